@@ -1,0 +1,1 @@
+//! The bake: fracture, simulate, cache.

@@ -1,0 +1,1 @@
+//! Caches to formats that other tools read.

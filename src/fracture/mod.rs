@@ -1,0 +1,1 @@
+//! Solids to pieces and the faces that they share.

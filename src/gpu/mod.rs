@@ -1,0 +1,1 @@
+//! The device, buffers, scan and sort. No physics.

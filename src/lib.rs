@@ -1,0 +1,25 @@
+//! A GPU-accelerated rigid-body fracture simulator.
+//!
+//! The `spalt` command is the product; `docs/architecture.md` explains the modules behind it.
+
+mod bake;
+mod bench;
+mod cache;
+mod cli;
+mod error;
+mod export;
+mod fracture;
+mod frame;
+mod gpu;
+mod material;
+mod math;
+mod mesh;
+mod model;
+mod output;
+mod render;
+mod scene;
+mod sim;
+#[cfg(test)]
+mod testing;
+
+pub use cli::run_command_line;

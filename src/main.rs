@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    spalt::run_command_line()
+}

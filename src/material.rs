@@ -1,0 +1,60 @@
+//! Physical materials, and how two of them meet.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Material {
+    pub density: f64,
+    pub friction: f64,
+    pub restitution: f64,
+    pub young: f64,
+    pub tensile: f64,
+    pub shear: f64,
+    pub compressive: f64,
+    /// Linear RGB, for surfaces that bring no colour of their own.
+    pub colour: [f32; 3],
+}
+
+pub const CONCRETE: Material =
+    built_in(2400.0, 0.6, 0.1, 30.0, [3.0, 6.0, 30.0], [0.52, 0.51, 0.48]);
+pub const STEEL: Material = built_in(
+    7850.0,
+    0.5,
+    0.2,
+    200.0,
+    [400.0, 230.0, 400.0],
+    [0.12, 0.14, 0.17],
+);
+
+#[rustfmt::skip]
+pub const BUILT_IN: [(&str, Material); 8] = [
+    ("concrete", CONCRETE),
+    ("reinforced_concrete", built_in(2500.0, 0.6, 0.1, 33.0, [12.0, 12.0, 40.0], [0.46, 0.46, 0.45])),
+    ("brick", built_in(1900.0, 0.7, 0.1, 5.0, [0.4, 0.8, 10.0], [0.42, 0.14, 0.08])),
+    ("stone", built_in(2700.0, 0.65, 0.15, 50.0, [8.0, 16.0, 120.0], [0.48, 0.44, 0.37])),
+    ("glass", built_in(2500.0, 0.4, 0.2, 70.0, [40.0, 40.0, 1000.0], [0.42, 0.62, 0.68])),
+    ("wood", built_in(600.0, 0.5, 0.25, 11.0, [40.0, 8.0, 40.0], [0.45, 0.27, 0.12])),
+    ("steel", STEEL),
+    ("soil", built_in(1700.0, 0.7, 0.0, 0.05, [0.01, 0.03, 0.3], [0.2, 0.13, 0.08])),
+];
+
+/// Young's modulus in GPa; tensile, shear and compressive strength in MPa.
+const fn built_in(
+    density: f64,
+    friction: f64,
+    restitution: f64,
+    young: f64,
+    strengths: [f64; 3],
+    colour: [f32; 3],
+) -> Material {
+    Material {
+        density,
+        friction,
+        restitution,
+        young: young * 1e9,
+        tensile: strengths[0] * 1e6,
+        shear: strengths[1] * 1e6,
+        compressive: strengths[2] * 1e6,
+        colour,
+    }
+}

@@ -1,0 +1,107 @@
+//! Poses, mass properties and seeded random numbers.
+
+use glam::{DMat3, DQuat, DVec3};
+use serde::{Deserialize, Serialize};
+
+/// Where a rigid thing is and how it moves, in world space.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Motion {
+    /// Of the centre of mass.
+    pub position: DVec3,
+    /// Since frame 0.
+    pub rotation: DQuat,
+    pub velocity: DVec3,
+    /// In radians a second.
+    pub spin: DVec3,
+}
+
+impl Motion {
+    pub fn velocity_at(&self, point: DVec3) -> DVec3 {
+        self.velocity + self.spin.cross(point - self.position)
+    }
+
+    /// The motion of a part that lay `rest_offset` from the centre of mass at frame 0.
+    pub fn of_part(&self, rest_offset: DVec3) -> Self {
+        let position = self.position + self.rotation * rest_offset;
+        Self {
+            position,
+            velocity: self.velocity_at(position),
+            ..*self
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MassProperties {
+    pub mass: f64,
+    pub centre: DVec3,
+    /// About `centre`.
+    pub inertia: DMat3,
+}
+
+impl MassProperties {
+    /// The parts joined rigidly. There must be at least one.
+    pub fn combined(parts: impl Iterator<Item = Self> + Clone) -> Self {
+        let mass: f64 = parts.clone().map(|part| part.mass).sum();
+        let centre: DVec3 = parts.clone().map(|p| p.centre * (p.mass / mass)).sum();
+        let inertia = parts.map(|part| part.inertia_about(centre)).sum();
+        Self {
+            mass,
+            centre,
+            inertia,
+        }
+    }
+
+    fn inertia_about(&self, point: DVec3) -> DMat3 {
+        let arm = self.centre - point;
+        self.inertia + (DMat3::IDENTITY * arm.length_squared() - outer(arm, arm)) * self.mass
+    }
+}
+
+pub fn outer(a: DVec3, b: DVec3) -> DMat3 {
+    DMat3::from_cols(a * b.x, a * b.y, a * b.z)
+}
+
+/// SplitMix64. It is our own because a seed must cut the same pieces in every release.
+#[derive(Clone, Debug)]
+pub struct Random(u64);
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        Self(seed)
+    }
+
+    /// A stream that depends on nothing but the seed and the name.
+    pub fn named(seed: u64, name: &str) -> Self {
+        name.bytes().fold(Self(seed), |mut random, byte| {
+            Self(random.next_u64() ^ u64::from(byte))
+        })
+    }
+
+    pub fn next_u64(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mut bits = self.0;
+        bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        bits ^ (bits >> 31)
+    }
+
+    /// Uniform in `[0, 1)`.
+    pub fn unit(&mut self) -> f64 {
+        (self.next_u64() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    pub fn in_box(&mut self, min: DVec3, max: DVec3) -> DVec3 {
+        min + (max - min) * DVec3::new(self.unit(), self.unit(), self.unit())
+    }
+
+    /// Uniform on the unit sphere.
+    pub fn direction(&mut self) -> DVec3 {
+        loop {
+            let point = self.in_box(DVec3::NEG_ONE, DVec3::ONE);
+            if (1e-6..=1.0).contains(&point.length_squared()) {
+                return point.normalize();
+            }
+        }
+    }
+}

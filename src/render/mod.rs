@@ -1,0 +1,1 @@
+//! Caches to pictures, on the CPU.

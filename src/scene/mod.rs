@@ -1,0 +1,1 @@
+//! Scene files to models.

@@ -1,0 +1,98 @@
+//! What the simulator asks of a rigid-body solver. All quantities are in world space.
+
+use glam::DVec3;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    error::Result,
+    frame::PieceImpulse,
+    math::{MassProperties, Motion},
+    model::PieceId,
+};
+
+/// Dense, counted from 0, and never more of them than pieces.
+pub type BodyId = u32;
+
+/// Moves compound rigid bodies under contacts. It knows nothing of bonds.
+///
+/// A back end is made from a `Model`, which gives it the pieces' shapes and materials, gravity
+/// and the ground, and from `Settings`. Every piece must be in a body before any other call.
+pub trait Backend {
+    /// Makes or replaces bodies, awake. Their pieces leave the bodies that held them, and a body
+    /// that loses pieces must be replaced in the same call.
+    fn set_bodies(&mut self, bodies: &[(Body, &[PieceId])]) -> Result<()>;
+
+    /// Replaces bodies but leaves them their pieces, and wakes them.
+    fn update_bodies(&mut self, bodies: &[Body]) -> Result<()>;
+
+    /// The contacts of watched bodies that will close in the next step, faster than
+    /// `Settings::impact_speed`. Sorted by their pieces.
+    fn impacts(&mut self) -> Result<Vec<Contact>>;
+
+    /// All contacts of these bodies, touching or about to, asleep or awake. Sorted by their pieces.
+    fn contacts(&mut self, bodies: &[BodyId]) -> Result<Vec<Contact>>;
+
+    fn step(&mut self) -> Result<()>;
+
+    fn states(&mut self, bodies: &[BodyId]) -> Result<Vec<BodyState>>;
+
+    /// For each piece, since the previous call.
+    fn take_impulses(&mut self) -> Result<Vec<PieceImpulse>>;
+
+    /// The whole state between two steps. Only the build that wrote it can read it.
+    fn save(&mut self) -> Result<Vec<u8>>;
+
+    /// On a back end made from the same model and settings, later steps repeat bit for bit.
+    fn restore(&mut self, saved: &[u8]) -> Result<()>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// Seconds a step.
+    pub step: f64,
+    pub substeps: u32,
+    /// The size of a typical piece. Margins, tolerances and speed limits scale with it.
+    pub length: f64,
+    /// Slower contacts are resting ones: they neither bounce nor count as impacts.
+    pub impact_speed: f64,
+    /// Back ends compute in f32 relative to this point, so a scene may lie anywhere.
+    pub origin: DVec3,
+    pub sleep: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Body {
+    pub id: BodyId,
+    /// Of its pieces as they lay at frame 0.
+    pub mass: MassProperties,
+    pub motion: Motion,
+    pub fixed: bool,
+    /// Whether `Backend::impacts` reports its contacts.
+    pub watched: bool,
+    /// A body that it does not collide with.
+    pub passes_through: Option<BodyId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BodyState {
+    pub motion: Motion,
+    pub asleep: bool,
+}
+
+/// Where one hull meets another, or the ground.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Contact {
+    pub piece: PieceId,
+    /// `None` is the ground.
+    pub other: Option<PieceId>,
+    /// On `piece`: the middle of the points that touch first.
+    pub point: DVec3,
+    /// Out of `piece`.
+    pub normal: DVec3,
+    /// The least along the normal; negative where they overlap.
+    pub gap: f64,
+    /// At `point`; positive where they approach.
+    pub closing_speed: f64,
+    /// The normal impulse of the last step.
+    pub impulse: f64,
+}

@@ -1,0 +1,4 @@
+//! The `spalt` command as users run it. One binary, since each one costs a link.
+
+#[path = "../../src/testing.rs"]
+mod testing;
