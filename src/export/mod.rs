@@ -1,1 +1,3 @@
 //! Caches to formats that other tools read.
+
+mod glb;

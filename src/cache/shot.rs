@@ -1,0 +1,139 @@
+//! What a cache says about its shot, apart from the frames.
+
+use glam::{DMat3, DQuat, DVec3, Vec3};
+use serde::{Deserialize, Serialize};
+
+use crate::model::PieceId;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shot {
+    pub header: Header,
+    pub pieces: Vec<ShotPiece>,
+    pub bonds: Vec<ShotBond>,
+}
+
+/// The part of a shot that does not grow with its pieces.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    pub fps: f64,
+    /// The number of the last frame planned. Frame 0 is the start.
+    pub frames: u32,
+    /// What frame 0 is called in exports for other tools.
+    pub start_frame: i64,
+    pub camera: Option<Camera>,
+    /// Whether there is an endless floor at y = 0.
+    pub ground: bool,
+    pub backend: String,
+    pub adapter: String,
+    /// What `SurfaceTriangle::material` indexes, for all pieces alike.
+    pub materials: Vec<Look>,
+    pub objects: Vec<String>,
+    /// Names of the source files' nodes.
+    pub parts: Vec<String>,
+    pub layers: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Camera {
+    pub position: DVec3,
+    pub look_at: DVec3,
+}
+
+/// How a material is drawn, in linear RGB.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Look {
+    pub name: String,
+    pub colour: [f32; 3],
+    /// Of the faces that cuts made.
+    pub inner_colour: [f32; 3],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ShotPiece {
+    /// In `Header::objects`.
+    pub object: u32,
+    /// Among its object's pieces.
+    pub index: u32,
+    /// In `Header::parts`.
+    pub part: u32,
+    /// In `Header::layers`.
+    pub layer: u32,
+    pub mass: f64,
+    /// The centre of mass at frame 0.
+    pub rest_centre: DVec3,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ShotBond {
+    pub piece: PieceId,
+    /// `None` is the ground.
+    pub other: Option<PieceId>,
+    pub centre: DVec3,
+    /// Out of `piece`.
+    pub normal: Vec3,
+    pub area: f32,
+}
+
+/// What `bake` and `info` both report.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Summary {
+    pub backend: String,
+    pub adapter: String,
+    pub pieces: usize,
+    pub bonds: usize,
+    pub broken_bonds: u64,
+    pub particles: u64,
+    /// The number of the last finished frame.
+    pub frames: u32,
+    pub resumed_from: Option<u32>,
+    /// Wall time from the start of the bake to that frame.
+    pub seconds: f64,
+    pub layers: Vec<LayerSummary>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct LayerSummary {
+    pub name: String,
+    pub reused: bool,
+}
+
+impl Shot {
+    /// `OBJECT/INDEX`.
+    pub fn piece_name(&self, piece: &ShotPiece) -> String {
+        let object = &self.header.objects[piece.object as usize];
+        format!("{object}/{}", piece.index)
+    }
+}
+
+impl Camera {
+    /// Turns -Z to the line of sight, and keeps the horizon level.
+    pub fn rotation(&self) -> DQuat {
+        let back = (self.position - self.look_at).normalize_or(DVec3::Z);
+        let right = DVec3::Y.cross(back).normalize_or(DVec3::X);
+        DQuat::from_mat3(&DMat3::from_cols(right, back.cross(right), back))
+    }
+}
+
+impl Look {
+    /// With an inner colour that stands out against `colour`.
+    pub fn new(name: &str, colour: [f32; 3]) -> Self {
+        const CLAY: Vec3 = Vec3::new(0.72, 0.27, 0.09);
+        const CHALK: Vec3 = Vec3::new(0.8, 0.72, 0.55);
+        let outer = Vec3::from(colour);
+        let is_reddish = outer.x > 1.5 * outer.y;
+        let inner = outer.lerp(if is_reddish { CHALK } else { CLAY }, 0.8);
+        Self {
+            name: name.to_owned(),
+            colour,
+            inner_colour: inner.into(),
+        }
+    }
+
+    pub fn colour_of(&self, inner: bool) -> [f32; 3] {
+        if inner {
+            self.inner_colour
+        } else {
+            self.colour
+        }
+    }
+}
