@@ -1,8 +1,67 @@
-//! Arguments, progress and printing.
+//! Arguments, progress and printing. Each subcommand has a file with its `Arguments` and `run`.
 
-use std::process::ExitCode;
+mod progress;
+mod report;
+
+use std::{panic, process::ExitCode};
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::error::{Error, Result};
+use report::{Report, note};
+
+/// A GPU-accelerated rigid-body fracture simulator.
+#[derive(Parser)]
+#[command(name = "spalt", version)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+struct Global {
+    /// Print the result as one JSON object
+    #[arg(long, global = true)]
+    json: bool,
+    /// How many CPU threads to compute on [default: one a core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// The graphics adapter whose name contains this text; `spalt doctor` lists them
+    #[arg(long, global = true, value_name = "NAME")]
+    adapter: Option<String>,
+}
 
 /// Runs the `spalt` command on this process's arguments.
 pub fn run_command_line() -> ExitCode {
-    todo!()
+    let command_line = CommandLine::parse();
+    // Scripts expect status 1 for a fault of ours, where a panic would give 101.
+    let outcome = panic::catch_unwind(|| run(command_line))
+        .unwrap_or_else(|_| Err(Error::failure("this is a bug in spalt; please report it")));
+    let Err(error) = outcome else {
+        return ExitCode::SUCCESS;
+    };
+    note(format_args!("error: {error}"));
+    ExitCode::from(match error {
+        Error::Input(_) => 2,
+        Error::Failure(_) => 1,
+    })
+}
+
+fn run(CommandLine { command, global }: CommandLine) -> Result<()> {
+    start_threads(global.threads)?;
+    let report: Report = match command {};
+    report.print(global.json)
+}
+
+fn start_threads(count: Option<u16>) -> Result<()> {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(count.map_or(0, usize::from))
+        .build_global()
+        .map_err(|cause| Error::failure(format!("cannot start threads: {cause}")))
 }

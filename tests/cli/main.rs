@@ -1,4 +1,5 @@
 //! The `spalt` command as users run it. One binary, since each one costs a link.
 
+mod support;
 #[path = "../../src/testing.rs"]
 mod testing;

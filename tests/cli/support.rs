@@ -1,0 +1,131 @@
+//! Runs the binary in a temporary folder, and reads what it prints and writes.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::PathBuf,
+    process::{Command, Output},
+};
+
+use glam::DVec3;
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// The working folder of one test. File names are relative to it.
+pub struct Folder(TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn with(name: &str, content: impl AsRef<[u8]>) -> Self {
+        let folder = Self::new();
+        folder.write(name, content);
+        folder
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap_or_else(|cause| panic!("{name}: {cause}"))
+    }
+
+    /// The names at its top level, sorted.
+    pub fn listing(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.0.path()).unwrap();
+        let mut names: Vec<String> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
+        names.sort();
+        names
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_spalt"));
+        command.current_dir(self.0.path()).args(arguments);
+        command
+    }
+
+    /// Runs a command that must succeed.
+    #[track_caller]
+    pub fn run(&self, arguments: &[&str]) -> Printed {
+        Printed::expecting(0, self.command(arguments).output().unwrap())
+    }
+
+    /// Runs a command with `--json`. It must succeed and print one JSON object.
+    #[track_caller]
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        let printed = self.run(&[arguments, &["--json"]].concat());
+        let value: Value = serde_json::from_str(&printed.stdout).unwrap();
+        assert!(value.is_object(), "{value}");
+        value
+    }
+
+    /// Runs a command that must be refused as bad input, with all of `words` in its message.
+    #[track_caller]
+    pub fn refuses(&self, arguments: &[&str], words: &[&str]) {
+        let printed = Printed::expecting(2, self.command(arguments).output().unwrap());
+        assert_eq!(printed.stdout, "");
+        for word in words {
+            let message = &printed.stderr;
+            assert!(message.contains(word), "no {word:?} in: {message}");
+        }
+    }
+
+    /// The rows of a CSV file with a header.
+    pub fn table(&self, name: &str) -> Vec<Row> {
+        let mut reader = csv::Reader::from_path(self.path(name)).unwrap();
+        reader.deserialize().map(|row| Row(row.unwrap())).collect()
+    }
+
+    /// The point table of a cache, as rows by frame and then by piece.
+    pub fn points(&self, cache: &str) -> Vec<Vec<Row>> {
+        self.run(&["export", cache, "-o", "points.csv"]);
+        self.table("points.csv")
+            .chunk_by(|a, b| a.text("frame") == b.text("frame"))
+            .map(<[Row]>::to_vec)
+            .collect()
+    }
+}
+
+pub struct Printed {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Printed {
+    #[track_caller]
+    pub fn expecting(status: i32, output: Output) -> Self {
+        let stdout = String::from_utf8(output.stdout).unwrap();
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(status), "{stdout}{stderr}");
+        Self { stdout, stderr }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row(BTreeMap<String, String>);
+
+impl Row {
+    pub fn text(&self, column: &str) -> &str {
+        &self.0[column]
+    }
+
+    pub fn number(&self, column: &str) -> f64 {
+        self.text(column).parse().unwrap()
+    }
+
+    /// The columns `x`, `y` and `z` behind a prefix: none, `v` or `w`.
+    pub fn vector(&self, prefix: &str) -> DVec3 {
+        DVec3::from_array(["x", "y", "z"].map(|axis| self.number(&format!("{prefix}{axis}"))))
+    }
+}
