@@ -1,10 +1,22 @@
 //! Convex hulls for collision.
 
-use glam::{DVec3, Vec3};
+use glam::{DAffine3, DVec3, Vec3};
+use smallvec::SmallVec;
 
+use super::{
+    Bounds, Moments,
+    quickhull::{self, Facet, LATTICE_RADIUS},
+};
 use crate::math::MassProperties;
 
 pub const MAX_HULL_VERTICES: usize = 32;
+
+/// These three are fractions of the hull's size. Thinner than this, f32 leaves no volume.
+const LEAST_THICKNESS: f64 = 2e-7;
+/// A smaller bump would make faces whose normals are rounding noise.
+const LEAST_BUMP: f64 = 1e-4;
+/// Triangles this near to one plane are one face.
+const FLATNESS: f64 = 1e-6;
 
 /// A convex polyhedron with volume and at most `MAX_HULL_VERTICES` vertices.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,10 +27,37 @@ pub struct Hull {
 }
 
 impl Hull {
-    /// `None` where the points span no volume.
+    /// `None` where the points span no volume. The vertices are some of the points, so a hull
+    /// that had to be simplified lies inside the true one.
     pub fn from_points(points: &[DVec3]) -> Option<Self> {
-        let _ = points;
-        todo!()
+        let bounds = Bounds::of(points.iter().copied());
+        let (centre, size) = (bounds.centre(), bounds.size().max_element());
+        let scale = LATTICE_RADIUS / size;
+        if !(size > 0.0 && scale.is_normal() && points.iter().all(|point| point.is_finite())) {
+            return None;
+        }
+        let snap = |&point: &DVec3| ((point - centre) * scale).as_ivec3().as_dvec3();
+        let lattice: Vec<DVec3> = points.iter().map(snap).collect();
+        let (start, thickness) = quickhull::widest_tetrahedron(&lattice);
+        if thickness < LEAST_THICKNESS * LATTICE_RADIUS {
+            return None;
+        }
+        let tolerance = |fraction: f64| (fraction * LATTICE_RADIUS).min(0.01 * thickness);
+        let facets = quickhull::grow(&lattice, start, tolerance(LEAST_BUMP), MAX_HULL_VERTICES);
+        let outline = Outline::new(&facets, &lattice, tolerance(FLATNESS));
+        // Ties let in points that end up inside an edge or a face.
+        let true_corners = outline.corners.iter().filter(|corner| corner.faces >= 3);
+        if true_corners.clone().count() < outline.corners.len() {
+            let fewer: Vec<DVec3> = true_corners.map(|c| points[c.point as usize]).collect();
+            if let Some(hull) = Self::from_points(&fewer) {
+                return Some(hull);
+            }
+        }
+        let position = |corner: &Corner| points[corner.point as usize].as_vec3();
+        Some(Self {
+            vertices: outline.corners.iter().map(position).collect(),
+            faces: outline.faces.to_vec(),
+        })
     }
 
     pub fn vertices(&self) -> &[Vec3] {
@@ -36,8 +75,151 @@ impl Hull {
         })
     }
 
+    /// The faces as fans.
+    pub fn triangles(&self, face: &[u8]) -> impl Iterator<Item = [DVec3; 3]> {
+        let fan = face[1..].windows(2).map(|edge| [face[0], edge[0], edge[1]]);
+        fan.map(|corners| corners.map(|corner| self.vertices[usize::from(corner)].as_dvec3()))
+    }
+
     pub fn mass_properties(&self, density: f64) -> MassProperties {
-        let _ = density;
-        todo!()
+        let mut moments = Moments::about(self.vertices[0].as_dvec3());
+        for triangle in self.faces().flat_map(|face| self.triangles(face)) {
+            moments.add_cone(triangle);
+        }
+        moments.mass_properties(density)
+    }
+
+    /// The transform must not mirror.
+    pub fn transform(&mut self, transform: &DAffine3) {
+        for vertex in &mut self.vertices {
+            *vertex = transform.transform_point3(vertex.as_dvec3()).as_vec3();
+        }
     }
 }
+
+struct Corner {
+    point: u32,
+    /// How many flat regions meet here.
+    faces: u8,
+}
+
+/// A hull's triangles, joined into polygons.
+#[derive(Default)]
+struct Outline {
+    corners: SmallVec<[Corner; MAX_HULL_VERTICES]>,
+    faces: SmallVec<[u8; 256]>,
+}
+
+type Indices = SmallVec<[u32; 64]>;
+
+impl Outline {
+    fn new(facets: &[Facet], points: &[DVec3], flatness: f64) -> Self {
+        let alive = (0..facets.len() as u32).filter(|&facet| facets[facet as usize].alive);
+        let mut seeds: Indices = alive.collect();
+        // Large triangles have the most trustworthy planes.
+        seeds.sort_unstable_by_key(|&seed| !facets[seed as usize].double_area.to_bits());
+        let mut region_of = vec![u32::MAX; facets.len()];
+        let mut outline = Self::default();
+        let (mut region, mut rim) = (Indices::new(), Indices::new());
+        for &seed in &seeds {
+            if region_of[seed as usize] != u32::MAX {
+                continue;
+            }
+            flood(facets, points, seed, flatness, &mut region_of, &mut region);
+            trace_rim(facets, &region, &region_of, &mut rim);
+            for &point in &rim {
+                let corner = outline.corner(point);
+                outline.corners[corner].faces += 1;
+            }
+            let normal = facets[seed as usize].normal;
+            if region.len() > 1 && is_convex(&rim, points, normal, flatness) {
+                outline.add_face(&rim);
+            } else {
+                for &facet in &region {
+                    outline.add_face(&facets[facet as usize].corners);
+                }
+            }
+        }
+        outline
+    }
+
+    fn corner(&mut self, point: u32) -> usize {
+        let known = self.corners.iter().position(|corner| corner.point == point);
+        known.unwrap_or_else(|| {
+            self.corners.push(Corner { point, faces: 0 });
+            self.corners.len() - 1
+        })
+    }
+
+    fn add_face(&mut self, points: &[u32]) {
+        self.faces.push(points.len() as u8);
+        for &point in points {
+            let corner = self.corner(point);
+            self.faces.push(corner as u8);
+        }
+    }
+}
+
+/// Collects the free facets that join `seed` in its plane.
+fn flood(
+    facets: &[Facet],
+    points: &[DVec3],
+    seed: u32,
+    flatness: f64,
+    region_of: &mut [u32],
+    region: &mut Indices,
+) {
+    let plane = &facets[seed as usize];
+    let in_plane = |&corner: &u32| plane.height_of(points[corner as usize]) >= -flatness;
+    region.clear();
+    region.push(seed);
+    region_of[seed as usize] = seed;
+    let mut visited = 0;
+    while let Some(&facet) = region.get(visited) {
+        visited += 1;
+        for next in facets[facet as usize].neighbours {
+            let corners = &facets[next as usize].corners;
+            if region_of[next as usize] == u32::MAX && corners.iter().all(in_plane) {
+                region_of[next as usize] = seed;
+                region.push(next);
+            }
+        }
+    }
+}
+
+/// The region's boundary in order, or nothing if that is not one simple loop.
+fn trace_rim(facets: &[Facet], region: &[u32], region_of: &[u32], rim: &mut Indices) {
+    let mut edges = SmallVec::<[[u32; 2]; 64]>::new();
+    for facet in region.iter().map(|&facet| &facets[facet as usize]) {
+        for edge in 0..3 {
+            if region_of[facet.neighbours[edge] as usize] != region[0] {
+                edges.push([facet.corners[edge], facet.corners[(edge + 1) % 3]]);
+            }
+        }
+    }
+    rim.clear();
+    let mut next = edges.first();
+    while let Some(&[from, to]) = next.filter(|edge| !rim.contains(&edge[0])) {
+        rim.push(from);
+        next = edges.iter().find(|edge| edge[0] == to);
+    }
+    if rim.len() != edges.len() {
+        rim.clear();
+        rim.extend(edges.iter().map(|edge| edge[0]));
+        // A doubled corner makes `is_convex` refuse it.
+        rim.push(edges[0][0]);
+    }
+}
+
+fn is_convex(rim: &[u32], points: &[DVec3], normal: DVec3, flatness: f64) -> bool {
+    let at = |index: usize| points[rim[index % rim.len()] as usize];
+    rim.first() != rim.last()
+        && (0..rim.len()).all(|index| {
+            let chord = at(index + 2) - at(index);
+            let turn = normal.dot((at(index + 1) - at(index)).cross(chord));
+            turn >= 0.0 || -turn <= flatness * chord.length()
+        })
+}
+
+#[cfg(test)]
+mod tests;
