@@ -1,8 +1,14 @@
 //! All that the simulator sees: pieces, bonds and the world around them, as at frame 0.
 
+mod footprint;
+mod object;
+#[cfg(test)]
+mod tests;
+
 use glam::{DMat3, DVec3};
 
 use crate::{material::Material, math::MassProperties, mesh::Hull};
+pub use object::{Added, Anchor, Behaviour};
 
 pub type PieceId = u32;
 

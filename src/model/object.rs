@@ -1,0 +1,163 @@
+//! From an object's fragments to pieces and bonds.
+
+use glam::{DMat3, DVec3};
+
+use super::{Bond, Model, Piece, PieceId, Shape, footprint::Footing};
+use crate::{
+    error::{Error, Result},
+    fracture::{Fracture, Fragment, Pattern, SharedFace, fracture},
+    math::{MassProperties, Random},
+    mesh::{Bounds, Solid, Surface},
+};
+
+/// All about an object but its shape and place.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Behaviour {
+    /// In `Model::materials`.
+    pub material: u32,
+    pub fixed: bool,
+    /// Whether its pieces are bonded to each other.
+    pub bonded: bool,
+    pub anchor: Option<Anchor>,
+    pub velocity: DVec3,
+    /// In radians a second, about the whole object's centre of mass.
+    pub spin: DVec3,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Anchor {
+    Ground,
+    /// Pieces centred in it are fixed.
+    Box(Bounds),
+}
+
+/// What the model has no use for.
+pub struct Added {
+    /// For each new piece, its fragment's part and surface.
+    pub surfaces: Vec<(u32, Surface)>,
+    /// About its anchor.
+    pub warning: Option<String>,
+}
+
+impl Default for Behaviour {
+    fn default() -> Self {
+        Self {
+            material: 0,
+            fixed: false,
+            bonded: true,
+            anchor: None,
+            velocity: DVec3::ZERO,
+            spin: DVec3::ZERO,
+        }
+    }
+}
+
+impl Model {
+    /// Adds fragments that lie in their place in the world. It fails only where the anchor holds
+    /// nothing.
+    pub fn add_object(&mut self, cut: Fracture, behaviour: &Behaviour) -> Result<Added> {
+        let first = self.pieces.len() as PieceId;
+        let warning = self.anchor(&cut.fragments, behaviour.anchor)?;
+        if behaviour.bonded {
+            let bonds = cut.faces.iter().map(|face| bond_across(face, first));
+            self.bonds.extend(bonds);
+        }
+        let object = self.pieces.last().map_or(0, |piece| piece.object + 1);
+        let density = self.materials[behaviour.material as usize].density;
+        let centre = MassProperties::combined(cut.fragments.iter().map(|part| part.mass)).centre;
+        let mut surfaces = Vec::with_capacity(cut.fragments.len());
+        for fragment in cut.fragments {
+            let own_centre = fragment.mass.centre;
+            let fixed = behaviour.fixes(own_centre);
+            let moving = |vector| if fixed { DVec3::ZERO } else { vector };
+            self.pieces.push(Piece {
+                object,
+                material: behaviour.material,
+                mass: MassProperties {
+                    mass: fragment.mass.mass * density,
+                    centre: own_centre,
+                    inertia: fragment.mass.inertia * density,
+                },
+                shape: Shape::Hulls(fragment.hulls),
+                fixed,
+                velocity: moving(behaviour.velocity + behaviour.spin.cross(own_centre - centre)),
+                spin: moving(behaviour.spin),
+            });
+            surfaces.push((fragment.part, fragment.surface));
+        }
+        Ok(Added { surfaces, warning })
+    }
+
+    /// Adds one piece that collides and weighs as an exact sphere. Only its surface has facets.
+    pub fn add_sphere(
+        &mut self,
+        centre: DVec3,
+        radius: f64,
+        behaviour: &Behaviour,
+    ) -> Result<Added> {
+        let mut cut = fracture(
+            &Solid::sphere(radius),
+            Pattern::Whole,
+            Random::new(0),
+            &|_| (),
+        )?;
+        let volume = 4.0 / 3.0 * std::f64::consts::PI * radius.powi(3);
+        cut.fragments[0].mass = MassProperties {
+            mass: volume,
+            centre,
+            inertia: DMat3::IDENTITY * (0.4 * volume * radius * radius),
+        };
+        let id = self.pieces.len();
+        let added = self.add_object(cut, behaviour)?;
+        let radius = radius as f32;
+        self.pieces[id].shape = Shape::Sphere { radius };
+        Ok(added)
+    }
+
+    /// For the fragments that are about to be added.
+    fn anchor(&mut self, fragments: &[Fragment], anchor: Option<Anchor>) -> Result<Option<String>> {
+        match anchor {
+            None => Ok(None),
+            Some(Anchor::Box(region)) => check_selects(region, fragments).map(|()| None),
+            Some(Anchor::Ground) => {
+                let footing = Footing::of(fragments)?;
+                let ids = self.pieces.len() as PieceId..;
+                let bonds = ids
+                    .zip(fragments)
+                    .filter_map(|(id, part)| footing.bond(id, part));
+                self.bonds.extend(bonds);
+                Ok(footing.warning())
+            }
+        }
+    }
+}
+
+impl Behaviour {
+    fn fixes(&self, centre: DVec3) -> bool {
+        self.fixed || matches!(self.anchor, Some(Anchor::Box(region)) if region.contains(centre))
+    }
+}
+
+fn check_selects(region: Bounds, fragments: &[Fragment]) -> Result<()> {
+    let centres = fragments.iter().map(|fragment| fragment.mass.centre);
+    if centres.clone().any(|centre| region.contains(centre)) {
+        return Ok(());
+    }
+    let Bounds { min, max } = Bounds::of(centres);
+    Err(Error::input(format!(
+        "no piece has its centre in this box; in world coordinates, \
+         the centres lie between {min:.3} and {max:.3}"
+    )))
+}
+
+fn bond_across(face: &SharedFace, first: PieceId) -> Bond {
+    Bond {
+        piece: first + face.fragments[0],
+        other: Some(first + face.fragments[1]),
+        area: face.area,
+        centre: face.centre,
+        normal: face.normal,
+        section: face.section,
+        broken: false,
+    }
+}
