@@ -2,9 +2,24 @@
 
 mod backend;
 pub mod cases;
+mod clusters;
+mod cpu;
+mod geometry;
 mod gpu;
+mod graph;
+mod momentum;
+mod overlaps;
 mod settings;
 mod simulation;
 
+pub use backend::{Backend, Body, Settings};
 pub use settings::SolverOptions;
 pub use simulation::{Processor, Simulation};
+
+use crate::error::{Error, Result};
+
+/// Reads what a `save` wrote.
+fn decode<'a, T: serde::Deserialize<'a>>(saved: &'a [u8]) -> Result<T> {
+    postcard::from_bytes(saved)
+        .map_err(|cause| Error::failure(format!("the saved state is damaged: {cause}")))
+}

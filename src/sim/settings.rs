@@ -1,5 +1,15 @@
 //! The solver's settings, and their defaults for a scene's scale.
 
+use super::Settings;
+use crate::{
+    math::median,
+    mesh::Bounds,
+    model::{Model, Piece},
+};
+
+/// Pieces of at least this size get 60 steps a second and 4 substeps.
+const ORDINARY_SIZE: f64 = 0.1;
+
 /// A scene's say in how it is simulated. What it leaves out suits the size of its pieces.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SolverOptions {
@@ -8,4 +18,42 @@ pub struct SolverOptions {
     pub step_rate: Option<f64>,
     pub substeps: Option<u32>,
     pub sleep: bool,
+}
+
+impl SolverOptions {
+    pub fn settings(&self, model: &Model) -> Settings {
+        let length = typical_size(model);
+        // Small things happen faster: a fall through its own size takes `sqrt(size / g)`.
+        let haste = (ORDINARY_SIZE / length).sqrt().clamp(1.0, 10.0);
+        let step_rate = self.step_rate.unwrap_or(60.0 * haste);
+        // Rounding must not turn 60 / 30 into three steps.
+        let steps = (step_rate / self.fps - 1e-6).ceil().max(1.0);
+        let step = 1.0 / (self.fps * steps);
+        let gravity = model.gravity.length();
+        Settings {
+            step,
+            substeps: (self.substeps).unwrap_or((4.0 * haste * haste).min(16.0).round() as u32),
+            length,
+            impact_speed: (0.5 / haste).max(2.0 * gravity * step),
+            origin: Bounds::of(moving_pieces(model).map(|piece| piece.mass.centre)).centre(),
+            // Without gravity a slow body is drifting, not resting.
+            sleep: self.sleep && gravity > 0.0,
+        }
+    }
+}
+
+/// The median edge of a cube of a piece's volume.
+fn typical_size(model: &Model) -> f64 {
+    let volume = |piece: &Piece| piece.mass.mass / model.materials[piece.material as usize].density;
+    median(moving_pieces(model).map(volume)).map_or(1.0, f64::cbrt)
+}
+
+pub fn typical_mass(model: &Model) -> f64 {
+    median(moving_pieces(model).map(|piece| piece.mass.mass)).unwrap_or(1.0)
+}
+
+/// All pieces, where none can move.
+fn moving_pieces(model: &Model) -> impl Iterator<Item = &Piece> {
+    let all_fixed = model.pieces.iter().all(|piece| piece.fixed);
+    (model.pieces.iter()).filter(move |piece| all_fixed || !piece.fixed)
 }

@@ -1,5 +1,12 @@
 //! Physics cases with right answers. They are both the tests and `spalt doctor`.
 
+mod flight;
+mod repeating;
+mod resting;
+mod stage;
+
+use std::{fmt, ops::RangeInclusive};
+
 use super::Processor;
 use crate::error::Result;
 
@@ -12,19 +19,86 @@ pub struct Case {
 pub struct Check {
     pub what: String,
     pub measured: f64,
-    pub right: std::ops::RangeInclusive<f64>,
+    pub right: RangeInclusive<f64>,
+}
+
+/// Lists the cases, and makes each a test on each back end.
+macro_rules! cases {
+    ($($module:ident::{$($name:ident),* $(,)?}),* $(,)?) => {
+        pub const ALL: &[Case] = &[$($(Case { name: stringify!($name), run: $module::$name }),*),*];
+
+        #[cfg(test)]
+        mod cpu {
+            use super::*;
+            $($(#[test]
+            fn $name() {
+                assert_passes($module::$name(&Processor::Cpu));
+            })*)*
+        }
+    };
+}
+
+cases! {
+    flight::{
+        free_fall, sliding_block, block_on_slope, rolling_sphere, bounce, tumbling_box,
+        fast_shards, overlap_at_start,
+    },
+    resting::{
+        stack, pyramid, scaled_stacks, thin_shard, sleeping_pile, slab_on_cubes, block_on_rubble,
+    },
+    repeating::{thread_count, save_and_restore},
 }
 
 impl Check {
+    fn between(what: impl Into<String>, measured: f64, right: RangeInclusive<f64>) -> Self {
+        Self {
+            what: what.into(),
+            measured,
+            right,
+        }
+    }
+
+    fn near(what: impl Into<String>, measured: f64, right: f64, percent: f64) -> Self {
+        let spread = right.abs() * percent / 100.0;
+        Self::between(what, measured, right - spread..=right + spread)
+    }
+
+    fn at_most(what: impl Into<String>, measured: f64, most: f64) -> Self {
+        Self::between(what, measured, f64::NEG_INFINITY..=most)
+    }
+
+    fn at_least(what: impl Into<String>, measured: f64, least: f64) -> Self {
+        Self::between(what, measured, least..=f64::INFINITY)
+    }
+
+    fn count(what: impl Into<String>, measured: usize, right: usize) -> Self {
+        Self::between(what, measured as f64, right as f64..=right as f64)
+    }
+
     pub fn passed(&self) -> bool {
         self.right.contains(&self.measured)
     }
 }
 
-impl std::fmt::Display for Check {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{}: {} ({:?})", self.what, self.measured, self.right)
+impl fmt::Display for Check {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let short = |number: f64| format!("{number:.3e}").parse().unwrap_or(number);
+        let (least, most) = (short(*self.right.start()), short(*self.right.end()));
+        write!(out, "{}: {}, should be ", self.what, short(self.measured))?;
+        match (least.is_finite(), most.is_finite()) {
+            (false, _) => write!(out, "at most {most}"),
+            (_, false) => write!(out, "at least {least}"),
+            _ if least == most => write!(out, "{least}"),
+            _ => write!(out, "{least} to {most}"),
+        }
     }
 }
 
-pub const ALL: &[Case] = &[];
+#[cfg(test)]
+fn assert_passes(checks: Result<Vec<Check>>) {
+    let checks = checks.unwrap();
+    for check in &checks {
+        println!("{} {check}", if check.passed() { "ok" } else { "FAILED" });
+    }
+    assert!(!checks.is_empty() && checks.iter().all(Check::passed));
+}

@@ -1,0 +1,162 @@
+//! One or two bodies that fall, slide, roll, spin and collide.
+
+use glam::{DQuat, DVec3, dvec3};
+
+use super::{
+    Check,
+    stage::{G, Stage, Take},
+};
+use crate::{
+    error::Result,
+    material::{CONCRETE, Material},
+    model::Behaviour,
+    sim::{Processor, momentum::kinetic_energy},
+};
+
+pub fn free_fall(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::new();
+    stage.block(DVec3::ONE, DVec3::Y * 10.0)?;
+    let mut take = stage.start(processor)?;
+    take.run(1.0)?;
+    Ok(vec![Check::near("fall (m)", -take.travel(0).y, 4.905, 1.0)])
+}
+
+pub fn sliding_block(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = with_friction(0.3);
+    stage.block(DVec3::ONE, DVec3::Y * 0.5)?.velocity = DVec3::X * 5.0;
+    let mut take = stage.start(processor)?;
+    take.run(2.0)?;
+    Ok(vec![
+        Check::near("slide (m)", take.travel(0).x, 4.247, 2.0),
+        Check::at_most("last speed (m/s)", take.top_speed(), 0.01),
+    ])
+}
+
+pub fn block_on_slope(processor: &Processor) -> Result<Vec<Check>> {
+    let slope = |friction| -> Result<Stage> {
+        let tilt = DQuat::from_rotation_z(30_f64.to_radians());
+        let mut stage = with_friction(friction);
+        stage.model.ground = None;
+        stage.turned_block(DVec3::ONE, tilt, tilt * DVec3::Y)?;
+        stage
+            .turned_block(dvec3(10.0, 1.0, 4.0), tilt, DVec3::ZERO)?
+            .fixed = true;
+        Ok(stage)
+    };
+    let (slippery, rough) = (slope(0.3)?, slope(0.7)?);
+    let (mut sliding, mut staying) = (slippery.start(processor)?, rough.start(processor)?);
+    sliding.run(1.0)?;
+    staying.run(1.0)?;
+    Ok(vec![
+        Check::near(
+            "acceleration at friction 0.3 (m/s²)",
+            sliding.top_speed(),
+            2.356,
+            2.0,
+        ),
+        Check::at_most(
+            "travel at friction 0.7 (m)",
+            staying.farthest_travel(),
+            0.005,
+        ),
+    ])
+}
+
+pub fn rolling_sphere(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::new();
+    stage.steel_ball(0.5, DVec3::Y * 0.5, DVec3::X * 7.0)?;
+    let mut take = stage.start(processor)?;
+    take.run(1.0)?;
+    let ball = take.motion(0);
+    Ok(vec![
+        Check::near("speed (m/s)", ball.velocity.x, 5.0, 2.0),
+        Check::near("speed of its rim (m/s)", -ball.spin.z * 0.5, 5.0, 2.0),
+    ])
+}
+
+pub fn bounce(processor: &Processor) -> Result<Vec<Check>> {
+    let rebound = |height: f64| {
+        let mut stage = Stage::of(Material {
+            restitution: 0.7,
+            ..CONCRETE
+        });
+        stage.ball(0.25, DVec3::Y * (height + 0.25), &Behaviour::default())?;
+        let mut take = stage.start(processor)?;
+        let fall = (2.0 * height / G).sqrt();
+        take.run(fall + 0.1)?;
+        let top = take.peak(fall, |take| take.motion(0).position.y - 0.25)?;
+        let what = format!("share of {height} m regained");
+        Ok(Check::near(what, top / height, 0.49, 5.0))
+    };
+    [1.0, 1.5, 2.0, 5.0].into_iter().map(rebound).collect()
+}
+
+pub fn tumbling_box(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::in_space();
+    stage.block(dvec3(1.0, 2.0, 3.0), DVec3::ZERO)?.spin = dvec3(0.05, 5.0, 0.05);
+    let mut take = stage.start(processor)?;
+    let energy = |take: &Take| kinetic_energy(&stage.model.pieces[0].mass, &take.motion(0));
+    let (first, mut most) = (energy(&take), 0.0_f64);
+    let (mut side, mut flips) = (1.0, 0.0);
+    take.watch(10.0, |take| {
+        most = most.max(energy(take));
+        if (take.motion(0).rotation * DVec3::Y).y * side < -0.9 {
+            (side, flips) = (-side, flips + 1.0);
+        }
+    })?;
+    Ok(vec![
+        Check::at_least("flips", flips, 2.0),
+        Check::at_most("energy gained (%)", (most / first - 1.0) * 100.0, 1.0),
+    ])
+}
+
+pub fn fast_shards(processor: &Processor) -> Result<Vec<Check>> {
+    const PAIRS: u32 = 8;
+    let mut stage = Stage::in_space();
+    for pair in 0..PAIRS {
+        // Each pair meets at another moment of a step.
+        let (distance, row) = (1.0 + 0.11 * f64::from(pair), 100.0 * f64::from(pair));
+        for side in [-1.0, 1.0] {
+            let shard = stage.block(dvec3(0.02, 0.05, 0.05), dvec3(side * distance, row, 0.0))?;
+            shard.velocity = DVec3::X * -50.0 * side;
+        }
+    }
+    let mut take = stage.start(processor)?;
+    take.run(0.125)?;
+    let passed = (0..PAIRS).filter(|pair| take.motion(2 * pair).velocity.x > 25.0);
+    Ok(vec![Check::count(
+        "pairs that passed through",
+        passed.count(),
+        0,
+    )])
+}
+
+pub fn overlap_at_start(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::new();
+    // The third only touches the second, and the fourth is sunk in the ground.
+    for [x, y] in [[0.0, 0.5], [0.5, 0.5], [1.5, 0.5], [9.0, 0.2]] {
+        stage.block(DVec3::ONE, dvec3(x, y, 0.0))?;
+    }
+    let mut take = stage.start(processor)?;
+    let warnings = take.simulation.warnings()?;
+    let naming = |words: [&str; 2]| {
+        (warnings
+            .iter()
+            .filter(|text| words.iter().all(|word| text.contains(word))))
+        .count()
+    };
+    Ok(vec![
+        Check::count("warnings", warnings.len(), 2),
+        Check::count("warnings that name both", naming(["object0", "object1"]), 1),
+        Check::count("warnings of the sunk one", naming(["object3", "ground"]), 1),
+        Check::at_most("top speed (m/s)", take.peak(1.0, Take::top_speed)?, 3.0),
+        Check::at_most("farthest travel (m)", take.farthest_travel(), 1.0),
+    ])
+}
+
+fn with_friction(friction: f64) -> Stage {
+    Stage::of(Material {
+        friction,
+        ..CONCRETE
+    })
+}

@@ -1,0 +1,176 @@
+//! Bodies that must stand, come to rest and bear loads.
+
+use glam::{DQuat, DVec3, dvec3};
+
+use super::{
+    Check,
+    stage::{FPS, G, Stage, Take},
+};
+use crate::{
+    error::Result,
+    fracture::Pattern,
+    material::{CONCRETE, Material},
+    mesh::Solid,
+    model::Behaviour,
+    sim::Processor,
+};
+
+pub fn stack(processor: &Processor) -> Result<Vec<Check>> {
+    stands_and_weighs(stacked(1.0, DVec3::ZERO)?, 0.03, processor)
+}
+
+pub fn pyramid(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::new();
+    for row in 0..30 {
+        for place in 0..30 - row {
+            let x = 1.05 * (f64::from(place) + f64::from(row) / 2.0);
+            stage.block(DVec3::ONE, dvec3(x, f64::from(row) + 0.5, 0.0))?;
+        }
+    }
+    stands_and_weighs(stage, 0.08, processor)
+}
+
+/// For rows of 1 m cubes that touch only the rows above and below.
+fn stands_and_weighs(mut stage: Stage, most: f64, processor: &Processor) -> Result<Vec<Check>> {
+    stage.sleep = false;
+    let mut take = stage.start(processor)?;
+    let travel = take.peak(10.0, Take::farthest_travel)?;
+    let (mut weight, mut reaction) = (0.0, 0.0);
+    for (piece, impulse) in stage.model.pieces.iter().zip(&take.frame.impulses) {
+        // With alternate signs, what two rows do to each other cancels and the ground is left.
+        let sign = (-1.0_f64).powi(piece.mass.centre.y as i32);
+        reaction += sign * f64::from(impulse.total) * FPS;
+        weight += piece.mass.mass * G;
+    }
+    Ok(vec![
+        Check::at_most("farthest travel (m)", travel, most),
+        Check::near("ground reaction (N)", reaction, weight, 1.0),
+    ])
+}
+
+pub fn scaled_stacks(processor: &Processor) -> Result<Vec<Check>> {
+    let stands = |(scale, distance): (f64, f64)| {
+        let stage = stacked(scale, dvec3(0.8, 0.0, 0.6) * distance)?;
+        let travel = stage.start(processor)?.peak(3.0, Take::farthest_travel)?;
+        let what = format!("travel of {scale} m cubes {distance} m from the origin (m)");
+        Ok(Check::at_most(what, travel, 0.03 * scale))
+    };
+    [(0.01, 0.0), (100.0, 0.0), (1.0, 1e4)]
+        .into_iter()
+        .map(stands)
+        .collect()
+}
+
+fn stacked(scale: f64, foot: DVec3) -> Result<Stage> {
+    let mut stage = Stage::new();
+    for level in 0..10 {
+        let height = (f64::from(level) + 0.5) * scale;
+        stage.block(DVec3::splat(scale), foot + DVec3::Y * height)?;
+    }
+    Ok(stage)
+}
+
+pub fn thin_shard(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::new();
+    stage.sleep = false;
+    let turn = DQuat::from_scaled_axis(dvec3(0.4, 0.2, 0.9));
+    stage.turned_block(dvec3(1.0, 0.05, 0.05), turn, DVec3::Y * 1.5)?;
+    stage.turned_block(dvec3(1.0, 0.05, 0.6), turn, dvec3(0.0, 1.5, 5.0))?;
+    let mut take = stage.start(processor)?;
+    take.run(3.0)?;
+    let spin = |take: &Take| {
+        take.motion(0)
+            .spin
+            .length()
+            .max(take.motion(1).spin.length())
+    };
+    Ok(vec![
+        Check::at_most("speed (m/s)", take.peak(0.25, Take::top_speed)?, 0.001),
+        Check::at_most("spin (rad/s)", take.peak(0.25, spin)?, 0.01),
+        Check::near(
+            "height of the rod (m)",
+            take.motion(0).position.y,
+            0.025,
+            5.0,
+        ),
+        Check::near(
+            "height of the plate (m)",
+            take.motion(1).position.y,
+            0.025,
+            5.0,
+        ),
+    ])
+}
+
+pub fn sleeping_pile(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::new();
+    stage.rubble(20, 5, 0.5)?;
+    stage.block(DVec3::splat(0.5), dvec3(-12.0, 0.25, 0.0))?;
+    let (mut take, missile) = (stage.start(processor)?, stage.last_piece());
+    let mut seconds = 0.0;
+    while take.simulation.awake_bodies()? > 0 && seconds < 15.0 {
+        take.run(0.5)?;
+        seconds += 0.5;
+    }
+    let awake = take.simulation.awake_bodies()?;
+    let before: Vec<DVec3> = (0..missile).map(|piece| take.travel(piece)).collect();
+    take.simulation.throw(missile, dvec3(15.0, 3.5, 0.0))?;
+    take.run(1.0)?;
+    let moved = (0..missile).filter(|&id| take.travel(id).distance(before[id as usize]) > 0.05);
+    Ok(vec![
+        Check::count(format!("pieces awake after {seconds} s"), awake, 0),
+        Check::at_least("pieces moved by the throw", moved.count() as f64, 1.0),
+    ])
+}
+
+pub fn slab_on_cubes(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::new();
+    stage.block(dvec3(10.0, 1.0, 10.0), DVec3::Y * 0.7)?;
+    for cube in 0..9 {
+        let [x, z] = [cube % 3, cube / 3].map(|place| 4.0 * f64::from(place - 1));
+        stage.block(DVec3::splat(0.2), dvec3(x, 0.1, z))?;
+    }
+    let mut take = stage.start(processor)?;
+    let travel = take.peak(3.0, Take::farthest_travel)?;
+    Ok(vec![Check::at_most(
+        "farthest sinking or sliding (m)",
+        travel,
+        0.05,
+    )])
+}
+
+pub fn block_on_rubble(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::of(Material {
+        restitution: 0.0,
+        tensile: 1e15,
+        shear: 1e15,
+        compressive: 1e15,
+        ..CONCRETE
+    });
+    // The rubble settles while the block falls.
+    let (size, drop) = (dvec3(5.0, 4.0, 5.0), 15.0 * 15.0 / (2.0 * G));
+    let grid = Pattern::Grid {
+        cells: [14, 11, 14],
+    };
+    let start = DVec3::Y * (0.7 + drop + size.y / 2.0);
+    stage.cut(
+        &Solid::cuboid(size),
+        (grid, 1),
+        start,
+        &Behaviour::default(),
+    )?;
+    stage.rubble(12, 2, 0.5)?;
+    let mut take = stage.start(processor)?;
+    let block = |take: &Take| take.frame.clusters[0].motion;
+    let (mut landing, mut rebound, mut lowest) = (0.0_f64, 0.0_f64, f64::MAX);
+    take.watch(2.5, |take| {
+        landing = landing.max(-block(take).velocity.y);
+        rebound = rebound.max(block(take).velocity.y);
+        lowest = lowest.min(block(take).position.y - size.y / 2.0);
+    })?;
+    Ok(vec![
+        Check::near("landing speed (m/s)", landing, 15.0, 5.0),
+        Check::at_most("rebound (m/s)", rebound, 1.5),
+        Check::at_least("least height of its underside (m)", lowest, 0.2),
+    ])
+}

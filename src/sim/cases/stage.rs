@@ -1,0 +1,200 @@
+//! Setting up a case and following its pieces.
+
+use glam::{DAffine3, DQuat, DVec3};
+
+use crate::{
+    error::{Error, Result},
+    fracture::{Pattern, fracture},
+    frame::Frame,
+    material::{CONCRETE, Material, STEEL},
+    math::{Motion, Random},
+    mesh::{Hull, Solid},
+    model::{Behaviour, Model, Piece, PieceId, Shape},
+    sim::{Processor, Simulation, SolverOptions},
+};
+
+pub const G: f64 = 9.81;
+pub const FPS: f64 = 24.0;
+
+/// Material 0 is the ground's and the default, and material 1 is steel.
+pub struct Stage {
+    pub model: Model,
+    pub sleep: bool,
+    names: Vec<String>,
+}
+
+pub struct Take<'s> {
+    model: &'s Model,
+    pub simulation: Simulation<'s>,
+    pub frame: Frame,
+}
+
+impl Stage {
+    pub fn new() -> Self {
+        Self::of(CONCRETE)
+    }
+
+    pub fn of(material: Material) -> Self {
+        Self {
+            model: Model {
+                pieces: Vec::new(),
+                bonds: Vec::new(),
+                materials: vec![material, STEEL],
+                gravity: DVec3::NEG_Y * G,
+                ground: Some(0),
+            },
+            sleep: true,
+            names: Vec::new(),
+        }
+    }
+
+    pub fn in_space() -> Self {
+        let mut stage = Self::new();
+        (stage.model.gravity, stage.model.ground) = (DVec3::ZERO, None);
+        stage
+    }
+
+    /// Adds an object of one piece: the hull of points around `position`.
+    pub fn hull(&mut self, points: &[DVec3], position: DVec3) -> Result<&mut Piece> {
+        let mut hull = Hull::from_points(points).ok_or(Error::failure("a hull is flat"))?;
+        let mut mass = hull.mass_properties(self.model.materials[0].density);
+        hull.transform(&DAffine3::from_translation(-mass.centre));
+        mass.centre += position;
+        let object = self.name_object();
+        Ok(self.model.pieces.push_mut(Piece {
+            object,
+            material: 0,
+            mass,
+            shape: Shape::Hulls(vec![hull]),
+            fixed: false,
+            velocity: DVec3::ZERO,
+            spin: DVec3::ZERO,
+        }))
+    }
+
+    pub fn block(&mut self, size: DVec3, position: DVec3) -> Result<&mut Piece> {
+        self.turned_block(size, DQuat::IDENTITY, position)
+    }
+
+    pub fn turned_block(
+        &mut self,
+        size: DVec3,
+        turn: DQuat,
+        position: DVec3,
+    ) -> Result<&mut Piece> {
+        let side = |corner: u32, axis: u32| f64::from(corner >> axis & 1) - 0.5;
+        let corner = |i| turn * (size * DVec3::new(side(i, 0), side(i, 1), side(i, 2)));
+        self.hull(&(0..8).map(corner).collect::<Vec<_>>(), position)
+    }
+
+    /// Angular stones that fit cells of `size`, stacked from the ground up around the Y axis.
+    pub fn rubble(&mut self, side: u32, layers: u32, size: f64) -> Result<()> {
+        let mut random = Random::new(1);
+        for index in 0..side * side * layers {
+            let cell = [index % side, index / (side * side), index / side % side];
+            let middle = f64::from(side) / 2.0;
+            let offset = DVec3::new(0.5 - middle, 0.5, 0.5 - middle);
+            let points: Vec<DVec3> = (0..12).map(|_| random.direction() * size / 2.0).collect();
+            self.hull(&points, (DVec3::from(cell.map(f64::from)) + offset) * size)?;
+        }
+        Ok(())
+    }
+
+    pub fn ball(&mut self, radius: f64, position: DVec3, behaviour: &Behaviour) -> Result<PieceId> {
+        self.name_object();
+        self.model.add_sphere(position, radius, behaviour)?;
+        Ok(self.last_piece())
+    }
+
+    pub fn steel_ball(&mut self, radius: f64, position: DVec3, velocity: DVec3) -> Result<PieceId> {
+        let behaviour = Behaviour {
+            material: 1,
+            velocity,
+            ..Behaviour::default()
+        };
+        self.ball(radius, position, &behaviour)
+    }
+
+    pub fn cut(
+        &mut self,
+        solid: &Solid,
+        (pattern, seed): (Pattern, u64),
+        position: DVec3,
+        behaviour: &Behaviour,
+    ) -> Result<()> {
+        let mut cut = fracture(solid, pattern, Random::new(seed), &|_| ())?;
+        cut.place(DQuat::IDENTITY, position);
+        self.name_object();
+        self.model.add_object(cut, behaviour).map(drop)
+    }
+
+    pub fn last_piece(&self) -> PieceId {
+        self.model.pieces.len() as PieceId - 1
+    }
+
+    fn name_object(&mut self) -> u32 {
+        self.names.push(format!("object{}", self.names.len()));
+        self.names.len() as u32 - 1
+    }
+
+    /// At a scene's default settings.
+    pub fn start(&self, processor: &Processor) -> Result<Take<'_>> {
+        let options = SolverOptions {
+            fps: FPS,
+            step_rate: None,
+            substeps: None,
+            sleep: self.sleep,
+        };
+        let mut simulation = Simulation::new(&self.model, &self.names, &options, processor)?;
+        Ok(Take {
+            model: &self.model,
+            frame: simulation.frame()?,
+            simulation,
+        })
+    }
+}
+
+impl Take<'_> {
+    pub fn run(&mut self, seconds: f64) -> Result<()> {
+        self.watch(seconds, |_| ())
+    }
+
+    /// Runs, and shows `observe` each new frame.
+    pub fn watch(&mut self, seconds: f64, mut observe: impl FnMut(&Self)) -> Result<()> {
+        for _ in 0..(seconds * FPS).round() as u32 {
+            self.frame = self.simulation.advance()?;
+            observe(self);
+        }
+        Ok(())
+    }
+
+    /// The highest value that `measure` has in any frame.
+    pub fn peak(&mut self, seconds: f64, measure: impl Fn(&Self) -> f64) -> Result<f64> {
+        let mut peak = f64::NEG_INFINITY;
+        self.watch(seconds, |take| peak = peak.max(measure(take)))?;
+        Ok(peak)
+    }
+
+    pub fn motion(&self, piece: PieceId) -> Motion {
+        (self.frame).piece_motion(piece, self.model.pieces[piece as usize].mass.centre)
+    }
+
+    pub fn travel(&self, piece: PieceId) -> DVec3 {
+        self.motion(piece).position - self.model.pieces[piece as usize].mass.centre
+    }
+
+    pub fn pieces(&self) -> std::ops::Range<PieceId> {
+        0..self.model.pieces.len() as PieceId
+    }
+
+    pub fn farthest_travel(&self) -> f64 {
+        (self.pieces().map(|piece| self.travel(piece).length())).fold(0.0, f64::max)
+    }
+
+    pub fn top_speed(&self) -> f64 {
+        (self
+            .pieces()
+            .map(|piece| self.motion(piece).velocity.length()))
+        .fold(0.0, f64::max)
+    }
+}

@@ -1,0 +1,94 @@
+//! The one walk over the contacts after a step.
+
+use rapier3d::prelude::{ColliderHandle, ContactManifold, ContactPair, NEW_CONTACT_BIT};
+use rayon::prelude::*;
+
+use super::{CpuBackend, pinching};
+use crate::{model::PieceId, sim::backend::BodyId};
+
+/// What the contacts of some awake bodies did.
+#[derive(Default)]
+struct Gathered {
+    impulses: Vec<(PieceId, f32)>,
+    bearing_down: Vec<BodyId>,
+}
+
+impl CpuBackend {
+    pub(super) fn gather_impulses(&mut self) {
+        let mut awake = self.state.awake_bodies();
+        // Neighbours in this order are mostly neighbours in memory.
+        awake.sort_unstable();
+        let batches: Vec<Gathered> = (awake.par_chunks(256))
+            .map(|bodies| {
+                let mut gathered = Gathered::default();
+                for &id in bodies {
+                    self.gather_body(id, &mut gathered);
+                }
+                gathered
+            })
+            .collect();
+        self.state.bearing_down.clear();
+        for batch in batches {
+            self.state.bearing_down.extend(batch.bearing_down);
+            for (piece, impulse) in batch.impulses {
+                let [max, total] = &mut self.state.impulses[piece as usize];
+                *max = max.max(impulse);
+                *total += impulse;
+            }
+        }
+    }
+
+    /// A fixed body is never awake, so its pieces are credited by the bodies that touch them.
+    fn gather_body(&self, id: BodyId, gathered: &mut Gathered) {
+        let slots = &self.state.slots;
+        let mut bears_down = false;
+        for (own, pair) in self.pairs_of(id) {
+            let sides = [pair.collider1, pair.collider2];
+            let own = usize::from(sides[1] == own);
+            for manifold in pair.manifolds() {
+                let impulse = self.units.world_impulse(normal_impulse(manifold)) as f32;
+                if impulse <= 0.0 {
+                    continue;
+                }
+                let parts = [manifold.subshape1, manifold.subshape2];
+                let mut credit = |side: usize| {
+                    let piece = self.state.piece_of(sides[side], parts[side]);
+                    gathered
+                        .impulses
+                        .extend(piece.map(|piece| (piece, impulse)));
+                };
+                credit(own);
+                match (self.state.body_of(sides[1 - own])).map(|other| &slots[other as usize].body)
+                {
+                    Some(other) if other.fixed => credit(1 - own),
+                    Some(other) => {
+                        bears_down |= pinching::outweighs(&slots[id as usize].body, other)
+                    }
+                    None => {}
+                }
+            }
+        }
+        gathered.bearing_down.extend(bears_down.then_some(id));
+    }
+
+    /// Each with the body's own collider.
+    pub(super) fn pairs_of(
+        &self,
+        id: BodyId,
+    ) -> impl Iterator<Item = (ColliderHandle, &ContactPair)> {
+        let narrow_phase = &self.state.world.narrow_phase;
+        (self.state.rigid_body(id).colliders().iter()).flat_map(|&own| {
+            narrow_phase
+                .contact_pairs_with(own)
+                .map(move |pair| (own, pair))
+        })
+    }
+}
+
+/// Points that the solver left out keep an old impulse, so they are not counted.
+pub fn normal_impulse(manifold: &ContactManifold) -> f32 {
+    (manifold.data.solver_contacts.iter())
+        .map(|contact| (contact.contact_id[0] & !NEW_CONTACT_BIT) as usize)
+        .map(|point| manifold.points[point].data.impulse)
+        .sum()
+}

@@ -1,0 +1,193 @@
+//! The CPU back end, on rapier.
+
+mod bodies;
+mod dispatcher;
+mod impulses;
+mod manifold;
+mod pinching;
+mod query;
+mod shapes;
+mod units;
+
+use glam::DVec3;
+use rapier3d::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::backend::{Backend, Body, BodyId, BodyState, Contact, Settings};
+use crate::{
+    error::{Error, Result},
+    frame::PieceImpulse,
+    model::{Model, PieceId},
+};
+use bodies::Slot;
+use dispatcher::Dispatcher;
+use shapes::Shapes;
+use units::Units;
+
+pub struct CpuBackend {
+    settings: Settings,
+    units: Units,
+    shapes: Shapes,
+    state: State,
+}
+
+/// All that changes.
+#[derive(Serialize, Deserialize)]
+struct State {
+    world: PhysicsWorld,
+    /// By `BodyId`.
+    slots: Vec<Slot>,
+    /// By a collider's index: the piece that each of its parts belongs to.
+    parts: Vec<Vec<PieceId>>,
+    body_of_piece: Vec<BodyId>,
+    watched_bodies: usize,
+    /// The largest and the summed impulse of each piece.
+    impulses: Vec<[f32; 2]>,
+    /// The bodies that lay on a much lighter one in the last step.
+    bearing_down: Vec<BodyId>,
+    /// The bodies whose solver mass is raised.
+    pinched: Vec<BodyId>,
+}
+
+impl CpuBackend {
+    pub fn new(model: &Model, settings: Settings) -> Self {
+        let units = Units::new(model, &settings);
+        let mut world = PhysicsWorld::new();
+        world.gravity = units.vector(model.gravity);
+        world.integration_parameters = parameters(&settings, world.gravity);
+        world.narrow_phase.set_query_dispatcher(Dispatcher);
+        let mut state = State {
+            world,
+            slots: Vec::new(),
+            parts: Vec::new(),
+            body_of_piece: vec![0; model.pieces.len()],
+            watched_bodies: 0,
+            impulses: vec![[0.0; 2]; model.pieces.len()],
+            bearing_down: Vec::new(),
+            pinched: Vec::new(),
+        };
+        if let Some(material) = model.ground {
+            let height = units.point(DVec3::ZERO).y;
+            let ground = shapes::ground(&model.materials[material as usize], height);
+            let handle = state.world.colliders.insert(ground);
+            state.publish_bounds(handle);
+        }
+        Self {
+            settings,
+            shapes: Shapes::new(model, &units),
+            units,
+            state,
+        }
+    }
+}
+
+fn parameters(settings: &Settings, gravity: Vector) -> IntegrationParameters {
+    let dt = settings.step as f32;
+    let substep_rate = settings.substeps as f32 / dt;
+    let spring = |frequency| SpringCoefficients::new(frequency, 10.0);
+    IntegrationParameters {
+        dt,
+        num_solver_iterations: settings.substeps as usize,
+        // rapier's own 30 and 60 Hz at 240 substeps a second.
+        contact_softness: spring(substep_rate / 8.0),
+        static_contact_softness: spring(substep_rate / 4.0),
+        // Enough for a step's fall from rest, which velocities do not foretell.
+        normalized_prediction_distance: (gravity.length() * dt * dt).clamp(0.02, 0.2),
+        normalized_max_corrective_velocity: units::natural_speed(settings),
+        normalized_max_linear_velocity: f32::MAX,
+        // Speculative contacts catch fast pairs that swept tests miss, at less cost.
+        max_ccd_substeps: 0,
+        // It would merge the impulses of different pieces.
+        contact_clustering: false,
+        ..IntegrationParameters::default()
+    }
+}
+
+impl Backend for CpuBackend {
+    fn set_bodies(&mut self, bodies: &[(Body, &[PieceId])]) -> Result<()> {
+        let mut in_order: Vec<_> = bodies.iter().collect();
+        in_order.sort_by_key(|(body, _)| body.id);
+        for (body, pieces) in in_order {
+            self.set_body(body, pieces);
+        }
+        Ok(())
+    }
+
+    fn update_bodies(&mut self, bodies: &[Body]) -> Result<()> {
+        bodies.iter().for_each(|body| self.update_body(body));
+        Ok(())
+    }
+
+    fn impacts(&mut self) -> Result<Vec<Contact>> {
+        Ok(self.find_impacts())
+    }
+
+    fn contacts(&mut self, bodies: &[BodyId]) -> Result<Vec<Contact>> {
+        Ok(self.find_contacts(bodies))
+    }
+
+    fn step(&mut self) -> Result<()> {
+        self.weigh_pinched_bodies();
+        let hooks = bodies::PassingThrough(&self.state.slots);
+        self.state.world.step_with_events(&hooks, &());
+        self.gather_impulses();
+        Ok(())
+    }
+
+    fn states(&mut self, bodies: &[BodyId]) -> Result<Vec<BodyState>> {
+        Ok(bodies.iter().map(|&id| self.body_state(id)).collect())
+    }
+
+    fn take_impulses(&mut self) -> Result<Vec<PieceImpulse>> {
+        let taken = self.state.impulses.iter_mut().map(std::mem::take);
+        Ok(taken
+            .map(|[max, total]| PieceImpulse { max, total })
+            .collect())
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        postcard::to_stdvec(&self.state).map_err(Error::failure)
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        self.state = super::decode(saved)?;
+        (self.state.world.narrow_phase).set_query_dispatcher(Dispatcher);
+        Ok(())
+    }
+}
+
+impl State {
+    fn rigid_body(&self, id: BodyId) -> &RigidBody {
+        &self.world.bodies[self.slots[id as usize].handle]
+    }
+
+    /// `None` for the ground.
+    fn body_of(&self, collider: ColliderHandle) -> Option<BodyId> {
+        id_of(&self.world.colliders[collider])
+    }
+
+    fn piece_of(&self, collider: ColliderHandle, part: u32) -> Option<PieceId> {
+        let parts = self.parts.get(collider.into_raw_parts().0 as usize)?;
+        parts.get(part as usize).copied()
+    }
+
+    fn awake_bodies(&self) -> Vec<BodyId> {
+        let handles = self.world.islands.active_bodies();
+        let id = |handle: RigidBodyHandle| self.world.bodies[handle].user_data as BodyId;
+        handles.map(id).collect()
+    }
+
+    /// Lets queries find a new or changed collider before the next step.
+    fn publish_bounds(&mut self, handle: ColliderHandle) {
+        let world = &mut self.world;
+        let parameters = &world.integration_parameters;
+        let bounds = world.colliders[handle].compute_broad_phase_aabb(parameters, &world.bodies);
+        if bounds.mins.is_finite() && bounds.maxs.is_finite() {
+            world.broad_phase.set_aabb(parameters, handle, bounds);
+        }
+    }
+}
+
+fn id_of(collider: &Collider) -> Option<BodyId> {
+    collider.parent().map(|_| collider.user_data as BodyId)
+}

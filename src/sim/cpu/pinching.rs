@@ -1,0 +1,136 @@
+//! Light bodies under heavy ones.
+//!
+//! A soft contact takes its stiffness from the lighter body, so a slab would sink through the
+//! pebbles that carry it. A body that is pinched between a load and a support therefore gets more
+//! inertia, but no more weight. The support absorbs the momentum that this leaves unaccounted.
+
+use std::collections::BTreeMap;
+
+use rapier3d::prelude::Vector;
+
+use super::CpuBackend;
+use crate::sim::backend::{Body, BodyId};
+
+/// The ratio of load to solver mass that contacts bear well.
+const SAFE_RATIO: f64 = 8.0;
+/// How many layers of rubble a load is followed through.
+const LAYERS: usize = 8;
+/// The least cosine between gravity and the normal of a contact that carries weight.
+const STEEP: f32 = 0.5;
+
+pub fn outweighs(upper: &Body, lower: &Body) -> bool {
+    upper.mass.mass > 2.0 * SAFE_RATIO * lower.mass.mass
+}
+
+impl CpuBackend {
+    pub(super) fn weigh_pinched_bodies(&mut self) {
+        let Some(down) = self.state.world.gravity.try_normalize() else {
+            return;
+        };
+        let mut factors = self.wanted_factors(down);
+        for id in std::mem::take(&mut self.state.pinched) {
+            let now = self.state.slots[id as usize].mass_factor;
+            // Easing off keeps a contact that flickers from shaking its load.
+            let least = match self.state.rigid_body(id).is_sleeping() {
+                true => now,
+                false => now / 2.0,
+            };
+            let factor = factors.entry(id).or_insert(1.0);
+            *factor = factor.max(least);
+        }
+        for (id, factor) in factors {
+            if factor != self.state.slots[id as usize].mass_factor {
+                self.set_mass_factor(id, factor);
+            }
+            self.state.pinched.extend((factor > 1.0).then_some(id));
+        }
+    }
+
+    /// Powers of two, so that they seldom change.
+    fn wanted_factors(&self, down: Vector) -> BTreeMap<BodyId, f32> {
+        let mass = |id: BodyId| self.state.slots[id as usize].body.mass.mass;
+        let mut loads = BTreeMap::new();
+        for (id, lower) in self.heavy_bodies(down) {
+            share_load(mass(id), &lower, &mut loads);
+        }
+        let mut factors = BTreeMap::new();
+        for _ in 0..LAYERS {
+            for (id, load) in std::mem::take(&mut loads) {
+                let wanted = load / (SAFE_RATIO * mass(id));
+                if wanted < 2.0 {
+                    continue;
+                }
+                let lower = self.lying_under(id, down);
+                if !lower.is_empty() {
+                    let factor: &mut f32 = factors.entry(id).or_insert(1.0);
+                    *factor = factor.max(wanted.log2().round().exp2() as f32);
+                    share_load(load, &lower, &mut loads);
+                }
+            }
+        }
+        factors
+    }
+
+    /// Those that lie on lighter bodies or are about to land, each with what is under it.
+    fn heavy_bodies(&self, down: Vector) -> BTreeMap<BodyId, Vec<Option<BodyId>>> {
+        let parameters = &self.state.world.integration_parameters;
+        let mut heavy: BTreeMap<_, _> = (self.state.bearing_down.iter())
+            .map(|&id| (id, self.lying_under(id, down)))
+            .collect();
+        let is_landing = |id: &BodyId| {
+            self.state.slots[*id as usize].body.mass.mass > 2.0 * SAFE_RATIO * self.units.mass
+                && self.state.rigid_body(*id).linvel().dot(down) * parameters.dt
+                    > parameters.prediction_distance()
+        };
+        for id in (0..self.state.slots.len() as BodyId).filter(is_landing) {
+            let mut lower = Vec::new();
+            for contact in self.find_contacts(&[id]) {
+                if contact.normal.as_vec3().dot(down) > STEEP {
+                    lower.push(
+                        self.movable(
+                            contact
+                                .other
+                                .map(|piece| self.state.body_of_piece[piece as usize]),
+                        ),
+                    );
+                }
+            }
+            heavy.insert(id, distinct(lower));
+        }
+        heavy
+    }
+
+    /// What carried the body in the last step. `None` stands for all that is fixed.
+    fn lying_under(&self, id: BodyId, down: Vector) -> Vec<Option<BodyId>> {
+        let mut lower = Vec::new();
+        for (own, pair) in self.pairs_of(id) {
+            let (other, down) = match pair.collider1 == own {
+                true => (pair.collider2, down),
+                false => (pair.collider1, -down),
+            };
+            let mut touching = pair.manifolds().iter().map(|manifold| &manifold.data);
+            if touching
+                .any(|data| !data.solver_contacts.is_empty() && data.normal.dot(down) > STEEP)
+            {
+                lower.push(self.movable(self.state.body_of(other)));
+            }
+        }
+        distinct(lower)
+    }
+
+    fn movable(&self, id: Option<BodyId>) -> Option<BodyId> {
+        id.filter(|&id| !self.state.slots[id as usize].body.fixed)
+    }
+}
+
+fn share_load(load: f64, lower: &[Option<BodyId>], loads: &mut BTreeMap<BodyId, f64>) {
+    for &id in lower.iter().flatten() {
+        *loads.entry(id).or_default() += load / lower.len() as f64;
+    }
+}
+
+fn distinct(mut bodies: Vec<Option<BodyId>>) -> Vec<Option<BodyId>> {
+    bodies.sort_unstable();
+    bodies.dedup();
+    bodies
+}

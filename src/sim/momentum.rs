@@ -1,0 +1,49 @@
+//! Between momentum and the motion of a rigid body.
+
+use glam::{DMat3, DQuat, DVec3};
+
+use crate::math::{MassProperties, Motion};
+
+/// Linear and angular momentum, or an impulse, in world space.
+#[derive(Clone, Copy, Debug)]
+pub struct Momentum {
+    centre: DVec3,
+    pub linear: DVec3,
+    pub angular: DVec3,
+}
+
+impl Momentum {
+    pub fn about(centre: DVec3) -> Self {
+        Self {
+            centre,
+            linear: DVec3::ZERO,
+            angular: DVec3::ZERO,
+        }
+    }
+
+    /// `angular` is about `point`.
+    pub fn add(&mut self, point: DVec3, linear: DVec3, angular: DVec3) {
+        self.linear += linear;
+        self.angular += angular + (point - self.centre).cross(linear);
+    }
+
+    /// For a body whose centre of mass is the point that this is taken about.
+    pub fn added_to(&self, motion: Motion, mass: &MassProperties) -> Motion {
+        Motion {
+            velocity: motion.velocity + self.linear / mass.mass,
+            spin: motion.spin + turned(mass.inertia, motion.rotation).inverse() * self.angular,
+            ..motion
+        }
+    }
+}
+
+/// A tensor of frame 0 in the world's axes.
+pub fn turned(tensor: DMat3, rotation: DQuat) -> DMat3 {
+    let rotation = DMat3::from_quat(rotation);
+    rotation * tensor * rotation.transpose()
+}
+
+pub fn kinetic_energy(mass: &MassProperties, motion: &Motion) -> f64 {
+    let spin = motion.rotation.inverse() * motion.spin;
+    0.5 * (mass.mass * motion.velocity.length_squared() + spin.dot(mass.inertia * spin))
+}

@@ -1,0 +1,80 @@
+//! Objects that start inside each other or the ground.
+
+use std::collections::BTreeMap;
+
+use glam::DVec3;
+
+use super::{Backend, clusters::Clusters, geometry};
+use crate::{
+    error::Result,
+    model::{Model, PieceId},
+};
+
+/// Less than this share of the smaller piece's size is touching.
+const TOLERANCE: f64 = 0.02;
+const MOST_WARNINGS: usize = 10;
+
+pub fn warnings(
+    model: &Model,
+    names: &[String],
+    clusters: &Clusters,
+    backend: &mut dyn Backend,
+) -> Result<Vec<String>> {
+    let depths = depths(model, clusters, backend)?;
+    let name = |object: u32| &names[object as usize];
+    let mut warnings: Vec<String> = (depths.iter().take(MOST_WARNINGS))
+        .map(|(&(object, other), depth)| match other {
+            Some(other) => format!(
+                "objects `{}` and `{}` overlap by {depth:.4} m at frame 0 and will be pushed \
+                 apart; move one of them",
+                name(object),
+                name(other)
+            ),
+            None => format!(
+                "object `{}` reaches {depth:.4} m into the ground at frame 0 and will be pushed \
+                 out; raise its position by that much",
+                name(object)
+            ),
+        })
+        .collect();
+    if depths.len() > MOST_WARNINGS {
+        warnings.push(format!(
+            "and {} more overlaps",
+            depths.len() - MOST_WARNINGS
+        ));
+    }
+    Ok(warnings)
+}
+
+/// The deepest overlap of each object with a later one, or with the ground.
+fn depths(
+    model: &Model,
+    clusters: &Clusters,
+    backend: &mut dyn Backend,
+) -> Result<BTreeMap<(u32, Option<u32>), f64>> {
+    let object = |id: PieceId| model.pieces[id as usize].object;
+    let size = |id: PieceId| geometry::size(model, id);
+    let mut depths = BTreeMap::new();
+    let mut note = |pair, depth: f64, size: f64| {
+        if depth > TOLERANCE * size {
+            let deepest = depths.entry(pair).or_insert(depth);
+            *deepest = depth.max(*deepest);
+        }
+    };
+    for (id, piece) in (0..).zip(&model.pieces) {
+        if model.ground.is_some() && !clusters.get(clusters.id_of(id)).fixed {
+            let depth = geometry::reach(&piece.shape, DVec3::NEG_Y) - piece.mass.centre.y;
+            note((piece.object, None), depth, size(id));
+        }
+    }
+    if model.pieces.iter().any(|piece| piece.object > 0) {
+        for contact in backend.contacts(&clusters.ids())? {
+            let (a, b) = (contact.piece, contact.other.unwrap_or(contact.piece));
+            if object(a) != object(b) {
+                let pair = (object(a).min(object(b)), Some(object(a).max(object(b))));
+                note(pair, -contact.gap, size(a).min(size(b)));
+            }
+        }
+    }
+    Ok(depths)
+}
