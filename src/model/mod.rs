@@ -8,7 +8,7 @@ mod tests;
 use glam::{DMat3, DVec3};
 
 use crate::{material::Material, math::MassProperties, mesh::Hull};
-pub use object::{Added, Anchor, Behaviour};
+pub use object::{Anchor, Behaviour};
 
 pub type PieceId = u32;
 

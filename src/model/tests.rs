@@ -2,7 +2,7 @@ use std::f64::consts::PI;
 
 use glam::{DMat3, DQuat, DVec3, dvec3};
 
-use super::*;
+use super::{object::Added, *};
 use crate::{
     error::Result,
     fracture::{Pattern, fracture},

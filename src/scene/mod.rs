@@ -1,1 +1,231 @@
-//! Scene files to models.
+//! Scene files to models. `docs/scene.md` is the reference.
+
+mod build;
+mod document;
+mod materials;
+mod object;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::{fs, path::Path};
+
+use glam::DVec3;
+
+use crate::{
+    cache::Camera,
+    error::{Error, Result},
+    fracture::MAX_PIECES,
+    material::Material,
+    model::Anchor,
+    sim::SolverOptions,
+};
+pub use build::Built;
+use document::{Node, Table, Value};
+use materials::Materials;
+use object::Object;
+use values::{Keys, Range};
+
+const VERSION: u32 = 1;
+const MAX_STEPS_A_FRAME: f64 = 1e4;
+const POSITION: Range = -1e7..=1e7;
+
+/// A scene file, checked as far as it can be without building its objects.
+#[derive(Debug)]
+pub struct Scene {
+    pub frames: u32,
+    pub solver: SolverOptions,
+    pub warnings: Vec<String>,
+    start_frame: i64,
+    seed: u64,
+    gravity: DVec3,
+    /// In `materials`.
+    ground: Option<u32>,
+    camera: Option<Camera>,
+    materials: Vec<(String, Material)>,
+    /// By name, so that their order in the file changes nothing.
+    objects: Vec<Object>,
+}
+
+impl Scene {
+    /// Each override is `KEY=VALUE`.
+    pub fn read(path: &Path, overrides: &[String]) -> Result<Self> {
+        Self::parse(path, &read_text(path)?, overrides)
+    }
+
+    fn parse(path: &Path, text: &str, overrides: &[String]) -> Result<Self> {
+        let root = document::parse(path, text, overrides)?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let scene = root.table(|keys| Self::from_keys(keys, folder))?;
+        if scene.objects.is_empty() {
+            let advice =
+                "the scene is empty; add a table such as [object.wall] with box = [4, 2, 0.2]";
+            return Err(root.place.error(advice));
+        }
+        scene.check_piece_count()?;
+        scene.check_anchors_have_ground()?;
+        Ok(scene)
+    }
+
+    fn from_keys(keys: &mut Keys, folder: &Path) -> Result<Self> {
+        // First, since a newer scene would otherwise be blamed for its new keys.
+        keys.read("version", check_version)?;
+        let none = Table::new();
+        let material_tables =
+            keys.read("material", |node| node.named_tables("[material.plaster]"))?;
+        let material_tables = material_tables.unwrap_or(&none);
+        let object_tables = keys.read("object", |node| node.named_tables("[object.wall]"))?;
+        let materials = Materials::read(material_tables)?;
+        let objects = read_objects(object_tables.unwrap_or(&none), folder, &materials)?;
+        let ground = ground(keys.node("ground"), &materials)?;
+        let used = objects.iter().map(|object| object.behaviour.material);
+        let used: Vec<u32> = used.chain(ground).collect();
+        let start_frame = keys.read("start_frame", |node| node.whole(-1_000_000..=10_000_000))?;
+        Ok(Self {
+            frames: keys
+                .read("frames", |node| node.whole(0..=1_000_000))?
+                .unwrap_or(96),
+            solver: solver(keys)?,
+            warnings: materials.check_used(material_tables, &used)?,
+            start_frame: start_frame.unwrap_or(0),
+            seed: keys
+                .read("seed", |node| node.whole(0..=u64::MAX))?
+                .unwrap_or(1),
+            gravity: keys
+                .vector("gravity", -1e4..=1e4)?
+                .unwrap_or(DVec3::new(0.0, -9.81, 0.0)),
+            ground,
+            camera: keys.read("camera", camera)?,
+            materials: materials.into_list(),
+            objects,
+        })
+    }
+
+    pub fn pieces_asked_for(&self) -> u64 {
+        self.objects.iter().map(Object::pieces_asked_for).sum()
+    }
+
+    fn check_piece_count(&self) -> Result<()> {
+        let mut total = 0u64;
+        for object in &self.objects {
+            total = total.saturating_add(object.pieces_asked_for());
+            if total > MAX_PIECES as u64 {
+                return Err(object.place("fracture").error(format!(
+                    "this brings the scene to {total} pieces; ask for at most {MAX_PIECES} in all"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_anchors_have_ground(&self) -> Result<()> {
+        let on_ground = |object: &&Object| object.behaviour.anchor == Some(Anchor::Ground);
+        match self.objects.iter().find(on_ground) {
+            Some(object) if self.ground.is_none() => Err(object.place("anchor").error(
+                "the scene has ground = false; give it a ground, or anchor this with a box",
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// UTF-8, or the UTF-16 that Windows PowerShell and Notepad write.
+fn read_text(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).map_err(|cause| Error::reading(path, cause))?;
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units)
+    };
+    match bytes.as_slice() {
+        [0xff, 0xfe, rest @ ..] => Ok(utf16(rest, u16::from_le_bytes)),
+        [0xfe, 0xff, rest @ ..] => Ok(utf16(rest, u16::from_be_bytes)),
+        _ => String::from_utf8(bytes).map_err(|cause| {
+            let valid = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
+            let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
+            let path = path.display();
+            Error::input(format!(
+                "{path}:{line}: this is not UTF-8 text; save the scene as UTF-8"
+            ))
+        }),
+    }
+}
+
+fn check_version(node: &Node) -> Result<()> {
+    match node.whole(1..=u32::MAX) {
+        Ok(VERSION) => Ok(()),
+        Ok(newer) => Err(node.place.error(format!(
+            "this spalt reads scenes of version {VERSION}; update it to read version {newer}"
+        ))),
+        Err(_) => Err(node.expected(&VERSION.to_string())),
+    }
+}
+
+fn read_objects(tables: &Table, folder: &Path, materials: &Materials) -> Result<Vec<Object>> {
+    let read = |(name, table): (&String, &Node)| {
+        if name.is_empty() || name.contains(char::is_control) {
+            return Err(table.place.error("give the object a name on one line"));
+        }
+        // `--set` may add an object, but without a shape it has misspelt one.
+        let has_shape = ["mesh", "box", "sphere"]
+            .iter()
+            .any(|key| table.get(key).is_some());
+        if table.place.from_command_line && !has_shape && tables.len() > 1 {
+            let others = tables
+                .keys()
+                .map(String::as_str)
+                .filter(|other| other != name);
+            return Err(table.unknown("object", name, others));
+        }
+        Object::read(name, table, folder, materials)
+    };
+    tables.iter().map(read).collect()
+}
+
+fn ground(node: Option<&Node>, materials: &Materials) -> Result<Option<u32>> {
+    let Some(node) = node else {
+        return Ok(Some(materials.default_index()));
+    };
+    match node.value {
+        Value::Boolean(present) => Ok(present.then(|| materials.default_index())),
+        Value::Text(_) => materials.named_by(node).map(Some),
+        _ => Err(node.expected("a material's name in quotes, or false")),
+    }
+}
+
+fn solver(top: &mut Keys) -> Result<SolverOptions> {
+    let defaults = SolverOptions {
+        fps: top.number("fps", 0.01..=1e6)?.unwrap_or(24.0),
+        step_rate: None,
+        substeps: None,
+        sleep: true,
+    };
+    let read = |keys: &mut Keys| {
+        Ok(SolverOptions {
+            step_rate: keys.number("step_rate", 1.0..=defaults.fps * MAX_STEPS_A_FRAME)?,
+            substeps: keys.read("substeps", |node| node.whole(1..=1000))?,
+            sleep: keys.read("sleep", Node::boolean)?.unwrap_or(defaults.sleep),
+            ..defaults
+        })
+    };
+    Ok(top
+        .read("solver", |table| table.table(read))?
+        .unwrap_or(defaults))
+}
+
+fn camera(table: &Node) -> Result<Camera> {
+    let points = table.table(|keys| {
+        Ok((
+            keys.vector("position", POSITION)?,
+            keys.vector("look_at", POSITION)?,
+        ))
+    })?;
+    match points {
+        (Some(position), Some(look_at)) if position != look_at => Ok(Camera { position, look_at }),
+        (Some(_), Some(_)) => Err(table
+            .place
+            .error("position and look_at are the same point; move one")),
+        _ => Err(table
+            .place
+            .error("give both position and look_at, or leave the camera out")),
+    }
+}
