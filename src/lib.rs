@@ -15,6 +15,7 @@ mod material;
 mod math;
 mod mesh;
 mod model;
+mod monitor;
 mod output;
 mod render;
 mod scene;

@@ -1,5 +1,8 @@
 //! Arguments, progress and printing. Each subcommand has a file with its `Arguments` and `run`.
 
+mod bake;
+mod bench;
+mod processor;
 mod progress;
 mod report;
 
@@ -21,7 +24,12 @@ struct CommandLine {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Cut a scene's objects, simulate them and write a cache
+    Bake(bake::Arguments),
+    /// Measure speed and contact quality
+    Bench(bench::Arguments),
+}
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -55,7 +63,10 @@ pub fn run_command_line() -> ExitCode {
 
 fn run(CommandLine { command, global }: CommandLine) -> Result<()> {
     start_threads(global.threads)?;
-    let report: Report = match command {};
+    let report: Report = match command {
+        Command::Bake(arguments) => bake::run(arguments, &global)?,
+        Command::Bench(arguments) => bench::run(arguments, &global)?,
+    };
     report.print(global.json)
 }
 

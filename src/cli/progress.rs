@@ -1,8 +1,14 @@
 //! Progress bars on standard error. Without a terminal they draw nothing.
 
-use std::time::Duration;
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::report::warn;
+use crate::monitor::Monitor;
 
 /// A bar with the time left. It goes away when dropped.
 pub fn bar(label: &str, length: u64) -> ProgressBar {
@@ -26,4 +32,36 @@ fn start(bar: ProgressBar, label: &str, template: &str) -> ProgressBar {
         bar.enable_steady_tick(Duration::from_millis(200));
     }
     bar
+}
+
+/// Shows one stage at a time.
+#[derive(Default)]
+pub struct Terminal(Mutex<Option<ProgressBar>>);
+
+impl Terminal {
+    fn current(&self) -> MutexGuard<'_, Option<ProgressBar>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Monitor for Terminal {
+    fn begin(&self, stage: &str, length: Option<u64>) {
+        let mut current = self.current();
+        // The old bar must clear its line before the new one draws.
+        *current = None;
+        *current = Some(length.map_or_else(|| spinner(stage), |length| bar(stage, length)));
+    }
+
+    fn reach(&self, done: u64) {
+        if let Some(bar) = &*self.current() {
+            bar.set_position(done.max(bar.position()));
+        }
+    }
+
+    fn warn(&self, message: &str) {
+        match &*self.current() {
+            Some(bar) => bar.suspend(|| warn(message)),
+            None => warn(message),
+        }
+    }
 }

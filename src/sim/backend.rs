@@ -1,5 +1,7 @@
 //! What the simulator asks of a rigid-body solver. All quantities are in world space.
 
+use std::time::Duration;
+
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +46,21 @@ pub trait Backend {
 
     /// On a back end made from the same model and settings, later steps repeat bit for bit.
     fn restore(&mut self, saved: &[u8]) -> Result<()>;
+
+    /// What a back end with a device has spent since it was made.
+    fn profile(&mut self) -> Result<Profile> {
+        Ok(Profile::default())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    pub dispatches: u64,
+    /// Outside waiting for the device.
+    pub host: Duration,
+    /// At present.
+    pub device_bytes: u64,
+    pub stages: Vec<(&'static str, Duration)>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -2,6 +2,7 @@
 
 mod backend;
 pub mod cases;
+mod choice;
 mod clusters;
 mod cpu;
 mod geometry;
@@ -12,7 +13,7 @@ mod overlaps;
 mod settings;
 mod simulation;
 
-pub use backend::{Backend, Body, Settings};
+pub use backend::{Backend, Body, Profile, Settings};
 pub use settings::SolverOptions;
 pub use simulation::{Processor, Simulation};
 

@@ -1,5 +1,6 @@
 //! The `spalt` command as users run it. One binary, since each one costs a link.
 
+mod bake;
 mod support;
 #[path = "../../src/testing.rs"]
 mod testing;

@@ -129,3 +129,13 @@ impl Row {
         DVec3::from_array(["x", "y", "z"].map(|axis| self.number(&format!("{prefix}{axis}"))))
     }
 }
+
+/// Whether the GPU back end can run here. If not, the test says that it is skipped.
+pub fn has_adapter() -> bool {
+    let report = Folder::new().json(&["doctor", "--backend", "cpu", "--case", "free_fall"]);
+    let found = !report["adapters"].as_array().unwrap().is_empty();
+    if !found {
+        crate::testing::skip_unless_required("there is no graphics adapter");
+    }
+    found
+}

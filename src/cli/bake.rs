@@ -1,0 +1,55 @@
+//! `spalt bake`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::json;
+
+use super::{Global, Report, processor::BackendOption, progress::Terminal};
+use crate::{
+    bake::bake, error::Result, monitor::Monitor, render::leave_contact_sheet, scene::Scene,
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The scene file (TOML)
+    scene: PathBuf,
+    /// The cache folder to write [default: the scene's name with .spalt, in the working folder]
+    #[arg(short, long, value_name = "CACHE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    backend: BackendOption,
+    /// Override a key of the scene, such as object.wall.fracture.pieces=500
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    overrides: Vec<String>,
+    /// Leave no contact sheet
+    #[arg(long)]
+    no_sheet: bool,
+}
+
+pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
+    let scene = Scene::read(&arguments.scene, &arguments.overrides)?;
+    let folder = arguments
+        .output
+        .unwrap_or_else(|| default_folder(&arguments.scene));
+    let processor = arguments.backend.processor(global)?;
+    let terminal = Terminal::default();
+    let summary = bake(&scene, &folder, &processor, &terminal)?;
+    terminal.begin("drawing", None);
+    let sheet = (!arguments.no_sheet)
+        .then(|| leave_contact_sheet(&folder))
+        .transpose()?;
+
+    let mut text = format!("{summary:?}\ncache: {}\n", folder.display());
+    if let Some(sheet) = &sheet {
+        text += &format!("contact sheet: {}\n", sheet.display());
+    }
+    let mut json = json!(summary);
+    json["cache"] = json!(folder.to_string_lossy());
+    json["contact_sheet"] = json!(sheet.as_deref().map(Path::to_string_lossy));
+    Ok(Report::new(json, text))
+}
+
+fn default_folder(scene: &Path) -> PathBuf {
+    Path::new(scene.file_name().unwrap_or_default()).with_extension("spalt")
+}
