@@ -45,6 +45,12 @@ impl Frame {
     /// The motion of a piece whose centre of mass lay at `rest_centre` at frame 0.
     pub fn piece_motion(&self, piece: PieceId, rest_centre: DVec3) -> Motion {
         let cluster = &self.clusters[self.cluster_of[piece as usize] as usize];
-        cluster.motion.of_part(rest_centre - cluster.rest_centre)
+        let offset = rest_centre - cluster.rest_centre;
+        // Adding the displacement last leaves a piece that has not moved exactly where it was.
+        let shift = cluster.motion.position - cluster.rest_centre;
+        Motion {
+            position: rest_centre + (shift + (cluster.motion.rotation * offset - offset)),
+            ..cluster.motion.of_part(offset)
+        }
     }
 }

@@ -103,9 +103,31 @@ impl Shot {
         let object = &self.header.objects[piece.object as usize];
         format!("{object}/{}", piece.index)
     }
+
+    pub(super) fn summary(&self, last_frame: u32, broken_bonds: u64, seconds: f64) -> Summary {
+        let layer = |name: &String| LayerSummary {
+            name: name.clone(),
+            reused: false,
+        };
+        Summary {
+            backend: self.header.backend.clone(),
+            adapter: self.header.adapter.clone(),
+            pieces: self.pieces.len(),
+            bonds: self.bonds.len(),
+            broken_bonds,
+            particles: 0,
+            frames: last_frame,
+            resumed_from: None,
+            seconds,
+            layers: self.header.layers.iter().map(layer).collect(),
+        }
+    }
 }
 
 impl Camera {
+    /// From bottom to top, in radians.
+    pub const FIELD_OF_VIEW: f64 = 40f64.to_radians();
+
     /// Turns -Z to the line of sight, and keeps the horizon level.
     pub fn rotation(&self) -> DQuat {
         let back = (self.position - self.look_at).normalize_or(DVec3::Z);

@@ -123,12 +123,11 @@ impl<'a> Glb<'a> {
         })
     }
 
-    /// Adds a camera with this vertical field of view in radians.
-    pub fn add_camera(&mut self, camera: &Camera, field_of_view: f64) {
+    pub fn add_camera(&mut self, camera: &Camera) {
         let near = camera.position.distance(camera.look_at) / 100.0;
         let lens = json!({
             "type": "perspective",
-            "perspective": { "yfov": field_of_view, "znear": near },
+            "perspective": { "yfov": Camera::FIELD_OF_VIEW, "znear": near },
         });
         self.nodes.push(json!({
             "name": "camera",

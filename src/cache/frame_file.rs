@@ -1,0 +1,188 @@
+//! The channels of one frame.
+
+use glam::{DVec3, Vec3};
+
+use super::{
+    Shot,
+    channels::{ChannelReader, ChannelWriter, Decoded, ensure},
+    pose::{MOST_BITS, Pose, rest_centres, unzigzag, zigzag},
+};
+use crate::{
+    frame::{Break, Cluster, Frame, PieceImpulse},
+    math::Motion,
+};
+
+/// The part of a frame that is stored as a change to a keyframe.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    pub cluster_of: Vec<u32>,
+    pub poses: Vec<Pose>,
+}
+
+impl Layout {
+    pub fn pose(&self, cluster: usize) -> Pose {
+        self.poses.get(cluster).copied().unwrap_or_default()
+    }
+
+    pub fn cluster(&self, piece: usize) -> u32 {
+        self.cluster_of.get(piece).copied().unwrap_or_default()
+    }
+
+    pub fn put(&self, file: &mut ChannelWriter, key: &Self) {
+        file.put("clusters", [self.poses.len() as u32]);
+        let pieces = self.cluster_of.iter().enumerate();
+        let changes: Vec<u32> = pieces.map(|(id, now)| now ^ key.cluster(id)).collect();
+        if changes.iter().any(|&change| change != 0) {
+            file.put("piece.cluster", changes);
+        }
+        let poses = self.poses.iter().enumerate();
+        let poses = poses.map(|(cluster, &pose)| (pose != key.pose(cluster)).then_some(pose));
+        let poses = put_mask(file, "pose.mask", poses);
+        file.put("pose.shift", poses.iter().map(|pose| zigzag(pose.shift)));
+        file.put("pose.turn", poses.iter().map(|pose| zigzag(pose.turn)));
+        file.put("pose.bits", poses.iter().map(|pose| pose.turn_bits));
+    }
+
+    /// Turns a keyframe's layout into that of a frame that refers to it.
+    pub fn apply(&mut self, file: &ChannelReader, pieces: usize) -> Decoded<()> {
+        let clusters = file.one::<u32>("clusters")? as usize;
+        ensure(clusters <= pieces, "it has more clusters than pieces")?;
+        self.cluster_of.resize(pieces, 0);
+        if file.width("piece.cluster").is_some() {
+            let changes = file.exactly::<u32>("piece.cluster", pieces)?;
+            let pairs = self.cluster_of.iter_mut().zip(changes);
+            pairs.for_each(|(cluster, change)| *cluster ^= change);
+        }
+        let known = self.cluster_of.iter().all(|&c| (c as usize) < clusters);
+        ensure(known, "a piece is in no cluster")?;
+
+        self.poses.resize(clusters, Pose::default());
+        let moved = get_mask(file, "pose.mask", clusters)?;
+        let shifts = file.exactly("pose.shift", moved.len())?;
+        let turns = file.exactly("pose.turn", moved.len())?;
+        let bits = file.exactly::<u8>("pose.bits", moved.len())?;
+        ensure(bits.iter().all(|&b| b <= MOST_BITS), "a pose is too fine")?;
+        for (row, cluster) in moved.into_iter().enumerate() {
+            self.poses[cluster] = Pose {
+                shift: unzigzag(shifts[row]),
+                turn: unzigzag(turns[row]),
+                turn_bits: bits[row],
+            };
+        }
+        Ok(())
+    }
+
+    /// Joins it with the rest of its frame's channels.
+    pub fn into_frame(self, file: &ChannelReader, shot: &Shot, shift_bits: u8) -> Decoded<Frame> {
+        let centres = rest_centres(&shot.pieces, &self.cluster_of, self.poses.len());
+        let cluster = |(pose, rest_centre): (&Pose, DVec3)| Cluster {
+            rest_centre,
+            motion: Motion {
+                position: rest_centre + pose.shift(shift_bits),
+                rotation: pose.rotation(),
+                ..Motion::default()
+            },
+        };
+        let mut clusters: Vec<Cluster> = self.poses.iter().zip(centres).map(cluster).collect();
+        get_velocities(file, &mut clusters)?;
+        Ok(Frame {
+            cluster_of: self.cluster_of,
+            clusters,
+            impulses: get_impulses(file, shot.pieces.len())?,
+            breaks: get_breaks(file, shot.bonds.len())?,
+        })
+    }
+}
+
+/// Stores which rows are present, and returns those.
+fn put_mask<T>(
+    file: &mut ChannelWriter,
+    name: &str,
+    rows: impl Iterator<Item = Option<T>> + Clone,
+) -> Vec<T> {
+    let present: Vec<T> = rows.clone().flatten().collect();
+    if !present.is_empty() {
+        file.put(name, rows.map(|row| u8::from(row.is_some())));
+    }
+    present
+}
+
+/// The indices of the rows that are present.
+fn get_mask(file: &ChannelReader, name: &str, count: usize) -> Decoded<Vec<usize>> {
+    if file.width(name).is_none() {
+        return Ok(Vec::new());
+    }
+    let mask = file.exactly::<u8>(name, count)?;
+    Ok((0..count).filter(|&row| mask[row] != 0).collect())
+}
+
+pub fn put_velocities(file: &mut ChannelWriter, motions: &[Motion], exact: bool) {
+    let rates = motions.iter().map(|motion| [motion.velocity, motion.spin]);
+    let rates = rates.map(|pair| (pair != [DVec3::ZERO; 2]).then_some(pair));
+    let rates = put_mask(file, "velocity.mask", rates);
+    for (name, which) in [("velocity.linear", 0), ("velocity.angular", 1)] {
+        let vectors = rates.iter().map(|pair| pair[which]);
+        if exact {
+            file.put(name, vectors);
+        } else {
+            file.put(name, vectors.map(|vector| vector.as_vec3()));
+        }
+    }
+}
+
+fn get_velocities(file: &ChannelReader, clusters: &mut [Cluster]) -> Decoded<()> {
+    let moving = get_mask(file, "velocity.mask", clusters.len())?;
+    let vectors = |name| -> Decoded<Vec<DVec3>> {
+        if file.width(name) == Some(size_of::<DVec3>()) {
+            return file.exactly(name, moving.len());
+        }
+        let rows = file.exactly::<Vec3>(name, moving.len())?;
+        Ok(rows.into_iter().map(DVec3::from).collect())
+    };
+    let (linear, angular) = (vectors("velocity.linear")?, vectors("velocity.angular")?);
+    for (row, &cluster) in moving.iter().enumerate() {
+        clusters[cluster].motion.velocity = linear[row];
+        clusters[cluster].motion.spin = angular[row];
+    }
+    Ok(())
+}
+
+pub fn put_impulses(file: &mut ChannelWriter, impulses: &[PieceImpulse]) {
+    let rows = impulses.iter().map(|i| [i.max, i.total]);
+    let rows = rows.map(|row| (row != [0.0; 2]).then_some(row));
+    let rows = put_mask(file, "impulse.mask", rows);
+    file.put("impulse", rows);
+}
+
+fn get_impulses(file: &ChannelReader, pieces: usize) -> Decoded<Vec<PieceImpulse>> {
+    let touched = get_mask(file, "impulse.mask", pieces)?;
+    let rows = file.exactly::<[f32; 2]>("impulse", touched.len())?;
+    let mut impulses = vec![PieceImpulse::default(); pieces];
+    for (piece, [max, total]) in touched.into_iter().zip(rows) {
+        impulses[piece] = PieceImpulse { max, total };
+    }
+    Ok(impulses)
+}
+
+pub fn put_breaks(file: &mut ChannelWriter, breaks: &[Break]) {
+    file.put("break.bond", breaks.iter().map(|event| event.bond));
+    file.put("break.time", breaks.iter().map(|event| event.time));
+    file.put("break.position", breaks.iter().map(|event| event.position));
+    file.put("break.velocity", breaks.iter().map(|event| event.velocity));
+}
+
+fn get_breaks(file: &ChannelReader, bond_count: usize) -> Decoded<Vec<Break>> {
+    let bonds = file.get::<u32>("break.bond")?;
+    let known = bonds.iter().all(|&bond| (bond as usize) < bond_count);
+    ensure(known, "an unknown bond breaks")?;
+    let times = file.exactly("break.time", bonds.len())?;
+    let positions = file.exactly("break.position", bonds.len())?;
+    let velocities = file.exactly("break.velocity", bonds.len())?;
+    let event = |row: usize| Break {
+        bond: bonds[row],
+        time: times[row],
+        position: positions[row],
+        velocity: velocities[row],
+    };
+    Ok((0..bonds.len()).map(event).collect())
+}

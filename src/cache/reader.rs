@@ -1,0 +1,156 @@
+//! Reads a cache, finished or not.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    Shot, Summary,
+    channels::{ChannelReader, Damage, Decoded, ensure},
+    folder::{CONTACT_SHEET, Take, is_cache},
+    frame_file::Layout,
+    shot_file::{decode_shot, decode_surfaces},
+};
+use crate::{
+    error::{Error, Result},
+    frame::Frame,
+    mesh::Surface,
+};
+
+/// The frames that were finished when it was opened.
+pub struct Cache {
+    pub shot: Shot,
+    pub last_frame: u32,
+    folder: PathBuf,
+    take: Take,
+    shift_bits: u8,
+}
+
+struct FrameFile {
+    channels: ChannelReader,
+    key_frame: u32,
+}
+
+impl Cache {
+    /// `path` is a cache, or one take inside it.
+    pub fn open(path: &Path) -> Result<Self> {
+        let (folder, take, last_found) = find_take(path)?;
+        let file = take.shot_file();
+        let (shot, shift_bits) = ChannelReader::open(&file)
+            .and_then(|channels| decode_shot(&channels))
+            .map_err(|damage| damaged(&file, "the description of the shot", damage))?;
+        let planned = shot.header.frames;
+        // In a finished bake a missing frame is damage, to be named when it is read.
+        let last_frame = if take.is_finished() {
+            planned
+        } else {
+            last_found.min(planned)
+        };
+        Ok(Self {
+            shot,
+            last_frame,
+            folder,
+            take,
+            shift_bits,
+        })
+    }
+
+    /// For each piece, relative to its rest centre.
+    pub fn surfaces(&self) -> Result<Vec<Surface>> {
+        let file = self.take.surfaces_file();
+        ChannelReader::open(&file)
+            .and_then(|channels| decode_surfaces(&channels, &self.shot))
+            .map_err(|damage| damaged(&file, "the geometry", damage))
+    }
+
+    pub fn frame(&self, number: u32) -> Result<Frame> {
+        let file = self.frame_file(number)?;
+        let (key, pieces) = (file.key_frame, self.shot.pieces.len());
+        let mut layout = Layout::default();
+        if key != number {
+            let key_file = self.frame_file(key)?;
+            self.in_frame(key, layout.apply(&key_file.channels, pieces))?;
+            let is_key = key_file.key_frame == key;
+            self.in_frame(number, ensure(is_key, "its keyframe is not one"))?;
+        }
+        self.in_frame(number, layout.apply(&file.channels, pieces))?;
+        let frame = layout.into_frame(&file.channels, &self.shot, self.shift_bits);
+        self.in_frame(number, frame)
+    }
+
+    pub fn summary(&self) -> Result<Summary> {
+        let last = self.last_frame;
+        let broken = self.frame_file(last)?.channels.one("broken_bonds");
+        let broken = self.in_frame(last, broken)?;
+        Ok(self.shot.summary(last, broken, self.take.seconds(last)))
+    }
+
+    /// Checks every checksum, and names the first file that fails.
+    pub fn verify(&self) -> Result<()> {
+        let file = self.take.surfaces_file();
+        ChannelReader::open(&file).map_err(|damage| damaged(&file, "the geometry", damage))?;
+        (0..=self.last_frame).try_for_each(|number| self.frame_file(number).map(drop))
+    }
+
+    /// What a user should know where this is not simply the latest bake, whole.
+    pub fn caveat(&self) -> Option<String> {
+        let (last, planned) = (self.last_frame, self.shot.header.frames);
+        if last < planned {
+            let earlier = Take::last_finished(&self.folder)
+                .map(|take| format!("; the last finished one is {}", take.path.display()));
+            return Some(format!(
+                "this bake is still running or has stopped, at frame {last} of {planned}{}",
+                earlier.unwrap_or_default()
+            ));
+        }
+        let newest = Take::all_in(&self.folder).into_iter().next()?;
+        let path = newest.path.display();
+        (newest.has_failed() && newest != self.take)
+            .then(|| format!("a later bake failed; the frames that it finished are in {path}"))
+    }
+
+    pub fn contact_sheet_path(&self) -> PathBuf {
+        self.folder.join(CONTACT_SHEET)
+    }
+
+    fn frame_file(&self, number: u32) -> Result<FrameFile> {
+        let open = || {
+            let channels = ChannelReader::open(&self.take.frame_file(number))?;
+            let [own_number, key_frame]: [u32; 2] = channels.one("frame")?;
+            ensure(own_number == number, "it holds another frame")?;
+            Ok(FrameFile {
+                channels,
+                key_frame,
+            })
+        };
+        self.in_frame(number, open())
+    }
+
+    fn in_frame<T>(&self, number: u32, result: Decoded<T>) -> Result<T> {
+        result.map_err(|damage| {
+            let file = self.take.frame_file(number);
+            damaged(&file, &format!("frame {number}"), damage)
+        })
+    }
+}
+
+/// The cache's folder, the take to read, and its last frame.
+fn find_take(path: &Path) -> Result<(PathBuf, Take, u32)> {
+    path.metadata()
+        .map_err(|cause| Error::reading(path, cause))?;
+    let (folder, found) = if is_cache(path)? {
+        (path, Take::current(path))
+    } else if let (Some(take), Some(folder)) = (Take::at(path), path.parent())
+        && is_cache(folder)?
+    {
+        (folder, take.last_frame().map(|last| (take, last)))
+    } else {
+        let advice = "this is not a spalt cache; name the folder that `spalt bake` wrote";
+        return Err(Error::in_file(path, advice));
+    };
+    let advice = "this cache has no frames yet; wait for its bake, or bake again";
+    let (take, last) = found.ok_or_else(|| Error::in_file(path, advice))?;
+    Ok((folder.to_owned(), take, last))
+}
+
+fn damaged(file: &Path, what: &str, damage: Damage) -> Error {
+    Error::in_file(file, format!("{what} is damaged ({damage}); bake again"))
+}

@@ -1,0 +1,1 @@
+//! Small shots for tests.

@@ -1,0 +1,160 @@
+//! The channels of what is stored once: the shot and its pieces' surfaces.
+
+use glam::{DVec3, Vec2, Vec3};
+
+use super::{
+    Header, Shot, ShotBond, ShotPiece,
+    channels::{ChannelReader, ChannelWriter, Damage, Decoded, ensure},
+    pose::MOST_BITS,
+};
+use crate::mesh::{Surface, SurfaceTriangle};
+
+const GROUND: u32 = u32::MAX;
+
+pub fn encode_shot(shot: &Shot, shift_bits: u8) -> ChannelWriter {
+    let mut file = ChannelWriter::default();
+    let header = serde_json::to_vec(&shot.header).expect("a header is plain data");
+    file.put("header", header);
+    file.put("shift_bits", [shift_bits]);
+    let pieces = || shot.pieces.iter();
+    file.put("piece.name", pieces().map(|p| [p.object, p.index]));
+    file.put("piece.part", pieces().map(|piece| piece.part));
+    file.put("piece.layer", pieces().map(|piece| piece.layer));
+    file.put("piece.mass", pieces().map(|piece| piece.mass));
+    file.put("piece.centre", pieces().map(|piece| piece.rest_centre));
+    let bonds = || shot.bonds.iter();
+    let ends = |bond: &ShotBond| [bond.piece, bond.other.unwrap_or(GROUND)];
+    file.put("bond.pieces", bonds().map(ends));
+    file.put("bond.centre", bonds().map(|bond| bond.centre));
+    file.put("bond.normal", bonds().map(|bond| bond.normal));
+    file.put("bond.area", bonds().map(|bond| bond.area));
+    file
+}
+
+pub fn decode_shot(file: &ChannelReader) -> Decoded<(Shot, u8)> {
+    let header: Header = serde_json::from_slice(&file.get("header")?)
+        .map_err(|cause| Damage(format!("its header cannot be read: {cause}")))?;
+    ensure(header.fps > 0.0, "its frame rate is not positive")?;
+    let shift_bits = file.one("shift_bits")?;
+    ensure(shift_bits <= MOST_BITS, "its positions are too fine")?;
+    let pieces = decode_pieces(file, &header)?;
+    let bonds = decode_bonds(file, pieces.len())?;
+    let shot = Shot {
+        header,
+        pieces,
+        bonds,
+    };
+    Ok((shot, shift_bits))
+}
+
+fn decode_pieces(file: &ChannelReader, header: &Header) -> Decoded<Vec<ShotPiece>> {
+    let names = file.get::<[u32; 2]>("piece.name")?;
+    let parts = file.exactly("piece.part", names.len())?;
+    let layers = file.exactly("piece.layer", names.len())?;
+    let masses = file.exactly("piece.mass", names.len())?;
+    let centres = file.exactly::<DVec3>("piece.centre", names.len())?;
+    let piece = |row: usize| {
+        let piece = ShotPiece {
+            object: names[row][0],
+            index: names[row][1],
+            part: parts[row],
+            layer: layers[row],
+            mass: masses[row],
+            rest_centre: centres[row],
+        };
+        let is_named = (piece.object as usize) < header.objects.len()
+            && (piece.part as usize) < header.parts.len()
+            && (piece.layer as usize) < header.layers.len();
+        ensure(is_named, "a piece has an unknown object, part or layer")?;
+        ensure(piece.mass > 0.0, "a piece has no mass")?;
+        Ok(piece)
+    };
+    (0..names.len()).map(piece).collect()
+}
+
+fn decode_bonds(file: &ChannelReader, pieces: usize) -> Decoded<Vec<ShotBond>> {
+    let ends = file.get::<[u32; 2]>("bond.pieces")?;
+    let centres = file.exactly("bond.centre", ends.len())?;
+    let normals = file.exactly("bond.normal", ends.len())?;
+    let areas = file.exactly("bond.area", ends.len())?;
+    let bond = |row: usize| {
+        let [piece, other] = ends[row];
+        let other = (other != GROUND).then_some(other);
+        let last = piece.max(other.unwrap_or(0));
+        ensure((last as usize) < pieces, "a bond has an unknown piece")?;
+        Ok(ShotBond {
+            piece,
+            other,
+            centre: centres[row],
+            normal: normals[row],
+            area: areas[row],
+        })
+    };
+    (0..ends.len()).map(bond).collect()
+}
+
+pub fn encode_surfaces(surfaces: &[Surface]) -> ChannelWriter {
+    let mut file = ChannelWriter::default();
+    let all = || surfaces.iter();
+    let counts = |s: &Surface| [s.positions.len() as u32, s.triangles.len() as u32];
+    file.put("piece.counts", all().map(counts));
+    file.put("vertex.position", all().flat_map(|s| &s.positions).copied());
+    file.put("vertex.normal", all().flat_map(|s| &s.normals).copied());
+    file.put("vertex.uv", all().flat_map(|s| &s.uvs).copied());
+    let triangles = || all().flat_map(|surface| &surface.triangles);
+    file.put("triangle.vertices", triangles().map(|t| t.vertices));
+    file.put("triangle.material", triangles().map(|t| t.material));
+    file.put("triangle.inner", triangles().map(|t| u8::from(t.inner)));
+    file
+}
+
+pub fn decode_surfaces(file: &ChannelReader, shot: &Shot) -> Decoded<Vec<Surface>> {
+    let counts = file.exactly::<[u32; 2]>("piece.counts", shot.pieces.len())?;
+    let [vertices, triangles] = [0, 1].map(|kind| counts.iter().map(move |c| c[kind] as usize));
+    let positions = rows_by_piece::<Vec3>(file, "vertex.position", vertices.clone())?;
+    let normals = rows_by_piece::<Vec3>(file, "vertex.normal", vertices.clone())?;
+    let uvs = rows_by_piece::<Vec2>(file, "vertex.uv", vertices)?;
+    let mut all_triangles = decode_triangles(file, triangles.clone().sum())?;
+
+    let surface = |(((positions, normals), uvs), count)| {
+        let surface = Surface {
+            positions,
+            normals,
+            uvs,
+            triangles: all_triangles.by_ref().take(count).collect(),
+        };
+        let is_sound = |triangle: &SurfaceTriangle| {
+            let is_known = |&vertex: &u32| (vertex as usize) < surface.positions.len();
+            triangle.vertices.iter().all(is_known)
+                && (triangle.material as usize) < shot.header.materials.len()
+        };
+        let sound = surface.triangles.iter().all(is_sound);
+        ensure(sound, "a triangle has an unknown vertex or material")?;
+        Ok(surface)
+    };
+    let columns = positions.into_iter().zip(normals).zip(uvs).zip(triangles);
+    columns.map(surface).collect()
+}
+
+fn rows_by_piece<T: bytemuck::Pod>(
+    file: &ChannelReader,
+    name: &str,
+    counts: impl Iterator<Item = usize> + Clone,
+) -> Decoded<Vec<Vec<T>>> {
+    let mut rows = file.exactly(name, counts.clone().sum())?.into_iter();
+    Ok(counts.map(|n| rows.by_ref().take(n).collect()).collect())
+}
+
+fn decode_triangles(
+    file: &ChannelReader,
+    count: usize,
+) -> Decoded<impl Iterator<Item = SurfaceTriangle>> {
+    let vertices = file.exactly("triangle.vertices", count)?;
+    let materials = file.exactly("triangle.material", count)?;
+    let inner = file.exactly::<u8>("triangle.inner", count)?;
+    Ok((0..count).map(move |row| SurfaceTriangle {
+        vertices: vertices[row],
+        material: materials[row],
+        inner: inner[row] != 0,
+    }))
+}

@@ -1,0 +1,156 @@
+//! Streams a bake's frames to disk.
+
+use super::{
+    Claim, Shot, Summary,
+    channels::ChannelWriter,
+    folder::Take,
+    frame_file::{Layout, put_breaks, put_impulses, put_velocities},
+    pose::{self, Pose},
+    shot_file::{encode_shot, encode_surfaces},
+};
+use crate::{
+    error::{Error, Result},
+    frame::Frame,
+    math::Motion,
+    mesh::Surface,
+};
+
+/// Rough stored sizes, for choosing keyframes.
+const POSE_BYTES: usize = 14;
+const MEMBERSHIP_BYTES: usize = 1;
+
+/// Dropping it unfinished keeps its frames, and the last finished bake too.
+pub struct Writer {
+    claim: Claim,
+    take: Take,
+    shot: Shot,
+    shift_bits: u8,
+    next_frame: u32,
+    broken_bonds: u64,
+    previous: Layout,
+    key: Layout,
+    key_frame: u32,
+    /// The bytes spent since the keyframe on repeating what had not changed.
+    repeated: usize,
+}
+
+impl Claim {
+    /// There is one surface a piece, relative to its rest centre.
+    pub fn begin(self, shot: &Shot, surfaces: &[Surface]) -> Result<Writer> {
+        let writer = Writer {
+            take: self.new_take()?,
+            claim: self,
+            shot: shot.clone(),
+            shift_bits: pose::shift_bits(surfaces),
+            next_frame: 0,
+            broken_bonds: 0,
+            previous: Layout::default(),
+            key: Layout::default(),
+            key_frame: 0,
+            repeated: 0,
+        };
+        encode_shot(shot, writer.shift_bits).write(&writer.take.shot_file())?;
+        encode_surfaces(surfaces).write(&writer.take.surfaces_file())?;
+        Ok(writer)
+    }
+}
+
+impl Writer {
+    /// The frame is readable when this returns.
+    pub fn append(&mut self, frame: &Frame) -> Result<()> {
+        self.check_finite(frame)?;
+        let number = self.next_frame;
+        let (layout, motions) = self.quantise(frame);
+        let mut file = ChannelWriter::default();
+        if number == 0 || self.keyframe_pays(&layout) {
+            layout.put(&mut file, &Layout::default());
+            (self.key, self.key_frame, self.repeated) = (layout.clone(), number, 0);
+        } else {
+            layout.put(&mut file, &self.key);
+        }
+        self.broken_bonds += frame.breaks.len() as u64;
+        file.put("frame", [[number, self.key_frame]]);
+        file.put("broken_bonds", [self.broken_bonds]);
+        put_velocities(&mut file, &motions, number == 0);
+        put_impulses(&mut file, &frame.impulses);
+        put_breaks(&mut file, &frame.breaks);
+        file.write(&self.take.frame_file(number))?;
+        self.previous = layout;
+        self.next_frame += 1;
+        Ok(())
+    }
+
+    /// Replaces the folder's earlier bake.
+    pub fn finish(self) -> Result<Summary> {
+        let seconds = self.claim.finish(&self.take)?;
+        let last_frame = self.next_frame.saturating_sub(1);
+        Ok(self.shot.summary(last_frame, self.broken_bonds, seconds))
+    }
+
+    fn check_finite(&self, frame: &Frame) -> Result<()> {
+        let is_lost = |&cluster: &u32| {
+            let motion = &frame.clusters[cluster as usize].motion;
+            let vectors = [motion.position, motion.velocity, motion.spin];
+            !(motion.rotation.is_finite() && vectors.iter().all(|v| v.as_vec3().is_finite()))
+        };
+        let Some(piece) = frame.cluster_of.iter().position(is_lost) else {
+            return Ok(());
+        };
+        Err(Error::failure(format!(
+            "the motion of piece {} is not a number in frame {}; try more solver.substeps",
+            self.shot.piece_name(&self.shot.pieces[piece]),
+            self.next_frame,
+        )))
+    }
+
+    /// Poses and velocities about the centres of mass that a reader will derive.
+    fn quantise(&self, frame: &Frame) -> (Layout, Vec<Motion>) {
+        let pieces = &self.shot.pieces;
+        let centres = pose::rest_centres(pieces, &frame.cluster_of, frame.clusters.len());
+        let mut reaches = vec![0.0f64; centres.len()];
+        for (piece, &cluster) in pieces.iter().zip(&frame.cluster_of) {
+            let reach = &mut reaches[cluster as usize];
+            *reach = reach.max(piece.rest_centre.distance(centres[cluster as usize]));
+        }
+        let quantise = |index: usize| {
+            let (cluster, centre) = (&frame.clusters[index], centres[index]);
+            let motion = cluster.motion.of_part(centre - cluster.rest_centre);
+            let shift = motion.position - centre;
+            let pose = Pose::new(shift, motion.rotation, reaches[index], self.shift_bits);
+            (pose, motion)
+        };
+        let (poses, motions) = (0..centres.len()).map(quantise).unzip();
+        let cluster_of = frame.cluster_of.clone();
+        (Layout { cluster_of, poses }, motions)
+    }
+
+    /// A body that has stopped is stored again in every frame until the next keyframe, and a
+    /// keyframe stores all that stopped earlier. So one is due when the repeats have cost as much
+    /// as it would, and a shot at rest never needs another.
+    fn keyframe_pays(&mut self, layout: &Layout) -> bool {
+        let mut keyframe_cost = 0;
+        for (cluster, &pose) in layout.poses.iter().enumerate() {
+            if pose == self.key.pose(cluster) {
+                keyframe_cost += POSE_BYTES * usize::from(pose != Pose::default());
+            } else if pose == self.previous.pose(cluster) {
+                self.repeated += POSE_BYTES;
+            }
+        }
+        for (piece, &cluster) in layout.cluster_of.iter().enumerate() {
+            if cluster == self.key.cluster(piece) {
+                keyframe_cost += MEMBERSHIP_BYTES * usize::from(cluster != 0);
+            } else if cluster == self.previous.cluster(piece) {
+                self.repeated += MEMBERSHIP_BYTES;
+            }
+        }
+        self.repeated > keyframe_cost
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        if !self.take.is_finished() {
+            self.claim.abandon(&self.take);
+        }
+    }
+}
