@@ -78,9 +78,30 @@ impl Cache {
 
     pub fn summary(&self) -> Result<Summary> {
         let last = self.last_frame;
-        let broken = self.frame_file(last)?.channels.one("broken_bonds");
-        let broken = self.in_frame(last, broken)?;
+        let broken = self.broken_bonds(last)?;
         Ok(self.shot.summary(last, broken, self.take.seconds(last)))
+    }
+
+    /// The first frame in which a bond breaks.
+    pub fn first_break(&self) -> Result<Option<u32>> {
+        if self.broken_bonds(self.last_frame)? == 0 {
+            return Ok(None);
+        }
+        let (mut earliest, mut latest) = (0, self.last_frame);
+        while earliest < latest {
+            let middle = earliest.midpoint(latest);
+            match self.broken_bonds(middle)? {
+                0 => earliest = middle + 1,
+                _ => latest = middle,
+            }
+        }
+        Ok(Some(earliest))
+    }
+
+    /// Up to and including this frame.
+    fn broken_bonds(&self, number: u32) -> Result<u64> {
+        let count = self.frame_file(number)?.channels.one("broken_bonds");
+        self.in_frame(number, count)
     }
 
     /// Checks every checksum, and names the first file that fails.

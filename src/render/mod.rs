@@ -1,10 +1,118 @@
 //! Caches to pictures, on the CPU.
 
+mod bvh;
+mod framing;
+mod label;
+mod movie;
+mod picture;
+mod sheet;
+mod stage;
+mod subject;
+#[cfg(test)]
+mod tests;
+mod trace;
+mod world;
+
 use std::path::{Path, PathBuf};
 
-use crate::{cache::Cache, error::Result};
+use glam::DVec3;
+
+pub use movie::{timetable, write_gif};
+pub use picture::Size;
+pub use sheet::{Grid, contact_sheet, telling_frames};
+
+use crate::{
+    cache::{Cache, Camera},
+    error::{Error, Result},
+};
+use picture::Picture;
+use subject::Subject;
+use trace::Tracer;
+use world::{Shape, World};
+
+/// Rays from the eye for each pixel of a contact sheet or a movie.
+pub const PREVIEW_SAMPLES: usize = 4;
+
+pub struct Settings {
+    pub size: Size,
+    /// Rays from the eye for each pixel.
+    pub samples: usize,
+    /// Each replaces that of the scene's camera, or of the automatic one.
+    pub position: Option<DVec3>,
+    pub look_at: Option<DVec3>,
+}
+
+pub struct Renderer<'a> {
+    pub camera: Camera,
+    cache: &'a Cache,
+    shapes: Vec<Shape>,
+    tracer: Tracer,
+}
+
+impl<'a> Renderer<'a> {
+    pub fn new(cache: &'a Cache, settings: &Settings) -> Result<Self> {
+        let shapes = Vec::from_iter(cache.surfaces()?.into_iter().map(Shape::new));
+        let camera = choose_camera(cache, &shapes, settings)?;
+        let has_ground = cache.shot.header.ground;
+        Ok(Self {
+            tracer: Tracer::new(&camera, has_ground, settings.size, settings.samples),
+            camera,
+            cache,
+            shapes,
+        })
+    }
+
+    pub fn picture(&self, frame: u32) -> Result<Picture> {
+        let frame = self.cache.frame(frame)?;
+        let world = World::new(&self.cache.shot, &self.shapes, &frame, self.camera.look_at);
+        Ok(self.tracer.trace(&world))
+    }
+
+    /// The side of the ground's squares in metres.
+    fn ground_square(&self) -> Option<f64> {
+        self.tracer.stage.ground.map(|_| self.tracer.stage.grid)
+    }
+}
+
+/// It depends on the whole shot and not on the frames asked for, so separate renders match.
+fn choose_camera(cache: &Cache, shapes: &[Shape], settings: &Settings) -> Result<Camera> {
+    let usual = match (settings.position, settings.look_at, cache.shot.header.camera) {
+        (Some(position), Some(look_at), _) => Camera { position, look_at },
+        (_, _, Some(camera)) => camera,
+        _ => framing::frame(&Subject::find(cache, shapes)?, settings.size.aspect()),
+    };
+    let camera = Camera {
+        position: settings.position.unwrap_or(usual.position),
+        look_at: settings.look_at.unwrap_or(usual.look_at),
+    };
+    if camera.position == camera.look_at {
+        let advice = "the camera stands on the point that it looks at; move one of the two";
+        return Err(Error::input(advice));
+    }
+    Ok(camera)
+}
+
+/// At most `count` of the frames, evenly spaced from the first to the last.
+fn spread(frames: &[u32], count: usize) -> Vec<u32> {
+    if frames.len() <= count {
+        return frames.to_vec();
+    }
+    let pick = |step: usize| frames[step * (frames.len() - 1) / (count - 1)];
+    (0..count).map(pick).collect()
+}
 
 /// Leaves a contact sheet in a cache's folder, and says where.
 pub fn leave_contact_sheet(cache: &Path) -> Result<PathBuf> {
-    Ok(Cache::open(cache)?.contact_sheet_path())
+    let cache = Cache::open(cache)?;
+    let frames = telling_frames(&cache)?;
+    let grid = Grid::new(frames.len(), None);
+    let settings = Settings {
+        size: grid.tile,
+        samples: PREVIEW_SAMPLES,
+        position: None,
+        look_at: None,
+    };
+    let path = cache.contact_sheet_path();
+    contact_sheet(&Renderer::new(&cache, &settings)?, &grid, &frames, &|| ())?.write_png(&path)?;
+    Ok(path)
 }

@@ -1,0 +1,61 @@
+//! `spalt info`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::json;
+
+use super::report::{Report, warn};
+use crate::{
+    cache::Cache,
+    error::Result,
+    mesh::{MeshReport, is_mesh_file},
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A cache, finished or not, or a mesh file
+    #[arg(value_name = "CACHE|MESH")]
+    path: PathBuf,
+}
+
+pub fn run(Arguments { path }: Arguments) -> Result<Report> {
+    if is_mesh_file(&path) && !path.is_dir() {
+        let report = MeshReport::read(&path)?;
+        return Ok(Report::new(json!(report), report.to_string()));
+    }
+    let cache = open_cache(&path)?;
+    cache.verify()?;
+    let (summary, header) = (cache.summary()?, &cache.shot.header);
+    let text = format!(
+        "frames    0 to {} of {}, at {} a second\n\
+         pieces    {} in {} objects\n\
+         bonds     {}, of which {} broke\n\
+         back end  {} ({})\n\
+         baked in  {:.1} s",
+        summary.frames,
+        header.frames,
+        header.fps,
+        summary.pieces,
+        header.objects.len(),
+        summary.bonds,
+        summary.broken_bonds,
+        summary.backend,
+        summary.adapter,
+        summary.seconds,
+    );
+    let mut keys = json!(summary);
+    keys["frames_planned"] = json!(header.frames);
+    keys["fps"] = json!(header.fps);
+    keys["start_frame"] = json!(header.start_frame);
+    Ok(Report::new(keys, text))
+}
+
+/// Warns where it is not the latest bake, whole.
+pub fn open_cache(path: &Path) -> Result<Cache> {
+    let cache = Cache::open(path)?;
+    if let Some(caveat) = cache.caveat() {
+        warn(format_args!("{}: {caveat}", path.display()));
+    }
+    Ok(cache)
+}

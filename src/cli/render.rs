@@ -1,0 +1,212 @@
+//! `spalt render`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use glam::DVec3;
+use serde_json::json;
+
+use super::{info::open_cache, progress, report::Report};
+use crate::{
+    cache::{Cache, Camera},
+    error::{Error, Result},
+    output::extension,
+    render::{self, Grid, PREVIEW_SAMPLES, Renderer, Settings, Size},
+};
+
+const STILL_SIZE: Size = Size::new(1280, 720);
+const STILL_SAMPLES: usize = 8;
+const MOVIE_SIZE: Size = Size::new(640, 360);
+const MOST_TILES: usize = 256;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The folder that `spalt bake` wrote
+    cache: PathBuf,
+    /// A .png for a contact sheet or one frame, NAME.####.png for a sequence, or a .gif
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Frames counted from 0, such as 24, 0-48, 0-96:4 or 0,10,20 [default: the whole shot]
+    #[arg(long, visible_alias = "frame", value_delimiter = ',', value_parser = parse_span)]
+    frames: Vec<Span>,
+    /// In pixels [default: 1280x720; 640x360 for a GIF; 400x250 for each frame of a sheet]
+    #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = parse_size)]
+    size: Option<Size>,
+    /// Where the camera stands [default: as in the scene, or framing the action]
+    #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse_point)]
+    camera: Option<DVec3>,
+    /// The point in the middle of the picture
+    #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse_point)]
+    look_at: Option<DVec3>,
+    /// Samples a pixel; more are smoother and slower [default: 8; 4 for a GIF or a sheet]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    samples: Option<u16>,
+}
+
+#[derive(Clone, Copy)]
+struct Span {
+    first: u32,
+    last: u32,
+    step: usize,
+}
+
+struct Rendered {
+    files: Vec<PathBuf>,
+    frames: Vec<u32>,
+    camera: Camera,
+}
+
+pub fn run(arguments: Arguments) -> Result<Report> {
+    let is_movie = match extension(&arguments.output).as_str() {
+        "gif" => true,
+        "png" => false,
+        _ => {
+            let advice = "the extension picks the format; end the name in .png or .gif";
+            return Err(Error::in_file(&arguments.output, advice));
+        }
+    };
+    let cache = open_cache(&arguments.cache)?;
+    let frames = arguments.chosen_frames(&cache)?;
+    let is_still = frames.len() == 1 && !arguments.frames.is_empty();
+    let rendered = if is_movie {
+        arguments.movie(&cache, &frames)?
+    } else if is_still || numbered(&arguments.output, 0).is_some() {
+        arguments.stills(&cache, frames)?
+    } else if arguments.frames.is_empty() {
+        arguments.sheet(&cache, render::telling_frames(&cache)?)?
+    } else {
+        arguments.sheet(&cache, frames)?
+    };
+    Ok(rendered.report())
+}
+
+impl Arguments {
+    fn chosen_frames(&self, cache: &Cache) -> Result<Vec<u32>> {
+        let last = cache.last_frame;
+        if let Some(span) = self.frames.iter().find(|span| span.last > last) {
+            let advice = format!("there is no frame {}; choose from 0 to {last}", span.last);
+            return Err(Error::in_file(&self.cache, advice));
+        }
+        if self.frames.is_empty() {
+            return Ok((0..=last).collect());
+        }
+        let frames = |span: &Span| (span.first..=span.last).step_by(span.step);
+        Ok(self.frames.iter().flat_map(frames).collect())
+    }
+
+    fn renderer<'a>(&self, cache: &'a Cache, size: Size, samples: usize) -> Result<Renderer<'a>> {
+        let _spinner = progress::spinner("loading");
+        let settings = Settings {
+            size,
+            samples: self.samples.map_or(samples, usize::from),
+            position: self.camera,
+            look_at: self.look_at,
+        };
+        Renderer::new(cache, &settings)
+    }
+
+    fn stills(&self, cache: &Cache, frames: Vec<u32>) -> Result<Rendered> {
+        let renderer = self.renderer(cache, self.size.unwrap_or(STILL_SIZE), STILL_SAMPLES)?;
+        let bar = progress::bar("rendering", frames.len() as u64);
+        let mut files = Vec::new();
+        for &frame in &frames {
+            let number = cache.shot.header.start_frame.saturating_add(frame.into());
+            let file = numbered(&self.output, number).unwrap_or_else(|| self.output.clone());
+            renderer.picture(frame)?.write_png(&file)?;
+            files.push(file);
+            bar.inc(1);
+        }
+        Ok(Rendered::new(files, frames, &renderer))
+    }
+
+    fn movie(&self, cache: &Cache, frames: &[u32]) -> Result<Rendered> {
+        let renderer = self.renderer(cache, self.size.unwrap_or(MOVIE_SIZE), PREVIEW_SAMPLES)?;
+        let timetable = render::timetable(frames, cache.shot.header.fps);
+        let bar = progress::bar("rendering", timetable.len() as u64);
+        render::write_gif(&renderer, &timetable, &self.output, &|| bar.inc(1))?;
+        let frames = timetable.iter().map(|entry| entry.0).collect();
+        Ok(Rendered::new(vec![self.output.clone()], frames, &renderer))
+    }
+
+    fn sheet(&self, cache: &Cache, frames: Vec<u32>) -> Result<Rendered> {
+        if frames.len() > MOST_TILES {
+            let advice = format!(
+                "a contact sheet holds at most {MOST_TILES} frames; add a step, as in \
+                 --frames 0-960:10, or put #### in the name for a sequence"
+            );
+            return Err(Error::in_file(&self.output, advice));
+        }
+        let grid = Grid::new(frames.len(), self.size);
+        let renderer = self.renderer(cache, grid.tile, PREVIEW_SAMPLES)?;
+        let bar = progress::bar("rendering", frames.len() as u64);
+        render::contact_sheet(&renderer, &grid, &frames, &|| bar.inc(1))?.write_png(&self.output)?;
+        Ok(Rendered::new(vec![self.output.clone()], frames, &renderer))
+    }
+}
+
+impl Rendered {
+    fn new(files: Vec<PathBuf>, frames: Vec<u32>, renderer: &Renderer) -> Self {
+        Self {
+            files,
+            frames,
+            camera: renderer.camera,
+        }
+    }
+
+    fn report(&self) -> Report {
+        let files = Vec::from_iter(self.files.iter().map(|file| file.display().to_string()));
+        let written = match files.as_slice() {
+            [first, .., last] => format!("{} files, {first} to {last}", files.len()),
+            one => one.concat(),
+        };
+        let flag = |point: DVec3| format!("{:.3},{:.3},{:.3}", point.x, point.y, point.z);
+        let (position, look_at) = (flag(self.camera.position), flag(self.camera.look_at));
+        Report::new(
+            json!({ "files": files, "frames": self.frames, "camera": self.camera }),
+            format!("wrote {written}\nseen from --camera {position} --look-at {look_at}"),
+        )
+    }
+}
+
+/// The path with `number` in place of the last `####` or `%04d` in its file name, if it has one.
+fn numbered(path: &Path, number: i64) -> Option<PathBuf> {
+    let name = path.file_name()?.to_str()?;
+    let hashes = name.rsplit_once('#').map(|(before, after)| {
+        let start = before.trim_end_matches('#');
+        (start, before.len() - start.len() + 1, after)
+    });
+    let (before, digits, after) = hashes.or_else(|| {
+        let (before, rest) = name.rsplit_once('%')?;
+        let (width, after) = rest.split_once('d')?;
+        let digits: u8 = format!("0{width}").parse().ok()?;
+        Some((before, digits.into(), after))
+    })?;
+    Some(path.with_file_name(format!("{before}{number:0digits$}{after}")))
+}
+
+fn parse_span(text: &str) -> std::result::Result<Span, &'static str> {
+    let parse = || {
+        let (range, step) = text.split_once(':').unwrap_or((text, "1"));
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let [first, last, step] = [first, last, step].map(|n| n.trim().parse::<u32>().ok());
+        let (first, last, step) = (first?, last?, step? as usize);
+        (first <= last && step > 0).then_some(Span { first, last, step })
+    };
+    parse().ok_or("write a frame such as 24, a range such as 0-48, or one with a step: 0-96:4")
+}
+
+fn parse_size(text: &str) -> std::result::Result<Size, &'static str> {
+    let length = |text: &str| text.parse().ok().filter(|n| (16..=16384).contains(n));
+    let size = text
+        .split_once(['x', 'X', '×'])
+        .and_then(|(width, height)| Some(Size::new(length(width)?, length(height)?)));
+    size.ok_or("write a size such as 1920x1080, with each side from 16 to 16384")
+}
+
+fn parse_point(text: &str) -> std::result::Result<DVec3, &'static str> {
+    let number = |text: &str| text.trim().parse().ok().filter(|n: &f64| n.abs() < 1e12);
+    let numbers: Option<Vec<f64>> = text.split(',').map(number).collect();
+    let point = numbers.and_then(|numbers| <[f64; 3]>::try_from(numbers).ok());
+    let advice = "write three numbers in metres, such as 6,3,-8";
+    point.map(DVec3::from).ok_or(advice)
+}

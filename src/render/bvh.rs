@@ -1,0 +1,282 @@
+//! A bounding volume hierarchy with four children a node, tested at once.
+
+use std::ops::Range;
+
+use glam::{Vec3A, Vec4};
+use rayon::prelude::*;
+
+const BINS: usize = 12;
+/// Below this depth items are halved by count, which bounds the recursion for any input.
+const DEEPEST_AREA_SPLIT: u32 = 24;
+/// A larger subtree is worth building on another thread.
+const ITEMS_PER_TASK: usize = 8192;
+const LEAF: u32 = 1 << 31;
+
+#[derive(Clone, Copy)]
+pub struct Aabb {
+    min: Vec3A,
+    max: Vec3A,
+}
+
+impl Aabb {
+    const EMPTY: Self = Self {
+        min: Vec3A::MAX,
+        max: Vec3A::MIN,
+    };
+
+    pub fn around(points: impl IntoIterator<Item = Vec3A>) -> Self {
+        let boxes = points.into_iter().map(|p| Self { min: p, max: p });
+        boxes.fold(Self::EMPTY, Self::union)
+    }
+
+    fn union(self, other: Self) -> Self {
+        Self {
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+        }
+    }
+
+    fn centre(&self) -> Vec3A {
+        (self.min + self.max) * 0.5
+    }
+
+    fn half_area(&self) -> f32 {
+        let size = (self.max - self.min).max(Vec3A::ZERO);
+        size.x * size.y + size.y * size.z + size.z * size.x
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Item {
+    pub bounds: Aabb,
+    pub index: u32,
+}
+
+pub struct Ray {
+    pub origin: [Vec4; 3],
+    pub direction: [Vec4; 3],
+    inverse: [Vec4; 3],
+    /// Along each axis, the side of a box that the ray enters by.
+    entry_side: [usize; 3],
+}
+
+impl Ray {
+    pub fn new(origin: Vec3A, direction: Vec3A) -> Self {
+        let lanes = |vector: Vec3A| vector.to_array().map(Vec4::splat);
+        // Finite, so that a ray along a box's face gives no NaN.
+        let inverse = direction.recip().clamp(Vec3A::splat(-1e18), Vec3A::splat(1e18));
+        Self {
+            origin: lanes(origin),
+            direction: lanes(direction),
+            inverse: lanes(inverse),
+            entry_side: inverse.to_array().map(|value| usize::from(value < 0.0)),
+        }
+    }
+}
+
+struct Node {
+    /// By axis, then low or high side, then child.
+    sides: [[Vec4; 2]; 3],
+    /// A node's index, or `LEAF` and a leaf's.
+    children: [u32; 4],
+}
+
+pub struct Bvh<Leaf> {
+    nodes: Vec<Node>,
+    leaves: Vec<Leaf>,
+}
+
+/// How items become leaves.
+pub struct Packing<'a, Leaf> {
+    pub most_items: usize,
+    pub pack: &'a (dyn Fn(&[Item]) -> Leaf + Sync),
+}
+
+impl<Leaf: Send> Bvh<Leaf> {
+    /// Builds on this thread alone, so it is safe inside a lock that other tasks wait for.
+    pub fn new(items: &mut [Item], packing: &Packing<Leaf>) -> Self {
+        Self::subtree(items, packing, 0, false)
+    }
+
+    pub fn new_in_parallel(items: &mut [Item], packing: &Packing<Leaf>) -> Self {
+        Self::subtree(items, packing, 0, true)
+    }
+
+    fn subtree(items: &mut [Item], packing: &Packing<Leaf>, depth: u32, parallel: bool) -> Self {
+        let mut tree = Self {
+            nodes: Vec::new(),
+            leaves: Vec::new(),
+        };
+        tree.add_node(items, packing, depth, parallel);
+        tree
+    }
+
+    fn add_node(
+        &mut self,
+        items: &mut [Item],
+        packing: &Packing<Leaf>,
+        depth: u32,
+        parallel: bool,
+    ) -> u32 {
+        let is_large = parallel && items.len() > ITEMS_PER_TASK;
+        let groups = quarter(items, packing.most_items, depth < DEEPEST_AREA_SPLIT);
+        let index = self.nodes.len();
+        self.nodes.push(Node::around(&groups));
+        let children: Vec<u32> = if is_large {
+            let build = |group| Self::subtree(group, packing, depth + 1, true);
+            let subtrees: Vec<Self> = groups.into_par_iter().map(build).collect();
+            subtrees.into_iter().map(|tree| self.graft(tree)).collect()
+        } else {
+            let add = |group: &mut [Item]| {
+                if group.len() > packing.most_items {
+                    return self.add_node(group, packing, depth + 1, false);
+                }
+                self.leaves.push((packing.pack)(group));
+                LEAF | (self.leaves.len() as u32 - 1)
+            };
+            groups.into_iter().map(add).collect()
+        };
+        self.nodes[index].children[..children.len()].copy_from_slice(&children);
+        index as u32
+    }
+
+    fn graft(&mut self, mut tree: Self) -> u32 {
+        let (nodes, leaves) = (self.nodes.len() as u32, self.leaves.len() as u32);
+        for child in tree.nodes.iter_mut().flat_map(|node| &mut node.children) {
+            *child += if *child & LEAF == 0 { nodes } else { leaves };
+        }
+        self.nodes.append(&mut tree.nodes);
+        self.leaves.append(&mut tree.leaves);
+        nodes
+    }
+
+    /// Visits the leaves that the ray meets within `reach`, the nearest first. The visitor may
+    /// shorten the reach, and ends the search by making it negative.
+    #[inline]
+    pub fn search(&self, ray: &Ray, reach: &mut f32, visit: &mut impl FnMut(&Leaf, &mut f32)) {
+        self.search_from(0, ray, reach, visit);
+    }
+
+    fn search_from(
+        &self,
+        mut index: u32,
+        ray: &Ray,
+        reach: &mut f32,
+        visit: &mut impl FnMut(&Leaf, &mut f32),
+    ) {
+        while index & LEAF == 0 {
+            let node = &self.nodes[index as usize];
+            let (entries, mut met) = node.entries(ray, *reach);
+            loop {
+                if met == 0 {
+                    return;
+                }
+                let child = nearest(&entries, met);
+                if entries[child] > *reach {
+                    return;
+                }
+                met &= !(1 << child);
+                index = node.children[child];
+                if met == 0 {
+                    break;
+                }
+                self.search_from(index, ray, reach, visit);
+            }
+        }
+        visit(&self.leaves[(index & !LEAF) as usize], reach);
+    }
+}
+
+/// The lane with the least distance, among those whose bit is set.
+#[inline]
+pub fn nearest(distances: &[f32; 4], mut lanes: u32) -> usize {
+    let mut best = lanes.trailing_zeros() as usize & 3;
+    lanes &= lanes - 1;
+    while lanes != 0 {
+        let lane = lanes.trailing_zeros() as usize & 3;
+        best = if distances[lane] < distances[best] { lane } else { best };
+        lanes &= lanes - 1;
+    }
+    best
+}
+
+impl Node {
+    fn around(groups: &[&mut [Item]]) -> Self {
+        let mut boxes = [Aabb::EMPTY; 4];
+        for (bounds, group) in boxes.iter_mut().zip(groups) {
+            *bounds = group.iter().map(|i| i.bounds).fold(*bounds, Aabb::union);
+        }
+        let side = |axis: usize| {
+            let (low, high) = (boxes.map(|b| b.min[axis]), boxes.map(|b| b.max[axis]));
+            [low.into(), high.into()]
+        };
+        Self {
+            sides: [0, 1, 2].map(side),
+            children: [0; 4],
+        }
+    }
+
+    /// Where the ray enters each child, and a bit for each that it meets.
+    #[inline]
+    fn entries(&self, ray: &Ray, reach: f32) -> ([f32; 4], u32) {
+        let (mut entry, mut exit) = (Vec4::ZERO, Vec4::splat(reach));
+        for axis in 0..3 {
+            let side = ray.entry_side[axis] & 1;
+            let distance = |side: Vec4| (side - ray.origin[axis]) * ray.inverse[axis];
+            entry = entry.max(distance(self.sides[axis][side]));
+            exit = exit.min(distance(self.sides[axis][side ^ 1]));
+        }
+        // Rounding must not hide a flat box, or the seam between two.
+        (entry.to_array(), entry.cmple(exit * 1.000_002).bitmask())
+    }
+}
+
+/// Splits the items into at most four groups, always splitting the largest.
+fn quarter(items: &mut [Item], leaf_size: usize, by_area: bool) -> Vec<&mut [Item]> {
+    let mut groups = Vec::with_capacity(4);
+    groups.extend((!items.is_empty()).then_some(items));
+    while groups.len() < 4 {
+        let largest = (0..groups.len()).max_by_key(|&group| groups[group].len());
+        let Some(largest) = largest.filter(|&group| groups[group].len() > leaf_size) else {
+            break;
+        };
+        let group = groups.swap_remove(largest);
+        let middle = split(group, leaf_size, by_area);
+        groups.extend(<[_; 2]>::from(group.split_at_mut(middle)));
+    }
+    groups
+}
+
+/// Reorders the items, and returns where the second part starts. Neither part is empty.
+fn split(items: &mut [Item], leaf_size: usize, by_area: bool) -> usize {
+    let centres = Aabb::around(items.iter().map(|item| item.bounds.centre()));
+    let axis = (centres.max - centres.min).max_position();
+    let place = |item: &Item| item.bounds.centre()[axis];
+    let span = centres.min[axis]..centres.max[axis];
+    // Few items are split into full leaves, which cost no more to test than half-empty ones.
+    let cheapest = (by_area && items.len() > 4 * leaf_size)
+        .then(|| cheapest_split(items, span, place))
+        .flatten();
+    let middle = cheapest.unwrap_or((items.len() / 2).next_multiple_of(leaf_size));
+    items.select_nth_unstable_by(middle, |a, b| place(a).total_cmp(&place(b)));
+    middle
+}
+
+/// The count below the plane that the surface area heuristic prefers.
+fn cheapest_split(items: &[Item], span: Range<f32>, place: impl Fn(&Item) -> f32) -> Option<usize> {
+    let merge = |a: (Aabb, usize), b: &(Aabb, usize)| (a.0.union(b.0), a.1 + b.1);
+    let empty = (Aabb::EMPTY, 0);
+    let mut bins = [empty; BINS];
+    let bins_per_unit = BINS as f32 / (span.end - span.start);
+    for item in items {
+        let bin = (((place(item) - span.start) * bins_per_unit) as usize).min(BINS - 1);
+        bins[bin] = merge(bins[bin], &(item.bounds, 1));
+    }
+    let candidates = (1..BINS).filter_map(|plane| {
+        let halves = [&bins[..plane], &bins[plane..]].map(|half| half.iter().fold(empty, merge));
+        let [below, above] = halves.map(|(bounds, count)| bounds.half_area() * count as f32);
+        (halves[0].1 > 0 && halves[1].1 > 0).then_some((below + above, halves[0].1))
+    });
+    let cheapest = candidates.min_by(|a, b| a.0.total_cmp(&b.0));
+    cheapest.map(|(_, count)| count)
+}
