@@ -19,7 +19,10 @@ const ZSTD_LEVEL: i32 = 1;
 /// From this many rows, a byte plane pays for a code table of its own.
 const ROWS_FOR_OWN_BLOCK: usize = 128;
 
-const _: () = assert!(cfg!(target_endian = "little"), "rows are stored as in memory");
+const _: () = assert!(
+    cfg!(target_endian = "little"),
+    "rows are stored as in memory"
+);
 
 /// What is wrong with a file. The reader adds which file it is.
 #[derive(Debug, thiserror::Error)]
@@ -189,8 +192,8 @@ impl Cursor<'_> {
         let width = self.number(1)? as usize;
         let rows = self.number(8)?;
         let stored = self.number(8).and_then(|length| self.take(length))?;
-        let checksum = crc32fast::hash(&self.bytes[start..self.at]);
-        ensure(self.number(4)? == checksum.into(), "a checksum is wrong")?;
+        let checksum = u64::from(crc32fast::hash(&self.bytes[start..self.at]));
+        ensure(self.number(4)? == checksum, "a checksum is wrong")?;
         Ok(Channel {
             name,
             width,

@@ -247,7 +247,11 @@ impl Drop for Claim {
 
 fn lock(folder: &Path) -> Result<File> {
     let path = folder.join(LOCK);
-    let file = File::options().create(true).append(true).read(true).open(&path);
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .read(true)
+        .open(&path);
     let file = file.map_err(|cause| Error::writing(&path, cause))?;
     match file.try_lock() {
         Ok(()) => Ok(file),

@@ -33,7 +33,9 @@ fn cube(side: f32) -> Surface {
             material: 0,
             inner: normal == Vec3::X,
         };
-        surface.triangles.extend([[0, 1, 2], [0, 2, 3]].map(triangle));
+        surface
+            .triangles
+            .extend([[0, 1, 2], [0, 2, 3]].map(triangle));
     }
     surface
 }

@@ -1,5 +1,7 @@
 //! What a cache says about its shot, apart from the frames.
 
+use std::fmt;
+
 use glam::{DMat3, DQuat, DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 
@@ -121,6 +123,16 @@ impl Shot {
             seconds,
             layers: self.header.layers.iter().map(layer).collect(),
         }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let (bonds, broken) = (self.bonds, self.broken_bonds);
+        writeln!(out, "back end  {} ({})", self.backend, self.adapter)?;
+        writeln!(out, "pieces    {}", self.pieces)?;
+        writeln!(out, "bonds     {bonds}, of which {broken} broke")?;
+        write!(out, "frames    {}, in {:.1} s", self.frames, self.seconds)
     }
 }
 

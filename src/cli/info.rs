@@ -27,26 +27,11 @@ pub fn run(Arguments { path }: Arguments) -> Result<Report> {
     let cache = open_cache(&path)?;
     cache.verify()?;
     let (summary, header) = (cache.summary()?, &cache.shot.header);
-    let text = format!(
-        "frames    0 to {} of {}, at {} a second\n\
-         pieces    {} in {} objects\n\
-         bonds     {}, of which {} broke\n\
-         back end  {} ({})\n\
-         baked in  {:.1} s",
-        summary.frames,
-        header.frames,
-        header.fps,
-        summary.pieces,
-        header.objects.len(),
-        summary.bonds,
-        summary.broken_bonds,
-        summary.backend,
-        summary.adapter,
-        summary.seconds,
-    );
+    let (planned, fps) = (header.frames, header.fps);
+    let text = format!("{summary}\nplanned   {planned} frames at {fps} a second");
     let mut keys = json!(summary);
-    keys["frames_planned"] = json!(header.frames);
-    keys["fps"] = json!(header.fps);
+    keys["frames_planned"] = json!(planned);
+    keys["fps"] = json!(fps);
     keys["start_frame"] = json!(header.start_frame);
     Ok(Report::new(keys, text))
 }

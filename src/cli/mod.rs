@@ -2,8 +2,11 @@
 
 mod bake;
 mod bench;
+mod export;
+mod info;
 mod processor;
 mod progress;
+mod render;
 mod report;
 
 use std::{panic, process::ExitCode};
@@ -29,6 +32,12 @@ enum Command {
     Bake(bake::Arguments),
     /// Measure speed and contact quality
     Bench(bench::Arguments),
+    /// Say what a cache holds, or a mesh's parts and faults
+    Info(info::Arguments),
+    /// Write a cache as a CSV point table or an animated GLB
+    Export(export::Arguments),
+    /// Draw a cache as a contact sheet, stills or a GIF
+    Render(render::Arguments),
 }
 
 #[derive(Args)]
@@ -66,6 +75,9 @@ fn run(CommandLine { command, global }: CommandLine) -> Result<()> {
     let report: Report = match command {
         Command::Bake(arguments) => bake::run(arguments, &global)?,
         Command::Bench(arguments) => bench::run(arguments, &global)?,
+        Command::Info(arguments) => info::run(arguments)?,
+        Command::Export(arguments) => export::run(arguments)?,
+        Command::Render(arguments) => render::run(arguments)?,
     };
     report.print(global.json)
 }

@@ -139,7 +139,8 @@ impl Arguments {
         let grid = Grid::new(frames.len(), self.size);
         let renderer = self.renderer(cache, grid.tile, PREVIEW_SAMPLES)?;
         let bar = progress::bar("rendering", frames.len() as u64);
-        render::contact_sheet(&renderer, &grid, &frames, &|| bar.inc(1))?.write_png(&self.output)?;
+        render::contact_sheet(&renderer, &grid, &frames, &|| bar.inc(1))?
+            .write_png(&self.output)?;
         Ok(Rendered::new(vec![self.output.clone()], frames, &renderer))
     }
 }

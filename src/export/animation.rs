@@ -6,10 +6,7 @@ use bytemuck::Pod;
 use glam::{Quat, Vec3};
 
 use super::glb::Glb;
-use crate::{
-    cache::Cache,
-    error::Result,
-};
+use crate::{cache::Cache, error::Result};
 
 /// The keys of one property. A stretch without change keeps only its two ends, and the last
 /// stretch only its start.

@@ -28,3 +28,11 @@ pub struct SurfaceMaterial {
     /// Linear RGB, where the file gives one.
     pub colour: Option<[f32; 3]>,
 }
+
+impl Surface {
+    /// How far it reaches from its origin.
+    pub fn radius(&self) -> f32 {
+        let squares = self.positions.iter().map(|point| point.length_squared());
+        squares.fold(0.0, f32::max).sqrt()
+    }
+}

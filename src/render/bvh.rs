@@ -64,7 +64,9 @@ impl Ray {
     pub fn new(origin: Vec3A, direction: Vec3A) -> Self {
         let lanes = |vector: Vec3A| vector.to_array().map(Vec4::splat);
         // Finite, so that a ray along a box's face gives no NaN.
-        let inverse = direction.recip().clamp(Vec3A::splat(-1e18), Vec3A::splat(1e18));
+        let inverse = direction
+            .recip()
+            .clamp(Vec3A::splat(-1e18), Vec3A::splat(1e18));
         Self {
             origin: lanes(origin),
             direction: lanes(direction),
@@ -194,7 +196,11 @@ pub fn nearest(distances: &[f32; 4], mut lanes: u32) -> usize {
     lanes &= lanes - 1;
     while lanes != 0 {
         let lane = lanes.trailing_zeros() as usize & 3;
-        best = if distances[lane] < distances[best] { lane } else { best };
+        best = if distances[lane] < distances[best] {
+            lane
+        } else {
+            best
+        };
         lanes &= lanes - 1;
     }
     best

@@ -70,7 +70,9 @@ fn fit(points: &[DVec3], centre: DVec3, back: DVec3, aspect: f64) -> Camera {
         low = low.min(point.xy() - slopes * point.z);
         nearest = nearest.max(point.z);
     }
-    let distance = ((high - low) / (2.0 * slopes)).max_element().max(nearest * 1.2);
+    let distance = ((high - low) / (2.0 * slopes))
+        .max_element()
+        .max(nearest * 1.2);
     let look_at = centre + rotation * ((high + low) / 2.0).extend(0.0);
     Camera {
         position: look_at + back * distance.max(1e-9),

@@ -76,7 +76,11 @@ impl<'a> Renderer<'a> {
 
 /// It depends on the whole shot and not on the frames asked for, so separate renders match.
 fn choose_camera(cache: &Cache, shapes: &[Shape], settings: &Settings) -> Result<Camera> {
-    let usual = match (settings.position, settings.look_at, cache.shot.header.camera) {
+    let usual = match (
+        settings.position,
+        settings.look_at,
+        cache.shot.header.camera,
+    ) {
         (Some(position), Some(look_at), _) => Camera { position, look_at },
         (_, _, Some(camera)) => camera,
         _ => framing::frame(&Subject::find(cache, shapes)?, settings.size.aspect()),

@@ -88,7 +88,8 @@ pub fn write_gif(
     let failed = |cause| Error::writing(path, cause);
     write_whole(path, |out| {
         let out: &mut dyn Write = out;
-        let mut encoder = gif::Encoder::new(out, width, height, &palette.colours).map_err(failed)?;
+        let mut encoder =
+            gif::Encoder::new(out, width, height, &palette.colours).map_err(failed)?;
         encoder.set_repeat(gif::Repeat::Infinite).map_err(failed)?;
         let mut shown = vec![UNCHANGED; size.width * size.height];
         for &(frame, delay) in timetable {
@@ -97,7 +98,8 @@ pub fn write_gif(
                 None => palette.indices(&renderer.picture(frame)?),
             };
             keep_changes(&mut indices, &mut shown);
-            let mut image = gif::Frame::from_indexed_pixels(width, height, indices, Some(UNCHANGED));
+            let mut image =
+                gif::Frame::from_indexed_pixels(width, height, indices, Some(UNCHANGED));
             (image.delay, image.dispose) = (delay, gif::DisposalMethod::Keep);
             encoder.write_frame(&image).map_err(failed)?;
             progress();

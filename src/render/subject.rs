@@ -53,8 +53,10 @@ impl Subject {
         let outline: Vec<DVec3> = cast.iter().flat_map(|&row| corners(0, row)).collect();
         let bounds = Bounds::of(outline.iter().copied());
         // A thing that only flies or falls is followed all the way.
-        let is_struck =
-            first_break.is_some() || cast.iter().any(|&row| !survey.role(&roles, row).starts_moving);
+        let is_struck = first_break.is_some()
+            || cast
+                .iter()
+                .any(|&row| !survey.role(&roles, row).starts_moving);
         let mut aftermath = Vec::new();
         for frame in 1..action.len() {
             for row in survey.bulk(frame, &cast) {
@@ -74,7 +76,7 @@ impl Subject {
 
 /// Any height down to the ground is near, since that is where things end up.
 fn is_near(subject: &Bounds, point: DVec3, has_ground: bool) -> bool {
-    let (offset, reach) = (point - subject.centre(), WIDEST * subject.size().length() / 2.0);
+    let (offset, reach) = (point - subject.centre(), WIDEST * subject.diagonal() / 2.0);
     offset.xz().length() < reach && offset.y < reach && (has_ground || offset.y > -reach)
 }
 
@@ -134,7 +136,9 @@ impl<'a> Survey<'a> {
             let radius = f64::from(self.shapes[id as usize].surface().radius());
             let mut states = self.motions.iter().map(|frame| &frame[row]);
             let role = &mut roles[piece.object as usize];
-            role.splits |= states.clone().any(|state| state.1 != self.motions[0][row].1);
+            role.splits |= states
+                .clone()
+                .any(|state| state.1 != self.motions[0][row].1);
             role.moves |= states.any(|s| s.0.position.distance(piece.rest_centre) > radius / 4.0);
             role.starts_moving |= second_frame[row].0.velocity.length() > least_speed;
         }
@@ -167,7 +171,11 @@ impl<'a> Survey<'a> {
         };
         let middle = DVec3::from([0, 1, 2].map(median));
         let mut rows = cast.to_vec();
-        rows.sort_by(|&a, &b| position(a).distance(middle).total_cmp(&position(b).distance(middle)));
+        rows.sort_by(|&a, &b| {
+            position(a)
+                .distance(middle)
+                .total_cmp(&position(b).distance(middle))
+        });
         rows.truncate((rows.len() as f64 * BULK).ceil() as usize);
         rows
     }
@@ -175,7 +183,9 @@ impl<'a> Survey<'a> {
     fn corners(&self, frame: usize, row: usize) -> [DVec3; 8] {
         let points = &self.shapes[self.pieces[row] as usize].surface().positions;
         let motion = self.motions[frame][row].0;
-        let points = points.iter().map(|point| motion.rotation * point.as_dvec3());
+        let points = points
+            .iter()
+            .map(|point| motion.rotation * point.as_dvec3());
         let Bounds { min, max } = Bounds::of(points.chain([DVec3::ZERO]));
         std::array::from_fn(|corner| {
             let is_high = [1, 2, 4].map(|bit| corner & bit != 0);

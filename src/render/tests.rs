@@ -199,7 +199,9 @@ fn a_gif_plays_back_as_the_pictures() {
         write_gif(&renderer, &timetable(&frames, 24.0), &path, &|| ()).unwrap();
         let mut options = gif::DecodeOptions::new();
         options.set_color_output(gif::ColorOutput::RGBA);
-        let mut decoder = options.read_info(std::fs::File::open(path).unwrap()).unwrap();
+        let mut decoder = options
+            .read_info(std::fs::File::open(path).unwrap())
+            .unwrap();
         let mut shown = vec![0; 160 * 90 * 4];
         for frame in frames {
             let image = decoder.read_next_frame().unwrap().unwrap();

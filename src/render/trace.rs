@@ -100,7 +100,9 @@ impl Tracer {
     /// The world's origin is the point that the camera looks at.
     pub fn trace(&self, world: &World) -> Picture {
         let mut picture = Picture::filled(self.size, [0; 3]);
-        let bands = picture.pixels.par_chunks_mut(ROWS_PER_TASK * self.size.width);
+        let bands = picture
+            .pixels
+            .par_chunks_mut(ROWS_PER_TASK * self.size.width);
         bands.enumerate().for_each(|(band, pixels)| {
             self.trace_band(world, band * ROWS_PER_TASK, pixels);
         });
@@ -134,7 +136,8 @@ impl Tracer {
                 let sample = self.look(world, sight);
                 let cell = usize::from(BAYER[row % 4][column % 4]);
                 let (to_sun, to_sky) = (pass.to_sun[cell / 4], pass.to_sky[cell]);
-                band.exposures.push(self.expose(world, &sample, to_sun, to_sky));
+                band.exposures
+                    .push(self.expose(world, &sample, to_sun, to_sky));
                 band.samples.push(sample);
             }
         }
@@ -206,7 +209,8 @@ impl Band {
     }
 
     fn add_light_to(&mut self, sums: &mut [Vec3A]) {
-        self.shared_along_rows.resize(self.samples.len(), Vec2::ZERO);
+        self.shared_along_rows
+            .resize(self.samples.len(), Vec2::ZERO);
         for index in MARGIN..self.samples.len() - MARGIN {
             self.shared_along_rows[index] = self.share(&self.exposures, index, 1);
         }
