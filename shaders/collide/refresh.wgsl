@@ -1,0 +1,86 @@
+// Settles the easy pairs from what the last step knew, and queues the rest for `manifold.wgsl`.
+// Keeping the two apart stops one hard pair from holding up its whole subgroup.
+
+var<storage, read> bodies: array<Body>;
+var<storage, read> old_pairs: array<Pair>;
+var<storage, read> old_pair_ranges: array<vec2u>;
+
+// Points are found afresh once the hulls have moved by this part of the margin.
+const REUSE_DRIFT = 0.25;
+// Charged each step, so that rounding errors cannot pile up in a contact that lies still.
+const AGEING = REUSE_DRIFT / 64.0;
+
+fn find_old(pair: Pair) -> Pair {
+    let first = old_pair_ranges[pair.a];
+    let second = old_pair_ranges[pair.b];
+    for (var i = 0u; i < first.y + second.y; i++) {
+        let old = old_pairs[select(second.x + i - first.y, first.x + i, i < first.y)];
+        if old.a == pair.a && old.b == pair.b { return old; }
+    }
+    return Pair(NONE, NONE, NONE, 0u);
+}
+
+struct Followed {
+    manifold: Manifold,
+    points: Points,
+}
+
+// Carries an old contact along with the hulls.
+fn follow(contact: u32, meeting: Meeting) -> Followed {
+    let old = old_manifolds[contact];
+    let turn = compose(meeting.b_rotation, inverse(old.b_rotation));
+    let normal = select(old.normal, normalize(rotate(turn, old.normal)), old.normal_of_b != 0u);
+    var found = old_points[contact];
+    var moved = 0.0;
+    for (var k = 0u; k < 4u; k++) {
+        let point = found[k];
+        if point.w < FAR {
+            let before = point.xyz + old.normal * point.w;
+            let after = meeting.b_position + rotate(turn, before - old.b_position);
+            moved = max(moved, squared(after - before));
+            found[k].w = dot(after - point.xyz, normal);
+        }
+    }
+    let drift = old.drift + sqrt(moved) + 2.0 * length(turn.xyz) * min(meeting.a.radius, meeting.b.radius);
+    return Followed(Manifold(normal, old.normal_of_b, meeting.b_position, drift, meeting.b_rotation, vec3f(0.0)), found);
+}
+
+fn settle(index: u32, pair: Pair, meeting: Meeting) -> Pair {
+    var settled = Pair(pair.a, pair.b, NONE, pair.axis);
+    let a_passes = bodies[meeting.body_a].passes_through;
+    let b_passes = bodies[meeting.body_b].passes_through;
+    if a_passes == meeting.body_b || b_passes == meeting.body_a { return settled; }
+
+    if pair.contact != NONE {
+        var followed = follow(pair.contact, meeting);
+        let awake = is_awake(bodies[meeting.body_a].flags) || is_awake(bodies[meeting.body_b].flags);
+        let scale = min(world.margin, 0.1 * min(meeting.a.radius, meeting.b.radius));
+        followed.manifold.drift = select(0.0, followed.manifold.drift + AGEING * scale, awake);
+        let coming = length(meeting.travel) + meeting.reach - world.margin;
+        if followed.manifold.drift + coming < REUSE_DRIFT * scale || !awake {
+            settled.contact = add_contact(index, pair, meeting, followed.manifold, followed.points, old_impulses[pair.contact]);
+            return settled;
+        }
+    } else if pair.b != world.ground_hull {
+        let axis = unrotate(meeting.a_rotation, unpack_direction(pair.axis));
+        let between = support_of_b(meeting, axis).point - support(meeting.a, axis).point;
+        if dot(between, axis) - meeting.a.rounding - meeting.b.rounding > reach_along(meeting, axis) {
+            return settled;
+        }
+    }
+    queued_pairs[atomicAdd(&counters.queued, 1u)] = index;
+    return pair;
+}
+
+@compute @workgroup_size(64)
+fn refresh_pairs(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= min(args.count, atomicLoad(&counters.pairs)) { return; }
+    var pair = pairs[i];
+    let meeting = meeting_of(pair);
+    let old = find_old(pair);
+    let between_centres = direction_or(rotate(meeting.a_rotation, meeting.b_position), vec3f(0.0, 1.0, 0.0));
+    pair.contact = old.contact;
+    pair.axis = select(old.axis, pack_direction(between_centres), old.a == NONE);
+    pairs[i] = settle(i, pair, meeting);
+}

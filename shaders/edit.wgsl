@@ -1,0 +1,36 @@
+// The host's changes to bodies and its questions about them, each costing only what it names.
+
+var<storage, read> named_bodies: array<u32>;
+var<storage, read_write> body_records: array<Body>;
+var<storage, read> piece_moves: array<vec2u>; // piece, body
+var<storage, read_write> bodies: array<Body>;
+var<storage, read_write> piece_bodies: array<u32>;
+var<storage, read_write> selected: array<u32>;
+
+@compute @workgroup_size(64)
+fn put_bodies(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= args.count { return; }
+    bodies[named_bodies[i]] = body_records[i];
+}
+
+@compute @workgroup_size(64)
+fn get_bodies(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= args.count { return; }
+    body_records[i] = bodies[named_bodies[i]];
+}
+
+@compute @workgroup_size(64)
+fn select_bodies(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= args.count { return; }
+    selected[named_bodies[i]] = 1u;
+}
+
+@compute @workgroup_size(64)
+fn move_pieces(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= args.count { return; }
+    piece_bodies[piece_moves[i].x] = piece_moves[i].y;
+}

@@ -1,0 +1,57 @@
+fn rotate(q: vec4f, v: vec3f) -> vec3f {
+    let t = 2.0 * cross(q.xyz, v);
+    return v + q.w * t + cross(q.xyz, t);
+}
+
+fn inverse(q: vec4f) -> vec4f {
+    return vec4f(-q.xyz, q.w);
+}
+
+fn unrotate(q: vec4f, v: vec3f) -> vec3f {
+    return rotate(inverse(q), v);
+}
+
+// `first`, then `second`.
+fn compose(second: vec4f, first: vec4f) -> vec4f {
+    return vec4f(
+        second.w * first.xyz + first.w * second.xyz + cross(second.xyz, first.xyz),
+        second.w * first.w - dot(second.xyz, first.xyz),
+    );
+}
+
+fn to_matrix(q: vec4f) -> mat3x3f {
+    return mat3x3f(rotate(q, vec3f(1, 0, 0)), rotate(q, vec3f(0, 1, 0)), rotate(q, vec3f(0, 0, 1)));
+}
+
+fn squared(v: vec3f) -> f32 {
+    return dot(v, v);
+}
+
+fn direction_or(v: vec3f, fallback: vec3f) -> vec3f {
+    let size = squared(v);
+    return select(fallback, v * inverseSqrt(max(size, 1e-36)), size > 1e-36);
+}
+
+fn sum4(v: vec4f) -> f32 {
+    return v.x + v.y + v.z + v.w;
+}
+
+fn min4(v: vec4f) -> f32 {
+    return min(min(v.x, v.y), min(v.z, v.w));
+}
+
+fn fold_octahedron(p: vec2f) -> vec2f {
+    return (1.0 - abs(p.yx)) * select(vec2f(-1.0), vec2f(1.0), p >= vec2f(0.0));
+}
+
+fn pack_direction(n: vec3f) -> u32 {
+    let p = n.xz / (abs(n.x) + abs(n.y) + abs(n.z));
+    return pack2x16snorm(select(p, fold_octahedron(p), n.y < 0.0));
+}
+
+fn unpack_direction(packed: u32) -> vec3f {
+    let p = unpack2x16snorm(packed);
+    let y = 1.0 - abs(p.x) - abs(p.y);
+    let xz = select(p, fold_octahedron(p), y < 0.0);
+    return normalize(vec3f(xz.x, y, xz.y));
+}
