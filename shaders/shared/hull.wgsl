@@ -7,7 +7,7 @@ var<storage, read> vertex_faces: array<vec2u>;
 var<storage, read> face_normals: array<vec2u>;
 var<storage, read> face_corners: array<vec2u>;
 
-const PACKED_ONE = 1048575.0;
+const PACKED_ONE: f32 = 1048575.0;
 
 // Three signed 21-bit numbers, each between -PACKED_ONE and PACKED_ONE.
 fn unpack_vector(packed: vec2u) -> vec3f {

@@ -47,7 +47,8 @@ fn prepare_rows(@builtin(global_invocation_id) id: vec3u) {
     let middle = touch.arms * touch.weights;
     let spread = vec4f(distance(arms[0].xyz, middle), distance(arms[1].xyz, middle), distance(arms[2].xyz, middle), distance(arms[3].xyz, middle));
     let friction = 0.5 * (hulls[link.a].friction + hulls[link.b].friction);
-    let row = Row(touch.normal, friction, touch.offset, dot(spread, touch.weights), middle, u32(is_impact(touch)), link.body_a, link.body_b);
+    let landing_gap = 0.25 * world.margin + max(dot(touch.closing, touch.weights), 0.0) * world.substep;
+    let row = Row(touch.normal, friction, touch.offset, dot(spread, touch.weights), middle, u32(is_impact(touch)), link.body_a, link.body_b, landing_gap);
 
     var carried = impulses[contact];
     carried.friction -= row.normal * dot(carried.friction, row.normal);

@@ -97,7 +97,7 @@ fn solve_contact(ends: ptr<function, Ends>, row: Row, arms: Points, before: Impu
 
 fn bounce_point(ends: ptr<function, Ends>, row: Row, point: vec4f, rebound: f32, impulse: f32) -> f32 {
     let axis = axis_at(*ends, row, point.xyz, row.normal);
-    let landed = rebound > 0.0 && gap_now(*ends, axis, point.w) < world.margin;
+    let landed = rebound > 0.0 && gap_now(*ends, axis, point.w) < row.landing_gap;
     let solved = select(0.0, max(impulse + axis.mass * (rebound - speed_along(*ends, axis)), 0.0), landed);
     apply_along(ends, axis, solved - impulse);
     return solved;

@@ -17,7 +17,7 @@ var<storage, read_write> impulses: array<Impulses>;
 var<storage, read_write> piece_loads: array<PieceLoad>;
 
 // In the impulse that changes the piece's speed by 1 m/s.
-const LOAD_UNITS = 16777216.0;
+const LOAD_UNITS: f32 = 16777216.0;
 const WORD = 4294967296.0;
 
 fn load_piece(hull: u32, impulse: f32) {

@@ -30,6 +30,8 @@ struct Row {
     is_impact: u32,
     body_a: u32,
     body_b: u32,
+    // A point is stopped as much as one substep's travel short of the surface.
+    landing_gap: f32,
 }
 
 // All that a row does to its bodies in one substep, with which the next one starts.

@@ -4,12 +4,13 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Backend, Settings, SolverOptions, clusters::Clusters, cpu::CpuBackend, graph::BondGraph,
-    overlaps,
+    Backend, Settings, SolverOptions, clusters::Clusters, cpu::CpuBackend, gpu::GpuBackend,
+    graph::BondGraph, overlaps,
 };
 use crate::{
     error::{Error, Result},
     frame::{self, Break, Frame},
+    gpu::Device,
     math::Motion,
     model::{Model, PieceId},
 };
@@ -18,12 +19,14 @@ use crate::{
 #[derive(Clone)]
 pub enum Processor {
     Cpu,
+    Gpu(Device),
 }
 
 impl Processor {
     pub fn backend(&self, model: &Model, settings: Settings) -> Result<Box<dyn Backend>> {
         Ok(match self {
             Self::Cpu => Box::new(CpuBackend::new(model, settings)),
+            Self::Gpu(device) => Box::new(GpuBackend::new(device, model, settings)?),
         })
     }
 }

@@ -35,6 +35,17 @@ macro_rules! cases {
                 assert_passes($module::$name(&Processor::Cpu));
             })*)*
         }
+
+        #[cfg(test)]
+        mod gpu {
+            use super::*;
+            $($(#[test]
+            fn $name() {
+                if let Some(device) = crate::gpu::test_device() {
+                    assert_passes($module::$name(&Processor::Gpu(device)));
+                }
+            })*)*
+        }
     };
 }
 

@@ -1,0 +1,65 @@
+//! Scan and sort. Callers' kernels fill and read `scan_values` and `sort_items` by those names.
+
+use super::{Compute, Shader, wgsl};
+use crate::error::Result;
+
+pub const SHADERS: [Shader; 2] = [
+    Shader {
+        name: "scan",
+        parts: &[wgsl!("primitives/scan")],
+    },
+    Shader {
+        name: "sort",
+        parts: &[wgsl!("primitives/sort")],
+    },
+];
+
+const SCAN_THREADS: u32 = 128;
+const SCAN_BLOCK: u32 = 8 * SCAN_THREADS;
+const SORT_TILE: u32 = 256;
+const DIGIT_BITS: u32 = 6;
+
+impl Compute {
+    /// Makes room to scan `count` values: each level's block totals follow it.
+    pub fn reserve_scan(&mut self, count: u32) -> Result<()> {
+        self.reserve(
+            "scan_values",
+            (count + count / (SCAN_BLOCK - 1) + 8) as usize,
+        )
+    }
+
+    /// Replaces each of the first `count` values with the sum of those before it.
+    pub fn scan(&mut self, count: u32) {
+        self.scan_level(0, count);
+    }
+
+    fn scan_level(&mut self, start: u32, count: u32) {
+        let blocks = count.div_ceil(SCAN_BLOCK);
+        let args = [start, count, start + count];
+        self.run_with("scan.scan_blocks", blocks * SCAN_THREADS, args);
+        if blocks > 1 {
+            self.scan_level(start + count, blocks);
+            self.run_with("scan.add_block_offsets", count, args);
+        }
+    }
+
+    pub fn reserve_sort(&mut self, count: u32) -> Result<()> {
+        self.reserve("sort_items", count as usize)?;
+        self.reserve("sort_spare", count as usize)?;
+        self.reserve_scan(count.div_ceil(SORT_TILE) << DIGIT_BITS)
+    }
+
+    /// Sorts the first `count` items, stably, by keys below `1 << key_bits`.
+    ///
+    /// Returns a stride: items whose highest digit is `d` start at `scan_values[d * stride]`.
+    pub fn sort(&mut self, count: u32, key_bits: u32) -> u32 {
+        let tiles = count.div_ceil(SORT_TILE);
+        for shift in (0..key_bits).step_by(DIGIT_BITS as usize) {
+            self.run_with("sort.count_digits", count, [shift, tiles, 0]);
+            self.scan(tiles << DIGIT_BITS);
+            self.run_with("sort.scatter", count, [shift, tiles, 0]);
+            self.swap("sort_items", "sort_spare");
+        }
+        tiles
+    }
+}

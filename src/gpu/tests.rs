@@ -1,0 +1,113 @@
+use std::sync::OnceLock;
+
+use naga::back::{hlsl, msl, spv};
+
+use super::{Compute, Device, Shader, device::STORAGE_BUFFERS, primitives, shader::bindings};
+use crate::{math::Random, testing::skip_unless_required};
+
+/// One device for all tests, so that shaders are compiled once.
+pub fn test_device() -> Option<Device> {
+    static DEVICE: OnceLock<Result<Device, String>> = OnceLock::new();
+    let opened = DEVICE.get_or_init(|| Device::open(None).map_err(|error| error.to_string()));
+    opened
+        .clone()
+        .map_err(|why| skip_unless_required(&why))
+        .ok()
+}
+
+/// Needs no adapter.
+pub fn assert_translates(shader: &Shader) {
+    let (module, info) = shader.parse().unwrap_or_else(|error| panic!("{error}"));
+    let spir_v = spv::write_vec(&module, &info, &spv::Options::default(), None);
+    assert!(!spir_v.unwrap().is_empty());
+
+    let options = msl::Options {
+        lang_version: (2, 4),
+        ..Default::default()
+    };
+    let (_, metal) = msl::write_string(&module, &info, &options, &Default::default()).unwrap();
+    assert!(metal.entry_point_names.iter().all(Result::is_ok));
+
+    let options = hlsl::Options {
+        immediates_target: Some(Default::default()),
+        ..Default::default()
+    };
+    let (mut text, pipeline) = (String::new(), Default::default());
+    let direct_x = hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None);
+    assert!(
+        direct_x
+            .unwrap()
+            .entry_point_names
+            .iter()
+            .all(Result::is_ok)
+    );
+
+    for (index, entry) in module.entry_points.iter().enumerate() {
+        let bound = bindings(&module, &info, index).len();
+        assert!(
+            bound <= STORAGE_BUFFERS as usize,
+            "{} binds {bound}",
+            entry.name
+        );
+    }
+}
+
+#[test]
+fn scan_and_sort_translate() {
+    primitives::SHADERS.iter().for_each(assert_translates);
+}
+
+/// Around each block size, and past one row of a dispatch.
+const COUNTS: [u32; 9] = [1, 2, 255, 256, 257, 1024, 1025, 70_001, 2_200_000];
+
+#[test]
+fn scan_matches_running_sums() {
+    let Some(device) = test_device() else { return };
+    let mut compute = Compute::new(&device, &[]).unwrap();
+    let mut random = Random::new(1);
+    for count in COUNTS {
+        let values: Vec<u32> = (0..count).map(|_| random.next_u64() as u32 % 100).collect();
+        compute.reserve_scan(count).unwrap();
+        compute.write("scan_values", &values).unwrap();
+        compute.scan(count);
+        let sums = values
+            .iter()
+            .scan(0, |sum, value| Some(std::mem::replace(sum, *sum + value)));
+        let scanned: Vec<u32> = compute.read("scan_values", values.len()).unwrap();
+        assert!(scanned.into_iter().eq(sums), "{count} values");
+    }
+}
+
+#[test]
+fn sort_matches_a_stable_sort() {
+    let Some(device) = test_device() else { return };
+    let mut compute = Compute::new(&device, &[]).unwrap();
+    let mut random = Random::new(2);
+    for count in COUNTS {
+        let key_bits = if count > 100_000 { 6 } else { 32 };
+        // Few enough distinct keys that many are equal.
+        let mut key = || (random.next_u64() as u32 % 5000).wrapping_mul(0x9e37_79b1);
+        let mut items: Vec<_> = (0..count).map(|i| [key() >> (32 - key_bits), i]).collect();
+        compute.reserve_sort(count).unwrap();
+        compute.write("sort_items", &items).unwrap();
+        compute.sort(count, key_bits);
+        items.sort_by_key(|item| item[0]);
+        let sorted: Vec<[u32; 2]> = compute.read("sort_items", items.len()).unwrap();
+        assert!(sorted == items, "{count} items");
+    }
+}
+
+#[test]
+fn an_array_beyond_the_binding_limit_is_refused() {
+    let Some(device) = test_device() else { return };
+    let mut compute = Compute::new(&device, &[]).unwrap();
+    let too_many = compute.most_elements("sort_items") as usize + 1;
+    let message = compute
+        .reserve("sort_items", too_many)
+        .unwrap_err()
+        .to_string();
+    assert!(
+        message.contains("MiB") && message.contains("--backend cpu"),
+        "{message}"
+    );
+}

@@ -1,0 +1,58 @@
+//! Saving and restoring all that one step leaves to the next.
+
+use serde::{Deserialize, Serialize};
+
+use super::{GpuBackend, Progress};
+use crate::error::{Error, Result};
+
+#[derive(Serialize, Deserialize)]
+struct Checkpoint {
+    progress: Progress,
+    arrays: Vec<Vec<u8>>,
+}
+
+impl GpuBackend {
+    /// Each array with the number of its elements that matter.
+    fn lasting_arrays(&self) -> [(&'static str, u32); 12] {
+        let (bodies, hulls) = (self.world.ground_body + 1, self.world.ground_hull + 1);
+        let Progress {
+            old_pairs,
+            old_contacts,
+            ..
+        } = self.progress;
+        [
+            ("bodies", bodies),
+            ("piece_bodies", bodies),
+            ("piece_loads", bodies),
+            ("placed", hulls),
+            ("boxes", hulls),
+            ("leaf_order", hulls),
+            ("old_pair_ranges", hulls),
+            ("old_pairs", old_pairs),
+            ("old_links", old_contacts),
+            ("old_manifolds", old_contacts),
+            ("old_points", old_contacts),
+            ("old_impulses", old_contacts),
+        ]
+    }
+
+    pub(super) fn write_checkpoint(&mut self) -> Result<Vec<u8>> {
+        let arrays = self.lasting_arrays().into_iter();
+        let arrays = arrays.map(|(name, count)| self.compute.read(name, count as usize));
+        let checkpoint = Checkpoint {
+            arrays: arrays.collect::<Result<_>>()?,
+            progress: self.progress,
+        };
+        postcard::to_stdvec(&checkpoint).map_err(Error::failure)
+    }
+
+    pub(super) fn read_checkpoint(&mut self, saved: &[u8]) -> Result<()> {
+        let checkpoint: Checkpoint = crate::sim::decode(saved)?;
+        self.progress = checkpoint.progress;
+        self.collided = None;
+        for ((name, _), bytes) in self.lasting_arrays().into_iter().zip(checkpoint.arrays) {
+            self.compute.write(name, &bytes)?;
+        }
+        Ok(())
+    }
+}

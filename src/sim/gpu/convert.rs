@@ -1,0 +1,103 @@
+//! Between the simulator's types and the shaders' records.
+
+use bytemuck::Zeroable;
+use glam::{DMat3, DQuat, DVec3, Quat};
+
+use super::layout::{self, ASLEEP, CHANGED, FIXED, NONE, WATCHED};
+use crate::{
+    math::Motion,
+    model::Model,
+    sim::backend::{Body, BodyState, Settings},
+};
+
+/// Of a contact's spring. So far over critical that pushing apart adds no bounce.
+const DAMPING_RATIO: f64 = 10.0;
+
+pub fn world(model: &Model, settings: &Settings, hull_count: u32) -> layout::World {
+    let substep = settings.step / f64::from(settings.substeps);
+    let gravity = model.gravity.length();
+    // A quarter of the substep rate is the stiffest spring that the substeps can follow.
+    let frequency = std::f64::consts::TAU * 0.25 / substep;
+    let damping = 2.0 * DAMPING_RATIO + substep * frequency;
+    let stiffness = substep * frequency * damping;
+    let ground_height = model.ground.map_or(-1e30, |_| -settings.origin.y);
+    layout::World {
+        gravity: model.gravity.as_vec3(),
+        step: settings.step as f32,
+        up: -model.gravity.normalize_or_zero().as_vec3(),
+        substep: substep as f32,
+        ground_height: ground_height as f32,
+        margin: (0.02 * settings.length + gravity * settings.step.powi(2)) as f32,
+        impact_speed: settings.impact_speed as f32,
+        // Zero without gravity, where nothing holds a slow body in place.
+        sleep_speed: (0.012 * (gravity * settings.length).sqrt()) as f32,
+        bias_rate: (frequency / damping) as f32,
+        mass_scale: (stiffness / (1.0 + stiffness)) as f32,
+        impulse_scale: (1.0 / (1.0 + stiffness)) as f32,
+        push_speed: settings.length.sqrt() as f32,
+        ground_hull: hull_count,
+        ground_body: model.pieces.len() as u32,
+        length: settings.length as f32,
+        ..Zeroable::zeroed()
+    }
+}
+
+pub fn body_record(body: &Body, origin: DVec3) -> layout::Body {
+    let (axes, inertia) = principal_axes(body.mass.inertia);
+    let flag = |set: bool, flag: u32| if set { flag } else { 0 };
+    let moves = f64::from(!body.fixed);
+    layout::Body {
+        position: (body.motion.position - origin).as_vec3(),
+        flags: CHANGED | flag(body.fixed, FIXED) | flag(body.watched, WATCHED),
+        rotation: body.motion.rotation.normalize().as_quat().to_array(),
+        velocity: (body.motion.velocity * moves).as_vec3(),
+        mass: body.mass.mass as f32,
+        spin: (body.motion.spin * moves).as_vec3(),
+        passes_through: body.passes_through.unwrap_or(NONE),
+        rest_centre: (body.mass.centre - origin).as_vec3(),
+        principal_axes: axes.as_quat().to_array(),
+        principal_inertia: inertia.as_vec3(),
+        ..Zeroable::zeroed()
+    }
+}
+
+pub fn ground_record() -> layout::Body {
+    layout::Body {
+        flags: FIXED | CHANGED,
+        rotation: Quat::IDENTITY.to_array(),
+        passes_through: NONE,
+        ..Zeroable::zeroed()
+    }
+}
+
+pub fn body_state(record: &layout::Body, origin: DVec3) -> BodyState {
+    BodyState {
+        motion: Motion {
+            position: record.position.as_dvec3() + origin,
+            rotation: Quat::from_array(record.rotation).as_dquat().normalize(),
+            velocity: record.velocity.as_dvec3(),
+            spin: record.spin.as_dvec3(),
+        },
+        asleep: record.flags & ASLEEP != 0,
+    }
+}
+
+/// By Jacobi rotations, which stay accurate when moments are equal, as closed forms do not.
+pub(super) fn principal_axes(inertia: DMat3) -> (DQuat, DVec3) {
+    let mut axes = DMat3::IDENTITY;
+    let mut moments = inertia;
+    for turn in 0..18 {
+        let (p, q) = (turn % 3, (turn + 1) % 3);
+        let (product, difference) = (moments.col(p)[q], moments.col(p)[p] - moments.col(q)[q]);
+        if product.abs() > 1e-10 * (moments.col(p)[p] + moments.col(q)[q]) {
+            let angle = 0.5 * (2.0 * product / difference).atan();
+            let rotation = DMat3::from_axis_angle(DVec3::AXES[(turn + 2) % 3], angle);
+            moments = rotation.transpose() * moments * rotation;
+            axes *= rotation;
+        }
+    }
+    let diagonal = DVec3::new(moments.x_axis.x, moments.y_axis.y, moments.z_axis.z);
+    // Rounding can take a needle's least moment to zero.
+    let least = DVec3::splat(1e-7 * diagonal.max_element());
+    (DQuat::from_mat3(&axes).normalize(), diagonal.max(least))
+}

@@ -1,0 +1,138 @@
+//! Packs the pieces' shapes as `hull.wgsl` reads them: 16 bytes a vertex and 16 a face.
+
+use bytemuck::Zeroable;
+use glam::{DVec3, Vec3};
+
+use super::layout::{self, PACKED_ONE};
+use crate::{
+    error::Result,
+    gpu::Compute,
+    material::Material,
+    mesh::Hull,
+    model::{Model, Shape},
+};
+
+/// A face with more is thinned evenly. Contacts use only four points of it anyway.
+const MOST_CORNERS: usize = 12;
+
+#[derive(Default)]
+pub struct PackedHulls {
+    /// The last one stands for the ground.
+    pub hulls: Vec<layout::Hull>,
+    vertices: Vec<[u32; 2]>,
+    vertex_faces: Vec<u64>,
+    face_normals: Vec<[u32; 2]>,
+    face_corners: Vec<[u32; 2]>,
+}
+
+impl PackedHulls {
+    pub fn new(model: &Model, origin: DVec3) -> Self {
+        let mut packed = Self::default();
+        for (id, piece) in model.pieces.iter().enumerate() {
+            let of_piece = layout::Hull {
+                centre: (piece.mass.centre - origin).as_vec3(),
+                piece_mass: piece.mass.mass as f32,
+                ..blank(id, &model.materials[piece.material as usize])
+            };
+            match &piece.shape {
+                Shape::Sphere { radius } => packed.add_sphere(*radius, of_piece),
+                Shape::Hulls(hulls) => hulls.iter().for_each(|h| packed.add_hull(h, of_piece)),
+            }
+        }
+        let floor = model
+            .ground
+            .map(|material| &model.materials[material as usize]);
+        packed.hulls.push(layout::Hull {
+            radius: 1e9,
+            ..blank(
+                model.pieces.len(),
+                floor.unwrap_or(&crate::material::CONCRETE),
+            )
+        });
+        packed
+    }
+
+    pub fn upload(&self, compute: &mut Compute) -> Result<()> {
+        compute.write("hulls", &self.hulls)?;
+        compute.write("vertices", &self.vertices)?;
+        compute.write("vertex_faces", &self.vertex_faces)?;
+        compute.write("face_normals", &self.face_normals)?;
+        compute.write("face_corners", &self.face_corners)
+    }
+
+    fn add_sphere(&mut self, radius: f32, of_piece: layout::Hull) {
+        self.hulls.push(layout::Hull {
+            radius,
+            rounding: radius,
+            first_vertex: self.vertices.len() as u32,
+            vertex_count: 1,
+            ..of_piece
+        });
+        self.vertices.push([0; 2]);
+        self.vertex_faces.push(0);
+    }
+
+    fn add_hull(&mut self, hull: &Hull, of_piece: layout::Hull) {
+        let points = hull.vertices();
+        let low = points.iter().fold(Vec3::MAX, |low, point| low.min(*point));
+        let high = points
+            .iter()
+            .fold(Vec3::MIN, |high, point| high.max(*point));
+        let centre = (low + high) / 2.0;
+        let extent = ((high - low) / 2.0).max(Vec3::splat(f32::MIN_POSITIVE));
+        let (first_vertex, first_face) = (self.vertices.len(), self.face_normals.len());
+
+        let scaled = points.iter().map(|point| (point - centre) / extent);
+        self.vertices.extend(scaled.map(pack_vector));
+        self.vertex_faces.resize(self.vertices.len(), 0);
+        for (index, face) in hull.faces().enumerate() {
+            let areas = hull.triangles(face).map(|[a, b, c]| (b - a).cross(c - a));
+            let normal = areas.sum::<DVec3>().normalize_or(DVec3::Y);
+            self.face_normals.push(pack_vector(normal.as_vec3()));
+            self.face_corners.push(pack_corners(face));
+            for &corner in face {
+                self.vertex_faces[first_vertex + usize::from(corner)] |= 1 << index;
+            }
+        }
+        self.hulls.push(layout::Hull {
+            centre: of_piece.centre + centre,
+            radius: points
+                .iter()
+                .map(|p| p.distance(centre))
+                .fold(0.0, f32::max),
+            extent,
+            first_vertex: first_vertex as u32,
+            vertex_count: points.len() as u32,
+            first_face: first_face as u32,
+            face_count: (self.face_normals.len() - first_face) as u32,
+            ..of_piece
+        });
+    }
+}
+
+fn blank(piece: usize, material: &Material) -> layout::Hull {
+    layout::Hull {
+        piece: piece as u32,
+        friction: material.friction as f32,
+        restitution: material.restitution as f32,
+        ..Zeroable::zeroed()
+    }
+}
+
+/// Each coordinate lies between -1 and 1, and gets 21 bits.
+fn pack_vector(vector: Vec3) -> [u32; 2] {
+    let whole = (vector.clamp(Vec3::NEG_ONE, Vec3::ONE) * PACKED_ONE).round();
+    let [x, y, z] = whole
+        .to_array()
+        .map(|value| value as i32 as u32 & 0x1f_ffff);
+    [x | z << 21, y | (z >> 11) << 21]
+}
+
+fn pack_corners(face: &[u8]) -> [u32; 2] {
+    let count = face.len().min(MOST_CORNERS);
+    let mut words = [(count as u32 & 3) << 30, (count as u32 >> 2) << 30];
+    for index in 0..count {
+        words[index / 6] |= u32::from(face[index * face.len() / count]) << (5 * (index % 6));
+    }
+    words
+}

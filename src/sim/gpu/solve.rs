@@ -1,0 +1,145 @@
+//! The second half of a step: solve the contacts, move the bodies, and put the still ones to sleep.
+
+use super::{
+    GpuBackend,
+    layout::{BURDEN_ROUNDS, COLOUR_SLOTS, COLOURS, Counters, DORMANT, SHARED, SMALL_COLOUR},
+};
+use crate::{error::Result, gpu::Compute};
+
+const STEPS_BETWEEN_SLEEP_CHECKS: u64 = 8;
+
+const ROW_ARRAYS: [&str; 7] = [
+    "rows",
+    "row_arms",
+    "row_impulses",
+    "row_pushes",
+    "row_rebounds",
+    "row_stacking",
+    "row_sharing",
+];
+
+/// The kernels of one kind of sweep: one colour, the small colours, and the two for shared rows.
+struct Sweep([&'static str; 4]);
+
+macro_rules! sweep {
+    ($shader:literal) => {
+        Sweep([
+            concat!($shader, ".one_colour"),
+            concat!($shader, ".small_colours"),
+            concat!($shader, ".count_sharers"),
+            concat!($shader, ".shared_rows"),
+        ])
+    };
+}
+
+/// Where each colour's rows lie, and how many bodies they move.
+struct Plan {
+    starts: [u32; COLOUR_SLOTS],
+    bodies: u32,
+}
+
+impl GpuBackend {
+    pub(super) fn solve(&mut self, counters: &Counters) -> Result<()> {
+        let plan = Plan {
+            starts: counters.colour_starts,
+            bodies: self.progress.bodies,
+        };
+        for name in ROW_ARRAYS {
+            self.compute
+                .reserve(name, self.world.contact_capacity as usize)?;
+        }
+        let compute = &mut self.compute;
+        plan.prepare(compute, self.world.up != glam::Vec3::ZERO);
+
+        compute.stage("solve");
+        for _ in 0..self.settings.substeps {
+            plan.accelerate(compute);
+            plan.sweep(compute, &sweep!("push"));
+            compute.run("integrate.advance", plan.bodies);
+            plan.sweep(compute, &sweep!("relax"));
+        }
+        if self.bouncy {
+            plan.sweep(compute, &sweep!("bounce"));
+        }
+
+        compute.stage("finish");
+        compute.run("store.store_impulses", plan.rows());
+        compute.run("integrate.end_step", plan.bodies);
+        if self.settings.sleep
+            && self
+                .progress
+                .steps
+                .is_multiple_of(STEPS_BETWEEN_SLEEP_CHECKS)
+        {
+            plan.sleep(compute);
+        }
+        compute.submit();
+        Ok(())
+    }
+}
+
+impl Plan {
+    fn rows(&self) -> u32 {
+        self.starts[DORMANT]
+    }
+
+    fn count(&self, colour: usize) -> u32 {
+        self.starts[colour + 1] - self.starts[colour]
+    }
+
+    /// One past the last colour that has more than `rows`.
+    fn colours_over(&self, rows: u32) -> usize {
+        (0..COLOURS)
+            .rfind(|&colour| self.count(colour) > rows)
+            .map_or(0, |last| last + 1)
+    }
+
+    fn prepare(&self, compute: &mut Compute, has_gravity: bool) {
+        compute.stage("prepare");
+        compute.clear("bearings");
+        compute.run("prepare.prepare_rows", self.rows());
+        if has_gravity {
+            for round in 0..BURDEN_ROUNDS {
+                compute.run_with("burden.pass_burdens", self.rows(), [round, 0, 0]);
+            }
+        }
+        compute.run("integrate.begin_step", self.bodies);
+    }
+
+    fn accelerate(&self, compute: &mut Compute) {
+        compute.run("integrate.accelerate", self.bodies);
+        self.nudge(compute, &["integrate.nudge_by_pushes"]);
+    }
+
+    fn sweep(
+        &self,
+        compute: &mut Compute,
+        Sweep([one_colour, small_colours, shared @ ..]): &Sweep,
+    ) {
+        let (large, used) = (self.colours_over(SMALL_COLOUR), self.colours_over(0));
+        for colour in 0..large {
+            compute.run_with(one_colour, self.count(colour), [self.starts[colour], 0, 0]);
+        }
+        if used > large {
+            compute.run_with(small_colours, SMALL_COLOUR, [large as u32, used as u32, 0]);
+        }
+        self.nudge(compute, shared);
+    }
+
+    /// Runs kernels over the shared rows, and gives their bodies what they leave.
+    fn nudge(&self, compute: &mut Compute, kernels: &[&str]) {
+        if self.count(SHARED) > 0 {
+            for kernel in kernels {
+                compute.run_with(kernel, self.count(SHARED), [self.starts[SHARED], 0, 0]);
+            }
+            compute.run("integrate.apply_nudges", self.bodies);
+        }
+    }
+
+    fn sleep(&self, compute: &mut Compute) {
+        compute.run("sleep.part_islands", self.bodies);
+        compute.run("sleep.join_islands", self.rows());
+        compute.run("sleep.mark_restless", self.bodies);
+        compute.run("sleep.fall_asleep", self.bodies);
+    }
+}

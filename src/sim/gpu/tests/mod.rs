@@ -1,0 +1,3 @@
+//! Each stage against a plain reference. The physics cases are in `sim::cases`.
+
+mod shaders;
