@@ -16,6 +16,7 @@ use crate::{
 };
 
 /// In metres. Penetration is over the pairs that overlap, a body and the ground being one.
+#[derive(Debug)]
 pub struct Quality {
     pub mean_penetration: f64,
     pub max_penetration: f64,
@@ -61,23 +62,20 @@ fn depths(model: &Model, motions: &[Motion]) -> Result<Vec<f64>> {
         .map(|body| shapes[body].compute_aabb(&pose(body)))
         .collect();
     let tree = Bvh::from_leaves(BvhBuildStrategy::Binned, &bounds);
-    let ground = model.ground.map(|_| SharedShape::halfspace(Vector::Y));
-    let depth = |body: usize, other_pose: Pose, other: &SharedShape| {
-        let contact = query::contact(&pose(body), &*shapes[body], &other_pose, &**other, 0.0);
-        let depth = -f64::from(contact.ok()??.dist);
-        (depth > 0.0).then_some(depth)
+    let depth = |a: usize, b: usize| {
+        let contact = query::contact(&pose(a), &*shapes[a], &pose(b), &*shapes[b], 0.0);
+        Some(-contact.ok()??.dist)
     };
     let of_body = |body: usize| {
-        let near = tree
-            .intersect_aabb(&bounds[body])
-            .map(|other| other as usize);
-        let others = near
+        let near = tree.intersect_aabb(&bounds[body]).map(|id| id as usize);
+        let in_others = near
             .filter(move |&other| other > body)
-            .map(|other| (pose(other), &shapes[other]));
-        let ground = ground.iter().map(|shape| (Pose::IDENTITY, shape));
-        others
-            .chain(ground)
-            .filter_map(move |(pose, shape)| depth(body, pose, shape))
+            .filter_map(move |other| depth(body, other));
+        let in_ground = model.ground.map(|_| -bounds[body].mins.y);
+        in_others
+            .chain(in_ground)
+            .filter(|&depth| depth > 0.0)
+            .map(f64::from)
     };
     Ok((0..shapes.len())
         .into_par_iter()

@@ -45,7 +45,10 @@ fn quality_measures_known_overlaps() {
         ..Motion::default()
     });
     let quality = Quality::of(&model, &motions).unwrap();
-    assert!((quality.mean_penetration - 0.02).abs() < 1e-5);
+    assert!(
+        (quality.mean_penetration - 0.02).abs() < 1e-5,
+        "{quality:?}"
+    );
     assert!((quality.max_penetration - 0.03).abs() < 1e-5);
     assert!((quality.mean_height - 2.0).abs() < 1e-12);
 }
