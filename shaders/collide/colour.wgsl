@@ -85,7 +85,7 @@ fn keep_colours(@builtin(global_invocation_id) id: vec3u) {
     let link = links[i];
     let ends = mobile_bodies(link);
     let busiest = max(atomicLoad(&tallies[ends.x].contacts), atomicLoad(&tallies[ends.y].contacts));
-    let changed = ((bodies[link.body_a].flags | bodies[link.body_b].flags) & CHANGED) != 0u;
+    let changed = ((bodies[ends.x].flags | bodies[ends.y].flags) & CHANGED) != 0u;
     if link.mobile == 0u {
         links[i].colour = DORMANT;
     } else if busiest > MOST_COLOURED_CONTACTS {

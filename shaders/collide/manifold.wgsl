@@ -1,8 +1,6 @@
 // Finds the contact points of the queued pairs.
 
 const MOST_ADVANCES = 4u;
-// Within about half a degree of a face, its own normal is the steadier one.
-const FACE_ALIGNMENT = 0.99995;
 
 struct Found {
     normal: vec3f,
@@ -61,12 +59,10 @@ fn meet_hull(now: Meeting, axis: vec3f) -> Found {
         let face_b = facing(meeting.b, apart.vertex_b, unrotate(meeting.b_rotation, -apart.normal));
         let normal_b = -rotate(meeting.b_rotation, face_b.normal);
         found.normal_of_b = dot(normal_b, apart.normal) > dot(face_a.normal, apart.normal) + 1e-6;
-        let face_normal = select(face_a.normal, normal_b, found.normal_of_b);
-        found.normal = select(apart.normal, face_normal, dot(face_normal, apart.normal) > FACE_ALIGNMENT);
         least = offer_overlap(meeting, apart, face_a, face_b, reach_along(meeting, apart.normal));
     }
     // The faces can miss the closest point, as where sharp edges cross.
-    if candidate_count == 0u || least > apart.gap + 0.01 * min(now.a.radius, now.b.radius) {
+    if candidate_count == 0u || least > apart.gap + 1e-3 * min(now.a.radius, now.b.radius) {
         offer(apart.witness + apart.normal * now.a.rounding, apart.gap - rounding, FAR);
     }
     return found;

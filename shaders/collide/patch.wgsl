@@ -61,7 +61,13 @@ fn offer_overlap(meeting: Meeting, apart: Separation, face_a: Face, face_b: Face
     return least;
 }
 
-// The deepest candidate, and those that span the most area with it.
+// How far a point lies to the left of the line from `start` to `end`, times that line's length.
+fn leftward(point: vec4f, start: vec4f, end: vec4f, normal: vec3f) -> f32 {
+    return dot(cross(end.xyz - start.xyz, point.xyz - start.xyz), normal);
+}
+
+// The deepest candidate, and those that span the most area with it. Height counts against a
+// point: a body that stood on a wider but raised one would rock onto the one left out.
 fn choose_points(normal: vec3f, size: f32) -> Points {
     let unused = vec4f(0.0, 0.0, 0.0, FAR);
     var chosen = Points(candidates[0], unused, unused, unused);
@@ -70,26 +76,32 @@ fn choose_points(normal: vec3f, size: f32) -> Points {
     for (var i = 1u; i < candidate_count; i++) {
         chosen[0] = select(chosen[0], candidates[i], dot(candidates[i] - chosen[0], tilt) < 0.0);
     }
-    let first = chosen[0].xyz;
 
-    var widest = 1e-4 * size * size;
-    for (var i = 0u; i < candidate_count; i++) {
-        let width = squared(cross(candidates[i].xyz - first, normal));
-        chosen[1] = select(chosen[1], candidates[i], width > widest);
-        widest = max(width, widest);
-    }
-    if chosen[1].w == FAR { return chosen; }
-
-    let sideways = direction_or(cross(normal, chosen[1].xyz - first), vec3f(0.0));
-    var sides = vec2f(0.01 * min(size, sqrt(widest)));
-    for (var i = 0u; i < candidate_count; i++) {
-        let side = dot(candidates[i].xyz - first, sideways);
-        chosen[2] = select(chosen[2], candidates[i], side > sides.x);
-        chosen[3] = select(chosen[3], candidates[i], -side > sides.y);
-        sides = max(sides, vec2f(side, -side));
-    }
-    if chosen[2].w == FAR {
-        return Points(chosen[0], chosen[1], chosen[3], unused);
+    // For a counter-clockwise triangle, 1; for a clockwise one, -1.
+    var winding = 0.0;
+    for (var k = 1u; k < min(candidate_count, 4u); k++) {
+        var best = unused;
+        var best_score = 0.0;
+        for (var i = 0u; i < candidate_count; i++) {
+            let point = candidates[i];
+            var gain = size * length(cross(point.xyz - chosen[0].xyz, normal));
+            if k > 1u {
+                let sides = vec3f(
+                    leftward(point, chosen[0], chosen[1], normal),
+                    leftward(point, chosen[1], chosen[2], normal),
+                    leftward(point, chosen[2], chosen[0], normal),
+                );
+                let outside = -winding * sides;
+                gain = select(max(outside.x, max(outside.y, outside.z)), abs(sides.x), k == 2u);
+            }
+            let score = gain / (0.002 * size + max(point.w - chosen[0].w, 0.0));
+            let better = gain > select(1e-4, 1e-2, k == 1u) * size * size && score > best_score;
+            best = select(best, point, better);
+            best_score = select(best_score, score, better);
+        }
+        if best.w == FAR { break; }
+        chosen[k] = best;
+        winding = sign(leftward(chosen[2], chosen[0], chosen[1], normal));
     }
     return chosen;
 }

@@ -8,7 +8,7 @@ var<storage, read> old_pair_ranges: array<vec2u>;
 // Points are found afresh once the hulls have moved by this part of the margin.
 const REUSE_DRIFT = 0.25;
 // Charged each step, so that rounding errors cannot pile up in a contact that lies still.
-const AGEING = REUSE_DRIFT / 64.0;
+const AGEING = REUSE_DRIFT / 1024.0;
 
 fn find_old(pair: Pair) -> Pair {
     let first = old_pair_ranges[pair.a];

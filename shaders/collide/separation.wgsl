@@ -78,7 +78,7 @@ const MOST_GJK_STEPS = 48u;
 fn separate_from(meeting: Meeting, start: vec3f) -> Separation {
     let small = min(meeting.a.radius, meeting.b.radius);
     let tolerance = 1e-4 * small + 5e-7 * max(meeting.a.radius, meeting.b.radius);
-    let clearance = 200.0 * tolerance;
+    let clearance = 30.0 * tolerance;
 
     var best = Separation(start, -FAR, vec3f(0.0), 0u, 0u);
     var normal = start;
@@ -122,6 +122,7 @@ fn separate_from(meeting: Meeting, start: vec3f) -> Separation {
         let reached = length(closest.point);
         distance = select(-FAR, reached, reached < distance);
     }
+    best.witness = witness;
     return best;
 }
 

@@ -13,7 +13,8 @@ struct World {
     // Hulls this close are in contact even when still.
     margin: f32,
     impact_speed: f32,
-    sleep_speed: f32,
+    // A body is still while it keeps this close to one pose.
+    still_distance: f32,
     bias_rate: f32,
     mass_scale: f32,
     impulse_scale: f32,
@@ -67,8 +68,11 @@ struct Body {
     principal_inertia: vec3f,
     // While asleep: the lowest body that it sleeps and wakes with.
     island: u32,
+    // Since it became still.
+    shift: vec3f,
     // The largest mass that bears down on it through one contact.
     burden: f32,
+    turn: vec3f,
     solver_mass: f32,
 }
 

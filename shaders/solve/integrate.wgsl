@@ -12,6 +12,8 @@ var<storage, read> row_pushes: array<Push>;
 const EASY_MASS_RATIO = 4.0;
 // Contacts hold their arms for a whole step, and cannot follow a faster spin.
 const MOST_TURN_A_SUBSTEP = 1.0;
+// A body that will have strayed this soon is not still either.
+const SECONDS_AHEAD = 0.05;
 
 // Sweeps pass impulses through a light body far too slowly to hold up a heavy one. So a
 // pinched body is solved as heavier than it is, while keeping its true weight. The extra mass
@@ -140,8 +142,15 @@ fn end_step(@builtin(global_invocation_id) id: vec3u) {
     bodies[i].velocity = mover.velocity;
     bodies[i].spin = mover.spin * min(1.0, MOST_TURN_A_SUBSTEP / max(rate * world.substep, 1e-9));
 
+    // Going by distance, not speed, lets a heap sleep although a piece in it twitches.
     let inertia = bodies[i].principal_inertia;
     let radius = sqrt((inertia.x + inertia.y + inertia.z) / bodies[i].mass);
-    let still = length(mover.velocity) + rate * radius <= world.sleep_speed;
+    let shift = bodies[i].shift + mover.shift;
+    let turn = bodies[i].turn + mover.turn;
+    let strayed = length(shift) + length(turn) * radius;
+    let about_to = (length(mover.velocity) + rate * radius) * SECONDS_AHEAD;
+    let still = max(strayed, about_to) <= world.still_distance;
     bodies[i].still_time = select(0.0, bodies[i].still_time + world.step, still);
+    bodies[i].shift = select(vec3f(0.0), shift, still);
+    bodies[i].turn = select(vec3f(0.0), turn, still);
 }

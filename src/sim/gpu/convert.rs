@@ -10,14 +10,15 @@ use crate::{
     sim::backend::{Body, BodyState, Settings},
 };
 
-/// Of a contact's spring. So far over critical that pushing apart adds no bounce.
-const DAMPING_RATIO: f64 = 10.0;
+/// A contact is a damped spring. With a shorter period or more damping, the sweeps lag behind
+/// it and tall stacks ring; with a longer one they buckle.
+const SUBSTEPS_A_PERIOD: f64 = 6.0;
+const DAMPING_RATIO: f64 = 1.5;
 
 pub fn world(model: &Model, settings: &Settings, hull_count: u32) -> layout::World {
     let substep = settings.step / f64::from(settings.substeps);
     let gravity = model.gravity.length();
-    // A quarter of the substep rate is the stiffest spring that the substeps can follow.
-    let frequency = std::f64::consts::TAU * 0.25 / substep;
+    let frequency = std::f64::consts::TAU / (SUBSTEPS_A_PERIOD * substep);
     let damping = 2.0 * DAMPING_RATIO + substep * frequency;
     let stiffness = substep * frequency * damping;
     let ground_height = model.ground.map_or(-1e30, |_| -settings.origin.y);
@@ -29,8 +30,7 @@ pub fn world(model: &Model, settings: &Settings, hull_count: u32) -> layout::Wor
         ground_height: ground_height as f32,
         margin: (0.02 * settings.length + gravity * settings.step.powi(2)) as f32,
         impact_speed: settings.impact_speed as f32,
-        // Zero without gravity, where nothing holds a slow body in place.
-        sleep_speed: (0.012 * (gravity * settings.length).sqrt()) as f32,
+        still_distance: (0.01 * settings.length).min(0.001 * gravity) as f32,
         bias_rate: (frequency / damping) as f32,
         mass_scale: (stiffness / (1.0 + stiffness)) as f32,
         impulse_scale: (1.0 / (1.0 + stiffness)) as f32,

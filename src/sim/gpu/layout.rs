@@ -50,7 +50,7 @@ macro_rules! records {
 records! {
     struct World {
         gravity: Vec3, step: f32, up: Vec3, substep: f32,
-        ground_height: f32, margin: f32, impact_speed: f32, sleep_speed: f32,
+        ground_height: f32, margin: f32, impact_speed: f32, still_distance: f32,
         bias_rate: f32, mass_scale: f32, impulse_scale: f32, push_speed: f32,
         ground_hull: u32, ground_body: u32, pair_capacity: u32, contact_capacity: u32,
         length: f32; pad 3
@@ -64,7 +64,8 @@ records! {
         position: Vec3, flags: u32, rotation: [f32; 4],
         velocity: Vec3, mass: f32, spin: Vec3, passes_through: u32,
         rest_centre: Vec3, still_time: f32, principal_axes: [f32; 4],
-        principal_inertia: Vec3, island: u32, burden: f32, solver_mass: f32; pad 2
+        principal_inertia: Vec3, island: u32,
+        shift: Vec3, burden: f32, turn: Vec3, solver_mass: f32
     }
     struct Counters {
         pairs: u32, contacts: u32, queued: u32, listed: u32, coloured: u32, reports: u32,

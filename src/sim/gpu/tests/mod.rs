@@ -1,3 +1,137 @@
 //! Each stage against a plain reference. The physics cases are in `sim::cases`.
 
+mod broadphase;
+mod narrowphase;
 mod shaders;
+mod stepping;
+
+use glam::{DAffine3, DQuat, DVec3};
+
+use super::GpuBackend;
+use crate::{
+    gpu::test_device,
+    material::CONCRETE,
+    math::{MassProperties, Motion, Random},
+    mesh::Hull,
+    model::{Model, Piece, PieceId, Shape},
+    sim::{Backend, Body, Settings},
+};
+
+const SETTINGS: Settings = Settings {
+    step: 1.0 / 60.0,
+    substeps: 4,
+    length: 1.0,
+    impact_speed: 0.5,
+    origin: DVec3::ZERO,
+    sleep: false,
+};
+
+/// A model and its bodies.
+struct Rig {
+    model: Model,
+    bodies: Vec<(Body, Vec<PieceId>)>,
+    settings: Settings,
+}
+
+impl Rig {
+    fn new() -> Self {
+        Self {
+            model: Model {
+                pieces: Vec::new(),
+                bonds: Vec::new(),
+                materials: vec![CONCRETE],
+                gravity: DVec3::NEG_Y * 9.81,
+                ground: Some(0),
+            },
+            bodies: Vec::new(),
+            settings: SETTINGS,
+        }
+    }
+
+    /// One body of the shapes, each with its centre of mass at the given place.
+    fn add(&mut self, shapes: impl IntoIterator<Item = (Shape, DVec3)>) -> &mut Body {
+        let first = self.model.pieces.len();
+        for (shape, centre) in shapes {
+            let mass = match &shape {
+                Shape::Hulls(hulls) => hulls[0].mass_properties(CONCRETE.density),
+                Shape::Sphere { radius } => {
+                    let mass = CONCRETE.density * 4.19 * f64::from(*radius).powi(3);
+                    let inertia = glam::DMat3::IDENTITY * 0.4 * mass * f64::from(*radius).powi(2);
+                    MassProperties {
+                        mass,
+                        centre,
+                        inertia,
+                    }
+                }
+            };
+            self.model.pieces.push(Piece {
+                object: self.bodies.len() as u32,
+                material: 0,
+                mass: MassProperties { centre, ..mass },
+                shape,
+                fixed: false,
+                velocity: DVec3::ZERO,
+                spin: DVec3::ZERO,
+            });
+        }
+        let mass = MassProperties::combined(self.model.pieces[first..].iter().map(|p| p.mass));
+        let body = Body {
+            id: self.bodies.len() as u32,
+            mass,
+            motion: Motion {
+                position: mass.centre,
+                ..Motion::default()
+            },
+            fixed: false,
+            watched: false,
+            passes_through: None,
+        };
+        let pieces = (first as u32..self.model.pieces.len() as u32).collect();
+        &mut self.bodies.push_mut((body, pieces)).0
+    }
+
+    /// `None` where there is no adapter.
+    fn start(&self) -> Option<GpuBackend> {
+        Some(self.filled(GpuBackend::new(&test_device()?, &self.model, self.settings).unwrap()))
+    }
+
+    fn filled(&self, mut backend: GpuBackend) -> GpuBackend {
+        let bodies: Vec<_> = self
+            .bodies
+            .iter()
+            .map(|(body, pieces)| (*body, &pieces[..]))
+            .collect();
+        backend.set_bodies(&bodies).unwrap();
+        backend
+    }
+
+    fn ids(&self) -> Vec<u32> {
+        (0..self.bodies.len() as u32).collect()
+    }
+}
+
+fn hull_of(points: &[DVec3]) -> Shape {
+    let mut hull = Hull::from_points(points).unwrap();
+    hull.transform(&DAffine3::from_translation(
+        -hull.mass_properties(1.0).centre,
+    ));
+    Shape::Hulls(vec![hull])
+}
+
+fn cuboid(size: DVec3) -> Shape {
+    let corner = |i: u32| size * DVec3::from([1, 2, 4].map(|bit| f64::from(i & bit != 0)));
+    hull_of(&(0..8).map(corner).collect::<Vec<_>>())
+}
+
+fn stone(random: &mut Random, radii: DVec3) -> Shape {
+    let count = 6 + random.next_u64() % 27;
+    hull_of(
+        &(0..count)
+            .map(|_| random.direction() * radii)
+            .collect::<Vec<_>>(),
+    )
+}
+
+fn any_rotation(random: &mut Random) -> DQuat {
+    DQuat::from_axis_angle(random.direction(), random.unit() * std::f64::consts::TAU)
+}

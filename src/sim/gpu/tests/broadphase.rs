@@ -1,0 +1,108 @@
+use std::collections::BTreeSet;
+
+use glam::{DVec3, Vec3};
+
+use super::{Rig, any_rotation, stone};
+use crate::{math::Random, model::Shape};
+
+/// Sizes that differ a thousandfold, some bodies compound, fixed or fast.
+fn jumble(seed: u64, bodies: u32) -> Rig {
+    let (mut rig, mut random) = (Rig::new(), Random::new(seed));
+    let width = 1.5 * f64::from(bodies).cbrt();
+    for _ in 0..bodies {
+        let radius = 0.02 * 1000_f64.powf(random.unit().powi(8) * 0.6 + random.unit() * 0.4);
+        let centre = random.in_box(DVec3::ZERO, DVec3::splat(width));
+        let pieces = if random.unit() < 0.1 { 12 } else { 1 };
+        let shapes = (0..pieces).map(|_| {
+            (
+                stone(&mut random, DVec3::splat(radius)),
+                centre + random.direction() * radius,
+            )
+        });
+        let body = rig.add(shapes.collect::<Vec<_>>());
+        body.fixed = random.unit() < 0.2;
+        body.motion.rotation = any_rotation(&mut random);
+        body.motion.velocity = random.direction() * 60.0 * random.unit().powi(6);
+    }
+    rig
+}
+
+struct Bounded {
+    low: Vec3,
+    high: Vec3,
+    body: u32,
+    fixed: bool,
+}
+
+#[test]
+fn pairs_match_brute_force() {
+    for (seed, bodies) in [
+        (1, 1),
+        (2, 2),
+        (3, 5),
+        (4, 17),
+        (5, 64),
+        (6, 300),
+        (7, 2500),
+    ] {
+        let rig = jumble(seed, bodies);
+        let Some(mut backend) = rig.start() else {
+            return;
+        };
+        let count = backend.collide().unwrap().pairs as usize;
+        let pairs: Vec<[u32; 4]> = backend.compute.read("pairs", count).unwrap();
+        let found: BTreeSet<_> = pairs.iter().map(|pair| (pair[0], pair[1])).collect();
+        assert_eq!(found.len(), pairs.len(), "a pair stands twice");
+
+        let margin = backend.world.margin;
+        let boxes = swept_boxes(&rig);
+        // The two sides round differently, so pairs on the very border may go either way.
+        let needed = brute_force(&boxes, margin - 1e-4);
+        let allowed = brute_force(&boxes, margin + 1e-4);
+        assert!(
+            needed.is_subset(&found) && found.is_subset(&allowed),
+            "seed {seed}"
+        );
+        assert!(bodies < 100 || needed.len() > boxes.len());
+    }
+}
+
+fn swept_boxes(rig: &Rig) -> Vec<Bounded> {
+    let mut boxes = Vec::new();
+    for (body, pieces) in &rig.bodies {
+        for piece in pieces.iter().map(|&id| &rig.model.pieces[id as usize]) {
+            let Shape::Hulls(hulls) = &piece.shape else {
+                continue;
+            };
+            let motion = body.motion.of_part(piece.mass.centre - body.mass.centre);
+            let travel = motion.velocity * rig.settings.step * f64::from(!body.fixed);
+            let corners = hulls[0].vertices().iter().flat_map(|vertex| {
+                let corner = motion.position + motion.rotation * vertex.as_dvec3();
+                [corner.as_vec3(), (corner + travel).as_vec3()]
+            });
+            boxes.push(Bounded {
+                low: corners.clone().fold(Vec3::MAX, Vec3::min),
+                high: corners.fold(Vec3::MIN, Vec3::max),
+                body: body.id,
+                fixed: body.fixed,
+            });
+        }
+    }
+    boxes
+}
+
+fn brute_force(boxes: &[Bounded], margin: f32) -> BTreeSet<(u32, u32)> {
+    let mut pairs = BTreeSet::new();
+    for (i, a) in (0..).zip(boxes) {
+        if !a.fixed && a.low.y < margin {
+            pairs.insert((i, boxes.len() as u32));
+        }
+        for (j, b) in (0..).zip(boxes).skip(i as usize + 1) {
+            let near = (a.low - b.high).max(b.low - a.high).max_element() <= margin;
+            if near && a.body != b.body && !(a.fixed && b.fixed) {
+                pairs.insert((i, j));
+            }
+        }
+    }
+    pairs
+}

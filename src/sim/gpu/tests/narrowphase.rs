@@ -1,0 +1,176 @@
+use glam::{DQuat, DVec3, dvec3};
+use rapier3d::parry::{math::Pose, query, shape::SharedShape};
+
+use super::{Rig, any_rotation, cuboid, hull_of, stone};
+use crate::{
+    math::Random,
+    model::Shape,
+    sim::{Backend, backend::Contact},
+};
+
+fn any_shape(random: &mut Random) -> Shape {
+    let size = random.in_box(DVec3::splat(0.3), DVec3::ONE);
+    match random.next_u64() % 6 {
+        0 => Shape::Sphere {
+            radius: size.x as f32 / 2.0,
+        },
+        1 => cuboid(size),
+        2 => cuboid(size * dvec3(3.0, 0.05, 2.0)),
+        3 => {
+            let rim = |i: u32| DQuat::from_rotation_y(f64::from(i / 2) * 0.39) * DVec3::X * size.x;
+            hull_of(
+                &(0..32)
+                    .map(|i| rim(i) + DVec3::Y * f64::from(i % 2))
+                    .collect::<Vec<_>>(),
+            )
+        }
+        _ => stone(random, size),
+    }
+}
+
+fn in_parry(shape: &Shape) -> SharedShape {
+    match shape {
+        Shape::Sphere { radius } => SharedShape::ball(*radius),
+        Shape::Hulls(hulls) => SharedShape::convex_hull(hulls[0].vertices()).unwrap(),
+    }
+}
+
+fn in_space() -> Rig {
+    let mut rig = Rig::new();
+    (rig.model.gravity, rig.model.ground) = (DVec3::ZERO, None);
+    rig
+}
+
+struct Posed(Pose, SharedShape);
+
+impl Posed {
+    fn contact(&self, other: &Self) -> query::Contact {
+        query::contact(&self.0, &*self.1, &other.0, &*other.1, 100.0)
+            .unwrap()
+            .unwrap()
+    }
+
+    /// How far it reaches along a direction.
+    fn reach(&self, direction: DVec3) -> f64 {
+        let point = self
+            .1
+            .as_support_map()
+            .unwrap()
+            .support_point(&self.0, direction.as_vec3());
+        point.as_dvec3().dot(direction)
+    }
+
+    fn distance_to(&self, point: DVec3) -> f64 {
+        self.1
+            .distance_to_point(&self.0, point.as_vec3(), true)
+            .into()
+    }
+}
+
+#[test]
+fn contacts_match_parry() {
+    let (mut rig, mut random) = (in_space(), Random::new(5));
+    let mut couples = Vec::new();
+    for index in 0..2197 {
+        let place = DVec3::from(
+            [index % 13, index / 13 % 13, index / 169].map(|i| f64::from(i - 6) * 10.0),
+        );
+        let shapes = [(); 2].map(|()| (any_shape(&mut random), any_rotation(&mut random)));
+        let [a, mut b] = [(0, DVec3::ZERO), (1, random.direction() * 5.0)].map(|(side, at)| {
+            let pose = Pose::from_parts(at.as_vec3(), shapes[side].1.as_quat());
+            Posed(pose, in_parry(&shapes[side].0))
+        });
+        // From well outside the margin to a good way inside each other.
+        let apart = a.contact(&b);
+        b.0.translation -= apart.normal1 * (apart.dist - (0.08 * random.unit() - 0.04) as f32);
+        for ((shape, rotation), posed) in shapes.into_iter().zip([&a, &b]) {
+            rig.add([(shape, place + posed.0.translation.as_dvec3())])
+                .motion
+                .rotation = rotation;
+        }
+        couples.push((place, a, b));
+    }
+    let Some(mut backend) = rig.start() else {
+        return;
+    };
+    let contacts = backend.contacts(&rig.ids()).unwrap();
+    let margin = f64::from(backend.world.margin);
+
+    let (mut overlaps, mut local_minima) = (0, 0);
+    for (index, (place, a, b)) in (0..).zip(&couples) {
+        let right = f64::from(a.contact(b).dist);
+        let Some(found) = contacts.iter().find(|contact| contact.piece == 2 * index) else {
+            assert!(
+                right > margin - 1e-3,
+                "couple {index} has no contact at {right}"
+            );
+            continue;
+        };
+        let gap_along = |normal: DVec3| -b.reach(-normal) - a.reach(normal);
+        let on_a = found.point - *place;
+        let on_b = on_a + found.normal * found.gap;
+        let about = format!("couple {index}, {right} apart: {found:?}");
+        assert!(
+            (found.gap - gap_along(found.normal)).abs() < 1e-3,
+            "{about}"
+        );
+        assert!(
+            a.distance_to(on_a).max(b.distance_to(on_b)) < 0.01,
+            "{about}"
+        );
+
+        // An overlap can have several ways out, each better than all near it. Any will do:
+        // in a simulation the one that the hulls came in by is followed from step to step.
+        overlaps += u32::from(right < 0.0);
+        if (found.gap - right).abs() > 1e-3 {
+            let mut nearby =
+                (0..200).map(|_| (found.normal + random.direction() * 0.02).normalize());
+            assert!(
+                right < 0.0 && nearby.all(|n| gap_along(n) < found.gap + 2e-4),
+                "{about}"
+            );
+            local_minima += 1;
+        }
+    }
+    assert!(
+        overlaps > 1000 && local_minima < overlaps / 40,
+        "{local_minima} of {overlaps}"
+    );
+}
+
+fn only_contact(rig: &Rig) -> Option<Option<Contact>> {
+    Some(rig.start()?.contacts(&[0]).unwrap().first().copied())
+}
+
+#[test]
+fn a_small_cube_near_the_rim_of_a_wide_plate_is_pushed_up() {
+    let mut rig = in_space();
+    rig.add([(cuboid(dvec3(100.0, 0.05, 100.0)), DVec3::ZERO)]);
+    rig.add([(cuboid(DVec3::splat(0.1)), dvec3(49.0, 0.07, 3.0))]);
+    let Some(contact) = only_contact(&rig) else {
+        return;
+    };
+    let contact = contact.unwrap();
+    assert!(
+        contact.normal.y > 0.9999 && (contact.gap + 0.005).abs() < 1e-4,
+        "{contact:?}"
+    );
+    assert!(
+        contact.point.distance(dvec3(49.0, 0.025, 3.0)) < 1e-3,
+        "{contact:?}"
+    );
+}
+
+#[test]
+fn a_fast_ball_meets_only_what_lies_in_its_path() {
+    for (height, hits) in [(0.55, true), (0.65, false)] {
+        let mut rig = in_space();
+        rig.add([(cuboid(DVec3::ONE), DVec3::ZERO)]);
+        let ball = rig.add([(Shape::Sphere { radius: 0.1 }, dvec3(-1.2, height, 0.0))]);
+        ball.motion.velocity = DVec3::X * 100.0;
+        let Some(contact) = only_contact(&rig) else {
+            return;
+        };
+        assert_eq!(contact.is_some(), hits, "{contact:?}");
+    }
+}

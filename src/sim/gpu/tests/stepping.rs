@@ -1,0 +1,156 @@
+use std::collections::HashSet;
+
+use glam::{DVec3, dvec3};
+
+use super::{Rig, cuboid, stone};
+use crate::{
+    gpu::test_device,
+    math::Random,
+    sim::{
+        Backend,
+        gpu::{
+            GpuBackend,
+            layout::{COLOURS, Capacity, DORMANT, SHARED},
+        },
+    },
+};
+
+/// Stones that fall into a heap under a slab, whose many contacts cannot be coloured.
+fn heap(side: u32) -> Rig {
+    let (mut rig, mut random) = (Rig::new(), Random::new(7));
+    for index in 0..side * side * 4 {
+        let cell = [index % side, index / (side * side), index / side % side];
+        let centre = DVec3::from(cell.map(f64::from)) * 0.9 + 0.55;
+        rig.add([(stone(&mut random, DVec3::splat(0.45)), centre)])
+            .watched = true;
+    }
+    let width = f64::from(side) * 0.9;
+    rig.add([(
+        cuboid(dvec3(width, 0.3, width)),
+        dvec3(width / 2.0, 4.0, width / 2.0),
+    )]);
+    rig
+}
+
+#[test]
+fn no_two_contacts_of_a_colour_move_one_body() {
+    let rig = heap(12);
+    let Some(mut backend) = rig.start() else {
+        return;
+    };
+    let (mut most_shared, mut most_rows) = (0, 0);
+    for _ in 0..90 {
+        let counters = backend.collide().unwrap();
+        let (starts, count) = (counters.colour_starts, counters.contacts as usize);
+        assert_eq!(
+            starts[DORMANT], counters.contacts,
+            "every contact is solved"
+        );
+        let links: Vec<[u32; 8]> = backend.compute.read("links", count).unwrap();
+        let sorted: Vec<[u32; 2]> = backend.compute.read("sort_items", count).unwrap();
+        for colour in 0..COLOURS {
+            let mut moved = HashSet::from([backend.world.ground_body]);
+            for item in &sorted[starts[colour] as usize..starts[colour + 1] as usize] {
+                let [_, _, a, b, ..] = links[item[1] as usize];
+                assert!(moved.insert(a) && (moved.insert(b) || b == backend.world.ground_body));
+            }
+        }
+        most_shared = most_shared.max(starts[DORMANT] - starts[SHARED]);
+        most_rows = most_rows.max(starts[SHARED]);
+        backend.step().unwrap();
+    }
+    assert!(
+        most_shared > 20 && most_rows > 1000,
+        "{most_shared} shared, {most_rows} coloured"
+    );
+}
+
+#[test]
+fn buffers_that_start_far_too_small_change_nothing() {
+    let Some(device) = test_device() else { return };
+    let mut rig = heap(6);
+    rig.settings.sleep = true;
+    let [small, large] = [1, 20_000].map(|room| {
+        let capacity = Capacity {
+            pairs: room,
+            contacts: room,
+            reports: room,
+        };
+        let backend = GpuBackend::with_capacity(&device, &rig.model, rig.settings, capacity);
+        let mut backend = rig.filled(backend.unwrap());
+        let mut impacts = Vec::new();
+        for _ in 0..80 {
+            impacts.extend(backend.impacts().unwrap());
+            backend.step().unwrap();
+        }
+        assert!(impacts.len() > 100);
+        let contacts = backend.contacts(&rig.ids()).unwrap();
+        (
+            impacts,
+            contacts,
+            backend.states(&rig.ids()).unwrap(),
+            backend.take_impulses().unwrap(),
+        )
+    });
+    assert!(small == large);
+}
+
+#[test]
+fn an_island_wakes_whole_and_keeps_its_impulses() {
+    let mut rig = Rig::new();
+    rig.settings.sleep = true;
+    for level in 0..8 {
+        rig.add([(cuboid(DVec3::ONE), dvec3(0.0, 0.5 + f64::from(level), 0.0))]);
+    }
+    rig.add([(cuboid(DVec3::ONE), dvec3(5.0, 0.5, 0.0))]);
+    let Some(mut backend) = rig.start() else {
+        return;
+    };
+    let run = |backend: &mut GpuBackend, steps| {
+        (0..steps).for_each(|_| backend.step().unwrap());
+        backend.states(&rig.ids()).unwrap()
+    };
+    let asleep = run(&mut backend, 120);
+    assert!(asleep.iter().all(|state| state.asleep));
+    let dispatches = backend.compute.dispatches;
+    backend.step().unwrap();
+    assert_eq!(
+        backend.compute.dispatches, dispatches,
+        "a scene that sleeps costs nothing"
+    );
+
+    let mut top = rig.bodies[7].0;
+    top.motion = asleep[7].motion;
+    backend.update_bodies(&[top]).unwrap();
+    let woken = run(&mut backend, 2);
+    assert!(woken[..8].iter().all(|state| !state.asleep) && woken[8].asleep);
+    assert!(
+        woken
+            .iter()
+            .all(|state| state.motion.velocity.length() < 0.02),
+        "{woken:?}"
+    );
+}
+
+#[test]
+fn a_body_falls_through_the_one_that_it_passes_through() {
+    let mut rig = Rig::new();
+    rig.add([(cuboid(DVec3::splat(2.0)), DVec3::Y)]).fixed = true;
+    rig.add([(cuboid(DVec3::splat(0.5)), dvec3(0.5, 2.25, 0.0))])
+        .passes_through = Some(0);
+    rig.add([(cuboid(DVec3::splat(0.5)), dvec3(-0.5, 2.25, 0.0))]);
+    let Some(mut backend) = rig.start() else {
+        return;
+    };
+    (0..60).for_each(|_| backend.step().unwrap());
+    let heights = backend
+        .states(&[1, 2])
+        .unwrap()
+        .into_iter()
+        .map(|state| state.motion.position.y);
+    assert!(
+        heights
+            .zip([0.25, 2.25])
+            .all(|(height, right)| (height - right).abs() < 0.01)
+    );
+}
