@@ -40,9 +40,9 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         .then(|| leave_contact_sheet(&folder))
         .transpose()?;
 
-    let mut text = format!("{summary:?}\ncache: {}\n", folder.display());
+    let mut text = format!("{summary}\ncache     {}\n", folder.display());
     if let Some(sheet) = &sheet {
-        text += &format!("contact sheet: {}\n", sheet.display());
+        text += &format!("picture   {}\n", sheet.display());
     }
     let mut json = json!(summary);
     json["cache"] = json!(folder.to_string_lossy());

@@ -40,7 +40,12 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
 
     let mut text = String::from("adapters:\n");
     for adapter in &adapters {
-        text += &format!("  {adapter}\n");
+        let kind = if adapter.is_hardware {
+            "hardware"
+        } else {
+            "software"
+        };
+        text += &format!("  {} ({kind}; {})\n", adapter.name, adapter.driver);
     }
     if adapters.is_empty() {
         text += "  none; the GPU back end needs a Vulkan, Metal or DirectX 12 driver\n";
@@ -49,15 +54,20 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
     text.extend(outcomes.iter().map(Outcome::text));
     text += &format!("\n{} of {} passed", outcomes.len() - failed, outcomes.len());
     let json = json!({
-        "adapters": adapters,
+        "adapters": adapters.iter().map(adapter_json).collect::<Value>(),
         "backend": processor.backend_name(),
         "adapter": processor.adapter_name(),
         "driver": processor.driver(),
         "cases": outcomes.iter().map(Outcome::json).collect::<Value>(),
         "passed": failed == 0,
     });
-    let failure = (failed > 0).then(|| format!("{failed} of the physics cases failed on {processor}"));
+    let failure =
+        (failed > 0).then(|| format!("{failed} of the physics cases failed on {processor}"));
     Ok(Report::new(json, text).failing(failure))
+}
+
+fn adapter_json(adapter: &gpu::Adapter) -> Value {
+    json!({ "name": adapter.name, "driver": adapter.driver, "hardware": adapter.is_hardware })
 }
 
 fn cases_named(text: &str) -> Result<Vec<&'static Case>> {
@@ -66,7 +76,9 @@ fn cases_named(text: &str) -> Result<Vec<&'static Case>> {
     if cases.is_empty() {
         let names: Vec<&str> = cases::ALL.iter().map(|case| case.name).collect();
         let names = names.join("\n  ");
-        return Err(Error::input(format!("no case has {text:?} in its name. They are:\n  {names}")));
+        return Err(Error::input(format!(
+            "no case has {text:?} in its name. They are:\n  {names}"
+        )));
     }
     Ok(cases)
 }
@@ -88,7 +100,9 @@ fn run_cases(cases: &[&Case], processor: &Processor) -> Vec<Outcome> {
 
 impl Outcome {
     fn passed(&self) -> bool {
-        self.checks.as_ref().is_ok_and(|checks| checks.iter().all(Check::passed))
+        self.checks
+            .as_ref()
+            .is_ok_and(|checks| checks.iter().all(Check::passed))
     }
 
     fn text(&self) -> String {
@@ -132,7 +146,11 @@ mod tests {
     fn a_wrong_measurement_or_an_error_fails_its_case() {
         fn measuring(measured: f64) -> Result<Vec<Check>> {
             let (what, right) = ("fall".into(), 1.0..=2.0);
-            Ok(vec![Check { what, measured, right }])
+            Ok(vec![Check {
+                what,
+                measured,
+                right,
+            }])
         }
         let case = |run| Case { name: "case", run };
         let cases = [

@@ -2,6 +2,7 @@
 
 mod bake;
 mod bench;
+mod doctor;
 mod export;
 mod info;
 mod processor;
@@ -38,6 +39,8 @@ enum Command {
     Export(export::Arguments),
     /// Draw a cache as a contact sheet, stills or a GIF
     Render(render::Arguments),
+    /// List the graphics adapters, and run the physics cases on the chosen one
+    Doctor(doctor::Arguments),
 }
 
 #[derive(Args)]
@@ -74,6 +77,7 @@ fn run(CommandLine { command, global }: CommandLine) -> Result<()> {
     start_threads(global.threads)?;
     let report: Report = match command {
         Command::Bake(arguments) => bake::run(arguments, &global)?,
+        Command::Doctor(arguments) => doctor::run(arguments, &global)?,
         Command::Bench(arguments) => bench::run(arguments, &global)?,
         Command::Info(arguments) => info::run(arguments)?,
         Command::Export(arguments) => export::run(arguments)?,

@@ -2,8 +2,15 @@
 
 use clap::{Args, ValueEnum};
 
-use super::{Global, note};
-use crate::{error::Result, sim::Processor};
+use super::{
+    Global,
+    report::{note, warn},
+};
+use crate::{
+    error::Result,
+    gpu::{self, Device},
+    sim::Processor,
+};
 
 #[derive(Args)]
 pub struct BackendOption {
@@ -25,9 +32,21 @@ enum Backend {
 impl BackendOption {
     /// Also says which was taken.
     pub fn processor(&self, global: &Global) -> Result<Processor> {
-        let processor = Processor::Cpu;
-        let _ = global;
+        let processor = match (self.backend, global.adapter.as_deref()) {
+            (Backend::Cpu, _) => Processor::Cpu,
+            (Backend::Auto, None) => hardware_or_cpu(),
+            (Backend::Auto | Backend::Gpu, name) => Processor::Gpu(Device::open(name)?),
+        };
         note(format_args!("running on {processor}"));
         Ok(processor)
     }
+}
+
+fn hardware_or_cpu() -> Processor {
+    if !gpu::adapters().iter().any(|adapter| adapter.is_hardware) {
+        note("no hardware GPU was found");
+        return Processor::Cpu;
+    }
+    let opened = Device::open(None).inspect_err(|cause| warn(cause));
+    opened.map_or(Processor::Cpu, Processor::Gpu)
 }

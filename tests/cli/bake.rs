@@ -62,7 +62,7 @@ fn reports_what_it_baked() {
 fn leaves_a_contact_sheet_and_no_progress_bars_in_a_log() {
     let folder = with_smash();
     let printed = folder.run(&["bake", "shot.toml", "--set", "frames=2"]);
-    let (_, sheet) = printed.stdout.split_once("contact sheet: ").unwrap();
+    let (_, sheet) = printed.stdout.split_once("picture ").unwrap();
     assert!(folder.read(sheet.trim()).starts_with(b"\x89PNG"));
     let log = printed.stderr;
     assert!(

@@ -5,17 +5,34 @@ use serde_json::Value;
 use crate::support::{Folder, has_adapter};
 
 fn pile_beside_rapier(backend: &str) -> Value {
-    let arguments = ["bench", "pile", "--bodies", "250", "--peer", "rapier", "--threads", "2", "--backend", backend];
+    let arguments = [
+        "bench",
+        "pile",
+        "--bodies",
+        "250",
+        "--peer",
+        "rapier",
+        "--threads",
+        "2",
+        "--backend",
+        backend,
+    ];
     let result = Folder::new().json(&arguments);
     assert_eq!(result["backend"], backend);
     assert_eq!(result["version"], env!("CARGO_PKG_VERSION"));
     assert!(result["adapter"].is_string() && result["driver"].is_string());
     let number = |key: &str| result[key].as_f64().unwrap();
-    assert_eq!(["threads", "bodies", "steps"].map(number), [2.0, 250.0, 180.0]);
+    assert_eq!(
+        ["threads", "bodies", "steps"].map(number),
+        [2.0, 250.0, 180.0]
+    );
     for side in ["", "peer_"] {
         let number = |key: &str| number(&format!("{side}{key}"));
         assert!(number("ms_per_step") > 0.0 && number("p95_ms") > 0.0);
-        assert!((0.0..0.01).contains(&number("mean_penetration")), "{result:#}");
+        assert!(
+            (0.0..0.01).contains(&number("mean_penetration")),
+            "{result:#}"
+        );
     }
     let height = number("mean_height") / number("peer_mean_height");
     assert!((0.8..1.25).contains(&height), "{result:#}");
@@ -48,7 +65,11 @@ fn bad_arguments_are_refused() {
     let folder = Folder::new();
     folder.refuses(&["bench", "pyle"], &["pile"]);
     folder.refuses(&["bench", "pile", "--peer", "bullet"], &["rapier"]);
-    for (option, value) in [("--bodies", "0"), ("--bodies", "4000000000"), ("--steps", "0")] {
+    for (option, value) in [
+        ("--bodies", "0"),
+        ("--bodies", "4000000000"),
+        ("--steps", "0"),
+    ] {
         folder.refuses(&["bench", "pile", option, value], &[option]);
     }
 }

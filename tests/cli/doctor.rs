@@ -23,7 +23,10 @@ fn runs_its_cases_on_a_named_adapter() {
     let listed = folder.json(&ONE_CASE);
     let name = listed["adapters"][0]["name"].as_str().unwrap();
     let result = folder.json(&[&ONE_CASE[..], &["--adapter", name]].concat());
-    assert_eq!((&result["backend"], &result["adapter"]), (&"gpu".into(), &name.into()));
+    assert_eq!(
+        (&result["backend"], &result["adapter"]),
+        (&"gpu".into(), &name.into())
+    );
 }
 
 #[test]
@@ -40,7 +43,8 @@ fn with_no_driver_auto_takes_the_cpu_and_gpu_fails() {
     let folder = Folder::new();
     let run = |backend: &str| {
         let mut command = folder.command(&[&ONE_CASE[..], &["--backend", backend]].concat());
-        let nowhere = ["VK_ICD_FILENAMES", "VK_DRIVER_FILES"].map(|name| (name, folder.path("none.json")));
+        let nowhere =
+            ["VK_ICD_FILENAMES", "VK_DRIVER_FILES"].map(|name| (name, folder.path("none.json")));
         command.envs(nowhere).output().unwrap()
     };
     assert!(Printed::expecting(0, run("auto")).stderr.contains("CPU"));

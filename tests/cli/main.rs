@@ -1,6 +1,9 @@
 //! The `spalt` command as users run it. One binary, since each one costs a link.
 
 mod bake;
+mod bench;
+mod doctor;
+mod statue;
 mod support;
 #[path = "../../src/testing.rs"]
 mod testing;

@@ -30,11 +30,24 @@ fn smash(backend: &str) {
     };
     let folder = Folder::with("shot.toml", SCENE);
     let mesh = format!("object.statue.mesh='{}'", mesh.display());
-    let result = folder.json(&["bake", "shot.toml", "--set", &mesh, "--backend", backend, "--no-sheet"]);
+    let result = folder.json(&[
+        "bake",
+        "shot.toml",
+        "--set",
+        &mesh,
+        "--backend",
+        backend,
+        "--no-sheet",
+    ]);
     assert_eq!(result["backend"], backend);
     let frames = folder.points("shot.spalt");
     let statue = |frame: usize| &frames[frame][1..];
-    let moves = |frame: usize| statue(0).iter().zip(statue(frame)).map(|(start, now)| start.vector("").distance(now.vector("")));
+    let moves = |frame: usize| {
+        statue(0)
+            .iter()
+            .zip(statue(frame))
+            .map(|(start, now)| start.vector("").distance(now.vector("")))
+    };
     let mass: f64 = statue(0).iter().map(|piece| piece.number("mass")).sum();
     assert!((mass / (2400.0 * 0.718_258_788) - 1.0).abs() < 1e-5);
 
@@ -45,15 +58,26 @@ fn smash(backend: &str) {
     let mean_distance = |small: bool| {
         let pieces = statue(0).iter().zip(statue(7));
         let chosen = pieces.filter(|(_, now)| (sizes[now.text("cluster")] <= 2) == small);
-        let distances: Vec<f64> = chosen.map(|(start, _)| start.vector("").distance(HIT)).collect();
+        let distances: Vec<f64> = chosen
+            .map(|(start, _)| start.vector("").distance(HIT))
+            .collect();
         distances.iter().sum::<f64>() / distances.len() as f64
     };
     let (chips, lumps) = (mean_distance(true), mean_distance(false));
-    assert!(chips < 0.75 * lumps, "it breaks where it is hit: {chips} m against {lumps} m");
+    assert!(
+        chips < 0.75 * lumps,
+        "it breaks where it is hit: {chips} m against {lumps} m"
+    );
 
-    assert!(moves(144).filter(|&distance| distance > 1.0).count() >= 10, "it scatters");
+    assert!(
+        moves(144).filter(|&distance| distance > 1.0).count() >= 10,
+        "it scatters"
+    );
     for piece in statue(144) {
-        assert!(piece.vector("v").length() < 0.05, "it comes to rest: {piece:?}");
+        assert!(
+            piece.vector("v").length() < 0.05,
+            "it comes to rest: {piece:?}"
+        );
         assert!(piece.number("y") > 0.0, "on the ground: {piece:?}");
     }
 }
