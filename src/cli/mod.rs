@@ -4,6 +4,7 @@ mod bake;
 mod bench;
 mod doctor;
 mod export;
+mod fracture;
 mod info;
 mod processor;
 mod progress;
@@ -31,6 +32,8 @@ struct CommandLine {
 enum Command {
     /// Cut a scene's objects, simulate them and write a cache
     Bake(bake::Arguments),
+    /// Cut a mesh into pieces and write them as OBJ or GLB
+    Fracture(fracture::Arguments),
     /// Measure speed and contact quality
     Bench(bench::Arguments),
     /// Say what a cache holds, or a mesh's parts and faults
@@ -78,6 +81,7 @@ fn run(CommandLine { command, global }: CommandLine) -> Result<()> {
     let report: Report = match command {
         Command::Bake(arguments) => bake::run(arguments, &global)?,
         Command::Doctor(arguments) => doctor::run(arguments, &global)?,
+        Command::Fracture(arguments) => fracture::run(arguments)?,
         Command::Bench(arguments) => bench::run(arguments, &global)?,
         Command::Info(arguments) => info::run(arguments)?,
         Command::Export(arguments) => export::run(arguments)?,

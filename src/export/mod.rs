@@ -2,7 +2,9 @@
 
 mod animation;
 mod glb;
+mod pieces;
 mod points;
 
 pub use animation::write_animation;
+pub use pieces::Pieces;
 pub use points::write_points;

@@ -1,12 +1,33 @@
 //! Solids to pieces and the faces that they share.
 
+mod cells;
+mod collision;
+mod cutter;
+mod island;
+mod merge;
+mod piece;
+mod polyhedron;
+mod regions;
+mod separate;
+mod sites;
+mod skin;
+mod stock;
+
 use glam::{DAffine3, DMat3, DQuat, DVec3};
+use rayon::prelude::*;
 
 use crate::{
-    error::Result,
+    error::{Error, Result},
     math::{MassProperties, Random},
     mesh::{Hull, Solid, Surface},
 };
+use cells::Cells;
+use cutter::Cutter;
+use piece::Piece;
+use stock::Stock;
+
+/// A piece with under this fraction of the mean volume is joined to a neighbour.
+const SLIVER: f64 = 0.04;
 
 /// The most pieces or grid cells that one solid is cut into.
 pub const MAX_PIECES: usize = 5_000_000;
@@ -56,13 +77,128 @@ pub struct SharedFace {
     pub section: DMat3,
 }
 
+/// A fragment's corners at full precision, in the solid's coordinates.
+pub struct Corners {
+    pub points: Vec<DVec3>,
+    /// For each vertex of the fragment's surface, its point.
+    pub point_of: Vec<u32>,
+}
+
 pub fn fracture(
-    _solid: &Solid,
-    _pattern: Pattern,
-    _random: Random,
-    _progress: Progress,
+    solid: &Solid,
+    pattern: Pattern,
+    random: Random,
+    progress: Progress,
 ) -> Result<Fracture> {
-    todo!()
+    let stock = Stock::new(solid);
+    let pieces = cut(&stock, pattern, random, progress)?;
+    Ok(dress(&stock, pieces, drop).0)
+}
+
+/// As `fracture`, for formats that hold more digits than a `Surface` does.
+pub fn fracture_precisely(
+    solid: &Solid,
+    pattern: Pattern,
+    random: Random,
+    progress: Progress,
+) -> Result<(Fracture, Vec<Corners>)> {
+    let stock = Stock::new(solid);
+    let pieces = cut(&stock, pattern, random, progress)?;
+    Ok(dress(&stock, pieces, |corners| corners))
+}
+
+fn cut(stock: &Stock, pattern: Pattern, random: Random, progress: Progress) -> Result<Vec<Piece>> {
+    check_size(stock, pattern)?;
+    let grid = |counts| Cells::Grid {
+        bounds: stock.bounds,
+        counts,
+    };
+    let pieces = match pattern {
+        Pattern::Whole | Pattern::Voronoi { pieces: 1 } => {
+            let bodies = Cutter::new(stock, &grid([1; 3]), progress).cut();
+            Vec::from_iter(merge::join_all(bodies))
+        }
+        Pattern::Voronoi { pieces } => cut_about(stock, pieces, random, progress),
+        Pattern::Grid { cells } => cut_cells(stock, &grid(cells), progress),
+    };
+    if pieces.is_empty() {
+        return Err(Error::input(
+            "the shape is too thin to have a volume; make it at least a millionth as thick as it is long",
+        ));
+    }
+    Ok(pieces)
+}
+
+fn check_size(stock: &Stock, pattern: Pattern) -> Result<()> {
+    let count = match pattern {
+        Pattern::Whole => 1,
+        Pattern::Voronoi { pieces } => pieces,
+        Pattern::Grid { cells } => cells.into_iter().fold(1, usize::saturating_mul),
+    };
+    if !(1..=MAX_PIECES).contains(&count) {
+        return Err(Error::input(format!(
+            "the number of pieces must be from 1 to {MAX_PIECES}"
+        )));
+    }
+    let size = stock.bounds.diagonal();
+    if !(1e-9..=1e12).contains(&size) {
+        return Err(Error::input(format!(
+            "the shape measures {size:e} across; scale it to between 1e-9 and 1e12"
+        )));
+    }
+    Ok(())
+}
+
+/// A cell can hold several islands, so on branching shapes fewer sites give the count wanted.
+fn cut_about(stock: &Stock, wanted: usize, random: Random, progress: Progress) -> Vec<Piece> {
+    let sites = sites::scatter(stock, wanted, random);
+    let cut_with = |count: usize| {
+        let cells = Cells::voronoi(&sites[..count], stock.bounds.diagonal());
+        cut_cells(stock, &cells, progress)
+    };
+    let (mut count, mut best) = (wanted, cut_with(wanted));
+    let mut last = best.len();
+    for _ in 0..3 {
+        if best.len().abs_diff(wanted) * 10 <= wanted || last == 0 {
+            break;
+        }
+        let better = ((count * wanted + last / 2) / last).clamp(2, wanted);
+        if better == count {
+            break;
+        }
+        let pieces = cut_with(better);
+        (count, last) = (better, pieces.len());
+        if last.abs_diff(wanted) < best.len().abs_diff(wanted) {
+            best = pieces;
+        }
+    }
+    best
+}
+
+fn cut_cells(stock: &Stock, cells: &Cells, progress: Progress) -> Vec<Piece> {
+    let mut pieces = Cutter::new(stock, cells, progress).cut();
+    piece::find_mates(&mut pieces, cells.count());
+    let mean_volume = stock.solid.volume() / pieces.len() as f64;
+    merge::merge_slivers(pieces, SLIVER * mean_volume)
+}
+
+fn dress<T: Send>(stock: &Stock, pieces: Vec<Piece>, keep: fn(Corners) -> T) -> (Fracture, Vec<T>) {
+    let faces = piece::shared_faces(&pieces, stock.origin);
+    let fragment = |mut piece: Piece| {
+        let (surface, point_of) = skin::skin(stock, &piece);
+        piece.mass.centre += stock.origin;
+        piece.points.iter_mut().for_each(|at| *at += stock.origin);
+        let fragment = Fragment {
+            part: stock.solid.mesh().triangles[piece.source as usize].part,
+            mass: piece.mass,
+            hulls: piece.hulls,
+            surface,
+        };
+        let points = piece.points;
+        (fragment, keep(Corners { points, point_of }))
+    };
+    let (fragments, kept) = pieces.into_par_iter().map(fragment).unzip();
+    (Fracture { fragments, faces }, kept)
 }
 
 impl Fracture {

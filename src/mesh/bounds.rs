@@ -1,6 +1,6 @@
 //! Axis-aligned boxes.
 
-use glam::DVec3;
+use glam::{BVec3, DVec3};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bounds {
@@ -13,6 +13,21 @@ impl Bounds {
         min: DVec3::INFINITY,
         max: DVec3::NEG_INFINITY,
     };
+
+    /// Indices into `corners`, anticlockwise from outside, for +X, -X, +Y, -Y, +Z and -Z.
+    pub const SIDES: [[u32; 4]; 6] = [
+        [5, 1, 3, 7],
+        [0, 4, 6, 2],
+        [6, 7, 3, 2],
+        [0, 1, 5, 4],
+        [4, 5, 7, 6],
+        [1, 0, 2, 3],
+    ];
+
+    pub fn corners(&self) -> [DVec3; 8] {
+        let high = |index: usize| BVec3::new(index & 1 != 0, index & 2 != 0, index & 4 != 0);
+        std::array::from_fn(|index| DVec3::select(high(index), self.max, self.min))
+    }
 
     pub fn of(points: impl IntoIterator<Item = DVec3>) -> Self {
         points.into_iter().fold(Self::EMPTY, Self::with)

@@ -1,20 +1,32 @@
 //! Reading meshes, the closed `Solid`, mass properties and hulls.
 
 mod bounds;
+mod box_tree;
 mod hull;
+mod inspection;
 mod moments;
+mod primitives;
+mod probe;
 mod quickhull;
+mod read;
 mod report;
+mod sets;
+mod shells;
 mod solid;
+pub mod soup;
 mod surface;
+pub mod triangulate;
+mod weld;
 
 pub use bounds::Bounds;
+pub use box_tree::{BoxTree, halve};
 pub use hull::{Hull, MAX_HULL_VERTICES};
+pub use inspection::counted;
 pub use moments::Moments;
+pub use probe::Probe;
+pub use read::is_mesh_file;
 pub use report::MeshReport;
+pub use sets::DisjointSets;
 pub use solid::Solid;
+pub use soup::area_normal;
 pub use surface::{Surface, SurfaceMaterial, SurfaceTriangle};
-
-pub fn is_mesh_file(_path: &std::path::Path) -> bool {
-    todo!()
-}

@@ -1,32 +1,209 @@
-//! The closed solid.
-use super::SurfaceMaterial;
-use crate::error::Result;
-use glam::{DAffine3, DVec3};
+//! A mesh that is known to bound a volume.
+
 use std::path::Path;
 
+use glam::{DAffine3, DVec3, Vec3};
+
+use super::{
+    Bounds, SurfaceMaterial, area_normal,
+    inspection::Inspection,
+    read::read_mesh,
+    soup::Mesh,
+    weld::{Welding, next_corner},
+};
+use crate::error::{Error, Result};
+
+/// Triangles that meet at over 35° form a crease, and shade apart unless the file gives normals.
+const CREASE_COSINE: f64 = 0.82;
+
+/// Every edge has a triangle on each side, every triangle faces outward and has normals.
 #[derive(Clone, Debug)]
-pub struct Solid {}
+pub struct Solid {
+    mesh: Mesh,
+    body_of: Vec<u32>,
+    body_count: usize,
+    in_corner: Vec<bool>,
+    volume: f64,
+    repairs: Vec<String>,
+    warnings: Vec<String>,
+}
 
 impl Solid {
-    pub fn read(_path: &Path) -> Result<Self> {
-        todo!()
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::new(read_mesh(path)?).map_err(|faults| {
+            let faults = faults.join(", and ");
+            let advice = "Close it in a modelling tool; `spalt info` lists the faults by part";
+            Error::in_file(
+                path,
+                format!("this is not a closed solid: it has {faults}. {advice}"),
+            )
+        })
     }
-    pub fn cuboid(_size: DVec3) -> Self {
-        todo!()
+
+    /// Fails with the mesh's faults.
+    pub fn new(mesh: Mesh) -> std::result::Result<Self, Vec<String>> {
+        let inspection = Inspection::new(mesh);
+        let faults = inspection.faults();
+        if !faults.is_empty() {
+            return Err(faults);
+        }
+        let (repairs, warnings) = (inspection.repairs(), inspection.warnings());
+        let Inspection {
+            mut mesh,
+            welding,
+            shells,
+        } = inspection;
+        share_vertices(&mut mesh, &welding);
+        let facing = |(triangle, &flipped): (_, &bool)| {
+            area_normal(mesh.corners(triangle)) * if flipped { -1.0 } else { 1.0 }
+        };
+        let facings: Vec<DVec3> = mesh
+            .triangles
+            .iter()
+            .zip(&shells.flipped)
+            .map(facing)
+            .collect();
+        let in_corner = find_inside_corners(&mesh, &welding, &facings);
+        complete_normals(&mut mesh, &welding, &facings);
+        let mut solid = Self {
+            body_of: Vec::new(),
+            body_count: 0,
+            in_corner: Vec::new(),
+            volume: shells.volume(),
+            repairs,
+            warnings,
+            mesh,
+        };
+        let mut bodies = vec![None; shells.shells.len()];
+        for (index, mut triangle) in std::mem::take(&mut solid.mesh.triangles)
+            .into_iter()
+            .enumerate()
+        {
+            let number = shells.shell_of[index];
+            let shell = &shells.shells[number as usize];
+            if shell.is_flat {
+                continue;
+            }
+            if shells.flipped[index] {
+                triangle.flip();
+            }
+            let body =
+                bodies[shell.cavity_in.unwrap_or(number) as usize].get_or_insert_with(|| {
+                    solid.body_count += 1;
+                    solid.body_count as u32 - 1
+                });
+            solid.mesh.triangles.push(triangle);
+            solid.body_of.push(*body);
+            solid.in_corner.push(in_corner[index]);
+        }
+        Ok(solid)
     }
-    pub fn sphere(_radius: f64) -> Self {
-        todo!()
+
+    pub fn transformed(mut self, transform: &DAffine3) -> Self {
+        self.mesh.transform_from(0, 0, transform);
+        self.volume *= transform.matrix3.determinant().abs();
+        self
     }
-    pub fn transformed(self, _transform: &DAffine3) -> Self {
-        todo!()
+
+    pub fn mesh(&self) -> &Mesh {
+        &self.mesh
     }
+
+    pub fn bounds(&self) -> Bounds {
+        self.mesh.bounds()
+    }
+
+    pub fn volume(&self) -> f64 {
+        self.volume
+    }
+
+    /// There is at least one. Its name is empty where the file gives none.
     pub fn materials(&self) -> &[SurfaceMaterial] {
-        todo!()
+        &self.mesh.materials
     }
+
+    /// There is at least one. Its name is empty where the file gives none.
     pub fn parts(&self) -> &[String] {
-        todo!()
+        &self.mesh.parts
     }
+
+    /// For each triangle, its body: an outer shell with its cavities.
+    pub fn body_of(&self) -> &[u32] {
+        &self.body_of
+    }
+
+    pub fn body_count(&self) -> usize {
+        self.body_count
+    }
+
+    /// For each triangle, whether it borders a concave crease.
+    pub fn in_corner(&self) -> &[bool] {
+        &self.in_corner
+    }
+
     pub fn repairs(&self) -> &[String] {
-        todo!()
+        &self.repairs
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+/// One vertex for each fan of triangles, so that surfaces which touch at a point stay apart.
+fn share_vertices(mesh: &mut Mesh, welding: &Welding) {
+    let (fan_of, count) = welding.fans(|_, _| true);
+    let mut positions = vec![DVec3::ZERO; count];
+    let vertices = mesh
+        .triangles
+        .iter_mut()
+        .flat_map(|triangle| &mut triangle.vertices);
+    for ((vertex, fan), &place) in vertices.zip(fan_of).zip(&welding.places) {
+        positions[fan as usize] = mesh.positions[place as usize];
+        *vertex = fan;
+    }
+    mesh.positions = positions;
+}
+
+fn is_crease(facings: &[DVec3], edge: u32, twin: u32) -> bool {
+    let [a, b] = [edge, twin].map(|edge| facings[edge as usize / 3]);
+    a.dot(b) <= CREASE_COSINE * a.length() * b.length()
+}
+
+fn find_inside_corners(mesh: &Mesh, welding: &Welding, facings: &[DVec3]) -> Vec<bool> {
+    let at = |corner: u32| mesh.corners(&mesh.triangles[corner as usize / 3])[corner as usize % 3];
+    let is_concave = |edge: u32| {
+        let twin = welding.twins[edge as usize];
+        let far_corner = at(next_corner(next_corner(twin)));
+        is_crease(facings, edge, twin)
+            && facings[edge as usize / 3].dot(far_corner - at(edge)) > 0.0
+    };
+    (0..facings.len() as u32)
+        .map(|triangle| (3 * triangle..3 * triangle + 3).any(is_concave))
+        .collect()
+}
+
+/// Makes the normals that the file lacks, and turns those that point into the solid.
+fn complete_normals(mesh: &mut Mesh, welding: &Welding, facings: &[DVec3]) {
+    let (fan_of, count) = welding.fans(|edge, twin| !is_crease(facings, edge, twin));
+    let mut smooth = vec![DVec3::ZERO; count];
+    for (corner, &fan) in fan_of.iter().enumerate() {
+        smooth[fan as usize] += facings[corner / 3];
+    }
+    for ((triangle, facing), fans) in mesh.triangles.iter_mut().zip(facings).zip(fan_of.chunks(3)) {
+        let points_in = triangle
+            .normals
+            .iter()
+            .sum::<Vec3>()
+            .as_dvec3()
+            .dot(*facing)
+            < 0.0;
+        for (normal, &fan) in triangle.normals.iter_mut().zip(fans) {
+            if *normal == Vec3::ZERO {
+                *normal = smooth[fan as usize].normalize_or(DVec3::Y).as_vec3();
+            } else if points_in {
+                *normal = -*normal;
+            }
+        }
     }
 }

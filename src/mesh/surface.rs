@@ -22,7 +22,7 @@ pub struct SurfaceTriangle {
 }
 
 /// A material of the source file. It has no physical meaning.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct SurfaceMaterial {
     pub name: String,
     /// Linear RGB, where the file gives one.

@@ -1,0 +1,116 @@
+//! The convex cells that a pattern divides space into.
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::polyhedron::{Knife, Origin, Plane, Polyhedron};
+use crate::mesh::{Bounds, BoxTree};
+
+/// Sites nearer to each other than this fraction of the solid's size are one site.
+const SAME_SITE: f64 = 1e-6;
+
+pub enum Cells {
+    Voronoi { sites: Vec<DVec3>, tree: BoxTree },
+    Grid { bounds: Bounds, counts: [usize; 3] },
+}
+
+impl Cells {
+    pub fn voronoi(sites: &[DVec3], size: f64) -> Self {
+        let tree_of = |sites: &[DVec3]| BoxTree::new(sites.iter().map(|&site| Bounds::of([site])));
+        let tree = tree_of(sites);
+        let is_first_there = |&site: &u32| {
+            let near = Bounds::of([sites[site as usize]]).grown(SAME_SITE * size);
+            let mut first = site;
+            tree.search(
+                |bounds| bounds.overlaps(&near),
+                |other| first = first.min(other),
+            );
+            first == site
+        };
+        // Neighbours get nearby numbers, which suits the caches here and in the simulator.
+        let order: Vec<u32> = tree.order().collect();
+        let distinct = order.into_par_iter().filter(is_first_there);
+        let sites: Vec<DVec3> = distinct.map(|site| sites[site as usize]).collect();
+        let tree = tree_of(&sites);
+        Self::Voronoi { sites, tree }
+    }
+
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Voronoi { sites, .. } => sites.len(),
+            Self::Grid { counts, .. } => counts.iter().product(),
+        }
+    }
+
+    /// The plane between two neighbours, facing out of `cell`. Both get the same bits.
+    pub fn wall(&self, cell: u32, neighbour: u32) -> Plane {
+        if neighbour < cell {
+            return self.wall(neighbour, cell).flipped();
+        }
+        match self {
+            Self::Voronoi { sites, .. } => {
+                let (a, b) = (sites[cell as usize], sites[neighbour as usize]);
+                Plane::through(a.midpoint(b), (b - a).normalize())
+            }
+            Self::Grid { bounds, counts } => {
+                let (low, high) = (place_in(*counts, cell), place_in(*counts, neighbour));
+                let axis = (0..3).find(|&axis| low[axis] != high[axis]).unwrap_or(0);
+                let fraction = high[axis] as f64 / counts[axis] as f64;
+                Plane::through(bounds.min + bounds.size() * fraction, DVec3::AXES[axis])
+            }
+        }
+    }
+
+    /// Clips `shape`, which must be convex, down to the cell.
+    pub fn carve(&self, cell: u32, shape: &mut Polyhedron, knife: &mut Knife) {
+        let mut clip = |shape: &mut Polyhedron, neighbour: u32| {
+            knife.clip(shape, self.wall(cell, neighbour), Origin::Wall(neighbour))
+        };
+        match self {
+            Self::Voronoi { sites, tree } => carve_voronoi(sites, tree, cell, shape, clip),
+            Self::Grid { counts, .. } => {
+                let strides = [1, counts[0] as u32, (counts[0] * counts[1]) as u32];
+                for (axis, place) in place_in(*counts, cell).into_iter().enumerate() {
+                    if place > 0 {
+                        clip(shape, cell - strides[axis]);
+                    }
+                    if place + 1 < counts[axis] {
+                        clip(shape, cell + strides[axis]);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// X counts fastest, then Y, then Z.
+fn place_in([x, y, _]: [usize; 3], cell: u32) -> [usize; 3] {
+    let cell = cell as usize;
+    [cell % x, cell / x % y, cell / (x * y)]
+}
+
+/// A site cuts the cell only if it is nearer to one of its corners than the cell's own site is.
+fn carve_voronoi(
+    sites: &[DVec3],
+    tree: &BoxTree,
+    cell: u32,
+    shape: &mut Polyhedron,
+    mut clip: impl FnMut(&mut Polyhedron, u32) -> bool,
+) {
+    let site = sites[cell as usize];
+    let mut nearest = tree.nearest_first(site);
+    let mut limit = f64::MAX;
+    loop {
+        let may_cut = |bounds: &Bounds| {
+            let mut corners = shape.points.iter();
+            corners.any(|&at| bounds.distance_squared(at) <= site.distance_squared(at))
+        };
+        let Some(neighbour) = nearest.next(limit, may_cut) else {
+            return;
+        };
+        if neighbour != cell && clip(shape, neighbour) {
+            let reach = shape.points.iter().map(|&at| site.distance_squared(at));
+            limit = 4.0 * reach.fold(0.0, |a, b| if b > a { b } else { a });
+        }
+    }
+}

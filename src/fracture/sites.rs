@@ -1,0 +1,80 @@
+//! Random points spread evenly through a solid, however thin or hollow.
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::stock::Stock;
+use crate::{math::Random, mesh::area_normal};
+
+const TRIES: usize = 48;
+
+/// A shorter list from the same stream is the start of a longer one.
+pub fn scatter(stock: &Stock, count: usize, mut random: Random) -> Vec<DVec3> {
+    let chords = Chords::new(stock);
+    let site = |seed: u64| {
+        let mut random = Random::new(seed);
+        let mut darts = (0..TRIES).map(|_| random.in_box(stock.bounds.min, stock.bounds.max));
+        let hit = darts.find(|&point| !stock.bodies_at(point).is_empty());
+        hit.unwrap_or_else(|| chords.sample(&mut random))
+    };
+    let seeds: Vec<u64> = (0..count).map(|_| random.next_u64()).collect();
+    seeds.into_par_iter().map(site).collect()
+}
+
+/// Finds points by walking inward from the surface, for solids that fill little of their box.
+struct Chords<'a> {
+    stock: &'a Stock<'a>,
+    /// Of the triangles up to and including each one.
+    areas: Vec<f64>,
+    /// A chord of this length is always taken, and a shorter one in proportion.
+    long: f64,
+}
+
+impl<'a> Chords<'a> {
+    fn new(stock: &'a Stock) -> Self {
+        let mut total = 0.0;
+        let running_total = |&corners: &[DVec3; 3]| {
+            total += area_normal(corners).length();
+            total
+        };
+        let areas = stock.probe.triangles.iter().map(running_total).collect();
+        let mean_chord = 4.0 * stock.solid.volume() / total;
+        Self {
+            stock,
+            areas,
+            long: 3.0 * mean_chord,
+        }
+    }
+
+    fn sample(&self, random: &mut Random) -> DVec3 {
+        let mut point = DVec3::ZERO;
+        for _ in 0..TRIES {
+            let (start, chord) = self.chord(random);
+            point = start + chord * random.unit();
+            if random.unit() * self.long < chord.length() {
+                break;
+            }
+        }
+        point
+    }
+
+    fn chord(&self, random: &mut Random) -> (DVec3, DVec3) {
+        let last = self.areas.len() - 1;
+        let target = random.unit() * self.areas[last];
+        let triangle = self.areas.partition_point(|&area| area <= target).min(last);
+        let [a, b, c] = self.stock.probe.triangles[triangle];
+        let start = a.lerp(b.lerp(c, random.unit()), random.unit().sqrt());
+        let normal = area_normal([a, b, c]);
+        let axis = normal.abs().max_position();
+        let (sign, mut length) = (-normal[axis].signum(), f64::MAX);
+        self.stock
+            .probe
+            .cast(start, axis, sign, |_, distance, leaves| {
+                if leaves {
+                    length = length.min(distance);
+                }
+            });
+        let length = if length < f64::MAX { length } else { 0.0 };
+        (start, DVec3::AXES[axis] * (sign * length))
+    }
+}

@@ -1,0 +1,71 @@
+//! Boxes and spheres, centred on the origin.
+
+use std::f64::consts::{PI, TAU};
+
+use glam::{DAffine3, DVec3, Vec2};
+
+use super::{
+    Bounds, Solid,
+    soup::{Mesh, Vertex},
+};
+
+/// With this many, a sphere lacks 0.4% of its volume.
+const MERIDIANS: u32 = 64;
+const BANDS: u32 = MERIDIANS / 2;
+
+impl Solid {
+    /// Each side has the whole UV square.
+    pub fn cuboid(size: DVec3) -> Self {
+        let mut mesh = Mesh::unnamed();
+        mesh.positions
+            .extend(Bounds::of([DVec3::ZERO]).grown(0.5).corners());
+        for side in Bounds::SIDES {
+            let uvs = [Vec2::ZERO, Vec2::X, Vec2::ONE, Vec2::Y];
+            let vertex = |corner: usize| Vertex {
+                position: side[corner],
+                uv: uvs[corner],
+                ..Vertex::default()
+            };
+            mesh.add_polygon(&[0, 1, 2, 3].map(vertex), 0, 0);
+        }
+        scaled(mesh, size)
+    }
+
+    /// Its poles lie on the Y axis, and its UVs are longitude and latitude.
+    pub fn sphere(radius: f64) -> Self {
+        let mut mesh = Mesh::unnamed();
+        for band in 0..=BANDS {
+            let (ring, depth) = (PI * f64::from(band) / f64::from(BANDS)).sin_cos();
+            for meridian in 0..MERIDIANS {
+                let (x, z) = (TAU * f64::from(meridian) / f64::from(MERIDIANS)).sin_cos();
+                mesh.positions.push(DVec3::new(x * ring, -depth, z * ring));
+            }
+        }
+        let positions = mesh.positions.clone();
+        let vertex = |(meridian, band): (u32, u32)| {
+            let is_pole = band % BANDS == 0;
+            let position = band * MERIDIANS + if is_pole { 0 } else { meridian % MERIDIANS };
+            Vertex {
+                position,
+                normal: positions[position as usize].as_vec3(),
+                uv: Vec2::new(
+                    meridian as f32 / MERIDIANS as f32,
+                    band as f32 / BANDS as f32,
+                ),
+            }
+        };
+        for (u, v) in (0..BANDS).flat_map(|v| (0..MERIDIANS).map(move |u| (u, v))) {
+            let mut polygon = [(u, v), (u + 1, v), (u + 1, v + 1), (u, v + 1)]
+                .map(vertex)
+                .to_vec();
+            polygon.dedup_by_key(|vertex| vertex.position);
+            mesh.add_polygon(&polygon, 0, 0);
+        }
+        scaled(mesh, DVec3::splat(radius))
+    }
+}
+
+fn scaled(unit: Mesh, scale: DVec3) -> Solid {
+    let solid = Solid::new(unit).expect("the unit shapes are closed");
+    solid.transformed(&DAffine3::from_scale(scale))
+}

@@ -1,0 +1,200 @@
+//! The numbers in a glTF file's buffers. The `gltf` crate's own readers panic on bad offsets.
+
+use std::{borrow::Cow, cell::OnceCell, path::Path};
+
+use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
+use gltf::json::{
+    Accessor, Index, Root, accessor::ComponentType, buffer::View, validation::Checked,
+};
+
+use super::{Parsed, cut_short, read_file, text::quoted};
+
+pub struct Buffers<'a> {
+    root: &'a Root,
+    blob: Option<&'a [u8]>,
+    path: &'a Path,
+    /// Loaded on first use, so that a missing buffer of animations or images does no harm.
+    loaded: Vec<OnceCell<Parsed<Cow<'a, [u8]>>>>,
+}
+
+pub fn lookup<'a, T>(list: &'a [T], index: Index<T>, kind: &str) -> Parsed<&'a T> {
+    let (index, count) = (index.value(), list.len());
+    list.get(index)
+        .ok_or_else(|| format!("{kind} {index} is out of range: there are {count}"))
+}
+
+pub fn valid<T: Copy>(value: Checked<T>, what: &str) -> Parsed<T> {
+    match value {
+        Checked::Valid(value) => Ok(value),
+        Checked::Invalid => Err(format!("unknown {what}")),
+    }
+}
+
+/// Where an array of tuples lies.
+struct Run {
+    view: Index<View>,
+    offset: u64,
+    count: u64,
+    component: ComponentType,
+    normalized: bool,
+}
+
+impl<'a> Buffers<'a> {
+    pub fn new(root: &'a Root, blob: Option<&'a [u8]>, path: &'a Path) -> Self {
+        let loaded = vec![OnceCell::new(); root.buffers.len()];
+        Self {
+            root,
+            blob,
+            path,
+            loaded,
+        }
+    }
+
+    pub fn read<const N: usize>(&self, index: Index<Accessor>) -> Parsed<Vec<[f64; N]>> {
+        let accessor = lookup(&self.root.accessors, index, "accessor")?;
+        self.read_accessor(accessor)
+            .map_err(|cause| format!("accessor {}: {cause}", index.value()))
+    }
+
+    fn read_accessor<const N: usize>(&self, accessor: &Accessor) -> Parsed<Vec<[f64; N]>> {
+        /// An accessor without a view is all zeros, and no data vouches for its count.
+        const MOST_ZEROS: u64 = 1 << 22;
+        if valid(accessor.type_, "type")?.multiplicity() != N {
+            return Err(format!("expected {N} numbers an element"));
+        }
+        let component = valid(accessor.component_type, "component type")?.0;
+        let run = |view, offset, count| Run {
+            view,
+            offset,
+            count,
+            component,
+            normalized: accessor.normalized,
+        };
+        let count = accessor.count.0;
+        let mut values = match accessor.buffer_view {
+            Some(view) => {
+                self.read_run(run(view, accessor.byte_offset.map_or(0, |o| o.0), count))?
+            }
+            None if count <= MOST_ZEROS => vec![[0.0; N]; count as usize],
+            None => return Err(format!("it promises {count} elements, but has no data")),
+        };
+        if let Some(sparse) = &accessor.sparse {
+            let places = self.read_run(Run {
+                component: valid(sparse.indices.component_type, "component type")?.0,
+                normalized: false,
+                ..run(
+                    sparse.indices.buffer_view,
+                    sparse.indices.byte_offset.0,
+                    sparse.count.0,
+                )
+            })?;
+            let changes = run(
+                sparse.values.buffer_view,
+                sparse.values.byte_offset.0,
+                sparse.count.0,
+            );
+            for ([place], value) in places.into_iter().zip(self.read_run(changes)?) {
+                let slot = values.get_mut(place as usize);
+                *slot.ok_or_else(|| format!("sparse index {place} is out of range"))? = value;
+            }
+        }
+        Ok(values)
+    }
+
+    fn read_run<const N: usize>(&self, run: Run) -> Parsed<Vec<[f64; N]>> {
+        let view = lookup(&self.root.buffer_views, run.view, "buffer view")?;
+        let buffer = lookup(&self.root.buffers, view.buffer, "buffer")?;
+        let bytes =
+            self.loaded[view.buffer.value()].get_or_init(|| self.load(buffer.uri.as_deref()));
+        let size = run.component.size();
+        let stride = view.byte_stride.map_or(0, |stride| stride.0).max(N * size);
+        let elements = skip(
+            bytes.as_ref()?,
+            view.byte_offset.map_or(0, |offset| offset.0),
+        );
+        let elements = &elements[..view.byte_length.0.min(elements.len() as u64) as usize];
+        let elements = skip(elements, run.offset)
+            .chunks(stride)
+            .filter(|bytes| bytes.len() >= N * size);
+        let element = |bytes: &[u8]| std::array::from_fn(|k| decode(&bytes[k * size..], &run));
+        let values: Vec<[f64; N]> = elements.take(run.count as usize).map(element).collect();
+        if (values.len() as u64) < run.count {
+            let (promised, present) = (run.count, values.len());
+            return Err(cut_short(format_args!(
+                "it promises {promised} elements, but there are {present}"
+            )));
+        }
+        Ok(values)
+    }
+
+    fn load(&self, uri: Option<&str>) -> Parsed<Cow<'a, [u8]>> {
+        let Some(uri) = uri else {
+            return self
+                .blob
+                .map(Cow::Borrowed)
+                .ok_or_else(|| cut_short("the binary chunk is missing"));
+        };
+        if let Some((_, data)) = uri
+            .strip_prefix("data:")
+            .and_then(|data| data.split_once(','))
+        {
+            let bytes = STANDARD_NO_PAD.decode(data.trim_end_matches('='));
+            return bytes
+                .map(Cow::Owned)
+                .map_err(|cause| format!("its buffer is not base64: {cause}"));
+        }
+        if uri.contains("://") {
+            return Err(format!(
+                "its buffer {} is not a local file; export a .glb",
+                quoted(uri)
+            ));
+        }
+        let folder = self.path.parent().unwrap_or(Path::new(""));
+        let file = folder.join(unescape(uri));
+        let bytes =
+            read_file(&file).or_else(|cause| read_file(&folder.join(uri)).map_err(|_| cause));
+        bytes
+            .map(Cow::Owned)
+            .map_err(|cause| format!("cannot read its buffer {}: {cause}", file.display()))
+    }
+}
+
+fn skip(bytes: &[u8], count: u64) -> &[u8] {
+    &bytes[count.min(bytes.len() as u64) as usize..]
+}
+
+fn decode(bytes: &[u8], run: &Run) -> f64 {
+    let (two, four) = (
+        || [bytes[0], bytes[1]],
+        || [bytes[0], bytes[1], bytes[2], bytes[3]],
+    );
+    let (value, largest): (f64, f64) = match run.component {
+        ComponentType::I8 => ((bytes[0] as i8).into(), i8::MAX.into()),
+        ComponentType::U8 => (bytes[0].into(), u8::MAX.into()),
+        ComponentType::I16 => (i16::from_le_bytes(two()).into(), i16::MAX.into()),
+        ComponentType::U16 => (u16::from_le_bytes(two()).into(), u16::MAX.into()),
+        ComponentType::U32 => (u32::from_le_bytes(four()).into(), u32::MAX.into()),
+        ComponentType::F32 => return f32::from_le_bytes(four()).into(),
+    };
+    if run.normalized {
+        (value / largest).max(-1.0)
+    } else {
+        value
+    }
+}
+
+/// Turns `%20` into a space, and so on.
+fn unescape(uri: &str) -> String {
+    let mut parts = uri.split('%');
+    let mut bytes = Vec::from(parts.next().unwrap_or_default());
+    for part in parts {
+        match part
+            .get(..2)
+            .and_then(|hex| u8::from_str_radix(hex, 16).ok())
+        {
+            Some(byte) => bytes.extend([byte].into_iter().chain(part[2..].bytes())),
+            None => bytes.extend([b'%'].into_iter().chain(part.bytes())),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}

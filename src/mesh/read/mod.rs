@@ -1,0 +1,83 @@
+//! Mesh files. Every count and index is checked before it is used.
+
+mod accessor;
+mod gltf;
+mod obj;
+mod ply;
+mod stl;
+mod text;
+
+use std::{fs, io, path::Path};
+
+use super::soup::Mesh;
+use crate::error::{Error, Result};
+
+/// Fails with the cause, to follow the file's name in a message.
+type Parsed<T> = std::result::Result<T, String>;
+type Reader = fn(&[u8], &Path) -> Parsed<Mesh>;
+
+/// Coordinates beyond this overflow the products that volumes and inertias are made of.
+const FARTHEST: f64 = 1e15;
+
+fn reader_for(path: &Path) -> Option<Reader> {
+    Some(match path.extension()?.to_ascii_lowercase().to_str()? {
+        "obj" => obj::read,
+        "stl" => |bytes, _| stl::read(bytes),
+        "ply" => |bytes, _| ply::read(bytes),
+        "gltf" | "glb" => gltf::read,
+        _ => return None,
+    })
+}
+
+/// Going by its extension.
+pub fn is_mesh_file(path: &Path) -> bool {
+    reader_for(path).is_some()
+}
+
+/// The mesh has at least one triangle, and finite coordinates.
+pub fn read_mesh(path: &Path) -> Result<Mesh> {
+    let refuse = |cause: &str| Error::in_file(path, cause);
+    let reader = reader_for(path).ok_or_else(|| {
+        refuse("unknown kind of mesh; use an .obj, .stl, .ply, .gltf or .glb file")
+    })?;
+    let bytes = read_file(path).map_err(|cause| Error::reading(path, cause))?;
+    if bytes.is_empty() {
+        return Err(refuse("the file is empty; export it again"));
+    }
+    if bytes.starts_with(b"version https://git-lfs") {
+        return Err(refuse(
+            "this is a Git LFS pointer; fetch the mesh with `git lfs pull`",
+        ));
+    }
+    let mut mesh = reader(&bytes, path).map_err(|cause| refuse(&cause))?;
+    if mesh.triangles.is_empty() {
+        return Err(refuse(
+            "it has no faces; export a surface, not points or lines",
+        ));
+    }
+    let mut corners = mesh
+        .triangles
+        .iter()
+        .flat_map(|triangle| mesh.corners(triangle));
+    if let Some(at) = corners.find(|at| !at.is_finite() || at.abs().max_element() > FARTHEST) {
+        let [x, y, z] = at.to_array();
+        return Err(refuse(&format!(
+            "a vertex lies at [{x:?}, {y:?}, {z:?}]; coordinates must be finite and under {FARTHEST:e}"
+        )));
+    }
+    mesh.drop_unused_names();
+    Ok(mesh)
+}
+
+/// A mesh may name other files, and a pipe or a device among them would never end.
+fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("it is not a file"));
+    }
+    fs::read(path)
+}
+
+/// For a file that ends before all that it promises.
+fn cut_short(what: impl std::fmt::Display) -> String {
+    format!("{what}; the file is cut short or damaged, so copy or export it again")
+}

@@ -1,0 +1,219 @@
+//! Wavefront OBJ, with the diffuse colours of its material libraries.
+
+use std::{collections::HashMap, path::Path};
+
+use glam::{Vec2, Vec3};
+
+use super::{
+    Parsed, read_file,
+    text::{self, first_word, quoted},
+};
+use crate::mesh::{
+    SurfaceMaterial,
+    soup::{Mesh, Vertex},
+};
+
+#[derive(Default)]
+struct Reader {
+    mesh: Mesh,
+    uvs: Vec<Vec2>,
+    normals: Vec<Vec3>,
+    libraries: Vec<String>,
+    parts: HashMap<String, u32>,
+    materials: HashMap<String, u32>,
+    object: String,
+    part: u32,
+    material: u32,
+    /// Faces wait for the end of the file, as they may come before their vertices.
+    faces: Vec<Face>,
+    corners: Vec<[i64; 3]>,
+}
+
+struct Face {
+    line: usize,
+    corners: usize,
+    part: u32,
+    material: u32,
+}
+
+/// The index of a UV or a normal that a corner does not give.
+const ABSENT: i64 = i64::MIN;
+const KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
+
+pub fn read(bytes: &[u8], path: &Path) -> Parsed<Mesh> {
+    let mut reader = Reader {
+        mesh: Mesh::unnamed(),
+        ..Reader::default()
+    };
+    let text = text::decode(bytes);
+    let mut lines = text::lines(&text);
+    while let Some((number, line)) = lines.next() {
+        let mut line = std::borrow::Cow::Borrowed(line);
+        while line.ends_with('\\') && !line.starts_with('#') {
+            line.to_mut().pop();
+            line.to_mut()
+                .extend([" ", lines.next().map_or("", |next| next.1)]);
+        }
+        reader
+            .statement(&line, number)
+            .map_err(|cause| format!("line {number}: {cause}"))?;
+    }
+    reader.add_faces()?;
+    for library in std::mem::take(&mut reader.libraries) {
+        reader.read_colours(&library, path);
+    }
+    Ok(reader.mesh)
+}
+
+impl Reader {
+    fn statement(&mut self, line: &str, number: usize) -> Parsed<()> {
+        let (keyword, rest) = first_word(line);
+        // A name may hold a `#`, but not after a space.
+        let name = || rest.split(" #").next().unwrap_or(rest).trim_end();
+        let data = rest.split_once('#').map_or(rest, |split| split.0);
+        match keyword {
+            "v" => self.mesh.positions.push(text::position(data)?),
+            // Exporters write NaN in many spellings for the normals of degenerate faces.
+            "vn" => self
+                .normals
+                .push(text::vector(data).unwrap_or_default().as_vec3()),
+            "vt" => {
+                let mut numbers = data.split_whitespace().map(text::number);
+                let mut next = || numbers.next().unwrap_or(Ok(0.0)).map(|value| value as f32);
+                self.uvs.push(Vec2::new(next()?, next()?));
+            }
+            "f" => self.face(data, number)?,
+            "o" => {
+                self.object = name().to_owned();
+                self.enter_part(name());
+            }
+            // Groups within an object are usually its materials or selections, not its parts.
+            "g" if self.object.is_empty() => self.enter_part(name()),
+            "usemtl" => {
+                let new = |name| SurfaceMaterial { name, colour: None };
+                self.material = intern(&mut self.materials, &mut self.mesh.materials, name(), new);
+            }
+            "mtllib" => self.libraries.push(name().to_owned()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn enter_part(&mut self, name: &str) {
+        self.part = intern(&mut self.parts, &mut self.mesh.parts, name, |name| name);
+    }
+
+    fn counts(&self) -> [usize; 3] {
+        [
+            self.mesh.positions.len(),
+            self.uvs.len(),
+            self.normals.len(),
+        ]
+    }
+
+    fn face(&mut self, words: &str, line: usize) -> Parsed<()> {
+        let (before, counts) = (self.corners.len(), self.counts());
+        for word in words.split_whitespace() {
+            let mut corner = [ABSENT; 3];
+            for (kind, index) in word.split('/').take(3).enumerate() {
+                corner[kind] = match index.parse::<i32>().map(i64::from) {
+                    Ok(index @ 1..) => index - 1,
+                    Ok(index @ ..0) if -index <= counts[kind] as i64 => counts[kind] as i64 + index,
+                    Ok(0) if kind > 0 => ABSENT,
+                    Ok(index) => return Err(out_of_range(kind, index, counts[kind])),
+                    Err(_) if kind > 0 && index.is_empty() => ABSENT,
+                    Err(_) => {
+                        return Err(format!("{} is not a {} index", quoted(index), KINDS[kind]));
+                    }
+                };
+            }
+            self.corners.push(corner);
+        }
+        let corners = self.corners.len() - before;
+        if corners < 3 {
+            return Err(format!(
+                "a face needs at least 3 corners, and this has {corners}"
+            ));
+        }
+        self.faces.push(Face {
+            line,
+            corners,
+            part: self.part,
+            material: self.material,
+        });
+        Ok(())
+    }
+
+    fn add_faces(&mut self) -> Parsed<()> {
+        let (mut corners, counts) = (self.corners.iter(), self.counts());
+        let mut polygon = Vec::new();
+        for face in &self.faces {
+            polygon.clear();
+            for corner in corners.by_ref().take(face.corners) {
+                // Some exporters write indices for UVs and normals that they leave out altogether.
+                let is_bad = |&kind: &usize| {
+                    corner[kind] >= counts[kind] as i64 && (kind == 0 || counts[kind] > 0)
+                };
+                if let Some(kind) = (0..3).find(is_bad) {
+                    let cause = out_of_range(kind, corner[kind] + 1, counts[kind]);
+                    return Err(format!("line {}: {cause}", face.line));
+                }
+                let index = |kind: usize| usize::try_from(corner[kind]).unwrap_or(usize::MAX);
+                polygon.push(Vertex {
+                    position: corner[0] as u32,
+                    uv: self.uvs.get(index(1)).copied().unwrap_or_default(),
+                    normal: self.normals.get(index(2)).copied().unwrap_or_default(),
+                });
+            }
+            self.mesh.add_polygon(&polygon, face.material, face.part);
+        }
+        Ok(())
+    }
+
+    /// A library that is missing or faulty costs only its colours.
+    fn read_colours(&mut self, names: &str, beside: &Path) {
+        // It may be one name with spaces, or several names.
+        for name in std::iter::once(names).chain(names.split_whitespace()) {
+            let name = name.trim_matches('"').replace('\\', "/");
+            let folder = beside.parent().unwrap_or(Path::new(""));
+            let Ok(bytes) = read_file(&folder.join(name)) else {
+                continue;
+            };
+            let mut material = None;
+            for (_, line) in text::lines(&text::decode(&bytes)) {
+                match (first_word(line), material) {
+                    (("newmtl", name), _) => material = self.materials.get(name).copied(),
+                    (("Kd", colour), Some(material)) => {
+                        let colour = text::position(colour)
+                            .ok()
+                            .map(|c| c.as_vec3().clamp(Vec3::ZERO, Vec3::ONE));
+                        self.mesh.materials[material as usize].colour = colour.map(Vec3::into);
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+}
+
+fn intern<T>(
+    known: &mut HashMap<String, u32>,
+    list: &mut Vec<T>,
+    name: &str,
+    new: fn(String) -> T,
+) -> u32 {
+    if name.is_empty() {
+        return 0;
+    }
+    *known.entry(name.to_owned()).or_insert_with(|| {
+        list.push(new(name.to_owned()));
+        list.len() as u32 - 1
+    })
+}
+
+fn out_of_range(kind: usize, index: i64, count: usize) -> String {
+    format!(
+        "{} index {index} is out of range: there are {count}, counted from 1",
+        KINDS[kind]
+    )
+}

@@ -1,0 +1,87 @@
+//! STL, binary or text. Its normals say nothing that the winding does not, so they are ignored.
+
+use glam::{DVec3, Vec3};
+
+use super::{
+    Parsed, cut_short,
+    text::{self, first_word, quoted},
+};
+use crate::mesh::soup::{Mesh, Vertex};
+
+const HEADER: usize = 84;
+const RECORD: usize = 50;
+
+pub fn read(bytes: &[u8]) -> Parsed<Mesh> {
+    let promised = bytes
+        .get(80..HEADER)
+        .and_then(|count| count.try_into().ok());
+    let promised = promised.map(|count| u32::from_le_bytes(count) as usize);
+    let present = bytes.len().saturating_sub(HEADER) / RECORD;
+    // Binary headers often start with "solid" too, so the length decides first.
+    if promised.is_some_and(|promised| (1..=present).contains(&promised)) {
+        return Ok(read_binary(&bytes[HEADER..], promised.unwrap_or(0)));
+    }
+    let text = text::decode(bytes);
+    if !text.trim_end_matches('\0').contains('\0') {
+        return read_text(&text);
+    }
+    match promised {
+        // Programs that stream their output never go back to fill the count in.
+        Some(0) => Ok(read_binary(&bytes[HEADER..], present)),
+        Some(promised) => Err(cut_short(format_args!(
+            "the header promises {promised} triangles, but there are {present}"
+        ))),
+        None => Err(cut_short("the header is incomplete")),
+    }
+}
+
+fn read_binary(records: &[u8], count: usize) -> Mesh {
+    let mut mesh = Mesh::unnamed();
+    for record in records.chunks_exact(RECORD).take(count) {
+        let numbers = record.as_chunks().0;
+        let vector =
+            |first: usize| Vec3::from([0, 1, 2].map(|k| f32::from_le_bytes(numbers[first + k])));
+        add_facet(&mut mesh, &[3, 6, 9].map(|first| vector(first).as_dvec3()));
+    }
+    mesh
+}
+
+fn read_text(text: &str) -> Parsed<Mesh> {
+    let mut mesh = Mesh::unnamed();
+    let mut corners = Vec::new();
+    for (number, line) in text::lines(text) {
+        let (keyword, rest) = first_word(line);
+        let at_line = |cause: String| format!("line {number}: {cause}");
+        match keyword.to_ascii_lowercase().as_str() {
+            "solid" => mesh.parts.push(rest.to_owned()),
+            "vertex" => corners.push(text::position(rest).map_err(at_line)?),
+            "endloop" if corners.len() < 3 => {
+                return Err(at_line("a facet needs 3 vertices".into()));
+            }
+            "endloop" => add_facet(&mut mesh, &std::mem::take(&mut corners)),
+            "" | "facet" | "outer" | "endfacet" | "endsolid" | "end" | "color" => {}
+            _ if keyword.starts_with(['#', ';']) => {}
+            _ => {
+                return Err(at_line(format!(
+                    "{} is not an STL keyword",
+                    quoted(keyword)
+                )));
+            }
+        }
+    }
+    if !corners.is_empty() {
+        return Err(cut_short("the last facet is incomplete"));
+    }
+    Ok(mesh)
+}
+
+fn add_facet(mesh: &mut Mesh, corners: &[DVec3]) {
+    let first = mesh.positions.len() as u32;
+    mesh.positions.extend(corners);
+    let vertex = |position| Vertex {
+        position,
+        ..Vertex::default()
+    };
+    let polygon: Vec<Vertex> = (first..).take(corners.len()).map(vertex).collect();
+    mesh.add_polygon(&polygon, 0, mesh.parts.len() as u32 - 1);
+}

@@ -1,0 +1,161 @@
+//! Triangles as a file gives them, sound or not.
+
+use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3};
+use smallvec::SmallVec;
+
+use super::{
+    Bounds, SurfaceMaterial,
+    triangulate::{Corner, flattening, triangulate},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Mesh {
+    pub positions: Vec<DVec3>,
+    pub triangles: Vec<Triangle>,
+    /// A part or a material that the file does not name has an empty name.
+    pub parts: Vec<String>,
+    pub materials: Vec<SurfaceMaterial>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Triangle {
+    pub vertices: [u32; 3],
+    /// Zero where the file gives none.
+    pub normals: [Vec3; 3],
+    pub uvs: [Vec2; 3],
+    pub material: u32,
+    pub part: u32,
+}
+
+/// A corner of a polygon.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Vertex {
+    pub position: u32,
+    pub normal: Vec3,
+    pub uv: Vec2,
+}
+
+/// The triangle's normal, as long as its area is large.
+pub fn area_normal([a, b, c]: [DVec3; 3]) -> DVec3 {
+    0.5 * (b - a).cross(c - a)
+}
+
+impl Triangle {
+    pub fn flip(&mut self) {
+        self.vertices.swap(1, 2);
+        self.normals.swap(1, 2);
+        self.uvs.swap(1, 2);
+    }
+}
+
+impl Mesh {
+    /// With one part and one material.
+    pub fn unnamed() -> Self {
+        Self {
+            parts: vec![String::new()],
+            materials: vec![SurfaceMaterial::default()],
+            ..Self::default()
+        }
+    }
+
+    pub fn corners(&self, triangle: &Triangle) -> [DVec3; 3] {
+        triangle
+            .vertices
+            .map(|vertex| self.positions[vertex as usize])
+    }
+
+    pub fn bounds(&self) -> Bounds {
+        Bounds::of(
+            self.triangles
+                .iter()
+                .flat_map(|triangle| self.corners(triangle)),
+        )
+    }
+
+    /// The polygon may be concave or bent. Its positions must exist.
+    pub fn add_polygon(&mut self, polygon: &[Vertex], material: u32, part: u32) {
+        let mut add = |corners: [u32; 3]| {
+            let corners = corners.map(|corner| polygon[corner as usize]);
+            let finite = |uv: Vec2| if uv.is_finite() { uv } else { Vec2::ZERO };
+            self.triangles.push(Triangle {
+                vertices: corners.map(|corner| corner.position),
+                normals: corners.map(|corner| corner.normal.normalize_or_zero()),
+                uvs: corners.map(|corner| finite(corner.uv)),
+                material,
+                part,
+            });
+        };
+        match polygon.len() {
+            0..3 => {}
+            3 => add([0, 1, 2]),
+            _ => {
+                let at = |vertex: &Vertex| self.positions[vertex.position as usize];
+                let fan = polygon
+                    .windows(2)
+                    .map(|side| [&polygon[0], &side[0], &side[1]].map(at));
+                let flatten = flattening(fan.map(area_normal).sum());
+                let corner = |(vertex, id)| Corner {
+                    id,
+                    at: flatten(at(vertex)),
+                };
+                let outline: SmallVec<[Corner; 8]> = polygon.iter().zip(0..).map(corner).collect();
+                triangulate(&outline, &[], add);
+            }
+        }
+    }
+
+    /// Moves the positions and triangles from these indices on. A mirrored mesh stays right side out.
+    pub fn transform_from(&mut self, position: usize, triangle: usize, transform: &DAffine3) {
+        for position in &mut self.positions[position..] {
+            *position = transform.transform_point3(*position);
+        }
+        let DMat3 {
+            x_axis,
+            y_axis,
+            z_axis,
+        } = transform.matrix3;
+        let mirrors = transform.matrix3.determinant() < 0.0;
+        let cofactors = DMat3::from_cols(
+            y_axis.cross(z_axis),
+            z_axis.cross(x_axis),
+            x_axis.cross(y_axis),
+        );
+        let for_normals = if mirrors { -cofactors } else { cofactors };
+        for triangle in &mut self.triangles[triangle..] {
+            let turn = |normal: Vec3| {
+                (for_normals * normal.as_dvec3())
+                    .normalize_or_zero()
+                    .as_vec3()
+            };
+            triangle.normals = triangle.normals.map(turn);
+            if mirrors {
+                triangle.flip();
+            }
+        }
+    }
+
+    /// Drops the parts and materials that no triangle uses.
+    pub fn drop_unused_names(&mut self) {
+        keep_used(&mut self.parts, &mut self.triangles, |triangle| {
+            &mut triangle.part
+        });
+        keep_used(&mut self.materials, &mut self.triangles, |triangle| {
+            &mut triangle.material
+        });
+    }
+}
+
+fn keep_used<T: Clone>(
+    list: &mut Vec<T>,
+    triangles: &mut [Triangle],
+    index: fn(&mut Triangle) -> &mut u32,
+) {
+    let all = std::mem::take(list);
+    let mut numbers = vec![None; all.len()];
+    for index in triangles.iter_mut().map(index) {
+        *index = *numbers[*index as usize].get_or_insert_with(|| {
+            list.push(all[*index as usize].clone());
+            list.len() as u32 - 1
+        });
+    }
+}

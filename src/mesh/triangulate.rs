@@ -1,0 +1,215 @@
+//! Ear clipping for polygons with holes.
+//!
+//! Every boundary edge ends up in exactly one triangle, collinear corners included, whatever the
+//! polygon looks like. So rounding can spoil a triangle, but it cannot open a crack.
+
+use glam::{DVec2, DVec3};
+
+/// Corners within this fraction of a polygon's size from a line count as on it.
+const COLLINEAR: f64 = 1e-9;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Corner {
+    pub id: u32,
+    pub at: DVec2,
+}
+
+/// Drops one coordinate, so that loops that are anticlockwise about `normal` stay so.
+pub fn flattening(normal: DVec3) -> impl Fn(DVec3) -> DVec2 + Copy {
+    let axis = normal.abs().max_position();
+    let (u, v) = ((axis + 1) % 3, (axis + 2) % 3);
+    let (u, v) = if normal[axis] < 0.0 { (v, u) } else { (u, v) };
+    move |point| DVec2::new(point[u], point[v])
+}
+
+pub fn sides(ring: &[Corner]) -> impl Iterator<Item = [Corner; 2]> {
+    let next = ring.iter().skip(1).chain(ring.first());
+    ring.iter().zip(next).map(|(&from, &to)| [from, to])
+}
+
+fn turn(a: DVec2, b: DVec2, c: DVec2) -> f64 {
+    (b - a).perp_dot(c - a)
+}
+
+/// `outline` runs anticlockwise and the holes clockwise.
+pub fn triangulate(outline: &[Corner], holes: &[&[Corner]], mut emit: impl FnMut([u32; 3])) {
+    if outline.len() < 3 {
+        return;
+    }
+    if !holes.is_empty() {
+        return Ears::new(&bridge_holes(outline, holes)).clip_all(emit);
+    }
+    if outline.len() > 3 && !is_plainly_convex(outline) {
+        return Ears::new(outline).clip_all(emit);
+    }
+    for side in outline[1..].windows(2) {
+        emit([outline[0].id, side[0].id, side[1].id]);
+    }
+}
+
+fn is_plainly_convex(ring: &[Corner]) -> bool {
+    let (mut before, mut at) = (ring[ring.len() - 2].at, ring[ring.len() - 1].at);
+    ring.iter().all(|next| {
+        let convex = turn(before, at, next.at) > 1e-7 * before.distance_squared(next.at);
+        (before, at) = (at, next.at);
+        convex
+    })
+}
+
+/// One ring that visits each hole along a doubled edge.
+fn bridge_holes(outline: &[Corner], holes: &[&[Corner]]) -> Vec<Corner> {
+    let from_rightmost = |hole: &&[Corner]| {
+        let mut hole = hole.to_vec();
+        let rightmost = (0..hole.len()).max_by(|&a, &b| hole[a].at.x.total_cmp(&hole[b].at.x));
+        hole.rotate_left(rightmost.unwrap_or(0));
+        hole
+    };
+    let mut holes: Vec<Vec<Corner>> = holes.iter().map(from_rightmost).collect();
+    // Bridges then lead to the right, where no unbridged hole is left to cross.
+    holes.sort_by(|a, b| b[0].at.x.total_cmp(&a[0].at.x));
+    let mut ring = outline.to_vec();
+    for hole in holes {
+        let (start, landing) = (hole[0], find_landing(&ring, hole[0].at));
+        let detour = [ring[landing]].into_iter().chain(hole).chain([start]);
+        ring.splice(landing..landing, detour);
+    }
+    ring
+}
+
+/// The nearest corner to the right that `point` can see.
+fn find_landing(ring: &[Corner], point: DVec2) -> usize {
+    let faces_point = |index: usize| {
+        let [before, at, after] = [ring.len() - 1, 0, 1].map(|k| ring[(index + k) % ring.len()].at);
+        let (left_of_first, left_of_second) = (turn(before, at, point), turn(at, after, point));
+        if turn(before, at, after) > 0.0 {
+            left_of_first > 0.0 && left_of_second > 0.0
+        } else {
+            left_of_first > 0.0 || left_of_second > 0.0
+        }
+    };
+    let is_clear = |target: DVec2| {
+        let slack = COLLINEAR * point.distance_squared(target);
+        sides(ring).all(|[a, b]| {
+            let (side_a, side_b) = (turn(point, target, a.at), turn(point, target, b.at));
+            a.at == target
+                || b.at == target
+                || side_a.min(side_b) > slack
+                || side_a.max(side_b) < -slack
+                || (a.at - point)
+                    .dot(target - point)
+                    .max((b.at - point).dot(target - point))
+                    < 0.0
+                || (a.at - target)
+                    .dot(point - target)
+                    .max((b.at - target).dot(point - target))
+                    < 0.0
+                || turn(a.at, b.at, point) * turn(a.at, b.at, target) > 0.0
+        })
+    };
+    let mut candidates: Vec<usize> = (0..ring.len()).collect();
+    candidates.sort_by_cached_key(|&index| {
+        let at = ring[index].at;
+        (at.x <= point.x, at.distance_squared(point).to_bits())
+    });
+    let mut visible = candidates.iter().filter(|&&index| faces_point(index));
+    let landing = visible.find(|&&index| is_clear(ring[index].at));
+    *landing.unwrap_or(&candidates[0])
+}
+
+struct Ears<'a> {
+    ring: &'a [Corner],
+    /// The corners before and after each one that is left.
+    links: Vec<[usize; 2]>,
+    /// Only a corner that is not convex can lie in an ear.
+    blockers: Vec<usize>,
+    slack: f64,
+}
+
+impl<'a> Ears<'a> {
+    fn new(ring: &'a [Corner]) -> Self {
+        let count = ring.len();
+        let reach = ring.iter().map(|c| (c.at - ring[0].at).abs().max_element());
+        let mut ears = Self {
+            ring,
+            links: (0..count)
+                .map(|i| [(i + count - 1) % count, (i + 1) % count])
+                .collect(),
+            blockers: Vec::new(),
+            slack: COLLINEAR * reach.fold(0.0, f64::max),
+        };
+        ears.blockers = (0..count)
+            .filter(|&index| !ears.is_convex(index, ears.slack))
+            .collect();
+        ears
+    }
+
+    fn triangle(&self, index: usize) -> [Corner; 3] {
+        let [before, after] = self.links[index];
+        [before, index, after].map(|corner| self.ring[corner])
+    }
+
+    fn is_convex(&self, index: usize, slack: f64) -> bool {
+        let [a, b, c] = self.triangle(index).map(|corner| corner.at);
+        turn(a, b, c) > slack * a.distance(c)
+    }
+
+    fn is_ear(&self, index: usize, slack: f64) -> bool {
+        let [a, b, c] = self.triangle(index).map(|corner| corner.at);
+        let (low, high) = (a.min(b).min(c) - slack.abs(), a.max(b).max(c) + slack.abs());
+        let left_of = |from: DVec2, to, point| turn(from, to, point) >= -slack * from.distance(to);
+        let blocks = |point: DVec2| {
+            (low.cmple(point) & point.cmple(high)).all()
+                && ![a, b, c].contains(&point)
+                && left_of(c, a, point)
+                && left_of(a, b, point)
+                && left_of(b, c, point)
+        };
+        self.is_convex(index, slack) && !self.blockers.iter().any(|&i| blocks(self.ring[i].at))
+    }
+
+    /// The first sound ear from `start` on, or else the corner whose loss does the least harm.
+    fn find_ear(&self, start: usize, left: usize) -> usize {
+        let corners = || std::iter::successors(Some(start), |&i| Some(self.links[i][1])).take(left);
+        let repeats = |&index: &usize| {
+            let [a, _, c] = self.triangle(index);
+            a.id == c.id
+        };
+        let area = |&index: &usize| {
+            let [a, b, c] = self.triangle(index);
+            turn(a.at, b.at, c.at).abs().to_bits()
+        };
+        let ear_within = |slack: f64| corners().find(|&index| self.is_ear(index, slack));
+        ear_within(self.slack)
+            .or_else(|| corners().find(repeats))
+            .or_else(|| ear_within(-self.slack))
+            .or_else(|| corners().min_by_key(area))
+            .unwrap_or(start)
+    }
+
+    fn clip_all(mut self, mut emit: impl FnMut([u32; 3])) {
+        let mut start = 0;
+        for left in (3..=self.ring.len()).rev() {
+            let ear = if left == 3 {
+                start
+            } else {
+                self.find_ear(start, left)
+            };
+            let [a, b, c] = self.triangle(ear).map(|corner| corner.id);
+            if a != b && b != c && c != a {
+                emit([a, b, c]);
+            }
+            let [before, after] = self.links[ear];
+            self.links[before][1] = after;
+            self.links[after][0] = before;
+            self.blockers
+                .retain(|index| ![before, ear, after].contains(index));
+            for neighbour in [before, after] {
+                if !self.is_convex(neighbour, self.slack) {
+                    self.blockers.push(neighbour);
+                }
+            }
+            // Skipping a corner gives plumper triangles than a fan.
+            start = self.links[after][1];
+        }
+    }
+}

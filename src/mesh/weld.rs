@@ -1,0 +1,156 @@
+//! Finds which triangles meet at each edge, going by position.
+//!
+//! Corner `k` of triangle `t` has the number `3t + k`, as has the edge that starts there.
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::{Bounds, BoxTree, DisjointSets, soup::Mesh};
+
+/// Loose vertices within this fraction of the mesh's size are one. It covers rounding to f32.
+const SEAM_WIDTH: f64 = 1e-6;
+
+pub const NO_TWIN: u32 = u32::MAX;
+
+pub fn next_corner(corner: u32) -> u32 {
+    corner - corner % 3 + (corner + 1) % 3
+}
+
+#[derive(Default)]
+pub struct Welding {
+    /// For each corner, the first vertex at its position.
+    pub places: Vec<u32>,
+    /// For each edge, the same edge in the triangle across it.
+    pub twins: Vec<u32>,
+    /// Edges with one triangle.
+    pub open: Vec<u32>,
+    /// One of each set of three or more that cannot be told apart into pairs.
+    pub crowded: Vec<u32>,
+    pub dropped_triangles: usize,
+    pub closed_gaps: usize,
+}
+
+impl Welding {
+    /// Drops the triangles that have two corners in one place.
+    pub fn new(mesh: &mut Mesh) -> Self {
+        let mut welding = Self::default();
+        let mut places = same_positions(&mesh.positions);
+        welding.pair_edges(mesh, &mut places);
+        welding.closed_gaps = welding.close_gaps(mesh, &mut places);
+        if welding.closed_gaps > 0 {
+            welding.pair_edges(mesh, &mut places);
+        }
+        welding
+    }
+
+    pub fn ends(&self, edge: u32) -> [u32; 2] {
+        [edge, next_corner(edge)].map(|corner| self.places[corner as usize])
+    }
+
+    fn pair_edges(&mut self, mesh: &mut Mesh, places: &mut DisjointSets) {
+        let before = mesh.triangles.len();
+        self.places.clear();
+        mesh.triangles.retain(|triangle| {
+            let [a, b, c] = triangle.vertices.map(|vertex| places.root(vertex));
+            let is_sound = a != b && b != c && c != a;
+            if is_sound {
+                self.places.extend([a, b, c]);
+            }
+            is_sound
+        });
+        self.dropped_triangles += before - mesh.triangles.len();
+        self.twins = vec![NO_TWIN; self.places.len()];
+        self.open.clear();
+        self.crowded.clear();
+        let keyed = |edge: u32| (unordered(self.ends(edge)), edge);
+        let mut edges: Vec<(u64, u32)> = (0..self.places.len() as u32).map(keyed).collect();
+        edges.par_sort_unstable();
+        for edges in edges.chunk_by(|a, b| a.0 == b.0) {
+            match *edges {
+                [(_, edge)] => self.open.push(edge),
+                [(_, a), (_, b)] => self.pair(a, b),
+                _ => self.pair_in_crowd(mesh, edges.iter().map(|edge| edge.1).collect()),
+            }
+        }
+    }
+
+    fn pair(&mut self, a: u32, b: u32) {
+        self.twins[a as usize] = b;
+        self.twins[b as usize] = a;
+    }
+
+    /// Solids that touch along an edge are told apart by the file's own indices, or by their parts.
+    fn pair_in_crowd(&mut self, mesh: &Mesh, mut edges: Vec<u32>) {
+        let triangle = |edge: u32| &mesh.triangles[edge as usize / 3];
+        let vertex = |corner: u32| triangle(corner).vertices[corner as usize % 3];
+        let by_index = |edge: u32| unordered([edge, next_corner(edge)].map(vertex));
+        let by_part = |edge: u32| u64::from(triangle(edge).part);
+        for key in [&by_index as &dyn Fn(u32) -> u64, &by_part, &|_| 0] {
+            edges.sort_by_key(|&edge| key(edge));
+            for group in edges.chunk_by(|&a, &b| key(a) == key(b)) {
+                if let [a, b] = *group {
+                    self.pair(a, b);
+                }
+            }
+            edges.retain(|&edge| self.twins[edge as usize] == NO_TWIN);
+        }
+        self.crowded.extend(edges.first());
+    }
+
+    /// Joins the ends of open edges that nearly meet, and counts them.
+    fn close_gaps(&self, mesh: &Mesh, places: &mut DisjointSets) -> usize {
+        let mut loose: Vec<u32> = self.open.iter().flat_map(|&edge| self.ends(edge)).collect();
+        loose.sort_unstable();
+        loose.dedup();
+        let spot = |vertex: u32| Bounds::of([mesh.positions[vertex as usize]]);
+        let tree = BoxTree::new(loose.iter().map(|&vertex| spot(vertex)));
+        let width = SEAM_WIDTH * mesh.bounds().diagonal();
+        for &vertex in &loose {
+            let near = spot(vertex).grown(width);
+            if places.root(vertex) == vertex {
+                tree.search(
+                    |b| b.overlaps(&near),
+                    |other| places.join(vertex, loose[other as usize]),
+                );
+            }
+        }
+        loose
+            .iter()
+            .filter(|&&vertex| places.root(vertex) != vertex)
+            .count()
+    }
+
+    /// The sets of corners that are joined across the edges that pass the test.
+    pub fn fans(&self, joins: impl Fn(u32, u32) -> bool) -> (Vec<u32>, usize) {
+        let mut fans = DisjointSets::new(self.twins.len());
+        for (&twin, edge) in self.twins.iter().zip(0..) {
+            if twin < edge && joins(edge, twin) {
+                let mut across = [next_corner(twin), twin];
+                if self.ends(edge) == self.ends(twin) {
+                    across.reverse();
+                }
+                fans.join(edge, across[0]);
+                fans.join(next_corner(edge), across[1]);
+            }
+        }
+        fans.into_labels()
+    }
+}
+
+fn unordered([a, b]: [u32; 2]) -> u64 {
+    u64::from(a.min(b)) << 32 | u64::from(a.max(b))
+}
+
+fn same_positions(positions: &[DVec3]) -> DisjointSets {
+    // Adding zero turns -0 into 0.
+    let keys = positions
+        .iter()
+        .map(|&at| (at + 0.0).to_array().map(f64::to_bits));
+    let mut keyed: Vec<([u64; 3], u32)> = keys.zip(0..).collect();
+    keyed.par_sort_unstable();
+    let mut sets = DisjointSets::new(positions.len());
+    for pair in keyed.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
+        sets.join(pair[0].1, pair[1].1);
+    }
+    sets
+}
