@@ -36,7 +36,8 @@ struct Cut {
     geometry: Geometry,
     parts: Vec<String>,
     materials: Vec<SurfaceMaterial>,
-    repairs: Vec<String>,
+    /// What was mended in its mesh, and what is doubtful.
+    remarks: Vec<String>,
 }
 
 enum Geometry {
@@ -89,7 +90,7 @@ fn cut(object: &Object, seed: u64, meshes: &Meshes, progress: Progress) -> Resul
         Form::Sphere(radius) => Solid::sphere(*radius),
         Form::Mesh(path) => meshes[path.as_path()].clone(),
     };
-    check_size(object, object.scale.abs())?;
+    check_size(object, solid.bounds().size() * object.scale.abs())?;
     let solid = solid.transformed(&DAffine3::from_scale(object.scale));
     let geometry = if let Some(radius) = object.exact_radius() {
         Geometry::Sphere { radius }
@@ -104,7 +105,7 @@ fn cut(object: &Object, seed: u64, meshes: &Meshes, progress: Progress) -> Resul
         geometry,
         parts: solid.parts().to_vec(),
         materials: solid.materials().to_vec(),
-        repairs: solid.repairs().to_vec(),
+        remarks: [solid.repairs(), solid.warnings()].concat(),
     })
 }
 
@@ -164,7 +165,7 @@ impl<'s> Gatherer<'s> {
             Geometry::Fragments(pieces) => model.add_object(pieces, behaviour),
         };
         let added = added.map_err(|cause| object.place("anchor").blame(cause))?;
-        self.warn(object, "mesh", cut.repairs);
+        self.warn(object, "mesh", cut.remarks);
         self.warn(object, "anchor", added.warning);
         self.warn(object, "velocity", idle_velocity(object));
         let parts: Vec<u32> = cut
@@ -203,8 +204,7 @@ impl<'s> Gatherer<'s> {
 
     /// What has no name in a file takes its object's.
     fn part(&mut self, object: &Object, name: &str) -> u32 {
-        let is_named = matches!(object.form, Form::Mesh(_)) && !name.is_empty();
-        let name = if is_named { name } else { &object.name };
+        let name = if name.is_empty() { &object.name } else { name };
         let parts = &mut self.built.shot.header.parts;
         *self.part_named.entry(name.into()).or_insert_with(|| {
             parts.push(name.into());
