@@ -44,12 +44,12 @@ install() {
 }
 
 has_adapter() {
-  cargo run --locked --quiet -- bench pile --backend gpu --bodies 1 --steps 1 >/dev/null
+  "${CARGO_TARGET_DIR:-target}/debug/spalt" bench pile --backend gpu --bodies 1 --steps 1 >/dev/null
 }
 
 has cargo || fail "install Rust from https://rustup.rs"
 has cc || install "a C compiler" "gcc libc6-dev" gcc gcc ""
-cargo build --locked
+cargo test --locked --no-run
 
 has_adapter || install "a software Vulkan driver (Mesa's lavapipe)" \
   "mesa-vulkan-drivers libvulkan1" "mesa-vulkan-drivers vulkan-loader" \
