@@ -108,14 +108,16 @@ pub fn parse(path: &Path, text: &str, overrides: &[String]) -> Result<Node> {
 
 fn syntax_error(source: &str, line: &str, cause: &str) -> Error {
     let line: String = line.trim().chars().take(120).collect();
-    let line = line.replace(char::is_control, " ");
     let hint = if line.contains(['“', '”', '‘', '’']) {
         "; use straight quotes"
     } else if line.contains('\\') {
         "; write paths with /, or in 'single quotes'"
+    } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        "; replace the non-breaking space with a plain one"
     } else {
         ""
     };
+    let line = line.replace(char::is_control, " ");
     Error::input(format!(
         "{source}: this is not valid TOML: {cause}{hint}\n    {line}"
     ))

@@ -17,6 +17,7 @@ use crate::{
     error::{Error, Result},
     fracture::MAX_PIECES,
     material::Material,
+    mesh::is_mesh_file,
     model::Anchor,
     sim::SolverOptions,
 };
@@ -50,6 +51,10 @@ pub struct Scene {
 impl Scene {
     /// Each override is `KEY=VALUE`.
     pub fn read(path: &Path, overrides: &[String]) -> Result<Self> {
+        if is_mesh_file(path) {
+            let advice = "this is a mesh; bake a TOML scene that names it, as in [object.statue] mesh = \"FILE\"";
+            return Err(Error::in_file(path, advice));
+        }
         Self::parse(path, &read_text(path)?, overrides)
     }
 

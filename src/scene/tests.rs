@@ -133,6 +133,9 @@ fn faulty_objects_are_refused_with_line_key_and_advice() {
             "velocty = [1, 0, 0]",
             "s.toml:4: object.cube.velocty: unknown key `velocty`; did you mean `velocity`?",
         ),
+        ("frames = 3", "it belongs at the top of the file"),
+        ("density = 3", "it belongs in a [material.NAME] table"),
+        ("fixed =\u{a0}true", "non-breaking space"),
         ("material = 'Steal'", "did you mean `steel`?"),
         ("material = 'xyz'", "choose from brick, concrete"),
         (

@@ -94,7 +94,12 @@ impl Node {
             .iter()
             .find(|(key, _)| !keys.known.contains(&key.as_str()))
         {
-            Some((key, node)) => Err(node.unknown("key", key, keys.known)),
+            Some((key, node)) => Err(match home_of(key) {
+                Some(home) => node
+                    .place
+                    .error(format!("unknown key `{key}` here; it belongs {home}")),
+                None => node.unknown("key", key, keys.known),
+            }),
             None => Ok(value),
         }
     }
@@ -161,6 +166,20 @@ impl<'a> Keys<'a> {
     pub fn vector(&mut self, key: &'static str, range: Range) -> Result<Option<DVec3>> {
         self.read(key, |node| node.vector(range))
     }
+}
+
+/// For the keys that people most often write in the wrong table.
+fn home_of(key: &str) -> Option<&'static str> {
+    Some(match key {
+        "fps" | "frames" | "start_frame" | "seed" | "gravity" | "ground" => {
+            "at the top of the file, above the first [table]"
+        }
+        "step_rate" | "substeps" | "sleep" => "in [solver]",
+        "density" | "friction" | "restitution" | "young" | "tensile" | "shear" | "compressive"
+        | "colour" => "in a [material.NAME] table",
+        "pieces" | "pattern" | "cells" => "in an object's fracture = { ... }",
+        _ => return None,
+    })
 }
 
 pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {

@@ -173,6 +173,7 @@ fn bad_input_is_refused_and_leaves_nothing() {
     folder.write("binary.toml", [0x89, b'P', b'N', b'G']);
     let before = folder.listing();
     folder.refuses(&["bake", "absent.toml"], &["absent.toml"]);
+    folder.refuses(&["bake", "broken.obj"], &["this is a mesh"]);
     folder.refuses(&["bake", "."], &["cannot read"]);
     folder.refuses(&["bake", "binary.toml"], &["binary.toml:1", "UTF-8"]);
     folder.refuses(
