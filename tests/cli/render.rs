@@ -1,0 +1,81 @@
+//! `spalt render`.
+
+use std::io::Cursor;
+
+use serde_json::{Value, json};
+
+use crate::{cache::KEPT, support::Folder};
+
+fn render(folder: &Folder, options: &str) -> Value {
+    folder.json(&arguments(options))
+}
+
+fn arguments(options: &str) -> Vec<&str> {
+    let start = ["render", KEPT, "-o"].into_iter();
+    start.chain(options.split(' ')).collect()
+}
+
+fn png_size(folder: &Folder, name: &str) -> (u32, u32) {
+    let decoder = png::Decoder::new(Cursor::new(folder.read(name)));
+    let mut reader = decoder.read_info().unwrap();
+    while reader.next_row().unwrap().is_some() {}
+    reader.info().size()
+}
+
+#[test]
+fn one_frame_is_a_still_and_more_are_a_sheet() {
+    let folder = Folder::new();
+    render(&folder, "still.PNG --frame 3 --size 97x33");
+    assert_eq!(png_size(&folder, "still.PNG"), (97, 33));
+    let sheet = render(&folder, "new/sheet.png --frames 0,2-6:2 --size 200x120");
+    assert_eq!(sheet["frames"], json!([0, 2, 4, 6]));
+    assert_eq!(png_size(&folder, "new/sheet.png"), (200, 120));
+}
+
+#[test]
+fn a_sequence_is_numbered_from_the_start_frame_and_matches_stills() {
+    let folder = Folder::new();
+    render(&folder, "a.#####.png --frames 0-4:4 --size 64x36");
+    render(&folder, "b%04d.png --frame 4 --size 64x36");
+    assert_eq!(folder.listing(), ["a.01001.png", "a.01005.png", "b1005.png"]);
+    assert_eq!(folder.read("a.01005.png"), folder.read("b1005.png"));
+    assert_ne!(folder.read("a.01005.png"), folder.read("a.01001.png"));
+}
+
+#[test]
+fn a_gif_has_every_frame() {
+    let folder = Folder::new();
+    render(&folder, "a.gif --size 64x36");
+    let decoder = gif::Decoder::new(Cursor::new(folder.read("a.gif"))).unwrap();
+    assert_eq!((decoder.width(), decoder.height()), (64, 36));
+    let frames = decoder.into_iter().map(Result::unwrap).count();
+    assert_eq!(frames, folder.points(KEPT).len());
+}
+
+#[test]
+fn flags_override_the_scenes_camera() {
+    let folder = Folder::new();
+    let own = render(&folder, "a.png --frame 0 --size 32x32");
+    assert_eq!(own["camera"]["position"], json!([2.0, 2.0, 4.0]));
+    let above = render(&folder, "b.png --frame 0 --size 32x32 --camera -0,9,0");
+    assert_eq!(above["camera"]["look_at"], own["camera"]["look_at"]);
+    assert_ne!(folder.read("a.png"), folder.read("b.png"));
+}
+
+#[test]
+fn bad_options_are_refused_and_leave_nothing() {
+    let folder = Folder::new();
+    for (options, words) in [
+        ("a.jpg", ".png or .gif"),
+        ("a.png --frame 999", "no frame 999"),
+        ("a.png --frames 5-2", "such as 0-48"),
+        ("a.png --frames 0-4:0", "such as 0-48"),
+        ("a.gif --size 0x100", "from 16 to"),
+        ("a.png --camera 1,2", "three numbers"),
+        ("a.png --camera nan,1,1", "three numbers"),
+        ("a.png --camera 1,2,3 --look-at 1,2,3", "looks at"),
+    ] {
+        folder.refuses(&arguments(options), &[words]);
+    }
+    assert_eq!(folder.listing(), [""; 0]);
+}
