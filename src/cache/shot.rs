@@ -151,11 +151,11 @@ impl Camera {
 impl Look {
     /// With an inner colour that stands out against `colour`.
     pub fn new(name: &str, colour: [f32; 3]) -> Self {
-        const CLAY: Vec3 = Vec3::new(0.72, 0.27, 0.09);
+        const CLAY: Vec3 = Vec3::new(0.68, 0.22, 0.06);
         const CHALK: Vec3 = Vec3::new(0.8, 0.72, 0.55);
         let outer = Vec3::from(colour);
         let is_reddish = outer.x > 1.5 * outer.y;
-        let inner = outer.lerp(if is_reddish { CHALK } else { CLAY }, 0.8);
+        let inner = outer.lerp(if is_reddish { CHALK } else { CLAY }, 0.85);
         Self {
             name: name.to_owned(),
             colour,

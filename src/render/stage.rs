@@ -4,17 +4,17 @@ use glam::{DVec2, Vec2, Vec3A, Vec3Swizzles};
 
 use crate::cache::Camera;
 
-const SUN: Vec3A = Vec3A::new(1.3, 1.2, 1.04);
-const SUN_ELEVATION: f32 = 44f32.to_radians();
+const SUN: Vec3A = Vec3A::new(1.05, 0.97, 0.84);
+const SUN_ELEVATION: f32 = 50f32.to_radians();
 /// Round from the camera, so that shadows fall to the side where they can be seen.
-const SUN_AZIMUTH: f32 = -62f32.to_radians();
-const SKY_LIGHT: Vec3A = Vec3A::new(0.44, 0.52, 0.66);
-const GROUND_LIGHT: Vec3A = Vec3A::new(0.26, 0.25, 0.24);
+const SUN_AZIMUTH: f32 = -50f32.to_radians();
+const SKY_LIGHT: Vec3A = Vec3A::new(0.36, 0.42, 0.52);
+const GROUND_LIGHT: Vec3A = Vec3A::new(0.2, 0.19, 0.18);
 const ZENITH: Vec3A = Vec3A::new(0.16, 0.3, 0.6);
 const HORIZON: Vec3A = Vec3A::new(0.5, 0.58, 0.68);
-const GROUND: Vec3A = Vec3A::new(0.15, 0.16, 0.165);
+const GROUND: Vec3A = Vec3A::new(0.13, 0.14, 0.15);
 /// In distances from the camera to what it looks at.
-const HAZE_DISTANCE: f32 = 14.0;
+const HAZE_DISTANCE: f32 = 20.0;
 
 /// Everything is relative to the point that the camera looks at.
 pub struct Stage {
@@ -78,7 +78,7 @@ impl Stage {
         let blur = blur / self.grid as f32;
         let fine = grid_lines(place, blur, 0.012);
         let coarse = grid_lines(place * 0.1, blur * 0.1, 0.004);
-        let colour = GROUND * (1.0 + 0.5 * fine + 0.7 * coarse);
+        let colour = GROUND * (1.0 + 0.7 * fine + 0.6 * coarse);
         let depth = (distance / self.camera_distance - 1.5).max(0.0) / HAZE_DISTANCE;
         let clear = 1.0 / (1.0 + depth);
         Radiance {

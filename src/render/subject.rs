@@ -35,6 +35,7 @@ struct Survey<'a> {
     cache: &'a Cache,
     shapes: &'a [Shape],
     pieces: Vec<u32>,
+    radii: Vec<f64>,
     /// By frame, then as `pieces`.
     motions: Vec<Vec<(Motion, u32)>>,
 }
@@ -96,10 +97,13 @@ impl<'a> Survey<'a> {
         // An irregular stride, since a regular one may pick one edge of a grid of pieces.
         let share = SAMPLED_PIECES as f64 / shapes.len() as f64;
         let is_followed = |&id: &u32| (f64::from(id) * 0.618_033_988_749_895).fract() < share;
+        let pieces = Vec::from_iter((0..shapes.len() as u32).filter(is_followed));
+        let radius = |&id: &u32| f64::from(shapes[id as usize].surface().radius());
         let mut survey = Self {
             cache,
             shapes,
-            pieces: (0..shapes.len() as u32).filter(is_followed).collect(),
+            radii: pieces.iter().map(radius).collect(),
+            pieces,
             motions: Vec::new(),
         };
         let motions: Vec<_> = frames.par_iter().map(|&f| survey.read(f)).collect();
@@ -132,14 +136,11 @@ impl<'a> Survey<'a> {
         // Half the speed that one frame of falling gives; a stack that settles is slower.
         let least_speed = 5.0 / shot.header.fps;
         for (row, &id) in self.pieces.iter().enumerate() {
-            let piece = &shot.pieces[id as usize];
-            let radius = f64::from(self.shapes[id as usize].surface().radius());
-            let mut states = self.motions.iter().map(|frame| &frame[row]);
-            let role = &mut roles[piece.object as usize];
-            role.splits |= states
-                .clone()
-                .any(|state| state.1 != self.motions[0][row].1);
-            role.moves |= states.any(|s| s.0.position.distance(piece.rest_centre) > radius / 4.0);
+            let role = &mut roles[shot.pieces[id as usize].object as usize];
+            for (frame, states) in self.motions.iter().enumerate() {
+                role.splits |= states[row].1 != self.motions[0][row].1;
+                role.moves |= self.has_moved(frame, row);
+            }
             role.starts_moving |= second_frame[row].0.velocity.length() > least_speed;
         }
         Ok(roles)
@@ -161,16 +162,17 @@ impl<'a> Survey<'a> {
         casts.find(|rows| !rows.is_empty()).unwrap_or_default()
     }
 
-    /// Those of `cast` that lie nearest to its middle in this frame.
+    /// Of the pieces in `cast` that have moved by this frame, those nearest to their middle.
     fn bulk(&self, frame: usize, cast: &[usize]) -> Vec<usize> {
         let position = |row: usize| self.motions[frame][row].0.position;
+        let has_moved = |&row: &usize| self.has_moved(frame, row);
+        let mut rows = Vec::from_iter(cast.iter().copied().filter(has_moved));
         let median = |axis: usize| {
-            let mut places = Vec::from_iter(cast.iter().map(|&row| position(row)[axis]));
+            let mut places = Vec::from_iter(rows.iter().map(|&row| position(row)[axis]));
             places.sort_unstable_by(f64::total_cmp);
             places.get(places.len() / 2).copied().unwrap_or_default()
         };
         let middle = DVec3::from([0, 1, 2].map(median));
-        let mut rows = cast.to_vec();
         rows.sort_by(|&a, &b| {
             position(a)
                 .distance(middle)
@@ -178,6 +180,12 @@ impl<'a> Survey<'a> {
         });
         rows.truncate((rows.len() as f64 * BULK).ceil() as usize);
         rows
+    }
+
+    fn has_moved(&self, frame: usize, row: usize) -> bool {
+        let id = self.pieces[row] as usize;
+        let position = self.motions[frame][row].0.position;
+        position.distance(self.cache.shot.pieces[id].rest_centre) > self.radii[row] / 4.0
     }
 
     fn corners(&self, frame: usize, row: usize) -> [DVec3; 8] {
