@@ -180,7 +180,8 @@ impl Claim {
             let advice = "this is a file, and a cache is a folder; choose another name with -o";
             return Err(Error::in_file(folder, advice));
         }
-        let is_empty = entries(folder).all(|path| is_temporary(&path));
+        let is_empty = made_folder
+            || fs::read_dir(folder).is_ok() && entries(folder).all(|path| is_temporary(&path));
         if !is_cache(folder)? {
             if !is_empty {
                 let advice = "this folder is not a spalt cache, so it is left as it is; \

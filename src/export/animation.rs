@@ -5,8 +5,11 @@ use std::{collections::HashMap, path::Path};
 use bytemuck::Pod;
 use glam::{Quat, Vec3};
 
-use super::glb::Glb;
-use crate::{cache::Cache, error::Result};
+use super::glb::{Glb, check_size};
+use crate::{
+    cache::Cache,
+    error::{Error, Result},
+};
 
 /// The keys of one property. A stretch without change keeps only its two ends, and the last
 /// stretch only its start.
@@ -50,11 +53,10 @@ impl<T: Pod + PartialEq> Track<T> {
 /// Calls `progress` after each frame.
 pub fn write_animation(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<()> {
     let shot = &cache.shot;
-    let tracks = read_tracks(cache, progress)?;
+    let clock = frame_times(cache, path)?;
+    let seconds = |&frame: &u32| clock[frame as usize];
+    let tracks = read_tracks(cache, path, progress)?;
     let mut glb = Glb::new(&shot.header.materials);
-    // glTF has no negative times.
-    let first_frame = shot.header.start_frame.max(0) as f64;
-    let seconds = |&frame: &u32| ((first_frame + f64::from(frame)) / shot.header.fps) as f32;
     // Pieces that move over the same frames share their key times.
     let mut shared_times = HashMap::new();
     let mut times = |glb: &mut Glb, frames: Vec<u32>| {
@@ -79,7 +81,24 @@ pub fn write_animation(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Resul
     glb.write(path)
 }
 
-fn read_tracks(cache: &Cache, progress: &dyn Fn()) -> Result<Vec<(Track<Vec3>, Track<Quat>)>> {
+fn frame_times(cache: &Cache, path: &Path) -> Result<Vec<f32>> {
+    let header = &cache.shot.header;
+    // glTF has no negative times.
+    let first = header.start_frame.max(0) as f64;
+    let seconds = |frame: u32| ((first + f64::from(frame)) / header.fps) as f32;
+    let times = Vec::from_iter((0..=cache.last_frame).map(seconds));
+    if !times.is_sorted_by(|earlier, later| earlier < later) {
+        let advice = "glTF's times cannot tell such late frames apart; use a lower start_frame";
+        return Err(Error::in_file(path, advice));
+    }
+    Ok(times)
+}
+
+fn read_tracks(
+    cache: &Cache,
+    path: &Path,
+    progress: &dyn Fn(),
+) -> Result<Vec<(Track<Vec3>, Track<Quat>)>> {
     let pieces = &cache.shot.pieces;
     let starts = pieces.iter().map(|piece| piece.rest_centre.as_vec3());
     let at_rest = |start| (Track::new(start), Track::new(Quat::IDENTITY));
@@ -94,6 +113,10 @@ fn read_tracks(cache: &Cache, progress: &dyn Fn()) -> Result<Vec<(Track<Vec3>, T
             let rotation = motion.rotation.as_quat();
             rotations.push(number, rotation * rotation.dot(rotations.last()).signum());
         }
+        let bytes = tracks
+            .iter()
+            .map(|(p, r)| size_of_val(&*p.values) + size_of_val(&*r.values));
+        check_size(bytes.sum(), path)?;
         progress();
     }
     // Players take the length of the shot from its last key.

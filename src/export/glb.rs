@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    fmt::Display,
     io::{self, Write},
     path::Path,
 };
@@ -29,18 +30,35 @@ enum View {
     Keys,
 }
 
+/// The items of a JSON array. They are kept as text, which takes a tenth of a `Value`'s memory.
+#[derive(Default)]
+struct List {
+    text: String,
+    count: usize,
+}
+
+impl List {
+    fn push(&mut self, item: impl Display) -> usize {
+        let comma = if self.count > 0 { "," } else { "" };
+        self.text += &format!("{comma}{item}");
+        self.count += 1;
+        self.count - 1
+    }
+}
+
+#[derive(Default)]
 pub struct Glb<'a> {
     looks: &'a [Look],
     /// The glTF material of each look's outer or inner faces, once used.
     material_of: BTreeMap<(u32, bool), usize>,
     views: Vec<(View, Vec<u8>)>,
-    materials: Vec<Value>,
-    accessors: Vec<Value>,
-    meshes: Vec<Value>,
-    nodes: Vec<Value>,
-    cameras: Vec<Value>,
-    samplers: Vec<Value>,
-    channels: Vec<Value>,
+    materials: List,
+    accessors: List,
+    meshes: List,
+    nodes: List,
+    cameras: List,
+    samplers: List,
+    channels: List,
 }
 
 impl<'a> Glb<'a> {
@@ -48,15 +66,7 @@ impl<'a> Glb<'a> {
     pub fn new(looks: &'a [Look]) -> Self {
         Self {
             looks,
-            material_of: BTreeMap::new(),
-            views: Vec::new(),
-            materials: Vec::new(),
-            accessors: Vec::new(),
-            meshes: Vec::new(),
-            nodes: Vec::new(),
-            cameras: Vec::new(),
-            samplers: Vec::new(),
-            channels: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -72,9 +82,9 @@ impl<'a> Glb<'a> {
         let mut node = json!({ "name": name, "translation": position });
         if !primitives.is_empty() {
             let mesh = json!({ "name": name, "primitives": primitives });
-            node["mesh"] = push(&mut self.meshes, mesh).into();
+            node["mesh"] = self.meshes.push(mesh).into();
         }
-        push(&mut self.nodes, node)
+        self.nodes.push(node)
     }
 
     /// Each primitive has only its own vertices, as importers load them once a primitive.
@@ -93,12 +103,12 @@ impl<'a> Glb<'a> {
         let flipped = |v: usize| Vec2::new(surface.uvs[v].x, 1.0 - surface.uvs[v].y);
         let uvs: Vec<Vec2> = used.map(flipped).collect();
 
-        let position = self.accessor(View::Vectors, &positions);
-        self.accessors[position]["min"] = json!(positions.iter().copied().reduce(Vec3::min));
-        self.accessors[position]["max"] = json!(positions.iter().copied().reduce(Vec3::max));
+        let mut position = self.store(View::Vectors, &positions);
+        position["min"] = json!(positions.iter().copied().reduce(Vec3::min));
+        position["max"] = json!(positions.iter().copied().reduce(Vec3::max));
         json!({
             "attributes": {
-                "POSITION": position,
+                "POSITION": self.accessors.push(position),
                 "NORMAL": self.accessor(View::Vectors, &normals),
                 "TEXCOORD_0": self.accessor(View::Uvs, &uvs),
             },
@@ -119,7 +129,7 @@ impl<'a> Glb<'a> {
                     "roughnessFactor": 0.9,
                 },
             });
-            push(&mut self.materials, material)
+            self.materials.push(material)
         })
     }
 
@@ -131,7 +141,7 @@ impl<'a> Glb<'a> {
         });
         self.nodes.push(json!({
             "name": "camera",
-            "camera": push(&mut self.cameras, lens),
+            "camera": self.cameras.push(lens),
             "translation": camera.position,
             "rotation": camera.rotation(),
         }));
@@ -139,25 +149,33 @@ impl<'a> Glb<'a> {
 
     /// Adds rising key times in seconds, for `animate`.
     pub fn add_times(&mut self, times: &[f32]) -> usize {
-        let accessor = self.accessor(View::Keys, times);
-        self.accessors[accessor]["min"] = json!([times.first()]);
-        self.accessors[accessor]["max"] = json!([times.last()]);
-        accessor
+        let mut accessor = self.store(View::Keys, times);
+        accessor["min"] = json!([times.first()]);
+        accessor["max"] = json!([times.last()]);
+        self.accessors.push(accessor)
     }
 
     /// Keys a node's `translation` or `rotation`.
     pub fn animate<T: Pod>(&mut self, node: usize, property: &str, times: usize, values: &[T]) {
         let sampler = json!({ "input": times, "output": self.accessor(View::Keys, values) });
         self.channels.push(json!({
-            "sampler": push(&mut self.samplers, sampler),
+            "sampler": self.samplers.push(sampler),
             "target": { "node": node, "path": property },
         }));
     }
 
-    /// `T` is one to four floats, or one index.
     fn accessor<T: Pod>(&mut self, kind: View, values: &[T]) -> usize {
+        let accessor = self.store(kind, values);
+        self.accessors.push(accessor)
+    }
+
+    /// Returns the accessor, not yet listed. `T` is one to four floats, or one index.
+    fn store<T: Pod>(&mut self, kind: View, values: &[T]) -> Value {
         let known = self.views.iter().position(|view| view.0 == kind);
-        let view = known.unwrap_or_else(|| push(&mut self.views, (kind, Vec::new())));
+        let view = known.unwrap_or_else(|| {
+            self.views.push((kind, Vec::new()));
+            self.views.len() - 1
+        });
         let bytes = &mut self.views[view].1;
         let shape = ["SCALAR", "VEC2", "VEC3", "VEC4"][size_of::<T>() / 4 - 1];
         let accessor = json!({
@@ -168,19 +186,16 @@ impl<'a> Glb<'a> {
             "type": shape,
         });
         bytes.extend_from_slice(bytemuck::cast_slice(values));
-        push(&mut self.accessors, accessor)
+        accessor
     }
 
     pub fn write(mut self, path: &Path) -> Result<()> {
         let views = std::mem::take(&mut self.views);
-        let mut text = self.into_document(&views).to_string();
+        let mut text = self.into_document(&views);
         text.push_str(&" ".repeat(text.len().next_multiple_of(4) - text.len()));
         let binary: usize = views.iter().map(|view| view.1.len()).sum();
         let total = 20 + text.len() + if binary > 0 { 8 + binary } else { 0 };
-        let total = u32::try_from(total).map_err(|_| {
-            let advice = "a GLB file holds at most 4 GiB; use fewer pieces or frames, or CSV";
-            Error::in_file(path, advice)
-        })?;
+        let total = check_size(total, path)?;
         let write = |out: &mut dyn Write| -> io::Result<()> {
             out.write_all(b"glTF\x02\0\0\0")?;
             out.write_all(&total.to_le_bytes())?;
@@ -198,39 +213,47 @@ impl<'a> Glb<'a> {
         })
     }
 
-    fn into_document(self, views: &[(View, Vec<u8>)]) -> Value {
+    fn into_document(self, stored: &[(View, Vec<u8>)]) -> String {
+        let [mut views, mut buffers, mut animations] = <[List; 3]>::default();
         let mut length = 0;
-        let mut describe = |(kind, bytes): &(View, Vec<u8>)| {
+        for (kind, bytes) in stored {
+            views.push(describe_view(*kind, length, bytes.len()));
             length += bytes.len();
-            describe_view(*kind, length - bytes.len(), bytes.len())
-        };
-        let views = views.iter().map(&mut describe).collect();
-        let buffer = (length > 0).then(|| json!({ "byteLength": length }));
-        let animation = (!self.channels.is_empty()).then(
-            || json!({ "name": "shot", "samplers": self.samplers, "channels": self.channels }),
-        );
+        }
+        if length > 0 {
+            buffers.push(json!({ "byteLength": length }));
+        }
+        if self.channels.count > 0 {
+            let (samplers, channels) = (self.samplers.text, self.channels.text);
+            animations.push(format_args!(
+                r#"{{"name":"shot","samplers":[{samplers}],"channels":[{channels}]}}"#
+            ));
+        }
         let generator = concat!("spalt ", env!("CARGO_PKG_VERSION"));
-        let mut document = json!({
-            "asset": { "version": "2.0", "generator": generator },
-            "scene": 0,
-            "scenes": [{ "nodes": Vec::from_iter(0..self.nodes.len()) }],
-        });
+        let asset = json!({ "version": "2.0", "generator": generator });
+        let scene = json!({ "nodes": Vec::from_iter(0..self.nodes.count) });
+        let mut document = format!(r#"{{"asset":{asset},"scene":0,"scenes":[{scene}]"#);
         let lists = [
             ("nodes", self.nodes),
             ("cameras", self.cameras),
             ("meshes", self.meshes),
             ("materials", self.materials),
-            ("animations", Vec::from_iter(animation)),
+            ("animations", animations),
             ("accessors", self.accessors),
             ("bufferViews", views),
-            ("buffers", Vec::from_iter(buffer)),
+            ("buffers", buffers),
         ];
         // glTF forbids empty lists.
-        for (key, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
-            document[key] = Value::Array(list);
+        for (key, list) in lists.into_iter().filter(|(_, list)| list.count > 0) {
+            document.extend([",\"", key, "\":[", &list.text, "]"]);
         }
-        document
+        document + "}"
     }
+}
+
+pub fn check_size(bytes: usize, path: &Path) -> Result<u32> {
+    let advice = "a GLB file holds at most 4 GiB; use fewer pieces or frames, or another format";
+    u32::try_from(bytes).map_err(|_| Error::in_file(path, advice))
 }
 
 fn describe_view(kind: View, offset: usize, length: usize) -> Value {
@@ -246,9 +269,4 @@ fn describe_view(kind: View, offset: usize, length: usize) -> Value {
         View::Keys => {}
     }
     view
-}
-
-fn push<T>(list: &mut Vec<T>, item: T) -> usize {
-    list.push(item);
-    list.len() - 1
 }
