@@ -112,14 +112,15 @@ fn a_cube_casts_a_shadow_darkens_its_foot_and_shows_its_inner_face() {
     sample.shot.header.camera = Some(camera);
     let folder = tempdir().unwrap();
     let cache = sample.bake(folder.path(), &[sample.still()]);
-    let renderer = Renderer::new(&cache, &SETTINGS).unwrap();
+    let size = Size::new(480, 270);
+    let renderer = Renderer::new(&cache, &Settings { size, ..SETTINGS }).unwrap();
     assert_eq!(renderer.camera, camera);
     let picture = renderer.picture(0).unwrap();
     let at = |point: [f64; 3]| pixel_at(&picture, &camera, point.into()).map(i32::from);
 
     let [inner, outer] = [at([0.5, 0.5, 0.0]), at([0.0, 0.5, 0.5])];
     assert!(inner[0] > inner[2] + 25 && (outer[0] - outer[2]).abs() < 10);
-    let (open, foot) = (at([-1.5, 0.0, 2.5])[1], at([0.0, 0.0, 0.56])[1]);
+    let (open, foot) = (at([-0.7, 0.0, 1.6])[1], at([0.2, 0.0, 0.54])[1]);
     assert!(foot < open - 3, "{foot} at the foot, {open} in the open");
     let away = -renderer.tracer.stage.to_sun.as_dvec3();
     let shadow = at((DVec3::new(0.4, 0.8, -0.3) + away * (0.8 / -away.y)).into())[1];

@@ -31,7 +31,8 @@ fn a_cache_of_version_1_reads_as_it_always_has() {
 fn info_reports_what_the_bake_did() {
     let folder = Folder::with("s.toml", FALL);
     let (bake, info) = (folder.json(&BAKE), folder.json(&["info", "s.spalt"]));
-    let keys = "backend adapter pieces bonds broken_bonds particles frames resumed_from seconds layers";
+    let keys =
+        "backend adapter pieces bonds broken_bonds particles frames resumed_from seconds layers";
     for key in keys.split(' ') {
         assert_eq!(Some(&bake[key]), info.get(key), "{key}");
     }
@@ -66,10 +67,20 @@ fn a_killed_bake_leaves_its_frames_and_the_bake_before_it() {
     let [second_bake, info] = [&BAKE[..], &["info", "s.spalt"]].map(|a| folder.command(a).output());
     bake.kill().unwrap();
     bake.wait().unwrap();
-    assert!(Printed::expecting(2, second_bake.unwrap()).stderr.contains("another bake"));
-    assert!(Printed::expecting(0, info.unwrap()).stderr.contains("still running"));
+    assert!(
+        Printed::expecting(2, second_bake.unwrap())
+            .stderr
+            .contains("another bake")
+    );
+    assert!(
+        Printed::expecting(0, info.unwrap())
+            .stderr
+            .contains("still running")
+    );
 
-    let frames = folder.json(&["info", "s.spalt"])["frames"].as_u64().unwrap();
+    let frames = folder.json(&["info", "s.spalt"])["frames"]
+        .as_u64()
+        .unwrap();
     assert!(frames >= 10);
     assert_eq!(folder.points("s.spalt").len() as u64, frames + 1);
     assert_eq!(folder.points("s.spalt/take-1").len(), 5);

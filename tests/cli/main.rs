@@ -2,7 +2,10 @@
 
 mod bake;
 mod bench;
+mod cache;
 mod doctor;
+mod export;
+mod render;
 mod statue;
 mod support;
 #[path = "../../src/testing.rs"]

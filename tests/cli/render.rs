@@ -37,7 +37,10 @@ fn a_sequence_is_numbered_from_the_start_frame_and_matches_stills() {
     let folder = Folder::new();
     render(&folder, "a.#####.png --frames 0-4:4 --size 64x36");
     render(&folder, "b%04d.png --frame 4 --size 64x36");
-    assert_eq!(folder.listing(), ["a.01001.png", "a.01005.png", "b1005.png"]);
+    assert_eq!(
+        folder.listing(),
+        ["a.01001.png", "a.01005.png", "b1005.png"]
+    );
     assert_eq!(folder.read("a.01005.png"), folder.read("b1005.png"));
     assert_ne!(folder.read("a.01005.png"), folder.read("a.01001.png"));
 }
