@@ -15,7 +15,7 @@ const CLEARANCE: f64 = 0.01;
 
 /// How far a hull may stray from the surface, as fractions of the size of the body and of a cut
 /// piece. The larger one counts.
-const ON_CURVES: [f64; 2] = [0.015, 0.12];
+const ON_CURVES: [f64; 2] = [0.015, 0.16];
 /// Things are put into sharp inside corners, and one cut usually makes those exact.
 const IN_CORNERS: [f64; 2] = [0.001, 0.02];
 
@@ -240,7 +240,11 @@ impl Fitter<'_> {
         }
         let cost = |lumps: &Vec<Lump>| {
             let total: f64 = lumps.iter().map(|lump| lump.misfit.total).sum();
-            (total * lumps.len() as f64).to_bits()
+            match M.load(std::sync::atomic::Ordering::Relaxed) { 0 => total * lumps.len() as f64,
+             1 => lumps.iter().map(|l| l.misfit.worst_gap.max(1.0)).sum::<f64>(),
+             2 => lumps.iter().map(|l| l.misfit.worst_gap.max(1.0).powi(2)).sum::<f64>(),
+             3 => lumps.iter().map(|l| l.hull.mass_properties(1.0).mass).sum::<f64>(),
+             _ => lumps.iter().map(|l| l.misfit.total.sqrt()).sum::<f64>() }.to_bits()
         };
         halves.min_by_key(cost)
     }
@@ -282,3 +286,4 @@ fn longest_across(volume: &Moments, normal: DVec3) -> DVec3 {
     let axis = (doubled + DVec2::X).normalize_or(DVec2::Y);
     u * axis.x + v * axis.y
 }
+pub static M: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);

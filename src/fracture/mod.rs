@@ -12,6 +12,8 @@ mod separate;
 mod sites;
 mod skin;
 mod stock;
+#[cfg(test)]
+mod tests;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 use rayon::prelude::*;

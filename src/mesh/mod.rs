@@ -15,6 +15,8 @@ mod shells;
 mod solid;
 pub mod soup;
 mod surface;
+#[cfg(test)]
+mod tests;
 pub mod triangulate;
 mod weld;
 

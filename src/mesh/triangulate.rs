@@ -7,6 +7,8 @@ use glam::{DVec2, DVec3};
 
 /// Corners within this fraction of a polygon's size from a line count as on it.
 const COLLINEAR: f64 = 1e-9;
+/// Corners within this many times that distance of each other count as one.
+const COINCIDENT: f64 = 30.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Corner {
@@ -153,46 +155,69 @@ impl<'a> Ears<'a> {
         turn(a, b, c) > slack * a.distance(c)
     }
 
-    fn is_ear(&self, index: usize, slack: f64) -> bool {
+    fn coincide(&self, a: DVec2, b: DVec2) -> bool {
+        a.abs_diff_eq(b, COINCIDENT * self.slack)
+    }
+
+    /// A doubled corner, or the tip of a spike with no width. Either would mislead `is_ear`.
+    fn is_needle(&self, index: usize) -> bool {
         let [a, b, c] = self.triangle(index).map(|corner| corner.at);
-        let (low, high) = (a.min(b).min(c) - slack.abs(), a.max(b).max(c) + slack.abs());
-        let left_of = |from: DVec2, to, point| turn(from, to, point) >= -slack * from.distance(to);
-        let blocks = |point: DVec2| {
-            (low.cmple(point) & point.cmple(high)).all()
-                && ![a, b, c].contains(&point)
-                && left_of(c, a, point)
-                && left_of(a, b, point)
-                && left_of(b, c, point)
+        let doubles_back = || {
+            let length = a.distance_squared(b).max(c.distance_squared(b)).sqrt();
+            (a - b).dot(c - b) > 0.0 && turn(a, b, c).abs() <= COINCIDENT * self.slack * length
         };
-        self.is_convex(index, slack) && !self.blockers.iter().any(|&i| blocks(self.ring[i].at))
+        self.coincide(a, b) || self.coincide(b, c) || doubles_back()
+    }
+
+    /// Whether it is convex, and no other corner comes within `margin` of its triangle.
+    fn is_ear(&self, index: usize, margin: f64) -> bool {
+        if !self.is_convex(index, margin.min(self.slack)) {
+            return false;
+        }
+        let corners @ [a, b, c] = self.triangle(index).map(|corner| corner.at);
+        let reach = margin.max(COINCIDENT * self.slack);
+        let (low, high) = (a.min(b).min(c) - reach, a.max(b).max(c) + reach);
+        let left_by = |margin: f64, side: usize, point: DVec2| {
+            let (from, to) = (corners[side % 3], corners[(side + 1) % 3]);
+            turn(from, to, point) > margin * from.distance(to)
+        };
+        let blocks = |&blocker: &usize| {
+            let point = self.ring[blocker].at;
+            if !(low.cmple(point) & point.cmple(high)).all() || self.links[index].contains(&blocker) {
+                return false;
+            }
+            let Some(touched) = corners.iter().position(|&corner| self.coincide(corner, point)) else {
+                return (0..3).all(|side| left_by(-margin, side, point));
+            };
+            // The ring passes here twice, which matters if the other pass heads into the triangle.
+            let enters = |end: usize| [touched, touched + 2].iter().all(|&side| left_by(reach, side, self.ring[end].at));
+            self.links[blocker].into_iter().any(enters)
+        };
+        !self.blockers.iter().any(blocks)
     }
 
     /// The first sound ear from `start` on, or else the corner whose loss does the least harm.
     fn find_ear(&self, start: usize, left: usize) -> usize {
         let corners = || std::iter::successors(Some(start), |&i| Some(self.links[i][1])).take(left);
-        let repeats = |&index: &usize| {
-            let [a, _, c] = self.triangle(index);
-            a.id == c.id
-        };
         let area = |&index: &usize| {
             let [a, b, c] = self.triangle(index);
             turn(a.at, b.at, c.at).abs().to_bits()
         };
-        let ear_within = |slack: f64| corners().find(|&index| self.is_ear(index, slack));
-        ear_within(self.slack)
-            .or_else(|| corners().find(repeats))
-            .or_else(|| ear_within(-self.slack))
+        let ear_within = |margin: f64| corners().find(|&i| self.is_ear(i, margin * self.slack));
+        // Clipping needles moves edges a little, so a wide margin is tried first.
+        [4.0 * COINCIDENT, 1.0, -1.0].into_iter().find_map(ear_within)
             .or_else(|| corners().min_by_key(area))
             .unwrap_or(start)
     }
 
     fn clip_all(mut self, mut emit: impl FnMut([u32; 3])) {
         let mut start = 0;
+        let mut needles: Vec<usize> = (0..self.ring.len()).filter(|&i| self.is_needle(i)).collect();
         for left in (3..=self.ring.len()).rev() {
-            let ear = if left == 3 {
-                start
-            } else {
-                self.find_ear(start, left)
+            let ear = match needles.pop() {
+                Some(needle) => needle,
+                None if left == 3 => start,
+                None => self.find_ear(start, left),
             };
             let [a, b, c] = self.triangle(ear).map(|corner| corner.id);
             if a != b && b != c && c != a {
@@ -203,7 +228,11 @@ impl<'a> Ears<'a> {
             self.links[after][0] = before;
             self.blockers
                 .retain(|index| ![before, ear, after].contains(index));
+            needles.retain(|index| ![before, after].contains(index));
             for neighbour in [before, after] {
+                if self.is_needle(neighbour) {
+                    needles.push(neighbour);
+                }
                 if !self.is_convex(neighbour, self.slack) {
                     self.blockers.push(neighbour);
                 }

@@ -100,6 +100,10 @@ impl Welding {
     /// Joins the ends of open edges that nearly meet, and counts them.
     fn close_gaps(&self, mesh: &Mesh, places: &mut DisjointSets) -> usize {
         let mut loose: Vec<u32> = self.open.iter().flat_map(|&edge| self.ends(edge)).collect();
+        if !self.crowded.is_empty() {
+            // A pole whose vertices differ in their last bits has no open edge to give it away.
+            loose.clone_from(&self.places);
+        }
         loose.sort_unstable();
         loose.dedup();
         let spot = |vertex: u32| Bounds::of([mesh.positions[vertex as usize]]);

@@ -6,6 +6,7 @@ mod cache;
 mod doctor;
 mod export;
 mod render;
+mod fracture;
 mod statue;
 mod support;
 #[path = "../../src/testing.rs"]

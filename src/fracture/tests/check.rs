@@ -1,0 +1,142 @@
+//! What must hold for every cut.
+
+use std::collections::BTreeMap;
+
+use glam::DVec3;
+
+use crate::{
+    fracture::{
+        Corners, Fracture, Fragment, Pattern, cells::Cells, cut_cells, dress, fracture_precisely,
+        stock::Stock,
+    },
+    math::Random,
+    mesh::{Solid, area_normal},
+};
+
+#[track_caller]
+pub fn cut(solid: &Solid, pattern: Pattern, seed: u64) -> Fracture {
+    let (cut, corners) = fracture_precisely(solid, pattern, Random::new(seed), &|_| ()).unwrap();
+    if let Pattern::Grid{..} = pattern { let stock = Stock::new(solid); DBG.with(|d| *d.borrow_mut() = crate::fracture::cut(&stock, pattern, Random::new(seed), &|_| ()).unwrap()); }
+    check(solid, &cut, &corners, &format!("{pattern:?}, seed {seed}"));
+    cut
+}
+
+#[track_caller]
+pub fn voronoi(solid: &Solid, pieces: usize, seed: u64) -> Fracture {
+    cut(solid, Pattern::Voronoi { pieces }, seed)
+}
+
+#[track_caller]
+pub fn grid(solid: &Solid, cells: [usize; 3]) -> Fracture {
+    cut(solid, Pattern::Grid { cells }, 0)
+}
+
+#[track_caller]
+pub fn at_sites(solid: &Solid, sites: &[DVec3]) -> Fracture {
+    let stock = Stock::new(solid);
+    let moved: Vec<DVec3> = sites.iter().map(|site| site - stock.origin).collect();
+    let pieces = cut_cells(
+        &stock,
+        &Cells::voronoi(&moved, stock.bounds.diagonal()),
+        &|_| (),
+    );
+    DBG.with(|d| *d.borrow_mut() = pieces.clone());
+    let (cut, corners) = dress(&stock, pieces, |corners| corners);
+    check(solid, &cut, &corners, &format!("sites {sites:?}"));
+    cut
+}
+
+#[derive(Default)]
+struct Measures {
+    volume: f64,
+    outer: f64,
+    inner: f64,
+    inner_normal: DVec3,
+}
+
+/// Areas are summed unsigned, so a cap that bridges a hole or folds over shows as too much.
+#[track_caller]
+fn check(solid: &Solid, cut: &Fracture, corners: &[Corners], case: &str) {
+    let mesh = solid.mesh();
+    let area: f64 = mesh
+        .triangles
+        .iter()
+        .map(|t| area_normal(mesh.corners(t)).length())
+        .sum();
+    let mut bonded = vec![(0.0, DVec3::ZERO); cut.fragments.len()];
+    for face in &cut.faces {
+        assert!(face.area > 0.0 && face.section.is_finite(), "{case}");
+        for (fragment, sign) in face.fragments.into_iter().zip([1.0, -1.0]) {
+            bonded[fragment as usize].0 += face.area;
+            bonded[fragment as usize].1 += face.normal * face.area * sign;
+        }
+    }
+    let (mut volume, mut outer) = (0.0, 0.0);
+    for ((fragment, corners), (bond_area, bond_normal)) in
+        cut.fragments.iter().zip(corners).zip(bonded)
+    {
+        let piece = measure(fragment, corners, case);
+        if (piece.inner - bond_area).abs() > 1e-6 * (piece.inner + piece.outer) { DBG.with(|d| { let d = d.borrow(); let me = d.iter().position(|p| p.mass.mass == fragment.mass.mass).unwrap_or(0); eprintln!("ME {me}"); for (i,p) in d.iter().enumerate() { for (k,s) in p.sides.iter().enumerate() { if let crate::fracture::polyhedron::Origin::Wall(c) = s.origin { if i == me || c == d[me].cell { let u: f64 = p.tiles.iter().filter(|t| t.face as usize == k).map(|t| area_normal(t.at(&p.points)).length()).sum(); eprintln!("{i} cell {} wall {c} area {:.5} mate {:?} n {:.2}", p.cell, s.area, s.mate, s.normal); if (u - s.area).abs() > 1e-7 { for t in p.tiles.iter().filter(|t| t.face as usize == k) { let [a,b,c] = t.at(&p.points); eprintln!("   {:?} {a:.3} {b:.3} {c:.3}", t.corners); } } } } } } }); }
+        let slack = 1e-6 * (piece.inner + piece.outer);
+        assert!(piece.volume > 0.0 && !fragment.hulls.is_empty(), "{case}");
+        assert!(
+            (piece.volume / fragment.mass.mass - 1.0).abs() < 1e-6,
+            "{case}: mass"
+        );
+        assert!(
+            (piece.inner - bond_area).abs() < slack,
+            "{case}: caps {}, bonds {bond_area}",
+            piece.inner
+        );
+        assert!(
+            piece.inner_normal.distance(bond_normal) < slack,
+            "{case}: sides differ"
+        );
+        volume += piece.volume;
+        outer += piece.outer;
+    }
+    assert!(
+        (volume / solid.volume() - 1.0).abs() < 1e-6,
+        "{case}: volume {volume} of {}",
+        solid.volume()
+    );
+    assert!(
+        (outer / area - 1.0).abs() < 1e-6,
+        "{case}: outer area {outer} of {area}"
+    );
+}
+
+#[track_caller]
+fn measure(fragment: &Fragment, corners: &Corners, case: &str) -> Measures {
+    let (mut measures, mut edges) = (Measures::default(), BTreeMap::new());
+    for triangle in &fragment.surface.triangles {
+        let points @ [a, b, c] = triangle
+            .vertices
+            .map(|vertex| corners.point_of[vertex as usize]);
+        for edge in [(a, b), (b, c), (c, a)] {
+            *edges.entry(edge).or_insert(0) += 1;
+        }
+        let points = points.map(|point| corners.points[point as usize] - fragment.mass.centre);
+        let normal = area_normal(points);
+        measures.volume += normal.dot(points[0]) / 3.0;
+        if triangle.inner {
+            measures.inner += normal.length();
+            measures.inner_normal += normal;
+        } else {
+            measures.outer += normal.length();
+        }
+    }
+    for (&(a, b), count) in &edges {
+        assert_eq!(edges.get(&(b, a)), Some(count), "{case}: a crack");
+    }
+    assert!(
+        fragment
+            .surface
+            .normals
+            .iter()
+            .all(|normal| normal.is_normalized()),
+        "{case}"
+    );
+    measures
+}
+thread_local!{ static DBG: std::cell::RefCell<Vec<crate::fracture::piece::Piece>> = Default::default(); }

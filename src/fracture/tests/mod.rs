@@ -1,0 +1,4 @@
+mod check;
+mod cuts;
+mod hulls;
+mod shapes;
