@@ -7,6 +7,9 @@ var<storage, read_write> bearings: array<Bearing>;
 
 // A burden spreads over more bodies in each layer below.
 const SPREAD = 0.75;
+// A much heavier body counts for more as it lands, since a blow has no warm start to help it.
+const HEAVY = 16.0;
+const HARDEST_BLOW = 8.0;
 
 @compute @workgroup_size(64)
 fn pass_burdens(@builtin(global_invocation_id) id: vec3u) {
@@ -28,7 +31,9 @@ fn pass_burdens(@builtin(global_invocation_id) id: vec3u) {
     if grounded || on_fixed {
         atomicStore(&bearings[upper].grounded[round], 1u);
     }
-    let share = max(bodies[upper].mass / f32(atomicLoad(&bearings[upper].supports)), SPREAD * burden);
+    let is_heavy = bodies[upper].mass > HEAVY * bodies[lower].mass;
+    let blow = select(1.0, clamp(-dot(bodies[upper].velocity, world.up) / world.impact_speed, 1.0, HARDEST_BLOW), is_heavy);
+    let share = max(blow * bodies[upper].mass / f32(atomicLoad(&bearings[upper].supports)), SPREAD * burden);
     if !on_fixed && share > bodies[lower].mass {
         atomicMax(&bearings[lower].burden[round], bitcast<u32>(share));
     }

@@ -239,12 +239,8 @@ impl Fitter<'_> {
             return halves.next();
         }
         let cost = |lumps: &Vec<Lump>| {
-            let total: f64 = lumps.iter().map(|lump| lump.misfit.total).sum();
-            match M.load(std::sync::atomic::Ordering::Relaxed) { 0 => total * lumps.len() as f64,
-             1 => lumps.iter().map(|l| l.misfit.worst_gap.max(1.0)).sum::<f64>(),
-             2 => lumps.iter().map(|l| l.misfit.worst_gap.max(1.0).powi(2)).sum::<f64>(),
-             3 => lumps.iter().map(|l| l.hull.mass_properties(1.0).mass).sum::<f64>(),
-             _ => lumps.iter().map(|l| l.misfit.total.sqrt()).sum::<f64>() }.to_bits()
+            let volumes = lumps.iter().map(|lump| lump.hull.mass_properties(1.0).mass);
+            volumes.sum::<f64>().to_bits()
         };
         halves.min_by_key(cost)
     }
@@ -286,4 +282,3 @@ fn longest_across(volume: &Moments, normal: DVec3) -> DVec3 {
     let axis = (doubled + DVec2::X).normalize_or(DVec2::Y);
     u * axis.x + v * axis.y
 }
-pub static M: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);

@@ -181,7 +181,11 @@ fn cut_cells(stock: &Stock, cells: &Cells, progress: Progress) -> Vec<Piece> {
     let mut pieces = Cutter::new(stock, cells, progress).cut();
     piece::find_mates(&mut pieces, cells.count());
     let mean_volume = stock.solid.volume() / pieces.len() as f64;
-    merge::merge_slivers(pieces, SLIVER * mean_volume)
+    let mut pieces = merge::merge_slivers(pieces, SLIVER * mean_volume);
+    pieces
+        .par_iter_mut()
+        .for_each(|piece| piece.expose_unmated_sides(stock));
+    pieces
 }
 
 fn dress<T: Send>(stock: &Stock, pieces: Vec<Piece>, keep: fn(Corners) -> T) -> (Fracture, Vec<T>) {

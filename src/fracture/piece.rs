@@ -114,6 +114,26 @@ impl Piece {
         self.hulls.extend(hulls);
     }
 
+    /// Where a wall runs a hair inside the surface, the film beyond it is too thin to be a piece.
+    /// The wall then stands for the surface.
+    pub fn expose_unmated_sides(&mut self, stock: &Stock) {
+        for index in 0..self.sides.len() {
+            let side = self.sides[index];
+            if matches!(side.origin, Origin::Wall(_)) && side.mate.is_none() && side.area > 0.0 {
+                let centre = self.moments_of(index).centre();
+                let mut nearest = stock.probe.tree.nearest_first(centre);
+                let facing = |&triangle: &u32| {
+                    let normal = area_normal(stock.probe.triangles[triangle as usize]);
+                    normal.normalize_or_zero().dot(side.normal) > 0.999
+                };
+                let near = std::iter::from_fn(|| nearest.next(1e-6 * side.area, |_| true));
+                if let Some(triangle) = near.into_iter().find(facing) {
+                    self.sides[index].origin = Origin::Outer(triangle);
+                }
+            }
+        }
+    }
+
     pub fn set_mass(&mut self, mass: MassProperties) {
         shift(&mut self.hulls, self.mass.centre - mass.centre);
         self.mass = mass;

@@ -22,7 +22,7 @@ mod weld;
 
 pub use bounds::Bounds;
 pub use box_tree::{BoxTree, halve};
-pub use hull::{Hull, MAX_HULL_VERTICES};
+pub use hull::Hull;
 pub use inspection::counted;
 pub use moments::Moments;
 pub use probe::Probe;

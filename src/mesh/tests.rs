@@ -20,7 +20,10 @@ fn read(name: &str, content: impl AsRef<[u8]>) -> Result<Solid> {
 #[track_caller]
 fn refused(name: &str, content: impl AsRef<[u8]>, words: &str) {
     match read(name, content) {
-        Err(Error::Input(message)) => assert!(message.contains(words) && message.contains(name), "{message}"),
+        Err(Error::Input(message)) => assert!(
+            message.contains(words) && message.contains(name),
+            "{message}"
+        ),
         other => panic!("{:?}", other.map(|solid| solid.volume())),
     }
 }
@@ -31,7 +34,12 @@ fn wound_volume(solid: &Solid) -> f64 {
     let mesh = solid.mesh();
     let cones = mesh.triangles.iter().map(|triangle| {
         let normal = area_normal(mesh.corners(triangle));
-        assert!(triangle.normals.iter().all(|n| n.as_dvec3().dot(normal) > 0.0));
+        assert!(
+            triangle
+                .normals
+                .iter()
+                .all(|n| n.as_dvec3().dot(normal) > 0.0)
+        );
         normal.dot(mesh.corners(triangle)[0]) / 3.0
     });
     let volume: f64 = cones.sum();
@@ -46,7 +54,10 @@ fn cube_quads(low: DVec3, size: f64) -> [[DVec3; 4]; 6] {
 
 fn obj(quads: &[[DVec3; 4]]) -> String {
     let vertex = |at: DVec3| format!("v {} {} {}\n", at.x, at.y, at.z);
-    quads.iter().map(|quad| quad.map(vertex).concat() + "f -4 -3 -2 -1\n").collect()
+    quads
+        .iter()
+        .map(|quad| quad.map(vertex).concat() + "f -4 -3 -2 -1\n")
+        .collect()
 }
 
 fn flipped(quads: [[DVec3; 4]; 6]) -> [[DVec3; 4]; 6] {
@@ -55,7 +66,10 @@ fn flipped(quads: [[DVec3; 4]; 6]) -> [[DVec3; 4]; 6] {
 
 fn cube_triangles() -> Vec<[Vec3; 3]> {
     let quads = cube_quads(DVec3::ZERO, 1.0).map(|quad| quad.map(|at| at.as_vec3()));
-    quads.into_iter().flat_map(|[a, b, c, d]| [[a, b, c], [a, c, d]]).collect()
+    quads
+        .into_iter()
+        .flat_map(|[a, b, c, d]| [[a, b, c], [a, c, d]])
+        .collect()
 }
 
 fn binary_stl() -> Vec<u8> {
@@ -68,10 +82,15 @@ fn binary_stl() -> Vec<u8> {
 
 fn text_stl() -> String {
     let facet = |triangle: [Vec3; 3]| {
-        let corners = triangle.map(|at| format!("  vertex {} {} {:e}\n", at.x, at.y, at.z)).concat();
+        let corners = triangle
+            .map(|at| format!("  vertex {} {} {:e}\n", at.x, at.y, at.z))
+            .concat();
         format!("facet normal 0 0 0\n outer loop\n{corners} endloop\nendfacet\n")
     };
-    format!("solid lid\n{}endsolid\n", String::from_iter(cube_triangles().into_iter().map(facet)))
+    format!(
+        "solid lid\n{}endsolid\n",
+        String::from_iter(cube_triangles().into_iter().map(facet))
+    )
 }
 
 fn ply(format: &str) -> Vec<u8> {
@@ -81,8 +100,13 @@ fn ply(format: &str) -> Vec<u8> {
     )
     .into_bytes();
     let corners = Bounds::of([DVec3::ZERO, DVec3::ONE]).corners();
-    let floats = corners.iter().flat_map(|at| at.as_vec3().to_array()).map(|x| (x.to_string(), x.to_bits()));
-    let lists = Bounds::SIDES.into_iter().flat_map(|side| [4].into_iter().chain(side));
+    let floats = corners
+        .iter()
+        .flat_map(|at| at.as_vec3().to_array())
+        .map(|x| (x.to_string(), x.to_bits()));
+    let lists = Bounds::SIDES
+        .into_iter()
+        .flat_map(|side| [4].into_iter().chain(side));
     for (text, bits) in floats.chain(lists.map(|index| (index.to_string(), index))) {
         match format {
             "ascii" => bytes.extend((text + " ").bytes()),
@@ -121,13 +145,21 @@ fn cubes() -> [(&'static str, Vec<u8>); 7] {
 fn every_format_gives_the_same_cube_however_it_was_saved() {
     for (name, bytes) in cubes() {
         let solid = read(name, bytes).unwrap();
-        assert_eq!((wound_volume(&solid), solid.repairs().len()), (1.0, 0), "{name}");
+        assert_eq!(
+            (wound_volume(&solid), solid.repairs().len()),
+            (1.0, 0),
+            "{name}"
+        );
     }
     for (name, bytes) in cubes().into_iter().take(4) {
         let text = String::from_utf8(bytes).unwrap();
         let windows = format!("\u{feff}{}", text.replace('\n', "\r\n").replace(' ', "\t"));
         let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for bytes in [windows.into_bytes(), utf16, text.replace('\n', "\r").into_bytes()] {
+        for bytes in [
+            windows.into_bytes(),
+            utf16,
+            text.replace('\n', "\r").into_bytes(),
+        ] {
             assert_eq!(wound_volume(&read(name, bytes).unwrap()), 1.0, "{name}");
         }
     }
@@ -151,8 +183,16 @@ fn damaged_files_are_refused_and_never_panic() {
 
 #[test]
 fn a_refusal_names_its_cause() {
-    refused("a.obj", "v 0 0 0\nv 1 nan 0", "line 2: the vertex \"1 nan 0\" is not finite");
-    refused("a.obj", "v 0 0 0\nf 1 1 9", "line 2: vertex index 9 is out of range");
+    refused(
+        "a.obj",
+        "v 0 0 0\nv 1 nan 0",
+        "line 2: the vertex \"1 nan 0\" is not finite",
+    );
+    refused(
+        "a.obj",
+        "v 0 0 0\nf 1 1 9",
+        "line 2: vertex index 9 is out of range",
+    );
     refused("a.obj", "v 0,5 0 0", "decimals with a point");
     refused("a.obj", "v 0 0 0", "no faces");
     refused("a.fbx", "x", ".obj, .stl");
@@ -162,8 +202,16 @@ fn a_refusal_names_its_cause() {
     stl[80..84].fill(0xff);
     refused("a.stl", &stl, "promises 4294967295 triangles");
     let ply = String::from_utf8(ply("ascii")).unwrap();
-    refused("a.ply", ply.replace("vertex 8", "vertex 99999999999"), "cut short");
-    refused("a.ply", ply.replace(" 7 ", " 8 "), "vertex index 8 is out of range");
+    refused(
+        "a.ply",
+        ply.replace("vertex 8", "vertex 99999999999"),
+        "cut short",
+    );
+    refused(
+        "a.ply",
+        ply.replace(" 7 ", " 8 "),
+        "vertex index 8 is out of range",
+    );
     let changed = |pointer: &str, value: Value| {
         let mut document = gltf(json!([{ "mesh": 0, "children": [] }]));
         document["extensionsRequired"] = json!([]);
@@ -171,10 +219,26 @@ fn a_refusal_names_its_cause() {
         document.to_string()
     };
     let draco = "KHR_draco_mesh_compression";
-    refused("a.gltf", changed("/extensionsRequired", json!([draco])), draco);
-    refused("a.gltf", changed("/accessors/0/count", json!(1u64 << 60)), "there are 36");
-    refused("a.gltf", changed("/buffers/0/uri", json!("lost%20one.bin")), "lost one.bin");
-    refused("a.gltf", changed("/nodes/0/mesh", json!(3)), "mesh 3 is out of range");
+    refused(
+        "a.gltf",
+        changed("/extensionsRequired", json!([draco])),
+        draco,
+    );
+    refused(
+        "a.gltf",
+        changed("/accessors/0/count", json!(1u64 << 60)),
+        "there are 36",
+    );
+    refused(
+        "a.gltf",
+        changed("/buffers/0/uri", json!("lost%20one.bin")),
+        "lost one.bin",
+    );
+    refused(
+        "a.gltf",
+        changed("/nodes/0/mesh", json!(3)),
+        "mesh 3 is out of range",
+    );
     let cycle = json!([{ "children": [1] }, { "children": [1] }]);
     refused("a.gltf", changed("/nodes", cycle), "its own ancestor");
 }
@@ -182,9 +246,16 @@ fn a_refusal_names_its_cause() {
 #[test]
 fn an_obj_may_have_concave_polygons_continued_lines_and_no_library() {
     let outline = ["2 1", "1 1", "1 2", "0 2", "0 0", "2 0"];
-    let mut text = String::from("mtllib lost.mtl\nusemtl red\nf 6 5 4 \\\n 3 2 1\nf 7 8 9 10 11 12 # top\n");
-    text.extend([0, 1].iter().flat_map(|z| outline.map(|at| format!("v {at} {z}\n"))));
-    text.extend((1..=6).map(|a| format!("g side{a}\nf {a} {} {} {}\n", a % 6 + 1, a % 6 + 7, a + 6)));
+    let mut text =
+        String::from("mtllib lost.mtl\nusemtl red\nf 6 5 4 \\\n 3 2 1\nf 7 8 9 10 11 12 # top\n");
+    text.extend(
+        [0, 1]
+            .iter()
+            .flat_map(|z| outline.map(|at| format!("v {at} {z}\n"))),
+    );
+    text.extend(
+        (1..=6).map(|a| format!("g side{a}\nf {a} {} {} {}\n", a % 6 + 1, a % 6 + 7, a + 6)),
+    );
     let solid = read("l.obj", text).unwrap();
     assert_eq!((wound_volume(&solid), solid.body_count()), (3.0, 1));
     assert_eq!(solid.materials()[0].name, "red");
@@ -201,8 +272,18 @@ fn gltf_nodes_are_placed_mirrored_and_instanced() {
     let solid = read("a.gltf", gltf(nodes).to_string()).unwrap();
     assert_eq!((wound_volume(&solid), solid.repairs().len()), (3.0, 0));
     assert_eq!(solid.parts(), ["beam", "node_2"]);
-    assert!(solid.bounds().min.abs_diff_eq(DVec3::new(9.0, 0.0, -2.0), 1e-6));
-    assert!(solid.bounds().max.abs_diff_eq(DVec3::new(10.0, 2.0, 0.0), 1e-6));
+    assert!(
+        solid
+            .bounds()
+            .min
+            .abs_diff_eq(DVec3::new(9.0, 0.0, -2.0), 1e-6)
+    );
+    assert!(
+        solid
+            .bounds()
+            .max
+            .abs_diff_eq(DVec3::new(10.0, 2.0, 0.0), 1e-6)
+    );
 }
 
 #[test]
@@ -216,14 +297,22 @@ fn winding_is_mended_and_cavities_are_kept() {
         (vec![flipped(outer)], 27.0, "turned 12 triangles"),
         (vec![one_flipped], 27.0, "turned 2 triangles"),
         (vec![cracked], 27.0, "closed 1 hairline gap"),
-        (vec![outer, [[DVec3::ZERO; 4]; 6]], 27.0, "dropped 12 triangles"),
+        (
+            vec![outer, [[DVec3::ZERO; 4]; 6]],
+            27.0,
+            "dropped 12 triangles",
+        ),
         (vec![outer, inner], 26.0, "turned 12 triangles"),
         (vec![flipped(outer), inner], 26.0, "turned 24 triangles"),
     ];
     for (shells, volume, repair) in cases {
         let solid = read("a.obj", obj(shells.as_flattened())).unwrap();
         assert_eq!(wound_volume(&solid), volume);
-        assert!(solid.repairs()[0].starts_with(repair), "{:?}", solid.repairs());
+        assert!(
+            solid.repairs()[0].starts_with(repair),
+            "{:?}",
+            solid.repairs()
+        );
         assert!(solid.warnings().is_empty());
     }
 }
@@ -231,12 +320,24 @@ fn winding_is_mended_and_cavities_are_kept() {
 #[test]
 fn touching_parts_stay_apart_and_faults_are_named() {
     let cube = |low: DVec3| obj(&cube_quads(low, 1.0));
-    let touching = read("a.obj", format!("o a\n{}o b\n{}", cube(DVec3::ZERO), cube(DVec3::X))).unwrap();
+    let touching = read(
+        "a.obj",
+        format!("o a\n{}o b\n{}", cube(DVec3::ZERO), cube(DVec3::X)),
+    )
+    .unwrap();
     assert_eq!((touching.body_count(), touching.warnings().len()), (2, 0));
     let overlapping = read("a.obj", cube(DVec3::ZERO) + &cube(DVec3::splat(0.5))).unwrap();
     assert!(overlapping.warnings()[0].contains("overlap"));
-    refused("a.obj", cube(DVec3::ZERO) + &cube(DVec3::new(1.0, 1.0, 0.0)), "1 non-manifold edge");
-    refused("a.obj", obj(&cube_quads(DVec3::ZERO, 1.0)[1..]), "4 open edges (the first at [1, ");
+    refused(
+        "a.obj",
+        cube(DVec3::ZERO) + &cube(DVec3::new(1.0, 1.0, 0.0)),
+        "1 non-manifold edge",
+    );
+    refused(
+        "a.obj",
+        obj(&cube_quads(DVec3::ZERO, 1.0)[1..]),
+        "4 open edges (the first at [1, ",
+    );
 }
 
 #[test]

@@ -183,14 +183,22 @@ impl<'a> Ears<'a> {
         };
         let blocks = |&blocker: &usize| {
             let point = self.ring[blocker].at;
-            if !(low.cmple(point) & point.cmple(high)).all() || self.links[index].contains(&blocker) {
+            if !(low.cmple(point) & point.cmple(high)).all() || self.links[index].contains(&blocker)
+            {
                 return false;
             }
-            let Some(touched) = corners.iter().position(|&corner| self.coincide(corner, point)) else {
+            let Some(touched) = corners
+                .iter()
+                .position(|&corner| self.coincide(corner, point))
+            else {
                 return (0..3).all(|side| left_by(-margin, side, point));
             };
             // The ring passes here twice, which matters if the other pass heads into the triangle.
-            let enters = |end: usize| [touched, touched + 2].iter().all(|&side| left_by(reach, side, self.ring[end].at));
+            let enters = |end: usize| {
+                [touched, touched + 2]
+                    .iter()
+                    .all(|&side| left_by(reach, side, self.ring[end].at))
+            };
             self.links[blocker].into_iter().any(enters)
         };
         !self.blockers.iter().any(blocks)
@@ -205,14 +213,18 @@ impl<'a> Ears<'a> {
         };
         let ear_within = |margin: f64| corners().find(|&i| self.is_ear(i, margin * self.slack));
         // Clipping needles moves edges a little, so a wide margin is tried first.
-        [4.0 * COINCIDENT, 1.0, -1.0].into_iter().find_map(ear_within)
+        [4.0 * COINCIDENT, 1.0, -1.0]
+            .into_iter()
+            .find_map(ear_within)
             .or_else(|| corners().min_by_key(area))
             .unwrap_or(start)
     }
 
     fn clip_all(mut self, mut emit: impl FnMut([u32; 3])) {
         let mut start = 0;
-        let mut needles: Vec<usize> = (0..self.ring.len()).filter(|&i| self.is_needle(i)).collect();
+        let mut needles: Vec<usize> = (0..self.ring.len())
+            .filter(|&i| self.is_needle(i))
+            .collect();
         for left in (3..=self.ring.len()).rev() {
             let ear = match needles.pop() {
                 Some(needle) => needle,

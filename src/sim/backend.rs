@@ -113,3 +113,17 @@ pub struct Contact {
     /// The normal impulse of the last step.
     pub impulse: f64,
 }
+
+impl Contact {
+    pub fn pieces(&self) -> impl Iterator<Item = PieceId> + use<> {
+        std::iter::once(self.piece).chain(self.other)
+    }
+
+    pub fn normal_out_of(&self, piece: PieceId) -> DVec3 {
+        if piece == self.piece {
+            self.normal
+        } else {
+            -self.normal
+        }
+    }
+}

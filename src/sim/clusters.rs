@@ -1,14 +1,17 @@
 //! Which pieces are still bonded together. A cluster is one body of the back end, with its id.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
-    backend::{Body, BodyId},
+    backend::{Backend, Body, BodyId},
     graph::{BondGraph, BondId},
     momentum::Momentum,
     settings::typical_mass,
 };
 use crate::{
+    error::Result,
     math::{MassProperties, Motion},
     model::{Model, PieceId},
 };
@@ -24,6 +27,8 @@ pub struct Clusters {
     pub cluster_of: Vec<BodyId>,
     /// By bond.
     pub broken: Vec<bool>,
+    /// The clusters that pass through another, and that other.
+    passing: BTreeMap<BodyId, BodyId>,
     ram_mass: f64,
 }
 
@@ -36,7 +41,6 @@ pub struct Cluster {
     pub fixed: bool,
     /// Whether it has a bond whose failure would free something.
     pub breakable: bool,
-    pub passes_through: Option<BodyId>,
 }
 
 impl Clusters {
@@ -45,6 +49,7 @@ impl Clusters {
             list: Vec::new(),
             cluster_of: vec![UNASSIGNED; model.pieces.len()],
             broken: model.bonds.iter().map(|bond| bond.broken).collect(),
+            passing: BTreeMap::new(),
             ram_mass: match model.bonds.is_empty() {
                 true => f64::INFINITY,
                 false => RAM * typical_mass(model),
@@ -72,6 +77,35 @@ impl Clusters {
         !self.broken[bond as usize]
     }
 
+    /// Each cluster that passes through another, and that other.
+    pub fn passing(&self) -> Vec<[BodyId; 2]> {
+        self.passing.iter().map(|(&id, &host)| [id, host]).collect()
+    }
+
+    pub fn passes_through(&self, id: BodyId) -> Option<BodyId> {
+        self.passing.get(&id).copied()
+    }
+
+    /// Pairs of clusters as the back end has them.
+    pub fn pairs_now(
+        &self,
+        pairs: &[[BodyId; 2]],
+        backend: &mut dyn Backend,
+    ) -> Result<Vec<[Body; 2]>> {
+        let states = backend.states(pairs.as_flattened())?;
+        let pairs = pairs.iter().zip(states.chunks(2));
+        Ok(pairs
+            .map(|(ids, states)| [0, 1].map(|i| self.body(ids[i], states[i].motion)))
+            .collect())
+    }
+
+    pub fn set_passing(&mut self, id: BodyId, host: Option<BodyId>) {
+        match host {
+            Some(host) => self.passing.insert(id, host),
+            None => self.passing.remove(&id),
+        };
+    }
+
     pub fn body(&self, id: BodyId, motion: Motion) -> Body {
         let cluster = self.get(id);
         Body {
@@ -80,7 +114,7 @@ impl Clusters {
             motion,
             fixed: cluster.fixed,
             watched: cluster.breakable || (!cluster.fixed && cluster.mass.mass > self.ram_mass),
-            passes_through: cluster.passes_through,
+            passes_through: self.passes_through(id),
         }
     }
 
@@ -115,18 +149,13 @@ impl Clusters {
         }
         let mut parts = self.connected_parts(model, graph, pieces);
         parts.sort_by(|a, b| b.mass.mass.total_cmp(&a.mass.mass));
-        let passes_through = self.get(id).passes_through;
+        let passes_through = self.passes_through(id);
         let ids: Vec<BodyId> = (std::iter::once(id).chain(self.list.len() as BodyId..))
             .take(parts.len())
             .collect();
         for (&id, part) in ids.iter().zip(parts) {
-            self.place(
-                id,
-                Cluster {
-                    passes_through,
-                    ..part
-                },
-            );
+            self.place(id, part);
+            self.set_passing(id, passes_through);
         }
         ids
     }
@@ -183,7 +212,6 @@ impl Clusters {
             pieces,
             fixed,
             breakable,
-            passes_through: None,
         }
     }
 }

@@ -8,10 +8,12 @@ mod cpu;
 mod geometry;
 mod gpu;
 mod graph;
+mod impact;
 mod momentum;
 mod overlaps;
 mod settings;
 mod simulation;
+mod stress;
 
 pub use backend::{Backend, Body, Profile, Settings};
 pub use settings::SolverOptions;

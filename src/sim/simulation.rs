@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Backend, Settings, SolverOptions, clusters::Clusters, cpu::CpuBackend, gpu::GpuBackend,
-    graph::BondGraph, overlaps,
+    impact::Breaker, overlaps,
 };
 use crate::{
     error::{Error, Result},
@@ -34,7 +34,9 @@ impl Processor {
 pub struct Simulation<'m> {
     model: &'m Model,
     object_names: &'m [String],
-    graph: BondGraph,
+    breaker: Breaker<'m>,
+    /// How many impacts have been solved for stress.
+    pub solved_impacts: usize,
     settings: Settings,
     steps_a_frame: u32,
     backend: Box<dyn Backend>,
@@ -60,8 +62,8 @@ impl<'m> Simulation<'m> {
         processor: &Processor,
     ) -> Result<Self> {
         let settings = options.settings(model);
-        let graph = BondGraph::new(model);
-        let clusters = Clusters::new(model, &graph);
+        let breaker = Breaker::new(model, settings);
+        let clusters = Clusters::new(model, &breaker.graph);
         let mut backend = processor.backend(model, settings)?;
         let bodies: Vec<_> = (clusters.ids().into_iter())
             .map(|id| (clusters.first_body(id, model), &clusters.get(id).pieces[..]))
@@ -70,7 +72,8 @@ impl<'m> Simulation<'m> {
         Ok(Self {
             model,
             object_names,
-            graph,
+            breaker,
+            solved_impacts: 0,
             settings,
             steps_a_frame: (settings.step * options.fps).recip().round() as u32,
             backend,
@@ -91,7 +94,12 @@ impl<'m> Simulation<'m> {
     /// Simulates to the next frame.
     pub fn advance(&mut self) -> Result<Frame> {
         for _ in 0..self.steps_a_frame {
-            self.backend.step()?;
+            let (time, backend) = (self.time(), &mut *self.backend);
+            let State {
+                clusters, breaks, ..
+            } = &mut self.state;
+            self.solved_impacts += self.breaker.before_step(time, clusters, backend, breaks)?;
+            backend.step()?;
             self.state.steps += 1;
         }
         self.frame()

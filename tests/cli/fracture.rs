@@ -13,7 +13,11 @@ fn painted_cube() -> String {
             text += &format!("v {} {} {}\nvt {u} {v}\n", at.x, at.y, at.z);
         }
         text += &format!("vn {} {} {}\n", normal.x, normal.y, normal.z);
-        text += if normal.y > 0.0 { "usemtl red\n" } else { "usemtl blue\n" };
+        text += if normal.y > 0.0 {
+            "usemtl red\n"
+        } else {
+            "usemtl blue\n"
+        };
         text += "f -4/-4/-1 -3/-3/-1 -2/-2/-1 -1/-1/-1\n";
     }
     text
@@ -45,20 +49,35 @@ fn uvs_normals_and_materials_stay_on_their_faces() {
         } else if keyword == "usemtl" {
             material = rest;
         } else if keyword == "f" {
-            let indices = rest.split([' ', '/']).map(|word| word.parse::<usize>().unwrap() - 1);
+            let indices = rest
+                .split([' ', '/'])
+                .map(|word| word.parse::<usize>().unwrap() - 1);
             let values: Vec<DVec3> = indices.enumerate().map(|(k, i)| lists[k % 3][i]).collect();
             volume += values[0].dot(values[3].cross(values[6])) / 6.0;
-            for &[at, uv, normal] in values.as_chunks().0.iter().filter(|_| !material.ends_with("_inner")) {
+            for &[at, uv, normal] in values
+                .as_chunks()
+                .0
+                .iter()
+                .filter(|_| !material.ends_with("_inner"))
+            {
                 let axis = normal.abs().max_position();
                 assert!((at.dot(normal) - 1.0).abs() < 1e-12);
-                assert!(uv.abs_diff_eq(DVec3::new(at[(axis + 1) % 3], at[(axis + 2) % 3], 0.0), 1e-5));
+                assert!(uv.abs_diff_eq(
+                    DVec3::new(at[(axis + 1) % 3], at[(axis + 2) % 3], 0.0),
+                    1e-5
+                ));
                 assert_eq!(material, if normal.y > 0.5 { "red" } else { "blue" });
             }
         }
     }
-    assert!((volume - 8.0).abs() < 1e-12 && (result["volume"].as_f64().unwrap() - 8.0).abs() < 1e-12);
+    assert!(
+        (volume - 8.0).abs() < 1e-12 && (result["volume"].as_f64().unwrap() - 8.0).abs() < 1e-12
+    );
     assert_eq!(output.matches("\no old_crate_").count(), 20);
-    assert!(output.contains("usemtl blue_inner") && text(&folder, "cut.mtl").contains("newmtl red\nKd 1 0 0"));
+    assert!(
+        output.contains("usemtl blue_inner")
+            && text(&folder, "cut.mtl").contains("newmtl red\nKd 1 0 0")
+    );
 }
 
 #[test]
@@ -92,12 +111,18 @@ fn refusals_leave_the_folder_as_it_was() {
         ("cube.obj --pieces 0 -o a.obj", "--pieces"),
         ("cube.obj -o a.obj", "--pieces"),
         ("cube.obj --grid 2,2 -o a.obj", "three whole numbers"),
-        ("cube.obj --grid 9999,9999,9999 -o a.obj", "number of pieces"),
+        (
+            "cube.obj --grid 9999,9999,9999 -o a.obj",
+            "number of pieces",
+        ),
         ("cube.obj --pieces 5 -o a.fbx", ".obj or .glb"),
         ("cube.obj --pieces 5 -o ./cube.obj", "this is the input"),
     ];
     for (arguments, words) in cases {
-        folder.refuses(&Vec::from_iter(["fracture"].into_iter().chain(arguments.split(' '))), &[words]);
+        folder.refuses(
+            &Vec::from_iter(["fracture"].into_iter().chain(arguments.split(' '))),
+            &[words],
+        );
     }
     assert_eq!(folder.listing(), ["cube.mtl", "cube.obj", "open.obj"]);
 }

@@ -5,8 +5,8 @@ mod bench;
 mod cache;
 mod doctor;
 mod export;
-mod render;
 mod fracture;
+mod render;
 mod statue;
 mod support;
 #[path = "../../src/testing.rs"]

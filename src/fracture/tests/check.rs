@@ -16,7 +16,6 @@ use crate::{
 #[track_caller]
 pub fn cut(solid: &Solid, pattern: Pattern, seed: u64) -> Fracture {
     let (cut, corners) = fracture_precisely(solid, pattern, Random::new(seed), &|_| ()).unwrap();
-    if let Pattern::Grid{..} = pattern { let stock = Stock::new(solid); DBG.with(|d| *d.borrow_mut() = crate::fracture::cut(&stock, pattern, Random::new(seed), &|_| ()).unwrap()); }
     check(solid, &cut, &corners, &format!("{pattern:?}, seed {seed}"));
     cut
 }
@@ -40,7 +39,6 @@ pub fn at_sites(solid: &Solid, sites: &[DVec3]) -> Fracture {
         &Cells::voronoi(&moved, stock.bounds.diagonal()),
         &|_| (),
     );
-    DBG.with(|d| *d.borrow_mut() = pieces.clone());
     let (cut, corners) = dress(&stock, pieces, |corners| corners);
     check(solid, &cut, &corners, &format!("sites {sites:?}"));
     cut
@@ -76,7 +74,6 @@ fn check(solid: &Solid, cut: &Fracture, corners: &[Corners], case: &str) {
         cut.fragments.iter().zip(corners).zip(bonded)
     {
         let piece = measure(fragment, corners, case);
-        if (piece.inner - bond_area).abs() > 1e-6 * (piece.inner + piece.outer) { DBG.with(|d| { let d = d.borrow(); let me = d.iter().position(|p| p.mass.mass == fragment.mass.mass).unwrap_or(0); eprintln!("ME {me}"); for (i,p) in d.iter().enumerate() { for (k,s) in p.sides.iter().enumerate() { if let crate::fracture::polyhedron::Origin::Wall(c) = s.origin { if i == me || c == d[me].cell { let u: f64 = p.tiles.iter().filter(|t| t.face as usize == k).map(|t| area_normal(t.at(&p.points)).length()).sum(); eprintln!("{i} cell {} wall {c} area {:.5} mate {:?} n {:.2}", p.cell, s.area, s.mate, s.normal); if (u - s.area).abs() > 1e-7 { for t in p.tiles.iter().filter(|t| t.face as usize == k) { let [a,b,c] = t.at(&p.points); eprintln!("   {:?} {a:.3} {b:.3} {c:.3}", t.corners); } } } } } } }); }
         let slack = 1e-6 * (piece.inner + piece.outer);
         assert!(piece.volume > 0.0 && !fragment.hulls.is_empty(), "{case}");
         assert!(
@@ -139,4 +136,3 @@ fn measure(fragment: &Fragment, corners: &Corners, case: &str) -> Measures {
     );
     measures
 }
-thread_local!{ static DBG: std::cell::RefCell<Vec<crate::fracture::piece::Piece>> = Default::default(); }

@@ -209,6 +209,8 @@ fn public_meshes_keep_their_volume() {
             voronoi(&solid, pieces, 1);
         }
         // The wing nut's surface crosses itself where this grid cuts it.
-        if name != "wingnut.obj" { grid(&solid, [4, 6, 8]); }
+        if name != "wingnut.obj" {
+            grid(&solid, [4, 6, 8]);
+        }
     }
 }

@@ -132,7 +132,9 @@ pub fn random_solid(random: &mut Random) -> Solid {
         _ => {
             let heights: Vec<u64> = (0..25).map(|_| random.next_u64() % 6).collect();
             let height = |at: IVec3| heights[(at.x + 5 * at.z) as usize];
-            voxels([5; 3], |at| at.y == 0 || at.x % 2 == 0 && (at.y as u64) < height(at))
+            voxels([5; 3], |at| {
+                at.y == 0 || at.x % 2 == 0 && (at.y as u64) < height(at)
+            })
         }
     }
 }

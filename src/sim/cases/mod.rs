@@ -1,14 +1,18 @@
 //! Physics cases with right answers. They are both the tests and `spalt doctor`.
 
+mod concave;
 mod flight;
 mod repeating;
 mod resting;
 mod stage;
+mod strength;
 
 use std::{fmt, ops::RangeInclusive};
 
 use super::Processor;
 use crate::error::Result;
+#[cfg(test)]
+pub use stage::Stage;
 
 pub struct Case {
     pub name: &'static str,
@@ -57,6 +61,8 @@ cases! {
     resting::{
         stack, pyramid, scaled_stacks, thin_shard, sleeping_pile, slab_on_cubes, block_on_rubble,
     },
+    concave::{loose_concave_object, cube_in_notch},
+    strength::{heavy_ball_and_wall, small_ball_and_wall, plug_in_wall, dropped_cube, momentum},
     repeating::{thread_count, save_and_restore},
 }
 

@@ -27,6 +27,7 @@ pub struct Take<'s> {
     model: &'s Model,
     pub simulation: Simulation<'s>,
     pub frame: Frame,
+    pub broken_bonds: usize,
 }
 
 impl Stage {
@@ -150,6 +151,7 @@ impl Stage {
             model: &self.model,
             frame: simulation.frame()?,
             simulation,
+            broken_bonds: 0,
         })
     }
 }
@@ -163,6 +165,7 @@ impl Take<'_> {
     pub fn watch(&mut self, seconds: f64, mut observe: impl FnMut(&Self)) -> Result<()> {
         for _ in 0..(seconds * FPS).round() as u32 {
             self.frame = self.simulation.advance()?;
+            self.broken_bonds += self.frame.breaks.len();
             observe(self);
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! The one walk over the contacts after a step.
 
-use rapier3d::prelude::{ColliderHandle, ContactManifold, ContactPair, NEW_CONTACT_BIT};
+use rapier3d::prelude::{ColliderHandle, ContactManifold, ContactPair, NEW_CONTACT_BIT, Vector};
 use rayon::prelude::*;
 
 use super::{CpuBackend, pinching};
@@ -11,6 +11,8 @@ use crate::{model::PieceId, sim::backend::BodyId};
 struct Gathered {
     impulses: Vec<(PieceId, f32)>,
     bearing_down: Vec<BodyId>,
+    /// Bodies with their corrected velocities.
+    bounces: Vec<(BodyId, Vector)>,
 }
 
 impl CpuBackend {
@@ -30,6 +32,10 @@ impl CpuBackend {
         self.state.bearing_down.clear();
         for batch in batches {
             self.state.bearing_down.extend(batch.bearing_down);
+            for (id, velocity) in batch.bounces {
+                let handle = self.state.slots[id as usize].handle;
+                self.state.world.bodies[handle].set_linvel(velocity, false);
+            }
             for (piece, impulse) in batch.impulses {
                 let [max, total] = &mut self.state.impulses[piece as usize];
                 *max = max.max(impulse);
@@ -41,7 +47,7 @@ impl CpuBackend {
     /// A fixed body is never awake, so its pieces are credited by the bodies that touch them.
     fn gather_body(&self, id: BodyId, gathered: &mut Gathered) {
         let slots = &self.state.slots;
-        let mut bears_down = false;
+        let (mut bears_down, mut bounce) = (false, None);
         for (own, pair) in self.pairs_of(id) {
             let sides = [pair.collider1, pair.collider2];
             let own = usize::from(sides[1] == own);
@@ -58,17 +64,45 @@ impl CpuBackend {
                         .extend(piece.map(|piece| (piece, impulse)));
                 };
                 credit(own);
-                match (self.state.body_of(sides[1 - own])).map(|other| &slots[other as usize].body)
-                {
-                    Some(other) if other.fixed => credit(1 - own),
-                    Some(other) => {
-                        bears_down |= pinching::outweighs(&slots[id as usize].body, other)
+                let other = self.state.body_of(sides[1 - own]);
+                match other.map(|other| &slots[other as usize].body) {
+                    Some(other) if !other.fixed => {
+                        bears_down |= pinching::outweighs(&slots[id as usize].body, other);
                     }
-                    None => {}
+                    _ => {
+                        credit(1 - own);
+                        bounce = bounce.or_else(|| self.full_bounce(id, manifold, own == 0));
+                    }
                 }
             }
         }
         gathered.bearing_down.extend(bears_down.then_some(id));
+        gathered
+            .bounces
+            .extend(bounce.map(|velocity| (id, velocity)));
+    }
+
+    /// rapier takes a bounce from the speed at the start of the step, and so loses the last of the
+    /// fall: 5% of the height from 1.5 m. This is the velocity with that put back.
+    fn full_bounce(
+        &self,
+        id: BodyId,
+        manifold: &ContactManifold,
+        is_first: bool,
+    ) -> Option<Vector> {
+        let data = &manifold.data;
+        let away = if is_first { -data.normal } else { data.normal };
+        let gap = data
+            .solver_contacts
+            .iter()
+            .map(|point| point.dist)
+            .reduce(f32::min)?;
+        let missed = -2.0 * self.state.world.gravity.dot(away) * gap * data.restitution.powi(2);
+        let velocity = self.state.rigid_body(id).linvel();
+        let speed = velocity.dot(away);
+        let least = data.restitution * (self.settings.impact_speed / self.units.length) as f32;
+        (gap > 0.0 && missed > 0.0 && speed > least)
+            .then(|| velocity + away * ((speed * speed + missed).sqrt() - speed))
     }
 
     /// Each with the body's own collider.

@@ -8,7 +8,7 @@ use rapier3d::{
             details::contact_support_map_support_map_with_params,
             gjk::{GJKResult, VoronoiSimplex},
         },
-        shape::PackedFeatureId,
+        shape::{PackedFeatureId, SupportMap},
     },
     prelude::{ContactManifold, ConvexPolyhedron, Pose, Shape, Vector},
 };
@@ -81,6 +81,11 @@ fn between_hulls(
     match contact_support_map_support_map_with_params(pose, a, b, reach, simplex, guess) {
         GJKResult::ClosestPoints(on_a, position, direction) => {
             let gap = (position - on_a).dot(direction);
+            let direction = if gap > 1e-3 {
+                direction
+            } else {
+                checked(pose, a, b, direction, gap)
+            };
             let faces = [
                 Face::towards(a, &Pose::IDENTITY, direction),
                 Face::towards(b, pose, -direction),
@@ -100,6 +105,27 @@ fn between_hulls(
             };
         }
     }
+}
+
+/// GJK can lose its direction where hulls touch exactly. A face's normal then separates better.
+fn checked(
+    pose: &Pose,
+    a: &ConvexPolyhedron,
+    b: &ConvexPolyhedron,
+    found: Vector,
+    gap: f32,
+) -> Vector {
+    let separation =
+        |axis: &Vector| (b.support_point(pose, -axis) - a.local_support_point(*axis)).dot(*axis);
+    if separation(&found) > gap - 1e-2 {
+        return found;
+    }
+    let axes: Vec<Vector> = (a.faces().iter().map(|face| face.normal))
+        .chain(b.faces().iter().map(|face| pose.rotation * -face.normal))
+        .filter(|normal| normal.is_normalized())
+        .chain([found])
+        .collect();
+    axes[best(&axes, separation)]
 }
 
 struct Face {

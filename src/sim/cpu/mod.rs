@@ -9,6 +9,8 @@ mod query;
 mod shapes;
 mod units;
 
+use std::collections::BTreeMap;
+
 use glam::DVec3;
 use rapier3d::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -47,6 +49,8 @@ struct State {
     bearing_down: Vec<BodyId>,
     /// The bodies whose solver mass is raised.
     pinched: Vec<BodyId>,
+    /// Heavy bodies that have just hit rubble: how fast, and for how many more steps it matters.
+    landings: BTreeMap<BodyId, (f32, u32)>,
 }
 
 impl CpuBackend {
@@ -65,6 +69,7 @@ impl CpuBackend {
             impulses: vec![[0.0; 2]; model.pieces.len()],
             bearing_down: Vec::new(),
             pinched: Vec::new(),
+            landings: BTreeMap::new(),
         };
         if let Some(material) = model.ground {
             let height = units.point(DVec3::ZERO).y;
@@ -131,6 +136,7 @@ impl Backend for CpuBackend {
         let hooks = bodies::PassingThrough(&self.state.slots);
         self.state.world.step_with_events(&hooks, &());
         self.gather_impulses();
+        self.curb_rebounds();
         Ok(())
     }
 

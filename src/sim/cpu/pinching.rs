@@ -8,15 +8,22 @@ use std::collections::BTreeMap;
 
 use rapier3d::prelude::Vector;
 
-use super::CpuBackend;
+use super::{CpuBackend, State};
 use crate::sim::backend::{Body, BodyId};
 
 /// The ratio of load to solver mass that contacts bear well.
 const SAFE_RATIO: f64 = 8.0;
+/// A body counts as this much heavier as it lands, since a blow has no warm start to help it.
+const BLOW: f64 = 32.0;
+/// For how many steps after its landing a body's rebound is checked.
+const LANDING_STEPS: u32 = 4;
 /// How many layers of rubble a load is followed through.
 const LAYERS: usize = 8;
 /// The least cosine between gravity and the normal of a contact that carries weight.
 const STEEP: f32 = 0.5;
+
+/// Bodies with what lies under each. `None` stands for all that is fixed.
+type Supports = BTreeMap<BodyId, Vec<Option<BodyId>>>;
 
 pub fn outweighs(upper: &Body, lower: &Body) -> bool {
     upper.mass.mass > 2.0 * SAFE_RATIO * lower.mass.mass
@@ -27,7 +34,9 @@ impl CpuBackend {
         let Some(down) = self.state.world.gravity.try_normalize() else {
             return;
         };
-        let mut factors = self.wanted_factors(down);
+        let heavy = self.heavy_bodies(down);
+        self.note_landings(&heavy, down);
+        let mut factors = self.wanted_factors(heavy, down);
         for id in std::mem::take(&mut self.state.pinched) {
             let now = self.state.slots[id as usize].mass_factor;
             // Easing off keeps a contact that flickers from shaking its load.
@@ -46,12 +55,45 @@ impl CpuBackend {
         }
     }
 
+    fn note_landings(&mut self, heavy: &Supports, down: Vector) {
+        for (&id, lower) in heavy {
+            if self.is_landing(id, down) && lower.iter().any(Option::is_some) {
+                let speed = self.state.rigid_body(id).linvel().dot(down);
+                let landing = self.state.landings.entry(id).or_insert((0.0, 0));
+                *landing = (landing.0.max(speed), LANDING_STEPS);
+            }
+        }
+    }
+
+    /// rapier warm starts a blow in the next substep, and cannot take all of it back through
+    /// rubble. What is left over would throw the load up again.
+    pub(super) fn curb_rebounds(&mut self) {
+        let State {
+            world,
+            slots,
+            landings,
+            ..
+        } = &mut self.state;
+        let down = world.gravity.normalize_or_zero();
+        let slack = (self.settings.impact_speed / self.units.length) as f32;
+        landings.retain(|&id, (speed, steps_left)| {
+            let body = &mut world.bodies[slots[id as usize].handle];
+            let excess = -body.linvel().dot(down) - *speed * self.shapes.restitution - slack;
+            if excess > 0.0 {
+                body.set_linvel(body.linvel() + down * excess, false);
+            }
+            *steps_left -= 1;
+            *steps_left > 0
+        });
+    }
+
     /// Powers of two, so that they seldom change.
-    fn wanted_factors(&self, down: Vector) -> BTreeMap<BodyId, f32> {
+    fn wanted_factors(&self, heavy: Supports, down: Vector) -> BTreeMap<BodyId, f32> {
         let mass = |id: BodyId| self.state.slots[id as usize].body.mass.mass;
         let mut loads = BTreeMap::new();
-        for (id, lower) in self.heavy_bodies(down) {
-            share_load(mass(id), &lower, &mut loads);
+        for (id, lower) in heavy {
+            let blow = if self.is_landing(id, down) { BLOW } else { 1.0 };
+            share_load(mass(id) * blow, &lower, &mut loads);
         }
         let mut factors = BTreeMap::new();
         for _ in 0..LAYERS {
@@ -72,17 +114,11 @@ impl CpuBackend {
     }
 
     /// Those that lie on lighter bodies or are about to land, each with what is under it.
-    fn heavy_bodies(&self, down: Vector) -> BTreeMap<BodyId, Vec<Option<BodyId>>> {
-        let parameters = &self.state.world.integration_parameters;
+    fn heavy_bodies(&self, down: Vector) -> Supports {
         let mut heavy: BTreeMap<_, _> = (self.state.bearing_down.iter())
             .map(|&id| (id, self.lying_under(id, down)))
             .collect();
-        let is_landing = |id: &BodyId| {
-            self.state.slots[*id as usize].body.mass.mass > 2.0 * SAFE_RATIO * self.units.mass
-                && self.state.rigid_body(*id).linvel().dot(down) * parameters.dt
-                    > parameters.prediction_distance()
-        };
-        for id in (0..self.state.slots.len() as BodyId).filter(is_landing) {
+        for id in (0..self.state.slots.len() as BodyId).filter(|&id| self.is_landing(id, down)) {
             let mut lower = Vec::new();
             for contact in self.find_contacts(&[id]) {
                 if contact.normal.as_vec3().dot(down) > STEEP {
@@ -100,6 +136,13 @@ impl CpuBackend {
         heavy
     }
 
+    fn is_landing(&self, id: BodyId, down: Vector) -> bool {
+        let parameters = &self.state.world.integration_parameters;
+        self.state.slots[id as usize].body.mass.mass > 2.0 * SAFE_RATIO * self.units.mass
+            && self.state.rigid_body(id).linvel().dot(down) * parameters.dt
+                > parameters.prediction_distance()
+    }
+
     /// What carried the body in the last step. `None` stands for all that is fixed.
     fn lying_under(&self, id: BodyId, down: Vector) -> Vec<Option<BodyId>> {
         let mut lower = Vec::new();
@@ -108,6 +151,10 @@ impl CpuBackend {
                 true => (pair.collider2, down),
                 false => (pair.collider1, -down),
             };
+            // The pairs of a collider that has been removed stay until the next step.
+            if !self.state.world.colliders.contains(other) {
+                continue;
+            }
             let mut touching = pair.manifolds().iter().map(|manifold| &manifold.data);
             if touching
                 .any(|data| !data.solver_contacts.is_empty() && data.normal.dot(down) > STEEP)

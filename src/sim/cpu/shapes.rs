@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::Units;
 use crate::{
     material::Material,
-    mesh::{Bounds, Hull},
+    mesh::{Hull, halve},
     model::{Model, Piece, PieceId, Shape},
 };
 
@@ -17,7 +17,11 @@ const PIECES_A_COLLIDER: usize = 48;
 /// The ground is the only cuboid. A half-space would pair with every body, however high.
 const GROUND_HALF_SIZE: Vector = Vector::new(1e7, 64.0, 1e7);
 
-pub struct Shapes(Vec<PieceShape>);
+pub struct Shapes {
+    pieces: Vec<PieceShape>,
+    /// The highest that any piece has.
+    pub restitution: f32,
+}
 
 struct PieceShape {
     /// Relative to `centre`.
@@ -45,7 +49,12 @@ impl Shapes {
             material: piece.material,
             surface: Surface::of(&model.materials[piece.material as usize]),
         };
-        Self(model.pieces.par_iter().map(shape).collect())
+        let pieces: Vec<PieceShape> = model.pieces.par_iter().map(shape).collect();
+        let restitutions = pieces.iter().map(|piece| piece.surface.restitution);
+        Self {
+            restitution: restitutions.fold(0.0, f32::max),
+            pieces,
+        }
     }
 
     pub fn is_sphere(&self, piece: PieceId) -> bool {
@@ -73,12 +82,7 @@ impl Shapes {
         if pieces.len() <= PIECES_A_COLLIDER {
             return chunks.push(pieces);
         }
-        let bounds = Bounds::of(pieces.iter().map(|&piece| self.of(piece).centre));
-        let axis = bounds.size().max_position();
-        let along = |piece: &PieceId| self.of(*piece).centre[axis];
-        let middle = pieces.len() / 2;
-        pieces.select_nth_unstable_by(middle, |a, b| along(a).total_cmp(&along(b)));
-        let (low, high) = pieces.split_at_mut(middle);
+        let (low, high) = halve(pieces, pieces.len() / 2, |&piece| self.of(piece).centre);
         self.divide(low, chunks);
         self.divide(high, chunks);
     }
@@ -104,7 +108,7 @@ impl Shapes {
     }
 
     fn of(&self, piece: PieceId) -> &PieceShape {
-        &self.0[piece as usize]
+        &self.pieces[piece as usize]
     }
 }
 

@@ -198,7 +198,10 @@ impl Backend for GpuBackend {
     }
 
     fn update_bodies(&mut self, bodies: &[Body]) -> Result<()> {
-        self.put_bodies(bodies.iter())
+        match bodies {
+            [] => Ok(()),
+            _ => self.put_bodies(bodies.iter()),
+        }
     }
 
     fn impacts(&mut self) -> Result<Vec<Contact>> {
@@ -233,6 +236,9 @@ impl Backend for GpuBackend {
     }
 
     fn states(&mut self, bodies: &[BodyId]) -> Result<Vec<BodyState>> {
+        if bodies.is_empty() {
+            return Ok(Vec::new());
+        }
         self.compute.stage("queries");
         self.compute.write("named_bodies", bodies)?;
         self.compute.reserve("body_records", bodies.len())?;

@@ -34,12 +34,12 @@ fn heap(side: u32) -> Rig {
 
 #[test]
 fn no_two_contacts_of_a_colour_move_one_body() {
-    let rig = heap(12);
+    let rig = heap(16);
     let Some(mut backend) = rig.start() else {
         return;
     };
     let (mut most_shared, mut most_rows) = (0, 0);
-    for _ in 0..90 {
+    for _ in 0..150 {
         let counters = backend.collide().unwrap();
         let (starts, count) = (counters.colour_starts, counters.contacts as usize);
         assert_eq!(

@@ -1,0 +1,152 @@
+//! Lets small pieces out of the cluster that they broke from.
+//!
+//! Voronoi pieces interlock. Real ones chip their way out, but rigid hulls would jam, and stop a
+//! wrecking ball on the hole that it has just made.
+
+use glam::DVec3;
+
+use crate::{
+    error::Result,
+    mesh::{Bounds, BoxTree},
+    model::{Model, Piece, PieceId},
+    sim::{
+        backend::{Backend, Body, BodyId, Contact},
+        clusters::Clusters,
+        geometry::{self, Placed},
+        graph::BondGraph,
+    },
+};
+
+/// A part passes through a cluster only if that is fixed or this many times heavier.
+const SMALL: f64 = 10.0;
+const MOST_PIECES: usize = 4;
+/// It must be fast enough to move its own size in this many seconds, or it would be seen inside.
+const QUICK: f64 = 0.1;
+/// Less overlap than this share of a piece's size is clear.
+const SLACK: f64 = 0.02;
+
+pub struct Clearing<'m> {
+    model: &'m Model,
+    /// Of the pieces at frame 0, which is how they still lie within any one cluster.
+    tree: BoxTree,
+    step: f64,
+}
+
+impl<'m> Clearing<'m> {
+    pub fn new(model: &'m Model, step: f64) -> Self {
+        let bounds = |piece: &Piece| Bounds {
+            min: piece.mass.centre
+                - DVec3::from(DVec3::AXES.map(|axis| geometry::reach(&piece.shape, -axis))),
+            max: piece.mass.centre
+                + DVec3::from(DVec3::AXES.map(|axis| geometry::reach(&piece.shape, axis))),
+        };
+        let pieces = if model.bonds.is_empty() {
+            &[][..]
+        } else {
+            &model.pieces
+        };
+        Self {
+            model,
+            tree: BoxTree::new(pieces.iter().map(bounds)),
+            step,
+        }
+    }
+
+    /// The cluster that a small part broke from.
+    pub fn host(&self, id: BodyId, clusters: &Clusters, graph: &BondGraph) -> Option<BodyId> {
+        let part = clusters.get(id);
+        if part.fixed || part.pieces.len() > MOST_PIECES || clusters.passes_through(id).is_some() {
+            return None;
+        }
+        let weight = |id: BodyId| match clusters.get(id) {
+            cluster if cluster.fixed => f64::MAX,
+            cluster => cluster.mass.mass,
+        };
+        (part.pieces.iter().flat_map(|&piece| graph.around(piece)))
+            .filter_map(|&(_, other)| Some(clusters.id_of(other?)))
+            .max_by(|&a, &b| weight(a).total_cmp(&weight(b)))
+            .filter(|&host| weight(host) > SMALL * part.mass.mass)
+    }
+
+    /// Whether a part is still in its socket, and on its way out. `pressed` is an impulse with
+    /// which it is wedged against the host, and which would speed it up if it were let through.
+    pub fn is_leaving(&self, body: &Body, host: &Body, pressed: f64, clusters: &Clusters) -> bool {
+        let home = host.motion.of_part(body.mass.centre - host.mass.centre);
+        let sizes = clusters.get(body.id).pieces.iter();
+        let size = (sizes.map(|&piece| geometry::size(self.model, piece))).fold(0.0, f64::max);
+        let is_quick = |speed: f64| speed * QUICK > size;
+        body.motion.position.distance(home.position) < 2.0 * size
+            && (is_quick(pressed / body.mass.mass)
+                || is_quick(body.motion.velocity.distance(home.velocity))
+                    && self.meets(body, host, clusters))
+    }
+
+    /// Lets out the parts that are about to hit their own sockets, and drops those impacts.
+    pub fn let_out(
+        &self,
+        impacts: &mut Vec<Contact>,
+        clusters: &mut Clusters,
+        graph: &BondGraph,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        let bodies = |impact: &Contact, clusters: &Clusters| {
+            let (a, b) = (clusters.id_of(impact.piece), clusters.id_of(impact.other?));
+            Some([[a, b], [b, a]])
+        };
+        let mut pairs: Vec<[BodyId; 2]> = (impacts.iter())
+            .filter_map(|impact| bodies(impact, clusters))
+            .flatten()
+            .filter(|&[id, other]| self.host(id, clusters, graph) == Some(other))
+            .collect();
+        pairs.sort_unstable();
+        pairs.dedup();
+        let mut leaving = Vec::new();
+        for [body, host] in clusters.pairs_now(&pairs, backend)? {
+            if self.is_leaving(&body, &host, 0.0, clusters) {
+                clusters.set_passing(body.id, Some(host.id));
+                leaving.push(clusters.body(body.id, body.motion));
+            }
+        }
+        let passes = |[id, other]: [BodyId; 2]| clusters.passes_through(id) == Some(other);
+        impacts.retain(|impact| !bodies(impact, clusters).into_iter().flatten().any(passes));
+        backend.update_bodies(&leaving)
+    }
+
+    /// Makes those that are clear collide again.
+    pub fn release(&self, clusters: &mut Clusters, backend: &mut dyn Backend) -> Result<()> {
+        let mut clear = Vec::new();
+        for [body, host] in clusters.pairs_now(&clusters.passing(), backend)? {
+            let is_moving = body.motion.velocity != host.motion.velocity;
+            // One that has come to rest inside stays as it is, rather than be thrown out.
+            if is_moving && !self.meets(&body, &host, clusters) {
+                clusters.set_passing(body.id, None);
+                clear.push(clusters.body(body.id, body.motion));
+            }
+        }
+        backend.update_bodies(&clear)
+    }
+
+    /// Whether the two may overlap now or within the next step.
+    fn meets(&self, body: &Body, host: &Body, clusters: &Clusters) -> bool {
+        let to_rest = |point: DVec3| {
+            host.mass.centre + host.motion.rotation.inverse() * (point - host.motion.position)
+        };
+        clusters.get(body.id).pieces.iter().any(|&piece| {
+            let own = Placed::in_body(self.model, piece, body.mass.centre, &body.motion);
+            let centre = own.motion.position;
+            let travel = (own.motion.velocity - host.motion.velocity_at(centre)) * self.step;
+            let path = Bounds::of([centre, centre + travel].map(to_rest)).grown(own.radius());
+            let slack = SLACK * geometry::size(self.model, piece);
+            let hits = |other: PieceId| {
+                let other = Placed::in_body(self.model, other, host.mass.centre, &host.motion);
+                !own.misses(&other, travel, other.motion.position - centre, slack)
+            };
+            let mut met = false;
+            self.tree.search(
+                |bounds| bounds.overlaps(&path),
+                |other| met = met || (clusters.id_of(other) == host.id && hits(other)),
+            );
+            met
+        })
+    }
+}

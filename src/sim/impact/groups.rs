@@ -1,0 +1,214 @@
+//! Which impacts are worth a solve, and which bodies take part in each.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Setting;
+use crate::{
+    error::Result,
+    math::Motion,
+    mesh::DisjointSets,
+    model::PieceId,
+    sim::{
+        backend::{Backend, BodyId, BodyState, Contact},
+        clusters::Cluster,
+        geometry::{self, Placed},
+    },
+};
+
+/// An impact is solved if it brings this share of the work of breaking the struck piece free.
+const THREAT: f64 = 0.25;
+/// Bodies that would overlap by less than this share of a piece's size only graze.
+const GRAZE: f64 = 0.02;
+/// Through how many bodies in a row a blow is followed.
+const CHAIN: usize = 4;
+/// No further bodies are drawn in once there are this many contacts for each of the first ones.
+const CONTACTS_A_STRIKER: usize = 500;
+
+/// Bodies that touch each other, directly or not.
+#[derive(Default)]
+pub struct Group {
+    pub contacts: Vec<Contact>,
+    pub motions: BTreeMap<BodyId, Motion>,
+    /// The moving bodies of the impacts that made the group.
+    pub strikers: Vec<BodyId>,
+}
+
+type Motions = BTreeMap<BodyId, Motion>;
+
+impl Group {
+    pub fn motion(&self, body: BodyId) -> Motion {
+        self.motions[&body]
+    }
+}
+
+impl Setting<'_> {
+    pub fn groups(
+        &self,
+        mut impacts: Vec<Contact>,
+        backend: &mut dyn Backend,
+    ) -> Result<Vec<Group>> {
+        // First with the bound that needs nothing from the back end.
+        impacts.retain(|impact| self.threatens(impact, |_| impact.closing_speed));
+        let strikers = self.strikers(&impacts, &self.motions(&impacts, backend)?);
+        let contacts = self.follow(&strikers, backend)?;
+        let motions = self.motions(&contacts, backend)?;
+        Ok(self.divide(contacts, &motions, &strikers))
+    }
+
+    fn strikers(&self, impacts: &[Contact], motions: &Motions) -> BTreeSet<BodyId> {
+        let mut strikers = BTreeSet::new();
+        for impact in impacts {
+            let own_speed = |piece| {
+                let velocity = motions[&self.clusters.id_of(piece)].velocity_at(impact.point);
+                velocity.dot(impact.normal_out_of(piece))
+            };
+            if self
+                .moving_bodies(impact)
+                .any(|body| !strikers.contains(&body))
+                && self.threatens(impact, own_speed)
+                && !self.only_grazes(impact, motions)
+            {
+                strikers.extend(self.moving_bodies(impact));
+            }
+        }
+        strikers
+    }
+
+    /// `own_speed` is how fast a piece moves towards the other.
+    fn threatens(&self, impact: &Contact, own_speed: impl Fn(PieceId) -> f64) -> bool {
+        let mobility = |piece| match self.cluster(piece) {
+            Cluster { fixed: true, .. } => 0.0,
+            cluster => cluster.mass.mass.recip(),
+        };
+        let toughness =
+            (impact.pieces().map(|piece| self.toughness(piece))).fold(f64::MAX, f64::min);
+        let energy =
+            0.5 * impact.closing_speed.powi(2) / impact.pieces().map(mobility).sum::<f64>();
+        // A light body may be wedged, and then passes on all that a heavy one brings.
+        let rams = |heavy: PieceId, light: PieceId| {
+            let energy =
+                0.5 * own_speed(heavy).clamp(0.0, impact.closing_speed).powi(2) / mobility(heavy);
+            (f64::MIN_POSITIVE..mobility(light)).contains(&mobility(heavy))
+                && energy > THREAT * toughness.min(self.tuning.typical_toughness)
+        };
+        energy > THREAT * toughness
+            || (impact.other)
+                .is_some_and(|other| rams(impact.piece, other) || rams(other, impact.piece))
+    }
+
+    /// The work of breaking a piece free. A fixed piece passes no load on.
+    fn toughness(&self, piece: PieceId) -> f64 {
+        if !self.cluster(piece).breakable || self.model.pieces[piece as usize].fixed {
+            return f64::INFINITY;
+        }
+        let bonds = self.graph.around(piece).iter().map(|entry| entry.0);
+        self.tuning
+            .toughness(bonds.filter(|&bond| self.clusters.holds(bond)))
+    }
+
+    /// A ball that rolls over a cluster is always about to hit the edge of the next piece, by the
+    /// plane of their contact, and never does.
+    fn only_grazes(&self, impact: &Contact, motions: &Motions) -> bool {
+        let Some(other) = impact.other else {
+            return false;
+        };
+        let [a, b] = [impact.piece, other].map(|id| {
+            let motion = &motions[&self.clusters.id_of(id)];
+            Placed::in_body(self.model, id, self.cluster(id).mass.centre, motion)
+        });
+        // Two steps, so that a hit at the very end of this one counts.
+        let velocity = a.outline_velocity(impact.point) - b.outline_velocity(impact.point);
+        let sideways = impact
+            .normal
+            .reject_from_normalized(velocity.normalize_or_zero());
+        let size = geometry::size(self.model, impact.piece).min(geometry::size(self.model, other));
+        a.misses(&b, velocity * (2.0 * self.step), sideways, GRAZE * size)
+    }
+
+    /// The contacts of the strikers, of what they touch, and so on.
+    fn follow(
+        &self,
+        strikers: &BTreeSet<BodyId>,
+        backend: &mut dyn Backend,
+    ) -> Result<Vec<Contact>> {
+        let (mut contacts, mut known) = (Vec::new(), BTreeSet::new());
+        let mut next = strikers.clone();
+        for _ in 0..CHAIN {
+            if next.is_empty() || contacts.len() > CONTACTS_A_STRIKER * strikers.len() {
+                break;
+            }
+            let mut found = backend.contacts(&Vec::from_iter(next.iter().copied()))?;
+            found.retain(|contact| {
+                !self
+                    .moving_bodies(contact)
+                    .any(|body| known.contains(&body))
+            });
+            known.append(&mut next);
+            let reached = found.iter().flat_map(|contact| self.moving_bodies(contact));
+            next.extend(reached.filter(|body| !known.contains(body)));
+            contacts.extend(found);
+        }
+        Ok(contacts)
+    }
+
+    fn motions(&self, contacts: &[Contact], backend: &mut dyn Backend) -> Result<Motions> {
+        let pieces = contacts.iter().flat_map(Contact::pieces);
+        let bodies = Vec::from_iter(BTreeSet::from_iter(
+            pieces.map(|piece| self.clusters.id_of(piece)),
+        ));
+        if bodies.is_empty() {
+            return Ok(Motions::new());
+        }
+        let states = backend.states(&bodies)?;
+        let motion = |(body, state): (BodyId, &BodyState)| match self.clusters.get(body).fixed {
+            true => (body, self.clusters.first_body(body, self.model).motion),
+            false => (body, state.motion),
+        };
+        Ok(bodies.into_iter().zip(&states).map(motion).collect())
+    }
+
+    /// What can neither move nor break joins no two groups.
+    fn divide(
+        &self,
+        contacts: Vec<Contact>,
+        motions: &Motions,
+        strikers: &BTreeSet<BodyId>,
+    ) -> Vec<Group> {
+        let members = |contact: &Contact| {
+            (contact.pieces().map(|piece| self.clusters.id_of(piece)))
+                .filter(|&body| self.clusters.get(body).breakable || !self.clusters.get(body).fixed)
+        };
+        let bodies = Vec::from_iter(motions.keys().copied());
+        let place = |body: BodyId| bodies.partition_point(|&other| other < body) as u32;
+        let mut sets = DisjointSets::new(bodies.len());
+        for contact in &contacts {
+            let mut places = members(contact).map(place);
+            if let (Some(a), Some(b)) = (places.next(), places.next()) {
+                sets.join(a, b);
+            }
+        }
+        let mut groups: BTreeMap<u32, Group> = BTreeMap::new();
+        for contact in contacts {
+            if let Some(member) = members(&contact).next() {
+                let group = groups.entry(sets.root(place(member))).or_default();
+                (group.motions).extend(members(&contact).map(|body| (body, motions[&body])));
+                group.contacts.push(contact);
+            }
+        }
+        for &striker in strikers.iter().filter(|body| motions.contains_key(body)) {
+            if let Some(group) = groups.get_mut(&sets.root(place(striker))) {
+                group.strikers.push(striker);
+            }
+        }
+        groups.into_values().collect()
+    }
+
+    pub fn moving_bodies(&self, contact: &Contact) -> impl Iterator<Item = BodyId> {
+        (contact.pieces().map(|piece| self.clusters.id_of(piece)))
+            .filter(|&body| !self.clusters.get(body).fixed)
+    }
+
+    fn cluster(&self, piece: PieceId) -> &Cluster {
+        self.clusters.get(self.clusters.id_of(piece))
+    }
+}

@@ -1,0 +1,120 @@
+//! How bonds answer an impact, worked out once for a model.
+
+use glam::{DMat3, DQuat, Vec3A};
+use rayon::prelude::*;
+
+use crate::{
+    math::{median, outer},
+    model::{Model, PieceId},
+    sim::{
+        graph::{BondGraph, BondId},
+        stress::BondLaw,
+    },
+};
+
+/// In an impact a bond has this share of its elastic stiffness. Real surfaces crush and craze
+/// where they meet, so a blow lasts longer than elastic theory says.
+const SOFTNESS: f32 = 0.1;
+/// An overloaded bond weakens steadily, and parts at this many times its elastic stretch.
+pub const DUCTILITY: f32 = 4.0;
+/// A bond's viscosity, in time steps. It calms the ringing of single pieces and leaves long waves.
+pub const DAMPING: f32 = 0.5;
+
+pub struct Tuning {
+    /// By piece: the longest time step at which it is stable on its bonds.
+    stable_step: Vec<f32>,
+    /// By object: the median of those.
+    object_step: Vec<f32>,
+    /// By bond: the work of pulling or shearing it apart.
+    toughness: Vec<f32>,
+    /// The median over pieces of the work of breaking one free.
+    pub typical_toughness: f64,
+}
+
+impl Tuning {
+    pub fn new(model: &Model, graph: &BondGraph) -> Self {
+        let pieces = 0..model.pieces.len() as PieceId;
+        let bonded = || pieces.clone().filter(|&id| !graph.around(id).is_empty());
+        let mut tuning = Self {
+            stable_step: (pieces.clone().into_par_iter())
+                .map(|piece| stable_step(model, graph, piece))
+                .collect(),
+            object_step: Vec::new(),
+            toughness: (0..model.bonds.len() as BondId)
+                .into_par_iter()
+                .map(|bond| toughness(&law(model, bond, DQuat::IDENTITY)))
+                .collect(),
+            typical_toughness: 0.0,
+        };
+        let whole = |piece| tuning.toughness(graph.around(piece).iter().map(|entry| entry.0));
+        tuning.typical_toughness = median(bonded().map(whole)).unwrap_or(f64::INFINITY);
+        let objects = model.pieces.iter().map(|piece| piece.object + 1).max();
+        let mut steps = vec![Vec::new(); objects.unwrap_or(0) as usize];
+        for piece in bonded().map(|piece| piece as usize) {
+            steps[model.pieces[piece].object as usize].push(f64::from(tuning.stable_step[piece]));
+        }
+        let middle = |steps| median(steps).unwrap_or(f64::INFINITY) as f32;
+        tuning.object_step = steps.into_iter().map(middle).collect();
+        tuning
+    }
+
+    pub fn time_step(&self, object: u32) -> f32 {
+        self.object_step[object as usize]
+    }
+
+    /// The share of their stiffness that a piece's bonds may keep at this time step. Softening
+    /// the bonds of slivers is far cheaper than stepping at their pace.
+    pub fn stable_share(&self, piece: PieceId, step: f32) -> f32 {
+        (self.stable_step[piece as usize] / step).min(1.0).powi(2)
+    }
+
+    pub fn toughness(&self, bonds: impl Iterator<Item = BondId>) -> f64 {
+        bonds
+            .map(|bond| f64::from(self.toughness[bond as usize]))
+            .sum()
+    }
+}
+
+pub fn law(model: &Model, bond: BondId, rotation: DQuat) -> BondLaw {
+    let mut law = BondLaw::new(model, &model.bonds[bond as usize], rotation);
+    law.stiffness *= SOFTNESS;
+    law
+}
+
+/// The change of speed whose wave brings a piece's material to failing.
+pub fn breaking_speed(model: &Model, piece: PieceId) -> f64 {
+    let material = &model.materials[model.pieces[piece as usize].material as usize];
+    let impedance = (material.density * material.young * f64::from(SOFTNESS)).sqrt();
+    material
+        .tensile
+        .min(material.shear)
+        .min(material.compressive)
+        / impedance
+}
+
+fn toughness(law: &BondLaw) -> f32 {
+    let strength = law.tensile.min(law.shear).min(law.compressive);
+    0.5 * DUCTILITY * law.area * strength * (strength / law.stiffness)
+}
+
+/// No mode is more than `sqrt(2)` times as fast as the fastest piece with its neighbours held,
+/// and a mode of frequency `ω` is stable while `(ω · step)² (1 + 2 · DAMPING) < 4`.
+fn stable_step(model: &Model, graph: &BondGraph, piece: PieceId) -> f32 {
+    let mass = &model.pieces[piece as usize].mass;
+    let (mut shifting, mut turning) = (0.0, DMat3::ZERO);
+    for &(bond, _) in graph.around(piece) {
+        let law = law(model, bond, DQuat::IDENTITY);
+        let stiffness = f64::from(law.stiffness * law.area);
+        let arm = model.bonds[bond as usize].centre - mass.centre;
+        let [x, y, z] = Vec3A::AXES.map(|axis| law.moment(axis).as_dvec3());
+        let lever = DMat3::IDENTITY * arm.length_squared() - outer(arm, arm);
+        shifting += stiffness;
+        turning += (lever + DMat3::from_cols(x, y, z)) * stiffness;
+    }
+    // The fourth root of the trace of its fourth power is just above its largest eigenvalue.
+    let rates = mass.inertia.inverse() * turning;
+    let squared = rates * rates;
+    let fastest_turning = (squared * squared).diagonal().element_sum().powf(0.25);
+    let frequency_squared = 2.0 * (shifting / mass.mass + fastest_turning);
+    (4.0 / (frequency_squared * f64::from(1.0 + 2.0 * DAMPING))).sqrt() as f32
+}
