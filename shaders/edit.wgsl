@@ -22,6 +22,17 @@ fn get_bodies(@builtin(global_invocation_id) id: vec3u) {
 }
 
 @compute @workgroup_size(64)
+fn wake_bodies(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= args.count { return; }
+    let body = named_bodies[i];
+    if (bodies[body].flags & ASLEEP) != 0u {
+        bodies[body].flags = (bodies[body].flags & ~ASLEEP) | CHANGED;
+    }
+    bodies[body].still_time = 0.0;
+}
+
+@compute @workgroup_size(64)
 fn select_bodies(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }

@@ -4,11 +4,12 @@ use std::{path::Path, sync::mpsc, thread};
 
 use crate::{
     cache::{Claim, Summary, Writer},
+    check::Findings,
     error::Result,
     frame::Frame,
     monitor::Monitor,
     scene::{Built, Scene},
-    sim::{Processor, Simulation},
+    sim::{Processor, Scope, Simulation},
 };
 
 pub fn bake(
@@ -34,6 +35,11 @@ pub fn bake(
     for warning in warnings.iter().chain(&simulation.warnings()?) {
         monitor.warn(warning);
     }
+    let findings = Findings::new(scene, &model, &shot, &mut simulation, Scope::Structures)?;
+    findings
+        .warnings()
+        .iter()
+        .for_each(|warning| monitor.warn(warning));
     let mut writer = claim.begin(&shot, &surfaces)?;
     drop(surfaces);
 

@@ -14,6 +14,27 @@ pub struct Frame {
     pub impulses: Vec<PieceImpulse>,
     /// The bonds that broke since the previous frame.
     pub breaks: Vec<Break>,
+    /// For each piece, the highest sustained load on any of its bonds. 1 is breaking.
+    pub loads: Vec<f32>,
+    /// For each joint.
+    pub joints: Vec<JointLoad>,
+    pub ties: Vec<Tie>,
+}
+
+/// What a joint does to its first piece. The torque is about its anchor there.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct JointLoad {
+    pub broken: bool,
+    pub force: Vec3,
+    pub torque: Vec3,
+}
+
+/// Reinforcement that still holds across a broken bond.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tie {
+    pub bond: u32,
+    /// On the bond's first piece.
+    pub force: Vec3,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

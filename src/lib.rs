@@ -5,7 +5,9 @@
 mod bake;
 mod bench;
 mod cache;
+mod check;
 mod cli;
+mod curve;
 mod error;
 mod export;
 mod fracture;
@@ -18,8 +20,10 @@ mod model;
 mod monitor;
 mod output;
 mod render;
+mod rig;
 mod scene;
 mod sim;
+mod structure;
 #[cfg(test)]
 mod testing;
 

@@ -11,12 +11,16 @@ pub struct Material {
     pub tensile: f64,
     pub shear: f64,
     pub compressive: f64,
+    /// What a broken bond still holds, for each square metre, until it has opened by `stretch`.
+    pub reinforcement: f64,
+    pub stretch: f64,
     /// Linear RGB, for surfaces that bring no colour of their own.
     pub colour: [f32; 3],
 }
 
 pub const CONCRETE: Material =
     built_in(2400.0, 0.6, 0.1, 30.0, [3.0, 6.0, 30.0], [0.52, 0.51, 0.48]);
+pub const BRICK: Material = built_in(1900.0, 0.7, 0.1, 5.0, [0.4, 0.8, 10.0], [0.42, 0.14, 0.08]);
 pub const STEEL: Material = built_in(
     7850.0,
     0.5,
@@ -24,13 +28,14 @@ pub const STEEL: Material = built_in(
     200.0,
     [400.0, 230.0, 400.0],
     [0.12, 0.14, 0.17],
-);
+)
+.reinforced(200.0);
 
 #[rustfmt::skip]
 pub const BUILT_IN: [(&str, Material); 8] = [
     ("concrete", CONCRETE),
-    ("reinforced_concrete", built_in(2500.0, 0.6, 0.1, 33.0, [12.0, 12.0, 40.0], [0.46, 0.46, 0.45])),
-    ("brick", built_in(1900.0, 0.7, 0.1, 5.0, [0.4, 0.8, 10.0], [0.42, 0.14, 0.08])),
+    ("reinforced_concrete", built_in(2500.0, 0.6, 0.1, 33.0, [12.0, 12.0, 40.0], [0.46, 0.46, 0.45]).reinforced(0.5)),
+    ("brick", BRICK),
     ("stone", built_in(2700.0, 0.65, 0.15, 50.0, [8.0, 16.0, 120.0], [0.48, 0.44, 0.37])),
     ("glass", built_in(2500.0, 0.4, 0.2, 70.0, [40.0, 40.0, 1000.0], [0.42, 0.62, 0.68])),
     ("wood", built_in(600.0, 0.5, 0.25, 11.0, [40.0, 8.0, 40.0], [0.45, 0.27, 0.12])),
@@ -55,6 +60,17 @@ const fn built_in(
         tensile: strengths[0] * 1e6,
         shear: strengths[1] * 1e6,
         compressive: strengths[2] * 1e6,
+        reinforcement: 0.0,
+        stretch: 0.3,
         colour,
+    }
+}
+
+impl Material {
+    const fn reinforced(self, megapascals: f64) -> Self {
+        Self {
+            reinforcement: megapascals * 1e6,
+            ..self
+        }
     }
 }

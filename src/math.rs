@@ -16,6 +16,10 @@ pub struct Motion {
 }
 
 impl Motion {
+    pub fn is_moving(&self) -> bool {
+        self.velocity != DVec3::ZERO || self.spin != DVec3::ZERO
+    }
+
     pub fn velocity_at(&self, point: DVec3) -> DVec3 {
         self.velocity + self.spin.cross(point - self.position)
     }

@@ -2,6 +2,7 @@
 // colour move the same body. Contacts keep their colours from step to step.
 
 var<storage, read> bodies: array<Body>;
+var<storage, read> joints: array<Joint>;
 var<storage, read_write> links: array<Link>;
 var<storage, read_write> tallies: array<Tally>;
 var<storage, read_write> uncoloured: array<u32>;
@@ -18,7 +19,7 @@ fn contact_count() -> u32 {
 }
 
 fn wake_if_touched(body: u32, by: u32) {
-    if (bodies[body].flags & ASLEEP) != 0u && is_awake(bodies[by].flags) {
+    if (bodies[body].flags & ASLEEP) != 0u && is_moving(bodies[by].flags) {
         atomicStore(&tallies[bodies[body].island].woken, 1u);
     }
 }
@@ -30,6 +31,15 @@ fn wake_islands(@builtin(global_invocation_id) id: vec3u) {
     if i >= contact_count() { return; }
     wake_if_touched(links[i].body_a, links[i].body_b);
     wake_if_touched(links[i].body_b, links[i].body_a);
+}
+
+@compute @workgroup_size(64)
+fn wake_jointed(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= args.count { return; }
+    if joints[i].row_count == 0u { return; }
+    wake_if_touched(joints[i].body_a, joints[i].body_b);
+    wake_if_touched(joints[i].body_b, joints[i].body_a);
 }
 
 fn count_if_mobile(body: u32) -> u32 {

@@ -52,6 +52,11 @@ fn meet_hull(now: Meeting, axis: vec3f) -> Found {
         meeting.travel -= advance;
     }
 
+    let flattened = facet_normal(meeting, apart);
+    let is_flattened = any(flattened != vec3f(0.0));
+    if is_flattened {
+        apart = separation_along(meeting, flattened);
+    }
     var found = Found(apart.normal, now.a.face_count == 0u, meeting.b_position - now.b_position);
     var least = FAR;
     if now.a.face_count > 0u && now.b.face_count > 0u {
@@ -62,7 +67,7 @@ fn meet_hull(now: Meeting, axis: vec3f) -> Found {
         least = offer_overlap(meeting, apart, face_a, face_b, reach_along(meeting, apart.normal));
     }
     // The faces can miss the closest point, as where sharp edges cross.
-    if candidate_count == 0u || least > apart.gap + 1e-3 * min(now.a.radius, now.b.radius) {
+    if !is_flattened && (candidate_count == 0u || least > apart.gap + 1e-3 * min(now.a.radius, now.b.radius)) {
         offer(apart.witness + apart.normal * now.a.rounding, apart.gap - rounding, FAR);
     }
     return found;

@@ -13,7 +13,7 @@ fn place_hulls(@builtin(global_invocation_id) id: vec3u) {
     let hull = hulls[i];
     let owner = piece_bodies[hull.piece];
     let body = bodies[owner];
-    let awake = is_awake(body.flags);
+    let awake = is_moving(body.flags);
     if !awake && (body.flags & CHANGED) == 0u { return; }
     if awake && atomicLoad(&counters.any_awake) == 0u {
         atomicStore(&counters.any_awake, 1u);

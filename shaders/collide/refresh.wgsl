@@ -4,6 +4,8 @@
 var<storage, read> bodies: array<Body>;
 var<storage, read> old_pairs: array<Pair>;
 var<storage, read> old_pair_ranges: array<vec2u>;
+// The pairs of bodies that joints keep from colliding, in order.
+var<storage, read> excluded: array<vec2u>;
 
 // Points are found afresh once the hulls have moved by this part of the margin.
 const REUSE_DRIFT = 0.25;
@@ -18,6 +20,19 @@ fn find_old(pair: Pair) -> Pair {
         if old.a == pair.a && old.b == pair.b { return old; }
     }
     return Pair(NONE, NONE, NONE, 0u);
+}
+
+fn is_excluded(meeting: Meeting) -> bool {
+    let wanted = vec2u(min(meeting.body_a, meeting.body_b), max(meeting.body_a, meeting.body_b));
+    var range = vec2u(0u, world.excluded_count);
+    while range.x < range.y {
+        let middle = (range.x + range.y) / 2u;
+        let pair = excluded[middle];
+        if all(pair == wanted) { return true; }
+        let is_before = pair.x < wanted.x || (pair.x == wanted.x && pair.y < wanted.y);
+        range = select(vec2u(range.x, middle), vec2u(middle + 1u, range.y), is_before);
+    }
+    return false;
 }
 
 struct Followed {
@@ -49,11 +64,11 @@ fn settle(index: u32, pair: Pair, meeting: Meeting) -> Pair {
     var settled = Pair(pair.a, pair.b, NONE, pair.axis);
     let a_passes = bodies[meeting.body_a].passes_through;
     let b_passes = bodies[meeting.body_b].passes_through;
-    if a_passes == meeting.body_b || b_passes == meeting.body_a { return settled; }
+    if a_passes == meeting.body_b || b_passes == meeting.body_a || is_excluded(meeting) { return settled; }
 
     if pair.contact != NONE {
         var followed = follow(pair.contact, meeting);
-        let awake = is_awake(bodies[meeting.body_a].flags) || is_awake(bodies[meeting.body_b].flags);
+        let awake = is_moving(bodies[meeting.body_a].flags) || is_moving(bodies[meeting.body_b].flags);
         let scale = min(world.margin, 0.1 * min(meeting.a.radius, meeting.b.radius));
         followed.manifold.drift = select(0.0, followed.manifold.drift + AGEING * scale, awake);
         let coming = length(meeting.travel) + meeting.reach - world.margin;

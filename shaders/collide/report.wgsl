@@ -11,6 +11,7 @@ struct Report {
 }
 
 var<storage, read> selected: array<u32>;
+var<storage, read> impulses: array<Impulses>;
 var<storage, read_write> reports: array<Report>;
 var<storage, read_write> counters: Counters;
 
@@ -42,5 +43,22 @@ fn report_selected(@builtin(global_invocation_id) id: vec3u) {
     let link = links[i];
     if (selected[link.body_a] | selected[link.body_b]) != 0u {
         report(link, touch_of(i));
+    }
+}
+
+// Here a report is the impulse on `a` in the last substep: its size, direction and centre.
+@compute @workgroup_size(64)
+fn report_pushes(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= min(args.count, atomicLoad(&counters.contacts)) { return; }
+    let link = links[i];
+    let pressure = sum4(impulses[i].normal);
+    if (selected[link.body_a] | selected[link.body_b]) == 0u || pressure <= 0.0 { return; }
+    let slot = atomicAdd(&counters.reports, 1u);
+    if slot < args.x {
+        let touch = touch_of(i);
+        let point = bodies[link.body_a].position + touch.arms * (impulses[i].normal / pressure);
+        let push = -(touch.normal * pressure + impulses[i].friction);
+        reports[slot] = Report(point, 0.0, direction_or(push, touch.normal), 0.0, link.a, link.b, length(push));
     }
 }

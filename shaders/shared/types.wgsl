@@ -25,6 +25,7 @@ struct World {
     pair_capacity: u32,
     contact_capacity: u32,
     length: f32,
+    excluded_count: u32,
 }
 
 var<uniform> world: World;
@@ -53,6 +54,8 @@ const WATCHED = 4u;
 const CHANGED = 8u;
 // It rests on something fixed, directly or through other bodies.
 const GROUNDED = 16u;
+// Fixed, but moving at the velocity that the host gave it.
+const DRIVEN = 32u;
 
 struct Body {
     position: vec3f,
@@ -78,6 +81,10 @@ struct Body {
 
 fn is_awake(flags: u32) -> bool {
     return (flags & (FIXED | ASLEEP)) == 0u;
+}
+
+fn is_moving(flags: u32) -> bool {
+    return is_awake(flags) || (flags & DRIVEN) != 0u;
 }
 
 // A hull where it is now.

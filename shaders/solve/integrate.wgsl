@@ -39,10 +39,12 @@ fn begin_step(@builtin(global_invocation_id) id: vec3u) {
         body.still_time = 0.0;
     }
     var mover = Mover();
-    if is_awake(body.flags) {
-        mover.gravity_scale = weigh(i, &body);
+    if is_moving(body.flags) {
         mover.velocity = body.velocity;
         mover.spin = body.spin;
+    }
+    if is_awake(body.flags) {
+        mover.gravity_scale = weigh(i, &body);
         mover.inverse_mass = 1.0 / body.solver_mass;
         let axes = to_matrix(compose(body.rotation, body.principal_axes));
         let ease = body.mass * mover.inverse_mass / body.principal_inertia;
@@ -121,7 +123,7 @@ fn accelerate(@builtin(global_invocation_id) id: vec3u) {
 fn advance(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
-    if movers[i].inverse_mass == 0.0 { return; }
+    if !is_moving(bodies[i].flags) { return; }
     let turn = movers[i].spin * world.substep;
     movers[i].shift += movers[i].velocity * world.substep;
     movers[i].turn += turn;
@@ -136,7 +138,7 @@ fn end_step(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
     let mover = movers[i];
-    if mover.inverse_mass == 0.0 { return; }
+    if !is_moving(bodies[i].flags) { return; }
     let rate = length(mover.spin);
     bodies[i].position += mover.shift;
     bodies[i].velocity = mover.velocity;

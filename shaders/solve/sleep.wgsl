@@ -1,4 +1,4 @@
-// Bodies that touch form an island, which sleeps when all of them have been still for a while.
+// Bodies that touch or are jointed form an island, which sleeps when all of them have been still for a while.
 
 struct Island {
     parent: atomic<u32>,
@@ -6,6 +6,7 @@ struct Island {
 }
 
 var<storage, read> rows: array<Row>;
+var<storage, read> joints: array<Joint>;
 var<storage, read_write> bodies: array<Body>;
 var<storage, read_write> islands: array<Island>;
 
@@ -34,12 +35,9 @@ fn part_islands(@builtin(global_invocation_id) id: vec3u) {
     atomicStore(&islands[i].restless, 0u);
 }
 
-@compute @workgroup_size(64)
-fn join_islands(@builtin(global_invocation_id) id: vec3u) {
-    let i = thread(id);
-    if i >= args.count { return; }
-    var ends = vec2u(rows[i].body_a, rows[i].body_b);
-    if !is_awake(bodies[ends.x].flags | bodies[ends.y].flags) { return; }
+fn join(a: u32, b: u32) {
+    var ends = vec2u(a, b);
+    if !is_awake(bodies[a].flags | bodies[b].flags) { return; }
     while ends.x != ends.y {
         let roots = vec2u(root_of(ends.x), root_of(ends.y));
         let low = min(roots.x, roots.y);
@@ -48,6 +46,20 @@ fn join_islands(@builtin(global_invocation_id) id: vec3u) {
         let displaced = atomicMin(&islands[high].parent, low);
         ends = vec2u(low, select(displaced, low, displaced == high));
     }
+}
+
+@compute @workgroup_size(64)
+fn join_islands(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= args.count { return; }
+    join(rows[i].body_a, rows[i].body_b);
+}
+
+@compute @workgroup_size(64)
+fn join_jointed(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= args.count { return; }
+    join(joints[i].body_a, joints[i].body_b);
 }
 
 @compute @workgroup_size(64)

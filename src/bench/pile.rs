@@ -31,10 +31,7 @@ pub fn pile(bodies: usize) -> Model {
     let pieces = places(bodies).into_par_iter().enumerate();
     Model {
         pieces: pieces.map(|(id, place)| piece(id as u32, place)).collect(),
-        bonds: Vec::new(),
-        materials: vec![MATERIAL],
-        gravity: dvec3(0.0, -9.81, 0.0),
-        ground: Some(0),
+        ..Model::new(vec![MATERIAL], dvec3(0.0, -9.81, 0.0), Some(0))
     }
 }
 

@@ -87,12 +87,8 @@ fn depths(model: &Model, motions: &[Motion]) -> Result<Vec<f64>> {
 pub fn parry_shape(shape: &Shape) -> Result<SharedShape> {
     match shape {
         Shape::Sphere { radius } => Ok(SharedShape::ball(*radius)),
-        Shape::Hulls(hulls) => {
-            let points: Vec<Vector> = hulls
-                .iter()
-                .flat_map(|hull| hull.vertices())
-                .copied()
-                .collect();
+        _ => {
+            let points: Vec<Vector> = shape.parts().flatten().copied().collect();
             SharedShape::convex_hull(&points).ok_or_else(|| Error::failure("parry refused a hull"))
         }
     }

@@ -8,7 +8,7 @@ use super::{
     pose::{MOST_BITS, Pose, rest_centres, unzigzag, zigzag},
 };
 use crate::{
-    frame::{Break, Cluster, Frame, PieceImpulse},
+    frame::{Break, Cluster, Frame, JointLoad, PieceImpulse, Tie},
     math::Motion,
 };
 
@@ -17,6 +17,14 @@ use crate::{
 pub struct Layout {
     pub cluster_of: Vec<u32>,
     pub poses: Vec<Pose>,
+    /// By piece, in steps of `1 / LOAD_STEPS`.
+    pub loads: Vec<u16>,
+}
+
+const LOAD_STEPS: f32 = 2048.0;
+
+pub fn quantise_load(load: f32) -> u16 {
+    (load * LOAD_STEPS).round() as u16
 }
 
 impl Layout {
@@ -28,12 +36,25 @@ impl Layout {
         self.cluster_of.get(piece).copied().unwrap_or_default()
     }
 
+    pub fn load(&self, piece: usize) -> u16 {
+        self.loads.get(piece).copied().unwrap_or_default()
+    }
+
     pub fn put(&self, file: &mut ChannelWriter, key: &Self) {
         file.put("clusters", [self.poses.len() as u32]);
         let pieces = self.cluster_of.iter().enumerate();
         let changes: Vec<u32> = pieces.map(|(id, now)| now ^ key.cluster(id)).collect();
         if changes.iter().any(|&change| change != 0) {
             file.put("piece.cluster", changes);
+        }
+        let changes = Vec::from_iter(
+            self.loads
+                .iter()
+                .enumerate()
+                .map(|(id, now)| now ^ key.load(id)),
+        );
+        if changes.iter().any(|&change| change != 0) {
+            file.put("piece.load", changes);
         }
         let poses = self.poses.iter().enumerate();
         let poses = poses.map(|(cluster, &pose)| (pose != key.pose(cluster)).then_some(pose));
@@ -55,6 +76,15 @@ impl Layout {
         }
         let known = self.cluster_of.iter().all(|&c| (c as usize) < clusters);
         ensure(known, "a piece is in no cluster")?;
+
+        self.loads.resize(pieces, 0);
+        if file.width("piece.load").is_some() {
+            let changes = file.exactly::<u16>("piece.load", pieces)?;
+            self.loads
+                .iter_mut()
+                .zip(changes)
+                .for_each(|(load, change)| *load ^= change);
+        }
 
         self.poses.resize(clusters, Pose::default());
         let moved = get_mask(file, "pose.mask", clusters)?;
@@ -90,6 +120,13 @@ impl Layout {
             clusters,
             impulses: get_impulses(file, shot.pieces.len())?,
             breaks: get_breaks(file, shot.bonds.len())?,
+            loads: self
+                .loads
+                .iter()
+                .map(|&load| f32::from(load) / LOAD_STEPS)
+                .collect(),
+            joints: get_joints(file, shot.joints.len())?,
+            ties: get_ties(file, shot.bonds.len())?,
         })
     }
 }
@@ -185,4 +222,44 @@ fn get_breaks(file: &ChannelReader, bond_count: usize) -> Decoded<Vec<Break>> {
         velocity: velocities[row],
     };
     Ok((0..bonds.len()).map(event).collect())
+}
+
+pub fn put_joints(file: &mut ChannelWriter, joints: &[JointLoad], ties: &[Tie]) {
+    file.put(
+        "joint.broken",
+        joints.iter().map(|joint| u8::from(joint.broken)),
+    );
+    file.put("joint.force", joints.iter().map(|joint| joint.force));
+    file.put("joint.torque", joints.iter().map(|joint| joint.torque));
+    file.put("tie.bond", ties.iter().map(|tie| tie.bond));
+    file.put("tie.force", ties.iter().map(|tie| tie.force));
+}
+
+fn get_joints(file: &ChannelReader, count: usize) -> Decoded<Vec<JointLoad>> {
+    let broken = file.exactly::<u8>("joint.broken", count)?;
+    let (forces, torques) = (
+        file.exactly("joint.force", count)?,
+        file.exactly("joint.torque", count)?,
+    );
+    Ok((0..count)
+        .map(|row| JointLoad {
+            broken: broken[row] != 0,
+            force: forces[row],
+            torque: torques[row],
+        })
+        .collect())
+}
+
+fn get_ties(file: &ChannelReader, bond_count: usize) -> Decoded<Vec<Tie>> {
+    let bonds = file.get::<u32>("tie.bond")?;
+    ensure(
+        bonds.iter().all(|&bond| (bond as usize) < bond_count),
+        "an unknown bond is tied",
+    )?;
+    let forces = file.exactly("tie.force", bonds.len())?;
+    Ok(bonds
+        .into_iter()
+        .zip(forces)
+        .map(|(bond, force)| Tie { bond, force })
+        .collect())
 }

@@ -15,5 +15,5 @@ mod writer;
 
 pub use folder::Claim;
 pub use reader::Cache;
-pub use shot::{Camera, Header, Look, Shot, ShotBond, ShotPiece, Summary};
+pub use shot::{Camera, Header, JointGroup, Look, Shot, ShotBond, ShotJoint, ShotPiece, Summary};
 pub use writer::Writer;

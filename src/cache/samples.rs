@@ -65,6 +65,7 @@ impl Sample {
             materials: vec![Look::new("grey", [0.5; 3])],
             objects: (0..objects.len()).map(|n| format!("object{n}")).collect(),
             parts: vec!["part".into()],
+            joints: Vec::new(),
             layers: vec!["main".into()],
         };
         let bonds = vec![ShotBond {
@@ -79,6 +80,7 @@ impl Sample {
             header,
             pieces,
             bonds,
+            joints: Vec::new(),
         };
         Self { shot, surfaces }
     }
@@ -96,7 +98,8 @@ impl Sample {
             cluster_of: (0..pieces.len() as u32).collect(),
             clusters: pieces.iter().enumerate().map(cluster).collect(),
             impulses: vec![PieceImpulse::default(); pieces.len()],
-            breaks: Vec::new(),
+            loads: vec![0.0; pieces.len()],
+            ..Frame::default()
         }
     }
 

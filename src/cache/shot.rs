@@ -12,6 +12,7 @@ pub struct Shot {
     pub header: Header,
     pub pieces: Vec<ShotPiece>,
     pub bonds: Vec<ShotBond>,
+    pub joints: Vec<ShotJoint>,
 }
 
 /// The part of a shot that does not grow with its pieces.
@@ -33,6 +34,28 @@ pub struct Header {
     /// Names of the source files' nodes.
     pub parts: Vec<String>,
     pub layers: Vec<String>,
+    pub joints: Vec<JointGroup>,
+}
+
+/// The joints of one table of the scene.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JointGroup {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ShotJoint {
+    /// In `Header::joints`.
+    pub group: u32,
+    /// Among its group's joints.
+    pub index: u32,
+    pub piece: PieceId,
+    /// `None` is the world.
+    pub other: Option<PieceId>,
+    /// On each, at frame 0.
+    pub anchors: [DVec3; 2],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +107,7 @@ pub struct Summary {
     pub pieces: usize,
     pub bonds: usize,
     pub broken_bonds: u64,
+    pub joints: usize,
     pub particles: u64,
     /// The number of the last finished frame.
     pub frames: u32,
@@ -117,6 +141,7 @@ impl Shot {
             pieces: self.pieces.len(),
             bonds: self.bonds.len(),
             broken_bonds,
+            joints: self.joints.len(),
             particles: 0,
             frames: last_frame,
             resumed_from: None,
@@ -132,6 +157,9 @@ impl fmt::Display for Summary {
         writeln!(out, "back end  {} ({})", self.backend, self.adapter)?;
         writeln!(out, "pieces    {}", self.pieces)?;
         writeln!(out, "bonds     {bonds}, of which {broken} broke")?;
+        if self.joints > 0 {
+            writeln!(out, "joints    {}", self.joints)?;
+        }
         write!(out, "frames    {}, in {:.1} s", self.frames, self.seconds)
     }
 }

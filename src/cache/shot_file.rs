@@ -3,7 +3,7 @@
 use glam::{DVec3, Vec2, Vec3};
 
 use super::{
-    Header, Shot, ShotBond, ShotPiece,
+    Header, Shot, ShotBond, ShotJoint, ShotPiece,
     channels::{ChannelReader, ChannelWriter, Damage, Decoded, ensure},
     pose::MOST_BITS,
 };
@@ -28,6 +28,16 @@ pub fn encode_shot(shot: &Shot, shift_bits: u8) -> ChannelWriter {
     file.put("bond.centre", bonds().map(|bond| bond.centre));
     file.put("bond.normal", bonds().map(|bond| bond.normal));
     file.put("bond.area", bonds().map(|bond| bond.area));
+    let joints = || shot.joints.iter();
+    file.put(
+        "joint.name",
+        joints().map(|joint| [joint.group, joint.index]),
+    );
+    file.put(
+        "joint.pieces",
+        joints().map(|joint| [joint.piece, joint.other.unwrap_or(GROUND)]),
+    );
+    file.put("joint.anchors", joints().map(|joint| joint.anchors));
     file
 }
 
@@ -40,6 +50,7 @@ pub fn decode_shot(file: &ChannelReader) -> Decoded<(Shot, u8)> {
     let pieces = decode_pieces(file, &header)?;
     let bonds = decode_bonds(file, pieces.len())?;
     let shot = Shot {
+        joints: decode_joints(file, &header, pieces.len())?,
         header,
         pieces,
         bonds,
@@ -91,6 +102,32 @@ fn decode_bonds(file: &ChannelReader, pieces: usize) -> Decoded<Vec<ShotBond>> {
         })
     };
     (0..ends.len()).map(bond).collect()
+}
+
+fn decode_joints(file: &ChannelReader, header: &Header, pieces: usize) -> Decoded<Vec<ShotJoint>> {
+    let names = file.get::<[u32; 2]>("joint.name")?;
+    let ends = file.exactly::<[u32; 2]>("joint.pieces", names.len())?;
+    let anchors = file.exactly("joint.anchors", names.len())?;
+    let joint = |row: usize| {
+        let ([group, index], [piece, other]) = (names[row], ends[row]);
+        let other = (other != GROUND).then_some(other);
+        ensure(
+            (piece.max(other.unwrap_or(0)) as usize) < pieces,
+            "a joint has an unknown piece",
+        )?;
+        ensure(
+            (group as usize) < header.joints.len(),
+            "a joint has no name",
+        )?;
+        Ok(ShotJoint {
+            group,
+            index,
+            piece,
+            other,
+            anchors: anchors[row],
+        })
+    };
+    (0..names.len()).map(joint).collect()
 }
 
 pub fn encode_surfaces(surfaces: &[Surface]) -> ChannelWriter {

@@ -4,7 +4,7 @@ use super::{
     Claim, Shot, Summary,
     channels::ChannelWriter,
     folder::Take,
-    frame_file::{Layout, put_breaks, put_impulses, put_velocities},
+    frame_file::{Layout, put_breaks, put_impulses, put_joints, put_velocities, quantise_load},
     pose::{self, Pose},
     shot_file::{encode_shot, encode_surfaces},
 };
@@ -74,6 +74,7 @@ impl Writer {
         put_velocities(&mut file, &motions, number == 0);
         put_impulses(&mut file, &frame.impulses);
         put_breaks(&mut file, &frame.breaks);
+        put_joints(&mut file, &frame.joints, &frame.ties);
         file.write(&self.take.frame_file(number))?;
         self.previous = layout;
         self.next_frame += 1;
@@ -121,7 +122,15 @@ impl Writer {
         };
         let (poses, motions) = (0..centres.len()).map(quantise).unzip();
         let cluster_of = frame.cluster_of.clone();
-        (Layout { cluster_of, poses }, motions)
+        let loads = frame.loads.iter().copied().map(quantise_load).collect();
+        (
+            Layout {
+                cluster_of,
+                poses,
+                loads,
+            },
+            motions,
+        )
     }
 
     /// A body that has stopped is stored again in every frame until the next keyframe, and a
@@ -141,6 +150,13 @@ impl Writer {
                 keyframe_cost += MEMBERSHIP_BYTES * usize::from(cluster != 0);
             } else if cluster == self.previous.cluster(piece) {
                 self.repeated += MEMBERSHIP_BYTES;
+            }
+        }
+        for (piece, &load) in layout.loads.iter().enumerate() {
+            if load == self.key.load(piece) {
+                keyframe_cost += size_of::<u16>() * usize::from(load != 0);
+            } else if load == self.previous.load(piece) {
+                self.repeated += size_of::<u16>();
             }
         }
         self.repeated > keyframe_cost

@@ -2,6 +2,7 @@
 
 mod bake;
 mod bench;
+mod check;
 mod doctor;
 mod export;
 mod fracture;
@@ -32,6 +33,8 @@ struct CommandLine {
 enum Command {
     /// Cut a scene's objects, simulate them and write a cache
     Bake(bake::Arguments),
+    /// Say whether a scene stands under its own weight, and where it is loaded most
+    Check(check::Arguments),
     /// Cut a mesh into pieces and write them as OBJ or GLB
     Fracture(fracture::Arguments),
     /// Measure speed and contact quality
@@ -80,6 +83,7 @@ fn run(CommandLine { command, global }: CommandLine) -> Result<()> {
     start_threads(global.threads)?;
     let report: Report = match command {
         Command::Bake(arguments) => bake::run(arguments, &global)?,
+        Command::Check(arguments) => check::run(arguments, &global)?,
         Command::Doctor(arguments) => doctor::run(arguments, &global)?,
         Command::Fracture(arguments) => fracture::run(arguments)?,
         Command::Bench(arguments) => bench::run(arguments, &global)?,

@@ -11,11 +11,11 @@ use crate::{
     cache::{Cache, Camera},
     error::{Error, Result},
     output::extension,
-    render::{self, Grid, PREVIEW_SAMPLES, Renderer, Settings, Size},
+    render::{self, Colouring, Grid, PREVIEW_SAMPLES, Renderer, Settings, Size},
 };
 
-const STILL_SIZE: Size = Size::new(1280, 720);
-const STILL_SAMPLES: usize = 8;
+pub const STILL_SIZE: Size = Size::new(1280, 720);
+pub const STILL_SAMPLES: usize = 8;
 const MOVIE_SIZE: Size = Size::new(640, 360);
 const MOST_TILES: usize = 256;
 
@@ -41,6 +41,12 @@ pub struct Arguments {
     /// Samples a pixel; more are smoother and slower [default: 8; 4 for a GIF or a sheet]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     samples: Option<u16>,
+    /// What the pieces are coloured by
+    #[arg(long, visible_alias = "color", value_enum, default_value_t = Colouring::Material)]
+    colour: Colouring,
+    /// The load, speed or impulse that is red [default: 1 for load; otherwise suits the shot]
+    #[arg(long, value_name = "VALUE", value_parser = parse_top)]
+    colour_max: Option<f32>,
 }
 
 #[derive(Clone, Copy)]
@@ -101,6 +107,8 @@ impl Arguments {
             samples: self.samples.map_or(samples, usize::from),
             position: self.camera,
             look_at: self.look_at,
+            colouring: self.colour,
+            top: self.colour_max,
         };
         Renderer::new(cache, &settings)
     }
@@ -194,6 +202,13 @@ fn parse_span(text: &str) -> std::result::Result<Span, &'static str> {
         (first <= last && step > 0).then_some(Span { first, last, step })
     };
     parse().ok_or("write a frame such as 24, a range such as 0-48, or one with a step: 0-96:4")
+}
+
+fn parse_top(text: &str) -> std::result::Result<f32, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|top: &f32| top.is_normal() && *top > 0.0)
+        .ok_or("write a number above 0")
 }
 
 fn parse_size(text: &str) -> std::result::Result<Size, &'static str> {

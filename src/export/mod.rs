@@ -2,9 +2,11 @@
 
 mod animation;
 mod glb;
+mod joints;
 mod pieces;
 mod points;
 
 pub use animation::write_animation;
+pub use joints::write_joints;
 pub use pieces::Pieces;
 pub use points::write_points;

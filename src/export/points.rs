@@ -12,7 +12,7 @@ use crate::{
 };
 
 const COLUMNS: &str = "frame,id,name,part,layer,x,y,z,qx,qy,qz,qw,vx,vy,vz,wx,wy,wz,\
-                       mass,cluster,impulse_max,impulse_total\n";
+                       mass,cluster,impulse_max,impulse_total,load\n";
 const ROWS_PER_TASK: usize = 256;
 
 /// Calls `progress` after each frame.
@@ -73,7 +73,11 @@ impl<'a> Table<'a> {
                 text.extend([",", digits.format(value + 0.0)]);
             }
             let _ = write!(text, ",{}", frame.cluster_of[id]);
-            for value in [frame.impulses[id].max, frame.impulses[id].total] {
+            for value in [
+                frame.impulses[id].max,
+                frame.impulses[id].total,
+                frame.loads[id],
+            ] {
                 text.extend([",", digits.format(value)]);
             }
             text.push('\n');
@@ -83,7 +87,7 @@ impl<'a> Table<'a> {
 }
 
 /// Quoted where CSV needs it, and behind an apostrophe where a spreadsheet would see a formula.
-fn text_cell(text: &str) -> String {
+pub fn text_cell(text: &str) -> String {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
     let guard = if is_formula { "'" } else { "" };
     if text.contains([',', ';', '"', '\t', '\r', '\n']) {

@@ -14,6 +14,7 @@ mod skin;
 mod stock;
 #[cfg(test)]
 mod tests;
+mod touching;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 use rayon::prelude::*;
@@ -27,9 +28,12 @@ use cells::Cells;
 use cutter::Cutter;
 use piece::Piece;
 use stock::Stock;
+pub use touching::touching_faces;
 
 /// A piece with under this fraction of the mean volume is joined to a neighbour.
 const SLIVER: f64 = 0.04;
+/// Shells of one solid touch across a gap of up to this share of its size.
+const TOUCHING: f64 = 1e-5;
 
 /// The most pieces or grid cells that one solid is cut into.
 pub const MAX_PIECES: usize = 5_000_000;
@@ -38,6 +42,8 @@ pub const MAX_PIECES: usize = 5_000_000;
 pub enum Pattern {
     /// One piece, however many parts the solid has.
     Whole,
+    /// One piece for each of the solid's shells, as in a mesh that is already fractured.
+    Shells,
     Voronoi {
         pieces: usize,
     },
@@ -120,6 +126,11 @@ fn cut(stock: &Stock, pattern: Pattern, random: Random, progress: Progress) -> R
             let bodies = Cutter::new(stock, &grid([1; 3]), progress).cut();
             Vec::from_iter(merge::join_all(bodies))
         }
+        Pattern::Shells => {
+            let mut bodies = Cutter::new(stock, &grid([1; 3]), progress).cut();
+            bodies.retain(|body| !body.hulls.is_empty());
+            bodies
+        }
         Pattern::Voronoi { pieces } => cut_about(stock, pieces, random, progress),
         Pattern::Grid { cells } => cut_cells(stock, &grid(cells), progress),
     };
@@ -133,7 +144,7 @@ fn cut(stock: &Stock, pattern: Pattern, random: Random, progress: Progress) -> R
 
 fn check_size(stock: &Stock, pattern: Pattern) -> Result<()> {
     let count = match pattern {
-        Pattern::Whole => 1,
+        Pattern::Whole | Pattern::Shells => 1,
         Pattern::Voronoi { pieces } => pieces,
         Pattern::Grid { cells } => cells.into_iter().fold(1, usize::saturating_mul),
     };
@@ -189,7 +200,8 @@ fn cut_cells(stock: &Stock, cells: &Cells, progress: Progress) -> Vec<Piece> {
 }
 
 fn dress<T: Send>(stock: &Stock, pieces: Vec<Piece>, keep: fn(Corners) -> T) -> (Fracture, Vec<T>) {
-    let faces = piece::shared_faces(&pieces, stock.origin);
+    let mut faces = piece::shared_faces(&pieces, stock.origin);
+    let body_of: Vec<u32> = pieces.iter().map(|piece| piece.body).collect();
     let fragment = |mut piece: Piece| {
         let (surface, point_of) = skin::skin(stock, &piece);
         piece.mass.centre += stock.origin;
@@ -203,7 +215,16 @@ fn dress<T: Send>(stock: &Stock, pieces: Vec<Piece>, keep: fn(Corners) -> T) -> 
         let points = piece.points;
         (fragment, keep(Corners { points, point_of }))
     };
-    let (fragments, kept) = pieces.into_par_iter().map(fragment).unzip();
+    let (fragments, kept): (Vec<Fragment>, _) = pieces.into_par_iter().map(fragment).unzip();
+    if stock.bodies.len() > 1 {
+        let surfaces = Vec::from_iter(fragments.iter().map(Fragment::placed));
+        let differ = |a: u32, b: u32| body_of[a as usize] != body_of[b as usize];
+        faces.extend(touching_faces(
+            &surfaces,
+            TOUCHING * stock.bounds.diagonal(),
+            differ,
+        ));
+    }
     (Fracture { fragments, faces }, kept)
 }
 

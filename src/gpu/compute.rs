@@ -196,6 +196,9 @@ impl Compute {
 
     /// Waits for all earlier work, and returns the array's first `count` elements as `T`s.
     pub fn read<T: Pod>(&mut self, name: &str, count: usize) -> Result<Vec<T>> {
+        if count == 0 {
+            return Ok(Vec::new());
+        }
         let source = self.arrays[name].buffer.clone();
         let bytes = count as u64 * self.arrays[name].element_bytes;
         let end = RESOLVED_BYTES + bytes;

@@ -1,12 +1,13 @@
-//! Boxes and spheres, centred on the origin.
+//! Boxes and spheres, centred on the origin, and prisms.
 
 use std::f64::consts::{PI, TAU};
 
-use glam::{DAffine3, DVec3, Vec2};
+use glam::{DAffine3, DVec2, DVec3, Vec2};
 
 use super::{
-    Bounds, Solid,
+    Bounds, Solid, area_normal,
     soup::{Mesh, Vertex},
+    triangulate::{Corner, flattening, sides, triangulate},
 };
 
 /// With this many, a sphere lacks 0.4% of its volume.
@@ -29,6 +30,40 @@ impl Solid {
             mesh.add_polygon(&[0, 1, 2, 3].map(vertex), 0, 0);
         }
         scaled(mesh, size)
+    }
+
+    /// A flat shape between two planes: `ends` gives both ends of the edge through each corner.
+    /// The outline comes first and runs anticlockwise; holes run clockwise. UVs are lengths.
+    /// `None` where the shape is not sound.
+    pub fn prism(rings: &[Vec<DVec2>], ends: impl Fn(DVec2) -> [DVec3; 2]) -> Option<Self> {
+        let (mut mesh, mut loops) = (Mesh::unnamed(), Vec::new());
+        for ring in rings {
+            let ids = (mesh.positions.len() as u32..).step_by(2);
+            loops.push(Vec::from_iter(
+                ids.zip(ring).map(|(id, &at)| Corner { id, at }),
+            ));
+            mesh.positions.extend(ring.iter().flat_map(|&at| ends(at)));
+        }
+        let positions = mesh.positions.clone();
+        let mut add_face = |corners: &[u32]| {
+            let at = |corner: u32| positions[corner as usize];
+            let flatten = flattening(area_normal([0, 1, 2].map(|index| at(corners[index]))));
+            let vertex = |&position: &u32| Vertex {
+                position,
+                uv: flatten(at(position)).as_vec2(),
+                ..Vertex::default()
+            };
+            mesh.add_polygon(&Vec::from_iter(corners.iter().map(vertex)), 0, 0);
+        };
+        let holes: Vec<&[Corner]> = loops.iter().skip(1).map(Vec::as_slice).collect();
+        triangulate(loops.first()?, &holes, |[a, b, c]| {
+            add_face(&[c, b, a]);
+            add_face(&[a + 1, b + 1, c + 1]);
+        });
+        for [from, to] in loops.iter().flat_map(|ring| sides(ring)) {
+            add_face(&[from.id, to.id, to.id + 1, from.id + 1]);
+        }
+        Self::new(mesh).ok()
     }
 
     /// Its poles lie on the Y axis, and its UVs are longitude and latitude.

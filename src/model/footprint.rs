@@ -6,7 +6,7 @@
 use glam::DVec3;
 use smallvec::SmallVec;
 
-use super::{Bond, PieceId};
+use super::{Bond, Mortar, PieceId};
 use crate::{
     error::{Error, Result},
     fracture::Fragment,
@@ -56,7 +56,7 @@ impl Footing {
         }
     }
 
-    pub fn bond(&self, piece: PieceId, fragment: &Fragment) -> Option<Bond> {
+    pub fn bond(&self, piece: PieceId, fragment: &Fragment, mortar: Mortar) -> Option<Bond> {
         let underside = self.underside(fragment);
         // Rounding leaves a vertical side a trace of area.
         let least = 1e-5 * fragment.mass.mass.powf(2.0 / 3.0);
@@ -67,6 +67,7 @@ impl Footing {
             centre: underside.centre(),
             normal: DVec3::NEG_Y,
             section: underside.spread(),
+            mortar,
             broken: false,
         })
     }

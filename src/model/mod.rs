@@ -1,14 +1,26 @@
-//! All that the simulator sees: pieces, bonds and the world around them, as at frame 0.
+//! All that the simulator sees: pieces, bonds, joints and the world around them, as at frame 0.
 
+mod bond;
 mod footprint;
+mod joint;
 mod object;
 #[cfg(test)]
 mod tests;
+mod track;
+mod zone;
 
-use glam::{DMat3, DVec3};
+use glam::{DVec3, Vec3};
 
-use crate::{material::Material, math::MassProperties, mesh::Hull};
-pub use object::{Anchor, Behaviour};
+use crate::{
+    material::Material,
+    math::MassProperties,
+    mesh::{Bounds, Facet, Hull},
+};
+pub use bond::{Bond, BondId, BondParameter, Mortar};
+pub use joint::{Joint, JointKind, JointParameter, JointSet};
+pub use object::{Added, Anchor, Behaviour};
+pub use track::{Track, euler_degrees};
+pub use zone::{Action, Sweep, Zone};
 
 pub type PieceId = u32;
 
@@ -16,6 +28,11 @@ pub type PieceId = u32;
 pub struct Model {
     pub pieces: Vec<Piece>,
     pub bonds: Vec<Bond>,
+    /// Where several set one parameter of a bond, the last wins.
+    pub zones: Vec<Zone>,
+    pub joint_sets: Vec<JointSet>,
+    pub joints: Vec<Joint>,
+    pub tracks: Vec<Track>,
     pub materials: Vec<Material>,
     pub gravity: DVec3,
     /// The material of the endless floor at y = 0.
@@ -31,7 +48,7 @@ pub struct Piece {
     pub mass: MassProperties,
     /// Relative to the centre of mass, along the world's axes.
     pub shape: Shape,
-    /// It never moves, and neither does what is bonded to it.
+    /// Only a track can move it, and what is bonded to it stays too.
     pub fixed: bool,
     pub velocity: DVec3,
     pub spin: DVec3,
@@ -39,22 +56,106 @@ pub struct Piece {
 
 #[derive(Clone, Debug)]
 pub enum Shape {
-    Sphere { radius: f32 },
+    Sphere {
+        radius: f32,
+    },
     Hulls(Vec<Hull>),
+    /// Only for fixed pieces.
+    Facets(Vec<Facet>),
 }
 
-/// The face that two pieces share, or a piece and the ground.
-#[derive(Clone, Debug)]
-pub struct Bond {
-    pub piece: PieceId,
-    /// `None` is the ground.
-    pub other: Option<PieceId>,
-    pub area: f64,
-    pub centre: DVec3,
-    /// Out of `piece`.
-    pub normal: DVec3,
-    /// The integral of `r rᵀ` over the face, with `r` measured from `centre`.
-    pub section: DMat3,
-    /// A crack from the start: it bears compression and friction, but holds nothing together.
-    pub broken: bool,
+impl Model {
+    pub fn new(materials: Vec<Material>, gravity: DVec3, ground: Option<u32>) -> Self {
+        Self {
+            pieces: Vec::new(),
+            bonds: Vec::new(),
+            zones: Vec::new(),
+            joint_sets: Vec::new(),
+            joints: Vec::new(),
+            tracks: Vec::new(),
+            materials,
+            gravity,
+            ground,
+        }
+    }
+
+    pub fn piece(&self, id: PieceId) -> &Piece {
+        &self.pieces[id as usize]
+    }
+
+    pub fn material_of(&self, id: PieceId) -> &Material {
+        &self.materials[self.piece(id).material as usize]
+    }
+
+    /// The edge of a cube of the piece's volume.
+    pub fn size_of(&self, id: PieceId) -> f64 {
+        (self.piece(id).mass.mass / self.material_of(id).density).cbrt()
+    }
+
+    /// An object's pieces have consecutive ids.
+    pub fn pieces_of(&self, object: u32) -> std::ops::Range<PieceId> {
+        let first = |object| self.pieces.partition_point(|piece| piece.object < object) as PieceId;
+        first(object)..first(object + 1)
+    }
+
+    pub fn track_of(&self, id: PieceId) -> Option<&Track> {
+        self.tracks
+            .iter()
+            .find(|track| track.object == self.piece(id).object)
+    }
+}
+
+impl Shape {
+    /// The corners of each convex part. They are rounded by `Shape::rounding`.
+    pub fn parts(&self) -> Box<dyn Iterator<Item = &[Vec3]> + '_> {
+        match self {
+            Self::Sphere { .. } => Box::new(std::iter::once(&[Vec3::ZERO][..])),
+            Self::Hulls(hulls) => Box::new(hulls.iter().map(Hull::vertices)),
+            Self::Facets(facets) => Box::new(facets.iter().map(|facet| &facet.corners[..])),
+        }
+    }
+
+    pub fn rounding(&self) -> f32 {
+        match self {
+            Self::Sphere { radius } => *radius,
+            _ => 0.0,
+        }
+    }
+
+    /// The most that a linear measure or a length comes to anywhere on it.
+    pub fn farthest(&self, distance: impl Fn(Vec3) -> f32) -> f64 {
+        let within = |corners: &[Vec3]| {
+            corners
+                .iter()
+                .map(|&at| distance(at))
+                .fold(f32::MIN, f32::max)
+        };
+        f64::from(match self {
+            Self::Sphere { radius } => *radius,
+            Self::Hulls(hulls) => hulls
+                .iter()
+                .map(|hull| within(hull.vertices()))
+                .fold(f32::MIN, f32::max),
+            Self::Facets(facets) => facets
+                .iter()
+                .map(|facet| within(&facet.corners))
+                .fold(f32::MIN, f32::max),
+        })
+    }
+
+    /// How far it reaches from its centre of mass along a unit vector.
+    pub fn reach(&self, direction: DVec3) -> f64 {
+        let direction = direction.as_vec3();
+        self.farthest(|corner| corner.dot(direction))
+    }
+}
+
+impl Piece {
+    pub fn bounds(&self) -> Bounds {
+        let reach = |sign: f64| DVec3::from(DVec3::AXES.map(|axis| self.shape.reach(axis * sign)));
+        Bounds {
+            min: self.mass.centre - reach(-1.0),
+            max: self.mass.centre + reach(1.0),
+        }
+    }
 }

@@ -2,12 +2,12 @@
 
 use glam::{DMat3, DVec3};
 
-use super::{Bond, Model, Piece, PieceId, Shape, footprint::Footing};
+use super::{Model, Mortar, Piece, PieceId, Shape, footprint::Footing};
 use crate::{
     error::{Error, Result},
-    fracture::{Fracture, Fragment, Pattern, SharedFace, fracture},
+    fracture::{Fracture, Fragment, Pattern, fracture},
     math::{MassProperties, Random},
-    mesh::{Bounds, Solid, Surface},
+    mesh::{Bounds, Sheet, Solid, Surface},
 };
 
 /// All about an object but its shape and place.
@@ -56,36 +56,75 @@ impl Model {
     /// Adds fragments that lie in their place in the world. It fails only where the anchor holds
     /// nothing.
     pub fn add_object(&mut self, cut: Fracture, behaviour: &Behaviour) -> Result<Added> {
+        self.add_assembly(cut, behaviour, |_| behaviour.material)
+    }
+
+    /// As `add_object`, with a material for each part.
+    pub fn add_assembly(
+        &mut self,
+        cut: Fracture,
+        behaviour: &Behaviour,
+        material_of: impl Fn(u32) -> u32,
+    ) -> Result<Added> {
         let first = self.pieces.len() as PieceId;
-        let warning = self.anchor(&cut.fragments, behaviour.anchor)?;
-        if behaviour.bonded {
-            let bonds = cut.faces.iter().map(|face| bond_across(face, first));
-            self.bonds.extend(bonds);
-        }
-        let object = self.pieces.last().map_or(0, |piece| piece.object + 1);
-        let density = self.materials[behaviour.material as usize].density;
-        let centre = MassProperties::combined(cut.fragments.iter().map(|part| part.mass)).centre;
+        let warning = self.anchor(&cut.fragments, behaviour.anchor, &material_of)?;
+        let object = self.next_object();
+        let weigh = |fragment: &Fragment| {
+            let density = self.materials[material_of(fragment.part) as usize].density;
+            MassProperties {
+                mass: fragment.mass.mass * density,
+                centre: fragment.mass.centre,
+                inertia: fragment.mass.inertia * density,
+            }
+        };
+        let centre = MassProperties::combined(cut.fragments.iter().map(weigh)).centre;
         let mut surfaces = Vec::with_capacity(cut.fragments.len());
         for fragment in cut.fragments {
-            let own_centre = fragment.mass.centre;
-            let fixed = behaviour.fixes(own_centre);
+            let mass = weigh(&fragment);
+            let fixed = behaviour.fixes(mass.centre);
             let moving = |vector| if fixed { DVec3::ZERO } else { vector };
             self.pieces.push(Piece {
                 object,
-                material: behaviour.material,
-                mass: MassProperties {
-                    mass: fragment.mass.mass * density,
-                    centre: own_centre,
-                    inertia: fragment.mass.inertia * density,
-                },
+                material: material_of(fragment.part),
+                mass,
                 shape: Shape::Hulls(fragment.hulls),
                 fixed,
-                velocity: moving(behaviour.velocity + behaviour.spin.cross(own_centre - centre)),
+                velocity: moving(behaviour.velocity + behaviour.spin.cross(mass.centre - centre)),
                 spin: moving(behaviour.spin),
             });
             surfaces.push((fragment.part, fragment.surface));
         }
+        for face in cut.faces.iter().filter(|_| behaviour.bonded) {
+            self.bonds
+                .push(self.bond_across(face, |fragment| first + fragment));
+        }
         Ok(Added { surfaces, warning })
+    }
+
+    /// Adds one fixed piece that collides as the triangles that it is made of.
+    pub fn add_sheet(&mut self, sheet: Sheet, material: u32) -> Added {
+        let density = self.materials[material as usize].density;
+        self.pieces.push(Piece {
+            object: self.next_object(),
+            material,
+            mass: MassProperties {
+                mass: sheet.mass.mass * density,
+                inertia: sheet.mass.inertia * density,
+                ..sheet.mass
+            },
+            shape: Shape::Facets(sheet.facets),
+            fixed: true,
+            velocity: DVec3::ZERO,
+            spin: DVec3::ZERO,
+        });
+        Added {
+            surfaces: vec![(0, sheet.surface)],
+            warning: None,
+        }
+    }
+
+    fn next_object(&self) -> u32 {
+        self.pieces.last().map_or(0, |piece| piece.object + 1)
     }
 
     /// Adds one piece that collides and weighs as an exact sphere. Only its surface has facets.
@@ -115,16 +154,22 @@ impl Model {
     }
 
     /// For the fragments that are about to be added.
-    fn anchor(&mut self, fragments: &[Fragment], anchor: Option<Anchor>) -> Result<Option<String>> {
+    fn anchor(
+        &mut self,
+        fragments: &[Fragment],
+        anchor: Option<Anchor>,
+        material_of: impl Fn(u32) -> u32,
+    ) -> Result<Option<String>> {
         match anchor {
             None => Ok(None),
             Some(Anchor::Box(region)) => check_selects(region, fragments).map(|()| None),
             Some(Anchor::Ground) => {
                 let footing = Footing::of(fragments)?;
                 let ids = self.pieces.len() as PieceId..;
-                let bonds = ids
-                    .zip(fragments)
-                    .filter_map(|(id, part)| footing.bond(id, part));
+                let bonds = ids.zip(fragments).filter_map(|(id, part)| {
+                    let material = &self.materials[material_of(part.part) as usize];
+                    footing.bond(id, part, Mortar::between(material, material))
+                });
                 self.bonds.extend(bonds);
                 Ok(footing.warning())
             }
@@ -148,16 +193,4 @@ fn check_selects(region: Bounds, fragments: &[Fragment]) -> Result<()> {
         "no piece has its centre in this box; in world coordinates, \
          the centres lie between {min:.3} and {max:.3}"
     )))
-}
-
-fn bond_across(face: &SharedFace, first: PieceId) -> Bond {
-    Bond {
-        piece: first + face.fragments[0],
-        other: Some(first + face.fragments[1]),
-        area: face.area,
-        centre: face.centre,
-        normal: face.normal,
-        section: face.section,
-        broken: false,
-    }
 }

@@ -14,13 +14,7 @@ use crate::{
 const VORONOI: Pattern = Pattern::Voronoi { pieces: 60 };
 
 fn empty() -> Model {
-    Model {
-        pieces: Vec::new(),
-        bonds: Vec::new(),
-        materials: vec![CONCRETE],
-        gravity: DVec3::ZERO,
-        ground: Some(0),
-    }
+    Model::new(vec![CONCRETE], DVec3::ZERO, Some(0))
 }
 
 fn anchored(anchor: Anchor) -> Behaviour {

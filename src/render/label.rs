@@ -13,6 +13,7 @@ const HALF_STROKE: f32 = 0.42;
 #[derive(Clone, Copy)]
 pub enum Corner {
     TopLeft,
+    BottomLeft,
     BottomRight,
 }
 
@@ -68,6 +69,7 @@ pub fn draw(picture: &mut Picture, text: &str, corner: Corner) {
     }
     let (left, top) = match corner {
         Corner::TopLeft => (0, 0),
+        Corner::BottomLeft => (0, size.height - plate.y),
         Corner::BottomRight => (size.width - plate.x, size.height - plate.y),
     };
     for (x, y) in (0..plate.y).flat_map(|y| (0..plate.x).map(move |x| (x, y))) {

@@ -1,6 +1,7 @@
 //! Caches to pictures, on the CPU.
 
 mod bvh;
+mod colouring;
 mod framing;
 mod label;
 mod movie;
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use glam::DVec3;
 
+pub use colouring::{Colouring, round_up};
 pub use movie::{timetable, write_gif};
 pub use picture::Size;
 pub use sheet::{Grid, contact_sheet, telling_frames};
@@ -25,6 +27,7 @@ use crate::{
     cache::{Cache, Camera},
     error::{Error, Result},
 };
+use colouring::Palette;
 use picture::Picture;
 use subject::Subject;
 use trace::Tracer;
@@ -40,6 +43,22 @@ pub struct Settings {
     /// Each replaces that of the scene's camera, or of the automatic one.
     pub position: Option<DVec3>,
     pub look_at: Option<DVec3>,
+    pub colouring: Colouring,
+    /// The value that is red, where the colouring has a scale.
+    pub top: Option<f32>,
+}
+
+impl Settings {
+    pub const fn new(size: Size, samples: usize) -> Self {
+        Self {
+            size,
+            samples,
+            position: None,
+            look_at: None,
+            colouring: Colouring::Material,
+            top: None,
+        }
+    }
 }
 
 pub struct Renderer<'a> {
@@ -47,6 +66,7 @@ pub struct Renderer<'a> {
     cache: &'a Cache,
     shapes: Vec<Shape>,
     tracer: Tracer,
+    palette: Palette,
 }
 
 impl<'a> Renderer<'a> {
@@ -56,6 +76,7 @@ impl<'a> Renderer<'a> {
         let has_ground = cache.shot.header.ground;
         Ok(Self {
             tracer: Tracer::new(&camera, has_ground, settings.size, settings.samples),
+            palette: Palette::new(settings.colouring, settings.top, cache)?,
             camera,
             cache,
             shapes,
@@ -64,13 +85,21 @@ impl<'a> Renderer<'a> {
 
     pub fn picture(&self, frame: u32) -> Result<Picture> {
         let frame = self.cache.frame(frame)?;
-        let world = World::new(&self.cache.shot, &self.shapes, &frame, self.camera.look_at);
-        Ok(self.tracer.trace(&world))
+        let mut world = World::new(&self.cache.shot, &self.shapes, &frame, self.camera.look_at);
+        world.colours = self.palette.colours(&self.cache.shot, &frame);
+        let mut picture = self.tracer.trace(&world);
+        self.palette.draw_key(&mut picture);
+        Ok(picture)
     }
 
     /// The side of the ground's squares in metres.
     fn ground_square(&self) -> Option<f64> {
-        self.tracer.stage.ground.map(|_| self.tracer.stage.grid)
+        // The key to the colours takes its corner.
+        self.tracer
+            .stage
+            .ground
+            .filter(|_| self.palette.top.is_none())
+            .map(|_| self.tracer.stage.grid)
     }
 }
 
@@ -110,12 +139,7 @@ pub fn leave_contact_sheet(cache: &Path) -> Result<PathBuf> {
     let cache = Cache::open(cache)?;
     let frames = telling_frames(&cache)?;
     let grid = Grid::new(frames.len(), None);
-    let settings = Settings {
-        size: grid.tile,
-        samples: PREVIEW_SAMPLES,
-        position: None,
-        look_at: None,
-    };
+    let settings = Settings::new(grid.tile, PREVIEW_SAMPLES);
     let path = cache.contact_sheet_path();
     contact_sheet(&Renderer::new(&cache, &settings)?, &grid, &frames, &|| ())?.write_png(&path)?;
     Ok(path)

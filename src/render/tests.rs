@@ -17,12 +17,7 @@ use crate::{
     math::Random,
 };
 
-const SETTINGS: Settings = Settings {
-    size: Size::new(160, 90),
-    samples: 4,
-    position: None,
-    look_at: None,
-};
+const SETTINGS: Settings = Settings::new(Size::new(160, 90), 4);
 
 /// From -1 to 1 across the picture, with y up.
 fn on_screen(camera: &Camera, point: DVec3) -> [f64; 2] {

@@ -37,6 +37,8 @@ pub struct World<'a> {
     shot: &'a Shot,
     shapes: &'a [Shape],
     tree: Bvh<Instance>,
+    /// By piece, in place of their materials' colours.
+    pub colours: Vec<Vec3A>,
 }
 
 pub struct Hit {
@@ -56,8 +58,41 @@ struct Crossing {
 
 impl Shape {
     pub fn new(surface: Surface) -> Self {
-        let tree = OnceLock::new();
-        Self { surface, tree }
+        let mut shape = Self {
+            surface,
+            tree: OnceLock::new(),
+        };
+        if shape.is_open() {
+            shape.add_back_faces();
+        }
+        shape
+    }
+
+    /// The areas of a closed surface cancel as vectors.
+    fn is_open(&self) -> bool {
+        let areas = (0..self.surface.triangles.len() as u32)
+            .map(|index| self.corners(index))
+            .map(|[a, b, c]| (b - a).cross(c - a));
+        areas.clone().sum::<Vec3A>().length() > 1e-3 * areas.map(Vec3A::length).sum::<f32>()
+    }
+
+    fn add_back_faces(&mut self) {
+        let Surface {
+            positions,
+            normals,
+            triangles,
+            ..
+        } = &mut self.surface;
+        let (vertices, fronts) = (positions.len(), triangles.len());
+        positions.extend_from_within(..);
+        normals.extend_from_within(..);
+        triangles.extend_from_within(..);
+        normals[vertices..]
+            .iter_mut()
+            .for_each(|normal| *normal = -*normal);
+        for back in &mut triangles[fronts..] {
+            back.vertices = [2, 1, 0].map(|corner| back.vertices[corner] + vertices as u32);
+        }
     }
 
     pub fn surface(&self) -> &Surface {
@@ -160,7 +195,12 @@ impl<'a> World<'a> {
             pack: &|items| instance(items[0].index),
         };
         let tree = Bvh::new_in_parallel(&mut items, &packing);
-        Self { shot, shapes, tree }
+        Self {
+            shot,
+            shapes,
+            tree,
+            colours: Vec::new(),
+        }
     }
 
     /// Calls `found` for ever nearer crossings. It returns the reach that is left.
@@ -213,7 +253,11 @@ impl<'a> World<'a> {
             distance: crossing.distance,
             face_normal: unturn.transpose() * face_normal,
             normal: unturn.transpose() * normal,
-            colour: look.colour_of(triangle.inner).into(),
+            colour: self
+                .colours
+                .get(piece as usize)
+                .copied()
+                .unwrap_or(look.colour_of(triangle.inner).into()),
         })
     }
 }

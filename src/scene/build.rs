@@ -2,24 +2,25 @@
 
 use std::{
     collections::BTreeMap,
-    path::Path,
     sync::atomic::{AtomicU64, Ordering},
 };
 
-use glam::{DAffine3, DVec3};
+use glam::DVec3;
 use rayon::prelude::*;
 
 use super::{
     Scene,
-    object::{Form, Object, SIZE},
+    cut::{Cut, Geometry},
+    object::Object,
 };
 use crate::{
-    cache::{Header, Look, Shot, ShotBond, ShotPiece},
+    cache::{Header, Look, Shot, ShotPiece},
     error::Result,
-    fracture::{Fracture, Progress, fracture},
+    fracture::Fracture,
     math::Random,
-    mesh::{Solid, Surface, SurfaceMaterial},
-    model::{Bond, Model},
+    mesh::{Surface, SurfaceMaterial},
+    model::{Added, Model, PieceId, Track},
+    structure::SEAM,
 };
 
 pub struct Built {
@@ -31,30 +32,14 @@ pub struct Built {
     pub warnings: Vec<String>,
 }
 
-/// An object in its place in the world.
-struct Cut {
-    geometry: Geometry,
-    parts: Vec<String>,
-    materials: Vec<SurfaceMaterial>,
-    /// What was mended in its mesh, and what is doubtful.
-    remarks: Vec<String>,
-}
-
-enum Geometry {
-    Sphere { radius: f64 },
-    Fragments(Fracture),
-}
-
-type Meshes<'a> = BTreeMap<&'a Path, Solid>;
-
 impl Scene {
     /// `progress` is told how many of `pieces_asked_for` are cut.
     pub fn build(&self, progress: &(dyn Fn(u64) + Sync)) -> Result<Built> {
-        let meshes = self.read_meshes()?;
+        let meshes = self.read_solids()?;
         let all_done = AtomicU64::new(0);
         let cut_one = |object: &Object| {
             let done = AtomicU64::new(0);
-            cut(object, self.seed, &meshes, &|fraction| {
+            self.cut(object, &meshes, &|fraction| {
                 let now = (fraction * object.pieces_asked_for() as f64) as u64;
                 let more = now.saturating_sub(done.fetch_max(now, Ordering::Relaxed));
                 progress(all_done.fetch_add(more, Ordering::Relaxed) + more);
@@ -66,59 +51,9 @@ impl Scene {
         for (object, cut) in self.objects.iter().zip(cuts) {
             gatherer.add(object, cut?)?;
         }
-        Ok(gatherer.finish())
+        self.rigging.apply(&mut gatherer.built)?;
+        Ok(gatherer.built)
     }
-
-    /// Each file once, however many objects use it.
-    fn read_meshes(&self) -> Result<Meshes<'_>> {
-        let mut meshes = Meshes::new();
-        for object in &self.objects {
-            if let Form::Mesh(path) = &object.form
-                && !meshes.contains_key(path.as_path())
-            {
-                let solid = Solid::read(path).map_err(|cause| object.place("mesh").blame(cause))?;
-                meshes.insert(path, solid);
-            }
-        }
-        Ok(meshes)
-    }
-}
-
-fn cut(object: &Object, seed: u64, meshes: &Meshes, progress: Progress) -> Result<Cut> {
-    let solid = match &object.form {
-        Form::Box(size) => Solid::cuboid(*size),
-        Form::Sphere(radius) => Solid::sphere(*radius),
-        Form::Mesh(path) => meshes[path.as_path()].clone(),
-    };
-    check_size(object, solid.bounds().size() * object.scale.abs())?;
-    let solid = solid.transformed(&DAffine3::from_scale(object.scale));
-    let geometry = if let Some(radius) = object.exact_radius() {
-        Geometry::Sphere { radius }
-    } else {
-        let random = Random::named(seed, &object.name);
-        let mut pieces = fracture(&solid, object.pattern, random, progress)
-            .map_err(|cause| object.place("fracture").blame(cause))?;
-        pieces.place(object.rotation, object.position);
-        Geometry::Fragments(pieces)
-    };
-    Ok(Cut {
-        geometry,
-        parts: solid.parts().to_vec(),
-        materials: solid.materials().to_vec(),
-        remarks: [solid.repairs(), solid.warnings()].concat(),
-    })
-}
-
-fn check_size(object: &Object, size: DVec3) -> Result<()> {
-    let (least, most) = (SIZE.start(), SIZE.end());
-    if size.max_element() <= 2.0 * most && size.min_element() >= 0.5 * least {
-        return Ok(());
-    }
-    let [x, y, z] = size.to_array();
-    Err(object.place("scale").error(format!(
-        "the object would measure {x:.1e} by {y:.1e} by {z:.1e} m; \
-         set `scale` so that each side is from {least:e} to {most:e} m"
-    )))
 }
 
 struct Gatherer<'s> {
@@ -132,17 +67,12 @@ struct Gatherer<'s> {
 impl<'s> Gatherer<'s> {
     fn new(scene: &'s Scene) -> Self {
         let materials = scene.materials.iter().map(|(_, material)| *material);
-        let model = Model {
-            pieces: Vec::new(),
-            bonds: Vec::new(),
-            materials: materials.collect(),
-            gravity: scene.gravity,
-            ground: scene.ground,
-        };
+        let model = Model::new(materials.collect(), scene.gravity, scene.ground);
         let shot = Shot {
             header: header(scene),
             pieces: Vec::new(),
             bonds: Vec::new(),
+            joints: Vec::new(),
         };
         let built = Built {
             model,
@@ -162,8 +92,15 @@ impl<'s> Gatherer<'s> {
         let (model, behaviour) = (&mut self.built.model, &object.behaviour);
         let added = match cut.geometry {
             Geometry::Sphere { radius } => model.add_sphere(object.position, radius, behaviour),
-            Geometry::Fragments(pieces) => model.add_object(pieces, behaviour),
+            Geometry::Sheet(sheet) => Ok(model.add_sheet(sheet, behaviour.material)),
+            Geometry::Fragments(pieces, seams) => self.add_fragments(object, pieces, &seams),
         };
+        let model = &mut self.built.model;
+        let number = model.pieces.last().map_or(0, |piece| piece.object);
+        model.tracks.extend(object.track.clone().map(|track| Track {
+            object: number,
+            ..track
+        }));
         let added = added.map_err(|cause| object.place("anchor").blame(cause))?;
         self.warn(object, "mesh", cut.remarks);
         self.warn(object, "anchor", added.warning);
@@ -173,11 +110,13 @@ impl<'s> Gatherer<'s> {
             .iter()
             .map(|name| self.part(object, name))
             .collect();
-        let looks: Vec<u32> = cut
-            .materials
-            .iter()
-            .map(|source| self.look(object, source))
-            .collect();
+        let physical = object.materials().into_iter().cycle();
+        let looks = Vec::from_iter(
+            cut.materials
+                .iter()
+                .zip(physical)
+                .map(|(source, physical)| self.look(physical, source)),
+        );
         let built = &mut self.built;
         for (index, (part, mut surface)) in (0..).zip(added.surfaces) {
             for triangle in &mut surface.triangles {
@@ -197,6 +136,37 @@ impl<'s> Gatherer<'s> {
         Ok(())
     }
 
+    fn add_fragments(
+        &mut self,
+        object: &Object,
+        pieces: Fracture,
+        seams: &[bool],
+    ) -> Result<Added> {
+        let (model, materials) = (&mut self.built.model, object.materials());
+        let (first_piece, faces) = (model.pieces.len() as PieceId, pieces.faces.len());
+        let added = model.add_assembly(pieces, &object.behaviour, |part| {
+            materials[part as usize % materials.len()]
+        })?;
+        if object.behaviour.bonded {
+            let bonds = model.bonds.len() - faces..model.bonds.len();
+            if let Some(chunks) = object.chunks {
+                let random = Random::named(!self.scene.seed, &object.name);
+                chunks.apply(
+                    model,
+                    first_piece..model.pieces.len() as PieceId,
+                    bonds.clone(),
+                    random,
+                );
+            }
+            let seams = model.bonds[bonds]
+                .iter_mut()
+                .zip(seams)
+                .filter(|(_, is_seam)| **is_seam);
+            seams.for_each(|(bond, _)| bond.mortar = SEAM);
+        }
+        Ok(added)
+    }
+
     fn warn(&mut self, object: &Object, key: &str, messages: impl IntoIterator<Item = String>) {
         let placed = |message| format!("{}: {message}", object.place(key));
         self.built.warnings.extend(messages.into_iter().map(placed));
@@ -213,8 +183,8 @@ impl<'s> Gatherer<'s> {
     }
 
     /// What the file leaves out comes from the physical material.
-    fn look(&mut self, object: &Object, source: &SurfaceMaterial) -> u32 {
-        let (physical_name, physical) = &self.scene.materials[object.behaviour.material as usize];
+    fn look(&mut self, physical: u32, source: &SurfaceMaterial) -> u32 {
+        let (physical_name, physical) = &self.scene.materials[physical as usize];
         let name = if source.name.is_empty() {
             physical_name
         } else {
@@ -227,11 +197,6 @@ impl<'s> Gatherer<'s> {
             looks.push(Look::new(name, colour));
             looks.len() as u32 - 1
         })
-    }
-
-    fn finish(mut self) -> Built {
-        self.built.shot.bonds = self.built.model.bonds.iter().map(shot_bond).collect();
-        self.built
     }
 }
 
@@ -247,17 +212,8 @@ fn header(scene: &Scene) -> Header {
         materials: Vec::new(),
         objects: scene.objects.iter().map(|o| o.name.clone()).collect(),
         parts: Vec::new(),
+        joints: Vec::new(),
         layers: vec!["main".into()],
-    }
-}
-
-fn shot_bond(bond: &Bond) -> ShotBond {
-    ShotBond {
-        piece: bond.piece,
-        other: bond.other,
-        centre: bond.centre,
-        normal: bond.normal.as_vec3(),
-        area: bond.area as f32,
     }
 }
 
@@ -265,5 +221,5 @@ fn idle_velocity(object: &Object) -> Option<String> {
     let behaviour = &object.behaviour;
     let held = behaviour.fixed || (behaviour.anchor.is_some() && behaviour.bonded);
     let moves = behaviour.velocity != DVec3::ZERO || behaviour.spin != DVec3::ZERO;
-    (held && moves).then(|| "the object is fixed or anchored, so it starts at rest".into())
+    (held && moves).then(|| "the object is fixed, keyed or anchored, so this is ignored".into())
 }

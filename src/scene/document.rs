@@ -47,6 +47,10 @@ impl Place {
         Error::input(format!("{self}: {message}"))
     }
 
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
     /// Says which key led to bad input found elsewhere.
     pub fn blame(&self, error: Error) -> Error {
         match error {

@@ -71,7 +71,12 @@ impl Materials {
     }
 
     pub fn default_index(&self) -> u32 {
-        self.index(DEFAULT).expect("the default is built in")
+        self.built_in(DEFAULT)
+    }
+
+    pub fn built_in(&self, name: &str) -> u32 {
+        self.index(name)
+            .expect("every built-in material has an index")
     }
 
     fn names(&self) -> impl Iterator<Item = &str> + Clone {
@@ -137,6 +142,8 @@ fn changed(mut material: Material, table: &Node) -> Result<Material> {
             ("tensile", &mut material.tensile, STRENGTH),
             ("shear", &mut material.shear, STRENGTH),
             ("compressive", &mut material.compressive, STRENGTH),
+            ("reinforcement", &mut material.reinforcement, 0.0..=1e12),
+            ("stretch", &mut material.stretch, 0.0..=1e4),
         ] {
             *value = keys.number(key, range)?.unwrap_or(*value);
         }

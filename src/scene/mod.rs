@@ -1,12 +1,20 @@
 //! Scene files to models. `docs/scene.md` is the reference.
 
+mod bonds;
 mod build;
+mod building;
+mod cut;
 mod document;
+mod joints;
 mod materials;
 mod object;
+mod rigging;
+mod selection;
 #[cfg(test)]
 mod tests;
 mod values;
+mod varying;
+mod zones;
 
 use std::{fs, path::Path};
 
@@ -24,11 +32,14 @@ use crate::{
 pub use build::Built;
 use document::{Node, Table, Value};
 use materials::Materials;
-use object::Object;
+use object::{Object, SHAPE_KEYS};
+use rigging::Rigging;
 use values::{Keys, Range};
 
 const VERSION: u32 = 1;
 const MAX_STEPS_A_FRAME: f64 = 1e4;
+/// It leaves room for the unevenness of resting contacts.
+const STRENGTHENED_LOAD: f32 = 0.8;
 const POSITION: Range = -1e7..=1e7;
 
 /// A scene file, checked as far as it can be without building its objects.
@@ -36,6 +47,8 @@ const POSITION: Range = -1e7..=1e7;
 pub struct Scene {
     pub frames: u32,
     pub solver: SolverOptions,
+    /// The load to which bonds are strengthened where they would bear more.
+    pub strengthen: Option<f32>,
     pub warnings: Vec<String>,
     start_frame: i64,
     seed: u64,
@@ -46,6 +59,14 @@ pub struct Scene {
     materials: Vec<(String, Material)>,
     /// By name, so that their order in the file changes nothing.
     objects: Vec<Object>,
+    rigging: Rigging,
+}
+
+/// What the tables that refer to objects need to know.
+struct Context<'a> {
+    objects: &'a [Object],
+    materials: &'a Materials,
+    seed: u64,
 }
 
 impl Scene {
@@ -83,8 +104,19 @@ impl Scene {
         let materials = Materials::read(material_tables)?;
         let objects = read_objects(object_tables.unwrap_or(&none), folder, &materials)?;
         let ground = ground(keys.node("ground"), &materials)?;
-        let used = objects.iter().map(|object| object.behaviour.material);
-        let used: Vec<u32> = used.chain(ground).collect();
+        let seed = keys
+            .read("seed", |node| node.whole(0..=u64::MAX))?
+            .unwrap_or(1);
+        let rigging = Rigging::read(
+            keys,
+            &Context {
+                objects: &objects,
+                materials: &materials,
+                seed,
+            },
+        )?;
+        let used = objects.iter().flat_map(Object::materials);
+        let used: Vec<u32> = used.chain(ground).chain(rigging.materials()).collect();
         let start_frame = keys.read("start_frame", |node| node.whole(-1_000_000..=10_000_000))?;
         Ok(Self {
             frames: keys
@@ -93,9 +125,9 @@ impl Scene {
             solver: solver(keys)?,
             warnings: materials.check_used(material_tables, &used)?,
             start_frame: start_frame.unwrap_or(0),
-            seed: keys
-                .read("seed", |node| node.whole(0..=u64::MAX))?
-                .unwrap_or(1),
+            seed,
+            rigging,
+            strengthen: keys.read("strengthen", strengthen)?.flatten(),
             gravity: keys
                 .vector("gravity", -1e4..=1e4)?
                 .unwrap_or(DVec3::new(0.0, -9.81, 0.0)),
@@ -171,9 +203,7 @@ fn read_objects(tables: &Table, folder: &Path, materials: &Materials) -> Result<
             return Err(table.place.error("give the object a name on one line"));
         }
         // `--set` may add an object, but without a shape it has misspelt one.
-        let has_shape = ["mesh", "box", "sphere"]
-            .iter()
-            .any(|key| table.get(key).is_some());
+        let has_shape = SHAPE_KEYS.iter().any(|key| table.get(key).is_some());
         if table.place.from_command_line && !has_shape && tables.len() > 1 {
             let others = tables
                 .keys()
@@ -194,6 +224,13 @@ fn ground(node: Option<&Node>, materials: &Materials) -> Result<Option<u32>> {
         Value::Boolean(present) => Ok(present.then(|| materials.default_index())),
         Value::Text(_) => materials.named_by(node).map(Some),
         _ => Err(node.expected("a material's name in quotes, or false")),
+    }
+}
+
+fn strengthen(node: &Node) -> Result<Option<f32>> {
+    match node.value {
+        Value::Boolean(wanted) => Ok(wanted.then_some(STRENGTHENED_LOAD)),
+        _ => Ok(Some(node.number(0.01..=0.99)? as f32)),
     }
 }
 

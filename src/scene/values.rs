@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use glam::DVec3;
 
-use super::document::{Node, Table, Value};
+use super::document::{Node, Place, Table, Value};
 use crate::error::{Error, Result};
 
 pub type Range = RangeInclusive<f64>;
@@ -50,6 +50,37 @@ impl Node {
             let (least, most) = (range.start(), range.end());
             self.expected(&format!("a whole number from {least} to {most}"))
         })
+    }
+
+    /// It is not empty.
+    pub fn list(&self, what: &str) -> Result<&[Node]> {
+        match &self.value {
+            Value::List(items) if !items.is_empty() => Ok(items),
+            _ => Err(self.expected(what)),
+        }
+    }
+
+    /// One text, or a list of them.
+    pub fn texts(&self, what: &str) -> Result<Vec<(&str, &Node)>> {
+        let items = if matches!(self.value, Value::Text(_)) {
+            std::slice::from_ref(self)
+        } else {
+            self.list(what)?
+        };
+        items.iter().map(|item| Ok((item.text()?, item))).collect()
+    }
+
+    pub fn choice<T: Copy>(&self, kind: &str, choices: &[(&str, T)]) -> Result<T> {
+        let name = self.text()?;
+        let found = choices.iter().find(|choice| choice.0 == name);
+        found
+            .map(|choice| choice.1)
+            .ok_or_else(|| self.unknown(kind, name, choices.iter().map(|choice| choice.0)))
+    }
+
+    /// Where one of a table's keys was written, or else the table.
+    pub fn place_of(&self, key: &str) -> &Place {
+        &self.get(key).unwrap_or(self).place
     }
 
     pub fn triple<T>(&self, read: impl Fn(&Node) -> Result<T>) -> Result<[T; 3]> {
@@ -171,12 +202,15 @@ impl<'a> Keys<'a> {
 /// For the keys that people most often write in the wrong table.
 fn home_of(key: &str) -> Option<&'static str> {
     Some(match key {
-        "fps" | "frames" | "start_frame" | "seed" | "gravity" | "ground" => {
+        "fps" | "frames" | "start_frame" | "seed" | "gravity" | "ground" | "strengthen" => {
             "at the top of the file, above the first [table]"
         }
         "step_rate" | "substeps" | "sleep" => "in [solver]",
-        "density" | "friction" | "restitution" | "young" | "tensile" | "shear" | "compressive"
-        | "colour" => "in a [material.NAME] table",
+        "density" | "restitution" | "colour" => "in a [material.NAME] table",
+        "friction" | "young" | "tensile" | "shear" | "compressive" | "reinforcement" => {
+            "in a [material.NAME] table, or a [zone.NAME]"
+        }
+        "footprint" | "storeys" | "roof" => "in an object's building = { ... }",
         "pieces" | "pattern" | "cells" => "in an object's fracture = { ... }",
         _ => return None,
     })

@@ -5,6 +5,7 @@ use std::time::Duration;
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
+use super::linkage::{JointId, JointState, Linkage};
 use crate::{
     error::Result,
     frame::PieceImpulse,
@@ -15,7 +16,7 @@ use crate::{
 /// Dense, counted from 0, and never more of them than pieces.
 pub type BodyId = u32;
 
-/// Moves compound rigid bodies under contacts. It knows nothing of bonds.
+/// Moves compound rigid bodies under contacts and joints. It knows nothing of bonds.
 ///
 /// A back end is made from a `Model`, which gives it the pieces' shapes and materials, gravity
 /// and the ground, and from `Settings`. Every piece must be in a body before any other call.
@@ -33,6 +34,17 @@ pub trait Backend {
 
     /// All contacts of these bodies, touching or about to, asleep or awake. Sorted by their pieces.
     fn contacts(&mut self, bodies: &[BodyId]) -> Result<Vec<Contact>>;
+
+    /// What the resting contacts of these bodies bore in the last step, asleep or awake. Sorted
+    /// by their pieces.
+    fn pushes(&mut self, bodies: &[BodyId]) -> Result<Vec<Push>>;
+
+    /// Makes, replaces or removes joints, and wakes their bodies. A joint must be set again when
+    /// one of its bodies has been.
+    fn set_joints(&mut self, joints: &[(JointId, Option<Linkage>)]) -> Result<()>;
+
+    /// By id, as of the last step in which each was awake.
+    fn joint_states(&mut self) -> Result<Vec<JointState>>;
 
     fn step(&mut self) -> Result<()>;
 
@@ -83,6 +95,7 @@ pub struct Body {
     /// Of its pieces as they lay at frame 0.
     pub mass: MassProperties,
     pub motion: Motion,
+    /// No force moves it, but it keeps to the velocity that it is given.
     pub fixed: bool,
     /// Whether `Backend::impacts` reports its contacts.
     pub watched: bool,
@@ -112,6 +125,33 @@ pub struct Contact {
     pub closing_speed: f64,
     /// The normal impulse of the last step.
     pub impulse: f64,
+}
+
+/// A steady force between two pieces.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Push {
+    pub piece: PieceId,
+    /// `None` is the ground, or the world that a joint holds on to.
+    pub other: Option<PieceId>,
+    pub point: DVec3,
+    /// On `piece`.
+    pub force: DVec3,
+    pub torque: DVec3,
+    pub is_joint: bool,
+}
+
+impl Push {
+    /// Itself, and itself as the other piece feels it.
+    pub fn ends(&self) -> impl Iterator<Item = Self> + use<> {
+        let reversed = |piece| Self {
+            piece,
+            other: Some(self.piece),
+            force: -self.force,
+            torque: -self.torque,
+            ..*self
+        };
+        std::iter::once(*self).chain(self.other.map(reversed))
+    }
 }
 
 impl Contact {

@@ -1,34 +1,48 @@
 //! Which pieces are still bonded together. A cluster is one body of the back end, with its id.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
     backend::{Backend, Body, BodyId},
-    graph::{BondGraph, BondId},
+    graph::BondGraph,
     momentum::Momentum,
     settings::typical_mass,
 };
 use crate::{
     error::Result,
     math::{MassProperties, Motion},
-    model::{Model, PieceId},
+    model::{BondId, Model, Mortar, PieceId},
 };
 
 /// A body this many times heavier than a typical piece is watched even without bonds, as it can
 /// drive loose pieces into a cluster.
 const RAM: f64 = 8.0;
+/// A part with this share of its cluster's mass is still that cluster, less some chips.
+const BULK: f64 = 0.8;
 const UNASSIGNED: BodyId = BodyId::MAX;
+
+pub type Motions = BTreeMap<BodyId, Motion>;
 
 #[derive(Serialize, Deserialize)]
 pub struct Clusters {
     pub list: Vec<Cluster>,
     pub cluster_of: Vec<BodyId>,
+    /// It follows from the model, so it is not saved.
+    #[serde(skip)]
+    pub graph: BondGraph,
     /// By bond.
-    pub broken: Vec<bool>,
-    /// The clusters that pass through another, and that other.
-    passing: BTreeMap<BodyId, BodyId>,
+    broken: Vec<bool>,
+    mortars: Vec<Mortar>,
+    breakable: BTreeSet<BodyId>,
+    passing: BTreeMap<BodyId, Passing>,
+    /// Those whose bonds have changed, until the sustained load has taken note.
+    altered: BTreeSet<BodyId>,
+    /// Those whose pieces have changed, until the joints have taken note.
+    remade: BTreeSet<BodyId>,
+    /// Those that came about in this period of the sustained load.
+    new: BTreeSet<BodyId>,
     ram_mass: f64,
 }
 
@@ -38,26 +52,45 @@ pub struct Cluster {
     pub pieces: Vec<PieceId>,
     /// At frame 0.
     pub mass: MassProperties,
+    /// No force moves it.
     pub fixed: bool,
+    /// It is fixed, but follows a track.
+    pub keyed: bool,
     /// Whether it has a bond whose failure would free something.
     pub breakable: bool,
 }
 
+/// A cluster's leave to pass through another.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Passing {
+    pub host: BodyId,
+    /// Until this time it goes on even where the two are clear of each other.
+    pub until: f64,
+}
+
 impl Clusters {
-    pub fn new(model: &Model, graph: &BondGraph) -> Self {
+    pub fn new(model: &Model) -> Self {
         let mut clusters = Self {
             list: Vec::new(),
             cluster_of: vec![UNASSIGNED; model.pieces.len()],
+            graph: BondGraph::new(model),
             broken: model.bonds.iter().map(|bond| bond.broken).collect(),
+            mortars: model.bonds.iter().map(|bond| bond.mortar).collect(),
+            breakable: BTreeSet::new(),
             passing: BTreeMap::new(),
-            ram_mass: match model.bonds.is_empty() {
-                true => f64::INFINITY,
-                false => RAM * typical_mass(model),
+            altered: BTreeSet::new(),
+            remade: BTreeSet::new(),
+            new: BTreeSet::new(),
+            ram_mass: if model.bonds.is_empty() {
+                f64::MAX
+            } else {
+                RAM * typical_mass(model)
             },
         };
-        for part in clusters.connected_parts(model, graph, 0..model.pieces.len() as PieceId) {
+        for part in clusters.connected_parts(model, 0..model.pieces.len() as PieceId) {
             clusters.place(clusters.list.len() as BodyId, part);
         }
+        clusters.altered = clusters.breakable.clone();
         clusters
     }
 
@@ -69,41 +102,117 @@ impl Clusters {
         self.cluster_of[piece as usize]
     }
 
+    pub fn of_piece(&self, piece: PieceId) -> &Cluster {
+        self.get(self.id_of(piece))
+    }
+
     pub fn ids(&self) -> Vec<BodyId> {
         (0..self.list.len() as BodyId).collect()
+    }
+
+    pub fn breakable(&self) -> impl Iterator<Item = BodyId> {
+        self.breakable.iter().copied()
     }
 
     pub fn holds(&self, bond: BondId) -> bool {
         !self.broken[bond as usize]
     }
 
-    /// Each cluster that passes through another, and that other.
-    pub fn passing(&self) -> Vec<[BodyId; 2]> {
-        self.passing.iter().map(|(&id, &host)| [id, host]).collect()
+    pub fn was_bonded(&self, piece: PieceId) -> bool {
+        !self.graph.around(piece).is_empty()
+    }
+
+    pub fn whole_bonds(&self, piece: PieceId) -> impl Iterator<Item = BondId> {
+        self.graph
+            .around(piece)
+            .iter()
+            .map(|entry| entry.0)
+            .filter(|&bond| self.holds(bond))
+    }
+
+    /// The bonds and cracks among a cluster's pieces, and under it if it is fixed.
+    pub fn inner_bonds(&self, id: BodyId) -> impl Iterator<Item = BondId> {
+        self.get(id).pieces.iter().flat_map(move |&piece| {
+            let is_inner = move |other: Option<PieceId>| {
+                other.map_or(self.get(id).fixed, |other| {
+                    other > piece && self.id_of(other) == id
+                })
+            };
+            self.graph
+                .around(piece)
+                .iter()
+                .filter(move |entry| is_inner(entry.1))
+                .map(|entry| entry.0)
+        })
+    }
+
+    pub fn mortar(&self, bond: BondId) -> Mortar {
+        self.mortars[bond as usize]
+    }
+
+    pub fn set_mortar(&mut self, model: &Model, bond: BondId, mortar: Mortar) {
+        if std::mem::replace(&mut self.mortars[bond as usize], mortar) != mortar && self.holds(bond)
+        {
+            self.altered
+                .insert(self.id_of(model.bonds[bond as usize].piece));
+        }
+    }
+
+    /// Its cluster is to be `split` afterwards.
+    pub fn sever(&mut self, model: &Model, bond: BondId) {
+        self.broken[bond as usize] = true;
+        self.altered
+            .insert(self.id_of(model.bonds[bond as usize].piece));
+    }
+
+    pub fn take_altered(&mut self) -> BTreeSet<BodyId> {
+        std::mem::take(&mut self.altered)
+    }
+
+    pub fn take_remade(&mut self) -> BTreeSet<BodyId> {
+        std::mem::take(&mut self.remade)
+    }
+
+    pub fn is_new(&self, id: BodyId) -> bool {
+        self.new.contains(&id)
+    }
+
+    pub fn end_period(&mut self) {
+        self.new.clear();
+    }
+
+    pub fn passing(&self) -> impl Iterator<Item = (BodyId, Passing)> {
+        self.passing.iter().map(|(&id, &passing)| (id, passing))
     }
 
     pub fn passes_through(&self, id: BodyId) -> Option<BodyId> {
-        self.passing.get(&id).copied()
+        self.passing.get(&id).map(|passing| passing.host)
     }
 
-    /// Pairs of clusters as the back end has them.
-    pub fn pairs_now(
-        &self,
-        pairs: &[[BodyId; 2]],
-        backend: &mut dyn Backend,
-    ) -> Result<Vec<[Body; 2]>> {
-        let states = backend.states(pairs.as_flattened())?;
-        let pairs = pairs.iter().zip(states.chunks(2));
-        Ok(pairs
-            .map(|(ids, states)| [0, 1].map(|i| self.body(ids[i], states[i].motion)))
-            .collect())
-    }
-
-    pub fn set_passing(&mut self, id: BodyId, host: Option<BodyId>) {
-        match host {
-            Some(host) => self.passing.insert(id, host),
+    pub fn set_passing(&mut self, id: BodyId, passing: Option<Passing>) {
+        match passing {
+            Some(passing) => self.passing.insert(id, passing),
             None => self.passing.remove(&id),
         };
+    }
+
+    /// As the back end has them. What has never moved is exactly in its place.
+    pub fn motions(
+        &self,
+        ids: impl Iterator<Item = BodyId>,
+        backend: &mut dyn Backend,
+    ) -> Result<Motions> {
+        let mut ids = Vec::from_iter(ids);
+        ids.sort_unstable();
+        ids.dedup();
+        let (still, moving): (Vec<_>, Vec<_>) =
+            ids.into_iter().partition(|&id| self.get(id).is_still());
+        let at_rest = still.into_iter().map(|id| (id, self.get(id).at_rest()));
+        let motions = backend
+            .states(&moving)?
+            .into_iter()
+            .map(|state| state.motion);
+        Ok(moving.into_iter().zip(motions).chain(at_rest).collect())
     }
 
     pub fn body(&self, id: BodyId, motion: Motion) -> Body {
@@ -113,7 +222,8 @@ impl Clusters {
             mass: cluster.mass,
             motion,
             fixed: cluster.fixed,
-            watched: cluster.breakable || (!cluster.fixed && cluster.mass.mass > self.ram_mass),
+            watched: cluster.breakable
+                || (!cluster.is_still() && cluster.mass.mass > self.ram_mass),
             passes_through: self.passes_through(id),
         }
     }
@@ -121,49 +231,70 @@ impl Clusters {
     /// With the momentum that the model gives its pieces.
     pub fn first_body(&self, id: BodyId, model: &Model) -> Body {
         let cluster = self.get(id);
-        let mut motion = Motion {
-            position: cluster.mass.centre,
-            ..Motion::default()
-        };
-        if !cluster.fixed {
-            let mut momentum = Momentum::about(cluster.mass.centre);
-            for piece in cluster.pieces.iter().map(|&id| &model.pieces[id as usize]) {
-                let MassProperties {
-                    mass,
-                    centre,
-                    inertia,
-                } = piece.mass;
-                momentum.add(centre, piece.velocity * mass, inertia * piece.spin);
-            }
-            motion = momentum.added_to(motion, &cluster.mass);
+        let mut momentum = Momentum::about(cluster.mass.centre);
+        for piece in cluster.pieces.iter().map(|&id| model.piece(id)) {
+            let MassProperties {
+                mass,
+                centre,
+                inertia,
+            } = piece.mass;
+            momentum.add(centre, piece.velocity * mass, inertia * piece.spin);
         }
-        self.body(id, motion)
+        self.body(
+            id,
+            if cluster.fixed {
+                cluster.at_rest()
+            } else {
+                momentum.added_to(cluster.at_rest(), &cluster.mass)
+            },
+        )
     }
 
-    /// Divides a cluster along its broken bonds, and returns the ids of its parts. The heaviest
-    /// keeps `id` and comes first.
-    pub fn split(&mut self, id: BodyId, model: &Model, graph: &BondGraph) -> Vec<BodyId> {
+    /// Divides a cluster along its broken bonds. The heaviest part keeps `id`. Returns the parts
+    /// with their motions, or none where it is still one and the same body.
+    pub fn split(&mut self, id: BodyId, motion: Motion, model: &Model) -> Vec<(BodyId, Motion)> {
         let pieces = std::mem::take(&mut self.list[id as usize].pieces);
-        for &piece in &pieces {
-            self.cluster_of[piece as usize] = UNASSIGNED;
-        }
-        let mut parts = self.connected_parts(model, graph, pieces);
+        pieces
+            .iter()
+            .for_each(|&piece| self.cluster_of[piece as usize] = UNASSIGNED);
+        let mut parts = self.connected_parts(model, pieces);
         parts.sort_by(|a, b| b.mass.mass.total_cmp(&a.mass.mass));
-        let passes_through = self.passes_through(id);
-        let ids: Vec<BodyId> = (std::iter::once(id).chain(self.list.len() as BodyId..))
-            .take(parts.len())
-            .collect();
-        for (&id, part) in ids.iter().zip(parts) {
+        let (whole, passing) = (self.get(id).mass, self.passing.get(&id).copied());
+        let is_same = parts.len() == 1 && parts[0].fixed == self.get(id).fixed;
+        let mut motions = Vec::new();
+        for (id, part) in std::iter::once(id)
+            .chain(self.list.len() as BodyId..)
+            .zip(parts)
+        {
+            if !is_same {
+                motions.push((
+                    id,
+                    if part.is_still() {
+                        part.at_rest()
+                    } else {
+                        motion.of_part(part.mass.centre - whole.centre)
+                    },
+                ));
+                self.altered.insert(id);
+                self.remade.insert(id);
+                self.new
+                    .extend((part.mass.mass < BULK * whole.mass).then_some(id));
+                self.set_passing(id, passing);
+            }
             self.place(id, part);
-            self.set_passing(id, passes_through);
         }
-        ids
+        motions
     }
 
     fn place(&mut self, id: BodyId, cluster: Cluster) {
-        for &piece in &cluster.pieces {
-            self.cluster_of[piece as usize] = id;
-        }
+        cluster
+            .pieces
+            .iter()
+            .for_each(|&piece| self.cluster_of[piece as usize] = id);
+        match cluster.breakable {
+            true => self.breakable.insert(id),
+            false => self.breakable.remove(&id),
+        };
         match self.list.get_mut(id as usize) {
             Some(slot) => *slot = cluster,
             None => self.list.push(cluster),
@@ -174,33 +305,36 @@ impl Clusters {
     fn connected_parts(
         &mut self,
         model: &Model,
-        graph: &BondGraph,
         pieces: impl IntoIterator<Item = PieceId>,
     ) -> Vec<Cluster> {
         let mut parts = Vec::new();
         for start in pieces {
             if self.id_of(start) == UNASSIGNED {
-                parts.push(self.flood(model, graph, start));
+                parts.push(self.flood(model, start));
             }
         }
         parts
     }
 
-    fn flood(&mut self, model: &Model, graph: &BondGraph, start: PieceId) -> Cluster {
+    fn flood(&mut self, model: &Model, start: PieceId) -> Cluster {
         let (mut pieces, mut visited) = (vec![start], 0);
         let (mut fixed, mut breakable) = (false, false);
         self.cluster_of[start as usize] = 0;
         while let Some(&piece) = pieces.get(visited) {
             visited += 1;
-            let pinned = model.pieces[piece as usize].fixed;
+            let pinned = model.piece(piece).fixed;
             fixed |= pinned;
-            for &(bond, other) in graph.around(piece) {
-                if !self.holds(bond) {
-                    continue;
-                }
+            for &(_, other) in self
+                .graph
+                .around(piece)
+                .iter()
+                .filter(|entry| !self.broken[entry.0 as usize])
+            {
                 breakable |= !pinned;
                 fixed |= other.is_none();
-                if let Some(other) = other.filter(|&other| self.id_of(other) == UNASSIGNED) {
+                if let Some(other) =
+                    other.filter(|&other| self.cluster_of[other as usize] == UNASSIGNED)
+                {
                     self.cluster_of[other as usize] = 0;
                     pieces.push(other);
                 }
@@ -208,10 +342,24 @@ impl Clusters {
         }
         pieces.sort_unstable();
         Cluster {
-            mass: MassProperties::combined(pieces.iter().map(|&id| model.pieces[id as usize].mass)),
+            mass: MassProperties::combined(pieces.iter().map(|&id| model.piece(id).mass)),
+            keyed: fixed && model.track_of(start).is_some(),
             pieces,
             fixed,
             breakable,
+        }
+    }
+}
+
+impl Cluster {
+    pub fn is_still(&self) -> bool {
+        self.fixed && !self.keyed
+    }
+
+    pub fn at_rest(&self) -> Motion {
+        Motion {
+            position: self.mass.centre,
+            ..Motion::default()
         }
     }
 }

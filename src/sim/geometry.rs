@@ -8,27 +8,6 @@ use crate::{
     model::{Model, PieceId, Shape},
 };
 
-/// The edge of a cube of the piece's volume.
-pub fn size(model: &Model, piece: PieceId) -> f64 {
-    let piece = &model.pieces[piece as usize];
-    (piece.mass.mass / model.materials[piece.material as usize].density).cbrt()
-}
-
-/// How far the shape reaches from its centre of mass along a unit vector.
-pub fn reach(shape: &Shape, direction: DVec3) -> f64 {
-    let direction = direction.as_vec3();
-    farthest(shape, |vertex| vertex.dot(direction))
-}
-
-fn farthest(shape: &Shape, distance: impl Fn(Vec3) -> f32) -> f64 {
-    f64::from(match shape {
-        Shape::Sphere { radius } => *radius,
-        Shape::Hulls(hulls) => (hulls.iter().flat_map(|hull| hull.vertices()))
-            .map(|&vertex| distance(vertex))
-            .fold(f32::MIN, f32::max),
-    })
-}
-
 /// A piece where it is now.
 pub struct Placed<'m> {
     pub shape: &'m Shape,
@@ -46,20 +25,26 @@ impl<'m> Placed<'m> {
     }
 
     pub fn radius(&self) -> f64 {
-        farthest(self.shape, Vec3::length)
+        self.shape.farthest(Vec3::length)
     }
 
     /// The velocity that carries its outline: a sphere's spin moves nothing into the way.
     pub fn outline_velocity(&self, point: DVec3) -> DVec3 {
         match self.shape {
             Shape::Sphere { .. } => self.motion.velocity,
-            Shape::Hulls(_) => self.motion.velocity_at(point),
+            _ => self.motion.velocity_at(point),
         }
     }
 
     /// Whether some plane keeps it out of `other`, give or take `slack`, all along `travel`.
     /// The planes tried are their faces and the one that `hint` is normal to.
     pub fn misses(&self, other: &Self, travel: DVec3, hint: DVec3, slack: f64) -> bool {
+        if [self, other]
+            .iter()
+            .any(|piece| matches!(piece.shape, Shape::Facets(_)))
+        {
+            return false;
+        }
         let separates = |axis: DVec3| {
             let apart = (other.motion.position - self.motion.position).dot(axis);
             let gap = apart - self.reach(axis) - other.reach(-axis);
@@ -72,13 +57,13 @@ impl<'m> Placed<'m> {
     }
 
     fn reach(&self, direction: DVec3) -> f64 {
-        reach(self.shape, self.motion.rotation.inverse() * direction)
+        self.shape.reach(self.motion.rotation.inverse() * direction)
     }
 
     fn face_normals(&self) -> impl Iterator<Item = DVec3> {
         let hulls = match self.shape {
-            Shape::Sphere { .. } => &[][..],
-            Shape::Hulls(hulls) => hulls,
+            Shape::Hulls(hulls) => &hulls[..],
+            _ => &[],
         };
         let normal = |hull: &Hull, face| {
             hull.triangles(face)

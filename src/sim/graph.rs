@@ -1,10 +1,8 @@
 //! The bonds of each piece, broken or not.
 
-use crate::model::{Model, PieceId};
+use crate::model::{BondId, Model, PieceId};
 
-/// An index into `Model::bonds`.
-pub type BondId = u32;
-
+#[derive(Default)]
 pub struct BondGraph {
     /// Where each piece's entries start, and then their count.
     starts: Vec<usize>,

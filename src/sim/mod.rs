@@ -5,19 +5,27 @@ pub mod cases;
 mod choice;
 mod clusters;
 mod cpu;
+mod damage;
 mod geometry;
 mod gpu;
 mod graph;
 mod impact;
+mod joints;
+mod linkage;
 mod momentum;
 mod overlaps;
+mod schedule;
 mod settings;
 mod simulation;
+mod standing;
+mod statics;
 mod stress;
+mod ties;
 
 pub use backend::{Backend, Body, Profile, Settings};
 pub use settings::SolverOptions;
 pub use simulation::{Processor, Simulation};
+pub use standing::{Scope, Standing};
 
 use crate::error::{Error, Result};
 

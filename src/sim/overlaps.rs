@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use glam::DVec3;
 
-use super::{Backend, clusters::Clusters, geometry};
+use super::{Backend, clusters::Clusters};
 use crate::{
     error::Result,
     model::{Model, PieceId},
@@ -53,7 +53,7 @@ fn depths(
     backend: &mut dyn Backend,
 ) -> Result<BTreeMap<(u32, Option<u32>), f64>> {
     let object = |id: PieceId| model.pieces[id as usize].object;
-    let size = |id: PieceId| geometry::size(model, id);
+    let size = |id: PieceId| model.size_of(id);
     let mut depths = BTreeMap::new();
     let mut note = |pair, depth: f64, size: f64| {
         if depth > TOLERANCE * size {
@@ -63,7 +63,7 @@ fn depths(
     };
     for (id, piece) in (0..).zip(&model.pieces) {
         if model.ground.is_some() && !clusters.get(clusters.id_of(id)).fixed {
-            let depth = geometry::reach(&piece.shape, DVec3::NEG_Y) - piece.mass.centre.y;
+            let depth = piece.shape.reach(DVec3::NEG_Y) - piece.mass.centre.y;
             note((piece.object, None), depth, size(id));
         }
     }

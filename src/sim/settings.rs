@@ -1,14 +1,16 @@
 //! The solver's settings, and their defaults for a scene's scale.
 
-use super::Settings;
+use super::{Settings, clusters::Clusters};
 use crate::{
     math::median,
-    mesh::Bounds,
+    mesh::{Bounds, DisjointSets},
     model::{Model, Piece},
 };
 
 /// Pieces of at least this size get 60 steps a second and 4 substeps.
 const ORDINARY_SIZE: f64 = 0.1;
+
+const MOST_SUBSTEPS_FOR_JOINTS: f64 = 32.0;
 
 /// A scene's say in how it is simulated. What it leaves out suits the size of its pieces.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,6 +42,35 @@ impl SolverOptions {
             sleep: self.sleep && gravity > 0.0,
         }
     }
+}
+
+/// A link stretches with the mass that hangs from it, and with the square of the substep. So a
+/// heavy load on light links needs more of them.
+pub fn substeps_for_joints(model: &Model, clusters: &Clusters) -> u32 {
+    let mut sets = DisjointSets::new(clusters.list.len());
+    for joint in &model.joints {
+        let [a, b] =
+            [joint.piece, joint.base.unwrap_or(joint.piece)].map(|piece| clusters.id_of(piece));
+        if !clusters.get(a).fixed && !clusters.get(b).fixed {
+            sets.join(a, b);
+        }
+    }
+    let (set_of, count) = sets.into_labels();
+    let mut masses = vec![Vec::new(); count];
+    set_of
+        .iter()
+        .zip(&clusters.list)
+        .for_each(|(&set, cluster)| masses[set as usize].push(cluster.mass.mass));
+    let ratio = |masses: &Vec<f64>| {
+        masses.iter().sum::<f64>() / median(masses.iter().copied()).unwrap_or(1.0)
+    };
+    masses
+        .iter()
+        .map(ratio)
+        .fold(0.0, f64::max)
+        .sqrt()
+        .min(MOST_SUBSTEPS_FOR_JOINTS)
+        .ceil() as u32
 }
 
 /// The median edge of a cube of a piece's volume.

@@ -4,8 +4,18 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Backend, Settings, SolverOptions, clusters::Clusters, cpu::CpuBackend, gpu::GpuBackend,
-    impact::Breaker, overlaps,
+    Backend, Settings, SolverOptions,
+    backend::{BodyId, Push},
+    clusters::Clusters,
+    cpu::CpuBackend,
+    damage::Damage,
+    gpu::GpuBackend,
+    impact::Breaker,
+    joints::Joints,
+    overlaps,
+    schedule::{Schedule, keyed_motion},
+    settings::substeps_for_joints,
+    statics::Statics,
 };
 use crate::{
     error::{Error, Result},
@@ -32,22 +42,23 @@ impl Processor {
 }
 
 pub struct Simulation<'m> {
-    model: &'m Model,
+    pub(super) model: &'m Model,
     object_names: &'m [String],
     breaker: Breaker<'m>,
-    /// How many impacts have been solved for stress.
-    pub solved_impacts: usize,
-    settings: Settings,
+    pub(super) settings: Settings,
     steps_a_frame: u32,
-    backend: Box<dyn Backend>,
-    state: State,
+    pub(super) backend: Box<dyn Backend>,
+    pub(super) state: State,
 }
 
 /// What changes outside the back end.
 #[derive(Serialize, Deserialize)]
-struct State {
+pub(super) struct State {
     steps: u64,
-    clusters: Clusters,
+    pub clusters: Clusters,
+    pub schedule: Schedule,
+    pub statics: Statics,
+    pub joints: Joints,
     /// Since the last frame was taken, which is before any save.
     #[serde(skip)]
     breaks: Vec<Break>,
@@ -61,25 +72,32 @@ impl<'m> Simulation<'m> {
         options: &SolverOptions,
         processor: &Processor,
     ) -> Result<Self> {
-        let settings = options.settings(model);
-        let breaker = Breaker::new(model, settings);
-        let clusters = Clusters::new(model, &breaker.graph);
+        let mut clusters = Clusters::new(model);
+        let mut settings = options.settings(model);
+        if options.substeps.is_none() {
+            settings.substeps = settings.substeps.max(substeps_for_joints(model, &clusters));
+        }
+        let schedule = Schedule::new(model, &mut clusters);
         let mut backend = processor.backend(model, settings)?;
         let bodies: Vec<_> = (clusters.ids().into_iter())
             .map(|id| (clusters.first_body(id, model), &clusters.get(id).pieces[..]))
             .collect();
         backend.set_bodies(&bodies)?;
+        let mut joints = Joints::new(model);
+        joints.before_step([0.0, settings.step], model, &mut clusters, &mut *backend)?;
         Ok(Self {
             model,
             object_names,
-            breaker,
-            solved_impacts: 0,
+            breaker: Breaker::new(model, &clusters, settings),
             settings,
             steps_a_frame: (settings.step * options.fps).recip().round() as u32,
             backend,
             state: State {
                 steps: 0,
                 clusters,
+                schedule,
+                statics: Statics::new(model, &settings),
+                joints,
                 breaks: Vec::new(),
             },
         })
@@ -94,21 +112,66 @@ impl<'m> Simulation<'m> {
     /// Simulates to the next frame.
     pub fn advance(&mut self) -> Result<Frame> {
         for _ in 0..self.steps_a_frame {
-            let (time, backend) = (self.time(), &mut *self.backend);
-            let State {
-                clusters, breaks, ..
-            } = &mut self.state;
-            self.solved_impacts += self.breaker.before_step(time, clusters, backend, breaks)?;
-            backend.step()?;
-            self.state.steps += 1;
+            self.step()?;
         }
         self.frame()
+    }
+
+    fn step(&mut self) -> Result<()> {
+        let (model, time, step) = (self.model, self.time(), self.settings.step);
+        let State {
+            steps,
+            clusters,
+            schedule,
+            statics,
+            joints,
+            breaks,
+        } = &mut self.state;
+        let (backend, damage) = (
+            &mut *self.backend,
+            &mut Damage {
+                model,
+                clusters,
+                breaks,
+                time,
+            },
+        );
+        schedule.before_step(step, damage, backend)?;
+        if !model.bonds.is_empty() {
+            statics.before_step(*steps, damage, backend)?;
+            self.breaker.before_step(damage, backend)?;
+        }
+        joints.before_step([time, step], model, clusters, backend)?;
+        backend.step()?;
+        *steps += 1;
+        joints.after_step(time + step, model, backend)?;
+        if statics.wants_sample(*steps) {
+            self.sample_loads()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn sample_loads(&mut self) -> Result<()> {
+        let pushes = self.pushes(&Vec::from_iter(self.state.clusters.breakable()))?;
+        let State {
+            clusters, statics, ..
+        } = &mut self.state;
+        statics.sample(&pushes, self.model, clusters, &mut *self.backend)
+    }
+
+    /// The resting contacts of these bodies, and all joints.
+    pub(super) fn pushes(&mut self, bodies: &[BodyId]) -> Result<Vec<Push>> {
+        let mut pushes = self.state.joints.pushes(self.model);
+        if !bodies.is_empty() {
+            pushes.extend(self.backend.pushes(bodies)?);
+        }
+        Ok(pushes)
     }
 
     /// The present state, with the impulses and breaks since the previous call.
     pub fn frame(&mut self) -> Result<Frame> {
         let clusters = &self.state.clusters;
-        let motions: Vec<Motion> = match self.state.steps {
+        let mut motions: Vec<Motion> = match self.state.steps {
             // Exactly as the model has them, and not rounded by the back end.
             0 => (clusters.ids().into_iter())
                 .map(|id| clusters.first_body(id, self.model).motion)
@@ -117,6 +180,10 @@ impl<'m> Simulation<'m> {
                 .map(|state| state.motion)
                 .collect(),
         };
+        for (id, motion) in (0..).zip(&mut motions) {
+            *motion = keyed_motion(self.model, clusters, id, self.time(), self.settings.step)
+                .unwrap_or(*motion);
+        }
         if let Some(lost) = motions.iter().position(|motion| !is_finite(motion)) {
             return Err(self.lost(clusters.list[lost].pieces[0]));
         }
@@ -130,6 +197,9 @@ impl<'m> Simulation<'m> {
                 .collect(),
             impulses: self.backend.take_impulses()?,
             breaks: std::mem::take(&mut self.state.breaks),
+            loads: self.state.statics.piece_loads.clone(),
+            joints: self.state.joints.loads(),
+            ties: self.state.joints.ties(),
         })
     }
 
@@ -160,10 +230,11 @@ impl<'m> Simulation<'m> {
 
     /// On a simulation made alike, later frames repeat bit for bit.
     pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        let (state, backend): (State, &[u8]) = super::decode(saved)?;
+        let (mut state, backend): (State, &[u8]) = super::decode(saved)?;
         if state.clusters.cluster_of.len() != self.model.pieces.len() {
             return Err(Error::failure("the saved state belongs to another model"));
         }
+        state.clusters.graph = std::mem::take(&mut self.state.clusters.graph);
         self.state = state;
         self.backend.restore(backend)
     }
@@ -173,12 +244,8 @@ impl<'m> Simulation<'m> {
     }
 
     fn lost(&self, piece: PieceId) -> Error {
-        let object = self.model.pieces[piece as usize].object;
-        let earlier = &self.model.pieces[..piece as usize];
-        let index = earlier
-            .iter()
-            .filter(|piece| piece.object == object)
-            .count();
+        let object = self.model.piece(piece).object;
+        let index = piece - self.model.pieces_of(object).start;
         Error::failure(format!(
             "the motion of piece `{}/{index}` is no longer a finite number at {:.3} s; look for \
              an extreme size, speed or density, or raise `solver.step_rate`",

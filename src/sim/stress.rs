@@ -6,11 +6,12 @@
 
 use glam::{DMat3, DQuat, Mat3A, Vec3A};
 
-use super::{geometry, momentum::turned};
-use crate::{
-    material::Material,
-    model::{Bond, Model, PieceId},
-};
+use super::momentum::turned;
+use crate::model::{Bond, BondId, Model, Mortar, PieceId};
+
+/// A face that fails in compression crushes a piece only if it is this share of the piece's
+/// section. A smaller one just chips.
+const CRUSHING_AREA: f64 = 0.3;
 
 #[derive(Clone, Copy, Debug)]
 pub struct BondLaw {
@@ -23,10 +24,7 @@ pub struct BondLaw {
     pub area: f32,
     /// In pascals a metre.
     pub stiffness: f32,
-    pub tensile: f32,
-    pub shear: f32,
-    pub compressive: f32,
-    pub friction: f32,
+    pub mortar: Mortar,
 }
 
 /// The traction on `Bond::piece` is `mean + gradient × r`.
@@ -36,29 +34,45 @@ pub struct Stress {
     pub gradient: Vec3A,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    Tension,
+    Compression,
+    Shear,
+}
+
 impl BondLaw {
-    /// For a cluster that has turned by `rotation`. The ground is rigid, and as strong as the
-    /// piece on it.
-    pub fn new(model: &Model, bond: &Bond, rotation: DQuat) -> Self {
-        let material = |id: PieceId| &model.materials[model.pieces[id as usize].material as usize];
-        let compliance = |id: PieceId| {
-            let depth = (bond.centre - model.pieces[id as usize].mass.centre).dot(bond.normal);
+    /// For a cluster that has turned by `rotation`. The ground is rigid.
+    pub fn new(model: &Model, bond: &Bond, mortar: Mortar, rotation: DQuat) -> Self {
+        let depth = |id: PieceId| {
+            let depth = (bond.centre - model.piece(id).mass.centre)
+                .dot(bond.normal)
+                .abs();
             // The centre of a concave piece may lie in the plane of its face.
-            depth.abs().max(0.1 * geometry::size(model, id)) / material(id).young
+            let is_shallow =
+                (10.0 * depth).powi(3) * model.material_of(id).density < model.piece(id).mass.mass;
+            if is_shallow {
+                0.1 * model.size_of(id)
+            } else {
+                depth
+            }
         };
-        let [a, b] = [bond.piece, bond.other.unwrap_or(bond.piece)].map(material);
-        let weaker = |strength: fn(&Material) -> f64| strength(a).min(strength(b)).min(1e18) as f32;
+        // The centre of a fixed terrain may lie anywhere.
+        let [own, other] = [Some(bond.piece), bond.other].map(|id| id.map_or(0.0, depth));
+        let is_fixed = |id: Option<PieceId>| id.is_some_and(|id| model.piece(id).fixed);
+        let length = match (is_fixed(Some(bond.piece)), is_fixed(bond.other)) {
+            (true, false) => other + own.min(other),
+            (false, true) => own + own.min(other),
+            _ => own + other,
+        };
         let spread: DMat3 = turned(bond.section, rotation) / bond.area;
         Self {
             normal: (rotation * bond.normal).as_vec3a(),
             spread: spread.as_mat3().into(),
             polar: spread.diagonal().element_sum() as f32,
             area: bond.area as f32,
-            stiffness: (compliance(bond.piece) + bond.other.map_or(0.0, compliance)).recip() as f32,
-            tensile: weaker(|material| material.tensile),
-            shear: weaker(|material| material.shear),
-            compressive: weaker(|material| material.compressive),
-            friction: (0.5 * (a.friction + b.friction)) as f32,
+            stiffness: mortar.young / if length > 0.0 { length } else { own } as f32,
+            mortar,
         }
     }
 
@@ -67,17 +81,66 @@ impl BondLaw {
         gradient * self.polar - self.spread * gradient
     }
 
-    /// The worst ratio of stress to strength on the face: 1 is failing.
-    pub fn load(&self, stress: &Stress) -> f32 {
+    /// The mean tension, and the most that bending, sliding and twisting add anywhere.
+    pub fn parts(&self, stress: &Stress) -> [f32; 4] {
         let tension = stress.mean.dot(self.normal);
         let slope = self.normal.cross(stress.gradient);
         // At the edge of the rectangle that has the same section.
         let bending = (3.0 * slope.dot(self.spread * slope)).abs().sqrt();
         let twisting = stress.gradient.dot(self.normal).abs() * self.polar.sqrt();
-        let shear = (stress.mean - self.normal * tension).length() + twisting;
-        let grip = self.shear - self.friction * tension.min(0.0);
-        let stresses = Vec3A::new(bending + tension, bending - tension, shear);
-        (stresses / Vec3A::new(self.tensile, self.compressive, grip)).max_element()
+        [
+            tension,
+            bending,
+            (stress.mean - self.normal * tension).length(),
+            twisting,
+        ]
+    }
+
+    /// In the order of `Mode`.
+    fn loads(&self, stress: &Stress) -> Vec3A {
+        let ([tension, bending, sliding, twisting], mortar) = (self.parts(stress), &self.mortar);
+        let grip = mortar.shear - mortar.friction * tension.min(0.0);
+        Vec3A::new(bending + tension, bending - tension, sliding + twisting)
+            / Vec3A::new(mortar.tensile, mortar.compressive, grip)
+    }
+
+    /// The worst ratio of stress to strength on the face: 1 is failing.
+    pub fn load(&self, stress: &Stress) -> f32 {
+        self.loads(stress).max_element()
+    }
+
+    pub fn worst(&self, stress: &Stress) -> (f32, Mode) {
+        let loads = self.loads(stress);
+        let worst = loads.max_position();
+        // In a material that is as strong both ways, bending is no reason to crush.
+        let is_pressed = -stress.mean.dot(self.normal) > 0.4 * loads.y * self.mortar.compressive;
+        let pressed = if is_pressed {
+            Mode::Compression
+        } else {
+            Mode::Tension
+        };
+        (loads[worst], [Mode::Tension, pressed, Mode::Shear][worst])
+    }
+
+    /// The piece that gives way when the bond fails in compression: the weaker, or the smaller.
+    pub fn crushes(&self, model: &Model, bond: BondId) -> Option<PieceId> {
+        let bearable =
+            |id: &PieceId| model.material_of(*id).compressive * model.size_of(*id).powi(2);
+        let pieces = model.bonds[bond as usize]
+            .pieces()
+            .filter(|&id| !model.piece(id).fixed);
+        let weaker = pieces.min_by(|a, b| bearable(a).total_cmp(&bearable(b)))?;
+        (f64::from(self.area) > CRUSHING_AREA * model.size_of(weaker).powi(2)).then_some(weaker)
+    }
+}
+
+impl Mode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tension => "tension",
+            Self::Compression => "compression",
+            Self::Shear => "shear",
+        }
     }
 }
 
@@ -93,7 +156,8 @@ mod tests {
         let (mut stage, beam) = (Stage::new(), Solid::cuboid(dvec3(1.0, 0.2, 0.1)));
         let halves = (Pattern::Grid { cells: [2, 1, 1] }, 1);
         (stage.cut(&beam, halves, DVec3::ZERO, &Behaviour::default())).unwrap();
-        BondLaw::new(&stage.model, &stage.model.bonds[0], DQuat::IDENTITY)
+        let bond = &stage.model.bonds[0];
+        BondLaw::new(&stage.model, bond, bond.mortar, DQuat::IDENTITY)
     }
 
     fn assert_near(measured: f32, right: f32) {

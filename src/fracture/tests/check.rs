@@ -32,6 +32,24 @@ pub fn grid(solid: &Solid, cells: [usize; 3]) -> Fracture {
 
 #[track_caller]
 pub fn at_sites(solid: &Solid, sites: &[DVec3]) -> Fracture {
+    let (cut, corners) = cut_at(solid, sites);
+    check(solid, &cut, &corners, &format!("sites {sites:?}"));
+    cut
+}
+
+/// Where a wall runs within rounding of a face of the solid, the film between them is neither
+/// clearly cap nor clearly surface. Only closure and volume are defined.
+#[track_caller]
+pub fn at_grazing_sites(solid: &Solid, sites: &[DVec3]) {
+    let ((cut, corners), case) = (cut_at(solid, sites), format!("sites {sites:?}"));
+    let pieces = cut.fragments.iter().zip(&corners);
+    let volume: f64 = pieces
+        .map(|(piece, corners)| measure(piece, corners, &case).volume)
+        .sum();
+    assert!((volume / solid.volume() - 1.0).abs() < 1e-6, "{case}");
+}
+
+fn cut_at(solid: &Solid, sites: &[DVec3]) -> (Fracture, Vec<Corners>) {
     let stock = Stock::new(solid);
     let moved: Vec<DVec3> = sites.iter().map(|site| site - stock.origin).collect();
     let pieces = cut_cells(
@@ -39,9 +57,7 @@ pub fn at_sites(solid: &Solid, sites: &[DVec3]) -> Fracture {
         &Cells::voronoi(&moved, stock.bounds.diagonal()),
         &|_| (),
     );
-    let (cut, corners) = dress(&stock, pieces, |corners| corners);
-    check(solid, &cut, &corners, &format!("sites {sites:?}"));
-    cut
+    dress(&stock, pieces, |corners| corners)
 }
 
 #[derive(Default)]

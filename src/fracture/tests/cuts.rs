@@ -1,7 +1,7 @@
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use super::{
-    check::{at_sites, cut, grid, voronoi},
+    check::{at_grazing_sites, at_sites, cut, grid, voronoi},
     shapes::*,
 };
 use crate::{
@@ -108,7 +108,11 @@ fn a_shaken_lattice_of_sites_is_cut_soundly() {
                 sites.push(site + random.direction() * shake);
             }
         }
-        at_sites(solid, &sites);
+        if (1e-13..1e-7).contains(&shake) {
+            at_grazing_sites(solid, &sites);
+        } else {
+            at_sites(solid, &sites);
+        }
     }
 }
 

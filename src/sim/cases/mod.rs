@@ -2,10 +2,13 @@
 
 mod concave;
 mod flight;
+mod jointed;
+mod loaded;
 mod repeating;
 mod resting;
 mod stage;
 mod strength;
+mod terrain;
 
 use std::{fmt, ops::RangeInclusive};
 
@@ -63,6 +66,15 @@ cases! {
     },
     concave::{loose_concave_object, cube_in_notch},
     strength::{heavy_ball_and_wall, small_ball_and_wall, plug_in_wall, dropped_cube, momentum},
+    loaded::{
+        cantilever_of_blocks, voronoi_cantilever, toppled_chimney, weight_on_beam, spinning_rod,
+        crushed_column, unanchored_tower, reinforced_beam,
+    },
+    jointed::{
+        breaking_joint, keyed_joint, pendulum, hinge, slider, cone_twist, weld, spring, rope,
+        heavy_chain, jointed_cluster, keyed_ram,
+    },
+    terrain::{sliding_over_triangles, rubble_in_valley},
     repeating::{thread_count, save_and_restore},
 }
 

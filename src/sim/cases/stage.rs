@@ -3,13 +3,16 @@
 use glam::{DAffine3, DQuat, DVec3};
 
 use crate::{
+    curve::{Curve, Varying},
     error::{Error, Result},
     fracture::{Pattern, fracture},
     frame::Frame,
     material::{CONCRETE, Material, STEEL},
     math::{Motion, Random},
-    mesh::{Hull, Solid},
-    model::{Behaviour, Model, Piece, PieceId, Shape},
+    mesh::{Hull, Sheet, Solid, soup::Mesh},
+    model::{
+        Behaviour, Joint, JointKind, JointParameter, JointSet, Model, Piece, PieceId, Shape, Track,
+    },
     sim::{Processor, Simulation, SolverOptions},
 };
 
@@ -20,6 +23,7 @@ pub const FPS: f64 = 24.0;
 pub struct Stage {
     pub model: Model,
     pub sleep: bool,
+    pub substeps: Option<u32>,
     names: Vec<String>,
 }
 
@@ -37,14 +41,9 @@ impl Stage {
 
     pub fn of(material: Material) -> Self {
         Self {
-            model: Model {
-                pieces: Vec::new(),
-                bonds: Vec::new(),
-                materials: vec![material, STEEL],
-                gravity: DVec3::NEG_Y * G,
-                ground: Some(0),
-            },
+            model: Model::new(vec![material, STEEL], DVec3::NEG_Y * G, Some(0)),
             sleep: true,
+            substeps: None,
             names: Vec::new(),
         }
     }
@@ -129,6 +128,61 @@ impl Stage {
         self.model.add_object(cut, behaviour).map(drop)
     }
 
+    pub fn sheet(&mut self, mesh: &Mesh) -> Result<()> {
+        self.name_object();
+        self.model.add_sheet(
+            Sheet::new(mesh).ok_or(Error::failure("a sheet is empty"))?,
+            0,
+        );
+        Ok(())
+    }
+
+    /// Between a piece and a base, or the world.
+    pub fn joint(
+        &mut self,
+        kind: JointKind,
+        (piece, base): (PieceId, Option<PieceId>),
+        anchors: [DVec3; 2],
+        parameters: &[(JointParameter, f64)],
+    ) -> &mut JointSet {
+        let set = self.model.joint_sets.len() as u32;
+        self.model.joints.push(Joint {
+            set,
+            piece,
+            base,
+            anchors,
+            axis: DVec3::Z,
+        });
+        let parameters = parameters
+            .iter()
+            .map(|&(parameter, value)| (parameter, Varying::constant(value)))
+            .collect();
+        self.model.joint_sets.push_mut(JointSet {
+            kind,
+            parameters,
+            collide: true,
+        })
+    }
+
+    /// Keys the last object to move steadily from `from` to `to`, turning by `degrees`.
+    pub fn key(&mut self, [from, to]: [DVec3; 2], degrees: DVec3, seconds: f64) {
+        let curves = |from: DVec3, to: DVec3| {
+            [0, 1, 2].map(|axis| Curve {
+                keys: vec![[0.0, from[axis]], [seconds, to[axis]]],
+                smooth: false,
+            })
+        };
+        let object = self.names.len() as u32 - 1;
+        self.model
+            .pieces_of(object)
+            .for_each(|piece| self.model.pieces[piece as usize].fixed = true);
+        self.model.tracks.push(Track {
+            object,
+            position: curves(from, to),
+            angles: curves(DVec3::ZERO, degrees),
+        });
+    }
+
     pub fn last_piece(&self) -> PieceId {
         self.model.pieces.len() as PieceId - 1
     }
@@ -143,7 +197,7 @@ impl Stage {
         let options = SolverOptions {
             fps: FPS,
             step_rate: None,
-            substeps: None,
+            substeps: self.substeps,
             sleep: self.sleep,
         };
         let mut simulation = Simulation::new(&self.model, &self.names, &options, processor)?;

@@ -21,7 +21,7 @@ pub struct Slot {
     pub body: Body,
     /// Where the origin of rapier's body lay at frame 0. It stays when pieces leave, so that the
     /// colliders of the others can stay too.
-    anchor: DVec3,
+    pub anchor: DVec3,
     /// The solver's mass over the true one.
     pub mass_factor: f32,
 }
@@ -112,6 +112,7 @@ impl CpuBackend {
         let pose = Pose::from_parts(self.units.point(position), rotation.as_quat().normalize());
         let rigid = &mut state.world.bodies[slot.handle];
         let kind = match body.fixed {
+            true if body.motion.is_moving() => RigidBodyType::KinematicVelocityBased,
             true => RigidBodyType::Fixed,
             false => RigidBodyType::Dynamic,
         };

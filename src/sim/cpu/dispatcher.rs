@@ -1,8 +1,10 @@
-//! Sends rapier's narrow phase to our own manifolds for hulls and the ground.
+//! Sends rapier's narrow phase to our own manifolds for hulls, triangles and the ground.
 //!
 //! parry clips only the first four corners of a face, on which a Voronoi piece rocks for ever,
 //! and rapier cuts its five points down to one while they are still apart, which spins a block
 //! that lands flat.
+
+use std::sync::Arc;
 
 use rapier3d::{
     parry::query::{
@@ -17,9 +19,10 @@ use rapier3d::{
     prelude::{ContactData, ContactManifold, ContactManifoldData, Pose, Real, Shape, Vector},
 };
 
-use super::manifold;
+use super::{facets::Bends, manifold};
 
-pub struct Dispatcher;
+#[derive(Clone)]
+pub struct Dispatcher(pub Arc<Bends>);
 
 impl PersistentQueryDispatcher<ContactManifoldData, ContactData> for Dispatcher {
     fn contact_manifolds(
@@ -51,7 +54,7 @@ impl PersistentQueryDispatcher<ContactManifoldData, ContactData> for Dispatcher 
             }
             (None, None) => {
                 manifolds.resize_with(1, ContactManifold::new);
-                manifold::update(pose, a, b, reach, &mut manifolds[0]);
+                manifold::update(pose, [a, b], reach, &self.0, &mut manifolds[0]);
             }
         }
         Ok(())
@@ -67,7 +70,7 @@ impl PersistentQueryDispatcher<ContactManifoldData, ContactData> for Dispatcher 
         reach: Real,
         manifold: &mut ContactManifold,
     ) -> Result<(), Unsupported> {
-        manifold::update(pose, a, b, reach, manifold);
+        manifold::update(pose, [a, b], reach, &self.0, manifold);
         Ok(())
     }
 }

@@ -1,10 +1,17 @@
-//! The one walk over the contacts after a step.
+//! What the contacts did in the last step.
 
-use rapier3d::prelude::{ColliderHandle, ContactManifold, ContactPair, NEW_CONTACT_BIT, Vector};
+use glam::DVec3;
+use rapier3d::{
+    parry::query::TrackedContact,
+    prelude::{ColliderHandle, ContactData, ContactManifold, ContactPair, NEW_CONTACT_BIT, Vector},
+};
 use rayon::prelude::*;
 
 use super::{CpuBackend, pinching};
-use crate::{model::PieceId, sim::backend::BodyId};
+use crate::{
+    model::PieceId,
+    sim::backend::{BodyId, Push},
+};
 
 /// What the contacts of some awake bodies did.
 #[derive(Default)]
@@ -18,6 +25,7 @@ struct Gathered {
 impl CpuBackend {
     pub(super) fn gather_impulses(&mut self) {
         let mut awake = self.state.awake_bodies();
+        awake.retain(|&id| !self.state.slots[id as usize].body.fixed);
         // Neighbours in this order are mostly neighbours in memory.
         awake.sort_unstable();
         let batches: Vec<Gathered> = (awake.par_chunks(256))
@@ -105,6 +113,61 @@ impl CpuBackend {
             .then(|| velocity + away * ((speed * speed + missed).sqrt() - speed))
     }
 
+    pub(super) fn find_pushes(&self, bodies: &[BodyId]) -> Vec<Push> {
+        let mut bodies = bodies.to_vec();
+        bodies.sort_unstable();
+        let pushes_on = |&id: &BodyId| {
+            // A pair of two listed bodies is taken from its first collider.
+            let is_listed = |collider| {
+                self.state
+                    .body_of(collider)
+                    .is_some_and(|id| bodies.binary_search(&id).is_ok())
+            };
+            let pairs = self
+                .pairs_of(id)
+                .filter(move |&(own, pair)| own == pair.collider1 || !is_listed(pair.collider1));
+            pairs.flat_map(|(_, pair)| {
+                pair.manifolds()
+                    .iter()
+                    .filter_map(move |manifold| self.push(pair, manifold))
+            })
+        };
+        let mut pushes: Vec<Push> = bodies.par_iter().flat_map_iter(pushes_on).collect();
+        pushes.sort_by_key(|push| (push.piece, push.other));
+        pushes
+    }
+
+    /// From the impulses of the last substep, at the centre of pressure.
+    fn push(&self, pair: &ContactPair, manifold: &ContactManifold) -> Option<Push> {
+        let points = || solved_points(manifold);
+        let pressure = Some(
+            points()
+                .map(|point| point.data.warmstart_impulse)
+                .sum::<f32>(),
+        )
+        .filter(|&sum| sum > 0.0)?;
+        let local = points()
+            .map(|point| point.local_p1 * point.data.warmstart_impulse)
+            .sum::<Vector>()
+            / pressure;
+        let on_collider = manifold.subshape_pos1().map_or(local, |pose| pose * local);
+        let impulse =
+            points().next()?.data.warmstart_tangent_world - manifold.data.normal * pressure;
+        let force = impulse.as_dvec3() * (self.units.world_impulse(1.0) / self.substep());
+        let first = self.state.piece_of(pair.collider1, manifold.subshape1);
+        let second = self.state.piece_of(pair.collider2, manifold.subshape2);
+        Some(Push {
+            piece: first.or(second)?,
+            other: first.and(second),
+            point: self
+                .units
+                .world_point(self.state.world.colliders[pair.collider1].position() * on_collider),
+            force: if first.is_some() { force } else { -force },
+            torque: DVec3::ZERO,
+            is_joint: false,
+        })
+    }
+
     /// Each with the body's own collider.
     pub(super) fn pairs_of(
         &self,
@@ -120,9 +183,16 @@ impl CpuBackend {
 }
 
 /// Points that the solver left out keep an old impulse, so they are not counted.
+fn solved_points(manifold: &ContactManifold) -> impl Iterator<Item = &TrackedContact<ContactData>> {
+    (manifold.data.solver_contacts.iter()).filter_map(|contact| {
+        manifold
+            .points
+            .get((contact.contact_id[0] & !NEW_CONTACT_BIT) as usize)
+    })
+}
+
 pub fn normal_impulse(manifold: &ContactManifold) -> f32 {
-    (manifold.data.solver_contacts.iter())
-        .map(|contact| (contact.contact_id[0] & !NEW_CONTACT_BIT) as usize)
-        .map(|point| manifold.points[point].data.impulse)
+    solved_points(manifold)
+        .map(|point| point.data.impulse)
         .sum()
 }

@@ -14,34 +14,58 @@ use rapier3d::{
 };
 use smallvec::SmallVec;
 
+use super::facets::{self, Bends};
+
 /// The cosine within which the closest direction is taken to be a face's normal.
 const FLUSH: f32 = 0.9998;
 /// How much farther than `reach` points are kept, since a body may turn as well as move.
-const SPARE_REACH: f32 = 0.25;
+pub const SPARE_REACH: f32 = 0.25;
 /// How far a point may have moved and still be warm started.
 const SAME_POINT: f32 = 0.1;
 
 /// On the second shape, in the frame of the first.
 #[derive(Clone, Copy)]
-struct Point {
-    position: Vector,
-    gap: f32,
+pub struct Point {
+    pub position: Vector,
+    pub gap: f32,
 }
 
-type Points = SmallVec<[Point; 16]>;
+pub type Points = SmallVec<[Point; 16]>;
 type Polygon = SmallVec<[Vector; 16]>;
 
-pub fn update(pose: &Pose, a: &dyn Shape, b: &dyn Shape, reach: f32, out: &mut ContactManifold) {
-    if let Some(ground) = a.as_cuboid() {
-        let points = on_ground(pose, ground.half_extents.y, b, reach);
-        store(pose, Vector::Y, points, out);
-    } else if let Some(ground) = b.as_cuboid() {
-        let inverse = pose.inverse();
-        let mut points = on_ground(&inverse, ground.half_extents.y, a, reach);
+pub fn update(
+    pose: &Pose,
+    [a, b]: [&dyn Shape; 2],
+    reach: f32,
+    bends: &Bends,
+    out: &mut ContactManifold,
+) {
+    let on_scenery = |pose: &Pose, scenery: &dyn Shape, shape: &dyn Shape| match (
+        scenery.as_cuboid(),
+        scenery.as_triangle(),
+    ) {
+        (Some(ground), _) => Some((
+            Vector::Y,
+            on_ground(pose, ground.half_extents.y, shape, reach),
+        )),
+        (_, Some(triangle)) => Some(
+            facets::contact(&bends.facet(triangle), pose, shape, reach)
+                .unwrap_or((Vector::Y, Points::new())),
+        ),
+        _ => None,
+    };
+    let is_scenery =
+        |shape: &dyn Shape| shape.as_cuboid().is_some() || shape.as_triangle().is_some();
+    if let Some((normal, points)) = on_scenery(pose, a, b) {
+        store(pose, normal, points, out);
+    } else if let Some((normal, mut points)) = is_scenery(b)
+        .then(|| on_scenery(&pose.inverse(), b, a))
+        .flatten()
+    {
         for point in &mut points {
-            point.position = pose * (point.position - Vector::Y * point.gap);
+            point.position = pose * (point.position - normal * point.gap);
         }
-        store(pose, pose.rotation * Vector::NEG_Y, points, out);
+        store(pose, pose.rotation * -normal, points, out);
     } else if let (Some(a), Some(b)) = (a.as_convex_polyhedron(), b.as_convex_polyhedron()) {
         between_hulls(pose, a, b, reach, out);
     } else if (DefaultQueryDispatcher)
@@ -128,13 +152,13 @@ fn checked(
     axes[best(&axes, separation)]
 }
 
-struct Face {
-    normal: Vector,
-    corners: Polygon,
+pub struct Face {
+    pub normal: Vector,
+    pub corners: Polygon,
 }
 
 impl Face {
-    fn towards(hull: &ConvexPolyhedron, pose: &Pose, direction: Vector) -> Self {
+    pub fn towards(hull: &ConvexPolyhedron, pose: &Pose, direction: Vector) -> Self {
         let local = pose.rotation.inverse() * direction;
         let face = &hull.faces()[best(hull.faces(), |face| face.normal.dot(local))];
         let first = face.first_vertex_or_edge as usize;
@@ -175,7 +199,7 @@ impl Face {
 }
 
 /// The contact normal, and the corners of the area that the two faces share along it.
-fn overlap_of_faces([a, b]: &[Face; 2], direction: Vector) -> (Vector, Points) {
+pub fn overlap_of_faces([a, b]: &[Face; 2], direction: Vector) -> (Vector, Points) {
     let (facing_a, facing_b) = (a.normal.dot(direction), -b.normal.dot(direction));
     // The margin keeps two flush faces from trading roles.
     let from_a = facing_a + 1e-5 >= facing_b;

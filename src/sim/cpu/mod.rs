@@ -2,10 +2,13 @@
 
 mod bodies;
 mod dispatcher;
+mod facets;
 mod impulses;
+mod joints;
 mod manifold;
 mod pinching;
 mod query;
+mod rows;
 mod shapes;
 mod units;
 
@@ -15,11 +18,14 @@ use glam::DVec3;
 use rapier3d::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::backend::{Backend, Body, BodyId, BodyState, Contact, Settings};
+use super::{
+    backend::{Backend, Body, BodyId, BodyState, Contact, Push, Settings},
+    linkage::{JointId, JointState, Linkage},
+};
 use crate::{
     error::{Error, Result},
     frame::PieceImpulse,
-    model::{Model, PieceId},
+    model::{JointParameter, Model, PieceId},
 };
 use bodies::Slot;
 use dispatcher::Dispatcher;
@@ -31,6 +37,9 @@ pub struct CpuBackend {
     units: Units,
     shapes: Shapes,
     state: State,
+    /// Whether each substep is a step of rapier's. It reports only a joint's last substep, which
+    /// would miss most jerks, and springs and motors are solved between its steps.
+    single_substeps: bool,
 }
 
 /// All that changes.
@@ -42,6 +51,7 @@ struct State {
     /// By a collider's index: the piece that each of its parts belongs to.
     parts: Vec<Vec<PieceId>>,
     body_of_piece: Vec<BodyId>,
+    joints: joints::Joints,
     watched_bodies: usize,
     /// The largest and the summed impulse of each piece.
     impulses: Vec<[f32; 2]>,
@@ -59,12 +69,16 @@ impl CpuBackend {
         let mut world = PhysicsWorld::new();
         world.gravity = units.vector(model.gravity);
         world.integration_parameters = parameters(&settings, world.gravity);
-        world.narrow_phase.set_query_dispatcher(Dispatcher);
+        let shapes = Shapes::new(model, &units);
+        world
+            .narrow_phase
+            .set_query_dispatcher(shapes.dispatcher.clone());
         let mut state = State {
             world,
             slots: Vec::new(),
             parts: Vec::new(),
             body_of_piece: vec![0; model.pieces.len()],
+            joints: Default::default(),
             watched_bodies: 0,
             impulses: vec![[0.0; 2]; model.pieces.len()],
             bearing_down: Vec::new(),
@@ -77,11 +91,54 @@ impl CpuBackend {
             let handle = state.world.colliders.insert(ground);
             state.publish_bounds(handle);
         }
+        let limits = {
+            use JointParameter::*;
+            [
+                BreakForce,
+                BreakTorque,
+                Stiffness,
+                Damping,
+                AngularStiffness,
+                AngularDamping,
+                MotorSpeed,
+                MotorStrength,
+            ]
+        };
         Self {
             settings,
-            shapes: Shapes::new(model, &units),
+            shapes,
             units,
             state,
+            single_substeps: model
+                .joint_sets
+                .iter()
+                .any(|set| limits.iter().any(|&limit| set.get(limit).is_some())),
+        }
+    }
+
+    /// In so many calls to rapier.
+    fn step_in_parts(&mut self, parts: u32) {
+        let whole = self.state.world.integration_parameters;
+        self.state.world.integration_parameters = IntegrationParameters {
+            dt: whole.dt / parts as f32,
+            num_solver_iterations: whole.num_solver_iterations / parts as usize,
+            ..whole
+        };
+        for part in 0..parts {
+            self.start_joints();
+            let hooks = bodies::PassingThrough(&self.state.slots);
+            self.state.world.step_with_events(&hooks, &());
+            self.gather_impulses();
+            self.finish_joints(part == 0, f64::from(parts).recip());
+        }
+        self.state.world.integration_parameters = whole;
+        if parts > 1 {
+            // Queries need boxes that are swept over a whole step.
+            let awake = self.state.awake_bodies().into_iter();
+            let colliders = awake.flat_map(|id| self.state.rigid_body(id).colliders());
+            Vec::from_iter(colliders.copied())
+                .into_iter()
+                .for_each(|collider| self.state.publish_bounds(collider));
         }
     }
 }
@@ -104,6 +161,7 @@ fn parameters(settings: &Settings, gravity: Vector) -> IntegrationParameters {
         max_ccd_substeps: 0,
         // It would merge the impulses of different pieces.
         contact_clustering: false,
+        warmstart_joints: true,
         ..IntegrationParameters::default()
     }
 }
@@ -131,11 +189,28 @@ impl Backend for CpuBackend {
         Ok(self.find_contacts(bodies))
     }
 
+    fn pushes(&mut self, bodies: &[BodyId]) -> Result<Vec<Push>> {
+        Ok(self.find_pushes(bodies))
+    }
+
+    fn set_joints(&mut self, joints: &[(JointId, Option<Linkage>)]) -> Result<()> {
+        joints
+            .iter()
+            .for_each(|(id, linkage)| self.set_joint(*id, linkage.as_ref()));
+        Ok(())
+    }
+
+    fn joint_states(&mut self) -> Result<Vec<JointState>> {
+        Ok(self.state.joints.states.clone())
+    }
+
     fn step(&mut self) -> Result<()> {
         self.weigh_pinched_bodies();
-        let hooks = bodies::PassingThrough(&self.state.slots);
-        self.state.world.step_with_events(&hooks, &());
-        self.gather_impulses();
+        self.step_in_parts(if self.single_substeps {
+            self.settings.substeps
+        } else {
+            1
+        });
         self.curb_rebounds();
         Ok(())
     }
@@ -157,7 +232,7 @@ impl Backend for CpuBackend {
 
     fn restore(&mut self, saved: &[u8]) -> Result<()> {
         self.state = super::decode(saved)?;
-        (self.state.world.narrow_phase).set_query_dispatcher(Dispatcher);
+        (self.state.world.narrow_phase).set_query_dispatcher(self.shapes.dispatcher.clone());
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use rapier3d::{
 };
 use rayon::prelude::*;
 
-use super::{CpuBackend, Dispatcher, bodies::PassingThrough, id_of, impulses, manifold};
+use super::{CpuBackend, bodies::PassingThrough, id_of, impulses, manifold};
 use crate::sim::backend::{BodyId, Contact};
 
 /// Points that touch within this share of a step of the first count as touching together.
@@ -70,10 +70,19 @@ impl CpuBackend {
     ) -> Vec<Contact> {
         let slots = &self.state.slots;
         let collide = |id: BodyId, other: Option<BodyId>| {
-            let fixed = |id: BodyId| slots[id as usize].body.fixed;
+            let given = |id: BodyId| &slots[id as usize].body;
+            let is_still = |id: BodyId| given(id).fixed && !given(id).motion.is_moving();
+            let is_excluded = |other: BodyId| {
+                self.state
+                    .joints
+                    .excluded
+                    .get(&[id.min(other), id.max(other)])
+                    > Some(&0)
+            };
             // A pair of two listed bodies is found from the higher.
             other.is_none_or(|other| other < id || bodies.binary_search(&other).is_err())
-                && !(fixed(id) && other.is_none_or(fixed))
+                && !(is_still(id) && other.is_none_or(is_still))
+                && !other.is_some_and(is_excluded)
                 && !PassingThrough(slots).applies(Some(id), other)
                 && wanted(id, other)
         };
@@ -120,7 +129,7 @@ impl CpuBackend {
             (side.collider).compute_broad_phase_aabb(&world.integration_parameters, &world.bodies);
         let (bodies, colliders) = (&world.bodies, &world.colliders);
         let query = (world.broad_phase).as_query_pipeline(
-            &Dispatcher,
+            &self.shapes.dispatcher,
             bodies,
             colliders,
             QueryFilter::new(),
@@ -149,7 +158,13 @@ impl CpuBackend {
                 let (pose_b, shape_b) = b.part(part_b);
                 let (pose, reach) = (pose_a.inv_mul(&pose_b), margin + travel.length());
                 manifold.clear();
-                manifold::update(&pose, shape_a, shape_b, reach, &mut manifold);
+                manifold::update(
+                    &pose,
+                    [shape_a, shape_b],
+                    reach,
+                    &self.shapes.dispatcher.0,
+                    &mut manifold,
+                );
                 (manifold.subshape1, manifold.subshape2) = (part_a, part_b);
                 found.extend(self.contact(a, b, &pose_a, &manifold));
             }

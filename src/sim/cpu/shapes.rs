@@ -5,10 +5,10 @@ use rapier3d::prelude::{ColliderBuilder, MassProperties, Pose, SharedShape, Vect
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::Units;
+use super::{Dispatcher, Units, facets::Bends};
 use crate::{
     material::Material,
-    mesh::{Hull, halve},
+    mesh::{Facet, Hull, halve},
     model::{Model, Piece, PieceId, Shape},
 };
 
@@ -21,6 +21,7 @@ pub struct Shapes {
     pieces: Vec<PieceShape>,
     /// The highest that any piece has.
     pub restitution: f32,
+    pub dispatcher: Dispatcher,
 }
 
 struct PieceShape {
@@ -44,6 +45,16 @@ impl Shapes {
             parts: match &piece.shape {
                 Shape::Sphere { radius } => [SharedShape::ball(radius * scale)].into(),
                 Shape::Hulls(hulls) => hulls.iter().map(|hull| polyhedron(hull, scale)).collect(),
+                Shape::Facets(facets) => {
+                    let triangle =
+                        |Facet {
+                             corners: [a, b, c], ..
+                         }| SharedShape::triangle(a, b, c);
+                    facets
+                        .iter()
+                        .map(|facet| triangle(scaled(facet, scale)))
+                        .collect()
+                }
             },
             centre: piece.mass.centre,
             material: piece.material,
@@ -51,7 +62,16 @@ impl Shapes {
         };
         let pieces: Vec<PieceShape> = model.pieces.par_iter().map(shape).collect();
         let restitutions = pieces.iter().map(|piece| piece.surface.restitution);
+        let mut bends = Bends::default();
+        for piece in &model.pieces {
+            if let Shape::Facets(facets) = &piece.shape {
+                facets
+                    .iter()
+                    .for_each(|facet| bends.add(&scaled(facet, scale)));
+            }
+        }
         Self {
+            dispatcher: Dispatcher(bends.into()),
             restitution: restitutions.fold(0.0, f32::max),
             pieces,
         }
@@ -131,6 +151,13 @@ impl Surface {
 pub fn ground(material: &Material, height: f32) -> ColliderBuilder {
     let Vector { x, y, z } = GROUND_HALF_SIZE;
     (Surface::of(material).on(SharedShape::cuboid(x, y, z))).translation(Vector::Y * (height - y))
+}
+
+fn scaled(facet: &Facet, scale: f32) -> Facet {
+    Facet {
+        corners: facet.corners.map(|corner| corner * scale),
+        ..*facet
+    }
 }
 
 fn polyhedron(hull: &Hull, scale: f32) -> SharedShape {

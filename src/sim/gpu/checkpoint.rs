@@ -2,18 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{GpuBackend, Progress};
+use super::{GpuBackend, Progress, joints::Slot};
 use crate::error::{Error, Result};
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
     progress: Progress,
+    joints: Vec<Slot>,
     arrays: Vec<Vec<u8>>,
 }
 
 impl GpuBackend {
     /// Each array with the number of its elements that matter.
-    fn lasting_arrays(&self) -> [(&'static str, u32); 12] {
+    fn lasting_arrays(&self) -> [(&'static str, u32); 14] {
         let (bodies, hulls) = (self.world.ground_body + 1, self.world.ground_hull + 1);
         let Progress {
             old_pairs,
@@ -33,6 +34,8 @@ impl GpuBackend {
             ("old_manifolds", old_contacts),
             ("old_points", old_contacts),
             ("old_impulses", old_contacts),
+            ("joint_states", self.joints.len() as u32),
+            ("joint_impulses", self.joints.len() as u32),
         ]
     }
 
@@ -42,6 +45,7 @@ impl GpuBackend {
         let checkpoint = Checkpoint {
             arrays: arrays.collect::<Result<_>>()?,
             progress: self.progress,
+            joints: self.joints.clone(),
         };
         postcard::to_stdvec(&checkpoint).map_err(Error::failure)
     }
@@ -49,7 +53,10 @@ impl GpuBackend {
     pub(super) fn read_checkpoint(&mut self, saved: &[u8]) -> Result<()> {
         let checkpoint: Checkpoint = crate::sim::decode(saved)?;
         self.progress = checkpoint.progress;
-        self.collided = None;
+        self.joints = checkpoint.joints;
+        // A slot that the saved state never used must be blank.
+        self.compute.clear("joint_states");
+        self.write_joints()?;
         for ((name, _), bytes) in self.lasting_arrays().into_iter().zip(checkpoint.arrays) {
             self.compute.write(name, &bytes)?;
         }

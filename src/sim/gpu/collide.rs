@@ -76,6 +76,7 @@ impl GpuBackend {
         self.compute.stage("colouring");
         if self.settings.sleep {
             self.compute.run("colour.wake_islands", contacts);
+            self.compute.run("colour.wake_jointed", self.working_joints);
         }
         self.compute.run("colour.count_contacts", contacts);
         self.compute.run("colour.keep_colours", contacts);

@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 use glam::{DMat3, DQuat, DVec3, Quat};
 
-use super::layout::{self, ASLEEP, CHANGED, FIXED, NONE, WATCHED};
+use super::layout::{self, ASLEEP, CHANGED, DRIVEN, FIXED, NONE, WATCHED};
 use crate::{
     math::Motion,
     model::Model,
@@ -45,14 +45,17 @@ pub fn world(model: &Model, settings: &Settings, hull_count: u32) -> layout::Wor
 pub fn body_record(body: &Body, origin: DVec3) -> layout::Body {
     let (axes, inertia) = principal_axes(body.mass.inertia);
     let flag = |set: bool, flag: u32| if set { flag } else { 0 };
-    let moves = f64::from(!body.fixed);
+    let is_driven = body.fixed && body.motion.is_moving();
     layout::Body {
         position: (body.motion.position - origin).as_vec3(),
-        flags: CHANGED | flag(body.fixed, FIXED) | flag(body.watched, WATCHED),
+        flags: CHANGED
+            | flag(body.fixed, FIXED)
+            | flag(body.watched, WATCHED)
+            | flag(is_driven, DRIVEN),
         rotation: body.motion.rotation.normalize().as_quat().to_array(),
-        velocity: (body.motion.velocity * moves).as_vec3(),
+        velocity: body.motion.velocity.as_vec3(),
         mass: body.mass.mass as f32,
-        spin: (body.motion.spin * moves).as_vec3(),
+        spin: body.motion.spin.as_vec3(),
         passes_through: body.passes_through.unwrap_or(NONE),
         rest_centre: (body.mass.centre - origin).as_vec3(),
         principal_axes: axes.as_quat().to_array(),

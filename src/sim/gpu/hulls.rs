@@ -8,7 +8,7 @@ use crate::{
     error::Result,
     gpu::Compute,
     material::Material,
-    mesh::Hull,
+    mesh::{Facet, Hull, area_normal},
     model::{Model, Shape},
 };
 
@@ -37,6 +37,7 @@ impl PackedHulls {
             match &piece.shape {
                 Shape::Sphere { radius } => packed.add_sphere(*radius, of_piece),
                 Shape::Hulls(hulls) => hulls.iter().for_each(|h| packed.add_hull(h, of_piece)),
+                Shape::Facets(facets) => facets.iter().for_each(|f| packed.add_facet(f, of_piece)),
             }
         }
         let floor = model
@@ -72,8 +73,35 @@ impl PackedHulls {
         self.vertex_faces.push(0);
     }
 
+    /// A flat hull with a front and a back. Its bends follow as a third normal.
+    fn add_facet(&mut self, facet: &Facet, of_piece: layout::Hull) {
+        let sides: [(&[u8], _); 2] = [(&[0, 1, 2], facet.normal()), (&[2, 1, 0], -facet.normal())];
+        self.add_convex(&facet.corners, sides.into_iter(), of_piece);
+        self.face_normals
+            .push(pack_vector(Vec3::from(facet.bends) / Facet::FREE_EDGE));
+        self.face_corners.push([0; 2]);
+    }
+
     fn add_hull(&mut self, hull: &Hull, of_piece: layout::Hull) {
-        let points = hull.vertices();
+        let normal = |face| {
+            hull.triangles(face)
+                .map(area_normal)
+                .sum::<DVec3>()
+                .normalize_or(DVec3::Y)
+        };
+        self.add_convex(
+            hull.vertices(),
+            hull.faces().map(|face| (face, normal(face).as_vec3())),
+            of_piece,
+        );
+    }
+
+    fn add_convex<'a>(
+        &mut self,
+        points: &[Vec3],
+        faces: impl Iterator<Item = (&'a [u8], Vec3)>,
+        of_piece: layout::Hull,
+    ) {
         let low = points.iter().fold(Vec3::MAX, |low, point| low.min(*point));
         let high = points
             .iter()
@@ -85,10 +113,8 @@ impl PackedHulls {
         let scaled = points.iter().map(|point| (point - centre) / extent);
         self.vertices.extend(scaled.map(pack_vector));
         self.vertex_faces.resize(self.vertices.len(), 0);
-        for (index, face) in hull.faces().enumerate() {
-            let areas = hull.triangles(face).map(|[a, b, c]| (b - a).cross(c - a));
-            let normal = areas.sum::<DVec3>().normalize_or(DVec3::Y);
-            self.face_normals.push(pack_vector(normal.as_vec3()));
+        for (index, (face, normal)) in faces.enumerate() {
+            self.face_normals.push(pack_vector(normal));
             self.face_corners.push(pack_corners(face));
             for &corner in face {
                 self.vertex_faces[first_vertex + usize::from(corner)] |= 1 << index;

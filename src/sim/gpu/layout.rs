@@ -1,8 +1,10 @@
 //! The shaders' records that the host reads or writes. A test compares them with the WGSL.
 
 use bytemuck::{Pod, Zeroable};
-use glam::Vec3;
+use glam::{Vec2, Vec3};
 use serde::{Deserialize, Serialize};
+
+use crate::sim::linkage::MOST_ROWS;
 
 pub const NONE: u32 = u32::MAX;
 
@@ -10,6 +12,7 @@ pub const FIXED: u32 = 1;
 pub const ASLEEP: u32 = 2;
 pub const WATCHED: u32 = 4;
 pub const CHANGED: u32 = 8;
+pub const DRIVEN: u32 = 32;
 
 pub const COLOURS: usize = 32;
 pub const SHARED: usize = 32;
@@ -53,7 +56,7 @@ records! {
         ground_height: f32, margin: f32, impact_speed: f32, still_distance: f32,
         bias_rate: f32, mass_scale: f32, impulse_scale: f32, push_speed: f32,
         ground_hull: u32, ground_body: u32, pair_capacity: u32, contact_capacity: u32,
-        length: f32; pad 3
+        length: f32, excluded_count: u32; pad 2
     }
     struct Hull {
         centre: Vec3, radius: f32, extent: Vec3, rounding: f32,
@@ -74,6 +77,13 @@ records! {
     struct Report {
         point: Vec3, gap: f32, normal: Vec3, closing_speed: f32,
         a: u32, b: u32, impulse: f32; pad 1
+    }
+    struct Joint {
+        arm_a: Vec3, body_a: u32, arm_b: Vec3, body_b: u32, frame: [f32; 4],
+        shares: Vec2, row_count: u32, serial: u32, rows: [[f32; 4]; MOST_ROWS]
+    }
+    struct JointState {
+        force: Vec3, distance: f32, torque: Vec3, angle: f32, point: Vec3, serial: u32
     }
     struct PieceLoad { largest: f32, total_low: u32, total_high: u32 }
 }

@@ -4,6 +4,7 @@ mod checkpoint;
 mod collide;
 mod convert;
 mod hulls;
+mod joints;
 mod layout;
 mod shaders;
 mod solve;
@@ -18,7 +19,10 @@ use self::{
     hulls::PackedHulls,
     layout::{COLOURS, Capacity, Counters, LOAD_UNITS, NOTED_PARTNERS, PieceLoad, Report},
 };
-use super::backend::{Backend, Body, BodyId, BodyState, Contact, Profile, Settings};
+use super::{
+    backend::{Backend, Body, BodyId, BodyState, Contact, Profile, Push, Settings},
+    linkage::{JointId, JointState, Linkage},
+};
 use crate::{
     error::Result,
     frame::PieceImpulse,
@@ -35,6 +39,9 @@ pub struct GpuBackend {
     /// Whether any material has restitution.
     bouncy: bool,
     progress: Progress,
+    joints: Vec<joints::Slot>,
+    /// One past the last that is not vacant.
+    working_joints: u32,
     /// The coming step's contacts, until an edit or the step outdates them.
     collided: Option<Counters>,
     /// Whether `reports` still holds the impacts of `collided`.
@@ -89,6 +96,8 @@ impl GpuBackend {
                 old_pairs: 0,
                 old_contacts: 0,
             },
+            joints: Vec::new(),
+            working_joints: 0,
             collided: None,
             impacts_reported: false,
         };
@@ -134,7 +143,7 @@ impl GpuBackend {
     }
 
     /// Runs a kernel of `report.wgsl` until all that it lists has room.
-    fn report(&mut self, kernel: &str) -> Result<Vec<Contact>> {
+    fn report(&mut self, kernel: &str) -> Result<Vec<Report>> {
         self.impacts_reported = false;
         loop {
             let mut counters = self.collide()?;
@@ -152,25 +161,44 @@ impl GpuBackend {
         }
     }
 
-    fn read_reports(&mut self, count: u32) -> Result<Vec<Contact>> {
-        if count == 0 {
-            return Ok(Vec::new());
-        }
+    fn report_on(&mut self, bodies: &[BodyId], kernel: &str) -> Result<Vec<Report>> {
+        self.collide()?;
+        self.compute.stage("queries");
+        self.compute.write("named_bodies", bodies)?;
+        self.compute.clear("selected");
+        self.compute.run("edit.select_bodies", bodies.len() as u32);
+        self.report(kernel)
+    }
+
+    /// Sorted by their pieces.
+    fn read_reports(&mut self, count: u32) -> Result<Vec<Report>> {
         let mut reports: Vec<Report> = self.compute.read("reports", count as usize)?;
+        reports.sort_unstable_by_key(|report| (self.pieces_of(report), report.a, report.b));
+        Ok(reports)
+    }
+
+    fn pieces_of(&self, report: &Report) -> (PieceId, Option<PieceId>) {
         let piece = |hull: u32| self.hull_pieces[hull as usize];
-        let other = |hull: u32| (hull != self.world.ground_hull).then(|| piece(hull));
-        reports
-            .sort_unstable_by_key(|report| (piece(report.a), other(report.b), report.a, report.b));
-        let contacts = reports.iter().map(|report| Contact {
-            piece: piece(report.a),
-            other: other(report.b),
-            point: report.point.as_dvec3() + self.settings.origin,
-            normal: report.normal.as_dvec3().normalize_or(DVec3::Y),
-            gap: report.gap.into(),
-            closing_speed: report.closing_speed.into(),
-            impulse: report.impulse.into(),
-        });
-        Ok(contacts.collect())
+        (
+            piece(report.a),
+            (report.b != self.world.ground_hull).then(|| piece(report.b)),
+        )
+    }
+
+    fn as_contacts(&self, reports: &[Report]) -> Vec<Contact> {
+        let contact = |report: &Report| {
+            let (piece, other) = self.pieces_of(report);
+            Contact {
+                piece,
+                other,
+                point: report.point.as_dvec3() + self.settings.origin,
+                normal: report.normal.as_dvec3().normalize_or(DVec3::Y),
+                gap: report.gap.into(),
+                closing_speed: report.closing_speed.into(),
+                impulse: report.impulse.into(),
+            }
+        };
+        reports.iter().map(contact).collect()
     }
 
     /// This step's contacts become the old ones.
@@ -209,20 +237,46 @@ impl Backend for GpuBackend {
             return Ok(Vec::new());
         }
         let counters = self.collide()?;
-        if self.impacts_reported {
-            self.read_reports(counters.reports)
-        } else {
-            self.report("report.report_impacts")
-        }
+        let reports = match self.impacts_reported {
+            true => self.read_reports(counters.reports)?,
+            false => self.report("report.report_impacts")?,
+        };
+        Ok(self.as_contacts(&reports))
     }
 
     fn contacts(&mut self, bodies: &[BodyId]) -> Result<Vec<Contact>> {
-        self.collide()?;
-        self.compute.stage("queries");
-        self.compute.write("named_bodies", bodies)?;
-        self.compute.clear("selected");
-        self.compute.run("edit.select_bodies", bodies.len() as u32);
-        self.report("report.report_selected")
+        if bodies.is_empty() {
+            return Ok(Vec::new());
+        }
+        let reports = self.report_on(bodies, "report.report_selected")?;
+        Ok(self.as_contacts(&reports))
+    }
+
+    fn pushes(&mut self, bodies: &[BodyId]) -> Result<Vec<Push>> {
+        if self.collide()?.contacts == 0 {
+            return Ok(Vec::new());
+        }
+        let reports = self.report_on(bodies, "report.report_pushes")?;
+        let push = |report: &Report| {
+            let (piece, other) = self.pieces_of(report);
+            Push {
+                piece,
+                other,
+                point: report.point.as_dvec3() + self.settings.origin,
+                force: report.normal.as_dvec3() * f64::from(report.impulse / self.world.substep),
+                torque: DVec3::ZERO,
+                is_joint: false,
+            }
+        };
+        Ok(reports.iter().map(push).collect())
+    }
+
+    fn set_joints(&mut self, joints: &[(JointId, Option<Linkage>)]) -> Result<()> {
+        self.edit_joints(joints)
+    }
+
+    fn joint_states(&mut self) -> Result<Vec<JointState>> {
+        self.read_joint_states()
     }
 
     fn step(&mut self) -> Result<()> {

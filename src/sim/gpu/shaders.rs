@@ -12,14 +12,14 @@ macro_rules! shader {
 }
 
 #[rustfmt::skip]
-pub const SHADERS: [Shader; 16] = [
+pub const SHADERS: [Shader; 17] = [
     shader!("edit": "edit"),
     shader!("place": "shared/hull", "collide/place"),
     shader!("tree": "shared/tree", "collide/tree"),
     shader!("pairs": "shared/tree", "collide/pairs"),
     shader!("refresh": "shared/hull", "collide/meeting", "collide/refresh"),
-    shader!("manifold": "shared/hull", "collide/meeting", "collide/separation", "collide/patch", "collide/manifold"),
-    shader!("colour": "collide/colour"),
+    shader!("manifold": "shared/hull", "collide/meeting", "collide/separation", "collide/patch", "collide/facet", "collide/manifold"),
+    shader!("colour": "shared/joint", "collide/colour"),
     shader!("report": "shared/touch", "collide/report"),
     shader!("prepare": "shared/touch", "solve/types", "solve/prepare"),
     shader!("burden": "solve/types", "solve/burden"),
@@ -27,6 +27,7 @@ pub const SHADERS: [Shader; 16] = [
     shader!("push": "solve/types", "solve/nudges", "solve/row", "solve/sweep"; "const SWEEP = PUSH;"),
     shader!("relax": "solve/types", "solve/nudges", "solve/row", "solve/sweep"; "const SWEEP = RELAX;"),
     shader!("bounce": "solve/types", "solve/nudges", "solve/row", "solve/sweep"; "const SWEEP = BOUNCE;"),
+    shader!("joints": "shared/joint", "solve/types", "solve/nudges", "solve/joints"),
     shader!("store": "solve/types", "solve/store"),
-    shader!("sleep": "solve/types", "solve/sleep"),
+    shader!("sleep": "shared/joint", "solve/types", "solve/sleep"),
 ];

@@ -1,4 +1,4 @@
-//! The second half of a step: solve the contacts, move the bodies, and put the still ones to sleep.
+//! The second half of a step: solve the contacts and joints, move the bodies, and put the still ones to sleep.
 
 use super::{
     GpuBackend,
@@ -36,6 +36,15 @@ macro_rules! sweep {
 struct Plan {
     starts: [u32; COLOUR_SLOTS],
     bodies: u32,
+    joints: u32,
+}
+
+/// As in `joints.wgsl`.
+#[derive(Clone, Copy)]
+enum JointPass {
+    WarmStart,
+    Push,
+    Relax,
 }
 
 impl GpuBackend {
@@ -43,6 +52,7 @@ impl GpuBackend {
         let plan = Plan {
             starts: counters.colour_starts,
             bodies: self.progress.bodies,
+            joints: self.working_joints,
         };
         for name in ROW_ARRAYS {
             self.compute
@@ -54,8 +64,13 @@ impl GpuBackend {
         compute.stage("solve");
         for _ in 0..self.settings.substeps {
             plan.accelerate(compute);
+            plan.solve_joints(
+                compute,
+                &[JointPass::WarmStart, JointPass::Push, JointPass::Push],
+            );
             plan.sweep(compute, &sweep!("push"));
             compute.run("integrate.advance", plan.bodies);
+            plan.solve_joints(compute, &[JointPass::Relax]);
             plan.sweep(compute, &sweep!("relax"));
         }
         if self.bouncy {
@@ -104,6 +119,14 @@ impl Plan {
             }
         }
         compute.run("integrate.begin_step", self.bodies);
+        compute.run("joints.begin_joints", self.joints);
+    }
+
+    fn solve_joints(&self, compute: &mut Compute, passes: &[JointPass]) {
+        for &pass in passes.iter().filter(|_| self.joints > 0) {
+            compute.run_with("joints.solve_joints", self.joints, [pass as u32, 0, 0]);
+            compute.run("integrate.apply_nudges", self.bodies);
+        }
     }
 
     fn accelerate(&self, compute: &mut Compute) {
@@ -139,6 +162,7 @@ impl Plan {
     fn sleep(&self, compute: &mut Compute) {
         compute.run("sleep.part_islands", self.bodies);
         compute.run("sleep.join_islands", self.rows());
+        compute.run("sleep.join_jointed", self.joints);
         compute.run("sleep.mark_restless", self.bodies);
         compute.run("sleep.fall_asleep", self.bodies);
     }

@@ -11,9 +11,8 @@ use crate::{
     model::{Model, Piece, PieceId},
     sim::{
         backend::{Backend, Body, BodyId, Contact},
-        clusters::Clusters,
-        geometry::{self, Placed},
-        graph::BondGraph,
+        clusters::{Clusters, Passing},
+        geometry::Placed,
     },
 };
 
@@ -34,12 +33,6 @@ pub struct Clearing<'m> {
 
 impl<'m> Clearing<'m> {
     pub fn new(model: &'m Model, step: f64) -> Self {
-        let bounds = |piece: &Piece| Bounds {
-            min: piece.mass.centre
-                - DVec3::from(DVec3::AXES.map(|axis| geometry::reach(&piece.shape, -axis))),
-            max: piece.mass.centre
-                + DVec3::from(DVec3::AXES.map(|axis| geometry::reach(&piece.shape, axis))),
-        };
         let pieces = if model.bonds.is_empty() {
             &[][..]
         } else {
@@ -47,13 +40,13 @@ impl<'m> Clearing<'m> {
         };
         Self {
             model,
-            tree: BoxTree::new(pieces.iter().map(bounds)),
+            tree: BoxTree::new(pieces.iter().map(Piece::bounds)),
             step,
         }
     }
 
     /// The cluster that a small part broke from.
-    pub fn host(&self, id: BodyId, clusters: &Clusters, graph: &BondGraph) -> Option<BodyId> {
+    pub fn host(&self, id: BodyId, clusters: &Clusters) -> Option<BodyId> {
         let part = clusters.get(id);
         if part.fixed || part.pieces.len() > MOST_PIECES || clusters.passes_through(id).is_some() {
             return None;
@@ -62,10 +55,13 @@ impl<'m> Clearing<'m> {
             cluster if cluster.fixed => f64::MAX,
             cluster => cluster.mass.mass,
         };
-        (part.pieces.iter().flat_map(|&piece| graph.around(piece)))
-            .filter_map(|&(_, other)| Some(clusters.id_of(other?)))
-            .max_by(|&a, &b| weight(a).total_cmp(&weight(b)))
-            .filter(|&host| weight(host) > SMALL * part.mass.mass)
+        (part
+            .pieces
+            .iter()
+            .flat_map(|&piece| clusters.graph.around(piece)))
+        .filter_map(|&(_, other)| Some(clusters.id_of(other?)))
+        .max_by(|&a, &b| weight(a).total_cmp(&weight(b)))
+        .filter(|&host| weight(host) > SMALL * part.mass.mass)
     }
 
     /// Whether a part is still in its socket, and on its way out. `pressed` is an impulse with
@@ -73,7 +69,7 @@ impl<'m> Clearing<'m> {
     pub fn is_leaving(&self, body: &Body, host: &Body, pressed: f64, clusters: &Clusters) -> bool {
         let home = host.motion.of_part(body.mass.centre - host.mass.centre);
         let sizes = clusters.get(body.id).pieces.iter();
-        let size = (sizes.map(|&piece| geometry::size(self.model, piece))).fold(0.0, f64::max);
+        let size = (sizes.map(|&piece| self.model.size_of(piece))).fold(0.0, f64::max);
         let is_quick = |speed: f64| speed * QUICK > size;
         body.motion.position.distance(home.position) < 2.0 * size
             && (is_quick(pressed / body.mass.mass)
@@ -86,7 +82,6 @@ impl<'m> Clearing<'m> {
         &self,
         impacts: &mut Vec<Contact>,
         clusters: &mut Clusters,
-        graph: &BondGraph,
         backend: &mut dyn Backend,
     ) -> Result<()> {
         let bodies = |impact: &Contact, clusters: &Clusters| {
@@ -96,14 +91,20 @@ impl<'m> Clearing<'m> {
         let mut pairs: Vec<[BodyId; 2]> = (impacts.iter())
             .filter_map(|impact| bodies(impact, clusters))
             .flatten()
-            .filter(|&[id, other]| self.host(id, clusters, graph) == Some(other))
+            .filter(|&[id, other]| self.host(id, clusters) == Some(other))
             .collect();
         pairs.sort_unstable();
         pairs.dedup();
         let mut leaving = Vec::new();
-        for [body, host] in clusters.pairs_now(&pairs, backend)? {
+        for [body, host] in bodies_now(&pairs, clusters, backend)? {
             if self.is_leaving(&body, &host, 0.0, clusters) {
-                clusters.set_passing(body.id, Some(host.id));
+                clusters.set_passing(
+                    body.id,
+                    Some(Passing {
+                        host: host.id,
+                        until: 0.0,
+                    }),
+                );
                 leaving.push(clusters.body(body.id, body.motion));
             }
         }
@@ -113,9 +114,18 @@ impl<'m> Clearing<'m> {
     }
 
     /// Makes those that are clear collide again.
-    pub fn release(&self, clusters: &mut Clusters, backend: &mut dyn Backend) -> Result<()> {
+    pub fn release(
+        &self,
+        time: f64,
+        clusters: &mut Clusters,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
         let mut clear = Vec::new();
-        for [body, host] in clusters.pairs_now(&clusters.passing(), backend)? {
+        let due = clusters
+            .passing()
+            .filter(|(_, passing)| passing.until <= time);
+        let pairs = Vec::from_iter(due.map(|(id, passing)| [id, passing.host]));
+        for [body, host] in bodies_now(&pairs, clusters, backend)? {
             let is_moving = body.motion.velocity != host.motion.velocity;
             // One that has come to rest inside stays as it is, rather than be thrown out.
             if is_moving && !self.meets(&body, &host, clusters) {
@@ -136,7 +146,7 @@ impl<'m> Clearing<'m> {
             let centre = own.motion.position;
             let travel = (own.motion.velocity - host.motion.velocity_at(centre)) * self.step;
             let path = Bounds::of([centre, centre + travel].map(to_rest)).grown(own.radius());
-            let slack = SLACK * geometry::size(self.model, piece);
+            let slack = SLACK * self.model.size_of(piece);
             let hits = |other: PieceId| {
                 let other = Placed::in_body(self.model, other, host.mass.centre, &host.motion);
                 !own.misses(&other, travel, other.motion.position - centre, slack)
@@ -149,4 +159,16 @@ impl<'m> Clearing<'m> {
             met
         })
     }
+}
+
+fn bodies_now(
+    pairs: &[[BodyId; 2]],
+    clusters: &Clusters,
+    backend: &mut dyn Backend,
+) -> Result<Vec<[Body; 2]>> {
+    let motions = clusters.motions(pairs.as_flattened().iter().copied(), backend)?;
+    Ok(pairs
+        .iter()
+        .map(|pair| pair.map(|id| clusters.body(id, motions[&id])))
+        .collect())
 }

@@ -9,9 +9,9 @@ use crate::{
     mesh::DisjointSets,
     model::PieceId,
     sim::{
-        backend::{Backend, BodyId, BodyState, Contact},
-        clusters::Cluster,
-        geometry::{self, Placed},
+        backend::{Backend, BodyId, Contact},
+        clusters::{Cluster, Motions},
+        geometry::Placed,
     },
 };
 
@@ -28,12 +28,10 @@ const CONTACTS_A_STRIKER: usize = 500;
 #[derive(Default)]
 pub struct Group {
     pub contacts: Vec<Contact>,
-    pub motions: BTreeMap<BodyId, Motion>,
+    pub motions: Motions,
     /// The moving bodies of the impacts that made the group.
     pub strikers: Vec<BodyId>,
 }
-
-type Motions = BTreeMap<BodyId, Motion>;
 
 impl Group {
     pub fn motion(&self, body: BodyId) -> Motion {
@@ -76,7 +74,7 @@ impl Setting<'_> {
 
     /// `own_speed` is how fast a piece moves towards the other.
     fn threatens(&self, impact: &Contact, own_speed: impl Fn(PieceId) -> f64) -> bool {
-        let mobility = |piece| match self.cluster(piece) {
+        let mobility = |piece| match self.clusters.of_piece(piece) {
             Cluster { fixed: true, .. } => 0.0,
             cluster => cluster.mass.mass.recip(),
         };
@@ -98,12 +96,11 @@ impl Setting<'_> {
 
     /// The work of breaking a piece free. A fixed piece passes no load on.
     fn toughness(&self, piece: PieceId) -> f64 {
-        if !self.cluster(piece).breakable || self.model.pieces[piece as usize].fixed {
+        if !self.clusters.of_piece(piece).breakable || self.model.pieces[piece as usize].fixed {
             return f64::INFINITY;
         }
-        let bonds = self.graph.around(piece).iter().map(|entry| entry.0);
         self.tuning
-            .toughness(bonds.filter(|&bond| self.clusters.holds(bond)))
+            .toughness(self.clusters.whole_bonds(piece), self.clusters)
     }
 
     /// A ball that rolls over a cluster is always about to hit the edge of the next piece, by the
@@ -114,14 +111,22 @@ impl Setting<'_> {
         };
         let [a, b] = [impact.piece, other].map(|id| {
             let motion = &motions[&self.clusters.id_of(id)];
-            Placed::in_body(self.model, id, self.cluster(id).mass.centre, motion)
+            Placed::in_body(
+                self.model,
+                id,
+                self.clusters.of_piece(id).mass.centre,
+                motion,
+            )
         });
         // Two steps, so that a hit at the very end of this one counts.
         let velocity = a.outline_velocity(impact.point) - b.outline_velocity(impact.point);
         let sideways = impact
             .normal
             .reject_from_normalized(velocity.normalize_or_zero());
-        let size = geometry::size(self.model, impact.piece).min(geometry::size(self.model, other));
+        let size = self
+            .model
+            .size_of(impact.piece)
+            .min(self.model.size_of(other));
         a.misses(&b, velocity * (2.0 * self.step), sideways, GRAZE * size)
     }
 
@@ -153,18 +158,8 @@ impl Setting<'_> {
 
     fn motions(&self, contacts: &[Contact], backend: &mut dyn Backend) -> Result<Motions> {
         let pieces = contacts.iter().flat_map(Contact::pieces);
-        let bodies = Vec::from_iter(BTreeSet::from_iter(
-            pieces.map(|piece| self.clusters.id_of(piece)),
-        ));
-        if bodies.is_empty() {
-            return Ok(Motions::new());
-        }
-        let states = backend.states(&bodies)?;
-        let motion = |(body, state): (BodyId, &BodyState)| match self.clusters.get(body).fixed {
-            true => (body, self.clusters.first_body(body, self.model).motion),
-            false => (body, state.motion),
-        };
-        Ok(bodies.into_iter().zip(&states).map(motion).collect())
+        self.clusters
+            .motions(pieces.map(|piece| self.clusters.id_of(piece)), backend)
     }
 
     /// What can neither move nor break joins no two groups.
@@ -175,8 +170,9 @@ impl Setting<'_> {
         strikers: &BTreeSet<BodyId>,
     ) -> Vec<Group> {
         let members = |contact: &Contact| {
-            (contact.pieces().map(|piece| self.clusters.id_of(piece)))
-                .filter(|&body| self.clusters.get(body).breakable || !self.clusters.get(body).fixed)
+            (contact.pieces().map(|piece| self.clusters.id_of(piece))).filter(|&body| {
+                self.clusters.get(body).breakable || !self.clusters.get(body).is_still()
+            })
         };
         let bodies = Vec::from_iter(motions.keys().copied());
         let place = |body: BodyId| bodies.partition_point(|&other| other < body) as u32;
@@ -205,10 +201,6 @@ impl Setting<'_> {
 
     pub fn moving_bodies(&self, contact: &Contact) -> impl Iterator<Item = BodyId> {
         (contact.pieces().map(|piece| self.clusters.id_of(piece)))
-            .filter(|&body| !self.clusters.get(body).fixed)
-    }
-
-    fn cluster(&self, piece: PieceId) -> &Cluster {
-        self.clusters.get(self.clusters.id_of(piece))
+            .filter(|&body| !self.clusters.get(body).is_still())
     }
 }

@@ -16,11 +16,9 @@ use super::{
 };
 use crate::{
     math::{MassProperties, Motion},
-    model::PieceId,
+    model::{BondId, PieceId},
     sim::{
         backend::{BodyId, Contact},
-        geometry,
-        graph::BondId,
         momentum::turned,
     },
 };
@@ -41,6 +39,7 @@ const WORLD: u32 = 0;
 #[derive(Default)]
 pub struct Outcome {
     pub breaks: Vec<Parting>,
+    pub crushed: Vec<PieceId>,
     pub kicks: Vec<Kick>,
     /// Pieces of different bodies, and the impulse between them.
     pub pressed: Vec<([PieceId; 2], f32)>,
@@ -97,6 +96,7 @@ struct Lattice<'a> {
     /// A contact that takes less speed than this in a time step is not pushing.
     gentle: f32,
     breaks: Vec<Parting>,
+    crushed: Vec<PieceId>,
 }
 
 pub fn solve(setting: &Setting, group: &Group) -> Outcome {
@@ -114,14 +114,16 @@ impl<'a> Lattice<'a> {
             (group.contacts.iter().map(|contact| contact.closing_speed)).fold(0.0, f64::max);
         let struck: Vec<PieceId> = (group.contacts.iter().flat_map(Contact::pieces))
             .filter(|&piece| clusters.get(clusters.id_of(piece)).breakable)
-            .filter(|&piece| fastest > HARMLESS * breaking_speed(model, piece))
+            .filter(|&piece| fastest > HARMLESS * breaking_speed(model, clusters, piece))
             .collect();
         let time_step = |&piece: &PieceId| {
             setting
                 .tuning
                 .time_step(model.pieces[piece as usize].object)
         };
-        let weakest = struck.iter().map(|&piece| breaking_speed(model, piece));
+        let weakest = struck
+            .iter()
+            .map(|&piece| breaking_speed(model, clusters, piece));
         let mut deformable: Vec<BodyId> =
             struck.iter().map(|&piece| clusters.id_of(piece)).collect();
         deformable.sort_unstable();
@@ -141,6 +143,7 @@ impl<'a> Lattice<'a> {
             touches: Vec::new(),
             gentle: (STIRRED * weakest.reduce(f64::min)?) as f32,
             breaks: Vec::new(),
+            crushed: Vec::new(),
         };
         group
             .contacts
@@ -219,6 +222,10 @@ impl<'a> Lattice<'a> {
                     time: self.time,
                     velocity: first.linear.midpoint(second.linear),
                 });
+                if link.is_crushed() {
+                    self.crushed
+                        .extend(link.law.crushes(self.setting.model, link.bond));
+                }
                 self.cracks.push(self.links.swap_remove(index).cracked());
             } else {
                 index += 1;
@@ -242,7 +249,6 @@ impl<'a> Lattice<'a> {
     fn link(&mut self, node: u32) {
         let Setting {
             model,
-            graph,
             clusters,
             tuning,
             ..
@@ -251,7 +257,7 @@ impl<'a> Lattice<'a> {
         source.linked = true;
         let (piece, body) = (source.piece, clusters.id_of(source.piece));
         let motion = self.group.motion(body);
-        for &(id, across) in graph.around(piece) {
+        for &(id, across) in clusters.graph.around(piece) {
             // A crack between two clusters is a contact, which the back end reports.
             if across.is_some_and(|other| clusters.id_of(other) != body) {
                 continue;
@@ -270,7 +276,7 @@ impl<'a> Lattice<'a> {
             let share = (nodes.iter().filter_map(|&node| self.source(node)))
                 .map(|source| tuning.stable_share(source.piece, self.step))
                 .fold(1.0, f32::min);
-            let law = tuning::law(model, id, motion.rotation);
+            let law = tuning::law(model, id, clusters.mortar(id), motion.rotation);
             let link = Link::new(self.ends(nodes, centre.position), id, law, share);
             match clusters.holds(id) {
                 true => self.links.push(link),
@@ -300,7 +306,9 @@ impl<'a> Lattice<'a> {
         let Setting {
             model, clusters, ..
         } = *self.setting;
-        let Some(piece) = piece.filter(|&piece| !model.pieces[piece as usize].fixed) else {
+        let Some(piece) =
+            piece.filter(|&piece| !model.piece(piece).fixed || clusters.of_piece(piece).keyed)
+        else {
             return WORLD;
         };
         let body = clusters.id_of(piece);
@@ -308,7 +316,7 @@ impl<'a> Lattice<'a> {
             clusters.get(body),
             self.deformable.binary_search(&body).is_ok(),
         );
-        let (piece, mass) = match (deformable, cluster.fixed) {
+        let (piece, mass) = match (deformable, cluster.is_still()) {
             (true, _) => (piece, &model.pieces[piece as usize].mass),
             (false, false) => (cluster.pieces[0], &cluster.mass),
             (false, true) => return WORLD,
@@ -318,11 +326,18 @@ impl<'a> Lattice<'a> {
         }
         let motion = (self.group.motion(body)).of_part(mass.centre - cluster.mass.centre);
         let node = self.add_node(piece, mass, motion);
+        if cluster.keyed {
+            let node = &mut self.nodes[node as usize];
+            *node = Node {
+                velocity: node.velocity,
+                ..Node::IMMOVABLE
+            };
+        }
         self.sleepers.extend(deformable.then(|| Sleeper {
             node,
             first: self.nodes[node as usize].velocity,
-            size: geometry::size(model, piece) as f32,
-            threshold: (STIRRED * breaking_speed(model, piece)) as f32,
+            size: model.size_of(piece) as f32,
+            threshold: (STIRRED * breaking_speed(model, clusters, piece)) as f32,
         }));
         node
     }
@@ -386,6 +401,7 @@ impl<'a> Lattice<'a> {
                 .map(kick)
                 .collect(),
             breaks: self.breaks,
+            crushed: self.crushed,
         }
     }
 }

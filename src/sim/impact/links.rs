@@ -3,9 +3,9 @@
 use glam::{Mat3A, Vec3A};
 
 use super::tuning::{DAMPING, DUCTILITY};
-use crate::sim::{
-    graph::BondId,
-    stress::{BondLaw, Stress},
+use crate::{
+    model::BondId,
+    sim::stress::{BondLaw, Mode, Stress},
 };
 
 /// A crack bears nothing once its sides have slid or crushed by this share of its width.
@@ -40,7 +40,7 @@ pub struct Ends {
 pub struct Link {
     pub ends: Ends,
     pub bond: BondId,
-    law: BondLaw,
+    pub law: BondLaw,
     /// The share of the law's stiffness that the time step allows.
     share: f32,
     stress: Stress,
@@ -218,6 +218,10 @@ impl Link {
         }
     }
 
+    pub fn is_crushed(&self) -> bool {
+        self.law.worst(&self.stress).1 == Mode::Compression
+    }
+
     pub fn cracked(&self) -> Crack {
         let stiffness = self.law.stiffness * self.share;
         Crack {
@@ -225,8 +229,8 @@ impl Link {
             normal: self.law.normal,
             area: self.law.area,
             stiffness,
-            friction: self.law.friction,
-            elastic_depth: self.law.compressive / stiffness,
+            friction: self.law.mortar.friction,
+            elastic_depth: self.law.mortar.compressive / stiffness,
             gap: 0.0,
             shear: Vec3A::ZERO,
             travel: Vec3A::ZERO,

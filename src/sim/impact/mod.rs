@@ -9,8 +9,8 @@ mod tuning;
 
 use rayon::prelude::*;
 
-use super::{Backend, Settings, backend::BodyId, clusters::Clusters, graph::BondGraph};
-use crate::{error::Result, frame::Break, model::Model};
+use super::{Backend, Settings, backend::BodyId, clusters::Clusters, damage::Damage};
+use crate::{error::Result, model::Model};
 use clearing::Clearing;
 use handover::Handover;
 use tuning::Tuning;
@@ -21,7 +21,6 @@ const ROUNDS: usize = 4;
 
 pub struct Breaker<'m> {
     model: &'m Model,
-    pub graph: BondGraph,
     tuning: Tuning,
     clearing: Clearing<'m>,
     settings: Settings,
@@ -31,7 +30,6 @@ pub struct Breaker<'m> {
 #[derive(Clone, Copy)]
 struct Setting<'a> {
     model: &'a Model,
-    graph: &'a BondGraph,
     tuning: &'a Tuning,
     clusters: &'a Clusters,
     step: f64,
@@ -39,36 +37,25 @@ struct Setting<'a> {
 }
 
 impl<'m> Breaker<'m> {
-    pub fn new(model: &'m Model, settings: Settings) -> Self {
-        let graph = BondGraph::new(model);
+    pub fn new(model: &'m Model, clusters: &Clusters, settings: Settings) -> Self {
         Self {
             model,
-            tuning: Tuning::new(model, &graph),
+            tuning: Tuning::new(model, clusters),
             clearing: Clearing::new(model, settings.step),
-            graph,
             settings,
         }
     }
 
-    /// Breaks what the step that starts at `time` is about to hit. Returns how many impacts it
-    /// solved.
-    pub fn before_step(
-        &self,
-        time: f64,
-        clusters: &mut Clusters,
-        backend: &mut dyn Backend,
-        breaks: &mut Vec<Break>,
-    ) -> Result<usize> {
-        self.clearing.release(clusters, backend)?;
-        let (mut edited, mut solved): (Vec<BodyId>, _) = (Vec::new(), 0);
-        for round in 0..if self.model.bonds.is_empty() {
-            0
-        } else {
-            ROUNDS
-        } {
+    /// Breaks what the coming step is about to hit.
+    pub fn before_step(&self, damage: &mut Damage, backend: &mut dyn Backend) -> Result<()> {
+        self.clearing
+            .release(damage.time, damage.clusters, backend)?;
+        let mut edited: Vec<BodyId> = Vec::new();
+        for round in 0..ROUNDS {
             let mut impacts = backend.impacts()?;
-            (self.clearing).let_out(&mut impacts, clusters, &self.graph, backend)?;
-            let setting = self.setting(clusters);
+            self.clearing
+                .let_out(&mut impacts, damage.clusters, backend)?;
+            let setting = self.setting(damage.clusters);
             if round > 0 {
                 let is_edited = |body| edited.binary_search(&body).is_ok();
                 impacts.retain(|impact| setting.moving_bodies(impact).any(is_edited));
@@ -76,15 +63,10 @@ impl<'m> Breaker<'m> {
             let groups = setting.groups(impacts, backend)?;
             let solve = |group| lattice::solve(&setting, group);
             let outcomes: Vec<_> = groups.par_iter().map(solve).collect();
-            solved += groups.len();
             let mut handover = Handover {
-                model: self.model,
-                graph: &self.graph,
+                damage,
                 clearing: &self.clearing,
                 settings: &self.settings,
-                clusters,
-                breaks,
-                time,
                 close_gaps: round == 0,
                 edits: Vec::new(),
             };
@@ -96,13 +78,12 @@ impl<'m> Breaker<'m> {
                 break;
             }
         }
-        Ok(solved)
+        Ok(())
     }
 
     fn setting<'a>(&'a self, clusters: &'a Clusters) -> Setting<'a> {
         Setting {
             model: self.model,
-            graph: &self.graph,
             tuning: &self.tuning,
             clusters,
             step: self.settings.step,

@@ -5,11 +5,8 @@ use rayon::prelude::*;
 
 use crate::{
     math::{median, outer},
-    model::{Model, PieceId},
-    sim::{
-        graph::{BondGraph, BondId},
-        stress::BondLaw,
-    },
+    model::{BondId, Model, Mortar, PieceId},
+    sim::{clusters::Clusters, graph::BondGraph, stress::BondLaw},
 };
 
 /// In an impact a bond has this share of its elastic stiffness. Real surfaces crush and craze
@@ -25,28 +22,37 @@ pub struct Tuning {
     stable_step: Vec<f32>,
     /// By object: the median of those.
     object_step: Vec<f32>,
-    /// By bond: the work of pulling or shearing it apart.
-    toughness: Vec<f32>,
+    /// By bond: the work of parting it, over the square of its strength.
+    compliance: Vec<f32>,
     /// The median over pieces of the work of breaking one free.
     pub typical_toughness: f64,
 }
 
 impl Tuning {
-    pub fn new(model: &Model, graph: &BondGraph) -> Self {
+    pub fn new(model: &Model, clusters: &Clusters) -> Self {
         let pieces = 0..model.pieces.len() as PieceId;
-        let bonded = || pieces.clone().filter(|&id| !graph.around(id).is_empty());
+        let bonded = || pieces.clone().filter(|&id| clusters.was_bonded(id));
+        let compliance = |bond: BondId| {
+            let law = law(model, bond, clusters.mortar(bond), DQuat::IDENTITY);
+            0.5 * DUCTILITY * law.area / law.stiffness
+        };
         let mut tuning = Self {
             stable_step: (pieces.clone().into_par_iter())
-                .map(|piece| stable_step(model, graph, piece))
+                .map(|piece| stable_step(model, &clusters.graph, piece))
                 .collect(),
             object_step: Vec::new(),
-            toughness: (0..model.bonds.len() as BondId)
+            compliance: (0..model.bonds.len() as BondId)
                 .into_par_iter()
-                .map(|bond| toughness(&law(model, bond, DQuat::IDENTITY)))
+                .map(compliance)
                 .collect(),
             typical_toughness: 0.0,
         };
-        let whole = |piece| tuning.toughness(graph.around(piece).iter().map(|entry| entry.0));
+        let whole = |piece| {
+            tuning.toughness(
+                clusters.graph.around(piece).iter().map(|entry| entry.0),
+                clusters,
+            )
+        };
         tuning.typical_toughness = median(bonded().map(whole)).unwrap_or(f64::INFINITY);
         let objects = model.pieces.iter().map(|piece| piece.object + 1).max();
         let mut steps = vec![Vec::new(); objects.unwrap_or(0) as usize];
@@ -68,33 +74,34 @@ impl Tuning {
         (self.stable_step[piece as usize] / step).min(1.0).powi(2)
     }
 
-    pub fn toughness(&self, bonds: impl Iterator<Item = BondId>) -> f64 {
-        bonds
-            .map(|bond| f64::from(self.toughness[bond as usize]))
-            .sum()
+    /// The work of pulling or shearing these bonds apart.
+    pub fn toughness(&self, bonds: impl Iterator<Item = BondId>, clusters: &Clusters) -> f64 {
+        let work = |bond: BondId| {
+            f64::from(self.compliance[bond as usize])
+                * f64::from(clusters.mortar(bond).weakest()).powi(2)
+        };
+        bonds.map(work).sum()
     }
 }
 
-pub fn law(model: &Model, bond: BondId, rotation: DQuat) -> BondLaw {
-    let mut law = BondLaw::new(model, &model.bonds[bond as usize], rotation);
-    law.stiffness *= SOFTNESS;
-    law
+/// Its stiffness is that of its pieces, whatever its mortar: a soft seam would be as tough as rubber.
+pub fn law(model: &Model, bond: BondId, mortar: Mortar, rotation: DQuat) -> BondLaw {
+    let bond = &model.bonds[bond as usize];
+    let [a, b] = [bond.piece, bond.other.unwrap_or(bond.piece)].map(|id| model.material_of(id));
+    let young = SOFTNESS * Mortar::between(a, b).young;
+    BondLaw::new(model, bond, Mortar { young, ..mortar }, rotation)
 }
 
-/// The change of speed whose wave brings a piece's material to failing.
-pub fn breaking_speed(model: &Model, piece: PieceId) -> f64 {
-    let material = &model.materials[model.pieces[piece as usize].material as usize];
+/// The change of speed whose wave brings a piece's weakest bond to failing.
+pub fn breaking_speed(model: &Model, clusters: &Clusters, piece: PieceId) -> f64 {
+    let material = model.material_of(piece);
     let impedance = (material.density * material.young * f64::from(SOFTNESS)).sqrt();
-    material
-        .tensile
-        .min(material.shear)
-        .min(material.compressive)
-        / impedance
-}
-
-fn toughness(law: &BondLaw) -> f32 {
-    let strength = law.tensile.min(law.shear).min(law.compressive);
-    0.5 * DUCTILITY * law.area * strength * (strength / law.stiffness)
+    let strengths = clusters
+        .graph
+        .around(piece)
+        .iter()
+        .map(|entry| clusters.mortar(entry.0).weakest());
+    f64::from(strengths.fold(f32::MAX, f32::min)) / impedance
 }
 
 /// No mode is more than `sqrt(2)` times as fast as the fastest piece with its neighbours held,
@@ -103,7 +110,12 @@ fn stable_step(model: &Model, graph: &BondGraph, piece: PieceId) -> f32 {
     let mass = &model.pieces[piece as usize].mass;
     let (mut shifting, mut turning) = (0.0, DMat3::ZERO);
     for &(bond, _) in graph.around(piece) {
-        let law = law(model, bond, DQuat::IDENTITY);
+        let law = law(
+            model,
+            bond,
+            model.bonds[bond as usize].mortar,
+            DQuat::IDENTITY,
+        );
         let stiffness = f64::from(law.stiffness * law.area);
         let arm = model.bonds[bond as usize].centre - mass.centre;
         let [x, y, z] = Vec3A::AXES.map(|axis| law.moment(axis).as_dvec3());

@@ -22,7 +22,8 @@ fn jumble(seed: u64, bodies: u32) -> Rig {
         let body = rig.add(shapes.collect::<Vec<_>>());
         body.fixed = random.unit() < 0.2;
         body.motion.rotation = any_rotation(&mut random);
-        body.motion.velocity = random.direction() * 60.0 * random.unit().powi(6);
+        body.motion.velocity =
+            random.direction() * 60.0 * random.unit().powi(6) * f64::from(!body.fixed);
     }
     rig
 }

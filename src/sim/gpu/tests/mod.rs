@@ -36,13 +36,7 @@ struct Rig {
 impl Rig {
     fn new() -> Self {
         Self {
-            model: Model {
-                pieces: Vec::new(),
-                bonds: Vec::new(),
-                materials: vec![CONCRETE],
-                gravity: DVec3::NEG_Y * 9.81,
-                ground: Some(0),
-            },
+            model: Model::new(vec![CONCRETE], DVec3::NEG_Y * 9.81, Some(0)),
             bodies: Vec::new(),
             settings: SETTINGS,
         }
@@ -53,6 +47,7 @@ impl Rig {
         let first = self.model.pieces.len();
         for (shape, centre) in shapes {
             let mass = match &shape {
+                Shape::Facets(_) => unreachable!("rigs have only solids"),
                 Shape::Hulls(hulls) => hulls[0].mass_properties(CONCRETE.density),
                 Shape::Sphere { radius } => {
                     let mass = CONCRETE.density * 4.19 * f64::from(*radius).powi(3);

@@ -31,6 +31,7 @@ fn any_shape(random: &mut Random) -> Shape {
 fn in_parry(shape: &Shape) -> SharedShape {
     match shape {
         Shape::Sphere { radius } => SharedShape::ball(*radius),
+        Shape::Facets(_) => unreachable!("rigs have only solids"),
         Shape::Hulls(hulls) => SharedShape::convex_hull(hulls[0].vertices()).unwrap(),
     }
 }

@@ -5,7 +5,10 @@ use glam::{DMat3, DQuat, DVec3};
 use crate::{
     gpu::assert_translates,
     math::Random,
-    sim::gpu::{convert::principal_axes, layout::*, shaders::SHADERS},
+    sim::{
+        gpu::{convert::principal_axes, layout::*, shaders::SHADERS},
+        linkage::MOST_ROWS,
+    },
 };
 
 fn modules() -> Vec<naga::Module> {
@@ -66,6 +69,8 @@ fn constants_agree_with_the_shaders() {
         ASLEEP,
         WATCHED,
         CHANGED,
+        DRIVEN,
+        MOST_ROWS,
         COLOURS,
         SHARED,
         DORMANT,

@@ -1,0 +1,101 @@
+//! The joint table: one CSV row a frame for each joint, and for each tie of reinforcement.
+
+use std::{io::Write, path::Path};
+
+use glam::{DVec3, Vec3};
+
+use super::points::text_cell;
+use crate::{
+    cache::{Cache, Shot},
+    error::{Error, Result},
+    frame::{Frame, JointLoad},
+    model::PieceId,
+    output::write_whole,
+};
+
+const COLUMNS: &str =
+    "frame,name,type,piece,other,broken,x,y,z,other_x,other_y,other_z,fx,fy,fz,tx,ty,tz\n";
+
+struct Row<'a> {
+    name: String,
+    kind: &'a str,
+    pieces: [Option<PieceId>; 2],
+    /// At frame 0.
+    anchors: [DVec3; 2],
+    load: JointLoad,
+}
+
+/// Calls `progress` after each frame.
+pub fn write_joints(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<()> {
+    write_whole(path, |out| {
+        let mut write = |text: &str| {
+            out.write_all(text.as_bytes())
+                .map_err(|cause| Error::writing(path, cause))
+        };
+        write(COLUMNS)?;
+        for number in 0..=cache.last_frame {
+            let frame = cache.frame(number)?;
+            rows(&cache.shot, &frame).try_for_each(|row| write(&row.text(number, &frame)))?;
+            progress();
+        }
+        Ok(())
+    })
+}
+
+fn rows<'a>(shot: &'a Shot, frame: &'a Frame) -> impl Iterator<Item = Row<'a>> {
+    let joints = shot.joints.iter().zip(&frame.joints).map(|(joint, &load)| {
+        let group = &shot.header.joints[joint.group as usize];
+        Row {
+            name: format!("{}/{}", group.name, joint.index),
+            kind: &group.kind,
+            pieces: [Some(joint.piece), joint.other],
+            anchors: joint.anchors,
+            load,
+        }
+    });
+    joints.chain(frame.ties.iter().map(|tie| {
+        let bond = &shot.bonds[tie.bond as usize];
+        Row {
+            name: format!("bond/{}", tie.bond),
+            kind: "reinforcement",
+            pieces: [Some(bond.piece), bond.other],
+            anchors: [bond.centre; 2],
+            load: JointLoad {
+                broken: false,
+                force: tie.force,
+                torque: Vec3::ZERO,
+            },
+        }
+    }))
+}
+
+impl Row<'_> {
+    fn text(&self, number: u32, frame: &Frame) -> String {
+        let [piece, other] = self
+            .pieces
+            .map(|piece| piece.map_or(String::new(), |piece| piece.to_string()));
+        let (name, kind, broken) = (
+            text_cell(&self.name),
+            text_cell(self.kind),
+            u8::from(self.load.broken),
+        );
+        let (mut text, mut digits) = (
+            format!("{number},{name},{kind},{piece},{other},{broken}"),
+            zmij::Buffer::new(),
+        );
+        for (piece, anchor) in self.pieces.into_iter().zip(self.anchors) {
+            let place = piece.map_or(anchor, |piece| frame.piece_motion(piece, anchor).position);
+            place
+                .to_array()
+                .into_iter()
+                .for_each(|value| text.extend([",", digits.format(value + 0.0)]));
+        }
+        for value in [self.load.force, self.load.torque]
+            .iter()
+            .flat_map(Vec3::to_array)
+        {
+            text.extend([",", digits.format(value + 0.0)]);
+        }
+        text + "\n"
+    }
+}

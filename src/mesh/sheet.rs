@@ -1,0 +1,172 @@
+//! A mesh that collides as its own triangles. It need not be closed or consistently wound.
+
+use std::{collections::HashMap, f32::consts::PI};
+
+use glam::{DMat3, DVec3, Vec3};
+
+use super::{
+    Moments, Surface, SurfaceTriangle, area_normal,
+    soup::{Mesh, Triangle},
+};
+use crate::math::MassProperties;
+
+/// An open sheet weighs as if it were this thick, as a share of its size.
+const THICKNESS: f64 = 1e-3;
+/// Corners nearer to each other than this share of its size are one corner.
+const SAME_CORNER: f64 = 1e-7;
+
+pub struct Sheet {
+    /// At density 1.
+    pub mass: MassProperties,
+    /// Relative to the centre of mass.
+    pub facets: Vec<Facet>,
+    pub surface: Surface,
+}
+
+/// A triangle that knows how its neighbours lie, so that nothing snags on the edges between them.
+#[derive(Clone, Copy, Debug)]
+pub struct Facet {
+    pub corners: [Vec3; 3],
+    /// For the edge from each corner: the angle by which the surface falls away beyond it, seen
+    /// from the front. It is negative where the surface rises, and `FREE_EDGE` where it ends.
+    pub bends: [f32; 3],
+}
+
+impl Facet {
+    pub const FREE_EDGE: f32 = PI;
+    /// A normal may lean this much further over an edge than the surface does.
+    pub const SLACK: f32 = 0.01;
+
+    pub fn normal(&self) -> Vec3 {
+        let [a, b, c] = self.corners;
+        (b - a).cross(c - a).normalize_or(Vec3::Y)
+    }
+
+    /// Whether a contact along `direction`, which points away from the surface, is this
+    /// triangle's to make. Any other belongs to a neighbour.
+    pub fn owns(&self, direction: Vec3) -> bool {
+        let normal = self.normal();
+        let height = direction.dot(normal);
+        (0..3).all(|edge| {
+            let along = self.corners[(edge + 1) % 3] - self.corners[edge];
+            let lean = direction
+                .dot(along.cross(normal).normalize_or_zero())
+                .atan2(height.abs());
+            let bend = self.bends[edge];
+            bend == Self::FREE_EDGE || lean <= (bend * height.signum()).max(0.0) + Self::SLACK
+        })
+    }
+}
+
+impl Sheet {
+    /// `None` where no triangle has any area.
+    pub fn new(mesh: &Mesh) -> Option<Self> {
+        let size = mesh.bounds().diagonal();
+        let has_area = |triangle: &&Triangle| {
+            area_normal(mesh.corners(triangle)).length() > 1e-14 * size * size
+        };
+        let triangles: Vec<&Triangle> = mesh.triangles.iter().filter(has_area).collect();
+        let corners: Vec<[DVec3; 3]> = triangles
+            .iter()
+            .map(|triangle| mesh.corners(triangle))
+            .collect();
+        let bends = bends(&corners, SAME_CORNER * size);
+        let is_closed = !bends.as_flattened().contains(&Facet::FREE_EDGE);
+        let mass = mass(&corners, corners.first()?[0], is_closed, THICKNESS * size);
+        let facet = |(corners, bends): (&[DVec3; 3], [f32; 3])| Facet {
+            corners: corners.map(|at| (at - mass.centre).as_vec3()),
+            bends,
+        };
+        let facets: Vec<Facet> = corners.iter().zip(bends).map(facet).collect();
+        Some(Self {
+            mass,
+            surface: surface(&triangles, &facets),
+            facets,
+        })
+    }
+}
+
+fn bends(triangles: &[[DVec3; 3]], tolerance: f64) -> Vec<[f32; 3]> {
+    let place = |at: DVec3| (at / tolerance).round().as_i64vec3().to_array();
+    let ends = |corners: &[DVec3; 3], edge: usize| {
+        let (from, to) = (place(corners[edge]), place(corners[(edge + 1) % 3]));
+        (from.min(to), from.max(to))
+    };
+    let mut beyond: HashMap<_, Vec<(usize, DVec3)>> = HashMap::new();
+    for (index, corners) in triangles.iter().enumerate() {
+        for edge in 0..3 {
+            beyond
+                .entry(ends(corners, edge))
+                .or_default()
+                .push((index, corners[(edge + 2) % 3]));
+        }
+    }
+    let bend = |index: usize, edge: usize| {
+        let corners = &triangles[index];
+        let normal = area_normal(*corners).normalize();
+        let outward = (corners[(edge + 1) % 3] - corners[edge])
+            .cross(normal)
+            .normalize();
+        let others = beyond[&ends(corners, edge)]
+            .iter()
+            .filter(|other| other.0 != index);
+        let angles = others.map(|&(_, far)| {
+            let offset = far - corners[edge];
+            (-offset.dot(normal)).atan2(offset.dot(outward)) as f32
+        });
+        // The back of a two-sided sheet folds right over, and is no neighbour.
+        angles
+            .filter(|angle| angle.abs() < PI - 1e-3)
+            .fold(Facet::FREE_EDGE, f32::min)
+    };
+    (0..triangles.len())
+        .map(|index| [0, 1, 2].map(|edge| bend(index, edge)))
+        .collect()
+}
+
+fn mass(
+    triangles: &[[DVec3; 3]],
+    origin: DVec3,
+    is_closed: bool,
+    thickness: f64,
+) -> MassProperties {
+    let (mut volume, mut area) = (Moments::about(origin), Moments::about(origin));
+    for &corners in triangles {
+        volume.add_cone(corners);
+        area.add_triangle(corners, area_normal(corners).normalize());
+    }
+    if is_closed && volume.measure.abs() > 1e-6 * area.measure * thickness {
+        return volume.mass_properties(volume.measure.signum());
+    }
+    let mut mass = area.mass_properties(thickness);
+    mass.inertia += DMat3::IDENTITY * (mass.mass * thickness * thickness);
+    mass
+}
+
+fn surface(triangles: &[&Triangle], facets: &[Facet]) -> Surface {
+    let (mut surface, mut known) = (Surface::default(), HashMap::new());
+    for (triangle, facet) in triangles.iter().zip(facets) {
+        let vertices = [0, 1, 2].map(|corner| {
+            let normal = triangle.normals[corner].normalize_or(facet.normal());
+            let uv = triangle.uvs[corner];
+            let bits = (
+                normal.to_array().map(f32::to_bits),
+                uv.to_array().map(f32::to_bits),
+            );
+            *known
+                .entry((triangle.vertices[corner], bits))
+                .or_insert_with(|| {
+                    surface.positions.push(facet.corners[corner]);
+                    surface.normals.push(normal);
+                    surface.uvs.push(uv);
+                    surface.uvs.len() as u32 - 1
+                })
+        });
+        surface.triangles.push(SurfaceTriangle {
+            vertices,
+            material: triangle.material,
+            inner: false,
+        });
+    }
+    surface
+}

@@ -1,0 +1,125 @@
+//! Bonds, and what they are made of.
+
+use glam::{DMat3, DVec3};
+use serde::{Deserialize, Serialize};
+
+use super::{Model, PieceId};
+use crate::{fracture::SharedFace, material::Material};
+
+/// An index into `Model::bonds`.
+pub type BondId = u32;
+
+/// The face that two pieces share, or a piece and the ground.
+#[derive(Clone, Debug)]
+pub struct Bond {
+    pub piece: PieceId,
+    /// `None` is the ground.
+    pub other: Option<PieceId>,
+    pub area: f64,
+    pub centre: DVec3,
+    /// Out of `piece`.
+    pub normal: DVec3,
+    /// The integral of `r rᵀ` over the face, with `r` measured from `centre`.
+    pub section: DMat3,
+    /// Before any zone has had its say.
+    pub mortar: Mortar,
+    /// A crack from the start: it bears compression and friction, but holds nothing together.
+    pub broken: bool,
+}
+
+/// What a bond is made of, in the units of `Material`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mortar {
+    pub young: f32,
+    pub tensile: f32,
+    pub shear: f32,
+    pub compressive: f32,
+    pub friction: f32,
+    pub reinforcement: f32,
+    pub stretch: f32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BondParameter {
+    /// A factor on all three strengths.
+    Strength,
+    Young,
+    Tensile,
+    Shear,
+    Compressive,
+    Friction,
+    Reinforcement,
+    Stretch,
+}
+
+impl Mortar {
+    /// Squares of strengths must fit an f32.
+    const STRENGTHS: [f32; 2] = [1e-3, 1e18];
+
+    /// The weaker of each strength.
+    pub fn between(a: &Material, b: &Material) -> Self {
+        let mortar = Self {
+            young: (2.0 / (a.young.recip() + b.young.recip())) as f32,
+            tensile: a.tensile.min(b.tensile) as f32,
+            shear: a.shear.min(b.shear) as f32,
+            compressive: a.compressive.min(b.compressive) as f32,
+            friction: a.friction.midpoint(b.friction) as f32,
+            reinforcement: a.reinforcement.min(b.reinforcement) as f32,
+            stretch: a.stretch.min(b.stretch) as f32,
+        };
+        mortar.strengthened(1.0)
+    }
+
+    pub fn strengthened(self, factor: f32) -> Self {
+        let [least, most] = Self::STRENGTHS;
+        let scaled = |strength: f32| (strength.min(most) * factor).clamp(least, most);
+        Self {
+            young: self.young.max(1.0),
+            tensile: scaled(self.tensile),
+            shear: scaled(self.shear),
+            compressive: scaled(self.compressive),
+            ..self
+        }
+    }
+
+    pub fn weakest(&self) -> f32 {
+        self.tensile.min(self.shear).min(self.compressive)
+    }
+
+    /// `None` for `Strength`, which is no field.
+    pub fn field(&mut self, parameter: BondParameter) -> Option<&mut f32> {
+        Some(match parameter {
+            BondParameter::Strength => return None,
+            BondParameter::Young => &mut self.young,
+            BondParameter::Tensile => &mut self.tensile,
+            BondParameter::Shear => &mut self.shear,
+            BondParameter::Compressive => &mut self.compressive,
+            BondParameter::Friction => &mut self.friction,
+            BondParameter::Reinforcement => &mut self.reinforcement,
+            BondParameter::Stretch => &mut self.stretch,
+        })
+    }
+}
+
+impl Bond {
+    pub fn pieces(&self) -> impl Iterator<Item = PieceId> + use<> {
+        std::iter::once(self.piece).chain(self.other)
+    }
+}
+
+impl Model {
+    /// `id` gives the piece of each of the face's fragments.
+    pub fn bond_across(&self, face: &SharedFace, id: impl Fn(u32) -> PieceId) -> Bond {
+        let [piece, other] = face.fragments.map(id);
+        Bond {
+            piece,
+            other: Some(other),
+            area: face.area,
+            centre: face.centre,
+            normal: face.normal,
+            section: face.section,
+            mortar: Mortar::between(self.material_of(piece), self.material_of(other)),
+            broken: false,
+        }
+    }
+}

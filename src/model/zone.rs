@@ -1,0 +1,66 @@
+//! Changes to some bonds, which may come at any time.
+
+use glam::DVec3;
+
+use super::{BondId, BondParameter, PieceId};
+use crate::curve::Varying;
+
+#[derive(Clone, Debug, Default)]
+pub struct Zone {
+    /// In rising order.
+    pub bonds: Vec<BondId>,
+    pub parameters: Vec<(BondParameter, Varying)>,
+    pub action: Option<Action>,
+    /// It does nothing before this time.
+    pub start: f64,
+    pub sweep: Option<Sweep>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    Remove,
+    Crush(Vec<PieceId>),
+}
+
+/// A front that moves through a zone. The zone's clock runs late by the time that it takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Sweep {
+    /// Where it starts.
+    pub origin: DVec3,
+    pub velocity: DVec3,
+    pub duration: f64,
+}
+
+impl Sweep {
+    pub fn through(places: impl Iterator<Item = DVec3> + Clone, velocity: DVec3) -> Option<Self> {
+        let origin = places
+            .clone()
+            .min_by(|a, b| a.dot(velocity).total_cmp(&b.dot(velocity)))?;
+        let sweep = Self {
+            origin,
+            velocity,
+            duration: 0.0,
+        };
+        let duration = places.map(|place| sweep.delay(place)).fold(0.0, f64::max);
+        Some(Self { duration, ..sweep })
+    }
+
+    fn delay(&self, place: DVec3) -> f64 {
+        (place - self.origin).dot(self.velocity) / self.velocity.length_squared()
+    }
+}
+
+impl Zone {
+    /// The zone's own time at a place, once it has started there.
+    pub fn clock(&self, time: f64, place: DVec3) -> Option<f64> {
+        let own = time - self.sweep.map_or(0.0, |sweep| sweep.delay(place));
+        (own >= self.start).then_some(own)
+    }
+
+    /// Whether it may change anything after `earlier` and up to `time`.
+    pub fn acts_within(&self, earlier: f64, time: f64) -> bool {
+        let earlier = earlier - self.sweep.map_or(0.0, |sweep| sweep.duration);
+        let is_keyed = |(_, value): &(_, Varying)| value.changes_within(earlier, time);
+        time >= self.start && (earlier < self.start || self.parameters.iter().any(is_keyed))
+    }
+}

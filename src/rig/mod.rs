@@ -1,0 +1,60 @@
+//! Bonds and joints between pieces that no cut has joined, and the grouping of bonds.
+
+mod chunks;
+mod nearest;
+
+use glam::DMat3;
+
+use crate::{
+    fracture::{SharedFace, touching_faces},
+    math::outer,
+    mesh::Surface,
+    model::{Bond, Model, PieceId},
+};
+pub use chunks::Chunks;
+pub use nearest::{Neighbours, nearest_piece};
+
+/// Which pieces a table joins: those of different objects, or those of one object to each other.
+pub struct Company {
+    pub pieces: Vec<PieceId>,
+    pub within_objects: bool,
+}
+
+impl Company {
+    fn may_join(&self, model: &Model, a: PieceId, b: PieceId) -> bool {
+        self.within_objects || model.piece(a).object != model.piece(b).object
+    }
+
+    /// There is one surface for each piece of the model.
+    pub fn bonds_on_faces(&self, model: &Model, surfaces: &[Surface], distance: f64) -> Vec<Bond> {
+        let placed = |&id: &PieceId| (model.piece(id).mass.centre, &surfaces[id as usize]);
+        let placed = Vec::from_iter(self.pieces.iter().map(placed));
+        let id = |index: u32| self.pieces[index as usize];
+        let faces = touching_faces(&placed, distance, |a, b| self.may_join(model, id(a), id(b)));
+        faces
+            .iter()
+            .map(|face| model.bond_across(face, id))
+            .collect()
+    }
+
+    /// Each is a square, with half the area of a side of the smaller piece.
+    pub fn bonds_to_nearest(&self, model: &Model, neighbours: Neighbours) -> Vec<Bond> {
+        let bond = |pair: nearest::Pair| {
+            let [a, b] = pair.pieces;
+            let area = 0.5 * model.size_of(a).min(model.size_of(b)).powi(2);
+            let face = SharedFace {
+                fragments: pair.pieces,
+                area,
+                centre: pair.middle,
+                normal: pair.direction,
+                section: (DMat3::IDENTITY - outer(pair.direction, pair.direction))
+                    * (area * area / 12.0),
+            };
+            model.bond_across(&face, |id| id)
+        };
+        self.nearest_pairs(model, neighbours)
+            .into_iter()
+            .map(bond)
+            .collect()
+    }
+}

@@ -1,0 +1,138 @@
+//! The `[bond.NAME]` tables, which bond pieces that no cut has joined.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Context,
+    document::Node,
+    selection::Selection,
+    values::{Keys, Range},
+};
+use crate::{
+    cache::Shot,
+    curve::Varying,
+    error::Result,
+    mesh::Surface,
+    model::{Bond, BondParameter, Model, Mortar},
+    rig::{Company, Neighbours},
+};
+
+pub const GAP: Range = 0.0..=1e4;
+pub const USUAL_GAP: f64 = 0.01;
+const STRESS: Range = 0.0..=1e30;
+const PARAMETERS: [(&str, BondParameter, Range); 8] = [
+    ("strength", BondParameter::Strength, 0.0..=1e12),
+    ("young", BondParameter::Young, 1.0..=1e15),
+    ("tensile", BondParameter::Tensile, STRESS),
+    ("shear", BondParameter::Shear, STRESS),
+    ("compressive", BondParameter::Compressive, STRESS),
+    ("friction", BondParameter::Friction, 0.0..=100.0),
+    ("reinforcement", BondParameter::Reinforcement, 0.0..=1e12),
+    ("stretch", BondParameter::Stretch, 0.0..=1e4),
+];
+
+#[derive(Debug)]
+pub struct BondTable {
+    selection: Selection,
+    distance: f64,
+    /// Without it, they are bonded where their faces touch.
+    neighbours: Option<usize>,
+    pub material: Option<u32>,
+    pub parameters: Vec<(BondParameter, Varying)>,
+    table: Node,
+}
+
+pub fn read_parameters(keys: &mut Keys, seed: u64) -> Result<Vec<(BondParameter, Varying)>> {
+    let mut parameters = Vec::new();
+    for (key, parameter, range) in PARAMETERS {
+        parameters.extend(
+            keys.read(key, |node| node.varying(range, 1.0, seed))?
+                .map(|value| (parameter, value)),
+        );
+    }
+    Ok(parameters)
+}
+
+pub fn read_neighbours(keys: &mut Keys) -> Result<Option<usize>> {
+    keys.read("neighbours", |node| node.whole(1..=100))
+}
+
+impl Selection {
+    /// One object alone is joined to itself.
+    pub fn company(&self, model: &Model, shot: &Shot) -> Result<Company> {
+        let pieces = self.pieces(model, shot)?;
+        let [first, last] = [pieces.first(), pieces.last()]
+            .map(|piece| piece.map(|&piece| model.piece(piece).object));
+        Ok(Company {
+            pieces,
+            within_objects: first == last,
+        })
+    }
+}
+
+impl BondTable {
+    pub fn read(table: &Node, context: &Context) -> Result<Self> {
+        table.table(|keys| {
+            Ok(Self {
+                selection: Selection::read(keys, context.objects)?,
+                distance: keys.number("distance", GAP)?.unwrap_or(USUAL_GAP),
+                neighbours: read_neighbours(keys)?,
+                material: keys.read("material", |node| context.materials.named_by(node))?,
+                parameters: read_parameters(keys, context.seed)?,
+                table: table.clone(),
+            })
+        })
+    }
+
+    /// Between pieces that have none yet.
+    pub fn bonds(&self, model: &Model, shot: &Shot, surfaces: &[Surface]) -> Result<Vec<Bond>> {
+        let (mut company, distance) = (self.selection.company(model, shot)?, self.distance);
+        if let Some(named) = self.selection.objects.iter().find(|named| {
+            model
+                .tracks
+                .iter()
+                .any(|track| track.object == named.object)
+        }) {
+            let name = &shot.header.objects[named.object as usize];
+            return Err(self.table.place_of("objects").error(format!(
+                "`{name}` has a keyed pose, and nothing can be bonded to it; use a [joint.NAME] with type = \"weld\""
+            )));
+        }
+        company
+            .pieces
+            .retain(|&piece| model.track_of(piece).is_none());
+        let mut bonds = match self.neighbours {
+            Some(count) => company.bonds_to_nearest(model, Neighbours { count, distance }),
+            // Faces that are flush still differ by rounding.
+            None => company.bonds_on_faces(model, surfaces, distance.max(1e-5)),
+        };
+        let pair = |bond: &Bond| {
+            bond.other
+                .map(|other| [bond.piece.min(other), bond.piece.max(other)])
+        };
+        let (known, found) = (
+            BTreeSet::from_iter(model.bonds.iter().map(pair)),
+            bonds.len(),
+        );
+        bonds.retain(|bond| !known.contains(&pair(bond)));
+        if bonds.is_empty() {
+            return Err(self.table.place.error(match (found, self.neighbours) {
+                (1.., _) => "this selects nothing: all of those pieces are bonded already".into(),
+                (_, Some(_)) => format!("this selects nothing: no two pieces lie within {distance} m of each other; raise `distance`"),
+                (_, None) => format!(
+                    "this selects nothing: no faces lie flat against each other within {distance} m; \
+                     raise `distance`, or set `neighbours` to bond the nearest pieces whatever their faces"
+                ),
+            }));
+        }
+        if let Some(material) = self
+            .material
+            .map(|material| &model.materials[material as usize])
+        {
+            bonds
+                .iter_mut()
+                .for_each(|bond| bond.mortar = Mortar::between(material, material));
+        }
+        Ok(bonds)
+    }
+}

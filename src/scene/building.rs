@@ -1,0 +1,157 @@
+//! An object's `building` table.
+
+use glam::DVec2;
+
+use super::{
+    document::{Node, Value},
+    materials::Materials,
+    values::Keys,
+};
+use crate::{
+    error::Result,
+    material::Material,
+    structure::{self, Blueprint, Building, Role, Roof, simple_outline},
+};
+
+pub const FRAME: &str = "reinforced_concrete";
+const ROOFS: [(&str, Roof); 3] = [
+    ("flat", Roof::Flat),
+    ("gabled", Roof::Gabled),
+    ("hipped", Roof::Hipped),
+];
+const MOST_CORNERS: usize = 500;
+/// Bays on all storeys together.
+const MOST_BAYS: f64 = 5e5;
+
+#[derive(Debug, PartialEq)]
+pub struct Design {
+    building: Building,
+    /// `None` is the object's own.
+    walls: Option<u32>,
+    slabs: u32,
+    glass: u32,
+}
+
+impl Design {
+    pub fn read(table: &Node, materials: &Materials) -> Result<Self> {
+        let (design, footprint) = table.table(|keys| {
+            let (walls, glass) = (
+                optional_material(keys, "walls", materials)?,
+                optional_material(keys, "glass", materials)?,
+            );
+            let footprint = keys.read("footprint", footprint)?;
+            let building = Building {
+                footprint: Vec::new(),
+                storeys: keys
+                    .read("storeys", |node| node.whole(1..=300))?
+                    .unwrap_or(3),
+                storey_height: keys.number("storey_height", 2.0..=20.0)?.unwrap_or(3.2),
+                bay: keys.number("bay", 2.0..=20.0)?.unwrap_or(5.0),
+                roof: keys
+                    .read("roof", |node| node.choice("roof", &ROOFS))?
+                    .unwrap_or(Roof::Flat),
+                core: keys.read("core", Node::boolean)?.unwrap_or(true),
+                walls: walls.0,
+                glass: glass.0,
+            };
+            let slabs = keys.read("slabs", |node| materials.named_by(node))?;
+            let (slabs, glass) = (
+                slabs.unwrap_or(materials.built_in(FRAME)),
+                glass.1.unwrap_or(materials.built_in("glass")),
+            );
+            Ok((
+                Self {
+                    building,
+                    walls: walls.1,
+                    slabs,
+                    glass,
+                },
+                footprint,
+            ))
+        })?;
+        let footprint = footprint.ok_or_else(|| {
+            table
+                .place
+                .error("give it a footprint: [WIDTH, DEPTH], or a list of corners [x, z]")
+        })?;
+        let building = Building {
+            footprint,
+            ..design.building
+        };
+        let (min, max) = (building.footprint.iter())
+            .fold((DVec2::MAX, DVec2::MIN), |(min, max), &at| {
+                (min.min(at), max.max(at))
+            });
+        if (max - min).length_squared() / 2.0 / building.bay.powi(2) * f64::from(building.storeys)
+            > MOST_BAYS
+        {
+            return Err(table.place.error(format!(
+                "this would have over {MOST_BAYS} bays; check that the footprint is in metres"
+            )));
+        }
+        Ok(Self { building, ..design })
+    }
+
+    /// `own` is the object's material.
+    pub fn material(&self, role: Role, own: u32) -> u32 {
+        match role {
+            Role::Column | Role::Core => own,
+            Role::Wall => self.walls.unwrap_or(own),
+            Role::Slab | Role::Roof => self.slabs,
+            Role::Glass => self.glass,
+        }
+    }
+
+    pub fn blueprint(&self, own: u32, materials: &[(String, Material)]) -> Blueprint {
+        let [frame, slabs, walls] = [Role::Column, Role::Slab, Role::Wall]
+            .map(|role| &materials[self.material(role, own) as usize].1);
+        self.building.blueprint(&structure::Materials {
+            frame,
+            slabs,
+            walls,
+        })
+    }
+}
+
+/// Whether there is any, and the material if one is named.
+fn optional_material(
+    keys: &mut Keys,
+    key: &'static str,
+    materials: &Materials,
+) -> Result<(bool, Option<u32>)> {
+    match keys.node(key) {
+        None => Ok((true, None)),
+        Some(Node {
+            value: Value::Boolean(present),
+            ..
+        }) => Ok((*present, None)),
+        Some(node) => Ok((true, Some(materials.named_by(node)?))),
+    }
+}
+
+fn footprint(node: &Node) -> Result<Vec<DVec2>> {
+    let pair = |node: &Node, range: super::values::Range| match node.list("two numbers")? {
+        [x, z] => Ok(DVec2::new(x.number(range.clone())?, z.number(range)?)),
+        _ => Err(node.expected("two numbers")),
+    };
+    let items = node.list("[WIDTH, DEPTH], or a list of corners [x, z]")?;
+    let corners = if matches!(items[0].value, Value::List(_)) {
+        items
+            .iter()
+            .map(|corner| pair(corner, -1e4..=1e4))
+            .collect::<Result<_>>()?
+    } else {
+        let half = pair(node, 2.0..=1e4)? / 2.0;
+        vec![
+            -half,
+            DVec2::new(half.x, -half.y),
+            half,
+            DVec2::new(-half.x, half.y),
+        ]
+    };
+    if corners.len() > MOST_CORNERS {
+        return Err(node.expected(&format!("at most {MOST_CORNERS} corners")));
+    }
+    let advice = "these corners cross themselves or enclose nothing; list three or more in order around the building";
+    simple_outline(&corners).ok_or_else(|| node.place.error(advice))
+}

@@ -1,0 +1,133 @@
+//! The tables that work on whole objects once they are cut: bonds, zones and joints.
+
+use super::{
+    Context,
+    bonds::BondTable,
+    build::Built,
+    document::{Node, Table},
+    joints::JointTable,
+    values::Keys,
+    zones::ZoneTable,
+};
+use crate::{
+    cache::{JointGroup, ShotBond, ShotJoint},
+    error::Result,
+    model::{Bond, BondId, Model, Zone},
+};
+
+/// Each list is in order of name.
+#[derive(Debug)]
+pub struct Rigging {
+    bonds: Vec<BondTable>,
+    zones: Vec<ZoneTable>,
+    joints: Vec<JointTable>,
+}
+
+impl Rigging {
+    pub fn read(keys: &mut Keys, context: &Context) -> Result<Self> {
+        let mut tables = |key: &'static str| -> Result<Vec<(&String, &Node)>> {
+            let tables: Option<&Table> =
+                keys.read(key, |node| node.named_tables(&format!("[{key}.NAME]")))?;
+            Ok(tables.into_iter().flatten().collect())
+        };
+        Ok(Self {
+            bonds: tables("bond")?
+                .into_iter()
+                .map(|(_, table)| BondTable::read(table, context))
+                .collect::<Result<_>>()?,
+            zones: tables("zone")?
+                .into_iter()
+                .map(|(_, table)| ZoneTable::read(table, context))
+                .collect::<Result<_>>()?,
+            joints: tables("joint")?
+                .into_iter()
+                .map(|(name, table)| JointTable::read(name, table, context))
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    pub fn materials(&self) -> impl Iterator<Item = u32> {
+        self.bonds.iter().filter_map(|table| table.material)
+    }
+
+    pub fn apply(
+        &self,
+        Built {
+            model,
+            shot,
+            surfaces,
+            ..
+        }: &mut Built,
+    ) -> Result<()> {
+        for table in &self.bonds {
+            let first = model.bonds.len() as BondId;
+            model.bonds.extend(table.bonds(model, shot, surfaces)?);
+            let bonds = (first..model.bonds.len() as BondId).collect();
+            model.zones.push(Zone {
+                bonds,
+                parameters: table.parameters.clone(),
+                ..Zone::default()
+            });
+        }
+        for table in &self.zones {
+            let mut zone = table.zone(model, shot)?;
+            if table.removes_at_once() {
+                zone.bonds
+                    .iter()
+                    .for_each(|&bond| model.bonds[bond as usize].broken = true);
+                zone.action = None;
+            }
+            model.zones.push(zone);
+        }
+        put_removed_bonds_last(model);
+        shot.bonds = model
+            .bonds
+            .iter()
+            .filter(|bond| !bond.broken)
+            .map(shot_bond)
+            .collect();
+        for (set, table) in (0..).zip(&self.joints) {
+            let joints = table.joints(set, model, shot)?;
+            shot.joints
+                .extend((0..).zip(&joints).map(|(index, joint)| ShotJoint {
+                    group: set,
+                    index,
+                    piece: joint.piece,
+                    other: joint.base,
+                    anchors: joint.anchors,
+                }));
+            shot.header.joints.push(JointGroup {
+                name: table.name.clone(),
+                kind: table.set.kind.name().into(),
+            });
+            model.joints.extend(joints);
+            model.joint_sets.push(table.set.clone());
+        }
+        Ok(())
+    }
+}
+
+/// The simulator keeps them as cracks. To users they do not exist, so they take no id of a cache.
+fn put_removed_bonds_last(model: &mut Model) {
+    let mut order = Vec::from_iter(0..model.bonds.len());
+    order.sort_by_key(|&old| model.bonds[old].broken);
+    let mut new_id = vec![0; order.len()];
+    (0..).zip(order).for_each(|(new, old)| new_id[old] = new);
+    model.bonds.sort_by_key(|bond| bond.broken);
+    for zone in &mut model.zones {
+        zone.bonds
+            .iter_mut()
+            .for_each(|bond| *bond = new_id[*bond as usize]);
+        zone.bonds.sort_unstable();
+    }
+}
+
+fn shot_bond(bond: &Bond) -> ShotBond {
+    ShotBond {
+        piece: bond.piece,
+        other: bond.other,
+        centre: bond.centre,
+        normal: bond.normal.as_vec3(),
+        area: bond.area as f32,
+    }
+}

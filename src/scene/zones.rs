@@ -1,0 +1,156 @@
+//! The `[zone.NAME]` tables.
+
+use glam::{DQuat, DVec3};
+
+use super::{
+    Context, POSITION,
+    bonds::read_parameters,
+    document::{Node, Value},
+    object::{ANGLE, corners},
+    selection::Selection,
+    values::Keys,
+    varying::TIME,
+};
+use crate::{
+    cache::Shot,
+    curve::Varying,
+    error::{Error, Result},
+    mesh::Bounds,
+    model::{Action, BondId, BondParameter, Model, Sweep, Zone, euler_degrees},
+};
+
+#[derive(Debug)]
+pub struct ZoneTable {
+    selection: Selection,
+    volume: Volume,
+    parameters: Vec<(BondParameter, Varying)>,
+    remove: bool,
+    crush: bool,
+    start: f64,
+    sweep: Option<DVec3>,
+    table: Node,
+}
+
+/// Everywhere, where it has neither a box nor a radius.
+#[derive(Debug)]
+struct Volume {
+    position: DVec3,
+    rotation: DQuat,
+    bounds: Option<Bounds>,
+    radius: Option<f64>,
+}
+
+impl ZoneTable {
+    pub fn read(table: &Node, context: &Context) -> Result<Self> {
+        let zone = table.table(|keys| {
+            Ok(Self {
+                selection: Selection::read(keys, context.objects)?,
+                volume: Volume::read(keys)?,
+                parameters: read_parameters(keys, context.seed)?,
+                remove: keys.read("remove", Node::boolean)?.unwrap_or(false),
+                crush: keys.read("crush", Node::boolean)?.unwrap_or(false),
+                start: keys.number("start", TIME)?.unwrap_or(0.0),
+                sweep: keys
+                    .vector("sweep", -1e6..=1e6)?
+                    .filter(|velocity| velocity.length() > 1e-9),
+                table: table.clone(),
+            })
+        })?;
+        let fault = if zone.volume.bounds.is_some() && zone.volume.radius.is_some() {
+            "this zone has two shapes; keep only one of `box` and `sphere`"
+        } else if zone.parameters.is_empty() && table.get("remove").or(table.get("crush")).is_none()
+        {
+            "this zone does nothing; give it `remove = true`, `crush = true`, or a parameter such as `strength = 0.5`"
+        } else if zone.remove && zone.crush {
+            "`crush` already removes the bonds of the pieces in the zone; keep only one of the two"
+        } else {
+            return Ok(zone);
+        };
+        Err(table.place.error(fault))
+    }
+
+    /// Whether its bonds are gone before frame 0.
+    pub fn removes_at_once(&self) -> bool {
+        self.remove && self.start == 0.0 && self.sweep.is_none()
+    }
+
+    pub fn zone(&self, model: &Model, shot: &Shot) -> Result<Zone> {
+        let mut pieces = self.selection.pieces(model, shot)?;
+        let is_chosen = |id: &BondId| {
+            model.bonds[*id as usize]
+                .pieces()
+                .any(|piece| pieces.binary_search(&piece).is_ok())
+        };
+        let mut bonds = Vec::from_iter((0..model.bonds.len() as BondId).filter(is_chosen));
+        let bond_place = |id: &BondId| model.bonds[*id as usize].centre;
+        let piece_place = |id: &u32| model.piece(*id).mass.centre;
+        pieces.retain(|&id| !model.piece(id).fixed);
+        let around = if self.crush {
+            Bounds::of(pieces.iter().map(piece_place))
+        } else {
+            Bounds::of(bonds.iter().map(bond_place))
+        };
+        bonds.retain(|id| self.volume.contains(bond_place(id)));
+        pieces.retain(|id| self.crush && self.volume.contains(piece_place(id)));
+        if if self.crush {
+            pieces.is_empty()
+        } else {
+            bonds.is_empty()
+        } {
+            return Err(self.selects_nothing(around));
+        }
+        let places = bonds
+            .iter()
+            .map(bond_place)
+            .chain(pieces.iter().map(piece_place));
+        Ok(Zone {
+            sweep: self
+                .sweep
+                .and_then(|velocity| Sweep::through(places, velocity)),
+            bonds,
+            parameters: self.parameters.clone(),
+            action: if self.crush {
+                Some(Action::Crush(pieces))
+            } else {
+                self.remove.then_some(Action::Remove)
+            },
+            start: self.start,
+        })
+    }
+
+    fn selects_nothing(&self, Bounds { min, max }: Bounds) -> Error {
+        let what = if self.crush {
+            "piece that can move"
+        } else {
+            "bond"
+        };
+        self.table.place.error(match min.is_finite() {
+            true => format!("this selects nothing: no {what} has its centre in the zone; those centres lie between {min:.3} and {max:.3}"),
+            false => format!("this selects nothing: its objects have no {what}; give them a `fracture`"),
+        })
+    }
+}
+
+impl Volume {
+    fn read(keys: &mut Keys) -> Result<Self> {
+        let bounds = |node: &Node| match node.value {
+            Value::Table(_) => corners(node),
+            _ => node.vector(0.0..=1e30).map(|size| Bounds {
+                min: size / -2.0,
+                max: size / 2.0,
+            }),
+        };
+        Ok(Self {
+            bounds: keys.read("box", bounds)?,
+            radius: keys.number("sphere", 0.0..=1e30)?,
+            position: keys.vector("position", POSITION)?.unwrap_or_default(),
+            rotation: euler_degrees(keys.vector("rotation", ANGLE)?.unwrap_or_default()),
+        })
+    }
+
+    fn contains(&self, point: DVec3) -> bool {
+        let local = self.rotation.inverse() * (point - self.position);
+        self.bounds.is_none_or(|bounds| bounds.contains(local))
+            && self.radius.is_none_or(|radius| local.length() <= radius)
+    }
+}

@@ -1,0 +1,376 @@
+//! Joints, and objects that follow keys.
+
+use std::f64::consts::{FRAC_PI_6, TAU};
+
+use glam::{DVec3, dvec3};
+
+use super::{
+    Check,
+    stage::{FPS, G, Stage, Take},
+};
+use crate::{
+    error::Result,
+    fracture::Pattern,
+    mesh::Solid,
+    model::{
+        Anchor, Behaviour,
+        JointKind::{self, *},
+        JointParameter::{self, *},
+    },
+    sim::Processor,
+};
+
+const PIVOT: DVec3 = dvec3(0.0, 10.0, 0.0);
+/// Of the block of `arm`.
+const MASS: f64 = 2400.0 * 0.1 * 0.2 * 0.3;
+
+/// A small block whose centre lies at `offset` from the pivot.
+fn arm(mut stage: Stage, offset: DVec3) -> Result<Stage> {
+    stage.block(dvec3(0.1, 0.2, 0.3), PIVOT + offset)?;
+    Ok(stage)
+}
+
+fn on_pivot(
+    stage: Stage,
+    kind: JointKind,
+    offset: DVec3,
+    parameters: &[(JointParameter, f64)],
+) -> Result<Stage> {
+    let mut stage = arm(stage, offset)?;
+    stage.joint(kind, (0, None), [PIVOT; 2], parameters);
+    Ok(stage)
+}
+
+/// Of a measure that swings about zero, from its rising crossings.
+fn period(take: &mut Take, seconds: f64, measure: impl Fn(&Take) -> f64) -> Result<f64> {
+    let (mut last, mut frame, mut crossings) = (measure(take), 0.0, Vec::new());
+    take.watch(seconds, |take| {
+        let now = measure(take);
+        crossings.extend((last < 0.0 && now >= 0.0).then(|| (frame + last / (last - now)) / FPS));
+        (last, frame) = (now, frame + 1.0);
+    })?;
+    Ok(crossings
+        .first()
+        .zip(crossings.last())
+        .map_or(0.0, |(first, last)| {
+            (last - first) / (crossings.len() - 1) as f64
+        }))
+}
+
+pub fn breaking_joint(processor: &Processor) -> Result<Vec<Check>> {
+    let mut checks = Vec::new();
+    for (substeps, (share, breaks)) in [2, 4, 16]
+        .into_iter()
+        .flat_map(|n| [(n, (1.02, 0)), (n, (0.98, 1))])
+    {
+        let mut stage = on_pivot(
+            Stage::new(),
+            Point,
+            DVec3::NEG_Y,
+            &[(BreakForce, share * MASS * G)],
+        )?;
+        stage.substeps = Some(substeps);
+        let mut take = stage.start(processor)?;
+        take.run(1.0)?;
+        let what = format!("breaks at a limit of {share} weights and {substeps} substeps");
+        checks.push(Check::count(
+            what,
+            usize::from(take.frame.joints[0].broken && take.travel(0).y < -1.0),
+            breaks,
+        ));
+    }
+    Ok(checks)
+}
+
+pub fn keyed_joint(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = arm(Stage::new(), DVec3::X)?;
+    stage.block(DVec3::splat(0.5), PIVOT)?;
+    stage.key([PIVOT, PIVOT + dvec3(6.0, 2.0, 0.0)], DVec3::Y * 270.0, 2.0);
+    stage.joint(Weld, (0, Some(1)), [PIVOT + DVec3::X * 0.5; 2], &[]);
+    let mut take = stage.start(processor)?;
+    let lag = |take: &Take| {
+        take.motion(0)
+            .position
+            .distance(take.motion(1).of_part(DVec3::X).position)
+    };
+    Ok(vec![
+        Check::at_most("greatest lag (m)", take.peak(3.0, lag)?, 0.01),
+        Check::at_most(
+            "miss of the last key (m)",
+            take.motion(0)
+                .position
+                .distance(PIVOT + dvec3(6.0, 2.0, 1.0)),
+            0.002,
+        ),
+    ])
+}
+
+pub fn pendulum(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::new();
+    let (x, y) = 5_f64.to_radians().sin_cos();
+    stage.steel_ball(0.05, PIVOT + dvec3(x, -y, 0.0), DVec3::ZERO)?;
+    stage.joint(Point, (0, None), [PIVOT; 2], &[]);
+    let (mut take, side) = (stage.start(processor)?, |take: &Take| {
+        take.motion(0).position.x
+    });
+    Ok(vec![
+        Check::near("period (s)", period(&mut take, 8.0, side)?, 2.007, 1.0),
+        Check::near("swing after 8 s (m)", take.peak(2.0, side)?, x, 3.0),
+    ])
+}
+
+pub fn hinge(processor: &Processor) -> Result<Vec<Check>> {
+    let angle = |parameters: &[(JointParameter, f64)], seconds: f64| {
+        let stage = on_pivot(Stage::new(), Hinge, dvec3(1.0, 0.0, 0.4), parameters)?;
+        let mut take = stage.start(processor)?;
+        take.run(seconds)
+            .map(|()| (take.motion(0).position - PIVOT).truncate().to_angle())
+    };
+    let moment = MASS * G;
+    Ok(vec![
+        Check::near(
+            "angle at its lower limit",
+            angle(&[(Lower, -FRAC_PI_6)], 2.0)?,
+            -FRAC_PI_6,
+            2.0,
+        ),
+        Check::near(
+            "angle that a motor turns in 2 s",
+            angle(&[(MotorSpeed, 0.5)], 2.0)?,
+            1.0,
+            2.0,
+        ),
+        Check::at_most(
+            "angle with a motor too weak",
+            angle(&[(MotorSpeed, 0.5), (MotorStrength, 0.8 * moment)], 0.5)?,
+            -0.1,
+        ),
+        Check::near(
+            "sag on a spring",
+            angle(&[(Stiffness, 10.0 * moment), (Damping, 2.0 * moment)], 2.0)?,
+            -0.0995,
+            2.0,
+        ),
+    ])
+}
+
+pub fn slider(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = on_pivot(Stage::new(), Slider, DVec3::X, &[(Upper, 1.5)])?;
+    stage.model.joints[0].axis = dvec3(0.0, -0.6, 0.8);
+    let mut take = stage.start(processor)?;
+    take.run(0.5)?;
+    let early = take.travel(0).length();
+    take.run(1.0)?;
+    Ok(vec![
+        Check::near("slide in 0.5 s (m)", early, 0.6 * G / 8.0, 2.0),
+        Check::at_most(
+            "miss of its stop (m)",
+            take.travel(0).distance(dvec3(0.0, -0.9, 1.2)),
+            0.005,
+        ),
+    ])
+}
+
+pub fn cone_twist(processor: &Processor) -> Result<Vec<Check>> {
+    let limits = [
+        (Swing, FRAC_PI_6),
+        (Lower, -0.2),
+        (Upper, 0.2),
+        (Damping, 20.0),
+    ];
+    let stage = on_pivot(Stage::new(), ConeTwist, dvec3(0.1, 0.0, 1.0), &limits)?;
+    let mut take = stage.start(processor)?;
+    take.run(3.0)?;
+    let turn = take.motion(0).rotation;
+    Ok(vec![
+        Check::near(
+            "swing",
+            (turn * DVec3::Z).angle_between(DVec3::Z),
+            FRAC_PI_6,
+            3.0,
+        ),
+        Check::near("twist", 2.0 * (turn.z / turn.w).atan(), -0.2, 5.0),
+    ])
+}
+
+pub fn weld(processor: &Processor) -> Result<Vec<Check>> {
+    let offset = dvec3(1.0, 0.3, -0.5);
+    let stage = on_pivot(Stage::new(), Weld, offset, &[])?;
+    let weak = on_pivot(Stage::new(), Weld, offset, &[(BreakTorque, MASS * G)])?;
+    let (mut take, mut breaking) = (stage.start(processor)?, weak.start(processor)?);
+    take.run(2.0)?;
+    breaking.run(1.0)?;
+    let (load, lift) = (take.frame.joints[0], DVec3::Y * MASS * G);
+    Ok(vec![
+        Check::at_most("sag (m)", take.farthest_travel(), 0.002),
+        Check::at_most(
+            "error of its force (%)",
+            100.0 * load.force.as_dvec3().distance(lift) / lift.y,
+            1.0,
+        ),
+        Check::at_most(
+            "error of its torque (%)",
+            100.0 * load.torque.as_dvec3().distance(offset.cross(lift)) / lift.y,
+            1.0,
+        ),
+        Check::at_least("fall from a weak one (m)", breaking.farthest_travel(), 4.0),
+    ])
+}
+
+pub fn spring(processor: &Processor) -> Result<Vec<Check>> {
+    let hung = |parameters: &[(JointParameter, f64)]| -> Result<Stage> {
+        let mut stage = arm(Stage::new(), DVec3::NEG_Y)?;
+        stage.joint(Spring, (0, None), [PIVOT - DVec3::Y, PIVOT], parameters);
+        Ok(stage)
+    };
+    let (stiffness, sag) = (MASS * TAU * TAU, G / (TAU * TAU));
+    let (free, torn) = (
+        hung(&[(Stiffness, stiffness)])?,
+        hung(&[(Stiffness, stiffness), (BreakDistance, 1.5 * sag)])?,
+    );
+    let period = period(&mut free.start(processor)?, 4.0, |take| {
+        take.travel(0).y + sag
+    })?;
+    Ok(vec![
+        Check::near("period (s)", period, 1.0, 1.0),
+        Check::at_least(
+            "fall from one that tears (m)",
+            torn.start(processor)?.peak(1.0, Take::farthest_travel)?,
+            2.0,
+        ),
+    ])
+}
+
+/// It has 1 m of slack or a little more, so that the jerk comes in different substeps.
+pub fn rope(processor: &Processor) -> Result<Vec<Check>> {
+    let fall = |slack: f64, weights: f64| {
+        let mut stage = arm(Stage::new(), DVec3::NEG_Y)?;
+        stage.joint(
+            Rope,
+            (0, None),
+            [PIVOT - DVec3::Y, PIVOT],
+            &[(Length, 1.0 + slack), (BreakForce, weights * MASS * G)],
+        );
+        stage.start(processor)?.peak(1.2, Take::farthest_travel)
+    };
+    let mut checks = vec![Check::near(
+        "fall on a strong rope (m)",
+        fall(1.0, 1e3)?,
+        1.0,
+        1.0,
+    )];
+    for slack in [1.0, 1.016, 1.032, 1.048] {
+        checks.push(Check::at_least(
+            "fall on one that the jerk snaps (m)",
+            fall(slack, 5.0)?,
+            2.0,
+        ));
+    }
+    Ok(checks)
+}
+
+/// A ball of 4 t swings down from level on ten links of 12 kg.
+pub fn heavy_chain(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::new();
+    for link in 0..=10 {
+        let start = PIVOT + DVec3::X * 0.5 * f64::from(link);
+        match link {
+            10 => drop(stage.steel_ball(0.5, start + DVec3::X * 0.5, DVec3::ZERO)?),
+            _ => drop(stage.block(dvec3(0.5, 0.1, 0.1), start + DVec3::X * 0.25)?),
+        }
+        stage
+            .joint(Point, (link, u32::checked_sub(link, 1)), [start; 2], &[])
+            .collide = false;
+    }
+    let mut take = stage.start(processor)?;
+    let reach = take.peak(2.0, |take| take.motion(10).position.distance(PIVOT))?;
+    let height = take.peak(1.5, |take| take.motion(10).position.y)?;
+    Ok(vec![
+        Check::near("longest reach (m)", reach, 5.5, 3.0),
+        Check::between(
+            "height on the far side (m)",
+            height,
+            PIVOT.y - 1.0..=PIVOT.y + 0.05,
+        ),
+    ])
+}
+
+/// A slab of 50,000 pieces lies on the ground with one edge, and hangs from a rope at the other.
+pub fn jointed_cluster(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::new();
+    let (size, grid) = (
+        dvec3(10.0, 1.0, 5.0),
+        Pattern::Grid {
+            cells: [100, 10, 50],
+        },
+    );
+    stage.cut(
+        &Solid::cuboid(size),
+        (grid, 1),
+        DVec3::Y * 1.0,
+        &Behaviour::default(),
+    )?;
+    let end = dvec3(4.95, 1.45, 0.0);
+    let piece = 99 + 9 * 100 + 25 * 1000;
+    stage
+        .model
+        .bonds
+        .iter_mut()
+        .for_each(|bond| bond.mortar = bond.mortar.strengthened(100.0));
+    stage
+        .block(dvec3(0.2, 0.5, 5.0), dvec3(-4.95, 0.25, 0.0))?
+        .fixed = true;
+    stage.joint(Rope, (piece, None), [end, end + DVec3::Y * 5.0], &[]);
+    let mut take = stage.start(processor)?;
+    let travel = take.peak(1.0, |take| take.travel(piece).length())?;
+    Ok(vec![
+        Check::at_most("travel (m)", travel, 0.01),
+        Check::near(
+            "force in the rope (N)",
+            take.frame.joints[0].force.y.into(),
+            0.5 * 2400.0 * G * size.element_product(),
+            3.0,
+        ),
+        Check::count("broken bonds", take.broken_bonds, 0),
+    ])
+}
+
+pub fn keyed_ram(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::new();
+    let anchored = Behaviour {
+        anchor: Some(Anchor::Ground),
+        ..Behaviour::default()
+    };
+    let (wall, middle) = (Solid::cuboid(dvec3(4.0, 3.0, 0.2)), DVec3::Y * 1.5);
+    stage.cut(
+        &wall,
+        (Pattern::Voronoi { pieces: 200 }, 1),
+        middle,
+        &anchored,
+    )?;
+    let ram = stage.steel_ball(0.4, middle - DVec3::Z, DVec3::ZERO)?;
+    stage.key(
+        [middle - DVec3::Z, middle + DVec3::Z * 3.0],
+        DVec3::ZERO,
+        0.5,
+    );
+    let mut take = stage.start(processor)?;
+    let fastest = take.peak(0.75, Take::top_speed)?;
+    let in_the_way =
+        (0..ram).filter(|&piece| stage.model.piece(piece).mass.centre.distance(middle) < 0.3);
+    Ok(vec![
+        Check::at_most(
+            "miss of the last key (m)",
+            take.travel(ram).distance(DVec3::Z * 4.0),
+            1e-9,
+        ),
+        Check::count(
+            "pieces left in its way",
+            in_the_way
+                .filter(|&piece| take.travel(piece).length() < 0.5)
+                .count(),
+            0,
+        ),
+        Check::at_most("top speed (m/s)", fastest, 20.0),
+    ])
+}

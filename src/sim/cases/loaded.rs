@@ -1,0 +1,305 @@
+//! Bonded objects under sustained load.
+
+use glam::{DAffine3, DQuat, DVec3, dvec3};
+
+use super::{
+    Check,
+    stage::{G, Stage, Take},
+};
+use crate::{
+    error::Result,
+    fracture::Pattern,
+    material::{BRICK, CONCRETE, Material},
+    mesh::{Bounds, Solid},
+    model::{Anchor, Behaviour, PieceId},
+    sim::{Processor, Scope},
+};
+
+/// How much of a beam lies in its wall.
+const CLAMPED: f64 = 0.5;
+const BEAM_HEIGHT: f64 = 6.0;
+
+/// 0.2 m square, along +X from a wall at x = 0.
+fn cantilever(mut stage: Stage, length: f64, pattern: Pattern, seed: u64) -> Result<Stage> {
+    let wall = Bounds {
+        min: DVec3::splat(-100.0),
+        max: dvec3(0.0, 100.0, 100.0),
+    };
+    let clamped = Behaviour {
+        anchor: Some(Anchor::Box(wall)),
+        ..Behaviour::default()
+    };
+    let centre = dvec3((length - CLAMPED) / 2.0, BEAM_HEIGHT, 0.0);
+    stage.cut(
+        &Solid::cuboid(dvec3(length + CLAMPED, 0.2, 0.2)),
+        (pattern, seed),
+        centre,
+        &clamped,
+    )?;
+    Ok(stage)
+}
+
+/// 0.1 m long, and `across` to a side.
+fn blocks(length: f64, across: usize) -> Pattern {
+    Pattern::Grid {
+        cells: [((length + CLAMPED) * 10.0).round() as usize, across, across],
+    }
+}
+
+fn stands(what: &str, stage: &Stage, processor: &Processor) -> Result<Check> {
+    let mut take = stage.start(processor)?;
+    take.run(1.0)?;
+    Ok(Check::count(
+        format!("bonds broken in {what}"),
+        take.broken_bonds,
+        0,
+    ))
+}
+
+fn falls(what: &str, stage: &Stage, processor: &Processor) -> Result<Check> {
+    let mut take = stage.start(processor)?;
+    Ok(Check::at_least(
+        format!("fall of {what} (m)"),
+        take.peak(1.0, Take::farthest_travel)?,
+        1.0,
+    ))
+}
+
+pub fn cantilever_of_blocks(processor: &Processor) -> Result<Vec<Check>> {
+    let mut checks = Vec::new();
+    for across in [1, 2] {
+        let [short, long] =
+            [2.8, 3.0].map(|length| cantilever(Stage::new(), length, blocks(length, across), 1));
+        let short = short?;
+        let standing = short
+            .start(processor)?
+            .simulation
+            .stand(Scope::Everything)?;
+        checks.extend([
+            Check::near(
+                "load of 2.8 m",
+                standing.peak_load().into(),
+                3.0 * 2400.0 * G * 2.8 * 2.8 / 0.2 / 3e6,
+                1.0,
+            ),
+            Check::near(
+                "reaction (N)",
+                standing.ground_reaction,
+                standing.weight,
+                0.1,
+            ),
+            stands("2.8 m", &short, processor)?,
+            falls("3.0 m", &long?, processor)?,
+        ]);
+    }
+    Ok(checks)
+}
+
+pub fn voronoi_cantilever(processor: &Processor) -> Result<Vec<Check>> {
+    voronoi_cantilevers(processor, 1)
+}
+
+fn voronoi_cantilevers(processor: &Processor, seed: u64) -> Result<Vec<Check>> {
+    let mut checks = Vec::new();
+    for pieces in [60, 600] {
+        let beam = |length| cantilever(Stage::new(), length, Pattern::Voronoi { pieces }, seed);
+        checks.push(stands(
+            &format!("2.0 m of {pieces} pieces"),
+            &beam(2.0)?,
+            processor,
+        )?);
+        checks.push(falls(
+            &format!("3.8 m of {pieces} pieces"),
+            &beam(3.8)?,
+            processor,
+        )?);
+    }
+    Ok(checks)
+}
+
+/// It starts leaning just past its balance, on the edge of its foot.
+pub fn toppled_chimney(processor: &Processor) -> Result<Vec<Check>> {
+    const SIZE: DVec3 = dvec3(1.6, 24.0, 1.6);
+    let mut stage = Stage::of(BRICK);
+    let lean = DQuat::from_rotation_z(-0.12);
+    let solid = Solid::cuboid(SIZE).transformed(&DAffine3::from_quat(lean));
+    let centre = lean * dvec3(-SIZE.x / 2.0, SIZE.y / 2.0, 0.0);
+    stage.cut(
+        &solid,
+        (Pattern::Voronoi { pieces: 300 }, 1),
+        centre,
+        &Behaviour::default(),
+    )?;
+    let mut take = stage.start(processor)?;
+    let height = |piece: PieceId| stage.model.piece(piece).mass.centre.y;
+    let top = take
+        .pieces()
+        .max_by(|&a, &b| height(a).total_cmp(&height(b)))
+        .unwrap_or(0);
+    let mut parting = None;
+    take.watch(6.0, |take| {
+        let upper = take.pieces().filter(|&piece| {
+            take.frame.cluster_of[piece as usize] == take.frame.cluster_of[top as usize]
+        });
+        let lowest = upper.map(height).fold(f64::MAX, f64::min);
+        parting =
+            parting.or((lowest > 0.1 * SIZE.y).then(|| (lowest, take.motion(top).position.y)));
+    })?;
+    let (crack, top_height) = parting.unwrap_or_default();
+    Ok(vec![
+        Check::between(
+            "height of the break (m)",
+            crack,
+            0.1 * SIZE.y..=0.5 * SIZE.y,
+        ),
+        Check::at_least(
+            "height of the top as it breaks (m)",
+            top_height,
+            0.25 * SIZE.y,
+        ),
+    ])
+}
+
+/// A 1.5 m cantilever has a load of 0.265 from its own weight, and bears 222 kg at 1.35 m.
+pub fn weight_on_beam(processor: &Processor) -> Result<Vec<Check>> {
+    let loaded = |mass: f64| -> Result<Stage> {
+        let mut stage = cantilever(Stage::new(), 1.5, blocks(1.5, 1), 1)?;
+        let size = dvec3(0.3, mass / 2400.0 / 0.3 / 0.6, 0.6);
+        stage.block(size, dvec3(1.35, BEAM_HEIGHT + 0.1 + size.y / 2.0, 0.0))?;
+        Ok(stage)
+    };
+    let light = loaded(190.0)?;
+    let standing = light
+        .start(processor)?
+        .simulation
+        .stand(Scope::Everything)?;
+    Ok(vec![
+        Check::near(
+            "load",
+            standing.peak_load().into(),
+            0.265 + 0.735 * 190.0 / 222.0,
+            3.0,
+        ),
+        Check::near(
+            "reaction (N)",
+            standing.ground_reaction,
+            standing.weight,
+            1.0,
+        ),
+        stands("a beam with 190 kg", &light, processor)?,
+        falls("a beam with 255 kg", &loaded(255.0)?, processor)?,
+    ])
+}
+
+/// The middle of a rod of half-length `r` bears `ρ ω² r² / 2`, so this one bursts at 50 rad/s.
+pub fn spinning_rod(processor: &Processor) -> Result<Vec<Check>> {
+    let parts = |rate: f64| -> Result<usize> {
+        let mut stage = Stage::in_space();
+        let spun = Behaviour {
+            spin: DVec3::Y * rate,
+            ..Behaviour::default()
+        };
+        stage.cut(
+            &Solid::cuboid(dvec3(2.0, 0.1, 0.1)),
+            (Pattern::Grid { cells: [10, 1, 1] }, 1),
+            DVec3::ZERO,
+            &spun,
+        )?;
+        let mut take = stage.start(processor)?;
+        take.run(0.5)?;
+        Ok(take.frame.clusters.len())
+    };
+    Ok(vec![
+        Check::count("parts at 48 rad/s", parts(48.0)?, 1),
+        Check::at_least("parts at 52 rad/s", parts(52.0)? as f64, 2.0),
+    ])
+}
+
+/// A column that bears 120 kN must not go on propping up a block of 188 kN.
+pub fn crushed_column(processor: &Processor) -> Result<Vec<Check>> {
+    let sinking = |block_height: f64| {
+        let mut stage = Stage::of(Material {
+            compressive: 3e6,
+            ..CONCRETE
+        });
+        let anchored = Behaviour {
+            anchor: Some(Anchor::Ground),
+            ..Behaviour::default()
+        };
+        for [x, z] in [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0]] {
+            stage.cut(
+                &Solid::cuboid(dvec3(0.2, 1.0, 0.2)),
+                (Pattern::Grid { cells: [1, 5, 1] }, 1),
+                dvec3(x, 0.5, z),
+                &anchored,
+            )?;
+        }
+        stage.block(
+            dvec3(4.0, block_height, 4.0),
+            DVec3::Y * (1.0 + block_height / 2.0),
+        )?;
+        let mut take = stage.start(processor)?;
+        take.run(3.0).map(|()| -take.travel(stage.last_piece()).y)
+    };
+    Ok(vec![
+        Check::at_most("sinking under 38 kN a column (m)", sinking(0.4)?, 0.01),
+        Check::at_least("sinking under 188 kN a column (m)", sinking(2.0)?, 0.5),
+    ])
+}
+
+/// Its foot bears 0.47 MPa, through contacts alone.
+pub fn unanchored_tower(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::new();
+    stage.cut(
+        &Solid::cuboid(dvec3(3.0, 20.0, 3.0)),
+        (Pattern::Voronoi { pieces: 500 }, 1),
+        DVec3::Y * 10.0,
+        &Behaviour::default(),
+    )?;
+    let standing = stage
+        .start(processor)?
+        .simulation
+        .stand(Scope::Everything)?;
+    Ok(vec![
+        Check::near(
+            "reaction (N)",
+            standing.ground_reaction,
+            standing.weight,
+            1.0,
+        ),
+        Check::between("load", standing.peak_load().into(), 0.47 / 30.0..=0.5),
+        stands("the tower", &stage, processor)?,
+    ])
+}
+
+/// It cracks at its root, swings down on its bars and hangs. Bars that are too weak snap.
+pub fn reinforced_beam(processor: &Processor) -> Result<Vec<Check>> {
+    let tip_height = |reinforcement: f64| {
+        let stage = cantilever(
+            Stage::of(Material {
+                reinforcement,
+                ..CONCRETE
+            }),
+            3.2,
+            blocks(3.2, 1),
+            1,
+        )?;
+        let mut take = stage.start(processor)?;
+        take.run(4.0)
+            .map(|()| take.motion(stage.last_piece()).position.y)
+    };
+    Ok(vec![
+        Check::between(
+            "height of the tip on 0.5 MPa (m)",
+            tip_height(5e5)?,
+            BEAM_HEIGHT - 3.6..=BEAM_HEIGHT - 1.0,
+        ),
+        Check::at_most("height of the tip on 0.02 MPa (m)", tip_height(2e4)?, 1.0),
+    ])
+}
+
+#[cfg(test)]
+#[test]
+fn voronoi_cantilevers_of_other_seeds_stand_and_fall_alike() {
+    (2..12).for_each(|seed| super::assert_passes(voronoi_cantilevers(&Processor::Cpu, seed)));
+}

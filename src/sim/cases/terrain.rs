@@ -1,0 +1,115 @@
+//! Fixed meshes that collide as triangles.
+
+use glam::{DVec3, dvec3};
+
+use super::{
+    Check,
+    stage::{Stage, Take},
+};
+use crate::{
+    error::Result,
+    material::{CONCRETE, Material},
+    mesh::soup::{Mesh, Vertex},
+    sim::Processor,
+};
+
+/// 16 m square, in squares of 0.4 m. Every other one is wound the wrong way.
+fn field(material: Material, height: impl Fn(f64) -> f64) -> Result<Stage> {
+    const SIDE: u32 = 41;
+    let mut mesh = Mesh::unnamed();
+    for index in 0..SIDE * SIDE {
+        let [x, z] = [index % SIDE, index / SIDE].map(|line| 0.4 * f64::from(line) - 8.0);
+        mesh.positions.push(dvec3(x, height(x), z));
+    }
+    for corner in (0..SIDE * (SIDE - 1)).filter(|corner| corner % SIDE < SIDE - 1) {
+        let order = if corner % 2 == 0 {
+            [0, SIDE, SIDE + 1, 1]
+        } else {
+            [0, 1, SIDE + 1, SIDE]
+        };
+        mesh.add_polygon(
+            &order.map(|step| Vertex {
+                position: corner + step,
+                ..Vertex::default()
+            }),
+            0,
+            0,
+        );
+    }
+    let mut stage = Stage::of(material);
+    stage.model.ground = None;
+    stage.sheet(&mesh)?;
+    Ok(stage)
+}
+
+/// The answers are those of the endless ground.
+pub fn sliding_over_triangles(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = field(
+        Material {
+            friction: 0.3,
+            ..CONCRETE
+        },
+        |_| 0.0,
+    )?;
+    let heading = dvec3(0.96, 0.0, 0.28);
+    stage.block(DVec3::ONE, dvec3(-6.0, 0.5, -4.0))?.velocity = heading * 5.0;
+    stage
+        .block(dvec3(0.3, 0.1, 0.3), dvec3(-6.0, 0.05, -1.0))?
+        .velocity = heading * 5.0;
+    let ball = stage.steel_ball(0.2, dvec3(-7.0, 0.2, 2.0), heading * 7.0)?;
+    let mut take = stage.start(processor)?;
+    let hop = take.peak(2.0, |take| {
+        (1..=ball)
+            .map(|piece| take.travel(piece).y.abs())
+            .fold(0.0, f64::max)
+    })?;
+    Ok(vec![
+        Check::near(
+            "slide of a large block (m)",
+            take.travel(1).length(),
+            4.247,
+            2.0,
+        ),
+        Check::near(
+            "slide of a small block (m)",
+            take.travel(2).length(),
+            4.247,
+            2.0,
+        ),
+        Check::near(
+            "speed of a ball (m/s)",
+            take.motion(ball).velocity.length(),
+            5.0,
+            2.0,
+        ),
+        Check::at_most("highest hop (m)", hop, 0.005),
+    ])
+}
+
+/// A hull would fill the valley.
+pub fn rubble_in_valley(processor: &Processor) -> Result<Vec<Check>> {
+    let height = |x: f64| 0.5 * x.abs() - 8.0;
+    let mut stage = field(CONCRETE, height)?;
+    stage.rubble(5, 4, 0.5)?;
+    let mut take = stage.start(processor)?;
+    take.run(6.0)?;
+    let places = Vec::from_iter(
+        take.pieces()
+            .skip(1)
+            .map(|piece| take.motion(piece).position),
+    );
+    let heights = || places.iter().map(|at| at.y - height(at.x));
+    Ok(vec![
+        Check::at_least(
+            "least height over the mesh (m)",
+            heights().fold(f64::MAX, f64::min),
+            0.05,
+        ),
+        Check::at_most(
+            "greatest height over the mesh (m)",
+            heights().fold(0.0, f64::max),
+            1.5,
+        ),
+        Check::at_most("top speed (m/s)", take.peak(0.25, Take::top_speed)?, 0.1),
+    ])
+}

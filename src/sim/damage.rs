@@ -1,0 +1,216 @@
+//! From failed bonds and crushed pieces to new bodies. Every kind of breaking ends here.
+
+use glam::{DVec3, Vec3};
+
+use super::{
+    backend::{Backend, Body, BodyId},
+    clusters::{Clusters, Motions, Passing},
+};
+use crate::{
+    error::Result,
+    frame::Break,
+    math::{Motion, Random},
+    model::{BondId, Model, PieceId},
+};
+
+/// A crushed piece spalls sideways at this many of its own sizes a second, and is given the time
+/// for about one of them.
+const SPALLING_RATE: f64 = 3.0;
+const FASTEST_SPALLING: f64 = 2.0;
+
+#[derive(Default)]
+pub struct Failures {
+    pub bonds: Vec<BondId>,
+    pub crushed: Vec<PieceId>,
+}
+
+pub struct Damage<'a> {
+    pub model: &'a Model,
+    pub clusters: &'a mut Clusters,
+    pub breaks: &'a mut Vec<Break>,
+    /// At the start of the step.
+    pub time: f64,
+}
+
+impl Failures {
+    pub fn is_empty(&self) -> bool {
+        self.bonds.is_empty() && self.crushed.is_empty()
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.bonds.extend(other.bonds);
+        self.crushed.extend(other.crushed);
+    }
+}
+
+impl Damage<'_> {
+    /// For failures that are no blow: the parts go on as they were moving.
+    pub fn apply(&mut self, failures: &Failures, backend: &mut dyn Backend) -> Result<()> {
+        let ends = failures
+            .bonds
+            .iter()
+            .map(|&bond| self.model.bonds[bond as usize].piece);
+        let bodies = ends
+            .chain(failures.crushed.iter().copied())
+            .map(|piece| self.clusters.id_of(piece));
+        let mut motions = self.clusters.motions(bodies, backend)?;
+        let cracked = Vec::from_iter(motions.keys().copied());
+        for &bond in &failures.bonds {
+            self.sever(bond, &motions, 0.0, None);
+        }
+        let crushed = self.cut_loose(&failures.crushed, &motions);
+        let remade = self.split(&cracked, &mut motions);
+        for piece in crushed {
+            self.give_way(piece);
+            motions
+                .entry(self.clusters.id_of(piece))
+                .and_modify(|motion| self.spall(piece, motion));
+        }
+        self.send(
+            remade
+                .iter()
+                .map(|id| (self.clusters.body(*id, motions[id]), true)),
+            backend,
+        )
+    }
+
+    /// Each loose piece with the body that lies on it.
+    pub fn crush_loose(
+        &mut self,
+        pieces: &[(PieceId, BodyId)],
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        let mut motions = self.clusters.motions(
+            pieces.iter().map(|entry| self.clusters.id_of(entry.0)),
+            backend,
+        )?;
+        for &(piece, host) in pieces {
+            self.pass_through(piece, host);
+            motions
+                .entry(self.clusters.id_of(piece))
+                .and_modify(|motion| self.spall(piece, motion));
+        }
+        self.send(
+            motions
+                .into_iter()
+                .map(|(id, motion)| (self.clusters.body(id, motion), false)),
+            backend,
+        )
+    }
+
+    /// Breaks a bond that is whole, `delay` into the step. Its cluster must be in `motions`.
+    pub fn sever(&mut self, id: BondId, motions: &Motions, delay: f64, velocity: Option<Vec3>) {
+        if !self.clusters.holds(id) {
+            return;
+        }
+        let bond = &self.model.bonds[id as usize];
+        let body = self.clusters.id_of(bond.piece);
+        let centre = motions[&body].of_part(bond.centre - self.clusters.get(body).mass.centre);
+        self.clusters.sever(self.model, id);
+        self.breaks.push(Break {
+            bond: id,
+            time: self.time + delay,
+            position: centre.position,
+            velocity: velocity.unwrap_or(centre.velocity.as_vec3()),
+        });
+    }
+
+    /// Breaks all bonds of these pieces. Returns each that had any, once.
+    pub fn cut_loose(&mut self, pieces: &[PieceId], motions: &Motions) -> Vec<PieceId> {
+        let mut bonded = Vec::from_iter(
+            pieces
+                .iter()
+                .copied()
+                .filter(|&piece| self.clusters.of_piece(piece).breakable),
+        );
+        bonded.sort_unstable();
+        bonded.dedup();
+        for &piece in &bonded {
+            for bond in Vec::from_iter(self.clusters.whole_bonds(piece)) {
+                self.sever(bond, motions, 0.0, None);
+            }
+        }
+        bonded
+    }
+
+    /// Adds the motions of the new parts. Returns the bodies whose pieces changed, in order.
+    pub fn split(&mut self, cracked: &[BodyId], motions: &mut Motions) -> Vec<BodyId> {
+        let mut remade = Vec::new();
+        for &body in cracked {
+            for (part, motion) in self.clusters.split(body, motions[&body], self.model) {
+                motions.insert(part, motion);
+                remade.push(part);
+            }
+        }
+        remade.sort_unstable();
+        remade
+    }
+
+    /// A crushed piece stops carrying the heaviest thing that it was bonded to. Staying put, it
+    /// would prop that up for ever.
+    pub fn give_way(&mut self, piece: PieceId) {
+        let clusters = &*self.clusters;
+        let weight = |id: &BodyId| {
+            let cluster = clusters.get(*id);
+            let is_load =
+                !cluster.fixed && cluster.mass.mass > 10.0 * self.model.piece(piece).mass.mass;
+            (is_load, cluster.mass.mass.to_bits())
+        };
+        let neighbours = clusters
+            .graph
+            .around(piece)
+            .iter()
+            .filter_map(|entry| entry.1);
+        if let Some(host) = neighbours
+            .map(|other| clusters.id_of(other))
+            .max_by_key(weight)
+        {
+            self.pass_through(piece, host);
+        }
+    }
+
+    fn pass_through(&mut self, piece: PieceId, host: BodyId) {
+        let until = self.time + self.model.size_of(piece) / self.spalling_speed(piece);
+        self.clusters
+            .set_passing(self.clusters.id_of(piece), Some(Passing { host, until }));
+    }
+
+    fn spalling_speed(&self, piece: PieceId) -> f64 {
+        (SPALLING_RATE * self.model.size_of(piece)).min(FASTEST_SPALLING)
+    }
+
+    fn spall(&self, piece: PieceId, motion: &mut Motion) {
+        let (mut random, up) = (
+            Random::new(piece.into()),
+            self.model.gravity.normalize_or_zero(),
+        );
+        // With nothing to stand on, momentum must be kept.
+        if up != DVec3::ZERO {
+            let sideways = random
+                .direction()
+                .reject_from_normalized(up)
+                .normalize_or_zero();
+            motion.velocity += sideways * self.spalling_speed(piece);
+            motion.spin += random.direction() * SPALLING_RATE;
+        }
+    }
+
+    /// Each body with whether its pieces changed.
+    pub fn send(
+        &self,
+        edits: impl Iterator<Item = (Body, bool)>,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        let (mut remade, mut moved) = (Vec::new(), Vec::new());
+        for (body, is_new) in edits {
+            match is_new {
+                true => remade.push((body, &self.clusters.get(body.id).pieces[..])),
+                false => moved.push(body),
+            }
+        }
+        if !remade.is_empty() {
+            backend.set_bodies(&remade)?;
+        }
+        backend.update_bodies(&moved)
+    }
+}

@@ -1,0 +1,258 @@
+//! The joints of a scene as it runs: which bodies they hold, and when they break.
+
+use std::collections::BTreeSet;
+
+use glam::{DQuat, DVec3};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    backend::{Backend, BodyId, Push},
+    clusters::Clusters,
+    linkage::{End, JointId, JointState, Law, Linkage, Measure, Parameters},
+    ties::Ties,
+};
+use crate::{
+    error::Result,
+    frame::{JointLoad, Tie},
+    model::{JointParameter, JointSet, Model, PieceId},
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct Joints {
+    /// For each joint of the model. Ties take the ids after these.
+    status: Vec<Status>,
+    ties: Ties,
+    /// By id.
+    states: Vec<JointState>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Status {
+    Unsent,
+    /// Its pieces cannot move against each other yet.
+    Idle,
+    Working,
+    /// Broken, but still in the back end.
+    Breaking,
+    Broken,
+}
+
+impl Joints {
+    pub fn new(model: &Model) -> Self {
+        Self {
+            status: vec![Status::Unsent; model.joints.len()],
+            ties: Ties::new(model),
+            states: Vec::new(),
+        }
+    }
+
+    /// Brings the back end up to date for the step from `time`.
+    pub fn before_step(
+        &mut self,
+        [time, step]: [f64; 2],
+        model: &Model,
+        clusters: &mut Clusters,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        let remade = clusters.take_remade();
+        let mut edits = self.own_edits([time, step], &remade, model, clusters);
+        edits.extend(self.ties.edits(&remade, model, clusters, backend)?);
+        if edits.is_empty() {
+            Ok(())
+        } else {
+            backend.set_joints(&edits)
+        }
+    }
+
+    fn own_edits(
+        &mut self,
+        [time, step]: [f64; 2],
+        remade: &BTreeSet<BodyId>,
+        model: &Model,
+        clusters: &Clusters,
+    ) -> Vec<(JointId, Option<Linkage>)> {
+        let changes = |set: &JointSet| {
+            set.parameters
+                .iter()
+                .any(|entry| entry.1.changes_within(time - step, time))
+        };
+        let keyed = Vec::from_iter(model.joint_sets.iter().map(changes));
+        let mut edits = Vec::new();
+        for ((id, joint), status) in (0..).zip(&model.joints).zip(&mut self.status) {
+            let parameters = Parameters {
+                set: &model.joint_sets[joint.set as usize],
+                joint,
+                time,
+            };
+            let was_remade = || {
+                joint
+                    .base
+                    .into_iter()
+                    .chain([joint.piece])
+                    .any(|piece| remade.contains(&clusters.id_of(piece)))
+            };
+            // Setting a joint wakes its bodies, which a slow motor would not.
+            let is_driven = || parameters.get(JointParameter::MotorSpeed, 0.0) != 0.0;
+            match *status {
+                Status::Broken => continue,
+                Status::Breaking => {
+                    *status = Status::Broken;
+                    edits.push((id, None));
+                }
+                Status::Working | Status::Idle
+                    if !(keyed[joint.set as usize] || was_remade() || is_driven()) =>
+                {
+                    continue;
+                }
+                _ => {
+                    let linkage = linkage(
+                        clusters,
+                        (joint.piece, joint.base),
+                        joint.anchors,
+                        joint.axis,
+                        parameters.rows(),
+                    );
+                    *status = if linkage.is_some() {
+                        Status::Working
+                    } else {
+                        Status::Idle
+                    };
+                    edits.push((
+                        id,
+                        linkage.map(|linkage| Linkage {
+                            collide: parameters.set.collide,
+                            ..linkage
+                        }),
+                    ));
+                }
+            }
+        }
+        edits
+    }
+
+    /// Reads what the joints bore, and marks those that it was too much for.
+    pub fn after_step(
+        &mut self,
+        time: f64,
+        model: &Model,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        if model.joints.is_empty() && self.ties.is_empty() {
+            return Ok(());
+        }
+        self.read(backend)?;
+        for ((joint, status), state) in model.joints.iter().zip(&mut self.status).zip(&self.states)
+        {
+            let parameters = Parameters {
+                set: &model.joint_sets[joint.set as usize],
+                joint,
+                time,
+            };
+            let measures = [
+                (JointParameter::BreakForce, state.force.length()),
+                (JointParameter::BreakTorque, state.torque.length()),
+                (
+                    JointParameter::BreakDistance,
+                    (state.distance - joint.length()).abs(),
+                ),
+                (JointParameter::BreakAngle, state.angle),
+            ];
+            // A limit keyed to nothing lets go even of a joint that bears nothing.
+            let fails = |&(limit, measure): &(JointParameter, f64)| {
+                measure >= parameters.get(limit, f64::MAX)
+            };
+            if matches!(status, Status::Working | Status::Idle) && measures.iter().any(fails) {
+                *status = Status::Breaking;
+            }
+        }
+        self.ties.note(&self.states);
+        Ok(())
+    }
+
+    pub fn read(&mut self, backend: &mut dyn Backend) -> Result<()> {
+        self.states = backend.joint_states()?;
+        self.states.resize(
+            self.states.len().max(self.status.len()),
+            JointState::default(),
+        );
+        Ok(())
+    }
+
+    pub fn pushes(&self, model: &Model) -> Vec<Push> {
+        let working = (0..)
+            .zip(&model.joints)
+            .filter(|(id, _)| self.status[*id as usize] == Status::Working);
+        let own = working.map(|(id, joint): (JointId, _)| (id, joint.piece, joint.base));
+        let mut pushes = Vec::new();
+        for (id, piece, other) in own.chain(self.ties.ends(model)) {
+            let Some(&JointState {
+                force,
+                torque,
+                point,
+                ..
+            }) = self.states.get(id as usize)
+            else {
+                continue;
+            };
+            pushes.push(Push {
+                piece,
+                other,
+                point,
+                force,
+                torque,
+                is_joint: true,
+            });
+        }
+        pushes
+    }
+
+    pub fn loads(&self) -> Vec<JointLoad> {
+        let load = |(id, status): (usize, &Status)| {
+            let state = self
+                .states
+                .get(id)
+                .filter(|_| *status != Status::Broken)
+                .copied()
+                .unwrap_or_default();
+            JointLoad {
+                broken: matches!(status, Status::Breaking | Status::Broken),
+                force: state.force.as_vec3(),
+                torque: state.torque.as_vec3(),
+            }
+        };
+        self.status.iter().enumerate().map(load).collect()
+    }
+
+    pub fn ties(&self) -> Vec<Tie> {
+        self.ties.for_frame(&self.states)
+    }
+}
+
+/// `None` where the two pieces cannot move against each other.
+pub fn linkage(
+    clusters: &Clusters,
+    (piece, base): (PieceId, Option<PieceId>),
+    anchors: [DVec3; 2],
+    axis: DVec3,
+    rows: Vec<(Measure, Law)>,
+) -> Option<Linkage> {
+    let end = |piece: Option<PieceId>, anchor: DVec3| {
+        let cluster = piece.map(|piece| clusters.of_piece(piece));
+        End {
+            id: piece.map(|piece| clusters.id_of(piece)),
+            anchor,
+            centre: cluster.map_or(anchor, |cluster| cluster.mass.centre),
+            inverse_mass: cluster
+                .filter(|cluster| !cluster.fixed)
+                .map_or(0.0, |cluster| cluster.mass.mass.recip()),
+        }
+    };
+    let (body, base) = (end(Some(piece), anchors[0]), end(base, anchors[1]));
+    (body.id != base.id && body.inverse_mass + base.inverse_mass > 0.0).then(|| Linkage {
+        body,
+        base,
+        frame: DQuat::from_rotation_arc(DVec3::X, axis),
+        collide: true,
+        rows,
+    })
+}

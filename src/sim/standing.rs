@@ -1,0 +1,188 @@
+//! Whether a scene stands under its own weight.
+
+use std::collections::BTreeSet;
+
+use glam::DVec3;
+
+use super::{
+    Simulation,
+    backend::{BodyId, Push},
+    statics::{SAMPLES, Statics},
+    stress::Mode,
+};
+use crate::{
+    error::Result,
+    model::{BondId, PieceId},
+};
+
+/// Loose things get this long to press on what they lie on, in seconds.
+const SETTLING: f64 = 0.5;
+/// One that moves this share of its size meanwhile is falling.
+const FALLING: f64 = 0.25;
+/// A narrower gap than this share of a typical piece is touching.
+const TOUCHING: f64 = 0.05;
+
+pub struct Standing {
+    /// In newtons, of all but the fixed objects.
+    pub weight: f64,
+    /// What the ground, anchors and fixed objects bear, against gravity.
+    pub ground_reaction: f64,
+    /// For each whole bond, the highest first. 1 is breaking.
+    pub loads: Vec<(BondId, f32, Mode)>,
+    /// A piece of each body that starts at rest and does not stay so.
+    pub falling: Vec<PieceId>,
+    /// Of the stress solver, for the cluster that took most.
+    pub iterations: usize,
+}
+
+/// How far loose bodies are looked into.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    Everything,
+    /// Only where they load something that can break, or have come off something anchored.
+    Structures,
+}
+
+impl Standing {
+    pub fn peak_load(&self) -> f32 {
+        self.loads.first().map_or(0.0, |load| load.1)
+    }
+}
+
+impl Simulation<'_> {
+    /// Before the first step. Loose bodies are simulated for a moment and then put back.
+    pub fn stand(&mut self, scope: Scope) -> Result<Standing> {
+        let model = self.model;
+        let (resting, mut falling) = self.resting_bodies(scope)?;
+        let (mut saved, mut reaction) = (None, DVec3::ZERO);
+        if !resting.is_empty() {
+            saved = Some(self.save()?);
+            reaction = self.settle(&resting)?;
+            let motions = self
+                .state
+                .clusters
+                .motions(resting.into_iter(), &mut *self.backend)?;
+            falling.extend(motions.into_iter().filter_map(|(id, motion)| {
+                let cluster = self.state.clusters.get(id);
+                (motion.position.distance(cluster.mass.centre)
+                    > FALLING * model.size_of(cluster.pieces[0]))
+                .then_some(id)
+            }));
+        }
+        let mut survey = self.state.statics.survey(model, &mut self.state.clusters);
+        if let Some(saved) = saved {
+            let mut statics =
+                std::mem::replace(&mut self.state.statics, Statics::new(model, &self.settings));
+            self.restore(&saved)?;
+            statics.forget_loads();
+            self.state.statics = statics;
+        }
+        survey.loads.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let (weight, pinned) = self.weights();
+        Ok(Standing {
+            weight,
+            ground_reaction: pinned
+                - (reaction + survey.reaction).dot(model.gravity.normalize_or_zero()),
+            loads: survey.loads,
+            falling: falling
+                .into_iter()
+                .map(|id| self.state.clusters.get(id).pieces[0])
+                .collect(),
+            iterations: survey.iterations,
+        })
+    }
+
+    /// Brings every bond that bears more than `target` down to it. Returns how many there were.
+    pub fn strengthen(&mut self, standing: &mut Standing, target: f32) -> usize {
+        let overloaded = standing.loads.iter_mut().take_while(|load| load.1 > target);
+        let factors = Vec::from_iter(
+            overloaded.map(|load| (load.0, std::mem::replace(&mut load.1, target) / target)),
+        );
+        self.state
+            .schedule
+            .strengthen(&factors, self.model, &mut self.state.clusters);
+        self.state
+            .statics
+            .piece_loads
+            .iter_mut()
+            .for_each(|load| *load = load.min(target));
+        factors.len()
+    }
+
+    /// Of the loose bodies that start at rest: those to settle, and those with nothing to hold them.
+    fn resting_bodies(&mut self, scope: Scope) -> Result<(BTreeSet<BodyId>, BTreeSet<BodyId>)> {
+        let (model, clusters) = (self.model, &self.state.clusters);
+        let is_at_rest = |&id: &BodyId| {
+            !clusters.get(id).fixed && !clusters.first_body(id, model).motion.is_moving()
+        };
+        let at_rest = Vec::from_iter(clusters.ids().into_iter().filter(is_at_rest));
+        if at_rest.is_empty()
+            || model.gravity == DVec3::ZERO
+            || (scope == Scope::Structures && model.bonds.is_empty())
+        {
+            return Ok(Default::default());
+        }
+        let mut contacts = self.backend.contacts(&at_rest)?;
+        contacts.retain(|contact| contact.gap < TOUCHING * self.settings.length);
+        let jointed = model
+            .joints
+            .iter()
+            .flat_map(|joint| joint.base.into_iter().chain([joint.piece]));
+        let held = contacts
+            .iter()
+            .flat_map(|contact| contact.pieces())
+            .chain(jointed);
+        let held = BTreeSet::from_iter(held.map(|piece| clusters.id_of(piece)));
+        let (mut resting, unheld): (BTreeSet<_>, _) =
+            at_rest.into_iter().partition(|id| held.contains(id));
+        if scope == Scope::Structures && !held.iter().any(|&id| clusters.get(id).breakable) {
+            resting.clear();
+        }
+        Ok((resting, unheld))
+    }
+
+    /// Returns the force of all supports on the loose bodies.
+    fn settle(&mut self, resting: &BTreeSet<BodyId>) -> Result<DVec3> {
+        let clusters = &self.state.clusters;
+        let others = clusters
+            .ids()
+            .into_iter()
+            .filter(|id| !clusters.get(*id).fixed && !resting.contains(id));
+        let held_still = others.map(|id| super::Body {
+            fixed: true,
+            ..clusters.body(id, clusters.get(id).at_rest())
+        });
+        self.backend.update_bodies(&Vec::from_iter(held_still))?;
+        for _ in 0..(SETTLING / self.settings.step) as u32 {
+            self.backend.step()?;
+        }
+        let mut reaction = DVec3::ZERO;
+        for _ in 0..SAMPLES {
+            self.backend.step()?;
+            self.state.joints.read(&mut *self.backend)?;
+            self.sample_loads()?;
+            let pushes = self.pushes(&Vec::from_iter(resting.iter().copied()))?;
+            let is_support =
+                |piece: Option<PieceId>| piece.is_none_or(|piece| self.model.piece(piece).fixed);
+            let borne = pushes
+                .iter()
+                .flat_map(Push::ends)
+                .filter(|end| is_support(end.other) && !is_support(Some(end.piece)));
+            reaction += borne.map(|end| end.force).sum::<DVec3>() / SAMPLES as f64;
+        }
+        Ok(reaction)
+    }
+
+    /// Of all but the fixed objects, and of the pieces among those that anchors hold.
+    fn weights(&self) -> (f64, f64) {
+        let objects = self.model.pieces.chunk_by(|a, b| a.object == b.object);
+        let pieces = objects
+            .filter(|pieces| !pieces.iter().all(|piece| piece.fixed))
+            .flatten();
+        let weights =
+            pieces.map(|piece| (piece.mass.mass * self.model.gravity.length(), piece.fixed));
+        weights.fold((0.0, 0.0), |(all, pinned), (weight, fixed)| {
+            (all + weight, pinned + weight * f64::from(fixed))
+        })
+    }
+}

@@ -1,0 +1,373 @@
+//! Breaking under sustained load, for both back ends. `docs/breaking.md` explains the method.
+
+mod direct;
+mod multigrid;
+mod network;
+mod samples;
+mod six;
+mod structure;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use glam::DVec3;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Settings,
+    backend::{Backend, BodyId, Push},
+    clusters::Clusters,
+    damage::{Damage, Failures},
+    stress::Mode,
+};
+use crate::{
+    error::Result,
+    model::{BondId, Model, PieceId},
+};
+pub use samples::SAMPLES;
+use samples::{Loads, Samples};
+use six::Six;
+use structure::{Accuracy, Grip, Structure};
+use verdict::Verdict;
+
+/// The longest that a change of load goes unanswered, in seconds.
+const PERIOD: f64 = 0.1;
+/// A cluster is solved for about this many pieces a step: a small one several times, so that its
+/// cracks run, and a large one every few steps.
+const PIECES_A_STEP: usize = 4000;
+const MOST_ROUNDS: usize = 6;
+/// How many solves in a row may go to cracks that keep shifting.
+const MOST_REFITS: u8 = 3;
+
+#[derive(Serialize, Deserialize)]
+pub struct Statics {
+    /// By piece: the highest load on any of its bonds, where 1 is breaking.
+    pub piece_loads: Vec<f32>,
+    /// By piece, about its own centre. The next solve starts from these.
+    displacements: Vec<Six>,
+    /// By bond, for those that are broken.
+    grips: Vec<Grip>,
+    samples: Samples,
+    /// Of the last period.
+    loads: Loads,
+    /// As each piece was last solved.
+    solved_loads: BTreeMap<PieceId, Six>,
+    records: BTreeMap<BodyId, Record>,
+    pending: BTreeSet<BodyId>,
+    /// Loose pieces to crush, each with what lies on it.
+    squeezed: Vec<(PieceId, BodyId)>,
+    steps_a_sample: u64,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Record {
+    /// In the axes of frame 0.
+    spin: DVec3,
+    solved_spin: DVec3,
+    peak: f32,
+    /// The load that could matter, in newtons. It is worked out when first needed.
+    capacity: Option<f64>,
+    /// The first step in which it may be solved again.
+    ready: u64,
+    refits: u8,
+}
+
+struct Solved {
+    pieces: Vec<PieceId>,
+    displacements: Vec<Six>,
+    verdict: Verdict,
+    reaction: DVec3,
+    iterations: usize,
+}
+
+/// All clusters under their present loads.
+#[derive(Default)]
+pub struct Survey {
+    pub loads: Vec<(BondId, f32, Mode)>,
+    /// What bonds to the ground and to fixed pieces bear.
+    pub reaction: DVec3,
+    /// The most that any cluster took.
+    pub iterations: usize,
+}
+
+impl Statics {
+    pub fn new(model: &Model, settings: &Settings) -> Self {
+        Self {
+            piece_loads: vec![0.0; model.pieces.len()],
+            displacements: vec![
+                Six::ZERO;
+                if model.bonds.is_empty() {
+                    0
+                } else {
+                    model.pieces.len()
+                }
+            ],
+            grips: vec![Grip::FULL; model.bonds.len()],
+            samples: Samples::default(),
+            loads: Loads::new(),
+            solved_loads: BTreeMap::new(),
+            records: BTreeMap::new(),
+            pending: BTreeSet::new(),
+            squeezed: Vec::new(),
+            steps_a_sample: ((PERIOD / settings.step) as u64 / SAMPLES as u64).max(1),
+        }
+    }
+
+    pub fn wants_sample(&self, steps: u64) -> bool {
+        !self.grips.is_empty() && steps.is_multiple_of(self.steps_a_sample)
+    }
+
+    /// `pushes` are those of the step just taken on the clusters that can break.
+    pub fn sample(
+        &mut self,
+        pushes: &[Push],
+        model: &Model,
+        clusters: &mut Clusters,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        if !self.samples.add(pushes, model, clusters, backend)? {
+            return Ok(());
+        }
+        (self.loads, self.squeezed) = self.samples.take();
+        // What pressed on a new part was pressing on the whole that it belonged to.
+        self.loads
+            .retain(|&(piece, _)| !clusters.is_new(clusters.id_of(piece)));
+        clusters.end_period();
+        let mut changes = self.changes_of_load(model, clusters);
+        let free = clusters.breakable().filter(|&id| !clusters.get(id).fixed);
+        for (id, motion) in clusters.motions(free, backend)? {
+            let (record, mass) = (self.records.entry(id).or_default(), &clusters.get(id).mass);
+            record.spin = motion.rotation.inverse() * motion.spin;
+            let quickening = record.spin.distance(record.solved_spin)
+                * (record.spin + record.solved_spin).length();
+            *changes.entry(id).or_default() +=
+                quickening * (mass.mass * mass.inertia.diagonal().max_element()).sqrt();
+        }
+        for (id, change) in changes {
+            let record = self.records.entry(id).or_default();
+            if change > 0.0 && clusters.get(id).breakable {
+                let capacity = *record
+                    .capacity
+                    .get_or_insert_with(|| capacity(model, clusters, id));
+                if change > capacity * f64::from(1.0 - record.peak).max(0.05) {
+                    self.pending.insert(id);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// In newtons, for each cluster since it was last solved.
+    fn changes_of_load(&self, model: &Model, clusters: &Clusters) -> BTreeMap<BodyId, f64> {
+        let mut changes: BTreeMap<BodyId, f64> = BTreeMap::new();
+        let new = self
+            .loads
+            .iter()
+            .filter(|(piece, _)| !self.solved_loads.contains_key(piece))
+            .copied();
+        let changed = self
+            .solved_loads
+            .iter()
+            .map(|(&piece, &solved)| (piece, self.load_on(piece) - solved));
+        for (piece, change) in new.chain(changed) {
+            *changes.entry(clusters.id_of(piece)).or_default() +=
+                change.linear().length() + change.angular().length() / model.size_of(piece);
+        }
+        changes
+    }
+
+    fn load_on(&self, piece: PieceId) -> Six {
+        (self.loads.binary_search_by_key(&piece, |load| load.0))
+            .map_or(Six::ZERO, |found| self.loads[found].1)
+    }
+
+    /// Breaks what cannot bear its load.
+    pub fn before_step(
+        &mut self,
+        steps: u64,
+        damage: &mut Damage,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        let (model, period) = (damage.model, self.steps_a_sample * SAMPLES as u64);
+        damage.crush_loose(&std::mem::take(&mut self.squeezed), backend)?;
+        for round in 1..=MOST_ROUNDS {
+            self.note_changes(damage.clusters);
+            let clusters = &*damage.clusters;
+            let size = |id: BodyId| clusters.get(id).pieces.len();
+            let is_due = |&id: &BodyId| {
+                self.records
+                    .get(&id)
+                    .is_none_or(|record| record.ready <= steps)
+                    && (round == 1 || round * size(id) <= PIECES_A_STEP)
+            };
+            let due = Vec::from_iter(self.pending.iter().copied().filter(is_due));
+            if due.is_empty() {
+                break;
+            }
+            let mut failures = Failures::default();
+            for (&id, solved) in
+                due.iter()
+                    .zip(self.solve_all(&due, model, clusters, Accuracy::ForBreaking))
+            {
+                failures.extend(self.keep(id, model, solved).failures);
+                self.records.entry(id).or_default().ready =
+                    steps + period.min((size(id) / PIECES_A_STEP) as u64);
+            }
+            damage.apply(&failures, backend)?;
+        }
+        Ok(())
+    }
+
+    /// For a fresh start after a trial run.
+    pub fn forget_loads(&mut self) {
+        (self.loads, self.squeezed, self.samples) = Default::default();
+    }
+
+    fn note_changes(&mut self, clusters: &mut Clusters) {
+        for id in clusters.take_altered() {
+            let (cluster, record) = (clusters.get(id), self.records.entry(id).or_default());
+            record.capacity = None;
+            if cluster.breakable && (cluster.fixed || !clusters.is_new(id)) {
+                self.pending.insert(id);
+                continue;
+            }
+            self.records.remove(&id);
+            self.pending.remove(&id);
+            for &piece in &cluster.pieces {
+                self.piece_loads[piece as usize] = 0.0;
+                self.solved_loads.remove(&piece);
+            }
+        }
+    }
+
+    /// Solves every cluster closely, and breaks nothing.
+    pub fn survey(&mut self, model: &Model, clusters: &mut Clusters) -> Survey {
+        self.note_changes(clusters);
+        let (mut survey, mut open) = (Survey::default(), Vec::from_iter(clusters.breakable()));
+        for refits in 0..=4 * MOST_REFITS {
+            let all = self.solve_all(&open, model, clusters, Accuracy::ForReporting);
+            for (id, mut solved) in std::mem::take(&mut open).into_iter().zip(all) {
+                let (reaction, iterations) = (solved.reaction, solved.iterations);
+                solved
+                    .verdict
+                    .grips
+                    .retain(|&(bond, _)| !clusters.holds(bond));
+                let verdict = self.keep(id, model, solved);
+                if verdict.cracks_moved && refits < 4 * MOST_REFITS {
+                    open.push(id);
+                } else {
+                    survey.loads.extend(verdict.loads);
+                    survey.reaction += reaction;
+                    survey.iterations = survey.iterations.max(iterations);
+                }
+                if verdict.peak > 1.0 {
+                    self.pending.insert(id);
+                }
+            }
+        }
+        survey
+    }
+
+    fn solve_all(
+        &self,
+        ids: &[BodyId],
+        model: &Model,
+        clusters: &Clusters,
+        accuracy: Accuracy,
+    ) -> Vec<Solved> {
+        let solve = |&id: &BodyId| {
+            let structure = Structure::new(model, clusters, id, &self.grips);
+            let spin = self
+                .records
+                .get(&id)
+                .map_or(DVec3::ZERO, |record| record.spin);
+            let loads = structure.loads(spin, |piece| self.load_on(piece));
+            let guess =
+                |&piece: &PieceId| self.displacements[piece as usize].at(-structure.arm(piece));
+            let solution = structure.solve(
+                &loads,
+                &Vec::from_iter(structure.pieces.iter().map(guess)),
+                accuracy,
+            );
+            // A large cluster has fewer solves in which to crack right through.
+            let share = if structure.pieces.len() > 2 * PIECES_A_STEP {
+                0.5
+            } else {
+                0.8
+            };
+            let own = structure.pieces.iter().zip(&solution.displacements);
+            Solved {
+                verdict: Verdict::new(model, &structure, &solution.displacements, share),
+                reaction: structure.reaction(&solution.displacements),
+                displacements: own
+                    .map(|(&piece, moved)| moved.at(structure.arm(piece)))
+                    .collect(),
+                iterations: solution.iterations,
+                pieces: structure.pieces,
+            }
+        };
+        ids.par_iter().map(solve).collect()
+    }
+
+    /// The verdict keeps its failures only where its cracks were not about to relieve them.
+    fn keep(
+        &mut self,
+        id: BodyId,
+        model: &Model,
+        Solved {
+            pieces,
+            displacements,
+            mut verdict,
+            ..
+        }: Solved,
+    ) -> Verdict {
+        for (piece, displacement) in pieces.into_iter().zip(displacements) {
+            self.displacements[piece as usize] = displacement;
+            self.piece_loads[piece as usize] = 0.0;
+            match self.load_on(piece) {
+                Six::ZERO => self.solved_loads.remove(&piece),
+                load => self.solved_loads.insert(piece, load),
+            };
+        }
+        for &(bond, load, _) in &verdict.loads {
+            for piece in model.bonds[bond as usize]
+                .pieces()
+                .filter(|&piece| !model.piece(piece).fixed)
+            {
+                self.piece_loads[piece as usize] = self.piece_loads[piece as usize].max(load);
+            }
+        }
+        verdict
+            .grips
+            .iter()
+            .for_each(|&(bond, grip)| self.grips[bond as usize] = grip);
+        let record = self.records.entry(id).or_default();
+        (record.solved_spin, record.peak) = (record.spin, verdict.peak);
+        let is_marginal = verdict.cracks_closed && verdict.peak < 2.0;
+        let refit = verdict.cracks_moved
+            && record.refits < MOST_REFITS
+            && (is_marginal || verdict.failures.is_empty());
+        record.refits = if refit { record.refits + 1 } else { 0 };
+        if refit {
+            verdict.failures = Failures::default();
+        } else {
+            self.pending.remove(&id);
+        }
+        verdict
+    }
+}
+
+/// A fifth of the force that would snap the weakest piece off, with the whole cluster as lever.
+fn capacity(model: &Model, clusters: &Clusters, id: BodyId) -> f64 {
+    let cluster = clusters.get(id);
+    let moment = |bond: BondId| {
+        f64::from(clusters.mortar(bond).weakest()) * model.bonds[bond as usize].area.powf(1.5) / 6.0
+    };
+    let hold = |&piece: &PieceId| clusters.whole_bonds(piece).map(moment).fold(0.0, f64::max);
+    let length =
+        2.0 * (3.0 * cluster.mass.inertia.diagonal().max_element() / cluster.mass.mass).sqrt();
+    0.2 * cluster.pieces.iter().map(hold).fold(f64::MAX, f64::min) / length
+}

@@ -1,0 +1,170 @@
+//! What a solved structure's stresses do to its bonds, cracks and pieces.
+
+use std::collections::{HashMap, HashSet};
+
+use glam::{I64Vec3, IVec3};
+
+use super::{
+    six::Six,
+    structure::{Grip, Member, Structure},
+};
+use crate::{
+    model::{BondId, Model},
+    sim::{
+        damage::Failures,
+        stress::{Mode, Stress},
+    },
+};
+
+/// The worst bonds fail first, which may relieve the others. So a bond fails only if it has this
+/// share of the highest load in its cluster.
+const SHARE_OF_PEAK: f32 = 0.4;
+/// A bond with this load has been keyed to next to no strength, and waits for no other.
+const HOPELESS: f32 = 1e4;
+/// How far around a bond a higher load holds it back, in widths of a typical bond.
+const NEIGHBOURHOOD: f64 = 4.0;
+/// Faces of one piece lie in series where the cosine between them is under this.
+const OPPOSITE: f32 = -0.5;
+/// A crack whose stress is off by this share of its tensile strength is worth another solve.
+const MISFIT: f32 = 0.2;
+
+#[derive(Default)]
+pub struct Verdict {
+    /// For each bond that is whole.
+    pub loads: Vec<(BondId, f32, Mode)>,
+    pub peak: f32,
+    pub failures: Failures,
+    pub grips: Vec<(BondId, Grip)>,
+    /// Whether some crack bore too much or too little.
+    pub cracks_moved: bool,
+    /// Whether some open crack has closed, and will take load off the bonds.
+    pub cracks_closed: bool,
+}
+
+impl Verdict {
+    /// A bond fails if it has `share` of the highest load near it.
+    pub fn new(model: &Model, structure: &Structure, displacements: &[Six], share: f32) -> Self {
+        let (mut verdict, mut overloaded) = (Self::default(), Vec::new());
+        for member in &structure.members {
+            let (law, whole) = (&member.law, member.full_stress(displacements));
+            let (load, mode) = match member.crack {
+                None => law.worst(&whole),
+                Some(grip) => (verdict.refit(member, grip, &whole), Mode::Compression),
+            };
+            if member.crack.is_none() {
+                verdict.loads.push((member.bond, load, mode));
+                verdict.peak = verdict.peak.max(load);
+            }
+            let crushed =
+                (load > 1.0 && mode == Mode::Compression).then(|| law.crushes(model, member.bond));
+            if load > 1.0 && (member.crack.is_none() || crushed.flatten().is_some()) {
+                overloaded.push((member, load, crushed.flatten(), whole));
+            }
+        }
+        let width = structure
+            .members
+            .iter()
+            .map(|member| f64::from(member.law.area))
+            .sum::<f64>();
+        let cell_size = NEIGHBOURHOOD * (width / structure.members.len() as f64).sqrt();
+        let peaks = Peaks::new(overloaded.iter().map(|entry| (entry.0, entry.1)), cell_size);
+        let shielded = shielded(model, overloaded.iter().map(|entry| (entry.0, entry.1)));
+        for (member, load, crushed, whole) in overloaded {
+            let is_among_worst =
+                load >= (share * peaks.near(member)).max(SHARE_OF_PEAK * peaks.highest);
+            if load >= HOPELESS || (is_among_worst && !shielded.contains(&member.bond)) {
+                if member.crack.is_none() {
+                    verdict.failures.bonds.push(member.bond);
+                    verdict
+                        .grips
+                        .push((member.bond, Grip::under(&member.law, &whole)));
+                }
+                verdict.failures.crushed.extend(crushed);
+            }
+        }
+        verdict
+    }
+
+    /// Returns the crack's load, which is its pressure alone.
+    fn refit(&mut self, member: &Member, grip: Grip, whole: &Stress) -> f32 {
+        let (law, better) = (&member.law, Grip::under(&member.law, whole));
+        let (borne, bearable) = (grip.bears(law, whole), better.bears(law, whole));
+        let misfit = Stress {
+            mean: borne.mean - bearable.mean,
+            gradient: borne.gradient - bearable.gradient,
+        };
+        if law
+            .parts(&misfit)
+            .iter()
+            .any(|part| part.abs() > MISFIT * law.mortar.tensile)
+        {
+            self.cracks_moved = true;
+            self.cracks_closed |= grip.is_open();
+        }
+        self.grips
+            .extend((better != grip).then_some((member.bond, better)));
+        -borne.mean.dot(law.normal) / law.mortar.compressive
+    }
+}
+
+/// The bonds that lie in series with a worse one, on the far side of a piece. One crack relieves
+/// both, and two would make gravel.
+fn shielded<'a>(
+    model: &Model,
+    overloaded: impl Iterator<Item = (&'a Member, f32)>,
+) -> HashSet<BondId> {
+    let sides = |(member, load): (&'a Member, f32)| {
+        let sides = model.bonds[member.bond as usize].pieces().zip([1.0, -1.0]);
+        sides.map(move |(piece, sign)| {
+            (
+                piece,
+                member.law.normal * sign,
+                (load.to_bits(), member.bond),
+            )
+        })
+    };
+    let mut sides = Vec::from_iter(overloaded.flat_map(sides));
+    sides.sort_unstable_by_key(|side| side.0);
+    let of_piece = sides.chunk_by(|a, b| a.0 == b.0).flat_map(|sides| {
+        sides.iter().filter(|own| {
+            sides
+                .iter()
+                .any(|other| other.2 > own.2 && other.1.dot(own.1) < OPPOSITE)
+        })
+    });
+    of_piece.map(|side| side.2.1).collect()
+}
+
+/// The highest load in each cell of a grid.
+struct Peaks {
+    cells: HashMap<I64Vec3, f32>,
+    cell_size: f64,
+    highest: f32,
+}
+
+impl Peaks {
+    fn new<'a>(loads: impl Iterator<Item = (&'a Member, f32)>, cell_size: f64) -> Self {
+        let mut peaks = Self {
+            cells: HashMap::new(),
+            cell_size,
+            highest: 0.0,
+        };
+        for (member, load) in loads {
+            let peak = peaks.cells.entry(peaks.cell(member)).or_default();
+            *peak = peak.max(load);
+            peaks.highest = peaks.highest.max(load);
+        }
+        peaks
+    }
+
+    fn cell(&self, member: &Member) -> I64Vec3 {
+        (member.arm / self.cell_size).floor().as_i64vec3()
+    }
+
+    fn near(&self, member: &Member) -> f32 {
+        let around = (0..27).map(|index| IVec3::new(index % 3, index / 3 % 3, index / 9) - 1);
+        let peaks =
+            around.filter_map(|step| self.cells.get(&(self.cell(member) + step.as_i64vec3())));
+        peaks.fold(0.0, |most, &peak| peak.max(most))
+    }
+}

@@ -1,0 +1,293 @@
+//! Reinforcement across broken bonds.
+//!
+//! A tie is a joint that slips at a set force, and snaps once it has opened too far. Two clusters
+//! get only a few, and each stands for all the bars near it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use glam::DVec3;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    backend::{Backend, BodyId},
+    clusters::{Clusters, Motions},
+    joints::linkage,
+    linkage::{JointId, JointState, Law, Linkage, SHIFTS},
+};
+use crate::{
+    error::Result,
+    frame,
+    model::{BondId, Model, PieceId},
+};
+
+const TIES_A_PAIR: usize = 3;
+/// Parts of fewer pieces spall off their bars, unless they are much of their object.
+const FEWEST_PIECES: usize = 6;
+const MUCH_OF_AN_OBJECT: f64 = 0.03;
+
+/// The lower first. `None` is all that is fixed.
+type Pair = [Option<BodyId>; 2];
+
+#[derive(Serialize, Deserialize)]
+pub struct Ties {
+    first_id: JointId,
+    slots: Vec<Option<Tie>>,
+    /// By bond: whether its bars are in a tie, or were.
+    taken: Vec<bool>,
+    snapped: Vec<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Tie {
+    /// It lies on the first.
+    bonds: Vec<BondId>,
+    stretch: f64,
+}
+
+impl Ties {
+    pub fn new(model: &Model) -> Self {
+        Self {
+            first_id: model.joints.len() as JointId,
+            slots: Vec::new(),
+            taken: model.bonds.iter().map(|bond| bond.broken).collect(),
+            snapped: Vec::new(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.slots.iter().all(Option::is_none)
+    }
+
+    fn live(&self) -> impl Iterator<Item = (JointId, &Tie)> {
+        (self.first_id..)
+            .zip(&self.slots)
+            .filter_map(|(id, tie)| Some((id, tie.as_ref()?)))
+    }
+
+    pub fn ends<'a>(
+        &'a self,
+        model: &'a Model,
+    ) -> impl Iterator<Item = (JointId, PieceId, Option<PieceId>)> {
+        self.live().map(|(id, tie)| {
+            let bond = &model.bonds[tie.bonds[0] as usize];
+            (id, bond.piece, bond.other)
+        })
+    }
+
+    pub fn for_frame(&self, states: &[JointState]) -> Vec<frame::Tie> {
+        let tie = |(id, tie): (JointId, &Tie)| {
+            Some(frame::Tie {
+                bond: tie.bonds[0],
+                force: states.get(id as usize)?.force.as_vec3(),
+            })
+        };
+        self.live().filter_map(tie).collect()
+    }
+
+    pub fn note(&mut self, states: &[JointState]) {
+        let torn = self
+            .live()
+            .filter(|(id, tie)| states[*id as usize].distance > tie.stretch);
+        self.snapped = torn.map(|(id, _)| (id - self.first_id) as usize).collect();
+    }
+
+    /// What the back end must be told after snaps and splits.
+    pub fn edits(
+        &mut self,
+        remade: &BTreeSet<BodyId>,
+        model: &Model,
+        clusters: &Clusters,
+        backend: &mut dyn Backend,
+    ) -> Result<Vec<(JointId, Option<Linkage>)>> {
+        let mut edited = BTreeSet::from_iter(std::mem::take(&mut self.snapped));
+        edited.iter().for_each(|&slot| self.slots[slot] = None);
+        let mut gone = Vec::from_iter(
+            edited
+                .iter()
+                .map(|&slot| (self.first_id + slot as JointId, None)),
+        );
+        if !remade.is_empty() {
+            self.release_strays(remade, model, clusters, &mut edited);
+            let bars = self.new_bars(remade, model, clusters, backend)?;
+            self.bundle(bars, model, clusters, &mut edited);
+        }
+        gone.extend(edited.into_iter().map(|slot| {
+            let linkage = self.slots[slot]
+                .as_ref()
+                .and_then(|tie| tie.linkage(model, clusters));
+            (self.first_id + slot as JointId, linkage)
+        }));
+        Ok(gone)
+    }
+
+    /// Frees the bars that a split has left between other clusters than their tie's.
+    fn release_strays(
+        &mut self,
+        remade: &BTreeSet<BodyId>,
+        model: &Model,
+        clusters: &Clusters,
+        edited: &mut BTreeSet<usize>,
+    ) {
+        let was_remade = |&bond: &BondId| {
+            model.bonds[bond as usize]
+                .pieces()
+                .any(|piece| remade.contains(&clusters.id_of(piece)))
+        };
+        for (index, slot) in self.slots.iter_mut().enumerate() {
+            let Some(tie) = slot.as_mut().filter(|tie| tie.bonds.iter().any(was_remade)) else {
+                continue;
+            };
+            let pair = pair_across(tie.bonds[0], model, clusters);
+            let is_stray =
+                |bond: &mut BondId| pair.is_none() || pair_across(*bond, model, clusters) != pair;
+            tie.bonds
+                .extract_if(.., is_stray)
+                .for_each(|bond| self.taken[bond as usize] = false);
+            slot.take_if(|tie| tie.bonds.is_empty());
+            edited.insert(index);
+        }
+    }
+
+    /// The reinforced cracks around the new clusters that are not yet too wide.
+    fn new_bars(
+        &mut self,
+        remade: &BTreeSet<BodyId>,
+        model: &Model,
+        clusters: &Clusters,
+        backend: &mut dyn Backend,
+    ) -> Result<BTreeMap<Pair, Vec<BondId>>> {
+        let mut bars = Vec::new();
+        let pieces = remade.iter().flat_map(|&id| &clusters.get(id).pieces);
+        for &(bond, _) in pieces.flat_map(|&piece| clusters.graph.around(piece)) {
+            if !clusters.holds(bond)
+                && !self.taken[bond as usize]
+                && clusters.mortar(bond).reinforcement > 0.0
+                && let Some(pair) = pair_across(bond, model, clusters)
+            {
+                self.taken[bond as usize] = true;
+                bars.push((pair, bond));
+            }
+        }
+        let motions = clusters.motions(bars.iter().flat_map(|bar| bar.0).flatten(), backend)?;
+        let mut by_pair: BTreeMap<Pair, Vec<BondId>> = BTreeMap::new();
+        for (pair, bond) in bars {
+            if opening(model.bonds[bond as usize].centre, pair, clusters, &motions)
+                < f64::from(clusters.mortar(bond).stretch)
+            {
+                by_pair.entry(pair).or_default().push(bond);
+            }
+        }
+        Ok(by_pair)
+    }
+
+    /// Starts ties at the bars that lie farthest apart, and adds each other bar to the nearest.
+    fn bundle(
+        &mut self,
+        bars: BTreeMap<Pair, Vec<BondId>>,
+        model: &Model,
+        clusters: &Clusters,
+        edited: &mut BTreeSet<usize>,
+    ) {
+        let place = |bond: BondId| model.bonds[bond as usize].centre;
+        let mut existing: BTreeMap<Option<Pair>, Vec<(usize, DVec3)>> = BTreeMap::new();
+        for (id, tie) in self.live() {
+            let entry = existing
+                .entry(pair_across(tie.bonds[0], model, clusters))
+                .or_default();
+            entry.push(((id - self.first_id) as usize, place(tie.bonds[0])));
+        }
+        let mut vacant = Vec::from_iter(
+            (0..self.slots.len())
+                .rev()
+                .filter(|slot| self.slots[*slot].is_none() && !edited.contains(slot)),
+        );
+        for (pair, mut bonds) in bars {
+            let mut ties = existing.remove(&Some(pair)).unwrap_or_default();
+            let middle = bonds.iter().map(|&bond| place(bond)).sum::<DVec3>() / bonds.len() as f64;
+            let nearest = |ties: &[(usize, DVec3)], bond: BondId| {
+                ties.iter()
+                    .map(|&(slot, at)| (at.distance(place(bond)).to_bits(), slot))
+                    .min()
+            };
+            while ties.len() < TIES_A_PAIR {
+                let remoteness = |&index: &usize| {
+                    nearest(&ties, bonds[index])
+                        .map_or(middle.distance(place(bonds[index])).to_bits(), |tie| tie.0)
+                };
+                let Some(bond) = (0..bonds.len())
+                    .max_by_key(remoteness)
+                    .map(|index| bonds.swap_remove(index))
+                else {
+                    break;
+                };
+                let slot = vacant.pop().unwrap_or(self.slots.len());
+                self.slots
+                    .resize_with(self.slots.len().max(slot + 1), || None);
+                self.slots[slot] = Some(Tie {
+                    bonds: vec![bond],
+                    stretch: clusters.mortar(bond).stretch.into(),
+                });
+                ties.push((slot, place(bond)));
+            }
+            for bond in bonds {
+                if let Some(tie) =
+                    nearest(&ties, bond).and_then(|(_, slot)| self.slots[slot].as_mut())
+                {
+                    tie.bonds.push(bond);
+                }
+            }
+            edited.extend(ties.iter().map(|tie| tie.0));
+        }
+    }
+}
+
+impl Tie {
+    fn linkage(&self, model: &Model, clusters: &Clusters) -> Option<Linkage> {
+        let strength = |&bond: &BondId| {
+            model.bonds[bond as usize].area * f64::from(clusters.mortar(bond).reinforcement)
+        };
+        let slip = Law::Slip {
+            strength: self.bonds.iter().map(strength).sum(),
+        };
+        let bond = &model.bonds[self.bonds[0] as usize];
+        linkage(
+            clusters,
+            (bond.piece, bond.other),
+            [bond.centre; 2],
+            bond.normal,
+            SHIFTS.map(|axis| (axis, slip)).to_vec(),
+        )
+    }
+}
+
+/// `None` where the bond lies within one body, or a side of it holds no bars.
+fn pair_across(bond: BondId, model: &Model, clusters: &Clusters) -> Option<Pair> {
+    let holds_bars = |piece: PieceId| {
+        let (cluster, object) = (
+            clusters.of_piece(piece),
+            model.pieces_of(model.piece(piece).object),
+        );
+        let is_large = cluster.pieces.len() >= FEWEST_PIECES
+            || cluster.pieces.len() as f64 >= MUCH_OF_AN_OBJECT * object.len() as f64;
+        cluster.fixed || (is_large && clusters.passes_through(clusters.id_of(piece)).is_none())
+    };
+    let bond = &model.bonds[bond as usize];
+    let body = |piece: Option<PieceId>| {
+        piece
+            .filter(|&piece| !clusters.of_piece(piece).fixed)
+            .map(|piece| clusters.id_of(piece))
+    };
+    let (a, b) = (body(Some(bond.piece)), body(bond.other));
+    (a != b && bond.pieces().all(holds_bars)).then_some([a.min(b), a.max(b)])
+}
+
+/// How far apart two clusters have carried a point that they shared at frame 0.
+fn opening(point: DVec3, pair: Pair, clusters: &Clusters, motions: &Motions) -> f64 {
+    let carried = |id: BodyId| {
+        motions[&id]
+            .of_part(point - clusters.get(id).mass.centre)
+            .position
+    };
+    let [a, b] = pair.map(|id| id.map_or(point, carried));
+    a.distance(b)
+}

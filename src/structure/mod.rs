@@ -1,0 +1,147 @@
+//! Buildings: from a few parameters to floor plans, from those to solids, and then to pieces.
+
+mod blueprint;
+mod building;
+mod extrude;
+mod plan;
+mod roof;
+#[cfg(test)]
+mod tests;
+
+use glam::{DAffine3, DVec3};
+use rayon::prelude::*;
+
+use crate::{
+    error::Result,
+    fracture::{Fracture, Fragment, Pattern, Progress, SharedFace, fracture, touching_faces},
+    math::Random,
+    model::Mortar,
+};
+pub use blueprint::{Blueprint, Role, Roof};
+pub use building::{Building, Materials};
+use extrude::Member;
+pub use plan::simple_outline;
+
+/// Members touch across gaps of up to this many metres.
+const TOUCHING: f64 = 1e-3;
+
+/// The soft joint around glass and infill, which keeps the frame's load off them.
+pub const SEAM: Mortar = Mortar {
+    young: 2e7,
+    tensile: 0.3e6,
+    shear: 0.3e6,
+    compressive: 3e6,
+    friction: 0.6,
+    reinforcement: 0.0,
+    stretch: 0.0,
+};
+
+impl Blueprint {
+    /// Into about so many pieces, and at least one a member. Each fragment's part and surface
+    /// material is its `Role`.
+    pub fn cut(
+        &self,
+        pieces: usize,
+        scale: DVec3,
+        mut random: Random,
+        progress: Progress,
+    ) -> Result<Fracture> {
+        let members = self.members();
+        let jobs = Vec::from_iter(
+            members
+                .iter()
+                .zip(share_out(pieces, &members))
+                .map(|job| (job, random.next_u64())),
+        );
+        let cut_one = |&((member, pieces), seed): &((&Member, usize), u64)| {
+            let solid = member
+                .solid
+                .clone()
+                .transformed(&DAffine3::from_scale(scale));
+            fracture(
+                &solid,
+                Pattern::Voronoi { pieces },
+                Random::new(seed),
+                &|_| (),
+            )
+        };
+        let (mut whole, mut member_of) = (
+            Fracture {
+                fragments: Vec::new(),
+                faces: Vec::new(),
+            },
+            Vec::new(),
+        );
+        for batch in jobs.chunks(256) {
+            let cuts: Vec<Result<Fracture>> = batch.par_iter().map(cut_one).collect();
+            for (((member, _), _), cut) in batch.iter().zip(cuts) {
+                let first = whole.fragments.len() as u32;
+                whole.add(cut?, member.role);
+                member_of.resize(whole.fragments.len(), first);
+            }
+            progress((whole.fragments.len() as f64 / pieces as f64).min(1.0));
+        }
+        let surfaces = Vec::from_iter(whole.fragments.iter().map(Fragment::placed));
+        let differ = |a: u32, b: u32| member_of[a as usize] != member_of[b as usize];
+        let faces = touching_faces(&surfaces, TOUCHING * scale.abs().min_element(), differ);
+        whole.faces.extend(faces);
+        Ok(whole)
+    }
+
+    /// Whether a face of the upright building gets the `SEAM`. Infill still stands on its floor.
+    pub fn is_seam(&self, face: &SharedFace, fragments: &[Fragment]) -> bool {
+        let [a, b] = face
+            .fragments
+            .map(|index| Role::ALL[fragments[index as usize].part as usize]);
+        let is_infill = |role: Role, up: f64| self.infill && role == Role::Wall && up > -0.5;
+        a != b
+            && (a == Role::Glass
+                || b == Role::Glass
+                || is_infill(a, face.normal.y)
+                || is_infill(b, -face.normal.y))
+    }
+}
+
+impl Fracture {
+    fn add(&mut self, cut: Self, role: Role) {
+        let first = self.fragments.len() as u32;
+        let renumbered = |face: SharedFace| SharedFace {
+            fragments: face.fragments.map(|index| first + index),
+            ..face
+        };
+        self.faces.extend(cut.faces.into_iter().map(renumbered));
+        for mut fragment in cut.fragments {
+            fragment.part = role as u32;
+            fragment
+                .surface
+                .triangles
+                .iter_mut()
+                .for_each(|triangle| triangle.material = role as u32);
+            self.fragments.push(fragment);
+        }
+    }
+}
+
+/// Finds the one width of piece that gives this many in all.
+fn share_out(pieces: usize, members: &[Member]) -> Vec<usize> {
+    let count =
+        |member: &Member, width: f64| (member.size / width).max(DVec3::ONE).element_product();
+    let (mut narrow, mut wide) = (1e-3_f64, 1e4_f64);
+    for _ in 0..40 {
+        let width = (narrow * wide).sqrt();
+        let total: f64 = members.iter().map(|member| count(member, width)).sum();
+        *if total > pieces as f64 {
+            &mut narrow
+        } else {
+            &mut wide
+        } = width;
+    }
+    let mut owed = 0.0;
+    let rounded = |member: &Member| {
+        let wanted = count(member, wide) + owed;
+        let given = wanted.round().max(1.0);
+        owed = wanted - given;
+        given as usize
+    };
+    members.iter().map(rounded).collect()
+}

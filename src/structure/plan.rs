@@ -1,0 +1,180 @@
+//! Flat shapes.
+
+use glam::DVec2;
+use i_overlay::{
+    core::{fill_rule::FillRule, overlay_rule::OverlayRule},
+    float::{simplify::SimplifyShape, single::SingleFloatOverlay},
+};
+
+/// Anticlockwise around a shape, and clockwise around a hole.
+pub type Ring = Vec<DVec2>;
+/// An outline, and then its holes.
+pub type Region = Vec<Ring>;
+
+/// In metres. Shorter sides, and shapes thinner than this, are rounding.
+const HAIR: f64 = 2e-3;
+
+/// A side of a ring, with the shape on its left.
+#[derive(Clone, Copy)]
+pub struct Edge {
+    pub start: DVec2,
+    pub along: DVec2,
+    pub length: f64,
+    /// How far the ring turns left at its start and at its end.
+    pub turns: [f64; 2],
+}
+
+impl Edge {
+    /// From a distance along it, and a depth into the shape.
+    pub fn at(&self, along: f64, depth: f64) -> DVec2 {
+        self.start + self.along * along + self.along.perp() * depth
+    }
+
+    pub fn depth_of(&self, point: DVec2) -> f64 {
+        self.along.perp_dot(point - self.start)
+    }
+
+    pub fn rectangle(&self, [from, to]: [f64; 2], [outer, inner]: [f64; 2]) -> Ring {
+        vec![
+            self.at(from, outer),
+            self.at(to, outer),
+            self.at(to, inner),
+            self.at(from, inner),
+        ]
+    }
+
+    /// How far along it the mitre of a band of this depth reaches, at each end. It is negative at
+    /// an inside corner.
+    pub fn mitres(&self, depth: f64) -> [f64; 2] {
+        self.turns.map(|turn| depth * (turn / 2.0).tan())
+    }
+
+    /// The strip behind it, mitred to its neighbours' at inside corners.
+    pub fn band(&self, depth: f64) -> Ring {
+        let [before, after] = self.mitres(depth).map(|mitre| (-mitre).clamp(0.0, depth));
+        self.rectangle([-before, self.length + after], [-HAIR, depth])
+    }
+
+    fn distance_to(&self, point: DVec2) -> f64 {
+        point.distance(self.at(
+            (point - self.start).dot(self.along).clamp(0.0, self.length),
+            0.0,
+        ))
+    }
+}
+
+pub fn edges(ring: &[DVec2]) -> Vec<Edge> {
+    let side = |index: usize| ring[(index + 1) % ring.len()] - ring[index % ring.len()];
+    let edge = |index: usize| Edge {
+        start: ring[index],
+        along: side(index).normalize(),
+        length: side(index).length(),
+        turns: [
+            side(index + ring.len() - 1).angle_to(side(index)),
+            side(index).angle_to(side(index + 1)),
+        ],
+    };
+    (0..ring.len()).map(edge).collect()
+}
+
+pub fn area(ring: &[DVec2]) -> f64 {
+    ring.windows(2)
+        .map(|side| (side[0] - ring[0]).perp_dot(side[1] - ring[0]) / 2.0)
+        .sum()
+}
+
+/// How far a point lies inside the ring that has these edges. Negative outside.
+pub fn clearance(edges: &[Edge], point: DVec2) -> f64 {
+    let crosses = |edge: &&Edge| {
+        let end = edge.at(edge.length, 0.0);
+        (edge.start.y > point.y) != (end.y > point.y)
+            && (edge.depth_of(point) > 0.0) == (edge.along.y > 0.0)
+    };
+    let distance = edges
+        .iter()
+        .map(|edge| edge.distance_to(point))
+        .fold(f64::MAX, f64::min);
+    if edges.iter().filter(crosses).count() % 2 == 1 {
+        distance
+    } else {
+        -distance
+    }
+}
+
+/// The corners in either order, with or without the first again. `None` where they cross
+/// themselves or enclose nothing.
+pub fn simple_outline(corners: &[DVec2]) -> Option<Ring> {
+    let mut ring = tidy(corners.to_vec())?;
+    if area(&ring) < 0.0 {
+        ring.reverse();
+    }
+    let regions = regions(arrays(std::slice::from_ref(&ring)).simplify_shape(FillRule::EvenOdd));
+    let is_same =
+        |region: &Region| region.len() == 1 && (area(&region[0]) / area(&ring) - 1.0).abs() < 1e-4;
+    (regions.len() == 1 && is_same(&regions[0])).then_some(ring)
+}
+
+pub fn intersect(a: &[Ring], b: &[Ring]) -> Vec<Region> {
+    regions(arrays(a).overlay(&arrays(b), OverlayRule::Intersect, FillRule::NonZero))
+}
+
+pub fn subtract(a: &[Ring], b: &[Ring]) -> Vec<Region> {
+    regions(arrays(a).overlay(&arrays(b), OverlayRule::Difference, FillRule::NonZero))
+}
+
+/// The part of a convex ring where a linear measure is at most zero.
+pub fn clip(ring: &[DVec2], measure: impl Fn(DVec2) -> f64) -> Ring {
+    let mut inside = Ring::new();
+    for (&from, &to) in ring.iter().zip(ring.iter().cycle().skip(1)) {
+        let (start, end) = (measure(from), measure(to));
+        inside.extend((start <= 0.0).then_some(from));
+        inside
+            .extend(((start <= 0.0) != (end <= 0.0)).then(|| from.lerp(to, start / (start - end))));
+    }
+    inside
+}
+
+/// Both must be convex.
+pub fn overlap(a: &[DVec2], b: &[DVec2]) -> bool {
+    let parts = |own: &[DVec2], other: &[DVec2]| {
+        edges(own)
+            .iter()
+            .any(|edge| other.iter().all(|&at| edge.depth_of(at) < 2.0 * HAIR))
+    };
+    !parts(a, b) && !parts(b, a)
+}
+
+fn arrays(rings: &[Ring]) -> Vec<Vec<[f64; 2]>> {
+    rings
+        .iter()
+        .map(|ring| ring.iter().map(DVec2::to_array).collect())
+        .collect()
+}
+
+fn regions(shapes: Vec<Vec<Vec<[f64; 2]>>>) -> Vec<Region> {
+    let region = |rings: Vec<Vec<[f64; 2]>>| {
+        let mut rings = rings
+            .into_iter()
+            .map(|ring| tidy(ring.into_iter().map(DVec2::from).collect()));
+        Some(
+            std::iter::once(rings.next()??)
+                .chain(rings.flatten())
+                .collect(),
+        )
+    };
+    shapes.into_iter().filter_map(region).collect()
+}
+
+/// Drops the corners that are no corners, and the spikes that have no width.
+fn tidy(mut ring: Ring) -> Option<Ring> {
+    let is_idle = |ring: &Ring, index: usize| {
+        let [a, b, c] = [0, 1, 2].map(|step| ring[(index + ring.len() + step - 1) % ring.len()]);
+        let longest = a.distance(b).max(b.distance(c)).max(a.distance(c));
+        (b - a).perp_dot(c - a).abs() <= 0.1 * HAIR * longest
+    };
+    while let Some(index) = (0..ring.len()).find(|&index| is_idle(&ring, index)) {
+        ring.remove(index);
+    }
+    let length: f64 = ring.windows(2).map(|side| side[0].distance(side[1])).sum();
+    (ring.len() >= 3 && area(&ring).abs() > HAIR * length).then_some(ring)
+}

@@ -1,0 +1,101 @@
+//! What stands on the top slab.
+//!
+//! Each edge of a pitched roof raises a plane over the wedge between its corners' bisectors, and
+//! the roof is the lowest of those planes.
+
+use glam::{DVec2, DVec3};
+
+use super::{
+    blueprint::{Role, Roof},
+    extrude::Member,
+    plan::{Edge, Ring, clip, edges, intersect, subtract},
+};
+
+/// Of the parapet, the eaves and the gables.
+const RIM: f64 = 0.25;
+const PARAPET_HEIGHT: f64 = 0.7;
+/// Rise over run, and a panel's thickness measured upright.
+const PITCH: f64 = 0.6;
+const PANEL: f64 = 0.18;
+
+pub fn members(roof: Roof, outline: &Ring, level: f64) -> Vec<Member> {
+    let (edges, outline) = (edges(outline), std::slice::from_ref(outline));
+    let rim = Vec::from_iter(edges.iter().map(|edge| edge.band(RIM)));
+    if roof == Roof::Flat {
+        let parapets = intersect(outline, &rim).into_iter();
+        return parapets
+            .filter_map(|ring| Member::upright(Role::Roof, &ring, [level, level + PARAPET_HEIGHT]))
+            .collect();
+    }
+    let is_gable = if roof == Roof::Gabled {
+        gables(&edges)
+    } else {
+        vec![false; edges.len()]
+    };
+    let sloping = (0..edges.len()).filter(|&index| !is_gable[index]);
+    let wedges = Vec::from_iter(sloping.map(|index| (index, wedge(&edges, &is_gable, index))));
+    let mut members = Vec::new();
+    for (index, own) in &wedges {
+        let edge = edges[*index];
+        // Of two edges in line, the earlier wins.
+        let lower = |(other, wedge): &(usize, Ring)| {
+            let tie = if other < index { -1e-6 } else { 1e-6 };
+            clip(wedge, |at| {
+                edges[*other].depth_of(at) - edge.depth_of(at) + tie
+            })
+        };
+        let hidden = Vec::from_iter(wedges.iter().filter(|other| other.0 != *index).map(lower));
+        let face = subtract(
+            &intersect(outline, std::slice::from_ref(own)).concat(),
+            &hidden,
+        )
+        .concat();
+        let top = |at: DVec2| DVec3::new(at.x, level + PANEL + PITCH * edge.depth_of(at), at.y);
+        let panels = subtract(&face, &rim).into_iter();
+        members.extend(panels.filter_map(|panel| {
+            Member::new(Role::Roof, &panel, |at| {
+                [top(at) - DVec3::Y * PANEL, top(at)]
+            })
+        }));
+        let walls = intersect(&face, &rim).into_iter();
+        members.extend(walls.filter_map(|wall| {
+            Member::new(Role::Roof, &wall, |at| [top(at).with_y(level), top(at)])
+        }));
+    }
+    members
+}
+
+/// The ends of wings, the narrowest first.
+fn gables(edges: &[Edge]) -> Vec<bool> {
+    let mut order = Vec::from_iter(0..edges.len());
+    order.sort_by_key(|&index| edges[index].length.to_bits());
+    let mut is_gable = vec![false; edges.len()];
+    for index in order {
+        let [first, last] = edges[index].turns;
+        let is_end = first.min(last) > 0.5 && (first + last - std::f64::consts::PI).abs() < 0.7;
+        is_gable[index] = is_end
+            && neighbours(edges, index)
+                .iter()
+                .all(|&other| !is_gable[other]);
+    }
+    is_gable
+}
+
+fn neighbours(edges: &[Edge], index: usize) -> [usize; 2] {
+    [index + edges.len() - 1, index + 1].map(|other| other % edges.len())
+}
+
+fn wedge(edges: &[Edge], is_gable: &[bool], index: usize) -> Ring {
+    let (edge, far) = (
+        edges[index],
+        edges.iter().map(|edge| edge.length).sum::<f64>() / 2.0,
+    );
+    let around = edge.rectangle([-far, far], [-0.01, far]);
+    let sides = neighbours(edges, index).into_iter().zip(edge.turns);
+    sides.fold(around, |wedge, (other, turn)| match is_gable[other] {
+        true => clip(&wedge, |at| -edges[other].depth_of(at) - 0.01),
+        false => clip(&wedge, |at| {
+            (edge.depth_of(at) - edges[other].depth_of(at)) * turn.signum()
+        }),
+    })
+}
