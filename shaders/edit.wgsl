@@ -11,7 +11,15 @@ var<storage, read_write> selected: array<u32>;
 fn put_bodies(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
-    bodies[named_bodies[i]] = body_records[i];
+    let old = bodies[named_bodies[i]];
+    var body = body_records[i];
+    // Its contacts keep impulses that were made for its solver mass.
+    if old.mass == body.mass {
+        body.solver_mass = old.solver_mass;
+        body.burden = old.burden;
+        body.flags |= old.flags & GROUNDED;
+    }
+    bodies[named_bodies[i]] = body;
 }
 
 @compute @workgroup_size(64)

@@ -21,6 +21,15 @@ pub struct Material {
 pub const CONCRETE: Material =
     built_in(2400.0, 0.6, 0.1, 30.0, [3.0, 6.0, 30.0], [0.52, 0.51, 0.48]);
 pub const BRICK: Material = built_in(1900.0, 0.7, 0.1, 5.0, [0.4, 0.8, 10.0], [0.42, 0.14, 0.08]);
+pub const REINFORCED_CONCRETE: Material = built_in(
+    2500.0,
+    0.6,
+    0.1,
+    33.0,
+    [8.0, 10.0, 40.0],
+    [0.46, 0.46, 0.45],
+)
+.reinforced(0.5);
 pub const STEEL: Material = built_in(
     7850.0,
     0.5,
@@ -34,7 +43,7 @@ pub const STEEL: Material = built_in(
 #[rustfmt::skip]
 pub const BUILT_IN: [(&str, Material); 8] = [
     ("concrete", CONCRETE),
-    ("reinforced_concrete", built_in(2500.0, 0.6, 0.1, 33.0, [12.0, 12.0, 40.0], [0.46, 0.46, 0.45]).reinforced(0.5)),
+    ("reinforced_concrete", REINFORCED_CONCRETE),
     ("brick", BRICK),
     ("stone", built_in(2700.0, 0.65, 0.15, 50.0, [8.0, 16.0, 120.0], [0.48, 0.44, 0.37])),
     ("glass", built_in(2500.0, 0.4, 0.2, 70.0, [40.0, 40.0, 1000.0], [0.42, 0.62, 0.68])),

@@ -36,12 +36,13 @@ fn report_impacts(@builtin(global_invocation_id) id: vec3u) {
     }
 }
 
+// Those whose last impulse was at least `args.y`.
 @compute @workgroup_size(64)
 fn report_selected(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= min(args.count, atomicLoad(&counters.contacts)) { return; }
     let link = links[i];
-    if (selected[link.body_a] | selected[link.body_b]) != 0u {
+    if (selected[link.body_a] | selected[link.body_b]) != 0u && link.last_impulse >= bitcast<f32>(args.y) {
         report(link, touch_of(i));
     }
 }

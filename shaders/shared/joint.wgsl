@@ -2,6 +2,7 @@
 
 const MOST_ROWS = 9u;
 
+const MEASURE_Z = 2u;
 const MEASURE_TWIST = 3u;
 const MEASURE_SWING = 6u;
 const MEASURE_DISTANCE = 7u;

@@ -13,10 +13,10 @@ const PUSH_JOINTS = 1u;
 const RELAX_JOINTS = 2u;
 
 // The share of an error that one substep takes out.
-const CORRECTION = 0.3;
+const CORRECTION = 0.2;
 // The share of its impulses that a joint starts the next substep with. With all of them, a chain
 // rings, and joints that say the same thing twice build up impulses against each other.
-const KEPT = 0.98;
+const KEPT = 0.88;
 const PASSES = 3u;
 
 struct Pose {
@@ -48,11 +48,14 @@ fn pose_of(i: u32) -> Pose {
     return Pose(arm_a + offset, arm_b, offset, to_matrix(frame), select(turn, -turn, turn.w < 0.0));
 }
 
-fn gauge(pose: Pose, measure: u32) -> Gauge {
+// A pin is locked along the world's axes. A warm start that turned with a link would set a
+// chain fluttering.
+fn gauge(pose: Pose, measure: u32, is_pinned: bool) -> Gauge {
     let none = vec3f(0.0);
     var axes = pose.axes;
     if measure < MEASURE_TWIST {
-        return Gauge(axes[measure], dot(pose.offset, axes[measure]), none);
+        let axis = select(axes[measure], vec3f(vec3u(measure) == vec3u(0u, 1u, 2u)), is_pinned);
+        return Gauge(axis, dot(pose.offset, axis), none);
     }
     if measure == MEASURE_DISTANCE {
         return Gauge(direction_or(pose.offset, axes[0]), length(pose.offset), none);
@@ -204,8 +207,9 @@ fn solve_joints(@builtin(global_invocation_id) id: vec3u) {
     let a = movers[joints[i].body_a];
     let b = movers[joints[i].body_b];
     let pose = pose_of(i);
+    let is_pinned = joints[i].rows[2].w == f32(8u * LOCK + MEASURE_Z);
     for (var row = 0u; row < count; row++) {
-        gauges[row] = gauge(pose, u32(joints[i].rows[row].w) % 8u);
+        gauges[row] = gauge(pose, u32(joints[i].rows[row].w) % 8u, is_pinned);
         changes[row] = select(0.0, KEPT * joint_impulses[i][row], args.x == WARM_START);
     }
     if args.x != WARM_START {

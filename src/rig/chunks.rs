@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::{
     math::{Random, median},
-    model::{Model, PieceId},
+    model::{Model, Mortar, PieceId},
 };
 
 /// A chunk's default width, in pieces.
@@ -23,7 +23,7 @@ impl Default for Chunks {
     fn default() -> Self {
         Self {
             size: None,
-            strength: 3.0,
+            strength: 2.0,
         }
     }
 }
@@ -62,7 +62,11 @@ impl Chunks {
             links.retain(|&(_, [a, b])| groups[a] == groups[b]);
             for &(index, _) in &links {
                 let mortar = &mut model.bonds[index].mortar;
-                *mortar = mortar.strengthened(self.strength.sqrt() as f32);
+                // Crushing takes no path, so a chunk is no help against it.
+                *mortar = Mortar {
+                    compressive: mortar.compressive,
+                    ..mortar.strengthened(self.strength.sqrt() as f32)
+                };
             }
         }
     }

@@ -20,7 +20,7 @@ use crate::{
     math::Random,
     mesh::{Surface, SurfaceMaterial},
     model::{Added, Model, PieceId, Track},
-    structure::SEAM,
+    structure::seam,
 };
 
 pub struct Built {
@@ -162,7 +162,7 @@ impl<'s> Gatherer<'s> {
                 .iter_mut()
                 .zip(seams)
                 .filter(|(_, is_seam)| **is_seam);
-            seams.for_each(|(bond, _)| bond.mortar = SEAM);
+            seams.for_each(|(bond, _)| bond.mortar = seam(bond.mortar));
         }
         Ok(added)
     }

@@ -39,6 +39,10 @@ pub trait Backend {
     /// by their pieces.
     fn pushes(&mut self, bodies: &[BodyId]) -> Result<Vec<Push>>;
 
+    /// The contacts of these bodies whose impulse in the last step was over `least`. Sorted by
+    /// their pieces.
+    fn blows(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>>;
+
     /// Makes, replaces or removes joints, and wakes their bodies. A joint must be set again when
     /// one of its bodies has been.
     fn set_joints(&mut self, joints: &[(JointId, Option<Linkage>)]) -> Result<()>;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     backend::{Backend, Body, BodyId},
+    crushing,
     graph::BondGraph,
     momentum::Momentum,
     settings::typical_mass,
@@ -43,6 +44,9 @@ pub struct Clusters {
     remade: BTreeSet<BodyId>,
     /// Those that came about in this period of the sustained load.
     new: BTreeSet<BodyId>,
+    /// Those that can move, and crush what they land on.
+    heavy: BTreeSet<BodyId>,
+    pub heavy_mass: f64,
     ram_mass: f64,
 }
 
@@ -81,6 +85,8 @@ impl Clusters {
             altered: BTreeSet::new(),
             remade: BTreeSet::new(),
             new: BTreeSet::new(),
+            heavy: BTreeSet::new(),
+            heavy_mass: crushing::heavy_mass(model),
             ram_mass: if model.bonds.is_empty() {
                 f64::MAX
             } else {
@@ -112,6 +118,10 @@ impl Clusters {
 
     pub fn breakable(&self) -> impl Iterator<Item = BodyId> {
         self.breakable.iter().copied()
+    }
+
+    pub fn heavy(&self) -> impl Iterator<Item = BodyId> {
+        self.heavy.iter().copied()
     }
 
     pub fn holds(&self, bond: BondId) -> bool {
@@ -291,10 +301,17 @@ impl Clusters {
             .pieces
             .iter()
             .for_each(|&piece| self.cluster_of[piece as usize] = id);
-        match cluster.breakable {
-            true => self.breakable.insert(id),
-            false => self.breakable.remove(&id),
-        };
+        let is_heavy = !cluster.fixed && cluster.mass.mass > self.heavy_mass;
+        for (set, belongs) in [
+            (&mut self.breakable, cluster.breakable),
+            (&mut self.heavy, is_heavy),
+        ] {
+            if belongs {
+                set.insert(id)
+            } else {
+                set.remove(&id)
+            };
+        }
         match self.list.get_mut(id as usize) {
             Some(slot) => *slot = cluster,
             None => self.list.push(cluster),

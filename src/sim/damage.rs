@@ -85,7 +85,14 @@ impl Damage<'_> {
             backend,
         )?;
         for &(piece, host) in pieces {
+            let was_passing = self
+                .clusters
+                .passes_through(self.clusters.id_of(piece))
+                .is_some();
             self.pass_through(piece, host);
+            if was_passing {
+                continue;
+            }
             motions
                 .entry(self.clusters.id_of(piece))
                 .and_modify(|motion| self.spall(piece, motion));

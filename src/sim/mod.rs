@@ -5,6 +5,7 @@ pub mod cases;
 mod choice;
 mod clusters;
 mod cpu;
+mod crushing;
 mod damage;
 mod geometry;
 mod gpu;

@@ -8,6 +8,7 @@ use super::{
     backend::{BodyId, Push},
     clusters::Clusters,
     cpu::CpuBackend,
+    crushing,
     damage::Damage,
     gpu::GpuBackend,
     impact::Breaker,
@@ -148,7 +149,16 @@ impl<'m> Simulation<'m> {
         if statics.wants_sample(*steps) {
             self.sample_loads()?;
         }
-        Ok(())
+        let State {
+            clusters, breaks, ..
+        } = &mut self.state;
+        let damage = &mut Damage {
+            model,
+            clusters,
+            breaks,
+            time: time + step,
+        };
+        crushing::after_step(step, damage, &mut *self.backend)
     }
 
     pub(super) fn sample_loads(&mut self) -> Result<()> {

@@ -63,7 +63,14 @@ impl BondLaw {
         let length = match (is_fixed(Some(bond.piece)), is_fixed(bond.other)) {
             (true, false) => other + own.min(other),
             (false, true) => own + own.min(other),
-            _ => own + other,
+            // Two pieces that lie side by side, but offset, strain over all of that offset.
+            _ => (own + other).max(bond.other.map_or(0.0, |id| {
+                model
+                    .piece(id)
+                    .mass
+                    .centre
+                    .distance(model.piece(bond.piece).mass.centre)
+            })),
         };
         let spread: DMat3 = turned(bond.section, rotation) / bond.area;
         Self {

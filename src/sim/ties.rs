@@ -35,6 +35,9 @@ pub struct Ties {
     /// By bond: whether its bars are in a tie, or were.
     taken: Vec<bool>,
     snapped: Vec<usize>,
+    /// The pieces that a tie has lain on. They keep their bars even as chips, so a hinge survives
+    /// a second crack beside it.
+    hosts: BTreeSet<PieceId>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,6 +54,7 @@ impl Ties {
             slots: Vec::new(),
             taken: model.bonds.iter().map(|bond| bond.broken).collect(),
             snapped: Vec::new(),
+            hosts: BTreeSet::new(),
         }
     }
 
@@ -137,9 +141,10 @@ impl Ties {
             let Some(tie) = slot.as_mut().filter(|tie| tie.bonds.iter().any(was_remade)) else {
                 continue;
             };
-            let pair = pair_across(tie.bonds[0], model, clusters);
-            let is_stray =
-                |bond: &mut BondId| pair.is_none() || pair_across(*bond, model, clusters) != pair;
+            let pair = pair_across(tie.bonds[0], model, clusters, &self.hosts);
+            let is_stray = |bond: &mut BondId| {
+                pair.is_none() || pair_across(*bond, model, clusters, &self.hosts) != pair
+            };
             tie.bonds
                 .extract_if(.., is_stray)
                 .for_each(|bond| self.taken[bond as usize] = false);
@@ -162,7 +167,7 @@ impl Ties {
             if !clusters.holds(bond)
                 && !self.taken[bond as usize]
                 && clusters.mortar(bond).reinforcement > 0.0
-                && let Some(pair) = pair_across(bond, model, clusters)
+                && let Some(pair) = pair_across(bond, model, clusters, &self.hosts)
             {
                 self.taken[bond as usize] = true;
                 bars.push((pair, bond));
@@ -192,7 +197,7 @@ impl Ties {
         let mut existing: BTreeMap<Option<Pair>, Vec<(usize, DVec3)>> = BTreeMap::new();
         for (id, tie) in self.live() {
             let entry = existing
-                .entry(pair_across(tie.bonds[0], model, clusters))
+                .entry(pair_across(tie.bonds[0], model, clusters, &self.hosts))
                 .or_default();
             entry.push(((id - self.first_id) as usize, place(tie.bonds[0])));
         }
@@ -227,6 +232,7 @@ impl Ties {
                     bonds: vec![bond],
                     stretch: clusters.mortar(bond).stretch.into(),
                 });
+                self.hosts.extend(model.bonds[bond as usize].pieces());
                 ties.push((slot, place(bond)));
             }
             for bond in bonds {
@@ -261,7 +267,12 @@ impl Tie {
 }
 
 /// `None` where the bond lies within one body, or a side of it holds no bars.
-fn pair_across(bond: BondId, model: &Model, clusters: &Clusters) -> Option<Pair> {
+fn pair_across(
+    bond: BondId,
+    model: &Model,
+    clusters: &Clusters,
+    hosts: &BTreeSet<PieceId>,
+) -> Option<Pair> {
     let holds_bars = |piece: PieceId| {
         let (cluster, object) = (
             clusters.of_piece(piece),
@@ -269,7 +280,9 @@ fn pair_across(bond: BondId, model: &Model, clusters: &Clusters) -> Option<Pair>
         );
         let is_large = cluster.pieces.len() >= FEWEST_PIECES
             || cluster.pieces.len() as f64 >= MUCH_OF_AN_OBJECT * object.len() as f64;
-        cluster.fixed || (is_large && clusters.passes_through(clusters.id_of(piece)).is_none())
+        cluster.fixed
+            || ((is_large || hosts.contains(&piece))
+                && clusters.passes_through(clusters.id_of(piece)).is_none())
     };
     let bond = &model.bonds[bond as usize];
     let body = |piece: Option<PieceId>| {

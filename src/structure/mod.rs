@@ -26,15 +26,16 @@ pub use plan::simple_outline;
 const TOUCHING: f64 = 1e-3;
 
 /// The soft joint around glass and infill, which keeps the frame's load off them.
-pub const SEAM: Mortar = Mortar {
-    young: 2e7,
-    tensile: 0.3e6,
-    shear: 0.3e6,
-    compressive: 3e6,
-    friction: 0.6,
-    reinforcement: 0.0,
-    stretch: 0.0,
-};
+pub fn seam(mortar: Mortar) -> Mortar {
+    Mortar {
+        young: 2e7,
+        tensile: mortar.tensile.min(1e6),
+        shear: mortar.shear.min(1e6),
+        compressive: mortar.compressive.min(10e6),
+        reinforcement: 0.0,
+        ..mortar
+    }
+}
 
 impl Blueprint {
     /// Into about so many pieces, and at least one a member. Each fragment's part and surface
@@ -88,12 +89,14 @@ impl Blueprint {
         Ok(whole)
     }
 
-    /// Whether a face of the upright building gets the `SEAM`. Infill still stands on its floor.
+    /// Whether a face of the upright building is a `seam`. Walls always stand on their floor,
+    /// and never hang on the columns beside them.
     pub fn is_seam(&self, face: &SharedFace, fragments: &[Fragment]) -> bool {
         let [a, b] = face
             .fragments
             .map(|index| Role::ALL[fragments[index as usize].part as usize]);
-        let is_infill = |role: Role, up: f64| self.infill && role == Role::Wall && up > -0.5;
+        let is_infill =
+            |role: Role, up: f64| role == Role::Wall && up > -0.5 && (self.infill || up < 0.5);
         a != b
             && (a == Role::Glass
                 || b == Role::Glass

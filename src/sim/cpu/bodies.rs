@@ -105,6 +105,12 @@ impl CpuBackend {
         state.watched_bodies += usize::from(body.watched);
         state.watched_bodies -= usize::from(slot.body.watched);
         let stays_fixed = slot.body.fixed && body.fixed;
+        // Its contacts keep impulses that were made for its solver mass.
+        let factor = if slot.body.mass == body.mass {
+            slot.mass_factor
+        } else {
+            1.0
+        };
         slot.body = *body;
         let Motion {
             position, rotation, ..
@@ -122,7 +128,7 @@ impl CpuBackend {
         rigid.set_angvel(body.motion.spin.as_vec3(), true);
         rigid.wake_up(true);
         let colliders = rigid.colliders().to_vec();
-        self.set_mass_factor(body.id, 1.0);
+        self.set_mass_factor(body.id, factor);
         for handle in colliders {
             let collider = &mut self.state.world.colliders[handle];
             collider.set_position(pose);

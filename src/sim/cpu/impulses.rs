@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::{CpuBackend, pinching};
 use crate::{
     model::PieceId,
-    sim::backend::{BodyId, Push},
+    sim::backend::{BodyId, Contact, Push},
 };
 
 /// What the contacts of some awake bodies did.
@@ -113,10 +113,15 @@ impl CpuBackend {
             .then(|| velocity + away * ((speed * speed + missed).sqrt() - speed))
     }
 
-    pub(super) fn find_pushes(&self, bodies: &[BodyId]) -> Vec<Push> {
-        let mut bodies = bodies.to_vec();
+    /// What `read` makes of the last step's contacts of these bodies, each once.
+    fn solved<T: Send>(
+        &self,
+        bodies: &[BodyId],
+        read: impl Fn(&ContactPair, &ContactManifold) -> Option<T> + Sync,
+    ) -> Vec<T> {
+        let (mut bodies, read) = (bodies.to_vec(), &read);
         bodies.sort_unstable();
-        let pushes_on = |&id: &BodyId| {
+        let of_body = |&id: &BodyId| {
             // A pair of two listed bodies is taken from its first collider.
             let is_listed = |collider| {
                 self.state
@@ -129,43 +134,84 @@ impl CpuBackend {
             pairs.flat_map(|(_, pair)| {
                 pair.manifolds()
                     .iter()
-                    .filter_map(move |manifold| self.push(pair, manifold))
+                    .filter_map(move |manifold| read(pair, manifold))
             })
         };
-        let mut pushes: Vec<Push> = bodies.par_iter().flat_map_iter(pushes_on).collect();
+        bodies.par_iter().flat_map_iter(of_body).collect()
+    }
+
+    /// From the impulses of the last substep.
+    pub(super) fn find_pushes(&self, bodies: &[BodyId]) -> Vec<Push> {
+        let mut pushes = self.solved(bodies, |pair, manifold| {
+            let (contact, side) =
+                self.at_centre_of_pressure(pair, manifold, |data| data.warmstart_impulse)?;
+            let friction = solved_points(manifold)
+                .next()?
+                .data
+                .warmstart_tangent_world
+                .as_dvec3()
+                * side;
+            Some(Push {
+                piece: contact.piece,
+                other: contact.other,
+                point: contact.point,
+                force: (friction * self.units.world_impulse(1.0)
+                    - contact.normal * contact.impulse)
+                    / self.substep(),
+                torque: DVec3::ZERO,
+                is_joint: false,
+            })
+        });
         pushes.sort_by_key(|push| (push.piece, push.other));
         pushes
     }
 
-    /// From the impulses of the last substep, at the centre of pressure.
-    fn push(&self, pair: &ContactPair, manifold: &ContactManifold) -> Option<Push> {
-        let points = || solved_points(manifold);
-        let pressure = Some(
-            points()
-                .map(|point| point.data.warmstart_impulse)
-                .sum::<f32>(),
-        )
-        .filter(|&sum| sum > 0.0)?;
+    pub(super) fn find_blows(&self, bodies: &[BodyId], least: f64) -> Vec<Contact> {
+        let is_awake = |&id: &BodyId| !self.state.rigid_body(id).is_sleeping();
+        let mut blows = self.solved(
+            &Vec::from_iter(bodies.iter().copied().filter(is_awake)),
+            |pair, manifold| {
+                let is_hard = self.units.world_impulse(normal_impulse(manifold)) > least;
+                Some(
+                    is_hard
+                        .then(|| self.at_centre_of_pressure(pair, manifold, |data| data.impulse))??
+                        .0,
+                )
+            },
+        );
+        blows.sort_by_key(|blow| (blow.piece, blow.other));
+        blows
+    }
+
+    /// With 1 where the contact's piece is of the first collider, and otherwise -1.
+    fn at_centre_of_pressure(
+        &self,
+        pair: &ContactPair,
+        manifold: &ContactManifold,
+        impulse: fn(&ContactData) -> f32,
+    ) -> Option<(Contact, f64)> {
+        let points = || solved_points(manifold).map(|point| (point.local_p1, impulse(&point.data)));
+        let total = Some(points().map(|point| point.1).sum::<f32>()).filter(|&sum| sum > 0.0)?;
         let local = points()
-            .map(|point| point.local_p1 * point.data.warmstart_impulse)
+            .map(|(place, impulse)| place * impulse)
             .sum::<Vector>()
-            / pressure;
+            / total;
         let on_collider = manifold.subshape_pos1().map_or(local, |pose| pose * local);
-        let impulse =
-            points().next()?.data.warmstart_tangent_world - manifold.data.normal * pressure;
-        let force = impulse.as_dvec3() * (self.units.world_impulse(1.0) / self.substep());
         let first = self.state.piece_of(pair.collider1, manifold.subshape1);
         let second = self.state.piece_of(pair.collider2, manifold.subshape2);
-        Some(Push {
+        let side = if first.is_some() { 1.0 } else { -1.0 };
+        let contact = Contact {
             piece: first.or(second)?,
             other: first.and(second),
             point: self
                 .units
                 .world_point(self.state.world.colliders[pair.collider1].position() * on_collider),
-            force: if first.is_some() { force } else { -force },
-            torque: DVec3::ZERO,
-            is_joint: false,
-        })
+            normal: manifold.data.normal.as_dvec3() * side,
+            gap: 0.0,
+            closing_speed: 0.0,
+            impulse: self.units.world_impulse(total),
+        };
+        Some((contact, side))
     }
 
     /// Each with the body's own collider.

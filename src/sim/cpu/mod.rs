@@ -2,6 +2,7 @@
 
 mod bodies;
 mod dispatcher;
+mod ejections;
 mod facets;
 mod impulses;
 mod joints;
@@ -193,6 +194,10 @@ impl Backend for CpuBackend {
         Ok(self.find_pushes(bodies))
     }
 
+    fn blows(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>> {
+        Ok(self.find_blows(bodies, least))
+    }
+
     fn set_joints(&mut self, joints: &[(JointId, Option<Linkage>)]) -> Result<()> {
         joints
             .iter()
@@ -206,12 +211,14 @@ impl Backend for CpuBackend {
 
     fn step(&mut self) -> Result<()> {
         self.weigh_pinched_bodies();
+        let limits = self.speed_limits();
         self.step_in_parts(if self.single_substeps {
             self.settings.substeps
         } else {
             1
         });
         self.curb_rebounds();
+        self.curb_ejections(&limits);
         Ok(())
     }
 

@@ -143,7 +143,7 @@ impl GpuBackend {
     }
 
     /// Runs a kernel of `report.wgsl` until all that it lists has room.
-    fn report(&mut self, kernel: &str) -> Result<Vec<Report>> {
+    fn report(&mut self, kernel: &str, least_impulse: f32) -> Result<Vec<Report>> {
         self.impacts_reported = false;
         loop {
             let mut counters = self.collide()?;
@@ -151,8 +151,11 @@ impl GpuBackend {
             counters.reports = 0;
             self.compute.write("counters", &[counters])?;
             self.compute.reserve("reports", room as usize)?;
-            self.compute
-                .run_with(kernel, counters.contacts, [room, 0, 0]);
+            self.compute.run_with(
+                kernel,
+                counters.contacts,
+                [room, least_impulse.to_bits(), 0],
+            );
             let listed = self.compute.read::<Counters>("counters", 1)?[0].reports;
             if listed <= room {
                 return self.read_reports(listed);
@@ -161,13 +164,18 @@ impl GpuBackend {
         }
     }
 
-    fn report_on(&mut self, bodies: &[BodyId], kernel: &str) -> Result<Vec<Report>> {
+    fn report_on(
+        &mut self,
+        bodies: &[BodyId],
+        kernel: &str,
+        least_impulse: f32,
+    ) -> Result<Vec<Report>> {
         self.collide()?;
         self.compute.stage("queries");
         self.compute.write("named_bodies", bodies)?;
         self.compute.clear("selected");
         self.compute.run("edit.select_bodies", bodies.len() as u32);
-        self.report(kernel)
+        self.report(kernel, least_impulse)
     }
 
     /// Sorted by their pieces.
@@ -239,7 +247,7 @@ impl Backend for GpuBackend {
         let counters = self.collide()?;
         let reports = match self.impacts_reported {
             true => self.read_reports(counters.reports)?,
-            false => self.report("report.report_impacts")?,
+            false => self.report("report.report_impacts", 0.0)?,
         };
         Ok(self.as_contacts(&reports))
     }
@@ -248,7 +256,7 @@ impl Backend for GpuBackend {
         if bodies.is_empty() {
             return Ok(Vec::new());
         }
-        let reports = self.report_on(bodies, "report.report_selected")?;
+        let reports = self.report_on(bodies, "report.report_selected", 0.0)?;
         Ok(self.as_contacts(&reports))
     }
 
@@ -256,7 +264,7 @@ impl Backend for GpuBackend {
         if self.collide()?.contacts == 0 {
             return Ok(Vec::new());
         }
-        let reports = self.report_on(bodies, "report.report_pushes")?;
+        let reports = self.report_on(bodies, "report.report_pushes", 0.0)?;
         let push = |report: &Report| {
             let (piece, other) = self.pieces_of(report);
             Push {
@@ -269,6 +277,14 @@ impl Backend for GpuBackend {
             }
         };
         Ok(reports.iter().map(push).collect())
+    }
+
+    fn blows(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>> {
+        if self.collide()?.any_awake == 0 {
+            return Ok(Vec::new());
+        }
+        let reports = self.report_on(bodies, "report.report_selected", least as f32)?;
+        Ok(self.as_contacts(&reports))
     }
 
     fn set_joints(&mut self, joints: &[(JointId, Option<Linkage>)]) -> Result<()> {

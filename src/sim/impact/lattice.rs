@@ -155,7 +155,10 @@ impl<'a> Lattice<'a> {
     fn run(&mut self) {
         let (mut quiet, mut work) = (PATIENCE, 0);
         for _ in 0..MOST_STEPS {
-            if work > MOST_WORK || (quiet >= PATIENCE && !self.skip_to_next_touch()) {
+            if work > MOST_WORK
+                || self.is_outdated()
+                || (quiet >= PATIENCE && !self.skip_to_next_touch())
+            {
                 break;
             }
             let pushing = self.solve_touches();
@@ -170,6 +173,22 @@ impl<'a> Lattice<'a> {
             };
             work += self.links.len() + self.cracks.len() + self.touches.len();
         }
+    }
+
+    /// The geometry stands still in a solve, so it holds for only a few steps, and for one
+    /// once something has been crushed out of the way.
+    fn is_outdated(&self) -> bool {
+        let steps = if self.crushed.is_empty() {
+            crate::hack::knob("LONGEST", 4.0) as f32
+        } else {
+            1.0
+        };
+        let since = if self.crushed.is_empty() {
+            0.0
+        } else {
+            self.breaks[0].time
+        };
+        self.time > since + steps * self.setting.step as f32
     }
 
     /// Real masonry soon damps its own ringing once it has cracked. An undamped wall would go on
@@ -337,7 +356,8 @@ impl<'a> Lattice<'a> {
             node,
             first: self.nodes[node as usize].velocity,
             size: model.size_of(piece) as f32,
-            threshold: (STIRRED * breaking_speed(model, clusters, piece)) as f32,
+            threshold: (crate::hack::knob("STIR", 0.1) * breaking_speed(model, clusters, piece))
+                as f32,
         }));
         node
     }

@@ -13,7 +13,7 @@ use crate::{
 /// where they meet, so a blow lasts longer than elastic theory says.
 const SOFTNESS: f32 = 0.1;
 /// An overloaded bond weakens steadily, and parts at this many times its elastic stretch.
-pub const DUCTILITY: f32 = 4.0;
+pub const DUCTILITY: f32 = 3.0;
 /// A bond's viscosity, in time steps. It calms the ringing of single pieces and leaves long waves.
 pub const DAMPING: f32 = 0.5;
 
@@ -92,16 +92,15 @@ pub fn law(model: &Model, bond: BondId, mortar: Mortar, rotation: DQuat) -> Bond
     BondLaw::new(model, bond, Mortar { young, ..mortar }, rotation)
 }
 
-/// The change of speed whose wave brings a piece's weakest bond to failing.
+/// The change of speed whose wave brings a piece's bonds to failing, by their harmonic mean.
 pub fn breaking_speed(model: &Model, clusters: &Clusters, piece: PieceId) -> f64 {
-    let material = model.material_of(piece);
+    let (material, bonds) = (model.material_of(piece), clusters.graph.around(piece));
     let impedance = (material.density * material.young * f64::from(SOFTNESS)).sqrt();
-    let strengths = clusters
-        .graph
-        .around(piece)
+    let frailty: f32 = bonds
         .iter()
-        .map(|entry| clusters.mortar(entry.0).weakest());
-    f64::from(strengths.fold(f32::MAX, f32::min)) / impedance
+        .map(|entry| clusters.mortar(entry.0).weakest().recip())
+        .sum();
+    bonds.len() as f64 / f64::from(frailty) / impedance
 }
 
 /// No mode is more than `sqrt(2)` times as fast as the fastest piece with its neighbours held,

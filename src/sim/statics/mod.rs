@@ -37,8 +37,9 @@ use verdict::Verdict;
 const PERIOD: f64 = 0.1;
 /// A cluster is solved for about this many pieces a step: a small one several times, so that its
 /// cracks run, and a large one every few steps.
-const PIECES_A_STEP: usize = 4000;
+const PIECES_A_STEP: usize = 1000;
 const MOST_ROUNDS: usize = 6;
+const MOST_HASTE: f32 = 8.0;
 /// How many solves in a row may go to cracks that keep shifting.
 const MOST_REFITS: u8 = 3;
 
@@ -196,12 +197,20 @@ impl Statics {
         for round in 1..=MOST_ROUNDS {
             self.note_changes(damage.clusters);
             let clusters = &*damage.clusters;
-            let size = |id: BodyId| clusters.get(id).pieces.len();
+            // One that hangs far overloaded on its last supports must not be seen to wait.
+            let haste = |id: BodyId, peak: f32| {
+                if clusters.get(id).fixed {
+                    peak.clamp(1.0, MOST_HASTE)
+                } else {
+                    1.0
+                }
+            };
+            let cost = |id: BodyId, peak: f32| {
+                clusters.get(id).pieces.len() as f32 / (PIECES_A_STEP as f32 * haste(id, peak))
+            };
             let is_due = |&id: &BodyId| {
-                self.records
-                    .get(&id)
-                    .is_none_or(|record| record.ready <= steps)
-                    && (round == 1 || round * size(id) <= PIECES_A_STEP)
+                let record = self.records.get(&id).copied().unwrap_or_default();
+                record.ready <= steps && (round == 1 || round as f32 * cost(id, record.peak) <= 1.0)
             };
             let due = Vec::from_iter(self.pending.iter().copied().filter(is_due));
             if due.is_empty() {
@@ -213,8 +222,9 @@ impl Statics {
                     .zip(self.solve_all(&due, model, clusters, Accuracy::ForBreaking))
             {
                 failures.extend(self.keep(id, model, solved).failures);
-                self.records.entry(id).or_default().ready =
-                    steps + period.min((size(id) / PIECES_A_STEP) as u64);
+                let record = self.records.entry(id).or_default();
+                let longest = period as f32 / haste(id, record.peak);
+                record.ready = steps + cost(id, record.peak).min(longest) as u64;
             }
             damage.apply(&failures, backend)?;
         }
@@ -293,14 +303,14 @@ impl Statics {
                 accuracy,
             );
             // A large cluster has fewer solves in which to crack right through.
-            let share = if structure.pieces.len() > 2 * PIECES_A_STEP {
-                0.5
+            let power = if structure.pieces.len() > 2 * PIECES_A_STEP {
+                0.4
             } else {
-                0.8
+                0.7
             };
             let own = structure.pieces.iter().zip(&solution.displacements);
             Solved {
-                verdict: Verdict::new(model, &structure, &solution.displacements, share),
+                verdict: Verdict::new(model, &structure, &solution.displacements, power),
                 reaction: structure.reaction(&solution.displacements),
                 displacements: own
                     .map(|(&piece, moved)| moved.at(structure.arm(piece)))

@@ -15,6 +15,7 @@ use crate::{
     sim::{
         backend::{Backend, BodyId, Push},
         clusters::Clusters,
+        crushing::bearable,
     },
 };
 
@@ -90,9 +91,7 @@ impl Samples {
                     .or_default() += end.force;
             }
         }
-        let bearable =
-            |piece: PieceId| model.material_of(piece).compressive * model.size_of(piece).powi(2);
-        forces.retain(|&(piece, _), force| force.length() > bearable(piece));
+        forces.retain(|&(piece, _), force| force.length() > bearable(model, piece));
         self.squeezed.extend(forces.keys());
     }
 

@@ -39,9 +39,24 @@ impl Six {
         Self::new(self.linear() + self.angular().cross(arm), self.angular())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn dot(&self, other: &Self) -> f64 {
-        self.0.iter().zip(&other.0).map(|(a, b)| a * b).sum()
+        let [a, b, c, d, e, f] = self.zip(*other, |a, b| a * b).0;
+        (a + c + e) + (b + d + f)
+    }
+
+    /// Written out, as `array::from_fn` is not reliably inlined.
+    #[inline(always)]
+    fn zip(self, Self(b): Self, op: impl Fn(f64, f64) -> f64) -> Self {
+        let a = self.0;
+        Self([
+            op(a[0], b[0]),
+            op(a[1], b[1]),
+            op(a[2], b[2]),
+            op(a[3], b[3]),
+            op(a[4], b[4]),
+            op(a[5], b[5]),
+        ])
     }
 }
 
@@ -57,37 +72,37 @@ pub fn add_scaled(sum: &mut [Six], terms: &[Six], factor: f64) {
 
 impl Add for Six {
     type Output = Self;
-    #[inline]
+    #[inline(always)]
     fn add(self, other: Self) -> Self {
-        Self(std::array::from_fn(|i| self.0[i] + other.0[i]))
+        self.zip(other, |a, b| a + b)
     }
 }
 
 impl Sub for Six {
     type Output = Self;
-    #[inline]
+    #[inline(always)]
     fn sub(self, other: Self) -> Self {
-        Self(std::array::from_fn(|i| self.0[i] - other.0[i]))
+        self.zip(other, |a, b| a - b)
     }
 }
 
 impl Mul<f64> for Six {
     type Output = Self;
-    #[inline]
+    #[inline(always)]
     fn mul(self, factor: f64) -> Self {
-        Self(std::array::from_fn(|i| self.0[i] * factor))
+        self.zip(self, |a, _| a * factor)
     }
 }
 
 impl AddAssign for Six {
-    #[inline]
+    #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
     }
 }
 
 impl SubAssign for Six {
-    #[inline]
+    #[inline(always)]
     fn sub_assign(&mut self, other: Self) {
         *self = *self - other;
     }
@@ -107,7 +122,7 @@ impl Block {
         }))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn times(&self, vector: &Six) -> Six {
         let ([a, b, c, d, e, f], x) = (self.0, vector.0);
         (a * x[0] + b * x[1] + c * x[2]) + (d * x[3] + e * x[4] + f * x[5])
@@ -144,7 +159,7 @@ pub fn inverse_pivot(pivot: f64, diagonal: f64) -> f64 {
 }
 
 impl AddAssign<&Block> for Block {
-    #[inline]
+    #[inline(always)]
     fn add_assign(&mut self, other: &Block) {
         self.0
             .iter_mut()

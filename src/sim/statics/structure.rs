@@ -204,7 +204,7 @@ impl<'a> Structure<'a> {
             );
             let peak = loads.iter().fold(0.0, |peak, &load| load.max(peak));
             let allowed = |load: f32| match accuracy {
-                Accuracy::ForBreaking => 0.01 * load.max(0.4 * peak).max(1.0),
+                Accuracy::ForBreaking => 0.01 * load.max(peak.sqrt()).max(1.0),
                 Accuracy::ForReporting => 2e-4 * peak,
             };
             let settled = !last.is_empty()

@@ -16,9 +16,9 @@ use crate::{
     },
 };
 
-/// The worst bonds fail first, which may relieve the others. So a bond fails only if it has this
-/// share of the highest load in its cluster.
-const SHARE_OF_PEAK: f32 = 0.4;
+/// The worst bonds fail first, which may relieve the others. So a bond fails only if its load is
+/// at least this power of the highest in its cluster.
+const POWER_OF_PEAK: f32 = 0.35;
 /// A bond with this load has been keyed to next to no strength, and waits for no other.
 const HOPELESS: f32 = 1e4;
 /// How far around a bond a higher load holds it back, in widths of a typical bond.
@@ -42,8 +42,8 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    /// A bond fails if it has `share` of the highest load near it.
-    pub fn new(model: &Model, structure: &Structure, displacements: &[Six], share: f32) -> Self {
+    /// A bond fails if its load is at least this `power` of the highest near it.
+    pub fn new(model: &Model, structure: &Structure, displacements: &[Six], power: f32) -> Self {
         let (mut verdict, mut overloaded) = (Self::default(), Vec::new());
         for member in &structure.members {
             let (law, whole) = (&member.law, member.full_stress(displacements));
@@ -70,8 +70,11 @@ impl Verdict {
         let peaks = Peaks::new(overloaded.iter().map(|entry| (entry.0, entry.1)), cell_size);
         let shielded = shielded(model, overloaded.iter().map(|entry| (entry.0, entry.1)));
         for (member, load, crushed, whole) in overloaded {
-            let is_among_worst =
-                load >= (share * peaks.near(member)).max(SHARE_OF_PEAK * peaks.highest);
+            let is_among_worst = load
+                >= peaks
+                    .near(member)
+                    .powf(power)
+                    .max(peaks.highest.powf(POWER_OF_PEAK));
             if load >= HOPELESS || (is_among_worst && !shielded.contains(&member.bond)) {
                 if member.crack.is_none() {
                     verdict.failures.bonds.push(member.bond);
