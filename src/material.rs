@@ -21,15 +21,8 @@ pub struct Material {
 pub const CONCRETE: Material =
     built_in(2400.0, 0.6, 0.1, 30.0, [3.0, 6.0, 30.0], [0.52, 0.51, 0.48]);
 pub const BRICK: Material = built_in(1900.0, 0.7, 0.1, 5.0, [0.4, 0.8, 10.0], [0.42, 0.14, 0.08]);
-pub const REINFORCED_CONCRETE: Material = built_in(
-    2500.0,
-    0.6,
-    0.1,
-    33.0,
-    [8.0, 10.0, 40.0],
-    [0.46, 0.46, 0.45],
-)
-.reinforced(0.5);
+pub const REINFORCED_CONCRETE: Material =
+    built_in(2500.0, 0.6, 0.1, 33.0, [7.0, 9.0, 40.0], [0.46, 0.46, 0.45]).reinforced(0.5);
 pub const STEEL: Material = built_in(
     7850.0,
     0.5,

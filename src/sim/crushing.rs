@@ -10,13 +10,13 @@ use glam::{DVec3, Vec3A};
 
 use super::{
     backend::{Backend, BodyId, Contact},
-    clusters::{Cluster, Clusters},
+    clusters::{Cluster, Clusters, Motions},
     damage::{Damage, Failures},
     momentum::Momentum,
 };
 use crate::{
     error::Result,
-    math::median,
+    math::{MassProperties, Motion, median},
     model::{Model, PieceId},
 };
 
@@ -43,10 +43,15 @@ pub fn heavy_mass(model: &Model) -> f64 {
     median(forces).map_or(f64::MAX, |force| HEAVY * force / 9.81)
 }
 
-/// Deals with the blows of the step just taken.
-pub fn after_step(step: f64, damage: &mut Damage, backend: &mut dyn Backend) -> Result<()> {
+/// Deals with the blows of the step just taken. `before` has the heavy bodies as they began it.
+pub fn after_step(
+    step: f64,
+    before: &Motions,
+    damage: &mut Damage,
+    backend: &mut dyn Backend,
+) -> Result<()> {
     let (model, clusters) = (damage.model, &*damage.clusters);
-    let heavy = Vec::from_iter(clusters.heavy());
+    let heavy = Vec::from_iter(before.keys().copied());
     if heavy.is_empty() {
         return Ok(());
     }
@@ -110,13 +115,35 @@ pub fn after_step(step: f64, damage: &mut Damage, backend: &mut dyn Backend) -> 
     }
     motions.retain(|id, _| refunds.contains_key(id));
     let refunded = motions.into_iter().map(|(id, motion)| {
-        clusters.body(id, refunds[&id].added_to(motion, &clusters.get(id).mass))
+        let unhindered = Motion {
+            velocity: before[&id].velocity + model.gravity * step,
+            ..before[&id]
+        };
+        clusters.body(
+            id,
+            refunded(&clusters.get(id).mass, motion, &refunds[&id], &unhindered),
+        )
     });
     backend.update_bodies(&Vec::from_iter(refunded))?;
     damage.apply(&failures, backend)?;
     loose.sort_unstable();
     loose.dedup_by_key(|entry| entry.0);
     damage.crush_loose(&loose, backend)
+}
+
+/// A body that was pinched lost less than any one blow gave it. So it goes only as far along its
+/// refund as brings it nearer to how it was moving.
+fn refunded(mass: &MassProperties, now: Motion, refund: &Momentum, unhindered: &Motion) -> Motion {
+    let whole = refund.added_to(now, mass);
+    let along = |to: &Motion| {
+        refund.linear.dot(to.velocity - now.velocity) + refund.angular.dot(to.spin - now.spin)
+    };
+    let share = (along(unhindered) / along(&whole).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
+    Motion {
+        velocity: now.velocity.lerp(whole.velocity, share),
+        spin: now.spin.lerp(whole.spin, share),
+        ..now
+    }
 }
 
 fn length(cluster: &Cluster) -> f64 {

@@ -62,7 +62,7 @@ pub fn substeps_for_joints(model: &Model, clusters: &Clusters) -> u32 {
         .zip(&clusters.list)
         .for_each(|(&set, cluster)| masses[set as usize].push(cluster.mass.mass));
     let ratio = |masses: &Vec<f64>| {
-        masses.iter().sum::<f64>() / median(masses.iter().copied()).unwrap_or(1.0)
+        2.0 * masses.iter().sum::<f64>() / median(masses.iter().copied()).unwrap_or(1.0)
     };
     masses
         .iter()

@@ -143,6 +143,7 @@ impl<'m> Simulation<'m> {
             self.breaker.before_step(damage, backend)?;
         }
         joints.before_step([time, step], model, clusters, backend)?;
+        let heavy = clusters.motions(clusters.heavy(), backend)?;
         backend.step()?;
         *steps += 1;
         joints.after_step(time + step, model, backend)?;
@@ -158,7 +159,7 @@ impl<'m> Simulation<'m> {
             breaks,
             time: time + step,
         };
-        crushing::after_step(step, damage, &mut *self.backend)
+        crushing::after_step(step, &heavy, damage, &mut *self.backend)
     }
 
     pub(super) fn sample_loads(&mut self) -> Result<()> {

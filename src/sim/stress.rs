@@ -12,6 +12,9 @@ use crate::model::{Bond, BondId, Model, Mortar, PieceId};
 /// A face that fails in compression crushes a piece only if it is this share of the piece's
 /// section. A smaller one just chips.
 const CRUSHING_AREA: f64 = 0.3;
+/// A face narrower than this share of its piece is softer in proportion, as the material around
+/// it gives. Stiff, it would take all the misfit between two rigid pieces and fail for no reason.
+const SLIVER_WIDTH: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug)]
 pub struct BondLaw {
@@ -72,13 +75,19 @@ impl BondLaw {
                     .distance(model.piece(bond.piece).mass.centre)
             })),
         };
+        let smallest = bond
+            .pieces()
+            .map(|id| model.size_of(id))
+            .fold(f64::MAX, f64::min);
+        let give = (SLIVER_WIDTH * smallest / bond.area.sqrt()).clamp(1.0, 8.0);
+        let length = give * if length > 0.0 { length } else { own };
         let spread: DMat3 = turned(bond.section, rotation) / bond.area;
         Self {
             normal: (rotation * bond.normal).as_vec3a(),
             spread: spread.as_mat3().into(),
             polar: spread.diagonal().element_sum() as f32,
             area: bond.area as f32,
-            stiffness: mortar.young / if length > 0.0 { length } else { own } as f32,
+            stiffness: mortar.young / length as f32,
             mortar,
         }
     }

@@ -13,7 +13,7 @@ use crate::material::Material;
 
 const GRAVITY: f64 = 9.81;
 /// The share of its compressive strength at which a column works.
-const WORKING_STRESS: f64 = 0.25;
+const WORKING_STRESS: f64 = 0.2;
 const LEAST_COLUMN: f64 = 0.35;
 const WALL_THICKNESS: f64 = 0.2;
 /// A shorter gap between columns is filled in.

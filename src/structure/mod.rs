@@ -29,8 +29,8 @@ const TOUCHING: f64 = 1e-3;
 pub fn seam(mortar: Mortar) -> Mortar {
     Mortar {
         young: 2e7,
-        tensile: mortar.tensile.min(1e6),
-        shear: mortar.shear.min(1e6),
+        tensile: mortar.tensile.min(0.4e6),
+        shear: mortar.shear.min(0.4e6),
         compressive: mortar.compressive.min(10e6),
         reinforcement: 0.0,
         ..mortar
@@ -89,14 +89,13 @@ impl Blueprint {
         Ok(whole)
     }
 
-    /// Whether a face of the upright building is a `seam`. Walls always stand on their floor,
-    /// and never hang on the columns beside them.
+    /// Whether a face of the upright building is a `seam`. Walls that carry floors have one only
+    /// where they meet a column.
     pub fn is_seam(&self, face: &SharedFace, fragments: &[Fragment]) -> bool {
         let [a, b] = face
             .fragments
             .map(|index| Role::ALL[fragments[index as usize].part as usize]);
-        let is_infill =
-            |role: Role, up: f64| role == Role::Wall && up > -0.5 && (self.infill || up < 0.5);
+        let is_infill = |role: Role, up: f64| role == Role::Wall && (self.infill || up.abs() < 0.5);
         a != b
             && (a == Role::Glass
                 || b == Role::Glass

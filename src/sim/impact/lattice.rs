@@ -29,11 +29,13 @@ const PATIENCE: u32 = 24;
 const MOST_STEPS: u32 = 2000;
 const MOST_WORK: usize = 200_000_000;
 /// The wave has reached a piece whose speed has changed by this share of its breaking speed.
-const STIRRED: f64 = 0.02;
+const STIRRED: f64 = 0.03;
 /// A cluster stays one node where the fastest contact is under this share of its breaking speed.
 const HARMLESS: f64 = 0.02;
 /// For how many seconds after its first crack a cluster can go on cracking from its own ringing.
 const RINGING: f32 = 0.01;
+/// In steps of the simulation.
+const LONGEST: f32 = 8.0;
 const WORLD: u32 = 0;
 
 #[derive(Default)]
@@ -178,17 +180,11 @@ impl<'a> Lattice<'a> {
     /// The geometry stands still in a solve, so it holds for only a few steps, and for one
     /// once something has been crushed out of the way.
     fn is_outdated(&self) -> bool {
-        let steps = if self.crushed.is_empty() {
-            crate::hack::knob("LONGEST", 4.0) as f32
-        } else {
-            1.0
-        };
-        let since = if self.crushed.is_empty() {
-            0.0
-        } else {
-            self.breaks[0].time
-        };
-        self.time > since + steps * self.setting.step as f32
+        let step = self.setting.step as f32;
+        match self.breaks.first().filter(|_| !self.crushed.is_empty()) {
+            Some(first) => self.time > first.time + step,
+            None => self.time > LONGEST * step,
+        }
     }
 
     /// Real masonry soon damps its own ringing once it has cracked. An undamped wall would go on
@@ -356,8 +352,7 @@ impl<'a> Lattice<'a> {
             node,
             first: self.nodes[node as usize].velocity,
             size: model.size_of(piece) as f32,
-            threshold: (crate::hack::knob("STIR", 0.1) * breaking_speed(model, clusters, piece))
-                as f32,
+            threshold: (STIRRED * breaking_speed(model, clusters, piece)) as f32,
         }));
         node
     }
