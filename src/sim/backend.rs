@@ -29,8 +29,9 @@ pub trait Backend {
     fn update_bodies(&mut self, bodies: &[Body]) -> Result<()>;
 
     /// The contacts of watched bodies that will close in the next step, faster than
-    /// `Settings::impact_speed`. Sorted by their pieces.
-    fn impacts(&mut self) -> Result<Vec<Contact>>;
+    /// `Settings::impact_speed`. Sorted by their pieces. Where `among` is given, those of other
+    /// bodies may be left out.
+    fn impacts(&mut self, among: Option<&[BodyId]>) -> Result<Vec<Contact>>;
 
     /// All contacts of these bodies, touching or about to, asleep or awake. Sorted by their pieces.
     fn contacts(&mut self, bodies: &[BodyId]) -> Result<Vec<Contact>>;

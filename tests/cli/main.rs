@@ -3,10 +3,12 @@
 mod bake;
 mod bench;
 mod cache;
+mod check;
 mod doctor;
 mod export;
 mod fracture;
 mod render;
+mod rigging;
 mod statue;
 mod support;
 #[path = "../../src/testing.rs"]

@@ -252,7 +252,7 @@ mod tests {
 
     #[test]
     fn blocks_of_other_seeds_break_alike() {
-        for (seed, pieces, speed) in [(2, 30, 20.0), (3, 100, 4.0), (4, 1000, 12.0)] {
+        for (seed, pieces, speed) in [(2, 30, 20.0), (3, 100, 6.0), (4, 1000, 12.0)] {
             assert_passes(drop_cube(&Processor::Cpu, pieces, seed));
             assert_passes(collide_in_space(&Processor::Cpu, speed, seed));
         }

@@ -182,8 +182,8 @@ impl Backend for CpuBackend {
         Ok(())
     }
 
-    fn impacts(&mut self) -> Result<Vec<Contact>> {
-        Ok(self.find_impacts())
+    fn impacts(&mut self, among: Option<&[BodyId]>) -> Result<Vec<Contact>> {
+        Ok(self.find_impacts(among))
     }
 
     fn contacts(&mut self, bodies: &[BodyId]) -> Result<Vec<Contact>> {

@@ -25,13 +25,13 @@ struct Side<'w> {
 }
 
 impl CpuBackend {
-    pub(super) fn find_impacts(&self) -> Vec<Contact> {
+    pub(super) fn find_impacts(&self, among: Option<&[BodyId]>) -> Vec<Contact> {
         if self.state.watched_bodies == 0 {
             return Vec::new();
         }
         let threshold = (self.settings.impact_speed / self.units.length) as f32;
         let watched = |id: BodyId| self.state.slots[id as usize].body.watched;
-        let fast = self.fast_bodies(threshold / 2.0);
+        let fast = among.map_or_else(|| self.fast_bodies(threshold / 2.0), <[_]>::to_vec);
         let mut contacts = self.contacts_among(&fast, threshold, |id, other| {
             watched(id) || other.is_some_and(watched)
         });

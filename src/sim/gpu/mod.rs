@@ -240,7 +240,7 @@ impl Backend for GpuBackend {
         }
     }
 
-    fn impacts(&mut self) -> Result<Vec<Contact>> {
+    fn impacts(&mut self, _: Option<&[BodyId]>) -> Result<Vec<Contact>> {
         if !self.progress.watching {
             return Ok(Vec::new());
         }

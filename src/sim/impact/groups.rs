@@ -16,13 +16,14 @@ use crate::{
 };
 
 /// An impact is solved if it brings this share of the work of breaking the struck piece free.
-const THREAT: f64 = 0.25;
+const THREAT: f64 = 0.4;
 /// Bodies that would overlap by less than this share of a piece's size only graze.
 const GRAZE: f64 = 0.02;
 /// Through how many bodies in a row a blow is followed.
 const CHAIN: usize = 4;
-/// No further bodies are drawn in once there are this many contacts for each of the first ones.
-const CONTACTS_A_STRIKER: usize = 500;
+/// No further bodies are drawn in once there are this many contacts, and so many more for each of
+/// the first bodies. In a heap every body would be.
+const MOST_CONTACTS: (usize, usize) = (300, 4);
 
 /// Bodies that touch each other, directly or not.
 #[derive(Default)]
@@ -139,7 +140,9 @@ impl Setting<'_> {
         let (mut contacts, mut known) = (Vec::new(), BTreeSet::new());
         let mut next = strikers.clone();
         for _ in 0..CHAIN {
-            if next.is_empty() || contacts.len() > CONTACTS_A_STRIKER * strikers.len() {
+            if next.is_empty()
+                || contacts.len() > MOST_CONTACTS.0 + MOST_CONTACTS.1 * strikers.len()
+            {
                 break;
             }
             let mut found = backend.contacts(&Vec::from_iter(next.iter().copied()))?;

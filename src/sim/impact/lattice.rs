@@ -27,7 +27,7 @@ use crate::{
 const PATIENCE: u32 = 24;
 /// Limits in time steps and in steps of single links; never in wall time, which would not repeat.
 const MOST_STEPS: u32 = 2000;
-const MOST_WORK: usize = 200_000_000;
+const MOST_WORK: usize = 10_000_000;
 /// The wave has reached a piece whose speed has changed by this share of its breaking speed.
 const STIRRED: f64 = 0.03;
 /// A cluster stays one node where the fastest contact is under this share of its breaking speed.

@@ -18,6 +18,8 @@ use tuning::Tuning;
 /// How often in a step the parts of a break are looked at for further impacts. Each round costs
 /// the back end a collision pass.
 const ROUNDS: usize = 4;
+/// A larger part waits for the next step, except where a smaller one hits it.
+const MOST_PIECES_AGAIN: usize = 1000;
 
 pub struct Breaker<'m> {
     model: &'m Model,
@@ -52,7 +54,7 @@ impl<'m> Breaker<'m> {
             .release(damage.time, damage.clusters, backend)?;
         let mut edited: Vec<BodyId> = Vec::new();
         for round in 0..ROUNDS {
-            let mut impacts = backend.impacts()?;
+            let mut impacts = backend.impacts((round > 0).then_some(&edited))?;
             self.clearing
                 .let_out(&mut impacts, damage.clusters, backend)?;
             let setting = self.setting(damage.clusters);
@@ -74,6 +76,7 @@ impl<'m> Breaker<'m> {
                 handover.take(group, outcome);
             }
             edited = handover.finish(backend)?;
+            edited.retain(|&id| damage.clusters.get(id).pieces.len() <= MOST_PIECES_AGAIN);
             if edited.is_empty() {
                 break;
             }

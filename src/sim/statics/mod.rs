@@ -31,7 +31,7 @@ pub use samples::SAMPLES;
 use samples::{Loads, Samples};
 use six::Six;
 use structure::{Accuracy, Grip, Structure};
-use verdict::Verdict;
+use verdict::{POWERS_OF_LARGE, POWERS_OF_SMALL, Verdict};
 
 /// The longest that a change of load goes unanswered, in seconds.
 const PERIOD: f64 = 0.1;
@@ -302,15 +302,15 @@ impl Statics {
                 &Vec::from_iter(structure.pieces.iter().map(guess)),
                 accuracy,
             );
-            // A large cluster has fewer solves in which to crack right through.
-            let power = if structure.pieces.len() > 2 * PIECES_A_STEP {
-                0.4
+            let is_large = structure.pieces.len() > PIECES_A_STEP;
+            let powers = if is_large {
+                POWERS_OF_LARGE
             } else {
-                0.7
+                POWERS_OF_SMALL
             };
             let own = structure.pieces.iter().zip(&solution.displacements);
             Solved {
-                verdict: Verdict::new(model, &structure, &solution.displacements, power),
+                verdict: Verdict::new(model, &structure, &solution.displacements, powers),
                 reaction: structure.reaction(&solution.displacements),
                 displacements: own
                     .map(|(&piece, moved)| moved.at(structure.arm(piece)))

@@ -7,6 +7,7 @@ use super::{
     multigrid::Multigrid,
     network::{Network, SUPPORT},
     six::{Block, Six},
+    verdict::POWERS_OF_LARGE,
 };
 use crate::{
     math::outer,
@@ -43,7 +44,7 @@ pub struct Member {
 /// A solve has converged when two iterations change no bond's load by more than this share.
 #[derive(Clone, Copy)]
 pub enum Accuracy {
-    /// Of its strength.
+    /// Of its strength, and more loosely the farther it is from failing.
     ForBreaking,
     /// Of the highest load, however low that is.
     ForReporting,
@@ -203,8 +204,9 @@ impl<'a> Structure<'a> {
                     .map(|member| member.law.load(&member.stress(displacements))),
             );
             let peak = loads.iter().fold(0.0, |peak, &load| load.max(peak));
+            let failing = f32::powf(peak, POWERS_OF_LARGE[1]).max(1.0);
             let allowed = |load: f32| match accuracy {
-                Accuracy::ForBreaking => 0.01 * load.max(peak.sqrt()).max(1.0),
+                Accuracy::ForBreaking => 0.01 * load.max(1.0) + 0.05 * (failing - load).max(0.0),
                 Accuracy::ForReporting => 2e-4 * peak,
             };
             let settled = !last.is_empty()

@@ -17,8 +17,10 @@ use crate::{
 };
 
 /// The worst bonds fail first, which may relieve the others. So a bond fails only if its load is
-/// at least this power of the highest in its cluster.
-const POWER_OF_PEAK: f32 = 0.35;
+/// at least some power of the highest: near it, and in its whole cluster. A large cluster has
+/// fewer solves in which to crack right through, and so lower powers.
+pub const POWERS_OF_SMALL: [f32; 2] = [0.8, 0.7];
+pub const POWERS_OF_LARGE: [f32; 2] = [0.4, 0.35];
 /// A bond with this load has been keyed to next to no strength, and waits for no other.
 const HOPELESS: f32 = 1e4;
 /// How far around a bond a higher load holds it back, in widths of a typical bond.
@@ -42,8 +44,12 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    /// A bond fails if its load is at least this `power` of the highest near it.
-    pub fn new(model: &Model, structure: &Structure, displacements: &[Six], power: f32) -> Self {
+    pub fn new(
+        model: &Model,
+        structure: &Structure,
+        displacements: &[Six],
+        [of_near, of_all]: [f32; 2],
+    ) -> Self {
         let (mut verdict, mut overloaded) = (Self::default(), Vec::new());
         for member in &structure.members {
             let (law, whole) = (&member.law, member.full_stress(displacements));
@@ -73,8 +79,8 @@ impl Verdict {
             let is_among_worst = load
                 >= peaks
                     .near(member)
-                    .powf(power)
-                    .max(peaks.highest.powf(POWER_OF_PEAK));
+                    .powf(of_near)
+                    .max(peaks.highest.powf(of_all));
             if load >= HOPELESS || (is_among_worst && !shielded.contains(&member.bond)) {
                 if member.crack.is_none() {
                     verdict.failures.bonds.push(member.bond);

@@ -80,7 +80,7 @@ fn buffers_that_start_far_too_small_change_nothing() {
         let mut backend = rig.filled(backend.unwrap());
         let mut impacts = Vec::new();
         for _ in 0..80 {
-            impacts.extend(backend.impacts().unwrap());
+            impacts.extend(backend.impacts(None).unwrap());
             backend.step().unwrap();
         }
         assert!(impacts.len() > 100);
