@@ -69,9 +69,9 @@ impl Pieces<'_> {
 
     fn looks(&self) -> Vec<Look> {
         let materials = self.solid.materials().iter();
-        let name = |name| if name == "" { "default" } else { name };
+        let name = |name: &'_ str| if name.is_empty() { "default" } else { name }.to_owned();
         materials
-            .map(|m| Look::new(name(m.name.as_str()), m.colour.unwrap_or(CONCRETE.colour)))
+            .map(|m| Look::new(&name(&m.name), m.colour.unwrap_or(CONCRETE.colour)))
             .collect()
     }
 

@@ -15,7 +15,7 @@ fn a_cache_of_version_1_reads_as_it_always_has() {
     let folder = Folder::with("expected.csv", include_str!("../data/cache-1.csv"));
     let (rows, expected) = (folder.points(KEPT).concat(), folder.table("expected.csv"));
     assert_eq!(rows.len(), expected.len());
-    let numbers = "x y z qx qy qz qw vx vy vz wx wy wz mass impulse_max impulse_total";
+    let numbers = "x y z qx qy qz qw vx vy vz wx wy wz mass impulse_max impulse_total load";
     for (row, expected) in rows.iter().zip(&expected) {
         for column in ["frame", "id", "name", "part", "layer", "cluster"] {
             assert_eq!(row.text(column), expected.text(column));
@@ -25,6 +25,29 @@ fn a_cache_of_version_1_reads_as_it_always_has() {
             assert!(error.abs() < 1e-12, "{column} in {row:?}");
         }
     }
+}
+
+#[test]
+fn the_joints_of_that_cache_read_as_they_always_have() {
+    let folder = Folder::with("expected.csv", include_str!("../data/cache-1-joints.csv"));
+    folder.run(&["export", KEPT, "-o", "joints.csv", "--table", "joints"]);
+    let (rows, expected) = (folder.table("joints.csv"), folder.table("expected.csv"));
+    assert_eq!((rows.len(), expected.len()), (11, 11));
+    for (row, expected) in rows.iter().zip(&expected) {
+        for column in ["frame", "name", "type", "piece", "other", "broken"] {
+            assert_eq!(row.text(column), expected.text(column));
+        }
+        for prefix in ["", "other_", "f", "t"] {
+            assert!(row.vector(prefix).distance(expected.vector(prefix)) < 1e-12);
+        }
+    }
+}
+
+#[test]
+fn a_scene_of_version_1_still_bakes() {
+    let folder = Folder::with("s.toml", include_str!("../data/scene-1.toml"));
+    let bake = folder.json(&BAKE);
+    assert!(bake["pieces"] == 10 && bake["joints"] == 1 && bake["broken_bonds"] != 0);
 }
 
 #[test]

@@ -81,7 +81,7 @@ impl CpuBackend {
             };
             // A pair of two listed bodies is found from the higher.
             other.is_none_or(|other| other < id || bodies.binary_search(&other).is_err())
-                && !(is_still(id) && other.is_none_or(is_still))
+                && (!is_still(id) || other.is_some_and(|other| !is_still(other)))
                 && !other.is_some_and(is_excluded)
                 && !PassingThrough(slots).applies(Some(id), other)
                 && wanted(id, other)
