@@ -6,6 +6,8 @@ var<storage, read> movers: array<Mover>;
 var<storage, read_write> joint_states: array<JointState>;
 // Of each row, in one substep.
 var<storage, read_write> joint_impulses: array<array<f32, MOST_ROWS>>;
+// Of each row that slips: the value at which it last stuck. Held by its rate alone, it would creep.
+var<storage, read_write> joint_holds: array<array<f32, MOST_ROWS>>;
 
 // What `args.x` asks for.
 const WARM_START = 0u;
@@ -73,6 +75,11 @@ fn gauge(pose: Pose, measure: u32, is_pinned: bool) -> Gauge {
     return Gauge(none, swing * about[measure - MEASURE_TWIST], axes[measure - MEASURE_TWIST]);
 }
 
+fn gauge_of_row(i: u32, row: u32, pose: Pose) -> Gauge {
+    let is_pinned = joints[i].rows[2].w == f32(8u * LOCK + MEASURE_Z);
+    return gauge(pose, u32(joints[i].rows[row].w) % 8u, is_pinned);
+}
+
 var<private> gauges: array<Gauge, MOST_ROWS>;
 // The rate along one row that a unit impulse along another gives.
 var<private> coupling: array<array<f32, MOST_ROWS>, MOST_ROWS>;
@@ -133,7 +140,8 @@ fn wanted_impulse(i: u32, row: u32, impulse: f32, pushes: bool) -> f32 {
         // It eases off at its limit, or the two would fight without end.
         let next = joints[i].rows[min(row + 1u, MOST_ROWS - 1u)];
         let room = (next.xy - value) * CORRECTION / h;
-        let speed = select(numbers.x, clamp(numbers.x, min(room.x, 0.0), max(room.y, 0.0)), next.w == joints[i].rows[row].w - f32(8u * (MOTOR - LIMIT)));
+        let wanted = select(numbers.x, correction(joint_holds[i][row] - value, pushes), numbers.x == 0.0);
+        let speed = select(wanted, clamp(wanted, min(room.x, 0.0), max(room.y, 0.0)), next.w == joints[i].rows[row].w - f32(8u * (MOTOR - LIMIT)));
         return clamp(impulse - (rates[row] - speed) / ease, -numbers.y * h, numbers.y * h);
     }
     if law == SPRING {
@@ -172,6 +180,12 @@ fn solve_rows(i: u32, count: u32, pushes: bool) {
     }
 }
 
+// Whether a row is a brake that has strength to spare.
+fn is_stuck(i: u32, row: u32) -> bool {
+    let numbers = joints[i].rows[row];
+    return law_of(i, row) == MOTOR && numbers.x == 0.0 && abs(joint_impulses[i][row]) < 0.999 * numbers.y * world.substep;
+}
+
 fn nudge(body: u32, mover: Mover, arm: vec3f, force: vec3f, torque: vec3f) {
     if mover.inverse_mass > 0.0 {
         atomicStore(&nudges[body].sharers, 1u);
@@ -191,6 +205,9 @@ fn begin_joints(@builtin(global_invocation_id) id: vec3u) {
         joint_impulses[i] = array<f32, MOST_ROWS>();
         joint_states[i] = JointState();
         joint_states[i].serial = joints[i].serial;
+        for (var row = 0u; row < joints[i].row_count; row++) {
+            joint_holds[i][row] = gauge_of_row(i, row, pose_of(i)).value;
+        }
     }
     if is_working(i) {
         joint_states[i].force = vec3f(0.0);
@@ -207,9 +224,8 @@ fn solve_joints(@builtin(global_invocation_id) id: vec3u) {
     let a = movers[joints[i].body_a];
     let b = movers[joints[i].body_b];
     let pose = pose_of(i);
-    let is_pinned = joints[i].rows[2].w == f32(8u * LOCK + MEASURE_Z);
     for (var row = 0u; row < count; row++) {
-        gauges[row] = gauge(pose, u32(joints[i].rows[row].w) % 8u, is_pinned);
+        gauges[row] = gauge_of_row(i, row, pose);
         changes[row] = select(0.0, KEPT * joint_impulses[i][row], args.x == WARM_START);
     }
     if args.x != WARM_START {
@@ -220,6 +236,9 @@ fn solve_joints(@builtin(global_invocation_id) id: vec3u) {
     var torque = vec3f(0.0);
     for (var row = 0u; row < count; row++) {
         joint_impulses[i][row] = changes[row] + select(joint_impulses[i][row], 0.0, args.x == WARM_START);
+        if args.x == PUSH_JOINTS && !is_stuck(i, row) {
+            joint_holds[i][row] = gauges[row].value;
+        }
         force += gauges[row].force * changes[row];
         torque += gauges[row].torque * changes[row];
     }

@@ -90,7 +90,8 @@ fn loose_things_are_weighed_and_those_in_the_air_are_named() {
 
 #[test]
 fn the_heat_map_and_each_colouring_give_a_picture_of_their_own() {
-    let folder = Folder::with("s.toml", BEAM);
+    let ball = "[object.ball]\nsphere = 1\nposition = [0, 1, 0]\nvelocity = [3, 0, 0]";
+    let folder = Folder::with("s.toml", format!("strengthen = true{BEAM}{ball}"));
     folder.refuses(&["check", "s.toml", "-o", "heat.jpg"], &[".png"]);
     folder.run(&["check", "s.toml", "-o", "heat.png"]);
     assert!(folder.read("heat.png").starts_with(b"\x89PNG"));

@@ -14,7 +14,7 @@ struct Checkpoint {
 
 impl GpuBackend {
     /// Each array with the number of its elements that matter.
-    fn lasting_arrays(&self) -> [(&'static str, u32); 14] {
+    fn lasting_arrays(&self) -> [(&'static str, u32); 15] {
         let (bodies, hulls) = (self.world.ground_body + 1, self.world.ground_hull + 1);
         let Progress {
             old_pairs,
@@ -36,6 +36,7 @@ impl GpuBackend {
             ("old_impulses", old_contacts),
             ("joint_states", self.joints.len() as u32),
             ("joint_impulses", self.joints.len() as u32),
+            ("joint_holds", self.joints.len() as u32),
         ]
     }
 

@@ -45,7 +45,7 @@ impl GpuBackend {
             return Ok(());
         }
         let room = (index + 1).next_power_of_two().max(64);
-        for name in ["joint_states", "joint_impulses"] {
+        for name in ["joint_states", "joint_impulses", "joint_holds"] {
             let old: Vec<u8> = self.compute.read(name, self.joints.len())?;
             self.compute.reserve(name, room)?;
             self.compute.write(name, &old)?;
