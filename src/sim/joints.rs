@@ -135,6 +135,7 @@ impl Joints {
         &mut self,
         time: f64,
         model: &Model,
+        clusters: &Clusters,
         backend: &mut dyn Backend,
     ) -> Result<()> {
         if model.joints.is_empty() && self.ties.is_empty() {
@@ -165,7 +166,7 @@ impl Joints {
                 *status = Status::Breaking;
             }
         }
-        self.ties.note(&self.states);
+        self.ties.note(&self.states, model, clusters);
         Ok(())
     }
 

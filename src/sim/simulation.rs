@@ -146,7 +146,7 @@ impl<'m> Simulation<'m> {
         let heavy = clusters.motions(clusters.heavy(), backend)?;
         backend.step()?;
         *steps += 1;
-        joints.after_step(time + step, model, backend)?;
+        joints.after_step(time + step, model, clusters, backend)?;
         if statics.wants_sample(*steps) {
             self.sample_loads()?;
         }

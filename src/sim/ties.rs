@@ -24,6 +24,9 @@ const TIES_A_PAIR: usize = 3;
 /// Parts of fewer pieces spall off their bars, unless they are much of their object.
 const FEWEST_PIECES: usize = 6;
 const MUCH_OF_AN_OBJECT: f64 = 0.03;
+/// Bars pull out of two such parts at this share of their stretch. A heap of chips that stay tied
+/// would never come to rest.
+const PULL_OUT: f64 = 0.15;
 
 /// The lower first. `None` is all that is fixed.
 type Pair = [Option<BodyId>; 2];
@@ -44,7 +47,6 @@ pub struct Ties {
 struct Tie {
     /// It lies on the first.
     bonds: Vec<BondId>,
-    stretch: f64,
 }
 
 impl Ties {
@@ -88,10 +90,10 @@ impl Ties {
         self.live().filter_map(tie).collect()
     }
 
-    pub fn note(&mut self, states: &[JointState]) {
-        let torn = self
-            .live()
-            .filter(|(id, tie)| states[*id as usize].distance > tie.stretch);
+    pub fn note(&mut self, states: &[JointState], model: &Model, clusters: &Clusters) {
+        let torn = self.live().filter(|(id, tie)| {
+            states[*id as usize].distance > stretch(tie.bonds[0], model, clusters)
+        });
         self.snapped = torn.map(|(id, _)| (id - self.first_id) as usize).collect();
     }
 
@@ -177,7 +179,7 @@ impl Ties {
         let mut by_pair: BTreeMap<Pair, Vec<BondId>> = BTreeMap::new();
         for (pair, bond) in bars {
             if opening(model.bonds[bond as usize].centre, pair, clusters, &motions)
-                < f64::from(clusters.mortar(bond).stretch)
+                < stretch(bond, model, clusters)
             {
                 by_pair.entry(pair).or_default().push(bond);
             }
@@ -228,10 +230,7 @@ impl Ties {
                 let slot = vacant.pop().unwrap_or(self.slots.len());
                 self.slots
                     .resize_with(self.slots.len().max(slot + 1), || None);
-                self.slots[slot] = Some(Tie {
-                    bonds: vec![bond],
-                    stretch: clusters.mortar(bond).stretch.into(),
-                });
+                self.slots[slot] = Some(Tie { bonds: vec![bond] });
                 self.hosts.extend(model.bonds[bond as usize].pieces());
                 ties.push((slot, place(bond)));
             }
@@ -274,15 +273,8 @@ fn pair_across(
     hosts: &BTreeSet<PieceId>,
 ) -> Option<Pair> {
     let holds_bars = |piece: PieceId| {
-        let (cluster, object) = (
-            clusters.of_piece(piece),
-            model.pieces_of(model.piece(piece).object),
-        );
-        let is_large = cluster.pieces.len() >= FEWEST_PIECES
-            || cluster.pieces.len() as f64 >= MUCH_OF_AN_OBJECT * object.len() as f64;
-        cluster.fixed
-            || ((is_large || hosts.contains(&piece))
-                && clusters.passes_through(clusters.id_of(piece)).is_none())
+        (!is_chip(piece, model, clusters) || hosts.contains(&piece))
+            && clusters.passes_through(clusters.id_of(piece)).is_none()
     };
     let bond = &model.bonds[bond as usize];
     let body = |piece: Option<PieceId>| {
@@ -292,6 +284,22 @@ fn pair_across(
     };
     let (a, b) = (body(Some(bond.piece)), body(bond.other));
     (a != b && bond.pieces().all(holds_bars)).then_some([a.min(b), a.max(b)])
+}
+
+fn is_chip(piece: PieceId, model: &Model, clusters: &Clusters) -> bool {
+    let cluster = clusters.of_piece(piece);
+    let object = model.pieces_of(model.piece(piece).object);
+    !cluster.fixed
+        && cluster.pieces.len() < FEWEST_PIECES
+        && (cluster.pieces.len() as f64) < MUCH_OF_AN_OBJECT * object.len() as f64
+}
+
+/// The opening at which the bars across a bond let go.
+fn stretch(id: BondId, model: &Model, clusters: &Clusters) -> f64 {
+    let bond = &model.bonds[id as usize];
+    let joins_chips =
+        bond.other.is_some() && bond.pieces().all(|piece| is_chip(piece, model, clusters));
+    f64::from(clusters.mortar(id).stretch) * if joins_chips { PULL_OUT } else { 1.0 }
 }
 
 /// How far apart two clusters have carried a point that they shared at frame 0.

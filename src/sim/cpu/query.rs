@@ -4,8 +4,8 @@
 use rapier3d::{
     parry::bounding_volume::BoundingVolume,
     prelude::{
-        Aabb, Collider, ColliderHandle, ContactManifold, Pose, QueryFilter, RigidBody, Shape,
-        Vector,
+        Aabb, Collider, ColliderHandle, ContactManifold, IntegrationParameters, Pose, QueryFilter,
+        RigidBody, Shape, Vector,
     },
 };
 use rayon::prelude::*;
@@ -143,7 +143,7 @@ impl CpuBackend {
     fn collide(&self, a: &Side, b: &Side, speed: f32, found: &mut Vec<Contact>) {
         let parameters = &self.state.world.integration_parameters;
         let mut manifold = ContactManifold::new();
-        for part_a in 0..a.part_count() {
+        for part_a in a.parts_near(b, parameters) {
             let (pose_a, shape_a) = a.part(part_a);
             let bounds = shape_a.compute_aabb(&pose_a);
             let velocity = a.velocity_at(bounds.center()) - b.velocity_at(bounds.center());
@@ -227,8 +227,21 @@ impl CpuBackend {
 }
 
 impl Side<'_> {
-    fn part_count(&self) -> u32 {
-        (self.collider.shape().as_compound()).map_or(1, |compound| compound.shapes().len() as u32)
+    /// At least all those that can reach `other` within a step.
+    fn parts_near(&self, other: &Side, parameters: &IntegrationParameters) -> Vec<u32> {
+        let compound = self.collider.shape().as_compound();
+        let count = compound.map_or(1, |compound| compound.shapes().len() as u32);
+        if count == 1 || other.body.is_none() {
+            return Vec::from_iter(0..count);
+        }
+        let [own, bounds] = [self, other].map(|side| side.collider.compute_aabb());
+        let centre = own.center();
+        let speed = self.velocity_at(centre).distance(other.velocity_at(centre))
+            + 2.0 * self.spin().distance(other.spin()) * own.half_extents().length();
+        let mut parts = self
+            .parts_in(&bounds.loosened(parameters.prediction_distance() + speed * parameters.dt));
+        parts.sort_unstable();
+        parts
     }
 
     fn part(&self, index: u32) -> (Pose, &dyn Shape) {

@@ -302,8 +302,7 @@ impl Statics {
                 &Vec::from_iter(structure.pieces.iter().map(guess)),
                 accuracy,
             );
-            let is_large = structure.pieces.len() > PIECES_A_STEP;
-            let powers = if is_large {
+            let powers = if structure.is_large() {
                 POWERS_OF_LARGE
             } else {
                 POWERS_OF_SMALL

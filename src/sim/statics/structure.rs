@@ -1,6 +1,7 @@
 //! One cluster under its sustained loads, in the axes that it had at frame 0.
 
 use glam::{DMat3, DQuat, DVec3, Vec3A};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -195,18 +196,29 @@ impl<'a> Structure<'a> {
         })
     }
 
+    pub fn is_large(&self) -> bool {
+        self.pieces.len() > super::PIECES_A_STEP
+    }
+
     pub fn solve(&self, loads: &[Six], guess: &[Six], accuracy: Accuracy) -> Solution {
         let mut last: Vec<f32> = Vec::new();
         let is_settled = |displacements: &[Six]| {
-            let loads = Vec::from_iter(
-                self.members
-                    .iter()
-                    .map(|member| member.law.load(&member.stress(displacements))),
-            );
+            let members = self.members.par_iter().with_min_len(8192);
+            let loads: Vec<f32> = members
+                .map(|member| member.law.load(&member.stress(displacements)))
+                .collect();
             let peak = loads.iter().fold(0.0, |peak, &load| load.max(peak));
             let failing = f32::powf(peak, POWERS_OF_LARGE[1]).max(1.0);
+            // A large cluster that is failing cracks in wide bands, whose edges need not be exact.
+            let slack = if self.is_large() && peak > 2.0 {
+                5.0
+            } else {
+                1.0
+            };
             let allowed = |load: f32| match accuracy {
-                Accuracy::ForBreaking => 0.01 * load.max(1.0) + 0.05 * (failing - load).max(0.0),
+                Accuracy::ForBreaking => {
+                    slack * (0.01 * load.max(1.0) + 0.05 * (failing - load).max(0.0))
+                }
                 Accuracy::ForReporting => 2e-4 * peak,
             };
             let settled = !last.is_empty()
