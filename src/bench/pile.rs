@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::{
     material::{CONCRETE, Material},
-    math::{Motion, Random},
+    math::Random,
     mesh::Hull,
     model::{Model, Piece, PieceId, Shape},
     sim::{Body, SolverOptions},
@@ -67,16 +67,5 @@ fn piece(id: PieceId, place: DVec3) -> Piece {
 }
 
 pub fn body(model: &Model, id: PieceId) -> Body {
-    let mass = model.pieces[id as usize].mass;
-    Body {
-        id,
-        mass,
-        motion: Motion {
-            position: mass.centre,
-            ..Motion::default()
-        },
-        fixed: false,
-        watched: false,
-        passes_through: None,
-    }
+    Body::at_rest(id, model.piece(id).mass)
 }

@@ -1,16 +1,15 @@
 //! The joint table: one CSV row a frame for each joint, and for each tie of reinforcement.
 
-use std::{io::Write, path::Path};
+use std::path::Path;
 
 use glam::{DVec3, Vec3};
 
-use super::points::text_cell;
+use super::csv::{text_cell, write_table};
 use crate::{
     cache::{Cache, Shot},
-    error::{Error, Result},
+    error::Result,
     frame::{Frame, JointLoad},
     model::PieceId,
-    output::write_whole,
 };
 
 const COLUMNS: &str =
@@ -27,18 +26,10 @@ struct Row<'a> {
 
 /// Calls `progress` after each frame.
 pub fn write_joints(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<()> {
-    write_whole(path, |out| {
-        let mut write = |text: &str| {
-            out.write_all(text.as_bytes())
-                .map_err(|cause| Error::writing(path, cause))
-        };
-        write(COLUMNS)?;
-        for number in 0..=cache.last_frame {
-            let frame = cache.frame(number)?;
-            rows(&cache.shot, &frame).try_for_each(|row| write(&row.text(number, &frame)))?;
-            progress();
-        }
-        Ok(())
+    write_table(cache, path, COLUMNS, progress, |number, frame| {
+        rows(&cache.shot, frame)
+            .map(|row| row.text(number, frame))
+            .collect()
     })
 }
 

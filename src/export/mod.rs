@@ -1,6 +1,7 @@
 //! Caches to formats that other tools read.
 
 mod animation;
+mod csv;
 mod glb;
 mod joints;
 mod pieces;

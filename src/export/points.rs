@@ -1,14 +1,14 @@
 //! The point table: one CSV row a piece a frame.
 
-use std::{fmt::Write as _, io::Write, ops::Range, path::Path};
+use std::{fmt::Write as _, ops::Range, path::Path};
 
 use rayon::prelude::*;
 
+use super::csv::{text_cell, write_table};
 use crate::{
     cache::{Cache, Shot},
-    error::{Error, Result},
+    error::Result,
     frame::Frame,
-    output::write_whole,
 };
 
 const COLUMNS: &str = "frame,id,name,part,layer,x,y,z,qx,qy,qz,qw,vx,vy,vz,wx,wy,wz,\
@@ -19,21 +19,10 @@ const ROWS_PER_TASK: usize = 256;
 pub fn write_points(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<()> {
     let table = Table::new(&cache.shot);
     let pieces = cache.shot.pieces.len();
-    write_whole(path, |out| {
-        let mut write = |text: &str| {
-            out.write_all(text.as_bytes())
-                .map_err(|cause| Error::writing(path, cause))
-        };
-        write(COLUMNS)?;
-        for number in 0..=cache.last_frame {
-            let frame = cache.frame(number)?;
-            let starts = (0..pieces).into_par_iter().step_by(ROWS_PER_TASK);
-            let rows = |start| table.rows(number, &frame, start..pieces.min(start + ROWS_PER_TASK));
-            let blocks: Vec<String> = starts.map(rows).collect();
-            blocks.iter().try_for_each(|block| write(block))?;
-            progress();
-        }
-        Ok(())
+    write_table(cache, path, COLUMNS, progress, |number, frame| {
+        let starts = (0..pieces).into_par_iter().step_by(ROWS_PER_TASK);
+        let rows = |start| table.rows(number, frame, start..pieces.min(start + ROWS_PER_TASK));
+        starts.map(rows).collect()
     })
 }
 
@@ -83,16 +72,5 @@ impl<'a> Table<'a> {
             text.push('\n');
         }
         text
-    }
-}
-
-/// Quoted where CSV needs it, and behind an apostrophe where a spreadsheet would see a formula.
-pub fn text_cell(text: &str) -> String {
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    let guard = if is_formula { "'" } else { "" };
-    if text.contains([',', ';', '"', '\t', '\r', '\n']) {
-        format!("\"{guard}{}\"", text.replace('"', "\"\""))
-    } else {
-        format!("{guard}{text}")
     }
 }

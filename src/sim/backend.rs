@@ -108,6 +108,23 @@ pub struct Body {
     pub passes_through: Option<BodyId>,
 }
 
+impl Body {
+    /// Loose, and where it is at frame 0.
+    pub fn at_rest(id: BodyId, mass: MassProperties) -> Self {
+        Self {
+            id,
+            mass,
+            motion: Motion {
+                position: mass.centre,
+                ..Motion::default()
+            },
+            fixed: false,
+            watched: false,
+            passes_through: None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct BodyState {
     pub motion: Motion,

@@ -11,7 +11,7 @@ use super::GpuBackend;
 use crate::{
     gpu::test_device,
     material::CONCRETE,
-    math::{MassProperties, Motion, Random},
+    math::{MassProperties, Random},
     mesh::Hull,
     model::{Model, Piece, PieceId, Shape},
     sim::{Backend, Body, Settings},
@@ -70,17 +70,7 @@ impl Rig {
             });
         }
         let mass = MassProperties::combined(self.model.pieces[first..].iter().map(|p| p.mass));
-        let body = Body {
-            id: self.bodies.len() as u32,
-            mass,
-            motion: Motion {
-                position: mass.centre,
-                ..Motion::default()
-            },
-            fixed: false,
-            watched: false,
-            passes_through: None,
-        };
+        let body = Body::at_rest(self.bodies.len() as u32, mass);
         let pieces = (first as u32..self.model.pieces.len() as u32).collect();
         &mut self.bodies.push_mut((body, pieces)).0
     }
