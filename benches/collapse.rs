@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 
 const SCENE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenes/skyscraper.toml");
-/// At 24 frames a second and the default step rate.
-const STEPS_A_FRAME: f64 = 3.0;
+/// As the scene has it.
+const STEPS_A_FRAME: f64 = 2.0;
 /// It stands until then, which costs nothing and so is not counted.
 const FIRST_MOVING_FRAME: f64 = 24.0;
 

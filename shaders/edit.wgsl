@@ -1,7 +1,16 @@
 // The host's changes to bodies and its questions about them, each costing only what it names.
 
+struct BodyMotion {
+    position: vec3f,
+    flags: u32,
+    rotation: vec4f,
+    velocity: vec3f,
+    spin: vec3f,
+}
+
 var<storage, read> named_bodies: array<u32>;
-var<storage, read_write> body_records: array<Body>;
+var<storage, read> body_records: array<Body>;
+var<storage, read_write> body_motions: array<BodyMotion>;
 var<storage, read> piece_moves: array<vec2u>; // piece, body
 var<storage, read_write> bodies: array<Body>;
 var<storage, read_write> piece_bodies: array<u32>;
@@ -22,11 +31,15 @@ fn put_bodies(@builtin(global_invocation_id) id: vec3u) {
     bodies[named_bodies[i]] = body;
 }
 
+// Of all bodies where `args.x` is set.
 @compute @workgroup_size(64)
-fn get_bodies(@builtin(global_invocation_id) id: vec3u) {
+fn get_motions(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
-    body_records[i] = bodies[named_bodies[i]];
+    var index = i;
+    if args.x == 0u { index = named_bodies[i]; }
+    let body = bodies[index];
+    body_motions[i] = BodyMotion(body.position, body.flags, body.rotation, body.velocity, body.spin);
 }
 
 @compute @workgroup_size(64)

@@ -6,10 +6,9 @@ use crate::{
     cache::{Claim, Summary, Writer},
     check::Findings,
     error::Result,
-    frame::Frame,
     monitor::Monitor,
     scene::{Built, Scene},
-    sim::{Processor, Scope, Simulation},
+    sim::{PendingFrame, Processor, Scope, Simulation},
 };
 
 pub fn bake(
@@ -44,7 +43,7 @@ pub fn bake(
     drop(surfaces);
 
     monitor.begin("simulating", Some(scene.frames.into()));
-    writer.append(&simulation.frame()?)?;
+    writer.append(&simulation.frame().wait()?)?;
     let frames = (1..=scene.frames).map(|number| {
         simulation
             .advance()
@@ -54,12 +53,18 @@ pub fn bake(
     writer.finish()
 }
 
-/// Compresses and writes each frame while the next is simulated.
-fn write_meanwhile(writer: &mut Writer, frames: impl Iterator<Item = Result<Frame>>) -> Result<()> {
+/// Reads back, compresses and writes each frame while the next is simulated.
+fn write_meanwhile<'m>(
+    writer: &mut Writer,
+    frames: impl Iterator<Item = Result<PendingFrame<'m>>>,
+) -> Result<()> {
     thread::scope(|scope| {
-        let (sender, receiver) = mpsc::sync_channel(1);
-        let writing =
-            scope.spawn(move || receiver.iter().try_for_each(|frame| writer.append(&frame)));
+        let (sender, receiver) = mpsc::sync_channel::<PendingFrame>(1);
+        let writing = scope.spawn(move || {
+            receiver
+                .iter()
+                .try_for_each(|frame| writer.append(&frame.wait()?))
+        });
         for frame in frames {
             // Only a writer that has failed hangs up, and its error follows.
             if sender.send(frame?).is_err() {

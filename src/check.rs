@@ -80,7 +80,7 @@ pub fn check(
         let top = Some(round_up(findings.peak_load.max(0.01)).min(1.0));
         draw(
             &built,
-            &simulation.frame()?,
+            &simulation.frame().wait()?,
             path,
             &Settings {
                 colouring: Colouring::Load,

@@ -56,12 +56,18 @@ impl MassProperties {
         }
     }
 
+    pub fn kinetic_energy(&self, motion: &Motion) -> f64 {
+        let spin = motion.rotation.inverse() * motion.spin;
+        0.5 * (self.mass * motion.velocity.length_squared() + spin.dot(self.inertia * spin))
+    }
+
     fn inertia_about(&self, point: DVec3) -> DMat3 {
         let arm = self.centre - point;
         self.inertia + (DMat3::IDENTITY * arm.length_squared() - outer(arm, arm)) * self.mass
     }
 }
 
+#[inline]
 pub fn outer(a: DVec3, b: DVec3) -> DMat3 {
     DMat3::from_cols(a * b.x, a * b.y, a * b.z)
 }

@@ -8,9 +8,9 @@ var<storage, read> old_pair_ranges: array<vec2u>;
 var<storage, read> excluded: array<vec2u>;
 
 // Points are found afresh once the hulls have moved by this part of the margin.
-const REUSE_DRIFT = 0.25;
+const REUSE_DRIFT = 0.5;
 // Charged each step, so that rounding errors cannot pile up in a contact that lies still.
-const AGEING = REUSE_DRIFT / 1024.0;
+const AGEING = REUSE_DRIFT / 2048.0;
 
 fn find_old(pair: Pair) -> Pair {
     let first = old_pair_ranges[pair.a];

@@ -126,21 +126,28 @@ fn separate_from(meeting: Meeting, start: vec3f) -> Separation {
     return best;
 }
 
-fn best_face_direction(meeting: Meeting) -> vec3f {
-    var best = vec3f(0.0, 1.0, 0.0);
-    var best_gap = -FAR;
+// The normal of the face that separates best, or zero if none comes near to doing so as well as
+// `found`. The other hull's deepest vertex rules out most faces before it is searched.
+fn best_face_direction(meeting: Meeting, found: Separation) -> vec3f {
+    let deepest_of_b = meeting.b_position + rotate(meeting.b_rotation, vertex(meeting.b, found.vertex_b));
+    let deepest_of_a = unrotate(meeting.b_rotation, vertex(meeting.a, found.vertex_a) - meeting.b_position);
+    var best = vec3f(0.0);
+    var best_gap = 2.0 * found.gap;
     for (var i = 0u; i < meeting.a.face_count + meeting.b.face_count; i++) {
-        var normal: vec3f;
-        if i < meeting.a.face_count {
-            normal = face_normal(meeting.a, i);
-        } else {
-            normal = -rotate(meeting.b_rotation, face_normal(meeting.b, i - meeting.a.face_count));
+        let is_of_b = i >= meeting.a.face_count;
+        var hull = meeting.a;
+        if is_of_b { hull = meeting.b; }
+        let face = select(i, i - meeting.a.face_count, is_of_b);
+        let own = face_normal(hull, face);
+        let on_face = vertex(hull, face_corners[hull.first_face + face].x & 31u);
+        if dot(select(deepest_of_b, deepest_of_a, is_of_b) - on_face, own) > best_gap {
+            let normal = direction_or(select(own, -rotate(meeting.b_rotation, own), is_of_b), found.normal);
+            let gap = dot(support_of_b(meeting, normal).point - support(meeting.a, normal).point, normal);
+            best = select(best, normal, gap > best_gap);
+            best_gap = max(gap, best_gap);
         }
-        let gap = dot(support_of_b(meeting, normal).point - support(meeting.a, normal).point, normal);
-        best = select(best, normal, gap > best_gap);
-        best_gap = max(gap, best_gap);
     }
-    return normalize(best);
+    return best;
 }
 
 // A deep overlap may be only a local minimum, such as the rim of a plate, so it is
@@ -153,7 +160,8 @@ fn separate(meeting: Meeting, start: vec3f) -> Separation {
         let found = separate_from(meeting, direction);
         if found.gap > best.gap { best = found; }
         if retried || best.gap > deep { break; }
-        direction = best_face_direction(meeting);
+        direction = best_face_direction(meeting, best);
+        if all(direction == vec3f(0.0)) { break; }
     }
     return best;
 }

@@ -10,6 +10,8 @@ var<storage, read> row_pushes: array<Push>;
 
 // The solver copes with a body that carries this many times its own mass.
 const EASY_MASS_RATIO = 4.0;
+// A body that falls at this many times the impact speed is not being held up.
+const FALLING = 4.0;
 // The factor by which a pinched body may speed up in a step.
 const MOST_GAIN = 1.1;
 // Contacts hold their arms for a whole step, and cannot follow a faster spin.
@@ -21,7 +23,8 @@ const SECONDS_AHEAD = 0.05;
 // pinched body is solved as heavier than it is, while keeping its true weight. The extra mass
 // fades over a few steps, since the impulses that it carried are still being applied.
 fn weigh(index: u32, body: ptr<function, Body>) -> f32 {
-    let grounded = atomicLoad(&bearings[index].grounded[BURDEN_ROUNDS - 1u]) != 0u;
+    let is_falling = -dot((*body).velocity, world.up) > FALLING * world.impact_speed;
+    let grounded = atomicLoad(&bearings[index].grounded[BURDEN_ROUNDS - 1u]) != 0u && !is_falling;
     let burden = bitcast<f32>(atomicLoad(&bearings[index].burden[BURDEN_ROUNDS - 1u]));
     let needed = max((*body).mass, select(0.0, burden / EASY_MASS_RATIO, grounded));
     (*body).flags = ((*body).flags & ~GROUNDED) | select(0u, GROUNDED, grounded);
@@ -78,8 +81,8 @@ fn nudge_by_pushes(@builtin(global_invocation_id) id: vec3u) {
     let i = args.x + thread(id);
     let push = row_pushes[i];
     if all(push.on_b == vec3f(0.0)) { return; }
-    nudge_by_push(rows[i].body_a, -push.on_b, push.torque_a);
-    nudge_by_push(rows[i].body_b, push.on_b, push.torque_b);
+    nudge_by_push(rows[i].body_a, -push.on_b, push.torques[0]);
+    nudge_by_push(rows[i].body_b, push.on_b, push.torques[1]);
 }
 
 fn nudge_by_push(body: u32, impulse: vec3f, torque: vec3f) {
@@ -111,10 +114,8 @@ fn accelerate(@builtin(global_invocation_id) id: vec3u) {
     var torque = vec3f(0.0);
     for (var left = atomicLoad(&tallies[i].colours); left != 0u; left &= left - 1u) {
         let slot = body_rows[firstTrailingBit(left) * world.ground_body + i];
-        let push = row_pushes[slot / 2u];
-        let is_b = slot % 2u == 1u;
-        impulse += select(-push.on_b, push.on_b, is_b);
-        torque += select(push.torque_a, push.torque_b, is_b);
+        impulse += row_pushes[slot / 2u].on_b * select(-1.0, 1.0, slot % 2u == 1u);
+        torque += row_pushes[slot / 2u].torques[slot % 2u];
     }
     let spin = precess(mover.spin, compose(bodies[i].rotation, bodies[i].principal_axes), bodies[i].principal_inertia);
     movers[i].velocity = mover.velocity + world.gravity * (mover.gravity_scale * world.substep) + impulse * mover.inverse_mass;

@@ -39,8 +39,8 @@ struct Push {
     on_b: vec3f,
     // The normal impulse so far in this step.
     total: f32,
-    torque_a: vec3f,
-    torque_b: vec3f,
+    // On `a` and on `b`.
+    torques: array<vec3f, 2>,
 }
 
 fn push_of(row: Row, arms: Points, impulses: Impulses, total: f32) -> Push {
@@ -48,7 +48,7 @@ fn push_of(row: Row, arms: Points, impulses: Impulses, total: f32) -> Push {
     let kept = f32(row.is_impact == 0u);
     let on_b = kept * (row.normal * sum4(impulses.normal) + impulses.friction);
     let about_a = kept * (cross(pressed, row.normal) + cross(row.friction_arm, impulses.friction) + row.normal * impulses.twist);
-    return Push(on_b, total, -about_a, about_a + cross(row.offset, on_b));
+    return Push(on_b, total, array(-about_a, about_a + cross(row.offset, on_b)));
 }
 
 const BURDEN_ROUNDS = 4u;

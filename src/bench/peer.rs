@@ -2,20 +2,42 @@
 
 use rapier3d::prelude::*;
 
-use super::quality::parry_shape;
+use super::{
+    Figures, Setup,
+    figures::PEER,
+    on_threads,
+    quality::{Quality, parry_parts},
+};
 use crate::{
-    error::{Error, Result},
+    error::Result,
     math::Motion,
-    model::Model,
+    model::{Model, Shape},
 };
 
-pub struct Peer {
+struct Peer {
     world: PhysicsWorld,
     bodies: Vec<RigidBodyHandle>,
 }
 
+/// Steps a model of loose hulls on all cores, so that the peer is never held back.
+pub fn measure(model: &Model, setup: &Setup, figures: &mut Figures) -> Result<()> {
+    setup.monitor.begin("preparing rapier", None);
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let (times, ends) = on_threads(cores, || {
+        let mut peer = Peer::new(model);
+        let times = setup.time_steps("stepping rapier", || {
+            peer.world.step();
+            Ok(())
+        })?;
+        Ok((times, peer.motions()))
+    })?;
+    figures.set_times(PEER, &times);
+    figures.set_quality(PEER, &Quality::of(model, &ends, |piece| piece)?);
+    Ok(())
+}
+
 impl Peer {
-    pub fn new(model: &Model) -> Result<Self> {
+    fn new(model: &Model) -> Self {
         let collider = |shape, material: u32| {
             let material = &model.materials[material as usize];
             ColliderBuilder::new(shape)
@@ -33,17 +55,13 @@ impl Peer {
             let body = RigidBodyBuilder::dynamic()
                 .translation(piece.mass.centre.as_vec3())
                 .can_sleep(false);
-            let shape = parry_shape(&piece.shape)?;
-            bodies.push(world.insert(body, collider(shape, piece.material)).0);
+            let shape = as_cuboid(&piece.shape).or_else(|| parry_parts(&piece.shape).pop());
+            bodies.extend(shape.map(|shape| world.insert(body, collider(shape, piece.material)).0));
         }
-        Ok(Self { world, bodies })
+        Self { world, bodies }
     }
 
-    pub fn step(&mut self) {
-        self.world.step();
-    }
-
-    pub fn motions(&self) -> Vec<Motion> {
+    fn motions(&self) -> Vec<Motion> {
         let motion = |body: &RigidBody| Motion {
             position: body.translation().as_dvec3(),
             rotation: body.rotation().as_dquat(),
@@ -55,9 +73,13 @@ impl Peer {
     }
 }
 
-/// Whatever `--threads` says, so that the peer is never held back.
-pub fn on_all_cores<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(cores).build();
-    pool.map_err(Error::failure)?.install(work)
+/// rapier has a faster path for boxes, which its users would take.
+fn as_cuboid(shape: &Shape) -> Option<SharedShape> {
+    let corners = shape.parts().next()?;
+    let half = corners[0].abs();
+    let is_box = corners.len() == 8
+        && corners
+            .iter()
+            .all(|corner| corner.abs().abs_diff_eq(half, 1e-6));
+    is_box.then(|| SharedShape::cuboid(half.x, half.y, half.z))
 }

@@ -2,7 +2,7 @@
 
 use rapier3d::parry::{
     bounding_volume::Aabb,
-    math::{Pose, Vector},
+    math::Pose,
     partitioning::{Bvh, BvhBuildStrategy},
     query,
     shape::SharedShape,
@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use crate::{
     error::{Error, Result},
     math::Motion,
-    model::{Model, Shape},
+    model::{Model, Piece, Shape},
 };
 
 /// In metres. Penetration is over the pairs that overlap, a body and the ground being one.
@@ -22,11 +22,17 @@ pub struct Quality {
     pub max_penetration: f64,
     /// Of the centres of mass.
     pub mean_height: f64,
+    /// In joules.
+    pub kinetic_energy: f64,
 }
 
 impl Quality {
-    /// There is one motion a piece.
-    pub fn of(model: &Model, motions: &[Motion]) -> Result<Self> {
+    /// There is one motion a piece. Pieces that `body_of` puts in one body do not collide.
+    pub fn of(
+        model: &Model,
+        motions: &[Motion],
+        body_of: impl Fn(usize) -> usize + Sync,
+    ) -> Result<Self> {
         if let Some(body) = motions
             .iter()
             .position(|m| !m.position.is_finite() || !m.rotation.is_finite())
@@ -35,61 +41,58 @@ impl Quality {
                 "body {body} ended with no valid pose"
             )));
         }
-        let depths = depths(model, motions)?;
+        let depths = depths(model, motions, body_of);
+        let energy = |(piece, motion): (&Piece, &Motion)| piece.mass.kinetic_energy(motion);
         let heights = motions.iter().map(|motion| motion.position.y);
         Ok(Self {
             mean_penetration: depths.iter().fold(0.0, |sum, depth| sum + depth)
                 / depths.len().max(1) as f64,
             max_penetration: depths.iter().copied().fold(0.0, f64::max),
             mean_height: heights.sum::<f64>() / motions.len() as f64,
+            kinetic_energy: model.pieces.iter().zip(motions).map(energy).sum(),
         })
     }
 }
 
-fn depths(model: &Model, motions: &[Motion]) -> Result<Vec<f64>> {
-    let shapes = model
-        .pieces
-        .par_iter()
-        .map(|piece| parry_shape(&piece.shape));
-    let shapes: Vec<SharedShape> = shapes.collect::<Result<_>>()?;
-    let pose = |body: usize| {
-        let Motion {
-            position, rotation, ..
-        } = motions[body];
-        Pose::from_parts(position.as_vec3(), rotation.as_quat().normalize())
+fn depths(model: &Model, motions: &[Motion], body_of: impl Fn(usize) -> usize + Sync) -> Vec<f64> {
+    let parts_of = |(id, (piece, motion)): (usize, (&Piece, &Motion))| {
+        let pose = Pose::from_parts(
+            motion.position.as_vec3(),
+            motion.rotation.as_quat().normalize(),
+        );
+        let body = body_of(id);
+        parry_parts(&piece.shape)
+            .into_iter()
+            .map(move |shape| (body, pose, shape))
     };
-    let bounds: Vec<Aabb> = (0..shapes.len())
-        .map(|body| shapes[body].compute_aabb(&pose(body)))
-        .collect();
+    let pieces = model.pieces.par_iter().zip(motions).enumerate();
+    let parts: Vec<(usize, Pose, SharedShape)> = pieces.flat_map_iter(parts_of).collect();
+    let bounds = Vec::from_iter(
+        parts
+            .iter()
+            .map(|(_, pose, shape)| shape.compute_aabb(pose)),
+    );
     let tree = Bvh::from_leaves(BvhBuildStrategy::Binned, &bounds);
-    let depth = |a: usize, b: usize| {
-        let contact = query::contact(&pose(a), &*shapes[a], &pose(b), &*shapes[b], 0.0);
-        Some(-contact.ok()??.dist)
+    let of_part = |((body, pose, shape), bounds): (&(usize, Pose, SharedShape), &Aabb)| {
+        let near = tree.intersect_aabb(bounds).map(|id| &parts[id as usize]);
+        let in_others = near.filter(|other| other.0 > *body).filter_map(|other| {
+            Some(
+                -query::contact(pose, &**shape, &other.1, &*other.2, 0.0)
+                    .ok()??
+                    .dist,
+            )
+        });
+        let depths = in_others.chain(model.ground.map(|_| -bounds.mins.y));
+        Vec::from_iter(depths.filter(|&depth| depth > 0.0).map(f64::from))
     };
-    let of_body = |body: usize| {
-        let near = tree.intersect_aabb(&bounds[body]).map(|id| id as usize);
-        let in_others = near
-            .filter(move |&other| other > body)
-            .filter_map(move |other| depth(body, other));
-        let in_ground = model.ground.map(|_| -bounds[body].mins.y);
-        in_others
-            .chain(in_ground)
-            .filter(|&depth| depth > 0.0)
-            .map(f64::from)
-    };
-    Ok((0..shapes.len())
-        .into_par_iter()
-        .flat_map_iter(of_body)
-        .collect())
+    parts
+        .par_iter()
+        .zip(&bounds)
+        .flat_map_iter(of_part)
+        .collect()
 }
 
-/// Of a benchmark's body, which is convex.
-pub fn parry_shape(shape: &Shape) -> Result<SharedShape> {
-    match shape {
-        Shape::Sphere { radius } => Ok(SharedShape::ball(*radius)),
-        _ => {
-            let points: Vec<Vector> = shape.parts().flatten().copied().collect();
-            SharedShape::convex_hull(&points).ok_or_else(|| Error::failure("parry refused a hull"))
-        }
-    }
+/// A benchmark's pieces are all hulls.
+pub fn parry_parts(shape: &Shape) -> Vec<SharedShape> {
+    shape.parts().filter_map(SharedShape::convex_hull).collect()
 }

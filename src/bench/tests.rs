@@ -1,7 +1,7 @@
 use glam::{DVec3, dvec3};
 
-use super::*;
-use crate::{mesh::Hull, model::Shape};
+use super::{figures::OURS, quality::Quality, *};
+use crate::{math::Motion, mesh::Hull, model::Shape};
 
 #[test]
 fn the_pile_has_ten_layers_on_a_square_grid() {
@@ -44,19 +44,63 @@ fn quality_measures_known_overlaps() {
         position: DVec3::Y * height,
         ..Motion::default()
     });
-    let quality = Quality::of(&model, &motions).unwrap();
+    let quality = Quality::of(&model, &motions, |piece| piece).unwrap();
     assert!(
         (quality.mean_penetration - 0.02).abs() < 1e-5,
         "{quality:?}"
     );
     assert!((quality.max_penetration - 0.03).abs() < 1e-5);
     assert!((quality.mean_height - 2.0).abs() < 1e-12);
+    let bonded = Quality::of(&model, &motions, |_| 0).unwrap();
+    assert!((bonded.max_penetration - 0.01).abs() < 1e-5);
+}
+
+#[test]
+fn quality_measures_a_known_energy() {
+    let motion = Motion {
+        position: DVec3::Y * 9.0,
+        velocity: DVec3::X * 2.0,
+        spin: DVec3::Z * 3.0,
+        ..Motion::default()
+    };
+    let energy = Quality::of(&boxes(1), &[motion], |piece| piece)
+        .unwrap()
+        .kinetic_energy;
+    assert!((energy - 0.5 * 2400.0 * (4.0 + 9.0 / 6.0)).abs() < 1e-6);
+}
+
+#[test]
+fn each_box_lies_on_the_ground_or_on_two_others() {
+    for bodies in [1, 7, 300, 2345] {
+        let places = boxes::places(bodies);
+        assert_eq!(places.len(), bodies);
+        for place in &places {
+            let near = |centre: DVec3| {
+                places
+                    .iter()
+                    .filter(move |&&other| other.abs_diff_eq(centre, 0.99))
+                    .count()
+            };
+            assert_eq!(near(*place), 1);
+            assert_eq!(near(place - DVec3::Y), if place.y == 0.5 { 0 } else { 2 });
+        }
+    }
 }
 
 #[test]
 fn times_give_their_mean_and_95th_percentile() {
-    let times = (1..=40).rev().map(Duration::from_millis).collect();
-    let measurement = Measurement::new(times, &pile(1), &[Motion::default()]).unwrap();
-    assert!((measurement.ms_per_step - 20.5).abs() < 1e-9);
-    assert!((measurement.p95_ms - 38.0).abs() < 1e-9);
+    let times = Vec::from_iter((1..=40).rev().map(Duration::from_millis));
+    let mut figures = Figures(serde_json::Map::new());
+    figures.set("peer_ms_per_step", 10.0);
+    figures.set_times(OURS, &times);
+    for (key, right) in [
+        ("ms_per_step", 20.5),
+        ("p95_ms", 38.0),
+        ("time_ratio", 2.05),
+    ] {
+        assert!(
+            (figures.0[key].as_f64().unwrap() - right).abs() < 1e-9,
+            "{key}"
+        );
+    }
 }

@@ -37,7 +37,7 @@ enum Command {
     Check(check::Arguments),
     /// Cut a mesh into pieces and write them as OBJ or GLB
     Fracture(fracture::Arguments),
-    /// Measure speed and contact quality
+    /// Measure speed, memory and contact quality
     Bench(bench::Arguments),
     /// Say what a cache holds, or a mesh's parts and faults
     Info(info::Arguments),

@@ -3,7 +3,11 @@
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::polyhedron::{Knife, Origin, Plane, Polyhedron};
+use super::{
+    convex::ConvexCell,
+    cutter::Tools,
+    polyhedron::{Origin, Plane, Polyhedron},
+};
 use crate::mesh::{Bounds, BoxTree};
 
 /// Sites nearer to each other than this fraction of the solid's size are one site.
@@ -43,10 +47,16 @@ impl Cells {
     }
 
     /// The plane between two neighbours, facing out of `cell`. Both get the same bits.
+    #[inline]
     pub fn wall(&self, cell: u32, neighbour: u32) -> Plane {
         if neighbour < cell {
-            return self.wall(neighbour, cell).flipped();
+            return self.wall_to_later(neighbour, cell).flipped();
         }
+        self.wall_to_later(cell, neighbour)
+    }
+
+    #[inline]
+    fn wall_to_later(&self, cell: u32, neighbour: u32) -> Plane {
         match self {
             Self::Voronoi { sites, .. } => {
                 let (a, b) = (sites[cell as usize], sites[neighbour as usize]);
@@ -61,13 +71,37 @@ impl Cells {
         }
     }
 
-    /// Clips `shape`, which must be convex, down to the cell.
-    pub fn carve(&self, cell: u32, shape: &mut Polyhedron, knife: &mut Knife) {
-        let mut clip = |shape: &mut Polyhedron, neighbour: u32| {
-            knife.clip(shape, self.wall(cell, neighbour), Origin::Wall(neighbour))
+    /// The part of the cell that lies within `around`.
+    pub fn carve(&self, cell: u32, around: Bounds, tools: &mut Tools) -> Polyhedron {
+        let wall = |neighbour: u32| (self.wall(cell, neighbour), Origin::Wall(neighbour));
+        if let Self::Voronoi { sites, tree } = self {
+            tools.convex.reset(around);
+            let clip = |shape: &mut ConvexCell, neighbour| {
+                let (plane, origin) = wall(neighbour);
+                shape.clip(plane, origin)
+            };
+            carve_voronoi(
+                sites,
+                tree,
+                cell,
+                &mut tools.convex,
+                |shape| &shape.points,
+                clip,
+            );
+            if let Some(shape) = tools.convex.polyhedron() {
+                return shape;
+            }
+        }
+        let mut carved = Polyhedron::cuboid(around);
+        let mut clip = |shape: &mut Polyhedron, neighbour| {
+            let (plane, origin) = wall(neighbour);
+            tools.knife.clip(shape, plane, origin)
         };
+        let shape = &mut carved;
         match self {
-            Self::Voronoi { sites, tree } => carve_voronoi(sites, tree, cell, shape, clip),
+            Self::Voronoi { sites, tree } => {
+                carve_voronoi(sites, tree, cell, shape, |shape| &shape.points, clip)
+            }
             Self::Grid { counts, .. } => {
                 let strides = [1, counts[0] as u32, (counts[0] * counts[1]) as u32];
                 for (axis, place) in place_in(*counts, cell).into_iter().enumerate() {
@@ -80,6 +114,7 @@ impl Cells {
                 }
             }
         }
+        carved
     }
 }
 
@@ -90,26 +125,27 @@ fn place_in([x, y, _]: [usize; 3], cell: u32) -> [usize; 3] {
 }
 
 /// A site cuts the cell only if it is nearer to one of its corners than the cell's own site is.
-fn carve_voronoi(
+fn carve_voronoi<Shape>(
     sites: &[DVec3],
     tree: &BoxTree,
     cell: u32,
-    shape: &mut Polyhedron,
-    mut clip: impl FnMut(&mut Polyhedron, u32) -> bool,
+    shape: &mut Shape,
+    points: impl Fn(&Shape) -> &[DVec3],
+    mut clip: impl FnMut(&mut Shape, u32) -> bool,
 ) {
     let site = sites[cell as usize];
     let mut nearest = tree.nearest_first(site);
     let mut limit = f64::MAX;
     loop {
         let may_cut = |bounds: &Bounds| {
-            let mut corners = shape.points.iter();
+            let mut corners = points(shape).iter();
             corners.any(|&at| bounds.distance_squared(at) <= site.distance_squared(at))
         };
         let Some(neighbour) = nearest.next(limit, may_cut) else {
             return;
         };
         if neighbour != cell && clip(shape, neighbour) {
-            let reach = shape.points.iter().map(|&at| site.distance_squared(at));
+            let reach = points(shape).iter().map(|&at| site.distance_squared(at));
             limit = 4.0 * reach.fold(0.0, |a, b| if b > a { b } else { a });
         }
     }

@@ -39,7 +39,11 @@ pub fn hulls(
         } else {
             1.0
         };
-        return Vec::from_iter(hull_of(&shape.points, centre, scale));
+        let points = Vec::from_iter(shape.points.iter().map(|&at| (at - centre) * scale));
+        let faces = shape.faces.iter().map(|face| shape.edges_of(face));
+        return Vec::from_iter(
+            Hull::from_convex(&points, faces).or_else(|| Hull::from_points(&points)),
+        );
     }
     let was_cut = shape.faces.iter().any(|face| is_cut(face.origin));
     let sizes = [

@@ -15,6 +15,7 @@ use super::{
     Progress,
     cells::Cells,
     collision,
+    convex::ConvexCell,
     island::Island,
     piece::Piece,
     polyhedron::{Knife, Origin, Plane, Polyhedron},
@@ -36,6 +37,7 @@ pub struct Cutter<'a> {
 
 /// One thread's buffers.
 pub struct Tools {
+    pub convex: ConvexCell,
     pub knife: Knife,
     pub tracer: Tracer,
 }
@@ -76,10 +78,9 @@ impl<'a> Cutter<'a> {
 
     /// In the order of their cells.
     pub fn cut(&self) -> Vec<Piece> {
-        let around =
-            Polyhedron::cuboid(self.stock.bounds.grown(0.01 * self.stock.bounds.diagonal()));
+        let around = self.stock.bounds.grown(0.01 * self.stock.bounds.diagonal());
         let cells = (0..self.cells.count() as u32).into_par_iter();
-        let survey = |tools: &mut Tools, cell| self.survey(cell, around.clone(), tools);
+        let survey = |tools: &mut Tools, cell| self.survey(cell, around, tools);
         let mut surveys: Vec<Survey> = cells.map_init(|| self.tools(), survey).collect();
         let border = surveys.iter_mut().filter_map(|survey| match survey {
             Survey::Border(cell) => Some(cell),
@@ -95,13 +96,14 @@ impl<'a> Cutter<'a> {
 
     fn tools(&self) -> Tools {
         Tools {
+            convex: ConvexCell::new(self.tolerance),
             knife: Knife::new(self.tolerance),
             tracer: Tracer::default(),
         }
     }
 
-    fn survey(&self, cell: u32, mut shape: Polyhedron, tools: &mut Tools) -> Survey {
-        self.cells.carve(cell, &mut shape, &mut tools.knife);
+    fn survey(&self, cell: u32, around: Bounds, tools: &mut Tools) -> Survey {
+        let shape = self.cells.carve(cell, around, tools);
         let neighbours = shape.faces.iter().filter_map(|face| match face.origin {
             Origin::Wall(neighbour) => Some(neighbour),
             _ => None,

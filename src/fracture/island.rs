@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::{
-    polyhedron::{Polyhedron, Renumbering},
+    polyhedron::{Origin, Polyhedron, Renumbering},
     regions::Tracer,
 };
 use crate::mesh::{
@@ -18,8 +18,10 @@ pub struct Tile {
 }
 
 impl Tile {
+    #[inline]
     pub fn at(&self, points: &[DVec3]) -> [DVec3; 3] {
-        self.corners.map(|corner| points[corner as usize])
+        let [a, b, c] = self.corners;
+        [points[a as usize], points[b as usize], points[c as usize]]
     }
 }
 
@@ -33,6 +35,12 @@ pub struct Island {
 impl Island {
     pub fn all_of(shape: &Polyhedron, tracer: &mut Tracer) -> Vec<Self> {
         let whole = Self::tiled(shape, tracer);
+        // Walls alone bound a convex cell.
+        if (shape.faces.iter()).all(|face| matches!(face.origin, Origin::Wall(_)))
+            && !whole.tiles.is_empty()
+        {
+            return vec![whole];
+        }
         let mut shells = DisjointSets::new(shape.points.len());
         for face in &whole.shape.faces {
             let edges = whole.shape.edges_of(face);

@@ -2,6 +2,7 @@
 
 mod cells;
 mod collision;
+mod convex;
 mod cutter;
 mod island;
 mod merge;
@@ -20,6 +21,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 use rayon::prelude::*;
 
 use crate::{
+    clock::Clock,
     error::{Error, Result},
     math::{MassProperties, Random},
     mesh::{Hull, Solid, Surface},
@@ -98,9 +100,22 @@ pub fn fracture(
     random: Random,
     progress: Progress,
 ) -> Result<Fracture> {
+    fracture_timed(solid, pattern, random, progress, &mut Clock::default())
+}
+
+pub fn fracture_timed(
+    solid: &Solid,
+    pattern: Pattern,
+    random: Random,
+    progress: Progress,
+    clock: &mut Clock,
+) -> Result<Fracture> {
+    clock.start();
     let stock = Stock::new(solid);
-    let pieces = cut(&stock, pattern, random, progress)?;
-    Ok(dress(&stock, pieces, drop).0)
+    let pieces = cut(&stock, pattern, random, progress, clock)?;
+    let fracture = dress(&stock, pieces, drop).0;
+    clock.lap("bonds and surfaces");
+    Ok(fracture)
 }
 
 /// As `fracture`, for formats that hold more digits than a `Surface` does.
@@ -111,11 +126,17 @@ pub fn fracture_precisely(
     progress: Progress,
 ) -> Result<(Fracture, Vec<Corners>)> {
     let stock = Stock::new(solid);
-    let pieces = cut(&stock, pattern, random, progress)?;
+    let pieces = cut(&stock, pattern, random, progress, &mut Clock::default())?;
     Ok(dress(&stock, pieces, |corners| corners))
 }
 
-fn cut(stock: &Stock, pattern: Pattern, random: Random, progress: Progress) -> Result<Vec<Piece>> {
+fn cut(
+    stock: &Stock,
+    pattern: Pattern,
+    random: Random,
+    progress: Progress,
+    clock: &mut Clock,
+) -> Result<Vec<Piece>> {
     check_size(stock, pattern)?;
     let grid = |counts| Cells::Grid {
         bounds: stock.bounds,
@@ -131,8 +152,8 @@ fn cut(stock: &Stock, pattern: Pattern, random: Random, progress: Progress) -> R
             bodies.retain(|body| !body.hulls.is_empty());
             bodies
         }
-        Pattern::Voronoi { pieces } => cut_about(stock, pieces, random, progress),
-        Pattern::Grid { cells } => cut_cells(stock, &grid(cells), progress),
+        Pattern::Voronoi { pieces } => cut_about(stock, pieces, random, progress, clock),
+        Pattern::Grid { cells } => cut_cells(stock, &grid(cells), progress, clock),
     };
     if pieces.is_empty() {
         return Err(Error::input(
@@ -163,11 +184,18 @@ fn check_size(stock: &Stock, pattern: Pattern) -> Result<()> {
 }
 
 /// A cell can hold several islands, so on branching shapes fewer sites give the count wanted.
-fn cut_about(stock: &Stock, wanted: usize, random: Random, progress: Progress) -> Vec<Piece> {
+fn cut_about(
+    stock: &Stock,
+    wanted: usize,
+    random: Random,
+    progress: Progress,
+    clock: &mut Clock,
+) -> Vec<Piece> {
     let sites = sites::scatter(stock, wanted, random);
-    let cut_with = |count: usize| {
+    let mut cut_with = |count: usize| {
         let cells = Cells::voronoi(&sites[..count], stock.bounds.diagonal());
-        cut_cells(stock, &cells, progress)
+        clock.lap("sites");
+        cut_cells(stock, &cells, progress, clock)
     };
     let (mut count, mut best) = (wanted, cut_with(wanted));
     let mut last = best.len();
@@ -188,14 +216,16 @@ fn cut_about(stock: &Stock, wanted: usize, random: Random, progress: Progress) -
     best
 }
 
-fn cut_cells(stock: &Stock, cells: &Cells, progress: Progress) -> Vec<Piece> {
+fn cut_cells(stock: &Stock, cells: &Cells, progress: Progress, clock: &mut Clock) -> Vec<Piece> {
     let mut pieces = Cutter::new(stock, cells, progress).cut();
+    clock.lap("cells and hulls");
     piece::find_mates(&mut pieces, cells.count());
     let mean_volume = stock.solid.volume() / pieces.len() as f64;
     let mut pieces = merge::merge_slivers(pieces, SLIVER * mean_volume);
     pieces
         .par_iter_mut()
         .for_each(|piece| piece.expose_unmated_sides(stock));
+    clock.lap("neighbours and slivers");
     pieces
 }
 

@@ -82,6 +82,15 @@ impl Polyhedron {
         cuboid
     }
 
+    /// With room for the faces, if three meet at each point.
+    pub fn on_simple_corners(points: Vec<DVec3>) -> Self {
+        Self {
+            faces: Vec::with_capacity(points.len() / 2 + 2),
+            edges: Vec::with_capacity(3 * points.len()),
+            points,
+        }
+    }
+
     /// The same points, and room for as many faces.
     pub fn with_no_faces(&self) -> Self {
         Self {

@@ -28,9 +28,9 @@ pub fn skin(stock: &Stock, piece: &Piece) -> (Surface, Vec<u32>) {
             )
         };
         for tile in tiles {
-            let vertices = tile
-                .corners
-                .map(|point| skin.vertex(point, tile.face, &shading));
+            let mut vertices = tile.corners;
+            (vertices.iter_mut())
+                .for_each(|point| *point = skin.vertex(*point, tile.face, &shading));
             skin.surface.triangles.push(SurfaceTriangle {
                 vertices,
                 material: triangles[source].material,
@@ -47,6 +47,8 @@ struct Shading {
     directions: [DVec3; 2],
     normals: [Vec3; 3],
     uvs: [Vec2; 3],
+    /// A cut is flat, and shades like no other side.
+    is_cut: bool,
 }
 
 impl Shading {
@@ -58,6 +60,7 @@ impl Shading {
             directions: (facing + 0.0).any_orthonormal_pair().into(),
             normals: [normal.as_vec3(), Vec3::ZERO, Vec3::ZERO],
             uvs: [Vec2::ZERO, Vec2::X, Vec2::Y],
+            is_cut: true,
         }
     }
 
@@ -69,13 +72,16 @@ impl Shading {
             directions: [(c - a).cross(dual), dual.cross(b - a)],
             normals: [normals[0], normals[1] - normals[0], normals[2] - normals[0]],
             uvs: [uvs[0], uvs[1] - uvs[0], uvs[2] - uvs[0]],
+            is_cut: false,
         }
     }
 
     fn at(&self, point: DVec3) -> (Vec3, Vec2) {
-        let [u, v] = self
-            .directions
-            .map(|direction| direction.dot(point - self.origin) as f32);
+        let along = |direction: DVec3| direction.dot(point - self.origin) as f32;
+        let (u, v) = (along(self.directions[0]), along(self.directions[1]));
+        if self.is_cut {
+            return (self.normals[0], Vec2::new(u, v));
+        }
         let normal = self.normals[0] + self.normals[1] * u + self.normals[2] * v;
         let uv = self.uvs[0] + self.uvs[1] * u + self.uvs[2] * v;
         (normal.normalize_or(self.normals[0]), uv)
@@ -115,6 +121,7 @@ impl<'a> Skin<'a> {
         }
     }
 
+    #[inline]
     fn vertex(&mut self, point: u32, side: u32, shading: &Shading) -> u32 {
         if self.recent[point as usize][0] != side {
             self.recent[point as usize] = [side, self.find_or_add(point as usize, shading)];
@@ -126,7 +133,11 @@ impl<'a> Skin<'a> {
     fn find_or_add(&mut self, point: usize, shading: &Shading) -> u32 {
         let (position, surface) = (self.piece.points[point], &mut self.surface);
         let (normal, uv) = shading.at(position);
-        let mut vertex = self.newest[point];
+        let mut vertex = if shading.is_cut {
+            NONE
+        } else {
+            self.newest[point]
+        };
         while let Some(&older) = self.older.get(vertex as usize) {
             if surface.normals[vertex as usize].abs_diff_eq(normal, 1e-5)
                 && surface.uvs[vertex as usize].abs_diff_eq(uv, 1e-6)

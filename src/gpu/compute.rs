@@ -1,10 +1,6 @@
 //! A set of kernels and the buffers that they name. Calls take effect in the order made.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, mpsc},
-    time::{Duration, Instant},
-};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use bytemuck::Pod;
 use smallvec::SmallVec;
@@ -12,13 +8,19 @@ use smallvec::SmallVec;
 use super::{
     device::Device,
     primitives,
+    reading::{Reading, values},
     shader::{Kernel, Shader},
     stopwatch::{RESOLVED_BYTES, Stopwatch},
+    usage::Usage,
 };
 use crate::error::{Error, Result};
 
 /// As in `dispatch.wgsl`.
 const THREADS_A_ROW: u32 = 1 << 21;
+
+/// Work is handed over once it has so many threads. Windows resets a GPU that takes 2 s over one
+/// submission, and a small GPU runs these in a tenth of that.
+const THREADS_A_SUBMISSION: u64 = 1 << 23;
 
 type BoundBuffers = SmallVec<[wgpu::Buffer; 16]>;
 
@@ -33,9 +35,8 @@ pub struct Compute {
     encoder: Option<wgpu::CommandEncoder>,
     stage: &'static str,
     stopwatch: Option<Stopwatch>,
-    pub dispatches: u64,
-    made: Instant,
-    waited: Duration,
+    unsubmitted_threads: u64,
+    usage: Usage,
 }
 
 struct Array {
@@ -56,9 +57,8 @@ impl Compute {
             encoder: None,
             stage: "set-up",
             stopwatch: None,
-            dispatches: 0,
-            made: Instant::now(),
-            waited: Duration::ZERO,
+            unsubmitted_threads: 0,
+            usage: Usage::default(),
         };
         for shader in primitives::SHADERS.iter().chain(shaders) {
             for kernel in &device.program(shader)?.kernels {
@@ -88,9 +88,33 @@ impl Compute {
 
     /// The most elements that the device can bind as this array.
     pub fn most_elements(&self, name: &str) -> u64 {
-        let limits = self.device.device.limits();
-        let bytes = limits.max_storage_buffer_binding_size;
-        bytes.min(limits.max_buffer_size).min(u32::MAX.into()) / self.arrays[name].element_bytes
+        self.device.binding_bytes / self.arrays[name].element_bytes
+    }
+
+    /// Fails unless the device could hold arrays of these lengths, and says what they need.
+    pub fn check_room(&self, lengths: &[(&str, usize)]) -> Result<()> {
+        let bytes = |&(name, count): &(&str, usize)| count as u64 * self.arrays[name].element_bytes;
+        let mebibytes = |bytes: u64| bytes.div_ceil(1 << 20);
+        let refusal = |reason: String| {
+            Error::failure(format!(
+                "the scene needs about {} MiB on {}, {reason}. Use fewer pieces, another \
+                 --adapter, or --backend cpu.",
+                mebibytes(lengths.iter().map(bytes).sum()),
+                self.device.adapter.name,
+            ))
+        };
+        match lengths.iter().max_by_key(|length| bytes(length)) {
+            Some(largest) if bytes(largest) > self.device.binding_bytes => Err(refusal(format!(
+                "with {} MiB in one buffer for its {}, but a buffer there holds at most {} MiB",
+                mebibytes(bytes(largest)),
+                largest.0.replace('_', " "),
+                mebibytes(self.device.binding_bytes),
+            ))),
+            _ if !self.device.can_allocate(lengths.iter().map(bytes)) => {
+                Err(refusal("which does not have that much free".into()))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Makes room for `count` elements. An array that has to grow is zeroed.
@@ -157,7 +181,11 @@ impl Compute {
         if threads > 0 {
             let kernel = self.kernels[kernel].clone();
             self.dispatch(&kernel, threads, [threads, x, y, z]);
-            self.dispatches += 1;
+            self.usage.dispatches += 1;
+            self.unsubmitted_threads += u64::from(threads);
+            if self.unsubmitted_threads >= THREADS_A_SUBMISSION {
+                self.submit();
+            }
         }
     }
 
@@ -199,87 +227,75 @@ impl Compute {
         if count == 0 {
             return Ok(Vec::new());
         }
-        let source = self.arrays[name].buffer.clone();
-        let bytes = count as u64 * self.arrays[name].element_bytes;
-        let end = RESOLVED_BYTES + bytes;
+        let end = RESOLVED_BYTES + count as u64 * self.arrays[name].element_bytes;
         if end > self.staging.size() {
             self.staging = staging_buffer(&self.device, end);
         }
         let staging = self.staging.clone();
-        self.encoder()
-            .copy_buffer_to_buffer(&source, 0, &staging, RESOLVED_BYTES, bytes);
+        self.copy(name, &staging, RESOLVED_BYTES..end);
         if let (Some(stopwatch), Some(encoder)) = (&self.stopwatch, &mut self.encoder) {
             stopwatch.resolve(encoder, &staging);
         }
-        self.submit();
-        self.map_staging(end)?;
-
-        let mapped = staging.get_mapped_range(..end);
-        let mapped = mapped.map_err(|cause| self.device.failure(cause))?;
-        let (timestamps, data) = mapped.split_at(RESOLVED_BYTES as usize);
-        if let Some(stopwatch) = &mut self.stopwatch {
-            stopwatch.add(timestamps);
-        }
-        let mut values = vec![T::zeroed(); data.len() / size_of::<T>()];
-        bytemuck::cast_slice_mut(&mut values).copy_from_slice(data);
-        drop(mapped);
-        staging.unmap();
-        Ok(values)
+        let submission = self.submit();
+        let start = Instant::now();
+        Reading::new(&self.device, staging, end, submission).wait_then(|bytes| {
+            self.usage.waited += start.elapsed();
+            let (timestamps, data) = bytes.split_at(RESOLVED_BYTES as usize);
+            if let Some(stopwatch) = &mut self.stopwatch {
+                stopwatch.add(timestamps);
+            }
+            values(data)
+        })
     }
 
-    fn map_staging(&mut self, end: u64) -> Result<()> {
-        let (sender, receiver) = mpsc::channel();
-        self.staging
-            .map_async(wgpu::MapMode::Read, ..end, move |mapped| {
-                let _ = sender.send(mapped);
-            });
-        let start = Instant::now();
-        let polled = self.device.device.poll(wgpu::PollType::wait_indefinitely());
-        self.waited += start.elapsed();
-        self.device.check()?;
-        polled.map_err(|cause| self.device.failure(cause))?;
-        let mapped = receiver
-            .recv()
-            .map_err(|cause| self.device.failure(cause))?;
-        mapped.map_err(|cause| self.device.failure(cause))
+    /// As `read`, but later work can go on meanwhile. `count` must not be zero.
+    pub fn read_later(&mut self, name: &str, count: usize) -> Reading {
+        let bytes = count as u64 * self.arrays[name].element_bytes;
+        let staging = staging_buffer(&self.device, bytes);
+        self.copy(name, &staging, 0..bytes);
+        let submission = self.submit();
+        Reading::new(&self.device, staging, bytes, submission)
+    }
+
+    fn copy(&mut self, name: &str, staging: &wgpu::Buffer, range: std::ops::Range<u64>) {
+        let (source, bytes) = (self.arrays[name].buffer.clone(), range.end - range.start);
+        (self.encoder()).copy_buffer_to_buffer(&source, 0, staging, range.start, bytes);
+        self.usage.bytes_read += bytes;
     }
 
     /// Starts the device on what has been recorded, without waiting for it.
-    pub fn submit(&mut self) {
-        self.pass = None;
-        if let Some(encoder) = self.encoder.take() {
-            let commands = encoder.finish();
-            let start = Instant::now();
-            self.device.queue.submit([commands]);
-            // A driver may hold a submission until the one before it is done.
-            self.waited += start.elapsed();
-        }
+    pub fn submit(&mut self) -> Option<wgpu::SubmissionIndex> {
+        (self.pass, self.unsubmitted_threads) = (None, 0);
+        let commands = self.encoder.take()?.finish();
+        let start = Instant::now();
+        let submission = self.device.queue.submit([commands]);
+        // A driver may hold a submission until the one before it is done.
+        self.usage.waited += start.elapsed();
+        self.usage.submissions += 1;
+        submission
     }
 
-    /// Names the dispatches that follow, in `stage_times` and in outside profilers.
+    /// Names the dispatches that follow, in `usage` and in outside profilers.
     pub fn stage(&mut self, name: &'static str) {
         self.pass = None;
         self.stage = name;
     }
 
-    /// Device time by stage, up to the last read. Timing starts at the first call.
-    pub fn stage_times(&mut self) -> Vec<(&'static str, Duration)> {
+    /// Stages are timed from the first call on.
+    pub fn usage(&mut self) -> Usage {
         if self.stopwatch.is_none() {
             self.stopwatch = Stopwatch::new(&self.device.device, &self.device.queue);
         }
-        self.stopwatch
-            .iter()
-            .flat_map(|s| s.totals.clone())
-            .collect()
-    }
-
-    pub fn time_not_waiting(&self) -> Duration {
-        self.made.elapsed().saturating_sub(self.waited)
-    }
-
-    pub fn device_bytes(&self) -> u64 {
         let arrays: u64 = self.arrays.values().map(|array| array.buffer.size()).sum();
-        arrays + self.staging.size()
+        Usage {
+            device_bytes: arrays + self.staging.size(),
+            stages: self
+                .stopwatch
+                .iter()
+                .flat_map(|s| s.totals.clone())
+                .collect(),
+            ..self.usage
+        }
     }
 
     fn encoder(&mut self) -> &mut wgpu::CommandEncoder {

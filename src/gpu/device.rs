@@ -56,6 +56,8 @@ impl Adapter {
 #[derive(Clone)]
 pub struct Device {
     pub adapter: Adapter,
+    /// The most in one buffer.
+    pub binding_bytes: u64,
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     programs: Arc<Mutex<HashMap<&'static str, Arc<Program>>>>,
@@ -96,8 +98,11 @@ impl Device {
         device.set_device_lost_callback(move |_, message| {
             on_loss.get_or_init(|| format!("the device was lost: {message}"));
         });
+        let limits = device.limits();
+        let binding_bytes = (limits.max_storage_buffer_binding_size).min(limits.max_buffer_size);
         Ok(Self {
             adapter,
+            binding_bytes: binding_bytes.min(u32::MAX.into()),
             device,
             queue,
             programs: Arc::default(),
@@ -114,6 +119,22 @@ impl Device {
         self.check()?;
         programs.insert(shader.name, program.clone());
         Ok(program)
+    }
+
+    /// Drivers do not all say how much is free, so this tries.
+    pub(super) fn can_allocate(&self, sizes: impl Iterator<Item = u64>) -> bool {
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let buffers = Vec::from_iter(sizes.map(|size| {
+            self.device.create_buffer(&wgpu::BufferDescriptor {
+                label: None,
+                size,
+                usage: wgpu::BufferUsages::STORAGE,
+                mapped_at_creation: false,
+            })
+        }));
+        let error = pollster::block_on(scope.pop());
+        drop(buffers);
+        error.is_none()
     }
 
     pub(super) fn check(&self) -> Result<()> {

@@ -3,14 +3,21 @@
 mod compute;
 mod device;
 mod primitives;
+mod reading;
+mod records;
 mod shader;
 mod stopwatch;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 pub use compute::Compute;
 pub use device::{Adapter, Device, adapters};
+#[cfg(test)]
+pub use records::Layout;
+pub(crate) use records::records;
 pub use shader::Shader;
 pub(crate) use shader::wgsl;
 #[cfg(test)]
-pub use tests::{assert_translates, test_device};
+pub use tests::{assert_layouts, assert_translates, test_device};
+pub use usage::Usage;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::clock::{Stages, charge};
+
 const MOST_PASSES: u32 = 128;
 pub const RESOLVED_BYTES: u64 = 16 * MOST_PASSES as u64;
 
@@ -11,7 +13,7 @@ pub struct Stopwatch {
     nanoseconds_a_tick: f64,
     /// The stage of each pass that has not been read yet.
     pending: Vec<&'static str>,
-    pub totals: Vec<(&'static str, Duration)>,
+    pub totals: Stages,
 }
 
 impl Stopwatch {
@@ -62,10 +64,7 @@ impl Stopwatch {
             let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(bytes);
             let nanoseconds = end.saturating_sub(start) as f64 * self.nanoseconds_a_tick;
             let time = Duration::from_nanos(nanoseconds as u64);
-            match self.totals.iter_mut().find(|(name, _)| *name == stage) {
-                Some((_, total)) => *total += time,
-                None => self.totals.push((stage, time)),
-            }
+            charge(&mut self.totals, stage, time);
         }
     }
 }

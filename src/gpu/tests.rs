@@ -2,7 +2,9 @@ use std::sync::OnceLock;
 
 use naga::back::{hlsl, msl, spv};
 
-use super::{Compute, Device, Shader, device::STORAGE_BUFFERS, primitives, shader::bindings};
+use super::{
+    Compute, Device, Layout, Shader, device::STORAGE_BUFFERS, primitives, shader::bindings,
+};
 use crate::{math::Random, testing::skip_unless_required};
 
 /// One device for all tests, so that shaders are compiled once.
@@ -48,6 +50,25 @@ pub fn assert_translates(shader: &Shader) {
             bound <= STORAGE_BUFFERS as usize,
             "{} binds {bound}",
             entry.name
+        );
+    }
+}
+
+pub fn assert_layouts(shaders: &[Shader], layouts: &[Layout]) {
+    let modules = Vec::from_iter(shaders.iter().map(|shader| shader.parse().unwrap().0));
+    for &(name, size, fields) in layouts {
+        let mut types = modules.iter().flat_map(|module| module.types.iter());
+        let found = types.find(|(_, found)| found.name.as_deref() == Some(name));
+        let naga::TypeInner::Struct { members, span } = &found.expect(name).1.inner else {
+            panic!("{name} is not a struct");
+        };
+        let members: Vec<_> = members
+            .iter()
+            .map(|member| (member.name.as_deref().unwrap(), member.offset as usize))
+            .collect();
+        assert_eq!(
+            (name, *span as usize, members.as_slice()),
+            (name, size, fields)
         );
     }
 }
@@ -110,4 +131,26 @@ fn an_array_beyond_the_binding_limit_is_refused() {
         message.contains("MiB") && message.contains("--backend cpu"),
         "{message}"
     );
+}
+
+#[test]
+fn a_later_reading_has_the_values_of_its_own_time() {
+    let Some(device) = test_device() else { return };
+    let mut compute = Compute::new(&device, &[]).unwrap();
+    compute.reserve_scan(4).unwrap();
+    compute.write("scan_values", &[1u32, 2, 3, 4]).unwrap();
+    let before = compute.read_later("scan_values", 4);
+    compute.scan(4);
+    let waiting = std::thread::spawn(|| before.wait::<u32>().unwrap());
+    assert_eq!(compute.read::<u32>("scan_values", 4).unwrap(), [0, 1, 3, 6]);
+    assert_eq!(waiting.join().unwrap(), [1, 2, 3, 4]);
+}
+
+#[test]
+fn long_work_is_handed_over_in_parts() {
+    let Some(device) = test_device() else { return };
+    let mut compute = Compute::new(&device, &[]).unwrap();
+    compute.reserve_scan(2_000_000).unwrap();
+    (0..10).for_each(|_| compute.scan(2_000_000));
+    assert_eq!(compute.usage().submissions, 2);
 }

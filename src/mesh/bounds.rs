@@ -81,6 +81,7 @@ impl Bounds {
         (self.min.cmple(other.max) & other.min.cmple(self.max)).all()
     }
 
+    #[inline]
     pub fn distance_squared(&self, point: DVec3) -> f64 {
         let beyond = (self.min - point).max(point - self.max);
         beyond.max(DVec3::ZERO).length_squared()

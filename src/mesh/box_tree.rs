@@ -146,6 +146,7 @@ impl NearestFirst<'_> {
         }
     }
 
+    #[inline]
     fn push(&mut self, bounds: &Bounds, entry: usize, limit: f64) {
         let distance = bounds.distance_squared(self.point);
         if distance <= limit {

@@ -11,10 +11,12 @@ use crate::math::MassProperties;
 
 pub const MAX_HULL_VERTICES: usize = 32;
 
-/// These three are fractions of the hull's size. Thinner than this, f32 leaves no volume.
+/// These four are fractions of the hull's size. Thinner than this, f32 leaves no volume.
 const LEAST_THICKNESS: f64 = 2e-7;
 /// A smaller bump would make faces whose normals are rounding noise.
 const LEAST_BUMP: f64 = 1e-4;
+/// A shorter edge may belong to such a bump.
+const LEAST_EDGE: f64 = 5e-4;
 /// Triangles this near to one plane are one face.
 const FLATNESS: f64 = 1e-6;
 
@@ -57,6 +59,33 @@ impl Hull {
         Some(Self {
             vertices: outline.corners.iter().map(position).collect(),
             faces: outline.faces.to_vec(),
+        })
+    }
+
+    /// Of a convex polyhedron whose faces are rings of edges. `None` where it would have to be
+    /// simplified, which is for `from_points`.
+    pub fn from_convex<'a>(
+        points: &[DVec3],
+        rings: impl Iterator<Item = &'a [[u32; 2]]>,
+    ) -> Option<Self> {
+        if points.len() > MAX_HULL_VERTICES {
+            return None;
+        }
+        let least = (LEAST_EDGE * Bounds::of(points.iter().copied()).size().max_element()).powi(2);
+        let (mut faces, mut edges) = (Vec::with_capacity(4 * points.len()), 0);
+        for ring in rings {
+            faces.push(ring.len() as u8);
+            for &[from, to] in ring {
+                if points[from as usize].distance_squared(points[to as usize]) <= least {
+                    return None;
+                }
+                faces.push(from as u8);
+            }
+            edges += ring.len();
+        }
+        (edges == 3 * points.len()).then(|| Self {
+            vertices: points.iter().map(|point| point.as_vec3()).collect(),
+            faces,
         })
     }
 

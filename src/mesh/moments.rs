@@ -25,18 +25,20 @@ impl Moments {
     }
 
     /// Adds the signed volume between the origin and a triangle of the boundary.
-    pub fn add_cone(&mut self, triangle: [DVec3; 3]) {
-        let [a, b, c] = triangle.map(|corner| corner - self.origin);
+    #[inline]
+    pub fn add_cone(&mut self, [a, b, c]: [DVec3; 3]) {
+        let [a, b, c] = [a - self.origin, b - self.origin, c - self.origin];
         self.add_simplex([a, b, c], a.dot(b.cross(c)) * (1.0 / 6.0), 4.0);
     }
 
     /// Adds a triangle's area, signed as seen against `normal`.
-    pub fn add_triangle(&mut self, triangle: [DVec3; 3], normal: DVec3) {
-        let [a, b, c] = triangle.map(|corner| corner - self.origin);
+    #[inline]
+    pub fn add_triangle(&mut self, [a, b, c]: [DVec3; 3], normal: DVec3) {
+        let [a, b, c] = [a - self.origin, b - self.origin, c - self.origin];
         self.add_simplex([a, b, c], 0.5 * normal.dot((b - a).cross(c - a)), 3.0);
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_simplex(&mut self, [a, b, c]: [DVec3; 3], measure: f64, corners: f64) {
         let sum = a + b + c;
         let squares = outer(a, a) + outer(b, b) + outer(c, c) + outer(sum, sum);

@@ -36,6 +36,7 @@ pub struct Vertex {
 }
 
 /// The triangle's normal, as long as its area is large.
+#[inline]
 pub fn area_normal([a, b, c]: [DVec3; 3]) -> DVec3 {
     0.5 * (b - a).cross(c - a)
 }

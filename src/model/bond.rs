@@ -82,6 +82,7 @@ impl Mortar {
         }
     }
 
+    #[inline]
     pub fn weakest(&self) -> f32 {
         self.tensile.min(self.shear).min(self.compressive)
     }

@@ -79,7 +79,8 @@ impl Scene {
         Self::parse(path, &read_text(path)?, overrides)
     }
 
-    fn parse(path: &Path, text: &str, overrides: &[String]) -> Result<Self> {
+    /// `path` is for messages, and for finding meshes.
+    pub fn parse(path: &Path, text: &str, overrides: &[String]) -> Result<Self> {
         let root = document::parse(path, text, overrides)?;
         let folder = path.parent().unwrap_or(Path::new(""));
         let scene = root.table(|keys| Self::from_keys(keys, folder))?;

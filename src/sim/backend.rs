@@ -1,14 +1,14 @@
 //! What the simulator asks of a rigid-body solver. All quantities are in world space.
 
-use std::time::Duration;
-
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::linkage::{JointId, JointState, Linkage};
 use crate::{
+    clock::Stages,
     error::Result,
     frame::PieceImpulse,
+    gpu::Usage,
     math::{MassProperties, Motion},
     model::PieceId,
 };
@@ -37,7 +37,7 @@ pub trait Backend {
     fn contacts(&mut self, bodies: &[BodyId]) -> Result<Vec<Contact>>;
 
     /// What the resting contacts of these bodies bore in the last step, asleep or awake. Sorted
-    /// by their pieces.
+    /// by their pieces. No body may have been edited since, here or for `blows`.
     fn pushes(&mut self, bodies: &[BodyId]) -> Result<Vec<Push>>;
 
     /// The contacts of these bodies whose impulse in the last step was over `least`. Sorted by
@@ -51,12 +51,14 @@ pub trait Backend {
     /// By id, as of the last step in which each was awake.
     fn joint_states(&mut self) -> Result<Vec<JointState>>;
 
+    /// Whether every body is asleep or still, so that a step would change nothing.
+    fn is_at_rest(&mut self) -> Result<bool>;
+
     fn step(&mut self) -> Result<()>;
 
     fn states(&mut self, bodies: &[BodyId]) -> Result<Vec<BodyState>>;
 
-    /// For each piece, since the previous call.
-    fn take_impulses(&mut self) -> Result<Vec<PieceImpulse>>;
+    fn snapshot(&mut self) -> PendingSnapshot;
 
     /// The whole state between two steps. Only the build that wrote it can read it.
     fn save(&mut self) -> Result<Vec<u8>>;
@@ -64,20 +66,30 @@ pub trait Backend {
     /// On a back end made from the same model and settings, later steps repeat bit for bit.
     fn restore(&mut self, saved: &[u8]) -> Result<()>;
 
-    /// What a back end with a device has spent since it was made.
-    fn profile(&mut self) -> Result<Profile> {
-        Ok(Profile::default())
-    }
+    fn profile(&mut self) -> Profile;
 }
 
+pub struct Snapshot {
+    /// For each body.
+    pub motions: Vec<Motion>,
+    /// For each piece, since the previous snapshot.
+    pub impulses: Vec<PieceImpulse>,
+}
+
+/// Another thread can wait for it while the next steps are taken.
+pub type PendingSnapshot = Box<dyn FnOnce() -> Result<Snapshot> + Send>;
+
+/// What has been spent so far, and the counts of the last step.
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
-    pub dispatches: u64,
-    /// Outside waiting for the device.
-    pub host: Duration,
-    /// At present.
-    pub device_bytes: u64,
-    pub stages: Vec<(&'static str, Duration)>,
+    pub device: Usage,
+    /// The stepping thread's time.
+    pub host_stages: Stages,
+    /// Of colliders whose boxes meet.
+    pub pairs: usize,
+    pub contacts: usize,
+    /// `None` where the solver does not tell.
+    pub colours: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -145,7 +157,7 @@ pub struct Contact {
     pub gap: f64,
     /// At `point`; positive where they approach.
     pub closing_speed: f64,
-    /// The normal impulse of the last step.
+    /// The normal impulse of the last step. Only `Backend::blows` has to give it.
     pub impulse: f64,
 }
 

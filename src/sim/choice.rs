@@ -19,6 +19,10 @@ impl Processor {
         }
     }
 
+    pub fn is_software_driver(&self) -> bool {
+        matches!(self, Self::Gpu(device) if !device.adapter.is_hardware)
+    }
+
     pub fn driver(&self) -> String {
         match self {
             Self::Cpu => format!("rapier {}", rapier3d::VERSION),

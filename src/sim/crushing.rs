@@ -2,9 +2,9 @@
 //!
 //! A rigid contact halts a falling tower on a single brick. So after each step, a piece that took
 //! more than it can bear is crushed, and the body gets back the momentum that it could not have
-//! lost there.
+//! lost there. It pays for that with its energy, and so comes to rest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use glam::{DVec3, Vec3A};
 
@@ -26,6 +26,10 @@ const HEAVY: f64 = 0.05;
 const WAVE_SPEED: f64 = 1500.0;
 /// Rubble is loaded on its corners, and splits at no more than this many times its tensile strength.
 const SPLITTING: f64 = 4.0;
+
+/// A piece resists over this share of its size as it is crushed. With much more, a block would roll
+/// away from its landing instead of breaking up.
+const DEPTH: f64 = 0.03;
 
 /// The force that crushes a loose fragment.
 pub fn bearable(model: &Model, piece: PieceId) -> f64 {
@@ -56,7 +60,7 @@ pub fn after_step(
         return Ok(());
     }
     let blows = backend.blows(&heavy, clusters.heavy_mass * 9.81 * step)?;
-    let mut motions = clusters.motions(
+    let motions = clusters.motions(
         blows
             .iter()
             .flat_map(Contact::pieces)
@@ -88,42 +92,42 @@ pub fn after_step(
         (eased.length() > most).then(|| (piece, 1.0 - most / sudden.length()))
     };
     let excesses = BTreeMap::from_iter(forces.into_iter().filter_map(excess));
-    let (mut refunds, mut failures, mut loose) = (BTreeMap::new(), Failures::default(), Vec::new());
-    for blow in &blows {
-        let weakest = blow
-            .pieces()
-            .filter_map(|piece| Some((piece, *excesses.get(&piece)?)));
-        let Some((crushed, excess)) = weakest.max_by(|a, b| a.1.total_cmp(&b.1)) else {
-            continue;
-        };
-        for (piece, id) in blow
-            .pieces()
-            .map(|piece| (piece, clusters.id_of(piece)))
-            .filter(|end| is_heavy(&end.1))
-        {
-            let refund = refunds
-                .entry(id)
-                .or_insert(Momentum::about(motions[&id].position));
-            refund.add(
-                blow.point,
-                blow.normal_out_of(piece) * (excess * blow.impulse),
-                DVec3::ZERO,
-            );
-            loose.extend((clusters.id_of(crushed) != id).then_some((crushed, id)));
+    let weakest = |blow: &Contact| {
+        let pieces = (blow.pieces()).filter_map(|piece| Some((piece, *excesses.get(&piece)?)));
+        pieces.max_by(|a, b| a.1.total_cmp(&b.1))
+    };
+    let mut excessive =
+        Vec::from_iter(blows.iter().filter_map(|blow| Some((blow, weakest(blow)?))));
+    excessive.sort_by(|a, b| b.1.1.total_cmp(&a.1.1));
+    let (mut halts, mut crushed, mut loose) = (BTreeMap::new(), BTreeSet::new(), Vec::new());
+    for (blow, (weakest, excess)) in excessive {
+        let ends = blow.pieces().map(|piece| (piece, clusters.id_of(piece)));
+        for (piece, id) in ends.filter(|end| is_heavy(&end.1)) {
+            let halt = halts.entry(id).or_insert_with(|| {
+                Halt::new(
+                    clusters.get(id).mass,
+                    before[&id],
+                    model.gravity * step,
+                    motions[&id],
+                )
+            });
+            let work = DEPTH * model.size_of(weakest) * bearable(model, weakest);
+            if crushed.contains(&weakest) || halt.pays(work) {
+                let impulse = blow.normal_out_of(piece) * (excess * blow.impulse);
+                halt.refund.add(blow.point, impulse, DVec3::ZERO);
+                crushed.insert(weakest);
+                loose.extend((clusters.id_of(weakest) != id).then_some((weakest, id)));
+            }
         }
-        failures.crushed.push(crushed);
     }
-    motions.retain(|id, _| refunds.contains_key(id));
-    let refunded = motions.into_iter().map(|(id, motion)| {
-        let unhindered = Motion {
-            velocity: before[&id].velocity + model.gravity * step,
-            ..before[&id]
-        };
-        clusters.body(
-            id,
-            refunded(&clusters.get(id).mass, motion, &refunds[&id], &unhindered),
-        )
-    });
+    halts.retain(|_, halt| halt.refund.linear != DVec3::ZERO);
+    let refunded = halts
+        .iter()
+        .map(|(&id, halt)| clusters.body(id, halt.refunded()));
+    let failures = Failures {
+        crushed: crushed.into_iter().collect(),
+        bonds: Vec::new(),
+    };
     backend.update_bodies(&Vec::from_iter(refunded))?;
     damage.apply(&failures, backend)?;
     loose.sort_unstable();
@@ -131,18 +135,54 @@ pub fn after_step(
     damage.crush_loose(&loose, backend)
 }
 
-/// A body that was pinched lost less than any one blow gave it. So it goes only as far along its
-/// refund as brings it nearer to how it was moving.
-fn refunded(mass: &MassProperties, now: Motion, refund: &Momentum, unhindered: &Motion) -> Motion {
-    let whole = refund.added_to(now, mass);
-    let along = |to: &Motion| {
-        refund.linear.dot(to.velocity - now.velocity) + refund.angular.dot(to.spin - now.spin)
-    };
-    let share = (along(unhindered) / along(&whole).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
-    Motion {
-        velocity: now.velocity.lerp(whole.velocity, share),
-        spin: now.spin.lerp(whole.spin, share),
-        ..now
+/// What a step's blows took from a heavy body.
+struct Halt {
+    mass: MassProperties,
+    unhindered: Motion,
+    now: Motion,
+    refund: Momentum,
+    /// The energy that it lost, less the work of crushing.
+    energy: f64,
+}
+
+impl Halt {
+    fn new(mass: MassProperties, before: Motion, fall: DVec3, now: Motion) -> Self {
+        let unhindered = Motion {
+            velocity: before.velocity + fall,
+            ..before
+        };
+        Self {
+            mass,
+            unhindered,
+            now,
+            refund: Momentum::about(now.position),
+            energy: mass.kinetic_energy(&unhindered) - mass.kinetic_energy(&now),
+        }
+    }
+
+    fn pays(&mut self, work: f64) -> bool {
+        let is_able = self.energy >= work;
+        self.energy -= work * f64::from(is_able);
+        is_able
+    }
+
+    /// A body that was pinched lost less than any one blow gave it. So it goes only as far along
+    /// its refund as brings it nearer to how it was moving, and as its energy allows.
+    fn refunded(&self) -> Motion {
+        let (now, refund) = (self.now, &self.refund);
+        let whole = refund.added_to(now, &self.mass);
+        let along = |to: &Motion| refund.linear.dot(to.velocity) + refund.angular.dot(to.spin);
+        let (start, span) = (
+            along(&now),
+            (along(&whole) - along(&now)).max(f64::MIN_POSITIVE),
+        );
+        let affordable = (start * start + 2.0 * span * self.energy).sqrt();
+        let share = ((along(&self.unhindered).min(affordable) - start) / span).clamp(0.0, 1.0);
+        Motion {
+            velocity: now.velocity.lerp(whole.velocity, share),
+            spin: now.spin.lerp(whole.spin, share),
+            ..now
+        }
     }
 }
 
@@ -172,4 +212,30 @@ fn strength(model: &Model, clusters: &Clusters, piece: PieceId, along: Vec3A) ->
         .map(of_bond)
         .reduce(|a, b| a + b);
     Some(held.unwrap_or(bearable(model, piece)))
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::DMat3;
+
+    use super::*;
+
+    /// A tonne that was stopped from 2 m/s has 2,000 J to spend.
+    #[test]
+    fn a_body_keeps_only_the_energy_that_it_did_not_spend_on_crushing() {
+        let mass = MassProperties {
+            mass: 1000.0,
+            centre: DVec3::ZERO,
+            inertia: DMat3::IDENTITY * 500.0,
+        };
+        let before = Motion {
+            velocity: DVec3::NEG_Y * 2.0,
+            ..Motion::default()
+        };
+        let mut halt = Halt::new(mass, before, DVec3::ZERO, Motion::default());
+        (halt.refund).add(DVec3::ZERO, DVec3::NEG_Y * 5000.0, DVec3::ZERO);
+        assert!(halt.refunded().velocity.abs_diff_eq(before.velocity, 1e-9));
+        assert!(halt.pays(1500.0) && !halt.pays(600.0));
+        assert!(halt.refunded().velocity.abs_diff_eq(DVec3::NEG_Y, 1e-9));
+    }
 }

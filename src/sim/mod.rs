@@ -15,6 +15,7 @@ mod joints;
 mod linkage;
 mod momentum;
 mod overlaps;
+mod pending;
 mod schedule;
 mod settings;
 mod simulation;
@@ -24,6 +25,7 @@ mod stress;
 mod ties;
 
 pub use backend::{Backend, Body, Profile, Settings};
+pub use pending::PendingFrame;
 pub use settings::SolverOptions;
 pub use simulation::{Processor, Simulation};
 pub use standing::{Scope, Standing};

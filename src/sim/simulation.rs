@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Backend, Settings, SolverOptions,
-    backend::{BodyId, Push},
-    clusters::Clusters,
+    backend::{BodyId, Profile, Push},
+    clusters::{Cluster, Clusters, Motions},
     cpu::CpuBackend,
     crushing,
     damage::Damage,
@@ -14,11 +14,13 @@ use super::{
     impact::Breaker,
     joints::Joints,
     overlaps,
+    pending::PendingFrame,
     schedule::{Schedule, keyed_motion},
     settings::substeps_for_joints,
-    statics::Statics,
+    statics::{DeviceSolver, Statics},
 };
 use crate::{
+    clock::Clock,
     error::{Error, Result},
     frame::{self, Break, Frame},
     gpu::Device,
@@ -49,7 +51,10 @@ pub struct Simulation<'m> {
     pub(super) settings: Settings,
     steps_a_frame: u32,
     pub(super) backend: Box<dyn Backend>,
+    /// Only on the GPU, and only where some cluster is large.
+    stress_device: Option<DeviceSolver>,
     pub(super) state: State,
+    clock: Clock,
 }
 
 /// What changes outside the back end.
@@ -86,9 +91,17 @@ impl<'m> Simulation<'m> {
         backend.set_bodies(&bodies)?;
         let mut joints = Joints::new(model);
         joints.before_step([0.0, settings.step], model, &mut clusters, &mut *backend)?;
+        let is_large = |id| DeviceSolver::is_worth(clusters.get(id).pieces.len());
+        let stress_device = match processor {
+            Processor::Gpu(device) if clusters.breakable().any(is_large) => {
+                Some(DeviceSolver::new(device)?)
+            }
+            _ => None,
+        };
         Ok(Self {
             model,
             object_names,
+            stress_device,
             breaker: Breaker::new(model, &clusters, settings),
             settings,
             steps_a_frame: (settings.step * options.fps).recip().round() as u32,
@@ -101,6 +114,7 @@ impl<'m> Simulation<'m> {
                 joints,
                 breaks: Vec::new(),
             },
+            clock: Clock::default(),
         })
     }
 
@@ -111,107 +125,114 @@ impl<'m> Simulation<'m> {
     }
 
     /// Simulates to the next frame.
-    pub fn advance(&mut self) -> Result<Frame> {
+    pub fn advance(&mut self) -> Result<PendingFrame<'m>> {
         for _ in 0..self.steps_a_frame {
             self.step()?;
         }
-        self.frame()
+        Ok(self.frame())
     }
 
-    fn step(&mut self) -> Result<()> {
+    pub fn step(&mut self) -> Result<()> {
         let (model, time, step) = (self.model, self.time(), self.settings.step);
-        let State {
-            steps,
-            clusters,
-            schedule,
-            statics,
-            joints,
-            breaks,
-        } = &mut self.state;
-        let (backend, damage) = (
-            &mut *self.backend,
-            &mut Damage {
-                model,
-                clusters,
-                breaks,
-                time,
-            },
-        );
-        schedule.before_step(step, damage, backend)?;
-        if !model.bonds.is_empty() {
-            statics.before_step(*steps, damage, backend)?;
-            self.breaker.before_step(damage, backend)?;
-        }
-        joints.before_step([time, step], model, clusters, backend)?;
-        let heavy = clusters.motions(clusters.heavy(), backend)?;
-        backend.step()?;
-        *steps += 1;
-        joints.after_step(time + step, model, clusters, backend)?;
-        if statics.wants_sample(*steps) {
-            self.sample_loads()?;
-        }
-        let State {
-            clusters, breaks, ..
-        } = &mut self.state;
+        let (state, backend, clock) = (&mut self.state, &mut *self.backend, &mut self.clock);
         let damage = &mut Damage {
             model,
-            clusters,
-            breaks,
-            time: time + step,
+            clusters: &mut state.clusters,
+            breaks: &mut state.breaks,
+            time,
         };
-        crushing::after_step(step, &heavy, damage, &mut *self.backend)
-    }
-
-    pub(super) fn sample_loads(&mut self) -> Result<()> {
-        let pushes = self.pushes(&Vec::from_iter(self.state.clusters.breakable()))?;
-        let State {
-            clusters, statics, ..
-        } = &mut self.state;
-        statics.sample(&pushes, self.model, clusters, &mut *self.backend)
-    }
-
-    /// The resting contacts of these bodies, and all joints.
-    pub(super) fn pushes(&mut self, bodies: &[BodyId]) -> Result<Vec<Push>> {
-        let mut pushes = self.state.joints.pushes(self.model);
-        if !bodies.is_empty() {
-            pushes.extend(self.backend.pushes(bodies)?);
+        clock.start();
+        state.schedule.before_step(step, damage, backend)?;
+        clock.lap("zones");
+        if !model.bonds.is_empty() {
+            (state.statics).before_step(
+                state.steps,
+                damage,
+                backend,
+                self.stress_device.as_mut(),
+            )?;
+            clock.lap("sustained load");
+            if !backend.is_at_rest()? {
+                self.breaker.before_step(damage, backend)?;
+            }
+            clock.lap("impacts");
         }
-        Ok(pushes)
+        (state.joints).before_step([time, step], model, damage.clusters, backend)?;
+        clock.lap("joints");
+        let mut heavy = Motions::new();
+        state.steps += 1;
+        if !backend.is_at_rest()? {
+            heavy = damage.clusters.motions(damage.clusters.heavy(), backend)?;
+            backend.step()?;
+            state.statics.note_motion(state.steps);
+        }
+        clock.lap("bodies");
+        damage.time += step;
+        (state.joints).after_step(damage.time, model, damage.clusters, backend)?;
+        clock.lap("joints");
+        if state.statics.wants_sample(state.steps) {
+            sample_loads(
+                model,
+                &state.joints,
+                &mut state.statics,
+                damage.clusters,
+                backend,
+            )?;
+            clock.lap("resting loads");
+        }
+        crushing::after_step(step, &heavy, damage, backend)?;
+        clock.lap("crushing");
+        Ok(())
+    }
+
+    /// Its host stages include waiting for the device.
+    pub fn profile(&mut self) -> Profile {
+        let mut profile = self.backend.profile();
+        if let Some(solver) = &mut self.stress_device {
+            profile.device.add(solver.compute.usage());
+        }
+        profile.host_stages = self.clock.stages.clone();
+        profile
+    }
+
+    /// Returns once the device has done all that it was given.
+    pub fn wait_for_device(&mut self) -> Result<()> {
+        self.backend.states(&[0]).map(drop)
     }
 
     /// The present state, with the impulses and breaks since the previous call.
-    pub fn frame(&mut self) -> Result<Frame> {
-        let clusters = &self.state.clusters;
-        let mut motions: Vec<Motion> = match self.state.steps {
-            // Exactly as the model has them, and not rounded by the back end.
-            0 => (clusters.ids().into_iter())
-                .map(|id| clusters.first_body(id, self.model).motion)
-                .collect(),
-            _ => (self.backend.states(&clusters.ids())?.iter())
-                .map(|state| state.motion)
-                .collect(),
+    pub fn frame(&mut self) -> PendingFrame<'m> {
+        let (model, time, state) = (self.model, self.time(), &mut self.state);
+        let clusters = &state.clusters;
+        let exact_motion = |id: BodyId| {
+            let first = || (state.steps == 0).then(|| clusters.first_body(id, model).motion);
+            let keyed = keyed_motion(model, clusters, id, time, self.settings.step);
+            Some((id, keyed.or_else(first)?))
         };
-        for (id, motion) in (0..).zip(&mut motions) {
-            *motion = keyed_motion(self.model, clusters, id, self.time(), self.settings.step)
-                .unwrap_or(*motion);
-        }
-        if let Some(lost) = motions.iter().position(|motion| !is_finite(motion)) {
-            return Err(self.lost(clusters.list[lost].pieces[0]));
-        }
-        Ok(Frame {
-            cluster_of: clusters.cluster_of.clone(),
-            clusters: (clusters.list.iter().zip(motions))
-                .map(|(cluster, motion)| frame::Cluster {
-                    rest_centre: cluster.mass.centre,
-                    motion,
-                })
+        let unmoved = |cluster: &Cluster| frame::Cluster {
+            rest_centre: cluster.mass.centre,
+            motion: Motion::default(),
+        };
+        PendingFrame {
+            model,
+            object_names: self.object_names,
+            time,
+            snapshot: self.backend.snapshot(),
+            exact_motions: clusters
+                .ids()
+                .into_iter()
+                .filter_map(exact_motion)
                 .collect(),
-            impulses: self.backend.take_impulses()?,
-            breaks: std::mem::take(&mut self.state.breaks),
-            loads: self.state.statics.piece_loads.clone(),
-            joints: self.state.joints.loads(),
-            ties: self.state.joints.ties(),
-        })
+            frame: Frame {
+                cluster_of: clusters.cluster_of.clone(),
+                clusters: clusters.list.iter().map(unmoved).collect(),
+                impulses: Vec::new(),
+                breaks: std::mem::take(&mut state.breaks),
+                loads: state.statics.piece_loads.clone(),
+                joints: state.joints.loads(),
+                ties: state.joints.ties(),
+            },
+        }
     }
 
     /// How many bodies are neither fixed nor asleep.
@@ -253,19 +274,34 @@ impl<'m> Simulation<'m> {
     fn time(&self) -> f64 {
         self.state.steps as f64 * self.settings.step
     }
-
-    fn lost(&self, piece: PieceId) -> Error {
-        let object = self.model.piece(piece).object;
-        let index = piece - self.model.pieces_of(object).start;
-        Error::failure(format!(
-            "the motion of piece `{}/{index}` is no longer a finite number at {:.3} s; look for \
-             an extreme size, speed or density, or raise `solver.step_rate`",
-            self.object_names[object as usize],
-            self.time()
-        ))
-    }
 }
 
-fn is_finite(motion: &Motion) -> bool {
-    (motion.position + motion.velocity + motion.spin).is_finite() && motion.rotation.is_finite()
+pub(super) fn sample_loads(
+    model: &Model,
+    joints: &Joints,
+    statics: &mut Statics,
+    clusters: &mut Clusters,
+    backend: &mut dyn Backend,
+) -> Result<()> {
+    let pushes = pushes(
+        model,
+        joints,
+        &Vec::from_iter(clusters.breakable()),
+        backend,
+    )?;
+    statics.sample(&pushes, model, clusters, backend)
+}
+
+/// The resting contacts of these bodies, and all joints.
+pub(super) fn pushes(
+    model: &Model,
+    joints: &Joints,
+    bodies: &[BodyId],
+    backend: &mut dyn Backend,
+) -> Result<Vec<Push>> {
+    let mut pushes = joints.pushes(model);
+    if !bodies.is_empty() {
+        pushes.extend(backend.pushes(bodies)?);
+    }
+    Ok(pushes)
 }

@@ -7,6 +7,7 @@ use glam::DVec3;
 use super::{
     Simulation,
     backend::{BodyId, Push},
+    simulation::{pushes, sample_loads},
     statics::{SAMPLES, Statics},
     stress::Mode,
 };
@@ -159,9 +160,21 @@ impl Simulation<'_> {
         let mut reaction = DVec3::ZERO;
         for _ in 0..SAMPLES {
             self.backend.step()?;
-            self.state.joints.read(&mut *self.backend)?;
-            self.sample_loads()?;
-            let pushes = self.pushes(&Vec::from_iter(resting.iter().copied()))?;
+            let (model, state, backend) = (self.model, &mut self.state, &mut *self.backend);
+            state.joints.read(backend)?;
+            sample_loads(
+                model,
+                &state.joints,
+                &mut state.statics,
+                &mut state.clusters,
+                backend,
+            )?;
+            let pushes = pushes(
+                model,
+                &state.joints,
+                &Vec::from_iter(resting.iter().copied()),
+                backend,
+            )?;
             let is_support =
                 |piece: Option<PieceId>| piece.is_none_or(|piece| self.model.piece(piece).fixed);
             let borne = pushes

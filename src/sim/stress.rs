@@ -21,7 +21,7 @@ pub struct BondLaw {
     /// Out of `Bond::piece`.
     pub normal: Vec3A,
     /// The face's section over its area.
-    spread: Mat3A,
+    pub spread: Mat3A,
     /// The trace of `spread`.
     polar: f32,
     pub area: f32,
@@ -93,11 +93,13 @@ impl BondLaw {
     }
 
     /// About the face's centre, for each square metre.
+    #[inline]
     pub fn moment(&self, gradient: Vec3A) -> Vec3A {
         gradient * self.polar - self.spread * gradient
     }
 
     /// The mean tension, and the most that bending, sliding and twisting add anywhere.
+    #[inline]
     pub fn parts(&self, stress: &Stress) -> [f32; 4] {
         let tension = stress.mean.dot(self.normal);
         let slope = self.normal.cross(stress.gradient);
@@ -113,6 +115,7 @@ impl BondLaw {
     }
 
     /// In the order of `Mode`.
+    #[inline]
     fn loads(&self, stress: &Stress) -> Vec3A {
         let ([tension, bending, sliding, twisting], mortar) = (self.parts(stress), &self.mortar);
         let grip = mortar.shear - mortar.friction * tension.min(0.0);
@@ -121,8 +124,17 @@ impl BondLaw {
     }
 
     /// The worst ratio of stress to strength on the face: 1 is failing.
+    #[inline]
     pub fn load(&self, stress: &Stress) -> f32 {
         self.loads(stress).max_element()
+    }
+
+    /// Whether the load is surely under `load`. It takes no roots, and so is quick.
+    #[inline]
+    pub fn is_well_under(&self, stress: &Stress, load: f32) -> bool {
+        let squares =
+            stress.mean * stress.mean + stress.gradient * stress.gradient * (3.0 * self.polar);
+        2.0 * squares.element_sum() < (load * self.mortar.weakest()).powi(2)
     }
 
     pub fn worst(&self, stress: &Stress) -> (f32, Mode) {

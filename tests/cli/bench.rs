@@ -36,7 +36,9 @@ fn pile_beside_rapier(backend: &str) -> Value {
     }
     let height = number("mean_height") / number("peer_mean_height");
     assert!((0.8..1.25).contains(&height), "{result:#}");
-    assert!(number("host_ms_per_step") > 0.0 && result["stages"].is_object());
+    assert!(number("host_ms_per_step") > 0.0);
+    assert!(result["stages"].as_object().unwrap().len() >= 3);
+    assert!(number("pairs") > number("contacts") && number("contacts") > 250.0);
     result
 }
 
@@ -50,7 +52,10 @@ fn the_pile_settles_as_in_rapier_on_the_gpu() {
     if has_adapter() {
         let result = pile_beside_rapier("gpu");
         assert!(result["dispatches_per_step"].as_f64() > Some(0.0));
+        assert!(result["dispatches_per_step"].as_f64() <= Some(400.0));
         assert!(result["device_bytes"].as_u64() > Some(0));
+        assert!((4..=32).contains(&result["colours"].as_u64().unwrap()));
+        assert!(result["bytes_read_per_step"].as_f64() < Some(1000.0));
     }
 }
 
@@ -64,6 +69,14 @@ fn without_a_peer_its_figures_are_null() {
 fn bad_arguments_are_refused() {
     let folder = Folder::new();
     folder.refuses(&["bench", "pyle"], &["pile"]);
+    folder.refuses(
+        &["bench", "pile", "--mesh", "a.obj"],
+        &["--mesh", "fracture"],
+    );
+    folder.refuses(
+        &["bench", "all", "--backend", "cpu", "--mesh", "a.obj"],
+        &["a.obj"],
+    );
     folder.refuses(&["bench", "pile", "--peer", "bullet"], &["rapier"]);
     for (option, value) in [
         ("--bodies", "0"),
@@ -72,4 +85,115 @@ fn bad_arguments_are_refused() {
     ] {
         folder.refuses(&["bench", "pile", option, value], &[option]);
     }
+}
+
+fn backends() -> Vec<&'static str> {
+    Vec::from_iter(["cpu"].into_iter().chain(has_adapter().then_some("gpu")))
+}
+
+#[test]
+fn the_boxes_stay_stacked() {
+    for backend in backends() {
+        let arguments = [
+            "bench",
+            "boxes",
+            "--bodies",
+            "200",
+            "--peer",
+            "rapier",
+            "--backend",
+            backend,
+        ];
+        let result = Folder::new().json(&arguments);
+        let number = |key: &str| result[key].as_f64().unwrap();
+        assert!(
+            (number("mean_height") - number("peer_mean_height")).abs() < 0.02,
+            "{result:#}"
+        );
+        assert!(
+            number("kinetic_energy") < 10.0 && number("max_penetration") < 0.01,
+            "{result:#}"
+        );
+    }
+}
+
+/// It is large enough for its stress to be solved on the device.
+#[test]
+fn the_building_starts_to_fall() {
+    for backend in backends() {
+        let arguments = [
+            "bench",
+            "collapse",
+            "--bodies",
+            "11000",
+            "--steps",
+            "8",
+            "--backend",
+            backend,
+        ];
+        let result = Folder::new().json(&arguments);
+        let number = |key: &str| result[key].as_f64().unwrap();
+        assert!((10_000.0..12_000.0).contains(&number("pieces")));
+        assert!(
+            number("broken_bonds") > 1000.0 && number("kinetic_energy") > 0.0,
+            "{result:#}"
+        );
+        assert_eq!(result["stages"]["stress"].is_number(), backend == "gpu");
+    }
+}
+
+#[test]
+fn the_bodies_are_written_for_other_engines() {
+    let folder = Folder::new();
+    folder.json(&[
+        "bench",
+        "boxes",
+        "--bodies",
+        "3",
+        "--steps",
+        "1",
+        "--write-bodies",
+        "b.json",
+    ]);
+    let bodies: Value = serde_json::from_slice(&folder.read("b.json")).unwrap();
+    assert_eq!(bodies.as_array().unwrap().len(), 3);
+    assert_eq!(bodies[2]["points"].as_array().unwrap().len(), 8);
+    assert!((bodies[2]["mass"].as_f64().unwrap() - 2400.0).abs() < 1e-6);
+}
+
+#[test]
+fn one_command_runs_them_all_and_writes_both_reports() {
+    let folder = Folder::new();
+    let result = folder.json(&[
+        "bench",
+        "all",
+        "--bodies",
+        "60",
+        "--steps",
+        "5",
+        "--backend",
+        "cpu",
+        "--peer",
+        "rapier",
+        "-o",
+        "out",
+    ]);
+    let report: Value = serde_json::from_slice(&folder.read("out/bench.json")).unwrap();
+    assert_eq!(report["benchmarks"], result["benchmarks"]);
+    let (all, page) = (
+        report["benchmarks"].as_array().unwrap(),
+        String::from_utf8(folder.read("out/bench.md")).unwrap(),
+    );
+    assert_eq!(all.len(), 5);
+    for (result, name) in all
+        .iter()
+        .zip(["pile", "boxes", "collapse", "idle", "fracture"])
+    {
+        assert_eq!(result["benchmark"], name);
+        assert!(result["ms_per_step"].is_number() && result["stages"].is_object());
+        assert_eq!(result["peer_ms_per_step"].is_null(), name == "fracture");
+        assert!(page.contains(&format!("## {name} at 60")), "{page}");
+    }
+    assert_eq!(all[3]["awake_bodies"], 0);
+    assert!(all[4]["volume_error"].as_f64().unwrap() < 1e-9);
 }

@@ -9,7 +9,7 @@ use crate::{
 
 /// The ball meets the cow's flank between frames 5 and 6.
 const SCENE: &str = "
-frames = 144
+frames = 192
 
 [object.statue]
 position = [0, 0.7368, 0]
@@ -70,12 +70,12 @@ fn smash(backend: &str) {
     );
 
     assert!(
-        moves(144).filter(|&distance| distance > 1.0).count() >= 10,
+        moves(192).filter(|&distance| distance > 1.0).count() >= 10,
         "it scatters"
     );
-    for piece in statue(144) {
+    for piece in statue(192) {
         assert!(
-            piece.vector("v").length() < 0.05,
+            piece.vector("v").length() < 0.001,
             "it comes to rest: {piece:?}"
         );
         assert!(piece.number("y") > 0.0, "on the ground: {piece:?}");

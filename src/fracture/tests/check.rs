@@ -56,6 +56,7 @@ fn cut_at(solid: &Solid, sites: &[DVec3]) -> (Fracture, Vec<Corners>) {
         &stock,
         &Cells::voronoi(&moved, stock.bounds.diagonal()),
         &|_| (),
+        &mut Default::default(),
     );
     dress(&stock, pieces, |corners| corners)
 }

@@ -62,7 +62,8 @@ cases! {
         fast_shards, overlap_at_start,
     },
     resting::{
-        stack, pyramid, scaled_stacks, thin_shard, sleeping_pile, slab_on_cubes, block_on_rubble,
+        stack, pyramid, scaled_stacks, thin_shard, sleeping_pile, slab_on_cubes,
+        falling_slabs_on_cubes, block_on_rubble,
     },
     concave::{loose_concave_object, cube_in_notch},
     strength::{heavy_ball_and_wall, small_ball_and_wall, plug_in_wall, dropped_cube, momentum},

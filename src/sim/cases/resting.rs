@@ -139,6 +139,28 @@ pub fn slab_on_cubes(processor: &Processor) -> Result<Vec<Check>> {
     )])
 }
 
+/// Pinched bodies are solved as heavier than they are, which must not slow a fall.
+pub fn falling_slabs_on_cubes(processor: &Processor) -> Result<Vec<Check>> {
+    let mut stage = Stage::new();
+    for floor in [100.0, 101.2, 102.4] {
+        stage.block(dvec3(10.0, 1.0, 10.0), DVec3::Y * (floor + 0.7))?;
+        for cube in 0..9 {
+            let [x, z] = [cube % 3, cube / 3].map(|place| 4.0 * f64::from(place - 1));
+            stage.block(DVec3::splat(0.2), dvec3(x, floor + 0.1, z))?;
+        }
+    }
+    let mut take = stage.start(processor)?;
+    take.run(2.0)?;
+    let speeds = take.pieces().map(|piece| -take.motion(piece).velocity.y);
+    let slowest = speeds.fold(f64::MAX, f64::min);
+    Ok(vec![Check::near(
+        "least speed after 2 s (m/s)",
+        slowest,
+        2.0 * G,
+        1.0,
+    )])
+}
+
 pub fn block_on_rubble(processor: &Processor) -> Result<Vec<Check>> {
     let mut stage = Stage::of(Material {
         restitution: 0.0,

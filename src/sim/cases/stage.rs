@@ -203,7 +203,7 @@ impl Stage {
         let mut simulation = Simulation::new(&self.model, &self.names, &options, processor)?;
         Ok(Take {
             model: &self.model,
-            frame: simulation.frame()?,
+            frame: simulation.frame().wait()?,
             simulation,
             broken_bonds: 0,
         })
@@ -218,7 +218,7 @@ impl Take<'_> {
     /// Runs, and shows `observe` each new frame.
     pub fn watch(&mut self, seconds: f64, mut observe: impl FnMut(&Self)) -> Result<()> {
         for _ in 0..(seconds * FPS).round() as u32 {
-            self.frame = self.simulation.advance()?;
+            self.frame = self.simulation.advance()?.wait()?;
             self.broken_bonds += self.frame.breaks.len();
             observe(self);
         }

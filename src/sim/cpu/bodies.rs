@@ -102,6 +102,7 @@ impl CpuBackend {
     pub(super) fn update_body(&mut self, body: &Body) {
         let state = &mut self.state;
         let slot = &mut state.slots[body.id as usize];
+        state.was_edited = true;
         state.watched_bodies += usize::from(body.watched);
         state.watched_bodies -= usize::from(slot.body.watched);
         let stays_fixed = slot.body.fixed && body.fixed;

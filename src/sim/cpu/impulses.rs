@@ -1,4 +1,4 @@
-//! What the contacts did in the last step.
+//! What the contacts of some bodies did in the last step.
 
 use glam::DVec3;
 use rapier3d::{
@@ -7,112 +7,10 @@ use rapier3d::{
 };
 use rayon::prelude::*;
 
-use super::{CpuBackend, pinching};
-use crate::{
-    model::PieceId,
-    sim::backend::{BodyId, Contact, Push},
-};
-
-/// What the contacts of some awake bodies did.
-#[derive(Default)]
-struct Gathered {
-    impulses: Vec<(PieceId, f32)>,
-    bearing_down: Vec<BodyId>,
-    /// Bodies with their corrected velocities.
-    bounces: Vec<(BodyId, Vector)>,
-}
+use super::CpuBackend;
+use crate::sim::backend::{BodyId, Contact, Push};
 
 impl CpuBackend {
-    pub(super) fn gather_impulses(&mut self) {
-        let mut awake = self.state.awake_bodies();
-        awake.retain(|&id| !self.state.slots[id as usize].body.fixed);
-        // Neighbours in this order are mostly neighbours in memory.
-        awake.sort_unstable();
-        let batches: Vec<Gathered> = (awake.par_chunks(256))
-            .map(|bodies| {
-                let mut gathered = Gathered::default();
-                for &id in bodies {
-                    self.gather_body(id, &mut gathered);
-                }
-                gathered
-            })
-            .collect();
-        self.state.bearing_down.clear();
-        for batch in batches {
-            self.state.bearing_down.extend(batch.bearing_down);
-            for (id, velocity) in batch.bounces {
-                let handle = self.state.slots[id as usize].handle;
-                self.state.world.bodies[handle].set_linvel(velocity, false);
-            }
-            for (piece, impulse) in batch.impulses {
-                let [max, total] = &mut self.state.impulses[piece as usize];
-                *max = max.max(impulse);
-                *total += impulse;
-            }
-        }
-    }
-
-    /// A fixed body is never awake, so its pieces are credited by the bodies that touch them.
-    fn gather_body(&self, id: BodyId, gathered: &mut Gathered) {
-        let slots = &self.state.slots;
-        let (mut bears_down, mut bounce) = (false, None);
-        for (own, pair) in self.pairs_of(id) {
-            let sides = [pair.collider1, pair.collider2];
-            let own = usize::from(sides[1] == own);
-            for manifold in pair.manifolds() {
-                let impulse = self.units.world_impulse(normal_impulse(manifold)) as f32;
-                if impulse <= 0.0 {
-                    continue;
-                }
-                let parts = [manifold.subshape1, manifold.subshape2];
-                let mut credit = |side: usize| {
-                    let piece = self.state.piece_of(sides[side], parts[side]);
-                    gathered
-                        .impulses
-                        .extend(piece.map(|piece| (piece, impulse)));
-                };
-                credit(own);
-                let other = self.state.body_of(sides[1 - own]);
-                match other.map(|other| &slots[other as usize].body) {
-                    Some(other) if !other.fixed => {
-                        bears_down |= pinching::outweighs(&slots[id as usize].body, other);
-                    }
-                    _ => {
-                        credit(1 - own);
-                        bounce = bounce.or_else(|| self.full_bounce(id, manifold, own == 0));
-                    }
-                }
-            }
-        }
-        gathered.bearing_down.extend(bears_down.then_some(id));
-        gathered
-            .bounces
-            .extend(bounce.map(|velocity| (id, velocity)));
-    }
-
-    /// rapier takes a bounce from the speed at the start of the step, and so loses the last of the
-    /// fall: 5% of the height from 1.5 m. This is the velocity with that put back.
-    fn full_bounce(
-        &self,
-        id: BodyId,
-        manifold: &ContactManifold,
-        is_first: bool,
-    ) -> Option<Vector> {
-        let data = &manifold.data;
-        let away = if is_first { -data.normal } else { data.normal };
-        let gap = data
-            .solver_contacts
-            .iter()
-            .map(|point| point.dist)
-            .reduce(f32::min)?;
-        let missed = -2.0 * self.state.world.gravity.dot(away) * gap * data.restitution.powi(2);
-        let velocity = self.state.rigid_body(id).linvel();
-        let speed = velocity.dot(away);
-        let least = data.restitution * (self.settings.impact_speed / self.units.length) as f32;
-        (gap > 0.0 && missed > 0.0 && speed > least)
-            .then(|| velocity + away * ((speed * speed + missed).sqrt() - speed))
-    }
-
     /// What `read` makes of the last step's contacts of these bodies, each once.
     fn solved<T: Send>(
         &self,

@@ -49,6 +49,7 @@ pub fn axis_of(measure: Measure) -> (JointAxis, JointAxesMask) {
 impl CpuBackend {
     /// A joint that is only changed keeps its impulses.
     pub(super) fn set_joint(&mut self, id: JointId, linkage: Option<&Linkage>) {
+        self.state.was_edited = true;
         let (joints, index) = (&mut self.state.joints, id as usize);
         if joints.fitted.len() <= index {
             joints.fitted.resize_with(index + 1, || None);

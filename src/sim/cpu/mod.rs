@@ -4,6 +4,7 @@ mod bodies;
 mod dispatcher;
 mod ejections;
 mod facets;
+mod gathering;
 mod impulses;
 mod joints;
 mod manifold;
@@ -17,13 +18,18 @@ use std::collections::BTreeMap;
 
 use glam::DVec3;
 use rapier3d::prelude::*;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    backend::{Backend, Body, BodyId, BodyState, Contact, Push, Settings},
+    backend::{
+        Backend, Body, BodyId, BodyState, Contact, PendingSnapshot, Profile, Push, Settings,
+        Snapshot,
+    },
     linkage::{JointId, JointState, Linkage},
 };
 use crate::{
+    clock::Clock,
     error::{Error, Result},
     frame::PieceImpulse,
     model::{JointParameter, Model, PieceId},
@@ -41,6 +47,7 @@ pub struct CpuBackend {
     /// Whether each substep is a step of rapier's. It reports only a joint's last substep, which
     /// would miss most jerks, and springs and motors are solved between its steps.
     single_substeps: bool,
+    clock: Clock,
 }
 
 /// All that changes.
@@ -54,6 +61,8 @@ struct State {
     body_of_piece: Vec<BodyId>,
     joints: joints::Joints,
     watched_bodies: usize,
+    /// Since the last step. rapier lists a woken body as awake only after one.
+    was_edited: bool,
     /// The largest and the summed impulse of each piece.
     impulses: Vec<[f32; 2]>,
     /// The bodies that lay on a much lighter one in the last step.
@@ -81,6 +90,7 @@ impl CpuBackend {
             body_of_piece: vec![0; model.pieces.len()],
             joints: Default::default(),
             watched_bodies: 0,
+            was_edited: true,
             impulses: vec![[0.0; 2]; model.pieces.len()],
             bearing_down: Vec::new(),
             pinched: Vec::new(),
@@ -110,6 +120,7 @@ impl CpuBackend {
             shapes,
             units,
             state,
+            clock: Clock::default(),
             single_substeps: model
                 .joint_sets
                 .iter()
@@ -129,8 +140,10 @@ impl CpuBackend {
             self.start_joints();
             let hooks = bodies::PassingThrough(&self.state.slots);
             self.state.world.step_with_events(&hooks, &());
+            self.clock.lap("collide and solve");
             self.gather_impulses();
             self.finish_joints(part == 0, f64::from(parts).recip());
+            self.clock.lap("finish");
         }
         self.state.world.integration_parameters = whole;
         if parts > 1 {
@@ -209,9 +222,16 @@ impl Backend for CpuBackend {
         Ok(self.state.joints.states.clone())
     }
 
+    fn is_at_rest(&mut self) -> Result<bool> {
+        Ok(!self.state.was_edited && self.state.world.islands.active_bodies().next().is_none())
+    }
+
     fn step(&mut self) -> Result<()> {
+        self.state.was_edited = false;
+        self.clock.start();
         self.weigh_pinched_bodies();
         let limits = self.speed_limits();
+        self.clock.lap("prepare");
         self.step_in_parts(if self.single_substeps {
             self.settings.substeps
         } else {
@@ -219,6 +239,7 @@ impl Backend for CpuBackend {
         });
         self.curb_rebounds();
         self.curb_ejections(&limits);
+        self.clock.lap("finish");
         Ok(())
     }
 
@@ -226,11 +247,29 @@ impl Backend for CpuBackend {
         Ok(bodies.iter().map(|&id| self.body_state(id)).collect())
     }
 
-    fn take_impulses(&mut self) -> Result<Vec<PieceImpulse>> {
+    fn snapshot(&mut self) -> PendingSnapshot {
+        let bodies = (0..self.state.slots.len() as BodyId).into_par_iter();
+        let motions = bodies
+            .with_min_len(4096)
+            .map(|id| self.body_state(id).motion)
+            .collect();
         let taken = self.state.impulses.iter_mut().map(std::mem::take);
-        Ok(taken
+        let impulses = taken
             .map(|[max, total]| PieceImpulse { max, total })
-            .collect())
+            .collect();
+        Box::new(|| Ok(Snapshot { motions, impulses }))
+    }
+
+    fn profile(&mut self) -> Profile {
+        let pairs = || self.state.world.narrow_phase.contact_pairs();
+        let manifolds = pairs().flat_map(|pair| pair.manifolds());
+        Profile {
+            host_stages: self.clock.stages.clone(),
+            pairs: pairs().count(),
+            contacts: (manifolds.filter(|manifold| !manifold.data.solver_contacts.is_empty()))
+                .count(),
+            ..Profile::default()
+        }
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {

@@ -6,10 +6,11 @@
 
 use std::collections::BTreeMap;
 
-use rapier3d::prelude::Vector;
+use rapier3d::prelude::{ContactManifold, Vector};
+use rayon::prelude::*;
 
-use super::{CpuBackend, State};
-use crate::sim::backend::{Body, BodyId};
+use super::{CpuBackend, State, impulses::normal_impulse};
+use crate::sim::backend::BodyId;
 
 /// The ratio of load to solver mass that contacts bear well.
 const SAFE_RATIO: f64 = 8.0;
@@ -17,6 +18,11 @@ const SAFE_RATIO: f64 = 8.0;
 const BLOW: f64 = 32.0;
 /// For how many steps after its landing a body's rebound is checked.
 const LANDING_STEPS: u32 = 4;
+/// A body that falls at this many times the impact speed is not being held up. With more inertia
+/// than weight it would float down.
+const FALLING: f64 = 4.0;
+/// The least share of its weight that a body must rest on others with.
+const CARRIED: f32 = 0.01;
 /// How many layers of rubble a load is followed through.
 const LAYERS: usize = 8;
 /// The least cosine between gravity and the normal of a contact that carries weight.
@@ -25,8 +31,8 @@ const STEEP: f32 = 0.5;
 /// Bodies with what lies under each. `None` stands for all that is fixed.
 type Supports = BTreeMap<BodyId, Vec<Option<BodyId>>>;
 
-pub fn outweighs(upper: &Body, lower: &Body) -> bool {
-    upper.mass.mass > 2.0 * SAFE_RATIO * lower.mass.mass
+pub fn outweighs(upper: f32, lower: f32) -> bool {
+    upper > 2.0 * SAFE_RATIO as f32 * lower
 }
 
 impl CpuBackend {
@@ -99,7 +105,7 @@ impl CpuBackend {
         for _ in 0..LAYERS {
             for (id, load) in std::mem::take(&mut loads) {
                 let wanted = load / (SAFE_RATIO * mass(id));
-                if wanted < 2.0 {
+                if wanted < 2.0 || self.is_falling(id, down) {
                     continue;
                 }
                 let lower = self.lying_under(id, down);
@@ -115,25 +121,38 @@ impl CpuBackend {
 
     /// Those that lie on lighter bodies or are about to land, each with what is under it.
     fn heavy_bodies(&self, down: Vector) -> Supports {
-        let mut heavy: BTreeMap<_, _> = (self.state.bearing_down.iter())
+        let resting = self.state.bearing_down.par_iter().with_min_len(64);
+        let mut heavy: Supports = resting
             .map(|&id| (id, self.lying_under(id, down)))
             .collect();
-        for id in (0..self.state.slots.len() as BodyId).filter(|&id| self.is_landing(id, down)) {
-            let mut lower = Vec::new();
-            for contact in self.find_contacts(&[id]) {
-                if contact.normal.as_vec3().dot(down) > STEEP {
-                    lower.push(
-                        self.movable(
-                            contact
-                                .other
-                                .map(|piece| self.state.body_of_piece[piece as usize]),
-                        ),
-                    );
-                }
+        let all = 0..self.state.slots.len() as BodyId;
+        let landing = Vec::from_iter(all.filter(|&id| self.is_landing(id, down)));
+        heavy.extend(landing.iter().map(|&id| (id, Vec::new())));
+        let is_held = |id: Option<BodyId>| id.is_none_or(|id| !self.is_falling(id, down));
+        let contacts = self.contacts_among(&landing, 0.0, |id, other| {
+            is_held(Some(id)) || is_held(other)
+        });
+        for contact in contacts {
+            let [own, other] = [Some(contact.piece), contact.other]
+                .map(|piece| piece.map(|piece| self.state.body_of_piece[piece as usize]));
+            let steepness = contact.normal.as_vec3().dot(down);
+            let (upper, lower) = if steepness > 0.0 {
+                (own, other)
+            } else {
+                (other, own)
+            };
+            let upper =
+                upper.filter(|id| steepness.abs() > STEEP && landing.binary_search(id).is_ok());
+            if let Some(supports) = upper.and_then(|id| heavy.get_mut(&id)) {
+                supports.push(self.movable(lower));
             }
-            heavy.insert(id, distinct(lower));
         }
-        heavy
+        (heavy.into_iter().map(|(id, lower)| (id, distinct(lower)))).collect()
+    }
+
+    fn is_falling(&self, id: BodyId, down: Vector) -> bool {
+        let least = FALLING * self.settings.impact_speed / self.units.length;
+        self.state.rigid_body(id).linvel().dot(down) > least as f32
     }
 
     fn is_landing(&self, id: BodyId, down: Vector) -> bool {
@@ -145,7 +164,7 @@ impl CpuBackend {
 
     /// What carried the body in the last step. `None` stands for all that is fixed.
     fn lying_under(&self, id: BodyId, down: Vector) -> Vec<Option<BodyId>> {
-        let mut lower = Vec::new();
+        let (mut lower, mut borne) = (Vec::new(), 0.0);
         for (own, pair) in self.pairs_of(id) {
             let (other, down) = match pair.collider1 == own {
                 true => (pair.collider2, down),
@@ -155,14 +174,20 @@ impl CpuBackend {
             if !self.state.world.colliders.contains(other) {
                 continue;
             }
-            let mut touching = pair.manifolds().iter().map(|manifold| &manifold.data);
-            if touching
-                .any(|data| !data.solver_contacts.is_empty() && data.normal.dot(down) > STEEP)
-            {
+            let is_under = |manifold: &&ContactManifold| {
+                !manifold.data.solver_contacts.is_empty() && manifold.data.normal.dot(down) > STEEP
+            };
+            for manifold in pair.manifolds().iter().filter(is_under) {
+                borne += normal_impulse(manifold);
                 lower.push(self.movable(self.state.body_of(other)));
             }
         }
-        distinct(lower)
+        let world = &self.state.world;
+        let mass = (self.state.slots[id as usize].body.mass.mass / self.units.mass) as f32;
+        // Bodies that fall together touch, but bear nothing.
+        let is_carried =
+            borne > CARRIED * mass * world.gravity.length() * world.integration_parameters.dt;
+        distinct(if is_carried { lower } else { Vec::new() })
     }
 
     fn movable(&self, id: Option<BodyId>) -> Option<BodyId> {

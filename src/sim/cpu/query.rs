@@ -9,19 +9,26 @@ use rapier3d::{
     },
 };
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
-use super::{CpuBackend, bodies::PassingThrough, id_of, impulses, manifold};
+use super::{CpuBackend, bodies::PassingThrough, id_of, manifold};
 use crate::sim::backend::{BodyId, Contact};
 
 /// Points that touch within this share of a step of the first count as touching together.
 const TOGETHER: f32 = 0.01;
 
+type Parts = SmallVec<[u32; 16]>;
+
 /// One collider of a pair.
 struct Side<'w> {
     handle: ColliderHandle,
     collider: &'w Collider,
-    /// `None` for the ground.
-    body: Option<&'w RigidBody>,
+    is_ground: bool,
+    /// Only of a compound.
+    bounds: Option<Aabb>,
+    centre: Vector,
+    velocity: Vector,
+    spin: Vector,
 }
 
 impl CpuBackend {
@@ -62,7 +69,7 @@ impl CpuBackend {
 
     /// The contacts of `bodies`, which are sorted. Parts that move slower than `speed` relative
     /// to each other may be left out.
-    fn contacts_among(
+    pub(super) fn contacts_among(
         &self,
         bodies: &[BodyId],
         speed: f32,
@@ -98,9 +105,9 @@ impl CpuBackend {
         let mut contacts: Vec<Contact> = (colliders.par_iter().with_min_len(8))
             .flat_map_iter(|&(id, handle)| {
                 let (side, mut found) = (self.side(handle), Vec::new());
-                for other in self.neighbours(&side) {
-                    if collide(id, id_of(other.collider)) {
-                        self.collide(&side, &other, speed, &mut found);
+                for (handle, collider) in self.neighbours(&side) {
+                    if collide(id, id_of(collider)) {
+                        self.collide(&side, &self.side(handle), speed, &mut found);
                     }
                 }
                 found
@@ -116,14 +123,21 @@ impl CpuBackend {
 
     fn side(&self, handle: ColliderHandle) -> Side<'_> {
         let collider = &self.state.world.colliders[handle];
+        let (pose, shape) = (collider.position(), collider.shape());
+        let body = (collider.parent()).map(|parent| &self.state.world.bodies[parent]);
         Side {
             handle,
             collider,
-            body: (collider.parent()).map(|parent| &self.state.world.bodies[parent]),
+            is_ground: body.is_none(),
+            // A tight box would take a pass over all of its corners.
+            bounds: (shape.as_compound()).map(|compound| compound.local_aabb().transform_by(pose)),
+            centre: body.map_or(Vector::ZERO, RigidBody::center_of_mass),
+            velocity: body.map_or(Vector::ZERO, RigidBody::linvel),
+            spin: body.map_or(Vector::ZERO, RigidBody::angvel),
         }
     }
 
-    fn neighbours(&self, side: &Side) -> Vec<Side<'_>> {
+    fn neighbours(&self, side: &Side) -> Vec<(ColliderHandle, &Collider)> {
         let world = &self.state.world;
         let bounds =
             (side.collider).compute_broad_phase_aabb(&world.integration_parameters, &world.bodies);
@@ -136,18 +150,23 @@ impl CpuBackend {
         );
         (query.bvh.intersect_aabb(&bounds))
             .filter_map(|leaf| colliders.get_unknown_gen(leaf))
-            .map(|(_, handle)| self.side(handle))
+            .map(|(collider, handle)| (handle, collider))
             .collect()
     }
 
     fn collide(&self, a: &Side, b: &Side, speed: f32, found: &mut Vec<Contact>) {
         let parameters = &self.state.world.integration_parameters;
         let mut manifold = ContactManifold::new();
+        // Its parts are searched, which is cheaper than taking each in turn.
+        let (a, b, is_swapped) = match a.bounds.is_some() && b.bounds.is_none() && !b.is_ground {
+            true => (b, a, true),
+            false => (a, b, false),
+        };
         for part_a in a.parts_near(b, parameters) {
             let (pose_a, shape_a) = a.part(part_a);
             let bounds = shape_a.compute_aabb(&pose_a);
             let velocity = a.velocity_at(bounds.center()) - b.velocity_at(bounds.center());
-            let turning = (a.spin() - b.spin()).length() * bounds.half_extents().length();
+            let turning = (a.spin - b.spin).length() * bounds.half_extents().length();
             if velocity.length() + turning < speed {
                 continue;
             }
@@ -166,7 +185,14 @@ impl CpuBackend {
                     &mut manifold,
                 );
                 (manifold.subshape1, manifold.subshape2) = (part_a, part_b);
-                found.extend(self.contact(a, b, &pose_a, &manifold));
+                let contact = self.contact(a, b, &pose_a, &manifold);
+                found.extend(contact.and_then(|contact| {
+                    if is_swapped {
+                        reversed(contact)
+                    } else {
+                        Some(contact)
+                    }
+                }));
             }
         }
     }
@@ -208,36 +234,31 @@ impl CpuBackend {
             normal: normal.as_dvec3(),
             gap: f64::from(gap) * self.units.length,
             closing_speed: f64::from(closing(point)) * self.units.length,
-            impulse: (self.units).world_impulse(self.last_impulse(a, b, manifold)),
+            impulse: 0.0,
         })
     }
+}
 
-    fn last_impulse(&self, a: &Side, b: &Side, fresh: &ContactManifold) -> f32 {
-        let Some(pair) = (self.state.world.narrow_phase).contact_pair(a.handle, b.handle) else {
-            return 0.0;
-        };
-        let parts = match pair.collider1 == a.handle {
-            true => (fresh.subshape1, fresh.subshape2),
-            false => (fresh.subshape2, fresh.subshape1),
-        };
-        (pair.manifolds().iter())
-            .find(|solved| (solved.subshape1, solved.subshape2) == parts)
-            .map_or(0.0, impulses::normal_impulse)
-    }
+fn reversed(contact: Contact) -> Option<Contact> {
+    Some(Contact {
+        piece: contact.other?,
+        other: Some(contact.piece),
+        point: contact.point + contact.normal * contact.gap,
+        normal: -contact.normal,
+        ..contact
+    })
 }
 
 impl Side<'_> {
     /// At least all those that can reach `other` within a step.
-    fn parts_near(&self, other: &Side, parameters: &IntegrationParameters) -> Vec<u32> {
-        let compound = self.collider.shape().as_compound();
-        let count = compound.map_or(1, |compound| compound.shapes().len() as u32);
-        if count == 1 || other.body.is_none() {
-            return Vec::from_iter(0..count);
-        }
-        let [own, bounds] = [self, other].map(|side| side.collider.compute_aabb());
+    fn parts_near(&self, other: &Side, parameters: &IntegrationParameters) -> Parts {
+        let Some((own, bounds)) = self.bounds.zip(other.bounds) else {
+            let compound = self.collider.shape().as_compound();
+            return (0..compound.map_or(1, |compound| compound.shapes().len() as u32)).collect();
+        };
         let centre = own.center();
         let speed = self.velocity_at(centre).distance(other.velocity_at(centre))
-            + 2.0 * self.spin().distance(other.spin()) * own.half_extents().length();
+            + 2.0 * self.spin.distance(other.spin) * own.half_extents().length();
         let mut parts = self
             .parts_in(&bounds.loosened(parameters.prediction_distance() + speed * parameters.dt));
         parts.sort_unstable();
@@ -252,22 +273,18 @@ impl Side<'_> {
         })
     }
 
-    fn parts_in(&self, bounds: &Aabb) -> Vec<u32> {
+    fn parts_in(&self, bounds: &Aabb) -> Parts {
         let (pose, shape) = (self.collider.position(), self.collider.shape());
         match shape.as_compound() {
             Some(compound) => {
                 let local = bounds.transform_by(&pose.inverse());
                 compound.bvh().intersect_aabb(&local).collect()
             }
-            None => Vec::from_iter(shape.compute_aabb(pose).intersects(bounds).then_some(0)),
+            None => Parts::from_iter(shape.compute_aabb(pose).intersects(bounds).then_some(0)),
         }
     }
 
     fn velocity_at(&self, point: Vector) -> Vector {
-        (self.body).map_or(Vector::ZERO, |body| body.velocity_at_point(point))
-    }
-
-    fn spin(&self) -> Vector {
-        self.body.map_or(Vector::ZERO, RigidBody::angvel)
+        self.velocity + self.spin.cross(point - self.centre)
     }
 }

@@ -1,10 +1,11 @@
 //! Between the simulator's types and the shaders' records.
 
 use bytemuck::Zeroable;
-use glam::{DMat3, DQuat, DVec3, Quat};
+use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
-use super::layout::{self, ASLEEP, CHANGED, DRIVEN, FIXED, NONE, WATCHED};
+use super::layout::{self, ASLEEP, CHANGED, DRIVEN, FIXED, LOAD_UNITS, NONE, WATCHED};
 use crate::{
+    frame::PieceImpulse,
     math::Motion,
     model::Model,
     sim::backend::{Body, BodyState, Settings},
@@ -73,15 +74,24 @@ pub fn ground_record() -> layout::Body {
     }
 }
 
-pub fn body_state(record: &layout::Body, origin: DVec3) -> BodyState {
+pub fn body_state(record: &layout::BodyMotion, origin: DVec3) -> BodyState {
     BodyState {
         motion: Motion {
             position: record.position.as_dvec3() + origin,
             rotation: Quat::from_array(record.rotation).as_dquat().normalize(),
-            velocity: record.velocity.as_dvec3(),
-            spin: record.spin.as_dvec3(),
+            velocity: Vec3::from_slice(&record.velocity).as_dvec3(),
+            spin: Vec3::from_slice(&record.spin).as_dvec3(),
         },
         asleep: record.flags & ASLEEP != 0,
+    }
+}
+
+pub fn piece_impulse(load: &layout::PieceLoad, mass: f32) -> PieceImpulse {
+    let units = u64::from(load.total_high) << 32 | u64::from(load.total_low);
+    let total = (units as f64 / LOAD_UNITS * f64::from(mass)) as f32;
+    PieceImpulse {
+        max: load.largest,
+        total: total.max(load.largest),
     }
 }
 

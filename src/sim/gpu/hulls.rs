@@ -53,6 +53,17 @@ impl PackedHulls {
         packed
     }
 
+    pub fn lengths(&self) -> [(&'static str, usize); 5] {
+        let (vertices, faces) = (self.vertices.len(), self.face_normals.len());
+        [
+            ("hulls", self.hulls.len()),
+            ("vertices", vertices),
+            ("vertex_faces", vertices),
+            ("face_normals", faces),
+            ("face_corners", faces),
+        ]
+    }
+
     pub fn upload(&self, compute: &mut Compute) -> Result<()> {
         compute.write("hulls", &self.hulls)?;
         compute.write("vertices", &self.vertices)?;

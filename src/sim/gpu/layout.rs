@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
-use crate::sim::linkage::MOST_ROWS;
+use crate::{gpu::records, sim::linkage::MOST_ROWS};
 
 pub const NONE: u32 = u32::MAX;
 
@@ -26,30 +26,6 @@ pub const BURDEN_ROUNDS: u32 = 4;
 pub const PACKED_ONE: f32 = 1_048_575.0;
 pub const LOAD_UNITS: f64 = 16_777_216.0;
 
-/// A record's name, its size, and its fields' names and offsets.
-#[cfg(test)]
-pub type Layout = (&'static str, usize, &'static [(&'static str, usize)]);
-
-macro_rules! records {
-    ($(struct $name:ident { $($field:ident: $type:ty),+ $(; pad $words:literal)? })+) => {
-        $(
-            #[repr(C)]
-            #[derive(Clone, Copy, Debug, Pod, Zeroable)]
-            pub struct $name {
-                $(pub $field: $type,)+
-                $(pub padding: [u32; $words],)?
-            }
-        )+
-
-        #[cfg(test)]
-        pub const LAYOUTS: &[Layout] = &[$((
-            stringify!($name),
-            size_of::<$name>(),
-            &[$((stringify!($field), std::mem::offset_of!($name, $field))),+],
-        )),+];
-    };
-}
-
 records! {
     struct World {
         gravity: Vec3, step: f32, up: Vec3, substep: f32,
@@ -69,6 +45,9 @@ records! {
         rest_centre: Vec3, still_time: f32, principal_axes: [f32; 4],
         principal_inertia: Vec3, island: u32,
         shift: Vec3, burden: f32, turn: Vec3, solver_mass: f32
+    }
+    struct BodyMotion {
+        position: Vec3, flags: u32, rotation: [f32; 4], velocity: [f32; 4], spin: [f32; 4]
     }
     struct Counters {
         pairs: u32, contacts: u32, queued: u32, listed: u32, coloured: u32, reports: u32,

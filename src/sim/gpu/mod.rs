@@ -6,26 +6,31 @@ mod convert;
 mod hulls;
 mod joints;
 mod layout;
+mod memory;
+mod reports;
 mod shaders;
 mod solve;
 #[cfg(test)]
 mod tests;
 
-use glam::DVec3;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use self::{
     collide::CONTACT_ARRAYS,
     hulls::PackedHulls,
-    layout::{COLOURS, Capacity, Counters, LOAD_UNITS, NOTED_PARTNERS, PieceLoad, Report},
+    layout::{BodyMotion, COLOURS, Capacity, Counters, PieceLoad},
 };
 use super::{
-    backend::{Backend, Body, BodyId, BodyState, Contact, Profile, Push, Settings},
+    backend::{
+        Backend, Body, BodyId, BodyState, Contact, PendingSnapshot, Profile, Push, Settings,
+        Snapshot,
+    },
     linkage::{JointId, JointState, Linkage},
 };
 use crate::{
     error::Result,
-    frame::PieceImpulse,
     gpu::{Compute, Device},
     model::{Model, PieceId},
 };
@@ -35,7 +40,7 @@ pub struct GpuBackend {
     settings: Settings,
     world: layout::World,
     hull_pieces: Vec<PieceId>,
-    piece_masses: Vec<f32>,
+    piece_masses: Arc<[f32]>,
     /// Whether any material has restitution.
     bouncy: bool,
     progress: Progress,
@@ -46,6 +51,8 @@ pub struct GpuBackend {
     collided: Option<Counters>,
     /// Whether `reports` still holds the impacts of `collided`.
     impacts_reported: bool,
+    /// Of the last step, for the profile.
+    last_counters: Counters,
 }
 
 /// The host's part of the state.
@@ -80,6 +87,12 @@ impl GpuBackend {
     ) -> Result<Self> {
         let packed = PackedHulls::new(model, settings.origin);
         let mut compute = Compute::new(device, &shaders::SHADERS)?;
+        let fixed = memory::fixed(model.pieces.len() + 1, packed.hulls.len());
+        let is_loose = |hull: &&layout::Hull| {
+            (model.pieces.get(hull.piece as usize)).is_some_and(|piece| !piece.fixed)
+        };
+        let heaped = memory::heaped(packed.hulls.iter().filter(is_loose).count());
+        compute.check_room(&[&fixed, &heaped, &packed.lengths()[..]].concat())?;
         packed.upload(&mut compute)?;
         let mut backend = Self {
             compute,
@@ -100,27 +113,16 @@ impl GpuBackend {
             working_joints: 0,
             collided: None,
             impacts_reported: false,
+            last_counters: bytemuck::Zeroable::zeroed(),
         };
-        backend.allocate()?;
+        backend.allocate(&fixed)?;
         Ok(backend)
     }
 
-    /// The arrays whose sizes the model fixes.
-    #[rustfmt::skip]
-    fn allocate(&mut self) -> Result<()> {
-        let ground = self.world.ground_body;
-        let (bodies, hulls) = (ground as usize + 1, self.hull_pieces.len());
-        let compute = &mut self.compute;
-        for name in ["bodies", "movers", "tallies", "bearings", "nudges", "islands", "selected", "piece_bodies", "piece_loads"] {
-            compute.reserve(name, bodies)?;
-        }
-        for name in ["placed", "boxes", "leaf_order", "pair_ranges", "old_pair_ranges"] {
-            compute.reserve(name, hulls)?;
-        }
-        compute.reserve("body_rows", COLOURS * bodies)?;
-        compute.reserve("first_partners", NOTED_PARTNERS * hulls)?;
-        compute.reserve("nodes", 2 * hulls + 64)?;
-        compute.reserve_scan(hulls as u32)?;
+    fn allocate(&mut self, lengths: &memory::Lengths) -> Result<()> {
+        let (ground, compute) = (self.world.ground_body, &mut self.compute);
+        (lengths.iter()).try_for_each(|&(name, length)| compute.reserve(name, length))?;
+        compute.reserve_scan(self.hull_pieces.len() as u32)?;
         compute.write_at("bodies", ground as usize, &[convert::ground_record()]);
         compute.write_at("piece_bodies", ground as usize, &[ground]);
         Ok(())
@@ -142,78 +144,15 @@ impl GpuBackend {
         Ok(())
     }
 
-    /// Runs a kernel of `report.wgsl` until all that it lists has room.
-    fn report(&mut self, kernel: &str, least_impulse: f32) -> Result<Vec<Report>> {
-        self.impacts_reported = false;
-        loop {
-            let mut counters = self.collide()?;
-            let room = self.progress.capacity.reports;
-            counters.reports = 0;
-            self.compute.write("counters", &[counters])?;
-            self.compute.reserve("reports", room as usize)?;
-            self.compute.run_with(
-                kernel,
-                counters.contacts,
-                [room, least_impulse.to_bits(), 0],
-            );
-            let listed = self.compute.read::<Counters>("counters", 1)?[0].reports;
-            if listed <= room {
-                return self.read_reports(listed);
-            }
-            self.progress.capacity.reports = listed + listed / 4;
+    fn swap_contacts(&mut self) {
+        for name in CONTACT_ARRAYS.into_iter().chain(["pairs", "pair_ranges"]) {
+            self.compute.swap(name, &format!("old_{name}"));
         }
-    }
-
-    fn report_on(
-        &mut self,
-        bodies: &[BodyId],
-        kernel: &str,
-        least_impulse: f32,
-    ) -> Result<Vec<Report>> {
-        self.collide()?;
-        self.compute.stage("queries");
-        self.compute.write("named_bodies", bodies)?;
-        self.compute.clear("selected");
-        self.compute.run("edit.select_bodies", bodies.len() as u32);
-        self.report(kernel, least_impulse)
-    }
-
-    /// Sorted by their pieces.
-    fn read_reports(&mut self, count: u32) -> Result<Vec<Report>> {
-        let mut reports: Vec<Report> = self.compute.read("reports", count as usize)?;
-        reports.sort_unstable_by_key(|report| (self.pieces_of(report), report.a, report.b));
-        Ok(reports)
-    }
-
-    fn pieces_of(&self, report: &Report) -> (PieceId, Option<PieceId>) {
-        let piece = |hull: u32| self.hull_pieces[hull as usize];
-        (
-            piece(report.a),
-            (report.b != self.world.ground_hull).then(|| piece(report.b)),
-        )
-    }
-
-    fn as_contacts(&self, reports: &[Report]) -> Vec<Contact> {
-        let contact = |report: &Report| {
-            let (piece, other) = self.pieces_of(report);
-            Contact {
-                piece,
-                other,
-                point: report.point.as_dvec3() + self.settings.origin,
-                normal: report.normal.as_dvec3().normalize_or(DVec3::Y),
-                gap: report.gap.into(),
-                closing_speed: report.closing_speed.into(),
-                impulse: report.impulse.into(),
-            }
-        };
-        reports.iter().map(contact).collect()
     }
 
     /// This step's contacts become the old ones.
     fn retire_contacts(&mut self, counters: &Counters) {
-        for name in CONTACT_ARRAYS.into_iter().chain(["pairs", "pair_ranges"]) {
-            self.compute.swap(name, &format!("old_{name}"));
-        }
+        self.swap_contacts();
         self.progress.old_pairs = counters.pairs;
         self.progress.old_contacts = counters.contacts;
         self.progress.steps += 1;
@@ -247,7 +186,7 @@ impl Backend for GpuBackend {
         let counters = self.collide()?;
         let reports = match self.impacts_reported {
             true => self.read_reports(counters.reports)?,
-            false => self.report("report.report_impacts", 0.0)?,
+            false => self.report_coming("report.report_impacts", &[])?,
         };
         Ok(self.as_contacts(&reports))
     }
@@ -256,34 +195,17 @@ impl Backend for GpuBackend {
         if bodies.is_empty() {
             return Ok(Vec::new());
         }
-        let reports = self.report_on(bodies, "report.report_selected", 0.0)?;
+        let reports = self.report_coming("report.report_selected", bodies)?;
         Ok(self.as_contacts(&reports))
     }
 
     fn pushes(&mut self, bodies: &[BodyId]) -> Result<Vec<Push>> {
-        if self.collide()?.contacts == 0 {
-            return Ok(Vec::new());
-        }
-        let reports = self.report_on(bodies, "report.report_pushes", 0.0)?;
-        let push = |report: &Report| {
-            let (piece, other) = self.pieces_of(report);
-            Push {
-                piece,
-                other,
-                point: report.point.as_dvec3() + self.settings.origin,
-                force: report.normal.as_dvec3() * f64::from(report.impulse / self.world.substep),
-                torque: DVec3::ZERO,
-                is_joint: false,
-            }
-        };
-        Ok(reports.iter().map(push).collect())
+        let reports = self.report_past("report.report_pushes", bodies, 0.0)?;
+        Ok(self.as_pushes(&reports))
     }
 
     fn blows(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>> {
-        if self.collide()?.any_awake == 0 {
-            return Ok(Vec::new());
-        }
-        let reports = self.report_on(bodies, "report.report_selected", least as f32)?;
+        let reports = self.report_past("report.report_selected", bodies, least as f32)?;
         Ok(self.as_contacts(&reports))
     }
 
@@ -295,8 +217,13 @@ impl Backend for GpuBackend {
         self.read_joint_states()
     }
 
+    fn is_at_rest(&mut self) -> Result<bool> {
+        Ok(self.collide()?.any_awake == 0)
+    }
+
     fn step(&mut self) -> Result<()> {
         let counters = self.collide()?;
+        self.last_counters = counters;
         // With everything asleep, nothing changes until an edit.
         if counters.any_awake != 0 {
             self.solve(&counters)?;
@@ -311,25 +238,37 @@ impl Backend for GpuBackend {
         }
         self.compute.stage("queries");
         self.compute.write("named_bodies", bodies)?;
-        self.compute.reserve("body_records", bodies.len())?;
-        self.compute.run("edit.get_bodies", bodies.len() as u32);
-        let records: Vec<layout::Body> = self.compute.read("body_records", bodies.len())?;
+        self.compute.reserve("body_motions", bodies.len())?;
+        self.compute.run("edit.get_motions", bodies.len() as u32);
+        let records: Vec<BodyMotion> = self.compute.read("body_motions", bodies.len())?;
         let state = |record| convert::body_state(record, self.settings.origin);
         Ok(records.iter().map(state).collect())
     }
 
-    fn take_impulses(&mut self) -> Result<Vec<PieceImpulse>> {
-        let loads: Vec<PieceLoad> = self.compute.read("piece_loads", self.piece_masses.len())?;
+    fn snapshot(&mut self) -> PendingSnapshot {
+        let (bodies, masses, origin) = (
+            self.progress.bodies,
+            self.piece_masses.clone(),
+            self.settings.origin,
+        );
+        self.compute.stage("queries");
+        self.compute.run_with("edit.get_motions", bodies, [1, 0, 0]);
+        // A reading cannot be empty.
+        let motions = self
+            .compute
+            .read_later("body_motions", bodies.max(1) as usize);
+        let loads = self.compute.read_later("piece_loads", masses.len() + 1);
         self.compute.clear("piece_loads");
-        let impulses = loads.iter().zip(&self.piece_masses).map(|(load, &mass)| {
-            let units = u64::from(load.total_high) << 32 | u64::from(load.total_low);
-            let total = (units as f64 / LOAD_UNITS * f64::from(mass)) as f32;
-            PieceImpulse {
-                max: load.largest,
-                total: total.max(load.largest),
-            }
-        });
-        Ok(impulses.collect())
+        Box::new(move || {
+            let (motions, loads): (Vec<BodyMotion>, Vec<PieceLoad>) =
+                (motions.wait()?, loads.wait()?);
+            let motion = |record| convert::body_state(record, origin).motion;
+            let impulse = |(load, &mass)| convert::piece_impulse(load, mass);
+            Ok(Snapshot {
+                motions: motions[..bodies as usize].iter().map(motion).collect(),
+                impulses: loads.iter().zip(&*masses).map(impulse).collect(),
+            })
+        })
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {
@@ -340,12 +279,14 @@ impl Backend for GpuBackend {
         self.read_checkpoint(saved)
     }
 
-    fn profile(&mut self) -> Result<Profile> {
-        Ok(Profile {
-            dispatches: self.compute.dispatches,
-            host: self.compute.time_not_waiting(),
-            device_bytes: self.compute.device_bytes(),
-            stages: self.compute.stage_times(),
-        })
+    fn profile(&mut self) -> Profile {
+        let starts = self.last_counters.colour_starts;
+        Profile {
+            device: self.compute.usage(),
+            pairs: self.last_counters.pairs as usize,
+            contacts: self.last_counters.contacts as usize,
+            colours: Some((0..COLOURS).filter(|&c| starts[c + 1] > starts[c]).count()),
+            ..Profile::default()
+        }
     }
 }

@@ -8,7 +8,7 @@ use crate::{error::Result, gpu::Compute};
 
 const STEPS_BETWEEN_SLEEP_CHECKS: u64 = 8;
 
-const ROW_ARRAYS: [&str; 7] = [
+pub const ROW_ARRAYS: [&str; 7] = [
     "rows",
     "row_arms",
     "row_impulses",

@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 
 use glam::{DMat3, DVec3, Vec3A};
+use rayon::prelude::*;
 
 use super::{
     Setting,
@@ -25,9 +26,8 @@ use crate::{
 
 /// A solve is over when no load has risen and nothing has pushed for this many time steps.
 const PATIENCE: u32 = 24;
-/// Limits in time steps and in steps of single links; never in wall time, which would not repeat.
 const MOST_STEPS: u32 = 2000;
-const MOST_WORK: usize = 10_000_000;
+const LINKS_A_THREAD: usize = 1024;
 /// The wave has reached a piece whose speed has changed by this share of its breaking speed.
 const STIRRED: f64 = 0.03;
 /// A cluster stays one node where the fastest contact is under this share of its breaking speed.
@@ -40,6 +40,8 @@ const WORLD: u32 = 0;
 
 #[derive(Default)]
 pub struct Outcome {
+    /// In time steps of single links.
+    pub work: usize,
     pub breaks: Vec<Parting>,
     pub crushed: Vec<PieceId>,
     pub kicks: Vec<Kick>,
@@ -93,6 +95,8 @@ struct Lattice<'a> {
     node_of: HashMap<PieceId, u32>,
     sleepers: Vec<Sleeper>,
     links: Vec<Link>,
+    /// Of each link in the present time step.
+    effects: Vec<(Strain, Twist)>,
     cracks: Vec<Crack>,
     touches: Vec<Touch>,
     /// A contact that takes less speed than this in a time step is not pushing.
@@ -101,10 +105,10 @@ struct Lattice<'a> {
     crushed: Vec<PieceId>,
 }
 
-pub fn solve(setting: &Setting, group: &Group) -> Outcome {
+pub fn solve(setting: &Setting, group: &Group, most_work: usize) -> Outcome {
     Lattice::new(setting, group).map_or_else(Outcome::default, |mut lattice| {
-        lattice.run();
-        lattice.outcome()
+        let work = lattice.run(most_work);
+        lattice.outcome(work)
     })
 }
 
@@ -141,6 +145,7 @@ impl<'a> Lattice<'a> {
             node_of: HashMap::new(),
             sleepers: Vec::new(),
             links: Vec::new(),
+            effects: Vec::new(),
             cracks: Vec::new(),
             touches: Vec::new(),
             gentle: (STIRRED * weakest.reduce(f64::min)?) as f32,
@@ -154,10 +159,11 @@ impl<'a> Lattice<'a> {
         Some(lattice)
     }
 
-    fn run(&mut self) {
+    /// Returns the work that it took.
+    fn run(&mut self, most_work: usize) -> usize {
         let (mut quiet, mut work) = (PATIENCE, 0);
         for _ in 0..MOST_STEPS {
-            if work > MOST_WORK
+            if work > most_work
                 || self.is_outdated()
                 || (quiet >= PATIENCE && !self.skip_to_next_touch())
             {
@@ -175,6 +181,7 @@ impl<'a> Lattice<'a> {
             };
             work += self.links.len() + self.cracks.len() + self.touches.len();
         }
+        work
     }
 
     /// The geometry stands still in a solve, so it holds for only a few steps, and for one
@@ -226,9 +233,11 @@ impl<'a> Lattice<'a> {
     fn solve_bonds(&mut self) -> bool {
         let (nodes, step) = (&mut self.nodes[..], self.step);
         self.cracks.retain_mut(|crack| crack.act(nodes, step));
+        let links = self.links.par_iter_mut().with_min_len(LINKS_A_THREAD);
+        (links.map(|link| link.act(nodes, step))).collect_into_vec(&mut self.effects);
         let (mut index, mut straining) = (0, false);
-        while let Some(link) = self.links.get_mut(index) {
-            let strain = link.act(nodes, step);
+        while let Some(link) = self.links.get(index) {
+            let (strain, impulse) = self.effects[index];
             straining |= strain != Strain::Calm;
             if strain == Strain::Parted {
                 let [first, second] = link.ends.velocities(nodes);
@@ -242,7 +251,9 @@ impl<'a> Lattice<'a> {
                         .extend(link.law.crushes(self.setting.model, link.bond));
                 }
                 self.cracks.push(self.links.swap_remove(index).cracked());
+                self.effects.swap_remove(index);
             } else {
+                link.ends.pull(nodes, impulse);
                 index += 1;
             }
         }
@@ -391,7 +402,7 @@ impl<'a> Lattice<'a> {
         }
     }
 
-    fn outcome(self) -> Outcome {
+    fn outcome(self, work: usize) -> Outcome {
         let kick = |(source, node): (&Source, &Node)| {
             let Source { mass, motion, .. } = source;
             let gained = |now: Vec3A, first: DVec3| (now - first.as_vec3a()).as_dvec3();
@@ -408,6 +419,7 @@ impl<'a> Lattice<'a> {
             Some(([a?.piece, b?.piece], touch.impulse))
         };
         Outcome {
+            work,
             pressed: self.touches.iter().filter_map(pressed).collect(),
             kicks: self
                 .sources

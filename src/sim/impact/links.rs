@@ -50,7 +50,7 @@ pub struct Link {
     record: f32,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Strain {
     Calm,
     Rising,
@@ -132,7 +132,7 @@ impl Ends {
     }
 
     /// Gives the first node an impulse that takes effect when all links have acted.
-    fn pull(&self, nodes: &mut [Node], linear: Vec3A, angular: Vec3A) {
+    pub fn pull(&self, nodes: &mut [Node], Twist { linear, angular }: Twist) {
         let first = &mut nodes[self.nodes[0] as usize].impulse;
         first.linear += linear;
         first.angular += angular + self.arms[0].cross(linear);
@@ -178,28 +178,37 @@ impl Link {
         }
     }
 
-    pub fn act(&mut self, nodes: &mut [Node], step: f32) -> Strain {
+    /// Also returns the impulse on the first node.
+    #[inline]
+    pub fn act(&mut self, nodes: &[Node], step: f32) -> (Strain, Twist) {
         let velocity = self.ends.relative_velocity(nodes);
         let rate = self.law.stiffness * self.share * step;
         let (mean, gradient) = (velocity.linear * rate, velocity.angular * rate);
         self.stress.mean += mean;
         self.stress.gradient += gradient;
         let strain = self.bear();
-        if strain != Strain::Parted {
-            let (damping, scale) = (DAMPING * (1.0 - self.damage), self.law.area * step);
-            let moment = self.law.moment(self.stress.gradient + gradient * damping);
-            (self.ends).pull(
-                nodes,
-                (self.stress.mean + mean * damping) * scale,
-                moment * scale,
-            );
+        if strain == Strain::Parted {
+            return (strain, Twist::ZERO);
         }
-        strain
+        let (damping, scale) = (DAMPING * (1.0 - self.damage), self.law.area * step);
+        let impulse = Twist {
+            linear: (self.stress.mean + mean * damping) * scale,
+            angular: self.law.moment(self.stress.gradient + gradient * damping) * scale,
+        };
+        (strain, impulse)
     }
 
     /// Stress beyond the strength that is left turns into damage.
+    #[inline]
     fn bear(&mut self) -> Strain {
-        let (load, strength) = (self.law.load(&self.stress), 1.0 - self.damage);
+        let strength = 1.0 - self.damage;
+        if self
+            .law
+            .is_well_under(&self.stress, strength.min(self.record))
+        {
+            return Strain::Calm;
+        }
+        let load = self.law.load(&self.stress);
         if load > strength {
             // Dividing by the share gives a softened bond the same toughness as any other.
             self.damage += (load - strength) / (self.share * (DUCTILITY - 1.0));
@@ -250,8 +259,14 @@ impl Crack {
             let pressure = -self.stiffness * (self.gap + DAMPING * opening).min(0.0);
             let slid = self.shear + (shift - self.normal * opening) * self.stiffness;
             self.shear = slid.clamp_length_max(self.friction * pressure);
-            let impulse = (self.shear - self.normal * pressure) * (self.area * step);
-            self.ends.pull(nodes, impulse, Vec3A::ZERO);
+            let linear = (self.shear - self.normal * pressure) * (self.area * step);
+            self.ends.pull(
+                nodes,
+                Twist {
+                    linear,
+                    ..Twist::ZERO
+                },
+            );
         } else {
             self.shear = Vec3A::ZERO;
         }

@@ -18,8 +18,15 @@ use tuning::Tuning;
 /// How often in a step the parts of a break are looked at for further impacts. Each round costs
 /// the back end a collision pass.
 const ROUNDS: usize = 4;
+/// After rounds with this many contacts the rest waits for the next step. In so large a crash no
+/// single part's path can be seen.
+const MOST_CONTACTS_AGAIN: usize = 2000;
 /// A larger part waits for the next step, except where a smaller one hits it.
 const MOST_PIECES_AGAIN: usize = 1000;
+
+/// A group's solve may take this many time steps of single links. A limit in wall time would not
+/// repeat. Later rounds get what the earlier ones left, or the second number.
+const MOST_WORK: [usize; 2] = [10_000_000, 1_000_000];
 
 pub struct Breaker<'m> {
     model: &'m Model,
@@ -53,6 +60,7 @@ impl<'m> Breaker<'m> {
         self.clearing
             .release(damage.time, damage.clusters, backend)?;
         let mut edited: Vec<BodyId> = Vec::new();
+        let (mut work_left, mut contacts) = (MOST_WORK[0], 0);
         for round in 0..ROUNDS {
             let mut impacts = backend.impacts((round > 0).then_some(&edited))?;
             self.clearing
@@ -63,8 +71,10 @@ impl<'m> Breaker<'m> {
                 impacts.retain(|impact| setting.moving_bodies(impact).any(is_edited));
             }
             let groups = setting.groups(impacts, backend)?;
-            let solve = |group| lattice::solve(&setting, group);
+            let solve = |group| lattice::solve(&setting, group, work_left.max(MOST_WORK[1]));
             let outcomes: Vec<_> = groups.par_iter().map(solve).collect();
+            let most = outcomes.iter().map(|outcome| outcome.work).max();
+            work_left = work_left.saturating_sub(most.unwrap_or(0));
             let mut handover = Handover {
                 damage,
                 clearing: &self.clearing,
@@ -77,7 +87,11 @@ impl<'m> Breaker<'m> {
             }
             edited = handover.finish(backend)?;
             edited.retain(|&id| damage.clusters.get(id).pieces.len() <= MOST_PIECES_AGAIN);
-            if edited.is_empty() {
+            contacts += groups
+                .iter()
+                .map(|group| group.contacts.len())
+                .sum::<usize>();
+            if edited.is_empty() || contacts > MOST_CONTACTS_AGAIN {
                 break;
             }
         }

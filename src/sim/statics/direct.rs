@@ -1,8 +1,11 @@
 //! An exact solve for networks that are small or slender: LDLᵀ within the matrix's envelope.
 
+use rayon::prelude::*;
+
 use super::{
-    network::{Neighbours, Network},
-    six::{Block, Six, inverse_pivot},
+    network::{Network, SUPPORT},
+    six::Six,
+    spring::{Screw, Spring},
 };
 
 pub struct Direct {
@@ -19,9 +22,9 @@ impl Direct {
     pub fn new(network: &Network, budget: usize) -> Option<Self> {
         let place_of = narrow_order(network);
         let mut firsts = Vec::from_iter(0..network.nodes());
-        for (a, b, _) in network.springs() {
-            let (high, low) = (place_of[a].max(place_of[b]), place_of[a].min(place_of[b]));
-            firsts[high] = firsts[high].min(low);
+        for (node, &place) in place_of.iter().enumerate() {
+            let places = network.neighbours(node).map(|other| place_of[other]);
+            firsts[place] = places.fold(place, usize::min);
         }
         let work: usize = firsts
             .iter()
@@ -52,22 +55,28 @@ impl Direct {
     }
 
     fn fill(&mut self, network: &Network) {
-        for (node, block) in network.diagonal().iter().enumerate() {
+        let is_free = network.links.iter().all(|link| link.other != SUPPORT);
+        for node in 0..network.nodes() {
+            let place = self.place_of[node];
             // Any spring can hold a free network still, as its loads balance.
-            let holds = !network.is_supported() && node == 0;
-            self.put([node, node], block, if holds { 2.0 } else { 1.0 });
+            let held = if is_free && node == 0 { 2.0 } else { 1.0 };
+            for link in network.links_of(node) {
+                let (spring, side) = network.spring(link);
+                self.add([place, place], &block(spring, [side, side]), held);
+                if let Some(&other) = self.place_of.get(link.other as usize)
+                    && other < place
+                {
+                    self.add([place, other], &block(spring, [side, 1 - side]), -1.0);
+                }
+            }
         }
-        network
-            .springs()
-            .for_each(|(a, b, spring)| self.put([a, b], spring, -1.0));
     }
 
-    fn put(&mut self, nodes: [usize; 2], block: &Block, factor: f64) {
-        let [a, b] = nodes.map(|node| 6 * self.place_of[node]);
-        for (row, values) in (a.max(b)..).zip(&block.0) {
+    fn add(&mut self, [high, low]: [usize; 2], block: &[Six; 6], factor: f64) {
+        for (row, values) in (6 * high..).zip(block) {
             let (first, start) = self.rows[row];
-            for (column, value) in (a.min(b)..=row).zip(values.0) {
-                self.values[start + column - first] = factor * value;
+            for (column, value) in (6 * low..=row).zip(values.0) {
+                self.values[start + column - first] += factor * value;
             }
         }
     }
@@ -93,21 +102,44 @@ impl Direct {
         }
     }
 
-    pub fn solve(&self, loads: &[Six]) -> Vec<Six> {
-        let mut x = vec![0.0; self.rows.len()];
-        for (load, &place) in loads.iter().zip(&self.place_of) {
-            x[6 * place..][..6].copy_from_slice(&load.0);
-        }
-        let rows = || {
-            (self.rows.iter().enumerate()).map(|(row, &(first, start))| {
-                (row, first, &self.values[start..=start + row - first])
-            })
-        };
-        for (row, first, values) in rows() {
+    fn rows(&self) -> impl DoubleEndedIterator<Item = (usize, usize, &[f64])> {
+        (self.rows.iter().enumerate())
+            .map(|(row, &(first, start))| (row, first, &self.values[start..=start + row - first]))
+    }
+
+    fn eliminate(&self, x: &mut [f64], first_loaded: usize) {
+        for (row, first, values) in self.rows().skip(first_loaded) {
             x[row] -= dot(&values[..row - first], &x[first..row]);
         }
-        rows().for_each(|(row, first, values)| x[row] *= values[row - first]);
-        for (row, first, values) in rows().rev() {
+    }
+
+    /// A square matrix `G`, a column for each unknown, such that `GᵀG` is the inverse. Unlike the
+    /// inverse itself, that stays positive when it is rounded.
+    pub fn inverse_root(&self) -> Vec<f32> {
+        let column = |unknown: usize| {
+            let (mut x, loaded) = (
+                vec![0.0; self.rows.len()],
+                6 * self.place_of[unknown / 6] + unknown % 6,
+            );
+            x[loaded] = 1.0;
+            self.eliminate(&mut x, loaded);
+            (self.rows())
+                .map(move |(row, first, values)| (x[row] * values[row - first].sqrt()) as f32)
+        };
+        (0..self.rows.len())
+            .into_par_iter()
+            .flat_map_iter(column)
+            .collect()
+    }
+
+    pub fn solve(&self, loads: &[Screw]) -> Vec<Screw> {
+        let mut x = vec![0.0; self.rows.len()];
+        for (&load, &place) in loads.iter().zip(&self.place_of) {
+            x[6 * place..][..6].copy_from_slice(&Six::from(load).0);
+        }
+        self.eliminate(&mut x, 0);
+        (self.rows()).for_each(|(row, first, values)| x[row] *= values[row - first]);
+        for (row, first, values) in self.rows().rev() {
             let known = x[row];
             x[first..row]
                 .iter_mut()
@@ -116,8 +148,30 @@ impl Direct {
         }
         self.place_of
             .iter()
-            .map(|&place| Six(x.as_chunks().0[place]))
+            .map(|&place| Six(x.as_chunks().0[place]).into())
             .collect()
+    }
+}
+
+/// For each unit motion of the node at one side, the load that it makes about the other side's.
+fn block(spring: &Spring, sides: [usize; 2]) -> [Six; 6] {
+    let [moving, loaded] = sides.map(|side| spring.arms[side].as_dvec3());
+    let [shifting, turning] =
+        [spring.shifting, spring.turning].map(|part| part.matrix().as_dmat3());
+    std::array::from_fn(|axis| {
+        let mut unit = Six::ZERO;
+        unit.0[axis] = 1.0;
+        let force = shifting * unit.at(moving).linear();
+        Six::wrench(loaded, force, turning * unit.angular())
+    })
+}
+
+/// Elimination can leave a pivot nothing but rounding error.
+fn inverse_pivot(pivot: f64, diagonal: f64) -> f64 {
+    if diagonal > 0.0 {
+        pivot.max(1e-15 * diagonal).recip()
+    } else {
+        0.0
     }
 }
 
@@ -138,14 +192,14 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// Reverse Cuthill-McKee: breadth first from a far end, and then backwards.
 fn narrow_order(network: &Network) -> Vec<usize> {
-    let (neighbours, count) = (Neighbours::new(network), network.nodes());
+    let count = network.nodes();
     let breadth_first = |starts: &mut dyn Iterator<Item = usize>| {
         let (mut order, mut seen, mut visited) = (Vec::with_capacity(count), vec![false; count], 0);
         for start in starts {
             order.extend((!std::mem::replace(&mut seen[start], true)).then_some(start));
             while let Some(&node) = order.get(visited) {
                 visited += 1;
-                let next = neighbours.of(node).iter().map(|neighbour| neighbour.0);
+                let next = network.neighbours(node);
                 order.extend(next.filter(|&next| !std::mem::replace(&mut seen[next], true)));
             }
         }

@@ -1,10 +1,15 @@
 //! Breaking under sustained load, for both back ends. `docs/breaking.md` explains the method.
 
+mod accuracy;
+mod device;
 mod direct;
+mod groups;
 mod multigrid;
 mod network;
 mod samples;
 mod six;
+mod solving;
+mod spring;
 mod structure;
 #[cfg(test)]
 mod tests;
@@ -13,7 +18,6 @@ mod verdict;
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::DVec3;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -21,17 +25,19 @@ use super::{
     backend::{Backend, BodyId, Push},
     clusters::Clusters,
     damage::{Damage, Failures},
-    stress::Mode,
 };
 use crate::{
     error::Result,
     model::{BondId, Model, PieceId},
 };
+pub use device::DeviceSolver;
 pub use samples::SAMPLES;
 use samples::{Loads, Samples};
 use six::Six;
-use structure::{Accuracy, Grip, Structure};
-use verdict::{POWERS_OF_LARGE, POWERS_OF_SMALL, Verdict};
+use solving::Solved;
+use spring::Screw;
+use structure::Grip;
+use verdict::Verdict;
 
 /// The longest that a change of load goes unanswered, in seconds.
 const PERIOD: f64 = 0.1;
@@ -48,7 +54,7 @@ pub struct Statics {
     /// By piece: the highest load on any of its bonds, where 1 is breaking.
     pub piece_loads: Vec<f32>,
     /// By piece, about its own centre. The next solve starts from these.
-    displacements: Vec<Six>,
+    displacements: Vec<Screw>,
     /// By bond, for those that are broken.
     grips: Vec<Grip>,
     samples: Samples,
@@ -61,6 +67,7 @@ pub struct Statics {
     /// Loose pieces to crush, each with what lies on it.
     squeezed: Vec<(PieceId, BodyId)>,
     steps_a_sample: u64,
+    last_sampled_step: u64,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -76,30 +83,12 @@ struct Record {
     refits: u8,
 }
 
-struct Solved {
-    pieces: Vec<PieceId>,
-    displacements: Vec<Six>,
-    verdict: Verdict,
-    reaction: DVec3,
-    iterations: usize,
-}
-
-/// All clusters under their present loads.
-#[derive(Default)]
-pub struct Survey {
-    pub loads: Vec<(BondId, f32, Mode)>,
-    /// What bonds to the ground and to fixed pieces bear.
-    pub reaction: DVec3,
-    /// The most that any cluster took.
-    pub iterations: usize,
-}
-
 impl Statics {
     pub fn new(model: &Model, settings: &Settings) -> Self {
         Self {
             piece_loads: vec![0.0; model.pieces.len()],
             displacements: vec![
-                Six::ZERO;
+                Screw::ZERO;
                 if model.bonds.is_empty() {
                     0
                 } else {
@@ -114,11 +103,18 @@ impl Statics {
             pending: BTreeSet::new(),
             squeezed: Vec::new(),
             steps_a_sample: ((PERIOD / settings.step) as u64 / SAMPLES as u64).max(1),
+            last_sampled_step: 0,
         }
     }
 
+    /// Loads change only while something moves, so sampling ends with one whole period at rest.
+    pub fn note_motion(&mut self, steps: u64) {
+        self.last_sampled_step = steps + SAMPLES as u64 * self.steps_a_sample;
+    }
+
     pub fn wants_sample(&self, steps: u64) -> bool {
-        !self.grips.is_empty() && steps.is_multiple_of(self.steps_a_sample)
+        let goes_on = steps <= self.last_sampled_step || !self.samples.is_empty();
+        !self.grips.is_empty() && goes_on && steps.is_multiple_of(self.steps_a_sample)
     }
 
     /// `pushes` are those of the step just taken on the clusters that can break.
@@ -191,6 +187,7 @@ impl Statics {
         steps: u64,
         damage: &mut Damage,
         backend: &mut dyn Backend,
+        mut device: Option<&mut DeviceSolver>,
     ) -> Result<()> {
         let (model, period) = (damage.model, self.steps_a_sample * SAMPLES as u64);
         damage.crush_loose(&std::mem::take(&mut self.squeezed), backend)?;
@@ -217,11 +214,9 @@ impl Statics {
                 break;
             }
             let mut failures = Failures::default();
-            for (&id, solved) in
-                due.iter()
-                    .zip(self.solve_all(&due, model, clusters, Accuracy::ForBreaking))
-            {
-                failures.extend(self.keep(id, model, solved).failures);
+            let solved = self.solve_all(&due, model, clusters, device.as_deref_mut())?;
+            for (&id, solved) in due.iter().zip(solved) {
+                failures.extend(self.keep(id, solved).failures);
                 let record = self.records.entry(id).or_default();
                 let longest = period as f32 / haste(id, record.peak);
                 record.ready = steps + cost(id, record.peak).min(longest) as u64;
@@ -253,101 +248,16 @@ impl Statics {
         }
     }
 
-    /// Solves every cluster closely, and breaks nothing.
-    pub fn survey(&mut self, model: &Model, clusters: &mut Clusters) -> Survey {
-        self.note_changes(clusters);
-        let (mut survey, mut open) = (Survey::default(), Vec::from_iter(clusters.breakable()));
-        for refits in 0..=4 * MOST_REFITS {
-            let all = self.solve_all(&open, model, clusters, Accuracy::ForReporting);
-            for (id, mut solved) in std::mem::take(&mut open).into_iter().zip(all) {
-                let (reaction, iterations) = (solved.reaction, solved.iterations);
-                solved
-                    .verdict
-                    .grips
-                    .retain(|&(bond, _)| !clusters.holds(bond));
-                let verdict = self.keep(id, model, solved);
-                if verdict.cracks_moved && refits < 4 * MOST_REFITS {
-                    open.push(id);
-                } else {
-                    survey.loads.extend(verdict.loads);
-                    survey.reaction += reaction;
-                    survey.iterations = survey.iterations.max(iterations);
-                }
-                if verdict.peak > 1.0 {
-                    self.pending.insert(id);
-                }
-            }
-        }
-        survey
-    }
-
-    fn solve_all(
-        &self,
-        ids: &[BodyId],
-        model: &Model,
-        clusters: &Clusters,
-        accuracy: Accuracy,
-    ) -> Vec<Solved> {
-        let solve = |&id: &BodyId| {
-            let structure = Structure::new(model, clusters, id, &self.grips);
-            let spin = self
-                .records
-                .get(&id)
-                .map_or(DVec3::ZERO, |record| record.spin);
-            let loads = structure.loads(spin, |piece| self.load_on(piece));
-            let guess =
-                |&piece: &PieceId| self.displacements[piece as usize].at(-structure.arm(piece));
-            let solution = structure.solve(
-                &loads,
-                &Vec::from_iter(structure.pieces.iter().map(guess)),
-                accuracy,
-            );
-            let powers = if structure.is_large() {
-                POWERS_OF_LARGE
-            } else {
-                POWERS_OF_SMALL
-            };
-            let own = structure.pieces.iter().zip(&solution.displacements);
-            Solved {
-                verdict: Verdict::new(model, &structure, &solution.displacements, powers),
-                reaction: structure.reaction(&solution.displacements),
-                displacements: own
-                    .map(|(&piece, moved)| moved.at(structure.arm(piece)))
-                    .collect(),
-                iterations: solution.iterations,
-                pieces: structure.pieces,
-            }
-        };
-        ids.par_iter().map(solve).collect()
-    }
-
     /// The verdict keeps its failures only where its cracks were not about to relieve them.
-    fn keep(
-        &mut self,
-        id: BodyId,
-        model: &Model,
-        Solved {
-            pieces,
-            displacements,
-            mut verdict,
-            ..
-        }: Solved,
-    ) -> Verdict {
-        for (piece, displacement) in pieces.into_iter().zip(displacements) {
-            self.displacements[piece as usize] = displacement;
-            self.piece_loads[piece as usize] = 0.0;
+    fn keep(&mut self, id: BodyId, solved: Solved) -> Verdict {
+        let mut verdict = solved.verdict;
+        for (node, piece) in solved.pieces.into_iter().enumerate() {
+            self.displacements[piece as usize] = solved.displacements[node];
+            self.piece_loads[piece as usize] = solved.piece_loads[node];
             match self.load_on(piece) {
                 Six::ZERO => self.solved_loads.remove(&piece),
                 load => self.solved_loads.insert(piece, load),
             };
-        }
-        for &(bond, load, _) in &verdict.loads {
-            for piece in model.bonds[bond as usize]
-                .pieces()
-                .filter(|&piece| !model.piece(piece).fixed)
-            {
-                self.piece_loads[piece as usize] = self.piece_loads[piece as usize].max(load);
-            }
         }
         verdict
             .grips

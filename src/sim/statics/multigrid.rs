@@ -1,183 +1,241 @@
 //! Conjugate gradients on a network, preconditioned by ever coarser networks of rigid groups.
 //!
-//! Rigid groups are too stiff, so each coarse correction is itself two steps of conjugate
-//! gradients, which find its scale (Notay's K-cycle).
+//! Rigid groups are too stiff, so on every second level the correction is itself two steps of
+//! conjugate gradients, which find its scale (Notay's K-cycle).
+
+use rayon::prelude::*;
 
 use super::{
     direct::Direct,
-    network::Network,
-    six::{Block, Six, add_scaled, dot},
+    groups::Groups,
+    network::{BATCH, Network, by_node, moved},
+    six::Six,
+    spring::{Compliance, Screw},
 };
 
 /// A level is solved exactly once that costs no more multiplications than this for each of the
-/// finest nodes. A few cycles cost as much.
-const EXACT_WORK: usize = 6000;
-const MOST_ITERATIONS: usize = 300;
+/// finest nodes, counted within this range. A few cycles cost as much.
+const EXACT_WORK: (usize, [usize; 2]) = (4000, [150, 5000]);
+/// An iteration that gains less than this share of the energy has only rounding left to work on.
+pub const NOISE: f64 = 1e-13;
 
 pub struct Multigrid {
-    network: Network,
-    method: Method,
+    /// The finest first.
+    pub levels: Vec<Level>,
+    pub coarsest: Network,
+    pub direct: Direct,
 }
 
-enum Method {
-    Exact(Direct),
-    Cycle {
-        inverse_diagonal: Vec<Block>,
-        group_of: Vec<u32>,
-        coarse: Box<Multigrid>,
-    },
+pub struct Level {
+    pub network: Network,
+    pub compliances: Vec<Compliance>,
+    pub groups: Groups,
 }
 
 /// The state of flexible conjugate gradients.
-struct Descent {
-    solution: Vec<Six>,
-    residual: Vec<Six>,
-    /// The last direction, the loads for it, and their product.
-    last: Option<(Vec<Six>, Vec<Six>, f64)>,
+struct Descent<'a> {
+    network: &'a Network,
+    residual: Vec<Screw>,
+    direction: Vec<Screw>,
+    /// The loads that hold the nodes at `direction`, and its product with them.
+    resistance: Option<(Vec<Screw>, f64)>,
 }
 
 impl Multigrid {
-    pub fn new(network: Network) -> Self {
-        let budget = EXACT_WORK * (network.nodes() + 100);
-        Self::within(network, budget)
+    /// The level that is solved exactly has at most `most_exact` nodes, unless they are unjoined.
+    pub fn new(mut network: Network, most_exact: usize) -> Self {
+        let (work, [fewest, most]) = EXACT_WORK;
+        let budget = work * network.nodes().clamp(fewest, most);
+        let mut levels = Vec::new();
+        loop {
+            let is_small = network.nodes() <= most_exact
+                || (0..network.nodes()).all(|node| network.neighbours(node).next().is_none());
+            if let Some(direct) = is_small.then(|| Direct::new(&network, budget)).flatten() {
+                return Self {
+                    levels,
+                    coarsest: network,
+                    direct,
+                };
+            }
+            let level = Level::new(network);
+            network = level.groups.network(&level.network);
+            levels.push(level);
+        }
     }
 
-    fn within(network: Network, budget: usize) -> Self {
-        let method = Direct::new(&network, budget).map_or_else(
-            || {
-                let (coarse, group_of) = network.coarsened();
-                Method::Cycle {
-                    inverse_diagonal: network.diagonal().iter().map(Block::inverse).collect(),
-                    group_of,
-                    coarse: Box::new(Self::within(coarse, budget)),
-                }
-            },
-            Method::Exact,
-        );
-        Self { network, method }
+    pub fn network(&self, depth: usize) -> &Network {
+        (self.levels.get(depth)).map_or(&self.coarsest, |level| &level.network)
     }
 
-    /// Improves on `guess` until `is_settled`, which is shown every second result. Also returns
-    /// the number of iterations.
+    pub fn descends_twice(&self, depth: usize) -> bool {
+        depth % 2 == 1 && depth < self.levels.len()
+    }
+
+    /// Improves on `guess` until `is_done`, which is shown each result with the number of
+    /// iterations. The steps are summed in f64, so later ones make up for the rounding of earlier.
     pub fn solve(
         &self,
-        loads: &[Six],
-        guess: &[Six],
-        mut is_settled: impl FnMut(&[Six]) -> bool,
+        loads: Vec<Screw>,
+        guess: Vec<Screw>,
+        mut is_done: impl FnMut(&[Six], usize) -> bool,
     ) -> (Vec<Six>, usize) {
-        let mut descent = Descent::new(loads);
+        let mut solution = vec![Six::ZERO; loads.len()];
+        let advance = |solution: &mut [Six], descent: &mut Descent, direction| {
+            let (length, gained) = descent.follow(direction);
+            let steps = solution.par_iter_mut().zip(&descent.direction);
+            (steps.with_min_len(4 * BATCH))
+                .for_each(|(sum, &step)| *sum += Six::from(step) * f64::from(length));
+            gained
+        };
+        let mut descent = Descent::new(self.network(0), loads);
         // As a direction, a poor guess does no harm.
-        let mut energy = descent.follow(&self.network, guess.to_vec());
-        descent.last = None;
+        let mut energy = advance(&mut solution, &mut descent, guess);
+        descent.resistance = None;
         let mut iterations = 0;
-        while iterations < MOST_ITERATIONS {
-            let gained = descent.follow(&self.network, self.cycle(&descent.residual));
+        loop {
+            let direction = self.cycle(0, &descent.residual);
+            let gained = advance(&mut solution, &mut descent, direction);
             (energy, iterations) = (energy + gained, iterations + 1);
-            if gained <= 1e-16 * energy || (iterations % 2 == 0 && is_settled(&descent.solution)) {
-                break;
-            }
-        }
-        (descent.solution, iterations)
-    }
-
-    fn cycle(&self, loads: &[Six]) -> Vec<Six> {
-        match &self.method {
-            Method::Exact(direct) => direct.solve(loads),
-            Method::Cycle {
-                inverse_diagonal,
-                group_of,
-                coarse,
-            } => {
-                let (mut solution, residual) = self.sweep_up(inverse_diagonal, loads);
-                let mut coarse_loads = vec![Six::ZERO; coarse.network.nodes()];
-                group_of
-                    .iter()
-                    .zip(residual)
-                    .for_each(|(&group, left)| coarse_loads[group as usize] += left);
-                let correction = coarse.correction(&coarse_loads);
-                solution
-                    .iter_mut()
-                    .zip(group_of)
-                    .for_each(|(own, &group)| *own += correction[group as usize]);
-                self.sweep_down(inverse_diagonal, loads, &mut solution);
-                solution
+            if gained <= NOISE * energy || is_done(&solution, iterations) {
+                return (solution, iterations);
             }
         }
     }
 
-    fn correction(&self, loads: &[Six]) -> Vec<Six> {
-        if let Method::Exact(direct) = &self.method {
-            return direct.solve(loads);
-        }
-        let mut descent = Descent::new(loads);
-        descent.follow(&self.network, self.cycle(loads));
-        descent.follow(&self.network, self.cycle(&descent.residual));
-        descent.solution
+    fn cycle(&self, depth: usize, loads: &[Screw]) -> Vec<Screw> {
+        let Some(level) = self.levels.get(depth) else {
+            return self.direct.solve(loads);
+        };
+        let (network, groups, coarse) = (&level.network, &level.groups, self.network(depth + 1));
+        let offset = |node: usize, group: usize| network.centres[node] - coarse.centres[group];
+        let first = level.sweep_up(loads);
+        // A node's own sweep balanced all but the pull of the nodes that it had not seen.
+        let left_over = by_node(network.nodes(), |node| {
+            network.pull(network.links_split(node).1, |other| moved(&first, other))
+        });
+        let coarse_loads = by_node(coarse.nodes(), |group| {
+            (groups.members(group)).fold(Screw::ZERO, |sum, node| {
+                sum + left_over[node].acting_at(offset(node, group))
+            })
+        });
+        let correction = self.correction(depth + 1, coarse_loads);
+        let corrected = by_node(network.nodes(), |node| {
+            let group = groups.group_of[node] as usize;
+            first[node] + correction[group].at(offset(node, group))
+        });
+        level.sweep_down(loads, &corrected)
     }
 
-    /// Gauss-Seidel from zero. Returns the displacements, and the loads that they leave over.
-    fn sweep_up(&self, inverse_diagonal: &[Block], loads: &[Six]) -> (Vec<Six>, Vec<Six>) {
-        let (mut solution, mut residual) = (
-            Vec::with_capacity(loads.len()),
-            vec![Six::ZERO; loads.len()],
-        );
-        for (node, &load) in loads.iter().enumerate() {
-            let own =
-                inverse_diagonal[node].times(&self.with_pull_from_below(node, load, &solution));
-            solution.push(own);
-            self.network
-                .springs_below(node)
-                .for_each(|(low, spring)| residual[low] += spring.times(&own));
+    fn correction(&self, depth: usize, loads: Vec<Screw>) -> Vec<Screw> {
+        let first = self.cycle(depth, &loads);
+        if !self.descends_twice(depth) {
+            return first;
         }
-        (solution, residual)
-    }
-
-    fn sweep_down(&self, inverse_diagonal: &[Block], loads: &[Six], solution: &mut [Six]) {
-        let mut loads = loads.to_vec();
-        for node in (0..loads.len()).rev() {
-            let own = inverse_diagonal[node].times(&self.with_pull_from_below(
-                node,
-                loads[node],
-                solution,
-            ));
-            solution[node] = own;
-            self.network
-                .springs_below(node)
-                .for_each(|(low, spring)| loads[low] += spring.times(&own));
-        }
-    }
-
-    #[inline]
-    fn with_pull_from_below(&self, node: usize, load: Six, solution: &[Six]) -> Six {
-        (self.network.springs_below(node)).fold(load, |sum, (low, spring)| {
-            sum + spring.times(&solution[low])
+        let mut descent = Descent::new(self.network(depth), loads);
+        let length = descent.follow(first.clone()).0;
+        let further = descent.follow(self.cycle(depth, &descent.residual)).0;
+        by_node(first.len(), |node| {
+            first[node] * length + descent.direction[node] * further
         })
     }
 }
 
-impl Descent {
-    fn new(loads: &[Six]) -> Self {
+impl Level {
+    fn new(network: Network) -> Self {
+        let compliance = |node: usize| {
+            Compliance::new(
+                network
+                    .links_of(node)
+                    .iter()
+                    .map(|link| network.spring(link)),
+            )
+        };
+        let (compliances, groups) = rayon::join(
+            || by_node(network.nodes(), compliance),
+            || Groups::new(&network),
+        );
         Self {
-            solution: vec![Six::ZERO; loads.len()],
-            residual: loads.to_vec(),
-            last: None,
+            network,
+            compliances,
+            groups,
         }
     }
 
-    /// Goes as far as is best along a direction. Returns twice the energy that this gains.
-    fn follow(&mut self, network: &Network, mut direction: Vec<Six>) -> f64 {
-        if let Some((last, loads, stiffness)) = &self.last {
-            let overlap = dot(&direction, loads) / stiffness;
-            add_scaled(&mut direction, last, -overlap);
-        }
-        let loads = network.loads_for(&direction);
-        let (stiffness, slope) = (dot(&direction, &loads), dot(&direction, &self.residual));
-        if !(stiffness > 0.0 && (slope / stiffness).is_finite()) {
-            return 0.0;
-        }
-        add_scaled(&mut self.solution, &direction, slope / stiffness);
-        add_scaled(&mut self.residual, &loads, -slope / stiffness);
-        self.last = Some((direction, loads, stiffness));
-        slope * slope / stiffness
+    /// Gauss-Seidel from zero within each batch. The batches do not see each other.
+    fn sweep_up(&self, loads: &[Screw]) -> Vec<Screw> {
+        let mut solution = vec![Screw::ZERO; loads.len()];
+        let sweep = |(index, batch): (usize, &mut [Screw])| {
+            let start = index * BATCH;
+            for node in start..start + batch.len() {
+                let behind = self.network.links_split(node).0;
+                let pull = self.network.pull(behind, |other| batch[other - start]);
+                batch[node - start] = self.compliances[node].times(loads[node] + pull);
+            }
+        };
+        solution.par_chunks_mut(BATCH).enumerate().for_each(sweep);
+        solution
     }
+
+    /// The way back, on which each batch sees the others as they were `before`.
+    fn sweep_down(&self, loads: &[Screw], before: &[Screw]) -> Vec<Screw> {
+        let mut solution = before.to_vec();
+        let sweep = |(index, batch): (usize, &mut [Screw])| {
+            let start = index * BATCH;
+            for node in (start..start + batch.len()).rev() {
+                let pull = self.network.pull(self.network.links_of(node), |other| {
+                    (batch.get(other.wrapping_sub(start)).copied())
+                        .unwrap_or_else(|| moved(before, other))
+                });
+                batch[node - start] = self.compliances[node].times(loads[node] + pull);
+            }
+        };
+        solution.par_chunks_mut(BATCH).enumerate().for_each(sweep);
+        solution
+    }
+}
+
+impl<'a> Descent<'a> {
+    fn new(network: &'a Network, loads: Vec<Screw>) -> Self {
+        Self {
+            network,
+            residual: loads,
+            direction: Vec::new(),
+            resistance: None,
+        }
+    }
+
+    /// Goes as far as is best along the part of a direction that does not undo the last. Returns
+    /// how far, and twice the energy that this gains.
+    fn follow(&mut self, mut direction: Vec<Screw>) -> (f32, f64) {
+        if let Some((loads, stiffness)) = self.resistance.take() {
+            let overlap = dot(&direction, &loads) / stiffness;
+            add_scaled(&mut direction, &self.direction, -overlap as f32);
+        }
+        let loads = self.network.loads_for(&direction);
+        let (stiffness, slope) = (dot(&direction, &loads), dot(&direction, &self.residual));
+        let length = (slope / stiffness) as f32;
+        if !(stiffness > 0.0 && length.is_finite()) {
+            self.direction = vec![Screw::ZERO; loads.len()];
+            return (0.0, 0.0);
+        }
+        add_scaled(&mut self.residual, &loads, -length);
+        (self.direction, self.resistance) = (direction, Some((loads, stiffness)));
+        (length, slope * slope / stiffness)
+    }
+}
+
+fn dot(a: &[Screw], b: &[Screw]) -> f64 {
+    let batch = |(a, b): (&[Screw], &[Screw])| -> f64 {
+        a.iter().zip(b).map(|(a, &b)| f64::from(a.dot(b))).sum()
+    };
+    if a.len() <= 4 * BATCH {
+        return batch((a, b));
+    }
+    let batches = a.par_chunks(4 * BATCH).zip(b.par_chunks(4 * BATCH));
+    batches.map(batch).collect::<Vec<_>>().iter().sum()
+}
+
+fn add_scaled(sum: &mut [Screw], terms: &[Screw], factor: f32) {
+    let pairs = sum.par_iter_mut().zip(terms).with_min_len(4 * BATCH);
+    pairs.for_each(|(sum, &term)| *sum += term * factor);
 }

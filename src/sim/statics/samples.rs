@@ -34,6 +34,10 @@ pub struct Samples {
 }
 
 impl Samples {
+    pub fn is_empty(&self) -> bool {
+        self.loads.is_empty()
+    }
+
     /// Returns whether the period is complete.
     pub fn add(
         &mut self,
@@ -91,7 +95,16 @@ impl Samples {
                     .or_default() += end.force;
             }
         }
-        forces.retain(|&(piece, _), force| force.length() > bearable(model, piece));
+        let mut beds: BTreeMap<BodyId, f64> = BTreeMap::new();
+        for &(piece, host) in forces.keys() {
+            *beds.entry(host).or_default() += bearable(model, piece);
+        }
+        // Rigid pieces share a load unevenly, where real ones give a little until all bear it.
+        let is_bedded =
+            |host: BodyId| beds[&host] > clusters.get(host).mass.mass * model.gravity.length();
+        forces.retain(|&(piece, host), force| {
+            force.length() > bearable(model, piece) && !is_bedded(host)
+        });
         self.squeezed.extend(forces.keys());
     }
 

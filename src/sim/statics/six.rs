@@ -1,16 +1,13 @@
-//! Six-vectors and their symmetric matrices.
+//! Six-vectors in f64, for the sums that f32 would spoil.
 
 use std::ops::{Add, AddAssign, Mul, Sub, SubAssign};
 
-use glam::{DMat3, DVec3};
+use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 /// A shift and a turn, or a force and a moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Six(pub [f64; 6]);
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Block(pub [Six; 6]);
 
 impl Six {
     pub const ZERO: Self = Self([0.0; 6]);
@@ -39,12 +36,6 @@ impl Six {
         Self::new(self.linear() + self.angular().cross(arm), self.angular())
     }
 
-    #[inline(always)]
-    pub fn dot(&self, other: &Self) -> f64 {
-        let [a, b, c, d, e, f] = self.zip(*other, |a, b| a * b).0;
-        (a + c + e) + (b + d + f)
-    }
-
     /// Written out, as `array::from_fn` is not reliably inlined.
     #[inline(always)]
     fn zip(self, Self(b): Self, op: impl Fn(f64, f64) -> f64) -> Self {
@@ -58,16 +49,6 @@ impl Six {
             op(a[5], b[5]),
         ])
     }
-}
-
-pub fn dot(a: &[Six], b: &[Six]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a.dot(b)).sum()
-}
-
-pub fn add_scaled(sum: &mut [Six], terms: &[Six], factor: f64) {
-    sum.iter_mut()
-        .zip(terms)
-        .for_each(|(sum, &term)| *sum += term * factor);
 }
 
 impl Add for Six {
@@ -105,65 +86,5 @@ impl SubAssign for Six {
     #[inline(always)]
     fn sub_assign(&mut self, other: Self) {
         *self = *self - other;
-    }
-}
-
-impl Block {
-    /// The stiffness about the origin of a spring at `arm`.
-    pub fn spring(arm: DVec3, shifting: DMat3, turning: DMat3) -> Self {
-        Self(std::array::from_fn(|column| {
-            let mut unit = Six::ZERO;
-            unit.0[column] = 1.0;
-            Six::wrench(
-                arm,
-                shifting * unit.at(arm).linear(),
-                turning * unit.angular(),
-            )
-        }))
-    }
-
-    #[inline(always)]
-    pub fn times(&self, vector: &Six) -> Six {
-        let ([a, b, c, d, e, f], x) = (self.0, vector.0);
-        (a * x[0] + b * x[1] + c * x[2]) + (d * x[3] + e * x[4] + f * x[5])
-    }
-
-    /// Against shifting, which does not depend on the origin.
-    pub fn strength(&self) -> f64 {
-        self.0[0].0[0] + self.0[1].0[1] + self.0[2].0[2]
-    }
-
-    /// By Gauss-Jordan elimination. A direction with no stiffness stays still.
-    pub fn inverse(&self) -> Self {
-        let mut rows = self.0;
-        for k in 0..6 {
-            let scale = inverse_pivot(rows[k].0[k], self.0[k].0[k]);
-            rows[k].0[k] = 1.0;
-            rows[k] = rows[k] * scale;
-            for other in (0..6).filter(|&other| other != k) {
-                let factor = std::mem::take(&mut rows[other].0[k]);
-                rows[other] -= rows[k] * factor;
-            }
-        }
-        Self(rows)
-    }
-}
-
-/// Elimination can leave a pivot nothing but rounding error.
-pub fn inverse_pivot(pivot: f64, diagonal: f64) -> f64 {
-    if diagonal > 0.0 {
-        pivot.max(1e-15 * diagonal).recip()
-    } else {
-        0.0
-    }
-}
-
-impl AddAssign<&Block> for Block {
-    #[inline(always)]
-    fn add_assign(&mut self, other: &Block) {
-        self.0
-            .iter_mut()
-            .zip(other.0)
-            .for_each(|(own, other)| *own += other);
     }
 }

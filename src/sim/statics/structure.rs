@@ -1,24 +1,28 @@
 //! One cluster under its sustained loads, in the axes that it had at frame 0.
 
-use glam::{DMat3, DQuat, DVec3, Vec3A};
+use glam::{DQuat, DVec3, Mat3A, Vec3A};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    accuracy::{Accuracy, Convergence},
     multigrid::Multigrid,
-    network::{Network, SUPPORT},
-    six::{Block, Six},
-    verdict::POWERS_OF_LARGE,
+    network::{BATCH, Network, SUPPORT, by_node},
+    six::Six,
+    spring::{Screw, Spring, Symmetric},
+    verdict::{Findings, least_failing},
 };
 use crate::{
-    math::outer,
     model::{BondId, Model, PieceId},
     sim::{
         backend::BodyId,
         clusters::{Cluster, Clusters},
-        stress::{BondLaw, Stress},
+        stress::{BondLaw, Mode, Stress},
     },
 };
+
+/// Not even a slender network of more nodes is worth ordering for an exact solve.
+const MOST_EXACT: usize = 5000;
 
 /// The shares of its stiffness with which a crack resists closing, sliding and turning.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,24 +39,15 @@ pub struct Structure<'a> {
 /// A bond or a crack within the cluster.
 pub struct Member {
     pub bond: BondId,
-    nodes: [u32; 2],
-    /// From the cluster's centre.
-    pub arm: DVec3,
+    pub nodes: [u32; 2],
+    /// From the centre of each node.
+    arms: [Vec3A; 2],
     pub law: BondLaw,
     pub crack: Option<Grip>,
 }
 
-/// A solve has converged when two iterations change no bond's load by more than this share.
-#[derive(Clone, Copy)]
-pub enum Accuracy {
-    /// Of its strength, and more loosely the farther it is from failing.
-    ForBreaking,
-    /// Of the highest load, however low that is.
-    ForReporting,
-}
-
 pub struct Solution {
-    /// About the cluster's centre.
+    /// About each node's centre.
     pub displacements: Vec<Six>,
     pub iterations: usize,
 }
@@ -113,17 +108,32 @@ impl<'a> Structure<'a> {
         };
         let member = |id: BondId| {
             let bond = &model.bonds[id as usize];
-            let nodes = [node(Some(bond.piece)), node(bond.other)];
-            let crack = (!clusters.holds(id)).then(|| grips[id as usize]);
-            (nodes[0] != nodes[1]).then(|| Member {
+            let ends = [Some(bond.piece), bond.other];
+            let nodes = ends.map(node);
+            let arm = |side: usize| {
+                let piece = pieces.get(nodes[side] as usize);
+                piece.map_or(DVec3::ZERO, |&piece| {
+                    bond.centre - model.piece(piece).mass.centre
+                })
+            };
+            Member {
                 bond: id,
                 nodes,
-                arm: bond.centre - cluster.mass.centre,
+                arms: [arm(0).as_vec3a(), arm(1).as_vec3a()],
                 law: BondLaw::new(model, bond, clusters.mortar(id), DQuat::IDENTITY),
-                crack,
-            })
+                crack: (!clusters.holds(id)).then(|| grips[id as usize]),
+            }
         };
-        let members = clusters.inner_bonds(id).filter_map(member).collect();
+        let mut bonds = Vec::from_iter(clusters.inner_bonds(id));
+        if pieces.len() < cluster.pieces.len() {
+            let is_loose = |piece| !model.piece(piece).fixed;
+            bonds.retain(|&id| model.bonds[id as usize].pieces().any(is_loose));
+        }
+        let members = bonds
+            .into_par_iter()
+            .with_min_len(BATCH)
+            .map(member)
+            .collect();
         Self {
             model,
             cluster,
@@ -136,8 +146,8 @@ impl<'a> Structure<'a> {
         self.model.piece(piece).mass.centre - self.cluster.mass.centre
     }
 
-    /// `pushed` gives what acts on a piece from outside, about its own centre.
-    pub fn loads(&self, spin: DVec3, pushed: impl Fn(PieceId) -> Six) -> Vec<Six> {
+    /// `pushed` gives what acts on a piece from outside. All are about the piece's own centre.
+    pub fn loads(&self, spin: DVec3, pushed: impl Fn(PieceId) -> Six + Sync) -> Vec<Screw> {
         let load = |&piece: &PieceId| {
             let (mass, arm, push) = (
                 &self.model.piece(piece).mass,
@@ -149,33 +159,31 @@ impl<'a> Structure<'a> {
             } else {
                 -spin.cross(spin.cross(arm))
             };
-            Six::wrench(
-                arm,
+            Six::new(
                 push.linear() + pull * mass.mass,
                 push.angular() - spin.cross(mass.inertia * spin),
             )
         };
-        let mut loads: Vec<Six> = self.pieces.iter().map(load).collect();
+        let mut loads = by_node(self.pieces.len(), |node| load(&self.pieces[node]));
         if !self.cluster.fixed {
             self.take_off_acceleration(&mut loads);
         }
-        loads
+        loads.into_iter().map(Screw::from).collect()
     }
 
     /// What only speeds the whole cluster up strains no bond. Gravity is such a load.
     fn take_off_acceleration(&self, loads: &mut [Six]) {
-        let (net, whole) = (
-            loads.iter().fold(Six::ZERO, |sum, &load| sum + load),
-            &self.cluster.mass,
-        );
+        let (mut net, whole) = (Six::ZERO, &self.cluster.mass);
+        for (load, &piece) in loads.iter().zip(&self.pieces) {
+            net += Six::wrench(self.arm(piece), load.linear(), load.angular());
+        }
         let acceleration = Six::new(
             net.linear() / whole.mass,
             whole.inertia.inverse() * net.angular(),
         );
         for (load, &piece) in loads.iter_mut().zip(&self.pieces) {
             let (mass, arm) = (&self.model.piece(piece).mass, self.arm(piece));
-            *load -= Six::wrench(
-                arm,
+            *load -= Six::new(
                 acceleration.at(arm).linear() * mass.mass,
                 mass.inertia * acceleration.angular(),
             );
@@ -191,50 +199,79 @@ impl<'a> Structure<'a> {
                 member.nodes
             }
         };
-        Network::new(self.pieces.len(), self.members.iter().map(ends), |index| {
-            self.members[index].stiffness()
-        })
+        Network::new(
+            by_node(self.pieces.len(), |node| {
+                self.arm(self.pieces[node]).as_vec3a()
+            }),
+            &Vec::from_iter(self.members.iter().map(ends)),
+            by_node(self.members.len(), |index| self.members[index].spring()),
+        )
     }
 
     pub fn is_large(&self) -> bool {
         self.pieces.len() > super::PIECES_A_STEP
     }
 
-    pub fn solve(&self, loads: &[Six], guess: &[Six], accuracy: Accuracy) -> Solution {
-        let mut last: Vec<f32> = Vec::new();
-        let is_settled = |displacements: &[Six]| {
-            let members = self.members.par_iter().with_min_len(8192);
-            let loads: Vec<f32> = members
-                .map(|member| member.law.load(&member.stress(displacements)))
-                .collect();
-            let peak = loads.iter().fold(0.0, |peak, &load| load.max(peak));
-            let failing = f32::powf(peak, POWERS_OF_LARGE[1]).max(1.0);
-            // A large cluster that is failing cracks in wide bands, whose edges need not be exact.
-            let slack = if self.is_large() && peak > 2.0 {
-                5.0
-            } else {
-                1.0
-            };
-            let allowed = |load: f32| match accuracy {
-                Accuracy::ForBreaking => {
-                    slack * (0.01 * load.max(1.0) + 0.05 * (failing - load).max(0.0))
-                }
-                Accuracy::ForReporting => 2e-4 * peak,
-            };
-            let settled = !last.is_empty()
-                && loads
-                    .iter()
-                    .zip(&last)
-                    .all(|(&now, before)| (now - before).abs() <= allowed(now));
-            last = loads;
-            settled
+    pub fn solve(&self, loads: Vec<Screw>, guess: Vec<Screw>, accuracy: Accuracy) -> Solution {
+        let (mut convergence, mut last) = (Convergence::new(accuracy, self.is_large()), Vec::new());
+        let is_done = |displacements: &[Six], iterations: usize| {
+            iterations.is_multiple_of(convergence.iterations_a_check()) && {
+                let (loads, allowed) = (
+                    self.member_loads(displacements),
+                    convergence.allowed_change(),
+                );
+                let is_settled = (loads.iter().zip(&last))
+                    .all(|(&now, before): (_, &f32)| (now - before).abs() <= allowed(now));
+                last = loads;
+                convergence.is_reached(last.iter().copied().fold(0.0, f32::max), is_settled)
+            }
         };
         let (displacements, iterations) =
-            Multigrid::new(self.network()).solve(loads, guess, is_settled);
+            Multigrid::new(self.network(), MOST_EXACT).solve(loads, guess, is_done);
         Solution {
             displacements,
             iterations,
         }
+    }
+
+    fn member_loads(&self, displacements: &[Six]) -> Vec<f32> {
+        by_node(self.members.len(), |index| {
+            let member = &self.members[index];
+            member.law.load(&member.stress(displacements))
+        })
+    }
+
+    pub fn findings(&self, displacements: &[Six]) -> Findings {
+        let (loads, mut node_loads) = (
+            self.member_loads(displacements),
+            vec![0.0; self.pieces.len()],
+        );
+        let whole = (self.members.iter().zip(&loads)).filter(|entry| entry.0.crack.is_none());
+        for (member, &load) in whole {
+            for node in member.nodes.into_iter().filter(|&node| node != SUPPORT) {
+                node_loads[node as usize] = load.max(node_loads[node as usize]);
+            }
+        }
+        let least = least_failing(node_loads.iter().copied().fold(0.0, f32::max));
+        let notable = (0..).zip(self.members.iter().zip(loads));
+        let notable =
+            notable.filter(|(_, (member, load))| member.crack.is_some() || *load >= least);
+        Findings {
+            node_loads,
+            notable: notable
+                .map(|(index, (member, _))| (index, member.full_stress(displacements)))
+                .collect(),
+        }
+    }
+
+    /// Of each bond that is whole.
+    pub fn bond_loads(&self, displacements: &[Six]) -> Vec<(BondId, f32, Mode)> {
+        let load = |member: &Member| {
+            let (load, mode) = member.law.worst(&member.full_stress(displacements));
+            (member.bond, load, mode)
+        };
+        let whole = self.members.iter().filter(|member| member.crack.is_none());
+        whole.map(load).collect()
     }
 
     /// The force with which the ground and the fixed pieces hold the others.
@@ -249,30 +286,29 @@ impl<'a> Structure<'a> {
 }
 
 impl Member {
-    fn stiffness(&self) -> Block {
-        let [closing, sliding, turning] = self.crack.unwrap_or(Grip::FULL).0.map(f64::from);
-        let (normal, scale) = (
-            self.law.normal.as_dvec3(),
-            f64::from(self.law.stiffness * self.law.area),
-        );
-        let shifting = DMat3::IDENTITY * sliding + outer(normal, normal) * (closing - sliding);
-        let [x, y, z] = Vec3A::AXES.map(|axis| self.law.moment(axis).as_dvec3());
-        let moments = DMat3::from_cols(x, y, z);
-        // Rounding can leave a thin face a negative moment, or an uneven one.
-        let moments =
-            (moments + moments.transpose()) * 0.5 + DMat3::IDENTITY * (1e-6 * (x.x + y.y + z.z));
-        Block::spring(self.arm, shifting * scale, moments * (scale * turning))
+    fn spring(&self) -> Spring {
+        let [closing, sliding, turning] = self.crack.unwrap_or(Grip::FULL).0;
+        let scale = self.law.stiffness * self.law.area;
+        let shifting =
+            Symmetric::uniform(sliding) + Symmetric::square(self.law.normal) * (closing - sliding);
+        let [x, y, z] = Vec3A::AXES.map(|axis| self.law.moment(axis));
+        let moments = Symmetric::of(Mat3A::from_cols(x, y, z));
+        // Rounding can leave a thin face a negative moment.
+        let moments = moments + Symmetric::uniform(1e-6 * moments.trace());
+        Spring {
+            arms: self.arms,
+            shifting: shifting * scale,
+            turning: moments * (scale * turning),
+        }
     }
 
     /// As if it were whole.
     pub fn full_stress(&self, displacements: &[Six]) -> Stress {
-        let [own, other] = self.nodes.map(|node| {
-            displacements
-                .get(node as usize)
-                .copied()
-                .unwrap_or_default()
-        });
-        let strain = (other - own).at(self.arm) * f64::from(self.law.stiffness);
+        let at = |side: usize| {
+            let moved = displacements.get(self.nodes[side] as usize);
+            moved.map_or(Six::ZERO, |moved| moved.at(self.arms[side].as_dvec3()))
+        };
+        let strain = (at(1) - at(0)) * f64::from(self.law.stiffness);
         Stress {
             mean: strain.linear().as_vec3a(),
             gradient: strain.angular().as_vec3a(),

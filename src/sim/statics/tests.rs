@@ -3,11 +3,16 @@
 use glam::DVec3;
 
 use super::{
+    accuracy::Accuracy,
+    device::{DeviceSolver, LAYOUTS, SHADERS},
     six::Six,
-    structure::{Accuracy, Grip, Structure},
+    spring::Screw,
+    structure::{Grip, Structure},
+    verdict::Verdict,
 };
 use crate::{
     fracture::Pattern,
+    gpu::{assert_layouts, assert_translates, test_device},
     math::Random,
     mesh::Solid,
     model::{Anchor, Behaviour, Model},
@@ -19,7 +24,7 @@ use crate::{
 fn dense_stresses(
     model: &Model,
     structure: &Structure,
-    loads: &[Six],
+    loads: &[Screw],
     is_free: bool,
 ) -> Vec<Stress> {
     let size = 6 * loads.len();
@@ -54,9 +59,8 @@ fn dense_stresses(
                 * (bond.area * d.dot(e) + t.dot(u * polar - bond.section * u));
         }
     }
-    for (piece, load) in (0..).zip(loads) {
-        let own = Six::wrench(-structure.arm(piece), load.linear(), load.angular());
-        (0..6).for_each(|k| rows[6 * piece as usize + k][size] = own.0[k]);
+    for (piece, &load) in loads.iter().enumerate() {
+        (0..6).for_each(|k| rows[6 * piece + k][size] = Six::from(load).0[k]);
     }
     let first = if is_free { 6 } else { 0 };
     for k in first..size {
@@ -134,7 +138,7 @@ fn loads_agree_with_a_dense_solve() {
             (Accuracy::ForReporting, 0.001 * peak),
             (Accuracy::ForBreaking, 0.01 * peak.max(1.0)),
         ] {
-            let solution = structure.solve(&loads, &vec![Six::ZERO; loads.len()], accuracy);
+            let solution = structure.solve(loads.clone(), vec![Screw::ZERO; loads.len()], accuracy);
             iterated += usize::from(solution.iterations > 3);
             for (member, exact) in structure.members.iter().zip(&exact) {
                 let (load, right) = (
@@ -162,11 +166,14 @@ fn iterations_hardly_grow_with_the_number_of_pieces() {
         let structure = Structure::new(&model, &clusters, 0, &[]);
         let loads = structure.loads(DVec3::ZERO, |_| Six::new(DVec3::Z * 100.0, DVec3::ZERO));
         let solution = structure.solve(
-            &loads,
-            &vec![Six::ZERO; loads.len()],
+            loads.clone(),
+            vec![Screw::ZERO; loads.len()],
             Accuracy::ForReporting,
         );
-        let total = loads.iter().map(Six::linear).sum::<DVec3>();
+        let total = loads
+            .iter()
+            .map(|load| load.linear.as_dvec3())
+            .sum::<DVec3>();
         assert!(
             solution.iterations <= 40,
             "{} for {pieces}",
@@ -176,4 +183,81 @@ fn iterations_hardly_grow_with_the_number_of_pieces() {
             (structure.reaction(&solution.displacements) + total).length() < 1e-3 * total.length()
         );
     }
+}
+
+#[test]
+fn the_stress_shaders_translate_and_agree_on_their_records() {
+    SHADERS.iter().for_each(assert_translates);
+    assert_layouts(&SHADERS, LAYOUTS);
+}
+
+/// Anchored or free, with a twentieth of its bonds cracked, and pushed so that some more fail.
+#[test]
+fn the_device_finds_the_loads_and_failures_that_the_host_does() {
+    let Some(device) = test_device() else { return };
+    let mut solver = DeviceSolver::new(&device).unwrap();
+    for (seed, pieces) in [(0, 2500), (1, 4000), (2, 40), (3, 700)] {
+        let anchor = (seed % 2 == 0).then_some(Anchor::Ground);
+        let model = block(DVec3::new(6.0, 9.0, 0.8), pieces, seed, anchor);
+        let (mut clusters, mut grips) =
+            (Clusters::new(&model), vec![Grip::FULL; model.bonds.len()]);
+        for bond in (0..model.bonds.len()).step_by(20) {
+            clusters.sever(&model, bond as u32);
+            grips[bond] = Grip([[0.0; 3], [1.0, 0.3, 0.6]][bond / 20 % 2]);
+        }
+        let structure = Structure::new(&model, &clusters, 0, &grips);
+        let pushed = |piece: u32| {
+            let height = model.piece(piece).mass.centre.y - 4.5;
+            Six::new(
+                DVec3::Z * height * height * 5e4 / pieces as f64,
+                DVec3::ZERO,
+            )
+        };
+        let loads = structure.loads(DVec3::Z * 12.0, pushed);
+        let guess = vec![Screw::ZERO; loads.len()];
+        let exact = structure.solve(loads.clone(), guess.clone(), Accuracy::ForReporting);
+        let right = structure.findings(&exact.displacements);
+        let (moved, found) = solver.solve(&structure, &loads, &guess).unwrap().unwrap();
+
+        let [verdict, right_verdict] =
+            [&found, &right].map(|all| Verdict::new(&model, &structure, all));
+        for (load, right) in found.node_loads.iter().zip(&right.node_loads) {
+            assert!(
+                (load - right).abs() <= 0.01 * right_verdict.peak,
+                "seed {seed}: {load} is not {right}"
+            );
+        }
+        let (failed, right_failed) = (&verdict.failures.bonds, &right_verdict.failures.bonds);
+        let shared = failed
+            .iter()
+            .filter(|bond| right_failed.contains(bond))
+            .count();
+        assert!(
+            shared > 0 && 10 * shared >= 9 * failed.len().max(right_failed.len()),
+            "seed {seed}: {shared} of {} at {}",
+            right_failed.len(),
+            right_verdict.peak
+        );
+        let again = solver.solve(&structure, &loads, &guess).unwrap().unwrap().0;
+        assert_eq!(
+            bytemuck::cast_slice::<_, u32>(&again),
+            bytemuck::cast_slice::<_, u32>(&moved)
+        );
+    }
+}
+
+#[test]
+fn a_cluster_too_large_for_the_device_is_left_to_the_host() {
+    let Some(mut device) = test_device() else {
+        return;
+    };
+    device.binding_bytes = 1 << 16;
+    let model = block(DVec3::ONE, 500, 1, Some(Anchor::Ground));
+    let clusters = Clusters::new(&model);
+    let structure = Structure::new(&model, &clusters, 0, &[]);
+    let loads = structure.loads(DVec3::ZERO, |_| Six::ZERO);
+    let solved = DeviceSolver::new(&device)
+        .unwrap()
+        .solve(&structure, &loads, &loads);
+    assert!(solved.unwrap().is_none());
 }

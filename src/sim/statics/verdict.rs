@@ -2,12 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use glam::{I64Vec3, IVec3};
+use glam::{DVec3, I64Vec3, IVec3};
 
-use super::{
-    six::Six,
-    structure::{Grip, Member, Structure},
-};
+use super::structure::{Grip, Member, Structure};
 use crate::{
     model::{BondId, Model},
     sim::{
@@ -19,7 +16,7 @@ use crate::{
 /// The worst bonds fail first, which may relieve the others. So a bond fails only if its load is
 /// at least some power of the highest: near it, and in its whole cluster. A large cluster has
 /// fewer solves in which to crack right through, and so lower powers.
-pub const POWERS_OF_SMALL: [f32; 2] = [0.8, 0.7];
+const POWERS_OF_SMALL: [f32; 2] = [0.8, 0.7];
 pub const POWERS_OF_LARGE: [f32; 2] = [0.4, 0.35];
 /// A bond with this load has been keyed to next to no strength, and waits for no other.
 const HOPELESS: f32 = 1e4;
@@ -30,10 +27,16 @@ const OPPOSITE: f32 = -0.5;
 /// A crack whose stress is off by this share of its tensile strength is worth another solve.
 const MISFIT: f32 = 0.2;
 
+/// As much of a solve as a verdict needs.
+pub struct Findings {
+    /// The highest load on any whole bond of each node.
+    pub node_loads: Vec<f32>,
+    /// In order: the members that are cracks or reach `least_failing`, with their stress if whole.
+    pub notable: Vec<(u32, Stress)>,
+}
+
 #[derive(Default)]
 pub struct Verdict {
-    /// For each bond that is whole.
-    pub loads: Vec<(BondId, f32, Mode)>,
     pub peak: f32,
     pub failures: Failures,
     pub grips: Vec<(BondId, Grip)>,
@@ -43,24 +46,29 @@ pub struct Verdict {
     pub cracks_closed: bool,
 }
 
+/// No bond with a lower load fails, where the highest is `peak`.
+pub fn least_failing(peak: f32) -> f32 {
+    peak.powf(POWERS_OF_LARGE[1]).clamp(1.0, HOPELESS)
+}
+
 impl Verdict {
-    pub fn new(
-        model: &Model,
-        structure: &Structure,
-        displacements: &[Six],
-        [of_near, of_all]: [f32; 2],
-    ) -> Self {
-        let (mut verdict, mut overloaded) = (Self::default(), Vec::new());
-        for member in &structure.members {
-            let (law, whole) = (&member.law, member.full_stress(displacements));
+    pub fn new(model: &Model, structure: &Structure, findings: &Findings) -> Self {
+        let [of_near, of_all] = match structure.is_large() {
+            true => POWERS_OF_LARGE,
+            false => POWERS_OF_SMALL,
+        };
+        let mut verdict = Self {
+            peak: findings.node_loads.iter().copied().fold(0.0, f32::max),
+            ..Self::default()
+        };
+        let mut overloaded = Vec::new();
+        for &(index, whole) in &findings.notable {
+            let member = &structure.members[index as usize];
+            let law = &member.law;
             let (load, mode) = match member.crack {
                 None => law.worst(&whole),
                 Some(grip) => (verdict.refit(member, grip, &whole), Mode::Compression),
             };
-            if member.crack.is_none() {
-                verdict.loads.push((member.bond, load, mode));
-                verdict.peak = verdict.peak.max(load);
-            }
             let crushed =
                 (load > 1.0 && mode == Mode::Compression).then(|| law.crushes(model, member.bond));
             if load > 1.0 && (member.crack.is_none() || crushed.flatten().is_some()) {
@@ -73,12 +81,16 @@ impl Verdict {
             .map(|member| f64::from(member.law.area))
             .sum::<f64>();
         let cell_size = NEIGHBOURHOOD * (width / structure.members.len() as f64).sqrt();
-        let peaks = Peaks::new(overloaded.iter().map(|entry| (entry.0, entry.1)), cell_size);
+        let place = |member: &Member| model.bonds[member.bond as usize].centre;
+        let peaks = Peaks::new(
+            overloaded.iter().map(|entry| (place(entry.0), entry.1)),
+            cell_size,
+        );
         let shielded = shielded(model, overloaded.iter().map(|entry| (entry.0, entry.1)));
         for (member, load, crushed, whole) in overloaded {
             let is_among_worst = load
                 >= peaks
-                    .near(member)
+                    .near(place(member))
                     .powf(of_near)
                     .max(peaks.highest.powf(of_all));
             if load >= HOPELESS || (is_among_worst && !shielded.contains(&member.bond)) {
@@ -152,28 +164,28 @@ struct Peaks {
 }
 
 impl Peaks {
-    fn new<'a>(loads: impl Iterator<Item = (&'a Member, f32)>, cell_size: f64) -> Self {
+    fn new(loads: impl Iterator<Item = (DVec3, f32)>, cell_size: f64) -> Self {
         let mut peaks = Self {
             cells: HashMap::new(),
             cell_size,
             highest: 0.0,
         };
-        for (member, load) in loads {
-            let peak = peaks.cells.entry(peaks.cell(member)).or_default();
+        for (place, load) in loads {
+            let peak = peaks.cells.entry(peaks.cell(place)).or_default();
             *peak = peak.max(load);
             peaks.highest = peaks.highest.max(load);
         }
         peaks
     }
 
-    fn cell(&self, member: &Member) -> I64Vec3 {
-        (member.arm / self.cell_size).floor().as_i64vec3()
+    fn cell(&self, place: DVec3) -> I64Vec3 {
+        (place / self.cell_size).floor().as_i64vec3()
     }
 
-    fn near(&self, member: &Member) -> f32 {
+    fn near(&self, place: DVec3) -> f32 {
         let around = (0..27).map(|index| IVec3::new(index % 3, index / 3 % 3, index / 9) - 1);
         let peaks =
-            around.filter_map(|step| self.cells.get(&(self.cell(member) + step.as_i64vec3())));
+            around.filter_map(|step| self.cells.get(&(self.cell(place) + step.as_i64vec3())));
         peaks.fold(0.0, |most, &peak| peak.max(most))
     }
 }

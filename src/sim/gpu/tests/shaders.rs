@@ -3,7 +3,7 @@
 use glam::{DMat3, DQuat, DVec3};
 
 use crate::{
-    gpu::assert_translates,
+    gpu::{assert_layouts, assert_translates},
     math::Random,
     sim::{
         gpu::{convert::principal_axes, layout::*, shaders::SHADERS},
@@ -25,22 +25,7 @@ fn every_shader_translates_to_spir_v_msl_and_hlsl() {
 
 #[test]
 fn records_lie_as_the_shaders_expect() {
-    let modules = modules();
-    for &(name, size, fields) in LAYOUTS {
-        let mut types = modules.iter().flat_map(|module| module.types.iter());
-        let found = types.find(|(_, found)| found.name.as_deref() == Some(name));
-        let naga::TypeInner::Struct { members, span } = &found.expect(name).1.inner else {
-            panic!("{name} is not a struct");
-        };
-        let members: Vec<_> = members
-            .iter()
-            .map(|member| (member.name.as_deref().unwrap(), member.offset as usize))
-            .collect();
-        assert_eq!(
-            (name, *span as usize, members.as_slice()),
-            (name, size, fields)
-        );
-    }
+    assert_layouts(&SHADERS, LAYOUTS);
 }
 
 #[test]

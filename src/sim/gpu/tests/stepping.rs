@@ -89,7 +89,7 @@ fn buffers_that_start_far_too_small_change_nothing() {
             impacts,
             contacts,
             backend.states(&rig.ids()).unwrap(),
-            backend.take_impulses().unwrap(),
+            backend.snapshot()().unwrap().impulses,
         )
     });
     assert!(small == large);
@@ -112,10 +112,11 @@ fn an_island_wakes_whole_and_keeps_its_impulses() {
     };
     let asleep = run(&mut backend, 120);
     assert!(asleep.iter().all(|state| state.asleep));
-    let dispatches = backend.compute.dispatches;
+    let dispatches = backend.compute.usage().dispatches;
     backend.step().unwrap();
     assert_eq!(
-        backend.compute.dispatches, dispatches,
+        backend.compute.usage().dispatches,
+        dispatches,
         "a scene that sleeps costs nothing"
     );
 
@@ -153,4 +154,23 @@ fn a_body_falls_through_the_one_that_it_passes_through() {
             .zip([0.25, 2.25])
             .all(|(height, right)| (height - right).abs() < 0.01)
     );
+}
+
+#[test]
+fn a_scene_too_large_for_the_device_is_refused_with_the_memory_that_it_needs() {
+    let Some(mut device) = crate::gpu::test_device() else {
+        return;
+    };
+    device.binding_bytes = 1 << 20;
+    let start =
+        |bodies: usize| GpuBackend::new(&device, &crate::bench::boxes(bodies), super::SETTINGS);
+    assert!(start(4000).is_ok());
+    // Its bodies fit, but their contacts would not.
+    let message = start(6000).err().unwrap().to_string();
+    let mebibytes = message.split(' ').find_map(|word| word.parse::<u32>().ok());
+    // Each box takes 3 to 4 kB.
+    assert!((17..=23).contains(&mebibytes.unwrap()), "{message}");
+    for part in ["at most 1 MiB", "--backend cpu"] {
+        assert!(message.contains(part), "{message}");
+    }
 }

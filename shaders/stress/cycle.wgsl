@@ -1,0 +1,216 @@
+// The multigrid of `multigrid.rs`, with damped Jacobi sweeps, in which no node waits for another.
+
+struct Compliance {
+    shifting: Symmetric,
+    turning: Symmetric,
+    drift: mat3x3f,
+}
+
+var<storage, read> centres: array<vec3f>;
+var<storage, read> compliances: array<Compliance>;
+// These two have one more entry for each level than it has nodes.
+var<storage, read> link_starts: array<u32>;
+var<storage, read> member_starts: array<u32>;
+var<storage, read> node_links: array<vec2u>; // other node, end of the spring
+var<storage, read> group_of: array<u32>;
+var<storage, read> group_members: array<u32>;
+var<storage, read> inverse_root: array<f32>;
+var<storage, read_write> halfway: array<f32>;
+var<storage, read_write> node_forces: array<Screw>;
+// Between the two sweeps of a cycle.
+var<storage, read_write> drafts: array<Screw>;
+// The loads that hold the nodes at `results`.
+var<storage, read_write> responses: array<Screw>;
+var<storage, read_write> directions: array<Screw>;
+var<storage, read_write> resistances: array<Screw>;
+var<storage, read_write> solutions: array<Screw>;
+var<storage, read_write> partial_sums: array<vec4f>;
+
+// Above 1 a sweep could diverge.
+const DAMPING = 0.9;
+const GROUP = 64u;
+
+var<workgroup> terms: array<vec4f, GROUP>;
+
+fn give(node: u32, load: Screw) -> Screw {
+    let compliance = compliances[node];
+    let turn = times(compliance.turning, load.angular + load.linear * compliance.drift);
+    return Screw(DAMPING * (times(compliance.shifting, load.linear) + compliance.drift * turn), DAMPING * turn);
+}
+
+// The first sweep of a cycle starts from zero, and so comes with the load.
+fn set_load(node: u32, load: Screw) {
+    node_forces[node] = load;
+    drafts[node] = give(node, load);
+}
+
+fn displacement(level: Level, node: u32, of_drafts: bool) -> Screw {
+    if !of_drafts || node == SUPPORT { return result_of(level, node); }
+    return drafts[level.first_node + node];
+}
+
+fn pull_on(node: u32, of_drafts: bool) -> Screw {
+    let level = levels[args.x];
+    let own = displacement(level, node, of_drafts);
+    let entry = level.first_node + args.x + node;
+    let end = link_starts[entry + 1u];
+    var sum = Screw();
+    for (var i = link_starts[entry]; i < end; i++) {
+        let link = node_links[level.first_link + i];
+        let spring = springs[level.first_spring + link.y / 2u];
+        let is_b = link.y % 2u == 1u;
+        let arm = select(spring.arm_a, spring.arm_b, is_b);
+        let strained = strain(own, arm, displacement(level, link.x, of_drafts), select(spring.arm_b, spring.arm_a, is_b));
+        let force = times(spring.shifting, strained.linear);
+        sum = plus(sum, Screw(force, times(spring.turning, strained.angular) + cross(arm, force)), 1.0);
+    }
+    return sum;
+}
+
+fn left_over(node: u32) -> Screw {
+    return plus(node_forces[levels[args.x].first_node + node], pull_on(node, true), 1.0);
+}
+
+// `responses` is free until the cycle is over.
+@compute @workgroup_size(GROUP)
+fn find_left_overs(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= args.count { return; }
+    responses[levels[args.x].first_node + i] = left_over(i);
+}
+
+// A thread for each node of the next level.
+@compute @workgroup_size(GROUP)
+fn load_groups(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= args.count { return; }
+    let first = levels[args.x].first_node;
+    let group = levels[args.x + 1u].first_node + i;
+    let centre = centres[group];
+    let end = member_starts[group + args.x + 2u];
+    var sum = Screw();
+    for (var k = member_starts[group + args.x + 1u]; k < end; k++) {
+        let node = first + group_members[first + k];
+        let load = responses[node];
+        sum = plus(sum, Screw(load.linear, load.angular + cross(centres[node] - centre, load.linear)), 1.0);
+    }
+    set_load(group, sum);
+}
+
+// `args.y` says whether the next level took steps of its own.
+@compute @workgroup_size(GROUP)
+fn follow_groups(@builtin(global_invocation_id) id: vec3u) {
+    if thread(id) >= args.count { return; }
+    let node = levels[args.x].first_node + thread(id);
+    let group = levels[args.x + 1u].first_node + group_of[node];
+    var moved: Screw;
+    if args.y != 0u { moved = solutions[group]; } else { moved = results[group]; }
+    moved.linear += cross(moved.angular, centres[node] - centres[group]);
+    drafts[node] = plus(drafts[node], moved, 1.0);
+}
+
+@compute @workgroup_size(GROUP)
+fn sweep_again(@builtin(global_invocation_id) id: vec3u) {
+    if thread(id) >= args.count { return; }
+    let node = levels[args.x].first_node + thread(id);
+    results[node] = plus(drafts[node], give(node, left_over(thread(id))), 1.0);
+}
+
+// The exact solve is two products with `inverse_root`. This one has a thread for each unknown.
+@compute @workgroup_size(GROUP)
+fn begin_exact(@builtin(global_invocation_id) id: vec3u) {
+    let row = thread(id);
+    if row >= args.count { return; }
+    let level = levels[args.x];
+    var sum = 0.0;
+    for (var node = 0u; node < level.nodes; node++) {
+        sum += product(node_forces[level.first_node + node], root_entries(row, node, args.count));
+    }
+    halfway[row] = sum;
+}
+
+fn root_entries(row: u32, node: u32, size: u32) -> Screw {
+    let at = 6u * node * size + row;
+    return Screw(
+        vec3f(inverse_root[at], inverse_root[at + size], inverse_root[at + 2u * size]),
+        vec3f(inverse_root[at + 3u * size], inverse_root[at + 4u * size], inverse_root[at + 5u * size]),
+    );
+}
+
+@compute @workgroup_size(GROUP)
+fn end_exact(@builtin(global_invocation_id) id: vec3u) {
+    let node = thread(id);
+    if node >= args.count { return; }
+    var sum = Screw();
+    for (var row = 0u; row < 6u * args.count; row++) {
+        sum = plus(sum, root_entries(row, node, 6u * args.count), halfway[row]);
+    }
+    results[levels[args.x].first_node + node] = sum;
+}
+
+// In a fixed order, so that it repeats. Only lane 0 gets it.
+fn sum_of_group(lane: u32, term: vec4f) -> vec4f {
+    terms[lane] = term;
+    workgroupBarrier();
+    var sum = vec4f(0.0);
+    if lane == 0u {
+        for (var i = 0u; i < GROUP; i++) { sum += terms[i]; }
+    }
+    return sum;
+}
+
+// The next three are a step of flexible conjugate gradients along `results`.
+@compute @workgroup_size(GROUP)
+fn respond(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let i = thread(id);
+    var term = vec4f(0.0);
+    if i < args.count {
+        let node = levels[args.x].first_node + i;
+        let response = plus(Screw(), pull_on(i, false), -1.0);
+        let result = results[node];
+        responses[node] = response;
+        term = vec4f(product(result, response), product(result, node_forces[node]), product(result, resistances[node]), 0.0);
+    }
+    let sum = sum_of_group(lane, term);
+    if lane == 0u && i < args.count { partial_sums[i / GROUP] = sum; }
+}
+
+// One workgroup. `args.y` says whether there is a last direction to keep clear of.
+@compute @workgroup_size(GROUP)
+fn choose_stride(@builtin(local_invocation_index) lane: u32) {
+    var term = vec4f(0.0);
+    for (var i = lane; i * GROUP < levels[args.x].nodes; i += GROUP) { term += partial_sums[i]; }
+    let sum = sum_of_group(lane, term);
+    if lane != 0u { return; }
+    let last = strides[args.x];
+    var stride = Stride(0.0, 0.0, sum.x);
+    if args.y != 0u && last.stiffness > 1e-30 {
+        let overlap = sum.z / last.stiffness;
+        // Of a direction that is almost the last one, only rounding would be left.
+        if overlap * sum.z < 0.999 * sum.x {
+            stride = Stride(overlap, 0.0, sum.x - overlap * sum.z);
+        }
+    }
+    if stride.stiffness > 1e-30 { stride.length = sum.y / stride.stiffness; }
+    strides[args.x] = stride;
+}
+
+// `args.y` says whether to add to the solution so far.
+@compute @workgroup_size(GROUP)
+fn take_stride(@builtin(global_invocation_id) id: vec3u) {
+    if thread(id) >= args.count { return; }
+    let node = levels[args.x].first_node + thread(id);
+    let stride = strides[args.x];
+    var direction = results[node];
+    var resistance = responses[node];
+    if stride.overlap != 0.0 {
+        direction = plus(direction, directions[node], -stride.overlap);
+        resistance = plus(resistance, resistances[node], -stride.overlap);
+    }
+    directions[node] = direction;
+    resistances[node] = resistance;
+    var solution = Screw();
+    if args.y != 0u { solution = solutions[node]; }
+    solutions[node] = plus(solution, direction, stride.length);
+    set_load(node, plus(node_forces[node], resistance, -stride.length));
+}

@@ -1,0 +1,76 @@
+//! The `collapse` benchmark: a bonded building loses half of its ground floor.
+
+use std::path::Path;
+
+use super::{Figures, Setup, figures::OURS, loose, peer, pile, quality::Quality};
+use crate::{
+    error::Result,
+    scene::{Built, Scene},
+    sim::{Scope, Simulation},
+};
+
+pub fn collapse(setup: &Setup) -> Result<Figures> {
+    let mut figures = Figures::new(setup);
+    measure(setup, &mut figures)?;
+    if setup.with_peer {
+        peer::measure(&pile(setup.bodies), setup, &mut figures)?;
+    }
+    Ok(figures)
+}
+
+fn measure(setup: &Setup, figures: &mut Figures) -> Result<()> {
+    let charges =
+        "[zone.charges]\nbox = { min = [0, 0, -500], max = [500, 2.9, 500] }\ncrush = true";
+    let built = building(setup, charges)?;
+    let (model, mut simulation) = (&built.model, standing(&built, setup)?);
+    let before = simulation.profile();
+    let times = setup.time_steps("stepping", || {
+        simulation.step()?;
+        simulation.wait_for_device()
+    })?;
+    figures.set_costs(&times, [before, simulation.profile()]);
+    let end = simulation.frame().wait()?;
+    figures.set("pieces", model.pieces.len());
+    figures.set("bonds", model.bonds.len());
+    figures.set("broken_bonds", end.breaks.len());
+    figures.set("clusters", end.clusters.len());
+    let pieces = (0..).zip(&model.pieces);
+    let motions = Vec::from_iter(pieces.map(|(id, piece)| end.piece_motion(id, piece.mass.centre)));
+    let quality = Quality::of(model, &motions, |piece| end.cluster_of[piece] as usize)?;
+    figures.set_quality(OURS, &quality);
+    Ok(())
+}
+
+/// It grows with the number of pieces, which keep their size. `more` is added to its scene.
+pub fn building(setup: &Setup, more: &str) -> Result<Built> {
+    let scale = (setup.bodies as f64 / 100_000.0).cbrt();
+    let (width, storeys) = ((36.0 * scale).max(5.0), (36.0 * scale).ceil());
+    let text = format!(
+        "[object.building]\nbuilding = {{ footprint = [{width}, {width}], storeys = {storeys} }}\n\
+         fracture = {{ pieces = {} }}\n{more}",
+        setup.bodies
+    );
+    let scene = Scene::parse(Path::new("the benchmark"), &text, &[])?;
+    setup
+        .monitor
+        .begin("cutting", Some(scene.pieces_asked_for()));
+    scene.build(&|done| setup.monitor.reach(done))
+}
+
+/// With its own weight solved, as a bake has it before the first step.
+pub fn standing<'m>(built: &'m Built, setup: &Setup) -> Result<Simulation<'m>> {
+    setup.monitor.begin("preparing", None);
+    let options = crate::sim::SolverOptions {
+        sleep: true,
+        ..loose::OPTIONS
+    };
+    let mut simulation = Simulation::new(
+        &built.model,
+        &built.shot.header.objects,
+        &options,
+        setup.processor,
+    )?;
+    simulation.stand(Scope::Structures)?;
+    simulation.wait_for_device()?;
+    Ok(simulation)
+}

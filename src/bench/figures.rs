@@ -1,0 +1,138 @@
+//! A benchmark's results.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::{Setup, quality::Quality};
+use crate::{clock::Stages, sim::Profile};
+
+/// Every benchmark has these, and leaves those that it does not measure `null`.
+#[rustfmt::skip]
+const OF_BOTH: [&str; 6] = ["ms_per_step", "p95_ms", "mean_penetration", "max_penetration", "mean_height", "kinetic_energy"];
+const OF_OURS: [&str; 4] = [
+    "dispatches_per_step",
+    "host_ms_per_step",
+    "device_bytes",
+    "stages",
+];
+
+pub struct Figures(pub Map<String, Value>);
+
+/// What goes in front of a key.
+#[derive(Clone, Copy)]
+pub struct Side(&'static str);
+
+pub const OURS: Side = Side("");
+pub const PEER: Side = Side("peer_");
+
+impl Figures {
+    pub(super) fn new(setup: &Setup) -> Self {
+        let mut figures = Self(Map::new());
+        figures.set("version", env!("CARGO_PKG_VERSION"));
+        figures.set("backend", setup.processor.backend_name());
+        figures.set("adapter", setup.processor.adapter_name());
+        figures.set("driver", setup.processor.driver());
+        figures.set("software_driver", setup.processor.is_software_driver());
+        figures.set("threads", rayon::current_num_threads());
+        figures.set("bodies", setup.bodies);
+        figures.set("steps", setup.steps);
+        for side in [OURS, PEER] {
+            OF_BOTH.iter().for_each(|key| figures.set_of(side, key, ()));
+        }
+        OF_OURS.iter().for_each(|key| figures.set(key, ()));
+        figures
+    }
+
+    pub fn set(&mut self, key: &str, value: impl Serialize) {
+        self.set_of(OURS, key, value);
+    }
+
+    fn set_of(&mut self, Side(prefix): Side, key: &str, value: impl Serialize) {
+        self.0.insert(format!("{prefix}{key}"), json!(value));
+    }
+
+    pub(super) fn set_times(&mut self, side: Side, times: &[Duration]) {
+        let mut times = times.to_vec();
+        times.sort();
+        let rank = (times.len() * 95).div_ceil(100);
+        self.set_of(side, "ms_per_step", mean_ms(&times));
+        self.set_of(side, "p95_ms", milliseconds(times[rank - 1]));
+        if let [Some(ours), Some(peer)] =
+            ["ms_per_step", "peer_ms_per_step"].map(|key| self.0[key].as_f64())
+        {
+            self.set("time_ratio", ours / peer);
+        }
+    }
+
+    pub(super) fn set_quality(&mut self, side: Side, quality: &Quality) {
+        self.set_of(side, "mean_penetration", quality.mean_penetration);
+        self.set_of(side, "max_penetration", quality.max_penetration);
+        self.set_of(side, "mean_height", quality.mean_height);
+        self.set_of(side, "kinetic_energy", quality.kinetic_energy);
+    }
+
+    /// Of steps that took `times`, from the profiles before and after them.
+    pub(super) fn set_costs(&mut self, times: &[Duration], [before, after]: [Profile; 2]) {
+        let (steps, first, last) = (times.len() as f64, before.device, after.device);
+        self.set_times(OURS, times);
+        self.set("pairs", after.pairs);
+        self.set("contacts", after.contacts);
+        self.set("colours", after.colours);
+        self.set(
+            "dispatches_per_step",
+            (last.dispatches - first.dispatches) as f64 / steps,
+        );
+        self.set(
+            "bytes_read_per_step",
+            (last.bytes_read - first.bytes_read) as f64 / steps,
+        );
+        self.set(
+            "host_ms_per_step",
+            mean_ms(times) - milliseconds(last.waited - first.waited) / steps,
+        );
+        self.set("device_bytes", last.device_bytes);
+        self.set_peak_memory();
+        let on_host = since(&before.host_stages, after.host_stages);
+        if last.dispatches == 0 {
+            return self.set_stages("stages", &on_host, steps);
+        }
+        self.set_stages("stages", &since(&first.stages, last.stages), steps);
+        self.set_stages("host_stages", &on_host, steps);
+    }
+
+    pub(super) fn set_stages(&mut self, key: &str, stages: &Stages, steps: f64) {
+        let means = stages
+            .iter()
+            .map(|&(name, time)| (name.into(), json!(milliseconds(time) / steps)));
+        self.set(key, Map::from_iter(means));
+    }
+
+    /// The most that the process has held so far. Only Linux tells.
+    pub(super) fn set_peak_memory(&mut self) {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+        let kibibytes = line.and_then(|line| line.split_whitespace().next()?.parse::<u64>().ok());
+        self.set(
+            "peak_host_bytes",
+            kibibytes.map(|kibibytes| kibibytes * 1024),
+        );
+    }
+}
+
+fn since(earlier: &Stages, mut stages: Stages) -> Stages {
+    for (name, time) in &mut stages {
+        let before = earlier.iter().find(|(other, _)| other == name);
+        *time -= before.map_or(Duration::ZERO, |&(_, time)| time);
+    }
+    stages
+}
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e3
+}
+
+pub fn mean_ms(times: &[Duration]) -> f64 {
+    milliseconds(times.iter().sum()) / times.len() as f64
+}

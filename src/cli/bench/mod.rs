@@ -1,0 +1,150 @@
+//! `spalt bench`.
+
+mod suite;
+mod table;
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum, value_parser};
+use glam::DVec3;
+
+use super::{Global, Report, processor::BackendOption, progress::Terminal};
+use crate::{
+    bench::{self, Figures, Setup},
+    error::{Error, Result},
+    fracture::MAX_PIECES,
+    mesh::Solid,
+    sim::Processor,
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Which benchmark to run
+    name: Benchmark,
+    /// How many bodies or pieces [default: 110000 for boxes, else 10000]; for `all`, the most
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_PIECES as i64))]
+    bodies: Option<u32>,
+    /// How many steps of 1/60 s [default: 180]; for `fracture`, how many cuts [default: 3]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
+    steps: Option<u32>,
+    #[command(flatten)]
+    backend: BackendOption,
+    /// Also run the same bodies in another engine; for `collapse`, a pile of as many
+    #[arg(long)]
+    peer: Option<Peer>,
+    /// For `fracture` and `all`: the closed mesh to cut [default: a cube]
+    #[arg(long, value_name = "FILE")]
+    mesh: Option<PathBuf>,
+    /// For `pile` and `boxes`: also write the bodies as JSON, for timing another engine
+    #[arg(long, value_name = "FILE")]
+    write_bodies: Option<PathBuf>,
+    /// For `all`: the folder for bench.md and bench.json [default: the working folder]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Benchmark {
+    /// Random convex hulls that fall in ten layers, with sleep off
+    Pile,
+    /// Cubes stacked as walls, with sleep off
+    Boxes,
+    /// A bonded building that loses half of its ground floor
+    Collapse,
+    /// A heap that sleeps and a building that stands, beside the pile awake
+    Idle,
+    /// Cutting a solid into Voronoi pieces
+    Fracture,
+    /// Each of these at several sizes, written as a Markdown and a JSON report
+    All,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Peer {
+    /// Plain rapier3d, at its default settings and on all cores
+    Rapier,
+}
+
+pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
+    arguments.check()?;
+    let name = arguments.name;
+    let processor = match name {
+        Benchmark::Fracture => Processor::Cpu,
+        _ => arguments.backend.processor(global)?,
+    };
+    let terminal = Terminal::default();
+    let setup = Setup {
+        bodies: arguments.bodies.unwrap_or(if name == Benchmark::Boxes {
+            110_000
+        } else {
+            10_000
+        }) as usize,
+        steps: arguments
+            .steps
+            .unwrap_or(if name == Benchmark::Fracture { 3 } else { 180 }),
+        processor: &processor,
+        with_peer: arguments.peer.is_some(),
+        monitor: &terminal,
+    };
+    let mut figures = match name {
+        Benchmark::Pile => arguments.loose(bench::pile(setup.bodies), &setup)?,
+        Benchmark::Boxes => arguments.loose(bench::boxes(setup.bodies), &setup)?,
+        Benchmark::Collapse => bench::collapse(&setup)?,
+        Benchmark::Idle => bench::idle(&setup)?,
+        Benchmark::Fracture => bench::cutting(&arguments.solid()?, &setup)?,
+        Benchmark::All => return suite::run(&arguments, &processor),
+    };
+    figures.set("benchmark", word(name));
+    let json = figures.0.into();
+    let text = table::text(&json);
+    Ok(Report::new(json, text))
+}
+
+impl Arguments {
+    fn check(&self) -> Result<()> {
+        use Benchmark::*;
+        let options: [(&str, bool, &[Benchmark]); 4] = [
+            (
+                "--peer",
+                self.peer.is_some(),
+                &[Pile, Boxes, Collapse, Idle, All],
+            ),
+            ("--mesh", self.mesh.is_some(), &[Fracture, All]),
+            (
+                "--write-bodies",
+                self.write_bodies.is_some(),
+                &[Pile, Boxes],
+            ),
+            ("--output", self.output.is_some(), &[All]),
+        ];
+        for (option, is_given, takers) in options {
+            if is_given && !takers.contains(&self.name) {
+                let takers = Vec::from_iter(takers.iter().copied().map(word)).join(", ");
+                return Err(Error::input(format!(
+                    "`{}` does not take {option}; these do: {takers}",
+                    word(self.name)
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn loose(&self, model: crate::model::Model, setup: &Setup) -> Result<Figures> {
+        // Afterwards, or writing them would count toward the peak of memory.
+        let figures = bench::loose_bodies(&model, setup)?;
+        if let Some(path) = &self.write_bodies {
+            bench::write_bodies(&model, path)?;
+        }
+        Ok(figures)
+    }
+
+    fn solid(&self) -> Result<Solid> {
+        (self.mesh.as_deref()).map_or_else(|| Ok(Solid::cuboid(DVec3::ONE)), Solid::read)
+    }
+}
+
+/// As it is typed.
+fn word(value: impl ValueEnum) -> String {
+    let value = value.to_possible_value();
+    value.map_or(String::new(), |value| value.get_name().into())
+}

@@ -1,0 +1,112 @@
+//! `spalt bench all`. Each benchmark gets a process of its own, so that its peak of memory is its
+//! own, and one that is too large for the machine does not take the others with it.
+
+use std::{
+    io::Write,
+    path::Path,
+    process::{Command, Output},
+};
+
+use serde_json::{Value, json};
+
+use super::{Arguments, Benchmark, table, word};
+use crate::{
+    cli::report::{Report, note},
+    error::{Error, Result},
+    output::write_whole,
+    sim::Processor,
+};
+
+const SIZES: [(Benchmark, &[u32]); 5] = [
+    (Benchmark::Pile, &[10_000, 30_000, 100_000, 300_000]),
+    (Benchmark::Boxes, &[110_000, 510_000]),
+    (Benchmark::Collapse, &[10_000, 100_000, 300_000]),
+    (Benchmark::Idle, &[10_000]),
+    (Benchmark::Fracture, &[500, 10_000, 300_000]),
+];
+
+pub fn run(arguments: &Arguments, processor: &Processor) -> Result<Report> {
+    // A bad mesh or folder is better found now than in an hour.
+    arguments.solid()?;
+    let folder = arguments.output.as_deref().unwrap_or(Path::new(""));
+    let mut results = Vec::new();
+    write_reports(folder, &results)?;
+    for (name, sizes) in SIZES {
+        let most = arguments.bodies.unwrap_or(u32::MAX);
+        let mut sizes = Vec::from_iter(sizes.iter().map(|&size| size.min(most)));
+        sizes.dedup();
+        for bodies in sizes {
+            note(format_args!("{} at {bodies}", word(name)));
+            let output = command(name, bodies, arguments, processor)?.output();
+            let output =
+                output.map_err(|cause| Error::failure(format!("cannot start spalt: {cause}")))?;
+            results.push(serde_json::from_slice(&output.stdout).unwrap_or_else(
+                |_| json!({ "benchmark": word(name), "bodies": bodies, "error": complaint(&output) }),
+            ));
+            write_reports(folder, &results)?;
+        }
+    }
+    let failed = results
+        .iter()
+        .filter(|result| result.get("error").is_some())
+        .count();
+    let [markdown, data] = ["bench.md", "bench.json"].map(|name| folder.join(name));
+    let text = Vec::from_iter(results.iter().map(table::text)).join("\n");
+    let text = format!(
+        "{text}\nreports: {}, {}",
+        markdown.display(),
+        data.display()
+    );
+    let paths = [markdown, data].map(|path| path.display().to_string());
+    let json = json!({ "benchmarks": results, "reports": paths });
+    let failure = (failed > 0).then(|| format!("{failed} of {} benchmarks failed", results.len()));
+    Ok(Report::new(json, text).failing(failure))
+}
+
+fn command(
+    name: Benchmark,
+    bodies: u32,
+    arguments: &Arguments,
+    processor: &Processor,
+) -> Result<Command> {
+    let mut command = Command::new(std::env::current_exe().map_err(Error::failure)?);
+    command.args([
+        "bench",
+        &word(name),
+        "--json",
+        "--backend",
+        processor.backend_name(),
+    ]);
+    command.arg(format!("--bodies={bodies}"));
+    command.arg(format!("--threads={}", rayon::current_num_threads()));
+    if matches!(processor, Processor::Gpu(_)) {
+        command.arg(format!("--adapter={}", processor.adapter_name()));
+    }
+    if name != Benchmark::Fracture {
+        command.args(arguments.steps.map(|steps| format!("--steps={steps}")));
+        command.args(arguments.peer.map(|peer| format!("--peer={}", word(peer))));
+    } else if let Some(mesh) = &arguments.mesh {
+        command.arg("--mesh").arg(Path::new(".").join(mesh));
+    }
+    Ok(command)
+}
+
+fn complaint(output: &Output) -> String {
+    let messages = String::from_utf8_lossy(&output.stderr);
+    let error = messages.rsplit_once("error: ");
+    error.map_or_else(
+        || output.status.to_string(),
+        |(_, message)| message.trim().into(),
+    )
+}
+
+fn write_reports(folder: &Path, results: &[Value]) -> Result<()> {
+    let data = format!("{:#}\n", json!({ "benchmarks": results }));
+    for (name, text) in [("bench.md", table::markdown(results)), ("bench.json", data)] {
+        let path = folder.join(name);
+        write_whole(&path, |writer| {
+            (writer.write_all(text.as_bytes())).map_err(|cause| Error::writing(&path, cause))
+        })?;
+    }
+    Ok(())
+}

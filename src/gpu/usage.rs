@@ -1,0 +1,28 @@
+//! What a set of kernels has cost.
+
+use std::time::Duration;
+
+use crate::clock::Stages;
+
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    pub dispatches: u64,
+    pub submissions: u64,
+    pub bytes_read: u64,
+    pub waited: Duration,
+    /// At present.
+    pub device_bytes: u64,
+    /// The device's time, up to the last read.
+    pub stages: Stages,
+}
+
+impl Usage {
+    pub fn add(&mut self, other: Self) {
+        self.dispatches += other.dispatches;
+        self.submissions += other.submissions;
+        self.bytes_read += other.bytes_read;
+        self.waited += other.waited;
+        self.device_bytes += other.device_bytes;
+        self.stages.extend(other.stages);
+    }
+}

@@ -1,0 +1,68 @@
+//! When a solve has gone far enough. The bonds' loads are checked every few iterations.
+
+use super::verdict::POWERS_OF_LARGE;
+
+/// A large cluster with this load cracks in wide bands, whose edges need not be exact.
+const PLAINLY_FAILING: f32 = 3.0;
+/// By then all but a fiftieth of the bonds that fail in a falling skyscraper are the right ones.
+const CHECKS_WHEN_FAILING: usize = 4;
+
+/// A solve has converged when no bond's load changes by more than a share between two checks.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Accuracy {
+    /// Of its strength, and more loosely the farther it is from failing.
+    ForBreaking,
+    /// Of the highest load, however low that is.
+    ForReporting,
+}
+
+pub struct Convergence {
+    accuracy: Accuracy,
+    is_large: bool,
+    checks: usize,
+    /// At the last check.
+    peak: f32,
+}
+
+impl Convergence {
+    pub fn new(accuracy: Accuracy, is_large: bool) -> Self {
+        Self {
+            accuracy,
+            is_large,
+            checks: 0,
+            peak: 0.0,
+        }
+    }
+
+    pub fn iterations_a_check(&self) -> usize {
+        if self.is_large { 4 } else { 2 }
+    }
+
+    /// The least load that could fail, for `allowed_change`.
+    pub fn failing(&self) -> f32 {
+        self.peak.powf(POWERS_OF_LARGE[1]).max(1.0)
+    }
+
+    /// `faces.wgsl` has the rule for breaking too.
+    pub fn allowed_change(&self) -> impl Fn(f32) -> f32 + use<> {
+        let (accuracy, peak, failing) = (self.accuracy, self.peak, self.failing());
+        move |load| match accuracy {
+            Accuracy::ForBreaking => 0.01 * load.max(1.0) + 0.05 * (failing - load).max(0.0),
+            Accuracy::ForReporting => 2e-4 * peak,
+        }
+    }
+
+    /// `is_settled` says whether each change since the last check was allowed.
+    pub fn is_reached(&mut self, peak: f32, is_settled: bool) -> bool {
+        let is_steady = (peak - self.peak).abs() < 0.1 * peak;
+        (self.checks, self.peak) = (self.checks + 1, peak);
+        let enough = match (self.accuracy, self.is_large) {
+            (Accuracy::ForBreaking, true) if is_steady && peak > PLAINLY_FAILING => {
+                CHECKS_WHEN_FAILING
+            }
+            (Accuracy::ForBreaking, true) => 25,
+            _ => 150,
+        };
+        (is_settled && self.checks > 1) || self.checks >= enough
+    }
+}

@@ -1,0 +1,145 @@
+//! A coarser network, whose nodes are rigid groups of a finer one's.
+
+use glam::Vec3A;
+use rayon::prelude::*;
+
+use super::{
+    network::{BATCH, Link, Network, SUPPORT, by_node},
+    spring::{Spring, Symmetric},
+};
+
+/// A spring under this share of the stiffest on either node does not draw them together.
+const WEAK: f32 = 0.5;
+
+pub struct Groups {
+    pub group_of: Vec<u32>,
+    /// For each group, where its members start, and then their count.
+    pub starts: Vec<u32>,
+    pub members: Vec<u32>,
+}
+
+impl Groups {
+    /// A node whose stiff neighbours are all free takes them. The rest join their stiffest.
+    pub fn new(network: &Network) -> Self {
+        let neighbours = |node: usize| {
+            let links = network.links_of(node).iter();
+            (links.filter(|link| link.other != SUPPORT))
+                .map(|link| (link.other as usize, network.spring(link).0.shifting.trace()))
+        };
+        let stiffest = by_node(network.nodes(), |node| {
+            (neighbours(node).max_by(|a, b| a.1.total_cmp(&b.1))).unwrap_or((node, 0.0))
+        });
+        let (mut group_of, mut count) = (vec![SUPPORT; network.nodes()], 0);
+        for node in 0..network.nodes() {
+            let is_stiff = |&(other, strength): &(usize, f32)| {
+                strength > WEAK * stiffest[node].1.max(stiffest[other].1)
+            };
+            let others = || neighbours(node).filter(is_stiff).map(|entry| entry.0);
+            if group_of[node] == SUPPORT
+                && others().all(|other| group_of[other] == SUPPORT)
+                && others().next().is_some()
+            {
+                (others().chain([node])).for_each(|member| group_of[member] = count);
+                count += 1;
+            }
+        }
+        for node in 0..network.nodes() {
+            if group_of[node] == SUPPORT {
+                let host = stiffest[node].0;
+                if group_of[host] == SUPPORT {
+                    group_of[host] = count;
+                    count += 1;
+                }
+                group_of[node] = group_of[host];
+            }
+        }
+        Self::from_labels(group_of, count as usize)
+    }
+
+    fn from_labels(group_of: Vec<u32>, count: usize) -> Self {
+        let mut starts = vec![0; count + 1];
+        group_of
+            .iter()
+            .for_each(|&group| starts[group as usize] += 1);
+        (0..count).for_each(|group| starts[group + 1] += starts[group]);
+        let mut members = vec![0; group_of.len()];
+        for (node, &group) in group_of.iter().enumerate().rev() {
+            starts[group as usize] -= 1;
+            members[starts[group as usize] as usize] = node as u32;
+        }
+        Self {
+            group_of,
+            starts,
+            members,
+        }
+    }
+
+    pub fn members(&self, group: usize) -> impl ExactSizeIterator<Item = usize> {
+        let range = self.starts[group] as usize..self.starts[group + 1] as usize;
+        self.members[range].iter().map(|&node| node as usize)
+    }
+
+    pub fn network(&self, fine: &Network) -> Network {
+        let centres = by_node(self.starts.len() - 1, |group| {
+            let centres = self.members(group).map(|node| fine.centres[node]);
+            centres.sum::<Vec3A>() / self.members(group).len() as f32
+        });
+        let groups = (0..centres.len()).into_par_iter().with_min_len(BATCH / 8);
+        let (ends, springs): (Vec<_>, Vec<_>) = groups
+            .flat_map_iter(|group| self.springs_above(group, fine, &centres))
+            .unzip();
+        Network::new(centres, &ends, springs)
+    }
+
+    /// One to each later group that it touches, and one to the supports.
+    fn springs_above(
+        &self,
+        group: usize,
+        fine: &Network,
+        centres: &[Vec3A],
+    ) -> Vec<([u32; 2], Spring)> {
+        let mut crossings = Vec::with_capacity(32);
+        for node in self.members(group) {
+            for link in fine.links_of(node) {
+                let other = *self.group_of.get(link.other as usize).unwrap_or(&SUPPORT);
+                if other as usize > group {
+                    crossings.push((other, fine.centres[node] - centres[group], link));
+                }
+            }
+        }
+        crossings.sort_by_key(|crossing| crossing.0);
+        let spring = |alike: &[(u32, Vec3A, &Link)]| {
+            let other = alike[0].0;
+            let span = (centres.get(other as usize)).map(|&centre| centre - centres[group]);
+            let parts = alike
+                .iter()
+                .map(|&(_, offset, link)| (offset, fine.spring(link)));
+            ([group as u32, other], merged(parts, span))
+        };
+        crossings.chunk_by(|a, b| a.0 == b.0).map(spring).collect()
+    }
+}
+
+/// Springs side by side, each with its node's offset in the group. `span` leads to the other group.
+fn merged<'a>(
+    parts: impl Iterator<Item = (Vec3A, (&'a Spring, usize))> + Clone,
+    span: Option<Vec3A>,
+) -> Spring {
+    let parts = parts.map(|(offset, (spring, side))| (offset + spring.arms[side], spring));
+    let (mut sum, mut middle) = (Spring::default(), Vec3A::ZERO);
+    for (arm, spring) in parts.clone() {
+        sum.shifting += spring.shifting;
+        middle += arm * spring.shifting.trace();
+    }
+    middle /= sum.shifting.trace().max(f32::MIN_POSITIVE);
+    // This is exact for whole bonds, which are equally stiff in all directions.
+    for (arm, spring) in parts {
+        let lever = arm - middle;
+        let lever = Symmetric::uniform(lever.length_squared()) - Symmetric::square(lever);
+        sum.turning += spring.turning + lever * (spring.shifting.trace() / 3.0);
+    }
+    Spring {
+        arms: [middle, middle - span.unwrap_or(middle)],
+        ..sum
+    }
+}

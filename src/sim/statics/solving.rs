@@ -1,0 +1,139 @@
+//! Solving several clusters, each on the host or on the device.
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::{
+    DeviceSolver, MOST_REFITS, Statics,
+    accuracy::Accuracy,
+    six::Six,
+    spring::Screw,
+    structure::Structure,
+    verdict::{Findings, Verdict},
+};
+use crate::{
+    error::Result,
+    model::{BondId, Model, PieceId},
+    sim::{backend::BodyId, clusters::Clusters, stress::Mode},
+};
+
+pub struct Solved {
+    pub pieces: Vec<PieceId>,
+    pub displacements: Vec<Screw>,
+    pub piece_loads: Vec<f32>,
+    pub verdict: Verdict,
+}
+
+/// All clusters under their present loads.
+#[derive(Default)]
+pub struct Survey {
+    pub loads: Vec<(BondId, f32, Mode)>,
+    /// What bonds to the ground and to fixed pieces bear.
+    pub reaction: DVec3,
+    /// The most that any cluster took.
+    pub iterations: usize,
+}
+
+impl Statics {
+    /// Solves every cluster closely, and breaks nothing.
+    pub fn survey(&mut self, model: &Model, clusters: &mut Clusters) -> Survey {
+        self.note_changes(clusters);
+        let (mut survey, mut open) = (Survey::default(), Vec::from_iter(clusters.breakable()));
+        for refits in 0..=4 * MOST_REFITS {
+            let solve = |&id: &BodyId| {
+                let (structure, loads, guess) = self.problem(id, model, clusters);
+                let solution = structure.solve(loads, guess, Accuracy::ForReporting);
+                let own = Survey {
+                    loads: structure.bond_loads(&solution.displacements),
+                    reaction: structure.reaction(&solution.displacements),
+                    iterations: solution.iterations,
+                };
+                (
+                    Solved::on_host(model, structure, solution.displacements),
+                    own,
+                )
+            };
+            let all: Vec<_> = open.par_iter().map(solve).collect();
+            for (id, (mut solved, own)) in std::mem::take(&mut open).into_iter().zip(all) {
+                (solved.verdict.grips).retain(|&(bond, _)| !clusters.holds(bond));
+                let verdict = self.keep(id, solved);
+                if verdict.cracks_moved && refits < 4 * MOST_REFITS {
+                    open.push(id);
+                } else {
+                    survey.loads.extend(own.loads);
+                    survey.reaction += own.reaction;
+                    survey.iterations = survey.iterations.max(own.iterations);
+                }
+                if verdict.peak > 1.0 {
+                    self.pending.insert(id);
+                }
+            }
+        }
+        survey
+    }
+
+    /// A cluster with its loads, and a guess at its displacements.
+    fn problem<'a>(
+        &self,
+        id: BodyId,
+        model: &'a Model,
+        clusters: &'a Clusters,
+    ) -> (Structure<'a>, Vec<Screw>, Vec<Screw>) {
+        let structure = Structure::new(model, clusters, id, &self.grips);
+        let spin = (self.records.get(&id)).map_or(DVec3::ZERO, |record| record.spin);
+        let loads = structure.loads(spin, |piece| self.load_on(piece));
+        let guess = |&piece: &PieceId| self.displacements[piece as usize];
+        let guess = structure.pieces.iter().map(guess).collect();
+        (structure, loads, guess)
+    }
+
+    pub(super) fn solve_all(
+        &self,
+        ids: &[BodyId],
+        model: &Model,
+        clusters: &Clusters,
+        mut device: Option<&mut DeviceSolver>,
+    ) -> Result<Vec<Solved>> {
+        let mut on_device = |&id: &BodyId| {
+            let is_worth = DeviceSolver::is_worth(clusters.get(id).pieces.len());
+            let Some(device) = device.as_mut().filter(|_| is_worth) else {
+                return Ok(None);
+            };
+            let (structure, loads, guess) = self.problem(id, model, clusters);
+            let found = device.solve(&structure, &loads, &guess)?;
+            Ok(found.map(|(moved, findings)| Solved::new(model, structure, moved, findings)))
+        };
+        let solved: Vec<_> = ids.iter().map(&mut on_device).collect::<Result<_>>()?;
+        let on_host = |id: BodyId| {
+            let (structure, loads, guess) = self.problem(id, model, clusters);
+            let solution = structure.solve(loads, guess, Accuracy::ForBreaking);
+            Solved::on_host(model, structure, solution.displacements)
+        };
+        let all = solved.into_par_iter().zip(ids);
+        Ok(all
+            .map(|(solved, &id)| solved.unwrap_or_else(|| on_host(id)))
+            .collect())
+    }
+}
+
+impl Solved {
+    fn new(
+        model: &Model,
+        structure: Structure,
+        displacements: Vec<Screw>,
+        findings: Findings,
+    ) -> Self {
+        Self {
+            verdict: Verdict::new(model, &structure, &findings),
+            pieces: structure.pieces,
+            displacements,
+            piece_loads: findings.node_loads,
+        }
+    }
+
+    fn on_host(model: &Model, structure: Structure, displacements: Vec<Six>) -> Self {
+        let findings = structure.findings(&displacements);
+        let displacements = displacements.into_iter().map(Screw::from).collect();
+        Self::new(model, structure, displacements, findings)
+    }
+}
