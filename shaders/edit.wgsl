@@ -15,6 +15,8 @@ var<storage, read> piece_moves: array<vec2u>; // piece, body
 var<storage, read_write> bodies: array<Body>;
 var<storage, read_write> piece_bodies: array<u32>;
 var<storage, read_write> selected: array<u32>;
+var<storage, read_write> stirred: array<u32>;
+var<storage, read_write> stirred_count: atomic<u32>;
 
 @compute @workgroup_size(64)
 fn put_bodies(@builtin(global_invocation_id) id: vec3u) {
@@ -58,6 +60,16 @@ fn select_bodies(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
     selected[named_bodies[i]] = 1u;
+}
+
+@compute @workgroup_size(64)
+fn list_stirred(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= args.count { return; }
+    let flags = bodies[i].flags;
+    if is_awake(flags) && ((flags & WATCHED) != 0u || bodies[i].passes_through != NONE) {
+        stirred[atomicAdd(&stirred_count, 1u)] = i;
+    }
 }
 
 @compute @workgroup_size(64)

@@ -168,6 +168,7 @@ impl Compute {
 
     pub fn swap(&mut self, first: &str, second: &str) {
         if let [Some(first), Some(second)] = self.arrays.get_disjoint_mut([first, second]) {
+            assert_eq!(first.element_bytes, second.element_bytes);
             std::mem::swap(first, second);
         }
     }

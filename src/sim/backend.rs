@@ -54,6 +54,9 @@ pub trait Backend {
     /// Whether every body is asleep or still, so that a step would change nothing.
     fn is_at_rest(&mut self) -> Result<bool>;
 
+    /// The loose bodies that are awake, and either watched or passing through another. In order.
+    fn stirred(&mut self) -> Result<Vec<BodyId>>;
+
     fn step(&mut self) -> Result<()>;
 
     fn states(&mut self, bodies: &[BodyId]) -> Result<Vec<BodyState>>;

@@ -37,6 +37,8 @@ pub struct Clusters {
     broken: Vec<bool>,
     mortars: Vec<Mortar>,
     breakable: BTreeSet<BodyId>,
+    /// Those that are both breakable and fixed.
+    standing: BTreeSet<BodyId>,
     passing: BTreeMap<BodyId, Passing>,
     /// Those whose bonds have changed, until the sustained load has taken note.
     altered: BTreeSet<BodyId>,
@@ -44,8 +46,7 @@ pub struct Clusters {
     remade: BTreeSet<BodyId>,
     /// Those that came about in this period of the sustained load.
     new: BTreeSet<BodyId>,
-    /// Those that can move, and crush what they land on.
-    heavy: BTreeSet<BodyId>,
+    /// A loose cluster of more crushes what it lands on.
     pub heavy_mass: f64,
     ram_mass: f64,
 }
@@ -85,7 +86,7 @@ impl Clusters {
             altered: BTreeSet::new(),
             remade: BTreeSet::new(),
             new: BTreeSet::new(),
-            heavy: BTreeSet::new(),
+            standing: BTreeSet::new(),
             heavy_mass: crushing::heavy_mass(model),
             ram_mass: if model.bonds.is_empty() {
                 f64::MAX
@@ -120,8 +121,19 @@ impl Clusters {
         self.breakable.iter().copied()
     }
 
-    pub fn heavy(&self) -> impl Iterator<Item = BodyId> {
-        self.heavy.iter().copied()
+    pub fn standing(&self) -> impl Iterator<Item = BodyId> {
+        self.standing.iter().copied()
+    }
+
+    pub fn is_heavy(&self, id: BodyId) -> bool {
+        !self.get(id).fixed && self.get(id).mass.mass > self.heavy_mass
+    }
+
+    pub fn is_watched(&self, id: BodyId) -> bool {
+        let cluster = self.get(id);
+        cluster.breakable
+            || self.is_heavy(id)
+            || (!cluster.is_still() && cluster.mass.mass > self.ram_mass)
     }
 
     pub fn holds(&self, bond: BondId) -> bool {
@@ -232,8 +244,7 @@ impl Clusters {
             mass: cluster.mass,
             motion,
             fixed: cluster.fixed,
-            watched: cluster.breakable
-                || (!cluster.is_still() && cluster.mass.mass > self.ram_mass),
+            watched: self.is_watched(id),
             passes_through: self.passes_through(id),
         }
     }
@@ -301,10 +312,9 @@ impl Clusters {
             .pieces
             .iter()
             .for_each(|&piece| self.cluster_of[piece as usize] = id);
-        let is_heavy = !cluster.fixed && cluster.mass.mass > self.heavy_mass;
         for (set, belongs) in [
             (&mut self.breakable, cluster.breakable),
-            (&mut self.heavy, is_heavy),
+            (&mut self.standing, cluster.breakable && cluster.fixed),
         ] {
             if belongs {
                 set.insert(id)

@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Backend, Settings, SolverOptions,
-    backend::{BodyId, Profile, Push},
+    backend::{BodyId, Profile},
     clusters::{Cluster, Clusters, Motions},
     cpu::CpuBackend,
     crushing,
     damage::Damage,
     gpu::GpuBackend,
-    impact::Breaker,
+    impact::{Allowances, Breaker},
     joints::Joints,
     overlaps,
     pending::PendingFrame,
@@ -65,6 +65,9 @@ pub(super) struct State {
     pub schedule: Schedule,
     pub statics: Statics,
     pub joints: Joints,
+    /// As `Backend::stirred` gave them for the last step. The host looks at no others.
+    stirred: Vec<BodyId>,
+    allowances: Allowances,
     /// Since the last frame was taken, which is before any save.
     #[serde(skip)]
     breaks: Vec<Break>,
@@ -112,6 +115,8 @@ impl<'m> Simulation<'m> {
                 schedule,
                 statics: Statics::new(model, &settings),
                 joints,
+                stirred: Vec::new(),
+                allowances: Allowances::default(),
                 breaks: Vec::new(),
             },
             clock: Clock::default(),
@@ -152,17 +157,22 @@ impl<'m> Simulation<'m> {
                 self.stress_device.as_mut(),
             )?;
             clock.lap("sustained load");
-            if !backend.is_at_rest()? {
-                self.breaker.before_step(damage, backend)?;
-            }
+            self.breaker
+                .before_step(&state.stirred, &mut state.allowances, damage, backend)?;
             clock.lap("impacts");
         }
         (state.joints).before_step([time, step], model, damage.clusters, backend)?;
         clock.lap("joints");
         let mut heavy = Motions::new();
         state.steps += 1;
+        state.stirred.clear();
         if !backend.is_at_rest()? {
-            heavy = damage.clusters.motions(damage.clusters.heavy(), backend)?;
+            if !model.bonds.is_empty() {
+                state.stirred = backend.stirred()?;
+            }
+            let stirred = state.stirred.iter().copied();
+            let clusters = &*damage.clusters;
+            heavy = clusters.motions(stirred.filter(|&id| clusters.is_heavy(id)), backend)?;
             backend.step()?;
             state.statics.note_motion(state.steps);
         }
@@ -171,13 +181,9 @@ impl<'m> Simulation<'m> {
         (state.joints).after_step(damage.time, model, damage.clusters, backend)?;
         clock.lap("joints");
         if state.statics.wants_sample(state.steps) {
-            sample_loads(
-                model,
-                &state.joints,
-                &mut state.statics,
-                damage.clusters,
-                backend,
-            )?;
+            let (statics, clusters) = (&mut state.statics, &mut *damage.clusters);
+            let joints = state.joints.pushes(model);
+            statics.sample(&state.stirred, joints, model, clusters, backend)?;
             clock.lap("resting loads");
         }
         crushing::after_step(step, &heavy, damage, backend)?;
@@ -274,34 +280,4 @@ impl<'m> Simulation<'m> {
     fn time(&self) -> f64 {
         self.state.steps as f64 * self.settings.step
     }
-}
-
-pub(super) fn sample_loads(
-    model: &Model,
-    joints: &Joints,
-    statics: &mut Statics,
-    clusters: &mut Clusters,
-    backend: &mut dyn Backend,
-) -> Result<()> {
-    let pushes = pushes(
-        model,
-        joints,
-        &Vec::from_iter(clusters.breakable()),
-        backend,
-    )?;
-    statics.sample(&pushes, model, clusters, backend)
-}
-
-/// The resting contacts of these bodies, and all joints.
-pub(super) fn pushes(
-    model: &Model,
-    joints: &Joints,
-    bodies: &[BodyId],
-    backend: &mut dyn Backend,
-) -> Result<Vec<Push>> {
-    let mut pushes = joints.pushes(model);
-    if !bodies.is_empty() {
-        pushes.extend(backend.pushes(bodies)?);
-    }
-    Ok(pushes)
 }

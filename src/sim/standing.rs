@@ -7,7 +7,6 @@ use glam::DVec3;
 use super::{
     Simulation,
     backend::{BodyId, Push},
-    simulation::{pushes, sample_loads},
     statics::{SAMPLES, Statics},
     stress::Mode,
 };
@@ -162,19 +161,16 @@ impl Simulation<'_> {
             self.backend.step()?;
             let (model, state, backend) = (self.model, &mut self.state, &mut *self.backend);
             state.joints.read(backend)?;
-            sample_loads(
+            let resting = Vec::from_iter(resting.iter().copied());
+            let mut pushes = state.joints.pushes(model);
+            (state.statics).sample(
+                &resting,
+                pushes.clone(),
                 model,
-                &state.joints,
-                &mut state.statics,
                 &mut state.clusters,
                 backend,
             )?;
-            let pushes = pushes(
-                model,
-                &state.joints,
-                &Vec::from_iter(resting.iter().copied()),
-                backend,
-            )?;
+            pushes.extend(backend.pushes(&resting)?);
             let is_support =
                 |piece: Option<PieceId>| piece.is_none_or(|piece| self.model.piece(piece).fixed);
             let borne = pushes

@@ -226,6 +226,17 @@ impl Backend for CpuBackend {
         Ok(!self.state.was_edited && self.state.world.islands.active_bodies().next().is_none())
     }
 
+    fn stirred(&mut self) -> Result<Vec<BodyId>> {
+        let is_stirred = |&id: &BodyId| {
+            let body = &self.state.slots[id as usize].body;
+            (body.watched || body.passes_through.is_some())
+                && !body.fixed
+                && !self.state.rigid_body(id).is_sleeping()
+        };
+        let all = 0..self.state.slots.len() as BodyId;
+        Ok(all.filter(is_stirred).collect())
+    }
+
     fn step(&mut self) -> Result<()> {
         self.state.was_edited = false;
         self.clock.start();

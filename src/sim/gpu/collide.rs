@@ -15,6 +15,8 @@ const COLOURING_ROUNDS: u32 = 8;
 /// A round's number has to fit above the pair's in a bid.
 const MOST_COLOURING_ROUNDS: u32 = (1 << (32 - PAIR_BITS)) - 2;
 
+const MOST_SPARE: u32 = 1 << 16;
+
 /// The arrays that hold one element a contact. Each has an `old_` twin from the last step.
 pub const CONTACT_ARRAYS: [&str; 4] = ["links", "manifolds", "points", "impulses"];
 
@@ -128,7 +130,9 @@ impl GpuBackend {
         ] {
             if demand > *room {
                 let most = self.compute.most_elements(widest) as u32;
-                *room = (demand + demand / 4).min(most).max(demand);
+                // Growing repeats a pass, but in a large scene spare room is much memory.
+                let spare = (demand / 4).min(MOST_SPARE.max(demand / 16));
+                *room = (demand + spare).min(most).max(demand);
                 fits = false;
             }
         }

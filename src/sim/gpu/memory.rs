@@ -15,7 +15,7 @@ pub type Lengths = Vec<(&'static str, usize)>;
 /// Those that the model fixes. The ground counts as a body and a hull.
 #[rustfmt::skip]
 pub fn fixed(bodies: usize, hulls: usize) -> Lengths {
-    let by_body = ["bodies", "movers", "tallies", "bearings", "nudges", "islands", "selected", "piece_bodies", "piece_loads", "body_motions"];
+    let by_body = ["bodies", "movers", "tallies", "bearings", "nudges", "islands", "selected", "stirred", "piece_bodies", "piece_loads", "body_motions"];
     let by_hull = ["placed", "boxes", "leaf_order", "pair_ranges", "old_pair_ranges"];
     let others = [("body_rows", COLOURS * bodies), ("first_partners", NOTED_PARTNERS * hulls), ("nodes", 2 * hulls + 64)];
     let lengths = by_body.map(|name| (name, bodies)).into_iter();

@@ -221,6 +221,16 @@ impl Backend for GpuBackend {
         Ok(self.collide()?.any_awake == 0)
     }
 
+    fn stirred(&mut self) -> Result<Vec<BodyId>> {
+        self.compute.stage("queries");
+        self.compute.clear("stirred_count");
+        self.compute.run("edit.list_stirred", self.progress.bodies);
+        let count = self.compute.read::<u32>("stirred_count", 1)?[0];
+        let mut stirred = self.compute.read("stirred", count as usize)?;
+        stirred.sort_unstable();
+        Ok(stirred)
+    }
+
     fn step(&mut self) -> Result<()> {
         let counters = self.collide()?;
         self.last_counters = counters;

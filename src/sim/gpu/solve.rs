@@ -8,15 +8,14 @@ use crate::{error::Result, gpu::Compute};
 
 const STEPS_BETWEEN_SLEEP_CHECKS: u64 = 8;
 
-pub const ROW_ARRAYS: [&str; 7] = [
-    "rows",
-    "row_arms",
-    "row_impulses",
-    "row_pushes",
-    "row_rebounds",
-    "row_stacking",
-    "row_sharing",
+/// The last step's contacts are not needed once this step's are found, so rows borrow their room.
+const BORROWED: [[&str; 2]; 3] = [
+    ["rows", "old_manifolds"],
+    ["row_arms", "old_points"],
+    ["row_impulses", "old_impulses"],
 ];
+/// Those that have room of their own.
+pub const ROW_ARRAYS: [&str; 4] = ["row_pushes", "row_rebounds", "row_stacking", "row_sharing"];
 
 /// The kernels of one kind of sweep: one colour, the small colours, and the two for shared rows.
 struct Sweep([&'static str; 4]);
@@ -54,7 +53,8 @@ impl GpuBackend {
             bodies: self.progress.bodies,
             joints: self.working_joints,
         };
-        for name in ROW_ARRAYS {
+        self.swap_borrowed();
+        for name in ROW_ARRAYS.into_iter().chain(BORROWED.map(|names| names[0])) {
             self.compute
                 .reserve(name, self.world.contact_capacity as usize)?;
         }
@@ -89,7 +89,14 @@ impl GpuBackend {
             plan.sleep(compute);
         }
         compute.submit();
+        self.swap_borrowed();
         Ok(())
+    }
+
+    fn swap_borrowed(&mut self) {
+        for [borrower, lender] in BORROWED {
+            self.compute.swap(borrower, lender);
+        }
     }
 }
 

@@ -113,17 +113,23 @@ impl<'m> Clearing<'m> {
         backend.update_bodies(&leaving)
     }
 
-    /// Makes those that are clear collide again.
+    /// Makes those that are clear collide again. `stirred` is as the back end last listed them.
     pub fn release(
         &self,
         time: f64,
+        stirred: &[BodyId],
         clusters: &mut Clusters,
         backend: &mut dyn Backend,
     ) -> Result<()> {
         let mut clear = Vec::new();
-        let due = clusters
-            .passing()
-            .filter(|(_, passing)| passing.until <= time);
+        let is_stirred = |id: BodyId| stirred.binary_search(&id).is_ok();
+        let may_move = |host: BodyId| match clusters.get(host) {
+            cluster if cluster.fixed => cluster.keyed,
+            _ => is_stirred(host) || !clusters.is_watched(host),
+        };
+        let due = clusters.passing().filter(|&(id, passing)| {
+            passing.until <= time && (is_stirred(id) || may_move(passing.host))
+        });
         let pairs = Vec::from_iter(due.map(|(id, passing)| [id, passing.host]));
         for [body, host] in bodies_now(&pairs, clusters, backend)? {
             let is_moving = body.motion.velocity != host.motion.velocity;

@@ -202,6 +202,12 @@ impl Setting<'_> {
         groups.into_values().collect()
     }
 
+    pub fn largest_in(&self, group: &Group) -> BodyId {
+        let bodies = group.motions.keys().copied();
+        let largest = bodies.max_by_key(|&id| self.clusters.get(id).pieces.len());
+        largest.expect("a group has a member")
+    }
+
     pub fn moving_bodies(&self, contact: &Contact) -> impl Iterator<Item = BodyId> {
         (contact.pieces().map(|piece| self.clusters.id_of(piece)))
             .filter(|&body| !self.clusters.get(body).is_still())

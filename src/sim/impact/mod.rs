@@ -1,5 +1,6 @@
 //! Breaking on impact, for both back ends. `docs/breaking.md` explains the method.
 
+mod allowance;
 mod clearing;
 mod groups;
 mod handover;
@@ -11,6 +12,7 @@ use rayon::prelude::*;
 
 use super::{Backend, Settings, backend::BodyId, clusters::Clusters, damage::Damage};
 use crate::{error::Result, model::Model};
+pub use allowance::Allowances;
 use clearing::Clearing;
 use handover::Handover;
 use tuning::Tuning;
@@ -23,10 +25,6 @@ const ROUNDS: usize = 4;
 const MOST_CONTACTS_AGAIN: usize = 2000;
 /// A larger part waits for the next step, except where a smaller one hits it.
 const MOST_PIECES_AGAIN: usize = 1000;
-
-/// A group's solve may take this many time steps of single links. A limit in wall time would not
-/// repeat. Later rounds get what the earlier ones left, or the second number.
-const MOST_WORK: [usize; 2] = [10_000_000, 1_000_000];
 
 pub struct Breaker<'m> {
     model: &'m Model,
@@ -55,12 +53,21 @@ impl<'m> Breaker<'m> {
         }
     }
 
-    /// Breaks what the coming step is about to hit.
-    pub fn before_step(&self, damage: &mut Damage, backend: &mut dyn Backend) -> Result<()> {
-        self.clearing
-            .release(damage.time, damage.clusters, backend)?;
+    /// Breaks what the coming step is about to hit. `stirred` is of the last step.
+    pub fn before_step(
+        &self,
+        stirred: &[BodyId],
+        allowances: &mut Allowances,
+        damage: &mut Damage,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        (self.clearing).release(damage.time, stirred, damage.clusters, backend)?;
+        if backend.is_at_rest()? {
+            return Ok(());
+        }
         let mut edited: Vec<BodyId> = Vec::new();
-        let (mut work_left, mut contacts) = (MOST_WORK[0], 0);
+        let mut contacts = 0;
+        allowances.begin_step(damage.clusters);
         for round in 0..ROUNDS {
             let mut impacts = backend.impacts((round > 0).then_some(&edited))?;
             self.clearing
@@ -71,10 +78,12 @@ impl<'m> Breaker<'m> {
                 impacts.retain(|impact| setting.moving_bodies(impact).any(is_edited));
             }
             let groups = setting.groups(impacts, backend)?;
-            let solve = |group| lattice::solve(&setting, group, work_left.max(MOST_WORK[1]));
+            let allowance = |group| allowances.of(setting.largest_in(group));
+            let solve = |group| lattice::solve(&setting, group, allowance(group));
             let outcomes: Vec<_> = groups.par_iter().map(solve).collect();
-            let most = outcomes.iter().map(|outcome| outcome.work).max();
-            work_left = work_left.saturating_sub(most.unwrap_or(0));
+            for (group, outcome) in groups.iter().zip(&outcomes) {
+                allowances.spend(setting.largest_in(group), outcome.work);
+            }
             let mut handover = Handover {
                 damage,
                 clearing: &self.clearing,

@@ -117,24 +117,28 @@ impl Statics {
         !self.grips.is_empty() && goes_on && steps.is_multiple_of(self.steps_a_sample)
     }
 
-    /// `pushes` are those of the step just taken on the clusters that can break.
+    /// After a step, with the pushes of all joints. Loose clusters that have not been `stirred` in
+    /// this period keep their loads.
     pub fn sample(
         &mut self,
-        pushes: &[Push],
+        stirred: &[BodyId],
+        mut pushes: Vec<Push>,
         model: &Model,
         clusters: &mut Clusters,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        if !self.samples.add(pushes, model, clusters, backend)? {
+        let sampled =
+            (self.samples).include(stirred.iter().copied().chain(clusters.standing()), clusters);
+        if !sampled.is_empty() {
+            pushes.extend(backend.pushes(&sampled)?);
+        }
+        if !self.samples.add(&pushes, model, clusters, backend)? {
             return Ok(());
         }
-        (self.loads, self.squeezed) = self.samples.take();
-        // What pressed on a new part was pressing on the whole that it belonged to.
-        self.loads
-            .retain(|&(piece, _)| !clusters.is_new(clusters.id_of(piece)));
+        self.squeezed = self.samples.finish(&mut self.loads, clusters);
         clusters.end_period();
-        let mut changes = self.changes_of_load(model, clusters);
-        let free = clusters.breakable().filter(|&id| !clusters.get(id).fixed);
+        let mut changes = self.changes_of_load(&sampled, model, clusters);
+        let free = sampled.into_iter().filter(|&id| !clusters.get(id).fixed);
         for (id, motion) in clusters.motions(free, backend)? {
             let (record, mass) = (self.records.entry(id).or_default(), &clusters.get(id).mass);
             record.spin = motion.rotation.inverse() * motion.spin;
@@ -157,17 +161,19 @@ impl Statics {
         Ok(())
     }
 
-    /// In newtons, for each cluster since it was last solved.
-    fn changes_of_load(&self, model: &Model, clusters: &Clusters) -> BTreeMap<BodyId, f64> {
+    /// In newtons, for each of some sorted clusters since it was last solved.
+    fn changes_of_load(
+        &self,
+        among: &[BodyId],
+        model: &Model,
+        clusters: &Clusters,
+    ) -> BTreeMap<BodyId, f64> {
         let mut changes: BTreeMap<BodyId, f64> = BTreeMap::new();
-        let new = self
-            .loads
-            .iter()
-            .filter(|(piece, _)| !self.solved_loads.contains_key(piece))
-            .copied();
-        let changed = self
-            .solved_loads
-            .iter()
+        let is_among = |piece: PieceId| among.binary_search(&clusters.id_of(piece)).is_ok();
+        let new = (self.loads.iter().copied())
+            .filter(|(piece, _)| is_among(*piece) && !self.solved_loads.contains_key(piece));
+        let changed = (self.solved_loads.iter())
+            .filter(|(piece, _)| is_among(**piece))
             .map(|(&piece, &solved)| (piece, self.load_on(piece) - solved));
         for (piece, change) in new.chain(changed) {
             *changes.entry(clusters.id_of(piece)).or_default() +=

@@ -29,6 +29,8 @@ pub type Loads = Vec<(PieceId, Six)>;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Samples {
     loads: Vec<Loads>,
+    /// The clusters that are sampled, each with how many of the period's samples it missed.
+    included: BTreeMap<BodyId, usize>,
     /// Loose pieces under more than they can bear, with what lay on them, once for each sample.
     squeezed: Vec<(PieceId, BodyId)>,
 }
@@ -36,6 +38,19 @@ pub struct Samples {
 impl Samples {
     pub fn is_empty(&self) -> bool {
         self.loads.is_empty()
+    }
+
+    /// Samples these for the rest of the period. Returns all included that can break, in order.
+    pub fn include(
+        &mut self,
+        ids: impl Iterator<Item = BodyId>,
+        clusters: &Clusters,
+    ) -> Vec<BodyId> {
+        let can_break = |&id: &BodyId| clusters.get(id).breakable;
+        for id in ids.filter(can_break) {
+            self.included.entry(id).or_insert(self.loads.len());
+        }
+        self.included.keys().copied().filter(can_break).collect()
     }
 
     /// Returns whether the period is complete.
@@ -47,7 +62,10 @@ impl Samples {
         backend: &mut dyn Backend,
     ) -> Result<bool> {
         let mut ends = Vec::from_iter(pushes.iter().flat_map(Push::ends));
-        ends.retain(|end| clusters.of_piece(end.piece).breakable);
+        ends.retain(|end| {
+            let id = clusters.id_of(end.piece);
+            clusters.get(id).breakable && self.included.contains_key(&id)
+        });
         ends.sort_by_key(|end| end.piece);
         let motions =
             clusters.motions(ends.iter().map(|end| clusters.id_of(end.piece)), backend)?;
@@ -108,13 +126,26 @@ impl Samples {
         self.squeezed.extend(forces.keys());
     }
 
-    /// Ends the period. Also returns the loose pieces to crush, each with what lies on it.
-    pub fn take(&mut self) -> (Loads, Vec<(PieceId, BodyId)>) {
+    /// Ends the period, and brings the last one's loads up to date. Returns the loose pieces to
+    /// crush, each with what lies on it.
+    pub fn finish(&mut self, lasting: &mut Loads, clusters: &Clusters) -> Vec<(PieceId, BodyId)> {
         let Self {
             loads,
+            included,
             mut squeezed,
         } = std::mem::take(self);
+        // What pressed on a new part was pressing on the whole that it belonged to.
+        let counts = |&(piece, _): &(PieceId, Six)| {
+            clusters.of_piece(piece).breakable && !clusters.is_new(clusters.id_of(piece))
+        };
         let mut all = loads.concat();
+        all.retain(counts);
+        lasting.retain(counts);
+        lasting.retain(|&load| {
+            let missed = included.get(&clusters.id_of(load.0));
+            all.extend(std::iter::repeat_n(load, missed.copied().unwrap_or(0)));
+            missed.is_none()
+        });
         let strongest_first = |a: &Six, b: &Six| {
             b.linear()
                 .length_squared()
@@ -122,12 +153,13 @@ impl Samples {
         };
         all.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| strongest_first(&a.1, &b.1)));
         squeezed.sort_unstable();
-        let middles = all
-            .chunk_by(|a, b| a.0 == b.0)
-            .filter_map(|samples| samples.get(SAMPLES / 2));
-        let lasting = squeezed
-            .chunk_by(|a, b| a == b)
-            .filter_map(|samples| samples.get(SAMPLES / 2));
-        (middles.copied().collect(), lasting.copied().collect())
+        lasting.extend(middles(&all, |a, b| a.0 == b.0));
+        lasting.sort_by_key(|load| load.0);
+        middles(&squeezed, |a, b| a == b).collect()
     }
+}
+
+/// Of each sorted run that is long enough. A sample that lacks an entry counts as its lowest.
+fn middles<T: Copy>(all: &[T], is_same: impl FnMut(&T, &T) -> bool) -> impl Iterator<Item = T> {
+    (all.chunk_by(is_same)).filter_map(|samples| samples.get(SAMPLES / 2).copied())
 }

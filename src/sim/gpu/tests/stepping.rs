@@ -168,8 +168,8 @@ fn a_scene_too_large_for_the_device_is_refused_with_the_memory_that_it_needs() {
     // Its bodies fit, but their contacts would not.
     let message = start(6000).err().unwrap().to_string();
     let mebibytes = message.split(' ').find_map(|word| word.parse::<u32>().ok());
-    // Each box takes 3 to 4 kB.
-    assert!((17..=23).contains(&mebibytes.unwrap()), "{message}");
+    // Each box takes about 3 kB.
+    assert!((15..=19).contains(&mebibytes.unwrap()), "{message}");
     for part in ["at most 1 MiB", "--backend cpu"] {
         assert!(message.contains(part), "{message}");
     }
