@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints and type-checks the Python in benches/, with tools that it installs under target/.
+# Lints and type-checks the Python in benches/ and scenes/, with tools that it installs under target/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -15,6 +15,6 @@ if [ ! -x "$TOOLS/bin/mypy" ]; then
 fi
 
 cd benches
-"$TOOLS/bin/ruff" check --no-cache .
-"$TOOLS/bin/ruff" format --no-cache --check .
-"$TOOLS/bin/mypy" --cache-dir "$TOOLS/cache" .
+"$TOOLS/bin/ruff" check --no-cache --config pyproject.toml . ../scenes
+"$TOOLS/bin/ruff" format --no-cache --config pyproject.toml --check . ../scenes
+"$TOOLS/bin/mypy" --cache-dir "$TOOLS/cache" . ../scenes

@@ -101,6 +101,14 @@ impl Varying {
 }
 
 impl Noise {
+    pub fn seeded(seed: u64) -> Self {
+        Self {
+            amount: 1.0,
+            size: None,
+            seed,
+        }
+    }
+
     fn factor(&self, place: DVec3) -> f64 {
         let value = match self.size {
             Some(size) => self.blended(place / size),
@@ -109,7 +117,8 @@ impl Noise {
         1.0 + self.amount * value
     }
 
-    fn blended(&self, place: DVec3) -> f64 {
+    /// From -1 to 1, with patches 1 wide.
+    pub fn blended(&self, place: DVec3) -> f64 {
         let (cell, along) = (place.floor().as_i64vec3(), place - place.floor());
         let eased = along * along * (3.0 - 2.0 * along);
         let share = |corner: i64| {

@@ -2,6 +2,7 @@
 //!
 //! The `spalt` command is the product; `docs/architecture.md` explains the modules behind it.
 
+mod assembly;
 mod bake;
 mod bench;
 mod cache;
@@ -9,11 +10,14 @@ mod check;
 mod cli;
 mod clock;
 mod curve;
+mod detail;
+mod dressing;
 mod error;
 mod export;
 mod fracture;
 mod frame;
 mod gpu;
+mod levelset;
 mod material;
 mod math;
 mod mesh;
@@ -21,6 +25,7 @@ mod model;
 mod monitor;
 mod output;
 mod render;
+mod repair;
 mod rig;
 mod scene;
 mod sim;

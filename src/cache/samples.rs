@@ -50,6 +50,7 @@ impl Sample {
                 index,
                 part: 0,
                 layer: 0,
+                detail: None,
                 mass: 1.1 + f64::from(index % 3),
                 rest_centre,
             }));
@@ -65,6 +66,8 @@ impl Sample {
             materials: vec![Look::new("grey", [0.5; 3])],
             objects: (0..objects.len()).map(|n| format!("object{n}")).collect(),
             parts: vec!["part".into()],
+            details: Vec::new(),
+            placements: Vec::new(),
             joints: Vec::new(),
             layers: vec!["main".into()],
         };

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use glam::{DMat3, DQuat, DVec3, Vec3};
+use glam::{DAffine3, DMat3, DQuat, DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 
-use crate::model::PieceId;
+use crate::{detail::Detail, model::PieceId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shot {
@@ -35,6 +35,11 @@ pub struct Header {
     pub parts: Vec<String>,
     pub layers: Vec<String>,
     pub joints: Vec<JointGroup>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub details: Vec<Detail>,
+    /// By object, if at all: from the coordinates of its file to the world at frame 0.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub placements: Vec<DAffine3>,
 }
 
 /// The joints of one table of the scene.
@@ -83,6 +88,8 @@ pub struct ShotPiece {
     pub part: u32,
     /// In `Header::layers`.
     pub layer: u32,
+    /// In `Header::details`.
+    pub detail: Option<u32>,
     pub mass: f64,
     /// The centre of mass at frame 0.
     pub rest_centre: DVec3,
@@ -179,11 +186,15 @@ impl Camera {
 impl Look {
     /// With an inner colour that stands out against `colour`.
     pub fn new(name: &str, colour: [f32; 3]) -> Self {
-        const CLAY: Vec3 = Vec3::new(0.68, 0.22, 0.06);
+        const SHADE: Vec3 = Vec3::new(0.66, 0.55, 0.42);
         const CHALK: Vec3 = Vec3::new(0.8, 0.72, 0.55);
         let outer = Vec3::from(colour);
-        let is_reddish = outer.x > 1.5 * outer.y;
-        let inner = outer.lerp(if is_reddish { CHALK } else { CLAY }, 0.85);
+        let is_pale = outer.x < 1.5 * outer.y && outer.y > 0.25;
+        let inner = if is_pale {
+            outer * SHADE
+        } else {
+            outer.lerp(CHALK, 0.7)
+        };
         Self {
             name: name.to_owned(),
             colour,

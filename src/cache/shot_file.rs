@@ -20,6 +20,12 @@ pub fn encode_shot(shot: &Shot, shift_bits: u8) -> ChannelWriter {
     file.put("piece.name", pieces().map(|p| [p.object, p.index]));
     file.put("piece.part", pieces().map(|piece| piece.part));
     file.put("piece.layer", pieces().map(|piece| piece.layer));
+    if !shot.header.details.is_empty() {
+        file.put(
+            "piece.detail",
+            pieces().map(|piece| piece.detail.unwrap_or(u32::MAX)),
+        );
+    }
     file.put("piece.mass", pieces().map(|piece| piece.mass));
     file.put("piece.centre", pieces().map(|piece| piece.rest_centre));
     let bonds = || shot.bonds.iter();
@@ -62,6 +68,7 @@ fn decode_pieces(file: &ChannelReader, header: &Header) -> Decoded<Vec<ShotPiece
     let names = file.get::<[u32; 2]>("piece.name")?;
     let parts = file.exactly("piece.part", names.len())?;
     let layers = file.exactly("piece.layer", names.len())?;
+    let details = file.get::<u32>("piece.detail")?;
     let masses = file.exactly("piece.mass", names.len())?;
     let centres = file.exactly::<DVec3>("piece.centre", names.len())?;
     let piece = |row: usize| {
@@ -70,6 +77,8 @@ fn decode_pieces(file: &ChannelReader, header: &Header) -> Decoded<Vec<ShotPiece
             index: names[row][1],
             part: parts[row],
             layer: layers[row],
+            detail: (details.get(row).copied())
+                .filter(|&detail| (detail as usize) < header.details.len()),
             mass: masses[row],
             rest_centre: centres[row],
         };

@@ -22,13 +22,19 @@ pub struct Arguments {
     /// Override a key of the scene, such as object.wall.fracture.pieces=500
     #[arg(long = "set", value_name = "KEY=VALUE")]
     overrides: Vec<String>,
+    /// Refuse meshes that need repairs
+    #[arg(long)]
+    strict: bool,
     /// Leave no contact sheet
     #[arg(long)]
     no_sheet: bool,
 }
 
 pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
-    let scene = Scene::read(&arguments.scene, &arguments.overrides)?;
+    let mut scene = Scene::read(&arguments.scene, &arguments.overrides)?;
+    if arguments.strict {
+        scene.forbid_repairs();
+    }
     let folder = arguments
         .output
         .unwrap_or_else(|| default_folder(&arguments.scene));

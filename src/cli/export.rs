@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use super::{info::open_cache, progress, report::Report};
+use super::{dressing::Dressing, info::open_cache, progress, report::Report};
 use crate::{
     error::{Error, Result},
     export::{write_animation, write_joints, write_points},
@@ -22,6 +22,8 @@ pub struct Arguments {
     /// What the rows of a .csv are
     #[arg(long, value_enum, default_value_t = Table::Pieces)]
     table: Table,
+    #[command(flatten)]
+    dressing: Dressing,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -36,12 +38,18 @@ pub fn run(
         cache,
         output,
         table,
+        dressing,
     }: Arguments,
 ) -> Result<Report> {
-    let write = match (extension(&output).as_str(), table) {
-        ("csv", Table::Pieces) => write_points,
-        ("csv", Table::Joints) => write_joints,
-        ("glb", Table::Pieces) => write_animation,
+    let table = match (extension(&output).as_str(), table) {
+        ("csv", _) if dressing.is_asked_for() => {
+            return Err(Error::in_file(
+                &output,
+                "a table has no geometry; leave out --detail and --geometry",
+            ));
+        }
+        ("csv", table) => Some(table),
+        ("glb", Table::Pieces) => None,
         (_, Table::Joints) => {
             return Err(Error::in_file(
                 &output,
@@ -53,10 +61,18 @@ pub fn run(
             return Err(Error::in_file(&output, advice));
         }
     };
-    let cache = open_cache(&cache)?;
+    let mut cache = open_cache(&cache)?;
     let (pieces, frames) = (cache.shot.pieces.len(), cache.last_frame);
     let bar = progress::bar("exporting", u64::from(frames) + 1);
-    write(&cache, &output, &|| bar.inc(1))?;
+    let progress = &|| bar.inc(1);
+    match table {
+        Some(Table::Pieces) => write_points(&cache, &output, progress)?,
+        Some(Table::Joints) => write_joints(&cache, &output, progress)?,
+        None => {
+            let surfaces = dressing.surfaces(&mut cache)?;
+            write_animation(&cache, surfaces, &output, progress)?;
+        }
+    }
     let file = output.display().to_string();
     Ok(Report::new(
         json!({ "file": file, "pieces": pieces, "frames": frames }),

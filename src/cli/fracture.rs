@@ -1,45 +1,39 @@
-//! `spalt fracture`: cut a mesh and write its pieces.
+//! `spalt fracture`: mend and cut a mesh, and write its pieces. Its options stand for an object's keys.
 
 use std::{
     path::{Path, PathBuf},
     time::Instant,
 };
 
-use clap::{ArgGroup, Args, builder::RangedU64ValueParser};
+use clap::{Args, builder::RangedU64ValueParser};
+use glam::DVec3;
 use serde_json::json;
 
 use super::{
+    dressing::{Wanted, parse_detail},
     progress::Terminal,
-    report::{Report, warn},
+    render::{STILL_SAMPLES, STILL_SIZE, parse_point, parse_size},
+    report::Report,
 };
 use crate::{
     error::{Error, Result},
     export::Pieces,
-    fracture::{Fracture, MAX_PIECES, Pattern, fracture_precisely},
-    math::Random,
-    mesh::{Solid, counted},
+    fracture::{Fracture, MAX_PIECES},
+    mesh::counted,
     monitor::Monitor,
     output::extension,
+    render::{Settings, Size, draw_exploded},
+    scene::LoneMesh,
 };
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("pattern").required(true))]
 pub struct Arguments {
-    /// A closed mesh: OBJ, STL, PLY, glTF or GLB
+    /// An OBJ, STL, PLY, glTF or GLB file
     mesh: PathBuf,
-    /// Cut about this many Voronoi pieces
-    #[arg(
-        long,
-        group = "pattern",
-        value_name = "N",
-        allow_negative_numbers = true
-    )]
-    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_PIECES as u64))]
-    pieces: Option<usize>,
-    /// Or cut a grid with this many cells along each axis
-    #[arg(long, group = "pattern", value_name = "X,Y,Z", value_parser = parse_grid)]
-    grid: Option<[usize; 3]>,
-    /// Another seed gives other Voronoi pieces
+    /// Where to write the pieces: an .obj or .glb file, or a .png for an exploded view
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Another seed gives other pieces
     #[arg(
         long,
         value_name = "S",
@@ -47,9 +41,91 @@ pub struct Arguments {
         allow_negative_numbers = true
     )]
     seed: u64,
-    /// Where to write the pieces: an .obj or .glb file
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    /// A TOML file with the keys of a scene's object, such as its rules
+    #[arg(long, value_name = "FILE")]
+    keys: Option<PathBuf>,
+    /// Set one such key, such as fracture.again.pieces=8
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    overrides: Vec<String>,
+    #[command(flatten)]
+    cutting: Cutting,
+    #[command(flatten)]
+    mending: Mending,
+    #[command(flatten)]
+    view: View,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Cutting")]
+struct Cutting {
+    /// About this many pieces
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_PIECES as u64))]
+    pieces: Option<usize>,
+    /// Or pieces about this wide
+    #[arg(long, value_name = "WIDTH", conflicts_with = "pieces")]
+    size: Option<f64>,
+    /// Or a grid with this many cells along each axis
+    #[arg(long, value_name = "X,Y,Z", value_parser = parse_grid, conflicts_with_all = ["pieces", "size", "pattern"])]
+    grid: Option<[usize; 3]>,
+    /// Or a piece around each point of this CSV or PLY file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["pieces", "size", "grid"])]
+    points: Option<PathBuf>,
+    /// voronoi, concrete, glass, wood, bricks, slices, rock, shells or parts [default: voronoi]
+    #[arg(long, value_name = "NAME")]
+    pattern: Option<String>,
+    /// Smaller pieces around this point, or where glass is struck. It may be repeated
+    #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse_point)]
+    impact: Vec<DVec3>,
+    /// Rough inner faces and jagged cracks: on, or such as depth=0.02,size=0.2
+    #[arg(long, value_name = "SETTINGS", num_args = 0..=1, default_missing_value = "on", value_parser = parse_detail)]
+    detail: Option<Wanted>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading and mending")]
+struct Mending {
+    /// The file's unit, to be turned into metres: m, cm, mm, km, in or ft
+    #[arg(long, value_name = "UNIT")]
+    units: Option<String>,
+    /// The file's up axis, to be turned into Y: x, y or z
+    #[arg(long, value_name = "AXIS")]
+    up: Option<String>,
+    /// Refuse a mesh that needs repairs
+    #[arg(long)]
+    strict: bool,
+    /// Close gaps up to this wide
+    #[arg(long, value_name = "WIDTH")]
+    weld: Option<f64>,
+    /// Thicken sheets to this
+    #[arg(long, value_name = "WIDTH")]
+    thickness: Option<f64>,
+    /// Leave only a wall this thick of a closed shape
+    #[arg(long, value_name = "WIDTH")]
+    hollow: Option<f64>,
+    /// Fit slabs, columns and a core inside
+    #[arg(long)]
+    interior: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The exploded view")]
+struct View {
+    /// Draw it to this .png as well
+    #[arg(long, value_name = "FILE")]
+    preview: Option<PathBuf>,
+    /// How far the pieces move apart, as a share of their distance from the middle
+    #[arg(long, value_name = "SHARE", default_value_t = 0.35, value_parser = parse_spread)]
+    explode: f64,
+    /// In pixels [default: 1280x720]
+    #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = parse_size)]
+    picture_size: Option<Size>,
+    /// Where the camera stands [default: framing all pieces]
+    #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse_point)]
+    camera: Option<DVec3>,
+    /// The point in the middle of the picture
+    #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse_point)]
+    look_at: Option<DVec3>,
 }
 
 fn parse_grid(text: &str) -> std::result::Result<[usize; 3], String> {
@@ -59,49 +135,164 @@ fn parse_grid(text: &str) -> std::result::Result<[usize; 3], String> {
     counts.ok_or_else(|| "expected three whole numbers from 1 up, such as 20,1,1".into())
 }
 
+fn parse_spread(text: &str) -> std::result::Result<f64, &'static str> {
+    let spread = text
+        .parse()
+        .ok()
+        .filter(|spread| (0.0..=100.0).contains(spread));
+    spread.ok_or("write a number from 0 to 100")
+}
+
 pub fn run(arguments: Arguments) -> Result<Report> {
     const STEPS: u64 = 100;
-    let Arguments { mesh, output, .. } = &arguments;
+    let Arguments {
+        mesh, output, view, ..
+    } = &arguments;
     let started = Instant::now();
-    check_output(mesh, output)?;
-    let pattern = match (arguments.pieces, arguments.grid) {
-        (Some(pieces), _) => Pattern::Voronoi { pieces },
-        (_, cells) => cells.map_or(Pattern::Whole, |cells| Pattern::Grid { cells }),
-    };
+    check_outputs(&arguments)?;
     let terminal = Terminal::default();
     terminal.begin("reading", None);
-    let solid = Solid::read(mesh)?;
+    let lone = LoneMesh::read(mesh, arguments.keys.as_deref(), &arguments.as_overrides())?;
     terminal.begin("cutting", Some(STEPS));
-    let progress = |fraction: f64| terminal.reach((fraction * STEPS as f64) as u64);
-    let (cut, corners) =
-        fracture_precisely(&solid, pattern, Random::new(arguments.seed), &progress)
-            .map_err(|cause| Error::in_file(mesh, cause))?;
+    let cut = lone.cut(arguments.seed, &|fraction| {
+        terminal.reach((fraction * STEPS as f64) as u64)
+    })?;
+    drop(lone);
     terminal.begin("writing", None);
+    let (fracture, corners) = &cut.geometry;
     let pieces = Pieces {
-        solid: &solid,
-        fragments: &cut.fragments,
+        parts: &cut.parts,
+        materials: &cut.materials,
+        fragments: &fracture.fragments,
     };
     match extension(output).as_str() {
-        "obj" => pieces.write_obj(output, &corners)?,
-        _ => pieces.write_glb(output)?,
+        "obj" => pieces.write_obj(output, corners)?,
+        "glb" => pieces.write_glb(output)?,
+        _ => view.draw(&pieces, output)?,
     }
+    view.preview
+        .iter()
+        .try_for_each(|path| view.draw(&pieces, path))?;
     drop(terminal);
-    for warning in solid.warnings() {
-        warn(format_args!("{}: {warning}", mesh.display()));
-    }
     Ok(report(
-        &solid,
-        &cut,
+        fracture,
+        &cut.repairs,
         output,
         started.elapsed().as_secs_f64(),
     ))
 }
 
-fn check_output(mesh: &Path, output: &Path) -> Result<()> {
-    if !["obj", "glb"].contains(&extension(output).as_str()) {
+impl Arguments {
+    /// Each as `KEY=VALUE`. The user's own come last, and so win.
+    fn as_overrides(&self) -> Vec<String> {
+        let (cutting, mending) = (&self.cutting, &self.mending);
+        let impact = match cutting.pattern.as_deref() {
+            Some("glass") => ("fracture.impact", json!(cutting.impact.last())),
+            _ => (
+                "fracture.around",
+                json!(Some(&cutting.impact).filter(|points| !points.is_empty())),
+            ),
+        };
+        // With a file of keys, paths count from its folder.
+        let points = cutting
+            .points
+            .as_ref()
+            .map(|path| std::path::absolute(path).unwrap_or(path.clone()));
+        let detail = cutting.detail.and_then(|wanted| wanted.0);
+        let length = |length: Option<f64>| {
+            length.map_or(json!(null), |length| {
+                Some(json!(length))
+                    .filter(|value| value.is_number())
+                    .unwrap_or(json!("not finite"))
+            })
+        };
+        let settings = [
+            (
+                "fracture.pattern",
+                json!(cutting.pattern.as_deref().or(cutting.grid.map(|_| "grid"))),
+            ),
+            ("fracture.pieces", json!(cutting.pieces)),
+            ("fracture.size", length(cutting.size)),
+            ("fracture.cells", json!(cutting.grid)),
+            (
+                "fracture.points",
+                json!(points.as_deref().map(Path::to_string_lossy)),
+            ),
+            impact,
+            (
+                "detail",
+                json!(
+                    cutting
+                        .detail
+                        .map(|_| detail.is_some())
+                        .filter(|_| detail.is_none_or(|own| own == Default::default()))
+                ),
+            ),
+            (
+                "detail.depth",
+                json!(detail.and_then(|detail| detail.depth)),
+            ),
+            ("detail.size", json!(detail.and_then(|detail| detail.size))),
+            (
+                "detail.jagged",
+                json!(detail.and_then(|detail| detail.jagged)),
+            ),
+            (
+                "detail.resolution",
+                json!(detail.and_then(|detail| detail.resolution)),
+            ),
+            ("units", json!(mending.units)),
+            ("up", json!(mending.up)),
+            ("strict", json!(mending.strict.then_some(true))),
+            ("weld", length(mending.weld)),
+            ("thickness", length(mending.thickness)),
+            ("hollow", length(mending.hollow)),
+            ("interior", json!(mending.interior.then_some(true))),
+        ];
+        let given = settings.into_iter().filter(|(_, value)| !value.is_null());
+        given
+            .map(|(key, value)| format!("{key}={value}"))
+            .chain(self.overrides.iter().cloned())
+            .collect()
+    }
+}
+
+impl View {
+    fn draw(&self, pieces: &Pieces, path: &Path) -> Result<()> {
+        let settings = Settings {
+            position: self.camera,
+            look_at: self.look_at,
+            ..Settings::new(self.picture_size.unwrap_or(STILL_SIZE), STILL_SAMPLES)
+        };
+        draw_exploded(
+            pieces.fragments,
+            &pieces.looks(),
+            self.explode,
+            &settings,
+            path,
+        )
+    }
+}
+
+fn check_outputs(
+    Arguments {
+        mesh, output, view, ..
+    }: &Arguments,
+) -> Result<()> {
+    if !["obj", "glb", "png"].contains(&extension(output).as_str()) {
         return Err(Error::in_file(
             output,
-            "pieces are written as .obj or .glb; name such a file",
+            "pieces are written as .obj or .glb, or drawn as .png; name such a file",
+        ));
+    }
+    if let Some(path) = view
+        .preview
+        .as_ref()
+        .filter(|path| extension(path) != "png")
+    {
+        return Err(Error::in_file(
+            path,
+            "the exploded view is a picture; end the name in .png",
         ));
     }
     if output
@@ -116,7 +307,7 @@ fn check_output(mesh: &Path, output: &Path) -> Result<()> {
     Ok(())
 }
 
-fn report(solid: &Solid, cut: &Fracture, output: &Path, seconds: f64) -> Report {
+fn report(cut: &Fracture, repairs: &[String], output: &Path, seconds: f64) -> Report {
     let volume: f64 = cut
         .fragments
         .iter()
@@ -127,13 +318,9 @@ fn report(solid: &Solid, cut: &Fracture, output: &Path, seconds: f64) -> Report 
         .iter()
         .map(|fragment| fragment.hulls.len())
         .sum();
-    let repairs = solid
-        .repairs()
-        .iter()
-        .map(|repair| format!("repaired: {repair}\n"));
     let text = format!(
         "{}{}: {}, {}, volume {}, in {seconds:.2} s",
-        repairs.collect::<String>(),
+        String::from_iter(repairs.iter().map(|repair| format!("repaired: {repair}\n"))),
         output.display(),
         counted(cut.fragments.len(), "piece"),
         counted(cut.faces.len(), "bond"),
@@ -144,8 +331,8 @@ fn report(solid: &Solid, cut: &Fracture, output: &Path, seconds: f64) -> Report 
         "bonds": cut.faces.len(),
         "hulls": hulls,
         "volume": volume,
-        "repairs": solid.repairs(),
-        "warnings": solid.warnings(),
+        "repairs": repairs,
+        "warnings": [],
         "seconds": seconds,
     });
     Report::new(json, text)

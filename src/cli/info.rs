@@ -6,11 +6,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::report::{Report, warn};
-use crate::{
-    cache::Cache,
-    error::Result,
-    mesh::{MeshReport, is_mesh_file},
-};
+use crate::{cache::Cache, error::Result, mesh::is_mesh_file, repair::MeshReport};
 
 #[derive(Args)]
 pub struct Arguments {

@@ -4,6 +4,7 @@ mod bake;
 mod bench;
 mod check;
 mod doctor;
+mod dressing;
 mod export;
 mod fracture;
 mod info;
@@ -35,8 +36,8 @@ enum Command {
     Bake(bake::Arguments),
     /// Say whether a scene stands under its own weight, and where it is loaded most
     Check(check::Arguments),
-    /// Cut a mesh into pieces and write them as OBJ or GLB
-    Fracture(fracture::Arguments),
+    /// Mend and cut a mesh, and write its pieces as OBJ or GLB, or an exploded view
+    Fracture(Box<fracture::Arguments>),
     /// Measure speed, memory and contact quality
     Bench(bench::Arguments),
     /// Say what a cache holds, or a mesh's parts and faults
@@ -85,7 +86,7 @@ fn run(CommandLine { command, global }: CommandLine) -> Result<()> {
         Command::Bake(arguments) => bake::run(arguments, &global)?,
         Command::Check(arguments) => check::run(arguments, &global)?,
         Command::Doctor(arguments) => doctor::run(arguments, &global)?,
-        Command::Fracture(arguments) => fracture::run(arguments)?,
+        Command::Fracture(arguments) => fracture::run(*arguments)?,
         Command::Bench(arguments) => bench::run(arguments, &global)?,
         Command::Info(arguments) => info::run(arguments)?,
         Command::Export(arguments) => export::run(arguments)?,

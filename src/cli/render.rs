@@ -6,10 +6,11 @@ use clap::Args;
 use glam::DVec3;
 use serde_json::json;
 
-use super::{info::open_cache, progress, report::Report};
+use super::{dressing::Dressing, info::open_cache, progress, report::Report};
 use crate::{
     cache::{Cache, Camera},
     error::{Error, Result},
+    mesh::Surface,
     output::extension,
     render::{self, Colouring, Grid, PREVIEW_SAMPLES, Renderer, Settings, Size},
 };
@@ -47,6 +48,8 @@ pub struct Arguments {
     /// The load, speed or impulse that is red [default: 1 for load; otherwise suits the shot]
     #[arg(long, value_name = "VALUE", value_parser = parse_top)]
     colour_max: Option<f32>,
+    #[command(flatten)]
+    dressing: Dressing,
 }
 
 #[derive(Clone, Copy)]
@@ -71,17 +74,18 @@ pub fn run(arguments: Arguments) -> Result<Report> {
             return Err(Error::in_file(&arguments.output, advice));
         }
     };
-    let cache = open_cache(&arguments.cache)?;
+    let mut cache = open_cache(&arguments.cache)?;
     let frames = arguments.chosen_frames(&cache)?;
+    let surfaces = arguments.dressing.surfaces(&mut cache)?;
     let is_still = frames.len() == 1 && !arguments.frames.is_empty();
     let rendered = if is_movie {
-        arguments.movie(&cache, &frames)?
+        arguments.movie(&cache, surfaces, &frames)?
     } else if is_still || numbered(&arguments.output, 0).is_some() {
-        arguments.stills(&cache, frames)?
+        arguments.stills(&cache, surfaces, frames)?
     } else if arguments.frames.is_empty() {
-        arguments.sheet(&cache, render::telling_frames(&cache)?)?
+        arguments.sheet(&cache, surfaces, render::telling_frames(&cache)?)?
     } else {
-        arguments.sheet(&cache, frames)?
+        arguments.sheet(&cache, surfaces, frames)?
     };
     Ok(rendered.report())
 }
@@ -100,7 +104,13 @@ impl Arguments {
         Ok(self.frames.iter().flat_map(frames).collect())
     }
 
-    fn renderer<'a>(&self, cache: &'a Cache, size: Size, samples: usize) -> Result<Renderer<'a>> {
+    fn renderer<'a>(
+        &self,
+        cache: &'a Cache,
+        surfaces: Vec<Surface>,
+        size: Size,
+        samples: usize,
+    ) -> Result<Renderer<'a>> {
         let _spinner = progress::spinner("loading");
         let settings = Settings {
             size,
@@ -110,11 +120,16 @@ impl Arguments {
             colouring: self.colour,
             top: self.colour_max,
         };
-        Renderer::new(cache, &settings)
+        Renderer::dressed(cache, surfaces, &settings)
     }
 
-    fn stills(&self, cache: &Cache, frames: Vec<u32>) -> Result<Rendered> {
-        let renderer = self.renderer(cache, self.size.unwrap_or(STILL_SIZE), STILL_SAMPLES)?;
+    fn stills(&self, cache: &Cache, surfaces: Vec<Surface>, frames: Vec<u32>) -> Result<Rendered> {
+        let renderer = self.renderer(
+            cache,
+            surfaces,
+            self.size.unwrap_or(STILL_SIZE),
+            STILL_SAMPLES,
+        )?;
         let bar = progress::bar("rendering", frames.len() as u64);
         let mut files = Vec::new();
         for &frame in &frames {
@@ -127,8 +142,13 @@ impl Arguments {
         Ok(Rendered::new(files, frames, &renderer))
     }
 
-    fn movie(&self, cache: &Cache, frames: &[u32]) -> Result<Rendered> {
-        let renderer = self.renderer(cache, self.size.unwrap_or(MOVIE_SIZE), PREVIEW_SAMPLES)?;
+    fn movie(&self, cache: &Cache, surfaces: Vec<Surface>, frames: &[u32]) -> Result<Rendered> {
+        let renderer = self.renderer(
+            cache,
+            surfaces,
+            self.size.unwrap_or(MOVIE_SIZE),
+            PREVIEW_SAMPLES,
+        )?;
         let timetable = render::timetable(frames, cache.shot.header.fps);
         let bar = progress::bar("rendering", timetable.len() as u64);
         render::write_gif(&renderer, &timetable, &self.output, &|| bar.inc(1))?;
@@ -136,7 +156,7 @@ impl Arguments {
         Ok(Rendered::new(vec![self.output.clone()], frames, &renderer))
     }
 
-    fn sheet(&self, cache: &Cache, frames: Vec<u32>) -> Result<Rendered> {
+    fn sheet(&self, cache: &Cache, surfaces: Vec<Surface>, frames: Vec<u32>) -> Result<Rendered> {
         if frames.len() > MOST_TILES {
             let advice = format!(
                 "a contact sheet holds at most {MOST_TILES} frames; add a step, as in \
@@ -145,7 +165,7 @@ impl Arguments {
             return Err(Error::in_file(&self.output, advice));
         }
         let grid = Grid::new(frames.len(), self.size);
-        let renderer = self.renderer(cache, grid.tile, PREVIEW_SAMPLES)?;
+        let renderer = self.renderer(cache, surfaces, grid.tile, PREVIEW_SAMPLES)?;
         let bar = progress::bar("rendering", frames.len() as u64);
         render::contact_sheet(&renderer, &grid, &frames, &|| bar.inc(1))?
             .write_png(&self.output)?;
@@ -211,7 +231,7 @@ fn parse_top(text: &str) -> std::result::Result<f32, &'static str> {
         .ok_or("write a number above 0")
 }
 
-fn parse_size(text: &str) -> std::result::Result<Size, &'static str> {
+pub fn parse_size(text: &str) -> std::result::Result<Size, &'static str> {
     let length = |text: &str| text.parse().ok().filter(|n| (16..=16384).contains(n));
     let size = text
         .split_once(['x', 'X', '×'])
@@ -219,7 +239,7 @@ fn parse_size(text: &str) -> std::result::Result<Size, &'static str> {
     size.ok_or("write a size such as 1920x1080, with each side from 16 to 16384")
 }
 
-fn parse_point(text: &str) -> std::result::Result<DVec3, &'static str> {
+pub fn parse_point(text: &str) -> std::result::Result<DVec3, &'static str> {
     let number = |text: &str| text.trim().parse().ok().filter(|n: &f64| n.abs() < 1e12);
     let numbers: Option<Vec<f64>> = text.split(',').map(number).collect();
     let point = numbers.and_then(|numbers| <[f64; 3]>::try_from(numbers).ok());

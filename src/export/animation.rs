@@ -9,6 +9,7 @@ use super::glb::{Glb, check_size};
 use crate::{
     cache::Cache,
     error::{Error, Result},
+    mesh::Surface,
 };
 
 /// The keys of one property. A stretch without change keeps only its two ends, and the last
@@ -51,7 +52,12 @@ impl<T: Pod + PartialEq> Track<T> {
 }
 
 /// Calls `progress` after each frame.
-pub fn write_animation(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<()> {
+pub fn write_animation(
+    cache: &Cache,
+    surfaces: Vec<Surface>,
+    path: &Path,
+    progress: &dyn Fn(),
+) -> Result<()> {
     let shot = &cache.shot;
     let clock = frame_times(cache, path)?;
     let seconds = |&frame: &u32| clock[frame as usize];
@@ -63,7 +69,7 @@ pub fn write_animation(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Resul
         let add = |frames: &Vec<u32>| glb.add_times(&Vec::from_iter(frames.iter().map(seconds)));
         *shared_times.entry(frames).or_insert_with_key(add)
     };
-    let pieces = shot.pieces.iter().zip(cache.surfaces()?).zip(tracks);
+    let pieces = shot.pieces.iter().zip(surfaces).zip(tracks);
     for ((piece, surface), (positions, rotations)) in pieces {
         let node = glb.add_piece(&shot.piece_name(piece), &surface, piece.rest_centre);
         if positions.moves() {

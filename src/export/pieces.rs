@@ -15,7 +15,7 @@ use crate::{
     error::{Error, Result},
     fracture::{Corners, Fragment},
     material::CONCRETE,
-    mesh::Solid,
+    mesh::SurfaceMaterial,
     output::write_whole,
 };
 
@@ -23,7 +23,8 @@ use crate::{
 const SIGNATURE: &str = "# Written by spalt fracture\n";
 
 pub struct Pieces<'a> {
-    pub solid: &'a Solid,
+    pub parts: &'a [String],
+    pub materials: &'a [SurfaceMaterial],
     pub fragments: &'a [Fragment],
 }
 
@@ -61,14 +62,14 @@ impl Pieces<'_> {
     }
 
     fn name_of(&self, index: usize) -> String {
-        match self.solid.parts()[self.fragments[index].part as usize].as_str() {
+        match self.parts[self.fragments[index].part as usize].as_str() {
             "" => format!("piece_{index}"),
             part => format!("{part}_{index}"),
         }
     }
 
-    fn looks(&self) -> Vec<Look> {
-        let materials = self.solid.materials().iter();
+    pub fn looks(&self) -> Vec<Look> {
+        let materials = self.materials.iter();
         let name = |name: &'_ str| if name.is_empty() { "default" } else { name }.to_owned();
         materials
             .map(|m| Look::new(&name(&m.name), m.colour.unwrap_or(CONCRETE.colour)))

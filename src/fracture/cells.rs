@@ -4,6 +4,7 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::{
+    blocks::Block,
     convex::ConvexCell,
     cutter::Tools,
     polyhedron::{Origin, Plane, Polyhedron},
@@ -14,8 +15,19 @@ use crate::mesh::{Bounds, BoxTree};
 const SAME_SITE: f64 = 1e-6;
 
 pub enum Cells {
-    Voronoi { sites: Vec<DVec3>, tree: BoxTree },
-    Grid { bounds: Bounds, counts: [usize; 3] },
+    Voronoi {
+        sites: Vec<DVec3>,
+        tree: BoxTree,
+    },
+    Grid {
+        bounds: Bounds,
+        counts: [usize; 3],
+    },
+    /// They need not meet face to face.
+    Blocks {
+        blocks: Vec<Block>,
+        interlock: bool,
+    },
 }
 
 impl Cells {
@@ -43,13 +55,33 @@ impl Cells {
         match self {
             Self::Voronoi { sites, .. } => sites.len(),
             Self::Grid { counts, .. } => counts.iter().product(),
+            Self::Blocks { blocks, .. } => blocks.len(),
+        }
+    }
+
+    /// Whether its pieces would jam unless their hulls were set back. Others are square, and their
+    /// walls are meant to lie on the solid's faces.
+    pub fn interlock(&self) -> bool {
+        match self {
+            Self::Voronoi { .. } => true,
+            Self::Grid { .. } => false,
+            Self::Blocks { interlock, .. } => *interlock,
+        }
+    }
+
+    /// Within this, a point lies on a wall.
+    pub fn tolerance(&self, size: DVec3) -> f64 {
+        match self.interlock() {
+            true => 1e-11 * size.length(),
+            // Files round their faces to f32.
+            false => (2e-7 * size.length()).min(1e-5 * size.min_element()),
         }
     }
 
     /// The plane between two neighbours, facing out of `cell`. Both get the same bits.
     #[inline]
     pub fn wall(&self, cell: u32, neighbour: u32) -> Plane {
-        if neighbour < cell {
+        if neighbour < cell && !matches!(self, Self::Blocks { .. }) {
             return self.wall_to_later(neighbour, cell).flipped();
         }
         self.wall_to_later(cell, neighbour)
@@ -68,6 +100,7 @@ impl Cells {
                 let fraction = high[axis] as f64 / counts[axis] as f64;
                 Plane::through(bounds.min + bounds.size() * fraction, DVec3::AXES[axis])
             }
+            Self::Blocks { blocks, .. } => blocks[cell as usize].walls[neighbour as usize],
         }
     }
 
@@ -101,6 +134,11 @@ impl Cells {
         match self {
             Self::Voronoi { sites, tree } => {
                 carve_voronoi(sites, tree, cell, shape, |shape| &shape.points, clip)
+            }
+            Self::Blocks { blocks, .. } => {
+                for wall in 0..blocks[cell as usize].walls.len() as u32 {
+                    clip(shape, wall);
+                }
             }
             Self::Grid { counts, .. } => {
                 let strides = [1, counts[0] as u32, (counts[0] * counts[1]) as u32];

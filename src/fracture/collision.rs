@@ -3,7 +3,6 @@
 use glam::{DVec2, DVec3};
 
 use super::{
-    cells::Cells,
     cutter::{Cutter, Tools},
     island::Island,
     polyhedron::{Origin, Plane, Polyhedron},
@@ -32,7 +31,7 @@ pub fn hulls(
 ) -> Vec<Hull> {
     let (shape, centre) = (&island.shape, mass.centre());
     let is_cut = |origin: Origin| !matches!(origin, Origin::Outer(_));
-    let interlocks = matches!(cutter.cells, Cells::Voronoi { .. });
+    let interlocks = cutter.cells.interlock();
     if shape.faces.iter().all(|face| is_cut(face.origin)) {
         let scale = if interlocks {
             1.0 - 2.0 * CLEARANCE

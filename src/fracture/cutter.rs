@@ -19,10 +19,9 @@ use super::{
     island::Island,
     piece::Piece,
     polyhedron::{Knife, Origin, Plane, Polyhedron},
-    regions::Tracer,
     stock::Stock,
 };
-use crate::mesh::{Bounds, halve};
+use crate::mesh::{Bounds, Tracer, halve};
 
 /// Clipping to a box costs more than it saves for a group this small.
 const SMALLEST_GROUP: usize = 3;
@@ -40,6 +39,16 @@ pub struct Tools {
     pub convex: ConvexCell,
     pub knife: Knife,
     pub tracer: Tracer,
+}
+
+impl Tools {
+    pub fn new(tolerance: f64) -> Self {
+        Self {
+            convex: ConvexCell::new(tolerance),
+            knife: Knife::new(tolerance),
+            tracer: Tracer::default(),
+        }
+    }
 }
 
 /// A cell that the surface may pass through.
@@ -61,12 +70,7 @@ type Remnant = (u32, Polyhedron);
 
 impl<'a> Cutter<'a> {
     pub fn new(stock: &'a Stock, cells: &'a Cells, progress: Progress<'a>) -> Self {
-        let size = stock.bounds.size();
-        let tolerance = match cells {
-            Cells::Voronoi { .. } => 1e-11 * size.length(),
-            // Faces are meant to lie on grid planes, but files round them to f32.
-            Cells::Grid { .. } => (2e-7 * size.length()).min(1e-5 * size.min_element()),
-        };
+        let tolerance = cells.tolerance(stock.bounds.size());
         Self {
             stock,
             cells,
@@ -78,7 +82,7 @@ impl<'a> Cutter<'a> {
 
     /// In the order of their cells.
     pub fn cut(&self) -> Vec<Piece> {
-        let around = self.stock.bounds.grown(0.01 * self.stock.bounds.diagonal());
+        let around = self.stock.around();
         let cells = (0..self.cells.count() as u32).into_par_iter();
         let survey = |tools: &mut Tools, cell| self.survey(cell, around, tools);
         let mut surveys: Vec<Survey> = cells.map_init(|| self.tools(), survey).collect();
@@ -95,11 +99,7 @@ impl<'a> Cutter<'a> {
     }
 
     fn tools(&self) -> Tools {
-        Tools {
-            convex: ConvexCell::new(self.tolerance),
-            knife: Knife::new(self.tolerance),
-            tracer: Tracer::default(),
-        }
+        Tools::new(self.tolerance)
     }
 
     fn survey(&self, cell: u32, around: Bounds, tools: &mut Tools) -> Survey {

@@ -2,12 +2,9 @@
 
 use glam::DVec3;
 
-use super::{
-    polyhedron::{Origin, Polyhedron, Renumbering},
-    regions::Tracer,
-};
+use super::polyhedron::{Origin, Polyhedron, Renumbering};
 use crate::mesh::{
-    DisjointSets, Moments, Probe,
+    DisjointSets, Moments, Probe, Tracer,
     triangulate::{sides, triangulate},
 };
 

@@ -2,15 +2,16 @@
 
 use glam::DVec3;
 
-use super::{
-    island::Tile,
-    piece::Piece,
-    polyhedron::{Renumbering, cancel_twins},
+use super::{island::Tile, piece::Piece, polyhedron::Renumbering};
+use crate::{
+    math::MassProperties,
+    mesh::{Bounds, edges::cancel_twins},
 };
-use crate::{math::MassProperties, mesh::Bounds};
 
 /// A sliver whose length is under this fraction of its host's needs no hull of its own.
 const NEGLIGIBLE_LENGTH: f64 = 0.4;
+/// A film has under this share of a sliver's volume, and of its own length cubed.
+const FILM: f64 = 1e-4;
 
 pub fn join_all(pieces: Vec<Piece>) -> Option<Piece> {
     let masses: Vec<MassProperties> = pieces.iter().map(|piece| piece.mass).collect();
@@ -27,7 +28,7 @@ pub fn join_all(pieces: Vec<Piece>) -> Option<Piece> {
 }
 
 /// Welds each piece with under `least_volume` to the neighbour that it shares most with.
-/// What is then still too flat for a hull has no volume to speak of, and is dropped.
+/// What is then still a film, or too flat for a hull, has no volume to speak of, and is dropped.
 pub fn merge_slivers(pieces: Vec<Piece>, least_volume: f64) -> Vec<Piece> {
     let is_sliver = |piece: &Piece| piece.mass.mass < least_volume || piece.hulls.is_empty();
     let mut slivers: Vec<usize> = (0..pieces.len())
@@ -40,9 +41,12 @@ pub fn merge_slivers(pieces: Vec<Piece>, least_volume: f64) -> Vec<Piece> {
             pieces[index] = merge(sliver, index as u32, &mut pieces);
         }
     }
+    let is_film = |piece: &Piece| {
+        piece.mass.mass < FILM * least_volume && piece.mass.mass < FILM * length(piece).powi(3)
+    };
     let mut count = 0;
     let number = |piece: &mut Option<Piece>| {
-        piece.take_if(|piece| piece.hulls.is_empty());
+        piece.take_if(|piece| piece.hulls.is_empty() || is_film(piece));
         count += u32::from(piece.is_some());
         piece.as_ref().map(|_| count - 1)
     };
@@ -52,6 +56,10 @@ pub fn merge_slivers(pieces: Vec<Piece>, least_volume: f64) -> Vec<Piece> {
         side.mate = side.mate.and_then(|mate| numbers[mate as usize]);
     }
     pieces
+}
+
+fn length(piece: &Piece) -> f64 {
+    Bounds::of(piece.points.iter().copied()).diagonal()
 }
 
 /// Gives the sliver back if no neighbour fits it.
@@ -69,7 +77,6 @@ fn merge(mut sliver: Piece, index: u32, pieces: &mut [Option<Piece>]) -> Option<
     let host = pieces[host_index as usize].as_mut()?;
     open_sides(&mut sliver, host_index);
     open_sides(host, index);
-    let length = |piece: &Piece| Bounds::of(piece.points.iter().copied()).diagonal();
     if length(&sliver) < NEGLIGIBLE_LENGTH * length(host) && !host.hulls.is_empty() {
         sliver.hulls.clear();
     }

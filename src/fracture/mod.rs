@@ -1,20 +1,30 @@
 //! Solids to pieces and the faces that they share.
 
+mod blocks;
+mod bricks;
 mod cells;
 mod collision;
 mod convex;
 mod cutter;
+mod density;
+mod glass;
 mod island;
+mod layout;
+mod level;
 mod merge;
 mod piece;
+mod pinches;
 mod polyhedron;
-mod regions;
+mod recipe;
+mod refine;
+mod rock;
 mod separate;
+mod shape;
 mod sites;
 mod skin;
 mod stock;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod touching;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
@@ -28,14 +38,20 @@ use crate::{
 };
 use cells::Cells;
 use cutter::Cutter;
+pub use density::{Density, Painted};
 use piece::Piece;
+pub use pinches::part_pinches;
+pub use polyhedron::Plane;
+pub use recipe::{Amount, Kind, Recipe};
+pub use refine::Again;
+pub use shape::pieces_of_size;
 use stock::Stock;
 pub use touching::touching_faces;
 
 /// A piece with under this fraction of the mean volume is joined to a neighbour.
 const SLIVER: f64 = 0.04;
 /// Shells of one solid touch across a gap of up to this share of its size.
-const TOUCHING: f64 = 1e-5;
+pub const TOUCHING: f64 = 1e-5;
 
 /// The most pieces or grid cells that one solid is cut into.
 pub const MAX_PIECES: usize = 5_000_000;
@@ -58,7 +74,7 @@ pub enum Pattern {
 /// Told now and then, from any thread, what fraction of the work is done.
 pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fracture {
     pub fragments: Vec<Fragment>,
     pub faces: Vec<SharedFace>,
@@ -66,13 +82,15 @@ pub struct Fracture {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fragment {
-    /// An index into `Solid::parts`.
+    /// An index into `Mesh::parts`.
     pub part: u32,
+    /// Which of its object's kinds of stuff it is made of.
+    pub group: u32,
     /// At density 1.
     pub mass: MassProperties,
     /// Relative to the centre of mass. There is at least one.
     pub hulls: Vec<Hull>,
-    /// Relative to the centre of mass, with indices into `Solid::materials`.
+    /// Relative to the centre of mass, with indices into `Mesh::materials`.
     pub surface: Surface,
 }
 
@@ -85,9 +103,12 @@ pub struct SharedFace {
     pub normal: DVec3,
     /// The integral of `r rᵀ` over the face, with `r` measured from `centre`.
     pub section: DMat3,
+    /// A factor on its bond's strength in tension and shear.
+    pub strength: f32,
 }
 
 /// A fragment's corners at full precision, in the solid's coordinates.
+#[derive(Default)]
 pub struct Corners {
     pub points: Vec<DVec3>,
     /// For each vertex of the fragment's surface, its point.
@@ -118,18 +139,6 @@ pub fn fracture_timed(
     Ok(fracture)
 }
 
-/// As `fracture`, for formats that hold more digits than a `Surface` does.
-pub fn fracture_precisely(
-    solid: &Solid,
-    pattern: Pattern,
-    random: Random,
-    progress: Progress,
-) -> Result<(Fracture, Vec<Corners>)> {
-    let stock = Stock::new(solid);
-    let pieces = cut(&stock, pattern, random, progress, &mut Clock::default())?;
-    Ok(dress(&stock, pieces, |corners| corners))
-}
-
 fn cut(
     stock: &Stock,
     pattern: Pattern,
@@ -155,6 +164,10 @@ fn cut(
         Pattern::Voronoi { pieces } => cut_about(stock, pieces, random, progress, clock),
         Pattern::Grid { cells } => cut_cells(stock, &grid(cells), progress, clock),
     };
+    ensure_any(pieces)
+}
+
+fn ensure_any(pieces: Vec<Piece>) -> Result<Vec<Piece>> {
     if pieces.is_empty() {
         return Err(Error::input(
             "the shape is too thin to have a volume; make it at least a millionth as thick as it is long",
@@ -217,20 +230,35 @@ fn cut_about(
 }
 
 fn cut_cells(stock: &Stock, cells: &Cells, progress: Progress, clock: &mut Clock) -> Vec<Piece> {
-    let mut pieces = Cutter::new(stock, cells, progress).cut();
+    let pieces = Cutter::new(stock, cells, progress).cut();
     clock.lap("cells and hulls");
-    piece::find_mates(&mut pieces, cells.count());
     let mean_volume = stock.solid.volume() / pieces.len() as f64;
-    let mut pieces = merge::merge_slivers(pieces, SLIVER * mean_volume);
-    pieces
-        .par_iter_mut()
-        .for_each(|piece| piece.expose_unmated_sides(stock));
+    let pieces = mate(stock, cells, pieces, SLIVER * mean_volume);
     clock.lap("neighbours and slivers");
     pieces
 }
 
+/// For cells that meet face to face. Pieces with under `least_volume` are joined to others.
+fn mate(stock: &Stock, cells: &Cells, mut pieces: Vec<Piece>, least_volume: f64) -> Vec<Piece> {
+    piece::find_mates(&mut pieces, cells.count());
+    let mut pieces = merge::merge_slivers(pieces, least_volume);
+    pieces
+        .par_iter_mut()
+        .for_each(|piece| piece.expose_unmated_sides(stock));
+    pieces
+}
+
 fn dress<T: Send>(stock: &Stock, pieces: Vec<Piece>, keep: fn(Corners) -> T) -> (Fracture, Vec<T>) {
-    let mut faces = piece::shared_faces(&pieces, stock.origin);
+    let faces = piece::shared_faces(&pieces, stock.origin);
+    dress_with(stock, pieces, faces, keep)
+}
+
+fn dress_with<T: Send>(
+    stock: &Stock,
+    pieces: Vec<Piece>,
+    faces: Vec<SharedFace>,
+    keep: fn(Corners) -> T,
+) -> (Fracture, Vec<T>) {
     let body_of: Vec<u32> = pieces.iter().map(|piece| piece.body).collect();
     let fragment = |mut piece: Piece| {
         let (surface, point_of) = skin::skin(stock, &piece);
@@ -238,6 +266,7 @@ fn dress<T: Send>(stock: &Stock, pieces: Vec<Piece>, keep: fn(Corners) -> T) -> 
         piece.points.iter_mut().for_each(|at| *at += stock.origin);
         let fragment = Fragment {
             part: stock.solid.mesh().triangles[piece.source as usize].part,
+            group: 0,
             mass: piece.mass,
             hulls: piece.hulls,
             surface,
@@ -246,19 +275,33 @@ fn dress<T: Send>(stock: &Stock, pieces: Vec<Piece>, keep: fn(Corners) -> T) -> 
         (fragment, keep(Corners { points, point_of }))
     };
     let (fragments, kept): (Vec<Fragment>, _) = pieces.into_par_iter().map(fragment).unzip();
+    let mut fracture = Fracture { fragments, faces };
     if stock.bodies.len() > 1 {
-        let surfaces = Vec::from_iter(fragments.iter().map(Fragment::placed));
-        let differ = |a: u32, b: u32| body_of[a as usize] != body_of[b as usize];
-        faces.extend(touching_faces(
-            &surfaces,
-            TOUCHING * stock.bounds.diagonal(),
-            differ,
-        ));
+        fracture.bond_members(&body_of, TOUCHING * stock.bounds.diagonal());
     }
-    (Fracture { fragments, faces }, kept)
+    (fracture, kept)
 }
 
 impl Fracture {
+    /// With no faces between the two.
+    pub fn append(&mut self, other: Self) {
+        let first = self.fragments.len() as u32;
+        self.faces
+            .extend(other.faces.into_iter().map(|face| SharedFace {
+                fragments: face.fragments.map(|index| first + index),
+                ..face
+            }));
+        self.fragments.extend(other.fragments);
+    }
+
+    /// Adds the faces along which fragments of different members touch.
+    pub fn bond_members(&mut self, member_of: &[u32], distance: f64) {
+        let surfaces = Vec::from_iter(self.fragments.iter().map(Fragment::placed));
+        let differ = |a: u32, b: u32| member_of[a as usize] != member_of[b as usize];
+        let faces = touching_faces(&surfaces, distance, differ);
+        self.faces.extend(faces);
+    }
+
     /// Rotates about the solid's origin, then moves that origin to `position`.
     pub fn place(&mut self, rotation: DQuat, position: DVec3) {
         let turn = DAffine3::from_quat(rotation);

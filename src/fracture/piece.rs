@@ -140,7 +140,7 @@ impl Piece {
     }
 }
 
-fn shift(hulls: &mut [Hull], offset: DVec3) {
+pub fn shift(hulls: &mut [Hull], offset: DVec3) {
     let shift = DAffine3::from_translation(offset);
     hulls.iter_mut().for_each(|hull| hull.transform(&shift));
 }
@@ -212,6 +212,7 @@ pub fn shared_faces(pieces: &[Piece], origin: DVec3) -> Vec<SharedFace> {
                         centre: origin + moments.centre(),
                         normal: side.normal,
                         section: moments.spread(),
+                        strength: 1.0,
                     })
                 })
         });

@@ -8,14 +8,15 @@
 use glam::DVec3;
 use smallvec::SmallVec;
 
-use crate::mesh::Bounds;
-
-pub type Edge = [u32; 2];
+use crate::mesh::{
+    Bounds,
+    edges::{Edge, cancel_twins},
+};
 
 const NONE: u32 = u32::MAX;
 
 /// The boundary of the half-space `normal · x <= offset`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Plane {
     pub normal: DVec3,
     pub offset: f64,
@@ -50,7 +51,7 @@ impl Plane {
 pub enum Origin {
     /// Part of this triangle of the solid.
     Outer(u32),
-    /// The wall against this cell.
+    /// The wall against this cell, or where cells are blocks, the wall with this number.
     Wall(u32),
     /// A cut that is no part of the pattern.
     Scaffold,
@@ -141,22 +142,6 @@ impl Polyhedron {
         self.faces.clear();
         self.edges.clear();
     }
-}
-
-/// Removes the pairs of edges that join the same points in opposite directions.
-pub fn cancel_twins(edges: &mut Vec<Edge>) {
-    edges.sort_unstable_by_key(|&[a, b]| (a.min(b), a.max(b)));
-    let mut kept = 0;
-    for index in 0..edges.len() {
-        let [a, b] = edges[index];
-        if kept > 0 && edges[kept - 1] == [b, a] {
-            kept -= 1;
-        } else {
-            edges[kept] = [a, b];
-            kept += 1;
-        }
-    }
-    edges.truncate(kept);
 }
 
 const INSIDE: u8 = 1;

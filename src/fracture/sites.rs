@@ -1,4 +1,4 @@
-//! Random points spread evenly through a solid, however thin or hollow.
+//! Random points spread through a solid, however thin or hollow.
 
 use glam::DVec3;
 use rayon::prelude::*;
@@ -7,6 +7,7 @@ use super::stock::Stock;
 use crate::{math::Random, mesh::area_normal};
 
 const TRIES: usize = 48;
+const MOST_REJECTIONS: usize = 20_000;
 
 /// A shorter list from the same stream is the start of a longer one.
 pub fn scatter(stock: &Stock, count: usize, mut random: Random) -> Vec<DVec3> {
@@ -16,6 +17,33 @@ pub fn scatter(stock: &Stock, count: usize, mut random: Random) -> Vec<DVec3> {
         let mut darts = (0..TRIES).map(|_| random.in_box(stock.bounds.min, stock.bounds.max));
         let hit = darts.find(|&point| !stock.bodies_at(point).is_empty());
         hit.unwrap_or_else(|| chords.sample(&mut random))
+    };
+    let seeds: Vec<u64> = (0..count).map(|_| random.next_u64()).collect();
+    seeds.into_par_iter().map(site).collect()
+}
+
+/// As `scatter`, where a point is kept with the `chance` that it has.
+pub fn scatter_unevenly(
+    stock: &Stock,
+    count: usize,
+    mut random: Random,
+    chance: impl Fn(DVec3) -> f64 + Sync,
+) -> Vec<DVec3> {
+    let chords = Chords::new(stock);
+    let fills_box =
+        stock.solid.volume() * TRIES as f64 > 4.0 * stock.bounds.size().element_product();
+    let site = |seed: u64| {
+        let mut random = Random::new(seed);
+        let attempt = |_| {
+            let point = match fills_box {
+                true => random.in_box(stock.bounds.min, stock.bounds.max),
+                false => chords.sample(&mut random),
+            };
+            let is_kept = random.unit() < chance(point);
+            (is_kept && !(fills_box && stock.bodies_at(point).is_empty())).then_some(point)
+        };
+        let found = (0..MOST_REJECTIONS).find_map(attempt);
+        found.unwrap_or_else(|| chords.sample(&mut random))
     };
     let seeds: Vec<u64> = (0..count).map(|_| random.next_u64()).collect();
     seeds.into_par_iter().map(site).collect()

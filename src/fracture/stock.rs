@@ -55,6 +55,11 @@ impl<'a> Stock<'a> {
         }
     }
 
+    /// The box that cells are confined to.
+    pub fn around(&self) -> Bounds {
+        self.bounds.grown(0.01 * self.bounds.diagonal())
+    }
+
     pub fn bodies_at(&self, point: DVec3) -> SmallVec<[u32; 8]> {
         self.probe.groups_around(point, self.solid.body_of())
     }

@@ -7,10 +7,15 @@ use smallvec::SmallVec;
 use super::{Fragment, SharedFace};
 use crate::mesh::{Bounds, BoxTree, Moments, Surface, area_normal};
 
-/// Faces touch only if they are parallel within 10°.
-const FACING: f64 = 0.985;
-/// A smaller share of the smaller surface is rounding along an edge.
-const LEAST_AREA: f64 = 1e-5;
+/// When two faces count as touching.
+#[derive(Clone, Copy)]
+pub struct Fit {
+    pub distance: f64,
+    /// The cosine of the widest angle between them.
+    pub facing: f64,
+    /// A smaller share of the smaller surface is rounding along an edge.
+    pub least_area: f64,
+}
 
 /// A surface, and where its origin lies.
 pub type Placed<'a> = (DVec3, &'a Surface);
@@ -29,8 +34,25 @@ pub fn touching_faces(
     distance: f64,
     wanted: impl Fn(u32, u32) -> bool + Sync,
 ) -> Vec<SharedFace> {
-    let bounds = |surface: &Placed| Bounds::of(outer_triangles(surface).flatten()).grown(distance);
-    let boxes: Vec<Bounds> = surfaces.par_iter().map(bounds).collect();
+    let triangles = |index: u32| outer_triangles(&surfaces[index as usize]);
+    // Separately modelled faces are parallel within 10°.
+    let fit = Fit {
+        distance,
+        facing: 0.985,
+        least_area: 1e-5,
+    };
+    faces_between(surfaces.len(), triangles, fit, wanted)
+}
+
+/// The same for `count` things with any triangles.
+pub fn faces_between<T: Iterator<Item = [DVec3; 3]>>(
+    count: usize,
+    triangles: impl Fn(u32) -> T + Sync,
+    fit: Fit,
+    wanted: impl Fn(u32, u32) -> bool + Sync,
+) -> Vec<SharedFace> {
+    let bounds = |index: u32| Bounds::of(triangles(index).flatten()).grown(fit.distance);
+    let boxes: Vec<Bounds> = (0..count as u32).into_par_iter().map(bounds).collect();
     let exposed =
         Vec::from_iter((0..boxes.len() as u32).filter(|&i| boxes[i as usize].min.is_finite()));
     let tree = BoxTree::new(exposed.iter().map(|&index| boxes[index as usize]));
@@ -43,18 +65,18 @@ pub fn touching_faces(
         others.retain(|&second| first < second && wanted(first, second));
         others.sort_unstable();
         let faces = others.into_iter().flat_map(|second| {
-            let pair =
-                [first, second].map(|index| (&surfaces[index as usize], boxes[index as usize]));
+            let pair = [first, second].map(|index| (triangles(index), boxes[index as usize]));
             let smaller = pair[0].1.diagonal().min(pair[1].1.diagonal());
-            let patches = patches(pair, distance).into_iter();
+            let patches = patches(pair, fit).into_iter();
             let patches =
-                patches.filter(move |patch| patch.1.measure > LEAST_AREA * smaller * smaller);
+                patches.filter(move |patch| patch.1.measure > fit.least_area * smaller * smaller);
             patches.map(move |(normal, moments)| SharedFace {
                 fragments: [first, second],
                 area: moments.measure,
                 centre: moments.centre(),
                 normal,
                 section: moments.spread(),
+                strength: 1.0,
             })
         });
         faces.collect::<Vec<_>>()
@@ -71,27 +93,29 @@ fn outer_triangles<'a>(
 }
 
 /// One for each direction in which the two touch, with its normal out of the first.
-fn patches([first, second]: [(&Placed, Bounds); 2], distance: f64) -> Vec<(DVec3, Moments)> {
-    let near = |surface: &Placed, bounds: Bounds| {
-        let near =
-            outer_triangles(surface).filter(|&corners| Bounds::of(corners).overlaps(&bounds));
+fn patches<T: Iterator<Item = [DVec3; 3]>>(
+    [first, second]: [(T, Bounds); 2],
+    fit: Fit,
+) -> Vec<(DVec3, Moments)> {
+    let near = |triangles: T, bounds: Bounds| {
+        let near = triangles.filter(|&corners| Bounds::of(corners).overlaps(&bounds));
         Vec::from_iter(near.map(|corners| (corners, area_normal(corners).normalize_or_zero())))
     };
     let (own, other) = (near(first.0, second.1), near(second.0, first.1));
     let tree = BoxTree::new(other.iter().map(|triangle| Bounds::of(triangle.0)));
     let mut patches: Vec<(DVec3, Moments)> = Vec::new();
-    for (corners, normal) in own {
-        let reach = Bounds::of(corners).grown(distance);
+    for (corners, normal) in own.into_iter().filter(|own| own.1 != DVec3::ZERO) {
+        let reach = Bounds::of(corners).grown(fit.distance);
         let add = |index: u32| {
             let (across, facing) = other[index as usize];
-            if facing.dot(normal) > -FACING {
+            if facing.dot(normal) > -fit.facing {
                 return;
             }
-            let polygon = overlap(corners, normal, across, distance);
+            let polygon = overlap(corners, normal, across, fit.distance);
             for side in polygon.windows(2).skip(1) {
                 let known = patches
                     .iter()
-                    .position(|patch| patch.0.dot(normal) > FACING);
+                    .position(|patch| patch.0.dot(normal) > fit.facing);
                 let patch = match known {
                     Some(known) => &mut patches[known],
                     None => patches.push_mut((normal, Moments::about(polygon[0]))),

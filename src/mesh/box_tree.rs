@@ -68,6 +68,43 @@ impl BoxTree {
         }
     }
 
+    /// The nearest item within `reach`, and its distance. `square` gives an item's distance squared.
+    pub fn nearest(
+        &self,
+        point: DVec3,
+        reach: f64,
+        square: impl Fn(u32) -> Option<f64>,
+    ) -> Option<(u32, f64)> {
+        let (mut found, mut limit) = (None, reach * reach);
+        let entry = |node: usize| (self.nodes[node].distance_squared(point), node);
+        let mut stack = smallvec::SmallVec::<[_; 32]>::from_slice(&[entry(1)]);
+        while let Some((distance, node)) = stack.pop() {
+            if distance >= limit {
+                continue;
+            }
+            if node < self.leaves {
+                let [a, b] = [2 * node, 2 * node + 1].map(entry);
+                stack.extend(if a.0 < b.0 { [b, a] } else { [a, b] });
+                continue;
+            }
+            for (bounds, item) in &self.items[self.items_of(node)] {
+                if bounds.distance_squared(point) < limit
+                    && let Some(own) = square(*item).filter(|&own| own < limit)
+                {
+                    (found, limit) = (Some(*item), own);
+                }
+            }
+        }
+        found.map(|item| (item, limit.sqrt()))
+    }
+
+    /// The items whose boxes meet this one.
+    pub fn meeting(&self, bounds: &Bounds) -> Vec<u32> {
+        let mut items = Vec::new();
+        self.search(|other| other.overlaps(bounds), |item| items.push(item));
+        items
+    }
+
     pub fn nearest_first(&self, point: DVec3) -> NearestFirst<'_> {
         let mut queue = BinaryHeap::with_capacity(128);
         queue.push(Reverse(1));

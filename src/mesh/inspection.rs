@@ -20,6 +20,10 @@ pub fn counted(count: usize, noun: &str) -> String {
 impl Inspection {
     pub fn new(mut mesh: Mesh) -> Self {
         let welding = Welding::new(&mut mesh);
+        Self::welded(mesh, welding)
+    }
+
+    pub fn welded(mesh: Mesh, welding: Welding) -> Self {
         let shells = Shells::new(&mesh, &welding);
         Self {
             mesh,
@@ -91,16 +95,15 @@ impl Inspection {
             .collect()
     }
 
-    pub fn warnings(&self) -> Vec<String> {
-        let mut overlapping = self.shells.shells.iter().filter(|shell| shell.overlaps);
-        let count = overlapping.clone().count();
-        let describe = |shell: &Shell| {
-            format!(
-                "shells overlap ({count} found, the first {}), so what they share is cut and weighed twice; unite them to avoid that",
-                self.place_of(3 * shell.triangles[0])
-            )
-        };
-        Vec::from_iter(overlapping.next().map(describe))
+    /// The mesh with its triangles on shared vertices, and each shell wound one way.
+    pub fn knitted(&self) -> Mesh {
+        let mut mesh = Mesh::joined([&self.mesh]);
+        super::solid::share_vertices(&mut mesh, &self.welding);
+        for (triangle, _) in (mesh.triangles.iter_mut().zip(&self.shells.flipped)).filter(|t| *t.1)
+        {
+            triangle.flip();
+        }
+        mesh
     }
 
     fn place_of(&self, corner: u32) -> String {
@@ -108,7 +111,7 @@ impl Inspection {
         let [x, y, z] = self.mesh.corners(triangle)[corner as usize % 3]
             .as_vec3()
             .to_array();
-        match self.mesh.parts[triangle.part as usize].as_str() {
+        match (self.mesh.parts.get(triangle.part as usize)).map_or("", String::as_str) {
             "" => format!("at [{x}, {y}, {z}]"),
             part => format!("at [{x}, {y}, {z}] in {part:?}"),
         }

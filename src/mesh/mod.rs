@@ -2,15 +2,19 @@
 
 mod bounds;
 mod box_tree;
+pub mod edges;
 mod hull;
-mod inspection;
+pub mod inspection;
 mod moments;
+mod paint;
 mod primitives;
 mod probe;
 mod quickhull;
 mod read;
-mod report;
+mod regions;
+mod section;
 mod sets;
+mod shading;
 mod sheet;
 mod shells;
 mod solid;
@@ -19,17 +23,19 @@ mod surface;
 #[cfg(test)]
 mod tests;
 pub mod triangulate;
-mod weld;
+pub mod weld;
 
 pub use bounds::Bounds;
 pub use box_tree::{BoxTree, halve};
 pub use hull::Hull;
 pub use inspection::counted;
 pub use moments::Moments;
-pub use probe::Probe;
-pub use read::{is_mesh_file, read_mesh};
-pub use report::MeshReport;
+pub use paint::Paint;
+pub use probe::{Probe, nearest_on_segment};
+pub use read::{is_mesh_file, read_mesh, read_points};
+pub use regions::Tracer;
 pub use sets::DisjointSets;
+pub use shading::Shading;
 pub use sheet::{Facet, Sheet};
 pub use solid::Solid;
 pub use soup::area_normal;

@@ -1,10 +1,11 @@
-//! Rays along an axis through closed triangles. None slips between two of them.
+//! Questions about a set of triangles: rays along an axis, of which none slips between two, and
+//! nearest points.
 
 use glam::DVec3;
 use robust::{Coord, orient2d};
 use smallvec::SmallVec;
 
-use super::{Bounds, BoxTree};
+use super::{Bounds, BoxTree, area_normal};
 
 pub struct Probe {
     pub triangles: Vec<[DVec3; 3]>,
@@ -45,6 +46,44 @@ impl Probe {
         });
         groups
     }
+
+    /// How many times a closed surface wraps the point.
+    pub fn winding(&self, point: DVec3) -> i32 {
+        let mut winding = 0;
+        self.cast(point, 0, 1.0, |_, _, leaves| {
+            winding += if leaves { 1 } else { -1 };
+        });
+        winding
+    }
+
+    /// The nearest `wanted` triangle within `reach`, and its nearest point.
+    pub fn nearest(
+        &self,
+        point: DVec3,
+        reach: f64,
+        wanted: impl Fn(u32) -> bool,
+    ) -> Option<(u32, DVec3)> {
+        let on = |triangle: u32| nearest_on_triangle(self.triangles[triangle as usize], point);
+        let found = self.tree.nearest(point, reach, |triangle| {
+            wanted(triangle).then(|| on(triangle).distance_squared(point))
+        });
+        found.map(|(triangle, _)| (triangle, on(triangle)))
+    }
+}
+
+pub fn nearest_on_segment([from, to]: [DVec3; 2], point: DVec3) -> DVec3 {
+    let along = (point - from).dot(to - from) / from.distance_squared(to).max(f64::MIN_POSITIVE);
+    from.lerp(to, along.clamp(0.0, 1.0))
+}
+
+fn nearest_on_triangle(corners @ [a, b, c]: [DVec3; 3], point: DVec3) -> DVec3 {
+    let normal = area_normal(corners);
+    let is_beyond = |&[from, to]: &[DVec3; 2]| (to - from).cross(point - from).dot(normal) <= 0.0;
+    let on_sides = ([[a, b], [b, c], [c, a]].into_iter().filter(is_beyond))
+        .map(|side| nearest_on_segment(side, point));
+    on_sides
+        .min_by_key(|at| at.distance_squared(point).to_bits())
+        .unwrap_or_else(|| point - (point - a).project_onto(normal))
 }
 
 /// Where the line through `point` along `axis` meets the triangle, and whether that faces up it.

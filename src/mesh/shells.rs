@@ -28,10 +28,9 @@ pub struct Shell {
     pub volume: f64,
     pub is_closed: bool,
     pub is_flat: bool,
+    pub is_twisted: bool,
     /// The shell whose cavity it is.
     pub cavity_in: Option<u32>,
-    /// Whether it reaches into a shell that is not just its cavity or its host.
-    pub overlaps: bool,
 }
 
 impl Shells {
@@ -45,8 +44,12 @@ impl Shells {
         };
         for seed in 0..count as u32 {
             if shells.shell_of[seed as usize] == u32::MAX {
+                let twists = shells.twisted.len();
                 let triangles = shells.flood(seed, welding);
-                let shell = shells.measure(mesh, welding, triangles);
+                let shell = Shell {
+                    is_twisted: shells.twisted.len() > twists,
+                    ..shells.measure(mesh, welding, triangles)
+                };
                 shells.shells.push(shell);
             }
         }
@@ -132,13 +135,13 @@ impl Shells {
             is_flat: volume.abs() <= FLAT * area * bounds.diagonal(),
             triangles,
             volume,
+            is_twisted: false,
             cavity_in: None,
-            overlaps: false,
         }
     }
 
-    /// A shell wholly in another's material is a cavity, unless it is a part of its own that the
-    /// file winds outward.
+    /// A shell wholly in another's material is a cavity, unless the file winds it outward and it is
+    /// a part of its own or reaches the other's surface.
     fn nest(&mut self, mesh: &Mesh) {
         let probe = Probe::new(mesh.triangles.iter().map(|t| mesh.corners(t)).collect());
         let size = |shell: &Shell| shell.volume.abs().to_bits();
@@ -147,26 +150,30 @@ impl Shells {
             .collect();
         order.sort_by_key(|&shell| !size(&self.shells[shell]));
         for index in order {
-            let (around, straddles) = self.shells_around(mesh, &probe, index);
+            let around = self.shells_around(mesh, &probe, index, 1.0);
             let shell = &self.shells[index];
             let host = around
                 .into_iter()
                 .min_by_key(|&other| size(&self.shells[other as usize]));
             let host = host.filter(|&host| self.shells[host as usize].cavity_in.is_none());
             let part = |shell: &Shell| mesh.triangles[shell.triangles[0] as usize].part;
-            let is_cavity_in = |&host: &u32| {
-                let host = &self.shells[host as usize];
+            let is_cavity_in = |number: &u32| {
+                let host = &self.shells[*number as usize];
+                let is_clear = || {
+                    self.shells_around(mesh, &probe, index, -1.0)
+                        .contains(number)
+                };
                 size(host) > size(shell)
-                    && (part(host) == part(shell) || host.volume * shell.volume < 0.0)
+                    && (host.volume * shell.volume < 0.0
+                        || (part(host) == part(shell) && is_clear()))
             };
-            let cavity_in = host.filter(is_cavity_in);
-            self.shells[index].overlaps = straddles || host != cavity_in;
-            self.shells[index].cavity_in = cavity_in;
+            self.shells[index].cavity_in = host.filter(is_cavity_in);
         }
     }
 
-    /// The shells that hold all of this one, and whether any holds only some of it.
-    fn shells_around(&self, mesh: &Mesh, probe: &Probe, index: usize) -> (Vec<u32>, bool) {
+    /// The shells that hold all of this one: just inside its surface for a `side` of 1, and just
+    /// outside for -1.
+    fn shells_around(&self, mesh: &Mesh, probe: &Probe, index: usize, side: f64) -> Vec<u32> {
         let shell = &self.shells[index];
         let triangles = shell
             .triangles
@@ -175,21 +182,22 @@ impl Shells {
         let samples = triangles.flat_map(|&triangle| {
             let [a, b, c] = self.corners(mesh, triangle);
             let (middle, normal) = ((a + b + c) / 3.0, area_normal([a, b, c]));
-            // Just under the surface, so that touching is not taken for overlapping.
-            let depth = normal * (1e-4 * shell.volume.signum() / normal.length().sqrt());
+            let depth = normal * (1e-4 * side * shell.volume.signum() / normal.length().sqrt());
             [middle, a, b, c].map(|corner| corner.lerp(middle, 0.05) - depth)
         });
-        let (mut always, mut straddles) = (None::<Vec<u32>>, false);
+        let mut always: Option<Vec<u32>> = None;
         for sample in samples.filter(|sample| sample.is_finite()) {
             let mut around = probe.groups_around(sample, &self.shell_of);
             around.retain(|&mut other| {
                 other as usize != index && self.shells[other as usize].encloses()
             });
             let always = always.get_or_insert_with(|| around.to_vec());
-            straddles |= always[..] != around[..];
             always.retain(|other| around.contains(other));
+            if always.is_empty() {
+                break;
+            }
         }
-        (always.unwrap_or_default(), straddles)
+        always.unwrap_or_default()
     }
 
     /// Of the closed shells, less their cavities.

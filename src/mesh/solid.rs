@@ -1,17 +1,13 @@
 //! A mesh that is known to bound a volume.
 
-use std::path::Path;
-
 use glam::{DAffine3, DVec3, Vec3};
 
 use super::{
-    Bounds, SurfaceMaterial, area_normal,
+    Bounds, area_normal,
     inspection::Inspection,
-    read::read_mesh,
     soup::Mesh,
     weld::{Welding, next_corner},
 };
-use crate::error::{Error, Result};
 
 /// Triangles that meet at over 35° form a crease, and shade apart unless the file gives normals.
 const CREASE_COSINE: f64 = 0.82;
@@ -25,29 +21,37 @@ pub struct Solid {
     in_corner: Vec<bool>,
     volume: f64,
     repairs: Vec<String>,
-    warnings: Vec<String>,
 }
 
 impl Solid {
-    pub fn read(path: &Path) -> Result<Self> {
-        Self::new(read_mesh(path)?).map_err(|faults| {
-            let faults = faults.join(", and ");
-            let advice = "Close it in a modelling tool; `spalt info` lists the faults by part";
-            Error::in_file(
-                path,
-                format!("this is not a closed solid: it has {faults}. {advice}"),
-            )
-        })
+    /// Fails with the mesh's faults.
+    pub fn new(mesh: Mesh) -> Result<Self, Vec<String>> {
+        Self::inspected(Inspection::new(mesh))
     }
 
-    /// Fails with the mesh's faults.
-    pub fn new(mesh: Mesh) -> std::result::Result<Self, Vec<String>> {
-        let inspection = Inspection::new(mesh);
+    /// Of a mesh that is closed by its own indices, and wound outward. Nothing is welded.
+    pub fn from_closed(mut mesh: Mesh) -> Option<Self> {
+        let welding = Welding::by_index(&mut mesh);
+        let solid = Self::inspected(Inspection::welded(mesh, welding)).ok()?;
+        Some(solid.after(Vec::new()))
+    }
+
+    /// With what was done to make it, in place of its own account.
+    pub fn after(self, repairs: Vec<String>) -> Self {
+        Self { repairs, ..self }
+    }
+
+    /// Each as a mesh with no names.
+    pub fn bodies(&self) -> Vec<Mesh> {
+        (self.mesh).divided(self.body_count, |triangle| Some(self.body_of[triangle]))
+    }
+
+    fn inspected(inspection: Inspection) -> Result<Self, Vec<String>> {
         let faults = inspection.faults();
         if !faults.is_empty() {
             return Err(faults);
         }
-        let (repairs, warnings) = (inspection.repairs(), inspection.warnings());
+        let repairs = inspection.repairs();
         let Inspection {
             mut mesh,
             welding,
@@ -71,7 +75,6 @@ impl Solid {
             in_corner: Vec::new(),
             volume: shells.volume(),
             repairs,
-            warnings,
             mesh,
         };
         let mut bodies = vec![None; shells.shells.len()];
@@ -117,16 +120,6 @@ impl Solid {
         self.volume
     }
 
-    /// There is at least one. Its name is empty where the file gives none.
-    pub fn materials(&self) -> &[SurfaceMaterial] {
-        &self.mesh.materials
-    }
-
-    /// There is at least one. Its name is empty where the file gives none.
-    pub fn parts(&self) -> &[String] {
-        &self.mesh.parts
-    }
-
     /// For each triangle, its body: an outer shell with its cavities.
     pub fn body_of(&self) -> &[u32] {
         &self.body_of
@@ -144,14 +137,10 @@ impl Solid {
     pub fn repairs(&self) -> &[String] {
         &self.repairs
     }
-
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
-    }
 }
 
 /// One vertex for each fan of triangles, so that surfaces which touch at a point stay apart.
-fn share_vertices(mesh: &mut Mesh, welding: &Welding) {
+pub(super) fn share_vertices(mesh: &mut Mesh, welding: &Welding) {
     let (fan_of, count) = welding.fans(|_, _| true);
     let mut positions = vec![DVec3::ZERO; count];
     let vertices = mesh

@@ -1,10 +1,12 @@
 //! Triangles as a file gives them, sound or not.
 
+use std::collections::HashMap;
+
 use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3};
 use smallvec::SmallVec;
 
 use super::{
-    Bounds, SurfaceMaterial,
+    Bounds, Probe, Shading, SurfaceMaterial,
     triangulate::{Corner, flattening, triangulate},
 };
 
@@ -15,6 +17,10 @@ pub struct Mesh {
     /// A part or a material that the file does not name has an empty name.
     pub parts: Vec<String>,
     pub materials: Vec<SurfaceMaterial>,
+    /// By part, for those that have any: the names of the nodes that it hangs under.
+    pub ancestors: Vec<Vec<String>>,
+    /// By position, as far as the file gives any.
+    pub colours: Vec<Vec3>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -73,6 +79,97 @@ impl Mesh {
         )
     }
 
+    pub fn all_corners(&self) -> impl Iterator<Item = [DVec3; 3]> + Clone {
+        self.triangles.iter().map(|triangle| self.corners(triangle))
+    }
+
+    pub fn probe(&self) -> Probe {
+        Probe::new(self.all_corners().collect())
+    }
+
+    pub fn area(&self) -> f64 {
+        let areas = self
+            .all_corners()
+            .map(|corners| area_normal(corners).length());
+        areas.sum()
+    }
+
+    /// Signed by its winding. It means something only where the mesh is closed.
+    pub fn volume(&self) -> f64 {
+        let apex = self.all_corners().next().unwrap_or_default()[0];
+        let cone = |corners: [DVec3; 3]| area_normal(corners).dot(corners[0] - apex) / 3.0;
+        self.all_corners().map(cone).sum()
+    }
+
+    pub fn shading(&self, triangle: &Triangle) -> Shading {
+        Shading::blended(self.corners(triangle), triangle.normals, triangle.uvs)
+    }
+
+    pub fn turn_inside_out(&mut self) {
+        for triangle in &mut self.triangles {
+            triangle.flip();
+            triangle.normals = triangle.normals.map(|normal| -normal);
+        }
+    }
+
+    /// These triangles alone, on its positions. Their parts and materials keep their numbers, but
+    /// the names stay behind.
+    pub fn with_only(&self, triangles: impl IntoIterator<Item = Triangle>) -> Self {
+        let (mut mesh, mut numbers) = (Self::default(), HashMap::new());
+        for mut triangle in triangles {
+            for vertex in &mut triangle.vertices {
+                *vertex = *numbers.entry(*vertex).or_insert_with(|| {
+                    mesh.positions.push(self.positions[*vertex as usize]);
+                    mesh.positions.len() as u32 - 1
+                });
+            }
+            mesh.triangles.push(triangle);
+        }
+        mesh
+    }
+
+    /// As `with_only`, once for each label below `count`.
+    pub fn divided(&self, count: usize, label_of: impl Fn(usize) -> Option<u32>) -> Vec<Self> {
+        let mut groups = vec![Vec::new(); count];
+        for (index, &triangle) in self.triangles.iter().enumerate() {
+            if let Some(label) = label_of(index) {
+                groups[label as usize].push(triangle);
+            }
+        }
+        let meshes = groups
+            .into_iter()
+            .map(|triangles| self.with_only(triangles));
+        meshes.collect()
+    }
+
+    /// The other's parts and materials must be numbered as its own are.
+    pub fn append(&mut self, other: &Self) {
+        let first = self.positions.len() as u32;
+        self.positions.extend(&other.positions);
+        (self.triangles).extend(other.triangles.iter().map(|triangle| Triangle {
+            vertices: triangle.vertices.map(|vertex| first + vertex),
+            ..*triangle
+        }));
+    }
+
+    pub fn joined<'a>(meshes: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut whole = Self::default();
+        meshes.into_iter().for_each(|mesh| whole.append(mesh));
+        whole
+    }
+
+    /// A face of no file, with UVs that are lengths, and the material and part of `like`.
+    pub fn add_patch(&mut self, vertices: [u32; 3], like: &Triangle) {
+        let corners = vertices.map(|vertex| self.positions[vertex as usize]);
+        let flatten = flattening(area_normal(corners));
+        self.triangles.push(Triangle {
+            vertices,
+            normals: [Vec3::ZERO; 3],
+            uvs: corners.map(|at| flatten(at).as_vec2()),
+            ..*like
+        });
+    }
+
     /// The polygon may be concave or bent. Its positions must exist.
     pub fn add_polygon(&mut self, polygon: &[Vertex], material: u32, part: u32) {
         let mut add = |corners: [u32; 3]| {
@@ -103,6 +200,11 @@ impl Mesh {
                 triangulate(&outline, &[], add);
             }
         }
+    }
+
+    pub fn paint_last_position(&mut self, colour: DVec3) {
+        self.colours.resize(self.positions.len() - 1, Vec3::ZERO);
+        (self.colours).push(colour.as_vec3().max(Vec3::ZERO).min(Vec3::ONE));
     }
 
     /// Moves the positions and triangles from these indices on. A mirrored mesh stays right side out.
@@ -137,9 +239,12 @@ impl Mesh {
 
     /// Drops the parts and materials that no triangle uses.
     pub fn drop_unused_names(&mut self) {
-        keep_used(&mut self.parts, &mut self.triangles, |triangle| {
+        self.ancestors.resize(self.parts.len(), Vec::new());
+        let mut parts = Vec::from_iter(self.parts.drain(..).zip(self.ancestors.drain(..)));
+        keep_used(&mut parts, &mut self.triangles, |triangle| {
             &mut triangle.part
         });
+        (self.parts, self.ancestors) = parts.into_iter().unzip();
         keep_used(&mut self.materials, &mut self.triangles, |triangle| {
             &mut triangle.material
         });

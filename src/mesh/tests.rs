@@ -4,17 +4,18 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use glam::{DVec3, Vec3};
 use serde_json::{Value, json};
 
-use super::{Bounds, MeshReport, Solid, area_normal};
+use super::{Bounds, Solid, area_normal, read_points};
 use crate::{
     error::{Error, Result},
     math::Random,
+    repair::{MeshReport, read_solid},
     testing::corpus_file,
 };
 
 fn read(name: &str, content: impl AsRef<[u8]>) -> Result<Solid> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), content).unwrap();
-    Solid::read(&folder.path().join(name))
+    read_solid(&folder.path().join(name))
 }
 
 #[track_caller]
@@ -169,7 +170,8 @@ fn every_format_gives_the_same_cube_however_it_was_saved() {
 fn damaged_files_are_refused_and_never_panic() {
     let mut random = Random::new(1);
     for (name, bytes) in cubes() {
-        for length in (0..bytes.len() - 30).step_by(7) {
+        // What is left of so small an OBJ is an open mesh like any other.
+        for length in (0..bytes.len() - 30).step_by(7).filter(|_| name != "a.obj") {
             refused(name, &bytes[..length], "");
         }
         for _ in 0..300 {
@@ -179,6 +181,27 @@ fn damaged_files_are_refused_and_never_panic() {
             assert!(!matches!(read(name, bytes), Err(Error::Failure(_))));
         }
     }
+}
+
+#[test]
+fn an_obj_that_stops_within_a_line_is_refused_unless_its_vertices_are_used() {
+    let text = obj(&cube_quads(DVec3::ZERO, 1.0)).replace("f -4 -3 -2 -1\n", "");
+    let face = |side: u32| {
+        format!(
+            "f {} {} {} {}\n",
+            4 * side + 1,
+            4 * side + 2,
+            4 * side + 3,
+            4 * side + 4
+        )
+    };
+    let [part, whole] = [2, 6].map(|sides| text.clone() + &String::from_iter((0..sides).map(face)));
+    for length in (1..part.len()).filter(|&length| !part[..length].ends_with('\n')) {
+        refused("a.obj", &part[..length], "");
+    }
+    refused("a.obj", part.trim_end(), "cut short");
+    assert!(read("a.obj", &part).is_ok());
+    assert_eq!(wound_volume(&read("a.obj", whole.trim_end()).unwrap()), 1.0);
 }
 
 #[test]
@@ -258,7 +281,7 @@ fn an_obj_may_have_concave_polygons_continued_lines_and_no_library() {
     );
     let solid = read("l.obj", text).unwrap();
     assert_eq!((wound_volume(&solid), solid.body_count()), (3.0, 1));
-    assert_eq!(solid.materials()[0].name, "red");
+    assert_eq!(solid.mesh().materials[0].name, "red");
 }
 
 #[test]
@@ -271,7 +294,7 @@ fn gltf_nodes_are_placed_mirrored_and_instanced() {
     ]);
     let solid = read("a.gltf", gltf(nodes).to_string()).unwrap();
     assert_eq!((wound_volume(&solid), solid.repairs().len()), (3.0, 0));
-    assert_eq!(solid.parts(), ["beam", "node_2"]);
+    assert_eq!(solid.mesh().parts, ["beam", "node_2"]);
     assert!(
         solid
             .bounds()
@@ -313,31 +336,51 @@ fn winding_is_mended_and_cavities_are_kept() {
             "{:?}",
             solid.repairs()
         );
-        assert!(solid.warnings().is_empty());
     }
 }
 
 #[test]
-fn touching_parts_stay_apart_and_faults_are_named() {
+fn touching_parts_stay_apart() {
     let cube = |low: DVec3| obj(&cube_quads(low, 1.0));
-    let touching = read(
-        "a.obj",
-        format!("o a\n{}o b\n{}", cube(DVec3::ZERO), cube(DVec3::X)),
-    )
-    .unwrap();
-    assert_eq!((touching.body_count(), touching.warnings().len()), (2, 0));
-    let overlapping = read("a.obj", cube(DVec3::ZERO) + &cube(DVec3::splat(0.5))).unwrap();
-    assert!(overlapping.warnings()[0].contains("overlap"));
-    refused(
-        "a.obj",
-        cube(DVec3::ZERO) + &cube(DVec3::new(1.0, 1.0, 0.0)),
-        "1 non-manifold edge",
-    );
-    refused(
-        "a.obj",
-        obj(&cube_quads(DVec3::ZERO, 1.0)[1..]),
-        "4 open edges (the first at [1, ",
-    );
+    let text = format!("o a\n{}o b\n{}", cube(DVec3::ZERO), cube(DVec3::X));
+    let touching = read("a.obj", text).unwrap();
+    assert_eq!((touching.body_count(), touching.repairs().len()), (2, 0));
+}
+
+#[test]
+fn points_are_read_however_they_were_saved() {
+    let points = |name: &str, text: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(name), text).unwrap();
+        read_points(&folder.path().join(name)).map_err(|cause| cause.to_string())
+    };
+    let ply = "ply\nformat ascii 1.0\nelement vertex 2\nproperty float x\nproperty float y\n\
+        property float z\nend_header\n1.5 2 3\n-4 5 6\n";
+    let files = [
+        ("a.csv", "1.5,2,3\n-4,5,6"),
+        ("a.CSV", "\u{feff}id,Z,Y,X\r\n0,3,2,1.5\r\n\r\n1,6,5,-4\r\n"),
+        ("a.csv", "sep=;\nP.x;P.y;P.z\n1,5;2;3\n-4;5;6\n;;\n"),
+        ("a.txt", "# sites\n 1.5  2 3\n−4 5 6e0\n"),
+        ("a.ply", ply),
+    ];
+    for (name, text) in files {
+        let wanted = vec![DVec3::new(1.5, 2.0, 3.0), DVec3::new(-4.0, 5.0, 6.0)];
+        assert_eq!(points(name, text), Ok(wanted), "{text}");
+    }
+    let faults = [
+        ("x,y,z\n", "no points"),
+        ("x,y,depth\n1,2,3", "no column z"),
+        ("1,2,3\n4,5", "point 2"),
+        ("1,2,3\n#N/A,5,6", "point 2"),
+        ("1,2,3\n4,nan,6", "point 2"),
+    ];
+    for (text, words) in faults {
+        let message = points("a.csv", text).unwrap_err();
+        assert!(
+            message.contains(words) && message.contains("a.csv"),
+            "{message}"
+        );
+    }
 }
 
 #[test]

@@ -28,18 +28,34 @@ pub struct Welding {
     pub crowded: Vec<u32>,
     pub dropped_triangles: usize,
     pub closed_gaps: usize,
+    trusts_winding: bool,
 }
 
 impl Welding {
     /// Drops the triangles that have two corners in one place.
     pub fn new(mesh: &mut Mesh) -> Self {
+        Self::within(mesh, SEAM_WIDTH * mesh.bounds().diagonal())
+    }
+
+    /// Closes gaps of up to `width`.
+    pub fn within(mesh: &mut Mesh, width: f64) -> Self {
         let mut welding = Self::default();
         let mut places = same_positions(&mesh.positions);
         welding.pair_edges(mesh, &mut places);
-        welding.closed_gaps = welding.close_gaps(mesh, &mut places);
+        welding.closed_gaps = welding.close_gaps(mesh, &mut places, width);
         if welding.closed_gaps > 0 {
             welding.pair_edges(mesh, &mut places);
         }
+        welding
+    }
+
+    /// For a mesh that is closed by its own indices, and wound outward.
+    pub fn by_index(mesh: &mut Mesh) -> Self {
+        let mut welding = Self {
+            trusts_winding: true,
+            ..Self::default()
+        };
+        welding.pair_edges(mesh, &mut DisjointSets::new(mesh.positions.len()));
         welding
     }
 
@@ -69,6 +85,9 @@ impl Welding {
             match *edges {
                 [(_, edge)] => self.open.push(edge),
                 [(_, a), (_, b)] => self.pair(a, b),
+                _ if self.trusts_winding => {
+                    self.pair_around(mesh, edges.iter().map(|edge| edge.1).collect())
+                }
                 _ => self.pair_in_crowd(mesh, edges.iter().map(|edge| edge.1).collect()),
             }
         }
@@ -97,8 +116,36 @@ impl Welding {
         self.crowded.extend(edges.first());
     }
 
+    /// Pairs each triangle with the next one round the edge through the material behind it.
+    fn pair_around(&mut self, mesh: &Mesh, mut edges: Vec<u32>) {
+        let at = |corner: u32| mesh.positions[self.places[corner as usize] as usize];
+        let ends = self.ends(edges[0]);
+        let axis = (at(next_corner(edges[0])) - at(edges[0])).normalize_or(DVec3::Z);
+        let across = axis.any_orthonormal_vector();
+        let angle = |edge: u32| {
+            let arm = at(next_corner(next_corner(edge))) - at(edge);
+            arm.dot(axis.cross(across)).atan2(arm.dot(across))
+        };
+        edges.sort_by(|&a, &b| angle(a).total_cmp(&angle(b)));
+        let mut waiting = Vec::new();
+        for (turn, &edge) in (0..2).flat_map(|turn| edges.iter().map(move |edge| (turn, edge))) {
+            if self.ends(edge) != ends {
+                waiting.extend((turn == 0).then_some(edge));
+            } else if self.twins[edge as usize] == NO_TWIN
+                && let Some(twin) = waiting.pop()
+            {
+                self.pair(edge, twin);
+            }
+        }
+        (self.crowded).extend(
+            edges
+                .iter()
+                .find(|&&edge| self.twins[edge as usize] == NO_TWIN),
+        );
+    }
+
     /// Joins the ends of open edges that nearly meet, and counts them.
-    fn close_gaps(&self, mesh: &Mesh, places: &mut DisjointSets) -> usize {
+    fn close_gaps(&self, mesh: &Mesh, places: &mut DisjointSets, width: f64) -> usize {
         let mut loose: Vec<u32> = self.open.iter().flat_map(|&edge| self.ends(edge)).collect();
         if !self.crowded.is_empty() {
             // A pole whose vertices differ in their last bits has no open edge to give it away.
@@ -108,7 +155,6 @@ impl Welding {
         loose.dedup();
         let spot = |vertex: u32| Bounds::of([mesh.positions[vertex as usize]]);
         let tree = BoxTree::new(loose.iter().map(|&vertex| spot(vertex)));
-        let width = SEAM_WIDTH * mesh.bounds().diagonal();
         for &vertex in &loose {
             let near = spot(vertex).grown(width);
             if places.root(vertex) == vertex {

@@ -112,6 +112,7 @@ impl Model {
     /// `id` gives the piece of each of the face's fragments.
     pub fn bond_across(&self, face: &SharedFace, id: impl Fn(u32) -> PieceId) -> Bond {
         let [piece, other] = face.fragments.map(id);
+        let mortar = Mortar::between(self.material_of(piece), self.material_of(other));
         Bond {
             piece,
             other: Some(other),
@@ -119,7 +120,10 @@ impl Model {
             centre: face.centre,
             normal: face.normal,
             section: face.section,
-            mortar: Mortar::between(self.material_of(piece), self.material_of(other)),
+            mortar: Mortar {
+                compressive: mortar.compressive,
+                ..mortar.strengthened(face.strength)
+            },
             broken: false,
         }
     }

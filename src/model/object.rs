@@ -33,8 +33,8 @@ pub enum Anchor {
 
 /// What the model has no use for.
 pub struct Added {
-    /// For each new piece, its fragment's part and surface.
-    pub surfaces: Vec<(u32, Surface)>,
+    /// For each new piece, its fragment's part, group and surface.
+    pub surfaces: Vec<(u32, u32, Surface)>,
     /// About its anchor.
     pub warning: Option<String>,
 }
@@ -59,7 +59,7 @@ impl Model {
         self.add_assembly(cut, behaviour, |_| behaviour.material)
     }
 
-    /// As `add_object`, with a material for each part.
+    /// As `add_object`, with a material for each group.
     pub fn add_assembly(
         &mut self,
         cut: Fracture,
@@ -70,7 +70,7 @@ impl Model {
         let warning = self.anchor(&cut.fragments, behaviour.anchor, &material_of)?;
         let object = self.next_object();
         let weigh = |fragment: &Fragment| {
-            let density = self.materials[material_of(fragment.part) as usize].density;
+            let density = self.materials[material_of(fragment.group) as usize].density;
             MassProperties {
                 mass: fragment.mass.mass * density,
                 centre: fragment.mass.centre,
@@ -85,14 +85,14 @@ impl Model {
             let moving = |vector| if fixed { DVec3::ZERO } else { vector };
             self.pieces.push(Piece {
                 object,
-                material: material_of(fragment.part),
+                material: material_of(fragment.group),
                 mass,
                 shape: Shape::Hulls(fragment.hulls),
                 fixed,
                 velocity: moving(behaviour.velocity + behaviour.spin.cross(mass.centre - centre)),
                 spin: moving(behaviour.spin),
             });
-            surfaces.push((fragment.part, fragment.surface));
+            surfaces.push((fragment.part, fragment.group, fragment.surface));
         }
         for face in cut.faces.iter().filter(|_| behaviour.bonded) {
             self.bonds
@@ -118,7 +118,7 @@ impl Model {
             spin: DVec3::ZERO,
         });
         Added {
-            surfaces: vec![(0, sheet.surface)],
+            surfaces: vec![(0, 0, sheet.surface)],
             warning: None,
         }
     }
@@ -167,7 +167,7 @@ impl Model {
                 let footing = Footing::of(fragments)?;
                 let ids = self.pieces.len() as PieceId..;
                 let bonds = ids.zip(fragments).filter_map(|(id, part)| {
-                    let material = &self.materials[material_of(part.part) as usize];
+                    let material = &self.materials[material_of(part.group) as usize];
                     footing.bond(id, part, Mortar::between(material, material))
                 });
                 self.bonds.extend(bonds);

@@ -2,6 +2,7 @@
 
 mod bvh;
 mod colouring;
+mod exploded;
 mod framing;
 mod label;
 mod movie;
@@ -19,6 +20,7 @@ use std::path::{Path, PathBuf};
 use glam::DVec3;
 
 pub use colouring::{Colouring, round_up};
+pub use exploded::draw_exploded;
 pub use movie::{timetable, write_gif};
 pub use picture::Size;
 pub use sheet::{Grid, contact_sheet, telling_frames};
@@ -26,6 +28,7 @@ pub use sheet::{Grid, contact_sheet, telling_frames};
 use crate::{
     cache::{Cache, Camera},
     error::{Error, Result},
+    mesh::Surface,
 };
 use colouring::Palette;
 use picture::Picture;
@@ -71,7 +74,12 @@ pub struct Renderer<'a> {
 
 impl<'a> Renderer<'a> {
     pub fn new(cache: &'a Cache, settings: &Settings) -> Result<Self> {
-        let shapes = Vec::from_iter(cache.surfaces()?.into_iter().map(Shape::new));
+        Self::dressed(cache, cache.surfaces()?, settings)
+    }
+
+    /// With these surfaces in place of the cache's own.
+    pub fn dressed(cache: &'a Cache, surfaces: Vec<Surface>, settings: &Settings) -> Result<Self> {
+        let shapes = Vec::from_iter(surfaces.into_iter().map(Shape::new));
         let camera = choose_camera(cache, &shapes, settings)?;
         let has_ground = cache.shot.header.ground;
         Ok(Self {

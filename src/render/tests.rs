@@ -105,6 +105,7 @@ fn a_cube_casts_a_shadow_darkens_its_foot_and_shows_its_inner_face() {
         look_at: DVec3::Y * 0.5,
     };
     sample.shot.header.camera = Some(camera);
+    sample.shot.header.materials[0].inner_colour = [0.65, 0.26, 0.13];
     let folder = tempdir().unwrap();
     let cache = sample.bake(folder.path(), &[sample.still()]);
     let size = Size::new(480, 270);

@@ -6,7 +6,12 @@ use glam::{DVec3, Mat3A, Vec3A, Vec4};
 use rayon::prelude::*;
 
 use super::bvh::{Aabb, Bvh, Item, Packing, Ray, nearest};
-use crate::{cache::Shot, frame::Frame, mesh::Surface};
+use crate::{
+    cache::{Look, Shot},
+    frame::Frame,
+    math::Motion,
+    mesh::Surface,
+};
 
 /// Triangles overlap by this share of their size, so that no ray slips between two.
 const SEAM: f32 = 1e-4;
@@ -34,7 +39,7 @@ struct Instance {
 
 /// Its coordinates are relative to an origin near the action, where f32 is precise enough.
 pub struct World<'a> {
-    shot: &'a Shot,
+    looks: &'a [Look],
     shapes: &'a [Shape],
     tree: Bvh<Instance>,
     /// By piece, in place of their materials' colours.
@@ -174,8 +179,19 @@ fn dot(a: &[Vec4; 3], b: &[Vec4; 3]) -> Vec4 {
 
 impl<'a> World<'a> {
     pub fn new(shot: &'a Shot, shapes: &'a [Shape], frame: &Frame, origin: DVec3) -> Self {
+        let motion =
+            |piece: u32| frame.piece_motion(piece, shot.pieces[piece as usize].rest_centre);
+        Self::posed(&shot.header.materials, shapes, motion, origin)
+    }
+
+    pub fn posed(
+        looks: &'a [Look],
+        shapes: &'a [Shape],
+        motion_of: impl Fn(u32) -> Motion + Sync,
+        origin: DVec3,
+    ) -> Self {
         let instance = |piece: u32| {
-            let motion = frame.piece_motion(piece, shot.pieces[piece as usize].rest_centre);
+            let motion = motion_of(piece);
             Instance {
                 piece,
                 position: (motion.position - origin).as_vec3a(),
@@ -196,7 +212,7 @@ impl<'a> World<'a> {
         };
         let tree = Bvh::new_in_parallel(&mut items, &packing);
         Self {
-            shot,
+            looks,
             shapes,
             tree,
             colours: Vec::new(),
@@ -248,7 +264,7 @@ impl<'a> World<'a> {
         let normal_at = |vertex: u32| Vec3A::from(shape.surface.normals[vertex as usize]);
         let ([a, b, c], [u, v]) = (triangle.vertices.map(normal_at), crossing.weights);
         let normal = (a * (1.0 - u - v) + b * u + c * v).normalize_or(face_normal);
-        let look = &self.shot.header.materials[triangle.material as usize];
+        let look = &self.looks[triangle.material as usize];
         Some(Hit {
             distance: crossing.distance,
             face_normal: unturn.transpose() * face_normal,

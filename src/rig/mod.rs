@@ -45,6 +45,7 @@ impl Company {
             let face = SharedFace {
                 fragments: pair.pieces,
                 area,
+                strength: 1.0,
                 centre: pair.middle,
                 normal: pair.direction,
                 section: (DMat3::IDENTITY - outer(pair.direction, pair.direction))

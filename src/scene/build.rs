@@ -10,15 +10,17 @@ use rayon::prelude::*;
 
 use super::{
     Scene,
-    cut::{Cut, Geometry},
+    cut::{Cut, Geometry, Stuff},
     object::Object,
 };
 use crate::{
     cache::{Header, Look, Shot, ShotPiece},
+    detail::Detail,
+    dressing,
     error::Result,
     fracture::Fracture,
     math::Random,
-    mesh::{Surface, SurfaceMaterial},
+    mesh::{Surface, SurfaceMaterial, read_mesh},
     model::{Added, Model, PieceId, Track},
     structure::seam,
 };
@@ -35,7 +37,7 @@ pub struct Built {
 impl Scene {
     /// `progress` is told how many of `pieces_asked_for` are cut.
     pub fn build(&self, progress: &(dyn Fn(u64) + Sync)) -> Result<Built> {
-        let meshes = self.read_solids()?;
+        let meshes = self.read_sources()?;
         let all_done = AtomicU64::new(0);
         let cut_one = |object: &Object| {
             let done = AtomicU64::new(0);
@@ -52,6 +54,9 @@ impl Scene {
             gatherer.add(object, cut?)?;
         }
         self.rigging.apply(&mut gatherer.built)?;
+        for (object, number) in self.objects.iter().zip(0..) {
+            gatherer.swap_geometry(object, number)?;
+        }
         Ok(gatherer.built)
     }
 }
@@ -93,7 +98,9 @@ impl<'s> Gatherer<'s> {
         let added = match cut.geometry {
             Geometry::Sphere { radius } => model.add_sphere(object.position, radius, behaviour),
             Geometry::Sheet(sheet) => Ok(model.add_sheet(sheet, behaviour.material)),
-            Geometry::Fragments(pieces, seams) => self.add_fragments(object, pieces, &seams),
+            Geometry::Fragments(pieces, seams) => {
+                self.add_fragments(object, pieces, &seams, &cut.stuffs)
+            }
         };
         let model = &mut self.built.model;
         let number = model.pieces.last().map_or(0, |piece| piece.object);
@@ -102,7 +109,7 @@ impl<'s> Gatherer<'s> {
             ..track
         }));
         let added = added.map_err(|cause| object.place("anchor").blame(cause))?;
-        self.warn(object, "mesh", cut.remarks);
+        self.warn(object, "mesh", cut.repairs);
         self.warn(object, "anchor", added.warning);
         self.warn(object, "velocity", idle_velocity(object));
         let parts: Vec<u32> = cut
@@ -110,24 +117,30 @@ impl<'s> Gatherer<'s> {
             .iter()
             .map(|name| self.part(object, name))
             .collect();
-        let physical = object.materials().into_iter().cycle();
-        let looks = Vec::from_iter(
-            cut.materials
+        let details = Vec::from_iter(
+            cut.stuffs
                 .iter()
-                .zip(physical)
-                .map(|(source, physical)| self.look(physical, source)),
+                .map(|stuff| Some(self.detail(stuff.detail?))),
         );
-        let built = &mut self.built;
-        for (index, (part, mut surface)) in (0..).zip(added.surfaces) {
+        let mut looks = vec![vec![None; cut.materials.len()]; cut.stuffs.len()];
+        for (index, (part, group, mut surface)) in (0..).zip(added.surfaces) {
             for triangle in &mut surface.triangles {
-                triangle.material = looks[triangle.material as usize];
+                let (source, physical) = (
+                    triangle.material as usize,
+                    cut.stuffs[group as usize].material,
+                );
+                let look = &mut looks[group as usize][source];
+                triangle.material =
+                    *look.get_or_insert_with(|| self.look(physical, &cut.materials[source]));
             }
+            let built = &mut self.built;
             let piece = &built.model.pieces[built.surfaces.len()];
             built.shot.pieces.push(ShotPiece {
                 object: piece.object,
                 index,
                 part: parts[part as usize],
                 layer: 0,
+                detail: details[group as usize],
                 mass: piece.mass.mass,
                 rest_centre: piece.mass.centre,
             });
@@ -141,11 +154,12 @@ impl<'s> Gatherer<'s> {
         object: &Object,
         pieces: Fracture,
         seams: &[bool],
+        stuffs: &[Stuff],
     ) -> Result<Added> {
-        let (model, materials) = (&mut self.built.model, object.materials());
+        let model = &mut self.built.model;
         let (first_piece, faces) = (model.pieces.len() as PieceId, pieces.faces.len());
-        let added = model.add_assembly(pieces, &object.behaviour, |part| {
-            materials[part as usize % materials.len()]
+        let added = model.add_assembly(pieces, &object.behaviour, |group| {
+            stuffs[group as usize].material
         })?;
         if object.behaviour.bonded {
             let bonds = model.bonds.len() - faces..model.bonds.len();
@@ -165,6 +179,28 @@ impl<'s> Gatherer<'s> {
             seams.for_each(|(bond, _)| bond.mortar = seam(bond.mortar));
         }
         Ok(added)
+    }
+
+    /// After all bonds have been found, so that it changes nothing but the look.
+    fn swap_geometry(&mut self, object: &Object, number: u32) -> Result<()> {
+        let Some((path, matching)) = &object.intake.render_mesh else {
+            return Ok(());
+        };
+        let Built { shot, surfaces, .. } = &mut self.built;
+        let warning = read_mesh(path)
+            .and_then(|mesh| dressing::swap_geometry(shot, surfaces, number, mesh, *matching));
+        self.warn(
+            object,
+            "render_mesh",
+            warning.map_err(|cause| object.place("render_mesh").blame(cause))?,
+        );
+        Ok(())
+    }
+
+    fn detail(&mut self, detail: Detail) -> u32 {
+        let details = &mut self.built.shot.header.details;
+        details.push(detail);
+        details.len() as u32 - 1
     }
 
     fn warn(&mut self, object: &Object, key: &str, messages: impl IntoIterator<Item = String>) {
@@ -213,6 +249,8 @@ fn header(scene: &Scene) -> Header {
         objects: scene.objects.iter().map(|o| o.name.clone()).collect(),
         parts: Vec::new(),
         joints: Vec::new(),
+        details: Vec::new(),
+        placements: scene.objects.iter().map(Object::placement).collect(),
         layers: vec!["main".into()],
     }
 }

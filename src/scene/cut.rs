@@ -2,27 +2,41 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use glam::{DAffine3, DVec3};
+use glam::DVec3;
 
 use super::{
     Scene,
     building::Design,
+    members::Members,
     object::{Form, Object, SIZE},
 };
 use crate::{
+    assembly::{Member, cut_members},
+    detail::Detail,
     error::{Error, Result},
-    fracture::{Fracture, Progress, fracture},
+    fracture::{Corners, Fracture, Kind, Progress},
+    material::Material,
     math::Random,
-    mesh::{Sheet, Solid, SurfaceMaterial, read_mesh},
+    mesh::{Sheet, Solid, SurfaceMaterial, read_mesh, soup::Mesh},
+    repair::Mender,
     structure::Role,
 };
 
-pub struct Cut {
-    pub geometry: Geometry,
+pub struct Cut<G = Geometry> {
+    pub geometry: G,
     pub parts: Vec<String>,
     pub materials: Vec<SurfaceMaterial>,
-    /// What was mended in its mesh, and what is doubtful.
-    pub remarks: Vec<String>,
+    /// By a fragment's group.
+    pub stuffs: Vec<Stuff>,
+    pub repairs: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stuff {
+    pub material: u32,
+    pub detail: Option<Detail>,
+    /// Whether it meets other stuff in soft seams.
+    pub infill: bool,
 }
 
 pub enum Geometry {
@@ -30,51 +44,98 @@ pub enum Geometry {
         radius: f64,
     },
     Sheet(Sheet),
-    /// With, for a building, whether each face is a soft seam.
+    /// With whether each face is a soft seam.
     Fragments(Fracture, Vec<bool>),
 }
 
-pub type Meshes<'a> = BTreeMap<&'a Path, Solid>;
+/// A shape as its file has it, and as a solid if it is one.
+pub struct Source {
+    mesh: Mesh,
+    solid: Option<Solid>,
+}
+
+pub type Sources<'a> = BTreeMap<&'a Path, Source>;
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mesh = read_mesh(path)?;
+        let solid = Solid::new(mesh.clone()).ok();
+        Ok(Self { mesh, solid })
+    }
+
+    fn of(solid: Solid) -> Self {
+        Self {
+            mesh: solid.mesh().clone(),
+            solid: Some(solid),
+        }
+    }
+}
 
 impl Scene {
     /// Each file once, however many objects use it.
-    pub(super) fn read_solids(&self) -> Result<Meshes<'_>> {
-        let mut meshes = Meshes::new();
+    pub(super) fn read_sources(&self) -> Result<Sources<'_>> {
+        let mut sources = Sources::new();
         for object in self.objects.iter().filter(|object| !object.is_sheet()) {
             if let Form::Mesh(path) = &object.form
-                && !meshes.contains_key(path.as_path())
+                && !sources.contains_key(path.as_path())
             {
-                let solid = Solid::read(path).map_err(|cause| object.place("mesh").blame(cause))?;
-                meshes.insert(path, solid);
+                let source =
+                    Source::read(path).map_err(|cause| object.place("mesh").blame(cause))?;
+                sources.insert(path, source);
             }
         }
-        Ok(meshes)
+        Ok(sources)
     }
 
-    pub(super) fn cut(&self, object: &Object, meshes: &Meshes, progress: Progress) -> Result<Cut> {
+    pub(super) fn cut(
+        &self,
+        object: &Object,
+        sources: &Sources,
+        progress: Progress,
+    ) -> Result<Cut> {
         let random = Random::named(self.seed, &object.name);
-        let solid = match &object.form {
-            Form::Box(size) => Solid::cuboid(*size),
-            Form::Sphere(radius) => Solid::sphere(*radius),
+        let source = match &object.form {
+            Form::Box(size) => &Source::of(Solid::cuboid(*size)),
+            Form::Sphere(radius) => &Source::of(Solid::sphere(*radius)),
             Form::Mesh(path) if object.is_sheet() => return sheet(object, path),
-            Form::Mesh(path) => meshes[path.as_path()].clone(),
+            Form::Mesh(path) => &sources[path.as_path()],
             Form::Building(design) => return self.building(object, design, random, progress),
         };
-        check_size(object, solid.bounds().size() * object.scale.abs())?;
-        let solid = solid.transformed(&DAffine3::from_scale(object.scale));
-        let geometry = if let Some(radius) = object.exact_radius() {
-            Geometry::Sphere { radius }
-        } else {
-            let mut pieces = fracture(&solid, object.pattern, random, progress)
-                .map_err(|cause| object.place("fracture").blame(cause))?;
-            pieces.place(object.rotation, object.position);
-            Geometry::Fragments(pieces, Vec::new())
+        let size = (object.from_file.matrix3 * source.mesh.bounds().size()).abs();
+        check_size(
+            object,
+            if source.solid.is_some() {
+                size
+            } else {
+                DVec3::splat(size.max_element())
+            },
+        )?;
+        if let Some(radius) = object.exact_radius() {
+            return Ok(object.plain_cut(Geometry::Sphere { radius }, &source.mesh));
+        }
+        let Cut {
+            geometry: (mut pieces, _),
+            parts,
+            materials,
+            stuffs,
+            repairs,
+        } = object.cut(source, &self.materials, random, progress, drop)?;
+        let is_seam = |fragments: [u32; 2]| {
+            let [a, b] = fragments.map(|index| pieces.fragments[index as usize].group as usize);
+            a != b && (stuffs[a].infill || stuffs[b].infill)
         };
+        let seams = pieces
+            .faces
+            .iter()
+            .map(|face| is_seam(face.fragments))
+            .collect();
+        pieces.place(object.rotation, object.position);
         Ok(Cut {
-            geometry,
-            parts: solid.parts().to_vec(),
-            materials: solid.materials().to_vec(),
-            remarks: [solid.repairs(), solid.warnings()].concat(),
+            geometry: Geometry::Fragments(pieces, seams),
+            parts,
+            materials,
+            stuffs,
+            repairs,
         })
     }
 
@@ -102,33 +163,136 @@ impl Scene {
             .map(|face| blueprint.is_seam(face, &pieces.fragments))
             .collect();
         pieces.place(object.rotation, object.position);
+        let stuff = |role: Role| Stuff {
+            material: design.material(role, object.behaviour.material),
+            detail: object.intake.detail.filter(|_| role != Role::Glass),
+            infill: false,
+        };
         Ok(Cut {
             geometry: Geometry::Fragments(pieces, seams),
             parts: Role::ALL.map(|role| role.name().to_owned()).to_vec(),
             materials: vec![SurfaceMaterial::default(); Role::ALL.len()],
-            remarks: Vec::new(),
+            stuffs: Role::ALL.map(stuff).to_vec(),
+            repairs: Vec::new(),
+        })
+    }
+}
+
+impl Object {
+    pub(super) fn stuff(&self) -> Stuff {
+        Stuff {
+            material: self.behaviour.material,
+            detail: self.intake.detail,
+            infill: false,
+        }
+    }
+
+    pub(super) fn blame_mesh(&self, cause: Error) -> Error {
+        self.place("mesh").blame(cause)
+    }
+
+    fn plain_cut<G>(&self, geometry: G, mesh: &Mesh) -> Cut<G> {
+        Cut {
+            geometry,
+            parts: mesh.parts.clone(),
+            materials: mesh.materials.clone(),
+            stuffs: vec![self.stuff()],
+            repairs: Vec::new(),
+        }
+    }
+
+    /// Scaled, but not yet turned or moved. `keep` takes what it wants of the exact corners.
+    pub(super) fn cut<T: Send>(
+        &self,
+        source: &Source,
+        materials: &[(String, Material)],
+        random: Random,
+        progress: Progress,
+        keep: fn(Corners) -> T,
+    ) -> Result<Cut<(Fracture, Vec<T>)>> {
+        let mut mesh = source.mesh.clone();
+        mesh.transform_from(0, 0, &self.from_file);
+        let blame = |cause| self.place("fracture").blame(cause);
+        if self.is_assembled()
+            || (self.recipe.kind == Kind::Shells
+                && (source.solid.is_none() || self.intake.mending != Default::default()))
+        {
+            let Members {
+                members,
+                recipes,
+                stuffs,
+                repairs,
+            } = self.members(&mut mesh, materials)?;
+            let cut = cut_members(&members, &recipes, random, progress, keep).map_err(blame)?;
+            return Ok(Cut {
+                stuffs,
+                repairs,
+                ..self.plain_cut(cut, &mesh)
+            });
+        }
+        let (recipes, names, mender) = (
+            self.recipes(&mesh)?,
+            self.plain_cut((), &mesh),
+            Mender::of(&mesh, self.intake.mending),
+        );
+        let sound = source
+            .solid
+            .clone()
+            .map(|solid| solid.transformed(&self.from_file));
+        let solid = match sound
+            .filter(|solid| self.recipe.kind == Kind::Shells || mender.leaves_alone(solid))
+        {
+            Some(solid) => {
+                drop(mesh);
+                solid
+            }
+            None => mender
+                .mended(mesh)
+                .map_err(|cause| self.blame_mesh(cause))?,
+        };
+        let cut = if self.recipe.follows_bodies() && solid.body_count() > 1 {
+            let member = |body| {
+                Some(Member {
+                    solid: Solid::from_closed(body)?,
+                    group: 0,
+                    recipe: 0,
+                })
+            };
+            cut_members(
+                &Vec::from_iter(solid.bodies().into_iter().filter_map(member)),
+                &recipes,
+                random,
+                progress,
+                keep,
+            )
+        } else {
+            recipes[0].cut(&solid, random, progress, keep)
+        };
+        let Cut {
+            parts,
+            materials,
+            stuffs,
+            ..
+        } = names;
+        Ok(Cut {
+            geometry: cut.map_err(blame)?,
+            parts,
+            materials,
+            stuffs,
+            repairs: solid.repairs().to_vec(),
         })
     }
 }
 
 fn sheet(object: &Object, path: &Path) -> Result<Cut> {
-    let blame = |cause| object.place("mesh").blame(cause);
+    let blame = |cause| object.blame_mesh(cause);
     let mut mesh = read_mesh(path).map_err(blame)?;
-    check_size(
-        object,
-        DVec3::splat((mesh.bounds().size() * object.scale.abs()).max_element()),
-    )?;
-    let placing =
-        DAffine3::from_scale_rotation_translation(object.scale, object.rotation, object.position);
-    mesh.transform_from(0, 0, &placing);
+    let size = (object.from_file.matrix3 * mesh.bounds().size()).abs();
+    check_size(object, DVec3::splat(size.max_element()))?;
+    mesh.transform_from(0, 0, &object.placement());
     let sheet = Sheet::new(&mesh)
         .ok_or_else(|| blame(Error::in_file(path, "none of its faces has any area")))?;
-    Ok(Cut {
-        geometry: Geometry::Sheet(sheet),
-        parts: mesh.parts,
-        materials: mesh.materials,
-        remarks: Vec::new(),
-    })
+    Ok(object.plain_cut(Geometry::Sheet(sheet), &mesh))
 }
 
 fn check_size(object: &Object, size: DVec3) -> Result<()> {

@@ -5,10 +5,15 @@ mod build;
 mod building;
 mod cut;
 mod document;
+mod intake;
 mod joints;
+mod lone;
 mod materials;
+mod members;
 mod object;
+mod recipe;
 mod rigging;
+mod rules;
 mod selection;
 #[cfg(test)]
 mod tests;
@@ -31,6 +36,7 @@ use crate::{
 };
 pub use build::Built;
 use document::{Node, Table, Value};
+pub use lone::LoneMesh;
 use materials::Materials;
 use object::{Object, SHAPE_KEYS};
 use rigging::Rigging;
@@ -139,6 +145,17 @@ impl Scene {
         })
     }
 
+    /// Makes every object refuse a mesh that needs repairs.
+    pub fn forbid_repairs(&mut self) {
+        for intake in self.objects.iter_mut().map(|object| &mut object.intake) {
+            intake.mending.strict = true;
+            intake
+                .rules
+                .iter_mut()
+                .for_each(|rule| rule.mending.strict = true);
+        }
+    }
+
     pub fn pieces_asked_for(&self) -> u64 {
         self.objects.iter().map(Object::pieces_asked_for).sum()
     }
@@ -212,7 +229,7 @@ fn read_objects(tables: &Table, folder: &Path, materials: &Materials) -> Result<
                 .filter(|other| other != name);
             return Err(table.unknown("object", name, others));
         }
-        Object::read(name, table, folder, materials)
+        Object::read(name, table, None, folder, materials)
     };
     tables.iter().map(read).collect()
 }

@@ -2,19 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use glam::{DQuat, DVec3};
+use glam::{DAffine3, DQuat, DVec3};
 
 use super::{
     POSITION,
     building::{self, Design},
     document::{Node, Place, Value},
+    intake::{self, Intake},
     materials::Materials,
+    recipe::Placing,
     values::{Keys, Range},
 };
 use crate::{
     curve::Curve,
     error::Result,
-    fracture::{MAX_PIECES, Pattern},
+    fracture::{Kind, Pattern, Recipe},
     mesh::Bounds,
     model::{Anchor, Behaviour, Track},
     rig::Chunks,
@@ -32,9 +34,12 @@ pub struct Object {
     pub name: String,
     pub form: Form,
     pub scale: DVec3,
+    /// Its units, up axis and scale together.
+    pub from_file: DAffine3,
     pub rotation: DQuat,
     pub position: DVec3,
-    pub pattern: Pattern,
+    pub recipe: Recipe,
+    pub intake: Intake,
     pub behaviour: Behaviour,
     pub chunks: Option<Chunks>,
     /// Where its pose is keyed. It does not know its object yet.
@@ -52,55 +57,56 @@ pub enum Form {
 }
 
 impl Object {
-    /// Mesh paths are relative to `folder`.
-    pub fn read(name: &str, table: &Node, folder: &Path, materials: &Materials) -> Result<Self> {
-        let at_origin = || [0.0; 3].map(Curve::constant);
-        let (forms, scale, track, pattern, behaviour, chunks) = table.table(|keys| {
+    /// Paths are relative to `folder`. `given` is a shape from outside the table.
+    pub fn read(
+        name: &str,
+        table: &Node,
+        given: Option<Form>,
+        folder: &Path,
+        materials: &Materials,
+    ) -> Result<Self> {
+        let (mut object, forms) = table.table(|keys| {
             let forms = [
-                keys.read("mesh", |node| mesh_path(node, folder).map(Form::Mesh))?,
+                given,
+                keys.read("mesh", |node| file_path(node, folder).map(Form::Mesh))?,
                 keys.vector("box", SIZE)?.map(Form::Box),
                 keys.number("sphere", SIZE)?.map(Form::Sphere),
                 keys.read("building", |node| Design::read(node, materials))?
                     .map(Form::Building),
             ];
-            let is_building = forms[3].is_some();
-            let track = Track {
-                object: 0,
-                angles: keys
-                    .read("rotation", |node| node.keyed_vector(ANGLE))?
-                    .unwrap_or_else(at_origin),
-                position: keys
-                    .read("position", |node| node.keyed_vector(POSITION))?
-                    .unwrap_or_else(at_origin),
+            let is_building = forms[4].is_some();
+            let track = track(keys)?;
+            let (position, rotation) = track.pose(0.0);
+            let is_keyed =
+                (track.position.iter().chain(&track.angles)).any(|curve| curve.keys.len() > 1);
+            let scale = keys.read("scale", scale)?.unwrap_or(DVec3::ONE);
+            let placing = Placing {
+                to_world: DAffine3::from_rotation_translation(rotation, position),
+                from_file: DAffine3::from_scale(scale) * intake::conversion(keys)?,
+                folder,
             };
-            Ok((
-                forms,
-                keys.read("scale", scale)?,
-                track,
-                keys.read("fracture", pattern)?,
-                behaviour(keys, materials, is_building)?,
-                keys.read("chunks", chunks)?
-                    .unwrap_or(is_building.then(Chunks::default)),
-            ))
+            let intake = Intake::read(keys, &placing, materials)?;
+            let is_framed = is_building || intake.interior.is_some();
+            let object = Self {
+                name: name.to_owned(),
+                form: Form::Sphere(0.0),
+                scale,
+                from_file: placing.from_file,
+                rotation,
+                position,
+                recipe: (keys.read("fracture", |node| placing.recipe(node))?)
+                    .unwrap_or(Recipe::of(Kind::Whole, 1)),
+                intake,
+                behaviour: behaviour(keys, materials, is_building)?,
+                chunks: keys
+                    .read("chunks", chunks)?
+                    .unwrap_or(is_framed.then(Chunks::default)),
+                track: is_keyed.then_some(track),
+                table: table.clone(),
+            };
+            Ok((object, forms))
         })?;
-        let (position, rotation) = track.pose(0.0);
-        let is_keyed = track
-            .position
-            .iter()
-            .chain(&track.angles)
-            .any(|curve| curve.keys.len() > 1);
-        let mut object = Self {
-            name: name.to_owned(),
-            form: only_form(forms, table)?,
-            scale: scale.unwrap_or(DVec3::ONE),
-            rotation,
-            position,
-            pattern: pattern.unwrap_or(Pattern::Whole),
-            behaviour,
-            chunks,
-            track: is_keyed.then_some(track),
-            table: table.clone(),
-        };
+        object.form = only_form(forms, table)?;
         object.reconcile()?;
         Ok(object)
     }
@@ -115,30 +121,61 @@ impl Object {
             }
             (self.behaviour.fixed, self.behaviour.anchor) = (true, None);
         }
-        if matches!(
-            (&self.form, self.pattern),
-            (Form::Building(_), Pattern::Grid { .. })
-        ) {
-            return Err(self
-                .place("fracture")
-                .error("a building cannot be cut on a grid; write { pieces = N }"));
+        let is_plain = matches!(
+            self.recipe.plain(),
+            Some(Pattern::Whole | Pattern::Shells | Pattern::Voronoi { .. })
+        );
+        if matches!(self.form, Form::Building(_)) && !is_plain {
+            return Err(self.place("fracture").error(
+                "a building cannot be cut on a grid or by another pattern; write { pieces = N }",
+            ));
         }
-        Ok(())
+        let unused: &[&str] = match self.form {
+            Form::Mesh(_) if !self.is_sheet() => &[],
+            Form::Mesh(_) => &["hollow", "interior", "rule", "remesh"],
+            Form::Building(_) => &["units", "up", "rule", "hollow", "interior", "remesh"],
+            _ => &["units", "up", "rule"],
+        };
+        match unused.iter().find(|key| self.table.get(key).is_some()) {
+            Some(key) => Err(self
+                .place(key)
+                .error("this needs a `mesh` that is cut or can move; remove it")),
+            None => Ok(()),
+        }
     }
 
-    /// One for each of its parts where it is a building, and otherwise one.
+    /// All that it may be made of.
     pub fn materials(&self) -> Vec<u32> {
+        let of_rules = self.intake.rules.iter().filter_map(|rule| rule.material);
         match &self.form {
             Form::Building(design) => Role::ALL
                 .map(|role| design.material(role, self.behaviour.material))
                 .to_vec(),
-            _ => vec![self.behaviour.material],
+            _ => of_rules
+                .chain(self.intake.interior.map(|interior| interior.1))
+                .chain([self.behaviour.material])
+                .collect(),
         }
+    }
+
+    /// From the coordinates of its file to the world at frame 0.
+    pub fn placement(&self) -> DAffine3 {
+        DAffine3::from_rotation_translation(self.rotation, self.position) * self.from_file
+    }
+
+    /// Whether its shape is more than one solid with one recipe.
+    pub fn is_assembled(&self) -> bool {
+        !self.intake.rules.is_empty()
+            || self.intake.interior.is_some()
+            || self.recipe.kind == Kind::Parts
     }
 
     /// Whether it collides as the triangles of its mesh.
     pub fn is_sheet(&self) -> bool {
-        matches!(self.form, Form::Mesh(_)) && self.behaviour.fixed && self.pattern == Pattern::Whole
+        matches!(self.form, Form::Mesh(_))
+            && self.behaviour.fixed
+            && self.recipe.kind == Kind::Whole
+            && !self.is_assembled()
     }
 
     /// Where one of its keys was written, or else its table.
@@ -147,19 +184,21 @@ impl Object {
     }
 
     pub fn pieces_asked_for(&self) -> u64 {
-        match self.pattern {
-            Pattern::Whole | Pattern::Shells => 1,
-            Pattern::Voronoi { pieces } => pieces as u64,
-            Pattern::Grid { cells } => cells
-                .iter()
-                .fold(1, |all, &count| all.saturating_mul(count as u64)),
-        }
+        let of_rules = self
+            .intake
+            .rules
+            .iter()
+            .filter_map(|rule| rule.recipe.as_ref());
+        (of_rules.chain([&self.recipe]).map(Recipe::pieces_asked_for)).fold(0, u64::saturating_add)
     }
 
     /// Where it is an uncut sphere that its scale leaves round.
     pub fn exact_radius(&self) -> Option<f64> {
         let scale = self.scale.abs();
-        let round = self.pieces_asked_for() == 1 && scale == DVec3::splat(scale.x);
+        let is_whole = self.recipe.plain().is_some()
+            && self.intake.mending.hollow.is_none()
+            && !self.is_assembled();
+        let round = is_whole && self.pieces_asked_for() == 1 && scale == DVec3::splat(scale.x);
         match self.form {
             Form::Sphere(radius) if round => Some(radius * scale.x),
             _ => None,
@@ -167,7 +206,17 @@ impl Object {
     }
 }
 
-fn only_form(forms: [Option<Form>; 4], table: &Node) -> Result<Form> {
+fn track(keys: &mut Keys) -> Result<Track> {
+    let at_origin = || [0.0; 3].map(Curve::constant);
+    Ok(Track {
+        object: 0,
+        angles: (keys.read("rotation", |node| node.keyed_vector(ANGLE))?).unwrap_or_else(at_origin),
+        position: (keys.read("position", |node| node.keyed_vector(POSITION))?)
+            .unwrap_or_else(at_origin),
+    })
+}
+
+fn only_form(forms: [Option<Form>; 5], table: &Node) -> Result<Form> {
     let mut given = forms.into_iter().flatten();
     let fault = match (given.next(), given.next()) {
         (Some(form), None) => return Ok(form),
@@ -179,7 +228,7 @@ fn only_form(forms: [Option<Form>; 4], table: &Node) -> Result<Form> {
     )))
 }
 
-fn mesh_path(node: &Node, folder: &Path) -> Result<PathBuf> {
+pub fn file_path(node: &Node, folder: &Path) -> Result<PathBuf> {
     let text = node.text()?;
     // A scene written on Windows should open elsewhere.
     let candidates = [folder.join(text), folder.join(text.replace('\\', "/"))];
@@ -216,43 +265,6 @@ fn chunks(node: &Node) -> Result<Option<Chunks>> {
                 .unwrap_or(Chunks::default().strength),
         }))
     })
-}
-
-/// With `false`, `--set` can take a fracture away.
-fn pattern(table: &Node) -> Result<Pattern> {
-    if matches!(table.value, Value::Boolean(false)) {
-        return Ok(Pattern::Whole);
-    }
-    let count = |node: &Node| node.whole(1..=MAX_PIECES);
-    let (name, pieces, cells) = table.table(|keys| {
-        Ok((
-            keys.node("pattern"),
-            keys.node("pieces"),
-            keys.node("cells"),
-        ))
-    })?;
-    let pattern = match (name.map_or(Ok("voronoi"), Node::text)?, pieces, cells) {
-        ("voronoi", Some(pieces), None) => Pattern::Voronoi {
-            pieces: count(pieces)?,
-        },
-        ("grid", None, Some(cells)) => Pattern::Grid {
-            cells: cells.triple(count)?,
-        },
-        ("shells", None, None) => Pattern::Shells,
-        ("voronoi" | "grid" | "shells", ..) => {
-            return Err(table.place.error(
-                "write { pieces = N }, { pattern = \"grid\", cells = [x, y, z] } or { pattern = \"shells\" }",
-            ));
-        }
-        (other, ..) => {
-            return Err(name.unwrap_or(table).unknown(
-                "pattern",
-                other,
-                ["voronoi", "grid", "shells"],
-            ));
-        }
-    };
-    Ok(pattern)
 }
 
 fn behaviour(keys: &mut Keys, materials: &Materials, is_building: bool) -> Result<Behaviour> {

@@ -143,7 +143,7 @@ fn faulty_objects_are_refused_with_line_key_and_advice() {
             "did you mean `grid`?",
         ),
         ("fracture = { peices = 3 }", "did you mean `pieces`?"),
-        ("fracture = { cells = [2, 2, 2] }", "write { pieces = N }"),
+        ("fracture = { cells = [2, 2, 2] }", "set `pattern` to grid"),
         ("fracture = 300", "with keys out of pattern, pieces, cells"),
         (
             "fracture.pieces = 0",

@@ -211,7 +211,9 @@ fn home_of(key: &str) -> Option<&'static str> {
             "in a [material.NAME] table, or a [zone.NAME]"
         }
         "footprint" | "storeys" | "roof" => "in an object's building = { ... }",
-        "pieces" | "pattern" | "cells" => "in an object's fracture = { ... }",
+        "pieces" | "pattern" | "cells" | "again" | "impact" | "grain" | "brick" => {
+            "in an object's fracture = { ... }"
+        }
         _ => return None,
     })
 }

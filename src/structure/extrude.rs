@@ -69,7 +69,7 @@ impl Blueprint {
 }
 
 impl Floor {
-    fn members(&self, level: f64) -> Vec<Member> {
+    pub(super) fn members(&self, level: f64) -> Vec<Member> {
         let (ceiling, top) = (
             level + self.height - self.slab_thickness,
             level + self.height,

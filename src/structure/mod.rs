@@ -3,6 +3,7 @@
 mod blueprint;
 mod building;
 mod extrude;
+mod interior;
 mod plan;
 mod roof;
 #[cfg(test)]
@@ -13,13 +14,14 @@ use rayon::prelude::*;
 
 use crate::{
     error::Result,
-    fracture::{Fracture, Fragment, Pattern, Progress, SharedFace, fracture, touching_faces},
+    fracture::{Fracture, Fragment, Pattern, Progress, SharedFace, fracture},
     math::Random,
     model::Mortar,
 };
 pub use blueprint::{Blueprint, Role, Roof};
 pub use building::{Building, Materials};
 use extrude::Member;
+pub use interior::Interior;
 pub use plan::simple_outline;
 
 /// Members touch across gaps of up to this many metres.
@@ -38,8 +40,8 @@ pub fn seam(mortar: Mortar) -> Mortar {
 }
 
 impl Blueprint {
-    /// Into about so many pieces, and at least one a member. Each fragment's part and surface
-    /// material is its `Role`.
+    /// Into about so many pieces, and at least one a member. Each fragment's part, group and
+    /// surface material is its `Role`.
     pub fn cut(
         &self,
         pieces: usize,
@@ -66,26 +68,17 @@ impl Blueprint {
                 &|_| (),
             )
         };
-        let (mut whole, mut member_of) = (
-            Fracture {
-                fragments: Vec::new(),
-                faces: Vec::new(),
-            },
-            Vec::new(),
-        );
+        let (mut whole, mut member_of) = (Fracture::default(), Vec::new());
         for batch in jobs.chunks(256) {
             let cuts: Vec<Result<Fracture>> = batch.par_iter().map(cut_one).collect();
             for (((member, _), _), cut) in batch.iter().zip(cuts) {
                 let first = whole.fragments.len() as u32;
-                whole.add(cut?, member.role);
+                whole.append(cut?.in_role(member.role));
                 member_of.resize(whole.fragments.len(), first);
             }
             progress((whole.fragments.len() as f64 / pieces as f64).min(1.0));
         }
-        let surfaces = Vec::from_iter(whole.fragments.iter().map(Fragment::placed));
-        let differ = |a: u32, b: u32| member_of[a as usize] != member_of[b as usize];
-        let faces = touching_faces(&surfaces, TOUCHING * scale.abs().min_element(), differ);
-        whole.faces.extend(faces);
+        whole.bond_members(&member_of, TOUCHING * scale.abs().min_element());
         Ok(whole)
     }
 
@@ -105,22 +98,13 @@ impl Blueprint {
 }
 
 impl Fracture {
-    fn add(&mut self, cut: Self, role: Role) {
-        let first = self.fragments.len() as u32;
-        let renumbered = |face: SharedFace| SharedFace {
-            fragments: face.fragments.map(|index| first + index),
-            ..face
-        };
-        self.faces.extend(cut.faces.into_iter().map(renumbered));
-        for mut fragment in cut.fragments {
-            fragment.part = role as u32;
-            fragment
-                .surface
-                .triangles
-                .iter_mut()
+    fn in_role(mut self, role: Role) -> Self {
+        for fragment in &mut self.fragments {
+            (fragment.part, fragment.group) = (role as u32, role as u32);
+            (fragment.surface.triangles.iter_mut())
                 .for_each(|triangle| triangle.material = role as u32);
-            self.fragments.push(fragment);
         }
+        self
     }
 }
 

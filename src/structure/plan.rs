@@ -4,6 +4,10 @@ use glam::DVec2;
 use i_overlay::{
     core::{fill_rule::FillRule, overlay_rule::OverlayRule},
     float::{simplify::SimplifyShape, single::SingleFloatOverlay},
+    mesh::float::{
+        outline::offset::OutlineOffset,
+        style::{LineJoin, OutlineStyle},
+    },
 };
 
 /// Anticlockwise around a shape, and clockwise around a hole.
@@ -120,6 +124,33 @@ pub fn intersect(a: &[Ring], b: &[Ring]) -> Vec<Region> {
 
 pub fn subtract(a: &[Ring], b: &[Ring]) -> Vec<Region> {
     regions(arrays(a).overlay(&arrays(b), OverlayRule::Difference, FillRule::NonZero))
+}
+
+/// The outlines of the shapes moved out by `distance`, with sharp corners and without their holes.
+pub fn grown(rings: &[Ring], distance: f64) -> Vec<Ring> {
+    let style = OutlineStyle::new(distance).line_join(LineJoin::Miter(0.5));
+    let shapes = arrays(rings)
+        .simplify_shape(FillRule::NonZero)
+        .outline(&style);
+    regions(shapes)
+        .into_iter()
+        .filter_map(|region| region.into_iter().next())
+        .collect()
+}
+
+/// Drops corners until each that is left lies over `tolerance` off the line of its neighbours.
+pub fn simplified(mut ring: Ring, tolerance: f64) -> Ring {
+    let offset = |ring: &Ring, index: usize| {
+        let [a, b, c] = [0, 1, 2].map(|step| ring[(index + ring.len() + step - 1) % ring.len()]);
+        (b - a).perp_dot(c - a).abs() / a.distance(c)
+    };
+    while ring.len() > 4
+        && let Some(index) = (0..ring.len()).min_by_key(|&index| offset(&ring, index).to_bits())
+        && offset(&ring, index) < tolerance
+    {
+        ring.remove(index);
+    }
+    ring
 }
 
 /// The part of a convex ring where a linear measure is at most zero.

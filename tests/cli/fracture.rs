@@ -106,7 +106,7 @@ fn refusals_leave_the_folder_as_it_was() {
     let folder = folder();
     folder.write("open.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n");
     let cases = [
-        ("open.obj --pieces 5 -o a.obj", "3 open edges"),
+        ("open.obj --pieces 5 --strict -o a.obj", "3 open edges"),
         ("lost.obj --pieces 5 -o a.obj", "lost.obj"),
         ("cube.obj --pieces 0 -o a.obj", "--pieces"),
         ("cube.obj -o a.obj", "--pieces"),

@@ -130,6 +130,31 @@ impl Row {
     }
 }
 
+/// The OBJ lines of a box with its first `sides` faces, of which the last is its bottom.
+pub fn obj_box(name: &str, min: [f64; 3], max: [f64; 3], sides: usize) -> String {
+    let mut text = format!("o {name}\n");
+    for corner in 0..8 {
+        let [x, y, z] = [0, 1, 2].map(|axis| [min, max][corner >> axis & 1][axis]);
+        text += &format!("v {x} {y} {z}\n");
+    }
+    let faces = [
+        "-8 -6 -5 -7",
+        "-4 -3 -1 -2",
+        "-8 -4 -2 -6",
+        "-7 -5 -1 -3",
+        "-6 -2 -1 -5",
+        "-8 -7 -3 -4",
+    ];
+    faces[..sides]
+        .iter()
+        .fold(text, |text, face| text + "f " + face + "\n")
+}
+
+/// Arguments that hold no spaces.
+pub fn words(line: &str) -> Vec<&str> {
+    line.split(' ').collect()
+}
+
 /// Whether the GPU back end can run here. If not, the test says that it is skipped.
 pub fn has_adapter() -> bool {
     let report = Folder::new().json(&["doctor", "--backend", "cpu", "--case", "free_fall"]);

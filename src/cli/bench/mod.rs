@@ -139,7 +139,8 @@ impl Arguments {
     }
 
     fn solid(&self) -> Result<Solid> {
-        (self.mesh.as_deref()).map_or_else(|| Ok(Solid::cuboid(DVec3::ONE)), Solid::read)
+        (self.mesh.as_deref())
+            .map_or_else(|| Ok(Solid::cuboid(DVec3::ONE)), crate::repair::read_solid)
     }
 }
 

@@ -6,7 +6,7 @@ use glam::DVec3;
 
 use crate::{
     fracture::{
-        Corners, Fracture, Fragment, Pattern, cells::Cells, cut_cells, dress, fracture_precisely,
+        self, Corners, Fracture, Fragment, Pattern, Recipe, cells::Cells, cut_cells, dress,
         stock::Stock,
     },
     math::Random,
@@ -15,9 +15,32 @@ use crate::{
 
 #[track_caller]
 pub fn cut(solid: &Solid, pattern: Pattern, seed: u64) -> Fracture {
-    let (cut, corners) = fracture_precisely(solid, pattern, Random::new(seed), &|_| ()).unwrap();
+    let (stock, random) = (Stock::new(solid), Random::new(seed));
+    let pieces = fracture::cut(&stock, pattern, random, &|_| (), &mut Default::default());
+    let (cut, corners) = dress(&stock, pieces.unwrap(), |corners| corners);
     check(solid, &cut, &corners, &format!("{pattern:?}, seed {seed}"));
     cut
+}
+
+#[track_caller]
+pub fn by_recipe(solid: &Solid, recipe: &Recipe, seed: u64) -> Fracture {
+    let (cut, corners) = unchecked(solid, recipe, seed);
+    check(solid, &cut, &corners, &format!("{recipe:?}, seed {seed}"));
+    cut
+}
+
+pub fn unchecked(solid: &Solid, recipe: &Recipe, seed: u64) -> (Fracture, Vec<Corners>) {
+    (recipe.cut(solid, Random::new(seed), &|_| (), |corners| corners)).unwrap()
+}
+
+/// Of pieces that must each be closed and wound outward.
+#[track_caller]
+pub fn closed_volume(cut: &Fracture, corners: &[Corners], case: &str) -> f64 {
+    let volume = |(piece, corners)| measure(piece, corners, case).volume;
+    let volumes = cut.fragments.iter().zip(corners).map(volume);
+    volumes
+        .inspect(|&volume| assert!(volume > 0.0, "{case}"))
+        .sum()
 }
 
 #[track_caller]
@@ -42,10 +65,7 @@ pub fn at_sites(solid: &Solid, sites: &[DVec3]) -> Fracture {
 #[track_caller]
 pub fn at_grazing_sites(solid: &Solid, sites: &[DVec3]) {
     let ((cut, corners), case) = (cut_at(solid, sites), format!("sites {sites:?}"));
-    let pieces = cut.fragments.iter().zip(&corners);
-    let volume: f64 = pieces
-        .map(|(piece, corners)| measure(piece, corners, &case).volume)
-        .sum();
+    let volume = closed_volume(&cut, &corners, &case);
     assert!((volume / solid.volume() - 1.0).abs() < 1e-6, "{case}");
 }
 

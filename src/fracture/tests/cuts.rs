@@ -8,6 +8,7 @@ use crate::{
     fracture::{Pattern, fracture},
     math::{MassProperties, Random},
     mesh::Solid,
+    repair::read_solid,
     testing::corpus_file,
 };
 
@@ -207,7 +208,7 @@ fn public_meshes_keep_their_volume() {
         let Some(path) = corpus_file(&format!("meshes/{name}")) else {
             return;
         };
-        let solid = Solid::read(&path).unwrap();
+        let solid = read_solid(&path).unwrap();
         assert!((solid.volume() / volume - 1.0).abs() < 1e-6, "{name}");
         for pieces in [1, 7, 300, 2000] {
             voronoi(&solid, pieces, 1);

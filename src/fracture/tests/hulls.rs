@@ -8,6 +8,7 @@ use crate::{
     fracture::{Fracture, Pattern, collision::planes_of},
     math::Random,
     mesh::{Bounds, Solid},
+    repair::read_solid,
     testing::corpus_file,
 };
 
@@ -142,7 +143,7 @@ fn hulls_of_different_pieces_never_overlap() {
 #[test]
 fn most_pieces_of_a_statue_need_one_hull() {
     if let Some(path) = corpus_file("meshes/spot_triangulated.obj") {
-        let cut = voronoi(&Solid::read(&path).unwrap(), 300, 1);
+        let cut = voronoi(&read_solid(&path).unwrap(), 300, 1);
         assert!(cut.fragments.len().abs_diff(300) <= 9);
         assert!(hull_count(&cut) < 450, "{}", hull_count(&cut));
     }

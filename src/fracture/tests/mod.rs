@@ -1,4 +1,5 @@
-mod check;
+pub mod check;
 mod cuts;
 mod hulls;
-mod shapes;
+mod patterns;
+pub mod shapes;

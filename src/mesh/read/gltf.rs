@@ -36,6 +36,8 @@ const HARMLESS: [&str; 7] = [
 
 /// A small file can place a large mesh very many times.
 const MOST_TRIANGLES: usize = 50_000_000;
+/// From the top. Each part keeps their names.
+const MOST_ANCESTORS: usize = 32;
 
 pub fn read(bytes: &[u8], path: &Path) -> Parsed<Mesh> {
     let damaged = |cause: gltf::Error| cut_short(format_args!("cannot unpack it ({cause})"));
@@ -136,9 +138,10 @@ impl Reader<'_> {
 
     fn add_scene(&mut self) -> Parsed<()> {
         let tops = self.top_nodes()?.into_iter().rev();
-        let mut stack: Vec<_> = tops.map(|node| (node, DAffine3::IDENTITY)).collect();
+        let mut stack: Vec<_> = tops.map(|node| (node, DAffine3::IDENTITY, 0)).collect();
+        let mut line: Vec<Option<&String>> = Vec::new();
         let mut seen = vec![false; self.root.nodes.len()];
-        while let Some((index, parent)) = stack.pop() {
+        while let Some((index, parent, depth)) = stack.pop() {
             let node = lookup(&self.root.nodes, index, "node")?;
             if std::mem::replace(&mut seen[index.value()], true) {
                 return Err(format!(
@@ -151,10 +154,17 @@ impl Reader<'_> {
                     .iter()
                     .flatten()
                     .rev()
-                    .map(|&child| (child, transform)),
+                    .map(|&child| (child, transform, depth + 1)),
             );
+            line.truncate(depth);
+            self.mesh
+                .ancestors
+                .resize(self.mesh.parts.len(), Vec::new());
             self.add_node(node, index, transform)
                 .map_err(|cause| format!("node {index}: {cause}"))?;
+            let ancestors = line.iter().take(MOST_ANCESTORS).flatten().copied().cloned();
+            (self.mesh.ancestors).resize(self.mesh.parts.len(), ancestors.collect());
+            line.push(node.name.as_ref());
         }
         Ok(())
     }
@@ -215,6 +225,16 @@ impl Reader<'_> {
             .collect())
     }
 
+    /// Faulty colours are no reason to refuse the shape.
+    fn colours(&self, accessor: Index<gltf::json::Accessor>) -> Vec<[f64; 3]> {
+        self.buffers.read(accessor).unwrap_or_else(|_| {
+            let with_alpha = self.buffers.read(accessor).unwrap_or_default().into_iter();
+            with_alpha
+                .map(|[red, green, blue, _]| [red, green, blue])
+                .collect()
+        })
+    }
+
     fn add_primitive(&mut self, primitive: &Primitive) -> Parsed<()> {
         let attribute = |semantic| primitive.attributes.get(&Checked::Valid(semantic)).copied();
         let mode = valid(primitive.mode, "primitive mode")?;
@@ -263,9 +283,13 @@ impl Reader<'_> {
             }
             None => 0,
         };
-        self.mesh
-            .positions
-            .extend(positions.into_iter().map(DVec3::from));
+        let colours = attribute(Semantic::Colors(0)).map_or(Vec::new(), |a| self.colours(a));
+        for (index, position) in positions.into_iter().enumerate() {
+            self.mesh.positions.push(position.into());
+            if let Some(&colour) = colours.get(index) {
+                self.mesh.paint_last_position(colour.into());
+            }
+        }
         let (vertices, part) = (vertices?, self.mesh.parts.len() as u32 - 1);
         for corners in triangles(mode, vertices.len()) {
             self.mesh.add_polygon(

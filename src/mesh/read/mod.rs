@@ -4,10 +4,13 @@ mod accessor;
 mod gltf;
 mod obj;
 mod ply;
+mod points;
 mod stl;
 mod text;
 
 use std::{fs, io, path::Path};
+
+pub use points::read_points;
 
 use super::soup::Mesh;
 use crate::error::{Error, Result};

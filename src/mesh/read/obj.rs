@@ -38,6 +38,8 @@ struct Face {
 
 /// The index of a UV or a normal that a corner does not give.
 const ABSENT: i64 = i64::MIN;
+/// A file that was typed in may have a few.
+const MOST_STRAY_VERTICES: usize = 8;
 const KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
 
 pub fn read(bytes: &[u8], path: &Path) -> Parsed<Mesh> {
@@ -59,10 +61,27 @@ pub fn read(bytes: &[u8], path: &Path) -> Parsed<Mesh> {
             .map_err(|cause| format!("line {number}: {cause}"))?;
     }
     reader.add_faces()?;
+    if !text.ends_with(['\n', '\r']) {
+        check_complete(&reader.mesh)?;
+    }
     for library in std::mem::take(&mut reader.libraries) {
         reader.read_colours(&library, path);
     }
     Ok(reader.mesh)
+}
+
+/// The format has no counts. But exporters end their last line, and use their vertices.
+fn check_complete(mesh: &Mesh) -> Parsed<()> {
+    let mut is_unused = vec![true; mesh.positions.len()];
+    (mesh.triangles.iter().flat_map(|triangle| triangle.vertices))
+        .for_each(|vertex| is_unused[vertex as usize] = false);
+    match is_unused.into_iter().filter(|&unused| unused).count() {
+        unused if unused > MOST_STRAY_VERTICES => Err(format!(
+            "it seems to be cut short: it stops within a line, and {unused} vertices have no faces; \
+             export it again, or end that line if nothing is missing"
+        )),
+        _ => Ok(()),
+    }
 }
 
 impl Reader {
@@ -72,7 +91,22 @@ impl Reader {
         let name = || rest.split(" #").next().unwrap_or(rest).trim_end();
         let data = rest.split_once('#').map_or(rest, |split| split.0);
         match keyword {
-            "v" => self.mesh.positions.push(text::position(data)?),
+            "v" => {
+                self.mesh.positions.push(text::position(data)?);
+                let rest = (0..3).fold(data, |rest, _| first_word(rest).1);
+                if let Some(colour) = (!rest.is_empty())
+                    .then(|| text::vector(rest).ok())
+                    .flatten()
+                {
+                    // Some exporters write bytes.
+                    let full = if colour.max_element() > 1.5 {
+                        255.0
+                    } else {
+                        1.0
+                    };
+                    self.mesh.paint_last_position(colour / full);
+                }
+            }
             // Exporters write NaN in many spellings for the normals of degenerate faces.
             "vn" => self
                 .normals

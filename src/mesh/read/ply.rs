@@ -121,6 +121,7 @@ fn read_elements(elements: &[Element], mut body: Body) -> Parsed<Mesh> {
         let [place, normal] =
             [["x", "y", "z"], ["nx", "ny", "nz"]].map(|v| v.map(|name| find(&[name])));
         let uv = [["s", "u", "texture_u"], ["t", "v", "texture_v"]].map(|names| find(&names));
+        let colour = ["red", "green", "blue"].map(|name| find(&[name, &format!("diffuse_{name}")]));
         let lists = [
             find(&["vertex_indices", "vertex_index"]),
             find(&["texcoord"]),
@@ -147,6 +148,10 @@ fn read_elements(elements: &[Element], mut body: Body) -> Parsed<Mesh> {
                     uv: uv.map(|property| value(property) as f32).into(),
                 });
                 mesh.positions.push(place.map(value).into());
+                if let Some(red) = colour[0] {
+                    let full = element.properties[red].value.full();
+                    mesh.paint_last_position(DVec3::from(colour.map(value)) / full);
+                }
             } else if element.name == "face" {
                 faces.push(lists.map(|property| list(property).to_vec()));
             }
@@ -180,6 +185,15 @@ fn whole(value: f64) -> Option<usize> {
 }
 
 impl Scalar {
+    /// The value of a colour at its brightest.
+    fn full(self) -> f64 {
+        match self {
+            Self::Float(_) => 1.0,
+            Self::Unsigned(2) => 65535.0,
+            _ => 255.0,
+        }
+    }
+
     fn named(name: &str) -> Option<Self> {
         Some(match name {
             "char" | "int8" => Self::Signed(1),

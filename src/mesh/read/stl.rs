@@ -6,7 +6,10 @@ use super::{
     Parsed, cut_short,
     text::{self, first_word, quoted},
 };
-use crate::mesh::soup::{Mesh, Vertex};
+use crate::mesh::{
+    soup::{Mesh, Vertex},
+    weld::Welding,
+};
 
 const HEADER: usize = 84;
 const RECORD: usize = 50;
@@ -71,6 +74,19 @@ fn read_text(text: &str) -> Parsed<Mesh> {
     }
     if !corners.is_empty() {
         return Err(cut_short("the last facet is incomplete"));
+    }
+    // Some programs leave out the last line of a whole solid.
+    let last_line = text::lines(text)
+        .map(|line| line.1)
+        .filter(|line| !line.trim_matches('\0').is_empty())
+        .last();
+    let has_ended = last_line.is_some_and(|line| {
+        line.to_ascii_lowercase()
+            .replace(' ', "")
+            .starts_with("endsolid")
+    });
+    if !has_ended && !Welding::new(&mut mesh.clone()).open.is_empty() {
+        return Err(cut_short("it is open, and does not end in `endsolid`"));
     }
     Ok(mesh)
 }

@@ -303,3 +303,29 @@ pub fn reinforced_beam(processor: &Processor) -> Result<Vec<Check>> {
 fn voronoi_cantilevers_of_other_seeds_stand_and_fall_alike() {
     (2..12).for_each(|seed| super::assert_passes(voronoi_cantilevers(&Processor::Cpu, seed)));
 }
+
+#[cfg(test)]
+#[test]
+fn a_sleeping_cluster_keeps_its_load_while_another_moves() {
+    let mut stage = Stage::new();
+    let (tower, layers) = (
+        Solid::cuboid(dvec3(2.0, 4.0, 2.0)),
+        Pattern::Grid { cells: [1, 4, 1] },
+    );
+    stage
+        .cut(&tower, (layers, 1), DVec3::Y * 2.0, &Behaviour::default())
+        .unwrap();
+    stage
+        .steel_ball(0.5, dvec3(9.0, 500.0, 0.0), DVec3::ZERO)
+        .unwrap();
+    let mut take = stage.start(&Processor::Cpu).unwrap();
+    take.run(6.0).unwrap();
+    assert_eq!(take.frame.impulses[0].total, 0.0, "it sleeps");
+    let load = take.frame.loads[0].into();
+    super::assert_passes(Ok(vec![Check::near(
+        "load",
+        load,
+        3.0 * 2400.0 * G / 30e6,
+        10.0,
+    )]));
+}

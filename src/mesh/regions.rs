@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use glam::{DVec2, DVec3};
 
-use super::polyhedron::Edge;
-use crate::mesh::triangulate::{Corner, flattening, sides};
+use super::{
+    edges::Edge,
+    triangulate::{Corner, flattening, sides},
+};
 
 const NONE: u32 = u32::MAX;
 

@@ -1,19 +1,22 @@
 //! What a mesh file holds, and what is wrong with it.
 
-use std::{fmt, path::Path};
+use std::{collections::BTreeSet, fmt, path::Path};
 
 use glam::DVec3;
 use serde::Serialize;
 
-use super::{
-    inspection::{Inspection, counted},
-    read::read_mesh,
+use super::{Mender, Mending};
+use crate::{
+    error::Result,
+    mesh::{
+        inspection::{Inspection, counted},
+        read_mesh,
+    },
 };
-use crate::error::Result;
 
 #[derive(Debug, Serialize)]
 pub struct MeshReport {
-    /// Whether it can be cut.
+    /// Whether it bounds a volume as it is.
     closed: bool,
     #[serde(flatten)]
     counts: Counts,
@@ -30,6 +33,7 @@ pub struct MeshReport {
 #[derive(Debug, Serialize)]
 struct Part {
     name: String,
+    materials: Vec<String>,
     #[serde(flatten)]
     counts: Counts,
 }
@@ -51,6 +55,12 @@ impl MeshReport {
         mesh.triangles
             .iter()
             .for_each(|triangle| counts[triangle.part as usize].triangles += 1);
+        let solid = Mender::of(&mesh, Mending::default()).solid(mesh.clone());
+        let used = BTreeSet::from_iter(
+            mesh.triangles
+                .iter()
+                .map(|triangle| (triangle.part, triangle.material)),
+        );
         let inspection = Inspection::new(mesh);
         let Inspection {
             mesh,
@@ -71,7 +81,16 @@ impl MeshReport {
             .iter()
             .for_each(|edge| counts[part_of(edge / 3)].non_manifold_edges += 1);
         let faults = inspection.faults();
-        let parts = mesh.parts.iter().cloned().zip(counts);
+        let part = |((name, counts), part): ((&String, Counts), u32)| {
+            let materials = used
+                .range((part, 0)..(part + 1, 0))
+                .map(|used| mesh.materials[used.1 as usize].name.clone());
+            Part {
+                name: name.clone(),
+                materials: materials.filter(|name| !name.is_empty()).collect(),
+                counts,
+            }
+        };
         let materials = mesh.materials.iter().map(|material| material.name.clone());
         Ok(Self {
             closed: faults.is_empty(),
@@ -81,14 +100,18 @@ impl MeshReport {
                 open_edges: welding.open.len(),
                 non_manifold_edges: welding.crowded.len(),
             },
-            volume: faults.is_empty().then(|| shells.volume()),
+            volume: (solid.as_ref().ok().filter(|_| faults.is_empty())).map(|solid| solid.volume()),
             min: bounds.min,
             max: bounds.max,
             materials: materials.filter(|name| !name.is_empty()).collect(),
-            parts: parts.map(|(name, counts)| Part { name, counts }).collect(),
+            parts: mesh.parts.iter().zip(counts).zip(0..).map(part).collect(),
             faults,
-            repairs: inspection.repairs(),
-            warnings: inspection.warnings(),
+            repairs: solid
+                .iter()
+                .flat_map(|solid| solid.repairs())
+                .cloned()
+                .collect(),
+            warnings: Vec::from_iter(solid.err().map(|cause| cause.to_string())),
         })
     }
 }
@@ -127,7 +150,16 @@ impl fmt::Display for MeshReport {
         for material in &self.materials {
             line("material", &format_args!("{material:?}"))?;
         }
-        for Part { name, counts } in &self.parts {
+        for Part {
+            name,
+            materials,
+            counts,
+        } in &self.parts
+        {
+            let counts = match materials.as_slice() {
+                [] => counts.to_string(),
+                _ => format!("{counts}, in {materials:?}"),
+            };
             match name.as_str() {
                 "" if self.parts.len() == 1 => {}
                 "" => line("part", &format_args!("unnamed: {counts}"))?,

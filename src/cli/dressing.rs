@@ -1,0 +1,91 @@
+//! The options with which exports and renders change what is drawn.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::report::warn;
+use crate::{
+    cache::Cache,
+    detail::Detail,
+    dressing::{Matching, add_detail, swap_geometry},
+    error::{Error, Result},
+    mesh::{Surface, read_mesh},
+};
+
+#[derive(Args)]
+pub struct Dressing {
+    /// Rough inner faces and jagged cracks: on, off, or such as depth=0.02,size=0.2 [default: as in the scene]
+    #[arg(long, value_name = "SETTINGS", num_args = 0..=1, default_missing_value = "on", value_parser = parse_detail)]
+    detail: Option<Wanted>,
+    /// Move the parts of this mesh with the pieces, and draw them instead
+    #[arg(long, value_name = "MESH")]
+    geometry: Option<PathBuf>,
+    /// The object that the mesh stands for [default: the one with most pieces]
+    #[arg(long, value_name = "NAME", requires = "geometry")]
+    object: Option<String>,
+    /// How its parts find their pieces
+    #[arg(long = "match", value_enum, default_value_t, requires = "geometry")]
+    matching: Matching,
+}
+
+#[derive(Clone, Copy)]
+pub struct Wanted(pub Option<Detail>);
+
+pub fn parse_detail(text: &str) -> std::result::Result<Wanted, String> {
+    Ok(Wanted(match text {
+        "off" | "false" => None,
+        "on" | "true" => Some(Detail::default()),
+        _ => Some(text.parse()?),
+    }))
+}
+
+impl Dressing {
+    pub fn is_asked_for(&self) -> bool {
+        self.detail.is_some() || self.geometry.is_some()
+    }
+
+    /// The cache gets the looks that they need.
+    pub fn surfaces(&self, cache: &mut Cache) -> Result<Vec<Surface>> {
+        let mut surfaces = cache.surfaces()?;
+        if let Some(path) = &self.geometry {
+            let (object, mesh) = (self.object(cache)?, read_mesh(path)?);
+            let swapped =
+                swap_geometry(&mut cache.shot, &mut surfaces, object, mesh, self.matching);
+            if let Some(warning) = swapped.map_err(|cause| Error::in_file(path, cause))? {
+                warn(format_args!("{}: {warning}", path.display()));
+            }
+        }
+        if !matches!(self.detail, Some(Wanted(None))) {
+            add_detail(
+                &cache.shot,
+                &mut surfaces,
+                self.detail.and_then(|wanted| wanted.0),
+            )?;
+        }
+        Ok(surfaces)
+    }
+
+    fn object(&self, cache: &Cache) -> Result<u32> {
+        let (names, objects) = (
+            &cache.shot.header.objects,
+            cache.shot.pieces.chunk_by(|a, b| a.object == b.object),
+        );
+        let found = match &self.object {
+            Some(name) => names
+                .iter()
+                .position(|other| other == name)
+                .map(|place| place as u32),
+            None => objects
+                .max_by_key(|pieces| pieces.len())
+                .map(|pieces| pieces[0].object),
+        };
+        found.ok_or_else(|| {
+            let name = self.object.as_deref().unwrap_or_default();
+            Error::input(format!(
+                "the cache has no object `{name}`; choose from {}",
+                names.join(", ")
+            ))
+        })
+    }
+}

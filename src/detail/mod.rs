@@ -1,0 +1,297 @@
+//! Rough inner faces and jagged cracks, for drawing only.
+//!
+//! All pieces of a solid are moved by one field, and both sides of a cut are tiled alike. So the
+//! unbroken object shows no seam.
+
+mod field;
+mod skin;
+#[cfg(test)]
+mod tests;
+mod tiling;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    str::FromStr,
+};
+
+use glam::DVec3;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    error::{Error, Result},
+    fracture::{Corners, Fracture},
+    math::median,
+    mesh::{Bounds, BoxTree, Surface, area_normal},
+};
+use field::Field;
+
+/// The defaults: a share of a piece's width, and then shares of that.
+const SIZE: f64 = 0.55;
+const DEPTH: f64 = 0.24;
+const RESOLUTION: f64 = 0.15;
+const JAGGED: f64 = 0.85;
+/// Triangles on inner faces: what the default resolution is coarsened to, and the most allowed.
+const BUDGET: [f64; 2] = [5e6, 5e7];
+/// For each square of the resolution.
+const TRIANGLES: f64 = 5.0;
+/// Corners of different pieces are one within this share of a piece's width, from f64 and from f32.
+const SAME_CORNER: [f64; 2] = [1e-8, 1e-5];
+
+/// Lengths are in metres. What is left out suits the pieces' size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Detail {
+    /// How far a face moves in and out.
+    pub depth: Option<f64>,
+    /// The width of the largest bumps.
+    pub size: Option<f64>,
+    /// The share of `depth` that is left at the outer surface.
+    pub jagged: Option<f64>,
+    /// The longest edge.
+    pub resolution: Option<f64>,
+}
+
+/// A piece, with its surface relative to `centre`.
+struct Shard<'a> {
+    centre: DVec3,
+    surface: &'a mut Surface,
+    corners: &'a mut Corners,
+}
+
+impl FromStr for Detail {
+    type Err = String;
+
+    /// Such as `depth=0.02,jagged=1`.
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        let mut detail = Self::default();
+        for setting in text.split(',').filter(|setting| !setting.trim().is_empty()) {
+            let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
+            let (slot, range) = match key.trim() {
+                "depth" => (&mut detail.depth, 0.0..=1e5),
+                "size" => (&mut detail.size, 1e-6..=1e5),
+                "resolution" => (&mut detail.resolution, 1e-6..=1e5),
+                "jagged" => (&mut detail.jagged, 0.0..=1.0),
+                other => {
+                    return Err(format!(
+                        "unknown key `{other}`; write on, off, or some of depth=, size=, jagged= and resolution=, with commas between"
+                    ));
+                }
+            };
+            let number = value
+                .trim()
+                .parse()
+                .ok()
+                .filter(|number| range.contains(number));
+            *slot = Some(number.ok_or_else(|| {
+                format!(
+                    "{key} must be a number from {} to {}",
+                    range.start(),
+                    range.end()
+                )
+            })?);
+        }
+        Ok(detail)
+    }
+}
+
+/// `detail_of` is asked for each of the fragments' groups.
+pub fn roughen_fracture(
+    cut: &mut Fracture,
+    corners: &mut [Corners],
+    detail_of: impl Fn(u32) -> Option<Detail>,
+    seed: u64,
+) -> Result<()> {
+    let mut groups: BTreeMap<u32, Vec<Shard>> = BTreeMap::new();
+    for (fragment, corners) in cut.fragments.iter_mut().zip(corners) {
+        let shard = Shard {
+            centre: fragment.mass.centre,
+            surface: &mut fragment.surface,
+            corners,
+        };
+        groups.entry(fragment.group).or_default().push(shard);
+    }
+    for (group, mut shards) in groups {
+        detail_of(group).map_or(Ok(()), |detail| {
+            roughen(&mut shards, &detail, SAME_CORNER[0], seed)
+        })?;
+    }
+    Ok(())
+}
+
+/// Each surface with where its origin lies.
+pub fn roughen_surfaces(
+    pieces: Vec<(DVec3, &mut Surface)>,
+    detail: &Detail,
+    seed: u64,
+) -> Result<()> {
+    let mut corners: Vec<Corners> = pieces
+        .par_iter()
+        .map(|(centre, surface)| corners_of(*centre, surface))
+        .collect();
+    let shards = pieces.into_iter().zip(&mut corners);
+    let mut shards = Vec::from_iter(shards.map(|((centre, surface), corners)| Shard {
+        centre,
+        surface,
+        corners,
+    }));
+    roughen(&mut shards, detail, SAME_CORNER[1], seed)
+}
+
+fn corners_of(centre: DVec3, surface: &Surface) -> Corners {
+    let (mut corners, mut known) = (Corners::default(), HashMap::new());
+    for position in &surface.positions {
+        let point = *known
+            .entry(position.to_array().map(f32::to_bits))
+            .or_insert_with(|| {
+                corners.points.push(centre + position.as_dvec3());
+                corners.points.len() as u32 - 1
+            });
+        corners.point_of.push(point);
+    }
+    corners
+}
+
+fn roughen(shards: &mut [Shard], detail: &Detail, same_corner: f64, seed: u64) -> Result<()> {
+    let cut_area: f64 = shards
+        .iter()
+        .flat_map(|shard| shard.triangles(true))
+        .map(|corners| area_normal(corners).length())
+        .sum();
+    let Some(width) =
+        median(shards.iter().map(Shard::width)).filter(|&width| width > 0.0 && cut_area > 0.0)
+    else {
+        return Ok(());
+    };
+    let deep_enough = detail.depth.map_or(0.0, |depth| 0.5 * depth / DEPTH);
+    let size = detail.size.unwrap_or((SIZE * width).max(deep_enough));
+    let [coarsened, finest] = BUDGET.map(|budget| (TRIANGLES * cut_area / budget).sqrt());
+    let resolution = detail
+        .resolution
+        .unwrap_or((RESOLUTION * size).max(coarsened));
+    if resolution < finest {
+        return Err(Error::input(format!(
+            "a resolution of {resolution} would give over {} million triangles; make it at least {:.2e}",
+            BUDGET[1] / 1e6,
+            1.01 * finest
+        )));
+    }
+    let cracks = Cracks::weld(shards, same_corner * width);
+    let outside = shards
+        .iter()
+        .flat_map(|shard| shard.triangles(false))
+        .collect();
+    let depth = detail.depth.unwrap_or(DEPTH * size);
+    let field = Field::new(
+        outside,
+        [depth, size, resolution],
+        detail.jagged.unwrap_or(JAGGED),
+        seed,
+    );
+    let is_cut = |shard: &&mut Shard| {
+        shard
+            .surface
+            .triangles
+            .iter()
+            .any(|triangle| triangle.inner)
+    };
+    (shards.par_iter_mut().filter(is_cut))
+        .for_each(|shard| skin::rework(shard, &cracks, &field, resolution));
+    Ok(())
+}
+
+impl Shard<'_> {
+    fn points_of(&self, inner: bool) -> impl Iterator<Item = [u32; 3]> {
+        let triangles = self
+            .surface
+            .triangles
+            .iter()
+            .filter(move |triangle| triangle.inner == inner);
+        triangles.map(|triangle| {
+            triangle
+                .vertices
+                .map(|vertex| self.corners.point_of[vertex as usize])
+        })
+    }
+
+    fn triangles(&self, inner: bool) -> impl Iterator<Item = [DVec3; 3]> {
+        self.points_of(inner)
+            .map(|points| points.map(|point| self.corners.points[point as usize]))
+    }
+
+    fn width(&self) -> f64 {
+        let cone = |corners: [DVec3; 3]| area_normal(corners).dot(corners[0] - self.centre) / 3.0;
+        self.triangles(true)
+            .chain(self.triangles(false))
+            .map(cone)
+            .sum::<f64>()
+            .cbrt()
+    }
+}
+
+/// The corners of all inner faces.
+struct Cracks {
+    points: Vec<DVec3>,
+    tree: BoxTree,
+    tolerance: f64,
+}
+
+impl Cracks {
+    /// Gives a corner the very same coordinates in all pieces, so that they all decide alike.
+    fn weld(shards: &mut [Shard], tolerance: f64) -> Self {
+        let own = |shard: &Shard| {
+            let mut points = Vec::from_iter(shard.points_of(true).flatten());
+            points.sort_unstable();
+            points.dedup();
+            points
+        };
+        let used: Vec<Vec<u32>> = shards.par_iter().map(own).collect();
+        let all = shards.iter().zip(&used).flat_map(|(shard, own)| {
+            own.iter()
+                .map(|&point| shard.corners.points[point as usize])
+        });
+        let all = Self::of(all.collect(), tolerance);
+        let first_near = |at: DVec3| {
+            all.tree
+                .meeting(&Bounds::of([at]).grown(tolerance))
+                .into_iter()
+                .min()
+        };
+        shards.par_iter_mut().zip(used).for_each(|(shard, own)| {
+            for point in own {
+                let at = &mut shard.corners.points[point as usize];
+                *at = first_near(*at).map_or(*at, |first| all.points[first as usize]);
+            }
+        });
+        let firsts = all
+            .points
+            .par_iter()
+            .enumerate()
+            .filter(|&(index, &at)| first_near(at) == Some(index as u32));
+        Self::of(firsts.map(|(_, &at)| at).collect(), tolerance)
+    }
+
+    fn of(points: Vec<DVec3>, tolerance: f64) -> Self {
+        let tree = BoxTree::new(points.iter().map(|&at| Bounds::of([at])));
+        Self {
+            points,
+            tree,
+            tolerance,
+        }
+    }
+
+    /// Those between the ends of an edge, in order. Bricks meet so.
+    fn on(&self, ends: [DVec3; 2]) -> Vec<DVec3> {
+        let near = self
+            .tree
+            .meeting(&Bounds::of(ends).grown(self.tolerance))
+            .into_iter();
+        let mut on = Vec::from_iter(near.map(|index| self.points[index as usize]).filter(|&at| {
+            crate::mesh::nearest_on_segment(ends, at).distance(at) < self.tolerance
+                && ends
+                    .iter()
+                    .all(|end| end.distance(at) > 10.0 * self.tolerance)
+        }));
+        on.sort_by_key(|at| at.distance(ends[0]).to_bits());
+        on
+    }
+}

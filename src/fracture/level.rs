@@ -1,0 +1,173 @@
+//! The first level of cells, for each kind of recipe.
+
+use glam::DVec3;
+
+use super::{
+    Kind, Plane, Progress, Recipe,
+    blocks::{self, Block},
+    bricks,
+    cells::Cells,
+    glass,
+    layout::Layout,
+    refine,
+    shape::{longest_axis, thinnest_axis},
+    sites,
+    stock::Stock,
+};
+use crate::math::Random;
+
+/// Each attempt starts from the same random numbers.
+pub struct Level<'a> {
+    pub recipe: &'a Recipe,
+    pub stock: &'a Stock<'a>,
+    pub random: Random,
+    pub progress: Progress<'a>,
+}
+
+impl Level<'_> {
+    pub fn first(&self, wanted: usize) -> Layout {
+        let (stock, around) = (self.stock, self.stock.around());
+        let grid = |counts| {
+            self.cut(Cells::Grid {
+                bounds: stock.bounds,
+                counts,
+            })
+        };
+        let moved = |plane: &Plane| Plane {
+            offset: -plane.height_of(stock.origin),
+            ..*plane
+        };
+        match self.recipe.kind {
+            Kind::Grid(counts) => grid(counts),
+            Kind::Sites(ref sites) => self.voronoi(&Vec::from_iter(
+                sites.iter().map(|site| site - stock.origin),
+            )),
+            Kind::Planes(ref planes) => self.blocks(
+                blocks::sliced(&Vec::from_iter(planes.iter().map(moved)), around),
+                false,
+            ),
+            Kind::Bricks { size, .. } => self.blocks(bricks::courses(stock, size), false),
+            _ if wanted == 1 => grid([1; 3]),
+            Kind::Concrete { chips } => self.concrete(wanted, chips),
+            Kind::Glass { impact } if wanted > 2 => self.glass(wanted, impact),
+            Kind::Wood { grain, stretch } => {
+                let grain = grain.unwrap_or_else(|| longest_axis(stock.solid));
+                Layout::tuned(wanted, |count| {
+                    self.blocks(
+                        blocks::splinters(&self.sites(count), grain, stretch, around),
+                        true,
+                    )
+                })
+            }
+            Kind::Slices { normal, tilt } => self.slices(
+                wanted,
+                normal.unwrap_or_else(|| longest_axis(stock.solid)),
+                tilt,
+            ),
+            _ => Layout::tuned(wanted, |count| self.voronoi(&self.sites(count))),
+        }
+    }
+
+    fn cut(&self, cells: Cells) -> Layout {
+        Layout::cut(self.stock, cells, self.progress)
+    }
+
+    fn blocks(&self, blocks: Vec<Block>, interlock: bool) -> Layout {
+        self.cut(Cells::Blocks { blocks, interlock })
+    }
+
+    fn voronoi(&self, sites: &[DVec3]) -> Layout {
+        self.cut(Cells::voronoi(sites, self.stock.bounds.diagonal()))
+    }
+
+    fn sites(&self, count: usize) -> Vec<DVec3> {
+        let (density, stock, seed) = (
+            &self.recipe.density,
+            self.stock,
+            self.random.clone().next_u64(),
+        );
+        if density.is_even() {
+            return sites::scatter(stock, count, self.random.clone());
+        }
+        let chance = |point: DVec3| density.at(point + stock.origin, stock.bounds.diagonal(), seed);
+        sites::scatter_unevenly(stock, count, self.random.clone(), chance)
+    }
+
+    fn concrete(&self, wanted: usize, chips: f64) -> Layout {
+        let lumps = ((1.0 - chips) * wanted as f64).round().max(2.0) as usize;
+        let lumps = Layout::tuned(lumps, |count| self.voronoi(&self.sites(count)));
+        let chipped = |count: usize| {
+            let random = Random::named(self.random.clone().next_u64(), "chips");
+            self.cut(refine::chipped(
+                &lumps,
+                count.saturating_sub(lumps.pieces.len()),
+                self.stock,
+                random,
+            ))
+        };
+        Layout::tuned(wanted, chipped)
+    }
+
+    /// A pane that the impact misses is struck near its middle.
+    fn glass(&self, wanted: usize, impact: Option<DVec3>) -> Layout {
+        let (normal, bounds, mut random) = (
+            thinnest_axis(self.stock.solid),
+            self.stock.bounds,
+            self.random.clone(),
+        );
+        let on_pane = |point: DVec3| {
+            bounds.centre() + (point - bounds.centre()).reject_from_normalized(normal)
+        };
+        let usual = bounds
+            .centre()
+            .lerp(random.in_box(bounds.min, bounds.max), 0.4);
+        let impact = impact.map(|point| on_pane(point - self.stock.origin));
+        let impact = impact
+            .filter(|&point| self.stock.around().contains(point))
+            .unwrap_or(on_pane(usual));
+        Layout::tuned(wanted, |count| {
+            self.blocks(
+                glass::shards(count, impact, normal, bounds, random.clone()),
+                true,
+            )
+        })
+    }
+
+    fn slices(&self, wanted: usize, normal: DVec3, tilt: f64) -> Layout {
+        let centre = self.stock.bounds.centre();
+        let heights = self
+            .stock
+            .probe
+            .triangles
+            .iter()
+            .flatten()
+            .map(|at| (at - centre).dot(normal));
+        let (low, high) = (
+            heights.clone().fold(f64::MAX, f64::min),
+            heights.fold(f64::MIN, f64::max),
+        );
+        let across =
+            |corner: DVec3| 2.0 * (corner - centre).reject_from_normalized(normal).length();
+        let breadth = self
+            .stock
+            .around()
+            .corners()
+            .map(across)
+            .into_iter()
+            .fold(0.0, f64::max);
+        Layout::tuned(wanted, |count| {
+            let mut random = self.random.clone();
+            // Planes that crossed would make cells by the cube of their number.
+            let slope = tilt.tan().min(0.9 * (high - low) / count as f64 / breadth);
+            let plane = |index: usize| {
+                let lean = random.direction().reject_from_normalized(normal) * slope;
+                let height = low + (high - low) * index as f64 / count as f64;
+                Plane::through(centre + normal * height, (normal + lean).normalize())
+            };
+            self.blocks(
+                blocks::sliced(&Vec::from_iter((1..count).map(plane)), self.stock.around()),
+                tilt > 0.0,
+            )
+        })
+    }
+}

@@ -1,0 +1,144 @@
+//! Parts a piece from itself where it touches along an edge or at a point.
+//!
+//! Such a piece is closed, but a tool that welds by position finds four faces on one edge.
+
+use std::collections::HashSet;
+
+use glam::DVec3;
+
+use super::{Corners, Fragment};
+use crate::{
+    math::Random,
+    mesh::{
+        Bounds, Surface,
+        edges::{edges_of, undirected},
+    },
+};
+
+/// Points that are nearer, as a share of their coordinates, may be one in f32.
+const NEAREST: f64 = 3e-7;
+/// Some tools weld within a fixed 1e-8.
+const LEAST_GAP: f64 = 2e-8;
+/// As a share of the piece's volume over its size squared, so that a film keeps its shape.
+const FARTHEST_NUDGE: f64 = 0.01;
+const MOST_PASSES: usize = 12;
+/// No row of points is likely to lie across this.
+const OBLIQUE: DVec3 = DVec3::new(0.613, 0.547, 0.569);
+
+pub fn part_pinches(fragment: &mut Fragment, corners: &mut Corners) {
+    let bounds = Bounds::of(corners.points.iter().copied());
+    let nearest = (NEAREST * bounds.min.abs().max(bounds.max.abs()).max_element())
+        .max(LEAST_GAP)
+        .min(FARTHEST_NUDGE * fragment.mass.mass / bounds.diagonal().powi(2));
+    for _ in 0..MOST_PASSES {
+        if !split_crowded_edges(&mut fragment.surface, corners) {
+            break;
+        }
+    }
+    let mut random = Random::new(0);
+    for _ in 0..MOST_PASSES {
+        let crowded = crowded_points(&corners.points, nearest);
+        if crowded.is_empty() {
+            break;
+        }
+        for &point in &crowded {
+            corners.points[point as usize] += random.direction() * (3.0 * nearest);
+        }
+        let vertices = fragment.surface.positions.iter_mut().zip(&corners.point_of);
+        for (position, &point) in vertices.filter(|vertex| crowded.binary_search(vertex.1).is_ok())
+        {
+            *position = (corners.points[point as usize] - fragment.mass.centre).as_vec3();
+        }
+    }
+}
+
+/// Gives a pair of the faces on each such edge a point of their own. Returns whether it found any.
+fn split_crowded_edges(surface: &mut Surface, corners: &mut Corners) -> bool {
+    let mut sides = Vec::with_capacity(3 * surface.triangles.len());
+    for (index, triangle) in surface.triangles.iter().enumerate() {
+        let edges = edges_of(
+            triangle
+                .vertices
+                .map(|vertex| corners.point_of[vertex as usize]),
+        );
+        sides.extend(
+            edges
+                .into_iter()
+                .zip(0..3)
+                .map(|(edge, side)| (undirected(edge), edge[0], index, side)),
+        );
+    }
+    sides.sort_unstable();
+    let (mut changed, mut folded) = (HashSet::new(), Vec::new());
+    for sides in sides
+        .chunk_by(|a, b| a.0 == b.0)
+        .filter(|sides| sides.len() > 2)
+    {
+        let pair = [sides[0], sides[sides.len() - 1]].map(|(.., index, side)| (index, side));
+        if pair.iter().any(|side| changed.contains(&side.0)) {
+            continue;
+        }
+        changed.extend(pair.map(|side| side.0));
+        let apexes = pair.map(|(index, side)| {
+            corners.point_of[surface.triangles[index].vertices[(side + 2) % 3] as usize]
+        });
+        if apexes[0] == apexes[1] {
+            folded.extend(pair.map(|side| side.0));
+            continue;
+        }
+        let [from, to] = sides[0].0.map(|end| corners.points[end as usize]);
+        corners.points.push(from.midpoint(to));
+        corners
+            .point_of
+            .extend([corners.points.len() as u32 - 1; 2]);
+        pair.into_iter()
+            .for_each(|(index, side)| halve(surface, index, side));
+    }
+    folded.sort_unstable();
+    folded
+        .iter()
+        .rev()
+        .for_each(|&index| _ = surface.triangles.swap_remove(index));
+    !changed.is_empty()
+}
+
+fn halve(surface: &mut Surface, index: usize, side: usize) {
+    let (mut other, next) = (surface.triangles[index], (side + 1) % 3);
+    let [a, b] = [side, next].map(|corner| other.vertices[corner] as usize);
+    other.vertices[side] = surface.positions.len() as u32;
+    surface.triangles[index].vertices[next] = other.vertices[side];
+    surface.triangles.push(other);
+    surface
+        .positions
+        .push(surface.positions[a].midpoint(surface.positions[b]));
+    surface
+        .normals
+        .push((surface.normals[a] + surface.normals[b]).normalize_or(surface.normals[a]));
+    surface.uvs.push(surface.uvs[a].midpoint(surface.uvs[b]));
+}
+
+/// One of each two that are nearer than `nearest`, in order.
+fn crowded_points(points: &[DVec3], nearest: f64) -> Vec<u32> {
+    let mut order = Vec::from_iter(
+        points
+            .iter()
+            .zip(0..)
+            .map(|(&at, point)| (at.dot(OBLIQUE), at, point)),
+    );
+    order.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let is_crowded = |&place: &usize| {
+        let (height, at, _) = order[place];
+        let mut before = order[..place]
+            .iter()
+            .rev()
+            .take_while(|other| height - other.0 < nearest);
+        before.any(|other| other.1.distance(at) < nearest)
+    };
+    let mut crowded = Vec::from_iter(
+        (0..order.len())
+            .filter(is_crowded)
+            .map(|place| order[place].2),
+    );
+    crowded.sort_unstable();
+    crowded
+}

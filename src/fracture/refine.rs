@@ -1,0 +1,196 @@
+//! Cutting chosen pieces again: into smaller cells, or for a chip off an edge or a corner.
+
+use glam::{DAffine3, DVec3};
+use rayon::prelude::*;
+
+use super::{
+    blocks::{self, Block, blocks_of},
+    cells::Cells,
+    layout::Layout,
+    piece::Piece,
+    polyhedron::{Origin, Plane},
+    stock::Stock,
+};
+use crate::{
+    error::{Error, Result},
+    math::Random,
+    mesh::{Bounds, Probe, area_normal},
+};
+
+/// As shares of a piece's width.
+const CHIP_DEPTH: [f64; 2] = [0.1, 0.26];
+const TRIES: usize = 200;
+
+/// One more level. A piece is chosen if it passes every test that is given.
+#[derive(Clone, Debug)]
+pub struct Again {
+    /// For each chosen piece.
+    pub pieces: usize,
+    pub share: f64,
+    pub indices: Option<Vec<usize>>,
+    pub wider_than: f64,
+    /// Its centre and radius.
+    pub sphere: Option<(DVec3, f64)>,
+    /// With the transform from the solid to the box's own space.
+    pub region: Option<(Bounds, DAffine3)>,
+}
+
+impl Again {
+    /// Its pieces, in order.
+    pub(super) fn choose(
+        &self,
+        layout: &Layout,
+        stock: &Stock,
+        random: &mut Random,
+    ) -> Result<Vec<usize>> {
+        let count = layout.pieces.len();
+        if let Some(index) = self.indices.iter().flatten().find(|&&index| index >= count) {
+            return Err(Error::input(format!(
+                "there is no piece {index} to cut again; the level before has {count}, counted from 0"
+            )));
+        }
+        let is_chosen = |index: &usize| {
+            let mass = layout.pieces[*index].mass;
+            let centre = mass.centre + stock.origin;
+            random.unit() < self.share
+                && self
+                    .indices
+                    .as_ref()
+                    .is_none_or(|indices| indices.contains(index))
+                && mass.mass.cbrt() > self.wider_than
+                && self
+                    .sphere
+                    .is_none_or(|(middle, radius)| centre.distance(middle) <= radius)
+                && (self.region)
+                    .is_none_or(|(bounds, to_box)| bounds.contains(to_box.transform_point3(centre)))
+        };
+        Ok((0..count).filter(is_chosen).collect())
+    }
+
+    pub(super) fn cells(
+        &self,
+        layout: &Layout,
+        chosen: &[usize],
+        stock: &Stock,
+        random: &mut Random,
+    ) -> Cells {
+        let mut sites = vec![Vec::new(); layout.cells.count()];
+        let seeds = Vec::from_iter(
+            chosen
+                .iter()
+                .map(|&index| (&layout.pieces[index], random.next_u64())),
+        );
+        let scatter = |&(piece, seed): &(&Piece, u64)| {
+            (piece.cell, sites_in(piece, self.pieces, Random::new(seed)))
+        };
+        for (cell, own) in seeds.par_iter().map(scatter).collect::<Vec<_>>() {
+            sites[cell as usize].extend(own);
+        }
+        let divide = |(block, sites): (Block, Vec<DVec3>)| match sites.len() {
+            0 | 1 => vec![block],
+            _ => blocks::voronoi(&sites, stock.around())
+                .into_iter()
+                .map(|part| block.with(part.walls))
+                .collect(),
+        };
+        let blocks = blocks_of(&layout.cells, stock.around())
+            .into_par_iter()
+            .zip(sites);
+        Cells::Blocks {
+            blocks: blocks.flat_map_iter(divide).collect(),
+            interlock: layout.cells.interlock(),
+        }
+    }
+}
+
+fn sites_in(piece: &Piece, count: usize, mut random: Random) -> Vec<DVec3> {
+    let bounds = Bounds::of(piece.points.iter().copied());
+    let probe = Probe::new(
+        piece
+            .tiles
+            .iter()
+            .map(|tile| tile.at(&piece.points))
+            .collect(),
+    );
+    let site = |_| {
+        let mut darts = (0..TRIES).map(|_| random.in_box(bounds.min, bounds.max));
+        let hit = darts.find(|&point| probe.winding(point) > 0);
+        hit.unwrap_or_else(|| {
+            let corners = probe.triangles[random.next_u64() as usize % probe.triangles.len()];
+            corners[0].lerp(corners[1].lerp(corners[2], random.unit()), random.unit())
+        })
+    };
+    (0..count).map(site).collect()
+}
+
+/// About `count` chips, most of them along the cracks that show.
+pub fn chipped(layout: &Layout, count: usize, stock: &Stock, mut random: Random) -> Cells {
+    let shows = |piece: &Piece| {
+        piece
+            .sides
+            .iter()
+            .any(|side| matches!(side.origin, Origin::Outer(_)))
+    };
+    let hosts = layout
+        .pieces
+        .iter()
+        .flat_map(|piece| std::iter::repeat_n(piece, if shows(piece) { 4 } else { 1 }));
+    let (hosts, mut blocks) = (
+        Vec::from_iter(hosts),
+        blocks_of(&layout.cells, stock.around()),
+    );
+    for _ in 0..count * usize::from(!hosts.is_empty()) {
+        let piece = hosts[random.next_u64() as usize % hosts.len()];
+        if let Some(plane) = chip_off(piece, &mut random) {
+            let block = &mut blocks[piece.cell as usize];
+            let chip = block.with([plane.flipped()]);
+            block.walls.push(plane);
+            blocks.push(chip);
+        }
+    }
+    Cells::Blocks {
+        blocks,
+        interlock: true,
+    }
+}
+
+/// It faces between the sides at one corner. Leaning to two of them takes a flake off their edge.
+fn chip_off(piece: &Piece, random: &mut Random) -> Option<Plane> {
+    let mut sums = vec![(DVec3::ZERO, DVec3::ZERO); piece.points.len()];
+    let weights = Vec::from_iter(piece.sides.iter().map(|_| 0.25 + random.unit()));
+    for tiles in piece.tiles.chunk_by(|a, b| a.face == b.face) {
+        let (side, weight) = (
+            &piece.sides[tiles[0].face as usize],
+            weights[tiles[0].face as usize],
+        );
+        let mut corners = Vec::from_iter(tiles.iter().flat_map(|tile| tile.corners));
+        corners.sort_unstable();
+        corners.dedup();
+        for corner in corners {
+            let (outer, inner) = &mut sums[corner as usize];
+            *(if matches!(side.origin, Origin::Outer(_)) {
+                outer
+            } else {
+                inner
+            }) += side.normal * weight;
+        }
+    }
+    let shows = sums.iter().any(|sum| sum.0 != DVec3::ZERO);
+    sums.retain(|sum| sum.1 != DVec3::ZERO && (sum.0 != DVec3::ZERO) == shows);
+    let (outer, inner) = *sums.get(random.next_u64() as usize % sums.len().max(1))?;
+    let normal = (outer.normalize_or_zero() * (0.5 + random.unit()) + inner.normalize_or_zero())
+        .try_normalize()?;
+    let heights = piece.points.iter().map(|at| at.dot(normal));
+    let (low, high) = (heights.clone().reduce(f64::min)?, heights.reduce(f64::max)?);
+    let area: f64 = piece
+        .tiles
+        .iter()
+        .map(|tile| area_normal(tile.at(&piece.points)).length())
+        .sum();
+    let [least, most] = CHIP_DEPTH;
+    let depth = (least + (most - least) * random.unit()) * (area / 6.0).sqrt().min(high - low);
+    Some(Plane {
+        normal,
+        offset: high - depth,
+    })
+}

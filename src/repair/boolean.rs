@@ -1,0 +1,273 @@
+//! The union or difference of two closed surfaces in general position.
+//!
+//! Exact tests say where the edges of each pass through the faces of the other. All else follows
+//! from those by counting, so the result is closed even where a surface crosses itself.
+
+use std::collections::BTreeMap;
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::{
+    crossing::crossing,
+    husk::{Face, Husk, Point, Sources},
+};
+use crate::mesh::{
+    Bounds, Probe, Tracer, area_normal,
+    edges::{Edge, edges_of, undirected},
+    triangulate::triangulate,
+};
+
+/// A crossing is moved onto its face's true plane from up to this many growths away.
+const SNAPPING: f64 = 100.0;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operation {
+    Union,
+    Difference,
+}
+
+pub struct Boolean<'a> {
+    pub sources: &'a Sources,
+    pub growth: f64,
+}
+
+/// Of an edge, going from its lower point to its higher, through a face of the other surface.
+#[derive(Clone, Copy)]
+struct Crossing {
+    edge: Edge,
+    along: f64,
+    face: u32,
+    /// 1 where it enters the other solid, and -1 where it leaves.
+    step: i32,
+    point: u32,
+}
+
+/// One of the two surfaces.
+struct Operand<'a> {
+    husk: &'a Husk,
+    /// Of its points in the result.
+    first_point: u32,
+    /// By edge, and then along it.
+    crossings: Vec<Crossing>,
+    /// By point: how often the result has the surface there. It is -1 for a turned one.
+    copies: Vec<i32>,
+}
+
+impl Boolean<'_> {
+    /// `None` where the two were not in general position after all.
+    pub fn apply(&self, operation: Operation, a: &Husk, b: &Husk) -> Option<Husk> {
+        let probes = rayon::join(|| a.probe(), || b.probe());
+        let mut points = [&a.points[..], &b.points].concat();
+        let operands = [
+            self.operand(a, (b, &probes.1), 0, 1, &mut points),
+            self.operand(
+                b,
+                (a, &probes.0),
+                a.points.len() as u32,
+                i32::from(operation == Operation::Union),
+                &mut points,
+            ),
+        ];
+        let seams = seams(&operands)?;
+        let places = Vec::from_iter(points.iter().map(|point| point.grown));
+        let (mut faces, mut tracer) = (Vec::new(), Tracer::default());
+        for (operand, seams) in operands.iter().zip(seams) {
+            operand.add_faces(seams, &places, &mut tracer, &mut faces)?;
+        }
+        let mut husk = Husk { points, faces };
+        husk.drop_unused_points();
+        Some(husk)
+    }
+
+    /// `outside` is how often the result has the part of it that lies outside the other.
+    fn operand<'h>(
+        &self,
+        husk: &'h Husk,
+        (other, probe): (&Husk, &Probe),
+        first_point: u32,
+        outside: i32,
+        points: &mut Vec<Point>,
+    ) -> Operand<'h> {
+        let mut edges = Vec::from_iter(
+            husk.faces
+                .iter()
+                .flat_map(|face| edges_of(face.corners))
+                .filter(|[a, b]| a < b),
+        );
+        edges.par_sort_unstable();
+        edges.dedup();
+        let crossings_of = |&edge: &Edge| {
+            let ends = edge.map(|end| husk.points[end as usize].grown);
+            let near = probe.tree.meeting(&Bounds::of(ends)).into_iter();
+            let mut found = Vec::from_iter(near.filter_map(|face| {
+                let (along, enters) = crossing(ends, probe.triangles[face as usize])?;
+                Some(Crossing {
+                    edge,
+                    along,
+                    face,
+                    step: if enters { 1 } else { -1 },
+                    point: 0,
+                })
+            }));
+            found.sort_by(|a, b| a.along.total_cmp(&b.along));
+            found
+        };
+        let mut crossings: Vec<Crossing> = edges.par_iter().flat_map_iter(crossings_of).collect();
+        for crossing in &mut crossings {
+            crossing.point = points.len() as u32;
+            points.push(self.point_of(crossing, husk, other));
+        }
+        let mut operand = Operand {
+            husk,
+            first_point,
+            crossings,
+            copies: Vec::new(),
+        };
+        operand.count_copies(&edges, |point| outside - probe.winding(point));
+        operand
+    }
+
+    fn point_of(&self, crossing: &Crossing, husk: &Husk, other: &Husk) -> Point {
+        let [from, to] = crossing.edge.map(|end| husk.points[end as usize]);
+        let plane = &self.sources.0[other.faces[crossing.face as usize].source as usize];
+        let [start, end] = [from, to].map(|end| (end.home - plane.corner).dot(plane.normal));
+        let exact = (start / (start - end)).clamp(0.0, 1.0);
+        let is_near =
+            (exact - crossing.along).abs() * from.home.distance(to.home) < SNAPPING * self.growth;
+        Point {
+            grown: from.grown.lerp(to.grown, crossing.along),
+            home: from.home + (to.home - from.home) * if is_near { exact } else { crossing.along },
+        }
+    }
+}
+
+/// For each operand and each of its faces, the edges along which the other cuts it.
+fn seams(operands: &[Operand; 2]) -> Option<[BTreeMap<u32, Vec<Edge>>; 2]> {
+    // The two faces, whether the first one's seam starts there, and the point.
+    let mut ends = Vec::new();
+    for (side, operand) in operands.iter().enumerate() {
+        for (face, own) in operand.husk.faces.iter().zip(0..) {
+            for edge in edges_of(face.corners) {
+                for crossing in operand.crossings_of(edge) {
+                    let enters = (crossing.step > 0) == (edge[0] < edge[1]);
+                    ends.push(match side {
+                        0 => ([own, crossing.face], enters, crossing.point),
+                        _ => ([crossing.face, own], !enters, crossing.point),
+                    });
+                }
+            }
+        }
+    }
+    ends.sort_unstable();
+    let mut seams: [BTreeMap<u32, Vec<Edge>>; 2] = Default::default();
+    for ends in ends.chunk_by(|a, b| a.0 == b.0) {
+        let &[([first, second], false, end), (_, true, start)] = ends else {
+            return None;
+        };
+        seams[0].entry(first).or_default().push([start, end]);
+        seams[1].entry(second).or_default().push([end, start]);
+    }
+    Some(seams)
+}
+
+impl Operand<'_> {
+    fn crossings_of(&self, edge: Edge) -> &[Crossing] {
+        let rest = &self.crossings[self
+            .crossings
+            .partition_point(|c| c.edge < undirected(edge))..];
+        &rest[..rest
+            .iter()
+            .take_while(|c| c.edge == undirected(edge))
+            .count()]
+    }
+
+    /// `at` is asked once for each shell, and the crossings carry that along its edges.
+    fn count_copies(&mut self, edges: &[Edge], at: impl Fn(DVec3) -> i32) {
+        let mut links = Vec::from_iter(edges.iter().flat_map(|&[a, b]| [[a, b], [b, a]]));
+        links.par_sort_unstable();
+        let mut copies = vec![None; self.husk.points.len()];
+        for (seed, point) in self.husk.points.iter().enumerate() {
+            let mut open = Vec::from_iter(
+                copies[seed]
+                    .is_none()
+                    .then(|| (seed as u32, at(point.grown))),
+            );
+            while let Some((point, count)) = open.pop() {
+                if copies[point as usize].is_some() {
+                    continue;
+                }
+                copies[point as usize] = Some(count);
+                let onward = links[links.partition_point(|link| link[0] < point)..].iter();
+                for &[_, next] in onward
+                    .take_while(|link| link[0] == point)
+                    .filter(|link| copies[link[1] as usize].is_none())
+                {
+                    let entered: i32 = self
+                        .crossings_of([point, next])
+                        .iter()
+                        .map(|c| c.step)
+                        .sum();
+                    open.push((next, count - if point < next { entered } else { -entered }));
+                }
+            }
+        }
+        self.copies = copies.into_iter().flatten().collect();
+    }
+
+    /// What is kept of an edge: the nth place where that starts is joined to the nth where it ends.
+    fn add_kept(&self, edge: Edge, kept: &mut Vec<Edge>) -> Option<()> {
+        let [low, high] = undirected(edge);
+        let changes = [(self.first_point + low, self.copies[low as usize])]
+            .into_iter()
+            .chain(self.crossings_of(edge).iter().map(|c| (c.point, -c.step)))
+            .chain([(self.first_point + high, -self.copies[high as usize])]);
+        let (mut starts, mut ends) = (Vec::new(), Vec::new());
+        for (point, change) in changes {
+            let list = if (change > 0) == (edge[0] == low) {
+                &mut starts
+            } else {
+                &mut ends
+            };
+            list.extend(std::iter::repeat_n(point, change.unsigned_abs() as usize));
+        }
+        (starts.len() == ends.len())
+            .then(|| kept.extend(starts.into_iter().zip(ends).map(Edge::from)))
+    }
+
+    fn add_faces(
+        &self,
+        mut seams: BTreeMap<u32, Vec<Edge>>,
+        places: &[DVec3],
+        tracer: &mut Tracer,
+        faces: &mut Vec<Face>,
+    ) -> Option<()> {
+        for (face, index) in self.husk.faces.iter().zip(0..) {
+            let corners @ [a, b, c] = face.corners.map(|corner| self.first_point + corner);
+            let Some(mut edges) = seams.remove(&index) else {
+                let copies = self.copies[face.corners[0] as usize];
+                let corners = if copies < 0 { [a, c, b] } else { corners };
+                faces.extend(std::iter::repeat_n(
+                    Face { corners, ..*face },
+                    copies.unsigned_abs() as usize,
+                ));
+                continue;
+            };
+            edges_of(face.corners)
+                .into_iter()
+                .try_for_each(|edge| self.add_kept(edge, &mut edges))?;
+            let at = |point: u32| places[point as usize];
+            let normal = area_normal(corners.map(at));
+            let area: f64 = edges
+                .iter()
+                .map(|&[from, to]| area_normal([a, from, to].map(at)).dot(normal))
+                .sum();
+            tracer.trace(places, &edges, normal * area.signum(), |outline, holes| {
+                triangulate(outline, holes, |corners| {
+                    faces.push(Face { corners, ..*face })
+                });
+            });
+        }
+        Some(())
+    }
+}

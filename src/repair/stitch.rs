@@ -1,0 +1,235 @@
+//! Sorts a mesh into closed bodies and open shells, sewing up what only nearly meets.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Deed, Log};
+use crate::mesh::{
+    Bounds, BoxTree,
+    edges::rim_of,
+    inspection::Inspection,
+    nearest_on_segment,
+    soup::{Mesh, Vertex},
+    weld::Welding,
+};
+
+pub struct Sorted {
+    pub bodies: Vec<Body>,
+    /// Each is wound one way, unless it is twisted.
+    pub open: Vec<Mesh>,
+}
+
+/// Closed, and wound outward.
+pub struct Body {
+    mesh: Mesh,
+    was_inside_out: bool,
+}
+
+impl Body {
+    pub fn outward(mut mesh: Mesh, log: &mut Log) -> Self {
+        let was_inside_out = mesh.volume() < 0.0;
+        if was_inside_out {
+            mesh.turn_inside_out();
+            log.add(Deed::Turned, mesh.triangles.len());
+        }
+        Self {
+            mesh,
+            was_inside_out,
+        }
+    }
+}
+
+pub fn sort(inspection: &Inspection, weld: f64, log: &mut Log) -> Sorted {
+    let mut bodies = take_closed(inspection, log);
+    let shells = &inspection.shells;
+    let shell_of = |triangle: usize| &shells.shells[shells.shell_of[triangle] as usize];
+    if inspection.faults().is_empty() {
+        let flat = shells.shells.iter().filter(|shell| shell.is_flat);
+        log.add(Deed::DroppedFlat, flat.count());
+        return Sorted {
+            bodies,
+            open: Vec::new(),
+        };
+    }
+    // The back of a flat, two-sided sheet may be tiled otherwise than its front.
+    let mesh = &inspection.mesh;
+    let facing =
+        |triangle: usize| crate::mesh::area_normal(mesh.corners(&mesh.triangles[triangle]));
+    let is_left = |&triangle: &usize| match shell_of(triangle) {
+        shell if shell.is_closed && shell.is_flat => {
+            let first = facing(shell.triangles[0] as usize).normalize_or_zero();
+            first.dot(facing(triangle).normalize_or_zero()) > -0.999
+        }
+        shell => !is_sound(inspection, shell.triangles[0]),
+    };
+    let mut rest = mesh.with_only(
+        (0..mesh.triangles.len())
+            .filter(is_left)
+            .map(|t| mesh.triangles[t]),
+    );
+    if rest.triangles.is_empty() {
+        return Sorted {
+            bodies,
+            open: Vec::new(),
+        };
+    }
+    let welding = Welding::within(&mut rest, weld);
+    log.add(Deed::DroppedEmpty, welding.dropped_triangles);
+    log.add(Deed::DroppedDoubles, drop_doubles(&mut rest, &welding));
+    let welding = Welding::within(&mut rest, weld);
+    log.add(
+        Deed::Stitched,
+        split_at_junctions(&mut rest, &welding, weld),
+    );
+    let welding = Welding::within(&mut rest, weld);
+    let sewn = Inspection::welded(rest, welding);
+    bodies.extend(take_closed(&sewn, log));
+    let label = |triangle: usize| {
+        (!is_sound(&sewn, triangle as u32)).then(|| sewn.shells.shell_of[triangle])
+    };
+    let mut open = sewn.knitted().divided(sewn.shells.shells.len(), label);
+    open.retain(|shell| shell.area() > weld * shell.bounds().diagonal());
+    open.iter_mut().for_each(close_slits);
+    Sorted { bodies, open }
+}
+
+fn is_sound(inspection: &Inspection, triangle: u32) -> bool {
+    let shells = &inspection.shells;
+    let shell = &shells.shells[shells.shell_of[triangle as usize] as usize];
+    shell.encloses() && !shell.is_twisted
+}
+
+/// Each with its cavities.
+fn take_closed(inspection: &Inspection, log: &mut Log) -> Vec<Body> {
+    let Inspection {
+        welding, shells, ..
+    } = inspection;
+    let label = |triangle: usize| {
+        let shell = shells.shell_of[triangle];
+        is_sound(inspection, triangle as u32)
+            .then(|| shells.shells[shell as usize].cavity_in.unwrap_or(shell))
+    };
+    let turned = (0..shells.flipped.len()).filter(|&t| shells.flipped[t] && label(t).is_some());
+    log.add(Deed::Turned, turned.count());
+    log.add(Deed::Welded, welding.closed_gaps);
+    log.add(Deed::DroppedEmpty, welding.dropped_triangles);
+    let meshes = inspection.knitted().divided(shells.shells.len(), label);
+    let bodies = meshes
+        .into_iter()
+        .zip(&shells.shells)
+        .map(|(mesh, shell)| Body {
+            mesh,
+            was_inside_out: shell.volume < 0.0,
+        });
+    bodies
+        .filter(|body| !body.mesh.triangles.is_empty())
+        .collect()
+}
+
+/// Keeps the first of the triangles on the same three places, and counts the others.
+fn drop_doubles(mesh: &mut Mesh, welding: &Welding) -> usize {
+    let (mut seen, mut places) = (
+        HashSet::new(),
+        welding.places.as_chunks::<3>().0.iter().copied(),
+    );
+    mesh.triangles.retain(|_| {
+        let mut corners = places.next().unwrap_or_default();
+        corners.sort_unstable();
+        seen.insert(corners)
+    });
+    welding.places.len() / 3 - mesh.triangles.len()
+}
+
+/// Gives open edges the ends of others that lie on them, and counts those.
+fn split_at_junctions(mesh: &mut Mesh, welding: &Welding, width: f64) -> usize {
+    let mut loose = Vec::from_iter(welding.open.iter().flat_map(|&edge| welding.ends(edge)));
+    loose.sort_unstable();
+    loose.dedup();
+    let at = |vertex: u32| mesh.positions[vertex as usize];
+    let tree = BoxTree::new(loose.iter().map(|&vertex| Bounds::of([at(vertex)])));
+    let mut junctions = HashMap::new();
+    for &edge in &welding.open {
+        let (ends, own) = (
+            welding.ends(edge).map(at),
+            &welding.places[edge as usize / 3 * 3..][..3],
+        );
+        let near = tree.meeting(&Bounds::of(ends).grown(width)).into_iter();
+        let mut on = Vec::from_iter(near.map(|index| loose[index as usize]).filter(|&vertex| {
+            let foot = nearest_on_segment(ends, at(vertex));
+            !own.contains(&vertex)
+                && foot.distance(at(vertex)) < width
+                && ends.iter().all(|end| end.distance(foot) > width)
+        }));
+        on.sort_by_key(|&vertex| at(vertex).distance(ends[0]).to_bits());
+        junctions.extend((!on.is_empty()).then_some((edge, on)));
+    }
+    for (triangle, first) in std::mem::take(&mut mesh.triangles)
+        .into_iter()
+        .zip((0..).step_by(3))
+    {
+        if !(first..first + 3).any(|edge| junctions.contains_key(&edge)) {
+            mesh.triangles.push(triangle);
+            continue;
+        }
+        let shading = mesh.shading(&triangle);
+        let outline = (first..).zip(triangle.vertices).flat_map(|(edge, corner)| {
+            [corner]
+                .into_iter()
+                .chain(junctions.get(&edge).into_iter().flatten().copied())
+        });
+        let polygon = Vec::from_iter(outline.map(|position| {
+            let (normal, uv) = shading.at(mesh.positions[position as usize]);
+            Vertex {
+                position,
+                normal,
+                uv,
+            }
+        }));
+        mesh.add_polygon(&polygon, triangle.material, triangle.part);
+    }
+    junctions.values().map(Vec::len).sum()
+}
+
+/// An edge that a third shell shares has been left open on both sides.
+fn close_slits(shell: &mut Mesh) {
+    let rim = rim_of(shell.triangles.iter().map(|triangle| triangle.vertices));
+    let (mut first_at, mut same) = (HashMap::new(), HashMap::new());
+    for &[vertex, _] in &rim {
+        let place = shell.positions[vertex as usize]
+            .to_array()
+            .map(f64::to_bits);
+        same.insert(vertex, *first_at.entry(place).or_insert(vertex));
+    }
+    for vertex in shell
+        .triangles
+        .iter_mut()
+        .flat_map(|triangle| &mut triangle.vertices)
+    {
+        *vertex = same.get(vertex).copied().unwrap_or(*vertex);
+    }
+}
+
+/// The bodies from `closed` on had holes. One of the others that the file winds inward, and that
+/// lies inside such a body, is its cavity.
+pub fn adopt_cavities(mut bodies: Vec<Body>, closed: usize) -> Vec<Mesh> {
+    let mut filled = bodies.split_off(closed);
+    for host in filled.iter_mut().filter(|host| !host.was_inside_out) {
+        let (bounds, mut probe) = (host.mesh.bounds(), None);
+        let mut is_cavity = |body: &mut Body| {
+            let mut points = body.mesh.positions.iter();
+            body.was_inside_out
+                && points.all(|&at| {
+                    bounds.contains(at)
+                        && probe.get_or_insert_with(|| host.mesh.probe()).winding(at) > 0
+                })
+        };
+        for mut cavity in Vec::from_iter(bodies.extract_if(.., &mut is_cavity)) {
+            cavity.mesh.turn_inside_out();
+            host.mesh.append(&cavity.mesh);
+        }
+    }
+    bodies
+        .into_iter()
+        .chain(filled)
+        .map(|body| body.mesh)
+        .collect()
+}

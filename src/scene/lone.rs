@@ -1,0 +1,106 @@
+//! One mesh with the keys of an object, as `spalt fracture` takes it.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::{
+    cut::{Cut, Source},
+    document::{self, Table},
+    materials::Materials,
+    object::{Form, Object},
+    read_text,
+};
+use crate::{
+    detail::roughen_fracture,
+    error::{Error, Result},
+    fracture::{Corners, Fracture, Kind, Progress, part_pinches},
+    material::Material,
+    math::Random,
+};
+
+/// They place or move an object, or need a bake.
+const SCENE_KEYS: [&str; 10] = [
+    "position",
+    "rotation",
+    "velocity",
+    "spin",
+    "fixed",
+    "anchor",
+    "bonds",
+    "chunks",
+    "render_mesh",
+    "match",
+];
+
+pub struct LoneMesh {
+    object: Object,
+    source: Source,
+    materials: Vec<(String, Material)>,
+}
+
+impl LoneMesh {
+    /// `keys` is a TOML file, and each override is `KEY=VALUE`.
+    pub fn read(mesh: &Path, keys: Option<&Path>, overrides: &[String]) -> Result<Self> {
+        let text = keys.map(read_text).transpose()?.unwrap_or_default();
+        let table = document::parse(keys.unwrap_or(mesh), &text, overrides)?;
+        if let Some(node) = SCENE_KEYS.iter().find_map(|key| table.get(key)) {
+            return Err(node
+                .place
+                .error("this key means something only in a scene; remove it"));
+        }
+        let (materials, folder) = (
+            Materials::read(&Table::new())?,
+            keys.and_then(Path::parent).unwrap_or(Path::new("")),
+        );
+        let object = Object::read(
+            "",
+            &table,
+            Some(Form::Mesh(mesh.into())),
+            folder,
+            &materials,
+        )?;
+        if object.recipe.kind == Kind::Whole
+            && table.get("fracture").is_none()
+            && !object.is_assembled()
+        {
+            return Err(Error::input(
+                "say how to cut it, with --pieces N, --size WIDTH or --pattern NAME",
+            ));
+        }
+        Ok(Self {
+            object,
+            source: Source::read(mesh)?,
+            materials: materials.into_list(),
+        })
+    }
+
+    /// With its detail. Each surface material has a colour.
+    pub fn cut(&self, seed: u64, progress: Progress) -> Result<Cut<(Fracture, Vec<Corners>)>> {
+        let mut cut = self.object.cut(
+            &self.source,
+            &self.materials,
+            Random::new(seed),
+            progress,
+            |corners| corners,
+        )?;
+        let (pieces, corners) = &mut cut.geometry;
+        roughen_fracture(
+            pieces,
+            corners,
+            |group| cut.stuffs[group as usize].detail,
+            seed,
+        )?;
+        (pieces.fragments.par_iter_mut().zip(corners))
+            .for_each(|(fragment, corners)| part_pinches(fragment, corners));
+        for fragment in &pieces.fragments {
+            let physical = &self.materials[cut.stuffs[fragment.group as usize].material as usize].1;
+            for triangle in &fragment.surface.triangles {
+                cut.materials[triangle.material as usize]
+                    .colour
+                    .get_or_insert(physical.colour);
+            }
+        }
+        Ok(cut)
+    }
+}
