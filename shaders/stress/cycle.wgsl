@@ -1,4 +1,6 @@
 // The multigrid of `multigrid.rs`, with damped Jacobi sweeps, in which no node waits for another.
+//
+// On coarse levels a dispatch costs more than its work, so there each pair of kernels is one.
 
 struct Compliance {
     shifting: Symmetric,
@@ -30,7 +32,16 @@ var<storage, read_write> partial_sums: array<vec4f>;
 const DAMPING = 0.9;
 const GROUP = 64u;
 
+// Threads that share the members of one group. As in `device.rs`.
+const TEAM = 8u;
+
+// Which displacements are meant.
+const RESULTS = 0u;
+const DRAFTS = 1u;
+const CORRECTED = 2u;
+
 var<workgroup> terms: array<vec4f, GROUP>;
+var<workgroup> shares: array<Screw, GROUP>;
 
 fn give(node: u32, load: Screw) -> Screw {
     let compliance = compliances[node];
@@ -44,14 +55,24 @@ fn set_load(node: u32, load: Screw) {
     drafts[node] = give(node, load);
 }
 
-fn displacement(level: Level, node: u32, of_drafts: bool) -> Screw {
-    if !of_drafts || node == SUPPORT { return result_of(level, node); }
+// A draft that has followed its group. `args.y` says whether the next level took steps of its own.
+fn corrected(node: u32) -> Screw {
+    let group = levels[args.x + 1u].first_node + group_of[node];
+    var moved: Screw;
+    if args.y != 0u { moved = solutions[group]; } else { moved = results[group]; }
+    moved.linear += cross(moved.angular, centres[node] - centres[group]);
+    return plus(drafts[node], moved, 1.0);
+}
+
+fn displacement(level: Level, node: u32, kind: u32) -> Screw {
+    if kind == RESULTS || node == SUPPORT { return result_of(level, node); }
+    if kind == CORRECTED { return corrected(level.first_node + node); }
     return drafts[level.first_node + node];
 }
 
-fn pull_on(node: u32, of_drafts: bool) -> Screw {
+fn pull_on(node: u32, kind: u32) -> Screw {
     let level = levels[args.x];
-    let own = displacement(level, node, of_drafts);
+    let own = displacement(level, node, kind);
     let entry = level.first_node + args.x + node;
     let end = link_starts[entry + 1u];
     var sum = Screw();
@@ -60,15 +81,19 @@ fn pull_on(node: u32, of_drafts: bool) -> Screw {
         let spring = springs[level.first_spring + link.y / 2u];
         let is_b = link.y % 2u == 1u;
         let arm = select(spring.arm_a, spring.arm_b, is_b);
-        let strained = strain(own, arm, displacement(level, link.x, of_drafts), select(spring.arm_b, spring.arm_a, is_b));
+        let strained = strain(own, arm, displacement(level, link.x, kind), select(spring.arm_b, spring.arm_a, is_b));
         let force = times(spring.shifting, strained.linear);
         sum = plus(sum, Screw(force, times(spring.turning, strained.angular) + cross(arm, force)), 1.0);
     }
     return sum;
 }
 
-fn left_over(node: u32) -> Screw {
-    return plus(node_forces[levels[args.x].first_node + node], pull_on(node, true), 1.0);
+fn left_over(node: u32, kind: u32) -> Screw {
+    return plus(node_forces[levels[args.x].first_node + node], pull_on(node, kind), 1.0);
+}
+
+fn acting_at(load: Screw, arm: vec3f) -> Screw {
+    return Screw(load.linear, load.angular + cross(arm, load.linear));
 }
 
 // `responses` is free until the cycle is over.
@@ -76,7 +101,7 @@ fn left_over(node: u32) -> Screw {
 fn find_left_overs(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
-    responses[levels[args.x].first_node + i] = left_over(i);
+    responses[levels[args.x].first_node + i] = left_over(i, DRAFTS);
 }
 
 // A thread for each node of the next level.
@@ -91,29 +116,52 @@ fn load_groups(@builtin(global_invocation_id) id: vec3u) {
     var sum = Screw();
     for (var k = member_starts[group + args.x + 1u]; k < end; k++) {
         let node = first + group_members[first + k];
-        let load = responses[node];
-        sum = plus(sum, Screw(load.linear, load.angular + cross(centres[node] - centre, load.linear)), 1.0);
+        sum = plus(sum, acting_at(responses[node], centres[node] - centre), 1.0);
     }
     set_load(group, sum);
 }
 
-// `args.y` says whether the next level took steps of its own.
+// The last two as one, with a team for each node of the next level.
+@compute @workgroup_size(GROUP)
+fn load_coarse_groups(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let i = thread(id);
+    let first = levels[args.x].first_node;
+    let group = levels[args.x + 1u].first_node + i / TEAM;
+    var sum = Screw();
+    if i < args.count {
+        let end = member_starts[group + args.x + 2u];
+        for (var k = member_starts[group + args.x + 1u] + i % TEAM; k < end; k += TEAM) {
+            let node = group_members[first + k];
+            sum = plus(sum, acting_at(left_over(node, DRAFTS), centres[first + node] - centres[group]), 1.0);
+        }
+    }
+    shares[lane] = sum;
+    workgroupBarrier();
+    if i >= args.count || i % TEAM != 0u { return; }
+    for (var mate = 1u; mate < TEAM; mate++) { sum = plus(sum, shares[lane + mate], 1.0); }
+    set_load(group, sum);
+}
+
 @compute @workgroup_size(GROUP)
 fn follow_groups(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let node = levels[args.x].first_node + thread(id);
-    let group = levels[args.x + 1u].first_node + group_of[node];
-    var moved: Screw;
-    if args.y != 0u { moved = solutions[group]; } else { moved = results[group]; }
-    moved.linear += cross(moved.angular, centres[node] - centres[group]);
-    drafts[node] = plus(drafts[node], moved, 1.0);
+    drafts[node] = corrected(node);
 }
 
 @compute @workgroup_size(GROUP)
 fn sweep_again(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let node = levels[args.x].first_node + thread(id);
-    results[node] = plus(drafts[node], give(node, left_over(thread(id))), 1.0);
+    results[node] = plus(drafts[node], give(node, left_over(thread(id), DRAFTS)), 1.0);
+}
+
+// The last two as one.
+@compute @workgroup_size(GROUP)
+fn sweep_coarse_again(@builtin(global_invocation_id) id: vec3u) {
+    if thread(id) >= args.count { return; }
+    let node = levels[args.x].first_node + thread(id);
+    results[node] = plus(corrected(node), give(node, left_over(thread(id), CORRECTED)), 1.0);
 }
 
 // The exact solve is two products with `inverse_root`. This one has a thread for each unknown.
@@ -148,59 +196,75 @@ fn end_exact(@builtin(global_invocation_id) id: vec3u) {
     results[levels[args.x].first_node + node] = sum;
 }
 
-// In a fixed order, so that it repeats. Only lane 0 gets it.
-fn sum_of_group(lane: u32, term: vec4f) -> vec4f {
+// In a fixed order, so that it repeats. Only lanes that want it get it.
+fn sum_of_group(lane: u32, term: vec4f, is_wanted: bool) -> vec4f {
     terms[lane] = term;
     workgroupBarrier();
     var sum = vec4f(0.0);
-    if lane == 0u {
+    if is_wanted {
         for (var i = 0u; i < GROUP; i++) { sum += terms[i]; }
     }
     return sum;
 }
 
-// The next three are a step of flexible conjugate gradients along `results`.
+// With `choose_stride` and `take_stride`, this is a step of flexible conjugate gradients along `results`.
 @compute @workgroup_size(GROUP)
 fn respond(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
     let i = thread(id);
     var term = vec4f(0.0);
     if i < args.count {
         let node = levels[args.x].first_node + i;
-        let response = plus(Screw(), pull_on(i, false), -1.0);
+        let response = plus(Screw(), pull_on(i, RESULTS), -1.0);
         let result = results[node];
         responses[node] = response;
         term = vec4f(product(result, response), product(result, node_forces[node]), product(result, resistances[node]), 0.0);
     }
-    let sum = sum_of_group(lane, term);
+    let sum = sum_of_group(lane, term, lane == 0u);
     if lane == 0u && i < args.count { partial_sums[i / GROUP] = sum; }
 }
 
-// One workgroup. `args.y` says whether there is a last direction to keep clear of.
-@compute @workgroup_size(GROUP)
-fn choose_stride(@builtin(local_invocation_index) lane: u32) {
+// All of a workgroup must ask. `args.y` says whether there is a last direction to keep clear of.
+fn best_stride(lane: u32) -> Stride {
     var term = vec4f(0.0);
     for (var i = lane; i * GROUP < levels[args.x].nodes; i += GROUP) { term += partial_sums[i]; }
-    let sum = sum_of_group(lane, term);
-    if lane != 0u { return; }
-    let last = strides[args.x];
+    let sum = sum_of_group(lane, term, true);
     var stride = Stride(0.0, 0.0, sum.x);
-    if args.y != 0u && last.stiffness > 1e-30 {
-        let overlap = sum.z / last.stiffness;
+    if args.y != 0u && strides[args.x].stiffness > 1e-30 {
+        let overlap = sum.z / strides[args.x].stiffness;
         // Of a direction that is almost the last one, only rounding would be left.
         if overlap * sum.z < 0.999 * sum.x {
             stride = Stride(overlap, 0.0, sum.x - overlap * sum.z);
         }
     }
     if stride.stiffness > 1e-30 { stride.length = sum.y / stride.stiffness; }
-    strides[args.x] = stride;
+    return stride;
+}
+
+// One workgroup.
+@compute @workgroup_size(GROUP)
+fn choose_stride(@builtin(local_invocation_index) lane: u32) {
+    let stride = best_stride(lane);
+    storageBarrier();
+    if lane == 0u { strides[args.x] = stride; }
+}
+
+@compute @workgroup_size(GROUP)
+fn take_stride(@builtin(global_invocation_id) id: vec3u) {
+    if thread(id) < args.count { advance(thread(id), strides[args.x]); }
+}
+
+// The last two as one, for a level that takes two steps. The first only writes its stride, and the
+// second only reads it.
+@compute @workgroup_size(GROUP)
+fn take_coarse_stride(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let stride = best_stride(lane);
+    if thread(id) == 0u && args.y == 0u { strides[args.x] = stride; }
+    if thread(id) < args.count { advance(thread(id), stride); }
 }
 
 // `args.y` says whether to add to the solution so far.
-@compute @workgroup_size(GROUP)
-fn take_stride(@builtin(global_invocation_id) id: vec3u) {
-    if thread(id) >= args.count { return; }
-    let node = levels[args.x].first_node + thread(id);
-    let stride = strides[args.x];
+fn advance(i: u32, stride: Stride) {
+    let node = levels[args.x].first_node + i;
     var direction = results[node];
     var resistance = responses[node];
     if stride.overlap != 0.0 {

@@ -13,6 +13,29 @@ const FIRST_RING: f64 = 0.035;
 const SLENDERNESS: f64 = 4.0;
 /// The share of a ring's chords that are missing.
 const GAPS: f64 = 0.2;
+/// Length over width.
+const LONGEST_PANE: f64 = 3.0;
+
+/// A band of glazing as several panes, each with the walls that part it from the others. Struck once,
+/// it would give shards half as long as itself. `shards` is for all together.
+pub fn panes(band: Bounds, normal: DVec3, shards: usize) -> Vec<(Bounds, Vec<Plane>)> {
+    let (size, axis) = (band.size(), band.size().max_position());
+    let along = DVec3::AXES[axis];
+    let across = along.cross(normal).normalize_or(along);
+    let count = ((size[axis] / size.dot(across.abs()) / LONGEST_PANE).ceil() as usize)
+        .clamp(1, (shards / 3).max(1));
+    let step = along * (size[axis] / count as f64);
+    let pane = |index: usize| {
+        let min = band.min + step * index as f64;
+        let max = band.max - step * (count - 1 - index) as f64;
+        let walls = [
+            (index > 0).then(|| Plane::through(min, -along)),
+            (index + 1 < count).then(|| Plane::through(max, along)),
+        ];
+        (Bounds { min, max }, walls.into_iter().flatten().collect())
+    };
+    (0..count).map(pane).collect()
+}
 
 /// About `count` shards over a disc that covers the box. There are at least three.
 pub fn shards(

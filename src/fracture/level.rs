@@ -14,7 +14,7 @@ use super::{
     sites,
     stock::Stock,
 };
-use crate::math::Random;
+use crate::{math::Random, mesh::Bounds};
 
 /// Each attempt starts from the same random numbers.
 pub struct Level<'a> {
@@ -118,18 +118,33 @@ impl Level<'_> {
         let on_pane = |point: DVec3| {
             bounds.centre() + (point - bounds.centre()).reject_from_normalized(normal)
         };
-        let usual = bounds
-            .centre()
-            .lerp(random.in_box(bounds.min, bounds.max), 0.4);
         let impact = impact.map(|point| on_pane(point - self.stock.origin));
-        let impact = impact
-            .filter(|&point| self.stock.around().contains(point))
-            .unwrap_or(on_pane(usual));
+        let impact = impact.filter(|&point| self.stock.around().contains(point));
+        let panes = if impact.is_some() {
+            vec![(bounds, Vec::new())]
+        } else {
+            glass::panes(bounds, normal, wanted)
+        };
+        let mut near_middle =
+            |pane: Bounds| on_pane(pane.centre().lerp(random.in_box(pane.min, pane.max), 0.4));
+        let impacts = Vec::from_iter(
+            panes
+                .iter()
+                .map(|pane| impact.unwrap_or_else(|| near_middle(pane.0))),
+        );
         Layout::tuned(wanted, |count| {
-            self.blocks(
-                glass::shards(count, impact, normal, bounds, random.clone()),
-                true,
-            )
+            let (mut random, mut blocks) = (random.clone(), Vec::new());
+            for ((pane, walls), &impact) in panes.iter().zip(&impacts) {
+                let shards = glass::shards(
+                    count / panes.len(),
+                    impact,
+                    normal,
+                    *pane,
+                    Random::new(random.next_u64()),
+                );
+                blocks.extend(shards.iter().map(|shard| shard.with(walls.iter().copied())));
+            }
+            self.blocks(blocks, true)
         })
     }
 

@@ -377,3 +377,15 @@ fn rock_is_closed_warped_and_bonded() {
         }
     }
 }
+
+#[test]
+fn a_band_of_glass_breaks_into_short_shards() {
+    let band = Solid::cuboid(DVec3::new(24.0, 2.0, 0.02));
+    let cut = by_recipe(&band, &Recipe::of(Kind::Glass { impact: None }, 60), 1);
+    assert!(
+        cut.fragments.len().abs_diff(60) <= 12,
+        "{}",
+        cut.fragments.len()
+    );
+    assert!(cut.fragments.iter().all(|shard| size_of(shard).x < 6.0));
+}

@@ -26,6 +26,7 @@ const MOST_EXACT: usize = 128;
 const ITERATIONS_A_CHECK: usize = 6;
 /// As in `cycle.wgsl`.
 const GROUP: u32 = 64;
+const TEAM: u32 = 8;
 
 pub const SHADERS: [Shader; 2] = [
     Shader {
@@ -183,38 +184,41 @@ impl DeviceSolver {
             grid.network(depth + 1).nodes() as u32,
             grid.descends_twice(depth + 1),
         );
-        self.compute.run_with("cycle.find_left_overs", nodes, here);
-        self.compute.run_with("cycle.load_groups", groups, here);
+        if depth == 0 {
+            self.compute.run_with("cycle.find_left_overs", nodes, here);
+            self.compute.run_with("cycle.load_groups", groups, here);
+        } else {
+            (self.compute).run_with("cycle.load_coarse_groups", TEAM * groups, here);
+        }
         self.cycle(grid, depth + 1);
         if twice {
-            self.step(grid, depth + 1, Stride::First);
+            self.step_coarse(groups, depth + 1, Stride::First);
             self.cycle(grid, depth + 1);
-            self.step(grid, depth + 1, Stride::Conjugate);
+            self.step_coarse(groups, depth + 1, Stride::Conjugate);
         }
-        (self.compute).run_with(
-            "cycle.follow_groups",
-            nodes,
-            [depth as u32, twice.into(), 0],
-        );
-        self.compute.run_with("cycle.sweep_again", nodes, here);
+        let args = [depth as u32, twice.into(), 0];
+        if depth == 0 {
+            self.compute.run_with("cycle.follow_groups", nodes, args);
+            self.compute.run_with("cycle.sweep_again", nodes, args);
+        } else {
+            (self.compute).run_with("cycle.sweep_coarse_again", nodes, args);
+        }
     }
 
-    fn step(&mut self, grid: &Multigrid, depth: usize, stride: Stride) {
-        let nodes = grid.network(depth).nodes() as u32;
-        let args = |flag: bool| [depth as u32, flag.into(), 0];
-        self.compute.run_with("cycle.respond", nodes, args(false));
-        (self.compute).run_with(
-            "cycle.choose_stride",
-            GROUP,
-            args(stride == Stride::Conjugate),
-        );
-        (self.compute).run_with("cycle.take_stride", nodes, args(stride != Stride::First));
+    fn step_coarse(&mut self, nodes: u32, depth: usize, stride: Stride) {
+        let args = [depth as u32, (stride == Stride::Conjugate).into(), 0];
+        self.compute.run_with("cycle.respond", nodes, args);
+        (self.compute).run_with("cycle.take_coarse_stride", nodes, args);
     }
 
     fn step_finest(&mut self, grid: &Multigrid, faces: u32, stride: Stride) {
-        self.step(grid, 0, stride);
-        let args = [0, (stride != Stride::First).into(), 0];
-        self.compute.run_with("faces.stress_faces", faces, args);
+        let (nodes, compute) = (grid.network(0).nodes() as u32, &mut self.compute);
+        let [turns, adds] =
+            [stride == Stride::Conjugate, stride != Stride::First].map(|flag| [0, flag.into(), 0]);
+        compute.run("cycle.respond", nodes);
+        compute.run_with("cycle.choose_stride", GROUP, turns);
+        compute.run_with("cycle.take_stride", nodes, adds);
+        compute.run_with("faces.stress_faces", faces, adds);
     }
 
     fn assessment(&mut self) -> Result<Assessment> {
