@@ -29,7 +29,7 @@ fn main() {
             .filter(|argument| argument != "--bench"),
     );
     let cache = concat!(env!("CARGO_TARGET_TMPDIR"), "/skyscraper.spalt");
-    let arguments = ["bake", SCENE, "-o", cache, "--no-sheet"]
+    let arguments = ["bake", SCENE, "-o", cache, "--no-sheet", "--fresh"]
         .into_iter()
         .chain(extra.iter().map(String::as_str));
     let bake = spalt(&Vec::from_iter(arguments));

@@ -1,11 +1,12 @@
 //! Numbers that change over time, and from place to place.
 
 use glam::{DVec3, I64Vec3};
+use serde::Serialize;
 
 use crate::math::Random;
 
 /// It holds its first and last value, and jumps where two keys have the same time.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Curve {
     /// Seconds and value, in order of time. There is at least one.
     pub keys: Vec<[f64; 2]>,
@@ -14,7 +15,7 @@ pub struct Curve {
 }
 
 /// A parameter of bonds or joints.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Varying {
     /// `None` keeps the value that the parameter would have had.
     pub curve: Option<Curve>,
@@ -22,7 +23,7 @@ pub struct Varying {
 }
 
 /// A factor between `1 - amount` and `1 + amount`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Noise {
     pub amount: f64,
     /// The width of its patches. Without one, each place has a factor of its own.
@@ -36,6 +37,10 @@ impl Curve {
             keys: vec![[0.0, value]],
             smooth: false,
         }
+    }
+
+    pub fn vector(curves: &[Self; 3], time: f64) -> DVec3 {
+        curves.each_ref().map(|curve| curve.at(time)).into()
     }
 
     pub fn at(&self, time: f64) -> f64 {

@@ -1,6 +1,7 @@
 //! What the simulator reports for each frame, and the cache stores.
 
 use glam::{DVec3, Vec3};
+use serde::{Deserialize, Serialize};
 
 use crate::{math::Motion, model::PieceId};
 
@@ -19,6 +20,18 @@ pub struct Frame {
     /// For each joint.
     pub joints: Vec<JointLoad>,
     pub ties: Vec<Tie>,
+    /// How far an earthquake has shifted the ground.
+    pub ground: DVec3,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Presence {
+    #[default]
+    Here,
+    /// Removed, or not yet made.
+    Gone,
+    /// Left to a later layer. In its first such frame it has the motion that it goes on with.
+    HandedOn,
 }
 
 /// What a joint does to its first piece. The torque is about its anchor there.
@@ -42,6 +55,7 @@ pub struct Cluster {
     /// Where the centre of mass of its present pieces lay at frame 0.
     pub rest_centre: DVec3,
     pub motion: Motion,
+    pub presence: Presence,
 }
 
 /// Normal impulses in newton seconds, resting contacts included. A sleeping piece has none.
@@ -62,7 +76,33 @@ pub struct Break {
     pub velocity: Vec3,
 }
 
+impl PieceImpulse {
+    pub fn add(&mut self, other: Self) {
+        (self.max, self.total) = (self.max.max(other.max), self.total + other.total);
+    }
+}
+
 impl Frame {
+    pub fn presence(&self, piece: PieceId) -> Presence {
+        self.clusters[self.cluster_of[piece as usize] as usize].presence
+    }
+
+    /// Takes its poses back toward those of an earlier frame, to `share` of the way from there.
+    pub fn rewind(&mut self, earlier: &Self, share: f64) {
+        let mut is_done = vec![false; self.clusters.len()];
+        for (piece, &id) in (0..).zip(&self.cluster_of) {
+            let cluster = &mut self.clusters[id as usize];
+            if !std::mem::replace(&mut is_done[id as usize], true)
+                && earlier.presence(piece) == Presence::Here
+            {
+                let from = earlier.piece_motion(piece, cluster.rest_centre).pose();
+                let between = Motion::towards(from, cluster.motion.pose(), 1.0).after(share);
+                (cluster.motion.position, cluster.motion.rotation) = between.pose();
+            }
+        }
+        self.ground = earlier.ground.lerp(self.ground, share);
+    }
+
     /// The motion of a piece whose centre of mass lay at `rest_centre` at frame 0.
     pub fn piece_motion(&self, piece: PieceId, rest_centre: DVec3) -> Motion {
         let cluster = &self.clusters[self.cluster_of[piece as usize] as usize];

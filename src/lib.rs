@@ -10,6 +10,7 @@ mod check;
 mod cli;
 mod clock;
 mod curve;
+mod debris;
 mod detail;
 mod dressing;
 mod error;
@@ -30,7 +31,9 @@ mod rig;
 mod scene;
 mod sim;
 mod structure;
+mod table;
 #[cfg(test)]
 mod testing;
+mod timeline;
 
 pub use cli::run_command_line;

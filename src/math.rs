@@ -15,7 +15,48 @@ pub struct Motion {
     pub spin: DVec3,
 }
 
+/// Exactly none between equal rotations, and never the long way round.
+pub fn turn_between(from: DQuat, to: DQuat) -> DQuat {
+    let turn = if from == to {
+        DQuat::IDENTITY
+    } else {
+        to * from.inverse()
+    };
+    turn * turn.w.signum()
+}
+
 impl Motion {
+    /// At one pose, and reaching another after `seconds`.
+    pub fn towards((position, rotation): (DVec3, DQuat), to: (DVec3, DQuat), seconds: f64) -> Self {
+        Self {
+            position,
+            rotation,
+            velocity: (to.0 - position) / seconds,
+            spin: turn_between(rotation, to.1).to_scaled_axis() / seconds,
+        }
+    }
+
+    pub fn pose(&self) -> (DVec3, DQuat) {
+        (self.position, self.rotation)
+    }
+
+    /// Where it is after so long at its velocity.
+    pub fn after(&self, seconds: f64) -> Self {
+        Self {
+            position: self.position + self.velocity * seconds,
+            rotation: DQuat::from_scaled_axis(self.spin * seconds) * self.rotation,
+            ..*self
+        }
+    }
+
+    pub fn stopped(&self) -> Self {
+        Self {
+            velocity: DVec3::ZERO,
+            spin: DVec3::ZERO,
+            ..*self
+        }
+    }
+
     pub fn is_moving(&self) -> bool {
         self.velocity != DVec3::ZERO || self.spin != DVec3::ZERO
     }

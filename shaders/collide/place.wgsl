@@ -41,4 +41,8 @@ fn place_hulls(@builtin(global_invocation_id) id: vec3u) {
         position + high + max(travel, vec3f(0.0)) + pad,
         (i << 1u) | u32(awake),
     );
+    if (body.flags & ABSENT) != 0u {
+        boxes[i].low = vec3f(FAR);
+        boxes[i].high = vec3f(-FAR);
+    }
 }

@@ -64,6 +64,8 @@ fn settle(index: u32, pair: Pair, meeting: Meeting) -> Pair {
     var settled = Pair(pair.a, pair.b, NONE, pair.axis);
     let a_passes = bodies[meeting.body_a].passes_through;
     let b_passes = bodies[meeting.body_b].passes_through;
+    let flags = vec2u(bodies[meeting.body_a].flags, bodies[meeting.body_b].flags);
+    if ((flags.x & flags.y & REPLAYED) | ((flags.x | flags.y) & ABSENT)) != 0u { return settled; }
     if a_passes == meeting.body_b || b_passes == meeting.body_a || is_excluded(meeting) { return settled; }
 
     if pair.contact != NONE {

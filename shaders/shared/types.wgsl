@@ -56,6 +56,10 @@ const CHANGED = 8u;
 const GROUNDED = 16u;
 // Fixed, but moving at the velocity that the host gave it.
 const DRIVEN = 32u;
+// It collides with nothing.
+const ABSENT = 64u;
+// An earlier layer moves it. Two such bodies do not collide, and the ground is one.
+const REPLAYED = 128u;
 
 struct Body {
     position: vec3f,

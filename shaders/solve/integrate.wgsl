@@ -1,5 +1,12 @@
 // What happens to each body in a step, apart from its contacts.
 
+struct Drive {
+    force: vec3f,
+    body: u32,
+    torque: vec3f,
+}
+
+var<storage, read> drives: array<Drive>;
 var<storage, read_write> bodies: array<Body>;
 var<storage, read_write> movers: array<Mover>;
 var<storage, read_write> tallies: array<Tally>;
@@ -120,6 +127,15 @@ fn accelerate(@builtin(global_invocation_id) id: vec3u) {
     let spin = precess(mover.spin, compose(bodies[i].rotation, bodies[i].principal_axes), bodies[i].principal_inertia);
     movers[i].velocity = mover.velocity + world.gravity * (mover.gravity_scale * world.substep) + impulse * mover.inverse_mass;
     movers[i].spin = spin + spin_from(mover, torque);
+}
+
+@compute @workgroup_size(64)
+fn apply_drives(@builtin(global_invocation_id) id: vec3u) {
+    if thread(id) >= args.count { return; }
+    let drive = drives[thread(id)];
+    let mover = movers[drive.body];
+    movers[drive.body].velocity += drive.force * (mover.inverse_mass * world.substep);
+    movers[drive.body].spin += spin_from(mover, drive.torque * world.substep);
 }
 
 @compute @workgroup_size(64)

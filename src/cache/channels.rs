@@ -58,6 +58,11 @@ impl ChannelWriter {
         self.channels.push(bytes);
     }
 
+    /// For channels that were filled on another thread.
+    pub fn append(&mut self, other: Self) {
+        self.channels.extend(other.channels);
+    }
+
     pub fn write(self, path: &Path) -> Result<()> {
         let write = |out: &mut dyn Write| -> io::Result<()> {
             out.write_all(MAGIC)?;

@@ -11,6 +11,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+use super::Store;
 use crate::{
     error::{Error, Result},
     output::write_whole,
@@ -66,6 +67,11 @@ pub struct Take {
 }
 
 impl Take {
+    /// A layer in the store, which is laid out alike.
+    pub fn of_layer(path: PathBuf) -> Self {
+        Self { path, number: 0 }
+    }
+
     pub fn at(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_str()?;
         let number = name.strip_prefix(TAKE).or(name.strip_prefix(FAILED))?;
@@ -105,11 +111,19 @@ impl Take {
         self.frames_folder().join(format!("{number:06}.bin"))
     }
 
+    pub fn particles_file(&self, number: u32) -> PathBuf {
+        self.path.join("particles").join(format!("{number:06}.bin"))
+    }
+
+    pub fn making_file(&self) -> PathBuf {
+        self.path.join("making.json")
+    }
+
     fn frames_folder(&self) -> PathBuf {
         self.path.join("frames")
     }
 
-    fn finished_file(&self) -> PathBuf {
+    pub fn finished_file(&self) -> PathBuf {
         self.path.join("finished.json")
     }
 
@@ -149,14 +163,29 @@ impl Take {
     }
 
     /// Removes only what a bake writes, so a user's own files in it stay.
-    fn remove(&self) {
-        let frames = self.frames().map(|number| self.frame_file(number));
-        let others = [self.finished_file(), self.shot_file(), self.surfaces_file()];
+    pub fn remove(&self) {
+        // Particles are written just before their frame.
+        let begun = self
+            .frames()
+            .chain([self.last_frame().map_or(0, |last| last + 1)]);
+        let frames = Vec::from_iter(
+            begun.flat_map(|number| [self.frame_file(number), self.particles_file(number)]),
+        );
+        let others = [
+            self.finished_file(),
+            self.making_file(),
+            self.shot_file(),
+            self.surfaces_file(),
+        ];
         // What cannot be removed costs space and nothing else.
         for file in others.into_iter().chain(frames) {
             let _ = fs::remove_file(file);
         }
-        for folder in [&self.frames_folder(), &self.path] {
+        for folder in [
+            &self.frames_folder(),
+            &self.path.join("particles"),
+            &self.path,
+        ] {
             for file in entries(folder).filter(|path| is_temporary(path)) {
                 let _ = fs::remove_file(file);
             }
@@ -199,6 +228,10 @@ impl Claim {
         })
     }
 
+    pub fn store(&self) -> Store {
+        Store::of(&self.folder)
+    }
+
     /// Keeps the take that readers see now and the last finished one, so stopped bakes do not
     /// pile up.
     pub(super) fn new_take(&self) -> Result<Take> {
@@ -239,6 +272,7 @@ impl Drop for Claim {
     /// A bake that wrote no frame leaves no folder.
     fn drop(&mut self) {
         if self.made_folder && Take::all_in(&self.folder).is_empty() {
+            self.store().keep_only(&[]);
             let _ = fs::remove_file(self.folder.join(LOCK));
             let _ = fs::remove_file(self.folder.join(MARKER));
             let _ = fs::remove_dir(&self.folder);
@@ -266,20 +300,20 @@ fn lock(folder: &Path) -> Result<File> {
     }
 }
 
-fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     let text = serde_json::to_string(value).expect("it is plain data");
     write_whole(path, |out| {
         writeln!(out, "{text}").map_err(|cause| Error::writing(path, cause))
     })
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.map(|entry| entry.path())
 }
 
 /// What `write_whole` leaves when it is killed.
-fn is_temporary(path: &Path) -> bool {
+pub fn is_temporary(path: &Path) -> bool {
     name_starts_with(path, ".spalt-")
 }
 

@@ -8,7 +8,7 @@ use super::{
     pose::{MOST_BITS, Pose, rest_centres, unzigzag, zigzag},
 };
 use crate::{
-    frame::{Break, Cluster, Frame, JointLoad, PieceImpulse, Tie},
+    frame::{Break, Cluster, Frame, JointLoad, PieceImpulse, Presence, Tie},
     math::Motion,
 };
 
@@ -112,9 +112,11 @@ impl Layout {
                 rotation: pose.rotation(),
                 ..Motion::default()
             },
+            presence: Presence::Here,
         };
         let mut clusters: Vec<Cluster> = self.poses.iter().zip(centres).map(cluster).collect();
         get_velocities(file, &mut clusters)?;
+        get_presences(file, &mut clusters)?;
         Ok(Frame {
             cluster_of: self.cluster_of,
             clusters,
@@ -127,6 +129,7 @@ impl Layout {
                 .collect(),
             joints: get_joints(file, shot.joints.len())?,
             ties: get_ties(file, shot.bonds.len())?,
+            ground: file.get("ground")?.first().copied().unwrap_or_default(),
         })
     }
 }
@@ -180,6 +183,34 @@ fn get_velocities(file: &ChannelReader, clusters: &mut [Cluster]) -> Decoded<()>
     for (row, &cluster) in moving.iter().enumerate() {
         clusters[cluster].motion.velocity = linear[row];
         clusters[cluster].motion.spin = angular[row];
+    }
+    Ok(())
+}
+
+pub fn put_staging(file: &mut ChannelWriter, frame: &Frame) {
+    if frame
+        .clusters
+        .iter()
+        .any(|cluster| cluster.presence != Presence::Here)
+    {
+        file.put(
+            "absent",
+            frame.clusters.iter().map(|cluster| cluster.presence as u8),
+        );
+    }
+    file.put(
+        "ground",
+        Some(frame.ground).filter(|shift| *shift != DVec3::ZERO),
+    );
+}
+
+fn get_presences(file: &ChannelReader, clusters: &mut [Cluster]) -> Decoded<()> {
+    for (cluster, code) in clusters.iter_mut().zip(file.get::<u8>("absent")?) {
+        cluster.presence = match code {
+            0 => Presence::Here,
+            2 => Presence::HandedOn,
+            _ => Presence::Gone,
+        };
     }
     Ok(())
 }

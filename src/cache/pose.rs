@@ -62,8 +62,8 @@ fn bits_for(steps_per_unit: f64, least: u8) -> u8 {
 
 /// A scene under a metre across gets finer steps in proportion. Its size is taken as that of its
 /// pieces heaped up, which a projectile that starts far away does not change.
-pub fn shift_bits(surfaces: &[Surface]) -> u8 {
-    let mut radii: Vec<f32> = surfaces.iter().map(Surface::radius).collect();
+pub fn shift_bits<'a>(surfaces: impl Iterator<Item = &'a Surface>) -> u8 {
+    let mut radii: Vec<f32> = surfaces.map(Surface::radius).collect();
     radii.sort_unstable_by(f32::total_cmp);
     let Some(&median) = radii.get(radii.len().saturating_sub(1) / 2) else {
         return LEAST_SHIFT_BITS;

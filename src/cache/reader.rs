@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Shot, Summary,
+    Making, Particles, Shot, Store, Summary,
     channels::{ChannelReader, Damage, Decoded, ensure},
     folder::{CONTACT_SHEET, Take, is_cache},
     frame_file::Layout,
@@ -20,8 +20,8 @@ pub struct Cache {
     pub shot: Shot,
     pub last_frame: u32,
     folder: PathBuf,
-    take: Take,
-    shift_bits: u8,
+    pub(super) take: Take,
+    pub shift_bits: u8,
 }
 
 struct FrameFile {
@@ -33,6 +33,10 @@ impl Cache {
     /// `path` is a cache, or one take inside it.
     pub fn open(path: &Path) -> Result<Self> {
         let (folder, take, last_found) = find_take(path)?;
+        Self::of_take(folder, take, last_found)
+    }
+
+    pub(super) fn of_take(folder: PathBuf, take: Take, last_found: u32) -> Result<Self> {
         let file = take.shot_file();
         let (shot, shift_bits) = ChannelReader::open(&file)
             .and_then(|channels| decode_shot(&channels))
@@ -79,7 +83,36 @@ impl Cache {
     pub fn summary(&self) -> Result<Summary> {
         let last = self.last_frame;
         let broken = self.broken_bonds(last)?;
-        Ok(self.shot.summary(last, broken, self.take.seconds(last)))
+        let born = self.particles(last)?.born.into_iter().map(u64::from).sum();
+        Ok(self.shot.summary(
+            last,
+            [broken, born],
+            self.take.seconds(last),
+            &self.making(),
+        ))
+    }
+
+    pub fn particles(&self, number: u32) -> Result<Particles> {
+        let (file, emitters) = (
+            self.take.particles_file(number),
+            self.shot.header.staging.emitters.len(),
+        );
+        if emitters == 0 {
+            return Ok(Particles::default());
+        }
+        ChannelReader::open(&file)
+            .and_then(|channels| Particles::decode(&channels, emitters))
+            .map_err(|damage| damaged(&file, &format!("the debris of frame {number}"), damage))
+    }
+
+    /// Empty where the take does not say.
+    pub fn making(&self) -> Making {
+        let text = std::fs::read(self.take.making_file()).unwrap_or_default();
+        serde_json::from_slice(&text).unwrap_or_default()
+    }
+
+    pub fn store(&self) -> Store {
+        Store::of(&self.folder)
     }
 
     /// The first frame in which a bond breaks.
@@ -99,7 +132,7 @@ impl Cache {
     }
 
     /// Up to and including this frame.
-    fn broken_bonds(&self, number: u32) -> Result<u64> {
+    pub(super) fn broken_bonds(&self, number: u32) -> Result<u64> {
         let count = self.frame_file(number)?.channels.one("broken_bonds");
         self.in_frame(number, count)
     }
@@ -108,6 +141,18 @@ impl Cache {
     pub fn verify(&self) -> Result<()> {
         let file = self.take.surfaces_file();
         ChannelReader::open(&file).map_err(|damage| damaged(&file, "the geometry", damage))?;
+        for number in
+            (0..=self.last_frame).filter(|_| !self.shot.header.staging.emitters.is_empty())
+        {
+            let file = self.take.particles_file(number);
+            ChannelReader::open(&file).map_err(|damage| {
+                damaged(&file, &format!("the debris of frame {number}"), damage)
+            })?;
+        }
+        self.verify_frames()
+    }
+
+    pub(super) fn verify_frames(&self) -> Result<()> {
         (0..=self.last_frame).try_for_each(|number| self.frame_file(number).map(drop))
     }
 

@@ -70,6 +70,7 @@ impl Sample {
             placements: Vec::new(),
             joints: Vec::new(),
             layers: vec!["main".into()],
+            staging: Default::default(),
         };
         let bonds = vec![ShotBond {
             piece: 0,
@@ -83,6 +84,7 @@ impl Sample {
             header,
             pieces,
             bonds,
+            attributes: Vec::new(),
             joints: Vec::new(),
         };
         Self { shot, surfaces }

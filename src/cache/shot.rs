@@ -5,6 +5,7 @@ use std::fmt;
 use glam::{DAffine3, DMat3, DQuat, DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 
+use super::Making;
 use crate::{detail::Detail, model::PieceId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +14,25 @@ pub struct Shot {
     pub pieces: Vec<ShotPiece>,
     pub bonds: Vec<ShotBond>,
     pub joints: Vec<ShotJoint>,
+    pub attributes: Vec<Attribute>,
+}
+
+/// What a point table has one row for.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Points {
+    Pieces,
+    Bonds,
+    Joints,
+}
+
+/// A user's own column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attribute {
+    pub of: Points,
+    pub name: String,
+    /// By id. It may end early.
+    pub values: Vec<String>,
 }
 
 /// The part of a shot that does not grow with its pieces.
@@ -40,6 +60,48 @@ pub struct Header {
     /// By object, if at all: from the coordinates of its file to the world at frame 0.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub placements: Vec<DAffine3>,
+    #[serde(flatten)]
+    pub staging: Staging,
+}
+
+/// The part of a header that only some shots have.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Staging {
+    pub gravity: Option<DVec3>,
+    /// By frame, in simulated seconds, where there is a time scale.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub times: Vec<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub camera_path: Option<CameraPath>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub emitters: Vec<ShotEmitter>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CameraPath {
+    /// From bottom to top, in radians.
+    pub field_of_view: f64,
+    /// By frame. The rotation turns -Z to the line of sight.
+    pub poses: Vec<(DVec3, DQuat)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShotEmitter {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub grain: Grain,
+    pub colour: [f32; 3],
+    pub opacity: f32,
+}
+
+/// How particles are drawn.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Grain {
+    Chips,
+    Shards,
+    Dust,
 }
 
 /// The joints of one table of the scene.
@@ -130,17 +192,57 @@ pub struct LayerSummary {
     pub reused: bool,
 }
 
+impl Header {
+    /// The simulated seconds from frame 0 to a frame.
+    pub fn time_of(&self, frame: u32) -> f64 {
+        self.staging
+            .times
+            .get(frame as usize)
+            .copied()
+            .unwrap_or(f64::from(frame) / self.fps)
+    }
+}
+
+impl Attribute {
+    pub fn value(&self, id: usize) -> &str {
+        self.values.get(id).map_or("", String::as_str)
+    }
+}
+
 impl Shot {
+    pub fn attributes_of(&self, points: Points) -> impl Iterator<Item = &Attribute> + Clone {
+        self.attributes
+            .iter()
+            .filter(move |attribute| attribute.of == points)
+    }
+
+    /// `TABLE/INDEX`.
+    pub fn joint_name(&self, joint: &ShotJoint) -> String {
+        format!(
+            "{}/{}",
+            self.header.joints[joint.group as usize].name, joint.index
+        )
+    }
+
     /// `OBJECT/INDEX`.
     pub fn piece_name(&self, piece: &ShotPiece) -> String {
         let object = &self.header.objects[piece.object as usize];
         format!("{object}/{}", piece.index)
     }
 
-    pub(super) fn summary(&self, last_frame: u32, broken_bonds: u64, seconds: f64) -> Summary {
+    pub(super) fn summary(
+        &self,
+        last_frame: u32,
+        [broken_bonds, particles]: [u64; 2],
+        seconds: f64,
+        making: &Making,
+    ) -> Summary {
         let layer = |name: &String| LayerSummary {
             name: name.clone(),
-            reused: false,
+            reused: making
+                .layers
+                .iter()
+                .any(|layer| layer.name == *name && layer.reused),
         };
         Summary {
             backend: self.header.backend.clone(),
@@ -149,9 +251,9 @@ impl Shot {
             bonds: self.bonds.len(),
             broken_bonds,
             joints: self.joints.len(),
-            particles: 0,
+            particles,
             frames: last_frame,
-            resumed_from: None,
+            resumed_from: making.resumed_from,
             seconds,
             layers: self.header.layers.iter().map(layer).collect(),
         }
@@ -166,6 +268,19 @@ impl fmt::Display for Summary {
         writeln!(out, "bonds     {bonds}, of which {broken} broke")?;
         if self.joints > 0 {
             writeln!(out, "joints    {}", self.joints)?;
+        }
+        if self.particles > 0 {
+            writeln!(out, "particles {}", self.particles)?;
+        }
+        if self.layers.len() > 1 || self.layers.iter().any(|layer| layer.reused) {
+            let named = |layer: &LayerSummary| {
+                layer.name.clone() + if layer.reused { " (reused)" } else { "" }
+            };
+            writeln!(
+                out,
+                "layers    {}",
+                Vec::from_iter(self.layers.iter().map(named)).join(", ")
+            )?;
         }
         write!(out, "frames    {}, in {:.1} s", self.frames, self.seconds)
     }

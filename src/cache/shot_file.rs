@@ -44,6 +44,12 @@ pub fn encode_shot(shot: &Shot, shift_bits: u8) -> ChannelWriter {
         joints().map(|joint| [joint.piece, joint.other.unwrap_or(GROUND)]),
     );
     file.put("joint.anchors", joints().map(|joint| joint.anchors));
+    if !shot.attributes.is_empty() {
+        file.put(
+            "attributes",
+            serde_json::to_vec(&shot.attributes).expect("they are plain data"),
+        );
+    }
     file
 }
 
@@ -55,7 +61,13 @@ pub fn decode_shot(file: &ChannelReader) -> Decoded<(Shot, u8)> {
     ensure(shift_bits <= MOST_BITS, "its positions are too fine")?;
     let pieces = decode_pieces(file, &header)?;
     let bonds = decode_bonds(file, pieces.len())?;
+    let attributes = match &file.get("attributes")?[..] {
+        [] => Vec::new(),
+        text => serde_json::from_slice(text)
+            .map_err(|cause| Damage(format!("its attributes cannot be read: {cause}")))?,
+    };
     let shot = Shot {
+        attributes,
         joints: decode_joints(file, &header, pieces.len())?,
         header,
         pieces,

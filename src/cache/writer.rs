@@ -1,10 +1,14 @@
 //! Streams a bake's frames to disk.
 
+use std::{fs, io};
+
 use super::{
-    Claim, Shot, Summary,
+    Cache, Claim, Key, Making, Particles, Shot, Summary,
     channels::ChannelWriter,
-    folder::Take,
-    frame_file::{Layout, put_breaks, put_impulses, put_joints, put_velocities, quantise_load},
+    folder::{Take, write_json},
+    frame_file::{
+        Layout, put_breaks, put_impulses, put_joints, put_staging, put_velocities, quantise_load,
+    },
     pose::{self, Pose},
     shot_file::{encode_shot, encode_surfaces},
 };
@@ -13,6 +17,7 @@ use crate::{
     frame::Frame,
     math::Motion,
     mesh::Surface,
+    output::write_whole,
 };
 
 /// Rough stored sizes, for choosing keyframes.
@@ -22,7 +27,14 @@ const MEMBERSHIP_BYTES: usize = 1;
 /// Dropping it unfinished keeps its frames, and the last finished bake too.
 pub struct Writer {
     claim: Claim,
-    take: Take,
+    frames: FrameWriter,
+    making: Making,
+    particles: u64,
+}
+
+/// Writes the frames of a take, or of a layer in the store.
+pub struct FrameWriter {
+    pub(super) take: Take,
     shot: Shot,
     shift_bits: u8,
     next_frame: u32,
@@ -37,25 +49,118 @@ pub struct Writer {
 impl Claim {
     /// There is one surface a piece, relative to its rest centre.
     pub fn begin(self, shot: &Shot, surfaces: &[Surface]) -> Result<Writer> {
+        self.begin_from_layers(
+            shot,
+            surfaces,
+            pose::shift_bits(surfaces.iter()),
+            Making::default(),
+        )
+    }
+
+    pub fn begin_from_layers(
+        self,
+        shot: &Shot,
+        surfaces: &[Surface],
+        shift_bits: u8,
+        making: Making,
+    ) -> Result<Writer> {
+        let frames = FrameWriter::new(self.new_take()?, shot, shift_bits);
         let writer = Writer {
-            take: self.new_take()?,
+            frames,
             claim: self,
+            making,
+            particles: 0,
+        };
+        let take = &writer.frames.take;
+        writer.frames.write_shot()?;
+        encode_surfaces(surfaces).write(&take.surfaces_file())?;
+        write_json(&take.making_file(), &writer.making)?;
+        Ok(writer)
+    }
+}
+
+impl Writer {
+    /// The frame is readable when this returns.
+    pub fn append(&mut self, frame: &Frame) -> Result<()> {
+        self.frames.append(frame)
+    }
+
+    /// Takes the next frame as it is from a layer that is the whole shot. The two share the file
+    /// where the system can do that.
+    pub fn adopt(&mut self, layer: &Cache) -> Result<()> {
+        let number = self.frames.next_frame;
+        let (from, to) = (
+            layer.take.frame_file(number),
+            self.frames.take.frame_file(number),
+        );
+        let linked = to
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| fs::hard_link(&from, &to));
+        if linked.is_err() {
+            let copy = |out: &mut dyn io::Write| io::copy(&mut fs::File::open(&from)?, out);
+            write_whole(&to, |out| {
+                copy(out)
+                    .map(drop)
+                    .map_err(|cause| Error::writing(&to, cause))
+            })?;
+        }
+        self.frames.broken_bonds = layer.broken_bonds(number)?;
+        self.frames.next_frame += 1;
+        Ok(())
+    }
+
+    /// Before their frame.
+    pub fn put_particles(&mut self, particles: &Particles) -> Result<()> {
+        self.particles = particles.born.iter().map(|&count| u64::from(count)).sum();
+        particles
+            .encode()
+            .write(&self.frames.take.particles_file(self.frames.next_frame))
+    }
+
+    /// Replaces the folder's earlier bake, and clears the store of all but the entries with these keys.
+    pub fn finish_keeping(self, keys: &[Key]) -> Result<Summary> {
+        let FrameWriter {
+            take,
+            shot,
+            next_frame,
+            broken_bonds,
+            ..
+        } = &self.frames;
+        let seconds = self.claim.finish(take)?;
+        self.claim.store().keep_only(keys);
+        Ok(shot.summary(
+            next_frame.saturating_sub(1),
+            [*broken_bonds, self.particles],
+            seconds,
+            &self.making,
+        ))
+    }
+
+    pub fn finish(self) -> Result<Summary> {
+        self.finish_keeping(&[])
+    }
+}
+
+impl FrameWriter {
+    pub(super) fn new(take: Take, shot: &Shot, shift_bits: u8) -> Self {
+        Self {
+            take,
             shot: shot.clone(),
-            shift_bits: pose::shift_bits(surfaces),
+            shift_bits,
             next_frame: 0,
             broken_bonds: 0,
             previous: Layout::default(),
             key: Layout::default(),
             key_frame: 0,
             repeated: 0,
-        };
-        encode_shot(shot, writer.shift_bits).write(&writer.take.shot_file())?;
-        encode_surfaces(surfaces).write(&writer.take.surfaces_file())?;
-        Ok(writer)
+        }
     }
-}
 
-impl Writer {
+    pub(super) fn write_shot(&self) -> Result<()> {
+        encode_shot(&self.shot, self.shift_bits).write(&self.take.shot_file())
+    }
+
     /// The frame is readable when this returns.
     pub fn append(&mut self, frame: &Frame) -> Result<()> {
         self.check_finite(frame)?;
@@ -73,19 +178,13 @@ impl Writer {
         file.put("broken_bonds", [self.broken_bonds]);
         put_velocities(&mut file, &motions, number == 0);
         put_impulses(&mut file, &frame.impulses);
+        put_staging(&mut file, frame);
         put_breaks(&mut file, &frame.breaks);
         put_joints(&mut file, &frame.joints, &frame.ties);
         file.write(&self.take.frame_file(number))?;
         self.previous = layout;
         self.next_frame += 1;
         Ok(())
-    }
-
-    /// Replaces the folder's earlier bake.
-    pub fn finish(self) -> Result<Summary> {
-        let seconds = self.claim.finish(&self.take)?;
-        let last_frame = self.next_frame.saturating_sub(1);
-        Ok(self.shot.summary(last_frame, self.broken_bonds, seconds))
     }
 
     fn check_finite(&self, frame: &Frame) -> Result<()> {
@@ -165,8 +264,8 @@ impl Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        if !self.take.is_finished() {
-            self.claim.abandon(&self.take);
+        if !self.frames.take.is_finished() {
+            self.claim.abandon(&self.frames.take);
         }
     }
 }

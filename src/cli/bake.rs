@@ -7,7 +7,11 @@ use serde_json::json;
 
 use super::{Global, Report, processor::BackendOption, progress::Terminal};
 use crate::{
-    bake::bake, error::Result, monitor::Monitor, render::leave_contact_sheet, scene::Scene,
+    bake::{Approved, Baked, Options, bake},
+    error::Result,
+    monitor::Monitor,
+    render::leave_contact_sheet,
+    scene::Scene,
 };
 
 #[derive(Args)]
@@ -25,6 +29,15 @@ pub struct Arguments {
     /// Refuse meshes that need repairs
     #[arg(long)]
     strict: bool,
+    /// Keep the frames of this cache up to --at, and go on from there with the scene as it is now
+    #[arg(long, value_name = "CACHE", requires = "at")]
+    from: Option<PathBuf>,
+    /// The last frame to keep, counted from 0
+    #[arg(long, value_name = "FRAME", requires = "from")]
+    at: Option<u32>,
+    /// Cut and simulate again what the cache's store could give
+    #[arg(long)]
+    fresh: bool,
     /// Leave no contact sheet
     #[arg(long)]
     no_sheet: bool,
@@ -40,7 +53,18 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         .unwrap_or_else(|| default_folder(&arguments.scene));
     let processor = arguments.backend.processor(global)?;
     let terminal = Terminal::default();
-    let summary = bake(&scene, &folder, &processor, &terminal)?;
+    let approved = arguments
+        .from
+        .zip(arguments.at)
+        .map(|(path, at)| Approved::open(&path, at, &scene));
+    let options = Options {
+        fresh: arguments.fresh,
+        approved: approved.transpose()?,
+    };
+    let Baked {
+        summary,
+        debris_time,
+    } = bake(&scene, &folder, &processor, &options, &terminal)?;
     terminal.begin("drawing", None);
     let sheet = (!arguments.no_sheet)
         .then(|| leave_contact_sheet(&folder))
@@ -51,6 +75,7 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         text += &format!("picture   {}\n", sheet.display());
     }
     let mut json = json!(summary);
+    json["debris_seconds"] = json!(debris_time.as_secs_f64());
     json["cache"] = json!(folder.to_string_lossy());
     json["contact_sheet"] = json!(sheet.as_deref().map(Path::to_string_lossy));
     Ok(Report::new(json, text))

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{dressing::Dressing, info::open_cache, progress, report::Report};
 use crate::{
     error::{Error, Result},
-    export::{write_animation, write_joints, write_points},
+    export::{write_animation, write_events, write_joints, write_particles, write_points},
     output::extension,
 };
 
@@ -31,6 +31,10 @@ enum Table {
     Pieces,
     /// Joints, and reinforcement across cracks
     Joints,
+    /// Debris
+    Particles,
+    /// Breaks and impacts
+    Events,
 }
 
 pub fn run(
@@ -50,7 +54,7 @@ pub fn run(
         }
         ("csv", table) => Some(table),
         ("glb", Table::Pieces) => None,
-        (_, Table::Joints) => {
+        (_, Table::Joints | Table::Particles | Table::Events) => {
             return Err(Error::in_file(
                 &output,
                 "a table is CSV; end the name in .csv",
@@ -68,6 +72,8 @@ pub fn run(
     match table {
         Some(Table::Pieces) => write_points(&cache, &output, progress)?,
         Some(Table::Joints) => write_joints(&cache, &output, progress)?,
+        Some(Table::Particles) => write_particles(&cache, &output, progress)?,
+        Some(Table::Events) => write_events(&cache, &output, progress)?,
         None => {
             let surfaces = dressing.surfaces(&mut cache)?;
             write_animation(&cache, surfaces, &output, progress)?;

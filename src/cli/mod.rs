@@ -12,6 +12,7 @@ mod processor;
 mod progress;
 mod render;
 mod report;
+mod tables;
 
 use std::{panic, process::ExitCode};
 
@@ -36,13 +37,15 @@ enum Command {
     Bake(bake::Arguments),
     /// Say whether a scene stands under its own weight, and where it is loaded most
     Check(check::Arguments),
+    /// Write a scene's pieces, bonds and joints as CSV tables, to edit and name in the scene
+    Tables(tables::Arguments),
     /// Mend and cut a mesh, and write its pieces as OBJ or GLB, or an exploded view
     Fracture(Box<fracture::Arguments>),
     /// Measure speed, memory and contact quality
     Bench(bench::Arguments),
     /// Say what a cache holds, or a mesh's parts and faults
     Info(info::Arguments),
-    /// Write a cache as a CSV point table or an animated GLB
+    /// Write a cache as a CSV table or an animated GLB
     Export(export::Arguments),
     /// Draw a cache as a contact sheet, stills or a GIF
     Render(render::Arguments),
@@ -88,6 +91,7 @@ fn run(CommandLine { command, global }: CommandLine) -> Result<()> {
         Command::Doctor(arguments) => doctor::run(arguments, &global)?,
         Command::Fracture(arguments) => fracture::run(*arguments)?,
         Command::Bench(arguments) => bench::run(arguments, &global)?,
+        Command::Tables(arguments) => tables::run(arguments)?,
         Command::Info(arguments) => info::run(arguments)?,
         Command::Export(arguments) => export::run(arguments)?,
         Command::Render(arguments) => render::run(arguments)?,

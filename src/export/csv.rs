@@ -3,10 +3,11 @@
 use std::{io::Write, path::Path};
 
 use crate::{
-    cache::Cache,
+    cache::{Cache, Points, Shot},
     error::{Error, Result},
     frame::Frame,
     output::write_whole,
+    table::{text_cell, value_cell},
 };
 
 /// `rows` gives the text of one frame, in parts. Calls `progress` after each frame.
@@ -15,16 +16,16 @@ pub fn write_table(
     path: &Path,
     columns: &str,
     progress: &dyn Fn(),
-    rows: impl Fn(u32, &Frame) -> Vec<String>,
+    mut rows: impl FnMut(u32, Frame) -> Result<Vec<String>>,
 ) -> Result<()> {
     write_whole(path, |out| {
         let mut write = |text: &str| {
             out.write_all(text.as_bytes())
                 .map_err(|cause| Error::writing(path, cause))
         };
-        write(columns)?;
+        write(&format!("{columns}\n"))?;
         for number in 0..=cache.last_frame {
-            rows(number, &cache.frame(number)?)
+            rows(number, cache.frame(number)?)?
                 .iter()
                 .try_for_each(|part| write(part))?;
             progress();
@@ -33,13 +34,31 @@ pub fn write_table(
     })
 }
 
-/// Quoted where CSV needs it, and behind an apostrophe where a spreadsheet would see a formula.
-pub fn text_cell(text: &str) -> String {
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    let guard = if is_formula { "'" } else { "" };
-    if text.contains([',', ';', '"', '\t', '\r', '\n']) {
-        format!("\"{guard}{}\"", text.replace('"', "\"\""))
-    } else {
-        format!("{guard}{text}")
+/// The names of the users' own columns, each after a comma.
+pub fn attribute_names(shot: &Shot, points: Points) -> String {
+    shot.attributes_of(points)
+        .flat_map(|attribute| [",".to_owned(), text_cell(&attribute.name)])
+        .collect()
+}
+
+/// Their cells, which are empty where there is no id.
+pub fn attribute_cells(shot: &Shot, points: Points, id: Option<usize>) -> String {
+    let values = shot
+        .attributes_of(points)
+        .map(|attribute| id.map_or("", |id| attribute.value(id)));
+    values
+        .flat_map(|value| [",".to_owned(), value_cell(value)])
+        .collect()
+}
+
+/// Each after a comma, with the fewest digits that read back exactly.
+pub fn push_numbers<T: zmij::Float + std::ops::Add<Output = T> + Default>(
+    text: &mut String,
+    numbers: impl IntoIterator<Item = T>,
+) {
+    let mut digits = zmij::Buffer::new();
+    for number in numbers {
+        // Adding zero turns -0 into 0.
+        text.extend([",", digits.format(number + T::default())]);
     }
 }

@@ -72,6 +72,10 @@ impl<'a> Glb<'a> {
 
     /// Adds a node at `position` that shows `surface`, and returns its index.
     pub fn add_piece(&mut self, name: &str, surface: &Surface, position: DVec3) -> usize {
+        self.add_node(json!({ "name": name, "translation": position }), surface)
+    }
+
+    pub fn add_node(&mut self, mut node: Value, surface: &Surface) -> usize {
         let finish = |triangle: &SurfaceTriangle| (triangle.material, triangle.inner);
         let mut triangles = surface.triangles.clone();
         triangles.sort_by_key(finish);
@@ -79,9 +83,8 @@ impl<'a> Glb<'a> {
             .chunk_by(|a, b| finish(a) == finish(b))
             .map(|group| self.primitive(surface, group))
             .collect();
-        let mut node = json!({ "name": name, "translation": position });
         if !primitives.is_empty() {
-            let mesh = json!({ "name": name, "primitives": primitives });
+            let mesh = json!({ "name": node["name"], "primitives": primitives });
             node["mesh"] = self.meshes.push(mesh).into();
         }
         self.nodes.push(node)
@@ -133,18 +136,23 @@ impl<'a> Glb<'a> {
         })
     }
 
-    pub fn add_camera(&mut self, camera: &Camera) {
+    pub fn add_camera(
+        &mut self,
+        camera: &Camera,
+        pose: (DVec3, glam::DQuat),
+        field_of_view: f64,
+    ) -> usize {
         let near = camera.position.distance(camera.look_at) / 100.0;
         let lens = json!({
             "type": "perspective",
-            "perspective": { "yfov": Camera::FIELD_OF_VIEW, "znear": near },
+            "perspective": { "yfov": field_of_view, "znear": near },
         });
         self.nodes.push(json!({
             "name": "camera",
             "camera": self.cameras.push(lens),
-            "translation": camera.position,
-            "rotation": camera.rotation(),
-        }));
+            "translation": pose.0,
+            "rotation": pose.1,
+        }))
     }
 
     /// Adds rising key times in seconds, for `animate`.
@@ -155,9 +163,12 @@ impl<'a> Glb<'a> {
         self.accessors.push(accessor)
     }
 
-    /// Keys a node's `translation` or `rotation`.
+    /// Keys a node's `translation`, `rotation` or `scale`. The last jumps from key to key.
     pub fn animate<T: Pod>(&mut self, node: usize, property: &str, times: usize, values: &[T]) {
-        let sampler = json!({ "input": times, "output": self.accessor(View::Keys, values) });
+        let mut sampler = json!({ "input": times, "output": self.accessor(View::Keys, values) });
+        if property == "scale" {
+            sampler["interpolation"] = "STEP".into();
+        }
         self.channels.push(json!({
             "sampler": self.samplers.push(sampler),
             "target": { "node": node, "path": property },

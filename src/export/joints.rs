@@ -4,16 +4,17 @@ use std::path::Path;
 
 use glam::{DVec3, Vec3};
 
-use super::csv::{text_cell, write_table};
+use super::csv::{attribute_cells, attribute_names, push_numbers, write_table};
 use crate::{
-    cache::{Cache, Shot},
+    cache::{Cache, Points, Shot},
     error::Result,
     frame::{Frame, JointLoad},
     model::PieceId,
+    table::text_cell,
 };
 
 const COLUMNS: &str =
-    "frame,name,type,piece,other,broken,x,y,z,other_x,other_y,other_z,fx,fy,fz,tx,ty,tz\n";
+    "frame,name,type,piece,other,broken,x,y,z,other_x,other_y,other_z,fx,fy,fz,tx,ty,tz";
 
 struct Row<'a> {
     name: String,
@@ -26,10 +27,14 @@ struct Row<'a> {
 
 /// Calls `progress` after each frame.
 pub fn write_joints(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<()> {
-    write_table(cache, path, COLUMNS, progress, |number, frame| {
-        rows(&cache.shot, frame)
-            .map(|row| row.text(number, frame))
-            .collect()
+    let shot = &cache.shot;
+    let columns = COLUMNS.to_owned() + &attribute_names(shot, Points::Joints);
+    write_table(cache, path, &columns, progress, |number, frame| {
+        // Ties come after all joints, and so have no attributes.
+        let line = |(id, row): (usize, Row)| {
+            row.text(number, &frame) + &attribute_cells(shot, Points::Joints, Some(id)) + "\n"
+        };
+        Ok(rows(shot, &frame).enumerate().map(line).collect())
     })
 }
 
@@ -37,7 +42,7 @@ fn rows<'a>(shot: &'a Shot, frame: &'a Frame) -> impl Iterator<Item = Row<'a>> {
     let joints = shot.joints.iter().zip(&frame.joints).map(|(joint, &load)| {
         let group = &shot.header.joints[joint.group as usize];
         Row {
-            name: format!("{}/{}", group.name, joint.index),
+            name: shot.joint_name(joint),
             kind: &group.kind,
             pieces: [Some(joint.piece), joint.other],
             anchors: joint.anchors,
@@ -70,23 +75,19 @@ impl Row<'_> {
             text_cell(self.kind),
             u8::from(self.load.broken),
         );
-        let (mut text, mut digits) = (
-            format!("{number},{name},{kind},{piece},{other},{broken}"),
-            zmij::Buffer::new(),
-        );
+        let mut text = format!("{number},{name},{kind},{piece},{other},{broken}");
         for (piece, anchor) in self.pieces.into_iter().zip(self.anchors) {
-            let place = piece.map_or(anchor, |piece| frame.piece_motion(piece, anchor).position);
-            place
-                .to_array()
-                .into_iter()
-                .for_each(|value| text.extend([",", digits.format(value + 0.0)]));
+            let place = piece.map_or(anchor + frame.ground, |piece| {
+                frame.piece_motion(piece, anchor).position
+            });
+            push_numbers(&mut text, place.to_array());
         }
-        for value in [self.load.force, self.load.torque]
-            .iter()
-            .flat_map(Vec3::to_array)
-        {
-            text.extend([",", digits.format(value + 0.0)]);
-        }
-        text + "\n"
+        push_numbers(
+            &mut text,
+            [self.load.force, self.load.torque]
+                .iter()
+                .flat_map(Vec3::to_array),
+        );
+        text
     }
 }

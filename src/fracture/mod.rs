@@ -29,6 +29,7 @@ mod touching;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     clock::Clock,
@@ -74,13 +75,13 @@ pub enum Pattern {
 /// Told now and then, from any thread, what fraction of the work is done.
 pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Fracture {
     pub fragments: Vec<Fragment>,
     pub faces: Vec<SharedFace>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fragment {
     /// An index into `Mesh::parts`.
     pub part: u32,
@@ -94,7 +95,7 @@ pub struct Fragment {
     pub surface: Surface,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SharedFace {
     pub fragments: [u32; 2],
     pub area: f64,

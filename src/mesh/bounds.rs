@@ -1,8 +1,9 @@
 //! Axis-aligned boxes.
 
 use glam::{BVec3, DVec3};
+use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Bounds {
     pub min: DVec3,
     pub max: DVec3,

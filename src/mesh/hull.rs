@@ -1,6 +1,7 @@
 //! Convex hulls for collision.
 
 use glam::{DAffine3, DVec3, Vec3};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{
@@ -21,7 +22,7 @@ const LEAST_EDGE: f64 = 5e-4;
 const FLATNESS: f64 = 1e-6;
 
 /// A convex polyhedron with volume and at most `MAX_HULL_VERTICES` vertices.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hull {
     vertices: Vec<Vec3>,
     /// Each face is its corner count and then its corners.

@@ -32,7 +32,7 @@ pub use inspection::counted;
 pub use moments::Moments;
 pub use paint::Paint;
 pub use probe::{Probe, nearest_on_segment};
-pub use read::{is_mesh_file, read_mesh, read_points};
+pub use read::{Animation, NodePath, is_mesh_file, read_file, read_mesh, read_points, text};
 pub use regions::Tracer;
 pub use sets::DisjointSets;
 pub use shading::Shading;

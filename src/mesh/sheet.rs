@@ -3,6 +3,7 @@
 use std::{collections::HashMap, f32::consts::PI};
 
 use glam::{DMat3, DVec3, Vec3};
+use serde::{Deserialize, Serialize};
 
 use super::{
     Moments, Surface, SurfaceTriangle, area_normal,
@@ -15,6 +16,7 @@ const THICKNESS: f64 = 1e-3;
 /// Corners nearer to each other than this share of its size are one corner.
 const SAME_CORNER: f64 = 1e-7;
 
+#[derive(Serialize, Deserialize)]
 pub struct Sheet {
     /// At density 1.
     pub mass: MassProperties,
@@ -24,7 +26,7 @@ pub struct Sheet {
 }
 
 /// A triangle that knows how its neighbours lie, so that nothing snags on the edges between them.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Facet {
     pub corners: [Vec3; 3],
     /// For the edge from each corner: the angle by which the surface falls away beyond it, seen

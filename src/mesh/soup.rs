@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3};
+use serde::Serialize;
 use smallvec::SmallVec;
 
 use super::{
@@ -10,7 +11,7 @@ use super::{
     triangulate::{Corner, flattening, triangulate},
 };
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Mesh {
     pub positions: Vec<DVec3>,
     pub triangles: Vec<Triangle>,
@@ -23,7 +24,7 @@ pub struct Mesh {
     pub colours: Vec<Vec3>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Triangle {
     pub vertices: [u32; 3],
     /// Zero where the file gives none.

@@ -1,9 +1,13 @@
 //! Geometry for drawing and export.
 
-use glam::{Vec2, Vec3};
+use glam::{Mat3, Vec2, Vec3};
+use serde::{Deserialize, Serialize};
+
+use super::{Hull, area_normal};
+use crate::math::outer;
 
 /// Indexed triangles, wound anticlockwise from outside. The three vertex arrays are equally long.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Surface {
     pub positions: Vec<Vec3>,
     pub normals: Vec<Vec3>,
@@ -12,7 +16,7 @@ pub struct Surface {
     pub triangles: Vec<SurfaceTriangle>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SurfaceTriangle {
     pub vertices: [u32; 3],
     /// An index into the owner's list of `SurfaceMaterial`s.
@@ -22,7 +26,7 @@ pub struct SurfaceTriangle {
 }
 
 /// A material of the source file. It has no physical meaning.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SurfaceMaterial {
     pub name: String,
     /// Linear RGB, where the file gives one.
@@ -30,6 +34,44 @@ pub struct SurfaceMaterial {
 }
 
 impl Surface {
+    /// With flat faces.
+    pub fn of_hull(hull: &Hull, material: u32) -> Self {
+        let mut surface = Self::default();
+        for corners in hull.faces().flat_map(|face| hull.triangles(face)) {
+            let (first, normal) = (
+                surface.positions.len() as u32,
+                area_normal(corners).as_vec3().normalize_or(Vec3::Y),
+            );
+            let (across, up) = normal.any_orthonormal_pair();
+            for corner in corners.map(|corner| corner.as_vec3()) {
+                surface.positions.push(corner);
+                surface.normals.push(normal);
+                surface
+                    .uvs
+                    .push(Vec2::new(corner.dot(across), corner.dot(up)));
+            }
+            surface.triangles.push(SurfaceTriangle {
+                vertices: [first, first + 1, first + 2],
+                material,
+                inner: false,
+            });
+        }
+        surface
+    }
+
+    /// The integral of `n nᵀ` over it.
+    pub fn skin(&self) -> Mat3 {
+        let part = |triangle: &SurfaceTriangle| {
+            let area = area_normal(
+                triangle
+                    .vertices
+                    .map(|vertex| self.positions[vertex as usize].as_dvec3()),
+            );
+            outer(area, area.normalize_or_zero()).as_mat3()
+        };
+        self.triangles.iter().map(part).sum()
+    }
+
     /// How far it reaches from its origin.
     pub fn radius(&self) -> f32 {
         let squares = self.positions.iter().map(|point| point.length_squared());

@@ -10,7 +10,7 @@ use crate::{fracture::SharedFace, material::Material};
 pub type BondId = u32;
 
 /// The face that two pieces share, or a piece and the ground.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Bond {
     pub piece: PieceId,
     /// `None` is the ground.
@@ -39,7 +39,7 @@ pub struct Mortar {
     pub stretch: f32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum BondParameter {
     /// A factor on all three strengths.
     Strength,
@@ -50,6 +50,14 @@ pub enum BondParameter {
     Friction,
     Reinforcement,
     Stretch,
+}
+
+/// A user's change to one bond. It is a ratio, so that a zone's keys still act on it.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct BondEdit {
+    pub parameter: BondParameter,
+    pub from: f32,
+    pub to: f32,
 }
 
 impl Mortar {
@@ -109,6 +117,35 @@ impl Bond {
 }
 
 impl Model {
+    /// As its zones and edits leave it, with `factor` on its strengths.
+    pub fn mortar_at(&self, id: BondId, time: f64, mut factor: f32) -> Mortar {
+        let bond = &self.bonds[id as usize];
+        let mut mortar = bond.mortar;
+        for zone in self.zones.iter().filter(|zone| zone.changes(id)) {
+            let Some(time) = zone.clock(time, bond.centre) else {
+                continue;
+            };
+            for (parameter, value) in &zone.parameters {
+                match mortar.field(*parameter) {
+                    Some(field) => *field = value.at(time, bond.centre, f64::from(*field)) as f32,
+                    None => factor *= value.at(time, bond.centre, 1.0) as f32,
+                }
+            }
+        }
+        let mut mortar = mortar.strengthened(factor);
+        for edit in self.bond_edits.get(&id).into_iter().flatten() {
+            if let Some(field) = mortar.field(edit.parameter) {
+                *field = edit.to
+                    * if edit.from > 0.0 {
+                        *field / edit.from
+                    } else {
+                        1.0
+                    };
+            }
+        }
+        mortar.strengthened(1.0)
+    }
+
     /// `id` gives the piece of each of the face's fragments.
     pub fn bond_across(&self, face: &SharedFace, id: impl Fn(u32) -> PieceId) -> Bond {
         let [piece, other] = face.fragments.map(id);

@@ -1,12 +1,13 @@
 //! Joints as a scene describes them.
 
 use glam::DVec3;
+use serde::Serialize;
 
 use super::PieceId;
 use crate::curve::Varying;
 
 /// What the joints of one table have in common.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct JointSet {
     pub kind: JointKind,
     /// In radians where they are angles.
@@ -15,7 +16,7 @@ pub struct JointSet {
     pub collide: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Joint {
     /// In `Model::joint_sets`.
     pub set: u32,
@@ -27,7 +28,7 @@ pub struct Joint {
     pub axis: DVec3,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum JointKind {
     Point,
     Hinge,
@@ -38,7 +39,7 @@ pub enum JointKind {
     Rope,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum JointParameter {
     Lower,
     Upper,

@@ -1,24 +1,37 @@
 //! All that the simulator sees: pieces, bonds, joints and the world around them, as at frame 0.
 
 mod bond;
+mod direction;
 mod footprint;
+mod force;
 mod joint;
+mod layer;
 mod object;
+mod region;
+mod shake;
 #[cfg(test)]
 mod tests;
 mod track;
 mod zone;
 
+use std::collections::BTreeMap;
+
 use glam::{DVec3, Vec3};
+use serde::Serialize;
 
 use crate::{
     material::Material,
     math::MassProperties,
     mesh::{Bounds, Facet, Hull},
 };
-pub use bond::{Bond, BondId, BondParameter, Mortar};
+pub use bond::{Bond, BondEdit, BondId, BondParameter, Mortar};
+pub use direction::{Cue, Direction, Guide, Seam, Sink};
+pub use force::{Air, Burst, Wave, Wind};
 pub use joint::{Joint, JointKind, JointParameter, JointSet};
+pub use layer::Excerpt;
 pub use object::{Added, Anchor, Behaviour};
+pub use region::Region;
+pub use shake::Shake;
 pub use track::{Track, euler_degrees};
 pub use zone::{Action, Sweep, Zone};
 
@@ -32,8 +45,12 @@ pub struct Model {
     pub zones: Vec<Zone>,
     pub joint_sets: Vec<JointSet>,
     pub joints: Vec<Joint>,
-    pub tracks: Vec<Track>,
+    /// Only of bonds that a zone changes too.
+    pub bond_edits: BTreeMap<BondId, Vec<BondEdit>>,
+    pub direction: Direction,
     pub materials: Vec<Material>,
+    /// By material: itself, or the scene's material that one piece has varied.
+    pub material_origins: Vec<u32>,
     pub gravity: DVec3,
     /// The material of the endless floor at y = 0.
     pub ground: Option<u32>,
@@ -54,7 +71,7 @@ pub struct Piece {
     pub spin: DVec3,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Shape {
     Sphere {
         radius: f32,
@@ -72,7 +89,9 @@ impl Model {
             zones: Vec::new(),
             joint_sets: Vec::new(),
             joints: Vec::new(),
-            tracks: Vec::new(),
+            bond_edits: BTreeMap::new(),
+            direction: Direction::default(),
+            material_origins: (0..materials.len() as u32).collect(),
             materials,
             gravity,
             ground,
@@ -98,10 +117,19 @@ impl Model {
         first(object)..first(object + 1)
     }
 
-    pub fn track_of(&self, id: PieceId) -> Option<&Track> {
-        self.tracks
-            .iter()
-            .find(|track| track.object == self.piece(id).object)
+    /// The scene's material, whatever has been changed for this piece.
+    pub fn origin_of(&self, id: PieceId) -> u32 {
+        self.material_origins[self.piece(id).material as usize]
+    }
+
+    /// For changing this piece alone.
+    pub fn own_material(&mut self, id: PieceId) -> &mut Material {
+        if self.origin_of(id) == self.piece(id).material {
+            self.material_origins.push(self.origin_of(id));
+            self.materials.push(*self.material_of(id));
+            self.pieces[id as usize].material = self.materials.len() as u32 - 1;
+        }
+        &mut self.materials[self.pieces[id as usize].material as usize]
     }
 }
 

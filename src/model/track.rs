@@ -1,16 +1,29 @@
-//! The keyed pose of an object.
+//! Keyed motion.
 
-use glam::{DQuat, DVec3};
+use glam::{DAffine3, DQuat, DVec3};
+use serde::Serialize;
 
-use crate::{curve::Curve, math::Motion};
+use crate::{
+    curve::Curve,
+    math::{Motion, turn_between},
+    mesh::NodePath,
+};
 
-#[derive(Clone, Debug)]
-pub struct Track {
-    pub object: u32,
-    /// Of the object's own origin.
-    pub position: [Curve; 3],
-    /// As `euler_degrees` takes them.
-    pub angles: [Curve; 3],
+#[derive(Clone, Debug, Serialize)]
+pub enum Track {
+    /// It carries things from where they are at time 0.
+    Keys {
+        position: [Curve; 3],
+        /// As `euler_degrees` takes them.
+        angles: [Curve; 3],
+    },
+    Node {
+        path: NodePath,
+        /// From the world as it is modelled to the node's own coordinates.
+        to_node: DAffine3,
+        /// From the file's coordinates to the world.
+        placement: DAffine3,
+    },
 }
 
 /// About the world's X, then Y, then Z.
@@ -20,36 +33,33 @@ pub fn euler_degrees(degrees: DVec3) -> DQuat {
 }
 
 impl Track {
-    pub fn pose(&self, time: f64) -> (DVec3, DQuat) {
-        let at = |curves: &[Curve; 3]| DVec3::from(curves.each_ref().map(|curve| curve.at(time)));
-        (at(&self.position), euler_degrees(at(&self.angles)))
+    /// Where a point that is modelled at `rest` has gone, and how it has turned.
+    fn carry(&self, rest: DVec3, time: f64) -> (DVec3, DQuat) {
+        match self {
+            Self::Keys { position, angles } => {
+                let [origin, position] = [0.0, time].map(|time| Curve::vector(position, time));
+                let [start, now] =
+                    [0.0, time].map(|time| euler_degrees(Curve::vector(angles, time)));
+                let (turn, arm) = (turn_between(start, now), rest - origin);
+                (rest + ((position - origin) + (turn * arm - arm)), turn)
+            }
+            Self::Node {
+                path,
+                to_node,
+                placement,
+            } => {
+                let change = *placement * path.at(time) * *to_node;
+                (
+                    change.transform_point3(rest),
+                    change.to_scale_rotation_translation().1.normalize(),
+                )
+            }
+        }
     }
 
-    /// Of the point that lay at `rest` at frame 0, with the velocity that brings it to its pose
-    /// one `step` later.
+    /// Of the point that is modelled at `rest`, with the velocity that brings it to its pose one
+    /// `step` later. A negative step gives the velocity with which it came.
     pub fn motion(&self, rest: DVec3, time: f64, step: f64) -> Motion {
-        let (origin, start) = self.pose(0.0);
-        let at = |time: f64| {
-            let (position, rotation) = self.pose(time);
-            let turn = if rotation == start {
-                DQuat::IDENTITY
-            } else {
-                rotation * start.inverse()
-            };
-            let arm = rest - origin;
-            (rest + ((position - origin) + (turn * arm - arm)), turn)
-        };
-        let ((position, rotation), (next, turned)) = (at(time), at(time + step));
-        let turn = if turned == rotation {
-            DQuat::IDENTITY
-        } else {
-            turned * rotation.inverse()
-        };
-        Motion {
-            position,
-            rotation,
-            velocity: (next - position) / step,
-            spin: (turn * turn.w.signum()).to_scaled_axis() / step,
-        }
+        Motion::towards(self.carry(rest, time), self.carry(rest, time + step), step)
     }
 }

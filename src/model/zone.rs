@@ -1,11 +1,12 @@
 //! Changes to some bonds, which may come at any time.
 
 use glam::DVec3;
+use serde::Serialize;
 
 use super::{BondId, BondParameter, PieceId};
 use crate::curve::Varying;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Zone {
     /// In rising order.
     pub bonds: Vec<BondId>,
@@ -16,14 +17,14 @@ pub struct Zone {
     pub sweep: Option<Sweep>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Action {
     Remove,
     Crush(Vec<PieceId>),
 }
 
 /// A front that moves through a zone. The zone's clock runs late by the time that it takes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Sweep {
     /// Where it starts.
     pub origin: DVec3,
@@ -51,6 +52,10 @@ impl Sweep {
 }
 
 impl Zone {
+    pub fn changes(&self, bond: BondId) -> bool {
+        !self.parameters.is_empty() && self.bonds.binary_search(&bond).is_ok()
+    }
+
     /// The zone's own time at a place, once it has started there.
     pub fn clock(&self, time: f64, place: DVec3) -> Option<f64> {
         let own = time - self.sweep.map_or(0.0, |sweep| sweep.delay(place));

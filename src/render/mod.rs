@@ -4,6 +4,7 @@ mod bvh;
 mod colouring;
 mod exploded;
 mod framing;
+mod grains;
 mod label;
 mod movie;
 mod picture;
@@ -26,7 +27,7 @@ pub use picture::Size;
 pub use sheet::{Grid, contact_sheet, telling_frames};
 
 use crate::{
-    cache::{Cache, Camera},
+    cache::{Cache, Camera, CameraPath, Look},
     error::{Error, Result},
     mesh::Surface,
 };
@@ -67,7 +68,11 @@ impl Settings {
 pub struct Renderer<'a> {
     pub camera: Camera,
     cache: &'a Cache,
+    /// Those of the pieces, and then of the emitters.
     shapes: Vec<Shape>,
+    looks: Vec<Look>,
+    /// Where the scene's camera moves, and no other was asked for.
+    path: Option<&'a CameraPath>,
     tracer: Tracer,
     palette: Palette,
 }
@@ -79,10 +84,23 @@ impl<'a> Renderer<'a> {
 
     /// With these surfaces in place of the cache's own.
     pub fn dressed(cache: &'a Cache, surfaces: Vec<Surface>, settings: &Settings) -> Result<Self> {
-        let shapes = Vec::from_iter(surfaces.into_iter().map(Shape::new));
+        let mut shapes = Vec::from_iter(surfaces.into_iter().map(Shape::new));
         let camera = choose_camera(cache, &shapes, settings)?;
-        let has_ground = cache.shot.header.ground;
+        let (has_ground, staging) = (cache.shot.header.ground, &cache.shot.header.staging);
+        let mut looks = cache.shot.header.materials.clone();
+        for emitter in &staging.emitters {
+            shapes.push(Shape::new(grains::grain_surface(
+                emitter.grain,
+                looks.len() as u32,
+            )));
+            looks.push(Look::new(&emitter.name, emitter.colour));
+        }
         Ok(Self {
+            looks,
+            path: staging
+                .camera_path
+                .as_ref()
+                .filter(|_| settings.position.or(settings.look_at).is_none()),
             tracer: Tracer::new(&camera, has_ground, settings.size, settings.samples),
             palette: Palette::new(settings.colouring, settings.top, cache)?,
             camera,
@@ -91,11 +109,33 @@ impl<'a> Renderer<'a> {
         })
     }
 
-    pub fn picture(&self, frame: u32) -> Result<Picture> {
-        let frame = self.cache.frame(frame)?;
-        let mut world = World::new(&self.cache.shot, &self.shapes, &frame, self.camera.look_at);
-        world.colours = self.palette.colours(&self.cache.shot, &frame);
-        let mut picture = self.tracer.trace(&world);
+    pub fn picture(&self, number: u32) -> Result<Picture> {
+        let (shot, origin) = (&self.cache.shot, self.camera.look_at);
+        let (frame, particles) = (self.cache.frame(number)?, self.cache.particles(number)?);
+        let mut world = World::new(shot, &self.looks, &self.shapes, &frame, &particles, origin);
+        world.colours = self.palette.colours(shot, &frame);
+        let mut tracer = self.tracer.clone();
+        tracer.stage.shift_ground(frame.ground.as_vec3a());
+        if let Some(path) = self.path
+            && let Some((position, rotation)) = path.poses.get(number as usize)
+        {
+            tracer.look_from(
+                (position - origin).as_vec3a(),
+                rotation.as_quat(),
+                path.field_of_view,
+            );
+        }
+        let mut picture = tracer.trace(&world);
+        if world.colours.is_empty() {
+            grains::draw_dust(
+                &mut picture,
+                &particles,
+                &shot.header.staging.emitters,
+                &tracer,
+                &world,
+                origin,
+            );
+        }
         self.palette.draw_key(&mut picture);
         Ok(picture)
     }

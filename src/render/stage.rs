@@ -17,6 +17,7 @@ const GROUND: Vec3A = Vec3A::new(0.13, 0.14, 0.15);
 const HAZE_DISTANCE: f32 = 20.0;
 
 /// Everything is relative to the point that the camera looks at.
+#[derive(Clone)]
 pub struct Stage {
     pub to_sun: Vec3A,
     /// The height of the ground.
@@ -55,6 +56,16 @@ impl Stage {
             grid_phase: phase.as_vec2(),
             camera_distance: camera_distance as f32,
         }
+    }
+
+    pub fn shift_ground(&mut self, shift: Vec3A) {
+        self.ground = self.ground.map(|height| height + shift.y);
+        self.grid_phase -= shift.xz() / self.grid as f32;
+    }
+
+    /// The light that a thin cloud of this colour sends every way.
+    pub fn cloud(colour: Vec3A, is_sunlit: bool) -> Vec3A {
+        colour * (SKY_LIGHT * 0.85 + SUN * if is_sunlit { 0.55 } else { 0.15 })
     }
 
     /// From below, the ground is not there.

@@ -70,7 +70,14 @@ fn rays_hit_what_brute_force_hits() {
     let sample = Sample::cubes(0.5, &[&centres]);
     let frame = sample.loose(|_, motion| motion.rotation = DQuat::from_scaled_axis(point()));
     let shapes = Vec::from_iter(sample.surfaces.iter().cloned().map(Shape::new));
-    let world = World::new(&sample.shot, &shapes, &frame, DVec3::ZERO);
+    let world = World::new(
+        &sample.shot,
+        &sample.shot.header.materials,
+        &shapes,
+        &frame,
+        &Default::default(),
+        DVec3::ZERO,
+    );
     let mut hits = 0;
     for _ in 0..300 {
         let (origin, direction) = (point(), point().normalize());

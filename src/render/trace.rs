@@ -25,19 +25,21 @@ const SUN_RADIUS: f32 = 2.2f32.to_radians();
 /// Stands for the light that bounces into a closed corner.
 const LIGHT_IN_CORNERS: f32 = 0.16;
 /// Far enough for any shot, and near enough to multiply.
-const FAR: f32 = 1e15;
+pub const FAR: f32 = 1e15;
 const GOLDEN: f32 = 0.618_034;
 
+#[derive(Clone)]
 pub struct Tracer {
     pub stage: Stage,
-    size: Size,
-    eye: Vec3A,
-    turn: Mat3A,
+    pub size: Size,
+    pub eye: Vec3A,
+    pub turn: Mat3A,
     /// The width of a pixel, one metre from the eye.
-    pixel: f32,
+    pub pixel: f32,
     passes: Vec<Pass>,
 }
 
+#[derive(Clone)]
 struct Pass {
     /// Where in its pixel the eye's ray goes.
     offset: Vec2,
@@ -95,6 +97,12 @@ impl Tracer {
             passes: Vec::from_iter((0..passes).map(|pass| Pass::new(pass, passes, &stage))),
             stage,
         }
+    }
+
+    /// Moves the eye, and leaves the sun where it is.
+    pub fn look_from(&mut self, eye: Vec3A, rotation: glam::Quat, field_of_view: f64) {
+        (self.eye, self.turn) = (eye, Mat3A::from_quat(rotation));
+        self.pixel = 2.0 * (field_of_view / 2.0).tan() as f32 / self.size.height as f32;
     }
 
     /// The world's origin is the point that the camera looks at.

@@ -2,13 +2,13 @@
 
 use std::sync::OnceLock;
 
-use glam::{DVec3, Mat3A, Vec3A, Vec4};
+use glam::{DQuat, DVec3, Mat3A, Vec3A, Vec4};
 use rayon::prelude::*;
 
 use super::bvh::{Aabb, Bvh, Item, Packing, Ray, nearest};
 use crate::{
-    cache::{Look, Shot},
-    frame::Frame,
+    cache::{Look, Particle, Particles, Shot},
+    frame::{Frame, Presence},
     math::Motion,
     mesh::Surface,
 };
@@ -30,10 +30,11 @@ struct Triangles {
     indices: [u32; 4],
 }
 
+#[derive(Clone, Copy)]
 struct Instance {
     piece: u32,
     position: Vec3A,
-    /// From the world's axes to the piece's.
+    /// From the world's axes and lengths to the piece's.
     unturn: Mat3A,
 }
 
@@ -177,11 +178,59 @@ fn dot(a: &[Vec4; 3], b: &[Vec4; 3]) -> Vec4 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
+impl Instance {
+    fn new(piece: u32, (position, rotation): (DVec3, DQuat), size: f32, origin: DVec3) -> Self {
+        Self {
+            piece,
+            position: (position - origin).as_vec3a(),
+            unturn: Mat3A::from_quat(rotation.as_quat().inverse()) / size,
+        }
+    }
+}
+
 impl<'a> World<'a> {
-    pub fn new(shot: &'a Shot, shapes: &'a [Shape], frame: &Frame, origin: DVec3) -> Self {
-        let motion =
-            |piece: u32| frame.piece_motion(piece, shot.pieces[piece as usize].rest_centre);
-        Self::posed(&shot.header.materials, shapes, motion, origin)
+    /// After the pieces' shapes come those of the emitters, of which dust has an empty one.
+    pub fn new(
+        shot: &Shot,
+        looks: &'a [Look],
+        shapes: &'a [Shape],
+        frame: &Frame,
+        particles: &Particles,
+        origin: DVec3,
+    ) -> Self {
+        let is_here = |&id: &u32| frame.presence(id) == Presence::Here;
+        let piece = |id: u32| {
+            Instance::new(
+                id,
+                frame
+                    .piece_motion(id, shot.pieces[id as usize].rest_centre)
+                    .pose(),
+                1.0,
+                origin,
+            )
+        };
+        let grain = |particle: &Particle| {
+            let shape = shot.pieces.len() + particle.emitter();
+            let pose = (
+                particles.origin + particle.position.as_dvec3(),
+                particle.rotation().as_dquat(),
+            );
+            // They shrink away at the end of their lives, and do not pop.
+            let size = particle.size * (f32::from(255 - particle.age) / 16.0).clamp(0.05, 1.0);
+            (!shapes[shape].surface.triangles.is_empty())
+                .then(|| Instance::new(shape as u32, pose, size, origin))
+        };
+        let pieces = (0..shot.pieces.len() as u32)
+            .into_par_iter()
+            .filter(is_here)
+            .map(piece);
+        Self::of(
+            looks,
+            shapes,
+            pieces
+                .chain(particles.list.par_iter().filter_map(grain))
+                .collect(),
+        )
     }
 
     pub fn posed(
@@ -190,25 +239,37 @@ impl<'a> World<'a> {
         motion_of: impl Fn(u32) -> Motion + Sync,
         origin: DVec3,
     ) -> Self {
-        let instance = |piece: u32| {
-            let motion = motion_of(piece);
-            Instance {
-                piece,
-                position: (motion.position - origin).as_vec3a(),
-                unturn: Mat3A::from_quat(motion.rotation.as_quat().inverse()),
+        let instance = |piece: u32| Instance::new(piece, motion_of(piece).pose(), 1.0, origin);
+        Self::of(
+            looks,
+            shapes,
+            (0..shapes.len() as u32).map(instance).collect(),
+        )
+    }
+
+    fn of(looks: &'a [Look], shapes: &'a [Shape], mut instances: Vec<Instance>) -> Self {
+        if instances.is_empty() {
+            // A tree needs a leaf, and no ray reaches this one.
+            instances.push(Instance::new(
+                0,
+                (DVec3::splat(1e17), DQuat::IDENTITY),
+                1.0,
+                DVec3::ZERO,
+            ));
+        }
+        let item = |(index, instance): (usize, &Instance)| {
+            let turn = instance.unturn.inverse();
+            let points = shapes[instance.piece as usize].surface.positions.iter();
+            let bounds = Aabb::around(points.map(|&p| instance.position + turn * Vec3A::from(p)));
+            Item {
+                bounds,
+                index: index as u32,
             }
         };
-        let item = |index: u32| {
-            let instance = instance(index);
-            let turn = instance.unturn.transpose();
-            let points = shapes[index as usize].surface.positions.iter();
-            let bounds = Aabb::around(points.map(|&p| instance.position + turn * Vec3A::from(p)));
-            Item { bounds, index }
-        };
-        let mut items: Vec<Item> = (0..shapes.len() as u32).into_par_iter().map(item).collect();
+        let mut items: Vec<Item> = instances.par_iter().enumerate().map(item).collect();
         let packing = Packing {
             most_items: 1,
-            pack: &|items| instance(items[0].index),
+            pack: &|items| instances[items[0].index as usize],
         };
         let tree = Bvh::new_in_parallel(&mut items, &packing);
         Self {
@@ -267,8 +328,8 @@ impl<'a> World<'a> {
         let look = &self.looks[triangle.material as usize];
         Some(Hit {
             distance: crossing.distance,
-            face_normal: unturn.transpose() * face_normal,
-            normal: unturn.transpose() * normal,
+            face_normal: (unturn.transpose() * face_normal).normalize(),
+            normal: (unturn.transpose() * normal).normalize(),
             colour: self
                 .colours
                 .get(piece as usize)

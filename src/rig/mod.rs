@@ -1,6 +1,7 @@
 //! Bonds and joints between pieces that no cut has joined, and the grouping of bonds.
 
 mod chunks;
+mod flex;
 mod nearest;
 
 use glam::DMat3;
@@ -12,6 +13,7 @@ use crate::{
     model::{Bond, Model, PieceId},
 };
 pub use chunks::Chunks;
+pub use flex::Flex;
 pub use nearest::{Neighbours, nearest_piece};
 
 /// Which pieces a table joins: those of different objects, or those of one object to each other.

@@ -13,14 +13,14 @@ use crate::{
     curve::Varying,
     error::Result,
     mesh::Surface,
-    model::{Bond, BondParameter, Model, Mortar},
+    model::{Bond, BondParameter, Model, Mortar, PieceId},
     rig::{Company, Neighbours},
 };
 
 pub const GAP: Range = 0.0..=1e4;
 pub const USUAL_GAP: f64 = 0.01;
 const STRESS: Range = 0.0..=1e30;
-const PARAMETERS: [(&str, BondParameter, Range); 8] = [
+pub const PARAMETERS: [(&str, BondParameter, Range); 8] = [
     ("strength", BondParameter::Strength, 0.0..=1e12),
     ("young", BondParameter::Young, 1.0..=1e15),
     ("tensile", BondParameter::Tensile, STRESS),
@@ -74,7 +74,7 @@ impl BondTable {
     pub fn read(table: &Node, context: &Context) -> Result<Self> {
         table.table(|keys| {
             Ok(Self {
-                selection: Selection::read(keys, context.objects)?,
+                selection: Selection::read(keys, context)?,
                 distance: keys.number("distance", GAP)?.unwrap_or(USUAL_GAP),
                 neighbours: read_neighbours(keys)?,
                 material: keys.read("material", |node| context.materials.named_by(node))?,
@@ -87,20 +87,20 @@ impl BondTable {
     /// Between pieces that have none yet.
     pub fn bonds(&self, model: &Model, shot: &Shot, surfaces: &[Surface]) -> Result<Vec<Bond>> {
         let (mut company, distance) = (self.selection.company(model, shot)?, self.distance);
-        if let Some(named) = self.selection.objects.iter().find(|named| {
-            model
-                .tracks
-                .iter()
-                .any(|track| track.object == named.object)
-        }) {
+        let is_keyed = |piece: PieceId| model.cue(piece).track.is_some();
+        let objects = &self.selection.objects;
+        if let Some(named) = objects
+            .iter()
+            .find(|named| objects.len() > 1 && model.pieces_of(named.object).all(is_keyed))
+        {
             let name = &shot.header.objects[named.object as usize];
             return Err(self.table.place_of("objects").error(format!(
-                "`{name}` has a keyed pose, and nothing can be bonded to it; use a [joint.NAME] with type = \"weld\""
+                "`{name}` has a keyed pose, and nothing can be bonded to it here; give the other object anchor = {{ object = \"{name}\" }}"
             )));
         }
         company
             .pieces
-            .retain(|&piece| model.track_of(piece).is_none());
+            .retain(|&piece| company.within_objects || !is_keyed(piece));
         let mut bonds = match self.neighbours {
             Some(count) => company.bonds_to_nearest(model, Neighbours { count, distance }),
             // Faces that are flush still differ by rounding.

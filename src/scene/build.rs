@@ -14,14 +14,15 @@ use super::{
     object::Object,
 };
 use crate::{
-    cache::{Header, Look, Shot, ShotPiece},
+    cache::{Header, Key, Look, Shot, ShotPiece, Staging, Store},
+    debris::Emitter,
     detail::Detail,
     dressing,
     error::Result,
     fracture::Fracture,
     math::Random,
     mesh::{Surface, SurfaceMaterial, read_mesh},
-    model::{Added, Model, PieceId, Track},
+    model::{Added, Model, PieceId, Wind},
     structure::seam,
 };
 
@@ -32,28 +33,57 @@ pub struct Built {
     /// One a piece.
     pub surfaces: Vec<Surface>,
     pub warnings: Vec<String>,
+    /// By piece: the first layer that it takes part in, if only as a rider.
+    pub first_layers: Vec<u32>,
+    /// Of particles.
+    pub emitters: Vec<Emitter>,
+    /// Of rigid bodies, each with its layer.
+    pub spawners: Vec<(u32, Emitter)>,
+    /// Those that particles feel.
+    pub winds: Vec<Wind>,
+    /// What the store has its cuts under.
+    pub cuts: Vec<Key>,
 }
 
 impl Scene {
     /// `progress` is told how many of `pieces_asked_for` are cut.
     pub fn build(&self, progress: &(dyn Fn(u64) + Sync)) -> Result<Built> {
+        self.build_with(None, progress)
+    }
+
+    pub fn build_with(
+        &self,
+        store: Option<&Store>,
+        progress: &(dyn Fn(u64) + Sync),
+    ) -> Result<Built> {
         let meshes = self.read_sources()?;
+        let keys = Vec::from_iter(
+            self.objects
+                .iter()
+                .map(|object| store.and_then(|_| self.key_of_cut(object, &meshes))),
+        );
         let all_done = AtomicU64::new(0);
-        let cut_one = |object: &Object| {
+        let cut_one = |(object, key): (&Object, &Option<Key>)| {
             let done = AtomicU64::new(0);
-            self.cut(object, &meshes, &|fraction| {
-                let now = (fraction * object.pieces_asked_for() as f64) as u64;
-                let more = now.saturating_sub(done.fetch_max(now, Ordering::Relaxed));
-                progress(all_done.fetch_add(more, Ordering::Relaxed) + more);
-            })
+            let cut = || {
+                self.cut(object, &meshes, &|fraction| {
+                    let now = (fraction * object.pieces_asked_for() as f64) as u64;
+                    let more = now.saturating_sub(done.fetch_max(now, Ordering::Relaxed));
+                    progress(all_done.fetch_add(more, Ordering::Relaxed) + more);
+                })
+            };
+            store
+                .zip(*key)
+                .map_or_else(cut, |(store, key)| store.cut(key, cut))
         };
         // All are collected first, so that the error reported does not depend on the threads.
-        let cuts: Vec<Result<Cut>> = self.objects.par_iter().map(cut_one).collect();
+        let cuts: Vec<Result<Cut>> = self.objects.par_iter().zip(&keys).map(cut_one).collect();
         let mut gatherer = Gatherer::new(self);
         for (object, cut) in self.objects.iter().zip(cuts) {
             gatherer.add(object, cut?)?;
         }
-        self.rigging.apply(&mut gatherer.built)?;
+        gatherer.built.cuts = keys.into_iter().flatten().collect();
+        self.rig_and_direct(&mut gatherer.built)?;
         for (object, number) in self.objects.iter().zip(0..) {
             gatherer.swap_geometry(object, number)?;
         }
@@ -78,12 +108,18 @@ impl<'s> Gatherer<'s> {
             pieces: Vec::new(),
             bonds: Vec::new(),
             joints: Vec::new(),
+            attributes: Vec::new(),
         };
         let built = Built {
             model,
             shot,
             surfaces: Vec::new(),
             warnings: scene.warnings.clone(),
+            first_layers: Vec::new(),
+            emitters: Vec::new(),
+            spawners: Vec::new(),
+            winds: Vec::new(),
+            cuts: Vec::new(),
         };
         Self {
             scene,
@@ -102,12 +138,6 @@ impl<'s> Gatherer<'s> {
                 self.add_fragments(object, pieces, &seams, &cut.stuffs)
             }
         };
-        let model = &mut self.built.model;
-        let number = model.pieces.last().map_or(0, |piece| piece.object);
-        model.tracks.extend(object.track.clone().map(|track| Track {
-            object: number,
-            ..track
-        }));
         let added = added.map_err(|cause| object.place("anchor").blame(cause))?;
         self.warn(object, "mesh", cut.repairs);
         self.warn(object, "anchor", added.warning);
@@ -241,7 +271,7 @@ fn header(scene: &Scene) -> Header {
         fps: scene.solver.fps,
         frames: scene.frames,
         start_frame: scene.start_frame,
-        camera: scene.camera,
+        camera: None,
         ground: scene.ground.is_some(),
         backend: String::new(),
         adapter: String::new(),
@@ -251,7 +281,12 @@ fn header(scene: &Scene) -> Header {
         joints: Vec::new(),
         details: Vec::new(),
         placements: scene.objects.iter().map(Object::placement).collect(),
-        layers: vec!["main".into()],
+        layers: Vec::new(),
+        staging: Staging {
+            gravity: Some(scene.gravity),
+            times: scene.timeline.times.clone(),
+            ..Staging::default()
+        },
     }
 }
 

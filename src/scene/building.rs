@@ -33,6 +33,10 @@ pub struct Design {
 }
 
 impl Design {
+    pub fn storey_height(&self) -> f64 {
+        self.building.storey_height
+    }
+
     pub fn read(table: &Node, materials: &Materials) -> Result<Self> {
         let (design, footprint) = table.table(|keys| {
             let (walls, glass) = (

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use glam::DVec3;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Scene,
@@ -12,6 +13,7 @@ use super::{
 };
 use crate::{
     assembly::{Member, cut_members},
+    cache::Key,
     detail::Detail,
     error::{Error, Result},
     fracture::{Corners, Fracture, Kind, Progress},
@@ -22,6 +24,7 @@ use crate::{
     structure::Role,
 };
 
+#[derive(Serialize, Deserialize)]
 pub struct Cut<G = Geometry> {
     pub geometry: G,
     pub parts: Vec<String>,
@@ -31,7 +34,7 @@ pub struct Cut<G = Geometry> {
     pub repairs: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stuff {
     pub material: u32,
     pub detail: Option<Detail>,
@@ -39,6 +42,7 @@ pub struct Stuff {
     pub infill: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum Geometry {
     Sphere {
         radius: f64,
@@ -85,6 +89,46 @@ impl Scene {
             }
         }
         Ok(sources)
+    }
+
+    /// Of all that an object's cut depends on. `None` where it is not worth storing.
+    pub(super) fn key_of_cut(&self, object: &Object, sources: &Sources) -> Option<Key> {
+        let (form, mesh) = match &object.form {
+            Form::Mesh(path) => (
+                None,
+                Some(
+                    &sources
+                        .get(path.as_path())
+                        .filter(|_| !object.is_sheet())?
+                        .mesh,
+                ),
+            ),
+            Form::Box(_) | Form::Sphere(_) if object.recipe.kind == Kind::Whole => return None,
+            form => (Some(form), None),
+        };
+        let placing = (
+            object.from_file,
+            object.scale,
+            object.rotation,
+            object.position,
+        );
+        let keys = format!(
+            "{:?}",
+            (
+                form,
+                &object.recipe,
+                &object.intake,
+                object.behaviour.material
+            )
+        );
+        Some(Key::of(&(
+            &object.name,
+            self.seed,
+            placing,
+            keys,
+            mesh,
+            &self.materials,
+        )))
     }
 
     pub(super) fn cut(

@@ -35,7 +35,7 @@ pub struct JointTable {
 }
 
 /// Each key that a kind has, with its range and its unit.
-fn parameters_of(kind: JointKind) -> Vec<(&'static str, JointParameter, Range, f64)> {
+pub fn parameters_of(kind: JointKind) -> Vec<(&'static str, JointParameter, Range, f64)> {
     use {JointKind as Kind, JointParameter::*};
     let (travel, unit) = if kind == Kind::Slider {
         (-1e7..=1e7, 1.0)
@@ -116,7 +116,7 @@ impl JointTable {
             let count = read_neighbours(keys)?.or(distance.map(|_| 100));
             Ok(Self {
                 name: name.to_owned(),
-                selection: Selection::read(keys, context.objects)?,
+                selection: Selection::read(keys, context)?,
                 anchors: [
                     keys.vector("position", POSITION)?,
                     if kind.has_length() {
@@ -215,7 +215,7 @@ impl JointTable {
     }
 
     fn single(&self, set: u32, model: &Model, shot: &Shot) -> Result<Joint> {
-        let allowed = self.selection.pieces(model, shot)?;
+        let allowed = self.selection.some_pieces(&self.table, model, shot)?;
         let mut sides = Vec::new();
         for named in &self.selection.objects {
             let mut pieces = named.pieces(model)?;

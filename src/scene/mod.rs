@@ -1,17 +1,27 @@
 //! Scene files to models. `docs/scene.md` is the reference.
 
+mod animation;
 mod bonds;
 mod build;
 mod building;
+mod camera;
 mod cut;
+mod debris;
+mod direction;
 mod document;
+mod forces;
+mod holding;
 mod intake;
 mod joints;
+mod layers;
 mod lone;
 mod materials;
 mod members;
+mod motion;
 mod object;
+mod points;
 mod recipe;
+mod region;
 mod rigging;
 mod rules;
 mod selection;
@@ -26,19 +36,21 @@ use std::{fs, path::Path};
 use glam::DVec3;
 
 use crate::{
-    cache::Camera,
     error::{Error, Result},
     fracture::MAX_PIECES,
     material::Material,
     mesh::is_mesh_file,
     model::Anchor,
     sim::SolverOptions,
+    timeline::Timeline,
 };
 pub use build::Built;
+use direction::Direction;
 use document::{Node, Table, Value};
 pub use lone::LoneMesh;
 use materials::Materials;
 use object::{Object, SHAPE_KEYS};
+pub use points::write_tables;
 use rigging::Rigging;
 use values::{Keys, Range};
 
@@ -53,6 +65,7 @@ const POSITION: Range = -1e7..=1e7;
 pub struct Scene {
     pub frames: u32,
     pub solver: SolverOptions,
+    pub timeline: Timeline,
     /// The load to which bonds are strengthened where they would bear more.
     pub strengthen: Option<f32>,
     pub warnings: Vec<String>,
@@ -61,11 +74,11 @@ pub struct Scene {
     gravity: DVec3,
     /// In `materials`.
     ground: Option<u32>,
-    camera: Option<Camera>,
     materials: Vec<(String, Material)>,
     /// By name, so that their order in the file changes nothing.
     objects: Vec<Object>,
     rigging: Rigging,
+    direction: Direction,
 }
 
 /// What the tables that refer to objects need to know.
@@ -73,6 +86,8 @@ struct Context<'a> {
     objects: &'a [Object],
     materials: &'a Materials,
     seed: u64,
+    /// What paths count from.
+    folder: &'a Path,
 }
 
 impl Scene {
@@ -97,6 +112,10 @@ impl Scene {
         }
         scene.check_piece_count()?;
         scene.check_anchors_have_ground()?;
+        scene
+            .objects
+            .iter()
+            .try_for_each(|object| scene.host_of(object).map(drop))?;
         Ok(scene)
     }
 
@@ -114,22 +133,31 @@ impl Scene {
         let seed = keys
             .read("seed", |node| node.whole(0..=u64::MAX))?
             .unwrap_or(1);
-        let rigging = Rigging::read(
-            keys,
-            &Context {
-                objects: &objects,
-                materials: &materials,
-                seed,
-            },
-        )?;
+        let context = Context {
+            objects: &objects,
+            materials: &materials,
+            seed,
+            folder,
+        };
+        let (rigging, direction) = (
+            Rigging::read(keys, &context)?,
+            Direction::read(keys, &context)?,
+        );
         let used = objects.iter().flat_map(Object::materials);
         let used: Vec<u32> = used.chain(ground).chain(rigging.materials()).collect();
         let start_frame = keys.read("start_frame", |node| node.whole(-1_000_000..=10_000_000))?;
+        let frames = keys
+            .read("frames", |node| node.whole(0..=1_000_000))?
+            .unwrap_or(96);
+        let (solver, scale) = (
+            solver(keys)?,
+            keys.read("time_scale", |node| node.keyed(0.0..=100.0))?,
+        );
         Ok(Self {
-            frames: keys
-                .read("frames", |node| node.whole(0..=1_000_000))?
-                .unwrap_or(96),
-            solver: solver(keys)?,
+            frames,
+            solver,
+            timeline: Timeline::new(frames, &solver, scale.as_ref()),
+            direction,
             warnings: materials.check_used(material_tables, &used)?,
             start_frame: start_frame.unwrap_or(0),
             seed,
@@ -139,7 +167,6 @@ impl Scene {
                 .vector("gravity", -1e4..=1e4)?
                 .unwrap_or(DVec3::new(0.0, -9.81, 0.0)),
             ground,
-            camera: keys.read("camera", camera)?,
             materials: materials.into_list(),
             objects,
         })
@@ -270,22 +297,4 @@ fn solver(top: &mut Keys) -> Result<SolverOptions> {
     Ok(top
         .read("solver", |table| table.table(read))?
         .unwrap_or(defaults))
-}
-
-fn camera(table: &Node) -> Result<Camera> {
-    let points = table.table(|keys| {
-        Ok((
-            keys.vector("position", POSITION)?,
-            keys.vector("look_at", POSITION)?,
-        ))
-    })?;
-    match points {
-        (Some(position), Some(look_at)) if position != look_at => Ok(Camera { position, look_at }),
-        (Some(_), Some(_)) => Err(table
-            .place
-            .error("position and look_at are the same point; move one")),
-        _ => Err(table
-            .place
-            .error("give both position and look_at, or leave the camera out")),
-    }
 }

@@ -6,11 +6,14 @@ use glam::{DAffine3, DQuat, DVec3};
 
 use super::{
     POSITION,
+    animation::Release,
+    bonds::{GAP, USUAL_GAP},
     building::{self, Design},
     document::{Node, Place, Value},
     intake::{self, Intake},
     materials::Materials,
     recipe::Placing,
+    region::still,
     values::{Keys, Range},
 };
 use crate::{
@@ -18,8 +21,8 @@ use crate::{
     error::Result,
     fracture::{Kind, Pattern, Recipe},
     mesh::Bounds,
-    model::{Anchor, Behaviour, Track},
-    rig::Chunks,
+    model::{Anchor, Behaviour, Track, euler_degrees},
+    rig::{Chunks, Flex},
     structure::Role,
 };
 
@@ -42,8 +45,14 @@ pub struct Object {
     pub intake: Intake,
     pub behaviour: Behaviour,
     pub chunks: Option<Chunks>,
-    /// Where its pose is keyed. It does not know its object yet.
+    /// Where its pose is keyed.
     pub track: Option<Track>,
+    /// Whether its parts follow the animation in its file.
+    pub is_animated: bool,
+    pub release: Option<Release>,
+    pub flex: Option<Flex>,
+    /// The name of the object that it is anchored to, and the widest gap between the two.
+    pub host: Option<(Node, f64)>,
     /// Its table, for faults that show only once it is built.
     table: Node,
 }
@@ -75,10 +84,19 @@ impl Object {
                     .map(Form::Building),
             ];
             let is_building = forms[4].is_some();
-            let track = track(keys)?;
-            let (position, rotation) = track.pose(0.0);
-            let is_keyed =
-                (track.position.iter().chain(&track.angles)).any(|curve| curve.keys.len() > 1);
+            let mut curves = |key, range| {
+                keys.read(key, |node| node.keyed_vector(range))
+                    .map(|curves| curves.unwrap_or(still(DVec3::ZERO)))
+            };
+            let (places, angles) = (curves("position", POSITION)?, curves("rotation", ANGLE)?);
+            let (position, rotation) = (
+                Curve::vector(&places, 0.0),
+                euler_degrees(Curve::vector(&angles, 0.0)),
+            );
+            let is_keyed = places
+                .iter()
+                .chain(&angles)
+                .any(|curve| curve.keys.len() > 1);
             let scale = keys.read("scale", scale)?.unwrap_or(DVec3::ONE);
             let placing = Placing {
                 to_world: DAffine3::from_rotation_translation(rotation, position),
@@ -101,7 +119,18 @@ impl Object {
                 chunks: keys
                     .read("chunks", chunks)?
                     .unwrap_or(is_framed.then(Chunks::default)),
-                track: is_keyed.then_some(track),
+                track: is_keyed.then_some(Track::Keys {
+                    position: places,
+                    angles,
+                }),
+                is_animated: keys.read("animation", Node::boolean)?.unwrap_or(false),
+                release: keys.read("release", Release::read)?.flatten(),
+                flex: keys.read("flex", flex)?.flatten(),
+                host: table
+                    .get("anchor")
+                    .filter(|node| node.get("object").is_some())
+                    .map(host)
+                    .transpose()?,
                 table: table.clone(),
             };
             Ok((object, forms))
@@ -113,13 +142,27 @@ impl Object {
 
     /// Keys that rule each other out.
     fn reconcile(&mut self) -> Result<()> {
-        if self.track.is_some() {
-            if self.behaviour.anchor.is_some() && self.table.get("anchor").is_some() {
+        if self.is_animated && (self.track.is_some() || !matches!(self.form, Form::Mesh(_))) {
+            return Err(self.place("animation").error(
+                "this takes the animation in the object's own glTF `mesh`, in place of keys; an [animation.NAME] table can take it from any file",
+            ));
+        }
+        if self.track.is_some() || self.is_animated {
+            if (self.behaviour.anchor.is_some() || self.host.is_some())
+                && self.table.get("anchor").is_some()
+            {
                 return Err(self.place("anchor").error(
                     "an object with a keyed pose cannot be anchored; remove one of the two",
                 ));
             }
-            (self.behaviour.fixed, self.behaviour.anchor) = (true, None);
+            (self.behaviour.fixed, self.behaviour.anchor) = (self.release.is_none(), None);
+        } else if self.behaviour.fixed && self.release.is_some() {
+            return Err(self
+                .place("release")
+                .error("this holds the object until then by itself; remove `fixed`"));
+        }
+        if self.is_animated && self.recipe.kind == Kind::Whole {
+            self.recipe.kind = Kind::Parts;
         }
         let is_plain = matches!(
             self.recipe.plain(),
@@ -206,13 +249,28 @@ impl Object {
     }
 }
 
-fn track(keys: &mut Keys) -> Result<Track> {
-    let at_origin = || [0.0; 3].map(Curve::constant);
-    Ok(Track {
-        object: 0,
-        angles: (keys.read("rotation", |node| node.keyed_vector(ANGLE))?).unwrap_or_else(at_origin),
-        position: (keys.read("position", |node| node.keyed_vector(POSITION))?)
-            .unwrap_or_else(at_origin),
+fn host(node: &Node) -> Result<(Node, f64)> {
+    node.table(|keys| {
+        let name = keys.node("object").unwrap_or(node);
+        name.text()?;
+        Ok((
+            name.clone(),
+            keys.number("distance", GAP)?.unwrap_or(USUAL_GAP),
+        ))
+    })
+}
+
+fn flex(node: &Node) -> Result<Option<Flex>> {
+    if let Value::Boolean(wanted) = node.value {
+        return Ok(wanted.then(Flex::default));
+    }
+    node.table(|keys| {
+        Ok(Some(Flex {
+            height: keys.number("height", SIZE)?,
+            period: keys.number("period", 0.05..=100.0)?,
+            damping: keys.number("damping", 0.0..=10.0)?,
+            drift: keys.number("drift", 1e-4..=1.0)?,
+        }))
     })
 }
 
@@ -292,6 +350,7 @@ fn anchor(node: &Node) -> Result<Option<Anchor>> {
         Value::Boolean(false) => Ok(None),
         Value::Text(text) if text == "ground" => Ok(Some(Anchor::Ground)),
         Value::Text(text) => Err(node.unknown("anchor", text, ["ground", ANCHOR_BOX])),
+        Value::Table(_) if node.get("object").is_some() => Ok(None),
         Value::Table(_) => corners(node).map(|region| Some(Anchor::Box(region))),
         _ => Err(node.expected(&format!("\"ground\" or {ANCHOR_BOX}"))),
     }

@@ -1,16 +1,10 @@
 //! The tables that work on whole objects once they are cut: bonds, zones and joints.
 
 use super::{
-    Context,
-    bonds::BondTable,
-    build::Built,
-    document::{Node, Table},
-    joints::JointTable,
-    values::Keys,
-    zones::ZoneTable,
+    Context, bonds::BondTable, build::Built, joints::JointTable, values::Keys, zones::ZoneTable,
 };
 use crate::{
-    cache::{JointGroup, ShotBond, ShotJoint},
+    cache::{JointGroup, Points, Shot, ShotBond, ShotJoint},
     error::Result,
     model::{Bond, BondId, Model, Zone},
 };
@@ -25,24 +19,12 @@ pub struct Rigging {
 
 impl Rigging {
     pub fn read(keys: &mut Keys, context: &Context) -> Result<Self> {
-        let mut tables = |key: &'static str| -> Result<Vec<(&String, &Node)>> {
-            let tables: Option<&Table> =
-                keys.read(key, |node| node.named_tables(&format!("[{key}.NAME]")))?;
-            Ok(tables.into_iter().flatten().collect())
-        };
         Ok(Self {
-            bonds: tables("bond")?
-                .into_iter()
-                .map(|(_, table)| BondTable::read(table, context))
-                .collect::<Result<_>>()?,
-            zones: tables("zone")?
-                .into_iter()
-                .map(|(_, table)| ZoneTable::read(table, context))
-                .collect::<Result<_>>()?,
-            joints: tables("joint")?
-                .into_iter()
-                .map(|(name, table)| JointTable::read(name, table, context))
-                .collect::<Result<_>>()?,
+            bonds: keys.tables("bond", |_, table| BondTable::read(table, context))?,
+            zones: keys.tables("zone", |_, table| ZoneTable::read(table, context))?,
+            joints: keys.tables("joint", |name, table| {
+                JointTable::read(name, table, context)
+            })?,
         })
     }
 
@@ -79,13 +61,6 @@ impl Rigging {
             }
             model.zones.push(zone);
         }
-        put_removed_bonds_last(model);
-        shot.bonds = model
-            .bonds
-            .iter()
-            .filter(|bond| !bond.broken)
-            .map(shot_bond)
-            .collect();
         for (set, table) in (0..).zip(&self.joints) {
             let joints = table.joints(set, model, shot)?;
             shot.joints
@@ -107,12 +82,34 @@ impl Rigging {
     }
 }
 
+/// Once all bonds are made, and those are known that are removed.
+pub fn number_bonds(model: &mut Model, shot: &mut Shot) {
+    let order = put_removed_bonds_last(model);
+    shot.bonds = model
+        .bonds
+        .iter()
+        .filter(|bond| !bond.broken)
+        .map(shot_bond)
+        .collect();
+    for attribute in shot
+        .attributes
+        .iter_mut()
+        .filter(|attribute| attribute.of == Points::Bonds)
+    {
+        attribute.values = order[..shot.bonds.len()]
+            .iter()
+            .map(|&old| attribute.value(old).to_owned())
+            .collect();
+    }
+}
+
 /// The simulator keeps them as cracks. To users they do not exist, so they take no id of a cache.
-fn put_removed_bonds_last(model: &mut Model) {
+/// Returns the former ids.
+fn put_removed_bonds_last(model: &mut Model) -> Vec<usize> {
     let mut order = Vec::from_iter(0..model.bonds.len());
     order.sort_by_key(|&old| model.bonds[old].broken);
     let mut new_id = vec![0; order.len()];
-    (0..).zip(order).for_each(|(new, old)| new_id[old] = new);
+    (0..).zip(&order).for_each(|(new, &old)| new_id[old] = new);
     model.bonds.sort_by_key(|bond| bond.broken);
     for zone in &mut model.zones {
         zone.bonds
@@ -120,6 +117,11 @@ fn put_removed_bonds_last(model: &mut Model) {
             .for_each(|bond| *bond = new_id[*bond as usize]);
         zone.bonds.sort_unstable();
     }
+    let edits = std::mem::take(&mut model.bond_edits).into_iter();
+    model.bond_edits = edits
+        .map(|(old, edits)| (new_id[old as usize], edits))
+        .collect();
+    order
 }
 
 fn shot_bond(bond: &Bond) -> ShotBond {

@@ -1,6 +1,6 @@
-//! The `objects` and `parts` keys, with which bonds, zones and joints pick their pieces.
+//! The `objects`, `parts` and `materials` keys, with which tables pick their pieces.
 
-use super::{document::Node, object::Object, values::Keys};
+use super::{Context, document::Node, object::Object, values::Keys};
 use crate::{
     cache::Shot,
     error::Result,
@@ -12,6 +12,8 @@ pub struct Selection {
     /// As written. Empty for all.
     pub objects: Vec<Named>,
     parts: Option<Node>,
+    /// Empty for all.
+    pub materials: Vec<u32>,
 }
 
 /// An object, or one of its pieces.
@@ -23,17 +25,39 @@ pub struct Named {
 }
 
 impl Selection {
-    pub fn read(keys: &mut Keys, objects: &[Object]) -> Result<Self> {
+    pub fn read(keys: &mut Keys, context: &Context) -> Result<Self> {
         let names = keys.read("objects", |node| {
             node.texts("a list of objects' names, such as [\"wall\", \"roof\"]")
         })?;
         let named = names
             .into_iter()
             .flatten()
-            .map(|(name, node)| Named::find(name, node, objects));
+            .map(|(name, node)| Named::find(name, node, context.objects));
+        let materials = keys.read("materials", |node| {
+            node.texts("a list of materials' names, such as [\"glass\"]")
+        })?;
+        let materials = materials
+            .into_iter()
+            .flatten()
+            .map(|(_, node)| context.materials.named_by(node));
         Ok(Self {
             objects: named.collect::<Result<_>>()?,
             parts: keys.node("parts").cloned(),
+            materials: materials.collect::<Result<_>>()?,
+        })
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.objects.is_empty() && self.parts.is_none() && self.materials.is_empty()
+    }
+
+    /// As `pieces`, but there must be some.
+    pub fn some_pieces(&self, table: &Node, model: &Model, shot: &Shot) -> Result<Vec<PieceId>> {
+        let pieces = Some(self.pieces(model, shot)?).filter(|pieces| !pieces.is_empty());
+        pieces.ok_or_else(|| {
+            table
+                .place_of("materials")
+                .error("this selects nothing: none of those pieces is made of that")
         })
     }
 
@@ -46,6 +70,9 @@ impl Selection {
         }
         pieces.sort_unstable();
         pieces.dedup();
+        pieces.retain(|&id| {
+            self.materials.is_empty() || self.materials.contains(&model.origin_of(id))
+        });
         let Some(node) = &self.parts else {
             return Ok(pieces);
         };

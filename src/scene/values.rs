@@ -190,6 +190,20 @@ impl<'a> Keys<'a> {
         self.node(key).map(read).transpose()
     }
 
+    /// The `[KEY.NAME]` tables, in order of name.
+    pub fn tables<T>(
+        &mut self,
+        key: &'static str,
+        read: impl Fn(&str, &Node) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let tables = self.read(key, |node| node.named_tables(&format!("[{key}.NAME]")))?;
+        tables
+            .into_iter()
+            .flatten()
+            .map(|(name, table)| read(name, table))
+            .collect()
+    }
+
     pub fn number(&mut self, key: &'static str, range: Range) -> Result<Option<f64>> {
         self.read(key, |node| node.number(range))
     }
@@ -202,9 +216,8 @@ impl<'a> Keys<'a> {
 /// For the keys that people most often write in the wrong table.
 fn home_of(key: &str) -> Option<&'static str> {
     Some(match key {
-        "fps" | "frames" | "start_frame" | "seed" | "gravity" | "ground" | "strengthen" => {
-            "at the top of the file, above the first [table]"
-        }
+        "fps" | "frames" | "start_frame" | "seed" | "gravity" | "ground" | "strengthen"
+        | "preroll" | "time_scale" => "at the top of the file, above the first [table]",
         "step_rate" | "substeps" | "sleep" => "in [solver]",
         "density" | "restitution" | "colour" => "in a [material.NAME] table",
         "friction" | "young" | "tensile" | "shear" | "compressive" | "reinforcement" => {

@@ -53,6 +53,35 @@ impl Node {
         Ok(Varying { curve, noise })
     }
 
+    /// A number, or a table of `keys`.
+    pub fn keyed(&self, range: Range) -> Result<Curve> {
+        let expected = || self.expected("a number, or { keys = [[SECONDS, VALUE], ...] }");
+        match self.value {
+            Value::Table(_) => {
+                let keyed =
+                    self.table(|keys| Keyed::read(keys, |node| node.number(range.clone())))?;
+                Ok(keyed.ok_or_else(expected)?.curve(|&value| value))
+            }
+            Value::List(_) => Err(expected()),
+            _ => self.number(range).map(Curve::constant),
+        }
+    }
+
+    /// `[LEAST, MOST]`, or one number for both.
+    pub fn span(&self, range: Range) -> Result<[f64; 2]> {
+        let Value::List(items) = &self.value else {
+            return Ok([self.number(range)?; 2]);
+        };
+        let numbers: Vec<f64> = items
+            .iter()
+            .map(|item| item.number(range.clone()))
+            .collect::<Result<_>>()?;
+        match numbers[..] {
+            [least, most] if least <= most => Ok([least, most]),
+            _ => Err(self.expected("[LEAST, MOST], in that order")),
+        }
+    }
+
     /// Three numbers, or a table of `keys` that each have three.
     pub fn keyed_vector(&self, range: Range) -> Result<[Curve; 3]> {
         if !matches!(self.value, Value::Table(_)) {

@@ -1,14 +1,9 @@
 //! The `[zone.NAME]` tables.
 
-use glam::{DQuat, DVec3};
+use glam::DVec3;
 
 use super::{
-    Context, POSITION,
-    bonds::read_parameters,
-    document::{Node, Value},
-    object::{ANGLE, corners},
-    selection::Selection,
-    values::Keys,
+    Context, bonds::read_parameters, document::Node, region::read_region, selection::Selection,
     varying::TIME,
 };
 use crate::{
@@ -16,13 +11,13 @@ use crate::{
     curve::Varying,
     error::{Error, Result},
     mesh::Bounds,
-    model::{Action, BondId, BondParameter, Model, Sweep, Zone, euler_degrees},
+    model::{Action, BondId, BondParameter, Model, Region, Sweep, Zone},
 };
 
 #[derive(Debug)]
 pub struct ZoneTable {
     selection: Selection,
-    volume: Volume,
+    volume: Region,
     parameters: Vec<(BondParameter, Varying)>,
     remove: bool,
     crush: bool,
@@ -31,21 +26,12 @@ pub struct ZoneTable {
     table: Node,
 }
 
-/// Everywhere, where it has neither a box nor a radius.
-#[derive(Debug)]
-struct Volume {
-    position: DVec3,
-    rotation: DQuat,
-    bounds: Option<Bounds>,
-    radius: Option<f64>,
-}
-
 impl ZoneTable {
     pub fn read(table: &Node, context: &Context) -> Result<Self> {
         let zone = table.table(|keys| {
             Ok(Self {
-                selection: Selection::read(keys, context.objects)?,
-                volume: Volume::read(keys)?,
+                selection: Selection::read(keys, context)?,
+                volume: read_region(keys, table, false)?,
                 parameters: read_parameters(keys, context.seed)?,
                 remove: keys.read("remove", Node::boolean)?.unwrap_or(false),
                 crush: keys.read("crush", Node::boolean)?.unwrap_or(false),
@@ -56,9 +42,8 @@ impl ZoneTable {
                 table: table.clone(),
             })
         })?;
-        let fault = if zone.volume.bounds.is_some() && zone.volume.radius.is_some() {
-            "this zone has two shapes; keep only one of `box` and `sphere`"
-        } else if zone.parameters.is_empty() && table.get("remove").or(table.get("crush")).is_none()
+        let fault = if zone.parameters.is_empty()
+            && table.get("remove").or(table.get("crush")).is_none()
         {
             "this zone does nothing; give it `remove = true`, `crush = true`, or a parameter such as `strength = 0.5`"
         } else if zone.remove && zone.crush {
@@ -90,8 +75,9 @@ impl ZoneTable {
         } else {
             Bounds::of(bonds.iter().map(bond_place))
         };
-        bonds.retain(|id| self.volume.contains(bond_place(id)));
-        pieces.retain(|id| self.crush && self.volume.contains(piece_place(id)));
+        let contains = self.volume.at(0.0);
+        bonds.retain(|id| contains(bond_place(id)));
+        pieces.retain(|id| self.crush && contains(piece_place(id)));
         if if self.crush {
             pieces.is_empty()
         } else {
@@ -128,29 +114,5 @@ impl ZoneTable {
             true => format!("this selects nothing: no {what} has its centre in the zone; those centres lie between {min:.3} and {max:.3}"),
             false => format!("this selects nothing: its objects have no {what}; give them a `fracture`"),
         })
-    }
-}
-
-impl Volume {
-    fn read(keys: &mut Keys) -> Result<Self> {
-        let bounds = |node: &Node| match node.value {
-            Value::Table(_) => corners(node),
-            _ => node.vector(0.0..=1e30).map(|size| Bounds {
-                min: size / -2.0,
-                max: size / 2.0,
-            }),
-        };
-        Ok(Self {
-            bounds: keys.read("box", bounds)?,
-            radius: keys.number("sphere", 0.0..=1e30)?,
-            position: keys.vector("position", POSITION)?.unwrap_or_default(),
-            rotation: euler_degrees(keys.vector("rotation", ANGLE)?.unwrap_or_default()),
-        })
-    }
-
-    fn contains(&self, point: DVec3) -> bool {
-        let local = self.rotation.inverse() * (point - self.position);
-        self.bounds.is_none_or(|bounds| bounds.contains(local))
-            && self.radius.is_none_or(|radius| local.length() <= radius)
     }
 }

@@ -57,6 +57,9 @@ pub trait Backend {
     /// The loose bodies that are awake, and either watched or passing through another. In order.
     fn stirred(&mut self) -> Result<Vec<BodyId>>;
 
+    /// Forces on loose bodies, for the coming step only. No body may be named twice.
+    fn drive(&mut self, drives: &[Drive]) -> Result<()>;
+
     fn step(&mut self) -> Result<()>;
 
     fn states(&mut self, bodies: &[BodyId]) -> Result<Vec<BodyState>>;
@@ -70,6 +73,15 @@ pub trait Backend {
     fn restore(&mut self, saved: &[u8]) -> Result<()>;
 
     fn profile(&mut self) -> Profile;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Drive {
+    pub id: BodyId,
+    pub force: DVec3,
+    pub torque: DVec3,
+    /// Otherwise a sleeping body ignores it.
+    pub wakes: bool,
 }
 
 pub struct Snapshot {
@@ -121,6 +133,10 @@ pub struct Body {
     pub watched: bool,
     /// A body that it does not collide with.
     pub passes_through: Option<BodyId>,
+    /// It is fixed, and collides with nothing. Only `Backend::set_bodies` can change this.
+    pub absent: bool,
+    /// It is fixed, and an earlier layer has seen to its contacts with the ground and its like.
+    pub replayed: bool,
 }
 
 impl Body {
@@ -136,6 +152,8 @@ impl Body {
             fixed: false,
             watched: false,
             passes_through: None,
+            absent: false,
+            replayed: false,
         }
     }
 }

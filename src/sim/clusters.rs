@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use super::cluster::{Cluster, Pin};
 use super::{
     backend::{Backend, Body, BodyId},
     crushing,
@@ -13,6 +14,7 @@ use super::{
 };
 use crate::{
     error::Result,
+    frame::Presence,
     math::{MassProperties, Motion},
     model::{BondId, Model, Mortar, PieceId},
 };
@@ -33,6 +35,13 @@ pub struct Clusters {
     /// It follows from the model, so it is not saved.
     #[serde(skip)]
     pub graph: BondGraph,
+    /// By piece.
+    pins: Vec<Pin>,
+    /// Those whose pins have changed, until they are split.
+    repinned: BTreeSet<BodyId>,
+    keyed: BTreeSet<BodyId>,
+    /// The loose ones that belong to later layers.
+    guests: BTreeSet<BodyId>,
     /// By bond.
     broken: Vec<bool>,
     mortars: Vec<Mortar>,
@@ -51,20 +60,6 @@ pub struct Clusters {
     ram_mass: f64,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Cluster {
-    /// In rising order.
-    pub pieces: Vec<PieceId>,
-    /// At frame 0.
-    pub mass: MassProperties,
-    /// No force moves it.
-    pub fixed: bool,
-    /// It is fixed, but follows a track.
-    pub keyed: bool,
-    /// Whether it has a bond whose failure would free something.
-    pub breakable: bool,
-}
-
 /// A cluster's leave to pass through another.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Passing {
@@ -81,6 +76,12 @@ impl Clusters {
             graph: BondGraph::new(model),
             broken: model.bonds.iter().map(|bond| bond.broken).collect(),
             mortars: model.bonds.iter().map(|bond| bond.mortar).collect(),
+            pins: (0..model.pieces.len() as PieceId)
+                .map(|id| Pin::at_first(model, id))
+                .collect(),
+            repinned: BTreeSet::new(),
+            keyed: BTreeSet::new(),
+            guests: BTreeSet::new(),
             breakable: BTreeSet::new(),
             passing: BTreeMap::new(),
             altered: BTreeSet::new(),
@@ -94,6 +95,9 @@ impl Clusters {
                 RAM * typical_mass(model)
             },
         };
+        for seam in &model.direction.seams {
+            clusters.broken[seam.bond as usize] = true;
+        }
         for part in clusters.connected_parts(model, 0..model.pieces.len() as PieceId) {
             clusters.place(clusters.list.len() as BodyId, part);
         }
@@ -125,6 +129,29 @@ impl Clusters {
         self.standing.iter().copied()
     }
 
+    pub fn keyed(&self) -> impl Iterator<Item = BodyId> {
+        self.keyed.iter().copied()
+    }
+
+    pub fn guests(&self) -> impl Iterator<Item = BodyId> {
+        self.guests.iter().copied()
+    }
+
+    pub fn pin(&self, piece: PieceId) -> Pin {
+        self.pins[piece as usize]
+    }
+
+    /// Whether no force moves the piece itself, whatever it is bonded to.
+    pub fn is_pinned(&self, piece: PieceId) -> bool {
+        self.pin(piece) != Pin::Free
+    }
+
+    /// Its cluster is to be `split` afterwards.
+    pub fn set_pin(&mut self, piece: PieceId, pin: Pin) {
+        self.pins[piece as usize] = pin;
+        self.repinned.insert(self.id_of(piece));
+    }
+
     pub fn is_heavy(&self, id: BodyId) -> bool {
         !self.get(id).fixed && self.get(id).mass.mass > self.heavy_mass
     }
@@ -132,8 +159,9 @@ impl Clusters {
     pub fn is_watched(&self, id: BodyId) -> bool {
         let cluster = self.get(id);
         cluster.breakable
+            || cluster.awaits_blow
             || self.is_heavy(id)
-            || (!cluster.is_still() && cluster.mass.mass > self.ram_mass)
+            || (!cluster.is_still() && !cluster.replayed && cluster.mass.mass > self.ram_mass)
     }
 
     pub fn holds(&self, bond: BondId) -> bool {
@@ -246,6 +274,8 @@ impl Clusters {
             fixed: cluster.fixed,
             watched: self.is_watched(id),
             passes_through: self.passes_through(id),
+            absent: cluster.presence != Presence::Here,
+            replayed: cluster.replayed,
         }
     }
 
@@ -281,7 +311,8 @@ impl Clusters {
         let mut parts = self.connected_parts(model, pieces);
         parts.sort_by(|a, b| b.mass.mass.total_cmp(&a.mass.mass));
         let (whole, passing) = (self.get(id).mass, self.passing.get(&id).copied());
-        let is_same = parts.len() == 1 && parts[0].fixed == self.get(id).fixed;
+        let is_same =
+            !self.repinned.remove(&id) && parts.len() == 1 && parts[0].fixed == self.get(id).fixed;
         let mut motions = Vec::new();
         for (id, part) in std::iter::once(id)
             .chain(self.list.len() as BodyId..)
@@ -307,6 +338,22 @@ impl Clusters {
         motions
     }
 
+    /// Divides all clusters afresh. As far as it can, each takes the number that `numbers` has for
+    /// its first piece.
+    pub fn regroup(&mut self, model: &Model, numbers: &[BodyId]) {
+        self.cluster_of.fill(UNASSIGNED);
+        let mut parts = self.connected_parts(model, 0..model.pieces.len() as PieceId);
+        let mut taken = BTreeSet::new();
+        parts.sort_by_cached_key(|part| {
+            let number = numbers[part.pieces[0] as usize];
+            (!taken.insert(number), number)
+        });
+        (0..).zip(parts).for_each(|(id, part)| self.place(id, part));
+        self.repinned.clear();
+        self.altered = self.ids().into_iter().collect();
+        self.remade = self.altered.clone();
+    }
+
     fn place(&mut self, id: BodyId, cluster: Cluster) {
         cluster
             .pieces
@@ -314,6 +361,8 @@ impl Clusters {
             .for_each(|&piece| self.cluster_of[piece as usize] = id);
         for (set, belongs) in [
             (&mut self.breakable, cluster.breakable),
+            (&mut self.keyed, cluster.driver.is_some()),
+            (&mut self.guests, cluster.is_guest),
             (&mut self.standing, cluster.breakable && cluster.fixed),
         ] {
             if belongs {
@@ -349,7 +398,7 @@ impl Clusters {
         self.cluster_of[start as usize] = 0;
         while let Some(&piece) = pieces.get(visited) {
             visited += 1;
-            let pinned = model.piece(piece).fixed;
+            let pinned = self.is_pinned(piece);
             fixed |= pinned;
             for &(_, other) in self
                 .graph
@@ -368,25 +417,6 @@ impl Clusters {
             }
         }
         pieces.sort_unstable();
-        Cluster {
-            mass: MassProperties::combined(pieces.iter().map(|&id| model.piece(id).mass)),
-            keyed: fixed && model.track_of(start).is_some(),
-            pieces,
-            fixed,
-            breakable,
-        }
-    }
-}
-
-impl Cluster {
-    pub fn is_still(&self) -> bool {
-        self.fixed && !self.keyed
-    }
-
-    pub fn at_rest(&self) -> Motion {
-        Motion {
-            position: self.mass.centre,
-            ..Motion::default()
-        }
+        Cluster::new(pieces, fixed, breakable, &self.pins, model)
     }
 }

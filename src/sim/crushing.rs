@@ -193,7 +193,7 @@ fn length(cluster: &Cluster) -> f64 {
 /// The most that a piece can take along a direction of frame 0, even with no bending. `None` for
 /// one that cannot break.
 fn strength(model: &Model, clusters: &Clusters, piece: PieceId, along: Vec3A) -> Option<f64> {
-    if model.piece(piece).fixed || !clusters.was_bonded(piece) {
+    if clusters.is_pinned(piece) || !clusters.was_bonded(piece) {
         return None;
     }
     let of_bond = |id| {

@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3};
 
 use super::{
     backend::{Backend, Body, BodyId},
-    clusters::{Clusters, Motions, Passing},
+    clusters::{Cluster, Clusters, Motions, Passing},
 };
 use crate::{
     error::Result,
@@ -17,6 +17,8 @@ use crate::{
 /// for about one of them.
 const SPALLING_RATE: f64 = 3.0;
 const FASTEST_SPALLING: f64 = 2.0;
+/// No contact leaves an overlap of this share of a piece's size.
+const DEEP: f64 = 0.2;
 
 #[derive(Default)]
 pub struct Failures {
@@ -107,13 +109,28 @@ impl Damage<'_> {
 
     /// Breaks a bond that is whole, `delay` into the step. Its cluster must be in `motions`.
     pub fn sever(&mut self, id: BondId, motions: &Motions, delay: f64, velocity: Option<Vec3>) {
-        if !self.clusters.holds(id) {
-            return;
+        if self.clusters.holds(id) {
+            self.clusters.sever(self.model, id);
+            self.announce(id, motions, delay, velocity);
         }
+    }
+
+    /// Reports the breaks of bonds that held no cluster together.
+    pub fn announce_all(&mut self, bonds: &[BondId], backend: &mut dyn Backend) -> Result<()> {
+        let bodies = bonds
+            .iter()
+            .map(|&bond| self.clusters.id_of(self.model.bonds[bond as usize].piece));
+        let motions = self.clusters.motions(bodies, backend)?;
+        bonds
+            .iter()
+            .for_each(|&bond| self.announce(bond, &motions, 0.0, None));
+        Ok(())
+    }
+
+    fn announce(&mut self, id: BondId, motions: &Motions, delay: f64, velocity: Option<Vec3>) {
         let bond = &self.model.bonds[id as usize];
         let body = self.clusters.id_of(bond.piece);
         let centre = motions[&body].of_part(bond.centre - self.clusters.get(body).mass.centre);
-        self.clusters.sever(self.model, id);
         self.breaks.push(Break {
             bond: id,
             time: self.time + delay,
@@ -153,6 +170,24 @@ impl Damage<'_> {
         remade
     }
 
+    /// Splits all clusters in `motions`, lets `adjust` change how the parts move, and sends those.
+    pub fn remake(
+        &mut self,
+        mut motions: Motions,
+        adjust: impl Fn(&Cluster, Motion) -> Motion,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        let remade = self.split(&Vec::from_iter(motions.keys().copied()), &mut motions);
+        let clusters = &*self.clusters;
+        let body = |id: &BodyId| {
+            (
+                clusters.body(*id, adjust(clusters.get(*id), motions[id])),
+                true,
+            )
+        };
+        self.send(remade.iter().map(body), backend)
+    }
+
     /// A crushed piece stops carrying the heaviest thing that it was bonded to. Staying put, it
     /// would prop that up for ever.
     pub fn give_way(&mut self, piece: PieceId) {
@@ -174,6 +209,48 @@ impl Damage<'_> {
         {
             self.pass_through(piece, host);
         }
+    }
+
+    /// For bodies that come from a cache, which does not say what was passing through what. One
+    /// that lies deep inside a larger one passes through it, or it would be shot out.
+    pub fn let_out_of_overlaps(
+        &mut self,
+        bodies: &[BodyId],
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        let loose = Vec::from_iter(
+            bodies
+                .iter()
+                .copied()
+                .filter(|&id| !self.clusters.get(id).fixed),
+        );
+        let mut contacts = backend.contacts(&loose)?;
+        contacts.sort_by(|a, b| b.gap.total_cmp(&a.gap));
+        let mut passing = Vec::new();
+        for contact in contacts {
+            let Some(other) = contact.other else { continue };
+            let mut pair = [contact.piece, other];
+            pair.sort_by_key(|&piece| self.clusters.of_piece(piece).heft());
+            let [id, host] = pair.map(|piece| self.clusters.id_of(piece));
+            if -contact.gap > DEEP * self.model.size_of(pair[0]) && loose.binary_search(&id).is_ok()
+            {
+                self.clusters.set_passing(
+                    id,
+                    Some(Passing {
+                        host,
+                        until: self.time,
+                    }),
+                );
+                passing.push(id);
+            }
+        }
+        let motions = self.clusters.motions(passing.into_iter(), backend)?;
+        self.send(
+            motions
+                .into_iter()
+                .map(|(id, motion)| (self.clusters.body(id, motion), false)),
+            backend,
+        )
     }
 
     fn pass_through(&mut self, piece: PieceId, host: BodyId) {

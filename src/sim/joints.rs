@@ -9,18 +9,20 @@ use super::{
     backend::{Backend, BodyId, Push},
     clusters::Clusters,
     linkage::{End, JointId, JointState, Law, Linkage, Measure, Parameters},
+    seams::Seams,
     ties::Ties,
 };
 use crate::{
     error::Result,
-    frame::{JointLoad, Tie},
+    frame::{JointLoad, Presence, Tie},
     model::{JointParameter, JointSet, Model, PieceId},
 };
 
 #[derive(Serialize, Deserialize)]
 pub struct Joints {
-    /// For each joint of the model. Ties take the ids after these.
+    /// For each joint of the model. Seams take the ids after these, and then ties.
     status: Vec<Status>,
+    pub seams: Seams,
     ties: Ties,
     /// By id.
     states: Vec<JointState>,
@@ -39,9 +41,11 @@ enum Status {
 
 impl Joints {
     pub fn new(model: &Model) -> Self {
+        let seams = Seams::new(model);
         Self {
             status: vec![Status::Unsent; model.joints.len()],
-            ties: Ties::new(model),
+            ties: Ties::new(model, seams.end_id()),
+            seams,
             states: Vec::new(),
         }
     }
@@ -56,6 +60,7 @@ impl Joints {
     ) -> Result<()> {
         let remade = clusters.take_remade();
         let mut edits = self.own_edits([time, step], &remade, model, clusters);
+        edits.extend(self.seams.edits(&remade, model, clusters));
         edits.extend(self.ties.edits(&remade, model, clusters, backend)?);
         if edits.is_empty() {
             Ok(())
@@ -138,10 +143,10 @@ impl Joints {
         clusters: &Clusters,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        if model.joints.is_empty() && self.ties.is_empty() {
+        if model.joints.is_empty() && self.ties.is_empty() && self.seams.is_empty() {
             return Ok(());
         }
-        self.read(backend)?;
+        self.read(model, clusters, backend)?;
         for ((joint, status), state) in model.joints.iter().zip(&mut self.status).zip(&self.states)
         {
             let parameters = Parameters {
@@ -170,13 +175,30 @@ impl Joints {
         Ok(())
     }
 
-    pub fn read(&mut self, backend: &mut dyn Backend) -> Result<()> {
+    /// For a start from a cached frame.
+    pub fn take_up(&mut self, loads: &[JointLoad]) {
+        for (status, _) in self
+            .status
+            .iter_mut()
+            .zip(loads)
+            .filter(|entry| entry.1.broken)
+        {
+            *status = Status::Breaking;
+        }
+    }
+
+    pub fn read(
+        &mut self,
+        model: &Model,
+        clusters: &Clusters,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
         self.states = backend.joint_states()?;
         self.states.resize(
             self.states.len().max(self.status.len()),
             JointState::default(),
         );
-        Ok(())
+        self.seams.note(&self.states, model, clusters, backend)
     }
 
     pub fn pushes(&self, model: &Model) -> Vec<Push> {
@@ -184,7 +206,7 @@ impl Joints {
             .zip(&model.joints)
             .filter(|(id, _)| self.status[*id as usize] == Status::Working);
         let own = working.map(|(id, joint): (JointId, _)| (id, joint.piece, joint.base));
-        let mut pushes = Vec::new();
+        let mut pushes = self.seams.pushes(model);
         for (id, piece, other) in own.chain(self.ties.ends(model)) {
             let Some(&JointState {
                 force,
@@ -249,11 +271,15 @@ pub fn linkage(
         }
     };
     let (body, base) = (end(Some(piece), anchors[0]), end(base, anchors[1]));
-    (body.id != base.id && body.inverse_mass + base.inverse_mass > 0.0).then(|| Linkage {
-        body,
-        base,
-        frame: DQuat::from_rotation_arc(DVec3::X, axis),
-        collide: true,
-        rows,
+    let is_here = |id: BodyId| clusters.get(id).presence == Presence::Here;
+    let are_here = body.id.into_iter().chain(base.id).all(is_here);
+    (are_here && body.id != base.id && body.inverse_mass + base.inverse_mass > 0.0).then(|| {
+        Linkage {
+            body,
+            base,
+            frame: DQuat::from_rotation_arc(DVec3::X, axis),
+            collide: true,
+            rows,
+        }
     })
 }

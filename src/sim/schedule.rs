@@ -1,15 +1,14 @@
-//! What a scene has keyed: zones that act on bonds, and objects that follow tracks.
+//! What zones do to bonds as time goes by.
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    backend::{Backend, BodyId},
+    backend::Backend,
     clusters::Clusters,
     damage::{Damage, Failures},
 };
 use crate::{
     error::Result,
-    math::Motion,
     model::{Action, BondId, Model, Mortar},
 };
 
@@ -20,23 +19,19 @@ pub struct Schedule {
     acted_until: f64,
     /// By bond, where the structure was strengthened to stand.
     boosts: Vec<f32>,
-    /// Each keyed cluster, and whether the back end has it moving.
-    keyed: Vec<(BodyId, bool)>,
 }
 
 impl Schedule {
     pub fn new(model: &Model, clusters: &mut Clusters) -> Self {
-        let keyed = clusters
-            .ids()
-            .into_iter()
-            .filter(|&id| clusters.get(id).keyed);
         let mut schedule = Self {
             changed_until: f64::MIN,
             acted_until: f64::MIN,
             boosts: Vec::new(),
-            keyed: keyed.map(|id| (id, false)).collect(),
         };
         schedule.change_bonds(0.0, model, clusters);
+        for &bond in model.bond_edits.keys() {
+            clusters.set_mortar(model, bond, schedule.mortar(model, bond, 0.0));
+        }
         schedule
     }
 
@@ -62,21 +57,9 @@ impl Schedule {
     ) -> Result<()> {
         // A key on a step's boundary belongs to that step, whatever rounding says.
         let time = damage.time + 1e-6 * step;
-        self.change_bonds(time, damage.model, damage.clusters);
+        self.change_bonds(time.max(0.0), damage.model, damage.clusters);
         let failures = self.take_failures(time, damage.model, damage.clusters);
-        damage.apply(&failures, backend)?;
-        let mut bodies = Vec::new();
-        for (id, was_moving) in &mut self.keyed {
-            let Some(motion) = keyed_motion(damage.model, damage.clusters, *id, damage.time, step)
-            else {
-                continue;
-            };
-            let is_moving = motion.is_moving();
-            if std::mem::replace(was_moving, is_moving) || is_moving {
-                bodies.push(damage.clusters.body(*id, motion));
-            }
-        }
-        backend.update_bodies(&bodies)
+        damage.apply(&failures, backend)
     }
 
     fn change_bonds(&mut self, time: f64, model: &Model, clusters: &mut Clusters) {
@@ -91,27 +74,11 @@ impl Schedule {
     }
 
     fn mortar(&self, model: &Model, id: BondId, time: f64) -> Mortar {
-        let bond = &model.bonds[id as usize];
-        let (mut mortar, mut factor) = (
-            bond.mortar,
+        model.mortar_at(
+            id,
+            time,
             self.boosts.get(id as usize).copied().unwrap_or(1.0),
-        );
-        for zone in model
-            .zones
-            .iter()
-            .filter(|zone| zone.bonds.binary_search(&id).is_ok())
-        {
-            let Some(time) = zone.clock(time, bond.centre) else {
-                continue;
-            };
-            for (parameter, value) in &zone.parameters {
-                match mortar.field(*parameter) {
-                    Some(field) => *field = value.at(time, bond.centre, f64::from(*field)) as f32,
-                    None => factor *= value.at(time, bond.centre, 1.0) as f32,
-                }
-            }
-        }
-        mortar.strengthened(factor)
+        )
     }
 
     /// What a zone cuts, it cuts through the reinforcement too.
@@ -153,20 +120,4 @@ impl Schedule {
         }
         failures
     }
-}
-
-/// `None` for a cluster that follows no track.
-pub fn keyed_motion(
-    model: &Model,
-    clusters: &Clusters,
-    id: BodyId,
-    time: f64,
-    step: f64,
-) -> Option<Motion> {
-    let cluster = Some(clusters.get(id)).filter(|cluster| cluster.keyed)?;
-    Some(
-        model
-            .track_of(cluster.pieces[0])?
-            .motion(cluster.mass.centre, time, step),
-    )
 }

@@ -4,16 +4,17 @@ use super::{Settings, clusters::Clusters};
 use crate::{
     math::median,
     mesh::{Bounds, DisjointSets},
-    model::{Model, Piece},
+    model::{Model, Piece, PieceId},
 };
 
 /// Pieces of at least this size get 60 steps a second and 4 substeps.
 const ORDINARY_SIZE: f64 = 0.1;
 
 const MOST_SUBSTEPS_FOR_JOINTS: f64 = 32.0;
+const SUBSTEPS_FOR_SEAMS: f64 = 8.0;
 
 /// A scene's say in how it is simulated. What it leaves out suits the size of its pieces.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct SolverOptions {
     pub fps: f64,
     /// A frame is `ceil(step_rate / fps)` equal steps.
@@ -69,6 +70,7 @@ pub fn substeps_for_joints(model: &Model, clusters: &Clusters) -> u32 {
         .map(ratio)
         .fold(0.0, f64::max)
         .sqrt()
+        .max(SUBSTEPS_FOR_SEAMS * f64::from(model.has_live_seams()))
         .min(MOST_SUBSTEPS_FOR_JOINTS)
         .ceil() as u32
 }
@@ -83,8 +85,11 @@ pub fn typical_mass(model: &Model) -> f64 {
     median(moving_pieces(model).map(|piece| piece.mass.mass)).unwrap_or(1.0)
 }
 
-/// All pieces, where none can move.
+/// Those that this layer moves, or all where there are none.
 fn moving_pieces(model: &Model) -> impl Iterator<Item = &Piece> {
-    let all_fixed = model.pieces.iter().all(|piece| piece.fixed);
-    (model.pieces.iter()).filter(move |piece| all_fixed || !piece.fixed)
+    let moves = |id: &PieceId| !model.piece(*id).fixed && !model.cue(*id).guest;
+    let ids = 0..model.pieces.len() as PieceId;
+    let any_moves = ids.clone().any(|id| moves(&id));
+    ids.filter(move |id| !any_moves || moves(id))
+        .map(|id| model.piece(id))
 }

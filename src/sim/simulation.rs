@@ -10,12 +10,13 @@ use super::{
     cpu::CpuBackend,
     crushing,
     damage::Damage,
+    director::{Director, Keys, Replay},
     gpu::GpuBackend,
     impact::{Allowances, Breaker},
     joints::Joints,
     overlaps,
     pending::PendingFrame,
-    schedule::{Schedule, keyed_motion},
+    schedule::Schedule,
     settings::substeps_for_joints,
     statics::{DeviceSolver, Statics},
 };
@@ -49,7 +50,12 @@ pub struct Simulation<'m> {
     object_names: &'m [String],
     breaker: Breaker<'m>,
     pub(super) settings: Settings,
-    steps_a_frame: u32,
+    pub(super) steps_a_frame: u32,
+    /// Before frame 0.
+    pub(super) preroll_steps: u64,
+    /// Whether any impact can break or free anything.
+    minds_impacts: bool,
+    pub(super) replay: Option<Replay>,
     pub(super) backend: Box<dyn Backend>,
     /// Only on the GPU, and only where some cluster is large.
     stress_device: Option<DeviceSolver>,
@@ -60,7 +66,8 @@ pub struct Simulation<'m> {
 /// What changes outside the back end.
 #[derive(Serialize, Deserialize)]
 pub(super) struct State {
-    steps: u64,
+    pub steps: u64,
+    pub director: Director,
     pub clusters: Clusters,
     pub schedule: Schedule,
     pub statics: Statics,
@@ -70,7 +77,9 @@ pub(super) struct State {
     allowances: Allowances,
     /// Since the last frame was taken, which is before any save.
     #[serde(skip)]
-    breaks: Vec<Break>,
+    pub breaks: Vec<Break>,
+    #[serde(skip)]
+    handed_on: Motions,
 }
 
 impl<'m> Simulation<'m> {
@@ -94,9 +103,14 @@ impl<'m> Simulation<'m> {
         backend.set_bodies(&bodies)?;
         let mut joints = Joints::new(model);
         joints.before_step([0.0, settings.step], model, &mut clusters, &mut *backend)?;
-        let is_large = |id| DeviceSolver::is_worth(clusters.get(id).pieces.len());
+        let is_large = |id| {
+            let pieces = clusters.get(id).pieces.iter();
+            DeviceSolver::is_worth(pieces.filter(|&&piece| !model.piece(piece).fixed).count())
+        };
         let stress_device = match processor {
-            Processor::Gpu(device) if clusters.breakable().any(is_large) => {
+            Processor::Gpu(device)
+                if !model.bonds.is_empty() && clusters.ids().into_iter().any(is_large) =>
+            {
                 Some(DeviceSolver::new(device)?)
             }
             _ => None,
@@ -108,9 +122,15 @@ impl<'m> Simulation<'m> {
             breaker: Breaker::new(model, &clusters, settings),
             settings,
             steps_a_frame: (settings.step * options.fps).recip().round() as u32,
+            preroll_steps: (model.direction.preroll / settings.step).ceil() as u64,
+            minds_impacts: !model.bonds.is_empty()
+                || model.direction.cues.iter().any(|cue| cue.impulse.is_some()),
+            replay: None,
             backend,
             state: State {
                 steps: 0,
+                director: Director::new(model),
+                handed_on: Motions::new(),
                 clusters,
                 schedule,
                 statics: Statics::new(model, &settings),
@@ -129,16 +149,72 @@ impl<'m> Simulation<'m> {
         overlaps::warnings(self.model, self.object_names, clusters, &mut *self.backend)
     }
 
+    /// Shows it the coming frame of the layer before, with this model's ids. The first is frame 0.
+    pub fn follow(&mut self, frame: Frame) -> Result<()> {
+        let time = self.time() + f64::from(self.steps_a_frame) * self.settings.step;
+        let is_first = self.replay.is_none();
+        match &mut self.replay {
+            Some(replay) => replay.push(frame, time),
+            None => self.replay = Some(Replay::new(frame, 0.0)),
+        }
+        let (mut damage, replay, backend) = self.parts();
+        let replay = replay.expect("it has just been set");
+        replay.break_bonds(&mut damage, backend)?;
+        if is_first {
+            replay.take_over(&mut damage, backend)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn parts(&mut self) -> (Damage<'_>, Option<&Replay>, &mut dyn Backend) {
+        let (model, time, state) = (self.model, self.time(), &mut self.state);
+        let damage = Damage {
+            model,
+            clusters: &mut state.clusters,
+            breaks: &mut state.breaks,
+            time,
+        };
+        (damage, self.replay.as_ref(), &mut *self.backend)
+    }
+
+    /// Simulates the pre-roll, and gives frame 0.
+    pub fn begin(&mut self) -> Result<PendingFrame<'m>> {
+        for _ in 0..self.preroll_steps {
+            self.step()?;
+        }
+        if self.preroll_steps > 0 {
+            // Its impulses belong to no frame.
+            drop(self.backend.snapshot());
+        }
+        self.end_frame()
+    }
+
     /// Simulates to the next frame.
     pub fn advance(&mut self) -> Result<PendingFrame<'m>> {
         for _ in 0..self.steps_a_frame {
             self.step()?;
         }
+        if let (mut damage, Some(replay), backend) = self.parts() {
+            replay.take_over(&mut damage, backend)?;
+        }
+        self.end_frame()
+    }
+
+    fn end_frame(&mut self) -> Result<PendingFrame<'m>> {
+        let (mut damage, _, backend) = self.parts();
+        self.state.handed_on = Director::dismiss(&mut damage, backend)?;
         Ok(self.frame())
     }
 
     pub fn step(&mut self) -> Result<()> {
         let (model, time, step) = (self.model, self.time(), self.settings.step);
+        let keys = Keys {
+            model,
+            replay: self.replay.as_ref(),
+            time,
+            step,
+        };
         let (state, backend, clock) = (&mut self.state, &mut *self.backend, &mut self.clock);
         let damage = &mut Damage {
             model,
@@ -147,9 +223,18 @@ impl<'m> Simulation<'m> {
             time,
         };
         clock.start();
+        state.director.move_keyed(keys, damage, backend)?;
         state.schedule.before_step(step, damage, backend)?;
         clock.lap("zones");
         if !model.bonds.is_empty() {
+            (state.director).load(
+                keys,
+                state.steps,
+                &state.stirred,
+                &mut state.statics,
+                damage,
+                backend,
+            )?;
             (state.statics).before_step(
                 state.steps,
                 damage,
@@ -157,17 +242,22 @@ impl<'m> Simulation<'m> {
                 self.stress_device.as_mut(),
             )?;
             clock.lap("sustained load");
+        }
+        Director::burst(keys, damage.clusters, backend)?;
+        if self.minds_impacts {
             self.breaker
                 .before_step(&state.stirred, &mut state.allowances, damage, backend)?;
             clock.lap("impacts");
         }
         (state.joints).before_step([time, step], model, damage.clusters, backend)?;
+        damage.announce_all(&state.joints.seams.take_parted(), backend)?;
         clock.lap("joints");
+        state.director.drive(keys, damage.clusters, backend)?;
         let mut heavy = Motions::new();
         state.steps += 1;
         state.stirred.clear();
         if !backend.is_at_rest()? {
-            if !model.bonds.is_empty() {
+            if self.minds_impacts {
                 state.stirred = backend.stirred()?;
             }
             let stirred = state.stirred.iter().copied();
@@ -210,14 +300,30 @@ impl<'m> Simulation<'m> {
     pub fn frame(&mut self) -> PendingFrame<'m> {
         let (model, time, state) = (self.model, self.time(), &mut self.state);
         let clusters = &state.clusters;
+        let keys = Keys {
+            model,
+            replay: self.replay.as_ref(),
+            time,
+            step: self.settings.step,
+        };
+        let handed_on = std::mem::take(&mut state.handed_on);
         let exact_motion = |id: BodyId| {
-            let first = || (state.steps == 0).then(|| clusters.first_body(id, model).motion);
-            let keyed = keyed_motion(model, clusters, id, time, self.settings.step);
-            Some((id, keyed.or_else(first)?))
+            let (cluster, is_first) = (clusters.get(id), state.steps == 0);
+            let is_modelled = is_first && !model.cue(cluster.pieces[0]).replayed;
+            let first = || is_modelled.then(|| clusters.first_body(id, model).motion);
+            Some((
+                id,
+                handed_on
+                    .get(&id)
+                    .copied()
+                    .or(keys.motion(cluster))
+                    .or_else(first)?,
+            ))
         };
         let unmoved = |cluster: &Cluster| frame::Cluster {
             rest_centre: cluster.mass.centre,
             motion: Motion::default(),
+            presence: cluster.presence,
         };
         PendingFrame {
             model,
@@ -237,6 +343,7 @@ impl<'m> Simulation<'m> {
                 loads: state.statics.piece_loads.clone(),
                 joints: state.joints.loads(),
                 ties: state.joints.ties(),
+                ground: DVec3::ZERO,
             },
         }
     }
@@ -277,7 +384,7 @@ impl<'m> Simulation<'m> {
         self.backend.restore(backend)
     }
 
-    fn time(&self) -> f64 {
-        self.state.steps as f64 * self.settings.step
+    pub(super) fn time(&self) -> f64 {
+        (self.state.steps as f64 - self.preroll_steps as f64) * self.settings.step
     }
 }

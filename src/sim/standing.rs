@@ -131,7 +131,8 @@ impl Simulation<'_> {
         let held = contacts
             .iter()
             .flat_map(|contact| contact.pieces())
-            .chain(jointed);
+            .chain(jointed)
+            .chain(model.direction.seams.iter().map(|seam| seam.upper));
         let held = BTreeSet::from_iter(held.map(|piece| clusters.id_of(piece)));
         let (mut resting, unheld): (BTreeSet<_>, _) =
             at_rest.into_iter().partition(|id| held.contains(id));
@@ -160,7 +161,7 @@ impl Simulation<'_> {
         for _ in 0..SAMPLES {
             self.backend.step()?;
             let (model, state, backend) = (self.model, &mut self.state, &mut *self.backend);
-            state.joints.read(backend)?;
+            state.joints.read(model, &state.clusters, backend)?;
             let resting = Vec::from_iter(resting.iter().copied());
             let mut pushes = state.joints.pushes(model);
             (state.statics).sample(
@@ -172,7 +173,7 @@ impl Simulation<'_> {
             )?;
             pushes.extend(backend.pushes(&resting)?);
             let is_support =
-                |piece: Option<PieceId>| piece.is_none_or(|piece| self.model.piece(piece).fixed);
+                |piece: Option<PieceId>| piece.is_none_or(|piece| state.clusters.is_pinned(piece));
             let borne = pushes
                 .iter()
                 .flat_map(Push::ends)
@@ -184,12 +185,18 @@ impl Simulation<'_> {
 
     /// Of all but the fixed objects, and of the pieces among those that anchors hold.
     fn weights(&self) -> (f64, f64) {
-        let objects = self.model.pieces.chunk_by(|a, b| a.object == b.object);
+        let (model, clusters) = (self.model, &self.state.clusters);
+        let objects = model.pieces.chunk_by(|a, b| a.object == b.object);
+        let objects = objects.map(|pieces| model.pieces_of(pieces[0].object));
         let pieces = objects
-            .filter(|pieces| !pieces.iter().all(|piece| piece.fixed))
+            .filter(|ids| !ids.clone().all(|id| clusters.is_pinned(id)))
             .flatten();
-        let weights =
-            pieces.map(|piece| (piece.mass.mass * self.model.gravity.length(), piece.fixed));
+        let weights = pieces.map(|id| {
+            (
+                model.piece(id).mass.mass * model.gravity.length(),
+                clusters.is_pinned(id),
+            )
+        });
         weights.fold((0.0, 0.0), |(all, pinned), (weight, fixed)| {
             (all + weight, pinned + weight * f64::from(fixed))
         })

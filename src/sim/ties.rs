@@ -50,11 +50,15 @@ struct Tie {
 }
 
 impl Ties {
-    pub fn new(model: &Model) -> Self {
+    pub fn new(model: &Model, first_id: JointId) -> Self {
+        let mut taken = Vec::from_iter(model.bonds.iter().map(|bond| bond.broken));
+        for seam in &model.direction.seams {
+            taken[seam.bond as usize] = true;
+        }
         Self {
-            first_id: model.joints.len() as JointId,
+            first_id,
             slots: Vec::new(),
-            taken: model.bonds.iter().map(|bond| bond.broken).collect(),
+            taken,
             snapped: Vec::new(),
             hosts: BTreeSet::new(),
         }
@@ -275,6 +279,7 @@ fn pair_across(
     let holds_bars = |piece: PieceId| {
         (!is_chip(piece, model, clusters) || hosts.contains(&piece))
             && clusters.passes_through(clusters.id_of(piece)).is_none()
+            && clusters.of_piece(piece).presence == frame::Presence::Here
     };
     let bond = &model.bonds[bond as usize];
     let body = |piece: Option<PieceId>| {

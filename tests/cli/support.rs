@@ -87,6 +87,42 @@ impl Folder {
         reader.deserialize().map(|row| Row(row.unwrap())).collect()
     }
 
+    /// Bakes `scene.toml` into `cache`, with these further arguments.
+    #[track_caller]
+    pub fn bake(&self, cache: &str, backend: &str, more: &[&str]) -> Value {
+        self.json(
+            &[
+                &[
+                    "bake",
+                    "scene.toml",
+                    "--no-sheet",
+                    "-o",
+                    cache,
+                    "--backend",
+                    backend,
+                ],
+                more,
+            ]
+            .concat(),
+        )
+    }
+
+    /// Another table of a cache.
+    pub fn export(&self, cache: &str, table: &str) -> Vec<Row> {
+        self.run(&["export", cache, "-o", "table.csv", "--table", table]);
+        self.table("table.csv")
+    }
+
+    /// The rows of one object's pieces, frame after frame.
+    pub fn rows_of(&self, cache: &str, object: &str) -> Vec<Row> {
+        let is_own = |row: &Row| row.text("name").rsplit_once('/').unwrap().0 == object;
+        self.points(cache)
+            .into_iter()
+            .flatten()
+            .filter(is_own)
+            .collect()
+    }
+
     /// The point table of a cache, as rows by frame and then by piece.
     pub fn points(&self, cache: &str) -> Vec<Vec<Row>> {
         self.run(&["export", cache, "-o", "points.csv"]);
@@ -118,6 +154,12 @@ pub struct Row(BTreeMap<String, String>);
 impl Row {
     pub fn text(&self, column: &str) -> &str {
         &self.0[column]
+    }
+
+    pub fn without(&self, column: &str) -> Self {
+        let mut rest = self.clone();
+        rest.0.remove(column);
+        rest
     }
 
     pub fn number(&self, column: &str) -> f64 {
@@ -163,4 +205,11 @@ pub fn has_adapter() -> bool {
         crate::testing::skip_unless_required("there is no graphics adapter");
     }
     found
+}
+
+/// The CPU back end, and the GPU one where it can run.
+pub fn backends() -> Vec<&'static str> {
+    std::iter::once("cpu")
+        .chain(has_adapter().then_some("gpu"))
+        .collect()
 }

@@ -39,16 +39,31 @@ const MOST_TRIANGLES: usize = 50_000_000;
 /// From the top. Each part keeps their names.
 const MOST_ANCESTORS: usize = 32;
 
-pub fn read(bytes: &[u8], path: &Path) -> Parsed<Mesh> {
+/// Calls `read` with the document and its buffers. Animations and cameras are not in the `Root`,
+/// so that faults in them are no reason to refuse the shapes.
+pub fn open<T>(
+    bytes: &[u8],
+    path: &Path,
+    read: impl for<'a> FnOnce(&'a Root, Buffers<'a>, [Value; 2]) -> Parsed<T>,
+) -> Parsed<T> {
     let damaged = |cause: gltf::Error| cut_short(format_args!("cannot unpack it ({cause})"));
     let glb = bytes
         .starts_with(b"glTF")
         .then(|| gltf::Glb::from_slice(bytes));
     let glb = glb.transpose().map_err(damaged)?;
-    let root = parse(glb.as_ref().map_or(bytes, |glb| &glb.json))?;
+    let (root, motion) = parse(glb.as_ref().map_or(bytes, |glb| &glb.json))?;
+    let blob = glb.as_ref().and_then(|glb| glb.bin.as_deref());
+    read(&root, Buffers::new(&root, blob, path), motion)
+}
+
+pub fn read(bytes: &[u8], path: &Path) -> Parsed<Mesh> {
+    open(bytes, path, |root, buffers, _| read_shapes(root, buffers))
+}
+
+fn read_shapes<'a>(root: &'a Root, buffers: Buffers<'a>) -> Parsed<Mesh> {
     let mut reader = Reader {
-        root: &root,
-        buffers: Buffers::new(&root, glb.as_ref().and_then(|glb| glb.bin.as_deref()), path),
+        root,
+        buffers,
         mesh: Mesh::unnamed(),
     };
     for (index, material) in root.materials.iter().enumerate() {
@@ -67,7 +82,7 @@ pub fn read(bytes: &[u8], path: &Path) -> Parsed<Mesh> {
     Ok(reader.mesh)
 }
 
-fn parse(bytes: &[u8]) -> Parsed<Root> {
+fn parse(bytes: &[u8]) -> Parsed<(Root, [Value; 2])> {
     let faulty = |cause: serde_json::Error| format!("this is not valid glTF: {cause}");
     let text = text::decode(bytes);
     let mut document: Value = serde_json::from_str(text.trim_end_matches('\0')).map_err(faulty)?;
@@ -89,17 +104,12 @@ fn parse(bytes: &[u8]) -> Parsed<Root> {
             quoted(name)
         ));
     }
+    let mut take = |key: &str| document.as_object_mut().and_then(|keys| keys.remove(key));
     // What we do not use cannot then be a reason to refuse the file.
-    for unused in [
-        "animations",
-        "cameras",
-        "images",
-        "samplers",
-        "skins",
-        "textures",
-    ] {
-        document.as_object_mut().map(|keys| keys.remove(unused));
+    for unused in ["images", "samplers", "skins", "textures"] {
+        take(unused);
     }
+    let motion = ["animations", "cameras"].map(|key| take(key).unwrap_or_default());
     let scenes = document
         .get_mut("scenes")
         .and_then(Value::as_array_mut)
@@ -108,7 +118,7 @@ fn parse(bytes: &[u8]) -> Parsed<Root> {
     for scene in scenes.filter_map(Value::as_object_mut) {
         scene.entry("nodes").or_insert(Value::Array(Vec::new()));
     }
-    serde_json::from_value(document).map_err(faulty)
+    Ok((serde_json::from_value(document).map_err(faulty)?, motion))
 }
 
 struct Reader<'a> {
@@ -311,7 +321,7 @@ fn triangles(mode: Mode, corners: usize) -> impl Iterator<Item = [usize; 3]> {
     })
 }
 
-fn local_transform(node: &Node) -> DAffine3 {
+pub fn local_transform(node: &Node) -> DAffine3 {
     match node.matrix {
         Some(matrix) => DAffine3::from_mat4(Mat4::from_cols_array(&matrix).as_dmat4()),
         None => compose(

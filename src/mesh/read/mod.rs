@@ -1,15 +1,17 @@
 //! Mesh files. Every count and index is checked before it is used.
 
 mod accessor;
+mod animation;
 mod gltf;
 mod obj;
 mod ply;
 mod points;
 mod stl;
-mod text;
+pub mod text;
 
 use std::{fs, io, path::Path};
 
+pub use animation::{Animation, NodePath};
 pub use points::read_points;
 
 use super::soup::Mesh;
@@ -73,7 +75,7 @@ pub fn read_mesh(path: &Path) -> Result<Mesh> {
 }
 
 /// A mesh may name other files, and a pipe or a device among them would never end.
-fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a file"));
     }

@@ -173,14 +173,14 @@ impl Stage {
             })
         };
         let object = self.names.len() as u32 - 1;
-        self.model
-            .pieces_of(object)
-            .for_each(|piece| self.model.pieces[piece as usize].fixed = true);
-        self.model.tracks.push(Track {
-            object,
+        let track = self.model.add_track(Track::Keys {
             position: curves(from, to),
             angles: curves(DVec3::ZERO, degrees),
         });
+        for piece in self.model.pieces_of(object) {
+            self.model.pieces[piece as usize].fixed = true;
+            self.model.cue_mut(piece).track = Some(track);
+        }
     }
 
     pub fn last_piece(&self) -> PieceId {

@@ -8,7 +8,7 @@ use super::{CpuBackend, id_of, units};
 use crate::{
     math::Motion,
     model::PieceId,
-    sim::backend::{Body, BodyId, BodyState},
+    sim::backend::{Body, BodyId, BodyState, Drive},
 };
 
 /// As a share of the natural speed.
@@ -31,6 +31,7 @@ impl CpuBackend {
         while self.state.slots.len() <= body.id as usize {
             self.add_slot(body, pieces);
         }
+        let pieces = if body.absent { &[] } else { pieces };
         let mut homeless = self.keep_whole_colliders(body.id, pieces);
         for &piece in &homeless {
             self.state.body_of_piece[piece as usize] = body.id;
@@ -142,6 +143,26 @@ impl CpuBackend {
                 collider.set_shape(collider.shared_shape().clone());
             }
             self.state.publish_bounds(handle);
+        }
+    }
+
+    pub(super) fn add_drive(&mut self, drive: &Drive) {
+        let (state, units) = (&mut self.state, &self.units);
+        let rigid = &mut state.world.bodies[state.slots[drive.id as usize].handle];
+        rigid.add_force(units.vector(drive.force / units.mass), drive.wakes);
+        rigid.add_torque(
+            units.vector(drive.torque / (units.mass * units.length)),
+            false,
+        );
+        state.was_edited |= drive.wakes;
+        state.driven.push(drive.id);
+    }
+
+    pub(super) fn end_drives(&mut self) {
+        for id in self.state.driven.drain(..) {
+            let rigid = &mut self.state.world.bodies[self.state.slots[id as usize].handle];
+            rigid.reset_forces(false);
+            rigid.reset_torques(false);
         }
     }
 

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     backend::{
-        Backend, Body, BodyId, BodyState, Contact, PendingSnapshot, Profile, Push, Settings,
+        Backend, Body, BodyId, BodyState, Contact, Drive, PendingSnapshot, Profile, Push, Settings,
         Snapshot,
     },
     linkage::{JointId, JointState, Linkage},
@@ -69,6 +69,8 @@ struct State {
     bearing_down: Vec<BodyId>,
     /// The bodies whose solver mass is raised.
     pinched: Vec<BodyId>,
+    /// The bodies that have a force for the coming step.
+    driven: Vec<BodyId>,
     /// Heavy bodies that have just hit rubble: how fast, and for how many more steps it matters.
     landings: BTreeMap<BodyId, (f32, u32)>,
 }
@@ -94,6 +96,7 @@ impl CpuBackend {
             impulses: vec![[0.0; 2]; model.pieces.len()],
             bearing_down: Vec::new(),
             pinched: Vec::new(),
+            driven: Vec::new(),
             landings: BTreeMap::new(),
         };
         if let Some(material) = model.ground {
@@ -121,10 +124,11 @@ impl CpuBackend {
             units,
             state,
             clock: Clock::default(),
-            single_substeps: model
-                .joint_sets
-                .iter()
-                .any(|set| limits.iter().any(|&limit| set.get(limit).is_some())),
+            single_substeps: model.has_live_seams()
+                || model
+                    .joint_sets
+                    .iter()
+                    .any(|set| limits.iter().any(|&limit| set.get(limit).is_some())),
         }
     }
 
@@ -237,6 +241,12 @@ impl Backend for CpuBackend {
         Ok(all.filter(is_stirred).collect())
     }
 
+    fn drive(&mut self, drives: &[Drive]) -> Result<()> {
+        self.end_drives();
+        drives.iter().for_each(|drive| self.add_drive(drive));
+        Ok(())
+    }
+
     fn step(&mut self) -> Result<()> {
         self.state.was_edited = false;
         self.clock.start();
@@ -248,6 +258,7 @@ impl Backend for CpuBackend {
         } else {
             1
         });
+        self.end_drives();
         self.curb_rebounds();
         self.curb_ejections(&limits);
         self.clock.lap("finish");

@@ -86,11 +86,13 @@ impl CpuBackend {
                     .get(&[id.min(other), id.max(other)])
                     > Some(&0)
             };
+            let is_live = !given(id).replayed || other.is_some_and(|other| !given(other).replayed);
             // A pair of two listed bodies is found from the higher.
             other.is_none_or(|other| other < id || bodies.binary_search(&other).is_err())
                 && (!is_still(id) || other.is_some_and(|other| !is_still(other)))
                 && !other.is_some_and(is_excluded)
                 && !PassingThrough(slots).applies(Some(id), other)
+                && is_live
                 && wanted(id, other)
         };
         let colliders: Vec<_> = (bodies.iter())

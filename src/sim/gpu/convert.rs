@@ -3,12 +3,14 @@
 use bytemuck::Zeroable;
 use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
-use super::layout::{self, ASLEEP, CHANGED, DRIVEN, FIXED, LOAD_UNITS, NONE, WATCHED};
+use super::layout::{
+    self, ABSENT, ASLEEP, CHANGED, DRIVEN, FIXED, LOAD_UNITS, NONE, REPLAYED, WATCHED,
+};
 use crate::{
     frame::PieceImpulse,
     math::Motion,
     model::Model,
-    sim::backend::{Body, BodyState, Settings},
+    sim::backend::{Body, BodyState, Drive, Settings},
 };
 
 /// A contact is a damped spring. With a shorter period or more damping, the sweeps lag behind
@@ -52,6 +54,8 @@ pub fn body_record(body: &Body, origin: DVec3) -> layout::Body {
         flags: CHANGED
             | flag(body.fixed, FIXED)
             | flag(body.watched, WATCHED)
+            | flag(body.absent, ABSENT)
+            | flag(body.replayed, REPLAYED)
             | flag(is_driven, DRIVEN),
         rotation: body.motion.rotation.normalize().as_quat().to_array(),
         velocity: body.motion.velocity.as_vec3(),
@@ -65,9 +69,18 @@ pub fn body_record(body: &Body, origin: DVec3) -> layout::Body {
     }
 }
 
+pub fn drive_record(drive: &Drive) -> layout::Drive {
+    layout::Drive {
+        force: drive.force.as_vec3(),
+        body: drive.id,
+        torque: drive.torque.as_vec3(),
+        ..Zeroable::zeroed()
+    }
+}
+
 pub fn ground_record() -> layout::Body {
     layout::Body {
-        flags: FIXED | CHANGED,
+        flags: FIXED | CHANGED | REPLAYED,
         rotation: Quat::IDENTITY.to_array(),
         passes_through: NONE,
         ..Zeroable::zeroed()

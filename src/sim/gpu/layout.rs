@@ -13,6 +13,8 @@ pub const ASLEEP: u32 = 2;
 pub const WATCHED: u32 = 4;
 pub const CHANGED: u32 = 8;
 pub const DRIVEN: u32 = 32;
+pub const ABSENT: u32 = 64;
+pub const REPLAYED: u32 = 128;
 
 pub const COLOURS: usize = 32;
 pub const SHARED: usize = 32;
@@ -64,6 +66,7 @@ records! {
     struct JointState {
         force: Vec3, distance: f32, torque: Vec3, angle: f32, point: Vec3, serial: u32
     }
+    struct Drive { force: Vec3, body: u32, torque: Vec3; pad 1 }
     struct PieceLoad { largest: f32, total_low: u32, total_high: u32 }
 }
 

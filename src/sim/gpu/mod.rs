@@ -24,7 +24,7 @@ use self::{
 };
 use super::{
     backend::{
-        Backend, Body, BodyId, BodyState, Contact, PendingSnapshot, Profile, Push, Settings,
+        Backend, Body, BodyId, BodyState, Contact, Drive, PendingSnapshot, Profile, Push, Settings,
         Snapshot,
     },
     linkage::{JointId, JointState, Linkage},
@@ -47,6 +47,8 @@ pub struct GpuBackend {
     joints: Vec<joints::Slot>,
     /// One past the last that is not vacant.
     working_joints: u32,
+    /// How many bodies have a force for the coming step.
+    drives: u32,
     /// The coming step's contacts, until an edit or the step outdates them.
     collided: Option<Counters>,
     /// Whether `reports` still holds the impacts of `collided`.
@@ -111,6 +113,7 @@ impl GpuBackend {
             },
             joints: Vec::new(),
             working_joints: 0,
+            drives: 0,
             collided: None,
             impacts_reported: false,
             last_counters: bytemuck::Zeroable::zeroed(),
@@ -231,6 +234,26 @@ impl Backend for GpuBackend {
         Ok(stirred)
     }
 
+    fn drive(&mut self, drives: &[Drive]) -> Result<()> {
+        let woken = Vec::from_iter(
+            drives
+                .iter()
+                .filter(|drive| drive.wakes)
+                .map(|drive| drive.id),
+        );
+        self.compute.stage("edits");
+        if !woken.is_empty() {
+            self.compute.write("named_bodies", &woken)?;
+            self.compute.run("edit.wake_bodies", woken.len() as u32);
+            self.collided = None;
+        }
+        self.drives = drives.len() as u32;
+        self.compute.write(
+            "drives",
+            &Vec::from_iter(drives.iter().map(convert::drive_record)),
+        )
+    }
+
     fn step(&mut self) -> Result<()> {
         let counters = self.collide()?;
         self.last_counters = counters;
@@ -239,6 +262,7 @@ impl Backend for GpuBackend {
             self.solve(&counters)?;
             self.retire_contacts(&counters);
         }
+        self.drives = 0;
         Ok(())
     }
 

@@ -36,6 +36,7 @@ struct Plan {
     starts: [u32; COLOUR_SLOTS],
     bodies: u32,
     joints: u32,
+    drives: u32,
 }
 
 /// As in `joints.wgsl`.
@@ -52,6 +53,7 @@ impl GpuBackend {
             starts: counters.colour_starts,
             bodies: self.progress.bodies,
             joints: self.working_joints,
+            drives: self.drives,
         };
         self.swap_borrowed();
         for name in ROW_ARRAYS.into_iter().chain(BORROWED.map(|names| names[0])) {
@@ -138,6 +140,7 @@ impl Plan {
 
     fn accelerate(&self, compute: &mut Compute) {
         compute.run("integrate.accelerate", self.bodies);
+        compute.run("integrate.apply_drives", self.drives);
         self.nudge(compute, &["integrate.nudge_by_pushes"]);
     }
 

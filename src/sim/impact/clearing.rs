@@ -124,7 +124,7 @@ impl<'m> Clearing<'m> {
         let mut clear = Vec::new();
         let is_stirred = |id: BodyId| stirred.binary_search(&id).is_ok();
         let may_move = |host: BodyId| match clusters.get(host) {
-            cluster if cluster.fixed => cluster.keyed,
+            cluster if cluster.fixed => cluster.is_keyed(),
             _ => is_stirred(host) || !clusters.is_watched(host),
         };
         let due = clusters.passing().filter(|&(id, passing)| {

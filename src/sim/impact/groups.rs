@@ -97,7 +97,7 @@ impl Setting<'_> {
 
     /// The work of breaking a piece free. A fixed piece passes no load on.
     fn toughness(&self, piece: PieceId) -> f64 {
-        if !self.clusters.of_piece(piece).breakable || self.model.pieces[piece as usize].fixed {
+        if !self.clusters.of_piece(piece).breakable || self.clusters.is_pinned(piece) {
             return f64::INFINITY;
         }
         self.tuning

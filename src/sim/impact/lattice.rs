@@ -332,8 +332,8 @@ impl<'a> Lattice<'a> {
         let Setting {
             model, clusters, ..
         } = *self.setting;
-        let Some(piece) =
-            piece.filter(|&piece| !model.piece(piece).fixed || clusters.of_piece(piece).keyed)
+        let Some(piece) = piece
+            .filter(|&piece| !clusters.is_pinned(piece) || clusters.of_piece(piece).is_keyed())
         else {
             return WORLD;
         };
@@ -352,7 +352,7 @@ impl<'a> Lattice<'a> {
         }
         let motion = (self.group.motion(body)).of_part(mass.centre - cluster.mass.centre);
         let node = self.add_node(piece, mass, motion);
-        if cluster.keyed {
+        if cluster.is_keyed() && (!deformable || clusters.is_pinned(piece)) {
             let node = &mut self.nodes[node as usize];
             *node = Node {
                 velocity: node.velocity,

@@ -10,7 +10,10 @@ mod tuning;
 
 use rayon::prelude::*;
 
-use super::{Backend, Settings, backend::BodyId, clusters::Clusters, damage::Damage};
+use super::{
+    Backend, Settings, backend::BodyId, clusters::Clusters, damage::Damage,
+    director::release_struck,
+};
 use crate::{error::Result, model::Model};
 pub use allowance::Allowances;
 use clearing::Clearing;
@@ -70,6 +73,9 @@ impl<'m> Breaker<'m> {
         allowances.begin_step(damage.clusters);
         for round in 0..ROUNDS {
             let mut impacts = backend.impacts((round > 0).then_some(&edited))?;
+            if round == 0 && release_struck(&impacts, damage, backend)? {
+                impacts = backend.impacts(None)?;
+            }
             self.clearing
                 .let_out(&mut impacts, damage.clusters, backend)?;
             let setting = self.setting(damage.clusters);

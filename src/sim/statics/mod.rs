@@ -6,6 +6,7 @@ mod direct;
 mod groups;
 mod multigrid;
 mod network;
+mod outside;
 mod samples;
 mod six;
 mod solving;
@@ -62,6 +63,8 @@ pub struct Statics {
     loads: Loads,
     /// As each piece was last solved.
     solved_loads: BTreeMap<PieceId, Six>,
+    /// By piece, once there are any: wind and bursts, in the axes of frame 0.
+    forces: Vec<DVec3>,
     records: BTreeMap<BodyId, Record>,
     pending: BTreeSet<BodyId>,
     /// Loose pieces to crush, each with what lies on it.
@@ -75,6 +78,11 @@ struct Record {
     /// In the axes of frame 0.
     spin: DVec3,
     solved_spin: DVec3,
+    /// What a fixed cluster feels beyond plain gravity, as it is shaken or carried.
+    lurch: DVec3,
+    solved_lurch: DVec3,
+    /// By how many newtons its `forces` have changed since it was solved.
+    unsolved: f64,
     peak: f32,
     /// The load that could matter, in newtons. It is worked out when first needed.
     capacity: Option<f64>,
@@ -99,6 +107,7 @@ impl Statics {
             samples: Samples::default(),
             loads: Loads::new(),
             solved_loads: BTreeMap::new(),
+            forces: Vec::new(),
             records: BTreeMap::new(),
             pending: BTreeSet::new(),
             squeezed: Vec::new(),
@@ -148,17 +157,22 @@ impl Statics {
                 quickening * (mass.mass * mass.inertia.diagonal().max_element()).sqrt();
         }
         for (id, change) in changes {
-            let record = self.records.entry(id).or_default();
-            if change > 0.0 && clusters.get(id).breakable {
-                let capacity = *record
-                    .capacity
-                    .get_or_insert_with(|| capacity(model, clusters, id));
-                if change > capacity * f64::from(1.0 - record.peak).max(0.05) {
-                    self.pending.insert(id);
-                }
-            }
+            self.note_change(id, change, model, clusters);
         }
         Ok(())
+    }
+
+    /// Has a cluster solved again, if a change of so many newtons could matter.
+    fn note_change(&mut self, id: BodyId, change: f64, model: &Model, clusters: &Clusters) {
+        let record = self.records.entry(id).or_default();
+        if change > 0.0 && clusters.get(id).breakable {
+            let capacity = *record
+                .capacity
+                .get_or_insert_with(|| capacity(model, clusters, id));
+            if change > capacity * f64::from(1.0 - record.peak).max(0.05) {
+                self.pending.insert(id);
+            }
+        }
     }
 
     /// In newtons, for each of some sorted clusters since it was last solved.
@@ -271,6 +285,7 @@ impl Statics {
             .for_each(|&(bond, grip)| self.grips[bond as usize] = grip);
         let record = self.records.entry(id).or_default();
         (record.solved_spin, record.peak) = (record.spin, verdict.peak);
+        (record.solved_lurch, record.unsolved) = (record.lurch, 0.0);
         let is_marginal = verdict.cracks_closed && verdict.peak < 2.0;
         let refit = verdict.cracks_moved
             && record.refits < MOST_REFITS

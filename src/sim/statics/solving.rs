@@ -80,8 +80,10 @@ impl Statics {
         clusters: &'a Clusters,
     ) -> (Structure<'a>, Vec<Screw>, Vec<Screw>) {
         let structure = Structure::new(model, clusters, id, &self.grips);
-        let spin = (self.records.get(&id)).map_or(DVec3::ZERO, |record| record.spin);
-        let loads = structure.loads(spin, |piece| self.load_on(piece));
+        let record = self.records.get(&id).copied().unwrap_or_default();
+        let blown = |piece: PieceId| self.forces.get(piece as usize).copied().unwrap_or_default();
+        let pushed = |piece| self.load_on(piece) + Six::new(blown(piece), DVec3::ZERO);
+        let loads = structure.loads(model.gravity + record.lurch, record.spin, pushed);
         let guess = |&piece: &PieceId| self.displacements[piece as usize];
         let guess = structure.pieces.iter().map(guess).collect();
         (structure, loads, guess)

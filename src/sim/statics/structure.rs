@@ -99,7 +99,7 @@ impl<'a> Structure<'a> {
                 .pieces
                 .iter()
                 .copied()
-                .filter(|&piece| !model.piece(piece).fixed),
+                .filter(|&piece| !clusters.is_pinned(piece)),
         );
         let node = |piece: Option<PieceId>| {
             piece
@@ -126,7 +126,7 @@ impl<'a> Structure<'a> {
         };
         let mut bonds = Vec::from_iter(clusters.inner_bonds(id));
         if pieces.len() < cluster.pieces.len() {
-            let is_loose = |piece| !model.piece(piece).fixed;
+            let is_loose = |piece| !clusters.is_pinned(piece);
             bonds.retain(|&id| model.bonds[id as usize].pieces().any(is_loose));
         }
         let members = bonds
@@ -146,19 +146,21 @@ impl<'a> Structure<'a> {
         self.model.piece(piece).mass.centre - self.cluster.mass.centre
     }
 
-    /// `pushed` gives what acts on a piece from outside. All are about the piece's own centre.
-    pub fn loads(&self, spin: DVec3, pushed: impl Fn(PieceId) -> Six + Sync) -> Vec<Screw> {
+    /// `gravity` is as a fixed cluster feels it. `pushed` gives what acts on a piece from outside.
+    /// All are about the piece's own centre.
+    pub fn loads(
+        &self,
+        gravity: DVec3,
+        spin: DVec3,
+        pushed: impl Fn(PieceId) -> Six + Sync,
+    ) -> Vec<Screw> {
         let load = |&piece: &PieceId| {
             let (mass, arm, push) = (
                 &self.model.piece(piece).mass,
                 self.arm(piece),
                 pushed(piece),
             );
-            let pull = if self.cluster.fixed {
-                self.model.gravity
-            } else {
-                -spin.cross(spin.cross(arm))
-            };
+            let pull = gravity * f64::from(self.cluster.fixed) - spin.cross(spin.cross(arm));
             Six::new(
                 push.linear() + pull * mass.mass,
                 push.angular() - spin.cross(mass.inertia * spin),

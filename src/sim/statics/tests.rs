@@ -126,7 +126,11 @@ fn loads_agree_with_a_dense_solve() {
             Six::new(random.direction(), random.direction())
                 * if random.unit() < 0.2 { 3e4 } else { 0.0 }
         };
-        let loads = structure.loads(DVec3::new(3.0, 1.0, -2.0) * f64::from(is_free), pushed);
+        let loads = structure.loads(
+            model.gravity,
+            DVec3::new(3.0, 1.0, -2.0) * f64::from(is_free),
+            pushed,
+        );
         let exact = dense_stresses(&model, &structure, &loads, is_free);
         let peak = structure
             .members
@@ -164,7 +168,9 @@ fn iterations_hardly_grow_with_the_number_of_pieces() {
         let model = block(DVec3::new(30.0, 60.0, 1.0), pieces, 1, Some(Anchor::Ground));
         let clusters = Clusters::new(&model);
         let structure = Structure::new(&model, &clusters, 0, &[]);
-        let loads = structure.loads(DVec3::ZERO, |_| Six::new(DVec3::Z * 100.0, DVec3::ZERO));
+        let loads = structure.loads(model.gravity, DVec3::ZERO, |_| {
+            Six::new(DVec3::Z * 100.0, DVec3::ZERO)
+        });
         let solution = structure.solve(
             loads.clone(),
             vec![Screw::ZERO; loads.len()],
@@ -213,7 +219,7 @@ fn the_device_finds_the_loads_and_failures_that_the_host_does() {
                 DVec3::ZERO,
             )
         };
-        let loads = structure.loads(DVec3::Z * 12.0, pushed);
+        let loads = structure.loads(model.gravity, DVec3::Z * 12.0, pushed);
         let guess = vec![Screw::ZERO; loads.len()];
         let exact = structure.solve(loads.clone(), guess.clone(), Accuracy::ForReporting);
         let right = structure.findings(&exact.displacements);
@@ -255,7 +261,7 @@ fn a_cluster_too_large_for_the_device_is_left_to_the_host() {
     let model = block(DVec3::ONE, 500, 1, Some(Anchor::Ground));
     let clusters = Clusters::new(&model);
     let structure = Structure::new(&model, &clusters, 0, &[]);
-    let loads = structure.loads(DVec3::ZERO, |_| Six::ZERO);
+    let loads = structure.loads(model.gravity, DVec3::ZERO, |_| Six::ZERO);
     let solved = DeviceSolver::new(&device)
         .unwrap()
         .solve(&structure, &loads, &loads);

@@ -55,6 +55,8 @@ fn constants_agree_with_the_shaders() {
         WATCHED,
         CHANGED,
         DRIVEN,
+        ABSENT,
+        REPLAYED,
         MOST_ROWS,
         COLOURS,
         SHARED,

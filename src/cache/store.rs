@@ -1,0 +1,190 @@
+//! Cuts and layers, kept under a hash of their inputs for the next bake into the same cache.
+//!
+//! Only the build that wrote an entry reuses it, and one that is damaged is simply made again.
+
+use std::{
+    fmt, fs,
+    hash::{DefaultHasher, Hasher},
+    io::{self, BufWriter, Write},
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{
+    Cache, FrameWriter, Shot,
+    folder::{Take, entries, is_temporary, write_json},
+};
+use crate::{
+    error::{Error, Result},
+    output::write_whole,
+};
+
+const LAYER: &str = "layer-";
+const CUT: &str = "cut-";
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Key(u64);
+
+/// How a take came about.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Making {
+    pub layers: Vec<MadeLayer>,
+    pub resumed_from: Option<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MadeLayer {
+    pub name: String,
+    pub key: Key,
+    pub reused: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct FinishedLayer {
+    warnings: Vec<String>,
+}
+
+pub struct Store {
+    cache: PathBuf,
+    /// Whether it gives back what it holds.
+    pub reuses: bool,
+}
+
+struct Hashing(DefaultHasher);
+
+impl Write for Hashing {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Key {
+    /// Of this build and these inputs.
+    pub fn of(inputs: &impl Serialize) -> Self {
+        let mut hashing = Hashing(DefaultHasher::new());
+        postcard::to_io(&(build(), inputs), BufWriter::new(&mut hashing))
+            .map(drop)
+            .expect("inputs are plain data");
+        Self(hashing.0.finish())
+    }
+}
+
+/// The program's checksum and length. Where it cannot be read, nothing is reused.
+fn build() -> (u32, u64) {
+    static BUILD: OnceLock<(u32, u64)> = OnceLock::new();
+    *BUILD.get_or_init(|| match std::env::current_exe().and_then(fs::read) {
+        Ok(bytes) => (crc32fast::hash(&bytes), bytes.len() as u64),
+        Err(_) => (
+            0,
+            std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0),
+        ),
+    })
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{:016x}", self.0)
+    }
+}
+
+impl Store {
+    pub(super) fn of(cache: &Path) -> Self {
+        Self {
+            cache: cache.to_owned(),
+            reuses: true,
+        }
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.cache.join("store")
+    }
+
+    fn take(&self, key: Key) -> Take {
+        Take::of_layer(self.folder().join(format!("{LAYER}{key}")))
+    }
+
+    /// What `make` gave for this key before, or else gives now.
+    pub fn cut<T: Serialize + DeserializeOwned>(
+        &self,
+        key: Key,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let path = self.folder().join(format!("{CUT}{key}"));
+        let stored =
+            || postcard::from_bytes(&zstd::decode_all(fs::File::open(&path).ok()?).ok()?).ok();
+        if let Some(value) = self.reuses.then(stored).flatten() {
+            return Ok(value);
+        }
+        let value = make()?;
+        let write = |out: &mut dyn Write| -> io::Result<()> {
+            let mut encoder = zstd::Encoder::new(out, 1)?;
+            encoder.include_checksum(true)?;
+            postcard::to_io(&value, BufWriter::new(&mut encoder))
+                .map_err(io::Error::other)?
+                .flush()?;
+            encoder.finish().map(drop)
+        };
+        write_whole(&path, |out| {
+            write(out).map_err(|cause| Error::writing(&path, cause))
+        })?;
+        Ok(value)
+    }
+
+    /// A layer that is whole, with the warnings that it gave.
+    pub fn finished_layer(&self, key: Key) -> Option<(Cache, Vec<String>)> {
+        let text = fs::read(self.take(key).finished_file())
+            .ok()
+            .filter(|_| self.reuses)?;
+        let FinishedLayer { warnings } = serde_json::from_slice(&text).ok()?;
+        let layer = self.layer(key).ok()?;
+        layer.verify_frames().ok().map(|()| (layer, warnings))
+    }
+
+    /// Finished or not. Its frames can be read as they come.
+    pub fn layer(&self, key: Key) -> Result<Cache> {
+        let take = self.take(key);
+        let last = take.last_frame().unwrap_or(0);
+        Cache::of_take(self.cache.clone(), take, last)
+    }
+
+    pub fn begin_layer(&self, key: Key, shot: &Shot, shift_bits: u8) -> Result<FrameWriter> {
+        self.take(key).remove();
+        let writer = FrameWriter::new(self.take(key), shot, shift_bits);
+        writer.write_shot().map(|()| writer)
+    }
+
+    pub fn finish_layer(&self, writer: FrameWriter, warnings: Vec<String>) -> Result<()> {
+        write_json(&writer.take.finished_file(), &FinishedLayer { warnings })
+    }
+
+    /// Removes only what a bake writes.
+    pub(super) fn keep_only(&self, keys: &[Key]) {
+        for path in entries(&self.folder()) {
+            let name = path
+                .file_name()
+                .and_then(|name| name.to_str())
+                .unwrap_or_default();
+            let is_spare = |prefix: &str| {
+                let digits = name
+                    .strip_prefix(prefix)
+                    .filter(|digits| digits.len() == 16);
+                let key = digits.and_then(|digits| u64::from_str_radix(digits, 16).ok());
+                key.is_some_and(|key| !keys.contains(&Key(key)))
+            };
+            // A link may lead to files that are not this cache's to remove.
+            if is_spare(LAYER) && !path.is_symlink() {
+                Take::of_layer(path).remove();
+            } else if is_spare(CUT) || is_temporary(&path) {
+                let _ = fs::remove_file(path);
+            }
+        }
+        let _ = fs::remove_dir(self.folder());
+    }
+}

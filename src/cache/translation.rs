@@ -1,0 +1,127 @@
+//! From the ids of one shot to those of another, by names.
+
+use std::collections::HashMap;
+
+use super::{Shot, ShotBond, ShotPiece};
+use crate::frame::{Break, Cluster, Frame, Presence, Tie};
+
+/// For each of one shot's pieces, bonds and joints, its id in the other, if it has one.
+pub struct Translation {
+    pub pieces: Vec<Option<u32>>,
+    pub bonds: Vec<Option<u32>>,
+    pub joints: Vec<Option<u32>>,
+    /// Of the other's pieces and joints.
+    counts: [usize; 2],
+}
+
+fn matched<K: std::hash::Hash + Eq>(
+    from: impl Iterator<Item = K>,
+    to: impl Iterator<Item = K>,
+) -> Vec<Option<u32>> {
+    let ids: HashMap<K, u32> = to.zip(0..).collect();
+    from.map(|name| ids.get(&name).copied()).collect()
+}
+
+impl Translation {
+    pub fn between(from: &Shot, to: &Shot) -> Self {
+        fn names(shot: &Shot) -> impl Iterator<Item = (&str, u32)> {
+            (shot.pieces.iter()).map(|piece: &ShotPiece| {
+                (
+                    shot.header.objects[piece.object as usize].as_str(),
+                    piece.index,
+                )
+            })
+        }
+        let pieces = matched(names(from), names(to));
+        let name = |bond: &ShotBond, id: &dyn Fn(u32) -> Option<u32>| {
+            (
+                id(bond.piece),
+                bond.other.map(id),
+                bond.centre.to_array().map(f64::to_bits),
+            )
+        };
+        let bonds = matched(
+            from.bonds
+                .iter()
+                .map(|bond| name(bond, &|piece| pieces[piece as usize])),
+            to.bonds.iter().map(|bond| name(bond, &Some)),
+        );
+        let [old, new] =
+            [from, to].map(|shot| shot.joints.iter().map(|joint| shot.joint_name(joint)));
+        Self {
+            pieces,
+            bonds,
+            joints: matched(old, new),
+            counts: [to.pieces.len(), to.joints.len()],
+        }
+    }
+
+    pub fn breaks(&self, frame: &Frame) -> impl Iterator<Item = Break> {
+        frame.breaks.iter().filter_map(|event| {
+            Some(Break {
+                bond: self.bonds[event.bond as usize]?,
+                ..*event
+            })
+        })
+    }
+
+    pub fn ties(&self, frame: &Frame) -> impl Iterator<Item = Tie> {
+        frame.ties.iter().filter_map(|tie| {
+            Some(Tie {
+                bond: self.bonds[tie.bond as usize]?,
+                ..*tie
+            })
+        })
+    }
+
+    /// Pieces that only the other shot has are gone, in one further cluster.
+    pub fn frame(&self, frame: &Frame) -> Frame {
+        let mut clusters = frame.clusters.clone();
+        let spare = clusters.len() as u32;
+        let cluster_of = moved(&frame.cluster_of, &self.pieces, vec![spare; self.counts[0]]);
+        clusters.extend(cluster_of.contains(&spare).then(|| Cluster {
+            presence: Presence::Gone,
+            ..Cluster::default()
+        }));
+        let mut translated = Frame {
+            cluster_of,
+            clusters,
+            impulses: moved(
+                &frame.impulses,
+                &self.pieces,
+                vec![Default::default(); self.counts[0]],
+            ),
+            loads: moved(&frame.loads, &self.pieces, vec![0.0; self.counts[0]]),
+            joints: moved(
+                &frame.joints,
+                &self.joints,
+                vec![Default::default(); self.counts[1]],
+            ),
+            breaks: self.breaks(frame).collect(),
+            ties: self.ties(frame).collect(),
+            ground: frame.ground,
+        };
+        if self.pieces.contains(&None) {
+            drop_empty_clusters(&mut translated);
+        }
+        translated
+    }
+}
+
+fn moved<T: Copy>(values: &[T], ids: &[Option<u32>], mut all: Vec<T>) -> Vec<T> {
+    for (&value, id) in values.iter().zip(ids) {
+        id.iter().for_each(|&id| all[id as usize] = value);
+    }
+    all
+}
+
+fn drop_empty_clusters(frame: &mut Frame) {
+    let mut used = frame.cluster_of.clone();
+    used.sort_unstable();
+    used.dedup();
+    frame.clusters = used.iter().map(|&id| frame.clusters[id as usize]).collect();
+    frame
+        .cluster_of
+        .iter_mut()
+        .for_each(|id| *id = used.partition_point(|other| other < id) as u32);
+}

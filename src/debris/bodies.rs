@@ -1,0 +1,108 @@
+//! Debris that becomes rigid bodies. Each flies freely from its event until it is clear of the
+//! cached pieces, since it would be crushed between two things that cannot give.
+
+use glam::{DQuat, DVec3};
+
+use super::{
+    emitter::{Birth, Emitter},
+    events::Event,
+    obstacles::Obstacles,
+};
+use crate::{
+    cache::Grain,
+    frame::Frame,
+    math::Random,
+    model::{Model, PieceId},
+};
+
+/// One that is not clear after so many seconds is never made.
+const LONGEST_WAIT: f64 = 0.5;
+
+pub struct Spawn {
+    /// The piece that it came from.
+    pub source: PieceId,
+    pub time: f64,
+    pub position: DVec3,
+    pub velocity: DVec3,
+    pub spin: DVec3,
+    /// Around `position`.
+    pub corners: Vec<DVec3>,
+}
+
+pub struct Nursery<'a> {
+    emitter: &'a Emitter,
+    gravity: DVec3,
+    obstacles: Obstacles,
+    born: u32,
+    waiting: Vec<Birth>,
+    pub spawns: Vec<Spawn>,
+}
+
+/// The corners of a grain that is about 1 wide.
+pub fn outline(grain: Grain, random: &mut Random) -> Vec<DVec3> {
+    let around = |count: u32, random: &mut Random| {
+        let corner = |index: u32| {
+            let angle =
+                std::f64::consts::TAU * (f64::from(index) + 0.5 * random.unit()) / f64::from(count);
+            DVec3::new(angle.cos(), 0.0, angle.sin()) * (0.35 + 0.2 * random.unit())
+        };
+        Vec::from_iter((0..count).map(corner))
+    };
+    match grain {
+        Grain::Shards => around(3, random)
+            .into_iter()
+            .flat_map(|at| [-0.04, 0.04].map(|y| at.with_y(y)))
+            .collect(),
+        _ => {
+            let tips = [-0.3, 0.3].map(|y| random.direction() * 0.15 + DVec3::Y * y);
+            around(5, random).into_iter().chain(tips).collect()
+        }
+    }
+}
+
+impl<'a> Nursery<'a> {
+    pub fn new(emitter: &'a Emitter, model: &Model) -> Self {
+        let (gravity, obstacles) = (model.gravity, Obstacles::new(model));
+        Self {
+            emitter,
+            gravity,
+            obstacles,
+            born: 0,
+            waiting: Vec::new(),
+            spawns: Vec::new(),
+        }
+    }
+
+    /// With each frame in turn, and the events up to it.
+    pub fn watch(&mut self, events: &[Event], frame: &Frame, time: f64) {
+        self.waiting
+            .append(&mut self.emitter.births(events, &mut self.born));
+        if !self.waiting.is_empty() {
+            self.obstacles.pose(frame, frame);
+        }
+        self.waiting.retain(|birth| {
+            let (age, size) = (
+                (time - birth.time).max(0.0),
+                self.emitter.blank(birth.serial).size,
+            );
+            let position = birth.position + (birth.velocity + self.gravity * (age / 2.0)) * age;
+            if !self.obstacles.is_clear(position, 0.4 * size) {
+                return age < LONGEST_WAIT;
+            }
+            let mut random = self.emitter.random(birth.serial, 2);
+            let turn = DQuat::from_scaled_axis(random.direction() * 2.0);
+            let corners = outline(self.emitter.look.grain, &mut random).into_iter();
+            self.spawns.push(Spawn {
+                source: birth.piece,
+                time,
+                position,
+                velocity: birth.velocity + self.gravity * age,
+                spin: random.direction() * (self.emitter.spin * random.unit()),
+                corners: corners
+                    .map(|corner| turn * corner * f64::from(size))
+                    .collect(),
+            });
+            false
+        });
+    }
+}

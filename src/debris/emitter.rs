@@ -1,0 +1,193 @@
+//! How many particles an event makes, and what each is like.
+
+use std::f64::consts::{PI, TAU};
+
+use bytemuck::Zeroable;
+use glam::DVec3;
+
+use super::{
+    events::{Cause, Event},
+    records::{Flyer, Kind, NONE},
+};
+use crate::{
+    cache::{Grain, Particle, ShotEmitter},
+    math::Random,
+    model::PieceId,
+};
+
+/// A puff of dust collides as this share of its width.
+const CORE_OF_DUST: f32 = 0.1;
+
+#[derive(Clone, Debug)]
+pub struct Emitter {
+    pub look: ShotEmitter,
+    pub causes: Vec<Cause>,
+    /// Events at any of these count. In rising order.
+    pub pieces: Vec<PieceId>,
+    /// The least that an impact must have.
+    pub impulse: (Measure, f64),
+    /// For each square metre of a broken bond, each kilojoule of an impact, and each broken joint.
+    pub per_area: f64,
+    pub per_energy: f64,
+    pub per_joint: f64,
+    pub most: u32,
+    /// The number of those wider than `s` goes as `s` to the power of minus `size_power`.
+    pub size: [f64; 2],
+    pub size_power: f64,
+    /// In metres a second.
+    pub growth: f64,
+    pub speed: f64,
+    /// In radians a second.
+    pub spin: f64,
+    /// The rate at which one of the smallest size takes on the air's velocity.
+    pub drag: f64,
+    pub gravity: f64,
+    pub wind: DVec3,
+    pub lifetime: [f64; 2],
+    pub restitution: f64,
+    pub friction: f64,
+    pub seed: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Measure {
+    Largest,
+    Total,
+}
+
+pub struct Birth {
+    pub serial: u32,
+    pub piece: PieceId,
+    pub time: f64,
+    pub position: DVec3,
+    pub velocity: DVec3,
+}
+
+impl Emitter {
+    /// `born` counts all that it has made.
+    pub(super) fn births(&self, events: &[Event], born: &mut u32) -> Vec<Birth> {
+        let mut births = Vec::new();
+        for event in events
+            .iter()
+            .filter(|event| event.time >= 0.0 && self.causes.contains(&event.cause))
+        {
+            let mut pieces = std::iter::once(event.piece).chain(event.other);
+            let Some(piece) = pieces.find(|piece| self.pieces.binary_search(piece).is_ok()) else {
+                continue;
+            };
+            // By place and time, since ids shift when other objects are added.
+            let place = event.position.extend(event.time).to_array();
+            let mut random = Random::new(place.iter().fold(self.seed, |seed, part| {
+                Random::new(seed).next_u64() ^ part.to_bits()
+            }));
+            let count = ((self.number_for(event) + random.unit()) as u32)
+                .min(self.most.saturating_sub(*born));
+            let (across, along) = event.normal.normalize_or(DVec3::Y).any_orthonormal_pair();
+            for serial in *born..*born + count {
+                let (radius, angle) = (
+                    (event.area / PI * random.unit()).sqrt(),
+                    TAU * random.unit(),
+                );
+                let mut scatter = random.direction() * (self.speed * random.unit().sqrt());
+                if event.cause == Cause::Impact && scatter.dot(event.normal) < 0.0 {
+                    scatter = scatter.reflect(event.normal);
+                }
+                births.push(Birth {
+                    serial,
+                    piece,
+                    time: event.time,
+                    position: event.position
+                        + (across * angle.cos() + along * angle.sin()) * radius,
+                    velocity: event.velocity + scatter,
+                });
+            }
+            *born += count;
+        }
+        births
+    }
+
+    fn number_for(&self, event: &Event) -> f64 {
+        let impulse = if self.impulse.0 == Measure::Largest {
+            event.impulse.max
+        } else {
+            event.impulse.total
+        };
+        match event.cause {
+            Cause::Bond => self.per_area * event.area,
+            Cause::Joint => self.per_joint,
+            Cause::Impact if f64::from(impulse) < self.impulse.1 => 0.0,
+            Cause::Impact => self.per_energy * event.energy / 1e3,
+        }
+    }
+
+    /// All that is random about one particle follows from its serial number.
+    pub(super) fn random(&self, id: u32, purpose: u64) -> Random {
+        let serial = id & ((1 << Particle::SERIAL_BITS) - 1);
+        Random::new(Random::new(self.seed ^ (u64::from(serial) << 2 | purpose)).next_u64())
+    }
+
+    /// With all that does not depend on its event.
+    pub(super) fn blank(&self, id: u32) -> Flyer {
+        let mut random = self.random(id, 0);
+        let [least, most] = self.size;
+        let rarest = (least / most).powf(self.size_power);
+        let size = least * (1.0 - random.unit() * (1.0 - rarest)).powf(-self.size_power.recip());
+        Flyer {
+            id,
+            size: size as f32,
+            drag: (self.drag * least / size) as f32,
+            spin: (self.spin * (0.3 + 0.7 * random.unit())) as f32,
+            angle: (TAU * random.unit()) as f32,
+            life: (self.lifetime[0] + (self.lifetime[1] - self.lifetime[0]) * random.unit()) as f32,
+            perch: NONE,
+            ..Flyer::zeroed()
+        }
+    }
+
+    pub(super) fn flyer(&self, number: u32, birth: &Birth, origin: DVec3) -> Flyer {
+        Flyer {
+            position: (birth.position - origin).as_vec3(),
+            velocity: birth.velocity.as_vec3(),
+            birth: birth.time as f32,
+            ..self.blank(number << Particle::SERIAL_BITS | birth.serial)
+        }
+    }
+
+    pub(super) fn kind(&self) -> Kind {
+        Kind {
+            wind: self.wind.as_vec3(),
+            gravity: self.gravity as f32,
+            restitution: self.restitution as f32,
+            friction: self.friction as f32,
+            core: if self.look.grain == Grain::Dust {
+                CORE_OF_DUST
+            } else {
+                0.25
+            },
+            ..Kind::zeroed()
+        }
+    }
+
+    pub(super) fn particle(&self, flyer: &Flyer, time: f32) -> Particle {
+        let (age, size) = (
+            time - flyer.birth,
+            flyer.size + self.growth as f32 * (time - flyer.birth),
+        );
+        let [x, y, z, ..] = self
+            .random(flyer.id, 1)
+            .next_u64()
+            .to_le_bytes()
+            .map(|byte| byte as i8);
+        Particle {
+            id: flyer.id,
+            position: flyer.position,
+            velocity: flyer.velocity,
+            // Three digits are plenty, and the rest would not compress.
+            size: f32::from_bits(size.to_bits() & !0xffff),
+            birth: flyer.birth,
+            age: (255.0 * age / flyer.life) as u8,
+            axis: [x, y, z].into(),
+            angle: (flyer.angle / std::f32::consts::TAU * 256.0).round() as u32 as u8,
+        }
+    }
+}

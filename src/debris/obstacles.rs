@@ -1,0 +1,318 @@
+//! The cached pieces as planes, in a tree of the boxes that they sweep between two frames.
+
+use bytemuck::Zeroable;
+use glam::{DVec3, Mat3A, Quat, Vec3, Vec3A, Vec4};
+use rayon::prelude::*;
+
+use super::records::{Branch, Convex, NONE, Passage};
+use crate::{
+    frame::{Frame, Presence},
+    mesh::{Bounds, area_normal},
+    model::{Model, Shape},
+};
+
+const PLANES_A_SPHERE: u32 = 96;
+const FAR: f32 = 1e18;
+const ITEMS_PER_TASK: usize = 4096;
+
+/// Coordinates are relative to `origin`. The ground is a last piece.
+pub struct Obstacles {
+    pub origin: DVec3,
+    /// About their piece's centre: a point is outside where `xyz · point > w`.
+    pub planes: Vec<Vec4>,
+    pub convexes: Vec<Convex>,
+    /// By piece.
+    pub passages: Vec<Passage>,
+    /// Depth first. The last is the ground's.
+    pub nodes: Vec<Branch>,
+    /// The ground's height at the later frame.
+    pub floor: f32,
+    centres: Vec<DVec3>,
+    /// By convex: the middle and the half sizes of its box.
+    boxes: Vec<[Vec3; 2]>,
+    has_ground: bool,
+}
+
+impl Obstacles {
+    pub fn new(model: &Model) -> Self {
+        let centres = Vec::from_iter(model.pieces.iter().map(|piece| piece.mass.centre));
+        let mut all = Self {
+            // On a coarse grid, so that adding a piece rarely changes how others round.
+            origin: (Bounds::of(centres.iter().copied()).centre() / 64.0).round() * 64.0,
+            planes: Vec::new(),
+            convexes: Vec::new(),
+            passages: Vec::new(),
+            nodes: Vec::new(),
+            floor: -FAR,
+            centres,
+            boxes: Vec::new(),
+            has_ground: model.ground.is_some(),
+        };
+        (0..)
+            .zip(&model.pieces)
+            .for_each(|(id, piece)| all.add_shape(id, &piece.shape));
+        all.add(model.pieces.len() as u32, &[Vec3::ZERO], [Vec4::Y]);
+        all
+    }
+
+    fn add_shape(&mut self, piece: u32, shape: &Shape) {
+        let through = |normal: Vec3, point: Vec3| normal.extend(normal.dot(point));
+        match shape {
+            &Shape::Sphere { radius } => {
+                let plane = |index: u32| {
+                    let height = 1.0 - (2 * index + 1) as f32 / PLANES_A_SPHERE as f32;
+                    let around = glam::Vec2::from_angle(2.399_963 * index as f32)
+                        * (1.0 - height * height).sqrt();
+                    Vec4::new(around.x, height, around.y, radius)
+                };
+                self.add(
+                    piece,
+                    &[Vec3::splat(-radius), Vec3::splat(radius)],
+                    (0..PLANES_A_SPHERE).map(plane),
+                );
+            }
+            Shape::Hulls(hulls) => {
+                for hull in hulls {
+                    let plane = |face: &[u8]| {
+                        let normal = hull
+                            .triangles(face)
+                            .map(area_normal)
+                            .sum::<DVec3>()
+                            .try_normalize()?;
+                        Some(through(
+                            normal.as_vec3(),
+                            hull.vertices()[usize::from(face[0])],
+                        ))
+                    };
+                    self.add(piece, hull.vertices(), hull.faces().filter_map(plane));
+                }
+            }
+            Shape::Facets(facets) => {
+                for facet in facets {
+                    let (normal, at) = (facet.normal(), facet.corners);
+                    let sides = [0, 1, 2].map(|edge| {
+                        through(
+                            (at[(edge + 1) % 3] - at[edge])
+                                .cross(normal)
+                                .normalize_or(normal),
+                            at[edge],
+                        )
+                    });
+                    self.add(
+                        piece,
+                        &at,
+                        sides
+                            .into_iter()
+                            .chain([through(normal, at[0]), through(-normal, at[0])]),
+                    );
+                }
+            }
+        }
+    }
+
+    fn add(&mut self, piece: u32, corners: &[Vec3], planes: impl IntoIterator<Item = Vec4>) {
+        let first_plane = self.planes.len() as u32;
+        self.planes.extend(planes);
+        self.convexes.push(Convex {
+            first_plane,
+            planes: self.planes.len() as u32 - first_plane,
+            piece,
+        });
+        let bounds = Bounds::of(corners.iter().map(|corner| corner.as_dvec3()));
+        self.boxes
+            .push([bounds.centre().as_vec3(), bounds.size().as_vec3() / 2.0]);
+    }
+
+    /// For the time between two frames.
+    pub fn pose(&mut self, earlier: &Frame, later: &Frame) {
+        let passage = |(id, &centre): (usize, &DVec3)| {
+            let [from, to] = [earlier, later].map(|frame| frame.piece_motion(id as u32, centre));
+            let is_here = [earlier, later]
+                .iter()
+                .all(|frame| frame.presence(id as u32) == Presence::Here);
+            self.passage(
+                [from.position, to.position],
+                [from.rotation.as_quat(), to.rotation.as_quat()],
+                is_here,
+            )
+        };
+        let mut passages: Vec<Passage> = self
+            .centres
+            .par_iter()
+            .enumerate()
+            .with_min_len(ITEMS_PER_TASK)
+            .map(passage)
+            .collect();
+        let ground = self.passage(
+            [earlier.ground, later.ground],
+            [Quat::IDENTITY; 2],
+            self.has_ground,
+        );
+        passages.push(ground);
+        self.passages = passages;
+        let solids = self.convexes.len() as u32 - 1;
+        let mut leaves: Vec<Branch> = (0..solids)
+            .into_par_iter()
+            .with_min_len(ITEMS_PER_TASK)
+            .filter_map(|id| self.leaf(id))
+            .collect();
+        self.nodes.clear();
+        self.nodes
+            .resize((2 * leaves.len()).saturating_sub(1), Branch::zeroed());
+        build(&mut leaves, &mut self.nodes, 0);
+        let top = if self.has_ground {
+            ground.start.y.max(ground.end.y)
+        } else {
+            -FAR
+        };
+        self.floor = if self.has_ground { ground.end.y } else { -FAR };
+        let next = self.nodes.len() as u32 + 1;
+        self.nodes.push(Branch {
+            low: Vec3::splat(-FAR),
+            next,
+            high: Vec3::new(FAR, top, FAR),
+            convex: solids,
+        });
+    }
+
+    fn passage(
+        &self,
+        places: [DVec3; 2],
+        [start_turn, end_turn]: [Quat; 2],
+        is_here: bool,
+    ) -> Passage {
+        let [start, end] = places.map(|place| (place - self.origin).as_vec3());
+        Passage {
+            start,
+            present: is_here.into(),
+            end,
+            moves: (start != end || start_turn != end_turn).into(),
+            start_turn: start_turn.to_array(),
+            end_turn: (end_turn * end_turn.dot(start_turn).signum()).to_array(),
+        }
+    }
+
+    fn leaf(&self, convex: u32) -> Option<Branch> {
+        let passage = Some(&self.passages[self.convexes[convex as usize].piece as usize])
+            .filter(|passage| passage.present != 0)?;
+        let [middle, half] = self.boxes[convex as usize].map(Vec3A::from);
+        let [first, second] = [
+            (passage.start, passage.start_turn),
+            (passage.end, passage.end_turn),
+        ]
+        .map(|(place, turn)| {
+            let turn = Mat3A::from_quat(Quat::from_array(turn));
+            let (centre, reach) = (Vec3A::from(place) + turn * middle, turn.abs() * half);
+            [centre - reach, centre + reach]
+        });
+        Some(Branch {
+            low: first[0].min(second[0]).into(),
+            next: 0,
+            high: first[1].max(second[1]).into(),
+            convex,
+        })
+    }
+
+    /// Calls `visit` for each convex whose box meets this one, from a node on.
+    #[inline]
+    pub fn search(&self, mut at: usize, [low, high]: [Vec3A; 2], mut visit: impl FnMut(&Convex)) {
+        while let Some(node) = self.nodes.get(at) {
+            let meets = (Vec3A::from(node.low).cmple(high) & low.cmple(node.high.into())).all();
+            if meets && node.convex != NONE {
+                visit(&self.convexes[node.convex as usize]);
+            }
+            at = if meets { at + 1 } else { node.next as usize };
+        }
+    }
+
+    pub fn planes_of(&self, convex: &Convex) -> &[Vec4] {
+        &self.planes[convex.first_plane as usize..][..convex.planes as usize]
+    }
+
+    /// Whether a ball in the world touches nothing at the later frame.
+    pub fn is_clear(&self, centre: DVec3, radius: f32) -> bool {
+        let (centre, mut is_clear) = ((centre - self.origin).as_vec3a(), true);
+        self.search(0, [centre - radius, centre + radius], |convex| {
+            let local = self.passages[convex.piece as usize].to_local(centre, 1.0);
+            is_clear &= self
+                .planes_of(convex)
+                .iter()
+                .any(|plane| Vec3A::from_vec4(*plane).dot(local) - plane.w > radius);
+        });
+        is_clear
+    }
+}
+
+impl Passage {
+    /// `share` of the way from the earlier frame to the later.
+    #[inline]
+    pub fn pose(&self, share: f32) -> (Vec3A, Quat) {
+        let [from, to] = [self.start_turn, self.end_turn].map(Vec4::from_array);
+        let turn = if share == 0.0 || self.moves == 0 {
+            from
+        } else if share == 1.0 {
+            to
+        } else {
+            from.lerp(to, share).normalize()
+        };
+        let start = Vec3A::from(self.start);
+        (
+            start + (Vec3A::from(self.end) - start) * share,
+            Quat::from_vec4(turn),
+        )
+    }
+
+    #[inline]
+    pub fn to_local(self, point: Vec3A, share: f32) -> Vec3A {
+        let (place, turn) = self.pose(share);
+        turn.inverse() * (point - place)
+    }
+
+    /// How far it carries a point in its whole time, from where that is at `share`.
+    pub fn carry(&self, point: Vec3A, share: f32) -> Vec3A {
+        if self.moves == 0 {
+            return Vec3A::ZERO;
+        }
+        let local = self.to_local(point, share);
+        Vec3A::from(self.end - self.start) + (self.pose(1.0).1 * local - self.pose(0.0).1 * local)
+    }
+}
+
+/// `nodes` starts at `first` of the whole tree, and has room for exactly these leaves.
+fn build(leaves: &mut [Branch], nodes: &mut [Branch], first: u32) {
+    let next = first + nodes.len() as u32;
+    let Some((root, below)) = nodes.split_first_mut() else {
+        return;
+    };
+    if let [leaf] = leaves {
+        *root = Branch { next, ..*leaf };
+        return;
+    }
+    let centre = |leaf: &Branch| leaf.low + leaf.high;
+    let (low, high) = leaves
+        .iter()
+        .map(centre)
+        .fold((Vec3::MAX, Vec3::MIN), |(low, high), at| {
+            (low.min(at), high.max(at))
+        });
+    let (axis, middle) = ((high - low).max_position(), leaves.len() / 2);
+    leaves.select_nth_unstable_by(middle, |a, b| centre(a)[axis].total_cmp(&centre(b)[axis]));
+    let (some, others) = leaves.split_at_mut(middle);
+    let (left, right) = below.split_at_mut(2 * middle - 1);
+    let second = first + 2 * middle as u32;
+    if middle > ITEMS_PER_TASK {
+        rayon::join(
+            || build(some, left, first + 1),
+            || build(others, right, second),
+        );
+    } else {
+        build(some, left, first + 1);
+        build(others, right, second);
+    }
+    *root = Branch {
+        low: left[0].low.min(right[0].low),
+        next,
+        high: left[0].high.max(right[0].high),
+        convex: NONE,
+    };
+}

@@ -1,0 +1,102 @@
+//! The tables of particles, and of the events that make them.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::csv::{attribute_cells, attribute_names, push_numbers, write_table};
+use crate::{
+    cache::{Cache, Particle, Points},
+    debris::{Cause, Event, Watcher},
+    error::Result,
+    table::text_cell,
+};
+
+const PARTICLE_COLUMNS: &str = "frame,id,emitter,x,y,z,qx,qy,qz,qw,vx,vy,vz,size,birth,age";
+const EVENT_COLUMNS: &str = "frame,type,piece,other,material,time,x,y,z,vx,vy,vz,nx,ny,nz,area,impulse_max,impulse_total,energy";
+const ROWS_PER_TASK: usize = 1024;
+
+/// Calls `progress` after each frame.
+pub fn write_particles(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<()> {
+    let names = Vec::from_iter(
+        cache
+            .shot
+            .header
+            .staging
+            .emitters
+            .iter()
+            .map(|emitter| text_cell(&emitter.name)),
+    );
+    write_table(cache, path, PARTICLE_COLUMNS, progress, |number, _| {
+        let particles = cache.particles(number)?;
+        let line = |particle: &Particle| {
+            let mut text = format!("{number},{},{}", particle.id, names[particle.emitter()]);
+            push_numbers(
+                &mut text,
+                (particles.origin + particle.position.as_dvec3()).to_array(),
+            );
+            push_numbers(&mut text, particle.rotation().to_array());
+            push_numbers(&mut text, particle.velocity.to_array());
+            push_numbers(
+                &mut text,
+                [
+                    particle.size,
+                    particle.birth,
+                    f32::from(particle.age) / 255.0,
+                ],
+            );
+            text + "\n"
+        };
+        Ok(particles
+            .list
+            .par_chunks(ROWS_PER_TASK)
+            .map(|some| some.iter().map(line).collect())
+            .collect())
+    })
+}
+
+/// Calls `progress` after each frame.
+pub fn write_events(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<()> {
+    let (shot, surfaces) = (&cache.shot, cache.surfaces()?);
+    let (watcher, mut earlier) = (Watcher::new(shot, &surfaces), None);
+    let columns = EVENT_COLUMNS.to_owned() + &attribute_names(shot, Points::Bonds);
+    write_table(cache, path, &columns, progress, |number, frame| {
+        let line = |event: Event| {
+            let name = |piece: u32| text_cell(&shot.piece_name(&shot.pieces[piece as usize]));
+            let look = surfaces[event.piece as usize].triangles.first();
+            let material = look.map_or("", |triangle| {
+                &shot.header.materials[triangle.material as usize].name
+            });
+            let (piece, other) = (name(event.piece), event.other.map(name).unwrap_or_default());
+            let mut text = format!(
+                "{number},{},{piece},{other},{}",
+                event.cause.name(),
+                text_cell(material)
+            );
+            push_numbers(&mut text, [event.time]);
+            push_numbers(
+                &mut text,
+                [event.position, event.velocity, event.normal]
+                    .iter()
+                    .flat_map(|vector| vector.to_array()),
+            );
+            push_numbers(
+                &mut text,
+                [
+                    event.area as f32,
+                    event.impulse.max,
+                    event.impulse.total,
+                    event.energy as f32,
+                ],
+            );
+            let bond = (event.cause == Cause::Bond).then_some(event.index as usize);
+            text + &attribute_cells(shot, Points::Bonds, bond) + "\n"
+        };
+        let span = [number.saturating_sub(1), number].map(|number| shot.header.time_of(number));
+        let events = earlier
+            .as_ref()
+            .map(|earlier| watcher.events(earlier, &frame, span));
+        earlier = Some(frame);
+        Ok(events.into_iter().flatten().map(line).collect())
+    })
+}

@@ -1,0 +1,287 @@
+//! The part of a model that one layer simulates.
+
+use super::{
+    Action, Bond, BondId, Burst, Cue, Direction, Guide, Joint, Model, Piece, PieceId, Seam, Sink,
+    Wind, Zone,
+};
+use crate::mesh::DisjointSets;
+
+/// A blow that would give a riding piece this many metres a second knocks it off.
+const KNOCK_OFF_SPEED: f64 = 5.0;
+
+/// One layer's pieces, those of the layers before, and the later ones that are bonded to these.
+pub struct Excerpt {
+    pub model: Model,
+    /// The ids that its pieces, bonds and joints have in the whole model, in rising order.
+    pub pieces: Vec<PieceId>,
+    pub bonds: Vec<BondId>,
+    pub joints: Vec<u32>,
+}
+
+/// New numbers for some of a list's items.
+struct Numbering {
+    old: Vec<u32>,
+    new: Vec<Option<u32>>,
+}
+
+impl Numbering {
+    fn new(count: usize, keeps: impl Fn(usize) -> bool) -> Self {
+        let old = Vec::from_iter((0..count as u32).filter(|&id| keeps(id as usize)));
+        let mut new = vec![None; count];
+        (0..)
+            .zip(&old)
+            .for_each(|(id, &old)| new[old as usize] = Some(id));
+        Self { old, new }
+    }
+
+    fn of_used(count: usize, used: impl Iterator<Item = u32>) -> Self {
+        let mut is_used = vec![false; count];
+        used.for_each(|id| is_used[id as usize] = true);
+        Self::new(count, |id| is_used[id])
+    }
+
+    fn get(&self, old: u32) -> Option<u32> {
+        self.new[old as usize]
+    }
+
+    fn kept(&self, old: u32) -> u32 {
+        self.get(old)
+            .expect("what is kept refers only to what is kept")
+    }
+
+    fn pick<'a, T>(&'a self, items: &'a [T]) -> impl Iterator<Item = &'a T> {
+        self.old.iter().filter_map(|&id| items.get(id as usize))
+    }
+}
+
+impl Model {
+    /// For each piece, the first layer that it takes part in. `is_anchor` tells the bonds by which
+    /// a later layer holds on to an earlier one without weighing on it.
+    pub fn first_layers(&self, layers: &[u32], is_anchor: impl Fn(&Bond) -> bool) -> Vec<u32> {
+        let mut sets = DisjointSets::new(self.pieces.len());
+        for bond in self.bonds.iter().filter(|bond| !bond.broken) {
+            let Some(other) = bond.other else { continue };
+            if !is_anchor(bond) {
+                sets.join(bond.piece, other);
+            }
+        }
+        let (set_of, count) = sets.into_labels();
+        let mut first = vec![u32::MAX; count];
+        for (&set, &layer) in set_of.iter().zip(layers) {
+            first[set as usize] = layer.min(first[set as usize]);
+        }
+        set_of.into_iter().map(|set| first[set as usize]).collect()
+    }
+
+    /// `layers` and `first_layers` are by piece.
+    pub fn excerpt(&self, layer: u32, layers: &[u32], first_layers: &[u32]) -> Excerpt {
+        let pieces = Numbering::new(self.pieces.len(), |id| first_layers[id] <= layer);
+        let is_cached = |id: PieceId| layers[id as usize] < layer;
+        let has = |id: PieceId| pieces.get(id).is_some();
+        let bonds = Numbering::new(self.bonds.len(), |id| self.bonds[id].pieces().all(has));
+        let joints = Numbering::new(self.joints.len(), |id| {
+            let ends = self.joints[id]
+                .base
+                .into_iter()
+                .chain([self.joints[id].piece]);
+            ends.map(|piece| layers[piece as usize]).max() == Some(layer)
+        });
+        let sets = Numbering::of_used(
+            self.joint_sets.len(),
+            joints.pick(&self.joints).map(|joint| joint.set),
+        );
+        let cue = |&id: &PieceId| {
+            let (own, guest) = (self.cue(id), layers[id as usize] > layer);
+            if first_layers[id as usize] == layer {
+                return Cue { guest, ..own };
+            }
+            let is_rider = layers[id as usize] == layer && !self.piece(id).fixed;
+            let impulse = is_rider.then(|| KNOCK_OFF_SPEED * self.piece(id).mass.mass);
+            Cue {
+                impulse,
+                replayed: true,
+                guest,
+                ..Cue::default()
+            }
+        };
+        let piece = |&id: &PieceId| Piece {
+            fixed: self.piece(id).fixed || is_cached(id),
+            ..self.piece(id).clone()
+        };
+        let bond = |bond: &Bond| Bond {
+            piece: pieces.kept(bond.piece),
+            other: bond.other.map(|other| pieces.kept(other)),
+            ..*bond
+        };
+        let joint = |joint: &Joint| Joint {
+            set: sets.kept(joint.set),
+            piece: pieces.kept(joint.piece),
+            base: joint.base.map(|base| pieces.kept(base)),
+            ..*joint
+        };
+        let live = Numbering {
+            old: Vec::new(),
+            new: (0..)
+                .zip(&pieces.new)
+                .map(|(id, new)| new.filter(|_| !is_cached(id)))
+                .collect(),
+        };
+        let edits = self.bond_edits.iter();
+        let mut model = Self {
+            pieces: pieces.old.iter().map(piece).collect(),
+            bonds: bonds.pick(&self.bonds).map(bond).collect(),
+            zones: self
+                .zones
+                .iter()
+                .filter_map(|zone| self.zone_for(zone, &live, &bonds))
+                .collect(),
+            joint_sets: sets.pick(&self.joint_sets).cloned().collect(),
+            joints: joints.pick(&self.joints).map(joint).collect(),
+            bond_edits: edits
+                .filter_map(|(&id, edits)| Some((bonds.get(id)?, edits.clone())))
+                .collect(),
+            direction: self.direction.excerpt(
+                pieces.old.iter().map(cue).collect(),
+                &pieces,
+                &live,
+                &bonds,
+            ),
+            materials: self.materials.clone(),
+            material_origins: self.material_origins.clone(),
+            ..*self
+        };
+        model.direction.drop_unused();
+        Excerpt {
+            model,
+            pieces: pieces.old,
+            bonds: bonds.old,
+            joints: joints.old,
+        }
+    }
+
+    /// What it does to the pieces that are not cached.
+    fn zone_for(&self, zone: &Zone, live: &Numbering, bonds: &Numbering) -> Option<Zone> {
+        let is_live = |&&id: &&BondId| {
+            self.bonds[id as usize]
+                .pieces()
+                .any(|piece| live.get(piece).is_some())
+        };
+        let bonds = Vec::from_iter(
+            zone.bonds
+                .iter()
+                .filter(is_live)
+                .filter_map(|&id| bonds.get(id)),
+        );
+        let action = match &zone.action {
+            Some(Action::Crush(pieces)) => Some(Action::Crush(renumbered(pieces, live)?)),
+            _ if bonds.is_empty() => return None,
+            other => other.clone(),
+        };
+        Some(Zone {
+            bonds,
+            action,
+            parameters: zone.parameters.clone(),
+            ..*zone
+        })
+    }
+}
+
+/// `None` where none is left.
+fn renumbered(ids: &[PieceId], numbering: &Numbering) -> Option<Vec<PieceId>> {
+    let left = Vec::from_iter(ids.iter().filter_map(|&id| numbering.get(id)));
+    (!left.is_empty()).then_some(left)
+}
+
+impl Direction {
+    fn excerpt(
+        &self,
+        cues: Vec<Cue>,
+        pieces: &Numbering,
+        live: &Numbering,
+        bonds: &Numbering,
+    ) -> Self {
+        let guide = |guide: &Guide| {
+            let pieces = guide
+                .pieces
+                .iter()
+                .filter_map(|&(id, track)| Some((live.get(id)?, track)));
+            Some(Guide {
+                pieces: pieces.collect(),
+                strength: guide.strength.clone(),
+                ..*guide
+            })
+            .filter(|guide| !guide.pieces.is_empty())
+        };
+        let burst = |burst: &Burst| {
+            Some(Burst {
+                pieces: renumbered(&burst.pieces, live)?,
+                ..*burst
+            })
+        };
+        let wind = |wind: &Wind| {
+            Some(Wind {
+                pieces: renumbered(&wind.pieces, live)?,
+                ..wind.clone()
+            })
+        };
+        let sink = |sink: &Sink| {
+            Some(Sink {
+                pieces: renumbered(&sink.pieces, live)?,
+                ..sink.clone()
+            })
+        };
+        let seam = |seam: &Seam| {
+            let (upper, lower) = (pieces.get(seam.upper)?, pieces.get(seam.lower)?);
+            Some(Seam {
+                bond: bonds.get(seam.bond)?,
+                upper,
+                lower,
+                ..*seam
+            })
+        };
+        let winds = Vec::from_iter(self.winds.iter().filter_map(wind));
+        Self {
+            cues,
+            tracks: self.tracks.clone(),
+            regions: self.regions.clone(),
+            guides: self.guides.iter().filter_map(guide).collect(),
+            bursts: self.bursts.iter().filter_map(burst).collect(),
+            skins: pieces
+                .pick(&self.skins)
+                .filter(|_| !winds.is_empty())
+                .copied()
+                .collect(),
+            winds,
+            shakes: self.shakes.clone(),
+            sinks: self.sinks.iter().filter_map(sink).collect(),
+            seams: self.seams.iter().filter_map(seam).collect(),
+            preroll: self.preroll,
+        }
+    }
+
+    /// So that what only a later layer uses is no input of this one.
+    fn drop_unused(&mut self) {
+        let guided = self
+            .guides
+            .iter()
+            .flat_map(|guide| &guide.pieces)
+            .map(|entry| entry.1);
+        let tracks = Numbering::of_used(
+            self.tracks.len(),
+            self.cues.iter().filter_map(|cue| cue.track).chain(guided),
+        );
+        let regions = Numbering::of_used(
+            self.regions.len(),
+            self.cues.iter().filter_map(|cue| cue.region),
+        );
+        for cue in &mut self.cues {
+            cue.track = cue.track.map(|id| tracks.kept(id));
+            cue.region = cue.region.map(|id| regions.kept(id));
+        }
+        for (_, track) in self.guides.iter_mut().flat_map(|guide| &mut guide.pieces) {
+            *track = tracks.kept(*track);
+        }
+        self.tracks = tracks.pick(&self.tracks).cloned().collect();
+        self.regions = regions.pick(&self.regions).cloned().collect();
+    }
+}

@@ -1,0 +1,37 @@
+//! A box or a sphere, which may move.
+
+use glam::DVec3;
+use serde::Serialize;
+
+use super::euler_degrees;
+use crate::{curve::Curve, mesh::Bounds};
+
+/// Everywhere, where it has neither a box nor a radius.
+#[derive(Clone, Debug, Serialize)]
+pub struct Region {
+    pub position: [Curve; 3],
+    pub angles: [Curve; 3],
+    pub bounds: Option<Bounds>,
+    pub radius: Option<Curve>,
+}
+
+impl Region {
+    pub fn is_everywhere(&self) -> bool {
+        self.bounds.is_none() && self.radius.is_none()
+    }
+
+    /// The test of whether a point lies in it at one time.
+    pub fn at(&self, time: f64) -> impl Fn(DVec3) -> bool + use<> {
+        let position = Curve::vector(&self.position, time);
+        let unturn = euler_degrees(Curve::vector(&self.angles, time)).inverse();
+        let (bounds, radius) = (
+            self.bounds,
+            self.radius.as_ref().map(|curve| curve.at(time)),
+        );
+        move |point| {
+            let local = unturn * (point - position);
+            bounds.is_none_or(|bounds| bounds.contains(local))
+                && radius.is_none_or(|radius| local.length() <= radius)
+        }
+    }
+}

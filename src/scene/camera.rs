@@ -1,0 +1,123 @@
+//! The `[camera]` table.
+
+use std::path::{Path, PathBuf};
+
+use glam::DVec3;
+
+use super::{
+    Built, POSITION, Scene,
+    document::Node,
+    object::{Form, file_path},
+};
+use crate::{
+    cache::{Camera, CameraPath},
+    error::Result,
+    mesh::Bounds,
+};
+
+#[derive(Debug)]
+pub enum CameraTable {
+    Still(Camera),
+    Animated { path: PathBuf, table: Node },
+}
+
+impl CameraTable {
+    pub fn read(table: &Node, folder: &Path) -> Result<Self> {
+        let given = table.table(|keys| {
+            let path = keys.read("file", |node| file_path(node, folder))?;
+            keys.read("node", Node::text)?;
+            Ok((
+                keys.vector("position", POSITION)?,
+                keys.vector("look_at", POSITION)?,
+                path,
+            ))
+        })?;
+        let fault = match given {
+            (None, None, Some(path)) => {
+                return Ok(Self::Animated {
+                    path,
+                    table: table.clone(),
+                });
+            }
+            (_, _, Some(_)) => "the `file` places the camera; remove position and look_at",
+            (Some(position), Some(look_at), _) if position != look_at => {
+                return Ok(Self::Still(Camera { position, look_at }));
+            }
+            (Some(_), Some(_), _) => "position and look_at are the same point; move one",
+            _ => "give both position and look_at, or leave the camera out",
+        };
+        Err(table.place.error(fault))
+    }
+
+    pub fn apply(&self, scene: &Scene, Built { model, shot, .. }: &mut Built) -> Result<()> {
+        let (path, table) = match self {
+            Self::Animated { path, table } => (path, table),
+            Self::Still(camera) => {
+                shot.header.camera = Some(*camera);
+                return Ok(());
+            }
+        };
+        let animation = scene
+            .animation(path)
+            .map_err(|cause| table.place_of("file").blame(cause))?;
+        let wanted = table.get("node").map(Node::text).transpose()?;
+        let found = animation
+            .cameras
+            .iter()
+            .find(|camera| wanted.is_none_or(|name| name == camera.0));
+        let Some(&(_, node, field_of_view)) = found else {
+            return Err(
+                match table
+                    .get("node")
+                    .zip(wanted)
+                    .filter(|_| !animation.cameras.is_empty())
+                {
+                    Some((node, name)) => node.unknown(
+                        "camera",
+                        name,
+                        animation.cameras.iter().map(|camera| camera.0.as_str()),
+                    ),
+                    None => table
+                        .place_of("file")
+                        .error("it has no perspective camera; export it with its cameras"),
+                },
+            );
+        };
+        // It keeps its place beside a model that comes from the same file.
+        let owner = scene
+            .objects
+            .iter()
+            .find(|object| matches!(&object.form, Form::Mesh(own) if own == path));
+        let (placement, node) = (
+            owner.map(|object| object.placement()).unwrap_or_default(),
+            animation.path(node),
+        );
+        let pose = |frame: u32| {
+            let transform = placement * node.at(f64::from(frame) / scene.solver.fps);
+            (
+                transform.translation,
+                transform.to_scale_rotation_translation().1.normalize(),
+            )
+        };
+        let poses = Vec::from_iter((0..=scene.frames).map(pose));
+        if !poses
+            .iter()
+            .all(|pose| pose.0.is_finite() && pose.1.is_finite())
+        {
+            return Err(table
+                .place_of("file")
+                .error("its camera has a scale of zero"));
+        }
+        let ((position, rotation), centre) = (
+            poses[0],
+            Bounds::of(model.pieces.iter().map(|piece| piece.mass.centre)).centre(),
+        );
+        let look_at = position + rotation * DVec3::NEG_Z * position.distance(centre).max(1e-3);
+        shot.header.camera = Some(Camera { position, look_at });
+        shot.header.staging.camera_path = Some(CameraPath {
+            field_of_view,
+            poses,
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,259 @@
+//! The `[force.NAME]` and `[sink.NAME]` tables.
+
+use std::path::Path;
+
+use glam::DVec3;
+
+use super::{
+    Built, Context, POSITION,
+    document::Node,
+    object::{SIZE, file_path},
+    region::{read_region, shaped, still},
+    selection::Selection,
+    values::{Keys, Range},
+    varying::TIME,
+};
+use crate::{
+    curve::Curve,
+    error::{Error, Result},
+    math::Random,
+    model::{Burst, Shake, Sink, Wind},
+    table::{Table, plain},
+};
+
+const SPEED: Range = -1e4..=1e4;
+const LONGEST_RECORD: f64 = 3600.0;
+const TIME_COLUMNS: [&str; 5] = ["time", "t", "seconds", "time_(s)", "time_[s]"];
+
+#[derive(Debug)]
+pub struct ForceTable {
+    /// It has no pieces yet.
+    force: Force,
+    selection: Option<Selection>,
+    table: Node,
+}
+
+#[derive(Debug)]
+enum Force {
+    Burst(Burst),
+    Wind(Wind),
+    Shake(Shake),
+    Sink(Sink),
+}
+
+/// Of the table, with a seed.
+type Reader = fn(&mut Keys, &Node, &Context, u64) -> Result<Force>;
+
+impl ForceTable {
+    pub fn read(table: &Node, context: &Context) -> Result<Self> {
+        let kinds: [(&str, Reader); 3] = [("burst", burst), ("wind", wind), ("shake", shake)];
+        let kind = table.get("type").ok_or_else(|| {
+            table
+                .place
+                .error("give this force a `type`: one of burst, wind, shake")
+        })?;
+        Self::read_as(kind.choice("type of force", &kinds)?, table, context)
+    }
+
+    pub fn read_sink(table: &Node, context: &Context) -> Result<Self> {
+        Self::read_as(sink, table, context)
+    }
+
+    fn read_as(read: Reader, table: &Node, context: &Context) -> Result<Self> {
+        table.table(|keys| {
+            let force = read(
+                keys,
+                table,
+                context,
+                Random::named(context.seed, table.place.key()).next_u64(),
+            )?;
+            if !matches!(force, Force::Sink(_)) {
+                keys.node("type");
+            }
+            let selection =
+                (!matches!(force, Force::Shake(_))).then(|| Selection::read(keys, context));
+            Ok(Self {
+                force,
+                selection: selection.transpose()?,
+                table: table.clone(),
+            })
+        })
+    }
+
+    pub fn apply(&self, built: &mut Built) -> Result<()> {
+        let pieces = self
+            .selection
+            .as_ref()
+            .map(|selection| selection.some_pieces(&self.table, &built.model, &built.shot));
+        let (pieces, direction) = (
+            pieces.transpose()?.unwrap_or_default(),
+            &mut built.model.direction,
+        );
+        match &self.force {
+            Force::Burst(burst) => direction.bursts.push(Burst { pieces, ..*burst }),
+            Force::Shake(shake) => direction.shakes.push(shake.clone()),
+            Force::Sink(sink) => direction.sinks.push(Sink {
+                pieces,
+                ..sink.clone()
+            }),
+            Force::Wind(wind) => {
+                built.winds.extend(
+                    self.selection
+                        .as_ref()
+                        .is_some_and(Selection::is_everything)
+                        .then(|| wind.clone()),
+                );
+                direction.winds.extend((wind.drag > 0.0).then(|| Wind {
+                    pieces,
+                    ..wind.clone()
+                }));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn required<T>(value: Option<T>, table: &Node, key: &str, meaning: &str) -> Result<T> {
+    value.ok_or_else(|| table.place.error(format!("give it `{key}`, {meaning}")))
+}
+
+fn burst(keys: &mut Keys, table: &Node, _: &Context, _: u64) -> Result<Force> {
+    Ok(Force::Burst(Burst {
+        position: keys.vector("position", POSITION)?.unwrap_or_default(),
+        radius: required(
+            keys.number("radius", SIZE)?,
+            table,
+            "radius",
+            "how far it reaches",
+        )?,
+        speed: required(
+            keys.number("speed", SPEED)?,
+            table,
+            "speed",
+            "in metres a second at its centre",
+        )?,
+        falloff: keys.number("falloff", 0.0..=100.0)?.unwrap_or(2.0),
+        start: keys.number("start", TIME)?.unwrap_or(0.0),
+        duration: keys.number("duration", 1e-4..=100.0)?.unwrap_or(0.05),
+        pieces: Vec::new(),
+    }))
+}
+
+fn wind(keys: &mut Keys, _: &Node, _: &Context, seed: u64) -> Result<Force> {
+    Ok(Force::Wind(Wind {
+        velocity: keys
+            .read("velocity", |node| node.keyed_vector(SPEED))?
+            .unwrap_or(still(DVec3::ZERO)),
+        turbulence: keys
+            .read("turbulence", |node| node.keyed(0.0..=1e4))?
+            .unwrap_or(Curve::constant(0.0)),
+        size: keys.number("size", SIZE)?.unwrap_or(10.0),
+        drag: keys.number("drag", 0.0..=1e6)?.unwrap_or(1.1),
+        seed,
+        pieces: Vec::new(),
+    }))
+}
+
+fn shake(keys: &mut Keys, table: &Node, context: &Context, seed: u64) -> Result<Force> {
+    let start = keys.number("start", TIME)?.unwrap_or(0.0);
+    if let Some(path) = keys.read("file", |node| file_path(node, context.folder))? {
+        let record = read_record(&path, keys.number("scale", -1e6..=1e6)?.unwrap_or(1.0));
+        return Ok(Force::Shake(Shake::recorded(
+            &record.map_err(|cause| table.place_of("file").blame(cause))?,
+            start,
+        )));
+    }
+    let amplitude = keys.read("amplitude", |node| node.keyed_vector(-100.0..=100.0))?;
+    required(
+        amplitude.as_ref().map(drop),
+        table,
+        "amplitude",
+        "in metres along each axis, or a `file` of accelerations",
+    )?;
+    Ok(Force::Shake(Shake::Formula {
+        amplitude: amplitude.unwrap_or(still(DVec3::ZERO)),
+        frequency: keys.number("frequency", 0.01..=50.0)?.unwrap_or(1.5),
+        roughness: keys.number("roughness", 0.0..=1.0)?.unwrap_or(0.0),
+        duration: keys.number("duration", 1e-3..=1e9)?.unwrap_or(1e9),
+        start,
+        seed,
+    }))
+}
+
+/// Accelerations, with times that count from the first row.
+fn read_record(path: &Path, scale: f64) -> Result<[Curve; 3]> {
+    let table = Table::read(path, &TIME_COLUMNS)?;
+    let names = Vec::from_iter(table.columns.iter().map(|name| plain(name)));
+    let time = names
+        .iter()
+        .position(|name| TIME_COLUMNS.contains(&name.as_str()))
+        .unwrap_or(0);
+    let axes = ["x", "y", "z"].map(|axis| {
+        let is_named = |name: &String| {
+            name.split(['_', '(', '['])
+                .next()
+                .is_some_and(|first| first.trim_start_matches('a') == axis)
+        };
+        let column = names.iter().position(is_named)?;
+        let unit = match names[column]
+            .find(['(', '['])
+            .map(|at| &names[column][at + 1..])
+        {
+            Some("g)" | "g]") => 9.80665,
+            Some(unit) if unit.starts_with("cm") || unit.starts_with("gal") => 0.01,
+            _ => 1.0,
+        };
+        Some((column, unit * scale))
+    });
+    if axes == [None; 3] || table.rows.len() < 2 {
+        return Err(Error::in_file(
+            path,
+            "it needs two rows or more, and accelerations in columns named x, y or z",
+        ));
+    }
+    let (mut curves, mut span) = (
+        [(); 3].map(|()| Curve {
+            keys: Vec::new(),
+            smooth: false,
+        }),
+        None,
+    );
+    for row in &table.rows {
+        let number = |column: usize| {
+            let number = table
+                .number(row, column)?
+                .filter(|number| number.abs() < 1e10);
+            number.ok_or_else(|| {
+                table.error(
+                    row,
+                    format!("`{}` needs a finite number", table.columns[column]),
+                )
+            })
+        };
+        let now = number(time)?;
+        let (first, last) = span.unwrap_or((now, f64::MIN));
+        if now <= last || now - first > LONGEST_RECORD {
+            return Err(table.error(
+                row,
+                format!("times must rise, and span at most {LONGEST_RECORD} seconds"),
+            ));
+        }
+        span = Some((first, now));
+        for (curve, axis) in curves.iter_mut().zip(axes) {
+            let value = axis
+                .map(|(column, unit)| number(column).map(|value| value * unit))
+                .transpose()?;
+            curve.keys.push([now - first, value.unwrap_or(0.0)]);
+        }
+    }
+    Ok(curves)
+}
+
+fn sink(keys: &mut Keys, table: &Node, _: &Context, _: u64) -> Result<Force> {
+    Ok(Force::Sink(Sink {
+        region: shaped(read_region(keys, table, true)?, table)?,
+        outside: keys.read("outside", Node::boolean)?.unwrap_or(false),
+        start: keys.number("start", TIME)?.unwrap_or(0.0),
+        pieces: Vec::new(),
+    }))
+}

@@ -1,0 +1,140 @@
+//! The keys with which a table says how pieces move: `position` and `rotation`, or a glTF `file`.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use glam::{DAffine3, DVec3};
+
+use super::{
+    Built, Context, POSITION, Scene,
+    document::Node,
+    object::{ANGLE, Form, file_path},
+    region::still,
+    values::Keys,
+};
+use crate::{
+    curve::Curve,
+    error::{Error, Result},
+    math::MassProperties,
+    mesh::Animation,
+    model::{PieceId, Track},
+};
+
+#[derive(Debug)]
+pub enum Motion {
+    Keys {
+        position: Option<[Curve; 3]>,
+        angles: Option<[Curve; 3]>,
+    },
+    /// Without a node's name, each piece follows the node that is named as it or its part is.
+    File { path: PathBuf, node: Option<Node> },
+}
+
+impl Motion {
+    pub fn read(keys: &mut Keys, table: &Node, context: &Context) -> Result<Self> {
+        let position = keys.read("position", |node| node.keyed_vector(POSITION))?;
+        let angles = keys.read("rotation", |node| node.keyed_vector(ANGLE))?;
+        let (path, node) = (
+            keys.read("file", |node| file_path(node, context.folder))?,
+            keys.node("node").cloned(),
+        );
+        match (path, position.is_some() || angles.is_some()) {
+            (Some(path), false) => Ok(Self::File { path, node }),
+            (None, true) if node.is_none() => Ok(Self::Keys { position, angles }),
+            _ => Err(table
+                .place
+                .error("give either `position` and `rotation` with keys, or a glTF `file`")),
+        }
+    }
+
+    /// Adds their tracks to the model. A piece whose node does not move gets none.
+    pub fn tracks(
+        &self,
+        pieces: &[PieceId],
+        scene: &Scene,
+        built: &mut Built,
+    ) -> Result<Vec<Option<u32>>> {
+        let Built { model, shot, .. } = built;
+        let (path, node) = match self {
+            Self::File { path, node } => (path, node),
+            Self::Keys { position, angles } => {
+                let centre =
+                    MassProperties::combined(pieces.iter().map(|&id| model.piece(id).mass)).centre;
+                let track = Track::Keys {
+                    position: position.clone().unwrap_or(still(centre)),
+                    angles: angles.clone().unwrap_or(still(DVec3::ZERO)),
+                };
+                return Ok(vec![Some(model.add_track(track)); pieces.len()]);
+            }
+        };
+        let animation = scene.animation(path)?;
+        let named = node
+            .as_ref()
+            .map(|node| find_node(node, &animation))
+            .transpose()?;
+        let mut known = BTreeMap::new();
+        let mut track_of = |&id: &PieceId| {
+            let piece = &shot.pieces[id as usize];
+            let names = [
+                &shot.piece_name(piece),
+                &shot.header.parts[piece.part as usize],
+                &shot.header.objects[piece.object as usize],
+            ];
+            let mover = animation.mover(named.or_else(|| {
+                names
+                    .iter()
+                    .find_map(|name| animation.named.get(*name).copied())
+            })?)?;
+            let object = &scene.objects[piece.object as usize];
+            let is_own = matches!(&object.form, Form::Mesh(own) if own == path);
+            Some(
+                *known
+                    .entry((mover, is_own.then_some(piece.object)))
+                    .or_insert_with(|| {
+                        let path = animation.path(mover);
+                        // Its own file has modelled it in the node's rest pose. Another only says how it moves on.
+                        let (placement, start) = if is_own {
+                            (object.placement(), path.at_rest())
+                        } else {
+                            (DAffine3::IDENTITY, path.at(0.0))
+                        };
+                        model.add_track(Track::Node {
+                            to_node: (placement * start).inverse(),
+                            path,
+                            placement,
+                        })
+                    }),
+            )
+        };
+        let tracks = Vec::from_iter(pieces.iter().map(&mut track_of));
+        let is_flat = |track: &u32| matches!(model.direction.tracks[*track as usize], Track::Node { to_node, .. } if !to_node.is_finite());
+        let fault = match tracks.iter().flatten().next() {
+            None => {
+                "no node that is named as these pieces, their parts or their objects has keys for its translation or rotation"
+            }
+            Some(_) if known.values().any(is_flat) => "a node that moves has a scale of zero",
+            Some(_) => return Ok(tracks),
+        };
+        Err(Error::in_file(path, fault))
+    }
+}
+
+fn find_node(name: &Node, animation: &Animation) -> Result<usize> {
+    let text = name.text()?;
+    let found = animation.named.get(text).copied();
+    found.ok_or_else(|| {
+        name.unknown(
+            "node",
+            text,
+            animation.named.keys().take(200).map(String::as_str),
+        )
+    })
+}
+
+impl Scene {
+    pub(super) fn animation(&self, path: &Path) -> Result<Animation> {
+        Animation::read(path, self.start_frame as f64 / self.solver.fps)
+    }
+}
