@@ -58,6 +58,7 @@ struct Convex {
     first_plane: u32,
     planes: u32,
     piece: u32,
+    bonded: u32,
 }
 
 struct Branch {
@@ -125,11 +126,11 @@ fn meet(convex: Convex, path: array<vec3f, 2>, done: f32, radius: f32) -> Hit {
     return hit;
 }
 
-fn first_hit(first_node: u32, path: array<vec3f, 2>, done: f32, radius: f32) -> Hit {
+fn first_hit(is_newborn: bool, path: array<vec3f, 2>, done: f32, radius: f32) -> Hit {
     let low = min(path[0], path[1]) - radius;
     let high = max(path[0], path[1]) + radius;
     var first = Hit(2.0, NONE, vec3f(0.0));
-    var at = first_node;
+    var at = 0u;
     while at < conditions.nodes {
         // Threads walk to their next leaf together, and then test together.
         var found = NONE;
@@ -139,7 +140,7 @@ fn first_hit(first_node: u32, path: array<vec3f, 2>, done: f32, radius: f32) -> 
             found = select(NONE, node.convex, meets);
             at = max(at + 1u, select(node.next, 0u, meets));
         }
-        if found != NONE {
+        if found != NONE && !(is_newborn && convexes[found].bonded != 0u) {
             let hit = meet(convexes[found], path, done, radius);
             if hit.piece != NONE && hit.share < first.share { first = hit; }
         }
@@ -182,7 +183,7 @@ fn fly(@builtin(global_invocation_id) id: vec3u) {
     let kind = kinds[flyer.id >> SERIAL_BITS];
     let radius = kind.core * flyer.size;
     let steady = conditions.gravity * kind.gravity + (air_at(flyer.position) + kind.wind) * flyer.drag;
-    let first_node = select(0u, conditions.nodes - 1u, conditions.start - flyer.birth < GRACE);
+    let is_newborn = conditions.start - flyer.birth < GRACE;
     flyer.angle += flyer.spin * conditions.seconds * (1.0 - done);
     if flyer.birth >= conditions.start {
         flyer.position.y = max(flyer.position.y, conditions.floor + radius);
@@ -192,7 +193,7 @@ fn fly(@builtin(global_invocation_id) id: vec3u) {
         let gain = (steady - flyer.velocity * flyer.drag) * left;
         let factors = drag_factors(flyer.drag * left);
         let travel = (flyer.velocity + gain * factors.y) * left;
-        let hit = first_hit(first_node, array(flyer.position, flyer.position + travel), done, radius);
+        let hit = first_hit(is_newborn, array(flyer.position, flyer.position + travel), done, radius);
         let share = min(hit.share, 1.0);
         flyer.position += travel * share;
         flyer.velocity += gain * (factors.x * share);

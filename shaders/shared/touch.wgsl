@@ -54,6 +54,8 @@ fn touch_of(contact: u32) -> Touch {
     return touch;
 }
 
+// One that closes just as the step ends counts, whatever rounding says.
 fn is_impact(touch: Touch) -> bool {
-    return touch.gap_ahead < 0.0 && dot(touch.closing, touch.weights) > world.impact_speed;
+    let closing = dot(touch.closing, touch.weights);
+    return touch.gap_ahead < 1e-4 * closing * world.step && closing > world.impact_speed;
 }

@@ -10,7 +10,7 @@ use super::{
 use crate::cache::Particle;
 
 pub const BOUNCES: u32 = 3;
-/// For so many seconds it meets only the ground, since it is born between two pieces.
+/// For so many seconds it passes through pieces that have bonds, since it is born between two.
 pub const GRACE: f32 = 0.125;
 /// It can lie on a piece that moves slower than this many metres a second.
 pub const STILL: f32 = 0.3;
@@ -46,11 +46,7 @@ impl Sky<'_> {
         );
         let (gravity, drag) = (Vec3A::from(self.conditions.gravity), flyer.drag);
         let pull = |velocity: Vec3A| gravity * kind.gravity + (air - velocity) * drag;
-        let first_node = if start - flyer.birth < GRACE {
-            self.obstacles.nodes.len() - 1
-        } else {
-            0
-        };
+        let is_newborn = start - flyer.birth < GRACE;
         flyer.angle += flyer.spin * seconds * (1.0 - done);
         if flyer.birth >= start {
             position.y = position.y.max(self.conditions.floor + radius);
@@ -59,7 +55,7 @@ impl Sky<'_> {
             let left = seconds * (1.0 - done);
             let (gain, [speeding, straying]) = (pull(velocity) * left, drag_factors(drag * left));
             let travel = (velocity + gain * straying) * left;
-            let Some(hit) = self.cast(first_node, position, travel, done, radius) else {
+            let Some(hit) = self.cast(is_newborn, position, travel, done, radius) else {
                 (position, velocity) = (position + travel, velocity + gain * speeding);
                 break;
             };
@@ -127,17 +123,18 @@ impl Sky<'_> {
     /// that it starts inside is not met.
     fn cast(
         &self,
-        first_node: usize,
+        is_newborn: bool,
         from: Vec3A,
         travel: Vec3A,
         done: f32,
         radius: f32,
     ) -> Option<Hit> {
         let (to, mut first) = (from + travel, None::<Hit>);
-        self.obstacles.search(
-            first_node,
-            [from.min(to) - radius, from.max(to) + radius],
-            |convex| {
+        self.obstacles
+            .search([from.min(to) - radius, from.max(to) + radius], |convex| {
+                if is_newborn && convex.bonded != 0 {
+                    return;
+                }
                 let passage = &self.obstacles.passages[convex.piece as usize];
                 let (start, end) = (passage.to_local(from, done), passage.to_local(to, 1.0));
                 let (mut entry, mut exit, mut normal) = (f32::MIN, 1.0f32, Vec3A::ZERO);
@@ -165,8 +162,7 @@ impl Sky<'_> {
                         normal,
                     });
                 }
-            },
-        );
+            });
         first
     }
 }

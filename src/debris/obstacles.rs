@@ -8,7 +8,7 @@ use super::records::{Branch, Convex, NONE, Passage};
 use crate::{
     frame::{Frame, Presence},
     mesh::{Bounds, area_normal},
-    model::{Model, Shape},
+    model::{Bond, Model, Shape},
 };
 
 const PLANES_A_SPHERE: u32 = 96;
@@ -52,6 +52,18 @@ impl Obstacles {
             .zip(&model.pieces)
             .for_each(|(id, piece)| all.add_shape(id, &piece.shape));
         all.add(model.pieces.len() as u32, &[Vec3::ZERO], [Vec4::Y]);
+        let mut is_bonded = vec![false; model.pieces.len() + 1];
+        for piece in model
+            .bonds
+            .iter()
+            .flat_map(Bond::pieces)
+            .filter(|&id| !model.piece(id).fixed)
+        {
+            is_bonded[piece as usize] = true;
+        }
+        all.convexes
+            .iter_mut()
+            .for_each(|convex| convex.bonded = is_bonded[convex.piece as usize].into());
         all
     }
 
@@ -117,6 +129,7 @@ impl Obstacles {
             first_plane,
             planes: self.planes.len() as u32 - first_plane,
             piece,
+            bonded: 0,
         });
         let bounds = Bounds::of(corners.iter().map(|corner| corner.as_dvec3()));
         self.boxes
@@ -213,9 +226,10 @@ impl Obstacles {
         })
     }
 
-    /// Calls `visit` for each convex whose box meets this one, from a node on.
+    /// Calls `visit` for each convex whose box meets this one.
     #[inline]
-    pub fn search(&self, mut at: usize, [low, high]: [Vec3A; 2], mut visit: impl FnMut(&Convex)) {
+    pub fn search(&self, [low, high]: [Vec3A; 2], mut visit: impl FnMut(&Convex)) {
+        let mut at = 0;
         while let Some(node) = self.nodes.get(at) {
             let meets = (Vec3A::from(node.low).cmple(high) & low.cmple(node.high.into())).all();
             if meets && node.convex != NONE {
@@ -232,7 +246,7 @@ impl Obstacles {
     /// Whether a ball in the world touches nothing at the later frame.
     pub fn is_clear(&self, centre: DVec3, radius: f32) -> bool {
         let (centre, mut is_clear) = ((centre - self.origin).as_vec3a(), true);
-        self.search(0, [centre - radius, centre + radius], |convex| {
+        self.search([centre - radius, centre + radius], |convex| {
             let local = self.passages[convex.piece as usize].to_local(centre, 1.0);
             is_clear &= self
                 .planes_of(convex)

@@ -18,7 +18,7 @@ records! {
     struct Passage {
         start: Vec3, present: u32, end: Vec3, moves: u32, start_turn: [f32; 4], end_turn: [f32; 4]
     }
-    struct Convex { first_plane: u32, planes: u32, piece: u32 }
+    struct Convex { first_plane: u32, planes: u32, piece: u32, bonded: u32 }
     struct Branch { low: Vec3, next: u32, high: Vec3, convex: u32 }
 }
 

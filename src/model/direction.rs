@@ -1,6 +1,6 @@
 //! What a director adds to plain physics: keys, hand-overs, guides, forces and sinks.
 
-use glam::Mat3;
+use glam::{DVec3, Mat3};
 use serde::Serialize;
 
 use super::{BondId, Burst, Model, PieceId, Region, Shake, Track, Wind};
@@ -70,6 +70,8 @@ pub struct Seam {
     pub bond: BondId,
     pub upper: PieceId,
     pub lower: PieceId,
+    /// The force and torque on `upper` while the structure stands still.
+    pub borne: [DVec3; 2],
     /// Of all that joins the two storeys.
     pub share: f64,
     pub stiffness: f64,

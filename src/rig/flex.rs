@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, f64::consts::TAU, ops::Range};
 
+use glam::DVec3;
+
 use crate::{
     mesh::{Bounds, DisjointSets},
     model::{BondId, Model, PieceId, Seam},
@@ -28,7 +30,14 @@ pub struct Flex {
 
 impl Flex {
     /// Of the object with these pieces. There are none where it is a single storey.
-    pub fn seams(&self, model: &Model, pieces: Range<PieceId>, storey_height: f64) -> Vec<Seam> {
+    /// `load_path` has what its bonds bear while it is rigid, if it is anchored.
+    pub fn seams(
+        &self,
+        model: &Model,
+        pieces: Range<PieceId>,
+        storey_height: f64,
+        load_path: &BTreeMap<BondId, [DVec3; 2]>,
+    ) -> Vec<Seam> {
         let bounds = pieces
             .clone()
             .map(|id| model.piece(id).bounds())
@@ -54,12 +63,41 @@ impl Flex {
         // Half way up a storey there is least to cut.
         let level = |id| ((model.piece(id).mass.centre.y - bounds.min.y) / height + 0.5) as usize;
         let mut levels = Vec::from_iter(pieces.clone().map(level));
+        let footings = model.bonds.iter().filter(|bond| {
+            !bond.broken
+                && bond
+                    .other
+                    .is_none_or(|other| model.piece(other).object != model.piece(bond.piece).object)
+        });
+        let held = footings
+            .flat_map(|bond| bond.pieces())
+            .chain(pieces.clone().filter(|&id| model.piece(id).fixed));
+        // One such piece would pin its whole storey.
+        for id in held.filter(|id| pieces.contains(id)) {
+            let level = &mut levels[(id - pieces.start) as usize];
+            *level = if *level == 1 { 0 } else { *level };
+        }
         for _ in 0..3 {
             adopt_scraps(&mut levels, &bonds, &masses, model);
         }
         let top = levels.iter().copied().max().unwrap_or(0);
-        let stiffness_of = |bond: BondId| {
-            model.bonds[bond as usize].area * f64::from(model.bonds[bond as usize].mortar.young)
+        let borne = |bond: BondId, upper: usize| {
+            let side = if model.bonds[bond as usize].piece == pieces.start + upper as PieceId {
+                1.0
+            } else {
+                -1.0
+            };
+            load_path
+                .get(&bond)
+                .map(|wrench| wrench.map(|part| part * side))
+        };
+        // What carries the weight carries the sway too. Walls and glass could not.
+        let weight = |bond: BondId, upper: usize| {
+            let face = &model.bonds[bond as usize];
+            borne(bond, upper).map_or(
+                face.normal.y.powi(2) * face.area * f64::from(face.mortar.young),
+                |[force, _]| force.y.max(0.0),
+            ) + face.area
         };
         let crossing = bonds.iter().filter(|(_, [a, b])| levels[*a] != levels[*b]);
         let crossing = crossing.map(|&(bond, [a, b])| {
@@ -72,7 +110,7 @@ impl Flex {
         let (mut sections, mut shears) = (vec![0.0; top + 1], vec![0.0; top + 1]);
         crossing
             .clone()
-            .for_each(|(bond, upper, _)| sections[levels[upper]] += stiffness_of(bond));
+            .for_each(|(bond, upper, _)| sections[levels[upper]] += weight(bond, upper));
         // These give it the wanted period, with the same drift in every storey.
         for (&level, mass) in levels.iter().zip(&masses) {
             shears[..=level]
@@ -84,12 +122,13 @@ impl Flex {
                 .period
                 .unwrap_or((PERIOD_A_METRE * bounds.size().y).max(0.3));
         let seam = |(bond, upper, lower): (BondId, usize, usize)| {
-            let share = stiffness_of(bond) / sections[levels[upper]];
+            let share = weight(bond, upper) / sections[levels[upper]];
             let stiffness = rate * rate * shears[levels[upper]] * share;
             Seam {
                 bond,
                 upper: pieces.start + upper as PieceId,
                 lower: pieces.start + lower as PieceId,
+                borne: borne(bond, upper).unwrap_or_default(),
                 share,
                 stiffness,
                 damping: 2.0 * self.damping.unwrap_or(0.05) * stiffness / rate,

@@ -12,7 +12,7 @@ use super::{
     rigging::number_bonds,
     values::Keys,
 };
-use crate::{error::Result, mesh::Surface};
+use crate::{error::Result, mesh::Surface, sim::load_path};
 
 /// In metres, for a structure that does not say.
 const STOREY_HEIGHT: f64 = 3.0;
@@ -99,7 +99,8 @@ impl Scene {
                 Form::Building(design) => design.storey_height() * object.scale.y.abs(),
                 _ => STOREY_HEIGHT,
             };
-            let seams = flex.seams(model, model.pieces_of(number), storey);
+            let pieces = model.pieces_of(number);
+            let seams = flex.seams(model, pieces.clone(), storey, &load_path(model, pieces));
             if seams.is_empty() {
                 let advice = "no bonds of this object cross from one storey to the next; give it a `fracture`, or a lower `height` here";
                 return Err(object.place("flex").error(advice));

@@ -18,7 +18,7 @@ use crate::{
 const SPALLING_RATE: f64 = 3.0;
 const FASTEST_SPALLING: f64 = 2.0;
 /// No contact leaves an overlap of this share of a piece's size.
-const DEEP: f64 = 0.2;
+const DEEP: f64 = 0.1;
 
 #[derive(Default)]
 pub struct Failures {
@@ -211,8 +211,7 @@ impl Damage<'_> {
         }
     }
 
-    /// For bodies that come from a cache, which does not say what was passing through what. One
-    /// that lies deep inside a larger one passes through it, or it would be shot out.
+    /// Each of these that lies deep inside a larger body passes through it, or it would be shot out.
     pub fn let_out_of_overlaps(
         &mut self,
         bodies: &[BodyId],

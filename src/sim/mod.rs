@@ -33,6 +33,7 @@ pub use pending::PendingFrame;
 pub use settings::SolverOptions;
 pub use simulation::{Processor, Simulation};
 pub use standing::{Scope, Standing};
+pub use statics::load_path;
 
 use crate::error::{Error, Result};
 

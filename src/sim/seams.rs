@@ -229,7 +229,8 @@ impl Spring {
         })
     }
 
-    /// As in a beam's section: an even share of the force, and of the torque by lever.
+    /// The weight takes the path that it had at rest. The rest is shared as in a beam's section: the
+    /// force evenly, and the torque by lever.
     fn pushes(&self, model: &Model) -> Option<Vec<Push>> {
         let (state, motion) = self.state?;
         let bond = |seam: &Seam| &model.bonds[seam.bond as usize];
@@ -239,14 +240,20 @@ impl Spring {
         let whole = self.total(model, |seam| {
             own(seam) + inertia(outer(arm(seam), arm(seam))) * seam.share
         });
-        let turning = whole.inverse() * (motion.rotation.inverse() * state.torque);
-        let mean = state.force / self.total(model, |seam| seam.share);
+        let [force, torque] =
+            [state.force, state.torque].map(|part| motion.rotation.inverse() * part);
+        let weight = self.total(model, |seam| seam.borne[0]);
+        let moment = self.total(model, |seam| seam.borne[1] + arm(seam).cross(seam.borne[0]));
+        let heaviness = (force.dot(weight) / weight.length_squared().max(1e-12)).clamp(0.0, 1.0);
+        let turning = whole.inverse() * (torque - moment * heaviness);
+        let mean = (force - weight * heaviness) / self.total(model, |seam| seam.share);
         let push = |seam: &Seam| Push {
             piece: seam.upper,
             other: Some(seam.lower),
             point: motion.of_part(arm(seam)).position,
-            force: (mean + motion.rotation * turning.cross(arm(seam))) * seam.share,
-            torque: motion.rotation * (own(seam) * turning),
+            force: motion.rotation
+                * (seam.borne[0] * heaviness + (mean + turning.cross(arm(seam))) * seam.share),
+            torque: motion.rotation * (seam.borne[1] * heaviness + own(seam) * turning),
             is_joint: true,
         };
         turning.is_finite().then(|| {

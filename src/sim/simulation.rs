@@ -124,7 +124,11 @@ impl<'m> Simulation<'m> {
             steps_a_frame: (settings.step * options.fps).recip().round() as u32,
             preroll_steps: (model.direction.preroll / settings.step).ceil() as u64,
             minds_impacts: !model.bonds.is_empty()
-                || model.direction.cues.iter().any(|cue| cue.impulse.is_some()),
+                || model
+                    .direction
+                    .cues
+                    .iter()
+                    .any(|cue| cue.impulse.is_some() || cue.replayed),
             replay: None,
             backend,
             state: State {
@@ -277,6 +281,7 @@ impl<'m> Simulation<'m> {
             clock.lap("resting loads");
         }
         crushing::after_step(step, &heavy, damage, backend)?;
+        state.director.spare_pinched(damage, backend)?;
         clock.lap("crushing");
         Ok(())
     }

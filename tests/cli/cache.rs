@@ -108,5 +108,5 @@ fn a_killed_bake_leaves_its_frames_and_the_bake_before_it() {
     assert_eq!(folder.points("s.spalt").len() as u64, frames + 1);
     assert_eq!(folder.points("s.spalt/take-1").len(), 5);
     folder.run(&BAKE);
-    assert_eq!(fs::read_dir(folder.path("s.spalt")).unwrap().count(), 3);
+    assert_eq!(fs::read_dir(folder.path("s.spalt")).unwrap().count(), 4);
 }

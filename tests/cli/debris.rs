@@ -86,11 +86,7 @@ fn particles_keep_their_ids_and_settle_on_the_ground_and_on_pieces() {
             over_table.clone().count(),
             over_table.filter(|row| row.number("y") < 0.5).count(),
         );
-        // Those that reach it in their first three frames pass into it.
-        assert!(
-            count > 20 && sunk < count / 10,
-            "{backend} {sunk} of {count}"
-        );
+        assert!(count > 20 && sunk == 0, "{backend} {sunk} of {count}");
     }
 }
 

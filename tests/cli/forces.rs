@@ -156,3 +156,18 @@ fn a_shaken_tower_with_flex_sways_and_recovers_or_fails() {
         );
     }
 }
+
+#[test]
+fn a_building_with_flex_stands_and_bears_a_mild_quake() {
+    let scene = "frames = 48
+        [object.tower]\nbuilding = { footprint = [12, 10], storeys = 4 }\nfracture = { pieces = 500 }\nflex = true
+        [force.quake]\ntype = 'shake'\namplitude = [0.01, 0, 0]\nfrequency = 1";
+    let folder = Folder::with("scene.toml", scene);
+    for backend in backends() {
+        assert_eq!(
+            folder.bake("shot", backend, &[])["broken_bonds"],
+            0,
+            "{backend}"
+        );
+    }
+}

@@ -17,6 +17,9 @@ use crate::sim::backend::{BodyId, Contact};
 /// Points that touch within this share of a step of the first count as touching together.
 const TOGETHER: f32 = 0.01;
 
+/// A contact that closes just as the step ends bounces in it, whatever rounding says.
+const REACH: f32 = 1.0001;
+
 type Parts = SmallVec<[u32; 16]>;
 
 /// One collider of a pair.
@@ -44,7 +47,7 @@ impl CpuBackend {
         });
         contacts.retain(|contact| {
             contact.closing_speed > self.settings.impact_speed
-                && contact.closing_speed * self.settings.step > contact.gap
+                && contact.closing_speed * self.settings.step * f64::from(REACH) > contact.gap
         });
         contacts
     }
@@ -214,7 +217,7 @@ impl CpuBackend {
         let gap = points().map(|(_, gap)| gap).reduce(f32::min)?;
         // In steps. Those that stay open come after all that close, the nearest first.
         let touch_time = |(point, gap): (Vector, f32)| {
-            let travel = closing(point) * parameters.dt;
+            let travel = closing(point) * parameters.dt * REACH;
             match travel > gap.max(0.0) {
                 true => gap.max(0.0) / travel,
                 false => 1.0 + gap.max(0.0),

@@ -2,17 +2,21 @@
 
 use glam::DVec3;
 
+use super::Director;
 use crate::{
     error::Result,
     frame::{Frame, Presence},
     math::Motion,
     model::PieceId,
     sim::{
-        backend::Backend,
+        backend::{Backend, BodyId},
         clusters::{Cluster, Motions, Pin},
         damage::Damage,
     },
 };
+
+/// A body that a cached one gives so many metres a second in a step may be pinched.
+const PINCHING: f64 = 2.0;
 
 /// Two frames of that layer, with this layer's ids.
 pub struct Replay {
@@ -20,6 +24,36 @@ pub struct Replay {
     pub later: Frame,
     /// The times of the two.
     span: [f64; 2],
+}
+
+impl Director {
+    /// After a step. A cached body cannot give, and would press what it pinches into the ground.
+    pub fn spare_pinched(&self, damage: &mut Damage, backend: &mut dyn Backend) -> Result<()> {
+        let clusters = &*damage.clusters;
+        let cached = Vec::from_iter(
+            self.moving
+                .iter()
+                .copied()
+                .filter(|&id| clusters.get(id).replayed),
+        );
+        if cached.is_empty() {
+            return Ok(());
+        }
+        let mut pinched = Vec::new();
+        for blow in backend.blows(&cached, f64::from(f32::MIN_POSITIVE))? {
+            let is_pinched = |&id: &BodyId| {
+                !clusters.get(id).fixed && blow.impulse > PINCHING * clusters.get(id).mass.mass
+            };
+            pinched.extend(
+                blow.pieces()
+                    .map(|piece| clusters.id_of(piece))
+                    .filter(is_pinched),
+            );
+        }
+        pinched.sort_unstable();
+        pinched.dedup();
+        damage.let_out_of_overlaps(&pinched, backend)
+    }
 }
 
 impl Replay {

@@ -33,7 +33,7 @@ pub struct Clearing<'m> {
 
 impl<'m> Clearing<'m> {
     pub fn new(model: &'m Model, step: f64) -> Self {
-        let pieces = if model.bonds.is_empty() {
+        let pieces = if model.bonds.is_empty() && model.direction.cues.is_empty() {
             &[][..]
         } else {
             &model.pieces

@@ -36,6 +36,7 @@ pub use samples::SAMPLES;
 use samples::{Loads, Samples};
 use six::Six;
 use solving::Solved;
+pub use solving::load_path;
 use spring::Screw;
 use structure::Grip;
 use verdict::Verdict;

@@ -1,5 +1,10 @@
 //! Solving several clusters, each on the host or on the device.
 
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
+
 use glam::DVec3;
 use rayon::prelude::*;
 
@@ -8,7 +13,7 @@ use super::{
     accuracy::Accuracy,
     six::Six,
     spring::Screw,
-    structure::Structure,
+    structure::{Grip, Structure},
     verdict::{Findings, Verdict},
 };
 use crate::{
@@ -32,6 +37,24 @@ pub struct Survey {
     pub reaction: DVec3,
     /// The most that any cluster took.
     pub iterations: usize,
+}
+
+/// What the bonds of an anchored structure bear under its own weight, on their first pieces.
+pub fn load_path(model: &Model, pieces: Range<PieceId>) -> BTreeMap<BondId, [DVec3; 2]> {
+    let (clusters, grips) = (Clusters::new(model), vec![Grip::FULL; model.bonds.len()]);
+    let ids = BTreeSet::from_iter(pieces.map(|piece| clusters.id_of(piece)));
+    let mut wrenches = BTreeMap::new();
+    for id in clusters.standing().filter(|id| ids.contains(id)) {
+        let structure = Structure::new(model, &clusters, id, &grips);
+        let loads = structure.loads(model.gravity, DVec3::ZERO, |_| Six::ZERO);
+        let solution = structure.solve(
+            loads,
+            vec![Screw::ZERO; structure.pieces.len()],
+            Accuracy::ForReporting,
+        );
+        wrenches.extend(structure.wrenches(&solution.displacements));
+    }
+    wrenches
 }
 
 impl Statics {

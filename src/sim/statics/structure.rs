@@ -276,6 +276,17 @@ impl<'a> Structure<'a> {
         whole.map(load).collect()
     }
 
+    /// For each bond, the force and torque on its first piece.
+    pub fn wrenches(&self, displacements: &[Six]) -> impl Iterator<Item = (BondId, [DVec3; 2])> {
+        self.members.iter().map(|member| {
+            let (stress, law) = (member.stress(displacements), &member.law);
+            (
+                member.bond,
+                [stress.mean, law.moment(stress.gradient)].map(|part| (part * law.area).as_dvec3()),
+            )
+        })
+    }
+
     /// The force with which the ground and the fixed pieces hold the others.
     pub fn reaction(&self, displacements: &[Six]) -> DVec3 {
         let force = |member: &Member| {
