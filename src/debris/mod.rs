@@ -91,7 +91,8 @@ impl<'a> Debris<'a> {
             frame
         };
         let mut from = None;
-        if self.flyers.is_empty() {
+        // A time scale of 0 freezes the shot.
+        if self.flyers.is_empty() || span[1] - span[0] < 1e-7 {
             return Ok(());
         }
         for leg in (1..=legs as u32).map(f64::from) {

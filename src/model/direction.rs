@@ -64,14 +64,17 @@ pub struct Sink {
     pub pieces: Vec<PieceId>,
 }
 
+/// The force and torque in a bond of a rigid structure that is pulled by 1 m/s² against X, Y and Z.
+pub type Borne = [[DVec3; 2]; 3];
+
 /// A bond between two storeys that is part of a sideways spring, and does not make them one body.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Seam {
     pub bond: BondId,
     pub upper: PieceId,
     pub lower: PieceId,
-    /// The force and torque on `upper` while the structure stands still.
-    pub borne: [DVec3; 2],
+    /// On `upper`.
+    pub borne: Borne,
     /// Of all that joins the two storeys.
     pub share: f64,
     pub stiffness: f64,

@@ -25,7 +25,7 @@ use crate::{
     mesh::{Bounds, Facet, Hull},
 };
 pub use bond::{Bond, BondEdit, BondId, BondParameter, Mortar};
-pub use direction::{Cue, Direction, Guide, Seam, Sink};
+pub use direction::{Borne, Cue, Direction, Guide, Seam, Sink};
 pub use force::{Air, Burst, Wave, Wind};
 pub use joint::{Joint, JointKind, JointParameter, JointSet};
 pub use layer::Excerpt;

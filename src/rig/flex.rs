@@ -2,11 +2,9 @@
 
 use std::{collections::BTreeMap, f64::consts::TAU, ops::Range};
 
-use glam::DVec3;
-
 use crate::{
     mesh::{Bounds, DisjointSets},
-    model::{BondId, Model, PieceId, Seam},
+    model::{BondId, Borne, Model, PieceId, Seam},
 };
 
 /// The solver cannot keep a longer chain upright, so a taller structure gets taller storeys.
@@ -36,7 +34,7 @@ impl Flex {
         model: &Model,
         pieces: Range<PieceId>,
         storey_height: f64,
-        load_path: &BTreeMap<BondId, [DVec3; 2]>,
+        load_path: &BTreeMap<BondId, Borne>,
     ) -> Vec<Seam> {
         let bounds = pieces
             .clone()
@@ -60,23 +58,10 @@ impl Flex {
             (id, ends.map(|piece| (piece - pieces.start) as usize))
         }));
         let masses = Vec::from_iter(pieces.clone().map(|id| model.piece(id).mass.mass));
-        // Half way up a storey there is least to cut.
-        let level = |id| ((model.piece(id).mass.centre.y - bounds.min.y) / height + 0.5) as usize;
+        // Half way up a storey there is least to cut. The first stays whole, since only its ceiling
+        // may join what stands on the ground.
+        let level = |id| ((model.piece(id).mass.centre.y - bounds.min.y) / height - 0.5) as usize;
         let mut levels = Vec::from_iter(pieces.clone().map(level));
-        let footings = model.bonds.iter().filter(|bond| {
-            !bond.broken
-                && bond
-                    .other
-                    .is_none_or(|other| model.piece(other).object != model.piece(bond.piece).object)
-        });
-        let held = footings
-            .flat_map(|bond| bond.pieces())
-            .chain(pieces.clone().filter(|&id| model.piece(id).fixed));
-        // One such piece would pin its whole storey.
-        for id in held.filter(|id| pieces.contains(id)) {
-            let level = &mut levels[(id - pieces.start) as usize];
-            *level = if *level == 1 { 0 } else { *level };
-        }
         for _ in 0..3 {
             adopt_scraps(&mut levels, &bonds, &masses, model);
         }
@@ -89,14 +74,14 @@ impl Flex {
             };
             load_path
                 .get(&bond)
-                .map(|wrench| wrench.map(|part| part * side))
+                .map(|cases| cases.map(|wrench| wrench.map(|part| part * side)))
         };
-        // What carries the weight carries the sway too. Walls and glass could not.
+        // A spring lasts as long as what carries the weight does.
         let weight = |bond: BondId, upper: usize| {
             let face = &model.bonds[bond as usize];
             borne(bond, upper).map_or(
                 face.normal.y.powi(2) * face.area * f64::from(face.mortar.young),
-                |[force, _]| force.y.max(0.0),
+                |cases| cases[1][0].y.max(0.0),
             ) + face.area
         };
         let crossing = bonds.iter().filter(|(_, [a, b])| levels[*a] != levels[*b]);

@@ -1,9 +1,11 @@
 //! From failed bonds and crushed pieces to new bodies. Every kind of breaking ends here.
 
+use std::collections::BTreeMap;
+
 use glam::{DVec3, Vec3};
 
 use super::{
-    backend::{Backend, Body, BodyId},
+    backend::{Backend, Body, BodyId, Contact},
     clusters::{Cluster, Clusters, Motions, Passing},
 };
 use crate::{
@@ -225,25 +227,39 @@ impl Damage<'_> {
         );
         let mut contacts = backend.contacts(&loose)?;
         contacts.sort_by(|a, b| b.gap.total_cmp(&a.gap));
-        let mut passing = Vec::new();
+        let mut hosts = BTreeMap::new();
         for contact in contacts {
             let Some(other) = contact.other else { continue };
             let mut pair = [contact.piece, other];
             pair.sort_by_key(|&piece| self.clusters.of_piece(piece).heft());
             let [id, host] = pair.map(|piece| self.clusters.id_of(piece));
-            if -contact.gap > DEEP * self.model.size_of(pair[0]) && loose.binary_search(&id).is_ok()
-            {
-                self.clusters.set_passing(
-                    id,
-                    Some(Passing {
-                        host,
-                        until: self.time,
-                    }),
-                );
-                passing.push(id);
+            if self.is_deep(&contact, pair[0]) && loose.binary_search(&id).is_ok() {
+                hosts.insert(id, host);
             }
         }
-        let motions = self.clusters.motions(passing.into_iter(), backend)?;
+        self.let_through(hosts, backend)
+    }
+
+    pub fn is_deep(&self, contact: &Contact, piece: PieceId) -> bool {
+        -contact.gap > DEEP * self.model.size_of(piece)
+    }
+
+    /// Each body passes through its host until it is clear.
+    pub fn let_through(
+        &mut self,
+        hosts: BTreeMap<BodyId, BodyId>,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        for (&id, &host) in &hosts {
+            self.clusters.set_passing(
+                id,
+                Some(Passing {
+                    host,
+                    until: self.time,
+                }),
+            );
+        }
+        let motions = self.clusters.motions(hosts.into_keys(), backend)?;
         self.send(
             motions
                 .into_iter()

@@ -229,8 +229,8 @@ impl Spring {
         })
     }
 
-    /// The weight takes the path that it had at rest. The rest is shared as in a beam's section: the
-    /// force evenly, and the torque by lever.
+    /// The load takes the paths that it would in the rigid structure. What those do not explain is
+    /// shared as in a beam's section: the force evenly, and the torque by lever.
     fn pushes(&self, model: &Model) -> Option<Vec<Push>> {
         let (state, motion) = self.state?;
         let bond = |seam: &Seam| &model.bonds[seam.bond as usize];
@@ -242,18 +242,31 @@ impl Spring {
         });
         let [force, torque] =
             [state.force, state.torque].map(|part| motion.rotation.inverse() * part);
-        let weight = self.total(model, |seam| seam.borne[0]);
-        let moment = self.total(model, |seam| seam.borne[1] + arm(seam).cross(seam.borne[0]));
-        let heaviness = (force.dot(weight) / weight.length_squared().max(1e-12)).clamp(0.0, 1.0);
-        let turning = whole.inverse() * (torque - moment * heaviness);
-        let mean = (force - weight * heaviness) / self.total(model, |seam| seam.share);
+        let cases = |part: &dyn Fn(&Seam, [DVec3; 2]) -> DVec3| {
+            self.total(model, |seam| {
+                DMat3::from_cols_array_2d(&seam.borne.map(|wrench| part(seam, wrench).to_array()))
+            })
+        };
+        let forces = cases(&|_, [force, _]| force);
+        let moments = cases(&|seam, [force, torque]| torque + arm(seam).cross(force));
+        // Damped least squares, as a remnant of the seams may have borne nothing in some direction.
+        let square = forces.transpose() * forces;
+        let damping = DMat3::IDENTITY * (1e-3 * square.diagonal().element_sum() + 1e-12);
+        let pull = (square + damping).inverse() * (forces.transpose() * force);
+        let turning = whole.inverse() * (torque - moments * pull);
+        let mean = (force - forces * pull) / self.total(model, |seam| seam.share);
+        let along_paths = |seam: &Seam, part: usize| {
+            (0..3)
+                .map(|case| seam.borne[case][part] * pull[case])
+                .sum::<DVec3>()
+        };
         let push = |seam: &Seam| Push {
             piece: seam.upper,
             other: Some(seam.lower),
             point: motion.of_part(arm(seam)).position,
             force: motion.rotation
-                * (seam.borne[0] * heaviness + (mean + turning.cross(arm(seam))) * seam.share),
-            torque: motion.rotation * (seam.borne[1] * heaviness + own(seam) * turning),
+                * (along_paths(seam, 0) + (mean + turning.cross(arm(seam))) * seam.share),
+            torque: motion.rotation * (along_paths(seam, 1) + own(seam) * turning),
             is_joint: true,
         };
         turning.is_finite().then(|| {

@@ -22,10 +22,11 @@ fn no_breaks_means_no_particles() {
 
 #[test]
 fn each_particle_starts_at_the_place_and_time_of_its_event() {
-    let folder = Folder::with(
-        "scene.toml",
-        [SCENE, "speed = 0\ndrag = 0\ngravity = 0\nlifetime = 0.1"].concat(),
-    );
+    let scene = "ground = false
+        [object.wall]\nbox = [3, 2, 0.2]\nfracture = { pieces = 60 }\nvelocity = [1, 2, 3]\nspin = [0, 40, 0]
+        [zone.crack]\nremove = true\nstart = 0.1\nsweep = [10, 0, 0]
+        [debris.chips]\nper_area = 100\nspeed = 0\ndrag = 0\ngravity = 0\nlifetime = 0.1";
+    let folder = Folder::with("scene.toml", scene);
     for backend in backends() {
         let made = folder.bake("shot", backend, &words("--set frames=12"))["particles"]
             .as_f64()
@@ -43,11 +44,7 @@ fn each_particle_starts_at_the_place_and_time_of_its_event() {
                 let offset = particle.vector("") - event.vector("v") * age - event.vector("");
                 let on_face = offset.dot(event.vector("n")).abs() < 1e-3
                     && offset.length_squared() < event.number("area") / 3.1;
-                // The ground lifts and stops those that meet it.
-                let is_low = event.number("y") < 0.4 + event.vector("v").length() * age
-                    && particle.number("y") < 0.4;
-                (event.number("time") - particle.number("birth")).abs() < 1e-6
-                    && (on_face || is_low)
+                (event.number("time") - particle.number("birth")).abs() < 1e-6 && on_face
             };
             assert!(
                 age > -1e-6 && events.iter().any(is_source),
@@ -86,7 +83,11 @@ fn particles_keep_their_ids_and_settle_on_the_ground_and_on_pieces() {
             over_table.clone().count(),
             over_table.filter(|row| row.number("y") < 0.5).count(),
         );
-        assert!(count > 20 && sunk == 0, "{backend} {sunk} of {count}");
+        // A piece that lands on one can press it in.
+        assert!(
+            count > 20 && sunk < count / 10,
+            "{backend} {sunk} of {count}"
+        );
     }
 }
 

@@ -1,5 +1,7 @@
 //! The layer before, as moving colliders.
 
+use std::collections::BTreeMap;
+
 use glam::DVec3;
 
 use super::Director;
@@ -9,7 +11,7 @@ use crate::{
     math::Motion,
     model::PieceId,
     sim::{
-        backend::{Backend, BodyId},
+        backend::Backend,
         clusters::{Cluster, Motions, Pin},
         damage::Damage,
     },
@@ -39,20 +41,25 @@ impl Director {
         if cached.is_empty() {
             return Ok(());
         }
-        let mut pinched = Vec::new();
+        let mut pinchers = BTreeMap::new();
         for blow in backend.blows(&cached, f64::from(f32::MIN_POSITIVE))? {
-            let is_pinched = |&id: &BodyId| {
-                !clusters.get(id).fixed && blow.impulse > PINCHING * clusters.get(id).mass.mass
-            };
-            pinched.extend(
-                blow.pieces()
-                    .map(|piece| clusters.id_of(piece))
-                    .filter(is_pinched),
-            );
+            let Some(other) = blow.other else { continue };
+            for [id, host] in [[blow.piece, other], [other, blow.piece]]
+                .map(|pair| pair.map(|piece| clusters.id_of(piece)))
+            {
+                if !clusters.get(id).fixed && blow.impulse > PINCHING * clusters.get(id).mass.mass {
+                    pinchers.insert(id, host);
+                }
+            }
         }
-        pinched.sort_unstable();
-        pinched.dedup();
-        damage.let_out_of_overlaps(&pinched, backend)
+        let contacts = backend.contacts(&Vec::from_iter(pinchers.keys().copied()))?;
+        let sunk = contacts.iter().flat_map(|contact| {
+            contact
+                .pieces()
+                .filter(|&piece| damage.is_deep(contact, piece))
+        });
+        let hosts = sunk.filter_map(|piece| pinchers.get_key_value(&clusters.id_of(piece)));
+        damage.let_through(hosts.map(|(&id, &host)| (id, host)).collect(), backend)
     }
 }
 

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    model::{BondId, Model, PieceId},
+    model::{BondId, Borne, Model, PieceId},
     sim::{backend::BodyId, clusters::Clusters, stress::Mode},
 };
 
@@ -39,22 +39,23 @@ pub struct Survey {
     pub iterations: usize,
 }
 
-/// What the bonds of an anchored structure bear under its own weight, on their first pieces.
-pub fn load_path(model: &Model, pieces: Range<PieceId>) -> BTreeMap<BondId, [DVec3; 2]> {
+/// What the bonds of an anchored structure bear, on their first pieces.
+pub fn load_path(model: &Model, pieces: Range<PieceId>) -> BTreeMap<BondId, Borne> {
     let (clusters, grips) = (Clusters::new(model), vec![Grip::FULL; model.bonds.len()]);
     let ids = BTreeSet::from_iter(pieces.map(|piece| clusters.id_of(piece)));
-    let mut wrenches = BTreeMap::new();
+    let mut borne: BTreeMap<BondId, Borne> = BTreeMap::new();
     for id in clusters.standing().filter(|id| ids.contains(id)) {
         let structure = Structure::new(model, &clusters, id, &grips);
-        let loads = structure.loads(model.gravity, DVec3::ZERO, |_| Six::ZERO);
-        let solution = structure.solve(
-            loads,
-            vec![Screw::ZERO; structure.pieces.len()],
-            Accuracy::ForReporting,
-        );
-        wrenches.extend(structure.wrenches(&solution.displacements));
+        for (case, axis) in DVec3::AXES.into_iter().enumerate() {
+            let loads = structure.loads(-axis, DVec3::ZERO, |_| Six::ZERO);
+            let guess = vec![Screw::ZERO; structure.pieces.len()];
+            let solution = structure.solve(loads, guess, Accuracy::ForReporting);
+            for (bond, wrench) in structure.wrenches(&solution.displacements) {
+                borne.entry(bond).or_default()[case] = wrench;
+            }
+        }
     }
-    wrenches
+    borne
 }
 
 impl Statics {
