@@ -34,7 +34,13 @@ fn heap(side: u32) -> Rig {
 
 #[test]
 fn no_two_contacts_of_a_colour_move_one_body() {
-    let rig = heap(16);
+    let mut rig = heap(16);
+    // The slab may come to lie on only a few stones, but a tray touches all of its cubes.
+    rig.add([(cuboid(dvec3(6.0, 0.3, 6.0)), dvec3(-20.0, 0.15, 0.0))]);
+    for index in 0..36 {
+        let [x, z] = [index % 6, index / 6].map(|cell| f64::from(cell) - 2.5);
+        rig.add([(cuboid(DVec3::splat(0.8)), dvec3(x - 20.0, 0.7, z))]);
+    }
     let Some(mut backend) = rig.start() else {
         return;
     };
