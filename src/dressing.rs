@@ -10,9 +10,7 @@ use crate::{
     detail::{Detail, roughen_surfaces},
     error::{Error, Result},
     math::Random,
-    mesh::{
-        Probe, Surface, SurfaceTriangle, area_normal, counted, inspection::Inspection, soup::Mesh,
-    },
+    mesh::{Probe, Surface, area_normal, counted, inspection::Inspection, soup::Mesh},
 };
 
 /// Names are compared without these, in any case.
@@ -101,7 +99,7 @@ pub fn swap_geometry(
         },
     ));
     for (&id, own) in &gathered {
-        surfaces[id] = surface_of(own, shot.pieces[id].rest_centre, first_look);
+        surfaces[id] = Surface::of_mesh(own, shot.pieces[id].rest_centre, first_look);
     }
     let bare = ids.len() - gathered.len();
     Ok((bare > 0).then(|| {
@@ -200,39 +198,4 @@ impl Proxies {
             .max_by(|a, b| a.1.total_cmp(&b.1))
             .map(|vote| vote.0 as usize)
     }
-}
-
-fn surface_of(mesh: &Mesh, centre: DVec3, first_look: u32) -> Surface {
-    let (mut surface, mut known) = (Surface::default(), HashMap::new());
-    for triangle in &mesh.triangles {
-        let flat = area_normal(mesh.corners(triangle))
-            .normalize_or(DVec3::Y)
-            .as_vec3();
-        let vertices = [0, 1, 2].map(|corner| {
-            let (position, normal, uv) = (
-                triangle.vertices[corner],
-                triangle.normals[corner].normalize_or(flat),
-                triangle.uvs[corner],
-            );
-            let key = (
-                position,
-                normal.to_array().map(f32::to_bits),
-                uv.to_array().map(f32::to_bits),
-            );
-            *known.entry(key).or_insert_with(|| {
-                surface
-                    .positions
-                    .push((mesh.positions[position as usize] - centre).as_vec3());
-                surface.normals.push(normal);
-                surface.uvs.push(uv);
-                surface.uvs.len() as u32 - 1
-            })
-        });
-        surface.triangles.push(SurfaceTriangle {
-            vertices,
-            material: first_look + triangle.material,
-            inner: false,
-        });
-    }
-    surface
 }

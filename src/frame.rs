@@ -83,6 +83,17 @@ impl PieceImpulse {
 }
 
 impl Frame {
+    /// All pieces are where they are modelled, in one cluster.
+    pub fn still(pieces: usize) -> Self {
+        Self {
+            cluster_of: vec![0; pieces],
+            clusters: vec![Cluster::default()],
+            impulses: vec![PieceImpulse::default(); pieces],
+            loads: vec![0.0; pieces],
+            ..Self::default()
+        }
+    }
+
     pub fn presence(&self, piece: PieceId) -> Presence {
         self.clusters[self.cluster_of[piece as usize] as usize].presence
     }

@@ -18,6 +18,7 @@ mod export;
 mod fracture;
 mod frame;
 mod gpu;
+mod lattice;
 mod levelset;
 mod material;
 mod math;

@@ -18,7 +18,8 @@ struct Joint {
     body_a: u32,
     arm_b: vec3f,
     body_b: u32,
-    frame: vec4f,
+    frame_a: vec4f,
+    frame_b: vec4f,
     // Each body's mass over the part of it that this joint may use.
     shares: vec2f,
     // Zero where the slot is vacant.

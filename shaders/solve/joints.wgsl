@@ -45,8 +45,8 @@ fn pose_of(i: u32) -> Pose {
     let arm_a = rotate(bodies[a].rotation, joints[i].arm_a);
     let arm_b = rotate(bodies[b].rotation, joints[i].arm_b);
     let offset = (bodies[b].position - bodies[a].position) + (arm_b - arm_a) + (movers[b].shift - movers[a].shift);
-    let frame = compose(bodies[a].rotation, joints[i].frame);
-    let turn = compose(inverse(frame), compose(bodies[b].rotation, joints[i].frame));
+    let frame = compose(bodies[a].rotation, joints[i].frame_a);
+    let turn = compose(inverse(frame), compose(bodies[b].rotation, joints[i].frame_b));
     return Pose(arm_a + offset, arm_b, offset, to_matrix(frame), select(turn, -turn, turn.w < 0.0));
 }
 

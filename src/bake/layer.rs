@@ -28,7 +28,8 @@ pub struct Layer<'a> {
 /// A layer that is in the store, or about to be simulated into it.
 pub struct Prepared<'a> {
     layer: &'a Layer<'a>,
-    work: Option<(Simulation<'a>, FrameWriter, Vec<String>)>,
+    /// Placed elements need no simulation.
+    work: Option<(Option<Simulation<'a>>, FrameWriter, Vec<String>)>,
 }
 
 /// Told each frame's number once it can be read.
@@ -62,7 +63,15 @@ impl<'a> Layer<'a> {
         );
         let approved = job.approved.map(|approved| approved.key(number));
         let settings = (solver, shot.header.frames, scene.strengthen, shift_bits);
-        let key = Key::of(&(Inputs(&model, &shot), settings, machine, earlier, approved));
+        let library = serde_json::to_string(&shot.header.library).unwrap_or_default();
+        let key = Key::of(&(
+            Inputs(&model, &shot),
+            settings,
+            machine,
+            earlier,
+            approved,
+            library,
+        ));
         Self {
             job,
             number,
@@ -88,6 +97,13 @@ impl<'a> Layer<'a> {
                 work: None,
             });
         }
+        if self.number == 0 && !self.shot.header.library.is_empty() {
+            let writer = store.begin_layer(self.key, &self.shot, self.shift_bits)?;
+            return Ok(Prepared {
+                layer: self,
+                work: Some((None, writer, Vec::new())),
+            });
+        }
         let solver = scene.timeline.solver(&scene.solver);
         let mut simulation =
             Simulation::new(&self.model, &self.shot.header.objects, &solver, processor)?;
@@ -106,7 +122,7 @@ impl<'a> Layer<'a> {
         let writer = store.begin_layer(self.key, &self.shot, self.shift_bits)?;
         Ok(Prepared {
             layer: self,
-            work: Some((simulation, writer, warnings)),
+            work: Some((Some(simulation), writer, warnings)),
         })
     }
 
@@ -183,7 +199,14 @@ impl Prepared<'_> {
                 listener(number).map(|()| layer.job.monitor.reach(number.into()))
             });
         };
-        layer.simulate(simulation, &mut writer, earlier, listener)?;
+        match simulation {
+            Some(simulation) => layer.simulate(simulation, &mut writer, earlier, listener)?,
+            None => {
+                let still = Frame::still(layer.shot.pieces.len());
+                (0..=header.frames)
+                    .try_for_each(|number| writer.append(&still).and_then(|()| listener(number)))?;
+            }
+        }
         store.finish_layer(writer, warnings)
     }
 }
@@ -219,7 +242,7 @@ fn excerpt_of(whole: &Shot, excerpt: &Excerpt) -> Shot {
         Some(ShotBond {
             piece: bond.piece,
             other: bond.other,
-            ..*whole.bonds.get(id as usize)?
+            ..*whole.bonds.get(id as usize).filter(|_| !bond.broken)?
         })
     };
     let joint = |(&id, joint): (&u32, &Joint)| ShotJoint {

@@ -2,11 +2,15 @@
 
 mod approved;
 mod composite;
+mod elements;
 mod layer;
 mod publisher;
 mod spawning;
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use crate::{
     cache::{Cache, Claim, MadeLayer, Making, Summary, shift_bits},
@@ -48,6 +52,18 @@ pub fn bake(
     options: &Options,
     monitor: &dyn Monitor,
 ) -> Result<Baked> {
+    bake_within(scene, folder, processor, options, monitor, &[])
+}
+
+/// `within` are the files of the scenes that it is an element of.
+fn bake_within(
+    scene: &Scene,
+    folder: &Path,
+    processor: &Processor,
+    options: &Options,
+    monitor: &dyn Monitor,
+    within: &[PathBuf],
+) -> Result<Baked> {
     let job = Job {
         scene,
         processor,
@@ -58,8 +74,9 @@ pub fn bake(
     let mut store = claim.store();
     store.reuses = !options.fresh;
 
+    let elements = elements::open(job, folder, options.fresh, within)?;
     monitor.begin("cutting", Some(scene.pieces_asked_for()));
-    let mut built = scene.build_with(Some(&store), &|done| monitor.reach(done))?;
+    let mut built = scene.build_with(Some(&store), &elements, &|done| monitor.reach(done))?;
     built.shot.header.backend = processor.backend_name().into();
     built.shot.header.adapter = processor.adapter_name();
     built

@@ -22,6 +22,7 @@ const VERSION: u64 = 1;
 const MARKER: &str = "spalt-cache.json";
 const LOCK: &str = "lock";
 pub const CONTACT_SHEET: &str = "contact_sheet.png";
+pub const ELEMENTS: &str = "elements";
 const TAKE: &str = "take-";
 const FAILED: &str = "failed-";
 
@@ -70,6 +71,24 @@ impl Take {
     /// A layer in the store, which is laid out alike.
     pub fn of_layer(path: PathBuf) -> Self {
         Self { path, number: 0 }
+    }
+
+    /// Another bake that a shot of this cache places. `None` for a name that no bake gives.
+    pub fn of_element(cache: &Path, name: &str) -> Option<Self> {
+        let is_key = name.len() == 16 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_key.then(|| Self::of_layer(cache.join(ELEMENTS).join(name)))
+    }
+
+    /// All that it has. The mark of a finished one comes last.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let frames = 0..self.last_frame().map_or(0, |last| last + 1);
+        let frames =
+            frames.flat_map(|number| [self.frame_file(number), self.particles_file(number)]);
+        let all = [self.shot_file(), self.surfaces_file()]
+            .into_iter()
+            .chain(frames)
+            .chain([self.finished_file()]);
+        all.filter(|file| file.is_file()).collect()
     }
 
     pub fn at(path: &Path) -> Option<Self> {
@@ -196,7 +215,7 @@ impl Take {
 
 /// The sole right to write a cache folder. The system ends it with the process, however that ends.
 pub struct Claim {
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     made_folder: bool,
     started: Instant,
     _lock: File,
@@ -273,6 +292,7 @@ impl Drop for Claim {
     fn drop(&mut self) {
         if self.made_folder && Take::all_in(&self.folder).is_empty() {
             self.store().keep_only(&[]);
+            self.store().keep_elements(&[]);
             let _ = fs::remove_file(self.folder.join(LOCK));
             let _ = fs::remove_file(self.folder.join(MARKER));
             let _ = fs::remove_dir(&self.folder);
@@ -320,4 +340,20 @@ pub fn is_temporary(path: &Path) -> bool {
 fn name_starts_with(path: &Path, prefix: &str) -> bool {
     let name = path.file_name().and_then(|name| name.to_str());
     name.is_some_and(|name| name.starts_with(prefix))
+}
+
+/// The two share the file where the system can do that.
+pub fn link(from: &Path, to: &Path) -> Result<()> {
+    let linked = to
+        .parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::hard_link(from, to));
+    let copy = |out: &mut dyn Write| io::copy(&mut File::open(from)?, out);
+    linked.or_else(|_| {
+        write_whole(to, |out| {
+            copy(out)
+                .map(drop)
+                .map_err(|cause| Error::writing(to, cause))
+        })
+    })
 }

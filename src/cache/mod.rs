@@ -3,27 +3,33 @@
 mod channels;
 mod folder;
 mod frame_file;
+mod library;
 mod particles;
 mod pose;
 mod reader;
 #[cfg(test)]
 pub mod samples;
+mod shelf;
 mod shot;
 mod shot_file;
 mod store;
 #[cfg(test)]
 mod tests;
 mod translation;
+mod warp;
 mod writer;
 
 pub use folder::Claim;
+pub use library::{Element, Library, Placed};
 pub use particles::{Particle, Particles};
 pub use pose::shift_bits;
 pub use reader::Cache;
+pub use shelf::Shelf;
 pub use shot::{
-    Attribute, Camera, CameraPath, Grain, Header, JointGroup, Look, Points, Shot, ShotBond,
-    ShotEmitter, ShotJoint, ShotPiece, Staging, Summary,
+    Attribute, Camera, CameraPath, Grain, Header, JointGroup, Lattice, Look, Points, Shot,
+    ShotBond, ShotEmitter, ShotJoint, ShotPiece, Staging, Summary,
 };
 pub use store::{Key, MadeLayer, Making, Store};
 pub use translation::Translation;
+pub use warp::Warp;
 pub use writer::{FrameWriter, Writer};

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Making, Particles, Shot, Store, Summary,
+    Making, Particles, Shelf, Shot, Store, Summary,
     channels::{ChannelReader, Damage, Decoded, ensure},
     folder::{CONTACT_SHEET, Take, is_cache},
     frame_file::Layout,
-    shot_file::{decode_shot, decode_surfaces},
+    shelf::MOST_NESTED,
+    shot_file::{check_ids, decode_shot, decode_surfaces},
 };
 use crate::{
     error::{Error, Result},
@@ -22,6 +23,9 @@ pub struct Cache {
     folder: PathBuf,
     pub(super) take: Take,
     pub shift_bits: u8,
+    /// What is stored of a shot that places others.
+    own: Option<Shot>,
+    pub(super) shelf: Shelf,
 }
 
 struct FrameFile {
@@ -37,10 +41,24 @@ impl Cache {
     }
 
     pub(super) fn of_take(folder: PathBuf, take: Take, last_found: u32) -> Result<Self> {
+        Self::nested(folder, take, last_found, 0)
+    }
+
+    /// `depth` is how many shots it lies in.
+    pub(super) fn nested(folder: PathBuf, take: Take, last_found: u32, depth: u32) -> Result<Self> {
         let file = take.shot_file();
-        let (shot, shift_bits) = ChannelReader::open(&file)
+        let is_damaged = |damage| damaged(&file, "the description of the shot", damage);
+        let (mut shot, shift_bits) = ChannelReader::open(&file)
             .and_then(|channels| decode_shot(&channels))
-            .map_err(|damage| damaged(&file, "the description of the shot", damage))?;
+            .map_err(is_damaged)?;
+        let shelf = Shelf::open(&folder, &shot.header.library, depth)?;
+        let own = (!shot.header.library.is_empty()).then(|| shot.clone());
+        if let Some(own) = &own {
+            ensure(shelf.fits(&own.header), "its elements do not fit it").map_err(is_damaged)?;
+            shelf.add_to(&mut shot);
+            shelf.add_staging(&mut shot, own);
+        }
+        check_ids(&shot).map_err(is_damaged)?;
         let planned = shot.header.frames;
         // In a finished bake a missing frame is damage, to be named when it is read.
         let last_frame = if take.is_finished() {
@@ -54,20 +72,56 @@ impl Cache {
             folder,
             take,
             shift_bits,
+            own,
+            shelf,
         })
+    }
+
+    fn own(&self) -> &Shot {
+        self.own.as_ref().unwrap_or(&self.shot)
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.take.is_finished()
+    }
+
+    /// Elements may lie only so deep in each other.
+    pub fn can_be_placed(&self) -> bool {
+        self.depth() < MOST_NESTED
+    }
+
+    fn depth(&self) -> u32 {
+        self.shelf
+            .elements
+            .iter()
+            .map(|element| element.depth() + 1)
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// The folders of all bakes that it places, directly or not.
+    pub(super) fn element_folders(&self) -> Vec<&Path> {
+        let folders = self
+            .shelf
+            .elements
+            .iter()
+            .map(|element| [element.element_folders(), vec![&element.take.path]].concat());
+        folders.flatten().collect()
     }
 
     /// For each piece, relative to its rest centre.
     pub fn surfaces(&self) -> Result<Vec<Surface>> {
         let file = self.take.surfaces_file();
-        ChannelReader::open(&file)
-            .and_then(|channels| decode_surfaces(&channels, &self.shot))
-            .map_err(|damage| damaged(&file, "the geometry", damage))
+        let mut surfaces = ChannelReader::open(&file)
+            .and_then(|channels| decode_surfaces(&channels, self.own()))
+            .map_err(|damage| damaged(&file, "the geometry", damage))?;
+        surfaces.extend(self.shelf.surfaces(&self.shot.header.library)?);
+        Ok(surfaces)
     }
 
     pub fn frame(&self, number: u32) -> Result<Frame> {
         let file = self.frame_file(number)?;
-        let (key, pieces) = (file.key_frame, self.shot.pieces.len());
+        let (key, pieces) = (file.key_frame, self.own().pieces.len());
         let mut layout = Layout::default();
         if key != number {
             let key_file = self.frame_file(key)?;
@@ -76,8 +130,10 @@ impl Cache {
             self.in_frame(number, ensure(is_key, "its keyframe is not one"))?;
         }
         self.in_frame(number, layout.apply(&file.channels, pieces))?;
-        let frame = layout.into_frame(&file.channels, &self.shot, self.shift_bits);
-        self.in_frame(number, frame)
+        let frame = layout.into_frame(&file.channels, self.own(), self.shift_bits);
+        let mut frame = self.in_frame(number, frame)?;
+        self.shelf.add_to_frame(self.own(), number, &mut frame)?;
+        Ok(frame)
     }
 
     pub fn summary(&self) -> Result<Summary> {
@@ -93,9 +149,23 @@ impl Cache {
     }
 
     pub fn particles(&self, number: u32) -> Result<Particles> {
+        let (mut particles, header) = (self.own_particles(number)?, &self.shot.header);
+        if header.staging.emitters.len() > particles.born.len() {
+            let ground = self.in_frame(number, self.frame_file(number)?.channels.get("ground"))?;
+            self.shelf.add_particles(
+                header,
+                number,
+                ground.first().copied().unwrap_or_default(),
+                &mut particles,
+            )?;
+        }
+        Ok(particles)
+    }
+
+    fn own_particles(&self, number: u32) -> Result<Particles> {
         let (file, emitters) = (
             self.take.particles_file(number),
-            self.shot.header.staging.emitters.len(),
+            self.own().header.staging.emitters.len(),
         );
         if emitters == 0 {
             return Ok(Particles::default());
@@ -133,8 +203,10 @@ impl Cache {
 
     /// Up to and including this frame.
     pub(super) fn broken_bonds(&self, number: u32) -> Result<u64> {
-        let count = self.frame_file(number)?.channels.one("broken_bonds");
-        self.in_frame(number, count)
+        let count = self.frame_file(number)?.channels.one::<u64>("broken_bonds");
+        Ok(self
+            .in_frame(number, count)?
+            .saturating_add(self.shelf.broken_bonds(&self.shot.header, number)?))
     }
 
     /// Checks every checksum, and names the first file that fails.
@@ -142,13 +214,14 @@ impl Cache {
         let file = self.take.surfaces_file();
         ChannelReader::open(&file).map_err(|damage| damaged(&file, "the geometry", damage))?;
         for number in
-            (0..=self.last_frame).filter(|_| !self.shot.header.staging.emitters.is_empty())
+            (0..=self.last_frame).filter(|_| !self.own().header.staging.emitters.is_empty())
         {
             let file = self.take.particles_file(number);
             ChannelReader::open(&file).map_err(|damage| {
                 damaged(&file, &format!("the debris of frame {number}"), damage)
             })?;
         }
+        self.shelf.elements.iter().try_for_each(Self::verify)?;
         self.verify_frames()
     }
 

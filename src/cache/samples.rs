@@ -70,6 +70,7 @@ impl Sample {
             placements: Vec::new(),
             joints: Vec::new(),
             layers: vec!["main".into()],
+            library: Default::default(),
             staging: Default::default(),
         };
         let bonds = vec![ShotBond {

@@ -5,7 +5,7 @@ use std::fmt;
 use glam::{DAffine3, DMat3, DQuat, DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 
-use super::Making;
+use super::{Library, Making};
 use crate::{detail::Detail, model::PieceId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,6 +60,8 @@ pub struct Header {
     /// By object, if at all: from the coordinates of its file to the world at frame 0.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub placements: Vec<DAffine3>,
+    #[serde(default, skip_serializing_if = "Library::is_empty")]
+    pub library: Library,
     #[serde(flatten)]
     pub staging: Staging,
 }
@@ -76,6 +78,22 @@ pub struct Staging {
     pub camera_path: Option<CameraPath>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub emitters: Vec<ShotEmitter>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lattices: Vec<Lattice>,
+}
+
+/// The pieces of a tree, whose surfaces bend.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lattice {
+    pub first_piece: PieceId,
+    /// The two ends of each piece from that on, at frame 0.
+    pub segments: Vec<[DVec3; 2]>,
+}
+
+impl Lattice {
+    pub fn pieces(&self) -> std::ops::Range<PieceId> {
+        self.first_piece..self.first_piece.saturating_add(self.segments.len() as u32)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

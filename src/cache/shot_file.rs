@@ -76,6 +76,25 @@ pub fn decode_shot(file: &ChannelReader) -> Decoded<(Shot, u8)> {
     Ok((shot, shift_bits))
 }
 
+/// Of what may refer to placed pieces.
+pub fn check_ids(shot: &Shot) -> Decoded<()> {
+    let pieces = shot.pieces.len() as u32;
+    ensure(
+        shot.joints
+            .iter()
+            .filter_map(|joint| joint.other)
+            .all(|other| other < pieces),
+        "a joint has an unknown piece",
+    )?;
+    let lattices = &shot.header.staging.lattices;
+    ensure(
+        lattices
+            .iter()
+            .all(|lattice| lattice.pieces().end <= pieces),
+        "a lattice has an unknown piece",
+    )
+}
+
 fn decode_pieces(file: &ChannelReader, header: &Header) -> Decoded<Vec<ShotPiece>> {
     let names = file.get::<[u32; 2]>("piece.name")?;
     let parts = file.exactly("piece.part", names.len())?;
@@ -132,10 +151,7 @@ fn decode_joints(file: &ChannelReader, header: &Header, pieces: usize) -> Decode
     let joint = |row: usize| {
         let ([group, index], [piece, other]) = (names[row], ends[row]);
         let other = (other != GROUND).then_some(other);
-        ensure(
-            (piece.max(other.unwrap_or(0)) as usize) < pieces,
-            "a joint has an unknown piece",
-        )?;
+        ensure((piece as usize) < pieces, "a joint has an unknown piece")?;
         ensure(
             (group as usize) < header.joints.len(),
             "a joint has no name",
@@ -151,9 +167,9 @@ fn decode_joints(file: &ChannelReader, header: &Header, pieces: usize) -> Decode
     (0..names.len()).map(joint).collect()
 }
 
-pub fn encode_surfaces(surfaces: &[Surface]) -> ChannelWriter {
+pub fn encode_surfaces(surfaces: &[&Surface]) -> ChannelWriter {
     let mut file = ChannelWriter::default();
-    let all = || surfaces.iter();
+    let all = || surfaces.iter().copied();
     let counts = |s: &Surface| [s.positions.len() as u32, s.triangles.len() as u32];
     file.put("piece.counts", all().map(counts));
     file.put("vertex.position", all().flat_map(|s| &s.positions).copied());

@@ -13,8 +13,8 @@ use std::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Cache, FrameWriter, Shot,
-    folder::{Take, entries, is_temporary, write_json},
+    Cache, FrameWriter, Library, Shelf, Shot,
+    folder::{ELEMENTS, Take, entries, is_temporary, link, write_json},
 };
 use crate::{
     error::{Error, Result},
@@ -162,6 +162,66 @@ impl Store {
 
     pub fn finish_layer(&self, writer: FrameWriter, warnings: Vec<String>) -> Result<()> {
         write_json(&writer.take.finished_file(), &FinishedLayer { warnings })
+    }
+
+    /// Links a finished bake into this cache, with those that it places itself. The shot then
+    /// outlives any change to that bake.
+    pub fn adopt(&self, element: &Cache) -> Result<Key> {
+        let checksum = |file: &PathBuf| {
+            fs::read(file)
+                .map(|bytes| crc32fast::hash(&bytes))
+                .map_err(|cause| Error::reading(file, cause))
+        };
+        let checksums: Vec<u32> = element
+            .take
+            .files()
+            .iter()
+            .map(checksum)
+            .collect::<Result<_>>()?;
+        let key = Key::of(&checksums[..checksums.len().saturating_sub(1)].to_vec());
+        self.link_element(element, &key.to_string()).map(|()| key)
+    }
+
+    fn link_element(&self, element: &Cache, name: &str) -> Result<()> {
+        for (inner, names) in element
+            .shelf
+            .elements
+            .iter()
+            .zip(&element.shot.header.library.elements)
+        {
+            self.link_element(inner, &names.folder)?;
+        }
+        let Some(take) = Take::of_element(&self.cache, name).filter(|take| !take.is_finished())
+        else {
+            return Ok(());
+        };
+        let within = |file: &Path| {
+            take.path
+                .join(file.strip_prefix(&element.take.path).unwrap_or(file))
+        };
+        element
+            .take
+            .files()
+            .iter()
+            .try_for_each(|file| link(file, &within(file)))
+    }
+
+    pub fn shelf(&self, library: &Library) -> Result<Shelf> {
+        Shelf::open(&self.cache, library, 0)
+    }
+
+    /// Removes the others.
+    pub(super) fn keep_elements(&self, kept: &[&Path]) {
+        let folder = self.cache.join(ELEMENTS);
+        for path in
+            entries(&folder).filter(|path| !path.is_symlink() && !kept.contains(&path.as_path()))
+        {
+            let take = path
+                .file_name()
+                .and_then(|name| Take::of_element(&self.cache, name.to_str()?));
+            take.iter().for_each(Take::remove);
+        }
+        let _ = fs::remove_dir(folder);
     }
 
     /// Removes only what a bake writes.

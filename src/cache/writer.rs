@@ -1,11 +1,9 @@
 //! Streams a bake's frames to disk.
 
-use std::{fs, io};
-
 use super::{
-    Cache, Claim, Key, Making, Particles, Shot, Summary,
+    Cache, Claim, Key, Making, Particles, Shot, Summary, Translation,
     channels::ChannelWriter,
-    folder::{Take, write_json},
+    folder::{Take, link, write_json},
     frame_file::{
         Layout, put_breaks, put_impulses, put_joints, put_staging, put_velocities, quantise_load,
     },
@@ -17,7 +15,6 @@ use crate::{
     frame::Frame,
     math::Motion,
     mesh::Surface,
-    output::write_whole,
 };
 
 /// Rough stored sizes, for choosing keyframes.
@@ -35,7 +32,10 @@ pub struct Writer {
 /// Writes the frames of a take, or of a layer in the store.
 pub struct FrameWriter {
     pub(super) take: Take,
+    /// Without what it places.
     shot: Shot,
+    /// From the whole shot to that, where they differ.
+    to_own: Option<Translation>,
     shift_bits: u8,
     next_frame: u32,
     broken_bonds: u64,
@@ -73,7 +73,11 @@ impl Claim {
         };
         let take = &writer.frames.take;
         writer.frames.write_shot()?;
-        encode_surfaces(surfaces).write(&take.surfaces_file())?;
+        let own = surfaces
+            .iter()
+            .zip(shot.placed_mask())
+            .filter(|entry| !entry.1);
+        encode_surfaces(&Vec::from_iter(own.map(|entry| entry.0))).write(&take.surfaces_file())?;
         write_json(&take.making_file(), &writer.making)?;
         Ok(writer)
     }
@@ -89,22 +93,10 @@ impl Writer {
     /// where the system can do that.
     pub fn adopt(&mut self, layer: &Cache) -> Result<()> {
         let number = self.frames.next_frame;
-        let (from, to) = (
-            layer.take.frame_file(number),
-            self.frames.take.frame_file(number),
-        );
-        let linked = to
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| fs::hard_link(&from, &to));
-        if linked.is_err() {
-            let copy = |out: &mut dyn io::Write| io::copy(&mut fs::File::open(&from)?, out);
-            write_whole(&to, |out| {
-                copy(out)
-                    .map(drop)
-                    .map_err(|cause| Error::writing(&to, cause))
-            })?;
-        }
+        link(
+            &layer.take.frame_file(number),
+            &self.frames.take.frame_file(number),
+        )?;
         self.frames.broken_bonds = layer.broken_bonds(number)?;
         self.frames.next_frame += 1;
         Ok(())
@@ -128,7 +120,14 @@ impl Writer {
             ..
         } = &self.frames;
         let seconds = self.claim.finish(take)?;
-        self.claim.store().keep_only(keys);
+        let store = self.claim.store();
+        store.keep_only(keys);
+        if !shot.header.library.is_empty() {
+            let whole = Cache::of_take(self.claim.folder.clone(), take.clone(), 0)?;
+            store.keep_elements(&whole.element_folders());
+            return whole.summary();
+        }
+        store.keep_elements(&[]);
         Ok(shot.summary(
             next_frame.saturating_sub(1),
             [*broken_bonds, self.particles],
@@ -144,9 +143,11 @@ impl Writer {
 
 impl FrameWriter {
     pub(super) fn new(take: Take, shot: &Shot, shift_bits: u8) -> Self {
+        let own = shot.own();
         Self {
             take,
-            shot: shot.clone(),
+            to_own: (!shot.header.library.is_empty()).then(|| Translation::between(shot, &own)),
+            shot: own,
             shift_bits,
             next_frame: 0,
             broken_bonds: 0,
@@ -163,6 +164,8 @@ impl FrameWriter {
 
     /// The frame is readable when this returns.
     pub fn append(&mut self, frame: &Frame) -> Result<()> {
+        let own = self.to_own.as_ref().map(|ids| ids.frame(frame));
+        let frame = own.as_ref().unwrap_or(frame);
         self.check_finite(frame)?;
         let number = self.next_frame;
         let (layout, motions) = self.quantise(frame);

@@ -32,7 +32,9 @@ pub use inspection::counted;
 pub use moments::Moments;
 pub use paint::Paint;
 pub use probe::{Probe, nearest_on_segment};
-pub use read::{Animation, NodePath, is_mesh_file, read_file, read_mesh, read_points, text};
+pub use read::{
+    Animation, NodePath, is_mesh_file, read_file, read_mesh, read_points, read_polyline, text,
+};
 pub use regions::Tracer;
 pub use sets::DisjointSets;
 pub use shading::Shading;

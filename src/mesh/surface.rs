@@ -1,9 +1,11 @@
 //! Geometry for drawing and export.
 
-use glam::{Mat3, Vec2, Vec3};
+use std::collections::HashMap;
+
+use glam::{DVec3, Mat3, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
-use super::{Hull, area_normal};
+use super::{Hull, area_normal, soup::Mesh};
 use crate::math::outer;
 
 /// Indexed triangles, wound anticlockwise from outside. The three vertex arrays are equally long.
@@ -53,6 +55,42 @@ impl Surface {
             surface.triangles.push(SurfaceTriangle {
                 vertices: [first, first + 1, first + 2],
                 material,
+                inner: false,
+            });
+        }
+        surface
+    }
+
+    /// Relative to `centre`, with its materials counted from `first_look`.
+    pub fn of_mesh(mesh: &Mesh, centre: DVec3, first_look: u32) -> Self {
+        let (mut surface, mut known) = (Self::default(), HashMap::new());
+        for triangle in &mesh.triangles {
+            let flat = area_normal(mesh.corners(triangle))
+                .normalize_or(DVec3::Y)
+                .as_vec3();
+            let vertices = [0, 1, 2].map(|corner| {
+                let (position, normal, uv) = (
+                    triangle.vertices[corner],
+                    triangle.normals[corner].normalize_or(flat),
+                    triangle.uvs[corner],
+                );
+                let key = (
+                    position,
+                    normal.to_array().map(f32::to_bits),
+                    uv.to_array().map(f32::to_bits),
+                );
+                *known.entry(key).or_insert_with(|| {
+                    surface
+                        .positions
+                        .push((mesh.positions[position as usize] - centre).as_vec3());
+                    surface.normals.push(normal);
+                    surface.uvs.push(uv);
+                    surface.uvs.len() as u32 - 1
+                })
+            });
+            surface.triangles.push(SurfaceTriangle {
+                vertices,
+                material: first_look + triangle.material,
                 inner: false,
             });
         }

@@ -3,7 +3,7 @@
 use glam::DVec3;
 use serde::Serialize;
 
-use super::PieceId;
+use super::{Model, PieceId};
 use crate::curve::Varying;
 
 /// What the joints of one table have in common.
@@ -37,6 +37,21 @@ pub enum JointKind {
     Weld,
     Spring,
     Rope,
+    /// Suspension, steering and axle in one. The axis is the axle.
+    Wheel(Wheel),
+    /// A pin with a spring on every turn. Each spring rests at a part of this turn, by which the
+    /// limb bears its own weight where it is modelled.
+    Limb(DVec3),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Wheel {
+    pub up: DVec3,
+    /// While the joint holds, its piece collides as a sphere of this. A hull would bump along.
+    pub radius: f64,
+    /// Its place from the middle of the rear axle, in wheelbases.
+    pub ahead: f64,
+    pub left: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -56,9 +71,14 @@ pub enum JointParameter {
     BreakTorque,
     BreakDistance,
     BreakAngle,
+    Steering,
+    /// A torque that takes the place of the motor.
+    Brake,
 }
 
 impl JointKind {
+    pub const LIMB: &str = "limb";
+    /// Those that a scene can ask for.
     pub const NAMED: [(&str, Self); 7] = [
         ("point", Self::Point),
         ("hinge", Self::Hinge),
@@ -70,7 +90,11 @@ impl JointKind {
     ];
 
     pub fn name(self) -> &'static str {
-        Self::NAMED[self as usize].0
+        match self {
+            Self::Wheel(_) => "wheel",
+            Self::Limb(_) => Self::LIMB,
+            _ => (Self::NAMED.iter().find(|named| named.1 == self)).map_or("", |named| named.0),
+        }
     }
 
     /// Whether its two anchors lie apart.
@@ -89,5 +113,16 @@ impl JointSet {
 impl Joint {
     pub fn length(&self) -> f64 {
         self.anchors[0].distance(self.anchors[1])
+    }
+}
+
+impl Model {
+    /// The pieces that roll, with their radii.
+    pub fn wheels(&self) -> impl Iterator<Item = (PieceId, f32)> {
+        let rolling = |joint: &Joint| match self.joint_sets[joint.set as usize].kind {
+            JointKind::Wheel(wheel) => Some((joint.piece, wheel.radius as f32)),
+            _ => None,
+        };
+        self.joints.iter().filter_map(rolling)
     }
 }

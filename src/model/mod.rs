@@ -27,7 +27,7 @@ use crate::{
 pub use bond::{Bond, BondEdit, BondId, BondParameter, Mortar};
 pub use direction::{Borne, Cue, Direction, Guide, Seam, Sink};
 pub use force::{Air, Burst, Wave, Wind};
-pub use joint::{Joint, JointKind, JointParameter, JointSet};
+pub use joint::{Joint, JointKind, JointParameter, JointSet, Wheel};
 pub use layer::Excerpt;
 pub use object::{Added, Anchor, Behaviour};
 pub use region::Region;

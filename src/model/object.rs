@@ -123,7 +123,7 @@ impl Model {
         }
     }
 
-    fn next_object(&self) -> u32 {
+    pub fn next_object(&self) -> u32 {
         self.pieces.last().map_or(0, |piece| piece.object + 1)
     }
 

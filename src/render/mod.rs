@@ -19,6 +19,7 @@ mod world;
 use std::path::{Path, PathBuf};
 
 use glam::DVec3;
+use rayon::prelude::*;
 
 pub use colouring::{Colouring, round_up};
 pub use exploded::draw_exploded;
@@ -29,6 +30,7 @@ pub use sheet::{Grid, contact_sheet, telling_frames};
 use crate::{
     cache::{Cache, Camera, CameraPath, Look},
     error::{Error, Result},
+    lattice::Lattices,
     mesh::Surface,
 };
 use colouring::Palette;
@@ -71,6 +73,9 @@ pub struct Renderer<'a> {
     /// Those of the pieces, and then of the emitters.
     shapes: Vec<Shape>,
     looks: Vec<Look>,
+    lattices: Lattices,
+    /// The surfaces that those bend.
+    limbs: Vec<(u32, Surface)>,
     /// Where the scene's camera moves, and no other was asked for.
     path: Option<&'a CameraPath>,
     tracer: Tracer,
@@ -84,6 +89,12 @@ impl<'a> Renderer<'a> {
 
     /// With these surfaces in place of the cache's own.
     pub fn dressed(cache: &'a Cache, surfaces: Vec<Surface>, settings: &Settings) -> Result<Self> {
+        let lattices = Lattices::new(&cache.shot, &surfaces);
+        let limbs = lattices
+            .influences
+            .keys()
+            .map(|&id| (id, surfaces[id as usize].clone()))
+            .collect();
         let mut shapes = Vec::from_iter(surfaces.into_iter().map(Shape::new));
         let camera = choose_camera(cache, &shapes, settings)?;
         let (has_ground, staging) = (cache.shot.header.ground, &cache.shot.header.staging);
@@ -97,6 +108,8 @@ impl<'a> Renderer<'a> {
         }
         Ok(Self {
             looks,
+            lattices,
+            limbs,
             path: staging
                 .camera_path
                 .as_ref()
@@ -112,7 +125,17 @@ impl<'a> Renderer<'a> {
     pub fn picture(&self, number: u32) -> Result<Picture> {
         let (shot, origin) = (&self.cache.shot, self.camera.look_at);
         let (frame, particles) = (self.cache.frame(number)?, self.cache.particles(number)?);
-        let mut world = World::new(shot, &self.looks, &self.shapes, &frame, &particles, origin);
+        let bend = |(id, surface): &(u32, Surface)| {
+            Some((
+                *id,
+                Shape::new(self.lattices.bend(*id, surface, shot, &frame)?),
+            ))
+        };
+        let shapes = (
+            &self.shapes[..],
+            self.limbs.par_iter().filter_map(bend).collect(),
+        );
+        let mut world = World::new(shot, &self.looks, shapes, &frame, &particles, origin);
         world.colours = self.palette.colours(shot, &frame);
         let mut tracer = self.tracer.clone();
         tracer.stage.shift_ground(frame.ground.as_vec3a());

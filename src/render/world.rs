@@ -1,6 +1,6 @@
 //! The pieces of one frame, as something to cast rays at.
 
-use std::sync::OnceLock;
+use std::{collections::BTreeMap, sync::OnceLock};
 
 use glam::{DQuat, DVec3, Mat3A, Vec3A, Vec4};
 use rayon::prelude::*;
@@ -42,10 +42,14 @@ struct Instance {
 pub struct World<'a> {
     looks: &'a [Look],
     shapes: &'a [Shape],
+    /// Those that a lattice has bent, in place of their own.
+    bent: Bent,
     tree: Bvh<Instance>,
     /// By piece, in place of their materials' colours.
     pub colours: Vec<Vec3A>,
 }
+
+pub type Bent = BTreeMap<u32, Shape>;
 
 pub struct Hit {
     pub distance: f32,
@@ -193,12 +197,15 @@ impl<'a> World<'a> {
     pub fn new(
         shot: &Shot,
         looks: &'a [Look],
-        shapes: &'a [Shape],
+        (shapes, bent): (&'a [Shape], Bent),
         frame: &Frame,
         particles: &Particles,
         origin: DVec3,
     ) -> Self {
-        let is_here = |&id: &u32| frame.presence(id) == Presence::Here;
+        let is_here = |&id: &u32| {
+            frame.presence(id) == Presence::Here
+                && !shapes[id as usize].surface.triangles.is_empty()
+        };
         let piece = |id: u32| {
             Instance::new(
                 id,
@@ -227,6 +234,7 @@ impl<'a> World<'a> {
         Self::of(
             looks,
             shapes,
+            bent,
             pieces
                 .chain(particles.list.par_iter().filter_map(grain))
                 .collect(),
@@ -243,11 +251,17 @@ impl<'a> World<'a> {
         Self::of(
             looks,
             shapes,
+            Bent::new(),
             (0..shapes.len() as u32).map(instance).collect(),
         )
     }
 
-    fn of(looks: &'a [Look], shapes: &'a [Shape], mut instances: Vec<Instance>) -> Self {
+    fn of(
+        looks: &'a [Look],
+        shapes: &'a [Shape],
+        bent: Bent,
+        mut instances: Vec<Instance>,
+    ) -> Self {
         if instances.is_empty() {
             // A tree needs a leaf, and no ray reaches this one.
             instances.push(Instance::new(
@@ -259,7 +273,12 @@ impl<'a> World<'a> {
         }
         let item = |(index, instance): (usize, &Instance)| {
             let turn = instance.unturn.inverse();
-            let points = shapes[instance.piece as usize].surface.positions.iter();
+            let points = bent
+                .get(&instance.piece)
+                .unwrap_or(&shapes[instance.piece as usize])
+                .surface
+                .positions
+                .iter();
             let bounds = Aabb::around(points.map(|&p| instance.position + turn * Vec3A::from(p)));
             Item {
                 bounds,
@@ -275,9 +294,17 @@ impl<'a> World<'a> {
         Self {
             looks,
             shapes,
+            bent,
             tree,
             colours: Vec::new(),
         }
+    }
+
+    #[inline]
+    fn shape(&self, piece: u32) -> &Shape {
+        self.bent
+            .get(&piece)
+            .unwrap_or(&self.shapes[piece as usize])
     }
 
     /// Calls `found` for ever nearer crossings. It returns the reach that is left.
@@ -290,7 +317,7 @@ impl<'a> World<'a> {
     ) {
         let ray = Ray::new(origin, direction);
         self.tree.search(&ray, &mut reach, &mut |instance, reach| {
-            let shape = &self.shapes[instance.piece as usize];
+            let shape = self.shape(instance.piece);
             let start = instance.unturn * (origin - instance.position);
             let ray = Ray::new(start, instance.unturn * direction);
             let tree = shape.tree.get_or_init(|| shape.build_tree());
@@ -318,7 +345,7 @@ impl<'a> World<'a> {
             crossing.distance
         });
         let (piece, unturn, crossing) = first?;
-        let shape = &self.shapes[piece as usize];
+        let shape = self.shape(piece);
         let triangle = &shape.surface.triangles[crossing.triangle as usize];
         let [a, b, c] = shape.corners(crossing.triangle);
         let face_normal = (b - a).cross(c - a).normalize_or(Vec3A::Y);

@@ -1,8 +1,15 @@
-//! Bonds and joints between pieces that no cut has joined, and the grouping of bonds.
+//! Bonds and joints between pieces that no cut has joined, the grouping of bonds, and whole rigs.
 
+mod bodywork;
 mod chunks;
+mod cladding;
 mod flex;
+mod foliage;
+mod kit;
 mod nearest;
+mod skeleton;
+mod tree;
+mod vehicle;
 
 use glam::DMat3;
 
@@ -14,7 +21,10 @@ use crate::{
 };
 pub use chunks::Chunks;
 pub use flex::Flex;
+pub use kit::Kit;
 pub use nearest::{Neighbours, nearest_piece};
+pub use tree::{Habit, Tree};
+pub use vehicle::{Drive, Make, Vehicle, forward_of};
 
 /// Which pieces a table joins: those of different objects, or those of one object to each other.
 pub struct Company {

@@ -14,7 +14,7 @@ use super::{
     object::Object,
 };
 use crate::{
-    cache::{Header, Key, Look, Shot, ShotPiece, Staging, Store},
+    cache::{Cache, Header, Key, Look, Shot, ShotPiece, Staging, Store},
     debris::Emitter,
     detail::Detail,
     dressing,
@@ -23,6 +23,7 @@ use crate::{
     math::Random,
     mesh::{Surface, SurfaceMaterial, read_mesh},
     model::{Added, Model, PieceId, Wind},
+    rig::Kit,
     structure::seam,
 };
 
@@ -43,17 +44,23 @@ pub struct Built {
     pub winds: Vec<Wind>,
     /// What the store has its cuts under.
     pub cuts: Vec<Key>,
+    /// What is left of each rig once its pieces are in the model, with its object.
+    pub(super) kits: Vec<(u32, Kit)>,
 }
 
 impl Scene {
-    /// `progress` is told how many of `pieces_asked_for` are cut.
+    /// Without the elements that it places. `progress` is told how many of `pieces_asked_for` are cut.
     pub fn build(&self, progress: &(dyn Fn(u64) + Sync)) -> Result<Built> {
-        self.build_with(None, progress)
+        if let ([], [(_, place), ..]) = (&self.objects[..], &self.library.names[..]) {
+            return Err(place.error("the scene only places elements; run this on their own scenes"));
+        }
+        self.build_with(None, &[], progress)
     }
 
     pub fn build_with(
         &self,
         store: Option<&Store>,
+        elements: &[Cache],
         progress: &(dyn Fn(u64) + Sync),
     ) -> Result<Built> {
         let meshes = self.read_sources()?;
@@ -83,7 +90,12 @@ impl Scene {
             gatherer.add(object, cut?)?;
         }
         gatherer.built.cuts = keys.into_iter().flatten().collect();
-        self.rig_and_direct(&mut gatherer.built)?;
+        self.rig_and_direct(
+            &mut gatherer.built,
+            store
+                .filter(|_| !elements.is_empty())
+                .map(|store| (elements, store)),
+        )?;
         for (object, number) in self.objects.iter().zip(0..) {
             gatherer.swap_geometry(object, number)?;
         }
@@ -120,6 +132,7 @@ impl<'s> Gatherer<'s> {
             spawners: Vec::new(),
             winds: Vec::new(),
             cuts: Vec::new(),
+            kits: Vec::new(),
         };
         Self {
             scene,
@@ -134,6 +147,12 @@ impl<'s> Gatherer<'s> {
         let added = match cut.geometry {
             Geometry::Sphere { radius } => model.add_sphere(object.position, radius, behaviour),
             Geometry::Sheet(sheet) => Ok(model.add_sheet(sheet, behaviour.material)),
+            Geometry::Kit(mut kit, placement) => {
+                let (number, added) = (model.next_object(), kit.add_to(model, behaviour));
+                self.built.shot.header.placements[number as usize] = placement;
+                self.built.kits.push((number, *kit));
+                Ok(added)
+            }
             Geometry::Fragments(pieces, seams) => {
                 self.add_fragments(object, pieces, &seams, &cut.stuffs)
             }
@@ -282,6 +301,7 @@ fn header(scene: &Scene) -> Header {
         details: Vec::new(),
         placements: scene.objects.iter().map(Object::placement).collect(),
         layers: Vec::new(),
+        library: Default::default(),
         staging: Staging {
             gravity: Some(scene.gravity),
             times: scene.timeline.times.clone(),

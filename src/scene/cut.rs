@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use glam::DVec3;
+use glam::{DAffine3, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -10,6 +10,7 @@ use super::{
     building::Design,
     members::Members,
     object::{Form, Object, SIZE},
+    rigs::Rig,
 };
 use crate::{
     assembly::{Member, cut_members},
@@ -21,6 +22,7 @@ use crate::{
     math::Random,
     mesh::{Sheet, Solid, SurfaceMaterial, read_mesh, soup::Mesh},
     repair::Mender,
+    rig::Kit,
     structure::Role,
 };
 
@@ -50,11 +52,14 @@ pub enum Geometry {
     Sheet(Sheet),
     /// With whether each face is a soft seam.
     Fragments(Fracture, Vec<bool>),
+    /// With the placement of its model. It is quickly made, and never stored.
+    #[serde(skip)]
+    Kit(Box<Kit>, DAffine3),
 }
 
 /// A shape as its file has it, and as a solid if it is one.
 pub struct Source {
-    mesh: Mesh,
+    pub mesh: Mesh,
     solid: Option<Solid>,
 }
 
@@ -80,7 +85,10 @@ impl Scene {
     pub(super) fn read_sources(&self) -> Result<Sources<'_>> {
         let mut sources = Sources::new();
         for object in self.objects.iter().filter(|object| !object.is_sheet()) {
-            if let Form::Mesh(path) = &object.form
+            if let Form::Mesh(path)
+            | Form::Rig(Rig {
+                model: Some(path), ..
+            }) = &object.form
                 && !sources.contains_key(path.as_path())
             {
                 let source =
@@ -104,6 +112,7 @@ impl Scene {
                 ),
             ),
             Form::Box(_) | Form::Sphere(_) if object.recipe.kind == Kind::Whole => return None,
+            Form::Rig(_) => return None,
             form => (Some(form), None),
         };
         let placing = (
@@ -143,6 +152,7 @@ impl Scene {
             Form::Sphere(radius) => &Source::of(Solid::sphere(*radius)),
             Form::Mesh(path) if object.is_sheet() => return sheet(object, path),
             Form::Mesh(path) => &sources[path.as_path()],
+            Form::Rig(rig) => return self.rig(object, rig, sources, random),
             Form::Building(design) => return self.building(object, design, random, progress),
         };
         let size = (object.from_file.matrix3 * source.mesh.bounds().size()).abs();
@@ -235,7 +245,7 @@ impl Object {
         self.place("mesh").blame(cause)
     }
 
-    fn plain_cut<G>(&self, geometry: G, mesh: &Mesh) -> Cut<G> {
+    pub(super) fn plain_cut<G>(&self, geometry: G, mesh: &Mesh) -> Cut<G> {
         Cut {
             geometry,
             parts: mesh.parts.clone(),

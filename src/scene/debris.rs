@@ -19,7 +19,7 @@ use crate::{
     model::{Cue, Piece, Shape},
 };
 
-const MOST_EMITTERS: usize = 1 << (u32::BITS - Particle::SERIAL_BITS);
+const MOST_EMITTERS: usize = Particle::MOST_EMITTERS;
 const RATE: Range = 0.0..=1e12;
 const FOR_EVER: f64 = 1e9;
 
@@ -30,6 +30,7 @@ pub struct DebrisTable {
     selection: Selection,
     /// Where it makes rigid bodies.
     layer: Option<u32>,
+    may_take_placed: bool,
     table: Node,
 }
 
@@ -175,8 +176,9 @@ impl DebrisTable {
             read_keys(keys, &mut emitter)?;
             Ok(Self {
                 emitter,
-                selection: Selection::read(keys, context)?,
+                selection: Selection::read_any(keys, context, true)?,
                 layer,
+                may_take_placed: !context.library.names.is_empty(),
                 table: table.clone(),
             })
         })?;
@@ -194,6 +196,12 @@ impl DebrisTable {
     }
 
     pub fn apply(&self, built: &mut Built) -> Result<()> {
+        // A check leaves the elements out.
+        if built.shot.header.library.is_empty() && self.may_take_placed {
+            let emitter = self.layer.map(|layer| (layer, self.emitter.clone()));
+            built.spawners.extend(emitter);
+            return Ok(());
+        }
         let pieces = self
             .selection
             .some_pieces(&self.table, &built.model, &built.shot)?;

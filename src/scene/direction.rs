@@ -12,7 +12,12 @@ use super::{
     rigging::number_bonds,
     values::Keys,
 };
-use crate::{error::Result, mesh::Surface, sim::load_path};
+use crate::{
+    cache::{Cache, Store},
+    error::Result,
+    mesh::Surface,
+    sim::load_path,
+};
 
 /// In metres, for a structure that does not say.
 const STOREY_HEIGHT: f64 = 3.0;
@@ -53,7 +58,11 @@ impl Direction {
 
 impl Scene {
     /// `built` has the pieces of all objects, and the bonds within each.
-    pub(super) fn rig_and_direct(&self, built: &mut Built) -> Result<()> {
+    pub(super) fn rig_and_direct(
+        &self,
+        built: &mut Built,
+        elements: Option<(&[Cache], &Store)>,
+    ) -> Result<()> {
         let direction = &self.direction;
         built.model.direction.preroll = direction.preroll;
         (0..)
@@ -65,8 +74,10 @@ impl Scene {
             .try_for_each(|table| table.apply(self, built))?;
         self.anchor_to_objects(built)?;
         self.rigging.apply(built)?;
+        built.join_rigs();
         direction.layers.assign(built)?;
         direction.edits.apply(&self.materials, built)?;
+        built.keep_rigs_together();
         self.settle_holds(built)?;
         number_bonds(&mut built.model, &mut built.shot);
         self.add_seams(built)?;
@@ -74,12 +85,17 @@ impl Scene {
             .guides
             .iter()
             .try_for_each(|table| table.apply(self, built))?;
+        elements
+            .map(|(elements, store)| self.place_elements(elements, store, built))
+            .transpose()?;
+        built.root_trees();
         direction
             .forces
             .iter()
             .try_for_each(|table| table.apply(built))?;
         if !built.model.direction.winds.is_empty() {
             built.model.direction.skins = built.surfaces.iter().map(Surface::skin).collect();
+            built.set_sails();
         }
         direction
             .debris

@@ -6,6 +6,8 @@ use super::{
 use crate::error::Result;
 
 pub const MAIN: &str = "main";
+/// The first layer of a scene that places elements.
+pub const PLACED: &str = "placed";
 
 #[derive(Debug)]
 struct Layer {
@@ -86,6 +88,17 @@ impl Layers {
                 .then(size(b).total_cmp(&size(a)))
         });
         let mut order = Vec::new();
+        if let Some((_, place)) = context.library.names.first() {
+            if left.iter().any(|layer| layer.name == PLACED) {
+                return Err(place.error(format!(
+                    "placed elements take the layer `{PLACED}`; rename the scene's own"
+                )));
+            }
+            order.push(Layer {
+                name: PLACED.into(),
+                choice: None,
+            });
+        }
         while !left.is_empty() {
             let awaited = |layer: &Layer| {
                 layer.after().find_map(|(name, node)| {

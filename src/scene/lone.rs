@@ -56,7 +56,7 @@ impl LoneMesh {
         let object = Object::read(
             "",
             &table,
-            Some(Form::Mesh(mesh.into())),
+            (Some(Form::Mesh(mesh.into())), super::scatter::Spot::HERE),
             folder,
             &materials,
         )?;

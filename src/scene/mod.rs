@@ -9,21 +9,27 @@ mod cut;
 mod debris;
 mod direction;
 mod document;
+mod fissure;
 mod forces;
 mod holding;
 mod intake;
 mod joints;
 mod layers;
+mod library;
+mod line;
 mod lone;
 mod materials;
 mod members;
 mod motion;
 mod object;
+mod placing;
 mod points;
 mod recipe;
 mod region;
 mod rigging;
+mod rigs;
 mod rules;
+mod scatter;
 mod selection;
 #[cfg(test)]
 mod tests;
@@ -47,6 +53,7 @@ use crate::{
 pub use build::Built;
 use direction::Direction;
 use document::{Node, Table, Value};
+pub use library::{Library, Source};
 pub use lone::LoneMesh;
 use materials::Materials;
 use object::{Object, SHAPE_KEYS};
@@ -69,6 +76,9 @@ pub struct Scene {
     /// The load to which bonds are strengthened where they would bear more.
     pub strengthen: Option<f32>,
     pub warnings: Vec<String>,
+    pub library: Library,
+    /// A checksum of its text and overrides.
+    pub fingerprint: u32,
     start_frame: i64,
     seed: u64,
     gravity: DVec3,
@@ -85,6 +95,7 @@ pub struct Scene {
 struct Context<'a> {
     objects: &'a [Object],
     materials: &'a Materials,
+    library: &'a Library,
     seed: u64,
     /// What paths count from.
     folder: &'a Path,
@@ -104,12 +115,14 @@ impl Scene {
     pub fn parse(path: &Path, text: &str, overrides: &[String]) -> Result<Self> {
         let root = document::parse(path, text, overrides)?;
         let folder = path.parent().unwrap_or(Path::new(""));
-        let scene = root.table(|keys| Self::from_keys(keys, folder))?;
-        if scene.objects.is_empty() {
+        let mut scene = root.table(|keys| Self::from_keys(keys, folder))?;
+        scene.fingerprint = crc32fast::hash(format!("{text}{overrides:?}").as_bytes());
+        if scene.objects.is_empty() && scene.library.names.is_empty() {
             let advice =
                 "the scene is empty; add a table such as [object.wall] with box = [4, 2, 0.2]";
             return Err(root.place.error(advice));
         }
+        scene.check_names()?;
         scene.check_piece_count()?;
         scene.check_anchors_have_ground()?;
         scene
@@ -128,12 +141,14 @@ impl Scene {
         let material_tables = material_tables.unwrap_or(&none);
         let object_tables = keys.read("object", |node| node.named_tables("[object.wall]"))?;
         let materials = Materials::read(material_tables)?;
-        let objects = read_objects(object_tables.unwrap_or(&none), folder, &materials)?;
         let ground = ground(keys.node("ground"), &materials)?;
         let seed = keys
             .read("seed", |node| node.whole(0..=u64::MAX))?
             .unwrap_or(1);
+        let objects = read_objects(object_tables.unwrap_or(&none), folder, &materials, seed)?;
+        let library = Library::read(keys, folder, seed)?;
         let context = Context {
+            library: &library,
             objects: &objects,
             materials: &materials,
             seed,
@@ -169,6 +184,8 @@ impl Scene {
             ground,
             materials: materials.into_list(),
             objects,
+            library,
+            fingerprint: 0,
         })
     }
 
@@ -185,6 +202,32 @@ impl Scene {
 
     pub fn pieces_asked_for(&self) -> u64 {
         self.objects.iter().map(Object::pieces_asked_for).sum()
+    }
+
+    /// Copies and tiles are named `TABLE.INDEX`.
+    fn check_names(&self) -> Result<()> {
+        let advice =
+            |name: &str| format!("two things would be named `{name}`; rename one of the tables");
+        if let Some(pair) = self
+            .objects
+            .windows(2)
+            .find(|pair| pair[0].name == pair[1].name)
+        {
+            return Err(pair[1].place("").error(advice(&pair[0].name)));
+        }
+        for (index, (name, place)) in self.library.names.iter().enumerate() {
+            let others = self.library.names[..index]
+                .iter()
+                .map(|other| &other.0)
+                .chain(self.objects.iter().map(|object| &object.name));
+            if let Some(taken) = others
+                .into_iter()
+                .find(|other| selection::is_of(other, name))
+            {
+                return Err(place.error(advice(taken)));
+            }
+        }
+        Ok(())
     }
 
     fn check_piece_count(&self) -> Result<()> {
@@ -242,7 +285,12 @@ fn check_version(node: &Node) -> Result<()> {
     }
 }
 
-fn read_objects(tables: &Table, folder: &Path, materials: &Materials) -> Result<Vec<Object>> {
+fn read_objects(
+    tables: &Table,
+    folder: &Path,
+    materials: &Materials,
+    seed: u64,
+) -> Result<Vec<Object>> {
     let read = |(name, table): (&String, &Node)| {
         if name.is_empty() || name.contains(char::is_control) {
             return Err(table.place.error("give the object a name on one line"));
@@ -256,9 +304,23 @@ fn read_objects(tables: &Table, folder: &Path, materials: &Materials) -> Result<
                 .filter(|other| other != name);
             return Err(table.unknown("object", name, others));
         }
-        Object::read(name, table, None, folder, materials)
+        let copies = scatter::copies(name, table, seed, folder)?.into_iter();
+        copies
+            .map(|copy| {
+                Object::read(
+                    &copy.name,
+                    &copy.table,
+                    (None, copy.spot),
+                    folder,
+                    materials,
+                )
+            })
+            .collect()
     };
-    tables.iter().map(read).collect()
+    let families: Vec<Vec<Object>> = tables.iter().map(read).collect::<Result<_>>()?;
+    let mut objects = Vec::from_iter(families.into_iter().flatten());
+    objects.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(objects)
 }
 
 fn ground(node: Option<&Node>, materials: &Materials) -> Result<Option<u32>> {

@@ -14,6 +14,8 @@ use super::{
     materials::Materials,
     recipe::Placing,
     region::still,
+    rigs::{Plan, Rig},
+    scatter::Spot,
     values::{Keys, Range},
 };
 use crate::{
@@ -26,7 +28,9 @@ use crate::{
     structure::Role,
 };
 
-pub const SHAPE_KEYS: [&str; 4] = ["mesh", "box", "sphere", "building"];
+pub const SHAPE_KEYS: [&str; 7] = [
+    "mesh", "box", "sphere", "building", "vehicle", "tree", "pole",
+];
 pub const ANGLE: Range = -1e6..=1e6;
 /// Of a whole object, in metres.
 pub const SIZE: Range = 1e-5..=1e5;
@@ -63,6 +67,7 @@ pub enum Form {
     Sphere(f64),
     Mesh(PathBuf),
     Building(Design),
+    Rig(Rig),
 }
 
 impl Object {
@@ -70,11 +75,11 @@ impl Object {
     pub fn read(
         name: &str,
         table: &Node,
-        given: Option<Form>,
+        (given, spot): (Option<Form>, Spot),
         folder: &Path,
         materials: &Materials,
     ) -> Result<Self> {
-        let (mut object, forms) = table.table(|keys| {
+        let (mut object, forms, plans) = table.table(|keys| {
             let forms = [
                 given,
                 keys.read("mesh", |node| file_path(node, folder).map(Form::Mesh))?,
@@ -83,7 +88,15 @@ impl Object {
                 keys.read("building", |node| Design::read(node, materials))?
                     .map(Form::Building),
             ];
-            let is_building = forms[4].is_some();
+            let (is_building, plans) = (forms[4].is_some(), Plan::read(keys, table)?);
+            let usual = match (is_building, &plans) {
+                (true, _) => materials.built_in(building::FRAME),
+                (_, [None, None, None]) => materials.default_index(),
+                (_, [_, Some(_), _]) => materials.built_in("wood"),
+                _ => materials.built_in("steel"),
+            };
+            // It has been dealt with, but a misspelling should find it.
+            keys.node("scatter");
             let mut curves = |key, range| {
                 keys.read(key, |node| node.keyed_vector(range))
                     .map(|curves| curves.unwrap_or(still(DVec3::ZERO)))
@@ -97,7 +110,12 @@ impl Object {
                 .iter()
                 .chain(&angles)
                 .any(|curve| curve.keys.len() > 1);
-            let scale = keys.read("scale", scale)?.unwrap_or(DVec3::ONE);
+            let is_copy = (spot.position, spot.turn, spot.scale) != (DVec3::ZERO, DQuat::IDENTITY, 1.0);
+            if is_copy && is_keyed {
+                return Err(table.place_of("position").error("a scattered object cannot have a keyed pose; key its copies with an [animation.NAME] table"));
+            }
+            let (position, rotation) = if is_copy { spot.carry((position, rotation)) } else { (position, rotation) };
+            let scale = keys.read("scale", scale)?.unwrap_or(DVec3::ONE) * spot.scale;
             let placing = Placing {
                 to_world: DAffine3::from_rotation_translation(rotation, position),
                 from_file: DAffine3::from_scale(scale) * intake::conversion(keys)?,
@@ -115,7 +133,7 @@ impl Object {
                 recipe: (keys.read("fracture", |node| placing.recipe(node))?)
                     .unwrap_or(Recipe::of(Kind::Whole, 1)),
                 intake,
-                behaviour: behaviour(keys, materials, is_building)?,
+                behaviour: behaviour(keys, materials, usual, is_building, spot.turn)?,
                 chunks: keys
                     .read("chunks", chunks)?
                     .unwrap_or(is_framed.then(Chunks::default)),
@@ -133,9 +151,9 @@ impl Object {
                     .transpose()?,
                 table: table.clone(),
             };
-            Ok((object, forms))
+            Ok((object, forms, plans))
         })?;
-        object.form = only_form(forms, table)?;
+        object.form = only_form(forms, plans, table)?;
         object.reconcile()?;
         Ok(object)
     }
@@ -176,10 +194,17 @@ impl Object {
         let unused: &[&str] = match self.form {
             Form::Mesh(_) if !self.is_sheet() => &[],
             Form::Mesh(_) => &["hollow", "interior", "rule", "remesh"],
+            Form::Rig(_) => &[
+                "fracture", "chunks", "bonds", "anchor", "flex", "rule", "hollow", "interior",
+                "remesh", "detail",
+            ],
             Form::Building(_) => &["units", "up", "rule", "hollow", "interior", "remesh"],
             _ => &["units", "up", "rule"],
         };
         match unused.iter().find(|key| self.table.get(key).is_some()) {
+            Some(key) if matches!(self.form, Form::Rig(_)) => Err(self
+                .place(key)
+                .error("a rig has its own pieces and holds; remove this")),
             Some(key) => Err(self
                 .place(key)
                 .error("this needs a `mesh` that is cut or can move; remove it")),
@@ -274,15 +299,27 @@ fn flex(node: &Node) -> Result<Option<Flex>> {
     })
 }
 
-fn only_form(forms: [Option<Form>; 5], table: &Node) -> Result<Form> {
-    let mut given = forms.into_iter().flatten();
+/// A rig takes a mesh for its model.
+fn only_form(mut forms: [Option<Form>; 5], plans: [Option<Plan>; 3], table: &Node) -> Result<Form> {
+    let is_rigged = plans.iter().any(Option::is_some);
+    let mut model = match forms[1].take_if(|_| is_rigged) {
+        Some(Form::Mesh(path)) => Some(path),
+        _ => None,
+    };
+    let rigs = plans.into_iter().flatten().map(|plan| {
+        Form::Rig(Rig {
+            plan,
+            model: model.take(),
+        })
+    });
+    let mut given = forms.into_iter().flatten().chain(rigs);
     let fault = match (given.next(), given.next()) {
         (Some(form), None) => return Ok(form),
         (None, _) => "has no shape; give it",
         (Some(_), Some(_)) => "has several shapes; keep only",
     };
     Err(table.place.error(format!(
-        "this object {fault} one of mesh = \"FILE\", box = [x, y, z], sphere = RADIUS and building = {{ ... }}"
+        "this object {fault} one of mesh = \"FILE\", box = [x, y, z], sphere = RADIUS and building = {{ ... }}, or a `vehicle`, `tree` or `pole`"
     )))
 }
 
@@ -325,22 +362,24 @@ fn chunks(node: &Node) -> Result<Option<Chunks>> {
     })
 }
 
-fn behaviour(keys: &mut Keys, materials: &Materials, is_building: bool) -> Result<Behaviour> {
+fn behaviour(
+    keys: &mut Keys,
+    materials: &Materials,
+    usual: u32,
+    is_building: bool,
+    turn: DQuat,
+) -> Result<Behaviour> {
     let material = keys.read("material", |node| materials.named_by(node))?;
     let spin = keys.vector("spin", -1e7..=1e7)?.unwrap_or_default();
     Ok(Behaviour {
-        material: material.unwrap_or(if is_building {
-            materials.built_in(building::FRAME)
-        } else {
-            materials.default_index()
-        }),
+        material: material.unwrap_or(usual),
         fixed: keys.read("fixed", Node::boolean)?.unwrap_or(false),
         bonded: keys.read("bonds", Node::boolean)?.unwrap_or(true),
         anchor: keys
             .read("anchor", anchor)?
             .unwrap_or(is_building.then_some(Anchor::Ground)),
-        velocity: keys.vector("velocity", -1e4..=1e4)?.unwrap_or_default(),
-        spin: spin.map(f64::to_radians),
+        velocity: turn * keys.vector("velocity", -1e4..=1e4)?.unwrap_or_default(),
+        spin: turn * spin.map(f64::to_radians),
     })
 }
 

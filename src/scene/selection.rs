@@ -14,6 +14,8 @@ pub struct Selection {
     parts: Option<Node>,
     /// Empty for all.
     pub materials: Vec<u32>,
+    /// The placed elements among `objects`.
+    pub placed: Vec<String>,
 }
 
 /// An object, or one of its pieces.
@@ -26,13 +28,29 @@ pub struct Named {
 
 impl Selection {
     pub fn read(keys: &mut Keys, context: &Context) -> Result<Self> {
+        Self::read_any(keys, context, false)
+    }
+
+    /// Only what takes events from pieces can choose those of placed elements.
+    pub fn read_any(keys: &mut Keys, context: &Context, takes_placed: bool) -> Result<Self> {
         let names = keys.read("objects", |node| {
             node.texts("a list of objects' names, such as [\"wall\", \"roof\"]")
         })?;
-        let named = names
-            .into_iter()
-            .flatten()
-            .map(|(name, node)| Named::find(name, node, context.objects));
+        let (mut objects, mut placed) = (Vec::new(), Vec::new());
+        for (name, node) in names.into_iter().flatten() {
+            if !context
+                .library
+                .names
+                .iter()
+                .any(|table| is_of(name, &table.0))
+            {
+                objects.extend(Named::find(name, node, context.objects)?);
+            } else if takes_placed {
+                placed.push(name.to_owned());
+            } else {
+                return Err(node.place.error(format!("`{name}` is a placed bake, which only [debris.NAME] can choose; change its own scene")));
+            }
+        }
         let materials = keys.read("materials", |node| {
             node.texts("a list of materials' names, such as [\"glass\"]")
         })?;
@@ -41,7 +59,8 @@ impl Selection {
             .flatten()
             .map(|(_, node)| context.materials.named_by(node));
         Ok(Self {
-            objects: named.collect::<Result<_>>()?,
+            objects,
+            placed,
             parts: keys.node("parts").cloned(),
             materials: materials.collect::<Result<_>>()?,
         })
@@ -63,8 +82,25 @@ impl Selection {
 
     /// In rising order.
     pub fn pieces(&self, model: &Model, shot: &Shot) -> Result<Vec<PieceId>> {
-        let mut pieces =
-            Vec::from_iter((0..model.pieces.len() as PieceId).filter(|_| self.objects.is_empty()));
+        let mut pieces = Vec::from_iter(
+            (0..model.pieces.len() as PieceId)
+                .filter(|_| self.objects.is_empty() && self.placed.is_empty()),
+        );
+        for object in shot
+            .header
+            .library
+            .placed
+            .iter()
+            .map(|placed| placed.object)
+        {
+            if self
+                .placed
+                .iter()
+                .any(|name| is_of(&shot.header.objects[object as usize], name))
+            {
+                pieces.extend(model.pieces_of(object));
+            }
+        }
         for named in &self.objects {
             pieces.extend(named.pieces(model)?);
         }
@@ -92,8 +128,17 @@ impl Selection {
     }
 }
 
+/// Whether a name is that of a table, or of one of its copies.
+pub fn is_of(name: &str, table: &str) -> bool {
+    let index = name
+        .strip_prefix(table)
+        .and_then(|rest| rest.strip_prefix('.'));
+    name == table || index.is_some_and(|index| index.parse::<u32>().is_ok())
+}
+
 impl Named {
-    fn find(name: &str, node: &Node, objects: &[Object]) -> Result<Self> {
+    /// A scattered object stands for all its copies.
+    fn find(name: &str, node: &Node, objects: &[Object]) -> Result<Vec<Self>> {
         let place = |name: &str| {
             objects
                 .iter()
@@ -104,12 +149,20 @@ impl Named {
             name.rsplit_once('/')
                 .and_then(|(object, index)| Some((place(object)?, Some(index.parse().ok()?))))
         };
+        let named = |(object, index)| Self {
+            object,
+            index,
+            node: node.clone(),
+        };
+        let copies = Vec::from_iter(
+            (0..)
+                .zip(objects)
+                .filter(|entry| is_of(&entry.1.name, name))
+                .map(|entry| named((entry.0, None))),
+        );
         match place(name).map(|object| (object, None)).or_else(piece) {
-            Some((object, index)) => Ok(Self {
-                object,
-                index,
-                node: node.clone(),
-            }),
+            Some(found) => Ok(vec![named(found)]),
+            None if !copies.is_empty() => Ok(copies),
             None => Err(node.unknown(
                 "object",
                 name,

@@ -48,6 +48,9 @@ pub trait Backend {
     /// one of its bodies has been.
     fn set_joints(&mut self, joints: &[(JointId, Option<Linkage>)]) -> Result<()>;
 
+    /// One of `Model::wheels` collides as its own hull from now on. Its body must be set again.
+    fn stop_rolling(&mut self, wheel: PieceId);
+
     /// By id, as of the last step in which each was awake.
     fn joint_states(&mut self) -> Result<Vec<JointState>>;
 

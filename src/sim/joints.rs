@@ -9,13 +9,14 @@ use super::{
     backend::{Backend, BodyId, Push},
     clusters::Clusters,
     linkage::{End, JointId, JointState, Law, Linkage, Measure, Parameters},
+    losses::Losses,
     seams::Seams,
     ties::Ties,
 };
 use crate::{
     error::Result,
     frame::{JointLoad, Presence, Tie},
-    model::{JointParameter, JointSet, Model, PieceId},
+    model::{JointKind, JointParameter, JointSet, Model, PieceId},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -26,6 +27,8 @@ pub struct Joints {
     ties: Ties,
     /// By id.
     states: Vec<JointState>,
+    #[serde(skip)]
+    pub losses: Losses,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -47,6 +50,7 @@ impl Joints {
             ties: Ties::new(model, seams.end_id()),
             seams,
             states: Vec::new(),
+            losses: Losses::default(),
         }
     }
 
@@ -98,6 +102,14 @@ impl Joints {
             };
             // Setting a joint wakes its bodies, which a slow motor would not.
             let is_driven = || parameters.get(JointParameter::MotorSpeed, 0.0) != 0.0;
+            if let (JointKind::Wheel(_), Some(chassis)) = (parameters.set.kind, joint.base) {
+                self.losses
+                    .wheels
+                    .extend((*status == Status::Breaking).then_some([joint.piece, chassis]));
+                if remade.contains(&clusters.id_of(chassis)) {
+                    self.losses.note_panels(chassis, remade, model, clusters);
+                }
+            }
             match *status {
                 Status::Broken => continue,
                 Status::Breaking => {
@@ -122,13 +134,7 @@ impl Joints {
                     } else {
                         Status::Idle
                     };
-                    edits.push((
-                        id,
-                        linkage.map(|linkage| Linkage {
-                            collide: parameters.set.collide,
-                            ..linkage
-                        }),
-                    ));
+                    edits.push((id, linkage.map(|linkage| parameters.complete(linkage))));
                 }
             }
         }
@@ -278,6 +284,7 @@ pub fn linkage(
             body,
             base,
             frame: DQuat::from_rotation_arc(DVec3::X, axis),
+            steering: 0.0,
             collide: true,
             rows,
         }

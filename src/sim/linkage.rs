@@ -1,10 +1,10 @@
 //! A joint as a back end sees it: a few rows, each a law on one measure of two bodies' poses.
 
-use glam::{DQuat, DVec3};
+use glam::{DMat3, DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::backend::BodyId;
-use crate::model::{Joint, JointKind, JointParameter, JointSet};
+use crate::model::{Joint, JointKind, JointParameter, JointSet, Wheel};
 
 /// Dense, counted from 0.
 pub type JointId = u32;
@@ -17,6 +17,8 @@ pub struct Linkage {
     pub base: End,
     /// Turns X to the joint's axis, at frame 0.
     pub frame: DQuat,
+    /// The base's frame is turned by this angle about its Y.
+    pub steering: f64,
     pub collide: bool,
     /// Locks come first, and a motor comes just before the limit on its measure.
     pub rows: Vec<(Measure, Law)>,
@@ -93,6 +95,10 @@ impl Measure {
 }
 
 impl Linkage {
+    pub fn base_frame(&self) -> DQuat {
+        self.frame * DQuat::from_rotation_y(self.steering)
+    }
+
     pub fn ids(&self) -> [Option<BodyId>; 2] {
         [self.body.id, self.base.id]
     }
@@ -117,6 +123,44 @@ impl Parameters<'_> {
         value.map_or(otherwise, |value| {
             value.at(self.time, self.joint.anchors[0], otherwise)
         })
+    }
+
+    /// What `rows` leaves to be said.
+    pub fn complete(&self, linkage: Linkage) -> Linkage {
+        let (axle, mut linkage) = (
+            self.joint.axis,
+            Linkage {
+                collide: self.set.collide,
+                ..linkage
+            },
+        );
+        if let JointKind::Wheel(wheel) = self.set.kind {
+            linkage.frame =
+                DQuat::from_mat3(&DMat3::from_cols(axle, wheel.up, axle.cross(wheel.up)));
+            linkage.steering = self.course(wheel).to_angle();
+        }
+        linkage
+    }
+
+    /// A wheel's velocity, forward and to the left, where the rear axle moves at 1 and none slips.
+    fn course(&self, wheel: Wheel) -> glam::DVec2 {
+        let bend = self.get(JointParameter::Steering, 0.0).tan();
+        glam::DVec2::new(1.0 - wheel.left * bend, wheel.ahead * bend)
+    }
+
+    fn axle(&self, wheel: Wheel) -> Law {
+        let (brake, strength) = (
+            self.get(JointParameter::Brake, 0.0),
+            self.get(JointParameter::MotorStrength, 0.0),
+        );
+        let speed = self.get(JointParameter::MotorSpeed, 0.0) * self.course(wheel).length();
+        match brake > 0.0 {
+            true => Law::Motor {
+                speed: 0.0,
+                strength: brake,
+            },
+            false => Law::Motor { speed, strength },
+        }
     }
 
     pub fn rows(&self) -> Vec<(Measure, Law)> {
@@ -175,6 +219,22 @@ impl Parameters<'_> {
                     self.set.get(Upper).and(up_to(self.get(Upper, ENDLESS))),
                 ),
             ],
+            JointKind::Wheel(wheel) => &[
+                (&[X, Z, TiltY, TiltZ], lock),
+                (&[Y], spring),
+                (&[Y], self.limit(ENDLESS)),
+                (&[Twist], Some(self.axle(wheel))),
+            ],
+            JointKind::Limb(turn) => {
+                let rests = DQuat::from_rotation_arc(DVec3::X, self.joint.axis).inverse() * turn;
+                let spring = |rest| self.spring([Stiffness, Damping], rest);
+                &[
+                    (&SHIFTS, lock),
+                    (&[Twist], spring(rests.x)),
+                    (&[TiltY], spring(rests.y)),
+                    (&[TiltZ], spring(rests.z)),
+                ]
+            }
             JointKind::Rope => &[(&[Distance], up_to(self.get(Length, length)))],
         };
         let rows = laws.iter().flat_map(|&(measures, law)| {

@@ -15,6 +15,7 @@ mod graph;
 mod impact;
 mod joints;
 mod linkage;
+mod losses;
 mod momentum;
 mod overlaps;
 mod pending;

@@ -124,6 +124,7 @@ impl<'m> Simulation<'m> {
             steps_a_frame: (settings.step * options.fps).recip().round() as u32,
             preroll_steps: (model.direction.preroll / settings.step).ceil() as u64,
             minds_impacts: !model.bonds.is_empty()
+                || model.wheels().next().is_some()
                 || model
                     .direction
                     .cues
@@ -255,6 +256,7 @@ impl<'m> Simulation<'m> {
         }
         (state.joints).before_step([time, step], model, damage.clusters, backend)?;
         damage.announce_all(&state.joints.seams.take_parted(), backend)?;
+        std::mem::take(&mut state.joints.losses).let_go(damage, backend)?;
         clock.lap("joints");
         state.director.drive(keys, damage.clusters, backend)?;
         let mut heavy = Motions::new();

@@ -22,7 +22,7 @@ pub use blueprint::{Blueprint, Role, Roof};
 pub use building::{Building, Materials};
 use extrude::Member;
 pub use interior::Interior;
-pub use plan::simple_outline;
+pub use plan::{area, clearance, edges, simple_outline, subtract};
 
 /// Members touch across gaps of up to this many metres.
 const TOUCHING: f64 = 1e-3;

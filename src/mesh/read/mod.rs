@@ -6,6 +6,7 @@ mod gltf;
 mod obj;
 mod ply;
 mod points;
+mod polyline;
 mod stl;
 pub mod text;
 
@@ -13,6 +14,7 @@ use std::{fs, io, path::Path};
 
 pub use animation::{Animation, NodePath};
 pub use points::read_points;
+pub use polyline::read_polyline;
 
 use super::soup::Mesh;
 use crate::error::{Error, Result};

@@ -81,7 +81,7 @@ impl CpuBackend {
     }
 
     /// Removes the body's colliders that hold other pieces, and returns the pieces left without.
-    fn keep_whole_colliders(&mut self, id: BodyId, pieces: &[PieceId]) -> Vec<PieceId> {
+    pub(super) fn keep_whole_colliders(&mut self, id: BodyId, pieces: &[PieceId]) -> Vec<PieceId> {
         let mut pieces = pieces.to_vec();
         pieces.sort_unstable();
         let mut housed = vec![false; pieces.len()];

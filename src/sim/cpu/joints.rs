@@ -76,8 +76,11 @@ impl CpuBackend {
             .map(|&(measure, law)| (measure, self.scaled(measure, law)))
             .collect();
         let linkage = Linkage { rows, ..*linkage };
-        let [(base, base_frame), (body, body_frame)] =
-            [linkage.base, linkage.body].map(|end| self.attach(&end, linkage.frame));
+        let [(base, base_frame), (body, body_frame)] = [
+            (linkage.base, linkage.base_frame()),
+            (linkage.body, linkage.frame),
+        ]
+        .map(|(end, frame)| self.attach(&end, frame));
         let mut data = self.joint_data(&linkage);
         (data.local_frame1, data.local_frame2) = (base_frame, body_frame);
         let joints = &mut self.state.world.impulse_joints;

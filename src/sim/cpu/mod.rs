@@ -222,6 +222,11 @@ impl Backend for CpuBackend {
         Ok(())
     }
 
+    fn stop_rolling(&mut self, wheel: PieceId) {
+        self.shapes.torn.insert(wheel);
+        self.keep_whole_colliders(self.state.body_of_piece[wheel as usize], &[]);
+    }
+
     fn joint_states(&mut self) -> Result<Vec<JointState>> {
         Ok(self.state.joints.states.clone())
     }
@@ -295,11 +300,11 @@ impl Backend for CpuBackend {
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {
-        postcard::to_stdvec(&self.state).map_err(Error::failure)
+        postcard::to_stdvec(&(&self.state, &self.shapes.torn)).map_err(Error::failure)
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        self.state = super::decode(saved)?;
+        (self.state, self.shapes.torn) = super::decode(saved)?;
         (self.state.world.narrow_phase).set_query_dispatcher(self.shapes.dispatcher.clone());
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! The pieces' shapes, and the colliders made of them.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use glam::DVec3;
 use rapier3d::prelude::{ColliderBuilder, MassProperties, Pose, SharedShape, Vector};
 use rayon::prelude::*;
@@ -19,6 +21,10 @@ const GROUND_HALF_SIZE: Vector = Vector::new(1e7, 64.0, 1e7);
 
 pub struct Shapes {
     pieces: Vec<PieceShape>,
+    /// Of the wheels.
+    spheres: BTreeMap<PieceId, SharedShape>,
+    /// The wheels that no longer roll on those.
+    pub torn: BTreeSet<PieceId>,
     /// The highest that any piece has.
     pub restitution: f32,
     pub dispatcher: Dispatcher,
@@ -74,11 +80,16 @@ impl Shapes {
             dispatcher: Dispatcher(bends.into()),
             restitution: restitutions.fold(0.0, f32::max),
             pieces,
+            spheres: model
+                .wheels()
+                .map(|(id, radius)| (id, SharedShape::ball(radius * scale)))
+                .collect(),
+            torn: BTreeSet::new(),
         }
     }
 
     pub fn is_sphere(&self, piece: PieceId) -> bool {
-        matches!(&self.of(piece).parts[..], [part] if part.as_ball().is_some())
+        matches!(self.parts(piece), [part] if part.as_ball().is_some())
     }
 
     /// Colliders for a body whose origin lay at `anchor`, each with the pieces of its parts.
@@ -117,7 +128,7 @@ impl Shapes {
         for &id in pieces {
             let piece = self.of(id);
             let offset = Pose::from_translation(units.vector(piece.centre - anchor));
-            parts.extend(piece.parts.iter().map(|part| (offset, part.clone())));
+            parts.extend(self.parts(id).iter().map(|part| (offset, part.clone())));
             owners.resize(parts.len(), id);
         }
         let shape = match &parts[..] {
@@ -125,6 +136,14 @@ impl Shapes {
             _ => SharedShape::compound(parts),
         };
         (self.of(pieces[0]).surface.on(shape), owners)
+    }
+
+    fn parts(&self, piece: PieceId) -> &[SharedShape] {
+        let sphere = self
+            .spheres
+            .get(&piece)
+            .filter(|_| !self.torn.contains(&piece));
+        sphere.map_or(&self.of(piece).parts, std::slice::from_ref)
     }
 
     fn of(&self, piece: PieceId) -> &PieceShape {

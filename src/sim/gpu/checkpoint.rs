@@ -1,14 +1,20 @@
 //! Saving and restoring all that one step leaves to the next.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{GpuBackend, Progress, joints::Slot};
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    model::PieceId,
+};
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
     progress: Progress,
     joints: Vec<Slot>,
+    torn_wheels: BTreeSet<PieceId>,
     arrays: Vec<Vec<u8>>,
 }
 
@@ -47,6 +53,7 @@ impl GpuBackend {
             arrays: arrays.collect::<Result<_>>()?,
             progress: self.progress,
             joints: self.joints.clone(),
+            torn_wheels: self.torn_wheels.clone(),
         };
         postcard::to_stdvec(&checkpoint).map_err(Error::failure)
     }
@@ -55,6 +62,11 @@ impl GpuBackend {
         let checkpoint: Checkpoint = crate::sim::decode(saved)?;
         self.progress = checkpoint.progress;
         self.joints = checkpoint.joints;
+        let changed = &self.torn_wheels ^ &checkpoint.torn_wheels;
+        self.torn_wheels = checkpoint.torn_wheels;
+        changed
+            .into_iter()
+            .for_each(|wheel| self.write_wheel(wheel));
         // A slot that the saved state never used must be blank.
         self.compute.clear("joint_states");
         self.write_joints()?;

@@ -1,5 +1,7 @@
 //! Packs the pieces' shapes as `hull.wgsl` reads them: 16 bytes a vertex and 16 a face.
 
+use std::collections::BTreeMap;
+
 use bytemuck::Zeroable;
 use glam::{DVec3, Vec3};
 
@@ -9,7 +11,7 @@ use crate::{
     gpu::Compute,
     material::Material,
     mesh::{Facet, Hull, area_normal},
-    model::{Model, Shape},
+    model::{Model, PieceId, Shape},
 };
 
 /// A face with more is thinned evenly. Contacts use only four points of it anyway.
@@ -19,15 +21,23 @@ const MOST_CORNERS: usize = 12;
 pub struct PackedHulls {
     /// The last one stands for the ground.
     pub hulls: Vec<layout::Hull>,
+    pub wheels: BTreeMap<PieceId, Wheel>,
     vertices: Vec<[u32; 2]>,
     vertex_faces: Vec<u64>,
     face_normals: Vec<[u32; 2]>,
     face_corners: Vec<[u32; 2]>,
 }
 
+pub struct Wheel {
+    /// In `PackedHulls::hulls`.
+    pub place: usize,
+    pub rolling: layout::Hull,
+    pub torn: layout::Hull,
+}
+
 impl PackedHulls {
     pub fn new(model: &Model, origin: DVec3) -> Self {
-        let mut packed = Self::default();
+        let (mut packed, radii) = (Self::default(), BTreeMap::from_iter(model.wheels()));
         for (id, piece) in model.pieces.iter().enumerate() {
             let of_piece = layout::Hull {
                 centre: (piece.mass.centre - origin).as_vec3(),
@@ -38,6 +48,21 @@ impl PackedHulls {
                 Shape::Sphere { radius } => packed.add_sphere(*radius, of_piece),
                 Shape::Hulls(hulls) => hulls.iter().for_each(|h| packed.add_hull(h, of_piece)),
                 Shape::Facets(facets) => facets.iter().for_each(|f| packed.add_facet(f, of_piece)),
+            }
+            // A wheel has one hull.
+            if let Some(&radius) = radii.get(&(id as PieceId))
+                && let Some(torn) = packed.hulls.pop()
+            {
+                let place = packed.hulls.len();
+                packed.add_sphere(radius, of_piece);
+                packed.wheels.insert(
+                    id as PieceId,
+                    Wheel {
+                        place,
+                        rolling: packed.hulls[place],
+                        torn,
+                    },
+                );
             }
         }
         let floor = model

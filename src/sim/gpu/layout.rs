@@ -60,7 +60,7 @@ records! {
         a: u32, b: u32, impulse: f32; pad 1
     }
     struct Joint {
-        arm_a: Vec3, body_a: u32, arm_b: Vec3, body_b: u32, frame: [f32; 4],
+        arm_a: Vec3, body_a: u32, arm_b: Vec3, body_b: u32, frame_a: [f32; 4], frame_b: [f32; 4],
         shares: Vec2, row_count: u32, serial: u32, rows: [[f32; 4]; MOST_ROWS]
     }
     struct JointState {

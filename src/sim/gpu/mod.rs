@@ -13,7 +13,10 @@ mod solve;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +44,8 @@ pub struct GpuBackend {
     world: layout::World,
     hull_pieces: Vec<PieceId>,
     piece_masses: Arc<[f32]>,
+    wheels: BTreeMap<PieceId, hulls::Wheel>,
+    torn_wheels: BTreeSet<PieceId>,
     /// Whether any material has restitution.
     bouncy: bool,
     progress: Progress,
@@ -103,6 +108,8 @@ impl GpuBackend {
             hull_pieces: packed.hulls.iter().map(|hull| hull.piece).collect(),
             piece_masses: model.pieces.iter().map(|p| p.mass.mass as f32).collect(),
             bouncy: packed.hulls.iter().any(|hull| hull.restitution > 0.0),
+            wheels: packed.wheels,
+            torn_wheels: BTreeSet::new(),
             progress: Progress {
                 steps: 0,
                 bodies: 0,
@@ -145,6 +152,16 @@ impl GpuBackend {
         self.compute.write("body_records", &records)?;
         self.compute.run("edit.put_bodies", ids.len() as u32);
         Ok(())
+    }
+
+    fn write_wheel(&mut self, id: PieceId) {
+        let wheel = &self.wheels[&id];
+        let hull = if self.torn_wheels.contains(&id) {
+            wheel.torn
+        } else {
+            wheel.rolling
+        };
+        self.compute.write_at("hulls", wheel.place, &[hull]);
     }
 
     fn swap_contacts(&mut self) {
@@ -214,6 +231,11 @@ impl Backend for GpuBackend {
 
     fn set_joints(&mut self, joints: &[(JointId, Option<Linkage>)]) -> Result<()> {
         self.edit_joints(joints)
+    }
+
+    fn stop_rolling(&mut self, wheel: PieceId) {
+        self.torn_wheels.insert(wheel);
+        self.write_wheel(wheel);
     }
 
     fn joint_states(&mut self) -> Result<Vec<JointState>> {

@@ -33,11 +33,13 @@ pub struct Clearing<'m> {
 
 impl<'m> Clearing<'m> {
     pub fn new(model: &'m Model, step: f64) -> Self {
-        let pieces = if model.bonds.is_empty() && model.direction.cues.is_empty() {
-            &[][..]
-        } else {
-            &model.pieces
-        };
+        let pieces =
+            if model.bonds.is_empty() && model.direction.cues.is_empty() && model.joints.is_empty()
+            {
+                &[][..]
+            } else {
+                &model.pieces
+            };
         Self {
             model,
             tree: BoxTree::new(pieces.iter().map(Piece::bounds)),

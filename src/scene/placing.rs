@@ -1,0 +1,347 @@
+//! Puts a scene's elements into its model, as pieces that the first layer only plays back.
+
+use glam::{DAffine3, DMat3, DVec2, DVec3, Vec3Swizzles};
+use rayon::prelude::*;
+
+use super::{Built, Scene, layers::PLACED, library::Placing};
+use crate::{
+    cache::{Cache, Look, Placed, ShotPiece, Store},
+    error::{Error, Result},
+    fracture::MAX_PIECES,
+    math::MassProperties,
+    mesh::{
+        Bounds, Hull, Sheet, Surface,
+        soup::{Mesh, Triangle},
+        triangulate::{Corner, sides, triangulate},
+    },
+    model::{Piece, Shape},
+    structure::{area, subtract},
+};
+
+/// In metres: how far an opened ground reaches beyond all that stands on it.
+const GROUND_MARGIN: f64 = 300.0;
+/// A piece whose hull has more than this many times its volume collides as its triangles.
+const HOLLOW: f64 = 2.0;
+const GROUND: &str = "ground.opened";
+
+impl Scene {
+    /// There is one element for each source of the library.
+    pub(super) fn place_elements(
+        &self,
+        elements: &[Cache],
+        store: &Store,
+        built: &mut Built,
+    ) -> Result<()> {
+        if built.shot.pieces.iter().any(|piece| piece.layer == 0) {
+            return Err(Error::input(format!(
+                "the layer `{PLACED}` is only for placed elements; give those pieces another"
+            )));
+        }
+        let originals: Vec<Vec<Surface>> = elements
+            .iter()
+            .map(Cache::surfaces)
+            .collect::<Result<_>>()?;
+        let bounds = Vec::from_iter(
+            elements
+                .iter()
+                .zip(&originals)
+                .map(|(element, surfaces)| extent(element, surfaces)),
+        );
+        let mut placings = self.library.placings.clone();
+        for fissure in &self.library.fissures {
+            placings.extend(fissure.tiles(&bounds)?);
+        }
+        let count = placings
+            .iter()
+            .map(|placing| originals[placing.source].len())
+            .sum::<usize>()
+            + built.surfaces.len();
+        if count > MAX_PIECES {
+            return Err(self.library.names[0].1.error(format!(
+                "the elements bring the scene to {count} pieces; place at most {MAX_PIECES} in all"
+            )));
+        }
+        self.open_ground(&placings, &bounds, built);
+        let (header, mut numbers) = (&mut built.shot.header, vec![None; elements.len()]);
+        for &Placing {
+            ref name,
+            source,
+            warp,
+            start,
+            rate,
+            ..
+        } in &placings
+        {
+            if numbers[source].is_none() {
+                numbers[source] = Some(header.library.elements.len() as u32);
+                header.add_element(
+                    &self.library.sources[source].element,
+                    store.adopt(&elements[source])?,
+                    &elements[source].shot.header,
+                );
+            }
+            let (element, object) = (numbers[source].unwrap_or(0), header.objects.len() as u32);
+            header.library.placed.push(Placed {
+                element,
+                object,
+                warp,
+                start,
+                rate,
+            });
+            header.objects.push(name.clone());
+            header.placements.push(warp.transform);
+        }
+        let (shelf, first) = (store.shelf(&header.library)?, built.surfaces.len());
+        built.surfaces.extend(shelf.surfaces(&header.library)?);
+        shelf.add_to(&mut built.shot);
+        let outlines: Vec<Vec<_>> = originals
+            .iter()
+            .map(|surfaces| surfaces.par_iter().map(outline).collect())
+            .collect();
+        let all = Vec::from_iter(placings.iter().flat_map(|placing| {
+            let own = outlines[placing.source]
+                .iter()
+                .zip(&elements[placing.source].shot.pieces);
+            own.map(|(outline, piece)| (placing.warp, outline, piece.rest_centre))
+        }));
+        let piece = |(id, &(warp, outline, centre)): (
+            usize,
+            &(crate::cache::Warp, &Option<Vec<DVec3>>, DVec3),
+        )| {
+            let (placed, surface) = (&built.shot.pieces[first + id], &built.surfaces[first + id]);
+            let corners = outline
+                .iter()
+                .flatten()
+                .map(|at| warp.point(centre + at) - placed.rest_centre);
+            let look = surface
+                .triangles
+                .first()
+                .map(|triangle| &built.shot.header.materials[triangle.material as usize].name);
+            self.played_piece(
+                placed,
+                Hull::from_points(&Vec::from_iter(corners)),
+                surface,
+                look,
+            )
+        };
+        let pieces: Vec<Piece> = all.par_iter().enumerate().map(piece).collect();
+        built.model.pieces.extend(pieces);
+        Ok(())
+    }
+
+    /// A cache has no physical materials, so it gets the one that it is drawn as.
+    fn played_piece(
+        &self,
+        piece: &ShotPiece,
+        hull: Option<Hull>,
+        surface: &Surface,
+        look: Option<&String>,
+    ) -> Piece {
+        let named = |name: &str| {
+            self.materials
+                .iter()
+                .position(|material| material.0 == name)
+        };
+        let facets = || {
+            let sheet = Sheet::new(&mesh_of(surface))?;
+            let shift = |facet: crate::mesh::Facet| crate::mesh::Facet {
+                corners: facet.corners.map(|at| at + sheet.mass.centre.as_vec3()),
+                ..facet
+            };
+            Some(Shape::Facets(
+                sheet.facets.iter().copied().map(shift).collect(),
+            ))
+        };
+        let inertia =
+            DMat3::IDENTITY * (0.3 * piece.mass * f64::from(surface.radius().max(1e-3)).powi(2));
+        Piece {
+            object: piece.object,
+            material: look
+                .and_then(|look| named(look))
+                .or(named("concrete"))
+                .unwrap_or(0) as u32,
+            mass: MassProperties {
+                mass: piece.mass,
+                centre: piece.rest_centre,
+                inertia,
+            },
+            shape: hull
+                .map(|hull| Shape::Hulls(vec![hull]))
+                .or_else(facets)
+                .unwrap_or(Shape::Sphere { radius: 1e-3 }),
+            fixed: true,
+            velocity: DVec3::ZERO,
+            spin: DVec3::ZERO,
+        }
+    }
+
+    /// The endless floor makes way for a wide fixed one, with a pit where each tile lies.
+    fn open_ground(&self, placings: &[Placing], bounds: &[Bounds], built: &mut Built) {
+        let opening = placings.iter().filter(|placing| placing.opens_ground);
+        let boxes = Vec::from_iter(opening.map(|placing| {
+            bounds[placing.source]
+                .corners()
+                .map(|at| placing.warp.point(at))
+        }));
+        let Some(material) = built.model.ground.filter(|_| !boxes.is_empty()) else {
+            return;
+        };
+        let hole = |corners: &[DVec3; 8]| {
+            let mut ring = [2, 3, 7, 6].map(|corner| corners[corner].xz()).to_vec();
+            if area(&ring) < 0.0 {
+                ring.reverse();
+            }
+            ring
+        };
+        let pits = Bounds::of(boxes.iter().flatten().copied());
+        let all = built
+            .model
+            .pieces
+            .iter()
+            .map(Piece::bounds)
+            .fold(pits, Bounds::union)
+            .grown(GROUND_MARGIN);
+        let Some(mut sheet) = Sheet::new(&pitted(
+            &all,
+            &pits,
+            &Vec::from_iter(boxes.iter().map(hole)),
+        )) else {
+            return;
+        };
+        let (
+            Built {
+                model,
+                shot,
+                surfaces,
+                ..
+            },
+            (name, physical),
+        ) = (built, &self.materials[material as usize]);
+        let header = &mut shot.header;
+        for triangle in &mut sheet.surface.triangles {
+            (triangle.inner, triangle.material) =
+                (triangle.material == 1, header.materials.len() as u32);
+        }
+        surfaces.extend(
+            model
+                .add_sheet(sheet, material)
+                .surfaces
+                .into_iter()
+                .map(|added| added.2),
+        );
+        let (piece, part) = (&model.pieces[surfaces.len() - 1], header.parts.len() as u32);
+        shot.pieces.push(ShotPiece {
+            object: piece.object,
+            index: 0,
+            part,
+            layer: 0,
+            detail: None,
+            mass: piece.mass.mass,
+            rest_centre: piece.mass.centre,
+        });
+        header.materials.push(Look {
+            inner_colour: [0.2, 0.16, 0.12],
+            ..Look::new(name, physical.colour)
+        });
+        header.objects.push(GROUND.into());
+        header.parts.push("ground".into());
+        header.placements.push(DAffine3::IDENTITY);
+        (model.ground, header.ground) = (None, false);
+    }
+}
+
+fn extent(element: &Cache, surfaces: &[Surface]) -> Bounds {
+    let pieces = element.shot.pieces.iter().zip(surfaces);
+    let exact = Bounds::of(pieces.flat_map(|(piece, surface)| {
+        surface
+            .positions
+            .iter()
+            .map(|at| piece.rest_centre + at.as_dvec3())
+    }));
+    // Vertices are f32, and a tile of 8 m should fit a curve of 80 without being stretched.
+    let step = 10f64.powf((exact.diagonal().log10() - 6.0).ceil());
+    let [min, max] = [exact.min, exact.max].map(|at| (at / step).round() * step);
+    Bounds { min, max }
+}
+
+fn mesh_of(surface: &Surface) -> Mesh {
+    let triangle = |vertices| Triangle {
+        vertices,
+        normals: Default::default(),
+        uvs: Default::default(),
+        material: 0,
+        part: 0,
+    };
+    Mesh {
+        positions: surface.positions.iter().map(|at| at.as_dvec3()).collect(),
+        triangles: surface
+            .triangles
+            .iter()
+            .map(|own| triangle(own.vertices))
+            .collect(),
+        ..Mesh::unnamed()
+    }
+}
+
+/// The corners of its hull. `None` where that is no likeness of it.
+fn outline(surface: &Surface) -> Option<Vec<DVec3>> {
+    let mesh = mesh_of(surface);
+    let hull = Hull::from_points(&mesh.positions)
+        .filter(|hull| hull.mass_properties(1.0).mass < HOLLOW * mesh.volume())?;
+    Some(hull.vertices().iter().map(|at| at.as_dvec3()).collect())
+}
+
+/// Its top has material 0, and the pits' walls and floor have 1.
+fn pitted(all: &Bounds, pits: &Bounds, holes: &[Vec<DVec2>]) -> Mesh {
+    let rectangle = |Bounds { min, max }: &Bounds| {
+        vec![
+            min.xz(),
+            DVec2::new(max.x, min.z),
+            max.xz(),
+            DVec2::new(min.x, max.z),
+        ]
+    };
+    let (mut mesh, depth) = (Mesh::unnamed(), pits.min.y.min(0.0) - 0.01);
+    let like = |material| Triangle {
+        vertices: [0; 3],
+        normals: Default::default(),
+        uvs: Default::default(),
+        material,
+        part: 0,
+    };
+    // Each corner has a position at the top, and then one at the bottom.
+    let add_ring = |mesh: &mut Mesh, ring: &Vec<DVec2>| {
+        let corners = Vec::from_iter(
+            (mesh.positions.len() as u32..)
+                .step_by(2)
+                .zip(ring)
+                .map(|(id, &at)| Corner { id, at }),
+        );
+        mesh.positions.extend(
+            ring.iter()
+                .flat_map(|at| [0.0, depth].map(|y| DVec3::new(at.x, y, at.y))),
+        );
+        corners
+    };
+    for region in subtract(&[rectangle(all)], holes) {
+        let rings = Vec::from_iter(region.iter().map(|ring| add_ring(&mut mesh, ring)));
+        triangulate(
+            &rings[0],
+            &Vec::from_iter(rings[1..].iter().map(Vec::as_slice)),
+            |[a, b, c]| mesh.add_patch([c, b, a], &like(0)),
+        );
+        let is_rim = |ring: &&Vec<Corner>| {
+            pits.grown(1.0)
+                .contains(pits.centre().with_x(ring[0].at.x).with_z(ring[0].at.y))
+        };
+        for [from, to] in rings.iter().filter(is_rim).flat_map(|ring| sides(ring)) {
+            mesh.add_patch([from.id, to.id, to.id + 1], &like(1));
+            mesh.add_patch([from.id, to.id + 1, from.id + 1], &like(1));
+        }
+    }
+    let floor = add_ring(&mut mesh, &rectangle(&pits.grown(1.0)));
+    triangulate(&floor, &[], |[a, b, c]| {
+        mesh.add_patch([c + 1, b + 1, a + 1], &like(1))
+    });
+    mesh
+}

@@ -1,0 +1,67 @@
+//! Wheels and panels that have just come off a vehicle. They still lie inside its hull.
+
+use std::collections::BTreeSet;
+
+use super::{
+    backend::{Backend, BodyId},
+    clusters::Clusters,
+    damage::Damage,
+};
+use crate::{
+    error::Result,
+    model::{Model, PieceId},
+};
+
+#[derive(Default)]
+pub struct Losses {
+    /// Each with its chassis.
+    pub wheels: Vec<[PieceId; 2]>,
+    panels: BTreeSet<[PieceId; 2]>,
+}
+
+impl Losses {
+    pub fn note_panels(
+        &mut self,
+        chassis: PieceId,
+        remade: &BTreeSet<BodyId>,
+        model: &Model,
+        clusters: &Clusters,
+    ) {
+        let has_left = |&piece: &PieceId| {
+            let id = clusters.id_of(piece);
+            remade.contains(&id) && id != clusters.id_of(chassis) && clusters.was_bonded(piece)
+        };
+        let own = model.pieces_of(model.piece(chassis).object);
+        self.panels
+            .extend(own.filter(has_left).map(|piece| [piece, chassis]));
+    }
+
+    /// Each passes through its vehicle until it is clear, and a wheel takes its true shape.
+    pub fn let_go(self, damage: &mut Damage, backend: &mut dyn Backend) -> Result<()> {
+        if self.wheels.is_empty() && self.panels.is_empty() {
+            return Ok(());
+        }
+        let clusters = &*damage.clusters;
+        self.wheels
+            .iter()
+            .for_each(|pair| backend.stop_rolling(pair[0]));
+        let wheels = clusters.motions(
+            self.wheels.iter().map(|pair| clusters.id_of(pair[0])),
+            backend,
+        )?;
+        damage.send(
+            wheels
+                .into_iter()
+                .map(|(id, motion)| (clusters.body(id, motion), true)),
+            backend,
+        )?;
+        let pairs = self
+            .wheels
+            .iter()
+            .chain(&self.panels)
+            .map(|pair| pair.map(|piece| clusters.id_of(piece)));
+        let loose = pairs.filter(|&[id, host]| id != host && !clusters.get(id).fixed);
+        let hosts = loose.map(|[id, host]| (id, host)).collect();
+        damage.let_through(hosts, backend)
+    }
+}
