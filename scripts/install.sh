@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Functions for installing system packages, which the other scripts source.
+# Functions for installing packages, which the other scripts source.
 
 has() { command -v "$1" >/dev/null; }
 
@@ -35,4 +35,27 @@ install() {
   else
     fail "install $1, and run this script again"
   fi
+}
+
+# Arguments: the name of an environment in target/tools, then its packages.
+python_tools() {
+  local folder=$PWD/target/tools/$1 python=${PYTHON:-python3}
+  shift
+  [ "$(cat "$folder/packages" 2>/dev/null)" = "$*" ] && "$folder/bin/python" -c "" && return
+  if ! "$python" -m venv --clear "$folder"; then
+    install "Python 3" "python3 python3-venv" python3 python python
+    "$python" -m venv --clear "$folder"
+  fi
+  "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"
+  echo "$*" >"$folder/packages"
+}
+
+# Each argument is NAME@VERSION. They go into target/tools/node_modules.
+node_tools() {
+  has npm && has node || install "Node.js and npm" "nodejs npm" "nodejs npm" "nodejs npm" node
+  for package; do
+    if [ ! -d "target/tools/node_modules/${package%@*}" ]; then
+      npm install --prefix target/tools --no-audit --no-fund --ignore-scripts "$package"
+    fi
+  done
 }

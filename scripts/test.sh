@@ -4,9 +4,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-GLTF_VALIDATOR=gltf-validator@2.0.0-dev.3.10
-TOOLS=target/tools
-
 . scripts/install.sh
 
 has_adapter() {
@@ -21,9 +18,13 @@ has_adapter || install "a software Vulkan driver (Mesa's lavapipe)" \
   "mesa-vulkan-drivers libvulkan1" "mesa-vulkan-drivers vulkan-loader" \
   "vulkan-swrast vulkan-icd-loader" ""
 
-if [ ! -d "$TOOLS/node_modules/gltf-validator" ] || ! has node; then
-  has npm || install "Node.js and npm" "nodejs npm" "nodejs npm" "nodejs npm" node
-  npm install --prefix "$TOOLS" --no-audit --no-fund --ignore-scripts "$GLTF_VALIDATOR"
+node_tools gltf-validator@2.0.0-dev.3.10 playwright-core@1.64.1
+python_tools usd-newest usd-core numpy
+# That release of USD has packages up to Python 3.11, which PYTHON can name.
+python_tools usd-oldest usd-core==24.3 numpy
+has ffmpeg || install ffmpeg ffmpeg ffmpeg-free ffmpeg ffmpeg
+if [ -z "${SPALT_CHROMIUM:-}" ] && ! has chromium && ! has chromium-browser && ! has google-chrome; then
+  install Chromium chromium chromium chromium chromium
 fi
 
 SPALT_REQUIRE_TOOLS=1 cargo test --locked --no-fail-fast "$@"

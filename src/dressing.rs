@@ -95,7 +95,7 @@ pub fn swap_geometry(
     (shot.header.materials).extend(mesh.materials.iter().map(
         |material| match material.name.as_str() {
             "" => usual.clone(),
-            name => Look::new(name, material.colour.unwrap_or(usual.colour)),
+            name => Look::of(material, name, usual.colour),
         },
     ));
     for (&id, own) in &gathered {

@@ -36,5 +36,6 @@ mod table;
 #[cfg(test)]
 mod testing;
 mod timeline;
+mod view;
 
 pub use cli::run_command_line;

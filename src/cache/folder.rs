@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::Store;
 use crate::{
     error::{Error, Result},
+    mesh::Image,
     output::write_whole,
 };
 
@@ -87,6 +88,7 @@ impl Take {
         let all = [self.shot_file(), self.surfaces_file()]
             .into_iter()
             .chain(frames)
+            .chain(self.textures())
             .chain([self.finished_file()]);
         all.filter(|file| file.is_file()).collect()
     }
@@ -134,6 +136,25 @@ impl Take {
         self.path.join("particles").join(format!("{number:06}.bin"))
     }
 
+    pub fn texture_file(&self, image: &Image) -> PathBuf {
+        self.textures_folder().join(&image.name)
+    }
+
+    fn textures_folder(&self) -> PathBuf {
+        self.path.join("textures")
+    }
+
+    fn textures(&self) -> Vec<PathBuf> {
+        let is_ours = |path: &PathBuf| {
+            path.file_name()
+                .and_then(|name| name.to_str())
+                .is_some_and(Image::is_name)
+        };
+        let mut textures = Vec::from_iter(entries(&self.textures_folder()).filter(is_ours));
+        textures.sort();
+        textures
+    }
+
     pub fn making_file(&self) -> PathBuf {
         self.path.join("making.json")
     }
@@ -155,6 +176,11 @@ impl Take {
 
     pub fn last_frame(&self) -> Option<u32> {
         self.frames().max()
+    }
+
+    /// It tells two takes of one name apart.
+    pub fn began(&self) -> Option<std::time::SystemTime> {
+        self.shot_file().metadata().ok()?.modified().ok()
     }
 
     pub fn is_finished(&self) -> bool {
@@ -197,12 +223,13 @@ impl Take {
             self.surfaces_file(),
         ];
         // What cannot be removed costs space and nothing else.
-        for file in others.into_iter().chain(frames) {
+        for file in others.into_iter().chain(frames).chain(self.textures()) {
             let _ = fs::remove_file(file);
         }
         for folder in [
             &self.frames_folder(),
             &self.path.join("particles"),
+            &self.textures_folder(),
             &self.path,
         ] {
             for file in entries(folder).filter(|path| is_temporary(path)) {

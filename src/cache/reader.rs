@@ -13,7 +13,8 @@ use super::{
 use crate::{
     error::{Error, Result},
     frame::Frame,
-    mesh::Surface,
+    mesh::{Image, Surface},
+    output::extension,
 };
 
 /// The frames that were finished when it was opened.
@@ -25,6 +26,7 @@ pub struct Cache {
     pub shift_bits: u8,
     /// What is stored of a shot that places others.
     own: Option<Shot>,
+    began: Option<std::time::SystemTime>,
     pub(super) shelf: Shelf,
 }
 
@@ -70,6 +72,7 @@ impl Cache {
             shot,
             last_frame,
             folder,
+            began: take.began(),
             take,
             shift_bits,
             own,
@@ -117,6 +120,72 @@ impl Cache {
             .map_err(|damage| damaged(&file, "the geometry", damage))?;
         surfaces.extend(self.shelf.surfaces(&self.shot.header.library)?);
         Ok(surfaces)
+    }
+
+    /// Gives the shot's materials the bytes of their pictures.
+    pub fn load_textures(&mut self) -> Result<()> {
+        let (mut looks, mut loaded) = (
+            self.shot.header.materials.clone(),
+            std::collections::HashMap::new(),
+        );
+        for image in looks
+            .iter_mut()
+            .flat_map(|look| look.finish.images_mut())
+            .filter(|image| image.bytes.is_empty())
+        {
+            if !loaded.contains_key(&image.name) {
+                let found = self.texture(image).ok_or_else(|| {
+                    damaged(
+                        &self.take.texture_file(image),
+                        "a texture",
+                        Damage("it is missing or changed".into()),
+                    )
+                })?;
+                loaded.insert(image.name.clone(), found);
+            }
+            *image = loaded[&image.name].clone();
+        }
+        self.shot.header.materials = looks;
+        Ok(())
+    }
+
+    fn texture(&self, image: &Image) -> Option<Image> {
+        let path = self.take.texture_file(image);
+        let own = std::fs::read(&path)
+            .ok()
+            .and_then(|bytes| Image::new(&bytes, &extension(&path)));
+        own.filter(|own| own.name == image.name).or_else(|| {
+            self.shelf
+                .elements
+                .iter()
+                .find_map(|element| element.texture(image))
+        })
+    }
+
+    /// The bonds that broke since the frame before, without the cost of the rest.
+    pub fn breaks(&self, number: u32) -> Result<Vec<u32>> {
+        if self.own.is_some() {
+            return Ok(self
+                .frame(number)?
+                .breaks
+                .iter()
+                .map(|event| event.bond)
+                .collect());
+        }
+        let bonds: Vec<u32> =
+            self.in_frame(number, self.frame_file(number)?.channels.get("break.bond"))?;
+        let known = bonds
+            .iter()
+            .all(|&bond| (bond as usize) < self.shot.bonds.len());
+        self.in_frame(number, ensure(known, "an unknown bond breaks"))
+            .map(|()| bonds)
+    }
+
+    /// Its last frame by now, or `None` where readers of `path` see another bake.
+    pub fn last_frame_at(&self, path: &Path) -> Option<u32> {
+        let (_, take, last) = find_take(path).ok()?;
+        let is_same = take == self.take && self.take.began() == self.began;
+        is_same.then_some(last.min(self.shot.header.frames))
     }
 
     pub fn frame(&self, number: u32) -> Result<Frame> {

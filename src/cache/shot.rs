@@ -6,7 +6,11 @@ use glam::{DAffine3, DMat3, DQuat, DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 
 use super::{Library, Making};
-use crate::{detail::Detail, model::PieceId};
+use crate::{
+    detail::Detail,
+    mesh::{Finish, SurfaceMaterial},
+    model::PieceId,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shot {
@@ -156,6 +160,9 @@ pub struct Look {
     pub colour: [f32; 3],
     /// Of the faces that cuts made.
     pub inner_colour: [f32; 3],
+    /// Of the other faces.
+    #[serde(default, skip_serializing_if = "Finish::is_plain")]
+    pub finish: Finish,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -332,7 +339,26 @@ impl Look {
             name: name.to_owned(),
             colour,
             inner_colour: inner.into(),
+            finish: Finish::default(),
         }
+    }
+
+    /// What the file leaves out is `name` and `colour`.
+    pub fn of(source: &SurfaceMaterial, name: &str, colour: [f32; 3]) -> Self {
+        let name = if source.name.is_empty() {
+            name
+        } else {
+            &source.name
+        };
+        Self {
+            finish: source.finish.clone(),
+            ..Self::new(name, source.colour.unwrap_or(colour))
+        }
+    }
+
+    pub fn srgb(&self, inner: bool) -> [u8; 3] {
+        self.colour_of(inner)
+            .map(|value| (255.0 * value.max(0.0).powf(1.0 / 2.2) + 0.5) as u8)
     }
 
     pub fn colour_of(&self, inner: bool) -> [f32; 3] {

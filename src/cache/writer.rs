@@ -15,6 +15,7 @@ use crate::{
     frame::Frame,
     math::Motion,
     mesh::Surface,
+    output::write_bytes,
 };
 
 /// Rough stored sizes, for choosing keyframes.
@@ -78,6 +79,18 @@ impl Claim {
             .zip(shot.placed_mask())
             .filter(|entry| !entry.1);
         encode_surfaces(&Vec::from_iter(own.map(|entry| entry.0))).write(&take.surfaces_file())?;
+        // Those of elements are not loaded, and stay with them.
+        let images = shot
+            .header
+            .materials
+            .iter()
+            .flat_map(|look| look.finish.images());
+        for (image, path) in images
+            .map(|image| (image, take.texture_file(image)))
+            .filter(|(image, path)| !image.bytes.is_empty() && !path.exists())
+        {
+            write_bytes(&path, &image.bytes)?;
+        }
         write_json(&take.making_file(), &writer.making)?;
         Ok(writer)
     }

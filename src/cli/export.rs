@@ -5,28 +5,61 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use super::{dressing::Dressing, info::open_cache, progress, report::Report};
+use super::{
+    dressing::Dressing,
+    frames::{Span, chosen_frames, parse_span},
+    info::open_cache,
+    progress,
+    report::Report,
+};
 use crate::{
     error::{Error, Result},
-    export::{write_animation, write_events, write_joints, write_particles, write_points},
+    export::{self, Choice, Extra, MeshFormat, Playback, Space, UsdLayout},
     output::extension,
+    scene::UNITS,
 };
 
 #[derive(Args)]
 pub struct Arguments {
     /// The folder that `spalt bake` wrote
     cache: PathBuf,
-    /// A .csv for the point table, or a .glb for animated geometry
+    /// A .usdc, .usda, .glb or .csv; or an .obj or .ply, with #### in its name for a sequence
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// How the motion is stored [default: rest for USD, nodes for GLB]
+    #[arg(long, value_enum)]
+    layout: Option<Layout>,
     /// What the rows of a .csv are
     #[arg(long, value_enum, default_value_t = Table::Pieces)]
     table: Table,
+    /// Frames counted from 0, such as 24, 0-48, 0-96:4 or 0,10,20 [default: the whole shot]
+    #[arg(long, visible_alias = "frame", value_delimiter = ',', value_parser = parse_span)]
+    frames: Vec<Span>,
+    /// Only these layers and emitters [default: all]
+    #[arg(
+        long,
+        visible_alias = "layer",
+        value_name = "NAMES",
+        value_delimiter = ','
+    )]
+    layers: Vec<String>,
+    /// What to leave out
+    #[arg(long, value_enum, value_delimiter = ',')]
+    without: Vec<Extra>,
+    /// The unit of length
+    #[arg(long, default_value = "m", value_parser = UNITS.map(|unit| unit.0))]
+    units: String,
+    /// The axis that points up
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Up::Y)]
+    up: Up,
+    /// The frames in each USD value clip, or 0 for one file [default: clips for long or heavy shots]
+    #[arg(long, value_name = "N")]
+    clip_frames: Option<usize>,
     #[command(flatten)]
     dressing: Dressing,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Table {
     Pieces,
     /// Joints, and reinforcement across cracks
@@ -37,51 +70,133 @@ enum Table {
     Events,
 }
 
-pub fn run(
-    Arguments {
-        cache,
-        output,
-        table,
-        dressing,
-    }: Arguments,
-) -> Result<Report> {
-    let table = match (extension(&output).as_str(), table) {
-        ("csv", _) if dressing.is_asked_for() => {
-            return Err(Error::in_file(
-                &output,
-                "a table has no geometry; leave out --detail and --geometry",
-            ));
-        }
-        ("csv", table) => Some(table),
-        ("glb", Table::Pieces) => None,
-        (_, Table::Joints | Table::Particles | Table::Events) => {
-            return Err(Error::in_file(
-                &output,
-                "a table is CSV; end the name in .csv",
-            ));
-        }
-        _ => {
-            let advice = "the extension picks the format; end the name in .csv or .glb";
-            return Err(Error::in_file(&output, advice));
-        }
-    };
-    let mut cache = open_cache(&cache)?;
-    let (pieces, frames) = (cache.shot.pieces.len(), cache.last_frame);
-    let bar = progress::bar("exporting", u64::from(frames) + 1);
-    let progress = &|| bar.inc(1);
-    match table {
-        Some(Table::Pieces) => write_points(&cache, &output, progress)?,
-        Some(Table::Joints) => write_joints(&cache, &output, progress)?,
-        Some(Table::Particles) => write_particles(&cache, &output, progress)?,
-        Some(Table::Events) => write_events(&cache, &output, progress)?,
-        None => {
-            let surfaces = dressing.surfaces(&mut cache)?;
-            write_animation(&cache, surfaces, &output, progress)?;
-        }
+#[derive(Clone, Copy, ValueEnum)]
+enum Layout {
+    /// USD: one mesh at rest, and a moving point for each piece
+    Rest,
+    /// USD: one moving prim for each piece
+    Transforms,
+    /// USD: one mesh whose points move
+    Deforming,
+    /// GLB: one moving node for each piece
+    Nodes,
+    /// GLB: one mesh with a bone for each piece
+    Skin,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Up {
+    Y,
+    Z,
+}
+
+#[derive(Clone, Copy)]
+enum Format {
+    Table(Table),
+    Usd(UsdLayout),
+    Glb { is_skinned: bool },
+    Meshes(MeshFormat),
+}
+
+impl Arguments {
+    fn format(&self) -> std::result::Result<Format, &'static str> {
+        let extension = extension(&self.output);
+        let is_usd = ["usd", "usdc", "usda"].contains(&extension.as_str());
+        Ok(match (extension.as_str(), self.layout) {
+            ("csv", _) if self.dressing.is_asked_for() => {
+                return Err("a table has no geometry; leave out --detail and --geometry");
+            }
+            _ if self.table != Table::Pieces && extension != "csv" => {
+                return Err("a table is CSV; end the name in .csv");
+            }
+            _ if self.clip_frames.is_some() && !is_usd => {
+                return Err("only USD has clips; leave out --clip-frames");
+            }
+            (_, None | Some(Layout::Rest)) if is_usd => Format::Usd(UsdLayout::Rest),
+            (_, Some(Layout::Transforms)) if is_usd => Format::Usd(UsdLayout::Transforms),
+            (_, Some(Layout::Deforming)) if is_usd => Format::Usd(UsdLayout::Deforming),
+            _ if is_usd => {
+                return Err(
+                    "that layout is glTF's; USD has --layout rest, transforms and deforming",
+                );
+            }
+            ("glb", None | Some(Layout::Nodes)) => Format::Glb { is_skinned: false },
+            ("glb", Some(Layout::Skin)) => Format::Glb { is_skinned: true },
+            ("glb", _) => return Err("that layout is USD's; a GLB has --layout nodes and skin"),
+            ("csv" | "obj" | "ply", Some(_)) => {
+                return Err("this format has only one layout; leave out --layout");
+            }
+            ("csv", _) => Format::Table(self.table),
+            ("obj", _) => Format::Meshes(MeshFormat::Obj),
+            ("ply", _) => Format::Meshes(MeshFormat::Ply),
+            _ => {
+                return Err(
+                    "the extension picks the format; end the name in .usdc, .usda, .glb, .obj, .ply or .csv",
+                );
+            }
+        })
     }
-    let file = output.display().to_string();
+}
+
+pub fn run(arguments: Arguments) -> Result<Report> {
+    let path = &arguments.output;
+    let format = arguments
+        .format()
+        .map_err(|advice| Error::in_file(path, advice))?;
+    let mut cache = open_cache(&arguments.cache)?;
+    let frames = chosen_frames(&arguments.frames, &cache, &arguments.cache)?;
+    let mut surfaces = Vec::new();
+    if !matches!(format, Format::Table(_)) {
+        cache.load_textures()?;
+        surfaces = arguments.dressing.surfaces(&mut cache)?;
+    }
+    let passes = 1 + u64::from(matches!(format, Format::Usd(UsdLayout::Transforms)));
+    let bar = progress::bar("exporting", passes * frames.len() as u64);
+    let metres = UNITS
+        .iter()
+        .find(|unit| unit.0 == arguments.units)
+        .map_or(1.0, |unit| unit.1);
+    let choice = Choice {
+        frames,
+        layers: arguments.layers,
+        without: arguments.without,
+        space: Space {
+            metres,
+            is_z_up: arguments.up == Up::Z,
+        },
+    };
+    let progress = || bar.inc(1);
+    let playback = &Playback::new(&cache, choice, &progress)?;
+    let (surfaces, only) = (&playback.surfaces(surfaces), |()| vec![path.clone()]);
+    let files = match format {
+        Format::Table(Table::Pieces) => export::write_points(playback, path).map(only),
+        Format::Table(Table::Joints) => export::write_joints(playback, path).map(only),
+        Format::Table(Table::Particles) => export::write_particles(playback, path).map(only),
+        Format::Table(Table::Events) => export::write_events(playback, path).map(only),
+        Format::Glb { is_skinned } => {
+            export::write_animation(playback, surfaces, is_skinned, path).map(only)
+        }
+        Format::Usd(layout) => {
+            export::write_usd(playback, surfaces, layout, arguments.clip_frames, path)
+        }
+        Format::Meshes(format) => export::write_meshes(playback, surfaces, format, path),
+    }?;
+    let (file, files) = (
+        path.display().to_string(),
+        Vec::from_iter(files.iter().map(|file| file.to_string_lossy())),
+    );
+    let (pieces, first, last) = (
+        playback.pieces.len(),
+        playback.frames[0],
+        playback.frames[playback.frames.len() - 1],
+    );
+    let more = if files.len() > 1 {
+        format!(" ({} files)", files.len())
+    } else {
+        String::new()
+    };
     Ok(Report::new(
-        json!({ "file": file, "pieces": pieces, "frames": frames }),
-        format!("wrote {file}: {pieces} pieces, frames 0 to {frames}"),
+        json!({ "file": file, "files": files, "pieces": pieces, "first_frame": first, "frames": last }),
+        format!("wrote {file}{more}: {pieces} pieces, frames {first} to {last}"),
     ))
 }

@@ -1,5 +1,6 @@
 //! Arguments, progress and printing. Each subcommand has a file with its `Arguments` and `run`.
 
+mod addon;
 mod bake;
 mod bench;
 mod check;
@@ -7,12 +8,14 @@ mod doctor;
 mod dressing;
 mod export;
 mod fracture;
+mod frames;
 mod info;
 mod processor;
 mod progress;
 mod render;
 mod report;
 mod tables;
+mod view;
 
 use std::{panic, process::ExitCode};
 
@@ -45,10 +48,14 @@ enum Command {
     Bench(bench::Arguments),
     /// Say what a cache holds, or a mesh's parts and faults
     Info(info::Arguments),
-    /// Write a cache as a CSV table or an animated GLB
+    /// Write a cache as USD, GLB, OBJ, PLY or a CSV table
     Export(export::Arguments),
-    /// Draw a cache as a contact sheet, stills or a GIF
+    /// Draw a cache as a contact sheet, stills or a movie
     Render(render::Arguments),
+    /// Play a cache in a web browser
+    View(view::Arguments),
+    /// Write the add-on that imports shots into Blender
+    Addon(addon::Arguments),
     /// List the graphics adapters, and run the physics cases on the chosen one
     Doctor(doctor::Arguments),
 }
@@ -94,6 +101,8 @@ fn run(CommandLine { command, global }: CommandLine) -> Result<()> {
         Command::Tables(arguments) => tables::run(arguments)?,
         Command::Info(arguments) => info::run(arguments)?,
         Command::Export(arguments) => export::run(arguments)?,
+        Command::View(arguments) => return view::run(arguments, &global),
+        Command::Addon(arguments) => addon::run(arguments)?,
         Command::Render(arguments) => render::run(arguments)?,
     };
     report.print(global.json)

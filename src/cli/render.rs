@@ -1,17 +1,23 @@
 //! `spalt render`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use glam::DVec3;
 use serde_json::json;
 
-use super::{dressing::Dressing, info::open_cache, progress, report::Report};
+use super::{
+    dressing::Dressing,
+    frames::{Span, chosen_frames, parse_span},
+    info::open_cache,
+    progress,
+    report::Report,
+};
 use crate::{
     cache::{Cache, Camera},
     error::{Error, Result},
     mesh::Surface,
-    output::extension,
+    output::{extension, numbered},
     render::{self, Colouring, Grid, PREVIEW_SAMPLES, Renderer, Settings, Size},
 };
 
@@ -24,7 +30,7 @@ const MOST_TILES: usize = 256;
 pub struct Arguments {
     /// The folder that `spalt bake` wrote
     cache: PathBuf,
-    /// A .png for a contact sheet or one frame, NAME.####.png for a sequence, or a .gif
+    /// A .png for a contact sheet or one frame, NAME.####.png for a sequence, a .gif or an .mp4
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Frames counted from 0, such as 24, 0-48, 0-96:4 or 0,10,20 [default: the whole shot]
@@ -39,7 +45,7 @@ pub struct Arguments {
     /// The point in the middle of the picture
     #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse_point)]
     look_at: Option<DVec3>,
-    /// Samples a pixel; more are smoother and slower [default: 8; 4 for a GIF or a sheet]
+    /// Samples a pixel; more are smoother and slower [default: 8; 4 for a movie or a sheet]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     samples: Option<u16>,
     /// What the pieces are coloured by
@@ -52,13 +58,6 @@ pub struct Arguments {
     dressing: Dressing,
 }
 
-#[derive(Clone, Copy)]
-struct Span {
-    first: u32,
-    last: u32,
-    step: usize,
-}
-
 struct Rendered {
     files: Vec<PathBuf>,
     frames: Vec<u32>,
@@ -67,18 +66,20 @@ struct Rendered {
 
 pub fn run(arguments: Arguments) -> Result<Report> {
     let is_movie = match extension(&arguments.output).as_str() {
-        "gif" => true,
+        "gif" | "mp4" => true,
         "png" => false,
         _ => {
-            let advice = "the extension picks the format; end the name in .png or .gif";
+            let advice = "the extension picks the format; end the name in .png, .gif or .mp4";
             return Err(Error::in_file(&arguments.output, advice));
         }
     };
     let mut cache = open_cache(&arguments.cache)?;
-    let frames = arguments.chosen_frames(&cache)?;
+    let frames = chosen_frames(&arguments.frames, &cache, &arguments.cache)?;
     let surfaces = arguments.dressing.surfaces(&mut cache)?;
     let is_still = frames.len() == 1 && !arguments.frames.is_empty();
-    let rendered = if is_movie {
+    let rendered = if extension(&arguments.output) == "mp4" {
+        arguments.video(&cache, surfaces, frames)?
+    } else if is_movie {
         arguments.movie(&cache, surfaces, &frames)?
     } else if is_still || numbered(&arguments.output, 0).is_some() {
         arguments.stills(&cache, surfaces, frames)?
@@ -91,19 +92,6 @@ pub fn run(arguments: Arguments) -> Result<Report> {
 }
 
 impl Arguments {
-    fn chosen_frames(&self, cache: &Cache) -> Result<Vec<u32>> {
-        let last = cache.last_frame;
-        if let Some(span) = self.frames.iter().find(|span| span.last > last) {
-            let advice = format!("there is no frame {}; choose from 0 to {last}", span.last);
-            return Err(Error::in_file(&self.cache, advice));
-        }
-        if self.frames.is_empty() {
-            return Ok((0..=last).collect());
-        }
-        let frames = |span: &Span| (span.first..=span.last).step_by(span.step);
-        Ok(self.frames.iter().flat_map(frames).collect())
-    }
-
     fn renderer<'a>(
         &self,
         cache: &'a Cache,
@@ -140,6 +128,23 @@ impl Arguments {
             bar.inc(1);
         }
         Ok(Rendered::new(files, frames, &renderer))
+    }
+
+    fn video(&self, cache: &Cache, surfaces: Vec<Surface>, frames: Vec<u32>) -> Result<Rendered> {
+        let size = self.size.unwrap_or(STILL_SIZE);
+        let step = frames
+            .get(1)
+            .map_or(1, |second| second.abs_diff(frames[0]).max(1));
+        let mut video =
+            render::Video::start(&self.output, size, cache.shot.header.fps / f64::from(step))?;
+        let renderer = self.renderer(cache, surfaces, size, PREVIEW_SAMPLES)?;
+        let bar = progress::bar("rendering", frames.len() as u64);
+        for &frame in &frames {
+            video.add(&renderer.picture(frame)?)?;
+            bar.inc(1);
+        }
+        video.finish()?;
+        Ok(Rendered::new(vec![self.output.clone()], frames, &renderer))
     }
 
     fn movie(&self, cache: &Cache, surfaces: Vec<Surface>, frames: &[u32]) -> Result<Rendered> {
@@ -195,33 +200,6 @@ impl Rendered {
             format!("wrote {written}\nseen from --camera {position} --look-at {look_at}"),
         )
     }
-}
-
-/// The path with `number` in place of the last `####` or `%04d` in its file name, if it has one.
-fn numbered(path: &Path, number: i64) -> Option<PathBuf> {
-    let name = path.file_name()?.to_str()?;
-    let hashes = name.rsplit_once('#').map(|(before, after)| {
-        let start = before.trim_end_matches('#');
-        (start, before.len() - start.len() + 1, after)
-    });
-    let (before, digits, after) = hashes.or_else(|| {
-        let (before, rest) = name.rsplit_once('%')?;
-        let (width, after) = rest.split_once('d')?;
-        let digits: u8 = format!("0{width}").parse().ok()?;
-        Some((before, digits.into(), after))
-    })?;
-    Some(path.with_file_name(format!("{before}{number:0digits$}{after}")))
-}
-
-fn parse_span(text: &str) -> std::result::Result<Span, &'static str> {
-    let parse = || {
-        let (range, step) = text.split_once(':').unwrap_or((text, "1"));
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        let [first, last, step] = [first, last, step].map(|n| n.trim().parse::<u32>().ok());
-        let (first, last, step) = (first?, last?, step? as usize);
-        (first <= last && step > 0).then_some(Span { first, last, step })
-    };
-    parse().ok_or("write a frame such as 24, a range such as 0-48, or one with a step: 0-96:4")
 }
 
 fn parse_top(text: &str) -> std::result::Result<f32, &'static str> {

@@ -2,20 +2,20 @@
 
 use std::{io::Write, path::Path};
 
+use super::Playback;
 use crate::{
-    cache::{Cache, Points, Shot},
+    cache::{Points, Shot},
     error::{Error, Result},
     frame::Frame,
     output::write_whole,
     table::{text_cell, value_cell},
 };
 
-/// `rows` gives the text of one frame, in parts. Calls `progress` after each frame.
+/// `rows` gives the text of one frame, in parts.
 pub fn write_table(
-    cache: &Cache,
+    playback: &Playback,
     path: &Path,
     columns: &str,
-    progress: &dyn Fn(),
     mut rows: impl FnMut(u32, Frame) -> Result<Vec<String>>,
 ) -> Result<()> {
     write_whole(path, |out| {
@@ -24,11 +24,11 @@ pub fn write_table(
                 .map_err(|cause| Error::writing(path, cause))
         };
         write(&format!("{columns}\n"))?;
-        for number in 0..=cache.last_frame {
-            rows(number, cache.frame(number)?)?
+        for &number in &playback.frames {
+            rows(number, playback.frame(number)?)?
                 .iter()
                 .try_for_each(|part| write(part))?;
-            progress();
+            (playback.progress)();
         }
         Ok(())
     })

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::Playback;
 use super::csv::{attribute_cells, attribute_names, push_numbers, write_table};
 use crate::{
-    cache::{Cache, Particle, Points},
+    cache::{Particle, Points},
     debris::{Cause, Event, Watcher},
     error::Result,
     table::text_cell,
@@ -16,10 +17,9 @@ const PARTICLE_COLUMNS: &str = "frame,id,emitter,x,y,z,qx,qy,qz,qw,vx,vy,vz,size
 const EVENT_COLUMNS: &str = "frame,type,piece,other,material,time,x,y,z,vx,vy,vz,nx,ny,nz,area,impulse_max,impulse_total,energy";
 const ROWS_PER_TASK: usize = 1024;
 
-/// Calls `progress` after each frame.
-pub fn write_particles(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<()> {
+pub fn write_particles(playback: &Playback, path: &Path) -> Result<()> {
     let names = Vec::from_iter(
-        cache
+        playback
             .shot
             .header
             .staging
@@ -27,8 +27,8 @@ pub fn write_particles(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Resul
             .iter()
             .map(|emitter| text_cell(&emitter.name)),
     );
-    write_table(cache, path, PARTICLE_COLUMNS, progress, |number, _| {
-        let particles = cache.particles(number)?;
+    write_table(playback, path, PARTICLE_COLUMNS, |number, _| {
+        let particles = playback.particles(number)?;
         let line = |particle: &Particle| {
             let mut text = format!("{number},{},{}", particle.id, names[particle.emitter()]);
             push_numbers(
@@ -55,12 +55,12 @@ pub fn write_particles(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Resul
     })
 }
 
-/// Calls `progress` after each frame.
-pub fn write_events(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<()> {
+pub fn write_events(playback: &Playback, path: &Path) -> Result<()> {
+    let cache = playback.cache;
     let (shot, surfaces) = (&cache.shot, cache.surfaces()?);
-    let (watcher, mut earlier) = (Watcher::new(shot, &surfaces), None);
+    let watcher = Watcher::new(shot, &surfaces);
     let columns = EVENT_COLUMNS.to_owned() + &attribute_names(shot, Points::Bonds);
-    write_table(cache, path, &columns, progress, |number, frame| {
+    write_table(playback, path, &columns, |number, _| {
         let line = |event: Event| {
             let name = |piece: u32| text_cell(&shot.piece_name(&shot.pieces[piece as usize]));
             let look = surfaces[event.piece as usize].triangles.first();
@@ -76,14 +76,18 @@ pub fn write_events(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<(
             push_numbers(&mut text, [event.time]);
             push_numbers(
                 &mut text,
-                [event.position, event.velocity, event.normal]
-                    .iter()
-                    .flat_map(|vector| vector.to_array()),
+                [
+                    playback.vector(event.position),
+                    playback.vector(event.velocity),
+                    playback.direction(event.normal),
+                ]
+                .iter()
+                .flat_map(|vector| vector.to_array()),
             );
             push_numbers(
                 &mut text,
                 [
-                    event.area as f32,
+                    (event.area / playback.space.metres.powi(2)) as f32,
                     event.impulse.max,
                     event.impulse.total,
                     event.energy as f32,
@@ -92,11 +96,15 @@ pub fn write_events(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<(
             let bond = (event.cause == Cause::Bond).then_some(event.index as usize);
             text + &attribute_cells(shot, Points::Bonds, bond) + "\n"
         };
-        let span = [number.saturating_sub(1), number].map(|number| shot.header.time_of(number));
-        let events = earlier
-            .as_ref()
-            .map(|earlier| watcher.events(earlier, &frame, span));
-        earlier = Some(frame);
-        Ok(events.into_iter().flatten().map(line).collect())
+        let Some(before) = number.checked_sub(1) else {
+            return Ok(Vec::new());
+        };
+        let span = [before, number].map(|number| shot.header.time_of(number));
+        let events = watcher.events(&cache.frame(before)?, &cache.frame(number)?, span);
+        Ok(events
+            .into_iter()
+            .filter(|event| playback.has(event.piece))
+            .map(line)
+            .collect())
     })
 }

@@ -1,33 +1,48 @@
-//! Builds binary glTF files with one node a piece.
+//! Builds binary glTF files. Geometry is kept in memory, and keys on disk.
 
 use std::{
     collections::BTreeMap,
     fmt::Display,
-    io::{self, Write},
+    fs::File,
+    io::{self, BufWriter, Seek, Write},
     path::Path,
 };
 
 use bytemuck::Pod;
-use glam::{DVec3, Vec2, Vec3};
+use glam::{DVec3, Mat4, Vec2, Vec3};
 use serde_json::{Value, json};
 
+use super::{materials::gltf_material, playback::Eye};
 use crate::{
-    cache::{Camera, Look},
+    cache::Look,
     error::{Error, Result},
-    mesh::{Surface, SurfaceTriangle},
-    output::write_whole,
+    mesh::{Image, Surface, SurfaceTriangle},
+    output::{scratch_beside, write_whole},
 };
 
+const UNSIGNED_SHORT: u32 = 5123;
 const UNSIGNED_INT: u32 = 5125;
 const FLOAT: u32 = 5126;
 
 /// Accessors of one kind share a buffer view, which keeps the JSON small.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq)]
 enum View {
     Vectors,
     Uvs,
+    Joints,
+    Weights,
     Indices,
+    Matrices,
+    Image,
+    /// Its bytes are on disk.
     Keys,
+}
+
+/// What one vertex of a skin follows.
+#[derive(Clone, Copy)]
+pub struct Binding {
+    pub joints: [u16; 4],
+    pub weights: [f32; 4],
 }
 
 /// The items of a JSON array. They are kept as text, which takes a tenth of a `Value`'s memory.
@@ -46,16 +61,29 @@ impl List {
     }
 }
 
-#[derive(Default)]
 pub struct Glb<'a> {
     looks: &'a [Look],
+    path: &'a Path,
     /// The glTF material of each look's outer or inner faces, once used.
     material_of: BTreeMap<(u32, bool), usize>,
-    views: Vec<(View, Vec<u8>)>,
+    texture_of: BTreeMap<&'a str, usize>,
+    /// Each with its length.
+    views: Vec<(View, Vec<u8>, usize)>,
+    keys: BufWriter<File>,
+    /// The nodes that have no parent.
+    roots: Vec<usize>,
+    lists: Lists,
+}
+
+#[derive(Default)]
+struct Lists {
     materials: List,
+    textures: List,
+    images: List,
     accessors: List,
     meshes: List,
     nodes: List,
+    skins: List,
     cameras: List,
     samplers: List,
     channels: List,
@@ -63,11 +91,17 @@ pub struct Glb<'a> {
 
 impl<'a> Glb<'a> {
     /// `looks` is what `SurfaceTriangle::material` indexes.
-    pub fn new(looks: &'a [Look]) -> Self {
-        Self {
+    pub fn new(looks: &'a [Look], path: &'a Path) -> Result<Self> {
+        Ok(Self {
             looks,
-            ..Self::default()
-        }
+            path,
+            material_of: BTreeMap::new(),
+            texture_of: BTreeMap::new(),
+            views: Vec::new(),
+            keys: BufWriter::new(scratch_beside(path)?),
+            roots: Vec::new(),
+            lists: Lists::default(),
+        })
     }
 
     /// Adds a node at `position` that shows `surface`, and returns its index.
@@ -76,22 +110,64 @@ impl<'a> Glb<'a> {
     }
 
     pub fn add_node(&mut self, mut node: Value, surface: &Surface) -> usize {
+        if let Some(mesh) = self.mesh(&node["name"], surface, &[]) {
+            node["mesh"] = mesh.into();
+        }
+        self.add_root(&node)
+    }
+
+    fn add_root(&mut self, node: &Value) -> usize {
+        self.roots.push(self.lists.nodes.count);
+        self.add_child(node)
+    }
+
+    pub fn add_child(&mut self, node: &Value) -> usize {
+        self.lists.nodes.push(node)
+    }
+
+    /// `unbind` takes the world at rest into each joint's own coordinates.
+    pub fn add_skin(
+        &mut self,
+        surface: &Surface,
+        bindings: &[Binding],
+        joints: Vec<usize>,
+        unbind: &[Mat4],
+    ) {
+        if joints.is_empty() {
+            return;
+        }
+        self.add_root(&json!({ "name": "bones", "children": joints }));
+        if let Some(mesh) = self.mesh(&json!("pieces"), surface, bindings) {
+            let matrices = self.accessor(View::Matrices, unbind);
+            let skin = self
+                .lists
+                .skins
+                .push(json!({ "joints": joints, "inverseBindMatrices": matrices }));
+            self.add_root(&json!({ "name": "pieces", "mesh": mesh, "skin": skin }));
+        }
+    }
+
+    fn mesh(&mut self, name: &Value, surface: &Surface, bindings: &[Binding]) -> Option<usize> {
         let finish = |triangle: &SurfaceTriangle| (triangle.material, triangle.inner);
         let mut triangles = surface.triangles.clone();
         triangles.sort_by_key(finish);
-        let primitives: Vec<Value> = triangles
-            .chunk_by(|a, b| finish(a) == finish(b))
-            .map(|group| self.primitive(surface, group))
-            .collect();
-        if !primitives.is_empty() {
-            let mesh = json!({ "name": node["name"], "primitives": primitives });
-            node["mesh"] = self.meshes.push(mesh).into();
-        }
-        self.nodes.push(node)
+        let groups = triangles.chunk_by(|a, b| finish(a) == finish(b));
+        let primitives =
+            Vec::from_iter(groups.map(|group| self.primitive(surface, group, bindings)));
+        (!primitives.is_empty()).then(|| {
+            self.lists
+                .meshes
+                .push(json!({ "name": name, "primitives": primitives }))
+        })
     }
 
     /// Each primitive has only its own vertices, as importers load them once a primitive.
-    fn primitive(&mut self, surface: &Surface, triangles: &[SurfaceTriangle]) -> Value {
+    fn primitive(
+        &mut self,
+        surface: &Surface,
+        triangles: &[SurfaceTriangle],
+        bindings: &[Binding],
+    ) -> Value {
         let corners = triangles.iter().flat_map(|triangle| triangle.vertices);
         let mut used: Vec<u32> = corners.clone().collect();
         used.sort_unstable();
@@ -104,132 +180,177 @@ impl<'a> Glb<'a> {
         let normals: Vec<Vec3> = used.clone().map(unit_normal).collect();
         // glTF counts V from the top.
         let flipped = |v: usize| Vec2::new(surface.uvs[v].x, 1.0 - surface.uvs[v].y);
-        let uvs: Vec<Vec2> = used.map(flipped).collect();
+        let uvs: Vec<Vec2> = used.clone().map(flipped).collect();
 
         let mut position = self.store(View::Vectors, &positions);
         position["min"] = json!(positions.iter().copied().reduce(Vec3::min));
         position["max"] = json!(positions.iter().copied().reduce(Vec3::max));
+        let mut attributes = json!({
+            "POSITION": self.lists.accessors.push(position),
+            "NORMAL": self.accessor(View::Vectors, &normals),
+            "TEXCOORD_0": self.accessor(View::Uvs, &uvs),
+        });
+        if !bindings.is_empty() {
+            let (joints, weights): (Vec<_>, Vec<_>) = used
+                .map(|v| (bindings[v].joints, bindings[v].weights))
+                .unzip();
+            attributes["JOINTS_0"] = self.accessor(View::Joints, &joints).into();
+            attributes["WEIGHTS_0"] = self.accessor(View::Weights, &weights).into();
+        }
         json!({
-            "attributes": {
-                "POSITION": self.accessors.push(position),
-                "NORMAL": self.accessor(View::Vectors, &normals),
-                "TEXCOORD_0": self.accessor(View::Uvs, &uvs),
-            },
+            "attributes": attributes,
             "indices": self.accessor(View::Indices, &indices),
             "material": self.material(triangles[0].material, triangles[0].inner),
         })
     }
 
     fn material(&mut self, look: u32, inner: bool) -> usize {
-        *self.material_of.entry((look, inner)).or_insert_with(|| {
-            let look = &self.looks[look as usize];
-            let [red, green, blue] = look.colour_of(inner).map(|value| value.clamp(0.0, 1.0));
-            let material = json!({
-                "name": format!("{}{}", look.name, if inner { "_inner" } else { "" }),
-                "pbrMetallicRoughness": {
-                    "baseColorFactor": [red, green, blue, 1.0],
-                    "metallicFactor": 0.0,
-                    "roughnessFactor": 0.9,
-                },
-            });
-            self.materials.push(material)
-        })
+        if let Some(&known) = self.material_of.get(&(look, inner)) {
+            return known;
+        }
+        let looks = self.looks;
+        let material = gltf_material(&looks[look as usize], inner, |image| self.texture(image));
+        *self
+            .material_of
+            .entry((look, inner))
+            .or_insert(self.lists.materials.push(material))
     }
 
-    pub fn add_camera(
-        &mut self,
-        camera: &Camera,
-        pose: (DVec3, glam::DQuat),
-        field_of_view: f64,
-    ) -> usize {
-        let near = camera.position.distance(camera.look_at) / 100.0;
-        let lens = json!({
-            "type": "perspective",
-            "perspective": { "yfov": field_of_view, "znear": near },
-        });
-        self.nodes.push(json!({
-            "name": "camera",
-            "camera": self.cameras.push(lens),
-            "translation": pose.0,
-            "rotation": pose.1,
+    fn texture(&mut self, image: &'a Image) -> Option<usize> {
+        let media_type = image.media_type()?;
+        Some(*self.texture_of.entry(&image.name).or_insert_with(|| {
+            let source = self
+                .lists
+                .images
+                .push(json!({ "bufferView": self.views.len(), "mimeType": media_type }));
+            self.views
+                .push((View::Image, image.bytes.to_vec(), image.bytes.len()));
+            self.lists.textures.push(json!({ "source": source }))
         }))
     }
 
+    pub fn add_camera(&mut self, eye: &Eye) -> usize {
+        let lens = json!({ "type": "perspective", "perspective": { "yfov": eye.field_of_view, "znear": eye.distance / 100.0 } });
+        let camera = self.lists.cameras.push(lens);
+        self.add_root(&json!({ "name": "camera", "camera": camera, "translation": eye.pose.0, "rotation": eye.pose.1 }))
+    }
+
     /// Adds rising key times in seconds, for `animate`.
-    pub fn add_times(&mut self, times: &[f32]) -> usize {
-        let mut accessor = self.store(View::Keys, times);
+    pub fn add_times(&mut self, times: &[f32]) -> Result<usize> {
+        let mut accessor = self.store_keys(times)?;
         accessor["min"] = json!([times.first()]);
         accessor["max"] = json!([times.last()]);
-        self.accessors.push(accessor)
+        Ok(self.lists.accessors.push(accessor))
     }
 
     /// Keys a node's `translation`, `rotation` or `scale`. The last jumps from key to key.
-    pub fn animate<T: Pod>(&mut self, node: usize, property: &str, times: usize, values: &[T]) {
-        let mut sampler = json!({ "input": times, "output": self.accessor(View::Keys, values) });
+    pub fn animate<T: Pod>(
+        &mut self,
+        node: usize,
+        property: &str,
+        times: usize,
+        values: &[T],
+    ) -> Result<()> {
+        let output = self.store_keys(values)?;
+        let mut sampler = json!({ "input": times, "output": self.lists.accessors.push(output) });
         if property == "scale" {
             sampler["interpolation"] = "STEP".into();
         }
-        self.channels.push(json!({
-            "sampler": self.samplers.push(sampler),
-            "target": { "node": node, "path": property },
-        }));
+        let sampler = self.lists.samplers.push(sampler);
+        self.lists
+            .channels
+            .push(json!({ "sampler": sampler, "target": { "node": node, "path": property } }));
+        Ok(())
+    }
+
+    fn store_keys<T: Pod>(&mut self, values: &[T]) -> Result<Value> {
+        self.keys
+            .write_all(bytemuck::cast_slice(values))
+            .map_err(|cause| Error::writing(self.path, cause))?;
+        self.check_size(0).map(|_| self.store(View::Keys, values))
     }
 
     fn accessor<T: Pod>(&mut self, kind: View, values: &[T]) -> usize {
         let accessor = self.store(kind, values);
-        self.accessors.push(accessor)
+        self.lists.accessors.push(accessor)
     }
 
-    /// Returns the accessor, not yet listed. `T` is one to four floats, or one index.
+    /// Returns the accessor, not yet listed.
     fn store<T: Pod>(&mut self, kind: View, values: &[T]) -> Value {
         let known = self.views.iter().position(|view| view.0 == kind);
         let view = known.unwrap_or_else(|| {
-            self.views.push((kind, Vec::new()));
+            self.views.push((kind, Vec::new(), 0));
             self.views.len() - 1
         });
-        let bytes = &mut self.views[view].1;
-        let shape = ["SCALAR", "VEC2", "VEC3", "VEC4"][size_of::<T>() / 4 - 1];
-        let accessor = json!({
-            "bufferView": view,
-            "byteOffset": bytes.len(),
-            "componentType": if kind == View::Indices { UNSIGNED_INT } else { FLOAT },
-            "count": values.len(),
-            "type": shape,
-        });
-        bytes.extend_from_slice(bytemuck::cast_slice(values));
+        let (component, shape) = match kind {
+            View::Indices => (UNSIGNED_INT, "SCALAR"),
+            View::Joints => (UNSIGNED_SHORT, "VEC4"),
+            View::Matrices => (FLOAT, "MAT4"),
+            _ => (
+                FLOAT,
+                ["SCALAR", "VEC2", "VEC3", "VEC4"][size_of::<T>() / 4 - 1],
+            ),
+        };
+        let (_, bytes, length) = &mut self.views[view];
+        let accessor = json!({ "bufferView": view, "byteOffset": *length, "componentType": component, "count": values.len(), "type": shape });
+        if kind != View::Keys {
+            bytes.extend_from_slice(bytemuck::cast_slice(values));
+        }
+        *length += size_of_val(values);
         accessor
     }
 
-    pub fn write(mut self, path: &Path) -> Result<()> {
-        let views = std::mem::take(&mut self.views);
-        let mut text = self.into_document(&views);
+    /// Returns the length of the binary chunk.
+    fn check_size(&self, more: usize) -> Result<u32> {
+        let binary: usize = self
+            .views
+            .iter()
+            .map(|view| view.2.next_multiple_of(4))
+            .sum();
+        let advice = "a GLB file holds at most 4 GiB; export a .usdc with --layout rest, or choose fewer --frames or --layers";
+        u32::try_from(binary + more)
+            .map(|_| binary as u32)
+            .map_err(|_| Error::in_file(self.path, advice))
+    }
+
+    pub fn write(mut self) -> Result<()> {
+        let mut text = std::mem::take(&mut self.lists).into_document(&self.views, &self.roots);
         text.push_str(&" ".repeat(text.len().next_multiple_of(4) - text.len()));
-        let binary: usize = views.iter().map(|view| view.1.len()).sum();
-        let total = 20 + text.len() + if binary > 0 { 8 + binary } else { 0 };
-        let total = check_size(total, path)?;
-        let write = |out: &mut dyn Write| -> io::Result<()> {
+        let (binary, path) = (self.check_size(28 + text.len())?, self.path);
+        let total = 20 + text.len() as u32 + if binary > 0 { 8 + binary } else { 0 };
+        let mut write = |out: &mut dyn Write| -> io::Result<()> {
             out.write_all(b"glTF\x02\0\0\0")?;
             out.write_all(&total.to_le_bytes())?;
             out.write_all(&(text.len() as u32).to_le_bytes())?;
             out.write_all(b"JSON")?;
             out.write_all(text.as_bytes())?;
             if binary > 0 {
-                out.write_all(&(binary as u32).to_le_bytes())?;
+                out.write_all(&binary.to_le_bytes())?;
                 out.write_all(b"BIN\0")?;
             }
-            views.iter().try_for_each(|view| out.write_all(&view.1))
+            for (kind, bytes, length) in &self.views {
+                if *kind == View::Keys {
+                    self.keys.rewind()?;
+                    io::copy(self.keys.get_mut(), out)?;
+                }
+                out.write_all(bytes)?;
+                out.write_all(&[0; 3][..length.next_multiple_of(4) - length])?;
+            }
+            Ok(())
         };
         write_whole(path, |out| {
             write(out).map_err(|cause| Error::writing(path, cause))
         })
     }
+}
 
-    fn into_document(self, stored: &[(View, Vec<u8>)]) -> String {
+impl Lists {
+    fn into_document(self, stored: &[(View, Vec<u8>, usize)], roots: &[usize]) -> String {
         let [mut views, mut buffers, mut animations] = <[List; 3]>::default();
         let mut length = 0;
-        for (kind, bytes) in stored {
-            views.push(describe_view(*kind, length, bytes.len()));
-            length += bytes.len();
+        for &(kind, _, bytes) in stored {
+            views.push(describe_view(kind, length, bytes));
+            length += bytes.next_multiple_of(4);
         }
         if length > 0 {
             buffers.push(json!({ "byteLength": length }));
@@ -242,13 +363,20 @@ impl<'a> Glb<'a> {
         }
         let generator = concat!("spalt ", env!("CARGO_PKG_VERSION"));
         let asset = json!({ "version": "2.0", "generator": generator });
-        let scene = json!({ "nodes": Vec::from_iter(0..self.nodes.count) });
+        let scene = if roots.is_empty() {
+            json!({})
+        } else {
+            json!({ "nodes": roots })
+        };
         let mut document = format!(r#"{{"asset":{asset},"scene":0,"scenes":[{scene}]"#);
         let lists = [
             ("nodes", self.nodes),
             ("cameras", self.cameras),
             ("meshes", self.meshes),
+            ("skins", self.skins),
             ("materials", self.materials),
+            ("textures", self.textures),
+            ("images", self.images),
             ("animations", animations),
             ("accessors", self.accessors),
             ("bufferViews", views),
@@ -262,22 +390,17 @@ impl<'a> Glb<'a> {
     }
 }
 
-pub fn check_size(bytes: usize, path: &Path) -> Result<u32> {
-    let advice = "a GLB file holds at most 4 GiB; use fewer pieces or frames, or another format";
-    u32::try_from(bytes).map_err(|_| Error::in_file(path, advice))
-}
-
 fn describe_view(kind: View, offset: usize, length: usize) -> Value {
     const VERTEX_BUFFER: u32 = 34962;
     const INDEX_BUFFER: u32 = 34963;
     let mut view = json!({ "buffer": 0, "byteOffset": offset, "byteLength": length });
     match kind {
-        View::Vectors | View::Uvs => {
-            view["byteStride"] = json!(if kind == View::Uvs { 8 } else { 12 });
+        View::Vectors | View::Uvs | View::Joints | View::Weights => {
+            view["byteStride"] = json!([12, 8, 8, 16][kind as usize]);
             view["target"] = json!(VERTEX_BUFFER);
         }
         View::Indices => view["target"] = json!(INDEX_BUFFER),
-        View::Keys => {}
+        View::Matrices | View::Image | View::Keys => {}
     }
     view
 }

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use glam::{DVec3, Vec3};
 
+use super::Playback;
 use super::csv::{attribute_cells, attribute_names, push_numbers, write_table};
 use crate::{
-    cache::{Cache, Points, Shot},
+    cache::{Points, Shot},
     error::Result,
     frame::{Frame, JointLoad},
     model::PieceId,
@@ -25,16 +26,24 @@ struct Row<'a> {
     load: JointLoad,
 }
 
-/// Calls `progress` after each frame.
-pub fn write_joints(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<()> {
-    let shot = &cache.shot;
+pub fn write_joints(playback: &Playback, path: &Path) -> Result<()> {
+    let shot = &*playback.shot;
     let columns = COLUMNS.to_owned() + &attribute_names(shot, Points::Joints);
-    write_table(cache, path, &columns, progress, |number, frame| {
+    write_table(playback, path, &columns, |number, frame| {
         // Ties come after all joints, and so have no attributes.
         let line = |(id, row): (usize, Row)| {
             row.text(number, &frame) + &attribute_cells(shot, Points::Joints, Some(id)) + "\n"
         };
-        Ok(rows(shot, &frame).enumerate().map(line).collect())
+        Ok(rows(shot, &frame)
+            .enumerate()
+            .filter(|(_, row)| {
+                row.pieces
+                    .into_iter()
+                    .flatten()
+                    .any(|piece| playback.has(piece))
+            })
+            .map(line)
+            .collect())
     })
 }
 

@@ -1,15 +1,26 @@
 //! Caches to formats that other tools read.
 
 mod animation;
+mod bundle;
 mod csv;
 mod debris;
+mod frames;
 mod glb;
 mod joints;
+mod materials;
+mod names;
 mod pieces;
+mod playback;
 mod points;
+mod skin;
+mod tracks;
+mod usd;
 
 pub use animation::write_animation;
 pub use debris::{write_events, write_particles};
+pub use frames::{MeshFormat, write_meshes};
 pub use joints::write_joints;
 pub use pieces::Pieces;
+pub use playback::{Choice, Extra, Playback, Space};
 pub use points::write_points;
+pub use usd::{UsdLayout, write_usd};

@@ -1,7 +1,6 @@
 //! A cut solid at rest, as OBJ or GLB.
 
 use std::{
-    collections::HashSet,
     fs::File,
     io::{self, Read, Write},
     path::{Path, PathBuf},
@@ -9,7 +8,11 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::glb::Glb;
+use super::{
+    glb::Glb,
+    materials::{material_names, write_library},
+    names::{Names, one_word},
+};
 use crate::{
     cache::Look,
     error::{Error, Result},
@@ -34,7 +37,7 @@ type Offsets = (usize, usize);
 impl Pieces<'_> {
     pub fn write_glb(&self, path: &Path) -> Result<()> {
         let looks = self.looks();
-        let mut glb = Glb::new(&looks);
+        let mut glb = Glb::new(&looks, path)?;
         for (index, fragment) in self.fragments.iter().enumerate() {
             glb.add_piece(
                 &self.name_of(index),
@@ -42,12 +45,15 @@ impl Pieces<'_> {
                 fragment.mass.centre,
             );
         }
-        glb.write(path)
+        glb.write()
     }
 
     /// Also writes a material library beside it.
     pub fn write_obj(&self, path: &Path, corners: &[Corners]) -> Result<()> {
-        let (library, materials) = (library_path(path)?, self.obj_materials());
+        let (library, materials) = (
+            library_path(path)?,
+            material_names(&self.looks(), Names::word),
+        );
         write_whole(path, |out| {
             let name = library.file_name().unwrap_or_default().to_string_lossy();
             writeln!(out, "{SIGNATURE}mtllib {name}")
@@ -55,7 +61,8 @@ impl Pieces<'_> {
                 .and_then(|()| out.flush())
                 .map_err(|cause| Error::writing(path, cause))?;
             write_whole(&library, |out| {
-                self.write_library(out, &materials)
+                write!(out, "{SIGNATURE}")
+                    .and_then(|()| write_library(out, &self.looks(), &materials, false))
                     .map_err(|cause| Error::writing(&library, cause))
             })
         })
@@ -69,42 +76,10 @@ impl Pieces<'_> {
     }
 
     pub fn looks(&self) -> Vec<Look> {
-        let materials = self.materials.iter();
-        let name = |name: &'_ str| if name.is_empty() { "default" } else { name }.to_owned();
-        materials
-            .map(|m| Look::new(&name(&m.name), m.colour.unwrap_or(CONCRETE.colour)))
-            .collect()
-    }
-
-    /// For each material, the names of its outer and its inner faces, all different.
-    fn obj_materials(&self) -> Vec<[String; 2]> {
-        let mut taken = HashSet::new();
-        let mut unique = |wanted: String| {
-            let numbered = (2..).map(|number| format!("{wanted}_{number}"));
-            let mut names = std::iter::once(wanted.clone()).chain(numbered);
-            names
-                .find(|name| taken.insert(name.clone()))
-                .unwrap_or_default()
-        };
-        let outer: Vec<String> = self
-            .looks()
+        self.materials
             .iter()
-            .map(|look| unique(one_word(&look.name)))
-            .collect();
-        outer
-            .into_iter()
-            .map(|name| [name.clone(), unique(name + "_inner")])
+            .map(|material| Look::of(material, "default", CONCRETE.colour))
             .collect()
-    }
-
-    fn write_library(&self, out: &mut impl Write, materials: &[[String; 2]]) -> io::Result<()> {
-        write!(out, "{SIGNATURE}")?;
-        for (look, names) in self.looks().iter().zip(materials) {
-            for (name, [red, green, blue]) in names.iter().zip([look.colour, look.inner_colour]) {
-                writeln!(out, "\nnewmtl {name}\nKd {red} {green} {blue}")?;
-            }
-        }
-        Ok(())
     }
 
     /// Printing numbers takes longer than cutting, so batches of pieces are printed in parallel.
@@ -178,14 +153,6 @@ fn write_object(
         }
     }
     Ok(())
-}
-
-/// OBJ has no escapes: a space would end a name, `#` start a comment and `\` join two lines.
-fn one_word(name: &str) -> String {
-    name.replace(
-        |c: char| c.is_whitespace() || c.is_control() || "#\\".contains(c),
-        "_",
-    )
 }
 
 fn library_path(obj: &Path) -> Result<PathBuf> {

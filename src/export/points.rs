@@ -1,12 +1,13 @@
 //! The point table: one CSV row a piece a frame.
 
-use std::{fmt::Write as _, ops::Range, path::Path};
+use std::{fmt::Write as _, path::Path};
 
 use rayon::prelude::*;
 
+use super::Playback;
 use super::csv::{attribute_cells, attribute_names, push_numbers, write_table};
 use crate::{
-    cache::{Cache, Points, Shot},
+    cache::{Points, Shot},
     error::Result,
     frame::{Frame, Presence},
     table::text_cell,
@@ -16,15 +17,15 @@ const COLUMNS: &str = "frame,id,name,part,layer,x,y,z,qx,qy,qz,qw,vx,vy,vz,wx,wy
                        mass,cluster,impulse_max,impulse_total,load,present";
 const ROWS_PER_TASK: usize = 256;
 
-/// Calls `progress` after each frame.
-pub fn write_points(cache: &Cache, path: &Path, progress: &dyn Fn()) -> Result<()> {
-    let table = Table::new(&cache.shot, cache.frame(0)?);
-    let columns = COLUMNS.to_owned() + &attribute_names(&cache.shot, Points::Pieces);
-    let pieces = cache.shot.pieces.len();
-    write_table(cache, path, &columns, progress, |number, frame| {
-        let starts = (0..pieces).into_par_iter().step_by(ROWS_PER_TASK);
-        let rows = |start| table.rows(number, &frame, start..pieces.min(start + ROWS_PER_TASK));
-        Ok(starts.map(rows).collect())
+pub fn write_points(playback: &Playback, path: &Path) -> Result<()> {
+    let table = Table::new(&playback.shot, playback.frame(0)?);
+    let columns = COLUMNS.to_owned() + &attribute_names(&playback.shot, Points::Pieces);
+    write_table(playback, path, &columns, |number, frame| {
+        Ok(playback
+            .pieces
+            .par_chunks(ROWS_PER_TASK)
+            .map(|ids| table.rows(number, &frame, ids))
+            .collect())
     })
 }
 
@@ -52,9 +53,9 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn rows(&self, number: u32, frame: &Frame, ids: Range<usize>) -> String {
+    fn rows(&self, number: u32, frame: &Frame, ids: &[u32]) -> String {
         let mut text = String::new();
-        for id in ids {
+        for id in ids.iter().map(|&id| id as usize) {
             let piece = &self.shot.pieces[id];
             let motion = frame.piece_motion(id as u32, piece.rest_centre);
             let turned = self.first.clusters[self.first.cluster_of[id] as usize]

@@ -3,6 +3,7 @@
 mod bounds;
 mod box_tree;
 pub mod edges;
+mod finish;
 mod hull;
 pub mod inspection;
 mod moments;
@@ -27,6 +28,7 @@ pub mod weld;
 
 pub use bounds::Bounds;
 pub use box_tree::{BoxTree, halve};
+pub use finish::{Finish, Image};
 pub use hull::Hull;
 pub use inspection::counted;
 pub use moments::Moments;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use glam::{DVec3, Mat3, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
-use super::{Hull, area_normal, soup::Mesh};
+use super::{Finish, Hull, area_normal, soup::Mesh};
 use crate::math::outer;
 
 /// Indexed triangles, wound anticlockwise from outside. The three vertex arrays are equally long.
@@ -33,6 +33,7 @@ pub struct SurfaceMaterial {
     pub name: String,
     /// Linear RGB, where the file gives one.
     pub colour: Option<[f32; 3]>,
+    pub finish: Finish,
 }
 
 impl Surface {

@@ -14,6 +14,7 @@ mod subject;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod video;
 mod world;
 
 use std::path::{Path, PathBuf};
@@ -21,11 +22,12 @@ use std::path::{Path, PathBuf};
 use glam::DVec3;
 use rayon::prelude::*;
 
-pub use colouring::{Colouring, round_up};
+pub use colouring::{Colouring, Palette, round_up};
 pub use exploded::draw_exploded;
 pub use movie::{timetable, write_gif};
 pub use picture::Size;
 pub use sheet::{Grid, contact_sheet, telling_frames};
+pub use video::Video;
 
 use crate::{
     cache::{Cache, Camera, CameraPath, Look},
@@ -33,7 +35,6 @@ use crate::{
     lattice::Lattices,
     mesh::Surface,
 };
-use colouring::Palette;
 use picture::Picture;
 use subject::Subject;
 use trace::Tracer;
@@ -89,6 +90,7 @@ impl<'a> Renderer<'a> {
 
     /// With these surfaces in place of the cache's own.
     pub fn dressed(cache: &'a Cache, surfaces: Vec<Surface>, settings: &Settings) -> Result<Self> {
+        let camera = choose_camera(cache, &surfaces, settings)?;
         let lattices = Lattices::new(&cache.shot, &surfaces);
         let limbs = lattices
             .influences
@@ -96,7 +98,6 @@ impl<'a> Renderer<'a> {
             .map(|&id| (id, surfaces[id as usize].clone()))
             .collect();
         let mut shapes = Vec::from_iter(surfaces.into_iter().map(Shape::new));
-        let camera = choose_camera(cache, &shapes, settings)?;
         let (has_ground, staging) = (cache.shot.header.ground, &cache.shot.header.staging);
         let mut looks = cache.shot.header.materials.clone();
         for emitter in &staging.emitters {
@@ -174,8 +175,13 @@ impl<'a> Renderer<'a> {
     }
 }
 
+/// The scene's, or one that frames the action in a wide picture.
+pub fn usual_camera(cache: &Cache, surfaces: &[Surface]) -> Result<Camera> {
+    choose_camera(cache, surfaces, &Settings::new(Size::new(16, 9), 1))
+}
+
 /// It depends on the whole shot and not on the frames asked for, so separate renders match.
-fn choose_camera(cache: &Cache, shapes: &[Shape], settings: &Settings) -> Result<Camera> {
+fn choose_camera(cache: &Cache, surfaces: &[Surface], settings: &Settings) -> Result<Camera> {
     let usual = match (
         settings.position,
         settings.look_at,
@@ -183,7 +189,7 @@ fn choose_camera(cache: &Cache, shapes: &[Shape], settings: &Settings) -> Result
     ) {
         (Some(position), Some(look_at), _) => Camera { position, look_at },
         (_, _, Some(camera)) => camera,
-        _ => framing::frame(&Subject::find(cache, shapes)?, settings.size.aspect()),
+        _ => framing::frame(&Subject::find(cache, surfaces)?, settings.size.aspect()),
     };
     let camera = Camera {
         position: settings.position.unwrap_or(usual.position),

@@ -3,8 +3,14 @@
 use glam::{DVec3, Vec3Swizzles};
 use rayon::prelude::*;
 
-use super::{spread, world::Shape};
-use crate::{cache::Cache, error::Result, frame::Frame, math::Motion, mesh::Bounds};
+use super::spread;
+use crate::{
+    cache::Cache,
+    error::Result,
+    frame::Frame,
+    math::Motion,
+    mesh::{Bounds, Surface},
+};
 
 const SAMPLED_FRAMES: usize = 16;
 const SAMPLED_PIECES: usize = 4000;
@@ -33,7 +39,7 @@ struct Role {
 /// The pieces that are followed, and their motions in the frames that are sampled.
 struct Survey<'a> {
     cache: &'a Cache,
-    shapes: &'a [Shape],
+    surfaces: &'a [Surface],
     pieces: Vec<u32>,
     radii: Vec<f64>,
     /// By frame, then as `pieces`.
@@ -42,11 +48,11 @@ struct Survey<'a> {
 
 impl Subject {
     /// The action starts with the first break, so a long fall or flight before it is left out.
-    pub fn find(cache: &Cache, shapes: &[Shape]) -> Result<Self> {
+    pub fn find(cache: &Cache, surfaces: &[Surface]) -> Result<Self> {
         let first_break = cache.first_break()?;
         let start = first_break.map_or(0, |frame| frame.saturating_sub(1));
         let action = spread(&Vec::from_iter(start..=cache.last_frame), SAMPLED_FRAMES);
-        let survey = Survey::new(cache, shapes, &action)?;
+        let survey = Survey::new(cache, surfaces, &action)?;
         let roles = survey.roles()?;
         let cast = survey.cast(&roles);
 
@@ -93,15 +99,15 @@ fn blow(cache: &Cache, frame: &Frame) -> DVec3 {
 }
 
 impl<'a> Survey<'a> {
-    fn new(cache: &'a Cache, shapes: &'a [Shape], frames: &[u32]) -> Result<Self> {
+    fn new(cache: &'a Cache, surfaces: &'a [Surface], frames: &[u32]) -> Result<Self> {
         // An irregular stride, since a regular one may pick one edge of a grid of pieces.
-        let share = SAMPLED_PIECES as f64 / shapes.len() as f64;
+        let share = SAMPLED_PIECES as f64 / surfaces.len() as f64;
         let is_followed = |&id: &u32| (f64::from(id) * 0.618_033_988_749_895).fract() < share;
-        let pieces = Vec::from_iter((0..shapes.len() as u32).filter(is_followed));
-        let radius = |&id: &u32| f64::from(shapes[id as usize].surface().radius());
+        let pieces = Vec::from_iter((0..surfaces.len() as u32).filter(is_followed));
+        let radius = |&id: &u32| f64::from(surfaces[id as usize].radius());
         let mut survey = Self {
             cache,
-            shapes,
+            surfaces,
             radii: pieces.iter().map(radius).collect(),
             pieces,
             motions: Vec::new(),
@@ -189,7 +195,7 @@ impl<'a> Survey<'a> {
     }
 
     fn corners(&self, frame: usize, row: usize) -> [DVec3; 8] {
-        let points = &self.shapes[self.pieces[row] as usize].surface().positions;
+        let points = &self.surfaces[self.pieces[row] as usize].positions;
         let motion = self.motions[frame][row].0;
         let points = points
             .iter()

@@ -105,10 +105,6 @@ impl Shape {
         }
     }
 
-    pub fn surface(&self) -> &Surface {
-        &self.surface
-    }
-
     fn corners(&self, triangle: u32) -> [Vec3A; 3] {
         let vertices = self.surface.triangles[triangle as usize].vertices;
         vertices.map(|vertex| self.surface.positions[vertex as usize].into())

@@ -64,6 +64,7 @@ pub fn looks(named: &[(&str, [f32; 3])]) -> Vec<SurfaceMaterial> {
         .map(|&(name, colour)| SurfaceMaterial {
             name: name.into(),
             colour: Some(colour),
+            ..Default::default()
         })
         .collect()
 }

@@ -27,6 +27,8 @@ const POLE_FILL: f64 = 0.12;
 const LIMB_PITCH: f64 = 1.8;
 /// The radians at which a joint of the trunk and of a branch snap, in a rig of six segments.
 const SNAP: [f64; 2] = [0.25, 0.7];
+/// The pascals over its whole section at which a tree and a pole are shorn off.
+const SHEAR: [f64; 2] = [4e6, 2e6];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Habit {
@@ -180,6 +182,9 @@ impl Tree {
             } else {
                 SNAP[1]
             };
+            let shear =
+                SHEAR[usize::from(self.habit != Habit::Tree)] * PI * segment.radii[0].powi(2);
+            let shear = shear.max(50.0 * carried[index].mass * gravity.length());
             let preload = arm(index).cross(gravity) * (-carried[index].mass / stiffness);
             let joint = Joint {
                 set: 0,
@@ -195,6 +200,7 @@ impl Tree {
                     2.0 * self.damping * stiffness * rate / squared,
                 ),
                 (JointParameter::BreakAngle, snap * self.strength),
+                (JointParameter::BreakForce, shear * self.strength),
             ];
             (joint, joint_set(JointKind::Limb(preload), &parameters))
         };

@@ -107,8 +107,8 @@ struct Gatherer<'s> {
     scene: &'s Scene,
     built: Built,
     part_named: BTreeMap<String, u32>,
-    /// By name and the bits of the colour.
-    look_of: BTreeMap<(String, [u32; 3]), u32>,
+    /// By all that each says.
+    look_of: BTreeMap<String, u32>,
 }
 
 impl<'s> Gatherer<'s> {
@@ -270,16 +270,12 @@ impl<'s> Gatherer<'s> {
     /// What the file leaves out comes from the physical material.
     fn look(&mut self, physical: u32, source: &SurfaceMaterial) -> u32 {
         let (physical_name, physical) = &self.scene.materials[physical as usize];
-        let name = if source.name.is_empty() {
-            physical_name
-        } else {
-            &source.name
-        };
-        let colour = source.colour.unwrap_or(physical.colour);
-        let looks = &mut self.built.shot.header.materials;
-        let key = (name.clone(), colour.map(f32::to_bits));
-        *self.look_of.entry(key).or_insert_with(|| {
-            looks.push(Look::new(name, colour));
+        let (look, looks) = (
+            Look::of(source, physical_name, physical.colour),
+            &mut self.built.shot.header.materials,
+        );
+        *self.look_of.entry(format!("{look:?}")).or_insert_with(|| {
+            looks.push(look);
             looks.len() as u32 - 1
         })
     }

@@ -21,7 +21,7 @@ use crate::{
     structure::Interior,
 };
 
-const UNITS: [(&str, f64); 6] = [
+pub const UNITS: [(&str, f64); 6] = [
     ("m", 1.0),
     ("cm", 0.01),
     ("mm", 0.001),

@@ -53,6 +53,7 @@ use crate::{
 pub use build::Built;
 use direction::Direction;
 use document::{Node, Table, Value};
+pub use intake::UNITS;
 pub use library::{Library, Source};
 pub use lone::LoneMesh;
 use materials::Materials;

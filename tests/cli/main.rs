@@ -12,8 +12,10 @@ mod export;
 mod forces;
 mod fracture;
 mod layers;
+mod library;
 mod meshes;
 mod patterns;
+mod playback;
 mod render;
 mod rigging;
 mod statue;
@@ -21,3 +23,6 @@ mod support;
 mod tables;
 #[path = "../../src/testing.rs"]
 mod testing;
+mod trees;
+mod vehicles;
+mod viewer;

@@ -107,6 +107,42 @@ impl Folder {
         )
     }
 
+    /// The vertices of one frame, as an OBJ export has them, with the name of each one's piece.
+    pub fn vertices(&self, cache: &str, frame: u32) -> Vec<(String, DVec3)> {
+        self.run(&[
+            "export",
+            cache,
+            "-o",
+            "frame.obj",
+            "--frame",
+            &frame.to_string(),
+        ]);
+        let (text, mut name) = (String::from_utf8(self.read("frame.obj")).unwrap(), "");
+        let vertex = |line| match str::split_once(line, ' ')? {
+            ("o", own) => {
+                name = own;
+                None
+            }
+            ("v", numbers) => Some((
+                name.to_owned(),
+                DVec3::from_slice(&Vec::from_iter(
+                    numbers.split(' ').map(|number| number.parse().unwrap()),
+                )),
+            )),
+            _ => None,
+        };
+        text.lines().filter_map(vertex).collect()
+    }
+
+    /// The rows of one piece, frame after frame.
+    pub fn track(&self, cache: &str, name: &str) -> Vec<Row> {
+        self.points(cache)
+            .into_iter()
+            .flatten()
+            .filter(|row| row.text("name") == name)
+            .collect()
+    }
+
     /// Another table of a cache.
     pub fn export(&self, cache: &str, table: &str) -> Vec<Row> {
         self.run(&["export", cache, "-o", "table.csv", "--table", table]);
@@ -164,6 +200,10 @@ impl Row {
 
     pub fn number(&self, column: &str) -> f64 {
         self.text(column).parse().unwrap()
+    }
+
+    pub fn rotation(&self) -> glam::DQuat {
+        glam::DQuat::from_vec4(self.vector("q").extend(self.number("qw")))
     }
 
     /// The columns `x`, `y` and `z` behind a prefix: none, `v` or `w`.

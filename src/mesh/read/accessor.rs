@@ -127,7 +127,20 @@ impl<'a> Buffers<'a> {
         Ok(values)
     }
 
-    fn load(&self, uri: Option<&str>) -> Parsed<Cow<'a, [u8]>> {
+    /// `None` where they cannot be read.
+    pub fn view(&self, index: usize) -> Option<&[u8]> {
+        let view = self.root.buffer_views.get(index)?;
+        let buffer = self.root.buffers.get(view.buffer.value())?;
+        let bytes =
+            self.loaded[view.buffer.value()].get_or_init(|| self.load(buffer.uri.as_deref()));
+        skip(
+            bytes.as_ref().ok()?,
+            view.byte_offset.map_or(0, |offset| offset.0),
+        )
+        .get(..view.byte_length.0 as usize)
+    }
+
+    pub fn load(&self, uri: Option<&str>) -> Parsed<Cow<'a, [u8]>> {
         let Some(uri) = uri else {
             return self
                 .blob

@@ -62,7 +62,8 @@ impl Animation {
             ));
         }
         let bytes = read_file(path).map_err(|cause| Error::reading(path, cause))?;
-        let read = document::open(&bytes, path, |root, buffers, [clips, lenses]| {
+        let read = document::open(&bytes, path, |root, buffers, loose| {
+            let [clips, lenses] = loose.motion;
             let mut animation = Self::at_rest(root, &lenses)?;
             for clip in clips.as_array().into_iter().flatten() {
                 for channel in clip["channels"].as_array().into_iter().flatten() {

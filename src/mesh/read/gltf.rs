@@ -39,34 +39,44 @@ const MOST_TRIANGLES: usize = 50_000_000;
 /// From the top. Each part keeps their names.
 const MOST_ANCESTORS: usize = 32;
 
-/// Calls `read` with the document and its buffers. Animations and cameras are not in the `Root`,
-/// so that faults in them are no reason to refuse the shapes.
+/// The lists that are not in the `Root`, so that faults in them are no reason to refuse the shapes.
+pub struct Loose {
+    /// Animations and cameras.
+    pub motion: [Value; 2],
+    /// Textures and images.
+    pictures: [Value; 2],
+}
+
+/// Calls `read` with the document and its buffers.
 pub fn open<T>(
     bytes: &[u8],
     path: &Path,
-    read: impl for<'a> FnOnce(&'a Root, Buffers<'a>, [Value; 2]) -> Parsed<T>,
+    read: impl for<'a> FnOnce(&'a Root, Buffers<'a>, Loose) -> Parsed<T>,
 ) -> Parsed<T> {
     let damaged = |cause: gltf::Error| cut_short(format_args!("cannot unpack it ({cause})"));
     let glb = bytes
         .starts_with(b"glTF")
         .then(|| gltf::Glb::from_slice(bytes));
     let glb = glb.transpose().map_err(damaged)?;
-    let (root, motion) = parse(glb.as_ref().map_or(bytes, |glb| &glb.json))?;
+    let (root, loose) = parse(glb.as_ref().map_or(bytes, |glb| &glb.json))?;
     let blob = glb.as_ref().and_then(|glb| glb.bin.as_deref());
-    read(&root, Buffers::new(&root, blob, path), motion)
+    read(&root, Buffers::new(&root, blob, path), loose)
 }
 
 pub fn read(bytes: &[u8], path: &Path) -> Parsed<Mesh> {
-    open(bytes, path, |root, buffers, _| read_shapes(root, buffers))
+    open(bytes, path, |root, buffers, loose| {
+        read_shapes(root, buffers, &loose.pictures)
+    })
 }
 
-fn read_shapes<'a>(root: &'a Root, buffers: Buffers<'a>) -> Parsed<Mesh> {
+fn read_shapes<'a>(root: &'a Root, buffers: Buffers<'a>, pictures: &[Value; 2]) -> Parsed<Mesh> {
+    let finishes = super::materials::gltf_finishes(&root.materials, pictures, &buffers);
     let mut reader = Reader {
         root,
         buffers,
         mesh: Mesh::unnamed(),
     };
-    for (index, material) in root.materials.iter().enumerate() {
+    for (index, (material, finish)) in root.materials.iter().zip(finishes).enumerate() {
         let [red, green, blue, _] = material.pbr_metallic_roughness.base_color_factor.0;
         // A factor only tints a texture, so it is not the colour that people see.
         let is_plain = material.pbr_metallic_roughness.base_color_texture.is_none();
@@ -76,13 +86,14 @@ fn read_shapes<'a>(root: &'a Root, buffers: Buffers<'a>) -> Parsed<Mesh> {
                 .clone()
                 .unwrap_or_else(|| format!("material_{index}")),
             colour: is_plain.then(|| [red, green, blue].map(|value| value.clamp(0.0, 1.0))),
+            finish,
         });
     }
     reader.add_scene()?;
     Ok(reader.mesh)
 }
 
-fn parse(bytes: &[u8]) -> Parsed<(Root, [Value; 2])> {
+fn parse(bytes: &[u8]) -> Parsed<(Root, Loose)> {
     let faulty = |cause: serde_json::Error| format!("this is not valid glTF: {cause}");
     let text = text::decode(bytes);
     let mut document: Value = serde_json::from_str(text.trim_end_matches('\0')).map_err(faulty)?;
@@ -106,10 +117,11 @@ fn parse(bytes: &[u8]) -> Parsed<(Root, [Value; 2])> {
     }
     let mut take = |key: &str| document.as_object_mut().and_then(|keys| keys.remove(key));
     // What we do not use cannot then be a reason to refuse the file.
-    for unused in ["images", "samplers", "skins", "textures"] {
+    for unused in ["samplers", "skins"] {
         take(unused);
     }
-    let motion = ["animations", "cameras"].map(|key| take(key).unwrap_or_default());
+    let [motion, pictures] = [["animations", "cameras"], ["textures", "images"]]
+        .map(|keys| keys.map(|key| take(key).unwrap_or_default()));
     let scenes = document
         .get_mut("scenes")
         .and_then(Value::as_array_mut)
@@ -118,7 +130,10 @@ fn parse(bytes: &[u8]) -> Parsed<(Root, [Value; 2])> {
     for scene in scenes.filter_map(Value::as_object_mut) {
         scene.entry("nodes").or_insert(Value::Array(Vec::new()));
     }
-    Ok((serde_json::from_value(document).map_err(faulty)?, motion))
+    Ok((
+        serde_json::from_value(document).map_err(faulty)?,
+        Loose { motion, pictures },
+    ))
 }
 
 struct Reader<'a> {

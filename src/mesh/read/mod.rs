@@ -3,6 +3,7 @@
 mod accessor;
 mod animation;
 mod gltf;
+mod materials;
 mod obj;
 mod ply;
 mod points;

@@ -1,11 +1,12 @@
-//! Wavefront OBJ, with the diffuse colours of its material libraries.
+//! Wavefront OBJ.
 
 use std::{collections::HashMap, path::Path};
 
 use glam::{Vec2, Vec3};
 
 use super::{
-    Parsed, read_file,
+    Parsed,
+    materials::read_library,
     text::{self, first_word, quoted},
 };
 use crate::mesh::{
@@ -65,7 +66,7 @@ pub fn read(bytes: &[u8], path: &Path) -> Parsed<Mesh> {
         check_complete(&reader.mesh)?;
     }
     for library in std::mem::take(&mut reader.libraries) {
-        reader.read_colours(&library, path);
+        reader.read_materials(&library, path);
     }
     Ok(reader.mesh)
 }
@@ -124,7 +125,10 @@ impl Reader {
             // Groups within an object are usually its materials or selections, not its parts.
             "g" if self.object.is_empty() => self.enter_part(name()),
             "usemtl" => {
-                let new = |name| SurfaceMaterial { name, colour: None };
+                let new = |name| SurfaceMaterial {
+                    name,
+                    ..Default::default()
+                };
                 self.material = intern(&mut self.materials, &mut self.mesh.materials, name(), new);
             }
             "mtllib" => self.libraries.push(name().to_owned()),
@@ -204,28 +208,14 @@ impl Reader {
         Ok(())
     }
 
-    /// A library that is missing or faulty costs only its colours.
-    fn read_colours(&mut self, names: &str, beside: &Path) {
+    fn read_materials(&mut self, names: &str, beside: &Path) {
         // It may be one name with spaces, or several names.
         for name in std::iter::once(names).chain(names.split_whitespace()) {
-            let name = name.trim_matches('"').replace('\\', "/");
-            let folder = beside.parent().unwrap_or(Path::new(""));
-            let Ok(bytes) = read_file(&folder.join(name)) else {
-                continue;
-            };
-            let mut material = None;
-            for (_, line) in text::lines(&text::decode(&bytes)) {
-                match (first_word(line), material) {
-                    (("newmtl", name), _) => material = self.materials.get(name).copied(),
-                    (("Kd", colour), Some(material)) => {
-                        let colour = text::position(colour)
-                            .ok()
-                            .map(|c| c.as_vec3().clamp(Vec3::ZERO, Vec3::ONE));
-                        self.mesh.materials[material as usize].colour = colour.map(Vec3::into);
-                    }
-                    _ => {}
-                }
-            }
+            let path = beside
+                .parent()
+                .unwrap_or(Path::new(""))
+                .join(name.trim_matches('"').replace('\\', "/"));
+            read_library(&path, &mut self.mesh.materials);
         }
     }
 }

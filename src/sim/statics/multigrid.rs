@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{
     direct::Direct,
     groups::Groups,
-    network::{BATCH, Network, by_node, moved},
+    network::{BATCH, Network, SUPPORT, by_node, moved},
     six::Six,
     spring::{Compliance, Screw},
 };
@@ -93,6 +93,9 @@ impl Multigrid {
         descent.resistance = None;
         let mut iterations = 0;
         loop {
+            if self.levels.is_empty() {
+                descent.balance();
+            }
             let direction = self.cycle(0, &descent.residual);
             let gained = advance(&mut solution, &mut descent, direction);
             (energy, iterations) = (energy + gained, iterations + 1);
@@ -201,6 +204,23 @@ impl<'a> Descent<'a> {
             residual: loads,
             direction: Vec::new(),
             resistance: None,
+        }
+    }
+
+    /// An exact solve leaves a free network only the rounding of its loads. That would push it off
+    /// as a whole, so far that f32 lost the strains.
+    fn balance(&mut self) {
+        let centres = &self.network.centres;
+        if !centres.is_empty() && self.network.links.iter().all(|link| link.other != SUPPORT) {
+            let about_first = self.residual.iter().zip(centres).map(|(&load, centre)| {
+                Six::wrench(
+                    (centre - centres[0]).as_dvec3(),
+                    load.linear.as_dvec3(),
+                    load.angular.as_dvec3(),
+                )
+            });
+            let net = about_first.fold(Six::ZERO, |sum, load| sum + load);
+            self.residual[0] = (Six::from(self.residual[0]) - net).into();
         }
     }
 

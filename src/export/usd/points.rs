@@ -1,0 +1,477 @@
+//! The `Points` of pieces, debris and bonds, and the curves of joints.
+
+use std::io;
+
+use glam::{DVec3, Vec3};
+use rayon::prelude::*;
+
+use super::{
+    ROOT, Stage,
+    materials::bound,
+    mesh::extent,
+    reel::{Reel, Take},
+    value::{Attribute, Layer, Value, Wording},
+};
+use crate::{
+    cache::{self, Grain, Particles, Points},
+    export::{Playback, names::Names},
+    frame::Frame,
+    math::Motion,
+};
+
+/// Users' attributes cannot have the names of ours, nor those that USD or Blender keep.
+const TAKEN: [&str; 28] = [
+    "orient",
+    "pivot",
+    "w",
+    "v",
+    "name",
+    "piecename",
+    "piece",
+    "other",
+    "id",
+    "part",
+    "layer",
+    "mass",
+    "cluster",
+    "impulse",
+    "load",
+    "present",
+    "broken",
+    "force",
+    "area",
+    "position",
+    "radius",
+    "velocity",
+    "normals",
+    "widths",
+    "st",
+    "indices",
+    "displayColor",
+    "displayOpacity",
+];
+/// In metres, of the points and curves that stand for things.
+const MARKER: f64 = 0.02;
+
+/// A number only where all are written as numbers, so that `007` stays text.
+fn column(attribute: &cache::Attribute, ids: &[u32]) -> (&'static str, Value<'static>) {
+    let cells = || ids.iter().map(|&id| attribute.value(id as usize));
+    let number = |cell: &str| {
+        if cell.is_empty() {
+            Some(0.0)
+        } else {
+            cell.parse::<serde_json::Number>().ok()?.as_f64()
+        }
+    };
+    match cells().map(number).collect::<Option<Vec<f64>>>() {
+        Some(numbers)
+            if numbers
+                .iter()
+                .all(|&number| f64::from(number as i32) == number) =>
+        {
+            (
+                "int[]",
+                Value::collected(numbers.iter().map(|&number| number as i32)),
+            )
+        }
+        // A long id would lose digits.
+        Some(numbers) if numbers.iter().all(|number| number.abs() < 1e7) => (
+            "float[]",
+            Value::collected(numbers.iter().map(|&number| number as f32)),
+        ),
+        _ => (
+            "string[]",
+            Value::Words(Wording::Text, cells().map(str::to_owned).collect()),
+        ),
+    }
+}
+
+pub fn role(name: &str) -> Attribute<'static> {
+    Attribute::fixed("userProperties:spalt_role", "string", Value::text(name))
+}
+
+impl Stage<'_> {
+    /// Users' own attributes of some pieces, bonds or joints.
+    pub fn write_attributes(
+        &self,
+        layer: &mut dyn Layer,
+        of: Points,
+        ids: &[u32],
+        interpolation: &'static str,
+    ) -> io::Result<()> {
+        let mut names = Names::without(TAKEN);
+        for attribute in self.playback.shot.attributes_of(of) {
+            let (kind, value) = column(attribute, ids);
+            layer.attribute(
+                Attribute::fixed(
+                    &format!("primvars:{}", names.identifier(&attribute.name)),
+                    kind,
+                    value,
+                )
+                .per(interpolation),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Renderers leave a guide out.
+    fn open_markers(
+        &self,
+        layer: &mut dyn Layer,
+        [name, kind]: [&str; 2],
+        is_guide: bool,
+        reel: &Reel,
+    ) -> io::Result<()> {
+        layer.open(name, Some(kind), Vec::new())?;
+        let width = if is_guide {
+            (MARKER / self.playback.space.metres) as f32
+        } else {
+            0.0
+        };
+        layer.attribute(
+            Attribute::fixed("widths", "float[]", Value::collected([width])).per("constant"),
+        )?;
+        is_guide
+            .then(|| layer.attribute(Attribute::uniform_token("purpose", "guide")))
+            .transpose()?;
+        layer.attribute(role(name))?;
+        reel.write(layer, name)
+    }
+
+    pub fn write_pieces(&self, layer: &mut dyn Layer, reel: &Reel) -> io::Result<()> {
+        let (shot, ids) = (&*self.playback.shot, &self.playback.pieces);
+        let pieces = || ids.iter().map(|&id| &shot.pieces[id as usize]);
+        self.open_markers(layer, ["pieces", "Points"], false, reel)?;
+        layer.attribute(Attribute::fixed(
+            "ids",
+            "int64[]",
+            Value::collected(ids.iter().map(|&id| i64::from(id))),
+        ))?;
+        let texts = |texts: Vec<String>| Value::Words(Wording::Text, texts);
+        let primvars = [
+            (
+                "id",
+                "int[]",
+                Value::collected(ids.iter().map(|&id| id as i32)),
+            ),
+            (
+                "pivot",
+                "float3[]",
+                Value::collected(pieces().map(|piece| self.place(piece.rest_centre))),
+            ),
+            (
+                "mass",
+                "float[]",
+                Value::collected(pieces().map(|piece| piece.mass as f32)),
+            ),
+            (
+                "name",
+                "string[]",
+                texts(pieces().map(|piece| shot.piece_name(piece)).collect()),
+            ),
+            (
+                "piecename",
+                "string[]",
+                texts(
+                    ids.iter()
+                        .map(|id| format!("/{ROOT}/{}/piece{id}", self.mesh_of(*id)))
+                        .collect(),
+                ),
+            ),
+            (
+                "part",
+                "string[]",
+                texts(
+                    pieces()
+                        .map(|piece| shot.header.parts[piece.part as usize].clone())
+                        .collect(),
+                ),
+            ),
+            (
+                "layer",
+                "string[]",
+                texts(
+                    pieces()
+                        .map(|piece| shot.header.layers[piece.layer as usize].clone())
+                        .collect(),
+                ),
+            ),
+        ];
+        primvars.into_iter().try_for_each(|(name, kind, value)| {
+            layer
+                .attribute(Attribute::fixed(&format!("primvars:{name}"), kind, value).per("vertex"))
+        })?;
+        self.write_attributes(layer, Points::Pieces, ids, "vertex")?;
+        layer.close()
+    }
+
+    pub fn pose_pieces(&self, (frame, pace): (&Frame, f64), take: &mut Take) {
+        let ids = &self.playback.pieces;
+        let motions: Vec<Motion> = ids
+            .par_iter()
+            .with_min_len(1024)
+            .map(|&id| self.playback.motion(frame, id))
+            .collect();
+        let points = Vec::from_iter(motions.iter().map(|motion| self.place(motion.position)));
+        let mut add = |name, kind, value| take.add("pieces", name, kind, value);
+        add("extent", "float3[]", extent(&points, 0.0));
+        add("points", "point3f[]", Value::collected(points));
+        add(
+            "primvars:orient",
+            "quatf[]",
+            Value::collected(motions.iter().map(|motion| motion.rotation.as_quat())),
+        );
+        add(
+            "velocities",
+            "vector3f[]",
+            Value::collected(
+                motions
+                    .iter()
+                    .map(|motion| (motion.velocity * pace).as_vec3()),
+            ),
+        );
+        add(
+            "primvars:w",
+            "vector3f[]",
+            Value::collected(motions.iter().map(|motion| (motion.spin * pace).as_vec3())),
+        );
+        add(
+            "primvars:present",
+            "int[]",
+            Value::collected(
+                ids.iter()
+                    .map(|&id| i32::from(Playback::is_present(frame, id))),
+            ),
+        );
+        add(
+            "primvars:cluster",
+            "int[]",
+            Value::collected(ids.iter().map(|&id| frame.cluster_of[id as usize] as i32)),
+        );
+        add(
+            "primvars:impulse",
+            "float[]",
+            Value::collected(ids.iter().map(|&id| frame.impulses[id as usize].total)),
+        );
+        add(
+            "primvars:load",
+            "float[]",
+            Value::collected(ids.iter().map(|&id| frame.loads[id as usize])),
+        );
+    }
+
+    pub fn write_debris(&self, layer: &mut dyn Layer, reel: &Reel) -> io::Result<()> {
+        let header = &self.playback.shot.header;
+        layer.open("debris", Some("Scope"), Vec::new())?;
+        for (&emitter, name) in self.playback.emitters.iter().zip(&self.emitters) {
+            layer.open(name, Some("Points"), bound())?;
+            self.materials
+                .bind(layer, (header.materials.len() + emitter) as u32, false)?;
+            let material = self
+                .materials
+                .name((header.materials.len() + emitter) as u32, false);
+            // Blender binds no material to points.
+            layer.attribute(Attribute::fixed(
+                "userProperties:spalt_material",
+                "string",
+                Value::text(material),
+            ))?;
+            layer.attribute(role(match header.staging.emitters[emitter].grain {
+                Grain::Chips => "chips",
+                Grain::Shards => "shards",
+                Grain::Dust => "dust",
+            }))?;
+            reel.write(layer, &format!("debris/{name}"))?;
+            layer.close()?;
+        }
+        layer.close()
+    }
+
+    pub fn pose_debris(&self, particles: &Particles, pace: f64, take: &mut Take) {
+        for (&emitter, name) in self.playback.emitters.iter().zip(&self.emitters) {
+            let own = Vec::from_iter(
+                particles
+                    .list
+                    .iter()
+                    .filter(|particle| particle.emitter() == emitter),
+            );
+            let points = Vec::from_iter(
+                own.iter()
+                    .map(|particle| self.place(particles.origin + particle.position.as_dvec3())),
+            );
+            let prim = format!("debris/{name}");
+            let mut add = |name, kind, value| take.add(&prim, name, kind, value);
+            add(
+                "extent",
+                "float3[]",
+                extent(
+                    &points,
+                    own.iter()
+                        .map(|particle| particle.size / 2.0)
+                        .fold(0.0, f32::max),
+                ),
+            );
+            add("points", "point3f[]", Value::collected(points));
+            add(
+                "velocities",
+                "vector3f[]",
+                Value::collected(own.iter().map(|particle| particle.velocity * pace as f32)),
+            );
+            add(
+                "widths",
+                "float[]",
+                Value::collected(own.iter().map(|particle| particle.size)),
+            );
+            add(
+                "ids",
+                "int64[]",
+                Value::collected(own.iter().map(|particle| i64::from(particle.id))),
+            );
+            // Blender drops `ids`.
+            add(
+                "primvars:id",
+                "int[]",
+                Value::collected(own.iter().map(|particle| particle.id as i32)),
+            );
+            add(
+                "primvars:orient",
+                "quatf[]",
+                Value::collected(own.iter().map(|particle| particle.rotation())),
+            );
+            add(
+                "primvars:age",
+                "float[]",
+                Value::collected(own.iter().map(|particle| f32::from(particle.age) / 255.0)),
+            );
+        }
+    }
+
+    fn write_ends(
+        layer: &mut dyn Layer,
+        ends: impl Iterator<Item = (u32, Option<u32>)> + Clone,
+        interpolation: &'static str,
+    ) -> io::Result<()> {
+        let others = ends
+            .clone()
+            .map(|ends| ends.1.map_or(-1, |other| other as i32));
+        layer.attribute(
+            Attribute::fixed(
+                "primvars:piece",
+                "int[]",
+                Value::collected(ends.map(|ends| ends.0 as i32)),
+            )
+            .per(interpolation),
+        )?;
+        layer.attribute(
+            Attribute::fixed("primvars:other", "int[]", Value::collected(others))
+                .per(interpolation),
+        )
+    }
+
+    pub fn write_bonds(&self, layer: &mut dyn Layer, reel: &Reel) -> io::Result<()> {
+        let bonds = self
+            .bonds
+            .iter()
+            .map(|&id| &self.playback.shot.bonds[id as usize]);
+        self.open_markers(layer, ["bonds", "Points"], true, reel)?;
+        Self::write_ends(layer, bonds.map(|bond| (bond.piece, bond.other)), "vertex")?;
+        self.write_attributes(layer, Points::Bonds, &self.bonds, "vertex")?;
+        layer.close()
+    }
+
+    /// `is_broken` is by bond. Each stays with its first piece.
+    pub fn pose_bonds(&self, frame: &Frame, is_broken: &[bool], take: &mut Take) {
+        let place = |&id: &u32| {
+            let bond = &self.playback.shot.bonds[id as usize];
+            self.place(frame.piece_motion(bond.piece, bond.centre).position)
+        };
+        let points: Vec<Vec3> = self
+            .bonds
+            .par_iter()
+            .with_min_len(1024)
+            .map(place)
+            .collect();
+        take.add(
+            "bonds",
+            "extent",
+            "float3[]",
+            extent(&points, (MARKER / self.playback.space.metres) as f32),
+        );
+        take.add("bonds", "points", "point3f[]", Value::collected(points));
+        take.add(
+            "bonds",
+            "primvars:broken",
+            "int[]",
+            Value::collected(
+                self.bonds
+                    .iter()
+                    .map(|&id| i32::from(is_broken[id as usize])),
+            ),
+        );
+    }
+
+    pub fn write_joints(&self, layer: &mut dyn Layer, reel: &Reel) -> io::Result<()> {
+        let shot = &*self.playback.shot;
+        let joints = self.joints.iter().map(|&id| &shot.joints[id as usize]);
+        self.open_markers(layer, ["joints", "BasisCurves"], true, reel)?;
+        layer.attribute(Attribute::uniform_token("type", "linear"))?;
+        layer.attribute(Attribute::fixed(
+            "curveVertexCounts",
+            "int[]",
+            Value::numbers(&vec![2; self.joints.len()]),
+        ))?;
+        let names = Value::Words(
+            Wording::Text,
+            joints.clone().map(|joint| shot.joint_name(joint)).collect(),
+        );
+        layer.attribute(Attribute::fixed("primvars:name", "string[]", names).per("uniform"))?;
+        Self::write_ends(
+            layer,
+            joints.map(|joint| (joint.piece, joint.other)),
+            "uniform",
+        )?;
+        self.write_attributes(layer, Points::Joints, &self.joints, "uniform")?;
+        layer.close()
+    }
+
+    pub fn pose_joints(&self, frame: &Frame, take: &mut Take) {
+        let ends = |&id: &u32| {
+            let joint = &self.playback.shot.joints[id as usize];
+            let end = |piece: Option<u32>, anchor: DVec3| {
+                piece.map_or(anchor + frame.ground, |piece| {
+                    frame.piece_motion(piece, anchor).position
+                })
+            };
+            [
+                end(Some(joint.piece), joint.anchors[0]),
+                end(joint.other, joint.anchors[1]),
+            ]
+            .map(|at| self.place(at))
+        };
+        let (points, loads) = (
+            Vec::from_iter(self.joints.iter().flat_map(ends)),
+            self.joints.iter().map(|&id| frame.joints[id as usize]),
+        );
+        take.add(
+            "joints",
+            "extent",
+            "float3[]",
+            extent(&points, (MARKER / self.playback.space.metres) as f32),
+        );
+        take.add("joints", "points", "point3f[]", Value::collected(points));
+        take.add_per(
+            "joints",
+            "primvars:broken",
+            "int[]",
+            Some("uniform"),
+            Value::collected(loads.clone().map(|load| i32::from(load.broken))),
+        );
+        take.add_per(
+            "joints",
+            "primvars:force",
+            "vector3f[]",
+            Some("uniform"),
+            Value::collected(loads.map(|load| load.force)),
+        );
+    }
+}

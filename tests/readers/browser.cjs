@@ -1,0 +1,79 @@
+// Drives the viewer of tests/readers/shot in Chromium. The argument is its address.
+// It leaves viewer.png in the working folder.
+
+const assert = require("node:assert/strict");
+const { existsSync } = require("node:fs");
+const { delimiter, join } = require("node:path");
+const { chromium } = require("playwright-core");
+
+const FLAGS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"];
+
+function findBrowser() {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const paths = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) => folders.map((folder) => join(folder, name)));
+  return process.env.SPALT_CHROMIUM ?? paths.find(existsSync);
+}
+
+/**
+ * @param {import("playwright-core").Page} page
+ * @param {string} url
+ */
+async function check(page, url) {
+  /** @type {string[]} */
+  const faults = [];
+  page.on("pageerror", (fault) => faults.push(fault.message));
+  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
+  page.setDefaultTimeout(120_000);
+  await page.goto(url);
+  /** @param {number} frame */
+  const shown = (frame) => page.waitForSelector(`canvas[data-frame="${frame}"]`);
+  // The controls lie outside this.
+  const picture = async () => {
+    await page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))");
+    return page.screenshot({ clip: { x: 240, y: 0, width: 330, height: 530 } });
+  };
+  await shown(0);
+  const first = await picture();
+  assert.ok(first.equals(await picture()));
+
+  await page.mouse.click(480, 310);
+  await page.waitForSelector("#piece:not([hidden])");
+  assert.match(await page.innerText("#piece dd"), /^Säule "1"\/\d+$/);
+  await page.mouse.click(480, 20);
+  await page.waitForSelector("#piece", { state: "hidden" });
+
+  let before = first;
+  /** @type {[string, () => Promise<unknown>][]} */
+  const changes = [
+    ["scrubbing", () => page.fill("#frame", "6").then(() => shown(6))],
+    ["debris", () => page.uncheck("#debris")],
+    ["clusters", () => page.selectOption("#colouring", "cluster")],
+    ["speed", () => page.selectOption("#colouring", "speed")],
+    ["bonds", () => Promise.all([page.waitForEvent("requestfinished", (request) => request.url().endsWith("/bonds")), page.check("#bonds")]).then(() => page.waitForTimeout(500))],
+    ["a layer", () => page.getByLabel("main").uncheck()],
+    ["orbiting", () => page.mouse.down().then(() => page.mouse.move(600, 60)).then(() => page.mouse.up())],
+  ];
+  for (const [name, change] of changes) {
+    await change();
+    const now = await picture();
+    assert.ok(!now.equals(before), `${name} changed nothing`);
+    before = now;
+    if (name === "scrubbing") await page.screenshot({ path: "viewer.png" });
+  }
+  await page.click("#play");
+  await page.waitForSelector('canvas:not([data-frame="6"])');
+  assert.ok((await page.innerText("#layers")).includes("<b>late</b>"));
+  assert.deepEqual(faults, []);
+}
+
+async function main() {
+  const browser = await chromium.launch({ executablePath: findBrowser(), args: FLAGS });
+  try {
+    await check(await browser.newPage({ viewport: { width: 960, height: 600 } }), process.argv[2]);
+  } finally {
+    await browser.close();
+  }
+}
+
+main();

@@ -1,0 +1,73 @@
+"""Imports a bake into Blender with the add-on, checks its positions, and renders it with Cycles.
+
+python tests/readers/in_blender.py SPALT CACHE PICTURE
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import bpy
+import numpy as np
+from mathutils.kdtree import KDTree
+
+
+def spalt(*arguments: object) -> str:
+    command = [sys.argv[1], *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def check_positions(frame: int, folder: Path) -> None:
+    spalt("export", sys.argv[2], "-o", folder / "frame.obj", "--frame", frame, "--up", "z")
+    lines = (folder / "frame.obj").read_text(encoding="utf-8").splitlines()
+    cached = np.array([line.split()[1:] for line in lines if line.startswith("v ")], float)
+    bpy.context.scene.frame_set(bpy.context.scene.frame_start + frame)
+    graph = bpy.context.evaluated_depsgraph_get()
+    meshes = [thing.evaluated_get(graph) for thing in bpy.data.objects if thing.type == "MESH"]
+    tree = KDTree(sum(len(mesh.data.vertices) for mesh in meshes))
+    for mesh in meshes:
+        for vertex in mesh.data.vertices:
+            tree.insert(mesh.matrix_world @ vertex.co, 0)
+    tree.balance()
+    worst = max(tree.find(point)[2] for point in cached[::5])
+    print(f"frame {frame}: within {worst:.1e} m of the cache")
+    assert worst < 1e-4
+
+
+def render(frame: int, path: str) -> None:
+    scene = bpy.context.scene
+    scene.frame_set(scene.frame_start + frame)
+    assert any(thing.is_instance for thing in bpy.context.evaluated_depsgraph_get().object_instances)
+    bpy.ops.mesh.primitive_plane_add(size=2000, location=(0, 0, -0.01))
+    bpy.context.object.data.materials.append(bpy.data.materials.new("floor"))
+    surface = bpy.context.object.active_material.node_tree.nodes["Principled BSDF"]
+    surface.inputs["Base Color"].default_value = (0.15, 0.15, 0.16, 1)
+    bpy.ops.object.light_add(type="SUN", rotation=(0.8, 0, -0.7))
+    bpy.context.object.data.energy = 3
+    scene.world = bpy.data.worlds.new("sky")
+    scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (0.35, 0.45, 0.6, 1)
+    scene.render.engine, scene.cycles.samples = "CYCLES", 16
+    scene.render.resolution_x, scene.render.resolution_y = 960, 540
+    scene.render.filepath = path
+    bpy.ops.render.render(write_still=True)
+
+
+def main() -> None:
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        spalt("addon", "-o", folder / "spalt_import.py")
+        sys.path.append(name)
+        __import__("spalt_import").register()
+        spalt("export", sys.argv[2], "-o", folder / "shot.usdc", "--clip-frames", 50)
+        assert bpy.ops.import_scene.spalt(filepath=str(folder / "shot.usdc")) == {"FINISHED"}
+        assert len(bpy.data.objects["rest"].material_slots) > 1
+        last = json.loads(spalt("info", sys.argv[2], "--json"))["frames"]
+        for frame in (0, last // 3, last):
+            check_positions(frame, folder)
+        render(last * 2 // 5, str(Path(sys.argv[3]).resolve()))
+
+
+main()

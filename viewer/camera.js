@@ -1,0 +1,78 @@
+// A camera that orbits a point.
+
+/** From bottom to top, in radians. */
+const FIELD_OF_VIEW = (40 * Math.PI) / 180;
+const STEEPEST = 1.55;
+/** In pixels. A shorter drag is a click. */
+const CLICK = 4;
+
+export class Camera {
+  /** @param {[number, number, number]} eye It looks at the origin. */
+  constructor([x, y, z]) {
+    this.target = [0, 0, 0];
+    this.distance = Math.hypot(x, y, z) || 1;
+    this.yaw = Math.atan2(x, z);
+    this.pitch = Math.atan2(y, Math.hypot(x, z));
+  }
+
+  /** Right, up and back. */
+  axes() {
+    const [sin, cos] = [Math.sin(this.yaw), Math.cos(this.yaw)];
+    const [rise, level] = [Math.sin(this.pitch), Math.cos(this.pitch)];
+    return [
+      [cos, 0, -sin],
+      [-sin * rise, level, -cos * rise],
+      [sin * level, rise, cos * level],
+    ];
+  }
+
+  eye() {
+    const back = this.axes()[2];
+    return this.target.map((at, axis) => at + back[axis] * this.distance);
+  }
+
+  /**
+   * The factors on x and y, and the depth of the near plane.
+   * @param {number} aspect
+   */
+  lens(aspect) {
+    const zoom = 1 / Math.tan(FIELD_OF_VIEW / 2);
+    return [zoom / aspect, zoom, this.distance / 50];
+  }
+
+  /**
+   * @param {HTMLCanvasElement} canvas
+   * @param {() => void} moved
+   * @param {(x: number, y: number) => void} clicked
+   */
+  follow(canvas, moved, clicked) {
+    let dragged = 0;
+    canvas.onpointerdown = (event) => {
+      dragged = 0;
+      canvas.setPointerCapture(event.pointerId);
+    };
+    canvas.onpointermove = (event) => {
+      if (event.buttons === 0) return;
+      const [x, y] = [event.movementX, event.movementY];
+      dragged += Math.hypot(x, y);
+      if (event.shiftKey || event.buttons > 1) {
+        const [right, up] = this.axes();
+        const pixel = (2 * this.distance * Math.tan(FIELD_OF_VIEW / 2)) / canvas.clientHeight;
+        this.target = this.target.map((at, axis) => at + (up[axis] * y - right[axis] * x) * pixel);
+      } else {
+        this.yaw -= x / 200;
+        this.pitch = Math.max(-STEEPEST, Math.min(STEEPEST, this.pitch + y / 200));
+      }
+      moved();
+    };
+    canvas.onpointerup = (event) => {
+      if (dragged < CLICK && event.button === 0) clicked(event.offsetX, event.offsetY);
+    };
+    canvas.onwheel = (event) => {
+      event.preventDefault();
+      this.distance *= Math.exp(Math.max(-0.3, Math.min(0.3, event.deltaY / 600)));
+      moved();
+    };
+    canvas.oncontextmenu = (event) => event.preventDefault();
+  }
+}
