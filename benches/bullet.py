@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import pybullet
-
 from running import bench, parser
 
 # Bullet multiplies the frictions of two bodies, where spalt takes their mean.

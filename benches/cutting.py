@@ -12,7 +12,6 @@ from pathlib import Path
 import manifold3d
 import numpy as np
 from numpy.typing import NDArray
-
 from running import bench, parser, run
 
 Points = NDArray[np.float64]

@@ -73,8 +73,8 @@ def main() -> None:
             run(spalt, "export", cache, "-o", path, "--layout", layout, "--frames", span)
             exported, (imported, rate) = time.perf_counter() - start, time_playing(path)
             size = megabytes(path.parent, "*")
-            print(f"{layout}: {size:.0f} MB, exported in {exported:.1f} s, imported in {imported:.1f} s")
-            print(f"{layout}: {1e3 * rate:.0f} ms a frame", flush=True)
+            print(f"{layout}: {size:.0f} MB, exported in {exported:.1f} s")
+            print(f"{layout}: imported in {imported:.1f} s, {1e3 * rate:.0f} ms a frame")
             rates.append(rate)
         print(f"the rest layout plays {rates[1] / rates[0]:.1f} times as fast")
 

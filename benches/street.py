@@ -37,13 +37,19 @@ def main() -> None:
             scene, cache = Path(folder, f"{name}.toml"), Path(folder, f"{name}.spalt")
             scene.write_text(text, encoding="utf-8")
             flags = ["--backend", arguments.backend, "--no-sheet", "--json"]
-            seconds = json.loads(run(arguments.spalt, "bake", scene, "-o", cache, *flags))["seconds"]
+            seconds = json.loads(run(arguments.spalt, "bake", scene, "-o", cache, *flags))[
+                "seconds"
+            ]
             return seconds, sum(file.stat().st_size for file in cache.rglob("*") if file.is_file())
 
-        few, many = (bake(f"cars{n}", TRAFFIC.format(count=n, side=16 * n**0.5))[0] for n in (100, 1000))
+        few, many = (
+            bake(f"cars{n}", TRAFFIC.format(count=n, side=16 * n**0.5))[0] for n in (100, 1000)
+        )
         print(f"100 vehicles take {few:.1f} s, and 1,000 take {many:.1f} s: {many / few:.1f} times")
         tile = json.dumps(str(TILE))
-        one, all_ = (bake(f"tiles{n}", FISSURE.format(tile=tile, length=8 * n))[1] for n in (1, 200))
+        one, all_ = (
+            bake(f"tiles{n}", FISSURE.format(tile=tile, length=8 * n))[1] for n in (1, 200)
+        )
         print(f"1 tile takes {one / 1e6:.2f} MB, and 200 take {100 * (all_ / one - 1):.2f}% more")
 
 

@@ -22,7 +22,11 @@ bl_info = {
 # The custom property that says what an object is for.
 ROLE = "spalt_role"
 # For each kind of debris, how finely its ball is divided and how it is squashed.
-GRAINS = {"chips": (1, (1.0, 0.7, 0.85)), "shards": (1, (1.1, 0.08, 0.6)), "dust": (2, (1.0, 1.0, 1.0))}
+GRAINS = {
+    "chips": (1, (1.0, 0.7, 0.85)),
+    "shards": (1, (1.1, 0.08, 0.6)),
+    "dust": (2, (1.0, 1.0, 1.0)),
+}
 
 # Blender's types are made as it runs, so a checker cannot know them.
 Socket = Any
@@ -35,7 +39,9 @@ class Graph:
     def __init__(self, name: str, owner: Thing) -> None:
         self.tree = bpy.data.node_groups.new(name, "GeometryNodeTree")
         for side in ("INPUT", "OUTPUT"):
-            self.tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+            self.tree.interface.new_socket(
+                "Geometry", in_out=side, socket_type="NodeSocketGeometry"
+            )
         self.geometry = self.add("NodeGroupInput")[0]
         self.owner = owner
 
@@ -112,7 +118,9 @@ def soften(material: Thing) -> None:
         return node.outputs[0]
 
     middle = compute("SUBTRACT", 1.0, nodes.new("ShaderNodeLayerWeight").outputs["Facing"])
-    left = compute("MULTIPLY", compute("POWER", middle, 4.0), compute("SUBTRACT", 1.0, age.outputs["Fac"]))
+    left = compute(
+        "MULTIPLY", compute("POWER", middle, 4.0), compute("SUBTRACT", 1.0, age.outputs["Fac"])
+    )
     alpha = surface.inputs["Alpha"]
     # A ray passes through two sides of it.
     links.new(compute("MULTIPLY", left, alpha.default_value / 2), alpha)
@@ -137,6 +145,7 @@ def rig(objects: Iterable[Thing]) -> None:
 
 
 def match_scene(scene: Thing, path: str, objects: Iterable[Thing]) -> None:
+    bpy.utils.expose_bundled_modules()
     from pxr import Sdf
 
     rate = Sdf.Layer.OpenAsAnonymous(path, metadataOnly=True).framesPerSecond

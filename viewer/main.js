@@ -22,13 +22,27 @@ function element(id, kind) {
 
 const canvas = element("canvas", HTMLCanvasElement);
 const colouring = element("colouring", HTMLSelectElement);
-const [slider, top, debris, bonds] = ["frame", "top", "debris", "bonds"].map((id) => element(id, HTMLInputElement));
-const [play, clock, message, details, layers, scale, unit] = ["play", "clock", "message", "piece", "layers", "scale", "unit"].map((id) => element(id, HTMLElement));
+const [slider, top, debris, bonds] = ["frame", "top", "debris", "bonds"].map((id) =>
+  element(id, HTMLInputElement),
+);
+const [play, clock, message, details, layers, scale, unit] = [
+  "play",
+  "clock",
+  "message",
+  "piece",
+  "layers",
+  "scale",
+  "unit",
+].map((id) => element(id, HTMLElement));
 
 /** @param {unknown} fault */
 function complain(fault) {
   const isCutOff = fault instanceof TypeError && /fetch|load/i.test(fault.message);
-  message.textContent = isCutOff ? "spalt view has stopped." : fault instanceof Error ? fault.message : String(fault);
+  message.textContent = isCutOff
+    ? "spalt view has stopped."
+    : fault instanceof Error
+      ? fault.message
+      : String(fault);
   message.hidden = false;
 }
 
@@ -51,7 +65,9 @@ class Player {
     this.shot = shot;
     this.painter = painter;
     this.camera = new Camera(shot.eye);
-    this.switches = shot.layers.map(() => Object.assign(document.createElement("input"), { type: "checkbox", checked: true }));
+    this.switches = shot.layers.map(() =>
+      Object.assign(document.createElement("input"), { type: "checkbox", checked: true }),
+    );
     this.last = -1;
     this.picked = -1;
     /** The last frame when the bonds were fetched. */
@@ -64,9 +80,15 @@ class Player {
 
   connect() {
     const { shot } = this;
-    layers.replaceChildren(...this.switches.map((box, layer) => make("label", box, ` ${shot.layers[layer]}`)));
+    layers.replaceChildren(
+      ...this.switches.map((box, layer) => make("label", box, ` ${shot.layers[layer]}`)),
+    );
     [debris.disabled, bonds.disabled] = [!shot.hasDebris, shot.bonds === 0];
-    this.camera.follow(canvas, () => this.redraw(), (x, y) => this.pick(x, y));
+    this.camera.follow(
+      canvas,
+      () => this.redraw(),
+      (x, y) => this.pick(x, y),
+    );
     for (const control of [...this.switches, debris, top]) control.oninput = () => this.redraw();
     bonds.oninput = () => this.updateBonds().catch(complain);
     colouring.oninput = () => this.recolour();
@@ -170,7 +192,9 @@ class Player {
     const picked = this.picked;
     const rows = picked < 0 ? [] : await getPiece(this.painter.frame, picked);
     if (picked !== this.picked) return;
-    details.replaceChildren(...rows.flatMap(([label, text]) => [make("dt", label), make("dd", text)]));
+    details.replaceChildren(
+      ...rows.flatMap(([label, text]) => [make("dt", label), make("dd", text)]),
+    );
     details.hidden = rows.length === 0;
   }
 

@@ -29,7 +29,9 @@ export class Painter {
     if (!gl) throw new Error("This browser has no WebGL 2, which the viewer needs.");
     this.gl = gl;
     this.canvas = canvas;
-    this.programs = Object.fromEntries(Object.entries(SOURCES).map(([name, pair]) => [name, this.link(pair)]));
+    this.programs = Object.fromEntries(
+      Object.entries(SOURCES).map(([name, pair]) => [name, this.link(pair)]),
+    );
     this.program = this.programs.pieces;
     this.rows = Math.ceil(pieces / ROW);
     this.states = new Float32Array(this.rows * ROW * STATE_FLOATS);
@@ -40,9 +42,21 @@ export class Painter {
       gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
     }
     const { FLOAT, UNSIGNED_INT, UNSIGNED_BYTE } = gl;
-    this.bonds = this.array(8, [[1, UNSIGNED_INT], [1, UNSIGNED_INT]]);
-    this.debris = [0, 1].map(() => this.array(RECORD, [[4, FLOAT], [4, UNSIGNED_BYTE]]));
-    this.mesh = this.array(RECORD, [[3, FLOAT], [1, UNSIGNED_INT], [4, UNSIGNED_BYTE]]);
+    this.bonds = this.array(8, [
+      [1, UNSIGNED_INT],
+      [1, UNSIGNED_INT],
+    ]);
+    this.debris = [0, 1].map(() =>
+      this.array(RECORD, [
+        [4, FLOAT],
+        [4, UNSIGNED_BYTE],
+      ]),
+    );
+    this.mesh = this.array(RECORD, [
+      [3, FLOAT],
+      [1, UNSIGNED_INT],
+      [4, UNSIGNED_BYTE],
+    ]);
     this.mesh.fill(vertices);
     gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, gl.createBuffer());
     gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, indices, gl.STATIC_DRAW);
@@ -61,11 +75,13 @@ export class Painter {
       if (!shader) throw new Error("The graphics context was lost.");
       gl.shaderSource(shader, source);
       gl.compileShader(shader);
-      if (!gl.getShaderParameter(shader, gl.COMPILE_STATUS)) throw new Error(`${gl.getShaderInfoLog(shader)}`);
+      if (!gl.getShaderParameter(shader, gl.COMPILE_STATUS))
+        throw new Error(`${gl.getShaderInfoLog(shader)}`);
       gl.attachShader(program, shader);
     });
     gl.linkProgram(program);
-    if (!gl.getProgramParameter(program, gl.LINK_STATUS)) throw new Error(`${gl.getProgramInfoLog(program)}`);
+    if (!gl.getProgramParameter(program, gl.LINK_STATUS))
+      throw new Error(`${gl.getProgramInfoLog(program)}`);
     return program;
   }
 
@@ -102,7 +118,10 @@ export class Painter {
     const gl = this.gl;
     const target = gl.createFramebuffer();
     gl.bindFramebuffer(gl.FRAMEBUFFER, target);
-    for (const [format, slot] of [[gl.RGBA8, gl.COLOR_ATTACHMENT0], [gl.DEPTH_COMPONENT24, gl.DEPTH_ATTACHMENT]]) {
+    for (const [format, slot] of [
+      [gl.RGBA8, gl.COLOR_ATTACHMENT0],
+      [gl.DEPTH_COMPONENT24, gl.DEPTH_ATTACHMENT],
+    ]) {
       const storage = gl.createRenderbuffer();
       gl.bindRenderbuffer(gl.RENDERBUFFER, storage);
       gl.renderbufferStorage(gl.RENDERBUFFER, format, 1, 1);
@@ -117,7 +136,17 @@ export class Painter {
     this.frame = number;
     this.states.set(states);
     gl.activeTexture(gl.TEXTURE0);
-    gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA32F, 3 * ROW, this.rows, 0, gl.RGBA, gl.FLOAT, this.states);
+    gl.texImage2D(
+      gl.TEXTURE_2D,
+      0,
+      gl.RGBA32F,
+      3 * ROW,
+      this.rows,
+      0,
+      gl.RGBA,
+      gl.FLOAT,
+      this.states,
+    );
     gl.bindBuffer(gl.ARRAY_BUFFER, this.mesh.buffer);
     if (bent.length > 0) gl.bufferSubData(gl.ARRAY_BUFFER, 0, bent);
     this.debris[0].fill(chips);
@@ -168,8 +197,11 @@ export class Painter {
   /** @param {Look} look */
   draw(look) {
     const { gl, canvas } = this;
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) =>
+      Math.round(side * devicePixelRatio),
+    );
+    if (canvas.width !== width || canvas.height !== height)
+      Object.assign(canvas, { width, height });
     gl.bindFramebuffer(gl.FRAMEBUFFER, null);
     gl.viewport(0, 0, width, height);
     gl.disable(gl.DEPTH_TEST);

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    model::{BondId, PieceId},
+    model::{BondId, JointKind, PieceId},
 };
 
 /// Loose things get this long to press on what they lie on, in seconds.
@@ -58,10 +58,25 @@ impl Simulation<'_> {
         if !resting.is_empty() {
             saved = Some(self.save()?);
             reaction = self.settle(&resting)?;
-            let motions = self
-                .state
-                .clusters
-                .motions(resting.into_iter(), &mut *self.backend)?;
+            // A limb that sways is not falling.
+            let limbs =
+                model
+                    .joints
+                    .iter()
+                    .zip(self.state.joints.loads())
+                    .filter(|(joint, load)| {
+                        !load.broken
+                            && matches!(
+                                model.joint_sets[joint.set as usize].kind,
+                                JointKind::Limb(_)
+                            )
+                    });
+            let limbs =
+                BTreeSet::from_iter(limbs.map(|(joint, _)| self.state.clusters.id_of(joint.piece)));
+            let motions = self.state.clusters.motions(
+                resting.into_iter().filter(|id| !limbs.contains(id)),
+                &mut *self.backend,
+            )?;
             falling.extend(motions.into_iter().filter_map(|(id, motion)| {
                 let cluster = self.state.clusters.get(id);
                 (motion.position.distance(cluster.mass.centre)

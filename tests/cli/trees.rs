@@ -67,6 +67,10 @@ objects = ["tree"]
         "{:?}",
         top[48]
     );
+    assert_eq!(
+        folder.json(&["check", "scene.toml", "--backend", "cpu"])["stands"],
+        true
+    );
     assert!(folder.track("a", "post/3")[48].number("y") < 4.0);
 }
 

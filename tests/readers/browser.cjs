@@ -6,11 +6,17 @@ const { existsSync } = require("node:fs");
 const { delimiter, join } = require("node:path");
 const { chromium } = require("playwright-core");
 
-const FLAGS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"];
+const FLAGS = [
+  "--use-angle=swiftshader",
+  "--enable-unsafe-swiftshader",
+  "--disable-background-networking",
+];
 
 function findBrowser() {
   const folders = (process.env.PATH ?? "").split(delimiter);
-  const paths = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) => folders.map((folder) => join(folder, name)));
+  const paths = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
+    folders.map((folder) => join(folder, name)),
+  );
   return process.env.SPALT_CHROMIUM ?? paths.find(existsSync);
 }
 
@@ -30,7 +36,9 @@ async function check(page, url) {
   const shown = (frame) => page.waitForSelector(`canvas[data-frame="${frame}"]`);
   // The controls lie outside this.
   const picture = async () => {
-    await page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))");
+    await page.evaluate(
+      "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))",
+    );
     return page.screenshot({ clip: { x: 240, y: 0, width: 330, height: 530 } });
   };
   await shown(0);
@@ -50,9 +58,23 @@ async function check(page, url) {
     ["debris", () => page.uncheck("#debris")],
     ["clusters", () => page.selectOption("#colouring", "cluster")],
     ["speed", () => page.selectOption("#colouring", "speed")],
-    ["bonds", () => Promise.all([page.waitForEvent("requestfinished", (request) => request.url().endsWith("/bonds")), page.check("#bonds")]).then(() => page.waitForTimeout(500))],
+    [
+      "bonds",
+      () =>
+        Promise.all([
+          page.waitForEvent("requestfinished", (request) => request.url().endsWith("/bonds")),
+          page.check("#bonds"),
+        ]).then(() => page.waitForTimeout(500)),
+    ],
     ["a layer", () => page.getByLabel("main").uncheck()],
-    ["orbiting", () => page.mouse.down().then(() => page.mouse.move(600, 60)).then(() => page.mouse.up())],
+    [
+      "orbiting",
+      () =>
+        page.mouse
+          .down()
+          .then(() => page.mouse.move(600, 60))
+          .then(() => page.mouse.up()),
+    ],
   ];
   for (const [name, change] of changes) {
     await change();

@@ -39,7 +39,9 @@ def check_positions(frame: int, folder: Path) -> None:
 def render(frame: int, path: str) -> None:
     scene = bpy.context.scene
     scene.frame_set(scene.frame_start + frame)
-    assert any(thing.is_instance for thing in bpy.context.evaluated_depsgraph_get().object_instances)
+    assert any(
+        thing.is_instance for thing in bpy.context.evaluated_depsgraph_get().object_instances
+    )
     bpy.ops.mesh.primitive_plane_add(size=2000, location=(0, 0, -0.01))
     bpy.context.object.data.materials.append(bpy.data.materials.new("floor"))
     surface = bpy.context.object.active_material.node_tree.nodes["Principled BSDF"]

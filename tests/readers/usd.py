@@ -35,7 +35,9 @@ def validate(stage: Usd.Stage, path: str) -> None:
         from pxr import UsdValidation
 
         validators = UsdValidation.ValidationRegistry().GetOrLoadAllValidators()
-        found = [e.GetMessage() for e in UsdValidation.ValidationContext(validators).Validate(stage)]
+        found = [
+            e.GetMessage() for e in UsdValidation.ValidationContext(validators).Validate(stage)
+        ]
     else:
         checker = UsdUtils.ComplianceChecker()
         checker.CheckCompliance(path)
@@ -95,11 +97,15 @@ def check_extras(stage: Usd.Stage, particles: int) -> None:
     eye = UsdGeom.Camera(stage.GetPrimAtPath("/shot/camera")).GetCamera(end)
     ends = np.array([eye.frustum.position, eye.frustum.ComputeViewDirection()])
     position, sight = upright(stage, ends)
-    assert np.allclose(position, [6, 4, 12]) and np.allclose(np.cross(sight, [6, 2.5, 12]), 0, atol=1e-5)
+    assert np.allclose(position, [6, 4, 12]) and np.allclose(
+        np.cross(sight, [6, 2.5, 12]), 0, atol=1e-5
+    )
     assert abs(eye.GetFieldOfView(Gf.Camera.FOVVertical) - 40) < 1e-3
     shaders = [UsdShade.Shader(prim) for prim in stage.Traverse() if prim.IsA(UsdShade.Shader)]
     files = [shader.GetInput("file").Get() for shader in shaders if shader.GetInput("file")]
-    assert files and all(Path(file.resolvedPath).read_bytes().startswith(b"\x89PNG") for file in files)
+    assert files and all(
+        Path(file.resolvedPath).read_bytes().startswith(b"\x89PNG") for file in files
+    )
     assert any(prim.GetName() == "inside" for prim in stage.Traverse())
     owners = [prim for prim in stage.Traverse() if prim.HasAttribute("primvars:note")]
     assert any('a "b" \\\nc' in np.atleast_1d(primvar(prim, "note", end)) for prim in owners)
@@ -108,6 +114,9 @@ def check_extras(stage: Usd.Stage, particles: int) -> None:
 
 def check_houdini_names(stage: Usd.Stage) -> None:
     rest, pieces = stage.GetPrimAtPath("/shot/rest"), stage.GetPrimAtPath("/shot/pieces")
+    kinds = [each.GetTypeName() for each in UsdGeom.PrimvarsAPI(pieces).GetPrimvarsWithValues()]
+    # Blender stops at the first text.
+    assert kinds == sorted(kinds, key=lambda kind: kind == "string[]")
     on_points = set(primvar(pieces, "piecename", START))
     assert {f"/shot/rest/{name}" for name in primvar(rest, "piecename", START)} <= on_points
     assert 'Säule "1"/0' in primvar(pieces, "name", START)

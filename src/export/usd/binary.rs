@@ -443,6 +443,23 @@ impl<W: Write + Seek> Layer for BinaryLayer<W> {
         Ok(())
     }
 
+    fn put_first(&mut self, names: Vec<String>) -> io::Result<()> {
+        let tokens = Vec::from_iter(names.iter().map(|name| self.token(name)));
+        let field = (
+            self.token("propertyOrder"),
+            self.put(
+                TOKEN_VECTOR,
+                &[&counted(tokens.len(), bytemuck::cast_slice(&tokens))],
+            )?,
+        );
+        self.stack
+            .last_mut()
+            .expect("the root stays open")
+            .fields
+            .push(field);
+        Ok(())
+    }
+
     fn close(&mut self) -> io::Result<()> {
         let OpenPrim {
             path,

@@ -91,27 +91,24 @@ pub fn role(name: &str) -> Attribute<'static> {
 }
 
 impl Stage<'_> {
-    /// Users' own attributes of some pieces, bonds or joints.
+    /// Users' own attributes of some pieces, bonds or joints. Returns the names of those that are numbers.
     pub fn write_attributes(
         &self,
         layer: &mut dyn Layer,
         of: Points,
         ids: &[u32],
         interpolation: &'static str,
-    ) -> io::Result<()> {
-        let mut names = Names::without(TAKEN);
+    ) -> io::Result<Vec<String>> {
+        let (mut names, mut numbers) = (Names::without(TAKEN), Vec::new());
         for attribute in self.playback.shot.attributes_of(of) {
-            let (kind, value) = column(attribute, ids);
-            layer.attribute(
-                Attribute::fixed(
-                    &format!("primvars:{}", names.identifier(&attribute.name)),
-                    kind,
-                    value,
-                )
-                .per(interpolation),
-            )?;
+            let ((kind, value), name) = (
+                column(attribute, ids),
+                format!("primvars:{}", names.identifier(&attribute.name)),
+            );
+            layer.attribute(Attribute::fixed(&name, kind, value).per(interpolation))?;
+            numbers.extend((kind != "string[]").then_some(name));
         }
-        Ok(())
+        Ok(numbers)
     }
 
     /// Renderers leave a guide out.
@@ -201,7 +198,15 @@ impl Stage<'_> {
             layer
                 .attribute(Attribute::fixed(&format!("primvars:{name}"), kind, value).per("vertex"))
         })?;
-        self.write_attributes(layer, Points::Pieces, ids, "vertex")?;
+        let mut numbers = self.write_attributes(layer, Points::Pieces, ids, "vertex")?;
+        // Blender reads no primvar of points after the first that is text.
+        numbers.extend(
+            [
+                "orient", "pivot", "present", "w", "id", "mass", "cluster", "impulse", "load",
+            ]
+            .map(|name| format!("primvars:{name}")),
+        );
+        layer.put_first(numbers)?;
         layer.close()
     }
 

@@ -205,6 +205,12 @@ impl<W: Write> Layer for TextLayer<W> {
         write!(self.out, "rel {name} = <{target}>")
     }
 
+    fn put_first(&mut self, names: Vec<String>) -> io::Result<()> {
+        self.line(0)?;
+        write!(self.out, "reorder properties = ")?;
+        self.value(&Value::Words(Wording::Token, names))
+    }
+
     fn close(&mut self) -> io::Result<()> {
         self.depth -= 1;
         self.line(0)?;

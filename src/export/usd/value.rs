@@ -82,6 +82,9 @@ pub trait Layer {
 
     fn relationship(&mut self, name: &str, target: &str) -> io::Result<()>;
 
+    /// These properties of the open prim come before its others.
+    fn put_first(&mut self, names: Vec<String>) -> io::Result<()>;
+
     fn close(&mut self) -> io::Result<()>;
 
     fn finish(&mut self) -> io::Result<()>;
