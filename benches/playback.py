@@ -5,6 +5,7 @@ target/tools/blender/bin/python benches/playback.py CACHE [--first FRAME] [--fra
 
 import json
 import statistics
+import struct
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,23 @@ from running import parser, run
 
 def megabytes(folder: Path, pattern: str) -> float:
     return sum(file.stat().st_size for file in folder.rglob(pattern) if file.is_file()) / 1e6
+
+
+def pose_sizes(cache: Path) -> None:
+    """Reads the headers of the frames' channels, as docs/cache.md describes them."""
+    sizes = []
+    for file in sorted(cache.glob("take-*/frames/*.bin")):
+        data, at, poses, spent = file.read_bytes(), 12, 0, 0
+        while at < len(data):
+            name = data[at + 1 : at + 1 + data[at]]
+            _, rows, length = struct.unpack_from("<BQQ", data, at + 1 + len(name))
+            at += len(name) + length + 22
+            poses += rows * (name == b"pose.bits")
+            spent += length * name.startswith(b"pose.")
+        sizes.append((spent, poses))
+    mean = sum(size[0] for size in sizes) / max(sum(size[1] for size in sizes), 1)
+    most = max((spent / poses for spent, poses in sizes if poses > 1000), default=mean)
+    print(f"a moving body's pose takes {mean:.1f} bytes, and {most:.1f} in the worst large frame")
 
 
 def time_reading(spalt: str, cache: Path, last: int) -> None:
@@ -61,6 +79,7 @@ def main() -> None:
     info = json.loads(run(spalt, "info", cache, "--json"))
     frames = sum(megabytes(take, "frames/*.bin") for take in cache.glob("take-*"))
     print(f"{info['pieces']} pieces: {frames:.0f} MB in {info['frames'] + 1} frames")
+    pose_sizes(cache)
     time_reading(spalt, cache, info["frames"])
     with tempfile.TemporaryDirectory() as name:
         folder, rates = Path(name), []

@@ -226,7 +226,9 @@ fn solve_joints(@builtin(global_invocation_id) id: vec3u) {
     let pose = pose_of(i);
     for (var row = 0u; row < count; row++) {
         gauges[row] = gauge_of_row(i, row, pose);
-        changes[row] = select(0.0, KEPT * joint_impulses[i][row], args.x == WARM_START);
+        // A spring keeps all, or a stiff one between light bodies would sag.
+        let kept = select(KEPT, 1.0, law_of(i, row) == SPRING);
+        changes[row] = select(0.0, kept * joint_impulses[i][row], args.x == WARM_START);
     }
     if args.x != WARM_START {
         find_rates(i, pose, a, b, count);
