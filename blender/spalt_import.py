@@ -83,15 +83,18 @@ def move_pieces(rest: Thing, points: Thing) -> None:
     graph.finish(graph.add("GeometryNodeSetPosition", graph.geometry, None, moved)[0])
 
 
-def instance_grains(points: Thing, role: str) -> None:
+def instance_grains(points: Thing, role: str, materials: Iterable[Thing]) -> None:
     divisions, squash = GRAINS[role]
     graph = Graph(f"spalt {role}", points)
     grain = graph.add("GeometryNodeMeshIcoSphere", 1.0, divisions)[0]
-    material = next((slot.material for slot in points.material_slots), None)
-    material = material or bpy.data.materials.get(str(points.get("spalt_material")))
+    # Blender adds .001 to a name that is taken.
+    name = points.data.get("spalt_material")
+    material = next((own for own in materials if own.name.split(".")[0] == name), None)
     grain = graph.add("GeometryNodeSetMaterial", grain, None, material)[0]
     if role == "dust" and material:
         soften(material)
+        # Every other ray through hundreds of puffs would make a render many times slower.
+        points.visible_shadow = points.visible_diffuse = points.visible_glossy = False
         grain = graph.add("GeometryNodeSetShadeSmooth", grain)[0]
     radius = graph.add("GeometryNodeInputRadius")[0]
     size = graph.add("ShaderNodeVectorMath", squash, radius, operation="SCALE")[0]
@@ -127,7 +130,7 @@ def soften(material: Thing) -> None:
     surface.inputs["Specular IOR Level"].default_value = 0
 
 
-def rig(objects: Iterable[Thing]) -> None:
+def rig(objects: Iterable[Thing], materials: list[Thing]) -> None:
     by_role: dict[str, list[Thing]] = {}
     for thing in objects:
         role = thing.get(ROLE) or (thing.data and thing.data.get(ROLE))
@@ -141,7 +144,7 @@ def rig(objects: Iterable[Thing]) -> None:
             move_pieces(rest, points)
     for role in GRAINS:
         for points in by_role.get(role, []):
-            instance_grains(points, role)
+            instance_grains(points, role, materials)
 
 
 def match_scene(scene: Thing, path: str, objects: Iterable[Thing]) -> None:
@@ -166,7 +169,7 @@ class ImportShot(bpy.types.Operator, ImportHelper):
     bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
 
     def execute(self, context: Thing) -> set[str]:
-        before = set(bpy.data.objects)
+        before = {*bpy.data.objects, *bpy.data.materials}
         try:
             bpy.ops.wm.usd_import(
                 filepath=self.filepath,
@@ -179,7 +182,7 @@ class ImportShot(bpy.types.Operator, ImportHelper):
             self.report({"ERROR"}, f"{cause}Choose a file from `spalt export SHOT -o shot.usdc`.")
             return {"CANCELLED"}
         objects = [thing for thing in bpy.data.objects if thing not in before]
-        rig(objects)
+        rig(objects, [material for material in bpy.data.materials if material not in before])
         if self.settings:
             match_scene(context.scene, self.filepath, objects)
         return {"FINISHED"}

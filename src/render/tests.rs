@@ -73,7 +73,7 @@ fn rays_hit_what_brute_force_hits() {
     let world = World::new(
         &sample.shot,
         &sample.shot.header.materials,
-        &shapes,
+        (&shapes, Default::default()),
         &frame,
         &Default::default(),
         DVec3::ZERO,

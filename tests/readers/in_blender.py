@@ -1,4 +1,4 @@
-"""Imports a bake into Blender with the add-on, checks its positions, and renders it with Cycles.
+"""Imports the tower into Blender with the add-on, checks its positions, and renders it with Cycles.
 
 python tests/readers/in_blender.py SPALT CACHE PICTURE
 """
@@ -50,7 +50,7 @@ def render(frame: int, path: str) -> None:
     bpy.context.object.data.energy = 3
     scene.world = bpy.data.worlds.new("sky")
     scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (0.35, 0.45, 0.6, 1)
-    scene.render.engine, scene.cycles.samples = "CYCLES", 16
+    scene.render.engine, scene.cycles.samples = "CYCLES", 8
     scene.render.resolution_x, scene.render.resolution_y = 960, 540
     scene.render.filepath = path
     bpy.ops.render.render(write_still=True)
@@ -66,6 +66,7 @@ def main() -> None:
         spalt("export", sys.argv[2], "-o", folder / "shot.usdc", "--clip-frames", 50)
         assert bpy.ops.import_scene.spalt(filepath=str(folder / "shot.usdc")) == {"FINISHED"}
         assert len(bpy.data.objects["rest"].material_slots) > 1
+        assert all(bpy.data.materials[name].users for name in ("chips", "dust"))
         last = json.loads(spalt("info", sys.argv[2], "--json"))["frames"]
         for frame in (0, last // 3, last):
             check_positions(frame, folder)
