@@ -69,7 +69,7 @@ fn flags_override_the_scenes_camera() {
 fn bad_options_are_refused_and_leave_nothing() {
     let folder = Folder::new();
     for (options, words) in [
-        ("a.jpg", ".png or .gif"),
+        ("a.jpg", ".png, .gif or .mp4"),
         ("a.png --frame 999", "no frame 999"),
         ("a.png --frames 5-2", "such as 0-48"),
         ("a.png --frames 0-4:0", "such as 0-48"),
