@@ -68,6 +68,7 @@ impl Sample {
             parts: vec!["part".into()],
             details: Vec::new(),
             placements: Vec::new(),
+            blueprints: Default::default(),
             joints: Vec::new(),
             layers: vec!["main".into()],
             library: Default::default(),

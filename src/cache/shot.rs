@@ -1,6 +1,6 @@
 //! What a cache says about its shot, apart from the frames.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use glam::{DAffine3, DMat3, DQuat, DVec3, Vec3};
 use serde::{Deserialize, Serialize};
@@ -64,6 +64,9 @@ pub struct Header {
     /// By object, if at all: from the coordinates of its file to the world at frame 0.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub placements: Vec<DAffine3>,
+    /// The text of the blueprints that objects were built from, by the objects' names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub blueprints: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "Library::is_empty")]
     pub library: Library,
     #[serde(flatten)]

@@ -295,6 +295,7 @@ fn header(scene: &Scene) -> Header {
         parts: Vec::new(),
         joints: Vec::new(),
         details: Vec::new(),
+        blueprints: scene.objects.iter().filter_map(Object::blueprint).collect(),
         placements: scene.objects.iter().map(Object::placement).collect(),
         layers: Vec::new(),
         library: Default::default(),

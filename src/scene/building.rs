@@ -1,16 +1,19 @@
 //! An object's `building` table.
 
+use std::path::Path;
+
 use glam::DVec2;
 
 use super::{
     document::{Node, Value},
     materials::Materials,
+    object::file_path,
     values::Keys,
 };
 use crate::{
-    error::Result,
+    error::{Error, Result},
     material::Material,
-    structure::{self, Blueprint, Building, Role, Roof, simple_outline},
+    structure::{self, Blueprint, Building, Drawing, Role, Roof, plan::extent, simple_outline},
 };
 
 pub const FRAME: &str = "reinforced_concrete";
@@ -24,8 +27,15 @@ const MOST_CORNERS: usize = 500;
 const MOST_BAYS: f64 = 5e5;
 
 #[derive(Debug, PartialEq)]
+enum Source {
+    Parameters(Building),
+    /// With the built-in material that it names.
+    Drawn(Drawing, u32),
+}
+
+#[derive(Debug, PartialEq)]
 pub struct Design {
-    building: Building,
+    source: Source,
     /// `None` is the object's own.
     walls: Option<u32>,
     slabs: u32,
@@ -34,15 +44,39 @@ pub struct Design {
 
 impl Design {
     pub fn storey_height(&self) -> f64 {
-        self.building.storey_height
+        match &self.source {
+            Source::Parameters(building) => building.storey_height,
+            Source::Drawn(drawing, _) => drawing.storeys[0].height,
+        }
     }
 
-    pub fn read(table: &Node, materials: &Materials) -> Result<Self> {
-        let (design, footprint) = table.table(|keys| {
+    pub fn drawing(&self) -> Option<&Drawing> {
+        match &self.source {
+            Source::Parameters(_) => None,
+            Source::Drawn(drawing, _) => Some(drawing),
+        }
+    }
+
+    /// The object's material, where it names none.
+    pub fn usual_material(&self, materials: &Materials) -> u32 {
+        match self.source {
+            Source::Parameters(_) => materials.built_in(FRAME),
+            Source::Drawn(_, material) => material,
+        }
+    }
+
+    pub fn roles(&self) -> &'static [Role] {
+        self.drawing()
+            .map_or(&Role::ALL[..=Role::Roof as usize], |_| &Role::ALL)
+    }
+
+    pub fn read(table: &Node, materials: &Materials, folder: &Path) -> Result<Self> {
+        table.table(|keys| {
             let (walls, glass) = (
                 optional_material(keys, "walls", materials)?,
                 optional_material(keys, "glass", materials)?,
             );
+            let file = keys.read("blueprint", |node| file_path(node, folder))?;
             let footprint = keys.read("footprint", footprint)?;
             let building = Building {
                 footprint: Vec::new(),
@@ -59,62 +93,76 @@ impl Design {
                 glass: glass.0,
             };
             let slabs = keys.read("slabs", |node| materials.named_by(node))?;
-            let (slabs, glass) = (
-                slabs.unwrap_or(materials.built_in(FRAME)),
-                glass.1.unwrap_or(materials.built_in("glass")),
-            );
-            Ok((
-                Self {
-                    building,
-                    walls: walls.1,
-                    slabs,
-                    glass,
-                },
-                footprint,
-            ))
-        })?;
-        let footprint = footprint.ok_or_else(|| {
-            table
-                .place
-                .error("give it a footprint: [WIDTH, DEPTH], or a list of corners [x, z]")
-        })?;
-        let building = Building {
-            footprint,
-            ..design.building
-        };
-        let (min, max) = (building.footprint.iter())
-            .fold((DVec2::MAX, DVec2::MIN), |(min, max), &at| {
-                (min.min(at), max.max(at))
-            });
-        if (max - min).length_squared() / 2.0 / building.bay.powi(2) * f64::from(building.storeys)
-            > MOST_BAYS
-        {
-            return Err(table.place.error(format!(
-                "this would have over {MOST_BAYS} bays; check that the footprint is in metres"
-            )));
-        }
-        Ok(Self { building, ..design })
+            let source = match (file, footprint) {
+                (Some(file), _) => Some(drawn(table, &file, materials, walls.0 && glass.0)?),
+                (_, Some(footprint)) => Some(sized(table, Building { footprint, ..building })?),
+                _ => None,
+            };
+            Ok(source.map(|source| Self {
+                source,
+                walls: walls.1,
+                slabs: slabs.unwrap_or(materials.built_in(FRAME)),
+                glass: glass.1.unwrap_or(materials.built_in("glass")),
+            }))
+        })?
+        .ok_or_else(|| table.place.error("give it a footprint: [WIDTH, DEPTH], or a list of corners [x, z]; or a blueprint"))
     }
 
     /// `own` is the object's material.
     pub fn material(&self, role: Role, own: u32) -> u32 {
         match role {
             Role::Column | Role::Core => own,
-            Role::Wall => self.walls.unwrap_or(own),
-            Role::Slab | Role::Roof => self.slabs,
+            Role::Wall | Role::Partition => self.walls.unwrap_or(own),
+            Role::Slab | Role::Roof | Role::Stairs => self.slabs,
             Role::Glass => self.glass,
         }
     }
 
-    pub fn blueprint(&self, own: u32, materials: &[(String, Material)]) -> Blueprint {
+    pub fn blueprint(&self, own: u32, materials: &[(String, Material)]) -> Result<Blueprint> {
         let [frame, slabs, walls] = [Role::Column, Role::Slab, Role::Wall]
             .map(|role| &materials[self.material(role, own) as usize].1);
-        self.building.blueprint(&structure::Materials {
-            frame,
-            slabs,
-            walls,
-        })
+        match &self.source {
+            Source::Parameters(building) => Ok(building.blueprint(&structure::Materials {
+                frame,
+                slabs,
+                walls,
+            })),
+            Source::Drawn(drawing, _) => drawing.blueprint().map_err(Error::input),
+        }
     }
+}
+
+fn sized(table: &Node, building: Building) -> Result<Source> {
+    let [min, max] = extent(building.footprint.iter().copied());
+    if (max - min).length_squared() / 2.0 / building.bay.powi(2) * f64::from(building.storeys)
+        > MOST_BAYS
+    {
+        return Err(table.place.error(format!(
+            "this would have over {MOST_BAYS} bays; check that the footprint is in metres"
+        )));
+    }
+    Ok(Source::Parameters(building))
+}
+
+fn drawn(table: &Node, file: &Path, materials: &Materials, has_all_parts: bool) -> Result<Source> {
+    let settled = [
+        "footprint",
+        "storeys",
+        "storey_height",
+        "bay",
+        "roof",
+        "core",
+    ];
+    if let Some(node) = settled.iter().find_map(|key| table.get(key)) {
+        return Err(node.place.error("the blueprint settles this; remove it"));
+    }
+    if !has_all_parts {
+        return Err(table.place.error("the blueprint says which walls and windows there are; give `walls` and `glass` a material, or remove them"));
+    }
+    let (drawing, _) =
+        Drawing::read_built(file).map_err(|cause| table.place_of("blueprint").blame(cause))?;
+    let material = materials.built_in(&drawing.material);
+    Ok(Source::Drawn(drawing, material))
 }
 
 /// Whether there is any, and the material if one is named.

@@ -203,7 +203,7 @@ impl Scene {
         // Its members measure from centimetres to hundreds of metres.
         check_size(object, object.scale.abs() * 0.01)
             .and(check_size(object, object.scale.abs() * 100.0))?;
-        let blueprint = design.blueprint(object.behaviour.material, &self.materials);
+        let blueprint = design.blueprint(object.behaviour.material, &self.materials)?;
         let cut = blueprint.cut(
             object.pieces_asked_for() as usize,
             object.scale,
@@ -224,15 +224,27 @@ impl Scene {
         };
         Ok(Cut {
             geometry: Geometry::Fragments(pieces, seams),
-            parts: Role::ALL.map(|role| role.name().to_owned()).to_vec(),
-            materials: vec![SurfaceMaterial::default(); Role::ALL.len()],
-            stuffs: Role::ALL.map(stuff).to_vec(),
+            parts: design
+                .roles()
+                .iter()
+                .map(|role| role.name().to_owned())
+                .collect(),
+            materials: vec![SurfaceMaterial::default(); design.roles().len()],
+            stuffs: design.roles().iter().copied().map(stuff).collect(),
             repairs: Vec::new(),
         })
     }
 }
 
 impl Object {
+    /// Its name, and the text of the blueprint that it is built from.
+    pub(super) fn blueprint(&self) -> Option<(String, String)> {
+        let Form::Building(design) = &self.form else {
+            return None;
+        };
+        Some((self.name.clone(), design.drawing()?.to_toml()))
+    }
+
     pub(super) fn stuff(&self) -> Stuff {
         Stuff {
             material: self.behaviour.material,

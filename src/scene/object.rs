@@ -8,7 +8,7 @@ use super::{
     POSITION,
     animation::Release,
     bonds::{GAP, USUAL_GAP},
-    building::{self, Design},
+    building::Design,
     document::{Node, Place, Value},
     intake::{self, Intake},
     materials::Materials,
@@ -25,7 +25,6 @@ use crate::{
     mesh::Bounds,
     model::{Anchor, Behaviour, Track, euler_degrees},
     rig::{Chunks, Flex},
-    structure::Role,
 };
 
 pub const SHAPE_KEYS: [&str; 7] = [
@@ -85,12 +84,12 @@ impl Object {
                 keys.read("mesh", |node| file_path(node, folder).map(Form::Mesh))?,
                 keys.vector("box", SIZE)?.map(Form::Box),
                 keys.number("sphere", SIZE)?.map(Form::Sphere),
-                keys.read("building", |node| Design::read(node, materials))?
+                keys.read("building", |node| Design::read(node, materials, folder))?
                     .map(Form::Building),
             ];
             let (is_building, plans) = (forms[4].is_some(), Plan::read(keys, table)?);
-            let usual = match (is_building, &plans) {
-                (true, _) => materials.built_in(building::FRAME),
+            let usual = match (&forms[4], &plans) {
+                (Some(Form::Building(design)), _) => design.usual_material(materials),
                 (_, [None, None, None]) => materials.default_index(),
                 (_, [_, Some(_), _]) => materials.built_in("wood"),
                 _ => materials.built_in("steel"),
@@ -216,9 +215,11 @@ impl Object {
     pub fn materials(&self) -> Vec<u32> {
         let of_rules = self.intake.rules.iter().filter_map(|rule| rule.material);
         match &self.form {
-            Form::Building(design) => Role::ALL
-                .map(|role| design.material(role, self.behaviour.material))
-                .to_vec(),
+            Form::Building(design) => design
+                .roles()
+                .iter()
+                .map(|&role| design.material(role, self.behaviour.material))
+                .collect(),
             _ => of_rules
                 .chain(self.intake.interior.map(|interior| interior.1))
                 .chain([self.behaviour.material])

@@ -1,6 +1,7 @@
 //! A building as floor plans. A plan's two axes are the building's X and Z, in metres.
 
 use glam::DVec2;
+use serde::{Deserialize, Serialize};
 
 use super::plan::{Region, Ring};
 
@@ -13,7 +14,7 @@ pub struct Blueprint {
     pub infill: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Floor {
     /// With its ceiling slab.
     pub height: f64,
@@ -23,6 +24,37 @@ pub struct Floor {
     pub shafts: Vec<Ring>,
     pub columns: Vec<Region>,
     pub walls: Vec<Wall>,
+    pub courtyards: Vec<Ring>,
+    /// Those that lead up from it.
+    pub stairs: Vec<Stairs>,
+    pub rooms: Vec<Room>,
+    pub dividers: Vec<Divider>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Room {
+    pub purpose: String,
+    /// Out to the lines of its walls.
+    pub region: Region,
+}
+
+/// The rooms to the left and the right of a line. `None` is the outside.
+pub type Sides = [Option<usize>; 2];
+
+/// Where two spaces meet with no wall.
+#[derive(Clone, Debug)]
+pub struct Divider {
+    pub ends: [DVec2; 2],
+    pub sides: Sides,
+}
+
+/// Two flights and a half landing. On both floors they start at `from`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stairs {
+    pub from: DVec2,
+    pub to: DVec2,
+    pub width: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +64,9 @@ pub struct Wall {
     pub thickness: f64,
     pub role: Role,
     pub openings: Vec<Opening>,
+    pub sides: Sides,
+    /// Whether another building stands against it.
+    pub is_party: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,8 +77,10 @@ pub struct Opening {
     pub glazed: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Roof {
+    #[default]
     Flat,
     Gabled,
     Hipped,
@@ -58,19 +95,32 @@ pub enum Role {
     Wall,
     Glass,
     Roof,
+    Partition,
+    Stairs,
 }
 
 impl Role {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::Column,
         Self::Core,
         Self::Slab,
         Self::Wall,
         Self::Glass,
         Self::Roof,
+        Self::Partition,
+        Self::Stairs,
     ];
 
     pub fn name(self) -> &'static str {
-        ["column", "core", "slab", "wall", "glass", "roof"][self as usize]
+        [
+            "column",
+            "core",
+            "slab",
+            "wall",
+            "glass",
+            "roof",
+            "partition",
+            "stairs",
+        ][self as usize]
     }
 }

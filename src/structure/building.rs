@@ -7,7 +7,7 @@ use glam::DVec2;
 
 use super::{
     blueprint::{Blueprint, Floor, Opening, Role, Roof, Wall},
-    plan::{Edge, Region, Ring, area, clearance, edges, intersect, overlap, subtract},
+    plan::{Edge, Region, Ring, area, clearance, edges, extent, intersect, overlap, subtract},
 };
 use crate::material::Material;
 
@@ -80,13 +80,8 @@ impl<'a> Layout<'a> {
                 main
             }
         });
-        let local = building
-            .footprint
-            .iter()
-            .map(|&at| DVec2::new((at - main.start).dot(main.along), main.depth_of(at)));
-        let (min, max) = local.fold((DVec2::MAX, DVec2::MIN), |(min, max), at| {
-            (min.min(at), max.max(at))
-        });
+        let local = building.footprint.iter().map(|&at| main.local(at));
+        let [min, max] = extent(local);
         let bays = ((max - min) / building.bay).round().max(DVec2::ONE);
         let mut layout = Self {
             building,
@@ -186,6 +181,7 @@ impl<'a> Layout<'a> {
             shafts,
             columns,
             walls,
+            ..Floor::default()
         }
     }
 
@@ -270,6 +266,8 @@ impl<'a> Layout<'a> {
             thickness: WALL_THICKNESS,
             role: Role::Wall,
             openings: (0..count as u32).map(opening).collect(),
+            sides: [None; 2],
+            is_party: false,
         }
     }
 
@@ -291,6 +289,8 @@ impl<'a> Layout<'a> {
                 thickness,
                 role: Role::Core,
                 openings: Vec::from_iter(has_door.then_some(door)),
+                sides: [None; 2],
+                is_party: false,
             }
         };
         edges(&self.rectangle(core))

@@ -4,13 +4,21 @@ use glam::{DVec2, DVec3};
 use rayon::prelude::*;
 
 use super::{
-    blueprint::{Blueprint, Floor, Role, Wall},
-    plan::{Region, Ring, area, edges, subtract},
+    blueprint::{Blueprint, Floor, Opening, Role, Wall},
+    plan::{Edge, Region, Ring, rectangle, region_area, region_edges, subtract},
     roof,
 };
 use crate::mesh::Solid;
 
-const GLASS_THICKNESS: f64 = 0.03;
+pub const GLASS_THICKNESS: f64 = 0.03;
+
+/// A flat shape between two planes.
+pub struct Prism {
+    pub role: Role,
+    pub region: Region,
+    /// As for `Solid::prism`.
+    pub ends: Box<dyn Fn(DVec2) -> [DVec3; 2]>,
+}
 
 pub struct Member {
     pub role: Role,
@@ -19,111 +27,160 @@ pub struct Member {
     pub size: DVec3,
 }
 
-impl Member {
-    /// `ends` is as for `Solid::prism`.
-    pub fn new(role: Role, region: &Region, ends: impl Fn(DVec2) -> [DVec3; 2]) -> Option<Self> {
-        let solid = Solid::prism(region, ends)?;
-        let area: f64 = region.iter().map(|ring| area(ring)).sum();
-        let rim: f64 = region
+impl Prism {
+    pub fn new(role: Role, region: Region, ends: impl Fn(DVec2) -> [DVec3; 2] + 'static) -> Self {
+        Self {
+            role,
+            region,
+            ends: Box::new(ends),
+        }
+    }
+
+    pub fn upright(role: Role, region: Region, heights: [f64; 2]) -> Self {
+        Self::new(role, region, upright(heights))
+    }
+
+    fn member(self) -> Option<Member> {
+        let solid = Solid::prism(&self.region, self.ends)?;
+        let area = region_area(&self.region);
+        let rim: f64 = region_edges(&self.region)
             .iter()
-            .flat_map(|ring| edges(ring))
             .map(|edge| edge.length)
             .sum();
         // The rectangle with that area and rim.
         let long = rim / 4.0 + (rim * rim / 16.0 - area).max(0.0).sqrt();
-        Some(Self {
-            role,
+        Some(Member {
+            role: self.role,
             size: DVec3::new(long, area / long, solid.volume() / area),
             solid,
         })
     }
+}
 
-    pub fn upright(role: Role, region: &Region, [bottom, top]: [f64; 2]) -> Option<Self> {
-        Self::new(role, region, |at| {
-            [bottom, top].map(|y| DVec3::new(at.x, y, at.y))
-        })
+/// The ends of a prism whose shape is a plan.
+pub fn upright(heights: [f64; 2]) -> impl Fn(DVec2) -> [DVec3; 2] + Copy {
+    move |at| heights.map(|y| DVec3::new(at.x, y, at.y))
+}
+
+/// The ends of a prism whose shape is drawn along a line and up from a level.
+pub fn sideways(line: Edge, level: f64, depths: [f64; 2]) -> impl Fn(DVec2) -> [DVec3; 2] + Copy {
+    move |at| {
+        depths
+            .map(|depth| line.at(at.x, depth))
+            .map(|side| DVec3::new(side.x, level + at.y, side.y))
     }
 }
 
 impl Blueprint {
-    pub(super) fn members(&self) -> Vec<Member> {
+    /// The height of each floor, and then that of the roof.
+    pub fn levels(&self) -> Vec<f64> {
         let mut level = 0.0;
-        let with_level = |floor| {
-            let floor: &Floor = floor;
+        let rise = |floor: &Floor| {
             level += floor.height;
-            (floor, level - floor.height)
+            level - floor.height
         };
-        let floors = Vec::from_iter(self.floors.iter().map(with_level));
+        let mut levels = Vec::from_iter(self.floors.iter().map(rise));
+        levels.push(level);
+        levels
+    }
+
+    pub fn roof_prisms(&self) -> Vec<Prism> {
+        let top = self.floors.len();
+        roof::prisms(
+            self.roof,
+            &self.floors[top - 1].region(),
+            self.levels()[top],
+        )
+    }
+
+    pub(super) fn members(&self) -> Vec<Member> {
+        let floors = self.floors.par_iter().zip(self.levels());
         let mut members: Vec<Member> = floors
-            .par_iter()
-            .flat_map_iter(|(floor, level)| floor.members(*level))
+            .flat_map_iter(|(floor, level)| floor.members(level))
             .collect();
-        members.extend(
-            self.floors
-                .last()
-                .into_iter()
-                .flat_map(|top| roof::members(self.roof, &top.outline, level)),
-        );
+        members.extend(self.roof_prisms().into_iter().filter_map(Prism::member));
         members
     }
 }
 
 impl Floor {
+    pub fn region(&self) -> Region {
+        std::iter::once(&self.outline)
+            .chain(&self.courtyards)
+            .cloned()
+            .collect()
+    }
+
+    /// Under the slab.
+    pub fn clear_height(&self) -> f64 {
+        self.height - self.slab_thickness
+    }
+
+    /// Its ceiling and its stairs.
+    pub fn overhead(&self, level: f64) -> impl Iterator<Item = Prism> {
+        let top = level + self.height;
+        let slabs = subtract(&self.region(), &self.shafts).into_iter();
+        let slabs = slabs
+            .map(move |slab| Prism::upright(Role::Slab, slab, [top - self.slab_thickness, top]));
+        slabs.chain(
+            self.stairs
+                .iter()
+                .flat_map(move |stairs| stairs.prisms(level, self.height)),
+        )
+    }
+
     pub(super) fn members(&self, level: f64) -> Vec<Member> {
-        let (ceiling, top) = (
-            level + self.height - self.slab_thickness,
-            level + self.height,
-        );
+        let heights = [level, level + self.height - self.slab_thickness];
         let columns = self
             .columns
             .iter()
-            .filter_map(|column| Member::upright(Role::Column, column, [level, ceiling]));
-        let walls = self
-            .walls
-            .iter()
-            .flat_map(|wall| wall.members([level, ceiling]));
-        let slabs = subtract(std::slice::from_ref(&self.outline), &self.shafts);
-        let slabs = slabs
-            .iter()
-            .filter_map(|slab| Member::upright(Role::Slab, slab, [ceiling, top]));
-        columns.chain(walls).chain(slabs).collect()
-    }
-}
-
-impl Wall {
-    fn members(&self, [level, ceiling]: [f64; 2]) -> Vec<Member> {
-        let (along, length) = (self.ends[1] - self.ends[0]).normalize_and_length();
-        let sheet = |role: Role, region: &Region, thickness: f64| {
-            Member::new(role, region, |at| {
-                let middle = self.ends[0] + along * at.x;
-                let sides = [-0.5, 0.5].map(|side| middle + along.perp() * (side * thickness));
-                sides.map(|side| DVec3::new(side.x, level + at.y, side.y))
-            })
-        };
-        let holes = Vec::from_iter(
-            self.openings
-                .iter()
-                .map(|opening| rectangle(opening.min, opening.max)),
-        );
-        let solid = subtract(
-            &[rectangle(DVec2::ZERO, DVec2::new(length, ceiling - level))],
-            &holes,
-        );
-        let panes = self
-            .openings
-            .iter()
-            .zip(holes.iter())
-            .filter(|(opening, _)| opening.glazed);
-        let panes =
-            panes.filter_map(|(_, hole)| sheet(Role::Glass, &vec![hole.clone()], GLASS_THICKNESS));
-        solid
-            .iter()
-            .filter_map(|region| sheet(self.role, region, self.thickness))
-            .chain(panes)
+            .map(|column| Prism::upright(Role::Column, column.clone(), heights));
+        let walls = self.walls.iter().flat_map(|wall| wall.prisms(heights));
+        columns
+            .chain(walls)
+            .chain(self.overhead(level))
+            .filter_map(Prism::member)
             .collect()
     }
 }
 
-fn rectangle(min: DVec2, max: DVec2) -> Ring {
-    vec![min, DVec2::new(max.x, min.y), max, DVec2::new(min.x, max.y)]
+impl Opening {
+    pub fn ring(&self) -> Ring {
+        rectangle(self.min, self.max)
+    }
+}
+
+impl Wall {
+    pub fn line(&self) -> Edge {
+        Edge::between(self.ends)
+    }
+
+    /// The ends of a sheet in its middle.
+    pub fn sheet(&self, level: f64, thickness: f64) -> impl Fn(DVec2) -> [DVec3; 2] + Copy + use<> {
+        sideways(self.line(), level, [-0.5 * thickness, 0.5 * thickness])
+    }
+
+    fn prisms(&self, [level, ceiling]: [f64; 2]) -> Vec<Prism> {
+        let holes = Vec::from_iter(self.openings.iter().map(Opening::ring));
+        let solid = subtract(
+            &[rectangle(
+                DVec2::ZERO,
+                DVec2::new(self.line().length, ceiling - level),
+            )],
+            &holes,
+        );
+        let panes = self.openings.iter().filter(|opening| opening.glazed);
+        let panes = panes.map(|pane| {
+            Prism::new(
+                Role::Glass,
+                vec![pane.ring()],
+                self.sheet(level, GLASS_THICKNESS),
+            )
+        });
+        solid
+            .into_iter()
+            .map(|region| Prism::new(self.role, region, self.sheet(level, self.thickness)))
+            .chain(panes)
+            .collect()
+    }
 }

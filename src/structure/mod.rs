@@ -2,10 +2,18 @@
 
 mod blueprint;
 mod building;
+pub mod convex;
+mod drawing;
 mod extrude;
 mod interior;
-mod plan;
+mod layout;
+pub mod plan;
 mod roof;
+mod spaces;
+pub mod span;
+mod stairs;
+mod survey;
+pub mod svg;
 #[cfg(test)]
 mod tests;
 
@@ -18,11 +26,15 @@ use crate::{
     math::Random,
     model::Mortar,
 };
-pub use blueprint::{Blueprint, Role, Roof};
+pub use blueprint::{Blueprint, Floor, Role, Roof, Sides, Wall};
 pub use building::{Building, Materials};
+pub use drawing::{Drawing, Usage};
 use extrude::Member;
+pub use extrude::{GLASS_THICKNESS, Prism, sideways, upright};
 pub use interior::Interior;
+pub use layout::{Brief, Templates};
 pub use plan::{area, clearance, edges, simple_outline, subtract};
+pub use survey::Survey;
 
 /// Members touch across gaps of up to this many metres.
 const TOUCHING: f64 = 1e-3;

@@ -29,6 +29,22 @@ pub struct Edge {
 }
 
 impl Edge {
+    /// One that is part of no ring.
+    pub fn between([from, to]: [DVec2; 2]) -> Self {
+        let (along, length) = (to - from).normalize_and_length();
+        Self {
+            start: from,
+            along,
+            length,
+            turns: [0.0; 2],
+        }
+    }
+
+    /// The reverse of `at`.
+    pub fn local(&self, point: DVec2) -> DVec2 {
+        DVec2::new((point - self.start).dot(self.along), self.depth_of(point))
+    }
+
     /// From a distance along it, and a depth into the shape.
     pub fn at(&self, along: f64, depth: f64) -> DVec2 {
         self.start + self.along * along + self.along.perp() * depth
@@ -59,7 +75,7 @@ impl Edge {
         self.rectangle([-before, self.length + after], [-HAIR, depth])
     }
 
-    fn distance_to(&self, point: DVec2) -> f64 {
+    pub fn distance_to(&self, point: DVec2) -> f64 {
         point.distance(self.at(
             (point - self.start).dot(self.along).clamp(0.0, self.length),
             0.0,
@@ -124,6 +140,35 @@ pub fn intersect(a: &[Ring], b: &[Ring]) -> Vec<Region> {
 
 pub fn subtract(a: &[Ring], b: &[Ring]) -> Vec<Region> {
     regions(arrays(a).overlay(&arrays(b), OverlayRule::Difference, FillRule::NonZero))
+}
+
+pub fn unite(a: &[Ring], b: &[Ring]) -> Vec<Region> {
+    regions(arrays(a).overlay(&arrays(b), OverlayRule::Union, FillRule::NonZero))
+}
+
+pub fn rectangle(min: DVec2, max: DVec2) -> Ring {
+    vec![min, DVec2::new(max.x, min.y), max, DVec2::new(min.x, max.y)]
+}
+
+pub fn region_area(region: &[Ring]) -> f64 {
+    region.iter().map(|ring| area(ring)).sum()
+}
+
+pub fn region_edges(region: &[Ring]) -> Vec<Edge> {
+    region.iter().flat_map(|ring| edges(ring)).collect()
+}
+
+/// The least and the greatest coordinates.
+pub fn extent(points: impl IntoIterator<Item = DVec2>) -> [DVec2; 2] {
+    points
+        .into_iter()
+        .fold([DVec2::MAX, DVec2::MIN], |[min, max], at| {
+            [min.min(at), max.max(at)]
+        })
+}
+
+pub fn extents_meet(a: [DVec2; 2], b: [DVec2; 2]) -> bool {
+    (a[0].cmple(b[1]) & b[0].cmple(a[1])).all()
 }
 
 /// The outlines of the shapes moved out by `distance`, with sharp corners and without their holes.
@@ -197,7 +242,7 @@ fn regions(shapes: Vec<Vec<Vec<[f64; 2]>>>) -> Vec<Region> {
 }
 
 /// Drops the corners that are no corners, and the spikes that have no width.
-fn tidy(mut ring: Ring) -> Option<Ring> {
+pub fn tidy(mut ring: Ring) -> Option<Ring> {
     let is_idle = |ring: &Ring, index: usize| {
         let [a, b, c] = [0, 1, 2].map(|step| ring[(index + ring.len() + step - 1) % ring.len()]);
         let longest = a.distance(b).max(b.distance(c)).max(a.distance(c));

@@ -7,8 +7,8 @@ use glam::{DVec2, DVec3};
 
 use super::{
     blueprint::{Role, Roof},
-    extrude::Member,
-    plan::{Edge, Ring, clip, edges, intersect, subtract},
+    extrude::Prism,
+    plan::{Edge, Ring, clip, intersect, region_edges, subtract},
 };
 
 /// Of the parapet, the eaves and the gables.
@@ -18,22 +18,24 @@ const PARAPET_HEIGHT: f64 = 0.7;
 const PITCH: f64 = 0.6;
 const PANEL: f64 = 0.18;
 
-pub fn members(roof: Roof, outline: &Ring, level: f64) -> Vec<Member> {
-    let (edges, outline) = (edges(outline), std::slice::from_ref(outline));
+pub fn prisms(roof: Roof, outline: &[Ring], level: f64) -> Vec<Prism> {
+    let (edges, neighbours) = (region_edges(outline), neighbours(outline));
     let rim = Vec::from_iter(edges.iter().map(|edge| edge.band(RIM)));
     if roof == Roof::Flat {
         let parapets = intersect(outline, &rim).into_iter();
         return parapets
-            .filter_map(|ring| Member::upright(Role::Roof, &ring, [level, level + PARAPET_HEIGHT]))
+            .map(|ring| Prism::upright(Role::Roof, ring, [level, level + PARAPET_HEIGHT]))
             .collect();
     }
     let is_gable = if roof == Roof::Gabled {
-        gables(&edges)
+        gables(&edges, &neighbours)
     } else {
         vec![false; edges.len()]
     };
     let sloping = (0..edges.len()).filter(|&index| !is_gable[index]);
-    let wedges = Vec::from_iter(sloping.map(|index| (index, wedge(&edges, &is_gable, index))));
+    let wedges = Vec::from_iter(
+        sloping.map(|index| (index, wedge(&edges, &is_gable, index, neighbours[index]))),
+    );
     let mut members = Vec::new();
     for (index, own) in &wedges {
         let edge = edges[*index];
@@ -50,48 +52,57 @@ pub fn members(roof: Roof, outline: &Ring, level: f64) -> Vec<Member> {
             &hidden,
         )
         .concat();
-        let top = |at: DVec2| DVec3::new(at.x, level + PANEL + PITCH * edge.depth_of(at), at.y);
+        let top =
+            move |at: DVec2| DVec3::new(at.x, level + PANEL + PITCH * edge.depth_of(at), at.y);
         let panels = subtract(&face, &rim).into_iter();
-        members.extend(panels.filter_map(|panel| {
-            Member::new(Role::Roof, &panel, |at| {
+        members.extend(panels.map(|panel| {
+            Prism::new(Role::Roof, panel, move |at| {
                 [top(at) - DVec3::Y * PANEL, top(at)]
             })
         }));
         let walls = intersect(&face, &rim).into_iter();
-        members.extend(walls.filter_map(|wall| {
-            Member::new(Role::Roof, &wall, |at| [top(at).with_y(level), top(at)])
-        }));
+        members.extend(
+            walls.map(|wall| {
+                Prism::new(Role::Roof, wall, move |at| [top(at).with_y(level), top(at)])
+            }),
+        );
     }
     members
 }
 
 /// The ends of wings, the narrowest first.
-fn gables(edges: &[Edge]) -> Vec<bool> {
+fn gables(edges: &[Edge], neighbours: &[[usize; 2]]) -> Vec<bool> {
     let mut order = Vec::from_iter(0..edges.len());
     order.sort_by_key(|&index| edges[index].length.to_bits());
     let mut is_gable = vec![false; edges.len()];
     for index in order {
         let [first, last] = edges[index].turns;
         let is_end = first.min(last) > 0.5 && (first + last - std::f64::consts::PI).abs() < 0.7;
-        is_gable[index] = is_end
-            && neighbours(edges, index)
-                .iter()
-                .all(|&other| !is_gable[other]);
+        is_gable[index] = is_end && neighbours[index].iter().all(|&other| !is_gable[other]);
     }
     is_gable
 }
 
-fn neighbours(edges: &[Edge], index: usize) -> [usize; 2] {
-    [index + edges.len() - 1, index + 1].map(|other| other % edges.len())
+/// For each edge, the one before and the one after it in its ring.
+fn neighbours(rings: &[Ring]) -> Vec<[usize; 2]> {
+    let mut all = Vec::new();
+    for count in rings.iter().map(Vec::len) {
+        let first = all.len();
+        all.extend(
+            (0..count)
+                .map(|index| [index + count - 1, index + 1].map(|other| first + other % count)),
+        );
+    }
+    all
 }
 
-fn wedge(edges: &[Edge], is_gable: &[bool], index: usize) -> Ring {
+fn wedge(edges: &[Edge], is_gable: &[bool], index: usize, neighbours: [usize; 2]) -> Ring {
     let (edge, far) = (
         edges[index],
         edges.iter().map(|edge| edge.length).sum::<f64>() / 2.0,
     );
     let around = edge.rectangle([-far, far], [-0.01, far]);
-    let sides = neighbours(edges, index).into_iter().zip(edge.turns);
+    let sides = neighbours.into_iter().zip(edge.turns);
     sides.fold(around, |wedge, (other, turn)| match is_gable[other] {
         true => clip(&wedge, |at| -edges[other].depth_of(at) - 0.01),
         false => clip(&wedge, |at| {
