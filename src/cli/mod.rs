@@ -4,6 +4,7 @@ mod addon;
 mod bake;
 mod bench;
 mod check;
+mod damage;
 mod doctor;
 mod dressing;
 mod export;
@@ -52,8 +53,10 @@ enum Command {
     Export(export::Arguments),
     /// Draw a cache as a contact sheet, stills or a movie
     Render(render::Arguments),
-    /// Play a cache in a web browser
+    /// Play a cache, or edit a blueprint, in a web browser
     View(view::Arguments),
+    /// Make chains of damage states from a map, a blueprint or a bake
+    Damage(Box<damage::Arguments>),
     /// Write the add-on that imports shots into Blender
     Addon(addon::Arguments),
     /// List the graphics adapters, and run the physics cases on the chosen one
@@ -102,6 +105,7 @@ fn run(CommandLine { command, global }: CommandLine) -> Result<()> {
         Command::Info(arguments) => info::run(arguments)?,
         Command::Export(arguments) => export::run(arguments)?,
         Command::View(arguments) => return view::run(arguments, &global),
+        Command::Damage(arguments) => damage::run(*arguments)?,
         Command::Addon(arguments) => addon::run(arguments)?,
         Command::Render(arguments) => render::run(arguments)?,
     };

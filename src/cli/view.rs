@@ -18,7 +18,7 @@ const USUAL_PORT: u16 = 8321;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The folder that `spalt bake` wrote, or is writing
+    /// The folder that `spalt bake` wrote, or is writing; or a blueprint .toml to edit
     cache: PathBuf,
     /// The port on 127.0.0.1, or 0 for any that is free [default: 8321, or else any]
     #[arg(long)]

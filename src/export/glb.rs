@@ -1,8 +1,9 @@
 //! Builds binary glTF files. Geometry is kept in memory, and keys on disk.
 
+mod document;
+
 use std::{
     collections::BTreeMap,
-    fmt::Display,
     fs::File,
     io::{self, BufWriter, Seek, Write},
     path::Path,
@@ -19,6 +20,7 @@ use crate::{
     mesh::{Image, Surface, SurfaceTriangle},
     output::{scratch_beside, write_whole},
 };
+use document::{Lists, scene};
 
 const UNSIGNED_SHORT: u32 = 5123;
 const UNSIGNED_INT: u32 = 5125;
@@ -45,22 +47,6 @@ pub struct Binding {
     pub weights: [f32; 4],
 }
 
-/// The items of a JSON array. They are kept as text, which takes a tenth of a `Value`'s memory.
-#[derive(Default)]
-struct List {
-    text: String,
-    count: usize,
-}
-
-impl List {
-    fn push(&mut self, item: impl Display) -> usize {
-        let comma = if self.count > 0 { "," } else { "" };
-        self.text += &format!("{comma}{item}");
-        self.count += 1;
-        self.count - 1
-    }
-}
-
 pub struct Glb<'a> {
     looks: &'a [Look],
     path: &'a Path,
@@ -72,21 +58,9 @@ pub struct Glb<'a> {
     keys: BufWriter<File>,
     /// The nodes that have no parent.
     roots: Vec<usize>,
+    /// Those before the one that `roots` is for.
+    scenes: Vec<Value>,
     lists: Lists,
-}
-
-#[derive(Default)]
-struct Lists {
-    materials: List,
-    textures: List,
-    images: List,
-    accessors: List,
-    meshes: List,
-    nodes: List,
-    skins: List,
-    cameras: List,
-    samplers: List,
-    channels: List,
 }
 
 impl<'a> Glb<'a> {
@@ -100,6 +74,7 @@ impl<'a> Glb<'a> {
             views: Vec::new(),
             keys: BufWriter::new(scratch_beside(path)?),
             roots: Vec::new(),
+            scenes: Vec::new(),
             lists: Lists::default(),
         })
     }
@@ -116,7 +91,35 @@ impl<'a> Glb<'a> {
         self.add_root(&node)
     }
 
-    fn add_root(&mut self, node: &Value) -> usize {
+    /// Makes a scene of the roots so far. The first is the one that opens.
+    pub fn end_scene(&mut self, name: &str) {
+        let mut scene = scene(&std::mem::take(&mut self.roots));
+        scene["name"] = name.into();
+        self.scenes.push(scene);
+    }
+
+    /// For `add_bare_mesh`.
+    pub fn add_indices(&mut self, indices: &[u32]) -> usize {
+        self.accessor(View::Indices, indices)
+    }
+
+    /// One with no normals and no material.
+    pub fn add_bare_mesh(&mut self, name: &str, positions: &[Vec3], indices: usize) -> usize {
+        let primitive =
+            json!({ "attributes": { "POSITION": self.positions(positions) }, "indices": indices });
+        self.lists
+            .meshes
+            .push(json!({ "name": name, "primitives": [primitive] }))
+    }
+
+    fn positions(&mut self, positions: &[Vec3]) -> usize {
+        let mut accessor = self.store(View::Vectors, positions);
+        accessor["min"] = json!(positions.iter().copied().reduce(Vec3::min));
+        accessor["max"] = json!(positions.iter().copied().reduce(Vec3::max));
+        self.lists.accessors.push(accessor)
+    }
+
+    pub fn add_root(&mut self, node: &Value) -> usize {
         self.roots.push(self.lists.nodes.count);
         self.add_child(node)
     }
@@ -182,11 +185,8 @@ impl<'a> Glb<'a> {
         let flipped = |v: usize| Vec2::new(surface.uvs[v].x, 1.0 - surface.uvs[v].y);
         let uvs: Vec<Vec2> = used.clone().map(flipped).collect();
 
-        let mut position = self.store(View::Vectors, &positions);
-        position["min"] = json!(positions.iter().copied().reduce(Vec3::min));
-        position["max"] = json!(positions.iter().copied().reduce(Vec3::max));
         let mut attributes = json!({
-            "POSITION": self.lists.accessors.push(position),
+            "POSITION": self.positions(&positions),
             "NORMAL": self.accessor(View::Vectors, &normals),
             "TEXCOORD_0": self.accessor(View::Uvs, &uvs),
         });
@@ -314,7 +314,10 @@ impl<'a> Glb<'a> {
     }
 
     pub fn write(mut self) -> Result<()> {
-        let mut text = std::mem::take(&mut self.lists).into_document(&self.views, &self.roots);
+        if self.scenes.is_empty() {
+            self.scenes.push(scene(&self.roots));
+        }
+        let mut text = std::mem::take(&mut self.lists).into_document(&self.views, &self.scenes);
         text.push_str(&" ".repeat(text.len().next_multiple_of(4) - text.len()));
         let (binary, path) = (self.check_size(28 + text.len())?, self.path);
         let total = 20 + text.len() as u32 + if binary > 0 { 8 + binary } else { 0 };
@@ -342,65 +345,4 @@ impl<'a> Glb<'a> {
             write(out).map_err(|cause| Error::writing(path, cause))
         })
     }
-}
-
-impl Lists {
-    fn into_document(self, stored: &[(View, Vec<u8>, usize)], roots: &[usize]) -> String {
-        let [mut views, mut buffers, mut animations] = <[List; 3]>::default();
-        let mut length = 0;
-        for &(kind, _, bytes) in stored {
-            views.push(describe_view(kind, length, bytes));
-            length += bytes.next_multiple_of(4);
-        }
-        if length > 0 {
-            buffers.push(json!({ "byteLength": length }));
-        }
-        if self.channels.count > 0 {
-            let (samplers, channels) = (self.samplers.text, self.channels.text);
-            animations.push(format_args!(
-                r#"{{"name":"shot","samplers":[{samplers}],"channels":[{channels}]}}"#
-            ));
-        }
-        let generator = concat!("spalt ", env!("CARGO_PKG_VERSION"));
-        let asset = json!({ "version": "2.0", "generator": generator });
-        let scene = if roots.is_empty() {
-            json!({})
-        } else {
-            json!({ "nodes": roots })
-        };
-        let mut document = format!(r#"{{"asset":{asset},"scene":0,"scenes":[{scene}]"#);
-        let lists = [
-            ("nodes", self.nodes),
-            ("cameras", self.cameras),
-            ("meshes", self.meshes),
-            ("skins", self.skins),
-            ("materials", self.materials),
-            ("textures", self.textures),
-            ("images", self.images),
-            ("animations", animations),
-            ("accessors", self.accessors),
-            ("bufferViews", views),
-            ("buffers", buffers),
-        ];
-        // glTF forbids empty lists.
-        for (key, list) in lists.into_iter().filter(|(_, list)| list.count > 0) {
-            document.extend([",\"", key, "\":[", &list.text, "]"]);
-        }
-        document + "}"
-    }
-}
-
-fn describe_view(kind: View, offset: usize, length: usize) -> Value {
-    const VERTEX_BUFFER: u32 = 34962;
-    const INDEX_BUFFER: u32 = 34963;
-    let mut view = json!({ "buffer": 0, "byteOffset": offset, "byteLength": length });
-    match kind {
-        View::Vectors | View::Uvs | View::Joints | View::Weights => {
-            view["byteStride"] = json!([12, 8, 8, 16][kind as usize]);
-            view["target"] = json!(VERTEX_BUFFER);
-        }
-        View::Indices => view["target"] = json!(INDEX_BUFFER),
-        View::Matrices | View::Image | View::Keys => {}
-    }
-    view
 }

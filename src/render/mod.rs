@@ -8,6 +8,7 @@ mod grains;
 mod label;
 mod movie;
 mod picture;
+mod series;
 mod sheet;
 mod stage;
 mod subject;
@@ -26,6 +27,7 @@ pub use colouring::{Colouring, Palette, round_up};
 pub use exploded::draw_exploded;
 pub use movie::{timetable, write_gif};
 pub use picture::Size;
+pub use series::Series;
 pub use sheet::{Grid, contact_sheet, telling_frames};
 pub use video::Video;
 

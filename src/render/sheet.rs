@@ -77,15 +77,19 @@ pub fn contact_sheet(
         Ok(tile)
     };
     let tiles: Vec<Result<Picture>> = frames.par_iter().map(tile).collect();
+    let mut tiles: Vec<Picture> = tiles.into_iter().collect::<Result<_>>()?;
+    if let Some((first, side)) = tiles.first_mut().zip(renderer.ground_square()) {
+        label::draw(first, &format!("grid {side} m"), Corner::BottomRight);
+    }
+    Ok(assemble(grid, &tiles))
+}
+
+pub(super) fn assemble(grid: &Grid, tiles: &[Picture]) -> Picture {
     let mut sheet = Picture::filled(grid.sheet, BACKGROUND);
-    for (place, tile) in tiles.into_iter().enumerate() {
-        let mut tile = tile?;
-        if let (0, Some(side)) = (place, renderer.ground_square()) {
-            label::draw(&mut tile, &format!("grid {side} m"), Corner::BottomRight);
-        }
+    for (place, tile) in tiles.iter().enumerate() {
         let left = grid.gutter + place % grid.columns * (grid.tile.width + grid.gutter);
         let top = grid.gutter + place / grid.columns * (grid.tile.height + grid.gutter);
-        sheet.paste(&tile, left, top);
+        sheet.paste(tile, left, top);
     }
-    Ok(sheet)
+    sheet
 }

@@ -26,11 +26,11 @@ use crate::{
     math::Random,
     model::Mortar,
 };
-pub use blueprint::{Blueprint, Floor, Role, Roof, Sides, Wall};
+pub use blueprint::{Blueprint, Floor, Opening, Role, Roof, Sides, Stairs, Wall};
 pub use building::{Building, Materials};
 pub use drawing::{Drawing, Usage};
 use extrude::Member;
-pub use extrude::{GLASS_THICKNESS, Prism, sideways, upright};
+pub use extrude::{GLASS_THICKNESS, Prism, upright};
 pub use interior::Interior;
 pub use layout::{Brief, Templates};
 pub use plan::{area, clearance, edges, simple_outline, subtract};

@@ -9,10 +9,18 @@ use std::{
 use crate::error::Error;
 
 const MOST_HEAD_BYTES: usize = 32 << 10;
+const MOST_BODY_BYTES: usize = 64 << 20;
 const PATIENCE: Duration = Duration::from_secs(20);
 /// The page loads nothing from elsewhere, and no other page can load anything of it.
 const RULES: &str = "Content-Security-Policy: default-src 'self'; img-src data:; frame-ancestors 'none'\r\n\
     Cross-Origin-Resource-Policy: same-origin\r\nX-Content-Type-Options: nosniff\r\nCache-Control: no-store\r\nConnection: close";
+
+pub struct Request {
+    /// Without its query.
+    pub path: String,
+    /// What was posted.
+    pub body: Option<Vec<u8>>,
+}
 
 pub struct Response {
     pub kind: &'static str,
@@ -49,7 +57,11 @@ impl Refusal {
     }
 
     pub fn not_found() -> Self {
-        Self::new("404 Not Found", "there is no such thing in this shot")
+        Self::new("404 Not Found", "there is no such thing here")
+    }
+
+    pub fn malformed(reason: &str) -> Self {
+        Self::new("400 Bad Request", reason)
     }
 }
 
@@ -74,14 +86,8 @@ fn is_loopback(host: &[u8]) -> bool {
         .any(|name| host.strip_prefix(name).is_some_and(is_port))
 }
 
-/// Without its query.
-pub fn read_path(mut stream: &TcpStream) -> Result<String, Refusal> {
-    let malformed = || {
-        Refusal::new(
-            "400 Bad Request",
-            "this is no HTTP request that the viewer takes",
-        )
-    };
+pub fn read(mut stream: &TcpStream, takes_posts: bool) -> Result<Request, Refusal> {
+    let malformed = || Refusal::malformed("this is no HTTP request that the viewer takes");
     stream
         .set_read_timeout(Some(PATIENCE))
         .map_err(|_| malformed())?;
@@ -94,33 +100,78 @@ pub fn read_path(mut stream: &TcpStream) -> Result<String, Refusal> {
             .ok_or_else(malformed)?;
         let mut headers = [httparse::EMPTY_HEADER; 100];
         let mut request = httparse::Request::new(&mut headers);
-        if request
-            .parse(&head[..filled])
-            .map_err(|_| malformed())?
-            .is_partial()
-        {
+        let httparse::Status::Complete(end) =
+            request.parse(&head[..filled]).map_err(|_| malformed())?
+        else {
             continue;
-        }
-        let hosts = Vec::from_iter(
+        };
+        let body = body_length(&request, takes_posts)?.map(|length| {
+            let mut body = Vec::new();
+            head[end..filled]
+                .chain(stream)
+                .take(length as u64)
+                .read_to_end(&mut body)
+                .map(|_| body)
+        });
+        let path = request
+            .path
+            .and_then(|path| path.split('?').next())
+            .unwrap_or_default();
+        return Ok(Request {
+            path: path.to_owned(),
+            body: body.transpose().map_err(|_| malformed())?,
+        });
+    }
+}
+
+/// `None` for a GET. It refuses what another site's page could have sent.
+fn body_length(request: &httparse::Request, takes_posts: bool) -> Result<Option<usize>, Refusal> {
+    let values = |name: &str| {
+        Vec::from_iter(
             request
                 .headers
                 .iter()
-                .filter(|header| header.name.eq_ignore_ascii_case("host")),
-        );
-        return match (request.method, request.path, &hosts[..]) {
-            (Some("GET"), Some(path), [host]) if is_loopback(host.value) => {
-                Ok(path.split('?').next().unwrap_or(path).to_owned())
-            }
-            (Some("GET"), ..) => Err(Refusal::new(
-                "403 Forbidden",
-                "open the viewer as 127.0.0.1 or localhost",
-            )),
-            _ => Err(Refusal::new(
-                "405 Method Not Allowed",
-                "the viewer only answers GET",
-            )),
-        };
+                .filter(|header| header.name.eq_ignore_ascii_case(name))
+                .map(|header| header.value),
+        )
+    };
+    let is_post = takes_posts && request.method == Some("POST");
+    if !is_post && request.method != Some("GET") {
+        return Err(Refusal::new(
+            "405 Method Not Allowed",
+            "the viewer only answers GET",
+        ));
     }
+    let hosts = values("host");
+    if !matches!(hosts[..], [host] if is_loopback(host)) {
+        return Err(Refusal::new(
+            "403 Forbidden",
+            "open the viewer as 127.0.0.1 or localhost",
+        ));
+    }
+    if !is_post {
+        return Ok(None);
+    }
+    let is_json = values("content-type")
+        .iter()
+        .any(|kind| kind.starts_with(b"application/json"));
+    if !is_json
+        || values("origin")
+            .iter()
+            .any(|origin| origin.strip_prefix(b"http://") != Some(hosts[0]))
+    {
+        return Err(Refusal::new(
+            "403 Forbidden",
+            "the editor takes only JSON from its own page",
+        ));
+    }
+    let length = values("content-length")
+        .first()
+        .and_then(|text| str::from_utf8(text).ok()?.parse().ok());
+    length
+        .filter(|&length| length <= MOST_BODY_BYTES)
+        .map(Some)
+        .ok_or_else(|| Refusal::malformed("send a Content-Length of at most 64 MiB"))
 }
 
 pub fn send(mut stream: &TcpStream, response: Result<Response, Refusal>) -> io::Result<()> {

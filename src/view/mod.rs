@@ -1,24 +1,26 @@
-//! The viewer's server. It answers a few fixed paths about one cache, and only on loopback.
+//! The server of the viewer and of the blueprint editor. It listens only on loopback.
 
+mod editor;
 mod http;
 mod payload;
+mod player;
 
 use std::{
     net::{TcpListener, TcpStream},
-    path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    path::Path,
     thread,
 };
 
-use crate::error::Result;
-use http::{Refusal, Response};
-use payload::Showing;
+use crate::{error::Result, output::extension};
+use editor::Editor;
+use http::{Refusal, Request, Response};
+use player::Player;
 
 macro_rules! page {
     ($($name:literal: $kind:literal),*) => {[$((concat!("/", $name), $kind, include_str!(concat!("../../viewer/", $name)))),*]};
 }
 
-const PAGE: [(&str, &str, &str); 7] = page!(
+const PLAYER: [(&str, &str, &str); 7] = page!(
     "index.html": "text/html",
     "style.css": "text/css",
     "main.js": "text/javascript",
@@ -28,17 +30,27 @@ const PAGE: [(&str, &str, &str); 7] = page!(
     "shot.js": "text/javascript"
 );
 
-pub struct Server {
-    path: PathBuf,
-    showing: Mutex<Arc<Showing>>,
+const EDITOR: [(&str, &str, &str); 5] = page!(
+    "editor.html": "text/html",
+    "editor.css": "text/css",
+    "editor.js": "text/javascript",
+    "drafting.js": "text/javascript",
+    "sheet.js": "text/javascript"
+);
+
+pub enum Server {
+    Player(Player),
+    Editor(Editor),
 }
 
 impl Server {
+    /// Of a cache or a blueprint.
     pub fn new(path: &Path) -> Result<Self> {
-        Ok(Self {
-            path: path.to_owned(),
-            showing: Mutex::new(Showing::open(path, 0)?.into()),
-        })
+        if extension(path) == "toml" && !path.is_dir() {
+            Editor::new(path).map(Self::Editor)
+        } else {
+            Player::new(path).map(Self::Player)
+        }
     }
 
     /// It does not return.
@@ -52,49 +64,30 @@ impl Server {
     }
 
     fn answer(&self, stream: &TcpStream) {
-        let response = http::read_path(stream).and_then(|path| self.route(&path));
+        let response = http::read(stream, matches!(self, Self::Editor(_)))
+            .and_then(|request| self.route(&request));
         // A browser hangs up on what it no longer needs.
         let _ = http::send(stream, response);
     }
 
-    /// With its last frame by now. It follows a new bake into the same folder.
-    fn latest(&self) -> Result<(Arc<Showing>, u32)> {
-        let mut showing = self.showing.lock().unwrap_or_else(PoisonError::into_inner);
-        let last = showing.cache.last_frame_at(&self.path);
-        if last.is_none() {
-            *showing = Showing::open(&self.path, showing.take + 1)?.into();
-        }
-        Ok((showing.clone(), last.unwrap_or(showing.cache.last_frame)))
-    }
-
-    fn route(&self, path: &str) -> std::result::Result<Response, Refusal> {
-        let path = if path == "/" { PAGE[0].0 } else { path };
-        if let Some(&(_, kind, text)) = PAGE.iter().find(|file| file.0 == path) {
-            return Ok(Response {
+    fn route(&self, request: &Request) -> std::result::Result<Response, Refusal> {
+        let page: &[_] = if matches!(self, Self::Editor(_)) {
+            &EDITOR
+        } else {
+            &PLAYER
+        };
+        let path = if request.path == "/" {
+            page[0].0
+        } else {
+            &request.path
+        };
+        match (page.iter().find(|file| file.0 == path), self) {
+            (Some(&(_, kind, text)), _) => Ok(Response {
                 kind,
                 body: text.into(),
-            });
+            }),
+            (None, Self::Player(player)) => player.route(path),
+            (None, Self::Editor(editor)) => editor.route(request),
         }
-        let (showing, last) = self.latest()?;
-        let below = |text: &str, count: usize| {
-            text.parse::<u32>()
-                .ok()
-                .filter(|&number| (number as usize) < count)
-                .ok_or(Refusal::not_found())
-        };
-        let (frames, pieces) = (last as usize + 1, showing.cache.shot.pieces.len());
-        Ok(match Vec::from_iter(path.split('/').skip(1))[..] {
-            ["status"] => {
-                Response::json(&serde_json::json!({ "take": showing.take, "last": last }))
-            }
-            ["shot"] => Response::json(&showing.description()),
-            ["geometry"] => Response::bytes(showing.geometry()),
-            ["bonds"] => Response::bytes(showing.bonds(last)?),
-            ["frame", number] => Response::bytes(showing.frame(below(number, frames)?)?),
-            ["frame", number, "piece", id] => {
-                Response::json(&showing.piece(below(number, frames)?, below(id, pieces)?)?)
-            }
-            _ => return Err(Refusal::not_found()),
-        })
     }
 }

@@ -4,6 +4,7 @@ mod bake;
 mod bench;
 mod cache;
 mod check;
+mod damage;
 mod debris;
 mod directing;
 mod doctor;

@@ -10,7 +10,7 @@ use std::{
 
 use crate::{
     playback::{ROOT, baked},
-    support::{Folder, Printed, words},
+    support::{Folder, Printed},
     testing::skip_unless_required,
 };
 
@@ -20,9 +20,9 @@ struct Viewer {
 }
 
 impl Viewer {
-    fn start(folder: &Folder) -> Self {
+    fn start(folder: &Folder, shown: &str) -> Self {
         let mut process = folder
-            .command(&words("view shot --port 0"))
+            .command(&["view", shown, "--port", "0"])
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
@@ -61,7 +61,7 @@ fn it_serves_only_that_cache_under_loopback_names_and_follows_its_bake() {
         ["finished.json", "frames/000014.bin"].map(|name| folder.path("shot/take-1").join(name));
     fs::remove_file(finished).unwrap();
     fs::rename(&frame, folder.path("later")).unwrap();
-    let viewer = Viewer::start(&folder);
+    let viewer = Viewer::start(&folder, "shot");
     assert!(viewer.url.starts_with("http://127.0.0.1:"));
     for (request, host, status) in [
         ("GET /", "localhost:1234", "200"),
@@ -95,18 +95,54 @@ fn it_serves_only_that_cache_under_loopback_names_and_follows_its_bake() {
     );
 }
 
-#[test]
-fn chromium_loads_scrubs_and_picks() {
+/// Returns whether there is a browser to run the script.
+fn drive(script: &str, folder: &Folder, shown: &str) -> bool {
     let modules = Path::new(ROOT).join("target/tools/node_modules");
     if !modules.join("playwright-core").exists() {
-        return skip_unless_required("playwright-core is not installed");
+        skip_unless_required("playwright-core is not installed");
+        return false;
     }
-    let folder = baked();
-    let viewer = Viewer::start(&folder);
+    let viewer = Viewer::start(folder, shown);
     let mut command = Command::new("node");
-    command
-        .arg(Path::new(ROOT).join("tests/readers/browser.cjs"))
-        .arg(&viewer.url)
-        .env("NODE_PATH", modules);
+    command.arg(Path::new(ROOT).join("tests/readers").join(script)).arg(&viewer.url).env("NODE_PATH", modules);
     Printed::expecting(0, command.current_dir(folder.path("")).output().unwrap());
+    true
+}
+
+#[test]
+fn chromium_loads_scrubs_and_picks() {
+    drive("browser.cjs", &baked(), "shot");
+}
+
+const HOUSE: &str = include_str!("../../scenes/town/house.toml");
+
+#[test]
+fn chromium_edits_a_blueprint_and_saves_it_only_within_the_rules() {
+    let folder = Folder::with("house.toml", HOUSE);
+    if !drive("editor.cjs", &folder, "house.toml") {
+        return;
+    }
+    let saved = String::from_utf8(folder.read("house.toml")).unwrap();
+    for part in ["from = [1.5, -4.0]", "to = [1.5, -0.5]", "to = [-1.5, -0.5]", "at = 7.0", "width = 0.8"] {
+        assert!(saved.contains(part), "no {part} in {saved}");
+    }
+    assert_eq!(folder.read("house.toml.bak"), HOUSE.as_bytes());
+    folder.run(&["damage", "house.toml", "-o", "out"]);
+}
+
+#[test]
+fn the_editor_saves_only_for_its_own_page_and_never_over_a_newer_file() {
+    let folder = Folder::with("house.toml", HOUSE);
+    let viewer = Viewer::start(&folder, "house.toml");
+    let opened = viewer.ask("GET /blueprint", "localhost").split_once("\r\n\r\n").unwrap().1.to_owned();
+    let post = |origin: &str, kind: &str| {
+        let rest = format!("localhost\r\nOrigin: {origin}\r\nContent-Type: {kind}\r\nContent-Length: {}\r\n\r\n{opened}", opened.len() + 4);
+        viewer.ask("POST /blueprint", &rest)
+    };
+    assert_eq!(&post("http://example.org", "application/json")[9..12], "403");
+    assert_eq!(&post("http://localhost", "text/plain")[9..12], "403");
+    let newer = HOUSE.replace("brick", "stone");
+    folder.write("house.toml", &newer);
+    assert!(post("http://localhost", "application/json").contains("has changed"));
+    assert_eq!(folder.read("house.toml"), newer.as_bytes());
 }

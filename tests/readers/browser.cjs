@@ -2,36 +2,9 @@
 // It leaves viewer.png in the working folder.
 
 const assert = require("node:assert/strict");
-const { existsSync } = require("node:fs");
-const { delimiter, join } = require("node:path");
-const { chromium } = require("playwright-core");
+const drive = require("./chromium.cjs");
 
-const FLAGS = [
-  "--use-angle=swiftshader",
-  "--enable-unsafe-swiftshader",
-  "--disable-background-networking",
-];
-
-function findBrowser() {
-  const folders = (process.env.PATH ?? "").split(delimiter);
-  const paths = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
-    folders.map((folder) => join(folder, name)),
-  );
-  return process.env.SPALT_CHROMIUM ?? paths.find(existsSync);
-}
-
-/**
- * @param {import("playwright-core").Page} page
- * @param {string} url
- */
-async function check(page, url) {
-  /** @type {string[]} */
-  const faults = [];
-  page.on("pageerror", (fault) => faults.push(fault.message));
-  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
-  page.setDefaultTimeout(120_000);
-  await page.goto(url);
+drive(async (page) => {
   /** @param {number} frame */
   const shown = (frame) => page.waitForSelector(`canvas[data-frame="${frame}"]`);
   // The controls lie outside this.
@@ -86,16 +59,4 @@ async function check(page, url) {
   await page.click("#play");
   await page.waitForSelector('canvas:not([data-frame="6"])');
   assert.ok((await page.innerText("#layers")).includes("<b>late</b>"));
-  assert.deepEqual(faults, []);
-}
-
-async function main() {
-  const browser = await chromium.launch({ executablePath: findBrowser(), args: FLAGS });
-  try {
-    await check(await browser.newPage({ viewport: { width: 960, height: 600 } }), process.argv[2]);
-  } finally {
-    await browser.close();
-  }
-}
-
-main();
+});

@@ -34,7 +34,7 @@ pub struct Survey {
     /// Each with its storey, from the ground up. They are incomplete where there are faults.
     pub floors: Vec<(usize, Floor)>,
     pub faults: Vec<Fault>,
-    roof: Roof,
+    pub roof: Roof,
 }
 
 impl fmt::Display for Fault {

@@ -1,0 +1,244 @@
+//! `spalt damage`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use glam::DVec2;
+use serde_json::json;
+
+use super::{
+    frames::{Span, chosen_frames, parse_span},
+    info::open_cache,
+    progress::Terminal,
+    report::{Report, warn},
+};
+use crate::{
+    damage::{Engine, Job, Kind, Recipe, Summary},
+    error::{Error, Result},
+    map::{Elevation, Map, Units},
+    mesh::{counted, text::quoted},
+    output::extension,
+    structure::Templates,
+};
+
+const MOST_STATES: u32 = 100;
+const STATES_OF_A_BAKE: u32 = 5;
+const MOST_WARNINGS: usize = 20;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A map as GeoJSON or OSM XML, a blueprint .toml, or the cache of a bake
+    input: PathBuf,
+    /// The folder to write: a new one, or one that this command made
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// States in each chain, the intact one included [default: by material]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=i64::from(MOST_STATES)))]
+    states: Option<u32>,
+    /// Only these structures, by their ids or those of their features or objects
+    #[arg(long, value_name = "ID")]
+    only: Vec<String>,
+    /// Draw a contact sheet of each chain
+    #[arg(long)]
+    sheets: bool,
+    /// Name the collision volumes for an engine's importer
+    #[arg(long, value_name = "ENGINE")]
+    collision_names: Option<Engine>,
+    #[command(flatten)]
+    design: Design,
+    #[command(flatten)]
+    map: MapOptions,
+    #[command(flatten)]
+    bake: BakeOptions,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "For a map or a blueprint")]
+struct Design {
+    /// [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// From 0, where early states do little, to 1, where they do most [default: 0.5]
+    #[arg(long, value_name = "SHARE", value_parser = |text: &str| number_within(text, 0.0, 1.0))]
+    aggression: Option<f64>,
+    /// Where damage is worst, in the input's coordinates
+    #[arg(long, alias = "center", value_name = "X,Y", allow_hyphen_values = true, value_parser = parse_pair)]
+    centre: Option<DVec2>,
+    /// Chains stop short with distance from the centre, and beyond this all stays intact
+    #[arg(long, value_name = "METRES", requires = "centre", value_parser = |text: &str| number_within(text, 0.1, 1e6))]
+    radius: Option<f64>,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "For a map")]
+struct MapOptions {
+    /// What its coordinates are [default: as the file says, or as they look]
+    #[arg(long, ignore_case = true)]
+    crs: Option<Units>,
+    /// The point that positions count from [default: its middle]
+    #[arg(long, value_name = "X,Y", allow_hyphen_values = true, value_parser = parse_pair)]
+    origin: Option<DVec2>,
+    /// Heights of the ground, as an Esri ASCII grid in the map's coordinates
+    #[arg(long, value_name = "FILE")]
+    elevation: Option<PathBuf>,
+    /// How floors are filled with rooms
+    #[arg(long, value_name = "FILE")]
+    templates: Option<PathBuf>,
+    /// About how wide the fragments of bridges and tunnels are [default: 1.5]
+    #[arg(long, value_name = "METRES", value_parser = |text: &str| number_within(text, 0.2, 100.0))]
+    fragment_size: Option<f64>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "For a cache")]
+struct BakeOptions {
+    /// The frames that become states, as 0,24,48 or 0-96:24 [default: a few from the first break on]
+    #[arg(long, value_name = "FRAMES", value_delimiter = ',', value_parser = parse_span, conflicts_with = "states")]
+    frames: Vec<Span>,
+    /// What its objects are. A bridge, a tunnel or a road gets an edge of a road graph [default: building]
+    #[arg(long)]
+    kind: Option<Kind>,
+}
+
+pub fn run(arguments: Arguments) -> Result<Report> {
+    let Arguments {
+        input,
+        output,
+        design,
+        map,
+        bake,
+        ..
+    } = &arguments;
+    let terminal = Terminal::default();
+    let job = Job {
+        input,
+        folder: output,
+        only: &arguments.only,
+        engine: arguments.collision_names,
+        has_sheets: arguments.sheets,
+        monitor: &terminal,
+    };
+    let (is_cache, is_blueprint) = (input.is_dir(), extension(input) == "toml");
+    let misplaced = [
+        (
+            is_cache && *design != Design::default(),
+            "--seed, --aggression, --centre and --radius are for a map or a blueprint",
+        ),
+        (
+            (is_cache || is_blueprint) && *map != MapOptions::default(),
+            "--crs, --origin, --elevation, --templates and --fragment-size are for a map",
+        ),
+        (
+            !is_cache && (bake.kind.is_some() || !bake.frames.is_empty()),
+            "--frames and --kind are for the cache of a bake",
+        ),
+    ];
+    if let Some((_, advice)) = misplaced.into_iter().find(|entry| entry.0) {
+        return Err(Error::in_file(input, advice));
+    }
+    let summary = match (is_cache, is_blueprint) {
+        (true, _) => arguments.of_bake(&job)?,
+        (_, true) => job.of_blueprint(&arguments.recipe()?)?,
+        _ => {
+            let elevation = map.elevation.as_deref().map(Elevation::read).transpose()?;
+            job.of_map(
+                Map::read(input, map.crs, map.origin)?,
+                elevation.as_ref(),
+                &arguments.recipe()?,
+            )?
+        }
+    };
+    drop(terminal);
+    Ok(arguments.report(&summary))
+}
+
+impl Arguments {
+    fn recipe(&self) -> Result<Recipe> {
+        Ok(Recipe {
+            seed: self.design.seed.unwrap_or(1),
+            states: self.states,
+            aggression: self.design.aggression.unwrap_or(0.5),
+            centre: self.design.centre,
+            radius: self.design.radius,
+            fragment_size: self.map.fragment_size.unwrap_or(1.5),
+            templates: self
+                .map
+                .templates
+                .as_deref()
+                .map(Templates::read)
+                .transpose()?
+                .unwrap_or_default(),
+        })
+    }
+
+    fn of_bake(&self, job: &Job) -> Result<Summary> {
+        let mut cache = open_cache(&self.input)?;
+        cache.load_textures()?;
+        let mut frames = chosen_frames(&self.bake.frames, &cache, &self.input)?;
+        if self.bake.frames.is_empty() {
+            let (first, steps) = (
+                cache.first_break()?.unwrap_or(0),
+                self.states.unwrap_or(STATES_OF_A_BAKE) - 1,
+            );
+            // Most falls soon after the first break.
+            let later = |step: u32| {
+                f64::from(cache.last_frame - first) * (f64::from(step) / f64::from(steps)).powf(1.5)
+            };
+            frames = (1..=steps)
+                .map(|step| first + later(step).round() as u32)
+                .collect();
+        }
+        frames.sort_unstable();
+        frames.dedup();
+        if frames.len() > MOST_STATES as usize {
+            return Err(Error::input(format!(
+                "a chain has at most {MOST_STATES} states; choose fewer --frames"
+            )));
+        }
+        job.of_bake(&cache, &frames, self.bake.kind.unwrap_or(Kind::Building))
+    }
+
+    fn report(&self, summary: &Summary) -> Report {
+        let manifest = self.output.join("manifest.json");
+        for skipped in summary.skipped.iter().take(MOST_WARNINGS) {
+            warn(format_args!(
+                "skipped {}: {}",
+                quoted(&skipped.id),
+                skipped.reason
+            ));
+        }
+        let kinds = Vec::from_iter(
+            summary
+                .kinds
+                .iter()
+                .map(|(kind, count)| format!("{kind} {count}")),
+        );
+        let text = format!(
+            "{} ({}) in {}, {} skipped\n{}",
+            counted(summary.structures, "structure"),
+            kinds.join(", "),
+            counted(summary.states, "state"),
+            summary.skipped.len(),
+            manifest.display()
+        );
+        let mut json = json!(summary);
+        json["manifest"] = manifest.to_string_lossy().into();
+        Report::new(json, text)
+            .failing((summary.structures == 0).then(|| "no structure could be made".into()))
+    }
+}
+
+fn number_within(text: &str, least: f64, most: f64) -> std::result::Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|value| (least..=most).contains(value))
+        .ok_or_else(|| format!("write a number from {least} to {most}"))
+}
+
+fn parse_pair(text: &str) -> std::result::Result<DVec2, &'static str> {
+    let pair = text
+        .split_once(',')
+        .and_then(|(x, y)| Some(DVec2::new(x.trim().parse().ok()?, y.trim().parse().ok()?)));
+    pair.filter(|pair| pair.is_finite())
+        .ok_or("write two numbers, such as 24.945,60.170")
+}

@@ -1,0 +1,124 @@
+//! A state as GeoJSON, in the coordinates of the map that it came from.
+
+use std::{borrow::Borrow, io::Write, path::Path};
+
+use glam::{DVec2, DVec3};
+use serde_json::{Value, json};
+
+use super::{
+    block::{flat, lifted},
+    state::{Figure, Mark},
+};
+use crate::{
+    error::{Error, Result},
+    map::{Projection, Units},
+    output::write_whole,
+    structure::plan::Ring,
+};
+
+/// Where a structure stands in the town.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub position: DVec3,
+    /// In degrees, clockwise from north, of the structure's -Z.
+    pub heading: f64,
+}
+
+impl Place {
+    /// Facing north, and rounded to millimetres.
+    pub fn new(at: DVec2, height: f64) -> Self {
+        Self {
+            position: (lifted(at, height) * 1e3).round() / 1e3 + 0.0,
+            heading: 0.0,
+        }
+    }
+
+    pub fn in_town(&self, own: DVec2) -> DVec2 {
+        flat(self.position) + DVec2::from_angle(self.heading.to_radians()).rotate(own)
+    }
+
+    pub fn own(&self, in_town: DVec2) -> DVec2 {
+        DVec2::from_angle(-self.heading.to_radians()).rotate(in_town - flat(self.position))
+    }
+
+    pub fn own_line(&self, in_town: &[DVec2]) -> Ring {
+        in_town.iter().map(|&at| self.own(at)).collect()
+    }
+}
+
+/// The fraction, with its CDB and DIS values.
+pub fn damage_values(damage: f64) -> Value {
+    let cdb = (100.0 * damage).round() as usize;
+    let dis = (cdb / 25).min(3);
+    let name = ["none", "slight", "moderate", "destroyed"][dis];
+    json!({ "damage": damage, "cdb": cdb, "dis": name, "dis_code": dis })
+}
+
+pub struct Chart<'a> {
+    pub projection: &'a Projection,
+    pub credit: Option<&'a str>,
+    pub place: Place,
+}
+
+impl Chart<'_> {
+    /// `members` is an object, whose keys the collection gets too.
+    pub fn write(
+        &self,
+        members: &Value,
+        marks: impl IntoIterator<Item: Borrow<Mark>>,
+        path: &Path,
+    ) -> Result<()> {
+        let mut head = json!({ "type": "FeatureCollection" });
+        if let (Some(name), Units::Metres) = (&self.projection.named, self.projection.units) {
+            head["crs"] = json!({ "type": "name", "properties": { "name": format!("urn:ogc:def:crs:{}", name.replace(':', "::")) } });
+        }
+        self.credit
+            .into_iter()
+            .for_each(|credit| head["copyright"] = credit.into());
+        members
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(key, value)| head[key] = value.clone());
+        let head = head.to_string();
+        let write = |out: &mut dyn Write| {
+            write!(out, "{},\"features\":[", &head[..head.len() - 1])?;
+            for (number, mark) in marks.into_iter().enumerate() {
+                let mark: &Mark = mark.borrow();
+                let comma = if number > 0 { "," } else { "" };
+                let feature = format!(
+                    "{comma}\n{{\"type\":\"Feature\",\"properties\":{},\"geometry\":{}}}",
+                    mark.properties,
+                    self.geometry(&mark.figure)
+                );
+                out.write_all(feature.as_bytes())?;
+            }
+            out.write_all(b"\n]}\n")
+        };
+        write_whole(path, |out| {
+            write(out).map_err(|cause| Error::writing(path, cause))
+        })
+    }
+
+    fn geometry(&self, figure: &Figure) -> Value {
+        let on_map = |&at: &DVec2| self.projection.on_map(self.place.in_town(at));
+        // North is -Z, so a ring runs the other way round on the map.
+        let ring = |ring: &Ring| {
+            Vec::from_iter(
+                ring.first()
+                    .into_iter()
+                    .chain(ring.iter().rev())
+                    .map(on_map),
+            )
+        };
+        match figure {
+            Figure::Point(at) => json!({ "type": "Point", "coordinates": on_map(at) }),
+            Figure::Line(line) => {
+                json!({ "type": "LineString", "coordinates": Vec::from_iter(line.iter().map(on_map)) })
+            }
+            Figure::Area(rings) => {
+                json!({ "type": "Polygon", "coordinates": Vec::from_iter(rings.iter().map(ring)) })
+            }
+        }
+    }
+}

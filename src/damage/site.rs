@@ -1,0 +1,96 @@
+//! A structure before it is built: what it is, and where.
+
+use glam::DVec2;
+use serde::Serialize;
+
+use super::{chart::Place, route::Route, way::Strip};
+use crate::{
+    export::Names,
+    map::{Elevation, Projection},
+    structure::{Brief, Drawing},
+};
+
+/// In an id, so that paths stay short.
+const MOST_LETTERS: usize = 48;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Building,
+    Bridge,
+    Tunnel,
+    Wall,
+    Pole,
+    Road,
+}
+
+/// What the manifest says of a structure, apart from its states.
+#[derive(Clone)]
+pub struct Identity {
+    pub id: String,
+    pub source_id: String,
+    pub section: usize,
+    pub kind: Kind,
+    pub name: Option<String>,
+    pub place: Place,
+}
+
+pub struct Site {
+    pub identity: Identity,
+    pub material: &'static str,
+    pub design: Design,
+}
+
+/// In its own coordinates.
+pub enum Design {
+    Building {
+        brief: Brief,
+        plinth: f64,
+        passages: Vec<Route>,
+    },
+    Drawn(Drawing),
+    Way(Strip),
+    /// Each corner with the height of the ground, and then the thickness and the height.
+    Barrier(Vec<(DVec2, f64)>, [f64; 2]),
+    Pole {
+        height: f64,
+    },
+}
+
+pub struct Ground<'a> {
+    pub projection: &'a Projection,
+    pub elevation: Option<&'a Elevation>,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        ["building", "bridge", "tunnel", "wall", "pole", "road"][self as usize]
+    }
+
+    /// One that is safe as a folder's name on any system, and that `names` has not given before.
+    pub fn id(self, source_id: &str, section: Option<usize>, names: &mut Names) -> String {
+        let plain = deunicode::deunicode(source_id).to_lowercase();
+        let words = Vec::from_iter(
+            plain
+                .split(|c: char| !c.is_ascii_alphanumeric())
+                .filter(|word| !word.is_empty()),
+        );
+        let stem = String::from_iter(words.join("_").chars().take(MOST_LETTERS));
+        names.distinct(format!(
+            "{}_{stem}{}",
+            self.name(),
+            section.map_or(String::new(), |section| format!("_{section}"))
+        ))
+    }
+}
+
+impl Ground<'_> {
+    pub fn is_flat(&self) -> bool {
+        self.elevation.is_none()
+    }
+
+    pub fn height(&self, at: DVec2) -> f64 {
+        self.elevation
+            .map_or(0.0, |grid| grid.height(self.projection.on_map(at)))
+    }
+}

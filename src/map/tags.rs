@@ -1,0 +1,143 @@
+//! A feature's tags, read as people write them.
+
+const FOOT: f64 = 0.3048;
+
+/// With keys in lower case.
+#[derive(Default)]
+pub struct Tags(Vec<(String, String)>);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Subject {
+    Building,
+    Way,
+    Barrier,
+    Pole,
+}
+
+impl Tags {
+    pub fn new<K: AsRef<str>>(pairs: impl IntoIterator<Item = (K, String)>) -> Self {
+        let pairs = pairs.into_iter().filter(|pair| !pair.1.trim().is_empty());
+        // Some converters cannot have a colon in a column's name.
+        let key = |key: K| {
+            key.as_ref()
+                .trim()
+                .to_lowercase()
+                .replace("building_", "building:")
+                .replace("roof_", "roof:")
+        };
+        Self(pairs.map(|pair| (key(pair.0), pair.1)).collect())
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.0
+            .iter()
+            .find(|pair| pair.0 == key)
+            .map(|pair| pair.1.trim())
+    }
+
+    /// The first value of the first of these keys that it has, in lower case.
+    pub fn word(&self, keys: &[&str]) -> Option<String> {
+        let value = keys.iter().find_map(|key| self.text(key))?;
+        Some(
+            value
+                .split(';')
+                .next()?
+                .trim()
+                .to_lowercase()
+                .replace([' ', '-'], "_"),
+        )
+    }
+
+    /// Whether it has the key, with a value that does not deny it.
+    pub fn says(&self, key: &str) -> bool {
+        self.word(&[key]).is_some_and(|value| {
+            !matches!(value.as_str(), "no" | "false" | "f" | "0" | "none" | "null")
+        })
+    }
+
+    /// The first number within the range that one of these keys has. Lengths come in metres.
+    pub fn number(&self, keys: &[&str], [least, most]: [f64; 2]) -> Option<f64> {
+        keys.iter()
+            .filter_map(|key| measure(self.text(key)?))
+            .find(|value| (least..=most).contains(value))
+    }
+
+    /// What it is tagged as.
+    pub fn subject(&self) -> Option<Subject> {
+        let is = |key: &str, values: &[&str]| {
+            self.word(&[key])
+                .is_some_and(|value| values.contains(&value.as_str()))
+        };
+        let is_typed = |values: &[&str]| is("type", values) || is("kind", values);
+        if self.says("building") || is_typed(&["building"]) {
+            Some(Subject::Building)
+        } else if is("highway", &["street_lamp", "traffic_signals"])
+            || is("power", &["pole", "tower"])
+            || is("man_made", &["flagpole", "mast", "utility_pole", "pole"])
+            || is_typed(&["pole"])
+        {
+            Some(Subject::Pole)
+        } else if self.says("highway")
+            || is_typed(&["road", "bridge", "tunnel"])
+            || (self.says("railway") && (self.says("bridge") || self.says("tunnel")))
+        {
+            (!is("highway", &["proposed", "razed", "abandoned"])).then_some(Subject::Way)
+        } else {
+            (self.says("barrier") || is_typed(&["wall", "barrier", "fence"]))
+                .then_some(Subject::Barrier)
+        }
+    }
+
+    /// Whether it is tagged as something that is not built here. What is tagged as nothing is
+    /// known by its shape.
+    pub fn is_other(&self) -> bool {
+        let keys = [
+            "building",
+            "building:part",
+            "highway",
+            "landuse",
+            "natural",
+            "leisure",
+            "waterway",
+            "water",
+            "railway",
+            "power",
+            "boundary",
+            "place",
+            "route",
+            "aeroway",
+            "amenity",
+        ];
+        self.subject().is_none() && keys.iter().any(|key| self.text(key).is_some())
+    }
+}
+
+/// Takes `12`, `12.5 m`, `12,5`, `~12`, `3;4`, `40 ft` and `12'6"`.
+fn measure(text: &str) -> Option<f64> {
+    let text = text.trim_start_matches(|c: char| !c.is_ascii_digit() && !"-.".contains(c));
+    let end = text
+        .char_indices()
+        .find(|&(place, c)| !(c.is_ascii_digit() || ".,".contains(c) || (place, c) == (0, '-')));
+    let (digits, unit) = text.split_at(end.map_or(text.len(), |end| end.0));
+    let (value, unit) = (
+        digits
+            .trim_end_matches(['.', ','])
+            .replace(',', ".")
+            .parse::<f64>()
+            .ok()?,
+        unit.trim().to_lowercase(),
+    );
+    if unit.starts_with('e') {
+        return text.parse().ok();
+    }
+    let inches = unit
+        .strip_prefix('\'')
+        .map(|rest| rest.trim_matches([' ', '"', '\'']).parse().unwrap_or(0.0));
+    Some(match (inches, unit.as_str()) {
+        (Some(inches), _) => (value + f64::abs(inches) / 12.0) * FOOT,
+        (_, "ft" | "feet" | "foot") => value * FOOT,
+        (_, "cm") => value / 100.0,
+        (_, "mm") => value / 1000.0,
+        _ => value,
+    })
+}
