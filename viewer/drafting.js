@@ -26,7 +26,10 @@ export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
  */
 export function pointOf({ from, to }, along, aside = 0) {
   const [x, y] = [0, 1].map((axis) => (to[axis] - from[axis]) / distance(from, to));
-  return [millimetres(from[0] + along * x - aside * y), millimetres(from[1] + along * y + aside * x)];
+  return [
+    millimetres(from[0] + along * x - aside * y),
+    millimetres(from[1] + along * y + aside * x),
+  ];
 }
 
 /**
@@ -52,7 +55,9 @@ export function distanceTo(wall, point) {
 function crossing(a, b) {
   const [start, end] = ENDS.map((key) => placeOn(a, b[key])[1]);
   const length = distance(b.from, b.to);
-  return Math.abs(start - end) < 0.05 * length ? undefined : pointOf(b, (length * start) / (start - end));
+  return Math.abs(start - end) < 0.05 * length
+    ? undefined
+    : pointOf(b, (length * start) / (start - end));
 }
 
 /** @param {Wall} wall @param {"from" | "to"} end @param {Point} point */
@@ -76,7 +81,10 @@ export function slide(wall, opening, point, round = onGrid) {
  */
 export function shiftWall(walls, wall, aside) {
   const before = { from: wall.from, to: wall.to };
-  const after = { from: pointOf(wall, 0, aside), to: pointOf(wall, distance(wall.from, wall.to), aside) };
+  const after = {
+    from: pointOf(wall, 0, aside),
+    to: pointOf(wall, distance(wall.from, wall.to), aside),
+  };
   const others = walls.filter((other) => other !== wall);
   for (const end of ENDS) {
     const met = others.filter((other) => distanceTo(other, before[end]) < JOINED);
@@ -107,9 +115,13 @@ export function moveJoint(walls, from, to) {
  * @param {Wall[]} walls @param {Point} point @param {number} reach @param {Point} [start] @returns {Point}
  */
 export function snapped(walls, point, reach, start) {
-  const end = walls.flatMap((wall) => [wall.from, wall.to]).find((end) => distance(end, point) < reach);
+  const end = walls
+    .flatMap((wall) => [wall.from, wall.to])
+    .find((end) => distance(end, point) < reach);
   if (end) return [...end];
-  const [x, y] = point.map((value, axis) => start && Math.abs(value - start[axis]) < reach ? start[axis] : onGrid(value));
+  const [x, y] = point.map((value, axis) =>
+    start && Math.abs(value - start[axis]) < reach ? start[axis] : onGrid(value),
+  );
   const wall = walls.find((wall) => distanceTo(wall, point) < reach);
   return wall ? pointOf(wall, placeOn(wall, [x, y])[0]) : [x, y];
 }

@@ -1,6 +1,15 @@
 // The blueprint editor. The server checks the rules after each change, and again on saving.
 
-import { distance, distanceTo, moveJoint, onGrid, placeOn, shiftWall, slide, snapped } from "./drafting.js";
+import {
+  distance,
+  distanceTo,
+  moveJoint,
+  onGrid,
+  placeOn,
+  shiftWall,
+  slide,
+  snapped,
+} from "./drafting.js";
 import { Sheet } from "./sheet.js";
 
 /** @typedef {import("./drafting.js").Point} Point */
@@ -13,11 +22,15 @@ const REACH = 12;
 const HINTS = {
   move: "Drag a wall, a door, a window or the end of a chosen wall. Drag the paper to pan, and scroll to zoom.",
   wall: "Drag from one wall to another.",
-  divider: "Drag from one wall to another. A divider parts two rooms and leaves them open to each other.",
+  divider:
+    "Drag from one wall to another. A divider parts two rooms and leaves them open to each other.",
   doors: "Click on a wall.",
   windows: "Click on a wall.",
 };
-const NEW = { doors: { at: 0, width: 0.9, height: 2.05 }, windows: { at: 0, width: 1.2, height: 1.3, sill: 0.9 } };
+const NEW = {
+  doors: { at: 0, width: 0.9, height: 2.05 },
+  windows: { at: 0, width: 1.2, height: 1.3, sill: 0.9 },
+};
 
 /** @param {string} id */
 const element = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
@@ -38,7 +51,8 @@ let asked = 0;
 
 const number = () => Number(element("storey").value);
 const walls = () => file.drawing.floor[number()].walls;
-const tool = () => /** @type {HTMLInputElement} */ (document.querySelector("#tools :checked")).value;
+const tool = () =>
+  /** @type {HTMLInputElement} */ (document.querySelector("#tools :checked")).value;
 const latest = () => steps[steps.length - 1];
 
 function draw() {
@@ -62,7 +76,8 @@ function fields() {
   return (target === wall ? ["type", "thickness"] : Object.keys(target)).map((key) => {
     const label = Object.assign(document.createElement("label"), { textContent: key });
     const input = label.appendChild(document.createElement(key === "type" ? "select" : "input"));
-    if (input instanceof HTMLSelectElement) input.append(...["wall", "party", "divider"].map((type) => new Option(type)));
+    if (input instanceof HTMLSelectElement)
+      input.append(...["wall", "party", "divider"].map((type) => new Option(type)));
     else Object.assign(input, { type: "number", step: "any" });
     input.name = key;
     input.value = String(target[key] ?? (key === "type" ? "wall" : ""));
@@ -80,7 +95,11 @@ async function send(path) {
   const [text, status, turn] = [latest(), element("status"), ++asked];
   try {
     const body = `{"revision":${file.revision},"drawing":${text}}`;
-    const response = await fetch(path, { method: "POST", headers: { "Content-Type": "application/json" }, body });
+    const response = await fetch(path, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body,
+    });
     if (!response.ok) throw new Error(await response.text());
     /** @type {Report} */
     const answer = await response.json();
@@ -95,7 +114,8 @@ async function send(path) {
   status.textContent = rules || (saved === text ? "Saved" : "Changed");
   element("faults").replaceChildren(
     ...report.faults.map(({ storey, message }) => {
-      const floor = storey === undefined ? "" : `${element("storey").children[storey].textContent}: `;
+      const floor =
+        storey === undefined ? "" : `${element("storey").children[storey].textContent}: `;
       const item = Object.assign(document.createElement("li"), { textContent: floor + message });
       item.addEventListener("click", () => turnTo(storey ?? number()));
       return item;
@@ -154,7 +174,10 @@ function gesture(start, part) {
     const from = snapped(walls(), start, reach);
     return (point) => {
       const to = snapped(walls(), point, reach, from);
-      chosen = distance(from, to) > reach ? { wall: walls().push({ from, to, type: kind }) - 1 } : undefined;
+      chosen =
+        distance(from, to) > reach
+          ? { wall: walls().push({ from, to, type: kind }) - 1 }
+          : undefined;
     };
   }
   const near = walls().findIndex((wall) => distanceTo(wall, start) < reach);
@@ -171,7 +194,17 @@ function gesture(start, part) {
       const { list, index, end } = picked;
       const opening = list && wall[list]?.[index ?? 0];
       if (opening) slide(wall, opening, point);
-      else if (end) moveJoint(walls(), wall[end], snapped(walls().filter((other) => other !== wall), point, reach, wall[end === "to" ? "from" : "to"]));
+      else if (end)
+        moveJoint(
+          walls(),
+          wall[end],
+          snapped(
+            walls().filter((other) => other !== wall),
+            point,
+            reach,
+            wall[end === "to" ? "from" : "to"],
+          ),
+        );
       else shiftWall(walls(), wall, onGrid(placeOn(wall, point)[1] - placeOn(wall, start)[1]));
     }
   };
@@ -221,9 +254,16 @@ addEventListener("keydown", (event) => {
 document.title = element("name").textContent = file.name;
 let first = 0;
 file.drawing.floor.forEach(({ count }, index) => {
-  element("storey").append(new Option(count > 1 ? `Floors ${first} to ${first + count - 1}` : `Floor ${first}`, String(index)));
+  element("storey").append(
+    new Option(
+      count > 1 ? `Floors ${first} to ${first + count - 1}` : `Floor ${first}`,
+      String(index),
+    ),
+  );
   first += count;
 });
-sheet.fit(file.drawing.floor.flatMap((storey) => storey.walls.flatMap((wall) => [wall.from, wall.to])));
+sheet.fit(
+  file.drawing.floor.flatMap((storey) => storey.walls.flatMap((wall) => [wall.from, wall.to])),
+);
 show();
 await send("check");

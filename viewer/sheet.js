@@ -28,12 +28,17 @@ export class Sheet {
   adjust([x, y], factor, shift) {
     const box = this.svg.viewBox.baseVal;
     const corner = [x + (box.x - x) * factor + shift[0], y + (box.y - y) * factor + shift[1]];
-    this.svg.setAttribute("viewBox", [...corner, box.width * factor, box.height * factor].join(" "));
+    this.svg.setAttribute(
+      "viewBox",
+      [...corner, box.width * factor, box.height * factor].join(" "),
+    );
   }
 
   /** @param {MouseEvent} event @returns {Point} */
   pointAt(event) {
-    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(this.svg.getScreenCTM()?.inverse());
+    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(
+      this.svg.getScreenCTM()?.inverse(),
+    );
     return [x, y];
   }
 
@@ -58,19 +63,38 @@ export class Sheet {
   /** @param {import("./drafting.js").Storey} storey @param {Room[]} rooms @param {Point[]} faults @param {Part} [chosen] */
   draw(storey, rooms, faults, chosen) {
     this.svg.replaceChildren();
-    for (const room of rooms) this.add("path", { class: "room", d: room.rings.map((ring) => `M${ring.join("L")}Z`).join("") });
-    for (const stairs of storey.stairs) this.line("stairs", [stairs.from, stairs.to]).setAttribute("stroke-width", String(stairs.width));
-    for (const [x, y] of storey.columns) this.add("rect", { class: "column", x: x - 0.2, y: y - 0.2, width: 0.4, height: 0.4 });
-    for (const room of rooms) this.add("text", { x: room.at[0], y: room.at[1] }).textContent = room.use;
+    for (const room of rooms)
+      this.add("path", {
+        class: "room",
+        d: room.rings.map((ring) => `M${ring.join("L")}Z`).join(""),
+      });
+    for (const stairs of storey.stairs)
+      this.line("stairs", [stairs.from, stairs.to]).setAttribute(
+        "stroke-width",
+        String(stairs.width),
+      );
+    for (const [x, y] of storey.columns)
+      this.add("rect", { class: "column", x: x - 0.2, y: y - 0.2, width: 0.4, height: 0.4 });
+    for (const room of rooms)
+      this.add("text", { x: room.at[0], y: room.at[1] }).textContent = room.use;
     /** @param {string} kind @param {Point[]} ends @param {Part} part */
     const draw = (kind, ends, part) => {
-      const isChosen = chosen?.wall === part.wall && chosen.list === part.list && chosen.index === part.index;
+      const isChosen =
+        chosen?.wall === part.wall && chosen.list === part.list && chosen.index === part.index;
       this.line(isChosen ? `${kind} chosen` : kind, ends, part);
     };
-    storey.walls.forEach((wall, number) => draw(wall.type ?? "wall", [wall.from, wall.to], { wall: number }));
+    storey.walls.forEach((wall, number) =>
+      draw(wall.type ?? "wall", [wall.from, wall.to], { wall: number }),
+    );
     storey.walls.forEach((wall, number) => {
       for (const list of OPENINGS) {
-        wall[list]?.forEach(({ at, width }, index) => draw(list, [pointOf(wall, at - width / 2), pointOf(wall, at + width / 2)], { wall: number, list, index }));
+        wall[list]?.forEach(({ at, width }, index) =>
+          draw(list, [pointOf(wall, at - width / 2), pointOf(wall, at + width / 2)], {
+            wall: number,
+            list,
+            index,
+          }),
+        );
       }
     });
     for (const [cx, cy] of faults) this.add("circle", { class: "fault", cx, cy, r: 0.45 });

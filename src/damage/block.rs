@@ -168,9 +168,15 @@ impl Block {
                         / super::texture::METRES,
                 );
             }
+            // Gables and parapets carry the wall on.
+            let stuff = if self.stuff == Stuff::Roof && normal.y.abs() < 0.01 {
+                Stuff::Facade
+            } else {
+                self.stuff
+            };
             let triangle = |last| SurfaceTriangle {
                 vertices: [first, first + last - 1, first + last],
-                material: self.stuff as u32,
+                material: stuff as u32,
                 inner: face == Face::Broken,
             };
             surface

@@ -39,7 +39,7 @@ pub struct Masonry<'a> {
 
 /// From -0.5 to 0.5. Walls that meet agree on it.
 pub fn raggedness(noise: Noise, at: DVec2) -> f64 {
-    0.55 * noise.at(at / 6.0) + 0.25 * noise.at(at / 2.0 + 17.0) + 0.2 * noise.at(at * 3.0) - 0.5
+    0.45 * noise.at(at / 6.0) + 0.2 * noise.at(at / 2.0 + 17.0) + 0.35 * noise.at(at * 5.0) - 0.5
 }
 
 pub fn span_of(ring: &[DVec2]) -> Span {
@@ -68,6 +68,11 @@ impl Masonry<'_> {
                 self.holes[index] = rectangle(min, max.with_y(self.height + 1.0));
             }
         }
+    }
+
+    /// Levels it to a stump that lies under any top.
+    pub fn raze(&mut self) {
+        self.cut_down(|_| 0.0);
     }
 
     /// Of its top over a stretch, holes aside.
@@ -189,12 +194,10 @@ impl Masonry<'_> {
             |x: f64, depth: f64| line.at(line.length * x, depth * (0.75 + 0.25 * random.unit()));
         let corners = [
             corner(0.0, 0.5 * right),
-            corner(0.2, right),
-            corner(0.75, right),
+            corner(0.4, right),
             corner(1.0, 0.5 * right),
             corner(1.0, 0.5 * left),
-            corner(0.8, left),
-            corner(0.25, left),
+            corner(0.6, left),
             corner(0.0, 0.5 * left),
         ];
         let base = convex::outline(corners);
@@ -207,7 +210,7 @@ impl Masonry<'_> {
             Stuff::Rubble,
         )];
         let radius = (0.4 * (left - right)).min(0.4).min(line.length / 4.0);
-        for _ in 0..(area(&base) / 1.5).ceil().min(12.0) as u32 * u32::from(radius > 0.15) {
+        for _ in 0..(area(&base) / 3.0).round().min(8.0) as u32 * u32::from(radius > 0.15) {
             let at = line.at(
                 line.length * (0.25 + 0.5 * random.unit()),
                 right.midpoint(left) + (left - right - 2.0 * radius) * 0.7 * (random.unit() - 0.5),

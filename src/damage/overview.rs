@@ -66,9 +66,10 @@ impl Overview {
             ],
             STYLE,
         );
+        let size = 0.8 * unit;
         let label = |words: &str, class: &str, x: f64, y: f64| {
             format!(
-                "<text x=\"{x:.2}\" y=\"{y:.2}\" font-size=\"{unit:.2}\"><tspan class=\"{class}\">{}</tspan></text>\n",
+                "<text x=\"{x:.2}\" y=\"{y:.2}\" font-size=\"{size:.2}\"><tspan class=\"{class}\">{}</tspan></text>\n",
                 escaped(words)
             )
         };

@@ -114,8 +114,14 @@ impl<'a> Glb<'a> {
 
     fn positions(&mut self, positions: &[Vec3]) -> usize {
         let mut accessor = self.store(View::Vectors, positions);
-        accessor["min"] = json!(positions.iter().copied().reduce(Vec3::min));
-        accessor["max"] = json!(positions.iter().copied().reduce(Vec3::max));
+        // Widened as it is, an f32 would take twice the digits.
+        let short = |corner: Vec3| {
+            corner
+                .to_array()
+                .map(|value| value.to_string().parse::<f64>().ok())
+        };
+        accessor["min"] = json!(positions.iter().copied().reduce(Vec3::min).map(short));
+        accessor["max"] = json!(positions.iter().copied().reduce(Vec3::max).map(short));
         self.lists.accessors.push(accessor)
     }
 

@@ -177,7 +177,7 @@ fn plan(floor: &Floor, arriving: &[super::blueprint::Stairs]) -> String {
     }
     for room in &floor.rooms {
         let at = inner_point(&room.region);
-        let size = 3.4 * clearance(&region_edges(&room.region), at)
+        let size = 2.7 * clearance(&region_edges(&room.region), at)
             / room.purpose.chars().count().max(5) as f64;
         text += &label(&room.purpose, at, size.clamp(0.2, 0.9));
     }

@@ -104,7 +104,10 @@ fn drive(script: &str, folder: &Folder, shown: &str) -> bool {
     }
     let viewer = Viewer::start(folder, shown);
     let mut command = Command::new("node");
-    command.arg(Path::new(ROOT).join("tests/readers").join(script)).arg(&viewer.url).env("NODE_PATH", modules);
+    command
+        .arg(Path::new(ROOT).join("tests/readers").join(script))
+        .arg(&viewer.url)
+        .env("NODE_PATH", modules);
     Printed::expecting(0, command.current_dir(folder.path("")).output().unwrap());
     true
 }
@@ -123,7 +126,13 @@ fn chromium_edits_a_blueprint_and_saves_it_only_within_the_rules() {
         return;
     }
     let saved = String::from_utf8(folder.read("house.toml")).unwrap();
-    for part in ["from = [1.5, -4.0]", "to = [1.5, -0.5]", "to = [-1.5, -0.5]", "at = 7.0", "width = 0.8"] {
+    for part in [
+        "from = [1.5, -4.0]",
+        "to = [1.5, -0.5]",
+        "to = [-1.5, -0.5]",
+        "at = 7.0",
+        "width = 0.8",
+    ] {
         assert!(saved.contains(part), "no {part} in {saved}");
     }
     assert_eq!(folder.read("house.toml.bak"), HOUSE.as_bytes());
@@ -134,12 +143,23 @@ fn chromium_edits_a_blueprint_and_saves_it_only_within_the_rules() {
 fn the_editor_saves_only_for_its_own_page_and_never_over_a_newer_file() {
     let folder = Folder::with("house.toml", HOUSE);
     let viewer = Viewer::start(&folder, "house.toml");
-    let opened = viewer.ask("GET /blueprint", "localhost").split_once("\r\n\r\n").unwrap().1.to_owned();
+    let opened = viewer
+        .ask("GET /blueprint", "localhost")
+        .split_once("\r\n\r\n")
+        .unwrap()
+        .1
+        .to_owned();
     let post = |origin: &str, kind: &str| {
-        let rest = format!("localhost\r\nOrigin: {origin}\r\nContent-Type: {kind}\r\nContent-Length: {}\r\n\r\n{opened}", opened.len() + 4);
+        let rest = format!(
+            "localhost\r\nOrigin: {origin}\r\nContent-Type: {kind}\r\nContent-Length: {}\r\n\r\n{opened}",
+            opened.len() + 4
+        );
         viewer.ask("POST /blueprint", &rest)
     };
-    assert_eq!(&post("http://example.org", "application/json")[9..12], "403");
+    assert_eq!(
+        &post("http://example.org", "application/json")[9..12],
+        "403"
+    );
     assert_eq!(&post("http://localhost", "text/plain")[9..12], "403");
     let newer = HOUSE.replace("brick", "stone");
     folder.write("house.toml", &newer);

@@ -28,13 +28,13 @@ module.exports = async function drive(check) {
   const browser = await chromium.launch({ executablePath: findBrowser(), args: FLAGS });
   try {
     const page = await browser.newPage({ viewport: { width: 960, height: 600 } });
-  /** @type {string[]} */
-  const faults = [];
-  page.on("pageerror", (fault) => faults.push(fault.message));
-  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
-  page.setDefaultTimeout(120_000);
-  await page.goto(url);
+    /** @type {string[]} */
+    const faults = [];
+    page.on("pageerror", (fault) => faults.push(fault.message));
+    page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+    page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
+    page.setDefaultTimeout(120_000);
+    await page.goto(url);
 
     await check(page);
     assert.deepEqual(faults, []);

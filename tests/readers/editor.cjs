@@ -10,7 +10,9 @@ drive(async (page) => {
   async function drag(tool, ...points) {
     await page.check(`input[value=${tool}]`);
     for (const [index, [x, y]] of points.entries()) {
-      const at = await page.evaluate(`new DOMPoint(${x}, ${y}).matrixTransform(document.querySelector("svg").getScreenCTM()).toJSON()`);
+      const at = await page.evaluate(
+        `new DOMPoint(${x}, ${y}).matrixTransform(document.querySelector("svg").getScreenCTM()).toJSON()`,
+      );
       await page.mouse.move(at.x, at.y);
       if (index === 0) await page.mouse.down();
     }

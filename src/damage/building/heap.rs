@@ -10,7 +10,7 @@ use crate::{
     math::Random,
     structure::{
         Floor, Wall, convex,
-        plan::{Ring, clearance, extent, rectangle, region_area, region_edges},
+        plan::{Ring, clearance, extent, region_area, region_edges},
         span::inner_point,
     },
 };
@@ -82,7 +82,7 @@ impl Heap {
                     at,
                     highest.min(REPOSE * radius) * (0.7 + 0.3 * random.unit()),
                     radius,
-                    6,
+                    4,
                     random,
                 );
             }
@@ -102,24 +102,48 @@ impl Heap {
                 wall.line(),
                 if wall.sides[0].is_none() { 1.0 } else { -1.0 },
             );
-            let places = (line.length / 2.0).floor();
+            let places = (line.length / 3.0).round();
             for place in 0..places as u64 {
                 let mut random = Random::new(seed ^ (number << 20) ^ place);
-                let growth = ((damage - 0.6 * random.unit()) / 0.5).min(1.0);
-                let radius = 0.5 + 0.8 * growth;
-                let at = line.at(
-                    line.length * (place as f64 + 0.3 + 0.4 * random.unit()) / places,
-                    outward * (0.85 * radius + wall.thickness / 2.0),
+                let growth =
+                    ((damage - 0.5 * random.unit()) / 0.5).min(1.0) * (0.5 + 0.5 * random.unit());
+                let (along, reach) = (
+                    line.length * (place as f64 + 0.2 + 0.6 * random.unit()) / places,
+                    0.6 + 2.0 * growth,
                 );
-                let room = rectangle(at - radius, at + radius);
-                if growth > 0.0 && !kept_free.iter().any(|free| convex::meet(free, &room)) {
-                    heap.add(
-                        at,
-                        (REPOSE * radius).min(HIGHEST_SPILL) * 0.75,
-                        radius,
-                        2,
-                        &mut random,
-                    );
+                // Half of an oval, against the wall.
+                let placed = |at: DVec2| {
+                    line.at(
+                        (along + 1.5 * reach * at.x).clamp(0.0, line.length),
+                        outward * (wall.thickness / 2.0 + reach * at.y.max(0.0)),
+                    )
+                };
+                let base = convex::outline(
+                    lump(DVec2::ZERO, 1.0, 10, &mut random)
+                        .into_iter()
+                        .map(placed),
+                );
+                if growth > 0.0 && !kept_free.iter().any(|free| convex::meet(free, &base)) {
+                    let height = (0.3 * reach).min(HIGHEST_SPILL);
+                    heap.mounds.push(Block::mound(
+                        &base,
+                        placed(DVec2::ZERO),
+                        0.3,
+                        [0.0, height],
+                        Stuff::Rubble,
+                    ));
+                    for (x, out) in [(-0.25, 0.5), (0.25, 0.35)] {
+                        let (at, size) = (
+                            placed(dvec2(x * random.unit(), out)),
+                            reach * (0.12 + 0.1 * random.unit()),
+                        );
+                        heap.chunks.push(Block::chunk(
+                            lifted(at, height * (1.0 - out)),
+                            size,
+                            Stuff::Facade,
+                            &mut random,
+                        ));
+                    }
                 }
             }
         }

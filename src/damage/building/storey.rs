@@ -112,8 +112,13 @@ impl<'a> Storey<'a> {
                 holes,
                 top: None,
             };
+            let is_hidden = self.is_buried() && wall.role != Role::Wall;
             if self.left.is_some() {
-                masonry.cut_down(|at| self.kept(at));
+                if is_hidden {
+                    masonry.raze()
+                } else {
+                    masonry.cut_down(|at| self.kept(at))
+                }
                 state
                     .low
                     .extend((wall.role == Role::Wall).then(|| masonry.sketch(Stuff::Facade)));
@@ -136,11 +141,12 @@ impl<'a> Storey<'a> {
             if masonry.is_destroyed() {
                 let mut random =
                     Random::new(self.building.seed ^ (self.legend.number << 32 | index) as u64);
-                let rubble = masonry.rubble(
+                let mut rubble = masonry.rubble(
                     [-1.0, 1.0].map(|side| side * self.scatter(&masonry, side, &border)),
                     stuff_of(wall),
                     &mut random,
                 );
+                rubble.truncate(if self.is_buried() { 1 } else { usize::MAX });
                 self.legend.destroyed(index, &rubble);
                 state.rubble.extend(rubble);
             } else {

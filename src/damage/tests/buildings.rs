@@ -108,29 +108,33 @@ fn assert_rooms_are_reached(state: &State) {
 fn assert_outputs_agree(state: &State) {
     let volumes = colliders(state.standing.iter().chain(&state.rubble));
     let probe = Probe::new(&volumes);
-    let is_clear = |mark: &Mark, [along, up]: [f64; 2], reach: f64| {
+    let first_hit = |mark: &Mark, [along, up]: [f64; 2], reach: f64| {
         let (line, y) = (
             Edge::between([mark.line()[0], mark.line()[1]]),
             mark.number("bottom") + up * (mark.number("top") - mark.number("bottom")),
         );
         let [from, to] =
             [-reach, reach].map(|depth| lifted(line.at(along * line.length, depth), y));
-        probe.crossings(from, to).is_empty()
+        probe
+            .crossings(from, to)
+            .first()
+            .map(|hit| &volumes[hit.0].points)
     };
     for place in [[0.5, 0.5], [0.1, 0.1], [0.9, 0.9], [0.1, 0.9]] {
         for opening in marks(state, "opening").filter(|opening| {
             matches!(opening.text("type"), "door" | "breach" | "hole" | "divider")
         }) {
-            assert!(
-                is_clear(opening, place, 0.5),
-                "blocked at {place:?}: {} {:?}",
+            assert_eq!(
+                first_hit(opening, place, 0.5),
+                None,
+                "at {place:?}: {} {:?}",
                 opening.properties,
                 opening.line()
             );
         }
         for wall in marks(state, "wall").filter(|wall| wall.text("condition") != "destroyed") {
             assert!(
-                !is_clear(wall, place, 0.01),
+                first_hit(wall, place, 0.01).is_some(),
                 "open at {place:?}: {}",
                 wall.properties
             );
@@ -162,7 +166,9 @@ proptest! {
         assert_eq!(Drawing::parse(&drawing.to_toml()).unwrap(), drawing);
         for floor in &blueprint.floors {
             let rooms: f64 = floor.rooms.iter().map(|room| region_area(&room.region)).sum();
-            assert!((rooms / region_area(&brief.footprint) - 1.0).abs() < 5e-3);
+            // Only a hut may have to lose corners to get a door.
+            let whole = if region_area(&brief.footprint) > 15.0 { brief.footprint.clone() } else { floor.region() };
+            assert!((rooms / region_area(&whole) - 1.0).abs() < 5e-3);
             for wall in &floor.walls {
                 let beside = [1.0, -1.0].map(|side| floor.room_at(wall.line().at(wall.line().length / 2.0, side * (wall.thickness / 2.0 + 0.02))));
                 assert!(wall.sides[0] != wall.sides[1] && (beside == wall.sides || wall.line().length < 1.0), "{wall:?}");
@@ -219,6 +225,28 @@ fn a_party_wall_never_has_an_opening() {
             !marks(&state, "opening").any(|opening| opening.line().iter().all(|at| at.y > 6.6))
         );
     }
+}
+
+#[test]
+fn a_round_kiosk_gets_a_door() {
+    let round = Ring::from_iter(
+        (0..24).map(|corner| 1.5 * DVec2::from_angle(f64::from(15 * corner).to_radians())),
+    );
+    let blueprint = drawn(
+        &Brief {
+            footprint: vec![round],
+            ..block()
+        },
+        1,
+    )
+    .1;
+    assert!(
+        blueprint.floors[0]
+            .walls
+            .iter()
+            .flat_map(|wall| &wall.openings)
+            .any(|opening| !opening.glazed)
+    );
 }
 
 #[test]

@@ -14,7 +14,7 @@ use glam::DVec2;
 use super::{
     blueprint::{Blueprint, Roof, Stairs},
     drawing::{COURTYARD, Drawing, Kind, Label, Line, Storey, Usage},
-    plan::{Region, Ring, clearance, extent, region_area, region_edges},
+    plan::{Region, Ring, clearance, extent, region_area, region_edges, simplified},
     span::{self, gaps, inner_point, parts_inside},
 };
 use crate::math::Random;
@@ -29,6 +29,8 @@ const PASSAGE: &str = "passage";
 const MOST_ROOMS: [f64; 2] = [300.0, 3000.0];
 /// A building across a narrower gap makes a party wall.
 const ADJOINING: f64 = 0.4;
+/// How far an outline may be straightened, in turn.
+const COARSER: [f64; 4] = [0.15, 0.3, 0.5, 0.9];
 
 /// What a building is to be, in its own coordinates.
 #[derive(Clone)]
@@ -47,23 +49,72 @@ pub struct Brief {
     pub is_canopy: bool,
 }
 
+/// What goes inside the outer walls.
+#[derive(Clone, Copy, PartialEq)]
+enum Filling {
+    Rooms,
+    Stairs,
+    Nothing,
+}
+
 impl Brief {
-    /// Where a layout breaks a rule it tries others, and last one with no inner walls.
+    /// A round footprint loses corners until one of its sides can take a door.
     pub fn draw(
+        &self,
+        templates: &Templates,
+        random: Random,
+    ) -> Result<(Drawing, Blueprint), String> {
+        let coarser = |tolerance: f64| Self {
+            footprint: self
+                .footprint
+                .iter()
+                .map(|ring| simplified(ring.clone(), tolerance))
+                .collect(),
+            ..self.clone()
+        };
+        COARSER
+            .into_iter()
+            .fold(self.fill(templates, random.clone()), |drawn, tolerance| {
+                drawn.or_else(|fault| {
+                    coarser(tolerance)
+                        .fill(templates, random.clone())
+                        .or(Err(fault))
+                })
+            })
+    }
+
+    /// Where a layout breaks a rule it tries others, and then emptier ones.
+    fn fill(
         &self,
         templates: &Templates,
         mut random: Random,
     ) -> Result<(Drawing, Blueprint), String> {
         let mut fault = String::new();
-        for attempt in 0..4 {
+        for filling in [
+            Filling::Rooms,
+            Filling::Rooms,
+            Filling::Rooms,
+            Filling::Stairs,
+            Filling::Nothing,
+        ] {
             let storeys = self.storeys(
                 templates.of(self.usage),
-                attempt == 3 || self.is_canopy,
+                if self.is_canopy {
+                    Filling::Nothing
+                } else {
+                    filling
+                },
                 &mut random,
-            )?;
-            let drawing = Drawing::new(self.usage, self.material, self.roof, storeys);
-            match drawing.check_numbers().and_then(|()| drawing.blueprint()) {
-                Ok(blueprint) => return Ok((drawing, blueprint)),
+            );
+            let drawing =
+                storeys.map(|storeys| Drawing::new(self.usage, self.material, self.roof, storeys));
+            match drawing.and_then(|drawing| {
+                Ok((
+                    drawing.check_numbers().and_then(|()| drawing.blueprint())?,
+                    drawing,
+                ))
+            }) {
+                Ok((blueprint, drawing)) => return Ok((drawing, blueprint)),
                 Err(faults) => fault = faults.lines().take(1).collect(),
             }
         }
@@ -73,10 +124,10 @@ impl Brief {
     fn storeys(
         &self,
         template: &Template,
-        is_bare: bool,
+        filling: Filling,
         random: &mut Random,
     ) -> Result<Vec<Storey>, String> {
-        let area = region_area(&self.footprint);
+        let (area, is_bare) = (region_area(&self.footprint), filling != Filling::Rooms);
         let rooms = area / template.mean_area();
         let scale = (rooms / MOST_ROOMS[0].min(MOST_ROOMS[1] / f64::from(self.floors))).max(1.0);
         let mut shared = Zoning::new(&self.footprint, template, scale);
@@ -85,10 +136,10 @@ impl Brief {
             shared.lay_hallways();
         }
         let mut stairs = Vec::new();
-        if self.floors > 1 {
+        if self.floors > 1 && filling != Filling::Nothing {
             stairs = shared.place_stairs(&self.passages, !is_bare);
             if stairs.is_empty() && !is_bare {
-                return self.storeys(template, true, random);
+                return self.storeys(template, Filling::Stairs, random);
             }
         }
         let mut storey = |is_ground: bool, height: f64, count: u32| {

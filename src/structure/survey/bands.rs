@@ -23,10 +23,6 @@ impl Bands {
         self.rings.push(ring);
     }
 
-    pub fn rings(&self) -> &[Ring] {
-        &self.rings
-    }
-
     /// The stretches of a segment where others reach in between these depths.
     pub fn in_the_way(&self, segment: usize, line: &Edge, depths: [f64; 2]) -> Vec<Span> {
         let own = line.rectangle([0.0, line.length], depths);

@@ -21,6 +21,8 @@ const PARTITION: f64 = 0.12;
 const COLUMN: f64 = 0.4;
 /// A shorter stretch of wall is part of a post.
 const SHORTEST: f64 = 0.08;
+/// Rounding leaves strips this thin along walls, and they must not become posts.
+const HAIRLINE: f64 = 6e-4;
 /// Over an opening.
 const LINTEL: f64 = 0.1;
 /// The room that a person needs on both sides of an opening.
@@ -277,9 +279,15 @@ impl<'a> Plan<'a> {
                 .chain(self.columns()),
         );
         whole.extend(self.inside_corners(&order));
+        let swollen = |wall: &Wall| {
+            wall.line().rectangle(
+                [0.0, wall.line().length],
+                [-1.0, 1.0].map(|side| side * (wall.thickness / 2.0 + HAIRLINE)),
+            )
+        };
         floor.columns = subtract(
             &intersect(&unite(&whole, &[]).concat(), &region).concat(),
-            built.rings(),
+            &Vec::from_iter(floor.walls.iter().map(swollen)),
         );
     }
 
