@@ -21,6 +21,7 @@ has_adapter || install "a software Vulkan driver (Mesa's lavapipe)" \
 node_tools gltf-validator@2.0.0-dev.3.10 playwright-core@1.64.1
 python_tools usd-newest usd-core numpy
 python_tools maps pyogrio shapely numpy
+python_tools farm openjd-cli==0.8.0 jsonschema
 # That release of USD has packages up to Python 3.11, which PYTHON can name.
 python_tools usd-oldest usd-core==24.3 numpy
 has ffmpeg || install ffmpeg ffmpeg ffmpeg-free ffmpeg ffmpeg

@@ -217,3 +217,16 @@ impl std::fmt::Display for Place {
         )
     }
 }
+
+/// Before a simulation begins: solves its standing loads, strengthens it if the scene asks for
+/// that, and returns what the user should know.
+pub fn prepare(
+    scene: &Scene,
+    model: &Model,
+    shot: &Shot,
+    simulation: &mut Simulation,
+) -> Result<Vec<String>> {
+    let mut warnings = simulation.warnings()?;
+    warnings.extend(Findings::new(scene, model, shot, simulation, Scope::Structures)?.warnings());
+    Ok(warnings)
+}

@@ -1,7 +1,15 @@
 //! A GPU-accelerated rigid-body fracture simulator.
 //!
-//! The `spalt` command is the product; `docs/architecture.md` explains the modules behind it.
+//! The `spalt` command bakes, renders and exports shots. This library lets a program build a
+//! [`Model`] from a scene, step a [`Simulation`] of it, and read each piece's [`Pose`]:
+//!
+//! ```
+#![doc = include_str!("../examples/smash.rs")]
+//! ```
 
+#![warn(missing_docs)]
+
+mod api;
 mod assembly;
 mod bake;
 mod bench;
@@ -16,8 +24,11 @@ mod detail;
 mod dressing;
 mod error;
 mod export;
+mod farm;
 mod fracture;
 mod frame;
+#[cfg(test)]
+mod fuzzing;
 mod gpu;
 mod lattice;
 mod levelset;
@@ -39,5 +50,7 @@ mod table;
 mod testing;
 mod timeline;
 mod view;
+mod wedge;
 
+pub use api::{Backend, Error, Model, Pose, Simulation};
 pub use cli::run_command_line;

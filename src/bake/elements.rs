@@ -1,35 +1,67 @@
 //! The bakes that a scene places: opened, and first made where they are missing.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
 
-use super::{Job, Options, bake_within};
+use super::{Job, Options};
 use crate::{
     cache::Cache,
     error::{Error, Result},
+    monitor::Monitor,
     scene::{Scene, Source},
+    sim::Processor,
 };
 
 /// One for each of the scene's sources. `within` are the scenes that wait for these.
-pub fn open(job: Job, beside: &Path, fresh: bool, within: &[PathBuf]) -> Result<Vec<Cache>> {
+pub(super) fn open(job: Job, beside: &Path, within: &[PathBuf]) -> Result<Vec<Cache>> {
+    let open = |source: &Source| {
+        open_one(job, source, beside, within).map_err(|cause| source.blame(cause))
+    };
+    job.scene.library.sources.iter().map(open).collect()
+}
+
+/// Makes one of the scene's sources, as a bake into `beside` would.
+pub fn bake_element(
+    scene: &Scene,
+    source: &Source,
+    beside: &Path,
+    processor: &Processor,
+    options: &Options,
+    monitor: &dyn Monitor,
+) -> Result<Cache> {
+    open_one(
+        Job {
+            scene,
+            processor,
+            monitor,
+            options,
+        },
+        source,
+        beside,
+        &[],
+    )
+    .map_err(|cause| source.blame(cause))
+}
+
+/// Bakes that need the same element take turns, and the later finds it made. `None` where the
+/// library cannot be written or locked.
+fn wait_for_turn(element: &Path) -> Option<File> {
+    fs::create_dir_all(element.parent()?).ok()?;
+    let lock =
+        File::create(element.with_file_name(format!(".{}.lock", element.file_name()?.display())))
+            .ok()?;
+    lock.lock().ok().map(|()| lock)
+}
+
+fn open_one(job: Job, source: &Source, beside: &Path, within: &[PathBuf]) -> Result<Cache> {
     let library = job
         .scene
         .library
         .folder
         .clone()
         .unwrap_or_else(|| beside.with_file_name("library"));
-    let open = |source: &Source| {
-        open_one(job, source, &library, fresh, within).map_err(|cause| source.blame(cause))
-    };
-    job.scene.library.sources.iter().map(open).collect()
-}
-
-fn open_one(
-    job: Job,
-    source: &Source,
-    library: &Path,
-    fresh: bool,
-    within: &[PathBuf],
-) -> Result<Cache> {
     let mut folder = source.cache.clone().unwrap_or_default();
     if let Some(path) = &source.scene {
         let name = path
@@ -47,20 +79,33 @@ fn open_one(
             folder = library.join(format!("{stem}-{:08x}.spalt", scene.fingerprint));
         }
         // A cache that the user names may be approved, so it is never baked over.
-        let is_whole = Cache::open(&folder).is_ok_and(|cache| cache.is_finished());
-        if !is_whole || (fresh && source.cache.is_none()) {
+        let Options {
+            fresh,
+            resume,
+            checkpoint_every,
+            ..
+        } = *job.options;
+        let is_needed = || {
+            (fresh && source.cache.is_none())
+                || !Cache::open(&folder).is_ok_and(|cache| cache.is_finished())
+        };
+        if is_needed() {
+            let turn = wait_for_turn(&folder);
             let options = Options {
                 fresh,
-                approved: None,
+                resume: resume && folder.exists(),
+                checkpoint_every,
+                ..Options::default()
             };
-            bake_within(
-                &scene,
-                &folder,
-                job.processor,
-                &options,
-                job.monitor,
-                &[within, &[name]].concat(),
-            )?;
+            if is_needed() {
+                Job {
+                    scene: &scene,
+                    options: &options,
+                    ..job
+                }
+                .bake(&folder, &[within, &[name]].concat())?;
+            }
+            drop(turn);
         }
     }
     match Cache::open(&folder)? {

@@ -1,47 +1,42 @@
-//! One layer: its part of the model, the key of its inputs, and its simulation into the store.
+//! One layer: its part of the model, and what the store already has of it.
 
-use std::{borrow::Cow, sync::mpsc, thread};
+use std::borrow::Cow;
 
-use serde::{Serialize, Serializer};
-
-use super::Job;
+use super::{Job, keys::Keys, simulating::Work};
 use crate::{
-    cache::{Cache, FrameWriter, Key, Shot, ShotBond, ShotJoint, Store, Translation},
-    check::Findings,
+    cache::{Cache, Checkpoint, Shot, ShotBond, ShotJoint, Store},
+    check::prepare,
     error::Result,
-    frame::Frame,
-    material::Material,
-    model::{Bond, Excerpt, Joint, Model, PieceId},
+    model::{Bond, Excerpt, Joint, Model},
     scene::Built,
-    sim::{PendingFrame, Scope, Simulation},
+    sim::Simulation,
 };
 
 pub struct Layer<'a> {
-    job: Job<'a>,
-    number: u32,
+    pub job: Job<'a>,
+    pub number: u32,
     model: Cow<'a, Model>,
-    shot: Shot,
+    pub shot: Shot,
     shift_bits: u8,
-    pub key: Key,
+    pub keys: Keys,
 }
 
 /// A layer that is in the store, or about to be simulated into it.
 pub struct Prepared<'a> {
     layer: &'a Layer<'a>,
-    /// Placed elements need no simulation.
-    work: Option<(Option<Simulation<'a>>, FrameWriter, Vec<String>)>,
+    work: Option<Work<'a>>,
 }
 
 /// Told each frame's number once it can be read.
-type Listener<'a> = &'a mut (dyn FnMut(u32) -> Result<()> + Send);
+pub type Listener<'a> = &'a mut (dyn FnMut(u32) -> Result<()> + Send);
 
 impl<'a> Layer<'a> {
-    /// `earlier` is the key of the layer before.
+    /// `earlier` is of the layer before.
     pub fn new(
         job: Job<'a>,
         built: &'a Built,
         number: u32,
-        earlier: Option<Key>,
+        earlier: Option<Keys>,
         shift_bits: u8,
     ) -> Self {
         let (model, mut shot) = if built.shot.header.layers.len() == 1 {
@@ -52,127 +47,105 @@ impl<'a> Layer<'a> {
             let shot = excerpt_of(&built.shot, &excerpt);
             (Cow::Owned(excerpt.model), shot)
         };
-        let (scene, processor) = (job.scene, job.processor);
-        let solver = scene.timeline.solver(&scene.solver);
-        (shot.header.fps, shot.header.frames) = (solver.fps, scene.timeline.simulated_frames());
-        (shot.header.staging, shot.attributes) = Default::default();
-        let machine = (
-            processor.backend_name(),
-            processor.adapter_name(),
-            processor.driver(),
+        let timeline = &job.scene.timeline;
+        (shot.header.fps, shot.header.frames) = (
+            timeline.solver(&job.scene.solver).fps,
+            timeline.simulated_frames(),
         );
-        let approved = job.approved.map(|approved| approved.key(number));
-        let settings = (solver, shot.header.frames, scene.strengthen, shift_bits);
-        let library = serde_json::to_string(&shot.header.library).unwrap_or_default();
-        let key = Key::of(&(
-            Inputs(&model, &shot),
-            settings,
-            machine,
-            earlier,
-            approved,
-            library,
-        ));
+        (shot.header.staging, shot.attributes) = Default::default();
         Self {
+            keys: Keys::new(job, number, (&model, &shot), earlier, shift_bits),
             job,
             number,
             model,
             shot,
             shift_bits,
-            key,
         }
     }
 
     pub fn prepare(&'a self, store: &Store) -> Result<Prepared<'a>> {
-        let Job {
-            scene,
-            processor,
-            monitor,
-            ..
-        } = self.job;
-        monitor.begin("preparing", None);
-        if let Some((_, warnings)) = store.finished_layer(self.key) {
-            warnings.iter().for_each(|warning| monitor.warn(warning));
-            return Ok(Prepared {
-                layer: self,
-                work: None,
-            });
-        }
+        self.job.monitor.begin("preparing", None);
+        let (work, warnings) = match store.finished_layer(self.keys.whole) {
+            Some((_, warnings)) => (None, warnings),
+            None => {
+                let work = self.work(store)?;
+                let warnings = work.warnings.clone();
+                (Some(work), warnings)
+            }
+        };
+        warnings
+            .iter()
+            .for_each(|warning| self.job.monitor.warn(warning));
+        Ok(Prepared { layer: self, work })
+    }
+
+    fn work(&'a self, store: &Store) -> Result<Work<'a>> {
+        let (scene, key) = (self.job.scene, self.keys.whole);
+        let begin = || store.begin_layer(key, &self.shot, self.shift_bits);
         if self.number == 0 && !self.shot.header.library.is_empty() {
-            let writer = store.begin_layer(self.key, &self.shot, self.shift_bits)?;
-            return Ok(Prepared {
-                layer: self,
-                work: Some((None, writer, Vec::new())),
+            return Ok(Work {
+                simulation: None,
+                writer: begin()?,
+                warnings: Vec::new(),
+                checkpoint: None,
             });
         }
         let solver = scene.timeline.solver(&scene.solver);
-        let mut simulation =
-            Simulation::new(&self.model, &self.shot.header.objects, &solver, processor)?;
-        let mut warnings = simulation.warnings()?;
-        warnings.extend(
-            Findings::new(
-                scene,
-                &self.model,
-                &self.shot,
-                &mut simulation,
-                Scope::Structures,
-            )?
-            .warnings(),
-        );
-        warnings.iter().for_each(|warning| monitor.warn(warning));
-        let writer = store.begin_layer(self.key, &self.shot, self.shift_bits)?;
-        Ok(Prepared {
-            layer: self,
-            work: Some((Some(simulation), writer, warnings)),
+        let mut simulation = Simulation::new(
+            &self.model,
+            &self.shot.header.objects,
+            &solver,
+            self.job.processor,
+        )?;
+        let checkpoint = self.checkpoint(store);
+        let (warnings, writer) = match &checkpoint {
+            Some(checkpoint) => (
+                checkpoint.warnings.clone(),
+                store.resume_layer(key, &self.shot, self.shift_bits, checkpoint)?,
+            ),
+            None => (
+                prepare(scene, &self.model, &self.shot, &mut simulation)?,
+                begin()?,
+            ),
+        };
+        Ok(Work {
+            simulation: Some(simulation),
+            writer,
+            warnings,
+            checkpoint,
         })
     }
 
-    fn simulate(
-        &self,
-        mut simulation: Simulation,
-        writer: &mut FrameWriter,
-        earlier: Option<&Cache>,
-        listener: Listener,
-    ) -> Result<()> {
-        let translation =
-            earlier.map(|earlier| (earlier, Translation::between(&earlier.shot, &self.shot)));
-        let replayed = |number: u32| -> Result<Option<Frame>> {
-            translation
-                .as_ref()
-                .map(|(layer, ids)| Ok(ids.frame(&layer.frame(number)?)))
-                .transpose()
-        };
-        let mut write =
-            |number: u32, frame: &Frame| writer.append(frame).and_then(|()| listener(number));
-        let first = match self.job.approved {
-            Some(approved) => {
-                let (number, frame, broken) =
-                    approved.replay(self.number, &self.shot, &mut write)?;
-                simulation.take_up(number, &frame, &broken, replayed(number)?)?;
-                number + 1
-            }
-            None => 0,
-        };
-        let frames = (first..=self.shot.header.frames).map(|number| {
-            replayed(number)?
-                .map(|frame| simulation.follow(frame))
-                .transpose()?;
-            self.job.monitor.reach(number.into());
-            Ok((
-                number,
-                if number == 0 {
-                    simulation.begin()
-                } else {
-                    simulation.advance()
-                }?,
-            ))
+    fn checkpoint(&self, store: &Store) -> Option<Checkpoint> {
+        let found = self
+            .job
+            .options
+            .resume
+            .then(|| store.checkpoint(self.keys.lineage))?;
+        let name = &self.shot.header.layers[self.number as usize];
+        let found = found.inspect_err(|fault| {
+            self.job
+                .monitor
+                .warn(&format!("layer {name} starts again, since {fault}"))
         });
-        write_meanwhile(write, frames)
+        found
+            .ok()?
+            .filter(|checkpoint| checkpoint.frame() <= self.shot.header.frames)
     }
 }
 
 impl Prepared<'_> {
     pub fn is_reused(&self) -> bool {
         self.work.is_none()
+    }
+
+    /// The last frame that needs no simulating, or else 0.
+    pub fn last_kept(&self) -> u32 {
+        self.work
+            .as_ref()
+            .map_or(self.layer.shot.header.frames, |work| {
+                work.checkpoint.as_ref().map_or(0, Checkpoint::frame)
+            })
     }
 
     pub fn run(
@@ -194,46 +167,13 @@ impl Prepared<'_> {
             verb.into()
         };
         layer.job.monitor.begin(&label, Some(header.frames.into()));
-        let Some((simulation, mut writer, warnings)) = self.work.take() else {
-            return (0..=header.frames).try_for_each(|number| {
+        match self.work.take() {
+            Some(work) => work.run(layer, store, earlier, listener),
+            None => (0..=header.frames).try_for_each(|number| {
                 listener(number).map(|()| layer.job.monitor.reach(number.into()))
-            });
-        };
-        match simulation {
-            Some(simulation) => layer.simulate(simulation, &mut writer, earlier, listener)?,
-            None => {
-                let still = Frame::still(layer.shot.pieces.len());
-                (0..=header.frames)
-                    .try_for_each(|number| writer.append(&still).and_then(|()| listener(number)))?;
-            }
+            }),
         }
-        store.finish_layer(writer, warnings)
     }
-}
-
-/// Reads back, compresses and writes each frame while the next is simulated.
-fn write_meanwhile<'m>(
-    mut write: impl FnMut(u32, &Frame) -> Result<()> + Send,
-    frames: impl Iterator<Item = Result<(u32, PendingFrame<'m>)>>,
-) -> Result<()> {
-    thread::scope(|scope| {
-        let (sender, receiver) = mpsc::sync_channel::<(u32, PendingFrame)>(1);
-        let writing = scope.spawn(move || {
-            receiver
-                .iter()
-                .try_for_each(|(number, frame)| write(number, &frame.wait()?))
-        });
-        for frame in frames {
-            // Only a writer that has failed hangs up, and its error follows.
-            if sender.send(frame?).is_err() {
-                break;
-            }
-        }
-        drop(sender);
-        writing
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
 }
 
 fn excerpt_of(whole: &Shot, excerpt: &Excerpt) -> Shot {
@@ -270,56 +210,5 @@ fn excerpt_of(whole: &Shot, excerpt: &Excerpt) -> Shot {
             .map(joint)
             .collect(),
         attributes: Vec::new(),
-    }
-}
-
-/// All of a model that a simulation depends on. It has no index into the scene's objects or
-/// materials, which shift when a later layer gains one.
-struct Inputs<'a>(&'a Model, &'a Shot);
-
-impl Serialize for Inputs<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        let Self(model, shot) = *self;
-        let physical = |material: u32| Material {
-            colour: [0.0; 3],
-            ..model.materials[material as usize]
-        };
-        let piece = |id: PieceId| {
-            let (piece, named) = (model.piece(id), &shot.pieces[id as usize]);
-            let name = (&shot.header.objects[named.object as usize], named.index);
-            (
-                name,
-                physical(piece.material),
-                &piece.mass,
-                &piece.shape,
-                piece.fixed,
-                [piece.velocity, piece.spin],
-                model.cue(id),
-            )
-        };
-        let pieces = Vec::from_iter((0..model.pieces.len() as PieceId).map(piece));
-        let joints = Vec::from_iter(shot.joints.iter().map(|joint| shot.joint_name(joint)));
-        let zones = Vec::from_iter(
-            model
-                .zones
-                .iter()
-                .filter(|zone| zone.action.is_some() || !zone.bonds.is_empty()),
-        );
-        let rigging = (
-            &model.bonds,
-            &model.bond_edits,
-            zones,
-            &model.joint_sets,
-            &model.joints,
-            joints,
-        );
-        (
-            pieces,
-            rigging,
-            &model.direction,
-            model.gravity,
-            model.ground.map(physical),
-        )
-            .serialize(serializer)
     }
 }

@@ -3,8 +3,12 @@
 mod approved;
 mod composite;
 mod elements;
+mod inputs;
+mod keys;
 mod layer;
 mod publisher;
+mod sharing;
+mod simulating;
 mod spawning;
 
 use std::{
@@ -13,21 +17,30 @@ use std::{
 };
 
 use crate::{
-    cache::{Cache, Claim, MadeLayer, Making, Summary, shift_bits},
+    cache::{Cache, Claim, Key, MadeLayer, Making, Store, Summary, shift_bits},
     error::Result,
     monitor::Monitor,
     scene::{Built, Scene},
     sim::Processor,
 };
 pub use approved::Approved;
-use layer::Layer;
+pub use elements::bake_element;
+use inputs::Inputs;
+use layer::{Layer, Prepared};
 use publisher::Publisher;
+pub use sharing::bake_shared;
 
 #[derive(Default)]
 pub struct Options {
     /// Whether to reuse nothing from the store.
     pub fresh: bool,
     pub approved: Option<Approved>,
+    /// Whether to go on from the last checkpoint.
+    pub resume: bool,
+    /// In frames, or 0 for no checkpoints.
+    pub checkpoint_every: u32,
+    /// Other caches, whose cuts and layers it may share.
+    pub donors: Vec<PathBuf>,
 }
 
 pub struct Baked {
@@ -42,7 +55,7 @@ struct Job<'a> {
     scene: &'a Scene,
     processor: &'a Processor,
     monitor: &'a dyn Monitor,
-    approved: Option<&'a Approved>,
+    options: &'a Options,
 }
 
 pub fn bake(
@@ -52,101 +65,132 @@ pub fn bake(
     options: &Options,
     monitor: &dyn Monitor,
 ) -> Result<Baked> {
-    bake_within(scene, folder, processor, options, monitor, &[])
-}
-
-/// `within` are the files of the scenes that it is an element of.
-fn bake_within(
-    scene: &Scene,
-    folder: &Path,
-    processor: &Processor,
-    options: &Options,
-    monitor: &dyn Monitor,
-    within: &[PathBuf],
-) -> Result<Baked> {
-    let job = Job {
+    Job {
         scene,
         processor,
         monitor,
-        approved: options.approved.as_ref(),
-    };
-    let claim = Claim::new(folder)?;
-    let mut store = claim.store();
-    store.reuses = !options.fresh;
+        options,
+    }
+    .bake(folder, &[])
+}
 
-    let elements = elements::open(job, folder, options.fresh, within)?;
-    monitor.begin("cutting", Some(scene.pieces_asked_for()));
-    let mut built = scene.build_with(Some(&store), &elements, &|done| monitor.reach(done))?;
-    built.shot.header.backend = processor.backend_name().into();
-    built.shot.header.adapter = processor.adapter_name();
-    built
-        .warnings
-        .iter()
-        .for_each(|warning| monitor.warn(warning));
-    job.approved
-        .map(|approved| approved.check(&built))
-        .transpose()?;
-    let bits = job
-        .approved
-        .map_or_else(|| first_shift_bits(&built), Approved::shift_bits);
+impl<'a> Job<'a> {
+    fn approved(self) -> Option<&'a Approved> {
+        self.options.approved.as_ref()
+    }
 
-    let mut making = Making {
-        layers: Vec::new(),
-        resumed_from: job.approved.map(|approved| approved.frame),
-    };
-    let mut layers: Vec<Cache> = Vec::new();
-    loop {
-        let (number, name) = (
-            layers.len() as u32,
-            built.shot.header.layers[layers.len()].clone(),
+    /// `within` are the files of the scenes that it is an element of.
+    fn bake(self, folder: &Path, within: &[PathBuf]) -> Result<Baked> {
+        let claim = Claim::new(folder)?;
+        let mut store = claim.store();
+        (store.reuses, store.donors) = (!self.options.fresh, self.options.donors.clone());
+        let (mut inputs, stopped) = (
+            Inputs::of(self),
+            store.inputs::<Inputs>().filter(|_| self.options.resume),
         );
-        spawning::spawn(job, number, &layers, &mut built)?;
-        let is_last = layers.len() + 1 == built.shot.header.layers.len();
-        let mut surfaces = if is_last {
-            std::mem::take(&mut built.surfaces)
-        } else {
-            Vec::new()
+        let check = |inputs: &Inputs| {
+            stopped
+                .as_ref()
+                .map_or(Ok(()), |stopped| inputs.check_against(stopped, folder))
         };
-        let layer = Layer::new(
-            job,
-            &built,
-            number,
-            making.layers.last().map(|layer| layer.key),
-            bits,
-        );
-        let (key, earlier) = (layer.key, layers.last());
-        let mut prepared = layer.prepare(&store)?;
-        making.layers.push(MadeLayer {
-            name,
-            key,
-            reused: prepared.is_reused(),
-        });
-        if !is_last {
-            prepared.run(&store, earlier, &mut |_| Ok(()))?;
-            layers.push(store.layer(key)?);
-            continue;
+        check(&inputs)?;
+        if self.options.resume && stopped.is_none() {
+            self.monitor
+                .warn("there is no bake to resume, so this one starts at frame 0");
         }
-        let keys = Vec::from_iter(
-            making
-                .layers
-                .iter()
-                .map(|layer| layer.key)
-                .chain(built.cuts.iter().copied()),
-        );
-        let writer = claim.begin_from_layers(&built.shot, &surfaces, bits, making)?;
-        if built.emitters.is_empty() {
-            surfaces = Vec::new();
+        let (mut built, bits) = self.build(&store, folder, within)?;
+        built
+            .warnings
+            .iter()
+            .for_each(|warning| self.monitor.warn(warning));
+
+        let mut making = Making {
+            layers: Vec::new(),
+            resumed_from: self.approved().map(|approved| approved.frame),
+        };
+        let (mut layers, mut kept, mut before): (Vec<Cache>, Vec<Key>, _) =
+            (Vec::new(), built.cuts.clone(), None);
+        loop {
+            let (number, name) = (
+                layers.len() as u32,
+                built.shot.header.layers[layers.len()].clone(),
+            );
+            spawning::spawn(self, number, &layers, &mut built)?;
+            let is_last = layers.len() + 1 == built.shot.header.layers.len();
+            let mut surfaces = if is_last {
+                std::mem::take(&mut built.surfaces)
+            } else {
+                Vec::new()
+            };
+            let layer = Layer::new(self, &built, number, before, bits);
+            let (key, earlier) = (layer.keys.whole, layers.last());
+            if before.replace(layer.keys).is_none() {
+                inputs.model = Some(key);
+                check(&inputs).and_then(|()| store.put_inputs(&inputs))?;
+            }
+            kept.extend([key, layer.keys.lineage]);
+            let mut prepared = layer.prepare(&store)?;
+            making.layers.push(MadeLayer {
+                name,
+                key,
+                reused: prepared.is_reused(),
+            });
+            if stopped.is_some() {
+                making.resumed_from =
+                    self.resumed_from(making.resumed_from, &prepared, &making.layers);
+            }
+            if !is_last {
+                prepared.run(&store, earlier, &mut |_| Ok(()))?;
+                layers.push(store.layer(key)?);
+                continue;
+            }
+            let writer = claim.begin_from_layers(&built.shot, &surfaces, bits, making)?;
+            if built.emitters.is_empty() {
+                surfaces = Vec::new();
+            }
+            let last = store.layer(key)?;
+            let mut publisher = Publisher::new(
+                self,
+                &built,
+                &surfaces,
+                layers.iter().chain([&last]).collect(),
+                writer,
+            )?;
+            prepared.run(&store, earlier, &mut |number| publisher.offer(number))?;
+            return publisher.finish(&kept);
         }
-        let last = store.layer(key)?;
-        let mut publisher = Publisher::new(
-            job,
-            &built,
-            &surfaces,
-            layers.iter().chain([&last]).collect(),
-            writer,
-        )?;
-        prepared.run(&store, earlier, &mut |number| publisher.offer(number))?;
-        return publisher.finish(&keys);
+    }
+
+    /// With the bits that its positions are rounded to.
+    fn build(self, store: &Store, folder: &Path, within: &[PathBuf]) -> Result<(Built, u8)> {
+        let elements = elements::open(self, folder, within)?;
+        self.monitor
+            .begin("cutting", Some(self.scene.pieces_asked_for()));
+        let mut built = self
+            .scene
+            .build_with(Some(store), &elements, &|done| self.monitor.reach(done))?;
+        built.shot.header.backend = self.processor.backend_name().into();
+        built.shot.header.adapter = self.processor.adapter_name();
+        self.approved()
+            .map(|approved| approved.check(&built))
+            .transpose()?;
+        let bits = self
+            .approved()
+            .map_or_else(|| first_shift_bits(&built), Approved::shift_bits);
+        Ok((built, bits))
+    }
+
+    /// The shot's frame at which the first layer that was not whole went on. `made` ends with this one.
+    fn resumed_from(
+        self,
+        so_far: Option<u32>,
+        layer: &Prepared,
+        made: &[MadeLayer],
+    ) -> Option<u32> {
+        let is_first_at_work = made.iter().rev().skip(1).all(|layer| layer.reused);
+        let frame = (0..=self.scene.frames)
+            .rfind(|&frame| self.scene.timeline.source_of(frame).0 <= layer.last_kept());
+        if is_first_at_work { frame } else { so_far }
     }
 }
 

@@ -44,7 +44,7 @@ impl<'a> Publisher<'a> {
     ) -> Result<Self> {
         let is_plain = job.scene.timeline.is_plain()
             && built.model.direction.shakes.is_empty()
-            && job.approved.is_none();
+            && job.approved().is_none();
         let device = match job.processor {
             Processor::Gpu(device) => Some(device),
             Processor::Cpu => None,
@@ -71,7 +71,7 @@ impl<'a> Publisher<'a> {
             simulated: Default::default(),
             next: 0,
             published: Frame::default(),
-            kept: job.approved.map(|approved| {
+            kept: job.approved().map(|approved| {
                 (
                     approved,
                     Translation::between(&approved.cache.shot, &built.shot),
@@ -163,7 +163,7 @@ impl<'a> Publisher<'a> {
         };
         let particles = match self
             .job
-            .approved
+            .approved()
             .filter(|approved| number <= approved.frame)
         {
             Some(approved) => {

@@ -1,7 +1,6 @@
 //! The container of every binary file in a cache: named, checksummed, compressed arrays.
 
 use std::{
-    fs,
     io::{self, Read, Write},
     ops::Range,
     path::Path,
@@ -11,10 +10,13 @@ use bytemuck::Pod;
 
 use crate::{
     error::{Error, Result},
+    mesh::read_file,
     output::write_whole,
 };
 
 const MAGIC: &[u8; 8] = b"SPALTCHN";
+/// Of one channel, unpacked. A few kilobytes of zstd could otherwise fill any memory.
+const MOST_BYTES: u64 = 16 << 30;
 const ZSTD_LEVEL: i32 = 1;
 /// From this many rows, a byte plane pays for a code table of its own.
 const ROWS_FOR_OWN_BLOCK: usize = 128;
@@ -106,7 +108,7 @@ struct Channel {
 impl ChannelReader {
     /// Verifies every checksum, and decompresses nothing yet.
     pub fn open(path: &Path) -> Decoded<Self> {
-        let bytes = fs::read(path).map_err(|cause| Damage(cause.to_string()))?;
+        let bytes = read_file(path).map_err(|cause| Damage(cause.to_string()))?;
         ensure(bytes.starts_with(MAGIC), "it does not start as it should")?;
         let mut cursor = Cursor {
             bytes: &bytes,
@@ -134,7 +136,8 @@ impl ChannelReader {
         let Some(channel) = self.find(name) else {
             return Ok(Vec::new());
         };
-        let rows = (channel.width == size_of::<T>())
+        let rows = (channel.width == size_of::<T>()
+            && channel.rows <= MOST_BYTES / size_of::<T>() as u64)
             .then(|| decompress(&self.bytes[channel.stored.clone()], channel.rows));
         let unreadable = || Damage(format!("channel {name} cannot be decoded"));
         rows.flatten().ok_or_else(unreadable)

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The part of a frame that is stored as a change to a keyframe.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Layout {
     pub cluster_of: Vec<u32>,
     pub poses: Vec<Pose>,

@@ -1,6 +1,7 @@
 //! Frames on disk. `docs/cache.md` describes the format.
 
 mod channels;
+mod checkpoint;
 mod folder;
 mod frame_file;
 mod library;
@@ -13,12 +14,14 @@ mod shelf;
 mod shot;
 mod shot_file;
 mod store;
+mod take;
 #[cfg(test)]
 mod tests;
 mod translation;
 mod warp;
 mod writer;
 
+pub use checkpoint::Checkpoint;
 pub use folder::Claim;
 pub use library::{Element, Library, Placed};
 pub use particles::{Particle, Particles};

@@ -16,7 +16,7 @@ const ANGLE_ERROR_PER_STEP: f64 = 3.47;
 const FAR_PIECE_ERROR: f64 = 0.7;
 
 /// The default is the pose at frame 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Pose {
     /// Of the centre of mass since frame 0, in steps of `2^-shift_bits` m.
     pub shift: I64Vec3,

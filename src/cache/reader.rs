@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use super::{
     Making, Particles, Shelf, Shot, Store, Summary,
     channels::{ChannelReader, Damage, Decoded, ensure},
-    folder::{CONTACT_SHEET, Take, is_cache},
+    folder::{CONTACT_SHEET, is_cache},
     frame_file::Layout,
     shelf::MOST_NESTED,
     shot_file::{check_ids, decode_shot, decode_surfaces},
+    take::Take,
 };
 use crate::{
     error::{Error, Result},

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::{
     Attribute, Cache, Header, Lattice, Library, Particle, Particles, Placed, Points, Shot,
-    ShotBond, ShotEmitter, ShotJoint, ShotPiece, folder::Take,
+    ShotBond, ShotEmitter, ShotJoint, ShotPiece, take::Take,
 };
 use crate::{
     error::{Error, Result},

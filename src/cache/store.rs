@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     Cache, FrameWriter, Library, Shelf, Shot,
-    folder::{ELEMENTS, Take, entries, is_temporary, link, write_json},
+    folder::{ELEMENTS, entries, is_temporary, link, write_json},
+    take::Take,
 };
 use crate::{
     error::{Error, Result},
@@ -23,6 +24,8 @@ use crate::{
 
 const LAYER: &str = "layer-";
 const CUT: &str = "cut-";
+pub(super) const CHECKPOINT: &str = "checkpoint-";
+const RECORD: &str = "inputs.json";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Key(u64);
@@ -50,6 +53,8 @@ pub struct Store {
     cache: PathBuf,
     /// Whether it gives back what it holds.
     pub reuses: bool,
+    /// Other caches, whose cuts and layers it may share.
+    pub donors: Vec<PathBuf>,
 }
 
 struct Hashing(DefaultHasher);
@@ -99,6 +104,7 @@ impl Store {
         Self {
             cache: cache.to_owned(),
             reuses: true,
+            donors: Vec::new(),
         }
     }
 
@@ -106,8 +112,26 @@ impl Store {
         self.cache.join("store")
     }
 
-    fn take(&self, key: Key) -> Take {
-        Take::of_layer(self.folder().join(format!("{LAYER}{key}")))
+    pub(super) fn entry(&self, kind: &str, key: Key) -> PathBuf {
+        self.folder().join(format!("{kind}{key}"))
+    }
+
+    pub(super) fn take(&self, key: Key) -> Take {
+        Take::of_layer(self.entry(LAYER, key))
+    }
+
+    /// What the last bake was given.
+    pub fn inputs<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.folder().join(RECORD)).ok()?).ok()
+    }
+
+    pub fn put_inputs(&self, inputs: &impl Serialize) -> Result<()> {
+        write_json(&self.folder().join(RECORD), inputs)
+    }
+
+    /// Whether any layer has a frame.
+    pub(super) fn has_frames(&self) -> bool {
+        entries(&self.folder()).any(|path| Take::of_layer(path).last_frame().is_some())
     }
 
     /// What `make` gave for this key before, or else gives now.
@@ -116,35 +140,44 @@ impl Store {
         key: Key,
         make: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let path = self.folder().join(format!("{CUT}{key}"));
-        let stored =
-            || postcard::from_bytes(&zstd::decode_all(fs::File::open(&path).ok()?).ok()?).ok();
-        if let Some(value) = self.reuses.then(stored).flatten() {
-            return Ok(value);
+        let path = self.entry(CUT, key);
+        let lent = self
+            .donors
+            .iter()
+            .map(|donor| Self::of(donor).entry(CUT, key))
+            .find(|lent| lent.is_file());
+        if let Some(lent) = lent.filter(|_| self.reuses && !path.exists()) {
+            link(&lent, &path)?;
         }
-        let value = make()?;
-        let write = |out: &mut dyn Write| -> io::Result<()> {
-            let mut encoder = zstd::Encoder::new(out, 1)?;
-            encoder.include_checksum(true)?;
-            postcard::to_io(&value, BufWriter::new(&mut encoder))
-                .map_err(io::Error::other)?
-                .flush()?;
-            encoder.finish().map(drop)
-        };
-        write_whole(&path, |out| {
-            write(out).map_err(|cause| Error::writing(&path, cause))
-        })?;
-        Ok(value)
+        match self.reuses.then(|| read_entry(&path)).flatten() {
+            Some(value) => Ok(value),
+            None => make().and_then(|value| write_entry(&path, &value).map(|()| value)),
+        }
     }
 
     /// A layer that is whole, with the warnings that it gave.
     pub fn finished_layer(&self, key: Key) -> Option<(Cache, Vec<String>)> {
-        let text = fs::read(self.take(key).finished_file())
-            .ok()
-            .filter(|_| self.reuses)?;
+        self.reuses
+            .then(|| self.own_layer(key).or_else(|| self.borrow_layer(key)))
+            .flatten()
+    }
+
+    fn own_layer(&self, key: Key) -> Option<(Cache, Vec<String>)> {
+        let text = fs::read(self.take(key).finished_file()).ok()?;
         let FinishedLayer { warnings } = serde_json::from_slice(&text).ok()?;
         let layer = self.layer(key).ok()?;
         layer.verify_frames().ok().map(|()| (layer, warnings))
+    }
+
+    fn borrow_layer(&self, key: Key) -> Option<(Cache, Vec<String>)> {
+        let lent = self
+            .donors
+            .iter()
+            .map(|donor| Self::of(donor).take(key))
+            .find(Take::is_finished)?;
+        self.take(key).remove();
+        lent.link_into(&self.take(key)).ok()?;
+        self.own_layer(key)
     }
 
     /// Finished or not. Its frames can be read as they come.
@@ -195,15 +228,7 @@ impl Store {
         else {
             return Ok(());
         };
-        let within = |file: &Path| {
-            take.path
-                .join(file.strip_prefix(&element.take.path).unwrap_or(file))
-        };
-        element
-            .take
-            .files()
-            .iter()
-            .try_for_each(|file| link(file, &within(file)))
+        element.take.link_into(&take)
     }
 
     pub fn shelf(&self, library: &Library) -> Result<Shelf> {
@@ -225,7 +250,7 @@ impl Store {
     }
 
     /// Removes only what a bake writes.
-    pub(super) fn keep_only(&self, keys: &[Key]) {
+    pub fn keep_only(&self, keys: &[Key]) {
         for path in entries(&self.folder()) {
             let name = path
                 .file_name()
@@ -241,10 +266,35 @@ impl Store {
             // A link may lead to files that are not this cache's to remove.
             if is_spare(LAYER) && !path.is_symlink() {
                 Take::of_layer(path).remove();
-            } else if is_spare(CUT) || is_temporary(&path) {
+            } else if is_spare(CUT)
+                || is_spare(CHECKPOINT)
+                || is_temporary(&path)
+                || (name == RECORD && keys.is_empty())
+            {
                 let _ = fs::remove_file(path);
             }
         }
         let _ = fs::remove_dir(self.folder());
     }
+}
+
+/// `None` where it is missing or damaged.
+pub(super) fn read_entry<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    postcard::from_bytes(&zstd::decode_all(fs::File::open(path).ok()?).ok()?).ok()
+}
+
+pub(super) fn write_entry(path: &Path, value: &impl Serialize) -> Result<()> {
+    let write = |out: &mut dyn Write| -> io::Result<()> {
+        let mut encoder = zstd::Encoder::new(out, 1)?;
+        encoder.include_checksum(true)?;
+        // postcard would hide the cause of a failed write.
+        let mut buffered = BufWriter::new(&mut encoder);
+        let written = postcard::to_io(value, &mut buffered).map(drop);
+        buffered.flush().and(written.map_err(io::Error::other))?;
+        drop(buffered);
+        encoder.finish().map(drop)
+    };
+    write_whole(path, |out| {
+        write(out).map_err(|cause| Error::writing(path, cause))
+    })
 }

@@ -1,14 +1,17 @@
 //! Streams a bake's frames to disk.
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     Cache, Claim, Key, Making, Particles, Shot, Summary, Translation,
     channels::ChannelWriter,
-    folder::{Take, link, write_json},
+    folder::{link, write_json},
     frame_file::{
         Layout, put_breaks, put_impulses, put_joints, put_staging, put_velocities, quantise_load,
     },
     pose::{self, Pose},
     shot_file::{encode_shot, encode_surfaces},
+    take::Take,
 };
 use crate::{
     error::{Error, Result},
@@ -38,7 +41,13 @@ pub struct FrameWriter {
     /// From the whole shot to that, where they differ.
     to_own: Option<Translation>,
     shift_bits: u8,
-    next_frame: u32,
+    pub(super) progress: Progress,
+}
+
+/// All that the frames so far leave to the next.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Progress {
+    pub next_frame: u32,
     broken_bonds: u64,
     previous: Layout,
     key: Layout,
@@ -105,22 +114,25 @@ impl Writer {
     /// Takes the next frame as it is from a layer that is the whole shot. The two share the file
     /// where the system can do that.
     pub fn adopt(&mut self, layer: &Cache) -> Result<()> {
-        let number = self.frames.next_frame;
+        let number = self.frames.progress.next_frame;
         link(
             &layer.take.frame_file(number),
             &self.frames.take.frame_file(number),
         )?;
-        self.frames.broken_bonds = layer.broken_bonds(number)?;
-        self.frames.next_frame += 1;
+        self.frames.progress.broken_bonds = layer.broken_bonds(number)?;
+        self.frames.progress.next_frame += 1;
         Ok(())
     }
 
     /// Before their frame.
     pub fn put_particles(&mut self, particles: &Particles) -> Result<()> {
         self.particles = particles.born.iter().map(|&count| u64::from(count)).sum();
-        particles
-            .encode()
-            .write(&self.frames.take.particles_file(self.frames.next_frame))
+        particles.encode().write(
+            &self
+                .frames
+                .take
+                .particles_file(self.frames.progress.next_frame),
+        )
     }
 
     /// Replaces the folder's earlier bake, and clears the store of all but the entries with these keys.
@@ -128,8 +140,12 @@ impl Writer {
         let FrameWriter {
             take,
             shot,
-            next_frame,
-            broken_bonds,
+            progress:
+                Progress {
+                    next_frame,
+                    broken_bonds,
+                    ..
+                },
             ..
         } = &self.frames;
         let seconds = self.claim.finish(take)?;
@@ -162,12 +178,7 @@ impl FrameWriter {
             to_own: (!shot.header.library.is_empty()).then(|| Translation::between(shot, &own)),
             shot: own,
             shift_bits,
-            next_frame: 0,
-            broken_bonds: 0,
-            previous: Layout::default(),
-            key: Layout::default(),
-            key_frame: 0,
-            repeated: 0,
+            progress: Progress::default(),
         }
     }
 
@@ -180,26 +191,30 @@ impl FrameWriter {
         let own = self.to_own.as_ref().map(|ids| ids.frame(frame));
         let frame = own.as_ref().unwrap_or(frame);
         self.check_finite(frame)?;
-        let number = self.next_frame;
+        let number = self.progress.next_frame;
         let (layout, motions) = self.quantise(frame);
         let mut file = ChannelWriter::default();
-        if number == 0 || self.keyframe_pays(&layout) {
+        if number == 0 || self.progress.keyframe_pays(&layout) {
             layout.put(&mut file, &Layout::default());
-            (self.key, self.key_frame, self.repeated) = (layout.clone(), number, 0);
+            (
+                self.progress.key,
+                self.progress.key_frame,
+                self.progress.repeated,
+            ) = (layout.clone(), number, 0);
         } else {
-            layout.put(&mut file, &self.key);
+            layout.put(&mut file, &self.progress.key);
         }
-        self.broken_bonds += frame.breaks.len() as u64;
-        file.put("frame", [[number, self.key_frame]]);
-        file.put("broken_bonds", [self.broken_bonds]);
+        self.progress.broken_bonds += frame.breaks.len() as u64;
+        file.put("frame", [[number, self.progress.key_frame]]);
+        file.put("broken_bonds", [self.progress.broken_bonds]);
         put_velocities(&mut file, &motions, number == 0);
         put_impulses(&mut file, &frame.impulses);
         put_staging(&mut file, frame);
         put_breaks(&mut file, &frame.breaks);
         put_joints(&mut file, &frame.joints, &frame.ties);
         file.write(&self.take.frame_file(number))?;
-        self.previous = layout;
-        self.next_frame += 1;
+        self.progress.previous = layout;
+        self.progress.next_frame += 1;
         Ok(())
     }
 
@@ -215,7 +230,7 @@ impl FrameWriter {
         Err(Error::failure(format!(
             "the motion of piece {} is not a number in frame {}; try more solver.substeps",
             self.shot.piece_name(&self.shot.pieces[piece]),
-            self.next_frame,
+            self.progress.next_frame,
         )))
     }
 
@@ -247,7 +262,9 @@ impl FrameWriter {
             motions,
         )
     }
+}
 
+impl Progress {
     /// A body that has stopped is stored again in every frame until the next keyframe, and a
     /// keyframe stores all that stopped earlier. So one is due when the repeats have cost as much
     /// as it would, and a shot at rest never needs another.

@@ -7,8 +7,9 @@ use serde_json::json;
 
 use super::{Global, Report, processor::BackendOption, progress::Terminal};
 use crate::{
-    bake::{Approved, Baked, Options, bake},
-    error::Result,
+    bake::{Approved, Baked, Options, bake, bake_element},
+    error::{Error, Result},
+    mesh::counted,
     monitor::Monitor,
     render::leave_contact_sheet,
     scene::Scene,
@@ -36,11 +37,36 @@ pub struct Arguments {
     #[arg(long, value_name = "FRAME", requires = "from")]
     at: Option<u32>,
     /// Cut and simulate again what the cache's store could give
-    #[arg(long)]
+    #[arg(long, conflicts_with = "resume")]
     fresh: bool,
+    #[command(flatten)]
+    resuming: Resuming,
+    /// Bake only the Nth of the elements that it places, counted from 1
+    #[arg(long, value_name = "N", conflicts_with = "from", value_parser = clap::value_parser!(u32).range(1..))]
+    element: Option<u32>,
     /// Leave no contact sheet
     #[arg(long)]
     no_sheet: bool,
+}
+
+#[derive(Args)]
+pub struct Resuming {
+    /// Go on from the last checkpoint of a bake that stopped, or make a shot longer
+    #[arg(long)]
+    resume: bool,
+    /// Frames between checkpoints, or 0 for none
+    #[arg(long, value_name = "FRAMES", default_value_t = 50)]
+    checkpoint_every: u32,
+}
+
+impl Resuming {
+    pub fn options(&self) -> Options {
+        Options {
+            resume: self.resume,
+            checkpoint_every: self.checkpoint_every,
+            ..Options::default()
+        }
+    }
 }
 
 pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
@@ -60,7 +86,20 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
     let options = Options {
         fresh: arguments.fresh,
         approved: approved.transpose()?,
+        ..arguments.resuming.options()
     };
+    if let Some(number) = arguments.element {
+        let sources = &scene.library.sources;
+        let source = sources.get(number as usize - 1).ok_or_else(|| {
+            Error::in_file(
+                &arguments.scene,
+                format!("it has {}", counted(sources.len(), "element")),
+            )
+        })?;
+        let summary =
+            bake_element(&scene, source, &folder, &processor, &options, &terminal)?.summary()?;
+        return Ok(Report::new(json!(summary), summary.to_string()));
+    }
     let Baked {
         summary,
         debris_time,

@@ -13,7 +13,7 @@ use super::{
     report::{Report, warn},
 };
 use crate::{
-    damage::{Engine, Job, Kind, Recipe, Summary},
+    damage::{Engine, Job, Kind, Recipe, Share, Summary},
     error::{Error, Result},
     map::{Elevation, Map, Units},
     mesh::{counted, text::quoted},
@@ -44,6 +44,12 @@ pub struct Arguments {
     /// Name the collision volumes for an engine's importer
     #[arg(long, value_name = "ENGINE")]
     collision_names: Option<Engine>,
+    /// Make only every Nth structure from the Ith on, as one machine of N does
+    #[arg(long, value_name = "I/N", value_parser = parse_part)]
+    part: Option<Share>,
+    /// Write the manifest, once all N parts are made
+    #[arg(long, value_name = "N", conflicts_with = "part")]
+    gather: Option<usize>,
     #[command(flatten)]
     design: Design,
     #[command(flatten)]
@@ -116,6 +122,10 @@ pub fn run(arguments: Arguments) -> Result<Report> {
         only: &arguments.only,
         engine: arguments.collision_names,
         has_sheets: arguments.sheets,
+        share: arguments
+            .part
+            .or(arguments.gather.map(Share::Gather))
+            .unwrap_or(Share::All),
         monitor: &terminal,
     };
     let (is_cache, is_blueprint) = (input.is_dir(), extension(input) == "toml");
@@ -223,8 +233,10 @@ impl Arguments {
         );
         let mut json = json!(summary);
         json["manifest"] = manifest.to_string_lossy().into();
-        Report::new(json, text)
-            .failing((summary.structures == 0).then(|| "no structure could be made".into()))
+        Report::new(json, text).failing(
+            (summary.structures == 0 && self.part.is_none())
+                .then(|| "no structure could be made".into()),
+        )
     }
 }
 
@@ -241,4 +253,13 @@ fn parse_pair(text: &str) -> std::result::Result<DVec2, &'static str> {
         .and_then(|(x, y)| Some(DVec2::new(x.trim().parse().ok()?, y.trim().parse().ok()?)));
     pair.filter(|pair| pair.is_finite())
         .ok_or("write two numbers, such as 24.945,60.170")
+}
+
+fn parse_part(text: &str) -> std::result::Result<Share, &'static str> {
+    let pair = text
+        .split_once('/')
+        .and_then(|(number, count)| number.parse().ok().zip(count.parse().ok()));
+    pair.filter(|&(number, count)| (1..=count).contains(&number))
+        .map(|(number, count)| Share::Part(number, count))
+        .ok_or("write a part and how many there are, such as 3/8")
 }

@@ -8,21 +8,27 @@ mod damage;
 mod doctor;
 mod dressing;
 mod export;
+mod farm;
 mod fracture;
 mod frames;
 mod info;
+mod new;
 mod processor;
 mod progress;
 mod render;
 mod report;
 mod tables;
 mod view;
+mod wedge;
 
 use std::{panic, process::ExitCode};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    scene::schema,
+};
 use report::{Report, note};
 
 /// A GPU-accelerated rigid-body fracture simulator.
@@ -37,8 +43,14 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write one of the examples, or list them
+    New(new::Arguments),
     /// Cut a scene's objects, simulate them and write a cache
     Bake(bake::Arguments),
+    /// Bake variations of a scene, and draw them side by side
+    Wedge(wedge::Arguments),
+    /// Write a job for a render farm, as an Open Job Description template or a Slurm script
+    Farm(farm::Arguments),
     /// Say whether a scene stands under its own weight, and where it is loaded most
     Check(check::Arguments),
     /// Write a scene's pieces, bonds and joints as CSV tables, to edit and name in the scene
@@ -61,6 +73,10 @@ enum Command {
     Addon(addon::Arguments),
     /// List the graphics adapters, and run the physics cases on the chosen one
     Doctor(doctor::Arguments),
+    /// Print a JSON Schema of scene files, for editors
+    Schema,
+    /// Print a script that makes a shell complete spalt's arguments
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -97,6 +113,11 @@ fn run(CommandLine { command, global }: CommandLine) -> Result<()> {
     start_threads(global.threads)?;
     let report: Report = match command {
         Command::Bake(arguments) => bake::run(arguments, &global)?,
+        Command::New(arguments) => new::run(arguments)?,
+        Command::Wedge(arguments) => wedge::run(arguments, &global)?,
+        Command::Farm(arguments) => farm::run(arguments, &global)?,
+        Command::Schema => Report::new(schema(), format!("{:#}", schema())),
+        Command::Completions { shell } => completions(shell),
         Command::Check(arguments) => check::run(arguments, &global)?,
         Command::Doctor(arguments) => doctor::run(arguments, &global)?,
         Command::Fracture(arguments) => fracture::run(*arguments)?,
@@ -110,6 +131,13 @@ fn run(CommandLine { command, global }: CommandLine) -> Result<()> {
         Command::Render(arguments) => render::run(arguments)?,
     };
     report.print(global.json)
+}
+
+fn completions(shell: clap_complete::Shell) -> Report {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut CommandLine::command(), "spalt", &mut script);
+    let script = String::from_utf8_lossy(&script);
+    Report::new(serde_json::json!({ "script": script }), script)
 }
 
 fn start_threads(count: Option<u16>) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Writes one structure's states, and says what the manifest is to list.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
@@ -7,10 +8,13 @@ use super::{
     chart::{Chart, damage_values},
     folder::{SHEET, STRUCTURES},
     model::Model,
-    site::Identity,
+    site::{Identity, Kind},
     state::{Figure, Mark, rounded},
 };
 use crate::{error::Result, render::Series, structure::plan::Region};
+
+/// On a contact sheet, a road floats by this much so that its craters show.
+const DEEPEST_CRATER: f64 = 1.5;
 
 pub struct Chain<'a> {
     output: &'a Output<'a>,
@@ -22,6 +26,7 @@ pub struct Chain<'a> {
 }
 
 /// A structure that has been written.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
     pub listing: Value,
     pub states: usize,
@@ -40,7 +45,16 @@ impl<'a> Chain<'a> {
             output,
             identity,
             footprint,
-            sheet: output.has_sheets.then(|| Series::new(states)),
+            sheet: output.has_sheets.then(|| {
+                Series::new(
+                    states,
+                    if identity.kind == Kind::Road {
+                        DEEPEST_CRATER
+                    } else {
+                        0.0
+                    },
+                )
+            }),
             states: Vec::new(),
             damage: 0.0,
         }

@@ -3,6 +3,10 @@
 use std::{borrow::Borrow, io::Write, path::Path};
 
 use glam::{DVec2, DVec3};
+use i_overlay::{
+    core::{fill_rule::FillRule, overlay::IntOverlayOptions, simplify::Simplify},
+    i_float::int::point::IntPoint,
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -13,7 +17,7 @@ use crate::{
     error::{Error, Result},
     map::{Projection, Units},
     output::write_whole,
-    structure::plan::Ring,
+    structure::plan::{Region, Ring},
 };
 
 /// Where a structure stands in the town.
@@ -102,23 +106,48 @@ impl Chart<'_> {
 
     fn geometry(&self, figure: &Figure) -> Value {
         let on_map = |&at: &DVec2| self.projection.on_map(self.place.in_town(at));
-        // North is -Z, so a ring runs the other way round on the map.
-        let ring = |ring: &Ring| {
-            Vec::from_iter(
-                ring.first()
-                    .into_iter()
-                    .chain(ring.iter().rev())
-                    .map(on_map),
-            )
-        };
         match figure {
             Figure::Point(at) => json!({ "type": "Point", "coordinates": on_map(at) }),
             Figure::Line(line) => {
                 json!({ "type": "LineString", "coordinates": Vec::from_iter(line.iter().map(on_map)) })
             }
             Figure::Area(rings) => {
-                json!({ "type": "Polygon", "coordinates": Vec::from_iter(rings.iter().map(ring)) })
+                let rings = Vec::from_iter(
+                    rings
+                        .iter()
+                        .map(|ring| Ring::from_iter(ring.iter().map(on_map))),
+                );
+                match &valid_polygons(&rings, self.projection.steps())[..] {
+                    [only] => json!({ "type": "Polygon", "coordinates": only }),
+                    several => json!({ "type": "MultiPolygon", "coordinates": several }),
+                }
             }
         }
     }
+}
+
+/// Closed, wound and free of pinches as GIS programs ask, with corners on a grid of so many steps a unit.
+fn valid_polygons(rings: &[Ring], steps: f64) -> Vec<Region> {
+    let origin = (rings[0][0] * steps).round();
+    let snapped = |at: &DVec2| {
+        (*at * steps - origin)
+            .round()
+            .clamp_length_max(5e8)
+            .as_ivec2()
+    };
+    let shape =
+        Vec::from_iter(rings.iter().map(|ring| {
+            Vec::from_iter(ring.iter().map(snapped).map(|at| IntPoint::new(at.x, at.y)))
+        }));
+    let closed = |ring: &Vec<IntPoint>| {
+        ring.iter()
+            .chain(ring.first())
+            .map(|at| (origin + DVec2::new(at.x.into(), at.y.into())) / steps)
+            .collect()
+    };
+    shape
+        .simplify(FillRule::NonZero, IntOverlayOptions::ogc())
+        .iter()
+        .map(|polygon| polygon.iter().map(closed).collect())
+        .collect()
 }

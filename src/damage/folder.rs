@@ -26,11 +26,12 @@ pub struct Folder {
 
 impl Folder {
     /// Until the manifest is written anew, the folder has none.
-    pub fn claim(path: &Path, input: &Path) -> Result<Self> {
+    pub fn claim(path: &Path, input: &Path, is_shared: bool) -> Result<Self> {
         let marker = path.join(MARKER);
+        // In this order, since another part may be making the marker right now.
         if path.exists()
-            && !marker.is_file()
             && fs::read_dir(path).map_or(true, |mut entries| entries.next().is_some())
+            && !marker.is_file()
         {
             return Err(Error::in_file(
                 path,
@@ -49,9 +50,19 @@ impl Folder {
             ));
         }
         let lock = fs::create_dir_all(path)
-            .and_then(|()| File::create(&marker))
+            .and_then(|()| {
+                File::options()
+                    .create(true)
+                    .append(true)
+                    .read(true)
+                    .open(&marker)
+            })
             .map_err(|cause| Error::writing(path, cause))?;
-        if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
+        if let Err(fs::TryLockError::WouldBlock) = if is_shared {
+            lock.try_lock_shared()
+        } else {
+            lock.try_lock()
+        } {
             return Err(Error::in_file(
                 path,
                 "another `spalt damage` is writing here",

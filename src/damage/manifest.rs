@@ -4,7 +4,6 @@ use std::{
     collections::BTreeMap,
     io::{self, Write},
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::atomic::{AtomicU64, Ordering},
 };
 
 use rayon::prelude::*;
@@ -15,7 +14,6 @@ use super::{Output, chain::Entry, folder::MANIFEST, overview::Overview, site::Id
 use crate::{
     error::{Error, Result},
     map::Skipped,
-    monitor::Monitor,
     output::{write_bytes, write_whole},
 };
 
@@ -32,13 +30,37 @@ pub struct Summary {
     pub skipped: Vec<Skipped>,
 }
 
+impl Summary {
+    pub(super) fn count(&mut self, identity: &Identity, entry: &Entry) {
+        self.structures += 1;
+        self.states += entry.states;
+        *self.kinds.entry(identity.kind.name()).or_default() += 1;
+    }
+}
+
+/// An entry, or why its structure is skipped.
+pub type Outcome = std::result::Result<Entry, String>;
+
 /// A structure for which `make` gives an input error is skipped.
+pub fn attempt(
+    output: &Output,
+    identity: &Identity,
+    make: impl FnOnce() -> Result<Entry>,
+) -> Result<Outcome> {
+    output.folder.clear(&identity.id);
+    match catch_unwind(AssertUnwindSafe(make))
+        .unwrap_or_else(|_| Err(Error::input("it met a bug in spalt; please report it")))
+    {
+        Err(Error::Input(reason)) => Ok(Err(reason)),
+        other => other.map(Ok),
+    }
+}
+
 pub fn write(
     output: &Output,
     identities: &[&Identity],
     skipped: Vec<Skipped>,
-    monitor: &dyn Monitor,
-    make: impl Fn(usize) -> Result<Entry> + Sync,
+    make: impl Fn(usize) -> Result<Outcome> + Sync,
 ) -> Result<Summary> {
     let (mut summary, mut overview) = (
         Summary {
@@ -47,19 +69,8 @@ pub fn write(
         },
         Overview::default(),
     );
-    let (path, done) = (output.folder.path.join(MANIFEST), AtomicU64::new(0));
+    let path = output.folder.path.join(MANIFEST);
     let failed = |cause: io::Error| Error::writing(&path, cause);
-    let make_one = |index: usize| {
-        output.folder.clear(&identities[index].id);
-        let made = catch_unwind(AssertUnwindSafe(|| make(index)))
-            .unwrap_or_else(|_| Err(Error::input("it met a bug in spalt; please report it")));
-        monitor.reach(done.fetch_add(1, Ordering::Relaxed) + 1);
-        match made {
-            Err(Error::Input(reason)) => Ok(Err(reason)),
-            other => other.map(Ok),
-        }
-    };
-    monitor.begin("damaging", Some(identities.len() as u64));
     write_whole(&path, |out| {
         let head = json!({ "version": VERSION, "crs": output.projection.name(), "origin": output.projection.origin, "copyright": output.credit, "overview": OVERVIEW }).to_string();
         write!(out, "{},\n\"structures\":[", &head[..head.len() - 1]).map_err(failed)?;
@@ -67,7 +78,7 @@ pub fn write(
             let entries: Vec<_> = (first..first + batch.len())
                 .into_par_iter()
                 .with_max_len(1)
-                .map(make_one)
+                .map(&make)
                 .collect::<Result<_>>()?;
             for (identity, entry) in batch.iter().zip(entries) {
                 match entry {
@@ -80,9 +91,7 @@ pub fn write(
                         )
                         .map_err(failed)?;
                         overview.add(identity, &entry.footprint);
-                        (summary.structures, summary.states) =
-                            (summary.structures + 1, summary.states + entry.states);
-                        *summary.kinds.entry(identity.kind.name()).or_default() += 1;
+                        summary.count(identity, &entry);
                     }
                     Err(reason) => {
                         output.folder.clear(&identity.id);

@@ -17,6 +17,7 @@ mod masonry;
 mod model;
 mod noise;
 mod overview;
+mod parts;
 mod pole;
 mod probe;
 mod recipe;
@@ -29,7 +30,10 @@ mod texture;
 mod town;
 mod way;
 
-use std::path::Path;
+use std::{
+    path::Path,
+    sync::atomic::{AtomicU64, Ordering},
+};
 
 use glam::DVec2;
 
@@ -42,10 +46,12 @@ use crate::{
     monitor::Monitor,
     structure::Drawing,
 };
+use chain::Entry;
 use chart::{Chart, Place};
 use folder::Folder;
 pub use manifest::Summary;
 pub use model::Engine;
+pub use parts::Share;
 pub use recipe::Recipe;
 pub use site::Kind;
 use site::{Design, Ground, Identity, Site};
@@ -60,6 +66,7 @@ pub struct Job<'a> {
     pub only: &'a [String],
     pub engine: Option<Engine>,
     pub has_sheets: bool,
+    pub share: Share,
     pub monitor: &'a dyn Monitor,
 }
 
@@ -179,7 +186,7 @@ impl Job<'_> {
             Projection::default(),
         );
         let output = self.open(&identities, &projection, None)?;
-        manifest::write(&output, &identities, Vec::new(), self.monitor, |index| {
+        self.make(&output, &identities, Vec::new(), |index| {
             bake.chain(&objects[index], &output)
         })
     }
@@ -196,9 +203,39 @@ impl Job<'_> {
         self.choose(&mut sites, |site| &site.identity)?;
         let identities = Vec::from_iter(sites.iter().map(|site| &site.identity));
         let output = self.open(&identities, projection, credit)?;
-        write_roads(all, &output)?;
-        manifest::write(&output, &identities, skipped, self.monitor, |index| {
+        if !self.is_part() {
+            write_roads(all, &output)?;
+        }
+        self.make(&output, &identities, skipped, |index| {
             recipe.chain(sites[index], centre, &output)
+        })
+    }
+
+    fn is_part(&self) -> bool {
+        matches!(self.share, Share::Part(..))
+    }
+
+    fn make(
+        &self,
+        output: &Output,
+        identities: &[&Identity],
+        skipped: Vec<Skipped>,
+        chain: impl Fn(usize) -> Result<Entry> + Sync,
+    ) -> Result<Summary> {
+        let (done, parts) = (
+            AtomicU64::new(0),
+            if let Share::Part(_, count) = self.share {
+                count
+            } else {
+                1
+            },
+        );
+        self.monitor
+            .begin("damaging", Some(identities.len().div_ceil(parts) as u64));
+        self.share.run(output, identities, skipped, |index| {
+            let outcome = manifest::attempt(output, identities[index], || chain(index));
+            self.monitor.reach(done.fetch_add(1, Ordering::Relaxed) + 1);
+            outcome
         })
     }
 
@@ -234,8 +271,8 @@ impl Job<'_> {
         projection: &'a Projection,
         credit: Option<&'a str>,
     ) -> Result<Output<'a>> {
-        let folder = Folder::claim(self.folder, self.input)?;
-        if self.only.is_empty() {
+        let folder = Folder::claim(self.folder, self.input, self.is_part())?;
+        if self.only.is_empty() && !self.is_part() {
             folder.clear_all_but(
                 &identities
                     .iter()

@@ -146,11 +146,20 @@ impl Projection {
         dvec2(offset.dot(east), offset.dot(south))
     }
 
+    /// How many steps of about a millimetre a unit of the map has.
+    pub fn steps(&self) -> f64 {
+        if self.units == Units::Degrees {
+            1e8
+        } else {
+            1e3
+        }
+    }
+
     /// The reverse of `checked_local`, to a millimetre.
     pub fn on_map(&self, local: DVec2) -> DVec2 {
+        let rounded = |point: DVec2| (point * self.steps()).round() / self.steps() + 0.0;
         if self.units == Units::Metres {
-            return ((self.origin + local / dvec2(self.scale, -self.scale)) * 1e3).round() / 1e3
-                + 0.0;
+            return rounded(self.origin + local / dvec2(self.scale, -self.scale));
         }
         let degree = RADIUS.to_radians() * dvec2(self.origin.y.to_radians().cos(), -1.0);
         let mut point = self.origin + local / degree;
@@ -162,7 +171,7 @@ impl Projection {
             }
         }
         point.x = (point.x + 180.0).rem_euclid(360.0) - 180.0;
-        (point * 1e8).round() / 1e8
+        rounded(point)
     }
 }
 

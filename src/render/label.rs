@@ -1,4 +1,4 @@
-//! Captions, in a stroke font with only the characters that they need.
+//! Captions, in a stroke font of digits, small letters and a few signs.
 
 use glam::Vec2;
 
@@ -15,11 +15,13 @@ pub enum Corner {
     TopLeft,
     BottomLeft,
     BottomRight,
+    /// So many lines under the top left.
+    Line(usize),
 }
 
 /// Lines through points, each point an x and a y digit. The baseline is at y = 2.
 fn strokes(character: char) -> &'static str {
-    match character {
+    match character.to_ascii_lowercase() {
         '0' => "12 32 43 47 38 18 07 03 12",
         '1' => "17 28 22,12 32",
         '2' => "07 18 38 47 46 02 42",
@@ -37,6 +39,33 @@ fn strokes(character: char) -> &'static str {
         'm' => "02 06 36 45 42,26 22",
         'r' => "02 06,05 16 26",
         's' => "36 16 05 14 24 33 22 02",
+        'a' => "06 26 35 32 12 03 14 34",
+        'b' => "08 02 22 33 35 26 06",
+        'c' => "36 16 05 03 12 32",
+        'e' => "04 34 35 26 16 05 03 12 32",
+        'f' => "28 17 12,06 26",
+        'h' => "08 02,06 26 35 32",
+        'j' => "16 11 00,18 18",
+        'k' => "08 02,36 04 32",
+        'l' => "08 03 12",
+        'n' => "02 06 26 35 32",
+        'o' => "12 03 05 16 26 35 33 22 12",
+        'p' => "00 06 26 35 33 22 02",
+        'q' => "30 36 16 05 03 12 32",
+        't' => "18 13 22,06 26",
+        'u' => "06 03 12 32 36",
+        'v' => "06 22 46",
+        'w' => "06 12 25 32 46",
+        'x' => "06 32,02 36",
+        'y' => "06 22,46 10",
+        'z' => "06 36 02 32",
+        '=' => "03 33,05 35",
+        '-' => "04 34",
+        '_' => "01 31",
+        ',' => "12 01",
+        '/' => "02 38",
+        '[' => "18 08 01 11",
+        ']' => "08 18 11 01",
         _ => "",
     }
 }
@@ -69,6 +98,8 @@ pub fn draw(picture: &mut Picture, text: &str, corner: Corner) {
     }
     let (left, top) = match corner {
         Corner::TopLeft => (0, 0),
+        Corner::Line(number) if (number + 1) * plate.y > size.height => return,
+        Corner::Line(number) => (0, number * plate.y),
         Corner::BottomLeft => (0, size.height - plate.y),
         Corner::BottomRight => (size.width - plate.x, size.height - plate.y),
     };

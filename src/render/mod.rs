@@ -2,6 +2,7 @@
 
 mod bvh;
 mod colouring;
+mod comparison;
 mod exploded;
 mod framing;
 mod grains;
@@ -24,6 +25,7 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 pub use colouring::{Colouring, Palette, round_up};
+pub use comparison::draw_comparison;
 pub use exploded::draw_exploded;
 pub use movie::{timetable, write_gif};
 pub use picture::Size;

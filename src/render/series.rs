@@ -23,24 +23,24 @@ use crate::{
 /// Rise over run of the line of sight. It is steep enough to see into a ruin.
 const STEEPNESS: f64 = 0.6;
 
-/// Models stand this far over the ground at least, so that craters show.
-const CLEARANCE: f64 = 0.3;
-
 pub struct Series {
     grid: Grid,
     /// With how far the models are raised to clear the ground.
     view: Option<(Camera, DVec3)>,
     tiles: Vec<Picture>,
+    clearance: f64,
 }
 
 impl Series {
-    pub fn new(models: usize) -> Self {
+    /// Their origins lie at least `clearance` over the ground.
+    pub fn new(models: usize, clearance: f64) -> Self {
         let columns = (models as f64).sqrt().ceil().max(1.0) as usize;
         let sheet = Size::new(520 * columns, 360 * models.div_ceil(columns).max(1));
         Self {
             grid: Grid::new(models, Some(sheet)),
             view: None,
             tiles: Vec::new(),
+            clearance,
         }
     }
 
@@ -48,7 +48,11 @@ impl Series {
         let size = self.grid.tile;
         let (camera, lift) = self.view.get_or_insert_with(|| {
             let points = surface.positions.iter().map(|at| at.as_dvec3());
-            let lift = DVec3::NEG_Y * points.clone().map(|at| at.y).fold(-CLEARANCE, f64::min);
+            let lift = DVec3::NEG_Y
+                * points
+                    .clone()
+                    .map(|at| at.y)
+                    .fold(-self.clearance, f64::min);
             let subject = Subject {
                 outline: points.map(|at| at + lift).collect(),
                 aftermath: Vec::new(),

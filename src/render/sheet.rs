@@ -24,9 +24,12 @@ pub struct Grid {
 impl Grid {
     /// Without a size for the sheet, tiles have the usual one.
     pub fn new(tiles: usize, sheet: Option<Size>) -> Self {
+        Self::with_columns(tiles, (tiles as f64).sqrt().ceil().max(1.0) as usize, sheet)
+    }
+
+    pub fn with_columns(tiles: usize, columns: usize, sheet: Option<Size>) -> Self {
         const TILE: Size = Size::new(400, 250);
         const GUTTER: usize = 4;
-        let columns = (tiles as f64).sqrt().ceil().max(1.0) as usize;
         let rows = tiles.div_ceil(columns).max(1);
         let length = |count: usize, tile: usize| count * (tile + GUTTER) + GUTTER;
         let usual = Size::new(length(columns, TILE.width), length(rows, TILE.height));

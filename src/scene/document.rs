@@ -71,6 +71,50 @@ impl Place {
     }
 }
 
+impl Node {
+    /// Each key that holds no table, with its value as text. Numbers that are equal read the same.
+    pub fn settings(&self) -> BTreeMap<String, String> {
+        match &self.value {
+            Value::Table(table) if !table.is_empty() => {
+                table.values().flat_map(Self::settings).collect()
+            }
+            _ => [(self.place.key.clone(), self.to_string())].into(),
+        }
+    }
+
+    pub fn all_texts(&self) -> Vec<&str> {
+        match &self.value {
+            Value::Text(text) => vec![text],
+            Value::List(items) => items.iter().flat_map(Self::all_texts).collect(),
+            Value::Table(table) => table.values().flat_map(Self::all_texts).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Display for Node {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match &self.value {
+            Value::Boolean(flag) => write!(out, "{flag}"),
+            Value::Integer(whole) => write!(out, "{whole}"),
+            Value::Float(number) => write!(out, "{number}"),
+            Value::Text(text) => write!(out, "{text:?}"),
+            Value::Date => write!(out, "a date"),
+            Value::List(items) => write!(
+                out,
+                "[{}]",
+                Vec::from_iter(items.iter().map(Self::to_string)).join(", ")
+            ),
+            Value::Table(table) => write!(
+                out,
+                "{{{}}}",
+                Vec::from_iter(table.iter().map(|(key, node)| format!("{key} = {node}")))
+                    .join(", ")
+            ),
+        }
+    }
+}
+
 impl Display for Place {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self.key.as_str() {

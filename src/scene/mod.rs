@@ -30,6 +30,7 @@ mod rigging;
 mod rigs;
 mod rules;
 mod scatter;
+mod schema;
 mod selection;
 #[cfg(test)]
 mod tests;
@@ -37,7 +38,10 @@ mod values;
 mod varying;
 mod zones;
 
-use std::{fs, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use glam::DVec3;
 
@@ -45,7 +49,7 @@ use crate::{
     error::{Error, Result},
     fracture::MAX_PIECES,
     material::Material,
-    mesh::is_mesh_file,
+    mesh::{is_mesh_file, read_file_within},
     model::Anchor,
     sim::SolverOptions,
     timeline::Timeline,
@@ -60,9 +64,11 @@ use materials::Materials;
 use object::{Object, SHAPE_KEYS};
 pub use points::write_tables;
 use rigging::Rigging;
+pub use schema::schema;
 use values::{Keys, Range};
 
 const VERSION: u32 = 1;
+const MOST_SCENE_BYTES: u64 = 256 << 20;
 const MAX_STEPS_A_FRAME: f64 = 1e4;
 /// It leaves room for the unevenness of resting contacts.
 const STRENGTHENED_LOAD: f32 = 0.8;
@@ -80,6 +86,10 @@ pub struct Scene {
     pub library: Library,
     /// A checksum of its text and overrides.
     pub fingerprint: u32,
+    /// As written, by their dotted keys.
+    pub settings: BTreeMap<String, String>,
+    /// Those that it names, by those names.
+    pub files: BTreeMap<String, PathBuf>,
     start_frame: i64,
     seed: u64,
     gravity: DVec3,
@@ -118,6 +128,14 @@ impl Scene {
         let folder = path.parent().unwrap_or(Path::new(""));
         let mut scene = root.table(|keys| Self::from_keys(keys, folder))?;
         scene.fingerprint = crc32fast::hash(format!("{text}{overrides:?}").as_bytes());
+        scene.settings = root.settings();
+        let paths = root
+            .all_texts()
+            .into_iter()
+            .map(|text| (text.to_owned(), folder.join(text)));
+        scene.files = paths
+            .filter(|(_, path)| path.extension().is_some() && path.is_file())
+            .collect();
         if scene.objects.is_empty() && scene.library.names.is_empty() {
             let advice =
                 "the scene is empty; add a table such as [object.wall] with box = [4, 2, 0.2]";
@@ -187,6 +205,8 @@ impl Scene {
             objects,
             library,
             fingerprint: 0,
+            settings: BTreeMap::new(),
+            files: BTreeMap::new(),
         })
     }
 
@@ -257,7 +277,8 @@ impl Scene {
 
 /// UTF-8, or the UTF-16 that Windows PowerShell and Notepad write.
 fn read_text(path: &Path) -> Result<String> {
-    let bytes = fs::read(path).map_err(|cause| Error::reading(path, cause))?;
+    let bytes =
+        read_file_within(path, MOST_SCENE_BYTES).map_err(|cause| Error::reading(path, cause))?;
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
         String::from_utf16_lossy(&units)

@@ -311,7 +311,7 @@ fn a_scene_reads_alike_however_it_was_saved() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("szène.TOML");
     for bytes in [marked.into_bytes(), little, big] {
-        fs::write(&path, bytes).unwrap();
+        std::fs::write(&path, bytes).unwrap();
         assert_eq!(Scene::read(&path, &[]).unwrap().frames, 5);
     }
 }

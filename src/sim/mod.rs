@@ -19,7 +19,6 @@ mod losses;
 mod momentum;
 mod overlaps;
 mod pending;
-mod resuming;
 mod schedule;
 mod seams;
 mod settings;
@@ -27,6 +26,7 @@ mod simulation;
 mod standing;
 mod statics;
 mod stress;
+mod taking_up;
 mod ties;
 
 pub use backend::{Backend, Body, Profile, Settings};

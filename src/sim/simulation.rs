@@ -156,7 +156,7 @@ impl<'m> Simulation<'m> {
 
     /// Shows it the coming frame of the layer before, with this model's ids. The first is frame 0.
     pub fn follow(&mut self, frame: Frame) -> Result<()> {
-        let time = self.time() + f64::from(self.steps_a_frame) * self.settings.step;
+        let time = self.time_of_next_frame();
         let is_first = self.replay.is_none();
         match &mut self.replay {
             Some(replay) => replay.push(frame, time),
@@ -391,7 +391,21 @@ impl<'m> Simulation<'m> {
         self.backend.restore(backend)
     }
 
-    pub(super) fn time(&self) -> f64 {
+    /// In place of `begin`, with what `save` gave after a frame beyond 0. `earlier` is the same
+    /// frame of the layer before.
+    pub fn resume(&mut self, saved: &[u8], earlier: Option<Frame>) -> Result<()> {
+        self.restore(saved)?;
+        self.state.steps -= u64::from(self.steps_a_frame);
+        self.replay = earlier.map(|frame| Replay::new(frame, self.time_of_next_frame()));
+        self.state.steps += u64::from(self.steps_a_frame);
+        Ok(())
+    }
+
+    fn time_of_next_frame(&self) -> f64 {
+        self.time() + f64::from(self.steps_a_frame) * self.settings.step
+    }
+
+    pub fn time(&self) -> f64 {
         (self.state.steps as f64 - self.preroll_steps as f64) * self.settings.step
     }
 }

@@ -44,6 +44,41 @@ fn the_joints_of_that_cache_read_as_they_always_have() {
 }
 
 #[test]
+fn a_cache_of_version_1_with_layers_and_particles_reads_as_it_always_has() {
+    let (folder, cache) = (Folder::new(), format!("{KEPT}-layers"));
+    for (table, expected) in [
+        ("pieces", include_str!("../data/cache-1-layers.csv")),
+        ("particles", include_str!("../data/cache-1-particles.csv")),
+    ] {
+        folder.write("expected.csv", expected);
+        folder.run(&[
+            "export", &cache, "-o", "read.csv", "--frames", "8", "--table", table,
+        ]);
+        let (rows, expected) = (folder.table("read.csv"), folder.table("expected.csv"));
+        assert!(rows.len() == expected.len() && !rows.is_empty());
+        for (row, expected) in rows.iter().zip(&expected) {
+            assert!(
+                row.text("id") == expected.text("id")
+                    && row.vector("").distance(expected.vector("")) < 1e-9,
+                "{row:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_blueprint_of_version_1_builds_the_same_house() {
+    let folder = Folder::with("house.toml", include_str!("../data/blueprint-1.toml"));
+    folder.run(&["damage", "house.toml", "-o", "out"]);
+    let manifest: serde_json::Value =
+        serde_json::from_slice(&folder.read("out/manifest.json")).unwrap();
+    assert_eq!(
+        manifest["structures"][0]["states"][0]["standing_volume"],
+        123.621
+    );
+}
+
+#[test]
 fn a_scene_of_version_1_still_bakes() {
     let folder = Folder::with("s.toml", include_str!("../data/scene-1.toml"));
     let bake = folder.json(&BAKE);

@@ -1,14 +1,14 @@
 //! `spalt damage`.
 
-use std::{collections::BTreeMap, fs, path::Path, process::Command};
+use std::{fs, path::Path};
 
 use serde_json::{Value, json};
 
 use crate::{
     export::gltf_issues,
     playback::ROOT,
-    support::{Folder, Printed, words},
-    testing::{corpus_file, skip_unless_required},
+    support::{Folder, Printed, tool, words},
+    testing::corpus_file,
 };
 
 const TOWN: &str = include_str!("../../scenes/town/town.geojson");
@@ -44,26 +44,6 @@ fn marks(folder: &Folder, state: &Value, kind: &str) -> Vec<Value> {
         .collect()
 }
 
-fn files(folder: &Path) -> BTreeMap<String, Vec<u8>> {
-    let entries = fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    let named = |path: std::path::PathBuf| {
-        let inside = if path.is_dir() {
-            files(&path)
-        } else {
-            [(String::new(), fs::read(&path).unwrap())].into()
-        };
-        inside.into_iter().map(move |(name, bytes)| {
-            (
-                format!("{}/{name}", path.file_name().unwrap().display()),
-                bytes,
-            )
-        })
-    };
-    entries.flat_map(named).collect()
-}
-
 /// Chains rise, readers take them, and rays meet what the maps say, of each of these kinds.
 fn assert_sound(folder: &Folder, manifest: &Value, probed: &[&str]) {
     let mut validated = Vec::new();
@@ -89,11 +69,10 @@ fn assert_sound(folder: &Folder, manifest: &Value, probed: &[&str]) {
             }
         }
     }
-    let python = Path::new(ROOT).join("target/tools/maps/bin/python");
-    if !python.exists() {
-        return skip_unless_required("pyogrio is not installed");
-    }
-    let output = Command::new(python)
+    let Some(mut python) = tool("maps", "python") else {
+        return;
+    };
+    let output = python
         .arg(Path::new(ROOT).join("tests/readers/town.py"))
         .arg(folder.path("out"))
         .output()
@@ -145,7 +124,7 @@ fn the_example_town_has_every_kind_and_the_same_bytes_on_any_threads() {
     assert_eq!(through, ["vehicles", "nobody"]);
     assert_sound(&folder, &manifest, &["door", "breach", "wall"]);
     folder.run(&words("damage town.geojson -o again --threads 1"));
-    assert!(files(&folder.path("out")) == files(&folder.path("again")));
+    assert!(folder.files("out") == folder.files("again"));
     folder.run(&words(
         "damage town.geojson -o again --seed 2 --only cottage",
     ));
@@ -229,7 +208,7 @@ fn a_changed_blueprint_is_kept_and_used_and_other_files_are_left_alone() {
     folder.write("house.toml", HOUSE);
     damaged(&folder, "house.toml");
     assert_eq!(
-        Vec::from_iter(files(&folder.path(own)).into_values()),
+        Vec::from_iter(folder.files(own).into_values()),
         [HOUSE.as_bytes(), b"mine"]
     );
     folder.refuses(&words("damage house.toml -o ."), &["not empty"]);

@@ -7,7 +7,7 @@ use gltf::animation::util::ReadOutputs;
 
 use crate::{
     export::gltf_issues,
-    support::{Folder, Printed, words},
+    support::{Folder, Printed, tool, words},
     testing::skip_unless_required,
 };
 
@@ -44,14 +44,9 @@ fn pixars_readers_open_every_layout_and_find_the_caches_positions() {
     // The cache has its own copy.
     fs::remove_file(folder.path("brick map.png")).unwrap();
     for release in ["usd-newest", "usd-oldest"] {
-        let python = Path::new(ROOT)
-            .join("target/tools")
-            .join(release)
-            .join("bin/python");
-        if !python.exists() {
-            return skip_unless_required("usd-core is not installed");
-        }
-        let mut command = Command::new(python);
+        let Some(mut command) = tool(release, "python") else {
+            return;
+        };
         command
             .arg(Path::new(ROOT).join("tests/readers/usd.py"))
             .arg(env!("CARGO_BIN_EXE_spalt"));

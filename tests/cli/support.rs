@@ -49,6 +49,39 @@ impl Folder {
         names
     }
 
+    /// All files under a folder, by their paths in it.
+    pub fn files(&self, name: &str) -> BTreeMap<String, Vec<u8>> {
+        let mut files = BTreeMap::new();
+        for entry in fs::read_dir(self.path(name)).unwrap().map(Result::unwrap) {
+            let own = entry.file_name().into_string().unwrap();
+            if entry.path().is_dir() {
+                files.extend(
+                    self.files(&format!("{name}/{own}"))
+                        .into_iter()
+                        .map(|(path, bytes)| (format!("{own}/{path}"), bytes)),
+                );
+            } else {
+                files.insert(own, fs::read(entry.path()).unwrap());
+            }
+        }
+        files
+    }
+
+    /// The frames and particles of a cache's only bake.
+    pub fn frames(&self, cache: &str) -> BTreeMap<String, Vec<u8>> {
+        let of_take = |(path, bytes): (String, _)| {
+            Some((
+                path.strip_prefix("take-")?.split_once('/')?.1.to_owned(),
+                bytes,
+            ))
+        };
+        self.files(cache)
+            .into_iter()
+            .filter_map(of_take)
+            .filter(|file| file.0.contains('/'))
+            .collect()
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_spalt"));
         command.current_dir(self.0.path()).args(arguments);
@@ -252,4 +285,21 @@ pub fn backends() -> Vec<&'static str> {
     std::iter::once("cpu")
         .chain(has_adapter().then_some("gpu"))
         .collect()
+}
+
+/// A program of a Python environment that `scripts/test.sh` makes. Without it, the test says that it is skipped.
+pub fn tool(environment: &str, program: &str) -> Option<Command> {
+    let path = PathBuf::from_iter([
+        env!("CARGO_MANIFEST_DIR"),
+        "target/tools",
+        environment,
+        "bin",
+        program,
+    ]);
+    if !path.exists() {
+        crate::testing::skip_unless_required(&format!(
+            "the tools of {environment} are not installed"
+        ));
+    }
+    path.exists().then(|| Command::new(path))
 }

@@ -98,7 +98,9 @@ def check_state(folder: Path, manifest: dict, structure: dict, state: dict, seen
         mark = dict(zip(meta["fields"], row, strict=True))
         assert shapely.is_valid(figure), (state["map"], mark, shapely.is_valid_reason(figure))
         if mark["kind"] == "structure":
-            assert mark["damage"] == state["damage"] and figure.exterior.is_ccw
+            assert (
+                mark["damage"] == state["damage"] and shapely.get_parts(figure)[0].exterior.is_ccw
+            )
         is_way = mark["kind"] == "opening" and mark["type"] in ("door", "breach")
         if is_way or (mark["kind"] == "wall" and mark["condition"] == "intact"):
             a, b = own_coordinates(manifest, structure, shapely.get_coordinates(figure))

@@ -34,8 +34,6 @@ const HARMLESS: [&str; 7] = [
     "MSFT_texture_",
 ];
 
-/// A small file can place a large mesh very many times.
-const MOST_TRIANGLES: usize = 50_000_000;
 /// From the top. Each part keeps their names.
 const MOST_ANCESTORS: usize = 32;
 
@@ -214,10 +212,9 @@ impl Reader<'_> {
                 .transform_from(positions, triangles, &(transform * *instance));
             let added =
                 (self.mesh.triangles.len() - triangles).max(self.mesh.positions.len() - positions);
-            if triangles + added.saturating_mul(instances.len() - number) > MOST_TRIANGLES {
-                return Err(format!(
-                    "the scene has over {MOST_TRIANGLES} triangles; export less of it"
-                ));
+            // A small file can place a large mesh very many times.
+            if triangles + added.saturating_mul(instances.len() - number) > super::MOST_TRIANGLES {
+                return Err(super::too_many_triangles());
             }
         }
         Ok(())

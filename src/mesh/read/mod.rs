@@ -25,6 +25,8 @@ type Parsed<T> = std::result::Result<T, String>;
 type Reader = fn(&[u8], &Path) -> Parsed<Mesh>;
 
 /// Coordinates beyond this overflow the products that volumes and inertias are made of.
+const MOST_BYTES: u64 = 8 << 30;
+const MOST_TRIANGLES: usize = 50_000_000;
 const FARTHEST: f64 = 1e15;
 
 fn reader_for(path: &Path) -> Option<Reader> {
@@ -73,16 +75,32 @@ pub fn read_mesh(path: &Path) -> Result<Mesh> {
             "a vertex lies at [{x:?}, {y:?}, {z:?}]; coordinates must be finite and under {FARTHEST:e}"
         )));
     }
+    if mesh.triangles.len() > MOST_TRIANGLES {
+        return Err(refuse(&too_many_triangles()));
+    }
     mesh.drop_unused_names();
     Ok(mesh)
 }
 
-/// A mesh may name other files, and a pipe or a device among them would never end.
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    if !fs::metadata(path)?.is_file() {
-        return Err(io::Error::other("it is not a file"));
+    read_file_within(path, MOST_BYTES)
+}
+
+/// A file may name others, and a pipe or a device among them would never end.
+pub fn read_file_within(path: &Path, most: u64) -> io::Result<Vec<u8>> {
+    match fs::metadata(path)? {
+        found if !found.is_file() => Err(io::Error::other("it is not a file")),
+        found if found.len() > most => Err(io::Error::other(format!(
+            "it has {} MiB, and spalt reads at most {} MiB",
+            found.len() >> 20,
+            most >> 20
+        ))),
+        _ => fs::read(path),
     }
-    fs::read(path)
+}
+
+fn too_many_triangles() -> String {
+    format!("it has over {MOST_TRIANGLES} triangles; export less of it")
 }
 
 /// For a file that ends before all that it promises.

@@ -1,0 +1,166 @@
+//! `spalt wedge`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::{Global, Report, bake::Resuming, processor::BackendOption, progress::Terminal};
+use crate::{
+    bake::{Options, bake, bake_shared},
+    cache::Cache,
+    error::{Error, Result},
+    monitor::Monitor,
+    output::write_bytes,
+    render::draw_comparison,
+    wedge::{Axis, SHARED, Wedge},
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The scene file (TOML)
+    scene: PathBuf,
+    /// A key with its values, such as seed=1..4 or material.brick.tensile=2e5,4e5
+    #[arg(long = "vary", value_name = "KEY=VALUES", required = true, value_parser = Axis::parse)]
+    axes: Vec<Axis>,
+    /// The folder for the caches and their contact sheet [default: the scene's name with -wedges]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Override a key in all wedges
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    overrides: Vec<String>,
+    #[command(flatten)]
+    backend: BackendOption,
+    #[command(flatten)]
+    resuming: Resuming,
+    /// One part of the work: `shared`, a wedge's number, or `sheet`
+    #[arg(long, value_name = "PART", value_parser = parse_part)]
+    only: Option<Part>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Shared,
+    Wedge(usize),
+    Sheet,
+}
+
+fn parse_part(text: &str) -> std::result::Result<Part, &'static str> {
+    match text {
+        "shared" => Ok(Part::Shared),
+        "sheet" => Ok(Part::Sheet),
+        _ => text
+            .parse()
+            .map(Part::Wedge)
+            .map_err(|_| "write shared, sheet or a wedge's number"),
+    }
+}
+
+pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
+    let Arguments { scene, only, .. } = &arguments;
+    let wedges = Wedge::all(&arguments.axes, &arguments.overrides)?;
+    if matches!(only, Some(Part::Wedge(number)) if !(1..=wedges.len()).contains(number)) {
+        return Err(Error::input(format!(
+            "--only: the wedges go from 1 to {}",
+            wedges.len()
+        )));
+    }
+    let chosen = Vec::from_iter(
+        wedges
+            .iter()
+            .filter(|wedge| only.is_none_or(|part| part == Part::Wedge(wedge.number))),
+    );
+    // A bad value is found before hours go into the others.
+    chosen
+        .iter()
+        .try_for_each(|wedge| wedge.scene(scene).map(drop))?;
+    let folder = arguments.output.clone().unwrap_or_else(|| {
+        format!("{}-wedges", scene.file_stem().unwrap_or_default().display()).into()
+    });
+    let (terminal, mut text, mut json) =
+        (Terminal::default(), String::new(), json!({ "wedges": [] }));
+    if *only != Some(Part::Sheet) {
+        let processor = arguments.backend.processor(global)?;
+        let donors = wedges
+            .iter()
+            .map(|wedge| wedge.cache(&folder))
+            .chain([folder.join(SHARED)])
+            .collect();
+        let mut options = Options {
+            donors,
+            ..arguments.resuming.options()
+        };
+        if *only == Some(Part::Shared) {
+            // The first and the last differ in every key that varies.
+            let scenes = [
+                wedges[0].scene(scene)?,
+                wedges[wedges.len() - 1].scene(scene)?,
+            ];
+            bake_shared(
+                scenes.each_ref(),
+                &folder.join(SHARED),
+                &processor,
+                &options,
+                &terminal,
+            )?;
+        }
+        for wedge in &chosen {
+            options.resume = arguments.resuming.options().resume && wedge.cache(&folder).exists();
+            let baked = bake(
+                &wedge.scene(scene)?,
+                &wedge.cache(&folder),
+                &processor,
+                &options,
+                &terminal,
+            )?;
+            let mut listing = json!(baked.summary);
+            (listing["number"], listing["cache"]) = (
+                wedge.number.into(),
+                wedge.cache(&folder).to_string_lossy().into(),
+            );
+            listing["values"] = Value::from_iter(wedge.values.iter().cloned());
+            text += &format!(
+                "{}  {}\n",
+                wedge.cache(&folder).display(),
+                captions(wedge)[1..].join("  ")
+            );
+            json["wedges"]
+                .as_array_mut()
+                .into_iter()
+                .for_each(|all| all.push(listing.clone()));
+        }
+    }
+    if only.is_none_or(|part| part == Part::Sheet) {
+        terminal.begin("drawing", None);
+        let (sheet, index) = (folder.join("contact_sheet.png"), wedges.iter().map(|wedge| json!({ "number": wedge.number, "cache": wedge.cache("".as_ref()), "values": Value::from_iter(wedge.values.iter().cloned()) })));
+        draw_comparison(
+            &Vec::from_iter(wedges.iter().map(captions)),
+            |index| Cache::open(&wedges[index].cache(&folder)),
+            &sheet,
+        )?;
+        write_bytes(
+            &folder.join("wedges.json"),
+            format!("{:#}\n", Value::from_iter(index)).as_bytes(),
+        )?;
+        text += &format!("picture   {}\n", sheet.display());
+        json["contact_sheet"] = sheet.to_string_lossy().into();
+    }
+    Ok(Report::new(json, text))
+}
+
+fn captions(wedge: &Wedge) -> Vec<String> {
+    let short = |key: &str| {
+        key.split_once('.')
+            .filter(|(_, rest)| rest.contains('.'))
+            .map_or(key, |(_, rest)| rest)
+            .to_owned()
+    };
+    std::iter::once(wedge.label())
+        .chain(
+            wedge
+                .values
+                .iter()
+                .map(|(key, value)| format!("{} = {value}", short(key))),
+        )
+        .collect()
+}

@@ -1,0 +1,158 @@
+//! `spalt farm`: its jobs give what one machine does.
+#![cfg(unix)]
+
+use std::{fs, os::unix::fs::PermissionsExt, process::Command};
+
+use crate::{
+    resuming::SHOT,
+    support::{Folder, Printed, tool, words},
+};
+
+/// Text that a shell or a template would act on.
+const AWKWARD: &str = "it's {{Param.Spalt}} $(touch hit) `touch hit` \"; x";
+
+/// It runs each array at once, and logs what it was asked.
+const SBATCH: &str = r#"#!/bin/bash
+set -e
+echo "$@" >> sbatch.log
+while [[ $1 == --* ]]; do [[ $1 != --array=* ]] || last=${1#*-*-*-}; shift; done
+for index in $(seq 0 "$last"); do SLURM_ARRAY_TASK_ID=$index bash "$@" > /dev/null; done
+echo "$(wc -l < sbatch.log | tr -d ' ');cluster"
+"#;
+
+/// Returns whether it could.
+fn run_job(folder: &Folder, job: &str) -> bool {
+    let mut command = if job.ends_with(".sh") {
+        folder.write("bin/sbatch", SBATCH);
+        fs::set_permissions(folder.path("bin/sbatch"), fs::Permissions::from_mode(0o755)).unwrap();
+        let mut bash = Command::new("bash");
+        bash.env(
+            "PATH",
+            format!(
+                "{}:{}",
+                folder.path("bin").display(),
+                std::env::var("PATH").unwrap()
+            ),
+        );
+        bash
+    } else {
+        let Some(mut openjd) = tool("farm", "openjd") else {
+            return false;
+        };
+        openjd.arg("run");
+        openjd
+    };
+    Printed::expecting(
+        0,
+        command
+            .arg(job)
+            .current_dir(folder.path(""))
+            .output()
+            .unwrap(),
+    );
+    true
+}
+
+#[test]
+fn wedges_renders_and_exports_match_a_local_run_and_values_stay_data() {
+    let folder = Folder::with("scene.toml", SHOT);
+    let named = format!(
+        "--set=debris.{}={{type=\"dust\",most=9}}",
+        serde_json::json!(AWKWARD)
+    );
+    let wedges = [
+        &words("scene.toml --backend cpu --set frames=4 --vary object.pot.fracture.pieces=4,6")[..],
+        &[&named],
+    ]
+    .concat();
+    folder.run(&[&["wedge", "-o", "local"], &wedges[..]].concat());
+    folder.run(&words(
+        "export local/wedge-002.spalt -o local/wedge-002/mesh.##.ply",
+    ));
+    folder.run(&words(
+        "render local/wedge-002.spalt -o local/wedge-002/sheet.png",
+    ));
+    for job in ["job.yaml", "job.sh"] {
+        let into = format!("{job} {AWKWARD}");
+        folder.run(
+            &[
+                &["farm", "-o", job, "--into", &into],
+                &wedges[..],
+                &words("--export mesh.##.ply --chunk 3 --render sheet.png"),
+            ]
+            .concat(),
+        );
+        if run_job(&folder, job) {
+            assert!(
+                folder.frames(&format!("{into}/wedge-002.spalt"))
+                    == folder.frames("local/wedge-002.spalt")
+            );
+            assert!(folder.files(&format!("{into}/wedge-002")) == folder.files("local/wedge-002"));
+            assert!(
+                folder.read(&format!("{into}/contact_sheet.png"))
+                    == folder.read("local/contact_sheet.png")
+            );
+            assert_eq!(
+                folder.json(&["info", &format!("{into}/wedge-001.spalt")])["layers"][0]["reused"],
+                true
+            );
+        }
+    }
+    let log = String::from_utf8(folder.read("sbatch.log")).unwrap();
+    assert!(
+        log.lines()
+            .last()
+            .unwrap()
+            .contains("--array=0-3 --kill-on-invalid-dep=yes --dependency=afterok:2 "),
+        "{log}"
+    );
+    assert!(!folder.path("hit").exists());
+}
+
+#[test]
+fn elements_are_baked_before_their_scene() {
+    let folder = Folder::with(
+        "scene.toml",
+        "frames = 3\n[element.e]\nscene = 'e.toml'\nvariants = 2\n[place.p]\nelement = 'e'",
+    );
+    folder.write(
+        "e.toml",
+        "frames = 3\n[object.a]\nbox = [1, 1, 1]\nposition = [0, 1, 0]\nfracture = { pieces = 4 }",
+    );
+    let steps = &folder.json(&words("farm scene.toml -o job.json"))["steps"];
+    assert_eq!(
+        *steps,
+        serde_json::json!([{ "name": "elements", "tasks": 2, "after": [] }, { "name": "bake", "tasks": 1, "after": ["elements"] }])
+    );
+    folder.bake("local", "cpu", &[]);
+    assert!(
+        !run_job(&folder, "job.json") || folder.points("out/scene.spalt") == folder.points("local")
+    );
+}
+
+#[test]
+fn a_town_in_parts_is_the_same_town() {
+    let lines = include_str!("../../scenes/town/town.geojson")
+        .lines()
+        .filter(|line| !line.contains("Court") && !line.contains("Offices"));
+    let folder = Folder::with("town.geojson", String::from_iter(lines));
+    folder.write(
+        "hill.asc",
+        "ncols 2\nnrows 1\nxllcenter 0\nyllcenter 0\ncellsize 100\n10 12",
+    );
+    folder.run(&words(
+        "damage town.geojson -o local --states 2 --elevation hill.asc",
+    ));
+    folder.refuses(
+        &words("farm town.geojson -o job.json -- --states many"),
+        &["--states"],
+    );
+    folder.refuses(
+        &words("damage town.geojson -o early --gather 3"),
+        &["--part 1/3"],
+    );
+    folder.run(&words(
+        "farm town.geojson -o job.json --parts 3 -- --states 2 --elevation hill.asc",
+    ));
+    assert!(!run_job(&folder, "job.json") || folder.files("out") == folder.files("local"));
+}
