@@ -203,6 +203,10 @@ pub fn decode_surfaces(file: &ChannelReader, shot: &Shot) -> Decoded<Vec<Surface
                 && (triangle.material as usize) < shot.header.materials.len()
         };
         let sound = surface.triangles.iter().all(is_sound);
+        ensure(
+            surface.positions.iter().all(|at| at.is_finite()),
+            "a vertex is not a number",
+        )?;
         ensure(sound, "a triangle has an unknown vertex or material")?;
         Ok(surface)
     };

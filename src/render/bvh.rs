@@ -185,7 +185,9 @@ impl<Leaf: Send> Bvh<Leaf> {
                 self.search_from(index, ray, reach, visit);
             }
         }
-        visit(&self.leaves[(index & !LEAF) as usize], reach);
+        if let Some(leaf) = self.leaves.get((index & !LEAF) as usize) {
+            visit(leaf, reach);
+        }
     }
 }
 
@@ -218,7 +220,8 @@ impl Node {
         };
         Self {
             sides: [0, 1, 2].map(side),
-            children: [0; 4],
+            // A ray that is not a number meets even an empty place, and must not come back to the root.
+            children: [LEAF; 4],
         }
     }
 
@@ -285,4 +288,31 @@ fn cheapest_split(items: &[Item], span: Range<f32>, place: impl Fn(&Item) -> f32
     });
     let cheapest = candidates.min_by(|a, b| a.0.total_cmp(&b.0));
     cheapest.map(|(_, count)| count)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_along_a_ray_that_is_not_a_number_ends() {
+        let mut items = [Item {
+            bounds: Aabb::around([Vec3A::ZERO, Vec3A::ONE]),
+            index: 0,
+        }];
+        let (tree, mut visits) = (
+            Bvh::new(
+                &mut items,
+                &Packing {
+                    most_items: 1,
+                    pack: &|_| (),
+                },
+            ),
+            0,
+        );
+        tree.search(&Ray::new(Vec3A::NAN, Vec3A::NAN), &mut 9.0, &mut |(), _| {
+            visits += 1
+        });
+        assert!(visits <= 4);
+    }
 }

@@ -28,7 +28,7 @@ fn examples() -> (Folder, Vec<String>) {
 #[test]
 fn new_writes_every_shipped_file_and_overwrites_none() {
     let (folder, _) = examples();
-    let written = BTreeSet::from_iter(folder.files("").into_values());
+    let written = BTreeSet::from_iter(folder.files(".").into_values());
     for (path, bytes) in folder.files(&format!("{ROOT}/scenes")) {
         let is_generated = ["tower.glb", "skin.obj", ".pyc"]
             .iter()

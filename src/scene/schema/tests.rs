@@ -49,7 +49,7 @@ const SAMPLES: [(&str, &str); 37] = [
     ("guide", "guide.x={position=[0,0,0],?}"),
     (
         "force",
-        "force.x={type='burst',radius=1,speed=1,?} force.x={type='wind',?} force.x={type='shake',amplitude=[1,0,0],?}",
+        "force.x={type='burst',radius=1,speed=1,?} force.x={type='wind',?} force.x={type='shake',amplitude=[1,0,0],?} force.x={type='shake',file='../tests/data/shake.csv',?}",
     ),
     ("sink", "sink.x={sphere=1,?}"),
     ("layer", "layer.x={?}"),
