@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use crate::{
     cache::{Look, Shot},
-    detail::{Detail, roughen_surfaces},
     error::{Error, Result},
+    fracture::{Detail, roughen_surfaces},
     math::Random,
     mesh::{Probe, Surface, area_normal, counted, inspection::Inspection, soup::Mesh},
 };

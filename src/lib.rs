@@ -20,7 +20,6 @@ mod clock;
 mod curve;
 mod damage;
 mod debris;
-mod detail;
 mod dressing;
 mod error;
 mod export;

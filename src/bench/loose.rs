@@ -11,8 +11,7 @@ use crate::{
     error::{Error, Result},
     material::{CONCRETE, Material},
     math::Motion,
-    mesh::Hull,
-    model::{Model, Piece, Shape},
+    model::{Model, Piece},
     output::write_whole,
     sim::{Body, SolverOptions},
 };
@@ -36,19 +35,8 @@ pub fn model<const N: usize>(
     corners: impl Fn(u32) -> [DVec3; N] + Sync,
 ) -> Model {
     let piece = |(id, place): (usize, DVec3)| {
-        let mut hull = Hull::from_points(&corners(id as u32)).expect("the points span a volume");
-        let mut mass = hull.mass_properties(MATERIAL.density);
-        hull.transform(&glam::DAffine3::from_translation(-mass.centre));
-        mass.centre += place;
-        Piece {
-            object: id as u32,
-            material: 0,
-            mass,
-            shape: Shape::Hulls(vec![hull]),
-            fixed: false,
-            velocity: DVec3::ZERO,
-            spin: DVec3::ZERO,
-        }
+        Piece::of_points(id as u32, &corners(id as u32), place, MATERIAL.density)
+            .expect("the points span a volume")
     };
     Model {
         pieces: places.into_par_iter().enumerate().map(piece).collect(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Library, Making};
 use crate::{
-    detail::Detail,
+    fracture::Detail,
     mesh::{Finish, SurfaceMaterial},
     model::PieceId,
 };

@@ -7,9 +7,9 @@ use clap::Args;
 use super::report::warn;
 use crate::{
     cache::Cache,
-    detail::Detail,
     dressing::{Matching, add_detail, swap_geometry},
     error::{Error, Result},
+    fracture::Detail,
     mesh::{Surface, read_mesh},
 };
 

@@ -7,6 +7,7 @@ mod collision;
 mod convex;
 mod cutter;
 mod density;
+mod detail;
 mod glass;
 mod island;
 mod layout;
@@ -40,6 +41,7 @@ use crate::{
 use cells::Cells;
 use cutter::Cutter;
 pub use density::{Density, Painted};
+pub use detail::{Detail, roughen_fracture, roughen_surfaces};
 use piece::Piece;
 pub use pinches::part_pinches;
 pub use polyhedron::Plane;

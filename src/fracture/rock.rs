@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::{Corners, Fracture, piece::shift, shape::thickness};
+use super::{Detail, roughen_fracture};
 use crate::{
-    detail::{Detail, roughen_fracture},
     error::{Error, Result},
     levelset,
     mesh::{Moments, Solid, soup::Mesh},

@@ -179,6 +179,23 @@ impl Shape {
 }
 
 impl Piece {
+    /// The hull of points around `place`, at rest and of material 0. They must span a volume.
+    pub fn of_points(object: u32, points: &[DVec3], place: DVec3, density: f64) -> Option<Self> {
+        let mut hull = Hull::from_points(points)?;
+        let mut mass = hull.mass_properties(density);
+        hull.transform(&glam::DAffine3::from_translation(-mass.centre));
+        mass.centre += place;
+        Some(Self {
+            object,
+            material: 0,
+            mass,
+            shape: Shape::Hulls(vec![hull]),
+            fixed: false,
+            velocity: DVec3::ZERO,
+            spin: DVec3::ZERO,
+        })
+    }
+
     pub fn bounds(&self) -> Bounds {
         let reach = |sign: f64| DVec3::from(DVec3::AXES.map(|axis| self.shape.reach(axis * sign)));
         Bounds {

@@ -9,6 +9,7 @@ mod kit;
 mod nearest;
 mod skeleton;
 mod tree;
+mod units;
 mod vehicle;
 
 use glam::DMat3;

@@ -16,10 +16,9 @@ use super::{
 use crate::{
     cache::{Cache, Header, Key, Look, Shot, ShotPiece, Staging, Store},
     debris::Emitter,
-    detail::Detail,
     dressing,
     error::Result,
-    fracture::Fracture,
+    fracture::{Detail, Fracture},
     math::Random,
     mesh::{Surface, SurfaceMaterial, read_mesh},
     model::{Added, Model, PieceId, Wind},

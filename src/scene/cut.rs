@@ -15,9 +15,8 @@ use super::{
 use crate::{
     assembly::{Member, cut_members},
     cache::Key,
-    detail::Detail,
     error::{Error, Result},
-    fracture::{Corners, Fracture, Kind, Progress},
+    fracture::{Corners, Detail, Fracture, Kind, Progress},
     material::Material,
     math::Random,
     mesh::{Sheet, Solid, SurfaceMaterial, read_mesh, soup::Mesh},

@@ -14,9 +14,9 @@ use super::{
     values::Keys,
 };
 use crate::{
-    detail::Detail,
     dressing::Matching,
     error::Result,
+    fracture::Detail,
     repair::{Holes, Mending},
     structure::Interior,
 };

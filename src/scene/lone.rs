@@ -12,9 +12,8 @@ use super::{
     read_text,
 };
 use crate::{
-    detail::roughen_fracture,
     error::{Error, Result},
-    fracture::{Corners, Fracture, Kind, Progress, part_pinches},
+    fracture::{Corners, Fracture, Kind, Progress, part_pinches, roughen_fracture},
     material::Material,
     math::Random,
 };

@@ -9,7 +9,12 @@ use super::{
     recipe::Placing,
     values::did_you_mean,
 };
-use crate::{detail::Detail, error::Result, fracture::Recipe, mesh::soup::Mesh, repair::Mending};
+use crate::{
+    error::Result,
+    fracture::{Detail, Recipe},
+    mesh::soup::Mesh,
+    repair::Mending,
+};
 
 /// What is `None` is as its object has it.
 #[derive(Debug)]

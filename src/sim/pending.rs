@@ -11,7 +11,7 @@ use crate::{
 pub struct PendingFrame<'m> {
     pub(super) model: &'m Model,
     pub(super) object_names: &'m [String],
-    pub(super) time: f64,
+    pub(super) number: u64,
     /// It lacks its clusters' motions and its impulses.
     pub(super) frame: Frame,
     pub(super) snapshot: PendingSnapshot,
@@ -31,7 +31,7 @@ impl PendingFrame<'_> {
                 self.model,
                 self.object_names,
                 piece as PieceId,
-                self.time,
+                self.number,
             ));
         }
         for (cluster, motion) in frame.clusters.iter_mut().zip(snapshot.motions) {
@@ -42,10 +42,10 @@ impl PendingFrame<'_> {
     }
 }
 
-fn lost(model: &Model, object_names: &[String], piece: PieceId, time: f64) -> Error {
+fn lost(model: &Model, object_names: &[String], piece: PieceId, frame: u64) -> Error {
     let object = model.piece(piece).object;
     Error::failure(format!(
-        "the motion of piece `{}/{}` is no longer a finite number at {time:.3} s; look for an \
+        "the motion of piece `{}/{}` is no longer a finite number in frame {frame}; look for an \
          extreme size, speed or density, or raise `solver.step_rate`",
         object_names[object as usize],
         piece - model.pieces_of(object).start,
@@ -54,4 +54,42 @@ fn lost(model: &Model, object_names: &[String], piece: PieceId, time: f64) -> Er
 
 fn is_finite(motion: &Motion) -> bool {
     (motion.position + motion.velocity + motion.spin).is_finite() && motion.rotation.is_finite()
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::DVec3;
+
+    use crate::{
+        gpu::test_device,
+        sim::{Processor, cases::Stage},
+    };
+
+    #[test]
+    fn a_nan_names_its_piece_and_frame() {
+        let mut stage = Stage::new();
+        for x in [0.0, 3.0] {
+            stage.block(DVec3::ONE, DVec3::new(x, 9.0, 0.0)).unwrap();
+        }
+        for processor in [Processor::Cpu]
+            .into_iter()
+            .chain(test_device().map(Processor::Gpu))
+        {
+            let mut simulation = stage.start(&processor).unwrap().simulation;
+            for _ in 0..2 {
+                simulation.advance().unwrap().wait().unwrap();
+            }
+            simulation.throw(1, DVec3::NAN).unwrap();
+            let error = simulation
+                .advance()
+                .and_then(|frame| frame.wait())
+                .err()
+                .unwrap()
+                .to_string();
+            assert!(
+                error.contains("`object1/0`") && error.contains("frame 3"),
+                "{error}"
+            );
+        }
+    }
 }

@@ -335,7 +335,8 @@ impl<'m> Simulation<'m> {
         PendingFrame {
             model,
             object_names: self.object_names,
-            time,
+            number: (state.steps.saturating_sub(self.preroll_steps))
+                .div_ceil(self.steps_a_frame.into()),
             snapshot: self.backend.snapshot(),
             exact_motions: clusters
                 .ids()

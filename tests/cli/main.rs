@@ -13,6 +13,7 @@ mod export;
 mod farm;
 mod forces;
 mod fracture;
+mod imports;
 mod installing;
 mod layers;
 mod library;

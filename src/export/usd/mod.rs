@@ -1,6 +1,7 @@
 //! A shot as USD. `docs/usd.md` lists its prims.
 
 mod binary;
+mod links;
 mod materials;
 mod mesh;
 mod packing;

@@ -1,8 +1,7 @@
-//! The `Points` of pieces, debris and bonds, and the curves of joints.
+//! The `Points` of pieces and debris.
 
 use std::io;
 
-use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use super::{
@@ -51,7 +50,7 @@ const TAKEN: [&str; 28] = [
     "displayOpacity",
 ];
 /// In metres, of the points and curves that stand for things.
-const MARKER: f64 = 0.02;
+pub const MARKER: f64 = 0.02;
 
 /// A number only where all are written as numbers, so that `007` stays text.
 fn column(attribute: &cache::Attribute, ids: &[u32]) -> (&'static str, Value<'static>) {
@@ -112,7 +111,7 @@ impl Stage<'_> {
     }
 
     /// Renderers leave a guide out.
-    fn open_markers(
+    pub fn open_markers(
         &self,
         layer: &mut dyn Layer,
         [name, kind]: [&str; 2],
@@ -349,134 +348,5 @@ impl Stage<'_> {
                 Value::collected(own.iter().map(|particle| f32::from(particle.age) / 255.0)),
             );
         }
-    }
-
-    fn write_ends(
-        layer: &mut dyn Layer,
-        ends: impl Iterator<Item = (u32, Option<u32>)> + Clone,
-        interpolation: &'static str,
-    ) -> io::Result<()> {
-        let others = ends
-            .clone()
-            .map(|ends| ends.1.map_or(-1, |other| other as i32));
-        layer.attribute(
-            Attribute::fixed(
-                "primvars:piece",
-                "int[]",
-                Value::collected(ends.map(|ends| ends.0 as i32)),
-            )
-            .per(interpolation),
-        )?;
-        layer.attribute(
-            Attribute::fixed("primvars:other", "int[]", Value::collected(others))
-                .per(interpolation),
-        )
-    }
-
-    pub fn write_bonds(&self, layer: &mut dyn Layer, reel: &Reel) -> io::Result<()> {
-        let bonds = self
-            .bonds
-            .iter()
-            .map(|&id| &self.playback.shot.bonds[id as usize]);
-        self.open_markers(layer, ["bonds", "Points"], true, reel)?;
-        Self::write_ends(layer, bonds.map(|bond| (bond.piece, bond.other)), "vertex")?;
-        self.write_attributes(layer, Points::Bonds, &self.bonds, "vertex")?;
-        layer.close()
-    }
-
-    /// `is_broken` is by bond. Each stays with its first piece.
-    pub fn pose_bonds(&self, frame: &Frame, is_broken: &[bool], take: &mut Take) {
-        let place = |&id: &u32| {
-            let bond = &self.playback.shot.bonds[id as usize];
-            self.place(frame.piece_motion(bond.piece, bond.centre).position)
-        };
-        let points: Vec<Vec3> = self
-            .bonds
-            .par_iter()
-            .with_min_len(1024)
-            .map(place)
-            .collect();
-        take.add(
-            "bonds",
-            "extent",
-            "float3[]",
-            extent(&points, (MARKER / self.playback.space.metres) as f32),
-        );
-        take.add("bonds", "points", "point3f[]", Value::collected(points));
-        take.add(
-            "bonds",
-            "primvars:broken",
-            "int[]",
-            Value::collected(
-                self.bonds
-                    .iter()
-                    .map(|&id| i32::from(is_broken[id as usize])),
-            ),
-        );
-    }
-
-    pub fn write_joints(&self, layer: &mut dyn Layer, reel: &Reel) -> io::Result<()> {
-        let shot = &*self.playback.shot;
-        let joints = self.joints.iter().map(|&id| &shot.joints[id as usize]);
-        self.open_markers(layer, ["joints", "BasisCurves"], true, reel)?;
-        layer.attribute(Attribute::uniform_token("type", "linear"))?;
-        layer.attribute(Attribute::fixed(
-            "curveVertexCounts",
-            "int[]",
-            Value::numbers(&vec![2; self.joints.len()]),
-        ))?;
-        let names = Value::Words(
-            Wording::Text,
-            joints.clone().map(|joint| shot.joint_name(joint)).collect(),
-        );
-        layer.attribute(Attribute::fixed("primvars:name", "string[]", names).per("uniform"))?;
-        Self::write_ends(
-            layer,
-            joints.map(|joint| (joint.piece, joint.other)),
-            "uniform",
-        )?;
-        self.write_attributes(layer, Points::Joints, &self.joints, "uniform")?;
-        layer.close()
-    }
-
-    pub fn pose_joints(&self, frame: &Frame, take: &mut Take) {
-        let ends = |&id: &u32| {
-            let joint = &self.playback.shot.joints[id as usize];
-            let end = |piece: Option<u32>, anchor: DVec3| {
-                piece.map_or(anchor + frame.ground, |piece| {
-                    frame.piece_motion(piece, anchor).position
-                })
-            };
-            [
-                end(Some(joint.piece), joint.anchors[0]),
-                end(joint.other, joint.anchors[1]),
-            ]
-            .map(|at| self.place(at))
-        };
-        let (points, loads) = (
-            Vec::from_iter(self.joints.iter().flat_map(ends)),
-            self.joints.iter().map(|&id| frame.joints[id as usize]),
-        );
-        take.add(
-            "joints",
-            "extent",
-            "float3[]",
-            extent(&points, (MARKER / self.playback.space.metres) as f32),
-        );
-        take.add("joints", "points", "point3f[]", Value::collected(points));
-        take.add_per(
-            "joints",
-            "primvars:broken",
-            "int[]",
-            Some("uniform"),
-            Value::collected(loads.clone().map(|load| i32::from(load.broken))),
-        );
-        take.add_per(
-            "joints",
-            "primvars:force",
-            "vector3f[]",
-            Some("uniform"),
-            Value::collected(loads.map(|load| load.force)),
-        );
     }
 }

@@ -6,6 +6,7 @@ mod joints;
 mod pieces;
 mod rules;
 mod tables;
+mod writing;
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -27,7 +28,7 @@ use crate::{
     table::plain,
 };
 use rules::Rule;
-pub use tables::write_tables;
+pub use writing::write_tables;
 
 const KINDS: [(&str, Points); 3] = [
     ("pieces", Points::Pieces),

@@ -1,19 +1,16 @@
-//! The tables as CSV files: written for editing, and read back.
+//! Reads edited tables back.
 
 use std::{
     collections::HashMap,
-    io::Write,
     path::{Path, PathBuf},
 };
 
-use super::{Access, Cell, Column, Editor, KINDS, axis, columns};
+use super::{Access, Cell, Column, Editor, axis, columns};
 use crate::{
     cache::Points,
-    error::{Error, Result},
+    error::Result,
     model::{JointKind, PieceId},
-    output::write_whole,
-    scene::{Built, Scene},
-    table::{Row, Table, plain, text_cell, value_cell},
+    table::{Row, Table, plain},
 };
 
 /// Numbers are written with the digits of an f32. One that is this near is not an edit.
@@ -40,52 +37,6 @@ const RESULTS: [&str; 17] = [
     "ty",
     "tz",
 ];
-
-/// Returns each file with its number of rows. Without `overwrite`, none is written if one exists.
-pub fn write_tables(
-    scene: &Scene,
-    mut built: Built,
-    folder: &Path,
-    overwrite: bool,
-) -> Result<Vec<(PathBuf, usize)>> {
-    let (editor, mut written) = (Editor::new(&mut built, &scene.materials), Vec::new());
-    let paths = KINDS.map(|(name, _)| folder.join(name).with_extension("csv"));
-    if let Some(path) = paths.iter().find(|path| !overwrite && path.exists()) {
-        return Err(Error::in_file(
-            path,
-            "this exists, and may hold your edits; choose another folder, or add --overwrite",
-        ));
-    }
-    for ((_, points), path) in KINDS.into_iter().zip(paths) {
-        let (columns, ids, own) = (
-            columns(points),
-            editor.ids(points),
-            editor.built.shot.attributes_of(points),
-        );
-        let names = columns
-            .iter()
-            .map(|column| column.0.to_owned())
-            .chain(own.clone().map(|attribute| text_cell(&attribute.name)));
-        let row = |&id: &usize| {
-            let cells = columns
-                .iter()
-                .map(|column| match editor.get(points, id, column.0) {
-                    Cell::Number(number) => (number as f32 + 0.0).to_string(),
-                    cell => text_cell(&cell.text()),
-                });
-            Vec::from_iter(
-                cells.chain(own.clone().map(|attribute| value_cell(attribute.value(id)))),
-            )
-        };
-        write_whole(&path, |out| {
-            let mut rows = std::iter::once(names.collect()).chain(ids.iter().map(row));
-            rows.try_for_each(|cells: Vec<String>| writeln!(out, "{}", cells.join(",")))
-                .map_err(|cause| Error::writing(&path, cause))
-        })?;
-        written.push((path, ids.len()));
-    }
-    Ok(written)
-}
 
 /// A table whose rows have found their points.
 pub struct Sheet {

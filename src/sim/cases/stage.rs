@@ -1,6 +1,6 @@
 //! Setting up a case and following its pieces.
 
-use glam::{DAffine3, DQuat, DVec3};
+use glam::{DQuat, DVec3};
 
 use crate::{
     curve::{Curve, Varying},
@@ -9,10 +9,8 @@ use crate::{
     frame::Frame,
     material::{CONCRETE, Material, STEEL},
     math::{Motion, Random},
-    mesh::{Hull, Sheet, Solid, soup::Mesh},
-    model::{
-        Behaviour, Joint, JointKind, JointParameter, JointSet, Model, Piece, PieceId, Shape, Track,
-    },
+    mesh::{Sheet, Solid, soup::Mesh},
+    model::{Behaviour, Joint, JointKind, JointParameter, JointSet, Model, Piece, PieceId, Track},
     sim::{Processor, Simulation, SolverOptions},
 };
 
@@ -56,20 +54,12 @@ impl Stage {
 
     /// Adds an object of one piece: the hull of points around `position`.
     pub fn hull(&mut self, points: &[DVec3], position: DVec3) -> Result<&mut Piece> {
-        let mut hull = Hull::from_points(points).ok_or(Error::failure("a hull is flat"))?;
-        let mut mass = hull.mass_properties(self.model.materials[0].density);
-        hull.transform(&DAffine3::from_translation(-mass.centre));
-        mass.centre += position;
-        let object = self.name_object();
-        Ok(self.model.pieces.push_mut(Piece {
-            object,
-            material: 0,
-            mass,
-            shape: Shape::Hulls(vec![hull]),
-            fixed: false,
-            velocity: DVec3::ZERO,
-            spin: DVec3::ZERO,
-        }))
+        let (object, density) = (self.name_object(), self.model.materials[0].density);
+        let piece = Piece::of_points(object, points, position, density);
+        Ok(self
+            .model
+            .pieces
+            .push_mut(piece.ok_or(Error::failure("a hull is flat"))?))
     }
 
     pub fn block(&mut self, size: DVec3, position: DVec3) -> Result<&mut Piece> {
