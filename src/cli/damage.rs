@@ -128,7 +128,10 @@ pub fn run(arguments: Arguments) -> Result<Report> {
             .unwrap_or(Share::All),
         monitor: &terminal,
     };
-    let (is_cache, is_blueprint) = (input.is_dir(), extension(input) == "toml");
+    let entry = input
+        .metadata()
+        .map_err(|cause| Error::reading(input, cause))?;
+    let (is_cache, is_blueprint) = (entry.is_dir(), extension(input) == "toml");
     let misplaced = [
         (
             is_cache && *design != Design::default(),
