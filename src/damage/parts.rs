@@ -1,4 +1,4 @@
-//! A town made on several machines. Each takes every so manyth structure and leaves its listings,
+//! A town made on several machines. They take the structures in turn. Each leaves its listings,
 //! which a last run gathers into the manifest.
 
 use std::{collections::HashMap, fs, path::PathBuf};
