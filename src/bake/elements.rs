@@ -45,14 +45,27 @@ pub fn bake_element(
     .map_err(|cause| source.blame(cause))
 }
 
-/// Bakes that need the same element take turns, and the later finds it made. `None` where the
-/// library cannot be written or locked.
-fn wait_for_turn(element: &Path) -> Option<File> {
-    fs::create_dir_all(element.parent()?).ok()?;
-    let lock =
-        File::create(element.with_file_name(format!(".{}.lock", element.file_name()?.display())))
-            .ok()?;
-    lock.lock().ok().map(|()| lock)
+/// Bakes that need the same element take turns, and the later finds it made.
+struct Turn {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Turn {
+    /// `None` where the library cannot be written or locked.
+    fn wait_for(element: &Path) -> Option<Self> {
+        fs::create_dir_all(element.parent()?).ok()?;
+        let path = element.with_file_name(format!(".{}.lock", element.file_name()?.display()));
+        let lock = File::create(&path).ok()?;
+        lock.lock().ok().map(|()| Self { path, _lock: lock })
+    }
+}
+
+impl Drop for Turn {
+    /// Should that give two bakes a turn at once, the cache's own lock still refuses one.
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
 }
 
 fn open_one(job: Job, source: &Source, beside: &Path, within: &[PathBuf]) -> Result<Cache> {
@@ -90,7 +103,7 @@ fn open_one(job: Job, source: &Source, beside: &Path, within: &[PathBuf]) -> Res
                 || !Cache::open(&folder).is_ok_and(|cache| cache.is_finished())
         };
         if is_needed() {
-            let turn = wait_for_turn(&folder);
+            let turn = Turn::wait_for(&folder);
             let options = Options {
                 fresh,
                 resume: resume && folder.exists(),

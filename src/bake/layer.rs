@@ -116,6 +116,11 @@ impl<'a> Layer<'a> {
         })
     }
 
+    pub fn is_mostly_placed(&self) -> bool {
+        let first = self.shot.pieces.iter().filter(|piece| piece.layer == 0);
+        !self.shot.header.library.is_empty() && 2 * first.count() > self.shot.pieces.len()
+    }
+
     fn checkpoint(&self, store: &Store) -> Option<Checkpoint> {
         let found = self
             .job

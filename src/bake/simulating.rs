@@ -108,7 +108,12 @@ impl Work<'_> {
             listener(number)
         };
         write_meanwhile(write, frames)?;
-        store.finish_layer(writer, warnings)
+        store.finish_layer(writer, warnings)?;
+        // It has a state for each placed piece, and placements are to take next to no room.
+        if layer.is_mostly_placed() {
+            store.remove_checkpoint(layer.keys.lineage);
+        }
+        Ok(())
     }
 }
 

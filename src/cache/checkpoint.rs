@@ -68,6 +68,10 @@ impl Store {
         write_entry(&path, checkpoint).map(|()| sync(&path))
     }
 
+    pub fn remove_checkpoint(&self, lineage: Key) {
+        let _ = std::fs::remove_file(self.entry(CHECKPOINT, lineage));
+    }
+
     /// It fails with what is damaged.
     pub fn checkpoint(&self, lineage: Key) -> std::result::Result<Option<Checkpoint>, String> {
         let path = self.entry(CHECKPOINT, lineage);
