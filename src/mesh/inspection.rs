@@ -1,6 +1,7 @@
 //! What keeps a mesh from being a solid, and what can be mended, in words.
 
 use super::{
+    Deed, Log, counted,
     shells::{Shell, Shells},
     soup::Mesh,
     weld::Welding,
@@ -10,11 +11,6 @@ pub struct Inspection {
     pub mesh: Mesh,
     pub welding: Welding,
     pub shells: Shells,
-}
-
-/// Such as "1 shell" or "2 shells".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl Inspection {
@@ -63,36 +59,18 @@ impl Inspection {
 
     /// What making a solid of it changes.
     pub fn repairs(&self) -> Vec<String> {
-        let flipped = self
-            .shells
-            .flipped
-            .iter()
-            .filter(|&&flipped| flipped)
-            .count();
-        let flat = self
-            .shells
+        let (welding, shells) = (&self.welding, &self.shells);
+        let flat = shells
             .shells
             .iter()
             .filter(|shell| shell.is_closed && shell.is_flat);
-        let kinds = [
-            (
-                "closed",
-                self.welding.closed_gaps,
-                "hairline gap",
-                " between vertices",
-            ),
-            (
-                "dropped",
-                self.welding.dropped_triangles,
-                "triangle",
-                " with no area",
-            ),
-            ("dropped", flat.count(), "shell", " with no volume"),
-            ("turned", flipped, "triangle", " to face outward"),
-        ];
-        let done = kinds.into_iter().filter(|kind| kind.1 > 0);
-        done.map(|(verb, count, noun, rest)| format!("{verb} {}{rest}", counted(count, noun)))
-            .collect()
+        let flipped = shells.flipped.iter().filter(|&&flipped| flipped);
+        let mut log = Log::default();
+        log.add(Deed::Welded, welding.closed_gaps);
+        log.add(Deed::DroppedEmpty, welding.dropped_triangles);
+        log.add(Deed::DroppedFlat, flat.count());
+        log.add(Deed::Turned, flipped.count());
+        log.lines()
     }
 
     /// The mesh with its triangles on shared vertices, and each shell wound one way.

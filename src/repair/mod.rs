@@ -5,7 +5,6 @@ mod combine;
 mod crossing;
 mod holes;
 mod husk;
-mod log;
 mod mitres;
 mod report;
 mod stitch;
@@ -18,13 +17,13 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+pub use crate::mesh::{Deed, Log};
 use crate::{
     error::{Error, Result},
     levelset,
     mesh::{Solid, inspection::Inspection, read_mesh, soup::Mesh},
 };
 pub use combine::{Combiner, Contact};
-pub use log::{Deed, Log};
 pub use report::MeshReport;
 
 /// These are shares of the whole mesh's size.

@@ -8,10 +8,7 @@ use serde::Serialize;
 use super::{Mender, Mending};
 use crate::{
     error::Result,
-    mesh::{
-        inspection::{Inspection, counted},
-        read_mesh,
-    },
+    mesh::{counted, inspection::Inspection, read_mesh},
 };
 
 #[derive(Debug, Serialize)]

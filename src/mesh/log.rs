@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::mesh::counted;
+/// Such as "1 shell" or "2 shells".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Deed {
