@@ -6,7 +6,7 @@ use glam::{DMat3, DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Moments, Surface, SurfaceTriangle, area_normal,
+    Moments, Surface, area_normal,
     soup::{Mesh, Triangle},
 };
 use crate::math::MassProperties;
@@ -80,9 +80,10 @@ impl Sheet {
             bends,
         };
         let facets: Vec<Facet> = corners.iter().zip(bends).map(facet).collect();
+        let faces = triangles.into_iter().zip(facets.iter().map(Facet::normal));
         Some(Self {
             mass,
-            surface: surface(&triangles, &facets),
+            surface: Surface::of_faces(mesh, faces, mass.centre, 0),
             facets,
         })
     }
@@ -143,32 +144,4 @@ fn mass(
     let mut mass = area.mass_properties(thickness);
     mass.inertia += DMat3::IDENTITY * (mass.mass * thickness * thickness);
     mass
-}
-
-fn surface(triangles: &[&Triangle], facets: &[Facet]) -> Surface {
-    let (mut surface, mut known) = (Surface::default(), HashMap::new());
-    for (triangle, facet) in triangles.iter().zip(facets) {
-        let vertices = [0, 1, 2].map(|corner| {
-            let normal = triangle.normals[corner].normalize_or(facet.normal());
-            let uv = triangle.uvs[corner];
-            let bits = (
-                normal.to_array().map(f32::to_bits),
-                uv.to_array().map(f32::to_bits),
-            );
-            *known
-                .entry((triangle.vertices[corner], bits))
-                .or_insert_with(|| {
-                    surface.positions.push(facet.corners[corner]);
-                    surface.normals.push(normal);
-                    surface.uvs.push(uv);
-                    surface.uvs.len() as u32 - 1
-                })
-        });
-        surface.triangles.push(SurfaceTriangle {
-            vertices,
-            material: triangle.material,
-            inner: false,
-        });
-    }
-    surface
 }

@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use glam::{DVec3, Mat3, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
-use super::{Finish, Hull, area_normal, soup::Mesh};
+use super::{
+    Finish, Hull, area_normal,
+    soup::{Mesh, Triangle},
+};
 use crate::math::outer;
 
 /// Indexed triangles, wound anticlockwise from outside. The three vertex arrays are equally long.
@@ -64,11 +67,20 @@ impl Surface {
 
     /// Relative to `centre`, with its materials counted from `first_look`.
     pub fn of_mesh(mesh: &Mesh, centre: DVec3, first_look: u32) -> Self {
+        let flat = |corners| area_normal(corners).normalize_or(DVec3::Y).as_vec3();
+        let faces = mesh.triangles.iter().zip(mesh.all_corners().map(flat));
+        Self::of_faces(mesh, faces, centre, first_look)
+    }
+
+    /// As `of_mesh`, for some of its triangles. Each comes with a normal for corners that have none.
+    pub(super) fn of_faces<'a>(
+        mesh: &Mesh,
+        faces: impl Iterator<Item = (&'a Triangle, Vec3)>,
+        centre: DVec3,
+        first_look: u32,
+    ) -> Self {
         let (mut surface, mut known) = (Self::default(), HashMap::new());
-        for triangle in &mesh.triangles {
-            let flat = area_normal(mesh.corners(triangle))
-                .normalize_or(DVec3::Y)
-                .as_vec3();
+        for (triangle, flat) in faces {
             let vertices = [0, 1, 2].map(|corner| {
                 let (position, normal, uv) = (
                     triangle.vertices[corner],
