@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     mesh::{
         Probe, area_normal,
-        soup::{Mesh, Triangle},
+        soup::{Mesh, Triangle, finite_or_zero},
     },
 };
 use contour::Lattice;
@@ -114,11 +114,7 @@ fn surface(
         Triangle {
             vertices,
             normals: Default::default(),
-            uvs: corners.map(|at| {
-                Some(shading.at(at).1)
-                    .filter(|uv| uv.is_finite())
-                    .unwrap_or_default()
-            }),
+            uvs: corners.map(|at| finite_or_zero(shading.at(at).1)),
             ..*like
         }
     };

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 pub type Edge = [u32; 2];
 
-pub fn edges_of([a, b, c]: [u32; 3]) -> [Edge; 3] {
+pub fn edges_of<T: Copy>([a, b, c]: [T; 3]) -> [[T; 2]; 3] {
     [[a, b], [b, c], [c, a]]
 }
 

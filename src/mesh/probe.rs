@@ -5,7 +5,7 @@ use glam::DVec3;
 use robust::{Coord, orient2d};
 use smallvec::SmallVec;
 
-use super::{Bounds, BoxTree, area_normal};
+use super::{Bounds, BoxTree, area_normal, edges::edges_of};
 
 pub struct Probe {
     pub triangles: Vec<[DVec3; 3]>,
@@ -76,14 +76,14 @@ pub fn nearest_on_segment([from, to]: [DVec3; 2], point: DVec3) -> DVec3 {
     from.lerp(to, along.clamp(0.0, 1.0))
 }
 
-fn nearest_on_triangle(corners @ [a, b, c]: [DVec3; 3], point: DVec3) -> DVec3 {
+fn nearest_on_triangle(corners: [DVec3; 3], point: DVec3) -> DVec3 {
     let normal = area_normal(corners);
     let is_beyond = |&[from, to]: &[DVec3; 2]| (to - from).cross(point - from).dot(normal) <= 0.0;
-    let on_sides = ([[a, b], [b, c], [c, a]].into_iter().filter(is_beyond))
+    let on_sides = (edges_of(corners).into_iter().filter(is_beyond))
         .map(|side| nearest_on_segment(side, point));
     on_sides
         .min_by_key(|at| at.distance_squared(point).to_bits())
-        .unwrap_or_else(|| point - (point - a).project_onto(normal))
+        .unwrap_or_else(|| point - (point - corners[0]).project_onto(normal))
 }
 
 /// Where the line through `point` along `axis` meets the triangle, and whether that faces up it.

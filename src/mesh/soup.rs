@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::{
     Bounds, Probe, Shading, SurfaceMaterial,
+    edges::{Edge, rim_of},
     triangulate::{Corner, flattening, triangulate},
 };
 
@@ -48,6 +49,20 @@ pub fn area_normal([a, b, c]: [DVec3; 3]) -> DVec3 {
     0.5 * (b - a).cross(c - a)
 }
 
+pub fn finite_or_zero(uv: Vec2) -> Vec2 {
+    if uv.is_finite() { uv } else { Vec2::ZERO }
+}
+
+impl Vertex {
+    /// With no normal and no UV.
+    pub fn plain(position: u32) -> Self {
+        Self {
+            position,
+            ..Self::default()
+        }
+    }
+}
+
 impl Triangle {
     pub fn flip(&mut self) {
         self.vertices.swap(1, 2);
@@ -86,6 +101,11 @@ impl Mesh {
 
     pub fn probe(&self) -> Probe {
         Probe::new(self.all_corners().collect())
+    }
+
+    /// The edges that have no twin, going by index.
+    pub fn rim(&self) -> Vec<Edge> {
+        rim_of(self.triangles.iter().map(|triangle| triangle.vertices))
     }
 
     pub fn area(&self) -> f64 {
@@ -175,11 +195,10 @@ impl Mesh {
     pub fn add_polygon(&mut self, polygon: &[Vertex], material: u32, part: u32) {
         let mut add = |corners: [u32; 3]| {
             let corners = corners.map(|corner| polygon[corner as usize]);
-            let finite = |uv: Vec2| if uv.is_finite() { uv } else { Vec2::ZERO };
             self.triangles.push(Triangle {
                 vertices: corners.map(|corner| corner.position),
                 normals: corners.map(|corner| corner.normal.normalize_or_zero()),
-                uvs: corners.map(|corner| finite(corner.uv)),
+                uvs: corners.map(|corner| finite_or_zero(corner.uv)),
                 material,
                 part,
             });
@@ -201,6 +220,14 @@ impl Mesh {
                 triangulate(&outline, &[], add);
             }
         }
+    }
+
+    /// On positions of its own, in the last part and the first material.
+    pub fn add_loose_polygon(&mut self, corners: &[DVec3]) {
+        let first = self.positions.len() as u32;
+        self.positions.extend(corners);
+        let polygon = Vec::from_iter((first..).take(corners.len()).map(Vertex::plain));
+        self.add_polygon(&polygon, 0, self.parts.len() as u32 - 1);
     }
 
     pub fn paint_last_position(&mut self, colour: DVec3) {
@@ -242,24 +269,22 @@ impl Mesh {
     pub fn drop_unused_names(&mut self) {
         self.ancestors.resize(self.parts.len(), Vec::new());
         let mut parts = Vec::from_iter(self.parts.drain(..).zip(self.ancestors.drain(..)));
-        keep_used(&mut parts, &mut self.triangles, |triangle| {
-            &mut triangle.part
-        });
+        let used = self.triangles.iter_mut().map(|triangle| &mut triangle.part);
+        keep_used(&mut parts, used);
         (self.parts, self.ancestors) = parts.into_iter().unzip();
-        keep_used(&mut self.materials, &mut self.triangles, |triangle| {
-            &mut triangle.material
-        });
+        let used = self
+            .triangles
+            .iter_mut()
+            .map(|triangle| &mut triangle.material);
+        keep_used(&mut self.materials, used);
     }
 }
 
-fn keep_used<T: Clone>(
-    list: &mut Vec<T>,
-    triangles: &mut [Triangle],
-    index: fn(&mut Triangle) -> &mut u32,
-) {
+/// Leaves the items that `indices` name, in order of first use, and renumbers those.
+pub fn keep_used<'a, T: Clone>(list: &mut Vec<T>, indices: impl Iterator<Item = &'a mut u32>) {
     let all = std::mem::take(list);
     let mut numbers = vec![None; all.len()];
-    for index in triangles.iter_mut().map(index) {
+    for index in indices {
         *index = *numbers[*index as usize].get_or_insert_with(|| {
             list.push(all[*index as usize].clone());
             list.len() as u32 - 1

@@ -191,11 +191,13 @@ fn unordered([a, b]: [u32; 2]) -> u64 {
     u64::from(a.min(b)) << 32 | u64::from(a.max(b))
 }
 
-fn same_positions(positions: &[DVec3]) -> DisjointSets {
-    // Adding zero turns -0 into 0.
-    let keys = positions
-        .iter()
-        .map(|&at| (at + 0.0).to_array().map(f64::to_bits));
+/// The same for equal positions. Adding zero turns -0 into 0.
+pub fn position_key(at: DVec3) -> [u64; 3] {
+    (at + 0.0).to_array().map(f64::to_bits)
+}
+
+pub fn same_positions(positions: &[DVec3]) -> DisjointSets {
+    let keys = positions.iter().copied().map(position_key);
     let mut keyed: Vec<([u64; 3], u32)> = keys.zip(0..).collect();
     keyed.par_sort_unstable();
     let mut sets = DisjointSets::new(positions.len());

@@ -10,7 +10,7 @@ use super::{Bond, Mortar, PieceId};
 use crate::{
     error::{Error, Result},
     fracture::Fragment,
-    mesh::{Bounds, Moments},
+    mesh::{Bounds, Moments, edges::edges_of},
 };
 
 /// The bed's depth as a share of the object's height, and at most in metres.
@@ -94,9 +94,9 @@ impl Footing {
     }
 }
 
-fn part_below([a, b, c]: [DVec3; 3], level: f64) -> SmallVec<[DVec3; 4]> {
+fn part_below(corners: [DVec3; 3], level: f64) -> SmallVec<[DVec3; 4]> {
     let mut polygon = SmallVec::new();
-    for (from, to) in [(a, b), (b, c), (c, a)] {
+    for [from, to] in edges_of(corners) {
         if from.y < level {
             polygon.push(from);
         }

@@ -11,12 +11,7 @@ use super::{
 };
 use crate::{
     math::Random,
-    mesh::{
-        Bounds, BoxTree, DisjointSets, Probe, Solid,
-        edges::{edges_of, rim_of},
-        halve,
-        soup::Mesh,
-    },
+    mesh::{Bounds, BoxTree, DisjointSets, Probe, Solid, edges::edges_of, halve, soup::Mesh},
 };
 
 /// These are shares of the whole mesh's size. Growth must be more than files lose by rounding.
@@ -161,9 +156,7 @@ impl Combiner {
             (triangle.part, triangle.material, triangle.normals) =
                 (like.part, like.material, Default::default());
         }
-        rim_of(mesh.triangles.iter().map(|triangle| triangle.vertices))
-            .is_empty()
-            .then_some(mesh)
+        mesh.rim().is_empty().then_some(mesh)
     }
 }
 
@@ -181,8 +174,7 @@ fn union_of(husks: &mut [(glam::DVec3, Husk)], boolean: &Boolean) -> Option<Husk
 fn reaches_into(own: &Probe, (bounds, other): &(Bounds, Probe)) -> bool {
     let crosses = |triangle: u32| {
         let corners = own.triangles[triangle as usize];
-        edges_of([0, 1, 2]).into_iter().any(|edge| {
-            let ends = edge.map(|end| corners[end as usize]);
+        edges_of(corners).into_iter().any(|ends| {
             let mut near = other.tree.meeting(&Bounds::of(ends)).into_iter();
             near.any(|face| crossing(ends, other.triangles[face as usize]).is_some())
         })

@@ -16,12 +16,12 @@ fn depth([a, b, c]: [DVec3; 3], point: DVec3) -> f64 {
 }
 
 /// How far along the edge, and whether it passes from the triangle's front to its back.
-pub fn crossing([from, to]: [DVec3; 2], corners @ [a, b, c]: [DVec3; 3]) -> Option<(f64, bool)> {
+pub fn crossing([from, to]: [DVec3; 2], corners: [DVec3; 3]) -> Option<(f64, bool)> {
     let (start, end) = (depth(corners, from), depth(corners, to));
     if start.min(end) >= 0.0 || start.max(end) <= 0.0 {
         return None;
     }
-    let mut sides = [[a, b], [b, c], [c, a]]
+    let mut sides = edges_of(corners)
         .into_iter()
         .map(|[p, q]| depth([from, to, p], q));
     let first = sides.next()?;
@@ -32,7 +32,7 @@ pub fn crossing([from, to]: [DVec3; 2], corners @ [a, b, c]: [DVec3; 3]) -> Opti
 }
 
 /// Whether the edge plainly passes through a triangle.
-pub fn pierces(ends: [DVec3; 2], probe: &Probe) -> bool {
+fn pierces(ends: [DVec3; 2], probe: &Probe) -> bool {
     let (bounds, least) = (Bounds::of(ends), GRAZING * ends[0].distance(ends[1]));
     let is_pierced = |triangle: u32| {
         let corners = probe.triangles[triangle as usize];

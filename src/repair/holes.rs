@@ -29,7 +29,7 @@ type Cap = [u32; 3];
 
 /// The closed shell and how many holes it had, or `None` for a sheet.
 pub fn filled(shell: &Mesh, holes: Holes) -> Option<(Mesh, usize)> {
-    let mut rim = rim_of(shell.triangles.iter().map(|triangle| triangle.vertices));
+    let mut rim = shell.rim();
     if holes == Holes::Keep && !rim.is_empty() {
         return None;
     }

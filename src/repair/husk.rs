@@ -10,7 +10,7 @@ use crate::{
     math::Random,
     mesh::{
         Bounds, Probe, Shading, area_normal,
-        soup::{Mesh, Triangle},
+        soup::{Mesh, Triangle, finite_or_zero, keep_used},
     },
 };
 
@@ -94,13 +94,7 @@ impl Sources {
             Triangle {
                 vertices: face.corners,
                 normals: shades.map(|shade| shade.0),
-                uvs: shades.map(|shade| {
-                    if shade.1.is_finite() {
-                        shade.1
-                    } else {
-                        Vec2::ZERO
-                    }
-                }),
+                uvs: shades.map(|shade| finite_or_zero(shade.1)),
                 ..source.triangle
             }
         }))
@@ -130,13 +124,7 @@ impl Husk {
     }
 
     pub fn drop_unused_points(&mut self) {
-        let all = std::mem::take(&mut self.points);
-        let mut numbers = vec![None; all.len()];
-        for corner in self.faces.iter_mut().flat_map(|face| &mut face.corners) {
-            *corner = *numbers[*corner as usize].get_or_insert_with(|| {
-                self.points.push(all[*corner as usize]);
-                self.points.len() as u32 - 1
-            });
-        }
+        let corners = self.faces.iter_mut().flat_map(|face| &mut face.corners);
+        keep_used(&mut self.points, corners);
     }
 }

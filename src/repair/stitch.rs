@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use super::{Deed, Log};
 use crate::mesh::{
     Bounds, BoxTree,
-    edges::rim_of,
     inspection::Inspection,
     nearest_on_segment,
     soup::{Mesh, Vertex},
@@ -191,7 +190,7 @@ fn split_at_junctions(mesh: &mut Mesh, welding: &Welding, width: f64) -> usize {
 
 /// An edge that a third shell shares has been left open on both sides.
 fn close_slits(shell: &mut Mesh) {
-    let rim = rim_of(shell.triangles.iter().map(|triangle| triangle.vertices));
+    let rim = shell.rim();
     let (mut first_at, mut same) = (HashMap::new(), HashMap::new());
     for &[vertex, _] in &rim {
         let place = shell.positions[vertex as usize]

@@ -9,7 +9,7 @@ use crate::{
         Kind, Recipe, part_pinches,
         tests::{
             check::{closed_volume, unchecked, voronoi},
-            shapes::{add_polygon, bowl, letter_u, voxels},
+            shapes::{bowl, letter_u, voxels},
         },
     },
     math::Random,
@@ -32,7 +32,7 @@ fn cube(low: f64, high: f64) -> Vec<Quad> {
 
 fn mesh_of(quads: &[Quad]) -> Mesh {
     let mut mesh = Mesh::unnamed();
-    quads.iter().for_each(|quad| add_polygon(&mut mesh, quad));
+    quads.iter().for_each(|quad| mesh.add_loose_polygon(quad));
     mesh
 }
 

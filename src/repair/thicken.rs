@@ -10,7 +10,7 @@ use super::{
 use crate::{
     error::{Error, Result},
     levelset,
-    mesh::{area_normal, edges::rim_of, soup::Mesh},
+    mesh::{area_normal, soup::Mesh},
 };
 
 /// A sheet that cannot be thickened whole is divided into parts that are ever flatter.
@@ -96,7 +96,7 @@ fn slab(sheet: &Mesh, mitres: &[DVec3], heights: [f64; 2]) -> Mesh {
             .for_each(|&vertex| triangle_at[vertex as usize] = triangle);
     }
     let behind = sheet.positions.len() as u32;
-    for [a, b] in rim_of(sheet.triangles.iter().map(|triangle| triangle.vertices)) {
+    for [a, b] in sheet.rim() {
         for side in [[b, a, a + behind], [b, a + behind, b + behind]] {
             slab.add_patch(side, triangle_at[a as usize]);
         }

@@ -46,10 +46,7 @@ pub fn add_hull(mesh: &mut Mesh, points: &[DVec3], material: u32) {
     mesh.positions
         .extend(hull.vertices().iter().map(|at| at.as_dvec3()));
     for face in hull.faces() {
-        let vertex = |&corner: &u8| Vertex {
-            position: first + u32::from(corner),
-            ..Vertex::default()
-        };
+        let vertex = |&corner: &u8| Vertex::plain(first + u32::from(corner));
         mesh.add_polygon(
             &Vec::from_iter(face.iter().map(vertex)),
             material,

@@ -12,8 +12,9 @@ use super::skeleton::Segment;
 use crate::{
     math::median,
     mesh::{
-        Bounds, DisjointSets, nearest_on_segment,
+        Bounds, nearest_on_segment,
         soup::{Mesh, Triangle},
+        weld::{position_key, same_positions},
     },
 };
 
@@ -28,13 +29,11 @@ struct Corner {
     uv: Vec2,
 }
 
-type Place = [u64; 3];
-
 /// What one segment has so far.
 #[derive(Clone, Default)]
 struct Share {
     mesh: Mesh,
-    numbers: HashMap<Place, u32>,
+    numbers: HashMap<[u64; 3], u32>,
     /// The edges that cuts made, the other way round: from each corner to the next, with a material.
     rims: BTreeMap<u32, (u32, u32)>,
 }
@@ -72,16 +71,9 @@ pub fn divide(mesh: &Mesh, segments: &[Segment]) -> Vec<(Mesh, usize)> {
     cutter.shares.into_iter().map(Share::capped).collect()
 }
 
-fn place(at: DVec3) -> Place {
-    (at + 0.0).to_array().map(f64::to_bits)
-}
-
 /// Each position's shell, and the bounds of each shell.
 fn shells(mesh: &Mesh) -> (Vec<u32>, Vec<Bounds>) {
-    let (mut sets, mut seen) = (DisjointSets::new(mesh.positions.len()), HashMap::new());
-    (0..)
-        .zip(&mesh.positions)
-        .for_each(|(id, &at)| sets.join(id, *seen.entry(place(at)).or_insert(id)));
+    let mut sets = same_positions(&mesh.positions);
     for [a, b, c] in mesh.triangles.iter().map(|triangle| triangle.vertices) {
         sets.join(a, b);
         sets.join(a, c);
@@ -175,7 +167,7 @@ impl Cutter<'_> {
 
 impl Share {
     fn number(&mut self, at: DVec3) -> u32 {
-        *self.numbers.entry(place(at)).or_insert_with(|| {
+        *self.numbers.entry(position_key(at)).or_insert_with(|| {
             self.mesh.positions.push(at);
             self.mesh.positions.len() as u32 - 1
         })

@@ -103,10 +103,7 @@ fn add_tube(mesh: &mut Mesh, limb: &[Segment]) {
             0,
         );
     }
-    let flat = |vertex: &Vertex| Vertex {
-        position: vertex.position,
-        ..Vertex::default()
-    };
+    let flat = |vertex: &Vertex| Vertex::plain(vertex.position);
     mesh.add_polygon(&Vec::from_iter(rings[0][1..].iter().rev().map(flat)), 0, 0);
     mesh.add_polygon(
         &Vec::from_iter(rings[limb.len()][1..].iter().map(flat)),

@@ -7,7 +7,7 @@ use glam::{DAffine3, DVec3, Vec3Swizzles};
 use super::{Habit, Tree};
 use crate::{
     math::{Random, median},
-    mesh::{Bounds, soup::Mesh},
+    mesh::{Bounds, edges::edges_of, soup::Mesh},
 };
 
 /// Branches follow each other by this share of a turn, so that none lies over another.
@@ -177,9 +177,7 @@ impl Stature {
         let height = bounds.size().y;
         let level = |share: f64| {
             let y = bounds.min.y + share * height;
-            let edges = model
-                .all_corners()
-                .flat_map(|[a, b, c]| [[a, b], [b, c], [c, a]]);
+            let edges = model.all_corners().flat_map(edges_of);
             Bounds::of(
                 edges
                     .filter(|[a, b]| (a.y < y) != (b.y < y))

@@ -12,7 +12,7 @@ use crate::{
     curve::{Curve, Varying},
     error::Result,
     math::MassProperties,
-    mesh::{Bounds, soup::Mesh},
+    mesh::{Bounds, edges::edges_of, soup::Mesh},
     model::{Joint, JointKind, JointParameter, JointSet, Wheel},
 };
 
@@ -306,10 +306,7 @@ fn slices(body: &Mesh) -> Vec<Vec<DVec3>> {
                 .copied()
                 .filter(|at| (planes[0]..=planes[1]).contains(&at.x)),
         );
-        for [a, b] in body
-            .all_corners()
-            .flat_map(|[a, b, c]| [[a, b], [b, c], [c, a]])
-        {
+        for [a, b] in body.all_corners().flat_map(edges_of) {
             let crossed = planes.into_iter().filter(|x| (a.x - x) * (b.x - x) < 0.0);
             points.extend(crossed.map(|x| a.lerp(b, (x - a.x) / (b.x - a.x))));
         }

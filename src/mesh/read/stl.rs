@@ -1,15 +1,12 @@
 //! STL, binary or text. Its normals say nothing that the winding does not, so they are ignored.
 
-use glam::{DVec3, Vec3};
+use glam::Vec3;
 
 use super::{
     Parsed, cut_short,
     text::{self, first_word, quoted},
 };
-use crate::mesh::{
-    soup::{Mesh, Vertex},
-    weld::Welding,
-};
+use crate::mesh::{soup::Mesh, weld::Welding};
 
 const HEADER: usize = 84;
 const RECORD: usize = 50;
@@ -44,7 +41,7 @@ fn read_binary(records: &[u8], count: usize) -> Mesh {
         let numbers = record.as_chunks().0;
         let vector =
             |first: usize| Vec3::from([0, 1, 2].map(|k| f32::from_le_bytes(numbers[first + k])));
-        add_facet(&mut mesh, &[3, 6, 9].map(|first| vector(first).as_dvec3()));
+        mesh.add_loose_polygon(&[3, 6, 9].map(|first| vector(first).as_dvec3()));
     }
     mesh
 }
@@ -61,7 +58,7 @@ fn read_text(text: &str) -> Parsed<Mesh> {
             "endloop" if corners.len() < 3 => {
                 return Err(at_line("a facet needs 3 vertices".into()));
             }
-            "endloop" => add_facet(&mut mesh, &std::mem::take(&mut corners)),
+            "endloop" => mesh.add_loose_polygon(&std::mem::take(&mut corners)),
             "" | "facet" | "outer" | "endfacet" | "endsolid" | "end" | "color" => {}
             _ if keyword.starts_with(['#', ';']) => {}
             _ => {
@@ -89,15 +86,4 @@ fn read_text(text: &str) -> Parsed<Mesh> {
         return Err(cut_short("it is open, and does not end in `endsolid`"));
     }
     Ok(mesh)
-}
-
-fn add_facet(mesh: &mut Mesh, corners: &[DVec3]) {
-    let first = mesh.positions.len() as u32;
-    mesh.positions.extend(corners);
-    let vertex = |position| Vertex {
-        position,
-        ..Vertex::default()
-    };
-    let polygon: Vec<Vertex> = (first..).take(corners.len()).map(vertex).collect();
-    mesh.add_polygon(&polygon, 0, mesh.parts.len() as u32 - 1);
 }
