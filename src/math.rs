@@ -97,6 +97,15 @@ impl MassProperties {
         }
     }
 
+    /// With its density multiplied by `factor`.
+    pub fn heavier(&self, factor: f64) -> Self {
+        Self {
+            mass: self.mass * factor,
+            inertia: self.inertia * factor,
+            ..*self
+        }
+    }
+
     pub fn kinetic_energy(&self, motion: &Motion) -> f64 {
         let spin = motion.rotation.inverse() * motion.spin;
         0.5 * (self.mass * motion.velocity.length_squared() + spin.dot(self.inertia * spin))
@@ -162,4 +171,10 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let mut values: Vec<f64> = values.into_iter().collect();
     let middle = values.len().checked_sub(1)? / 2;
     Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
+/// Rounded to so many significant digits, for a message.
+pub fn significant(number: f64, digits: usize) -> f64 {
+    let decimals = digits - 1;
+    format!("{number:.decimals$e}").parse().unwrap_or(number)
 }

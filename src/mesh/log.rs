@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::math::significant;
+
 /// Such as "1 shell" or "2 shells".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -49,7 +51,7 @@ impl Log {
     }
 
     pub fn lines(&self) -> Vec<String> {
-        let short = |length: f64| format!("{length:.2e}").parse().unwrap_or(length);
+        let short = |length: f64| significant(length, 3);
         let thickness = match self.thickness.unwrap_or_default().map(short) {
             [least, most] if least == most => format!(" to {most}"),
             [least, most] => format!(" to between {least} and {most}"),

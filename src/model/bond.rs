@@ -90,6 +90,14 @@ impl Mortar {
         }
     }
 
+    /// As `strengthened`, but no stronger against crushing.
+    pub fn toughened(self, factor: f32) -> Self {
+        Self {
+            compressive: self.compressive,
+            ..self.strengthened(factor)
+        }
+    }
+
     #[inline]
     pub fn weakest(&self) -> f32 {
         self.tensile.min(self.shear).min(self.compressive)
@@ -157,10 +165,7 @@ impl Model {
             centre: face.centre,
             normal: face.normal,
             section: face.section,
-            mortar: Mortar {
-                compressive: mortar.compressive,
-                ..mortar.strengthened(face.strength)
-            },
+            mortar: mortar.toughened(face.strength),
             broken: false,
         }
     }

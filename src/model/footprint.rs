@@ -10,6 +10,7 @@ use super::{Bond, Mortar, PieceId};
 use crate::{
     error::{Error, Result},
     fracture::Fragment,
+    math::significant,
     mesh::{Bounds, Moments, edges::edges_of},
 };
 
@@ -35,14 +36,14 @@ impl Footing {
             return Err(Error::input(format!(
                 "the object's lowest point is {} m above the ground; \
                  lower its position by that much, or anchor it with a box",
-                four_digits(lowest)
+                significant(lowest, 4)
             )));
         }
         Ok(Self { lowest, depth })
     }
 
     pub fn warning(&self) -> Option<String> {
-        let distance = four_digits(self.lowest.abs());
+        let distance = significant(self.lowest.abs(), 4);
         if self.lowest > self.depth {
             Some(format!(
                 "it is bonded to the ground across a gap of {distance} m; lower its position by that much"
@@ -105,8 +106,4 @@ fn part_below(corners: [DVec3; 3], level: f64) -> SmallVec<[DVec3; 4]> {
         }
     }
     polygon
-}
-
-fn four_digits(number: f64) -> f64 {
-    format!("{number:.3e}").parse().unwrap_or(number)
 }

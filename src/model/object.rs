@@ -71,11 +71,7 @@ impl Model {
         let object = self.next_object();
         let weigh = |fragment: &Fragment| {
             let density = self.materials[material_of(fragment.group) as usize].density;
-            MassProperties {
-                mass: fragment.mass.mass * density,
-                centre: fragment.mass.centre,
-                inertia: fragment.mass.inertia * density,
-            }
+            fragment.mass.heavier(density)
         };
         let centre = MassProperties::combined(cut.fragments.iter().map(weigh)).centre;
         let mut surfaces = Vec::with_capacity(cut.fragments.len());
@@ -107,11 +103,7 @@ impl Model {
         self.pieces.push(Piece {
             object: self.next_object(),
             material,
-            mass: MassProperties {
-                mass: sheet.mass.mass * density,
-                inertia: sheet.mass.inertia * density,
-                ..sheet.mass
-            },
+            mass: sheet.mass.heavier(density),
             shape: Shape::Facets(sheet.facets),
             fixed: true,
             velocity: DVec3::ZERO,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::{
     math::{Random, median},
-    model::{Model, Mortar, PieceId},
+    model::{Model, PieceId},
 };
 
 /// A chunk's default width, in pieces.
@@ -63,10 +63,7 @@ impl Chunks {
             for &(index, _) in &links {
                 let mortar = &mut model.bonds[index].mortar;
                 // Crushing takes no path, so a chunk is no help against it.
-                *mortar = Mortar {
-                    compressive: mortar.compressive,
-                    ..mortar.strengthened(self.strength.sqrt() as f32)
-                };
+                *mortar = mortar.toughened(self.strength.sqrt() as f32);
             }
         }
     }

@@ -2,9 +2,10 @@
 
 use glam::{DAffine3, DMat3, DQuat, DVec3, Mat3};
 
+use super::square_section;
 use crate::{
     curve::Varying,
-    math::{MassProperties, outer},
+    math::MassProperties,
     mesh::{Hull, Surface, soup::Mesh},
     model::{
         Added, Behaviour, Bond, Joint, JointKind, JointParameter, JointSet, Model, Mortar, Piece,
@@ -196,8 +197,7 @@ impl Fastener {
             area: self.area,
             centre: model.piece(piece).mass.centre,
             normal: self.normal,
-            section: (DMat3::IDENTITY - outer(self.normal, self.normal))
-                * (self.area.powi(2) / 12.0),
+            section: square_section(self.normal, self.area),
             mortar: mortar.strengthened(1.0),
             broken: false,
         }

@@ -12,7 +12,7 @@ mod tree;
 mod units;
 mod vehicle;
 
-use glam::DMat3;
+use glam::{DMat3, DVec3};
 
 use crate::{
     fracture::{SharedFace, touching_faces},
@@ -61,8 +61,7 @@ impl Company {
                 strength: 1.0,
                 centre: pair.middle,
                 normal: pair.direction,
-                section: (DMat3::IDENTITY - outer(pair.direction, pair.direction))
-                    * (area * area / 12.0),
+                section: square_section(pair.direction, area),
             };
             model.bond_across(&face, |id| id)
         };
@@ -71,4 +70,9 @@ impl Company {
             .map(bond)
             .collect()
     }
+}
+
+/// `Bond::section` for a square face.
+fn square_section(normal: DVec3, area: f64) -> DMat3 {
+    (DMat3::IDENTITY - outer(normal, normal)) * (area * area / 12.0)
 }
