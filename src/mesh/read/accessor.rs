@@ -103,15 +103,9 @@ impl<'a> Buffers<'a> {
 
     fn read_run<const N: usize>(&self, run: Run) -> Parsed<Vec<[f64; N]>> {
         let view = lookup(&self.root.buffer_views, run.view, "buffer view")?;
-        let buffer = lookup(&self.root.buffers, view.buffer, "buffer")?;
-        let bytes =
-            self.loaded[view.buffer.value()].get_or_init(|| self.load(buffer.uri.as_deref()));
+        let elements = self.bytes_from(view)?;
         let size = run.component.size();
         let stride = view.byte_stride.map_or(0, |stride| stride.0).max(N * size);
-        let elements = skip(
-            bytes.as_ref()?,
-            view.byte_offset.map_or(0, |offset| offset.0),
-        );
         let elements = &elements[..view.byte_length.0.min(elements.len() as u64) as usize];
         let elements = skip(elements, run.offset)
             .chunks(stride)
@@ -130,14 +124,20 @@ impl<'a> Buffers<'a> {
     /// `None` where they cannot be read.
     pub fn view(&self, index: usize) -> Option<&[u8]> {
         let view = self.root.buffer_views.get(index)?;
-        let buffer = self.root.buffers.get(view.buffer.value())?;
+        self.bytes_from(view)
+            .ok()?
+            .get(..view.byte_length.0 as usize)
+    }
+
+    /// From the view's start to its buffer's end.
+    fn bytes_from(&self, view: &View) -> Parsed<&[u8]> {
+        let buffer = lookup(&self.root.buffers, view.buffer, "buffer")?;
         let bytes =
             self.loaded[view.buffer.value()].get_or_init(|| self.load(buffer.uri.as_deref()));
-        skip(
-            bytes.as_ref().ok()?,
+        Ok(skip(
+            bytes.as_ref()?,
             view.byte_offset.map_or(0, |offset| offset.0),
-        )
-        .get(..view.byte_length.0 as usize)
+        ))
     }
 
     pub fn load(&self, uri: Option<&str>) -> Parsed<Cow<'a, [u8]>> {

@@ -12,14 +12,13 @@ use super::{
 };
 use crate::{
     mesh::{Finish, Image, SurfaceMaterial},
-    output::extension,
+    output::{extension, folder_of},
 };
 
 /// Fills in those of `materials` that an MTL file names.
 pub fn read_library(path: &Path, materials: &mut [SurfaceMaterial]) {
     let Ok(bytes) = read_file(path) else { return };
-    let (folder, mut images, mut current) =
-        (path.parent().unwrap_or(Path::new("")), HashMap::new(), None);
+    let (folder, mut images, mut current) = (folder_of(path), HashMap::new(), None);
     for (_, line) in text::lines(&text::decode(&bytes)) {
         let (keyword, rest) = first_word(line);
         if keyword == "newmtl" {

@@ -9,9 +9,12 @@ use super::{
     materials::read_library,
     text::{self, first_word, quoted},
 };
-use crate::mesh::{
-    SurfaceMaterial,
-    soup::{Mesh, Vertex},
+use crate::{
+    mesh::{
+        SurfaceMaterial,
+        soup::{Mesh, Vertex},
+    },
+    output::folder_of,
 };
 
 #[derive(Default)]
@@ -211,10 +214,7 @@ impl Reader {
     fn read_materials(&mut self, names: &str, beside: &Path) {
         // It may be one name with spaces, or several names.
         for name in std::iter::once(names).chain(names.split_whitespace()) {
-            let path = beside
-                .parent()
-                .unwrap_or(Path::new(""))
-                .join(name.trim_matches('"').replace('\\', "/"));
+            let path = folder_of(beside).join(name.trim_matches('"').replace('\\', "/"));
             read_library(&path, &mut self.mesh.materials);
         }
     }
