@@ -9,6 +9,7 @@ mod layer;
 mod object;
 mod region;
 mod shake;
+mod shape;
 #[cfg(test)]
 mod tests;
 mod track;
@@ -16,13 +17,12 @@ mod zone;
 
 use std::collections::BTreeMap;
 
-use glam::{DVec3, Vec3};
-use serde::Serialize;
+use glam::DVec3;
 
 use crate::{
     material::Material,
     math::MassProperties,
-    mesh::{Bounds, Facet, Hull},
+    mesh::{Bounds, Hull},
 };
 pub use bond::{Bond, BondEdit, BondId, BondParameter, Mortar};
 pub use direction::{Borne, Cue, Direction, Guide, Seam, Sink};
@@ -32,6 +32,7 @@ pub use layer::Excerpt;
 pub use object::{Added, Anchor, Behaviour};
 pub use region::Region;
 pub use shake::Shake;
+pub use shape::Shape;
 pub use track::{Track, euler_degrees};
 pub use zone::{Action, Sweep, Zone};
 
@@ -69,16 +70,6 @@ pub struct Piece {
     pub fixed: bool,
     pub velocity: DVec3,
     pub spin: DVec3,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub enum Shape {
-    Sphere {
-        radius: f32,
-    },
-    Hulls(Vec<Hull>),
-    /// Only for fixed pieces.
-    Facets(Vec<Facet>),
 }
 
 impl Model {
@@ -130,51 +121,6 @@ impl Model {
             self.pieces[id as usize].material = self.materials.len() as u32 - 1;
         }
         &mut self.materials[self.pieces[id as usize].material as usize]
-    }
-}
-
-impl Shape {
-    /// The corners of each convex part. They are rounded by `Shape::rounding`.
-    pub fn parts(&self) -> Box<dyn Iterator<Item = &[Vec3]> + '_> {
-        match self {
-            Self::Sphere { .. } => Box::new(std::iter::once(&[Vec3::ZERO][..])),
-            Self::Hulls(hulls) => Box::new(hulls.iter().map(Hull::vertices)),
-            Self::Facets(facets) => Box::new(facets.iter().map(|facet| &facet.corners[..])),
-        }
-    }
-
-    pub fn rounding(&self) -> f32 {
-        match self {
-            Self::Sphere { radius } => *radius,
-            _ => 0.0,
-        }
-    }
-
-    /// The most that a linear measure or a length comes to anywhere on it.
-    pub fn farthest(&self, distance: impl Fn(Vec3) -> f32) -> f64 {
-        let within = |corners: &[Vec3]| {
-            corners
-                .iter()
-                .map(|&at| distance(at))
-                .fold(f32::MIN, f32::max)
-        };
-        f64::from(match self {
-            Self::Sphere { radius } => *radius,
-            Self::Hulls(hulls) => hulls
-                .iter()
-                .map(|hull| within(hull.vertices()))
-                .fold(f32::MIN, f32::max),
-            Self::Facets(facets) => facets
-                .iter()
-                .map(|facet| within(&facet.corners))
-                .fold(f32::MIN, f32::max),
-        })
-    }
-
-    /// How far it reaches from its centre of mass along a unit vector.
-    pub fn reach(&self, direction: DVec3) -> f64 {
-        let direction = direction.as_vec3();
-        self.farthest(|corner| corner.dot(direction))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use glam::DVec3;
 
-use super::{Holes, crossing};
+use super::{Holes, crossing, facing::flat_regions};
 use crate::mesh::{
     Bounds, Tracer, area_normal,
     edges::{Edge, edges_of, loops, rim_of, round, undirected},
@@ -178,7 +178,7 @@ impl Capper<'_> {
 
     /// Of the upright, flat parts of the caps that lie in a wall, where a missing side would not.
     fn area_of_openings(&self, caps: &[Cap], winding: f64) -> f64 {
-        let planes = super::mitres::flat_regions(&self.shell.positions, caps, 0.9999);
+        let planes = flat_regions(&self.shell.positions, caps, 0.9999);
         let area = |region: &Vec<usize>| {
             let normal: DVec3 = region.iter().map(|&cap| self.normal(caps[cap])).sum();
             let (normal, area) = normal.normalize_and_length();

@@ -3,6 +3,7 @@
 mod boolean;
 mod combine;
 mod crossing;
+mod facing;
 mod holes;
 mod husk;
 mod mitres;

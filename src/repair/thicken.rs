@@ -5,7 +5,8 @@ use glam::{DVec3, Vec3};
 use super::{
     Combiner,
     crossing::crosses_itself,
-    mitres::{facing, flat_regions, mitres},
+    facing::{facing, flat_regions},
+    mitres::mitres,
 };
 use crate::{
     error::{Error, Result},

@@ -4,14 +4,11 @@ use std::f64::consts::TAU;
 
 use glam::DVec3;
 
-use super::{Make, Vehicle};
-use crate::{
-    math::Random,
-    mesh::{
-        Hull, SurfaceMaterial,
-        soup::{Mesh, Vertex},
-    },
+use super::{
+    Make, Vehicle,
+    modelling::{add_hull, looks},
 };
+use crate::{math::Random, mesh::soup::Mesh};
 
 const PAINTS: [[f32; 3]; 7] = [
     [0.55, 0.03, 0.02],
@@ -35,35 +32,6 @@ enum Finish {
 struct Body {
     mesh: Mesh,
     size: DVec3,
-}
-
-/// Adds the hull of some points to the mesh's last part.
-pub fn add_hull(mesh: &mut Mesh, points: &[DVec3], material: u32) {
-    let Some(hull) = Hull::from_points(points) else {
-        return;
-    };
-    let first = mesh.positions.len() as u32;
-    mesh.positions
-        .extend(hull.vertices().iter().map(|at| at.as_dvec3()));
-    for face in hull.faces() {
-        let vertex = |&corner: &u8| Vertex::plain(first + u32::from(corner));
-        mesh.add_polygon(
-            &Vec::from_iter(face.iter().map(vertex)),
-            material,
-            mesh.parts.len() as u32 - 1,
-        );
-    }
-}
-
-pub fn looks(named: &[(&str, [f32; 3])]) -> Vec<SurfaceMaterial> {
-    named
-        .iter()
-        .map(|&(name, colour)| SurfaceMaterial {
-            name: name.into(),
-            colour: Some(colour),
-            ..Default::default()
-        })
-        .collect()
 }
 
 impl Body {

@@ -6,7 +6,7 @@ use glam::{DQuat, DVec3, Vec2};
 
 use super::{
     Habit, Tree,
-    bodywork::{add_hull, looks},
+    modelling::{add_hull, looks},
     skeleton::Segment,
 };
 use crate::{

@@ -6,6 +6,7 @@ mod cladding;
 mod flex;
 mod foliage;
 mod kit;
+mod modelling;
 mod nearest;
 mod skeleton;
 mod tree;
