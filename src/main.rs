@@ -1,3 +1,5 @@
+//! The `spalt` command.
+
 /// Cutting and the stress solves allocate all the time, on all threads.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

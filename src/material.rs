@@ -1,4 +1,4 @@
-//! Physical materials, and how two of them meet.
+//! Physical materials, and the built-in ones.
 
 use serde::{Deserialize, Serialize};
 

@@ -105,7 +105,7 @@ impl Hull {
         })
     }
 
-    /// The faces as fans.
+    /// One face as a fan.
     pub fn triangles(&self, face: &[u8]) -> impl Iterator<Item = [DVec3; 3]> {
         let fan = face[1..].windows(2).map(|edge| [face[0], edge[0], edge[1]]);
         fan.map(|corners| corners.map(|corner| self.vertices[usize::from(corner)].as_dvec3()))
@@ -217,7 +217,7 @@ fn flood(
     }
 }
 
-/// The region's boundary in order, or nothing if that is not one simple loop.
+/// The region's boundary: in order if it is one simple loop, and else with its first corner twice.
 fn trace_rim(facets: &[Facet], region: &[u32], region_of: &[u32], rim: &mut Indices) {
     let mut edges = SmallVec::<[[u32; 2]; 64]>::new();
     for facet in region.iter().map(|&facet| &facets[facet as usize]) {

@@ -14,7 +14,7 @@ use crate::{
     mesh::{Bounds, BoxTree, DisjointSets, Probe, Solid, edges::edges_of, halve, soup::Mesh},
 };
 
-/// These are shares of the whole mesh's size. Growth must be more than files lose by rounding.
+/// These three are shares of the whole mesh's size. Growth must be more than files lose by rounding.
 const GROWTH: f64 = 5e-7;
 const SLIVER: f64 = 4.0 * GROWTH;
 /// Shells that reach no farther into each other only touch.

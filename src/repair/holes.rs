@@ -12,7 +12,7 @@ use crate::mesh::{
     triangulate::{Corner, flattening, triangulate},
 };
 
-/// These are shares of a shell's area. With larger caps it is a sheet.
+/// These three are shares of a shell's area. With larger caps it is a sheet.
 const MOST_CAPS: f64 = 0.85;
 /// With more in windows and doorways it is the skin of a building.
 const MOST_OPENINGS: f64 = 0.004;

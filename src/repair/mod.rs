@@ -27,7 +27,7 @@ use crate::{
 pub use combine::{Combiner, Contact};
 pub use report::MeshReport;
 
-/// These are shares of the whole mesh's size.
+/// These three are shares of the whole mesh's size.
 const WELD: f64 = 1e-4;
 const THICKNESS: f64 = 0.005;
 const REMESH: f64 = 1.0 / 160.0;

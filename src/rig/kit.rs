@@ -13,7 +13,7 @@ use crate::{
     },
 };
 
-/// Ids count from its first piece, until it has been added to a model.
+/// Ids count from its first piece. `add_to` gives its joints the model's.
 #[derive(Default)]
 pub struct Kit {
     pub members: Vec<Member>,

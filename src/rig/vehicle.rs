@@ -116,7 +116,7 @@ impl Vehicle {
         }
     }
 
-    /// The chassis comes first, then the wheels, and then the panels. The mesh gains a part for the first.
+    /// The chassis comes first, then the wheels, and then the panels. The mesh gains a part for each.
     pub fn rig(&self, mesh: &mut Mesh, gravity: f64) -> Result<Kit> {
         let (body, wheels, panels) = self.sort(mesh)?;
         let whole = mesh.bounds();

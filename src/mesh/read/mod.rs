@@ -24,9 +24,9 @@ use crate::error::{Error, Result};
 type Parsed<T> = std::result::Result<T, String>;
 type Reader = fn(&[u8], &Path) -> Parsed<Mesh>;
 
-/// Coordinates beyond this overflow the products that volumes and inertias are made of.
 const MOST_BYTES: u64 = 8 << 30;
 const MOST_TRIANGLES: usize = 50_000_000;
+/// Coordinates beyond this overflow the products that volumes and inertias are made of.
 const FARTHEST: f64 = 1e15;
 
 fn reader_for(path: &Path) -> Option<Reader> {
