@@ -7,8 +7,7 @@ use glam::DVec2;
 use super::{
     document::{Node, Value},
     materials::Materials,
-    object::file_path,
-    values::Keys,
+    values::{Keys, file_path},
 };
 use crate::{
     error::{Error, Result},

@@ -6,10 +6,10 @@ use glam::{DAffine3, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Scene,
+    SIZE, Scene,
     building::Design,
     members::Members,
-    object::{Form, Object, SIZE},
+    object::{Form, Object},
     rigs::Rig,
 };
 use crate::{

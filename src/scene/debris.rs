@@ -3,10 +3,9 @@
 use glam::{DAffine3, DVec3};
 
 use super::{
-    Built, Context,
+    Built, Context, SIZE,
     document::Node,
     layers::Layers,
-    object::SIZE,
     selection::Selection,
     values::{Keys, Range},
 };

@@ -5,13 +5,12 @@ use std::path::Path;
 use glam::DVec3;
 
 use super::{
-    Built, Context, POSITION,
+    Built, Context, POSITION, SIZE,
     document::Node,
-    object::{SIZE, file_path},
-    region::{read_region, shaped, still},
+    region::{read_region, shaped},
     selection::Selection,
-    values::{Keys, Range},
-    varying::TIME,
+    values::{Keys, Range, file_path},
+    varying::{TIME, still},
 };
 use crate::{
     curve::Curve,

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use glam::{DAffine3, DMat3, DVec3};
 
 use super::{
+    SIZE,
     building::FRAME,
     document::{Node, Value},
     materials::Materials,
-    object::{SIZE, file_path},
     recipe::Placing,
     rules::Rule,
-    values::Keys,
+    values::{Keys, file_path},
 };
 use crate::{
     dressing::Matching,

@@ -1,8 +1,6 @@
 //! The `[layer.NAME]` tables.
 
-use super::{
-    Built, Context, Scene, document::Node, object::SIZE, selection::Selection, values::Keys,
-};
+use super::{Built, Context, SIZE, Scene, document::Node, selection::Selection, values::Keys};
 use crate::error::Result;
 
 pub const MAIN: &str = "main";

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use glam::{DAffine3, DVec3};
 
 use super::{
-    POSITION,
+    ANGLE, POSITION,
     document::{Node, Place, Value},
     fissure::Fissure,
-    object::{ANGLE, file_path},
     scatter::copies,
-    values::{Keys, Range},
+    values::{Keys, Range, file_path},
 };
 use crate::{
     cache::Warp,

@@ -7,7 +7,7 @@ use glam::{DVec3, Vec3Swizzles};
 use super::{
     POSITION,
     document::{Node, Value},
-    object::file_path,
+    values::file_path,
 };
 use crate::{error::Result, mesh::read_polyline};
 

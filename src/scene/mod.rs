@@ -73,6 +73,9 @@ const MAX_STEPS_A_FRAME: f64 = 1e4;
 /// It leaves room for the unevenness of resting contacts.
 const STRENGTHENED_LOAD: f32 = 0.8;
 const POSITION: Range = -1e7..=1e7;
+const ANGLE: Range = -1e6..=1e6;
+/// A length in metres.
+const SIZE: Range = 1e-5..=1e5;
 
 /// A scene file, checked as far as it can be without building its objects.
 #[derive(Debug)]

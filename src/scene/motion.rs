@@ -8,11 +8,11 @@ use std::{
 use glam::{DAffine3, DVec3};
 
 use super::{
-    Built, Context, POSITION, Scene,
+    ANGLE, Built, Context, POSITION, Scene,
     document::Node,
-    object::{ANGLE, Form, file_path},
-    region::still,
-    values::Keys,
+    object::Form,
+    values::{Keys, file_path},
+    varying::still,
 };
 use crate::{
     curve::Curve,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use glam::{DAffine3, DQuat, DVec3};
 
 use super::{
-    POSITION,
+    ANGLE, POSITION, SIZE,
     animation::Release,
     bonds::{GAP, USUAL_GAP},
     building::Design,
@@ -13,16 +13,16 @@ use super::{
     intake::{self, Intake},
     materials::Materials,
     recipe::Placing,
-    region::still,
+    region::{CORNERS, corners},
     rigs::{Plan, Rig},
     scatter::Spot,
-    values::{Keys, Range},
+    values::{Keys, Range, file_path},
+    varying::still,
 };
 use crate::{
     curve::Curve,
     error::Result,
     fracture::{Kind, Pattern, Recipe},
-    mesh::Bounds,
     model::{Anchor, Behaviour, Track, euler_degrees},
     rig::{Chunks, Flex},
 };
@@ -30,9 +30,6 @@ use crate::{
 pub const SHAPE_KEYS: [&str; 7] = [
     "mesh", "box", "sphere", "building", "vehicle", "tree", "pole",
 ];
-pub const ANGLE: Range = -1e6..=1e6;
-/// Of a whole object, in metres.
-pub const SIZE: Range = 1e-5..=1e5;
 const SCALE: Range = 1e-9..=1e9;
 
 #[derive(Debug)]
@@ -324,19 +321,6 @@ fn only_form(mut forms: [Option<Form>; 5], plans: [Option<Plan>; 3], table: &Nod
     )))
 }
 
-pub fn file_path(node: &Node, folder: &Path) -> Result<PathBuf> {
-    let text = node.text()?;
-    // A scene written on Windows should open elsewhere.
-    let candidates = [folder.join(text), folder.join(text.replace('\\', "/"))];
-    if let Some(path) = candidates.iter().find(|path| path.is_file()) {
-        return Ok(path.clone());
-    }
-    let path = candidates[0].display();
-    Err(node.place.error(format!(
-        "there is no file {path}; the path counts from the scene file's folder"
-    )))
-}
-
 /// A negative factor on one axis mirrors the shape.
 fn scale(node: &Node) -> Result<DVec3> {
     if !matches!(node.value, Value::List(_)) {
@@ -389,23 +373,9 @@ fn anchor(node: &Node) -> Result<Option<Anchor>> {
     match &node.value {
         Value::Boolean(false) => Ok(None),
         Value::Text(text) if text == "ground" => Ok(Some(Anchor::Ground)),
-        Value::Text(text) => Err(node.unknown("anchor", text, ["ground", ANCHOR_BOX])),
+        Value::Text(text) => Err(node.unknown("anchor", text, ["ground", CORNERS])),
         Value::Table(_) if node.get("object").is_some() => Ok(None),
         Value::Table(_) => corners(node).map(|region| Some(Anchor::Box(region))),
-        _ => Err(node.expected(&format!("\"ground\" or {ANCHOR_BOX}"))),
-    }
-}
-
-const ANCHOR_BOX: &str = "{ min = [x, y, z], max = [x, y, z] }";
-
-pub fn corners(node: &Node) -> Result<Bounds> {
-    // Only compared with, so a side may be as far out as anyone likes.
-    let corner = |keys: &mut Keys, key| keys.vector(key, -1e30..=1e30);
-    match node.table(|keys| Ok((corner(keys, "min")?, corner(keys, "max")?)))? {
-        (Some(min), Some(max)) if min.cmple(max).all() => Ok(Bounds { min, max }),
-        (Some(_), Some(_)) => Err(node
-            .place
-            .error("min exceeds max on an axis; swap those numbers")),
-        _ => Err(node.place.error(format!("give both corners: {ANCHOR_BOX}"))),
+        _ => Err(node.expected(&format!("\"ground\" or {CORNERS}"))),
     }
 }

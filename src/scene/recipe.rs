@@ -5,10 +5,10 @@ use std::path::Path;
 use glam::{DAffine3, DVec3, Vec3};
 
 use super::{
-    POSITION,
+    POSITION, SIZE,
     document::{Node, Value},
-    object::{SIZE, corners, file_path},
-    values::Keys,
+    region::corners,
+    values::{Keys, file_path},
 };
 use crate::{
     error::Result,

@@ -3,13 +3,14 @@
 use glam::DVec3;
 
 use super::{
-    POSITION,
+    ANGLE, POSITION,
     document::{Node, Value},
-    object::{ANGLE, corners},
     values::{Keys, Range},
+    varying::still,
 };
 use crate::{curve::Curve, error::Result, mesh::Bounds, model::Region};
 
+pub const CORNERS: &str = "{ min = [x, y, z], max = [x, y, z] }";
 const EXTENT: Range = 0.0..=1e30;
 
 /// One that `moves` takes keys on its position, rotation and radius.
@@ -59,6 +60,14 @@ pub fn shaped(region: Region, table: &Node) -> Result<Region> {
         .ok_or_else(|| table.place.error("give it a `box` or a `sphere`"))
 }
 
-pub fn still(vector: DVec3) -> [Curve; 3] {
-    vector.to_array().map(Curve::constant)
+pub fn corners(node: &Node) -> Result<Bounds> {
+    // Only compared with, so a side may be as far out as anyone likes.
+    let corner = |keys: &mut Keys, key| keys.vector(key, -1e30..=1e30);
+    match node.table(|keys| Ok((corner(keys, "min")?, corner(keys, "max")?)))? {
+        (Some(min), Some(max)) if min.cmple(max).all() => Ok(Bounds { min, max }),
+        (Some(_), Some(_)) => Err(node
+            .place
+            .error("min exceeds max on an axis; swap those numbers")),
+        _ => Err(node.place.error(format!("give both corners: {CORNERS}"))),
+    }
 }

@@ -5,9 +5,9 @@ use std::{collections::HashMap, path::Path};
 use glam::{DQuat, DVec2, DVec3, IVec2, Vec3Swizzles};
 
 use super::{
+    SIZE,
     document::{Node, Value},
     line::{Line, point},
-    object::SIZE,
     values::Keys,
 };
 use crate::{

@@ -1,6 +1,9 @@
 //! Typed, range-checked values out of a document's nodes.
 
-use std::ops::RangeInclusive;
+use std::{
+    ops::RangeInclusive,
+    path::{Path, PathBuf},
+};
 
 use glam::DVec3;
 
@@ -95,6 +98,21 @@ impl Node {
     pub fn vector(&self, range: Range) -> Result<DVec3> {
         self.triple(|item| item.number(range.clone()))
             .map(DVec3::from_array)
+    }
+
+    /// `[LEAST, MOST]`, or one number for both.
+    pub fn span(&self, range: Range) -> Result<[f64; 2]> {
+        let Value::List(items) = &self.value else {
+            return Ok([self.number(range)?; 2]);
+        };
+        let numbers: Vec<f64> = items
+            .iter()
+            .map(|item| item.number(range.clone()))
+            .collect::<Result<_>>()?;
+        match numbers[..] {
+            [least, most] if least <= most => Ok([least, most]),
+            _ => Err(self.expected("[LEAST, MOST], in that order")),
+        }
     }
 
     /// A table whose keys are names of the user's choice.
@@ -211,6 +229,19 @@ impl<'a> Keys<'a> {
     pub fn vector(&mut self, key: &'static str, range: Range) -> Result<Option<DVec3>> {
         self.read(key, |node| node.vector(range))
     }
+}
+
+pub fn file_path(node: &Node, folder: &Path) -> Result<PathBuf> {
+    let text = node.text()?;
+    // A scene written on Windows should open elsewhere.
+    let candidates = [folder.join(text), folder.join(text.replace('\\', "/"))];
+    if let Some(path) = candidates.iter().find(|path| path.is_file()) {
+        return Ok(path.clone());
+    }
+    let path = candidates[0].display();
+    Err(node.place.error(format!(
+        "there is no file {path}; the path counts from the scene file's folder"
+    )))
 }
 
 /// For the keys that people most often write in the wrong table.

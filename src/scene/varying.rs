@@ -20,6 +20,10 @@ struct Keyed<T> {
     smooth: bool,
 }
 
+pub fn still(vector: DVec3) -> [Curve; 3] {
+    vector.to_array().map(Curve::constant)
+}
+
 impl Node {
     /// A number, or a table of `value` or `keys`, and `noise`. Values are multiplied by `unit`.
     pub fn varying(&self, range: Range, unit: f64, seed: u64) -> Result<Varying> {
@@ -67,25 +71,10 @@ impl Node {
         }
     }
 
-    /// `[LEAST, MOST]`, or one number for both.
-    pub fn span(&self, range: Range) -> Result<[f64; 2]> {
-        let Value::List(items) = &self.value else {
-            return Ok([self.number(range)?; 2]);
-        };
-        let numbers: Vec<f64> = items
-            .iter()
-            .map(|item| item.number(range.clone()))
-            .collect::<Result<_>>()?;
-        match numbers[..] {
-            [least, most] if least <= most => Ok([least, most]),
-            _ => Err(self.expected("[LEAST, MOST], in that order")),
-        }
-    }
-
     /// Three numbers, or a table of `keys` that each have three.
     pub fn keyed_vector(&self, range: Range) -> Result<[Curve; 3]> {
         if !matches!(self.value, Value::Table(_)) {
-            return Ok(self.vector(range)?.to_array().map(Curve::constant));
+            return self.vector(range).map(still);
         }
         let keyed = self.table(|keys| Keyed::read(keys, |node| node.vector(range.clone())))?;
         let keyed = keyed

@@ -17,8 +17,7 @@ use glam::DVec3;
 
 use super::{
     Built, Context,
-    object::file_path,
-    values::{Keys, Range},
+    values::{Keys, Range, file_path},
 };
 use crate::{
     cache::{Attribute, Points},
