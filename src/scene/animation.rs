@@ -3,8 +3,9 @@
 use super::{
     Built, Context, Scene,
     document::{Node, Value},
+    form::Form,
     motion::Motion,
-    object::{Form, Object},
+    object::Object,
     region::{read_region, shaped},
     selection::Selection,
     varying::TIME,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use glam::DVec3;
 
-use super::{Built, POSITION, Scene, document::Node, object::Form, values::file_path};
+use super::{Built, POSITION, Scene, document::Node, form::Form, values::file_path};
 use crate::{
     cache::{Camera, CameraPath},
     error::Result,

@@ -6,11 +6,7 @@ use glam::{DAffine3, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    SIZE, Scene,
-    building::Design,
-    members::Members,
-    object::{Form, Object},
-    rigs::Rig,
+    SIZE, Scene, building::Design, form::Form, members::Members, object::Object, rigs::Rig,
 };
 use crate::{
     assembly::{Member, cut_members},

@@ -7,9 +7,11 @@ use rayon::prelude::*;
 use super::{
     cut::{Cut, Source},
     document::{self, Table},
+    form::Form,
     materials::Materials,
-    object::{Form, Object},
+    object::Object,
     read_text,
+    scatter::Spot,
 };
 use crate::{
     error::{Error, Result},
@@ -55,7 +57,8 @@ impl LoneMesh {
         let object = Object::read(
             "",
             &table,
-            (Some(Form::Mesh(mesh.into())), super::scatter::Spot::HERE),
+            Some(Form::Mesh(mesh.into())),
+            Spot::HERE,
             folder,
             &materials,
         )?;

@@ -11,6 +11,7 @@ mod direction;
 mod document;
 mod fissure;
 mod forces;
+mod form;
 mod holding;
 mod intake;
 mod joints;
@@ -57,11 +58,12 @@ use crate::{
 pub use build::Built;
 use direction::Direction;
 use document::{Node, Table, Value};
+use form::SHAPE_KEYS;
 pub use intake::UNITS;
 pub use library::{Library, Source};
 pub use lone::LoneMesh;
 use materials::Materials;
-use object::{Object, SHAPE_KEYS};
+use object::Object;
 pub use points::write_tables;
 use rigging::Rigging;
 pub use schema::schema;
@@ -331,15 +333,7 @@ fn read_objects(
         }
         let copies = scatter::copies(name, table, seed, folder)?.into_iter();
         copies
-            .map(|copy| {
-                Object::read(
-                    &copy.name,
-                    &copy.table,
-                    (None, copy.spot),
-                    folder,
-                    materials,
-                )
-            })
+            .map(|copy| Object::read(&copy.name, &copy.table, None, copy.spot, folder, materials))
             .collect()
     };
     let families: Vec<Vec<Object>> = tables.iter().map(read).collect::<Result<_>>()?;

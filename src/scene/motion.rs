@@ -10,7 +10,7 @@ use glam::{DAffine3, DVec3};
 use super::{
     ANGLE, Built, Context, POSITION, Scene,
     document::Node,
-    object::Form,
+    form::Form,
     values::{Keys, file_path},
     varying::still,
 };

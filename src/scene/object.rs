@@ -1,6 +1,6 @@
 //! The `[object.NAME]` tables.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use glam::{DAffine3, DQuat, DVec3};
 
@@ -8,15 +8,14 @@ use super::{
     ANGLE, POSITION, SIZE,
     animation::Release,
     bonds::{GAP, USUAL_GAP},
-    building::Design,
     document::{Node, Place, Value},
+    form::Form,
     intake::{self, Intake},
     materials::Materials,
     recipe::Placing,
     region::{CORNERS, corners},
-    rigs::{Plan, Rig},
     scatter::Spot,
-    values::{Keys, Range, file_path},
+    values::{Keys, Range},
     varying::still,
 };
 use crate::{
@@ -27,9 +26,6 @@ use crate::{
     rig::{Chunks, Flex},
 };
 
-pub const SHAPE_KEYS: [&str; 7] = [
-    "mesh", "box", "sphere", "building", "vehicle", "tree", "pole",
-];
 const SCALE: Range = 1e-9..=1e9;
 
 #[derive(Debug)]
@@ -57,60 +53,25 @@ pub struct Object {
     table: Node,
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Form {
-    Box(DVec3),
-    Sphere(f64),
-    Mesh(PathBuf),
-    Building(Design),
-    Rig(Rig),
-}
-
 impl Object {
     /// Paths are relative to `folder`. `given` is a shape from outside the table.
     pub fn read(
         name: &str,
         table: &Node,
-        (given, spot): (Option<Form>, Spot),
+        given: Option<Form>,
+        spot: Spot,
         folder: &Path,
         materials: &Materials,
     ) -> Result<Self> {
-        let (mut object, forms, plans) = table.table(|keys| {
-            let forms = [
-                given,
-                keys.read("mesh", |node| file_path(node, folder).map(Form::Mesh))?,
-                keys.vector("box", SIZE)?.map(Form::Box),
-                keys.number("sphere", SIZE)?.map(Form::Sphere),
-                keys.read("building", |node| Design::read(node, materials, folder))?
-                    .map(Form::Building),
-            ];
-            let (is_building, plans) = (forms[4].is_some(), Plan::read(keys, table)?);
-            let usual = match (&forms[4], &plans) {
-                (Some(Form::Building(design)), _) => design.usual_material(materials),
-                (_, [None, None, None]) => materials.default_index(),
-                (_, [_, Some(_), _]) => materials.built_in("wood"),
-                _ => materials.built_in("steel"),
-            };
+        let (mut object, forms) = table.table(|keys| {
+            let forms = Form::read_all(keys, table, folder, materials)?;
+            let is_building = matches!(forms[..], [Form::Building(_)]);
+            let usual = forms.first().map_or(materials.default_index(), |form| {
+                form.usual_material(materials)
+            });
             // It has been dealt with, but a misspelling should find it.
             keys.node("scatter");
-            let mut curves = |key, range| {
-                keys.read(key, |node| node.keyed_vector(range))
-                    .map(|curves| curves.unwrap_or(still(DVec3::ZERO)))
-            };
-            let (places, angles) = (curves("position", POSITION)?, curves("rotation", ANGLE)?);
-            let (position, rotation) = (
-                Curve::vector(&places, 0.0),
-                euler_degrees(Curve::vector(&angles, 0.0)),
-            );
-            let is_keyed = places
-                .iter()
-                .chain(&angles)
-                .any(|curve| curve.keys.len() > 1);
-            let is_copy = (spot.position, spot.turn, spot.scale) != (DVec3::ZERO, DQuat::IDENTITY, 1.0);
-            if is_copy && is_keyed {
-                return Err(table.place_of("position").error("a scattered object cannot have a keyed pose; key its copies with an [animation.NAME] table"));
-            }
-            let (position, rotation) = if is_copy { spot.carry((position, rotation)) } else { (position, rotation) };
+            let ((position, rotation), track) = pose(keys, table, spot)?;
             let scale = keys.read("scale", scale)?.unwrap_or(DVec3::ONE) * spot.scale;
             let placing = Placing {
                 to_world: DAffine3::from_rotation_translation(rotation, position),
@@ -133,10 +94,7 @@ impl Object {
                 chunks: keys
                     .read("chunks", chunks)?
                     .unwrap_or(is_framed.then(Chunks::default)),
-                track: is_keyed.then_some(Track::Keys {
-                    position: places,
-                    angles,
-                }),
+                track,
                 is_animated: keys.read("animation", Node::boolean)?.unwrap_or(false),
                 release: keys.read("release", Release::read)?.flatten(),
                 flex: keys.read("flex", flex)?.flatten(),
@@ -147,9 +105,10 @@ impl Object {
                     .transpose()?,
                 table: table.clone(),
             };
-            Ok((object, forms, plans))
+            Ok((object, forms))
         })?;
-        object.form = only_form(forms, plans, table)?;
+        // Only now, so that a misspelt shape is reported as an unknown key.
+        object.form = Form::only(given.into_iter().chain(forms), table)?;
         object.reconcile()?;
         Ok(object)
     }
@@ -272,6 +231,30 @@ impl Object {
     }
 }
 
+/// At frame 0, and its track where it is keyed.
+fn pose(keys: &mut Keys, table: &Node, spot: Spot) -> Result<((DVec3, DQuat), Option<Track>)> {
+    let mut curves = |key, range| {
+        keys.read(key, |node| node.keyed_vector(range))
+            .map(|curves| curves.unwrap_or(still(DVec3::ZERO)))
+    };
+    let (position, angles) = (curves("position", POSITION)?, curves("rotation", ANGLE)?);
+    let first = (
+        Curve::vector(&position, 0.0),
+        euler_degrees(Curve::vector(&angles, 0.0)),
+    );
+    let is_keyed = position
+        .iter()
+        .chain(&angles)
+        .any(|curve| curve.keys.len() > 1);
+    if spot == Spot::HERE {
+        Ok((first, is_keyed.then_some(Track::Keys { position, angles })))
+    } else if is_keyed {
+        Err(table.place_of("position").error("a scattered object cannot have a keyed pose; key its copies with an [animation.NAME] table"))
+    } else {
+        Ok((spot.carry(first), None))
+    }
+}
+
 fn host(node: &Node) -> Result<(Node, f64)> {
     node.table(|keys| {
         let name = keys.node("object").unwrap_or(node);
@@ -295,30 +278,6 @@ fn flex(node: &Node) -> Result<Option<Flex>> {
             drift: keys.number("drift", 1e-4..=1.0)?,
         }))
     })
-}
-
-/// A rig takes a mesh for its model.
-fn only_form(mut forms: [Option<Form>; 5], plans: [Option<Plan>; 3], table: &Node) -> Result<Form> {
-    let is_rigged = plans.iter().any(Option::is_some);
-    let mut model = match forms[1].take_if(|_| is_rigged) {
-        Some(Form::Mesh(path)) => Some(path),
-        _ => None,
-    };
-    let rigs = plans.into_iter().flatten().map(|plan| {
-        Form::Rig(Rig {
-            plan,
-            model: model.take(),
-        })
-    });
-    let mut given = forms.into_iter().flatten().chain(rigs);
-    let fault = match (given.next(), given.next()) {
-        (Some(form), None) => return Ok(form),
-        (None, _) => "has no shape; give it",
-        (Some(_), Some(_)) => "has several shapes; keep only",
-    };
-    Err(table.place.error(format!(
-        "this object {fault} one of mesh = \"FILE\", box = [x, y, z], sphere = RADIUS and building = {{ ... }}, or a `vehicle`, `tree` or `pole`"
-    )))
 }
 
 /// A negative factor on one axis mirrors the shape.

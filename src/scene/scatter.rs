@@ -22,7 +22,7 @@ const MOST_COPIES: usize = 100_000;
 const TRIES: usize = 200;
 
 /// Where a copy goes. Its own position, rotation and velocity count from there.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Spot {
     pub position: DVec3,
     pub turn: DQuat,
