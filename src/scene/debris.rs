@@ -1,6 +1,6 @@
 //! The `[debris.NAME]` tables.
 
-use glam::{DAffine3, DVec3};
+use glam::DVec3;
 
 use super::{
     Built, Context, SIZE,
@@ -10,12 +10,10 @@ use super::{
     values::{Keys, Range},
 };
 use crate::{
-    cache::{Grain, Look, Particle, ShotEmitter, ShotPiece},
-    debris::{Cause, Emitter, Measure, Spawn},
+    cache::{Grain, Particle, ShotEmitter},
+    debris::{Cause, Emitter, Measure},
     error::Result,
     math::Random,
-    mesh::{Hull, Surface},
-    model::{Cue, Piece, Shape},
 };
 
 const MOST_EMITTERS: usize = Particle::MOST_EMITTERS;
@@ -238,79 +236,5 @@ impl DebrisTable {
             }
         }
         Ok(())
-    }
-}
-
-impl Built {
-    /// As a last object, which is named as the emitter is.
-    pub fn add_spawns(&mut self, look: &ShotEmitter, layer: u32, spawns: Vec<Spawn>) {
-        let Self {
-            model,
-            shot,
-            surfaces,
-            first_layers,
-            ..
-        } = self;
-        let (header, first) = (&mut shot.header, model.pieces.len() as u32);
-        let [object, part, drawn] = [
-            header.objects.len(),
-            header.parts.len(),
-            header.materials.len(),
-        ]
-        .map(|count| count as u32);
-        header.objects.push(look.name.clone());
-        header.parts.push(look.name.clone());
-        header.placements.push(DAffine3::IDENTITY);
-        header.materials.push(Look::new(&look.name, look.colour));
-        for spawn in spawns {
-            let Some(mut hull) = Hull::from_points(&spawn.corners) else {
-                continue;
-            };
-            let material = model.origin_of(spawn.source);
-            let mut mass = hull.mass_properties(model.materials[material as usize].density);
-            hull.transform(&DAffine3::from_translation(-mass.centre));
-            mass.centre = spawn.position;
-            let id = model.pieces.len() as u32;
-            surfaces.push(Surface::of_hull(&hull, drawn));
-            let shape = Shape::Hulls(vec![hull]);
-            model.pieces.push(Piece {
-                object,
-                material,
-                mass,
-                shape,
-                fixed: false,
-                velocity: spawn.velocity,
-                spin: spawn.spin,
-            });
-            *model.cue_mut(id) = Cue {
-                time: Some(spawn.time),
-                unborn: true,
-                ..Cue::default()
-            };
-            shot.pieces.push(ShotPiece {
-                object,
-                index: id - first,
-                part,
-                layer,
-                detail: None,
-                mass: mass.mass,
-                rest_centre: mass.centre,
-            });
-            first_layers.push(layer);
-        }
-        // What acts on all pieces acts on these too.
-        let direction = &mut model.direction;
-        let winds = direction.winds.iter_mut().map(|wind| &mut wind.pieces);
-        let lists = winds
-            .chain(direction.bursts.iter_mut().map(|burst| &mut burst.pieces))
-            .chain(direction.sinks.iter_mut().map(|sink| &mut sink.pieces));
-        lists
-            .filter(|pieces| pieces.len() == first as usize)
-            .for_each(|pieces| pieces.extend(first..model.pieces.len() as u32));
-        if !direction.skins.is_empty() {
-            direction
-                .skins
-                .extend(surfaces[first as usize..].iter().map(Surface::skin));
-        }
     }
 }

@@ -1,28 +1,23 @@
 //! Puts a scene's elements into its model, as pieces that the first layer only plays back.
 
-use glam::{DAffine3, DMat3, DVec2, DVec3, Vec3Swizzles};
+use glam::{DMat3, DVec3};
 use rayon::prelude::*;
 
 use super::{Built, Scene, layers::PLACED, library::Placing};
 use crate::{
-    cache::{Cache, Look, Placed, ShotPiece, Store},
+    cache::{Cache, Placed, ShotPiece, Store, Warp},
     error::{Error, Result},
     fracture::MAX_PIECES,
     math::MassProperties,
     mesh::{
-        Bounds, Hull, Sheet, Surface,
+        Bounds, Facet, Hull, Sheet, Surface,
         soup::{Mesh, Triangle},
-        triangulate::{Corner, sides, triangulate},
     },
     model::{Piece, Shape},
-    structure::{area, subtract},
 };
 
-/// In metres: how far an opened ground reaches beyond all that stands on it.
-const GROUND_MARGIN: f64 = 300.0;
 /// A piece whose hull has more than this many times its volume collides as its triangles.
 const HOLLOW: f64 = 2.0;
-const GROUND: &str = "ground.opened";
 
 impl Scene {
     /// There is one element for each source of the library.
@@ -104,26 +99,25 @@ impl Scene {
                 .zip(&elements[placing.source].shot.pieces);
             own.map(|(outline, piece)| (placing.warp, outline, piece.rest_centre))
         }));
-        let piece = |(id, &(warp, outline, centre)): (
-            usize,
-            &(crate::cache::Warp, &Option<Vec<DVec3>>, DVec3),
-        )| {
-            let (placed, surface) = (&built.shot.pieces[first + id], &built.surfaces[first + id]);
-            let corners = outline
-                .iter()
-                .flatten()
-                .map(|at| warp.point(centre + at) - placed.rest_centre);
-            let look = surface
-                .triangles
-                .first()
-                .map(|triangle| &built.shot.header.materials[triangle.material as usize].name);
-            self.played_piece(
-                placed,
-                Hull::from_points(&Vec::from_iter(corners)),
-                surface,
-                look,
-            )
-        };
+        let piece =
+            |(id, &(warp, outline, centre)): (usize, &(Warp, &Option<Vec<DVec3>>, DVec3))| {
+                let (placed, surface) =
+                    (&built.shot.pieces[first + id], &built.surfaces[first + id]);
+                let corners = outline
+                    .iter()
+                    .flatten()
+                    .map(|at| warp.point(centre + at) - placed.rest_centre);
+                let look = surface
+                    .triangles
+                    .first()
+                    .map(|triangle| &built.shot.header.materials[triangle.material as usize].name);
+                self.played_piece(
+                    placed,
+                    Hull::from_points(&Vec::from_iter(corners)),
+                    surface,
+                    look,
+                )
+            };
         let pieces: Vec<Piece> = all.par_iter().enumerate().map(piece).collect();
         built.model.pieces.extend(pieces);
         Ok(())
@@ -144,7 +138,7 @@ impl Scene {
         };
         let facets = || {
             let sheet = Sheet::new(&mesh_of(surface))?;
-            let shift = |facet: crate::mesh::Facet| crate::mesh::Facet {
+            let shift = |facet: Facet| Facet {
                 corners: facet.corners.map(|at| at + sheet.mass.centre.as_vec3()),
                 ..facet
             };
@@ -173,80 +167,6 @@ impl Scene {
             velocity: DVec3::ZERO,
             spin: DVec3::ZERO,
         }
-    }
-
-    /// The endless floor makes way for a wide fixed one, with a pit where each tile lies.
-    fn open_ground(&self, placings: &[Placing], bounds: &[Bounds], built: &mut Built) {
-        let opening = placings.iter().filter(|placing| placing.opens_ground);
-        let boxes = Vec::from_iter(opening.map(|placing| {
-            bounds[placing.source]
-                .corners()
-                .map(|at| placing.warp.point(at))
-        }));
-        let Some(material) = built.model.ground.filter(|_| !boxes.is_empty()) else {
-            return;
-        };
-        let hole = |corners: &[DVec3; 8]| {
-            let mut ring = [2, 3, 7, 6].map(|corner| corners[corner].xz()).to_vec();
-            if area(&ring) < 0.0 {
-                ring.reverse();
-            }
-            ring
-        };
-        let pits = Bounds::of(boxes.iter().flatten().copied());
-        let all = built
-            .model
-            .pieces
-            .iter()
-            .map(Piece::bounds)
-            .fold(pits, Bounds::union)
-            .grown(GROUND_MARGIN);
-        let Some(mut sheet) = Sheet::new(&pitted(
-            &all,
-            &pits,
-            &Vec::from_iter(boxes.iter().map(hole)),
-        )) else {
-            return;
-        };
-        let (
-            Built {
-                model,
-                shot,
-                surfaces,
-                ..
-            },
-            (name, physical),
-        ) = (built, &self.materials[material as usize]);
-        let header = &mut shot.header;
-        for triangle in &mut sheet.surface.triangles {
-            (triangle.inner, triangle.material) =
-                (triangle.material == 1, header.materials.len() as u32);
-        }
-        surfaces.extend(
-            model
-                .add_sheet(sheet, material)
-                .surfaces
-                .into_iter()
-                .map(|added| added.2),
-        );
-        let (piece, part) = (&model.pieces[surfaces.len() - 1], header.parts.len() as u32);
-        shot.pieces.push(ShotPiece {
-            object: piece.object,
-            index: 0,
-            part,
-            layer: 0,
-            detail: None,
-            mass: piece.mass.mass,
-            rest_centre: piece.mass.centre,
-        });
-        header.materials.push(Look {
-            inner_colour: [0.2, 0.16, 0.12],
-            ..Look::new(name, physical.colour)
-        });
-        header.objects.push(GROUND.into());
-        header.parts.push("ground".into());
-        header.placements.push(DAffine3::IDENTITY);
-        (model.ground, header.ground) = (None, false);
     }
 }
 
@@ -289,59 +209,4 @@ fn outline(surface: &Surface) -> Option<Vec<DVec3>> {
     let hull = Hull::from_points(&mesh.positions)
         .filter(|hull| hull.mass_properties(1.0).mass < HOLLOW * mesh.volume())?;
     Some(hull.vertices().iter().map(|at| at.as_dvec3()).collect())
-}
-
-/// Its top has material 0, and the pits' walls and floor have 1.
-fn pitted(all: &Bounds, pits: &Bounds, holes: &[Vec<DVec2>]) -> Mesh {
-    let rectangle = |Bounds { min, max }: &Bounds| {
-        vec![
-            min.xz(),
-            DVec2::new(max.x, min.z),
-            max.xz(),
-            DVec2::new(min.x, max.z),
-        ]
-    };
-    let (mut mesh, depth) = (Mesh::unnamed(), pits.min.y.min(0.0) - 0.01);
-    let like = |material| Triangle {
-        vertices: [0; 3],
-        normals: Default::default(),
-        uvs: Default::default(),
-        material,
-        part: 0,
-    };
-    // Each corner has a position at the top, and then one at the bottom.
-    let add_ring = |mesh: &mut Mesh, ring: &Vec<DVec2>| {
-        let corners = Vec::from_iter(
-            (mesh.positions.len() as u32..)
-                .step_by(2)
-                .zip(ring)
-                .map(|(id, &at)| Corner { id, at }),
-        );
-        mesh.positions.extend(
-            ring.iter()
-                .flat_map(|at| [0.0, depth].map(|y| DVec3::new(at.x, y, at.y))),
-        );
-        corners
-    };
-    for region in subtract(&[rectangle(all)], holes) {
-        let rings = Vec::from_iter(region.iter().map(|ring| add_ring(&mut mesh, ring)));
-        triangulate(
-            &rings[0],
-            &Vec::from_iter(rings[1..].iter().map(Vec::as_slice)),
-            |[a, b, c]| mesh.add_patch([c, b, a], &like(0)),
-        );
-        let is_rim = |ring: &&Vec<Corner>| {
-            pits.grown(1.0)
-                .contains(pits.centre().with_x(ring[0].at.x).with_z(ring[0].at.y))
-        };
-        for [from, to] in rings.iter().filter(is_rim).flat_map(|ring| sides(ring)) {
-            mesh.add_patch([from.id, to.id, to.id + 1], &like(1));
-            mesh.add_patch([from.id, to.id + 1, from.id + 1], &like(1));
-        }
-    }
-    let floor = add_ring(&mut mesh, &rectangle(&pits.grown(1.0)));
-    triangulate(&floor, &[], |[a, b, c]| {
-        mesh.add_patch([c + 1, b + 1, a + 1], &like(1))
-    });
-    mesh
 }
