@@ -12,7 +12,11 @@ use super::{
 use crate::{
     error::{Error, Result},
     material::Material,
-    structure::{self, Blueprint, Building, Drawing, Role, Roof, plan::extent, simple_outline},
+    structure::{
+        self, Blueprint, Building, Drawing, Role, Roof,
+        plan::{extent, rectangle},
+        simple_outline,
+    },
 };
 
 pub const FRAME: &str = "reinforced_concrete";
@@ -193,12 +197,7 @@ fn footprint(node: &Node) -> Result<Vec<DVec2>> {
             .collect::<Result<_>>()?
     } else {
         let half = pair(node, 2.0..=1e4)? / 2.0;
-        vec![
-            -half,
-            DVec2::new(half.x, -half.y),
-            half,
-            DVec2::new(-half.x, half.y),
-        ]
+        rectangle(-half, half)
     };
     if corners.len() > MOST_CORNERS {
         return Err(node.expected(&format!("at most {MOST_CORNERS} corners")));

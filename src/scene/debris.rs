@@ -141,9 +141,7 @@ fn read_keys(keys: &mut Keys, emitter: &mut Emitter) -> Result<()> {
             node.whole(0..=(1 << Particle::SERIAL_BITS) - 1)
         })?
         .unwrap_or(emitter.most);
-    emitter.look.colour = keys
-        .vector("colour", 0.0..=1.0)?
-        .map_or(emitter.look.colour, |colour| colour.as_vec3().into());
+    emitter.look.colour = keys.colour()?.unwrap_or(emitter.look.colour);
     emitter.look.opacity = keys
         .number("opacity", 0.0..=1.0)?
         .map_or(emitter.look.opacity, |opacity| opacity as f32);

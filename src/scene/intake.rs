@@ -133,43 +133,24 @@ pub fn mending(keys: &mut Keys, usual: Mending) -> Result<Mending> {
 }
 
 pub fn detail(node: &Node) -> Result<Option<Detail>> {
-    if let Value::Boolean(wanted) = node.value {
-        return Ok(wanted.then(Detail::default));
-    }
-    node.table(|keys| {
-        Ok(Some(Detail {
+    node.optional_table(|keys| {
+        Ok(Detail {
             depth: keys.number("depth", 0.0..=1e5)?,
             size: keys.number("size", SIZE)?,
             jagged: keys.number("jagged", 0.0..=1.0)?,
             resolution: keys.number("resolution", SIZE)?,
-        }))
+        })
     })
 }
 
 fn interior(node: &Node, materials: &Materials) -> Result<Option<(Interior, u32)>> {
-    let (usual, frame) = (
-        Interior {
-            storey_height: 3.2,
-            bay: 5.0,
-            core: true,
-        },
-        materials.built_in(FRAME),
-    );
-    if let Value::Boolean(wanted) = node.value {
-        return Ok(wanted.then_some((usual, frame)));
-    }
-    node.table(|keys| {
+    node.optional_table(|keys| {
         let interior = Interior {
-            storey_height: keys
-                .number("storey_height", 2.0..=20.0)?
-                .unwrap_or(usual.storey_height),
-            bay: keys.number("bay", 2.0..=20.0)?.unwrap_or(usual.bay),
-            core: keys.read("core", Node::boolean)?.unwrap_or(usual.core),
+            storey_height: keys.number("storey_height", 2.0..=20.0)?.unwrap_or(3.2),
+            bay: keys.number("bay", 2.0..=20.0)?.unwrap_or(5.0),
+            core: keys.read("core", Node::boolean)?.unwrap_or(true),
         };
-        Ok(Some((
-            interior,
-            keys.read("material", |node| materials.named_by(node))?
-                .unwrap_or(frame),
-        )))
+        let material = keys.read("material", |node| materials.named_by(node))?;
+        Ok((interior, material.unwrap_or(materials.built_in(FRAME))))
     })
 }

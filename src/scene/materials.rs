@@ -147,9 +147,7 @@ fn changed(mut material: Material, table: &Node) -> Result<Material> {
         ] {
             *value = keys.number(key, range)?.unwrap_or(*value);
         }
-        if let Some(colour) = keys.vector("colour", 0.0..=1.0)? {
-            material.colour = colour.as_vec3().to_array();
-        }
+        material.colour = keys.colour()?.unwrap_or(material.colour);
         Ok(material)
     })
 }

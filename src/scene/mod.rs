@@ -53,7 +53,7 @@ use crate::{
     error::{Error, Result},
     fracture::MAX_PIECES,
     material::Material,
-    mesh::{is_mesh_file, read_file_within},
+    mesh::{is_mesh_file, read_file_within, text},
     model::Anchor,
     sim::SolverOptions,
     timeline::Timeline,
@@ -287,13 +287,8 @@ impl Scene {
 fn read_text(path: &Path) -> Result<String> {
     let bytes =
         read_file_within(path, MOST_SCENE_BYTES).map_err(|cause| Error::reading(path, cause))?;
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => Ok(utf16(rest, u16::from_le_bytes)),
-        [0xfe, 0xff, rest @ ..] => Ok(utf16(rest, u16::from_be_bytes)),
+    match bytes[..] {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Ok(text::decode(&bytes).into_owned()),
         _ => String::from_utf8(bytes).map_err(|cause| {
             let valid = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
             let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;

@@ -267,16 +267,13 @@ fn host(node: &Node) -> Result<(Node, f64)> {
 }
 
 fn flex(node: &Node) -> Result<Option<Flex>> {
-    if let Value::Boolean(wanted) = node.value {
-        return Ok(wanted.then(Flex::default));
-    }
-    node.table(|keys| {
-        Ok(Some(Flex {
+    node.optional_table(|keys| {
+        Ok(Flex {
             height: keys.number("height", SIZE)?,
             period: keys.number("period", 0.05..=100.0)?,
             damping: keys.number("damping", 0.0..=10.0)?,
             drift: keys.number("drift", 1e-4..=1.0)?,
-        }))
+        })
     })
 }
 
@@ -293,16 +290,13 @@ fn scale(node: &Node) -> Result<DVec3> {
 }
 
 fn chunks(node: &Node) -> Result<Option<Chunks>> {
-    if let Value::Boolean(wanted) = node.value {
-        return Ok(wanted.then(Chunks::default));
-    }
-    node.table(|keys| {
-        Ok(Some(Chunks {
+    node.optional_table(|keys| {
+        Ok(Chunks {
             size: keys.number("size", SIZE)?,
             strength: keys
                 .number("strength", 1.0..=1e6)?
                 .unwrap_or(Chunks::default().strength),
-        }))
+        })
     })
 }
 

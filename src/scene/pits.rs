@@ -11,7 +11,7 @@ use crate::{
         triangulate::{Corner, sides, triangulate},
     },
     model::Piece,
-    structure::{area, subtract},
+    structure::{area, plan, subtract},
 };
 
 /// In metres: how far an opened ground reaches beyond all that stands on it.
@@ -96,14 +96,7 @@ impl Scene {
 
 /// Its top has material 0, and the pits' walls and floor have 1.
 fn pitted(all: &Bounds, pits: &Bounds, holes: &[Vec<DVec2>]) -> Mesh {
-    let rectangle = |Bounds { min, max }: &Bounds| {
-        vec![
-            min.xz(),
-            DVec2::new(max.x, min.z),
-            max.xz(),
-            DVec2::new(min.x, max.z),
-        ]
-    };
+    let rectangle = |bounds: &Bounds| plan::rectangle(bounds.min.xz(), bounds.max.xz());
     let (mut mesh, depth) = (Mesh::unnamed(), pits.min.y.min(0.0) - 0.01);
     let like = |material| Triangle {
         vertices: [0; 3],

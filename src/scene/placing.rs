@@ -3,7 +3,7 @@
 use glam::{DMat3, DVec3};
 use rayon::prelude::*;
 
-use super::{Built, Scene, layers::PLACED, library::Placing};
+use super::{Built, Scene, layers::PLACED, library::Placing, materials::DEFAULT};
 use crate::{
     cache::{Cache, Placed, ShotPiece, Store, Warp},
     error::{Error, Result},
@@ -152,7 +152,7 @@ impl Scene {
             object: piece.object,
             material: look
                 .and_then(|look| named(look))
-                .or(named("concrete"))
+                .or(named(DEFAULT))
                 .unwrap_or(0) as u32,
             mass: MassProperties {
                 mass: piece.mass,

@@ -6,7 +6,7 @@ use super::{
 use crate::{
     cache::{JointGroup, Points, Shot, ShotBond, ShotJoint},
     error::Result,
-    model::{Bond, BondId, Model, Zone},
+    model::{Bond, BondId, Joint, Model, Zone},
 };
 
 /// Each list is in order of name.
@@ -63,14 +63,11 @@ impl Rigging {
         }
         for (set, table) in (0..).zip(&self.joints) {
             let joints = table.joints(set, model, shot)?;
-            shot.joints
-                .extend((0..).zip(&joints).map(|(index, joint)| ShotJoint {
-                    group: set,
-                    index,
-                    piece: joint.piece,
-                    other: joint.base,
-                    anchors: joint.anchors,
-                }));
+            shot.joints.extend(
+                (0..)
+                    .zip(&joints)
+                    .map(|(index, joint)| shot_joint(set, index, joint)),
+            );
             shot.header.joints.push(JointGroup {
                 name: table.name.clone(),
                 kind: table.set.kind.name().into(),
@@ -131,5 +128,15 @@ fn shot_bond(bond: &Bond) -> ShotBond {
         centre: bond.centre,
         normal: bond.normal.as_vec3(),
         area: bond.area as f32,
+    }
+}
+
+pub fn shot_joint(group: u32, index: u32, joint: &Joint) -> ShotJoint {
+    ShotJoint {
+        group,
+        index,
+        piece: joint.piece,
+        other: joint.base,
+        anchors: joint.anchors,
     }
 }

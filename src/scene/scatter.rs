@@ -14,7 +14,7 @@ use crate::{
     error::Result,
     math::Random,
     mesh::Bounds,
-    structure::{clearance, edges},
+    structure::{clearance, edges, plan::rectangle, simple_outline},
 };
 
 const MOST_COPIES: usize = 100_000;
@@ -149,16 +149,14 @@ fn outline(node: &Node, folder: &Path) -> Result<Vec<DVec2>> {
         Value::Table(_) => match node
             .table(|keys| Ok(keys.read("min", point)?.zip(keys.read("max", point)?)))?
         {
-            Some((min, max)) => vec![min, min.with_x(max.x), max, min.with_z(max.z)],
+            Some((min, max)) => rectangle(min.xz(), max.xz()),
             None => {
                 return Err(node.expected("{ min = [x, z], max = [x, z] }, or a list of corners"));
             }
         },
-        _ => Line::read(node, folder)?.points,
+        _ => Vec::from_iter(Line::read(node, folder)?.points.iter().map(|at| at.xz())),
     };
-    let outline =
-        crate::structure::simple_outline(&Vec::from_iter(corners.iter().map(|at| at.xz())));
-    outline.ok_or_else(|| {
+    simple_outline(&corners).ok_or_else(|| {
         node.place
             .error("this outline crosses itself, or has no area")
     })

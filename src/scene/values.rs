@@ -130,10 +130,7 @@ impl Node {
 
     /// Reads a table with fixed keys. Any that `read` does not ask for is an error.
     pub fn table<'a, T>(&'a self, read: impl FnOnce(&mut Keys<'a>) -> Result<T>) -> Result<T> {
-        let mut keys = Keys {
-            table: self,
-            known: Vec::new(),
-        };
+        let mut keys = Keys::of(self);
         let value = read(&mut keys)?;
         let Value::Table(table) = &self.value else {
             let known = keys.known.join(", ");
@@ -150,6 +147,17 @@ impl Node {
                 None => node.unknown("key", key, keys.known),
             }),
             None => Ok(value),
+        }
+    }
+
+    /// As `table`, but `true` is an empty table and `false` is none.
+    pub fn optional_table<'a, T>(
+        &'a self,
+        read: impl FnOnce(&mut Keys<'a>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        match self.value {
+            Value::Boolean(wanted) => wanted.then(|| read(&mut Keys::of(self))).transpose(),
+            _ => self.table(read).map(Some),
         }
     }
 
@@ -195,6 +203,13 @@ pub struct Keys<'a> {
 }
 
 impl<'a> Keys<'a> {
+    fn of(table: &'a Node) -> Self {
+        Self {
+            table,
+            known: Vec::new(),
+        }
+    }
+
     pub fn node(&mut self, key: &'static str) -> Option<&'a Node> {
         self.known.push(key);
         self.table.get(key)
@@ -228,6 +243,11 @@ impl<'a> Keys<'a> {
 
     pub fn vector(&mut self, key: &'static str, range: Range) -> Result<Option<DVec3>> {
         self.read(key, |node| node.vector(range))
+    }
+
+    pub fn colour(&mut self) -> Result<Option<[f32; 3]>> {
+        let colour = self.vector("colour", 0.0..=1.0)?;
+        Ok(colour.map(|colour| colour.as_vec3().into()))
     }
 }
 

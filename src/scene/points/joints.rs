@@ -4,10 +4,10 @@ use glam::DVec3;
 
 use super::{Access, Cell, Change, Column, Editor, axis};
 use crate::{
-    cache::{JointGroup, Points, ShotJoint},
+    cache::{JointGroup, Points},
     curve::Varying,
     model::{Joint, JointKind, JointParameter, JointSet, PieceId},
-    scene::{POSITION, joints::parameters_of},
+    scene::{POSITION, joints::parameters_of, rigging::shot_joint},
 };
 
 pub fn columns() -> Vec<Column> {
@@ -144,13 +144,14 @@ impl Editor<'_> {
         } else {
             [centres[0].midpoint(centres[1]); 2]
         };
-        model.joints.push(Joint {
+        let joint = Joint {
             set: model.joint_sets.len() as u32,
             piece,
             base,
             anchors,
             axis: DVec3::Y,
-        });
+        };
+        model.joints.push(joint);
         model.joint_sets.push(JointSet {
             kind,
             parameters: Vec::new(),
@@ -175,13 +176,7 @@ impl Editor<'_> {
             .iter()
             .rfind(|joint| groups[joint.group as usize].name == group);
         let index = last.map_or(0, |joint| joint.index + 1);
-        shot.joints.push(ShotJoint {
-            group: number as u32,
-            index,
-            piece,
-            other: base,
-            anchors,
-        });
+        shot.joints.push(shot_joint(number as u32, index, &joint));
         shot.joints.len() - 1
     }
 

@@ -4,7 +4,7 @@ use glam::{DAffine3, DQuat, DVec3};
 
 use super::{Plan, Rig};
 use crate::{
-    cache::{JointGroup, Lattice, ShotJoint},
+    cache::{JointGroup, Lattice},
     error::Result,
     math::Random,
     mesh::Probe,
@@ -14,6 +14,7 @@ use crate::{
         Built, Scene,
         cut::{Cut, Geometry, Sources},
         object::Object,
+        rigging::shot_joint,
     },
 };
 
@@ -98,13 +99,7 @@ impl Built {
                 kind: first.kind.name().into(),
             });
             for (index, (joint, set)) in (0..).zip(kit.joints.drain(..)) {
-                shot.joints.push(ShotJoint {
-                    group,
-                    index,
-                    piece: joint.piece,
-                    other: joint.base,
-                    anchors: joint.anchors,
-                });
+                shot.joints.push(shot_joint(group, index, &joint));
                 model.joints.push(Joint {
                     set: model.joint_sets.len() as u32,
                     ..joint

@@ -53,12 +53,6 @@ impl Plan {
     }
 }
 
-fn colour(keys: &mut Keys) -> Result<Option<[f32; 3]>> {
-    Ok(keys
-        .vector("colour", 0.0..=1.0)?
-        .map(|colour| colour.as_vec3().into()))
-}
-
 fn vehicle(node: &Node, object: &Node) -> Result<Vehicle> {
     let makes = [
         ("car", Make::Car),
@@ -134,7 +128,7 @@ fn read_build(keys: &mut Keys, vehicle: &mut Vehicle) -> Result<()> {
     vehicle.stiffness = keys.number("stiffness", AMOUNT)?;
     vehicle.damping = keys.number("damping", 0.0..=1e12)?;
     vehicle.settled = keys.read("settled", Node::boolean)?.unwrap_or(true);
-    vehicle.colour = colour(keys)?;
+    vehicle.colour = keys.colour()?;
     let names = |node: &Node| match &node.value {
         Value::List(none) if none.is_empty() => Ok(Vec::new()),
         _ => Ok(node
@@ -215,7 +209,7 @@ fn tree(node: &Node, habit: Habit) -> Result<Tree> {
                 0.05
             }),
             strength: keys.number("strength", 1e-3..=1e9)?.unwrap_or(1.0),
-            colour: colour(keys)?,
+            colour: keys.colour()?,
         })
     })
 }
