@@ -159,14 +159,9 @@ fn shake(keys: &mut Keys, table: &Node, context: &Context, seed: u64) -> Result<
         )));
     }
     let amplitude = keys.read("amplitude", |node| node.keyed_vector(-100.0..=100.0))?;
-    required(
-        amplitude.as_ref().map(drop),
-        table,
-        "amplitude",
-        "in metres along each axis, or a `file` of accelerations",
-    )?;
+    let meaning = "in metres along each axis, or a `file` of accelerations";
     Ok(Force::Shake(Shake::Formula {
-        amplitude: amplitude.unwrap_or(still(DVec3::ZERO)),
+        amplitude: required(amplitude, table, "amplitude", meaning)?,
         frequency: keys.number("frequency", 0.01..=50.0)?.unwrap_or(1.5),
         roughness: keys.number("roughness", 0.0..=1.0)?.unwrap_or(0.0),
         duration: keys.number("duration", 1e-3..=1e9)?.unwrap_or(1e9),

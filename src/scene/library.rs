@@ -22,7 +22,7 @@ pub const START: Range = -1e9..=1e9;
 pub const TIME_SCALE: Range = 1e-3..=1e3;
 
 /// The bakes that a scene places, and where.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Library {
     /// Where missing ones are baked, if the scene says.
     pub folder: Option<PathBuf>,

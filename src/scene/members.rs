@@ -12,7 +12,7 @@ use crate::{
     material::Material,
     mesh::{Paint, Solid, SurfaceMaterial, soup::Mesh},
     repair::{Contact, Log, Mender, Mending},
-    structure::{self, Role},
+    structure::{self, Interior, Role},
 };
 
 pub struct Members {
@@ -89,8 +89,13 @@ impl Object {
                 .place("rule")
                 .error("the rules leave out all of the mesh"));
         }
-        if let Some((_, material)) = self.intake.interior {
-            layers.push(self.fit_interior(&layers, mesh, &materials[material as usize].1)?);
+        if let Some((interior, material)) = self.intake.interior {
+            layers.push(self.fit_interior(
+                interior,
+                &layers,
+                mesh,
+                &materials[material as usize].1,
+            )?);
             groups.push(Group {
                 stuff: Stuff {
                     material,
@@ -167,6 +172,7 @@ impl Object {
 
     fn fit_interior(
         &self,
+        interior: Interior,
         layers: &[Layer],
         mesh: &mut Mesh,
         material: &Material,
@@ -183,12 +189,7 @@ impl Object {
             slabs: material,
             walls: material,
         };
-        let members = self
-            .intake
-            .interior
-            .map_or(Ok(Vec::new()), |(interior, _)| {
-                interior.members(&skin, wall, &materials)
-            });
+        let members = interior.members(&skin, wall, &materials);
         let (first_part, look) = (mesh.parts.len() as u32, mesh.materials.len() as u32);
         mesh.parts.extend(
             Role::ALL[..=Role::Slab as usize]

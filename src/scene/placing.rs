@@ -67,15 +67,19 @@ impl Scene {
             ..
         } in &placings
         {
-            if numbers[source].is_none() {
-                numbers[source] = Some(header.library.elements.len() as u32);
-                header.add_element(
-                    &self.library.sources[source].element,
-                    store.adopt(&elements[source])?,
-                    &elements[source].shot.header,
-                );
-            }
-            let (element, object) = (numbers[source].unwrap_or(0), header.objects.len() as u32);
+            let element = match numbers[source] {
+                Some(element) => element,
+                None => {
+                    let element = header.library.elements.len() as u32;
+                    header.add_element(
+                        &self.library.sources[source].element,
+                        store.adopt(&elements[source])?,
+                        &elements[source].shot.header,
+                    );
+                    *numbers[source].insert(element)
+                }
+            };
+            let object = header.objects.len() as u32;
             header.library.placed.push(Placed {
                 element,
                 object,

@@ -117,7 +117,7 @@ impl Editor<'_> {
         }
     }
 
-    /// For changing this joint alone. The scene's own sets are the first, one for each table.
+    /// For changing this joint alone. The first sets may be shared, and so are copied.
     fn own_set(&mut self, id: usize) -> &mut JointSet {
         let model = &mut self.built.model;
         if (model.joints[id].set as usize) < self.shared_sets {

@@ -64,7 +64,7 @@ type Change = std::result::Result<(), String>;
 struct Editor<'a> {
     built: &'a mut Built,
     materials: &'a [(String, Material)],
-    /// How many sets of joints the scene's own tables made.
+    /// How many sets of joints the scene's tables and rigs made.
     shared_sets: usize,
     removed_joints: BTreeSet<usize>,
     /// What rules have changed, so that a table that undoes it can be reported.
