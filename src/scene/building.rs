@@ -13,7 +13,7 @@ use crate::{
     error::{Error, Result},
     material::Material,
     structure::{
-        self, Blueprint, Building, Drawing, Role, Roof,
+        self, Blueprint, Building, Drawing, MOST_BAYS, Role, Roof,
         plan::{extent, rectangle},
         simple_outline,
     },
@@ -26,8 +26,6 @@ const ROOFS: [(&str, Roof); 3] = [
     ("hipped", Roof::Hipped),
 ];
 const MOST_CORNERS: usize = 500;
-/// Bays on all storeys together.
-const MOST_BAYS: f64 = 5e5;
 
 #[derive(Debug, PartialEq)]
 enum Source {

@@ -20,6 +20,8 @@ const WALL_THICKNESS: f64 = 0.2;
 const LEAST_WALL: f64 = 0.8;
 /// The share of an outer wall that its windows leave.
 const SOLID_SHARE: f64 = 0.55;
+/// Bays on all storeys together.
+pub const MOST_BAYS: f64 = 5e5;
 const DOOR: DVec2 = DVec2::new(1.1, 2.1);
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::{
     blueprint::{Blueprint, Floor, Opening, Role, Wall},
-    plan::{Edge, Region, Ring, rectangle, region_area, region_edges, subtract},
+    plan::{Edge, Region, Ring, perimeter, rectangle, region_area, subtract},
     roof,
 };
 use crate::mesh::Solid;
@@ -43,10 +43,7 @@ impl Prism {
     fn member(self) -> Option<Member> {
         let solid = Solid::prism(&self.region, self.ends)?;
         let area = region_area(&self.region);
-        let rim: f64 = region_edges(&self.region)
-            .iter()
-            .map(|edge| edge.length)
-            .sum();
+        let rim = perimeter(&self.region);
         // The rectangle with that area and rim.
         let long = rim / 4.0 + (rim * rim / 16.0 - area).max(0.0).sqrt();
         Some(Member {

@@ -4,7 +4,7 @@ use glam::{DAffine3, DVec2, DVec3};
 use rayon::prelude::*;
 
 use super::{
-    Building, Materials, Role, Roof,
+    Building, MOST_BAYS, Materials, Role, Roof,
     blueprint::Floor,
     extrude::Member,
     plan::{Ring, area, clearance, edges, grown, simple_outline, simplified},
@@ -20,7 +20,6 @@ const BRIDGING: f64 = 2.5;
 const COARSENESS: f64 = 0.15;
 /// A ceiling with less of the ground floor's area is the tip of a roof.
 const LEAST_FLOOR: f64 = 0.05;
-const MOST_BAYS: f64 = 5e5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Interior {

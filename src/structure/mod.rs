@@ -27,7 +27,7 @@ use crate::{
     model::Mortar,
 };
 pub use blueprint::{Blueprint, Floor, Opening, Role, Roof, Sides, Stairs, Wall};
-pub use building::{Building, Materials};
+pub use building::{Building, MOST_BAYS, Materials};
 pub use drawing::{Drawing, Usage};
 use extrude::Member;
 pub use extrude::{GLASS_THICKNESS, Prism, upright};

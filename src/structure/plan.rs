@@ -158,6 +158,15 @@ pub fn region_edges(region: &[Ring]) -> Vec<Edge> {
     region.iter().flat_map(|ring| edges(ring)).collect()
 }
 
+/// With that of its holes.
+pub fn perimeter(region: &[Ring]) -> f64 {
+    region_edges(region).iter().map(|edge| edge.length).sum()
+}
+
+pub fn contains(region: &[Ring], point: DVec2) -> bool {
+    clearance(&region_edges(region), point) > 0.0
+}
+
 /// The least and the greatest coordinates.
 pub fn extent(points: impl IntoIterator<Item = DVec2>) -> [DVec2; 2] {
     points
@@ -186,7 +195,7 @@ pub fn grown(rings: &[Ring], distance: f64) -> Vec<Ring> {
 /// Drops corners until each that is left lies over `tolerance` off the line of its neighbours.
 pub fn simplified(mut ring: Ring, tolerance: f64) -> Ring {
     let offset = |ring: &Ring, index: usize| {
-        let [a, b, c] = [0, 1, 2].map(|step| ring[(index + ring.len() + step - 1) % ring.len()]);
+        let [a, b, c] = corner(ring, index);
         (b - a).perp_dot(c - a).abs() / a.distance(c)
     };
     while ring.len() > 4
@@ -220,6 +229,11 @@ pub fn overlap(a: &[DVec2], b: &[DVec2]) -> bool {
     !parts(a, b) && !parts(b, a)
 }
 
+/// With the ones before and after it.
+fn corner(ring: &[DVec2], index: usize) -> [DVec2; 3] {
+    [0, 1, 2].map(|step| ring[(index + ring.len() + step - 1) % ring.len()])
+}
+
 fn arrays(rings: &[Ring]) -> Vec<Vec<[f64; 2]>> {
     rings
         .iter()
@@ -244,7 +258,7 @@ fn regions(shapes: Vec<Vec<Vec<[f64; 2]>>>) -> Vec<Region> {
 /// Drops the corners that are no corners, and the spikes that have no width.
 pub fn tidy(mut ring: Ring) -> Option<Ring> {
     let is_idle = |ring: &Ring, index: usize| {
-        let [a, b, c] = [0, 1, 2].map(|step| ring[(index + ring.len() + step - 1) % ring.len()]);
+        let [a, b, c] = corner(ring, index);
         let longest = a.distance(b).max(b.distance(c)).max(a.distance(c));
         (b - a).perp_dot(c - a).abs() <= 0.1 * HAIR * longest
     };

@@ -1,12 +1,12 @@
 //! The spaces that a set of lines encloses.
 
-use std::collections::{BTreeMap, btree_map::Entry};
+use std::collections::BTreeSet;
 
 use glam::DVec2;
 
 use super::{
     blueprint::Sides,
-    plan::{Edge, Region, Ring, area, clearance, edges, extent, extents_meet, region_edges},
+    plan::{Edge, Region, Ring, area, clearance, contains, edges, extent, extents_meet},
 };
 
 /// In metres. Points that lie nearer than this are one.
@@ -35,7 +35,7 @@ impl Spaces {
     /// `None` where the lines meet in too many places.
     pub fn new(lines: &[Edge]) -> Option<Self> {
         let points = junctions(lines)?;
-        let (mut known, mut links) = (BTreeMap::new(), Vec::new());
+        let (mut known, mut links) = (BTreeSet::new(), Vec::new());
         let mut spaces = Self {
             segments: Vec::new(),
             regions: Vec::new(),
@@ -54,8 +54,7 @@ impl Spaces {
                     ends: [points[a], points[b]],
                     sides: [None; 2],
                 };
-                if let Entry::Vacant(place) = known.entry([a.min(b), a.max(b)]) {
-                    place.insert(());
+                if known.insert([a.min(b), a.max(b)]) {
                     links.push([a, b]);
                     spaces.segments.push(segment);
                 } else {
@@ -98,8 +97,7 @@ impl Spaces {
 
     pub fn at(&self, point: DVec2) -> Option<usize> {
         self.regions.iter().position(|region| {
-            extents_meet(extent(region[0].iter().copied()), [point; 2])
-                && clearance(&region_edges(region), point) > 0.0
+            extents_meet(extent(region[0].iter().copied()), [point; 2]) && contains(region, point)
         })
     }
 }

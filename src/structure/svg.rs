@@ -7,6 +7,7 @@ use glam::DVec2;
 use super::{
     blueprint::{Blueprint, Floor},
     drawing::Drawing,
+    layout::{HALLWAY, PASSAGE, STAIRWELL},
     plan::{Ring, clearance, extent, region_edges},
     span::{gaps, inner_point},
 };
@@ -126,7 +127,7 @@ fn plan(floor: &Floor, arriving: &[super::blueprint::Stairs]) -> String {
     };
     for room in &floor.rooms {
         draw(
-            if matches!(room.purpose.as_str(), "hallway" | "stairwell" | "passage") {
+            if matches!(room.purpose.as_str(), HALLWAY | STAIRWELL | PASSAGE) {
                 "way"
             } else {
                 "room"

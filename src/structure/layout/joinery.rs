@@ -44,10 +44,8 @@ pub fn fit(
     let (mut places, spaces) = places(storey, brief).ok_or("it has too many walls")?;
     let highest = storey.height - SLAB - JAMB;
     let mut door = |place: &Place, size: DVec2| {
-        let (width, room) = (
-            size.x.min(span::length(place.free) - 2.0 * JAMB),
-            span::length(place.free) - 2.0 * JAMB,
-        );
+        let room = span::length(place.free) - 2.0 * JAMB;
+        let width = size.x.min(room);
         let at = span::middle(place.free) + (room - width) * (random.unit() - 0.5) * 0.8;
         Door {
             at: centimetres(at),

@@ -5,7 +5,7 @@ use crate::{
     mesh::DisjointSets,
     structure::{
         drawing::{COURTYARD, Kind, Label, Line, Storey},
-        plan::{Ring, region_area, region_edges},
+        plan::{Ring, perimeter, region_area},
         spaces::Segment,
         span::{self, inner_point},
         survey::Plan,
@@ -109,16 +109,8 @@ fn groups(plan: &Plan, purposes: &[&str]) -> DisjointSets {
             .filter_map(between),
     );
     borders.sort_by(|a, b| b.2.total_cmp(&a.2));
-    let is_poor = |region: &Vec<Ring>| {
-        region_area(region)
-            < LEAST_AREA.max(
-                LEAST_GIRTH
-                    * region_edges(region)
-                        .iter()
-                        .map(|edge| edge.length)
-                        .sum::<f64>(),
-            )
-    };
+    let is_poor =
+        |region: &Vec<Ring>| region_area(region) < LEAST_AREA.max(LEAST_GIRTH * perimeter(region));
     let mut is_poor = Vec::from_iter(regions.iter().map(is_poor));
     let [mut rooms, mut reached] = [(); 2].map(|()| DisjointSets::new(regions.len()));
     for &(spaces, approach, _) in &borders {

@@ -22,9 +22,9 @@ use template::Template;
 pub use template::Templates;
 use zones::Zoning;
 
-const HALLWAY: &str = "hallway";
-const STAIRWELL: &str = "stairwell";
-const PASSAGE: &str = "passage";
+pub const HALLWAY: &str = "hallway";
+pub const STAIRWELL: &str = "stairwell";
+pub const PASSAGE: &str = "passage";
 /// Rooms grow where there would be more than these, on a floor and in all.
 const MOST_ROOMS: [f64; 2] = [300.0, 3000.0];
 /// A building across a narrower gap makes a party wall.

@@ -8,7 +8,10 @@ use crate::{
     structure::{
         blueprint::Stairs,
         convex,
-        plan::{Edge, Region, Ring, clearance, extent, intersect, region_area, region_edges, tidy},
+        plan::{
+            Edge, Region, Ring, clearance, contains, extent, intersect, region_area, region_edges,
+            tidy,
+        },
         spaces::Spaces,
         span::{chords, inner_point, parts_inside},
     },
@@ -291,7 +294,7 @@ impl<'a> Zoning<'a> {
                 let mut parts = self.cut(&zone, normal, offset).concat();
                 let own = parts
                     .iter()
-                    .position(|part| clearance(&region_edges(&part.region), stairs.from) > 0.0);
+                    .position(|part| contains(&part.region, stairs.from));
                 own.into_iter()
                     .for_each(|own| zone = parts.swap_remove(own));
                 self.zones.extend(parts);

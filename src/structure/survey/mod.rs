@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::{
     blueprint::{Blueprint, Floor, Roof, Stairs},
     drawing::Drawing,
-    plan::{area, clearance, region_edges, unite},
+    plan::{area, clearance, contains, region_edges, unite},
     span::inner_point,
 };
 use crate::mesh::DisjointSets;
@@ -54,7 +54,7 @@ impl Floor {
     pub fn room_at(&self, point: DVec2) -> Option<usize> {
         self.rooms
             .iter()
-            .position(|room| clearance(&region_edges(&room.region), point) > 0.0)
+            .position(|room| contains(&room.region, point))
     }
 
     /// The one room that holds the stairs and the place before them.
