@@ -1,6 +1,6 @@
 //! The convex solids that structures are made of. Each is both drawn and collided with.
 
-use glam::{DQuat, DVec2, DVec3, Vec2};
+use glam::{DQuat, DVec2, DVec3, Vec2, Vec3Swizzles};
 
 use super::{looks::Stuff, model::Volume};
 use crate::{
@@ -98,7 +98,7 @@ impl Block {
 
     /// As seen from above.
     pub fn footprint(&self) -> Ring {
-        convex::outline(self.points().iter().map(|&at| flat(at)))
+        convex::outline(self.points().iter().map(|&at| at.xz()))
     }
 
     pub fn top(&self) -> f64 {
@@ -188,10 +188,6 @@ impl Block {
 
 pub fn lifted(at: DVec2, y: f64) -> DVec3 {
     DVec3::new(at.x, y, at.y)
-}
-
-pub fn flat(at: DVec3) -> DVec2 {
-    DVec2::new(at.x, at.z)
 }
 
 /// An irregular convex ring within `radius`.

@@ -5,11 +5,10 @@ use serde_json::{Value, json};
 
 use super::{
     Output,
-    chart::{Chart, damage_values},
     folder::{SHEET, STRUCTURES},
     model::Model,
     site::{Identity, Kind},
-    state::{Figure, Mark, rounded},
+    state::{Figure, Mark, damage_values, rounded},
 };
 use crate::{error::Result, render::Series, structure::plan::Region};
 
@@ -72,18 +71,15 @@ impl<'a> Chain<'a> {
         model: &Model,
         marks: &[Mark],
     ) -> Result<()> {
-        let (
-            Identity {
-                id,
-                source_id,
-                kind,
-                name,
-                place,
-                ..
-            },
-            output,
-            number,
-        ) = (self.identity, self.output, self.states.len());
+        let Identity {
+            id,
+            source_id,
+            kind,
+            name,
+            place,
+            ..
+        } = self.identity;
+        let (output, number) = (self.output, self.states.len());
         let [model_path, map_path] =
             ["glb", "geojson"].map(|extension| self.path(&format!("state_{number}.{extension}")));
         model.write(id, output.engine, &output.folder.path.join(&model_path))?;
@@ -102,12 +98,7 @@ impl<'a> Chain<'a> {
                 properties.clone(),
             )
         }));
-        let chart = Chart {
-            projection: output.projection,
-            credit: output.credit,
-            place: *place,
-        };
-        chart.write(
+        output.chart(*place).write(
             &values,
             outlines.iter().chain(marks),
             &output.folder.path.join(&map_path),

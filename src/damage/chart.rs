@@ -2,7 +2,7 @@
 
 use std::{borrow::Borrow, io::Write, path::Path};
 
-use glam::{DVec2, DVec3};
+use glam::DVec2;
 use i_overlay::{
     core::{fill_rule::FillRule, overlay::IntOverlayOptions, simplify::Simplify},
     i_float::int::point::IntPoint,
@@ -10,7 +10,7 @@ use i_overlay::{
 use serde_json::{Value, json};
 
 use super::{
-    block::{flat, lifted},
+    site::Place,
     state::{Figure, Mark},
 };
 use crate::{
@@ -19,44 +19,6 @@ use crate::{
     output::write_whole,
     structure::plan::{Region, Ring},
 };
-
-/// Where a structure stands in the town.
-#[derive(Clone, Copy, Default)]
-pub struct Place {
-    pub position: DVec3,
-    /// In degrees, clockwise from north, of the structure's -Z.
-    pub heading: f64,
-}
-
-impl Place {
-    /// Facing north, and rounded to millimetres.
-    pub fn new(at: DVec2, height: f64) -> Self {
-        Self {
-            position: (lifted(at, height) * 1e3).round() / 1e3 + 0.0,
-            heading: 0.0,
-        }
-    }
-
-    pub fn in_town(&self, own: DVec2) -> DVec2 {
-        flat(self.position) + DVec2::from_angle(self.heading.to_radians()).rotate(own)
-    }
-
-    pub fn own(&self, in_town: DVec2) -> DVec2 {
-        DVec2::from_angle(-self.heading.to_radians()).rotate(in_town - flat(self.position))
-    }
-
-    pub fn own_line(&self, in_town: &[DVec2]) -> Ring {
-        in_town.iter().map(|&at| self.own(at)).collect()
-    }
-}
-
-/// The fraction, with its CDB and DIS values.
-pub fn damage_values(damage: f64) -> Value {
-    let cdb = (100.0 * damage).round() as usize;
-    let dis = (cdb / 25).min(3);
-    let name = ["none", "slight", "moderate", "destroyed"][dis];
-    json!({ "damage": damage, "cdb": cdb, "dis": name, "dis_code": dis })
-}
 
 pub struct Chart<'a> {
     pub projection: &'a Projection,

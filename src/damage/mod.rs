@@ -47,14 +47,14 @@ use crate::{
     structure::Drawing,
 };
 use chain::Entry;
-use chart::{Chart, Place};
+use chart::Chart;
 use folder::Folder;
 pub use manifest::Summary;
 pub use model::Engine;
 pub use parts::Share;
 pub use recipe::Recipe;
 pub use site::Kind;
-use site::{Design, Ground, Identity, Site};
+use site::{Design, Ground, Identity, Place, Site};
 use town::Town;
 
 const ROADS: &str = "roads.geojson";
@@ -77,6 +77,16 @@ struct Output<'a> {
     credit: Option<&'a str>,
     engine: Option<Engine>,
     has_sheets: bool,
+}
+
+impl Output<'_> {
+    fn chart(&self, place: Place) -> Chart<'_> {
+        Chart {
+            projection: self.projection,
+            credit: self.credit,
+            place,
+        }
+    }
 }
 
 impl Job<'_> {
@@ -305,12 +315,7 @@ fn write_roads(sites: &[Site], output: &Output) -> Result<()> {
     if !sites.iter().any(|site| edge(site).is_some()) {
         return Ok(());
     }
-    let chart = Chart {
-        projection: output.projection,
-        credit: output.credit,
-        place: Place::default(),
-    };
-    chart.write(
+    output.chart(Place::default()).write(
         &serde_json::Value::Null,
         sites.iter().filter_map(edge),
         &output.folder.path.join(ROADS),

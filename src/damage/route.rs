@@ -4,10 +4,7 @@ use glam::DVec2;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{
-    chart::damage_values,
-    state::{Figure, Mark, rounded},
-};
+use super::state::{Figure, Mark, damage_values, rounded};
 use crate::structure::{
     convex,
     plan::{Ring, edges},

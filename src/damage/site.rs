@@ -1,13 +1,13 @@
 //! A structure before it is built: what it is, and where.
 
-use glam::DVec2;
+use glam::{DVec2, DVec3, Vec3Swizzles};
 use serde::Serialize;
 
-use super::{chart::Place, route::Route, way::Strip};
+use super::{block::lifted, route::Route, way::Strip};
 use crate::{
     export::Names,
     map::{Elevation, Projection},
-    structure::{Brief, Drawing},
+    structure::{Brief, Drawing, plan::Ring},
 };
 
 /// In an id, so that paths stay short.
@@ -33,6 +33,36 @@ pub struct Identity {
     pub kind: Kind,
     pub name: Option<String>,
     pub place: Place,
+}
+
+/// Where a structure stands in the town.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub position: DVec3,
+    /// In degrees, clockwise from north, of the structure's -Z.
+    pub heading: f64,
+}
+
+impl Place {
+    /// Facing north, and rounded to millimetres.
+    pub fn new(at: DVec2, height: f64) -> Self {
+        Self {
+            position: (lifted(at, height) * 1e3).round() / 1e3 + 0.0,
+            heading: 0.0,
+        }
+    }
+
+    pub fn in_town(&self, own: DVec2) -> DVec2 {
+        self.position.xz() + DVec2::from_angle(self.heading.to_radians()).rotate(own)
+    }
+
+    pub fn own(&self, in_town: DVec2) -> DVec2 {
+        DVec2::from_angle(-self.heading.to_radians()).rotate(in_town - self.position.xz())
+    }
+
+    pub fn own_line(&self, in_town: &[DVec2]) -> Ring {
+        in_town.iter().map(|&at| self.own(at)).collect()
+    }
 }
 
 pub struct Site {

@@ -54,6 +54,14 @@ pub fn rounded(value: f64) -> f64 {
     (value * 1e3).round() / 1e3 + 0.0
 }
 
+/// The fraction, with its CDB and DIS values.
+pub fn damage_values(damage: f64) -> Value {
+    let cdb = (100.0 * damage).round() as usize;
+    let dis = (cdb / 25).min(3);
+    let name = ["none", "slight", "moderate", "destroyed"][dis];
+    json!({ "damage": damage, "cdb": cdb, "dis": name, "dis_code": dis })
+}
+
 impl State {
     /// Marks the ground that these convex rings cover.
     pub fn mark_areas(&mut self, kind: &str, rings: &[Ring], properties: &Value) {

@@ -1,11 +1,11 @@
 //! The map of a baked building: its blueprint, as far as rays among its pieces bear it out.
 
-use glam::{DAffine3, DVec2, DVec3, dvec2};
+use glam::{DAffine3, DVec2, DVec3, Vec3Swizzles, dvec2};
 
 use super::{Fate, pieces::Piece};
 use crate::{
     damage::{
-        block::{flat, lifted},
+        block::lifted,
         legend::{Condition, Legend},
         probe::Probe,
         state::{Figure, Mark, rounded},
@@ -130,7 +130,7 @@ pub fn marks(
 }
 
 fn place(mark: &mut Mark, placement: &DAffine3) {
-    let moved = |at: &mut DVec2| *at = flat(placement.transform_point3(lifted(*at, 0.0)));
+    let moved = |at: &mut DVec2| *at = placement.transform_point3(lifted(*at, 0.0)).xz();
     match &mut mark.figure {
         Figure::Point(at) => moved(at),
         Figure::Line(line) => line.iter_mut().for_each(moved),
@@ -318,7 +318,7 @@ impl Surveyor<'_> {
             .map(|piece| piece as usize);
         let own = near.filter(|&piece| {
             self.fates[piece] != Fate::Standing
-                && line.distance_to(flat(unplace.transform_point3(self.pieces[piece].centre)))
+                && line.distance_to(unplace.transform_point3(self.pieces[piece].centre).xz())
                     < wall.thickness
         });
         let points = Vec::from_iter(
@@ -327,7 +327,7 @@ impl Surveyor<'_> {
                 .map(|at| unplace.transform_point3(at)),
         );
         let bounds = Bounds::of(points.iter().copied());
-        tidy(convex::outline(points.into_iter().map(flat)))
+        tidy(convex::outline(points.into_iter().map(DVec3::xz)))
             .map_or((band, [heights[0]; 2]), |ring| {
                 (ring, [bounds.min.y, bounds.max.y])
             })

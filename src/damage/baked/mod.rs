@@ -8,18 +8,17 @@ mod pieces;
 
 use std::collections::BTreeMap;
 
-use glam::{DAffine3, DVec2, DVec3};
+use glam::{DAffine3, DVec2, DVec3, Vec3Swizzles};
 use rayon::prelude::*;
 use serde_json::json;
 
 use super::{
     Output,
-    block::{flat, lifted},
+    block::lifted,
     chain::{Chain, Entry},
-    chart::Place,
     model::{Model, Volume},
     probe::Probe,
-    site::{Identity, Kind},
+    site::{Identity, Kind, Place},
     state::{Mark, State, rounded},
 };
 use crate::{
@@ -117,7 +116,7 @@ impl<'a> Bake<'a> {
                 section: 0,
                 kind: self.kind,
                 name: None,
-                place: Place::new(flat(position), position.y),
+                place: Place::new(position.xz(), position.y),
             };
             Object {
                 identity,
@@ -211,7 +210,7 @@ impl<'a> Bake<'a> {
                 .iter()
                 .flat_map(|piece| piece.colliders(Fate::Standing))
                 .flat_map(|volume| volume.points)
-                .map(flat),
+                .map(DVec3::xz),
         );
         let placed = |(blueprint, placement): &(Blueprint, DAffine3)| {
             blueprint.floors[0]
@@ -219,7 +218,7 @@ impl<'a> Bake<'a> {
                 .iter()
                 .map(|ring| {
                     ring.iter()
-                        .map(|&at| flat(placement.transform_point3(lifted(at, 0.0))))
+                        .map(|&at| placement.transform_point3(lifted(at, 0.0)).xz())
                         .collect()
                 })
                 .collect()
@@ -331,9 +330,9 @@ fn heaps(rubble: &[Volume]) -> Vec<Mark> {
     let mut cells = BTreeMap::<[i64; 2], Vec<DVec2>>::new();
     for points in rubble.iter().map(|volume| &volume.points) {
         cells
-            .entry((flat(points[0]) / HEAP_CELL).floor().as_i64vec2().into())
+            .entry((points[0].xz() / HEAP_CELL).floor().as_i64vec2().into())
             .or_default()
-            .extend(points.iter().map(|&at| flat(at)));
+            .extend(points.iter().map(|&at| at.xz()));
     }
     let rings: Vec<Ring> = cells
         .into_values()

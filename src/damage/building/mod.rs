@@ -10,7 +10,7 @@ mod storey;
 use glam::DVec2;
 
 use super::{
-    block::{Block, Face},
+    block::Block,
     looks::Stuff,
     masonry::raggedness,
     noise::Noise,
@@ -20,7 +20,7 @@ use super::{
 use crate::{
     math::Random,
     structure::{
-        Blueprint, Floor, Role, Wall, convex,
+        Blueprint, Wall, convex,
         plan::{Region, extent},
     },
 };
@@ -182,38 +182,4 @@ impl Ruin for Building<'_> {
     fn footprint(&self) -> Vec<Region> {
         vec![self.blueprint.floors[0].region()]
     }
-}
-
-fn stuff_of(wall: &Wall) -> Stuff {
-    if wall.role == Role::Wall {
-        Stuff::Facade
-    } else {
-        Stuff::Plaster
-    }
-}
-
-/// A whole floor from afar: solid, with its windows and doors painted on.
-fn sketch(floor: &Floor, level: f64) -> Vec<Block> {
-    let outer = Vec::from_iter(floor.walls.iter().filter(|wall| wall.role == Role::Wall));
-    let (bottom, stuff) = if outer.is_empty() {
-        (floor.clear_height(), Stuff::Concrete)
-    } else {
-        (0.0, Stuff::Facade)
-    };
-    let mut blocks = Vec::from_iter(
-        convex::parts(&floor.region())
-            .iter()
-            .map(|part| Block::upright(part, [level + bottom, level + floor.height], stuff)),
-    );
-    for wall in outer {
-        let panes = wall.openings.iter().map(|opening| {
-            Block::new(
-                &opening.ring(),
-                wall.sheet(level, wall.thickness + 0.06),
-                Stuff::Glass,
-            )
-        });
-        blocks.extend(panes.map(|pane| pane.with_sides(|_| Face::Hidden)));
-    }
-    blocks
 }

@@ -6,7 +6,6 @@ use super::{
     Building,
     heap::Heap,
     holes::{Hole, approach},
-    sketch, stuff_of,
 };
 use crate::{
     damage::{
@@ -18,7 +17,7 @@ use crate::{
     },
     math::Random,
     structure::{
-        Floor, GLASS_THICKNESS, Role, Stairs, convex,
+        Floor, GLASS_THICKNESS, Role, Stairs, Wall, convex,
         plan::{Edge, Ring, clearance, region_edges},
     },
 };
@@ -285,4 +284,38 @@ impl<'a> Storey<'a> {
             );
         }
     }
+}
+
+fn stuff_of(wall: &Wall) -> Stuff {
+    if wall.role == Role::Wall {
+        Stuff::Facade
+    } else {
+        Stuff::Plaster
+    }
+}
+
+/// A whole floor from afar: solid, with its windows and doors painted on.
+fn sketch(floor: &Floor, level: f64) -> Vec<Block> {
+    let outer = Vec::from_iter(floor.walls.iter().filter(|wall| wall.role == Role::Wall));
+    let (bottom, stuff) = if outer.is_empty() {
+        (floor.clear_height(), Stuff::Concrete)
+    } else {
+        (0.0, Stuff::Facade)
+    };
+    let mut blocks = Vec::from_iter(
+        convex::parts(&floor.region())
+            .iter()
+            .map(|part| Block::upright(part, [level + bottom, level + floor.height], stuff)),
+    );
+    for wall in outer {
+        let panes = wall.openings.iter().map(|opening| {
+            Block::new(
+                &opening.ring(),
+                wall.sheet(level, wall.thickness + 0.06),
+                Stuff::Glass,
+            )
+        });
+        blocks.extend(panes.map(|pane| pane.with_sides(|_| Face::Hidden)));
+    }
+    blocks
 }

@@ -5,10 +5,9 @@ use super::{cases, checked_chain, colliders, marks};
 use crate::{
     damage::{
         block::lifted,
-        chart::Place,
         probe::Probe,
         route::{Clearance, OPEN_SKY, Obstacle, Passers},
-        site::{Ground, Kind},
+        site::{Ground, Kind, Place},
         way::{Class, Strip, Way, sections},
     },
     map::{Elevation, Projection},

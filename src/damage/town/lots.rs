@@ -6,9 +6,8 @@ use super::reading;
 use crate::{
     damage::{
         block::lifted,
-        chart::Place,
         route::Route,
-        site::{Design, Ground, Site},
+        site::{Design, Ground, Place, Site},
     },
     map::Tags,
     mesh::{Bounds, BoxTree},

@@ -6,8 +6,7 @@ mod reading;
 use glam::DVec2;
 
 use super::{
-    chart::Place,
-    site::{Design, Ground, Identity, Kind, Site},
+    site::{Design, Ground, Identity, Kind, Place, Site},
     way::{Way, sections},
 };
 use crate::{

@@ -12,9 +12,8 @@ use super::{
 use crate::{
     damage::{
         block::lifted,
-        chart::Place,
         route::{Clearance, Route},
-        site::{Ground, Kind},
+        site::{Ground, Kind, Place},
     },
     mesh::{Bounds, BoxTree},
     structure::plan::Edge,
