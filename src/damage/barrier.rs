@@ -5,7 +5,7 @@ use glam::DVec2;
 use super::{
     legend::{Condition, Legend},
     looks::Stuff,
-    masonry::{Masonry, raggedness},
+    masonry::{Masonry, ground_under, raggedness},
     noise::Noise,
     state::{Ruin, State},
 };
@@ -13,7 +13,7 @@ use crate::{
     math::Random,
     structure::{
         Floor, Role, Wall,
-        plan::{Edge, Region, unite},
+        plan::{Region, unite},
     },
 };
 
@@ -129,12 +129,9 @@ impl Ruin for Barrier {
     }
 
     fn footprint(&self) -> Vec<Region> {
-        let band = |wall: &Wall| {
-            Edge::between(wall.ends).rectangle(
-                [0.0, wall.line().length],
-                [-0.5, 0.5].map(|side| side * wall.thickness),
-            )
-        };
-        unite(&Vec::from_iter(self.floor.walls.iter().map(band)), &[])
+        unite(
+            &Vec::from_iter(self.floor.walls.iter().map(ground_under)),
+            &[],
+        )
     }
 }

@@ -17,6 +17,8 @@ use crate::structure::{
 };
 
 const OUTSIDE: &str = "outside";
+/// The room that a person needs on both sides of an opening.
+pub const APPROACH: f64 = 0.55;
 /// A door, a breach or a divider leads somewhere if it is this wide and high.
 const PASSABLE: DVec2 = DVec2::new(0.499, 0.5);
 

@@ -42,6 +42,14 @@ pub fn raggedness(noise: Noise, at: DVec2) -> f64 {
     0.45 * noise.at(at / 6.0) + 0.2 * noise.at(at / 2.0 + 17.0) + 0.35 * noise.at(at * 5.0) - 0.5
 }
 
+pub fn ground_under(wall: &Wall) -> Ring {
+    let line = wall.line();
+    line.rectangle(
+        [0.0, line.length],
+        [-0.5, 0.5].map(|side| side * wall.thickness),
+    )
+}
+
 pub fn span_of(ring: &[DVec2]) -> Span {
     extent(ring.iter().copied()).map(|corner| corner.x)
 }

@@ -1,12 +1,11 @@
 //! Poles, which snap and fall.
 
 use glam::{DVec2, DVec3, dvec2};
-use serde_json::json;
 
 use super::{
     block::{Block, lifted},
     looks::Stuff,
-    state::{Figure, Mark, Ruin, State, rounded},
+    state::{Figure, Mark, Ruin, State, obstacle_between},
 };
 use crate::{
     math::Random,
@@ -93,7 +92,7 @@ impl Ruin for Pole {
         state.marks.push(Mark::new(
             "pole",
             Figure::Point(DVec2::ZERO),
-            json!({ "obstacle": true, "bottom": 0.0, "top": rounded(top) }),
+            obstacle_between(0.0, top),
         ));
         state
     }

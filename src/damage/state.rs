@@ -47,6 +47,17 @@ impl Mark {
         }
         Self { figure, properties }
     }
+
+    /// Of the ground that these convex rings cover.
+    pub fn areas(kind: &str, rings: &[Ring], properties: &Value) -> Vec<Self> {
+        let mark = |region| Self::new(kind, Figure::Area(region), properties.clone());
+        unite(rings, &[]).into_iter().map(mark).collect()
+    }
+}
+
+/// The properties of something that is in the way between two heights.
+pub fn obstacle_between(bottom: f64, top: f64) -> Value {
+    json!({ "obstacle": true, "bottom": rounded(bottom), "top": rounded(top) })
 }
 
 /// To millimetres.
@@ -63,21 +74,12 @@ pub fn damage_values(damage: f64) -> Value {
 }
 
 impl State {
-    /// Marks the ground that these convex rings cover.
-    pub fn mark_areas(&mut self, kind: &str, rings: &[Ring], properties: &Value) {
-        let mark = |region| Mark::new(kind, Figure::Area(region), properties.clone());
-        self.marks.extend(unite(rings, &[]).into_iter().map(mark));
-    }
-
     /// Adds rubble that belongs to no wall. `level` is the ground's.
     pub fn add_heap(&mut self, blocks: Vec<Block>, level: f64) {
         let top = blocks.iter().map(Block::top).fold(level, f64::max);
-        let properties = json!({ "obstacle": true, "bottom": rounded(level), "top": rounded(top) });
-        self.mark_areas(
-            "heap",
-            &Vec::from_iter(blocks.iter().map(Block::footprint)),
-            &properties,
-        );
+        let rings = Vec::from_iter(blocks.iter().map(Block::footprint));
+        self.marks
+            .extend(Mark::areas("heap", &rings, &obstacle_between(level, top)));
         self.rubble.extend(blocks);
     }
 

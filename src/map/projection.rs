@@ -134,10 +134,7 @@ impl Projection {
         if self.units == Units::Metres {
             return (point - self.origin) * dvec2(self.scale, -self.scale);
         }
-        let [longitude, latitude] = self
-            .origin
-            .to_array()
-            .map(|angle| DVec2::from_angle(angle.to_radians()));
+        let [longitude, latitude] = directions(self.origin);
         let (east, south) = (
             longitude.perp().extend(0.0),
             (longitude * latitude.y).extend(-latitude.x),
@@ -179,11 +176,16 @@ fn is_on_earth(point: DVec2) -> bool {
     point.x.abs() <= 180.0 && point.y.abs() <= 90.0
 }
 
+/// The cosine and the sine of its longitude, and of its latitude.
+fn directions(point: DVec2) -> [DVec2; 2] {
+    point
+        .to_array()
+        .map(|angle| DVec2::from_angle(angle.to_radians()))
+}
+
 /// From the earth's centre.
 fn in_space(point: DVec2) -> DVec3 {
-    let [longitude, latitude] = point
-        .to_array()
-        .map(|angle| DVec2::from_angle(angle.to_radians()));
+    let [longitude, latitude] = directions(point);
     let radius = RADIUS / (1.0 - ECCENTRICITY_SQUARED * latitude.y * latitude.y).sqrt();
     (longitude * latitude.x).extend((1.0 - ECCENTRICITY_SQUARED) * latitude.y) * radius
 }

@@ -6,7 +6,8 @@ use super::{Fate, pieces::Piece};
 use crate::{
     damage::{
         block::lifted,
-        legend::{Condition, Legend},
+        legend::{APPROACH, Condition, Legend},
+        masonry::ground_under,
         probe::Probe,
         state::{Figure, Mark, rounded},
     },
@@ -20,8 +21,6 @@ use crate::{
 
 /// Between rays.
 const STEP: f64 = 0.2;
-/// How far an opening must be clear before and behind a wall.
-const APPROACH: f64 = 0.55;
 /// A breach is clear between these heights, and at least this wide.
 const BREACH: ([f64; 2], f64) = ([0.5, 1.8], 0.6);
 
@@ -305,10 +304,7 @@ impl Surveyor<'_> {
     /// The ground that its fallen pieces cover, and their heights. Without any, its own ground.
     fn rubble(&self, wall: &Wall, heights: [f64; 2]) -> (Vec<DVec2>, [f64; 2]) {
         let (line, unplace) = (wall.line(), self.placement.inverse());
-        let band = line.rectangle(
-            [0.0, line.length],
-            [-0.5, 0.5].map(|side| side * wall.thickness),
-        );
+        let band = ground_under(wall);
         let near = self
             .rest
             .meeting(&Bounds::of(

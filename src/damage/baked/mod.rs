@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 
 use glam::{DAffine3, DVec2, DVec3, Vec3Swizzles};
 use rayon::prelude::*;
-use serde_json::json;
 
 use super::{
     Output,
@@ -19,7 +18,7 @@ use super::{
     model::{Model, Volume},
     probe::Probe,
     site::{Identity, Kind, Place},
-    state::{Mark, State, rounded},
+    state::{Mark, obstacle_between, rounded},
 };
 use crate::{
     cache::Cache,
@@ -338,15 +337,10 @@ fn heaps(rubble: &[Volume]) -> Vec<Mark> {
         .into_values()
         .filter_map(|points| tidy(convex::outline(points)))
         .collect();
-    let (bounds, mut state) = (
-        Bounds::of(rubble.iter().flat_map(|volume| &volume.points).copied()),
-        State::default(),
-    );
-    let [bottom, top] = [bounds.min, bounds.max].map(|corner: DVec3| rounded(corner.y));
-    state.mark_areas(
+    let bounds = Bounds::of(rubble.iter().flat_map(|volume| &volume.points).copied());
+    Mark::areas(
         "heap",
         &rings,
-        &json!({ "obstacle": true, "bottom": bottom, "top": top }),
-    );
-    state.marks
+        &obstacle_between(bounds.min.y, bounds.max.y),
+    )
 }

@@ -4,7 +4,10 @@ use glam::{DVec2, dvec2};
 
 use super::Exposure;
 use crate::{
-    damage::masonry::span_of,
+    damage::{
+        legend::APPROACH,
+        masonry::{ground_under, span_of},
+    },
     math::Random,
     structure::{
         Floor, Opening, Role, Stairs, Wall, convex,
@@ -19,8 +22,6 @@ const BREACH: DVec2 = dvec2(0.85, 1.8);
 const RIM: f64 = 0.4;
 /// The wall that stays around a hole.
 const MARGIN: f64 = 0.08;
-/// The room that a person needs on both sides of an opening.
-const APPROACH: f64 = 0.55;
 /// The length of outer and of inner wall that gets one breach in the end.
 const METRES_A_BREACH: [f64; 2] = [16.0, 45.0];
 const METRES_A_SCAR: f64 = 9.0;
@@ -64,12 +65,7 @@ pub fn approach(wall: &Wall, stretch: Span) -> Ring {
 /// By wall, for the last of these floors.
 pub(super) fn plan(floors: &[Floor], exposure: Exposure, random: &mut Random) -> Vec<Vec<Slot>> {
     let floor = &floors[floors.len() - 1];
-    let bands = floor.walls.iter().map(|wall| {
-        wall.line().rectangle(
-            [0.0, wall.line().length],
-            [-0.5, 0.5].map(|side| side * wall.thickness),
-        )
-    });
+    let bands = floor.walls.iter().map(ground_under);
     let stairs = floors
         .iter()
         .rev()

@@ -12,7 +12,7 @@ use crate::{
         block::{Block, Face, lifted},
         looks::Stuff,
         route::Clearance,
-        state::{Ruin, State, rounded},
+        state::{Mark, Ruin, State, obstacle_between},
     },
     math::Random,
     structure::{convex, plan::Region},
@@ -42,23 +42,10 @@ impl<'a> Bridge<'a> {
     }
 
     fn add_piers(&self, state: &mut State) {
-        let legs = [
-            &self.strip.legs[0],
-            &self.strip.legs[self.strip.legs.len() - 1],
-        ];
-        for (end, leg) in legs
-            .into_iter()
-            .enumerate()
-            .filter(|entry| !self.strip.ends[entry.0].is_over_road)
-        {
-            let (length, half) = (
-                HALF_PIER.min(leg.line.length / 2.0),
-                0.6 * self.strip.half_width(),
-            );
-            let ring = leg.line.rectangle(
-                [[0.0, length], [leg.line.length - length, leg.line.length]][end],
-                [-half, half],
-            );
+        let half = 0.6 * self.strip.half_width();
+        for end in (0..2).filter(|&end| !self.strip.ends[end].is_over_road) {
+            let (leg, span) = self.strip.end_of(end, HALF_PIER);
+            let ring = leg.line.rectangle(span, [-half, half]);
             let foot = leg.grounds[end] - DECK;
             if leg.heights[end] - leg.grounds[end] > DECK + 0.3
                 && ring.iter().all(|&at| leg.height(at) - DECK > foot)
@@ -68,7 +55,10 @@ impl<'a> Bridge<'a> {
                     |at| [lifted(at, foot), lifted(at, leg.height(at) - DECK)],
                     Stuff::Concrete,
                 ));
-                state.mark_areas("pier", &[ring], &json!({ "obstacle": true, "bottom": rounded(foot), "top": rounded(leg.heights[end] - DECK) }));
+                let properties = obstacle_between(foot, leg.heights[end] - DECK);
+                state
+                    .marks
+                    .extend(Mark::areas("pier", &[ring], &properties));
             }
         }
     }
@@ -134,11 +124,10 @@ impl Ruin for Bridge<'_> {
                 .collect(),
             ground,
         );
-        state.mark_areas(
-            "gap",
-            &Vec::from_iter(fallen.iter().map(|fragment| fragment.ring.clone())),
-            &json!({ "obstacle": true }),
-        );
+        let rings = Vec::from_iter(fallen.iter().map(|fragment| fragment.ring.clone()));
+        state
+            .marks
+            .extend(Mark::areas("gap", &rings, &json!({ "obstacle": true })));
         let gaps = Vec::from_iter(
             fallen
                 .iter()

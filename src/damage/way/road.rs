@@ -1,7 +1,6 @@
 //! A stretch of road, which gets craters.
 
 use glam::{DVec2, dvec2};
-use serde_json::json;
 
 use super::strip::{Leg, Strip};
 use crate::{
@@ -9,7 +8,7 @@ use crate::{
         block::{Block, Face, lifted, lump},
         looks::Stuff,
         route::{Clearance, OPEN_SKY},
-        state::{Figure, Mark, Ruin, State, rounded},
+        state::{Figure, Mark, Ruin, State, obstacle_between},
     },
     math::Random,
     structure::{
@@ -117,12 +116,12 @@ impl Ruin for Road<'_> {
         }
         for crater in &craters {
             state.rubble.extend(crater.bowl());
-            let [bottom, top] = [-DEPTH, LIP]
-                .map(|share| rounded(crater.leg.height(crater.centre) + share * crater.radius));
+            let [bottom, top] =
+                [-DEPTH, LIP].map(|share| crater.leg.height(crater.centre) + share * crater.radius);
             state.marks.push(Mark::new(
                 "crater",
                 Figure::Area(vec![crater.ring.clone()]),
-                json!({ "obstacle": true, "bottom": bottom, "top": top }),
+                obstacle_between(bottom, top),
             ));
         }
         state.low = state

@@ -82,6 +82,13 @@ impl Strip {
         self.legs.iter().map(|leg| leg.line.length).sum()
     }
 
+    /// The leg at one of its two ends, and the stretch of that within `reach` of the end.
+    pub fn end_of(&self, end: usize, reach: f64) -> (&Leg, Span) {
+        let leg = &self.legs[[0, self.legs.len() - 1][end]];
+        let (whole, length) = (leg.line.length, reach.min(leg.line.length / 2.0));
+        (leg, [[0.0, length], [whole - length, whole]][end])
+    }
+
     /// Each with the distance at which it starts.
     pub fn measured_legs(&self) -> impl Iterator<Item = (&Leg, f64)> {
         self.legs.iter().scan(0.0, |run, leg| {

@@ -4,7 +4,7 @@ use glam::DVec2;
 
 use super::{
     strip::Strip,
-    web::{Fragment, weave},
+    web::{Fragment, scaled, weave},
 };
 use crate::{
     damage::{
@@ -14,10 +14,7 @@ use crate::{
         state::{Ruin, State},
     },
     math::Random,
-    structure::{
-        convex,
-        plan::{Region, Ring},
-    },
+    structure::{convex, plan::Region},
 };
 
 /// Of its floor, walls and roof.
@@ -62,18 +59,9 @@ impl<'a> Tunnel<'a> {
                     .map(|ring| leg.block(ring, [0.0, self.height()], Stuff::Concrete)),
             );
         }
-        let legs = [&strip.legs[0], &strip.legs[strip.legs.len() - 1]];
-        for (end, leg) in legs
-            .into_iter()
-            .enumerate()
-            .filter(|entry| strip.ends[entry.0].is_on_ground)
-        {
-            let (length, roof, wide) = (
-                PORTAL[0].min(leg.line.length / 2.0),
-                self.height() + LINING,
-                half + PORTAL[1],
-            );
-            let span = [[0.0, length], [leg.line.length - length, leg.line.length]][end];
+        let (roof, wide) = (self.height() + LINING, half + PORTAL[1]);
+        for end in (0..2).filter(|&end| strip.ends[end].is_on_ground) {
+            let (leg, span) = strip.end_of(end, PORTAL[0]);
             let frame = [
                 ([-wide, -half], [-LINING, roof]),
                 ([half, wide], [-LINING, roof]),
@@ -93,9 +81,6 @@ impl<'a> Tunnel<'a> {
             1.0
         } else {
             (LINING / self.height() + POURING * (damage - fragment.onset)).min(1.0)
-        };
-        let scaled = |ring: &Ring, factor: f64| {
-            Ring::from_iter(ring.iter().map(|&at| convex::centre(ring).lerp(at, factor)))
         };
         let base = convex::common(
             &scaled(ring, 1.0 + 0.6 * filled),

@@ -103,9 +103,11 @@ fn split(ring: Ring, largest: f64, random: &mut Random, parts: &mut Vec<Ring>) {
 
 /// A fragment falls at the latest when it has no neighbours left that lead to an end.
 fn drop_islands(fragments: &mut [Fragment], is_anchored: &[bool]) {
-    let swollen =
-        |ring: &Ring| Ring::from_iter(ring.iter().map(|&at| convex::centre(ring).lerp(at, 1.05)));
-    let rings = Vec::from_iter(fragments.iter().map(|fragment| swollen(&fragment.ring)));
+    let rings = Vec::from_iter(
+        fragments
+            .iter()
+            .map(|fragment| scaled(&fragment.ring, 1.05)),
+    );
     let extents = Vec::from_iter(rings.iter().map(|ring| extent(ring.iter().copied())));
     let mut held = Vec::from_iter(
         fragments
@@ -123,4 +125,10 @@ fn drop_islands(fragments: &mut [Fragment], is_anchored: &[bool]) {
             held[other] = held[other].max(held[own].min(fragments[other].onset));
         }
     }
+}
+
+/// About its centre.
+pub fn scaled(ring: &[DVec2], factor: f64) -> Ring {
+    let centre = convex::centre(ring);
+    ring.iter().map(|&at| centre.lerp(at, factor)).collect()
 }
