@@ -98,7 +98,7 @@ impl Ruin for Barrier {
                 }
             });
             state.standing.extend(masonry.blocks(Stuff::Facade));
-            state.low.push(masonry.sketch(Stuff::Facade));
+            state.low.push(masonry.sketch());
             legend.level = level;
             let whole = [0.0, wall.line().length];
             if masonry.is_destroyed() || damage >= 1.0 {

@@ -25,7 +25,7 @@ const STUMP: f64 = 0.12;
 /// A wall is destroyed once less than this share of its height is left, on average.
 const DESTROYED_BELOW: f64 = 0.5;
 /// Rubble along a wall is no higher, so that it can be walked over.
-pub const RUBBLE_HEIGHT: f64 = 0.5;
+const RUBBLE_HEIGHT: f64 = 0.5;
 
 pub struct Masonry<'a> {
     pub wall: &'a Wall,
@@ -97,7 +97,7 @@ impl Masonry<'_> {
         ends.fold(self.height, f64::min)
     }
 
-    pub fn mean_height(&self) -> f64 {
+    fn mean_height(&self) -> f64 {
         self.top.as_ref().map_or(self.height, |top| {
             top.iter().map(|corner| corner.y).sum::<f64>() / top.len() as f64
         })
@@ -183,7 +183,7 @@ impl Masonry<'_> {
     }
 
     /// One block with no holes, for the view from afar.
-    pub fn sketch(&self, stuff: Stuff) -> Block {
+    pub fn sketch(&self) -> Block {
         let ring = rectangle(
             DVec2::ZERO,
             dvec2(self.wall.line().length, self.mean_height()),
@@ -191,7 +191,7 @@ impl Masonry<'_> {
         Block::new(
             &ring,
             self.wall.sheet(self.level, self.wall.thickness),
-            stuff,
+            Stuff::Facade,
         )
     }
 

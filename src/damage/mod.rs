@@ -62,7 +62,7 @@ const ROADS: &str = "roads.geojson";
 pub struct Job<'a> {
     pub input: &'a Path,
     pub folder: &'a Path,
-    /// Ids of structures or of their features. None stands for all.
+    /// Ids of structures or of their features. Empty for all.
     pub only: &'a [String],
     pub engine: Option<Engine>,
     pub has_sheets: bool,

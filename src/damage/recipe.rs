@@ -53,7 +53,7 @@ fn usual_states(kind: Kind, material: &str) -> u32 {
 
 impl Recipe {
     /// They rise from 0 to `severity`.
-    pub(super) fn damages(&self, usual: u32, severity: f64) -> Vec<f64> {
+    fn damages(&self, usual: u32, severity: f64) -> Vec<f64> {
         let (steps, power) = (
             self.states.unwrap_or(usual) - 1,
             3_f64.powf(1.0 - 2.0 * self.aggression),

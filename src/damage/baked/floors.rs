@@ -88,9 +88,10 @@ pub fn marks(
     for (number, floor) in floors.iter().enumerate() {
         let (mut legend, level) = (Legend::new(floor, number, levels[number]), levels[number]);
         let joins = |sides: Sides| sides.iter().flatten().all(|&room| rooms[number][room]);
-        floor.walls.iter().enumerate().for_each(|(index, wall)| {
-            surveyor.mark_wall(floor, index, joins(wall.sides), &mut legend)
-        });
+        for (index, wall) in floor.walls.iter().enumerate() {
+            let is_intact = surveyor.mark_wall(floor, index, &mut legend);
+            surveyor.mark_openings(wall, index, joins(wall.sides), is_intact, &mut legend);
+        }
         for (index, divider) in floor
             .dividers
             .iter()
@@ -203,14 +204,10 @@ impl Surveyor<'_> {
                     .stairs
                     .iter()
                     .any(|stairs| floor.room_of(stairs) == Some(room));
-            let corners = floor.rooms[room].region[0]
-                .iter()
-                .map(|&corner| corner.lerp(inner_point(&floor.rooms[room].region), 0.15));
-            let places = Vec::from_iter(
-                corners
-                    .chain([inner_point(&floor.rooms[room].region)])
-                    .map(|at| lifted(at, level)),
-            );
+            let region = &floor.rooms[room].region;
+            let middle = inner_point(region);
+            let corners = region[0].iter().map(|&corner| corner.lerp(middle, 0.15));
+            let places = Vec::from_iter(corners.chain([middle]).map(|at| lifted(at, level)));
             let is_usable = |&&at: &&DVec3| {
                 (level == 0.0 || self.stands(at, at - 0.1 * DVec3::Y))
                     && self
@@ -223,17 +220,19 @@ impl Surveyor<'_> {
         (0..floor.rooms.len()).map(is_left).collect()
     }
 
-    /// `joins` is whether the rooms on its sides are left.
-    fn mark_wall(&self, floor: &Floor, index: usize, joins: bool, legend: &mut Legend) {
-        let (wall, level, height) = (&floor.walls[index], legend.level, floor.clear_height());
+    /// Whether something stands in a wall, at a distance along it and a height.
+    fn stands_in(&self, wall: &Wall, along: f64, y: f64) -> bool {
         let line = wall.line();
-        let stands = |along: f64, up: f64| {
-            let [from, to] =
-                [-0.4, 0.4].map(|side| lifted(line.at(along, side * wall.thickness), level + up));
-            self.stands(from, to)
-        };
+        let [from, to] = [-0.4, 0.4].map(|side| lifted(line.at(along, side * wall.thickness), y));
+        self.stands(from, to)
+    }
+
+    /// Returns whether it is intact.
+    fn mark_wall(&self, floor: &Floor, index: usize, legend: &mut Legend) -> bool {
+        let (wall, level, height) = (&floor.walls[index], legend.level, floor.clear_height());
+        let stands = |along: f64, up: f64| self.stands_in(wall, along, level + up);
         let solid = gaps(
-            [0.0, line.length],
+            [0.0, wall.line().length],
             wall.openings
                 .iter()
                 .map(|opening| [opening.min.x, opening.max.x]),
@@ -248,8 +247,9 @@ impl Surveyor<'_> {
         if 2 * left < count {
             let (rubble, heights) = self.rubble(wall, [level, level + height]);
             legend.destroyed_into(index, rubble, heights.map(|height| height - level));
+            return false;
         }
-        for &stretch in solid.iter().filter(|_| 2 * left >= count) {
+        for stretch in solid {
             let (condition, top) = if left == count {
                 (Condition::Intact, height)
             } else {
@@ -261,10 +261,23 @@ impl Surveyor<'_> {
             .into_iter()
             .for_each(|run| legend.wall(index, run, condition, top));
         }
+        left == count
+    }
+
+    /// `joins` is whether the rooms on its sides are left.
+    fn mark_openings(
+        &self,
+        wall: &Wall,
+        index: usize,
+        joins: bool,
+        is_intact: bool,
+        legend: &mut Legend,
+    ) {
+        let (line, level) = (wall.line(), legend.level);
         let is_open = |corners| joins && self.is_open(&line, wall.thickness, level, corners);
         for opening in &wall.openings {
             let middle = opening.min.midpoint(opening.max);
-            let is_glazed = opening.glazed && stands(middle.x, middle.y);
+            let is_glazed = opening.glazed && self.stands_in(wall, middle.x, level + middle.y);
             let lowest = [opening.min.y, opening.min.y.max(BREACH.0[0])]
                 .into_iter()
                 .find(|&bottom| is_glazed || is_open([opening.min.with_y(bottom), opening.max]));
@@ -291,7 +304,7 @@ impl Surveyor<'_> {
                     is_open([dvec2(along, bottom), dvec2(along, top)])
                 })
             });
-        for [from, to] in breaches.filter(|&run| left < count && span::length(run) >= BREACH.1) {
+        for [from, to] in breaches.filter(|&run| !is_intact && span::length(run) >= BREACH.1) {
             legend.opening(
                 index,
                 "breach",

@@ -120,7 +120,7 @@ impl<'a> Storey<'a> {
                 }
                 state
                     .low
-                    .extend((wall.role == Role::Wall).then(|| masonry.sketch(Stuff::Facade)));
+                    .extend((wall.role == Role::Wall).then(|| masonry.sketch()));
             }
             state.standing.extend(masonry.blocks(stuff_of(wall)));
             for pane in wall

@@ -144,14 +144,15 @@ impl<'a> Lots<'a> {
             .unzip();
         let (brief, raised) = reading::building(tags, footprint, templates);
         place.position.y += raised;
-        let passages = if raised > 0.0 { Vec::new() } else { passages };
+        // What is raised has no plinth, and ways lead under it.
+        let (plinth, passages, strips) = if raised > 0.0 {
+            (0.0, Vec::new(), Vec::new())
+        } else {
+            (plinth, passages, strips)
+        };
         let brief = Brief {
             neighbours,
-            passages: if passages.is_empty() {
-                Vec::new()
-            } else {
-                strips.concat()
-            },
+            passages: strips.concat(),
             ..brief
         };
         (
@@ -159,7 +160,7 @@ impl<'a> Lots<'a> {
             brief.material,
             Design::Building {
                 brief,
-                plinth: if raised > 0.0 { 0.0 } else { plinth },
+                plinth,
                 passages,
             },
         )

@@ -51,9 +51,7 @@ impl<'a> Town<'a> {
         for feature in features {
             let first = town.sites.len();
             for (part, shape) in feature.shapes.iter().enumerate() {
-                if let Err(reason) =
-                    town.add(feature, part, shape, town.sites.len() - first, &mut pending)
-                {
+                if let Err(reason) = town.add(feature, part, shape, first, &mut pending) {
                     town.skipped.push(Skipped::new(&feature.id, reason));
                 }
             }
@@ -81,13 +79,13 @@ impl<'a> Town<'a> {
         town
     }
 
-    /// `made` is how many sites the feature has so far.
+    /// The feature's sites start at `first`.
     fn add<'f>(
         &mut self,
         feature: &'f Feature,
         part: usize,
         shape: &Shape,
-        made: usize,
+        first: usize,
         pending: &mut Pending<'f>,
     ) -> Result<(), String> {
         let (tags, lines) = (&feature.tags, shape.lines());
@@ -99,7 +97,11 @@ impl<'a> Town<'a> {
                 let place = Place::new(at, self.ground.height(at));
                 self.push(
                     feature,
-                    (Kind::Pole, made, feature.shapes.len() > 1),
+                    (
+                        Kind::Pole,
+                        self.sites.len() - first,
+                        feature.shapes.len() > 1,
+                    ),
                     place,
                     "wood",
                     Design::Pole {
@@ -121,12 +123,9 @@ impl<'a> Town<'a> {
                 pending.lots.push((feature, part, Lot::new(&lines)?))
             }
             (Some(Subject::Barrier), _) => {
-                let first = self.sites.len();
-                lines.iter().try_for_each(|line| {
-                    distinct_points(line).map(|line| {
-                        self.add_barrier(feature, &line, made + self.sites.len() - first)
-                    })
-                })?;
+                for line in lines {
+                    self.add_barrier(feature, &distinct_points(line)?, self.sites.len() - first);
+                }
             }
             (Some(Subject::Way) | None, Shape::Line(_)) if tags.says("area") => {
                 return Err("a road must be a line, and this is an area".into());

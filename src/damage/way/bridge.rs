@@ -62,30 +62,6 @@ impl<'a> Bridge<'a> {
             }
         }
     }
-
-    /// Where it lies on the ground, unless it is missing.
-    fn dropped(
-        &self,
-        Fragment {
-            leg, ring, seed, ..
-        }: &Fragment,
-    ) -> Option<Block> {
-        let (mut random, centre) = (Random::new(*seed), convex::centre(ring));
-        let turn = DQuat::from_axis_angle(random.direction(), 0.15 + 0.45 * random.unit());
-        let rest = lifted(
-            centre + 0.5 * (DVec2::new(random.unit(), random.unit()) - 0.5),
-            leg.ground(centre) + 0.15 + 0.25 * random.unit(),
-        );
-        let lies = random.unit() < 0.75 && leg.height(centre) - leg.ground(centre) > LEAST_DROP;
-        lies.then(|| {
-            Block::new(
-                ring,
-                |at| [-0.5, 0.5].map(|side| rest + turn * lifted(at - centre, side * DECK)),
-                Stuff::Asphalt,
-            )
-            .with_sides(|_| Face::Broken)
-        })
-    }
 }
 
 impl Ruin for Bridge<'_> {
@@ -120,7 +96,7 @@ impl Ruin for Bridge<'_> {
         state.add_heap(
             fallen
                 .iter()
-                .filter_map(|fragment| self.dropped(fragment))
+                .filter_map(|fragment| dropped(fragment))
                 .collect(),
             ground,
         );
@@ -141,4 +117,27 @@ impl Ruin for Bridge<'_> {
     fn footprint(&self) -> Vec<Region> {
         self.strip.footprint(PARAPET[0])
     }
+}
+
+/// Where it lies on the ground, unless it is missing.
+fn dropped(
+    Fragment {
+        leg, ring, seed, ..
+    }: &Fragment,
+) -> Option<Block> {
+    let (mut random, centre) = (Random::new(*seed), convex::centre(ring));
+    let turn = DQuat::from_axis_angle(random.direction(), 0.15 + 0.45 * random.unit());
+    let rest = lifted(
+        centre + 0.5 * (DVec2::new(random.unit(), random.unit()) - 0.5),
+        leg.ground(centre) + 0.15 + 0.25 * random.unit(),
+    );
+    let lies = random.unit() < 0.75 && leg.height(centre) - leg.ground(centre) > LEAST_DROP;
+    lies.then(|| {
+        Block::new(
+            ring,
+            |at| [-0.5, 0.5].map(|side| rest + turn * lifted(at - centre, side * DECK)),
+            Stuff::Asphalt,
+        )
+        .with_sides(|_| Face::Broken)
+    })
 }

@@ -148,11 +148,9 @@ fn over_roads(nodes: &[Node], ways: &[Way]) -> Vec<bool> {
             .filter(|class| class.kind == Kind::Bridge);
         bridges.next().is_some_and(|bridge| {
             let reach = 0.3 * bridge.clearance.width + 0.5;
-            let near = tree
-                .meeting(&Bounds::of([lifted(node.at, 0.0)]).grown(reach))
+            tree.meeting(&Bounds::of([lifted(node.at, 0.0)]).grown(reach))
                 .into_iter()
-                .map(|leg| legs[leg as usize]);
-            near.into_iter()
+                .map(|leg| legs[leg as usize])
                 .any(|(ends, half)| Edge::between(ends).distance_to(node.at) < half + reach)
         })
     };
