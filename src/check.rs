@@ -108,7 +108,7 @@ fn draw(built: &Built, frame: &Frame, path: &Path, settings: &Settings) -> Resul
 
 impl Findings {
     /// Also strengthens the simulation's bonds, if the scene asks for that.
-    pub fn new(
+    fn new(
         scene: &Scene,
         model: &Model,
         shot: &Shot,
@@ -156,7 +156,7 @@ impl Findings {
     }
 
     /// What will fall by itself.
-    pub fn warnings(&self) -> Vec<String> {
+    fn warnings(&self) -> Vec<String> {
         let overload = self.places.first().filter(|place| place.load > 1.0).map(|place| {
             format!(
                 "the scene will break under its own weight: the load is {place}, where 1 is breaking. \

@@ -11,9 +11,10 @@ use super::{
     info::open_cache,
     progress::Terminal,
     report::{Report, warn},
+    values::{number_within, parse_pair},
 };
 use crate::{
-    damage::{Engine, Job, Kind, Recipe, Share, Summary},
+    damage::{Engine, Job, Kind, MANIFEST, Recipe, Share, Summary},
     error::{Error, Result},
     map::{Elevation, Map, Units},
     mesh::{counted, text::quoted},
@@ -212,7 +213,7 @@ impl Arguments {
     }
 
     fn report(&self, summary: &Summary) -> Report {
-        let manifest = self.output.join("manifest.json");
+        let manifest = self.output.join(MANIFEST);
         for skipped in summary.skipped.iter().take(MOST_WARNINGS) {
             warn(format_args!(
                 "skipped {}: {}",
@@ -241,21 +242,6 @@ impl Arguments {
                 .then(|| "no structure could be made".into()),
         )
     }
-}
-
-fn number_within(text: &str, least: f64, most: f64) -> std::result::Result<f64, String> {
-    text.parse()
-        .ok()
-        .filter(|value| (least..=most).contains(value))
-        .ok_or_else(|| format!("write a number from {least} to {most}"))
-}
-
-fn parse_pair(text: &str) -> std::result::Result<DVec2, &'static str> {
-    let pair = text
-        .split_once(',')
-        .and_then(|(x, y)| Some(DVec2::new(x.trim().parse().ok()?, y.trim().parse().ok()?)));
-    pair.filter(|pair| pair.is_finite())
-        .ok_or("write two numbers, such as 24.945,60.170")
 }
 
 fn parse_part(text: &str) -> std::result::Result<Share, &'static str> {

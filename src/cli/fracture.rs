@@ -12,8 +12,9 @@ use serde_json::json;
 use super::{
     dressing::{Wanted, parse_detail},
     progress::Terminal,
-    render::{STILL_SAMPLES, STILL_SIZE, parse_point, parse_size},
+    render::{STILL_SAMPLES, STILL_SIZE},
     report::Report,
+    values::{number_within, parse_point, parse_size},
 };
 use crate::{
     error::{Error, Result},
@@ -115,7 +116,7 @@ struct View {
     #[arg(long, value_name = "FILE")]
     preview: Option<PathBuf>,
     /// How far the pieces move apart, as a share of their distance from the middle
-    #[arg(long, value_name = "SHARE", default_value_t = 0.35, value_parser = parse_spread)]
+    #[arg(long, value_name = "SHARE", default_value_t = 0.35, value_parser = |text: &str| number_within(text, 0.0, 100.0))]
     explode: f64,
     /// In pixels [default: 1280x720]
     #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = parse_size)]
@@ -133,14 +134,6 @@ fn parse_grid(text: &str) -> std::result::Result<[usize; 3], String> {
     let counts: Option<Vec<usize>> = text.split([',', 'x']).map(count).collect();
     let counts = counts.and_then(|counts| counts.try_into().ok());
     counts.ok_or_else(|| "expected three whole numbers from 1 up, such as 20,1,1".into())
-}
-
-fn parse_spread(text: &str) -> std::result::Result<f64, &'static str> {
-    let spread = text
-        .parse()
-        .ok()
-        .filter(|spread| (0.0..=100.0).contains(spread));
-    spread.ok_or("write a number from 0 to 100")
 }
 
 pub fn run(arguments: Arguments) -> Result<Report> {

@@ -18,6 +18,7 @@ mod progress;
 mod render;
 mod report;
 mod tables;
+mod values;
 mod view;
 mod wedge;
 

@@ -12,6 +12,7 @@ use super::{
     info::open_cache,
     progress,
     report::Report,
+    values::{parse_point, parse_size},
 };
 use crate::{
     cache::{Cache, Camera},
@@ -207,20 +208,4 @@ fn parse_top(text: &str) -> std::result::Result<f32, &'static str> {
         .ok()
         .filter(|top: &f32| top.is_normal() && *top > 0.0)
         .ok_or("write a number above 0")
-}
-
-pub fn parse_size(text: &str) -> std::result::Result<Size, &'static str> {
-    let length = |text: &str| text.parse().ok().filter(|n| (16..=16384).contains(n));
-    let size = text
-        .split_once(['x', 'X', '×'])
-        .and_then(|(width, height)| Some(Size::new(length(width)?, length(height)?)));
-    size.ok_or("write a size such as 1920x1080, with each side from 16 to 16384")
-}
-
-pub fn parse_point(text: &str) -> std::result::Result<DVec3, &'static str> {
-    let number = |text: &str| text.trim().parse().ok().filter(|n: &f64| n.abs() < 1e12);
-    let numbers: Option<Vec<f64>> = text.split(',').map(number).collect();
-    let point = numbers.and_then(|numbers| <[f64; 3]>::try_from(numbers).ok());
-    let advice = "write three numbers in metres, such as 6,3,-8";
-    point.map(DVec3::from).ok_or(advice)
 }

@@ -49,6 +49,7 @@ use crate::{
 use chain::Entry;
 use chart::Chart;
 use folder::Folder;
+pub use folder::MANIFEST;
 pub use manifest::Summary;
 pub use model::Engine;
 pub use parts::Share;

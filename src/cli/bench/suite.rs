@@ -2,7 +2,6 @@
 //! own, and one that is too large for the machine does not take the others with it.
 
 use std::{
-    io::Write,
     path::Path,
     process::{Command, Output},
 };
@@ -13,7 +12,7 @@ use super::{Arguments, Benchmark, table, word};
 use crate::{
     cli::report::{Report, note},
     error::{Error, Result},
-    output::write_whole,
+    output::write_bytes,
     sim::Processor,
 };
 
@@ -103,10 +102,7 @@ fn complaint(output: &Output) -> String {
 fn write_reports(folder: &Path, results: &[Value]) -> Result<()> {
     let data = format!("{:#}\n", json!({ "benchmarks": results }));
     for (name, text) in [("bench.md", table::markdown(results)), ("bench.json", data)] {
-        let path = folder.join(name);
-        write_whole(&path, |writer| {
-            (writer.write_all(text.as_bytes())).map_err(|cause| Error::writing(&path, cause))
-        })?;
+        write_bytes(&folder.join(name), text.as_bytes())?;
     }
     Ok(())
 }
