@@ -1,6 +1,6 @@
 //! `spalt wedge`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::{Value, json};
@@ -77,8 +77,8 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
     let folder = arguments.output.clone().unwrap_or_else(|| {
         format!("{}-wedges", scene.file_stem().unwrap_or_default().display()).into()
     });
-    let (terminal, mut text, mut json) =
-        (Terminal::default(), String::new(), json!({ "wedges": [] }));
+    let terminal = Terminal::default();
+    let (mut text, mut listings) = (String::new(), Vec::new());
     if *only != Some(Part::Sheet) {
         let processor = arguments.backend.processor(global)?;
         let donors = wedges
@@ -104,48 +104,51 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
                 &terminal,
             )?;
         }
+        let resume = options.resume;
         for wedge in &chosen {
-            options.resume = arguments.resuming.options().resume && wedge.cache(&folder).exists();
+            let cache = wedge.cache(&folder);
+            options.resume = resume && cache.exists();
             let baked = bake(
                 &wedge.scene(scene)?,
-                &wedge.cache(&folder),
+                &cache,
                 &processor,
                 &options,
                 &terminal,
             )?;
-            let mut listing = json!(baked.summary);
-            (listing["number"], listing["cache"]) = (
-                wedge.number.into(),
-                wedge.cache(&folder).to_string_lossy().into(),
-            );
-            listing["values"] = Value::from_iter(wedge.values.iter().cloned());
-            text += &format!(
-                "{}  {}\n",
-                wedge.cache(&folder).display(),
-                captions(wedge)[1..].join("  ")
-            );
-            json["wedges"]
-                .as_array_mut()
-                .into_iter()
-                .for_each(|all| all.push(listing.clone()));
+            listings.push(listed(json!(baked.summary), wedge, &cache));
+            text += &format!("{}  {}\n", cache.display(), captions(wedge)[1..].join("  "));
         }
     }
+    let mut json = json!({ "wedges": listings });
     if only.is_none_or(|part| part == Part::Sheet) {
         terminal.begin("drawing", None);
-        let (sheet, index) = (folder.join("contact_sheet.png"), wedges.iter().map(|wedge| json!({ "number": wedge.number, "cache": wedge.cache("".as_ref()), "values": Value::from_iter(wedge.values.iter().cloned()) })));
-        draw_comparison(
-            &Vec::from_iter(wedges.iter().map(captions)),
-            |index| Cache::open(&wedges[index].cache(&folder)),
-            &sheet,
-        )?;
-        write_bytes(
-            &folder.join("wedges.json"),
-            format!("{:#}\n", Value::from_iter(index)).as_bytes(),
-        )?;
+        let sheet = compare(&wedges, &folder)?;
         text += &format!("picture   {}\n", sheet.display());
         json["contact_sheet"] = sheet.to_string_lossy().into();
     }
     Ok(Report::new(json, text))
+}
+
+/// Writes the contact sheet and the index of the wedges. Returns the sheet's path.
+fn compare(wedges: &[Wedge], folder: &Path) -> Result<PathBuf> {
+    let sheet = folder.join("contact_sheet.png");
+    draw_comparison(
+        &Vec::from_iter(wedges.iter().map(captions)),
+        |index| Cache::open(&wedges[index].cache(folder)),
+        &sheet,
+    )?;
+    let entry = |wedge: &Wedge| listed(json!({}), wedge, &wedge.cache(Path::new("")));
+    let index = format!("{:#}\n", Value::from_iter(wedges.iter().map(entry)));
+    write_bytes(&folder.join("wedges.json"), index.as_bytes())?;
+    Ok(sheet)
+}
+
+/// Adds the keys that say which wedge a JSON object is of.
+fn listed(mut object: Value, wedge: &Wedge, cache: &Path) -> Value {
+    object["number"] = wedge.number.into();
+    object["cache"] = cache.to_string_lossy().into();
+    object["values"] = Value::from_iter(wedge.values.iter().cloned());
+    object
 }
 
 fn captions(wedge: &Wedge) -> Vec<String> {

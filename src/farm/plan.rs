@@ -38,6 +38,11 @@ fn words<T: ToString>(all: impl IntoIterator<Item = T>) -> Vec<Word> {
     all.into_iter().map(text).collect()
 }
 
+/// `NAME=VALUE`.
+fn option(name: &str, value: Part) -> Word {
+    vec![Part::Text(format!("{name}=")), value]
+}
+
 fn numbers(count: usize) -> Vec<String> {
     (1..=count).map(|number| number.to_string()).collect()
 }
@@ -116,10 +121,23 @@ impl Job {
                 .or_default()
                 .push(wedge.label());
         }
+        job.add_bakes(shot, &wedges)?;
+        job.add_outputs(shot, outputs, &by_length);
+        match job.steps.iter().find(|step| step.tasks() > MOST_VALUES) {
+            Some(step) => Err(Error::input(format!(
+                "step {} would have {} tasks, and {MOST_VALUES} is the most; raise --chunk, or vary less",
+                step.name,
+                step.tasks()
+            ))),
+            None => Ok(job),
+        }
+    }
+
+    fn add_bakes(&mut self, shot: &Shot, wedges: &[Wedge]) -> Result<()> {
         let elements = wedges[0].scene(shot.scene)?.library.sources.len();
         if elements > 0 {
-            let element = vec![Part::Text("--element=".into()), Part::Parameter("Element")];
-            job.then(
+            let element = option("--element", Part::Parameter("Element"));
+            self.then(
                 "elements",
                 vec![("Element", numbers(elements))],
                 [
@@ -130,7 +148,7 @@ impl Job {
             );
         }
         if shot.axes.is_empty() {
-            job.then(
+            self.then(
                 "bake",
                 Vec::new(),
                 shot.command("bake", &shot.cache(), shot.overrides),
@@ -140,18 +158,28 @@ impl Job {
                 [
                     shot.command("wedge", shot.folder, shot.overrides),
                     words(shot.axes.iter().map(|axis| format!("--vary={}", axis.text))),
-                    vec![vec![Part::Text("--only=".into()), part]],
+                    vec![option("--only", part)],
                 ]
                 .concat()
             };
-            job.then("shared", Vec::new(), only(Part::Text("shared".into())));
-            job.then(
+            self.then("shared", Vec::new(), only(Part::Text("shared".into())));
+            self.then(
                 "bake",
                 vec![("Wedge", wedges.iter().map(Wedge::label).collect())],
                 only(Part::Parameter("Wedge")),
             );
-            job.then("sheet", Vec::new(), only(Part::Text("sheet".into())));
+            self.then("sheet", Vec::new(), only(Part::Text("sheet".into())));
         }
+        Ok(())
+    }
+
+    /// `by_length` has the wedges' labels by their numbers of frames.
+    fn add_outputs(
+        &mut self,
+        shot: &Shot,
+        outputs: &Outputs,
+        by_length: &BTreeMap<u32, Vec<String>>,
+    ) {
         for (&(verb, file), (&frames, labels)) in outputs
             .files
             .iter()
@@ -160,7 +188,7 @@ impl Job {
             let mut step = shot.output(verb, file, labels);
             step.name += &format!(
                 "_{}",
-                job.steps
+                self.steps
                     .iter()
                     .filter(|other| other.name.starts_with(verb))
                     .count()
@@ -171,20 +199,10 @@ impl Job {
                     .step_by(outputs.chunk as usize)
                     .map(|first| format!("{first}-{}", frames.min(first + outputs.chunk - 1)));
                 step.parameters.push(("Frames", ranges.collect()));
-                step.command.push(vec![
-                    Part::Text("--frames=".into()),
-                    Part::Parameter("Frames"),
-                ]);
+                step.command
+                    .push(option("--frames", Part::Parameter("Frames")));
             }
-            job.steps.push(step);
-        }
-        match job.steps.iter().find(|step| step.tasks() > MOST_VALUES) {
-            Some(step) => Err(Error::input(format!(
-                "step {} would have {} tasks, and {MOST_VALUES} is the most; raise --chunk, or vary less",
-                step.name,
-                step.tasks()
-            ))),
-            None => Ok(job),
+            self.steps.push(step);
         }
     }
 }
