@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use crate::support::{Folder, has_adapter};
+use crate::{
+    support::Folder,
+    tools::{backends, has_adapter},
+};
 
 fn pile_beside_rapier(backend: &str) -> Value {
     let arguments = [
@@ -87,10 +90,6 @@ fn bad_arguments_are_refused() {
     }
 }
 
-fn backends() -> Vec<&'static str> {
-    Vec::from_iter(["cpu"].into_iter().chain(has_adapter().then_some("gpu")))
-}
-
 #[test]
 fn the_boxes_stay_stacked() {
     for backend in backends() {
@@ -155,7 +154,7 @@ fn the_bodies_are_written_for_other_engines() {
         "--write-bodies",
         "b.json",
     ]);
-    let bodies: Value = serde_json::from_slice(&folder.read("b.json")).unwrap();
+    let bodies = folder.parsed("b.json");
     assert_eq!(bodies.as_array().unwrap().len(), 3);
     assert_eq!(bodies[2]["points"].as_array().unwrap().len(), 8);
     assert!((bodies[2]["mass"].as_f64().unwrap() - 2400.0).abs() < 1e-6);
@@ -178,11 +177,11 @@ fn one_command_runs_them_all_and_writes_both_reports() {
         "-o",
         "out",
     ]);
-    let report: Value = serde_json::from_slice(&folder.read("out/bench.json")).unwrap();
+    let report = folder.parsed("out/bench.json");
     assert_eq!(report["benchmarks"], result["benchmarks"]);
     let (all, page) = (
         report["benchmarks"].as_array().unwrap(),
-        String::from_utf8(folder.read("out/bench.md")).unwrap(),
+        folder.text("out/bench.md"),
     );
     assert_eq!(all.len(), 5);
     for (result, name) in all

@@ -2,13 +2,12 @@
 
 use std::{fs, process::Stdio, thread, time::Duration};
 
-use crate::support::{Folder, Printed};
-
-/// A cache of format version 1, which every later release must read. Never bake it again.
-pub const KEPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/cache-1");
+use crate::{
+    inputs::KEPT,
+    support::{BAKE, Folder, Printed, words},
+};
 
 const FALL: &str = "version = 1\nframes = 4\nground = false\n[object.block]\nbox = [1, 1, 1]\n";
-const BAKE: [&str; 5] = ["bake", "s.toml", "--backend", "cpu", "--no-sheet"];
 
 #[test]
 fn a_cache_of_version_1_reads_as_it_always_has() {
@@ -30,8 +29,7 @@ fn a_cache_of_version_1_reads_as_it_always_has() {
 #[test]
 fn the_joints_of_that_cache_read_as_they_always_have() {
     let folder = Folder::with("expected.csv", include_str!("../data/cache-1-joints.csv"));
-    folder.run(&["export", KEPT, "-o", "joints.csv", "--table", "joints"]);
-    let (rows, expected) = (folder.table("joints.csv"), folder.table("expected.csv"));
+    let (rows, expected) = (folder.export(KEPT, "joints"), folder.table("expected.csv"));
     assert_eq!((rows.len(), expected.len()), (11, 11));
     for (row, expected) in rows.iter().zip(&expected) {
         for column in ["frame", "name", "type", "piece", "other", "broken"] {
@@ -70,8 +68,7 @@ fn a_cache_of_version_1_with_layers_and_particles_reads_as_it_always_has() {
 fn a_blueprint_of_version_1_builds_the_same_house() {
     let folder = Folder::with("house.toml", include_str!("../data/blueprint-1.toml"));
     folder.run(&["damage", "house.toml", "-o", "out"]);
-    let manifest: serde_json::Value =
-        serde_json::from_slice(&folder.read("out/manifest.json")).unwrap();
+    let manifest = folder.parsed("out/manifest.json");
     assert_eq!(
         manifest["structures"][0]["states"][0]["standing_volume"],
         123.621
@@ -81,14 +78,14 @@ fn a_blueprint_of_version_1_builds_the_same_house() {
 #[test]
 fn a_scene_of_version_1_still_bakes() {
     let folder = Folder::with("s.toml", include_str!("../data/scene-1.toml"));
-    let bake = folder.json(&BAKE);
+    let bake = folder.json(&words(BAKE));
     assert!(bake["pieces"] == 10 && bake["joints"] == 1 && bake["broken_bonds"] != 0);
 }
 
 #[test]
 fn info_reports_what_the_bake_did() {
     let folder = Folder::with("s.toml", FALL);
-    let (bake, info) = (folder.json(&BAKE), folder.json(&["info", "s.spalt"]));
+    let (bake, info) = (folder.json(&words(BAKE)), folder.json(&["info", "s.spalt"]));
     let keys =
         "backend adapter pieces bonds broken_bonds particles frames resumed_from seconds layers";
     for key in keys.split(' ') {
@@ -100,7 +97,7 @@ fn info_reports_what_the_bake_did() {
 #[test]
 fn a_damaged_frame_is_named_and_the_last_export_kept() {
     let folder = Folder::with("s.toml", FALL);
-    folder.run(&BAKE);
+    folder.run(&words(BAKE));
     folder.write("points.csv", "earlier");
     let frame = "s.spalt/take-1/frames/000002.bin";
     folder.write(frame, &folder.read(frame)[..50]);
@@ -113,16 +110,17 @@ fn a_damaged_frame_is_named_and_the_last_export_kept() {
 #[test]
 fn a_killed_bake_leaves_its_frames_and_the_bake_before_it() {
     let folder = Folder::with("s.toml", FALL);
-    folder.run(&BAKE);
+    folder.run(&words(BAKE));
     let endless = ["--set", "frames=100000", "--set", "solver.step_rate=10000"];
-    let mut command = folder.command(&[&BAKE[..], &endless].concat());
+    let mut command = folder.command(&[&words(BAKE)[..], &endless].concat());
     let mut bake = command.stdout(Stdio::null()).spawn().unwrap();
     let tenth_frame = folder.path("s.spalt/take-2/frames/000010.bin");
     while !tenth_frame.exists() && bake.try_wait().unwrap().is_none() {
         thread::sleep(Duration::from_millis(10));
     }
     // Nothing is asserted before the kill, so that a failure leaves no bake running.
-    let [second_bake, info] = [&BAKE[..], &["info", "s.spalt"]].map(|a| folder.command(a).output());
+    let [second_bake, info] =
+        [&words(BAKE)[..], &["info", "s.spalt"]].map(|a| folder.command(a).output());
     bake.kill().unwrap();
     bake.wait().unwrap();
     assert!(
@@ -142,6 +140,6 @@ fn a_killed_bake_leaves_its_frames_and_the_bake_before_it() {
     assert!(frames >= 10);
     assert_eq!(folder.points("s.spalt").len() as u64, frames + 1);
     assert_eq!(folder.points("s.spalt/take-1").len(), 5);
-    folder.run(&BAKE);
+    folder.run(&words(BAKE));
     assert_eq!(fs::read_dir(folder.path("s.spalt")).unwrap().count(), 4);
 }

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::support::Folder;
+use crate::support::{BAKE, Folder, words};
 
-/// Its root bears `3 ρ g L² / t`, which is 1.4412 times its strength.
+/// Its root bears `3 ρ g L² / t`, which is 1.44 times its strength.
 const BEAM: &str = "
 frames = 24
 [object.beam]
@@ -13,7 +13,6 @@ position = [1.5, 6, 0]
 fracture = { pattern = 'grid', cells = [40, 1, 1] }
 anchor = { min = [-9, -9, -9], max = [0, 9, 9] }
 ";
-const BAKE: [&str; 5] = ["bake", "s.toml", "--backend", "cpu", "--no-sheet"];
 
 fn check(scene: &str, options: &[&str]) -> Value {
     Folder::with("s.toml", scene)
@@ -47,13 +46,13 @@ fn a_bake_warns_and_strengthening_makes_it_stand() {
     let folder = Folder::with("s.toml", BEAM);
     assert!(
         folder
-            .run(&BAKE)
+            .run(&words(BAKE))
             .stderr
             .contains("will break under its own weight")
     );
     assert!(folder.json(&["info", "s.spalt"])["broken_bonds"] != 0);
 
-    let printed = folder.run(&[&BAKE[..], &["--set", "strengthen=true"]].concat());
+    let printed = folder.run(&[&words(BAKE)[..], &["--set", "strengthen=true"]].concat());
     assert!(!printed.stderr.contains("warning"), "{}", printed.stderr);
     let frames = folder.points("s.spalt");
     assert!(
@@ -95,7 +94,7 @@ fn the_heat_map_and_each_colouring_give_a_picture_of_their_own() {
     folder.refuses(&["check", "s.toml", "-o", "heat.jpg"], &[".png"]);
     folder.run(&["check", "s.toml", "-o", "heat.png"]);
     assert!(folder.read("heat.png").starts_with(b"\x89PNG"));
-    folder.run(&BAKE);
+    folder.run(&words(BAKE));
     let draw = |colour: &str| {
         folder.run(&[
             "render", "s.spalt", "-o", "a.png", "--frame", "4", "--size", "96x54", "--colour",

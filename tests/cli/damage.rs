@@ -1,27 +1,20 @@
 //! `spalt damage`.
 
-use std::{fs, path::Path};
+use std::fs;
 
 use serde_json::{Value, json};
 
 use crate::{
-    export::gltf_issues,
-    playback::ROOT,
-    support::{Folder, Printed, tool, words},
+    inputs::{HOUSE, TOWN, in_readers},
+    support::{Folder, words},
     testing::corpus_file,
+    tools::{assert_clean_gltf, tool},
 };
-
-const TOWN: &str = include_str!("../../scenes/town/town.geojson");
-const HOUSE: &str = include_str!("../../scenes/town/house.toml");
-
-fn parsed(folder: &Folder, name: &str) -> Value {
-    serde_json::from_slice(&folder.read(name)).unwrap()
-}
 
 /// Runs it into `out`, and returns the manifest.
 fn damaged(folder: &Folder, arguments: &str) -> Value {
     folder.run(&words(&format!("damage -o out {arguments}")));
-    parsed(folder, "out/manifest.json")
+    folder.parsed("out/manifest.json")
 }
 
 fn items(list: &Value) -> &[Value] {
@@ -36,7 +29,7 @@ fn series(structure: &Value, key: &str) -> Vec<f64> {
 }
 
 fn marks(folder: &Folder, state: &Value, kind: &str) -> Vec<Value> {
-    let map = parsed(folder, &format!("out/{}", state["map"].as_str().unwrap()));
+    let map = folder.parsed(&format!("out/{}", state["map"].as_str().unwrap()));
     items(&map["features"])
         .iter()
         .map(|feature| feature["properties"].clone())
@@ -63,21 +56,15 @@ fn assert_sound(folder: &Folder, manifest: &Value, probed: &[&str]) {
         if !validated.contains(&&structure["kind"]) {
             validated.push(&structure["kind"]);
             for state in [0, damage.len() - 1].map(|state| &structure["states"][state]) {
-                let issues =
-                    gltf_issues(&folder.path("out").join(state["model"].as_str().unwrap()));
-                assert!(issues.as_ref().is_none_or(|issues| issues["numErrors"] == 0 && issues["numWarnings"] == 0), "{issues:#?}");
+                assert_clean_gltf(&folder.path("out").join(state["model"].as_str().unwrap()));
             }
         }
     }
     let Some(mut python) = tool("maps", "python") else {
         return;
     };
-    let output = python
-        .arg(Path::new(ROOT).join("tests/readers/town.py"))
-        .arg(folder.path("out"))
-        .output()
-        .unwrap();
-    let seen: Value = serde_json::from_str(&Printed::expecting(0, output).stdout).unwrap();
+    let printed = folder.run_other(python.arg(in_readers("town.py")).arg("out"));
+    let seen: Value = serde_json::from_str(&printed.stdout).unwrap();
     assert!(
         probed.iter().all(|kind| seen[kind].as_u64() > Some(0)),
         "{seen}"
@@ -178,8 +165,8 @@ fn bad_features_are_reported_and_names_stay_text() {
     );
     for name in ["overview.svg", "structures/building_b_up/plan.svg"] {
         assert!(
-            String::from_utf8(folder.read(&format!("out/{name}")))
-                .unwrap()
+            folder
+                .text(&format!("out/{name}"))
                 .contains("&#60;script&#62;&#38;&#34;")
         );
     }
@@ -240,9 +227,7 @@ fn options_set_how_far_chains_go_and_what_engines_find() {
         ("godot", "collision_0-convcolonly"),
     ] {
         first(&format!("--collision-names {engine}"));
-        let file =
-            gltf::Gltf::from_slice(&folder.read("out/structures/building_terrace1/state_0.glb"))
-                .unwrap();
+        let file = folder.gltf("out/structures/building_terrace1/state_0.glb");
         assert!(
             file.default_scene()
                 .unwrap()

@@ -1,6 +1,9 @@
 //! Particles and events.
 
-use crate::support::{Folder, Row, backends, words};
+use crate::{
+    support::{Folder, Row, words},
+    tools::backends,
+};
 
 const SCENE: &str = "frames = 72
     [object.wall]\nbox = [3, 2, 0.2]\nposition = [0, 1, 0]\nmaterial = 'brick'\nfracture = { pieces = 60 }\nanchor = 'ground'

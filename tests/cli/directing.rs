@@ -4,7 +4,10 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use glam::DVec3;
 use serde_json::json;
 
-use crate::support::{Folder, backends, words};
+use crate::{
+    support::{Folder, words},
+    tools::backends,
+};
 
 #[test]
 fn a_knock_frees_a_keyed_object_only_above_its_threshold() {
@@ -190,7 +193,7 @@ fn gltf_animation_moves_parts_and_brings_its_camera() {
     assert!((rows[12].number("qy") - (std::f64::consts::PI / 8.0).sin()).abs() < 1e-3);
 
     folder.run(&words("export shot -o out.glb"));
-    let document = gltf::Gltf::from_slice(&folder.read("out.glb")).unwrap();
+    let document = folder.gltf("out.glb");
     let mut targets = document
         .animations()
         .flat_map(|clip| clip.channels())

@@ -1,6 +1,9 @@
 //! `spalt doctor`, and the choice of back end.
 
-use crate::support::{Folder, Printed, has_adapter};
+use crate::{
+    support::{Folder, Printed},
+    tools::has_adapter,
+};
 
 const ONE_CASE: [&str; 3] = ["doctor", "--case", "free_fall"];
 

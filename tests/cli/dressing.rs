@@ -3,16 +3,14 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    cache::KEPT,
-    support::{Folder, obj_box, words},
+    inputs::{KEPT, obj_box},
+    support::{BAKE, Folder, words},
 };
-
-const BAKE: &str = "bake s.toml --backend cpu --no-sheet";
 
 /// For each piece: its number of triangles, and half of its width.
 fn exported(folder: &Folder, cache: &str, options: &[&str]) -> BTreeMap<String, (usize, f32)> {
     folder.run(&[&["export", cache, "-o", "shot.glb"], options].concat());
-    let file = gltf::Gltf::from_slice(&folder.read("shot.glb")).unwrap();
+    let file = folder.gltf("shot.glb");
     let measure = |node: gltf::Node| {
         let primitives = node.mesh()?.primitives();
         let triangles = primitives

@@ -1,12 +1,9 @@
 //! `spalt export`.
 
-use std::{path::Path, process::Command};
-
 use glam::{DVec3, Quat, Vec3};
 use gltf::animation::util::ReadOutputs;
-use serde_json::Value;
 
-use crate::{cache::KEPT, support::Folder, testing};
+use crate::{inputs::KEPT, support::Folder, tools::assert_clean_gltf};
 
 const AWKWARD_NAMES: &str = r#"
 version = 1
@@ -21,15 +18,9 @@ position = [3, 0.5, 0]
 fixed = true
 "#;
 
-fn baked(scene: &str) -> Folder {
-    let folder = Folder::with("s.toml", scene);
-    folder.run(&["bake", "s.toml", "--backend", "cpu", "--no-sheet"]);
-    folder
-}
-
 #[test]
 fn names_stay_text() {
-    let points = baked(AWKWARD_NAMES).points("s.spalt");
+    let points = Folder::baked(AWKWARD_NAMES, "cpu").points("s.spalt");
     let mut names = Vec::from_iter(points[3].iter().map(|row| row.text("name")));
     names.sort_unstable();
     assert_eq!(names, ["'=1+1/0", "Säule, \"nord\"/0"]);
@@ -54,7 +45,7 @@ fn key_at<T>(times: &[f32], values: impl Iterator<Item = T>, time: f32) -> T {
 fn the_glb_moves_as_the_point_table_does() {
     let folder = Folder::new();
     folder.run(&["export", KEPT, "-o", "shot.GLB"]);
-    let file = gltf::Gltf::from_slice(&folder.read("shot.GLB")).unwrap();
+    let file = folder.gltf("shot.GLB");
     let animation = file.animations().next().unwrap();
     let mut still_pieces = 0;
     for row in folder.points(KEPT).concat() {
@@ -75,7 +66,7 @@ fn the_glb_moves_as_the_point_table_does() {
         }
         still_pieces += usize::from(row.text("name") == "step/0");
         assert!(DVec3::from(Vec3::from(position)).distance(row.vector("")) < 1e-5);
-        let expected = Quat::from_array(["qx", "qy", "qz", "qw"].map(|q| row.number(q) as f32));
+        let expected = row.rotation().as_quat();
         let difference = Quat::from_array(rotation) * expected.inverse();
         assert!(difference.xyz().length() < 1e-6);
     }
@@ -84,34 +75,11 @@ fn the_glb_moves_as_the_point_table_does() {
     assert_eq!(file.cameras().count(), 1);
 }
 
-/// What the Khronos validator finds in a file, or `None` where it is not installed.
-pub fn gltf_issues(file: &Path) -> Option<Value> {
-    let node = |script: &str| {
-        let modules = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools/node_modules");
-        let mut command = Command::new("node");
-        command.env("NODE_PATH", modules).args(["-e", script]);
-        let output = command.arg(file).output().ok();
-        output.filter(|output| output.status.success())
-    };
-    if node("require('gltf-validator')").is_none() {
-        testing::skip_unless_required("gltf-validator is not installed");
-        return None;
-    }
-    let script = "require('gltf-validator')
-        .validateBytes(new Uint8Array(require('fs').readFileSync(process.argv[1])))
-        .then(report => console.log(JSON.stringify(report.issues)))";
-    Some(serde_json::from_slice(&node(script).unwrap().stdout).unwrap())
-}
-
 #[test]
 fn the_khronos_validator_accepts_moving_and_still_shots() {
-    let folder = baked(AWKWARD_NAMES);
+    let folder = Folder::baked(AWKWARD_NAMES, "cpu");
     for cache in [KEPT, "s.spalt"] {
         folder.run(&["export", cache, "-o", "shot.glb"]);
-        let Some(issues) = gltf_issues(&folder.path("shot.glb")) else {
-            return;
-        };
-        assert!(issues["numErrors"] == 0, "{issues:#}");
-        assert!(issues["numWarnings"] == 0, "{issues:#}");
+        assert_clean_gltf(&folder.path("shot.glb"));
     }
 }

@@ -4,8 +4,9 @@
 use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 
 use crate::{
-    resuming::SHOT,
-    support::{Folder, Printed, tool, words},
+    inputs::{SHOT, TOWN},
+    support::{Folder, words},
+    tools::tool,
 };
 
 /// Text that a shell or a template would act on.
@@ -42,14 +43,7 @@ fn run_job(folder: &Folder, job: &str) -> bool {
         openjd.arg("run");
         openjd
     };
-    Printed::expecting(
-        0,
-        command
-            .arg(job)
-            .current_dir(folder.path(""))
-            .output()
-            .unwrap(),
-    );
+    folder.run_other(command.arg(job));
     true
 }
 
@@ -98,7 +92,7 @@ fn wedges_renders_and_exports_match_a_local_run_and_values_stay_data() {
             );
         }
     }
-    let log = String::from_utf8(folder.read("sbatch.log")).unwrap();
+    let log = folder.text("sbatch.log");
     assert!(
         log.lines()
             .last()
@@ -132,7 +126,7 @@ fn elements_are_baked_before_their_scene() {
 
 #[test]
 fn a_town_in_parts_is_the_same_town() {
-    let lines = include_str!("../../scenes/town/town.geojson")
+    let lines = TOWN
         .lines()
         .filter(|line| !line.contains("Court") && !line.contains("Offices"));
     let folder = Folder::with("town.geojson", String::from_iter(lines));

@@ -2,7 +2,10 @@
 
 use std::f64::consts::TAU;
 
-use crate::support::{Folder, Row, backends, words};
+use crate::{
+    support::{Folder, Row, words},
+    tools::backends,
+};
 
 #[test]
 fn a_burst_throws_loose_pieces_by_its_falloff_and_holes_a_wall() {

@@ -1,3 +1,5 @@
+//! `spalt fracture`.
+
 use glam::DVec3;
 
 use crate::support::Folder;
@@ -29,10 +31,6 @@ fn folder() -> Folder {
     folder
 }
 
-fn text(folder: &Folder, name: &str) -> String {
-    String::from_utf8(folder.read(name)).unwrap()
-}
-
 #[test]
 fn uvs_normals_and_materials_stay_on_their_faces() {
     let folder = folder();
@@ -40,7 +38,7 @@ fn uvs_normals_and_materials_stay_on_their_faces() {
     assert_eq!(result["pieces"], 20);
     assert!(result["bonds"].as_u64() > Some(19) && result["seconds"].is_f64());
     assert_eq!(result["repairs"], serde_json::json!([]));
-    let output = text(&folder, "cut.obj");
+    let output = folder.text("cut.obj");
     let (mut lists, mut material, mut volume) = ([const { Vec::new() }; 3], "", 0.0);
     for (keyword, rest) in output.lines().filter_map(|line| line.split_once(' ')) {
         if let Some(list) = ["v", "vt", "vn"].iter().position(|&name| name == keyword) {
@@ -76,7 +74,7 @@ fn uvs_normals_and_materials_stay_on_their_faces() {
     assert_eq!(output.matches("\no old_crate_").count(), 20);
     assert!(
         output.contains("usemtl blue_inner")
-            && text(&folder, "cut.mtl").contains("newmtl red\nKd 1 0 0")
+            && folder.text("cut.mtl").contains("newmtl red\nKd 1 0 0")
     );
 }
 
@@ -132,6 +130,6 @@ fn a_material_library_of_the_users_is_not_overwritten() {
     let folder = folder();
     folder.write("cut.mtl", "newmtl mine\n");
     folder.run(&["fracture", "cube.obj", "--pieces", "2", "-o", "cut.obj"]);
-    assert_eq!(text(&folder, "cut.mtl"), "newmtl mine\n");
-    assert!(text(&folder, "cut.obj").contains("mtllib cut.spalt.mtl\n"));
+    assert_eq!(folder.text("cut.mtl"), "newmtl mine\n");
+    assert!(folder.text("cut.obj").contains("mtllib cut.spalt.mtl\n"));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{playback::ROOT, support::Folder};
+use crate::{inputs::ROOT, support::Folder};
 
 /// The modules that follow each `crate::`.
 fn imported(source: &str) -> Vec<&str> {

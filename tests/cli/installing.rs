@@ -5,8 +5,9 @@ use std::{collections::BTreeSet, fs, path::Path};
 use spalt::{Backend, Model, Simulation};
 
 use crate::{
-    playback::ROOT,
-    support::{Folder, Printed, backends, tool, words},
+    inputs::ROOT,
+    support::{Folder, words},
+    tools::{backends, tool},
 };
 
 /// Each example in a folder of its name.
@@ -120,15 +121,7 @@ fn the_schema_takes_the_scenes_of_the_manual_and_refuses_a_slip() {
     let script = "import json, jsonschema\nschema, scenes = (json.load(open(name + '.json')) for name in ['schema', 'scenes'])\n\
         jsonschema.Draft7Validator.check_schema(schema)\n\
         for scene in scenes:\n for fault in jsonschema.Draft7Validator(schema).iter_errors(scene): print(fault.message)";
-    let faults = Printed::expecting(
-        0,
-        python
-            .args(["-c", script])
-            .current_dir(folder.path(""))
-            .output()
-            .unwrap(),
-    )
-    .stdout;
+    let faults = folder.run_other(python.args(["-c", script])).stdout;
     assert!(
         faults.lines().count() == 2 && faults.contains("peices") && faults.contains("sweep"),
         "{faults}"

@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use crate::support::{Folder, Row, backends, words};
+use crate::{
+    support::{Folder, Row, words},
+    tools::backends,
+};
 
 const FIRST: &str = "frames = 30
     [object.wall]\nbox = [3, 2, 0.2]\nposition = [0, 1, 0]\nmaterial = 'brick'\nfracture = { pieces = 60 }\nanchor = 'ground'

@@ -4,7 +4,10 @@ use std::{fs, path::Path};
 
 use glam::{DQuat, DVec3};
 
-use crate::support::{Folder, backends, words};
+use crate::{
+    support::{Folder, words},
+    tools::backends,
+};
 
 /// Its top falls from a height of 3 m, and shatters.
 const TILE: &str = r#"

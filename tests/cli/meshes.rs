@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use glam::DVec3;
 use serde_json::{Value, json};
 
-use crate::support::{Folder, obj_box, words};
-
-const BAKE: &str = "bake s.toml --backend cpu --no-sheet";
+use crate::{
+    inputs::obj_box,
+    support::{BAKE, Folder, words},
+};
 
 const HOUSE: &str = r#"
 frames = 6

@@ -1,6 +1,9 @@
 //! Patterns and their keys, from `spalt fracture` and from a scene.
 
-use crate::support::{Folder, obj_box, words};
+use crate::{
+    inputs::obj_box,
+    support::{BAKE, Folder, words},
+};
 
 fn wall() -> Folder {
     Folder::with("wall.obj", obj_box("wall", [0.0; 3], [2.0, 1.0, 0.2], 6))
@@ -39,7 +42,7 @@ fn sites_come_from_a_table_or_a_point_cloud() {
         let object =
             format!("mesh = 'wall.obj'\nposition = [10, 0, 0]\nfracture = {{ points = '{name}' }}");
         folder.write("s.toml", format!("frames = 1\n[object.wall]\n{object}\n"));
-        folder.run(&words("bake s.toml --backend cpu --no-sheet"));
+        folder.run(&words(BAKE));
         let centres = Vec::from_iter(
             folder.points("s.spalt")[0]
                 .iter()
@@ -57,7 +60,7 @@ fn an_impact_point_is_in_the_world() {
         "s.toml",
         format!("frames = 1\n[object.wall]\n{object}\n{fracture}\n"),
     );
-    folder.run(&words("bake s.toml --backend cpu --no-sheet"));
+    folder.run(&words(BAKE));
     let near = folder.points("s.spalt")[0]
         .iter()
         .filter(|row| row.number("x") > 11.0)
@@ -76,10 +79,7 @@ fn the_exploded_view_is_a_picture_of_the_pieces_apart() {
         folder.read("look.png")
     };
     let apart = draw("0.5");
-    let reader = png::Decoder::new(std::io::Cursor::new(&apart))
-        .read_info()
-        .unwrap();
-    assert_eq!(reader.info().size(), (96, 64));
+    assert_eq!(folder.png_size("look.png"), (96, 64));
     assert!(apart != draw("0"));
     assert_eq!(folder.listing(), ["look.png", "wall.obj"]);
 }

@@ -1,46 +1,20 @@
 //! Exports for other tools, opened with those tools' own readers.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, process::Command};
 
 use glam::{DVec3, Mat4, Quat, Vec3};
 use gltf::animation::util::ReadOutputs;
 
 use crate::{
-    export::gltf_issues,
-    support::{Folder, Printed, tool, words},
+    inputs::{in_readers, readers_shot},
+    support::{Printed, words},
     testing::skip_unless_required,
+    tools::{gltf_issues, tool},
 };
-
-pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-
-/// With the scene of `tests/readers/shot` baked into `shot`.
-pub fn baked() -> Folder {
-    let folder = Folder::new();
-    for entry in fs::read_dir(Path::new(ROOT).join("tests/readers/shot"))
-        .unwrap()
-        .flatten()
-    {
-        folder.write(
-            entry.file_name().to_str().unwrap(),
-            fs::read(entry.path()).unwrap(),
-        );
-    }
-    let mut picture = Vec::new();
-    let mut encoder = png::Encoder::new(&mut picture, 2, 1);
-    encoder.set_color(png::ColorType::Rgb);
-    encoder
-        .write_header()
-        .unwrap()
-        .write_image_data(&[200, 60, 40, 128, 128, 255])
-        .unwrap();
-    folder.write("brick map.png", picture);
-    folder.bake("shot", "cpu", &[]);
-    folder
-}
 
 #[test]
 fn pixars_readers_open_every_layout_and_find_the_caches_positions() {
-    let folder = baked();
+    let folder = readers_shot();
     // The cache has its own copy.
     fs::remove_file(folder.path("brick map.png")).unwrap();
     for release in ["usd-newest", "usd-oldest"] {
@@ -48,9 +22,9 @@ fn pixars_readers_open_every_layout_and_find_the_caches_positions() {
             return;
         };
         command
-            .arg(Path::new(ROOT).join("tests/readers/usd.py"))
+            .arg(in_readers("usd.py"))
             .arg(env!("CARGO_BIN_EXE_spalt"));
-        Printed::expecting(0, command.current_dir(folder.path("")).output().unwrap());
+        folder.run_other(&mut command);
     }
 }
 
@@ -124,7 +98,7 @@ fn last_pose(file: &gltf::Gltf) -> Vec<Vec3> {
 
 #[test]
 fn both_gltf_layouts_are_valid_and_bend_and_move_as_the_cache_does() {
-    let folder = baked();
+    let folder = readers_shot();
     let expected = Vec::from_iter(
         folder
             .vertices("shot", 14)
@@ -133,7 +107,7 @@ fn both_gltf_layouts_are_valid_and_bend_and_move_as_the_cache_does() {
     );
     for layout in ["nodes", "skin"] {
         folder.run(&["export", "shot", "-o", "shot.glb", "--layout", layout]);
-        let file = gltf::Gltf::from_slice(&folder.read("shot.glb")).unwrap();
+        let file = folder.gltf("shot.glb");
         let found = last_pose(&file);
         for (some, all) in [(&found, &expected), (&expected, &found)] {
             assert!(
@@ -153,7 +127,7 @@ fn both_gltf_layouts_are_valid_and_bend_and_move_as_the_cache_does() {
 
 #[test]
 fn every_format_takes_frames_layers_units_and_an_up_axis() {
-    let folder = baked();
+    let folder = readers_shot();
     let whole = folder.track("shot", "tree/5");
     let options = words("--frames 4-8:4 --layers <b>late</b> --units cm --up z");
     for file in ["part.csv", "part.##.obj", "part.##.ply"] {
@@ -188,7 +162,7 @@ fn every_format_takes_frames_layers_units_and_an_up_axis() {
 
 #[test]
 fn a_failed_export_keeps_the_previous_one_and_a_users_folder_is_left_alone() {
-    let folder = baked();
+    let folder = readers_shot();
     let exports = [
         "export shot -o a.usdc --clip-frames 4",
         "export shot -o a.glb",
@@ -218,7 +192,7 @@ fn a_failed_export_keeps_the_previous_one_and_a_users_folder_is_left_alone() {
 #[test]
 fn a_movie_goes_through_ffmpeg_or_says_that_it_is_missing() {
     let (folder, render) = (
-        baked(),
+        readers_shot(),
         words("render shot -o a.mp4 --size 65x49 --samples 1"),
     );
     let refused = Printed::expecting(2, folder.command(&render).env("PATH", "").output().unwrap());
@@ -239,8 +213,5 @@ fn a_movie_goes_through_ffmpeg_or_says_that_it_is_missing() {
             "-v error -show_entries stream=width,height,r_frame_rate,nb_frames -of csv=p=0",
         ))
         .arg(folder.path("a.mp4"));
-    assert_eq!(
-        Printed::expecting(0, probe.output().unwrap()).stdout.trim(),
-        "66,50,24/1,15"
-    );
+    assert_eq!(folder.run_other(&mut probe).stdout.trim(), "66,50,24/1,15");
 }

@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use serde_json::{Value, json};
 
-use crate::{cache::KEPT, support::Folder};
+use crate::{inputs::KEPT, support::Folder};
 
 fn render(folder: &Folder, options: &str) -> Value {
     folder.json(&arguments(options))
@@ -15,21 +15,14 @@ fn arguments(options: &str) -> Vec<&str> {
     start.chain(options.split(' ')).collect()
 }
 
-fn png_size(folder: &Folder, name: &str) -> (u32, u32) {
-    let decoder = png::Decoder::new(Cursor::new(folder.read(name)));
-    let mut reader = decoder.read_info().unwrap();
-    while reader.next_row().unwrap().is_some() {}
-    reader.info().size()
-}
-
 #[test]
 fn one_frame_is_a_still_and_more_are_a_sheet() {
     let folder = Folder::new();
     render(&folder, "still.PNG --frame 3 --size 97x33");
-    assert_eq!(png_size(&folder, "still.PNG"), (97, 33));
+    assert_eq!(folder.png_size("still.PNG"), (97, 33));
     let sheet = render(&folder, "new/sheet.png --frames 0,2-6:2 --size 200x120");
     assert_eq!(sheet["frames"], json!([0, 2, 4, 6]));
-    assert_eq!(png_size(&folder, "new/sheet.png"), (200, 120));
+    assert_eq!(folder.png_size("new/sheet.png"), (200, 120));
 }
 
 #[test]

@@ -7,9 +7,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::support::{Folder, Printed, backends, obj_box, words};
-
-pub const SHOT: &str = include_str!("../data/scene-1-layers.toml");
+use crate::{
+    inputs::{SHOT, obj_box},
+    support::{Folder, Printed, words},
+    tools::backends,
+};
 
 fn arguments<'a>(backend: &'a str, more: &'a str) -> Vec<&'a str> {
     [

@@ -2,7 +2,10 @@
 
 use glam::dvec3;
 
-use crate::support::{Folder, Row, has_adapter};
+use crate::{
+    support::{Folder, Row},
+    tools::backends,
+};
 
 /// A shelf that only bonds can hold to its wall.
 const SHELF: &str = "
@@ -19,15 +22,9 @@ fracture = { pieces = 6 }
 ";
 const GLUE: &str = "[bond.glue]\nobjects = ['wall', 'shelf']\n";
 
-fn baked(scene: &str, backend: &str) -> Folder {
-    let folder = Folder::with("s.toml", scene);
-    folder.run(&["bake", "s.toml", "--backend", backend, "--no-sheet"]);
-    folder
-}
-
 /// The first frame in which the shelf has dropped.
 fn shelf_falls(tables: &str) -> Option<usize> {
-    let frames = baked(&format!("{SHELF}{tables}"), "cpu").points("s.spalt");
+    let frames = Folder::baked(&format!("{SHELF}{tables}"), "cpu").points("s.spalt");
     let has_dropped = |rows: &Vec<Row>| {
         rows.iter()
             .zip(&frames[0])
@@ -79,7 +76,7 @@ fn a_sweep_crushes_one_column_after_another() {
         "frames = 36\n{}[zone.charges]\ncrush = true\nstart = 0.26\nsweep = [8, 0, 0]",
         [0, 4, 8].map(column).concat()
     );
-    let frames = baked(&scene, "cpu").points("s.spalt");
+    let frames = Folder::baked(&scene, "cpu").points("s.spalt");
     let first_move = |piece: usize| {
         frames
             .iter()
@@ -124,19 +121,15 @@ type = 'rope'
 objects = ['load', 'hook']
 break_force = { keys = [[2, 1e7], [2, 0]] }
 ";
-    for backend in ["cpu", "gpu"]
-        .into_iter()
-        .filter(|&backend| backend == "cpu" || has_adapter())
-    {
-        let folder = baked(scene, backend);
+    for backend in backends() {
+        let folder = Folder::baked(scene, backend);
         let frames = folder.points("s.spalt");
         assert!(frames[12][0].vector("").distance(dvec3(0.0, 4.0, 0.0)) < 1e-4);
         assert!(
             (frames[47][1].number("y") - 2.5).abs() < 0.01 && frames[72][1].number("y") < 0.6,
             "{backend}"
         );
-        folder.run(&["export", "s.spalt", "-o", "joints.csv", "--table", "joints"]);
-        let rows = folder.table("joints.csv");
+        let rows = folder.export("s.spalt", "joints");
         assert_eq!(
             [
                 rows[47].text("name"),
@@ -172,7 +165,7 @@ fn chunks_break_into_larger_lumps() {
             "frames = 12\n[object.wall]\nbox = [6, 3, 0.3]\nposition = [0, 1.6, 0]\nvelocity = [0, -12, 0]\nfracture = {{ pieces = 600 }}\nchunks = {chunks}"
         );
         let mut sizes = std::collections::BTreeMap::<String, usize>::new();
-        baked(&scene, "cpu").points("s.spalt")[12]
+        Folder::baked(&scene, "cpu").points("s.spalt")[12]
             .iter()
             .for_each(|row| *sizes.entry(row.text("cluster").into()).or_default() += 1);
         sizes.into_values().filter(|&size| size >= 5).sum::<usize>()

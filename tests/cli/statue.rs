@@ -3,8 +3,9 @@
 use glam::{DVec3, dvec3};
 
 use crate::{
-    support::{Folder, Row, has_adapter},
+    support::{Folder, Row},
     testing::corpus_file,
+    tools::has_adapter,
 };
 
 /// The ball meets the cow's flank between frames 5 and 6.

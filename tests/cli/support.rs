@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs,
+    io::Cursor,
     path::PathBuf,
     process::{Command, Output},
 };
@@ -10,6 +11,9 @@ use std::{
 use glam::DVec3;
 use serde_json::Value;
 use tempfile::TempDir;
+
+/// Bakes `s.toml` into `s.spalt`.
+pub const BAKE: &str = "bake s.toml --backend cpu --no-sheet";
 
 /// The working folder of one test. File names are relative to it.
 pub struct Folder(TempDir);
@@ -25,6 +29,14 @@ impl Folder {
         folder
     }
 
+    /// With `scene` as `s.toml`, baked into `s.spalt`.
+    #[track_caller]
+    pub fn baked(scene: &str, backend: &str) -> Self {
+        let folder = Self::with("s.toml", scene);
+        folder.run(&["bake", "s.toml", "--backend", backend, "--no-sheet"]);
+        folder
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -37,6 +49,26 @@ impl Folder {
 
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap_or_else(|cause| panic!("{name}: {cause}"))
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    pub fn parsed(&self, name: &str) -> Value {
+        serde_json::from_slice(&self.read(name)).unwrap()
+    }
+
+    pub fn gltf(&self, name: &str) -> gltf::Gltf {
+        gltf::Gltf::from_slice(&self.read(name)).unwrap()
+    }
+
+    /// It decodes the whole picture.
+    pub fn png_size(&self, name: &str) -> (u32, u32) {
+        let decoder = png::Decoder::new(Cursor::new(self.read(name)));
+        let mut reader = decoder.read_info().unwrap();
+        while reader.next_row().unwrap().is_some() {}
+        reader.info().size()
     }
 
     /// The names at its top level, sorted.
@@ -92,6 +124,12 @@ impl Folder {
     #[track_caller]
     pub fn run(&self, arguments: &[&str]) -> Printed {
         Printed::expecting(0, self.command(arguments).output().unwrap())
+    }
+
+    /// Runs another program here. It must succeed.
+    #[track_caller]
+    pub fn run_other(&self, command: &mut Command) -> Printed {
+        Printed::expecting(0, command.current_dir(self.0.path()).output().unwrap())
     }
 
     /// Runs a command with `--json`. It must succeed and print one JSON object.
@@ -150,7 +188,7 @@ impl Folder {
             "--frame",
             &frame.to_string(),
         ]);
-        let (text, mut name) = (String::from_utf8(self.read("frame.obj")).unwrap(), "");
+        let (text, mut name) = (self.text("frame.obj"), "");
         let vertex = |line| match str::split_once(line, ' ')? {
             ("o", own) => {
                 name = own;
@@ -176,7 +214,7 @@ impl Folder {
             .collect()
     }
 
-    /// Another table of a cache.
+    /// One of a cache's tables, by its name for `--table`.
     pub fn export(&self, cache: &str, table: &str) -> Vec<Row> {
         self.run(&["export", cache, "-o", "table.csv", "--table", table]);
         self.table("table.csv")
@@ -245,61 +283,7 @@ impl Row {
     }
 }
 
-/// The OBJ lines of a box with its first `sides` faces, of which the last is its bottom.
-pub fn obj_box(name: &str, min: [f64; 3], max: [f64; 3], sides: usize) -> String {
-    let mut text = format!("o {name}\n");
-    for corner in 0..8 {
-        let [x, y, z] = [0, 1, 2].map(|axis| [min, max][corner >> axis & 1][axis]);
-        text += &format!("v {x} {y} {z}\n");
-    }
-    let faces = [
-        "-8 -6 -5 -7",
-        "-4 -3 -1 -2",
-        "-8 -4 -2 -6",
-        "-7 -5 -1 -3",
-        "-6 -2 -1 -5",
-        "-8 -7 -3 -4",
-    ];
-    faces[..sides]
-        .iter()
-        .fold(text, |text, face| text + "f " + face + "\n")
-}
-
 /// Arguments that hold no spaces.
 pub fn words(line: &str) -> Vec<&str> {
     line.split(' ').collect()
-}
-
-/// Whether the GPU back end can run here. If not, the test says that it is skipped.
-pub fn has_adapter() -> bool {
-    let report = Folder::new().json(&["doctor", "--backend", "cpu", "--case", "free_fall"]);
-    let found = !report["adapters"].as_array().unwrap().is_empty();
-    if !found {
-        crate::testing::skip_unless_required("there is no graphics adapter");
-    }
-    found
-}
-
-/// The CPU back end, and the GPU one where it can run.
-pub fn backends() -> Vec<&'static str> {
-    std::iter::once("cpu")
-        .chain(has_adapter().then_some("gpu"))
-        .collect()
-}
-
-/// A program of a Python environment that `scripts/test.sh` makes. Without it, the test says that it is skipped.
-pub fn tool(environment: &str, program: &str) -> Option<Command> {
-    let path = PathBuf::from_iter([
-        env!("CARGO_MANIFEST_DIR"),
-        "target/tools",
-        environment,
-        "bin",
-        program,
-    ]);
-    if !path.exists() {
-        crate::testing::skip_unless_required(&format!(
-            "the tools of {environment} are not installed"
-        ));
-    }
-    path.exists().then(|| Command::new(path))
 }

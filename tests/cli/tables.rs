@@ -12,10 +12,6 @@ const SCENE: &str = "frames = 12
     [rule.weak]\nof = 'bonds'\nbox = [9, 2, 9]\nscale = { strength = 0.5 }\n";
 const ALL: &str = "tables={ pieces = 'pieces.csv', bonds = 'bonds.csv', joints = 'joints.csv' }";
 
-fn text(folder: &Folder, name: &str) -> String {
-    String::from_utf8(folder.read(name)).unwrap()
-}
-
 #[test]
 fn tables_that_are_fed_back_change_nothing_however_they_were_saved() {
     let folder = Folder::with("scene.toml", SCENE);
@@ -39,7 +35,8 @@ fn tables_that_are_fed_back_change_nothing_however_they_were_saved() {
         );
         assert!(folder.points("shot") == first);
         for name in ["pieces.csv", "bonds.csv", "joints.csv"] {
-            let local = text(&folder, name)
+            let local = folder
+                .text(name)
                 .replace(',', ";")
                 .replace('.', ",")
                 .replace('\'', "");

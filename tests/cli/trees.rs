@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use crate::support::{Folder, backends, obj_box};
+use crate::{inputs::obj_box, support::Folder, tools::backends};
 
 fn push(name: &str, speed: f64) -> String {
     format!(

@@ -9,9 +9,10 @@ use std::{
 };
 
 use crate::{
-    playback::{ROOT, baked},
-    support::{Folder, Printed},
+    inputs::{HOUSE, in_readers, readers_shot},
+    support::Folder,
     testing::skip_unless_required,
+    tools::NODE_MODULES,
 };
 
 struct Viewer {
@@ -56,7 +57,7 @@ impl Drop for Viewer {
 
 #[test]
 fn it_serves_only_that_cache_under_loopback_names_and_follows_its_bake() {
-    let folder = baked();
+    let folder = readers_shot();
     let [finished, frame] =
         ["finished.json", "frames/000014.bin"].map(|name| folder.path("shot/take-1").join(name));
     fs::remove_file(finished).unwrap();
@@ -95,29 +96,26 @@ fn it_serves_only_that_cache_under_loopback_names_and_follows_its_bake() {
     );
 }
 
-/// Returns whether there is a browser to run the script.
+/// Returns whether Playwright is there to run the script.
 fn drive(script: &str, folder: &Folder, shown: &str) -> bool {
-    let modules = Path::new(ROOT).join("target/tools/node_modules");
-    if !modules.join("playwright-core").exists() {
+    if !Path::new(NODE_MODULES).join("playwright-core").exists() {
         skip_unless_required("playwright-core is not installed");
         return false;
     }
     let viewer = Viewer::start(folder, shown);
     let mut command = Command::new("node");
     command
-        .arg(Path::new(ROOT).join("tests/readers").join(script))
+        .arg(in_readers(script))
         .arg(&viewer.url)
-        .env("NODE_PATH", modules);
-    Printed::expecting(0, command.current_dir(folder.path("")).output().unwrap());
+        .env("NODE_PATH", NODE_MODULES);
+    folder.run_other(&mut command);
     true
 }
 
 #[test]
 fn chromium_loads_scrubs_and_picks() {
-    drive("browser.cjs", &baked(), "shot");
+    drive("browser.cjs", &readers_shot(), "shot");
 }
-
-const HOUSE: &str = include_str!("../../scenes/town/house.toml");
 
 #[test]
 fn chromium_edits_a_blueprint_and_saves_it_only_within_the_rules() {
@@ -125,7 +123,7 @@ fn chromium_edits_a_blueprint_and_saves_it_only_within_the_rules() {
     if !drive("editor.cjs", &folder, "house.toml") {
         return;
     }
-    let saved = String::from_utf8(folder.read("house.toml")).unwrap();
+    let saved = folder.text("house.toml");
     for part in [
         "from = [1.5, -4.0]",
         "to = [1.5, -0.5]",

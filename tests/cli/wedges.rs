@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    resuming::SHOT,
+    inputs::SHOT,
     support::{Folder, words},
 };
 
