@@ -22,7 +22,7 @@ pub fn free_fall(processor: &Processor) -> Result<Vec<Check>> {
 }
 
 pub fn sliding_block(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = with_friction(0.3);
+    let mut stage = Stage::with_friction(0.3);
     stage.block(DVec3::ONE, DVec3::Y * 0.5)?.velocity = DVec3::X * 5.0;
     let mut take = stage.start(processor)?;
     take.run(2.0)?;
@@ -35,7 +35,7 @@ pub fn sliding_block(processor: &Processor) -> Result<Vec<Check>> {
 pub fn block_on_slope(processor: &Processor) -> Result<Vec<Check>> {
     let slope = |friction| -> Result<Stage> {
         let tilt = DQuat::from_rotation_z(30_f64.to_radians());
-        let mut stage = with_friction(friction);
+        let mut stage = Stage::with_friction(friction);
         stage.model.ground = None;
         stage.turned_block(DVec3::ONE, tilt, tilt * DVec3::Y)?;
         stage
@@ -152,11 +152,4 @@ pub fn overlap_at_start(processor: &Processor) -> Result<Vec<Check>> {
         Check::at_most("top speed (m/s)", take.peak(1.0, Take::top_speed)?, 3.0),
         Check::at_most("farthest travel (m)", take.farthest_travel(), 1.0),
     ])
-}
-
-fn with_friction(friction: f64) -> Stage {
-    Stage::of(Material {
-        friction,
-        ..CONCRETE
-    })
 }

@@ -6,14 +6,14 @@ use glam::{DVec3, dvec3};
 
 use super::{
     Check,
-    stage::{FPS, G, Stage, Take},
+    stage::{FPS, G, Stage, Take, anchored},
 };
 use crate::{
     error::Result,
     fracture::Pattern,
     mesh::Solid,
     model::{
-        Anchor, Behaviour,
+        Behaviour,
         JointKind::{self, *},
         JointParameter::{self, *},
     },
@@ -337,16 +337,12 @@ pub fn jointed_cluster(processor: &Processor) -> Result<Vec<Check>> {
 
 pub fn keyed_ram(processor: &Processor) -> Result<Vec<Check>> {
     let mut stage = Stage::new();
-    let anchored = Behaviour {
-        anchor: Some(Anchor::Ground),
-        ..Behaviour::default()
-    };
     let (wall, middle) = (Solid::cuboid(dvec3(4.0, 3.0, 0.2)), DVec3::Y * 1.5);
     stage.cut(
         &wall,
         (Pattern::Voronoi { pieces: 200 }, 1),
         middle,
-        &anchored,
+        &anchored(),
     )?;
     let ram = stage.steel_ball(0.4, middle - DVec3::Z, DVec3::ZERO)?;
     stage.key(

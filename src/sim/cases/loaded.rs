@@ -4,7 +4,7 @@ use glam::{DAffine3, DQuat, DVec3, dvec3};
 
 use super::{
     Check,
-    stage::{G, Stage, Take},
+    stage::{G, Stage, Take, anchored},
 };
 use crate::{
     error::Result,
@@ -12,7 +12,7 @@ use crate::{
     material::{BRICK, CONCRETE, Material},
     mesh::{Bounds, Solid},
     model::{Anchor, Behaviour, PieceId},
-    sim::{Processor, Scope},
+    sim::{Processor, Scope, Standing},
 };
 
 /// How much of a beam lies in its wall.
@@ -46,6 +46,19 @@ fn blocks(length: f64, across: usize) -> Pattern {
     }
 }
 
+fn standing(stage: &Stage, processor: &Processor) -> Result<Standing> {
+    stage.start(processor)?.simulation.stand(Scope::Everything)
+}
+
+fn reaction(standing: &Standing, percent: f64) -> Check {
+    Check::near(
+        "reaction (N)",
+        standing.ground_reaction,
+        standing.weight,
+        percent,
+    )
+}
+
 fn stands(what: &str, stage: &Stage, processor: &Processor) -> Result<Check> {
     let mut take = stage.start(processor)?;
     take.run(1.0)?;
@@ -71,10 +84,7 @@ pub fn cantilever_of_blocks(processor: &Processor) -> Result<Vec<Check>> {
         let [short, long] =
             [2.8, 3.0].map(|length| cantilever(Stage::new(), length, blocks(length, across), 1));
         let short = short?;
-        let standing = short
-            .start(processor)?
-            .simulation
-            .stand(Scope::Everything)?;
+        let standing = standing(&short, processor)?;
         checks.extend([
             Check::near(
                 "load of 2.8 m",
@@ -82,12 +92,7 @@ pub fn cantilever_of_blocks(processor: &Processor) -> Result<Vec<Check>> {
                 3.0 * 2400.0 * G * 2.8 * 2.8 / 0.2 / 3e6,
                 1.0,
             ),
-            Check::near(
-                "reaction (N)",
-                standing.ground_reaction,
-                standing.weight,
-                0.1,
-            ),
+            reaction(&standing, 0.1),
             stands("2.8 m", &short, processor)?,
             falls("3.0 m", &long?, processor)?,
         ]);
@@ -169,10 +174,7 @@ pub fn weight_on_beam(processor: &Processor) -> Result<Vec<Check>> {
         Ok(stage)
     };
     let light = loaded(190.0)?;
-    let standing = light
-        .start(processor)?
-        .simulation
-        .stand(Scope::Everything)?;
+    let standing = standing(&light, processor)?;
     Ok(vec![
         Check::near(
             "load",
@@ -180,12 +182,7 @@ pub fn weight_on_beam(processor: &Processor) -> Result<Vec<Check>> {
             0.265 + 0.735 * 190.0 / 222.0,
             3.0,
         ),
-        Check::near(
-            "reaction (N)",
-            standing.ground_reaction,
-            standing.weight,
-            1.0,
-        ),
+        reaction(&standing, 1.0),
         stands("a beam with 190 kg", &light, processor)?,
         falls("a beam with 255 kg", &loaded(255.0)?, processor)?,
     ])
@@ -222,16 +219,12 @@ pub fn crushed_column(processor: &Processor) -> Result<Vec<Check>> {
             compressive: 3e6,
             ..CONCRETE
         });
-        let anchored = Behaviour {
-            anchor: Some(Anchor::Ground),
-            ..Behaviour::default()
-        };
         for [x, z] in [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0]] {
             stage.cut(
                 &Solid::cuboid(dvec3(0.2, 1.0, 0.2)),
                 (Pattern::Grid { cells: [1, 5, 1] }, 1),
                 dvec3(x, 0.5, z),
-                &anchored,
+                &anchored(),
             )?;
         }
         stage.block(
@@ -256,17 +249,9 @@ pub fn unanchored_tower(processor: &Processor) -> Result<Vec<Check>> {
         DVec3::Y * 10.0,
         &Behaviour::default(),
     )?;
-    let standing = stage
-        .start(processor)?
-        .simulation
-        .stand(Scope::Everything)?;
+    let standing = standing(&stage, processor)?;
     Ok(vec![
-        Check::near(
-            "reaction (N)",
-            standing.ground_reaction,
-            standing.weight,
-            1.0,
-        ),
+        reaction(&standing, 1.0),
         Check::between("load", standing.peak_load().into(), 0.47 / 30.0..=0.5),
         stands("the tower", &stage, processor)?,
     ])

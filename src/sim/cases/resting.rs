@@ -125,11 +125,7 @@ pub fn sleeping_pile(processor: &Processor) -> Result<Vec<Check>> {
 
 pub fn slab_on_cubes(processor: &Processor) -> Result<Vec<Check>> {
     let mut stage = Stage::new();
-    stage.block(dvec3(10.0, 1.0, 10.0), DVec3::Y * 0.7)?;
-    for cube in 0..9 {
-        let [x, z] = [cube % 3, cube / 3].map(|place| 4.0 * f64::from(place - 1));
-        stage.block(DVec3::splat(0.2), dvec3(x, 0.1, z))?;
-    }
+    add_slab_on_cubes(&mut stage, 0.0)?;
     let mut take = stage.start(processor)?;
     let travel = take.peak(3.0, Take::farthest_travel)?;
     Ok(vec![Check::at_most(
@@ -143,11 +139,7 @@ pub fn slab_on_cubes(processor: &Processor) -> Result<Vec<Check>> {
 pub fn falling_slabs_on_cubes(processor: &Processor) -> Result<Vec<Check>> {
     let mut stage = Stage::new();
     for floor in [100.0, 101.2, 102.4] {
-        stage.block(dvec3(10.0, 1.0, 10.0), DVec3::Y * (floor + 0.7))?;
-        for cube in 0..9 {
-            let [x, z] = [cube % 3, cube / 3].map(|place| 4.0 * f64::from(place - 1));
-            stage.block(DVec3::splat(0.2), dvec3(x, floor + 0.1, z))?;
-        }
+        add_slab_on_cubes(&mut stage, floor)?;
     }
     let mut take = stage.start(processor)?;
     take.run(2.0)?;
@@ -159,6 +151,15 @@ pub fn falling_slabs_on_cubes(processor: &Processor) -> Result<Vec<Check>> {
         2.0 * G,
         1.0,
     )])
+}
+
+fn add_slab_on_cubes(stage: &mut Stage, floor: f64) -> Result<()> {
+    stage.block(dvec3(10.0, 1.0, 10.0), DVec3::Y * (floor + 0.7))?;
+    for cube in 0..9 {
+        let [x, z] = [cube % 3, cube / 3].map(|place| 4.0 * f64::from(place - 1));
+        stage.block(DVec3::splat(0.2), dvec3(x, floor + 0.1, z))?;
+    }
+    Ok(())
 }
 
 pub fn block_on_rubble(processor: &Processor) -> Result<Vec<Check>> {

@@ -10,7 +10,9 @@ use crate::{
     material::{CONCRETE, Material, STEEL},
     math::{Motion, Random},
     mesh::{Sheet, Solid, soup::Mesh},
-    model::{Behaviour, Joint, JointKind, JointParameter, JointSet, Model, Piece, PieceId, Track},
+    model::{
+        Anchor, Behaviour, Joint, JointKind, JointParameter, JointSet, Model, Piece, PieceId, Track,
+    },
     sim::{Processor, Simulation, SolverOptions},
 };
 
@@ -32,6 +34,14 @@ pub struct Take<'s> {
     pub broken_bonds: usize,
 }
 
+/// Held where it touches the ground.
+pub fn anchored() -> Behaviour {
+    Behaviour {
+        anchor: Some(Anchor::Ground),
+        ..Behaviour::default()
+    }
+}
+
 impl Stage {
     pub fn new() -> Self {
         Self::of(CONCRETE)
@@ -46,6 +56,13 @@ impl Stage {
         }
     }
 
+    pub fn with_friction(friction: f64) -> Self {
+        Self::of(Material {
+            friction,
+            ..CONCRETE
+        })
+    }
+
     pub fn in_space() -> Self {
         let mut stage = Self::new();
         (stage.model.gravity, stage.model.ground) = (DVec3::ZERO, None);
@@ -53,7 +70,7 @@ impl Stage {
     }
 
     /// Adds an object of one piece: the hull of points around `position`.
-    pub fn hull(&mut self, points: &[DVec3], position: DVec3) -> Result<&mut Piece> {
+    fn hull(&mut self, points: &[DVec3], position: DVec3) -> Result<&mut Piece> {
         let (object, density) = (self.name_object(), self.model.materials[0].density);
         let piece = Piece::of_points(object, points, position, density);
         Ok(self

@@ -4,17 +4,14 @@ use glam::{DVec3, dvec3};
 
 use super::{
     Check,
-    stage::{G, Stage, Take},
+    stage::{G, Stage, Take, anchored},
 };
 use crate::{
     error::Result,
     fracture::Pattern,
     mesh::Solid,
-    model::{Anchor, Behaviour, PieceId},
-    sim::{
-        Processor,
-        momentum::{Momentum, kinetic_energy, turned},
-    },
+    model::{Behaviour, PieceId},
+    sim::{Processor, momentum::kinetic_energy},
 };
 
 const WALL_PIECES: usize = 1500;
@@ -65,10 +62,6 @@ impl Throw {
     /// The wall stands across the Z axis.
     fn stage(self, radius: f64) -> Result<(Stage, PieceId)> {
         let mut stage = Stage::new();
-        let anchored = Behaviour {
-            anchor: Some(Anchor::Ground),
-            ..Behaviour::default()
-        };
         let pattern = Pattern::Voronoi {
             pieces: WALL_PIECES,
         };
@@ -76,7 +69,7 @@ impl Throw {
             &Solid::cuboid(dvec3(12.0, 5.0, 0.2)),
             (pattern, self.seed),
             BULLSEYE,
-            &anchored,
+            &anchored(),
         )?;
         let centre = BULLSEYE - DVec3::Z * (self.distance + radius);
         // It falls no lower while it passes the wall.
@@ -205,14 +198,13 @@ fn collide_in_space(processor: &Processor, speed: f64, seed: u64) -> Result<Vec<
         )?;
     }
     let totals = |take: &Take| {
-        let (mut momentum, mut energy) = (Momentum::about(DVec3::Z * 10.0), 0.0);
+        let (mut momentum, mut energy) = (DVec3::ZERO, 0.0);
         for (id, piece) in take.pieces().zip(&stage.model.pieces) {
             let (mass, motion) = (&piece.mass, take.motion(id));
-            let angular = turned(mass.inertia, motion.rotation) * motion.spin;
-            momentum.add(motion.position, motion.velocity * mass.mass, angular);
+            momentum += motion.velocity * mass.mass;
             energy += kinetic_energy(mass, &motion);
         }
-        (momentum.linear, energy)
+        (momentum, energy)
     };
     let mut take = stage.start(processor)?;
     let (momentum, mut energy) = totals(&take);

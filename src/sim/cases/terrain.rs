@@ -8,13 +8,12 @@ use super::{
 };
 use crate::{
     error::Result,
-    material::{CONCRETE, Material},
     mesh::soup::{Mesh, Vertex},
     sim::Processor,
 };
 
 /// 16 m square, in squares of 0.4 m. Every other one is wound the wrong way.
-fn field(material: Material, height: impl Fn(f64) -> f64) -> Result<Stage> {
+fn field(mut stage: Stage, height: impl Fn(f64) -> f64) -> Result<Stage> {
     const SIDE: u32 = 41;
     let mut mesh = Mesh::unnamed();
     for index in 0..SIDE * SIDE {
@@ -36,7 +35,6 @@ fn field(material: Material, height: impl Fn(f64) -> f64) -> Result<Stage> {
             0,
         );
     }
-    let mut stage = Stage::of(material);
     stage.model.ground = None;
     stage.sheet(&mesh)?;
     Ok(stage)
@@ -44,13 +42,7 @@ fn field(material: Material, height: impl Fn(f64) -> f64) -> Result<Stage> {
 
 /// The answers are those of the endless ground.
 pub fn sliding_over_triangles(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = field(
-        Material {
-            friction: 0.3,
-            ..CONCRETE
-        },
-        |_| 0.0,
-    )?;
+    let mut stage = field(Stage::with_friction(0.3), |_| 0.0)?;
     let heading = dvec3(0.96, 0.0, 0.28);
     stage.block(DVec3::ONE, dvec3(-6.0, 0.5, -4.0))?.velocity = heading * 5.0;
     stage
@@ -89,7 +81,7 @@ pub fn sliding_over_triangles(processor: &Processor) -> Result<Vec<Check>> {
 /// A hull would fill the valley.
 pub fn rubble_in_valley(processor: &Processor) -> Result<Vec<Check>> {
     let height = |x: f64| 0.5 * x.abs() - 8.0;
-    let mut stage = field(CONCRETE, height)?;
+    let mut stage = field(Stage::new(), height)?;
     stage.rubble(5, 4, 0.5)?;
     let mut take = stage.start(processor)?;
     take.run(6.0)?;
