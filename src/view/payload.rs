@@ -31,6 +31,8 @@ pub struct Showing {
     pub take: u32,
     surfaces: Vec<Surface>,
     lattices: Lattices,
+    /// By material, outside and inside.
+    colours: Vec<[[u8; 4]; 2]>,
     /// All places are relative to what it looks at, where f32 is precise enough.
     camera: Camera,
     /// By bond, the frame in which it broke, and how many frames have been looked at.
@@ -82,8 +84,10 @@ impl Showing {
             add_detail(&cache.shot, &mut surfaces, None)?;
         }
         let breaks = Mutex::new((vec![u32::MAX; cache.shot.bonds.len()], 0));
+        let sides = |look| [false, true].map(|inner| colour(look, inner, 1.0));
         Ok(Self {
             lattices: Lattices::new(&cache.shot, &surfaces),
+            colours: cache.shot.header.materials.iter().map(sides).collect(),
             cache,
             take,
             surfaces,
@@ -116,36 +120,22 @@ impl Showing {
 
     /// The page finds normals by itself, so corners of one colour at one place are one vertex.
     fn rigid_piece(&self, id: PieceId) -> (Vec<Vertex>, Vec<u32>) {
-        let (surface, looks) = (
-            &self.surfaces[id as usize],
-            &self.cache.shot.header.materials,
-        );
+        let surface = &self.surfaces[id as usize];
         let (mut vertices, mut numbers, mut indices) = (Vec::new(), HashMap::new(), Vec::new());
         for triangle in &surface.triangles {
-            for position in triangle
-                .vertices
-                .map(|vertex| surface.positions[vertex as usize])
-            {
-                indices.push(
-                    *numbers
-                        .entry((
-                            position.to_array().map(f32::to_bits),
-                            triangle.material,
-                            triangle.inner,
-                        ))
-                        .or_insert_with(|| {
-                            vertices.push(Vertex {
-                                position,
-                                piece: id,
-                                colour: colour(
-                                    &looks[triangle.material as usize],
-                                    triangle.inner,
-                                    1.0,
-                                ),
-                            });
-                            vertices.len() as u32 - 1
-                        }),
-                );
+            let colour = self.colours[triangle.material as usize][usize::from(triangle.inner)];
+            for vertex in triangle.vertices {
+                let position = surface.positions[vertex as usize];
+                let bits = position.to_array().map(f32::to_bits);
+                let entry = numbers.entry((bits, triangle.material, triangle.inner));
+                indices.push(*entry.or_insert_with(|| {
+                    vertices.push(Vertex {
+                        position,
+                        piece: id,
+                        colour,
+                    });
+                    vertices.len() as u32 - 1
+                }));
             }
         }
         (vertices, indices)
@@ -157,19 +147,11 @@ impl Showing {
             piece: id,
             colour: [0; 4],
         }));
-        let colours = Vec::from_iter(
-            self.cache
-                .shot
-                .header
-                .materials
-                .iter()
-                .map(|look| [false, true].map(|inner| colour(look, inner, 1.0))),
-        );
         for triangle in &surface.triangles {
-            triangle.vertices.iter().for_each(|&vertex| {
-                vertices[vertex as usize].colour =
-                    colours[triangle.material as usize][usize::from(triangle.inner)]
-            });
+            let colour = self.colours[triangle.material as usize][usize::from(triangle.inner)];
+            for vertex in triangle.vertices {
+                vertices[vertex as usize].colour = colour;
+            }
         }
         vertices
     }
