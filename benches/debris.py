@@ -7,9 +7,11 @@ python benches/debris.py layers [--pieces N] [--backend B]
 import json
 import math
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from running import parser, run
+from running import bake, parser
 
 # All bonds of a slab break in the first frame, so every particle lives through the whole shot.
 SLAB = """
@@ -41,26 +43,15 @@ bonds = false
 """
 LAYER = "[layer.small]\nobjects = ['small']\n"
 
-
-class Baker:
-    """Bakes one scene after another into one cache, so that each can reuse the one before."""
-
-    def __init__(self, folder: Path, spalt: str, backend: str) -> None:
-        self.folder, self.spalt, self.backend = folder, spalt, backend
-
-    def bake(self, scene: str) -> dict[str, float]:
-        path, cache = self.folder / "scene.toml", self.folder / "cache"
-        path.write_text(scene)
-        options = ["-o", str(cache), "--backend", self.backend, "--no-sheet"]
-        report = json.loads(run(self.spalt, "bake", path, *options, "--json"))
-        return {key: report[key] for key in ("seconds", "debris_seconds", "particles", "pieces")}
+# Bakes one scene after another into one cache, so that each can reuse the one before.
+Baker = Callable[[str], dict[str, float]]
 
 
 def particles(baker: Baker, pieces: int, frames: int) -> dict[str, float]:
     slab = SLAB.format(frames=frames, width=math.sqrt(pieces * 0.125 / 2.5), pieces=pieces)
-    alone = baker.bake(slab)
+    alone = baker(slab)
     few, many = (
-        baker.bake(slab + CHIPS.format(density=each / AREA_A_PIECE, most=each * pieces))
+        baker(slab + CHIPS.format(density=each / AREA_A_PIECE, most=each * pieces))
         for each in (1, 10)
     )
     return {
@@ -79,9 +70,9 @@ def layers(baker: Baker, pieces: int, frames: int) -> dict[str, float]:
     large = pieces // 50
     heap = HEAP.format(frames=frames, width=math.sqrt(large), large=large, small=pieces)
     return {
-        "one_pass_seconds": baker.bake(heap)["seconds"],
+        "one_pass_seconds": baker(heap)["seconds"],
         # Another seed, so that its cuts are not reused.
-        "layers_seconds": baker.bake("seed = 2" + heap + LAYER)["seconds"],
+        "layers_seconds": baker("seed = 2" + heap + LAYER)["seconds"],
     }
 
 
@@ -94,7 +85,9 @@ def main() -> None:
     arguments = options.parse_args()
     measure, usual = (particles, 100_000) if arguments.name == "particles" else (layers, 50_000)
     with tempfile.TemporaryDirectory() as folder:
-        baker = Baker(Path(folder), arguments.spalt, arguments.backend)
+        baker = partial(
+            bake, arguments.spalt, cache=Path(folder, "cache"), backend=arguments.backend
+        )
         print(json.dumps(measure(baker, arguments.pieces or usual, arguments.frames), indent=2))
 
 

@@ -14,11 +14,7 @@ import urllib.request
 from pathlib import Path
 
 import bpy
-from running import parser, run
-
-
-def megabytes(folder: Path, pattern: str) -> float:
-    return sum(file.stat().st_size for file in folder.rglob(pattern) if file.is_file()) / 1e6
+from running import megabytes, parser, run
 
 
 def pose_sizes(cache: Path) -> None:
@@ -91,7 +87,7 @@ def main() -> None:
             path, start = folder / layout / "shot.usdc", time.perf_counter()
             run(spalt, "export", cache, "-o", path, "--layout", layout, "--frames", span)
             exported, (imported, rate) = time.perf_counter() - start, time_playing(path)
-            size = megabytes(path.parent, "*")
+            size = megabytes(path.parent)
             print(f"{layout}: {size:.0f} MB, exported in {exported:.1f} s")
             print(f"{layout}: imported in {imported:.1f} s, {1e3 * rate:.0f} ms a frame")
             rates.append(rate)

@@ -1,9 +1,10 @@
-"""What the scripts that time other programs share."""
+"""What the benchmark scripts share."""
 
 import argparse
 import json
 import subprocess
 import sys
+from pathlib import Path
 from typing import Any
 
 
@@ -28,3 +29,16 @@ def run(*command: object) -> str:
 def bench(spalt: str, *arguments: object) -> dict[str, Any]:
     figures: dict[str, Any] = json.loads(run(spalt, "bench", *arguments, "--json"))
     return figures
+
+
+def bake(spalt: str, text: str, cache: Path, backend: str) -> dict[str, Any]:
+    """Writes the scene beside its cache, and returns the bake's report."""
+    scene = cache.with_suffix(".toml")
+    scene.write_text(text, encoding="utf-8")
+    options = ["-o", cache, "--backend", backend, "--no-sheet", "--json"]
+    report: dict[str, Any] = json.loads(run(spalt, "bake", scene, *options))
+    return report
+
+
+def megabytes(folder: Path, pattern: str = "*") -> float:
+    return sum(file.stat().st_size for file in folder.rglob(pattern) if file.is_file()) / 1e6

@@ -7,7 +7,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from running import parser, run
+from running import bake, megabytes, parser
 
 TILE = Path(__file__).resolve().parent.parent / "scenes" / "tile.toml"
 # They drive in circles, so none sleeps and none meets another.
@@ -33,24 +33,21 @@ def main() -> None:
     arguments = options.parse_args()
     with tempfile.TemporaryDirectory() as folder:
 
-        def bake(name: str, text: str) -> tuple[float, int]:
-            scene, cache = Path(folder, f"{name}.toml"), Path(folder, f"{name}.spalt")
-            scene.write_text(text, encoding="utf-8")
-            flags = ["--backend", arguments.backend, "--no-sheet", "--json"]
-            seconds = json.loads(run(arguments.spalt, "bake", scene, "-o", cache, *flags))[
-                "seconds"
-            ]
-            return seconds, sum(file.stat().st_size for file in cache.rglob("*") if file.is_file())
+        def seconds(cars: int) -> float:
+            scene = TRAFFIC.format(count=cars, side=16 * cars**0.5)
+            cache = Path(folder, f"cars{cars}.spalt")
+            return float(bake(arguments.spalt, scene, cache, arguments.backend)["seconds"])
 
-        few, many = (
-            bake(f"cars{n}", TRAFFIC.format(count=n, side=16 * n**0.5))[0] for n in (100, 1000)
-        )
+        def size(tiles: int) -> float:
+            scene = FISSURE.format(tile=json.dumps(str(TILE)), length=8 * tiles)
+            cache = Path(folder, f"tiles{tiles}.spalt")
+            bake(arguments.spalt, scene, cache, arguments.backend)
+            return megabytes(cache)
+
+        few, many = seconds(100), seconds(1000)
         print(f"100 vehicles take {few:.1f} s, and 1,000 take {many:.1f} s: {many / few:.1f} times")
-        tile = json.dumps(str(TILE))
-        one, all_ = (
-            bake(f"tiles{n}", FISSURE.format(tile=tile, length=8 * n))[1] for n in (1, 200)
-        )
-        print(f"1 tile takes {one / 1e6:.2f} MB, and 200 take {100 * (all_ / one - 1):.2f}% more")
+        one, all_ = size(1), size(200)
+        print(f"1 tile takes {one:.2f} MB, and 200 take {100 * (all_ / one - 1):.2f}% more")
 
 
 if __name__ == "__main__":
