@@ -6,6 +6,7 @@ mod folder;
 mod frame_file;
 mod library;
 mod particles;
+mod playing;
 mod pose;
 mod reader;
 #[cfg(test)]
@@ -14,6 +15,7 @@ mod shelf;
 mod shot;
 mod shot_file;
 mod store;
+mod summary;
 mod take;
 #[cfg(test)]
 mod tests;
@@ -30,9 +32,10 @@ pub use reader::Cache;
 pub use shelf::Shelf;
 pub use shot::{
     Attribute, Camera, CameraPath, Grain, Header, JointGroup, Lattice, Look, Points, Shot,
-    ShotBond, ShotEmitter, ShotJoint, ShotPiece, Staging, Summary,
+    ShotBond, ShotEmitter, ShotJoint, ShotPiece, Staging,
 };
 pub use store::{Key, MadeLayer, Making, Store};
+pub use summary::Summary;
 pub use translation::Translation;
 pub use warp::Warp;
 pub use writer::{FrameWriter, Writer};

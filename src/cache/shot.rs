@@ -1,11 +1,11 @@
 //! What a cache says about its shot, apart from the frames.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 
-use super::{Library, Making};
+use super::Library;
 use crate::{
     fracture::Detail,
     mesh::{Finish, SurfaceMaterial},
@@ -196,30 +196,6 @@ pub struct ShotBond {
     pub area: f32,
 }
 
-/// What `bake` and `info` both report.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Summary {
-    pub backend: String,
-    pub adapter: String,
-    pub pieces: usize,
-    pub bonds: usize,
-    pub broken_bonds: u64,
-    pub joints: usize,
-    pub particles: u64,
-    /// The number of the last finished frame.
-    pub frames: u32,
-    pub resumed_from: Option<u32>,
-    /// Wall time from the start of the bake to that frame.
-    pub seconds: f64,
-    pub layers: Vec<LayerSummary>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct LayerSummary {
-    pub name: String,
-    pub reused: bool,
-}
-
 impl Header {
     /// The simulated seconds from frame 0 to a frame.
     pub fn time_of(&self, frame: u32) -> f64 {
@@ -256,61 +232,6 @@ impl Shot {
     pub fn piece_name(&self, piece: &ShotPiece) -> String {
         let object = &self.header.objects[piece.object as usize];
         format!("{object}/{}", piece.index)
-    }
-
-    pub(super) fn summary(
-        &self,
-        last_frame: u32,
-        [broken_bonds, particles]: [u64; 2],
-        seconds: f64,
-        making: &Making,
-    ) -> Summary {
-        let layer = |name: &String| LayerSummary {
-            name: name.clone(),
-            reused: making
-                .layers
-                .iter()
-                .any(|layer| layer.name == *name && layer.reused),
-        };
-        Summary {
-            backend: self.header.backend.clone(),
-            adapter: self.header.adapter.clone(),
-            pieces: self.pieces.len(),
-            bonds: self.bonds.len(),
-            broken_bonds,
-            joints: self.joints.len(),
-            particles,
-            frames: last_frame,
-            resumed_from: making.resumed_from,
-            seconds,
-            layers: self.header.layers.iter().map(layer).collect(),
-        }
-    }
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let (bonds, broken) = (self.bonds, self.broken_bonds);
-        writeln!(out, "back end  {} ({})", self.backend, self.adapter)?;
-        writeln!(out, "pieces    {}", self.pieces)?;
-        writeln!(out, "bonds     {bonds}, of which {broken} broke")?;
-        if self.joints > 0 {
-            writeln!(out, "joints    {}", self.joints)?;
-        }
-        if self.particles > 0 {
-            writeln!(out, "particles {}", self.particles)?;
-        }
-        if self.layers.len() > 1 || self.layers.iter().any(|layer| layer.reused) {
-            let named = |layer: &LayerSummary| {
-                layer.name.clone() + if layer.reused { " (reused)" } else { "" }
-            };
-            writeln!(
-                out,
-                "layers    {}",
-                Vec::from_iter(self.layers.iter().map(named)).join(", ")
-            )?;
-        }
-        write!(out, "frames    {}, in {:.1} s", self.frames, self.seconds)
     }
 }
 

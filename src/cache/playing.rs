@@ -1,0 +1,204 @@
+//! What placed elements add to each frame of a shot, each played at its own time and rate.
+
+use glam::DVec3;
+
+use super::{Cache, Header, Particle, Particles, Placed, Shelf, Shot, ShotEmitter, ShotPiece};
+use crate::{
+    error::Result,
+    frame::{Break, Cluster, Frame, JointLoad, PieceImpulse, Tie},
+};
+
+/// A placement at one frame of the shot.
+struct Moment {
+    /// The element's first frame that is not before it, and how far it lies on the way to that.
+    later: u32,
+    share: f64,
+    /// The element's simulated seconds for each of the shot's.
+    pace: f64,
+}
+
+impl Placed {
+    fn moment(&self, element: &Cache, time: f64) -> Moment {
+        let (header, last) = (&element.shot.header, f64::from(element.last_frame));
+        let place = (time - self.start) * self.rate * header.fps;
+        let place = if (place - place.round()).abs() < 1e-6 {
+            place.round()
+        } else {
+            place
+        };
+        let later = place.clamp(0.0, last).ceil() as u32;
+        let length = header.time_of(later.max(1)) - header.time_of(later.max(1) - 1);
+        Moment {
+            later,
+            share: 1.0 - (f64::from(later) - place.clamp(0.0, last)),
+            pace: if (0.0..=last).contains(&place) {
+                self.rate * length * header.fps
+            } else {
+                0.0
+            },
+        }
+    }
+
+    /// The shot's time for one of the element's simulated times.
+    fn time(&self, element: &Header, own: f64) -> f64 {
+        let times = &element.staging.times;
+        let played = match times.partition_point(|&time| time < own) {
+            later if later == 0 || later == times.len() => own,
+            later => {
+                (later as f64 - (times[later] - own) / (times[later] - times[later - 1]))
+                    / element.fps
+            }
+        };
+        self.start + played / self.rate
+    }
+}
+
+impl Shelf {
+    /// Each placement has a cluster number for each of its pieces, so that those stay the same.
+    pub(super) fn add_to_frame(&self, own: &Shot, number: u32, frame: &mut Frame) -> Result<()> {
+        let (header, mut first_bond) = (&own.header, own.bonds.len() as u32);
+        for placed in &header.library.placed {
+            let (element, axes) = (&self.elements[placed.element as usize], placed.warp.axes());
+            let [before, now] = [number.saturating_sub(1), number]
+                .map(|number| placed.moment(element, header.time_of(number)));
+            let mut played = Frame::clone(&*self.frame(placed.element, now.later)?);
+            if now.share < 1.0 {
+                played.rewind(&*self.frame(placed.element, now.later - 1)?, now.share);
+            }
+            let (first, pieces, ground) =
+                (frame.cluster_of.len(), &element.shot.pieces, frame.ground);
+            frame.clusters.resize(first, Cluster::default());
+            let place = |cluster: &Cluster| {
+                let mut motion = placed.warp.motion(&cluster.motion, &axes, now.pace);
+                motion.position += ground;
+                Cluster {
+                    rest_centre: placed.warp.point(cluster.rest_centre),
+                    motion,
+                    presence: cluster.presence,
+                }
+            };
+            if placed.warp.is_rigid() {
+                frame
+                    .cluster_of
+                    .extend(played.cluster_of.iter().map(|id| first as u32 + id));
+                frame.clusters.extend(played.clusters.iter().map(place));
+            } else {
+                // A bent cluster would jump when it splits, so each piece goes its own way.
+                frame
+                    .cluster_of
+                    .extend(first as u32..(first + pieces.len()) as u32);
+                frame.clusters.extend((0..).zip(pieces).map(
+                    |(id, &ShotPiece { rest_centre, .. })| {
+                        place(&Cluster {
+                            rest_centre,
+                            motion: played.piece_motion(id, rest_centre),
+                            presence: played.presence(id),
+                        })
+                    },
+                ));
+            }
+            let (turn, sense) = (axes.as_mat3(), axes.determinant().signum() as f32);
+            frame.loads.extend(&played.loads);
+            frame
+                .joints
+                .extend(played.joints.iter().map(|load| JointLoad {
+                    force: turn * load.force,
+                    torque: turn * load.torque * sense,
+                    ..*load
+                }));
+            frame.ties.extend(played.ties.iter().map(|tie| Tie {
+                bond: first_bond + tie.bond,
+                force: turn * tie.force,
+            }));
+            frame
+                .impulses
+                .resize(first + pieces.len(), PieceImpulse::default());
+            for passed in before.later + 1..=now.later {
+                let passed = self.frame(placed.element, passed)?;
+                frame.impulses[first..]
+                    .iter_mut()
+                    .zip(&passed.impulses)
+                    .for_each(|(sum, impulse)| sum.add(*impulse));
+                frame.breaks.extend(passed.breaks.iter().map(|event| {
+                    Break {
+                        bond: first_bond + event.bond,
+                        time: placed
+                            .time(&element.shot.header, event.time)
+                            .min(header.time_of(number)),
+                        position: placed.warp.point(event.position) + ground,
+                        velocity: turn * event.velocity * now.pace as f32,
+                    }
+                }));
+            }
+            first_bond += element.shot.bonds.len() as u32;
+        }
+        Ok(())
+    }
+
+    pub(super) fn broken_bonds(&self, header: &Header, number: u32) -> Result<u64> {
+        let broken = |placed: &Placed| {
+            let element = &self.elements[placed.element as usize];
+            element.broken_bonds(placed.moment(element, header.time_of(number)).later)
+        };
+        header.library.placed.iter().map(broken).sum()
+    }
+
+    /// `header` has their emitters.
+    pub(super) fn add_particles(
+        &self,
+        header: &Header,
+        number: u32,
+        ground: DVec3,
+        all: &mut Particles,
+    ) -> Result<()> {
+        let (library, emitters) = (&header.library, &header.staging.emitters);
+        all.born.resize(emitters.len(), 0);
+        for (turn, placed) in (0..).zip(&library.placed) {
+            let (element, name) = (
+                &self.elements[placed.element as usize],
+                &library.elements[placed.element as usize].name,
+            );
+            let (own, now) = (
+                &element.shot.header,
+                placed.moment(element, header.time_of(number)),
+            );
+            let find = |emitter: &ShotEmitter| {
+                emitters
+                    .iter()
+                    .position(|known| known.name == format!("{name}/{}", emitter.name))
+            };
+            let (numbers, played) = (
+                Vec::from_iter(own.staging.emitters.iter().map(find)),
+                element.particles(now.later)?,
+            );
+            let early = (1.0 - now.share)
+                * (own.time_of(now.later) - own.time_of(now.later.saturating_sub(1)));
+            if all.list.is_empty() {
+                all.origin = placed.warp.point(played.origin);
+            }
+            for (number, born) in numbers.iter().zip(&played.born) {
+                number
+                    .iter()
+                    .for_each(|&number| all.born[number] = all.born[number].saturating_add(*born));
+            }
+            let (origin, axes) = (all.origin, placed.warp.axes().as_mat3());
+            all.list.extend(played.list.iter().filter_map(|particle| {
+                let at = played.origin + particle.position.as_dvec3()
+                    - particle.velocity.as_dvec3() * early;
+                let serial = particle
+                    .id
+                    .wrapping_mul(library.placed.len() as u32)
+                    .wrapping_add(turn)
+                    % (1 << Particle::SERIAL_BITS);
+                Some(Particle {
+                    id: (numbers[particle.emitter()]? as u32) << Particle::SERIAL_BITS | serial,
+                    position: (placed.warp.point(at) + ground - origin).as_vec3(),
+                    velocity: axes * particle.velocity * now.pace as f32,
+                    birth: placed.time(own, particle.birth.into()) as f32,
+                    ..*particle
+                })
+            }));
+        }
+        Ok(())
+    }
+}
