@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    output::write_whole,
+    output::{write_bytes, write_whole},
 };
 
 const FORMAT: &str = "spalt cache";
@@ -172,9 +172,7 @@ fn lock(folder: &Path) -> Result<File> {
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     let text = serde_json::to_string(value).expect("it is plain data");
-    write_whole(path, |out| {
-        writeln!(out, "{text}").map_err(|cause| Error::writing(path, cause))
-    })
+    write_bytes(path, (text + "\n").as_bytes())
 }
 
 pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -1,5 +1,8 @@
 //! The channels of one frame.
 
+use std::ops::BitXor;
+
+use bytemuck::Pod;
 use glam::{DVec3, Vec3};
 
 use super::{
@@ -42,20 +45,10 @@ impl Layout {
 
     pub fn put(&self, file: &mut ChannelWriter, key: &Self) {
         file.put("clusters", [self.poses.len() as u32]);
-        let pieces = self.cluster_of.iter().enumerate();
-        let changes: Vec<u32> = pieces.map(|(id, now)| now ^ key.cluster(id)).collect();
-        if changes.iter().any(|&change| change != 0) {
-            file.put("piece.cluster", changes);
-        }
-        let changes = Vec::from_iter(
-            self.loads
-                .iter()
-                .enumerate()
-                .map(|(id, now)| now ^ key.load(id)),
-        );
-        if changes.iter().any(|&change| change != 0) {
-            file.put("piece.load", changes);
-        }
+        put_changes(file, "piece.cluster", &self.cluster_of, |id| {
+            key.cluster(id)
+        });
+        put_changes(file, "piece.load", &self.loads, |id| key.load(id));
         let poses = self.poses.iter().enumerate();
         let poses = poses.map(|(cluster, &pose)| (pose != key.pose(cluster)).then_some(pose));
         let poses = put_mask(file, "pose.mask", poses);
@@ -69,22 +62,12 @@ impl Layout {
         let clusters = file.one::<u32>("clusters")? as usize;
         ensure(clusters <= pieces, "it has more clusters than pieces")?;
         self.cluster_of.resize(pieces, 0);
-        if file.width("piece.cluster").is_some() {
-            let changes = file.exactly::<u32>("piece.cluster", pieces)?;
-            let pairs = self.cluster_of.iter_mut().zip(changes);
-            pairs.for_each(|(cluster, change)| *cluster ^= change);
-        }
+        apply_changes(file, "piece.cluster", &mut self.cluster_of)?;
         let known = self.cluster_of.iter().all(|&c| (c as usize) < clusters);
         ensure(known, "a piece is in no cluster")?;
 
         self.loads.resize(pieces, 0);
-        if file.width("piece.load").is_some() {
-            let changes = file.exactly::<u16>("piece.load", pieces)?;
-            self.loads
-                .iter_mut()
-                .zip(changes)
-                .for_each(|(load, change)| *load ^= change);
-        }
+        apply_changes(file, "piece.load", &mut self.loads)?;
 
         self.poses.resize(clusters, Pose::default());
         let moved = get_mask(file, "pose.mask", clusters)?;
@@ -129,9 +112,36 @@ impl Layout {
                 .collect(),
             joints: get_joints(file, shot.joints.len())?,
             ties: get_ties(file, shot.bonds.len())?,
-            ground: file.get("ground")?.first().copied().unwrap_or_default(),
+            ground: get_ground(file)?,
         })
     }
+}
+
+/// Stores the bits in which each value differs from the keyframe's, unless none does.
+fn put_changes<T: Pod + PartialEq + BitXor<Output = T>>(
+    file: &mut ChannelWriter,
+    name: &str,
+    values: &[T],
+    in_key: impl Fn(usize) -> T,
+) {
+    let changes = values.iter().enumerate().map(|(id, &now)| now ^ in_key(id));
+    if changes.clone().any(|change| change != T::zeroed()) {
+        file.put(name, changes);
+    }
+}
+
+fn apply_changes<T: Pod + BitXor<Output = T>>(
+    file: &ChannelReader,
+    name: &str,
+    values: &mut [T],
+) -> Decoded<()> {
+    if file.width(name).is_some() {
+        let changes = file.exactly::<T>(name, values.len())?;
+        for (value, change) in values.iter_mut().zip(changes) {
+            *value = *value ^ change;
+        }
+    }
+    Ok(())
 }
 
 /// Stores which rows are present, and returns those.
@@ -204,6 +214,10 @@ pub fn put_staging(file: &mut ChannelWriter, frame: &Frame) {
     );
 }
 
+pub fn get_ground(file: &ChannelReader) -> Decoded<DVec3> {
+    Ok(file.get("ground")?.first().copied().unwrap_or_default())
+}
+
 fn get_presences(file: &ChannelReader, clusters: &mut [Cluster]) -> Decoded<()> {
     for (cluster, code) in clusters.iter_mut().zip(file.get::<u8>("absent")?) {
         cluster.presence = match code {
@@ -239,10 +253,14 @@ pub fn put_breaks(file: &mut ChannelWriter, breaks: &[Break]) {
     file.put("break.velocity", breaks.iter().map(|event| event.velocity));
 }
 
-fn get_breaks(file: &ChannelReader, bond_count: usize) -> Decoded<Vec<Break>> {
+pub fn get_broken(file: &ChannelReader, bond_count: usize) -> Decoded<Vec<u32>> {
     let bonds = file.get::<u32>("break.bond")?;
     let known = bonds.iter().all(|&bond| (bond as usize) < bond_count);
-    ensure(known, "an unknown bond breaks")?;
+    ensure(known, "an unknown bond breaks").map(|()| bonds)
+}
+
+fn get_breaks(file: &ChannelReader, bond_count: usize) -> Decoded<Vec<Break>> {
+    let bonds = get_broken(file, bond_count)?;
     let times = file.exactly("break.time", bonds.len())?;
     let positions = file.exactly("break.position", bonds.len())?;
     let velocities = file.exactly("break.velocity", bonds.len())?;

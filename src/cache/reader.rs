@@ -6,7 +6,7 @@ use super::{
     Making, Particles, Shelf, Shot, Store, Summary,
     channels::{ChannelReader, Damage, Decoded, ensure},
     folder::{CONTACT_SHEET, is_cache},
-    frame_file::Layout,
+    frame_file::{Layout, get_broken, get_ground},
     shelf::MOST_NESTED,
     shot_file::{check_ids, decode_shot, decode_surfaces},
     take::Take,
@@ -173,13 +173,8 @@ impl Cache {
                 .map(|event| event.bond)
                 .collect());
         }
-        let bonds: Vec<u32> =
-            self.in_frame(number, self.frame_file(number)?.channels.get("break.bond"))?;
-        let known = bonds
-            .iter()
-            .all(|&bond| (bond as usize) < self.shot.bonds.len());
-        self.in_frame(number, ensure(known, "an unknown bond breaks"))
-            .map(|()| bonds)
+        let file = self.frame_file(number)?;
+        self.in_frame(number, get_broken(&file.channels, self.shot.bonds.len()))
     }
 
     /// Its last frame by now, or `None` where readers of `path` see another bake.
@@ -221,13 +216,9 @@ impl Cache {
     pub fn particles(&self, number: u32) -> Result<Particles> {
         let (mut particles, header) = (self.own_particles(number)?, &self.shot.header);
         if header.staging.emitters.len() > particles.born.len() {
-            let ground = self.in_frame(number, self.frame_file(number)?.channels.get("ground"))?;
-            self.shelf.add_particles(
-                header,
-                number,
-                ground.first().copied().unwrap_or_default(),
-                &mut particles,
-            )?;
+            let ground = self.in_frame(number, get_ground(&self.frame_file(number)?.channels))?;
+            self.shelf
+                .add_particles(header, number, ground, &mut particles)?;
         }
         Ok(particles)
     }
