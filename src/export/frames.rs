@@ -16,6 +16,7 @@ use super::{
     bundle::Bundle,
     materials::{material_names, write_library},
     names::Names,
+    obj::{BATCH, Start, push_faces},
 };
 use crate::{
     error::{Error, Result},
@@ -26,9 +27,6 @@ use crate::{
     model::PieceId,
     output::numbered,
 };
-
-/// So many pieces are printed at once, in parallel.
-const BATCH: usize = 512;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum MeshFormat {
@@ -140,64 +138,37 @@ impl Posed<'_> {
         )
     }
 
-    /// Faces share their `v` lines, so a piece is closed for readers that do not weld.
     fn write_obj(
         &self,
         out: &mut impl Write,
         objects: &[String],
         materials: &[[String; 2]],
     ) -> io::Result<()> {
-        let mut next = [1, 1];
+        let mut next = Start::FIRST;
         for batch in self.pieces.chunks(BATCH) {
             let welds: Vec<_> = batch
                 .par_iter()
                 .map(|&id| weld(&self.surfaces[id as usize]))
                 .collect();
-            let advance = |(places, firsts): &Weld| {
-                let after = [next[0] + firsts.len(), next[1] + places.len()];
-                std::mem::replace(&mut next, after)
+            let pass = |(places, firsts): &Weld| next.pass(firsts.len(), places.len());
+            let starts = Vec::from_iter(welds.iter().map(pass));
+            let print = |((&id, (places, firsts)), start): ((&PieceId, &Weld), Start)| {
+                let (surface, motion) = self.piece(id);
+                let piece = &self.playback.shot.pieces[id as usize];
+                let mut text = format!("o {}/{}\n", objects[piece.object as usize], piece.index);
+                // Writing to a string cannot fail.
+                for &vertex in firsts {
+                    let at = surface.positions[vertex as usize].as_dvec3();
+                    let DVec3 { x, y, z } = motion.of_part(at).position;
+                    let _ = writeln!(text, "v {x:.6} {y:.6} {z:.6}");
+                }
+                for (uv, normal) in surface.uvs.iter().zip(&surface.normals) {
+                    let Vec3 { x, y, z } = motion.rotation.as_quat() * *normal;
+                    let _ = writeln!(text, "vt {} {}\nvn {x:.4} {y:.4} {z:.4}", uv.x, uv.y);
+                }
+                push_faces(&mut text, &surface, places, start, materials);
+                text
             };
-            let starts = Vec::from_iter(welds.iter().map(advance));
-            let print =
-                |((&id, (places, firsts)), [points, vertices]): ((&PieceId, &Weld), [usize; 2])| {
-                    let ((surface, motion), piece) =
-                        (self.piece(id), &self.playback.shot.pieces[id as usize]);
-                    let mut text =
-                        format!("o {}/{}\n", objects[piece.object as usize], piece.index);
-                    // Writing to a string cannot fail.
-                    for DVec3 { x, y, z } in firsts.iter().map(|&vertex| {
-                        motion
-                            .of_part(surface.positions[vertex as usize].as_dvec3())
-                            .position
-                    }) {
-                        let _ = writeln!(text, "v {x:.6} {y:.6} {z:.6}");
-                    }
-                    for (uv, normal) in surface.uvs.iter().zip(&surface.normals) {
-                        let Vec3 { x, y, z } = motion.rotation.as_quat() * *normal;
-                        let _ = writeln!(text, "vt {} {}\nvn {x:.4} {y:.4} {z:.4}", uv.x, uv.y);
-                    }
-                    let mut triangles = surface.triangles.clone();
-                    triangles.sort_by_key(|triangle| (triangle.inner, triangle.material));
-                    for group in
-                        triangles.chunk_by(|a, b| (a.inner, a.material) == (b.inner, b.material))
-                    {
-                        let _ = writeln!(
-                            text,
-                            "usemtl {}",
-                            materials[group[0].material as usize][usize::from(group[0].inner)]
-                        );
-                        for triangle in group {
-                            let [(a, i), (b, j), (c, k)] = triangle.vertices.map(|vertex| {
-                                (
-                                    points + places[vertex as usize] as usize,
-                                    vertices + vertex as usize,
-                                )
-                            });
-                            let _ = writeln!(text, "f {a}/{i}/{i} {b}/{j}/{j} {c}/{k}/{k}");
-                        }
-                    }
-                    text
-                };
             let texts: Vec<String> = batch
                 .par_iter()
                 .zip(&welds)

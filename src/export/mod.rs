@@ -9,6 +9,7 @@ mod glb;
 mod joints;
 mod materials;
 mod names;
+mod obj;
 mod pieces;
 mod playback;
 mod points;

@@ -1,6 +1,7 @@
 //! A cut solid at rest, as OBJ or GLB.
 
 use std::{
+    fmt::Write as _,
     fs::File,
     io::{self, Read, Write},
     path::{Path, PathBuf},
@@ -12,6 +13,7 @@ use super::{
     glb::Glb,
     materials::{material_names, write_library},
     names::{Names, one_word},
+    obj::{BATCH, Start, push_faces},
 };
 use crate::{
     cache::Look,
@@ -30,9 +32,6 @@ pub struct Pieces<'a> {
     pub materials: &'a [SurfaceMaterial],
     pub fragments: &'a [Fragment],
 }
-
-/// How many `v` lines, and how many `vt` and `vn` lines, come before a piece.
-type Offsets = (usize, usize);
 
 impl Pieces<'_> {
     pub fn write_glb(&self, path: &Path) -> Result<()> {
@@ -82,77 +81,39 @@ impl Pieces<'_> {
             .collect()
     }
 
-    /// Printing numbers takes longer than cutting, so batches of pieces are printed in parallel.
     fn write_objects(
         &self,
         out: &mut impl Write,
         corners: &[Corners],
         materials: &[[String; 2]],
     ) -> io::Result<()> {
-        let mut next = (0, 0);
-        let advance = |corners: &Corners| {
-            let after = (
-                next.0 + corners.points.len(),
-                next.1 + corners.point_of.len(),
-            );
-            std::mem::replace(&mut next, after)
+        let mut next = Start::FIRST;
+        let pass = |own: &Corners| next.pass(own.points.len(), own.point_of.len());
+        let pieces = Vec::from_iter(corners.iter().map(pass).enumerate());
+        let print = |&(index, start): &(usize, Start)| {
+            let (surface, own) = (&self.fragments[index].surface, &corners[index]);
+            let mut text = format!("o {}\n", one_word(&self.name_of(index)));
+            // Writing to a string cannot fail.
+            for at in &own.points {
+                let _ = writeln!(text, "v {} {} {}", at.x, at.y, at.z);
+            }
+            for uv in &surface.uvs {
+                let _ = writeln!(text, "vt {} {}", uv.x, uv.y);
+            }
+            for normal in &surface.normals {
+                let _ = writeln!(text, "vn {} {} {}", normal.x, normal.y, normal.z);
+            }
+            push_faces(&mut text, surface, &own.point_of, start, materials);
+            text
         };
-        let pieces: Vec<(usize, Offsets)> = corners.iter().map(advance).enumerate().collect();
-        for batch in pieces.chunks(512) {
-            let print = |&(index, offsets): &(usize, Offsets)| {
-                let mut text = Vec::new();
-                writeln!(text, "o {}", one_word(&self.name_of(index)))?;
-                write_object(
-                    &mut text,
-                    &self.fragments[index],
-                    &corners[index],
-                    offsets,
-                    materials,
-                )?;
-                Ok(text)
-            };
-            let texts: Vec<Vec<u8>> = batch.par_iter().map(print).collect::<io::Result<_>>()?;
-            texts.iter().try_for_each(|text| out.write_all(text))?;
+        for batch in pieces.chunks(BATCH) {
+            let texts: Vec<String> = batch.par_iter().map(print).collect();
+            texts
+                .iter()
+                .try_for_each(|text| out.write_all(text.as_bytes()))?;
         }
         Ok(())
     }
-}
-
-/// Faces share their `v` lines, so a piece is closed for readers that do not weld.
-fn write_object(
-    out: &mut Vec<u8>,
-    Fragment { surface, .. }: &Fragment,
-    corners: &Corners,
-    (points, vertices): Offsets,
-    materials: &[[String; 2]],
-) -> io::Result<()> {
-    corners
-        .points
-        .iter()
-        .try_for_each(|at| writeln!(out, "v {} {} {}", at.x, at.y, at.z))?;
-    surface
-        .uvs
-        .iter()
-        .try_for_each(|uv| writeln!(out, "vt {} {}", uv.x, uv.y))?;
-    surface
-        .normals
-        .iter()
-        .try_for_each(|n| writeln!(out, "vn {} {} {}", n.x, n.y, n.z))?;
-    let mut triangles = surface.triangles.clone();
-    triangles.sort_by_key(|triangle| (triangle.inner, triangle.material));
-    for group in triangles.chunk_by(|a, b| (a.inner, a.material) == (b.inner, b.material)) {
-        let name = &materials[group[0].material as usize][usize::from(group[0].inner)];
-        writeln!(out, "usemtl {name}")?;
-        for triangle in group {
-            out.push(b'f');
-            for vertex in triangle.vertices.map(|vertex| vertex as usize) {
-                let point = points + corners.point_of[vertex] as usize + 1;
-                write!(out, " {point}/{0}/{0}", vertices + vertex + 1)?;
-            }
-            out.push(b'\n');
-        }
-    }
-    Ok(())
 }
 
 fn library_path(obj: &Path) -> Result<PathBuf> {
