@@ -6,6 +6,7 @@ mod materials;
 mod mesh;
 mod packing;
 mod points;
+mod primvars;
 mod reel;
 mod text;
 mod transforms;
