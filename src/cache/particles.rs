@@ -39,9 +39,18 @@ impl Particle {
         (self.id >> Self::SERIAL_BITS) as usize
     }
 
+    /// How much of its life is over, from 0 to 1.
+    pub fn share_of_life(&self) -> f32 {
+        f32::from(self.age) / 255.0
+    }
+
+    /// Its angle.
+    pub fn radians(&self) -> f32 {
+        f32::from(self.angle) / 256.0 * std::f32::consts::TAU
+    }
+
     pub fn rotation(&self) -> glam::Quat {
-        let angle = f32::from(self.angle) / 256.0 * std::f32::consts::TAU;
-        glam::Quat::from_axis_angle(self.axis.as_vec3().normalize_or(Vec3::Y), angle)
+        glam::Quat::from_axis_angle(self.axis.as_vec3().normalize_or(Vec3::Y), self.radians())
     }
 }
 

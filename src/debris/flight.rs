@@ -9,11 +9,11 @@ use super::{
 };
 use crate::cache::Particle;
 
-pub const BOUNCES: u32 = 3;
+const BOUNCES: u32 = 3;
 /// For so many seconds it passes through pieces that have bonds, since it is born between two.
-pub const GRACE: f32 = 0.125;
+const GRACE: f32 = 0.125;
 /// It can lie on a piece that moves slower than this many metres a second.
-pub const STILL: f32 = 0.3;
+const STILL: f32 = 0.3;
 
 pub struct Sky<'a> {
     pub conditions: Conditions,

@@ -163,7 +163,7 @@ impl<'a> Debris<'a> {
             position: particle.position + shift,
             velocity: particle.velocity,
             birth: particle.birth,
-            angle: f32::from(particle.angle) / 256.0 * std::f32::consts::TAU,
+            angle: particle.radians(),
             perch: NONE,
             ..self.emitters[particle.emitter()].blank(particle.id)
         };

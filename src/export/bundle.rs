@@ -1,7 +1,7 @@
 //! An export of several files, which replace the earlier ones only once all are written.
 //!
-//! What a main file refers to lies in a folder beside it. A list in there says which files are
-//! ours, and no others are ever replaced or removed.
+//! What a main file refers to lies in a folder beside it. A list in there marks the folder as
+//! ours, and only the clips that it names are ever removed.
 
 use std::{
     fs::{self, File},

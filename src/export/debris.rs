@@ -39,11 +39,7 @@ pub fn write_particles(playback: &Playback, path: &Path) -> Result<()> {
             push_numbers(&mut text, particle.velocity.to_array());
             push_numbers(
                 &mut text,
-                [
-                    particle.size,
-                    particle.birth,
-                    f32::from(particle.age) / 255.0,
-                ],
+                [particle.size, particle.birth, particle.share_of_life()],
             );
             text + "\n"
         };

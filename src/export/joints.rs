@@ -86,10 +86,7 @@ impl Row<'_> {
         );
         let mut text = format!("{number},{name},{kind},{piece},{other},{broken}");
         for (piece, anchor) in self.pieces.into_iter().zip(self.anchors) {
-            let place = piece.map_or(anchor + frame.ground, |piece| {
-                frame.piece_motion(piece, anchor).position
-            });
-            push_numbers(&mut text, place.to_array());
+            push_numbers(&mut text, Playback::anchor(frame, piece, anchor).to_array());
         }
         push_numbers(
             &mut text,

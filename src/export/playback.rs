@@ -186,6 +186,13 @@ impl<'a> Playback<'a> {
         frame.presence(piece) == Presence::Here
     }
 
+    /// Where a joint's anchor is, on a piece or else on the ground.
+    pub fn anchor(frame: &Frame, piece: Option<PieceId>, at_rest: DVec3) -> DVec3 {
+        piece.map_or(at_rest + frame.ground, |piece| {
+            frame.piece_motion(piece, at_rest).position
+        })
+    }
+
     pub fn particles(&self, number: u32) -> Result<Particles> {
         if self.emitters.is_empty() {
             return Ok(Particles::default());

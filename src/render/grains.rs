@@ -51,10 +51,7 @@ pub fn draw_dust(
         let point = (particles.origin - origin).as_vec3a() + Vec3A::from(particle.position);
         let seen = Some(tracer.turn.transpose() * (point - tracer.eye))
             .filter(|seen| -seen.z > particle.size / 2.0)?;
-        let (scale, age) = (
-            (-seen.z * tracer.pixel).recip(),
-            f32::from(particle.age) / 255.0,
-        );
+        let (scale, age) = ((-seen.z * tracer.pixel).recip(), particle.share_of_life());
         let (centre, radius) = (
             size / 2.0 + Vec2::new(seen.x, -seen.y) * scale,
             0.7 * particle.size * scale,

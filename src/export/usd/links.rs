@@ -2,7 +2,7 @@
 
 use std::io;
 
-use glam::{DVec3, Vec3};
+use glam::Vec3;
 use rayon::prelude::*;
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
     reel::{Reel, Take},
     value::{Attribute, Layer, Value, Wording},
 };
-use crate::{cache::Points, frame::Frame};
+use crate::{cache::Points, export::Playback, frame::Frame};
 
 impl Stage<'_> {
     fn pose_markers(&self, prim: &str, points: Vec<Vec3>, take: &mut Take) {
@@ -106,16 +106,8 @@ impl Stage<'_> {
     pub fn pose_joints(&self, frame: &Frame, take: &mut Take) {
         let ends = |&id: &u32| {
             let joint = &self.playback.shot.joints[id as usize];
-            let end = |piece: Option<u32>, anchor: DVec3| {
-                piece.map_or(anchor + frame.ground, |piece| {
-                    frame.piece_motion(piece, anchor).position
-                })
-            };
-            [
-                end(Some(joint.piece), joint.anchors[0]),
-                end(joint.other, joint.anchors[1]),
-            ]
-            .map(|at| self.place(at))
+            let pieces = [Some(joint.piece), joint.other];
+            [0, 1].map(|end| self.place(Playback::anchor(frame, pieces[end], joint.anchors[end])))
         };
         let (points, loads) = (
             Vec::from_iter(self.joints.iter().flat_map(ends)),

@@ -261,7 +261,7 @@ impl Stage<'_> {
             add(
                 "primvars:age",
                 "float[]",
-                Value::collected(own.iter().map(|particle| f32::from(particle.age) / 255.0)),
+                Value::collected(own.iter().map(|particle| particle.share_of_life())),
             );
         }
     }

@@ -240,6 +240,12 @@ impl<W: Write + Seek> BinaryLayer<W> {
         )
     }
 
+    /// A field that holds a list of tokens.
+    fn names(&mut self, name: &str, tokens: &[u32]) -> io::Result<Field> {
+        let bytes = counted(tokens.len(), bytemuck::cast_slice(tokens));
+        Ok((self.token(name), self.put(TOKEN_VECTOR, &[&bytes])?))
+    }
+
     /// A field that holds one path.
     fn pointer(&mut self, name: &str, path: &str) -> io::Result<Field> {
         let (prims, property) = path
@@ -366,13 +372,7 @@ impl<W: Write + Seek> Layer for BinaryLayer<W> {
 
     fn put_first(&mut self, names: Vec<String>) -> io::Result<()> {
         let tokens = Vec::from_iter(names.iter().map(|name| self.token(name)));
-        let field = (
-            self.token("propertyOrder"),
-            self.put(
-                TOKEN_VECTOR,
-                &[&counted(tokens.len(), bytemuck::cast_slice(&tokens))],
-            )?,
-        );
+        let field = self.names("propertyOrder", &tokens)?;
         self.stack
             .last_mut()
             .expect("the root stays open")
@@ -390,13 +390,7 @@ impl<W: Write + Seek> Layer for BinaryLayer<W> {
         } = self.stack.pop().expect("each prim is closed once");
         for (name, tokens) in [("properties", properties), ("primChildren", children)] {
             if !tokens.is_empty() {
-                fields.push((
-                    self.token(name),
-                    self.put(
-                        TOKEN_VECTOR,
-                        &[&counted(tokens.len(), bytemuck::cast_slice(&tokens))],
-                    )?,
-                ));
+                fields.push(self.names(name, &tokens)?);
             }
         }
         self.add_spec(path, fields, if path == 0 { ROOT } else { PRIM });
