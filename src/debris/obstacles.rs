@@ -1,4 +1,6 @@
 //! The cached pieces as planes, in a tree of the boxes that they sweep between two frames.
+//!
+//! It is no `mesh::BoxTree`, since the shader walks these same nodes, in f32 and without a stack.
 
 use bytemuck::Zeroable;
 use glam::{DVec3, Mat3A, Quat, Vec3, Vec3A, Vec4};

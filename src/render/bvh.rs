@@ -1,4 +1,6 @@
 //! A bounding volume hierarchy with four children a node, tested at once.
+//!
+//! Unlike `mesh::BoxTree` it is made for rays: it is in f32, and split by surface area.
 
 use std::ops::Range;
 

@@ -27,11 +27,9 @@ pub fn draw_comparison(
     let mut frames = telling_frames(&first)?;
     frames = spread(&frames[frames.len() / 2..], FRAMES_A_ROW);
     frames.pop();
-    frames.truncate(if captions.len() > MOST_ROWS {
-        0
-    } else {
-        FRAMES_A_ROW
-    });
+    if captions.len() > MOST_ROWS {
+        frames.clear();
+    }
     frames.push(u32::MAX);
     let grid = if frames.len() == 1 {
         Grid::new(captions.len(), None)

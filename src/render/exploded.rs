@@ -14,7 +14,6 @@ use crate::{
     cache::{Camera, Look},
     error::Result,
     fracture::Fragment,
-    math::Motion,
     mesh::Bounds,
 };
 
@@ -40,11 +39,7 @@ pub fn draw_exploded(
         .corners()
     });
     let lift = DVec3::NEG_Y * Bounds::of(corners.clone()).min.y;
-    let subject = Subject {
-        outline: corners.map(|at| at + lift).collect(),
-        aftermath: Vec::new(),
-        blow: DVec3::ZERO,
-    };
+    let subject = Subject::still(corners.map(|at| at + lift).collect());
     let usual = framing::frame(&subject, settings.size.aspect());
     let camera = Camera {
         position: settings.position.map_or(usual.position, |at| at + lift),
@@ -55,11 +50,8 @@ pub fn draw_exploded(
             .iter()
             .map(|fragment| Shape::new(fragment.surface.clone())),
     );
-    let motion = |piece: u32| Motion {
-        position: place(&fragments[piece as usize]) + lift,
-        ..Motion::default()
-    };
-    let world = World::posed(looks, &shapes, motion, camera.look_at);
+    let lifted = |piece: u32| place(&fragments[piece as usize]) + lift;
+    let world = World::placed(looks, &shapes, lifted, camera.look_at);
     Tracer::new(&camera, true, settings.size, settings.samples)
         .trace(&world)
         .write_png(path)

@@ -16,7 +16,6 @@ use super::{
 use crate::{
     cache::{Camera, Look},
     error::Result,
-    math::Motion,
     mesh::Surface,
 };
 
@@ -53,11 +52,7 @@ impl Series {
                     .clone()
                     .map(|at| at.y)
                     .fold(-self.clearance, f64::min);
-            let subject = Subject {
-                outline: points.map(|at| at + lift).collect(),
-                aftermath: Vec::new(),
-                blow: DVec3::ZERO,
-            };
+            let subject = Subject::still(points.map(|at| at + lift).collect());
             let Camera { position, look_at } = framing::frame(&subject, size.aspect());
             let back = (position - look_at)
                 .with_y(0.0)
@@ -73,15 +68,7 @@ impl Series {
             )
         });
         let shapes = [Shape::new(surface.clone())];
-        let world = World::posed(
-            looks,
-            &shapes,
-            |_| Motion {
-                position: *lift,
-                ..Motion::default()
-            },
-            camera.look_at,
-        );
+        let world = World::placed(looks, &shapes, |_| *lift, camera.look_at);
         let mut tile = Tracer::new(camera, true, size, PREVIEW_SAMPLES).trace(&world);
         label::draw(&mut tile, caption, Corner::TopLeft);
         self.tiles.push(tile);

@@ -47,6 +47,15 @@ struct Survey<'a> {
 }
 
 impl Subject {
+    /// One to which nothing happens.
+    pub fn still(outline: Vec<DVec3>) -> Self {
+        Self {
+            outline,
+            aftermath: Vec::new(),
+            blow: DVec3::ZERO,
+        }
+    }
+
     /// The action starts with the first break, so a long fall or flight before it is left out.
     pub fn find(cache: &Cache, surfaces: &[Surface]) -> Result<Self> {
         let first_break = cache.first_break()?;
@@ -200,10 +209,7 @@ impl<'a> Survey<'a> {
         let points = points
             .iter()
             .map(|point| motion.rotation * point.as_dvec3());
-        let Bounds { min, max } = Bounds::of(points.chain([DVec3::ZERO]));
-        std::array::from_fn(|corner| {
-            let is_high = [1, 2, 4].map(|bit| corner & bit != 0);
-            motion.position + DVec3::select(is_high.into(), max, min)
-        })
+        let corners = Bounds::of(points.chain([DVec3::ZERO])).corners();
+        corners.map(|corner| motion.position + corner)
     }
 }

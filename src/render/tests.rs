@@ -105,6 +105,14 @@ fn rays_hit_what_brute_force_hits() {
 }
 
 #[test]
+fn rays_hit_nothing_in_an_empty_world() {
+    let world = World::placed(&[], &[], |_| DVec3::ZERO, DVec3::ZERO);
+    for direction in [Vec3A::NEG_Y, Vec3A::ONE.normalize(), Vec3A::NAN] {
+        assert!(world.first_hit(Vec3A::ONE, direction, 100.0).is_none());
+    }
+}
+
+#[test]
 fn a_cube_casts_a_shadow_darkens_its_foot_and_shows_its_inner_face() {
     let mut sample = Sample::cubes(1.0, &[&[DVec3::Y * 0.5]]);
     let camera = Camera {

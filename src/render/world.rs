@@ -9,7 +9,6 @@ use super::bvh::{Aabb, Bvh, Item, Packing, Ray, nearest};
 use crate::{
     cache::{Look, Particle, Particles, Shot},
     frame::{Frame, Presence},
-    math::Motion,
     mesh::Surface,
 };
 
@@ -237,13 +236,15 @@ impl<'a> World<'a> {
         )
     }
 
-    pub fn posed(
+    /// With each shape once, unturned.
+    pub fn placed(
         looks: &'a [Look],
         shapes: &'a [Shape],
-        motion_of: impl Fn(u32) -> Motion + Sync,
+        place_of: impl Fn(u32) -> DVec3,
         origin: DVec3,
     ) -> Self {
-        let instance = |piece: u32| Instance::new(piece, motion_of(piece).pose(), 1.0, origin);
+        let instance =
+            |piece: u32| Instance::new(piece, (place_of(piece), DQuat::IDENTITY), 1.0, origin);
         Self::of(
             looks,
             shapes,
@@ -252,21 +253,7 @@ impl<'a> World<'a> {
         )
     }
 
-    fn of(
-        looks: &'a [Look],
-        shapes: &'a [Shape],
-        bent: Bent,
-        mut instances: Vec<Instance>,
-    ) -> Self {
-        if instances.is_empty() {
-            // A tree needs a leaf, and no ray reaches this one.
-            instances.push(Instance::new(
-                0,
-                (DVec3::splat(1e17), DQuat::IDENTITY),
-                1.0,
-                DVec3::ZERO,
-            ));
-        }
+    fn of(looks: &'a [Look], shapes: &'a [Shape], bent: Bent, instances: Vec<Instance>) -> Self {
         let item = |(index, instance): (usize, &Instance)| {
             let turn = instance.unturn.inverse();
             let points = bent
