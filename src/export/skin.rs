@@ -119,3 +119,46 @@ impl<'a> Skin<'a> {
         glb.add_skin(&whole, &bindings, joints, &unbind);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use glam::DVec3;
+
+    use super::*;
+    use crate::{
+        cache::samples::Sample,
+        export::{Choice, Space, write_animation},
+    };
+
+    #[test]
+    fn a_skin_holds_65_536_bones_and_one_more_is_refused() {
+        let mut sample = Sample::cubes(1.0, &[&vec![DVec3::ZERO; 65_537]]);
+        sample.surfaces.fill(Surface::default());
+        let folder = tempfile::tempdir().unwrap();
+        let cache = sample.bake(&folder.path().join("cache"), &[sample.still()]);
+        let choice = Choice {
+            frames: vec![0],
+            layers: Vec::new(),
+            without: Vec::new(),
+            space: Space {
+                metres: 1.0,
+                is_z_up: false,
+            },
+        };
+        let playback = Playback::new(&cache, choice, &|| ()).unwrap();
+        let path = folder.path().join("skin.glb");
+
+        let refusal = write_animation(&playback, &sample.surfaces, true, &path).unwrap_err();
+        assert!(matches!(refusal, Error::Input(_)));
+        assert!(
+            refusal
+                .to_string()
+                .contains("holds 65536 bones, and this needs 65537")
+        );
+        assert!(!path.exists());
+
+        let lattices = Lattices::default();
+        let full = Skin::new(&playback, &lattices, (0..65_536).collect(), &path).unwrap();
+        assert_eq!(full.bone_of[&[65_535; 2]], u16::MAX);
+    }
+}
