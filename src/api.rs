@@ -6,7 +6,7 @@ use crate::{
     cache::ShotPiece,
     check::prepare,
     error,
-    frame::{Frame, Presence},
+    frame::Frame,
     gpu::Device,
     scene::{Built, Scene},
     sim::{self, Processor},
@@ -149,7 +149,7 @@ impl<'m> Simulation<'m> {
             Pose {
                 position: motion.position.into(),
                 rotation: motion.rotation.into(),
-                is_present: self.frame.presence(id) == Presence::Here,
+                is_present: self.frame.is_present(id),
             }
         };
         self.model

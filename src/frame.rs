@@ -98,14 +98,16 @@ impl Frame {
         self.clusters[self.cluster_of[piece as usize] as usize].presence
     }
 
+    pub fn is_present(&self, piece: PieceId) -> bool {
+        self.presence(piece) == Presence::Here
+    }
+
     /// Takes its poses back toward those of an earlier frame, to `share` of the way from there.
     pub fn rewind(&mut self, earlier: &Self, share: f64) {
         let mut is_done = vec![false; self.clusters.len()];
         for (piece, &id) in (0..).zip(&self.cluster_of) {
             let cluster = &mut self.clusters[id as usize];
-            if !std::mem::replace(&mut is_done[id as usize], true)
-                && earlier.presence(piece) == Presence::Here
-            {
+            if !std::mem::replace(&mut is_done[id as usize], true) && earlier.is_present(piece) {
                 let from = earlier.piece_motion(piece, cluster.rest_centre).pose();
                 let between = Motion::towards(from, cluster.motion.pose(), 1.0).after(share);
                 (cluster.motion.position, cluster.motion.rotation) = between.pose();

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::{
     cache::{Lattice, Shot},
-    frame::{Frame, Presence},
+    frame::Frame,
     math::median,
     mesh::{Surface, nearest_on_segment},
     model::{JointKind, PieceId},
@@ -90,7 +90,8 @@ impl Lattices {
         let top = |mut piece: PieceId| {
             while let Some(&(parent, joint)) = self.parents.get(&piece)
                 && !frame.joints[joint].broken
-                && [piece, parent].map(|id| frame.presence(id)) == [Presence::Here; 2]
+                && frame.is_present(piece)
+                && frame.is_present(parent)
             {
                 piece = parent;
             }

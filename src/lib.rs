@@ -29,6 +29,7 @@ mod frame;
 #[cfg(test)]
 mod fuzzing;
 mod gpu;
+mod input;
 mod lattice;
 mod levelset;
 mod map;

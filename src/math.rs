@@ -3,6 +3,9 @@
 use glam::{DMat3, DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
+/// In metres a second squared.
+pub const EARTH_GRAVITY: f64 = 9.81;
+
 /// Where a rigid thing is and how it moves, in world space.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Motion {
@@ -149,6 +152,11 @@ impl Random {
     /// Uniform in `[0, 1)`.
     pub fn unit(&mut self) -> f64 {
         (self.next_u64() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    /// An index into so many things, and 0 where there are none.
+    pub fn below(&mut self, count: usize) -> usize {
+        self.next_u64() as usize % count.max(1)
     }
 
     pub fn in_box(&mut self, min: DVec3, max: DVec3) -> DVec3 {

@@ -8,7 +8,7 @@ use std::{
 use crate::{
     cache::{Cache, Key, Particle, Particles, Shot, Translation},
     error::{Error, Result},
-    frame::{Frame, Presence},
+    frame::Frame,
     model::BondId,
     scene::{Built, Scene},
 };
@@ -139,8 +139,7 @@ impl Approved {
             write(number, &frame)?;
         }
         let last = layer.frame(self.simulated)?;
-        let is_lost =
-            |&(id, new): &(u32, &Option<u32>)| new.is_none() && last.presence(id) == Presence::Here;
+        let is_lost = |&(id, new): &(u32, &Option<u32>)| new.is_none() && last.is_present(id);
         match (0..).zip(&ids.pieces).find(is_lost) {
             Some((id, _)) => {
                 let name = layer.shot.piece_name(&layer.shot.pieces[id as usize]);

@@ -11,7 +11,7 @@ use super::Job;
 use crate::{
     cache::Key,
     error::{Error, Result},
-    mesh::read_file,
+    input::read_file,
 };
 
 const MOST_NAMED: usize = 12;

@@ -10,7 +10,7 @@ use super::{Figures, Setup, figures::OURS, peer, quality::Quality};
 use crate::{
     error::{Error, Result},
     material::{CONCRETE, Material},
-    math::Motion,
+    math::{EARTH_GRAVITY, Motion},
     model::{Model, Piece},
     output::write_whole,
     sim::{Body, SolverOptions},
@@ -40,7 +40,7 @@ pub fn model<const N: usize>(
     };
     Model {
         pieces: places.into_par_iter().enumerate().map(piece).collect(),
-        ..Model::new(vec![MATERIAL], dvec3(0.0, -9.81, 0.0), Some(0))
+        ..Model::new(vec![MATERIAL], dvec3(0.0, -EARTH_GRAVITY, 0.0), Some(0))
     }
 }
 

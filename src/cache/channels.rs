@@ -10,7 +10,7 @@ use bytemuck::Pod;
 
 use crate::{
     error::{Error, Result},
-    mesh::read_file,
+    input::read_file,
     output::write_whole,
 };
 

@@ -4,7 +4,8 @@ use glam::{DVec3, Vec3};
 
 use crate::{
     cache::Shot,
-    frame::{Break, Frame, PieceImpulse, Presence},
+    frame::{Break, Frame, PieceImpulse},
+    math::EARTH_GRAVITY,
     mesh::{Bounds, BoxTree, Surface},
     model::PieceId,
 };
@@ -64,9 +65,8 @@ impl<'a> Watcher<'a> {
                 .map(|id| self.of_joint(id, later, span[1])),
         );
         let pieces = 0..self.shot.pieces.len() as PieceId;
-        let touched = pieces.filter(|&id| {
-            later.impulses[id as usize].total > 0.0 && earlier.presence(id) == Presence::Here
-        });
+        let touched =
+            pieces.filter(|&id| later.impulses[id as usize].total > 0.0 && earlier.is_present(id));
         let mut impacts = Vec::from_iter(
             touched
                 .clone()
@@ -132,8 +132,13 @@ impl<'a> Watcher<'a> {
     ) -> Option<Event> {
         let (piece, impulse) = (&self.shot.pieces[id as usize], later.impulses[id as usize]);
         let [before, now] = [earlier, later].map(|frame| frame.piece_motion(id, piece.rest_centre));
-        let fall =
-            self.shot.header.staging.gravity.unwrap_or(DVec3::Y * -9.81) * (span[1] - span[0]);
+        let fall = self
+            .shot
+            .header
+            .staging
+            .gravity
+            .unwrap_or(DVec3::Y * -EARTH_GRAVITY)
+            * (span[1] - span[0]);
         let (normal, jolt) = (now.velocity - before.velocity - fall).normalize_and_length();
         if jolt.min(now.velocity.distance(before.velocity)) < LEAST_JOLT {
             return None;

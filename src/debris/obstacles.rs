@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::records::{Branch, Convex, NONE, Passage};
 use crate::{
-    frame::{Frame, Presence},
-    mesh::{Bounds, area_normal},
+    frame::Frame,
+    mesh::Bounds,
     model::{Bond, Model, Shape},
 };
 
@@ -88,11 +88,7 @@ impl Obstacles {
             Shape::Hulls(hulls) => {
                 for hull in hulls {
                     let plane = |face: &[u8]| {
-                        let normal = hull
-                            .triangles(face)
-                            .map(area_normal)
-                            .sum::<DVec3>()
-                            .try_normalize()?;
+                        let normal = hull.face_area(face).try_normalize()?;
                         Some(through(
                             normal.as_vec3(),
                             hull.vertices()[usize::from(face[0])],
@@ -144,7 +140,7 @@ impl Obstacles {
             let [from, to] = [earlier, later].map(|frame| frame.piece_motion(id as u32, centre));
             let is_here = [earlier, later]
                 .iter()
-                .all(|frame| frame.presence(id as u32) == Presence::Here);
+                .all(|frame| frame.is_present(id as u32));
             self.passage(
                 [from.position, to.position],
                 [from.rotation.as_quat(), to.rotation.as_quat()],

@@ -63,7 +63,7 @@ pub fn write_animation(
         };
         (
             frame.piece_motion(carrier, shot.pieces[other as usize].rest_centre),
-            Playback::is_present(frame, carrier),
+            frame.is_present(carrier),
         )
     })?;
     let mut joints = Vec::new();

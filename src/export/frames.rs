@@ -104,7 +104,7 @@ pub fn write_meshes(
             .pieces
             .iter()
             .copied()
-            .filter(|&id| Playback::is_present(&frame, id))
+            .filter(|&id| frame.is_present(id))
             .collect();
         let posed = Posed {
             playback,

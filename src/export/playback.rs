@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::{
     cache::{Cache, Camera, Particles, Shot, Warp},
     error::{Error, Result},
-    frame::{Frame, Presence},
+    frame::Frame,
     math::Motion,
     mesh::Surface,
     model::PieceId,
@@ -180,10 +180,6 @@ impl<'a> Playback<'a> {
 
     pub fn motion(&self, frame: &Frame, piece: PieceId) -> Motion {
         frame.piece_motion(piece, self.shot.pieces[piece as usize].rest_centre)
-    }
-
-    pub fn is_present(frame: &Frame, piece: PieceId) -> bool {
-        frame.presence(piece) == Presence::Here
     }
 
     /// Where a joint's anchor is, on a piece or else on the ground.

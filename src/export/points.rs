@@ -9,7 +9,7 @@ use super::csv::{attribute_cells, attribute_names, push_numbers, write_table};
 use crate::{
     cache::{Points, Shot},
     error::Result,
-    frame::{Frame, Presence},
+    frame::Frame,
     table::text_cell,
 };
 
@@ -83,7 +83,7 @@ impl<'a> Table<'a> {
                     frame.loads[id],
                 ],
             );
-            text += if frame.presence(id as u32) == Presence::Here {
+            text += if frame.is_present(id as u32) {
                 ",1"
             } else {
                 ",0"

@@ -36,8 +36,7 @@ pub fn blocks_of(cells: &Cells, around: Bounds) -> Vec<Block> {
     }
     let block = |tools: &mut Tools, cell: u32| {
         let shape = cells.carve(cell, around, tools);
-        let walls =
-            Vec::from_iter(wall_numbers(&shape).map(|neighbour| cells.wall(cell, neighbour)));
+        let walls = Vec::from_iter(shape.walls().map(|neighbour| cells.wall(cell, neighbour)));
         // A cell that lies wholly outside must not turn into all of space.
         let nowhere = || vec![Plane::through(around.min - around.size(), DVec3::X)];
         Block {
@@ -50,13 +49,6 @@ pub fn blocks_of(cells: &Cells, around: Bounds) -> Vec<Block> {
         .into_par_iter()
         .map_init(tools, block)
         .collect()
-}
-
-fn wall_numbers(shape: &Polyhedron) -> impl Iterator<Item = u32> {
-    shape.faces.iter().filter_map(|face| match face.origin {
-        Origin::Wall(number) => Some(number),
-        _ => None,
-    })
 }
 
 pub fn voronoi(sites: &[DVec3], around: Bounds) -> Vec<Block> {
@@ -106,9 +98,7 @@ pub fn sliced(planes: &[Plane], around: Bounds) -> Vec<Block> {
         shapes.retain(|shape| !shape.is_empty());
     }
     let block = |(shape, family): (&Polyhedron, u32)| Block {
-        walls: wall_numbers(shape)
-            .map(|number| walls[number as usize])
-            .collect(),
+        walls: shape.walls().map(|number| walls[number as usize]).collect(),
         family,
     };
     shapes.iter().zip(0..).map(block).collect()

@@ -81,8 +81,7 @@ fn hull_of(points: &[DVec3], centre: DVec3, scale: f64) -> Option<Hull> {
 fn set_back(shape: &mut Polyhedron, original: &Polyhedron, tools: &mut Tools) {
     for face in &original.faces {
         if let Origin::Wall(_) = face.origin {
-            let corner = original.points[original.edges_of(face)[0][0] as usize];
-            let mut plane = Plane::through(corner, face.normal);
+            let mut plane = original.plane_of(face);
             let heights = original.points.iter().map(|&at| plane.height_of(at));
             plane.offset += CLEARANCE * heights.fold(0.0, f64::min);
             tools.knife.clip(shape, plane, face.origin);
@@ -251,7 +250,7 @@ impl Fitter<'_> {
 
 pub fn planes_of(hull: &Hull, centre: DVec3) -> Vec<Plane> {
     let plane = |face: &[u8]| {
-        let normal: DVec3 = hull.triangles(face).map(area_normal).sum();
+        let normal = hull.face_area(face);
         let corner = hull.vertices()[usize::from(face[0])].as_dvec3();
         Plane::through(centre + corner, normal.normalize_or_zero())
     };

@@ -104,10 +104,6 @@ impl<'a> Cutter<'a> {
 
     fn survey(&self, cell: u32, around: Bounds, tools: &mut Tools) -> Survey {
         let shape = self.cells.carve(cell, around, tools);
-        let neighbours = shape.faces.iter().filter_map(|face| match face.origin {
-            Origin::Wall(neighbour) => Some(neighbour),
-            _ => None,
-        });
         let Some(mut bounds) = self.surface_within(&shape) else {
             let corner = shape.points.first();
             let bodies = corner
@@ -124,7 +120,7 @@ impl<'a> Cutter<'a> {
         let bounds = bounds.intersection(shape.bounds());
         Survey::Border(BorderCell {
             cell,
-            neighbours: neighbours.collect(),
+            neighbours: shape.walls().collect(),
             bounds: bounds.grown(0.01 * bounds.diagonal() + 100.0 * self.tolerance),
             pieces: Vec::new(),
         })
@@ -134,11 +130,7 @@ impl<'a> Cutter<'a> {
     fn surface_within(&self, cell: &Polyhedron) -> Option<Bounds> {
         let margin = 10.0 * self.tolerance;
         let reach = cell.bounds().grown(margin);
-        let planes = || {
-            cell.faces.iter().map(|face| {
-                Plane::through(cell.points[cell.edges_of(face)[0][0] as usize], face.normal)
-            })
-        };
+        let planes = || cell.faces.iter().map(|face| cell.plane_of(face));
         let found = Cell::new(Bounds::EMPTY);
         let wanted = |bounds: &Bounds| {
             let lowest =

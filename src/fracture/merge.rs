@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::{island::Tile, piece::Piece, polyhedron::Renumbering};
 use crate::{
     math::MassProperties,
-    mesh::{Bounds, edges::cancel_twins},
+    mesh::{Bounds, edges::{cancel_twins, edges_of}},
 };
 
 /// A sliver whose length is under this fraction of its host's needs no hull of its own.
@@ -132,9 +132,7 @@ fn match_seam(
     }
     let renumbered = tiles_against(sliver, host_index).map(|t| t.corners.map(|c| numbers.get(c)));
     let tiles = renumbered.chain(tiles_against(host, sliver_index).map(|tile| tile.corners));
-    let mut edges = tiles
-        .flat_map(|[a, b, c]| [[a, b], [b, c], [c, a]])
-        .collect();
+    let mut edges = tiles.flat_map(edges_of).collect();
     cancel_twins(&mut edges);
     edges.is_empty().then_some(numbers)
 }

@@ -129,6 +129,18 @@ impl Polyhedron {
         &self.edges[face.start as usize..face.end as usize]
     }
 
+    pub fn plane_of(&self, face: &Face) -> Plane {
+        Plane::through(self.points[self.edges_of(face)[0][0] as usize], face.normal)
+    }
+
+    /// The numbers of those that its faces lie on.
+    pub fn walls(&self) -> impl Iterator<Item = u32> {
+        self.faces.iter().filter_map(|face| match face.origin {
+            Origin::Wall(number) => Some(number),
+            _ => None,
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.faces.is_empty()
     }

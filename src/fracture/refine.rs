@@ -116,7 +116,7 @@ fn sites_in(piece: &Piece, count: usize, mut random: Random) -> Vec<DVec3> {
         let mut darts = (0..TRIES).map(|_| random.in_box(bounds.min, bounds.max));
         let hit = darts.find(|&point| probe.winding(point) > 0);
         hit.unwrap_or_else(|| {
-            let corners = probe.triangles[random.next_u64() as usize % probe.triangles.len()];
+            let corners = probe.triangles[random.below(probe.triangles.len())];
             corners[0].lerp(corners[1].lerp(corners[2], random.unit()), random.unit())
         })
     };
@@ -140,7 +140,7 @@ pub fn chipped(layout: &Layout, count: usize, stock: &Stock, mut random: Random)
         blocks_of(&layout.cells, stock.around()),
     );
     for _ in 0..count * usize::from(!hosts.is_empty()) {
-        let piece = hosts[random.next_u64() as usize % hosts.len()];
+        let piece = hosts[random.below(hosts.len())];
         if let Some(plane) = chip_off(piece, &mut random) {
             let block = &mut blocks[piece.cell as usize];
             let chip = block.with([plane.flipped()]);
@@ -177,7 +177,7 @@ fn chip_off(piece: &Piece, random: &mut Random) -> Option<Plane> {
     }
     let shows = sums.iter().any(|sum| sum.0 != DVec3::ZERO);
     sums.retain(|sum| sum.1 != DVec3::ZERO && (sum.0 != DVec3::ZERO) == shows);
-    let (outer, inner) = *sums.get(random.next_u64() as usize % sums.len().max(1))?;
+    let (outer, inner) = *sums.get(random.below(sums.len()))?;
     let normal = (outer.normalize_or_zero() * (0.5 + random.unit()) + inner.normalize_or_zero())
         .try_normalize()?;
     let heights = piece.points.iter().map(|at| at.dot(normal));

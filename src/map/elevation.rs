@@ -6,7 +6,8 @@ use glam::{DVec2, dvec2};
 
 use crate::{
     error::{Error, Result},
-    mesh::{read_file, text},
+    input::read_input,
+    mesh::text,
 };
 
 /// In metres above and below the sea.
@@ -23,7 +24,7 @@ pub struct Elevation {
 
 impl Elevation {
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = read_file(path).map_err(|cause| Error::reading(path, cause))?;
+        let bytes = read_input(path)?;
         Self::parse(&text::decode(&bytes)).map_err(|fault| Error::in_file(path, fault))
     }
 

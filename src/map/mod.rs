@@ -15,7 +15,8 @@ use serde::Serialize;
 
 use crate::{
     error::{Error, Result},
-    mesh::{read_file, text},
+    input::read_input,
+    mesh::text,
 };
 pub use elevation::Elevation;
 pub use projection::{Projection, Units};
@@ -88,7 +89,7 @@ impl Shape {
 impl Map {
     /// `units` and `origin` replace what the file suggests.
     pub fn read(path: &Path, units: Option<Units>, origin: Option<DVec2>) -> Result<Self> {
-        let bytes = read_file(path).map_err(|cause| Error::reading(path, cause))?;
+        let bytes = read_input(path)?;
         Self::parse(&text::decode(&bytes), units, origin)
             .map_err(|fault| Error::in_file(path, fault))
     }

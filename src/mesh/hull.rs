@@ -111,6 +111,11 @@ impl Hull {
         fan.map(|corners| corners.map(|corner| self.vertices[usize::from(corner)].as_dvec3()))
     }
 
+    /// A face's normal times its area.
+    pub fn face_area(&self, face: &[u8]) -> DVec3 {
+        self.triangles(face).map(super::area_normal).sum()
+    }
+
     pub fn mass_properties(&self, density: f64) -> MassProperties {
         let mut moments = Moments::about(self.vertices[0].as_dvec3());
         for triangle in self.faces().flat_map(|face| self.triangles(face)) {

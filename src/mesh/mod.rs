@@ -35,10 +35,7 @@ pub use log::{Deed, Log, counted};
 pub use moments::Moments;
 pub use paint::Paint;
 pub use probe::{Probe, nearest_on_segment};
-pub use read::{
-    Animation, NodePath, is_mesh_file, read_file, read_file_within, read_mesh, read_points,
-    read_polyline, text,
-};
+pub use read::{Animation, NodePath, is_mesh_file, read_mesh, read_points, read_polyline, text};
 pub use regions::Tracer;
 pub use sets::DisjointSets;
 pub use shading::Shading;

@@ -176,8 +176,8 @@ fn damaged_files_are_refused_and_never_panic() {
         }
         for _ in 0..300 {
             let mut bytes = bytes.clone();
-            let place = random.next_u64() as usize % bytes.len();
-            bytes[place] = b"09-e. \n\xff\x7f\0"[random.next_u64() as usize % 10];
+            let place = random.below(bytes.len());
+            bytes[place] = b"09-e. \n\xff\x7f\0"[random.below(10)];
             assert!(!matches!(read(name, bytes), Err(Error::Failure(_))));
         }
     }

@@ -111,12 +111,22 @@ impl JointSet {
 }
 
 impl Joint {
+    pub fn pieces(&self) -> impl Iterator<Item = PieceId> + use<> {
+        self.base.into_iter().chain([self.piece])
+    }
+
     pub fn length(&self) -> f64 {
         self.anchors[0].distance(self.anchors[1])
     }
 }
 
 impl Model {
+    /// The pieces that a joint or a seam holds, some of them several times.
+    pub fn hanging_pieces(&self) -> impl Iterator<Item = PieceId> {
+        let on_seams = self.direction.seams.iter().map(|seam| seam.upper);
+        self.joints.iter().flat_map(Joint::pieces).chain(on_seams)
+    }
+
     /// The pieces that roll, with their radii.
     pub fn wheels(&self) -> impl Iterator<Item = (PieceId, f32)> {
         let rolling = |joint: &Joint| match self.joint_sets[joint.set as usize].kind {

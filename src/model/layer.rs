@@ -80,10 +80,7 @@ impl Model {
         let has = |id: PieceId| pieces.get(id).is_some();
         let bonds = Numbering::new(self.bonds.len(), |id| self.bonds[id].pieces().all(has));
         let joints = Numbering::new(self.joints.len(), |id| {
-            let ends = self.joints[id]
-                .base
-                .into_iter()
-                .chain([self.joints[id].piece]);
+            let ends = self.joints[id].pieces();
             ends.map(|piece| layers[piece as usize]).max() == Some(layer)
         });
         let sets = Numbering::of_used(

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::bvh::{Aabb, Bvh, Item, Packing, Ray, nearest};
 use crate::{
     cache::{Look, Particle, Particles, Shot},
-    frame::{Frame, Presence},
+    frame::Frame,
     mesh::Surface,
 };
 
@@ -197,10 +197,8 @@ impl<'a> World<'a> {
         particles: &Particles,
         origin: DVec3,
     ) -> Self {
-        let is_here = |&id: &u32| {
-            frame.presence(id) == Presence::Here
-                && !shapes[id as usize].surface.triangles.is_empty()
-        };
+        let is_here =
+            |&id: &u32| frame.is_present(id) && !shapes[id as usize].surface.triangles.is_empty();
         let piece = |id: u32| {
             Instance::new(
                 id,

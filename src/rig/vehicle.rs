@@ -11,12 +11,11 @@ use super::{
 use crate::{
     curve::{Curve, Varying},
     error::Result,
-    math::MassProperties,
+    math::{EARTH_GRAVITY, MassProperties},
     mesh::{Bounds, edges::edges_of, soup::Mesh},
     model::{Joint, JointKind, JointParameter, JointSet, Wheel},
 };
 
-const GRAVITY: f64 = 9.81;
 /// Of the body on its springs, in hertz, and its damping as a share of the critical.
 const BOUNCE: [f64; 2] = [1.5, 0.35];
 /// As shares of the body's mass.
@@ -233,7 +232,7 @@ impl Vehicle {
             Some(_) => {
                 self.mass * self.acceleration / wheels.iter().filter(is_driven).count() as f64
             }
-            None => ROLLING * load * GRAVITY,
+            None => ROLLING * load * EARTH_GRAVITY,
         };
         let wheel = Wheel {
             up: DVec3::Y,
@@ -256,13 +255,17 @@ impl Vehicle {
                 (MotorStrength, force * radius),
                 (
                     BreakForce,
-                    self.strength * WHEEL_STRENGTH * self.mass * GRAVITY,
+                    self.strength * WHEEL_STRENGTH * self.mass * EARTH_GRAVITY,
                 ),
             ],
         );
         let keyed = [
             (Steering, Some(&self.steering), 1f64.to_radians()),
-            (Brake, Some(&self.brake), BRAKING * load * GRAVITY * radius),
+            (
+                Brake,
+                Some(&self.brake),
+                BRAKING * load * EARTH_GRAVITY * radius,
+            ),
             (MotorSpeed, drive, radius.recip()),
         ];
         set.parameters

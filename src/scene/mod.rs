@@ -52,8 +52,10 @@ use glam::DVec3;
 use crate::{
     error::{Error, Result},
     fracture::MAX_PIECES,
+    input::read_file_within,
     material::Material,
-    mesh::{is_mesh_file, read_file_within, text},
+    math::EARTH_GRAVITY,
+    mesh::{is_mesh_file, text},
     model::Anchor,
     sim::SolverOptions,
     timeline::Timeline,
@@ -205,9 +207,11 @@ impl Scene {
             seed,
             rigging,
             strengthen: keys.read("strengthen", strengthen)?.flatten(),
-            gravity: keys
-                .vector("gravity", -1e4..=1e4)?
-                .unwrap_or(DVec3::new(0.0, -9.81, 0.0)),
+            gravity: keys.vector("gravity", -1e4..=1e4)?.unwrap_or(DVec3::new(
+                0.0,
+                -EARTH_GRAVITY,
+                0.0,
+            )),
             ground,
             materials: materials.into_list(),
             objects,

@@ -284,12 +284,7 @@ impl Clusters {
         let cluster = self.get(id);
         let mut momentum = Momentum::about(cluster.mass.centre);
         for piece in cluster.pieces.iter().map(|&id| model.piece(id)) {
-            let MassProperties {
-                mass,
-                centre,
-                inertia,
-            } = piece.mass;
-            momentum.add(centre, piece.velocity * mass, inertia * piece.spin);
+            momentum.add_piece(piece);
         }
         self.body(
             id,

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    math::{MassProperties, Motion, median},
+    math::{EARTH_GRAVITY, MassProperties, Motion, median},
     model::{Model, PieceId},
 };
 
@@ -44,7 +44,7 @@ pub fn heavy_mass(model: &Model) -> f64 {
         .iter()
         .step_by(1 + model.bonds.len() / 1000)
         .map(|bond| bearable(model, bond.piece));
-    median(forces).map_or(f64::MAX, |force| HEAVY * force / 9.81)
+    median(forces).map_or(f64::MAX, |force| HEAVY * force / EARTH_GRAVITY)
 }
 
 /// Deals with the blows of the step just taken. `before` has the heavy bodies as they began it.
@@ -59,7 +59,7 @@ pub fn after_step(
     if heavy.is_empty() {
         return Ok(());
     }
-    let blows = backend.blows(&heavy, clusters.heavy_mass * 9.81 * step)?;
+    let blows = backend.blows(&heavy, clusters.heavy_mass * EARTH_GRAVITY * step)?;
     let motions = clusters.motions(
         blows
             .iter()

@@ -101,12 +101,7 @@ impl Damage<'_> {
                 .entry(self.clusters.id_of(piece))
                 .and_modify(|motion| self.spall(piece, motion));
         }
-        self.send(
-            motions
-                .into_iter()
-                .map(|(id, motion)| (self.clusters.body(id, motion), false)),
-            backend,
-        )
+        self.send_motions(motions, backend)
     }
 
     /// Breaks a bond that is whole, `delay` into the step. Its cluster must be in `motions`.
@@ -260,12 +255,7 @@ impl Damage<'_> {
             );
         }
         let motions = self.clusters.motions(hosts.into_keys(), backend)?;
-        self.send(
-            motions
-                .into_iter()
-                .map(|(id, motion)| (self.clusters.body(id, motion), false)),
-            backend,
-        )
+        self.send_motions(motions, backend)
     }
 
     fn pass_through(&mut self, piece: PieceId, host: BodyId) {
@@ -292,6 +282,12 @@ impl Damage<'_> {
             motion.velocity += sideways * self.spalling_speed(piece);
             motion.spin += random.direction() * SPALLING_RATE;
         }
+    }
+
+    /// Of bodies that keep their pieces.
+    pub fn send_motions(&self, motions: Motions, backend: &mut dyn Backend) -> Result<()> {
+        let body = |(id, motion)| self.clusters.body(id, motion);
+        backend.update_bodies(&Vec::from_iter(motions.into_iter().map(body)))
     }
 
     /// Each body with whether its pieces changed.

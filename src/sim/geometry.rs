@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3};
 
 use crate::{
     math::Motion,
-    mesh::{Hull, area_normal},
+    mesh::Hull,
     model::{Model, PieceId, Shape},
 };
 
@@ -65,12 +65,7 @@ impl<'m> Placed<'m> {
             Shape::Hulls(hulls) => &hulls[..],
             _ => &[],
         };
-        let normal = |hull: &Hull, face| {
-            hull.triangles(face)
-                .map(area_normal)
-                .sum::<DVec3>()
-                .try_normalize()
-        };
+        let normal = |hull: &Hull, face| hull.face_area(face).try_normalize();
         (hulls
             .iter()
             .flat_map(move |hull| hull.faces().filter_map(move |face| normal(hull, face))))

@@ -95,9 +95,7 @@ impl Joints {
             };
             let was_remade = || {
                 joint
-                    .base
-                    .into_iter()
-                    .chain([joint.piece])
+                    .pieces()
                     .any(|piece| remade.contains(&clusters.id_of(piece)))
             };
             // Setting a joint wakes its bodies, which a slow motor would not.

@@ -2,7 +2,6 @@
 
 mod backend;
 pub mod cases;
-mod choice;
 mod cluster;
 mod clusters;
 mod cpu;
@@ -19,6 +18,7 @@ mod losses;
 mod momentum;
 mod overlaps;
 mod pending;
+mod processor;
 mod schedule;
 mod seams;
 mod settings;
@@ -31,8 +31,9 @@ mod ties;
 
 pub use backend::{Backend, Body, Profile, Settings};
 pub use pending::PendingFrame;
+pub use processor::Processor;
 pub use settings::SolverOptions;
-pub use simulation::{Processor, Simulation};
+pub use simulation::Simulation;
 pub use standing::{Scope, Standing};
 pub use statics::load_path;
 

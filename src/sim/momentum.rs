@@ -2,7 +2,10 @@
 
 use glam::{DMat3, DQuat, DVec3};
 
-use crate::math::{MassProperties, Motion};
+use crate::{
+    math::{MassProperties, Motion},
+    model::Piece,
+};
 
 /// Linear and angular momentum, or an impulse, in world space.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +30,16 @@ impl Momentum {
         self.angular += angular + (point - self.centre).cross(linear);
     }
 
+    /// What the scene gives a piece, in the axes of frame 0.
+    pub fn add_piece(&mut self, piece: &Piece) {
+        let mass = &piece.mass;
+        self.add(
+            mass.centre,
+            piece.velocity * mass.mass,
+            mass.inertia * piece.spin,
+        );
+    }
+
     /// For a body whose centre of mass is the point that this is taken about.
     pub fn added_to(&self, motion: Motion, mass: &MassProperties) -> Motion {
         Motion {
@@ -41,9 +54,4 @@ impl Momentum {
 pub fn turned(tensor: DMat3, rotation: DQuat) -> DMat3 {
     let rotation = DMat3::from_quat(rotation);
     rotation * tensor * rotation.transpose()
-}
-
-pub fn kinetic_energy(mass: &MassProperties, motion: &Motion) -> f64 {
-    let spin = motion.rotation.inverse() * motion.spin;
-    0.5 * (mass.mass * motion.velocity.length_squared() + spin.dot(mass.inertia * spin))
 }

@@ -4,7 +4,7 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Backend, Settings, SolverOptions,
+    Backend, Processor, Settings, SolverOptions,
     backend::{BodyId, Profile},
     clusters::{Cluster, Clusters, Motions},
     cpu::CpuBackend,
@@ -28,22 +28,6 @@ use crate::{
     math::Motion,
     model::{Model, PieceId},
 };
-
-/// What a simulation runs on.
-#[derive(Clone)]
-pub enum Processor {
-    Cpu,
-    Gpu(Device),
-}
-
-impl Processor {
-    pub fn backend(&self, model: &Model, settings: Settings) -> Result<Box<dyn Backend>> {
-        Ok(match self {
-            Self::Cpu => Box::new(CpuBackend::new(model, settings)),
-            Self::Gpu(device) => Box::new(GpuBackend::new(device, model, settings)?),
-        })
-    }
-}
 
 pub struct Simulation<'m> {
     pub(super) model: &'m Model,

@@ -139,15 +139,10 @@ impl Simulation<'_> {
         }
         let mut contacts = self.backend.contacts(&at_rest)?;
         contacts.retain(|contact| contact.gap < TOUCHING * self.settings.length);
-        let jointed = model
-            .joints
-            .iter()
-            .flat_map(|joint| joint.base.into_iter().chain([joint.piece]));
         let held = contacts
             .iter()
             .flat_map(|contact| contact.pieces())
-            .chain(jointed)
-            .chain(model.direction.seams.iter().map(|seam| seam.upper));
+            .chain(model.hanging_pieces());
         let held = BTreeSet::from_iter(held.map(|piece| clusters.id_of(piece)));
         let (mut resting, unheld): (BTreeSet<_>, _) =
             at_rest.into_iter().partition(|id| held.contains(id));

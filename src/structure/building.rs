@@ -9,9 +9,8 @@ use super::{
     blueprint::{Blueprint, Floor, Opening, Role, Roof, Wall},
     plan::{Edge, Region, Ring, area, clearance, edges, extent, intersect, overlap, subtract},
 };
-use crate::material::Material;
+use crate::{material::Material, math::EARTH_GRAVITY};
 
-const GRAVITY: f64 = 9.81;
 /// The share of its compressive strength at which a column works.
 const WORKING_STRESS: f64 = 0.2;
 const LEAST_COLUMN: f64 = 0.35;
@@ -137,10 +136,10 @@ impl<'a> Layout<'a> {
             f64::from(self.building.storeys - storey),
         );
         let weight = (floor_area * self.slab_thickness * self.materials.slabs.density + mass)
-            * GRAVITY
+            * EARTH_GRAVITY
             * above;
         // A section that tapers with its load is half as heavy as a straight one.
-        let own_stress = 0.5 * frame.density * GRAVITY * above * self.building.storey_height;
+        let own_stress = 0.5 * frame.density * EARTH_GRAVITY * above * self.building.storey_height;
         let stress = WORKING_STRESS * frame.compressive;
         weight / (stress - own_stress).max(0.3 * stress)
     }

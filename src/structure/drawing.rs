@@ -12,8 +12,9 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
+    input::read_input,
     material::BUILT_IN,
-    mesh::{read_file, text},
+    mesh::text,
 };
 
 const VERSION: u32 = 1;
@@ -263,7 +264,7 @@ impl Drawing {
 
     /// Its numbers are checked, but not its plans.
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = read_file(path).map_err(|cause| Error::reading(path, cause))?;
+        let bytes = read_input(path)?;
         Self::parse(&text::decode(&bytes)).map_err(|fault| Error::in_file(path, fault))
     }
 

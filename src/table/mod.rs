@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use crate::{
     error::{Error, Result},
-    mesh::{read_file, text},
+    input::read_input,
+    mesh::text,
 };
 use numbers::Decimals;
 
@@ -41,7 +42,7 @@ pub fn plain(name: &str) -> String {
 impl Table {
     /// The header is the first row with one of the `keys` among its columns.
     pub fn read(path: &Path, keys: &[&str]) -> Result<Self> {
-        let bytes = read_file(path).map_err(|cause| Error::reading(path, cause))?;
+        let bytes = read_input(path)?;
         if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
             return Err(Error::in_file(path, "this is a workbook; save it as CSV"));
         }

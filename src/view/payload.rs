@@ -15,7 +15,6 @@ use crate::{
     cache::{Cache, Camera, Grain, Look, Points},
     dressing::add_detail,
     error::Result,
-    frame::Presence,
     lattice::Lattices,
     mesh::Surface,
     model::PieceId,
@@ -204,7 +203,7 @@ impl Showing {
             );
             State {
                 position: (motion.position - origin).as_vec3(),
-                layer: if frame.presence(id as u32) == Presence::Here {
+                layer: if frame.is_present(id as u32) {
                     piece.layer as f32
                 } else {
                     -1.0

@@ -52,7 +52,7 @@ impl Heap {
                 Stuff::Concrete,
                 Stuff::Facade,
                 Stuff::Plaster,
-            ][random.next_u64() as usize % 4];
+            ][random.below(4)];
             self.chunks.push(Block::chunk(
                 lifted(place, height * ((1.0 - out) / (1.0 - TOP)).min(1.0)),
                 size,

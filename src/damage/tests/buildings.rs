@@ -57,7 +57,7 @@ fn footprint(random: &mut Random) -> Region {
 
 fn brief(seed: u64) -> Brief {
     let mut random = Random::new(seed);
-    let mut choice = |count: usize| random.next_u64() as usize % count;
+    let mut choice = |count: usize| random.below(count);
     let (usage, roof) = (
         [Usage::Residential, Usage::Commercial, Usage::Industrial][choice(3)],
         [Roof::Flat, Roof::Gabled, Roof::Hipped][choice(3)],

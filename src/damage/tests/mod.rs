@@ -75,7 +75,7 @@ fn checked_chain(ruin: &mut dyn Ruin, count: u32) -> Vec<State> {
                 block.points(),
                 block.points().iter().sum::<DVec3>() / block.points().len() as f64,
             );
-            let point = points[random.next_u64() as usize % points.len()].lerp(centre, 0.02);
+            let point = points[random.below(points.len())].lerp(centre, 0.02);
             // Blocks leave hairline cracks between them.
             assert!(
                 !probe.crossings(point - 3e-3, point + 3e-3).is_empty(),

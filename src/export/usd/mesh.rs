@@ -12,10 +12,7 @@ use super::{
     value::{Attribute, Layer, Value, Wording},
 };
 use crate::{
-    export::{
-        Playback,
-        frames::{Weld, weld},
-    },
+    export::frames::{Weld, weld},
     frame::Frame,
     mesh::Surface,
     model::PieceId,
@@ -222,10 +219,7 @@ impl Joined {
                 .lattices
                 .bend(id, rest, &stage.playback.shot, frame)
                 .map_or(Cow::Borrowed(rest), Cow::Owned);
-            let (size, turn) = (
-                f64::from(Playback::is_present(frame, id)),
-                motion.rotation.as_quat(),
-            );
+            let (size, turn) = (f64::from(frame.is_present(id)), motion.rotation.as_quat());
             let parts = firsts.iter().map(|&vertex| {
                 motion.of_part(surface.positions[vertex as usize].as_dvec3() * size)
             });

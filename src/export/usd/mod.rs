@@ -108,7 +108,7 @@ pub fn write_usd(
                 position: motion.position - stage.origin,
                 ..motion
             },
-            Playback::is_present(frame, id),
+            frame.is_present(id),
         )
     };
     let tracks = (layout == UsdLayout::Transforms)

@@ -13,7 +13,6 @@ use super::{
 };
 use crate::{
     cache::{Grain, Particles, Points},
-    export::Playback,
     frame::Frame,
     math::Motion,
 };
@@ -158,10 +157,7 @@ impl Stage<'_> {
         add(
             "primvars:present",
             "int[]",
-            Value::collected(
-                ids.iter()
-                    .map(|&id| i32::from(Playback::is_present(frame, id))),
-            ),
+            Value::collected(ids.iter().map(|&id| i32::from(frame.is_present(id)))),
         );
         add(
             "primvars:cluster",

@@ -125,11 +125,11 @@ fn random_solids_are_cut_soundly() {
         if seed % 4 != 0 {
             solid = solid.transformed(&random_placement(&mut random));
         }
-        voronoi(&solid, 1 + random.next_u64() as usize % 40, seed);
+        voronoi(&solid, 1 + random.below(40), seed);
         cut(
             &solid,
             Pattern::Grid {
-                cells: [0; 3].map(|_| 1 + random.next_u64() as usize % 5),
+                cells: [0; 3].map(|_| 1 + random.below(5)),
             },
             seed,
         );

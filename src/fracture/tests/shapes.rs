@@ -6,23 +6,8 @@ use glam::{DAffine3, DQuat, DVec2, DVec3, IVec3};
 
 use crate::{
     math::Random,
-    mesh::{
-        Bounds, Solid,
-        soup::{Mesh, Vertex},
-    },
+    mesh::{Bounds, Solid, soup::Mesh},
 };
-
-/// Unwelded, as in an STL file.
-pub fn add_polygon(mesh: &mut Mesh, corners: &[DVec3]) {
-    let first = mesh.positions.len() as u32;
-    mesh.positions.extend(corners);
-    let vertex = |position| Vertex {
-        position,
-        ..Vertex::default()
-    };
-    let polygon: Vec<Vertex> = (first..).take(corners.len()).map(vertex).collect();
-    mesh.add_polygon(&polygon, 0, 0);
-}
 
 /// Unit cubes. Its flat sides are full of collinear points.
 pub fn voxels(size: [i32; 3], is_filled: impl Fn(IVec3) -> bool) -> Solid {
@@ -40,7 +25,7 @@ pub fn voxels(size: [i32; 3], is_filled: impl Fn(IVec3) -> bool) -> Solid {
             .zip(Bounds::SIDES)
             .filter(|&(step, _)| !is_filled(at + step))
         {
-            add_polygon(&mut mesh, &side.map(|corner| corners[corner as usize]));
+            mesh.add_loose_polygon(&side.map(|corner| corners[corner as usize]));
         }
     }
     Solid::new(mesh).unwrap()
@@ -66,24 +51,17 @@ pub fn ladder() -> Solid {
 /// An anticlockwise outline in XY, from z = 0 to `depth`.
 pub fn prism(outline: &[DVec2], depth: f64) -> Solid {
     let mut mesh = Mesh::unnamed();
-    add_polygon(
-        &mut mesh,
-        &Vec::from_iter(outline.iter().map(|at| at.extend(depth))),
-    );
-    add_polygon(
-        &mut mesh,
-        &Vec::from_iter(outline.iter().rev().map(|at| at.extend(0.0))),
-    );
+    mesh.add_loose_polygon(&Vec::from_iter(outline.iter().map(|at| at.extend(depth))));
+    mesh.add_loose_polygon(&Vec::from_iter(
+        outline.iter().rev().map(|at| at.extend(0.0)),
+    ));
     for (a, b) in outline.iter().zip(outline.iter().cycle().skip(1)) {
-        add_polygon(
-            &mut mesh,
-            &[
-                a.extend(0.0),
-                b.extend(0.0),
-                b.extend(depth),
-                a.extend(depth),
-            ],
-        );
+        mesh.add_loose_polygon(&[
+            a.extend(0.0),
+            b.extend(0.0),
+            b.extend(depth),
+            a.extend(depth),
+        ]);
     }
     Solid::new(mesh).unwrap()
 }
@@ -96,10 +74,7 @@ pub fn lathe(profile: &[DVec2], segments: usize) -> Solid {
     for (&a, &b) in profile.iter().zip(profile.iter().cycle().skip(1)) {
         for step in 0..segments {
             let quad = [(a, step), (a, step + 1), (b, step + 1), (b, step)];
-            add_polygon(
-                &mut mesh,
-                &quad.map(|(at, step)| turn(step) * at.extend(0.0)),
-            );
+            mesh.add_loose_polygon(&quad.map(|(at, step)| turn(step) * at.extend(0.0)));
         }
     }
     Solid::new(mesh).unwrap()

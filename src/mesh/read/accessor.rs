@@ -7,7 +7,8 @@ use gltf::json::{
     Accessor, Index, Root, accessor::ComponentType, buffer::View, validation::Checked,
 };
 
-use super::{Parsed, cut_short, read_file, text::quoted};
+use super::{Parsed, cut_short, text::quoted};
+use crate::input::read_file;
 
 pub struct Buffers<'a> {
     root: &'a Root,

@@ -7,9 +7,10 @@ use gltf::json::{Index, Root};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Parsed, accessor::Buffers, gltf as document, read_file};
+use super::{Parsed, accessor::Buffers, gltf as document};
 use crate::{
     error::{Error, Result},
+    input::read_input,
     output::extension,
 };
 
@@ -61,7 +62,7 @@ impl Animation {
                 "animation is read from .gltf and .glb files only",
             ));
         }
-        let bytes = read_file(path).map_err(|cause| Error::reading(path, cause))?;
+        let bytes = read_input(path)?;
         let read = document::open(&bytes, path, |root, buffers, loose| {
             let [clips, lenses] = loose.motion;
             let mut animation = Self::at_rest(root, &lenses)?;

@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::{
     accessor::Buffers,
-    read_file,
     text::{self, first_word},
 };
 use crate::{
+    input::read_file,
     mesh::{Finish, Image, SurfaceMaterial},
     output::{extension, folder_of},
 };

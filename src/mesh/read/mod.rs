@@ -11,20 +11,22 @@ mod polyline;
 mod stl;
 pub mod text;
 
-use std::{fs, io, path::Path};
+use std::path::Path;
 
 pub use animation::{Animation, NodePath};
 pub use points::read_points;
 pub use polyline::read_polyline;
 
 use super::soup::Mesh;
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    input::read_input,
+};
 
 /// Fails with the cause, to follow the file's name in a message.
 type Parsed<T> = std::result::Result<T, String>;
 type Reader = fn(&[u8], &Path) -> Parsed<Mesh>;
 
-const MOST_BYTES: u64 = 8 << 30;
 const MOST_TRIANGLES: usize = 50_000_000;
 /// Coordinates beyond this overflow the products that volumes and inertias are made of.
 const FARTHEST: f64 = 1e15;
@@ -50,7 +52,7 @@ pub fn read_mesh(path: &Path) -> Result<Mesh> {
     let reader = reader_for(path).ok_or_else(|| {
         refuse("unknown kind of mesh; use an .obj, .stl, .ply, .gltf or .glb file")
     })?;
-    let bytes = read_file(path).map_err(|cause| Error::reading(path, cause))?;
+    let bytes = read_input(path)?;
     if bytes.is_empty() {
         return Err(refuse("the file is empty; export it again"));
     }
@@ -80,23 +82,6 @@ pub fn read_mesh(path: &Path) -> Result<Mesh> {
     }
     mesh.drop_unused_names();
     Ok(mesh)
-}
-
-pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    read_file_within(path, MOST_BYTES)
-}
-
-/// A file may name others, and a pipe or a device among them would never end.
-pub fn read_file_within(path: &Path, most: u64) -> io::Result<Vec<u8>> {
-    match fs::metadata(path)? {
-        found if !found.is_file() => Err(io::Error::other("it is not a file")),
-        found if found.len() > most => Err(io::Error::other(format!(
-            "it has {} MiB, and spalt reads at most {} MiB",
-            found.len() >> 20,
-            most >> 20
-        ))),
-        _ => fs::read(path),
-    }
 }
 
 fn too_many_triangles() -> String {

@@ -4,15 +4,18 @@ use std::path::Path;
 
 use glam::DVec3;
 
-use super::{FARTHEST, Parsed, read_file, reader_for, text};
-use crate::error::{Error, Result};
+use super::{FARTHEST, Parsed, reader_for, text};
+use crate::{
+    error::{Error, Result},
+    input::read_input,
+};
 
 /// They start with a `#`, as comments do.
 const SPREADSHEET_ERRORS: [&str; 7] = ["VALUE!", "REF!", "DIV/0!", "N/A", "NAME?", "NUM!", "NULL!"];
 
 /// There is at least one, and all are finite.
 pub fn read_points(path: &Path) -> Result<Vec<DVec3>> {
-    let bytes = read_file(path).map_err(|cause| Error::reading(path, cause))?;
+    let bytes = read_input(path)?;
     let points = match reader_for(path) {
         Some(reader) => reader(&bytes, path).map(|mesh| mesh.positions),
         None => read_table(&text::decode(&bytes)),

@@ -4,9 +4,10 @@ use std::{collections::BTreeMap, path::Path};
 
 use glam::DVec3;
 
-use super::{FARTHEST, Parsed, read_file, read_points, text};
+use super::{FARTHEST, Parsed, read_points, text};
 use crate::{
     error::{Error, Result},
+    input::read_input,
     output::extension,
 };
 
@@ -14,7 +15,7 @@ pub fn read_polyline(path: &Path) -> Result<Vec<DVec3>> {
     if extension(path) != "obj" {
         return read_points(path);
     }
-    let bytes = read_file(path).map_err(|cause| Error::reading(path, cause))?;
+    let bytes = read_input(path)?;
     read_obj(&text::decode(&bytes)).map_err(|cause| Error::in_file(path, cause))
 }
 

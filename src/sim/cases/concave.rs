@@ -65,10 +65,7 @@ fn ell() -> Result<Solid> {
     }
     let sides = (0..6).map(|i| vec![i, (i + 1) % 6, (i + 1) % 6 + 6, i + 6]);
     for face in sides.chain([(0..6).rev().collect(), (6..12).collect()]) {
-        let vertex = |position| Vertex {
-            position,
-            ..Vertex::default()
-        };
+        let vertex = Vertex::plain;
         mesh.add_polygon(&face.into_iter().map(vertex).collect::<Vec<_>>(), 0, 0);
     }
     Solid::new(mesh).map_err(|faults| Error::failure(faults.join("; ")))

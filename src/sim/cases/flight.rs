@@ -10,7 +10,7 @@ use crate::{
     error::Result,
     material::{CONCRETE, Material},
     model::Behaviour,
-    sim::{Processor, momentum::kinetic_energy},
+    sim::Processor,
 };
 
 pub fn free_fall(processor: &Processor) -> Result<Vec<Check>> {
@@ -95,7 +95,7 @@ pub fn tumbling_box(processor: &Processor) -> Result<Vec<Check>> {
     let mut stage = Stage::in_space();
     stage.block(dvec3(1.0, 2.0, 3.0), DVec3::ZERO)?.spin = dvec3(0.05, 5.0, 0.05);
     let mut take = stage.start(processor)?;
-    let energy = |take: &Take| kinetic_energy(&stage.model.pieces[0].mass, &take.motion(0));
+    let energy = |take: &Take| stage.model.pieces[0].mass.kinetic_energy(&take.motion(0));
     let (first, mut most) = (energy(&take), 0.0_f64);
     let (mut side, mut flips) = (1.0, 0.0);
     take.watch(10.0, |take| {

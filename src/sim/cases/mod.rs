@@ -112,7 +112,7 @@ impl Check {
 
 impl fmt::Display for Check {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let short = |number: f64| format!("{number:.3e}").parse().unwrap_or(number);
+        let short = |number: f64| crate::math::significant(number, 4);
         let (least, most) = (short(*self.right.start()), short(*self.right.end()));
         write!(out, "{}: {}, should be ", self.what, short(self.measured))?;
         match (least.is_finite(), most.is_finite()) {

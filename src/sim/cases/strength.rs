@@ -11,7 +11,7 @@ use crate::{
     fracture::Pattern,
     mesh::Solid,
     model::{Behaviour, PieceId},
-    sim::{Processor, momentum::kinetic_energy},
+    sim::Processor,
 };
 
 const WALL_PIECES: usize = 1500;
@@ -202,7 +202,7 @@ fn collide_in_space(processor: &Processor, speed: f64, seed: u64) -> Result<Vec<
         for (id, piece) in take.pieces().zip(&stage.model.pieces) {
             let (mass, motion) = (&piece.mass, take.motion(id));
             momentum += motion.velocity * mass.mass;
-            energy += kinetic_energy(mass, &motion);
+            energy += mass.kinetic_energy(&motion);
         }
         (momentum, energy)
     };

@@ -4,6 +4,7 @@
 use glam::{DVec3, Vec3};
 
 use crate::{
+    math::EARTH_GRAVITY,
     model::Model,
     sim::{Settings, settings::typical_mass},
 };
@@ -46,5 +47,5 @@ impl Units {
 
 /// About what a typical piece gains in falling its own size on Earth, scaled.
 pub fn natural_speed(settings: &Settings) -> f32 {
-    (9.81 / settings.length).sqrt() as f32
+    (EARTH_GRAVITY / settings.length).sqrt() as f32
 }

@@ -158,11 +158,7 @@ impl Director {
         let ids = loose_ids(clusters);
         let states = backend.states(&ids)?;
         // What hangs or sways gives to the least breeze.
-        let jointed = model
-            .joints
-            .iter()
-            .flat_map(|joint| joint.base.into_iter().chain([joint.piece]));
-        let hanging = jointed.chain(model.direction.seams.iter().map(|seam| seam.upper));
+        let hanging = model.hanging_pieces();
         let hanging = BTreeSet::from_iter(
             hanging
                 .filter(|_| !airs.is_empty())

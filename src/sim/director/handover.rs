@@ -136,12 +136,7 @@ pub fn release_struck(
         riders.iter().map(|&piece| damage.clusters.id_of(piece)),
         backend,
     )?;
-    damage.send(
-        riders
-            .into_iter()
-            .map(|(id, motion)| (damage.clusters.body(id, motion), false)),
-        backend,
-    )?;
+    damage.send_motions(riders, backend)?;
     Ok(!freed.is_empty())
 }
 
@@ -181,11 +176,7 @@ fn release(
             .filter(is_thrown)
             .map(|&id| model.piece(id))
         {
-            momentum.add(
-                piece.mass.centre,
-                piece.velocity * piece.mass.mass,
-                piece.mass.inertia * piece.spin,
-            );
+            momentum.add_piece(piece);
         }
         let own = momentum.added_to(cluster.at_rest(), &cluster.mass);
         Motion {

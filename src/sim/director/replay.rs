@@ -83,7 +83,7 @@ impl Replay {
         let Some(earlier) = self
             .earlier
             .as_ref()
-            .filter(|frame| frame.presence(piece) == Presence::Here)
+            .filter(|frame| frame.is_present(piece))
         else {
             return to.stopped();
         };

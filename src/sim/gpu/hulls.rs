@@ -10,7 +10,7 @@ use crate::{
     error::Result,
     gpu::Compute,
     material::Material,
-    mesh::{Facet, Hull, area_normal},
+    mesh::{Facet, Hull},
     model::{Model, PieceId, Shape},
 };
 
@@ -119,12 +119,7 @@ impl PackedHulls {
     }
 
     fn add_hull(&mut self, hull: &Hull, of_piece: layout::Hull) {
-        let normal = |face| {
-            hull.triangles(face)
-                .map(area_normal)
-                .sum::<DVec3>()
-                .normalize_or(DVec3::Y)
-        };
+        let normal = |face| hull.face_area(face).normalize_or(DVec3::Y);
         self.add_convex(
             hull.vertices(),
             hull.faces().map(|face| (face, normal(face).as_vec3())),

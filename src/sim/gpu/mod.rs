@@ -1,4 +1,4 @@
-//! The GPU back end. The host only records dispatches, and waits for the device once a step.
+//! The GPU back end. The host records dispatches, and waits only for what it reads back.
 
 mod checkpoint;
 mod collide;

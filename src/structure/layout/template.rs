@@ -7,8 +7,9 @@ use serde::Deserialize;
 
 use crate::{
     error::{Error, Result},
+    input::read_input,
     math::Random,
-    mesh::{read_file, text},
+    mesh::text,
     structure::drawing::{COURTYARD, Usage, within},
 };
 
@@ -51,7 +52,7 @@ impl Default for Templates {
 impl Templates {
     /// The uses that the file leaves out are as built in.
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = read_file(path).map_err(|cause| Error::reading(path, cause))?;
+        let bytes = read_input(path)?;
         let mut all = Self::default();
         all.0.extend(
             Self::parse(&text::decode(&bytes))

@@ -1,10 +1,25 @@
-//! How a processor is named in results.
+//! The choice of back end, and how it is named in results.
 
 use std::fmt;
 
-use super::Processor;
+use super::{Backend, Settings, cpu::CpuBackend, gpu::GpuBackend};
+use crate::{error::Result, gpu::Device, model::Model};
+
+/// What a simulation runs on.
+#[derive(Clone)]
+pub enum Processor {
+    Cpu,
+    Gpu(Device),
+}
 
 impl Processor {
+    pub fn backend(&self, model: &Model, settings: Settings) -> Result<Box<dyn Backend>> {
+        Ok(match self {
+            Self::Cpu => Box::new(CpuBackend::new(model, settings)),
+            Self::Gpu(device) => Box::new(GpuBackend::new(device, model, settings)?),
+        })
+    }
+
     pub fn backend_name(&self) -> &'static str {
         match self {
             Self::Cpu => "cpu",
