@@ -1,6 +1,6 @@
 //! `spalt damage`.
 
-use std::path::PathBuf;
+use std::{num::NonZeroUsize, path::PathBuf};
 
 use clap::Args;
 use glam::DVec2;
@@ -50,7 +50,7 @@ pub struct Arguments {
     part: Option<Share>,
     /// Write the manifest, once all N parts are made
     #[arg(long, value_name = "N", conflicts_with = "part")]
-    gather: Option<usize>,
+    gather: Option<NonZeroUsize>,
     #[command(flatten)]
     design: Design,
     #[command(flatten)]
@@ -125,7 +125,7 @@ pub fn run(arguments: Arguments) -> Result<Report> {
         has_sheets: arguments.sheets,
         share: arguments
             .part
-            .or(arguments.gather.map(Share::Gather))
+            .or(arguments.gather.map(|count| Share::Gather(count.get())))
             .unwrap_or(Share::All),
         monitor: &terminal,
     };
@@ -233,7 +233,13 @@ impl Arguments {
             kinds.join(", "),
             counted(summary.states, "state"),
             summary.skipped.len(),
-            manifest.display()
+            match self.part {
+                Some(Share::Part(_, count)) => format!(
+                    "once all parts are made, --gather {count} writes {}",
+                    manifest.display()
+                ),
+                _ => manifest.display().to_string(),
+            }
         );
         let mut json = json!(summary);
         json["manifest"] = manifest.to_string_lossy().into();

@@ -13,7 +13,7 @@ use super::{
     dressing::{Wanted, parse_detail},
     progress::Terminal,
     render::{STILL_SAMPLES, STILL_SIZE},
-    report::Report,
+    report::{Report, warn},
     values::{number_within, parse_point, parse_size},
 };
 use crate::{
@@ -146,6 +146,8 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     let terminal = Terminal::default();
     terminal.begin("reading", None);
     let lone = LoneMesh::read(mesh, arguments.keys.as_deref(), &arguments.as_overrides())?;
+    let warnings = lone.warnings.clone();
+    warnings.iter().for_each(warn);
     terminal.begin("cutting", Some(STEPS));
     let cut = lone.cut(arguments.seed, &|fraction| {
         terminal.reach((fraction * STEPS as f64) as u64)
@@ -170,6 +172,7 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     Ok(report(
         fracture,
         &cut.repairs,
+        &warnings,
         output,
         started.elapsed().as_secs_f64(),
     ))
@@ -300,7 +303,13 @@ fn check_outputs(
     Ok(())
 }
 
-fn report(cut: &Fracture, repairs: &[String], output: &Path, seconds: f64) -> Report {
+fn report(
+    cut: &Fracture,
+    repairs: &[String],
+    warnings: &[String],
+    output: &Path,
+    seconds: f64,
+) -> Report {
     let volume: f64 = cut
         .fragments
         .iter()
@@ -325,7 +334,7 @@ fn report(cut: &Fracture, repairs: &[String], output: &Path, seconds: f64) -> Re
         "hulls": hulls,
         "volume": volume,
         "repairs": repairs,
-        "warnings": [],
+        "warnings": warnings,
         "seconds": seconds,
     });
     Report::new(json, text)

@@ -282,6 +282,7 @@ impl Job<'_> {
         projection: &'a Projection,
         credit: Option<&'a str>,
     ) -> Result<Output<'a>> {
+        self.share.check(self.folder)?;
         let folder = Folder::claim(self.folder, self.input, self.is_part())?;
         if self.only.is_empty() && !self.is_part() {
             folder.clear_all_but(

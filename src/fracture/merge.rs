@@ -5,7 +5,10 @@ use glam::DVec3;
 use super::{island::Tile, piece::Piece, polyhedron::Renumbering};
 use crate::{
     math::MassProperties,
-    mesh::{Bounds, edges::{cancel_twins, edges_of}},
+    mesh::{
+        Bounds,
+        edges::{cancel_twins, edges_of},
+    },
 };
 
 /// A sliver whose length is under this fraction of its host's needs no hull of its own.

@@ -395,3 +395,39 @@ fn public_meshes_are_described() {
         assert_eq!(report["closed"], columns[3] == "0", "{line}");
     }
 }
+
+#[test]
+fn gltf_textures_are_found_in_files_in_data_and_in_buffers() {
+    let pictures: [&[u8]; 3] = [b"\x89PNG colour", b"\xff\xd8 normal", b"\x89PNG roughness"];
+    let data = |bytes| {
+        format!(
+            "data:application/octet-stream;base64,{}",
+            STANDARD.encode(bytes)
+        )
+    };
+    let mut document = gltf(json!([{ "mesh": 0 }]));
+    let length = pictures[2].len();
+    for (list, entry) in [
+        (
+            "buffers",
+            json!({ "byteLength": length, "uri": data(pictures[2]) }),
+        ),
+        ("bufferViews", json!({ "buffer": 1, "byteLength": length })),
+    ] {
+        document[list].as_array_mut().unwrap().push(entry);
+    }
+    document["images"] =
+        json!([{ "uri": "old%20wall.png" }, { "uri": data(pictures[1]) }, { "bufferView": 1 }]);
+    document["textures"] = json!([{ "source": 2 }, { "source": 0 }, { "source": 1 }]);
+    let pbr =
+        json!({ "baseColorTexture": { "index": 1 }, "metallicRoughnessTexture": { "index": 0 } });
+    document["materials"] =
+        json!([{ "pbrMetallicRoughness": pbr, "normalTexture": { "index": 2 } }]);
+    document["meshes"][0]["primitives"][0]["material"] = 0.into();
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("old wall.png"), pictures[0]).unwrap();
+    std::fs::write(folder.path().join("a.gltf"), document.to_string()).unwrap();
+    let solid = read_solid(&folder.path().join("a.gltf")).unwrap();
+    let images = solid.mesh().materials[0].finish.images();
+    assert_eq!(Vec::from_iter(images.map(|image| &*image.bytes)), pictures);
+}

@@ -105,7 +105,7 @@ impl Palette {
         for row in picture
             .pixels
             .chunks_mut(width)
-            .skip(height - (height / 50).max(2))
+            .skip(height.saturating_sub((height / 50).max(2)))
         {
             (0..).zip(row).for_each(|(x, pixel): (u16, _)| {
                 *pixel = tone_map(ramp(f32::from(x) / width as f32))

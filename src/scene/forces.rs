@@ -109,7 +109,10 @@ impl ForceTable {
 }
 
 fn required<T>(value: Option<T>, table: &Node, key: &str, meaning: &str) -> Result<T> {
-    value.ok_or_else(|| table.place.error(format!("give it `{key}`, {meaning}")))
+    value.ok_or_else(|| match table.misspelling_of(key) {
+        Some((name, node)) => node.unknown("key", name, [key]),
+        None => table.place.error(format!("give it `{key}`, {meaning}")),
+    })
 }
 
 fn burst(keys: &mut Keys, table: &Node, _: &Context, _: u64) -> Result<Force> {

@@ -34,7 +34,11 @@ const SCENE_KEYS: [&str; 10] = [
     "match",
 ];
 
+/// These too, but they are let pass.
+const IDLE_KEYS: [&str; 4] = ["scatter", "release", "flex", "animation"];
+
 pub struct LoneMesh {
+    pub warnings: Vec<String>,
     object: Object,
     source: Source,
     materials: Vec<(String, Material)>,
@@ -70,7 +74,11 @@ impl LoneMesh {
                 "say how to cut it, with --pieces N, --size WIDTH or --pattern NAME",
             ));
         }
+        let idle = IDLE_KEYS.iter().filter(|key| table.get(key).is_some());
         Ok(Self {
+            warnings: idle
+                .map(|key| format!("`{key}` means something only in a scene, and is ignored"))
+                .collect(),
             object,
             source: Source::read(mesh)?,
             materials: materials.into_list(),

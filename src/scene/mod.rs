@@ -142,9 +142,9 @@ impl Scene {
         let paths = root
             .all_texts()
             .into_iter()
-            .map(|text| (text.to_owned(), folder.join(text)));
+            .filter_map(|text| Some((text.to_owned(), values::find_file(text, folder)?)));
         scene.files = paths
-            .filter(|(_, path)| path.extension().is_some() && path.is_file())
+            .filter(|(_, path)| path.extension().is_some())
             .collect();
         if scene.objects.is_empty() && scene.library.names.is_empty() {
             let advice =

@@ -315,3 +315,24 @@ fn a_scene_reads_alike_however_it_was_saved() {
         assert_eq!(Scene::read(&path, &[]).unwrap().frames, 5);
     }
 }
+
+#[test]
+fn a_needed_key_that_is_misspelt_is_shown() {
+    let burst = format!("{CUBE}[force.bang]\ntype = 'burst'\nspeed = 3\n");
+    assert_refused(&burst, &[], "give it `radius`");
+    assert_refused(
+        &burst,
+        &["force.bang.raduis=1"],
+        "`raduis`; did you mean `radius`?",
+    );
+}
+
+#[test]
+fn a_file_named_with_backslashes_counts_among_the_inputs() {
+    let folder = tempfile::tempdir().unwrap();
+    let mesh = folder.path().join("sub/a.obj");
+    crate::output::write_bytes(&mesh, b"").unwrap();
+    let text = r"object.a.mesh = 'sub\a.obj'";
+    let scene = Scene::parse(&folder.path().join("s.toml"), text, &[]).unwrap();
+    assert_eq!(Vec::from_iter(scene.files.into_values()), [mesh]);
+}

@@ -168,6 +168,16 @@ impl Node {
         }
     }
 
+    /// An entry of a table whose name is within two slips of `key`.
+    pub fn misspelling_of(&self, key: &str) -> Option<(&String, &Node)> {
+        let Value::Table(table) = &self.value else {
+            return None;
+        };
+        table
+            .iter()
+            .find(|(name, _)| strsim::damerau_levenshtein(name, key) <= 2)
+    }
+
     pub fn unknown<'a>(
         &self,
         kind: &str,
@@ -251,14 +261,18 @@ impl<'a> Keys<'a> {
     }
 }
 
+/// A scene written on Windows should open elsewhere.
+pub fn find_file(text: &str, folder: &Path) -> Option<PathBuf> {
+    let candidates = [folder.join(text), folder.join(text.replace('\\', "/"))];
+    candidates.into_iter().find(|path| path.is_file())
+}
+
 pub fn file_path(node: &Node, folder: &Path) -> Result<PathBuf> {
     let text = node.text()?;
-    // A scene written on Windows should open elsewhere.
-    let candidates = [folder.join(text), folder.join(text.replace('\\', "/"))];
-    if let Some(path) = candidates.iter().find(|path| path.is_file()) {
-        return Ok(path.clone());
+    if let Some(path) = find_file(text, folder) {
+        return Ok(path);
     }
-    let path = candidates[0].display();
+    let path = folder.join(text).display().to_string();
     Err(node.place.error(format!(
         "there is no file {path}; the path counts from the scene file's folder"
     )))

@@ -150,3 +150,41 @@ fn a_town_in_parts_is_the_same_town() {
     ));
     assert!(!run_job(&folder, "job.json") || folder.files("out") == folder.files("local"));
 }
+
+#[test]
+fn a_gathering_that_runs_again_leaves_the_town_whole() {
+    let wall = |geometry: &str| {
+        format!(r#"{{"type":"Feature","properties":{{"barrier":"wall"}},"geometry":{geometry}}}"#)
+    };
+    let walls = [
+        wall(r#"{"type":"LineString","coordinates":[[500,0],[504,0]]}"#),
+        wall(r#"{"type":"Polygon","coordinates":[]}"#),
+    ];
+    let map = format!(
+        r#"{{"type":"FeatureCollection","features":[{}]}}"#,
+        walls.join(",")
+    );
+    let folder = Folder::with("walls.geojson", map);
+    for share in ["--part 1/1", "--gather 1"] {
+        folder.run(&words(&format!(
+            "damage walls.geojson -o out --states 2 {share}"
+        )));
+    }
+    let whole = folder.files("out");
+    assert_eq!(
+        folder.parsed("out/manifest.json")["skipped"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+    folder.refuses(
+        &words("damage walls.geojson -o out --gather 1"),
+        &["manifest already"],
+    );
+    folder.refuses(
+        &words("damage walls.geojson -o out --gather 0"),
+        &["--gather"],
+    );
+    assert!(folder.files("out") == whole);
+}

@@ -113,3 +113,15 @@ fn keys_that_would_do_nothing_or_too_much_are_refused() {
     }
     assert_eq!(folder.listing(), ["wall.obj"]);
 }
+
+#[test]
+fn a_key_that_only_a_scene_uses_gets_a_warning() {
+    let warnings = |more: &str| {
+        wall().json(&words(&format!(
+            "fracture wall.obj -o a.obj --pieces 4 {more}"
+        )))["warnings"]
+            .to_string()
+    };
+    assert_eq!(warnings("--seed 2"), "[]");
+    assert!(warnings("--set flex=true").contains("`flex` means something only in a scene"));
+}

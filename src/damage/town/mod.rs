@@ -92,6 +92,9 @@ impl<'a> Town<'a> {
         if tags.is_other() {
             return Err("it is tagged as no building, road, barrier or pole".into());
         }
+        if lines.is_empty() {
+            return Err("its polygon has no rings".into());
+        }
         match (tags.subject(), shape) {
             (Some(Subject::Pole), &Shape::Point(at)) => {
                 let place = Place::new(at, self.ground.height(at));
