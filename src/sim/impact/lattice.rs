@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::{
     Setting,
     groups::Group,
-    links::{Crack, Ends, Link, Node, Strain, Touch, Twist},
+    links::{Crack, Ends, Link, Node, Pull, Strain, Touch, Twist},
     tuning::{self, breaking_speed},
 };
 use crate::{
@@ -96,7 +96,7 @@ struct Lattice<'a> {
     sleepers: Vec<Sleeper>,
     links: Vec<Link>,
     /// Of each link in the present time step.
-    effects: Vec<(Strain, Twist)>,
+    effects: Vec<(Strain, Pull)>,
     cracks: Vec<Crack>,
     touches: Vec<Touch>,
     /// A contact that takes less speed than this in a time step is not pushing.
@@ -236,10 +236,10 @@ impl<'a> Lattice<'a> {
         let links = self.links.par_iter_mut().with_min_len(LINKS_A_THREAD);
         (links.map(|link| link.act(nodes, step))).collect_into_vec(&mut self.effects);
         let (mut index, mut straining) = (0, false);
-        while let Some(link) = self.links.get(index) {
-            let (strain, impulse) = self.effects[index];
+        while let Some(&(strain, pull)) = self.effects.get(index) {
             straining |= strain != Strain::Calm;
             if strain == Strain::Parted {
+                let link = &self.links[index];
                 let [first, second] = link.ends.velocities(nodes);
                 self.breaks.push(Parting {
                     bond: link.bond,
@@ -253,7 +253,7 @@ impl<'a> Lattice<'a> {
                 self.cracks.push(self.links.swap_remove(index).cracked());
                 self.effects.swap_remove(index);
             } else {
-                link.ends.pull(nodes, impulse);
+                pull.add_to(nodes);
                 index += 1;
             }
         }

@@ -37,6 +37,16 @@ pub struct Ends {
     pub arms: [Vec3A; 2],
 }
 
+/// An impulse on the first of two nodes, and its opposite on the second. It is complete, so that the
+/// one thread that adds them all up reads nothing else.
+#[derive(Clone, Copy)]
+pub struct Pull {
+    nodes: [u32; 2],
+    linear: Vec3A,
+    /// About each node.
+    angular: [Vec3A; 2],
+}
+
 pub struct Link {
     pub ends: Ends,
     pub bond: BondId,
@@ -131,14 +141,17 @@ impl Ends {
         }
     }
 
-    /// Gives the first node an impulse that takes effect when all links have acted.
-    pub fn pull(&self, nodes: &mut [Node], Twist { linear, angular }: Twist) {
-        let first = &mut nodes[self.nodes[0] as usize].impulse;
-        first.linear += linear;
-        first.angular += angular + self.arms[0].cross(linear);
-        let second = &mut nodes[self.nodes[1] as usize].impulse;
-        second.linear -= linear;
-        second.angular -= angular + self.arms[1].cross(linear);
+    /// Of an impulse on the first node.
+    #[inline]
+    fn pull(&self, Twist { linear, angular }: Twist) -> Pull {
+        Pull {
+            nodes: self.nodes,
+            linear,
+            angular: [
+                angular + self.arms[0].cross(linear),
+                angular + self.arms[1].cross(linear),
+            ],
+        }
     }
 
     /// Gives the first node an impulse at once.
@@ -165,6 +178,19 @@ impl Ends {
     }
 }
 
+impl Pull {
+    /// It takes effect when all links have acted.
+    #[inline]
+    pub fn add_to(&self, nodes: &mut [Node]) {
+        let first = &mut nodes[self.nodes[0] as usize].impulse;
+        first.linear += self.linear;
+        first.angular += self.angular[0];
+        let second = &mut nodes[self.nodes[1] as usize].impulse;
+        second.linear -= self.linear;
+        second.angular -= self.angular[1];
+    }
+}
+
 impl Link {
     pub fn new(ends: Ends, bond: BondId, law: BondLaw, share: f32) -> Self {
         Self {
@@ -178,9 +204,8 @@ impl Link {
         }
     }
 
-    /// Also returns the impulse on the first node.
     #[inline]
-    pub fn act(&mut self, nodes: &[Node], step: f32) -> (Strain, Twist) {
+    pub fn act(&mut self, nodes: &[Node], step: f32) -> (Strain, Pull) {
         let velocity = self.ends.relative_velocity(nodes);
         let rate = self.law.stiffness * self.share * step;
         let (mean, gradient) = (velocity.linear * rate, velocity.angular * rate);
@@ -188,14 +213,14 @@ impl Link {
         self.stress.gradient += gradient;
         let strain = self.bear();
         if strain == Strain::Parted {
-            return (strain, Twist::ZERO);
+            return (strain, self.ends.pull(Twist::ZERO));
         }
         let (damping, scale) = (DAMPING * (1.0 - self.damage), self.law.area * step);
         let impulse = Twist {
             linear: (self.stress.mean + mean * damping) * scale,
             angular: self.law.moment(self.stress.gradient + gradient * damping) * scale,
         };
-        (strain, impulse)
+        (strain, self.ends.pull(impulse))
     }
 
     /// Stress beyond the strength that is left turns into damage.
@@ -260,13 +285,12 @@ impl Crack {
             let slid = self.shear + (shift - self.normal * opening) * self.stiffness;
             self.shear = slid.clamp_length_max(self.friction * pressure);
             let linear = (self.shear - self.normal * pressure) * (self.area * step);
-            self.ends.pull(
-                nodes,
-                Twist {
+            self.ends
+                .pull(Twist {
                     linear,
                     ..Twist::ZERO
-                },
-            );
+                })
+                .add_to(nodes);
         } else {
             self.shear = Vec3A::ZERO;
         }
