@@ -1,5 +1,7 @@
 //! Which pieces are still bonded together. A cluster is one body of the back end, with its id.
 
+mod splitting;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -15,15 +17,13 @@ use super::{
 use crate::{
     error::Result,
     frame::Presence,
-    math::{MassProperties, Motion},
+    math::Motion,
     model::{BondId, Model, Mortar, PieceId},
 };
 
 /// A body this many times heavier than a typical piece is watched even without bonds, as it can
 /// drive loose pieces into a cluster.
 const RAM: f64 = 8.0;
-/// A part with this share of its cluster's mass is still that cluster, less some chips.
-const BULK: f64 = 0.8;
 const UNASSIGNED: BodyId = BodyId::MAX;
 
 pub type Motions = BTreeMap<BodyId, Motion>;
@@ -42,9 +42,13 @@ pub struct Clusters {
     keyed: BTreeSet<BodyId>,
     /// The loose ones that belong to later layers.
     guests: BTreeSet<BodyId>,
+    /// By cluster, until it is split: the pieces whose bonds have broken.
+    cut_ends: BTreeMap<BodyId, Vec<PieceId>>,
     /// By bond.
     broken: Vec<bool>,
     mortars: Vec<Mortar>,
+    /// How often any of those has changed.
+    pub mortar_edits: u64,
     breakable: BTreeSet<BodyId>,
     /// Those that are both breakable and fixed.
     standing: BTreeSet<BodyId>,
@@ -76,10 +80,12 @@ impl Clusters {
             graph: BondGraph::new(model),
             broken: model.bonds.iter().map(|bond| bond.broken).collect(),
             mortars: model.bonds.iter().map(|bond| bond.mortar).collect(),
+            mortar_edits: 0,
             pins: (0..model.pieces.len() as PieceId)
                 .map(|id| Pin::at_first(model, id))
                 .collect(),
             repinned: BTreeSet::new(),
+            cut_ends: BTreeMap::new(),
             keyed: BTreeSet::new(),
             guests: BTreeSet::new(),
             breakable: BTreeSet::new(),
@@ -201,8 +207,9 @@ impl Clusters {
     }
 
     pub fn set_mortar(&mut self, model: &Model, bond: BondId, mortar: Mortar) {
-        if std::mem::replace(&mut self.mortars[bond as usize], mortar) != mortar && self.holds(bond)
-        {
+        let is_new = std::mem::replace(&mut self.mortars[bond as usize], mortar) != mortar;
+        self.mortar_edits += u64::from(is_new);
+        if is_new && self.holds(bond) {
             self.altered
                 .insert(self.id_of(model.bonds[bond as usize].piece));
         }
@@ -211,8 +218,13 @@ impl Clusters {
     /// Its cluster is to be `split` afterwards.
     pub fn sever(&mut self, model: &Model, bond: BondId) {
         self.broken[bond as usize] = true;
-        self.altered
-            .insert(self.id_of(model.bonds[bond as usize].piece));
+        let bond = &model.bonds[bond as usize];
+        let id = self.id_of(bond.piece);
+        self.altered.insert(id);
+        let own = bond
+            .pieces()
+            .filter(|&piece| self.cluster_of[piece as usize] == id);
+        self.cut_ends.entry(id).or_default().extend(own);
     }
 
     pub fn take_altered(&mut self) -> BTreeSet<BodyId> {
@@ -296,59 +308,6 @@ impl Clusters {
         )
     }
 
-    /// Divides a cluster along its broken bonds. The heaviest part keeps `id`. Returns the parts
-    /// with their motions, or none where it is still one and the same body.
-    pub fn split(&mut self, id: BodyId, motion: Motion, model: &Model) -> Vec<(BodyId, Motion)> {
-        let pieces = std::mem::take(&mut self.list[id as usize].pieces);
-        pieces
-            .iter()
-            .for_each(|&piece| self.cluster_of[piece as usize] = UNASSIGNED);
-        let mut parts = self.connected_parts(model, pieces);
-        parts.sort_by(|a, b| b.mass.mass.total_cmp(&a.mass.mass));
-        let (whole, passing) = (self.get(id).mass, self.passing.get(&id).copied());
-        let is_same =
-            !self.repinned.remove(&id) && parts.len() == 1 && parts[0].fixed == self.get(id).fixed;
-        let mut motions = Vec::new();
-        for (id, part) in std::iter::once(id)
-            .chain(self.list.len() as BodyId..)
-            .zip(parts)
-        {
-            if !is_same {
-                motions.push((
-                    id,
-                    if part.is_still() {
-                        part.at_rest()
-                    } else {
-                        motion.of_part(part.mass.centre - whole.centre)
-                    },
-                ));
-                self.altered.insert(id);
-                self.remade.insert(id);
-                self.new
-                    .extend((part.mass.mass < BULK * whole.mass).then_some(id));
-                self.set_passing(id, passing);
-            }
-            self.place(id, part);
-        }
-        motions
-    }
-
-    /// Divides all clusters afresh. As far as it can, each takes the number that `numbers` has for
-    /// its first piece.
-    pub fn regroup(&mut self, model: &Model, numbers: &[BodyId]) {
-        self.cluster_of.fill(UNASSIGNED);
-        let mut parts = self.connected_parts(model, 0..model.pieces.len() as PieceId);
-        let mut taken = BTreeSet::new();
-        parts.sort_by_cached_key(|part| {
-            let number = numbers[part.pieces[0] as usize];
-            (!taken.insert(number), number)
-        });
-        (0..).zip(parts).for_each(|(id, part)| self.place(id, part));
-        self.repinned.clear();
-        self.altered = self.ids().into_iter().collect();
-        self.remade = self.altered.clone();
-    }
-
     fn place(&mut self, id: BodyId, cluster: Cluster) {
         cluster
             .pieces
@@ -370,48 +329,5 @@ impl Clusters {
             Some(slot) => *slot = cluster,
             None => self.list.push(cluster),
         }
-    }
-
-    /// Of unassigned pieces. They are left with a wrong id until their parts are placed.
-    fn connected_parts(
-        &mut self,
-        model: &Model,
-        pieces: impl IntoIterator<Item = PieceId>,
-    ) -> Vec<Cluster> {
-        let mut parts = Vec::new();
-        for start in pieces {
-            if self.id_of(start) == UNASSIGNED {
-                parts.push(self.flood(model, start));
-            }
-        }
-        parts
-    }
-
-    fn flood(&mut self, model: &Model, start: PieceId) -> Cluster {
-        let (mut pieces, mut visited) = (vec![start], 0);
-        let (mut fixed, mut breakable) = (false, false);
-        self.cluster_of[start as usize] = 0;
-        while let Some(&piece) = pieces.get(visited) {
-            visited += 1;
-            let pinned = self.is_pinned(piece);
-            fixed |= pinned;
-            for &(_, other) in self
-                .graph
-                .around(piece)
-                .iter()
-                .filter(|entry| !self.broken[entry.0 as usize])
-            {
-                breakable |= !pinned;
-                fixed |= other.is_none();
-                if let Some(other) =
-                    other.filter(|&other| self.cluster_of[other as usize] == UNASSIGNED)
-                {
-                    self.cluster_of[other as usize] = 0;
-                    pieces.push(other);
-                }
-            }
-        }
-        pieces.sort_unstable();
-        Cluster::new(pieces, fixed, breakable, &self.pins, model)
     }
 }

@@ -1,0 +1,270 @@
+//! Finding the parts that broken bonds leave of a cluster.
+
+use std::collections::BTreeSet;
+
+use super::{Cluster, Clusters, UNASSIGNED};
+use crate::{
+    math::Motion,
+    mesh::DisjointSets,
+    model::{Model, PieceId},
+    sim::backend::BodyId,
+};
+
+/// A part with this share of its cluster's mass is still that cluster, less some chips.
+const BULK: f64 = 0.8;
+/// With fewer pieces for each end of a broken bond, it is quicker to search them all.
+const PIECES_AN_END: usize = 4;
+
+impl Clusters {
+    /// Divides a cluster along its broken bonds. The heaviest part keeps `id`. Returns the parts
+    /// with their motions, or none where it is still one and the same body.
+    pub fn split(&mut self, id: BodyId, motion: Motion, model: &Model) -> Vec<(BodyId, Motion)> {
+        let (ends, is_repinned) = (
+            self.cut_ends.remove(&id).unwrap_or_default(),
+            self.repinned.remove(&id),
+        );
+        let mut parts = if is_repinned || PIECES_AN_END * ends.len() > self.get(id).pieces.len() {
+            let pieces = std::mem::take(&mut self.list[id as usize].pieces);
+            self.parts_of(model, pieces)
+        } else {
+            self.parts_near(model, id, ends)
+        };
+        if parts.is_empty() {
+            return Vec::new();
+        }
+        parts.sort_by(|a, b| b.mass.mass.total_cmp(&a.mass.mass));
+        let (whole, passing) = (self.get(id).mass, self.passing.get(&id).copied());
+        let is_same = !is_repinned && parts.len() == 1 && parts[0].fixed == self.get(id).fixed;
+        let mut motions = Vec::new();
+        for (id, part) in std::iter::once(id)
+            .chain(self.list.len() as BodyId..)
+            .zip(parts)
+        {
+            if !is_same {
+                motions.push((
+                    id,
+                    if part.is_still() {
+                        part.at_rest()
+                    } else {
+                        motion.of_part(part.mass.centre - whole.centre)
+                    },
+                ));
+                self.altered.insert(id);
+                self.remade.insert(id);
+                self.new
+                    .extend((part.mass.mass < BULK * whole.mass).then_some(id));
+                self.set_passing(id, passing);
+            }
+            self.place(id, part);
+        }
+        motions
+    }
+
+    /// Divides all clusters afresh. As far as it can, each takes the number that `numbers` has for
+    /// its first piece.
+    pub fn regroup(&mut self, model: &Model, numbers: &[BodyId]) {
+        self.cluster_of.fill(UNASSIGNED);
+        let mut parts = self.connected_parts(model, 0..model.pieces.len() as PieceId);
+        let mut taken = BTreeSet::new();
+        parts.sort_by_cached_key(|part| {
+            let number = numbers[part.pieces[0] as usize];
+            (!taken.insert(number), number)
+        });
+        (0..).zip(parts).for_each(|(id, part)| self.place(id, part));
+        self.repinned.clear();
+        self.cut_ends.clear();
+        self.altered = self.ids().into_iter().collect();
+        self.remade = self.altered.clone();
+    }
+
+    /// As `connected_parts`, of pieces that have a cluster.
+    fn parts_of(&mut self, model: &Model, pieces: Vec<PieceId>) -> Vec<Cluster> {
+        pieces
+            .iter()
+            .for_each(|&piece| self.cluster_of[piece as usize] = UNASSIGNED);
+        self.connected_parts(model, pieces)
+    }
+
+    /// What `parts_of` would give for a cluster, but without a search of its bulk. There are none
+    /// where it stays as it is.
+    fn parts_near(&mut self, model: &Model, id: BodyId, ends: Vec<PieceId>) -> Vec<Cluster> {
+        let detached = self.detached(id, ends);
+        let mut bulk = std::mem::take(&mut self.list[id as usize].pieces);
+        let mut leaving = detached.iter().peekable();
+        bulk.retain(|piece| leaving.next_if_eq(&piece).is_none());
+        let is_anchored = |&piece: &PieceId| {
+            self.is_pinned(piece) || self.across(piece).any(|other| other.is_none())
+        };
+        let can_break =
+            |&piece: &PieceId| !self.is_pinned(piece) && self.across(piece).next().is_some();
+        let whole = self.get(id);
+        let (fixed, breakable) = (
+            whole.fixed && bulk.iter().any(is_anchored),
+            bulk.iter().any(can_break),
+        );
+        if detached.is_empty() && (fixed, breakable) == (whole.fixed, whole.breakable) {
+            self.list[id as usize].pieces = bulk;
+            return Vec::new();
+        }
+        let mut parts = self.parts_of(model, detached);
+        if !bulk.is_empty() {
+            let place = parts.partition_point(|part| part.pieces[0] < bulk[0]);
+            parts.insert(
+                place,
+                Cluster::new(bulk, fixed, breakable, &self.pins, model),
+            );
+        }
+        parts
+    }
+
+    /// The pieces of all parts of a cluster but at most one, in order. Each part has one of the
+    /// `ends`, so searches spread from those, and join as they meet, until only one goes on.
+    fn detached(&mut self, id: BodyId, mut ends: Vec<PieceId>) -> Vec<PieceId> {
+        ends.sort_unstable();
+        ends.dedup();
+        // A piece that has been reached holds the number of its search, counted from `first`.
+        let first = self.list.len() as u32;
+        (first..)
+            .zip(&ends)
+            .for_each(|(mark, &end)| self.cluster_of[end as usize] = mark);
+        let (mut searches, mut fronts) = (DisjointSets::new(ends.len()), vec![1_u32; ends.len()]);
+        let (mut going, mut visited, mut reached) = (ends.len(), 0, ends);
+        while going > 1 {
+            let piece = reached[visited];
+            visited += 1;
+            let mut own = searches.root(self.id_of(piece) - first);
+            let whole = self
+                .graph
+                .around(piece)
+                .iter()
+                .filter(|entry| !self.broken[entry.0 as usize]);
+            for other in whole.filter_map(|entry| entry.1) {
+                let mark = &mut self.cluster_of[other as usize];
+                if *mark == id {
+                    *mark = first + own;
+                    fronts[own as usize] += 1;
+                    reached.push(other);
+                } else if let met = searches.root(*mark - first)
+                    && met != own
+                {
+                    searches.join(own, met);
+                    fronts[own.min(met) as usize] = fronts[own as usize] + fronts[met as usize];
+                    (own, going) = (own.min(met), going - 1);
+                }
+            }
+            fronts[own as usize] -= 1;
+            going -= usize::from(fronts[own as usize] == 0);
+        }
+        reached.retain(|&piece| {
+            let mark = std::mem::replace(&mut self.cluster_of[piece as usize], id);
+            fronts[searches.root(mark - first) as usize] == 0
+        });
+        reached.sort_unstable();
+        reached
+    }
+
+    /// What lies across each whole bond of a piece. `None` is the ground.
+    fn across(&self, piece: PieceId) -> impl Iterator<Item = Option<PieceId>> {
+        let whole = self
+            .graph
+            .around(piece)
+            .iter()
+            .filter(|entry| self.holds(entry.0));
+        whole.map(|entry| entry.1)
+    }
+
+    /// Of unassigned pieces. They are left with a wrong id until their parts are placed.
+    pub(super) fn connected_parts(
+        &mut self,
+        model: &Model,
+        pieces: impl IntoIterator<Item = PieceId>,
+    ) -> Vec<Cluster> {
+        let mut parts = Vec::new();
+        for start in pieces {
+            if self.id_of(start) == UNASSIGNED {
+                parts.push(self.flood(model, start));
+            }
+        }
+        parts
+    }
+
+    fn flood(&mut self, model: &Model, start: PieceId) -> Cluster {
+        let (mut pieces, mut visited) = (vec![start], 0);
+        let (mut fixed, mut breakable) = (false, false);
+        self.cluster_of[start as usize] = 0;
+        while let Some(&piece) = pieces.get(visited) {
+            visited += 1;
+            let pinned = self.is_pinned(piece);
+            fixed |= pinned;
+            for &(_, other) in self
+                .graph
+                .around(piece)
+                .iter()
+                .filter(|entry| !self.broken[entry.0 as usize])
+            {
+                breakable |= !pinned;
+                fixed |= other.is_none();
+                if let Some(other) =
+                    other.filter(|&other| self.cluster_of[other as usize] == UNASSIGNED)
+                {
+                    self.cluster_of[other as usize] = 0;
+                    pieces.push(other);
+                }
+            }
+        }
+        pieces.sort_unstable();
+        Cluster::new(pieces, fixed, breakable, &self.pins, model)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::DVec3;
+
+    use super::*;
+    use crate::{
+        fracture::Pattern,
+        math::Random,
+        mesh::Solid,
+        model::{Anchor, Behaviour},
+        sim::cases::Stage,
+    };
+
+    #[test]
+    fn a_search_near_the_cracks_finds_the_parts_that_a_whole_one_does() {
+        for seed in 0..6 {
+            let (mut stage, mut random) = (Stage::new(), Random::new(seed));
+            let behaviour = Behaviour {
+                anchor: (seed % 2 == 0).then_some(Anchor::Ground),
+                ..Behaviour::default()
+            };
+            let (wall, pattern) = (
+                Solid::cuboid(DVec3::new(1.0, 9.0, 0.1)),
+                Pattern::Voronoi { pieces: 400 },
+            );
+            stage
+                .cut(&wall, (pattern, seed), DVec3::Y * 4.5, &behaviour)
+                .unwrap();
+            let model = &stage.model;
+            let [mut near, mut whole] = [(); 2].map(|()| Clusters::new(model));
+            while let Some(id) = near.breakable().max_by_key(|&id| near.get(id).pieces.len()) {
+                let bonds = Vec::from_iter(near.inner_bonds(id).filter(|&bond| near.holds(bond)));
+                for bond in (0..1 + random.below(12))
+                    .map(|_| bonds[random.below(bonds.len())])
+                    .collect::<Vec<_>>()
+                {
+                    near.sever(model, bond);
+                    whole.sever(model, bond);
+                }
+                // So many ends make it search all pieces.
+                whole.cut_ends.insert(id, whole.get(id).pieces.clone());
+                let [found, right] = [&mut near, &mut whole].map(|clusters| {
+                    let parts = clusters.split(id, Motion::default(), model);
+                    (parts, postcard::to_stdvec(clusters).unwrap())
+                });
+                assert!(found == right, "seed {seed}");
+            }
+            assert_eq!(near.list.len(), model.pieces.len());
+        }
+    }
+}
