@@ -2,18 +2,8 @@
 //
 // On coarse levels a dispatch costs more than its work, so there each pair of kernels is one.
 
-struct Compliance {
-    shifting: Symmetric,
-    turning: Symmetric,
-    drift: mat3x3f,
-}
-
-var<storage, read> centres: array<vec3f>;
-var<storage, read> compliances: array<Compliance>;
-// These two have one more entry for each level than it has nodes.
-var<storage, read> link_starts: array<u32>;
+// It has one more entry for each level than that has nodes.
 var<storage, read> member_starts: array<u32>;
-var<storage, read> node_links: array<vec2u>; // other node, end of the spring
 var<storage, read> group_of: array<u32>;
 var<storage, read> group_members: array<u32>;
 var<storage, read> inverse_root: array<f32>;
@@ -32,7 +22,7 @@ var<storage, read_write> partial_sums: array<vec4f>;
 const DAMPING = 0.9;
 const GROUP = 64u;
 
-// Threads that share the members of one group. As in `device.rs`.
+// Threads that share the members of one group. As in `iteration.rs`.
 const TEAM = 8u;
 
 // Which displacements are meant.
@@ -57,6 +47,7 @@ fn set_load(node: u32, load: Screw) {
 
 // A draft that has followed its group. `args.y` says whether the next level took steps of its own.
 fn corrected(node: u32) -> Screw {
+    if group_of[node] == SUPPORT { return drafts[node]; }
     let group = levels[args.x + 1u].first_node + group_of[node];
     var moved: Screw;
     if args.y != 0u { moved = solutions[group]; } else { moved = results[group]; }
@@ -78,12 +69,13 @@ fn pull_on(node: u32, kind: u32) -> Screw {
     var sum = Screw();
     for (var i = link_starts[entry]; i < end; i++) {
         let link = node_links[level.first_link + i];
-        let spring = springs[level.first_spring + link.y / 2u];
+        let spring = level.first_spring + link.y / 2u;
+        let arms = spring_arms[spring];
         let is_b = link.y % 2u == 1u;
-        let arm = select(spring.arm_a, spring.arm_b, is_b);
-        let strained = strain(own, arm, displacement(level, link.x, kind), select(spring.arm_b, spring.arm_a, is_b));
-        let force = times(spring.shifting, strained.linear);
-        sum = plus(sum, Screw(force, times(spring.turning, strained.angular) + cross(arm, force)), 1.0);
+        let arm = select(arms.a, arms.b, is_b);
+        let strained = strain(own, arm, displacement(level, link.x, kind), select(arms.b, arms.a, is_b));
+        let force = times(spring_shiftings[spring], strained.linear);
+        sum = plus(sum, Screw(force, times(spring_turnings[spring], strained.angular) + cross(arm, force)), 1.0);
     }
     return sum;
 }
@@ -162,6 +154,14 @@ fn sweep_coarse_again(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let node = levels[args.x].first_node + thread(id);
     results[node] = plus(corrected(node), give(node, left_over(thread(id), CORRECTED)), 1.0);
+}
+
+// In place of the exact solve, where no two nodes of the last level are joined.
+@compute @workgroup_size(GROUP)
+fn solve_unjoined(@builtin(global_invocation_id) id: vec3u) {
+    if thread(id) >= args.count { return; }
+    let node = levels[args.x].first_node + thread(id);
+    results[node] = plus(Screw(), drafts[node], 1.0 / DAMPING);
 }
 
 // The exact solve is two products with `inverse_root`. This one has a thread for each unknown.

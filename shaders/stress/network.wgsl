@@ -13,11 +13,16 @@ struct Symmetric {
     off_diagonal: vec3f,
 }
 
-struct Spring {
-    arm_a: vec3f,
-    arm_b: vec3f,
+// From the centres of a spring's two nodes.
+struct Arms {
+    a: vec3f,
+    b: vec3f,
+}
+
+struct Compliance {
     shifting: Symmetric,
     turning: Symmetric,
+    drift: mat3x3f,
 }
 
 struct Level {
@@ -36,7 +41,14 @@ struct Stride {
 }
 
 var<storage, read> levels: array<Level>;
-var<storage, read> springs: array<Spring>;
+var<storage, read> centres: array<vec3f>;
+// It has one more entry for each level than that has nodes.
+var<storage, read> link_starts: array<u32>;
+var<storage, read> node_links: array<vec2u>; // other node, end of the spring
+var<storage, read_write> spring_arms: array<Arms>;
+var<storage, read_write> spring_shiftings: array<Symmetric>;
+var<storage, read_write> spring_turnings: array<Symmetric>;
+var<storage, read_write> compliances: array<Compliance>;
 var<storage, read_write> strides: array<Stride>;
 // What the last cycle on each level made of its loads.
 var<storage, read_write> results: array<Screw>;

@@ -39,13 +39,22 @@ pub struct Compute {
     usage: Usage,
 }
 
+/// All arrays of a `Compute`, laid aside while it works on others.
+pub struct Arrays(HashMap<String, Array>);
+
+impl Arrays {
+    pub fn bytes(&self) -> u64 {
+        self.0.values().map(|array| array.buffer.size()).sum()
+    }
+}
+
 struct Array {
     buffer: wgpu::Buffer,
     element_bytes: u64,
 }
 
 impl Compute {
-    /// Scan and sort come with every set. Each array starts as one zeroed element.
+    /// The primitives come with every set. Each array starts as one zeroed element.
     pub fn new(device: &Device, shaders: &[Shader]) -> Result<Self> {
         let mut compute = Self {
             device: device.clone(),
@@ -89,6 +98,10 @@ impl Compute {
     /// The most elements that the device can bind as this array.
     pub fn most_elements(&self, name: &str) -> u64 {
         self.device.binding_bytes / self.arrays[name].element_bytes
+    }
+
+    pub fn length(&self, name: &str) -> usize {
+        (self.arrays[name].buffer.size() / self.arrays[name].element_bytes) as usize
     }
 
     /// Fails unless the device could hold arrays of these lengths, and says what they need.
@@ -161,6 +174,39 @@ impl Compute {
         self.device.queue.write_buffer(&array.buffer, offset, bytes);
     }
 
+    /// As `Compute::new` makes them.
+    pub fn blank_arrays(&self) -> Arrays {
+        let blank = |(name, &Array { element_bytes, .. }): (&String, &Array)| {
+            let buffer = array_buffer(&self.device, name, element_bytes);
+            (
+                name.clone(),
+                Array {
+                    buffer,
+                    element_bytes,
+                },
+            )
+        };
+        Arrays(self.arrays.iter().map(blank).collect())
+    }
+
+    pub fn swap_all(&mut self, arrays: &mut Arrays) {
+        std::mem::swap(&mut self.arrays, &mut arrays.0);
+        // They would keep the buffers alive.
+        self.bind_groups.clear();
+    }
+
+    /// Runs `work` with the buffer of one array under the name of another.
+    pub(super) fn with_alias(&mut self, name: &str, alias: &str, work: impl FnOnce(&mut Self)) {
+        let exchange = |compute: &mut Self| {
+            if let [Some(own), Some(other)] = compute.arrays.get_disjoint_mut([name, alias]) {
+                std::mem::swap(&mut own.buffer, &mut other.buffer);
+            }
+        };
+        exchange(self);
+        work(self);
+        exchange(self);
+    }
+
     pub fn clear(&mut self, name: &str) {
         let buffer = self.arrays[name].buffer.clone();
         self.encoder().clear_buffer(&buffer, 0, None);
@@ -225,6 +271,10 @@ impl Compute {
 
     /// Waits for all earlier work, and returns the array's first `count` elements as `T`s.
     pub fn read<T: Pod>(&mut self, name: &str, count: usize) -> Result<Vec<T>> {
+        self.read_at(name, 0, count)
+    }
+
+    pub fn read_at<T: Pod>(&mut self, name: &str, first: usize, count: usize) -> Result<Vec<T>> {
         if count == 0 {
             return Ok(Vec::new());
         }
@@ -233,7 +283,7 @@ impl Compute {
             self.staging = staging_buffer(&self.device, end);
         }
         let staging = self.staging.clone();
-        self.copy(name, &staging, RESOLVED_BYTES..end);
+        self.copy(name, first, &staging, RESOLVED_BYTES..end);
         if let (Some(stopwatch), Some(encoder)) = (&self.stopwatch, &mut self.encoder) {
             stopwatch.resolve(encoder, &staging);
         }
@@ -253,14 +303,21 @@ impl Compute {
     pub fn read_later(&mut self, name: &str, count: usize) -> Reading {
         let bytes = count as u64 * self.arrays[name].element_bytes;
         let staging = staging_buffer(&self.device, bytes);
-        self.copy(name, &staging, 0..bytes);
+        self.copy(name, 0, &staging, 0..bytes);
         let submission = self.submit();
         Reading::new(&self.device, staging, bytes, submission)
     }
 
-    fn copy(&mut self, name: &str, staging: &wgpu::Buffer, range: std::ops::Range<u64>) {
+    fn copy(
+        &mut self,
+        name: &str,
+        first: usize,
+        staging: &wgpu::Buffer,
+        range: std::ops::Range<u64>,
+    ) {
         let (source, bytes) = (self.arrays[name].buffer.clone(), range.end - range.start);
-        (self.encoder()).copy_buffer_to_buffer(&source, 0, staging, range.start, bytes);
+        let offset = first as u64 * self.arrays[name].element_bytes;
+        (self.encoder()).copy_buffer_to_buffer(&source, offset, staging, range.start, bytes);
         self.usage.bytes_read += bytes;
     }
 

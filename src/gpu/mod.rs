@@ -11,7 +11,7 @@ mod stopwatch;
 mod tests;
 mod usage;
 
-pub use compute::Compute;
+pub use compute::{Arrays, Compute};
 pub use device::{Adapter, Device, adapters};
 #[cfg(test)]
 pub use records::Layout;

@@ -1,9 +1,13 @@
-//! Scan and sort. Callers' kernels fill and read `scan_values` and `sort_items` by those names.
+//! Scan, sort and scattered writes. Callers' kernels fill and read `scan_values` and `sort_items` by those names.
 
 use super::{Compute, Shader, wgsl};
 use crate::error::Result;
 
-pub const SHADERS: [Shader; 2] = [
+pub const SHADERS: [Shader; 3] = [
+    Shader {
+        name: "patch",
+        parts: &[wgsl!("primitives/patch")],
+    },
     Shader {
         name: "scan",
         parts: &[wgsl!("primitives/scan")],
@@ -20,6 +24,29 @@ const SORT_TILE: u32 = 256;
 const DIGIT_BITS: u32 = 6;
 
 impl Compute {
+    /// Replaces single elements, whose size is a multiple of 16 bytes. No place may come twice.
+    pub fn write_each<T: bytemuck::Pod>(
+        &mut self,
+        name: &str,
+        places: &[u32],
+        values: &[T],
+    ) -> Result<()> {
+        let quads = const {
+            assert!(size_of::<T>().is_multiple_of(16));
+            size_of::<T>() as u32 / 16
+        };
+        self.write("patch_places", places)?;
+        self.write("patch_values", values)?;
+        self.with_alias(name, "patched", |compute| {
+            compute.run_with(
+                "patch.put_values",
+                quads * places.len() as u32,
+                [quads, 0, 0],
+            );
+        });
+        Ok(())
+    }
+
     /// Makes room to scan `count` values: each level's block totals follow it.
     pub fn reserve_scan(&mut self, count: u32) -> Result<()> {
         self.reserve(

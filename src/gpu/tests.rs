@@ -74,7 +74,7 @@ pub fn assert_layouts(shaders: &[Shader], layouts: &[Layout]) {
 }
 
 #[test]
-fn scan_and_sort_translate() {
+fn the_primitives_translate() {
     primitives::SHADERS.iter().for_each(assert_translates);
 }
 
@@ -153,4 +153,22 @@ fn long_work_is_handed_over_in_parts() {
     compute.reserve_scan(2_000_000).unwrap();
     (0..10).for_each(|_| compute.scan(2_000_000));
     assert_eq!(compute.usage().submissions, 2);
+}
+
+#[test]
+fn scattered_writes_reach_their_places_in_the_arrays_at_hand() {
+    let Some(device) = test_device() else { return };
+    let mut compute = Compute::new(&device, &[]).unwrap();
+    let mut aside = compute.blank_arrays();
+    for value in [1u32, 2] {
+        compute.write("scan_values", &[value; 24]).unwrap();
+        compute.swap_all(&mut aside);
+    }
+    compute
+        .write_each("scan_values", &[2, 0], &[[7u32; 8], [9; 8]])
+        .unwrap();
+    let patched: Vec<[u32; 8]> = compute.read("scan_values", 24).unwrap();
+    assert_eq!(patched, [[9; 8], [1; 8], [7; 8]]);
+    compute.swap_all(&mut aside);
+    assert_eq!(compute.read::<u32>("scan_values", 24).unwrap(), [2; 24]);
 }

@@ -7,24 +7,21 @@ use super::{
     Backend, Processor, Settings, SolverOptions,
     backend::{BodyId, Profile},
     clusters::{Cluster, Clusters, Motions},
-    cpu::CpuBackend,
     crushing,
     damage::Damage,
     director::{Director, Keys, Replay},
-    gpu::GpuBackend,
     impact::{Allowances, Breaker},
     joints::Joints,
     overlaps,
     pending::PendingFrame,
     schedule::Schedule,
     settings::substeps_for_joints,
-    statics::{DeviceSolver, Statics},
+    statics::{DeviceSolver, Skeletons, Statics},
 };
 use crate::{
     clock::Clock,
     error::{Error, Result},
     frame::{self, Break, Frame},
-    gpu::Device,
     math::Motion,
     model::{Model, PieceId},
 };
@@ -276,7 +273,7 @@ impl<'m> Simulation<'m> {
     pub fn profile(&mut self) -> Profile {
         let mut profile = self.backend.profile();
         if let Some(solver) = &mut self.stress_device {
-            profile.device.add(solver.compute.usage());
+            profile.device.add(solver.usage());
         }
         profile.host_stages = self.clock.stages.clone();
         profile
@@ -362,17 +359,25 @@ impl<'m> Simulation<'m> {
 
     /// The whole state between two frames. Only the build that wrote it can read it.
     pub fn save(&mut self) -> Result<Vec<u8>> {
-        postcard::to_stdvec(&(&self.state, self.backend.save()?)).map_err(Error::failure)
+        let skeletons = self
+            .stress_device
+            .as_ref()
+            .map(DeviceSolver::save)
+            .unwrap_or_default();
+        postcard::to_stdvec(&(&self.state, skeletons, self.backend.save()?)).map_err(Error::failure)
     }
 
     /// On a simulation made alike, later frames repeat bit for bit.
     pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        let (mut state, backend): (State, &[u8]) = super::decode(saved)?;
+        let (mut state, skeletons, backend): (State, Skeletons, &[u8]) = super::decode(saved)?;
         if state.clusters.cluster_of.len() != self.model.pieces.len() {
             return Err(Error::failure("the saved state belongs to another model"));
         }
         state.clusters.graph = std::mem::take(&mut self.state.clusters.graph);
         self.state = state;
+        if let Some(solver) = &mut self.stress_device {
+            solver.restore(skeletons);
+        }
         self.backend.restore(backend)
     }
 

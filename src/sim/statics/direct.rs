@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{
-    network::{Network, SUPPORT},
+    network::Network,
     six::Six,
     spring::{Screw, Spring},
 };
@@ -55,7 +55,7 @@ impl Direct {
     }
 
     fn fill(&mut self, network: &Network) {
-        let is_free = network.links.iter().all(|link| link.other != SUPPORT);
+        let is_free = network.is_free();
         for node in 0..network.nodes() {
             let place = self.place_of[node];
             // Any spring can hold a free network still, as its loads balance.

@@ -2,29 +2,46 @@
 
 use glam::Vec3A;
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use super::{
     network::{BATCH, Link, Network, SUPPORT, by_node},
-    spring::{Spring, Symmetric},
+    spring::{Spring, Stiffness, Symmetric},
 };
 
 /// A spring under this share of the stiffest on either node does not draw them together.
 const WEAK: f32 = 0.5;
 
 pub struct Groups {
+    /// `SUPPORT` for a node whose springs are all slack.
     pub group_of: Vec<u32>,
     /// For each group, where its members start, and then their count.
     pub starts: Vec<u32>,
     pub members: Vec<u32>,
 }
 
+/// A link from a member of one group to the `other`.
+#[derive(Clone, Copy)]
+pub struct Crossing {
+    pub other: u32,
+    pub node: u32,
+    pub link: Link,
+}
+
+impl Crossing {
+    pub fn is_alike(&self, next: &Self) -> bool {
+        self.other == next.other
+    }
+}
+
 impl Groups {
     /// A node whose stiff neighbours are all free takes them. The rest join their stiffest.
-    pub fn new(network: &Network) -> Self {
+    pub fn new(network: &Network<impl Stiffness>) -> Self {
         let neighbours = |node: usize| {
             let links = network.links_of(node).iter();
             (links.filter(|link| link.other != SUPPORT))
-                .map(|link| (link.other as usize, network.spring(link).0.shifting.trace()))
+                .map(|link| (link.other as usize, network.spring(link).0.stiffness()))
+                .filter(|entry| entry.1 > 0.0)
         };
         let stiffest = by_node(network.nodes(), |node| {
             (neighbours(node).max_by(|a, b| a.1.total_cmp(&b.1))).unwrap_or((node, 0.0))
@@ -44,7 +61,8 @@ impl Groups {
             }
         }
         for node in 0..network.nodes() {
-            if group_of[node] == SUPPORT {
+            let is_slack = |link| network.spring(link).0.stiffness() == 0.0;
+            if group_of[node] == SUPPORT && !network.links_of(node).iter().all(is_slack) {
                 let host = stiffest[node].0;
                 if group_of[host] == SUPPORT {
                     group_of[host] = count;
@@ -58,12 +76,16 @@ impl Groups {
 
     fn from_labels(group_of: Vec<u32>, count: usize) -> Self {
         let mut starts = vec![0; count + 1];
-        group_of
-            .iter()
-            .for_each(|&group| starts[group as usize] += 1);
+        let grouped = || {
+            group_of
+                .iter()
+                .enumerate()
+                .filter(|entry| *entry.1 != SUPPORT)
+        };
+        grouped().for_each(|(_, &group)| starts[group as usize] += 1);
         (0..count).for_each(|group| starts[group + 1] += starts[group]);
-        let mut members = vec![0; group_of.len()];
-        for (node, &group) in group_of.iter().enumerate().rev() {
+        let mut members = vec![0; starts[count] as usize];
+        for (node, &group) in grouped().rev() {
             starts[group as usize] -= 1;
             members[starts[group as usize] as usize] = node as u32;
         }
@@ -79,44 +101,60 @@ impl Groups {
         self.members[range].iter().map(|&node| node as usize)
     }
 
-    pub fn network(&self, fine: &Network) -> Network {
-        let centres = by_node(self.starts.len() - 1, |group| {
-            let centres = self.members(group).map(|node| fine.centres[node]);
-            centres.sum::<Vec3A>() / self.members(group).len() as f32
-        });
-        let groups = (0..centres.len()).into_par_iter().with_min_len(BATCH / 8);
-        let (ends, springs): (Vec<_>, Vec<_>) = groups
-            .flat_map_iter(|group| self.springs_above(group, fine, &centres))
-            .unzip();
-        Network::new(centres, &ends, springs)
+    pub fn centres(&self, fine: &[Vec3A]) -> Vec<Vec3A> {
+        by_node(self.starts.len() - 1, |group| {
+            self.members(group).map(|node| fine[node]).sum::<Vec3A>()
+                / self.members(group).len() as f32
+        })
     }
 
-    /// One to each later group that it touches, and one to the supports.
-    fn springs_above(
+    /// The springs from a group to later ones and to the supports, in order of those.
+    pub fn crossings(
         &self,
         group: usize,
-        fine: &Network,
-        centres: &[Vec3A],
-    ) -> Vec<([u32; 2], Spring)> {
-        let mut crossings = Vec::with_capacity(32);
+        fine: &Network<impl Stiffness>,
+    ) -> SmallVec<[Crossing; 32]> {
+        let mut crossings = SmallVec::<[Crossing; 32]>::new();
         for node in self.members(group) {
-            for link in fine.links_of(node) {
+            for &link in fine.links_of(node) {
                 let other = *self.group_of.get(link.other as usize).unwrap_or(&SUPPORT);
-                if other as usize > group {
-                    crossings.push((other, fine.centres[node] - centres[group], link));
+                if other as usize > group && fine.spring(&link).0.stiffness() > 0.0 {
+                    crossings.push(Crossing {
+                        other,
+                        node: node as u32,
+                        link,
+                    });
                 }
             }
         }
-        crossings.sort_by_key(|crossing| crossing.0);
-        let spring = |alike: &[(u32, Vec3A, &Link)]| {
-            let other = alike[0].0;
+        crossings.sort_by_key(|crossing| crossing.other);
+        crossings
+    }
+
+    pub fn network(&self, fine: &Network) -> Network {
+        let centres = self.centres(&fine.centres);
+        let spring = |group: usize, alike: &[Crossing]| {
+            let other = alike[0].other;
             let span = (centres.get(other as usize)).map(|&centre| centre - centres[group]);
-            let parts = alike
-                .iter()
-                .map(|&(_, offset, link)| (offset, fine.spring(link)));
+            let parts = alike.iter().map(|crossing| {
+                (
+                    fine.centres[crossing.node as usize] - centres[group],
+                    fine.spring(&crossing.link),
+                )
+            });
             ([group as u32, other], merged(parts, span))
         };
-        crossings.chunk_by(|a, b| a.0 == b.0).map(spring).collect()
+        let of_group = |group: usize| {
+            let crossings = self.crossings(group, fine);
+            Vec::from_iter(
+                crossings
+                    .chunk_by(Crossing::is_alike)
+                    .map(|alike| spring(group, alike)),
+            )
+        };
+        let groups = (0..centres.len()).into_par_iter().with_min_len(BATCH / 8);
+        let (ends, springs): (Vec<_>, Vec<_>) = groups.flat_map_iter(of_group).unzip();
+        Network::new(centres, &ends, springs)
     }
 }
 

@@ -4,9 +4,12 @@ mod accuracy;
 mod device;
 mod direct;
 mod groups;
+mod iteration;
+mod loading;
 mod multigrid;
 mod network;
 mod outside;
+mod resident;
 mod samples;
 mod six;
 mod solving;
@@ -14,6 +17,8 @@ mod spring;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod tiers;
+mod upload;
 mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,7 +36,7 @@ use crate::{
     error::Result,
     model::{BondId, Model, PieceId},
 };
-pub use device::DeviceSolver;
+pub use device::{DeviceSolver, Skeletons};
 pub use samples::SAMPLES;
 use samples::{Loads, Samples};
 use six::Six;
@@ -215,6 +220,7 @@ impl Statics {
         for round in 1..=MOST_ROUNDS {
             self.note_changes(damage.clusters);
             let clusters = &*damage.clusters;
+            device.iter_mut().for_each(|device| device.evict(clusters));
             // One that hangs far overloaded on its last supports must not be seen to wait.
             let haste = |id: BodyId, peak: f32| {
                 if clusters.get(id).fixed {
@@ -237,7 +243,7 @@ impl Statics {
             let mut failures = Failures::default();
             let solved = self.solve_all(&due, model, clusters, device.as_deref_mut())?;
             for (&id, solved) in due.iter().zip(solved) {
-                failures.extend(self.keep(id, solved).failures);
+                failures.extend(self.keep(id, solved, clusters).failures);
                 let record = self.records.entry(id).or_default();
                 let longest = period as f32 / haste(id, record.peak);
                 record.ready = steps + cost(id, record.peak).min(longest) as u64;
@@ -269,17 +275,41 @@ impl Statics {
         }
     }
 
-    /// The verdict keeps its failures only where its cracks were not about to relieve them.
-    fn keep(&mut self, id: BodyId, solved: Solved) -> Verdict {
-        let mut verdict = solved.verdict;
-        for (node, piece) in solved.pieces.into_iter().enumerate() {
-            self.displacements[piece as usize] = solved.displacements[node];
-            self.piece_loads[piece as usize] = solved.piece_loads[node];
+    /// Of sorted pieces. Few of a large cluster's have a load, and it skips the others.
+    fn note_solved_loads(&mut self, mut pieces: &[PieceId]) {
+        while let Some((&piece, rest)) = pieces.split_first() {
             match self.load_on(piece) {
                 Six::ZERO => self.solved_loads.remove(&piece),
                 load => self.solved_loads.insert(piece, load),
             };
+            let later = &self.loads[self.loads.partition_point(|load| load.0 <= piece)..];
+            let solved = self
+                .solved_loads
+                .range(piece + 1..)
+                .map(|entry| *entry.0)
+                .next();
+            let next = later
+                .first()
+                .map(|load| load.0)
+                .into_iter()
+                .chain(solved)
+                .min();
+            pieces = next.map_or(&[], |next| {
+                &rest[rest.partition_point(|&other| other < next)..]
+            });
         }
+    }
+
+    /// The verdict keeps its failures only where its cracks were not about to relieve them.
+    fn keep(&mut self, id: BodyId, solved: Solved, clusters: &Clusters) -> Verdict {
+        let (mut verdict, mut pieces) = (solved.verdict, solved.pieces);
+        let is_own = |piece: PieceId| clusters.id_of(piece) == id;
+        for (node, &piece) in pieces.iter().enumerate().filter(|entry| is_own(*entry.1)) {
+            self.displacements[piece as usize] = solved.displacements[node];
+            self.piece_loads[piece as usize] = solved.piece_loads[node];
+        }
+        pieces.retain(|&piece| is_own(piece));
+        self.note_solved_loads(&pieces);
         verdict
             .grips
             .iter()

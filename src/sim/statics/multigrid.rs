@@ -16,20 +16,22 @@ use super::{
 /// A level is solved exactly once that costs no more multiplications than this for each of the
 /// finest nodes, counted within this range. A few cycles cost as much.
 const EXACT_WORK: (usize, [usize; 2]) = (4000, [150, 5000]);
+/// Not even a slender network of more nodes is worth ordering for an exact solve.
+const MOST_EXACT: usize = 5000;
 /// An iteration that gains less than this share of the energy has only rounding left to work on.
-pub const NOISE: f64 = 1e-13;
+const NOISE: f64 = 1e-13;
 
 pub struct Multigrid {
     /// The finest first.
-    pub levels: Vec<Level>,
-    pub coarsest: Network,
-    pub direct: Direct,
+    levels: Vec<Level>,
+    coarsest: Network,
+    direct: Direct,
 }
 
-pub struct Level {
-    pub network: Network,
-    pub compliances: Vec<Compliance>,
-    pub groups: Groups,
+struct Level {
+    network: Network,
+    compliances: Vec<Compliance>,
+    groups: Groups,
 }
 
 /// The state of flexible conjugate gradients.
@@ -42,14 +44,12 @@ struct Descent<'a> {
 }
 
 impl Multigrid {
-    /// The level that is solved exactly has at most `most_exact` nodes, unless they are unjoined.
-    pub fn new(mut network: Network, most_exact: usize) -> Self {
+    pub fn new(mut network: Network) -> Self {
         let (work, [fewest, most]) = EXACT_WORK;
         let budget = work * network.nodes().clamp(fewest, most);
         let mut levels = Vec::new();
         loop {
-            let is_small = network.nodes() <= most_exact
-                || (0..network.nodes()).all(|node| network.neighbours(node).next().is_none());
+            let is_small = network.nodes() <= MOST_EXACT || network.is_unjoined();
             if let Some(direct) = is_small.then(|| Direct::new(&network, budget)).flatten() {
                 return Self {
                     levels,
@@ -63,11 +63,11 @@ impl Multigrid {
         }
     }
 
-    pub fn network(&self, depth: usize) -> &Network {
+    fn network(&self, depth: usize) -> &Network {
         (self.levels.get(depth)).map_or(&self.coarsest, |level| &level.network)
     }
 
-    pub fn descends_twice(&self, depth: usize) -> bool {
+    fn descends_twice(&self, depth: usize) -> bool {
         depth % 2 == 1 && depth < self.levels.len()
     }
 
@@ -122,9 +122,9 @@ impl Multigrid {
             })
         });
         let correction = self.correction(depth + 1, coarse_loads);
-        let corrected = by_node(network.nodes(), |node| {
-            let group = groups.group_of[node] as usize;
-            first[node] + correction[group].at(offset(node, group))
+        let corrected = by_node(network.nodes(), |node| match groups.group_of[node] {
+            SUPPORT => first[node],
+            group => first[node] + correction[group as usize].at(offset(node, group as usize)),
         });
         level.sweep_down(loads, &corrected)
     }
@@ -211,7 +211,7 @@ impl<'a> Descent<'a> {
     /// as a whole, so far that f32 lost the strains.
     fn balance(&mut self) {
         let centres = &self.network.centres;
-        if !centres.is_empty() && self.network.links.iter().all(|link| link.other != SUPPORT) {
+        if !centres.is_empty() && self.network.is_free() {
             let about_first = self.residual.iter().zip(centres).map(|(&load, centre)| {
                 Six::wrench(
                     (centre - centres[0]).as_dvec3(),

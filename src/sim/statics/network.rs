@@ -10,9 +10,10 @@ pub const SUPPORT: u32 = u32::MAX;
 /// So many nodes in a row go to one thread. It is fixed, so that results do not depend on threads.
 pub const BATCH: usize = 2048;
 
-pub struct Network {
+/// Where only its shape matters, a spring may be a bare stiffness.
+pub struct Network<S = Spring> {
     pub centres: Vec<Vec3A>,
-    pub springs: Vec<Spring>,
+    pub springs: Vec<S>,
     /// For each node, where its links start, and then their count.
     pub starts: Vec<u32>,
     /// Those to earlier nodes of the same batch come first.
@@ -27,12 +28,19 @@ pub struct Network {
 pub struct Link {
     pub other: u32,
     /// The spring's index doubled, plus the node's side of it.
-    end: u32,
+    pub end: u32,
 }
 
-impl Network {
+impl Link {
+    #[inline(always)]
+    pub fn spring(&self) -> u32 {
+        self.end / 2
+    }
+}
+
+impl<S> Network<S> {
     /// There are `ends` for each spring. One whose ends are the same joins nothing.
-    pub fn new(centres: Vec<Vec3A>, ends: &[[u32; 2]], springs: Vec<Spring>) -> Self {
+    pub fn new(centres: Vec<Vec3A>, ends: &[[u32; 2]], springs: Vec<S>) -> Self {
         let mut starts = vec![0; centres.len() + 1];
         for_each_link(ends, |node, _| starts[node + 1] += 1);
         (0..centres.len()).for_each(|node| starts[node + 1] += starts[node]);
@@ -78,12 +86,32 @@ impl Network {
             .map(|other| other as usize)
     }
 
-    /// With the side of it at which the link's own node lies.
-    #[inline(always)]
-    pub fn spring(&self, link: &Link) -> (&Spring, usize) {
-        (&self.springs[link.end as usize / 2], link.end as usize % 2)
+    pub fn is_unjoined(&self) -> bool {
+        self.links.iter().all(|link| link.other == SUPPORT)
     }
 
+    pub fn is_free(&self) -> bool {
+        self.links.iter().all(|link| link.other != SUPPORT)
+    }
+
+    /// With the side of it at which the link's own node lies.
+    #[inline(always)]
+    pub fn spring(&self, link: &Link) -> (&S, usize) {
+        (&self.springs[link.spring() as usize], link.end as usize % 2)
+    }
+
+    pub fn with_springs<T>(&self, springs: Vec<T>) -> Network<T> {
+        Network {
+            centres: self.centres.clone(),
+            springs,
+            starts: self.starts.clone(),
+            links: self.links.clone(),
+            behind: self.behind.clone(),
+        }
+    }
+}
+
+impl Network {
     /// On a node that is held, from the motions of the nodes across these links.
     #[inline(always)]
     pub fn pull(&self, links: &[Link], motion_of: impl Fn(usize) -> Screw) -> Screw {

@@ -1,6 +1,6 @@
 //! Six-vectors in f64, for the sums that f32 would spoil.
 
-use std::ops::{Add, AddAssign, Mul, Sub, SubAssign};
+use std::ops::{Add, AddAssign, Mul, Sub};
 
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
@@ -79,12 +79,5 @@ impl AddAssign for Six {
     #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
-    }
-}
-
-impl SubAssign for Six {
-    #[inline(always)]
-    fn sub_assign(&mut self, other: Self) {
-        *self = *self - other;
     }
 }

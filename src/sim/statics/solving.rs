@@ -11,9 +11,10 @@ use rayon::prelude::*;
 use super::{
     DeviceSolver, MOST_REFITS, Statics,
     accuracy::Accuracy,
+    network::by_node,
     six::Six,
     spring::Screw,
-    structure::{Grip, Structure},
+    structure::{Grip, Solution, Structure, Subject},
     verdict::{Findings, Verdict},
 };
 use crate::{
@@ -23,6 +24,7 @@ use crate::{
 };
 
 pub struct Solved {
+    /// Some may have left the cluster, and what follows means nothing for them.
     pub pieces: Vec<PieceId>,
     pub displacements: Vec<Screw>,
     pub piece_loads: Vec<f32>,
@@ -45,9 +47,15 @@ pub fn load_path(model: &Model, pieces: Range<PieceId>) -> BTreeMap<BondId, Born
     let ids = BTreeSet::from_iter(pieces.map(|piece| clusters.id_of(piece)));
     let mut borne: BTreeMap<BondId, Borne> = BTreeMap::new();
     for id in clusters.standing().filter(|id| ids.contains(id)) {
-        let structure = Structure::new(model, &clusters, id, &grips);
+        let subject = Subject {
+            id,
+            model,
+            clusters: &clusters,
+            grips: &grips,
+        };
+        let structure = Structure::new(subject);
         for (case, axis) in DVec3::AXES.into_iter().enumerate() {
-            let loads = structure.loads(-axis, DVec3::ZERO, |_| Six::ZERO);
+            let loads = subject.loads(&structure.pieces, -axis, DVec3::ZERO, |_| Six::ZERO);
             let guess = vec![Screw::ZERO; structure.pieces.len()];
             let solution = structure.solve(loads, guess, Accuracy::ForReporting);
             for (bond, wrench) in structure.wrenches(&solution.displacements) {
@@ -65,22 +73,22 @@ impl Statics {
         let (mut survey, mut open) = (Survey::default(), Vec::from_iter(clusters.breakable()));
         for refits in 0..=4 * MOST_REFITS {
             let solve = |&id: &BodyId| {
-                let (structure, loads, guess) = self.problem(id, model, clusters);
-                let solution = structure.solve(loads, guess, Accuracy::ForReporting);
+                let (structure, solution) =
+                    self.solve_on_host(self.subject(id, model, clusters), Accuracy::ForReporting);
                 let own = Survey {
                     loads: structure.bond_loads(&solution.displacements),
                     reaction: structure.reaction(&solution.displacements),
                     iterations: solution.iterations,
                 };
                 (
-                    Solved::on_host(model, structure, solution.displacements),
+                    Solved::on_host(model, &structure, solution.displacements),
                     own,
                 )
             };
             let all: Vec<_> = open.par_iter().map(solve).collect();
             for (id, (mut solved, own)) in std::mem::take(&mut open).into_iter().zip(all) {
                 (solved.verdict.grips).retain(|&(bond, _)| !clusters.holds(bond));
-                let verdict = self.keep(id, solved);
+                let verdict = self.keep(id, solved, clusters);
                 if verdict.cracks_moved && refits < 4 * MOST_REFITS {
                     open.push(id);
                 } else {
@@ -96,21 +104,38 @@ impl Statics {
         survey
     }
 
-    /// A cluster with its loads, and a guess at its displacements.
-    fn problem<'a>(
-        &self,
-        id: BodyId,
-        model: &'a Model,
-        clusters: &'a Clusters,
-    ) -> (Structure<'a>, Vec<Screw>, Vec<Screw>) {
-        let structure = Structure::new(model, clusters, id, &self.grips);
-        let record = self.records.get(&id).copied().unwrap_or_default();
+    fn subject<'a>(&'a self, id: BodyId, model: &'a Model, clusters: &'a Clusters) -> Subject<'a> {
+        Subject {
+            id,
+            model,
+            clusters,
+            grips: &self.grips,
+        }
+    }
+
+    /// The loads on some pieces, and a guess at their displacements.
+    fn problem(&self, subject: Subject, pieces: &[PieceId]) -> [Vec<Screw>; 2] {
+        let record = self.records.get(&subject.id).copied().unwrap_or_default();
         let blown = |piece: PieceId| self.forces.get(piece as usize).copied().unwrap_or_default();
         let pushed = |piece| self.load_on(piece) + Six::new(blown(piece), DVec3::ZERO);
-        let loads = structure.loads(model.gravity + record.lurch, record.spin, pushed);
-        let guess = |&piece: &PieceId| self.displacements[piece as usize];
-        let guess = structure.pieces.iter().map(guess).collect();
-        (structure, loads, guess)
+        [
+            subject.loads(
+                pieces,
+                subject.model.gravity + record.lurch,
+                record.spin,
+                pushed,
+            ),
+            by_node(pieces.len(), |node| {
+                self.displacements[pieces[node] as usize]
+            }),
+        ]
+    }
+
+    fn solve_on_host(&self, subject: Subject, accuracy: Accuracy) -> (Structure, Solution) {
+        let structure = Structure::new(subject);
+        let [loads, guess] = self.problem(subject, &structure.pieces);
+        let solution = structure.solve(loads, guess, accuracy);
+        (structure, solution)
     }
 
     pub(super) fn solve_all(
@@ -125,15 +150,14 @@ impl Statics {
             let Some(device) = device.as_mut().filter(|_| is_worth) else {
                 return Ok(None);
             };
-            let (structure, loads, guess) = self.problem(id, model, clusters);
-            let found = device.solve(&structure, &loads, &guess)?;
-            Ok(found.map(|(moved, findings)| Solved::new(model, structure, moved, findings)))
+            let subject = self.subject(id, model, clusters);
+            device.solve(subject, |pieces| self.problem(subject, pieces))
         };
         let solved: Vec<_> = ids.iter().map(&mut on_device).collect::<Result<_>>()?;
         let on_host = |id: BodyId| {
-            let (structure, loads, guess) = self.problem(id, model, clusters);
-            let solution = structure.solve(loads, guess, Accuracy::ForBreaking);
-            Solved::on_host(model, structure, solution.displacements)
+            let (structure, solution) =
+                self.solve_on_host(self.subject(id, model, clusters), Accuracy::ForBreaking);
+            Solved::on_host(model, &structure, solution.displacements)
         };
         let all = solved.into_par_iter().zip(ids);
         Ok(all
@@ -143,21 +167,21 @@ impl Statics {
 }
 
 impl Solved {
-    fn new(
+    pub fn new(
         model: &Model,
-        structure: Structure,
+        structure: &Structure,
         displacements: Vec<Screw>,
         findings: Findings,
     ) -> Self {
         Self {
-            verdict: Verdict::new(model, &structure, &findings),
-            pieces: structure.pieces,
+            verdict: Verdict::new(model, structure, &findings),
+            pieces: structure.pieces.clone(),
             displacements,
             piece_loads: findings.node_loads,
         }
     }
 
-    fn on_host(model: &Model, structure: Structure, displacements: Vec<Six>) -> Self {
+    pub fn on_host(model: &Model, structure: &Structure, displacements: Vec<Six>) -> Self {
         let findings = structure.findings(&displacements);
         let displacements = displacements.into_iter().map(Screw::from).collect();
         Self::new(model, structure, displacements, findings)

@@ -143,6 +143,23 @@ impl Symmetric {
     }
 }
 
+/// Against shifting, summed over the axes.
+pub trait Stiffness: Sync {
+    fn stiffness(&self) -> f32;
+}
+
+impl Stiffness for f32 {
+    fn stiffness(&self) -> f32 {
+        *self
+    }
+}
+
+impl Stiffness for Spring {
+    fn stiffness(&self) -> f32 {
+        self.shifting.trace()
+    }
+}
+
 impl Spring {
     /// The load on the node at `side`, where the other end has moved by `strain` against it.
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! One cluster under its sustained loads, in the axes that it had at frame 0.
+//! One cluster as nodes and members, in the axes that it had at frame 0.
 
 use glam::{DQuat, DVec3, Mat3A, Vec3A};
 use rayon::prelude::*;
@@ -21,19 +21,27 @@ use crate::{
     },
 };
 
-/// Not even a slender network of more nodes is worth ordering for an exact solve.
-const MOST_EXACT: usize = 5000;
-
 /// The shares of its stiffness with which a crack resists closing, sliding and turning.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Grip(pub [f32; 3]);
 
-pub struct Structure<'a> {
-    model: &'a Model,
-    cluster: &'a Cluster,
+/// One cluster as it is now.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub id: BodyId,
+    pub model: &'a Model,
+    pub clusters: &'a Clusters,
+    /// By bond, for those that are broken.
+    pub grips: &'a [Grip],
+}
+
+pub struct Structure {
     /// The pieces that are not fixed, in rising order. Each is a node.
     pub pieces: Vec<PieceId>,
+    centres: Vec<Vec3A>,
     pub members: Vec<Member>,
+    /// The root of the members' mean area.
+    pub width: f64,
 }
 
 /// A bond or a crack within the cluster.
@@ -44,6 +52,8 @@ pub struct Member {
     arms: [Vec3A; 2],
     pub law: BondLaw,
     pub crack: Option<Grip>,
+    /// It has left the cluster since the structure was made, and counts as an open crack.
+    pub is_gone: bool,
 }
 
 pub struct Solution {
@@ -54,12 +64,13 @@ pub struct Solution {
 
 impl Grip {
     pub const FULL: Self = Self([1.0; 3]);
+    const OPEN: Self = Self([0.0; 3]);
 
     /// What a crack can bear of the stress that it would have if it were whole.
     pub fn under(law: &BondLaw, whole: &Stress) -> Self {
         let [tension, bending, sliding, twisting] = law.parts(whole);
         if tension >= 0.0 {
-            return Self([0.0; 3]);
+            return Self::OPEN;
         }
         let share = |bearable: f32, stress: f32| {
             if stress > bearable {
@@ -91,122 +102,106 @@ impl Grip {
     }
 }
 
-impl<'a> Structure<'a> {
-    pub fn new(model: &'a Model, clusters: &'a Clusters, id: BodyId, grips: &[Grip]) -> Self {
-        let cluster = clusters.get(id);
-        let pieces = Vec::from_iter(
-            cluster
-                .pieces
-                .iter()
-                .copied()
-                .filter(|&piece| !clusters.is_pinned(piece)),
-        );
+impl Subject<'_> {
+    pub fn cluster(&self) -> &Cluster {
+        self.clusters.get(self.id)
+    }
+
+    pub fn has(&self, piece: PieceId) -> bool {
+        self.clusters.id_of(piece) == self.id
+    }
+
+    pub fn loose_pieces(&self) -> impl Iterator<Item = PieceId> {
+        let pieces = self.cluster().pieces.iter().copied();
+        pieces.filter(|&piece| !self.clusters.is_pinned(piece))
+    }
+
+    /// The bonds and cracks that those lie on.
+    pub fn loose_bonds(&self) -> Vec<BondId> {
+        let mut bonds = Vec::from_iter(self.clusters.inner_bonds(self.id));
+        if self.loose_pieces().count() < self.cluster().pieces.len() {
+            let is_loose = |piece| !self.clusters.is_pinned(piece);
+            bonds.retain(|&id| self.model.bonds[id as usize].pieces().any(is_loose));
+        }
+        bonds
+    }
+
+    /// A member's `crack` and `is_gone`.
+    pub fn state_of(&self, id: BondId) -> (Option<Grip>, bool) {
+        let bond = &self.model.bonds[id as usize];
+        let has_other = bond
+            .other
+            .map_or(self.cluster().fixed, |other| self.has(other));
+        match has_other && self.has(bond.piece) {
+            true => (
+                (!self.clusters.holds(id)).then(|| self.grips[id as usize]),
+                false,
+            ),
+            false => (Some(Grip::OPEN), true),
+        }
+    }
+
+    pub fn member(&self, id: BondId, nodes: [u32; 2]) -> Member {
+        let (model, bond) = (self.model, &self.model.bonds[id as usize]);
+        let arm = |piece: Option<PieceId>, node: u32| {
+            let arm = |piece| (bond.centre - model.piece(piece).mass.centre).as_vec3a();
+            piece.filter(|_| node != SUPPORT).map_or(Vec3A::ZERO, arm)
+        };
+        let (crack, is_gone) = self.state_of(id);
+        Member {
+            bond: id,
+            nodes,
+            arms: [arm(Some(bond.piece), nodes[0]), arm(bond.other, nodes[1])],
+            law: BondLaw::new(model, bond, self.clusters.mortar(id), DQuat::IDENTITY),
+            crack,
+            is_gone,
+        }
+    }
+}
+
+impl Structure {
+    pub fn new(subject: Subject) -> Self {
+        let (pieces, bonds) = (subject.loose_pieces().collect(), subject.loose_bonds());
+        Self::of(pieces, &bonds, subject.cluster().mass.centre, subject)
+    }
+
+    /// Nodes are placed relative to `origin`.
+    pub fn of(pieces: Vec<PieceId>, bonds: &[BondId], origin: DVec3, subject: Subject) -> Self {
         let node = |piece: Option<PieceId>| {
             piece
                 .and_then(|piece| pieces.binary_search(&piece).ok())
                 .map_or(SUPPORT, |node| node as u32)
         };
-        let member = |id: BondId| {
-            let bond = &model.bonds[id as usize];
-            let ends = [Some(bond.piece), bond.other];
-            let nodes = ends.map(node);
-            let arm = |side: usize| {
-                let piece = pieces.get(nodes[side] as usize);
-                piece.map_or(DVec3::ZERO, |&piece| {
-                    bond.centre - model.piece(piece).mass.centre
-                })
-            };
-            Member {
-                bond: id,
-                nodes,
-                arms: [arm(0).as_vec3a(), arm(1).as_vec3a()],
-                law: BondLaw::new(model, bond, clusters.mortar(id), DQuat::IDENTITY),
-                crack: (!clusters.holds(id)).then(|| grips[id as usize]),
-            }
+        let member = |&id: &BondId| {
+            let bond = &subject.model.bonds[id as usize];
+            subject.member(id, [Some(bond.piece), bond.other].map(node))
         };
-        let mut bonds = Vec::from_iter(clusters.inner_bonds(id));
-        if pieces.len() < cluster.pieces.len() {
-            let is_loose = |piece| !clusters.is_pinned(piece);
-            bonds.retain(|&id| model.bonds[id as usize].pieces().any(is_loose));
-        }
-        let members = bonds
-            .into_par_iter()
-            .with_min_len(BATCH)
-            .map(member)
-            .collect();
+        let members: Vec<_> = bonds.par_iter().with_min_len(BATCH).map(member).collect();
+        let area: f64 = members
+            .iter()
+            .map(|member| f64::from(member.law.area))
+            .sum();
         Self {
-            model,
-            cluster,
+            centres: by_node(pieces.len(), |node| {
+                (subject.model.piece(pieces[node]).mass.centre - origin).as_vec3a()
+            }),
+            width: (area / members.len() as f64).sqrt(),
             pieces,
             members,
         }
     }
 
-    pub fn arm(&self, piece: PieceId) -> DVec3 {
-        self.model.piece(piece).mass.centre - self.cluster.mass.centre
-    }
-
-    /// `gravity` is as a fixed cluster feels it. `pushed` gives what acts on a piece from outside.
-    /// All are about the piece's own centre.
-    pub fn loads(
+    /// Of the members that are `wanted`. Each has the spring of its own index.
+    pub fn network<S: Send>(
         &self,
-        gravity: DVec3,
-        spin: DVec3,
-        pushed: impl Fn(PieceId) -> Six + Sync,
-    ) -> Vec<Screw> {
-        let load = |&piece: &PieceId| {
-            let (mass, arm, push) = (
-                &self.model.piece(piece).mass,
-                self.arm(piece),
-                pushed(piece),
-            );
-            let pull = gravity * f64::from(self.cluster.fixed) - spin.cross(spin.cross(arm));
-            Six::new(
-                push.linear() + pull * mass.mass,
-                push.angular() - spin.cross(mass.inertia * spin),
-            )
-        };
-        let mut loads = by_node(self.pieces.len(), |node| load(&self.pieces[node]));
-        if !self.cluster.fixed {
-            self.take_off_acceleration(&mut loads);
-        }
-        loads.into_iter().map(Screw::from).collect()
-    }
-
-    /// What only speeds the whole cluster up strains no bond. Gravity is such a load.
-    fn take_off_acceleration(&self, loads: &mut [Six]) {
-        let (mut net, whole) = (Six::ZERO, &self.cluster.mass);
-        for (load, &piece) in loads.iter().zip(&self.pieces) {
-            net += Six::wrench(self.arm(piece), load.linear(), load.angular());
-        }
-        let acceleration = Six::new(
-            net.linear() / whole.mass,
-            whole.inertia.inverse() * net.angular(),
-        );
-        for (load, &piece) in loads.iter_mut().zip(&self.pieces) {
-            let (mass, arm) = (&self.model.piece(piece).mass, self.arm(piece));
-            *load -= Six::new(
-                acceleration.at(arm).linear() * mass.mass,
-                mass.inertia * acceleration.angular(),
-            );
-        }
-    }
-
-    pub fn network(&self) -> Network {
-        // An open crack joins nothing.
-        let ends = |member: &Member| {
-            if member.crack.is_some_and(Grip::is_open) {
-                [0; 2]
-            } else {
-                member.nodes
-            }
-        };
+        wanted: impl Fn(&Member) -> bool,
+        spring: impl Fn(&Member) -> S + Sync,
+    ) -> Network<S> {
+        let ends = |member: &Member| if wanted(member) { member.nodes } else { [0; 2] };
         Network::new(
-            by_node(self.pieces.len(), |node| {
-                self.arm(self.pieces[node]).as_vec3a()
-            }),
+            self.centres.clone(),
             &Vec::from_iter(self.members.iter().map(ends)),
-            by_node(self.members.len(), |index| self.members[index].spring()),
+            by_node(self.members.len(), |index| spring(&self.members[index])),
         )
     }
 
@@ -228,8 +223,11 @@ impl<'a> Structure<'a> {
                 convergence.is_reached(last.iter().copied().fold(0.0, f32::max), is_settled)
             }
         };
-        let (displacements, iterations) =
-            Multigrid::new(self.network(), MOST_EXACT).solve(loads, guess, is_done);
+        let network = self.network(
+            |member| !member.crack.is_some_and(Grip::is_open),
+            Member::spring,
+        );
+        let (displacements, iterations) = Multigrid::new(network).solve(loads, guess, is_done);
         Solution {
             displacements,
             iterations,
@@ -299,7 +297,13 @@ impl<'a> Structure<'a> {
 }
 
 impl Member {
-    fn spring(&self) -> Spring {
+    /// That of its spring.
+    pub fn stiffness(&self) -> f32 {
+        let [closing, sliding, _] = self.crack.unwrap_or(Grip::FULL).0;
+        (closing + 2.0 * sliding) * self.law.stiffness * self.law.area
+    }
+
+    pub fn spring(&self) -> Spring {
         let [closing, sliding, turning] = self.crack.unwrap_or(Grip::FULL).0;
         let scale = self.law.stiffness * self.law.area;
         let shifting =

@@ -4,18 +4,19 @@ use glam::DVec3;
 
 use super::{
     accuracy::Accuracy,
-    device::{DeviceSolver, LAYOUTS, SHADERS},
+    device::{DeviceSolver, SHADERS},
     six::Six,
+    solving::Solved,
     spring::Screw,
-    structure::{Grip, Structure},
-    verdict::Verdict,
+    structure::{Grip, Structure, Subject},
+    upload::LAYOUTS,
 };
 use crate::{
     fracture::Pattern,
     gpu::{assert_layouts, assert_translates, test_device},
-    math::Random,
+    math::{Motion, Random},
     mesh::Solid,
-    model::{Anchor, Behaviour, Model},
+    model::{Anchor, Behaviour, Model, Mortar, PieceId},
     sim::{cases::Stage, clusters::Clusters, stress::Stress},
 };
 
@@ -107,6 +108,15 @@ fn block(size: DVec3, pieces: usize, seed: u64, anchor: Option<Anchor>) -> Model
     stage.model
 }
 
+fn first<'a>(model: &'a Model, clusters: &'a Clusters, grips: &'a [Grip]) -> Subject<'a> {
+    Subject {
+        id: 0,
+        model,
+        clusters,
+        grips,
+    }
+}
+
 #[test]
 fn loads_agree_with_a_dense_solve() {
     let mut iterated = 0;
@@ -120,13 +130,15 @@ fn loads_agree_with_a_dense_solve() {
             (!is_free).then_some(Anchor::Ground),
         );
         let clusters = Clusters::new(&model);
-        let structure = Structure::new(&model, &clusters, 0, &[Grip::FULL; 0]);
+        let subject = first(&model, &clusters, &[]);
+        let structure = Structure::new(subject);
         let pushed = |piece: u32| {
             let mut random = Random::new(seed + 100 * u64::from(piece));
             Six::new(random.direction(), random.direction())
                 * if random.unit() < 0.2 { 3e4 } else { 0.0 }
         };
-        let loads = structure.loads(
+        let loads = subject.loads(
+            &structure.pieces,
             model.gravity,
             DVec3::new(3.0, 1.0, -2.0) * f64::from(is_free),
             pushed,
@@ -167,8 +179,9 @@ fn iterations_hardly_grow_with_the_number_of_pieces() {
     for pieces in [1000, 20_000] {
         let model = block(DVec3::new(30.0, 60.0, 1.0), pieces, 1, Some(Anchor::Ground));
         let clusters = Clusters::new(&model);
-        let structure = Structure::new(&model, &clusters, 0, &[]);
-        let loads = structure.loads(model.gravity, DVec3::ZERO, |_| {
+        let subject = first(&model, &clusters, &[]);
+        let structure = Structure::new(subject);
+        let loads = subject.loads(&structure.pieces, model.gravity, DVec3::ZERO, |_| {
             Six::new(DVec3::Z * 100.0, DVec3::ZERO)
         });
         let solution = structure.solve(
@@ -197,7 +210,75 @@ fn the_stress_shaders_translate_and_agree_on_their_records() {
     assert_layouts(&SHADERS, LAYOUTS);
 }
 
-/// Anchored or free, with a twentieth of its bonds cracked, and pushed so that some more fail.
+/// With its spin, a load that bends a block 9 m high until some bonds fail.
+fn bending(subject: Subject, pieces: &[PieceId]) -> [Vec<Screw>; 2] {
+    let (model, guess) = (subject.model, vec![Screw::ZERO; pieces.len()]);
+    let pushed = |piece: PieceId| {
+        let height = model.piece(piece).mass.centre.y - 4.5;
+        Six::new(
+            DVec3::Z * height * height * 5e4 / model.pieces.len() as f64,
+            DVec3::ZERO,
+        )
+    };
+    [
+        subject.loads(pieces, model.gravity, DVec3::Z * 12.0, pushed),
+        guess,
+    ]
+}
+
+fn on_device(solver: &mut DeviceSolver, subject: Subject) -> Option<Solved> {
+    solver
+        .solve(subject, |pieces| bending(subject, pieces))
+        .unwrap()
+}
+
+#[track_caller]
+fn assert_as_on_host(subject: Subject, found: &Solved) {
+    let structure = Structure::new(subject);
+    let [loads, guess] = bending(subject, &structure.pieces);
+    let exact = structure
+        .solve(loads, guess, Accuracy::ForReporting)
+        .displacements;
+    let right = Solved::on_host(subject.model, &structure, exact);
+    let own = found
+        .pieces
+        .iter()
+        .zip(&found.piece_loads)
+        .filter(|entry| subject.has(*entry.0));
+    assert!(own.clone().map(|entry| entry.0).eq(&right.pieces));
+    for ((piece, load), right_load) in own.zip(&right.piece_loads) {
+        assert!(
+            (load - right_load).abs() <= 0.01 * right.verdict.peak,
+            "piece {piece}: {load} is not {right_load}"
+        );
+    }
+    let [failed, right_failed] = [found, &right].map(|all| &all.verdict.failures.bonds);
+    let shared = failed
+        .iter()
+        .filter(|bond| right_failed.contains(bond))
+        .count();
+    assert!(
+        shared > 0 && 10 * shared >= 9 * failed.len().max(right_failed.len()),
+        "{shared} of {} and {}",
+        failed.len(),
+        right_failed.len()
+    );
+}
+
+fn bits(solved: &Solved) -> &[u32] {
+    bytemuck::cast_slice(&solved.displacements)
+}
+
+/// A twentieth of the bonds, half of them open.
+fn crack(model: &Model, clusters: &mut Clusters) -> Vec<Grip> {
+    let mut grips = vec![Grip::FULL; model.bonds.len()];
+    for bond in (0..model.bonds.len()).step_by(20) {
+        clusters.sever(model, bond as u32);
+        grips[bond] = Grip([[0.0; 3], [1.0, 0.3, 0.6]][bond / 20 % 2]);
+    }
+    grips
+}
+
 #[test]
 fn the_device_finds_the_loads_and_failures_that_the_host_does() {
     let Some(device) = test_device() else { return };
@@ -205,65 +286,115 @@ fn the_device_finds_the_loads_and_failures_that_the_host_does() {
     for (seed, pieces) in [(0, 2500), (1, 4000), (2, 40), (3, 700)] {
         let anchor = (seed % 2 == 0).then_some(Anchor::Ground);
         let model = block(DVec3::new(6.0, 9.0, 0.8), pieces, seed, anchor);
-        let (mut clusters, mut grips) =
-            (Clusters::new(&model), vec![Grip::FULL; model.bonds.len()]);
-        for bond in (0..model.bonds.len()).step_by(20) {
-            clusters.sever(&model, bond as u32);
-            grips[bond] = Grip([[0.0; 3], [1.0, 0.3, 0.6]][bond / 20 % 2]);
-        }
-        let structure = Structure::new(&model, &clusters, 0, &grips);
-        let pushed = |piece: u32| {
-            let height = model.piece(piece).mass.centre.y - 4.5;
-            Six::new(
-                DVec3::Z * height * height * 5e4 / pieces as f64,
-                DVec3::ZERO,
-            )
-        };
-        let loads = structure.loads(model.gravity, DVec3::Z * 12.0, pushed);
-        let guess = vec![Screw::ZERO; loads.len()];
-        let exact = structure.solve(loads.clone(), guess.clone(), Accuracy::ForReporting);
-        let right = structure.findings(&exact.displacements);
-        let (moved, found) = solver.solve(&structure, &loads, &guess).unwrap().unwrap();
-
-        let [verdict, right_verdict] =
-            [&found, &right].map(|all| Verdict::new(&model, &structure, all));
-        for (load, right) in found.node_loads.iter().zip(&right.node_loads) {
-            assert!(
-                (load - right).abs() <= 0.01 * right_verdict.peak,
-                "seed {seed}: {load} is not {right}"
-            );
-        }
-        let (failed, right_failed) = (&verdict.failures.bonds, &right_verdict.failures.bonds);
-        let shared = failed
-            .iter()
-            .filter(|bond| right_failed.contains(bond))
-            .count();
-        assert!(
-            shared > 0 && 10 * shared >= 9 * failed.len().max(right_failed.len()),
-            "seed {seed}: {shared} of {} at {}",
-            right_failed.len(),
-            right_verdict.peak
-        );
-        let again = solver.solve(&structure, &loads, &guess).unwrap().unwrap().0;
+        let mut clusters = Clusters::new(&model);
+        let grips = crack(&model, &mut clusters);
+        let subject = first(&model, &clusters, &grips);
+        solver.restore(Vec::new());
+        let found = on_device(&mut solver, subject).unwrap();
+        assert_as_on_host(subject, &found);
         assert_eq!(
-            bytemuck::cast_slice::<_, u32>(&again),
-            bytemuck::cast_slice::<_, u32>(&moved)
+            bits(&on_device(&mut solver, subject).unwrap()),
+            bits(&found)
         );
     }
 }
 
+/// It cracks, is weakened, sheds pieces and comes off the ground.
 #[test]
-fn a_cluster_too_large_for_the_device_is_left_to_the_host() {
+fn the_device_follows_a_cluster_as_it_changes_and_repeats_after_a_restore() {
+    let Some(device) = test_device() else { return };
+    let model = block(DVec3::new(6.0, 9.0, 0.8), 2500, 0, Some(Anchor::Ground));
+    let [mut solver, mut restored] = [(); 2].map(|()| DeviceSolver::new(&device).unwrap());
+    let (mut clusters, mut grips) = (Clusters::new(&model), Vec::new());
+    on_device(&mut solver, first(&model, &clusters, &grips));
+    let all = || (0..).zip(&model.bonds);
+    for change in 0..4 {
+        match change {
+            0 => grips = crack(&model, &mut clusters),
+            1 => {
+                for (id, bond) in all().step_by(7) {
+                    let (tensile, young) = (0.5 * bond.mortar.tensile, 0.5 * bond.mortar.young);
+                    clusters.set_mortar(
+                        &model,
+                        id,
+                        Mortar {
+                            tensile,
+                            young,
+                            ..bond.mortar
+                        },
+                    );
+                }
+            }
+            2 => {
+                for (id, bond) in all().filter(|(_, bond)| {
+                    bond.pieces()
+                        .any(|piece| model.piece(piece).mass.centre.y > 8.0)
+                }) {
+                    let is_high = |piece| model.piece(piece).mass.centre.y > 8.0;
+                    if !bond.pieces().all(is_high) {
+                        clusters.sever(&model, id);
+                    }
+                }
+            }
+            _ => all()
+                .filter(|(_, bond)| bond.other.is_none())
+                .for_each(|(id, _)| clusters.sever(&model, id)),
+        }
+        clusters.split(0, Motion::default(), &model);
+        let subject = first(&model, &clusters, &grips);
+        restored.restore(solver.save());
+        let found = on_device(&mut solver, subject).unwrap();
+        assert_eq!(found.pieces.len(), model.pieces.len(), "it was made anew");
+        assert_as_on_host(subject, &found);
+        assert!(
+            bits(&on_device(&mut restored, subject).unwrap()) == bits(&found),
+            "change {change}"
+        );
+    }
+    assert!(clusters.list.len() > 1 && !clusters.get(0).fixed);
+}
+
+/// Posts that only a fixed base joins leave the coarsest level a node each.
+#[test]
+fn the_device_solves_more_separate_parts_than_its_exact_level_holds() {
+    let Some(device) = test_device() else { return };
+    let mut stage = Stage::new();
+    let (slab, grid) = (
+        Solid::cuboid(DVec3::new(6.0, 3.0, 6.0)),
+        Pattern::Grid { cells: [14, 4, 14] },
+    );
+    stage
+        .cut(&slab, (grid, 0), DVec3::Y * 1.5, &Behaviour::default())
+        .unwrap();
+    let mut model = stage.model;
+    model
+        .pieces
+        .iter_mut()
+        .for_each(|piece| piece.fixed = piece.mass.centre.y < 0.75);
+    model
+        .bonds
+        .retain(|bond| bond.normal.y.abs() > 0.5 || bond.centre.y < 0.75);
+    let clusters = Clusters::new(&model);
+    let subject = first(&model, &clusters, &[]);
+    assert_as_on_host(
+        subject,
+        &on_device(&mut DeviceSolver::new(&device).unwrap(), subject).unwrap(),
+    );
+}
+
+#[test]
+fn only_a_cluster_whose_springs_pass_a_binding_is_left_to_the_host() {
     let Some(mut device) = test_device() else {
         return;
     };
-    device.binding_bytes = 1 << 16;
-    let model = block(DVec3::ONE, 500, 1, Some(Anchor::Ground));
+    let model = block(DVec3::ONE, 8000, 1, Some(Anchor::Ground));
     let clusters = Clusters::new(&model);
-    let structure = Structure::new(&model, &clusters, 0, &[]);
-    let loads = structure.loads(model.gravity, DVec3::ZERO, |_| Six::ZERO);
-    let solved = DeviceSolver::new(&device)
-        .unwrap()
-        .solve(&structure, &loads, &loads);
-    assert!(solved.unwrap().is_none());
+    for (bytes_a_bond, fits) in [(31, false), (56, true)] {
+        device.binding_bytes = (bytes_a_bond * model.bonds.len()) as u64;
+        let solved = on_device(
+            &mut DeviceSolver::new(&device).unwrap(),
+            first(&model, &clusters, &[]),
+        );
+        assert_eq!(solved.is_some(), fits);
+    }
 }

@@ -75,12 +75,7 @@ impl Verdict {
                 overloaded.push((member, load, crushed.flatten(), whole));
             }
         }
-        let width = structure
-            .members
-            .iter()
-            .map(|member| f64::from(member.law.area))
-            .sum::<f64>();
-        let cell_size = NEIGHBOURHOOD * (width / structure.members.len() as f64).sqrt();
+        let cell_size = NEIGHBOURHOOD * structure.width;
         let place = |member: &Member| model.bonds[member.bond as usize].centre;
         let peaks = Peaks::new(
             overloaded.iter().map(|entry| (place(entry.0), entry.1)),

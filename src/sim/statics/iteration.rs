@@ -1,0 +1,154 @@
+//! The dispatches of one solve in the shaders, on the arrays that `upload` has filled.
+
+use super::{
+    accuracy::{Accuracy, Convergence},
+    resident::Resident,
+    spring::Screw,
+    tiers::Tier,
+    upload::{Assessment, GROUP, Notable},
+    verdict::{Findings, least_failing},
+};
+use crate::{error::Result, gpu::Compute, sim::stress::Stress};
+
+/// Jacobi sweeps need half as many again as the host's.
+const ITERATIONS_A_CHECK: usize = 6;
+/// As on the host, these levels take two steps of their own. Each doubles the dispatches below
+/// it, and a third such level picks the failing bonds no better.
+const VISITED_TWICE: [usize; 2] = [1, 3];
+/// As in `cycle.wgsl`.
+const TEAM: u32 = 8;
+
+/// How a step of conjugate gradients goes on from those before it.
+#[derive(Clone, Copy, PartialEq)]
+enum Stride {
+    First,
+    Unrelated,
+    Conjugate,
+}
+
+struct Iteration<'a> {
+    compute: &'a mut Compute,
+    nodes: u32,
+    tiers: &'a [Tier],
+    faces: u32,
+}
+
+/// With the displacements.
+pub fn solve(
+    compute: &mut Compute,
+    resident: &Resident,
+    tiers: &[Tier],
+    loads: &[Screw],
+    guess: &[Screw],
+) -> Result<(Vec<Screw>, Findings)> {
+    compute.write("node_forces", loads)?;
+    compute.write("results", guess)?;
+    let (nodes, faces) = (loads.len() as u32, resident.structure.members.len() as u32);
+    let mut iteration = Iteration {
+        compute,
+        nodes,
+        tiers,
+        faces,
+    };
+    let peak = iteration.converge(Convergence::new(
+        Accuracy::ForBreaking,
+        resident.structure.is_large(),
+    ))?;
+    let findings = iteration.findings(peak)?;
+    Ok((compute.read("solutions", loads.len())?, findings))
+}
+
+impl Iteration<'_> {
+    /// Returns the highest load on a whole bond.
+    fn converge(&mut self, mut convergence: Convergence) -> Result<f32> {
+        self.step_finest(Stride::First);
+        let mut stride = Stride::Unrelated;
+        loop {
+            for _ in 0..ITERATIONS_A_CHECK {
+                self.cycle(0);
+                self.step_finest(std::mem::replace(&mut stride, Stride::Conjugate));
+            }
+            self.compute.clear("assessment");
+            let args = [0, convergence.failing().to_bits(), 0];
+            self.compute
+                .run_with("faces.assess_faces", self.faces, args);
+            let found = self.assessment()?;
+            if convergence.is_reached(found.peak, found.unsettled == 0) {
+                return Ok(found.peak_of_bonds);
+            }
+        }
+    }
+
+    fn cycle(&mut self, depth: usize) {
+        let tiers = self.tiers;
+        let nodes = depth
+            .checked_sub(1)
+            .map_or(self.nodes, |tier| tiers[tier].network.nodes() as u32);
+        let here = [depth as u32, 0, 0];
+        if depth == tiers.len() {
+            if tiers[depth - 1].network.is_unjoined() {
+                return self.compute.run_with("cycle.solve_unjoined", nodes, here);
+            }
+            self.compute.run_with("cycle.begin_exact", 6 * nodes, here);
+            return self.compute.run_with("cycle.end_exact", nodes, here);
+        }
+        let groups = tiers[depth].network.nodes() as u32;
+        let twice = depth + 1 < tiers.len() && VISITED_TWICE.contains(&(depth + 1));
+        if depth == 0 {
+            self.compute.run_with("cycle.find_left_overs", nodes, here);
+            self.compute.run_with("cycle.load_groups", groups, here);
+        } else {
+            (self.compute).run_with("cycle.load_coarse_groups", TEAM * groups, here);
+        }
+        self.cycle(depth + 1);
+        if twice {
+            self.step_coarse(groups, depth + 1, Stride::First);
+            self.cycle(depth + 1);
+            self.step_coarse(groups, depth + 1, Stride::Conjugate);
+        }
+        let args = [depth as u32, twice.into(), 0];
+        if depth == 0 {
+            self.compute.run_with("cycle.follow_groups", nodes, args);
+            self.compute.run_with("cycle.sweep_again", nodes, args);
+        } else {
+            (self.compute).run_with("cycle.sweep_coarse_again", nodes, args);
+        }
+    }
+
+    fn step_coarse(&mut self, nodes: u32, depth: usize, stride: Stride) {
+        let args = [depth as u32, (stride == Stride::Conjugate).into(), 0];
+        self.compute.run_with("cycle.respond", nodes, args);
+        (self.compute).run_with("cycle.take_coarse_stride", nodes, args);
+    }
+
+    fn step_finest(&mut self, stride: Stride) {
+        let (nodes, compute) = (self.nodes, &mut *self.compute);
+        let [turns, adds] =
+            [stride == Stride::Conjugate, stride != Stride::First].map(|flag| [0, flag.into(), 0]);
+        compute.run("cycle.respond", nodes);
+        compute.run_with("cycle.choose_stride", GROUP, turns);
+        compute.run_with("cycle.take_stride", nodes, adds);
+        compute.run_with("faces.stress_faces", self.faces, adds);
+    }
+
+    fn assessment(&mut self) -> Result<Assessment> {
+        Ok(self.compute.read("assessment", 1)?[0])
+    }
+
+    fn findings(&mut self, peak: f32) -> Result<Findings> {
+        self.compute.clear("node_loads");
+        let args = [0, least_failing(peak).to_bits(), 0];
+        self.compute.run_with("faces.test_faces", self.faces, args);
+        let listed = self.assessment()?.notable as usize;
+        let mut notable: Vec<Notable> = self.compute.read("notable", listed)?;
+        notable.sort_unstable_by_key(|notable| notable.member);
+        let stress = |notable: &Notable| {
+            let (mean, gradient) = (notable.mean.into(), notable.gradient.into());
+            (notable.member, Stress { mean, gradient })
+        };
+        Ok(Findings {
+            node_loads: self.compute.read("node_loads", self.nodes as usize)?,
+            notable: notable.iter().map(stress).collect(),
+        })
+    }
+}

@@ -1,0 +1,67 @@
+//! The loads on a cluster's pieces, each about its own centre and in the axes of frame 0.
+
+use glam::DVec3;
+
+use super::{network::by_node, six::Six, spring::Screw, structure::Subject};
+use crate::model::PieceId;
+
+impl Subject<'_> {
+    /// `gravity` is as a fixed cluster feels it, and `pushed` gives what acts on a piece from
+    /// outside. A piece of another cluster gets no load.
+    pub fn loads(
+        &self,
+        pieces: &[PieceId],
+        gravity: DVec3,
+        spin: DVec3,
+        pushed: impl Fn(PieceId) -> Six + Sync,
+    ) -> Vec<Screw> {
+        let cluster = self.cluster();
+        let load = |piece: PieceId| {
+            let (mass, arm, push) = (
+                &self.model.piece(piece).mass,
+                self.arm(piece),
+                pushed(piece),
+            );
+            let pull = gravity * f64::from(cluster.fixed) - spin.cross(spin.cross(arm));
+            Six::new(
+                push.linear() + pull * mass.mass,
+                push.angular() - spin.cross(mass.inertia * spin),
+            )
+        };
+        if cluster.fixed {
+            return self.by_piece(pieces, |node| load(pieces[node]).into());
+        }
+        let loads = self.by_piece(pieces, |node| (load(pieces[node]), self.arm(pieces[node])));
+        let net = loads.iter().fold(Six::ZERO, |net, (load, arm)| {
+            net + Six::wrench(*arm, load.linear(), load.angular())
+        });
+        // What only speeds the whole cluster up strains no bond. Gravity is such a load.
+        let acceleration = Six::new(
+            net.linear() / cluster.mass.mass,
+            cluster.mass.inertia.inverse() * net.angular(),
+        );
+        self.by_piece(pieces, |node| {
+            let ((load, arm), mass) = (loads[node], &self.model.piece(pieces[node]).mass);
+            let inert = Six::new(
+                acceleration.at(arm).linear() * mass.mass,
+                mass.inertia * acceleration.angular(),
+            );
+            (load - inert).into()
+        })
+    }
+
+    fn arm(&self, piece: PieceId) -> DVec3 {
+        self.model.piece(piece).mass.centre - self.cluster().mass.centre
+    }
+
+    fn by_piece<T: Default + Send>(
+        &self,
+        pieces: &[PieceId],
+        work: impl Fn(usize) -> T + Sync,
+    ) -> Vec<T> {
+        by_node(pieces.len(), |node| match self.has(pieces[node]) {
+            true => work(node),
+            false => T::default(),
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! A large cluster's structure, kept from one solve to the next.
+//!
+//! Making it takes a pass over every bond. So while the cluster only cracks and sheds pieces, its
+//! nodes and members stay, and just those that have changed are made again.
+
+use glam::DVec3;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    network::{BATCH, Link, Network},
+    structure::{Member, Structure, Subject},
+};
+use crate::model::{BondId, PieceId};
+
+/// With a smaller share of its pieces left, too much of each solve would be spent on the others.
+const LEAST_KEPT: f64 = 0.75;
+
+pub struct Resident {
+    pub structure: Structure,
+    pub network: Network<f32>,
+    origin: DVec3,
+    /// Those of the members, where a pass over them is quick.
+    bonds: Vec<BondId>,
+    /// By node: whether its piece has left the cluster.
+    has_left: Vec<bool>,
+    mortar_edits: u64,
+}
+
+/// All of a resident that does not follow from the present state of its cluster.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Skeleton {
+    origin: DVec3,
+    pieces: Vec<PieceId>,
+    bonds: Vec<BondId>,
+}
+
+impl Resident {
+    pub fn new(subject: Subject) -> Self {
+        let skeleton = Skeleton {
+            origin: subject.cluster().mass.centre,
+            pieces: subject.loose_pieces().collect(),
+            bonds: subject.loose_bonds(),
+        };
+        Self::on(skeleton, subject)
+    }
+
+    /// It has the very bits of the resident that gave the skeleton, after `update`.
+    pub fn on(
+        Skeleton {
+            origin,
+            pieces,
+            bonds,
+        }: Skeleton,
+        subject: Subject,
+    ) -> Self {
+        let structure = Structure::of(pieces, &bonds, origin, subject);
+        Self {
+            // An open crack may close, so it needs its links too.
+            network: structure.network(|_| true, Member::stiffness),
+            has_left: structure
+                .pieces
+                .iter()
+                .map(|&piece| !subject.has(piece))
+                .collect(),
+            mortar_edits: subject.clusters.mortar_edits,
+            structure,
+            origin,
+            bonds,
+        }
+    }
+
+    pub fn skeleton(&self) -> Skeleton {
+        Skeleton {
+            origin: self.origin,
+            pieces: self.structure.pieces.clone(),
+            bonds: self.bonds.clone(),
+        }
+    }
+
+    /// Returns the members that have changed, or `None` where it has to be made anew.
+    pub fn update(&mut self, subject: Subject) -> Option<Vec<u32>> {
+        let pieces = &self.structure.pieces;
+        let kept = pieces.iter().copied().filter(|&piece| subject.has(piece));
+        if (kept.clone().count() as f64) < LEAST_KEPT * pieces.len() as f64
+            || !kept.eq(subject.loose_pieces())
+        {
+            return None;
+        }
+        let (stale, members) = (self.stale_members(subject), &mut self.structure.members);
+        let renew = |&index: &u32| {
+            let old = &members[index as usize];
+            subject.member(old.bond, old.nodes)
+        };
+        let renewed: Vec<_> = stale
+            .par_iter()
+            .with_min_len(BATCH / 8)
+            .map(renew)
+            .collect();
+        for (&index, member) in stale.iter().zip(renewed) {
+            self.network.springs[index as usize] = member.stiffness();
+            members[index as usize] = member;
+        }
+        Some(stale)
+    }
+
+    /// In order. It takes note of the pieces that have left.
+    fn stale_members(&mut self, subject: Subject) -> Vec<u32> {
+        let (clusters, members) = (subject.clusters, &self.structure.members);
+        let any_mortar = std::mem::replace(&mut self.mortar_edits, clusters.mortar_edits)
+            != clusters.mortar_edits;
+        let is_stale = |&index: &u32| {
+            let (bond, member) = (self.bonds[index as usize], &members[index as usize]);
+            (!clusters.holds(bond)
+                && !member.is_gone
+                && subject.state_of(bond) != (member.crack, false))
+                || (any_mortar && member.law.mortar != clusters.mortar(bond))
+        };
+        let all = (0..members.len() as u32)
+            .into_par_iter()
+            .with_min_len(8 * BATCH);
+        let mut stale: Vec<u32> = all.filter(is_stale).collect();
+        for (node, &piece) in self.structure.pieces.iter().enumerate() {
+            if !subject.has(piece) && !std::mem::replace(&mut self.has_left[node], true) {
+                stale.extend(self.network.links_of(node).iter().map(Link::spring));
+            }
+        }
+        stale.sort();
+        stale.dedup();
+        stale
+    }
+}
