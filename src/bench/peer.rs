@@ -47,9 +47,6 @@ impl Peer {
         };
         let mut world = PhysicsWorld::new();
         world.gravity = model.gravity.as_vec3();
-        if let Some(material) = model.ground {
-            world.insert_collider(collider(SharedShape::halfspace(Vector::Y), material), None);
-        }
         let mut bodies = Vec::with_capacity(model.pieces.len());
         for piece in &model.pieces {
             let body = RigidBodyBuilder::dynamic()
@@ -57,6 +54,11 @@ impl Peer {
                 .can_sleep(false);
             let shape = as_cuboid(&piece.shape).or_else(|| parry_parts(&piece.shape).pop());
             bodies.extend(shape.map(|shape| world.insert(body, collider(shape, piece.material)).0));
+        }
+        // Last, because rapier searches all pairs of a new pair's earlier collider, and every body
+        // pairs with a half-space.
+        if let Some(material) = model.ground {
+            world.insert_collider(collider(SharedShape::halfspace(Vector::Y), material), None);
         }
         Self { world, bodies }
     }
@@ -82,4 +84,19 @@ fn as_cuboid(shape: &Shape) -> Option<SharedShape> {
             .iter()
             .all(|corner| corner.abs().abs_diff_eq(half, 1e-6));
     is_box.then(|| SharedShape::cuboid(half.x, half.y, half.z))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_ground_is_the_later_collider_of_all_its_pairs() {
+        let mut peer = Peer::new(&crate::bench::pile(40));
+        peer.world.step();
+        let is_ground = |handle: ColliderHandle| peer.world.colliders[handle].parent().is_none();
+        let pairs = Vec::from_iter(peer.world.narrow_phase.contact_pairs());
+        assert!(pairs.iter().any(|pair| is_ground(pair.collider2)));
+        assert!(!pairs.iter().any(|pair| is_ground(pair.collider1)));
+    }
 }
