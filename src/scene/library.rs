@@ -9,7 +9,7 @@ use super::{
     document::{Node, Place, Value},
     fissure::Fissure,
     scatter::copies,
-    values::{Keys, Range, file_path},
+    values::{Keys, Range, file_path, folder_path},
 };
 use crate::{
     cache::Warp,
@@ -66,9 +66,7 @@ impl Source {
             let settings = keys.read("set", |node| node.texts("a list of \"KEY=VALUE\""))?;
             Ok((
                 keys.read("scene", |node| file_path(node, folder))?,
-                keys.read("cache", |node| {
-                    Ok(folder.join(node.text()?.replace('\\', "/")))
-                })?,
+                keys.read("cache", |node| folder_path(node, folder))?,
                 Vec::from_iter(
                     settings
                         .into_iter()
@@ -161,7 +159,7 @@ impl Library {
         let (more, fissures): (Vec<_>, Vec<_>) = fissures.into_iter().unzip();
         names.extend(more);
         Ok(Self {
-            folder: keys.read("library", |node| Ok(folder.join(node.text()?)))?,
+            folder: keys.read("library", |node| folder_path(node, folder))?,
             sources: if names.is_empty() {
                 Vec::new()
             } else {

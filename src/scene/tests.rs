@@ -336,3 +336,10 @@ fn a_file_named_with_backslashes_counts_among_the_inputs() {
     let scene = Scene::parse(&folder.path().join("s.toml"), text, &[]).unwrap();
     assert_eq!(Vec::from_iter(scene.files.into_values()), [mesh]);
 }
+
+#[test]
+fn a_library_named_with_backslashes_is_a_folder_in_a_folder() {
+    let text = "library = 'show\\library'\nobject.a.sphere = 1";
+    let scene = Scene::parse(Path::new("shots/s.toml"), text, &[]).unwrap();
+    assert_eq!(scene.library.folder, Some("shots/show/library".into()));
+}

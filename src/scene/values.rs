@@ -267,6 +267,13 @@ pub fn find_file(text: &str, folder: &Path) -> Option<PathBuf> {
     candidates.into_iter().find(|path| path.is_file())
 }
 
+/// It need not exist yet.
+pub fn folder_path(node: &Node, folder: &Path) -> Result<PathBuf> {
+    let text = node.text()?;
+    let as_written = Some(folder.join(text)).filter(|path| path.is_dir());
+    Ok(as_written.unwrap_or_else(|| folder.join(text.replace('\\', "/"))))
+}
+
 pub fn file_path(node: &Node, folder: &Path) -> Result<PathBuf> {
     let text = node.text()?;
     if let Some(path) = find_file(text, folder) {
