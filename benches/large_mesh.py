@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from running import parser
+from running import parser, peak_megabytes
 
 
 def write_torus(path: Path, triangles: int, holes: bool) -> None:
@@ -46,7 +46,7 @@ def cut(spalt: str, mesh: Path) -> dict[str, float]:
     _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
         sys.exit(1)
-    return {"seconds": time.perf_counter() - start, "megabytes": usage.ru_maxrss / 1e3}
+    return {"seconds": time.perf_counter() - start, "megabytes": peak_megabytes(usage.ru_maxrss)}
 
 
 def main() -> None:

@@ -42,3 +42,8 @@ def bake(spalt: str, text: str, cache: Path, backend: str) -> dict[str, Any]:
 
 def megabytes(folder: Path, pattern: str = "*") -> float:
     return sum(file.stat().st_size for file in folder.rglob(pattern) if file.is_file()) / 1e6
+
+
+def peak_megabytes(maxrss: int) -> float:
+    """macOS counts in bytes, and Linux in KiB."""
+    return maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6

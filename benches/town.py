@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from running import parser
+from running import parser, peak_megabytes
 
 COPIES = 10
 # In degrees of longitude, so that the copies of a town's centre do not touch.
@@ -41,7 +41,7 @@ def measure(spalt: str, source: Path, copies: int, options: list[str]) -> tuple[
         _, status, usage = os.wait4(process.pid, 0)
         if status != 0:
             sys.exit("error: spalt failed")
-        return time.perf_counter() - start, usage.ru_maxrss / 1024
+        return time.perf_counter() - start, peak_megabytes(usage.ru_maxrss)
 
 
 def main() -> None:
