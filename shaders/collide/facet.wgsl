@@ -41,5 +41,5 @@ fn facet_normal(meeting: Meeting, apart: Separation) -> vec3f {
 fn separation_along(meeting: Meeting, normal: vec3f) -> Separation {
     let a = support(meeting.a, normal);
     let b = support_of_b(meeting, normal);
-    return Separation(normal, dot(b.point - a.point, normal), a.point, a.index, b.index);
+    return Separation(normal, dot(b.point - a.point, normal), a.point, a.index, b.index, NONE);
 }

@@ -1,4 +1,5 @@
-// Finds the contact points of the queued pairs.
+// Finds the contact points of the queued pairs. Most keep their closest features from the last
+// step, which one step of GJK confirms. The rest are searched in a kernel of their own.
 
 const MOST_ADVANCES = 4u;
 
@@ -6,6 +7,7 @@ struct Found {
     normal: vec3f,
     normal_of_b: bool,
     lead: vec3f,
+    simplex: u32,
 }
 
 fn meet_ground(meeting: Meeting) -> Found {
@@ -30,36 +32,40 @@ fn meet_ground(meeting: Meeting) -> Found {
             }
         }
     }
-    return Found(down, true, vec3f(0.0));
+    return Found(down, true, vec3f(0.0), NONE);
 }
 
 // Hulls that are still far apart are advanced to where they will meet. Contacts made from
 // where they are now would stop a fast body on a corner that it is going to miss.
-fn meet_hull(now: Meeting, axis: vec3f) -> Found {
+fn meet_hull(now: Meeting, start: Separation) -> Found {
     let rounding = now.a.rounding + now.b.rounding;
     var meeting = now;
-    var apart = Separation(axis, 0.0, vec3f(0.0), 0u, 0u);
+    var apart = start;
     for (var advances = 0u; ; advances++) {
-        apart = separate(meeting, apart.normal);
+        apart = separate(meeting, apart);
         let gap = apart.gap - rounding;
         let closing = -dot(meeting.travel, apart.normal);
         if gap > reach_along(meeting, apart.normal) || (advances > 0u && closing <= 0.0) {
-            return Found(apart.normal, false, vec3f(0.0));
+            return Found(apart.normal, false, vec3f(0.0), NONE);
         }
         if gap <= meeting.reach || advances == MOST_ADVANCES { break; }
         let advance = meeting.travel * min((gap - 0.5 * world.margin) / closing, 1.0);
         meeting.b_position += advance;
         meeting.travel -= advance;
     }
+    return meet_at(meeting, apart, meeting.b_position - now.b_position);
+}
 
+fn meet_at(meeting: Meeting, closest: Separation, lead: vec3f) -> Found {
+    var apart = closest;
     let flattened = facet_normal(meeting, apart);
     let is_flattened = any(flattened != vec3f(0.0));
     if is_flattened {
         apart = separation_along(meeting, flattened);
     }
-    var found = Found(apart.normal, now.a.face_count == 0u, meeting.b_position - now.b_position);
+    var found = Found(apart.normal, meeting.a.face_count == 0u, lead, apart.simplex);
     var least = FAR;
-    if now.a.face_count > 0u && now.b.face_count > 0u {
+    if meeting.a.face_count > 0u && meeting.b.face_count > 0u {
         let face_a = facing(meeting.a, apart.vertex_a, apart.normal);
         let face_b = facing(meeting.b, apart.vertex_b, unrotate(meeting.b_rotation, -apart.normal));
         let normal_b = -rotate(meeting.b_rotation, face_b.normal);
@@ -67,8 +73,8 @@ fn meet_hull(now: Meeting, axis: vec3f) -> Found {
         least = offer_overlap(meeting, apart, face_a, face_b, reach_along(meeting, apart.normal));
     }
     // The faces can miss the closest point, as where sharp edges cross.
-    if !is_flattened && (candidate_count == 0u || least > apart.gap + 1e-3 * min(now.a.radius, now.b.radius)) {
-        offer(apart.witness + apart.normal * now.a.rounding, apart.gap - rounding, FAR);
+    if !is_flattened && (candidate_count == 0u || least > apart.gap + 1e-3 * min(meeting.a.radius, meeting.b.radius)) {
+        offer(apart.witness + apart.normal * meeting.a.rounding, apart.gap - meeting.a.rounding - meeting.b.rounding, FAR);
     }
     return found;
 }
@@ -90,10 +96,46 @@ fn carry_impulses(contact: u32, normal: vec3f, found: Points) -> Impulses {
     return carried;
 }
 
+fn keep_found(index: u32, pair: Pair, meeting: Meeting, found: Found) {
+    var contact = NONE;
+    if candidate_count > 0u {
+        var chosen = choose_points(found.normal, min(meeting.a.radius, meeting.b.radius));
+        for (var k = 0u; k < 4u; k++) {
+            chosen[k].w = select(chosen[k].w - dot(found.lead, found.normal), FAR, chosen[k].w == FAR);
+        }
+        let drift = select(0.0, FAR, any(found.lead != vec3f(0.0)));
+        let manifold = Manifold(found.normal, u32(found.normal_of_b), meeting.b_position, drift, meeting.b_rotation, found.lead, found.simplex);
+        contact = add_contact(index, pair, meeting, manifold, chosen, carry_impulses(pair.contact, found.normal, chosen));
+    }
+    pairs[index].contact = contact;
+    pairs[index].axis = pack_direction(rotate(meeting.a_rotation, found.normal));
+}
+
+@compute @workgroup_size(64)
+fn renew_manifolds(@builtin(global_invocation_id) id: vec3u) {
+    if thread(id) >= min(args.count, atomicLoad(&counters.renewals)) { return; }
+    let index = renewals[thread(id)];
+    let pair = pairs[index];
+    let meeting = meeting_of(pair);
+    let apart = confirm(meeting, start_at(axis_of(pair, meeting), old_manifolds[pair.contact].simplex));
+    let gap = apart.gap - meeting.a.rounding - meeting.b.rounding;
+
+    candidate_count = 0u;
+    var found = Found(apart.normal, false, vec3f(0.0), NONE);
+    if gap <= reach_along(meeting, apart.normal) {
+        if apart.simplex == NONE || gap > meeting.reach {
+            queue_search(index);
+            return;
+        }
+        found = meet_at(meeting, apart, vec3f(0.0));
+    }
+    keep_found(index, pair, meeting, found);
+}
+
 @compute @workgroup_size(64)
 fn find_manifolds(@builtin(global_invocation_id) id: vec3u) {
-    if thread(id) >= min(args.count, atomicLoad(&counters.queued)) { return; }
-    let index = queued_pairs[thread(id)];
+    if thread(id) >= min(args.count, atomicLoad(&counters.searches)) { return; }
+    let index = searches[thread(id)];
     let pair = pairs[index];
     let meeting = meeting_of(pair);
 
@@ -102,18 +144,9 @@ fn find_manifolds(@builtin(global_invocation_id) id: vec3u) {
     if pair.b == world.ground_hull {
         found = meet_ground(meeting);
     } else {
-        found = meet_hull(meeting, unrotate(meeting.a_rotation, unpack_direction(pair.axis)));
+        var start = start_at(axis_of(pair, meeting), NONE);
+        if pair.contact != NONE { start.simplex = old_manifolds[pair.contact].simplex; }
+        found = meet_hull(meeting, start);
     }
-
-    var contact = NONE;
-    if candidate_count > 0u {
-        var chosen = choose_points(found.normal, min(meeting.a.radius, meeting.b.radius));
-        for (var k = 0u; k < 4u; k++) {
-            chosen[k].w = select(chosen[k].w - dot(found.lead, found.normal), FAR, chosen[k].w == FAR);
-        }
-        let drift = select(0.0, FAR, any(found.lead != vec3f(0.0)));
-        let manifold = Manifold(found.normal, u32(found.normal_of_b), meeting.b_position, drift, meeting.b_rotation, found.lead);
-        contact = add_contact(index, pair, meeting, manifold, chosen, carry_impulses(pair.contact, found.normal, chosen));
-    }
-    pairs[index] = Pair(pair.a, pair.b, contact, pack_direction(rotate(meeting.a_rotation, found.normal)));
+    keep_found(index, pair, meeting, found);
 }

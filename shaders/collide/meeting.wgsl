@@ -1,4 +1,4 @@
-// What both narrowphase kernels need: a pair in the frame of hull `a`, and a place for its contact.
+// What the narrowphase kernels all need: a pair in the frame of hull `a`, and a place for its contact.
 
 var<storage, read> placed: array<Placed>;
 var<storage, read> old_links: array<Link>;
@@ -6,7 +6,8 @@ var<storage, read> old_manifolds: array<Manifold>;
 var<storage, read> old_points: array<Points>;
 var<storage, read> old_impulses: array<Impulses>;
 var<storage, read_write> pairs: array<Pair>;
-var<storage, read_write> queued_pairs: array<u32>;
+var<storage, read_write> renewals: array<u32>;
+var<storage, read_write> searches: array<u32>;
 var<storage, read_write> links: array<Link>;
 var<storage, read_write> manifolds: array<Manifold>;
 var<storage, read_write> points: array<Points>;
@@ -49,10 +50,22 @@ fn reach_along(meeting: Meeting, normal: vec3f) -> f32 {
     return meeting.reach + max(0.0, -dot(meeting.travel, normal));
 }
 
+fn vertex_of_b(meeting: Meeting, index: u32) -> vec3f {
+    return meeting.b_position + rotate(meeting.b_rotation, vertex(meeting.b, index));
+}
+
 // The point of `b` that lies farthest back along `normal`.
 fn support_of_b(meeting: Meeting, normal: vec3f) -> Support {
     let found = support(meeting.b, unrotate(meeting.b_rotation, -normal));
     return Support(meeting.b_position + rotate(meeting.b_rotation, found.point), found.index);
+}
+
+fn axis_of(pair: Pair, meeting: Meeting) -> vec3f {
+    return unrotate(meeting.a_rotation, unpack_direction(pair.axis));
+}
+
+fn queue_search(index: u32) {
+    searches[atomicAdd(&counters.searches, 1u)] = index;
 }
 
 // Takes over the colour and the impulses of the pair's last contact, unless a split has

@@ -30,7 +30,7 @@ fn add_partner(search: ptr<function, Search>, partner: u32) {
             first_partners[s.found * world.ground_hull + s.leaf] = partner;
         }
     } else if s.start + s.found < world.pair_capacity {
-        pairs[s.start + s.found] = Pair(min(s.hull, partner), max(s.hull, partner), NONE, 0u);
+        pairs[s.start + s.found] = Pair(min(s.hull, partner), max(s.hull, partner), NONE, 0u, s.hull ^ partner);
     }
     (*search).found++;
 }

@@ -1,15 +1,35 @@
-// From a separating direction to at most four contact points.
+// Clips two faces against each other, for the points of their contact.
 
-const MOST_CANDIDATES = 16u;
+// Four corners of a face, each with the outward normal of the edge that ends there.
+struct Rim {
+    corners: mat4x3f,
+    outward: mat4x3f,
+    // Of each edge, along its normal.
+    heights: vec4f,
+}
 
-var<private> candidates: array<vec4f, MOST_CANDIDATES>;
-var<private> candidate_count: u32;
+// A repeated corner has no edge, and so clips nothing.
+fn rim_of(hull: Hull, face: Face, first: u32, before: vec3f, normal: vec3f) -> Rim {
+    let at = four_from(first, face.count);
+    let is_new = vec4f(at == first + vec4u(0u, 1u, 2u, 3u));
+    let c = mat4x3f(vertex(hull, corner(face, at.x)), vertex(hull, corner(face, at.y)), vertex(hull, corner(face, at.z)), vertex(hull, corner(face, at.w)));
+    let outward = mat4x3f(
+        direction_or(cross(c[0] - before, normal), vec3f(0.0)),
+        direction_or(cross(c[1] - c[0], normal), vec3f(0.0)) * is_new.y,
+        direction_or(cross(c[2] - c[1], normal), vec3f(0.0)) * is_new.z,
+        direction_or(cross(c[3] - c[2], normal), vec3f(0.0)) * is_new.w,
+    );
+    return Rim(c, outward, vec4f(dot(c[0], outward[0]), dot(c[1], outward[1]), dot(c[2], outward[2]), dot(c[3], outward[3])));
+}
 
-fn offer(point: vec3f, gap: f32, reach: f32) {
-    if gap <= reach && candidate_count < MOST_CANDIDATES {
-        candidates[candidate_count] = vec4f(point, gap);
-        candidate_count++;
-    }
+// What is left of `span`, a part of the line from `start` to `end`, inside the rim.
+fn clip(span: vec2f, rim: Rim, start: vec3f, end: vec3f, slack: f32) -> vec2f {
+    let before = start * rim.outward - rim.heights - slack;
+    let after = end * rim.outward - rim.heights - slack;
+    let crossing = abs(before) / max(abs(before) + abs(after), vec4f(1e-30));
+    let enters = select(vec4f(0.0), select(crossing, vec4f(2.0), after > vec4f(0.0)), before > vec4f(0.0));
+    let leaves = select(vec4f(1.0), crossing, after > vec4f(0.0));
+    return vec2f(max(span.x, max4(enters)), min(span.y, min4(leaves)));
 }
 
 // The overlap of two faces seen along the normal: the parts of the edges of `b` that lie
@@ -19,89 +39,50 @@ fn offer_overlap(meeting: Meeting, apart: Separation, face_a: Face, face_b: Face
     let slack = 1e-3 * min(meeting.a.radius, meeting.b.radius);
     let normal_b = rotate(meeting.b_rotation, face_b.normal);
     let last_a = vertex(meeting.a, corner(face_a, face_a.count - 1u));
-    let last_b = meeting.b_position + rotate(meeting.b_rotation, vertex(meeting.b, corner(face_b, face_b.count - 1u)));
+    let last_b = vertex_of_b(meeting, corner(face_b, face_b.count - 1u));
     let height_over_a = face_a.normal / max(dot(face_a.normal, normal), 1e-3);
     let depth_under_b = normal_b / max(-dot(normal_b, normal), 1e-3);
+    let first_rim = rim_of(meeting.a, face_a, 0u, last_a, normal);
 
     var least = FAR;
     var under_b = (1u << face_a.count) - 1u;
     var b0 = last_b;
-    for (var i = 0u; i < face_b.count; i++) {
-        let b1 = meeting.b_position + rotate(meeting.b_rotation, vertex(meeting.b, corner(face_b, i)));
+    var i = 0u;
+    loop {
+        let b1 = vertex_of_b(meeting, corner(face_b, i));
         let out_of_b = direction_or(cross(normal, b1 - b0), vec3f(0.0));
         var span = vec2f(0.0, 1.0);
-        var a0 = last_a;
-        for (var j = 0u; j < face_a.count; j++) {
-            let a1 = vertex(meeting.a, corner(face_a, j));
-            let out_of_a = direction_or(cross(a1 - a0, normal), vec3f(0.0));
-            let outside = vec2f(dot(b0 - a0, out_of_a), dot(b1 - a0, out_of_a)) - slack;
-            let crossing = abs(outside.x) / max(abs(outside.x) + abs(outside.y), 1e-30);
-            span.x = max(span.x, select(0.0, select(crossing, 2.0, outside.y > 0.0), outside.x > 0.0));
-            span.y = min(span.y, select(1.0, crossing, outside.y > 0.0));
+        var rim = first_rim;
+        var j = 0u;
+        loop {
+            if j > 0u { rim = rim_of(meeting.a, face_a, j, rim.corners[3], normal); }
+            span = clip(span, rim, b0, b1, slack);
             // A corner on the very edge is left to the edge, which finds it too.
-            under_b &= ~(u32(dot(a1 - b0, out_of_b) > -slack) << j);
-            a0 = a1;
+            under_b &= ~(bits4(out_of_b * rim.corners > vec4f(dot(b0, out_of_b) - slack)) << j);
+            continuing { j += 4u; break if j >= face_a.count; }
         }
-        // An end that was not clipped is the next edge's start.
-        let ends = select(0u, select(1u, 2u, span.y < 1.0), span.x <= span.y);
-        for (var end = 0u; end < ends; end++) {
-            let point = mix(b0, b1, select(span.x, span.y, end == 1u));
-            let gap = max(dot(point - last_a, height_over_a), apart.gap);
-            offer(point - normal * gap, gap, reach);
-            least = min(least, gap);
+        if span.x <= span.y {
+            let start = mix(b0, b1, span.x);
+            let end = mix(b0, b1, span.y);
+            let gaps = max(vec2f(dot(start - last_a, height_over_a), dot(end - last_a, height_over_a)), vec2f(apart.gap));
+            offer(start - normal * gaps.x, gaps.x, reach);
+            least = min(least, gaps.x);
+            // An end that was not clipped is the next edge's start.
+            if span.y < 1.0 {
+                offer(end - normal * gaps.y, gaps.y, reach);
+                least = min(least, gaps.y);
+            }
         }
         b0 = b1;
+        continuing { i++; break if i >= face_b.count; }
     }
-    for (; under_b != 0u; under_b &= under_b - 1u) {
+    if under_b == 0u { return least; }
+    loop {
         let point = vertex(meeting.a, corner(face_a, firstTrailingBit(under_b)));
         let gap = max(dot(point - last_b, depth_under_b), apart.gap);
         offer(point, gap, reach);
         least = min(least, gap);
+        continuing { under_b &= under_b - 1u; break if under_b == 0u; }
     }
     return least;
-}
-
-// How far a point lies to the left of the line from `start` to `end`, times that line's length.
-fn leftward(point: vec4f, start: vec4f, end: vec4f, normal: vec3f) -> f32 {
-    return dot(cross(end.xyz - start.xyz, point.xyz - start.xyz), normal);
-}
-
-// The deepest candidate, and those that span the most area with it. Height counts against a
-// point: a body that stood on a wider but raised one would rock onto the one left out.
-fn choose_points(normal: vec3f, size: f32) -> Points {
-    let unused = vec4f(0.0, 0.0, 0.0, FAR);
-    var chosen = Points(candidates[0], unused, unused, unused);
-    // Among equally deep points, a slight tilt makes the same one win from step to step.
-    let tilt = vec4f(1.0e-3, 0.7e-3, 0.4e-3, 1.0);
-    for (var i = 1u; i < candidate_count; i++) {
-        chosen[0] = select(chosen[0], candidates[i], dot(candidates[i] - chosen[0], tilt) < 0.0);
-    }
-
-    // For a counter-clockwise triangle, 1; for a clockwise one, -1.
-    var winding = 0.0;
-    for (var k = 1u; k < min(candidate_count, 4u); k++) {
-        var best = unused;
-        var best_score = 0.0;
-        for (var i = 0u; i < candidate_count; i++) {
-            let point = candidates[i];
-            var gain = size * length(cross(point.xyz - chosen[0].xyz, normal));
-            if k > 1u {
-                let sides = vec3f(
-                    leftward(point, chosen[0], chosen[1], normal),
-                    leftward(point, chosen[1], chosen[2], normal),
-                    leftward(point, chosen[2], chosen[0], normal),
-                );
-                let outside = -winding * sides;
-                gain = select(max(outside.x, max(outside.y, outside.z)), abs(sides.x), k == 2u);
-            }
-            let score = gain / (0.002 * size + max(point.w - chosen[0].w, 0.0));
-            let better = gain > select(1e-4, 1e-2, k == 1u) * size * size && score > best_score;
-            best = select(best, point, better);
-            best_score = select(best_score, score, better);
-        }
-        if best.w == FAR { break; }
-        chosen[k] = best;
-        winding = sign(leftward(chosen[2], chosen[0], chosen[1], normal));
-    }
-    return chosen;
 }

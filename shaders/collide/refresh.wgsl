@@ -1,5 +1,5 @@
 // Settles the easy pairs from what the last step knew, and queues the rest for `manifold.wgsl`.
-// Keeping the two apart stops one hard pair from holding up its whole subgroup.
+// Keeping them apart stops one hard pair from holding up its whole subgroup.
 
 var<storage, read> bodies: array<Body>;
 var<storage, read> old_pairs: array<Pair>;
@@ -12,14 +12,23 @@ const REUSE_DRIFT = 0.5;
 // Charged each step, so that rounding errors cannot pile up in a contact that lies still.
 const AGEING = REUSE_DRIFT / 2048.0;
 
-fn find_old(pair: Pair) -> Pair {
+// The pair's place in the last step, or NONE. Either hull may have found it.
+fn find_old(pair: Pair) -> u32 {
     let first = old_pair_ranges[pair.a];
     let second = old_pair_ranges[pair.b];
-    for (var i = 0u; i < first.y + second.y; i++) {
-        let old = old_pairs[select(second.x + i - first.y, first.x + i, i < first.y)];
-        if old.a == pair.a && old.b == pair.b { return old; }
+    let count = first.y + second.y;
+    if count == 0u { return NONE; }
+    var found = NONE;
+    var i = 0u;
+    loop {
+        let nth = four_from(i, count);
+        let at = select(second.x + nth - first.y, first.x + nth, nth < vec4u(first.y));
+        let keys = vec4u(old_pairs[at.x].key, old_pairs[at.y].key, old_pairs[at.z].key, old_pairs[at.w].key);
+        let hits = select(vec4u(NONE), at, keys == vec4u(pair.key));
+        found = min(min(hits.x, hits.y), min(hits.z, hits.w));
+        continuing { i += 4u; break if i >= count || found != NONE; }
     }
-    return Pair(NONE, NONE, NONE, 0u);
+    return found;
 }
 
 fn is_excluded(meeting: Meeting) -> bool {
@@ -57,16 +66,16 @@ fn follow(contact: u32, meeting: Meeting) -> Followed {
         }
     }
     let drift = old.drift + sqrt(moved) + 2.0 * length(turn.xyz) * min(meeting.a.radius, meeting.b.radius);
-    return Followed(Manifold(normal, old.normal_of_b, meeting.b_position, drift, meeting.b_rotation, vec3f(0.0)), found);
+    return Followed(Manifold(normal, old.normal_of_b, meeting.b_position, drift, meeting.b_rotation, vec3f(0.0), old.simplex), found);
 }
 
-fn settle(index: u32, pair: Pair, meeting: Meeting) -> Pair {
-    var settled = Pair(pair.a, pair.b, NONE, pair.axis);
+// Returns the pair's contact. A queued pair keeps its old one for now.
+fn settle(index: u32, pair: Pair, meeting: Meeting) -> u32 {
     let a_passes = bodies[meeting.body_a].passes_through;
     let b_passes = bodies[meeting.body_b].passes_through;
     let flags = vec2u(bodies[meeting.body_a].flags, bodies[meeting.body_b].flags);
-    if ((flags.x & flags.y & REPLAYED) | ((flags.x | flags.y) & ABSENT)) != 0u { return settled; }
-    if a_passes == meeting.body_b || b_passes == meeting.body_a || is_excluded(meeting) { return settled; }
+    if ((flags.x & flags.y & REPLAYED) | ((flags.x | flags.y) & ABSENT)) != 0u { return NONE; }
+    if a_passes == meeting.body_b || b_passes == meeting.body_a || is_excluded(meeting) { return NONE; }
 
     if pair.contact != NONE {
         var followed = follow(pair.contact, meeting);
@@ -75,29 +84,34 @@ fn settle(index: u32, pair: Pair, meeting: Meeting) -> Pair {
         followed.manifold.drift = select(0.0, followed.manifold.drift + AGEING * scale, awake);
         let coming = length(meeting.travel) + meeting.reach - world.margin;
         if followed.manifold.drift + coming < REUSE_DRIFT * scale || !awake {
-            settled.contact = add_contact(index, pair, meeting, followed.manifold, followed.points, old_impulses[pair.contact]);
-            return settled;
+            return add_contact(index, pair, meeting, followed.manifold, followed.points, old_impulses[pair.contact]);
+        }
+        if followed.manifold.simplex != NONE {
+            renewals[atomicAdd(&counters.renewals, 1u)] = index;
+            return pair.contact;
         }
     } else if pair.b != world.ground_hull {
-        let axis = unrotate(meeting.a_rotation, unpack_direction(pair.axis));
-        let between = support_of_b(meeting, axis).point - support(meeting.a, axis).point;
-        if dot(between, axis) - meeting.a.rounding - meeting.b.rounding > reach_along(meeting, axis) {
-            return settled;
-        }
+        let axis = axis_of(pair, meeting);
+        let gap = dot(meeting.b_position, axis) - reach_bound(meeting.a, axis) - reach_bound(meeting.b, unrotate(meeting.b_rotation, -axis));
+        if gap - meeting.a.rounding - meeting.b.rounding > reach_along(meeting, axis) { return NONE; }
     }
-    queued_pairs[atomicAdd(&counters.queued, 1u)] = index;
-    return pair;
+    queue_search(index);
+    return pair.contact;
 }
 
 @compute @workgroup_size(64)
 fn refresh_pairs(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= min(args.count, atomicLoad(&counters.pairs)) { return; }
-    var pair = pairs[i];
+    var pair = Pair(pairs[i].a, pairs[i].b, NONE, 0u, pairs[i].a ^ pairs[i].b);
     let meeting = meeting_of(pair);
     let old = find_old(pair);
-    let between_centres = direction_or(rotate(meeting.a_rotation, meeting.b_position), vec3f(0.0, 1.0, 0.0));
-    pair.contact = old.contact;
-    pair.axis = select(old.axis, pack_direction(between_centres), old.a == NONE);
-    pairs[i] = settle(i, pair, meeting);
+    if old == NONE {
+        pair.axis = pack_direction(direction_or(rotate(meeting.a_rotation, meeting.b_position), vec3f(0.0, 1.0, 0.0)));
+    } else {
+        pair.contact = old_pairs[old].contact;
+        pair.axis = old_pairs[old].axis;
+    }
+    pairs[i].axis = pair.axis;
+    pairs[i].contact = settle(i, pair, meeting);
 }

@@ -12,96 +12,66 @@ struct Separation {
     witness: vec3f,
     vertex_a: u32,
     vertex_b: u32,
-}
-
-// The point of a simplex that is closest to the origin. It always uses the newest corner.
-struct Closest {
-    point: vec3f,
-    // Points from the origin toward `point`. For a triangle it is the exact normal.
-    direction: vec3f,
-    distance_squared: f32,
-    // Which of the three older corners it uses, and their weights.
-    weights: vec3f,
-}
-
-fn nearer(first: Closest, second: Closest) -> Closest {
-    let take = second.distance_squared < first.distance_squared;
-    return Closest(
-        select(first.point, second.point, take),
-        select(first.direction, second.direction, take),
-        min(first.distance_squared, second.distance_squared),
-        select(first.weights, second.weights, take),
-    );
-}
-
-fn on_edge(newest: vec3f, edge: vec3f, slot: vec3f) -> Closest {
-    let along = saturate(-dot(newest, edge) / max(squared(edge), 1e-30));
-    let point = newest + along * edge;
-    return Closest(point, point, squared(point), along * slot);
-}
-
-fn in_triangle(newest: vec3f, first: vec3f, second: vec3f, first_slot: vec3f, second_slot: vec3f) -> Closest {
-    let area = cross(first, second);
-    let size = squared(area);
-    let scaled = area / max(size, 1e-36);
-    let u = dot(cross(second, newest), scaled);
-    let v = dot(cross(newest, first), scaled);
-    let inside = (size > 1e-10 * squared(first) * squared(second)) & (u >= 0.0) & (v >= 0.0) & (u + v <= 1.0);
-    let point = scaled * dot(newest, area);
-    // A hair nearer, so that it wins the tie with its own edges.
-    return Closest(point, point, select(3e38, 0.99999 * squared(point), inside), u * first_slot + v * second_slot);
-}
-
-fn closest_on_simplex(newest: vec3f, older: mat3x3f) -> Closest {
-    let e = older - mat3x3f(newest, newest, newest);
-    let x = vec3f(1, 0, 0);
-    let y = vec3f(0, 1, 0);
-    let z = vec3f(0, 0, 1);
-    var best = nearer(on_edge(newest, e[0], x), on_edge(newest, e[1], y));
-    best = nearer(best, on_edge(newest, e[2], z));
-    best = nearer(best, in_triangle(newest, e[0], e[1], x, y));
-    best = nearer(best, in_triangle(newest, e[1], e[2], y, z));
-    return nearer(best, in_triangle(newest, e[2], e[0], z, x));
-}
-
-// Corners with no weight make way for the newest, so a smaller simplex just repeats it.
-fn keep_weighted(older: mat3x3f, newest: vec3f, weights: vec3f) -> mat3x3f {
-    return mat3x3f(
-        select(newest, older[0], weights.x > 0.0),
-        select(newest, older[1], weights.y > 0.0),
-        select(newest, older[2], weights.z > 0.0),
-    );
+    // Packed. NONE where no search has ended.
+    simplex: u32,
 }
 
 const MOST_GJK_STEPS = 48u;
+// Overlapping hulls are drawn this many tolerances apart.
+const CLEARANCE = 30.0;
 
-fn separate_from(meeting: Meeting, start: vec3f) -> Separation {
-    let small = min(meeting.a.radius, meeting.b.radius);
-    let tolerance = 1e-4 * small + 5e-7 * max(meeting.a.radius, meeting.b.radius);
-    let clearance = 30.0 * tolerance;
+fn start_at(normal: vec3f, simplex: u32) -> Separation {
+    return Separation(normal, -FAR, vec3f(0.0), 0u, 0u, simplex);
+}
 
-    var best = Separation(start, -FAR, vec3f(0.0), 0u, 0u);
-    var normal = start;
-    // The simplex, as points of `b - a` and the points of `a` behind them.
-    var corners: mat3x3f;
-    var on_a: mat3x3f;
-    var witness: vec3f;
+fn tolerance_of(meeting: Meeting) -> f32 {
+    return 1e-4 * min(meeting.a.radius, meeting.b.radius) + 5e-7 * max(meeting.a.radius, meeting.b.radius);
+}
+
+// Whether a step leads back to the normal that it came from, where the hulls were `gap` apart.
+fn leads_back(next: Descent, normal: vec3f, gap: f32, tolerance: f32) -> bool {
+    return squared(next.normal - normal) < 1e-8 && next.distance - gap < tolerance;
+}
+
+// One step from the end of an earlier search. The simplex is NONE if more are needed.
+fn confirm(meeting: Meeting, start: Separation) -> Separation {
+    let tolerance = tolerance_of(meeting);
+    let clearance = CLEARANCE * tolerance;
+    let old = unpack_simplex(meeting, start.simplex);
+    let normal = resumed_normal(old.corners, start.normal, clearance);
+    let a = support(meeting.a, normal);
+    let b = support_of_b(meeting, normal);
+    let gap = dot(b.point - a.point, normal);
+    let next = descend(old, a, b, normal, normal * max(0.0, clearance - gap));
+    let holds = leads_back(next, normal, max(gap, clearance), tolerance);
+    return Separation(normal, gap, next.witness, a.index, b.index, select(NONE, pack_simplex(next.simplex), holds));
+}
+
+fn separate_from(meeting: Meeting, start: Separation) -> Separation {
+    let tolerance = tolerance_of(meeting);
+    let clearance = CLEARANCE * tolerance;
+
+    var best = start_at(start.normal, NONE);
+    var at = Descent(Simplex(), start.normal, FAR, vec3f(0.0));
+    if start.simplex != NONE {
+        at.simplex = unpack_simplex(meeting, start.simplex);
+        at.normal = resumed_normal(at.simplex.corners, start.normal, clearance);
+    }
     var drawn_apart = vec3f(0.0);
     var distance = FAR;
     var gap_when_drawn = -FAR;
 
-    for (var step = 0u; step < MOST_GJK_STEPS; step++) {
+    for (var step = 0u; ; step++) {
+        let normal = at.normal;
         let a = support(meeting.a, normal);
         let b = support_of_b(meeting, normal);
-        let newest = b.point - a.point;
-        let gap = dot(newest, normal);
+        let gap = dot(b.point - a.point, normal);
         if step == 0u {
-            corners = mat3x3f(newest, newest, newest);
-            on_a = mat3x3f(a.point, a.point, a.point);
-            witness = a.point;
+            at.witness = a.point;
+            if start.simplex == NONE { at.simplex = single_corner(a, b); }
         }
         if gap > best.gap - 0.1 * tolerance {
-            best = Separation(normal, gap, witness, a.index, b.index);
+            best = Separation(normal, gap, vec3f(0.0), a.index, b.index, NONE);
         }
 
         let converged = distance - gap - dot(drawn_apart, normal) < tolerance;
@@ -113,23 +83,21 @@ fn separate_from(meeting: Meeting, start: vec3f) -> Separation {
             distance = FAR;
         }
 
-        let closest = closest_on_simplex(newest + drawn_apart, corners + mat3x3f(drawn_apart, drawn_apart, drawn_apart));
-        witness = a.point * (1.0 - closest.weights.x - closest.weights.y - closest.weights.z) + on_a * closest.weights;
-        corners = keep_weighted(corners, newest, closest.weights);
-        on_a = keep_weighted(on_a, a.point, closest.weights);
-        normal = direction_or(closest.direction, normal);
+        at = descend(at.simplex, a, b, normal, drawn_apart);
         // Rounding can stall the descent short of the tolerance, which counts as converged.
-        let reached = length(closest.point);
-        distance = select(-FAR, reached, reached < distance);
+        distance = select(-FAR, at.distance, at.distance < distance);
+        let is_last_draw = gap_when_drawn >= clearance || best.gap < gap_when_drawn + tolerance;
+        if (is_last_draw && leads_back(at, normal, gap + dot(drawn_apart, normal), tolerance)) || step == MOST_GJK_STEPS { break; }
     }
-    best.witness = witness;
+    best.witness = at.witness;
+    best.simplex = pack_simplex(at.simplex);
     return best;
 }
 
 // The normal of the face that separates best, or zero if none comes near to doing so as well as
 // `found`. The other hull's deepest vertex rules out most faces before it is searched.
 fn best_face_direction(meeting: Meeting, found: Separation) -> vec3f {
-    let deepest_of_b = meeting.b_position + rotate(meeting.b_rotation, vertex(meeting.b, found.vertex_b));
+    let deepest_of_b = vertex_of_b(meeting, found.vertex_b);
     let deepest_of_a = unrotate(meeting.b_rotation, vertex(meeting.a, found.vertex_a) - meeting.b_position);
     var best = vec3f(0.0);
     var best_gap = 2.0 * found.gap;
@@ -152,16 +120,16 @@ fn best_face_direction(meeting: Meeting, found: Separation) -> vec3f {
 
 // A deep overlap may be only a local minimum, such as the rim of a plate, so it is
 // tried again from the best face.
-fn separate(meeting: Meeting, start: vec3f) -> Separation {
+fn separate(meeting: Meeting, start: Separation) -> Separation {
     let deep = -min(0.5 * world.margin, 0.02 * min(meeting.a.radius, meeting.b.radius));
-    var best = Separation(start, -FAR, vec3f(0.0), 0u, 0u);
-    var direction = start;
+    var best = start_at(start.normal, NONE);
+    var attempt = start;
     for (var retried = false; ; retried = true) {
-        let found = separate_from(meeting, direction);
+        let found = separate_from(meeting, attempt);
         if found.gap > best.gap { best = found; }
         if retried || best.gap > deep { break; }
-        direction = best_face_direction(meeting, best);
-        if all(direction == vec3f(0.0)) { break; }
+        attempt = start_at(best_face_direction(meeting, best), NONE);
+        if all(attempt.normal == vec3f(0.0)) { break; }
     }
     return best;
 }

@@ -2,12 +2,15 @@
 
 var<storage, read> hulls: array<Hull>;
 var<storage, read> vertices: array<vec2u>;
+// The same again in three signed 10-bit numbers each, and in fours.
+var<storage, read> rough_vertices: array<vec4i>;
 // One bit for each face that has the vertex as a corner.
 var<storage, read> vertex_faces: array<vec2u>;
 var<storage, read> face_normals: array<vec2u>;
 var<storage, read> face_corners: array<vec2u>;
 
 const PACKED_ONE: f32 = 1048575.0;
+const ROUGH_ONE: f32 = 511.0;
 
 // Three signed 21-bit numbers, each between -PACKED_ONE and PACKED_ONE.
 fn unpack_vector(packed: vec2u) -> vec3f {
@@ -23,6 +26,47 @@ fn face_normal(hull: Hull, index: u32) -> vec3f {
     return unpack_vector(face_normals[hull.first_face + index]) / PACKED_ONE;
 }
 
+fn rough_reaches(hull: Hull, first: u32, scaled: vec3f) -> vec4f {
+    let packed = rough_vertices[(hull.first_vertex + first) / 4u];
+    let x = vec4f((packed << vec4u(22u)) >> vec4u(22u));
+    let y = vec4f((packed << vec4u(12u)) >> vec4u(22u));
+    let z = vec4f((packed << vec4u(2u)) >> vec4u(22u));
+    return x * scaled.x + y * scaled.y + z * scaled.z;
+}
+
+// The most by which a rough reach is off.
+fn rough_error(scaled: vec3f) -> f32 {
+    return 0.51 * dot(abs(scaled), vec3f(1.0));
+}
+
+// No vertex lies farther than this along `direction`.
+fn reach_bound(hull: Hull, direction: vec3f) -> f32 {
+    let scaled = direction * hull.extent;
+    var farthest = -3e38;
+    var i = 0u;
+    loop {
+        farthest = max(farthest, max4(rough_reaches(hull, i, scaled)));
+        continuing { i += 4u; break if i >= hull.vertex_count; }
+    }
+    return (farthest + rough_error(scaled)) / ROUGH_ONE;
+}
+
+// One bit for each vertex that may be the farthest, as far as the rough ones can tell.
+fn rivals_along(hull: Hull, scaled: vec3f) -> u32 {
+    let doubt = 2.0 * rough_error(scaled);
+    var rivals = 0u;
+    var farthest = -3e38;
+    var i = 0u;
+    loop {
+        let reaches = rough_reaches(hull, i, scaled);
+        rivals = select(rivals, 0u, max4(reaches) > farthest + doubt);
+        farthest = max(max4(reaches), farthest);
+        rivals |= bits4(reaches >= vec4f(farthest - doubt)) << i;
+        continuing { i += 4u; break if i >= hull.vertex_count; }
+    }
+    return rivals & (0xffffffffu >> (32u - hull.vertex_count));
+}
+
 struct Support {
     point: vec3f,
     index: u32,
@@ -31,14 +75,18 @@ struct Support {
 // The vertex that lies farthest along `direction`.
 fn support(hull: Hull, direction: vec3f) -> Support {
     let scaled = direction * hull.extent;
+    var rivals = rivals_along(hull, scaled);
     var best = Support(vec3f(0.0), 0u);
     var farthest = -3e38;
-    for (var i = 0u; i < hull.vertex_count; i++) {
-        let point = unpack_vector(vertices[hull.first_vertex + i]);
+    loop {
+        // A direction that is not a number leaves no rival.
+        let index = min(firstTrailingBit(rivals), hull.vertex_count - 1u);
+        let point = unpack_vector(vertices[hull.first_vertex + index]);
         let reach = dot(point, scaled);
         let farther = reach > farthest;
         farthest = max(reach, farthest);
-        best = Support(select(best.point, point, farther), select(best.index, i, farther));
+        best = Support(select(best.point, point, farther), select(best.index, index, farther));
+        continuing { rivals &= rivals - 1u; break if rivals == 0u; }
     }
     best.point *= hull.extent / PACKED_ONE;
     return best;

@@ -40,6 +40,20 @@ fn min4(v: vec4f) -> f32 {
     return min(min(v.x, v.y), min(v.z, v.w));
 }
 
+fn max4(v: vec4f) -> f32 {
+    return max(max(v.x, v.y), max(v.z, v.w));
+}
+
+fn bits4(v: vec4<bool>) -> u32 {
+    let bits = select(vec4u(0u), vec4u(1u, 2u, 4u, 8u), v);
+    return bits.x | bits.y | bits.z | bits.w;
+}
+
+// For loops that read four items at once, so that the reads overlap. The last item repeats.
+fn four_from(first: u32, count: u32) -> vec4u {
+    return min(first + vec4u(0u, 1u, 2u, 3u), vec4u(count - 1u));
+}
+
 fn fold_octahedron(p: vec2f) -> vec2f {
     return (1.0 - abs(p.yx)) * select(vec2f(-1.0), vec2f(1.0), p >= vec2f(0.0));
 }

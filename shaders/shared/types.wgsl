@@ -118,6 +118,8 @@ struct Pair {
     contact: u32,
     // The best separating direction so far, packed.
     axis: u32,
+    // `a ^ b`, which tells it from the other pairs of either hull in one read.
+    key: u32,
 }
 
 // A contact is a Link, a Manifold, its Points and its Impulses, at one index in four arrays.
@@ -154,6 +156,8 @@ struct Manifold {
     b_rotation: vec4f,
     // The points lie where `b` will be after this travel, for hulls that are yet to meet.
     lead: vec3f,
+    // Where the search for the normal ended, packed, or NONE.
+    simplex: u32,
 }
 
 // Each is a point on `a` and its gap. Unused ones come last, with a gap of FAR.
@@ -170,7 +174,8 @@ struct Impulses {
 struct Counters {
     pairs: atomic<u32>,
     contacts: atomic<u32>,
-    queued: atomic<u32>,
+    renewals: atomic<u32>,
+    searches: atomic<u32>,
     listed: atomic<u32>,
     coloured: atomic<u32>,
     reports: atomic<u32>,

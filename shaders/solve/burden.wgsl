@@ -21,9 +21,12 @@ fn pass_burdens(@builtin(global_invocation_id) id: vec3u) {
     let round = args.x;
     if (bodies[upper].flags & FIXED) != 0u { return; }
 
-    var burden = bodies[upper].burden;
-    var grounded = (bodies[lower].flags & GROUNDED) != 0u;
-    if round > 0u {
+    var burden: f32;
+    var grounded: bool;
+    if round == 0u {
+        burden = bodies[upper].burden;
+        grounded = (bodies[lower].flags & GROUNDED) != 0u;
+    } else {
         burden = bitcast<f32>(atomicLoad(&bearings[upper].burden[round - 1u]));
         grounded = atomicLoad(&bearings[lower].grounded[round - 1u]) != 0u;
     }
@@ -31,8 +34,10 @@ fn pass_burdens(@builtin(global_invocation_id) id: vec3u) {
     if grounded || on_fixed {
         atomicStore(&bearings[upper].grounded[round], 1u);
     }
-    let is_heavy = bodies[upper].mass > HEAVY * bodies[lower].mass;
-    let blow = select(1.0, clamp(-dot(bodies[upper].velocity, world.up) / world.impact_speed, 1.0, HARDEST_BLOW), is_heavy);
+    var blow = 1.0;
+    if bodies[upper].mass > HEAVY * bodies[lower].mass {
+        blow = clamp(-dot(bodies[upper].velocity, world.up) / world.impact_speed, 1.0, HARDEST_BLOW);
+    }
     let share = max(blow * bodies[upper].mass / f32(atomicLoad(&bearings[upper].supports)), SPREAD * burden);
     if !on_fixed && share > bodies[lower].mass {
         atomicMax(&bearings[lower].burden[round], bitcast<u32>(share));

@@ -4,16 +4,15 @@ var<storage, read> hulls: array<Hull>;
 var<storage, read> impulses: array<Impulses>;
 var<storage, read> sort_items: array<vec2u>; // colour, contact
 var<storage, read_write> rows: array<Row>;
-var<storage, read_write> row_arms: array<Points>;
+var<storage, read_write> row_spots: array<Spots>;
 var<storage, read_write> row_impulses: array<Impulses>;
 var<storage, read_write> row_pushes: array<Push>;
-var<storage, read_write> row_rebounds: array<vec4f>;
 var<storage, read_write> row_stacking: array<vec2u>; // upper body, lower body
 // For each colour and body, its row doubled, plus one where it is `b`.
 var<storage, read_write> body_rows: array<u32>;
 var<storage, read_write> bearings: array<Bearing>;
 
-// The speed at which each point should leave. It falls through the gap before it hits.
+// A point falls through the gap before it hits.
 fn rebounds(touch: Touch, restitution: f32) -> vec4f {
     let fall = select(max(touch.gaps, vec4f(0.0)), vec4f(0.0), touch.gaps == vec4f(FAR));
     let arrival = sqrt(max(touch.closing * touch.closing + 2.0 * touch.pull * fall, vec4f(0.0)));
@@ -38,25 +37,20 @@ fn prepare_rows(@builtin(global_invocation_id) id: vec3u) {
     let contact = sort_items[i].y;
     let link = links[contact];
     let touch = touch_of(contact);
-    let arms = Points(
-        vec4f(touch.arms[0], touch.gaps.x),
-        vec4f(touch.arms[1], touch.gaps.y),
-        vec4f(touch.arms[2], touch.gaps.z),
-        vec4f(touch.arms[3], touch.gaps.w),
-    );
     let middle = touch.arms * touch.weights;
-    let spread = vec4f(distance(arms[0].xyz, middle), distance(arms[1].xyz, middle), distance(arms[2].xyz, middle), distance(arms[3].xyz, middle));
+    let spread = vec4f(distance(touch.arms[0], middle), distance(touch.arms[1], middle), distance(touch.arms[2], middle), distance(touch.arms[3], middle));
+    let span = max(max4(select(spread, vec4f(0.0), touch.gaps == vec4f(FAR))), 1e-12);
     let friction = 0.5 * (hulls[link.a].friction + hulls[link.b].friction);
     let landing_gap = 0.25 * world.margin + max(dot(touch.closing, touch.weights), 0.0) * world.substep;
-    let row = Row(touch.normal, friction, touch.offset, dot(spread, touch.weights), middle, u32(is_impact(touch)), link.body_a, link.body_b, landing_gap);
+    let row = Row(touch.normal, friction, touch.offset, dot(spread, touch.weights), middle, u32(is_impact(touch)), link.body_a, link.body_b, landing_gap, span);
+    let restitution = 0.5 * (hulls[link.a].restitution + hulls[link.b].restitution);
 
     var carried = impulses[contact];
     carried.friction -= row.normal * dot(carried.friction, row.normal);
     rows[i] = row;
-    row_arms[i] = arms;
+    row_spots[i] = Spots(pack_places(row, touch.arms), touch.gaps, touch.gaps, rebounds(touch, restitution));
     row_impulses[i] = carried;
-    row_pushes[i] = push_of(row, arms, carried, 0.0);
-    row_rebounds[i] = rebounds(touch, 0.5 * (hulls[link.a].restitution + hulls[link.b].restitution));
+    row_pushes[i] = push_of(row, touch.arms, carried, 0.0);
 
     if link.colour < COLOURS {
         if (link.mobile & 1u) != 0u { body_rows[link.colour * world.ground_body + link.body_a] = 2u * i; }

@@ -46,14 +46,21 @@ fn apply_along(ends: ptr<function, Ends>, axis: Axis, impulse: f32) {
     (*ends).b.spin += axis.spin_b * impulse;
 }
 
-fn gap_now(ends: Ends, axis: Axis, gap: f32) -> f32 {
-    return gap + dot(ends.b.shift - ends.a.shift, axis.direction) + dot(ends.b.turn, axis.lever_b) - dot(ends.a.turn, axis.lever_a);
+// Where a row's points are, and how far apart.
+struct Footing {
+    arms: mat4x3f,
+    gaps: vec4f,
+}
+
+// How much each gap has opened since the step began.
+fn opening(ends: Ends, row: Row, arms: mat4x3f) -> vec4f {
+    let at_centre = dot(ends.b.shift - ends.a.shift + cross(ends.b.turn, row.offset), row.normal);
+    return at_centre + cross(row.normal, ends.b.turn - ends.a.turn) * arms;
 }
 
 // Returns the point's new impulse. A gap may close in this substep, but no further.
-fn solve_point(ends: ptr<function, Ends>, row: Row, point: vec4f, impulse: f32) -> f32 {
-    let axis = axis_at(*ends, row, point.xyz, row.normal);
-    let gap = gap_now(*ends, axis, point.w);
+fn solve_point(ends: ptr<function, Ends>, row: Row, arm: vec3f, gap: f32, impulse: f32) -> f32 {
+    let axis = axis_at(*ends, row, arm, row.normal);
     let speed = speed_along(*ends, axis);
     var change = -axis.mass * (speed + min(max(gap, 0.0) / world.substep, 1e6));
     if SWEEP == PUSH {
@@ -83,34 +90,34 @@ fn solve_twist(ends: ptr<function, Ends>, row: Row, impulse: f32, limit: f32) ->
     return solved;
 }
 
-fn solve_contact(ends: ptr<function, Ends>, row: Row, arms: Points, before: Impulses) -> Impulses {
+fn solve_contact(ends: ptr<function, Ends>, row: Row, footing: Footing, before: Impulses) -> Impulses {
     var after = before;
-    after.normal.x = solve_point(ends, row, arms[0], before.normal.x);
-    after.normal.y = solve_point(ends, row, arms[1], before.normal.y);
-    after.normal.z = solve_point(ends, row, arms[2], before.normal.z);
-    after.normal.w = solve_point(ends, row, arms[3], before.normal.w);
+    after.normal.x = solve_point(ends, row, footing.arms[0], footing.gaps.x, before.normal.x);
+    after.normal.y = solve_point(ends, row, footing.arms[1], footing.gaps.y, before.normal.y);
+    after.normal.z = solve_point(ends, row, footing.arms[2], footing.gaps.z, before.normal.z);
+    after.normal.w = solve_point(ends, row, footing.arms[3], footing.gaps.w, before.normal.w);
     let limit = row.friction * sum4(after.normal);
     after.twist = solve_twist(ends, row, before.twist, limit * row.twist_radius);
     after.friction = solve_friction(ends, row, before.friction, limit);
     return after;
 }
 
-fn bounce_point(ends: ptr<function, Ends>, row: Row, point: vec4f, rebound: f32, impulse: f32) -> f32 {
-    let axis = axis_at(*ends, row, point.xyz, row.normal);
-    let landed = rebound > 0.0 && gap_now(*ends, axis, point.w) < row.landing_gap;
+fn bounce_point(ends: ptr<function, Ends>, row: Row, arm: vec3f, gap: f32, rebound: f32, impulse: f32) -> f32 {
+    let axis = axis_at(*ends, row, arm, row.normal);
+    let landed = rebound > 0.0 && gap < row.landing_gap;
     let solved = select(0.0, max(impulse + axis.mass * (rebound - speed_along(*ends, axis)), 0.0), landed);
     apply_along(ends, axis, solved - impulse);
     return solved;
 }
 
 // Returns the impulse that it adds. Several rounds let a face that lands flat leave flat.
-fn bounce_contact(ends: ptr<function, Ends>, row: Row, arms: Points, rebounds: vec4f) -> f32 {
+fn bounce_contact(ends: ptr<function, Ends>, row: Row, footing: Footing, rebounds: vec4f) -> f32 {
     var added = vec4f(0.0);
     for (var round = 0u; round < BOUNCE_ROUNDS; round++) {
-        added.x = bounce_point(ends, row, arms[0], rebounds.x, added.x);
-        added.y = bounce_point(ends, row, arms[1], rebounds.y, added.y);
-        added.z = bounce_point(ends, row, arms[2], rebounds.z, added.z);
-        added.w = bounce_point(ends, row, arms[3], rebounds.w, added.w);
+        added.x = bounce_point(ends, row, footing.arms[0], footing.gaps.x, rebounds.x, added.x);
+        added.y = bounce_point(ends, row, footing.arms[1], footing.gaps.y, rebounds.y, added.y);
+        added.z = bounce_point(ends, row, footing.arms[2], footing.gaps.z, rebounds.z, added.z);
+        added.w = bounce_point(ends, row, footing.arms[3], footing.gaps.w, rebounds.w, added.w);
     }
     return sum4(added);
 }

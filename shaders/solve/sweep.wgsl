@@ -1,8 +1,7 @@
 // One sweep over the rows: colour by colour, and then the shared rows all at once.
 
 var<storage, read> rows: array<Row>;
-var<storage, read> row_arms: array<Points>;
-var<storage, read> row_rebounds: array<vec4f>;
+var<storage, read_write> row_spots: array<Spots>;
 var<storage, read_write> row_impulses: array<Impulses>;
 var<storage, read_write> row_pushes: array<Push>;
 var<storage, read_write> row_sharing: array<u32>;
@@ -19,33 +18,42 @@ struct Outcome {
     engaged: bool,
 }
 
-fn solve(i: u32, row: Row, arms: Points, ends: ptr<function, Ends>) -> Outcome {
+fn footing_of(i: u32, row: Row, ends: Ends) -> Footing {
+    let arms = unpack_arms(row, row_spots[i].places);
+    if SWEEP == RELAX {
+        return Footing(arms, row_spots[i].first_gaps + opening(ends, row, arms));
+    }
+    return Footing(arms, row_spots[i].gaps);
+}
+
+fn solve(i: u32, row: Row, footing: Footing, ends: ptr<function, Ends>) -> Outcome {
     if SWEEP == BOUNCE {
-        let added = bounce_contact(ends, row, arms, row_rebounds[i]);
+        let added = bounce_contact(ends, row, footing, row_spots[i].rebounds);
         return Outcome(Impulses(), added, added > 0.0);
     }
     var before = row_impulses[i];
     if SWEEP == PUSH && row.is_impact != 0u {
         before = Impulses();
     }
-    let after = solve_contact(ends, row, arms, before);
+    let after = solve_contact(ends, row, footing, before);
     return Outcome(after, sum4(after.normal), sum4(before.normal + after.normal) > 0.0);
 }
 
-fn keep(i: u32, row: Row, arms: Points, outcome: Outcome) {
+fn keep(i: u32, row: Row, footing: Footing, outcome: Outcome) {
     if SWEEP == BOUNCE {
         row_pushes[i].total += outcome.added;
         return;
     }
     row_impulses[i] = outcome.impulses;
     if SWEEP == RELAX {
-        row_pushes[i] = push_of(row, arms, outcome.impulses, row_pushes[i].total + outcome.added);
+        row_spots[i].gaps = footing.gaps;
+        row_pushes[i] = push_of(row, footing.arms, outcome.impulses, row_pushes[i].total + outcome.added);
     }
 }
 
 fn takes_part(i: u32) -> bool {
     if SWEEP != BOUNCE { return true; }
-    return any(row_rebounds[i] > vec4f(0.0)) && row_pushes[i].total > 0.0;
+    return any(row_spots[i].rebounds > vec4f(0.0)) && row_pushes[i].total > 0.0;
 }
 
 fn put_mover(body: u32, mover: Mover) {
@@ -58,9 +66,9 @@ fn put_mover(body: u32, mover: Mover) {
 fn solve_alone(i: u32) {
     if !takes_part(i) { return; }
     let row = rows[i];
-    let arms = row_arms[i];
     var ends = Ends(movers[row.body_a], movers[row.body_b]);
-    keep(i, row, arms, solve(i, row, arms, &ends));
+    let footing = footing_of(i, row, ends);
+    keep(i, row, footing, solve(i, row, footing, &ends));
     put_mover(row.body_a, ends.a);
     put_mover(row.body_b, ends.b);
 }
@@ -93,11 +101,11 @@ fn count_sharers(@builtin(global_invocation_id) id: vec3u) {
     row_sharing[i] = 0u;
     if !takes_part(i) { return; }
     let row = rows[i];
-    let arms = row_arms[i];
     var ends = Ends(movers[row.body_a], movers[row.body_b]);
-    let outcome = solve(i, row, arms, &ends);
+    let footing = footing_of(i, row, ends);
+    let outcome = solve(i, row, footing, &ends);
     if !outcome.engaged {
-        keep(i, row, arms, outcome);
+        keep(i, row, footing, outcome);
         return;
     }
     row_sharing[i] = 1u;
@@ -127,10 +135,10 @@ fn shared_rows(@builtin(global_invocation_id) id: vec3u) {
     let i = args.x + thread(id);
     if row_sharing[i] == 0u { return; }
     let row = rows[i];
-    let arms = row_arms[i];
     let before = Ends(share_of(row.body_a), share_of(row.body_b));
     var ends = before;
-    keep(i, row, arms, solve(i, row, arms, &ends));
+    let footing = footing_of(i, row, ends);
+    keep(i, row, footing, solve(i, row, footing, &ends));
     return_share(row.body_a, before.a, ends.a);
     return_share(row.body_b, before.b, ends.b);
 }

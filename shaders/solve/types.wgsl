@@ -32,6 +32,47 @@ struct Row {
     body_b: u32,
     // A point is stopped as much as one substep's travel short of the surface.
     landing_gap: f32,
+    // From the place of friction to the farthest point.
+    span: f32,
+}
+
+// A row's four points. Each sweep reads only the parts that it needs.
+struct Spots {
+    // Packed, across the normal and from the place of friction. Height changes no lever.
+    places: vec4u,
+    // As the last relaxing sweep found them. Bodies do not move before the next push.
+    gaps: vec4f,
+    first_gaps: vec4f,
+    // The speed at which each should leave.
+    rebounds: vec4f,
+}
+
+// Two directions across a normal (Duff and others, 2017).
+fn tangents(n: vec3f) -> mat2x3f {
+    let side = select(-1.0, 1.0, n.y >= 0.0);
+    let k = -1.0 / (side + n.y);
+    let xz = n.x * n.z * k;
+    return mat2x3f(vec3f(1.0 + side * n.x * n.x * k, -side * n.x, side * xz), vec3f(xz, -n.z, side + n.z * n.z * k));
+}
+
+fn pack_places(row: Row, arms: mat4x3f) -> vec4u {
+    let across = tangents(row.normal) * (1.0 / row.span);
+    return vec4u(
+        pack2x16snorm((arms[0] - row.friction_arm) * across),
+        pack2x16snorm((arms[1] - row.friction_arm) * across),
+        pack2x16snorm((arms[2] - row.friction_arm) * across),
+        pack2x16snorm((arms[3] - row.friction_arm) * across),
+    );
+}
+
+fn unpack_arms(row: Row, places: vec4u) -> mat4x3f {
+    let across = tangents(row.normal) * row.span;
+    return mat4x3f(
+        row.friction_arm + across * unpack2x16snorm(places.x),
+        row.friction_arm + across * unpack2x16snorm(places.y),
+        row.friction_arm + across * unpack2x16snorm(places.z),
+        row.friction_arm + across * unpack2x16snorm(places.w),
+    );
 }
 
 // All that a row does to its bodies in one substep, with which the next one starts.
@@ -43,8 +84,8 @@ struct Push {
     torques: array<vec3f, 2>,
 }
 
-fn push_of(row: Row, arms: Points, impulses: Impulses, total: f32) -> Push {
-    let pressed = mat4x3f(arms[0].xyz, arms[1].xyz, arms[2].xyz, arms[3].xyz) * impulses.normal;
+fn push_of(row: Row, arms: mat4x3f, impulses: Impulses, total: f32) -> Push {
+    let pressed = arms * impulses.normal;
     let kept = f32(row.is_impact == 0u);
     let on_b = kept * (row.normal * sum4(impulses.normal) + impulses.friction);
     let about_a = kept * (cross(pressed, row.normal) + cross(row.friction_arm, impulses.friction) + row.normal * impulses.twist);

@@ -70,6 +70,7 @@ impl GpuBackend {
         let pairs = self.world.pair_capacity;
         self.compute.stage("narrowphase");
         self.compute.run("refresh.refresh_pairs", pairs);
+        self.compute.run("manifold.renew_manifolds", pairs);
         self.compute.run("manifold.find_manifolds", pairs);
     }
 
@@ -141,7 +142,7 @@ impl GpuBackend {
 
     fn reserve_contacts(&mut self) -> Result<()> {
         let capacity = self.progress.capacity;
-        for name in ["pairs", "queued_pairs"] {
+        for name in ["pairs", "renewals", "searches"] {
             self.compute.reserve(name, capacity.pairs as usize)?;
         }
         for name in CONTACT_ARRAYS.into_iter().chain(["uncoloured"]) {

@@ -1,11 +1,11 @@
-//! Packs the pieces' shapes as `hull.wgsl` reads them: 16 bytes a vertex and 16 a face.
+//! Packs the pieces' shapes as `hull.wgsl` reads them: 20 bytes a vertex and 16 a face.
 
 use std::collections::BTreeMap;
 
 use bytemuck::Zeroable;
 use glam::{DVec3, Vec3};
 
-use super::layout::{self, PACKED_ONE};
+use super::layout::{self, PACKED_ONE, ROUGH_ONE};
 use crate::{
     error::Result,
     gpu::Compute,
@@ -23,6 +23,7 @@ pub struct PackedHulls {
     pub hulls: Vec<layout::Hull>,
     pub wheels: BTreeMap<PieceId, Wheel>,
     vertices: Vec<[u32; 2]>,
+    rough_vertices: Vec<u32>,
     vertex_faces: Vec<u64>,
     face_normals: Vec<[u32; 2]>,
     face_corners: Vec<[u32; 2]>,
@@ -78,11 +79,12 @@ impl PackedHulls {
         packed
     }
 
-    pub fn lengths(&self) -> [(&'static str, usize); 5] {
+    pub fn lengths(&self) -> [(&'static str, usize); 6] {
         let (vertices, faces) = (self.vertices.len(), self.face_normals.len());
         [
             ("hulls", self.hulls.len()),
             ("vertices", vertices),
+            ("rough_vertices", vertices / 4),
             ("vertex_faces", vertices),
             ("face_normals", faces),
             ("face_corners", faces),
@@ -92,6 +94,7 @@ impl PackedHulls {
     pub fn upload(&self, compute: &mut Compute) -> Result<()> {
         compute.write("hulls", &self.hulls)?;
         compute.write("vertices", &self.vertices)?;
+        compute.write("rough_vertices", &self.rough_vertices)?;
         compute.write("vertex_faces", &self.vertex_faces)?;
         compute.write("face_normals", &self.face_normals)?;
         compute.write("face_corners", &self.face_corners)
@@ -105,8 +108,17 @@ impl PackedHulls {
             vertex_count: 1,
             ..of_piece
         });
-        self.vertices.push([0; 2]);
-        self.vertex_faces.push(0);
+        self.add_vertices(&[Vec3::ZERO]);
+    }
+
+    /// Rough vertices are read in fours, so the last one repeats to fill its four.
+    fn add_vertices(&mut self, scaled: &[Vec3]) {
+        for index in 0..scaled.len().next_multiple_of(4) {
+            let point = scaled[index.min(scaled.len() - 1)];
+            self.vertices.push(pack_vector(point));
+            self.rough_vertices.push(pack_roughly(point));
+            self.vertex_faces.push(0);
+        }
     }
 
     /// A flat hull with a front and a back. Its bends follow as a third normal.
@@ -142,8 +154,7 @@ impl PackedHulls {
         let (first_vertex, first_face) = (self.vertices.len(), self.face_normals.len());
 
         let scaled = points.iter().map(|point| (point - centre) / extent);
-        self.vertices.extend(scaled.map(pack_vector));
-        self.vertex_faces.resize(self.vertices.len(), 0);
+        self.add_vertices(&Vec::from_iter(scaled));
         for (index, (face, normal)) in faces.enumerate() {
             self.face_normals.push(pack_vector(normal));
             self.face_corners.push(pack_corners(face));
@@ -178,11 +189,18 @@ fn blank(piece: usize, material: &Material) -> layout::Hull {
 
 /// Each coordinate lies between -1 and 1, and gets 21 bits.
 fn pack_vector(vector: Vec3) -> [u32; 2] {
-    let whole = (vector.clamp(Vec3::NEG_ONE, Vec3::ONE) * PACKED_ONE).round();
-    let [x, y, z] = whole
-        .to_array()
-        .map(|value| value as i32 as u32 & 0x1f_ffff);
+    let [x, y, z] = quantised(vector, PACKED_ONE).map(|bits| bits & 0x1f_ffff);
     [x | z << 21, y | (z >> 11) << 21]
+}
+
+fn pack_roughly(vector: Vec3) -> u32 {
+    let [x, y, z] = quantised(vector, ROUGH_ONE).map(|bits| bits & 0x3ff);
+    x | y << 10 | z << 20
+}
+
+fn quantised(vector: Vec3, one: f32) -> [u32; 3] {
+    let whole = (vector.clamp(Vec3::NEG_ONE, Vec3::ONE) * one).round();
+    whole.as_ivec3().as_uvec3().to_array()
 }
 
 fn pack_corners(face: &[u8]) -> [u32; 2] {

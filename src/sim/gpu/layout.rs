@@ -26,6 +26,7 @@ pub const PAIR_BITS: u32 = 25;
 pub const NOTED_PARTNERS: usize = 16;
 pub const BURDEN_ROUNDS: u32 = 4;
 pub const PACKED_ONE: f32 = 1_048_575.0;
+pub const ROUGH_ONE: f32 = 511.0;
 pub const LOAD_UNITS: f64 = 16_777_216.0;
 
 records! {
@@ -52,8 +53,8 @@ records! {
         position: Vec3, flags: u32, rotation: [f32; 4], velocity: [f32; 4], spin: [f32; 4]
     }
     struct Counters {
-        pairs: u32, contacts: u32, queued: u32, listed: u32, coloured: u32, reports: u32,
-        any_awake: u32, colour_starts: [u32; COLOUR_SLOTS]
+        pairs: u32, contacts: u32, renewals: u32, searches: u32, listed: u32, coloured: u32,
+        reports: u32, any_awake: u32, colour_starts: [u32; COLOUR_SLOTS]
     }
     struct Report {
         point: Vec3, gap: f32, normal: Vec3, closing_speed: f32,

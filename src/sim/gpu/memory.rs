@@ -29,7 +29,7 @@ pub fn heaped(loose_hulls: usize) -> Lengths {
     // The last step's contacts are kept too.
     let by_contact = [CONTACT_ARRAYS; 2].into_iter().flatten().chain(ROW_ARRAYS);
     let by_contact = by_contact.chain(["uncoloured", "sort_items", "sort_spare"]);
-    let by_pair = ["pairs", "old_pairs", "queued_pairs"].map(|name| (name, pairs));
+    let by_pair = ["pairs", "old_pairs", "renewals", "searches"].map(|name| (name, pairs));
     by_contact
         .map(|name| (name, contacts))
         .chain(by_pair)

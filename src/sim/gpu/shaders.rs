@@ -18,7 +18,7 @@ pub const SHADERS: [Shader; 17] = [
     shader!("tree": "shared/tree", "collide/tree"),
     shader!("pairs": "shared/tree", "collide/pairs"),
     shader!("refresh": "shared/hull", "collide/meeting", "collide/refresh"),
-    shader!("manifold": "shared/hull", "collide/meeting", "collide/separation", "collide/patch", "collide/facet", "collide/manifold"),
+    shader!("manifold": "shared/hull", "collide/meeting", "collide/simplex", "collide/separation", "collide/candidates", "collide/patch", "collide/facet", "collide/manifold"),
     shader!("colour": "shared/joint", "collide/colour"),
     shader!("report": "shared/touch", "collide/report"),
     shader!("prepare": "shared/touch", "solve/types", "solve/prepare"),

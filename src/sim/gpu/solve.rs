@@ -11,11 +11,11 @@ const STEPS_BETWEEN_SLEEP_CHECKS: u64 = 8;
 /// The last step's contacts are not needed once this step's are found, so rows borrow their room.
 const BORROWED: [[&str; 2]; 3] = [
     ["rows", "old_manifolds"],
-    ["row_arms", "old_points"],
+    ["row_spots", "old_points"],
     ["row_impulses", "old_impulses"],
 ];
 /// Those that have room of their own.
-pub const ROW_ARRAYS: [&str; 4] = ["row_pushes", "row_rebounds", "row_stacking", "row_sharing"];
+pub const ROW_ARRAYS: [&str; 3] = ["row_pushes", "row_stacking", "row_sharing"];
 
 /// The kernels of one kind of sweep: one colour, the small colours, and the two for shared rows.
 struct Sweep([&'static str; 4]);

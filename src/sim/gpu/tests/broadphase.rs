@@ -51,7 +51,7 @@ fn pairs_match_brute_force() {
             return;
         };
         let count = backend.collide().unwrap().pairs as usize;
-        let pairs: Vec<[u32; 4]> = backend.compute.read("pairs", count).unwrap();
+        let pairs: Vec<[u32; 5]> = backend.compute.read("pairs", count).unwrap();
         let found: BTreeSet<_> = pairs.iter().map(|pair| (pair[0], pair[1])).collect();
         assert_eq!(found.len(), pairs.len(), "a pair stands twice");
 

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use glam::{DQuat, DVec3, dvec3};
 use rapier3d::parry::{math::Pose, query, shape::SharedShape};
 
@@ -68,22 +70,21 @@ impl Posed {
     }
 }
 
-#[test]
-fn contacts_match_parry() {
-    let (mut rig, mut random) = (in_space(), Random::new(5));
-    let mut couples = Vec::new();
+/// Bodies in twos, each two far from the others, with their place and their shapes about it.
+fn couples(random: &mut Random, gaps: Range<f64>) -> (Rig, Vec<(DVec3, Posed, Posed)>) {
+    let (mut rig, mut couples) = (in_space(), Vec::new());
     for index in 0..2197 {
         let place = DVec3::from(
             [index % 13, index / 13 % 13, index / 169].map(|i| f64::from(i - 6) * 10.0),
         );
-        let shapes = [(); 2].map(|()| (any_shape(&mut random), any_rotation(&mut random)));
+        let shapes = [(); 2].map(|()| (any_shape(random), any_rotation(random)));
         let [a, mut b] = [(0, DVec3::ZERO), (1, random.direction() * 5.0)].map(|(side, at)| {
             let pose = Pose::from_parts(at.as_vec3(), shapes[side].1.as_quat());
             Posed(pose, in_parry(&shapes[side].0))
         });
-        // From well outside the margin to a good way inside each other.
         let apart = a.contact(&b);
-        b.0.translation -= apart.normal1 * (apart.dist - (0.08 * random.unit() - 0.04) as f32);
+        let gap = gaps.start + (gaps.end - gaps.start) * random.unit();
+        b.0.translation -= apart.normal1 * (apart.dist - gap as f32);
         for ((shape, rotation), posed) in shapes.into_iter().zip([&a, &b]) {
             rig.add([(shape, place + posed.0.translation.as_dvec3())])
                 .motion
@@ -91,6 +92,14 @@ fn contacts_match_parry() {
         }
         couples.push((place, a, b));
     }
+    (rig, couples)
+}
+
+#[test]
+fn contacts_match_parry() {
+    let mut random = Random::new(5);
+    // From a good way inside each other to well outside the margin.
+    let (rig, couples) = couples(&mut random, -0.04..0.04);
     let Some(mut backend) = rig.start() else {
         return;
     };
@@ -137,6 +146,44 @@ fn contacts_match_parry() {
         overlaps > 1000 && local_minima < overlaps / 40,
         "{local_minima} of {overlaps}"
     );
+}
+
+#[test]
+fn renewed_contacts_match_parry() {
+    let mut random = Random::new(6);
+    let (mut rig, mut couples) = couples(&mut random, 0.0..0.02);
+    // Too fast for a contact's points to be used again.
+    for (body, _) in &mut rig.bodies {
+        body.motion.spin = random.direction() * 2.0;
+    }
+    let Some(mut backend) = rig.start() else {
+        return;
+    };
+    let margin = f64::from(backend.world.margin);
+    let (mut checked, mut renewals) = (0, 0);
+    for step in 0..4 {
+        backend.step().unwrap();
+        let states = backend.states(&rig.ids()).unwrap();
+        let contacts = backend.contacts(&rig.ids()).unwrap();
+        renewals += backend.collide().unwrap().renewals;
+        for (index, (place, a, b)) in couples.iter_mut().enumerate() {
+            for (posed, state) in [&mut *a, &mut *b].into_iter().zip(&states[2 * index..]) {
+                let at = state.motion.position - *place;
+                posed.0 = Pose::from_parts(at.as_vec3(), state.motion.rotation.as_quat());
+            }
+            let right = f64::from(a.contact(b).dist);
+            if !(0.0..margin - 1e-3).contains(&right) {
+                continue;
+            }
+            let about = format!("step {step}, couple {index}, {right} apart");
+            let found = contacts.iter().find(|c| c.piece as usize == 2 * index);
+            let normal = found.expect(&about).normal;
+            let gap = -b.reach(-normal) - a.reach(normal);
+            assert!(gap > right - 1e-3, "{about}: {gap} along {normal}");
+            checked += 1;
+        }
+    }
+    assert!(checked > 2000 && renewals > 2000, "{checked}, {renewals}");
 }
 
 fn only_contact(rig: &Rig) -> Option<Option<Contact>> {

@@ -68,6 +68,7 @@ fn constants_agree_with_the_shaders() {
         NOTED_PARTNERS,
         BURDEN_ROUNDS,
         PACKED_ONE,
+        ROUGH_ONE,
         LOAD_UNITS
     );
 }

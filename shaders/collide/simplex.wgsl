@@ -1,0 +1,127 @@
+// GJK's simplex: one step of it toward the origin, and its packing from step to step.
+
+struct Simplex {
+    // Points of `b - a`, and the points of `a` behind them.
+    corners: mat3x3f,
+    on_a: mat3x3f,
+    // For each corner, a 5-bit vertex of `a` and one of `b`.
+    names: vec3u,
+}
+
+const NAME_SHIFTS = vec3u(0u, 10u, 20u);
+
+fn name_of(a: Support, b: Support) -> u32 {
+    return a.index | (b.index << 5u);
+}
+
+fn single_corner(a: Support, b: Support) -> Simplex {
+    let corner = b.point - a.point;
+    return Simplex(mat3x3f(corner, corner, corner), mat3x3f(a.point, a.point, a.point), vec3u(name_of(a, b)));
+}
+
+fn pack_simplex(simplex: Simplex) -> u32 {
+    let names = simplex.names << NAME_SHIFTS;
+    return names.x | names.y | names.z;
+}
+
+fn unpack_simplex(meeting: Meeting, packed: u32) -> Simplex {
+    let names = (vec3u(packed) >> NAME_SHIFTS) & vec3u(1023u);
+    let of_a = names & vec3u(31u);
+    let of_b = names >> vec3u(5u);
+    let on_a = mat3x3f(vertex(meeting.a, of_a.x), vertex(meeting.a, of_a.y), vertex(meeting.a, of_a.z));
+    let on_b = mat3x3f(vertex_of_b(meeting, of_b.x), vertex_of_b(meeting, of_b.y), vertex_of_b(meeting, of_b.z));
+    return Simplex(on_b - on_a, on_a, names);
+}
+
+// The point of a simplex that is closest to the origin. It always uses the newest corner.
+struct Closest {
+    point: vec3f,
+    // Points from the origin toward `point`. For a triangle it is the exact normal.
+    direction: vec3f,
+    distance_squared: f32,
+    // Which of the three older corners it uses, and their weights.
+    weights: vec3f,
+}
+
+fn nearer(first: Closest, second: Closest) -> Closest {
+    let take = second.distance_squared < first.distance_squared;
+    return Closest(
+        select(first.point, second.point, take),
+        select(first.direction, second.direction, take),
+        min(first.distance_squared, second.distance_squared),
+        select(first.weights, second.weights, take),
+    );
+}
+
+fn on_edge(newest: vec3f, edge: vec3f, slot: vec3f) -> Closest {
+    let along = saturate(-dot(newest, edge) / max(squared(edge), 1e-30));
+    let point = newest + along * edge;
+    return Closest(point, point, squared(point), along * slot);
+}
+
+fn in_triangle(newest: vec3f, first: vec3f, second: vec3f, first_slot: vec3f, second_slot: vec3f) -> Closest {
+    let area = cross(first, second);
+    let size = squared(area);
+    let scaled = area / max(size, 1e-36);
+    let u = dot(cross(second, newest), scaled);
+    let v = dot(cross(newest, first), scaled);
+    let inside = (size > 1e-10 * squared(first) * squared(second)) & (u >= 0.0) & (v >= 0.0) & (u + v <= 1.0);
+    let point = scaled * dot(newest, area);
+    // A hair nearer, so that it wins the tie with its own edges.
+    return Closest(point, point, select(3e38, 0.99999 * squared(point), inside), u * first_slot + v * second_slot);
+}
+
+fn closest_on_simplex(newest: vec3f, older: mat3x3f) -> Closest {
+    let e = older - mat3x3f(newest, newest, newest);
+    let x = vec3f(1, 0, 0);
+    let y = vec3f(0, 1, 0);
+    let z = vec3f(0, 0, 1);
+    var best = nearer(on_edge(newest, e[0], x), on_edge(newest, e[1], y));
+    best = nearer(best, on_edge(newest, e[2], z));
+    best = nearer(best, in_triangle(newest, e[0], e[1], x, y));
+    best = nearer(best, in_triangle(newest, e[1], e[2], y, z));
+    return nearer(best, in_triangle(newest, e[2], e[0], z, x));
+}
+
+// Corners with no weight make way for the newest, so a smaller simplex just repeats it.
+fn keep_weighted(older: mat3x3f, newest: vec3f, weights: vec3f) -> mat3x3f {
+    return mat3x3f(
+        select(newest, older[0], weights.x > 0.0),
+        select(newest, older[1], weights.y > 0.0),
+        select(newest, older[2], weights.z > 0.0),
+    );
+}
+
+struct Descent {
+    simplex: Simplex,
+    normal: vec3f,
+    distance: f32,
+    witness: vec3f,
+}
+
+// Adds the supports along `normal`, with `b` moved by `drawn_apart`.
+fn descend(old: Simplex, a: Support, b: Support, normal: vec3f, drawn_apart: vec3f) -> Descent {
+    let newest = b.point - a.point;
+    let closest = closest_on_simplex(newest + drawn_apart, old.corners + mat3x3f(drawn_apart, drawn_apart, drawn_apart));
+    let weights = closest.weights;
+    let names = select(vec3u(name_of(a, b)), old.names, weights > vec3f(0.0));
+    return Descent(
+        Simplex(keep_weighted(old.corners, newest, weights), keep_weighted(old.on_a, a.point, weights), names),
+        direction_or(closest.direction, normal),
+        length(closest.point),
+        a.point * (1.0 - weights.x - weights.y - weights.z) + old.on_a * weights,
+    );
+}
+
+// The normal that an earlier simplex has now: exact, if the same features are still closest.
+fn resumed_normal(corners: mat3x3f, old: vec3f, clearance: f32) -> vec3f {
+    let first = corners[1] - corners[0];
+    let second = corners[2] - corners[0];
+    let area = cross(first, second);
+    let heights = old * corners;
+    let start = corners[0] + old * max(0.0, clearance - min(heights.x, min(heights.y, heights.z)));
+    let to_edge = on_edge(start, select(first, second, squared(second) > squared(first)), vec3f(0.0)).point;
+    let is_triangle = squared(area) > 1e-6 * squared(first) * squared(second);
+    let normal = direction_or(select(to_edge, area * sign(dot(area, old)), is_triangle), old);
+    return select(old, normal, dot(normal, old) > 0.9);
+}
