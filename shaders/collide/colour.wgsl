@@ -110,7 +110,8 @@ fn keep_colours(@builtin(global_invocation_id) id: vec3u) {
 }
 
 // Round `args.x` of Jones and Plassmann's method: the highest bidder on both of its bodies
-// takes their lowest free colour, and the others bid again.
+// takes their lowest free colour, and the others bid again. A firm contact takes the highest,
+// so that it has the last word in a sweep.
 @compute @workgroup_size(64)
 fn award_colours(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= min(args.count, atomicLoad(&counters.listed)) { return; }
@@ -127,8 +128,10 @@ fn award_colours(@builtin(global_invocation_id) id: vec3u) {
     if free == 0u {
         links[i].colour = SHARED;
     } else {
-        links[i].colour = firstTrailingBit(free);
-        claim(ends, firstTrailingBit(free));
+        let still = still_body(link);
+        let colour = select(firstTrailingBit(free), firstLeadingBit(free), is_firm(still, bodies[still].flags));
+        links[i].colour = colour;
+        claim(ends, colour);
     }
     atomicAdd(&counters.coloured, 1u);
 }

@@ -16,8 +16,8 @@ struct World {
     // A body is still while it keeps this close to one pose.
     still_distance: f32,
     bias_rate: f32,
-    mass_scale: f32,
-    impulse_scale: f32,
+    // The part of its impulse that a soft contact lets go in a sweep.
+    give: f32,
     push_speed: f32,
     // The ground takes the slot after the last hull, and the one after the last body.
     ground_hull: u32,
@@ -91,6 +91,11 @@ fn is_moving(flags: u32) -> bool {
     return is_awake(flags) || (flags & DRIVEN) != 0u;
 }
 
+// Ground and scenery. A body that is pinched against them gives way on its other side.
+fn is_firm(body: u32, flags: u32) -> bool {
+    return body == world.ground_body || (flags & (FIXED | DRIVEN | REPLAYED)) == FIXED;
+}
+
 // A hull where it is now.
 struct Placed {
     position: vec3f,
@@ -142,6 +147,11 @@ struct Link {
     // Bit 0 for `body_a` and bit 1 for `body_b`: whether it can move in this step.
     mobile: u32,
     last_impulse: f32,
+}
+
+// The body that a contact cannot move, if it has one.
+fn still_body(link: Link) -> u32 {
+    return select(link.body_a, link.body_b, (link.mobile & 1u) != 0u);
 }
 
 // In the frame of hull `a`.

@@ -42,7 +42,12 @@ fn prepare_rows(@builtin(global_invocation_id) id: vec3u) {
     let span = max(max4(select(spread, vec4f(0.0), touch.gaps == vec4f(FAR))), 1e-12);
     let friction = 0.5 * (hulls[link.a].friction + hulls[link.b].friction);
     let landing_gap = 0.25 * world.margin + max(dot(touch.closing, touch.weights), 0.0) * world.substep;
-    let row = Row(touch.normal, friction, touch.offset, dot(spread, touch.weights), middle, u32(is_impact(touch)), link.body_a, link.body_b, landing_gap, span);
+    var flags = select(0u, IMPACT, is_impact(touch));
+    if link.mobile != 3u {
+        let still = still_body(link);
+        flags |= select(0u, FIRM, is_firm(still, bodies[still].flags));
+    }
+    let row = Row(touch.normal, friction, touch.offset, dot(spread, touch.weights), middle, flags, link.body_a, link.body_b, landing_gap, span);
     let restitution = 0.5 * (hulls[link.a].restitution + hulls[link.b].restitution);
 
     var carried = impulses[contact];

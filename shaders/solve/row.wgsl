@@ -8,6 +8,8 @@ const RELAX = 1u;
 const BOUNCE = 2u;
 
 const BOUNCE_ROUNDS = 4u;
+// How far a firm contact still yields once it is deep, against others.
+const FIRM_GIVE = 0.1;
 
 struct Ends {
     a: Mover,
@@ -58,6 +60,12 @@ fn opening(ends: Ends, row: Row, arms: mat4x3f) -> vec4f {
     return at_centre + cross(row.normal, ends.b.turn - ends.a.turn) * arms;
 }
 
+// Only deep points stiffen: on ground that was hard throughout, round pieces would rock for ever.
+fn give_at(row: Row, gap: f32) -> f32 {
+    let depth = select(0.0, saturate(-gap / world.margin - 0.5), (row.flags & FIRM) != 0u);
+    return world.give * mix(1.0, FIRM_GIVE, depth);
+}
+
 // Returns the point's new impulse. A gap may close in this substep, but no further.
 fn solve_point(ends: ptr<function, Ends>, row: Row, arm: vec3f, gap: f32, impulse: f32) -> f32 {
     let axis = axis_at(*ends, row, arm, row.normal);
@@ -65,7 +73,8 @@ fn solve_point(ends: ptr<function, Ends>, row: Row, arm: vec3f, gap: f32, impuls
     var change = -axis.mass * (speed + min(max(gap, 0.0) / world.substep, 1e6));
     if SWEEP == PUSH {
         let bias = max(world.bias_rate * gap, -world.push_speed);
-        change = select(change, -axis.mass * world.mass_scale * (speed + bias) - world.impulse_scale * impulse, gap < 0.0);
+        let give = give_at(row, gap);
+        change = select(change, -axis.mass * (1.0 - give) * (speed + bias) - give * impulse, gap < 0.0);
     }
     let solved = max(impulse + change, 0.0);
     apply_along(ends, axis, solved - impulse);

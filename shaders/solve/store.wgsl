@@ -40,7 +40,7 @@ fn store_impulses(@builtin(global_invocation_id) id: vec3u) {
     let contact = sort_items[i].y;
     let total = row_pushes[i].total;
     var kept = row_impulses[i];
-    if rows[i].is_impact != 0u {
+    if (rows[i].flags & IMPACT) != 0u {
         kept = Impulses();
     }
     impulses[contact] = kept;

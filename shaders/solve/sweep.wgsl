@@ -32,7 +32,7 @@ fn solve(i: u32, row: Row, footing: Footing, ends: ptr<function, Ends>) -> Outco
         return Outcome(Impulses(), added, added > 0.0);
     }
     var before = row_impulses[i];
-    if SWEEP == PUSH && row.is_impact != 0u {
+    if SWEEP == PUSH && (row.flags & IMPACT) != 0u {
         before = Impulses();
     }
     let after = solve_contact(ends, row, footing, before);

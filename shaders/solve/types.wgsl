@@ -19,6 +19,11 @@ fn spin_from(mover: Mover, torque: vec3f) -> vec3f {
     return mover.diagonal * torque + mover.off_diagonal.zxy * torque.yzx + mover.off_diagonal.yzx * torque.zxy;
 }
 
+// Impulses that stop a blow are not applied again in the next substep: they would bounce it.
+const IMPACT = 1u;
+// One of its bodies is firm.
+const FIRM = 2u;
+
 struct Row {
     normal: vec3f,
     friction: f32,
@@ -26,8 +31,7 @@ struct Row {
     twist_radius: f32,
     // Friction acts at one place for the whole contact.
     friction_arm: vec3f,
-    // Impulses that stop a blow are not applied again in the next substep: they would bounce it.
-    is_impact: u32,
+    flags: u32,
     body_a: u32,
     body_b: u32,
     // A point is stopped as much as one substep's travel short of the surface.
@@ -86,7 +90,7 @@ struct Push {
 
 fn push_of(row: Row, arms: mat4x3f, impulses: Impulses, total: f32) -> Push {
     let pressed = arms * impulses.normal;
-    let kept = f32(row.is_impact == 0u);
+    let kept = f32((row.flags & IMPACT) == 0u);
     let on_b = kept * (row.normal * sum4(impulses.normal) + impulses.friction);
     let about_a = kept * (cross(pressed, row.normal) + cross(row.friction_arm, impulses.friction) + row.normal * impulses.twist);
     return Push(on_b, total, array(-about_a, about_a + cross(row.offset, on_b)));

@@ -33,9 +33,9 @@ records! {
     struct World {
         gravity: Vec3, step: f32, up: Vec3, substep: f32,
         ground_height: f32, margin: f32, impact_speed: f32, still_distance: f32,
-        bias_rate: f32, mass_scale: f32, impulse_scale: f32, push_speed: f32,
+        bias_rate: f32, give: f32, push_speed: f32,
         ground_hull: u32, ground_body: u32, pair_capacity: u32, contact_capacity: u32,
-        length: f32, excluded_count: u32; pad 2
+        length: f32, excluded_count: u32; pad 3
     }
     struct Hull {
         centre: Vec3, radius: f32, extent: Vec3, rounding: f32,

@@ -111,13 +111,6 @@ impl Plan {
         self.starts[colour + 1] - self.starts[colour]
     }
 
-    /// One past the last colour that has more than `rows`.
-    fn colours_over(&self, rows: u32) -> usize {
-        (0..COLOURS)
-            .rfind(|&colour| self.count(colour) > rows)
-            .map_or(0, |last| last + 1)
-    }
-
     fn prepare(&self, compute: &mut Compute, has_gravity: bool) {
         compute.stage("prepare");
         compute.clear("bearings");
@@ -149,12 +142,16 @@ impl Plan {
         compute: &mut Compute,
         Sweep([one_colour, small_colours, shared @ ..]): &Sweep,
     ) {
-        let (large, used) = (self.colours_over(SMALL_COLOUR), self.colours_over(0));
-        for colour in 0..large {
-            compute.run_with(one_colour, self.count(colour), [self.starts[colour], 0, 0]);
-        }
-        if used > large {
-            compute.run_with(small_colours, SMALL_COLOUR, [large as u32, used as u32, 0]);
+        let is_small = |colour: usize| self.count(colour) <= SMALL_COLOUR;
+        let used = Vec::from_iter((0..COLOURS).filter(|&colour| self.count(colour) > 0));
+        let follows = |&a: &usize, &b: &usize| is_small(a) && is_small(b) && a + 1 == b;
+        for run in used.chunk_by(follows) {
+            let (first, end) = (run[0], run[0] + run.len());
+            if is_small(first) {
+                compute.run_with(small_colours, SMALL_COLOUR, [first as u32, end as u32, 0]);
+            } else {
+                compute.run_with(one_colour, self.count(first), [self.starts[first], 0, 0]);
+            }
         }
         self.nudge(compute, shared);
     }

@@ -163,6 +163,35 @@ fn a_body_falls_through_the_one_that_it_passes_through() {
 }
 
 #[test]
+fn a_driven_body_does_not_press_a_piece_into_what_it_stands_on() {
+    let mut rig = Rig::new();
+    // One cube on the ground, and one on a fixed plinth.
+    let floors = [dvec3(0.0, 0.0, 0.0), dvec3(10.0, 2.0, 0.0)];
+    for floor in floors {
+        rig.add([(cuboid(DVec3::ONE), floor + 0.5 * DVec3::Y)]);
+    }
+    rig.add([(cuboid(DVec3::splat(2.0)), floors[1] - DVec3::Y)])
+        .fixed = true;
+    for floor in floors {
+        let press = rig.add([(cuboid(dvec3(4.0, 2.0, 4.0)), floor + 2.0 * DVec3::Y)]);
+        press.fixed = true;
+        press.motion.velocity = -0.4 * DVec3::Y;
+    }
+    let Some(mut backend) = rig.start() else {
+        return;
+    };
+    for step in 0..60 {
+        backend.step().unwrap();
+        for (state, floor) in backend.states(&[0, 1]).unwrap().iter().zip(floors) {
+            let sunk = floor.y + 0.5 - state.motion.position.y;
+            assert!(sunk < 0.05, "step {step}: {sunk} m into {floor}");
+        }
+    }
+    let press = backend.states(&[3]).unwrap()[0].motion.position;
+    assert!((press.y - 1.6).abs() < 1e-3, "{press}");
+}
+
+#[test]
 fn a_scene_too_large_for_the_device_is_refused_with_the_memory_that_it_needs() {
     let Some(mut device) = crate::gpu::test_device() else {
         return;
