@@ -73,8 +73,9 @@ fn vehicles_settle_hold_drive_and_turn() {
 
 #[test]
 fn a_crash_tears_off_wheels_and_panels_and_a_wheel_can_lie_flat() {
+    // The shell may roll onto the loose wheels and jolt them, for some 3 s.
     let scene = r#"
-frames = 48
+frames = 96
 [object.crashed]
 vehicle = { strength = 0.2 }
 position = [0, 1, 0]
