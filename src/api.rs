@@ -3,11 +3,10 @@
 use std::{fmt, path::Path};
 
 use crate::{
-    cache::ShotPiece,
-    check::prepare,
-    error,
-    frame::Frame,
+    base::error,
     gpu::Device,
+    model::{ShotPiece, frame::Frame},
+    pipeline::check::prepare,
     scene::{Built, Scene},
     sim::{self, Processor},
 };

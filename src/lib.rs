@@ -10,47 +10,23 @@
 #![warn(missing_docs)]
 
 mod api;
-mod assembly;
-mod bake;
+mod base;
 mod bench;
 mod cache;
-mod check;
 mod cli;
-mod clock;
-mod curve;
-mod damage;
 mod debris;
-mod dressing;
-mod error;
-mod export;
-mod farm;
 mod fracture;
-mod frame;
-#[cfg(test)]
-mod fuzzing;
 mod gpu;
-mod input;
-mod lattice;
-mod levelset;
-mod map;
-mod material;
-mod math;
 mod mesh;
 mod model;
-mod monitor;
-mod output;
-mod render;
-mod repair;
-mod rig;
+mod pipeline;
+mod playback;
+mod procedural;
 mod scene;
 mod sim;
-mod structure;
-mod table;
 #[cfg(test)]
 mod testing;
-mod timeline;
-mod view;
-mod wedge;
+mod town;
 
 pub use api::{Backend, Error, Model, Pose, Simulation};
 pub use cli::run_command_line;

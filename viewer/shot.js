@@ -1,4 +1,4 @@
-// Asks the server about the shot. src/view/payload.rs writes these layouts.
+// Asks the server about the shot. src/playback/view/payload.rs writes these layouts.
 
 /**
  * @typedef {object} Shot

@@ -1,12 +1,12 @@
 // The points that a contact could have, and the choice of at most four of them.
 
-const MOST_CANDIDATES = 16u;
+const MAX_CANDIDATES = 16u;
 
-var<private> candidates: array<vec4f, MOST_CANDIDATES>;
+var<private> candidates: array<vec4f, MAX_CANDIDATES>;
 var<private> candidate_count: u32;
 
 fn offer(point: vec3f, gap: f32, reach: f32) {
-    if gap <= reach && candidate_count < MOST_CANDIDATES {
+    if gap <= reach && candidate_count < MAX_CANDIDATES {
         candidates[candidate_count] = vec4f(point, gap);
         candidate_count++;
     }

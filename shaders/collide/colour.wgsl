@@ -11,7 +11,7 @@ var<storage, read_write> sort_items: array<vec2u>;
 var<storage, read> scan_values: array<u32>;
 
 // A body with more contacts would need as many colours, each a dispatch with little in it.
-const MOST_COLOURED_CONTACTS = 20u;
+const MAX_COLOURED_CONTACTS = 20u;
 const PAIR_BITS = 25u;
 
 fn contact_count() -> u32 {
@@ -98,7 +98,7 @@ fn keep_colours(@builtin(global_invocation_id) id: vec3u) {
     let changed = ((bodies[ends.x].flags | bodies[ends.y].flags) & CHANGED) != 0u;
     if link.mobile == 0u {
         links[i].colour = DORMANT;
-    } else if busiest > MOST_COLOURED_CONTACTS {
+    } else if busiest > MAX_COLOURED_CONTACTS {
         links[i].colour = SHARED;
     } else if link.colour < COLOURS && !changed {
         claim(ends, link.colour);

@@ -1,7 +1,7 @@
 // Finds the contact points of the queued pairs. Most keep their closest features from the last
 // step, which one step of GJK confirms. The rest are searched in a kernel of their own.
 
-const MOST_ADVANCES = 4u;
+const MAX_ADVANCES = 4u;
 
 struct Found {
     normal: vec3f,
@@ -48,7 +48,7 @@ fn meet_hull(now: Meeting, start: Separation) -> Found {
         if gap > reach_along(meeting, apart.normal) || (advances > 0u && closing <= 0.0) {
             return Found(apart.normal, false, vec3f(0.0), NONE);
         }
-        if gap <= meeting.reach || advances == MOST_ADVANCES { break; }
+        if gap <= meeting.reach || advances == MAX_ADVANCES { break; }
         let advance = meeting.travel * min((gap - 0.5 * world.margin) / closing, 1.0);
         meeting.b_position += advance;
         meeting.travel -= advance;

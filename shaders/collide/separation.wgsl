@@ -16,7 +16,7 @@ struct Separation {
     simplex: u32,
 }
 
-const MOST_GJK_STEPS = 48u;
+const MAX_GJK_STEPS = 48u;
 // Overlapping hulls are drawn this many tolerances apart.
 const CLEARANCE = 30.0;
 
@@ -87,7 +87,7 @@ fn separate_from(meeting: Meeting, start: Separation) -> Separation {
         // Rounding can stall the descent short of the tolerance, which counts as converged.
         distance = select(-FAR, at.distance, at.distance < distance);
         let is_last_draw = gap_when_drawn >= clearance || best.gap < gap_when_drawn + tolerance;
-        if (is_last_draw && leads_back(at, normal, gap + dot(drawn_apart, normal), tolerance)) || step == MOST_GJK_STEPS { break; }
+        if (is_last_draw && leads_back(at, normal, gap + dot(drawn_apart, normal), tolerance)) || step == MAX_GJK_STEPS { break; }
     }
     best.witness = at.witness;
     best.simplex = pack_simplex(at.simplex);

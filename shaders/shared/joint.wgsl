@@ -1,6 +1,6 @@
 // A joint, as `linkage.rs` describes it.
 
-const MOST_ROWS = 9u;
+const MAX_ROWS = 9u;
 
 const MEASURE_Z = 2u;
 const MEASURE_TWIST = 3u;
@@ -27,7 +27,7 @@ struct Joint {
     // It changes when the slot gets another joint.
     serial: u32,
     // The law's numbers, and then eight times the law plus the measure.
-    rows: array<vec4f, MOST_ROWS>,
+    rows: array<vec4f, MAX_ROWS>,
 }
 
 struct JointState {

@@ -20,9 +20,9 @@ const EASY_MASS_RATIO = 4.0;
 // A body that falls at this many times the impact speed is not being held up.
 const FALLING = 4.0;
 // The factor by which a pinched body may speed up in a step.
-const MOST_GAIN = 1.1;
+const MAX_GAIN = 1.1;
 // Contacts hold their arms for a whole step, and cannot follow a faster spin.
-const MOST_TURN_A_SUBSTEP = 1.0;
+const MAX_TURN_A_SUBSTEP = 1.0;
 // A body that will have strayed this soon is not still either.
 const SECONDS_AHEAD = 0.05;
 
@@ -160,12 +160,12 @@ fn end_step(@builtin(global_invocation_id) id: vec3u) {
     if !is_moving(bodies[i].flags) { return; }
     let rate = length(mover.spin);
     // A rigid wedge would shoot a pinched body out like a pip, where real rubble crumbles.
-    let fastest = MOST_GAIN * max(length(bodies[i].velocity), sqrt(9.81 * world.length));
+    let fastest = MAX_GAIN * max(length(bodies[i].velocity), sqrt(9.81 * world.length));
     let is_pinched = bodies[i].solver_mass > 2.0 * bodies[i].mass;
     let kept = select(1.0, min(1.0, fastest / max(length(mover.velocity), 1e-9)), is_pinched);
     bodies[i].position += mover.shift;
     bodies[i].velocity = mover.velocity * kept;
-    bodies[i].spin = mover.spin * min(kept, MOST_TURN_A_SUBSTEP / max(rate * world.substep, 1e-9));
+    bodies[i].spin = mover.spin * min(kept, MAX_TURN_A_SUBSTEP / max(rate * world.substep, 1e-9));
 
     // Going by distance, not speed, lets a heap sleep although a piece in it twitches.
     let inertia = bodies[i].principal_inertia;

@@ -5,9 +5,9 @@ var<storage, read> bodies: array<Body>;
 var<storage, read> movers: array<Mover>;
 var<storage, read_write> joint_states: array<JointState>;
 // Of each row, in one substep.
-var<storage, read_write> joint_impulses: array<array<f32, MOST_ROWS>>;
+var<storage, read_write> joint_impulses: array<array<f32, MAX_ROWS>>;
 // Of each row that slips: the value at which it last stuck. Held by its rate alone, it would creep.
-var<storage, read_write> joint_holds: array<array<f32, MOST_ROWS>>;
+var<storage, read_write> joint_holds: array<array<f32, MAX_ROWS>>;
 
 // What `args.x` asks for.
 const WARM_START = 0u;
@@ -80,11 +80,11 @@ fn gauge_of_row(i: u32, row: u32, pose: Pose) -> Gauge {
     return gauge(pose, u32(joints[i].rows[row].w) % 8u, is_pinned);
 }
 
-var<private> gauges: array<Gauge, MOST_ROWS>;
+var<private> gauges: array<Gauge, MAX_ROWS>;
 // The rate along one row that a unit impulse along another gives.
-var<private> coupling: array<array<f32, MOST_ROWS>, MOST_ROWS>;
-var<private> rates: array<f32, MOST_ROWS>;
-var<private> changes: array<f32, MOST_ROWS>;
+var<private> coupling: array<array<f32, MAX_ROWS>, MAX_ROWS>;
+var<private> rates: array<f32, MAX_ROWS>;
+var<private> changes: array<f32, MAX_ROWS>;
 
 fn law_of(i: u32, row: u32) -> u32 {
     return u32(joints[i].rows[row].w) / 8u;
@@ -138,7 +138,7 @@ fn wanted_impulse(i: u32, row: u32, impulse: f32, pushes: bool) -> f32 {
     let h = world.substep;
     if law == MOTOR {
         // It eases off at its limit, or the two would fight without end.
-        let next = joints[i].rows[min(row + 1u, MOST_ROWS - 1u)];
+        let next = joints[i].rows[min(row + 1u, MAX_ROWS - 1u)];
         let room = (next.xy - value) * CORRECTION / h;
         let wanted = select(numbers.x, correction(joint_holds[i][row] - value, pushes), numbers.x == 0.0);
         let speed = select(wanted, clamp(wanted, min(room.x, 0.0), max(room.y, 0.0)), next.w == joints[i].rows[row].w - f32(8u * (MOTOR - LIMIT)));
@@ -202,7 +202,7 @@ fn begin_joints(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
     if joint_states[i].serial != joints[i].serial {
-        joint_impulses[i] = array<f32, MOST_ROWS>();
+        joint_impulses[i] = array<f32, MAX_ROWS>();
         joint_states[i] = JointState();
         joint_states[i].serial = joints[i].serial;
         for (var row = 0u; row < joints[i].row_count; row++) {

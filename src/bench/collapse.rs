@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Figures, Setup, figures::OURS, loose, peer, pile, quality::Quality};
 use crate::{
-    error::Result,
+    base::error::Result,
     scene::{Built, Scene},
     sim::{Scope, Simulation},
 };

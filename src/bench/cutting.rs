@@ -7,10 +7,8 @@ use super::{
     on_threads,
 };
 use crate::{
-    clock::Clock,
-    error::Result,
+    base::{clock::Clock, error::Result, math::Random},
     fracture::{Pattern, fracture_timed},
-    math::Random,
     mesh::Solid,
 };
 

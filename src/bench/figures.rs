@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{Setup, quality::Quality};
-use crate::{clock::Stages, sim::Profile};
+use crate::{base::clock::Stages, sim::Profile};
 
 /// Every benchmark has these, and leaves those that it does not measure `null`.
 #[rustfmt::skip]

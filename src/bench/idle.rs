@@ -2,7 +2,7 @@
 
 use super::{Figures, Setup, collapse, figures::mean_ms, loose, pile};
 use crate::{
-    error::Result,
+    base::error::Result,
     sim::{Simulation, SolverOptions},
 };
 

@@ -8,11 +8,13 @@ use serde_json::json;
 
 use super::{Figures, Setup, figures::OURS, peer, quality::Quality};
 use crate::{
-    error::{Error, Result},
-    material::{CONCRETE, Material},
-    math::{EARTH_GRAVITY, Motion},
+    base::{
+        error::{Error, Result},
+        material::{CONCRETE, Material},
+        math::{EARTH_GRAVITY, Motion},
+        output::write_whole,
+    },
     model::{Model, Piece},
-    output::write_whole,
     sim::{Body, SolverOptions},
 };
 

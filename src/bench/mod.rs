@@ -15,8 +15,10 @@ mod tests;
 use std::time::{Duration, Instant};
 
 use crate::{
-    error::{Error, Result},
-    monitor::Monitor,
+    base::{
+        error::{Error, Result},
+        monitor::Monitor,
+    },
     sim::Processor,
 };
 pub use boxes::boxes;

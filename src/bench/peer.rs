@@ -9,8 +9,7 @@ use super::{
     quality::{Quality, parry_parts},
 };
 use crate::{
-    error::Result,
-    math::Motion,
+    base::{error::Result, math::Motion},
     model::{Model, Shape},
 };
 

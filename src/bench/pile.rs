@@ -3,7 +3,7 @@
 use glam::{DVec3, dvec3};
 
 use super::loose;
-use crate::{math::Random, model::Model};
+use crate::{base::math::Random, model::Model};
 
 const LAYERS: usize = 10;
 const RADIUS: f64 = 0.5;

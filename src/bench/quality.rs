@@ -10,8 +10,10 @@ use rapier3d::parry::{
 use rayon::prelude::*;
 
 use crate::{
-    error::{Error, Result},
-    math::Motion,
+    base::{
+        error::{Error, Result},
+        math::Motion,
+    },
     model::{Model, Piece, Shape},
 };
 

@@ -1,7 +1,7 @@
 use glam::{DVec3, dvec3};
 
 use super::{figures::OURS, quality::Quality, *};
-use crate::{math::Motion, mesh::Hull, model::Shape};
+use crate::{base::math::Motion, mesh::Hull, model::Shape};
 
 #[test]
 fn the_pile_has_ten_layers_on_a_square_grid() {

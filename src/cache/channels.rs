@@ -8,7 +8,7 @@ use std::{
 
 use bytemuck::Pod;
 
-use crate::{
+use crate::base::{
     error::{Error, Result},
     input::read_file,
     output::write_whole,
@@ -16,7 +16,7 @@ use crate::{
 
 const MAGIC: &[u8; 8] = b"SPALTCHN";
 /// Of one channel, unpacked. A few kilobytes of zstd could otherwise fill any memory.
-const MOST_BYTES: u64 = 16 << 30;
+const MAX_BYTES: u64 = 16 << 30;
 const ZSTD_LEVEL: i32 = 1;
 /// From this many rows, a byte plane pays for a code table of its own.
 const ROWS_FOR_OWN_BLOCK: usize = 128;
@@ -137,7 +137,7 @@ impl ChannelReader {
             return Ok(Vec::new());
         };
         let rows = (channel.width == size_of::<T>()
-            && channel.rows <= MOST_BYTES / size_of::<T>() as u64)
+            && channel.rows <= MAX_BYTES / size_of::<T>() as u64)
             .then(|| decompress(&self.bytes[channel.stored.clone()], channel.rows));
         let unreadable = || Damage(format!("channel {name} cannot be decoded"));
         rows.flatten().ok_or_else(unreadable)

@@ -7,13 +7,13 @@ use std::{fs::File, ops::Range, path::Path};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    FrameWriter, Key, Shot, Store,
+    FrameWriter, Key, Store,
     channels::ChannelReader,
     folder::link,
     store::{CHECKPOINT, read_entry, write_entry},
     writer::Progress,
 };
-use crate::error::Result;
+use crate::{base::error::Result, model::Shot};
 
 #[derive(Serialize, Deserialize)]
 pub struct Checkpoint {

@@ -15,7 +15,7 @@ use super::{
     Store,
     take::{FAILED, Finished, TAKE, Take},
 };
-use crate::{
+use crate::base::{
     error::{Error, Result},
     output::{write_bytes, write_whole},
 };

@@ -6,13 +6,15 @@ use bytemuck::Pod;
 use glam::{DVec3, Vec3};
 
 use super::{
-    Shot,
     channels::{ChannelReader, ChannelWriter, Decoded, ensure},
-    pose::{MOST_BITS, Pose, rest_centres, unzigzag, zigzag},
+    pose::{MAX_BITS, Pose, rest_centres, unzigzag, zigzag},
 };
 use crate::{
-    frame::{Break, Cluster, Frame, JointLoad, PieceImpulse, Presence, Tie},
-    math::Motion,
+    base::math::Motion,
+    model::{
+        Shot,
+        frame::{Break, Cluster, Frame, JointLoad, PieceImpulse, Presence, Tie},
+    },
 };
 
 /// The part of a frame that is stored as a change to a keyframe.
@@ -74,7 +76,7 @@ impl Layout {
         let shifts = file.exactly("pose.shift", moved.len())?;
         let turns = file.exactly("pose.turn", moved.len())?;
         let bits = file.exactly::<u8>("pose.bits", moved.len())?;
-        ensure(bits.iter().all(|&b| b <= MOST_BITS), "a pose is too fine")?;
+        ensure(bits.iter().all(|&b| b <= MAX_BITS), "a pose is too fine")?;
         for (row, cluster) in moved.into_iter().enumerate() {
             self.poses[cluster] = Pose {
                 shift: unzigzag(shifts[row]),

@@ -4,7 +4,6 @@ mod channels;
 mod checkpoint;
 mod folder;
 mod frame_file;
-mod library;
 mod particles;
 mod playing;
 mod pose;
@@ -12,7 +11,6 @@ mod reader;
 #[cfg(test)]
 pub mod samples;
 mod shelf;
-mod shot;
 mod shot_file;
 mod store;
 mod summary;
@@ -20,22 +18,15 @@ mod take;
 #[cfg(test)]
 mod tests;
 mod translation;
-mod warp;
 mod writer;
 
 pub use checkpoint::Checkpoint;
 pub use folder::Claim;
-pub use library::{Element, Library, Placed};
 pub use particles::{Particle, Particles};
 pub use pose::shift_bits;
 pub use reader::Cache;
 pub use shelf::Shelf;
-pub use shot::{
-    Attribute, Camera, CameraPath, Grain, Header, JointGroup, Lattice, Look, Points, Shot,
-    ShotBond, ShotEmitter, ShotJoint, ShotPiece, Staging,
-};
 pub use store::{Key, MadeLayer, Making, Store};
 pub use summary::Summary;
 pub use translation::Translation;
-pub use warp::Warp;
 pub use writer::{FrameWriter, Writer};

@@ -33,7 +33,7 @@ pub struct Particle {
 impl Particle {
     /// An id is the emitter's number, and then so many bits that count its particles.
     pub const SERIAL_BITS: u32 = 26;
-    pub const MOST_EMITTERS: usize = 1 << (u32::BITS - Self::SERIAL_BITS);
+    pub const MAX_EMITTERS: usize = 1 << (u32::BITS - Self::SERIAL_BITS);
 
     pub fn emitter(&self) -> usize {
         (self.id >> Self::SERIAL_BITS) as usize

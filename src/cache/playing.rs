@@ -2,10 +2,13 @@
 
 use glam::DVec3;
 
-use super::{Cache, Header, Particle, Particles, Placed, Shelf, Shot, ShotEmitter, ShotPiece};
+use super::{Cache, Particle, Particles, Shelf};
 use crate::{
-    error::Result,
-    frame::{Break, Cluster, Frame, JointLoad, PieceImpulse, Tie},
+    base::error::Result,
+    model::{
+        Header, Placed, Shot, ShotEmitter, ShotPiece,
+        frame::{Break, Cluster, Frame, JointLoad, PieceImpulse, Tie},
+    },
 };
 
 /// A placement at one frame of the shot.

@@ -2,14 +2,13 @@
 
 use glam::{DQuat, DVec3, I64Vec3};
 
-use super::ShotPiece;
-use crate::mesh::Surface;
+use crate::{mesh::Surface, model::ShotPiece};
 
 /// Steps of 0.061 mm leave errors of at most 0.053 mm.
-const LEAST_SHIFT_BITS: u8 = 14;
+const MIN_SHIFT_BITS: u8 = 14;
 /// Errors of at most 5.3e-5 rad.
-const LEAST_TURN_BITS: u8 = 16;
-pub const MOST_BITS: u8 = 48;
+const MIN_TURN_BITS: u8 = 16;
+pub const MAX_BITS: u8 = 48;
 /// The worst angle error for each unit of step: four times half a cube's diagonal.
 const ANGLE_ERROR_PER_STEP: f64 = 3.47;
 /// How far the angle error may move a cluster's farthest piece, in steps of position.
@@ -29,7 +28,7 @@ impl Pose {
     /// `reach` is the distance from the centre of mass to the farthest piece's.
     pub fn new(shift: DVec3, rotation: DQuat, reach: f64, shift_bits: u8) -> Self {
         let steps_per_unit = ANGLE_ERROR_PER_STEP * reach * steps(shift_bits) / FAR_PIECE_ERROR;
-        let turn_bits = bits_for(steps_per_unit, LEAST_TURN_BITS);
+        let turn_bits = bits_for(steps_per_unit, MIN_TURN_BITS);
         let rotation = rotation.normalize() * 1f64.copysign(rotation.w);
         let turn = rotation.xyz() / (1.0 + rotation.w);
         let turn = (turn * steps(turn_bits)).round().as_i64vec3();
@@ -56,8 +55,8 @@ fn steps(bits: u8) -> f64 {
 }
 
 fn bits_for(steps_per_unit: f64, least: u8) -> u8 {
-    let enough = (least..MOST_BITS).find(|&bits| steps(bits) >= steps_per_unit);
-    enough.unwrap_or(MOST_BITS)
+    let enough = (least..MAX_BITS).find(|&bits| steps(bits) >= steps_per_unit);
+    enough.unwrap_or(MAX_BITS)
 }
 
 /// A scene under a metre across gets finer steps in proportion. Its size is taken as that of its
@@ -66,10 +65,10 @@ pub fn shift_bits<'a>(surfaces: impl Iterator<Item = &'a Surface>) -> u8 {
     let mut radii: Vec<f32> = surfaces.map(Surface::radius).collect();
     radii.sort_unstable_by(f32::total_cmp);
     let Some(&median) = radii.get(radii.len().saturating_sub(1) / 2) else {
-        return LEAST_SHIFT_BITS;
+        return MIN_SHIFT_BITS;
     };
     let size = 2.0 * f64::from(median) * (radii.len() as f64).cbrt();
-    bits_for(steps(LEAST_SHIFT_BITS) / size, LEAST_SHIFT_BITS)
+    bits_for(steps(MIN_SHIFT_BITS) / size, MIN_SHIFT_BITS)
 }
 
 /// Each cluster's centre of mass at frame 0, which is thus never stored.

@@ -3,19 +3,21 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Making, Particles, Shelf, Shot, Store, Summary,
+    Making, Particles, Shelf, Store, Summary,
     channels::{ChannelReader, Damage, Decoded, ensure},
     folder::{CONTACT_SHEET, is_cache},
     frame_file::{Layout, get_broken, get_ground},
-    shelf::MOST_NESTED,
+    shelf::MAX_NESTED,
     shot_file::{check_ids, decode_shot, decode_surfaces},
     take::Take,
 };
 use crate::{
-    error::{Error, Result},
-    frame::Frame,
+    base::{
+        error::{Error, Result},
+        output::extension,
+    },
     mesh::{Image, Surface},
-    output::extension,
+    model::{Shot, frame::Frame},
 };
 
 /// The frames that were finished when it was opened.
@@ -91,7 +93,7 @@ impl Cache {
 
     /// Elements may lie only so deep in each other.
     pub fn can_be_placed(&self) -> bool {
-        self.depth() < MOST_NESTED
+        self.depth() < MAX_NESTED
     }
 
     fn depth(&self) -> u32 {

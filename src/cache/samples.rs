@@ -4,11 +4,14 @@ use std::path::Path;
 
 use glam::{DVec3, Vec2, Vec3};
 
-use super::{Cache, Claim, Header, Look, Shot, ShotBond, ShotPiece, Writer};
+use super::{Cache, Claim, Writer};
 use crate::{
-    frame::{Break, Cluster, Frame, PieceImpulse},
-    math::Motion,
+    base::math::Motion,
     mesh::{Surface, SurfaceTriangle},
+    model::{
+        Header, Look, Shot, ShotBond, ShotPiece,
+        frame::{Break, Cluster, Frame, PieceImpulse},
+    },
 };
 
 pub struct Sample {

@@ -8,18 +8,18 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{
-    Attribute, Cache, Header, Lattice, Library, Particle, Placed, Points, Shot, ShotBond,
-    ShotEmitter, ShotJoint, ShotPiece, take::Take,
-};
+use super::{Cache, Particle, take::Take};
 use crate::{
-    error::{Error, Result},
-    frame::Frame,
+    base::error::{Error, Result},
     mesh::Surface,
+    model::{
+        Attribute, Header, Lattice, Library, Placed, Points, Shot, ShotBond, ShotEmitter,
+        ShotJoint, ShotPiece, frame::Frame,
+    },
 };
 
 /// How deep elements may lie in elements.
-pub const MOST_NESTED: u32 = 8;
+pub const MAX_NESTED: u32 = 8;
 /// Placements pass through the same frames one after another, so up to this many pieces' are kept.
 const KEPT_PIECES: usize = 1 << 20;
 
@@ -31,9 +31,9 @@ pub struct Shelf {
 
 impl Shelf {
     pub fn open(cache: &Path, library: &Library, depth: u32) -> Result<Self> {
-        let open = |element: &super::Element| {
+        let open = |element: &crate::model::Element| {
             let take = Take::of_element(cache, &element.folder)
-                .filter(|take| take.is_finished() && depth < MOST_NESTED);
+                .filter(|take| take.is_finished() && depth < MAX_NESTED);
             let advice = format!(
                 "its element `{}` is missing from the folder `elements`; copy the whole cache, or bake again",
                 element.name
@@ -174,7 +174,7 @@ impl Shelf {
             for emitter in &element.shot.header.staging.emitters {
                 let name = format!("{}/{}", names.name, emitter.name);
                 if emitters.iter().all(|known| known.name != name)
-                    && emitters.len() < Particle::MOST_EMITTERS
+                    && emitters.len() < Particle::MAX_EMITTERS
                 {
                     emitters.push(ShotEmitter {
                         name,

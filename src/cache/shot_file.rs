@@ -3,11 +3,13 @@
 use glam::{DVec3, Vec2, Vec3};
 
 use super::{
-    Header, Shot, ShotBond, ShotJoint, ShotPiece,
     channels::{ChannelReader, ChannelWriter, Damage, Decoded, ensure},
-    pose::MOST_BITS,
+    pose::MAX_BITS,
 };
-use crate::mesh::{Surface, SurfaceTriangle};
+use crate::{
+    mesh::{Surface, SurfaceTriangle},
+    model::{Header, Shot, ShotBond, ShotJoint, ShotPiece},
+};
 
 const GROUND: u32 = u32::MAX;
 
@@ -58,7 +60,7 @@ pub fn decode_shot(file: &ChannelReader) -> Decoded<(Shot, u8)> {
         .map_err(|cause| Damage(format!("its header cannot be read: {cause}")))?;
     ensure(header.fps > 0.0, "its frame rate is not positive")?;
     let shift_bits = file.one("shift_bits")?;
-    ensure(shift_bits <= MOST_BITS, "its positions are too fine")?;
+    ensure(shift_bits <= MAX_BITS, "its positions are too fine")?;
     let pieces = decode_pieces(file, &header)?;
     let bonds = decode_bonds(file, pieces.len())?;
     let attributes = match &file.get("attributes")?[..] {

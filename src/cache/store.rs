@@ -13,13 +13,16 @@ use std::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Cache, FrameWriter, Library, Shelf, Shot,
+    Cache, FrameWriter, Shelf,
     folder::{ELEMENTS, entries, is_temporary, link, write_json},
     take::Take,
 };
 use crate::{
-    error::{Error, Result},
-    output::write_whole,
+    base::{
+        error::{Error, Result},
+        output::write_whole,
+    },
+    model::{Library, Shot},
 };
 
 const LAYER: &str = "layer-";

@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Making, Shot};
+use super::Making;
+use crate::model::Shot;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Summary {

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::folder::{ELEMENTS, entries, is_temporary, link, name_starts_with};
-use crate::{error::Result, mesh::Image};
+use crate::{base::error::Result, mesh::Image};
 
 pub const TAKE: &str = "take-";
 pub const FAILED: &str = "failed-";

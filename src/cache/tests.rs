@@ -9,9 +9,11 @@ use super::{
     samples::{BREAK, Sample},
 };
 use crate::{
-    error::{Error, Result},
-    frame::{Cluster, Frame, PieceImpulse},
-    math::{Motion, Random},
+    base::{
+        error::{Error, Result},
+        math::{Motion, Random},
+    },
+    model::frame::{Cluster, Frame, PieceImpulse},
 };
 
 fn scattered(count: usize, side: f64, middle: DVec3) -> Sample {

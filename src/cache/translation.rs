@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{Shot, ShotBond, ShotPiece};
-use crate::frame::{Break, Cluster, Frame, Presence, Tie};
+use crate::model::{
+    Shot, ShotBond, ShotPiece,
+    frame::{Break, Cluster, Frame, Presence, Tie},
+};
 
 /// For each of one shot's pieces, bonds and joints, its id in the other, if it has one.
 pub struct Translation {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Cache, Claim, Key, Making, Particles, Shot, Summary, Translation,
+    Cache, Claim, Key, Making, Particles, Summary, Translation,
     channels::ChannelWriter,
     folder::{link, write_json},
     frame_file::{
@@ -14,11 +14,13 @@ use super::{
     take::Take,
 };
 use crate::{
-    error::{Error, Result},
-    frame::Frame,
-    math::Motion,
+    base::{
+        error::{Error, Result},
+        math::Motion,
+        output::write_bytes,
+    },
     mesh::Surface,
-    output::write_bytes,
+    model::{Shot, frame::Frame},
 };
 
 /// Rough stored sizes, for choosing keyframes.

@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::report::Report;
-use crate::{
+use crate::base::{
     error::{Error, Result},
     output::{extension, write_bytes},
 };

@@ -7,11 +7,13 @@ use serde_json::json;
 
 use super::{Global, Report, processor::BackendOption, progress::Terminal};
 use crate::{
-    bake::{Approved, Baked, Options, bake, bake_element},
-    error::{Error, Result},
-    mesh::counted,
-    monitor::Monitor,
-    render::leave_contact_sheet,
+    base::{
+        error::{Error, Result},
+        monitor::Monitor,
+        text::counted,
+    },
+    pipeline::bake::{Approved, Baked, Options, bake, bake_element},
+    playback::render::leave_contact_sheet,
     scene::Scene,
 };
 

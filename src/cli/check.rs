@@ -12,11 +12,13 @@ use super::{
     render::{STILL_SAMPLES, STILL_SIZE},
 };
 use crate::{
-    check::{Findings, check},
-    error::{Error, Result},
-    mesh::counted,
-    output::extension,
-    render::Settings,
+    base::{
+        error::{Error, Result},
+        output::extension,
+        text::counted,
+    },
+    pipeline::check::{Findings, check},
+    playback::render::Settings,
     scene::Scene,
 };
 

@@ -14,17 +14,21 @@ use super::{
     values::{number_within, parse_pair},
 };
 use crate::{
-    damage::{Engine, Job, Kind, MANIFEST, Recipe, Share, Summary},
-    error::{Error, Result},
-    map::{Elevation, Map, Units},
-    mesh::{counted, text::quoted},
-    output::extension,
-    structure::Templates,
+    base::{
+        error::{Error, Result},
+        output::extension,
+        text::{counted, quoted},
+    },
+    procedural::structure::Templates,
+    town::{
+        damage::{Engine, Job, Kind, MANIFEST, Recipe, Share, Summary},
+        map::{Elevation, Map, Units},
+    },
 };
 
-const MOST_STATES: u32 = 100;
+const MAX_STATES: u32 = 100;
 const STATES_OF_A_BAKE: u32 = 5;
-const MOST_WARNINGS: usize = 20;
+const MAX_WARNINGS: usize = 20;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -34,7 +38,7 @@ pub struct Arguments {
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     /// States in each chain, the intact one included [default: by material]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=i64::from(MOST_STATES)))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=i64::from(MAX_STATES)))]
     states: Option<u32>,
     /// Only these structures, by their ids or those of their features or objects
     #[arg(long, value_name = "ID")]
@@ -204,9 +208,9 @@ impl Arguments {
         }
         frames.sort_unstable();
         frames.dedup();
-        if frames.len() > MOST_STATES as usize {
+        if frames.len() > MAX_STATES as usize {
             return Err(Error::input(format!(
-                "a chain has at most {MOST_STATES} states; choose fewer --frames"
+                "a chain has at most {MAX_STATES} states; choose fewer --frames"
             )));
         }
         job.of_bake(&cache, &frames, self.bake.kind.unwrap_or(Kind::Building))
@@ -214,7 +218,7 @@ impl Arguments {
 
     fn report(&self, summary: &Summary) -> Report {
         let manifest = self.output.join(MANIFEST);
-        for skipped in summary.skipped.iter().take(MOST_WARNINGS) {
+        for skipped in summary.skipped.iter().take(MAX_WARNINGS) {
             warn(format_args!(
                 "skipped {}: {}",
                 quoted(&skipped.id),

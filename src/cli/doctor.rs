@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 
 use super::{Global, Report, processor::BackendOption, progress::Terminal};
 use crate::{
-    error::{Error, Result},
+    base::{
+        error::{Error, Result},
+        monitor::Monitor,
+    },
     gpu,
-    monitor::Monitor,
     sim::{
         Processor,
         cases::{self, Case, Check},

@@ -6,11 +6,11 @@ use clap::Args;
 
 use super::report::warn;
 use crate::{
+    base::error::{Error, Result},
     cache::Cache,
-    dressing::{Matching, add_detail, swap_geometry},
-    error::{Error, Result},
     fracture::Detail,
     mesh::{Surface, read_mesh},
+    playback::dressing::{Matching, add_detail, swap_geometry},
 };
 
 #[derive(Args)]

@@ -13,9 +13,11 @@ use super::{
     report::Report,
 };
 use crate::{
-    error::{Error, Result},
-    export::{self, Choice, Extra, MeshFormat, Playback, Space, UsdLayout},
-    output::extension,
+    base::{
+        error::{Error, Result},
+        output::extension,
+    },
+    playback::export::{self, Choice, Extra, MeshFormat, Playback, Space, UsdLayout},
     scene::UNITS,
 };
 

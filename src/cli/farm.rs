@@ -7,12 +7,16 @@ use serde_json::{Value, json};
 
 use super::{CommandLine, Global, Report};
 use crate::{
-    error::{Error, Result},
-    farm::{Job, Outputs, Shot},
-    map::{Map, Units},
-    mesh::counted,
-    output::{extension, folder_of, write_bytes},
-    wedge::Axis,
+    base::{
+        error::{Error, Result},
+        output::{extension, folder_of, write_bytes},
+        text::counted,
+    },
+    pipeline::{
+        farm::{Job, Outputs, Shot},
+        wedge::Axis,
+    },
+    town::map::{Map, Units},
 };
 
 #[derive(Args)]

@@ -17,13 +17,17 @@ use super::{
     values::{number_within, parse_point, parse_size},
 };
 use crate::{
-    error::{Error, Result},
-    export::Pieces,
+    base::{
+        error::{Error, Result},
+        monitor::Monitor,
+        output::extension,
+        text::counted,
+    },
     fracture::{Fracture, MAX_PIECES},
-    mesh::counted,
-    monitor::Monitor,
-    output::extension,
-    render::{Settings, Size, draw_exploded},
+    playback::{
+        export::Pieces,
+        render::{Settings, Size, draw_exploded},
+    },
     scene::LoneMesh,
 };
 

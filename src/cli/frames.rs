@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::{
+    base::error::{Error, Result},
     cache::Cache,
-    error::{Error, Result},
 };
 
 #[derive(Clone, Copy)]

@@ -6,7 +6,11 @@ use clap::Args;
 use serde_json::json;
 
 use super::report::{Report, warn};
-use crate::{cache::Cache, error::Result, mesh::is_mesh_file, repair::MeshReport};
+use crate::{
+    base::error::Result,
+    cache::Cache,
+    mesh::{is_mesh_file, repair::MeshReport},
+};
 
 #[derive(Args)]
 pub struct Arguments {

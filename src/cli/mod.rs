@@ -27,7 +27,7 @@ use std::{panic, process::ExitCode};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::{
-    error::{Error, Result},
+    base::error::{Error, Result},
     scene::schema,
 };
 use report::{Report, note};

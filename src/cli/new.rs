@@ -9,7 +9,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::Report;
-use crate::{
+use crate::base::{
     error::{Error, Result},
     output::write_bytes,
 };

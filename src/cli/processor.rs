@@ -7,7 +7,7 @@ use super::{
     report::{note, warn},
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     gpu::{self, Device},
     sim::Processor,
 };

@@ -8,7 +8,7 @@ use std::{
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::report::warn;
-use crate::monitor::Monitor;
+use crate::base::monitor::Monitor;
 
 /// A bar with the time left. It goes away when dropped.
 pub fn bar(label: &str, length: u64) -> ProgressBar {

@@ -15,17 +15,20 @@ use super::{
     values::{parse_point, parse_size},
 };
 use crate::{
-    cache::{Cache, Camera},
-    error::{Error, Result},
+    base::{
+        error::{Error, Result},
+        output::{extension, numbered},
+    },
+    cache::Cache,
     mesh::Surface,
-    output::{extension, numbered},
-    render::{self, Colouring, Grid, PREVIEW_SAMPLES, Renderer, Settings, Size},
+    model::Camera,
+    playback::render::{self, Colouring, Grid, PREVIEW_SAMPLES, Renderer, Settings, Size},
 };
 
 pub const STILL_SIZE: Size = Size::new(1280, 720);
 pub const STILL_SAMPLES: usize = 8;
 const MOVIE_SIZE: Size = Size::new(640, 360);
-const MOST_TILES: usize = 256;
+const MAX_TILES: usize = 256;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -163,9 +166,9 @@ impl Arguments {
     }
 
     fn sheet(&self, cache: &Cache, surfaces: Vec<Surface>, frames: Vec<u32>) -> Result<Rendered> {
-        if frames.len() > MOST_TILES {
+        if frames.len() > MAX_TILES {
             let advice = format!(
-                "a contact sheet holds at most {MOST_TILES} frames; add a step, as in \
+                "a contact sheet holds at most {MAX_TILES} frames; add a step, as in \
                  --frames 0-960:10, or put #### in the name for a sequence"
             );
             return Err(Error::in_file(&self.output, advice));

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// A command's result, in the form for scripts and the form for people.
 pub struct Report {

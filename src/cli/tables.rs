@@ -7,9 +7,7 @@ use serde_json::json;
 
 use super::{Report, progress::Terminal};
 use crate::{
-    error::Result,
-    mesh::counted,
-    monitor::Monitor,
+    base::{error::Result, monitor::Monitor, text::counted},
     scene::{Scene, write_tables},
 };
 

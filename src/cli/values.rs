@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3};
 
-use crate::render::Size;
+use crate::playback::render::Size;
 
 pub fn number_within(text: &str, least: f64, most: f64) -> Result<f64, String> {
     text.parse()

@@ -10,8 +10,8 @@ use serde_json::json;
 
 use super::{Global, progress, report::Report};
 use crate::{
-    error::{Error, Result},
-    view::Server,
+    base::error::{Error, Result},
+    playback::view::Server,
 };
 
 const USUAL_PORT: u16 = 8321;

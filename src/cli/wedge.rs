@@ -7,13 +7,17 @@ use serde_json::{Value, json};
 
 use super::{Global, Report, bake::Resuming, processor::BackendOption, progress::Terminal};
 use crate::{
-    bake::{Options, bake, bake_shared},
+    base::{
+        error::{Error, Result},
+        monitor::Monitor,
+        output::write_bytes,
+    },
     cache::Cache,
-    error::{Error, Result},
-    monitor::Monitor,
-    output::write_bytes,
-    render::draw_comparison,
-    wedge::{Axis, SHARED, Wedge},
+    pipeline::{
+        bake::{Options, bake, bake_shared},
+        wedge::{Axis, SHARED, Wedge},
+    },
+    playback::render::draw_comparison,
 };
 
 #[derive(Args)]

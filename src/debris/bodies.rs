@@ -9,10 +9,8 @@ use super::{
     obstacles::Obstacles,
 };
 use crate::{
-    cache::Grain,
-    frame::Frame,
-    math::Random,
-    model::{Model, PieceId},
+    base::math::Random,
+    model::{Grain, Model, PieceId, frame::Frame},
 };
 
 /// One that is not clear after so many seconds is never made.

@@ -5,7 +5,7 @@ use super::{
     records::{Conditions, Flyer, Kind, Wave},
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     gpu::{Compute, Device, Shader, wgsl},
 };
 

@@ -10,9 +10,9 @@ use super::{
     records::{Flyer, Kind, NONE},
 };
 use crate::{
-    cache::{Grain, Particle, ShotEmitter},
-    math::Random,
-    model::PieceId,
+    base::math::Random,
+    cache::Particle,
+    model::{Grain, PieceId, ShotEmitter},
 };
 
 /// A puff of dust collides as this share of its width.

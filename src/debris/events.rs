@@ -3,15 +3,16 @@
 use glam::{DVec3, Vec3};
 
 use crate::{
-    cache::Shot,
-    frame::{Break, Frame, PieceImpulse},
-    math::EARTH_GRAVITY,
+    base::math::EARTH_GRAVITY,
     mesh::{Bounds, BoxTree, Surface},
-    model::PieceId,
+    model::{
+        PieceId, Shot,
+        frame::{Break, Frame, PieceImpulse},
+    },
 };
 
 /// A contact that changes a piece's velocity by this many metres a second is an impact.
-const LEAST_JOLT: f64 = 1.0;
+const MIN_JOLT: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub enum Cause {
@@ -140,7 +141,7 @@ impl<'a> Watcher<'a> {
             .unwrap_or(DVec3::Y * -EARTH_GRAVITY)
             * (span[1] - span[0]);
         let (normal, jolt) = (now.velocity - before.velocity - fall).normalize_and_length();
-        if jolt.min(now.velocity.distance(before.velocity)) < LEAST_JOLT {
+        if jolt.min(now.velocity.distance(before.velocity)) < MIN_JOLT {
             return None;
         }
         let inward = (now.rotation.inverse() * normal).as_vec3();

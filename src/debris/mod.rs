@@ -15,11 +15,10 @@ use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use crate::{
+    base::error::Result,
     cache::{Particle, Particles},
-    error::Result,
-    frame::Frame,
     gpu::Device,
-    model::{Model, Wind},
+    model::{Model, Wind, frame::Frame},
 };
 pub use bodies::{Nursery, Spawn, outline};
 use device::DeviceFlight;

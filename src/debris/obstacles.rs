@@ -8,9 +8,8 @@ use rayon::prelude::*;
 
 use super::records::{Branch, Convex, NONE, Passage};
 use crate::{
-    frame::Frame,
     mesh::Bounds,
-    model::{Bond, Model, Shape},
+    model::{Bond, Model, Shape, frame::Frame},
 };
 
 const PLANES_A_SPHERE: u32 = 96;

@@ -7,11 +7,10 @@ use super::{
     *,
 };
 use crate::{
+    base::{material::CONCRETE, math::Random},
     cache::samples::Sample,
     fracture::{Pattern, fracture},
     gpu::{assert_layouts, assert_translates, test_device},
-    material::CONCRETE,
-    math::Random,
     mesh::Solid,
     model::Behaviour,
 };

@@ -57,7 +57,8 @@ pub fn voronoi(sites: &[DVec3], around: Bounds) -> Vec<Block> {
 
 /// Voronoi cells that are `stretch` times longer along the grain.
 pub fn splinters(sites: &[DVec3], grain: DVec3, stretch: f64, around: Bounds) -> Vec<Block> {
-    let squeeze = DMat3::IDENTITY + crate::math::outer(grain, grain) * (stretch.recip() - 1.0);
+    let squeeze =
+        DMat3::IDENTITY + crate::base::math::outer(grain, grain) * (stretch.recip() - 1.0);
     let squeezed = Vec::from_iter(sites.iter().map(|&site| squeeze * site));
     let mut blocks = voronoi(
         &squeezed,

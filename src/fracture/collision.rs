@@ -19,7 +19,7 @@ const ON_CURVES: [f64; 2] = [0.015, 0.16];
 const IN_CORNERS: [f64; 2] = [0.001, 0.02];
 
 /// The hulls that one body may have, and that any piece may have however many there are.
-const MOST_HULLS: [usize; 2] = [256, 8];
+const MAX_HULLS: [usize; 2] = [256, 8];
 
 /// Relative to the centre of mass. There are none where the piece is too flat for one.
 pub fn hulls(
@@ -61,7 +61,7 @@ pub fn hulls(
         centre,
     };
     let pieces = if was_cut { cutter.cells.count() } else { 1 };
-    let budget = (MOST_HULLS[0] / pieces).max(MOST_HULLS[1]);
+    let budget = (MAX_HULLS[0] / pieces).max(MAX_HULLS[1]);
     let mut shape = shape.clone();
     if interlocks {
         set_back(&mut shape, &island.shape, tools);
@@ -176,13 +176,13 @@ impl Fitter<'_> {
     /// Gaps are measured along the surface's normal: the distance to the hull's nearest face would
     /// miss a window in a thin wall.
     fn misfit(&self, island: &Island, hull: &Hull) -> Misfit {
-        const MOST_SAMPLES: usize = 2000;
+        const MAX_SAMPLES: usize = 2000;
         let planes = planes_of(hull, self.centre);
         let mut misfit = Misfit::default();
         for tile in island
             .tiles
             .iter()
-            .step_by(island.tiles.len().div_ceil(MOST_SAMPLES))
+            .step_by(island.tiles.len().div_ceil(MAX_SAMPLES))
         {
             let face = &island.shape.faces[tile.face as usize];
             if !matches!(face.origin, Origin::Outer(_)) {

@@ -8,7 +8,7 @@ use glam::DVec3;
 use super::polyhedron::{Origin, Plane, Polyhedron};
 use crate::mesh::Bounds;
 
-const MOST_FACES: usize = 64;
+const MAX_FACES: usize = 64;
 
 /// Anticlockwise from outside.
 type Faces = [u8; 3];
@@ -19,7 +19,7 @@ pub struct ConvexCell {
     corners: Vec<Faces>,
     faces: Vec<(DVec3, Origin)>,
     /// For two faces, the corner at which the second follows the first.
-    corner_between: [[u8; MOST_FACES]; MOST_FACES],
+    corner_between: [[u8; MAX_FACES]; MAX_FACES],
     heights: Vec<f64>,
     removed: Vec<u8>,
     added: Vec<(DVec3, Faces)>,
@@ -34,7 +34,7 @@ impl ConvexCell {
             points: Vec::new(),
             corners: Vec::new(),
             faces: Vec::new(),
-            corner_between: [[0; MOST_FACES]; MOST_FACES],
+            corner_between: [[0; MAX_FACES]; MAX_FACES],
             heights: Vec::new(),
             removed: Vec::new(),
             added: Vec::new(),
@@ -78,11 +78,11 @@ impl ConvexCell {
         if count == 0 {
             return false;
         }
-        if meets_corner || self.faces.len() == MOST_FACES || self.points.len() > 2 * MOST_FACES {
+        if meets_corner || self.faces.len() == MAX_FACES || self.points.len() > 2 * MAX_FACES {
             return self.spoil();
         }
         self.find_crossings();
-        if self.added.len() < 3 || self.added.len() > MOST_FACES {
+        if self.added.len() < 3 || self.added.len() > MAX_FACES {
             return self.spoil();
         }
         self.faces.push((plane.normal, cap));
@@ -152,7 +152,7 @@ impl ConvexCell {
         if self.is_spoilt {
             return None;
         }
-        let mut corner_of = [None; MOST_FACES];
+        let mut corner_of = [None; MAX_FACES];
         for (corner, faces) in self.corners.iter().enumerate() {
             faces
                 .iter()
@@ -166,7 +166,7 @@ impl ConvexCell {
                 let [a, b, c] = *self
                     .corners
                     .get(corner)
-                    .filter(|_| ring.len() < MOST_FACES)?;
+                    .filter(|_| ring.len() < MAX_FACES)?;
                 let before = if face == a {
                     c
                 } else if face == b {
@@ -189,7 +189,7 @@ impl ConvexCell {
 #[cfg(test)]
 mod tests {
     use super::{super::polyhedron::Knife, *};
-    use crate::math::Random;
+    use crate::base::math::Random;
 
     const CUBE: Bounds = Bounds {
         min: DVec3::NEG_ONE,

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use glam::{DVec3, Vec3};
 
 use crate::{
-    curve::Noise,
+    base::curve::Noise,
     mesh::{Paint, nearest_on_segment},
 };
 

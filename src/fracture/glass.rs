@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use glam::DVec3;
 
 use super::{blocks::Block, polyhedron::Plane};
-use crate::{math::Random, mesh::Bounds};
+use crate::{base::math::Random, mesh::Bounds};
 
 /// The first ring, as a share of the distance to the farthest corner.
 const FIRST_RING: f64 = 0.035;

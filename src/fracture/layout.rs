@@ -4,11 +4,11 @@ use super::{
     Corners, Fracture, MAX_PIECES, Progress, SLIVER, blocks, cells::Cells, cutter::Cutter, dress,
     dress_with, ensure_any, mate, merge::merge_slivers, piece::Piece, stock::Stock,
 };
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// Where sizes vary on purpose, a sliver is small beside the piece this far up the order of size.
 const SMALL: f64 = 0.15;
-const MOST_ATTEMPTS: usize = 6;
+const MAX_ATTEMPTS: usize = 6;
 
 pub struct Layout {
     pub cells: Cells,
@@ -41,7 +41,7 @@ impl Layout {
     pub fn tuned(wanted: usize, attempt: impl Fn(usize) -> Self) -> Self {
         let (mut count, mut best) = (wanted, attempt(wanted));
         let mut last = best.pieces.len();
-        for _ in 1..MOST_ATTEMPTS {
+        for _ in 1..MAX_ATTEMPTS {
             let miss = best.pieces.len().abs_diff(wanted);
             let better =
                 ((count * wanted + last / 2) / last.max(1)).clamp(1, (8 * wanted).min(MAX_PIECES));

@@ -14,7 +14,7 @@ use super::{
     sites,
     stock::Stock,
 };
-use crate::{math::Random, mesh::Bounds};
+use crate::{base::math::Random, mesh::Bounds};
 
 /// Each attempt starts from the same random numbers.
 pub struct Level<'a> {

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::{island::Tile, piece::Piece, polyhedron::Renumbering};
 use crate::{
-    math::MassProperties,
+    base::math::MassProperties,
     mesh::{
         Bounds,
         edges::{cancel_twins, edges_of},

@@ -1,5 +1,6 @@
 //! Solids to pieces and the faces that they share.
 
+pub mod assembly;
 mod blocks;
 mod bricks;
 mod cells;
@@ -33,9 +34,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    clock::Clock,
-    error::{Error, Result},
-    math::{MassProperties, Random},
+    base::{
+        clock::Clock,
+        error::{Error, Result},
+        math::{MassProperties, Random},
+    },
     mesh::{Hull, Solid, Surface},
 };
 use cells::Cells;

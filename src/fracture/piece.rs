@@ -10,7 +10,7 @@ use super::{
     stock::Stock,
 };
 use crate::{
-    math::MassProperties,
+    base::math::MassProperties,
     mesh::{Hull, Moments, area_normal},
 };
 

@@ -8,7 +8,7 @@ use glam::DVec3;
 
 use super::{Corners, Fragment};
 use crate::{
-    math::Random,
+    base::math::Random,
     mesh::{
         Bounds, Surface,
         edges::{edges_of, undirected},
@@ -18,25 +18,25 @@ use crate::{
 /// Points that are nearer, as a share of their coordinates, may be one in f32.
 const NEAREST: f64 = 3e-7;
 /// Some tools weld within a fixed 1e-8.
-const LEAST_GAP: f64 = 2e-8;
+const MIN_GAP: f64 = 2e-8;
 /// As a share of the piece's volume over its size squared, so that a film keeps its shape.
 const FARTHEST_NUDGE: f64 = 0.01;
-const MOST_PASSES: usize = 12;
+const MAX_PASSES: usize = 12;
 /// No row of points is likely to lie across this.
 const OBLIQUE: DVec3 = DVec3::new(0.613, 0.547, 0.569);
 
 pub fn part_pinches(fragment: &mut Fragment, corners: &mut Corners) {
     let bounds = Bounds::of(corners.points.iter().copied());
     let nearest = (NEAREST * bounds.min.abs().max(bounds.max.abs()).max_element())
-        .max(LEAST_GAP)
+        .max(MIN_GAP)
         .min(FARTHEST_NUDGE * fragment.mass.mass / bounds.diagonal().powi(2));
-    for _ in 0..MOST_PASSES {
+    for _ in 0..MAX_PASSES {
         if !split_crowded_edges(&mut fragment.surface, corners) {
             break;
         }
     }
     let mut random = Random::new(0);
-    for _ in 0..MOST_PASSES {
+    for _ in 0..MAX_PASSES {
         let crowded = crowded_points(&corners.points, nearest);
         if crowded.is_empty() {
             break;

@@ -12,14 +12,16 @@ use super::{
     stock::Stock,
 };
 use crate::{
-    clock::Clock,
-    error::{Error, Result},
-    math::Random,
+    base::{
+        clock::Clock,
+        error::{Error, Result},
+        math::Random,
+    },
     mesh::Solid,
 };
 
 /// Each slice is tried against all the others.
-const MOST_SLICES: usize = 5000;
+const MAX_SLICES: usize = 5000;
 
 #[derive(Clone, Debug)]
 pub struct Recipe {
@@ -157,7 +159,7 @@ impl Recipe {
             _ => self.pieces_asked_for() as f64,
         };
         let most = if matches!(self.kind, Kind::Slices { .. }) {
-            MOST_SLICES
+            MAX_SLICES
         } else {
             MAX_PIECES
         };

@@ -12,8 +12,10 @@ use super::{
     stock::Stock,
 };
 use crate::{
-    error::{Error, Result},
-    math::Random,
+    base::{
+        error::{Error, Result},
+        math::Random,
+    },
     mesh::{Bounds, Probe, area_normal},
 };
 

@@ -2,12 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::{Corners, Fracture, piece::shift, shape::thickness};
-use super::{Detail, roughen_fracture};
+use super::{Corners, Detail, Fracture, piece::shift, roughen_fracture, shape::thickness};
 use crate::{
-    error::{Error, Result},
-    levelset,
-    mesh::{Moments, Solid, soup::Mesh},
+    base::error::{Error, Result},
+    mesh::{Moments, Solid, levelset, soup::Mesh},
 };
 
 /// By default: across a piece, and through the solid.
@@ -29,7 +27,7 @@ impl Rock {
         let usual = (width / VOXELS[0])
             .min(thickness / VOXELS[1])
             .min(solid.bounds().diagonal() / 60.0);
-        let finest = (10.0 * solid.mesh().area() / levelset::MOST_VOXELS).sqrt();
+        let finest = (10.0 * solid.mesh().area() / levelset::MAX_VOXELS).sqrt();
         Self {
             voxel: voxel.unwrap_or(usual.max(finest)),
             width,

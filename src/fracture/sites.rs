@@ -4,10 +4,10 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::stock::Stock;
-use crate::{math::Random, mesh::area_normal};
+use crate::{base::math::Random, mesh::area_normal};
 
 const TRIES: usize = 48;
-const MOST_REJECTIONS: usize = 20_000;
+const MAX_REJECTIONS: usize = 20_000;
 
 /// A shorter list from the same stream is the start of a longer one.
 pub fn scatter(stock: &Stock, count: usize, mut random: Random) -> Vec<DVec3> {
@@ -42,7 +42,7 @@ pub fn scatter_unevenly(
             let is_kept = random.unit() < chance(point);
             (is_kept && !(fills_box && stock.bodies_at(point).is_empty())).then_some(point)
         };
-        let found = (0..MOST_REJECTIONS).find_map(attempt);
+        let found = (0..MAX_REJECTIONS).find_map(attempt);
         found.unwrap_or_else(|| chords.sample(&mut random))
     };
     let seeds: Vec<u64> = (0..count).map(|_| random.next_u64()).collect();

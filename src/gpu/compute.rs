@@ -13,7 +13,7 @@ use super::{
     stopwatch::{RESOLVED_BYTES, Stopwatch},
     usage::Usage,
 };
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// As in `dispatch.wgsl`.
 const THREADS_A_ROW: u32 = 1 << 21;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::shader::{Program, Shader};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// The most that one kernel binds.
 pub const STORAGE_BUFFERS: u32 = 20;

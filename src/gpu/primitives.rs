@@ -1,7 +1,7 @@
 //! Scan, sort and scattered writes. Callers' kernels fill and read `scan_values` and `sort_items` by those names.
 
 use super::{Compute, Shader, wgsl};
-use crate::error::Result;
+use crate::base::error::Result;
 
 pub const SHADERS: [Shader; 3] = [
     Shader {

@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use bytemuck::Pod;
 
 use super::device::Device;
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// The start of a staging buffer, which a submission is to fill.
 pub struct Reading {

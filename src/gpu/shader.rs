@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// The text of a file under `shaders/`.
 macro_rules! wgsl {

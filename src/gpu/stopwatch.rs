@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::clock::{Stages, charge};
+use crate::base::clock::{Stages, charge};
 
-const MOST_PASSES: u32 = 128;
-pub const RESOLVED_BYTES: u64 = 16 * MOST_PASSES as u64;
+const MAX_PASSES: u32 = 128;
+pub const RESOLVED_BYTES: u64 = 16 * MAX_PASSES as u64;
 
 pub struct Stopwatch {
     queries: wgpu::QuerySet,
@@ -24,7 +24,7 @@ impl Stopwatch {
             queries: device.create_query_set(&wgpu::QuerySetDescriptor {
                 label: None,
                 ty: wgpu::QueryType::Timestamp,
-                count: 2 * MOST_PASSES,
+                count: 2 * MAX_PASSES,
             }),
             resolved: device.create_buffer(&wgpu::BufferDescriptor {
                 label: None,
@@ -40,7 +40,7 @@ impl Stopwatch {
 
     pub fn time(&mut self, stage: &'static str) -> Option<wgpu::ComputePassTimestampWrites<'_>> {
         let pass = self.pending.len() as u32;
-        (pass < MOST_PASSES).then(|| {
+        (pass < MAX_PASSES).then(|| {
             self.pending.push(stage);
             wgpu::ComputePassTimestampWrites {
                 query_set: &self.queries,

@@ -5,7 +5,7 @@ use naga::back::{hlsl, msl, spv};
 use super::{
     Compute, Device, Layout, Shader, device::STORAGE_BUFFERS, primitives, shader::bindings,
 };
-use crate::{math::Random, testing::skip_unless_required};
+use crate::{base::math::Random, testing::skip_unless_required};
 
 /// One device for all tests, so that shaders are compiled once.
 pub fn test_device() -> Option<Device> {

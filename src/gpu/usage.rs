@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::clock::Stages;
+use crate::base::clock::Stages;
 
 #[derive(Clone, Debug, Default)]
 pub struct Usage {

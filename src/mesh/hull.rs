@@ -8,16 +8,16 @@ use super::{
     Bounds, Moments,
     quickhull::{self, Facet, LATTICE_RADIUS},
 };
-use crate::math::MassProperties;
+use crate::base::math::MassProperties;
 
 pub const MAX_HULL_VERTICES: usize = 32;
 
 /// These four are fractions of the hull's size. Thinner than this, f32 leaves no volume.
-const LEAST_THICKNESS: f64 = 2e-7;
+const MIN_THICKNESS: f64 = 2e-7;
 /// A smaller bump would make faces whose normals are rounding noise.
-const LEAST_BUMP: f64 = 1e-4;
+const MIN_BUMP: f64 = 1e-4;
 /// A shorter edge may belong to such a bump.
-const LEAST_EDGE: f64 = 5e-4;
+const MIN_EDGE: f64 = 5e-4;
 /// Triangles this near to one plane are one face.
 const FLATNESS: f64 = 1e-6;
 
@@ -42,11 +42,11 @@ impl Hull {
         let snap = |&point: &DVec3| ((point - centre) * scale).as_ivec3().as_dvec3();
         let lattice: Vec<DVec3> = points.iter().map(snap).collect();
         let (start, thickness) = quickhull::widest_tetrahedron(&lattice);
-        if thickness < LEAST_THICKNESS * LATTICE_RADIUS {
+        if thickness < MIN_THICKNESS * LATTICE_RADIUS {
             return None;
         }
         let tolerance = |fraction: f64| (fraction * LATTICE_RADIUS).min(0.01 * thickness);
-        let facets = quickhull::grow(&lattice, start, tolerance(LEAST_BUMP), MAX_HULL_VERTICES);
+        let facets = quickhull::grow(&lattice, start, tolerance(MIN_BUMP), MAX_HULL_VERTICES);
         let outline = Outline::new(&facets, &lattice, tolerance(FLATNESS));
         // Ties let in points that end up inside an edge or a face.
         let true_corners = outline.corners.iter().filter(|corner| corner.faces >= 3);
@@ -72,7 +72,7 @@ impl Hull {
         if points.len() > MAX_HULL_VERTICES {
             return None;
         }
-        let least = (LEAST_EDGE * Bounds::of(points.iter().copied()).size().max_element()).powi(2);
+        let least = (MIN_EDGE * Bounds::of(points.iter().copied()).size().max_element()).powi(2);
         let (mut faces, mut edges) = (Vec::with_capacity(4 * points.len()), 0);
         for ring in rings {
             faces.push(ring.len() as u8);

@@ -1,11 +1,12 @@
 //! What keeps a mesh from being a solid, and what can be mended, in words.
 
 use super::{
-    Deed, Log, counted,
+    Deed, Log,
     shells::{Shell, Shells},
     soup::Mesh,
     weld::Welding,
 };
+use crate::base::text::counted;
 
 pub struct Inspection {
     pub mesh: Mesh,

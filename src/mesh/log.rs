@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::math::significant;
+use crate::base::math::significant;
 
-/// Such as "1 shell" or "2 shells".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
+use crate::base::text::counted;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Deed {

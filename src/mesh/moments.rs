@@ -2,7 +2,7 @@
 
 use glam::{DMat3, DVec3};
 
-use crate::math::{MassProperties, outer};
+use crate::base::math::{MassProperties, outer};
 
 /// The measure of a region and its first and second moments about `origin`.
 #[derive(Clone, Copy, Debug)]

@@ -9,7 +9,7 @@ use super::{
     Moments, Surface, area_normal,
     soup::{Mesh, Triangle},
 };
-use crate::math::MassProperties;
+use crate::base::math::MassProperties;
 
 /// An open sheet weighs as if it were this thick, as a share of its size.
 const THICKNESS: f64 = 1e-3;

@@ -10,7 +10,7 @@ use super::{
 
 /// A closed shell that is thinner than this fraction of its size encloses nothing.
 const FLAT: f64 = 1e-9;
-const MOST_SAMPLES: usize = 200;
+const MAX_SAMPLES: usize = 200;
 
 pub struct Shells {
     pub shells: Vec<Shell>,
@@ -178,7 +178,7 @@ impl Shells {
         let triangles = shell
             .triangles
             .iter()
-            .step_by(shell.triangles.len().div_ceil(MOST_SAMPLES));
+            .step_by(shell.triangles.len().div_ceil(MAX_SAMPLES));
         let samples = triangles.flat_map(|&triangle| {
             let [a, b, c] = self.corners(mesh, triangle);
             let (middle, normal) = ((a + b + c) / 3.0, area_normal([a, b, c]));

@@ -9,7 +9,7 @@ use super::{
     Finish, Hull, area_normal,
     soup::{Mesh, Triangle},
 };
-use crate::math::outer;
+use crate::base::math::outer;
 
 /// Indexed triangles, wound anticlockwise from outside. The three vertex arrays are equally long.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

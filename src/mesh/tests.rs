@@ -6,9 +6,11 @@ use serde_json::{Value, json};
 
 use super::{Bounds, Solid, area_normal, read_points};
 use crate::{
-    error::{Error, Result},
-    math::Random,
-    repair::{MeshReport, read_solid},
+    base::{
+        error::{Error, Result},
+        math::Random,
+    },
+    mesh::repair::{MeshReport, read_solid},
     testing::corpus_file,
 };
 

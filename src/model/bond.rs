@@ -4,7 +4,7 @@ use glam::{DMat3, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{Model, PieceId};
-use crate::{fracture::SharedFace, material::Material};
+use crate::{base::material::Material, fracture::SharedFace};
 
 /// An index into `Model::bonds`.
 pub type BondId = u32;

@@ -4,7 +4,7 @@ use glam::{DVec3, Mat3};
 use serde::Serialize;
 
 use super::{BondId, Burst, Model, PieceId, Region, Shake, Track, Wind};
-use crate::curve::Curve;
+use crate::base::curve::Curve;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Direction {

@@ -8,9 +8,11 @@ use smallvec::SmallVec;
 
 use super::{Bond, Mortar, PieceId};
 use crate::{
-    error::{Error, Result},
+    base::{
+        error::{Error, Result},
+        math::significant,
+    },
     fracture::Fragment,
-    math::significant,
     mesh::{Bounds, Moments, edges::edges_of},
 };
 

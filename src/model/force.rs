@@ -6,7 +6,7 @@ use glam::DVec3;
 use serde::Serialize;
 
 use super::PieceId;
-use crate::{curve::Curve, math::Random};
+use crate::base::{curve::Curve, math::Random};
 
 /// Turbulence is this many plane waves, each about three quarters as long as the one before.
 const GUSTS: i32 = 8;

@@ -4,7 +4,7 @@ use glam::DVec3;
 use serde::Serialize;
 
 use super::{Model, PieceId};
-use crate::curve::Varying;
+use crate::base::curve::Varying;
 
 /// What the joints of one table have in common.
 #[derive(Clone, Debug, Serialize)]

@@ -4,15 +4,19 @@ mod bond;
 mod direction;
 mod footprint;
 mod force;
+pub mod frame;
 mod joint;
 mod layer;
+mod library;
 mod object;
 mod region;
 mod shake;
 mod shape;
+mod shot;
 #[cfg(test)]
 mod tests;
 mod track;
+mod warp;
 mod zone;
 
 use std::collections::BTreeMap;
@@ -20,8 +24,7 @@ use std::collections::BTreeMap;
 use glam::DVec3;
 
 use crate::{
-    material::Material,
-    math::MassProperties,
+    base::{material::Material, math::MassProperties},
     mesh::{Bounds, Hull},
 };
 pub use bond::{Bond, BondEdit, BondId, BondParameter, Mortar};
@@ -29,11 +32,17 @@ pub use direction::{Borne, Cue, Direction, Guide, Seam, Sink};
 pub use force::{Air, Burst, Wave, Wind};
 pub use joint::{Joint, JointKind, JointParameter, JointSet, Wheel};
 pub use layer::Excerpt;
+pub use library::{Element, Library, Placed};
 pub use object::{Added, Anchor, Behaviour};
 pub use region::Region;
 pub use shake::Shake;
 pub use shape::Shape;
+pub use shot::{
+    Attribute, Camera, CameraPath, Grain, Header, JointGroup, Lattice, Look, Points, Shot,
+    ShotBond, ShotEmitter, ShotJoint, ShotPiece, Staging,
+};
 pub use track::{Track, euler_degrees};
+pub use warp::Warp;
 pub use zone::{Action, Sweep, Zone};
 
 pub type PieceId = u32;

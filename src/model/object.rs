@@ -4,9 +4,11 @@ use glam::{DMat3, DVec3};
 
 use super::{Model, Mortar, Piece, PieceId, Shape, footprint::Footing};
 use crate::{
-    error::{Error, Result},
+    base::{
+        error::{Error, Result},
+        math::{MassProperties, Random},
+    },
     fracture::{Fracture, Fragment, Pattern, fracture},
-    math::{MassProperties, Random},
     mesh::{Bounds, Sheet, Solid, Surface},
 };
 

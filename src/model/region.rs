@@ -4,7 +4,7 @@ use glam::DVec3;
 use serde::Serialize;
 
 use super::euler_degrees;
-use crate::{curve::Curve, mesh::Bounds};
+use crate::{base::curve::Curve, mesh::Bounds};
 
 /// Everywhere, where it has neither a box nor a radius.
 #[derive(Clone, Debug, Serialize)]

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use glam::DVec3;
 use serde::Serialize;
 
-use crate::{curve::Curve, math::Random};
+use crate::base::{curve::Curve, math::Random};
 
 /// Between the samples of a record, in seconds.
 const INTERVAL: f64 = 0.002;

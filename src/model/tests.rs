@@ -4,10 +4,12 @@ use glam::{DMat3, DQuat, DVec3, dvec3};
 
 use super::{object::Added, *};
 use crate::{
-    error::Result,
+    base::{
+        error::Result,
+        material::CONCRETE,
+        math::{Random, outer},
+    },
     fracture::{Pattern, fracture},
-    material::CONCRETE,
-    math::{Random, outer},
     mesh::{Bounds, Solid},
 };
 

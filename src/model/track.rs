@@ -4,8 +4,10 @@ use glam::{DAffine3, DQuat, DVec3};
 use serde::Serialize;
 
 use crate::{
-    curve::Curve,
-    math::{Motion, turn_between},
+    base::{
+        curve::Curve,
+        math::{Motion, turn_between},
+    },
     mesh::NodePath,
 };
 

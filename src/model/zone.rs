@@ -4,7 +4,7 @@ use glam::DVec3;
 use serde::Serialize;
 
 use super::{BondId, BondParameter, PieceId};
-use crate::curve::Varying;
+use crate::base::curve::Varying;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Zone {

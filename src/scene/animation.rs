@@ -11,8 +11,7 @@ use super::{
     varying::TIME,
 };
 use crate::{
-    curve::Curve,
-    error::Result,
+    base::{curve::Curve, error::Result},
     model::{Guide, Model, PieceId, Region},
 };
 

@@ -9,12 +9,10 @@ use super::{
     values::{Keys, Range},
 };
 use crate::{
-    cache::Shot,
-    curve::Varying,
-    error::Result,
+    base::{curve::Varying, error::Result},
     mesh::Surface,
-    model::{Bond, BondParameter, Model, Mortar, PieceId},
-    rig::{Company, Neighbours},
+    model::{Bond, BondParameter, Model, Mortar, PieceId, Shot},
+    procedural::rig::{Company, Neighbours},
 };
 
 pub const GAP: Range = 0.0..=1e4;

@@ -14,16 +14,14 @@ use super::{
     object::Object,
 };
 use crate::{
-    cache::{Cache, Header, Key, Look, Shot, ShotPiece, Staging, Store},
+    base::{error::Result, math::Random},
+    cache::{Cache, Key, Store},
     debris::Emitter,
-    dressing,
-    error::Result,
     fracture::{Detail, Fracture},
-    math::Random,
     mesh::{Surface, SurfaceMaterial, read_mesh},
-    model::{Added, Model, PieceId, Wind},
-    rig::Kit,
-    structure::seam,
+    model::{Added, Header, Look, Model, PieceId, Shot, ShotPiece, Staging, Wind},
+    playback::dressing,
+    procedural::{rig::Kit, structure::seam},
 };
 
 pub struct Built {

@@ -10,10 +10,12 @@ use super::{
     values::{Keys, file_path},
 };
 use crate::{
-    error::{Error, Result},
-    material::Material,
-    structure::{
-        self, Blueprint, Building, Drawing, MOST_BAYS, Role, Roof,
+    base::{
+        error::{Error, Result},
+        material::Material,
+    },
+    procedural::structure::{
+        self, Blueprint, Building, Drawing, MAX_BAYS, Role, Roof,
         plan::{extent, rectangle},
         simple_outline,
     },
@@ -25,7 +27,7 @@ const ROOFS: [(&str, Roof); 3] = [
     ("gabled", Roof::Gabled),
     ("hipped", Roof::Hipped),
 ];
-const MOST_CORNERS: usize = 500;
+const MAX_CORNERS: usize = 500;
 
 #[derive(Debug, PartialEq)]
 enum Source {
@@ -136,10 +138,10 @@ impl Design {
 fn sized(table: &Node, building: Building) -> Result<Source> {
     let [min, max] = extent(building.footprint.iter().copied());
     if (max - min).length_squared() / 2.0 / building.bay.powi(2) * f64::from(building.storeys)
-        > MOST_BAYS
+        > MAX_BAYS
     {
         return Err(table.place.error(format!(
-            "this would have over {MOST_BAYS} bays; check that the footprint is in metres"
+            "this would have over {MAX_BAYS} bays; check that the footprint is in metres"
         )));
     }
     Ok(Source::Parameters(building))
@@ -197,8 +199,8 @@ fn footprint(node: &Node) -> Result<Vec<DVec2>> {
         let half = pair(node, 2.0..=1e4)? / 2.0;
         rectangle(-half, half)
     };
-    if corners.len() > MOST_CORNERS {
-        return Err(node.expected(&format!("at most {MOST_CORNERS} corners")));
+    if corners.len() > MAX_CORNERS {
+        return Err(node.expected(&format!("at most {MAX_CORNERS} corners")));
     }
     let advice = "these corners cross themselves or enclose nothing; list three or more in order around the building";
     simple_outline(&corners).ok_or_else(|| node.place.error(advice))

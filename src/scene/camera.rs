@@ -6,9 +6,9 @@ use glam::DVec3;
 
 use super::{Built, POSITION, Scene, document::Node, form::Form, values::file_path};
 use crate::{
-    cache::{Camera, CameraPath},
-    error::Result,
+    base::error::Result,
     mesh::Bounds,
+    model::{Camera, CameraPath},
 };
 
 #[derive(Debug)]

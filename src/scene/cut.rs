@@ -9,16 +9,18 @@ use super::{
     SIZE, Scene, building::Design, form::Form, members::Members, object::Object, rigs::Rig,
 };
 use crate::{
-    assembly::{Member, cut_members},
+    base::{
+        error::{Error, Result},
+        material::Material,
+        math::Random,
+    },
     cache::Key,
-    error::{Error, Result},
-    fracture::{Corners, Detail, Fracture, Kind, Progress},
-    material::Material,
-    math::Random,
-    mesh::{Sheet, Solid, SurfaceMaterial, read_mesh, soup::Mesh},
-    repair::Mender,
-    rig::Kit,
-    structure::Role,
+    fracture::{
+        Corners, Detail, Fracture, Kind, Progress,
+        assembly::{Member, cut_members},
+    },
+    mesh::{Sheet, Solid, SurfaceMaterial, read_mesh, repair::Mender, soup::Mesh},
+    procedural::{rig::Kit, structure::Role},
 };
 
 #[derive(Serialize, Deserialize)]

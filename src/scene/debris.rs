@@ -10,13 +10,13 @@ use super::{
     values::{Keys, Range},
 };
 use crate::{
-    cache::{Grain, Particle, ShotEmitter},
+    base::{error::Result, math::Random},
+    cache::Particle,
     debris::{Cause, Emitter, Measure},
-    error::Result,
-    math::Random,
+    model::{Grain, ShotEmitter},
 };
 
-const MOST_EMITTERS: usize = Particle::MOST_EMITTERS;
+const MAX_EMITTERS: usize = Particle::MAX_EMITTERS;
 const RATE: Range = 0.0..=1e12;
 const FOR_EVER: f64 = 1e9;
 
@@ -218,9 +218,9 @@ impl DebrisTable {
         }
         match self.layer {
             Some(layer) => built.spawners.push((layer, emitter)),
-            None if built.emitters.len() == MOST_EMITTERS => {
+            None if built.emitters.len() == MAX_EMITTERS => {
                 return Err(self.table.place.error(format!(
-                    "a scene can have {MOST_EMITTERS} emitters of particles"
+                    "a scene can have {MAX_EMITTERS} emitters of particles"
                 )));
             }
             None => {

@@ -13,8 +13,8 @@ use super::{
     values::Keys,
 };
 use crate::{
+    base::error::Result,
     cache::{Cache, Store},
-    error::Result,
     mesh::Surface,
     sim::load_path,
 };

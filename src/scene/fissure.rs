@@ -9,9 +9,13 @@ use super::{
     library::{Placing, START, Source, TIME_SCALE, draw, named},
     line::Line,
 };
-use crate::{cache::Warp, error::Result, math::Random, mesh::Bounds};
+use crate::{
+    base::{error::Result, math::Random},
+    mesh::Bounds,
+    model::Warp,
+};
 
-const MOST_TILES: f64 = 10_000.0;
+const MAX_TILES: f64 = 10_000.0;
 /// The least share of its length that a tile keeps on the inside of a bend.
 const SHORTEST_SIDE: f64 = 0.1;
 
@@ -95,9 +99,9 @@ impl Fissure {
         let count = (length / size.x)
             .round()
             .max(if self.line.is_closed() { 3.0 } else { 1.0 });
-        if count > MOST_TILES || size.z <= 0.0 {
+        if count > MAX_TILES || size.z <= 0.0 {
             return Err(self.table.place_of("curve").error(format!(
-                "this would take {count} tiles of {:.3} by {:.3} m, and {MOST_TILES} are the most",
+                "this would take {count} tiles of {:.3} by {:.3} m, and {MAX_TILES} are the most",
                 size.x, size.z
             )));
         } else if self.segments.len() > count as usize {

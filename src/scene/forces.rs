@@ -12,9 +12,7 @@ use super::{
     varying::{TIME, still},
 };
 use crate::{
-    curve::Curve,
-    error::Result,
-    math::Random,
+    base::{curve::Curve, error::Result, math::Random},
     model::{Burst, Shake, Sink, Wind},
 };
 

@@ -12,7 +12,7 @@ use super::{
     rigs::{Plan, Rig},
     values::{Keys, file_path},
 };
-use crate::{error::Result, rig::Habit};
+use crate::{base::error::Result, procedural::rig::Habit};
 
 pub const SHAPE_KEYS: [&str; 7] = [
     "mesh", "box", "sphere", "building", "vehicle", "tree", "pole",

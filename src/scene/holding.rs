@@ -2,10 +2,10 @@
 
 use super::{Built, Scene, object::Object};
 use crate::{
-    error::{Error, Result},
+    base::error::{Error, Result},
     mesh::DisjointSets,
     model::{Bond, Model, PieceId, Shape},
-    rig::{Company, Neighbours},
+    procedural::rig::{Company, Neighbours},
 };
 
 impl Scene {

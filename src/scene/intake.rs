@@ -14,11 +14,11 @@ use super::{
     values::{Keys, file_path},
 };
 use crate::{
-    dressing::Matching,
-    error::Result,
+    base::error::Result,
     fracture::Detail,
-    repair::{Holes, Mending},
-    structure::Interior,
+    mesh::repair::{Holes, Mending},
+    playback::dressing::Matching,
+    procedural::structure::Interior,
 };
 
 pub const UNITS: [(&str, f64); 6] = [

@@ -10,12 +10,9 @@ use super::{
     values::{Keys, Range},
 };
 use crate::{
-    cache::Shot,
-    curve::Varying,
-    error::Result,
-    math::MassProperties,
-    model::{Joint, JointKind, JointParameter, JointSet, Model, PieceId},
-    rig::{Neighbours, nearest_piece},
+    base::{curve::Varying, error::Result, math::MassProperties},
+    model::{Joint, JointKind, JointParameter, JointSet, Model, PieceId, Shot},
+    procedural::rig::{Neighbours, nearest_piece},
 };
 
 const DEGREE: f64 = std::f64::consts::PI / 180.0;
@@ -36,7 +33,8 @@ pub struct JointTable {
 
 /// Each key that a kind has, with its range and its unit.
 pub fn parameters_of(kind: JointKind) -> Vec<(&'static str, JointParameter, Range, f64)> {
-    use {JointKind as Kind, JointParameter::*};
+    use JointKind as Kind;
+    use JointParameter::*;
     let (travel, unit) = if kind == Kind::Slider {
         (-1e7..=1e7, 1.0)
     } else {

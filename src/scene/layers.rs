@@ -1,7 +1,7 @@
 //! The `[layer.NAME]` tables.
 
 use super::{Built, Context, SIZE, Scene, document::Node, selection::Selection, values::Keys};
-use crate::error::Result;
+use crate::base::error::Result;
 
 pub const MAIN: &str = "main";
 /// The first layer of a scene that places elements.

@@ -12,10 +12,11 @@ use super::{
     values::{Keys, Range, file_path, folder_path},
 };
 use crate::{
-    cache::Warp,
-    error::{Error, Result},
-    math::Random,
-    model::euler_degrees,
+    base::{
+        error::{Error, Result},
+        math::Random,
+    },
+    model::{Warp, euler_degrees},
 };
 
 pub const START: Range = -1e9..=1e9;

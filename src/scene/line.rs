@@ -9,7 +9,7 @@ use super::{
     document::{Node, Value},
     values::file_path,
 };
-use crate::{error::Result, mesh::read_polyline};
+use crate::{base::error::Result, mesh::read_polyline};
 
 /// In metres, seen from above. Nearer points are one.
 const SAME_POINT: f64 = 1e-6;

@@ -14,10 +14,12 @@ use super::{
     scatter::Spot,
 };
 use crate::{
-    error::{Error, Result},
+    base::{
+        error::{Error, Result},
+        material::Material,
+        math::Random,
+    },
     fracture::{Corners, Fracture, Kind, Progress, part_pinches, roughen_fracture},
-    material::Material,
-    math::Random,
 };
 
 /// They place or move an object, or need a bake.

@@ -6,7 +6,7 @@ use super::{
     document::{Node, Table},
     values::{Range, did_you_mean},
 };
-use crate::{
+use crate::base::{
     error::Result,
     material::{BUILT_IN, Material},
 };

@@ -6,13 +6,20 @@ use rayon::prelude::*;
 
 use super::{cut::Stuff, intake::USUAL_WALL, object::Object, rules};
 use crate::{
-    assembly::{Layer, Member, trim},
-    error::{Error, Result},
-    fracture::{Kind, Recipe},
-    material::Material,
-    mesh::{Paint, Solid, SurfaceMaterial, soup::Mesh},
-    repair::{Contact, Log, Mender, Mending},
-    structure::{self, Interior, Role},
+    base::{
+        error::{Error, Result},
+        material::Material,
+    },
+    fracture::{
+        Kind, Recipe,
+        assembly::{Layer, Member, trim},
+    },
+    mesh::{
+        Paint, Solid, SurfaceMaterial,
+        repair::{Contact, Log, Mender, Mending},
+        soup::Mesh,
+    },
+    procedural::structure::{self, Interior, Role},
 };
 
 pub struct Members {

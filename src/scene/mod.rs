@@ -50,15 +50,17 @@ use std::{
 use glam::DVec3;
 
 use crate::{
-    error::{Error, Result},
+    base::{
+        error::{Error, Result},
+        input::read_file_within,
+        material::Material,
+        math::EARTH_GRAVITY,
+        text,
+    },
     fracture::MAX_PIECES,
-    input::read_file_within,
-    material::Material,
-    math::EARTH_GRAVITY,
-    mesh::{is_mesh_file, text},
+    mesh::is_mesh_file,
     model::Anchor,
-    sim::SolverOptions,
-    timeline::Timeline,
+    sim::{SolverOptions, timeline::Timeline},
 };
 pub use build::Built;
 use direction::Direction;
@@ -75,7 +77,7 @@ pub use schema::schema;
 use values::{Keys, Range};
 
 const VERSION: u32 = 1;
-const MOST_SCENE_BYTES: u64 = 256 << 20;
+const MAX_SCENE_BYTES: u64 = 256 << 20;
 const MAX_STEPS_A_FRAME: f64 = 1e4;
 /// It leaves room for the unevenness of resting contacts.
 const STRENGTHENED_LOAD: f32 = 0.8;
@@ -290,7 +292,7 @@ impl Scene {
 /// UTF-8, or the UTF-16 that Windows PowerShell and Notepad write.
 fn read_text(path: &Path) -> Result<String> {
     let bytes =
-        read_file_within(path, MOST_SCENE_BYTES).map_err(|cause| Error::reading(path, cause))?;
+        read_file_within(path, MAX_SCENE_BYTES).map_err(|cause| Error::reading(path, cause))?;
     match bytes[..] {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Ok(text::decode(&bytes).into_owned()),
         _ => String::from_utf8(bytes).map_err(|cause| {

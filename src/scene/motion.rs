@@ -15,9 +15,11 @@ use super::{
     varying::still,
 };
 use crate::{
-    curve::Curve,
-    error::{Error, Result},
-    math::MassProperties,
+    base::{
+        curve::Curve,
+        error::{Error, Result},
+        math::MassProperties,
+    },
     mesh::Animation,
     model::{PieceId, Track},
 };

@@ -19,11 +19,10 @@ use super::{
     varying::still,
 };
 use crate::{
-    curve::Curve,
-    error::Result,
+    base::{curve::Curve, error::Result},
     fracture::{Kind, Pattern, Recipe},
     model::{Anchor, Behaviour, Track, euler_degrees},
-    rig::{Chunks, Flex},
+    procedural::rig::{Chunks, Flex},
 };
 
 const SCALE: Range = 1e-9..=1e9;

@@ -4,14 +4,13 @@ use glam::{DAffine3, DVec2, DVec3, Vec3Swizzles};
 
 use super::{Built, Scene, library::Placing};
 use crate::{
-    cache::{Look, ShotPiece},
     mesh::{
         Bounds, Sheet,
         soup::{Mesh, Triangle},
         triangulate::{Corner, sides, triangulate},
     },
-    model::Piece,
-    structure::{area, plan, subtract},
+    model::{Look, Piece, ShotPiece},
+    procedural::structure::{area, plan, subtract},
 };
 
 /// In metres: how far an opened ground reaches beyond all that stands on it.

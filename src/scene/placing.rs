@@ -5,15 +5,17 @@ use rayon::prelude::*;
 
 use super::{Built, Scene, layers::PLACED, library::Placing, materials::DEFAULT};
 use crate::{
-    cache::{Cache, Placed, ShotPiece, Store, Warp},
-    error::{Error, Result},
+    base::{
+        error::{Error, Result},
+        math::MassProperties,
+    },
+    cache::{Cache, Store},
     fracture::MAX_PIECES,
-    math::MassProperties,
     mesh::{
         Bounds, Facet, Hull, Sheet, Surface,
         soup::{Mesh, Triangle},
     },
-    model::{Piece, Shape},
+    model::{Piece, Placed, Shape, ShotPiece, Warp},
 };
 
 /// A piece whose hull has more than this many times its volume collides as its triangles.
@@ -73,7 +75,7 @@ impl Scene {
                     let element = header.library.elements.len() as u32;
                     header.add_element(
                         &self.library.sources[source].element,
-                        store.adopt(&elements[source])?,
+                        store.adopt(&elements[source])?.to_string(),
                         &elements[source].shot.header,
                     );
                     *numbers[source].insert(element)

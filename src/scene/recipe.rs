@@ -11,7 +11,7 @@ use super::{
     values::{Keys, file_path},
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     fracture::{Again, Amount, Density, Kind, MAX_PIECES, Painted, Plane, Recipe},
     mesh::read_points,
 };
@@ -40,8 +40,8 @@ const CHANNELS: [(&str, Vec3); 4] = [
     ("brightness", Vec3::splat(1.0 / 3.0)),
 ];
 /// Planes that cross make cells by the cube of their number.
-const MOST_PLANES: usize = 200;
-const MOST_LEVELS: usize = 8;
+const MAX_PLANES: usize = 200;
+const MAX_LEVELS: usize = 8;
 
 /// How what a scene writes relates to the solid that is cut.
 pub struct Placing<'a> {
@@ -234,8 +234,8 @@ impl Placing<'_> {
             .ok_or_else(|| item.place.error(format!("write {what}")))
         };
         match node.list(what)? {
-            items if items.len() > MOST_PLANES => {
-                Err(node.expected(&format!("at most {MOST_PLANES} planes")))
+            items if items.len() > MAX_PLANES => {
+                Err(node.expected(&format!("at most {MAX_PLANES} planes")))
             }
             items => items.iter().map(plane).collect(),
         }
@@ -245,10 +245,10 @@ impl Placing<'_> {
         if matches!(table.value, Value::Boolean(false)) {
             return Ok(Vec::new());
         }
-        if depth > MOST_LEVELS {
+        if depth > MAX_LEVELS {
             return Err(table
                 .place
-                .error(format!("cut again at most {MOST_LEVELS} times")));
+                .error(format!("cut again at most {MAX_LEVELS} times")));
         }
         let index = |node: &Node| node.whole(0..=MAX_PIECES);
         table.table(|keys| {

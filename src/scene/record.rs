@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{
+use crate::base::{
     curve::Curve,
     error::{Error, Result},
     table::{Table, plain},

@@ -8,7 +8,11 @@ use super::{
     values::{Keys, Range},
     varying::still,
 };
-use crate::{curve::Curve, error::Result, mesh::Bounds, model::Region};
+use crate::{
+    base::{curve::Curve, error::Result},
+    mesh::Bounds,
+    model::Region,
+};
 
 pub const CORNERS: &str = "{ min = [x, y, z], max = [x, y, z] }";
 const EXTENT: Range = 0.0..=1e30;

@@ -4,9 +4,8 @@ use super::{
     Context, bonds::BondTable, build::Built, joints::JointTable, values::Keys, zones::ZoneTable,
 };
 use crate::{
-    cache::{JointGroup, Points, Shot, ShotBond, ShotJoint},
-    error::Result,
-    model::{Bond, BondId, Joint, Model, Zone},
+    base::error::Result,
+    model::{Bond, BondId, Joint, JointGroup, Model, Points, Shot, ShotBond, ShotJoint, Zone},
 };
 
 /// Each list is in order of name.

@@ -10,10 +10,9 @@ use super::{
     values::did_you_mean,
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     fracture::{Detail, Recipe},
-    mesh::soup::Mesh,
-    repair::Mending,
+    mesh::{repair::Mending, soup::Mesh},
 };
 
 /// What is `None` is as its object has it.

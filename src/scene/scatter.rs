@@ -11,13 +11,12 @@ use super::{
     values::Keys,
 };
 use crate::{
-    error::Result,
-    math::Random,
+    base::{error::Result, math::Random},
     mesh::Bounds,
-    structure::{clearance, edges, plan::rectangle, simple_outline},
+    procedural::structure::{clearance, edges, plan::rectangle, simple_outline},
 };
 
-const MOST_COPIES: usize = 100_000;
+const MAX_COPIES: usize = 100_000;
 /// How often a copy looks for room in an area.
 const TRIES: usize = 200;
 
@@ -119,7 +118,7 @@ fn places(
         keys.read("curve", |node| Line::read(node, folder))?,
         keys.read("area", |node| outline(node, folder))?,
     );
-    let count = keys.read("count", |node| node.whole(1..=MOST_COPIES))?;
+    let count = keys.read("count", |node| node.whole(1..=MAX_COPIES))?;
     let scatter = Scatter {
         node,
         count,
@@ -164,8 +163,8 @@ fn outline(node: &Node, folder: &Path) -> Result<Vec<DVec2>> {
 
 impl Scatter<'_> {
     fn check(&self, count: f64) -> Result<usize> {
-        let advice = format!("this makes {count:.0} copies; ask for at most {MOST_COPIES}");
-        if count <= MOST_COPIES as f64 {
+        let advice = format!("this makes {count:.0} copies; ask for at most {MAX_COPIES}");
+        if count <= MAX_COPIES as f64 {
             Ok(count as usize)
         } else {
             Err(self.node.place.error(advice))
@@ -203,7 +202,7 @@ impl Scatter<'_> {
 
     /// At random, and no nearer to each other than the spacing.
     fn over(&self, outline: &[DVec2], mut random: Random) -> Result<Vec<(DVec3, f64)>> {
-        let (sides, area) = (edges(outline), crate::structure::area(outline));
+        let (sides, area) = (edges(outline), crate::procedural::structure::area(outline));
         let bounds = Bounds::of(outline.iter().map(|at| DVec3::new(at.x, 0.0, at.y)));
         let spacing = self
             .spacing

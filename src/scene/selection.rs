@@ -2,9 +2,8 @@
 
 use super::{Context, document::Node, object::Object, values::Keys};
 use crate::{
-    cache::Shot,
-    error::Result,
-    model::{Model, PieceId},
+    base::error::Result,
+    model::{Model, PieceId, Shot},
 };
 
 #[derive(Debug)]

@@ -4,10 +4,9 @@ use glam::DAffine3;
 
 use super::Built;
 use crate::{
-    cache::{Look, ShotEmitter, ShotPiece},
     debris::Spawn,
     mesh::{Hull, Surface},
-    model::{Cue, Piece, Shape},
+    model::{Cue, Look, Piece, Shape, ShotEmitter, ShotPiece},
 };
 
 impl Built {

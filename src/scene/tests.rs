@@ -4,7 +4,7 @@ use glam::{DVec3, dvec3};
 
 use super::*;
 use crate::{
-    material::{CONCRETE, STEEL},
+    base::material::{CONCRETE, STEEL},
     model::Shape,
 };
 
@@ -331,7 +331,7 @@ fn a_needed_key_that_is_misspelt_is_shown() {
 fn a_file_named_with_backslashes_counts_among_the_inputs() {
     let folder = tempfile::tempdir().unwrap();
     let mesh = folder.path().join("sub/a.obj");
-    crate::output::write_bytes(&mesh, b"").unwrap();
+    crate::base::output::write_bytes(&mesh, b"").unwrap();
     let text = r"object.a.mesh = 'sub\a.obj'";
     let scene = Scene::parse(&folder.path().join("s.toml"), text, &[]).unwrap();
     assert_eq!(Vec::from_iter(scene.files.into_values()), [mesh]);

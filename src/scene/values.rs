@@ -8,7 +8,7 @@ use std::{
 use glam::DVec3;
 
 use super::document::{Node, Place, Table, Value};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 pub type Range = RangeInclusive<f64>;
 

@@ -6,7 +6,7 @@ use super::{
     document::{Node, Value},
     values::{Keys, Range},
 };
-use crate::{
+use crate::base::{
     curve::{Curve, Noise, Varying},
     error::Result,
     math::Random,

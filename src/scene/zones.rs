@@ -7,11 +7,12 @@ use super::{
     varying::TIME,
 };
 use crate::{
-    cache::Shot,
-    curve::Varying,
-    error::{Error, Result},
+    base::{
+        curve::Varying,
+        error::{Error, Result},
+    },
     mesh::Bounds,
-    model::{Action, BondId, BondParameter, Model, Region, Sweep, Zone},
+    model::{Action, BondId, BondParameter, Model, Region, Shot, Sweep, Zone},
 };
 
 #[derive(Debug)]

@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use super::linkage::{JointId, JointState, Linkage};
 use crate::{
-    clock::Stages,
-    error::Result,
-    frame::PieceImpulse,
+    base::{
+        clock::Stages,
+        error::Result,
+        math::{MassProperties, Motion},
+    },
     gpu::Usage,
-    math::{MassProperties, Motion},
-    model::PieceId,
+    model::{PieceId, frame::PieceImpulse},
 };
 
 /// Dense, counted from 0, and never more of them than pieces.

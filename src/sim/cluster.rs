@@ -3,9 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    frame::Presence,
-    math::{MassProperties, Motion},
-    model::{Model, PieceId},
+    base::math::{MassProperties, Motion},
+    model::{Model, PieceId, frame::Presence},
 };
 
 #[derive(Serialize, Deserialize)]

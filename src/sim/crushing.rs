@@ -15,8 +15,10 @@ use super::{
     momentum::Momentum,
 };
 use crate::{
-    error::Result,
-    math::{EARTH_GRAVITY, MassProperties, Motion, median},
+    base::{
+        error::Result,
+        math::{EARTH_GRAVITY, MassProperties, Motion, median},
+    },
     model::{Model, PieceId},
 };
 

@@ -9,10 +9,11 @@ use super::{
     clusters::{Cluster, Clusters, Motions, Passing},
 };
 use crate::{
-    error::Result,
-    frame::Break,
-    math::{Motion, Random},
-    model::{BondId, Model, PieceId},
+    base::{
+        error::Result,
+        math::{Motion, Random},
+    },
+    model::{BondId, Model, PieceId, frame::Break},
 };
 
 /// A crushed piece spalls sideways at this many of its own sizes a second, and is given the time

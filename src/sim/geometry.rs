@@ -3,7 +3,7 @@
 use glam::{DVec3, Vec3};
 
 use crate::{
-    math::Motion,
+    base::math::Motion,
     mesh::Hull,
     model::{Model, PieceId, Shape},
 };

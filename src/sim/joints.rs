@@ -14,9 +14,11 @@ use super::{
     ties::Ties,
 };
 use crate::{
-    error::Result,
-    frame::{JointLoad, Presence, Tie},
-    model::{JointKind, JointParameter, JointSet, Model, PieceId},
+    base::error::Result,
+    model::{
+        JointKind, JointParameter, JointSet, Model, PieceId,
+        frame::{JointLoad, Presence, Tie},
+    },
 };
 
 #[derive(Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use crate::model::{Joint, JointKind, JointParameter, JointSet, Wheel};
 /// Dense, counted from 0.
 pub type JointId = u32;
 
-pub const MOST_ROWS: usize = 9;
+pub const MAX_ROWS: usize = 9;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Linkage {
@@ -164,7 +164,8 @@ impl Parameters<'_> {
     }
 
     pub fn rows(&self) -> Vec<(Measure, Law)> {
-        use {JointParameter::*, Measure::*};
+        use JointParameter::*;
+        use Measure::*;
         let spring = self.spring([Stiffness, Damping], self.get(Rest, 0.0));
         let (length, half_turn) = (self.joint.length(), std::f64::consts::PI);
         let up_to = |upper| {

@@ -8,7 +8,7 @@ use super::{
     damage::Damage,
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     model::{Model, PieceId},
 };
 

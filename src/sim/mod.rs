@@ -28,6 +28,7 @@ mod statics;
 mod stress;
 mod taking_up;
 mod ties;
+pub mod timeline;
 
 pub use backend::{Backend, Body, Profile, Settings};
 pub use pending::PendingFrame;
@@ -37,7 +38,7 @@ pub use simulation::Simulation;
 pub use standing::{Scope, Standing};
 pub use statics::load_path;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Reads what a `save` wrote.
 fn decode<'a, T: serde::Deserialize<'a>>(saved: &'a [u8]) -> Result<T> {

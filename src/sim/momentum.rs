@@ -3,7 +3,7 @@
 use glam::{DMat3, DQuat, DVec3};
 
 use crate::{
-    math::{MassProperties, Motion},
+    base::math::{MassProperties, Motion},
     model::Piece,
 };
 

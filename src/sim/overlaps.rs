@@ -6,13 +6,13 @@ use glam::DVec3;
 
 use super::{Backend, clusters::Clusters};
 use crate::{
-    error::Result,
+    base::error::Result,
     model::{Model, PieceId},
 };
 
 /// Less than this share of the smaller piece's size is touching.
 const TOLERANCE: f64 = 0.02;
-const MOST_WARNINGS: usize = 10;
+const MAX_WARNINGS: usize = 10;
 
 pub fn warnings(
     model: &Model,
@@ -22,7 +22,7 @@ pub fn warnings(
 ) -> Result<Vec<String>> {
     let depths = depths(model, clusters, backend)?;
     let name = |object: u32| &names[object as usize];
-    let mut warnings: Vec<String> = (depths.iter().take(MOST_WARNINGS))
+    let mut warnings: Vec<String> = (depths.iter().take(MAX_WARNINGS))
         .map(|(&(object, other), depth)| match other {
             Some(other) => format!(
                 "objects `{}` and `{}` overlap by {depth:.4} m at frame 0 and will be pushed \
@@ -37,11 +37,8 @@ pub fn warnings(
             ),
         })
         .collect();
-    if depths.len() > MOST_WARNINGS {
-        warnings.push(format!(
-            "and {} more overlaps",
-            depths.len() - MOST_WARNINGS
-        ));
+    if depths.len() > MAX_WARNINGS {
+        warnings.push(format!("and {} more overlaps", depths.len() - MAX_WARNINGS));
     }
     Ok(warnings)
 }

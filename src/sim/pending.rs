@@ -2,10 +2,11 @@
 
 use super::backend::{BodyId, PendingSnapshot};
 use crate::{
-    error::{Error, Result},
-    frame::Frame,
-    math::Motion,
-    model::{Model, PieceId},
+    base::{
+        error::{Error, Result},
+        math::Motion,
+    },
+    model::{Model, PieceId, frame::Frame},
 };
 
 pub struct PendingFrame<'m> {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Backend, Settings, cpu::CpuBackend, gpu::GpuBackend};
-use crate::{error::Result, gpu::Device, model::Model};
+use crate::{base::error::Result, gpu::Device, model::Model};
 
 /// What a simulation runs on.
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use super::{
     damage::{Damage, Failures},
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     model::{Action, BondId, Model, Mortar},
 };
 

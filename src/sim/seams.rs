@@ -15,13 +15,15 @@ use super::{
     linkage::{JointId, JointState, Law, Linkage, Measure},
 };
 use crate::{
-    error::Result,
-    math::{Motion, outer},
+    base::{
+        error::Result,
+        math::{Motion, outer},
+    },
     model::{BondId, Model, Seam},
 };
 
 /// A spring with a smaller share of what joined its storeys breaks.
-const LEAST_SHARE: f64 = 0.04;
+const MIN_SHARE: f64 = 0.04;
 
 #[derive(Serialize, Deserialize)]
 pub struct Seams {
@@ -49,7 +51,7 @@ impl Seams {
         let live = (0..)
             .zip(&model.direction.seams)
             .filter(|(_, seam)| is_live(seam));
-        let most = live.clone().map(|(_, seam)| seam.share).sum::<f64>() / LEAST_SHARE;
+        let most = live.clone().map(|(_, seam)| seam.share).sum::<f64>() / MIN_SHARE;
         Self {
             first_id: model.joints.len() as JointId,
             slots: (0..most.ceil() as usize).map(|_| None).collect(),
@@ -119,7 +121,7 @@ impl Seams {
         }
         for (pair, seams) in groups {
             let spring = Spring::new(seams, model);
-            let holds = spring.total(model, |seam| seam.share) >= LEAST_SHARE
+            let holds = spring.total(model, |seam| seam.share) >= MIN_SHARE
                 && pair.iter().all(|&id| clusters.passes_through(id).is_none());
             // In its former slot a joint keeps its impulses.
             let mut vacant = former

@@ -2,7 +2,7 @@
 
 use super::{Settings, clusters::Clusters};
 use crate::{
-    math::median,
+    base::math::median,
     mesh::{Bounds, DisjointSets},
     model::{Model, Piece, PieceId},
 };
@@ -10,7 +10,7 @@ use crate::{
 /// Pieces of at least this size get 60 steps a second and 4 substeps.
 const ORDINARY_SIZE: f64 = 0.1;
 
-const MOST_SUBSTEPS_FOR_JOINTS: f64 = 32.0;
+const MAX_SUBSTEPS_FOR_JOINTS: f64 = 32.0;
 const SUBSTEPS_FOR_SEAMS: f64 = 8.0;
 
 /// A scene's say in how it is simulated. What it leaves out suits the size of its pieces.
@@ -71,7 +71,7 @@ pub fn substeps_for_joints(model: &Model, clusters: &Clusters) -> u32 {
         .fold(0.0, f64::max)
         .sqrt()
         .max(SUBSTEPS_FOR_SEAMS * f64::from(model.has_live_seams()))
-        .min(MOST_SUBSTEPS_FOR_JOINTS)
+        .min(MAX_SUBSTEPS_FOR_JOINTS)
         .ceil() as u32
 }
 

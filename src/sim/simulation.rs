@@ -19,11 +19,15 @@ use super::{
     statics::{DeviceSolver, Skeletons, Statics},
 };
 use crate::{
-    clock::Clock,
-    error::{Error, Result},
-    frame::{self, Break, Frame},
-    math::Motion,
-    model::{Model, PieceId},
+    base::{
+        clock::Clock,
+        error::{Error, Result},
+        math::Motion,
+    },
+    model::{
+        Model, PieceId,
+        frame::{self, Break, Frame},
+    },
 };
 
 pub struct Simulation<'m> {

@@ -11,7 +11,7 @@ use super::{
     stress::Mode,
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     model::{BondId, JointKind, PieceId},
 };
 

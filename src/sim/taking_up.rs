@@ -8,10 +8,11 @@ use super::{
     director::{Keys, Replay},
 };
 use crate::{
-    error::Result,
-    frame::{Frame, Presence},
-    math::Motion,
-    model::{BondId, PieceId},
+    base::{error::Result, math::Motion},
+    model::{
+        BondId, PieceId,
+        frame::{Frame, Presence},
+    },
 };
 
 /// Two poses of a piece are the same within this many metres, well above a cache's rounding.

@@ -15,14 +15,13 @@ use super::{
     linkage::{JointId, JointState, Law, Linkage, SHIFTS},
 };
 use crate::{
-    error::Result,
-    frame,
-    model::{BondId, Model, PieceId},
+    base::error::Result,
+    model::{BondId, Model, PieceId, frame},
 };
 
 const TIES_A_PAIR: usize = 3;
 /// Parts of fewer pieces spall off their bars, unless they are much of their object.
-const FEWEST_PIECES: usize = 6;
+const MIN_PIECES: usize = 6;
 const MUCH_OF_AN_OBJECT: f64 = 0.03;
 /// Bars pull out of two such parts at this share of their stretch. A heap of chips that stay tied
 /// would never come to rest.
@@ -295,7 +294,7 @@ fn is_chip(piece: PieceId, model: &Model, clusters: &Clusters) -> bool {
     let cluster = clusters.of_piece(piece);
     let object = model.pieces_of(model.piece(piece).object);
     !cluster.fixed
-        && cluster.pieces.len() < FEWEST_PIECES
+        && cluster.pieces.len() < MIN_PIECES
         && (cluster.pieces.len() as f64) < MUCH_OF_AN_OBJECT * object.len() as f64
 }
 

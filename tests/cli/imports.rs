@@ -1,8 +1,21 @@
-//! The source keeps the order of modules in `docs/architecture.md`.
-
-use std::collections::BTreeMap;
+//! Imports between the top-level modules run one way.
 
 use crate::{inputs::ROOT, support::Folder};
+
+/// A module imports only from the rows above its own.
+const ROWS: [&[&str]; 11] = [
+    &["base"],
+    &["gpu", "mesh"],
+    &["fracture"],
+    &["model"],
+    &["procedural", "sim", "cache"],
+    &["debris"],
+    &["playback"],
+    &["scene", "town"],
+    &["pipeline", "bench"],
+    &["cli"],
+    &["api"],
+];
 
 /// The modules that follow each `crate::`.
 fn imported(source: &str) -> Vec<&str> {
@@ -34,23 +47,17 @@ fn imports_run_one_way() {
         imported("use crate::{a::{x, y}, b}; crate::c::z(p, q)"),
         ["a", "b", "c"]
     );
-    let rows = include_str!("../../docs/architecture.md")
-        .lines()
-        .filter_map(|line| line.strip_prefix("| `")?.split("` |").next());
-    let mut row_of = BTreeMap::new();
-    for (row, names) in rows.enumerate() {
-        row_of.extend(names.split("`, `").map(|name| (name, row)));
-    }
+    let row_of = |module: &str| ROWS.iter().position(|row| row.contains(&module));
     for (path, bytes) in Folder::new().files(&format!("{ROOT}/src")) {
         let own = path.split(['/', '\\', '.']).next().unwrap();
-        if path.contains("test") || ["lib", "main"].contains(&own) {
+        if path.contains("test") || path.contains("fuzzing") || ["lib", "main"].contains(&own) {
             continue;
         }
         let source = String::from_utf8(bytes).unwrap();
         let product = source.split("mod tests {").next().unwrap();
-        assert!(row_of.contains_key(own), "{own} is not in the table");
+        let own_row = row_of(own).unwrap_or_else(|| panic!("{own} is in no row"));
         for other in imported(product) {
-            let is_above = row_of.get(other).is_some_and(|row| *row < row_of[own]);
+            let is_above = row_of(other).is_some_and(|row| row < own_row);
             assert!(other == own || is_above, "{path} imports {other}");
         }
     }

@@ -10,8 +10,8 @@ use glam::DVec3;
 
 use super::{Global, Report, processor::BackendOption, progress::Terminal};
 use crate::{
+    base::error::{Error, Result},
     bench::{self, Figures, Setup},
-    error::{Error, Result},
     fracture::MAX_PIECES,
     mesh::Solid,
     sim::Processor,
@@ -139,8 +139,10 @@ impl Arguments {
     }
 
     fn solid(&self) -> Result<Solid> {
-        (self.mesh.as_deref())
-            .map_or_else(|| Ok(Solid::cuboid(DVec3::ONE)), crate::repair::read_solid)
+        (self.mesh.as_deref()).map_or_else(
+            || Ok(Solid::cuboid(DVec3::ONE)),
+            crate::mesh::repair::read_solid,
+        )
     }
 }
 

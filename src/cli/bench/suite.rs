@@ -10,9 +10,11 @@ use serde_json::{Value, json};
 
 use super::{Arguments, Benchmark, table, word};
 use crate::{
+    base::{
+        error::{Error, Result},
+        output::write_bytes,
+    },
     cli::report::{Report, note},
-    error::{Error, Result},
-    output::write_bytes,
     sim::Processor,
 };
 

@@ -4,8 +4,7 @@
 use glam::{DQuat, DVec3};
 
 use crate::{
-    curve::Noise,
-    math::Random,
+    base::{curve::Noise, math::Random},
     mesh::{Probe, area_normal},
 };
 
@@ -13,7 +12,7 @@ use crate::{
 const CREASE: f64 = 0.4;
 /// Heights on broken stone grow with width to this power.
 const ROUGHNESS: f64 = 0.8;
-const MOST_OCTAVES: usize = 5;
+const MAX_OCTAVES: usize = 5;
 
 pub struct Field {
     outside: Probe,
@@ -56,7 +55,7 @@ impl Field {
                 .map(|&corners| area_normal(corners).normalize_or_zero())
                 .collect(),
             outside: Probe::new(outside),
-            octaves: scales.take(MOST_OCTAVES).map(octave).collect(),
+            octaves: scales.take(MAX_OCTAVES).map(octave).collect(),
             depth,
             size,
             jagged,

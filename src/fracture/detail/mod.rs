@@ -19,9 +19,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    error::{Error, Result},
+    base::{
+        error::{Error, Result},
+        math::median,
+    },
     fracture::{Corners, Fracture},
-    math::median,
     mesh::{Bounds, BoxTree, Surface, area_normal},
 };
 use field::Field;

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use glam::DVec3;
 
 use crate::{
+    base::math::Random,
     fracture::{
         self, Corners, Fracture, Fragment, Pattern, Recipe, cells::Cells, cut_cells, dress,
         stock::Stock,
     },
-    math::Random,
     mesh::{Solid, area_normal},
 };
 

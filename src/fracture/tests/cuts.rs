@@ -5,10 +5,9 @@ use super::{
     shapes::*,
 };
 use crate::{
+    base::math::{MassProperties, Random},
     fracture::{Pattern, fracture},
-    math::{MassProperties, Random},
-    mesh::Solid,
-    repair::read_solid,
+    mesh::{Solid, repair::read_solid},
     testing::corpus_file,
 };
 

@@ -5,10 +5,9 @@ use super::{
     shapes::*,
 };
 use crate::{
+    base::math::Random,
     fracture::{Fracture, Pattern, collision::planes_of},
-    math::Random,
-    mesh::{Bounds, Solid},
-    repair::read_solid,
+    mesh::{Bounds, Solid, repair::read_solid},
     testing::corpus_file,
 };
 

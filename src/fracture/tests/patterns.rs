@@ -7,8 +7,8 @@ use super::{
     shapes::*,
 };
 use crate::{
+    base::math::median,
     fracture::{Again, Amount, Density, Fracture, Fragment, Kind, Painted, Plane, Recipe},
-    math::median,
     mesh::{Bounds, Paint, Solid},
 };
 

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use glam::{DAffine3, DQuat, DVec2, DVec3, IVec3};
 
 use crate::{
-    math::Random,
+    base::math::Random,
     mesh::{Bounds, Solid, soup::Mesh},
 };
 

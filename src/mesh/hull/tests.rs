@@ -1,7 +1,7 @@
 use glam::DQuat;
 
 use super::*;
-use crate::math::Random;
+use crate::base::math::Random;
 
 /// Closed, convex, and with sound face normals.
 fn assert_valid(hull: &Hull) {

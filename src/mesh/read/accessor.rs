@@ -7,8 +7,8 @@ use gltf::json::{
     Accessor, Index, Root, accessor::ComponentType, buffer::View, validation::Checked,
 };
 
-use super::{Parsed, cut_short, text::quoted};
-use crate::input::read_file;
+use super::{Parsed, cut_short};
+use crate::base::{input::read_file, text::quoted};
 
 pub struct Buffers<'a> {
     root: &'a Root,
@@ -59,7 +59,7 @@ impl<'a> Buffers<'a> {
 
     fn read_accessor<const N: usize>(&self, accessor: &Accessor) -> Parsed<Vec<[f64; N]>> {
         /// An accessor without a view is all zeros, and no data vouches for its count.
-        const MOST_ZEROS: u64 = 1 << 22;
+        const MAX_ZEROS: u64 = 1 << 22;
         if valid(accessor.type_, "type")?.multiplicity() != N {
             return Err(format!("expected {N} numbers an element"));
         }
@@ -76,7 +76,7 @@ impl<'a> Buffers<'a> {
             Some(view) => {
                 self.read_run(run(view, accessor.byte_offset.map_or(0, |o| o.0), count))?
             }
-            None if count <= MOST_ZEROS => vec![[0.0; N]; count as usize],
+            None if count <= MAX_ZEROS => vec![[0.0; N]; count as usize],
             None => return Err(format!("it promises {count} elements, but has no data")),
         };
         if let Some(sparse) = &accessor.sparse {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Parsed, accessor::Buffers, gltf as document};
-use crate::{
+use crate::base::{
     error::{Error, Result},
     input::read_input,
     output::extension,

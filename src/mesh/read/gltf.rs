@@ -14,11 +14,13 @@ use super::{
     Parsed,
     accessor::{Buffers, lookup, valid},
     cut_short,
-    text::{self, quoted},
 };
-use crate::mesh::{
-    SurfaceMaterial,
-    soup::{Mesh, Vertex},
+use crate::{
+    base::text::{self, quoted},
+    mesh::{
+        SurfaceMaterial,
+        soup::{Mesh, Vertex},
+    },
 };
 
 const INSTANCING: &str = "EXT_mesh_gpu_instancing";
@@ -35,7 +37,7 @@ const HARMLESS: [&str; 7] = [
 ];
 
 /// From the top. Each part keeps their names.
-const MOST_ANCESTORS: usize = 32;
+const MAX_ANCESTORS: usize = 32;
 
 /// The lists that are not in the `Root`, so that faults in them are no reason to refuse the shapes.
 pub struct Loose {
@@ -185,7 +187,7 @@ impl Reader<'_> {
                 .resize(self.mesh.parts.len(), Vec::new());
             self.add_node(node, index, transform)
                 .map_err(|cause| format!("node {index}: {cause}"))?;
-            let ancestors = line.iter().take(MOST_ANCESTORS).flatten().copied().cloned();
+            let ancestors = line.iter().take(MAX_ANCESTORS).flatten().copied().cloned();
             (self.mesh.ancestors).resize(self.mesh.parts.len(), ancestors.collect());
             line.push(node.name.as_ref());
         }
@@ -213,7 +215,7 @@ impl Reader<'_> {
             let added =
                 (self.mesh.triangles.len() - triangles).max(self.mesh.positions.len() - positions);
             // A small file can place a large mesh very many times.
-            if triangles + added.saturating_mul(instances.len() - number) > super::MOST_TRIANGLES {
+            if triangles + added.saturating_mul(instances.len() - number) > super::MAX_TRIANGLES {
                 return Err(super::too_many_triangles());
             }
         }

@@ -5,14 +5,14 @@ use std::{collections::HashMap, path::Path};
 use glam::Vec3;
 use serde_json::Value;
 
-use super::{
-    accessor::Buffers,
-    text::{self, first_word},
-};
+use super::accessor::Buffers;
 use crate::{
-    input::read_file,
+    base::{
+        input::read_file,
+        output::{extension, folder_of},
+        text::{self, first_word},
+    },
     mesh::{Finish, Image, SurfaceMaterial},
-    output::{extension, folder_of},
 };
 
 /// Fills in those of `materials` that an MTL file names.

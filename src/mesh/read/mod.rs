@@ -9,7 +9,6 @@ mod ply;
 mod points;
 mod polyline;
 mod stl;
-pub mod text;
 
 use std::path::Path;
 
@@ -18,16 +17,15 @@ pub use points::read_points;
 pub use polyline::read_polyline;
 
 use super::soup::Mesh;
-use crate::{
+use crate::base::{
     error::{Error, Result},
     input::read_input,
 };
 
-/// Fails with the cause, to follow the file's name in a message.
-type Parsed<T> = std::result::Result<T, String>;
+use crate::base::text::Parsed;
 type Reader = fn(&[u8], &Path) -> Parsed<Mesh>;
 
-const MOST_TRIANGLES: usize = 50_000_000;
+const MAX_TRIANGLES: usize = 50_000_000;
 /// Coordinates beyond this overflow the products that volumes and inertias are made of.
 const FARTHEST: f64 = 1e15;
 
@@ -77,7 +75,7 @@ pub fn read_mesh(path: &Path) -> Result<Mesh> {
             "a vertex lies at [{x:?}, {y:?}, {z:?}]; coordinates must be finite and under {FARTHEST:e}"
         )));
     }
-    if mesh.triangles.len() > MOST_TRIANGLES {
+    if mesh.triangles.len() > MAX_TRIANGLES {
         return Err(refuse(&too_many_triangles()));
     }
     mesh.drop_unused_names();
@@ -85,7 +83,7 @@ pub fn read_mesh(path: &Path) -> Result<Mesh> {
 }
 
 fn too_many_triangles() -> String {
-    format!("it has over {MOST_TRIANGLES} triangles; export less of it")
+    format!("it has over {MAX_TRIANGLES} triangles; export less of it")
 }
 
 /// For a file that ends before all that it promises.

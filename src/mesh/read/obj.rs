@@ -4,17 +4,16 @@ use std::{collections::HashMap, path::Path};
 
 use glam::{Vec2, Vec3};
 
-use super::{
-    Parsed,
-    materials::read_library,
-    text::{self, first_word, quoted},
-};
+use super::{Parsed, materials::read_library};
 use crate::{
+    base::{
+        output::folder_of,
+        text::{self, first_word, quoted},
+    },
     mesh::{
         SurfaceMaterial,
         soup::{Mesh, Vertex},
     },
-    output::folder_of,
 };
 
 #[derive(Default)]
@@ -43,7 +42,7 @@ struct Face {
 /// The index of a UV or a normal that a corner does not give.
 const ABSENT: i64 = i64::MIN;
 /// A file that was typed in may have a few.
-const MOST_STRAY_VERTICES: usize = 8;
+const MAX_STRAY_VERTICES: usize = 8;
 const KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
 
 pub fn read(bytes: &[u8], path: &Path) -> Parsed<Mesh> {
@@ -80,7 +79,7 @@ fn check_complete(mesh: &Mesh) -> Parsed<()> {
     (mesh.triangles.iter().flat_map(|triangle| triangle.vertices))
         .for_each(|vertex| is_unused[vertex as usize] = false);
     match is_unused.into_iter().filter(|&unused| unused).count() {
-        unused if unused > MOST_STRAY_VERTICES => Err(format!(
+        unused if unused > MAX_STRAY_VERTICES => Err(format!(
             "it seems to be cut short: it stops within a line, and {unused} vertices have no faces; \
              export it again, or end that line if nothing is missing"
         )),

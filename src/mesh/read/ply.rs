@@ -2,11 +2,11 @@
 
 use glam::{DVec3, Vec2};
 
-use super::{
-    Parsed, cut_short,
-    text::{self, quoted},
+use super::{Parsed, cut_short};
+use crate::{
+    base::text::{self, quoted},
+    mesh::soup::{Mesh, Vertex},
 };
-use crate::mesh::soup::{Mesh, Vertex};
 
 #[derive(Clone, Copy)]
 enum Scalar {

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use glam::DVec3;
 
-use super::{FARTHEST, Parsed, reader_for, text};
-use crate::{
+use super::{FARTHEST, Parsed, reader_for};
+use crate::base::{
     error::{Error, Result},
     input::read_input,
+    text,
 };
 
 /// They start with a `#`, as comments do.

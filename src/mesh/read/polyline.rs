@@ -4,11 +4,12 @@ use std::{collections::BTreeMap, path::Path};
 
 use glam::DVec3;
 
-use super::{FARTHEST, Parsed, read_points, text};
-use crate::{
+use super::{FARTHEST, Parsed, read_points};
+use crate::base::{
     error::{Error, Result},
     input::read_input,
     output::extension,
+    text,
 };
 
 pub fn read_polyline(path: &Path) -> Result<Vec<DVec3>> {

@@ -2,11 +2,11 @@
 
 use glam::Vec3;
 
-use super::{
-    Parsed, cut_short,
-    text::{self, first_word, quoted},
+use super::{Parsed, cut_short};
+use crate::{
+    base::text::{self, first_word, quoted},
+    mesh::{soup::Mesh, weld::Welding},
 };
-use crate::mesh::{soup::Mesh, weld::Welding};
 
 const HEADER: usize = 84;
 const RECORD: usize = 50;

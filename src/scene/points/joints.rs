@@ -4,9 +4,8 @@ use glam::DVec3;
 
 use super::{Access, Cell, Change, Column, Editor, axis};
 use crate::{
-    cache::{JointGroup, Points},
-    curve::Varying,
-    model::{Joint, JointKind, JointParameter, JointSet, PieceId},
+    base::curve::Varying,
+    model::{Joint, JointGroup, JointKind, JointParameter, JointSet, PieceId, Points},
     scene::{POSITION, joints::parameters_of, rigging::shot_joint},
 };
 

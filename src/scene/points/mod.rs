@@ -20,11 +20,8 @@ use super::{
     values::{Keys, Range, file_path},
 };
 use crate::{
-    cache::{Attribute, Points},
-    error::Result,
-    material::Material,
-    model::PieceId,
-    table::plain,
+    base::{error::Result, material::Material, table::plain},
+    model::{Attribute, PieceId, Points},
 };
 use rules::Rule;
 pub use writing::write_tables;

@@ -2,18 +2,19 @@
 
 use super::{Cell, Column, Editor, KINDS, columns};
 use crate::{
-    cache::Points,
-    curve::{Noise, Varying},
-    error::Result,
-    math::Random,
-    model::Region,
+    base::{
+        curve::{Noise, Varying},
+        error::Result,
+        math::Random,
+        table::plain,
+    },
+    model::{Points, Region},
     scene::{
         Context,
         document::{Node, Value},
         region::read_region,
         selection::Selection,
     },
-    table::plain,
 };
 
 #[derive(Debug)]

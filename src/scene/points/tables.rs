@@ -7,10 +7,11 @@ use std::{
 
 use super::{Access, Cell, Column, Editor, axis, columns};
 use crate::{
-    cache::Points,
-    error::Result,
-    model::{JointKind, PieceId},
-    table::{Row, Table, plain},
+    base::{
+        error::Result,
+        table::{Row, Table, plain},
+    },
+    model::{JointKind, PieceId, Points},
 };
 
 /// Numbers are written with the digits of an f32. One that is this near is not an edit.

@@ -7,10 +7,12 @@ use std::{
 
 use super::{Cell, Editor, KINDS, columns};
 use crate::{
-    error::{Error, Result},
-    output::write_whole,
+    base::{
+        error::{Error, Result},
+        output::write_whole,
+        table::{text_cell, value_cell},
+    },
     scene::{Built, Scene},
-    table::{text_cell, value_cell},
 };
 
 /// Returns each file with its number of rows. Without `overwrite`, none is written if one exists.

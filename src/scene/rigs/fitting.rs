@@ -4,12 +4,10 @@ use glam::{DAffine3, DQuat, DVec3};
 
 use super::{Plan, Rig};
 use crate::{
-    cache::{JointGroup, Lattice},
-    error::Result,
-    math::Random,
+    base::{error::Result, math::Random},
     mesh::Probe,
-    model::{Joint, JointKind, PieceId},
-    rig::{Kit, forward_of},
+    model::{Joint, JointGroup, JointKind, Lattice, PieceId},
+    procedural::rig::{Kit, forward_of},
     scene::{
         Built, Scene,
         cut::{Cut, Geometry, Sources},

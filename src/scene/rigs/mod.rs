@@ -11,9 +11,8 @@ use super::{
     values::{Keys, Range},
 };
 use crate::{
-    curve::Curve,
-    error::Result,
-    rig::{Drive, Habit, Make, Tree, Vehicle},
+    base::{curve::Curve, error::Result},
+    procedural::rig::{Drive, Habit, Make, Tree, Vehicle},
 };
 
 const LENGTH: Range = 0.01..=1000.0;

@@ -7,7 +7,7 @@ use super::{
     stage::{Stage, Take},
 };
 use crate::{
-    error::{Error, Result},
+    base::error::{Error, Result},
     fracture::Pattern,
     mesh::{
         Solid,

@@ -7,8 +7,10 @@ use super::{
     stage::{G, Stage, Take},
 };
 use crate::{
-    error::Result,
-    material::{CONCRETE, Material},
+    base::{
+        error::Result,
+        material::{CONCRETE, Material},
+    },
     model::Behaviour,
     sim::Processor,
 };

@@ -9,7 +9,7 @@ use super::{
     stage::{FPS, G, Stage, Take, anchored},
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     fracture::Pattern,
     mesh::Solid,
     model::{

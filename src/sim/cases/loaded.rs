@@ -7,9 +7,11 @@ use super::{
     stage::{G, Stage, Take, anchored},
 };
 use crate::{
-    error::Result,
+    base::{
+        error::Result,
+        material::{BRICK, CONCRETE, Material},
+    },
     fracture::Pattern,
-    material::{BRICK, CONCRETE, Material},
     mesh::{Bounds, Solid},
     model::{Anchor, Behaviour, PieceId},
     sim::{Processor, Scope, Standing},

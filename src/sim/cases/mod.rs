@@ -13,7 +13,7 @@ mod terrain;
 use std::{fmt, ops::RangeInclusive};
 
 use super::Processor;
-use crate::error::Result;
+use crate::base::error::Result;
 #[cfg(test)]
 pub use stage::Stage;
 
@@ -112,7 +112,7 @@ impl Check {
 
 impl fmt::Display for Check {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let short = |number: f64| crate::math::significant(number, 4);
+        let short = |number: f64| crate::base::math::significant(number, 4);
         let (least, most) = (short(*self.right.start()), short(*self.right.end()));
         write!(out, "{}: {}, should be ", self.what, short(self.measured))?;
         match (least.is_finite(), most.is_finite()) {

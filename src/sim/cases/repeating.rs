@@ -7,11 +7,10 @@ use super::{
     stage::{Stage, Take},
 };
 use crate::{
-    error::{Error, Result},
+    base::error::{Error, Result},
     fracture::Pattern,
-    frame::Frame,
     mesh::Solid,
-    model::Behaviour,
+    model::{Behaviour, frame::Frame},
     sim::Processor,
 };
 

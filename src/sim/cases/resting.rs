@@ -7,9 +7,11 @@ use super::{
     stage::{FPS, G, Stage, Take},
 };
 use crate::{
-    error::Result,
+    base::{
+        error::Result,
+        material::{CONCRETE, Material},
+    },
     fracture::Pattern,
-    material::{CONCRETE, Material},
     mesh::Solid,
     model::Behaviour,
     sim::Processor,

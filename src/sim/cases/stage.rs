@@ -3,15 +3,17 @@
 use glam::{DQuat, DVec3};
 
 use crate::{
-    curve::{Curve, Varying},
-    error::{Error, Result},
+    base::{
+        curve::{Curve, Varying},
+        error::{Error, Result},
+        material::{CONCRETE, Material, STEEL},
+        math::{Motion, Random},
+    },
     fracture::{Pattern, fracture},
-    frame::Frame,
-    material::{CONCRETE, Material, STEEL},
-    math::{Motion, Random},
     mesh::{Sheet, Solid, soup::Mesh},
     model::{
-        Anchor, Behaviour, Joint, JointKind, JointParameter, JointSet, Model, Piece, PieceId, Track,
+        Anchor, Behaviour, Joint, JointKind, JointParameter, JointSet, Model, Piece, PieceId,
+        Track, frame::Frame,
     },
     sim::{Processor, Simulation, SolverOptions},
 };

@@ -7,7 +7,7 @@ use super::{
     stage::{G, Stage, Take, anchored},
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     fracture::Pattern,
     mesh::Solid,
     model::{Behaviour, PieceId},

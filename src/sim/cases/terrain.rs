@@ -7,7 +7,7 @@ use super::{
     stage::{Stage, Take},
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     mesh::soup::{Mesh, Vertex},
     sim::Processor,
 };

@@ -15,10 +15,8 @@ use super::{
     settings::typical_mass,
 };
 use crate::{
-    error::Result,
-    frame::Presence,
-    math::Motion,
-    model::{BondId, Model, Mortar, PieceId},
+    base::{error::Result, math::Motion},
+    model::{BondId, Model, Mortar, PieceId, frame::Presence},
 };
 
 /// A body this many times heavier than a typical piece is watched even without bonds, as it can

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Cluster, Clusters, UNASSIGNED};
 use crate::{
-    math::Motion,
+    base::math::Motion,
     mesh::DisjointSets,
     model::{Model, PieceId},
     sim::backend::BodyId,
@@ -223,8 +223,8 @@ mod tests {
 
     use super::*;
     use crate::{
+        base::math::Random,
         fracture::Pattern,
-        math::Random,
         mesh::Solid,
         model::{Anchor, Behaviour},
         sim::cases::Stage,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{CpuBackend, id_of, units};
 use crate::{
-    math::Motion,
+    base::math::Motion,
     model::PieceId,
     sim::backend::{Body, BodyId, BodyState, Drive},
 };

@@ -7,7 +7,7 @@ use super::{CpuBackend, id_of, units};
 use crate::sim::backend::BodyId;
 
 /// The factor by which a body may speed up in a step with no cause.
-const MOST_GAIN: f32 = 1.1;
+const MAX_GAIN: f32 = 1.1;
 /// A glancing blow can be this much faster than a straight one.
 const GLANCING: f32 = 1.25;
 
@@ -54,7 +54,7 @@ impl CpuBackend {
             } else {
                 by_class[&class(id)]
             };
-            (id, (MOST_GAIN * speed(id).max(least)).max(struck))
+            (id, (MAX_GAIN * speed(id).max(least)).max(struck))
         };
         awake.into_iter().map(limit).collect()
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{CpuBackend, rows::Posed};
 use crate::sim::{
     backend::BodyId,
-    linkage::{End, JointId, JointState, Law, Linkage, MOST_ROWS, Measure},
+    linkage::{End, JointId, JointState, Law, Linkage, MAX_ROWS, Measure},
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct Fitted {
     pub linkage: Linkage,
     pub handle: ImpulseJointHandle,
     /// By row, for springs and motors: the impulse of one substep.
-    pub drives: [f64; MOST_ROWS],
+    pub drives: [f64; MAX_ROWS],
 }
 
 /// The axis that holds a measure's values, and the axes that it couples.
@@ -90,7 +90,7 @@ impl CpuBackend {
             let fitted = Fitted {
                 linkage,
                 handle,
-                drives: [0.0; MOST_ROWS],
+                drives: [0.0; MAX_ROWS],
             };
             fitted.follow_slips(&mut self.state.world, true);
             return fitted;

@@ -29,10 +29,11 @@ use super::{
     linkage::{JointId, JointState, Linkage},
 };
 use crate::{
-    clock::Clock,
-    error::{Error, Result},
-    frame::PieceImpulse,
-    model::{JointParameter, Model, PieceId},
+    base::{
+        clock::Clock,
+        error::{Error, Result},
+    },
+    model::{JointParameter, Model, PieceId, frame::PieceImpulse},
 };
 use bodies::Slot;
 use dispatcher::Dispatcher;

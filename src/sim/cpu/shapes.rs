@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::{Dispatcher, Units, facets::Bends};
 use crate::{
-    material::Material,
+    base::material::Material,
     mesh::{Facet, Hull, halve},
     model::{Model, Piece, PieceId, Shape},
 };

@@ -4,7 +4,7 @@
 use glam::{DVec3, Vec3};
 
 use crate::{
-    math::EARTH_GRAVITY,
+    base::math::EARTH_GRAVITY,
     model::Model,
     sim::{Settings, settings::typical_mass},
 };

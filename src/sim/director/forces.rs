@@ -8,8 +8,10 @@ use glam::{DMat3, DVec3};
 
 use super::{Director, Keys};
 use crate::{
-    error::Result,
-    math::{Motion, Random, outer},
+    base::{
+        error::Result,
+        math::{Motion, Random, outer},
+    },
     model::{Air, BondId, Burst, Model, PieceId, Shake, Wind},
     sim::{
         backend::{Backend, BodyId, Drive},

@@ -6,7 +6,7 @@ use glam::DVec3;
 
 use super::{Director, Keys};
 use crate::{
-    math::{Motion, turn_between},
+    base::math::{Motion, turn_between},
     sim::{
         backend::{BodyId, Drive},
         clusters::Clusters,

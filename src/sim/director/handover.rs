@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Director, Keys};
 use crate::{
-    error::Result,
-    math::Motion,
+    base::{error::Result, math::Motion},
     model::{Model, PieceId},
     sim::{
         backend::{Backend, Contact},

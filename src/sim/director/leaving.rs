@@ -2,9 +2,8 @@
 
 use super::Director;
 use crate::{
-    error::Result,
-    frame::Presence,
-    model::Sink,
+    base::error::Result,
+    model::{Sink, frame::Presence},
     sim::{
         backend::Backend,
         clusters::{Motions, Pin},

@@ -17,8 +17,7 @@ use super::{
     damage::Damage,
 };
 use crate::{
-    error::Result,
-    math::Motion,
+    base::{error::Result, math::Motion},
     model::{Model, PieceId},
 };
 pub use handover::release_struck;

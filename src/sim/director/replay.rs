@@ -6,10 +6,11 @@ use glam::DVec3;
 
 use super::Director;
 use crate::{
-    error::Result,
-    frame::{Frame, Presence},
-    math::Motion,
-    model::PieceId,
+    base::{error::Result, math::Motion},
+    model::{
+        PieceId,
+        frame::{Frame, Presence},
+    },
     sim::{
         backend::Backend,
         clusters::{Cluster, Motions, Pin},

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{GpuBackend, Progress, joints::Slot};
 use crate::{
-    error::{Error, Result},
+    base::error::{Error, Result},
     model::PieceId,
 };
 

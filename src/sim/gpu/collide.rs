@@ -6,16 +6,16 @@ use super::{
     GpuBackend,
     layout::{COLOUR_SLOTS, Counters, PAIR_BITS},
 };
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Hulls move little against each other in so few steps, and any order finds the same pairs.
 const STEPS_BETWEEN_SORTS: u64 = 8;
 /// Enough for the new contacts of an ordinary step. More follow if some are left.
 const COLOURING_ROUNDS: u32 = 8;
 /// A round's number has to fit above the pair's in a bid.
-const MOST_COLOURING_ROUNDS: u32 = (1 << (32 - PAIR_BITS)) - 2;
+const MAX_COLOURING_ROUNDS: u32 = (1 << (32 - PAIR_BITS)) - 2;
 
-const MOST_SPARE: u32 = 1 << 16;
+const MAX_SPARE: u32 = 1 << 16;
 
 /// The arrays that hold one element a contact. Each has an `old_` twin from the last step.
 pub const CONTACT_ARRAYS: [&str; 4] = ["links", "manifolds", "points", "impulses"];
@@ -106,7 +106,7 @@ impl GpuBackend {
             if counters.coloured == counters.listed {
                 return Ok(counters);
             }
-            rounds = rounds.end..(3 * rounds.end).min(MOST_COLOURING_ROUNDS);
+            rounds = rounds.end..(3 * rounds.end).min(MAX_COLOURING_ROUNDS);
             if rounds.is_empty() {
                 return Err(Error::failure("the contacts could not be coloured"));
             }
@@ -132,7 +132,7 @@ impl GpuBackend {
             if demand > *room {
                 let most = self.compute.most_elements(widest) as u32;
                 // Growing repeats a pass, but in a large scene spare room is much memory.
-                let spare = (demand / 4).min(MOST_SPARE.max(demand / 16));
+                let spare = (demand / 4).min(MAX_SPARE.max(demand / 16));
                 *room = (demand + spare).min(most).max(demand);
                 fits = false;
             }

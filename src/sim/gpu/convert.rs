@@ -7,9 +7,8 @@ use super::layout::{
     self, ABSENT, ASLEEP, CHANGED, DRIVEN, FIXED, LOAD_UNITS, NONE, REPLAYED, WATCHED,
 };
 use crate::{
-    frame::PieceImpulse,
-    math::Motion,
-    model::Model,
+    base::math::Motion,
+    model::{Model, frame::PieceImpulse},
     sim::backend::{Body, BodyState, Drive, Settings},
 };
 

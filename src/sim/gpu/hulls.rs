@@ -7,15 +7,14 @@ use glam::{DVec3, Vec3};
 
 use super::layout::{self, PACKED_ONE, ROUGH_ONE};
 use crate::{
-    error::Result,
+    base::{error::Result, material::Material},
     gpu::Compute,
-    material::Material,
     mesh::{Facet, Hull},
     model::{Model, PieceId, Shape},
 };
 
 /// A face with more is thinned evenly. Contacts use only four points of it anyway.
-const MOST_CORNERS: usize = 12;
+const MAX_CORNERS: usize = 12;
 
 #[derive(Default)]
 pub struct PackedHulls {
@@ -73,7 +72,7 @@ impl PackedHulls {
             radius: 1e9,
             ..blank(
                 model.pieces.len(),
-                floor.unwrap_or(&crate::material::CONCRETE),
+                floor.unwrap_or(&crate::base::material::CONCRETE),
             )
         });
         packed
@@ -204,7 +203,7 @@ fn quantised(vector: Vec3, one: f32) -> [u32; 3] {
 }
 
 fn pack_corners(face: &[u8]) -> [u32; 2] {
-    let count = face.len().min(MOST_CORNERS);
+    let count = face.len().min(MAX_CORNERS);
     let mut words = [(count as u32 & 3) << 30, (count as u32 >> 2) << 30];
     for index in 0..count {
         words[index / 6] |= u32::from(face[index * face.len() / count]) << (5 * (index % 6));

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{GpuBackend, layout};
 use crate::{
-    error::Result,
-    sim::linkage::{End, JointId, JointState, Law, Linkage, MOST_ROWS, Measure},
+    base::error::Result,
+    sim::linkage::{End, JointId, JointState, Law, Linkage, MAX_ROWS, Measure},
 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -104,7 +104,7 @@ impl GpuBackend {
             ),
         };
         let ((arm_a, body_a), (arm_b, body_b)) = (place(&linkage.base), place(&linkage.body));
-        let mut rows = [[0.0; 4]; MOST_ROWS];
+        let mut rows = [[0.0; 4]; MAX_ROWS];
         rows.iter_mut()
             .zip(&linkage.rows)
             .for_each(|(row, &(measure, law))| *row = row_record(measure, law));

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
-use crate::{gpu::records, sim::linkage::MOST_ROWS};
+use crate::{gpu::records, sim::linkage::MAX_ROWS};
 
 pub const NONE: u32 = u32::MAX;
 
@@ -62,7 +62,7 @@ records! {
     }
     struct Joint {
         arm_a: Vec3, body_a: u32, arm_b: Vec3, body_b: u32, frame_a: [f32; 4], frame_b: [f32; 4],
-        shares: Vec2, row_count: u32, serial: u32, rows: [[f32; 4]; MOST_ROWS]
+        shares: Vec2, row_count: u32, serial: u32, rows: [[f32; 4]; MAX_ROWS]
     }
     struct JointState {
         force: Vec3, distance: f32, torque: Vec3, angle: f32, point: Vec3, serial: u32

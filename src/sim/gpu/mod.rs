@@ -33,7 +33,7 @@ use super::{
     linkage::{JointId, JointState, Linkage},
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     gpu::{Compute, Device},
     model::{Model, PieceId},
 };

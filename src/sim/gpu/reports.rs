@@ -8,7 +8,7 @@ use super::{
     layout::{Counters, Report},
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     model::PieceId,
     sim::backend::{BodyId, Contact, Push},
 };

@@ -4,7 +4,7 @@ use super::{
     GpuBackend,
     layout::{BURDEN_ROUNDS, COLOUR_SLOTS, COLOURS, Counters, DORMANT, SHARED, SMALL_COLOUR},
 };
-use crate::{error::Result, gpu::Compute};
+use crate::{base::error::Result, gpu::Compute};
 
 const STEPS_BETWEEN_SLEEP_CHECKS: u64 = 8;
 

@@ -15,7 +15,7 @@ const LEAST: usize = 500_000;
 const SAVINGS: usize = 4 * MOST;
 /// Saved in each step, for each piece and in any case.
 const INCOME_A_PIECE: usize = 20;
-const LEAST_INCOME: usize = 1_000_000;
+const MIN_INCOME: usize = 1_000_000;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Allowances {
@@ -32,7 +32,7 @@ struct Spent {
 impl Allowances {
     pub fn begin_step(&mut self, clusters: &Clusters) {
         self.spent.retain(|&id, spent| {
-            let income = (INCOME_A_PIECE * clusters.get(id).pieces.len()).max(LEAST_INCOME);
+            let income = (INCOME_A_PIECE * clusters.get(id).pieces.len()).max(MIN_INCOME);
             *spent = Spent {
                 of_savings: spent.of_savings.saturating_sub(income),
                 in_step: 0,

@@ -6,7 +6,7 @@
 use glam::DVec3;
 
 use crate::{
-    error::Result,
+    base::error::Result,
     mesh::{Bounds, BoxTree},
     model::{Model, Piece, PieceId},
     sim::{
@@ -18,7 +18,7 @@ use crate::{
 
 /// A part passes through a cluster only if that is fixed or this many times heavier.
 const SMALL: f64 = 10.0;
-const MOST_PIECES: usize = 4;
+const MAX_PIECES: usize = 4;
 /// It must be fast enough to move its own size in this many seconds, or it would be seen inside.
 const QUICK: f64 = 0.1;
 /// Less overlap than this share of a piece's size is clear.
@@ -50,7 +50,7 @@ impl<'m> Clearing<'m> {
     /// The cluster that a small part broke from.
     pub fn host(&self, id: BodyId, clusters: &Clusters) -> Option<BodyId> {
         let part = clusters.get(id);
-        if part.fixed || part.pieces.len() > MOST_PIECES || clusters.passes_through(id).is_some() {
+        if part.fixed || part.pieces.len() > MAX_PIECES || clusters.passes_through(id).is_some() {
             return None;
         }
         let weight = |id: BodyId| match clusters.get(id) {

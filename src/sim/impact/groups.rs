@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Setting;
 use crate::{
-    error::Result,
-    math::Motion,
+    base::{error::Result, math::Motion},
     mesh::DisjointSets,
     model::PieceId,
     sim::{
@@ -23,7 +22,7 @@ const GRAZE: f64 = 0.02;
 const CHAIN: usize = 4;
 /// No further bodies are drawn in once there are this many contacts, and so many more for each of
 /// the first bodies. In a heap every body would be.
-const MOST_CONTACTS: (usize, usize) = (300, 4);
+const MAX_CONTACTS: (usize, usize) = (300, 4);
 
 /// Bodies that touch each other, directly or not.
 #[derive(Default)]
@@ -140,8 +139,7 @@ impl Setting<'_> {
         let (mut contacts, mut known) = (Vec::new(), BTreeSet::new());
         let mut next = strikers.clone();
         for _ in 0..CHAIN {
-            if next.is_empty()
-                || contacts.len() > MOST_CONTACTS.0 + MOST_CONTACTS.1 * strikers.len()
+            if next.is_empty() || contacts.len() > MAX_CONTACTS.0 + MAX_CONTACTS.1 * strikers.len()
             {
                 break;
             }

@@ -10,7 +10,7 @@ use super::{
     lattice::{Kick, Outcome},
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     sim::{
         Settings,
         backend::{Backend, Body, BodyId},

@@ -16,7 +16,7 @@ use super::{
     tuning::{self, breaking_speed},
 };
 use crate::{
-    math::{MassProperties, Motion},
+    base::math::{MassProperties, Motion},
     model::{BondId, PieceId},
     sim::{
         backend::{BodyId, Contact},
@@ -26,7 +26,7 @@ use crate::{
 
 /// A solve is over when no load has risen and nothing has pushed for this many time steps.
 const PATIENCE: u32 = 24;
-const MOST_STEPS: u32 = 2000;
+const MAX_STEPS: u32 = 2000;
 const LINKS_A_THREAD: usize = 1024;
 /// The wave has reached a piece whose speed has changed by this share of its breaking speed.
 const STIRRED: f64 = 0.03;
@@ -162,7 +162,7 @@ impl<'a> Lattice<'a> {
     /// Returns the work that it took.
     fn run(&mut self, most_work: usize) -> usize {
         let (mut quiet, mut work) = (PATIENCE, 0);
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             if work > most_work
                 || self.is_outdated()
                 || (quiet >= PATIENCE && !self.skip_to_next_touch())

@@ -14,7 +14,7 @@ use super::{
     Backend, Settings, backend::BodyId, clusters::Clusters, damage::Damage,
     director::release_struck,
 };
-use crate::{error::Result, model::Model};
+use crate::{base::error::Result, model::Model};
 pub use allowance::Allowances;
 use clearing::Clearing;
 use handover::Handover;
@@ -25,9 +25,9 @@ use tuning::Tuning;
 const ROUNDS: usize = 4;
 /// After rounds with this many contacts the rest waits for the next step. In so large a crash no
 /// single part's path can be seen.
-const MOST_CONTACTS_AGAIN: usize = 2000;
+const MAX_CONTACTS_AGAIN: usize = 2000;
 /// A larger part waits for the next step, except where a smaller one hits it.
-const MOST_PIECES_AGAIN: usize = 1000;
+const MAX_PIECES_AGAIN: usize = 1000;
 
 pub struct Breaker<'m> {
     model: &'m Model,
@@ -101,12 +101,12 @@ impl<'m> Breaker<'m> {
                 handover.take(group, outcome);
             }
             edited = handover.finish(backend)?;
-            edited.retain(|&id| damage.clusters.get(id).pieces.len() <= MOST_PIECES_AGAIN);
+            edited.retain(|&id| damage.clusters.get(id).pieces.len() <= MAX_PIECES_AGAIN);
             contacts += groups
                 .iter()
                 .map(|group| group.contacts.len())
                 .sum::<usize>();
-            if edited.is_empty() || contacts > MOST_CONTACTS_AGAIN {
+            if edited.is_empty() || contacts > MAX_CONTACTS_AGAIN {
                 break;
             }
         }

@@ -4,7 +4,7 @@ use glam::{DMat3, DQuat, Vec3A};
 use rayon::prelude::*;
 
 use crate::{
-    math::{median, outer},
+    base::math::{median, outer},
     model::{BondId, Model, Mortar, PieceId},
     sim::{clusters::Clusters, graph::BondGraph, stress::BondLaw},
 };

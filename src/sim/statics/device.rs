@@ -14,14 +14,14 @@ use super::{
     verdict::Findings,
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     gpu::{Arrays, Compute, Device, Shader, Usage, wgsl},
     model::PieceId,
     sim::{backend::BodyId, clusters::Clusters},
 };
 
 /// Smaller clusters are solved sooner by the host's threads, all at once.
-const FEWEST_PIECES: usize = 10_000;
+const MIN_PIECES: usize = 10_000;
 
 pub const SHADERS: [Shader; 3] = [
     Shader {
@@ -53,7 +53,7 @@ enum Lodger {
 
 impl DeviceSolver {
     pub fn is_worth(pieces: usize) -> bool {
-        pieces >= FEWEST_PIECES
+        pieces >= MIN_PIECES
     }
 
     pub fn new(device: &Device) -> Result<Self> {

@@ -8,7 +8,7 @@ use super::{
     upload::{Assessment, GROUP, Notable},
     verdict::{Findings, least_failing},
 };
-use crate::{error::Result, gpu::Compute, sim::stress::Stress};
+use crate::{base::error::Result, gpu::Compute, sim::stress::Stress};
 
 /// Jacobi sweeps need half as many again as the host's.
 const ITERATIONS_A_CHECK: usize = 6;

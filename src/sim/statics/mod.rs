@@ -33,7 +33,7 @@ use super::{
     damage::{Damage, Failures},
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     model::{BondId, Model, PieceId},
 };
 pub use device::{DeviceSolver, Skeletons};
@@ -51,10 +51,10 @@ const PERIOD: f64 = 0.1;
 /// A cluster is solved for about this many pieces a step: a small one several times, so that its
 /// cracks run, and a large one every few steps.
 const PIECES_A_STEP: usize = 1000;
-const MOST_ROUNDS: usize = 6;
-const MOST_HASTE: f32 = 8.0;
+const MAX_ROUNDS: usize = 6;
+const MAX_HASTE: f32 = 8.0;
 /// How many solves in a row may go to cracks that keep shifting.
-const MOST_REFITS: u8 = 3;
+const MAX_REFITS: u8 = 3;
 
 #[derive(Serialize, Deserialize)]
 pub struct Statics {
@@ -217,14 +217,14 @@ impl Statics {
     ) -> Result<()> {
         let (model, period) = (damage.model, self.steps_a_sample * SAMPLES as u64);
         damage.crush_loose(&std::mem::take(&mut self.squeezed), backend)?;
-        for round in 1..=MOST_ROUNDS {
+        for round in 1..=MAX_ROUNDS {
             self.note_changes(damage.clusters);
             let clusters = &*damage.clusters;
             device.iter_mut().for_each(|device| device.evict(clusters));
             // One that hangs far overloaded on its last supports must not be seen to wait.
             let haste = |id: BodyId, peak: f32| {
                 if clusters.get(id).fixed {
-                    peak.clamp(1.0, MOST_HASTE)
+                    peak.clamp(1.0, MAX_HASTE)
                 } else {
                     1.0
                 }
@@ -319,7 +319,7 @@ impl Statics {
         (record.solved_lurch, record.unsolved) = (record.lurch, 0.0);
         let is_marginal = verdict.cracks_closed && verdict.peak < 2.0;
         let refit = verdict.cracks_moved
-            && record.refits < MOST_REFITS
+            && record.refits < MAX_REFITS
             && (is_marginal || verdict.failures.is_empty());
         record.refits = if refit { record.refits + 1 } else { 0 };
         if refit {

@@ -17,7 +17,7 @@ use super::{
 /// finest nodes, counted within this range. A few cycles cost as much.
 const EXACT_WORK: (usize, [usize; 2]) = (4000, [150, 5000]);
 /// Not even a slender network of more nodes is worth ordering for an exact solve.
-const MOST_EXACT: usize = 5000;
+const MAX_EXACT: usize = 5000;
 /// An iteration that gains less than this share of the energy has only rounding left to work on.
 const NOISE: f64 = 1e-13;
 
@@ -49,7 +49,7 @@ impl Multigrid {
         let budget = work * network.nodes().clamp(fewest, most);
         let mut levels = Vec::new();
         loop {
-            let is_small = network.nodes() <= MOST_EXACT || network.is_unjoined();
+            let is_small = network.nodes() <= MAX_EXACT || network.is_unjoined();
             if let Some(direct) = is_small.then(|| Direct::new(&network, budget)).flatten() {
                 return Self {
                     levels,

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// A smaller change of acceleration is not worth a solve, in metres a second squared.
-const LEAST_LURCH: f64 = 0.05;
+const MIN_LURCH: f64 = 0.05;
 
 impl Statics {
     pub fn steps_a_period(&self) -> u64 {
@@ -30,7 +30,7 @@ impl Statics {
         let radius = (mass.inertia.diagonal().max_element() / mass.mass).sqrt();
         let quickening = spin.distance(record.solved_spin) * (spin + record.solved_spin).length();
         let change = record.lurch.distance(record.solved_lurch) + quickening * radius;
-        if change > LEAST_LURCH {
+        if change > MIN_LURCH {
             self.note_change(id, change * mass.mass, model, clusters);
         }
     }

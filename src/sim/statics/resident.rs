@@ -14,7 +14,7 @@ use super::{
 use crate::model::{BondId, PieceId};
 
 /// With a smaller share of its pieces left, too much of each solve would be spent on the others.
-const LEAST_KEPT: f64 = 0.75;
+const MIN_KEPT: f64 = 0.75;
 
 pub struct Resident {
     pub structure: Structure,
@@ -82,7 +82,7 @@ impl Resident {
     pub fn update(&mut self, subject: Subject) -> Option<Vec<u32>> {
         let pieces = &self.structure.pieces;
         let kept = pieces.iter().copied().filter(|&piece| subject.has(piece));
-        if (kept.clone().count() as f64) < LEAST_KEPT * pieces.len() as f64
+        if (kept.clone().count() as f64) < MIN_KEPT * pieces.len() as f64
             || !kept.eq(subject.loose_pieces())
         {
             return None;

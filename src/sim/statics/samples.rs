@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::six::Six;
 use crate::{
-    error::Result,
+    base::error::Result,
     model::{Model, PieceId},
     sim::{
         backend::{Backend, BodyId, Push},

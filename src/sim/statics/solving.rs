@@ -9,7 +9,7 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::{
-    DeviceSolver, MOST_REFITS, Statics,
+    DeviceSolver, MAX_REFITS, Statics,
     accuracy::Accuracy,
     network::by_node,
     six::Six,
@@ -18,7 +18,7 @@ use super::{
     verdict::{Findings, Verdict},
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     model::{BondId, Borne, Model, PieceId},
     sim::{backend::BodyId, clusters::Clusters, stress::Mode},
 };
@@ -71,7 +71,7 @@ impl Statics {
     pub fn survey(&mut self, model: &Model, clusters: &mut Clusters) -> Survey {
         self.note_changes(clusters);
         let (mut survey, mut open) = (Survey::default(), Vec::from_iter(clusters.breakable()));
-        for refits in 0..=4 * MOST_REFITS {
+        for refits in 0..=4 * MAX_REFITS {
             let solve = |&id: &BodyId| {
                 let (structure, solution) =
                     self.solve_on_host(self.subject(id, model, clusters), Accuracy::ForReporting);
@@ -89,7 +89,7 @@ impl Statics {
             for (id, (mut solved, own)) in std::mem::take(&mut open).into_iter().zip(all) {
                 (solved.verdict.grips).retain(|&(bond, _)| !clusters.holds(bond));
                 let verdict = self.keep(id, solved, clusters);
-                if verdict.cracks_moved && refits < 4 * MOST_REFITS {
+                if verdict.cracks_moved && refits < 4 * MAX_REFITS {
                     open.push(id);
                 } else {
                     survey.loads.extend(own.loads);

@@ -12,9 +12,9 @@ use super::{
     upload::LAYOUTS,
 };
 use crate::{
+    base::math::{Motion, Random},
     fracture::Pattern,
     gpu::{assert_layouts, assert_translates, test_device},
-    math::{Motion, Random},
     mesh::Solid,
     model::{Anchor, Behaviour, Model, Mortar, PieceId},
     sim::{cases::Stage, clusters::Clusters, stress::Stress},

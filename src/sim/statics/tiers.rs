@@ -10,7 +10,7 @@ use super::{
 };
 
 /// The exact solve on the device is dense, so its cost grows with the square of this.
-pub const MOST_EXACT: usize = 128;
+pub const MAX_EXACT: usize = 128;
 
 pub struct Tier {
     /// Of the nodes of the level before.
@@ -33,7 +33,7 @@ struct Batch {
 /// There is at least one, so that the last has no slack springs.
 pub fn tiers(finest: &Network<f32>) -> Vec<Tier> {
     let next = |last: &Tier| {
-        let is_last = last.network.nodes() <= MOST_EXACT || last.network.is_unjoined();
+        let is_last = last.network.nodes() <= MAX_EXACT || last.network.is_unjoined();
         (!is_last).then(|| Tier::above(&last.network))
     };
     std::iter::successors(Some(Tier::above(finest)), next).collect()

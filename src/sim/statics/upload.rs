@@ -12,10 +12,10 @@ use super::{
     resident::Resident,
     spring::{Spring, Symmetric},
     structure::{Grip, Member},
-    tiers::{MOST_EXACT, Tier},
+    tiers::{MAX_EXACT, Tier},
 };
 use crate::{
-    error::Result,
+    base::error::Result,
     gpu::{Compute, records},
 };
 
@@ -104,7 +104,7 @@ fn lay_out(resident: &Resident, tiers: &[Tier]) -> (Vec<Level>, Vec<(&'static st
         .chain([
             ("node_links", end.first_link as usize),
             ("partial_sums", nodes.div_ceil(GROUP as usize)),
-            ("halfway", 6 * MOST_EXACT),
+            ("halfway", 6 * MAX_EXACT),
         ]);
     (levels, needs.collect())
 }

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use glam::{DVec3, Vec3};
 
 use super::{Rig, any_rotation, stone};
-use crate::{math::Random, model::Shape};
+use crate::{base::math::Random, model::Shape};
 
 /// Sizes that differ a thousandfold, some bodies compound, fixed or fast.
 fn jumble(seed: u64, bodies: u32) -> Rig {

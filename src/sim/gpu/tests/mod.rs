@@ -9,9 +9,11 @@ use glam::{DAffine3, DQuat, DVec3};
 
 use super::GpuBackend;
 use crate::{
+    base::{
+        material::CONCRETE,
+        math::{MassProperties, Random},
+    },
     gpu::test_device,
-    material::CONCRETE,
-    math::{MassProperties, Random},
     mesh::Hull,
     model::{Model, Piece, PieceId, Shape},
     sim::{Backend, Body, Settings},

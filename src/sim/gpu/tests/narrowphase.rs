@@ -5,7 +5,7 @@ use rapier3d::parry::{math::Pose, query, shape::SharedShape};
 
 use super::{Rig, any_rotation, cuboid, hull_of, stone};
 use crate::{
-    math::Random,
+    base::math::Random,
     model::Shape,
     sim::{Backend, backend::Contact},
 };

@@ -3,11 +3,11 @@
 use glam::{DMat3, DQuat, DVec3};
 
 use crate::{
+    base::math::Random,
     gpu::{assert_layouts, assert_translates},
-    math::Random,
     sim::{
         gpu::{convert::principal_axes, layout::*, shaders::SHADERS},
-        linkage::MOST_ROWS,
+        linkage::MAX_ROWS,
     },
 };
 
@@ -57,7 +57,7 @@ fn constants_agree_with_the_shaders() {
         DRIVEN,
         ABSENT,
         REPLAYED,
-        MOST_ROWS,
+        MAX_ROWS,
         COLOURS,
         SHARED,
         DORMANT,

@@ -4,8 +4,8 @@ use glam::{DVec3, dvec3};
 
 use super::{Rig, cuboid, stone};
 use crate::{
+    base::math::Random,
     gpu::test_device,
-    math::Random,
     sim::{
         Backend,
         gpu::{

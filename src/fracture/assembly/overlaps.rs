@@ -1,0 +1,78 @@
+//! Where bodies of unlike stuff overlap, one gives way, and is left touching the other.
+
+use crate::{
+    base::error::{Error, Result},
+    mesh::{
+        Solid,
+        repair::{Combiner, Contact, Deed, Log},
+        soup::Mesh,
+    },
+};
+
+/// The bodies of one kind of stuff. They do not overlap each other.
+pub struct Layer {
+    pub bodies: Vec<Mesh>,
+    /// Whether it gives way to all that are not. Among the others, the thinner does.
+    pub is_fitted: bool,
+}
+
+pub fn trim(layers: &mut [Layer], size: f64, log: &mut Log) -> Result<()> {
+    let thickness = |layer: &Layer| {
+        layer.bodies.iter().map(Mesh::volume).sum::<f64>()
+            / layer.bodies.iter().map(Mesh::area).sum::<f64>()
+    };
+    let mut order = Vec::from_iter(0..layers.len());
+    order.sort_by_cached_key(|&index| {
+        (
+            layers[index].is_fitted,
+            !thickness(&layers[index]).to_bits(),
+        )
+    });
+    let combiner = Combiner::new(size);
+    for (place, &index) in order.iter().enumerate().skip(1) {
+        let own = std::mem::take(&mut layers[index].bodies);
+        let stronger = order[..place]
+            .iter()
+            .map(|&other| &layers[other])
+            .filter(|layer| !layer.is_fitted);
+        let all = Vec::from_iter(own.iter().chain(stronger.flat_map(|layer| &layer.bodies)));
+        let mut overlaps = vec![false; all.len()];
+        for body in combiner
+            .pairs(&all, Contact::Overlapping, |a, b| {
+                a < own.len() && b >= own.len()
+            })
+            .concat()
+        {
+            overlaps[body] = true;
+        }
+        let [kept, removed] = [0..own.len(), own.len()..all.len()].map(|range| {
+            Vec::from_iter(range.filter(|&body| overlaps[body]).map(|body| all[body]))
+        });
+        let mut bodies = Vec::new();
+        if !kept.is_empty() {
+            let failure = || {
+                Error::input(
+                    "parts of different rules overlap in a way that cannot be trimmed; give them one rule, or `remesh` one",
+                )
+            };
+            let rest = combiner.subtract(&kept, &removed).ok_or_else(failure)?;
+            bodies.extend(Solid::from_closed(rest).iter().flat_map(Solid::bodies));
+            log.add(
+                Deed::Trimmed,
+                if layers[index].is_fitted {
+                    0
+                } else {
+                    kept.len()
+                },
+            );
+        }
+        bodies.extend(
+            own.into_iter()
+                .zip(overlaps)
+                .filter(|(_, overlaps)| !overlaps)
+                .map(|(body, _)| body),
+        );
+        layers[index].bodies = bodies;
+    }
+    Ok(())
+}

@@ -1,0 +1,204 @@
+//! Tells a solid with holes from a sheet, and caps the holes.
+
+use std::collections::{HashMap, HashSet};
+
+use glam::DVec3;
+
+use super::{Holes, crossing, facing::flat_regions};
+use crate::mesh::{
+    Bounds, Tracer, area_normal,
+    edges::{Edge, edges_of, loops, rim_of, round, undirected},
+    soup::Mesh,
+    triangulate::{Corner, flattening, triangulate},
+};
+
+/// These three are shares of a shell's area. With larger caps it is a sheet.
+const MAX_CAPS: f64 = 0.85;
+/// With more in windows and doorways it is the skin of a building.
+const MAX_OPENINGS: f64 = 0.004;
+/// With caps this large that pass through it, it is a tangle of sheets.
+const MAX_CROSSING_CAPS: f64 = 0.05;
+/// The share of an opening's outline along which the wall goes on, or turns into a reveal.
+const FRAMED: f64 = 0.6;
+/// A loop within this share of its size from a plane is flat.
+const FLAT: f64 = 1e-4;
+/// The least cap of a longer loop would take too long to find.
+const LONGEST_BENT_LOOP: usize = 300;
+
+type Cap = [u32; 3];
+
+/// The closed shell and how many holes it had, or `None` for a sheet.
+pub fn filled(shell: &Mesh, holes: Holes) -> Option<(Mesh, usize)> {
+    let mut rim = shell.rim();
+    if holes == Holes::Keep && !rim.is_empty() {
+        return None;
+    }
+    rim.iter_mut().for_each(|edge| edge.reverse());
+    let on_rim: HashSet<u32> = rim.iter().map(|edge| edge[0]).collect();
+    let mut face_at = HashMap::new();
+    for (index, triangle) in shell.triangles.iter().enumerate() {
+        let edges = edges_of(triangle.vertices).into_iter();
+        let edges = edges.filter(|edge| edge.iter().all(|end| on_rim.contains(end)));
+        face_at.extend(edges.map(|edge| (undirected(edge), index)));
+    }
+    let (capper, rings) = (Capper { shell, face_at }, loops(&rim));
+    let caps = capper.caps(&rings);
+    let mut closed = shell.clone();
+    let mut like = &shell.triangles[0];
+    for &cap in &caps {
+        let beside = edges_of(cap)
+            .into_iter()
+            .find_map(|edge| capper.face_at.get(&undirected(edge)));
+        like = beside.map_or(like, |&index| &shell.triangles[index]);
+        closed.add_patch(cap, like);
+    }
+    let (area, capped) = (
+        shell.area(),
+        caps.iter()
+            .map(|&cap| capper.normal(cap).length())
+            .sum::<f64>(),
+    );
+    let is_solid = || {
+        capped < MAX_CAPS * area
+            && capper.area_of_openings(&caps, closed.volume().signum()) < MAX_OPENINGS * area
+            && (capped < MAX_CROSSING_CAPS * area
+                || !crossing::crosses_itself(&closed, shell.triangles.len()))
+    };
+    let has_volume = closed.volume().abs() > FLAT * area * shell.bounds().diagonal();
+    (has_volume && (holes == Holes::Fill || is_solid())).then_some((closed, rings.len()))
+}
+
+struct Capper<'a> {
+    shell: &'a Mesh,
+    /// For the shell's edges between points of its rim.
+    face_at: HashMap<Edge, usize>,
+}
+
+impl Capper<'_> {
+    fn at(&self, point: u32) -> DVec3 {
+        self.shell.positions[point as usize]
+    }
+
+    fn normal(&self, cap: Cap) -> DVec3 {
+        area_normal(cap.map(|point| self.at(point)))
+    }
+
+    fn area_normal_of(&self, ring: &[u32]) -> DVec3 {
+        round(ring).map(|[a, b]| self.normal([ring[0], a, b])).sum()
+    }
+
+    /// Flat loops in one plane are capped together, since one may be an island in another.
+    fn caps(&self, rings: &[Vec<u32>]) -> Vec<Cap> {
+        let mut by_size =
+            Vec::from_iter(rings.iter().map(|ring| (self.area_normal_of(ring), ring)));
+        by_size.sort_by(|a, b| b.0.length().total_cmp(&a.0.length()));
+        let (mut caps, mut planes) = (Vec::new(), Vec::<(DVec3, Bounds, Vec<Edge>)>::new());
+        for (normal, ring) in by_size {
+            let bounds = Bounds::of(ring.iter().map(|&point| self.at(point)));
+            let lies_in = |normal: DVec3, point: u32| {
+                let height = |&other: &u32| (self.at(other) - self.at(point)).dot(normal).abs();
+                ring.iter()
+                    .all(|other| height(other) < FLAT * bounds.diagonal())
+            };
+            let around = planes.iter_mut().find(|(own, around, edges)| {
+                around.contains(bounds.centre())
+                    && own.dot(normal) < 0.0
+                    && lies_in(*own, edges[0][0])
+            });
+            match (
+                around,
+                normal
+                    .try_normalize()
+                    .filter(|&normal| lies_in(normal, ring[0])),
+            ) {
+                (Some(plane), Some(_)) => plane.2.extend(round(ring)),
+                (_, Some(normal)) => planes.push((
+                    normal,
+                    bounds.grown(FLAT * bounds.diagonal()),
+                    round(ring).collect(),
+                )),
+                _ if ring.len() <= LONGEST_BENT_LOOP => caps.extend(self.least_cap(ring)),
+                _ => {
+                    let corner = |&id: &u32| Corner {
+                        id,
+                        at: flattening(normal)(self.at(id)),
+                    };
+                    triangulate(&Vec::from_iter(ring.iter().map(corner)), &[], |cap| {
+                        caps.push(cap)
+                    });
+                }
+            }
+        }
+        let mut tracer = Tracer::default();
+        for (normal, _, edges) in planes {
+            tracer.trace(&self.shell.positions, &edges, normal, |outline, holes| {
+                triangulate(outline, holes, |cap| caps.push(cap));
+            });
+        }
+        caps
+    }
+
+    /// Of least area, with few slivers, and with no edge that the shell already has.
+    fn least_cap(&self, ring: &[u32]) -> Vec<Cap> {
+        let count = ring.len();
+        let size = Bounds::of(ring.iter().map(|&point| self.at(point)))
+            .diagonal()
+            .powi(2);
+        // For the part of the loop between two corners: its cost, and the third corner on that chord.
+        let mut best = vec![vec![(0.0, 0); count]; count];
+        for (from, to) in (2..count).flat_map(|span| (span..count).map(move |to| (to - span, to))) {
+            let chord = self.at(ring[from]).distance_squared(self.at(ring[to]));
+            let is_taken = self
+                .face_at
+                .contains_key(&undirected([ring[from], ring[to]]));
+            let own = 0.01 * chord + if is_taken { size } else { 0.0 };
+            let cost = |middle: usize| {
+                let area = self.normal([ring[from], ring[middle], ring[to]]).length();
+                let sliver = if area < 1e-6 * chord { chord } else { 0.0 };
+                (
+                    best[from][middle].0 + best[middle][to].0 + area + sliver + own,
+                    middle,
+                )
+            };
+            best[from][to] = (from + 1..to)
+                .map(cost)
+                .min_by(|a, b| a.0.total_cmp(&b.0))
+                .unwrap_or_default();
+        }
+        let (mut caps, mut chords) = (Vec::new(), vec![(0, count - 1)]);
+        while let Some((from, to)) = chords.pop() {
+            if to > from + 1 {
+                let middle = best[from][to].1;
+                caps.push([from, middle, to].map(|corner| ring[corner]));
+                chords.extend([(from, middle), (middle, to)]);
+            }
+        }
+        caps
+    }
+
+    /// Of the upright, flat parts of the caps that lie in a wall, where a missing side would not.
+    fn area_of_openings(&self, caps: &[Cap], winding: f64) -> f64 {
+        let planes = flat_regions(&self.shell.positions, caps, 0.9999);
+        let area = |region: &Vec<usize>| {
+            let normal: DVec3 = region.iter().map(|&cap| self.normal(caps[cap])).sum();
+            let (normal, area) = normal.normalize_and_length();
+            let outline = rim_of(region.iter().map(|&cap| caps[cap]));
+            let length = |&[a, b]: &Edge| self.at(a).distance(self.at(b));
+            let is_framed = |&&[a, b]: &&Edge| {
+                self.face_at.get(&undirected([a, b])).is_some_and(|&face| {
+                    let beside = self
+                        .normal(self.shell.triangles[face].vertices)
+                        .normalize_or_zero();
+                    let inward = normal.cross(self.at(b) - self.at(a)).normalize_or_zero();
+                    beside.dot(normal) > 0.999 || beside.dot(inward) * winding > 0.999
+                })
+            };
+            let framed: f64 = outline.iter().filter(is_framed).map(length).sum();
+            let is_opening = normal.y.abs() < 0.2
+                && outline.len() > 3
+                && framed > FRAMED * outline.iter().map(length).sum::<f64>();
+            if is_opening { area } else { 0.0 }
+        };
+        planes.iter().map(area).sum()
+    }
+}

@@ -1,0 +1,211 @@
+//! From the meshes that people have to solids. `docs/meshes.md` gives the rules.
+
+mod boolean;
+mod combine;
+mod crossing;
+mod facing;
+mod holes;
+mod husk;
+mod mitres;
+mod report;
+mod stitch;
+#[cfg(test)]
+mod tests;
+mod thicken;
+mod tidy;
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+pub use crate::mesh::{Deed, Log};
+use crate::{
+    base::error::{Error, Result},
+    mesh::{Solid, inspection::Inspection, levelset, read_mesh, soup::Mesh},
+};
+pub use combine::{Combiner, Contact};
+pub use report::MeshReport;
+
+/// These three are shares of the whole mesh's size.
+const WELD: f64 = 1e-4;
+const THICKNESS: f64 = 0.005;
+const REMESH: f64 = 1.0 / 160.0;
+/// A small sheet gets at most this share of its own size.
+const THICKEST_SHEET: f64 = 0.02;
+/// In metres, for a mesh that is small enough to be a building in metres.
+const THICKEST_WALL: (f64, f64) = (0.25, 1000.0);
+/// More sheets than this are a cloud of loose triangles.
+const MAX_SLABS: usize = 10_000;
+
+/// Lengths are in the mesh's units. Those left out suit its size.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Mending {
+    pub strict: bool,
+    pub weld: Option<f64>,
+    pub holes: Holes,
+    /// Of sheets.
+    pub thickness: Option<f64>,
+    /// The wall that is left of a closed shape.
+    pub hollow: Option<f64>,
+    /// The voxel of a level set that replaces the surface.
+    pub remesh: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Holes {
+    #[default]
+    Auto,
+    Fill,
+    Keep,
+}
+
+pub struct Mender {
+    pub mending: Mending,
+    /// Of the whole mesh, of which it may be given a part.
+    pub size: f64,
+}
+
+/// With the default repairs.
+pub fn read_solid(path: &Path) -> Result<Solid> {
+    let mesh = read_mesh(path)?;
+    (Mender::of(&mesh, Mending::default()).solid(mesh)).map_err(|cause| Error::in_file(path, cause))
+}
+
+impl Mender {
+    pub fn of(mesh: &Mesh, mending: Mending) -> Self {
+        let size = mesh.bounds().diagonal();
+        Self { mending, size }
+    }
+
+    /// Whether a sound solid needs nothing more.
+    pub fn leaves_alone(&self, solid: &Solid) -> bool {
+        let Mending {
+            strict,
+            hollow,
+            remesh,
+            ..
+        } = self.mending;
+        let overlaps = || Combiner::new(solid.bounds().diagonal()).any_overlap(&solid.bodies());
+        hollow.is_none()
+            && remesh.is_none()
+            && (!strict || solid.repairs().is_empty())
+            && (solid.body_count() == 1 || !overlaps())
+    }
+
+    pub fn solid(&self, mesh: Mesh) -> Result<Solid> {
+        match Solid::new(mesh.clone()) {
+            Ok(solid) if self.leaves_alone(&solid) => Ok(solid),
+            _ => self.mended(mesh),
+        }
+    }
+
+    /// Even shells that only touch become one.
+    pub fn mended(&self, mesh: Mesh) -> Result<Solid> {
+        let mut log = Log::default();
+        let bodies = self.bodies(mesh, Some(Contact::Touching), &mut log)?;
+        let solid = Solid::from_closed(Mesh::joined(&bodies)).ok_or_else(no_volume)?;
+        Ok(solid.after(log.lines()))
+    }
+
+    /// Closed meshes that are wound outward. There is at least one.
+    pub fn bodies(&self, mesh: Mesh, uniting: Option<Contact>, log: &mut Log) -> Result<Vec<Mesh>> {
+        let (inspection, mut own) = (Inspection::new(mesh), Log::default());
+        let faults = inspection.faults();
+        if self.mending.strict && !faults.is_empty() {
+            return Err(refusal(format!("it has {}", faults.join(", and "))));
+        }
+        if inspection.mesh.area() <= 0.0 {
+            return Err(no_volume());
+        }
+        let mended = (self.mending.remesh.is_none())
+            .then(|| self.close_and_unite(&inspection, uniting, &mut own))
+            .flatten();
+        if self.mending.strict && !own.lines().is_empty() {
+            return Err(refusal(format!(
+                "spalt would have {}",
+                own.lines().join(", and ")
+            )));
+        }
+        let bodies = match mended {
+            Some(bodies) => {
+                log.absorb(own);
+                bodies
+            }
+            None => self.remesh(&inspection, log)?,
+        };
+        let Some(wall) = self.mending.hollow else {
+            return Ok(bodies);
+        };
+        let combiner = Combiner::new(self.size);
+        let hollow = |body: Mesh| thicken::hollowed(body, wall, &combiner);
+        bodies.into_par_iter().map(hollow).collect()
+    }
+
+    /// `None` where the surface is past mending.
+    fn close_and_unite(
+        &self,
+        inspection: &Inspection,
+        uniting: Option<Contact>,
+        log: &mut Log,
+    ) -> Option<Vec<Mesh>> {
+        let weld = self.mending.weld.unwrap_or(WELD * self.size);
+        let stitch::Sorted { mut bodies, open } = stitch::sort(inspection, weld, log);
+        let closed = bodies.len();
+        let fill = |shell: Mesh| (holes::filled(&shell, self.mending.holes), shell);
+        let mut sheets = Vec::new();
+        for outcome in open.into_par_iter().map(fill).collect::<Vec<_>>() {
+            match outcome {
+                (Some((body, holes)), _) => {
+                    log.add(Deed::Filled, holes);
+                    bodies.push(stitch::Body::outward(body, log));
+                }
+                (None, sheet) => sheets.push(sheet),
+            }
+        }
+        let mut bodies = stitch::adopt_cavities(bodies, closed);
+        let thickness = |sheet: &Mesh| self.thickness(sheet.bounds().diagonal());
+        log.add(Deed::Thickened, sheets.len());
+        log.note_thickness(sheets.iter().map(thickness));
+        let slabs = |sheet: &Mesh| thicken::slabs(sheet, thickness(sheet));
+        let slabs: Vec<Mesh> = sheets.par_iter().flat_map_iter(slabs).collect();
+        if slabs.len() > MAX_SLABS {
+            return None;
+        }
+        bodies.extend(slabs);
+        if let Some(contact) = uniting {
+            bodies = Combiner::new(self.size).unite(bodies, contact, log)?;
+        }
+        (!bodies.is_empty()).then_some(bodies)
+    }
+
+    fn thickness(&self, sheet_size: f64) -> f64 {
+        let (wall, largest_building) = THICKEST_WALL;
+        let most = if self.size < largest_building {
+            wall
+        } else {
+            f64::MAX
+        };
+        let usual = (THICKNESS * self.size)
+            .min(most)
+            .min(THICKEST_SHEET * sheet_size);
+        self.mending.thickness.unwrap_or(usual)
+    }
+
+    fn remesh(&self, inspection: &Inspection, log: &mut Log) -> Result<Vec<Mesh>> {
+        let voxel = self.mending.remesh.unwrap_or(REMESH * self.size);
+        let mesh = levelset::wrap(&inspection.knitted(), voxel, self.thickness(self.size))?;
+        log.add(Deed::Remeshed, 1);
+        Ok(Solid::from_closed(mesh).ok_or_else(no_volume)?.bodies())
+    }
+}
+
+fn no_volume() -> Error {
+    Error::input("its faces enclose no volume, and have no area to thicken; export a surface")
+}
+
+fn refusal(reason: String) -> Error {
+    Error::input(format!(
+        "this is not a sound solid, and `strict` forbids repairs: {reason}. \
+         `spalt info` lists the faults by part"
+    ))
+}

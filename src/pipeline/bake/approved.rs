@@ -1,0 +1,180 @@
+//! The frames of an earlier bake that `--from` keeps.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    base::error::{Error, Result},
+    cache::{Cache, Key, Particle, Particles, Translation},
+    model::{BondId, Shot, frame::Frame},
+    scene::{Built, Scene},
+};
+
+pub struct Approved {
+    pub frame: u32,
+    pub(super) cache: Cache,
+    path: PathBuf,
+    /// Each with its key, which a cache from before there were layers lacks.
+    layers: Vec<(Cache, Key)>,
+    /// The last simulated frame that the kept ones need.
+    simulated: u32,
+}
+
+impl Approved {
+    pub fn open(path: &Path, frame: u32, scene: &Scene) -> Result<Self> {
+        let cache = Cache::open(path)?;
+        let refuse = |cause: String| Err(Error::in_file(path, cause));
+        if frame > cache.last_frame.min(scene.frames) {
+            let (has, asked) = (cache.last_frame, scene.frames);
+            return refuse(format!(
+                "there is no frame {frame} to go on from: the cache ends at {has}, and the scene at {asked}"
+            ));
+        }
+        let mut layers = Vec::new();
+        for made in cache.making().layers {
+            let Ok(layer) = cache.store().layer(made.key) else {
+                return refuse(format!(
+                    "its store no longer has the layer `{}`; bake its scene again first",
+                    made.name
+                ));
+            };
+            layers.push((layer, made.key));
+        }
+        if layers.is_empty() {
+            // Its frames are those of its only layer, and nothing names its inputs.
+            layers.push((Cache::open(path)?, Key::of(&std::time::SystemTime::now())));
+        }
+        let header = &cache.shot.header;
+        let is_in_step = (0..=frame)
+            .all(|number| (header.time_of(number) - scene.timeline.time_of(number)).abs() < 1e-9);
+        if !is_in_step || layers[0].0.shot.header.fps != scene.timeline.solver(&scene.solver).fps {
+            return refuse(format!(
+                "the scene's `fps` or `time_scale` is not as it was for this cache; keep both up to frame {frame}, and whether there is slow motion at all"
+            ));
+        }
+        Ok(Self {
+            frame,
+            path: path.to_owned(),
+            cache,
+            layers,
+            simulated: scene.timeline.source_of(frame).0,
+        })
+    }
+
+    pub(super) fn shift_bits(&self) -> u8 {
+        self.cache.shift_bits
+    }
+
+    pub(super) fn key(&self, layer: u32) -> (Key, u32) {
+        (self.layers[layer as usize].1, self.frame)
+    }
+
+    /// Fails unless the scene has the same pieces in the same layers, and still has its emitters.
+    pub(super) fn check(&self, built: &Built) -> Result<()> {
+        let (old, new) = (&self.cache.shot, &built.shot);
+        let refuse = |change: String| {
+            Err(Error::in_file(
+                &self.path,
+                format!("{change}; --from can change forces, guides and bonds, but not the pieces"),
+            ))
+        };
+        if old.header.layers != new.header.layers {
+            return refuse(format!(
+                "it has the layers {}, and the scene {}",
+                old.header.layers.join(", "),
+                new.header.layers.join(", ")
+            ));
+        }
+        let ids = Translation::between(new, old);
+        for (piece, id) in new.pieces.iter().zip(&ids.pieces) {
+            let same = id
+                .map(|id| &old.pieces[id as usize])
+                .filter(|old| old.layer == piece.layer);
+            if same.is_none_or(|old| old.rest_centre.distance(piece.rest_centre) > 1e-6) {
+                return refuse(format!(
+                    "the scene's piece `{}` is new, cut otherwise or in another layer",
+                    new.piece_name(piece)
+                ));
+            }
+        }
+        let is_spawned = |object: u32| {
+            built
+                .spawners
+                .iter()
+                .any(|spawner| spawner.1.look.name == old.header.objects[object as usize])
+        };
+        let kept = BTreeSet::from_iter(ids.pieces.iter().flatten().copied());
+        match (0..)
+            .zip(&old.pieces)
+            .find(|(id, piece)| !kept.contains(id) && !is_spawned(piece.object))
+        {
+            Some((_, piece)) => refuse(format!(
+                "the scene no longer has the piece `{}`",
+                old.piece_name(piece)
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Gives `write` the kept frames of a layer. Returns the last with its number, and all bonds
+    /// that have broken.
+    pub(super) fn replay(
+        &self,
+        layer: u32,
+        shot: &Shot,
+        write: &mut impl FnMut(u32, &Frame) -> Result<()>,
+    ) -> Result<(u32, Frame, BTreeSet<BondId>)> {
+        let layer = &self.layers[layer as usize].0;
+        let (ids, mut broken, mut frame) = (
+            Translation::between(&layer.shot, shot),
+            BTreeSet::new(),
+            Frame::default(),
+        );
+        for number in 0..=self.simulated {
+            frame = ids.frame(&layer.frame(number)?);
+            broken.extend(frame.breaks.iter().map(|event| event.bond));
+            write(number, &frame)?;
+        }
+        let last = layer.frame(self.simulated)?;
+        let is_lost = |&(id, new): &(u32, &Option<u32>)| new.is_none() && last.is_present(id);
+        match (0..).zip(&ids.pieces).find(is_lost) {
+            Some((id, _)) => {
+                let name = layer.shot.piece_name(&layer.shot.pieces[id as usize]);
+                Err(Error::in_file(
+                    &self.path,
+                    format!(
+                        "the scene no longer makes the piece `{name}`; keep its emitter as it was"
+                    ),
+                ))
+            }
+            None => Ok((self.simulated, frame, broken)),
+        }
+    }
+
+    /// With the numbers that their emitters have in `shot`.
+    pub(super) fn particles(&self, number: u32, shot: &Shot) -> Result<Particles> {
+        let (mut particles, emitters) =
+            (self.cache.particles(number)?, &shot.header.staging.emitters);
+        let old = self.cache.shot.header.staging.emitters.iter();
+        let numbers = Vec::from_iter(
+            old.map(|old| emitters.iter().position(|emitter| emitter.name == old.name)),
+        );
+        let born = |own: usize| {
+            numbers
+                .iter()
+                .position(|&number| number == Some(own))
+                .map_or(0, |old| particles.born[old])
+        };
+        particles.born = (0..emitters.len()).map(born).collect();
+        particles.list.retain_mut(|particle| {
+            let Some(number) = numbers[particle.emitter()] else {
+                return false;
+            };
+            particle.id ^= ((particle.emitter() ^ number) as u32) << Particle::SERIAL_BITS;
+            true
+        });
+        Ok(particles)
+    }
+}

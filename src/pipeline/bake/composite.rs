@@ -1,0 +1,145 @@
+//! Layers added up to frames of the whole shot. Each piece comes from its own layer.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    base::error::Result,
+    cache::{Cache, Translation},
+    model::{
+        Shot,
+        frame::{Cluster, Frame, JointLoad, PieceImpulse, Presence},
+    },
+};
+
+pub struct Composite<'a> {
+    shot: &'a Shot,
+    sources: Vec<Source<'a>>,
+}
+
+struct Source<'a> {
+    layer: &'a Cache,
+    ids: Translation,
+    /// The pieces that it gives, by their ids in it and in the shot.
+    pieces: Vec<[u32; 2]>,
+    /// Its clusters take the numbers from here on, of which it needs at most one a piece.
+    first: u32,
+    /// By cluster of the layer: its number after `first`.
+    numbers: Vec<Option<u32>>,
+    used: u32,
+    vacant: BTreeSet<u32>,
+}
+
+impl<'a> Composite<'a> {
+    /// The pieces of later layers come from the last of these, as far as it has them.
+    pub fn new(shot: &'a Shot, layers: &[&'a Cache]) -> Self {
+        let mut first = 0;
+        let source = |(number, &layer): (u32, &&'a Cache)| {
+            let (ids, last) = (
+                Translation::between(&layer.shot, shot),
+                layers.len() as u32 - 1,
+            );
+            let pairs = (0..)
+                .zip(&ids.pieces)
+                .filter_map(|(own, id)| Some([own, (*id)?]));
+            let pieces = Vec::from_iter(
+                pairs.filter(|pair| shot.pieces[pair[1] as usize].layer.min(last) == number),
+            );
+            let next = first + pieces.len() as u32;
+            let first = std::mem::replace(&mut first, next);
+            Source {
+                layer,
+                ids,
+                pieces,
+                first,
+                numbers: Vec::new(),
+                used: 0,
+                vacant: BTreeSet::new(),
+            }
+        };
+        Self {
+            shot,
+            sources: (0..).zip(layers).map(source).collect(),
+        }
+    }
+
+    /// Frames must be asked for in order, so that clusters keep their numbers.
+    pub fn frame(&mut self, number: u32) -> Result<Frame> {
+        let (count, unplaced) = (self.shot.pieces.len(), u32::MAX);
+        let mut whole = Frame {
+            cluster_of: vec![unplaced; count],
+            impulses: vec![PieceImpulse::default(); count],
+            loads: vec![0.0; count],
+            joints: vec![JointLoad::default(); self.shot.joints.len()],
+            ..Frame::default()
+        };
+        for (layer, source) in (0..).zip(&mut self.sources) {
+            let frame = source.layer.frame(number)?;
+            source.place(&frame, &mut whole);
+            // A later layer cannot change even the impulses of an earlier one.
+            let felt = source
+                .ids
+                .pieces
+                .iter()
+                .enumerate()
+                .filter_map(|(own, id)| Some((own, (*id)? as usize)));
+            for (own, id) in felt.filter(|&(_, id)| self.shot.pieces[id].layer >= layer) {
+                whole.impulses[id].add(frame.impulses[own]);
+                whole.loads[id] = whole.loads[id].max(frame.loads[own]);
+            }
+            for (load, id) in frame.joints.iter().zip(&source.ids.joints) {
+                id.iter().for_each(|&id| whole.joints[id as usize] = *load);
+            }
+            whole.ties.extend(source.ids.ties(&frame));
+            // Each layer repeats the breaks of the one before.
+            whole.breaks = source.ids.breaks(&frame).collect();
+        }
+        if whole.cluster_of.contains(&unplaced) {
+            let spare = whole.clusters.len() as u32;
+            whole
+                .cluster_of
+                .iter_mut()
+                .for_each(|id| *id = spare.min(*id));
+            whole.clusters.push(Cluster {
+                presence: Presence::Gone,
+                ..Cluster::default()
+            });
+        }
+        Ok(whole)
+    }
+}
+
+impl Source<'_> {
+    fn place(&mut self, frame: &Frame, whole: &mut Frame) {
+        let mut is_used = vec![false; frame.clusters.len().max(self.numbers.len())];
+        self.pieces
+            .iter()
+            .for_each(|&[own, _]| is_used[frame.cluster_of[own as usize] as usize] = true);
+        self.numbers.resize(is_used.len(), None);
+        for (number, _) in self
+            .numbers
+            .iter_mut()
+            .zip(&is_used)
+            .filter(|entry| !entry.1)
+        {
+            self.vacant.extend(number.take());
+        }
+        for (number, _) in self
+            .numbers
+            .iter_mut()
+            .zip(&is_used)
+            .filter(|entry| *entry.1 && entry.0.is_none())
+        {
+            let taken = self.vacant.pop_first().unwrap_or(self.used);
+            (*number, self.used) = (Some(taken), self.used.max(taken + 1));
+        }
+        whole
+            .clusters
+            .resize((self.first + self.used) as usize, Cluster::default());
+        for &[own, id] in &self.pieces {
+            let cluster = frame.cluster_of[own as usize] as usize;
+            let number = self.first + self.numbers[cluster].unwrap_or(0);
+            whole.cluster_of[id as usize] = number;
+            whole.clusters[number as usize] = frame.clusters[cluster];
+        }
+    }
+}

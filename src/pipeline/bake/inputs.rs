@@ -1,0 +1,119 @@
+//! What a bake was given, so that `--resume` can say what has changed since.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::Job;
+use crate::{
+    base::{
+        error::{Error, Result},
+        input::read_file,
+    },
+    cache::Key,
+};
+
+const MAX_NAMED: usize = 12;
+const MAX_LETTERS: usize = 60;
+
+#[derive(Serialize, Deserialize)]
+pub struct Inputs {
+    frames: u32,
+    /// By what a message calls each.
+    values: BTreeMap<String, String>,
+    /// The key of the first layer, once the scene is built.
+    pub model: Option<Key>,
+}
+
+impl Inputs {
+    pub fn of(
+        Job {
+            scene,
+            processor,
+            options,
+            ..
+        }: Job,
+    ) -> Self {
+        let mut values = scene.settings.clone();
+        values.remove("frames");
+        for (name, path) in &scene.files {
+            let checksum = read_file(path).map(|bytes| format!("{:08x}", crc32fast::hash(&bytes)));
+            values.insert(
+                format!("the checksum of {name}"),
+                checksum.unwrap_or_default(),
+            );
+        }
+        let others = [
+            ("the back end", Some(processor.backend_name().into())),
+            (
+                "the adapter",
+                Some(format!(
+                    "{} {}",
+                    processor.adapter_name(),
+                    processor.driver()
+                )),
+            ),
+            ("the build of spalt", Some(Key::of(&()).to_string())),
+            (
+                "--at",
+                options
+                    .approved
+                    .as_ref()
+                    .map(|approved| approved.frame.to_string()),
+            ),
+        ];
+        values.extend(
+            others
+                .into_iter()
+                .filter_map(|(name, value)| Some((name.to_owned(), value?))),
+        );
+        Self {
+            frames: scene.frames,
+            values,
+            model: None,
+        }
+    }
+
+    pub fn check_against(&self, earlier: &Self, cache: &Path) -> Result<()> {
+        let shown = |value: Option<&String>| match value {
+            Some(value) if value.chars().count() > MAX_LETTERS => {
+                String::from_iter(value.chars().take(MAX_LETTERS)) + "..."
+            }
+            value => value.cloned().unwrap_or("not set".into()),
+        };
+        let names = BTreeSet::from_iter(self.values.keys().chain(earlier.values.keys()));
+        let pairs = names
+            .into_iter()
+            .map(|name| (name, earlier.values.get(name), self.values.get(name)));
+        let mut changes = Vec::from_iter(
+            pairs
+                .filter(|(_, was, is)| was != is)
+                .map(|(name, was, is)| format!("{name} was {}, and is {}", shown(was), shown(is))),
+        );
+        if self.frames < earlier.frames {
+            changes.push(format!(
+                "frames was {}, and is {}; a shot can only grow",
+                earlier.frames, self.frames
+            ));
+        }
+        if self.frames == earlier.frames && self.model.is_some() && self.model != earlier.model {
+            changes.push(
+                "an element, or a file that one of the scene's files names, is not the same".into(),
+            );
+        }
+        if changes.is_empty() {
+            return Ok(());
+        }
+        changes.truncate(MAX_NAMED);
+        Err(Error::in_file(
+            cache,
+            format!(
+                "this bake cannot be resumed, since\n  {}\nundo that, or bake without --resume",
+                changes.join("\n  ")
+            ),
+        ))
+    }
+}

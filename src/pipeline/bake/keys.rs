@@ -1,0 +1,106 @@
+//! What the store keeps a layer under.
+
+use serde::{Serialize, Serializer};
+
+use super::Job;
+use crate::{
+    base::material::Material,
+    cache::Key,
+    model::{Model, PieceId, Shot},
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Keys {
+    /// Of all its inputs.
+    pub whole: Key,
+    /// Of all but its length. The frames of a shorter layer of the same lineage are its first ones.
+    pub lineage: Key,
+}
+
+impl Keys {
+    /// The model and the shot are the layer's own, and `earlier` is of the layer before.
+    pub fn new(
+        job: Job,
+        number: u32,
+        (model, shot): (&Model, &Shot),
+        earlier: Option<Self>,
+        shift_bits: u8,
+    ) -> Self {
+        let (scene, processor) = (job.scene, job.processor);
+        let machine = (
+            processor.backend_name(),
+            processor.adapter_name(),
+            processor.driver(),
+        );
+        let approved = job.approved().map(|approved| approved.key(number));
+        let settings = (
+            scene.timeline.solver(&scene.solver),
+            scene.strengthen,
+            shift_bits,
+        );
+        let library = serde_json::to_string(&shot.header.library).unwrap_or_default();
+        let lineage = Key::of(&(
+            Physics(model, shot),
+            settings,
+            machine,
+            earlier.map(|keys| keys.lineage),
+            approved,
+            library,
+        ));
+        Self {
+            whole: Key::of(&(lineage, shot.header.frames)),
+            lineage,
+        }
+    }
+}
+
+/// All of a model that a simulation depends on. It has no index into the scene's objects or
+/// materials, which shift when a later layer gains one.
+struct Physics<'a>(&'a Model, &'a Shot);
+
+impl Serialize for Physics<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let Self(model, shot) = *self;
+        let physical = |material: u32| Material {
+            colour: [0.0; 3],
+            ..model.materials[material as usize]
+        };
+        let piece = |id: PieceId| {
+            let (piece, named) = (model.piece(id), &shot.pieces[id as usize]);
+            let name = (&shot.header.objects[named.object as usize], named.index);
+            (
+                name,
+                physical(piece.material),
+                &piece.mass,
+                &piece.shape,
+                piece.fixed,
+                [piece.velocity, piece.spin],
+                model.cue(id),
+            )
+        };
+        let pieces = Vec::from_iter((0..model.pieces.len() as PieceId).map(piece));
+        let joints = Vec::from_iter(shot.joints.iter().map(|joint| shot.joint_name(joint)));
+        let zones = Vec::from_iter(
+            model
+                .zones
+                .iter()
+                .filter(|zone| zone.action.is_some() || !zone.bonds.is_empty()),
+        );
+        let rigging = (
+            &model.bonds,
+            &model.bond_edits,
+            zones,
+            &model.joint_sets,
+            &model.joints,
+            joints,
+        );
+        (
+            pieces,
+            rigging,
+            &model.direction,
+            model.gravity,
+            model.ground.map(physical),
+        )
+            .serialize(serializer)
+    }
+}

@@ -1,0 +1,219 @@
+//! One layer: its part of the model, and what the store already has of it.
+
+use std::borrow::Cow;
+
+use super::{Job, keys::Keys, simulating::Work};
+use crate::{
+    base::error::Result,
+    cache::{Cache, Checkpoint, Store},
+    model::{Bond, Excerpt, Joint, Model, Shot, ShotBond, ShotJoint},
+    pipeline::check::prepare,
+    scene::Built,
+    sim::Simulation,
+};
+
+pub struct Layer<'a> {
+    pub job: Job<'a>,
+    pub number: u32,
+    model: Cow<'a, Model>,
+    pub shot: Shot,
+    shift_bits: u8,
+    pub keys: Keys,
+}
+
+/// A layer that is in the store, or about to be simulated into it.
+pub struct Prepared<'a> {
+    layer: &'a Layer<'a>,
+    work: Option<Work<'a>>,
+}
+
+/// Told each frame's number once it can be read.
+pub type Listener<'a> = &'a mut (dyn FnMut(u32) -> Result<()> + Send);
+
+impl<'a> Layer<'a> {
+    /// `earlier` is of the layer before.
+    pub fn new(
+        job: Job<'a>,
+        built: &'a Built,
+        number: u32,
+        earlier: Option<Keys>,
+        shift_bits: u8,
+    ) -> Self {
+        let (model, mut shot) = if built.shot.header.layers.len() == 1 {
+            (Cow::Borrowed(&built.model), built.shot.clone())
+        } else {
+            let layers = Vec::from_iter(built.shot.pieces.iter().map(|piece| piece.layer));
+            let excerpt = built.model.excerpt(number, &layers, &built.first_layers);
+            let shot = excerpt_of(&built.shot, &excerpt);
+            (Cow::Owned(excerpt.model), shot)
+        };
+        let timeline = &job.scene.timeline;
+        (shot.header.fps, shot.header.frames) = (
+            timeline.solver(&job.scene.solver).fps,
+            timeline.simulated_frames(),
+        );
+        (shot.header.staging, shot.attributes) = Default::default();
+        Self {
+            keys: Keys::new(job, number, (&model, &shot), earlier, shift_bits),
+            job,
+            number,
+            model,
+            shot,
+            shift_bits,
+        }
+    }
+
+    pub fn prepare(&'a self, store: &Store) -> Result<Prepared<'a>> {
+        self.job.monitor.begin("preparing", None);
+        let (work, warnings) = match store.finished_layer(self.keys.whole) {
+            Some((_, warnings)) => (None, warnings),
+            None => {
+                let work = self.work(store)?;
+                let warnings = work.warnings.clone();
+                (Some(work), warnings)
+            }
+        };
+        warnings
+            .iter()
+            .for_each(|warning| self.job.monitor.warn(warning));
+        Ok(Prepared { layer: self, work })
+    }
+
+    fn work(&'a self, store: &Store) -> Result<Work<'a>> {
+        let (scene, key) = (self.job.scene, self.keys.whole);
+        let begin = || store.begin_layer(key, &self.shot, self.shift_bits);
+        if self.number == 0 && !self.shot.header.library.is_empty() {
+            return Ok(Work {
+                simulation: None,
+                writer: begin()?,
+                warnings: Vec::new(),
+                checkpoint: None,
+            });
+        }
+        let solver = scene.timeline.solver(&scene.solver);
+        let mut simulation = Simulation::new(
+            &self.model,
+            &self.shot.header.objects,
+            &solver,
+            self.job.processor,
+        )?;
+        let checkpoint = self.checkpoint(store);
+        let (warnings, writer) = match &checkpoint {
+            Some(checkpoint) => (
+                checkpoint.warnings.clone(),
+                store.resume_layer(key, &self.shot, self.shift_bits, checkpoint)?,
+            ),
+            None => (
+                prepare(scene, &self.model, &self.shot, &mut simulation)?,
+                begin()?,
+            ),
+        };
+        Ok(Work {
+            simulation: Some(simulation),
+            writer,
+            warnings,
+            checkpoint,
+        })
+    }
+
+    pub fn is_mostly_placed(&self) -> bool {
+        let first = self.shot.pieces.iter().filter(|piece| piece.layer == 0);
+        !self.shot.header.library.is_empty() && 2 * first.count() > self.shot.pieces.len()
+    }
+
+    fn checkpoint(&self, store: &Store) -> Option<Checkpoint> {
+        let found = self
+            .job
+            .options
+            .resume
+            .then(|| store.checkpoint(self.keys.lineage))?;
+        let name = &self.shot.header.layers[self.number as usize];
+        let found = found.inspect_err(|fault| {
+            self.job
+                .monitor
+                .warn(&format!("layer {name} starts again, since {fault}"))
+        });
+        found
+            .ok()?
+            .filter(|checkpoint| checkpoint.frame() <= self.shot.header.frames)
+    }
+}
+
+impl Prepared<'_> {
+    pub fn is_reused(&self) -> bool {
+        self.work.is_none()
+    }
+
+    /// The last frame that needs no simulating, or else 0.
+    pub fn last_kept(&self) -> u32 {
+        self.work
+            .as_ref()
+            .map_or(self.layer.shot.header.frames, |work| {
+                work.checkpoint.as_ref().map_or(0, Checkpoint::frame)
+            })
+    }
+
+    pub fn run(
+        &mut self,
+        store: &Store,
+        earlier: Option<&Cache>,
+        listener: Listener,
+    ) -> Result<()> {
+        let (layer, header) = (self.layer, &self.layer.shot.header);
+        let name = &header.layers[layer.number as usize];
+        let verb = if self.is_reused() {
+            "reusing"
+        } else {
+            "simulating"
+        };
+        let label = if header.layers.len() > 1 {
+            format!("{verb} {name}")
+        } else {
+            verb.into()
+        };
+        layer.job.monitor.begin(&label, Some(header.frames.into()));
+        match self.work.take() {
+            Some(work) => work.run(layer, store, earlier, listener),
+            None => (0..=header.frames).try_for_each(|number| {
+                listener(number).map(|()| layer.job.monitor.reach(number.into()))
+            }),
+        }
+    }
+}
+
+fn excerpt_of(whole: &Shot, excerpt: &Excerpt) -> Shot {
+    let model = &excerpt.model;
+    let bond = |(&id, bond): (&u32, &Bond)| {
+        Some(ShotBond {
+            piece: bond.piece,
+            other: bond.other,
+            ..*whole.bonds.get(id as usize).filter(|_| !bond.broken)?
+        })
+    };
+    let joint = |(&id, joint): (&u32, &Joint)| ShotJoint {
+        piece: joint.piece,
+        other: joint.base,
+        ..whole.joints[id as usize]
+    };
+    Shot {
+        header: whole.header.clone(),
+        pieces: excerpt
+            .pieces
+            .iter()
+            .map(|&id| whole.pieces[id as usize])
+            .collect(),
+        bonds: excerpt
+            .bonds
+            .iter()
+            .zip(&model.bonds)
+            .filter_map(bond)
+            .collect(),
+        joints: excerpt
+            .joints
+            .iter()
+            .zip(&model.joints)
+            .map(joint)
+            .collect(),
+        attributes: Vec::new(),
+    }
+}

@@ -1,0 +1,206 @@
+//! The bake: fracture, simulate each layer, and publish their sum with its debris.
+
+mod approved;
+mod composite;
+mod elements;
+mod inputs;
+mod keys;
+mod layer;
+mod publisher;
+mod sharing;
+mod simulating;
+mod spawning;
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use crate::{
+    base::{error::Result, monitor::Monitor},
+    cache::{Cache, Claim, Key, MadeLayer, Making, Store, Summary, shift_bits},
+    scene::{Built, Scene},
+    sim::Processor,
+};
+pub use approved::Approved;
+pub use elements::bake_element;
+use inputs::Inputs;
+use layer::{Layer, Prepared};
+use publisher::Publisher;
+pub use sharing::bake_shared;
+
+#[derive(Default)]
+pub struct Options {
+    /// Whether to reuse nothing from the store.
+    pub fresh: bool,
+    pub approved: Option<Approved>,
+    /// Whether to go on from the last checkpoint.
+    pub resume: bool,
+    /// In frames, or 0 for no checkpoints.
+    pub checkpoint_every: u32,
+    /// Other caches, whose cuts and layers it may share.
+    pub donors: Vec<PathBuf>,
+}
+
+pub struct Baked {
+    pub summary: Summary,
+    /// What the particles took, with their writing.
+    pub debris_time: Duration,
+}
+
+/// All that does not change during a bake.
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    scene: &'a Scene,
+    processor: &'a Processor,
+    monitor: &'a dyn Monitor,
+    options: &'a Options,
+}
+
+pub fn bake(
+    scene: &Scene,
+    folder: &Path,
+    processor: &Processor,
+    options: &Options,
+    monitor: &dyn Monitor,
+) -> Result<Baked> {
+    Job {
+        scene,
+        processor,
+        monitor,
+        options,
+    }
+    .bake(folder, &[])
+}
+
+impl<'a> Job<'a> {
+    fn approved(self) -> Option<&'a Approved> {
+        self.options.approved.as_ref()
+    }
+
+    /// `within` are the files of the scenes that it is an element of.
+    fn bake(self, folder: &Path, within: &[PathBuf]) -> Result<Baked> {
+        let claim = Claim::new(folder)?;
+        let mut store = claim.store();
+        (store.reuses, store.donors) = (!self.options.fresh, self.options.donors.clone());
+        let (mut inputs, stopped) = (
+            Inputs::of(self),
+            store.inputs::<Inputs>().filter(|_| self.options.resume),
+        );
+        let check = |inputs: &Inputs| {
+            stopped
+                .as_ref()
+                .map_or(Ok(()), |stopped| inputs.check_against(stopped, folder))
+        };
+        check(&inputs)?;
+        if self.options.resume && stopped.is_none() {
+            self.monitor
+                .warn("there is no bake to resume, so this one starts at frame 0");
+        }
+        let (mut built, bits) = self.build(&store, folder, within)?;
+        built
+            .warnings
+            .iter()
+            .for_each(|warning| self.monitor.warn(warning));
+
+        let mut making = Making {
+            layers: Vec::new(),
+            resumed_from: self.approved().map(|approved| approved.frame),
+        };
+        let (mut layers, mut kept, mut before): (Vec<Cache>, Vec<Key>, _) =
+            (Vec::new(), built.cuts.clone(), None);
+        loop {
+            let (number, name) = (
+                layers.len() as u32,
+                built.shot.header.layers[layers.len()].clone(),
+            );
+            spawning::spawn(self, number, &layers, &mut built)?;
+            let is_last = layers.len() + 1 == built.shot.header.layers.len();
+            let mut surfaces = if is_last {
+                std::mem::take(&mut built.surfaces)
+            } else {
+                Vec::new()
+            };
+            let layer = Layer::new(self, &built, number, before, bits);
+            let (key, earlier) = (layer.keys.whole, layers.last());
+            if before.replace(layer.keys).is_none() {
+                inputs.model = Some(key);
+                check(&inputs).and_then(|()| store.put_inputs(&inputs))?;
+            }
+            kept.extend([key, layer.keys.lineage]);
+            let mut prepared = layer.prepare(&store)?;
+            making.layers.push(MadeLayer {
+                name,
+                key,
+                reused: prepared.is_reused(),
+            });
+            if stopped.is_some() {
+                making.resumed_from =
+                    self.resumed_from(making.resumed_from, &prepared, &making.layers);
+            }
+            if !is_last {
+                prepared.run(&store, earlier, &mut |_| Ok(()))?;
+                layers.push(store.layer(key)?);
+                continue;
+            }
+            let writer = claim.begin_from_layers(&built.shot, &surfaces, bits, making)?;
+            if built.emitters.is_empty() {
+                surfaces = Vec::new();
+            }
+            let last = store.layer(key)?;
+            let mut publisher = Publisher::new(
+                self,
+                &built,
+                &surfaces,
+                layers.iter().chain([&last]).collect(),
+                writer,
+            )?;
+            prepared.run(&store, earlier, &mut |number| publisher.offer(number))?;
+            return publisher.finish(&kept);
+        }
+    }
+
+    /// With the bits that its positions are rounded to.
+    fn build(self, store: &Store, folder: &Path, within: &[PathBuf]) -> Result<(Built, u8)> {
+        let elements = elements::open(self, folder, within)?;
+        self.monitor
+            .begin("cutting", Some(self.scene.pieces_asked_for()));
+        let mut built = self
+            .scene
+            .build_with(Some(store), &elements, &|done| self.monitor.reach(done))?;
+        built.shot.header.backend = self.processor.backend_name().into();
+        built.shot.header.adapter = self.processor.adapter_name();
+        self.approved()
+            .map(|approved| approved.check(&built))
+            .transpose()?;
+        let bits = self
+            .approved()
+            .map_or_else(|| first_shift_bits(&built), Approved::shift_bits);
+        Ok((built, bits))
+    }
+
+    /// The shot's frame at which the first layer that was not whole went on. `made` ends with this one.
+    fn resumed_from(
+        self,
+        so_far: Option<u32>,
+        layer: &Prepared,
+        made: &[MadeLayer],
+    ) -> Option<u32> {
+        let is_first_at_work = made.iter().rev().skip(1).all(|layer| layer.reused);
+        let frame = (0..=self.scene.frames)
+            .rfind(|&frame| self.scene.timeline.source_of(frame).0 <= layer.last_kept());
+        if is_first_at_work { frame } else { so_far }
+    }
+}
+
+/// All layers round positions as the first does, so that its motion passes through them exactly.
+fn first_shift_bits(built: &Built) -> u8 {
+    shift_bits(
+        built
+            .surfaces
+            .iter()
+            .zip(&built.first_layers)
+            .filter(|entry| *entry.1 == 0)
+            .map(|entry| entry.0),
+    )
+}

@@ -1,0 +1,159 @@
+//! Simulates a layer into the store, and leaves checkpoints on the way.
+
+use std::{
+    collections::BTreeSet,
+    sync::mpsc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::layer::{Layer, Listener};
+use crate::{
+    base::error::Result,
+    cache::{Cache, Checkpoint, FrameWriter, Store, Translation},
+    model::frame::Frame,
+    sim::{PendingFrame, Simulation},
+};
+
+/// Slow frames get a checkpoint after this long, however few they were.
+const LONGEST_UNSAVED: Duration = Duration::from_secs(600);
+
+pub struct Work<'a> {
+    /// Placed elements need none.
+    pub simulation: Option<Simulation<'a>>,
+    pub writer: FrameWriter,
+    pub warnings: Vec<String>,
+    /// The one that it goes on from.
+    pub checkpoint: Option<Checkpoint>,
+}
+
+/// A frame's number, the frame, and the state after it where that is to be a checkpoint.
+type Simulated<'m> = (u32, PendingFrame<'m>, Option<Vec<u8>>);
+
+impl Work<'_> {
+    pub fn run(
+        self,
+        layer: &Layer,
+        store: &Store,
+        earlier: Option<&Cache>,
+        listener: Listener,
+    ) -> Result<()> {
+        let (
+            Self {
+                simulation,
+                mut writer,
+                warnings,
+                checkpoint,
+            },
+            last,
+        ) = (self, layer.shot.header.frames);
+        let Some(mut simulation) = simulation else {
+            let still = Frame::still(layer.shot.pieces.len());
+            (0..=last)
+                .try_for_each(|number| writer.append(&still).and_then(|()| listener(number)))?;
+            return store.finish_layer(writer, warnings);
+        };
+        let translation =
+            earlier.map(|earlier| (earlier, Translation::between(&earlier.shot, &layer.shot)));
+        let replayed = |number: u32| -> Result<Option<Frame>> {
+            translation
+                .as_ref()
+                .map(|(layer, ids)| Ok(ids.frame(&layer.frame(number)?)))
+                .transpose()
+        };
+        let first = match (checkpoint, layer.job.approved()) {
+            (Some(checkpoint), _) => {
+                (0..=checkpoint.frame()).try_for_each(&mut *listener)?;
+                simulation.resume(&checkpoint.simulation, replayed(checkpoint.frame())?)?;
+                checkpoint.frame() + 1
+            }
+            (None, Some(approved)) => {
+                let mut write = |number: u32, frame: &Frame| {
+                    writer.append(frame).and_then(|()| listener(number))
+                };
+                let (number, frame, broken) =
+                    approved.replay(layer.number, &layer.shot, &mut write)?;
+                simulation.take_up(number, &frame, &broken, replayed(number)?)?;
+                number + 1
+            }
+            (None, None) => 0,
+        };
+        let (mut is_due, mut unsynced) = (checkpoints(layer), 0);
+        let frames = (first..=last).map(|number| {
+            replayed(number)?
+                .map(|frame| simulation.follow(frame))
+                .transpose()?;
+            layer.job.monitor.reach(number.into());
+            let frame = if number == 0 {
+                simulation.begin()
+            } else {
+                simulation.advance()
+            }?;
+            Ok((
+                number,
+                frame,
+                is_due(number).then(|| simulation.save()).transpose()?,
+            ))
+        });
+        let write = |(number, frame, saved): Simulated| {
+            writer.append(&frame.wait()?)?;
+            if let Some(saved) = saved {
+                let checkpoint = Checkpoint::new(layer.keys.whole, &writer, &warnings, saved);
+                store.put_checkpoint(
+                    layer.keys.lineage,
+                    &checkpoint,
+                    std::mem::replace(&mut unsynced, number),
+                )?;
+            }
+            listener(number)
+        };
+        write_meanwhile(write, frames)?;
+        store.finish_layer(writer, warnings)?;
+        // It has a state for each placed piece, and placements are to take next to no room.
+        if layer.is_mostly_placed() {
+            store.remove_checkpoint(layer.keys.lineage);
+        }
+        Ok(())
+    }
+}
+
+/// Says of each simulated frame in turn whether it gets one. The last does, so that the shot can grow.
+fn checkpoints(layer: &Layer) -> impl FnMut(u32) -> bool {
+    let (scene, every) = (layer.job.scene, layer.job.options.checkpoint_every);
+    let frames = (0..scene.frames)
+        .step_by(every.max(1) as usize)
+        .chain([scene.frames]);
+    let (due, mut saved) = (
+        BTreeSet::from_iter(frames.map(|frame| scene.timeline.source_of(frame).0)),
+        Instant::now(),
+    );
+    move |number| {
+        let is_due =
+            every > 0 && number > 0 && (due.contains(&number) || saved.elapsed() > LONGEST_UNSAVED);
+        if is_due {
+            saved = Instant::now();
+        }
+        is_due
+    }
+}
+
+/// Reads back, compresses and writes each frame while the next is simulated.
+fn write_meanwhile<'m>(
+    write: impl FnMut(Simulated<'m>) -> Result<()> + Send,
+    frames: impl Iterator<Item = Result<Simulated<'m>>>,
+) -> Result<()> {
+    thread::scope(|scope| {
+        let (sender, receiver) = mpsc::sync_channel(1);
+        let writing = scope.spawn(move || receiver.iter().try_for_each(write));
+        for frame in frames {
+            // Only a writer that has failed hangs up, and its error follows.
+            if sender.send(frame?).is_err() {
+                break;
+            }
+        }
+        drop(sender);
+        writing
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

@@ -1,0 +1,54 @@
+//! The small bodies that emitters add to a layer, from the events of the layers before.
+
+use super::{Job, composite::Composite};
+use crate::{
+    base::error::Result,
+    cache::Cache,
+    debris::{Nursery, Watcher},
+    scene::Built,
+};
+
+pub fn spawn(job: Job, layer: u32, earlier: &[Cache], built: &mut Built) -> Result<()> {
+    let emitters = Vec::from_iter(
+        built
+            .spawners
+            .iter()
+            .filter(|spawner| spawner.0 == layer)
+            .map(|spawner| spawner.1.clone()),
+    );
+    let Some(header) = earlier
+        .first()
+        .filter(|_| !emitters.is_empty())
+        .map(|layer| &layer.shot.header)
+    else {
+        return Ok(());
+    };
+    job.monitor
+        .begin("throwing debris", Some(header.frames.into()));
+    let mut nurseries = Vec::from_iter(
+        emitters
+            .iter()
+            .map(|emitter| Nursery::new(emitter, &built.model)),
+    );
+    let (mut composite, watcher) = (
+        Composite::new(&built.shot, &Vec::from_iter(earlier)),
+        Watcher::new(&built.shot, &built.surfaces),
+    );
+    let mut before = composite.frame(0)?;
+    for number in 1..=header.frames {
+        let (frame, span) = (
+            composite.frame(number)?,
+            [number - 1, number].map(|number| header.time_of(number)),
+        );
+        let events = watcher.events(&before, &frame, span);
+        nurseries
+            .iter_mut()
+            .for_each(|nursery| nursery.watch(&events, &frame, span[1]));
+        before = frame;
+        job.monitor.reach(number.into());
+    }
+    for (emitter, nursery) in emitters.iter().zip(nurseries) {
+        built.add_spawns(&emitter.look, layer, nursery.spawns);
+    }
+    Ok(())
+}

@@ -1,0 +1,233 @@
+//! Whether a scene stands: `spalt check`, and the warnings before a bake.
+
+use std::{collections::BTreeMap, path::Path};
+
+use glam::DVec3;
+use serde::Serialize;
+
+use crate::{
+    base::{
+        error::{Error, Result},
+        monitor::Monitor,
+    },
+    cache::{Cache, Claim},
+    model::{Model, PieceId, Shot, frame::Frame},
+    playback::render::{Colouring, Renderer, Settings, round_up},
+    scene::{Built, Scene},
+    sim::{Processor, Scope, Simulation, Standing},
+};
+
+const MAX_PLACES: usize = 5;
+/// Places are at least this many pieces' sizes apart.
+const PLACE_WIDTH: f64 = 4.0;
+
+#[derive(Serialize)]
+pub struct Findings {
+    pub stands: bool,
+    pub pieces: usize,
+    pub bonds: usize,
+    pub joints: usize,
+    pub weight: f64,
+    pub ground_reaction: f64,
+    pub peak_load: f32,
+    /// The highest first.
+    pub places: Vec<Place>,
+    /// By object: how many loose parts start at rest and do not stay so.
+    pub falling: BTreeMap<String, usize>,
+    pub strengthened_bonds: usize,
+    pub iterations: usize,
+}
+
+#[derive(Serialize)]
+pub struct Place {
+    pub load: f32,
+    pub stress: &'static str,
+    pub position: DVec3,
+    /// The second is `None` for the ground.
+    pub pieces: [Option<String>; 2],
+    pub parts: [Option<String>; 2],
+}
+
+/// Draws the loads to `heat_map`, where one is asked for.
+pub fn check(
+    scene: &Scene,
+    processor: &Processor,
+    heat_map: Option<(&Path, Settings)>,
+    monitor: &dyn Monitor,
+) -> Result<Findings> {
+    monitor.begin("cutting", Some(scene.pieces_asked_for()));
+    let built = scene.build(&|done| monitor.reach(done))?;
+    monitor.begin("solving", None);
+    let mut simulation = Simulation::new(
+        &built.model,
+        &built.shot.header.objects,
+        &scene.solver,
+        processor,
+    )?;
+    built
+        .warnings
+        .iter()
+        .chain(&simulation.warnings()?)
+        .for_each(|warning| monitor.warn(warning));
+    let findings = Findings::new(
+        scene,
+        &built.model,
+        &built.shot,
+        &mut simulation,
+        Scope::Everything,
+    )?;
+    if let Some((path, settings)) = heat_map {
+        monitor.begin("drawing", None);
+        let top = Some(round_up(findings.peak_load.max(0.01)).min(1.0));
+        draw(
+            &built,
+            &simulation.frame().wait()?,
+            path,
+            &Settings {
+                colouring: Colouring::Load,
+                top,
+                ..settings
+            },
+        )?;
+    }
+    Ok(findings)
+}
+
+/// The renderer reads only caches, so the frame goes through one.
+fn draw(built: &Built, frame: &Frame, path: &Path, settings: &Settings) -> Result<()> {
+    let scratch = tempfile::tempdir()
+        .map_err(|cause| Error::failure(format!("cannot make a temporary folder: {cause}")))?;
+    let (folder, mut shot) = (scratch.path().join("check.spalt"), built.shot.clone());
+    shot.header.frames = 0;
+    let mut writer = Claim::new(&folder)?.begin(&shot, &built.surfaces)?;
+    writer.append(frame)?;
+    writer.finish()?;
+    Renderer::new(&Cache::open(&folder)?, settings)?
+        .picture(0)?
+        .write_png(path)
+}
+
+impl Findings {
+    /// Also strengthens the simulation's bonds, if the scene asks for that.
+    fn new(
+        scene: &Scene,
+        model: &Model,
+        shot: &Shot,
+        simulation: &mut Simulation,
+        scope: Scope,
+    ) -> Result<Self> {
+        let mut standing = simulation.stand(scope)?;
+        let strengthened_bonds = scene
+            .strengthen
+            .map_or(0, |target| simulation.strengthen(&mut standing, target));
+        // Where only structures matter, a thing that is dropped is meant to fall.
+        let mut is_anchored = vec![scope == Scope::Everything; shot.header.objects.len()];
+        let grounded = model
+            .bonds
+            .iter()
+            .filter(|bond| bond.other.is_none())
+            .map(|bond| model.piece(bond.piece));
+        for piece in grounded.chain(model.pieces.iter().filter(|piece| piece.fixed)) {
+            is_anchored[piece.object as usize] = true;
+        }
+        let mut falling = BTreeMap::new();
+        for object in standing
+            .falling
+            .iter()
+            .map(|&piece| model.piece(piece).object as usize)
+            .filter(|&object| is_anchored[object])
+        {
+            *falling
+                .entry(shot.header.objects[object].clone())
+                .or_default() += 1;
+        }
+        Ok(Self {
+            stands: standing.peak_load() <= 1.0 && falling.is_empty(),
+            pieces: shot.pieces.len(),
+            bonds: shot.bonds.len(),
+            joints: shot.joints.len(),
+            weight: standing.weight,
+            ground_reaction: standing.ground_reaction,
+            peak_load: standing.peak_load(),
+            places: places(&standing, model, shot),
+            falling,
+            strengthened_bonds,
+            iterations: standing.iterations,
+        })
+    }
+
+    /// What will fall by itself.
+    fn warnings(&self) -> Vec<String> {
+        let overload = self.places.first().filter(|place| place.load > 1.0).map(|place| {
+            format!(
+                "the scene will break under its own weight: the load is {place}, where 1 is breaking. \
+                 If it should stand, set `strengthen = true`; `spalt check` says more"
+            )
+        });
+        let loose = self.falling.iter().map(|(object, &parts)| {
+            let parts = crate::base::text::counted(parts, "part");
+            format!("nothing holds {parts} of `{object}` up, which will fall at once; a [bond.NAME] table can join loose parts")
+        });
+        overload.into_iter().chain(loose).collect()
+    }
+}
+
+fn places(standing: &Standing, model: &Model, shot: &Shot) -> Vec<Place> {
+    let mut places: Vec<Place> = Vec::new();
+    for &(bond, load, mode) in standing.loads.iter().take_while(|load| load.1 > 0.0) {
+        let bond = &model.bonds[bond as usize];
+        let width = PLACE_WIDTH
+            * bond
+                .pieces()
+                .map(|piece| model.size_of(piece))
+                .fold(f64::MAX, f64::min);
+        if places
+            .iter()
+            .all(|place| place.position.distance(bond.centre) > width)
+        {
+            let ends = [Some(bond.piece), bond.other]
+                .map(|id| id.map(|id: PieceId| &shot.pieces[id as usize]));
+            places.push(Place {
+                load,
+                stress: mode.name(),
+                position: bond.centre,
+                pieces: ends.map(|piece| piece.map(|piece| shot.piece_name(piece))),
+                parts: ends
+                    .map(|piece| piece.map(|piece| shot.header.parts[piece.part as usize].clone())),
+            });
+        }
+        if places.len() == MAX_PLACES {
+            break;
+        }
+    }
+    places
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let [first, second] = [0, 1].map(|side| match (&self.pieces[side], &self.parts[side]) {
+            (Some(piece), Some(part)) if !piece.starts_with(part.as_str()) => {
+                format!("{piece} ({part})")
+            }
+            (piece, _) => piece.clone().unwrap_or("the ground".into()),
+        });
+        write!(
+            out,
+            "{:.3} in {} at {:.2}, between {first} and {second}",
+            self.load, self.stress, self.position
+        )
+    }
+}
+
+/// Before a simulation begins: solves its standing loads, strengthens it if the scene asks for
+/// that, and returns what the user should know.
+pub fn prepare(
+    scene: &Scene,
+    model: &Model,
+    shot: &Shot,
+    simulation: &mut Simulation,
+) -> Result<Vec<String>> {
+    let mut warnings = simulation.warnings()?;
+    warnings.extend(Findings::new(scene, model, shot, simulation, Scope::Structures)?.warnings());
+    Ok(warnings)
+}

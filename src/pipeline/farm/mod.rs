@@ -1,0 +1,50 @@
+//! Work as steps of commands that wait for each other, for a farm's own scheduler to run.
+
+mod openjd;
+mod plan;
+mod slurm;
+
+pub use plan::{Outputs, Shot};
+
+/// A scheduler takes no more values of one parameter.
+const MAX_VALUES: usize = 1000;
+
+pub struct Job {
+    pub name: String,
+    /// Each comes after those that it waits for.
+    pub steps: Vec<Step>,
+}
+
+/// One command, run once for each combination of its parameters' values.
+pub struct Step {
+    pub name: String,
+    pub after: Vec<String>,
+    /// Their values are only digits and hyphens.
+    pub parameters: Vec<(&'static str, Vec<String>)>,
+    pub command: Vec<Word>,
+}
+
+/// An argument, in its parts.
+pub type Word = Vec<Part>;
+
+#[derive(Clone)]
+pub enum Part {
+    Text(String),
+    Parameter(&'static str),
+}
+
+impl Job {
+    pub fn has_control_characters(&self) -> bool {
+        let mut parts = self.steps.iter().flat_map(|step| &step.command).flatten();
+        parts.any(|part| matches!(part, Part::Text(text) if text.contains(char::is_control)))
+    }
+}
+
+impl Step {
+    pub fn tasks(&self) -> usize {
+        self.parameters
+            .iter()
+            .map(|parameter| parameter.1.len())
+            .product()
+    }
+}

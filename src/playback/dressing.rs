@@ -1,0 +1,204 @@
+//! What is drawn in place of the plain pieces: their detail, or the parts of another mesh.
+
+use std::collections::{BTreeMap, HashMap};
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use crate::{
+    base::{
+        error::{Error, Result},
+        math::Random,
+        text::counted,
+    },
+    fracture::{Detail, roughen_surfaces},
+    mesh::{Probe, Surface, area_normal, inspection::Inspection, soup::Mesh},
+    model::{Look, Shot},
+};
+
+/// Names are compared without these, in any case.
+const SUFFIXES: [&str; 8] = [
+    "_highres", "_high", "_hi", "_render", "_lowres", "_low", "_lo", "_proxy",
+];
+/// How many points of a part vote on its piece.
+const VOTERS: usize = 32;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum Matching {
+    /// By name where one fits, and otherwise by position
+    #[default]
+    Auto,
+    Name,
+    Position,
+}
+
+/// `changed` replaces the shot's own detail, on all of its pieces.
+pub fn add_detail(shot: &Shot, surfaces: &mut [Surface], changed: Option<Detail>) -> Result<()> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (piece, surface) in shot.pieces.iter().zip(surfaces) {
+        groups
+            .entry((piece.object, piece.detail))
+            .or_default()
+            .push((piece.rest_centre, surface));
+    }
+    for ((object, own), pieces) in groups {
+        let seed = Random::named(0, &shot.header.objects[object as usize]).next_u64();
+        if let Some(detail) = changed.or(own.map(|own| shot.header.details[own as usize])) {
+            roughen_surfaces(pieces, &detail, seed)?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives an object's pieces the parts of a mesh in the coordinates of the object's own file.
+/// Returns a warning about those that keep their own surface.
+pub fn swap_geometry(
+    shot: &mut Shot,
+    surfaces: &mut [Surface],
+    object: u32,
+    mut mesh: Mesh,
+    matching: Matching,
+) -> Result<Option<String>> {
+    if let Some(placement) = shot.header.placements.get(object as usize) {
+        mesh.transform_from(0, 0, placement);
+    }
+    let ids = Vec::from_iter((0..surfaces.len()).filter(|&id| shot.pieces[id].object == object));
+    let proxies = Proxies::new(shot, surfaces, &ids);
+    let find = |(name, unit): (&str, Mesh)| {
+        let named = proxies
+            .by_name
+            .get(&plain(name))
+            .copied()
+            .flatten()
+            .filter(|_| matching != Matching::Position);
+        let id =
+            named.or_else(|| (matching != Matching::Name).then(|| proxies.by_position(&unit))?);
+        let advice = "name each part as one piece or its part is named, or match by position";
+        Ok((
+            id.ok_or_else(|| {
+                Error::input(format!(
+                    "no single piece goes by the name {name:?}; {advice}"
+                ))
+            })?,
+            unit,
+        ))
+    };
+    let found: Vec<Result<_>> = units(&mesh, matching).into_par_iter().map(find).collect();
+    let mut gathered: BTreeMap<usize, Mesh> = BTreeMap::new();
+    for found in found {
+        let (id, unit) = found?;
+        gathered.entry(id).or_default().append(&unit);
+    }
+    let first_look = shot.header.materials.len() as u32;
+    let usual = ids
+        .iter()
+        .find_map(|&id| surfaces[id].triangles.first())
+        .map_or(0, |triangle| triangle.material);
+    let usual = shot.header.materials[usual as usize].clone();
+    (shot.header.materials).extend(mesh.materials.iter().map(
+        |material| match material.name.as_str() {
+            "" => usual.clone(),
+            name => Look::of(material, name, usual.colour),
+        },
+    ));
+    for (&id, own) in &gathered {
+        surfaces[id] = Surface::of_mesh(own, shot.pieces[id].rest_centre, first_look);
+    }
+    let bare = ids.len() - gathered.len();
+    Ok((bare > 0).then(|| {
+        format!(
+            "no part of it falls to {} of {}, so those keep their own surface",
+            counted(bare, "piece"),
+            ids.len()
+        )
+    }))
+}
+
+/// What moves as one, with its name: each part, or in a file with only one, each shell.
+fn units(mesh: &Mesh, matching: Matching) -> Vec<(&str, Mesh)> {
+    if mesh.parts.len() > 1 || matching == Matching::Name {
+        let parts = mesh.divided(mesh.parts.len(), |triangle| {
+            Some(mesh.triangles[triangle].part)
+        });
+        return mesh.parts.iter().map(String::as_str).zip(parts).collect();
+    }
+    let Inspection { mesh, shells, .. } = Inspection::new(mesh.clone());
+    let shells = mesh.divided(shells.shells.len(), |triangle| {
+        Some(shells.shell_of[triangle])
+    });
+    shells.into_iter().map(|shell| ("", shell)).collect()
+}
+
+fn plain(name: &str) -> String {
+    let name = name.to_lowercase();
+    SUFFIXES
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix))
+        .unwrap_or(&name)
+        .to_owned()
+}
+
+struct Proxies {
+    /// `None` where several pieces have it.
+    by_name: HashMap<String, Option<usize>>,
+    probe: Probe,
+    /// By triangle.
+    piece_of: Vec<u32>,
+}
+
+impl Proxies {
+    fn new(shot: &Shot, surfaces: &[Surface], ids: &[usize]) -> Self {
+        let (mut by_name, mut triangles, mut piece_of) = (HashMap::new(), Vec::new(), Vec::new());
+        for &id in ids {
+            let (piece, surface) = (&shot.pieces[id], &surfaces[id]);
+            for name in [
+                &shot.piece_name(piece),
+                &shot.header.parts[piece.part as usize],
+            ] {
+                by_name
+                    .entry(plain(name))
+                    .and_modify(|only| *only = None)
+                    .or_insert(Some(id));
+            }
+            let at =
+                |vertex: u32| piece.rest_centre + surface.positions[vertex as usize].as_dvec3();
+            triangles.extend(
+                surface
+                    .triangles
+                    .iter()
+                    .map(|triangle| triangle.vertices.map(at)),
+            );
+            piece_of.resize(triangles.len(), id as u32);
+        }
+        Self {
+            by_name,
+            probe: Probe::new(triangles),
+            piece_of,
+        }
+    }
+
+    /// The piece that holds, or is nearest to, most of the points a little inside the part.
+    fn by_position(&self, unit: &Mesh) -> Option<usize> {
+        let (centre, mut votes) = (unit.bounds().centre(), BTreeMap::<u32, f64>::new());
+        for corners in unit
+            .all_corners()
+            .step_by(unit.triangles.len().div_ceil(VOTERS).max(1))
+        {
+            let point = (corners.iter().sum::<DVec3>() / 3.0).lerp(centre, 0.25);
+            let nearest = || {
+                Some(self.piece_of[self.probe.nearest(point, f64::INFINITY, |_| true)?.0 as usize])
+            };
+            let piece = self
+                .probe
+                .groups_around(point, &self.piece_of)
+                .first()
+                .copied()
+                .or_else(nearest)?;
+            *votes.entry(piece).or_default() += area_normal(corners).length();
+        }
+        votes
+            .into_iter()
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .map(|vote| vote.0 as usize)
+    }
+}

@@ -1,0 +1,208 @@
+//! A shot as a GLB file, with one keyed node a piece.
+
+use std::{
+    collections::HashMap,
+    hash::{BuildHasher, RandomState},
+    path::Path,
+};
+
+use bytemuck::Pod;
+use glam::{DVec3, Quat, Vec3};
+use serde_json::{Value, json};
+
+use super::{
+    Playback,
+    glb::Glb,
+    skin::Skin,
+    tracks::{Pose, Tracks, keep_to_short_ways, keys},
+};
+use crate::{
+    base::error::{Error, Result},
+    mesh::Surface,
+    model::{PieceId, Points},
+    playback::lattice::Lattices,
+};
+
+struct Animator<'a> {
+    glb: Glb<'a>,
+    /// By frame of the export.
+    seconds: Vec<f32>,
+    /// Nodes that move over the same frames share their key times, which go by a hash of those.
+    times: HashMap<u64, usize>,
+    hasher: RandomState,
+    /// Whether any key lies on the last frame.
+    reaches_end: bool,
+}
+
+/// With `is_skinned` all pieces are one mesh on those nodes. Trees are that either way.
+pub fn write_animation(
+    playback: &Playback,
+    surfaces: &[Surface],
+    is_skinned: bool,
+    path: &Path,
+) -> Result<()> {
+    let (shot, lattices) = (&*playback.shot, Lattices::new(&playback.shot, surfaces));
+    let is_rigid = |id: &PieceId| !is_skinned && !lattices.influences.contains_key(id);
+    let (rigid, skinned): (Vec<PieceId>, Vec<PieceId>) =
+        playback.pieces.iter().partition(|id| is_rigid(id));
+    let skin = Skin::new(playback, &lattices, skinned, path)?;
+    let bones = Vec::from_iter(
+        rigid
+            .iter()
+            .map(|&id| [id; 2])
+            .chain(skin.bones.iter().copied()),
+    );
+    let mut animator = Animator::new(playback, path)?;
+    let mut tracks = Tracks::record(playback, bones.len(), path, |frame, thing| {
+        let [owner, other] = bones[thing];
+        let carrier = if owner == other {
+            owner
+        } else {
+            lattices.stand_in(owner, other, frame)
+        };
+        (
+            frame.piece_motion(carrier, shot.pieces[other as usize].rest_centre),
+            frame.is_present(carrier),
+        )
+    })?;
+    let mut joints = Vec::new();
+    for (thing, &[owner, other]) in bones.iter().enumerate() {
+        let (poses, piece) = (
+            tracks
+                .of(thing)
+                .map_err(|cause| Error::writing(path, cause))?,
+            &shot.pieces[owner as usize],
+        );
+        let mut node = posed_node(&poses[0], piece.rest_centre);
+        if owner == other {
+            describe(&mut node, playback, owner);
+        } else {
+            node["name"] = format!(
+                "{}+{}",
+                shot.piece_name(piece),
+                shot.pieces[other as usize].index
+            )
+            .into();
+        }
+        let node = match thing < rigid.len() {
+            true => animator.glb.add_node(node, &surfaces[owner as usize]),
+            false => animator.glb.add_child(&node),
+        };
+        joints.extend((thing >= rigid.len()).then_some(node));
+        animator.animate(node, &poses)?;
+    }
+    skin.add_to(&mut animator.glb, joints, surfaces);
+    animator.add_camera(playback)?;
+    animator.glb.write()
+}
+
+/// What is absent has a scale of zero.
+fn posed_node(pose: &Pose, rest: DVec3) -> Value {
+    let mut node = json!({ "translation": if pose.position == rest.as_vec3() { json!(rest) } else { json!(pose.position) } });
+    if pose.rotation != Quat::IDENTITY {
+        node["rotation"] = json!(pose.rotation);
+    }
+    if pose.presence == 0.0 {
+        node["scale"] = json!(Vec3::ZERO);
+    }
+    node
+}
+
+fn describe(node: &mut Value, playback: &Playback, id: PieceId) {
+    node["name"] = playback
+        .shot
+        .piece_name(&playback.shot.pieces[id as usize])
+        .into();
+    for attribute in playback.shot.attributes_of(Points::Pieces) {
+        // A number where it is written as one, so that `007` stays text.
+        let value = attribute.value(id as usize);
+        if !value.is_empty() {
+            node["extras"][&attribute.name] =
+                value.parse().map_or_else(|_| json!(value), Value::Number);
+        }
+    }
+}
+
+impl<'a> Animator<'a> {
+    fn new(playback: &'a Playback, path: &'a Path) -> Result<Self> {
+        let header = &playback.shot.header;
+        // glTF has no negative times.
+        let first = header.start_frame.max(0) as f64;
+        let seconds = Vec::from_iter(
+            playback
+                .frames
+                .iter()
+                .map(|&frame| ((first + f64::from(frame)) / header.fps) as f32),
+        );
+        if !seconds.is_sorted_by(|earlier, later| earlier < later) {
+            return Err(Error::in_file(
+                path,
+                "glTF's times cannot tell such late frames apart; use a lower start_frame, or export a .usdc",
+            ));
+        }
+        Ok(Self {
+            glb: Glb::new(&header.materials, path)?,
+            seconds,
+            times: HashMap::new(),
+            hasher: RandomState::new(),
+            reaches_end: false,
+        })
+    }
+
+    fn animate(&mut self, node: usize, poses: &[Pose]) -> Result<()> {
+        self.key(node, "translation", poses.iter().map(|pose| pose.position))?;
+        self.key(
+            node,
+            "scale",
+            poses.iter().map(|pose| Vec3::splat(pose.presence)),
+        )?;
+        self.key(node, "rotation", poses.iter().map(|pose| pose.rotation))
+    }
+
+    fn key<T: Pod + PartialEq>(
+        &mut self,
+        node: usize,
+        property: &str,
+        values: impl Iterator<Item = T>,
+    ) -> Result<()> {
+        let ((mut frames, mut values), last) = (keys(values), self.seconds.len() - 1);
+        if frames.len() < 2 {
+            return Ok(());
+        }
+        // Players take the length of the shot from its last key.
+        if !std::mem::replace(&mut self.reaches_end, true) && frames.last() != Some(&last) {
+            frames.push(last);
+            values.extend_from_within(values.len() - 1..);
+        }
+        let hash = self.hasher.hash_one(&frames);
+        if !self.times.contains_key(&hash) {
+            self.times.insert(
+                hash,
+                self.glb.add_times(&Vec::from_iter(
+                    frames.iter().map(|&frame| self.seconds[frame]),
+                ))?,
+            );
+        }
+        self.glb.animate(node, property, self.times[&hash], &values)
+    }
+
+    fn add_camera(&mut self, playback: &Playback) -> Result<()> {
+        let eyes = Vec::from_iter(
+            playback
+                .frames
+                .iter()
+                .filter_map(|&frame| playback.eye(frame)),
+        );
+        let Some(first) = eyes.first() else {
+            return Ok(());
+        };
+        let node = self.glb.add_camera(first);
+        let mut poses = Vec::from_iter(eyes.iter().map(|eye| Pose {
+            rotation: eye.pose.1.as_quat(),
+            position: eye.pose.0.as_vec3(),
+            presence: 1.0,
+        }));
+        keep_to_short_ways(&mut poses);
+        self.animate(node, &poses)
+    }
+}

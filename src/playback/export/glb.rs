@@ -1,0 +1,356 @@
+//! Builds binary glTF files. Geometry is kept in memory, and keys on disk.
+
+mod document;
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, BufWriter, Seek, Write},
+    path::Path,
+};
+
+use bytemuck::Pod;
+use glam::{DVec3, Mat4, Vec2, Vec3};
+use serde_json::{Value, json};
+
+use super::{materials::gltf_material, playback::Eye};
+use crate::{
+    base::{
+        error::{Error, Result},
+        output::{scratch_beside, write_whole},
+    },
+    mesh::{Image, Surface, SurfaceTriangle},
+    model::Look,
+};
+use document::{Lists, scene};
+
+const UNSIGNED_SHORT: u32 = 5123;
+const UNSIGNED_INT: u32 = 5125;
+const FLOAT: u32 = 5126;
+
+/// Accessors of one kind share a buffer view, which keeps the JSON small.
+#[derive(Clone, Copy, PartialEq)]
+enum View {
+    Vectors,
+    Uvs,
+    Joints,
+    Weights,
+    Indices,
+    Matrices,
+    Image,
+    /// Its bytes are on disk.
+    Keys,
+}
+
+/// What one vertex of a skin follows.
+#[derive(Clone, Copy)]
+pub struct Binding {
+    pub joints: [u16; 4],
+    pub weights: [f32; 4],
+}
+
+pub struct Glb<'a> {
+    looks: &'a [Look],
+    path: &'a Path,
+    /// The glTF material of each look's outer or inner faces, once used.
+    material_of: BTreeMap<(u32, bool), usize>,
+    texture_of: BTreeMap<&'a str, usize>,
+    /// Each with its length.
+    views: Vec<(View, Vec<u8>, usize)>,
+    keys: BufWriter<File>,
+    /// The nodes that have no parent.
+    roots: Vec<usize>,
+    /// Those before the one that `roots` is for.
+    scenes: Vec<Value>,
+    lists: Lists,
+}
+
+impl<'a> Glb<'a> {
+    /// `looks` is what `SurfaceTriangle::material` indexes.
+    pub fn new(looks: &'a [Look], path: &'a Path) -> Result<Self> {
+        Ok(Self {
+            looks,
+            path,
+            material_of: BTreeMap::new(),
+            texture_of: BTreeMap::new(),
+            views: Vec::new(),
+            keys: BufWriter::new(scratch_beside(path)?),
+            roots: Vec::new(),
+            scenes: Vec::new(),
+            lists: Lists::default(),
+        })
+    }
+
+    /// Adds a node at `position` that shows `surface`, and returns its index.
+    pub fn add_piece(&mut self, name: &str, surface: &Surface, position: DVec3) -> usize {
+        self.add_node(json!({ "name": name, "translation": position }), surface)
+    }
+
+    pub fn add_node(&mut self, mut node: Value, surface: &Surface) -> usize {
+        if let Some(mesh) = self.mesh(&node["name"], surface, &[]) {
+            node["mesh"] = mesh.into();
+        }
+        self.add_root(&node)
+    }
+
+    /// Makes a scene of the roots so far. The first is the one that opens.
+    pub fn end_scene(&mut self, name: &str) {
+        let mut scene = scene(&std::mem::take(&mut self.roots));
+        scene["name"] = name.into();
+        self.scenes.push(scene);
+    }
+
+    /// For `add_bare_mesh`.
+    pub fn add_indices(&mut self, indices: &[u32]) -> usize {
+        self.accessor(View::Indices, indices)
+    }
+
+    /// One with no normals and no material.
+    pub fn add_bare_mesh(&mut self, name: &str, positions: &[Vec3], indices: usize) -> usize {
+        let primitive =
+            json!({ "attributes": { "POSITION": self.positions(positions) }, "indices": indices });
+        self.lists
+            .meshes
+            .push(json!({ "name": name, "primitives": [primitive] }))
+    }
+
+    fn positions(&mut self, positions: &[Vec3]) -> usize {
+        let mut accessor = self.store(View::Vectors, positions);
+        // Widened as it is, an f32 would take twice the digits.
+        let short = |corner: Vec3| {
+            corner
+                .to_array()
+                .map(|value| value.to_string().parse::<f64>().ok())
+        };
+        accessor["min"] = json!(positions.iter().copied().reduce(Vec3::min).map(short));
+        accessor["max"] = json!(positions.iter().copied().reduce(Vec3::max).map(short));
+        self.lists.accessors.push(accessor)
+    }
+
+    pub fn add_root(&mut self, node: &Value) -> usize {
+        self.roots.push(self.lists.nodes.count);
+        self.add_child(node)
+    }
+
+    pub fn add_child(&mut self, node: &Value) -> usize {
+        self.lists.nodes.push(node)
+    }
+
+    /// `unbind` takes the world at rest into each joint's own coordinates.
+    pub fn add_skin(
+        &mut self,
+        surface: &Surface,
+        bindings: &[Binding],
+        joints: Vec<usize>,
+        unbind: &[Mat4],
+    ) {
+        if joints.is_empty() {
+            return;
+        }
+        self.add_root(&json!({ "name": "bones", "children": joints }));
+        if let Some(mesh) = self.mesh(&json!("pieces"), surface, bindings) {
+            let matrices = self.accessor(View::Matrices, unbind);
+            let skin = self
+                .lists
+                .skins
+                .push(json!({ "joints": joints, "inverseBindMatrices": matrices }));
+            self.add_root(&json!({ "name": "pieces", "mesh": mesh, "skin": skin }));
+        }
+    }
+
+    fn mesh(&mut self, name: &Value, surface: &Surface, bindings: &[Binding]) -> Option<usize> {
+        let finish = |triangle: &SurfaceTriangle| (triangle.material, triangle.inner);
+        let mut triangles = surface.triangles.clone();
+        triangles.sort_by_key(finish);
+        let groups = triangles.chunk_by(|a, b| finish(a) == finish(b));
+        let primitives =
+            Vec::from_iter(groups.map(|group| self.primitive(surface, group, bindings)));
+        (!primitives.is_empty()).then(|| {
+            self.lists
+                .meshes
+                .push(json!({ "name": name, "primitives": primitives }))
+        })
+    }
+
+    /// Each primitive has only its own vertices, as importers load them once a primitive.
+    fn primitive(
+        &mut self,
+        surface: &Surface,
+        triangles: &[SurfaceTriangle],
+        bindings: &[Binding],
+    ) -> Value {
+        let corners = triangles.iter().flat_map(|triangle| triangle.vertices);
+        let mut used: Vec<u32> = corners.clone().collect();
+        used.sort_unstable();
+        used.dedup();
+        let renumbered = corners.map(|corner| used.partition_point(|&v| v < corner) as u32);
+        let indices: Vec<u32> = renumbered.collect();
+        let used = used.iter().map(|&vertex| vertex as usize);
+        let positions: Vec<Vec3> = used.clone().map(|v| surface.positions[v]).collect();
+        let unit_normal = |v: usize| surface.normals[v].normalize_or(Vec3::Y);
+        let normals: Vec<Vec3> = used.clone().map(unit_normal).collect();
+        // glTF counts V from the top.
+        let flipped = |v: usize| Vec2::new(surface.uvs[v].x, 1.0 - surface.uvs[v].y);
+        let uvs: Vec<Vec2> = used.clone().map(flipped).collect();
+
+        let mut attributes = json!({
+            "POSITION": self.positions(&positions),
+            "NORMAL": self.accessor(View::Vectors, &normals),
+            "TEXCOORD_0": self.accessor(View::Uvs, &uvs),
+        });
+        if !bindings.is_empty() {
+            let (joints, weights): (Vec<_>, Vec<_>) = used
+                .map(|v| (bindings[v].joints, bindings[v].weights))
+                .unzip();
+            attributes["JOINTS_0"] = self.accessor(View::Joints, &joints).into();
+            attributes["WEIGHTS_0"] = self.accessor(View::Weights, &weights).into();
+        }
+        json!({
+            "attributes": attributes,
+            "indices": self.accessor(View::Indices, &indices),
+            "material": self.material(triangles[0].material, triangles[0].inner),
+        })
+    }
+
+    fn material(&mut self, look: u32, inner: bool) -> usize {
+        if let Some(&known) = self.material_of.get(&(look, inner)) {
+            return known;
+        }
+        let looks = self.looks;
+        let material = gltf_material(&looks[look as usize], inner, |image| self.texture(image));
+        *self
+            .material_of
+            .entry((look, inner))
+            .or_insert(self.lists.materials.push(material))
+    }
+
+    fn texture(&mut self, image: &'a Image) -> Option<usize> {
+        let media_type = image.media_type()?;
+        Some(*self.texture_of.entry(&image.name).or_insert_with(|| {
+            let source = self
+                .lists
+                .images
+                .push(json!({ "bufferView": self.views.len(), "mimeType": media_type }));
+            self.views
+                .push((View::Image, image.bytes.to_vec(), image.bytes.len()));
+            self.lists.textures.push(json!({ "source": source }))
+        }))
+    }
+
+    pub fn add_camera(&mut self, eye: &Eye) -> usize {
+        let lens = json!({ "type": "perspective", "perspective": { "yfov": eye.field_of_view, "znear": eye.distance / 100.0 } });
+        let camera = self.lists.cameras.push(lens);
+        self.add_root(&json!({ "name": "camera", "camera": camera, "translation": eye.pose.0, "rotation": eye.pose.1 }))
+    }
+
+    /// Adds rising key times in seconds, for `animate`.
+    pub fn add_times(&mut self, times: &[f32]) -> Result<usize> {
+        let mut accessor = self.store_keys(times)?;
+        accessor["min"] = json!([times.first()]);
+        accessor["max"] = json!([times.last()]);
+        Ok(self.lists.accessors.push(accessor))
+    }
+
+    /// Keys a node's `translation`, `rotation` or `scale`. The last jumps from key to key.
+    pub fn animate<T: Pod>(
+        &mut self,
+        node: usize,
+        property: &str,
+        times: usize,
+        values: &[T],
+    ) -> Result<()> {
+        let output = self.store_keys(values)?;
+        let mut sampler = json!({ "input": times, "output": self.lists.accessors.push(output) });
+        if property == "scale" {
+            sampler["interpolation"] = "STEP".into();
+        }
+        let sampler = self.lists.samplers.push(sampler);
+        self.lists
+            .channels
+            .push(json!({ "sampler": sampler, "target": { "node": node, "path": property } }));
+        Ok(())
+    }
+
+    fn store_keys<T: Pod>(&mut self, values: &[T]) -> Result<Value> {
+        self.keys
+            .write_all(bytemuck::cast_slice(values))
+            .map_err(|cause| Error::writing(self.path, cause))?;
+        self.check_size(0).map(|_| self.store(View::Keys, values))
+    }
+
+    fn accessor<T: Pod>(&mut self, kind: View, values: &[T]) -> usize {
+        let accessor = self.store(kind, values);
+        self.lists.accessors.push(accessor)
+    }
+
+    /// Returns the accessor, not yet listed.
+    fn store<T: Pod>(&mut self, kind: View, values: &[T]) -> Value {
+        let known = self.views.iter().position(|view| view.0 == kind);
+        let view = known.unwrap_or_else(|| {
+            self.views.push((kind, Vec::new(), 0));
+            self.views.len() - 1
+        });
+        let (component, shape) = match kind {
+            View::Indices => (UNSIGNED_INT, "SCALAR"),
+            View::Joints => (UNSIGNED_SHORT, "VEC4"),
+            View::Matrices => (FLOAT, "MAT4"),
+            _ => (
+                FLOAT,
+                ["SCALAR", "VEC2", "VEC3", "VEC4"][size_of::<T>() / 4 - 1],
+            ),
+        };
+        let (_, bytes, length) = &mut self.views[view];
+        let accessor = json!({ "bufferView": view, "byteOffset": *length, "componentType": component, "count": values.len(), "type": shape });
+        if kind != View::Keys {
+            bytes.extend_from_slice(bytemuck::cast_slice(values));
+        }
+        *length += size_of_val(values);
+        accessor
+    }
+
+    /// Returns the length of the binary chunk.
+    fn check_size(&self, more: usize) -> Result<u32> {
+        let binary: usize = self
+            .views
+            .iter()
+            .map(|view| view.2.next_multiple_of(4))
+            .sum();
+        let advice = "a GLB file holds at most 4 GiB; export a .usdc with --layout rest, or choose fewer --frames or --layers";
+        u32::try_from(binary + more)
+            .map(|_| binary as u32)
+            .map_err(|_| Error::in_file(self.path, advice))
+    }
+
+    pub fn write(mut self) -> Result<()> {
+        if self.scenes.is_empty() {
+            self.scenes.push(scene(&self.roots));
+        }
+        let mut text = std::mem::take(&mut self.lists).into_document(&self.views, &self.scenes);
+        text.push_str(&" ".repeat(text.len().next_multiple_of(4) - text.len()));
+        let (binary, path) = (self.check_size(28 + text.len())?, self.path);
+        let total = 20 + text.len() as u32 + if binary > 0 { 8 + binary } else { 0 };
+        let mut write = |out: &mut dyn Write| -> io::Result<()> {
+            out.write_all(b"glTF\x02\0\0\0")?;
+            out.write_all(&total.to_le_bytes())?;
+            out.write_all(&(text.len() as u32).to_le_bytes())?;
+            out.write_all(b"JSON")?;
+            out.write_all(text.as_bytes())?;
+            if binary > 0 {
+                out.write_all(&binary.to_le_bytes())?;
+                out.write_all(b"BIN\0")?;
+            }
+            for (kind, bytes, length) in &self.views {
+                if *kind == View::Keys {
+                    self.keys.rewind()?;
+                    io::copy(self.keys.get_mut(), out)?;
+                }
+                out.write_all(bytes)?;
+                out.write_all(&[0; 3][..length.next_multiple_of(4) - length])?;
+            }
+            Ok(())
+        };
+        write_whole(path, |out| {
+            write(out).map_err(|cause| Error::writing(path, cause))
+        })
+    }
+}

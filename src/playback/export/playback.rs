@@ -1,0 +1,274 @@
+//! What an export is asked to hold of a cache, in the units and axes that it is asked for.
+
+use std::borrow::Cow;
+
+use glam::{DAffine3, DMat3, DQuat, DVec3};
+use rayon::prelude::*;
+
+use crate::{
+    base::{
+        error::{Error, Result},
+        math::Motion,
+    },
+    cache::{Cache, Particles},
+    mesh::Surface,
+    model::{Camera, PieceId, Shot, Warp, frame::Frame},
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Space {
+    /// The length of 1.
+    pub metres: f64,
+    pub is_z_up: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Extra {
+    Debris,
+    Bonds,
+    Joints,
+    Camera,
+}
+
+pub struct Choice {
+    pub frames: Vec<u32>,
+    /// Of layers and emitters. Empty for all.
+    pub layers: Vec<String>,
+    pub without: Vec<Extra>,
+    pub space: Space,
+}
+
+pub struct Playback<'a> {
+    /// In metres with Y up, unlike all else here.
+    pub cache: &'a Cache,
+    pub shot: Cow<'a, Shot>,
+    /// All three lists rise. There is at least one frame.
+    pub frames: Vec<u32>,
+    pub pieces: Vec<PieceId>,
+    pub emitters: Vec<usize>,
+    pub space: Space,
+    without: Vec<Extra>,
+    warp: Option<Warp>,
+    /// To be called after each frame.
+    pub progress: &'a (dyn Fn() + Sync),
+}
+
+/// A camera in one frame.
+pub struct Eye {
+    pub pose: (DVec3, DQuat),
+    /// From bottom to top, in radians.
+    pub field_of_view: f64,
+    /// To what it is about.
+    pub distance: f64,
+}
+
+impl Space {
+    fn turn(self) -> DMat3 {
+        if self.is_z_up {
+            DMat3::from_cols(DVec3::X, DVec3::Z, DVec3::NEG_Y)
+        } else {
+            DMat3::IDENTITY
+        }
+    }
+}
+
+impl<'a> Playback<'a> {
+    pub fn new(
+        cache: &'a Cache,
+        Choice {
+            mut frames,
+            layers,
+            without,
+            space,
+        }: Choice,
+        progress: &'a (dyn Fn() + Sync),
+    ) -> Result<Self> {
+        let header = &cache.shot.header;
+        let known = Vec::from_iter(
+            header
+                .layers
+                .iter()
+                .chain(header.staging.emitters.iter().map(|emitter| &emitter.name))
+                .map(String::as_str),
+        );
+        if let Some(name) = layers.iter().find(|name| !known.contains(&name.as_str())) {
+            return Err(Error::input(format!(
+                "the cache has no layer or emitter `{name}`; choose from {}",
+                known.join(", ")
+            )));
+        }
+        let is_chosen = |name: &String| layers.is_empty() || layers.contains(name);
+        let pieces = (0..)
+            .zip(&cache.shot.pieces)
+            .filter(|(_, piece)| is_chosen(&header.layers[piece.layer as usize]));
+        let emitters = header
+            .staging
+            .emitters
+            .iter()
+            .enumerate()
+            .filter(|(_, emitter)| is_chosen(&emitter.name) && !without.contains(&Extra::Debris));
+        frames.sort_unstable();
+        frames.dedup();
+        let warp = (space.metres != 1.0 || space.is_z_up)
+            .then(|| Warp::rigid(DAffine3::from_mat3(space.turn() / space.metres)));
+        Ok(Self {
+            cache,
+            shot: warp.map_or(Cow::Borrowed(&cache.shot), |warp| {
+                Cow::Owned(converted(&cache.shot, &warp))
+            }),
+            frames,
+            pieces: pieces.map(|entry| entry.0).collect(),
+            emitters: emitters.map(|entry| entry.0).collect(),
+            space,
+            without,
+            warp,
+            progress,
+        })
+    }
+
+    pub fn wants(&self, extra: Extra) -> bool {
+        !self.without.contains(&extra)
+    }
+
+    pub fn has(&self, piece: PieceId) -> bool {
+        self.pieces.len() == self.shot.pieces.len() || self.pieces.binary_search(&piece).is_ok()
+    }
+
+    /// Of a place or a velocity.
+    pub fn vector(&self, vector: DVec3) -> DVec3 {
+        self.warp.map_or(vector, |warp| warp.point(vector))
+    }
+
+    /// Of what is no length, such as a force.
+    pub fn direction(&self, vector: DVec3) -> DVec3 {
+        self.warp.map_or(vector, |_| self.space.turn() * vector)
+    }
+
+    /// Takes the cache's own.
+    pub fn surfaces(&self, mut surfaces: Vec<Surface>) -> Vec<Surface> {
+        if let Some(warp) = self.warp {
+            surfaces
+                .par_iter_mut()
+                .for_each(|surface| *surface = warp.surface(surface, DVec3::ZERO));
+        }
+        surfaces
+    }
+
+    /// Its breaks are left as the cache has them.
+    pub fn frame(&self, number: u32) -> Result<Frame> {
+        let mut frame = self.cache.frame(number)?;
+        let Some(warp) = self.warp else {
+            return Ok(frame);
+        };
+        let (axes, turn) = (self.space.turn(), self.space.turn().as_mat3());
+        for cluster in &mut frame.clusters {
+            (cluster.rest_centre, cluster.motion) = (
+                warp.point(cluster.rest_centre),
+                warp.motion(&cluster.motion, &axes, 1.0),
+            );
+        }
+        frame
+            .joints
+            .iter_mut()
+            .for_each(|load| (load.force, load.torque) = (turn * load.force, turn * load.torque));
+        frame
+            .ties
+            .iter_mut()
+            .for_each(|tie| tie.force = turn * tie.force);
+        frame.ground = warp.point(frame.ground);
+        Ok(frame)
+    }
+
+    pub fn motion(&self, frame: &Frame, piece: PieceId) -> Motion {
+        frame.piece_motion(piece, self.shot.pieces[piece as usize].rest_centre)
+    }
+
+    /// Where a joint's anchor is, on a piece or else on the ground.
+    pub fn anchor(frame: &Frame, piece: Option<PieceId>, at_rest: DVec3) -> DVec3 {
+        piece.map_or(at_rest + frame.ground, |piece| {
+            frame.piece_motion(piece, at_rest).position
+        })
+    }
+
+    pub fn particles(&self, number: u32) -> Result<Particles> {
+        if self.emitters.is_empty() {
+            return Ok(Particles::default());
+        }
+        let mut particles = self.cache.particles(number)?;
+        particles
+            .list
+            .retain(|particle| self.emitters.contains(&particle.emitter()));
+        if self.warp.is_some() {
+            particles.origin = self.vector(particles.origin);
+            for particle in &mut particles.list {
+                [particle.position, particle.velocity] = [particle.position, particle.velocity]
+                    .map(|vector| self.vector(vector.as_dvec3()).as_vec3());
+                particle.axis = self.direction(particle.axis.as_dvec3()).as_i8vec3();
+                particle.size /= self.space.metres as f32;
+            }
+        }
+        Ok(particles)
+    }
+
+    pub fn eye(&self, number: u32) -> Option<Eye> {
+        let header = &self.cache.shot.header;
+        let (camera, path) = (
+            header.camera.filter(|_| self.wants(Extra::Camera))?,
+            header.staging.camera_path.as_ref(),
+        );
+        let keyed = path.and_then(|path| {
+            path.poses
+                .get(number as usize)
+                .or(path.poses.last())
+                .copied()
+        });
+        let (position, rotation) = keyed.unwrap_or((camera.position, camera.rotation()));
+        Some(Eye {
+            pose: (
+                self.vector(position),
+                DQuat::from_mat3(&self.space.turn()) * rotation,
+            ),
+            field_of_view: path.map_or(Camera::FIELD_OF_VIEW, |path| path.field_of_view),
+            distance: camera.position.distance(camera.look_at) / self.space.metres,
+        })
+    }
+
+    /// What other tools call a frame.
+    pub fn label(&self, number: u32) -> i64 {
+        self.shot.header.start_frame.saturating_add(number.into())
+    }
+
+    /// Simulated seconds for each of the shot's, around a frame.
+    pub fn pace(&self, number: u32) -> f64 {
+        let header = &self.shot.header;
+        match header.staging.times.len() as u32 {
+            0 | 1 => 1.0,
+            count => {
+                let [before, after] = [number.saturating_sub(1), (number + 1).min(count - 1)];
+                (header.time_of(after) - header.time_of(before)) * header.fps
+                    / f64::from(after.saturating_sub(before).max(1))
+            }
+        }
+    }
+}
+
+fn converted(shot: &Shot, warp: &Warp) -> Shot {
+    let mut shot = shot.clone();
+    shot.pieces
+        .iter_mut()
+        .for_each(|piece| piece.rest_centre = warp.point(piece.rest_centre));
+    shot.bonds
+        .iter_mut()
+        .for_each(|bond| bond.centre = warp.point(bond.centre));
+    let anchors = shot.joints.iter_mut().map(|joint| &mut joint.anchors);
+    let segments = shot
+        .header
+        .staging
+        .lattices
+        .iter_mut()
+        .flat_map(|lattice| &mut lattice.segments);
+    anchors
+        .chain(segments)
+        .for_each(|ends| *ends = ends.map(|at| warp.point(at)));
+    shot
+}

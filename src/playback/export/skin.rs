@@ -1,0 +1,164 @@
+//! Pieces as one skinned glTF mesh, which draws in a call for each material.
+
+use std::{collections::BTreeMap, path::Path};
+
+use glam::Mat4;
+
+use super::{
+    Playback,
+    glb::{Binding, Glb},
+};
+use crate::{
+    base::error::{Error, Result},
+    mesh::{Surface, SurfaceTriangle},
+    model::PieceId,
+    playback::lattice::Lattices,
+};
+
+/// glTF numbers them with 16 bits.
+const MAX_BONES: usize = 1 << 16;
+
+pub struct Skin<'a> {
+    playback: &'a Playback<'a>,
+    lattices: &'a Lattices,
+    pieces: Vec<PieceId>,
+    /// Each is the second piece, as the vertices of the first follow it. The two differ only where
+    /// a joint between them snaps.
+    pub bones: Vec<[PieceId; 2]>,
+    bone_of: BTreeMap<[PieceId; 2], u16>,
+}
+
+impl<'a> Skin<'a> {
+    pub fn new(
+        playback: &'a Playback,
+        lattices: &'a Lattices,
+        pieces: Vec<PieceId>,
+        path: &Path,
+    ) -> Result<Self> {
+        let mut bones = Vec::from_iter(pieces.iter().map(|&id| [id; 2]));
+        let mut bone_of = BTreeMap::from_iter(bones.iter().copied().zip(0..));
+        // What has snapped stays so.
+        let last = playback.frame(playback.frames[playback.frames.len() - 1])?;
+        for (&owner, influences) in lattices
+            .influences
+            .iter()
+            .filter(|entry| playback.has(*entry.0))
+        {
+            for &(other, _) in influences.as_flattened() {
+                if !bone_of.contains_key(&[owner, other]) {
+                    let shared = bone_of
+                        .get(&[other; 2])
+                        .copied()
+                        .filter(|_| lattices.stand_in(owner, other, &last) == other);
+                    bone_of.insert([owner, other], shared.unwrap_or(bones.len()));
+                    bones.extend(shared.is_none().then_some([owner, other]));
+                }
+            }
+        }
+        if bones.len() > MAX_BONES {
+            let advice = format!(
+                "a glTF skin holds {MAX_BONES} bones, and this needs {}; export a .usdc with --layout rest, or choose fewer --layers",
+                bones.len()
+            );
+            return Err(Error::in_file(path, advice));
+        }
+        Ok(Self {
+            playback,
+            lattices,
+            pieces,
+            bones,
+            bone_of: bone_of
+                .into_iter()
+                .map(|(pair, bone)| (pair, bone as u16))
+                .collect(),
+        })
+    }
+
+    /// `joints` are the nodes of its bones.
+    pub fn add_to(&self, glb: &mut Glb, joints: Vec<usize>, surfaces: &[Surface]) {
+        let (mut whole, mut bindings) = (Surface::default(), Vec::new());
+        let centre = |id: PieceId| self.playback.shot.pieces[id as usize].rest_centre.as_vec3();
+        for &id in &self.pieces {
+            let (surface, first) = (&surfaces[id as usize], whole.positions.len() as u32);
+            whole
+                .positions
+                .extend(surface.positions.iter().map(|at| centre(id) + at));
+            whole.normals.extend(&surface.normals);
+            whole.uvs.extend(&surface.uvs);
+            whole
+                .triangles
+                .extend(surface.triangles.iter().map(|triangle| SurfaceTriangle {
+                    vertices: triangle.vertices.map(|vertex| first + vertex),
+                    ..*triangle
+                }));
+            match self.lattices.influences.get(&id) {
+                Some(influences) => bindings.extend(influences.iter().map(|four| Binding {
+                    joints: four.map(|(other, weight)| {
+                        if weight > 0.0 {
+                            self.bone_of[&[id, other]]
+                        } else {
+                            0
+                        }
+                    }),
+                    weights: four.map(|influence| influence.1),
+                })),
+                None => bindings.resize(
+                    whole.positions.len(),
+                    Binding {
+                        joints: [self.bone_of[&[id; 2]], 0, 0, 0],
+                        weights: [1.0, 0.0, 0.0, 0.0],
+                    },
+                ),
+            }
+        }
+        let unbind = Vec::from_iter(
+            self.bones
+                .iter()
+                .map(|&[_, other]| Mat4::from_translation(-centre(other))),
+        );
+        glb.add_skin(&whole, &bindings, joints, &unbind);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::DVec3;
+
+    use super::*;
+    use crate::{
+        cache::samples::Sample,
+        playback::export::{Choice, Space, write_animation},
+    };
+
+    #[test]
+    fn a_skin_holds_65_536_bones_and_one_more_is_refused() {
+        let mut sample = Sample::cubes(1.0, &[&vec![DVec3::ZERO; 65_537]]);
+        sample.surfaces.fill(Surface::default());
+        let folder = tempfile::tempdir().unwrap();
+        let cache = sample.bake(&folder.path().join("cache"), &[sample.still()]);
+        let choice = Choice {
+            frames: vec![0],
+            layers: Vec::new(),
+            without: Vec::new(),
+            space: Space {
+                metres: 1.0,
+                is_z_up: false,
+            },
+        };
+        let playback = Playback::new(&cache, choice, &|| ()).unwrap();
+        let path = folder.path().join("skin.glb");
+
+        let refusal = write_animation(&playback, &sample.surfaces, true, &path).unwrap_err();
+        assert!(matches!(refusal, Error::Input(_)));
+        assert!(
+            refusal
+                .to_string()
+                .contains("holds 65536 bones, and this needs 65537")
+        );
+        assert!(!path.exists());
+
+        let lattices = Lattices::default();
+        let full = Skin::new(&playback, &lattices, (0..65_536).collect(), &path).unwrap();
+        assert_eq!(full.bone_of[&[65_535; 2]], u16::MAX);
+    }
+}

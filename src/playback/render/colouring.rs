@@ -1,0 +1,135 @@
+//! Pieces coloured by what happens to them, and the key to those colours.
+
+use glam::Vec3A;
+
+use super::{
+    label::{self, Corner},
+    picture::Picture,
+    spread,
+    stage::tone_map,
+};
+use crate::{
+    base::{error::Result, math::Random},
+    cache::Cache,
+    model::{Shot, frame::Frame},
+};
+
+/// Linear colours from nothing to the top of the scale: blue, cyan, green, yellow, red.
+const RAMP: [Vec3A; 5] = [
+    Vec3A::new(0.03, 0.08, 0.45),
+    Vec3A::new(0.02, 0.45, 0.6),
+    Vec3A::new(0.15, 0.6, 0.08),
+    Vec3A::new(0.85, 0.7, 0.02),
+    Vec3A::new(0.85, 0.03, 0.02),
+];
+const SAMPLED_FRAMES: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Colouring {
+    Material,
+    /// The sustained load on each piece's bonds, where 1 is breaking
+    Load,
+    /// One colour for all pieces that are still bonded together
+    Cluster,
+    /// In metres a second
+    Speed,
+    /// Of all contacts in a frame, in newton seconds
+    Impulse,
+}
+
+#[derive(Clone, Copy)]
+pub struct Palette {
+    colouring: Colouring,
+    /// The value that is red.
+    pub top: Option<f32>,
+}
+
+impl Palette {
+    /// Without a `top`, the scale suits the whole shot, so that separate renders match.
+    pub fn new(colouring: Colouring, top: Option<f32>, cache: &Cache) -> Result<Self> {
+        let top = match (colouring, top) {
+            (Colouring::Material | Colouring::Cluster, _) => None,
+            (_, Some(top)) => Some(top),
+            (Colouring::Load, None) => Some(1.0),
+            (_, None) => Some(Self { colouring, top }.usual_top(cache)?),
+        };
+        Ok(Self { colouring, top })
+    }
+
+    /// The value that only a few pieces pass in the liveliest frame, rounded up.
+    fn usual_top(&self, cache: &Cache) -> Result<f32> {
+        let mut top = 0.0_f32;
+        for number in spread(&Vec::from_iter(0..=cache.last_frame), SAMPLED_FRAMES) {
+            let mut values = self.values(&cache.shot, &cache.frame(number)?);
+            values.retain(|&value| value > 0.0);
+            values.sort_unstable_by(f32::total_cmp);
+            top = top.max(values.get(values.len() * 9 / 10).copied().unwrap_or(0.0));
+        }
+        Ok(round_up(top))
+    }
+
+    fn values(&self, shot: &Shot, frame: &Frame) -> Vec<f32> {
+        let value = |id: usize| match self.colouring {
+            Colouring::Speed => frame
+                .piece_motion(id as u32, shot.pieces[id].rest_centre)
+                .velocity
+                .length() as f32,
+            Colouring::Impulse => frame.impulses[id].total,
+            _ => frame.loads[id],
+        };
+        (0..shot.pieces.len()).map(value).collect()
+    }
+
+    /// For each piece. Empty where they keep their materials' colours.
+    pub fn colours(&self, shot: &Shot, frame: &Frame) -> Vec<Vec3A> {
+        let of_cluster =
+            |&cluster: &u32| 0.35 + 0.33 * Random::new(cluster.into()).direction().as_vec3a();
+        match (self.colouring, self.top) {
+            (Colouring::Cluster, _) => frame.cluster_of.iter().map(of_cluster).collect(),
+            (_, Some(top)) => self
+                .values(shot, frame)
+                .into_iter()
+                .map(|value| ramp(value / top))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// A strip along the bottom edge, with the value at each end.
+    pub fn draw_key(&self, picture: &mut Picture) {
+        let Some(top) = self.top else {
+            return;
+        };
+        let (width, height) = (picture.size.width, picture.size.height);
+        for row in picture
+            .pixels
+            .chunks_mut(width)
+            .skip(height.saturating_sub((height / 50).max(2)))
+        {
+            (0..).zip(row).for_each(|(x, pixel): (u16, _)| {
+                *pixel = tone_map(ramp(f32::from(x) / width as f32))
+            });
+        }
+        label::draw(picture, "0", Corner::BottomLeft);
+        label::draw(picture, &top.to_string(), Corner::BottomRight);
+    }
+}
+
+/// To 1, 2 or 5 times a power of ten.
+pub fn round_up(value: f32) -> f32 {
+    if value <= 0.0 {
+        return 1.0;
+    }
+    let power = value.log10().floor() as i32;
+    let steps = [1, 2, 5, 10].map(|step| format!("{step}e{power}").parse().unwrap_or(value));
+    steps
+        .into_iter()
+        .find(|&step| step >= value)
+        .unwrap_or(value)
+}
+
+fn ramp(share: f32) -> Vec3A {
+    let place = share.clamp(0.0, 1.0) * (RAMP.len() - 1) as f32;
+    let lower = (place as usize).min(RAMP.len() - 2);
+    RAMP[lower].lerp(RAMP[lower + 1], place - lower as f32)
+}

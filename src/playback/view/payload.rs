@@ -1,0 +1,320 @@
+//! What the page is sent. `viewer/shot.js` reads these layouts.
+
+use std::{
+    collections::HashMap,
+    path::Path,
+    sync::{Mutex, PoisonError},
+};
+
+use bytemuck::{Pod, Zeroable};
+use glam::{DVec3, Quat, Vec3};
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use crate::{
+    base::error::Result,
+    cache::Cache,
+    mesh::Surface,
+    model::{Camera, Grain, Look, PieceId, Points},
+    playback::{
+        dressing::add_detail,
+        lattice::Lattices,
+        render::{Colouring, Palette, usual_camera},
+    },
+};
+
+/// Above so many pieces, their plain faces are drawn.
+const MAX_DETAILED: usize = 20_000;
+
+pub struct Showing {
+    pub cache: Cache,
+    /// How many bakes were shown before it.
+    pub take: u32,
+    surfaces: Vec<Surface>,
+    lattices: Lattices,
+    /// By material, outside and inside.
+    colours: Vec<[[u8; 4]; 2]>,
+    /// All places are relative to what it looks at, where f32 is precise enough.
+    camera: Camera,
+    /// By bond, the frame in which it broke, and how many frames have been looked at.
+    breaks: Mutex<(Vec<u32>, u32)>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Vertex {
+    /// From its piece's centre.
+    position: Vec3,
+    piece: PieceId,
+    colour: [u8; 4],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct State {
+    position: Vec3,
+    /// Its layer's number, or -1 where it is absent.
+    layer: f32,
+    rotation: Quat,
+    /// Cluster, speed, impulse and load.
+    values: [f32; 4],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Speck {
+    position: Vec3,
+    size: f32,
+    colour: [u8; 4],
+}
+
+/// Arrays behind their lengths in bytes.
+fn packed<const N: usize>(parts: [&[u8]; N]) -> Vec<u8> {
+    let lengths = parts.map(|part| part.len() as u32);
+    [&[bytemuck::cast_slice(&lengths)], &parts[..]]
+        .concat()
+        .concat()
+}
+
+impl Showing {
+    pub fn open(path: &Path, take: u32) -> Result<Self> {
+        let cache = Cache::open(path)?;
+        let mut surfaces = cache.surfaces()?;
+        let camera = usual_camera(&cache, &surfaces)?;
+        if surfaces.len() <= MAX_DETAILED {
+            add_detail(&cache.shot, &mut surfaces, None)?;
+        }
+        let breaks = Mutex::new((vec![u32::MAX; cache.shot.bonds.len()], 0));
+        let sides = |look| [false, true].map(|inner| colour(look, inner, 1.0));
+        Ok(Self {
+            lattices: Lattices::new(&cache.shot, &surfaces),
+            colours: cache.shot.header.materials.iter().map(sides).collect(),
+            cache,
+            take,
+            surfaces,
+            camera,
+            breaks,
+        })
+    }
+
+    pub fn description(&self) -> Value {
+        let (shot, header) = (&self.cache.shot, &self.cache.shot.header);
+        let top = |colouring| {
+            Palette::new(colouring, None, &self.cache)
+                .ok()
+                .and_then(|palette| palette.top)
+                .unwrap_or(1.0)
+        };
+        json!({
+            "take": self.take,
+            "fps": header.fps,
+            "planned": header.frames,
+            "pieces": shot.pieces.len(),
+            "bonds": shot.bonds.len(),
+            "layers": header.layers,
+            "hasDebris": !header.staging.emitters.is_empty(),
+            "eye": self.camera.position - self.camera.look_at,
+            "floor": header.ground.then_some(-self.camera.look_at.y),
+            "tops": { "speed": top(Colouring::Speed), "impulse": top(Colouring::Impulse), "load": 1 },
+        })
+    }
+
+    /// The page finds normals by itself, so corners of one colour at one place are one vertex.
+    fn rigid_piece(&self, id: PieceId) -> (Vec<Vertex>, Vec<u32>) {
+        let surface = &self.surfaces[id as usize];
+        let (mut vertices, mut numbers, mut indices) = (Vec::new(), HashMap::new(), Vec::new());
+        for triangle in &surface.triangles {
+            let colour = self.colours[triangle.material as usize][usize::from(triangle.inner)];
+            for vertex in triangle.vertices {
+                let position = surface.positions[vertex as usize];
+                let bits = position.to_array().map(f32::to_bits);
+                let entry = numbers.entry((bits, triangle.material, triangle.inner));
+                indices.push(*entry.or_insert_with(|| {
+                    vertices.push(Vertex {
+                        position,
+                        piece: id,
+                        colour,
+                    });
+                    vertices.len() as u32 - 1
+                }));
+            }
+        }
+        (vertices, indices)
+    }
+
+    fn bent_vertices(&self, id: PieceId, surface: &Surface) -> Vec<Vertex> {
+        let mut vertices = Vec::from_iter(surface.positions.iter().map(|&position| Vertex {
+            position,
+            piece: id,
+            colour: [0; 4],
+        }));
+        for triangle in &surface.triangles {
+            let colour = self.colours[triangle.material as usize][usize::from(triangle.inner)];
+            for vertex in triangle.vertices {
+                vertices[vertex as usize].colour = colour;
+            }
+        }
+        vertices
+    }
+
+    /// Vertices and indices. Those that bend come first, and each frame replaces them.
+    pub fn geometry(&self) -> Vec<u8> {
+        let bends = |id: &PieceId| self.lattices.influences.contains_key(id);
+        let bent = self.lattices.influences.keys().map(|&id| {
+            let surface = &self.surfaces[id as usize];
+            (
+                self.bent_vertices(id, surface),
+                surface
+                    .triangles
+                    .iter()
+                    .flat_map(|triangle| triangle.vertices)
+                    .collect(),
+            )
+        });
+        let rigid: Vec<_> = (0..self.surfaces.len() as PieceId)
+            .into_par_iter()
+            .filter(|id| !bends(id))
+            .map(|id| self.rigid_piece(id))
+            .collect();
+        let (mut vertices, mut indices) = (Vec::new(), Vec::new());
+        for (own_vertices, own_indices) in bent.chain(rigid) {
+            indices.extend(
+                own_indices
+                    .iter()
+                    .map(|index: &u32| index + vertices.len() as u32),
+            );
+            vertices.extend(own_vertices);
+        }
+        packed([
+            bytemuck::cast_slice(&vertices),
+            bytemuck::cast_slice(&indices),
+        ])
+    }
+
+    /// The pieces' states, the bent vertices, solid debris, and dust.
+    pub fn frame(&self, number: u32) -> Result<Vec<u8>> {
+        let (shot, frame, origin) = (
+            &self.cache.shot,
+            self.cache.frame(number)?,
+            self.camera.look_at,
+        );
+        let state = |id: usize| {
+            let (piece, motion) = (
+                &shot.pieces[id],
+                frame.piece_motion(id as u32, shot.pieces[id].rest_centre),
+            );
+            State {
+                position: (motion.position - origin).as_vec3(),
+                layer: if frame.is_present(id as u32) {
+                    piece.layer as f32
+                } else {
+                    -1.0
+                },
+                rotation: motion.rotation.as_quat(),
+                values: [
+                    frame.cluster_of[id] as f32,
+                    motion.velocity.length() as f32,
+                    frame.impulses[id].total,
+                    frame.loads[id],
+                ],
+            }
+        };
+        let states: Vec<State> = (0..shot.pieces.len())
+            .into_par_iter()
+            .with_min_len(1024)
+            .map(state)
+            .collect();
+        let bend = |&id: &PieceId| {
+            Some(
+                self.bent_vertices(
+                    id,
+                    &self
+                        .lattices
+                        .bend(id, &self.surfaces[id as usize], shot, &frame)?,
+                ),
+            )
+        };
+        let bent = Vec::from_iter(self.lattices.influences.keys().filter_map(bend).flatten());
+        let (particles, emitters, mut specks) = (
+            self.cache.particles(number)?,
+            &shot.header.staging.emitters,
+            [Vec::new(), Vec::new()],
+        );
+        let colours = Vec::from_iter(
+            emitters
+                .iter()
+                .map(|emitter| colour(&Look::new("", emitter.colour), false, emitter.opacity)),
+        );
+        for particle in &particles.list {
+            let (is_dust, mut colour) = (
+                emitters[particle.emitter()].grain == Grain::Dust,
+                colours[particle.emitter()],
+            );
+            colour[3] = (u32::from(colour[3]) * u32::from(255 - particle.age) / 255) as u8;
+            specks[usize::from(is_dust)].push(Speck {
+                position: (particles.origin - origin).as_vec3() + particle.position,
+                size: particle.size,
+                colour,
+            });
+        }
+        Ok(packed([
+            bytemuck::cast_slice(&states),
+            bytemuck::cast_slice(&bent),
+            bytemuck::cast_slice(&specks[0]),
+            bytemuck::cast_slice(&specks[1]),
+        ]))
+    }
+
+    /// For both ends of each bond between two pieces: that piece, and the frame in which it breaks.
+    pub fn bonds(&self, last: u32) -> Result<Vec<u8>> {
+        let (frames, seen) = &mut *self.breaks.lock().unwrap_or_else(PoisonError::into_inner);
+        for number in *seen..=last {
+            self.cache
+                .breaks(number)?
+                .into_iter()
+                .for_each(|bond| frames[bond as usize] = number);
+            *seen = number + 1;
+        }
+        let ends = self
+            .cache
+            .shot
+            .bonds
+            .iter()
+            .zip(frames)
+            .filter_map(|(bond, &mut frame)| Some([bond.piece, frame, bond.other?, frame]));
+        Ok(packed([bytemuck::cast_slice(&Vec::from_iter(ends))]))
+    }
+
+    /// Pairs of a label and a text.
+    pub fn piece(&self, number: u32, id: PieceId) -> Result<Value> {
+        let (shot, frame, index) = (&self.cache.shot, self.cache.frame(number)?, id as usize);
+        let (piece, vector) = (&shot.pieces[index], |at: DVec3| {
+            format!("{:.3}, {:.3}, {:.3}", at.x, at.y, at.z)
+        });
+        let motion = frame.piece_motion(id, piece.rest_centre);
+        let own = [
+            ("name", shot.piece_name(piece)),
+            ("id", id.to_string()),
+            ("part", shot.header.parts[piece.part as usize].clone()),
+            ("layer", shot.header.layers[piece.layer as usize].clone()),
+            ("mass", format!("{:.3} kg", piece.mass)),
+            ("position", vector(motion.position) + " m"),
+            ("velocity", vector(motion.velocity) + " m/s"),
+            ("spin", vector(motion.spin) + " rad/s"),
+            ("cluster", frame.cluster_of[index].to_string()),
+            ("impulse", format!("{:.1} N s", frame.impulses[index].total)),
+            ("load", format!("{:.3}", frame.loads[index])),
+        ];
+        let users = shot
+            .attributes_of(Points::Pieces)
+            .map(|attribute| (attribute.name.as_str(), attribute.value(index).to_owned()));
+        Ok(json!(Vec::from_iter(
+            own.into_iter().chain(users).filter(|row| !row.1.is_empty())
+        )))
+    }
+}
+
+fn colour(look: &Look, inner: bool, opacity: f32) -> [u8; 4] {
+    let [red, green, blue] = look.srgb(inner);
+    [red, green, blue, (255.0 * opacity) as u8]
+}

@@ -1,0 +1,4 @@
+//! Generated things: buildings, vehicles and trees.
+
+pub mod rig;
+pub mod structure;

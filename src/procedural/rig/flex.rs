@@ -1,0 +1,172 @@
+//! Divides a structure into storeys that springs join.
+
+use std::{collections::BTreeMap, f64::consts::TAU, ops::Range};
+
+use crate::{
+    mesh::{Bounds, DisjointSets},
+    model::{BondId, Borne, Model, PieceId, Seam},
+};
+
+/// The solver cannot keep a longer chain upright, so a taller structure gets taller storeys.
+const MAX_STOREYS: f64 = 16.0;
+/// A part with less than this share of its storey's largest is bonded to a neighbour for good.
+const SCRAP: f64 = 0.1;
+/// The rule of thumb for frames: a tenth of a second for each 3 m.
+const PERIOD_A_METRE: f64 = 0.033;
+
+/// What is `None` suits the structure.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Flex {
+    pub height: Option<f64>,
+    /// Of its sway, in seconds.
+    pub period: Option<f64>,
+    /// As a share of the critical.
+    pub damping: Option<f64>,
+    /// The shift at which a spring breaks, as a share of `height`.
+    pub drift: Option<f64>,
+}
+
+impl Flex {
+    /// Of the object with these pieces. There are none where it is a single storey.
+    /// `load_path` has what its bonds bear while it is rigid, if it is anchored.
+    pub fn seams(
+        &self,
+        model: &Model,
+        pieces: Range<PieceId>,
+        storey_height: f64,
+        load_path: &BTreeMap<BondId, Borne>,
+    ) -> Vec<Seam> {
+        let bounds = pieces
+            .clone()
+            .map(|id| model.piece(id).bounds())
+            .fold(Bounds::EMPTY, Bounds::union);
+        let own = self.height.unwrap_or(storey_height);
+        let height = own * (bounds.size().y / own / MAX_STOREYS).ceil();
+        let inner = (0..)
+            .zip(&model.bonds)
+            .filter(|(_, bond)| !bond.broken && pieces.contains(&bond.piece));
+        let inner = inner.filter_map(|(id, bond)| {
+            Some((
+                id,
+                [
+                    bond.piece,
+                    bond.other.filter(|other| pieces.contains(other))?,
+                ],
+            ))
+        });
+        let bonds = Vec::from_iter(inner.map(|(id, ends): (BondId, _)| {
+            (id, ends.map(|piece| (piece - pieces.start) as usize))
+        }));
+        let masses = Vec::from_iter(pieces.clone().map(|id| model.piece(id).mass.mass));
+        // Half way up a storey there is least to cut. The first stays whole, since only its ceiling
+        // may join what stands on the ground.
+        let level = |id| ((model.piece(id).mass.centre.y - bounds.min.y) / height - 0.5) as usize;
+        let mut levels = Vec::from_iter(pieces.clone().map(level));
+        for _ in 0..3 {
+            adopt_scraps(&mut levels, &bonds, &masses, model);
+        }
+        let top = levels.iter().copied().max().unwrap_or(0);
+        let borne = |bond: BondId, upper: usize| {
+            let side = if model.bonds[bond as usize].piece == pieces.start + upper as PieceId {
+                1.0
+            } else {
+                -1.0
+            };
+            load_path
+                .get(&bond)
+                .map(|cases| cases.map(|wrench| wrench.map(|part| part * side)))
+        };
+        // A spring lasts as long as what carries the weight does.
+        let weight = |bond: BondId, upper: usize| {
+            let face = &model.bonds[bond as usize];
+            borne(bond, upper).map_or(
+                face.normal.y.powi(2) * face.area * f64::from(face.mortar.young),
+                |cases| cases[1][0].y.max(0.0),
+            ) + face.area
+        };
+        let crossing = bonds.iter().filter(|(_, [a, b])| levels[*a] != levels[*b]);
+        let crossing = crossing.map(|&(bond, [a, b])| {
+            if levels[a] > levels[b] {
+                (bond, a, b)
+            } else {
+                (bond, b, a)
+            }
+        });
+        let (mut sections, mut shears) = (vec![0.0; top + 1], vec![0.0; top + 1]);
+        crossing
+            .clone()
+            .for_each(|(bond, upper, _)| sections[levels[upper]] += weight(bond, upper));
+        // These give it the wanted period, with the same drift in every storey.
+        for (&level, mass) in levels.iter().zip(&masses) {
+            shears[..=level]
+                .iter_mut()
+                .for_each(|shear| *shear += mass * level as f64);
+        }
+        let rate = TAU
+            / self
+                .period
+                .unwrap_or((PERIOD_A_METRE * bounds.size().y).max(0.3));
+        let seam = |(bond, upper, lower): (BondId, usize, usize)| {
+            let share = weight(bond, upper) / sections[levels[upper]];
+            let stiffness = rate * rate * shears[levels[upper]] * share;
+            Seam {
+                bond,
+                upper: pieces.start + upper as PieceId,
+                lower: pieces.start + lower as PieceId,
+                borne: borne(bond, upper).unwrap_or_default(),
+                share,
+                stiffness,
+                damping: 2.0 * self.damping.unwrap_or(0.05) * stiffness / rate,
+                drift: self.drift.unwrap_or(0.04) * height,
+            }
+        };
+        crossing.map(seam).collect()
+    }
+}
+
+/// Moves each scrap to the level of the sound part that it has most bond area with.
+fn adopt_scraps(
+    levels: &mut [usize],
+    bonds: &[(BondId, [usize; 2])],
+    masses: &[f64],
+    model: &Model,
+) {
+    let mut sets = DisjointSets::new(levels.len());
+    for &(_, [a, b]) in bonds.iter().filter(|(_, [a, b])| levels[*a] == levels[*b]) {
+        sets.join(a as u32, b as u32);
+    }
+    let (part_of, count) = sets.into_labels();
+    let mut weights = vec![0.0; count];
+    part_of
+        .iter()
+        .zip(masses)
+        .for_each(|(&part, mass)| weights[part as usize] += mass);
+    let mut largest: BTreeMap<usize, f64> = BTreeMap::new();
+    for (&part, &level) in part_of.iter().zip(&*levels) {
+        let most = largest.entry(level).or_default();
+        *most = most.max(weights[part as usize]);
+    }
+    let heaviest = weights.iter().copied().fold(0.0, f64::max);
+    let is_scrap = |piece: usize| {
+        weights[part_of[piece] as usize] < SCRAP * largest[&levels[piece]].max(SCRAP * heaviest)
+    };
+    let mut areas: BTreeMap<(u32, usize), f64> = BTreeMap::new();
+    for &(bond, [a, b]) in bonds {
+        for (own, other) in [(a, b), (b, a)]
+            .into_iter()
+            .filter(|&(own, other)| is_scrap(own) && !is_scrap(other))
+        {
+            *areas.entry((part_of[own], levels[other])).or_default() +=
+                model.bonds[bond as usize].area;
+        }
+    }
+    let mut areas = Vec::from_iter(areas);
+    areas.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let mut homes = vec![None; count];
+    areas
+        .into_iter()
+        .for_each(|((part, level), _)| homes[part as usize] = Some(level));
+    for (level, &part) in levels.iter_mut().zip(&part_of) {
+        *level = homes[part as usize].unwrap_or(*level);
+    }
+}

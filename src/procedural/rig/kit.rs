@@ -1,0 +1,204 @@
+//! The pieces, bonds and joints of one vehicle or tree, before they join a model.
+
+use glam::{DAffine3, DMat3, DQuat, DVec3, Mat3};
+
+use super::square_section;
+use crate::{
+    base::{curve::Varying, math::MassProperties},
+    mesh::{Hull, Surface, soup::Mesh},
+    model::{
+        Added, Behaviour, Bond, Joint, JointKind, JointParameter, JointSet, Model, Mortar, Piece,
+        PieceId, Shape,
+    },
+};
+
+/// Ids count from its first piece. `add_to` gives its joints the model's.
+#[derive(Default)]
+pub struct Kit {
+    pub members: Vec<Member>,
+    /// They hold the first piece to others.
+    pub fasteners: Vec<Fastener>,
+    pub joints: Vec<(Joint, JointSet)>,
+    /// By piece, where a lattice bends the surfaces: the two ends of each.
+    pub segments: Vec<[DVec3; 2]>,
+    /// By piece, where the wind feels another area than its surface's.
+    pub sails: Vec<Mat3>,
+    /// What it starts with, unless the scene says.
+    pub velocity: DVec3,
+}
+
+pub struct Member {
+    pub part: u32,
+    pub mass: MassProperties,
+    /// Both are relative to the centre of mass.
+    pub hulls: Vec<Hull>,
+    pub surface: Surface,
+    pub friction: Option<f64>,
+}
+
+pub struct Fastener {
+    pub piece: PieceId,
+    /// Out of the first piece.
+    pub normal: DVec3,
+    pub area: f64,
+    /// In newtons.
+    pub strength: f64,
+}
+
+/// Of a bond that stands for a few bolts.
+const FASTENER_YOUNG: f32 = 1e9;
+
+impl Member {
+    /// Each cloud of points gives a hull, which is thickened where it is flat.
+    pub fn new(part: u32, mass: MassProperties, clouds: &[Vec<DVec3>], look: &Mesh) -> Self {
+        let hull = |cloud: &Vec<DVec3>| {
+            let points = Vec::from_iter(cloud.iter().map(|at| at - mass.centre));
+            let reach = points
+                .iter()
+                .map(|at| at.distance(points[0]))
+                .fold(1e-3, f64::max);
+            let is_solid = |hull: &Hull| hull.mass_properties(1.0).mass > 5e-4 * reach.powi(3);
+            Hull::from_points(&points).filter(is_solid).or_else(|| {
+                let around = |at: &DVec3| {
+                    DVec3::AXES.map(|axis| [-1.0, 1.0].map(|sign| at + axis * sign * 0.01 * reach))
+                };
+                Hull::from_points(&Vec::from_iter(points.iter().flat_map(around).flatten()))
+            })
+        };
+        Self {
+            part,
+            mass,
+            hulls: clouds.iter().filter_map(hull).collect(),
+            surface: Surface::of_mesh(look, mass.centre, 0),
+            friction: None,
+        }
+    }
+}
+
+pub fn joint_set(kind: JointKind, parameters: &[(JointParameter, f64)]) -> JointSet {
+    let parameters = parameters
+        .iter()
+        .map(|&(parameter, value)| (parameter, Varying::constant(value)));
+    JointSet {
+        kind,
+        parameters: parameters.collect(),
+        collide: false,
+    }
+}
+
+impl Kit {
+    pub fn place(&mut self, rotation: DQuat, position: DVec3) {
+        let (turn, to_world) = (DMat3::from_quat(rotation), |at: DVec3| {
+            position + rotation * at
+        });
+        for Member {
+            mass,
+            hulls,
+            surface,
+            ..
+        } in &mut self.members
+        {
+            (mass.centre, mass.inertia) = (
+                to_world(mass.centre),
+                turn * mass.inertia * turn.transpose(),
+            );
+            hulls
+                .iter_mut()
+                .for_each(|hull| hull.transform(&DAffine3::from_quat(rotation)));
+            let vectors = surface.positions.iter_mut().chain(&mut surface.normals);
+            vectors.for_each(|vector| *vector = (rotation * vector.as_dvec3()).as_vec3());
+        }
+        self.fasteners
+            .iter_mut()
+            .for_each(|fastener| fastener.normal = rotation * fastener.normal);
+        for (joint, set) in &mut self.joints {
+            (joint.anchors, joint.axis) = (joint.anchors.map(to_world), rotation * joint.axis);
+            if let JointKind::Wheel(wheel) = &mut set.kind {
+                wheel.up = rotation * wheel.up;
+            }
+        }
+        self.segments
+            .iter_mut()
+            .for_each(|ends| *ends = ends.map(to_world));
+        self.sails
+            .iter_mut()
+            .for_each(|sail| *sail = turn.as_mat3() * *sail * turn.as_mat3().transpose());
+        self.velocity = rotation * self.velocity;
+    }
+
+    /// Adds its pieces and bonds as an object, and gives its joints that model's ids.
+    pub fn add_to(&mut self, model: &mut Model, behaviour: &Behaviour) -> Added {
+        let (first, object) = (model.pieces.len() as PieceId, model.next_object());
+        let centre = MassProperties::combined(self.members.iter().map(|member| member.mass)).centre;
+        let velocity = if behaviour.velocity == DVec3::ZERO {
+            self.velocity
+        } else {
+            behaviour.velocity
+        };
+        let [velocity, spin] =
+            [velocity, behaviour.spin].map(|rate| rate * f64::from(!behaviour.fixed));
+        let mut surfaces = Vec::new();
+        for (id, member) in (first..).zip(self.members.drain(..)) {
+            let volume: f64 = member
+                .hulls
+                .iter()
+                .map(|hull| hull.mass_properties(1.0).mass)
+                .sum();
+            model.pieces.push(Piece {
+                object,
+                material: behaviour.material,
+                mass: member.mass,
+                shape: Shape::Hulls(member.hulls),
+                fixed: behaviour.fixed,
+                velocity: velocity + spin.cross(member.mass.centre - centre),
+                spin,
+            });
+            let material = model.own_material(id);
+            material.density = member.mass.mass / volume;
+            material.friction = member.friction.unwrap_or(material.friction);
+            surfaces.push((member.part, 0, member.surface));
+        }
+        let bonds = Vec::from_iter(
+            self.fasteners
+                .iter()
+                .map(|fastener| fastener.bond(first, model)),
+        );
+        model.bonds.extend(bonds);
+        for (joint, set) in &mut self.joints {
+            (joint.piece, joint.base) = (first + joint.piece, joint.base.map(|base| first + base));
+            if let JointKind::Wheel(wheel) = set.kind {
+                let speed = velocity.dot(joint.axis.cross(wheel.up));
+                model.pieces[joint.piece as usize].spin += joint.axis * (speed / wheel.radius);
+            }
+        }
+        Added {
+            surfaces,
+            warning: None,
+        }
+    }
+}
+
+impl Fastener {
+    fn bond(&self, first: PieceId, model: &Model) -> Bond {
+        let (stress, piece) = ((self.strength / self.area) as f32, first + self.piece);
+        let mortar = Mortar {
+            young: FASTENER_YOUNG,
+            tensile: stress,
+            shear: stress,
+            compressive: f32::MAX,
+            friction: 0.1,
+            reinforcement: 0.0,
+            stretch: 0.3,
+        };
+        Bond {
+            piece: first,
+            other: Some(piece),
+            area: self.area,
+            centre: model.piece(piece).mass.centre,
+            normal: self.normal,
+            section: square_section(self.normal, self.area),
+            mortar: mortar.strengthened(1.0),
+            broken: false,
+        }
+    }
+}

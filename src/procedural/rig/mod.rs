@@ -1,0 +1,79 @@
+//! Bonds and joints between pieces that no cut has joined, the grouping of bonds, and whole rigs.
+
+mod bodywork;
+mod chunks;
+mod cladding;
+mod flex;
+mod foliage;
+mod kit;
+mod modelling;
+mod nearest;
+mod skeleton;
+mod tree;
+mod units;
+mod vehicle;
+
+use glam::{DMat3, DVec3};
+
+use crate::{
+    base::math::outer,
+    fracture::{SharedFace, touching_faces},
+    mesh::Surface,
+    model::{Bond, Model, PieceId},
+};
+pub use chunks::Chunks;
+pub use flex::Flex;
+pub use kit::Kit;
+pub use nearest::{Neighbours, nearest_piece};
+pub use tree::{Habit, Tree};
+pub use vehicle::{Drive, Make, Vehicle, forward_of};
+
+/// Which pieces a table joins: those of different objects, or those of one object to each other.
+pub struct Company {
+    pub pieces: Vec<PieceId>,
+    pub within_objects: bool,
+}
+
+impl Company {
+    fn may_join(&self, model: &Model, a: PieceId, b: PieceId) -> bool {
+        self.within_objects || model.piece(a).object != model.piece(b).object
+    }
+
+    /// There is one surface for each piece of the model.
+    pub fn bonds_on_faces(&self, model: &Model, surfaces: &[Surface], distance: f64) -> Vec<Bond> {
+        let placed = |&id: &PieceId| (model.piece(id).mass.centre, &surfaces[id as usize]);
+        let placed = Vec::from_iter(self.pieces.iter().map(placed));
+        let id = |index: u32| self.pieces[index as usize];
+        let faces = touching_faces(&placed, distance, |a, b| self.may_join(model, id(a), id(b)));
+        faces
+            .iter()
+            .map(|face| model.bond_across(face, id))
+            .collect()
+    }
+
+    /// Each is a square, with half the area of a side of the smaller piece.
+    pub fn bonds_to_nearest(&self, model: &Model, neighbours: Neighbours) -> Vec<Bond> {
+        let bond = |pair: nearest::Pair| {
+            let [a, b] = pair.pieces;
+            let area = 0.5 * model.size_of(a).min(model.size_of(b)).powi(2);
+            let face = SharedFace {
+                fragments: pair.pieces,
+                area,
+                strength: 1.0,
+                centre: pair.middle,
+                normal: pair.direction,
+                section: square_section(pair.direction, area),
+            };
+            model.bond_across(&face, |id| id)
+        };
+        self.nearest_pairs(model, neighbours)
+            .into_iter()
+            .map(bond)
+            .collect()
+    }
+}
+
+/// `Bond::section` for a square face.
+fn square_section(normal: DVec3, area: f64) -> DMat3 {
+    (DMat3::IDENTITY - outer(normal, normal)) * (area * area / 12.0)
+}

@@ -1,0 +1,324 @@
+//! A vehicle's rig, fitted to a model that faces +X.
+
+use std::f64::consts::TAU;
+
+use glam::{DMat3, DVec3, Vec3Swizzles};
+
+use super::{
+    kit::{Fastener, Kit, Member, joint_set},
+    units::Unit,
+};
+use crate::{
+    base::{
+        curve::{Curve, Varying},
+        error::Result,
+        math::{EARTH_GRAVITY, MassProperties},
+    },
+    mesh::{Bounds, edges::edges_of, soup::Mesh},
+    model::{Joint, JointKind, JointParameter, JointSet, Wheel},
+};
+
+/// Of the body on its springs, in hertz, and its damping as a share of the critical.
+const BOUNCE: [f64; 2] = [1.5, 0.35];
+/// As shares of the body's mass.
+const WHEEL_MASS: f64 = 0.02;
+const PANEL_MASS: f64 = 0.012;
+/// A full brake, and the drag of a wheel that rolls freely, as shares of the weight.
+const BRAKING: f64 = 1.2;
+const ROLLING: f64 = 0.02;
+/// A wheel tears off under this many times the vehicle's weight.
+const WHEEL_STRENGTH: f64 = 25.0;
+/// A panel tears off when it is shaken by so many metres a second squared.
+const PANEL_STRENGTH: f64 = 4000.0;
+/// The chassis collides as so many hulls along its length.
+const SLICES: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Make {
+    Car,
+    Van,
+    Truck,
+    Bus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Drive {
+    All,
+    Front,
+    Rear,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Vehicle {
+    pub make: Make,
+    /// These four shape the generated body. The size is length, height and width.
+    pub size: DVec3,
+    pub wheelbase: f64,
+    pub wheel_radius: f64,
+    pub colour: Option<[f32; 3]>,
+    /// Of all that the springs carry.
+    pub mass: f64,
+    pub wheel_mass: Option<f64>,
+    pub stiffness: Option<f64>,
+    pub damping: Option<f64>,
+    pub travel: f64,
+    /// Whether the springs start out bearing the weight.
+    pub settled: bool,
+    pub grip: f64,
+    pub strength: f64,
+    pub drive: Drive,
+    pub speed: Option<Curve>,
+    pub acceleration: f64,
+    /// In degrees to the left.
+    pub steering: Curve,
+    pub brake: Curve,
+    /// Names in the model, where they are not to be guessed.
+    pub wheels: Option<Vec<String>>,
+    pub panels: Option<Vec<String>>,
+    pub forward: Option<DVec3>,
+}
+
+/// The longer side of a model that does not say.
+pub fn forward_of(mesh: &Mesh) -> DVec3 {
+    let size = mesh.bounds().size();
+    if size.z > size.x { DVec3::Z } else { DVec3::X }
+}
+
+impl Vehicle {
+    pub fn preset(make: Make) -> Self {
+        let ([length, height, width], wheelbase, wheel_radius, mass) = match make {
+            Make::Car => ([4.4, 1.45, 1.8], 2.65, 0.32, 1300.0),
+            Make::Van => ([5.4, 2.3, 2.0], 3.3, 0.35, 2300.0),
+            Make::Truck => ([7.5, 3.3, 2.45], 4.4, 0.48, 7500.0),
+            Make::Bus => ([12.0, 3.1, 2.55], 6.0, 0.5, 12000.0),
+        };
+        Self {
+            make,
+            size: DVec3::new(length, height, width),
+            wheelbase,
+            wheel_radius,
+            colour: None,
+            mass,
+            wheel_mass: None,
+            stiffness: None,
+            damping: None,
+            travel: 0.12,
+            settled: true,
+            grip: 1.2,
+            strength: 1.0,
+            drive: Drive::All,
+            speed: None,
+            acceleration: 3.0,
+            steering: Curve::constant(0.0),
+            brake: Curve::constant(1.0),
+            wheels: None,
+            panels: None,
+            forward: None,
+        }
+    }
+
+    /// The chassis comes first, then the wheels, and then the panels. The mesh gains a part for each.
+    pub fn rig(&self, mesh: &mut Mesh, gravity: f64) -> Result<Kit> {
+        let (body, wheels, panels) = self.sort(mesh)?;
+        let whole = mesh.bounds();
+        let hub = wheels
+            .iter()
+            .map(|wheel| wheel.bounds.centre())
+            .sum::<DVec3>()
+            / wheels.len() as f64;
+        // Every spring then bears the same.
+        let centre = hub.with_y(hub.y + 0.2 * (whole.max.y - hub.y));
+        let share = PANEL_MASS.min(0.2 / panels.len() as f64);
+        let panel =
+            |unit: &Unit| block(self.mass * share, unit.bounds.centre(), unit.bounds.size());
+        let left = 1.0 - share * panels.len() as f64;
+        let offset: DVec3 = panels
+            .iter()
+            .map(|unit| (unit.bounds.centre() - centre) * share)
+            .sum();
+        let chassis = block(self.mass * left, centre - offset / left, 0.9 * whole.size());
+        mesh.parts.push("chassis".into());
+        let mut kit = Kit {
+            members: vec![Member::new(
+                mesh.parts.len() as u32 - 1,
+                chassis,
+                &slices(&body),
+                &body,
+            )],
+            velocity: DVec3::X * self.speed.as_ref().map_or(0.0, |speed| speed.at(0.0)),
+            ..Kit::default()
+        };
+        for unit in &wheels {
+            let joint = Joint {
+                set: 0,
+                piece: kit.members.len() as u32,
+                base: Some(0),
+                anchors: [unit.bounds.centre(); 2],
+                axis: DVec3::NEG_Z,
+            };
+            kit.joints
+                .push((joint, self.suspension(unit, &wheels, gravity)));
+            kit.members.push(self.wheel(unit));
+        }
+        for unit in &panels {
+            let (size, thinnest) = (unit.bounds.size(), unit.bounds.size().min_position());
+            let side = (unit.bounds.centre() - centre)[thinnest].signum();
+            kit.fasteners.push(Fastener {
+                piece: kit.members.len() as u32,
+                normal: DVec3::AXES[thinnest] * side,
+                area: (size[(thinnest + 1) % 3] * size[(thinnest + 2) % 3])
+                    .max(1e-4 * whole.size().x.powi(2)),
+                strength: self.strength * PANEL_STRENGTH * panel(unit).mass,
+            });
+            kit.members.push(Member::new(
+                unit.part,
+                panel(unit),
+                std::slice::from_ref(&unit.mesh.positions),
+                &unit.mesh,
+            ));
+        }
+        Ok(kit)
+    }
+
+    fn wheel(&self, unit: &Unit) -> Member {
+        let (size, centre) = (unit.bounds.size(), unit.bounds.centre());
+        let (mass, radius) = (
+            self.wheel_mass.unwrap_or(WHEEL_MASS * self.mass),
+            size.y / 2.0,
+        );
+        let corner = |index: u32| {
+            let (x, y) = (TAU * f64::from(index / 2) / 16.0).sin_cos();
+            centre
+                + DVec3::new(
+                    x * radius,
+                    y * radius,
+                    size.z * (f64::from(index % 2) - 0.5),
+                )
+        };
+        let inertia = DMat3::from_diagonal(DVec3::new(0.4, 0.4, 0.65) * mass * radius * radius);
+        let mass = MassProperties {
+            mass,
+            centre,
+            inertia,
+        };
+        Member {
+            friction: Some(self.grip),
+            ..Member::new(
+                unit.part,
+                mass,
+                &[(0..32).map(corner).collect()],
+                &unit.mesh,
+            )
+        }
+    }
+
+    fn suspension(&self, unit: &Unit, wheels: &[Unit], gravity: f64) -> JointSet {
+        use JointParameter::*;
+        let hubs = Bounds::of(wheels.iter().map(|wheel| wheel.bounds.centre()));
+        let (wheelbase, radius) = (
+            hubs.size().x.max(unit.bounds.size().y),
+            unit.bounds.size().y / 2.0,
+        );
+        let ahead = |unit: &Unit| {
+            Some((unit.bounds.centre().x - hubs.min.x) / wheelbase).filter(|share| *share > 0.5)
+        };
+        let is_driven = |unit: &&Unit| {
+            self.drive == Drive::All || (self.drive == Drive::Front) == ahead(unit).is_some()
+        };
+        let load = self.mass / wheels.len() as f64;
+        let stiffness = self.stiffness.unwrap_or(load * (TAU * BOUNCE[0]).powi(2));
+        let sag = load * gravity / stiffness;
+        let rest = if self.settled { -sag } else { 0.0 };
+        let drive = self.speed.as_ref().filter(|_| is_driven(&unit));
+        let force = match drive {
+            Some(_) => {
+                self.mass * self.acceleration / wheels.iter().filter(is_driven).count() as f64
+            }
+            None => ROLLING * load * EARTH_GRAVITY,
+        };
+        let wheel = Wheel {
+            up: DVec3::Y,
+            radius,
+            ahead: ahead(unit).unwrap_or(0.0),
+            left: (hubs.centre().z - unit.bounds.centre().z) / wheelbase,
+        };
+        let mut set = joint_set(
+            JointKind::Wheel(wheel),
+            &[
+                (Stiffness, stiffness),
+                (
+                    Damping,
+                    self.damping
+                        .unwrap_or(2.0 * BOUNCE[1] * (stiffness * load).sqrt()),
+                ),
+                (Rest, rest),
+                (Lower, rest - 0.05 * radius),
+                (Upper, rest + sag + self.travel),
+                (MotorStrength, force * radius),
+                (
+                    BreakForce,
+                    self.strength * WHEEL_STRENGTH * self.mass * EARTH_GRAVITY,
+                ),
+            ],
+        );
+        let keyed = [
+            (Steering, Some(&self.steering), 1f64.to_radians()),
+            (
+                Brake,
+                Some(&self.brake),
+                BRAKING * load * EARTH_GRAVITY * radius,
+            ),
+            (MotorSpeed, drive, radius.recip()),
+        ];
+        set.parameters
+            .extend(keyed.into_iter().filter_map(|(parameter, curve, unit)| {
+                let keys = curve?
+                    .keys
+                    .iter()
+                    .map(|&[time, value]| [time, value * unit])
+                    .collect();
+                Some((
+                    parameter,
+                    Varying {
+                        curve: Some(Curve { keys, ..*curve? }),
+                        noise: None,
+                    },
+                ))
+            }));
+        set
+    }
+}
+
+fn block(mass: f64, centre: DVec3, size: DVec3) -> MassProperties {
+    let squares = size.max(DVec3::splat(0.2 * size.max_element())).powf(2.0);
+    let inertia = DMat3::from_diagonal((squares.yzx() + squares.zxy()) * (mass / 12.0));
+    MassProperties {
+        mass,
+        centre,
+        inertia,
+    }
+}
+
+/// The corners of a body between planes across its length.
+fn slices(body: &Mesh) -> Vec<Vec<DVec3>> {
+    let Bounds { min, max } = body.bounds();
+    let slice = |index: usize| {
+        let planes =
+            [index, index + 1].map(|end| min.x + (max.x - min.x) * end as f64 / SLICES as f64);
+        let mut points = Vec::from_iter(
+            body.positions
+                .iter()
+                .copied()
+                .filter(|at| (planes[0]..=planes[1]).contains(&at.x)),
+        );
+        for [a, b] in body.all_corners().flat_map(edges_of) {
+            let crossed = planes.into_iter().filter(|x| (a.x - x) * (b.x - x) < 0.0);
+            points.extend(crossed.map(|x| a.lerp(b, (x - a.x) / (b.x - a.x))));
+        }
+        points
+    };
+    (0..SLICES)
+        .map(slice)
+        .filter(|points| !points.is_empty())
+        .collect()
+}

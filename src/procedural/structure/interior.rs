@@ -1,0 +1,146 @@
+//! The generator's slabs, columns and core, fitted into a skin. They reach into it, to be trimmed.
+
+use glam::{DAffine3, DVec2, DVec3};
+use rayon::prelude::*;
+
+use super::{
+    Building, MAX_BAYS, Materials, Role, Roof,
+    blueprint::Floor,
+    extrude::Member,
+    plan::{Ring, area, clearance, edges, grown, simple_outline, simplified},
+};
+use crate::{
+    base::error::{Error, Result},
+    mesh::{Bounds, soup::Mesh},
+};
+
+/// In metres. The outline is carried across openings of up to twice this.
+const BRIDGING: f64 = 2.5;
+/// How far the frame's plan may stray from the skin's, and how far it keeps clear of it.
+const COARSENESS: f64 = 0.15;
+/// A ceiling with less of the ground floor's area is the tip of a roof.
+const MIN_FLOOR: f64 = 0.05;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interior {
+    pub storey_height: f64,
+    pub bay: f64,
+    pub core: bool,
+}
+
+impl Interior {
+    /// `wall` is the skin's thickness.
+    pub fn members(
+        &self,
+        skin: &[&Mesh],
+        wall: f64,
+        materials: &Materials,
+    ) -> Result<Vec<(Role, Mesh)>> {
+        let bounds = skin
+            .iter()
+            .map(|mesh| mesh.bounds())
+            .fold(Bounds::EMPTY, Bounds::union);
+        let [x, y, z] = bounds.size().as_vec3().to_array();
+        let misfit = || {
+            Error::input(format!(
+                "no storey fits into this shape of {x} by {y} by {z} m, or too many do; check its `units` and `up`"
+            ))
+        };
+        // The top slab ends in the roof, and so carries it.
+        let height = bounds.size().y - 0.5 * wall;
+        let storeys = (height / self.storey_height).round();
+        if storeys < 1.0
+            || storeys * bounds.size().x * bounds.size().z > MAX_BAYS * self.bay.powi(2)
+        {
+            return Err(misfit());
+        }
+        let storey_height = height / storeys;
+        let outline = |level: f64| outlines(skin, bounds.min.y + level, wall);
+        let ceilings: Vec<Vec<Ring>> = (1..=storeys as u32)
+            .into_par_iter()
+            .map(|storey| outline(f64::from(storey) * storey_height - wall.max(0.1)))
+            .collect();
+        let widest = ceilings
+            .iter()
+            .flatten()
+            .max_by(|a, b| area(a).total_cmp(&area(b)))
+            .ok_or_else(misfit)?;
+        let has_room = |rings: &&Vec<Ring>| {
+            rings.iter().map(|ring| area(ring)).sum::<f64>() > MIN_FLOOR * area(widest)
+        };
+        let storeys = ceilings.iter().take_while(has_room).count();
+        let mut members = Vec::new();
+        for footprint in grown(
+            ceilings.first().ok_or_else(misfit)?,
+            -0.5 * wall - 2.0 * COARSENESS,
+        ) {
+            let Some(footprint) = simple_outline(&simplified(footprint, COARSENESS)) else {
+                continue;
+            };
+            let building = Building {
+                footprint,
+                storeys: storeys as u32,
+                storey_height,
+                bay: self.bay,
+                roof: Roof::Flat,
+                core: self.core,
+                walls: false,
+                glass: false,
+            };
+            for ((floor, ceiling), storey) in building
+                .blueprint(materials)
+                .floors
+                .into_iter()
+                .zip(&ceilings)
+                .zip(0..)
+            {
+                members.extend(fitted(floor, ceiling, f64::from(storey) * storey_height));
+            }
+        }
+        let lift = DAffine3::from_translation(DVec3::Y * bounds.min.y);
+        let placed = |member: Member| (member.role, member.solid.transformed(&lift).mesh().clone());
+        match members.is_empty() {
+            true => Err(misfit()),
+            false => Ok(members.into_iter().map(placed).collect()),
+        }
+    }
+}
+
+/// Through the middle of the skin, at one height.
+fn outlines(skin: &[&Mesh], height: f64, wall: f64) -> Vec<Ring> {
+    let rings = Vec::from_iter(skin.iter().flat_map(|mesh| mesh.section(height)));
+    if rings.is_empty() {
+        return rings;
+    }
+    grown(&grown(&rings, BRIDGING), -BRIDGING - 0.5 * wall)
+}
+
+/// The floor under the ceilings that lie over it, without what would stand outside them.
+fn fitted(mut floor: Floor, ceilings: &[Ring], level: f64) -> Vec<Member> {
+    let sides = Vec::from_iter(ceilings.iter().map(|ring| edges(ring)));
+    let is_inside = |&at: &DVec2| sides.iter().any(|sides| clearance(sides, at) > 0.0);
+    floor
+        .columns
+        .retain(|column| column[0].iter().all(is_inside));
+    if !floor
+        .walls
+        .iter()
+        .all(|wall| wall.ends.iter().all(is_inside))
+    {
+        (floor.walls, floor.shafts) = Default::default();
+    }
+    let (own, mut members) = (edges(&floor.outline), Vec::new());
+    let lies_over = |ring: &&Ring| {
+        let ring_edges = edges(ring);
+        ring.iter().any(|&at| clearance(&own, at) > 0.0)
+            || own
+                .iter()
+                .any(|edge| clearance(&ring_edges, edge.start) > 0.0)
+    };
+    for ceiling in ceilings.iter().filter(lies_over) {
+        floor.outline.clone_from(ceiling);
+        members.extend(floor.members(level));
+        (floor.columns, floor.walls) = Default::default();
+    }
+    members
+}

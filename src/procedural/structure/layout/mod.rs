@@ -1,0 +1,299 @@
+//! Fills a footprint with rooms.
+//!
+//! Wings, hallways and stairwells are laid out once, and each kind of floor divides the rest in
+//! its own way. The result goes through the same rules as a user's drawing.
+
+mod joinery;
+mod merging;
+mod template;
+mod wings;
+mod zones;
+
+use glam::DVec2;
+
+use super::{
+    blueprint::{Blueprint, Roof, Stairs},
+    drawing::{COURTYARD, Drawing, Kind, Label, Line, Storey, Usage},
+    plan::{Region, Ring, clearance, extent, region_area, region_edges, simplified},
+    span::{self, gaps, inner_point, parts_inside},
+};
+use crate::base::math::Random;
+use template::Template;
+pub use template::Templates;
+use zones::Zoning;
+
+pub const HALLWAY: &str = "hallway";
+pub const STAIRWELL: &str = "stairwell";
+pub const PASSAGE: &str = "passage";
+/// Rooms grow where there would be more than these, on a floor and in all.
+const MAX_ROOMS: [f64; 2] = [300.0, 3000.0];
+/// A building across a narrower gap makes a party wall.
+const ADJOINING: f64 = 0.4;
+/// How far an outline may be straightened, in turn.
+const COARSER: [f64; 4] = [0.15, 0.3, 0.5, 0.9];
+
+/// What a building is to be, in its own coordinates.
+#[derive(Clone)]
+pub struct Brief {
+    pub footprint: Region,
+    pub neighbours: Vec<Region>,
+    /// Convex strips that lead through the ground floor.
+    pub passages: Vec<Ring>,
+    pub floors: u32,
+    /// Of the ground floor, and of each other.
+    pub heights: [f64; 2],
+    pub usage: Usage,
+    pub material: &'static str,
+    pub roof: Roof,
+    /// A roof on columns, with no walls.
+    pub is_canopy: bool,
+}
+
+/// What goes inside the outer walls.
+#[derive(Clone, Copy, PartialEq)]
+enum Filling {
+    Rooms,
+    Stairs,
+    Nothing,
+}
+
+impl Brief {
+    /// A round footprint loses corners until one of its sides can take a door.
+    pub fn draw(
+        &self,
+        templates: &Templates,
+        random: Random,
+    ) -> Result<(Drawing, Blueprint), String> {
+        let coarser = |tolerance: f64| Self {
+            footprint: self
+                .footprint
+                .iter()
+                .map(|ring| simplified(ring.clone(), tolerance))
+                .collect(),
+            ..self.clone()
+        };
+        COARSER
+            .into_iter()
+            .fold(self.fill(templates, random.clone()), |drawn, tolerance| {
+                drawn.or_else(|fault| {
+                    coarser(tolerance)
+                        .fill(templates, random.clone())
+                        .or(Err(fault))
+                })
+            })
+    }
+
+    /// Where a layout breaks a rule it tries others, and then emptier ones.
+    fn fill(
+        &self,
+        templates: &Templates,
+        mut random: Random,
+    ) -> Result<(Drawing, Blueprint), String> {
+        let mut fault = String::new();
+        for filling in [
+            Filling::Rooms,
+            Filling::Rooms,
+            Filling::Rooms,
+            Filling::Stairs,
+            Filling::Nothing,
+        ] {
+            let storeys = self.storeys(
+                templates.of(self.usage),
+                if self.is_canopy {
+                    Filling::Nothing
+                } else {
+                    filling
+                },
+                &mut random,
+            );
+            let drawing =
+                storeys.map(|storeys| Drawing::new(self.usage, self.material, self.roof, storeys));
+            match drawing.and_then(|drawing| {
+                Ok((
+                    drawing.check_numbers().and_then(|()| drawing.blueprint())?,
+                    drawing,
+                ))
+            }) {
+                Ok((blueprint, drawing)) => return Ok((drawing, blueprint)),
+                Err(faults) => fault = faults.lines().take(1).collect(),
+            }
+        }
+        Err(format!("no floor plan fits into it: {fault}"))
+    }
+
+    fn storeys(
+        &self,
+        template: &Template,
+        filling: Filling,
+        random: &mut Random,
+    ) -> Result<Vec<Storey>, String> {
+        let (area, is_bare) = (region_area(&self.footprint), filling != Filling::Rooms);
+        let rooms = area / template.mean_area();
+        let scale = (rooms / MAX_ROOMS[0].min(MAX_ROOMS[1] / f64::from(self.floors))).max(1.0);
+        let mut shared = Zoning::new(&self.footprint, template, scale);
+        if !is_bare {
+            shared.split_wings();
+            shared.lay_hallways();
+        }
+        let mut stairs = Vec::new();
+        if self.floors > 1 && filling != Filling::Nothing {
+            stairs = shared.place_stairs(&self.passages, !is_bare);
+            if stairs.is_empty() && !is_bare {
+                return self.storeys(template, Filling::Stairs, random);
+            }
+        }
+        let mut storey = |is_ground: bool, height: f64, count: u32| {
+            let mut zoning = shared.clone();
+            if !is_bare {
+                zoning.divide_rooms(random);
+            }
+            let rough = Storey {
+                height,
+                count,
+                ..self.rough(&zoning, &stairs, is_ground)
+            };
+            let passages = if is_ground { &self.passages[..] } else { &[] };
+            let mut storey =
+                merging::merged(&rough, self, template, passages).ok_or("it has too many walls")?;
+            storey.columns = self.columns(template, &storey);
+            joinery::fit(&mut storey, self, template, is_ground, random).map(|()| storey)
+        };
+        let [ground, upper] = self.heights;
+        if stairs.is_empty() {
+            // Too small for a ladder, so it is hollow to the roof.
+            return Ok(vec![storey(
+                true,
+                (ground + upper * f64::from(self.floors - 1)).min(200.0),
+                1,
+            )?]);
+        }
+        Ok(vec![
+            storey(true, ground, 1)?,
+            storey(false, upper, self.floors - 1)?,
+        ])
+    }
+
+    /// With every wall that was thought of, and no openings.
+    fn rough(&self, zoning: &Zoning, stairs: &[Stairs], is_ground: bool) -> Storey {
+        let mut walls = self.outer_walls();
+        for side in region_edges(if is_ground { &self.passages } else { &[] }) {
+            walls.extend(
+                parts_inside(&side, &self.footprint)
+                    .into_iter()
+                    .map(|part| Line::new(part.map(|along| side.at(along, 0.0)), Kind::Wall)),
+            );
+        }
+        walls.extend(zoning.walls.iter().map(|&ends| Line::new(ends, Kind::Wall)));
+        walls.retain(|wall| wall.from.distance(wall.to) > 0.03);
+        let yards = self.footprint[1..]
+            .iter()
+            .map(|yard| (COURTYARD, inner_point(std::slice::from_ref(yard))));
+        let rooms = zoning
+            .zones
+            .iter()
+            .map(|zone| (zone.purpose.unwrap_or("room"), inner_point(&zone.region)));
+        let rooms = yards.chain(rooms).map(|(purpose, at)| Label {
+            purpose: purpose.to_owned(),
+            at,
+        });
+        Storey {
+            walls,
+            rooms: rooms.collect(),
+            stairs: stairs.to_vec(),
+            ..Storey::default()
+        }
+    }
+
+    fn outer_walls(&self) -> Vec<Line> {
+        let mut walls = Vec::new();
+        for edge in region_edges(&self.footprint) {
+            let (whole, outside) = (
+                [0.0, edge.length],
+                super::plan::Edge {
+                    start: edge.at(0.0, -ADJOINING),
+                    ..edge
+                },
+            );
+            let against = self
+                .neighbours
+                .iter()
+                .flat_map(|neighbour| parts_inside(&outside, neighbour))
+                .filter(|&part| span::length(part) > 0.1);
+            let mut free = gaps(whole, against);
+            free.retain(|&part| part == whole || span::length(part) > 0.5);
+            let line = |part: [f64; 2], kind| {
+                Line::new(
+                    part.map(|along| edge.at(along, 0.0)),
+                    if self.is_canopy { Kind::Divider } else { kind },
+                )
+            };
+            // A scrap of party wall at a corner would be too short to be a wall.
+            free.iter_mut().flatten().for_each(|end| {
+                *end = whole
+                    .into_iter()
+                    .find(|corner| (*end - corner).abs() < 0.1)
+                    .unwrap_or(*end)
+            });
+            walls.extend(free.iter().map(|&part| line(part, Kind::Wall)));
+            walls.extend(
+                gaps(whole, free)
+                    .into_iter()
+                    .map(|part| line(part, Kind::Party)),
+            );
+        }
+        walls
+    }
+
+    /// On a grid where no wall is near, and at the corners of a canopy.
+    fn columns(&self, template: &Template, storey: &Storey) -> Vec<DVec2> {
+        let border = region_edges(&self.footprint);
+        let mut columns: Vec<DVec2> = Vec::new();
+        for at in border
+            .iter()
+            .filter(|_| self.is_canopy)
+            .map(|edge| edge.at(0.4, 0.4))
+        {
+            if clearance(&border, at) > 0.2 && columns.iter().all(|other| other.distance(at) > 3.0)
+            {
+                columns.push(at);
+            }
+        }
+        if let Some(bay) = template.bay {
+            let [min, max] = extent(self.footprint[0].iter().copied());
+            let bays = ((max - min) / bay)
+                .round()
+                .clamp(DVec2::ONE, DVec2::splat(50.0));
+            let walls = Vec::from_iter(
+                storey
+                    .walls
+                    .iter()
+                    .map(Line::edge)
+                    .chain(storey.stairs.iter().map(Stairs::line)),
+            );
+            let grid = (1..bays.x as u32).flat_map(|x| {
+                (1..bays.y as u32)
+                    .map(move |y| min + (max - min) * DVec2::new(x.into(), y.into()) / bays)
+            });
+            let is_free = |&at: &DVec2| {
+                clearance(&border, at) > 0.0
+                    && walls
+                        .iter()
+                        .all(|wall| wall.distance_to(at) > (0.45 * bay).max(2.5))
+                    && !is_in(&self.passages, at)
+            };
+            columns.extend(grid.filter(is_free));
+        }
+        columns.into_iter().map(rounded).collect()
+    }
+}
+
+fn is_in(rings: &[Ring], point: DVec2) -> bool {
+    rings
+        .iter()
+        .any(|ring| clearance(&super::plan::edges(ring), point) > 0.0)
+}
+
+/// To millimetres, for people to read.
+fn rounded(point: DVec2) -> DVec2 {
+    (point * 1e3).round() / 1e3 + 0.0
+}

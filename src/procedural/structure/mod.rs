@@ -1,0 +1,144 @@
+//! Buildings: from a few parameters to floor plans, from those to solids, and then to pieces.
+
+mod blueprint;
+mod building;
+pub mod convex;
+mod drawing;
+mod extrude;
+mod interior;
+mod layout;
+pub mod plan;
+mod roof;
+mod spaces;
+pub mod span;
+mod stairs;
+mod survey;
+pub mod svg;
+#[cfg(test)]
+mod tests;
+
+use glam::{DAffine3, DVec3};
+use rayon::prelude::*;
+
+use crate::{
+    base::{error::Result, math::Random},
+    fracture::{Fracture, Fragment, Pattern, Progress, SharedFace, fracture},
+    model::Mortar,
+};
+pub use blueprint::{Blueprint, Floor, Opening, Role, Roof, Sides, Stairs, Wall};
+pub use building::{Building, MAX_BAYS, Materials};
+pub use drawing::{Drawing, Usage};
+use extrude::Member;
+pub use extrude::{GLASS_THICKNESS, Prism, upright};
+pub use interior::Interior;
+pub use layout::{Brief, Templates};
+pub use plan::{area, clearance, edges, simple_outline, subtract};
+pub use survey::Survey;
+
+/// Members touch across gaps of up to this many metres.
+const TOUCHING: f64 = 1e-3;
+
+/// The soft joint around glass and infill, which keeps the frame's load off them.
+pub fn seam(mortar: Mortar) -> Mortar {
+    Mortar {
+        young: 2e7,
+        tensile: mortar.tensile.min(0.4e6),
+        shear: mortar.shear.min(0.4e6),
+        compressive: mortar.compressive.min(10e6),
+        reinforcement: 0.0,
+        ..mortar
+    }
+}
+
+impl Blueprint {
+    /// Into about so many pieces, and at least one a member. Each fragment's part, group and
+    /// surface material is its `Role`.
+    pub fn cut(
+        &self,
+        pieces: usize,
+        scale: DVec3,
+        mut random: Random,
+        progress: Progress,
+    ) -> Result<Fracture> {
+        let members = self.members();
+        let jobs = Vec::from_iter(
+            members
+                .iter()
+                .zip(share_out(pieces, &members))
+                .map(|job| (job, random.next_u64())),
+        );
+        let cut_one = |&((member, pieces), seed): &((&Member, usize), u64)| {
+            let solid = member
+                .solid
+                .clone()
+                .transformed(&DAffine3::from_scale(scale));
+            fracture(
+                &solid,
+                Pattern::Voronoi { pieces },
+                Random::new(seed),
+                &|_| (),
+            )
+        };
+        let (mut whole, mut member_of) = (Fracture::default(), Vec::new());
+        for batch in jobs.chunks(256) {
+            let cuts: Vec<Result<Fracture>> = batch.par_iter().map(cut_one).collect();
+            for (((member, _), _), cut) in batch.iter().zip(cuts) {
+                let first = whole.fragments.len() as u32;
+                whole.append(cut?.in_role(member.role));
+                member_of.resize(whole.fragments.len(), first);
+            }
+            progress((whole.fragments.len() as f64 / pieces as f64).min(1.0));
+        }
+        whole.bond_members(&member_of, TOUCHING * scale.abs().min_element());
+        Ok(whole)
+    }
+
+    /// Whether a face of the upright building is a `seam`. Walls that carry floors have one only
+    /// where they meet a column.
+    pub fn is_seam(&self, face: &SharedFace, fragments: &[Fragment]) -> bool {
+        let [a, b] = face
+            .fragments
+            .map(|index| Role::ALL[fragments[index as usize].part as usize]);
+        let is_infill = |role: Role, up: f64| role == Role::Wall && (self.infill || up.abs() < 0.5);
+        a != b
+            && (a == Role::Glass
+                || b == Role::Glass
+                || is_infill(a, face.normal.y)
+                || is_infill(b, -face.normal.y))
+    }
+}
+
+impl Fracture {
+    fn in_role(mut self, role: Role) -> Self {
+        for fragment in &mut self.fragments {
+            (fragment.part, fragment.group) = (role as u32, role as u32);
+            (fragment.surface.triangles.iter_mut())
+                .for_each(|triangle| triangle.material = role as u32);
+        }
+        self
+    }
+}
+
+/// Finds the one width of piece that gives this many in all.
+fn share_out(pieces: usize, members: &[Member]) -> Vec<usize> {
+    let count =
+        |member: &Member, width: f64| (member.size / width).max(DVec3::ONE).element_product();
+    let (mut narrow, mut wide) = (1e-3_f64, 1e4_f64);
+    for _ in 0..40 {
+        let width = (narrow * wide).sqrt();
+        let total: f64 = members.iter().map(|member| count(member, width)).sum();
+        *if total > pieces as f64 {
+            &mut narrow
+        } else {
+            &mut wide
+        } = width;
+    }
+    let mut owed = 0.0;
+    let rounded = |member: &Member| {
+        let wanted = count(member, wide) + owed;
+        let given = wanted.round().max(1.0);
+        owed = wanted - given;
+        given as usize
+    };
+    members.iter().map(rounded).collect()
+}

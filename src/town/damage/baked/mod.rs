@@ -1,0 +1,348 @@
+//! States from the frames of a bake.
+//!
+//! A piece stands until it has left its place in one of the frames, and is rubble from then on.
+
+mod floors;
+mod lane;
+mod pieces;
+
+use std::collections::BTreeMap;
+
+use glam::{DAffine3, DVec2, DVec3, Vec3Swizzles};
+use rayon::prelude::*;
+
+use super::{
+    Output,
+    block::lifted,
+    chain::{Chain, Entry},
+    model::{Model, Volume},
+    probe::Probe,
+    site::{Identity, Kind, Place},
+    state::{Mark, obstacle_between, rounded},
+};
+use crate::{
+    base::{
+        error::{Error, Result},
+        monitor::Monitor,
+    },
+    cache::Cache,
+    mesh::{Bounds, Surface},
+    model::frame::Presence,
+    playback::export::Names,
+    procedural::structure::{
+        Blueprint, Drawing, convex,
+        plan::{Ring, tidy},
+    },
+};
+use lane::Lane;
+use pieces::Piece;
+
+/// A piece that has come farther than this has fallen.
+const SHIFT: f64 = 0.1;
+/// A frame in which nothing came farther than this shows nothing new.
+const STILL: f64 = 0.005;
+/// The view from afar leaves out the smallest pieces, up to this share of the volume.
+const LEFT_OUT: f64 = 0.1;
+/// Rubble is outlined in squares of this size.
+const HEAP_CELL: f64 = 2.0;
+
+pub struct Bake<'a> {
+    cache: &'a Cache,
+    surfaces: Vec<Surface>,
+    frames: &'a [u32],
+    kind: Kind,
+    monitor: &'a dyn Monitor,
+}
+
+pub struct Object {
+    pub identity: Identity,
+    /// Whether it has more than one piece.
+    pub breaks: bool,
+    number: usize,
+    pieces: Vec<u32>,
+}
+
+/// A piece in one frame.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fate {
+    Standing,
+    Fallen(DAffine3),
+    Gone,
+}
+
+impl<'a> Bake<'a> {
+    pub fn new(
+        cache: &'a Cache,
+        frames: &'a [u32],
+        kind: Kind,
+        monitor: &'a dyn Monitor,
+    ) -> Result<Self> {
+        Ok(Self {
+            cache,
+            surfaces: cache.surfaces()?,
+            frames,
+            kind,
+            monitor,
+        })
+    }
+
+    /// Debris that later layers add belongs to none.
+    pub fn objects(&self) -> Vec<Object> {
+        let (shot, mut names) = (&self.cache.shot, Names::default());
+        let mut members = vec![Vec::new(); shot.header.objects.len()];
+        shot.pieces
+            .iter()
+            .zip(0..)
+            .filter(|entry| entry.0.detail.is_none())
+            .for_each(|(piece, id)| members[piece.object as usize].push(id));
+        let object = |(number, pieces): (usize, Vec<u32>)| {
+            let name = &shot.header.objects[number];
+            let middle = || {
+                Bounds::of(
+                    pieces
+                        .iter()
+                        .map(|&id| shot.pieces[id as usize].rest_centre),
+                )
+                .centre()
+                .with_y(0.0)
+            };
+            let position = shot
+                .header
+                .placements
+                .get(number)
+                .map_or_else(middle, |placement| placement.translation);
+            let identity = Identity {
+                id: self.kind.id(name, None, &mut names),
+                source_id: name.clone(),
+                section: 0,
+                kind: self.kind,
+                name: None,
+                place: Place::new(position.xz(), position.y),
+            };
+            Object {
+                identity,
+                breaks: pieces.len() > 1,
+                number,
+                pieces,
+            }
+        };
+        members
+            .into_iter()
+            .enumerate()
+            .filter(|entry| !entry.1.is_empty())
+            .map(object)
+            .collect()
+    }
+
+    /// With its way into the structure's coordinates.
+    fn blueprint(&self, object: &Object) -> Result<Option<(Blueprint, DAffine3)>> {
+        let header = &self.cache.shot.header;
+        let Some((text, placement)) = header
+            .blueprints
+            .get(&object.identity.source_id)
+            .zip(header.placements.get(object.number))
+        else {
+            return Ok(None);
+        };
+        let blueprint = Drawing::parse(text)
+            .and_then(|drawing| drawing.blueprint())
+            .map_err(Error::input)?;
+        Ok(Some((
+            blueprint,
+            DAffine3::from_translation(-object.identity.place.position) * *placement,
+        )))
+    }
+
+    /// By frame that shows something new, and by piece.
+    fn fates(&self, object: &Object, pieces: &[Piece]) -> Result<Vec<Vec<Fate>>> {
+        let mut all = vec![vec![Fate::Standing; pieces.len()]];
+        for &number in self.frames.iter().filter(|&&number| number > 0) {
+            let (frame, before) = (self.cache.frame(number)?, &all[all.len() - 1]);
+            let fate = |((&id, piece), &before): ((&u32, &Piece), &Fate)| {
+                let (position, rotation) = frame
+                    .piece_motion(id, self.cache.shot.pieces[id as usize].rest_centre)
+                    .pose();
+                let pose = DAffine3::from_rotation_translation(
+                    rotation,
+                    position - object.identity.place.position,
+                );
+                match (
+                    frame.presence(id),
+                    piece.pose(before).map(|before| piece.shift(&before, &pose)),
+                ) {
+                    (Presence::Here, Some(shift))
+                        if shift
+                            < if before == Fate::Standing {
+                                SHIFT
+                            } else {
+                                STILL
+                            } =>
+                    {
+                        before
+                    }
+                    (Presence::Here, _) => Fate::Fallen(pose),
+                    _ => Fate::Gone,
+                }
+            };
+            let fates = Vec::from_iter(object.pieces.iter().zip(pieces).zip(before).map(fate));
+            if fates == *before {
+                self.monitor.warn(&format!(
+                    "frame {number} gets no state of {}, since nothing more has fallen",
+                    object.identity.id
+                ));
+            } else {
+                all.push(fates);
+            }
+        }
+        Ok(all)
+    }
+
+    pub(super) fn chain(&self, object: &Object, output: &Output) -> Result<Entry> {
+        let piece = |&id: &u32| {
+            Piece::new(
+                &self.surfaces[id as usize],
+                self.cache.shot.pieces[id as usize].rest_centre - object.identity.place.position,
+            )
+        };
+        let pieces: Vec<Piece> = object.pieces.par_iter().map(piece).collect();
+        let (fates, blueprint) = (self.fates(object, &pieces)?, self.blueprint(object)?);
+        let outline = convex::outline(
+            pieces
+                .iter()
+                .flat_map(|piece| piece.colliders(Fate::Standing))
+                .flat_map(|volume| volume.points)
+                .map(DVec3::xz),
+        );
+        let placed = |(blueprint, placement): &(Blueprint, DAffine3)| {
+            blueprint.floors[0]
+                .region()
+                .iter()
+                .map(|ring| {
+                    ring.iter()
+                        .map(|&at| placement.transform_point3(lifted(at, 0.0)).xz())
+                        .collect()
+                })
+                .collect()
+        };
+        let mut chain = Chain::new(
+            output,
+            &object.identity,
+            vec![
+                blueprint
+                    .as_ref()
+                    .map_or_else(|| vec![outline.clone()], placed),
+            ],
+            fates.len(),
+        );
+        let (whole, mut damage, mut lane) = (
+            pieces.iter().map(|piece| piece.volume).sum::<f64>(),
+            -1e-3,
+            None,
+        );
+        for (fates, to_come) in fates.iter().zip((0..fates.len() as u32).rev()) {
+            let standing: f64 = pieces
+                .iter()
+                .zip(fates)
+                .filter(|entry| *entry.1 == Fate::Standing)
+                .map(|entry| entry.0.volume)
+                .sum();
+            // Rubble that only settles further must still count as more damage.
+            damage = rounded(
+                (1.0 - standing / whole)
+                    .min(1.0 - 1e-3 * f64::from(to_come))
+                    .max(damage + 1e-3),
+            );
+            let model = self.model(&pieces, fates);
+            let (probe, mut marks) = (
+                Probe::new(&model.colliders),
+                heaps(&model.colliders[model.standing..]),
+            );
+            if let Some((blueprint, placement)) = &blueprint {
+                marks.extend(floors::marks(
+                    blueprint,
+                    placement,
+                    &probe,
+                    model.standing,
+                    &pieces,
+                    fates,
+                ));
+            }
+            if matches!(self.kind, Kind::Bridge | Kind::Tunnel | Kind::Road) {
+                let ground = self
+                    .cache
+                    .shot
+                    .header
+                    .ground
+                    .then_some(-object.identity.place.position.y);
+                marks.push(
+                    lane.get_or_insert_with(|| {
+                        Lane::new(&object.identity, &outline, ground, &model, &probe)
+                    })
+                    .mark(&probe),
+                );
+            }
+            chain.add(damage, standing, &model, &marks)?;
+        }
+        chain.finish(&[])
+    }
+
+    fn model(&self, pieces: &[Piece], fates: &[Fate]) -> Model {
+        let mut model = Model {
+            looks: self.cache.shot.header.materials.clone(),
+            visible: Surface::default(),
+            low: Surface::default(),
+            colliders: Vec::new(),
+            standing: 0,
+        };
+        let mut volumes = Vec::from_iter(pieces.iter().map(|piece| piece.volume));
+        volumes.sort_by(f64::total_cmp);
+        let mut spare = LEFT_OUT * volumes.iter().sum::<f64>();
+        let least = volumes.into_iter().find(|volume| {
+            spare -= volume;
+            spare < 0.0
+        });
+        for is_standing in [true, false] {
+            model.standing = model.colliders.len();
+            for (piece, &fate) in pieces
+                .iter()
+                .zip(fates)
+                .filter(|entry| (*entry.1 == Fate::Standing) == is_standing)
+            {
+                piece.draw(fate, |_| true, &mut model.visible);
+                piece.draw(
+                    fate,
+                    |is_inner| {
+                        if is_standing {
+                            !is_inner
+                        } else {
+                            Some(piece.volume) >= least
+                        }
+                    },
+                    &mut model.low,
+                );
+                model.colliders.extend(piece.colliders(fate));
+            }
+        }
+        model
+    }
+}
+
+fn heaps(rubble: &[Volume]) -> Vec<Mark> {
+    let mut cells = BTreeMap::<[i64; 2], Vec<DVec2>>::new();
+    for points in rubble.iter().map(|volume| &volume.points) {
+        cells
+            .entry((points[0].xz() / HEAP_CELL).floor().as_i64vec2().into())
+            .or_default()
+            .extend(points.iter().map(|&at| at.xz()));
+    }
+    let rings: Vec<Ring> = cells
+        .into_values()
+        .filter_map(|points| tidy(convex::outline(points)))
+        .collect();
+    let bounds = Bounds::of(rubble.iter().flat_map(|volume| &volume.points).copied());
+    Mark::areas(
+        "heap",
+        &rings,
+        &obstacle_between(bounds.min.y, bounds.max.y),
+    )
+}

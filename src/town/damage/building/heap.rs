@@ -1,0 +1,152 @@
+//! Rubble on the ground: what spills out of a building, and what it ends as.
+
+use glam::{DVec2, dvec2};
+
+use crate::{
+    base::math::Random,
+    procedural::structure::{
+        Floor, Wall, convex,
+        plan::{Ring, clearance, extent, region_area, region_edges},
+        span::inner_point,
+    },
+    town::damage::{
+        block::{Block, lifted, lump},
+        looks::Stuff,
+    },
+};
+
+/// Rise over run of loose rubble.
+const REPOSE: f64 = 0.55;
+/// Of a building's height, and in metres.
+const HEAP_SHARE: f64 = 0.2;
+const HEAP_HEIGHTS: [f64; 2] = [1.0, 12.0];
+const MAX_MOUNDS: f64 = 150.0;
+const HIGHEST_SPILL: f64 = 0.75;
+
+/// The mounds, and the chunks that lie on them.
+#[derive(Default)]
+pub struct Heap {
+    pub mounds: Vec<Block>,
+    pub chunks: Vec<Block>,
+}
+
+impl Heap {
+    fn add(&mut self, at: DVec2, height: f64, radius: f64, chunks: u32, random: &mut Random) {
+        const TOP: f64 = 0.2;
+        self.mounds.push(Block::mound(
+            &lump(at, radius, 7, random),
+            at,
+            TOP,
+            [0.0, height],
+            Stuff::Rubble,
+        ));
+        for _ in 0..chunks {
+            let (out, size) = (
+                0.7 * random.unit().sqrt(),
+                (radius * (0.1 + 0.25 * random.unit())).min(1.7),
+            );
+            let place =
+                at + DVec2::from_angle(std::f64::consts::TAU * random.unit()) * 0.8 * radius * out;
+            let stuff = [
+                Stuff::Facade,
+                Stuff::Concrete,
+                Stuff::Facade,
+                Stuff::Plaster,
+            ][random.below(4)];
+            self.chunks.push(Block::chunk(
+                lifted(place, height * ((1.0 - out) / (1.0 - TOP)).min(1.0)),
+                size,
+                stuff,
+                random,
+            ));
+        }
+    }
+
+    /// Over the whole of a ground floor, of a building that was so high.
+    pub fn last(floor: &Floor, height: f64, random: &mut Random) -> Self {
+        let (mut heap, region) = (Self::default(), floor.region());
+        let (border, [min, max]) = (region_edges(&region), extent(floor.outline.iter().copied()));
+        let highest = (HEAP_SHARE * height).clamp(HEAP_HEIGHTS[0], HEAP_HEIGHTS[1]);
+        let pitch = (region_area(&region) / MAX_MOUNDS).sqrt().max(2.2);
+        let cells = ((max - min) / pitch).ceil();
+        let grid = (0..cells.x as u32)
+            .flat_map(|x| (0..cells.y as u32).map(move |y| dvec2(x.into(), y.into())));
+        let places = Vec::from_iter(grid.map(|cell| {
+            min + (max - min) * (cell + 0.2 + 0.6 * dvec2(random.unit(), random.unit())) / cells
+        }));
+        for at in places.into_iter().chain([inner_point(&region)]) {
+            let inside = clearance(&border, at);
+            if inside > 0.0 {
+                let radius = (highest / REPOSE + pitch).min(inside + 1.5);
+                heap.add(
+                    at,
+                    highest.min(REPOSE * radius) * (0.7 + 0.3 * random.unit()),
+                    radius,
+                    4,
+                    random,
+                );
+            }
+        }
+        heap
+    }
+
+    /// At the foot of the outer walls, but not where it would meet `kept_free`.
+    pub fn spill(walls: &[Wall], kept_free: &[Ring], damage: f64, seed: u64) -> Self {
+        let mut heap = Self::default();
+        for (wall, number) in walls
+            .iter()
+            .zip(0..)
+            .filter(|(wall, _)| wall.sides.contains(&None) && !wall.is_party)
+        {
+            let (line, outward) = (
+                wall.line(),
+                if wall.sides[0].is_none() { 1.0 } else { -1.0 },
+            );
+            let places = (line.length / 3.0).round();
+            for place in 0..places as u64 {
+                let mut random = Random::new(seed ^ (number << 20) ^ place);
+                let growth =
+                    ((damage - 0.5 * random.unit()) / 0.5).min(1.0) * (0.5 + 0.5 * random.unit());
+                let (along, reach) = (
+                    line.length * (place as f64 + 0.2 + 0.6 * random.unit()) / places,
+                    0.6 + 2.0 * growth,
+                );
+                // Half of an oval, against the wall.
+                let placed = |at: DVec2| {
+                    line.at(
+                        (along + 1.5 * reach * at.x).clamp(0.0, line.length),
+                        outward * (wall.thickness / 2.0 + reach * at.y.max(0.0)),
+                    )
+                };
+                let base = convex::outline(
+                    lump(DVec2::ZERO, 1.0, 10, &mut random)
+                        .into_iter()
+                        .map(placed),
+                );
+                if growth > 0.0 && !kept_free.iter().any(|free| convex::meet(free, &base)) {
+                    let height = (0.3 * reach).min(HIGHEST_SPILL);
+                    heap.mounds.push(Block::mound(
+                        &base,
+                        placed(DVec2::ZERO),
+                        0.3,
+                        [0.0, height],
+                        Stuff::Rubble,
+                    ));
+                    for (x, out) in [(-0.25, 0.5), (0.25, 0.35)] {
+                        let (at, size) = (
+                            placed(dvec2(x * random.unit(), out)),
+                            reach * (0.12 + 0.1 * random.unit()),
+                        );
+                        heap.chunks.push(Block::chunk(
+                            lifted(at, height * (1.0 - out)),
+                            size,
+                            Stuff::Facade,
+                            &mut random,
+                        ));
+                    }
+                }
+            }
+        }
+        heap
+    }
+}

@@ -1,0 +1,327 @@
+//! Chains of damage states, each as a 3D model and as a map.
+//!
+//! A structure is a set of convex blocks. The model draws them and collides with them, and the
+//! map's features are measured on them, so the two agree.
+
+mod baked;
+mod barrier;
+mod block;
+mod building;
+mod chain;
+mod chart;
+mod folder;
+mod legend;
+mod looks;
+mod manifest;
+mod masonry;
+mod model;
+mod noise;
+mod overview;
+mod parts;
+mod pole;
+mod probe;
+mod recipe;
+mod route;
+mod site;
+mod state;
+#[cfg(test)]
+mod tests;
+mod texture;
+mod town;
+mod way;
+
+use std::{
+    path::Path,
+    sync::atomic::{AtomicU64, Ordering},
+};
+
+use glam::DVec2;
+
+use crate::{
+    base::{
+        error::{Error, Result},
+        monitor::Monitor,
+        text::quoted,
+    },
+    cache::Cache,
+    playback::export::Names,
+    procedural::structure::Drawing,
+    town::map::{Elevation, Map, Projection, Skipped},
+};
+use chain::Entry;
+use chart::Chart;
+use folder::Folder;
+pub use folder::MANIFEST;
+pub use manifest::Summary;
+pub use model::Engine;
+pub use parts::Share;
+pub use recipe::Recipe;
+pub use site::Kind;
+use site::{Design, Ground, Identity, Place, Site};
+use town::Town;
+
+const ROADS: &str = "roads.geojson";
+
+pub struct Job<'a> {
+    pub input: &'a Path,
+    pub folder: &'a Path,
+    /// Ids of structures or of their features. Empty for all.
+    pub only: &'a [String],
+    pub engine: Option<Engine>,
+    pub has_sheets: bool,
+    pub share: Share,
+    pub monitor: &'a dyn Monitor,
+}
+
+/// Where and how chains are written.
+struct Output<'a> {
+    folder: Folder,
+    projection: &'a Projection,
+    credit: Option<&'a str>,
+    engine: Option<Engine>,
+    has_sheets: bool,
+}
+
+impl Output<'_> {
+    fn chart(&self, place: Place) -> Chart<'_> {
+        Chart {
+            projection: self.projection,
+            credit: self.credit,
+            place,
+        }
+    }
+}
+
+impl Job<'_> {
+    pub fn of_map(
+        &self,
+        map: Map,
+        elevation: Option<&Elevation>,
+        recipe: &Recipe,
+    ) -> Result<Summary> {
+        let Map {
+            projection,
+            features,
+            mut skipped,
+            credit,
+        } = map;
+        let mut points = features
+            .iter()
+            .flat_map(|feature| &feature.shapes)
+            .flat_map(|shape| shape.lines())
+            .flatten();
+        if elevation.is_some_and(|grid| !points.any(|&at| grid.covers(projection.on_map(at)))) {
+            return Err(Error::in_file(
+                self.input,
+                format!(
+                    "the elevation grid covers none of this map; give it the map's coordinates, {}",
+                    projection.name()
+                ),
+            ));
+        }
+        let ground = Ground {
+            projection: &projection,
+            elevation,
+        };
+        let town = Town::new(&features, &ground, &recipe.templates);
+        drop(features);
+        skipped.extend(town.skipped);
+        if town.sites.is_empty() {
+            let reasons = String::from_iter(
+                skipped
+                    .iter()
+                    .take(5)
+                    .map(|skipped| format!("\n  {}: {}", quoted(&skipped.id), skipped.reason)),
+            );
+            return Err(Error::in_file(
+                self.input,
+                format!("it has no building, road, barrier or pole that can be used{reasons}"),
+            ));
+        }
+        let centre = recipe
+            .centre
+            .map(|centre| {
+                projection
+                    .checked_local(centre)
+                    .map_err(|fault| Error::input(format!("--centre: {fault}")))
+            })
+            .transpose()?;
+        self.of_sites(
+            &town.sites,
+            skipped,
+            (&projection, credit.as_deref()),
+            recipe,
+            centre,
+        )
+    }
+
+    pub fn of_blueprint(&self, recipe: &Recipe) -> Result<Summary> {
+        let (drawing, _) = Drawing::read_built(self.input)?;
+        let source_id = self
+            .input
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        let id = Kind::Building.id(&source_id, None, &mut Names::default());
+        let identity = Identity {
+            id,
+            source_id,
+            section: 0,
+            kind: Kind::Building,
+            name: None,
+            place: Place::default(),
+        };
+        let site = Site {
+            identity,
+            material: "brick",
+            design: Design::Drawn(drawing),
+        };
+        self.of_sites(
+            &[site],
+            Vec::new(),
+            (&Projection::default(), None),
+            recipe,
+            recipe.centre,
+        )
+    }
+
+    /// A chain for each object of a bake. The frames rise from 0.
+    pub fn of_bake(&self, cache: &Cache, frames: &[u32], kind: Kind) -> Result<Summary> {
+        let bake = baked::Bake::new(cache, frames, kind, self.monitor)?;
+        let mut objects = bake.objects();
+        self.choose(&mut objects, |object| &object.identity)?;
+        if self.only.is_empty() && objects.iter().any(|object| object.breaks) {
+            objects.retain(|object| object.breaks);
+        }
+        let (identities, projection) = (
+            Vec::from_iter(objects.iter().map(|object| &object.identity)),
+            Projection::default(),
+        );
+        let output = self.open(&identities, &projection, None)?;
+        self.make(&output, &identities, Vec::new(), |index| {
+            bake.chain(&objects[index], &output)
+        })
+    }
+
+    fn of_sites(
+        &self,
+        all: &[Site],
+        skipped: Vec<Skipped>,
+        (projection, credit): (&Projection, Option<&str>),
+        recipe: &Recipe,
+        centre: Option<DVec2>,
+    ) -> Result<Summary> {
+        let mut sites = Vec::from_iter(all);
+        self.choose(&mut sites, |site| &site.identity)?;
+        let identities = Vec::from_iter(sites.iter().map(|site| &site.identity));
+        let output = self.open(&identities, projection, credit)?;
+        if !self.is_part() {
+            write_roads(all, &output)?;
+        }
+        self.make(&output, &identities, skipped, |index| {
+            recipe.chain(sites[index], centre, &output)
+        })
+    }
+
+    fn is_part(&self) -> bool {
+        matches!(self.share, Share::Part(..))
+    }
+
+    fn make(
+        &self,
+        output: &Output,
+        identities: &[&Identity],
+        skipped: Vec<Skipped>,
+        chain: impl Fn(usize) -> Result<Entry> + Sync,
+    ) -> Result<Summary> {
+        let (done, parts) = (
+            AtomicU64::new(0),
+            if let Share::Part(_, count) = self.share {
+                count
+            } else {
+                1
+            },
+        );
+        self.monitor
+            .begin("damaging", Some(identities.len().div_ceil(parts) as u64));
+        self.share.run(output, identities, skipped, |index| {
+            let outcome = manifest::attempt(output, identities[index], || chain(index));
+            self.monitor.reach(done.fetch_add(1, Ordering::Relaxed) + 1);
+            outcome
+        })
+    }
+
+    fn choose<T>(&self, all: &mut Vec<T>, identity: impl Fn(&T) -> &Identity) -> Result<()> {
+        let is_named = |item: &T, name: &String| {
+            [&identity(item).id, &identity(item).source_id].contains(&name)
+        };
+        if let Some(unknown) = self
+            .only
+            .iter()
+            .find(|name| !all.iter().any(|item| is_named(item, name)))
+        {
+            let example = all.first().map_or(String::new(), |item| {
+                format!(", such as {}", quoted(&identity(item).source_id))
+            });
+            return Err(Error::in_file(
+                self.input,
+                format!(
+                    "it has no structure {}; --only takes an id{example}",
+                    quoted(unknown)
+                ),
+            ));
+        }
+        all.retain(|item| {
+            self.only.is_empty() || self.only.iter().any(|name| is_named(item, name))
+        });
+        Ok(())
+    }
+
+    fn open<'a>(
+        &self,
+        identities: &[&Identity],
+        projection: &'a Projection,
+        credit: Option<&'a str>,
+    ) -> Result<Output<'a>> {
+        self.share.check(self.folder)?;
+        let folder = Folder::claim(self.folder, self.input, self.is_part())?;
+        if self.only.is_empty() && !self.is_part() {
+            folder.clear_all_but(
+                &identities
+                    .iter()
+                    .map(|identity| identity.id.as_str())
+                    .collect(),
+            );
+        }
+        let _ = std::fs::remove_file(folder.path.join(ROADS));
+        Ok(Output {
+            folder,
+            projection,
+            credit,
+            engine: self.engine,
+            has_sheets: self.has_sheets,
+        })
+    }
+}
+
+/// The whole graph, intact.
+fn write_roads(sites: &[Site], output: &Output) -> Result<()> {
+    let edge = |site: &Site| match &site.design {
+        Design::Way(strip) => Some(
+            strip
+                .route
+                .moved(|at| site.identity.place.in_town(at))
+                .mark(strip.route.whole),
+        ),
+        _ => None,
+    };
+    if !sites.iter().any(|site| edge(site).is_some()) {
+        return Ok(());
+    }
+    output.chart(Place::default()).write(
+        &serde_json::Value::Null,
+        sites.iter().filter_map(edge),
+        &output.folder.path.join(ROADS),
+    )
+}

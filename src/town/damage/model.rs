@@ -1,0 +1,87 @@
+//! A state as a GLB file with three scenes: what is seen, the same from afar, and what collides.
+
+use std::{collections::HashMap, path::Path};
+
+use glam::{DVec3, Vec3};
+use serde_json::json;
+
+use crate::{base::error::Result, mesh::Surface, model::Look, playback::export::Glb};
+
+pub struct Model {
+    pub looks: Vec<Look>,
+    pub visible: Surface,
+    pub low: Surface,
+    pub colliders: Vec<Volume>,
+    /// How many of the colliders stand. The others are rubble.
+    pub standing: usize,
+}
+
+/// It is closed and convex.
+#[derive(Clone)]
+pub struct Volume {
+    pub points: Vec<DVec3>,
+    pub triangles: Vec<[u32; 3]>,
+}
+
+/// Whose importer is to find the collision volumes.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Engine {
+    /// UCX_NAME_01
+    Unreal,
+    /// NAME-convcolonly
+    Godot,
+}
+
+impl Model {
+    pub fn write(&self, name: &str, engine: Option<Engine>, path: &Path) -> Result<()> {
+        let mut glb = Glb::new(&self.looks, path)?;
+        glb.add_node(json!({ "name": name }), &self.visible);
+        // Engines import only the scene that opens.
+        if engine.is_some() {
+            self.add_colliders(name, engine, &mut glb);
+        }
+        glb.end_scene("visible");
+        glb.add_node(json!({ "name": format!("{name}_LOD1") }), &self.low);
+        glb.end_scene("low");
+        if engine.is_none() {
+            self.add_colliders(name, None, &mut glb);
+            glb.end_scene("collision");
+        }
+        glb.write()
+    }
+
+    fn add_colliders(&self, model: &str, engine: Option<Engine>, glb: &mut Glb) {
+        // Most are boxes, and many are alike but for their places.
+        let (mut indices_of, mut mesh_of) = (HashMap::new(), HashMap::new());
+        for (number, Volume { points, triangles }) in self.colliders.iter().enumerate() {
+            let rubble = if number < self.standing {
+                ""
+            } else {
+                "rubble_"
+            };
+            let name = match engine {
+                None => format!("collision_{rubble}{number}"),
+                Some(Engine::Godot) => format!("collision_{rubble}{number}-convcolonly"),
+                Some(Engine::Unreal) => format!("UCX_{model}_{:02}", number + 1),
+            };
+            let indices = *indices_of
+                .entry(triangles)
+                .or_insert_with(|| glb.add_indices(triangles.as_flattened()));
+            let origin = if engine == Some(Engine::Unreal) {
+                DVec3::ZERO
+            } else {
+                (points[0] * 1e3).round() / 1e3
+            };
+            let offsets = Vec::from_iter(points.iter().map(|&at| (at - origin).as_vec3()));
+            let shape = Vec::from_iter(
+                offsets
+                    .iter()
+                    .map(|&offset: &Vec3| (offset.as_dvec3() * 1e5).round().as_i64vec3()),
+            );
+            let mesh = *mesh_of
+                .entry((indices, shape))
+                .or_insert_with(|| glb.add_bare_mesh(&name, &offsets, indices));
+            glb.add_root(&json!({ "name": name, "mesh": mesh, "translation": origin }));
+        }
+    }
+}

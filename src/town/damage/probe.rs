@@ -1,0 +1,64 @@
+//! Rays among convex volumes.
+
+use glam::DVec3;
+
+use super::model::Volume;
+use crate::{
+    mesh::{Bounds, BoxTree},
+    procedural::structure::span::Span,
+};
+
+pub struct Probe<'a> {
+    volumes: &'a [Volume],
+    tree: BoxTree,
+}
+
+impl Volume {
+    /// Each with a point in it. The normals point outward.
+    pub fn planes(&self) -> impl Iterator<Item = (DVec3, DVec3)> {
+        self.triangles.iter().filter_map(|triangle| {
+            let [a, b, c] = triangle.map(|corner| self.points[corner as usize]);
+            let area = (b - a).cross(c - a);
+            // A sliver's normal is rounding.
+            (area.length() > 1e-5 * a.distance(b).max(b.distance(c))).then(|| (area.normalize(), a))
+        })
+    }
+
+    fn crossing(&self, from: DVec3, to: DVec3) -> Option<Span> {
+        self.planes()
+            .try_fold([0.0, 1.0], |[enters, leaves]: Span, (normal, point)| {
+                let [start, end] = [from, to].map(|at| normal.dot(at - point));
+                let span = match (start > 0.0, end > 0.0) {
+                    (true, true) => return None,
+                    (true, false) => [enters.max(start / (start - end)), leaves],
+                    (false, true) => [enters, leaves.min(start / (start - end))],
+                    (false, false) => [enters, leaves],
+                };
+                (span[0] <= span[1]).then_some(span)
+            })
+    }
+}
+
+impl<'a> Probe<'a> {
+    pub fn new(volumes: &'a [Volume]) -> Self {
+        Self {
+            volumes,
+            tree: BoxTree::new(
+                volumes
+                    .iter()
+                    .map(|volume| Bounds::of(volume.points.iter().copied())),
+            ),
+        }
+    }
+
+    /// The volumes that a line passes through, and where, as shares of its length.
+    pub fn crossings(&self, from: DVec3, to: DVec3) -> Vec<(usize, Span)> {
+        let near = self
+            .tree
+            .meeting(&Bounds::of([from, to]).grown(1e-6))
+            .into_iter()
+            .map(|index| index as usize);
+        near.filter_map(|index| Some((index, self.volumes[index].crossing(from, to)?)))
+            .collect()
+    }
+}

@@ -1,0 +1,173 @@
+//! From a site to its chain: how many states it gets, and how far each goes.
+
+use glam::DVec2;
+
+use super::{
+    Output,
+    barrier::Barrier,
+    building::Building,
+    chain::{Chain, Entry},
+    folder::{BLUEPRINT, PLAN},
+    looks::Appearance,
+    pole::Pole,
+    site::{Design, Kind, Site},
+    state::{Ruin, rounded},
+};
+use crate::{
+    base::{
+        error::{Error, Result},
+        math::Random,
+        output::write_bytes,
+    },
+    procedural::structure::{
+        Blueprint, Drawing, Templates, Usage,
+        plan::{clearance, region_edges},
+        svg,
+    },
+};
+
+/// Within this share of the radius, chains run to their end.
+const CORE: f64 = 0.25;
+
+pub struct Recipe {
+    pub seed: u64,
+    /// With the intact one. `None` leaves it to the material.
+    pub states: Option<u32>,
+    /// From 0 to 1. At 0.5 the states are evenly spaced.
+    pub aggression: f64,
+    /// In the input's own coordinates.
+    pub centre: Option<DVec2>,
+    pub radius: Option<f64>,
+    pub fragment_size: f64,
+    pub templates: Templates,
+}
+
+fn usual_states(kind: Kind, material: &str) -> u32 {
+    match (kind, material) {
+        (Kind::Road, _) => 4,
+        (_, "reinforced_concrete") => 8,
+        (_, "steel") => 7,
+        (_, "concrete" | "stone") => 6,
+        (_, "brick") => 5,
+        _ => 3,
+    }
+}
+
+impl Recipe {
+    /// They rise from 0 to `severity`.
+    fn damages(&self, usual: u32, severity: f64) -> Vec<f64> {
+        let (steps, power) = (
+            self.states.unwrap_or(usual) - 1,
+            3_f64.powf(1.0 - 2.0 * self.aggression),
+        );
+        let damage = |step: u32| {
+            rounded(severity * (f64::from(step) / f64::from(steps)).powf(power))
+                .max(rounded(1e-3 * f64::from(step)))
+        };
+        (0..=if severity > 0.0 { steps } else { 0 })
+            .map(damage)
+            .collect()
+    }
+
+    /// `centre` is in the town's coordinates.
+    pub(super) fn chain(
+        &self,
+        site: &Site,
+        centre: Option<DVec2>,
+        output: &Output,
+    ) -> Result<Entry> {
+        let (identity, centre) = (
+            &site.identity,
+            centre.map(|centre| site.identity.place.own(centre)),
+        );
+        let random =
+            |purpose: &str| Random::named(self.seed, &format!("{} {purpose}", identity.id));
+        let drawn = self.draw(site, random("plan"), output)?;
+        let (usage, material) = drawn
+            .as_ref()
+            .map_or((Usage::Commercial, site.material), |(drawing, _)| {
+                (drawing.usage, &drawing.material)
+            });
+        let mut ruin: Box<dyn Ruin> = match (&site.design, &drawn) {
+            (design, Some((_, blueprint))) => {
+                let mut building = Building::new(blueprint, centre, random("damage"));
+                if let Design::Building {
+                    plinth, passages, ..
+                } = design
+                {
+                    (building.plinth, building.passages) = (*plinth, passages.clone());
+                }
+                Box::new(building)
+            }
+            (Design::Way(strip), _) => strip.ruin(self.fragment_size, centre, random("damage")),
+            (Design::Barrier(line, size), _) => {
+                Box::new(Barrier::new(line, *size, centre, random("damage")))
+            }
+            (Design::Pole { height }, _) => Box::new(Pole::new(*height, centre, random("damage"))),
+            (Design::Building { .. } | Design::Drawn(_), None) => {
+                unreachable!("a building has a drawing")
+            }
+        };
+        let (footprint, appearance) = (
+            ruin.footprint(),
+            Appearance::new(usage, material, &mut random("look")),
+        );
+        let distance = |centre| {
+            footprint
+                .iter()
+                .map(|region| -clearance(&region_edges(region), centre))
+                .fold(f64::MAX, f64::min)
+        };
+        let severity = centre.zip(self.radius).map_or(1.0, |(centre, radius)| {
+            ((1.0 - distance(centre) / radius) / (1.0 - CORE)).clamp(0.0, 1.0)
+        });
+        let damages = self.damages(usual_states(identity.kind, material), severity);
+        let mut chain = Chain::new(output, identity, footprint, damages.len());
+        for damage in damages {
+            let state = ruin.state(damage);
+            chain.add(
+                damage,
+                state.standing_volume(),
+                &state.model(&appearance, damage),
+                &state.marks,
+            )?;
+        }
+        chain.finish(if drawn.is_some() {
+            &[("blueprint", BLUEPRINT), ("plan", PLAN)]
+        } else {
+            &[]
+        })
+    }
+
+    /// A building's plans, which are written too.
+    fn draw(
+        &self,
+        Site {
+            identity, design, ..
+        }: &Site,
+        random: Random,
+        output: &Output,
+    ) -> Result<Option<(Drawing, Blueprint)>> {
+        let changed = output.folder.changed_blueprint(&identity.id);
+        let (drawing, blueprint) = match (design, &changed) {
+            (Design::Building { .. } | Design::Drawn(_), Some(path)) => Drawing::read_built(path)?,
+            (Design::Building { brief, .. }, None) => {
+                brief.draw(&self.templates, random).map_err(Error::input)?
+            }
+            (Design::Drawn(drawing), None) => {
+                (drawing.clone(), drawing.blueprint().map_err(Error::input)?)
+            }
+            _ => return Ok(None),
+        };
+        if changed.is_none() {
+            output.folder.write_blueprint(&identity.id, &drawing)?;
+        }
+        let plan = svg::plans(
+            &drawing,
+            &blueprint,
+            identity.name.as_ref().unwrap_or(&identity.source_id),
+        );
+        write_bytes(&output.folder.of(&identity.id).join(PLAN), plan.as_bytes())?;
+        Ok(Some((drawing, blueprint)))
+    }
+}

@@ -1,0 +1,103 @@
+//! One state of a structure, in the structure's own coordinates.
+
+use glam::DVec2;
+use serde_json::{Value, json};
+
+use super::{block::Block, looks::Appearance, model::Model};
+use crate::{
+    mesh::Surface,
+    procedural::structure::plan::{Region, Ring, unite},
+};
+
+#[derive(Default)]
+pub struct State {
+    pub standing: Vec<Block>,
+    pub rubble: Vec<Block>,
+    /// What is drawn from afar.
+    pub low: Vec<Block>,
+    pub marks: Vec<Mark>,
+}
+
+/// A feature of its map.
+pub struct Mark {
+    pub figure: Figure,
+    pub properties: Value,
+}
+
+pub enum Figure {
+    Point(DVec2),
+    Line(Vec<DVec2>),
+    Area(Region),
+}
+
+/// A structure whose damage is planned, and can be shown at any stage.
+pub trait Ruin {
+    /// `damage` is from 0 to 1, and rises from call to call.
+    fn state(&mut self, damage: f64) -> State;
+
+    /// The ground that it covers when intact.
+    fn footprint(&self) -> Vec<Region>;
+}
+
+impl Mark {
+    pub fn new(kind: &str, figure: Figure, more: Value) -> Self {
+        let mut properties = json!({ "kind": kind });
+        if let (Value::Object(own), Value::Object(more)) = (&mut properties, more) {
+            own.extend(more);
+        }
+        Self { figure, properties }
+    }
+
+    /// Of the ground that these convex rings cover.
+    pub fn areas(kind: &str, rings: &[Ring], properties: &Value) -> Vec<Self> {
+        let mark = |region| Self::new(kind, Figure::Area(region), properties.clone());
+        unite(rings, &[]).into_iter().map(mark).collect()
+    }
+}
+
+/// The properties of something that is in the way between two heights.
+pub fn obstacle_between(bottom: f64, top: f64) -> Value {
+    json!({ "obstacle": true, "bottom": rounded(bottom), "top": rounded(top) })
+}
+
+/// To millimetres.
+pub fn rounded(value: f64) -> f64 {
+    (value * 1e3).round() / 1e3 + 0.0
+}
+
+/// The fraction, with its CDB and DIS values.
+pub fn damage_values(damage: f64) -> Value {
+    let cdb = (100.0 * damage).round() as usize;
+    let dis = (cdb / 25).min(3);
+    let name = ["none", "slight", "moderate", "destroyed"][dis];
+    json!({ "damage": damage, "cdb": cdb, "dis": name, "dis_code": dis })
+}
+
+impl State {
+    /// Adds rubble that belongs to no wall. `level` is the ground's.
+    pub fn add_heap(&mut self, blocks: Vec<Block>, level: f64) {
+        let top = blocks.iter().map(Block::top).fold(level, f64::max);
+        let rings = Vec::from_iter(blocks.iter().map(Block::footprint));
+        self.marks
+            .extend(Mark::areas("heap", &rings, &obstacle_between(level, top)));
+        self.rubble.extend(blocks);
+    }
+
+    pub fn standing_volume(&self) -> f64 {
+        self.standing.iter().map(Block::volume).sum()
+    }
+
+    pub fn model(&self, appearance: &Appearance, damage: f64) -> Model {
+        let all = || self.standing.iter().chain(&self.rubble);
+        let [mut visible, mut low] = <[Surface; 2]>::default();
+        all().for_each(|block| block.draw(&mut visible));
+        self.low.iter().for_each(|block| block.draw(&mut low));
+        Model {
+            looks: appearance.looks(damage),
+            visible,
+            low,
+            colliders: all().map(Block::collider).collect(),
+            standing: self.standing.len(),
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! From a map's features to sites.
+
+mod lots;
+mod reading;
+
+use glam::DVec2;
+
+use super::{
+    site::{Design, Ground, Identity, Kind, Place, Site},
+    way::{Way, sections},
+};
+use crate::{
+    playback::export::Names,
+    procedural::structure::Templates,
+    town::map::{Feature, Shape, Skipped, Subject},
+};
+use lots::{Lot, Lots};
+
+/// The longest section of a free-standing wall.
+const WALL_SECTION: f64 = 30.0;
+/// Points of a line that lie nearer than this are one.
+const SAME_POINT: f64 = 0.02;
+
+pub struct Town<'a> {
+    pub sites: Vec<Site>,
+    pub skipped: Vec<Skipped>,
+    ground: &'a Ground<'a>,
+    names: Names,
+}
+
+/// The features that wait for each other.
+#[derive(Default)]
+struct Pending<'a> {
+    lots: Vec<(&'a Feature, usize, Lot)>,
+    ways: Vec<Way>,
+    /// By way.
+    owners: Vec<&'a Feature>,
+}
+
+impl<'a> Town<'a> {
+    pub fn new(features: &[Feature], ground: &'a Ground, templates: &Templates) -> Self {
+        let (mut town, mut pending) = (
+            Self {
+                sites: Vec::new(),
+                skipped: Vec::new(),
+                ground,
+                names: Names::default(),
+            },
+            Pending::default(),
+        );
+        for feature in features {
+            let first = town.sites.len();
+            for (part, shape) in feature.shapes.iter().enumerate() {
+                if let Err(reason) = town.add(feature, part, shape, first, &mut pending) {
+                    town.skipped.push(Skipped::new(&feature.id, reason));
+                }
+            }
+        }
+        town.add_ways(&pending);
+        let lots = Lots::new(pending.lots.iter().map(|entry| &entry.2), &town.sites);
+        let designs = Vec::from_iter(
+            pending
+                .lots
+                .iter()
+                .enumerate()
+                .map(|(index, entry)| lots.design(index, &entry.0.tags, ground, templates)),
+        );
+        let others = std::mem::take(&mut town.sites);
+        for ((feature, part, _), (place, material, design)) in pending.lots.iter().zip(designs) {
+            town.push(
+                feature,
+                (Kind::Building, *part, feature.shapes.len() > 1),
+                place,
+                material,
+                design,
+            );
+        }
+        town.sites.extend(others);
+        town
+    }
+
+    /// The feature's sites start at `first`.
+    fn add<'f>(
+        &mut self,
+        feature: &'f Feature,
+        part: usize,
+        shape: &Shape,
+        first: usize,
+        pending: &mut Pending<'f>,
+    ) -> Result<(), String> {
+        let (tags, lines) = (&feature.tags, shape.lines());
+        if tags.is_other() {
+            return Err("it is tagged as no building, road, barrier or pole".into());
+        }
+        if lines.is_empty() {
+            return Err("its polygon has no rings".into());
+        }
+        match (tags.subject(), shape) {
+            (Some(Subject::Pole), &Shape::Point(at)) => {
+                let place = Place::new(at, self.ground.height(at));
+                self.push(
+                    feature,
+                    (
+                        Kind::Pole,
+                        self.sites.len() - first,
+                        feature.shapes.len() > 1,
+                    ),
+                    place,
+                    "wood",
+                    Design::Pole {
+                        height: reading::pole_height(tags),
+                    },
+                );
+            }
+            (_, Shape::Point(_)) => return Err("it is a point, and not tagged as a pole".into()),
+            (Some(Subject::Pole), _) => return Err("a pole must be a point".into()),
+            (Some(Subject::Way), Shape::Area(_)) => {
+                return Err("a road must be a line, and this is an area".into());
+            }
+            (Some(Subject::Building), Shape::Line(line))
+                if line.len() < 4 || line.first() != line.last() =>
+            {
+                return Err("its outline is not closed".into());
+            }
+            (Some(Subject::Building), _) | (None, Shape::Area(_)) => {
+                pending.lots.push((feature, part, Lot::new(&lines)?))
+            }
+            (Some(Subject::Barrier), _) => {
+                for line in lines {
+                    self.add_barrier(feature, &distinct_points(line)?, self.sites.len() - first);
+                }
+            }
+            (Some(Subject::Way) | None, Shape::Line(_)) if tags.says("area") => {
+                return Err("a road must be a line, and this is an area".into());
+            }
+            (Some(Subject::Way) | None, Shape::Line(line)) => {
+                let mut line = distinct_points(line)?;
+                if tags.text("oneway") == Some("-1") {
+                    line.reverse();
+                }
+                pending.ways.push(Way {
+                    line,
+                    class: reading::way_class(tags),
+                });
+                pending.owners.push(feature);
+            }
+        }
+        Ok(())
+    }
+
+    fn push(
+        &mut self,
+        feature: &Feature,
+        (kind, section, has_others): (Kind, usize, bool),
+        place: Place,
+        material: &'static str,
+        mut design: Design,
+    ) {
+        let id = kind.id(&feature.id, has_others.then_some(section), &mut self.names);
+        if let Design::Way(strip) = &mut design {
+            strip.route.id.clone_from(&id);
+        }
+        let identity = Identity {
+            id,
+            source_id: feature.id.clone(),
+            section,
+            kind,
+            name: feature.tags.text("name").map(str::to_owned),
+            place,
+        };
+        self.sites.push(Site {
+            identity,
+            material,
+            design,
+        });
+    }
+
+    fn add_ways(&mut self, pending: &Pending) {
+        let (mut before, mut section) = (None, 0);
+        for (&feature, strips) in pending
+            .owners
+            .iter()
+            .zip(sections(&pending.ways, self.ground))
+        {
+            if !before
+                .replace(feature)
+                .is_some_and(|before| std::ptr::eq(before, feature))
+            {
+                section = 0;
+            }
+            let material = reading::material(&feature.tags).unwrap_or("reinforced_concrete");
+            for (place, strip) in strips {
+                self.push(
+                    feature,
+                    (strip.class.kind, section, true),
+                    place,
+                    material,
+                    Design::Way(strip),
+                );
+                section += 1;
+            }
+        }
+    }
+
+    fn add_barrier(&mut self, feature: &Feature, line: &[DVec2], first: usize) {
+        let (material, size) = reading::barrier(&feature.tags);
+        let (mut runs, mut length) = (vec![vec![line[0]]], 0.0);
+        for &[from, to] in line.array_windows() {
+            let steps = (from.distance(to) / WALL_SECTION).ceil();
+            for step in (0..steps as u32).map(f64::from) {
+                length += from.distance(to) / steps;
+                if length > WALL_SECTION + 1e-6 {
+                    runs.push(vec![from.lerp(to, step / steps)]);
+                    length = from.distance(to) / steps;
+                }
+                runs.last_mut()
+                    .into_iter()
+                    .for_each(|run| run.push(from.lerp(to, (step + 1.0) / steps)));
+            }
+        }
+        for (run, section) in runs.iter().zip(first..) {
+            let middle = run[0].midpoint(run[run.len() - 1]);
+            let place = Place::new(middle, self.ground.height(middle));
+            let corners = run
+                .iter()
+                .map(|&at| (place.own(at), self.ground.height(at) - place.position.y))
+                .collect();
+            self.push(
+                feature,
+                (Kind::Wall, section, true),
+                place,
+                material,
+                Design::Barrier(corners, size),
+            );
+        }
+    }
+}
+
+fn distinct_points(line: &[DVec2]) -> Result<Vec<DVec2>, String> {
+    let mut points = line.to_vec();
+    points.dedup_by(|a, b| a.distance(*b) < SAME_POINT);
+    if points.len() < 2 {
+        Err("its line has no length".into())
+    } else {
+        Ok(points)
+    }
+}

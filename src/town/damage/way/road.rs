@@ -1,0 +1,146 @@
+//! A stretch of road, which gets craters.
+
+use glam::{DVec2, dvec2};
+
+use super::strip::{Leg, Strip};
+use crate::{
+    base::math::Random,
+    procedural::structure::{
+        convex,
+        plan::{Region, Ring, edges},
+    },
+    town::damage::{
+        block::{Block, Face, lifted, lump},
+        looks::Stuff,
+        route::{Clearance, OPEN_SKY},
+        state::{Figure, Mark, Ruin, State, obstacle_between},
+    },
+};
+
+const PAVEMENT: f64 = 0.25;
+const METRES_A_CRATER: f64 = 14.0;
+/// As shares of a crater's radius.
+const DEPTH: f64 = 0.3;
+const LIP: f64 = 0.07;
+
+pub struct Road<'a> {
+    strip: &'a Strip,
+    craters: Vec<Crater<'a>>,
+    left: Clearance,
+}
+
+struct Crater<'a> {
+    leg: &'a Leg,
+    centre: DVec2,
+    radius: f64,
+    ring: Ring,
+    onset: f64,
+}
+
+impl<'a> Road<'a> {
+    /// The last crater is as wide as the road.
+    pub fn new(strip: &'a Strip, centre: Option<DVec2>, mut random: Random) -> Self {
+        let (length, half) = (strip.length(), strip.half_width());
+        let count = 1.0 + (length / METRES_A_CRATER).ceil();
+        let aim = centre.map(|centre| strip.local(centre).x.clamp(0.0, length));
+        let crater = |number: u32| {
+            let is_last = f64::from(number + 1) == count;
+            let radius = if is_last {
+                1.3 * half
+            } else {
+                (0.5 * half * (0.6 + 0.6 * random.unit())).clamp(0.5, 2.5)
+            }
+            .min(0.5 * length + 0.1);
+            let spread = dvec2(
+                length * random.unit(),
+                half * (2.0 * random.unit() - 1.0) * f64::from(!is_last),
+            );
+            let along = aim.map_or(spread.x, |aim| aim + 0.4 * (spread.x - aim));
+            let (leg, centre) = strip.at(along.min(length - radius).max(radius), spread.y);
+            Crater {
+                leg,
+                centre,
+                radius,
+                ring: lump(centre, radius, 9, &mut random),
+                onset: if is_last {
+                    0.9
+                } else {
+                    0.05 + 0.7 * f64::from(number) / (count - 1.0)
+                },
+            }
+        };
+        Self {
+            strip,
+            craters: (0..count as u32).map(crater).collect(),
+            left: strip.class.clearance,
+        }
+    }
+}
+
+impl Crater<'_> {
+    /// As wedges.
+    fn bowl(&self) -> impl Iterator<Item = Block> {
+        edges(&self.ring).into_iter().map(|rim| {
+            let fall = (LIP + DEPTH) * self.radius / rim.depth_of(self.centre);
+            let surface =
+                |at: DVec2| self.leg.height(at) + LIP * self.radius - fall * rim.depth_of(at);
+            Block::new(
+                &[rim.start, rim.at(rim.length, 0.0), self.centre],
+                |at| [-PAVEMENT - LIP * self.radius, 0.0].map(|y| lifted(at, surface(at) + y)),
+                Stuff::Soil,
+            )
+        })
+    }
+}
+
+impl Ruin for Road<'_> {
+    fn state(&mut self, damage: f64) -> State {
+        let (mut state, strip, half) = (State::default(), self.strip, self.strip.half_width());
+        let craters = Vec::from_iter(self.craters.iter().filter(|crater| damage >= crater.onset));
+        for (leg, whole) in strip
+            .legs
+            .iter()
+            .filter_map(|leg| Some((leg, leg.band([-half, half])?)))
+        {
+            let rings = craters.iter().fold(vec![whole], |rings, crater| {
+                rings
+                    .into_iter()
+                    .flat_map(|ring| convex::without(ring, &crater.ring))
+                    .collect()
+            });
+            state.standing.extend(
+                rings
+                    .iter()
+                    .map(|ring| leg.block(ring, [-PAVEMENT, 0.0], Stuff::Asphalt)),
+            );
+        }
+        for crater in &craters {
+            state.rubble.extend(crater.bowl());
+            let [bottom, top] =
+                [-DEPTH, LIP].map(|share| crater.leg.height(crater.centre) + share * crater.radius);
+            state.marks.push(Mark::new(
+                "crater",
+                Figure::Area(vec![crater.ring.clone()]),
+                obstacle_between(bottom, top),
+            ));
+        }
+        state.low = state
+            .standing
+            .iter()
+            .chain(&state.rubble)
+            .map(|block| block.clone().with_sides(|_| Face::Hidden))
+            .collect();
+        let obstacles = Vec::from_iter(
+            craters
+                .iter()
+                .map(|crater| strip.obstacle(crater.leg, crater.ring.clone(), OPEN_SKY)),
+        );
+        self.left = self.left.among(2.0 * half, &obstacles);
+        state.marks.push(strip.route.mark(self.left));
+        state
+    }
+
+    fn footprint(&self) -> Vec<Region> {
+        self.strip.footprint(0.0)
+    }
+}
