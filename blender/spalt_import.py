@@ -170,13 +170,15 @@ class ImportShot(bpy.types.Operator, ImportHelper):
 
     def execute(self, context: Thing) -> set[str]:
         before = {*bpy.data.objects, *bpy.data.materials}
+        # The option that imports custom properties was renamed in Blender 5.0.
+        mode = "property_import_mode" if bpy.app.version >= (5, 0, 0) else "attr_import_mode"
         try:
             bpy.ops.wm.usd_import(
                 filepath=self.filepath,
                 import_guide=self.guides,
                 import_all_materials=True,
                 set_frame_range=self.settings,
-                property_import_mode="USER",
+                **{mode: "USER"},
             )
         except RuntimeError as cause:
             self.report({"ERROR"}, f"{cause}Choose a file from `spalt export SHOT -o shot.usdc`.")

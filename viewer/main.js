@@ -208,8 +208,7 @@ class Player {
 
   /** A slider at the end of a running bake stays at its end. */
   async poll() {
-    const { take, last } = await getStatus();
-    if (take !== this.shot.take) return location.reload();
+    const { last } = await getStatus();
     message.hidden = true;
     if (last === this.last) return;
     const wasAtEnd = this.last > 0 && slider.valueAsNumber === this.last && !this.playingSince;

@@ -2,7 +2,6 @@
 
 /**
  * @typedef {object} Shot
- * @property {number} take Which bake into the folder it is.
  * @property {number} fps
  * @property {number} planned The last frame, once the bake is done.
  * @property {number} pieces
@@ -16,10 +15,22 @@
 
 /** @typedef {{number: number, states: Float32Array, bent: Uint8Array, chips: Uint8Array, dust: Uint8Array}} Frame */
 
-/** @param {string} path */
+/** @type {string | null} The take that the page shows. */
+let shownTake = null;
+
+/**
+ * An answer about another take reloads the page, and is never used.
+ * @param {string} path
+ */
 async function get(path) {
   const response = await fetch(path);
   if (!response.ok) throw new Error(await response.text());
+  const take = response.headers.get("Spalt-Take");
+  shownTake ??= take;
+  if (take !== shownTake) {
+    location.reload();
+    await new Promise(() => {});
+  }
   return response;
 }
 
@@ -39,7 +50,7 @@ async function getArrays(path, count) {
 /** @returns {Promise<Shot>} */
 export const getShot = async () => (await get("shot")).json();
 
-/** @returns {Promise<{take: number, last: number}>} */
+/** @returns {Promise<{last: number}>} */
 export const getStatus = async () => (await get("status")).json();
 
 export const getGeometry = () => getArrays("geometry", 2);

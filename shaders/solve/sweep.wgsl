@@ -5,7 +5,8 @@ var<storage, read_write> row_spots: array<Spots>;
 var<storage, read_write> row_impulses: array<Impulses>;
 var<storage, read_write> row_pushes: array<Push>;
 var<storage, read_write> row_sharing: array<u32>;
-var<storage, read_write> movers: array<Mover>;
+// `small_colours` passes velocities between threads across a barrier.
+@coherent var<storage, read_write> movers: array<Mover>;
 var<storage, read_write> counters: Counters;
 
 const SMALL_COLOUR = 128u;

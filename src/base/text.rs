@@ -28,13 +28,16 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     }
 }
 
-/// Trimmed lines with their numbers, whether they end in LF, CRLF or CR.
+/// Lines as they are, whether they end in LF, CRLF or CR.
+pub fn raw_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines()
+        .flat_map(|line| line.trim_end_matches('\r').split('\r'))
+}
+
+/// Trimmed lines with their numbers.
 pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = text
-        .lines()
-        .flat_map(|line| line.trim_end_matches('\r').split('\r'));
     let is_padding = |c: char| c.is_whitespace() || matches!(c, '\0' | '\x1a' | '\u{feff}');
-    (1..).zip(lines.map(move |line| line.trim_matches(is_padding)))
+    (1..).zip(raw_lines(text).map(move |line| line.trim_matches(is_padding)))
 }
 
 /// The first word, and the rest without the space around it.

@@ -10,7 +10,7 @@ use bytemuck::Pod;
 
 use crate::base::{
     error::{Error, Result},
-    input::read_file,
+    input::read_own_file,
     output::write_whole,
 };
 
@@ -108,7 +108,7 @@ struct Channel {
 impl ChannelReader {
     /// Verifies every checksum, and decompresses nothing yet.
     pub fn open(path: &Path) -> Decoded<Self> {
-        let bytes = read_file(path).map_err(|cause| Damage(cause.to_string()))?;
+        let bytes = read_own_file(path).map_err(|cause| Damage(cause.to_string()))?;
         ensure(bytes.starts_with(MAGIC), "it does not start as it should")?;
         let mut cursor = Cursor {
             bytes: &bytes,

@@ -17,7 +17,10 @@ use super::{
 };
 use crate::base::{
     error::{Error, Result},
-    output::{write_bytes, write_whole},
+    lease::{Access, Lease},
+    output::{check_not_input, remove_output, write_bytes, write_whole},
+    paths::{Location, is_same_file, resolve},
+    temporary::is_temporary,
 };
 
 const FORMAT: &str = "spalt cache";
@@ -31,6 +34,9 @@ pub const ELEMENTS: &str = "elements";
 struct Marker {
     format: String,
     version: u64,
+    /// The scene file that was last baked here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scene: Option<Location>,
 }
 
 /// Whether `folder` is a cache. One of a newer version is an error.
@@ -41,8 +47,12 @@ pub fn is_cache(folder: &Path) -> Result<bool> {
     }
     let text = fs::read(&path).map_err(|cause| Error::reading(&path, cause))?;
     match serde_json::from_slice::<Marker>(&text) {
-        Ok(Marker { format, version }) if format == FORMAT && version <= VERSION => Ok(true),
-        Ok(Marker { format, version }) if format == FORMAT => Err(Error::in_file(
+        Ok(Marker {
+            format, version, ..
+        }) if format == FORMAT && version <= VERSION => Ok(true),
+        Ok(Marker {
+            format, version, ..
+        }) if format == FORMAT => Err(Error::in_file(
             folder,
             format!(
                 "this cache has format version {version}, and this spalt knows versions up to \
@@ -56,41 +66,85 @@ pub fn is_cache(folder: &Path) -> Result<bool> {
     }
 }
 
-/// The sole right to write a cache folder. The system ends it with the process, however that ends.
+/// The scene file that a cache was last baked from, if it says.
+pub fn scene_of(folder: &Path) -> Option<Location> {
+    serde_json::from_slice::<Marker>(&fs::read(folder.join(MARKER)).ok()?)
+        .ok()?
+        .scene
+}
+
+fn write_marker(folder: &Path, scene: Option<Location>) -> Result<()> {
+    let (format, version) = (FORMAT.to_owned(), VERSION);
+    write_json(
+        &folder.join(MARKER),
+        &Marker {
+            format,
+            version,
+            scene,
+        },
+    )
+}
+
+/// The sole right to write a cache folder. It ends with the process, however that ends.
 pub struct Claim {
     pub(super) folder: PathBuf,
     made_folder: bool,
     /// Whether the store is worth keeping without a single frame.
     pub keeps_store: bool,
     started: Instant,
+    lease: Option<Lease>,
     _lock: File,
 }
 
 impl Claim {
     pub fn new(folder: &Path) -> Result<Self> {
-        let made_folder = !folder.exists();
-        if !made_folder && !folder.is_dir() {
-            let advice = "this is a file, and a cache is a folder; choose another name with -o";
-            return Err(Error::in_file(folder, advice));
-        }
-        let is_empty = made_folder
-            || fs::read_dir(folder).is_ok() && entries(folder).all(|path| is_temporary(&path));
+        let made_folder = !resolve(folder).exists();
+        Self::check_folder(folder)?;
+        let lease = Lease::acquire(folder, "bake", Access::Exclusive)
+            .map_err(|cause| Error::writing(folder, cause))?;
+        let lease = lease.ok_or_else(|| busy(folder))?;
         if !is_cache(folder)? {
-            if !is_empty {
-                let advice = "this folder is not a spalt cache, so it is left as it is; \
-                              choose a new or empty folder with -o";
-                return Err(Error::in_file(folder, advice));
-            }
-            let (format, version) = (FORMAT.to_owned(), VERSION);
-            write_json(&folder.join(MARKER), &Marker { format, version })?;
+            write_marker(folder, None)?;
         }
         Ok(Self {
             _lock: lock(folder)?,
+            lease: Some(lease),
             folder: folder.to_owned(),
             made_folder,
             keeps_store: false,
             started: Instant::now(),
         })
+    }
+
+    /// Fails unless `folder` is new, empty, or a cache that this command does not read.
+    pub fn check_folder(folder: &Path) -> Result<()> {
+        check_not_input(folder)?;
+        let resolved = resolve(folder);
+        if !resolved.exists() {
+            return Ok(());
+        }
+        if !resolved.is_dir() {
+            let advice = "this is a file, and a cache is a folder; choose another name with -o";
+            return Err(Error::in_file(folder, advice));
+        }
+        // In this order, since another bake may be writing the marker right now.
+        let is_empty =
+            fs::read_dir(&resolved).is_ok() && entries(&resolved).all(|path| is_temporary(&path));
+        if is_empty || is_cache(if folder.exists() { folder } else { &resolved })? {
+            return Ok(());
+        }
+        let advice = "this folder is not a spalt cache, so it is left as it is; \
+                      choose a new or empty folder with -o";
+        Err(Error::in_file(folder, advice))
+    }
+
+    /// Fails where another bake has taken the folder over.
+    pub fn check(&self) -> Result<()> {
+        self.lease.as_ref().map_or(Ok(()), Lease::check)
+    }
+
+    pub fn record_scene(&self, scene: &Path) -> Result<()> {
+        write_marker(&self.folder, Some(Location::new(scene, &self.folder)))
     }
 
     pub fn store(&self) -> Store {
@@ -103,7 +157,8 @@ impl Claim {
         let takes = Take::all_in(&self.folder);
         let current = Take::current(&self.folder).map(|(take, _)| take);
         let kept = [current, Take::last_finished(&self.folder)];
-        let is_spare = |take: &&Take| !kept.iter().flatten().any(|kept| kept == *take);
+        let is_spare =
+            |take: &&Take| !take.is_copy() && !kept.iter().flatten().any(|kept| kept == *take);
         takes.iter().filter(is_spare).for_each(Take::remove);
 
         let number = takes.first().map_or(1, |newest| newest.number + 1);
@@ -114,11 +169,14 @@ impl Claim {
 
     /// Makes `take` the only one, and returns the seconds that its bake took.
     pub(super) fn finish(&self, take: &Take) -> Result<f64> {
+        self.check()?;
         let seconds = self.started.elapsed().as_secs_f64();
         write_json(&take.finished_file(), &Finished { seconds })?;
-        let others = Take::all_in(&self.folder).into_iter().filter(|t| t != take);
+        let others = Take::all_in(&self.folder)
+            .into_iter()
+            .filter(|other| other != take && !other.is_copy());
         others.for_each(|other| other.remove());
-        let _ = fs::remove_file(self.folder.join(CONTACT_SHEET));
+        remove_output(&self.folder.join(CONTACT_SHEET));
         Ok(seconds)
     }
 
@@ -137,19 +195,28 @@ impl Drop for Claim {
     /// A bake that wrote no frame leaves no folder.
     fn drop(&mut self) {
         if self.made_folder
+            && self.check().is_ok()
             && Take::all_in(&self.folder).is_empty()
             && !self.store().has_frames()
             && !self.keeps_store
         {
             self.store().keep_only(&[]);
-            self.store().keep_elements(&[]);
+            self.store().remove_unused_elements();
             let _ = fs::remove_file(self.folder.join(LOCK));
             let _ = fs::remove_file(self.folder.join(MARKER));
+            self.lease = None;
             let _ = fs::remove_dir(&self.folder);
         }
     }
 }
 
+fn busy(folder: &Path) -> Error {
+    let advice =
+        "another bake is writing this cache; wait for it, or choose another folder with -o";
+    Error::in_file(folder, advice)
+}
+
+/// The system's lock, which is part of the format so that other programs can wait for a bake.
 fn lock(folder: &Path) -> Result<File> {
     let path = folder.join(LOCK);
     let file = File::options()
@@ -159,14 +226,9 @@ fn lock(folder: &Path) -> Result<File> {
         .open(&path);
     let file = file.map_err(|cause| Error::writing(&path, cause))?;
     match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => Err(Error::in_file(
-            folder,
-            "another bake is writing this cache; wait for it, or choose another folder with -o",
-        )),
-        // Some cluster file systems have no locks, and a farm must still be able to bake there.
-        Err(TryLockError::Error(cause)) if cause.kind() == io::ErrorKind::Unsupported => Ok(file),
-        Err(TryLockError::Error(cause)) => Err(Error::writing(&path, cause)),
+        Err(TryLockError::WouldBlock) => Err(busy(folder)),
+        // The lease keeps other bakes out where the file system has no locks.
+        Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
     }
 }
 
@@ -180,11 +242,6 @@ pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries.map(|entry| entry.path())
 }
 
-/// What `write_whole` leaves when it is killed.
-pub fn is_temporary(path: &Path) -> bool {
-    name_starts_with(path, ".spalt-")
-}
-
 pub fn name_starts_with(path: &Path, prefix: &str) -> bool {
     let name = path.file_name().and_then(|name| name.to_str());
     name.is_some_and(|name| name.starts_with(prefix))
@@ -192,6 +249,9 @@ pub fn name_starts_with(path: &Path, prefix: &str) -> bool {
 
 /// The two share the file where the system can do that.
 pub fn link(from: &Path, to: &Path) -> Result<()> {
+    if is_same_file(from, to) {
+        return Ok(());
+    }
     let linked = to
         .parent()
         .map_or(Ok(()), fs::create_dir_all)

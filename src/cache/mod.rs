@@ -21,7 +21,7 @@ mod translation;
 mod writer;
 
 pub use checkpoint::Checkpoint;
-pub use folder::Claim;
+pub use folder::{CONTACT_SHEET, Claim, scene_of};
 pub use particles::{Particle, Particles};
 pub use pose::shift_bits;
 pub use reader::Cache;

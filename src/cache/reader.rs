@@ -13,8 +13,10 @@ use super::{
 };
 use crate::{
     base::{
+        digest::Digest,
         error::{Error, Result},
-        output::extension,
+        input::protect,
+        paths::extension,
     },
     mesh::{Image, Surface},
     model::{Shot, frame::Frame},
@@ -29,7 +31,7 @@ pub struct Cache {
     pub shift_bits: u8,
     /// What is stored of a shot that places others.
     own: Option<Shot>,
-    began: Option<std::time::SystemTime>,
+
     pub(super) shelf: Shelf,
 }
 
@@ -75,7 +77,7 @@ impl Cache {
             shot,
             last_frame,
             folder,
-            began: take.began(),
+
             take,
             shift_bits,
             own,
@@ -85,6 +87,10 @@ impl Cache {
 
     fn own(&self) -> &Shot {
         self.own.as_ref().unwrap_or(&self.shot)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub fn is_finished(&self) -> bool {
@@ -179,11 +185,29 @@ impl Cache {
         self.in_frame(number, get_broken(&file.channels, self.shot.bonds.len()))
     }
 
-    /// Its last frame by now, or `None` where readers of `path` see another bake.
-    pub fn last_frame_at(&self, path: &Path) -> Option<u32> {
+    /// A digest of all that its take was made from.
+    pub fn identity(&self) -> Digest {
+        self.take.identity()
+    }
+
+    /// Its last frame by now, or `None` where readers of `path` see another take than `identity`.
+    pub fn last_frame_at(&self, path: &Path, identity: Digest) -> Option<u32> {
         let (_, take, last) = find_take(path).ok()?;
-        let is_same = take == self.take && self.take.began() == self.began;
+        let is_same = take == self.take && take.identity() == identity;
         is_same.then_some(last.min(self.shot.header.frames))
+    }
+
+    /// Lists it as an input of this command, with the files that its scene read.
+    pub fn protect(&self) {
+        let files = self.making().files;
+        let sources = files.iter().flat_map(|file| file.candidates(&self.folder));
+        for path in sources
+            .chain(self.take.textures())
+            .chain([self.folder.clone()])
+        {
+            protect(&path);
+        }
+        self.shelf.elements.iter().for_each(Self::protect);
     }
 
     pub fn frame(&self, number: u32) -> Result<Frame> {
@@ -240,8 +264,7 @@ impl Cache {
 
     /// Empty where the take does not say.
     pub fn making(&self) -> Making {
-        let text = std::fs::read(self.take.making_file()).unwrap_or_default();
-        serde_json::from_slice(&text).unwrap_or_default()
+        self.take.making()
     }
 
     pub fn store(&self) -> Store {

@@ -4,7 +4,6 @@
 
 use std::{
     fmt, fs,
-    hash::{DefaultHasher, Hasher},
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
     sync::OnceLock,
@@ -14,13 +13,16 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     Cache, FrameWriter, Shelf,
-    folder::{ELEMENTS, entries, is_temporary, link, write_json},
+    folder::{ELEMENTS, entries, link, write_json},
     take::Take,
 };
 use crate::{
     base::{
+        digest::Digest,
         error::{Error, Result},
-        output::write_whole,
+        output::{remove_output, write_whole},
+        paths::Location,
+        temporary::is_temporary,
     },
     model::{Library, Shot},
 };
@@ -31,13 +33,20 @@ pub(super) const CHECKPOINT: &str = "checkpoint-";
 const RECORD: &str = "inputs.json";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Key(u64);
+pub struct Key(Digest);
 
 /// How a take came about.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Making {
     pub layers: Vec<MadeLayer>,
     pub resumed_from: Option<u32>,
+    /// The digest of the scene and all its files.
+    pub inputs: Option<Digest>,
+    /// Those files, which commands that read the take do not write over.
+    #[serde(default)]
+    pub files: Vec<Location>,
+    /// The `N` of the `take-N` that it was written as. A take under another is a user's copy.
+    pub take: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,50 +69,30 @@ pub struct Store {
     pub donors: Vec<PathBuf>,
 }
 
-struct Hashing(DefaultHasher);
-
-impl Write for Hashing {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 impl Key {
-    /// Of this build and these inputs.
+    /// The key of these inputs in this build.
     pub fn of(inputs: &impl Serialize) -> Self {
-        let mut hashing = Hashing(DefaultHasher::new());
-        postcard::to_io(&(build(), inputs), BufWriter::new(&mut hashing))
-            .map(drop)
-            .expect("inputs are plain data");
-        Self(hashing.0.finish())
+        Self(Digest::of(&(build(), inputs)))
     }
 }
 
-/// The program's checksum and length. Where it cannot be read, nothing is reused.
-fn build() -> (u32, u64) {
-    static BUILD: OnceLock<(u32, u64)> = OnceLock::new();
-    *BUILD.get_or_init(|| match std::env::current_exe().and_then(fs::read) {
-        Ok(bytes) => (crc32fast::hash(&bytes), bytes.len() as u64),
-        Err(_) => (
-            0,
-            std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0),
-        ),
+/// The digest of the program. Where it cannot be read, nothing is reused.
+fn build() -> Digest {
+    static BUILD: OnceLock<Digest> = OnceLock::new();
+    *BUILD.get_or_init(|| {
+        let digest = std::env::current_exe().and_then(|program| Digest::of_file(&program));
+        digest.unwrap_or_else(|_| Digest::of(&(std::time::SystemTime::now(), std::process::id())))
     })
 }
 
 impl fmt::Display for Key {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{:016x}", self.0)
+        self.0.fmt(out)
     }
 }
 
 impl Store {
-    pub(super) fn of(cache: &Path) -> Self {
+    pub fn of(cache: &Path) -> Self {
         Self {
             cache: cache.to_owned(),
             reuses: true,
@@ -203,18 +192,12 @@ impl Store {
     /// Links a finished bake into this cache, with those that it places itself. The shot then
     /// outlives any change to that bake.
     pub fn adopt(&self, element: &Cache) -> Result<Key> {
-        let checksum = |file: &PathBuf| {
-            fs::read(file)
-                .map(|bytes| crc32fast::hash(&bytes))
-                .map_err(|cause| Error::reading(file, cause))
-        };
-        let checksums: Vec<u32> = element
-            .take
-            .files()
-            .iter()
-            .map(checksum)
-            .collect::<Result<_>>()?;
-        let key = Key::of(&checksums[..checksums.len().saturating_sub(1)].to_vec());
+        let digest =
+            |file: &PathBuf| Digest::of_file(file).map_err(|cause| Error::reading(file, cause));
+        let mut files = element.take.files();
+        // The mark of a finished bake holds its wall time, which differs between equal bakes.
+        files.retain(|file| *file != element.take.finished_file());
+        let key = Key::of(&files.iter().map(digest).collect::<Result<Vec<_>>>()?);
         self.link_element(element, &key.to_string()).map(|()| key)
     }
 
@@ -238,9 +221,15 @@ impl Store {
         Shelf::open(&self.cache, library, 0)
     }
 
-    /// Removes the others.
-    pub(super) fn keep_elements(&self, kept: &[&Path]) {
+    /// Removes the elements that no take places, a user's copies of takes included.
+    pub(super) fn remove_unused_elements(&self) {
         let folder = self.cache.join(ELEMENTS);
+        if !folder.exists() {
+            return;
+        }
+        let open = |path| Cache::of_take(self.cache.clone(), Take::of_layer(path), 0).ok();
+        let shots = Vec::from_iter(entries(&self.cache).filter_map(open));
+        let kept = Vec::from_iter(shots.iter().flat_map(Cache::element_folders));
         for path in
             entries(&folder).filter(|path| !path.is_symlink() && !kept.contains(&path.as_path()))
         {
@@ -260,10 +249,7 @@ impl Store {
                 .and_then(|name| name.to_str())
                 .unwrap_or_default();
             let is_spare = |prefix: &str| {
-                let digits = name
-                    .strip_prefix(prefix)
-                    .filter(|digits| digits.len() == 16);
-                let key = digits.and_then(|digits| u64::from_str_radix(digits, 16).ok());
+                let key = name.strip_prefix(prefix).and_then(Digest::parse);
                 key.is_some_and(|key| !keys.contains(&Key(key)))
             };
             // A link may lead to files that are not this cache's to remove.
@@ -274,7 +260,7 @@ impl Store {
                 || is_temporary(&path)
                 || (name == RECORD && keys.is_empty())
             {
-                let _ = fs::remove_file(path);
+                remove_output(&path);
             }
         }
         let _ = fs::remove_dir(self.folder());

@@ -7,8 +7,14 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::folder::{ELEMENTS, entries, is_temporary, link, name_starts_with};
-use crate::{base::error::Result, mesh::Image};
+use super::{
+    Making,
+    folder::{ELEMENTS, entries, link, name_starts_with},
+};
+use crate::{
+    base::{digest::Digest, error::Result, output::remove_output, temporary::is_temporary},
+    mesh::Image,
+};
 
 pub const TAKE: &str = "take-";
 pub const FAILED: &str = "failed-";
@@ -72,9 +78,18 @@ impl Take {
         })
     }
 
-    /// Newest first.
+    /// The takes that are named as a bake names them, newest first. `take-01` is not one.
     pub fn all_in(folder: &Path) -> Vec<Self> {
-        let mut takes: Vec<Self> = entries(folder).filter_map(|p| Self::at(&p)).collect();
+        let is_plain = |take: &Self| {
+            [TAKE, FAILED]
+                .iter()
+                .any(|kind| take.path.ends_with(format!("{kind}{}", take.number)))
+        };
+        let mut takes = Vec::from_iter(
+            entries(folder)
+                .filter_map(|path| Self::at(&path))
+                .filter(is_plain),
+        );
         takes.sort_by_key(|take| std::cmp::Reverse(take.number));
         takes
     }
@@ -113,7 +128,7 @@ impl Take {
         self.path.join("textures")
     }
 
-    fn textures(&self) -> Vec<PathBuf> {
+    pub(super) fn textures(&self) -> Vec<PathBuf> {
         let is_ours = |path: &PathBuf| {
             path.file_name()
                 .and_then(|name| name.to_str())
@@ -147,9 +162,27 @@ impl Take {
         self.frames().max()
     }
 
-    /// It tells two takes of one name apart.
-    pub fn began(&self) -> Option<std::time::SystemTime> {
-        self.shot_file().metadata().ok()?.modified().ok()
+    /// Empty where the take does not say.
+    pub fn making(&self) -> Making {
+        let text = fs::read(self.making_file()).unwrap_or_default();
+        serde_json::from_slice(&text).unwrap_or_default()
+    }
+
+    /// A digest of all that it was made from. Where it does not say, its description stands in.
+    pub fn identity(&self) -> Digest {
+        let Making { layers, inputs, .. } = self.making();
+        let keys = Vec::from_iter(layers.iter().map(|layer| layer.key));
+        let inputs = inputs.or_else(|| Digest::of_file(&self.shot_file()).ok());
+        Digest::of(&(inputs, keys))
+    }
+
+    /// Whether a user made it from another take.
+    pub(super) fn is_copy(&self) -> bool {
+        let is_renumbered = self
+            .making()
+            .take
+            .is_some_and(|number| number != self.number);
+        is_renumbered || self.has_failed() && self.is_finished()
     }
 
     pub fn is_finished(&self) -> bool {
@@ -191,9 +224,9 @@ impl Take {
             self.shot_file(),
             self.surfaces_file(),
         ];
-        // What cannot be removed costs space and nothing else.
+
         for file in others.into_iter().chain(frames).chain(self.textures()) {
-            let _ = fs::remove_file(file);
+            remove_output(&file);
         }
         for folder in [
             &self.frames_folder(),

@@ -77,6 +77,10 @@ impl Claim {
         making: Making,
     ) -> Result<Writer> {
         let frames = FrameWriter::new(self.new_take()?, shot, shift_bits);
+        let making = Making {
+            take: Some(frames.take.number),
+            ..making
+        };
         let writer = Writer {
             frames,
             claim: self,
@@ -110,12 +114,14 @@ impl Claim {
 impl Writer {
     /// The frame is readable when this returns.
     pub fn append(&mut self, frame: &Frame) -> Result<()> {
+        self.claim.check()?;
         self.frames.append(frame)
     }
 
     /// Takes the next frame as it is from a layer that is the whole shot. The two share the file
     /// where the system can do that.
     pub fn adopt(&mut self, layer: &Cache) -> Result<()> {
+        self.claim.check()?;
         let number = self.frames.progress.next_frame;
         link(
             &layer.take.frame_file(number),
@@ -153,12 +159,10 @@ impl Writer {
         let seconds = self.claim.finish(take)?;
         let store = self.claim.store();
         store.keep_only(keys);
+        store.remove_unused_elements();
         if !shot.header.library.is_empty() {
-            let whole = Cache::of_take(self.claim.folder.clone(), take.clone(), 0)?;
-            store.keep_elements(&whole.element_folders());
-            return whole.summary();
+            return Cache::of_take(self.claim.folder.clone(), take.clone(), 0)?.summary();
         }
-        store.keep_elements(&[]);
         Ok(shot.summary(
             next_frame.saturating_sub(1),
             [*broken_bonds, self.particles],

@@ -8,19 +8,30 @@ use serde_json::json;
 use super::report::Report;
 use crate::base::{
     error::{Error, Result},
-    output::{extension, write_bytes},
+    output::write_bytes,
+    paths::extension,
 };
 
 const ADDON: &str = include_str!("../../blender/spalt_import.py");
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The file to write
-    #[arg(short, long, value_name = "FILE", default_value = "spalt_import.py")]
-    output: PathBuf,
+    /// The file to write [default: spalt_import.py]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
 }
 
-pub fn run(Arguments { output }: Arguments) -> Result<Report> {
+pub fn run(Arguments { output: named }: Arguments) -> Result<Report> {
+    let output = named.clone().unwrap_or("spalt_import.py".into());
+    if named.is_none()
+        && output.exists()
+        && !std::fs::read(&output).is_ok_and(|bytes| bytes == ADDON.as_bytes())
+    {
+        return Err(Error::in_file(
+            &output,
+            "this is another file or version, and is left as it is; to replace it, name it with -o",
+        ));
+    }
     if extension(&output) != "py" {
         return Err(Error::in_file(
             &output,

@@ -10,9 +10,11 @@ use crate::{
     base::{
         error::{Error, Result},
         monitor::Monitor,
+        output::check_not_input,
         text::counted,
     },
-    pipeline::bake::{Approved, Baked, Options, bake, bake_element},
+    cache::CONTACT_SHEET,
+    pipeline::bake::{Approved, Baked, Options, bake, bake_element, default_cache, next_cache},
     playback::render::leave_contact_sheet,
     scene::Scene,
 };
@@ -21,7 +23,7 @@ use crate::{
 pub struct Arguments {
     /// The scene file (TOML)
     scene: PathBuf,
-    /// The cache folder to write [default: the scene's name with .spalt, in the working folder]
+    /// The cache folder to write [default: the scene's name with .spalt, in the working folder; with --from, a name that is free]
     #[arg(short, long, value_name = "CACHE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -76,18 +78,24 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
     if arguments.strict {
         scene.forbid_repairs();
     }
-    let folder = arguments
-        .output
-        .unwrap_or_else(|| default_folder(&arguments.scene));
-    let processor = arguments.backend.processor(global)?;
     let terminal = Terminal::default();
     let approved = arguments
         .from
         .zip(arguments.at)
         .map(|(path, at)| Approved::open(&path, at, &scene));
+    let approved = approved.transpose()?;
+    let folder = match (&arguments.output, &approved) {
+        (Some(named), _) => named.clone(),
+        (None, Some(approved)) => next_cache(&scene.path, approved, arguments.resuming.resume),
+        (None, None) => default_cache(&scene.path),
+    };
+    scene.dependencies()?;
+    check_not_input(&folder.join(CONTACT_SHEET))?;
+    let processor = arguments.backend.processor(global)?;
     let options = Options {
         fresh: arguments.fresh,
-        approved: approved.transpose()?,
+        replaces_any_scene: arguments.output.is_some(),
+        approved,
         ..arguments.resuming.options()
     };
     if let Some(number) = arguments.element {
@@ -120,8 +128,4 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
     json["cache"] = json!(folder.to_string_lossy());
     json["contact_sheet"] = json!(sheet.as_deref().map(Path::to_string_lossy));
     Ok(Report::new(json, text))
-}
-
-fn default_folder(scene: &Path) -> PathBuf {
-    Path::new(scene.file_name().unwrap_or_default()).with_extension("spalt")
 }

@@ -14,10 +14,14 @@ use super::{
 use crate::{
     base::{
         error::{Error, Result},
-        output::extension,
+        output::check_not_input,
+        paths::extension,
         text::counted,
     },
-    pipeline::check::{Findings, check},
+    pipeline::{
+        bake::{default_cache, open_elements},
+        check::{Findings, check},
+    },
     playback::render::Settings,
     scene::Scene,
 };
@@ -48,12 +52,21 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         ));
     }
     let scene = Scene::read(&arguments.scene, &arguments.overrides)?;
+    scene.dependencies()?;
+    arguments
+        .output
+        .as_deref()
+        .map(check_not_input)
+        .transpose()?;
     let processor = arguments.backend.processor(global)?;
     let heat_map = arguments
         .output
         .as_deref()
         .map(|path| (path, Settings::new(STILL_SIZE, STILL_SAMPLES)));
-    let findings = check(&scene, &processor, heat_map, &Terminal::default())?;
+    let terminal = Terminal::default();
+    let elements = open_elements(&scene, &default_cache(&scene.path), &processor, &terminal)?;
+    let findings = check(&scene, &elements, &processor, heat_map, &terminal)?;
+    drop(terminal);
     let (mut json, mut lines) = (json!(findings), describe(&findings));
     json["heat_map"] = json!(arguments.output.as_ref().map(|path| path.to_string_lossy()));
     lines.extend(

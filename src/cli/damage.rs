@@ -16,7 +16,7 @@ use super::{
 use crate::{
     base::{
         error::{Error, Result},
-        output::extension,
+        paths::extension,
         text::{counted, quoted},
     },
     procedural::structure::Templates,

@@ -41,14 +41,7 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
     let failed = outcomes.iter().filter(|outcome| !outcome.passed()).count();
 
     let mut text = String::from("adapters:\n");
-    for adapter in &adapters {
-        let kind = if adapter.is_hardware {
-            "hardware"
-        } else {
-            "software"
-        };
-        text += &format!("  {} ({kind}; {})\n", adapter.name, adapter.driver);
-    }
+    text.extend(adapters.iter().map(|adapter| format!("  {adapter}\n")));
     if adapters.is_empty() {
         text += "  none; the GPU back end needs a Vulkan, Metal or DirectX 12 driver\n";
     }
@@ -69,7 +62,13 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
 }
 
 fn adapter_json(adapter: &gpu::Adapter) -> Value {
-    json!({ "name": adapter.name, "driver": adapter.driver, "hardware": adapter.is_hardware })
+    json!({
+        "index": adapter.index,
+        "name": adapter.name,
+        "driver": adapter.driver,
+        "hardware": adapter.is_hardware,
+        "unusable": adapter.obstacle(),
+    })
 }
 
 fn cases_named(text: &str) -> Result<Vec<&'static Case>> {

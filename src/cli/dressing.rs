@@ -9,7 +9,7 @@ use crate::{
     base::error::{Error, Result},
     cache::Cache,
     fracture::Detail,
-    mesh::{Surface, read_mesh},
+    mesh::{Surface, read_mesh_with_textures},
     playback::dressing::{Matching, add_detail, swap_geometry},
 };
 
@@ -27,6 +27,9 @@ pub struct Dressing {
     /// How its parts find their pieces
     #[arg(long = "match", value_enum, default_value_t, requires = "geometry")]
     matching: Matching,
+    /// Copy the mesh's textures from under this folder too, and not only from under its own
+    #[arg(long = "texture-folder", value_name = "DIR", requires = "geometry")]
+    texture_folders: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +52,10 @@ impl Dressing {
     pub fn surfaces(&self, cache: &mut Cache) -> Result<Vec<Surface>> {
         let mut surfaces = cache.surfaces()?;
         if let Some(path) = &self.geometry {
-            let (object, mesh) = (self.object(cache)?, read_mesh(path)?);
+            let (object, mesh) = (
+                self.object(cache)?,
+                read_mesh_with_textures(path, &self.texture_folders)?,
+            );
             let swapped =
                 swap_geometry(&mut cache.shot, &mut surfaces, object, mesh, self.matching);
             if let Some(warning) = swapped.map_err(|cause| Error::in_file(path, cause))? {

@@ -10,13 +10,15 @@ use super::{
     frames::{Span, chosen_frames, parse_span},
     info::open_cache,
     progress,
-    report::Report,
+    report::{Report, warn},
 };
 use crate::{
     base::{
         error::{Error, Result},
-        output::extension,
+        output::check_not_input,
+        paths::extension,
     },
+    mesh::Finish,
     playback::export::{self, Choice, Extra, MeshFormat, Playback, Space, UsdLayout},
     scene::UNITS,
 };
@@ -151,7 +153,10 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     if !matches!(format, Format::Table(_)) {
         cache.load_textures()?;
         surfaces = arguments.dressing.surfaces(&mut cache)?;
+        let finishes = cache.shot.header.materials.iter().map(|look| &look.finish);
+        Finish::reference_warnings(finishes).iter().for_each(warn);
     }
+    check_not_input(path)?;
     let passes = 1 + u64::from(matches!(format, Format::Usd(UsdLayout::Transforms)));
     let bar = progress::bar("exporting", passes * frames.len() as u64);
     let metres = UNITS

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf, absolute};
 use clap::{Args, Parser};
 use serde_json::{Value, json};
 
-use super::{CommandLine, Global, Report};
+use super::{CommandLine, Global, Report, values::number_within};
 use crate::{
     base::{
         error::{Error, Result},
-        output::{extension, folder_of, write_bytes},
+        input::protect,
+        output::write_bytes,
+        paths::{extension, folder_of},
         text::counted,
     },
     pipeline::{
@@ -32,6 +34,12 @@ pub struct Arguments {
     /// The spalt program on the farm's machines [default: this one]
     #[arg(long, value_name = "PROGRAM")]
     spalt: Option<String>,
+    /// Cores for each task [default: by the step and the size of the scene]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    cores: Option<u16>,
+    /// Memory for each task [default: by the step and the size of the scene]
+    #[arg(long, value_name = "GIB", value_parser = |text: &str| number_within(text, 0.1, 1e5))]
+    memory: Option<f64>,
     /// What every task simulates on. The two give different frames.
     #[arg(long, default_value = "cpu", value_parser = ["cpu", "gpu"], help_heading = "For a scene")]
     backend: String,
@@ -79,17 +87,18 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
                 .unwrap_or_else(|| folder_of(output).join("out")),
         )?,
     );
-    if whole(output)? == input {
-        return Err(Error::in_file(
-            output,
-            "this is the input; name another file for the job",
-        ));
-    }
-    let job = if extension(&input) == "toml" {
+    let mut job = if extension(&input) == "toml" {
         arguments.of_shot(&input, &folder, global)?
     } else {
         arguments.of_town(&input, &folder)?
     };
+    for resources in job.steps.iter_mut().map(|step| &mut step.resources) {
+        resources.cores = arguments.cores.map_or(resources.cores, u32::from);
+        resources.mebibytes = arguments.memory.map_or(resources.mebibytes, |gibibytes| {
+            (gibibytes * 1024.0).ceil() as u64
+        });
+    }
+    job.paths.iter().for_each(|own| protect(&own.path));
     let own = || std::env::current_exe().map_or("spalt".into(), |path| path.display().to_string());
     let spalt = arguments.spalt.clone().unwrap_or_else(own);
     if !is_slurm && job.has_control_characters() {
@@ -102,7 +111,7 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         if is_slurm {
             job.slurm(&spalt)
         } else {
-            job.openjd(&spalt)
+            job.openjd(&spalt, folder_of(&whole(output)?))
         }
         .as_bytes(),
     )?;
@@ -164,6 +173,7 @@ impl Arguments {
             scene,
             folder,
             axes: &self.axes,
+            needs_gpu: self.backend == "gpu",
             overrides: &self.overrides,
             machine: adapter
                 .chain([format!("--backend={}", self.backend)])
@@ -204,25 +214,24 @@ impl Arguments {
             ))
         })?;
         Map::read(map, Some(Units::Metres), None)?;
-        let (mut options, mut given) = (Vec::new(), self.damage.iter());
+        let (mut options, mut files, mut given) = (Vec::new(), Vec::new(), self.damage.iter());
         while let Some(option) = given.next() {
             let (name, value) = option
                 .split_once('=')
                 .map_or((option.as_str(), None), |(name, value)| (name, Some(value)));
-            options.push(match name {
-                "--elevation" | "--templates" => format!(
-                    "{name}={}",
-                    whole(
-                        value
-                            .or_else(|| given.next().map(String::as_str))
-                            .unwrap_or_default()
-                            .as_ref()
-                    )?
-                    .display()
-                ),
-                _ => option.clone(),
-            });
+            if ["--elevation", "--templates"].contains(&name) {
+                let path = value.or_else(|| given.next().map(String::as_str));
+                files.push((name, whole(path.unwrap_or_default().as_ref())?));
+            } else {
+                options.push(option.clone());
+            }
         }
-        Ok(Job::of_town(map, folder, self.parts.into(), &options))
+        Ok(Job::of_town(
+            map,
+            folder,
+            self.parts.into(),
+            &options,
+            &files,
+        ))
     }
 }

@@ -20,7 +20,8 @@ use crate::{
     base::{
         error::{Error, Result},
         monitor::Monitor,
-        output::extension,
+        output::check_not_input,
+        paths::extension,
         text::counted,
     },
     fracture::{Fracture, MAX_PIECES},
@@ -111,6 +112,9 @@ struct Mending {
     /// Fit slabs, columns and a core inside
     #[arg(long)]
     interior: bool,
+    /// Copy textures from under this folder too, and not only from under the mesh's own
+    #[arg(long = "texture-folder", value_name = "DIR")]
+    texture_folders: Vec<PathBuf>,
 }
 
 #[derive(Args)]
@@ -149,7 +153,16 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     check_outputs(&arguments)?;
     let terminal = Terminal::default();
     terminal.begin("reading", None);
-    let lone = LoneMesh::read(mesh, arguments.keys.as_deref(), &arguments.as_overrides())?;
+    let lone = LoneMesh::read(
+        mesh,
+        arguments.keys.as_deref(),
+        &arguments.as_overrides(),
+        &arguments.mending.texture_folders,
+    )?;
+    view.preview
+        .iter()
+        .chain([output])
+        .try_for_each(|path| check_not_input(path))?;
     let warnings = lone.warnings.clone();
     warnings.iter().for_each(warn);
     terminal.begin("cutting", Some(STEPS));
@@ -274,11 +287,7 @@ impl View {
     }
 }
 
-fn check_outputs(
-    Arguments {
-        mesh, output, view, ..
-    }: &Arguments,
-) -> Result<()> {
+fn check_outputs(Arguments { output, view, .. }: &Arguments) -> Result<()> {
     if !["obj", "glb", "png"].contains(&extension(output).as_str()) {
         return Err(Error::in_file(
             output,
@@ -293,15 +302,6 @@ fn check_outputs(
         return Err(Error::in_file(
             path,
             "the exploded view is a picture; end the name in .png",
-        ));
-    }
-    if output
-        .canonicalize()
-        .is_ok_and(|output| mesh.canonicalize().is_ok_and(|mesh| mesh == output))
-    {
-        return Err(Error::in_file(
-            output,
-            "this is the input; name another file after -o",
         ));
     }
     Ok(())

@@ -39,6 +39,7 @@ pub fn run(Arguments { path }: Arguments) -> Result<Report> {
 /// Warns where it is not the latest bake, whole.
 pub fn open_cache(path: &Path) -> Result<Cache> {
     let cache = Cache::open(path)?;
+    cache.protect();
     if let Some(caveat) = cache.caveat() {
         warn(format_args!("{}: {caveat}", path.display()));
     }

@@ -4,6 +4,7 @@ mod addon;
 mod bake;
 mod bench;
 mod check;
+mod choices;
 mod damage;
 mod doctor;
 mod dressing;
@@ -27,7 +28,10 @@ use std::{panic, process::ExitCode};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::{
-    base::error::{Error, Result},
+    base::{
+        error::{Error, Result},
+        interrupt,
+    },
     scene::schema,
 };
 use report::{Report, note};
@@ -89,8 +93,8 @@ struct Global {
     /// How many CPU threads to compute on [default: one a core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// The graphics adapter whose name contains this text; `spalt doctor` lists them
-    #[arg(long, global = true, value_name = "NAME")]
+    /// A graphics adapter, by its index or by part of its name; `spalt doctor` lists them
+    #[arg(long, global = true, value_name = "INDEX|NAME")]
     adapter: Option<String>,
 }
 
@@ -111,6 +115,8 @@ pub fn run_command_line() -> ExitCode {
 }
 
 fn run(CommandLine { command, global }: CommandLine) -> Result<()> {
+    interrupt::install_handlers()
+        .map_err(|cause| Error::failure(format!("cannot handle signals: {cause}")))?;
     start_threads(global.threads)?;
     let report: Report = match command {
         Command::Bake(arguments) => bake::run(arguments, &global)?,

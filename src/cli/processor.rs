@@ -7,8 +7,10 @@ use super::{
     report::{note, warn},
 };
 use crate::{
-    base::error::Result,
-    gpu::{self, Device},
+    base::error::{Error, Result},
+    debris,
+    gpu::{self, Device, Shader},
+    sim,
     sim::Processor,
 };
 
@@ -34,19 +36,65 @@ impl BackendOption {
     pub fn processor(&self, global: &Global) -> Result<Processor> {
         let processor = match (self.backend, global.adapter.as_deref()) {
             (Backend::Cpu, _) => Processor::Cpu,
-            (Backend::Auto, None) => hardware_or_cpu(),
-            (Backend::Auto | Backend::Gpu, name) => Processor::Gpu(Device::open(name)?),
+            (Backend::Auto, wanted) => {
+                automatic(wanted, &[&sim::SHADERS[..], &[&debris::SHADERS]].concat())?
+            }
+            (Backend::Gpu, wanted) => Processor::Gpu(Device::open(wanted)?),
         };
         note(format_args!("running on {processor}"));
         Ok(processor)
     }
 }
 
-fn hardware_or_cpu() -> Processor {
-    if !gpu::adapters().iter().any(|adapter| adapter.is_hardware) {
-        note("no hardware GPU was found");
-        return Processor::Cpu;
+/// The adapter that is wanted or the best hardware one, or else the CPU, saying why.
+fn automatic(wanted: Option<&str>, shaders: &[&[Shader]]) -> Result<Processor> {
+    if wanted.is_none() {
+        let hardware = Vec::from_iter(
+            gpu::adapters()
+                .into_iter()
+                .filter(|adapter| adapter.is_hardware),
+        );
+        if hardware.iter().all(|adapter| adapter.obstacle().is_some()) {
+            hardware.iter().for_each(warn);
+            note(if hardware.is_empty() {
+                "no hardware GPU was found"
+            } else {
+                "no hardware GPU can be used"
+            });
+            return Ok(Processor::Cpu);
+        }
     }
-    let opened = Device::open(None).inspect_err(|cause| warn(cause));
-    opened.map_or(Processor::Cpu, Processor::Gpu)
+    match Device::open(wanted).and_then(|device| device.compile(shaders).map(|()| device)) {
+        Ok(device) => Ok(Processor::Gpu(device)),
+        Err(Error::Failure(cause)) => {
+            warn(cause);
+            Ok(Processor::Cpu)
+        }
+        Err(bad_input) => Err(bad_input),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn auto_takes_the_cpu_where_a_shader_does_not_compile() {
+        let Some(device) = gpu::test_device() else {
+            return;
+        };
+        // This is valid WGSL, but no device has workgroups so large.
+        let shader = Shader {
+            name: "vast",
+            parts: &["@compute @workgroup_size(16384, 16384) fn main() {}"],
+        };
+        let chosen = |shaders| {
+            automatic(Some(&device.adapter.index.to_string()), shaders)
+                .unwrap()
+                .backend_name()
+        };
+        assert_eq!(chosen(&[]), "gpu");
+        let broken: &[&[Shader]] = &[&[shader]];
+        assert_eq!(chosen(broken), "cpu");
+    }
 }

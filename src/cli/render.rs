@@ -17,7 +17,8 @@ use super::{
 use crate::{
     base::{
         error::{Error, Result},
-        output::{extension, numbered},
+        output::check_not_input,
+        paths::{extension, numbered},
     },
     cache::Cache,
     mesh::Surface,
@@ -80,6 +81,7 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     let mut cache = open_cache(&arguments.cache)?;
     let frames = chosen_frames(&arguments.frames, &cache, &arguments.cache)?;
     let surfaces = arguments.dressing.surfaces(&mut cache)?;
+    check_not_input(&arguments.output)?;
     let is_still = frames.len() == 1 && !arguments.frames.is_empty();
     let rendered = if extension(&arguments.output) == "mp4" {
         arguments.video(&cache, surfaces, frames)?
@@ -116,6 +118,12 @@ impl Arguments {
     }
 
     fn stills(&self, cache: &Cache, surfaces: Vec<Surface>, frames: Vec<u32>) -> Result<Rendered> {
+        let file = |&frame: &u32| {
+            let number = cache.shot.header.start_frame.saturating_add(frame.into());
+            numbered(&self.output, number).unwrap_or_else(|| self.output.clone())
+        };
+        let files = Vec::from_iter(frames.iter().map(file));
+        files.iter().try_for_each(|file| check_not_input(file))?;
         let renderer = self.renderer(
             cache,
             surfaces,
@@ -123,12 +131,8 @@ impl Arguments {
             STILL_SAMPLES,
         )?;
         let bar = progress::bar("rendering", frames.len() as u64);
-        let mut files = Vec::new();
-        for &frame in &frames {
-            let number = cache.shot.header.start_frame.saturating_add(frame.into());
-            let file = numbered(&self.output, number).unwrap_or_else(|| self.output.clone());
-            renderer.picture(frame)?.write_png(&file)?;
-            files.push(file);
+        for (&frame, file) in frames.iter().zip(&files) {
+            renderer.picture(frame)?.write_png(file)?;
             bar.inc(1);
         }
         Ok(Rendered::new(files, frames, &renderer))

@@ -31,6 +31,7 @@ pub fn run(arguments: Arguments) -> Result<Report> {
         Scene::read(&arguments.scene, &arguments.overrides)?,
         Terminal::default(),
     );
+    scene.dependencies()?;
     terminal.begin("cutting", Some(scene.pieces_asked_for()));
     let built = scene.build(&|done| terminal.reach(done))?;
     built

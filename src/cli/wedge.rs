@@ -10,12 +10,11 @@ use crate::{
     base::{
         error::{Error, Result},
         monitor::Monitor,
-        output::write_bytes,
     },
     cache::Cache,
     pipeline::{
         bake::{Options, bake, bake_shared},
-        wedge::{Axis, SHARED, Wedge},
+        wedge::{Axis, SHARED, SHEET, Wedge, check_folder, write_index},
     },
     playback::render::draw_comparison,
 };
@@ -74,13 +73,14 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
             .iter()
             .filter(|wedge| only.is_none_or(|part| part == Part::Wedge(wedge.number))),
     );
-    // A bad value is found before hours go into the others.
-    chosen
-        .iter()
-        .try_for_each(|wedge| wedge.scene(scene).map(drop))?;
     let folder = arguments.output.clone().unwrap_or_else(|| {
         format!("{}-wedges", scene.file_stem().unwrap_or_default().display()).into()
     });
+    // A bad value or a file in the way is found before hours go into the others.
+    for wedge in &chosen {
+        wedge.scene(scene)?.dependencies()?;
+    }
+    check_folder(&folder, &wedges, &wedges[0].scene(scene)?)?;
     let terminal = Terminal::default();
     let (mut text, mut listings) = (String::new(), Vec::new());
     if *only != Some(Part::Sheet) {
@@ -126,7 +126,7 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
     let mut json = json!({ "wedges": listings });
     if only.is_none_or(|part| part == Part::Sheet) {
         terminal.begin("drawing", None);
-        let sheet = compare(&wedges, &folder)?;
+        let sheet = compare(&wedges, &folder, scene)?;
         text += &format!("picture   {}\n", sheet.display());
         json["contact_sheet"] = sheet.to_string_lossy().into();
     }
@@ -134,16 +134,18 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
 }
 
 /// Writes the contact sheet and the index of the wedges. Returns the sheet's path.
-fn compare(wedges: &[Wedge], folder: &Path) -> Result<PathBuf> {
-    let sheet = folder.join("contact_sheet.png");
+fn compare(wedges: &[Wedge], folder: &Path, scene: &Path) -> Result<PathBuf> {
+    // The index comes first, since it marks the sheet as this command's.
+    write_index(folder, wedges, scene)?;
+    let (sheet, captions) = (
+        folder.join(SHEET),
+        Vec::from_iter(wedges.iter().map(captions)),
+    );
     draw_comparison(
-        &Vec::from_iter(wedges.iter().map(captions)),
+        &captions,
         |index| Cache::open(&wedges[index].cache(folder)),
         &sheet,
     )?;
-    let entry = |wedge: &Wedge| listed(json!({}), wedge, &wedge.cache(Path::new("")));
-    let index = format!("{:#}\n", Value::from_iter(wedges.iter().map(entry)));
-    write_bytes(&folder.join("wedges.json"), index.as_bytes())?;
     Ok(sheet)
 }
 

@@ -22,6 +22,7 @@ use crate::{
 };
 pub use bodies::{Nursery, Spawn, outline};
 use device::DeviceFlight;
+pub use device::SHADERS;
 pub use emitter::{Emitter, Measure};
 pub use events::{Cause, Event, Watcher};
 use obstacles::Obstacles;

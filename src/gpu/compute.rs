@@ -1,6 +1,10 @@
 //! A set of kernels and the buffers that they name. Calls take effect in the order made.
 
-use std::{collections::HashMap, sync::Arc, time::Instant};
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+    time::Instant,
+};
 
 use bytemuck::Pod;
 use smallvec::SmallVec;
@@ -22,6 +26,10 @@ const THREADS_A_ROW: u32 = 1 << 21;
 /// submission, and a small GPU runs these in a tenth of that.
 const THREADS_A_SUBMISSION: u64 = 1 << 23;
 
+/// A driver with a full queue blocks a submission, and that wait has no timeout. A software driver
+/// holds only one.
+const HARDWARE_QUEUE_DEPTH: usize = 16;
+
 type BoundBuffers = SmallVec<[wgpu::Buffer; 16]>;
 
 pub struct Compute {
@@ -36,6 +44,8 @@ pub struct Compute {
     stage: &'static str,
     stopwatch: Option<Stopwatch>,
     unsubmitted_threads: u64,
+    /// The latest submissions, oldest first.
+    in_flight: VecDeque<wgpu::SubmissionIndex>,
     usage: Usage,
 }
 
@@ -67,6 +77,7 @@ impl Compute {
             stage: "set-up",
             stopwatch: None,
             unsubmitted_threads: 0,
+            in_flight: VecDeque::new(),
             usage: Usage::default(),
         };
         for shader in primitives::SHADERS.iter().chain(shaders) {
@@ -326,8 +337,18 @@ impl Compute {
         (self.pass, self.unsubmitted_threads) = (None, 0);
         let commands = self.encoder.take()?.finish();
         let start = Instant::now();
+        let depth = if self.device.adapter.is_hardware {
+            HARDWARE_QUEUE_DEPTH
+        } else {
+            1
+        };
+        // The device keeps a fault, and the next read reports it.
+        self.device.check().ok()?;
+        if self.in_flight.len() >= depth {
+            self.device.wait(self.in_flight.pop_front()).ok()?;
+        }
         let submission = self.device.queue.submit([commands]);
-        // A driver may hold a submission until the one before it is done.
+        self.in_flight.extend(submission.clone());
         self.usage.waited += start.elapsed();
         self.usage.submissions += 1;
         submission

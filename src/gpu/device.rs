@@ -1,56 +1,22 @@
-//! Finding and opening adapters.
+//! An open adapter: its compiled shaders, its faults, and waiting for it.
 
 use std::{
     collections::HashMap,
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, Mutex, OnceLock},
+    time::Duration,
 };
 
-use super::shader::{Program, Shader};
+use super::{
+    adapter::{self, Adapter, Slot},
+    shader::{Program, Shader},
+};
 use crate::base::error::{Error, Result};
 
-/// The most that one kernel binds.
-pub const STORAGE_BUFFERS: u32 = 20;
-
-#[derive(Clone, Debug)]
-pub struct Adapter {
-    pub name: String,
-    pub driver: String,
-    pub is_hardware: bool,
-    handle: wgpu::Adapter,
-}
-
-/// The adapters that can run the shaders, best first.
-pub fn adapters() -> Vec<Adapter> {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-        flags: wgpu::InstanceFlags::empty().with_env(),
-        ..wgpu::InstanceDescriptor::new_without_display_handle_from_env()
-    });
-    let mut handles = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
-    handles.retain(|handle| {
-        handle.features().contains(wgpu::Features::IMMEDIATES)
-            && handle.limits().max_storage_buffers_per_shader_stage >= STORAGE_BUFFERS
-    });
-    handles.sort_by_key(|handle| match handle.get_info().device_type {
-        wgpu::DeviceType::DiscreteGpu => 0,
-        wgpu::DeviceType::IntegratedGpu => 1,
-        wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => 2,
-        wgpu::DeviceType::Cpu => 3,
-    });
-    handles.into_iter().map(Adapter::new).collect()
-}
-
-impl Adapter {
-    fn new(handle: wgpu::Adapter) -> Self {
-        let info = handle.get_info();
-        let driver = format!("{:?} {} {}", info.backend, info.driver, info.driver_info);
-        Self {
-            name: info.name,
-            driver: driver.trim().to_owned(),
-            is_hardware: info.device_type != wgpu::DeviceType::Cpu,
-            handle,
-        }
-    }
-}
+/// A wait covers a few submissions of a fraction of a second each. A software driver on a busy
+/// machine can take a thousand times as long.
+const HARDWARE_TIMEOUT: Duration = Duration::from_secs(60);
+const SOFTWARE_TIMEOUT: Duration = Duration::from_secs(900);
 
 /// An open adapter. Clones share it, and its compiled shaders.
 #[derive(Clone)]
@@ -63,27 +29,23 @@ pub struct Device {
     programs: Arc<Mutex<HashMap<&'static str, Arc<Program>>>>,
     /// wgpu reports faults through callbacks, which leave the first one here.
     fault: Arc<OnceLock<String>>,
+    /// A longer wait means that it hangs.
+    pub(super) timeout: Duration,
+    _slot: Option<Arc<Slot>>,
 }
 
 impl Device {
-    /// The best adapter whose name contains `name`, whatever the case.
-    pub fn open(name: Option<&str>) -> Result<Self> {
-        let adapters = adapters();
-        let wanted = name.unwrap_or_default().to_lowercase();
-        let found = adapters
-            .iter()
-            .find(|adapter| adapter.name.to_lowercase().contains(&wanted));
-        match found {
-            Some(adapter) => Self::on(adapter.clone()),
-            None => Err(none_found(name, &adapters)),
-        }
-    }
-
-    fn on(adapter: Adapter) -> Result<Self> {
-        let timestamps = adapter.handle.features() & wgpu::Features::TIMESTAMP_QUERY;
-        let request = adapter.handle.request_device(&wgpu::DeviceDescriptor {
-            required_features: wgpu::Features::IMMEDIATES | timestamps,
-            required_limits: adapter.handle.limits(),
+    /// `wanted` is an index or part of a name. Of identical cards, it takes the least used.
+    pub fn open(wanted: Option<&str>) -> Result<Self> {
+        let timeout = timeout_setting()?;
+        let (adapters, handles) = adapter::enumerate();
+        let candidates = adapter::candidates(&adapters, wanted)?;
+        let (adapter, slot) = adapter::least_used(&candidates, &adapter::slot_folder());
+        let handle = &handles[adapter.index];
+        let optional = wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::MEMORY_DECORATION_COHERENT;
+        let request = handle.request_device(&wgpu::DeviceDescriptor {
+            required_features: wgpu::Features::IMMEDIATES | (handle.features() & optional),
+            required_limits: handle.limits(),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         });
@@ -101,7 +63,13 @@ impl Device {
         let limits = device.limits();
         let binding_bytes = (limits.max_storage_buffer_binding_size).min(limits.max_buffer_size);
         Ok(Self {
-            adapter,
+            adapter: adapter.clone(),
+            timeout: timeout.unwrap_or(if adapter.is_hardware {
+                HARDWARE_TIMEOUT
+            } else {
+                SOFTWARE_TIMEOUT
+            }),
+            _slot: slot.map(Arc::new),
             binding_bytes: binding_bytes.min(u32::MAX.into()),
             device,
             queue,
@@ -110,13 +78,53 @@ impl Device {
         })
     }
 
+    /// Compiles shaders ahead of their use, while there is still time to take another back end.
+    pub fn compile(&self, shaders: &[&[Shader]]) -> Result<()> {
+        let mut all = shaders
+            .iter()
+            .copied()
+            .flatten()
+            .chain(&super::primitives::SHADERS);
+        all.try_for_each(|shader| self.program(shader).map(drop))
+    }
+
+    /// Waits for a submission, or for all. Fails where the device is lost or hangs.
+    pub(super) fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
+        self.check()?;
+        let polled = self.device.poll(wgpu::PollType::Wait {
+            submission_index,
+            timeout: Some(self.timeout),
+        });
+        if let Err(wgpu::PollError::Timeout) = polled {
+            // Dropping the last handle would wait for the device again.
+            std::mem::forget(self.clone());
+            self.fault.get_or_init(|| format!("it hangs: it has not answered for {} s. If it is only slow, set SPALT_GPU_TIMEOUT to more seconds", self.timeout.as_secs_f64()));
+        }
+        self.check()?;
+        polled.map(drop).map_err(|cause| self.failure(cause))
+    }
+
     pub(super) fn program(&self, shader: &Shader) -> Result<Arc<Program>> {
         let mut programs = self.programs.lock().map_err(Error::failure)?;
         if let Some(program) = programs.get(shader.name) {
             return Ok(program.clone());
         }
-        let program = Arc::new(shader.compile(&self.device)?);
-        self.check()?;
+        // A shader translator that meets what it does not expect may panic.
+        let compiled = catch_unwind(AssertUnwindSafe(|| shader.compile(&self.device)));
+        let failed = |cause: &dyn std::fmt::Display| {
+            Error::failure(format!(
+                "the shader `{}` does not compile on {}: {cause}",
+                shader.name, self.adapter.name
+            ))
+        };
+        let program = Arc::new(
+            compiled
+                .map_err(|_| failed(&"the compiler crashed"))?
+                .map_err(|cause| failed(&cause))?,
+        );
+        self.fault
+            .get()
+            .map_or(Ok(()), |fault| Err(failed(fault)))?;
         programs.insert(shader.name, program.clone());
         Ok(program)
     }
@@ -151,19 +159,18 @@ impl Device {
     }
 }
 
-fn none_found(name: Option<&str>, adapters: &[Adapter]) -> Error {
-    let names: Vec<_> = adapters.iter().map(|a| a.name.as_str()).collect();
-    match name {
-        Some(name) if names.is_empty() => Error::input(format!(
-            "no adapter is named \"{name}\": this machine has none. Leave out --adapter."
-        )),
-        Some(name) => Error::input(format!(
-            "no adapter is named \"{name}\". Give part of one of these names: {}",
-            names.join("; ")
-        )),
-        None => Error::failure(
-            "no Vulkan, Metal or DirectX 12 adapter was found. \
-             Install a graphics driver, or use --backend cpu.",
-        ),
-    }
+fn timeout_setting() -> Result<Option<Duration>> {
+    let parse = |text: String| {
+        let seconds = text.trim().parse().ok().filter(|&seconds| seconds > 0.0);
+        let timeout = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        timeout.ok_or_else(|| {
+            Error::input(format!(
+                "SPALT_GPU_TIMEOUT is {text:?}; set it to a number of seconds above 0"
+            ))
+        })
+    };
+    std::env::var("SPALT_GPU_TIMEOUT")
+        .ok()
+        .map(parse)
+        .transpose()
 }

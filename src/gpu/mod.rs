@@ -1,5 +1,6 @@
 //! The device, buffers, scan and sort. No physics.
 
+mod adapter;
 mod compute;
 mod device;
 mod primitives;
@@ -11,8 +12,9 @@ mod stopwatch;
 mod tests;
 mod usage;
 
+pub use adapter::{Adapter, adapters};
 pub use compute::{Arrays, Compute};
-pub use device::{Adapter, Device, adapters};
+pub use device::Device;
 #[cfg(test)]
 pub use records::Layout;
 pub(crate) use records::records;

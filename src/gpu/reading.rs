@@ -39,13 +39,11 @@ impl Reading {
     /// Waits for that submission alone.
     pub(super) fn wait_then<T>(self, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
         let device = &self.device;
-        let polled = device.device.poll(wgpu::PollType::Wait {
-            submission_index: self.submission,
-            timeout: None,
-        });
-        device.check()?;
-        polled.map_err(|cause| device.failure(cause))?;
-        let mapped = self.mapped.recv().map_err(|cause| device.failure(cause))?;
+        device.wait(self.submission)?;
+        let mapped = self
+            .mapped
+            .recv_timeout(device.timeout)
+            .map_err(|cause| device.failure(cause))?;
         mapped.map_err(|cause| device.failure(cause))?;
         let bytes = self.staging.get_mapped_range(..self.bytes);
         let result = read(&bytes.map_err(|cause| device.failure(cause))?);

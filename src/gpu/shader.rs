@@ -57,7 +57,8 @@ impl Shader {
         let mut source = String::from(wgsl!("primitives/dispatch"));
         let mut bindings = 0..;
         for line in self.parts.iter().flat_map(|part| part.lines()) {
-            if line.starts_with("var<storage") || line.starts_with("var<uniform") {
+            let declaration = line.trim_start_matches("@coherent ");
+            if declaration.starts_with("var<storage") || declaration.starts_with("var<uniform") {
                 let number = bindings.next().unwrap_or(0);
                 let _ = write!(source, "@group(0) @binding({number}) ");
             }
@@ -72,17 +73,28 @@ impl Shader {
         let failure = |message| Error::failure(format!("shader {}: {message}", self.name));
         let module = naga::front::wgsl::parse_str(&source)
             .map_err(|error| failure(error.emit_to_string(&source)))?;
-        let info = Validator::new(ValidationFlags::all(), Capabilities::IMMEDIATES)
-            .validate(&module)
-            .map_err(|error| failure(error.emit_to_string(&source)))?;
+        let info = Validator::new(
+            ValidationFlags::all(),
+            Capabilities::IMMEDIATES | Capabilities::MEMORY_DECORATION_COHERENT,
+        )
+        .validate(&module)
+        .map_err(|error| failure(error.emit_to_string(&source)))?;
         Ok((module, info))
     }
 
     pub(super) fn compile(&self, device: &wgpu::Device) -> Result<Program> {
         let (module, info) = self.parse()?;
+        let mut source = self.source();
+        // Metal has no such qualifier before 3.2, and there a barrier alone orders a workgroup's writes.
+        if !device
+            .features()
+            .contains(wgpu::Features::MEMORY_DECORATION_COHERENT)
+        {
+            source = source.replace("@coherent ", "");
+        }
         let descriptor = wgpu::ShaderModuleDescriptor {
             label: Some(self.name),
-            source: wgpu::ShaderSource::Wgsl(self.source().into()),
+            source: wgpu::ShaderSource::Wgsl(source.into()),
         };
         let checks = wgpu::ShaderRuntimeChecks {
             force_loop_bounding: false,

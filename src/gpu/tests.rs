@@ -3,7 +3,7 @@ use std::sync::OnceLock;
 use naga::back::{hlsl, msl, spv};
 
 use super::{
-    Compute, Device, Layout, Shader, device::STORAGE_BUFFERS, primitives, shader::bindings,
+    Compute, Device, Layout, Shader, adapter::STORAGE_BUFFERS, primitives, shader::bindings,
 };
 use crate::{base::math::Random, testing::skip_unless_required};
 

@@ -1,8 +1,12 @@
 //! What a source file says about a material beyond its colour.
 
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeSet, fmt, io::Cursor, sync::Arc};
+
+use image::{ImageError, ImageFormat, ImageReader};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::base::paths::extension;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -18,6 +22,31 @@ pub struct Finish {
     pub normal_map: Option<Image>,
     /// As in glTF: roughness is green, and metal blue.
     pub roughness_map: Option<Image>,
+    pub references: References,
+}
+
+/// The absolute paths of the textures that were not copied.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct References {
+    colour_map: Option<String>,
+    normal_map: Option<String>,
+    roughness_map: Option<String>,
+}
+
+/// The role of a texture in a material.
+#[derive(Clone, Copy)]
+pub enum Map {
+    Colour,
+    Normal,
+    Roughness,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Texture {
+    Image(Image),
+    /// The absolute path of a file that exports point to, and do not copy.
+    Reference(String),
 }
 
 /// A picture file, as it was found. JSON holds only its name.
@@ -40,6 +69,7 @@ impl Default for Finish {
             colour_map: None,
             normal_map: None,
             roughness_map: None,
+            references: References::default(),
         }
     }
 }
@@ -47,6 +77,47 @@ impl Default for Finish {
 impl Finish {
     pub fn is_plain(&self) -> bool {
         *self == Self::default()
+    }
+
+    pub fn texture(&self, map: Map) -> Option<Texture> {
+        let (image, reference) = match map {
+            Map::Colour => (&self.colour_map, &self.references.colour_map),
+            Map::Normal => (&self.normal_map, &self.references.normal_map),
+            Map::Roughness => (&self.roughness_map, &self.references.roughness_map),
+        };
+        let image = image.clone().map(Texture::Image);
+        image.or_else(|| reference.clone().map(Texture::Reference))
+    }
+
+    pub fn set_texture(&mut self, map: Map, texture: Option<Texture>) {
+        let (image, reference) = match map {
+            Map::Colour => (&mut self.colour_map, &mut self.references.colour_map),
+            Map::Normal => (&mut self.normal_map, &mut self.references.normal_map),
+            Map::Roughness => (&mut self.roughness_map, &mut self.references.roughness_map),
+        };
+        (*image, *reference) = match texture {
+            Some(Texture::Image(own)) => (Some(own), None),
+            Some(Texture::Reference(path)) => (None, Some(path)),
+            None => (None, None),
+        };
+    }
+
+    pub fn textures(&self) -> impl Iterator<Item = Texture> {
+        let maps = [Map::Colour, Map::Normal, Map::Roughness];
+        maps.into_iter().filter_map(|map| self.texture(map))
+    }
+
+    /// One warning for each file that these materials refer to, and do not hold.
+    pub fn reference_warnings<'a>(all: impl IntoIterator<Item = &'a Self>) -> BTreeSet<String> {
+        let warning = |texture| match texture {
+            Texture::Image(_) => None,
+            Texture::Reference(path) => Some(format!(
+                "the texture {path} stays a reference, and is not copied: spalt copies only images \
+                 that it can read, from under the model's folder, the scene's, or its `texture_folders`"
+            )),
+        };
+        let textures = all.into_iter().flat_map(Self::textures);
+        textures.filter_map(warning).collect()
     }
 
     pub fn images(&self) -> impl Iterator<Item = &Image> {
@@ -69,7 +140,27 @@ impl Finish {
 impl Image {
     const KINDS: [&str; 8] = ["png", "jpg", "exr", "tif", "tiff", "tga", "bmp", "webp"];
 
-    /// `None` for what is no picture.
+    /// For a user's file: `None` unless its header is that of an image.
+    pub fn validated(bytes: &[u8], extension: &str) -> Option<Self> {
+        // TGA alone has no signature.
+        let signed = image::guess_format(bytes).ok();
+        let format = signed.or((extension == "tga").then_some(ImageFormat::Tga))?;
+        match ImageReader::with_format(Cursor::new(bytes), format).into_dimensions() {
+            // Such as a sound header with a colour space that the crate cannot decode.
+            Err(ImageError::Unsupported(_)) if signed.is_some() => {}
+            other => _ = other.ok()?,
+        }
+        let known = format.extensions_str();
+        Self::new(
+            bytes,
+            known
+                .iter()
+                .find(|own| **own == extension)
+                .or(known.first())?,
+        )
+    }
+
+    /// For an image that spalt made or stored. `None` where its kind is unknown.
     pub fn new(bytes: &[u8], extension: &str) -> Option<Self> {
         let kind = match bytes {
             [0x89, b'P', b'N', b'G', ..] => "png",
@@ -94,13 +185,24 @@ impl Image {
                 && Self::KINDS.contains(&kind)
         })
     }
+}
 
-    /// Where glTF can hold it.
+impl Texture {
+    /// The image's file name, or the reference's path.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Image(image) => &image.name,
+            Self::Reference(path) => path,
+        }
+    }
+
+    /// `None` where glTF cannot hold it.
     pub fn media_type(&self) -> Option<&'static str> {
-        [(".png", "image/png"), (".jpg", "image/jpeg")]
-            .into_iter()
-            .find(|kind| self.name.ends_with(kind.0))
-            .map(|kind| kind.1)
+        match extension(self.name().as_ref()).as_str() {
+            "png" => Some("image/png"),
+            "jpg" | "jpeg" => Some("image/jpeg"),
+            _ => None,
+        }
     }
 }
 

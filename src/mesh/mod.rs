@@ -31,13 +31,16 @@ pub mod weld;
 
 pub use bounds::Bounds;
 pub use box_tree::{BoxTree, halve};
-pub use finish::{Finish, Image};
+pub use finish::{Finish, Image, Map, Texture};
 pub use hull::Hull;
 pub use log::{Deed, Log};
 pub use moments::Moments;
 pub use paint::Paint;
 pub use probe::{Probe, nearest_on_segment};
-pub use read::{Animation, NodePath, is_mesh_file, read_mesh, read_points, read_polyline};
+pub use read::{
+    Animation, NamedFile, NodePath, TextureFolders, is_mesh_file, named_files, read_mesh,
+    read_mesh_with_textures, read_points, read_polyline,
+};
 pub use regions::Tracer;
 pub use sets::DisjointSets;
 pub use shading::Shading;

@@ -40,6 +40,21 @@ pub struct SurfaceMaterial {
 }
 
 impl Surface {
+    /// The area of the faces that cuts made.
+    pub fn inner_area(&self) -> f64 {
+        let area = |triangle: &SurfaceTriangle| {
+            let corners = triangle
+                .vertices
+                .map(|vertex| self.positions[vertex as usize].as_dvec3());
+            area_normal(corners).length()
+        };
+        self.triangles
+            .iter()
+            .filter(|triangle| triangle.inner)
+            .map(area)
+            .sum()
+    }
+
     /// With flat faces.
     pub fn of_hull(hull: &Hull, material: u32) -> Self {
         let mut surface = Self::default();

@@ -2,6 +2,7 @@ use std::path::Path;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use glam::{DVec3, Vec3};
+use image::ImageFormat;
 use serde_json::{Value, json};
 
 use super::{Bounds, Solid, area_normal, read_points};
@@ -364,17 +365,28 @@ fn points_are_read_however_they_were_saved() {
         ("a.csv", "sep=;\nP.x;P.y;P.z\n1,5;2;3\n-4;5;6\n;;\n"),
         ("a.txt", "# sites\n 1.5  2 3\n−4 5 6e0\n"),
         ("a.ply", ply),
+        ("a.csv", "Sites of the east wall\n\nx,y,z\n1.5,2,3\n-4,5,6"),
+        ("a.csv", "Sites of the east wall;;\n1,5;2;3\n-4;5;6"),
+        ("a.csv", "1.5, 2, 3, 9\n-4, 5, 6, 9"),
+        ("a.xyz", "x y z\n1,5 2 3\n-4 5 6"),
     ];
     for (name, text) in files {
         let wanted = vec![DVec3::new(1.5, 2.0, 3.0), DVec3::new(-4.0, 5.0, 6.0)];
         assert_eq!(points(name, text), Ok(wanted), "{text}");
     }
+    let thousands = points("a.csv", "x,y,z\n\"1,234\",0.5,0");
+    assert_eq!(thousands, Ok(vec![DVec3::new(1234.0, 0.5, 0.0)]));
     let faults = [
+        ("x;y;z\n1,234;0;0", "decimals or thousands"),
+        ("1,234;0;0", "decimals or thousands"),
+        ("x,y,z\n1,234,0,0", "more cells"),
+        ("id,east,north,up\n0,1,2,3", "name the columns"),
+        ("1,2\n3,4,5", "name the columns"),
         ("x,y,z\n", "no points"),
         ("x,y,depth\n1,2,3", "no column z"),
-        ("1,2,3\n4,5", "point 2"),
-        ("1,2,3\n#N/A,5,6", "point 2"),
-        ("1,2,3\n4,nan,6", "point 2"),
+        ("1,2,3\n4,5", "a.csv:2"),
+        ("1,2,3\n#N/A,5,6", "a.csv:2"),
+        ("1,2,3\n4,nan,6", "a.csv:2"),
     ];
     for (text, words) in faults {
         let message = points("a.csv", text).unwrap_err();
@@ -400,7 +412,20 @@ fn public_meshes_are_described() {
 
 #[test]
 fn gltf_textures_are_found_in_files_in_data_and_in_buffers() {
-    let pictures: [&[u8]; 3] = [b"\x89PNG colour", b"\xff\xd8 normal", b"\x89PNG roughness"];
+    let encoded = |(shade, format)| {
+        let mut bytes = std::io::Cursor::new(Vec::new());
+        image::GrayImage::from_pixel(1, 1, [shade].into())
+            .write_to(&mut bytes, format)
+            .unwrap();
+        bytes.into_inner()
+    };
+    let pictures = [
+        (1, ImageFormat::Png),
+        (2, ImageFormat::Jpeg),
+        (3, ImageFormat::Png),
+    ]
+    .map(encoded);
+    let pictures = pictures.each_ref().map(Vec::as_slice);
     let data = |bytes| {
         format!(
             "data:application/octet-stream;base64,{}",

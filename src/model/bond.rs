@@ -129,7 +129,7 @@ impl Model {
     pub fn mortar_at(&self, id: BondId, time: f64, mut factor: f32) -> Mortar {
         let bond = &self.bonds[id as usize];
         let mut mortar = bond.mortar;
-        for zone in self.zones.iter().filter(|zone| zone.changes(id)) {
+        for zone in self.zones.changing(id) {
             let Some(time) = zone.clock(time, bond.centre) else {
                 continue;
             };

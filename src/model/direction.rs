@@ -15,6 +15,8 @@ pub struct Direction {
     pub regions: Vec<Region>,
     pub guides: Vec<Guide>,
     pub bursts: Vec<Burst>,
+    /// Sets of pieces in rising order. Bursts share them, since thousands may each select all.
+    pub burst_selections: Vec<Vec<PieceId>>,
     pub winds: Vec<Wind>,
     /// By piece, where there is wind: the integral of `n nᵀ` over its surface.
     pub skins: Vec<Mat3>,

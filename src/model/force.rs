@@ -22,8 +22,8 @@ pub struct Burst {
     pub falloff: f64,
     pub start: f64,
     pub duration: f64,
-    /// In rising order.
-    pub pieces: Vec<PieceId>,
+    /// The pieces that it acts on, as a place in `Direction::burst_selections`.
+    pub selection: u32,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -209,9 +209,15 @@ impl Direction {
             })
             .filter(|guide| !guide.pieces.is_empty())
         };
+        let selections = Vec::from_iter(
+            self.burst_selections
+                .iter()
+                .map(|ids| renumbered(ids, live)),
+        );
+        let kept = Numbering::new(selections.len(), |index| selections[index].is_some());
         let burst = |burst: &Burst| {
             Some(Burst {
-                pieces: renumbered(&burst.pieces, live)?,
+                selection: kept.get(burst.selection)?,
                 ..*burst
             })
         };
@@ -243,6 +249,7 @@ impl Direction {
             regions: self.regions.clone(),
             guides: self.guides.iter().filter_map(guide).collect(),
             bursts: self.bursts.iter().filter_map(burst).collect(),
+            burst_selections: selections.into_iter().flatten().collect(),
             skins: pieces
                 .pick(&self.skins)
                 .filter(|_| !winds.is_empty())

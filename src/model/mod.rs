@@ -43,7 +43,7 @@ pub use shot::{
 };
 pub use track::{Track, euler_degrees};
 pub use warp::Warp;
-pub use zone::{Action, Sweep, Zone};
+pub use zone::{Action, Sweep, Zone, Zones};
 
 pub type PieceId = u32;
 
@@ -51,8 +51,7 @@ pub type PieceId = u32;
 pub struct Model {
     pub pieces: Vec<Piece>,
     pub bonds: Vec<Bond>,
-    /// Where several set one parameter of a bond, the last wins.
-    pub zones: Vec<Zone>,
+    pub zones: Zones,
     pub joint_sets: Vec<JointSet>,
     pub joints: Vec<Joint>,
     /// Only of bonds that a zone changes too.
@@ -86,7 +85,7 @@ impl Model {
         Self {
             pieces: Vec::new(),
             bonds: Vec::new(),
-            zones: Vec::new(),
+            zones: Zones::default(),
             joint_sets: Vec::new(),
             joints: Vec::new(),
             bond_edits: BTreeMap::new(),

@@ -20,6 +20,24 @@ impl Region {
         self.bounds.is_none() && self.radius.is_none()
     }
 
+    /// A box around it at one time.
+    pub fn bounds_at(&self, time: f64) -> Bounds {
+        let position = Curve::vector(&self.position, time);
+        let rotation = euler_degrees(Curve::vector(&self.angles, time));
+        let radius = self
+            .radius
+            .as_ref()
+            .map_or(f64::INFINITY, |curve| curve.at(time));
+        let ball = Bounds::of([position]).grown(radius);
+        let turned =
+            |bounds: Bounds| Bounds::of(bounds.corners().map(|at| position + rotation * at));
+        let tight = self
+            .bounds
+            .map_or(ball, |bounds| turned(bounds).intersection(ball));
+        // The test in `at` rounds in another way.
+        tight.grown(1e-9 * (position.length() + tight.diagonal()))
+    }
+
     /// The test of whether a point lies in it at one time.
     pub fn at(&self, time: f64) -> impl Fn(DVec3) -> bool + use<> {
         let position = Curve::vector(&self.position, time);

@@ -1,6 +1,6 @@
 //! What a piece collides as.
 
-use glam::{DVec3, Vec3};
+use glam::{DAffine3, DQuat, DVec3, Vec3};
 use serde::Serialize;
 
 use crate::mesh::{Facet, Hull};
@@ -22,6 +22,20 @@ impl Shape {
             Self::Sphere { .. } => Box::new(std::iter::once(&[Vec3::ZERO][..])),
             Self::Hulls(hulls) => Box::new(hulls.iter().map(Hull::vertices)),
             Self::Facets(facets) => Box::new(facets.iter().map(|facet| &facet.corners[..])),
+        }
+    }
+
+    /// About the centre of mass.
+    pub fn rotate(&mut self, rotation: DQuat) {
+        match self {
+            Self::Sphere { .. } => {}
+            Self::Hulls(hulls) => hulls
+                .iter_mut()
+                .for_each(|hull| hull.transform(&DAffine3::from_quat(rotation))),
+            Self::Facets(facets) => facets
+                .iter_mut()
+                .flat_map(|facet| &mut facet.corners)
+                .for_each(|corner| *corner = rotation.as_quat() * *corner),
         }
     }
 

@@ -1,10 +1,20 @@
 //! Changes to some bonds, which may come at any time.
 
+use std::{ops::Deref, sync::OnceLock};
+
 use glam::DVec3;
 use serde::Serialize;
 
 use super::{BondId, BondParameter, PieceId};
 use crate::base::curve::Varying;
+
+/// A model's zones. Where several set one parameter of a bond, the last wins.
+#[derive(Clone, Debug, Default)]
+pub struct Zones {
+    list: Vec<Zone>,
+    /// By bond, the zones that set its parameters. It is built on first use after a change.
+    by_bond: OnceLock<Vec<Vec<u32>>>,
+}
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Zone {
@@ -32,6 +42,50 @@ pub struct Sweep {
     pub duration: f64,
 }
 
+impl Zones {
+    pub fn list_mut(&mut self) -> &mut Vec<Zone> {
+        self.by_bond.take();
+        &mut self.list
+    }
+
+    /// The zones that set a parameter of this bond, in order.
+    pub fn changing(&self, bond: BondId) -> impl Iterator<Item = &Zone> {
+        let zones = self.by_bond.get_or_init(|| self.index()).get(bond as usize);
+        zones
+            .into_iter()
+            .flatten()
+            .map(|&zone| &self.list[zone as usize])
+    }
+
+    fn index(&self) -> Vec<Vec<u32>> {
+        let mut by_bond: Vec<Vec<u32>> = Vec::new();
+        for (number, zone) in (0..).zip(&self.list) {
+            for &bond in zone.bonds.iter().filter(|_| !zone.parameters.is_empty()) {
+                by_bond.resize_with(by_bond.len().max(bond as usize + 1), Vec::new);
+                by_bond[bond as usize].push(number);
+            }
+        }
+        by_bond
+    }
+}
+
+impl Deref for Zones {
+    type Target = [Zone];
+
+    fn deref(&self) -> &[Zone] {
+        &self.list
+    }
+}
+
+impl FromIterator<Zone> for Zones {
+    fn from_iter<I: IntoIterator<Item = Zone>>(zones: I) -> Self {
+        Self {
+            list: zones.into_iter().collect(),
+            by_bond: OnceLock::new(),
+        }
+    }
+}
+
 impl Sweep {
     pub fn through(places: impl Iterator<Item = DVec3> + Clone, velocity: DVec3) -> Option<Self> {
         let origin = places
@@ -52,10 +106,6 @@ impl Sweep {
 }
 
 impl Zone {
-    pub fn changes(&self, bond: BondId) -> bool {
-        !self.parameters.is_empty() && self.bonds.binary_search(&bond).is_ok()
-    }
-
     /// The zone's own time at a place, once it has started there.
     pub fn clock(&self, time: f64, place: DVec3) -> Option<f64> {
         let own = time - self.sweep.map_or(0.0, |sweep| sweep.delay(place));

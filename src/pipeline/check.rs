@@ -1,6 +1,9 @@
 //! Whether a scene stands: `spalt check`, and the warnings before a bake.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use glam::DVec3;
 use serde::Serialize;
@@ -9,9 +12,11 @@ use crate::{
     base::{
         error::{Error, Result},
         monitor::Monitor,
+        paths::folder_of,
+        temporary::Temporary,
     },
-    cache::{Cache, Claim},
-    model::{Model, PieceId, Shot, frame::Frame},
+    cache::{Cache, Claim, Store},
+    model::{Model, PieceId, Shape, Shot, frame::Frame},
     playback::render::{Colouring, Renderer, Settings, round_up},
     scene::{Built, Scene},
     sim::{Processor, Scope, Simulation, Standing},
@@ -48,15 +53,24 @@ pub struct Place {
     pub parts: [Option<String>; 2],
 }
 
-/// Draws the loads to `heat_map`, where one is asked for.
+/// Draws the loads to `heat_map`, where one is asked for. `elements` are the bakes that the scene places.
 pub fn check(
     scene: &Scene,
+    elements: &[Cache],
     processor: &Processor,
     heat_map: Option<(&Path, Settings)>,
     monitor: &dyn Monitor,
 ) -> Result<Findings> {
     monitor.begin("cutting", Some(scene.pieces_asked_for()));
-    let built = scene.build(&|done| monitor.reach(done))?;
+    let scratch = Scratch::new(elements)?;
+    let store = Some(Store::of(&scratch.cache)).filter(|_| !elements.is_empty());
+    let mut built = scene.build_with(store.as_ref(), elements, &|done| monitor.reach(done))?;
+    if !elements.is_empty() {
+        let start = scratch
+            .store_frame(&built, &Frame::still(built.shot.pieces.len()))?
+            .frame(0)?;
+        pose_elements(&mut built, &start);
+    }
     monitor.begin("solving", None);
     let mut simulation = Simulation::new(
         &built.model,
@@ -79,32 +93,72 @@ pub fn check(
     if let Some((path, settings)) = heat_map {
         monitor.begin("drawing", None);
         let top = Some(round_up(findings.peak_load.max(0.01)).min(1.0));
-        draw(
-            &built,
-            &simulation.frame().wait()?,
-            path,
-            &Settings {
-                colouring: Colouring::Load,
-                top,
-                ..settings
-            },
-        )?;
+        let cache = scratch.store_frame(&built, &simulation.frame().wait()?)?;
+        let settings = Settings {
+            colouring: Colouring::Load,
+            top,
+            ..settings
+        };
+        Renderer::new(&cache, &settings)?
+            .picture(0)?
+            .write_png(path)?;
     }
     Ok(findings)
 }
 
-/// The renderer reads only caches, so the frame goes through one.
-fn draw(built: &Built, frame: &Frame, path: &Path, settings: &Settings) -> Result<()> {
-    let scratch = tempfile::tempdir()
-        .map_err(|cause| Error::failure(format!("cannot make a temporary folder: {cause}")))?;
-    let (folder, mut shot) = (scratch.path().join("check.spalt"), built.shot.clone());
-    shot.header.frames = 0;
-    let mut writer = Claim::new(&folder)?.begin(&shot, &built.surfaces)?;
-    writer.append(frame)?;
-    writer.finish()?;
-    Renderer::new(&Cache::open(&folder)?, settings)?
-        .picture(0)?
-        .write_png(path)
+/// A temporary cache. Only a cache can place elements or be rendered.
+struct Scratch {
+    cache: PathBuf,
+    _folder: Temporary,
+}
+
+impl Scratch {
+    fn new(elements: &[Cache]) -> Result<Self> {
+        // Beside an element, its files can be linked and need not be copied.
+        let beside = elements
+            .first()
+            .and_then(|element| Temporary::folder_in(folder_of(element.folder())).ok());
+        let folder = beside
+            .map_or_else(|| Temporary::folder_in(&std::env::temp_dir()), Ok)
+            .map_err(|cause| Error::failure(format!("cannot make a temporary folder: {cause}")))?;
+        let cache = folder.path().join("check.spalt");
+        Claim::new(&cache)?.keeps_store = true;
+        Ok(Self {
+            cache,
+            _folder: folder,
+        })
+    }
+
+    fn store_frame(&self, built: &Built, frame: &Frame) -> Result<Cache> {
+        let mut shot = built.shot.clone();
+        shot.header.frames = 0;
+        let mut writer = Claim::new(&self.cache)?.begin(&shot, &built.surfaces)?;
+        writer.append(frame)?;
+        writer.finish()?;
+        Cache::open(&self.cache)
+    }
+}
+
+/// Moves the pieces of placed elements to where they are as the shot starts.
+fn pose_elements(Built { model, shot, .. }: &mut Built, start: &Frame) {
+    let objects = Vec::from_iter(
+        shot.header
+            .library
+            .placed
+            .iter()
+            .map(|placed| model.pieces_of(placed.object)),
+    );
+    for id in objects.into_iter().flatten() {
+        let piece = &mut model.pieces[id as usize];
+        let motion = start.piece_motion(id, piece.mass.centre);
+        piece.mass.centre = motion.position;
+        piece.shape.rotate(motion.rotation);
+        if !start.is_present(id) {
+            piece.shape = Shape::Sphere {
+                radius: f32::EPSILON,
+            };
+        }
+    }
 }
 
 impl Findings {

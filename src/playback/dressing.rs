@@ -23,7 +23,7 @@ const SUFFIXES: [&str; 8] = [
 /// How many points of a part vote on its piece.
 const VOTERS: usize = 32;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Matching {
     /// By name where one fits, and otherwise by position
     #[default]

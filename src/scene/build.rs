@@ -18,7 +18,7 @@ use crate::{
     cache::{Cache, Key, Store},
     debris::Emitter,
     fracture::{Detail, Fracture},
-    mesh::{Surface, SurfaceMaterial, read_mesh},
+    mesh::{Finish, Surface, SurfaceMaterial, read_mesh_with_textures},
     model::{Added, Header, Look, Model, PieceId, Shot, ShotPiece, Staging, Wind},
     playback::dressing,
     procedural::{rig::Kit, structure::seam},
@@ -96,7 +96,29 @@ impl Scene {
         for (object, number) in self.objects.iter().zip(0..) {
             gatherer.swap_geometry(object, number)?;
         }
-        Ok(gatherer.built)
+        let mut built = gatherer.built;
+        self.check_detail(&built)?;
+        let finishes = built.shot.header.materials.iter().map(|look| &look.finish);
+        built.warnings.extend(Finish::reference_warnings(finishes));
+        Ok(built)
+    }
+
+    /// Detail is made only when a shot is drawn, which is too late to refuse it.
+    fn check_detail(&self, Built { shot, surfaces, .. }: &Built) -> Result<()> {
+        let mut inner_areas = BTreeMap::new();
+        for (piece, surface) in shot.pieces.iter().zip(surfaces) {
+            if let Some(detail) = piece.detail {
+                *inner_areas.entry((piece.object, detail)).or_default() += surface.inner_area();
+            }
+        }
+        for ((object, detail), area) in inner_areas {
+            // The objects beyond the scene's own are placed elements, which have been checked.
+            if let Some(object) = self.objects.get(object as usize) {
+                let checked = shot.header.details[detail as usize].check_resolution(area);
+                checked.map_err(|cause| object.place("detail").blame(cause))?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -233,7 +255,7 @@ impl<'s> Gatherer<'s> {
             return Ok(());
         };
         let Built { shot, surfaces, .. } = &mut self.built;
-        let warning = read_mesh(path)
+        let warning = read_mesh_with_textures(path, &self.scene.texture_folders)
             .and_then(|mesh| dressing::swap_geometry(shot, surfaces, number, mesh, *matching));
         self.warn(
             object,

@@ -6,8 +6,9 @@ use glam::DVec2;
 
 use super::{
     document::{Node, Value},
+    files::SceneFiles,
     materials::Materials,
-    values::{Keys, file_path},
+    values::Keys,
 };
 use crate::{
     base::{
@@ -73,13 +74,13 @@ impl Design {
             .map_or(&Role::ALL[..=Role::Roof as usize], |_| &Role::ALL)
     }
 
-    pub fn read(table: &Node, materials: &Materials, folder: &Path) -> Result<Self> {
+    pub fn read(table: &Node, materials: &Materials, files: &SceneFiles) -> Result<Self> {
         table.table(|keys| {
             let (walls, glass) = (
                 optional_material(keys, "walls", materials)?,
                 optional_material(keys, "glass", materials)?,
             );
-            let file = keys.read("blueprint", |node| file_path(node, folder))?;
+            let file = keys.read("blueprint", |node| files.file(node))?;
             let footprint = keys.read("footprint", footprint)?;
             let building = Building {
                 footprint: Vec::new(),

@@ -1,10 +1,10 @@
 //! The `[camera]` table.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use glam::DVec3;
 
-use super::{Built, POSITION, Scene, document::Node, form::Form, values::file_path};
+use super::{Built, POSITION, Scene, document::Node, files::SceneFiles, form::Form};
 use crate::{
     base::error::Result,
     mesh::Bounds,
@@ -18,9 +18,9 @@ pub enum CameraTable {
 }
 
 impl CameraTable {
-    pub fn read(table: &Node, folder: &Path) -> Result<Self> {
+    pub fn read(table: &Node, files: &SceneFiles) -> Result<Self> {
         let given = table.table(|keys| {
-            let path = keys.read("file", |node| file_path(node, folder))?;
+            let path = keys.read("file", |node| files.file(node))?;
             keys.read("node", Node::text)?;
             Ok((
                 keys.vector("position", POSITION)?,
@@ -28,6 +28,11 @@ impl CameraTable {
                 path,
             ))
         })?;
+        if let (Some(node), None) = (table.get("node"), &given.2) {
+            return Err(node
+                .place
+                .error("this names a camera in a `file`; give that file, or remove this key"));
+        }
         let fault = match given {
             (None, None, Some(path)) => {
                 return Ok(Self::Animated {

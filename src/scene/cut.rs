@@ -1,6 +1,9 @@
 //! From an object's keys to its geometry, in its place in the world.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use glam::{DAffine3, DVec3};
 use serde::{Deserialize, Serialize};
@@ -19,7 +22,7 @@ use crate::{
         Corners, Detail, Fracture, Kind, Progress,
         assembly::{Member, cut_members},
     },
-    mesh::{Sheet, Solid, SurfaceMaterial, read_mesh, repair::Mender, soup::Mesh},
+    mesh::{Sheet, Solid, SurfaceMaterial, read_mesh_with_textures, repair::Mender, soup::Mesh},
     procedural::{rig::Kit, structure::Role},
 };
 
@@ -63,8 +66,8 @@ pub struct Source {
 pub type Sources<'a> = BTreeMap<&'a Path, Source>;
 
 impl Source {
-    pub fn read(path: &Path) -> Result<Self> {
-        let mesh = read_mesh(path)?;
+    pub fn read(path: &Path, texture_folders: &[PathBuf]) -> Result<Self> {
+        let mesh = read_mesh_with_textures(path, texture_folders)?;
         let solid = Solid::new(mesh.clone()).ok();
         Ok(Self { mesh, solid })
     }
@@ -88,8 +91,8 @@ impl Scene {
             }) = &object.form
                 && !sources.contains_key(path.as_path())
             {
-                let source =
-                    Source::read(path).map_err(|cause| object.place("mesh").blame(cause))?;
+                let source = Source::read(path, &self.texture_folders)
+                    .map_err(|cause| object.place("mesh").blame(cause))?;
                 sources.insert(path, source);
             }
         }
@@ -147,7 +150,9 @@ impl Scene {
         let source = match &object.form {
             Form::Box(size) => &Source::of(Solid::cuboid(*size)),
             Form::Sphere(radius) => &Source::of(Solid::sphere(*radius)),
-            Form::Mesh(path) if object.is_sheet() => return sheet(object, path),
+            Form::Mesh(path) if object.is_sheet() => {
+                return sheet(object, path, &self.texture_folders);
+            }
             Form::Mesh(path) => &sources[path.as_path()],
             Form::Rig(rig) => return self.rig(object, rig, sources, random),
             Form::Building(design) => return self.building(object, design, random, progress),
@@ -347,9 +352,9 @@ impl Object {
     }
 }
 
-fn sheet(object: &Object, path: &Path) -> Result<Cut> {
+fn sheet(object: &Object, path: &Path, texture_folders: &[PathBuf]) -> Result<Cut> {
     let blame = |cause| object.blame_mesh(cause);
-    let mut mesh = read_mesh(path).map_err(blame)?;
+    let mut mesh = read_mesh_with_textures(path, texture_folders).map_err(blame)?;
     let size = (object.from_file.matrix3 * mesh.bounds().size()).abs();
     check_size(object, DVec3::splat(size.max_element()))?;
     mesh.transform_from(0, 0, &object.placement());

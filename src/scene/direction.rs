@@ -42,7 +42,7 @@ impl Direction {
         forces.extend(keys.tables("sink", |_, table| ForceTable::read_sink(table, context))?);
         Ok(Self {
             preroll: keys.number("preroll", 0.0..=1e4)?.unwrap_or(0.0),
-            camera: keys.read("camera", |table| CameraTable::read(table, context.folder))?,
+            camera: keys.read("camera", |table| CameraTable::read(table, context.files))?,
             animations: keys
                 .tables("animation", |_, table| AnimationTable::read(table, context))?,
             guides: keys.tables("guide", |_, table| GuideTable::read(table, context))?,
@@ -89,10 +89,11 @@ impl Scene {
             .map(|(elements, store)| self.place_elements(elements, store, built))
             .transpose()?;
         built.root_trees();
+        let mut selections = Default::default();
         direction
             .forces
             .iter()
-            .try_for_each(|table| table.apply(built))?;
+            .try_for_each(|table| table.apply(built, &mut selections))?;
         if !built.model.direction.winds.is_empty() {
             built.model.direction.skins = built.surfaces.iter().map(Surface::skin).collect();
             built.set_sails();

@@ -81,15 +81,6 @@ impl Node {
             _ => [(self.place.key.clone(), self.to_string())].into(),
         }
     }
-
-    pub fn all_texts(&self) -> Vec<&str> {
-        match &self.value {
-            Value::Text(text) => vec![text],
-            Value::List(items) => items.iter().flat_map(Self::all_texts).collect(),
-            Value::Table(table) => table.values().flat_map(Self::all_texts).collect(),
-            _ => Vec::new(),
-        }
-    }
 }
 
 impl Display for Node {

@@ -1,11 +1,10 @@
 //! The `[fissure.NAME]` tables: elements as tiles along a curve.
 
-use std::path::Path;
-
 use glam::DVec3;
 
 use super::{
     document::Node,
+    files::SceneFiles,
     library::{Placing, START, Source, TIME_SCALE, draw, named},
     line::Line,
 };
@@ -36,11 +35,15 @@ pub struct Fissure {
 }
 
 impl Fissure {
+    pub fn length(&self) -> f64 {
+        self.line.length()
+    }
+
     pub fn read(
         name: &str,
         table: &Node,
         sources: &[Source],
-        folder: &Path,
+        files: &SceneFiles,
         seed: u64,
     ) -> Result<Self> {
         let segment = |node: &Node| match node.text() {
@@ -48,7 +51,7 @@ impl Fissure {
             _ => named(sources, node).map(Some),
         };
         let fissure = table.table(|keys| {
-            let line = keys.read("curve", |node| Line::read(node, folder))?;
+            let line = keys.read("curve", |node| Line::read(node, files))?;
             let segments = keys.read("segments", |node| {
                 node.list("a list of elements' names")?
                     .iter()

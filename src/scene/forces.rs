@@ -1,5 +1,7 @@
 //! The `[force.NAME]` and `[sink.NAME]` tables.
 
+use std::collections::HashMap;
+
 use glam::DVec3;
 
 use super::{
@@ -8,11 +10,11 @@ use super::{
     record::read_record,
     region::{read_region, shaped},
     selection::Selection,
-    values::{Keys, Range, file_path},
+    values::{Keys, Range},
     varying::{TIME, still},
 };
 use crate::{
-    base::{curve::Curve, error::Result, math::Random},
+    base::{curve::Curve, digest::Digest, error::Result, math::Random},
     model::{Burst, Shake, Sink, Wind},
 };
 
@@ -73,7 +75,18 @@ impl ForceTable {
         })
     }
 
-    pub fn apply(&self, built: &mut Built) -> Result<()> {
+    /// `selections` gives the place in `Direction::burst_selections` of each that has been made.
+    pub fn apply(&self, built: &mut Built, selections: &mut HashMap<Digest, u32>) -> Result<()> {
+        let key = self.selection.as_ref().map(Selection::key);
+        if let (Force::Burst(burst), Some(&selection)) =
+            (&self.force, key.and_then(|key| selections.get(&key)))
+        {
+            built.model.direction.bursts.push(Burst {
+                selection,
+                ..*burst
+            });
+            return Ok(());
+        }
         let pieces = self
             .selection
             .as_ref()
@@ -83,7 +96,15 @@ impl ForceTable {
             &mut built.model.direction,
         );
         match &self.force {
-            Force::Burst(burst) => direction.bursts.push(Burst { pieces, ..*burst }),
+            Force::Burst(burst) => {
+                let selection = direction.burst_selections.len() as u32;
+                selections.extend(key.map(|key| (key, selection)));
+                direction.burst_selections.push(pieces);
+                direction.bursts.push(Burst {
+                    selection,
+                    ..*burst
+                });
+            }
             Force::Shake(shake) => direction.shakes.push(shake.clone()),
             Force::Sink(sink) => direction.sinks.push(Sink {
                 pieces,
@@ -131,7 +152,7 @@ fn burst(keys: &mut Keys, table: &Node, _: &Context, _: u64) -> Result<Force> {
         falloff: keys.number("falloff", 0.0..=100.0)?.unwrap_or(2.0),
         start: keys.number("start", TIME)?.unwrap_or(0.0),
         duration: keys.number("duration", 1e-4..=100.0)?.unwrap_or(0.05),
-        pieces: Vec::new(),
+        selection: 0,
     }))
 }
 
@@ -152,7 +173,7 @@ fn wind(keys: &mut Keys, _: &Node, _: &Context, seed: u64) -> Result<Force> {
 
 fn shake(keys: &mut Keys, table: &Node, context: &Context, seed: u64) -> Result<Force> {
     let start = keys.number("start", TIME)?.unwrap_or(0.0);
-    if let Some(path) = keys.read("file", |node| file_path(node, context.folder))? {
+    if let Some(path) = keys.read("file", |node| context.files.file(node))? {
         let record = read_record(&path, keys.number("scale", -1e6..=1e6)?.unwrap_or(1.0));
         return Ok(Force::Shake(Shake::recorded(
             &record.map_err(|cause| table.place_of("file").blame(cause))?,

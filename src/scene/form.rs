@@ -1,6 +1,6 @@
 //! The keys that give an object its shape.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use glam::DVec3;
 
@@ -8,9 +8,10 @@ use super::{
     SIZE,
     building::Design,
     document::Node,
+    files::SceneFiles,
     materials::Materials,
     rigs::{Plan, Rig},
-    values::{Keys, file_path},
+    values::Keys,
 };
 use crate::{base::error::Result, procedural::rig::Habit};
 
@@ -32,14 +33,14 @@ impl Form {
     pub fn read_all(
         keys: &mut Keys,
         table: &Node,
-        folder: &Path,
+        files: &SceneFiles,
         materials: &Materials,
     ) -> Result<Vec<Self>> {
-        let mut mesh = keys.read("mesh", |node| file_path(node, folder))?;
+        let mut mesh = keys.read("mesh", |node| files.file(node))?;
         let others = [
             keys.vector("box", SIZE)?.map(Self::Box),
             keys.number("sphere", SIZE)?.map(Self::Sphere),
-            keys.read("building", |node| Design::read(node, materials, folder))?
+            keys.read("building", |node| Design::read(node, materials, files))?
                 .map(Self::Building),
         ];
         let mut forms = Vec::from_iter(others.into_iter().flatten());

@@ -11,7 +11,7 @@ use super::{
     materials::Materials,
     recipe::Placing,
     rules::Rule,
-    values::{Keys, file_path},
+    values::Keys,
 };
 use crate::{
     base::error::Result,
@@ -97,7 +97,7 @@ impl Intake {
                 .collect::<Result<_>>()?,
             interior,
             detail,
-            render_mesh: (keys.read("render_mesh", |node| file_path(node, placing.folder))?)
+            render_mesh: (keys.read("render_mesh", |node| placing.files.file(node))?)
                 .map(|path| (path, matching.unwrap_or_default())),
         })
     }

@@ -1,15 +1,16 @@
 //! The `[element.NAME]` and `[place.NAME]` tables.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use glam::{DAffine3, DVec3};
 
 use super::{
     ANGLE, POSITION,
     document::{Node, Place, Value},
+    files::SceneFiles,
     fissure::Fissure,
     scatter::copies,
-    values::{Keys, Range, file_path, folder_path},
+    values::{Keys, Range},
 };
 use crate::{
     base::{
@@ -21,6 +22,9 @@ use crate::{
 
 pub const START: Range = -1e9..=1e9;
 pub const TIME_SCALE: Range = 1e-3..=1e3;
+
+/// In metres.
+const TYPICAL_TILE_LENGTH: f64 = 5.0;
 
 /// The bakes that a scene places, and where.
 #[derive(Debug)]
@@ -62,12 +66,12 @@ impl Source {
         self.place.blame(cause)
     }
 
-    fn read(name: &str, table: &Node, folder: &Path) -> Result<Vec<Self>> {
+    fn read(name: &str, table: &Node, files: &SceneFiles) -> Result<Vec<Self>> {
         let (scene, cache, overrides, variants) = table.table(|keys| {
             let settings = keys.read("set", |node| node.texts("a list of \"KEY=VALUE\""))?;
             Ok((
-                keys.read("scene", |node| file_path(node, folder))?,
-                keys.read("cache", |node| folder_path(node, folder))?,
+                keys.read("scene", |node| files.file(node))?,
+                keys.read("cache", |node| files.folder(node))?,
                 Vec::from_iter(
                     settings
                         .into_iter()
@@ -140,11 +144,27 @@ pub fn draw(choices: &[usize], random: &mut Random) -> usize {
 }
 
 impl Library {
-    pub(super) fn read(keys: &mut Keys, folder: &Path, seed: u64) -> Result<Self> {
-        let sources = keys.tables("element", |name, table| Source::read(name, table, folder))?;
+    /// For each source, about how many copies of it are placed.
+    pub fn copies(&self) -> Vec<u64> {
+        let mut copies = vec![0; self.sources.len()];
+        self.placings
+            .iter()
+            .for_each(|placing| copies[placing.source] += 1);
+        // A tile's length is not known before it is baked.
+        let tiles: f64 = self
+            .fissures
+            .iter()
+            .map(|fissure| fissure.length() / TYPICAL_TILE_LENGTH)
+            .sum();
+        let share = (tiles / self.sources.len() as f64).ceil() as u64;
+        copies.iter().map(|count| count + share).collect()
+    }
+
+    pub(super) fn read(keys: &mut Keys, files: &SceneFiles, seed: u64) -> Result<Self> {
+        let sources = keys.tables("element", |name, table| Source::read(name, table, files))?;
         let sources = Vec::from_iter(sources.into_iter().flatten());
         let placings = keys.tables("place", |name, table| {
-            let copies = copies(name, table, seed, folder)?.into_iter();
+            let copies = copies(name, table, seed, files)?.into_iter();
             let placings: Result<Vec<_>> = copies
                 .map(|copy| Placing::read(copy, &sources, seed))
                 .collect();
@@ -153,14 +173,14 @@ impl Library {
         let fissures = keys.tables("fissure", |name, table| {
             Ok((
                 (name.to_owned(), table.place.clone()),
-                Fissure::read(name, table, &sources, folder, seed)?,
+                Fissure::read(name, table, &sources, files, seed)?,
             ))
         })?;
         let (mut names, placings): (Vec<_>, Vec<_>) = placings.into_iter().unzip();
         let (more, fissures): (Vec<_>, Vec<_>) = fissures.into_iter().unzip();
         names.extend(more);
         Ok(Self {
-            folder: keys.read("library", |node| folder_path(node, folder))?,
+            folder: keys.read("library", |node| files.folder(node))?,
             sources: if names.is_empty() {
                 Vec::new()
             } else {

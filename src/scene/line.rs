@@ -1,13 +1,11 @@
 //! A curve that the artist draws.
 
-use std::path::Path;
-
 use glam::{DVec3, Vec3Swizzles};
 
 use super::{
     POSITION,
     document::{Node, Value},
-    values::file_path,
+    files::SceneFiles,
 };
 use crate::{base::error::Result, mesh::read_polyline};
 
@@ -34,10 +32,10 @@ pub fn point(node: &Node) -> Result<DVec3> {
 }
 
 impl Line {
-    pub fn read(node: &Node, folder: &Path) -> Result<Self> {
+    pub fn read(node: &Node, files: &SceneFiles) -> Result<Self> {
         let mut points = match node.value {
             Value::Text(_) => {
-                read_polyline(&file_path(node, folder)?).map_err(|cause| node.place.blame(cause))?
+                read_polyline(&files.file(node)?).map_err(|cause| node.place.blame(cause))?
             }
             _ => node
                 .list("a list of points, or a file's name")?

@@ -1,12 +1,13 @@
 //! One mesh with the keys of an object, as `spalt fracture` takes it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use super::{
     cut::{Cut, Source},
     document::{self, Table},
+    files::SceneFiles,
     form::Form,
     materials::Materials,
     object::Object,
@@ -18,8 +19,10 @@ use crate::{
         error::{Error, Result},
         material::Material,
         math::Random,
+        paths::folder_of,
     },
     fracture::{Corners, Fracture, Kind, Progress, part_pinches, roughen_fracture},
+    mesh::Finish,
 };
 
 /// They place or move an object, or need a bake.
@@ -48,7 +51,12 @@ pub struct LoneMesh {
 
 impl LoneMesh {
     /// `keys` is a TOML file, and each override is `KEY=VALUE`.
-    pub fn read(mesh: &Path, keys: Option<&Path>, overrides: &[String]) -> Result<Self> {
+    pub fn read(
+        mesh: &Path,
+        keys: Option<&Path>,
+        overrides: &[String],
+        texture_folders: &[PathBuf],
+    ) -> Result<Self> {
         let text = keys.map(read_text).transpose()?.unwrap_or_default();
         let table = document::parse(keys.unwrap_or(mesh), &text, overrides)?;
         if let Some(node) = SCENE_KEYS.iter().find_map(|key| table.get(key)) {
@@ -56,16 +64,16 @@ impl LoneMesh {
                 .place
                 .error("this key means something only in a scene; remove it"));
         }
-        let (materials, folder) = (
-            Materials::read(&Table::new())?,
-            keys.and_then(Path::parent).unwrap_or(Path::new("")),
-        );
+        let materials = Materials::read(&Table::new())?;
+        let files = SceneFiles::beside(keys.unwrap_or(Path::new("")));
+        let keys_folder = keys.map(|keys| folder_of(keys).to_owned());
+        let texture_folders = [texture_folders, keys_folder.as_slice()].concat();
         let object = Object::read(
             "",
             &table,
             Some(Form::Mesh(mesh.into())),
             Spot::HERE,
-            folder,
+            &files,
             &materials,
         )?;
         if object.recipe.kind == Kind::Whole
@@ -77,12 +85,21 @@ impl LoneMesh {
             ));
         }
         let idle = IDLE_KEYS.iter().filter(|key| table.get(key).is_some());
+        let source = Source::read(mesh, &texture_folders)?;
+        let references = Finish::reference_warnings(
+            source
+                .mesh
+                .materials
+                .iter()
+                .map(|material| &material.finish),
+        );
         Ok(Self {
             warnings: idle
                 .map(|key| format!("`{key}` means something only in a scene, and is ignored"))
+                .chain(references)
                 .collect(),
             object,
-            source: Source::read(mesh)?,
+            source,
             materials: materials.into_list(),
         })
     }

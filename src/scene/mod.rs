@@ -7,8 +7,10 @@ mod building;
 mod camera;
 mod cut;
 mod debris;
+mod dependencies;
 mod direction;
 mod document;
+mod files;
 mod fissure;
 mod forces;
 mod form;
@@ -52,7 +54,7 @@ use glam::DVec3;
 use crate::{
     base::{
         error::{Error, Result},
-        input::read_file_within,
+        input::read_input_within,
         material::Material,
         math::EARTH_GRAVITY,
         text,
@@ -65,6 +67,7 @@ use crate::{
 pub use build::Built;
 use direction::Direction;
 use document::{Node, Table, Value};
+use files::SceneFiles;
 use form::SHAPE_KEYS;
 pub use intake::UNITS;
 pub use library::{Library, Source};
@@ -96,12 +99,13 @@ pub struct Scene {
     pub strengthen: Option<f32>,
     pub warnings: Vec<String>,
     pub library: Library,
-    /// A checksum of its text and overrides.
-    pub fingerprint: u32,
+    pub path: PathBuf,
     /// As written, by their dotted keys.
     pub settings: BTreeMap<String, String>,
-    /// Those that it names, by those names.
+    /// The files that it names, by their paths as written.
     pub files: BTreeMap<String, PathBuf>,
+    /// Images are copied only from under these, and from under each model's own folder.
+    texture_folders: Vec<PathBuf>,
     start_frame: i64,
     seed: u64,
     gravity: DVec3,
@@ -120,8 +124,8 @@ struct Context<'a> {
     materials: &'a Materials,
     library: &'a Library,
     seed: u64,
-    /// What paths count from.
-    folder: &'a Path,
+
+    files: &'a SceneFiles,
 }
 
 impl Scene {
@@ -137,17 +141,16 @@ impl Scene {
     /// `path` is for messages, and for finding meshes.
     pub fn parse(path: &Path, text: &str, overrides: &[String]) -> Result<Self> {
         let root = document::parse(path, text, overrides)?;
-        let folder = path.parent().unwrap_or(Path::new(""));
-        let mut scene = root.table(|keys| Self::from_keys(keys, folder))?;
-        scene.fingerprint = crc32fast::hash(format!("{text}{overrides:?}").as_bytes());
-        scene.settings = root.settings();
-        let paths = root
-            .all_texts()
-            .into_iter()
-            .filter_map(|text| Some((text.to_owned(), values::find_file(text, folder)?)));
-        scene.files = paths
-            .filter(|(_, path)| path.extension().is_some())
-            .collect();
+        let files = SceneFiles::beside(path);
+        let scene = Self {
+            path: path.to_owned(),
+            settings: root.settings(),
+            ..root.table(|keys| Self::from_keys(keys, &files))?
+        };
+        let scene = Self {
+            files: files.into_named(),
+            ..scene
+        };
         if scene.objects.is_empty() && scene.library.names.is_empty() {
             let advice =
                 "the scene is empty; add a table such as [object.wall] with box = [4, 2, 0.2]";
@@ -163,7 +166,7 @@ impl Scene {
         Ok(scene)
     }
 
-    fn from_keys(keys: &mut Keys, folder: &Path) -> Result<Self> {
+    fn from_keys(keys: &mut Keys, files: &SceneFiles) -> Result<Self> {
         // First, since a newer scene would otherwise be blamed for its new keys.
         keys.read("version", check_version)?;
         let none = Table::new();
@@ -176,14 +179,14 @@ impl Scene {
         let seed = keys
             .read("seed", |node| node.whole(0..=u64::MAX))?
             .unwrap_or(1);
-        let objects = read_objects(object_tables.unwrap_or(&none), folder, &materials, seed)?;
-        let library = Library::read(keys, folder, seed)?;
+        let objects = read_objects(object_tables.unwrap_or(&none), files, &materials, seed)?;
+        let library = Library::read(keys, files, seed)?;
         let context = Context {
             library: &library,
             objects: &objects,
             materials: &materials,
             seed,
-            folder,
+            files,
         };
         let (rigging, direction) = (
             Rigging::read(keys, &context)?,
@@ -218,7 +221,8 @@ impl Scene {
             materials: materials.into_list(),
             objects,
             library,
-            fingerprint: 0,
+            path: PathBuf::new(),
+            texture_folders: files.texture_folders(keys.node("texture_folders"))?,
             settings: BTreeMap::new(),
             files: BTreeMap::new(),
         })
@@ -233,6 +237,19 @@ impl Scene {
                 .iter_mut()
                 .for_each(|rule| rule.mending.strict = true);
         }
+    }
+
+    /// Whether one of its objects or placed elements has this name.
+    pub fn has_object(&self, name: &str) -> bool {
+        let found = self
+            .objects
+            .binary_search_by(|object| object.name.as_str().cmp(name));
+        found.is_ok()
+            || self
+                .library
+                .names
+                .iter()
+                .any(|table| selection::is_of(name, &table.0))
     }
 
     pub fn pieces_asked_for(&self) -> u64 {
@@ -291,8 +308,7 @@ impl Scene {
 
 /// UTF-8, or the UTF-16 that Windows PowerShell and Notepad write.
 fn read_text(path: &Path) -> Result<String> {
-    let bytes =
-        read_file_within(path, MAX_SCENE_BYTES).map_err(|cause| Error::reading(path, cause))?;
+    let bytes = read_input_within(path, MAX_SCENE_BYTES)?;
     match bytes[..] {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Ok(text::decode(&bytes).into_owned()),
         _ => String::from_utf8(bytes).map_err(|cause| {
@@ -318,7 +334,7 @@ fn check_version(node: &Node) -> Result<()> {
 
 fn read_objects(
     tables: &Table,
-    folder: &Path,
+    files: &SceneFiles,
     materials: &Materials,
     seed: u64,
 ) -> Result<Vec<Object>> {
@@ -335,9 +351,9 @@ fn read_objects(
                 .filter(|other| other != name);
             return Err(table.unknown("object", name, others));
         }
-        let copies = scatter::copies(name, table, seed, folder)?.into_iter();
+        let copies = scatter::copies(name, table, seed, files)?.into_iter();
         copies
-            .map(|copy| Object::read(&copy.name, &copy.table, None, copy.spot, folder, materials))
+            .map(|copy| Object::read(&copy.name, &copy.table, None, copy.spot, files, materials))
             .collect()
     };
     let families: Vec<Vec<Object>> = tables.iter().map(read).collect::<Result<_>>()?;

@@ -8,10 +8,7 @@ use std::{
 use glam::{DAffine3, DVec3};
 
 use super::{
-    ANGLE, Built, Context, POSITION, Scene,
-    document::Node,
-    form::Form,
-    values::{Keys, file_path},
+    ANGLE, Built, Context, POSITION, Scene, document::Node, form::Form, values::Keys,
     varying::still,
 };
 use crate::{
@@ -39,7 +36,7 @@ impl Motion {
         let position = keys.read("position", |node| node.keyed_vector(POSITION))?;
         let angles = keys.read("rotation", |node| node.keyed_vector(ANGLE))?;
         let (path, node) = (
-            keys.read("file", |node| file_path(node, context.folder))?,
+            keys.read("file", |node| context.files.file(node))?,
             keys.node("node").cloned(),
         );
         match (path, position.is_some() || angles.is_some()) {

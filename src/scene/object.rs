@@ -1,7 +1,5 @@
 //! The `[object.NAME]` tables.
 
-use std::path::Path;
-
 use glam::{DAffine3, DQuat, DVec3};
 
 use super::{
@@ -9,6 +7,7 @@ use super::{
     animation::Release,
     bonds::{GAP, USUAL_GAP},
     document::{Node, Place, Value},
+    files::SceneFiles,
     form::Form,
     intake::{self, Intake},
     materials::Materials,
@@ -59,11 +58,11 @@ impl Object {
         table: &Node,
         given: Option<Form>,
         spot: Spot,
-        folder: &Path,
+        files: &SceneFiles,
         materials: &Materials,
     ) -> Result<Self> {
         let (mut object, forms) = table.table(|keys| {
-            let forms = Form::read_all(keys, table, folder, materials)?;
+            let forms = Form::read_all(keys, table, files, materials)?;
             let is_building = matches!(forms[..], [Form::Building(_)]);
             let usual = forms.first().map_or(materials.default_index(), |form| {
                 form.usual_material(materials)
@@ -75,7 +74,7 @@ impl Object {
             let placing = Placing {
                 to_world: DAffine3::from_rotation_translation(rotation, position),
                 from_file: DAffine3::from_scale(scale) * intake::conversion(keys)?,
-                folder,
+                files,
             };
             let intake = Intake::read(keys, &placing, materials)?;
             let is_framed = is_building || intake.interior.is_some();

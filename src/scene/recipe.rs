@@ -1,14 +1,13 @@
 //! The `fracture` table of an object or a rule.
 
-use std::path::Path;
-
 use glam::{DAffine3, DVec3, Vec3};
 
 use super::{
     POSITION, SIZE,
     document::{Node, Value},
+    files::SceneFiles,
     region::corners,
-    values::{Keys, file_path},
+    values::Keys,
 };
 use crate::{
     base::error::Result,
@@ -48,7 +47,7 @@ pub struct Placing<'a> {
     pub to_world: DAffine3,
     /// From the coordinates of the object's files.
     pub from_file: DAffine3,
-    pub folder: &'a Path,
+    pub files: &'a SceneFiles,
 }
 
 impl Placing<'_> {
@@ -72,8 +71,8 @@ impl Placing<'_> {
     /// One, a list of them, or a file.
     fn points(&self, node: &Node) -> Result<Vec<DVec3>> {
         if let Value::Text(_) = node.value {
-            let points = read_points(&file_path(node, self.folder)?)
-                .map_err(|cause| node.place.blame(cause))?;
+            let points =
+                read_points(&self.files.file(node)?).map_err(|cause| node.place.blame(cause))?;
             return Ok(points
                 .into_iter()
                 .map(|at| self.from_file.transform_point3(at))

@@ -1,7 +1,12 @@
 //! The tables that work on whole objects once they are cut: bonds, zones and joints.
 
 use super::{
-    Context, bonds::BondTable, build::Built, joints::JointTable, values::Keys, zones::ZoneTable,
+    Context,
+    bonds::BondTable,
+    build::Built,
+    joints::JointTable,
+    values::Keys,
+    zones::{Finder, ZoneTable},
 };
 use crate::{
     base::error::Result,
@@ -44,21 +49,26 @@ impl Rigging {
             let first = model.bonds.len() as BondId;
             model.bonds.extend(table.bonds(model, shot, surfaces)?);
             let bonds = (first..model.bonds.len() as BondId).collect();
-            model.zones.push(Zone {
+            model.zones.list_mut().push(Zone {
                 bonds,
                 parameters: table.parameters.clone(),
                 ..Zone::default()
             });
         }
+        let mut finder = None;
         for table in &self.zones {
-            let mut zone = table.zone(model, shot)?;
+            let mut zone = table.zone(
+                model,
+                shot,
+                finder.get_or_insert_with(|| Finder::new(model)),
+            )?;
             if table.removes_at_once() {
                 zone.bonds
                     .iter()
                     .for_each(|&bond| model.bonds[bond as usize].broken = true);
                 zone.action = None;
             }
-            model.zones.push(zone);
+            model.zones.list_mut().push(zone);
         }
         for (set, table) in (0..).zip(&self.joints) {
             let joints = table.joints(set, model, shot)?;
@@ -107,7 +117,7 @@ fn put_removed_bonds_last(model: &mut Model) -> Vec<usize> {
     let mut new_id = vec![0; order.len()];
     (0..).zip(&order).for_each(|(new, &old)| new_id[old] = new);
     model.bonds.sort_by_key(|bond| bond.broken);
-    for zone in &mut model.zones {
+    for zone in model.zones.list_mut() {
         zone.bonds
             .iter_mut()
             .for_each(|bond| *bond = new_id[*bond as usize]);

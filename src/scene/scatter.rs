@@ -1,12 +1,13 @@
 //! The `scatter` key, which makes seeded copies along a curve or over an area.
 
-use std::{collections::HashMap, path::Path};
+use std::collections::HashMap;
 
 use glam::{DQuat, DVec2, DVec3, IVec2, Vec3Swizzles};
 
 use super::{
     SIZE,
     document::{Node, Value},
+    files::SceneFiles,
     line::{Line, point},
     values::Keys,
 };
@@ -57,7 +58,7 @@ impl Spot {
 }
 
 /// They are named `NAME.0`, `NAME.1` and so on. A table without `scatter` gives itself.
-pub fn copies(name: &str, table: &Node, seed: u64, folder: &Path) -> Result<Vec<Copy>> {
+pub fn copies(name: &str, table: &Node, seed: u64, files: &SceneFiles) -> Result<Vec<Copy>> {
     let mut table = table.clone();
     let scatter = if let Value::Table(keys) = &mut table.value {
         keys.remove("scatter")
@@ -72,7 +73,7 @@ pub fn copies(name: &str, table: &Node, seed: u64, folder: &Path) -> Result<Vec<
         }]);
     };
     let (places, jitter, turn, [least, most], vary) = node.table(|keys| {
-        let places = places(keys, &node, folder, Random::named(seed, node.place.key()))?;
+        let places = places(keys, &node, files, Random::named(seed, node.place.key()))?;
         let scale = keys
             .read("scale", |node| node.span(1e-3..=1e3))?
             .unwrap_or([1.0; 2]);
@@ -111,12 +112,12 @@ pub fn copies(name: &str, table: &Node, seed: u64, folder: &Path) -> Result<Vec<
 fn places(
     keys: &mut Keys,
     node: &Node,
-    folder: &Path,
+    files: &SceneFiles,
     random: Random,
 ) -> Result<Option<Vec<(DVec3, f64)>>> {
     let (curve, area) = (
-        keys.read("curve", |node| Line::read(node, folder))?,
-        keys.read("area", |node| outline(node, folder))?,
+        keys.read("curve", |node| Line::read(node, files))?,
+        keys.read("area", |node| outline(node, files))?,
     );
     let count = keys.read("count", |node| node.whole(1..=MAX_COPIES))?;
     let scatter = Scatter {
@@ -143,7 +144,7 @@ fn places(
     }
 }
 
-fn outline(node: &Node, folder: &Path) -> Result<Vec<DVec2>> {
+fn outline(node: &Node, files: &SceneFiles) -> Result<Vec<DVec2>> {
     let corners = match node.value {
         Value::Table(_) => match node
             .table(|keys| Ok(keys.read("min", point)?.zip(keys.read("max", point)?)))?
@@ -153,7 +154,7 @@ fn outline(node: &Node, folder: &Path) -> Result<Vec<DVec2>> {
                 return Err(node.expected("{ min = [x, z], max = [x, z] }, or a list of corners"));
             }
         },
-        _ => Vec::from_iter(Line::read(node, folder)?.points.iter().map(|at| at.xz())),
+        _ => Vec::from_iter(Line::read(node, files)?.points.iter().map(|at| at.xz())),
     };
     simple_outline(&corners).ok_or_else(|| {
         node.place

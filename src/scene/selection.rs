@@ -2,7 +2,7 @@
 
 use super::{Context, document::Node, object::Object, values::Keys};
 use crate::{
-    base::error::Result,
+    base::{digest::Digest, error::Result},
     model::{Model, PieceId, Shot},
 };
 
@@ -69,6 +69,13 @@ impl Selection {
         self.objects.is_empty() && self.parts.is_none() && self.materials.is_empty()
     }
 
+    /// Equal for selections that are written alike.
+    pub fn key(&self) -> Digest {
+        let objects = Vec::from_iter(self.objects.iter().map(|named| (named.object, named.index)));
+        let parts = self.parts.as_ref().map(Node::to_string);
+        Digest::of(&(objects, parts, &self.materials, &self.placed))
+    }
+
     /// As `pieces`, but there must be some.
     pub fn some_pieces(&self, table: &Node, model: &Model, shot: &Shot) -> Result<Vec<PieceId>> {
         let pieces = Some(self.pieces(model, shot)?).filter(|pieces| !pieces.is_empty());
@@ -90,6 +97,7 @@ impl Selection {
             .library
             .placed
             .iter()
+            .take_while(|_| !self.placed.is_empty())
             .map(|placed| placed.object)
         {
             if self
@@ -138,11 +146,10 @@ pub fn is_of(name: &str, table: &str) -> bool {
 impl Named {
     /// A scattered object stands for all its copies.
     fn find(name: &str, node: &Node, objects: &[Object]) -> Result<Vec<Self>> {
+        // The objects are in order of name.
         let place = |name: &str| {
-            objects
-                .iter()
-                .position(|object| object.name == name)
-                .map(|place| place as u32)
+            let found = objects.binary_search_by(|object| object.name.as_str().cmp(name));
+            found.ok().map(|place| place as u32)
         };
         let piece = || {
             name.rsplit_once('/')
@@ -153,9 +160,12 @@ impl Named {
             index,
             node: node.clone(),
         };
+        let prefix = format!("{name}.");
+        let first = objects.partition_point(|object| object.name < prefix);
         let copies = Vec::from_iter(
-            (0..)
-                .zip(objects)
+            (first as u32..)
+                .zip(&objects[first..])
+                .take_while(|entry| entry.1.name.starts_with(&prefix))
                 .filter(|entry| is_of(&entry.1.name, name))
                 .map(|entry| named((entry.0, None))),
         );

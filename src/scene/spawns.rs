@@ -70,7 +70,7 @@ impl Built {
         let direction = &mut model.direction;
         let winds = direction.winds.iter_mut().map(|wind| &mut wind.pieces);
         let lists = winds
-            .chain(direction.bursts.iter_mut().map(|burst| &mut burst.pieces))
+            .chain(&mut direction.burst_selections)
             .chain(direction.sinks.iter_mut().map(|sink| &mut sink.pieces));
         lists
             .filter(|pieces| pieces.len() == first as usize)

@@ -1,9 +1,6 @@
 //! Typed, range-checked values out of a document's nodes.
 
-use std::{
-    ops::RangeInclusive,
-    path::{Path, PathBuf},
-};
+use std::ops::RangeInclusive;
 
 use glam::DVec3;
 
@@ -259,30 +256,6 @@ impl<'a> Keys<'a> {
         let colour = self.vector("colour", 0.0..=1.0)?;
         Ok(colour.map(|colour| colour.as_vec3().into()))
     }
-}
-
-/// A scene written on Windows should open elsewhere.
-pub fn find_file(text: &str, folder: &Path) -> Option<PathBuf> {
-    let candidates = [folder.join(text), folder.join(text.replace('\\', "/"))];
-    candidates.into_iter().find(|path| path.is_file())
-}
-
-/// It need not exist yet.
-pub fn folder_path(node: &Node, folder: &Path) -> Result<PathBuf> {
-    let text = node.text()?;
-    let as_written = Some(folder.join(text)).filter(|path| path.is_dir());
-    Ok(as_written.unwrap_or_else(|| folder.join(text.replace('\\', "/"))))
-}
-
-pub fn file_path(node: &Node, folder: &Path) -> Result<PathBuf> {
-    let text = node.text()?;
-    if let Some(path) = find_file(text, folder) {
-        return Ok(path);
-    }
-    let path = folder.join(text).display().to_string();
-    Err(node.place.error(format!(
-        "there is no file {path}; the path counts from the scene file's folder"
-    )))
 }
 
 /// For the keys that people most often write in the wrong table.

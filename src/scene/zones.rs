@@ -11,8 +11,8 @@ use crate::{
         curve::Varying,
         error::{Error, Result},
     },
-    mesh::Bounds,
-    model::{Action, BondId, BondParameter, Model, Region, Shot, Sweep, Zone},
+    mesh::{Bounds, BoxTree},
+    model::{Action, BondId, BondParameter, Model, PieceId, Region, Shot, Sweep, Zone},
 };
 
 #[derive(Debug)]
@@ -25,6 +25,42 @@ pub struct ZoneTable {
     start: f64,
     sweep: Option<DVec3>,
     table: Node,
+}
+
+/// Indexes a model's bonds and pieces, so that a zone costs no more than what it selects or covers.
+pub struct Finder {
+    bonds_of_piece: Vec<Vec<BondId>>,
+    bond_centres: BoxTree,
+    piece_centres: BoxTree,
+}
+
+impl Finder {
+    pub fn new(model: &Model) -> Self {
+        let mut bonds_of_piece = vec![Vec::new(); model.pieces.len()];
+        for (id, bond) in (0..).zip(&model.bonds) {
+            bond.pieces()
+                .for_each(|piece| bonds_of_piece[piece as usize].push(id));
+        }
+        let point = |at| Bounds::of([at]);
+        Self {
+            bonds_of_piece,
+            bond_centres: BoxTree::new(model.bonds.iter().map(|bond| point(bond.centre))),
+            piece_centres: BoxTree::new(model.pieces.iter().map(|piece| point(piece.mass.centre))),
+        }
+    }
+
+    fn bonds_of(&self, pieces: &[PieceId]) -> Vec<BondId> {
+        let bonds = pieces
+            .iter()
+            .flat_map(|&piece| &self.bonds_of_piece[piece as usize]);
+        in_order(bonds.copied().collect())
+    }
+}
+
+fn in_order(mut ids: Vec<u32>) -> Vec<u32> {
+    ids.sort_unstable();
+    ids.dedup();
+    ids
 }
 
 impl ZoneTable {
@@ -60,31 +96,28 @@ impl ZoneTable {
         self.remove && self.start == 0.0 && self.sweep.is_none()
     }
 
-    pub fn zone(&self, model: &Model, shot: &Shot) -> Result<Zone> {
-        let mut pieces = self.selection.pieces(model, shot)?;
-        let is_chosen = |id: &BondId| {
-            model.bonds[*id as usize]
-                .pieces()
-                .any(|piece| pieces.binary_search(&piece).is_ok())
+    pub fn zone(&self, model: &Model, shot: &Shot, finder: &Finder) -> Result<Zone> {
+        let (mut bonds, mut pieces) = if self.selection.is_everything() {
+            let bounds = self.volume.bounds_at(0.0);
+            let within = |tree: &BoxTree| in_order(tree.meeting(&bounds));
+            (within(&finder.bond_centres), within(&finder.piece_centres))
+        } else {
+            let pieces = self.selection.pieces(model, shot)?;
+            (finder.bonds_of(&pieces), pieces)
         };
-        let mut bonds = Vec::from_iter((0..model.bonds.len() as BondId).filter(is_chosen));
         let bond_place = |id: &BondId| model.bonds[*id as usize].centre;
         let piece_place = |id: &u32| model.piece(*id).mass.centre;
-        pieces.retain(|&id| !model.piece(id).fixed);
-        let around = if self.crush {
-            Bounds::of(pieces.iter().map(piece_place))
-        } else {
-            Bounds::of(bonds.iter().map(bond_place))
-        };
         let contains = self.volume.at(0.0);
         bonds.retain(|id| contains(bond_place(id)));
-        pieces.retain(|id| self.crush && contains(piece_place(id)));
-        if if self.crush {
-            pieces.is_empty()
-        } else {
-            bonds.is_empty()
-        } {
-            return Err(self.selects_nothing(around));
+        pieces.retain(|id| self.crush && !model.piece(*id).fixed && contains(piece_place(id)));
+        if bonds.is_empty() && !self.crush || pieces.is_empty() && self.crush {
+            let selected = self.selection.pieces(model, shot)?;
+            let movable = selected.iter().filter(|&&id| !model.piece(id).fixed);
+            return Err(self.selects_nothing(if self.crush {
+                Bounds::of(movable.map(piece_place))
+            } else {
+                Bounds::of(finder.bonds_of(&selected).iter().map(bond_place))
+            }));
         }
         let places = bonds
             .iter()

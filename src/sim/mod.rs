@@ -32,7 +32,7 @@ pub mod timeline;
 
 pub use backend::{Backend, Body, Profile, Settings};
 pub use pending::PendingFrame;
-pub use processor::Processor;
+pub use processor::{Processor, SHADERS};
 pub use settings::SolverOptions;
 pub use simulation::Simulation;
 pub use standing::{Scope, Standing};

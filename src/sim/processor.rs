@@ -3,7 +3,11 @@
 use std::fmt;
 
 use super::{Backend, Settings, cpu::CpuBackend, gpu::GpuBackend};
-use crate::{base::error::Result, gpu::Device, model::Model};
+use crate::{
+    base::error::Result,
+    gpu::{Device, Shader},
+    model::Model,
+};
 
 /// What a simulation runs on.
 #[derive(Clone)]
@@ -12,12 +16,20 @@ pub enum Processor {
     Gpu(Device),
 }
 
+/// All shaders that a simulation may run.
+pub const SHADERS: [&[Shader]; 2] = [&super::gpu::SHADERS, &super::statics::SHADERS];
+
 impl Processor {
     pub fn backend(&self, model: &Model, settings: Settings) -> Result<Box<dyn Backend>> {
         Ok(match self {
             Self::Cpu => Box::new(CpuBackend::new(model, settings)),
             Self::Gpu(device) => Box::new(GpuBackend::new(device, model, settings)?),
         })
+    }
+
+    /// Two processors with the same identity give the same frames.
+    pub fn identity(&self) -> (&'static str, String, String) {
+        (self.backend_name(), self.adapter_name(), self.driver())
     }
 
     pub fn backend_name(&self) -> &'static str {

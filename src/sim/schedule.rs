@@ -1,5 +1,7 @@
 //! What zones do to bonds as time goes by.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -68,7 +70,12 @@ impl Schedule {
             .zones
             .iter()
             .filter(|zone| !zone.parameters.is_empty() && zone.acts_within(earlier, time));
-        for &bond in zones.flat_map(|zone| &zone.bonds) {
+        // A bond takes all its zones into account at once, so it is visited once.
+        let mut visited = HashSet::new();
+        for &bond in zones
+            .flat_map(|zone| &zone.bonds)
+            .filter(|&&bond| visited.insert(bond))
+        {
             clusters.set_mortar(model, bond, self.mortar(model, bond, time));
         }
     }

@@ -249,3 +249,28 @@ fn every_shipped_scene_starts_without_a_warning() {
         assert!(!log.contains("warning"), "{log}");
     }
 }
+
+#[test]
+fn what_would_fail_or_be_ignored_later_is_refused_before_the_bake() {
+    let folder = Folder::with(
+        "s.toml",
+        "[object.a]\nbox = [9, 9, 9]\nfracture = { pieces = 9 }",
+    );
+    for (setting, cause) in [
+        (
+            "object.a.detail.resolution=1e-4",
+            "object.a.detail: a resolution of 0.0001",
+        ),
+        (
+            "camera={position=[0,1,5],look_at=[0,0,0],node='lens'}",
+            "camera.node",
+        ),
+        ("camera.node=lens", "camera.node"),
+    ] {
+        folder.refuses(
+            &["bake", "s.toml", "--backend", "cpu", "--set", setting],
+            &[cause],
+        );
+        assert_eq!(folder.listing(), ["s.toml"]);
+    }
+}

@@ -1,7 +1,7 @@
 //! `spalt doctor`, and the choice of back end.
 
 use crate::{
-    support::{Folder, Printed},
+    support::{Folder, Printed, words},
     tools::has_adapter,
 };
 
@@ -52,4 +52,41 @@ fn with_no_driver_auto_takes_the_cpu_and_gpu_fails() {
     };
     assert!(Printed::expecting(0, run("auto")).stderr.contains("CPU"));
     assert_eq!(Printed::expecting(1, run("gpu")).stdout, "");
+}
+
+#[test]
+fn an_adapter_is_taken_by_its_index_and_prints_no_error_on_a_farm_node() {
+    if !has_adapter() {
+        return;
+    }
+    let folder = Folder::with("s.toml", "frames = 1\n[object.a]\nbox = [1, 1, 1]");
+    let adapters = folder.json(&words("doctor --backend cpu --case free_fall"))["adapters"].take();
+    let usable = adapters
+        .as_array()
+        .unwrap()
+        .iter()
+        .rfind(|adapter| adapter["unusable"].is_null())
+        .unwrap();
+    for options in [
+        format!("--adapter {}", usable["index"]),
+        "--backend auto".into(),
+    ] {
+        let mut command = folder.command(&words(&format!("bake s.toml --no-sheet {options}")));
+        let printed =
+            Printed::expecting(0, command.env_remove("XDG_RUNTIME_DIR").output().unwrap());
+        assert!(!printed.stderr.contains("error"), "{}", printed.stderr);
+        assert!(
+            options.contains("auto") || printed.stderr.contains(usable["name"].as_str().unwrap())
+        );
+    }
+}
+
+#[test]
+fn a_device_that_does_not_answer_in_time_is_an_error() {
+    if has_adapter() {
+        let folder = Folder::new();
+        let mut command = folder.command(&words("bench pile --backend gpu --bodies 5000"));
+        let output = command.env("SPALT_GPU_TIMEOUT", "1e-6").output().unwrap();
+        assert!(Printed::expecting(1, output).stderr.contains("it hangs"));
+    }
 }

@@ -3,8 +3,10 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 
+use serde_json::{Value, json};
+
 use crate::{
-    inputs::{SHOT, TOWN},
+    inputs::{SHOT, TOWN, obj_box},
     support::{Folder, words},
     tools::tool,
 };
@@ -187,4 +189,101 @@ fn a_gathering_that_runs_again_leaves_the_town_whole() {
         &["--gather"],
     );
     assert!(folder.files("out") == whole);
+}
+
+#[test]
+fn each_step_asks_for_what_it_needs_and_only_bakes_for_a_gpu() {
+    let folder = Folder::with("scene.toml", SHOT);
+    let farm = |more: &str| {
+        folder.run(&words(&format!(
+            "farm scene.toml --vary seed=1,2 --render a.png {more}"
+        )))
+    };
+    let amounts = |more: &str| {
+        farm(&format!("-o job.json {more}"));
+        let amount = |step: &Value, name: &str| {
+            let all = step["hostRequirements"]["amounts"].as_array().unwrap();
+            let found = all
+                .iter()
+                .find(|amount| amount["name"] == format!("amount.worker.{name}"));
+            found.map_or(0, |amount| amount["min"].as_u64().unwrap())
+        };
+        let steps = folder.parsed("job.json")["steps"].take();
+        ["vcpu", "memory", "gpu"].map(|name| {
+            Vec::from_iter(
+                steps
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|step| amount(step, name)),
+            )
+        })
+    };
+    let [few_cores, little_memory, gpus] = amounts("--backend cpu");
+    assert_eq!(gpus, [0, 0, 0, 0]);
+    let [cores, memory, gpus] = amounts("--backend gpu --set object.pot.fracture.pieces=100000");
+    assert_eq!(gpus, [1, 1, 0, 0]);
+    assert!(
+        cores[1] > few_cores[1]
+            && memory[1] > 3700
+            && memory[1] > memory[3]
+            && memory[3] > little_memory[3]
+    );
+    assert_eq!(amounts("--cores 3 --memory 1.5")[..2], [[3; 4], [1536; 4]]);
+
+    farm("-o job.sh --backend gpu --cores 3 --memory 1.5");
+    folder.write("sbatch", "#!/bin/sh\necho \"$@\" >> log; echo 1");
+    fs::set_permissions(folder.path("sbatch"), fs::Permissions::from_mode(0o755)).unwrap();
+    folder.run_other(
+        Command::new("bash").args(["-c", "PATH=.:$PATH bash job.sh --time=9 -- --partition=gpu"]),
+    );
+    assert_eq!(folder.text("log").lines().count(), 4);
+    for line in folder.text("log").lines() {
+        let is_bake = line.ends_with("bake") || line.ends_with("shared");
+        let rest = if is_bake {
+            "--gpus=1 --time=9 --partition=gpu"
+        } else {
+            "--time=9"
+        };
+        assert!(
+            line.contains(&format!("--cpus-per-task=3 --mem=1536M {rest} job.sh")),
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn a_farm_can_map_the_paths_of_a_template_wherever_it_lies() {
+    let folder = Folder::with("here/s.toml", "frames = 1\n[object.a]\nmesh = 'a.obj'");
+    folder.write("here/a.obj", obj_box("a", [0.0; 3], [1.0; 3], 6));
+    for job in ["job.json", "jobs/job.json"] {
+        folder.run(&["farm", "here/s.toml", "-o", job, "--into", "here/out"]);
+    }
+    let parameters = folder.parsed("job.json")["parameterDefinitions"].take();
+    let paths = parameters
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|own| own["type"] == "PATH");
+    assert_eq!(
+        Vec::from_iter(
+            paths.map(|own| ["default", "dataFlow"].map(|key| own[key].as_str().unwrap()))
+        ),
+        [
+            ["./here/s.toml", "IN"],
+            ["./here/out", "INOUT"],
+            ["./here/a.obj", "IN"]
+        ]
+    );
+    fs::rename(folder.path("here"), folder.path("there")).unwrap();
+    let root = folder.path("").canonicalize().unwrap();
+    let rule = json!({ "source_path_format": "POSIX", "source_path": root.join("here"), "destination_path": root.join("there") });
+    let rules = json!({ "version": "pathmapping-1.0", "path_mapping_rules": [rule] });
+    for job in ["job.json", "jobs/job.json"] {
+        let Some(mut openjd) = tool("farm", "openjd") else {
+            return;
+        };
+        folder.run_other(openjd.args(["run", job, "--path-mapping-rules", &rules.to_string()]));
+        fs::remove_dir_all(folder.path("there/out/s.spalt")).unwrap();
+    }
 }

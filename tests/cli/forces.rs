@@ -174,3 +174,28 @@ fn a_building_with_flex_stands_and_bears_a_mild_quake() {
         );
     }
 }
+
+#[test]
+fn each_of_many_bursts_moves_what_it_reaches_and_selects() {
+    let table = |index: u32| {
+        let x = 3 * index;
+        // The even ones reach all objects and select one. The odd ones reach one.
+        let reach = match index % 2 {
+            0 => format!("radius = 1e4, objects = 'o{index:03}'"),
+            _ => "radius = 2".into(),
+        };
+        format!(
+            "object.o{index:03} = {{ box = [1, 1, 1], position = [{x}, 2, 0] }}
+            force.f{index} = {{ type = 'burst', position = [{x}, 1, 0], speed = {}, falloff = 0, {reach} }}\n",
+            1 + index % 7
+        )
+    };
+    let scene =
+        "frames = 2\ngravity = [0, 0, 0]\n".to_owned() + &String::from_iter((0..300).map(table));
+    let last = Folder::baked(&scene, "cpu").points("s.spalt").remove(2);
+    assert_eq!(last.len(), 300);
+    for (index, row) in last.iter().enumerate() {
+        let expected = glam::DVec3::Y * (1 + index % 7) as f64;
+        assert!(row.vector("v").distance(expected) < 1e-3, "{row:?}");
+    }
+}

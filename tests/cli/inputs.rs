@@ -62,3 +62,12 @@ pub fn obj_box(name: &str, min: [f64; 3], max: [f64; 3], sides: usize) -> String
         .iter()
         .fold(text, |text, face| text + "f " + face + "\n")
 }
+
+/// A picture of one pixel.
+pub fn png(shade: u8) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut writer = png::Encoder::new(&mut bytes, 1, 1).write_header().unwrap();
+    writer.write_image_data(&[shade]).unwrap();
+    writer.finish().unwrap();
+    bytes
+}

@@ -239,3 +239,33 @@ fn tables_that_name_or_select_nothing_are_refused() {
         assert_eq!(folder.listing(), ["s.toml"]);
     }
 }
+
+#[test]
+fn a_thousand_overlapping_zones_all_act() {
+    let zone = |index: u32| {
+        format!(
+            "zone.z{index} = {{ sphere = 1.2, position = [{}, 0, 0], strength = 0.999 }}\n",
+            f64::from(index) * 1e-4
+        )
+    };
+    let bar = "object.bar = { box = [4, 1, 1], fracture = { pattern = 'grid', cells = [4, 1, 1] }, position = [1, 0.5, 0] }\n";
+    let folder = Folder::with(
+        "s.toml",
+        bar.to_owned() + &String::from_iter((0..1000).map(zone)),
+    );
+    folder.run(&["tables", "s.toml"]);
+    let mut strengths = Vec::from_iter(
+        folder
+            .table("bonds.csv")
+            .iter()
+            .map(|bond| bond.number("tensile")),
+    );
+    strengths.sort_by(f64::total_cmp);
+    // The bond at x = 0 is in all of them, that at x = 1 too, and that at x = 2 in none.
+    for weakened in &strengths[..2] {
+        assert!(
+            (weakened / strengths[2] / 0.999f64.powi(1000) - 1.0).abs() < 1e-3,
+            "{strengths:?}"
+        );
+    }
+}

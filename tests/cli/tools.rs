@@ -14,7 +14,8 @@ pub const NODE_MODULES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tool
 /// Whether the GPU back end can run here.
 pub fn has_adapter() -> bool {
     let report = Folder::new().json(&["doctor", "--backend", "cpu", "--case", "free_fall"]);
-    let found = !report["adapters"].as_array().unwrap().is_empty();
+    let adapters = report["adapters"].as_array().unwrap();
+    let found = adapters.iter().any(|adapter| adapter["unusable"].is_null());
     if !found {
         skip_unless_required("there is no graphics adapter");
     }

@@ -21,6 +21,11 @@ struct Viewer {
 }
 
 impl Viewer {
+    fn status(&self) -> serde_json::Value {
+        let answer = self.ask("GET /status", "localhost");
+        serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).unwrap()
+    }
+
     fn start(folder: &Folder, shown: &str) -> Self {
         let mut process = folder
             .command(&["view", shown, "--port", "0"])
@@ -82,18 +87,34 @@ fn it_serves_only_that_cache_under_loopback_names_and_follows_its_bake() {
         );
     }
     fs::rename(folder.path("later"), frame).unwrap();
-    assert!(
-        viewer
-            .ask("GET /status", "localhost")
-            .ends_with(r#"{"take":0,"last":14}"#)
-    );
+    let first = viewer.status();
+    assert_eq!(first["last"], 14);
     assert_eq!(&viewer.ask("GET /frame/14", "localhost")[9..12], "200");
     folder.bake("shot", "cpu", &["--set", "frames=2"]);
-    assert!(
-        viewer
-            .ask("GET /status", "localhost")
-            .ends_with(r#"{"take":1,"last":2}"#)
-    );
+    let second = viewer.status();
+    assert!(second["last"] == 2 && second["take"] != first["take"]);
+}
+
+#[test]
+fn a_take_is_known_by_what_it_was_made_from_in_every_run_of_the_viewer() {
+    let scene = "frames = 1\n[object.a]\nbox = [1, 1, 1]\nfracture = { pieces = 4 }";
+    let folder = Folder::with("scene.toml", scene);
+    let take = |setting: &str| {
+        let _ = fs::remove_dir_all(folder.path("shot"));
+        folder.bake("shot", "cpu", &["--set", setting]);
+        let viewer = Viewer::start(&folder, "shot");
+        let take = viewer.status()["take"].as_str().unwrap().to_owned();
+        assert!(
+            viewer
+                .ask("GET /frame/0", "localhost")
+                .contains(&format!("Spalt-Take: {take}\r\n"))
+        );
+        take
+    };
+    let first = take("seed=1");
+    assert_ne!(take("seed=2"), first);
+    assert_ne!(take("material.concrete.colour=[1,0,0]"), first);
+    assert_eq!(take("seed=1"), first);
 }
 
 /// Returns whether Playwright is there to run the script.

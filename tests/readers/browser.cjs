@@ -59,4 +59,15 @@ drive(async (page) => {
   await page.click("#play");
   await page.waitForSelector('canvas:not([data-frame="6"])');
   assert.ok((await page.innerText("#layers")).includes("<b>late</b>"));
+
+  // A frame of another take is not drawn on this one: the page starts again.
+  await Promise.all([
+    page.waitForEvent("load"),
+    page.route(
+      "**/frame/*",
+      (route) => route.fulfill({ headers: { "Spalt-Take": "another" }, body: "" }),
+      { times: 1 },
+    ),
+  ]);
+  await shown(0);
 });

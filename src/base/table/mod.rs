@@ -16,6 +16,8 @@ use numbers::Decimals;
 /// The header is looked for in so many rows.
 const MAX_TITLE_ROWS: usize = 30;
 
+const DELIMITERS: [u8; 4] = *b"|\t;,";
+
 pub struct Table {
     path: PathBuf,
     /// As written, but trimmed. A column with no name has no values.
@@ -42,19 +44,39 @@ pub fn plain(name: &str) -> String {
 impl Table {
     /// The header is the first row with one of the `keys` among its columns.
     pub fn read(path: &Path, keys: &[&str]) -> Result<Self> {
+        Self::parse(path, &Self::read_text(path)?, keys)
+    }
+
+    pub fn read_text(path: &Path) -> Result<String> {
         let bytes = read_input(path)?;
         if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
             return Err(Error::in_file(path, "this is a workbook; save it as CSV"));
         }
-        Self::parse(path, &text::decode(&bytes), keys)
+        Ok(text::decode(&bytes).into_owned())
     }
 
     fn parse(path: &Path, text: &str, keys: &[&str]) -> Result<Self> {
+        let is_key = |name: &str| keys.contains(&plain(name).as_str());
+        Self::with_header(path, text, is_key)?.ok_or_else(|| {
+            let key = keys.first().unwrap_or(&"");
+            Error::in_file(
+                path,
+                format!("it has no header row with a column named `{key}`"),
+            )
+        })
+    }
+
+    /// `None` where no row near the top has a cell that `is_key`.
+    pub fn with_header(
+        path: &Path,
+        text: &str,
+        is_key: impl Fn(&str) -> bool,
+    ) -> Result<Option<Self>> {
         let text = text
             .trim_end_matches(['\0', '\x1a'])
             .replace("\r\n", "\n")
             .replace('\r', "\n");
-        let is_key = |cell: &str| keys.contains(&plain(&unquoted(cell)).as_str());
+        let is_key = |cell: &str| is_key(&unquoted(cell));
         let header = |delimiter: u8| {
             let top = rows(&text, delimiter).take(MAX_TITLE_ROWS).enumerate();
             let headers = top.filter(|(_, row)| row.cells.iter().any(is_key));
@@ -62,24 +84,46 @@ impl Table {
             let (index, row) = headers.min_by_key(|(index, row)| (row.filled() < 2, *index))?;
             Some((row.filled(), delimiter, index))
         };
-        let found = b"|\t;,"
-            .iter()
-            .copied()
+        let found = DELIMITERS
+            .into_iter()
             .filter_map(header)
             .max_by_key(|found| found.0);
         let Some((_, delimiter, index)) = found else {
-            let key = keys.first().unwrap_or(&"");
-            return Err(Error::in_file(
-                path,
-                format!("it has no header row with a column named `{key}`"),
-            ));
+            return Ok(None);
         };
         let mut rows = rows(&text, delimiter).skip(index);
         let header = rows.next().map(|row| row.cells).unwrap_or_default();
         let rows = Vec::from_iter(rows.filter(|row| row.cells != header));
+        Self::new(path, header.iter().map(unquoted).collect(), rows, delimiter).map(Some)
+    }
+
+    /// A table of numbers, whose first columns are `names`. `None` where it has no row of so many
+    /// numbers, or where one of the rows above that is as wide, and so no title.
+    pub fn without_header(path: &Path, text: &str, names: &[&str]) -> Result<Option<Self>> {
+        let is_number = |cell: &str| Decimals::Point.read(cell).is_ok();
+        let with_delimiter = |delimiter: u8| {
+            let is_title = |row: &Row| row.filled() < names.len() && !is_number(row.text(0));
+            let rows = Vec::from_iter(rows(text, delimiter).skip_while(is_title));
+            let first = rows.first()?;
+            let is_numeric = (0..names.len()).all(|column| is_number(first.text(column)));
+            is_numeric.then_some((rows, delimiter))
+        };
+        let Some((rows, delimiter)) = DELIMITERS.into_iter().find_map(with_delimiter) else {
+            return Ok(None);
+        };
+        let name = |column: usize| {
+            names
+                .get(column)
+                .map_or(column.to_string(), |&name| name.into())
+        };
+        let columns = (0..rows[0].cells.len()).map(name).collect();
+        Self::new(path, columns, rows, delimiter).map(Some)
+    }
+
+    fn new(path: &Path, columns: Vec<String>, rows: Vec<Row>, delimiter: u8) -> Result<Self> {
         let table = Self {
             path: path.to_owned(),
-            columns: header.iter().map(unquoted).collect(),
+            columns,
             decimals: Decimals::of(rows.iter().flat_map(|row| &row.cells), delimiter),
             rows,
         };

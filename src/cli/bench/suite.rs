@@ -30,6 +30,9 @@ pub fn run(arguments: &Arguments, processor: &Processor) -> Result<Report> {
     // A bad mesh or folder is better found now than in an hour.
     arguments.solid()?;
     let folder = arguments.output.as_deref().unwrap_or(Path::new(""));
+    if arguments.output.is_none() {
+        check_reports_are_ours()?;
+    }
     let mut results = Vec::new();
     write_reports(folder, &results)?;
     for (name, sizes) in SIZES {
@@ -80,8 +83,8 @@ fn command(
     ]);
     command.arg(format!("--bodies={bodies}"));
     command.arg(format!("--threads={}", rayon::current_num_threads()));
-    if matches!(processor, Processor::Gpu(_)) {
-        command.arg(format!("--adapter={}", processor.adapter_name()));
+    if let Processor::Gpu(device) = processor {
+        command.arg(format!("--adapter={}", device.adapter.index));
     }
     if name != Benchmark::Fracture {
         command.args(arguments.steps.map(|steps| format!("--steps={steps}")));
@@ -99,6 +102,32 @@ fn complaint(output: &Output) -> String {
         || output.status.to_string(),
         |(_, message)| message.trim().into(),
     )
+}
+
+/// In the working folder, which the user has not named, only an earlier run's reports are replaced.
+fn check_reports_are_ours() -> Result<()> {
+    let read = |name: &str| std::fs::read_to_string(name).ok();
+    let earlier = read("bench.json").and_then(|text| serde_json::from_str::<Value>(&text).ok());
+    let results = earlier
+        .as_ref()
+        .and_then(|report| report["benchmarks"].as_array());
+    let results =
+        results.filter(|results| results.iter().all(|result| result["benchmark"].is_string()));
+    let is_ours = |name: &str| {
+        results.is_some_and(|results| {
+            name == "bench.json" || read(name) == Some(table::markdown(results))
+        })
+    };
+    match ["bench.json", "bench.md"]
+        .into_iter()
+        .find(|name| Path::new(name).exists() && !is_ours(name))
+    {
+        Some(name) => Err(Error::in_file(
+            Path::new(name),
+            "this is not a report as `spalt bench` left it, and stays as it is; name a folder with -o",
+        )),
+        None => Ok(()),
+    }
 }
 
 fn write_reports(folder: &Path, results: &[Value]) -> Result<()> {

@@ -60,6 +60,26 @@ struct Shard<'a> {
     corners: &'a mut Corners,
 }
 
+impl Detail {
+    /// Fails where inner faces of this area would get too many triangles.
+    pub fn check_resolution(&self, cut_area: f64) -> Result<()> {
+        let finest = resolution_for(cut_area, BUDGET[1]);
+        match self.resolution {
+            Some(resolution) if resolution < finest => Err(Error::input(format!(
+                "a resolution of {resolution} would give over {} million triangles; make it at least {:.2e}",
+                BUDGET[1] / 1e6,
+                1.01 * finest
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The edge length that divides an area into so many triangles.
+fn resolution_for(area: f64, triangles: f64) -> f64 {
+    (TRIANGLES * area / triangles).sqrt()
+}
+
 impl FromStr for Detail {
     type Err = String;
 
@@ -166,17 +186,11 @@ fn roughen(shards: &mut [Shard], detail: &Detail, same_corner: f64, seed: u64) -
     };
     let deep_enough = detail.depth.map_or(0.0, |depth| 0.5 * depth / DEPTH);
     let size = detail.size.unwrap_or((SIZE * width).max(deep_enough));
-    let [coarsened, finest] = BUDGET.map(|budget| (TRIANGLES * cut_area / budget).sqrt());
+    detail.check_resolution(cut_area)?;
+    let coarsened = resolution_for(cut_area, BUDGET[0]);
     let resolution = detail
         .resolution
         .unwrap_or((RESOLUTION * size).max(coarsened));
-    if resolution < finest {
-        return Err(Error::input(format!(
-            "a resolution of {resolution} would give over {} million triangles; make it at least {:.2e}",
-            BUDGET[1] / 1e6,
-            1.01 * finest
-        )));
-    }
     let cracks = Cracks::weld(shards, same_corner * width);
     let outside = shards
         .iter()

@@ -1,19 +1,25 @@
 //! The numbers in a glTF file's buffers. The `gltf` crate's own readers panic on bad offsets.
 
-use std::{borrow::Cow, cell::OnceCell, path::Path};
+use std::{
+    borrow::Cow,
+    cell::OnceCell,
+    path::{Path, PathBuf},
+};
 
 use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
 use gltf::json::{
     Accessor, Index, Root, accessor::ComponentType, buffer::View, validation::Checked,
 };
 
+use percent_encoding::percent_decode_str;
+
 use super::{Parsed, cut_short};
-use crate::base::{input::read_file, text::quoted};
+use crate::base::{input::read_input, paths::folder_of, text::quoted};
 
 pub struct Buffers<'a> {
     root: &'a Root,
     blob: Option<&'a [u8]>,
-    path: &'a Path,
+    pub path: &'a Path,
     /// Loaded on first use, so that a missing buffer of animations or images does no harm.
     loaded: Vec<OnceCell<Parsed<Cow<'a, [u8]>>>>,
 }
@@ -130,6 +136,12 @@ impl<'a> Buffers<'a> {
             .get(..view.byte_length.0 as usize)
     }
 
+    /// `None` where the view's buffer lies in the document itself.
+    pub fn file_of_view(&self, index: usize) -> Option<PathBuf> {
+        let buffer = self.root.buffer_views.get(index)?.buffer.value();
+        find_uri(self.root.buffers.get(buffer)?.uri.as_ref()?, self.path)
+    }
+
     /// From the view's start to its buffer's end.
     fn bytes_from(&self, view: &View) -> Parsed<&[u8]> {
         let buffer = lookup(&self.root.buffers, view.buffer, "buffer")?;
@@ -157,20 +169,27 @@ impl<'a> Buffers<'a> {
                 .map(Cow::Owned)
                 .map_err(|cause| format!("its buffer is not base64: {cause}"));
         }
-        if uri.contains("://") {
-            return Err(format!(
+        let file = find_uri(uri, self.path).ok_or_else(|| {
+            format!(
                 "its buffer {} is not a local file; export a .glb",
                 quoted(uri)
-            ));
-        }
-        let folder = self.path.parent().unwrap_or(Path::new(""));
-        let file = folder.join(unescape(uri));
-        let bytes =
-            read_file(&file).or_else(|cause| read_file(&folder.join(uri)).map_err(|_| cause));
-        bytes
+            )
+        })?;
+        read_input(&file)
             .map(Cow::Owned)
-            .map_err(|cause| format!("cannot read its buffer {}: {cause}", file.display()))
+            .map_err(|cause| format!("its buffer is needed: {cause}"))
     }
+}
+
+/// The local file that a URI in `document` stands for. Some exporters do not escape their paths.
+pub fn find_uri(uri: &str, document: &Path) -> Option<PathBuf> {
+    if uri.starts_with("data:") || uri.contains("://") {
+        return None;
+    }
+    let folder = folder_of(document);
+    let unescaped = folder.join(&*percent_decode_str(uri).decode_utf8_lossy());
+    let as_written = Some(folder.join(uri)).filter(|path| path.is_file() && !unescaped.is_file());
+    Some(as_written.unwrap_or(unescaped))
 }
 
 fn skip(bytes: &[u8], count: u64) -> &[u8] {
@@ -195,20 +214,4 @@ fn decode(bytes: &[u8], run: &Run) -> f64 {
     } else {
         value
     }
-}
-
-/// Turns `%20` into a space, and so on.
-fn unescape(uri: &str) -> String {
-    let mut parts = uri.split('%');
-    let mut bytes = Vec::from(parts.next().unwrap_or_default());
-    for part in parts {
-        match part
-            .get(..2)
-            .and_then(|hex| u8::from_str_radix(hex, 16).ok())
-        {
-            Some(byte) => bytes.extend([byte].into_iter().chain(part[2..].bytes())),
-            None => bytes.extend([b'%'].into_iter().chain(part.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -11,7 +11,7 @@ use super::{Parsed, accessor::Buffers, gltf as document};
 use crate::base::{
     error::{Error, Result},
     input::read_input,
-    output::extension,
+    paths::extension,
 };
 
 /// All clips of a file, played together.

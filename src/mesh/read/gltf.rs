@@ -11,14 +11,15 @@ use gltf::json::{
 use serde_json::Value;
 
 use super::{
-    Parsed,
+    Parsed, TextureFolders,
     accessor::{Buffers, lookup, valid},
     cut_short,
+    materials::gltf_finishes,
 };
 use crate::{
     base::text::{self, quoted},
     mesh::{
-        SurfaceMaterial,
+        Finish, SurfaceMaterial,
         soup::{Mesh, Vertex},
     },
 };
@@ -53,24 +54,29 @@ pub fn open<T>(
     path: &Path,
     read: impl for<'a> FnOnce(&'a Root, Buffers<'a>, Loose) -> Parsed<T>,
 ) -> Parsed<T> {
-    let damaged = |cause: gltf::Error| cut_short(format_args!("cannot unpack it ({cause})"));
-    let glb = bytes
-        .starts_with(b"glTF")
-        .then(|| gltf::Glb::from_slice(bytes));
-    let glb = glb.transpose().map_err(damaged)?;
+    let glb = unpack(bytes)?;
     let (root, loose) = parse(glb.as_ref().map_or(bytes, |glb| &glb.json))?;
     let blob = glb.as_ref().and_then(|glb| glb.bin.as_deref());
     read(&root, Buffers::new(&root, blob, path), loose)
 }
 
-pub fn read(bytes: &[u8], path: &Path) -> Parsed<Mesh> {
+/// `None` for a `.gltf`, which is all JSON.
+pub fn unpack(bytes: &[u8]) -> Parsed<Option<gltf::Glb<'_>>> {
+    let glb = bytes
+        .starts_with(b"glTF")
+        .then(|| gltf::Glb::from_slice(bytes));
+    glb.transpose()
+        .map_err(|cause| cut_short(format_args!("cannot unpack it ({cause})")))
+}
+
+pub fn read(bytes: &[u8], path: &Path, folders: &TextureFolders) -> Parsed<Mesh> {
     open(bytes, path, |root, buffers, loose| {
-        read_shapes(root, buffers, &loose.pictures)
+        let finishes = gltf_finishes(&root.materials, &loose.pictures, &buffers, folders);
+        read_shapes(root, buffers, finishes)
     })
 }
 
-fn read_shapes<'a>(root: &'a Root, buffers: Buffers<'a>, pictures: &[Value; 2]) -> Parsed<Mesh> {
-    let finishes = super::materials::gltf_finishes(&root.materials, pictures, &buffers);
+fn read_shapes<'a>(root: &'a Root, buffers: Buffers<'a>, finishes: Vec<Finish>) -> Parsed<Mesh> {
     let mut reader = Reader {
         root,
         buffers,

@@ -4,26 +4,30 @@ mod accessor;
 mod animation;
 mod gltf;
 mod materials;
+mod named;
 mod obj;
 mod ply;
 mod points;
 mod polyline;
 mod stl;
+mod textures;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use animation::{Animation, NodePath};
+pub use named::{NamedFile, named_files};
 pub use points::read_points;
 pub use polyline::read_polyline;
+pub use textures::TextureFolders;
 
 use super::soup::Mesh;
 use crate::base::{
     error::{Error, Result},
-    input::read_input,
+    input::{protect, read_input},
 };
 
 use crate::base::text::Parsed;
-type Reader = fn(&[u8], &Path) -> Parsed<Mesh>;
+type Reader = fn(&[u8], &Path, &TextureFolders) -> Parsed<Mesh>;
 
 const MAX_TRIANGLES: usize = 50_000_000;
 /// Coordinates beyond this overflow the products that volumes and inertias are made of.
@@ -32,8 +36,8 @@ const FARTHEST: f64 = 1e15;
 fn reader_for(path: &Path) -> Option<Reader> {
     Some(match path.extension()?.to_ascii_lowercase().to_str()? {
         "obj" => obj::read,
-        "stl" => |bytes, _| stl::read(bytes),
-        "ply" => |bytes, _| ply::read(bytes),
+        "stl" => |bytes, _, _| stl::read(bytes),
+        "ply" => |bytes, _, _| ply::read(bytes),
         "gltf" | "glb" => gltf::read,
         _ => return None,
     })
@@ -46,6 +50,11 @@ pub fn is_mesh_file(path: &Path) -> bool {
 
 /// The mesh has at least one triangle, and finite coordinates.
 pub fn read_mesh(path: &Path) -> Result<Mesh> {
+    read_mesh_with_textures(path, &[])
+}
+
+/// Takes in the images under `texture_folders`, as well as those under the mesh's own folder.
+pub fn read_mesh_with_textures(path: &Path, texture_folders: &[PathBuf]) -> Result<Mesh> {
     let refuse = |cause: &str| Error::in_file(path, cause);
     let reader = reader_for(path).ok_or_else(|| {
         refuse("unknown kind of mesh; use an .obj, .stl, .ply, .gltf or .glb file")
@@ -59,7 +68,11 @@ pub fn read_mesh(path: &Path) -> Result<Mesh> {
             "this is a Git LFS pointer; fetch the mesh with `git lfs pull`",
         ));
     }
-    let mut mesh = reader(&bytes, path).map_err(|cause| refuse(&cause))?;
+    for file in named::named_in(&bytes, path) {
+        protect(file.path());
+    }
+    let folders = TextureFolders::new(path, texture_folders);
+    let mut mesh = reader(&bytes, path, &folders).map_err(|cause| refuse(&cause))?;
     if mesh.triangles.is_empty() {
         return Err(refuse(
             "it has no faces; export a surface, not points or lines",

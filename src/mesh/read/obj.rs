@@ -1,13 +1,16 @@
 //! Wavefront OBJ.
 
-use std::{collections::HashMap, path::Path};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use glam::{Vec2, Vec3};
 
-use super::{Parsed, materials::read_library};
+use super::{Parsed, TextureFolders, materials::read_library};
 use crate::{
     base::{
-        output::folder_of,
+        paths::folder_of,
         text::{self, first_word, quoted},
     },
     mesh::{
@@ -45,7 +48,7 @@ const ABSENT: i64 = i64::MIN;
 const MAX_STRAY_VERTICES: usize = 8;
 const KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
 
-pub fn read(bytes: &[u8], path: &Path) -> Parsed<Mesh> {
+pub fn read(bytes: &[u8], path: &Path, folders: &TextureFolders) -> Parsed<Mesh> {
     let mut reader = Reader {
         mesh: Mesh::unnamed(),
         ..Reader::default()
@@ -67,8 +70,12 @@ pub fn read(bytes: &[u8], path: &Path) -> Parsed<Mesh> {
     if !text.ends_with(['\n', '\r']) {
         check_complete(&reader.mesh)?;
     }
-    for library in std::mem::take(&mut reader.libraries) {
-        reader.read_materials(&library, path);
+    for library in reader
+        .libraries
+        .iter()
+        .flat_map(|names| library_paths(names, path))
+    {
+        read_library(&library, &mut reader.mesh.materials, folders);
     }
     Ok(reader.mesh)
 }
@@ -90,8 +97,7 @@ fn check_complete(mesh: &Mesh) -> Parsed<()> {
 impl Reader {
     fn statement(&mut self, line: &str, number: usize) -> Parsed<()> {
         let (keyword, rest) = first_word(line);
-        // A name may hold a `#`, but not after a space.
-        let name = || rest.split(" #").next().unwrap_or(rest).trim_end();
+        let name = || name_of(rest);
         let data = rest.split_once('#').map_or(rest, |split| split.0);
         match keyword {
             "v" => {
@@ -209,14 +215,20 @@ impl Reader {
         }
         Ok(())
     }
+}
 
-    fn read_materials(&mut self, names: &str, beside: &Path) {
-        // It may be one name with spaces, or several names.
-        for name in std::iter::once(names).chain(names.split_whitespace()) {
-            let path = folder_of(beside).join(name.trim_matches('"').replace('\\', "/"));
-            read_library(&path, &mut self.mesh.materials);
-        }
-    }
+/// A name may hold a `#`, but not after a space.
+pub fn name_of(rest: &str) -> &str {
+    rest.split(" #").next().unwrap_or(rest).trim_end()
+}
+
+/// The files that an `mtllib` statement may mean: one name with spaces, or several names.
+pub fn library_paths(names: &str, obj: &Path) -> Vec<PathBuf> {
+    let path = |name: &str| folder_of(obj).join(name.trim_matches('"').replace('\\', "/"));
+    let names = std::iter::once(names).chain(names.split_whitespace());
+    let mut paths = Vec::from_iter(names.map(path));
+    paths.dedup();
+    paths
 }
 
 fn intern<T>(

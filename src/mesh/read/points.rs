@@ -4,24 +4,27 @@ use std::path::Path;
 
 use glam::DVec3;
 
-use super::{FARTHEST, Parsed, reader_for};
+use super::{FARTHEST, TextureFolders, reader_for};
 use crate::base::{
     error::{Error, Result},
     input::read_input,
+    table::Table,
     text,
 };
 
+const AXES: [&str; 3] = ["x", "y", "z"];
 /// They start with a `#`, as comments do.
 const SPREADSHEET_ERRORS: [&str; 7] = ["VALUE!", "REF!", "DIV/0!", "N/A", "NAME?", "NUM!", "NULL!"];
 
 /// There is at least one, and all are finite.
 pub fn read_points(path: &Path) -> Result<Vec<DVec3>> {
-    let bytes = read_input(path)?;
     let points = match reader_for(path) {
-        Some(reader) => reader(&bytes, path).map(|mesh| mesh.positions),
-        None => read_table(&text::decode(&bytes)),
+        Some(reader) => {
+            let mesh = reader(&read_input(path)?, path, &TextureFolders::new(path, &[]));
+            mesh.map_err(|cause| Error::in_file(path, cause))?.positions
+        }
+        None => read_table(path)?,
     };
-    let points = points.map_err(|cause| Error::in_file(path, cause))?;
     let is_sound = |at: &DVec3| at.is_finite() && at.abs().max_element() < FARTHEST;
     match points.iter().position(|at| !is_sound(at)) {
         Some(index) => Err(Error::in_file(
@@ -37,63 +40,73 @@ pub fn read_points(path: &Path) -> Result<Vec<DVec3>> {
 }
 
 /// The columns named x, y and z, or with no header the first three.
-fn read_table(text: &str) -> Parsed<Vec<DVec3>> {
-    let is_comment = |line: &str| {
-        line.starts_with('#')
-            && !SPREADSHEET_ERRORS
-                .iter()
-                .any(|error| line[1..].starts_with(error))
-    };
-    let is_row = |line: &&str| !(line.is_empty() || is_comment(line) || line.starts_with("sep="));
-    let lines = text::lines(text).map(|(_, line)| Some(line).filter(is_row).unwrap_or_default());
-    let lines = Vec::from_iter(lines);
-    let first = lines.iter().find(|line| !line.is_empty()).unwrap_or(&"");
-    let delimiter = b";\t,"
-        .iter()
-        .find(|&&byte| first.contains(char::from(byte)));
-    let table = lines.join("\n");
-    let mut reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(*delimiter.unwrap_or(&b' '))
-        .from_reader(table.as_bytes());
-    // Where semicolons part the columns, spreadsheets write decimal commas.
-    let number = |cell: &str| text::number(&cell.replace(',', ".").replace('−', "-"));
-    let (mut columns, mut points) = (None, Vec::new());
-    for record in reader.records() {
-        let record = record.map_err(|cause| cause.to_string())?;
-        let mut cells = Vec::from_iter(record.iter().map(str::trim));
-        cells.retain(|cell| delimiter.is_some() || !cell.is_empty());
-        if cells.iter().all(|cell| cell.is_empty()) {
-            continue;
-        }
-        if columns.is_none() && number(cells[0]).is_err() {
-            columns = Some(find_columns(&cells)?);
-            continue;
-        }
-        let row = points.len() + 1;
-        let [x, y, z] = columns.get_or_insert([0, 1, 2]).map(|column| {
-            let cell = cells.get(column).ok_or("it needs x, y and z".to_owned());
-            (cell.and_then(|cell| number(cell))).map_err(|cause| format!("point {row}: {cause}"))
-        });
-        points.push(DVec3::new(x?, y?, z?));
+fn read_table(path: &Path) -> Result<Vec<DVec3>> {
+    let text = without_comments(&Table::read_text(path)?);
+    if text.trim().is_empty() {
+        return Ok(Vec::new());
     }
-    Ok(points)
+    let is_axis = |name: &str| AXES.iter().any(|axis| names_axis(name, axis));
+    let table = match Table::with_header(path, &text, is_axis)? {
+        None => Table::without_header(path, &text, &AXES)?,
+        found => found,
+    };
+    let table = table.ok_or_else(|| {
+        let advice =
+            "its first row is neither three numbers nor a header; name the columns x, y and z";
+        Error::in_file(path, advice)
+    })?;
+    let [x, y, z] = AXES.map(|axis| {
+        let column = table.columns.iter().position(|name| names_axis(name, axis));
+        let advice = format!("its header has no column {axis}; name the columns x, y and z");
+        column.ok_or_else(|| Error::in_file(path, advice))
+    });
+    let columns = [x?, y?, z?];
+    let point = |row| {
+        let missing = || table.error(row, "a point needs x, y and z");
+        let [x, y, z] = columns.map(|column| table.number(row, column)?.ok_or_else(missing));
+        Ok(DVec3::new(x?, y?, z?))
+    };
+    table.rows.iter().map(point).collect()
 }
 
-/// Houdini calls them `P.x` or `P[x]`.
-fn find_columns(header: &[&str]) -> Parsed<[usize; 3]> {
-    let plain = |name: &str| {
-        name.to_lowercase()
-            .replace(|c: char| !c.is_alphanumeric(), "")
-    };
-    let [x, y, z] = ["x", "y", "z"].map(|axis| {
-        let is_named = |name: &&str| {
-            ["", "p", "position"].contains(&plain(name).strip_suffix(axis).unwrap_or("?"))
+/// Also turns the spaces between the columns of an `.xyz` file into tabs. Lines keep their numbers.
+fn without_comments(text: &str) -> String {
+    let is_comment = |line: &str| {
+        let is_error = |rest: &str| {
+            SPREADSHEET_ERRORS
+                .iter()
+                .any(|error| rest.starts_with(error))
         };
-        let column = header.iter().position(is_named);
-        column
-            .ok_or_else(|| format!("its header has no column {axis}; name the columns x, y and z"))
-    });
-    Ok([x?, y?, z?])
+        line.strip_prefix('#').is_some_and(|rest| !is_error(rest))
+    };
+    let lines = Vec::from_iter(
+        text::raw_lines(text).map(|line| if is_comment(line.trim()) { "" } else { line }),
+    );
+    let last = lines
+        .iter()
+        .rfind(|line| !line.trim().is_empty())
+        .unwrap_or(&"");
+    let is_number = |word: &str| {
+        text::number(&word.replace(',', ".").replace('−', "-")).is_ok() && !word.ends_with(',')
+    };
+    let has_spaces = !last.contains('\t')
+        && last
+            .split_whitespace()
+            .take_while(|word| is_number(word))
+            .count()
+            >= AXES.len();
+    if !has_spaces {
+        return lines.join("\n");
+    }
+    let tabbed = |line: &&str| Vec::from_iter(line.split_whitespace()).join("\t");
+    Vec::from_iter(lines.iter().map(tabbed)).join("\n")
+}
+
+/// Houdini calls the columns `P.x` or `P[x]`.
+fn names_axis(name: &str, axis: &str) -> bool {
+    let name = name
+        .to_lowercase()
+        .replace(|c: char| !c.is_alphanumeric(), "");
+    name.strip_suffix(axis)
+        .is_some_and(|prefix| ["", "p", "position"].contains(&prefix))
 }

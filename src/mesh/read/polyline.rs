@@ -8,7 +8,7 @@ use super::{FARTHEST, Parsed, read_points};
 use crate::base::{
     error::{Error, Result},
     input::read_input,
-    output::extension,
+    paths::extension,
     text,
 };
 

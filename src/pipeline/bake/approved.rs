@@ -25,6 +25,7 @@ pub struct Approved {
 impl Approved {
     pub fn open(path: &Path, frame: u32, scene: &Scene) -> Result<Self> {
         let cache = Cache::open(path)?;
+        cache.protect();
         let refuse = |cause: String| Err(Error::in_file(path, cause));
         if frame > cache.last_frame.min(scene.frames) {
             let (has, asked) = (cache.last_frame, scene.frames);

@@ -1,27 +1,44 @@
 //! The bakes that a scene places: opened, and first made where they are missing.
 
-use std::{
-    fs::{self, File},
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use super::{Job, Options};
 use crate::{
     base::{
         error::{Error, Result},
+        lease::Lease,
         monitor::Monitor,
+        paths::folder_of,
     },
-    cache::Cache,
+    cache::{Cache, Key},
     scene::{Scene, Source},
     sim::Processor,
 };
 
-/// One for each of the scene's sources. `within` are the scenes that wait for these.
-pub(super) fn open(job: Job, beside: &Path, within: &[PathBuf]) -> Result<Vec<Cache>> {
-    let open = |source: &Source| {
-        open_one(job, source, beside, within).map_err(|cause| source.blame(cause))
-    };
+/// One for each of the scene's sources.
+pub(super) fn open(job: Job, beside: &Path) -> Result<Vec<Cache>> {
+    let open = |source: &Source| open_one(job, source, beside).map_err(|cause| source.blame(cause));
     job.scene.library.sources.iter().map(open).collect()
+}
+
+/// Opens or makes all of the scene's sources, as a bake into `beside` would.
+pub fn open_elements(
+    scene: &Scene,
+    beside: &Path,
+    processor: &Processor,
+    monitor: &dyn Monitor,
+) -> Result<Vec<Cache>> {
+    scene.dependencies()?;
+    let options = &Options::default();
+    open(
+        Job {
+            scene,
+            processor,
+            monitor,
+            options,
+        },
+        beside,
+    )
 }
 
 /// Makes one of the scene's sources, as a bake into `beside` would.
@@ -33,6 +50,7 @@ pub fn bake_element(
     options: &Options,
     monitor: &dyn Monitor,
 ) -> Result<Cache> {
+    scene.dependencies()?;
     open_one(
         Job {
             scene,
@@ -42,87 +60,66 @@ pub fn bake_element(
         },
         source,
         beside,
-        &[],
     )
     .map_err(|cause| source.blame(cause))
 }
 
-/// Bakes that need the same element take turns, and the later finds it made.
-struct Turn {
-    path: PathBuf,
-    _lock: File,
-}
-
-impl Turn {
-    /// `None` where the library cannot be written or locked.
-    fn wait_for(element: &Path) -> Option<Self> {
-        fs::create_dir_all(element.parent()?).ok()?;
-        let path = element.with_file_name(format!(".{}.lock", element.file_name()?.display()));
-        let lock = File::create(&path).ok()?;
-        lock.lock().ok().map(|()| Self { path, _lock: lock })
-    }
-}
-
-impl Drop for Turn {
-    /// Should that give two bakes a turn at once, the cache's own lock still refuses one.
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
-    }
-}
-
-fn open_one(job: Job, source: &Source, beside: &Path, within: &[PathBuf]) -> Result<Cache> {
-    let library = job
-        .scene
-        .library
-        .folder
-        .clone()
-        .unwrap_or_else(|| beside.with_file_name("library"));
-    let mut folder = source.cache.clone().unwrap_or_default();
-    if let Some(path) = &source.scene {
-        let name = path
-            .canonicalize()
-            .map_err(|cause| Error::reading(path, cause))?;
-        if within.contains(&name) {
-            return Err(Error::in_file(
-                path,
-                "this scene would be an element of itself",
+/// Bakes an element's scene unless that has been done, and returns its cache's folder.
+fn bake_if_missing(job: Job, source: &Source, path: &Path, beside: &Path) -> Result<PathBuf> {
+    let scene = Scene::read(path, &source.overrides)?;
+    let dependencies = scene.dependencies()?;
+    let digest = dependencies.digest()?;
+    let folder = source.cache.clone().unwrap_or_else(|| {
+        let library = job.scene.library.folder.clone();
+        let key = Key::of(&(digest, dependencies.caches(), job.processor.identity()));
+        let stem = path.file_stem().unwrap_or_default().display();
+        library
+            .unwrap_or_else(|| beside.with_file_name("library"))
+            .join(format!("{stem}-{key}.spalt"))
+    });
+    let finished = || Cache::open(&folder).ok().filter(Cache::is_finished);
+    // A cache that the user names may be approved, so it is never baked over.
+    let is_named = source.cache.is_some();
+    let fresh = job.options.fresh && !is_named;
+    if let Some(cache) = finished().filter(|_| !fresh) {
+        if is_named && cache.making().inputs.is_some_and(|inputs| inputs != digest) {
+            job.monitor.warn(&format!(
+                "{} is placed as it was baked, though {} or its files have changed since; \
+                 remove it to have it baked again",
+                folder.display(),
+                path.display()
             ));
         }
-        let scene = Scene::read(path, &source.overrides)?;
-        if source.cache.is_none() {
-            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-            folder = library.join(format!("{stem}-{:08x}.spalt", scene.fingerprint));
-        }
-        // A cache that the user names may be approved, so it is never baked over.
-        let Options {
-            fresh,
-            resume,
-            checkpoint_every,
-            ..
-        } = *job.options;
-        let is_needed = || {
-            (fresh && source.cache.is_none())
-                || !Cache::open(&folder).is_ok_and(|cache| cache.is_finished())
-        };
-        if is_needed() {
-            let turn = Turn::wait_for(&folder);
-            let options = Options {
-                fresh,
-                resume: resume && folder.exists(),
-                checkpoint_every,
-                ..Options::default()
-            };
-            if is_needed() {
-                Job {
-                    scene: &scene,
-                    options: &options,
-                    ..job
-                }
-                .bake(&folder, &[within, &[name]].concat())?;
-            }
-            drop(turn);
-        }
+        return Ok(folder);
     }
+    // Bakes that need the same element take turns, and the later finds it made. Where the library
+    // cannot be written, the bake below says so.
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let _turn = Lease::wait_for(folder_of(&folder), &name);
+    if fresh || finished().is_none() {
+        let options = Options {
+            fresh,
+            resume: job.options.resume && folder.exists(),
+            checkpoint_every: job.options.checkpoint_every,
+            // In the library, scenes that share a name are equal.
+            replaces_any_scene: !is_named,
+            ..Options::default()
+        };
+        Job {
+            scene: &scene,
+            options: &options,
+            ..job
+        }
+        .bake(&folder)?;
+    }
+    Ok(folder)
+}
+
+fn open_one(job: Job, source: &Source, beside: &Path) -> Result<Cache> {
+    let folder = match &source.scene {
+        Some(path) => bake_if_missing(job, source, path, beside)?,
+        None => source.cache.clone().unwrap_or_default(),
+    };
     match Cache::open(&folder)? {
         cache if !cache.is_finished() => Err(Error::in_file(
             &folder,

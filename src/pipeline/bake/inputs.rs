@@ -7,11 +7,11 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::Job;
+use super::{Approved, Job};
 use crate::{
     base::{
+        digest::Digest,
         error::{Error, Result},
-        input::read_file,
     },
     cache::Key,
 };
@@ -40,7 +40,7 @@ impl Inputs {
         let mut values = scene.settings.clone();
         values.remove("frames");
         for (name, path) in &scene.files {
-            let checksum = read_file(path).map(|bytes| format!("{:08x}", crc32fast::hash(&bytes)));
+            let checksum = Digest::of_file(path).map(|digest| digest.to_string());
             values.insert(
                 format!("the checksum of {name}"),
                 checksum.unwrap_or_default(),
@@ -57,6 +57,13 @@ impl Inputs {
                 )),
             ),
             ("the build of spalt", Some(Key::of(&()).to_string())),
+            (
+                "the take of --from",
+                options
+                    .approved
+                    .as_ref()
+                    .map(|approved| approved.cache.identity().to_string()),
+            ),
             (
                 "--at",
                 options
@@ -75,6 +82,11 @@ impl Inputs {
             values,
             model: None,
         }
+    }
+
+    pub fn goes_on_from(&self, approved: &Approved) -> bool {
+        self.values.get("the take of --from") == Some(&approved.cache.identity().to_string())
+            && self.values.get("--at") == Some(&approved.frame.to_string())
     }
 
     pub fn check_against(&self, earlier: &Self, cache: &Path) -> Result<()> {

@@ -27,11 +27,7 @@ impl Keys {
         shift_bits: u8,
     ) -> Self {
         let (scene, processor) = (job.scene, job.processor);
-        let machine = (
-            processor.backend_name(),
-            processor.adapter_name(),
-            processor.driver(),
-        );
+        let machine = processor.identity();
         let approved = job.approved().map(|approved| approved.key(number));
         let settings = (
             scene.timeline.solver(&scene.solver),

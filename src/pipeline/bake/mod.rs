@@ -6,6 +6,7 @@ mod elements;
 mod inputs;
 mod keys;
 mod layer;
+mod ownership;
 mod publisher;
 mod sharing;
 mod simulating;
@@ -17,15 +18,16 @@ use std::{
 };
 
 use crate::{
-    base::{error::Result, monitor::Monitor},
+    base::{error::Result, monitor::Monitor, paths::Location},
     cache::{Cache, Claim, Key, MadeLayer, Making, Store, Summary, shift_bits},
     scene::{Built, Scene},
     sim::Processor,
 };
 pub use approved::Approved;
-pub use elements::bake_element;
+pub use elements::{bake_element, open_elements};
 use inputs::Inputs;
 use layer::{Layer, Prepared};
+pub use ownership::{check_owner, default_cache, next_cache};
 use publisher::Publisher;
 pub use sharing::bake_shared;
 
@@ -33,6 +35,8 @@ pub use sharing::bake_shared;
 pub struct Options {
     /// Whether to reuse nothing from the store.
     pub fresh: bool,
+    /// Whether the cache may hold a bake of another scene file, as when the user has named it.
+    pub replaces_any_scene: bool,
     pub approved: Option<Approved>,
     /// Whether to go on from the last checkpoint.
     pub resume: bool,
@@ -70,7 +74,7 @@ pub fn bake(
         monitor,
         options,
     }
-    .bake(folder, &[])
+    .bake(folder)
 }
 
 impl<'a> Job<'a> {
@@ -78,9 +82,10 @@ impl<'a> Job<'a> {
         self.options.approved.as_ref()
     }
 
-    /// `within` are the files of the scenes that it is an element of.
-    fn bake(self, folder: &Path, within: &[PathBuf]) -> Result<Baked> {
-        let claim = Claim::new(folder)?;
+    fn bake(self, folder: &Path) -> Result<Baked> {
+        let dependencies = self.scene.dependencies()?;
+        let claim = self.claim(folder)?;
+        let digest = dependencies.digest()?;
         let mut store = claim.store();
         (store.reuses, store.donors) = (!self.options.fresh, self.options.donors.clone());
         let (mut inputs, stopped) = (
@@ -97,7 +102,7 @@ impl<'a> Job<'a> {
             self.monitor
                 .warn("there is no bake to resume, so this one starts at frame 0");
         }
-        let (mut built, bits) = self.build(&store, folder, within)?;
+        let (mut built, bits) = self.build(&store, folder)?;
         built
             .warnings
             .iter()
@@ -106,6 +111,13 @@ impl<'a> Job<'a> {
         let mut making = Making {
             layers: Vec::new(),
             resumed_from: self.approved().map(|approved| approved.frame),
+            inputs: Some(digest),
+            files: dependencies
+                .paths()
+                .iter()
+                .map(|file| Location::new(file, folder))
+                .collect(),
+            take: None,
         };
         let (mut layers, mut kept, mut before): (Vec<Cache>, Vec<Key>, _) =
             (Vec::new(), built.cuts.clone(), None);
@@ -126,6 +138,7 @@ impl<'a> Job<'a> {
             if before.replace(layer.keys).is_none() {
                 inputs.model = Some(key);
                 check(&inputs).and_then(|()| store.put_inputs(&inputs))?;
+                claim.record_scene(&self.scene.path)?;
             }
             kept.extend([key, layer.keys.lineage]);
             let mut prepared = layer.prepare(&store)?;
@@ -139,7 +152,7 @@ impl<'a> Job<'a> {
                     self.resumed_from(making.resumed_from, &prepared, &making.layers);
             }
             if !is_last {
-                prepared.run(&store, earlier, &mut |_| Ok(()))?;
+                prepared.run(&store, earlier, &mut |_| claim.check())?;
                 layers.push(store.layer(key)?);
                 continue;
             }
@@ -160,9 +173,17 @@ impl<'a> Job<'a> {
         }
     }
 
+    fn claim(self, folder: &Path) -> Result<Claim> {
+        let claim = Claim::new(folder)?;
+        if !self.options.replaces_any_scene {
+            check_owner(folder, self.scene)?;
+        }
+        Ok(claim)
+    }
+
     /// With the bits that its positions are rounded to.
-    fn build(self, store: &Store, folder: &Path, within: &[PathBuf]) -> Result<(Built, u8)> {
-        let elements = elements::open(self, folder, within)?;
+    fn build(self, store: &Store, folder: &Path) -> Result<(Built, u8)> {
+        let elements = elements::open(self, folder)?;
         self.monitor
             .begin("cutting", Some(self.scene.pieces_asked_for()));
         let mut built = self

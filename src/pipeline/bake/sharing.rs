@@ -5,7 +5,6 @@ use std::path::Path;
 use super::{Job, Options, layer::Layer};
 use crate::{
     base::{error::Result, monitor::Monitor},
-    cache::Claim,
     scene::Scene,
     sim::Processor,
 };
@@ -19,20 +18,22 @@ pub fn bake_shared(
     options: &Options,
     monitor: &dyn Monitor,
 ) -> Result<()> {
-    let (jobs, mut claim) = (
-        scenes.map(|scene| Job {
-            scene,
-            processor,
-            monitor,
-            options,
-        }),
-        Claim::new(folder)?,
-    );
+    for scene in scenes {
+        scene.dependencies()?;
+    }
+    let jobs = scenes.map(|scene| Job {
+        scene,
+        processor,
+        monitor,
+        options,
+    });
+    let mut claim = jobs[0].claim(folder)?;
+    claim.record_scene(&scenes[0].path)?;
     claim.keeps_store = true;
     let store = claim.store();
     let built = [
-        jobs[0].build(&store, folder, &[])?,
-        jobs[1].build(&store, folder, &[])?,
+        jobs[0].build(&store, folder)?,
+        jobs[1].build(&store, folder)?,
     ];
     let (mut earlier, mut before) = (None, None);
     let mut kept = Vec::from_iter(
@@ -55,7 +56,7 @@ pub fn bake_shared(
         }
         layer
             .prepare(&store)?
-            .run(&store, earlier.as_ref(), &mut |_| Ok(()))?;
+            .run(&store, earlier.as_ref(), &mut |_| claim.check())?;
         (earlier, before) = (Some(store.layer(layer.keys.whole)?), Some(layer.keys));
         kept.push(layer.keys.whole);
     }

@@ -1,6 +1,7 @@
 //! Simulates a layer into the store, and leaves checkpoints on the way.
 
 use std::{
+    cell::Cell,
     collections::BTreeSet,
     sync::mpsc,
     thread,
@@ -9,7 +10,7 @@ use std::{
 
 use super::layer::{Layer, Listener};
 use crate::{
-    base::error::Result,
+    base::{error::Result, interrupt},
     cache::{Cache, Checkpoint, FrameWriter, Store, Translation},
     model::frame::Frame,
     sim::{PendingFrame, Simulation},
@@ -79,22 +80,29 @@ impl Work<'_> {
             (None, None) => 0,
         };
         let (mut is_due, mut unsynced) = (checkpoints(layer), 0);
-        let frames = (first..=last).map(|number| {
-            replayed(number)?
-                .map(|frame| simulation.follow(frame))
-                .transpose()?;
-            layer.job.monitor.reach(number.into());
-            let frame = if number == 0 {
-                simulation.begin()
-            } else {
-                simulation.advance()
-            }?;
-            Ok((
-                number,
-                frame,
-                is_due(number).then(|| simulation.save()).transpose()?,
-            ))
-        });
+        // A signal waits for the frame under way, which then gets a checkpoint and is the last.
+        let deferral = interrupt::defer();
+        let is_stopped = Cell::new(false);
+        let frames = (first..=last)
+            .take_while(|_| !is_stopped.get())
+            .map(|number| {
+                replayed(number)?
+                    .map(|frame| simulation.follow(frame))
+                    .transpose()?;
+                layer.job.monitor.reach(number.into());
+                let frame = if number == 0 {
+                    simulation.begin()
+                } else {
+                    simulation.advance()
+                }?;
+                is_stopped.set(interrupt::is_requested());
+                let is_saved = is_due(number) || is_stopped.get() && number > 0;
+                Ok((
+                    number,
+                    frame,
+                    is_saved.then(|| simulation.save()).transpose()?,
+                ))
+            });
         let write = |(number, frame, saved): Simulated| {
             writer.append(&frame.wait()?)?;
             if let Some(saved) = saved {
@@ -108,6 +116,14 @@ impl Work<'_> {
             listener(number)
         };
         write_meanwhile(write, frames)?;
+        if is_stopped.get() {
+            layer
+                .job
+                .monitor
+                .warn("stopped by a signal; --resume goes on from the last frame");
+            interrupt::exit();
+        }
+        drop(deferral);
         store.finish_layer(writer, warnings)?;
         // It has a state for each placed piece, and placements are to take next to no room.
         if layer.is_mostly_placed() {

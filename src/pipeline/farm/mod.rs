@@ -2,9 +2,13 @@
 
 mod openjd;
 mod plan;
+mod resources;
 mod slurm;
 
+use std::path::PathBuf;
+
 pub use plan::{Outputs, Shot};
+use resources::Resources;
 
 /// A scheduler takes no more values of one parameter.
 const MAX_VALUES: usize = 1000;
@@ -13,6 +17,15 @@ pub struct Job {
     pub name: String,
     /// Each comes after those that it waits for.
     pub steps: Vec<Step>,
+    pub paths: Vec<JobPath>,
+}
+
+/// A file or folder that the tasks use. A farm may have it mounted elsewhere on each machine.
+pub struct JobPath {
+    pub name: String,
+    /// Absolute.
+    pub path: PathBuf,
+    pub is_output: bool,
 }
 
 /// One command, run once for each combination of its parameters' values.
@@ -22,6 +35,7 @@ pub struct Step {
     /// Their values are only digits and hyphens.
     pub parameters: Vec<(&'static str, Vec<String>)>,
     pub command: Vec<Word>,
+    pub resources: Resources,
 }
 
 /// An argument, in its parts.
@@ -31,12 +45,18 @@ pub type Word = Vec<Part>;
 pub enum Part {
     Text(String),
     Parameter(&'static str),
+    /// A place in `Job::paths`.
+    Path(usize),
 }
 
 impl Job {
     pub fn has_control_characters(&self) -> bool {
         let mut parts = self.steps.iter().flat_map(|step| &step.command).flatten();
         parts.any(|part| matches!(part, Part::Text(text) if text.contains(char::is_control)))
+            || self
+                .paths
+                .iter()
+                .any(|own| own.path.to_string_lossy().contains(char::is_control))
     }
 }
 

@@ -1,18 +1,33 @@
 //! The steps that make a shot, its wedges, or a town.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
-use super::{Job, MAX_VALUES, Part, Step, Word};
+use super::{
+    Job, JobPath, MAX_VALUES, Part, Step, Word,
+    resources::{Resources, Size},
+};
 use crate::{
     base::{
         error::{Error, Result},
-        output::numbered,
+        paths::{folder_of, numbered, resolve},
     },
-    pipeline::wedge::{Axis, Wedge},
+    cache::Cache,
+    fracture::MAX_PIECES,
+    pipeline::{
+        bake::default_cache,
+        wedge::{Axis, Wedge},
+    },
+    scene::Scene,
 };
+
+/// The first two of a job's paths.
+const INPUT: Part = Part::Path(0);
+const RESULTS: Part = Part::Path(1);
+/// Open Job Description takes 50 parameters in all.
+const MAX_LISTED_INPUTS: usize = 40;
 
 /// Paths are absolute.
 pub struct Shot<'a> {
@@ -22,6 +37,7 @@ pub struct Shot<'a> {
     pub overrides: &'a [String],
     /// The options that pin the back end.
     pub machine: Vec<String>,
+    pub needs_gpu: bool,
 }
 
 /// What is made of each cache.
@@ -49,18 +65,79 @@ fn numbers(count: usize) -> Vec<String> {
     (1..=count).map(|number| number.to_string()).collect()
 }
 
+/// A path that starts in the folder of the results.
+fn among_results(name: impl AsRef<Path>) -> Word {
+    vec![RESULTS, Part::Text(format!("/{}", name.as_ref().display()))]
+}
+
+fn bytes_of(files: &[&Path]) -> u64 {
+    files
+        .iter()
+        .filter_map(|file| file.metadata().ok())
+        .map(|found| found.len())
+        .sum()
+}
+
+/// The size of a scene with all that it places, and that of its largest element.
+fn sizes(scene: &Scene) -> Result<[Size; 2]> {
+    let (mut pieces, mut largest) = (scene.pieces_asked_for(), Size::default());
+    for (source, copies) in scene.library.sources.iter().zip(scene.library.copies()) {
+        let baked = source
+            .cache
+            .as_ref()
+            .and_then(|cache| Cache::open(cache).ok());
+        let own = match (baked, &source.scene) {
+            (Some(cache), _) => Size {
+                pieces: cache.shot.pieces.len() as u64,
+                input_bytes: 0,
+            },
+            (None, Some(path)) => sizes(&Scene::read(path, &source.overrides)?)?[0],
+            (None, None) => Size::default(),
+        };
+        pieces += copies * own.pieces;
+        largest = largest.max(own);
+    }
+    let input_bytes = bytes_of(&Vec::from_iter(scene.files.values().map(PathBuf::as_path)));
+    Ok([
+        Size {
+            pieces: pieces.min(MAX_PIECES as u64),
+            input_bytes,
+        }
+        .max(largest),
+        largest,
+    ])
+}
+
 impl Job {
-    fn new(input: &Path) -> Self {
-        Self {
+    fn new(kind: &str, input: &Path, results: &Path) -> Self {
+        let mut job = Self {
             name: format!("spalt {}", input.file_stem().unwrap_or_default().display()),
             steps: Vec::new(),
-        }
+            paths: Vec::new(),
+        };
+        job.add_input(kind, input);
+        job.paths.push(JobPath {
+            name: "Results".into(),
+            path: results.to_owned(),
+            is_output: true,
+        });
+        job
     }
 
-    /// It waits for the step before.
+    fn add_input(&mut self, name: &str, path: &Path) -> Part {
+        self.paths.push(JobPath {
+            name: name.into(),
+            path: path.to_owned(),
+            is_output: false,
+        });
+        Part::Path(self.paths.len() - 1)
+    }
+
+    /// Adds a step that waits for the one before.
     fn then(
         &mut self,
         name: &str,
+        resources: Resources,
         parameters: Vec<(&'static str, Vec<String>)>,
         command: Vec<Word>,
     ) {
@@ -75,24 +152,33 @@ impl Job {
             after,
             parameters,
             command,
+            resources,
         });
     }
 
-    /// `options` are those of `spalt damage`.
-    pub fn of_town(map: &Path, folder: &Path, parts: usize, options: &[String]) -> Self {
-        let (mut job, common) = (
-            Self::new(map),
-            [
-                words([
-                    "damage",
-                    &map.to_string_lossy(),
-                    "-o",
-                    &folder.to_string_lossy(),
-                ]),
-                words(options),
-            ]
-            .concat(),
-        );
+    /// `options` are those of `spalt damage`, and `files` those of its options that name a file.
+    pub fn of_town(
+        map: &Path,
+        folder: &Path,
+        parts: usize,
+        options: &[String],
+        files: &[(&str, PathBuf)],
+    ) -> Self {
+        let mut job = Self::new("Map", map, folder);
+        let mut common = [
+            vec![text("damage"), vec![INPUT], text("-o"), vec![RESULTS]],
+            words(options),
+        ]
+        .concat();
+        for (number, (name, path)) in (1..).zip(files) {
+            common.push(option(name, job.add_input(&format!("Input{number}"), path)));
+        }
+        let inputs = Vec::from_iter(files.iter().map(|file| file.1.as_path()).chain([map]));
+        // Structures are made one a thread, and written at once.
+        let size = Size {
+            pieces: 0,
+            input_bytes: bytes_of(&inputs),
+        };
         let part = vec![
             Part::Text("--part=".into()),
             Part::Parameter("Part"),
@@ -100,11 +186,16 @@ impl Job {
         ];
         job.then(
             "structures",
+            size.playback(),
             vec![("Part", numbers(parts))],
             [common.clone(), vec![part]].concat(),
         );
         job.then(
             "manifest",
+            Resources {
+                cores: 1,
+                ..size.playback()
+            },
             Vec::new(),
             [common, words([format!("--gather={parts}")])].concat(),
         );
@@ -113,18 +204,41 @@ impl Job {
 
     pub fn of_shot(shot: &Shot, outputs: &Outputs) -> Result<Self> {
         let (mut job, wedges) = (
-            Self::new(shot.scene),
+            Self::new("Scene", shot.scene, shot.folder),
             Wedge::all(shot.axes, shot.overrides)?,
         );
         let mut by_length = BTreeMap::<u32, Vec<String>>::new();
+        let (mut inputs, mut size, mut element_size) =
+            (BTreeSet::new(), Size::default(), Size::default());
         for wedge in &wedges {
+            let scene = wedge.scene(shot.scene)?;
             by_length
-                .entry(wedge.scene(shot.scene)?.frames)
+                .entry(scene.frames)
                 .or_default()
                 .push(wedge.label());
+            inputs.extend(
+                scene
+                    .dependencies()?
+                    .paths()
+                    .into_iter()
+                    .skip(1)
+                    .map(resolve),
+            );
+            let [own, element] = sizes(&scene)?;
+            (size, element_size) = (size.max(own), element_size.max(element));
         }
-        job.add_bakes(shot, &wedges)?;
-        job.add_outputs(shot, outputs, &by_length);
+        if inputs.len() > MAX_LISTED_INPUTS {
+            inputs = inputs
+                .iter()
+                .map(|file| folder_of(file).to_owned())
+                .collect();
+        }
+        // No command names these, but a farm that sends files to its machines needs the list.
+        for (number, input) in (1..=MAX_LISTED_INPUTS).zip(&inputs) {
+            job.add_input(&format!("Input{number}"), input);
+        }
+        job.add_bakes(shot, &wedges, size, element_size)?;
+        job.add_outputs(shot, outputs, &by_length, size);
         match job.steps.iter().find(|step| step.tasks() > MAX_VALUES) {
             Some(step) => Err(Error::input(format!(
                 "step {} would have {} tasks, and {MAX_VALUES} is the most; raise --chunk, or vary less",
@@ -135,15 +249,22 @@ impl Job {
         }
     }
 
-    fn add_bakes(&mut self, shot: &Shot, wedges: &[Wedge]) -> Result<()> {
+    fn add_bakes(
+        &mut self,
+        shot: &Shot,
+        wedges: &[Wedge],
+        size: Size,
+        element_size: Size,
+    ) -> Result<()> {
         let elements = wedges[0].scene(shot.scene)?.library.sources.len();
         if elements > 0 {
             let element = option("--element", Part::Parameter("Element"));
             self.then(
                 "elements",
+                element_size.bake(shot.needs_gpu),
                 vec![("Element", numbers(elements))],
                 [
-                    shot.command("bake", &shot.cache(), &wedges[0].overrides),
+                    shot.command("bake", shot.cache(), &wedges[0].overrides),
                     vec![element],
                 ]
                 .concat(),
@@ -152,25 +273,37 @@ impl Job {
         if shot.axes.is_empty() {
             self.then(
                 "bake",
+                size.bake(shot.needs_gpu),
                 Vec::new(),
-                shot.command("bake", &shot.cache(), shot.overrides),
+                shot.command("bake", shot.cache(), shot.overrides),
             );
         } else {
             let only = |part: Part| {
                 [
-                    shot.command("wedge", shot.folder, shot.overrides),
+                    shot.command("wedge", vec![RESULTS], shot.overrides),
                     words(shot.axes.iter().map(|axis| format!("--vary={}", axis.text))),
                     vec![option("--only", part)],
                 ]
                 .concat()
             };
-            self.then("shared", Vec::new(), only(Part::Text("shared".into())));
+            self.then(
+                "shared",
+                size.bake(shot.needs_gpu),
+                Vec::new(),
+                only(Part::Text("shared".into())),
+            );
             self.then(
                 "bake",
+                size.bake(shot.needs_gpu),
                 vec![("Wedge", wedges.iter().map(Wedge::label).collect())],
                 only(Part::Parameter("Wedge")),
             );
-            self.then("sheet", Vec::new(), only(Part::Text("sheet".into())));
+            self.then(
+                "sheet",
+                size.playback(),
+                Vec::new(),
+                only(Part::Text("sheet".into())),
+            );
         }
         Ok(())
     }
@@ -181,13 +314,14 @@ impl Job {
         shot: &Shot,
         outputs: &Outputs,
         by_length: &BTreeMap<u32, Vec<String>>,
+        size: Size,
     ) {
         for (&(verb, file), (&frames, labels)) in outputs
             .files
             .iter()
             .flat_map(|file| by_length.iter().map(move |group| (file, group)))
         {
-            let mut step = shot.output(verb, file, labels);
+            let mut step = shot.output(verb, file, labels, size.playback());
             step.name += &format!(
                 "_{}",
                 self.steps
@@ -210,24 +344,20 @@ impl Job {
 }
 
 impl Shot<'_> {
-    fn cache(&self) -> PathBuf {
-        self.folder
-            .join(self.scene.file_name().unwrap_or_default())
-            .with_extension("spalt")
+    fn cache(&self) -> Word {
+        among_results(default_cache(self.scene))
     }
 
     /// A task that is pre-empted and run again goes on from its checkpoint.
-    fn command(&self, verb: &str, output: &Path, overrides: &[String]) -> Vec<Word> {
-        let head = [
-            verb,
-            &self.scene.to_string_lossy(),
-            "-o",
-            &output.to_string_lossy(),
-            "--resume",
-        ]
-        .map(text);
+    fn command(&self, verb: &str, output: Word, overrides: &[String]) -> Vec<Word> {
         [
-            head.to_vec(),
+            vec![
+                text(verb),
+                vec![INPUT],
+                text("-o"),
+                output,
+                text("--resume"),
+            ],
             words(&self.machine),
             words(overrides.iter().map(|setting| format!("--set={setting}"))),
         ]
@@ -235,20 +365,16 @@ impl Shot<'_> {
     }
 
     /// For the wedges with these labels, if there are any.
-    fn output(&self, verb: &str, file: &Path, labels: &[String]) -> Step {
+    fn output(&self, verb: &str, file: &Path, labels: &[String], resources: Resources) -> Step {
         let of_wedge = |rest: String| {
-            vec![
-                Part::Text(self.folder.join("wedge-").display().to_string()),
-                Part::Parameter("Wedge"),
-                Part::Text(rest),
+            [
+                among_results("wedge-"),
+                vec![Part::Parameter("Wedge"), Part::Text(rest)],
             ]
+            .concat()
         };
         let (cache, file, parameters) = match self.axes {
-            [] => (
-                text(self.cache().display()),
-                text(self.folder.join(file).display()),
-                Vec::new(),
-            ),
+            [] => (self.cache(), among_results(file), Vec::new()),
             _ => (
                 of_wedge(".spalt".into()),
                 of_wedge(format!("/{}", file.display())),
@@ -258,6 +384,7 @@ impl Shot<'_> {
         Step {
             name: verb.to_owned(),
             after: vec!["bake".into()],
+            resources,
             parameters,
             command: vec![text(verb), cache, text("-o"), file],
         }

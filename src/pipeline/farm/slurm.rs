@@ -1,19 +1,26 @@
 //! A job as a shell script that submits itself to Slurm, as one array a step.
 
-use super::{Job, Part, Step, Word};
+use super::{Job, JobPath, Part, Resources, Step, Word};
 
 const HEAD: &str = "#!/usr/bin/env bash
-# Run this to submit the job. Its arguments go to each sbatch, as in --partition=gpu --gpus=1.
+# Run this to submit the job. Its arguments go to each sbatch, as in --account=show --time=4:00:00.
+# Those after -- go only to the steps that need a GPU, as in -- --partition=gpu.
 set -euo pipefail
 ";
 
+/// Divides the script's arguments at `--`.
+const OPTIONS: &str = r#"options=()
+while [ $# -gt 0 ] && [ "$1" != -- ]; do options+=("$1"); shift; done
+[ $# = 0 ] || shift
+"#;
+
 impl Job {
     pub fn slurm(&self, spalt: &str) -> String {
-        let tasks = String::from_iter(self.steps.iter().map(task));
+        let tasks = String::from_iter(self.steps.iter().map(|step| task(step, &self.paths)));
         let submissions =
             String::from_iter(self.steps.iter().map(|step| submission(step, &self.name)));
         format!(
-            "{HEAD}spalt={}\n\nif [ \"${{1:-}}\" = task ]; then\n  index=$SLURM_ARRAY_TASK_ID\n  case $2 in\n{tasks}  esac\n  exit 2\nfi\n\n{submissions}",
+            "{HEAD}spalt={}\n\nif [ \"${{1:-}}\" = task ]; then\n  index=$SLURM_ARRAY_TASK_ID\n  case $2 in\n{tasks}  esac\n  exit 2\nfi\n\n{OPTIONS}{submissions}",
             quoted(spalt)
         )
     }
@@ -23,15 +30,16 @@ fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-fn argument(word: &Word) -> String {
+fn argument(word: &Word, paths: &[JobPath]) -> String {
     let part = |part: &Part| match part {
         Part::Text(text) => quoted(text),
+        Part::Path(index) => quoted(&paths[*index].path.to_string_lossy()),
         Part::Parameter(name) => format!("\"${}\"", name.to_lowercase()),
     };
     word.iter().map(part).collect()
 }
 
-fn task(step: &Step) -> String {
+fn task(step: &Step, paths: &[JobPath]) -> String {
     let (mut text, mut period) = (format!("    {})\n", step.name), step.tasks());
     for (name, values) in &step.parameters {
         period /= values.len();
@@ -43,8 +51,8 @@ fn task(step: &Step) -> String {
         );
     }
     text + &format!(
-        "      exec \"$spalt\" {} ;;\n",
-        Vec::from_iter(step.command.iter().map(argument)).join(" ")
+        "      exec \"$spalt\" {} ${{SLURM_CPUS_PER_TASK:+\"--threads=$SLURM_CPUS_PER_TASK\"}} ;;\n",
+        Vec::from_iter(step.command.iter().map(|word| argument(word, paths))).join(" ")
     )
 }
 
@@ -56,9 +64,15 @@ fn submission(step: &Step, job: &str) -> String {
     } else {
         format!(" --kill-on-invalid-dep=yes \"--dependency=afterok{ids}\"")
     };
+    let Resources {
+        cores,
+        mebibytes,
+        needs_gpu,
+    } = step.resources;
+    let [gpu, gpu_options] = [" --gpus=1", " \"$@\""].map(|text| if needs_gpu { text } else { "" });
     let (name, last) = (&step.name, step.tasks() - 1);
     format!(
-        "id_{name}=$(sbatch --parsable --requeue --job-name={} --array=0-{last}{dependency} \"$@\" \"$0\" task {name})\necho \"{name} $id_{name}\"\n",
+        "id_{name}=$(sbatch --parsable --requeue --job-name={} --array=0-{last}{dependency} --cpus-per-task={cores} --mem={mebibytes}M{gpu} ${{options[@]+\"${{options[@]}}\"}}{gpu_options} \"$0\" task {name})\necho \"{name} $id_{name}\"\n",
         quoted(&format!("{job} {name}"))
     )
 }

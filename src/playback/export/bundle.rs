@@ -4,18 +4,19 @@
 //! ours, and only the clips that it names are ever removed.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
 };
 
-use tempfile::TempPath;
-
 use super::names::Names;
 use crate::{
     base::{
         error::{Error, Result},
-        output::{create_beside, folder_of, write_bytes},
+        interrupt,
+        output::{Draft, remove_output, write_bytes},
+        paths::folder_of,
     },
     mesh::Image,
 };
@@ -26,9 +27,10 @@ pub struct Bundle {
     main: PathBuf,
     /// The name of the folder beside it.
     pub folder: String,
-    /// Each with where it goes.
-    drafts: Vec<(TempPath, PathBuf)>,
-    side_files: Vec<String>,
+    drafts: Vec<Draft>,
+    side_files: BTreeSet<String>,
+    /// The side files that earlier exports have listed.
+    earlier: BTreeSet<String>,
 }
 
 impl Bundle {
@@ -39,11 +41,14 @@ impl Bundle {
         if folder != name.replace('.', "_") || name.matches('.').count() > 1 {
             folder += &format!("_{:04x}", crc32fast::hash(name.as_bytes()) as u16);
         }
+        let earlier =
+            fs::read_to_string(folder_of(main).join(&folder).join(LIST)).unwrap_or_default();
         Self {
             main: main.to_owned(),
             folder,
+            earlier: earlier.lines().map(str::to_owned).collect(),
             drafts: Vec::new(),
-            side_files: Vec::new(),
+            side_files: BTreeSet::new(),
         }
     }
 
@@ -53,15 +58,12 @@ impl Bundle {
         path: &Path,
         write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
     ) -> Result<()> {
-        if path.is_dir() {
-            return Err(Error::in_file(path, "this is a folder; name a file"));
-        }
-        let failed = |cause| Error::writing(path, cause);
-        let draft = create_beside(&self.main).map_err(failed)?;
-        let mut out = BufWriter::with_capacity(1 << 18, draft.as_file());
-        write(&mut out).and_then(|()| out.flush()).map_err(failed)?;
-        drop(out);
-        self.drafts.push((draft.into_temp_path(), path.to_owned()));
+        let (draft, file) = Draft::new(path, folder_of(&self.main))?;
+        let mut out = BufWriter::with_capacity(1 << 18, &file);
+        write(&mut out)
+            .and_then(|()| out.flush())
+            .map_err(|cause| Error::writing(path, cause))?;
+        self.drafts.push(draft);
         Ok(())
     }
 
@@ -80,46 +82,51 @@ impl Bundle {
                 "the export keeps its further files here, but this is not its own; move it, or choose another name after -o",
             ));
         }
-        if self.side_files.iter().all(|known| known != name) {
-            self.side_files.push(name.to_owned());
-            self.write(&folder.join(name), write)?;
+        let path = folder.join(name);
+        if path.exists() && !self.earlier.contains(name) {
+            let advice = "the export would write over this file, which it did not make; move it, or choose another name after -o";
+            return Err(Error::in_file(&path, advice));
+        }
+        if self.side_files.insert(name.to_owned()) {
+            self.write(&path, write)?;
         }
         Ok(format!("./{}/{name}", self.folder))
     }
 
     pub fn add_image(&mut self, image: &Image) -> Result<String> {
+        let there = folder_of(&self.main).join(&self.folder).join(&image.name);
+        // The scene may use the very copy that an earlier export made.
+        if fs::read(there).is_ok_and(|bytes| *bytes == *image.bytes) {
+            return Ok(format!("./{}/{}", self.folder, image.name));
+        }
         self.write_beside(&image.name, |out| out.write_all(&image.bytes))
     }
 
     /// Returns the files' paths.
     pub fn commit(self) -> Result<Vec<PathBuf>> {
+        // A signal would leave a mix of old and new files.
+        let _deferral = interrupt::defer();
         let folder = folder_of(&self.main).join(&self.folder);
-        let earlier = fs::read_to_string(folder.join(LIST)).unwrap_or_default();
-        if !self.side_files.is_empty() {
-            write_bytes(&folder.join(LIST), self.side_files.join("\n").as_bytes())?;
-        }
-        let persist = |(draft, path): (TempPath, PathBuf)| {
-            draft
-                .persist(&path)
-                .map_err(|cause| Error::writing(&path, cause.error))
-                .map(|()| path)
+        // Other frames of a sequence may still use the materials, so only clips go stale.
+        let is_stale = |name: &&String| {
+            name.starts_with("clip.")
+                && !name.contains(['/', '\\'])
+                && !self.side_files.contains(*name)
         };
+        let (stale, listed): (Vec<_>, Vec<_>) =
+            self.earlier.union(&self.side_files).partition(is_stale);
+        if !self.side_files.is_empty() || !stale.is_empty() {
+            let lines = String::from_iter(listed.iter().map(|name| format!("{name}\n")));
+            write_bytes(&folder.join(LIST), lines.as_bytes())?;
+        }
         let paths = self
             .drafts
             .into_iter()
-            .map(persist)
+            .map(Draft::commit)
             .collect::<Result<_>>()?;
-        // Other frames of a sequence may still use its materials.
-        let is_stale = |name: &&str| {
-            name.starts_with("clip.")
-                && !name.contains(['/', '\\'])
-                && self.side_files.iter().all(|kept| kept != name)
-        };
-        // What cannot be removed costs space and nothing else.
-        earlier
-            .lines()
-            .filter(is_stale)
-            .for_each(|name| drop(fs::remove_file(folder.join(name))));
+        stale
+            .iter()
+            .for_each(|name| remove_output(&folder.join(name)));
         Ok(paths)
     }
 }

@@ -22,7 +22,7 @@ use crate::{
     base::{
         error::{Error, Result},
         math::Motion,
-        output::numbered,
+        paths::numbered,
     },
     mesh::Surface,
     model::{PieceId, frame::Frame},

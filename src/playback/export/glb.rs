@@ -11,6 +11,7 @@ use std::{
 
 use bytemuck::Pod;
 use glam::{DVec3, Mat4, Vec2, Vec3};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{materials::gltf_material, playback::Eye};
@@ -18,8 +19,9 @@ use crate::{
     base::{
         error::{Error, Result},
         output::{scratch_beside, write_whole},
+        paths::{folder_of, relative},
     },
-    mesh::{Image, Surface, SurfaceTriangle},
+    mesh::{Surface, SurfaceTriangle, Texture},
     model::Look,
 };
 use document::{Lists, scene};
@@ -54,7 +56,7 @@ pub struct Glb<'a> {
     path: &'a Path,
     /// The glTF material of each look's outer or inner faces, once used.
     material_of: BTreeMap<(u32, bool), usize>,
-    texture_of: BTreeMap<&'a str, usize>,
+    texture_of: BTreeMap<String, usize>,
     /// Each with its length.
     views: Vec<(View, Vec<u8>, usize)>,
     keys: BufWriter<File>,
@@ -224,15 +226,21 @@ impl<'a> Glb<'a> {
             .or_insert(self.lists.materials.push(material))
     }
 
-    fn texture(&mut self, image: &'a Image) -> Option<usize> {
-        let media_type = image.media_type()?;
-        Some(*self.texture_of.entry(&image.name).or_insert_with(|| {
-            let source = self
-                .lists
-                .images
-                .push(json!({ "bufferView": self.views.len(), "mimeType": media_type }));
-            self.views
-                .push((View::Image, image.bytes.to_vec(), image.bytes.len()));
+    fn texture(&mut self, texture: Texture) -> Option<usize> {
+        let media_type = texture.media_type()?;
+        let entry = self.texture_of.entry(texture.name().to_owned());
+        Some(*entry.or_insert_with(|| {
+            let image = match &texture {
+                Texture::Reference(file) => {
+                    json!({ "uri": relative_uri(file.as_ref(), self.path) })
+                }
+                Texture::Image(image) => {
+                    self.views
+                        .push((View::Image, image.bytes.to_vec(), image.bytes.len()));
+                    json!({ "bufferView": self.views.len() - 1, "mimeType": media_type })
+                }
+            };
+            let source = self.lists.images.push(image);
             self.lists.textures.push(json!({ "source": source }))
         }))
     }
@@ -353,4 +361,12 @@ impl<'a> Glb<'a> {
             write(out).map_err(|cause| Error::writing(path, cause))
         })
     }
+}
+
+/// The URI by which `document` refers to `file`.
+fn relative_uri(file: &Path, document: &Path) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
+    let escaped =
+        |name: &std::ffi::OsStr| utf8_percent_encode(&name.to_string_lossy(), ESCAPED).to_string();
+    Vec::from_iter(relative(file, folder_of(document)).iter().map(escaped)).join("/")
 }

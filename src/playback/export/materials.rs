@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::names::Names;
 use crate::{
-    mesh::{Finish, Image},
+    mesh::{Finish, Map, Texture},
     model::Look,
 };
 
@@ -29,8 +29,8 @@ pub fn write_library(
 ) -> io::Result<()> {
     for (look, [outer, inner]) in looks.iter().zip(names) {
         let finish = &look.finish;
-        let colour_map = finish.colour_map.as_ref().filter(|_| has_images);
-        let [red, green, blue] = colour_map.map_or(look.colour, |_| finish.tint);
+        let colour_map = finish.texture(Map::Colour).filter(|_| has_images);
+        let [red, green, blue] = colour_map.as_ref().map_or(look.colour, |_| finish.tint);
         writeln!(out, "\nnewmtl {outer}\nKd {red} {green} {blue}")?;
         if !finish.is_plain() {
             writeln!(
@@ -39,13 +39,13 @@ pub fn write_library(
                 finish.roughness, finish.metallic, finish.opacity
             )?;
         }
-        let normal_map = finish.normal_map.as_ref().filter(|_| has_images);
+        let normal_map = finish.texture(Map::Normal).filter(|_| has_images);
         for (keyword, image) in [
-            ("map_Kd", colour_map),
+            ("map_Kd", colour_map.clone()),
             ("map_d", colour_map.filter(|_| finish.has_holes)),
             ("map_Bump -bm 1", normal_map),
         ] {
-            image.map_or(Ok(()), |image| writeln!(out, "{keyword} {}", image.name))?;
+            image.map_or(Ok(()), |image| writeln!(out, "{keyword} {}", image.name()))?;
         }
         let [red, green, blue] = look.inner_colour;
         writeln!(out, "\nnewmtl {inner}\nKd {red} {green} {blue}")?;
@@ -54,20 +54,15 @@ pub fn write_library(
 }
 
 /// `texture` gives a picture's number in the file, if it can have one.
-pub fn gltf_material<'a>(
-    look: &'a Look,
+pub fn gltf_material(
+    look: &Look,
     inner: bool,
-    mut texture: impl FnMut(&'a Image) -> Option<usize>,
+    mut texture: impl FnMut(Texture) -> Option<usize>,
 ) -> Value {
-    let mut map = |image: &'a Option<Image>| {
-        Some(json!({ "index": texture(image.as_ref().filter(|_| !inner)?)? }))
-    };
-    let maps = [
-        &look.finish.colour_map,
-        &look.finish.roughness_map,
-        &look.finish.normal_map,
-    ]
-    .map(&mut map);
+    let maps = [Map::Colour, Map::Roughness, Map::Normal].map(|map| {
+        let own = look.finish.texture(map).filter(|_| !inner)?;
+        Some(json!({ "index": texture(own)? }))
+    });
     let finish = if inner {
         &Finish::default()
     } else {

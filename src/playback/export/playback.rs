@@ -22,7 +22,7 @@ pub struct Space {
     pub is_z_up: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Extra {
     Debris,
     Bonds,

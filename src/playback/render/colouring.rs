@@ -24,7 +24,7 @@ const RAMP: [Vec3A; 5] = [
 ];
 const SAMPLED_FRAMES: usize = 12;
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Colouring {
     Material,
     /// The sustained load on each piece's bonds, where 1 is breaking

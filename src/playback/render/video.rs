@@ -7,34 +7,36 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use tempfile::TempPath;
-
 use super::picture::{Picture, Size};
 use crate::base::{
     error::{Error, Result},
-    output::{create_beside, scratch_beside},
+    output::{move_into_place, scratch_beside},
+    paths::folder_of,
+    temporary::Temporary,
 };
 
 /// H.264 needs even sides, and players expect these colours.
 const FILTER: &str = "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709,format=yuv420p";
 
+const DRAFT: &str = "movie.mp4";
+
 pub struct Video<'a> {
     path: &'a Path,
     ffmpeg: Child,
-    /// What it writes, until that is whole.
-    draft: Option<TempPath>,
+    /// A folder for the movie until it is whole. Once that is removed, ffmpeg can leave no file.
+    drafts: Temporary,
     complaints: File,
 }
 
 impl<'a> Video<'a> {
     pub fn start(path: &'a Path, size: Size, fps: f64) -> Result<Self> {
         let failed = |cause| Error::writing(path, cause);
-        let (draft, complaints) = (
-            create_beside(path).map_err(failed)?.into_temp_path(),
+        let (drafts, complaints) = (
+            Temporary::folder_in(folder_of(path)).map_err(failed)?,
             scratch_beside(path)?,
         );
         let mut target = std::ffi::OsString::from("file:");
-        target.push(&draft);
+        target.push(drafts.path().join(DRAFT));
         let mut command = Command::new("ffmpeg");
         command.args(["-v", "error", "-y", "-f", "rawvideo", "-pix_fmt", "rgb24"]);
         command.args([
@@ -70,7 +72,7 @@ impl<'a> Video<'a> {
         Ok(Self {
             path,
             ffmpeg,
-            draft: Some(draft),
+            drafts,
             complaints,
         })
     }
@@ -92,10 +94,7 @@ impl<'a> Video<'a> {
         if !self.ffmpeg.wait().is_ok_and(|status| status.success()) {
             return Err(self.failure());
         }
-        self.draft
-            .take()
-            .map_or(Ok(()), |draft| draft.persist(self.path))
-            .map_err(|cause| Error::writing(self.path, cause.error))
+        move_into_place(&self.drafts.path().join(DRAFT), self.path)
     }
 
     fn failure(&mut self) -> Error {

@@ -13,7 +13,7 @@ use super::http::{Refusal, Request, Response};
 use crate::{
     base::{
         error::{Error, Result},
-        output::write_bytes,
+        output::{save_edited, write_bytes},
     },
     procedural::structure::{Drawing, Survey, span::inner_point},
 };
@@ -76,7 +76,7 @@ impl Editor {
         if report["faults"] == json!([]) {
             let text = drawing.to_toml();
             self.keep_copy(&before)?;
-            write_bytes(&self.path, text.as_bytes())?;
+            save_edited(&self.path, text.as_bytes())?;
             report["revision"] = crc32fast::hash(text.as_bytes()).into();
         }
         Ok(report)

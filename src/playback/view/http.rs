@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use crate::base::error::Error;
+use crate::base::{digest::Digest, error::Error};
 
 const MAX_HEAD_BYTES: usize = 32 << 10;
 const MAX_BODY_BYTES: usize = 64 << 20;
@@ -25,6 +25,8 @@ pub struct Request {
 pub struct Response {
     pub kind: &'static str,
     pub body: Vec<u8>,
+    /// The take that the body is of. It goes into the header `Spalt-Take`.
+    pub take: Option<Digest>,
 }
 
 pub struct Refusal {
@@ -37,6 +39,7 @@ impl Response {
         Self {
             kind: "application/json",
             body: value.to_string().into(),
+            take: None,
         }
     }
 
@@ -44,6 +47,7 @@ impl Response {
         Self {
             kind: "application/octet-stream",
             body,
+            take: None,
         }
     }
 }
@@ -175,19 +179,21 @@ fn body_length(request: &httparse::Request, takes_posts: bool) -> Result<Option<
 }
 
 pub fn send(mut stream: &TcpStream, response: Result<Response, Refusal>) -> io::Result<()> {
-    let (status, Response { kind, body }) = match response {
+    let (status, Response { kind, body, take }) = match response {
         Ok(response) => ("200 OK", response),
         Err(Refusal { status, reason }) => (
             status,
             Response {
                 kind: "text/plain",
                 body: reason.into(),
+                take: None,
             },
         ),
     };
     stream.set_write_timeout(Some(PATIENCE))?;
+    let take = take.map_or(String::new(), |take| format!("Spalt-Take: {take}\r\n"));
     let head = format!(
-        "HTTP/1.1 {status}\r\nContent-Type: {kind}; charset=utf-8\r\nContent-Length: {}\r\n{RULES}\r\n\r\n",
+        "HTTP/1.1 {status}\r\nContent-Type: {kind}; charset=utf-8\r\nContent-Length: {}\r\n{take}{RULES}\r\n\r\n",
         body.len()
     );
     stream.write_all(head.as_bytes())?;

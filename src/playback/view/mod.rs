@@ -11,7 +11,7 @@ use std::{
     thread,
 };
 
-use crate::base::{error::Result, output::extension};
+use crate::base::{error::Result, paths::extension};
 use editor::Editor;
 use http::{Refusal, Request, Response};
 use player::Player;
@@ -85,6 +85,7 @@ impl Server {
             (Some(&(_, kind, text)), _) => Ok(Response {
                 kind,
                 body: text.into(),
+                take: None,
             }),
             (None, Self::Player(player)) => player.route(path),
             (None, Self::Editor(editor)) => editor.route(request),

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::{
-    base::error::Result,
+    base::{digest::Digest, error::Result},
     cache::Cache,
     mesh::Surface,
     model::{Camera, Grain, Look, PieceId, Points},
@@ -28,8 +28,8 @@ const MAX_DETAILED: usize = 20_000;
 
 pub struct Showing {
     pub cache: Cache,
-    /// How many bakes were shown before it.
-    pub take: u32,
+    /// The identity of its take, by which the page notices another.
+    pub take: Digest,
     surfaces: Vec<Surface>,
     lattices: Lattices,
     /// By material, outside and inside.
@@ -77,8 +77,9 @@ fn packed<const N: usize>(parts: [&[u8]; N]) -> Vec<u8> {
 }
 
 impl Showing {
-    pub fn open(path: &Path, take: u32) -> Result<Self> {
+    pub fn open(path: &Path) -> Result<Self> {
         let cache = Cache::open(path)?;
+        let take = cache.identity();
         let mut surfaces = cache.surfaces()?;
         let camera = usual_camera(&cache, &surfaces)?;
         if surfaces.len() <= MAX_DETAILED {
@@ -106,7 +107,7 @@ impl Showing {
                 .unwrap_or(1.0)
         };
         json!({
-            "take": self.take,
+
             "fps": header.fps,
             "planned": header.frames,
             "pieces": shot.pieces.len(),

@@ -20,16 +20,16 @@ impl Player {
     pub fn new(path: &Path) -> Result<Self> {
         Ok(Self {
             path: path.to_owned(),
-            showing: Mutex::new(Showing::open(path, 0)?.into()),
+            showing: Mutex::new(Showing::open(path)?.into()),
         })
     }
 
     /// With its last frame by now. It follows a new bake into the same folder.
     fn latest(&self) -> Result<(Arc<Showing>, u32)> {
         let mut showing = self.showing.lock().unwrap_or_else(PoisonError::into_inner);
-        let last = showing.cache.last_frame_at(&self.path);
+        let last = showing.cache.last_frame_at(&self.path, showing.take);
         if last.is_none() {
-            *showing = Showing::open(&self.path, showing.take + 1)?.into();
+            *showing = Showing::open(&self.path)?.into();
         }
         Ok((showing.clone(), last.unwrap_or(showing.cache.last_frame)))
     }
@@ -43,10 +43,10 @@ impl Player {
                 .ok_or(Refusal::not_found())
         };
         let (frames, pieces) = (last as usize + 1, showing.cache.shot.pieces.len());
-        Ok(match Vec::from_iter(path.split('/').skip(1))[..] {
-            ["status"] => {
-                Response::json(&serde_json::json!({ "take": showing.take, "last": last }))
-            }
+        let response = match Vec::from_iter(path.split('/').skip(1))[..] {
+            ["status"] => Response::json(
+                &serde_json::json!({ "take": showing.take.to_string(),  "last": last }),
+            ),
             ["shot"] => Response::json(&showing.description()),
             ["geometry"] => Response::bytes(showing.geometry()),
             ["bonds"] => Response::bytes(showing.bonds(last)?),
@@ -55,6 +55,10 @@ impl Player {
                 Response::json(&showing.piece(below(number, frames)?, below(id, pieces)?)?)
             }
             _ => return Err(Refusal::not_found()),
+        };
+        Ok(Response {
+            take: Some(showing.take),
+            ..response
         })
     }
 }

@@ -68,7 +68,7 @@ impl Editor<'_> {
 
     fn edit_bond(&mut self, id: BondId, parameter: BondParameter, to: f32) {
         let (from, model) = (self.bond_value(id, parameter), &mut self.built.model);
-        if model.zones.iter().any(|zone| zone.changes(id)) {
+        if model.zones.changing(id).next().is_some() {
             model.bond_edits.entry(id).or_default().push(BondEdit {
                 parameter,
                 from,

@@ -17,7 +17,7 @@ use glam::DVec3;
 
 use super::{
     Built, Context,
-    values::{Keys, Range, file_path},
+    values::{Keys, Range},
 };
 use crate::{
     base::{error::Result, material::Material, table::plain},
@@ -73,7 +73,7 @@ impl Edits {
         let paths = |keys: &mut Keys| {
             let path = |(key, points)| {
                 Ok(keys
-                    .read(key, |node| file_path(node, context.folder))?
+                    .read(key, |node| context.files.file(node))?
                     .map(|path| (points, path)))
             };
             KINDS

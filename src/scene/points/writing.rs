@@ -9,7 +9,7 @@ use super::{Cell, Editor, KINDS, columns};
 use crate::{
     base::{
         error::{Error, Result},
-        output::write_whole,
+        output::{check_not_input, write_whole},
         table::{text_cell, value_cell},
     },
     scene::{Built, Scene},
@@ -24,6 +24,7 @@ pub fn write_tables(
 ) -> Result<Vec<(PathBuf, usize)>> {
     let (editor, mut written) = (Editor::new(&mut built, &scene.materials), Vec::new());
     let paths = KINDS.map(|(name, _)| folder.join(name).with_extension("csv"));
+    paths.iter().try_for_each(|path| check_not_input(path))?;
     if let Some(path) = paths.iter().find(|path| !overwrite && path.exists()) {
         return Err(Error::in_file(
             path,

@@ -6,13 +6,13 @@ use std::collections::BTreeSet;
 
 use glam::{DMat3, DVec3};
 
-use super::{Director, Keys};
+use super::{Director, Keys, bursts::ActiveBursts};
 use crate::{
     base::{
         error::Result,
         math::{Motion, Random, outer},
     },
-    model::{Air, BondId, Burst, Model, PieceId, Shake, Wind},
+    model::{Air, BondId, Model, PieceId, Shake, Wind},
     sim::{
         backend::{Backend, BodyId, Drive},
         clusters::Clusters,
@@ -48,15 +48,17 @@ impl Keys<'_> {
             .collect()
     }
 
-    /// Each with the share of it that falls into the step.
-    fn bursts(&self) -> Vec<(&Burst, f64)> {
-        let all = self
-            .model
-            .direction
-            .bursts
-            .iter()
-            .map(|burst| (burst, burst.share_in(self.time, self.step)));
-        all.filter(|entry| entry.1 > 0.0).collect()
+    fn bursts(&self) -> ActiveBursts<'_> {
+        ActiveBursts::new(self.model, |burst| burst.share_in(self.time, self.step))
+    }
+
+    fn starting_bursts(&self) -> ActiveBursts<'_> {
+        ActiveBursts::new(self.model, |burst| {
+            match burst.share_in(self.time - self.step, self.step) {
+                0.0 => burst.share_in(self.time, self.step),
+                _ => 0.0,
+            }
+        })
     }
 }
 
@@ -72,12 +74,7 @@ impl Director {
         backend: &mut dyn Backend,
     ) -> Result<()> {
         let (model, bursts) = (keys.model, keys.bursts());
-        for &(burst, _) in bursts
-            .iter()
-            .filter(|entry| entry.0.share_in(keys.time - keys.step, keys.step) == 0.0)
-        {
-            shatter(burst, damage, backend)?;
-        }
+        shatter(&keys.starting_bursts(), damage, backend)?;
         let (clusters, period) = (&*damage.clusters, statics.steps_a_period());
         let (quake, is_due) = (keys.quake(), steps.is_multiple_of(period));
         for id in clusters.standing() {
@@ -116,7 +113,8 @@ impl Director {
                 let own = motion.of_part(mass.centre - clusters.get(id).mass.centre);
                 let blown = drag(&airs, piece, || skin(model, clusters, piece), &own).0;
                 motion.rotation.inverse()
-                    * (blown + kick(&bursts, piece, own.position) * (mass.mass / keys.step))
+                    * (blown
+                        + bursts.velocity_change(piece, own.position) * (mass.mass / keys.step))
             };
             statics.blow(id, force_on, model, clusters);
         }
@@ -135,7 +133,11 @@ impl Director {
             for &piece in &cluster.pieces {
                 let mass = &keys.model.piece(piece).mass;
                 let place = motion.of_part(mass.centre - cluster.mass.centre).position;
-                momentum.add(place, kick(&bursts, piece, place) * mass.mass, DVec3::ZERO);
+                momentum.add(
+                    place,
+                    bursts.velocity_change(piece, place) * mass.mass,
+                    DVec3::ZERO,
+                );
             }
             if momentum.linear != DVec3::ZERO {
                 bodies.push(clusters.body(id, momentum.added_to(motion, &cluster.mass)));
@@ -227,36 +229,28 @@ fn loose_ids(clusters: &Clusters) -> Vec<BodyId> {
         .collect()
 }
 
-/// The velocity that bursts give a piece in one step.
-fn kick(bursts: &[(&Burst, f64)], piece: PieceId, place: DVec3) -> DVec3 {
-    let felt = bursts
-        .iter()
-        .filter(|entry| entry.0.pieces.binary_search(&piece).is_ok());
-    felt.map(|(burst, share)| burst.velocity_at(place) * *share)
-        .sum()
-}
-
 /// Near its centre a burst breaks bonds before any structure can share the load.
-fn shatter(burst: &Burst, damage: &mut Damage, backend: &mut dyn Backend) -> Result<()> {
+fn shatter(bursts: &ActiveBursts, damage: &mut Damage, backend: &mut dyn Backend) -> Result<()> {
+    if bursts.is_empty() {
+        return Ok(());
+    }
     let (model, clusters) = (damage.model, &*damage.clusters);
     let mut failures = Failures::default();
     for (id, motion) in clusters.motions(clusters.breakable(), backend)? {
         let fails = |&bond_id: &BondId| {
             let (bond, mortar) = (&model.bonds[bond_id as usize], clusters.mortar(bond_id));
-            let speed = burst
-                .velocity_at(
-                    motion
-                        .of_part(bond.centre - clusters.get(id).mass.centre)
-                        .position,
-                )
-                .length();
+            let centre = motion
+                .of_part(bond.centre - clusters.get(id).mass.centre)
+                .position;
+            let free = bond.pieces().filter(|&piece| !clusters.is_pinned(piece));
+            let speed = free
+                .flat_map(|piece| bursts.reaching(piece, centre))
+                .map(|(burst, _)| burst.velocity_at(centre).length())
+                .fold(0.0, f64::max);
             let material = model.material_of(bond.piece);
             let scatter = 0.5 + Random::new(bond.area.to_bits() ^ u64::from(bond_id)).unit();
-            let is_felt =
-                |piece| !clusters.is_pinned(piece) && burst.pieces.binary_search(&piece).is_ok();
             SHATTERING * (material.density * material.young).sqrt() * speed
                 > scatter * f64::from(mortar.weakest())
-                && bond.pieces().any(is_felt)
         };
         failures
             .bonds

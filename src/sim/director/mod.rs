@@ -1,5 +1,6 @@
 //! What a scene's direction does in each step. `docs/directing.md` explains it.
 
+mod bursts;
 mod forces;
 mod guides;
 mod handover;

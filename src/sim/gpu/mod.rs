@@ -37,6 +37,7 @@ use crate::{
     gpu::{Compute, Device},
     model::{Model, PieceId},
 };
+pub use shaders::SHADERS;
 
 pub struct GpuBackend {
     compute: Compute,
@@ -93,7 +94,7 @@ impl GpuBackend {
         capacity: Capacity,
     ) -> Result<Self> {
         let packed = PackedHulls::new(model, settings.origin);
-        let mut compute = Compute::new(device, &shaders::SHADERS)?;
+        let mut compute = Compute::new(device, &SHADERS)?;
         let fixed = memory::fixed(model.pieces.len() + 1, packed.hulls.len());
         let is_loose = |hull: &&layout::Hull| {
             (model.pieces.get(hull.piece as usize)).is_some_and(|piece| !piece.fixed)

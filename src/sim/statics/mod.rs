@@ -36,7 +36,7 @@ use crate::{
     base::error::Result,
     model::{BondId, Model, PieceId},
 };
-pub use device::{DeviceSolver, Skeletons};
+pub use device::{DeviceSolver, SHADERS, Skeletons};
 pub use samples::SAMPLES;
 use samples::{Loads, Samples};
 use six::Six;

@@ -9,13 +9,18 @@ use std::{
 use crate::{
     base::{
         error::{Error, Result},
-        output::write_bytes,
+        input::input_under,
+        lease::{Access, Lease},
+        output::{check_not_input, remove_output, write_bytes},
+        paths::resolve,
     },
     procedural::structure::Drawing,
 };
 
 const MARKER: &str = ".spalt-damage";
 pub const MANIFEST: &str = "manifest.json";
+pub const ROADS: &str = "roads.geojson";
+pub const OVERVIEW: &str = "overview.svg";
 pub const STRUCTURES: &str = "structures";
 pub const BLUEPRINT: &str = "blueprint.toml";
 pub const PLAN: &str = "plan.svg";
@@ -23,16 +28,17 @@ pub const SHEET: &str = "sheet.png";
 
 pub struct Folder {
     pub path: PathBuf,
-    _lock: File,
+    pub lease: Lease,
 }
 
 impl Folder {
     /// Until the manifest is written anew, the folder has none.
-    pub fn claim(path: &Path, input: &Path, is_shared: bool) -> Result<Self> {
-        let marker = path.join(MARKER);
+    pub fn claim(path: &Path, is_shared: bool) -> Result<Self> {
+        let resolved = resolve(path);
+        let marker = resolved.join(MARKER);
         // In this order, since another part may be making the marker right now.
-        if path.exists()
-            && fs::read_dir(path).map_or(true, |mut entries| entries.next().is_some())
+        if resolved.exists()
+            && fs::read_dir(&resolved).map_or(true, |mut entries| entries.next().is_some())
             && !marker.is_file()
         {
             return Err(Error::in_file(
@@ -40,40 +46,29 @@ impl Folder {
                 "this is not empty, and `spalt damage` did not make it; name a new folder",
             ));
         }
-        if input
-            .canonicalize()
-            .ok()
-            .zip(path.join(STRUCTURES).canonicalize().ok())
-            .is_some_and(|(input, own)| input.starts_with(own))
-        {
+        for name in [MANIFEST, ROADS, OVERVIEW] {
+            check_not_input(&path.join(name))?;
+        }
+        if let Some(input) = &input_under(&path.join(STRUCTURES)) {
             return Err(Error::in_file(
                 input,
                 "this lies in the folder that would be replaced; name another with -o, or run the map again, which uses changed blueprints",
             ));
         }
-        let lock = fs::create_dir_all(path)
-            .and_then(|()| {
-                File::options()
-                    .create(true)
-                    .append(true)
-                    .read(true)
-                    .open(&marker)
-            })
-            .map_err(|cause| Error::writing(path, cause))?;
-        if let Err(fs::TryLockError::WouldBlock) = if is_shared {
-            lock.try_lock_shared()
+        let access = if is_shared {
+            Access::Shared
         } else {
-            lock.try_lock()
-        } {
-            return Err(Error::in_file(
-                path,
-                "another `spalt damage` is writing here",
-            ));
-        }
-        let _ = fs::remove_file(path.join(MANIFEST));
+            Access::Exclusive
+        };
+        let lease = fs::create_dir_all(path)
+            .and_then(|()| File::options().create(true).append(true).open(&marker))
+            .and_then(|_| Lease::acquire(path, "damage", access))
+            .map_err(|cause| Error::writing(path, cause))?
+            .ok_or_else(|| Error::in_file(path, "another `spalt damage` is writing here"))?;
+        remove_output(&path.join(MANIFEST));
         Ok(Self {
             path: path.to_owned(),
-            _lock: lock,
+            lease,
         })
     }
 
@@ -100,7 +95,7 @@ impl Folder {
             .flatten()
             .filter(|entry| entry.file_name().to_str().is_some_and(is_made))
         {
-            let _ = fs::remove_file(entry.path());
+            remove_output(&entry.path());
         }
         let _ = fs::remove_dir(self.of(id));
     }

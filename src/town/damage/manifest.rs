@@ -10,7 +10,13 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Output, chain::Entry, folder::MANIFEST, overview::Overview, site::Identity};
+use super::{
+    Output,
+    chain::Entry,
+    folder::{MANIFEST, OVERVIEW},
+    overview::Overview,
+    site::Identity,
+};
 use crate::{
     base::{
         error::{Error, Result},
@@ -20,7 +26,7 @@ use crate::{
 };
 
 const VERSION: u32 = 1;
-const OVERVIEW: &str = "overview.svg";
+
 /// Listings are written out after so many, so that memory does not grow with the town.
 const BATCH: usize = 1024;
 
@@ -49,6 +55,7 @@ pub fn attempt(
     identity: &Identity,
     make: impl FnOnce() -> Result<Entry>,
 ) -> Result<Outcome> {
+    output.folder.lease.check()?;
     output.folder.clear(&identity.id);
     match catch_unwind(AssertUnwindSafe(make))
         .unwrap_or_else(|_| Err(Error::input("it met a bug in spalt; please report it")))

@@ -41,6 +41,7 @@ use crate::{
     base::{
         error::{Error, Result},
         monitor::Monitor,
+        output::remove_output,
         text::quoted,
     },
     cache::Cache,
@@ -50,8 +51,8 @@ use crate::{
 };
 use chain::Entry;
 use chart::Chart;
-use folder::Folder;
 pub use folder::MANIFEST;
+use folder::{Folder, ROADS};
 pub use manifest::Summary;
 pub use model::Engine;
 pub use parts::Share;
@@ -59,8 +60,6 @@ pub use recipe::Recipe;
 pub use site::Kind;
 use site::{Design, Ground, Identity, Place, Site};
 use town::Town;
-
-const ROADS: &str = "roads.geojson";
 
 pub struct Job<'a> {
     pub input: &'a Path,
@@ -285,7 +284,7 @@ impl Job<'_> {
         credit: Option<&'a str>,
     ) -> Result<Output<'a>> {
         self.share.check(self.folder)?;
-        let folder = Folder::claim(self.folder, self.input, self.is_part())?;
+        let folder = Folder::claim(self.folder, self.is_part())?;
         if self.only.is_empty() && !self.is_part() {
             folder.clear_all_but(
                 &identities
@@ -294,7 +293,7 @@ impl Job<'_> {
                     .collect(),
             );
         }
-        let _ = std::fs::remove_file(folder.path.join(ROADS));
+        remove_output(&folder.path.join(ROADS));
         Ok(Output {
             folder,
             projection,

@@ -24,7 +24,7 @@ pub struct Volume {
 }
 
 /// Whose importer is to find the collision volumes.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Engine {
     /// UCX_NAME_01
     Unreal,

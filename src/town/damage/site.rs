@@ -13,7 +13,7 @@ use crate::{
 /// In an id, so that paths stay short.
 const MAX_LETTERS: usize = 48;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Building,

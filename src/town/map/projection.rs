@@ -14,13 +14,11 @@ const LONGEST_IN_DEGREES: f64 = 0.05;
 /// A map in metres keeps its own origin where that is this near.
 const NEAR: f64 = 10_000.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Units {
     /// Longitude and latitude
-    #[value(name = "wgs84", alias = "degrees", alias = "EPSG:4326")]
     Degrees,
     /// East and north
-    #[value(alias = "meters", alias = "local")]
     Metres,
 }
 

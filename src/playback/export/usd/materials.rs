@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    mesh::{Finish, Image, Surface},
+    mesh::{Finish, Map, Surface, Texture},
     model::Look,
     playback::export::{Playback, bundle::Bundle, materials::material_names, names::Names},
 };
@@ -53,13 +53,17 @@ impl Materials {
             .emitters
             .iter()
             .for_each(|emitter| is_used[header.materials.len() + emitter][0] = true);
-        for image in looks
+        for texture in looks
             .iter()
             .zip(&is_used)
             .filter(|entry| entry.1[0])
-            .flat_map(|entry| entry.0.finish.images())
+            .flat_map(|entry| entry.0.finish.textures())
         {
-            images.insert(image.name.clone(), bundle.add_image(image)?);
+            let path = match &texture {
+                Texture::Image(image) => bundle.add_image(image)?,
+                Texture::Reference(path) => path.clone(),
+            };
+            images.insert(texture.name().to_owned(), path);
         }
         Ok(Self {
             names: material_names(&looks, Names::identifier),
@@ -108,7 +112,7 @@ impl Materials {
         ))?;
         let input = |name: &str,
                      kind,
-                     image: Option<&Image>,
+                     image: Option<&Texture>,
                      (shader, output): (&str, &str),
                      value: Value<'static>| {
             let content = image.map_or(Content::Fixed(value), |_| {
@@ -116,7 +120,8 @@ impl Materials {
             });
             Attribute::new(&format!("inputs:{name}"), kind, content)
         };
-        let (colour, packed) = (finish.colour_map.as_ref(), finish.roughness_map.as_ref());
+        let textures = [Map::Colour, Map::Roughness, Map::Normal].map(|map| finish.texture(map));
+        let [colour, packed, normal] = textures.each_ref().map(Option::as_ref);
         let mut inputs = vec![
             input(
                 "diffuseColor",
@@ -147,7 +152,7 @@ impl Materials {
                 Value::number(finish.opacity),
             ),
         ];
-        inputs.extend(finish.normal_map.as_ref().map(|map| {
+        inputs.extend(normal.map(|map| {
             input(
                 "normal",
                 "normal3f",
@@ -180,7 +185,7 @@ impl Materials {
             ),
             (
                 "normal",
-                finish.normal_map.as_ref(),
+                normal,
                 "raw",
                 Vec4::new(2.0, 2.0, 2.0, 1.0),
                 Vec3::NEG_ONE.extend(0.0),
@@ -192,7 +197,7 @@ impl Materials {
                 Attribute::fixed(
                     "inputs:file",
                     "asset",
-                    Value::Word(Wording::Asset, self.images[&image.name].clone()),
+                    Value::Word(Wording::Asset, self.images[image.name()].clone()),
                 ),
                 Attribute::new(
                     "inputs:st",
@@ -223,7 +228,7 @@ impl Materials {
                 ],
             )?;
         }
-        if finish.images().next().is_some() {
+        if finish.textures().next().is_some() {
             let inputs = vec![Attribute::fixed(
                 "inputs:varname",
                 "string",

@@ -25,7 +25,8 @@ use crate::{
     base::{
         error::{Error, Result},
         math::{Motion, median},
-        output::{extension, scratch_beside},
+        output::scratch_beside,
+        paths::extension,
     },
     mesh::Surface,
     model::PieceId,

@@ -121,7 +121,9 @@ impl<W: Write> TextLayer<W> {
 
     fn word(&mut self, wording: Wording, word: &str) -> io::Result<()> {
         if wording == Wording::Asset {
-            return write!(self.out, "@{word}@");
+            // A path with an `@` in it needs three on each side.
+            let quote = if word.contains('@') { "@@@" } else { "@" };
+            return write!(self.out, "{quote}{}{quote}", word.replace("@@@", r"\@@@"));
         }
         write!(self.out, "\"")?;
         for letter in word.chars().filter(|&letter| letter != '\0') {

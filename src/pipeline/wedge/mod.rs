@@ -1,11 +1,15 @@
 //! Variations of a scene: every combination of some keys' values.
 
+mod folder;
+
 use std::path::{Path, PathBuf};
 
 use crate::{
     base::error::{Error, Result},
     scene::Scene,
 };
+
+pub use folder::{SHEET, check_folder, write_index};
 
 const MAX_WEDGES: usize = 999;
 /// The cache whose store has what the wedges share.

@@ -1,0 +1,55 @@
+//! The words by which options name the variants of other modules' enums.
+
+use clap::{ValueEnum, builder::PossibleValue};
+
+use crate::{
+    playback::{dressing::Matching, export::Extra, render::Colouring},
+    town::{
+        damage::{Engine, Kind},
+        map::Units,
+    },
+};
+
+/// Each variant has its word, any aliases after `|`, and its help in brackets.
+macro_rules! choices {
+    ($kind:ty: $($variant:ident = $word:literal $(| $alias:literal)* $([$help:literal])?),+ $(,)?) => {
+        impl ValueEnum for $kind {
+            fn value_variants<'a>() -> &'a [Self] {
+                &[$(Self::$variant),+]
+            }
+
+            fn to_possible_value(&self) -> Option<PossibleValue> {
+                Some(match self {
+                    $(Self::$variant => PossibleValue::new($word)$(.alias($alias))*$(.help($help))?),+
+                })
+            }
+        }
+    };
+}
+
+choices!(Colouring:
+    Material = "material",
+    Load = "load" ["The sustained load on each piece's bonds, where 1 is breaking"],
+    Cluster = "cluster" ["One colour for all pieces that are still bonded together"],
+    Speed = "speed" ["In metres a second"],
+    Impulse = "impulse" ["The total of a frame's contacts, in newton seconds"],
+);
+choices!(Engine: Unreal = "unreal" ["UCX_NAME_01"], Godot = "godot" ["NAME-convcolonly"]);
+choices!(Extra: Debris = "debris", Bonds = "bonds", Joints = "joints", Camera = "camera");
+choices!(Kind:
+    Building = "building",
+    Bridge = "bridge",
+    Tunnel = "tunnel",
+    Wall = "wall",
+    Pole = "pole",
+    Road = "road",
+);
+choices!(Matching:
+    Auto = "auto" ["By name where one fits, and otherwise by position"],
+    Name = "name",
+    Position = "position",
+);
+choices!(Units:
+    Degrees = "wgs84" | "degrees" | "EPSG:4326" ["Longitude and latitude"],
+    Metres = "metres" | "meters" | "local" ["East and north"],
+);
