@@ -33,9 +33,9 @@ fn baked() -> Folder {
 
 #[track_caller]
 fn refuses_and_changes_nothing(folder: &Folder, line: &str, cause: &str) {
-    let before = (folder.listing(), folder.files(""));
+    let before = (folder.listing(), folder.files("."));
     folder.refuses(&words(line), &[cause]);
-    assert!(before == (folder.listing(), folder.files("")), "{line}");
+    assert!(before == (folder.listing(), folder.files(".")), "{line}");
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn a_cache_knows_its_scene_and_inputs_after_a_move() {
         "an input",
     );
     folder.run(&words(BAKE));
-    for (path, bytes) in folder.files("") {
+    for (path, bytes) in folder.files(".") {
         moved.write(&path, bytes);
     }
     drop(folder);

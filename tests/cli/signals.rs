@@ -62,7 +62,7 @@ fn assert_resumes_after(signal: i32, folder: &Folder, backend: &str, frames: u32
     );
     assert!(
         folder
-            .files("")
+            .files(".")
             .keys()
             .all(|path| !path.contains(".spalt-"))
     );
