@@ -19,9 +19,9 @@ if [ -z "${CACHE:-}" ]; then
   "$SPALT" bake scenes/tower.toml -o "$CACHE" --no-sheet
 fi
 
-# Arguments: a name for that Blender, its Python, and its requirement for pip.
+# Arguments: a name for that Blender, its Python, and its requirements for pip.
 check() {
-  PYTHON=$2 python_tools "blender-$1" "$3"
+  PYTHON=$2 python_tools "blender-$1" "${@:3}"
   local python=target/tools/blender-$1/bin/python
   if ! "$python" -c "import bpy"; then
     install "Blender's libraries" "libxi6 libxkbcommon0 libsm6 libxrender1 libxfixes3 libgl1 libegl1" \
@@ -31,6 +31,6 @@ check() {
   "$python" tests/readers/in_blender.py "$SPALT" "$CACHE" "target/blender-$1.png"
 }
 
-check "$oldest" "${PYTHON_3_11:-python3.11}" "bpy==$oldest.*"
+check "$oldest" "${PYTHON_3_11:-python3.11}" "bpy==$oldest.*" "numpy<2"
 check 4.5 "${PYTHON_3_11:-python3.11}" "bpy==4.5.*"
 check newest "${PYTHON_3_13:-python3.13}" bpy

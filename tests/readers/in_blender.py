@@ -1,9 +1,10 @@
-"""Imports the tower into Blender with the add-on, checks its positions, and renders it with Cycles.
+"""Imports a shot into Blender with the add-on, checks its positions, and renders it with Cycles.
 
 python tests/readers/in_blender.py SPALT CACHE PICTURE
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -36,6 +37,13 @@ def check_positions(frame: int, folder: Path) -> None:
     assert worst < 1e-4
 
 
+def nodes_of(owner: bpy.types.ID) -> bpy.types.Nodes:
+    # Before Blender 5.0, a new material or world has no nodes.
+    if owner.node_tree is None:
+        owner.use_nodes = True
+    return owner.node_tree.nodes
+
+
 def render(frame: int, path: str) -> None:
     scene = bpy.context.scene
     scene.frame_set(scene.frame_start + frame)
@@ -44,12 +52,12 @@ def render(frame: int, path: str) -> None:
     )
     bpy.ops.mesh.primitive_plane_add(size=2000, location=(0, 0, -0.01))
     bpy.context.object.data.materials.append(bpy.data.materials.new("floor"))
-    surface = bpy.context.object.active_material.node_tree.nodes["Principled BSDF"]
+    surface = nodes_of(bpy.context.object.active_material)["Principled BSDF"]
     surface.inputs["Base Color"].default_value = (0.15, 0.15, 0.16, 1)
     bpy.ops.object.light_add(type="SUN", rotation=(0.8, 0, -0.7))
     bpy.context.object.data.energy = 3
     scene.world = bpy.data.worlds.new("sky")
-    scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (0.35, 0.45, 0.6, 1)
+    nodes_of(scene.world)["Background"].inputs["Color"].default_value = (0.35, 0.45, 0.6, 1)
     scene.render.engine, scene.cycles.samples = "CYCLES", 8
     scene.render.resolution_x, scene.render.resolution_y = 960, 540
     scene.render.filepath = path
@@ -74,3 +82,6 @@ def main() -> None:
 
 
 main()
+# The module of Blender 4.5 can hang while Python shuts down.
+sys.stdout.flush()
+os._exit(0)
