@@ -1,7 +1,7 @@
 """Imports a shot that spalt exported as USD: File > Import > spalt Shot.
 
 Blender's own importer reads the file. This adds the geometry nodes that put each piece of the rest
-mesh on its moving point, and a grain on each particle.
+mesh on its moving point, and a mesh on each particle.
 """
 
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ bl_info = {
 
 # The custom property that says what an object is for.
 ROLE = "spalt_role"
-# For each kind of debris, how finely its ball is divided and how it is squashed.
+# The subdivisions and scale of the icosphere that stands for each kind of debris.
 GRAINS = {
     "chips": (1, (1.0, 0.7, 0.85)),
     "shards": (1, (1.1, 0.08, 0.6)),
@@ -125,7 +125,7 @@ def soften(material: Thing) -> None:
         "MULTIPLY", compute("POWER", middle, 4.0), compute("SUBTRACT", 1.0, age.outputs["Fac"])
     )
     alpha = surface.inputs["Alpha"]
-    # A ray passes through two sides of it.
+    # A ray passes through two sides of each puff.
     links.new(compute("MULTIPLY", left, alpha.default_value / 2), alpha)
     surface.inputs["Specular IOR Level"].default_value = 0
 
@@ -139,7 +139,7 @@ def rig(objects: Iterable[Thing], materials: list[Thing]) -> None:
         points.hide_render = True
         points.hide_set(True)
         for rest in by_role.get("rest", []):
-            # Its cache would be read again in every frame.
+            # The mesh cache modifier would be read again in every frame.
             rest.modifiers.clear()
             move_pieces(rest, points)
     for role in GRAINS:

@@ -1,13 +1,13 @@
 // A camera that orbits a point.
 
-/** From bottom to top, in radians. */
+/** The vertical field of view, in radians. */
 const FIELD_OF_VIEW = (40 * Math.PI) / 180;
 const STEEPEST = 1.55;
-/** In pixels. A shorter drag is a click. */
+/** A drag of fewer pixels than this is a click. */
 const CLICK = 4;
 
 export class Camera {
-  /** @param {[number, number, number]} eye It looks at the origin. */
+  /** @param {[number, number, number]} eye The camera's position. It looks at the origin. */
   constructor([x, y, z]) {
     this.target = [0, 0, 0];
     this.distance = Math.hypot(x, y, z) || 1;
@@ -15,7 +15,7 @@ export class Camera {
     this.pitch = Math.atan2(y, Math.hypot(x, z));
   }
 
-  /** Right, up and back. */
+  /** The camera's right, up and back axes. */
   axes() {
     const [sin, cos] = [Math.sin(this.yaw), Math.cos(this.yaw)];
     const [rise, level] = [Math.sin(this.pitch), Math.cos(this.pitch)];
@@ -32,7 +32,7 @@ export class Camera {
   }
 
   /**
-   * The factors on x and y, and the depth of the near plane.
+   * The projection's scales on x and y, and the depth of the near plane.
    * @param {number} aspect
    */
   lens(aspect) {

@@ -7,7 +7,7 @@
 /** @typedef {{ from: Point, to: Point, width: number }} Stairs */
 /** @typedef {{ height: number, count: number, walls: Wall[], stairs: Stairs[], columns: Point[], rooms: { use: string, at: Point }[] }} Storey */
 
-/** In metres. Points that lie nearer are joined. */
+/** Points that are closer than this, in metres, are joined. */
 const JOINED = 0.011;
 const GRID = 0.05;
 export const ENDS = /** @type {const} */ (["from", "to"]);
@@ -76,7 +76,7 @@ export function slide(wall, opening, point, round = onGrid) {
 }
 
 /**
- * Sideways. The walls that end on it grow or shrink.
+ * Moves a wall sideways. The walls that end on it grow or shrink.
  * @param {Wall[]} walls @param {Wall} wall @param {number} aside
  */
 export function shiftWall(walls, wall, aside) {
@@ -111,7 +111,8 @@ export function moveJoint(walls, from, to) {
 }
 
 /**
- * To an end or a wall within reach, or else to the grid. It keeps square to `start` if it nearly is.
+ * Snaps a point to an end or a wall within reach, or else to the grid. A point that is nearly
+ * in line with `start` along an axis is put in line.
  * @param {Wall[]} walls @param {Point} point @param {number} reach @param {Point} [start] @returns {Point}
  */
 export function snapped(walls, point, reach, start) {

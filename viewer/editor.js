@@ -16,7 +16,7 @@ import { Sheet } from "./sheet.js";
 /** @typedef {import("./drafting.js").Storey} Storey */
 /** @typedef {{ faults: { storey?: number, at?: Point, message: string }[], rooms: import("./sheet.js").Room[][], revision?: number }} Report */
 
-/** In pixels. */
+/** The distance in pixels within which the pointer picks and snaps. */
 const REACH = 12;
 /** @type {Record<string, string>} */
 const HINTS = {

@@ -4,7 +4,7 @@ import { Camera } from "./camera.js";
 import { Painter } from "./painter.js";
 import { getBonds, getFrame, getGeometry, getPiece, getShot, getStatus } from "./shot.js";
 
-/** In milliseconds: how often it looks for new frames. */
+/** The interval between polls for new frames, in milliseconds. */
 const POLL = 1000;
 /** @type {Record<string, string>} */
 const UNITS = { speed: "m/s", impulse: "N s", load: "" };

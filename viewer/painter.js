@@ -9,7 +9,7 @@ const STATE_FLOATS = 12;
 /**
  * @typedef {object} Look
  * @property {import("./camera.js").Camera} camera
- * @property {number} colouring Its place in the menu.
+ * @property {number} colouring The index of the colouring in its menu.
  * @property {number} top
  * @property {boolean[]} layers
  * @property {boolean} debris
@@ -87,7 +87,7 @@ export class Painter {
 
   /**
    * @param {number} stride
-   * @param {[number, number][]} attributes Each has a count and a type.
+   * @param {[number, number][]} attributes Each attribute's component count and type.
    */
   array(stride, attributes) {
     const gl = this.gl;
@@ -215,7 +215,7 @@ export class Painter {
     gl.enable(gl.BLEND);
     if (look.debris) this.drawDebris(look);
     if (look.bonds) {
-      // They lie inside the pieces.
+      // Bonds lie inside the pieces.
       gl.disable(gl.DEPTH_TEST);
       this.use("bonds", look);
       gl.uniform1i(this.uniform("frame"), this.frame);

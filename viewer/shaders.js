@@ -1,6 +1,6 @@
 // The GLSL of each thing that is drawn, as a vertex and a fragment shader.
 
-/** Pieces in a row of the texture of states. Each takes three texels. */
+/** Pieces per row of the state texture. Each takes three texels. */
 export const ROW = 1024;
 
 const COMMON = `#version 300 es

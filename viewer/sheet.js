@@ -42,7 +42,7 @@ export class Sheet {
     return [x, y];
   }
 
-  /** In metres. */
+  /** The width of a pixel, in metres. */
   get pixel() {
     return 1 / (this.svg.getScreenCTM()?.a ?? 1);
   }

@@ -8,7 +8,7 @@
  * @property {number} bonds
  * @property {string[]} layers
  * @property {boolean} hasDebris
- * @property {[number, number, number]} eye All places count from what that looks at.
+ * @property {[number, number, number]} eye The camera's position. The origin is its look-at point.
  * @property {number | null} floor
  * @property {Record<string, number>} tops The value that is red, by colouring.
  */

@@ -1,4 +1,5 @@
-//! What is drawn in place of the plain pieces: their detail, or the parts of another mesh.
+//! Render geometry: what is drawn in place of the simulated pieces, either their rough detail or
+//! the parts of a high-resolution mesh.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -16,24 +17,28 @@ use crate::{
     model::{Look, Shot},
 };
 
-/// Names are compared without these, in any case.
+/// Suffixes that are ignored, in either case, when a part's name is matched to a piece's.
 const SUFFIXES: [&str; 8] = [
     "_highres", "_high", "_hi", "_render", "_lowres", "_low", "_lo", "_proxy",
 ];
-/// How many points of a part vote on its piece.
-const VOTERS: usize = 32;
+/// Points sampled on a part to vote on which piece it belongs to.
+const VOTE_SAMPLES: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Matching {
-    /// By name where one fits, and otherwise by position
+    /// Match by name where one fits, and otherwise by position
     #[default]
     Auto,
     Name,
     Position,
 }
 
-/// `changed` replaces the shot's own detail, on all of its pieces.
-pub fn add_detail(shot: &Shot, surfaces: &mut [Surface], changed: Option<Detail>) -> Result<()> {
+/// Adds rough detail to the surfaces. `replacement` overrides the shot's own, on every piece.
+pub fn add_detail(
+    shot: &Shot,
+    surfaces: &mut [Surface],
+    replacement: Option<Detail>,
+) -> Result<()> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (piece, surface) in shot.pieces.iter().zip(surfaces) {
         groups
@@ -43,15 +48,15 @@ pub fn add_detail(shot: &Shot, surfaces: &mut [Surface], changed: Option<Detail>
     }
     for ((object, own), pieces) in groups {
         let seed = Random::named(0, &shot.header.objects[object as usize]).next_u64();
-        if let Some(detail) = changed.or(own.map(|own| shot.header.details[own as usize])) {
+        if let Some(detail) = replacement.or(own.map(|own| shot.header.details[own as usize])) {
             roughen_surfaces(pieces, &detail, seed)?;
         }
     }
     Ok(())
 }
 
-/// Gives an object's pieces the parts of a mesh in the coordinates of the object's own file.
-/// Returns a warning about those that keep their own surface.
+/// Replaces the surfaces of an object's pieces with the parts of `mesh`, which is in the
+/// coordinates of the object's own file. Returns a warning if some pieces get no part.
 pub fn swap_geometry(
     shot: &mut Shot,
     surfaces: &mut [Surface],
@@ -67,7 +72,7 @@ pub fn swap_geometry(
     let find = |(name, unit): (&str, Mesh)| {
         let named = proxies
             .by_name
-            .get(&plain(name))
+            .get(&base_name(name))
             .copied()
             .flatten()
             .filter(|_| matching != Matching::Position);
@@ -83,39 +88,42 @@ pub fn swap_geometry(
             unit,
         ))
     };
-    let found: Vec<Result<_>> = units(&mesh, matching).into_par_iter().map(find).collect();
+    let found: Vec<Result<_>> = rigid_units(&mesh, matching)
+        .into_par_iter()
+        .map(find)
+        .collect();
     let mut gathered: BTreeMap<usize, Mesh> = BTreeMap::new();
     for found in found {
         let (id, unit) = found?;
         gathered.entry(id).or_default().append(&unit);
     }
-    let first_look = shot.header.materials.len() as u32;
-    let usual = ids
+    let first_material = shot.header.materials.len() as u32;
+    let fallback = ids
         .iter()
         .find_map(|&id| surfaces[id].triangles.first())
         .map_or(0, |triangle| triangle.material);
-    let usual = shot.header.materials[usual as usize].clone();
+    let fallback = shot.header.materials[fallback as usize].clone();
     (shot.header.materials).extend(mesh.materials.iter().map(
         |material| match material.name.as_str() {
-            "" => usual.clone(),
-            name => Look::of(material, name, usual.colour),
+            "" => fallback.clone(),
+            name => Look::of(material, name, fallback.colour),
         },
     ));
     for (&id, own) in &gathered {
-        surfaces[id] = Surface::of_mesh(own, shot.pieces[id].rest_centre, first_look);
+        surfaces[id] = Surface::of_mesh(own, shot.pieces[id].rest_centre, first_material);
     }
-    let bare = ids.len() - gathered.len();
-    Ok((bare > 0).then(|| {
+    let unmatched = ids.len() - gathered.len();
+    Ok((unmatched > 0).then(|| {
         format!(
             "no part of it falls to {} of {}, so those keep their own surface",
-            counted(bare, "piece"),
+            counted(unmatched, "piece"),
             ids.len()
         )
     }))
 }
 
-/// What moves as one, with its name: each part, or in a file with only one, each shell.
-fn units(mesh: &Mesh, matching: Matching) -> Vec<(&str, Mesh)> {
+/// Splits a mesh into named rigid units: its parts, or its shells if it has only one part.
+fn rigid_units(mesh: &Mesh, matching: Matching) -> Vec<(&str, Mesh)> {
     if mesh.parts.len() > 1 || matching == Matching::Name {
         let parts = mesh.divided(mesh.parts.len(), |triangle| {
             Some(mesh.triangles[triangle].part)
@@ -129,7 +137,7 @@ fn units(mesh: &Mesh, matching: Matching) -> Vec<(&str, Mesh)> {
     shells.into_iter().map(|shell| ("", shell)).collect()
 }
 
-fn plain(name: &str) -> String {
+fn base_name(name: &str) -> String {
     let name = name.to_lowercase();
     SUFFIXES
         .iter()
@@ -138,11 +146,12 @@ fn plain(name: &str) -> String {
         .to_owned()
 }
 
+/// An object's simulated pieces, indexed for matching.
 struct Proxies {
-    /// `None` where several pieces have it.
+    /// The piece that has each name, or `None` if several share it.
     by_name: HashMap<String, Option<usize>>,
     probe: Probe,
-    /// By triangle.
+    /// The piece of each of the probe's triangles.
     piece_of: Vec<u32>,
 }
 
@@ -156,7 +165,7 @@ impl Proxies {
                 &shot.header.parts[piece.part as usize],
             ] {
                 by_name
-                    .entry(plain(name))
+                    .entry(base_name(name))
                     .and_modify(|only| *only = None)
                     .or_insert(Some(id));
             }
@@ -177,12 +186,12 @@ impl Proxies {
         }
     }
 
-    /// The piece that holds, or is nearest to, most of the points a little inside the part.
+    /// The piece that contains, or is nearest to, most sample points just inside the unit.
     fn by_position(&self, unit: &Mesh) -> Option<usize> {
         let (centre, mut votes) = (unit.bounds().centre(), BTreeMap::<u32, f64>::new());
         for corners in unit
             .all_corners()
-            .step_by(unit.triangles.len().div_ceil(VOTERS).max(1))
+            .step_by(unit.triangles.len().div_ceil(VOTE_SAMPLES).max(1))
         {
             let point = (corners.iter().sum::<DVec3>() / 3.0).lerp(centre, 0.25);
             let nearest = || {

@@ -1,8 +1,8 @@
-//! The lattices that bend trees' meshes.
+//! Linear blend skinning, which bends trees' meshes with their skeletons.
 //!
-//! Each point of a lattice follows a blend of the segments near it, and each vertex blends the
-//! eight points around it. Across a joint that has snapped, the last segment before the break
-//! stands in for all beyond, so that the two parts no longer pull on each other.
+//! Skin weights are sampled on a regular grid: each grid point blends the segments near it, and
+//! each vertex interpolates the eight points around it. Across a broken joint, the last segment
+//! before the break stands in for all beyond, so that the two parts no longer pull on each other.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -15,33 +15,38 @@ use crate::{
     model::{JointKind, Lattice, PieceId, Shot, frame::Frame},
 };
 
-/// In lengths of a typical segment: the lattice's spacing, and how far a segment's pull stays full.
-const CELL: f64 = 0.4;
-const SOFTNESS: f64 = 0.7;
+/// The spacing of the weight grid, in median segment lengths.
+const GRID_SPACING: f64 = 0.4;
+/// The distance within which a segment's weight stays nearly full, in median segment lengths.
+const FALLOFF_RADIUS: f64 = 0.7;
 
-/// The pieces that a vertex follows, with weights that add up to 1.
+/// The pieces that a vertex follows, with skin weights that add up to 1.
 pub type Influences = [(PieceId, f32); 4];
 
 #[derive(Default)]
-pub struct Lattices {
-    /// Of the pieces that bend, by vertex.
+pub struct Skinning {
+    /// The influences on each vertex of each skinned piece.
     pub influences: BTreeMap<PieceId, Vec<Influences>>,
-    /// Of the segments that have a parent: that, and the joint to it.
+    /// Each segment's parent, and the index of the joint to it. Roots have no entry.
     parents: HashMap<PieceId, (PieceId, usize)>,
 }
 
-struct Points<'a> {
-    lattice: &'a Lattice,
+/// Each segment's skin weight at the grid points, computed on demand.
+struct WeightGrid<'a> {
+    skeleton: &'a Lattice,
     length: f64,
     weights: HashMap<IVec3, Vec<f32>>,
 }
 
-impl Lattices {
+impl Skinning {
     pub fn new(shot: &Shot, surfaces: &[Surface]) -> Self {
-        let bind = |lattice: &Lattice| {
-            let lengths = lattice.segments.iter().map(|[from, to]| from.distance(*to));
-            let mut points = Points {
-                lattice,
+        let bind = |skeleton: &Lattice| {
+            let lengths = skeleton
+                .segments
+                .iter()
+                .map(|[from, to]| from.distance(*to));
+            let mut grid = WeightGrid {
+                skeleton,
                 length: median(lengths).unwrap_or(1.0).max(1e-6),
                 weights: HashMap::new(),
             };
@@ -53,11 +58,11 @@ impl Lattices {
                     surface
                         .positions
                         .iter()
-                        .map(|at| points.influences(centre + at.as_dvec3(), id))
+                        .map(|at| grid.influences(centre + at.as_dvec3(), id))
                         .collect(),
                 )
             };
-            Vec::from_iter(lattice.pieces().map(piece))
+            Vec::from_iter(skeleton.pieces().map(piece))
         };
         let influences: BTreeMap<_, _> = shot
             .header
@@ -83,9 +88,10 @@ impl Lattices {
         }
     }
 
-    /// The piece whose motion the vertices of `owner` take for that of `other`.
+    /// The piece whose motion the vertices of `owner` follow in place of that of `other`, which
+    /// differs only if a broken joint lies between the two.
     pub fn stand_in(&self, owner: PieceId, other: PieceId, frame: &Frame) -> PieceId {
-        let top = |mut piece: PieceId| {
+        let root_of = |mut piece: PieceId| {
             while let Some(&(parent, joint)) = self.parents.get(&piece)
                 && !frame.joints[joint].broken
                 && frame.is_present(piece)
@@ -95,15 +101,17 @@ impl Lattices {
             }
             piece
         };
-        let (own, mut line) = (
-            top(owner),
+        let (own, mut ancestors) = (
+            root_of(owner),
             std::iter::successors(Some(other), |piece| Some(self.parents.get(piece)?.0)),
         );
-        line.find(|&piece| top(piece) == own).unwrap_or(own)
+        ancestors
+            .find(|&piece| root_of(piece) == own)
+            .unwrap_or(own)
     }
 
-    /// The surface of a piece in its own axes, as it is bent in a frame. `None` for one that is rigid.
-    pub fn bend(
+    /// A piece's deformed surface in a frame, in its own axes. `None` if the piece is rigid.
+    pub fn deform(
         &self,
         piece: PieceId,
         surface: &Surface,
@@ -122,52 +130,57 @@ impl Lattices {
             .zip(&mut bent.normals)
             .zip(influences)
         {
-            let (mut shift, mut tilt) = (Vec3::ZERO, Vec3::ZERO);
+            let (mut displacement, mut normal_change) = (Vec3::ZERO, Vec3::ZERO);
             for &(other, weight) in influences {
-                let (turn, offset) = *bones.entry(other).or_insert_with(|| {
+                let (rotation, offset) = *bones.entry(other).or_insert_with(|| {
                     let motion = frame.piece_motion(self.stand_in(piece, other, frame), centre);
-                    let unturn = own.rotation.inverse();
+                    let to_local = own.rotation.inverse();
                     (
-                        (unturn * motion.rotation).as_quat(),
-                        (unturn * (motion.position - own.position)).as_vec3(),
+                        (to_local * motion.rotation).as_quat(),
+                        (to_local * (motion.position - own.position)).as_vec3(),
                     )
                 });
-                shift += (turn * *at - *at + offset) * weight;
-                tilt += (turn * *normal - *normal) * weight;
+                displacement += (rotation * *at - *at + offset) * weight;
+                normal_change += (rotation * *normal - *normal) * weight;
             }
-            (*at, *normal) = (*at + shift, (*normal + tilt).normalize_or(*normal));
+            (*at, *normal) = (
+                *at + displacement,
+                (*normal + normal_change).normalize_or(*normal),
+            );
         }
         Some(bent)
     }
 }
 
-impl Points<'_> {
+impl WeightGrid<'_> {
     fn influences(&mut self, at: DVec3, owner: PieceId) -> Influences {
-        let (segments, length) = (&self.lattice.segments, self.length);
-        let place = (at - segments[0][0]) / (CELL * length);
-        let mut blend = Vec::from_iter(self.lattice.pieces().map(|id| (id, 0.0_f32)));
+        let (segments, length) = (&self.skeleton.segments, self.length);
+        let place = (at - segments[0][0]) / (GRID_SPACING * length);
+        let mut blend = Vec::from_iter(self.skeleton.pieces().map(|id| (id, 0.0_f32)));
         for corner in (0..8).map(|corner| IVec3::new(corner & 1, corner >> 1 & 1, corner >> 2)) {
             let point = place.floor().as_ivec3().saturating_add(corner);
             let weights = self.weights.entry(point).or_insert_with(|| {
-                let at = segments[0][0] + point.as_dvec3() * (CELL * length);
-                let pull = |&[from, to]: &[DVec3; 2]| {
+                let at = segments[0][0] + point.as_dvec3() * (GRID_SPACING * length);
+                let falloff = |&[from, to]: &[DVec3; 2]| {
                     let middle = nearest_on_segment([from.lerp(to, 0.4), from.lerp(to, 0.6)], at);
-                    (middle.distance_squared(at) / (length * length) + SOFTNESS * SOFTNESS).powi(-4)
+                    (middle.distance_squared(at) / (length * length)
+                        + FALLOFF_RADIUS * FALLOFF_RADIUS)
+                        .powi(-4)
                 };
-                let sum: f64 = segments.iter().map(pull).sum();
+                let sum: f64 = segments.iter().map(falloff).sum();
                 segments
                     .iter()
-                    .map(|segment| (pull(segment) / sum) as f32)
+                    .map(|segment| (falloff(segment) / sum) as f32)
                     .collect()
             });
-            let share = (1.0 - (place - point.as_dvec3()).abs()).element_product() as f32;
+            let trilinear = (1.0 - (place - point.as_dvec3()).abs()).element_product() as f32;
             blend
                 .iter_mut()
                 .zip(weights)
-                .for_each(|(sum, weight)| sum.1 += share * *weight);
+                .for_each(|(sum, weight)| sum.1 += trilinear * *weight);
         }
         blend.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-        // Less the fifth, so that a segment fades out before another takes its place.
+        // Subtracting the fifth weight makes a segment fade out before another takes its place.
         let floor = blend.get(4).map_or(0.0, |fifth| fifth.1);
         let four: Influences = std::array::from_fn(|rank| {
             blend

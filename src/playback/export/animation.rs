@@ -1,4 +1,4 @@
-//! A shot as a GLB file, with one keyed node a piece.
+//! A shot as a GLB file, with one animated node per piece.
 
 use std::{
     collections::HashMap,
@@ -14,38 +14,40 @@ use super::{
     Playback,
     glb::Glb,
     skin::Skin,
-    tracks::{Pose, Tracks, keep_to_short_ways, keys},
+    tracks::{Pose, Tracks, align_hemispheres, keyframes},
 };
 use crate::{
     base::error::{Error, Result},
     mesh::Surface,
     model::{PieceId, Points},
-    playback::lattice::Lattices,
+    playback::lattice::Skinning,
 };
 
 struct Animator<'a> {
     glb: Glb<'a>,
-    /// By frame of the export.
+    /// The time of each exported frame.
     seconds: Vec<f32>,
-    /// Nodes that move over the same frames share their key times, which go by a hash of those.
+    /// The accessor of each list of key times, by the hash of its frames. Nodes that move over the
+    /// same frames share one.
     times: HashMap<u64, usize>,
     hasher: RandomState,
     /// Whether any key lies on the last frame.
     reaches_end: bool,
 }
 
-/// With `is_skinned` all pieces are one mesh on those nodes. Trees are that either way.
+/// If `is_skinned`, all pieces are one skinned mesh with those nodes as its joints. Trees are
+/// always skinned.
 pub fn write_animation(
     playback: &Playback,
     surfaces: &[Surface],
     is_skinned: bool,
     path: &Path,
 ) -> Result<()> {
-    let (shot, lattices) = (&*playback.shot, Lattices::new(&playback.shot, surfaces));
-    let is_rigid = |id: &PieceId| !is_skinned && !lattices.influences.contains_key(id);
+    let (shot, skinning) = (&*playback.shot, Skinning::new(&playback.shot, surfaces));
+    let is_rigid = |id: &PieceId| !is_skinned && !skinning.influences.contains_key(id);
     let (rigid, skinned): (Vec<PieceId>, Vec<PieceId>) =
         playback.pieces.iter().partition(|id| is_rigid(id));
-    let skin = Skin::new(playback, &lattices, skinned, path)?;
+    let skin = Skin::new(playback, &skinning, skinned, path)?;
     let bones = Vec::from_iter(
         rigid
             .iter()
@@ -53,12 +55,12 @@ pub fn write_animation(
             .chain(skin.bones.iter().copied()),
     );
     let mut animator = Animator::new(playback, path)?;
-    let mut tracks = Tracks::record(playback, bones.len(), path, |frame, thing| {
-        let [owner, other] = bones[thing];
+    let mut tracks = Tracks::record(playback, bones.len(), path, |frame, track| {
+        let [owner, other] = bones[track];
         let carrier = if owner == other {
             owner
         } else {
-            lattices.stand_in(owner, other, frame)
+            skinning.stand_in(owner, other, frame)
         };
         (
             frame.piece_motion(carrier, shot.pieces[other as usize].rest_centre),
@@ -66,16 +68,16 @@ pub fn write_animation(
         )
     })?;
     let mut joints = Vec::new();
-    for (thing, &[owner, other]) in bones.iter().enumerate() {
+    for (track, &[owner, other]) in bones.iter().enumerate() {
         let (poses, piece) = (
             tracks
-                .of(thing)
+                .poses(track)
                 .map_err(|cause| Error::writing(path, cause))?,
             &shot.pieces[owner as usize],
         );
         let mut node = posed_node(&poses[0], piece.rest_centre);
         if owner == other {
-            describe(&mut node, playback, owner);
+            add_name_and_extras(&mut node, playback, owner);
         } else {
             node["name"] = format!(
                 "{}+{}",
@@ -84,11 +86,11 @@ pub fn write_animation(
             )
             .into();
         }
-        let node = match thing < rigid.len() {
+        let node = match track < rigid.len() {
             true => animator.glb.add_node(node, &surfaces[owner as usize]),
             false => animator.glb.add_child(&node),
         };
-        joints.extend((thing >= rigid.len()).then_some(node));
+        joints.extend((track >= rigid.len()).then_some(node));
         animator.animate(node, &poses)?;
     }
     skin.add_to(&mut animator.glb, joints, surfaces);
@@ -96,7 +98,7 @@ pub fn write_animation(
     animator.glb.write()
 }
 
-/// What is absent has a scale of zero.
+/// A node in its first pose. An absent piece has a scale of zero.
 fn posed_node(pose: &Pose, rest: DVec3) -> Value {
     let mut node = json!({ "translation": if pose.position == rest.as_vec3() { json!(rest) } else { json!(pose.position) } });
     if pose.rotation != Quat::IDENTITY {
@@ -108,13 +110,13 @@ fn posed_node(pose: &Pose, rest: DVec3) -> Value {
     node
 }
 
-fn describe(node: &mut Value, playback: &Playback, id: PieceId) {
+fn add_name_and_extras(node: &mut Value, playback: &Playback, id: PieceId) {
     node["name"] = playback
         .shot
         .piece_name(&playback.shot.pieces[id as usize])
         .into();
     for attribute in playback.shot.attributes_of(Points::Pieces) {
-        // A number where it is written as one, so that `007` stays text.
+        // A value is a number only if JSON reads it as one, so that `007` stays text.
         let value = attribute.value(id as usize);
         if !value.is_empty() {
             node["extras"][&attribute.name] =
@@ -165,7 +167,7 @@ impl<'a> Animator<'a> {
         property: &str,
         values: impl Iterator<Item = T>,
     ) -> Result<()> {
-        let ((mut frames, mut values), last) = (keys(values), self.seconds.len() - 1);
+        let ((mut frames, mut values), last) = (keyframes(values), self.seconds.len() - 1);
         if frames.len() < 2 {
             return Ok(());
         }
@@ -187,22 +189,22 @@ impl<'a> Animator<'a> {
     }
 
     fn add_camera(&mut self, playback: &Playback) -> Result<()> {
-        let eyes = Vec::from_iter(
+        let camera_samples = Vec::from_iter(
             playback
                 .frames
                 .iter()
-                .filter_map(|&frame| playback.eye(frame)),
+                .filter_map(|&frame| playback.camera_sample(frame)),
         );
-        let Some(first) = eyes.first() else {
+        let Some(first) = camera_samples.first() else {
             return Ok(());
         };
         let node = self.glb.add_camera(first);
-        let mut poses = Vec::from_iter(eyes.iter().map(|eye| Pose {
-            rotation: eye.pose.1.as_quat(),
-            position: eye.pose.0.as_vec3(),
+        let mut poses = Vec::from_iter(camera_samples.iter().map(|camera_sample| Pose {
+            rotation: camera_sample.pose.1.as_quat(),
+            position: camera_sample.pose.0.as_vec3(),
             presence: 1.0,
         }));
-        keep_to_short_ways(&mut poses);
+        align_hemispheres(&mut poses);
         self.animate(node, &poses)
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     model::{Points, Shot, frame::Frame},
 };
 
-/// `rows` gives the text of one frame, in parts.
+/// Writes a table. `rows` gives the text of one frame, in chunks.
 pub fn write_table(
     playback: &Playback,
     path: &Path,
@@ -35,14 +35,14 @@ pub fn write_table(
     })
 }
 
-/// The names of the users' own columns, each after a comma.
+/// The headers of the user's attribute columns, each after a comma.
 pub fn attribute_names(shot: &Shot, points: Points) -> String {
     shot.attributes_of(points)
         .flat_map(|attribute| [",".to_owned(), text_cell(&attribute.name)])
         .collect()
 }
 
-/// Their cells, which are empty where there is no id.
+/// The cells of the user's attribute columns, which are empty if `id` is `None`.
 pub fn attribute_cells(shot: &Shot, points: Points, id: Option<usize>) -> String {
     let values = shot
         .attributes_of(points)
@@ -52,7 +52,7 @@ pub fn attribute_cells(shot: &Shot, points: Points, id: Option<usize>) -> String
         .collect()
 }
 
-/// Each after a comma, with the fewest digits that read back exactly.
+/// Appends each number after a comma, with the fewest digits that read back exactly.
 pub fn push_numbers<T: zmij::Float + std::ops::Add<Output = T> + Default>(
     text: &mut String,
     numbers: impl IntoIterator<Item = T>,

@@ -56,13 +56,13 @@ pub fn write_particles(playback: &Playback, path: &Path) -> Result<()> {
 pub fn write_events(playback: &Playback, path: &Path) -> Result<()> {
     let cache = playback.cache;
     let (shot, surfaces) = (&cache.shot, cache.surfaces()?);
-    let watcher = Watcher::new(shot, &surfaces);
+    let detector = Watcher::new(shot, &surfaces);
     let columns = EVENT_COLUMNS.to_owned() + &attribute_names(shot, Points::Bonds);
     write_table(playback, path, &columns, |number, _| {
         let line = |event: Event| {
             let name = |piece: u32| text_cell(&shot.piece_name(&shot.pieces[piece as usize]));
-            let look = surfaces[event.piece as usize].triangles.first();
-            let material = look.map_or("", |triangle| {
+            let first_triangle = surfaces[event.piece as usize].triangles.first();
+            let material = first_triangle.map_or("", |triangle| {
                 &shot.header.materials[triangle.material as usize].name
             });
             let (piece, other) = (name(event.piece), event.other.map(name).unwrap_or_default());
@@ -85,7 +85,7 @@ pub fn write_events(playback: &Playback, path: &Path) -> Result<()> {
             push_numbers(
                 &mut text,
                 [
-                    (event.area / playback.space.metres.powi(2)) as f32,
+                    (event.area / playback.space.metres_per_unit.powi(2)) as f32,
                     event.impulse.max,
                     event.impulse.total,
                     event.energy as f32,
@@ -98,7 +98,7 @@ pub fn write_events(playback: &Playback, path: &Path) -> Result<()> {
             return Ok(Vec::new());
         };
         let span = [before, number].map(|number| shot.header.time_of(number));
-        let events = watcher.events(&cache.frame(before)?, &cache.frame(number)?, span);
+        let events = detector.events(&cache.frame(before)?, &cache.frame(number)?, span);
         Ok(events
             .into_iter()
             .filter(|event| playback.has(event.piece))

@@ -13,10 +13,10 @@ use rayon::prelude::*;
 
 use super::{
     Playback,
-    bundle::Bundle,
+    file_set::FileSet,
     materials::{material_names, write_library},
     names::Names,
-    obj::{BATCH, Start, push_faces},
+    obj::{IndexOffsets, PIECES_PER_BATCH, push_faces},
 };
 use crate::{
     base::{
@@ -26,7 +26,7 @@ use crate::{
     },
     mesh::Surface,
     model::{PieceId, frame::Frame},
-    playback::lattice::Lattices,
+    playback::lattice::Skinning,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,21 +35,22 @@ pub enum MeshFormat {
     Ply,
 }
 
-struct Posed<'a> {
+struct PosedFrame<'a> {
     playback: &'a Playback<'a>,
     surfaces: &'a [Surface],
-    lattices: &'a Lattices,
+    skinning: &'a Skinning,
     frame: Frame,
-    /// Those that are present.
+    /// The pieces that are present in the frame.
     pieces: Vec<PieceId>,
 }
 
-/// Each vertex's number among the distinct places, and the first vertex at each of those.
+/// Welded vertices: the index of each vertex's distinct position, and the first vertex at each of
+/// those positions.
 pub type Weld = (Vec<u32>, Vec<u32>);
 
 pub fn weld(surface: &Surface) -> Weld {
     let (mut seen, mut firsts) = (HashMap::new(), Vec::new());
-    let place = |(vertex, at): (u32, &Vec3)| {
+    let point_index = |(vertex, at): (u32, &Vec3)| {
         *seen
             .entry((at + 0.0).to_array().map(f32::to_bits))
             .or_insert_with(|| {
@@ -57,7 +58,10 @@ pub fn weld(surface: &Surface) -> Weld {
                 firsts.len() as u32 - 1
             })
     };
-    ((0..).zip(&surface.positions).map(place).collect(), firsts)
+    (
+        (0..).zip(&surface.positions).map(point_index).collect(),
+        firsts,
+    )
 }
 
 pub fn write_meshes(
@@ -72,13 +76,13 @@ pub fn write_meshes(
             "this format holds one frame; choose it with --frame N, or put #### in the name for a sequence",
         ));
     }
-    let (looks, lattices, mut bundle) = (
+    let (materials, skinning, mut file_set) = (
         &playback.shot.header.materials,
-        Lattices::new(&playback.shot, surfaces),
-        Bundle::new(path),
+        Skinning::new(&playback.shot, surfaces),
+        FileSet::new(path),
     );
-    let (materials, mut names, mut library) = (
-        material_names(looks, Names::word),
+    let (face_names, mut names, mut library) = (
+        material_names(materials, Names::word),
         Names::default(),
         String::new(),
     );
@@ -91,13 +95,13 @@ pub fn write_meshes(
             .map(|name| names.word(name)),
     );
     if format == MeshFormat::Obj {
-        library = bundle.write_beside("materials.mtl", |out| {
-            write_library(out, looks, &materials, true)
+        library = file_set.write_sidecar("materials.mtl", |out| {
+            write_library(out, materials, &face_names, true)
         })?;
-        looks
+        materials
             .iter()
-            .flat_map(|look| look.finish.images())
-            .try_for_each(|image| bundle.add_image(image).map(drop))?;
+            .flat_map(|material| material.finish.images())
+            .try_for_each(|image| file_set.add_image(image).map(drop))?;
     }
     for &number in &playback.frames {
         let frame = playback.frame(number)?;
@@ -107,34 +111,34 @@ pub fn write_meshes(
             .copied()
             .filter(|&id| frame.is_present(id))
             .collect();
-        let posed = Posed {
+        let posed = PosedFrame {
             playback,
             surfaces,
-            lattices: &lattices,
+            skinning: &skinning,
             frame,
             pieces,
         };
-        bundle.write(
-            &numbered(path, playback.label(number)).unwrap_or(path.to_owned()),
+        file_set.write(
+            &numbered(path, playback.frame_label(number)).unwrap_or(path.to_owned()),
             |out| match format {
                 MeshFormat::Obj => writeln!(out, "mtllib {}", library.trim_start_matches("./"))
-                    .and_then(|()| posed.write_obj(out, &objects, &materials)),
+                    .and_then(|()| posed.write_obj(out, &objects, &face_names)),
                 MeshFormat::Ply => posed.write_ply(out),
             },
         )?;
         (playback.progress)();
     }
-    bundle.commit()
+    file_set.commit()
 }
 
-impl Posed<'_> {
+impl PosedFrame<'_> {
     fn piece(&self, id: PieceId) -> (Cow<'_, Surface>, Motion) {
         let surface = &self.surfaces[id as usize];
-        let bent = self
-            .lattices
-            .bend(id, surface, &self.playback.shot, &self.frame);
+        let deformed = self
+            .skinning
+            .deform(id, surface, &self.playback.shot, &self.frame);
         (
-            bent.map_or(Cow::Borrowed(surface), Cow::Owned),
+            deformed.map_or(Cow::Borrowed(surface), Cow::Owned),
             self.playback.motion(&self.frame, id),
         )
     }
@@ -143,17 +147,17 @@ impl Posed<'_> {
         &self,
         out: &mut impl Write,
         objects: &[String],
-        materials: &[[String; 2]],
+        face_names: &[[String; 2]],
     ) -> io::Result<()> {
-        let mut next = Start::FIRST;
-        for batch in self.pieces.chunks(BATCH) {
+        let mut next = IndexOffsets::FIRST;
+        for batch in self.pieces.chunks(PIECES_PER_BATCH) {
             let welds: Vec<_> = batch
                 .par_iter()
                 .map(|&id| weld(&self.surfaces[id as usize]))
                 .collect();
-            let pass = |(places, firsts): &Weld| next.pass(firsts.len(), places.len());
-            let starts = Vec::from_iter(welds.iter().map(pass));
-            let print = |((&id, (places, firsts)), start): ((&PieceId, &Weld), Start)| {
+            let advance = |(point_of, firsts): &Weld| next.advance(firsts.len(), point_of.len());
+            let starts = Vec::from_iter(welds.iter().map(advance));
+            let print = |((&id, (point_of, firsts)), start): ((&PieceId, &Weld), IndexOffsets)| {
                 let (surface, motion) = self.piece(id);
                 let piece = &self.playback.shot.pieces[id as usize];
                 let mut text = format!("o {}/{}\n", objects[piece.object as usize], piece.index);
@@ -167,7 +171,7 @@ impl Posed<'_> {
                     let Vec3 { x, y, z } = motion.rotation.as_quat() * *normal;
                     let _ = writeln!(text, "vt {} {}\nvn {x:.4} {y:.4} {z:.4}", uv.x, uv.y);
                 }
-                push_faces(&mut text, &surface, places, start, materials);
+                push_faces(&mut text, &surface, point_of, start, face_names);
                 text
             };
             let texts: Vec<String> = batch

@@ -1,4 +1,4 @@
-//! Builds binary glTF files. Geometry is kept in memory, and keys on disk.
+//! Builds binary glTF files. Geometry is kept in memory, and keyframes on disk.
 
 mod document;
 
@@ -14,7 +14,7 @@ use glam::{DVec3, Mat4, Vec2, Vec3};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{materials::gltf_material, playback::Eye};
+use super::{materials::gltf_material, playback::CameraSample};
 use crate::{
     base::{
         error::{Error, Result},
@@ -24,7 +24,7 @@ use crate::{
     mesh::{Surface, SurfaceTriangle, Texture},
     model::Look,
 };
-use document::{Lists, scene};
+use document::{JsonArrays, scene};
 
 const UNSIGNED_SHORT: u32 = 5123;
 const UNSIGNED_INT: u32 = 5125;
@@ -32,7 +32,7 @@ const FLOAT: u32 = 5126;
 
 /// Accessors of one kind share a buffer view, which keeps the JSON small.
 #[derive(Clone, Copy, PartialEq)]
-enum View {
+enum BufferView {
     Vectors,
     Uvs,
     Joints,
@@ -40,46 +40,46 @@ enum View {
     Indices,
     Matrices,
     Image,
-    /// Its bytes are on disk.
-    Keys,
+    /// Keyframes, whose bytes are kept on disk.
+    Keyframes,
 }
 
-/// What one vertex of a skin follows.
+/// The skin joints and weights of one vertex.
 #[derive(Clone, Copy)]
-pub struct Binding {
+pub struct SkinWeights {
     pub joints: [u16; 4],
     pub weights: [f32; 4],
 }
 
 pub struct Glb<'a> {
-    looks: &'a [Look],
+    materials: &'a [Look],
     path: &'a Path,
-    /// The glTF material of each look's outer or inner faces, once used.
+    /// The glTF material of each render material's outer or inner faces, once used.
     material_of: BTreeMap<(u32, bool), usize>,
     texture_of: BTreeMap<String, usize>,
-    /// Each with its length.
-    views: Vec<(View, Vec<u8>, usize)>,
-    keys: BufWriter<File>,
+    /// Each buffer view's kind, bytes and length.
+    views: Vec<(BufferView, Vec<u8>, usize)>,
+    keyframes: BufWriter<File>,
     /// The nodes that have no parent.
     roots: Vec<usize>,
-    /// Those before the one that `roots` is for.
+    /// The finished scenes. `roots` belongs to the next one.
     scenes: Vec<Value>,
-    lists: Lists,
+    arrays: JsonArrays,
 }
 
 impl<'a> Glb<'a> {
-    /// `looks` is what `SurfaceTriangle::material` indexes.
-    pub fn new(looks: &'a [Look], path: &'a Path) -> Result<Self> {
+    /// `materials` is what `SurfaceTriangle::material` indexes.
+    pub fn new(materials: &'a [Look], path: &'a Path) -> Result<Self> {
         Ok(Self {
-            looks,
+            materials,
             path,
             material_of: BTreeMap::new(),
             texture_of: BTreeMap::new(),
             views: Vec::new(),
-            keys: BufWriter::new(scratch_beside(path)?),
+            keyframes: BufWriter::new(scratch_beside(path)?),
             roots: Vec::new(),
             scenes: Vec::new(),
-            lists: Lists::default(),
+            arrays: JsonArrays::default(),
         })
     }
 
@@ -102,23 +102,23 @@ impl<'a> Glb<'a> {
         self.scenes.push(scene);
     }
 
-    /// For `add_bare_mesh`.
+    /// Adds an index accessor for `add_bare_mesh`.
     pub fn add_indices(&mut self, indices: &[u32]) -> usize {
-        self.accessor(View::Indices, indices)
+        self.accessor(BufferView::Indices, indices)
     }
 
-    /// One with no normals and no material.
+    /// Adds a mesh with no normals and no material.
     pub fn add_bare_mesh(&mut self, name: &str, positions: &[Vec3], indices: usize) -> usize {
         let primitive =
             json!({ "attributes": { "POSITION": self.positions(positions) }, "indices": indices });
-        self.lists
+        self.arrays
             .meshes
             .push(json!({ "name": name, "primitives": [primitive] }))
     }
 
     fn positions(&mut self, positions: &[Vec3]) -> usize {
-        let mut accessor = self.store(View::Vectors, positions);
-        // Widened as it is, an f32 would take twice the digits.
+        let mut accessor = self.store(BufferView::Vectors, positions);
+        // An f32 that is simply widened to f64 would print with twice the digits.
         let short = |corner: Vec3| {
             corner
                 .to_array()
@@ -126,60 +126,65 @@ impl<'a> Glb<'a> {
         };
         accessor["min"] = json!(positions.iter().copied().reduce(Vec3::min).map(short));
         accessor["max"] = json!(positions.iter().copied().reduce(Vec3::max).map(short));
-        self.lists.accessors.push(accessor)
+        self.arrays.accessors.push(accessor)
     }
 
     pub fn add_root(&mut self, node: &Value) -> usize {
-        self.roots.push(self.lists.nodes.count);
+        self.roots.push(self.arrays.nodes.count);
         self.add_child(node)
     }
 
     pub fn add_child(&mut self, node: &Value) -> usize {
-        self.lists.nodes.push(node)
+        self.arrays.nodes.push(node)
     }
 
-    /// `unbind` takes the world at rest into each joint's own coordinates.
+    /// `inverse_bind` takes the world at rest into each joint's own coordinates.
     pub fn add_skin(
         &mut self,
         surface: &Surface,
-        bindings: &[Binding],
+        skin_weights: &[SkinWeights],
         joints: Vec<usize>,
-        unbind: &[Mat4],
+        inverse_bind: &[Mat4],
     ) {
         if joints.is_empty() {
             return;
         }
         self.add_root(&json!({ "name": "bones", "children": joints }));
-        if let Some(mesh) = self.mesh(&json!("pieces"), surface, bindings) {
-            let matrices = self.accessor(View::Matrices, unbind);
+        if let Some(mesh) = self.mesh(&json!("pieces"), surface, skin_weights) {
+            let matrices = self.accessor(BufferView::Matrices, inverse_bind);
             let skin = self
-                .lists
+                .arrays
                 .skins
                 .push(json!({ "joints": joints, "inverseBindMatrices": matrices }));
             self.add_root(&json!({ "name": "pieces", "mesh": mesh, "skin": skin }));
         }
     }
 
-    fn mesh(&mut self, name: &Value, surface: &Surface, bindings: &[Binding]) -> Option<usize> {
-        let finish = |triangle: &SurfaceTriangle| (triangle.material, triangle.inner);
+    fn mesh(
+        &mut self,
+        name: &Value,
+        surface: &Surface,
+        skin_weights: &[SkinWeights],
+    ) -> Option<usize> {
+        let material_key = |triangle: &SurfaceTriangle| (triangle.material, triangle.inner);
         let mut triangles = surface.triangles.clone();
-        triangles.sort_by_key(finish);
-        let groups = triangles.chunk_by(|a, b| finish(a) == finish(b));
+        triangles.sort_by_key(material_key);
+        let groups = triangles.chunk_by(|a, b| material_key(a) == material_key(b));
         let primitives =
-            Vec::from_iter(groups.map(|group| self.primitive(surface, group, bindings)));
+            Vec::from_iter(groups.map(|group| self.primitive(surface, group, skin_weights)));
         (!primitives.is_empty()).then(|| {
-            self.lists
+            self.arrays
                 .meshes
                 .push(json!({ "name": name, "primitives": primitives }))
         })
     }
 
-    /// Each primitive has only its own vertices, as importers load them once a primitive.
+    /// Each primitive has only its own vertices, as importers load them once per primitive.
     fn primitive(
         &mut self,
         surface: &Surface,
         triangles: &[SurfaceTriangle],
-        bindings: &[Binding],
+        skin_weights: &[SkinWeights],
     ) -> Value {
         let corners = triangles.iter().flat_map(|triangle| triangle.vertices);
         let mut used: Vec<u32> = corners.clone().collect();
@@ -197,33 +202,35 @@ impl<'a> Glb<'a> {
 
         let mut attributes = json!({
             "POSITION": self.positions(&positions),
-            "NORMAL": self.accessor(View::Vectors, &normals),
-            "TEXCOORD_0": self.accessor(View::Uvs, &uvs),
+            "NORMAL": self.accessor(BufferView::Vectors, &normals),
+            "TEXCOORD_0": self.accessor(BufferView::Uvs, &uvs),
         });
-        if !bindings.is_empty() {
+        if !skin_weights.is_empty() {
             let (joints, weights): (Vec<_>, Vec<_>) = used
-                .map(|v| (bindings[v].joints, bindings[v].weights))
+                .map(|v| (skin_weights[v].joints, skin_weights[v].weights))
                 .unzip();
-            attributes["JOINTS_0"] = self.accessor(View::Joints, &joints).into();
-            attributes["WEIGHTS_0"] = self.accessor(View::Weights, &weights).into();
+            attributes["JOINTS_0"] = self.accessor(BufferView::Joints, &joints).into();
+            attributes["WEIGHTS_0"] = self.accessor(BufferView::Weights, &weights).into();
         }
         json!({
             "attributes": attributes,
-            "indices": self.accessor(View::Indices, &indices),
+            "indices": self.accessor(BufferView::Indices, &indices),
             "material": self.material(triangles[0].material, triangles[0].inner),
         })
     }
 
-    fn material(&mut self, look: u32, inner: bool) -> usize {
-        if let Some(&known) = self.material_of.get(&(look, inner)) {
+    fn material(&mut self, index: u32, inner: bool) -> usize {
+        if let Some(&known) = self.material_of.get(&(index, inner)) {
             return known;
         }
-        let looks = self.looks;
-        let material = gltf_material(&looks[look as usize], inner, |image| self.texture(image));
+        let materials = self.materials;
+        let material = gltf_material(&materials[index as usize], inner, |image| {
+            self.texture(image)
+        });
         *self
             .material_of
-            .entry((look, inner))
-            .or_insert(self.lists.materials.push(material))
+            .entry((index, inner))
+            .or_insert(self.arrays.materials.push(material))
     }
 
     fn texture(&mut self, texture: Texture) -> Option<usize> {
@@ -236,19 +243,19 @@ impl<'a> Glb<'a> {
                 }
                 Texture::Image(image) => {
                     self.views
-                        .push((View::Image, image.bytes.to_vec(), image.bytes.len()));
+                        .push((BufferView::Image, image.bytes.to_vec(), image.bytes.len()));
                     json!({ "bufferView": self.views.len() - 1, "mimeType": media_type })
                 }
             };
-            let source = self.lists.images.push(image);
-            self.lists.textures.push(json!({ "source": source }))
+            let source = self.arrays.images.push(image);
+            self.arrays.textures.push(json!({ "source": source }))
         }))
     }
 
-    pub fn add_camera(&mut self, eye: &Eye) -> usize {
-        let lens = json!({ "type": "perspective", "perspective": { "yfov": eye.field_of_view, "znear": eye.distance / 100.0 } });
-        let camera = self.lists.cameras.push(lens);
-        self.add_root(&json!({ "name": "camera", "camera": camera, "translation": eye.pose.0, "rotation": eye.pose.1 }))
+    pub fn add_camera(&mut self, camera_sample: &CameraSample) -> usize {
+        let lens = json!({ "type": "perspective", "perspective": { "yfov": camera_sample.field_of_view, "znear": camera_sample.distance / 100.0 } });
+        let camera = self.arrays.cameras.push(lens);
+        self.add_root(&json!({ "name": "camera", "camera": camera, "translation": camera_sample.pose.0, "rotation": camera_sample.pose.1 }))
     }
 
     /// Adds rising key times in seconds, for `animate`.
@@ -256,10 +263,10 @@ impl<'a> Glb<'a> {
         let mut accessor = self.store_keys(times)?;
         accessor["min"] = json!([times.first()]);
         accessor["max"] = json!([times.last()]);
-        Ok(self.lists.accessors.push(accessor))
+        Ok(self.arrays.accessors.push(accessor))
     }
 
-    /// Keys a node's `translation`, `rotation` or `scale`. The last jumps from key to key.
+    /// Animates a node's `translation`, `rotation` or `scale`. Scale uses step interpolation.
     pub fn animate<T: Pod>(
         &mut self,
         node: usize,
@@ -268,40 +275,41 @@ impl<'a> Glb<'a> {
         values: &[T],
     ) -> Result<()> {
         let output = self.store_keys(values)?;
-        let mut sampler = json!({ "input": times, "output": self.lists.accessors.push(output) });
+        let mut sampler = json!({ "input": times, "output": self.arrays.accessors.push(output) });
         if property == "scale" {
             sampler["interpolation"] = "STEP".into();
         }
-        let sampler = self.lists.samplers.push(sampler);
-        self.lists
+        let sampler = self.arrays.samplers.push(sampler);
+        self.arrays
             .channels
             .push(json!({ "sampler": sampler, "target": { "node": node, "path": property } }));
         Ok(())
     }
 
     fn store_keys<T: Pod>(&mut self, values: &[T]) -> Result<Value> {
-        self.keys
+        self.keyframes
             .write_all(bytemuck::cast_slice(values))
             .map_err(|cause| Error::writing(self.path, cause))?;
-        self.check_size(0).map(|_| self.store(View::Keys, values))
+        self.check_size(0)
+            .map(|_| self.store(BufferView::Keyframes, values))
     }
 
-    fn accessor<T: Pod>(&mut self, kind: View, values: &[T]) -> usize {
+    fn accessor<T: Pod>(&mut self, kind: BufferView, values: &[T]) -> usize {
         let accessor = self.store(kind, values);
-        self.lists.accessors.push(accessor)
+        self.arrays.accessors.push(accessor)
     }
 
-    /// Returns the accessor, not yet listed.
-    fn store<T: Pod>(&mut self, kind: View, values: &[T]) -> Value {
+    /// Appends values to a buffer view, and returns their accessor, which is not yet listed.
+    fn store<T: Pod>(&mut self, kind: BufferView, values: &[T]) -> Value {
         let known = self.views.iter().position(|view| view.0 == kind);
         let view = known.unwrap_or_else(|| {
             self.views.push((kind, Vec::new(), 0));
             self.views.len() - 1
         });
         let (component, shape) = match kind {
-            View::Indices => (UNSIGNED_INT, "SCALAR"),
-            View::Joints => (UNSIGNED_SHORT, "VEC4"),
-            View::Matrices => (FLOAT, "MAT4"),
+            BufferView::Indices => (UNSIGNED_INT, "SCALAR"),
+            BufferView::Joints => (UNSIGNED_SHORT, "VEC4"),
+            BufferView::Matrices => (FLOAT, "MAT4"),
             _ => (
                 FLOAT,
                 ["SCALAR", "VEC2", "VEC3", "VEC4"][size_of::<T>() / 4 - 1],
@@ -309,14 +317,14 @@ impl<'a> Glb<'a> {
         };
         let (_, bytes, length) = &mut self.views[view];
         let accessor = json!({ "bufferView": view, "byteOffset": *length, "componentType": component, "count": values.len(), "type": shape });
-        if kind != View::Keys {
+        if kind != BufferView::Keyframes {
             bytes.extend_from_slice(bytemuck::cast_slice(values));
         }
         *length += size_of_val(values);
         accessor
     }
 
-    /// Returns the length of the binary chunk.
+    /// Checks that the file stays under 4 GiB, and returns the length of the binary chunk.
     fn check_size(&self, more: usize) -> Result<u32> {
         let binary: usize = self
             .views
@@ -333,7 +341,7 @@ impl<'a> Glb<'a> {
         if self.scenes.is_empty() {
             self.scenes.push(scene(&self.roots));
         }
-        let mut text = std::mem::take(&mut self.lists).into_document(&self.views, &self.scenes);
+        let mut text = std::mem::take(&mut self.arrays).into_document(&self.views, &self.scenes);
         text.push_str(&" ".repeat(text.len().next_multiple_of(4) - text.len()));
         let (binary, path) = (self.check_size(28 + text.len())?, self.path);
         let total = 20 + text.len() as u32 + if binary > 0 { 8 + binary } else { 0 };
@@ -348,9 +356,9 @@ impl<'a> Glb<'a> {
                 out.write_all(b"BIN\0")?;
             }
             for (kind, bytes, length) in &self.views {
-                if *kind == View::Keys {
-                    self.keys.rewind()?;
-                    io::copy(self.keys.get_mut(), out)?;
+                if *kind == BufferView::Keyframes {
+                    self.keyframes.rewind()?;
+                    io::copy(self.keyframes.get_mut(), out)?;
                 }
                 out.write_all(bytes)?;
                 out.write_all(&[0; 3][..length.next_multiple_of(4) - length])?;

@@ -1,4 +1,4 @@
-//! The joint table: one CSV row a frame for each joint, and for each tie of reinforcement.
+//! The joint table: one CSV row per frame for each joint, and for each tie of reinforcement.
 
 use std::path::Path;
 
@@ -23,7 +23,7 @@ struct Row<'a> {
     name: String,
     kind: &'a str,
     pieces: [Option<PieceId>; 2],
-    /// At frame 0.
+    /// The anchors at frame 0.
     anchors: [DVec3; 2],
     load: JointLoad,
 }

@@ -1,4 +1,4 @@
-//! Materials as OBJ and glTF have them.
+//! Materials in the forms of OBJ and glTF.
 
 use std::io::{self, Write};
 
@@ -10,76 +10,83 @@ use crate::{
     model::Look,
 };
 
-/// For each look, the names of its outer and its inner faces, all different.
-pub fn material_names(looks: &[Look], name: fn(&mut Names, &str) -> String) -> Vec<[String; 2]> {
+/// Unique names for the outer and the inner faces of each material.
+pub fn material_names(
+    materials: &[Look],
+    name: fn(&mut Names, &str) -> String,
+) -> Vec<[String; 2]> {
     let mut names = Names::default();
-    let outer = Vec::from_iter(looks.iter().map(|look| name(&mut names, &look.name)));
+    let outer = Vec::from_iter(
+        materials
+            .iter()
+            .map(|material| name(&mut names, &material.name)),
+    );
     outer
         .into_iter()
         .map(|outer| [outer.clone(), names.distinct(outer + "_inner")])
         .collect()
 }
 
-/// With `has_images` it names the pictures, which are to lie beside it.
+/// Writes an MTL file. If `has_images`, it names the textures, which must lie beside it.
 pub fn write_library(
     out: &mut impl Write,
-    looks: &[Look],
+    materials: &[Look],
     names: &[[String; 2]],
     has_images: bool,
 ) -> io::Result<()> {
-    for (look, [outer, inner]) in looks.iter().zip(names) {
-        let finish = &look.finish;
-        let colour_map = finish.texture(Map::Colour).filter(|_| has_images);
-        let [red, green, blue] = colour_map.as_ref().map_or(look.colour, |_| finish.tint);
+    for (material, [outer, inner]) in materials.iter().zip(names) {
+        let pbr = &material.finish;
+        let colour_map = pbr.texture(Map::Colour).filter(|_| has_images);
+        let [red, green, blue] = colour_map.as_ref().map_or(material.colour, |_| pbr.tint);
         writeln!(out, "\nnewmtl {outer}\nKd {red} {green} {blue}")?;
-        if !finish.is_plain() {
+        if !pbr.is_plain() {
             writeln!(
                 out,
                 "Pr {}\nPm {}\nd {}",
-                finish.roughness, finish.metallic, finish.opacity
+                pbr.roughness, pbr.metallic, pbr.opacity
             )?;
         }
-        let normal_map = finish.texture(Map::Normal).filter(|_| has_images);
+        let normal_map = pbr.texture(Map::Normal).filter(|_| has_images);
         for (keyword, image) in [
             ("map_Kd", colour_map.clone()),
-            ("map_d", colour_map.filter(|_| finish.has_holes)),
+            ("map_d", colour_map.filter(|_| pbr.has_holes)),
             ("map_Bump -bm 1", normal_map),
         ] {
             image.map_or(Ok(()), |image| writeln!(out, "{keyword} {}", image.name()))?;
         }
-        let [red, green, blue] = look.inner_colour;
+        let [red, green, blue] = material.inner_colour;
         writeln!(out, "\nnewmtl {inner}\nKd {red} {green} {blue}")?;
     }
     Ok(())
 }
 
-/// `texture` gives a picture's number in the file, if it can have one.
+/// `texture` gives a texture's index in the file, or `None` if glTF cannot hold it.
 pub fn gltf_material(
-    look: &Look,
+    material: &Look,
     inner: bool,
     mut texture: impl FnMut(Texture) -> Option<usize>,
 ) -> Value {
     let maps = [Map::Colour, Map::Roughness, Map::Normal].map(|map| {
-        let own = look.finish.texture(map).filter(|_| !inner)?;
+        let own = material.finish.texture(map).filter(|_| !inner)?;
         Some(json!({ "index": texture(own)? }))
     });
-    let finish = if inner {
+    let pbr = if inner {
         &Finish::default()
     } else {
-        &look.finish
+        &material.finish
     };
     let [red, green, blue] = if maps[0].is_some() {
-        finish.tint
+        pbr.tint
     } else {
-        look.colour_of(inner)
+        material.colour_of(inner)
     }
     .map(|value| value.clamp(0.0, 1.0));
-    let mut material = json!({
-        "name": format!("{}{}", look.name, if inner { "_inner" } else { "" }),
+    let mut json = json!({
+        "name": format!("{}{}", material.name, if inner { "_inner" } else { "" }),
         "pbrMetallicRoughness": {
-            "baseColorFactor": [red, green, blue, finish.opacity],
-            "metallicFactor": finish.metallic,
-            "roughnessFactor": finish.roughness,
+            "baseColorFactor": [red, green, blue, pbr.opacity],
+            "metallicFactor": pbr.metallic,
+            "roughnessFactor": pbr.roughness,
         },
     });
     let [colour, roughness, normal] = maps;
@@ -88,18 +95,14 @@ pub fn gltf_material(
         ("metallicRoughnessTexture", roughness),
     ] {
         map.into_iter()
-            .for_each(|map| material["pbrMetallicRoughness"][key] = map);
+            .for_each(|map| json["pbrMetallicRoughness"][key] = map);
     }
     normal
         .into_iter()
-        .for_each(|map| material["normalTexture"] = map);
-    if finish.opacity < 1.0 || finish.has_holes {
-        material["alphaMode"] = json!(if finish.opacity < 1.0 {
-            "BLEND"
-        } else {
-            "MASK"
-        });
-        material["doubleSided"] = json!(true);
+        .for_each(|map| json["normalTexture"] = map);
+    if pbr.opacity < 1.0 || pbr.has_holes {
+        json["alphaMode"] = json!(if pbr.opacity < 1.0 { "BLEND" } else { "MASK" });
+        json["doubleSided"] = json!(true);
     }
-    material
+    json
 }

@@ -1,9 +1,9 @@
 //! Caches to formats that other tools read.
 
 mod animation;
-mod bundle;
 mod csv;
 mod debris;
+mod file_set;
 mod frames;
 mod glb;
 mod joints;
@@ -24,6 +24,6 @@ pub use glb::Glb;
 pub use joints::write_joints;
 pub use names::Names;
 pub use pieces::Pieces;
-pub use playback::{Choice, Extra, Playback, Space};
+pub use playback::{ExportOptions, Extra, Playback, Space};
 pub use points::write_points;
 pub use usd::{UsdLayout, write_usd};

@@ -1,11 +1,11 @@
-//! Users' names as names that a format allows, all different.
+//! Turns users' names into unique names that a format allows.
 
 use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
 pub struct Names {
     taken: HashSet<String>,
-    /// The last number that each wanted name got.
+    /// The last numeric suffix that each wanted name got.
     numbers: HashMap<String, u32>,
 }
 
@@ -27,7 +27,8 @@ impl Names {
         name
     }
 
-    /// ASCII letters, digits and underscores, with no digit first. Every USD release takes that.
+    /// A name of ASCII letters, digits and underscores, with no digit first. Every USD release
+    /// takes that.
     pub fn identifier(&mut self, name: &str) -> String {
         let plain = deunicode::deunicode(name)
             .trim()
@@ -40,7 +41,8 @@ impl Names {
         self.distinct(format!("{guard}{plain}"))
     }
 
-    /// OBJ has no escapes: a space would end a name, `#` start a comment and `\` join two lines.
+    /// A name for OBJ, which has no escapes: a space would end a name, `#` start a comment and `\`
+    /// join two lines.
     pub fn word(&mut self, name: &str) -> String {
         self.distinct(one_word(name))
     }

@@ -1,27 +1,27 @@
-//! What the OBJ files of frames and of cut solids share.
+//! OBJ writing that the exports of frames and of fractured solids share.
 
 use std::fmt::Write;
 
 use crate::mesh::Surface;
 
 /// Printing numbers is slow, so this many pieces are printed at once, in parallel.
-pub const BATCH: usize = 512;
+pub const PIECES_PER_BATCH: usize = 512;
 
-/// The numbers of a piece's first `v` line, and of its first `vt` and `vn` lines.
+/// The indices of a piece's first `v` line, and of its first `vt` and `vn` lines.
 #[derive(Clone, Copy)]
-pub struct Start {
+pub struct IndexOffsets {
     point: usize,
     vertex: usize,
 }
 
-impl Start {
+impl IndexOffsets {
     pub const FIRST: Self = Self {
         point: 1,
         vertex: 1,
     };
 
-    /// Moves on past a piece, and returns where that starts.
-    pub fn pass(&mut self, points: usize, vertices: usize) -> Self {
+    /// Advances past a piece, and returns that piece's offsets.
+    pub fn advance(&mut self, points: usize, vertices: usize) -> Self {
         let start = *self;
         self.point += points;
         self.vertex += vertices;
@@ -29,13 +29,13 @@ impl Start {
     }
 }
 
-/// Faces share their `v` lines, so a piece is closed for readers that do not weld. `point_of`
-/// gives that of each vertex.
+/// Appends a piece's faces. They share their `v` lines, so a piece is closed for readers that do
+/// not weld. `point_of` gives the `v` line of each vertex.
 pub fn push_faces(
     text: &mut String,
     surface: &Surface,
     point_of: &[u32],
-    start: Start,
+    start: IndexOffsets,
     materials: &[[String; 2]],
 ) {
     let mut triangles = surface.triangles.clone();

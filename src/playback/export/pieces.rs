@@ -1,4 +1,4 @@
-//! A cut solid at rest, as OBJ or GLB.
+//! A fractured solid at rest, as OBJ or GLB.
 
 use std::{
     fmt::Write as _,
@@ -13,7 +13,7 @@ use super::{
     glb::Glb,
     materials::{material_names, write_library},
     names::{Names, one_word},
-    obj::{BATCH, Start, push_faces},
+    obj::{IndexOffsets, PIECES_PER_BATCH, push_faces},
 };
 use crate::{
     base::{
@@ -26,7 +26,8 @@ use crate::{
     model::Look,
 };
 
-/// The first line of our material libraries. One without it is the user's, and is left alone.
+/// The first line of spalt's material libraries. A library without it is the user's, and is left
+/// alone.
 const SIGNATURE: &str = "# Written by spalt fracture\n";
 
 pub struct Pieces<'a> {
@@ -37,8 +38,8 @@ pub struct Pieces<'a> {
 
 impl Pieces<'_> {
     pub fn write_glb(&self, path: &Path) -> Result<()> {
-        let looks = self.looks();
-        let mut glb = Glb::new(&looks, path)?;
+        let render_materials = self.render_materials();
+        let mut glb = Glb::new(&render_materials, path)?;
         for (index, fragment) in self.fragments.iter().enumerate() {
             glb.add_piece(
                 &self.name_of(index),
@@ -49,11 +50,11 @@ impl Pieces<'_> {
         glb.write()
     }
 
-    /// Also writes a material library beside it.
+    /// Writes the OBJ file, and a material library beside it.
     pub fn write_obj(&self, path: &Path, corners: &[Corners]) -> Result<()> {
         let (library, materials) = (
             library_path(path)?,
-            material_names(&self.looks(), Names::word),
+            material_names(&self.render_materials(), Names::word),
         );
         write_whole(path, |out| {
             let name = library.file_name().unwrap_or_default().to_string_lossy();
@@ -63,7 +64,7 @@ impl Pieces<'_> {
                 .map_err(|cause| Error::writing(path, cause))?;
             write_whole(&library, |out| {
                 write!(out, "{SIGNATURE}")
-                    .and_then(|()| write_library(out, &self.looks(), &materials, false))
+                    .and_then(|()| write_library(out, &self.render_materials(), &materials, false))
                     .map_err(|cause| Error::writing(&library, cause))
             })
         })
@@ -76,7 +77,7 @@ impl Pieces<'_> {
         }
     }
 
-    pub fn looks(&self) -> Vec<Look> {
+    pub fn render_materials(&self) -> Vec<Look> {
         self.materials
             .iter()
             .map(|material| Look::of(material, "default", CONCRETE.colour))
@@ -89,10 +90,10 @@ impl Pieces<'_> {
         corners: &[Corners],
         materials: &[[String; 2]],
     ) -> io::Result<()> {
-        let mut next = Start::FIRST;
-        let pass = |own: &Corners| next.pass(own.points.len(), own.point_of.len());
-        let pieces = Vec::from_iter(corners.iter().map(pass).enumerate());
-        let print = |&(index, start): &(usize, Start)| {
+        let mut next = IndexOffsets::FIRST;
+        let advance = |own: &Corners| next.advance(own.points.len(), own.point_of.len());
+        let pieces = Vec::from_iter(corners.iter().map(advance).enumerate());
+        let print = |&(index, start): &(usize, IndexOffsets)| {
             let (surface, own) = (&self.fragments[index].surface, &corners[index]);
             let mut text = format!("o {}\n", one_word(&self.name_of(index)));
             // Writing to a string cannot fail.
@@ -108,7 +109,7 @@ impl Pieces<'_> {
             push_faces(&mut text, surface, &own.point_of, start, materials);
             text
         };
-        for batch in pieces.chunks(BATCH) {
+        for batch in pieces.chunks(PIECES_PER_BATCH) {
             let texts: Vec<String> = batch.par_iter().map(print).collect();
             texts
                 .iter()

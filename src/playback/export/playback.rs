@@ -1,4 +1,4 @@
-//! What an export is asked to hold of a cache, in the units and axes that it is asked for.
+//! The part of a cache that an export is asked for, converted to the export's units and axes.
 
 use std::borrow::Cow;
 
@@ -15,13 +15,15 @@ use crate::{
     model::{Camera, PieceId, Shot, Warp, frame::Frame},
 };
 
+/// The unit and up axis of an export.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Space {
-    /// The length of 1.
-    pub metres: f64,
+    /// The length of one unit, as USD's `metersPerUnit`.
+    pub metres_per_unit: f64,
     pub is_z_up: bool,
 }
 
+/// What an export may hold besides the pieces.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extra {
     Debris,
@@ -30,40 +32,40 @@ pub enum Extra {
     Camera,
 }
 
-pub struct Choice {
+pub struct ExportOptions {
     pub frames: Vec<u32>,
-    /// Of layers and emitters. Empty for all.
+    /// The names of the layers and emitters to export. Empty for all.
     pub layers: Vec<String>,
     pub without: Vec<Extra>,
     pub space: Space,
 }
 
 pub struct Playback<'a> {
-    /// In metres with Y up, unlike all else here.
+    /// The cache, which is in metres with Y up. All else here is converted.
     pub cache: &'a Cache,
     pub shot: Cow<'a, Shot>,
-    /// All three lists rise. There is at least one frame.
+    /// The frames to export, at least one. They are sorted, as are `pieces` and `emitters`.
     pub frames: Vec<u32>,
     pub pieces: Vec<PieceId>,
     pub emitters: Vec<usize>,
     pub space: Space,
     without: Vec<Extra>,
     warp: Option<Warp>,
-    /// To be called after each frame.
+    /// A callback for writers to call after each frame.
     pub progress: &'a (dyn Fn() + Sync),
 }
 
 /// A camera in one frame.
-pub struct Eye {
+pub struct CameraSample {
     pub pose: (DVec3, DQuat),
-    /// From bottom to top, in radians.
+    /// The vertical field of view, in radians.
     pub field_of_view: f64,
-    /// To what it is about.
+    /// The distance to the look-at point.
     pub distance: f64,
 }
 
 impl Space {
-    fn turn(self) -> DMat3 {
+    fn axes(self) -> DMat3 {
         if self.is_z_up {
             DMat3::from_cols(DVec3::X, DVec3::Z, DVec3::NEG_Y)
         } else {
@@ -75,12 +77,12 @@ impl Space {
 impl<'a> Playback<'a> {
     pub fn new(
         cache: &'a Cache,
-        Choice {
+        ExportOptions {
             mut frames,
             layers,
             without,
             space,
-        }: Choice,
+        }: ExportOptions,
         progress: &'a (dyn Fn() + Sync),
     ) -> Result<Self> {
         let header = &cache.shot.header;
@@ -109,8 +111,8 @@ impl<'a> Playback<'a> {
             .filter(|(_, emitter)| is_chosen(&emitter.name) && !without.contains(&Extra::Debris));
         frames.sort_unstable();
         frames.dedup();
-        let warp = (space.metres != 1.0 || space.is_z_up)
-            .then(|| Warp::rigid(DAffine3::from_mat3(space.turn() / space.metres)));
+        let warp = (space.metres_per_unit != 1.0 || space.is_z_up)
+            .then(|| Warp::rigid(DAffine3::from_mat3(space.axes() / space.metres_per_unit)));
         Ok(Self {
             cache,
             shot: warp.map_or(Cow::Borrowed(&cache.shot), |warp| {
@@ -134,17 +136,17 @@ impl<'a> Playback<'a> {
         self.pieces.len() == self.shot.pieces.len() || self.pieces.binary_search(&piece).is_ok()
     }
 
-    /// Of a place or a velocity.
+    /// Converts a position or a velocity.
     pub fn vector(&self, vector: DVec3) -> DVec3 {
         self.warp.map_or(vector, |warp| warp.point(vector))
     }
 
-    /// Of what is no length, such as a force.
+    /// Converts a vector that does not scale with length, such as a force.
     pub fn direction(&self, vector: DVec3) -> DVec3 {
-        self.warp.map_or(vector, |_| self.space.turn() * vector)
+        self.warp.map_or(vector, |_| self.space.axes() * vector)
     }
 
-    /// Takes the cache's own.
+    /// Converts the cache's surfaces.
     pub fn surfaces(&self, mut surfaces: Vec<Surface>) -> Vec<Surface> {
         if let Some(warp) = self.warp {
             surfaces
@@ -154,27 +156,26 @@ impl<'a> Playback<'a> {
         surfaces
     }
 
-    /// Its breaks are left as the cache has them.
+    /// Reads and converts a frame. Its breaks are left as the cache has them.
     pub fn frame(&self, number: u32) -> Result<Frame> {
         let mut frame = self.cache.frame(number)?;
         let Some(warp) = self.warp else {
             return Ok(frame);
         };
-        let (axes, turn) = (self.space.turn(), self.space.turn().as_mat3());
+        let (axes, rotation) = (self.space.axes(), self.space.axes().as_mat3());
         for cluster in &mut frame.clusters {
             (cluster.rest_centre, cluster.motion) = (
                 warp.point(cluster.rest_centre),
                 warp.motion(&cluster.motion, &axes, 1.0),
             );
         }
-        frame
-            .joints
-            .iter_mut()
-            .for_each(|load| (load.force, load.torque) = (turn * load.force, turn * load.torque));
+        frame.joints.iter_mut().for_each(|load| {
+            (load.force, load.torque) = (rotation * load.force, rotation * load.torque)
+        });
         frame
             .ties
             .iter_mut()
-            .for_each(|tie| tie.force = turn * tie.force);
+            .for_each(|tie| tie.force = rotation * tie.force);
         frame.ground = warp.point(frame.ground);
         Ok(frame)
     }
@@ -183,7 +184,7 @@ impl<'a> Playback<'a> {
         frame.piece_motion(piece, self.shot.pieces[piece as usize].rest_centre)
     }
 
-    /// Where a joint's anchor is, on a piece or else on the ground.
+    /// The position of a joint's anchor, on a piece or else on the ground.
     pub fn anchor(frame: &Frame, piece: Option<PieceId>, at_rest: DVec3) -> DVec3 {
         piece.map_or(at_rest + frame.ground, |piece| {
             frame.piece_motion(piece, at_rest).position
@@ -204,13 +205,13 @@ impl<'a> Playback<'a> {
                 [particle.position, particle.velocity] = [particle.position, particle.velocity]
                     .map(|vector| self.vector(vector.as_dvec3()).as_vec3());
                 particle.axis = self.direction(particle.axis.as_dvec3()).as_i8vec3();
-                particle.size /= self.space.metres as f32;
+                particle.size /= self.space.metres_per_unit as f32;
             }
         }
         Ok(particles)
     }
 
-    pub fn eye(&self, number: u32) -> Option<Eye> {
+    pub fn camera_sample(&self, number: u32) -> Option<CameraSample> {
         let header = &self.cache.shot.header;
         let (camera, path) = (
             header.camera.filter(|_| self.wants(Extra::Camera))?,
@@ -223,23 +224,23 @@ impl<'a> Playback<'a> {
                 .copied()
         });
         let (position, rotation) = keyed.unwrap_or((camera.position, camera.rotation()));
-        Some(Eye {
+        Some(CameraSample {
             pose: (
                 self.vector(position),
-                DQuat::from_mat3(&self.space.turn()) * rotation,
+                DQuat::from_mat3(&self.space.axes()) * rotation,
             ),
             field_of_view: path.map_or(Camera::FIELD_OF_VIEW, |path| path.field_of_view),
-            distance: camera.position.distance(camera.look_at) / self.space.metres,
+            distance: camera.position.distance(camera.look_at) / self.space.metres_per_unit,
         })
     }
 
-    /// What other tools call a frame.
-    pub fn label(&self, number: u32) -> i64 {
+    /// A frame's number in the exported file, which counts from the shot's start frame.
+    pub fn frame_label(&self, number: u32) -> i64 {
         self.shot.header.start_frame.saturating_add(number.into())
     }
 
-    /// Simulated seconds for each of the shot's, around a frame.
-    pub fn pace(&self, number: u32) -> f64 {
+    /// Simulated seconds per second of the shot, around a frame.
+    pub fn time_scale(&self, number: u32) -> f64 {
         let header = &self.shot.header;
         match header.staging.times.len() as u32 {
             0 | 1 => 1.0,

@@ -1,4 +1,4 @@
-//! The point table: one CSV row a piece a frame.
+//! The point table: one CSV row per piece per frame.
 
 use std::{fmt::Write as _, path::Path};
 
@@ -31,9 +31,10 @@ pub fn write_points(playback: &Playback, path: &Path) -> Result<()> {
 
 struct Table<'a> {
     shot: &'a Shot,
-    /// For each piece, the cells from `id` to `layer`.
+    /// Each piece's cells from `id` to `layer`.
     labels: Vec<String>,
-    /// A pre-roll or an animation may have turned pieces by then.
+    /// Frame 0, which rotations are relative to. A pre-roll or an animation may have rotated pieces
+    /// by then.
     first: Frame,
 }
 
@@ -58,13 +59,13 @@ impl<'a> Table<'a> {
         for id in ids.iter().map(|&id| id as usize) {
             let piece = &self.shot.pieces[id];
             let motion = frame.piece_motion(id as u32, piece.rest_centre);
-            let turned = self.first.clusters[self.first.cluster_of[id] as usize]
+            let first_rotation = self.first.clusters[self.first.cluster_of[id] as usize]
                 .motion
                 .rotation;
-            let rotation = if motion.rotation == turned {
+            let rotation = if motion.rotation == first_rotation {
                 glam::DQuat::IDENTITY
             } else {
-                motion.rotation * turned.inverse()
+                motion.rotation * first_rotation.inverse()
             };
             let numbers = (motion.position.to_array().into_iter())
                 .chain(rotation.to_array())

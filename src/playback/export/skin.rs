@@ -1,4 +1,4 @@
-//! Pieces as one skinned glTF mesh, which draws in a call for each material.
+//! Pieces as one skinned glTF mesh, which takes one draw call per material.
 
 use std::{collections::BTreeMap, path::Path};
 
@@ -6,24 +6,24 @@ use glam::Mat4;
 
 use super::{
     Playback,
-    glb::{Binding, Glb},
+    glb::{Glb, SkinWeights},
 };
 use crate::{
     base::error::{Error, Result},
     mesh::{Surface, SurfaceTriangle},
     model::PieceId,
-    playback::lattice::Lattices,
+    playback::lattice::Skinning,
 };
 
-/// glTF numbers them with 16 bits.
+/// glTF's joint indices have 16 bits.
 const MAX_BONES: usize = 1 << 16;
 
 pub struct Skin<'a> {
     playback: &'a Playback<'a>,
-    lattices: &'a Lattices,
+    skinning: &'a Skinning,
     pieces: Vec<PieceId>,
-    /// Each is the second piece, as the vertices of the first follow it. The two differ only where
-    /// a joint between them snaps.
+    /// Each bone is a pair `[owner, other]`: piece `other`, as the vertices of `owner` follow it.
+    /// The two differ only where a joint between them breaks.
     pub bones: Vec<[PieceId; 2]>,
     bone_of: BTreeMap<[PieceId; 2], u16>,
 }
@@ -31,15 +31,15 @@ pub struct Skin<'a> {
 impl<'a> Skin<'a> {
     pub fn new(
         playback: &'a Playback,
-        lattices: &'a Lattices,
+        skinning: &'a Skinning,
         pieces: Vec<PieceId>,
         path: &Path,
     ) -> Result<Self> {
         let mut bones = Vec::from_iter(pieces.iter().map(|&id| [id; 2]));
         let mut bone_of = BTreeMap::from_iter(bones.iter().copied().zip(0..));
-        // What has snapped stays so.
+        // A broken joint stays broken, so the last frame shows all of them.
         let last = playback.frame(playback.frames[playback.frames.len() - 1])?;
-        for (&owner, influences) in lattices
+        for (&owner, influences) in skinning
             .influences
             .iter()
             .filter(|entry| playback.has(*entry.0))
@@ -49,7 +49,7 @@ impl<'a> Skin<'a> {
                     let shared = bone_of
                         .get(&[other; 2])
                         .copied()
-                        .filter(|_| lattices.stand_in(owner, other, &last) == other);
+                        .filter(|_| skinning.stand_in(owner, other, &last) == other);
                     bone_of.insert([owner, other], shared.unwrap_or(bones.len()));
                     bones.extend(shared.is_none().then_some([owner, other]));
                 }
@@ -64,7 +64,7 @@ impl<'a> Skin<'a> {
         }
         Ok(Self {
             playback,
-            lattices,
+            skinning,
             pieces,
             bones,
             bone_of: bone_of
@@ -74,9 +74,9 @@ impl<'a> Skin<'a> {
         })
     }
 
-    /// `joints` are the nodes of its bones.
+    /// Adds the mesh and its skin. `joints` are the nodes of the bones.
     pub fn add_to(&self, glb: &mut Glb, joints: Vec<usize>, surfaces: &[Surface]) {
-        let (mut whole, mut bindings) = (Surface::default(), Vec::new());
+        let (mut whole, mut skin_weights) = (Surface::default(), Vec::new());
         let centre = |id: PieceId| self.playback.shot.pieces[id as usize].rest_centre.as_vec3();
         for &id in &self.pieces {
             let (surface, first) = (&surfaces[id as usize], whole.positions.len() as u32);
@@ -91,32 +91,34 @@ impl<'a> Skin<'a> {
                     vertices: triangle.vertices.map(|vertex| first + vertex),
                     ..*triangle
                 }));
-            match self.lattices.influences.get(&id) {
-                Some(influences) => bindings.extend(influences.iter().map(|four| Binding {
-                    joints: four.map(|(other, weight)| {
-                        if weight > 0.0 {
-                            self.bone_of[&[id, other]]
-                        } else {
-                            0
-                        }
-                    }),
-                    weights: four.map(|influence| influence.1),
-                })),
-                None => bindings.resize(
+            match self.skinning.influences.get(&id) {
+                Some(influences) => {
+                    skin_weights.extend(influences.iter().map(|four| SkinWeights {
+                        joints: four.map(|(other, weight)| {
+                            if weight > 0.0 {
+                                self.bone_of[&[id, other]]
+                            } else {
+                                0
+                            }
+                        }),
+                        weights: four.map(|influence| influence.1),
+                    }))
+                }
+                None => skin_weights.resize(
                     whole.positions.len(),
-                    Binding {
+                    SkinWeights {
                         joints: [self.bone_of[&[id; 2]], 0, 0, 0],
                         weights: [1.0, 0.0, 0.0, 0.0],
                     },
                 ),
             }
         }
-        let unbind = Vec::from_iter(
+        let inverse_bind = Vec::from_iter(
             self.bones
                 .iter()
                 .map(|&[_, other]| Mat4::from_translation(-centre(other))),
         );
-        glb.add_skin(&whole, &bindings, joints, &unbind);
+        glb.add_skin(&whole, &skin_weights, joints, &inverse_bind);
     }
 }
 
@@ -127,7 +129,7 @@ mod tests {
     use super::*;
     use crate::{
         cache::samples::Sample,
-        playback::export::{Choice, Space, write_animation},
+        playback::export::{ExportOptions, Space, write_animation},
     };
 
     #[test]
@@ -136,16 +138,16 @@ mod tests {
         sample.surfaces.fill(Surface::default());
         let folder = tempfile::tempdir().unwrap();
         let cache = sample.bake(&folder.path().join("cache"), &[sample.still()]);
-        let choice = Choice {
+        let options = ExportOptions {
             frames: vec![0],
             layers: Vec::new(),
             without: Vec::new(),
             space: Space {
-                metres: 1.0,
+                metres_per_unit: 1.0,
                 is_z_up: false,
             },
         };
-        let playback = Playback::new(&cache, choice, &|| ()).unwrap();
+        let playback = Playback::new(&cache, options, &|| ()).unwrap();
         let path = folder.path().join("skin.glb");
 
         let refusal = write_animation(&playback, &sample.surfaces, true, &path).unwrap_err();
@@ -157,8 +159,8 @@ mod tests {
         );
         assert!(!path.exists());
 
-        let lattices = Lattices::default();
-        let full = Skin::new(&playback, &lattices, (0..65_536).collect(), &path).unwrap();
+        let skinning = Skinning::default();
+        let full = Skin::new(&playback, &skinning, (0..65_536).collect(), &path).unwrap();
         assert_eq!(full.bone_of[&[65_535; 2]], u16::MAX);
     }
 }

@@ -1,5 +1,5 @@
-//! The poses of many things over a shot. A cache has them frame by frame, and some formats want
-//! them thing by thing, so they wait on disk.
+//! Animation tracks: the poses of many nodes over a shot. A cache has them frame by frame and some
+//! formats want them node by node, so they are transposed through a scratch file.
 
 use std::{
     fs::File,
@@ -29,39 +29,40 @@ const BLOCK_BYTES: usize = 16 << 20;
 pub struct Pose {
     pub rotation: Quat,
     pub position: Vec3,
-    /// 1 or 0.
+    /// 1 if the piece is present, and otherwise 0.
     pub presence: f32,
 }
 
 pub struct Tracks {
     file: File,
-    things: usize,
+    track_count: usize,
     frames: usize,
-    /// By frame, for the things from `first` on.
+    /// The poses read back last: one row per frame, for the nodes from `first` on.
     block: Vec<Pose>,
     first: usize,
 }
 
 impl Tracks {
-    /// `state` gives a thing's motion and whether it is there. `path` is the export's.
+    /// `state` gives a node's motion and whether it is present. The scratch file goes beside
+    /// `path`.
     pub fn record(
         playback: &Playback,
-        things: usize,
+        track_count: usize,
         path: &Path,
         state: impl Fn(&Frame, usize) -> (Motion, bool) + Sync,
     ) -> Result<Self> {
         let mut file = scratch_beside(path)?;
         for &number in &playback.frames {
             let frame = playback.frame(number)?;
-            let pose = |thing: usize| {
-                let (motion, is_present) = state(&frame, thing);
+            let pose = |track: usize| {
+                let (motion, is_present) = state(&frame, track);
                 Pose {
                     rotation: motion.rotation.as_quat(),
                     position: motion.position.as_vec3(),
                     presence: is_present.into(),
                 }
             };
-            let poses: Vec<Pose> = (0..things)
+            let poses: Vec<Pose> = (0..track_count)
                 .into_par_iter()
                 .with_min_len(1024)
                 .map(pose)
@@ -72,22 +73,23 @@ impl Tracks {
         }
         Ok(Self {
             file,
-            things,
+            track_count,
             frames: playback.frames.len(),
             block: Vec::new(),
             first: 0,
         })
     }
 
-    /// By frame. It is quick where the things are asked for in order.
-    pub fn of(&mut self, thing: usize) -> io::Result<Vec<Pose>> {
-        if !(self.first..self.first + self.block.len() / self.frames).contains(&thing) {
+    /// One node's pose in each frame. Asking for the nodes in order is fastest.
+    pub fn poses(&mut self, track: usize) -> io::Result<Vec<Pose>> {
+        if !(self.first..self.first + self.block.len() / self.frames).contains(&track) {
             let width =
-                (BLOCK_BYTES / size_of::<Pose>() / self.frames).clamp(1, self.things - thing);
-            (self.first, self.block) = (thing, vec![Pose::zeroed(); width * self.frames]);
+                (BLOCK_BYTES / size_of::<Pose>() / self.frames).clamp(1, self.track_count - track);
+            (self.first, self.block) = (track, vec![Pose::zeroed(); width * self.frames]);
             for (frame, row) in self.block.chunks_mut(width).enumerate() {
                 self.file.seek(SeekFrom::Start(
-                    (frame as u64 * self.things as u64 + thing as u64) * size_of::<Pose>() as u64,
+                    (frame as u64 * self.track_count as u64 + track as u64)
+                        * size_of::<Pose>() as u64,
                 ))?;
                 self.file.read_exact(bytemuck::cast_slice_mut(row))?;
             }
@@ -95,17 +97,18 @@ impl Tracks {
         let mut poses = Vec::from_iter(
             self.block
                 .iter()
-                .skip(thing - self.first)
+                .skip(track - self.first)
                 .step_by(self.block.len() / self.frames)
                 .copied(),
         );
-        keep_to_short_ways(&mut poses);
+        align_hemispheres(&mut poses);
         Ok(poses)
     }
 }
 
-/// Some readers interpolate the components of rotations, and would go the long way round.
-pub fn keep_to_short_ways(poses: &mut [Pose]) {
+/// Flips quaternions into the hemisphere of the one before. Some readers interpolate their
+/// components, and would otherwise go the long way round.
+pub fn align_hemispheres(poses: &mut [Pose]) {
     for index in 1..poses.len() {
         poses[index].rotation *= poses[index]
             .rotation
@@ -116,15 +119,15 @@ pub fn keep_to_short_ways(poses: &mut [Pose]) {
 
 /// The frames that need a key, with their values. A stretch without change keeps only its two
 /// ends, and the last stretch only its start.
-pub fn keys<T: Copy + PartialEq>(values: impl Iterator<Item = T>) -> (Vec<usize>, Vec<T>) {
-    let mut keys: Vec<(usize, T)> = Vec::new();
+pub fn keyframes<T: Copy + PartialEq>(values: impl Iterator<Item = T>) -> (Vec<usize>, Vec<T>) {
+    let mut keyframes: Vec<(usize, T)> = Vec::new();
     for (frame, value) in values.enumerate() {
-        match keys.last().copied() {
+        match keyframes.last().copied() {
             Some((_, held)) if held == value => continue,
-            Some((since, held)) if since + 1 < frame => keys.push((frame - 1, held)),
+            Some((since, held)) if since + 1 < frame => keyframes.push((frame - 1, held)),
             _ => {}
         }
-        keys.push((frame, value));
+        keyframes.push((frame, value));
     }
-    keys.into_iter().unzip()
+    keyframes.into_iter().unzip()
 }

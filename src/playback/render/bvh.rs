@@ -1,6 +1,8 @@
-//! A bounding volume hierarchy with four children a node, tested at once.
+//! A four-wide bounding volume hierarchy, whose children are tested together with SIMD (Dammertz et
+//! al. 2008).
 //!
-//! Unlike `mesh::BoxTree` it is made for rays: it is in f32, and split by surface area.
+//! Unlike `mesh::BoxTree` it is made for rays: it is in f32, and built with the binned surface area
+//! heuristic, or SAH (Wald 2007).
 
 use std::ops::Range;
 
@@ -8,8 +10,8 @@ use glam::{Vec3A, Vec4};
 use rayon::prelude::*;
 
 const BINS: usize = 12;
-/// Below this depth items are halved by count, which bounds the recursion for any input.
-const DEEPEST_AREA_SPLIT: u32 = 24;
+/// Deeper nodes are split at the median, which bounds the recursion for any input.
+const MAX_SAH_DEPTH: u32 = 24;
 /// A larger subtree is worth building on another thread.
 const ITEMS_PER_TASK: usize = 8192;
 const LEAF: u32 = 1 << 31;
@@ -58,14 +60,14 @@ pub struct Ray {
     pub origin: [Vec4; 3],
     pub direction: [Vec4; 3],
     inverse: [Vec4; 3],
-    /// Along each axis, the side of a box that the ray enters by.
+    /// The side of a box by which the ray enters on each axis: 0 for low, 1 for high.
     entry_side: [usize; 3],
 }
 
 impl Ray {
     pub fn new(origin: Vec3A, direction: Vec3A) -> Self {
         let lanes = |vector: Vec3A| vector.to_array().map(Vec4::splat);
-        // Finite, so that a ray along a box's face gives no NaN.
+        // The reciprocal is kept finite, so that a ray along a box's face gives no NaN.
         let inverse = direction
             .recip()
             .clamp(Vec3A::splat(-1e18), Vec3A::splat(1e18));
@@ -79,9 +81,9 @@ impl Ray {
 }
 
 struct Node {
-    /// By axis, then low or high side, then child.
+    /// The children's bounds, indexed by axis, then low or high side, then child.
     sides: [[Vec4; 2]; 3],
-    /// A node's index, or `LEAF` and a leaf's.
+    /// Each child is a node's index, or a leaf's index with the `LEAF` bit set.
     children: [u32; 4],
 }
 
@@ -91,22 +93,27 @@ pub struct Bvh<Leaf> {
 }
 
 /// How items become leaves.
-pub struct Packing<'a, Leaf> {
-    pub most_items: usize,
+pub struct LeafPacking<'a, Leaf> {
+    pub max_items: usize,
     pub pack: &'a (dyn Fn(&[Item]) -> Leaf + Sync),
 }
 
 impl<Leaf: Send> Bvh<Leaf> {
     /// Builds on this thread alone, so it is safe inside a lock that other tasks wait for.
-    pub fn new(items: &mut [Item], packing: &Packing<Leaf>) -> Self {
+    pub fn new(items: &mut [Item], packing: &LeafPacking<Leaf>) -> Self {
         Self::subtree(items, packing, 0, false)
     }
 
-    pub fn new_in_parallel(items: &mut [Item], packing: &Packing<Leaf>) -> Self {
+    pub fn new_in_parallel(items: &mut [Item], packing: &LeafPacking<Leaf>) -> Self {
         Self::subtree(items, packing, 0, true)
     }
 
-    fn subtree(items: &mut [Item], packing: &Packing<Leaf>, depth: u32, parallel: bool) -> Self {
+    fn subtree(
+        items: &mut [Item],
+        packing: &LeafPacking<Leaf>,
+        depth: u32,
+        parallel: bool,
+    ) -> Self {
         let mut tree = Self {
             nodes: Vec::new(),
             leaves: Vec::new(),
@@ -118,21 +125,24 @@ impl<Leaf: Send> Bvh<Leaf> {
     fn add_node(
         &mut self,
         items: &mut [Item],
-        packing: &Packing<Leaf>,
+        packing: &LeafPacking<Leaf>,
         depth: u32,
         parallel: bool,
     ) -> u32 {
         let is_large = parallel && items.len() > ITEMS_PER_TASK;
-        let groups = quarter(items, packing.most_items, depth < DEEPEST_AREA_SPLIT);
+        let groups = split_in_four(items, packing.max_items, depth < MAX_SAH_DEPTH);
         let index = self.nodes.len();
         self.nodes.push(Node::around(&groups));
         let children: Vec<u32> = if is_large {
             let build = |group| Self::subtree(group, packing, depth + 1, true);
             let subtrees: Vec<Self> = groups.into_par_iter().map(build).collect();
-            subtrees.into_iter().map(|tree| self.graft(tree)).collect()
+            subtrees
+                .into_iter()
+                .map(|tree| self.append_subtree(tree))
+                .collect()
         } else {
             let add = |group: &mut [Item]| {
-                if group.len() > packing.most_items {
+                if group.len() > packing.max_items {
                     return self.add_node(group, packing, depth + 1, false);
                 }
                 self.leaves.push((packing.pack)(group));
@@ -144,7 +154,7 @@ impl<Leaf: Send> Bvh<Leaf> {
         index as u32
     }
 
-    fn graft(&mut self, mut tree: Self) -> u32 {
+    fn append_subtree(&mut self, mut tree: Self) -> u32 {
         let (nodes, leaves) = (self.nodes.len() as u32, self.leaves.len() as u32);
         for child in tree.nodes.iter_mut().flat_map(|node| &mut node.children) {
             *child += if *child & LEAF == 0 { nodes } else { leaves };
@@ -154,41 +164,41 @@ impl<Leaf: Send> Bvh<Leaf> {
         nodes
     }
 
-    /// Visits the leaves that the ray meets within `reach`, the nearest first. The visitor may
-    /// shorten the reach, and ends the search by making it negative.
+    /// Visits the leaves that the ray meets within `t_max`, nearest first. The visitor may shorten
+    /// `t_max`, and ends the traversal by making it negative.
     #[inline]
-    pub fn search(&self, ray: &Ray, reach: &mut f32, visit: &mut impl FnMut(&Leaf, &mut f32)) {
-        self.search_from(0, ray, reach, visit);
+    pub fn traverse(&self, ray: &Ray, t_max: &mut f32, visit: &mut impl FnMut(&Leaf, &mut f32)) {
+        self.traverse_from(0, ray, t_max, visit);
     }
 
-    fn search_from(
+    fn traverse_from(
         &self,
         mut index: u32,
         ray: &Ray,
-        reach: &mut f32,
+        t_max: &mut f32,
         visit: &mut impl FnMut(&Leaf, &mut f32),
     ) {
         while index & LEAF == 0 {
             let node = &self.nodes[index as usize];
-            let (entries, mut met) = node.entries(ray, *reach);
+            let (entries, mut hit_mask) = node.entries(ray, *t_max);
             loop {
-                if met == 0 {
+                if hit_mask == 0 {
                     return;
                 }
-                let child = nearest(&entries, met);
-                if entries[child] > *reach {
+                let child = nearest(&entries, hit_mask);
+                if entries[child] > *t_max {
                     return;
                 }
-                met &= !(1 << child);
+                hit_mask &= !(1 << child);
                 index = node.children[child];
-                if met == 0 {
+                if hit_mask == 0 {
                     break;
                 }
-                self.search_from(index, ray, reach, visit);
+                self.traverse_from(index, ray, t_max, visit);
             }
         }
         if let Some(leaf) = self.leaves.get((index & !LEAF) as usize) {
-            visit(leaf, reach);
+            visit(leaf, t_max);
         }
     }
 }
@@ -222,28 +232,29 @@ impl Node {
         };
         Self {
             sides: [0, 1, 2].map(side),
-            // A ray that is not a number meets even an empty place, and must not come back to the root.
+            // A NaN ray hits even an empty child slot, and must not come back to the root.
             children: [LEAF; 4],
         }
     }
 
-    /// Where the ray enters each child, and a bit for each that it meets.
+    /// The slab test (Kay and Kajiya 1986). Returns where the ray enters each child, and a mask of
+    /// the children that it hits.
     #[inline]
-    fn entries(&self, ray: &Ray, reach: f32) -> ([f32; 4], u32) {
-        let (mut entry, mut exit) = (Vec4::ZERO, Vec4::splat(reach));
+    fn entries(&self, ray: &Ray, t_max: f32) -> ([f32; 4], u32) {
+        let (mut entry, mut exit) = (Vec4::ZERO, Vec4::splat(t_max));
         for axis in 0..3 {
             let side = ray.entry_side[axis] & 1;
             let distance = |side: Vec4| (side - ray.origin[axis]) * ray.inverse[axis];
             entry = entry.max(distance(self.sides[axis][side]));
             exit = exit.min(distance(self.sides[axis][side ^ 1]));
         }
-        // Rounding must not hide a flat box, or the seam between two.
+        // The exit is padded, so that rounding hides no flat box or seam between two (Ize 2013).
         (entry.to_array(), entry.cmple(exit * 1.000_002).bitmask())
     }
 }
 
 /// Splits the items into at most four groups, always splitting the largest.
-fn quarter(items: &mut [Item], leaf_size: usize, by_area: bool) -> Vec<&mut [Item]> {
+fn split_in_four(items: &mut [Item], leaf_size: usize, use_sah: bool) -> Vec<&mut [Item]> {
     let mut groups = Vec::with_capacity(4);
     groups.extend((!items.is_empty()).then_some(items));
     while groups.len() < 4 {
@@ -252,35 +263,35 @@ fn quarter(items: &mut [Item], leaf_size: usize, by_area: bool) -> Vec<&mut [Ite
             break;
         };
         let group = groups.swap_remove(largest);
-        let middle = split(group, leaf_size, by_area);
+        let middle = split(group, leaf_size, use_sah);
         groups.extend(<[_; 2]>::from(group.split_at_mut(middle)));
     }
     groups
 }
 
 /// Reorders the items, and returns where the second part starts. Neither part is empty.
-fn split(items: &mut [Item], leaf_size: usize, by_area: bool) -> usize {
+fn split(items: &mut [Item], leaf_size: usize, use_sah: bool) -> usize {
     let centres = Aabb::around(items.iter().map(|item| item.bounds.centre()));
     let axis = (centres.max - centres.min).max_position();
-    let place = |item: &Item| item.bounds.centre()[axis];
+    let centroid = |item: &Item| item.bounds.centre()[axis];
     let span = centres.min[axis]..centres.max[axis];
     // Few items are split into full leaves, which cost no more to test than half-empty ones.
-    let cheapest = (by_area && items.len() > 4 * leaf_size)
-        .then(|| cheapest_split(items, span, place))
+    let cheapest = (use_sah && items.len() > 4 * leaf_size)
+        .then(|| sah_split(items, span, centroid))
         .flatten();
     let middle = cheapest.unwrap_or((items.len() / 2).next_multiple_of(leaf_size));
-    items.select_nth_unstable_by(middle, |a, b| place(a).total_cmp(&place(b)));
+    items.select_nth_unstable_by(middle, |a, b| centroid(a).total_cmp(&centroid(b)));
     middle
 }
 
-/// The count below the plane that the surface area heuristic prefers.
-fn cheapest_split(items: &[Item], span: Range<f32>, place: impl Fn(&Item) -> f32) -> Option<usize> {
+/// The number of items below the plane with the least SAH cost.
+fn sah_split(items: &[Item], span: Range<f32>, centroid: impl Fn(&Item) -> f32) -> Option<usize> {
     let merge = |a: (Aabb, usize), b: &(Aabb, usize)| (a.0.union(b.0), a.1 + b.1);
     let empty = (Aabb::EMPTY, 0);
     let mut bins = [empty; BINS];
     let bins_per_unit = BINS as f32 / (span.end - span.start);
     for item in items {
-        let bin = (((place(item) - span.start) * bins_per_unit) as usize).min(BINS - 1);
+        let bin = (((centroid(item) - span.start) * bins_per_unit) as usize).min(BINS - 1);
         bins[bin] = merge(bins[bin], &(item.bounds, 1));
     }
     let candidates = (1..BINS).filter_map(|plane| {
@@ -297,7 +308,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_search_along_a_ray_that_is_not_a_number_ends() {
+    fn traversal_of_a_nan_ray_ends() {
         let mut items = [Item {
             bounds: Aabb::around([Vec3A::ZERO, Vec3A::ONE]),
             index: 0,
@@ -305,14 +316,14 @@ mod tests {
         let (tree, mut visits) = (
             Bvh::new(
                 &mut items,
-                &Packing {
-                    most_items: 1,
+                &LeafPacking {
+                    max_items: 1,
                     pack: &|_| (),
                 },
             ),
             0,
         );
-        tree.search(&Ray::new(Vec3A::NAN, Vec3A::NAN), &mut 9.0, &mut |(), _| {
+        tree.traverse(&Ray::new(Vec3A::NAN, Vec3A::NAN), &mut 9.0, &mut |(), _| {
             visits += 1
         });
         assert!(visits <= 4);

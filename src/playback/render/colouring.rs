@@ -1,12 +1,12 @@
-//! Pieces coloured by what happens to them, and the key to those colours.
+//! False colour: pieces coloured by what happens to them, and the legend of those colours.
 
 use glam::Vec3A;
 
 use super::{
+    environment::tone_map,
+    evenly_spaced,
     label::{self, Corner},
     picture::Picture,
-    spread,
-    stage::tone_map,
 };
 use crate::{
     base::{error::Result, math::Random},
@@ -14,7 +14,7 @@ use crate::{
     model::{Shot, frame::Frame},
 };
 
-/// Linear colours from nothing to the top of the scale: blue, cyan, green, yellow, red.
+/// Linear colours from zero to the top of the scale: blue, cyan, green, yellow, red.
 const RAMP: [Vec3A; 5] = [
     Vec3A::new(0.03, 0.08, 0.45),
     Vec3A::new(0.02, 0.45, 0.6),
@@ -31,41 +31,51 @@ pub enum Colouring {
     Load,
     /// One colour for all pieces that are still bonded together
     Cluster,
-    /// In metres a second
+    /// Each piece's speed, in metres per second
     Speed,
-    /// Of all contacts in a frame, in newton seconds
+    /// The sum of each piece's contact impulses in a frame, in newton seconds
     Impulse,
 }
 
 #[derive(Clone, Copy)]
-pub struct Palette {
+pub struct ColourMap {
     colouring: Colouring,
-    /// The value that is red.
-    pub top: Option<f32>,
+    /// The value that is drawn red. `None` if the colouring has no scale.
+    pub scale_max: Option<f32>,
 }
 
-impl Palette {
-    /// Without a `top`, the scale suits the whole shot, so that separate renders match.
-    pub fn new(colouring: Colouring, top: Option<f32>, cache: &Cache) -> Result<Self> {
-        let top = match (colouring, top) {
+impl ColourMap {
+    /// If `scale_max` is `None`, the scale is fitted to the whole shot, so that separate renders
+    /// match.
+    pub fn new(colouring: Colouring, scale_max: Option<f32>, cache: &Cache) -> Result<Self> {
+        let scale_max = match (colouring, scale_max) {
             (Colouring::Material | Colouring::Cluster, _) => None,
-            (_, Some(top)) => Some(top),
+            (_, Some(scale_max)) => Some(scale_max),
             (Colouring::Load, None) => Some(1.0),
-            (_, None) => Some(Self { colouring, top }.usual_top(cache)?),
+            (_, None) => Some(
+                Self {
+                    colouring,
+                    scale_max,
+                }
+                .auto_scale_max(cache)?,
+            ),
         };
-        Ok(Self { colouring, top })
+        Ok(Self {
+            colouring,
+            scale_max,
+        })
     }
 
-    /// The value that only a few pieces pass in the liveliest frame, rounded up.
-    fn usual_top(&self, cache: &Cache) -> Result<f32> {
-        let mut top = 0.0_f32;
-        for number in spread(&Vec::from_iter(0..=cache.last_frame), SAMPLED_FRAMES) {
+    /// The greatest 90th percentile of the positive values in any sampled frame, rounded up.
+    fn auto_scale_max(&self, cache: &Cache) -> Result<f32> {
+        let mut scale_max = 0.0_f32;
+        for number in evenly_spaced(&Vec::from_iter(0..=cache.last_frame), SAMPLED_FRAMES) {
             let mut values = self.values(&cache.shot, &cache.frame(number)?);
             values.retain(|&value| value > 0.0);
             values.sort_unstable_by(f32::total_cmp);
-            top = top.max(values.get(values.len() * 9 / 10).copied().unwrap_or(0.0));
+            scale_max = scale_max.max(values.get(values.len() * 9 / 10).copied().unwrap_or(0.0));
         }
-        Ok(round_up(top))
+        Ok(round_up(scale_max))
     }
 
     fn values(&self, shot: &Shot, frame: &Frame) -> Vec<f32> {
@@ -80,24 +90,24 @@ impl Palette {
         (0..shot.pieces.len()).map(value).collect()
     }
 
-    /// For each piece. Empty where they keep their materials' colours.
+    /// Each piece's colour, or an empty list if pieces keep their materials' colours.
     pub fn colours(&self, shot: &Shot, frame: &Frame) -> Vec<Vec3A> {
         let of_cluster =
             |&cluster: &u32| 0.35 + 0.33 * Random::new(cluster.into()).direction().as_vec3a();
-        match (self.colouring, self.top) {
+        match (self.colouring, self.scale_max) {
             (Colouring::Cluster, _) => frame.cluster_of.iter().map(of_cluster).collect(),
-            (_, Some(top)) => self
+            (_, Some(scale_max)) => self
                 .values(shot, frame)
                 .into_iter()
-                .map(|value| ramp(value / top))
+                .map(|value| ramp(value / scale_max))
                 .collect(),
             _ => Vec::new(),
         }
     }
 
-    /// A strip along the bottom edge, with the value at each end.
-    pub fn draw_key(&self, picture: &mut Picture) {
-        let Some(top) = self.top else {
+    /// Draws the colour ramp along the bottom edge, with the value at each end.
+    pub fn draw_legend(&self, picture: &mut Picture) {
+        let Some(scale_max) = self.scale_max else {
             return;
         };
         let (width, height) = (picture.size.width, picture.size.height);
@@ -111,11 +121,11 @@ impl Palette {
             });
         }
         label::draw(picture, "0", Corner::BottomLeft);
-        label::draw(picture, &top.to_string(), Corner::BottomRight);
+        label::draw(picture, &scale_max.to_string(), Corner::BottomRight);
     }
 }
 
-/// To 1, 2 or 5 times a power of ten.
+/// Rounds up to 1, 2 or 5 times a power of ten.
 pub fn round_up(value: f32) -> f32 {
     if value <= 0.0 {
         return 1.0;
@@ -128,8 +138,8 @@ pub fn round_up(value: f32) -> f32 {
         .unwrap_or(value)
 }
 
-fn ramp(share: f32) -> Vec3A {
-    let place = share.clamp(0.0, 1.0) * (RAMP.len() - 1) as f32;
+fn ramp(fraction: f32) -> Vec3A {
+    let place = fraction.clamp(0.0, 1.0) * (RAMP.len() - 1) as f32;
     let lower = (place as usize).min(RAMP.len() - 2);
     RAMP[lower].lerp(RAMP[lower + 1], place - lower as f32)
 }

@@ -1,40 +1,40 @@
-//! One contact sheet of several caches: the same frames of each, from the same place.
+//! One contact sheet of several caches: the same frames of each, from the same camera.
 
 use std::path::Path;
 
 use rayon::prelude::*;
 
 use super::{
-    PREVIEW_SAMPLES, Renderer, Settings,
+    PREVIEW_SAMPLES, Renderer, Settings, evenly_spaced,
     label::{self, Corner},
     picture::Picture,
-    sheet::{Grid, assemble, telling_frames},
-    spread,
+    sheet::{SheetLayout, assemble, representative_frames},
 };
 use crate::{base::error::Result, cache::Cache};
 
-const FRAMES_A_ROW: usize = 4;
-/// Beyond so many rows, each cache shows only its last frame.
+const FRAMES_PER_ROW: usize = 4;
+/// The most caches that get a row each. Beyond that, each shows only its last frame.
 const MAX_ROWS: usize = 16;
 
-/// There are lines of captions for each cache. The first chooses the frames and the camera.
+/// `captions` holds the lines of text for each cache. The first cache sets the frames and the
+/// camera.
 pub fn draw_comparison(
     captions: &[Vec<String>],
     open: impl Fn(usize) -> Result<Cache>,
     path: &Path,
 ) -> Result<()> {
     let first = open(0)?;
-    let mut frames = telling_frames(&first)?;
-    frames = spread(&frames[frames.len() / 2..], FRAMES_A_ROW);
+    let mut frames = representative_frames(&first)?;
+    frames = evenly_spaced(&frames[frames.len() / 2..], FRAMES_PER_ROW);
     frames.pop();
     if captions.len() > MAX_ROWS {
         frames.clear();
     }
     frames.push(u32::MAX);
     let grid = if frames.len() == 1 {
-        Grid::new(captions.len(), None)
+        SheetLayout::new(captions.len(), None)
     } else {
-        Grid::with_columns(captions.len() * frames.len(), frames.len(), None)
+        SheetLayout::with_columns(captions.len() * frames.len(), frames.len(), None)
     };
     let (mut settings, mut tiles) = (Settings::new(grid.tile, PREVIEW_SAMPLES), Vec::new());
     for (index, lines) in captions.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! A cut solid with its pieces drawn apart, to judge a pattern by.
+//! An exploded view of a fractured solid, to judge a pattern by.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use glam::DVec3;
 
 use super::{
     Settings, framing,
-    subject::Subject,
+    target::FramingTarget,
     trace::Tracer,
     world::{Shape, World},
 };
@@ -17,17 +17,17 @@ use crate::{
     model::{Camera, Look},
 };
 
-/// Each piece moves out by `spread` times its distance from the middle. A camera in the settings
-/// is in the solid's coordinates.
+/// Draws each piece moved outward by `explode` times its distance from the centre. A camera in the
+/// settings is in the solid's coordinates.
 pub fn draw_exploded(
     fragments: &[Fragment],
-    looks: &[Look],
-    spread: f64,
+    materials: &[Look],
+    explode: f64,
     settings: &Settings,
     path: &Path,
 ) -> Result<()> {
     let middle = Bounds::of(fragments.iter().map(|fragment| fragment.mass.centre)).centre();
-    let place = |fragment: &Fragment| middle.lerp(fragment.mass.centre, 1.0 + spread);
+    let place = |fragment: &Fragment| middle.lerp(fragment.mass.centre, 1.0 + explode);
     let corners = fragments.iter().flat_map(|fragment| {
         Bounds::of(
             fragment
@@ -39,11 +39,11 @@ pub fn draw_exploded(
         .corners()
     });
     let lift = DVec3::NEG_Y * Bounds::of(corners.clone()).min.y;
-    let subject = Subject::still(corners.map(|at| at + lift).collect());
-    let usual = framing::frame(&subject, settings.size.aspect());
+    let target = FramingTarget::still(corners.map(|at| at + lift).collect());
+    let automatic = framing::frame(&target, settings.size.aspect());
     let camera = Camera {
-        position: settings.position.map_or(usual.position, |at| at + lift),
-        look_at: settings.look_at.map_or(usual.look_at, |at| at + lift),
+        position: settings.position.map_or(automatic.position, |at| at + lift),
+        look_at: settings.look_at.map_or(automatic.look_at, |at| at + lift),
     };
     let shapes = Vec::from_iter(
         fragments
@@ -51,7 +51,7 @@ pub fn draw_exploded(
             .map(|fragment| Shape::new(fragment.surface.clone())),
     );
     let lifted = |piece: u32| place(&fragments[piece as usize]) + lift;
-    let world = World::placed(looks, &shapes, lifted, camera.look_at);
+    let world = World::placed(materials, &shapes, lifted, camera.look_at);
     Tracer::new(&camera, true, settings.size, settings.samples)
         .trace(&world)
         .write_png(path)

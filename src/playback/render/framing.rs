@@ -1,54 +1,63 @@
-//! Places a steady camera for a subject.
+//! Places a static camera that frames a target.
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use super::subject::Subject;
+use super::target::FramingTarget;
 use crate::{mesh::Bounds, model::Camera};
 
-/// The share of the picture's width or height that the action fills.
+/// The fraction of the picture's width or height that the action fills.
 const FILL: f64 = 0.88;
-/// Off the line of the blow: enough to see debris leave, and still the face that is struck.
-const ANGLE_OFF_BLOW: f64 = 58f64.to_radians();
+/// The camera's angle from the line of impact: enough to see debris leave, and still see the struck
+/// face.
+const ANGLE_OFF_IMPACT: f64 = 58f64.to_radians();
 const ANGLE_OFF_FRONT: f64 = 32f64.to_radians();
 
 /// `aspect` is the picture's width over its height.
-pub fn frame(subject: &Subject, aspect: f64) -> Camera {
-    let points = Vec::from_iter(subject.outline.iter().chain(&subject.aftermath).copied());
+pub fn frame(target: &FramingTarget, aspect: f64) -> Camera {
+    let points = Vec::from_iter(
+        target
+            .initial_corners
+            .iter()
+            .chain(&target.later_corners)
+            .copied(),
+    );
     let bounds = Bounds::of(points.iter().copied());
-    // A flat subject is seen from higher up.
+    // A flat target is seen from higher up.
     let tallness = (2.5 * bounds.size().y / bounds.size().xz().length()).min(1.0);
     let elevation = (30.0 - 14.0 * tallness).to_radians();
-    let side = viewing_side(subject) * elevation.cos();
+    let side = viewing_side(target) * elevation.cos();
     let back = DVec3::new(side.x, elevation.sin(), side.y);
     fit(&points, bounds.centre(), back, aspect)
 }
 
-/// The level direction from the subject to the camera, as x and z.
-fn viewing_side(subject: &Subject) -> DVec2 {
-    let blow = subject.blow.xz();
-    let is_sideways = blow.length() > 0.3 * subject.blow.length();
+/// The horizontal direction from the target to the camera, as x and z.
+fn viewing_side(target: &FramingTarget) -> DVec2 {
+    let impact_velocity = target.impact_velocity.xz();
+    let is_sideways = impact_velocity.length() > 0.3 * target.impact_velocity.length();
     let (axes, angle) = if is_sideways {
-        ([-blow.normalize(); 2], ANGLE_OFF_BLOW)
+        ([-impact_velocity.normalize(); 2], ANGLE_OFF_IMPACT)
     } else {
-        let front = broad_side(&subject.outline);
+        let front = broad_side(&target.initial_corners);
         ([front, -front], ANGLE_OFF_FRONT)
     };
-    let turns = [angle, -angle].map(DVec2::from_angle);
-    let sides = axes.into_iter().flat_map(|a| turns.map(|t| t.rotate(a)));
+    let rotations = [angle, -angle].map(DVec2::from_angle);
+    let sides = axes
+        .into_iter()
+        .flat_map(|a| rotations.map(|t| t.rotate(a)));
     // Models face +Z by convention.
     let preference = |side: &DVec2| side.dot(DVec2::new(0.3, 1.0));
     let best = sides.max_by(|a, b| preference(a).total_cmp(&preference(b)));
     best.unwrap_or(DVec2::Y)
 }
 
-/// The level direction in which the points are thinnest, or +Z where none stands out.
+/// The horizontal direction in which the points are thinnest, or +Z if none stands out.
 fn broad_side(points: &[DVec3]) -> DVec2 {
     let mean = points.iter().sum::<DVec3>() / points.len() as f64;
     let offsets = points.iter().map(|point| (point - mean).xz());
     // Squaring as complex numbers makes opposite offsets agree.
     let doubled: DVec2 = offsets.clone().map(|offset| offset.rotate(offset)).sum();
-    let spread: f64 = offsets.map(DVec2::length_squared).sum();
-    if doubled.length() <= 0.2 * spread {
+    let scatter: f64 = offsets.map(DVec2::length_squared).sum();
+    if doubled.length() <= 0.2 * scatter {
         return DVec2::Y;
     }
     DVec2::from_angle(doubled.to_angle() / 2.0).perp()

@@ -1,10 +1,10 @@
-//! Captions, in a stroke font of digits, small letters and a few signs.
+//! Captions, in a stroke font of digits, lower-case letters and a few signs.
 
 use glam::Vec2;
 
 use super::picture::Picture;
 
-/// In the units of `strokes`.
+/// This and the next three lengths are in the font units of `strokes`.
 const DIGIT_HEIGHT: f32 = 6.0;
 const GAP: f32 = 1.7;
 const PADDING: f32 = 3.0;
@@ -15,11 +15,12 @@ pub enum Corner {
     TopLeft,
     BottomLeft,
     BottomRight,
-    /// So many lines under the top left.
+    /// The top left, moved down by this many lines.
     Line(usize),
 }
 
-/// Lines through points, each point an x and a y digit. The baseline is at y = 2.
+/// A glyph's polylines, parted by commas. Each point is an x and a y digit, and the baseline is at
+/// y = 2.
 fn strokes(character: char) -> &'static str {
     match character.to_ascii_lowercase() {
         '0' => "12 32 43 47 38 18 07 03 12",
@@ -87,7 +88,7 @@ fn lay_out(text: &str) -> (Vec<[Vec2; 2]>, f32) {
     (segments, left - GAP)
 }
 
-/// White on a darkened plate. Text too wide for the picture is left out.
+/// Draws white text on a darkened plate. Text too wide for the picture is left out.
 pub fn draw(picture: &mut Picture, text: &str, corner: Corner) {
     let (segments, width) = lay_out(text);
     let size = picture.size;

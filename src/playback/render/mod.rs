@@ -1,18 +1,18 @@
-//! Caches to pictures, on the CPU.
+//! A CPU ray tracer for preview pictures of caches.
 
+mod animated_gif;
 mod bvh;
 mod colouring;
 mod comparison;
+mod environment;
 mod exploded;
 mod framing;
-mod grains;
 mod label;
-mod movie;
+mod model_sheet;
+mod particles;
 mod picture;
-mod series;
 mod sheet;
-mod stage;
-mod subject;
+mod target;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -24,13 +24,13 @@ use std::path::{Path, PathBuf};
 use glam::DVec3;
 use rayon::prelude::*;
 
-pub use colouring::{Colouring, Palette, round_up};
+pub use animated_gif::{frame_delays, write_gif};
+pub use colouring::{ColourMap, Colouring, round_up};
 pub use comparison::draw_comparison;
 pub use exploded::draw_exploded;
-pub use movie::{timetable, write_gif};
+pub use model_sheet::Series;
 pub use picture::Size;
-pub use series::Series;
-pub use sheet::{Grid, contact_sheet, telling_frames};
+pub use sheet::{SheetLayout, contact_sheet, representative_frames};
 pub use video::Video;
 
 use crate::{
@@ -38,26 +38,26 @@ use crate::{
     cache::Cache,
     mesh::Surface,
     model::{Camera, CameraPath, Look},
-    playback::lattice::Lattices,
+    playback::lattice::Skinning,
 };
 use picture::Picture;
-use subject::Subject;
+use target::FramingTarget;
 use trace::Tracer;
 use world::{Shape, World};
 
-/// Rays from the eye for each pixel of a contact sheet or a movie.
+/// Camera rays per pixel in a contact sheet or a movie.
 pub const PREVIEW_SAMPLES: usize = 4;
 
 pub struct Settings {
     pub size: Size,
-    /// Rays from the eye for each pixel.
+    /// Camera rays per pixel.
     pub samples: usize,
-    /// Each replaces that of the scene's camera, or of the automatic one.
+    /// This and `look_at` override the scene's camera, or the automatic one.
     pub position: Option<DVec3>,
     pub look_at: Option<DVec3>,
     pub colouring: Colouring,
-    /// The value that is red, where the colouring has a scale.
-    pub top: Option<f32>,
+    /// The value that is drawn red, if the colouring has a scale.
+    pub scale_max: Option<f32>,
 }
 
 impl Settings {
@@ -68,7 +68,7 @@ impl Settings {
             position: None,
             look_at: None,
             colouring: Colouring::Material,
-            top: None,
+            scale_max: None,
         }
     }
 }
@@ -76,52 +76,56 @@ impl Settings {
 pub struct Renderer<'a> {
     pub camera: Camera,
     cache: &'a Cache,
-    /// Those of the pieces, and then of the emitters.
+    /// One shape per piece, followed by one per emitter.
     shapes: Vec<Shape>,
-    looks: Vec<Look>,
-    lattices: Lattices,
-    /// The surfaces that those bend.
-    limbs: Vec<(u32, Surface)>,
-    /// Where the scene's camera moves, and no other was asked for.
+    materials: Vec<Look>,
+    skinning: Skinning,
+    /// The rest surfaces of the skinned pieces.
+    skinned_surfaces: Vec<(u32, Surface)>,
+    /// The scene's camera animation, unless the settings override the camera.
     path: Option<&'a CameraPath>,
     tracer: Tracer,
-    palette: Palette,
+    colour_map: ColourMap,
 }
 
 impl<'a> Renderer<'a> {
     pub fn new(cache: &'a Cache, settings: &Settings) -> Result<Self> {
-        Self::dressed(cache, cache.surfaces()?, settings)
+        Self::with_surfaces(cache, cache.surfaces()?, settings)
     }
 
-    /// With these surfaces in place of the cache's own.
-    pub fn dressed(cache: &'a Cache, surfaces: Vec<Surface>, settings: &Settings) -> Result<Self> {
+    /// A renderer that draws `surfaces` in place of the cache's own.
+    pub fn with_surfaces(
+        cache: &'a Cache,
+        surfaces: Vec<Surface>,
+        settings: &Settings,
+    ) -> Result<Self> {
         let camera = choose_camera(cache, &surfaces, settings)?;
-        let lattices = Lattices::new(&cache.shot, &surfaces);
-        let limbs = lattices
+        let skinning = Skinning::new(&cache.shot, &surfaces);
+        let skinned_surfaces = skinning
             .influences
             .keys()
             .map(|&id| (id, surfaces[id as usize].clone()))
             .collect();
         let mut shapes = Vec::from_iter(surfaces.into_iter().map(Shape::new));
         let (has_ground, staging) = (cache.shot.header.ground, &cache.shot.header.staging);
-        let mut looks = cache.shot.header.materials.clone();
+        let mut materials = cache.shot.header.materials.clone();
         for emitter in &staging.emitters {
-            shapes.push(Shape::new(grains::grain_surface(
+            shapes.push(Shape::new(particles::particle_surface(
                 emitter.grain,
-                looks.len() as u32,
+                materials.len() as u32,
             )));
-            looks.push(Look::new(&emitter.name, emitter.colour));
+            materials.push(Look::new(&emitter.name, emitter.colour));
         }
         Ok(Self {
-            looks,
-            lattices,
-            limbs,
+            materials,
+            skinning,
+            skinned_surfaces,
             path: staging
                 .camera_path
                 .as_ref()
                 .filter(|_| settings.position.or(settings.look_at).is_none()),
             tracer: Tracer::new(&camera, has_ground, settings.size, settings.samples),
-            palette: Palette::new(settings.colouring, settings.top, cache)?,
+            colour_map: ColourMap::new(settings.colouring, settings.scale_max, cache)?,
             camera,
             cache,
             shapes,
@@ -131,20 +135,23 @@ impl<'a> Renderer<'a> {
     pub fn picture(&self, number: u32) -> Result<Picture> {
         let (shot, origin) = (&self.cache.shot, self.camera.look_at);
         let (frame, particles) = (self.cache.frame(number)?, self.cache.particles(number)?);
-        let bend = |(id, surface): &(u32, Surface)| {
+        let deform = |(id, surface): &(u32, Surface)| {
             Some((
                 *id,
-                Shape::new(self.lattices.bend(*id, surface, shot, &frame)?),
+                Shape::new(self.skinning.deform(*id, surface, shot, &frame)?),
             ))
         };
         let shapes = (
             &self.shapes[..],
-            self.limbs.par_iter().filter_map(bend).collect(),
+            self.skinned_surfaces
+                .par_iter()
+                .filter_map(deform)
+                .collect(),
         );
-        let mut world = World::new(shot, &self.looks, shapes, &frame, &particles, origin);
-        world.colours = self.palette.colours(shot, &frame);
+        let mut world = World::new(shot, &self.materials, shapes, &frame, &particles, origin);
+        world.colours = self.colour_map.colours(shot, &frame);
         let mut tracer = self.tracer.clone();
-        tracer.stage.shift_ground(frame.ground.as_vec3a());
+        tracer.environment.translate_ground(frame.ground.as_vec3a());
         if let Some(path) = self.path
             && let Some((position, rotation)) = path.poses.get(number as usize)
         {
@@ -156,7 +163,7 @@ impl<'a> Renderer<'a> {
         }
         let mut picture = tracer.trace(&world);
         if world.colours.is_empty() {
-            grains::draw_dust(
+            particles::draw_dust(
                 &mut picture,
                 &particles,
                 &shot.header.staging.emitters,
@@ -165,40 +172,43 @@ impl<'a> Renderer<'a> {
                 origin,
             );
         }
-        self.palette.draw_key(&mut picture);
+        self.colour_map.draw_legend(&mut picture);
         Ok(picture)
     }
 
-    /// The side of the ground's squares in metres.
+    /// The side of the ground's grid squares in metres, if it is to be captioned.
     fn ground_square(&self) -> Option<f64> {
-        // The key to the colours takes its corner.
+        // A colour legend would take the caption's corner.
         self.tracer
-            .stage
+            .environment
             .ground
-            .filter(|_| self.palette.top.is_none())
-            .map(|_| self.tracer.stage.grid)
+            .filter(|_| self.colour_map.scale_max.is_none())
+            .map(|_| self.tracer.environment.grid)
     }
 }
 
-/// The scene's, or one that frames the action in a wide picture.
-pub fn usual_camera(cache: &Cache, surfaces: &[Surface]) -> Result<Camera> {
+/// The scene's camera, or else one that frames the action at 16:9.
+pub fn default_camera(cache: &Cache, surfaces: &[Surface]) -> Result<Camera> {
     choose_camera(cache, surfaces, &Settings::new(Size::new(16, 9), 1))
 }
 
-/// It depends on the whole shot and not on the frames asked for, so separate renders match.
+/// The camera depends on the whole shot and not on the frames asked for, so separate renders match.
 fn choose_camera(cache: &Cache, surfaces: &[Surface], settings: &Settings) -> Result<Camera> {
-    let usual = match (
+    let default = match (
         settings.position,
         settings.look_at,
         cache.shot.header.camera,
     ) {
         (Some(position), Some(look_at), _) => Camera { position, look_at },
         (_, _, Some(camera)) => camera,
-        _ => framing::frame(&Subject::find(cache, surfaces)?, settings.size.aspect()),
+        _ => framing::frame(
+            &FramingTarget::find(cache, surfaces)?,
+            settings.size.aspect(),
+        ),
     };
     let camera = Camera {
-        position: settings.position.unwrap_or(usual.position),
-        look_at: settings.look_at.unwrap_or(usual.look_at),
+        position: settings.position.unwrap_or(default.position),
+        look_at: settings.look_at.unwrap_or(default.look_at),
     };
     if camera.position == camera.look_at {
         let advice = "the camera stands on the point that it looks at; move one of the two";
@@ -208,7 +218,7 @@ fn choose_camera(cache: &Cache, surfaces: &[Surface], settings: &Settings) -> Re
 }
 
 /// At most `count` of the frames, evenly spaced from the first to the last.
-fn spread(frames: &[u32], count: usize) -> Vec<u32> {
+fn evenly_spaced(frames: &[u32], count: usize) -> Vec<u32> {
     if frames.len() <= count {
         return frames.to_vec();
     }
@@ -216,11 +226,11 @@ fn spread(frames: &[u32], count: usize) -> Vec<u32> {
     (0..count).map(pick).collect()
 }
 
-/// Leaves a contact sheet in a cache's folder, and says where.
-pub fn leave_contact_sheet(cache: &Path) -> Result<PathBuf> {
+/// Writes a contact sheet into a cache's folder, and returns its path.
+pub fn write_contact_sheet(cache: &Path) -> Result<PathBuf> {
     let cache = Cache::open(cache)?;
-    let frames = telling_frames(&cache)?;
-    let grid = Grid::new(frames.len(), None);
+    let frames = representative_frames(&cache)?;
+    let grid = SheetLayout::new(frames.len(), None);
     let settings = Settings::new(grid.tile, PREVIEW_SAMPLES);
     let path = cache.contact_sheet_path();
     contact_sheet(&Renderer::new(&cache, &settings)?, &grid, &frames, &|| ())?.write_png(&path)?;

@@ -7,7 +7,7 @@ use crate::base::{
     output::write_whole,
 };
 
-/// The numbers 0 to 15, placed so that near ones lie far apart.
+/// The 4×4 ordered-dither matrix (Bayer 1973), in which consecutive numbers lie far apart.
 pub const BAYER: [[u8; 4]; 4] = [[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,7 +26,7 @@ impl Size {
     }
 }
 
-/// sRGB, in rows from the top.
+/// An sRGB image, in rows from the top.
 #[derive(Clone, PartialEq)]
 pub struct Picture {
     pub size: Size,

@@ -3,26 +3,25 @@
 use rayon::prelude::*;
 
 use super::{
-    Renderer,
+    Renderer, evenly_spaced,
     label::{self, Corner},
     picture::{Picture, Size},
-    spread,
 };
 use crate::{base::error::Result, cache::Cache};
 
 const TILES: usize = 12;
 const BACKGROUND: [u8; 3] = [24, 24, 26];
 
-/// The places of some tiles on a sheet.
-pub struct Grid {
+/// The layout of tiles on a contact sheet.
+pub struct SheetLayout {
     pub tile: Size,
     sheet: Size,
     columns: usize,
     gutter: usize,
 }
 
-impl Grid {
-    /// Without a size for the sheet, tiles have the usual one.
+impl SheetLayout {
+    /// If `sheet` is `None`, tiles have the default size and the sheet is made to fit.
     pub fn new(tiles: usize, sheet: Option<Size>) -> Self {
         Self::with_columns(tiles, (tiles as f64).sqrt().ceil().max(1.0) as usize, sheet)
     }
@@ -32,8 +31,8 @@ impl Grid {
         const GUTTER: usize = 4;
         let rows = tiles.div_ceil(columns).max(1);
         let length = |count: usize, tile: usize| count * (tile + GUTTER) + GUTTER;
-        let usual = Size::new(length(columns, TILE.width), length(rows, TILE.height));
-        let sheet = sheet.unwrap_or(usual);
+        let default = Size::new(length(columns, TILE.width), length(rows, TILE.height));
+        let sheet = sheet.unwrap_or(default);
         let gutter = GUTTER.min((sheet.width / columns).min(sheet.height / rows) / 16);
         let share = |count: usize, length: usize| (length - gutter) / count - gutter;
         Self {
@@ -45,29 +44,29 @@ impl Grid {
     }
 }
 
-/// The first frame, the last, and between them most from just after the first break, where a
-/// shot changes fastest.
-pub fn telling_frames(cache: &Cache) -> Result<Vec<u32>> {
+/// Picks the frames for a contact sheet: the first, the last, and most others from just after the
+/// first break, where a shot changes fastest.
+pub fn representative_frames(cache: &Cache) -> Result<Vec<u32>> {
     let last = cache.last_frame;
     let start = cache.first_break()?.map(|frame| frame.saturating_sub(1));
     let Some(start) = start.filter(|start| last - start >= TILES as u32) else {
-        return Ok(spread(&Vec::from_iter(0..=last), TILES));
+        return Ok(evenly_spaced(&Vec::from_iter(0..=last), TILES));
     };
     let lead_in = if start > last / 4 { start * 2 / 3 } else { 0 };
     let mut frames = vec![0, lead_in, start];
     frames.dedup();
     let steps = (TILES - frames.len()) as u32;
-    // One frame a step, and the rest of the shot at a growing pace.
+    // Each step advances one frame, plus a growing part of the rest of the shot.
     let spare = f64::from(last - start - steps);
     let ahead = |step: u32| (spare * (f64::from(step) / f64::from(steps)).powf(2.5)).round();
     frames.extend((1..=steps).map(|step| start + step + ahead(step) as u32));
     Ok(frames)
 }
 
-/// The renderer's size is the grid's tile. Calls `progress` after each frame.
+/// The renderer's picture size must be the grid's tile size. Calls `progress` after each frame.
 pub fn contact_sheet(
     renderer: &Renderer,
-    grid: &Grid,
+    grid: &SheetLayout,
     frames: &[u32],
     progress: &(dyn Fn() + Sync),
 ) -> Result<Picture> {
@@ -87,7 +86,7 @@ pub fn contact_sheet(
     Ok(assemble(grid, &tiles))
 }
 
-pub(super) fn assemble(grid: &Grid, tiles: &[Picture]) -> Picture {
+pub(super) fn assemble(grid: &SheetLayout, tiles: &[Picture]) -> Picture {
     let mut sheet = Picture::filled(grid.sheet, BACKGROUND);
     for (place, tile) in tiles.iter().enumerate() {
         let left = grid.gutter + place % grid.columns * (grid.tile.width + grid.gutter);

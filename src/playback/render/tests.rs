@@ -2,9 +2,9 @@ use glam::{DQuat, DVec3, Vec3A, Vec3Swizzles};
 use tempfile::tempdir;
 
 use super::{
-    Grid, Renderer, Settings, Size,
+    Renderer, Settings, SheetLayout, Size, frame_delays,
     picture::Picture,
-    telling_frames, timetable,
+    representative_frames,
     world::{Shape, World},
     write_gif,
 };
@@ -19,7 +19,7 @@ use crate::{
 
 const SETTINGS: Settings = Settings::new(Size::new(160, 90), 4);
 
-/// From -1 to 1 across the picture, with y up.
+/// A point's normalised screen coordinates, from -1 to 1 with y up.
 fn on_screen(camera: &Camera, point: DVec3) -> [f64; 2] {
     let seen = camera.rotation().inverse() * (point - camera.position);
     let place = seen.xy() / -seen.z / (Camera::FIELD_OF_VIEW / 2.0).tan();
@@ -64,7 +64,7 @@ fn with_column_shot(test: impl FnOnce(&Cache)) {
 fn rays_hit_what_brute_force_hits() {
     let mut random = Random::new(1);
     let mut point = || random.in_box(DVec3::splat(-12.0), DVec3::splat(12.0));
-    // Enough for the tree to be built in parallel, with many in one place.
+    // There are enough cubes for a parallel build, and many of them coincide.
     let mut centres = Vec::from_iter((0..9000).map(|_| point()));
     centres[..100].fill(DVec3::ONE);
     let sample = Sample::cubes(0.5, &[&centres]);
@@ -82,33 +82,36 @@ fn rays_hit_what_brute_force_hits() {
     for _ in 0..300 {
         let (origin, direction) = (point(), point().normalize());
         let entries = frame.clusters.iter().filter_map(|cluster| {
-            let unturn = cluster.motion.rotation.inverse();
-            let start = unturn * (origin - cluster.motion.position);
-            let [a, b] = [-0.25, 0.25].map(|side| (side - start) / (unturn * direction));
+            let to_local = cluster.motion.rotation.inverse();
+            let start = to_local * (origin - cluster.motion.position);
+            let [a, b] = [-0.25, 0.25].map(|side| (side - start) / (to_local * direction));
             let entry = a.min(b).max_element();
             (entry > 0.0 && entry < a.max(b).min_element()).then_some(entry)
         });
         let expected = entries.min_by(f64::total_cmp);
         let (origin, direction) = (origin.as_vec3a(), direction.as_vec3a());
-        let hit = world.first_hit(origin, direction, 100.0);
+        let hit = world.closest_hit(origin, direction, 100.0);
         assert_eq!(hit.is_some(), expected.is_some());
-        assert_eq!(world.blocks(origin, direction, 100.0), expected.is_some());
+        assert_eq!(
+            world.is_occluded(origin, direction, 100.0),
+            expected.is_some()
+        );
         if let (Some(hit), Some(expected)) = (hit, expected) {
             assert!((f64::from(hit.distance) - expected).abs() < 1e-3);
             assert!(hit.normal.dot(direction) < 0.0);
-            assert!(!world.blocks(origin, direction, hit.distance * 0.99));
+            assert!(!world.is_occluded(origin, direction, hit.distance * 0.99));
             hits += 1;
         }
     }
     assert!((100..290).contains(&hits), "{hits} hits");
-    assert!(world.blocks(Vec3A::new(1.0, 1.0, 50.0), Vec3A::NEG_Z, 100.0));
+    assert!(world.is_occluded(Vec3A::new(1.0, 1.0, 50.0), Vec3A::NEG_Z, 100.0));
 }
 
 #[test]
 fn rays_hit_nothing_in_an_empty_world() {
     let world = World::placed(&[], &[], |_| DVec3::ZERO, DVec3::ZERO);
     for direction in [Vec3A::NEG_Y, Vec3A::ONE.normalize(), Vec3A::NAN] {
-        assert!(world.first_hit(Vec3A::ONE, direction, 100.0).is_none());
+        assert!(world.closest_hit(Vec3A::ONE, direction, 100.0).is_none());
     }
 }
 
@@ -133,7 +136,7 @@ fn a_cube_casts_a_shadow_darkens_its_foot_and_shows_its_inner_face() {
     assert!(inner[0] > inner[2] + 25 && (outer[0] - outer[2]).abs() < 10);
     let (open, foot) = (at([-0.7, 0.0, 1.6])[1], at([0.2, 0.0, 0.54])[1]);
     assert!(foot < open - 3, "{foot} at the foot, {open} in the open");
-    let away = -renderer.tracer.stage.to_sun.as_dvec3();
+    let away = -renderer.tracer.environment.to_sun.as_dvec3();
     let shadow = at((DVec3::new(0.4, 0.8, -0.3) + away * (0.8 / -away.y)).into())[1];
     assert!(shadow < open - 25, "{shadow} in shadow, {open} in the open");
 }
@@ -184,19 +187,19 @@ fn pictures_do_not_depend_on_the_thread_count() {
 #[test]
 fn a_sheet_shows_both_ends_and_the_moment_of_impact() {
     with_column_shot(|cache| {
-        let frames = telling_frames(cache).unwrap();
+        let frames = representative_frames(cache).unwrap();
         assert_eq!((frames.len(), frames[0], frames[11]), (12, 0, 40));
         assert!(frames.is_sorted_by(|a, b| a < b), "{frames:?}");
         assert!(frames.contains(&19) && frames.contains(&20), "{frames:?}");
     });
-    let smallest = Grid::new(256, Some(Size::new(16, 16)));
+    let smallest = SheetLayout::new(256, Some(Size::new(16, 16)));
     assert_eq!(smallest.tile, Size::new(1, 1));
 }
 
 #[test]
 fn a_gif_keeps_the_shots_own_time() {
     for fps in [12.0, 23.976, 60.0, 240.0] {
-        let table = timetable(&Vec::from_iter(0..480), fps);
+        let table = frame_delays(&Vec::from_iter(0..480), fps);
         let hundredths: f64 = table.iter().map(|entry| f64::from(entry.1)).sum();
         assert!((hundredths - 48000.0 / fps).abs() <= 2.0, "{fps} fps");
         assert!(table.iter().all(|entry| entry.1 >= 2));
@@ -208,7 +211,7 @@ fn a_gif_plays_back_as_the_pictures() {
     with_column_shot(|cache| {
         let (folder, renderer) = (tempdir().unwrap(), Renderer::new(cache, &SETTINGS).unwrap());
         let (path, frames) = (folder.path().join("a.gif"), [0, 1, 25, 30, 35, 40]);
-        write_gif(&renderer, &timetable(&frames, 24.0), &path, &|| ()).unwrap();
+        write_gif(&renderer, &frame_delays(&frames, 24.0), &path, &|| ()).unwrap();
         let mut options = gif::DecodeOptions::new();
         options.set_color_output(gif::ColorOutput::RGBA);
         let mut decoder = options

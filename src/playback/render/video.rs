@@ -18,25 +18,26 @@ use crate::base::{
 /// H.264 needs even sides, and players expect these colours.
 const FILTER: &str = "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709,format=yuv420p";
 
-const DRAFT: &str = "movie.mp4";
+const TEMPORARY_NAME: &str = "movie.mp4";
 
 pub struct Video<'a> {
     path: &'a Path,
     ffmpeg: Child,
-    /// A folder for the movie until it is whole. Once that is removed, ffmpeg can leave no file.
-    drafts: Temporary,
-    complaints: File,
+    /// A folder for the movie until it is complete. Once the folder is removed, ffmpeg can leave no
+    /// file.
+    temporary_folder: Temporary,
+    log: File,
 }
 
 impl<'a> Video<'a> {
     pub fn start(path: &'a Path, size: Size, fps: f64) -> Result<Self> {
         let failed = |cause| Error::writing(path, cause);
-        let (drafts, complaints) = (
+        let (temporary_folder, log) = (
             Temporary::folder_in(folder_of(path)).map_err(failed)?,
             scratch_beside(path)?,
         );
         let mut target = std::ffi::OsString::from("file:");
-        target.push(drafts.path().join(DRAFT));
+        target.push(temporary_folder.path().join(TEMPORARY_NAME));
         let mut command = Command::new("ffmpeg");
         command.args(["-v", "error", "-y", "-f", "rawvideo", "-pix_fmt", "rgb24"]);
         command.args([
@@ -64,7 +65,7 @@ impl<'a> Video<'a> {
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
-            .stderr(complaints.try_clone().map_err(failed)?);
+            .stderr(log.try_clone().map_err(failed)?);
         let ffmpeg = command.spawn().map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => Error::in_file(path, "an MP4 needs ffmpeg, which is not on the PATH; install it, or render a .gif or NAME.####.png"),
             _ => Error::failure(format!("cannot start ffmpeg: {cause}")),
@@ -72,8 +73,8 @@ impl<'a> Video<'a> {
         Ok(Self {
             path,
             ffmpeg,
-            drafts,
-            complaints,
+            temporary_folder,
+            log,
         })
     }
 
@@ -94,20 +95,26 @@ impl<'a> Video<'a> {
         if !self.ffmpeg.wait().is_ok_and(|status| status.success()) {
             return Err(self.failure());
         }
-        move_into_place(&self.drafts.path().join(DRAFT), self.path)
+        move_into_place(
+            &self.temporary_folder.path().join(TEMPORARY_NAME),
+            self.path,
+        )
     }
 
     fn failure(&mut self) -> Error {
-        let mut said = Vec::new();
-        // Without its words the failure is still reported.
+        let mut message = Vec::new();
+        // The failure is reported even if ffmpeg's log cannot be read.
         let _ = self
             .ffmpeg
             .wait()
-            .and_then(|_| self.complaints.rewind())
-            .and_then(|()| self.complaints.read_to_end(&mut said));
+            .and_then(|_| self.log.rewind())
+            .and_then(|()| self.log.read_to_end(&mut message));
         Error::writing(
             self.path,
-            format_args!("ffmpeg failed: {}", String::from_utf8_lossy(&said).trim()),
+            format_args!(
+                "ffmpeg failed: {}",
+                String::from_utf8_lossy(&message).trim()
+            ),
         )
     }
 }

@@ -1,29 +1,30 @@
-//! The pieces of one frame, as something to cast rays at.
+//! One frame as a two-level BVH: a tree of instances, each of a shape with its own tree of
+//! triangles.
 
 use std::{collections::BTreeMap, sync::OnceLock};
 
 use glam::{DQuat, DVec3, Mat3A, Vec3A, Vec4};
 use rayon::prelude::*;
 
-use super::bvh::{Aabb, Bvh, Item, Packing, Ray, nearest};
+use super::bvh::{Aabb, Bvh, Item, LeafPacking, Ray, nearest};
 use crate::{
     cache::{Particle, Particles},
     mesh::Surface,
     model::{Look, Shot, frame::Frame},
 };
 
-/// Triangles overlap by this share of their size, so that no ray slips between two.
-const SEAM: f32 = 1e-4;
+/// Triangles overlap by this fraction of their size, so that no ray slips between two.
+const EDGE_TOLERANCE: f32 = 1e-4;
 
-/// A piece's surface. Its tree is built when a ray first needs it, so buried pieces cost none.
+/// A piece's surface. Its BVH is built when a ray first needs it, so buried pieces cost nothing.
 pub struct Shape {
     surface: Surface,
-    tree: OnceLock<Bvh<Triangles>>,
+    tree: OnceLock<Bvh<TrianglePacket>>,
 }
 
-/// Four triangles, one a lane. Spare lanes have no area.
+/// Four triangles, one per SIMD lane. Spare lanes have no area.
 #[derive(Default)]
-struct Triangles {
+struct TrianglePacket {
     corner: [Vec4; 3],
     edges: [[Vec4; 3]; 2],
     indices: [u32; 4],
@@ -33,22 +34,23 @@ struct Triangles {
 struct Instance {
     piece: u32,
     position: Vec3A,
-    /// From the world's axes and lengths to the piece's.
-    unturn: Mat3A,
+    /// The rotation and scale from world space to the piece's.
+    to_local: Mat3A,
 }
 
-/// Its coordinates are relative to an origin near the action, where f32 is precise enough.
+/// The geometry of one frame. Coordinates are relative to an origin near the action, where f32 is
+/// precise enough.
 pub struct World<'a> {
-    looks: &'a [Look],
+    materials: &'a [Look],
     shapes: &'a [Shape],
-    /// Those that a lattice has bent, in place of their own.
-    bent: Bent,
+    /// The deformed shapes of skinned pieces, which replace their entries in `shapes`.
+    deformed: DeformedShapes,
     tree: Bvh<Instance>,
-    /// By piece, in place of their materials' colours.
+    /// Each piece's false colour. Empty if pieces keep their materials' colours.
     pub colours: Vec<Vec3A>,
 }
 
-pub type Bent = BTreeMap<u32, Shape>;
+pub type DeformedShapes = BTreeMap<u32, Shape>;
 
 pub struct Hit {
     pub distance: f32,
@@ -58,11 +60,11 @@ pub struct Hit {
 }
 
 #[derive(Clone, Copy)]
-struct Crossing {
+struct TriangleHit {
     distance: f32,
     triangle: u32,
-    /// The weights of the second and third corner.
-    weights: [f32; 2],
+    /// The barycentric weights of the second and third corner.
+    barycentrics: [f32; 2],
 }
 
 impl Shape {
@@ -77,7 +79,7 @@ impl Shape {
         shape
     }
 
-    /// The areas of a closed surface cancel as vectors.
+    /// Whether the surface has holes. A closed surface's area vectors sum to zero.
     fn is_open(&self) -> bool {
         let areas = (0..self.surface.triangles.len() as u32)
             .map(|index| self.corners(index))
@@ -109,21 +111,21 @@ impl Shape {
         vertices.map(|vertex| self.surface.positions[vertex as usize].into())
     }
 
-    fn build_tree(&self) -> Bvh<Triangles> {
+    fn build_tree(&self) -> Bvh<TrianglePacket> {
         let item = |index| Item {
             bounds: Aabb::around(self.corners(index)),
             index,
         };
         let mut items = Vec::from_iter((0..self.surface.triangles.len() as u32).map(item));
-        let packing = Packing {
-            most_items: 4,
+        let packing = LeafPacking {
+            max_items: 4,
             pack: &|items| self.pack(items),
         };
         Bvh::new(&mut items, &packing)
     }
 
-    fn pack(&self, items: &[Item]) -> Triangles {
-        let mut packed = Triangles::default();
+    fn pack(&self, items: &[Item]) -> TrianglePacket {
+        let mut packed = TrianglePacket::default();
         for (lane, item) in items.iter().enumerate() {
             let [a, b, c] = self.corners(item.index);
             packed.indices[lane] = item.index;
@@ -137,27 +139,30 @@ impl Shape {
     }
 }
 
-impl Triangles {
-    /// Möller and Trumbore's test. Back faces are ignored: pieces are closed, and a ray that
-    /// starts a little inside one must get out.
+impl TrianglePacket {
+    /// The ray-triangle test (Möller and Trumbore 1997). Back faces are culled: pieces are closed,
+    /// and a ray that starts a little inside one must get out.
     #[inline]
-    fn cross(&self, ray: &Ray, reach: f32) -> Option<Crossing> {
-        let across = cross(&ray.direction, &self.edges[1]);
-        let scale = dot(&self.edges[0], &across);
+    fn intersect(&self, ray: &Ray, t_max: f32) -> Option<TriangleHit> {
+        let p_vector = cross(&ray.direction, &self.edges[1]);
+        let determinant = dot(&self.edges[0], &p_vector);
         let offset = [0, 1, 2].map(|axis| ray.origin[axis] - self.corner[axis]);
-        let lever = cross(&offset, &self.edges[0]);
-        let (u, v) = (dot(&offset, &across), dot(&ray.direction, &lever));
-        let along = dot(&self.edges[1], &lever);
-        let inside = u.min(v).min(scale - u - v).cmpge(scale * -SEAM);
-        let ahead = along.cmpgt(Vec4::ZERO) & along.cmplt(scale * reach);
-        let crossed = (scale.cmpgt(Vec4::ZERO) & inside & ahead).bitmask();
-        (crossed != 0).then(|| {
-            let distances = (along / scale).to_array();
-            let lane = nearest(&distances, crossed);
-            Crossing {
+        let q_vector = cross(&offset, &self.edges[0]);
+        let (u, v) = (dot(&offset, &p_vector), dot(&ray.direction, &q_vector));
+        let scaled_t = dot(&self.edges[1], &q_vector);
+        let inside = u
+            .min(v)
+            .min(determinant - u - v)
+            .cmpge(determinant * -EDGE_TOLERANCE);
+        let ahead = scaled_t.cmpgt(Vec4::ZERO) & scaled_t.cmplt(determinant * t_max);
+        let hit_mask = (determinant.cmpgt(Vec4::ZERO) & inside & ahead).bitmask();
+        (hit_mask != 0).then(|| {
+            let distances = (scaled_t / determinant).to_array();
+            let lane = nearest(&distances, hit_mask);
+            TriangleHit {
                 distance: distances[lane],
                 triangle: self.indices[lane],
-                weights: [u[lane] / scale[lane], v[lane] / scale[lane]],
+                barycentrics: [u[lane] / determinant[lane], v[lane] / determinant[lane]],
             }
         })
     }
@@ -182,22 +187,22 @@ impl Instance {
         Self {
             piece,
             position: (position - origin).as_vec3a(),
-            unturn: Mat3A::from_quat(rotation.as_quat().inverse()) / size,
+            to_local: Mat3A::from_quat(rotation.as_quat().inverse()) / size,
         }
     }
 }
 
 impl<'a> World<'a> {
-    /// After the pieces' shapes come those of the emitters, of which dust has an empty one.
+    /// `shapes` has one shape per piece, followed by one per emitter. Dust's is empty.
     pub fn new(
         shot: &Shot,
-        looks: &'a [Look],
-        (shapes, bent): (&'a [Shape], Bent),
+        materials: &'a [Look],
+        (shapes, deformed): (&'a [Shape], DeformedShapes),
         frame: &Frame,
         particles: &Particles,
         origin: DVec3,
     ) -> Self {
-        let is_here =
+        let is_visible =
             |&id: &u32| frame.is_present(id) && !shapes[id as usize].surface.triangles.is_empty();
         let piece = |id: u32| {
             Instance::new(
@@ -209,34 +214,34 @@ impl<'a> World<'a> {
                 origin,
             )
         };
-        let grain = |particle: &Particle| {
+        let particle_instance = |particle: &Particle| {
             let shape = shot.pieces.len() + particle.emitter();
             let pose = (
                 particles.origin + particle.position.as_dvec3(),
                 particle.rotation().as_dquat(),
             );
-            // They shrink away at the end of their lives, and do not pop.
+            // Particles shrink away at the end of their lives, so that they do not pop.
             let size = particle.size * (f32::from(255 - particle.age) / 16.0).clamp(0.05, 1.0);
             (!shapes[shape].surface.triangles.is_empty())
                 .then(|| Instance::new(shape as u32, pose, size, origin))
         };
         let pieces = (0..shot.pieces.len() as u32)
             .into_par_iter()
-            .filter(is_here)
+            .filter(is_visible)
             .map(piece);
         Self::of(
-            looks,
+            materials,
             shapes,
-            bent,
+            deformed,
             pieces
-                .chain(particles.list.par_iter().filter_map(grain))
+                .chain(particles.list.par_iter().filter_map(particle_instance))
                 .collect(),
         )
     }
 
-    /// With each shape once, unturned.
+    /// A world with one unrotated instance of each shape.
     pub fn placed(
-        looks: &'a [Look],
+        materials: &'a [Look],
         shapes: &'a [Shape],
         place_of: impl Fn(u32) -> DVec3,
         origin: DVec3,
@@ -244,38 +249,44 @@ impl<'a> World<'a> {
         let instance =
             |piece: u32| Instance::new(piece, (place_of(piece), DQuat::IDENTITY), 1.0, origin);
         Self::of(
-            looks,
+            materials,
             shapes,
-            Bent::new(),
+            DeformedShapes::new(),
             (0..shapes.len() as u32).map(instance).collect(),
         )
     }
 
-    fn of(looks: &'a [Look], shapes: &'a [Shape], bent: Bent, instances: Vec<Instance>) -> Self {
+    fn of(
+        materials: &'a [Look],
+        shapes: &'a [Shape],
+        deformed: DeformedShapes,
+        instances: Vec<Instance>,
+    ) -> Self {
         let item = |(index, instance): (usize, &Instance)| {
-            let turn = instance.unturn.inverse();
-            let points = bent
+            let to_world = instance.to_local.inverse();
+            let points = deformed
                 .get(&instance.piece)
                 .unwrap_or(&shapes[instance.piece as usize])
                 .surface
                 .positions
                 .iter();
-            let bounds = Aabb::around(points.map(|&p| instance.position + turn * Vec3A::from(p)));
+            let bounds =
+                Aabb::around(points.map(|&p| instance.position + to_world * Vec3A::from(p)));
             Item {
                 bounds,
                 index: index as u32,
             }
         };
         let mut items: Vec<Item> = instances.par_iter().enumerate().map(item).collect();
-        let packing = Packing {
-            most_items: 1,
+        let packing = LeafPacking {
+            max_items: 1,
             pack: &|items| instances[items[0].index as usize],
         };
         let tree = Bvh::new_in_parallel(&mut items, &packing);
         Self {
-            looks,
+            materials,
             shapes,
-            bent,
+            deformed,
             tree,
             colours: Vec::new(),
         }
@@ -283,66 +294,67 @@ impl<'a> World<'a> {
 
     #[inline]
     fn shape(&self, piece: u32) -> &Shape {
-        self.bent
+        self.deformed
             .get(&piece)
             .unwrap_or(&self.shapes[piece as usize])
     }
 
-    /// Calls `found` for ever nearer crossings. It returns the reach that is left.
+    /// Calls `found` for ever nearer hits. `found` returns the new `t_max`.
     #[inline]
-    fn search(
+    fn traverse(
         &self,
         (origin, direction): (Vec3A, Vec3A),
-        mut reach: f32,
-        mut found: impl FnMut(&Instance, Crossing) -> f32,
+        mut t_max: f32,
+        mut found: impl FnMut(&Instance, TriangleHit) -> f32,
     ) {
         let ray = Ray::new(origin, direction);
-        self.tree.search(&ray, &mut reach, &mut |instance, reach| {
-            let shape = self.shape(instance.piece);
-            let start = instance.unturn * (origin - instance.position);
-            let ray = Ray::new(start, instance.unturn * direction);
-            let tree = shape.tree.get_or_init(|| shape.build_tree());
-            tree.search(&ray, reach, &mut |triangles, reach| {
-                if let Some(crossing) = triangles.cross(&ray, *reach) {
-                    *reach = found(instance, crossing);
-                }
+        self.tree
+            .traverse(&ray, &mut t_max, &mut |instance, t_max| {
+                let shape = self.shape(instance.piece);
+                let start = instance.to_local * (origin - instance.position);
+                let ray = Ray::new(start, instance.to_local * direction);
+                let tree = shape.tree.get_or_init(|| shape.build_tree());
+                tree.traverse(&ray, t_max, &mut |triangles, t_max| {
+                    if let Some(hit) = triangles.intersect(&ray, *t_max) {
+                        *t_max = found(instance, hit);
+                    }
+                });
             });
-        });
     }
 
-    pub fn blocks(&self, origin: Vec3A, direction: Vec3A, reach: f32) -> bool {
+    pub fn is_occluded(&self, origin: Vec3A, direction: Vec3A, t_max: f32) -> bool {
         let mut blocked = false;
-        self.search((origin, direction), reach, |_, _| {
+        self.traverse((origin, direction), t_max, |_, _| {
             blocked = true;
             -1.0
         });
         blocked
     }
 
-    pub fn first_hit(&self, origin: Vec3A, direction: Vec3A, reach: f32) -> Option<Hit> {
+    pub fn closest_hit(&self, origin: Vec3A, direction: Vec3A, t_max: f32) -> Option<Hit> {
         let mut first = None;
-        self.search((origin, direction), reach, |instance, crossing| {
-            first = Some((instance.piece, instance.unturn, crossing));
-            crossing.distance
+        self.traverse((origin, direction), t_max, |instance, hit| {
+            first = Some((instance.piece, instance.to_local, hit));
+            hit.distance
         });
-        let (piece, unturn, crossing) = first?;
+        let (piece, to_local, hit) = first?;
         let shape = self.shape(piece);
-        let triangle = &shape.surface.triangles[crossing.triangle as usize];
-        let [a, b, c] = shape.corners(crossing.triangle);
+        let triangle = &shape.surface.triangles[hit.triangle as usize];
+        let [a, b, c] = shape.corners(hit.triangle);
         let face_normal = (b - a).cross(c - a).normalize_or(Vec3A::Y);
         let normal_at = |vertex: u32| Vec3A::from(shape.surface.normals[vertex as usize]);
-        let ([a, b, c], [u, v]) = (triangle.vertices.map(normal_at), crossing.weights);
+        let ([a, b, c], [u, v]) = (triangle.vertices.map(normal_at), hit.barycentrics);
         let normal = (a * (1.0 - u - v) + b * u + c * v).normalize_or(face_normal);
-        let look = &self.looks[triangle.material as usize];
+        let material = &self.materials[triangle.material as usize];
         Some(Hit {
-            distance: crossing.distance,
-            face_normal: (unturn.transpose() * face_normal).normalize(),
-            normal: (unturn.transpose() * normal).normalize(),
+            distance: hit.distance,
+            face_normal: (to_local.transpose() * face_normal).normalize(),
+            normal: (to_local.transpose() * normal).normalize(),
             colour: self
                 .colours
                 .get(piece as usize)
                 .copied()
-                .unwrap_or(look.colour_of(triangle.inner).into()),
+                .unwrap_or(material.colour_of(triangle.inner).into()),
         })
     }
 }

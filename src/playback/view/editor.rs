@@ -1,4 +1,4 @@
-//! Serves one blueprint for editing, and saves it only while it keeps the rules.
+//! Serves one blueprint for editing, and saves it only while it is valid.
 
 use std::{
     fs,
@@ -9,7 +9,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::http::{Refusal, Request, Response};
+use super::http::{HttpError, Request, Response};
 use crate::{
     base::{
         error::{Error, Result},
@@ -26,12 +26,12 @@ pub struct Editor {
 #[derive(Deserialize)]
 struct Posted {
     drawing: Drawing,
-    /// Of the file that the page started from.
+    /// The checksum of the file that the page started from.
     revision: Option<u32>,
 }
 
 impl Editor {
-    /// A blueprint that breaks the rules opens too, to be mended.
+    /// An invalid blueprint opens too, so that it can be repaired.
     pub fn new(path: &Path) -> Result<Self> {
         Drawing::read(path)?;
         // Saving would replace a link, and leave its file as it was.
@@ -50,12 +50,12 @@ impl Editor {
     pub(super) fn route(
         &self,
         Request { path, body }: &Request,
-    ) -> std::result::Result<Response, Refusal> {
+    ) -> std::result::Result<Response, HttpError> {
         let posted = body
             .as_deref()
             .map(serde_json::from_slice::<Posted>)
             .transpose()
-            .map_err(|cause| Refusal::malformed(&cause.to_string()))?;
+            .map_err(|cause| HttpError::malformed(&cause.to_string()))?;
         Ok(Response::json(&match (path.as_str(), posted) {
             ("/blueprint", None) => {
                 let name = self.path.file_name().unwrap_or_default().to_string_lossy();
@@ -63,27 +63,27 @@ impl Editor {
             }
             ("/check", Some(posted)) => check(&posted.drawing),
             ("/blueprint", Some(posted)) => self.save(&posted)?,
-            _ => return Err(Refusal::not_found()),
+            _ => return Err(HttpError::not_found()),
         }))
     }
 
     fn save(&self, Posted { drawing, revision }: &Posted) -> Result<Value> {
-        let _alone = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
+        let _guard = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut report, before) = (check(drawing), self.bytes()?);
         if revision.is_some_and(|revision| revision != crc32fast::hash(&before)) {
             report["faults"] = json!([{ "message": "the file has changed since this page opened it; reload the page" }]);
         }
         if report["faults"] == json!([]) {
             let text = drawing.to_toml();
-            self.keep_copy(&before)?;
+            self.back_up(&before)?;
             save_edited(&self.path, text.as_bytes())?;
             report["revision"] = crc32fast::hash(text.as_bytes()).into();
         }
         Ok(report)
     }
 
-    /// Of a file with comments or a layout of its own, which saving does not keep.
-    fn keep_copy(&self, bytes: &[u8]) -> Result<()> {
+    /// Backs up a file that has comments or a layout of its own, which saving does not keep.
+    fn back_up(&self, bytes: &[u8]) -> Result<()> {
         if Drawing::read(&self.path).is_ok_and(|drawing| drawing.to_toml().as_bytes() == bytes) {
             return Ok(());
         }
@@ -100,7 +100,7 @@ impl Editor {
     }
 }
 
-/// Its faults, and each storey's rooms.
+/// A drawing's faults, and each storey's rooms.
 fn check(drawing: &Drawing) -> Value {
     if let Err(message) = drawing.check_numbers() {
         return json!({ "faults": [{ "message": message }], "rooms": [] });

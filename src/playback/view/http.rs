@@ -1,4 +1,4 @@
-//! One request and its answer.
+//! Reads one HTTP request and sends its response.
 
 use std::{
     io::{self, Read, Write},
@@ -10,26 +10,27 @@ use crate::base::{digest::Digest, error::Error};
 
 const MAX_HEAD_BYTES: usize = 32 << 10;
 const MAX_BODY_BYTES: usize = 64 << 20;
-const PATIENCE: Duration = Duration::from_secs(20);
-/// The page loads nothing from elsewhere, and no other page can load anything of it.
-const RULES: &str = "Content-Security-Policy: default-src 'self'; img-src data:; frame-ancestors 'none'\r\n\
+const TIMEOUT: Duration = Duration::from_secs(20);
+/// Headers by which the page loads nothing from elsewhere, and no other page can load anything of
+/// it.
+const SECURITY_HEADERS: &str = "Content-Security-Policy: default-src 'self'; img-src data:; frame-ancestors 'none'\r\n\
     Cross-Origin-Resource-Policy: same-origin\r\nX-Content-Type-Options: nosniff\r\nCache-Control: no-store\r\nConnection: close";
 
 pub struct Request {
-    /// Without its query.
+    /// The path, without its query.
     pub path: String,
-    /// What was posted.
+    /// The body of a POST.
     pub body: Option<Vec<u8>>,
 }
 
 pub struct Response {
-    pub kind: &'static str,
+    pub content_type: &'static str,
     pub body: Vec<u8>,
-    /// The take that the body is of. It goes into the header `Spalt-Take`.
+    /// The take that the body comes from. It is sent as the header `Spalt-Take`.
     pub take: Option<Digest>,
 }
 
-pub struct Refusal {
+pub struct HttpError {
     status: &'static str,
     reason: String,
 }
@@ -37,7 +38,7 @@ pub struct Refusal {
 impl Response {
     pub fn json(value: &serde_json::Value) -> Self {
         Self {
-            kind: "application/json",
+            content_type: "application/json",
             body: value.to_string().into(),
             take: None,
         }
@@ -45,14 +46,14 @@ impl Response {
 
     pub fn bytes(body: Vec<u8>) -> Self {
         Self {
-            kind: "application/octet-stream",
+            content_type: "application/octet-stream",
             body,
             take: None,
         }
     }
 }
 
-impl Refusal {
+impl HttpError {
     fn new(status: &'static str, reason: &str) -> Self {
         Self {
             status,
@@ -69,14 +70,14 @@ impl Refusal {
     }
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for HttpError {
     fn from(error: Error) -> Self {
         Self::new("500 Internal Server Error", &error.to_string())
     }
 }
 
-/// Another site can point its own name at this machine, but its requests then carry that name.
-/// Any port will do, since it may be forwarded.
+/// Guards against DNS rebinding: another site can point its own name at this machine, but its
+/// requests then carry that name. Any port will do, since it may be forwarded.
 fn is_loopback(host: &[u8]) -> bool {
     let host = String::from_utf8_lossy(host).to_lowercase();
     let is_port = |rest: &str| {
@@ -90,10 +91,10 @@ fn is_loopback(host: &[u8]) -> bool {
         .any(|name| host.strip_prefix(name).is_some_and(is_port))
 }
 
-pub fn read(mut stream: &TcpStream, takes_posts: bool) -> Result<Request, Refusal> {
-    let malformed = || Refusal::malformed("this is no HTTP request that the viewer takes");
+pub fn read(mut stream: &TcpStream, allows_post: bool) -> Result<Request, HttpError> {
+    let malformed = || HttpError::malformed("this is no HTTP request that the viewer takes");
     stream
-        .set_read_timeout(Some(PATIENCE))
+        .set_read_timeout(Some(TIMEOUT))
         .map_err(|_| malformed())?;
     let (mut head, mut filled) = (vec![0; MAX_HEAD_BYTES], 0);
     loop {
@@ -109,7 +110,7 @@ pub fn read(mut stream: &TcpStream, takes_posts: bool) -> Result<Request, Refusa
         else {
             continue;
         };
-        let body = body_length(&request, takes_posts)?.map(|length| {
+        let body = body_length(&request, allows_post)?.map(|length| {
             let mut body = Vec::new();
             head[end..filled]
                 .chain(stream)
@@ -128,8 +129,9 @@ pub fn read(mut stream: &TcpStream, takes_posts: bool) -> Result<Request, Refusa
     }
 }
 
-/// `None` for a GET. It refuses what another site's page could have sent.
-fn body_length(request: &httparse::Request, takes_posts: bool) -> Result<Option<usize>, Refusal> {
+/// The length of a POST's body, or `None` for a GET. Refuses what another site's page could have
+/// sent.
+fn body_length(request: &httparse::Request, allows_post: bool) -> Result<Option<usize>, HttpError> {
     let values = |name: &str| {
         Vec::from_iter(
             request
@@ -139,16 +141,16 @@ fn body_length(request: &httparse::Request, takes_posts: bool) -> Result<Option<
                 .map(|header| header.value),
         )
     };
-    let is_post = takes_posts && request.method == Some("POST");
+    let is_post = allows_post && request.method == Some("POST");
     if !is_post && request.method != Some("GET") {
-        return Err(Refusal::new(
+        return Err(HttpError::new(
             "405 Method Not Allowed",
             "the viewer only answers GET",
         ));
     }
     let hosts = values("host");
     if !matches!(hosts[..], [host] if is_loopback(host)) {
-        return Err(Refusal::new(
+        return Err(HttpError::new(
             "403 Forbidden",
             "open the viewer as 127.0.0.1 or localhost",
         ));
@@ -164,7 +166,7 @@ fn body_length(request: &httparse::Request, takes_posts: bool) -> Result<Option<
             .iter()
             .any(|origin| origin.strip_prefix(b"http://") != Some(hosts[0]))
     {
-        return Err(Refusal::new(
+        return Err(HttpError::new(
             "403 Forbidden",
             "the editor takes only JSON from its own page",
         ));
@@ -175,25 +177,32 @@ fn body_length(request: &httparse::Request, takes_posts: bool) -> Result<Option<
     length
         .filter(|&length| length <= MAX_BODY_BYTES)
         .map(Some)
-        .ok_or_else(|| Refusal::malformed("send a Content-Length of at most 64 MiB"))
+        .ok_or_else(|| HttpError::malformed("send a Content-Length of at most 64 MiB"))
 }
 
-pub fn send(mut stream: &TcpStream, response: Result<Response, Refusal>) -> io::Result<()> {
-    let (status, Response { kind, body, take }) = match response {
+pub fn send(mut stream: &TcpStream, response: Result<Response, HttpError>) -> io::Result<()> {
+    let (
+        status,
+        Response {
+            content_type,
+            body,
+            take,
+        },
+    ) = match response {
         Ok(response) => ("200 OK", response),
-        Err(Refusal { status, reason }) => (
+        Err(HttpError { status, reason }) => (
             status,
             Response {
-                kind: "text/plain",
+                content_type: "text/plain",
                 body: reason.into(),
                 take: None,
             },
         ),
     };
-    stream.set_write_timeout(Some(PATIENCE))?;
+    stream.set_write_timeout(Some(TIMEOUT))?;
     let take = take.map_or(String::new(), |take| format!("Spalt-Take: {take}\r\n"));
     let head = format!(
-        "HTTP/1.1 {status}\r\nContent-Type: {kind}; charset=utf-8\r\nContent-Length: {}\r\n{take}{RULES}\r\n\r\n",
+        "HTTP/1.1 {status}\r\nContent-Type: {content_type}; charset=utf-8\r\nContent-Length: {}\r\n{take}{SECURITY_HEADERS}\r\n\r\n",
         body.len()
     );
     stream.write_all(head.as_bytes())?;

@@ -13,7 +13,7 @@ use std::{
 
 use crate::base::{error::Result, paths::extension};
 use editor::Editor;
-use http::{Refusal, Request, Response};
+use http::{HttpError, Request, Response};
 use player::Player;
 
 macro_rules! page {
@@ -44,7 +44,7 @@ pub enum Server {
 }
 
 impl Server {
-    /// Of a cache or a blueprint.
+    /// A server for the cache or blueprint at `path`.
     pub fn new(path: &Path) -> Result<Self> {
         if extension(path) == "toml" && !path.is_dir() {
             Editor::new(path).map(Self::Editor)
@@ -53,7 +53,7 @@ impl Server {
         }
     }
 
-    /// It does not return.
+    /// Answers requests for ever.
     pub fn serve(&self, listener: &TcpListener) {
         thread::scope(|scope| {
             for stream in listener.incoming().flatten() {
@@ -70,7 +70,7 @@ impl Server {
         let _ = http::send(stream, response);
     }
 
-    fn route(&self, request: &Request) -> std::result::Result<Response, Refusal> {
+    fn route(&self, request: &Request) -> std::result::Result<Response, HttpError> {
         let page: &[_] = if matches!(self, Self::Editor(_)) {
             &EDITOR
         } else {
@@ -82,8 +82,8 @@ impl Server {
             &request.path
         };
         match (page.iter().find(|file| file.0 == path), self) {
-            (Some(&(_, kind, text)), _) => Ok(Response {
-                kind,
+            (Some(&(_, content_type, text)), _) => Ok(Response {
+                content_type,
                 body: text.into(),
                 take: None,
             }),

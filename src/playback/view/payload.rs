@@ -18,32 +18,32 @@ use crate::{
     model::{Camera, Grain, Look, PieceId, Points},
     playback::{
         dressing::add_detail,
-        lattice::Lattices,
-        render::{Colouring, Palette, usual_camera},
+        lattice::Skinning,
+        render::{ColourMap, Colouring, default_camera},
     },
 };
 
-/// Above so many pieces, their plain faces are drawn.
-const MAX_DETAILED: usize = 20_000;
+/// The most pieces that are drawn with their rough detail.
+const MAX_DETAILED_PIECES: usize = 20_000;
 
-pub struct Showing {
+pub struct OpenShot {
     pub cache: Cache,
-    /// The identity of its take, by which the page notices another.
+    /// The identity of the take, by which the page notices a new bake.
     pub take: Digest,
     surfaces: Vec<Surface>,
-    lattices: Lattices,
-    /// By material, outside and inside.
+    skinning: Skinning,
+    /// Each material's outer and inner colour.
     colours: Vec<[[u8; 4]; 2]>,
-    /// All places are relative to what it looks at, where f32 is precise enough.
+    /// The camera. Positions are sent relative to its look-at point, where f32 is precise enough.
     camera: Camera,
-    /// By bond, the frame in which it broke, and how many frames have been looked at.
+    /// The frame in which each bond broke, and how many frames have been scanned.
     breaks: Mutex<(Vec<u32>, u32)>,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Vertex {
-    /// From its piece's centre.
+    /// The offset from the piece's centre.
     position: Vec3,
     piece: PieceId,
     colour: [u8; 4],
@@ -51,9 +51,9 @@ struct Vertex {
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct State {
+struct PieceState {
     position: Vec3,
-    /// Its layer's number, or -1 where it is absent.
+    /// The index of the piece's layer, or -1 if the piece is absent.
     layer: f32,
     rotation: Quat,
     /// Cluster, speed, impulse and load.
@@ -62,13 +62,13 @@ struct State {
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct Speck {
+struct ParticleSprite {
     position: Vec3,
     size: f32,
     colour: [u8; 4],
 }
 
-/// Arrays behind their lengths in bytes.
+/// Concatenates arrays, after a header of their lengths in bytes.
 fn packed<const N: usize>(parts: [&[u8]; N]) -> Vec<u8> {
     let lengths = parts.map(|part| part.len() as u32);
     [&[bytemuck::cast_slice(&lengths)], &parts[..]]
@@ -76,19 +76,19 @@ fn packed<const N: usize>(parts: [&[u8]; N]) -> Vec<u8> {
         .concat()
 }
 
-impl Showing {
+impl OpenShot {
     pub fn open(path: &Path) -> Result<Self> {
         let cache = Cache::open(path)?;
         let take = cache.identity();
         let mut surfaces = cache.surfaces()?;
-        let camera = usual_camera(&cache, &surfaces)?;
-        if surfaces.len() <= MAX_DETAILED {
+        let camera = default_camera(&cache, &surfaces)?;
+        if surfaces.len() <= MAX_DETAILED_PIECES {
             add_detail(&cache.shot, &mut surfaces, None)?;
         }
         let breaks = Mutex::new((vec![u32::MAX; cache.shot.bonds.len()], 0));
-        let sides = |look| [false, true].map(|inner| colour(look, inner, 1.0));
+        let sides = |material| [false, true].map(|inner| colour(material, inner, 1.0));
         Ok(Self {
-            lattices: Lattices::new(&cache.shot, &surfaces),
+            skinning: Skinning::new(&cache.shot, &surfaces),
             colours: cache.shot.header.materials.iter().map(sides).collect(),
             cache,
             take,
@@ -100,10 +100,10 @@ impl Showing {
 
     pub fn description(&self) -> Value {
         let (shot, header) = (&self.cache.shot, &self.cache.shot.header);
-        let top = |colouring| {
-            Palette::new(colouring, None, &self.cache)
+        let scale_max = |colouring| {
+            ColourMap::new(colouring, None, &self.cache)
                 .ok()
-                .and_then(|palette| palette.top)
+                .and_then(|colour_map| colour_map.scale_max)
                 .unwrap_or(1.0)
         };
         json!({
@@ -116,11 +116,11 @@ impl Showing {
             "hasDebris": !header.staging.emitters.is_empty(),
             "eye": self.camera.position - self.camera.look_at,
             "floor": header.ground.then_some(-self.camera.look_at.y),
-            "tops": { "speed": top(Colouring::Speed), "impulse": top(Colouring::Impulse), "load": 1 },
+            "tops": { "speed": scale_max(Colouring::Speed), "impulse": scale_max(Colouring::Impulse), "load": 1 },
         })
     }
 
-    /// The page finds normals by itself, so corners of one colour at one place are one vertex.
+    /// The page computes normals itself, so corners with one colour and position are one vertex.
     fn rigid_piece(&self, id: PieceId) -> (Vec<Vertex>, Vec<u32>) {
         let surface = &self.surfaces[id as usize];
         let (mut vertices, mut numbers, mut indices) = (Vec::new(), HashMap::new(), Vec::new());
@@ -143,7 +143,7 @@ impl Showing {
         (vertices, indices)
     }
 
-    fn bent_vertices(&self, id: PieceId, surface: &Surface) -> Vec<Vertex> {
+    fn skinned_vertices(&self, id: PieceId, surface: &Surface) -> Vec<Vertex> {
         let mut vertices = Vec::from_iter(surface.positions.iter().map(|&position| Vertex {
             position,
             piece: id,
@@ -158,13 +158,13 @@ impl Showing {
         vertices
     }
 
-    /// Vertices and indices. Those that bend come first, and each frame replaces them.
+    /// Vertices and indices. Skinned vertices come first, and each frame replaces them.
     pub fn geometry(&self) -> Vec<u8> {
-        let bends = |id: &PieceId| self.lattices.influences.contains_key(id);
-        let bent = self.lattices.influences.keys().map(|&id| {
+        let is_skinned = |id: &PieceId| self.skinning.influences.contains_key(id);
+        let skinned = self.skinning.influences.keys().map(|&id| {
             let surface = &self.surfaces[id as usize];
             (
-                self.bent_vertices(id, surface),
+                self.skinned_vertices(id, surface),
                 surface
                     .triangles
                     .iter()
@@ -174,11 +174,11 @@ impl Showing {
         });
         let rigid: Vec<_> = (0..self.surfaces.len() as PieceId)
             .into_par_iter()
-            .filter(|id| !bends(id))
+            .filter(|id| !is_skinned(id))
             .map(|id| self.rigid_piece(id))
             .collect();
         let (mut vertices, mut indices) = (Vec::new(), Vec::new());
-        for (own_vertices, own_indices) in bent.chain(rigid) {
+        for (own_vertices, own_indices) in skinned.chain(rigid) {
             indices.extend(
                 own_indices
                     .iter()
@@ -192,7 +192,7 @@ impl Showing {
         ])
     }
 
-    /// The pieces' states, the bent vertices, solid debris, and dust.
+    /// The pieces' states, the skinned vertices, solid debris, and dust.
     pub fn frame(&self, number: u32) -> Result<Vec<u8>> {
         let (shot, frame, origin) = (
             &self.cache.shot,
@@ -204,7 +204,7 @@ impl Showing {
                 &shot.pieces[id],
                 frame.piece_motion(id as u32, shot.pieces[id].rest_centre),
             );
-            State {
+            PieceState {
                 position: (motion.position - origin).as_vec3(),
                 layer: if frame.is_present(id as u32) {
                     piece.layer as f32
@@ -220,23 +220,23 @@ impl Showing {
                 ],
             }
         };
-        let states: Vec<State> = (0..shot.pieces.len())
+        let states: Vec<PieceState> = (0..shot.pieces.len())
             .into_par_iter()
             .with_min_len(1024)
             .map(state)
             .collect();
-        let bend = |&id: &PieceId| {
+        let deform = |&id: &PieceId| {
             Some(
-                self.bent_vertices(
+                self.skinned_vertices(
                     id,
                     &self
-                        .lattices
-                        .bend(id, &self.surfaces[id as usize], shot, &frame)?,
+                        .skinning
+                        .deform(id, &self.surfaces[id as usize], shot, &frame)?,
                 ),
             )
         };
-        let bent = Vec::from_iter(self.lattices.influences.keys().filter_map(bend).flatten());
-        let (particles, emitters, mut specks) = (
+        let skinned = Vec::from_iter(self.skinning.influences.keys().filter_map(deform).flatten());
+        let (particles, emitters, mut sprites) = (
             self.cache.particles(number)?,
             &shot.header.staging.emitters,
             [Vec::new(), Vec::new()],
@@ -252,7 +252,7 @@ impl Showing {
                 colours[particle.emitter()],
             );
             colour[3] = (u32::from(colour[3]) * u32::from(255 - particle.age) / 255) as u8;
-            specks[usize::from(is_dust)].push(Speck {
+            sprites[usize::from(is_dust)].push(ParticleSprite {
                 position: (particles.origin - origin).as_vec3() + particle.position,
                 size: particle.size,
                 colour,
@@ -260,13 +260,14 @@ impl Showing {
         }
         Ok(packed([
             bytemuck::cast_slice(&states),
-            bytemuck::cast_slice(&bent),
-            bytemuck::cast_slice(&specks[0]),
-            bytemuck::cast_slice(&specks[1]),
+            bytemuck::cast_slice(&skinned),
+            bytemuck::cast_slice(&sprites[0]),
+            bytemuck::cast_slice(&sprites[1]),
         ]))
     }
 
-    /// For both ends of each bond between two pieces: that piece, and the frame in which it breaks.
+    /// Both ends of each bond between two pieces, each as its piece and the frame in which the bond
+    /// breaks.
     pub fn bonds(&self, last: u32) -> Result<Vec<u8>> {
         let (frames, seen) = &mut *self.breaks.lock().unwrap_or_else(PoisonError::into_inner);
         for number in *seen..=last {
@@ -286,7 +287,7 @@ impl Showing {
         Ok(packed([bytemuck::cast_slice(&Vec::from_iter(ends))]))
     }
 
-    /// Pairs of a label and a text.
+    /// A piece's properties, as pairs of a label and a text.
     pub fn piece(&self, number: u32, id: PieceId) -> Result<Value> {
         let (shot, frame, index) = (&self.cache.shot, self.cache.frame(number)?, id as usize);
         let (piece, vector) = (&shot.pieces[index], |at: DVec3| {
@@ -315,7 +316,7 @@ impl Showing {
     }
 }
 
-fn colour(look: &Look, inner: bool, opacity: f32) -> [u8; 4] {
-    let [red, green, blue] = look.srgb(inner);
+fn colour(material: &Look, inner: bool, opacity: f32) -> [u8; 4] {
+    let [red, green, blue] = material.srgb(inner);
     [red, green, blue, (255.0 * opacity) as u8]
 }

@@ -6,58 +6,59 @@ use std::{
 };
 
 use super::{
-    http::{Refusal, Response},
-    payload::Showing,
+    http::{HttpError, Response},
+    payload::OpenShot,
 };
 use crate::base::error::Result;
 
 pub struct Player {
     path: PathBuf,
-    showing: Mutex<Arc<Showing>>,
+    shot: Mutex<Arc<OpenShot>>,
 }
 
 impl Player {
     pub fn new(path: &Path) -> Result<Self> {
         Ok(Self {
             path: path.to_owned(),
-            showing: Mutex::new(Showing::open(path)?.into()),
+            shot: Mutex::new(OpenShot::open(path)?.into()),
         })
     }
 
-    /// With its last frame by now. It follows a new bake into the same folder.
-    fn latest(&self) -> Result<(Arc<Showing>, u32)> {
-        let mut showing = self.showing.lock().unwrap_or_else(PoisonError::into_inner);
-        let last = showing.cache.last_frame_at(&self.path, showing.take);
+    /// The open shot and its last baked frame. A new bake into the same folder is opened in its
+    /// place.
+    fn latest(&self) -> Result<(Arc<OpenShot>, u32)> {
+        let mut shot = self.shot.lock().unwrap_or_else(PoisonError::into_inner);
+        let last = shot.cache.last_frame_at(&self.path, shot.take);
         if last.is_none() {
-            *showing = Showing::open(&self.path)?.into();
+            *shot = OpenShot::open(&self.path)?.into();
         }
-        Ok((showing.clone(), last.unwrap_or(showing.cache.last_frame)))
+        Ok((shot.clone(), last.unwrap_or(shot.cache.last_frame)))
     }
 
-    pub(super) fn route(&self, path: &str) -> std::result::Result<Response, Refusal> {
-        let (showing, last) = self.latest()?;
+    pub(super) fn route(&self, path: &str) -> std::result::Result<Response, HttpError> {
+        let (shot, last) = self.latest()?;
         let below = |text: &str, count: usize| {
             text.parse::<u32>()
                 .ok()
                 .filter(|&number| (number as usize) < count)
-                .ok_or(Refusal::not_found())
+                .ok_or(HttpError::not_found())
         };
-        let (frames, pieces) = (last as usize + 1, showing.cache.shot.pieces.len());
+        let (frames, pieces) = (last as usize + 1, shot.cache.shot.pieces.len());
         let response = match Vec::from_iter(path.split('/').skip(1))[..] {
-            ["status"] => Response::json(
-                &serde_json::json!({ "take": showing.take.to_string(),  "last": last }),
-            ),
-            ["shot"] => Response::json(&showing.description()),
-            ["geometry"] => Response::bytes(showing.geometry()),
-            ["bonds"] => Response::bytes(showing.bonds(last)?),
-            ["frame", number] => Response::bytes(showing.frame(below(number, frames)?)?),
-            ["frame", number, "piece", id] => {
-                Response::json(&showing.piece(below(number, frames)?, below(id, pieces)?)?)
+            ["status"] => {
+                Response::json(&serde_json::json!({ "take": shot.take.to_string(),  "last": last }))
             }
-            _ => return Err(Refusal::not_found()),
+            ["shot"] => Response::json(&shot.description()),
+            ["geometry"] => Response::bytes(shot.geometry()),
+            ["bonds"] => Response::bytes(shot.bonds(last)?),
+            ["frame", number] => Response::bytes(shot.frame(below(number, frames)?)?),
+            ["frame", number, "piece", id] => {
+                Response::json(&shot.piece(below(number, frames)?, below(id, pieces)?)?)
+            }
+            _ => return Err(HttpError::not_found()),
         };
         Ok(Response {
-            take: Some(showing.take),
+            take: Some(shot.take),
             ..response
         })
     }

@@ -4,16 +4,16 @@ use std::fmt::Display;
 
 use serde_json::{Value, json};
 
-use super::View;
+use super::BufferView;
 
 /// The items of a JSON array. They are kept as text, which takes a tenth of a `Value`'s memory.
 #[derive(Default)]
-pub struct List {
+pub struct JsonArray {
     text: String,
     pub count: usize,
 }
 
-impl List {
+impl JsonArray {
     pub fn push(&mut self, item: impl Display) -> usize {
         let comma = if self.count > 0 { "," } else { "" };
         self.text += &format!("{comma}{item}");
@@ -23,26 +23,26 @@ impl List {
 }
 
 #[derive(Default)]
-pub struct Lists {
-    pub materials: List,
-    pub textures: List,
-    pub images: List,
-    pub accessors: List,
-    pub meshes: List,
-    pub nodes: List,
-    pub skins: List,
-    pub cameras: List,
-    pub samplers: List,
-    pub channels: List,
+pub struct JsonArrays {
+    pub materials: JsonArray,
+    pub textures: JsonArray,
+    pub images: JsonArray,
+    pub accessors: JsonArray,
+    pub meshes: JsonArray,
+    pub nodes: JsonArray,
+    pub skins: JsonArray,
+    pub cameras: JsonArray,
+    pub samplers: JsonArray,
+    pub channels: JsonArray,
 }
 
-impl Lists {
+impl JsonArrays {
     pub(super) fn into_document(
         self,
-        stored: &[(View, Vec<u8>, usize)],
+        stored: &[(BufferView, Vec<u8>, usize)],
         scenes: &[Value],
     ) -> String {
-        let [mut views, mut buffers, mut animations] = <[List; 3]>::default();
+        let [mut views, mut buffers, mut animations] = <[JsonArray; 3]>::default();
         let mut length = 0;
         for &(kind, _, bytes) in stored {
             views.push(describe_view(kind, length, bytes));
@@ -60,7 +60,7 @@ impl Lists {
         let generator = concat!("spalt ", env!("CARGO_PKG_VERSION"));
         let asset = json!({ "version": "2.0", "generator": generator });
         let mut document = format!(r#"{{"asset":{asset},"scene":0,"scenes":{}"#, json!(scenes));
-        let lists = [
+        let arrays = [
             ("nodes", self.nodes),
             ("cameras", self.cameras),
             ("meshes", self.meshes),
@@ -74,24 +74,24 @@ impl Lists {
             ("buffers", buffers),
         ];
         // glTF forbids empty lists.
-        for (key, list) in lists.into_iter().filter(|(_, list)| list.count > 0) {
+        for (key, list) in arrays.into_iter().filter(|(_, list)| list.count > 0) {
             document.extend([",\"", key, "\":[", &list.text, "]"]);
         }
         document + "}"
     }
 }
 
-fn describe_view(kind: View, offset: usize, length: usize) -> Value {
+fn describe_view(kind: BufferView, offset: usize, length: usize) -> Value {
     const VERTEX_BUFFER: u32 = 34962;
     const INDEX_BUFFER: u32 = 34963;
     let mut view = json!({ "buffer": 0, "byteOffset": offset, "byteLength": length });
     match kind {
-        View::Vectors | View::Uvs | View::Joints | View::Weights => {
+        BufferView::Vectors | BufferView::Uvs | BufferView::Joints | BufferView::Weights => {
             view["byteStride"] = json!([12, 8, 8, 16][kind as usize]);
             view["target"] = json!(VERTEX_BUFFER);
         }
-        View::Indices => view["target"] = json!(INDEX_BUFFER),
-        View::Matrices | View::Image | View::Keys => {}
+        BufferView::Indices => view["target"] = json!(INDEX_BUFFER),
+        BufferView::Matrices | BufferView::Image | BufferView::Keyframes => {}
     }
     view
 }

@@ -1,4 +1,4 @@
-//! Preview surfaces, with their textures.
+//! `UsdPreviewSurface` materials, with their textures.
 
 use std::{collections::BTreeMap, io};
 
@@ -6,42 +6,42 @@ use glam::{Vec3, Vec4};
 
 use super::{
     ROOT,
-    value::{Attribute, Content, Layer, Metadata, Value, Wording},
+    value::{Attribute, Content, Layer, Metadata, StringType, Value},
 };
 use crate::{
     base::error::Result,
     mesh::{Finish, Map, Surface, Texture},
     model::Look,
-    playback::export::{Playback, bundle::Bundle, materials::material_names, names::Names},
+    playback::export::{Playback, file_set::FileSet, materials::material_names, names::Names},
 };
 
 pub struct Materials {
-    /// The shot's, and then one for each emitter.
-    looks: Vec<Look>,
+    /// The shot's materials, followed by one per emitter.
+    materials: Vec<Look>,
     names: Vec<[String; 2]>,
-    /// As `names`.
+    /// Whether each material's outer and inner faces are used.
     is_used: Vec<[bool; 2]>,
-    /// The pictures' paths, by their names.
+    /// The path of each texture, by its name.
     images: BTreeMap<String, String>,
 }
 
-/// What a prim with a material needs.
-pub fn bound() -> Metadata<'static> {
+/// The metadata that a prim with a material binding needs.
+pub fn material_binding_api() -> Metadata<'static> {
     vec![("apiSchemas", Value::Prepended("MaterialBindingAPI"))]
 }
 
 impl Materials {
-    pub fn new(playback: &Playback, surfaces: &[Surface], bundle: &mut Bundle) -> Result<Self> {
+    pub fn new(playback: &Playback, surfaces: &[Surface], file_set: &mut FileSet) -> Result<Self> {
         let header = &playback.shot.header;
-        let mut looks = header.materials.clone();
-        looks.extend(header.staging.emitters.iter().map(|emitter| Look {
+        let mut materials = header.materials.clone();
+        materials.extend(header.staging.emitters.iter().map(|emitter| Look {
             finish: Finish {
                 opacity: emitter.opacity,
                 ..Finish::default()
             },
             ..Look::new(&emitter.name, emitter.colour)
         }));
-        let (mut is_used, mut images) = (vec![[false; 2]; looks.len()], BTreeMap::new());
+        let (mut is_used, mut images) = (vec![[false; 2]; materials.len()], BTreeMap::new());
         for triangle in playback
             .pieces
             .iter()
@@ -53,58 +53,58 @@ impl Materials {
             .emitters
             .iter()
             .for_each(|emitter| is_used[header.materials.len() + emitter][0] = true);
-        for texture in looks
+        for texture in materials
             .iter()
             .zip(&is_used)
             .filter(|entry| entry.1[0])
             .flat_map(|entry| entry.0.finish.textures())
         {
             let path = match &texture {
-                Texture::Image(image) => bundle.add_image(image)?,
+                Texture::Image(image) => file_set.add_image(image)?,
                 Texture::Reference(path) => path.clone(),
             };
             images.insert(texture.name().to_owned(), path);
         }
         Ok(Self {
-            names: material_names(&looks, Names::identifier),
-            looks,
+            names: material_names(&materials, Names::identifier),
+            materials,
             is_used,
             images,
         })
     }
 
-    pub fn name(&self, look: u32, inner: bool) -> &str {
-        &self.names[look as usize][usize::from(inner)]
+    pub fn name(&self, index: u32, inner: bool) -> &str {
+        &self.names[index as usize][usize::from(inner)]
     }
 
-    fn path(&self, look: u32, inner: bool) -> String {
-        format!("/{ROOT}/materials/{}", self.name(look, inner))
+    fn path(&self, index: u32, inner: bool) -> String {
+        format!("/{ROOT}/materials/{}", self.name(index, inner))
     }
 
-    pub fn bind(&self, layer: &mut dyn Layer, look: u32, inner: bool) -> io::Result<()> {
-        layer.relationship("material:binding", &self.path(look, inner))
+    pub fn bind(&self, layer: &mut dyn Layer, index: u32, inner: bool) -> io::Result<()> {
+        layer.relationship("material:binding", &self.path(index, inner))
     }
 
     pub fn write(&self, layer: &mut dyn Layer) -> io::Result<()> {
         layer.open("materials", Some("Scope"), Vec::new())?;
-        for (look, inner) in
-            (0..self.looks.len() as u32).flat_map(|look| [(look, false), (look, true)])
+        for (index, inner) in
+            (0..self.materials.len() as u32).flat_map(|index| [(index, false), (index, true)])
         {
-            if self.is_used[look as usize][usize::from(inner)] {
-                self.write_one(layer, look, inner)?;
+            if self.is_used[index as usize][usize::from(inner)] {
+                self.write_one(layer, index, inner)?;
             }
         }
         layer.close()
     }
 
-    fn write_one(&self, layer: &mut dyn Layer, look: u32, inner: bool) -> io::Result<()> {
-        let (path, own) = (self.path(look, inner), &self.looks[look as usize]);
-        let finish = if inner {
+    fn write_one(&self, layer: &mut dyn Layer, index: u32, inner: bool) -> io::Result<()> {
+        let (path, own) = (self.path(index, inner), &self.materials[index as usize]);
+        let pbr = if inner {
             &Finish::default()
         } else {
             &own.finish
         };
-        layer.open(self.name(look, inner), Some("Material"), Vec::new())?;
+        layer.open(self.name(index, inner), Some("Material"), Vec::new())?;
         layer.attribute(Attribute::new(
             "outputs:surface",
             "token",
@@ -115,12 +115,12 @@ impl Materials {
                      image: Option<&Texture>,
                      (shader, output): (&str, &str),
                      value: Value<'static>| {
-            let content = image.map_or(Content::Fixed(value), |_| {
+            let content = image.map_or(Content::Default(value), |_| {
                 Content::Connected(format!("{path}/{shader}.outputs:{output}"))
             });
             Attribute::new(&format!("inputs:{name}"), kind, content)
         };
-        let textures = [Map::Colour, Map::Roughness, Map::Normal].map(|map| finish.texture(map));
+        let textures = [Map::Colour, Map::Roughness, Map::Normal].map(|map| pbr.texture(map));
         let [colour, packed, normal] = textures.each_ref().map(Option::as_ref);
         let mut inputs = vec![
             input(
@@ -135,21 +135,21 @@ impl Materials {
                 "float",
                 packed,
                 ("roughness", "g"),
-                Value::number(finish.roughness),
+                Value::number(pbr.roughness),
             ),
             input(
                 "metallic",
                 "float",
                 packed,
                 ("roughness", "b"),
-                Value::number(finish.metallic),
+                Value::number(pbr.metallic),
             ),
             input(
                 "opacity",
                 "float",
-                colour.filter(|_| finish.has_holes),
+                colour.filter(|_| pbr.has_holes),
                 ("colour", "a"),
-                Value::number(finish.opacity),
+                Value::number(pbr.opacity),
             ),
         ];
         inputs.extend(normal.map(|map| {
@@ -173,14 +173,14 @@ impl Materials {
                 "colour",
                 colour,
                 "sRGB",
-                Vec3::from(finish.tint).extend(finish.opacity),
+                Vec3::from(pbr.tint).extend(pbr.opacity),
                 Vec4::ZERO,
             ),
             (
                 "roughness",
                 packed,
                 "raw",
-                Vec4::new(1.0, finish.roughness, finish.metallic, 1.0),
+                Vec4::new(1.0, pbr.roughness, pbr.metallic, 1.0),
                 Vec4::ZERO,
             ),
             (
@@ -194,18 +194,18 @@ impl Materials {
         for (name, image, space, scale, bias) in maps {
             let Some(image) = image else { continue };
             let mut inputs = vec![
-                Attribute::fixed(
+                Attribute::with_default(
                     "inputs:file",
                     "asset",
-                    Value::Word(Wording::Asset, self.images[image.name()].clone()),
+                    Value::String(StringType::Asset, self.images[image.name()].clone()),
                 ),
                 Attribute::new(
                     "inputs:st",
                     "float2",
                     Content::Connected(format!("{path}/uv.outputs:result")),
                 ),
-                Attribute::fixed("inputs:scale", "float4", Value::number(scale)),
-                Attribute::fixed("inputs:bias", "float4", Value::number(bias)),
+                Attribute::with_default("inputs:scale", "float4", Value::number(scale)),
+                Attribute::with_default("inputs:bias", "float4", Value::number(bias)),
             ];
             let tokens = [
                 ("inputs:sourceColorSpace", space),
@@ -213,7 +213,9 @@ impl Materials {
                 ("inputs:wrapT", "repeat"),
             ];
             inputs.extend(
-                tokens.map(|(name, token)| Attribute::fixed(name, "token", Value::token(token))),
+                tokens.map(|(name, token)| {
+                    Attribute::with_default(name, "token", Value::token(token))
+                }),
             );
             shader(
                 layer,
@@ -228,8 +230,8 @@ impl Materials {
                 ],
             )?;
         }
-        if finish.textures().next().is_some() {
-            let inputs = vec![Attribute::fixed(
+        if pbr.textures().next().is_some() {
+            let inputs = vec![Attribute::with_default(
                 "inputs:varname",
                 "string",
                 Value::text("st"),

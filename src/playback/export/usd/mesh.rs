@@ -1,4 +1,4 @@
-//! Pieces joined into one `Mesh`.
+//! Pieces merged into one `Mesh`.
 
 use std::{borrow::Cow, collections::BTreeMap, io};
 
@@ -6,10 +6,10 @@ use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use super::{
-    Stage,
-    materials::bound,
-    reel::Take,
-    value::{Attribute, Layer, Value, Wording},
+    StageWriter,
+    materials::material_binding_api,
+    spool::FrameSamples,
+    value::{Attribute, Layer, StringType, Value},
 };
 use crate::{
     mesh::Surface,
@@ -17,10 +17,10 @@ use crate::{
     playback::export::frames::{Weld, weld},
 };
 
-/// Corners at one place share a point, so that each piece is closed.
-pub struct Joined {
+/// Pieces as one mesh. Corners at one position share a point, so that each piece is closed.
+pub struct MergedMesh {
     pub pieces: Vec<PieceId>,
-    /// By piece.
+    /// The welded vertices of each piece.
     welds: Vec<Weld>,
 }
 
@@ -30,10 +30,10 @@ pub fn extent(points: &[Vec3], margin: f32) -> Value<'static> {
         .map(|&at| [at; 2])
         .reduce(|[min, max], [at, _]| [min.min(at), max.max(at)])
         .unwrap_or_default();
-    Value::collected([ends[0] - margin, ends[1] + margin])
+    Value::array_from_iter([ends[0] - margin, ends[1] + margin])
 }
 
-impl Joined {
+impl MergedMesh {
     pub fn new(pieces: Vec<PieceId>, surfaces: &[Surface]) -> Self {
         Self {
             welds: pieces
@@ -44,24 +44,28 @@ impl Joined {
         }
     }
 
-    fn surfaces<'a>(&'a self, stage: &'a Stage) -> impl Iterator<Item = &'a Surface> + Clone {
+    fn surfaces<'a>(&'a self, stage: &'a StageWriter) -> impl Iterator<Item = &'a Surface> + Clone {
         self.pieces.iter().map(|&id| &stage.surfaces[id as usize])
     }
 
-    /// Opens its prim, and writes all but its points and normals. Its subsets are to follow.
-    pub fn open(&self, layer: &mut dyn Layer, name: &str, stage: &Stage) -> io::Result<()> {
+    /// Opens the mesh's prim, and writes all but its points, normals and subsets.
+    pub fn open(&self, layer: &mut dyn Layer, name: &str, stage: &StageWriter) -> io::Result<()> {
         let first = self
             .surfaces(stage)
             .flat_map(|surface| &surface.triangles)
             .next();
-        layer.open(name, Some("Mesh"), first.map_or(Vec::new(), |_| bound()))?;
+        layer.open(
+            name,
+            Some("Mesh"),
+            first.map_or(Vec::new(), |_| material_binding_api()),
+        )?;
         first.map_or(Ok(()), |triangle| {
             stage
                 .materials
                 .bind(layer, triangle.material, triangle.inner)
         })?;
         let (mut points, mut vertices, mut firsts) = (Vec::new(), Vec::new(), [0, 0]);
-        for (surface, (places, distinct)) in self.surfaces(stage).zip(&self.welds) {
+        for (surface, (point_of, distinct)) in self.surfaces(stage).zip(&self.welds) {
             let corners = surface
                 .triangles
                 .iter()
@@ -69,42 +73,49 @@ impl Joined {
             points.extend(
                 corners
                     .clone()
-                    .map(|vertex| firsts[0] + places[vertex as usize] as i32),
+                    .map(|vertex| firsts[0] + point_of[vertex as usize] as i32),
             );
             vertices.extend(corners.map(|vertex| firsts[1] + vertex as i32));
             firsts = [
                 firsts[0] + distinct.len() as i32,
-                firsts[1] + places.len() as i32,
+                firsts[1] + point_of.len() as i32,
             ];
         }
         layer.attribute(Attribute::uniform_token("subdivisionScheme", "none"))?;
-        layer.attribute(Attribute::fixed(
+        layer.attribute(Attribute::with_default(
             "faceVertexCounts",
             "int[]",
             Value::numbers(&vec![3; points.len() / 3]),
         ))?;
-        layer.attribute(Attribute::fixed(
+        layer.attribute(Attribute::with_default(
             "faceVertexIndices",
             "int[]",
             Value::numbers(&points),
         ))?;
-        let uvs = Value::collected(
+        let uvs = Value::array_from_iter(
             self.surfaces(stage)
                 .flat_map(|surface| surface.uvs.iter().copied()),
         );
-        layer.attribute(Attribute::fixed("primvars:st", "texCoord2f[]", uvs).per("faceVarying"))?;
+        layer.attribute(
+            Attribute::with_default("primvars:st", "texCoord2f[]", uvs)
+                .with_interpolation("faceVarying"),
+        )?;
         ["primvars:st:indices", "primvars:normals:indices"]
             .iter()
             .try_for_each(|name| {
-                layer.attribute(Attribute::fixed(name, "int[]", Value::numbers(&vertices)))
+                layer.attribute(Attribute::with_default(
+                    name,
+                    "int[]",
+                    Value::numbers(&vertices),
+                ))
             })
     }
 
-    /// As modelled, with each piece's centre where `centre` says.
+    /// Writes the rest points and normals, with each piece's centre where `centre` says.
     pub fn write_rest(
         &self,
         layer: &mut dyn Layer,
-        stage: &Stage,
+        stage: &StageWriter,
         centre: impl Fn(PieceId) -> DVec3,
     ) -> io::Result<()> {
         let pieces = self
@@ -118,26 +129,32 @@ impl Joined {
                 (centre + surface.positions[vertex as usize].as_dvec3()).as_vec3()
             })
         }));
-        layer.attribute(Attribute::fixed(
+        layer.attribute(Attribute::with_default(
             "points",
             "point3f[]",
             Value::numbers(&points),
         ))?;
-        layer.attribute(Attribute::fixed("extent", "float3[]", extent(&points, 0.0)))?;
-        let normals = Value::collected(
+        layer.attribute(Attribute::with_default(
+            "extent",
+            "float3[]",
+            extent(&points, 0.0),
+        ))?;
+        let normals = Value::array_from_iter(
             self.surfaces(stage)
                 .flat_map(|surface| surface.normals.iter().copied()),
         );
         layer.attribute(
-            Attribute::fixed("primvars:normals", "normal3f[]", normals).per("faceVarying"),
+            Attribute::with_default("primvars:normals", "normal3f[]", normals)
+                .with_interpolation("faceVarying"),
         )
     }
 
-    /// For each point the index of its piece among `rows`, and for each face the name that Houdini matches.
+    /// Writes for each point the index of its piece among `rows`, and for each face the piece name
+    /// that Houdini matches.
     pub fn write_labels(
         &self,
         layer: &mut dyn Layer,
-        stage: &Stage,
+        stage: &StageWriter,
         rows: &[PieceId],
     ) -> io::Result<()> {
         let row = |id: &PieceId| rows.partition_point(|other| other < id) as i32;
@@ -147,28 +164,31 @@ impl Joined {
             .zip(&self.welds)
             .flat_map(|(id, weld)| std::iter::repeat_n(row(id), weld.1.len()));
         layer.attribute(
-            Attribute::fixed("primvars:piece", "int[]", Value::collected(by_point)).per("vertex"),
+            Attribute::with_default("primvars:piece", "int[]", Value::array_from_iter(by_point))
+                .with_interpolation("vertex"),
         )?;
-        let names = Value::Words(
-            Wording::Text,
+        let names = Value::Strings(
+            StringType::String,
             self.pieces.iter().map(|id| format!("piece{id}")).collect(),
         );
-        layer
-            .attribute(Attribute::fixed("primvars:piecename", "string[]", names).per("uniform"))?;
+        layer.attribute(
+            Attribute::with_default("primvars:piecename", "string[]", names)
+                .with_interpolation("uniform"),
+        )?;
         let by_face = (0..)
             .zip(self.surfaces(stage))
             .flat_map(|(index, surface): (i32, _)| {
                 std::iter::repeat_n(index, surface.triangles.len())
             });
-        layer.attribute(Attribute::fixed(
+        layer.attribute(Attribute::with_default(
             "primvars:piecename:indices",
             "int[]",
-            Value::collected(by_face),
+            Value::array_from_iter(by_face),
         ))
     }
 
-    /// With a subset for each material, and one for all inner faces.
-    pub fn close(&self, layer: &mut dyn Layer, stage: &Stage) -> io::Result<()> {
+    /// Writes a `GeomSubset` for each material and one for all inner faces, and closes the prim.
+    pub fn close(&self, layer: &mut dyn Layer, stage: &StageWriter) -> io::Result<()> {
         let (mut faces, mut inner) = (BTreeMap::<_, Vec<i32>>::new(), Vec::new());
         for (face, triangle) in
             (0..).zip(self.surfaces(stage).flat_map(|surface| &surface.triangles))
@@ -182,7 +202,11 @@ impl Joined {
         let subset = |layer: &mut dyn Layer, family: &str, faces: &[i32]| {
             layer.attribute(Attribute::uniform_token("elementType", "face"))?;
             layer.attribute(Attribute::uniform_token("familyName", family))?;
-            layer.attribute(Attribute::fixed("indices", "int[]", Value::numbers(faces)))?;
+            layer.attribute(Attribute::with_default(
+                "indices",
+                "int[]",
+                Value::numbers(faces),
+            ))?;
             layer.close()
         };
         if faces.len() > 1 {
@@ -190,13 +214,13 @@ impl Joined {
                 "subsetFamily:materialBind:familyType",
                 "partition",
             ))?;
-            for (&(look, is_inner), faces) in &faces {
+            for (&(material, is_inner), faces) in &faces {
                 layer.open(
-                    &format!("{}_faces", stage.materials.name(look, is_inner)),
+                    &format!("{}_faces", stage.materials.name(material, is_inner)),
                     Some("GeomSubset"),
-                    bound(),
+                    material_binding_api(),
                 )?;
-                stage.materials.bind(layer, look, is_inner)?;
+                stage.materials.bind(layer, material, is_inner)?;
                 subset(layer, "materialBind", faces)?;
             }
         }
@@ -207,23 +231,34 @@ impl Joined {
         layer.close()
     }
 
-    /// Its points, velocities and normals in a frame. What is absent shrinks to a point.
-    pub fn pose(&self, prim: &str, stage: &Stage, (frame, pace): (&Frame, f64), take: &mut Take) {
+    /// Samples the points, velocities and normals in a frame. An absent piece shrinks to a point.
+    pub fn sample(
+        &self,
+        prim: &str,
+        stage: &StageWriter,
+        (frame, time_scale): (&Frame, f64),
+        samples: &mut FrameSamples,
+    ) {
         let piece = |(&id, (_, firsts)): (&PieceId, &Weld)| {
             let (rest, motion) = (
                 &stage.surfaces[id as usize],
                 stage.playback.motion(frame, id),
             );
             let surface = stage
-                .lattices
-                .bend(id, rest, &stage.playback.shot, frame)
+                .skinning
+                .deform(id, rest, &stage.playback.shot, frame)
                 .map_or(Cow::Borrowed(rest), Cow::Owned);
-            let (size, turn) = (f64::from(frame.is_present(id)), motion.rotation.as_quat());
+            let (size, rotation) = (f64::from(frame.is_present(id)), motion.rotation.as_quat());
             let parts = firsts.iter().map(|&vertex| {
                 motion.of_part(surface.positions[vertex as usize].as_dvec3() * size)
             });
             let (points, velocities) = parts
-                .map(|part| (stage.place(part.position), (part.velocity * pace).as_vec3()))
+                .map(|part| {
+                    (
+                        stage.local_position(part.position),
+                        (part.velocity * time_scale).as_vec3(),
+                    )
+                })
                 .unzip();
             [
                 points,
@@ -231,7 +266,7 @@ impl Joined {
                 surface
                     .normals
                     .iter()
-                    .map(|normal| turn * *normal)
+                    .map(|normal| rotation * *normal)
                     .collect(),
             ]
         };
@@ -248,15 +283,20 @@ impl Joined {
                 .flat_map(move |piece| piece[which].iter().copied())
         };
         let points = Vec::from_iter(all(0));
-        take.add(prim, "extent", "float3[]", extent(&points, 0.0));
-        take.add(prim, "points", "point3f[]", Value::collected(points));
-        take.add(prim, "velocities", "vector3f[]", Value::collected(all(1)));
-        take.add_per(
+        samples.add(prim, "extent", "float3[]", extent(&points, 0.0));
+        samples.add(prim, "points", "point3f[]", Value::array_from_iter(points));
+        samples.add(
+            prim,
+            "velocities",
+            "vector3f[]",
+            Value::array_from_iter(all(1)),
+        );
+        samples.add_with_interpolation(
             prim,
             "primvars:normals",
             "normal3f[]",
             Some("faceVarying"),
-            Value::collected(all(2)),
+            Value::array_from_iter(all(2)),
         );
     }
 }

@@ -1,13 +1,13 @@
 //! A shot as USD. `docs/usd.md` lists its prims.
 
 mod binary;
-mod links;
+mod constraints;
 mod materials;
 mod mesh;
 mod packing;
 mod points;
 mod primvars;
-mod reel;
+mod spool;
 mod text;
 mod transforms;
 mod value;
@@ -20,7 +20,7 @@ use std::{
 
 use glam::{DVec2, DVec3, Vec3};
 
-use super::{Extra, Playback, bundle::Bundle, names::Names, tracks::Tracks};
+use super::{Extra, Playback, file_set::FileSet, names::Names, tracks::Tracks};
 use crate::{
     base::{
         error::{Error, Result},
@@ -30,21 +30,21 @@ use crate::{
     },
     mesh::Surface,
     model::PieceId,
-    playback::lattice::Lattices,
+    playback::lattice::Skinning,
 };
 use binary::BinaryLayer;
 use materials::Materials;
-use mesh::Joined;
+use mesh::MergedMesh;
 use points::role;
-use reel::{Reel, Take};
+use spool::{FrameSamples, SampleSpool};
 use text::TextLayer;
-use value::{Attribute, Layer, Metadata, Value, Wording};
+use value::{Attribute, Layer, Metadata, StringType, Value};
 
 const ROOT: &str = "shot";
-/// A clip ends after so many frames or bytes, unless it is asked otherwise.
-const CLIP: (usize, u64) = (250, 256 << 20);
-/// In metres. A shot that lies further out gets an origin of its own, as its points are f32.
-const FAR: f64 = 200.0;
+/// The default limits of a value clip, in frames and in bytes.
+const CLIP_LIMITS: (usize, u64) = (250, 256 << 20);
+/// The distance in metres beyond which a shot gets an origin of its own, as its points are f32.
+const MAX_ORIGIN_DISTANCE: f64 = 200.0;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum UsdLayout {
@@ -53,25 +53,27 @@ pub enum UsdLayout {
     Deforming,
 }
 
-struct Stage<'a> {
+/// Writes one shot as a USD stage.
+struct StageWriter<'a> {
     playback: &'a Playback<'a>,
     surfaces: &'a [Surface],
     layout: UsdLayout,
-    lattices: Lattices,
+    skinning: Skinning,
     materials: Materials,
-    rigid: Joined,
-    trees: Joined,
+    rigid: MergedMesh,
+    trees: MergedMesh,
     bonds: Vec<u32>,
     joints: Vec<u32>,
-    /// The names of their prims.
+    /// The names of the emitters' prims.
     emitters: Vec<String>,
     origin: DVec3,
 }
 
-/// Each with the time from which it plays.
+/// Each value clip's path, and the time code from which it is active.
 type Clips = Vec<(String, f64)>;
 
-/// `clip_frames` is the length of a value clip, or 0 for none. Returns the files.
+/// Writes the stage, and returns its files. `clip_frames` is the length of a value clip, or 0 for
+/// no clips.
 pub fn write_usd(
     playback: &Playback,
     surfaces: &[Surface],
@@ -90,21 +92,21 @@ pub fn write_usd(
             "one USD mesh cannot hold so many triangles; use --layout transforms, or --detail off",
         ));
     }
-    let mut bundle = Bundle::new(path);
-    let stage = Stage::new(playback, surfaces, layout, &mut bundle)?;
-    let (reel, clips) = stage.record(clip_frames, &mut bundle, path)?;
+    let mut file_set = FileSet::new(path);
+    let stage = StageWriter::new(playback, surfaces, layout, &mut file_set)?;
+    let (spool, clips) = stage.record(clip_frames, &mut file_set, path)?;
     let mut metadata = vec![("kind", Value::token("component"))];
     if !clips.is_empty() {
-        let manifest = bundle
-            .write_beside(&format!("clip.manifest.{}", extension(path)), |out| {
-                write_layer(out, path, Vec::new(), |layer| reel.write_clip(layer, ROOT))
+        let manifest = file_set
+            .write_sidecar(&format!("clip.manifest.{}", extension(path)), |out| {
+                write_layer(out, path, Vec::new(), |layer| spool.write_clip(layer, ROOT))
             })?;
         metadata.push(("clips", stage.clip_set(clips, manifest)));
     }
-    let state = |frame: &_, thing: usize| {
+    let state = |frame: &_, track: usize| {
         let (id, motion) = (
-            stage.rigid.pieces[thing],
-            playback.motion(frame, stage.rigid.pieces[thing]),
+            stage.rigid.pieces[track],
+            playback.motion(frame, stage.rigid.pieces[track]),
         );
         (
             Motion {
@@ -117,15 +119,15 @@ pub fn write_usd(
     let tracks = (layout == UsdLayout::Transforms)
         .then(|| Tracks::record(playback, stage.rigid.pieces.len(), path, state))
         .transpose()?;
-    bundle.write(path, |out| {
+    file_set.write(path, |out| {
         write_layer(out, path, stage.metadata(), |layer| {
-            stage.write(layer, metadata, &reel, tracks)
+            stage.write(layer, metadata, &spool, tracks)
         })
     })?;
-    bundle.commit()
+    file_set.commit()
 }
 
-/// In the format that `path` asks for.
+/// Writes a layer in the format that the extension of `path` asks for.
 fn write_layer(
     out: &mut BufWriter<&File>,
     path: &Path,
@@ -141,22 +143,22 @@ fn write_layer(
     layer.finish()
 }
 
-impl<'a> Stage<'a> {
+impl<'a> StageWriter<'a> {
     fn new(
         playback: &'a Playback,
         surfaces: &'a [Surface],
         layout: UsdLayout,
-        bundle: &mut Bundle,
+        file_set: &mut FileSet,
     ) -> Result<Self> {
-        let (shot, lattices, mut names) = (
+        let (shot, skinning, mut names) = (
             &*playback.shot,
-            Lattices::new(&playback.shot, surfaces),
+            Skinning::new(&playback.shot, surfaces),
             Names::default(),
         );
         let (trees, rigid) = playback
             .pieces
             .iter()
-            .partition(|id| lattices.influences.contains_key(id));
+            .partition(|id| skinning.influences.contains_key(id));
         let chosen = |extra, pieces: &mut dyn Iterator<Item = PieceId>| {
             Vec::from_iter(
                 (0..)
@@ -165,7 +167,7 @@ impl<'a> Stage<'a> {
                     .map(|entry| entry.0),
             )
         };
-        // Of the whole shot, so that exports of its layers match.
+        // The median is over the whole shot, so that exports of its layers match.
         let middle = DVec3::from([0, 1, 2].map(|axis| {
             median(shot.pieces.iter().map(|piece| piece.rest_centre[axis])).unwrap_or(0.0)
         }));
@@ -173,10 +175,10 @@ impl<'a> Stage<'a> {
             playback,
             surfaces,
             layout,
-            lattices,
-            materials: Materials::new(playback, surfaces, bundle)?,
-            rigid: Joined::new(rigid, surfaces),
-            trees: Joined::new(trees, surfaces),
+            skinning,
+            materials: Materials::new(playback, surfaces, file_set)?,
+            rigid: MergedMesh::new(rigid, surfaces),
+            trees: MergedMesh::new(trees, surfaces),
             bonds: chosen(Extra::Bonds, &mut shot.bonds.iter().map(|bond| bond.piece)),
             joints: chosen(
                 Extra::Joints,
@@ -187,7 +189,7 @@ impl<'a> Stage<'a> {
                 .iter()
                 .map(|&emitter| names.identifier(&shot.header.staging.emitters[emitter].name))
                 .collect(),
-            origin: if middle.length() * playback.space.metres > FAR {
+            origin: if middle.length() * playback.space.metres_per_unit > MAX_ORIGIN_DISTANCE {
                 middle.round()
             } else {
                 DVec3::ZERO
@@ -195,12 +197,12 @@ impl<'a> Stage<'a> {
         })
     }
 
-    fn place(&self, at: DVec3) -> Vec3 {
+    fn local_position(&self, at: DVec3) -> Vec3 {
         (at - self.origin).as_vec3()
     }
 
     fn time(&self, frame: u32) -> f64 {
-        self.playback.label(frame) as f64
+        self.playback.frame_label(frame) as f64
     }
 
     fn span(&self) -> [f64; 2] {
@@ -210,7 +212,7 @@ impl<'a> Stage<'a> {
     /// The name of the mesh that a piece is part of.
     fn mesh_of(&self, id: PieceId) -> &'static str {
         match self.layout {
-            _ if self.lattices.influences.contains_key(&id) => "trees",
+            _ if self.skinning.influences.contains_key(&id) => "trees",
             UsdLayout::Rest => "rest",
             _ => "mesh",
         }
@@ -220,17 +222,17 @@ impl<'a> Stage<'a> {
         self.layout != UsdLayout::Transforms && !self.playback.pieces.is_empty()
     }
 
-    /// Leaves the frames on the reel, or else in clips.
+    /// Samples every frame. The samples are left in the spool, or else written to value clips.
     fn record(
         &self,
         clip_frames: Option<usize>,
-        bundle: &mut Bundle,
+        file_set: &mut FileSet,
         path: &Path,
-    ) -> Result<(Reel, Clips)> {
+    ) -> Result<(SampleSpool, Clips)> {
         let (playback, failed) = (self.playback, |cause| Error::writing(path, cause));
-        let (mut reel, mut clips) = (Reel::new(scratch_beside(path)?), Clips::new());
+        let (mut spool, mut clips) = (SampleSpool::new(scratch_beside(path)?), Clips::new());
         let (mut is_broken, mut seen) = (vec![false; playback.shot.bonds.len()], 0);
-        let (most_frames, most_bytes) = clip_frames.map_or(CLIP, |frames| {
+        let (max_frames, max_bytes) = clip_frames.map_or(CLIP_LIMITS, |frames| {
             (if frames == 0 { usize::MAX } else { frames }, u64::MAX)
         });
         for (index, &number) in playback.frames.iter().enumerate() {
@@ -242,59 +244,60 @@ impl<'a> Stage<'a> {
                     .for_each(|bond| is_broken[bond as usize] = true);
             }
             seen = number + 1;
-            let (take, is_last) = (
-                self.take(number, &is_broken)?,
+            let (samples, is_last) = (
+                self.sample_frame(number, &is_broken)?,
                 index + 1 == playback.frames.len(),
             );
-            reel.record(self.time(number), &take).map_err(failed)?;
-            let is_full = reel.frame_count() > most_frames
-                || (reel.bytes > most_bytes && reel.frame_count() > 8);
-            if !take.0.is_empty() && if is_last { !clips.is_empty() } else { is_full } {
+            spool.record(self.time(number), &samples).map_err(failed)?;
+            let is_full = spool.frame_count() > max_frames
+                || (spool.bytes > max_bytes && spool.frame_count() > 8);
+            if !samples.0.is_empty() && if is_last { !clips.is_empty() } else { is_full } {
                 let name = format!("clip.{:04}.{}", clips.len(), extension(path));
                 clips.push((
-                    bundle.write_beside(&name, |out| {
-                        write_layer(out, path, Vec::new(), |layer| reel.write_clip(layer, ROOT))
+                    file_set.write_sidecar(&name, |out| {
+                        write_layer(out, path, Vec::new(), |layer| spool.write_clip(layer, ROOT))
                     })?,
-                    reel.start(),
+                    spool.start(),
                 ));
-                reel.clear();
-                // The next starts with this frame too, so that times between two clips are right.
+                spool.clear();
+                // The next clip starts with this frame too, so that times between two clips are
+                // right.
                 (!is_last)
-                    .then(|| reel.record(self.time(number), &take))
+                    .then(|| spool.record(self.time(number), &samples))
                     .transpose()
                     .map_err(failed)?;
             }
             (playback.progress)();
         }
-        Ok((reel, clips))
+        Ok((spool, clips))
     }
 
-    fn take(&self, number: u32, is_broken: &[bool]) -> Result<Take> {
-        let (frame, pace, mut take) = (
+    fn sample_frame(&self, number: u32, is_broken: &[bool]) -> Result<FrameSamples> {
+        let (frame, time_scale, mut samples) = (
             &self.playback.frame(number)?,
-            self.playback.pace(number),
-            Take::default(),
+            self.playback.time_scale(number),
+            FrameSamples::default(),
         );
         if self.has_points() {
-            self.pose_pieces((frame, pace), &mut take);
+            self.sample_pieces((frame, time_scale), &mut samples);
         }
         self.deforming()
-            .for_each(|(name, mesh)| mesh.pose(name, self, (frame, pace), &mut take));
-        self.pose_debris(&self.playback.particles(number)?, pace, &mut take);
+            .for_each(|(name, mesh)| mesh.sample(name, self, (frame, time_scale), &mut samples));
+        self.sample_debris(&self.playback.particles(number)?, time_scale, &mut samples);
         if !self.bonds.is_empty() {
-            self.pose_bonds(frame, is_broken, &mut take);
+            self.sample_bonds(frame, is_broken, &mut samples);
         }
         if !self.joints.is_empty() {
-            self.pose_joints(frame, &mut take);
+            self.sample_joints(frame, &mut samples);
         }
         self.playback
-            .eye(number)
+            .camera_sample(number)
             .iter()
-            .for_each(|eye| self.pose_camera(eye, &mut take));
-        Ok(take)
+            .for_each(|camera_sample| self.sample_camera(camera_sample, &mut samples));
+        Ok(samples)
     }
 
-    fn deforming(&self) -> impl Iterator<Item = (&'static str, &Joined)> {
+    fn deforming(&self) -> impl Iterator<Item = (&'static str, &MergedMesh)> {
         let rigid = (self.layout == UsdLayout::Deforming).then_some(("mesh", &self.rigid));
         rigid
             .into_iter()
@@ -303,7 +306,7 @@ impl<'a> Stage<'a> {
     }
 
     fn clip_set(&self, clips: Clips, manifest: String) -> Value<'static> {
-        let active = Value::collected(
+        let active = Value::array_from_iter(
             clips
                 .iter()
                 .enumerate()
@@ -314,21 +317,21 @@ impl<'a> Stage<'a> {
             (
                 "asset[]",
                 "assetPaths",
-                Value::Words(
-                    Wording::Asset,
+                Value::Strings(
+                    StringType::Asset,
                     clips.into_iter().map(|clip| clip.0).collect(),
                 ),
             ),
             (
                 "asset",
                 "manifestAssetPath",
-                Value::Word(Wording::Asset, manifest),
+                Value::String(StringType::Asset, manifest),
             ),
             ("string", "primPath", Value::text(&format!("/{ROOT}"))),
             (
                 "double2[]",
                 "times",
-                Value::collected(self.span().map(DVec2::splat)),
+                Value::array_from_iter(self.span().map(DVec2::splat)),
             ),
         ];
         Value::Dictionary(vec![("dictionary", "default", Value::Dictionary(set))])
@@ -341,7 +344,7 @@ impl<'a> Stage<'a> {
             self.span(),
         );
         let numbers = [
-            ("metersPerUnit", space.metres),
+            ("metersPerUnit", space.metres_per_unit),
             ("startTimeCode", start),
             ("endTimeCode", end),
             ("timeCodesPerSecond", fps),
@@ -362,18 +365,18 @@ impl<'a> Stage<'a> {
         &self,
         layer: &mut dyn Layer,
         metadata: Metadata,
-        reel: &Reel,
+        spool: &SampleSpool,
         tracks: Option<Tracks>,
     ) -> io::Result<()> {
         let playback = self.playback;
         layer.open(ROOT, Some("Xform"), metadata)?;
         if self.origin != DVec3::ZERO {
-            layer.attribute(Attribute::fixed(
+            layer.attribute(Attribute::with_default(
                 "xformOp:translate",
                 "double3",
                 Value::number(self.origin),
             ))?;
-            layer.attribute(transforms::order(&["translate"]))?;
+            layer.attribute(transforms::xform_op_order(&["translate"]))?;
         }
         self.materials.write(layer)?;
         if self.layout == UsdLayout::Rest && !self.rigid.pieces.is_empty() {
@@ -389,24 +392,26 @@ impl<'a> Stage<'a> {
         for (name, mesh) in self.deforming() {
             mesh.open(layer, name, self)?;
             mesh.write_labels(layer, self, &playback.pieces)?;
-            reel.write(layer, name)?;
+            spool.write(layer, name)?;
             mesh.close(layer, self)?;
         }
         self.has_points()
-            .then(|| self.write_pieces(layer, reel))
+            .then(|| self.write_pieces(layer, spool))
             .transpose()?;
         (!self.emitters.is_empty())
-            .then(|| self.write_debris(layer, reel))
+            .then(|| self.write_debris(layer, spool))
             .transpose()?;
         (!self.bonds.is_empty())
-            .then(|| self.write_bonds(layer, reel))
+            .then(|| self.write_bonds(layer, spool))
             .transpose()?;
         (!self.joints.is_empty())
-            .then(|| self.write_joints(layer, reel))
+            .then(|| self.write_joints(layer, spool))
             .transpose()?;
         playback
-            .eye(playback.frames[0])
-            .map_or(Ok(()), |eye| self.write_camera(layer, &eye, reel))?;
+            .camera_sample(playback.frames[0])
+            .map_or(Ok(()), |camera_sample| {
+                self.write_camera(layer, &camera_sample, spool)
+            })?;
         layer.close()
     }
 }

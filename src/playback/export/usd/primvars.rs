@@ -3,13 +3,13 @@
 use std::io;
 
 use super::{
-    Stage,
-    value::{Attribute, Layer, Value, Wording},
+    StageWriter,
+    value::{Attribute, Layer, StringType, Value},
 };
 use crate::{model::Points, playback::export::names::Names};
 
-/// Users' attributes cannot have the names of ours, nor those that USD or Blender keep.
-const TAKEN: [&str; 28] = [
+/// Names that users' attributes cannot have: spalt's own, and those that USD or Blender reserve.
+const RESERVED: [&str; 28] = [
     "orient",
     "pivot",
     "w",
@@ -40,7 +40,8 @@ const TAKEN: [&str; 28] = [
     "displayOpacity",
 ];
 
-/// A number only where all are written as numbers, so that `007` stays text.
+/// An attribute's USD type and values. They are numbers only if JSON reads all as numbers, so that
+/// `007` stays text.
 fn column(attribute: &crate::model::Attribute, ids: &[u32]) -> (&'static str, Value<'static>) {
     let cells = || ids.iter().map(|&id| attribute.value(id as usize));
     let number = |cell: &str| {
@@ -58,23 +59,24 @@ fn column(attribute: &crate::model::Attribute, ids: &[u32]) -> (&'static str, Va
         {
             (
                 "int[]",
-                Value::collected(numbers.iter().map(|&number| number as i32)),
+                Value::array_from_iter(numbers.iter().map(|&number| number as i32)),
             )
         }
         // A long id would lose digits.
         Some(numbers) if numbers.iter().all(|number| number.abs() < 1e7) => (
             "float[]",
-            Value::collected(numbers.iter().map(|&number| number as f32)),
+            Value::array_from_iter(numbers.iter().map(|&number| number as f32)),
         ),
         _ => (
             "string[]",
-            Value::Words(Wording::Text, cells().map(str::to_owned).collect()),
+            Value::Strings(StringType::String, cells().map(str::to_owned).collect()),
         ),
     }
 }
 
-impl Stage<'_> {
-    /// Users' own attributes of some pieces, bonds or joints. Returns the names of those that are numbers.
+impl StageWriter<'_> {
+    /// Writes users' attributes of some pieces, bonds or joints. Returns the names of the numeric
+    /// ones.
     pub fn write_attributes(
         &self,
         layer: &mut dyn Layer,
@@ -82,13 +84,15 @@ impl Stage<'_> {
         ids: &[u32],
         interpolation: &'static str,
     ) -> io::Result<Vec<String>> {
-        let (mut names, mut numbers) = (Names::without(TAKEN), Vec::new());
+        let (mut names, mut numbers) = (Names::without(RESERVED), Vec::new());
         for attribute in self.playback.shot.attributes_of(of) {
             let ((kind, value), name) = (
                 column(attribute, ids),
                 format!("primvars:{}", names.identifier(&attribute.name)),
             );
-            layer.attribute(Attribute::fixed(&name, kind, value).per(interpolation))?;
+            layer.attribute(
+                Attribute::with_default(&name, kind, value).with_interpolation(interpolation),
+            )?;
             numbers.extend((kind != "string[]").then_some(name));
         }
         Ok(numbers)

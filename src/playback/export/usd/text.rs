@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::value::{Attribute, Content, Kind, Layer, Metadata, Value, Wording};
+use super::value::{Attribute, Content, Layer, Metadata, NumberType, StringType, Value};
 
 pub struct TextLayer<W> {
     out: W,
@@ -47,14 +47,14 @@ impl<W: Write> TextLayer<W> {
         match value {
             Value::Bool(flag) => write!(self.out, "{}", u8::from(*flag)),
             Value::Number(kind, bytes) => self.number(*kind, bytes),
-            Value::Numbers(kind, bytes) => self.list(
+            Value::Array(kind, bytes) => self.list(
                 *b"[]",
                 bytes.chunks(kind.layout().iter().product()),
                 |layer, one| layer.number(*kind, one),
             ),
-            Value::Word(wording, word) => self.word(*wording, word),
-            Value::Words(wording, words) => self.list(*b"[]", words.iter(), |layer, word| {
-                layer.word(*wording, word)
+            Value::String(string_type, word) => self.word(*string_type, word),
+            Value::Strings(string_type, words) => self.list(*b"[]", words.iter(), |layer, word| {
+                layer.word(*string_type, word)
             }),
             Value::Prepended(token) => write!(self.out, "[\"{token}\"]"),
             Value::Dictionary(entries) => {
@@ -86,20 +86,24 @@ impl<W: Write> TextLayer<W> {
         self.out.write_all(&[close])
     }
 
-    fn number(&mut self, kind: Kind, bytes: &[u8]) -> io::Result<()> {
+    fn number(&mut self, kind: NumberType, bytes: &[u8]) -> io::Result<()> {
         let [width, count] = kind.layout();
         let component = |layer: &mut Self, index: usize| {
             // A quaternion's real part is written first.
             let bytes = &bytes[width
-                * if kind == Kind::Quat {
+                * if kind == NumberType::Quat {
                     (index + 3) % 4
                 } else {
                     index
                 }..][..width];
             let (mut digits, out) = (zmij::Buffer::new(), &mut layer.out);
             match (kind, width) {
-                (Kind::Int, _) => write!(out, "{}", bytemuck::pod_read_unaligned::<i32>(bytes)),
-                (Kind::Int64, _) => write!(out, "{}", bytemuck::pod_read_unaligned::<i64>(bytes)),
+                (NumberType::Int, _) => {
+                    write!(out, "{}", bytemuck::pod_read_unaligned::<i32>(bytes))
+                }
+                (NumberType::Int64, _) => {
+                    write!(out, "{}", bytemuck::pod_read_unaligned::<i64>(bytes))
+                }
                 (_, 4) => out.write_all(
                     digits
                         .format(bytemuck::pod_read_unaligned::<f32>(bytes))
@@ -119,8 +123,8 @@ impl<W: Write> TextLayer<W> {
         }
     }
 
-    fn word(&mut self, wording: Wording, word: &str) -> io::Result<()> {
-        if wording == Wording::Asset {
+    fn word(&mut self, string_type: StringType, word: &str) -> io::Result<()> {
+        if string_type == StringType::Asset {
             // A path with an `@` in it needs three on each side.
             let quote = if word.contains('@') { "@@@" } else { "@" };
             return write!(self.out, "{quote}{}{quote}", word.replace("@@@", r"\@@@"));
@@ -129,7 +133,7 @@ impl<W: Write> TextLayer<W> {
         for letter in word.chars().filter(|&letter| letter != '\0') {
             match letter {
                 '"' | '\\' => write!(self.out, "\\{letter}")?,
-                // In octal, as a hexadecimal escape may take in the letters after it.
+                // The escape is octal, as a hexadecimal one may take in the letters after it.
                 '\0'..' ' | '\x7f' => write!(self.out, "\\{:03o}", u32::from(letter))?,
                 _ => write!(self.out, "{letter}")?,
             }
@@ -139,12 +143,12 @@ impl<W: Write> TextLayer<W> {
 }
 
 impl<W: Write> Layer for TextLayer<W> {
-    fn open(&mut self, name: &str, kind: Option<&str>, metadata: Metadata) -> io::Result<()> {
+    fn open(&mut self, name: &str, type_name: Option<&str>, metadata: Metadata) -> io::Result<()> {
         self.line(0)?;
         write!(
             self.out,
             "{} \"{name}\" ",
-            kind.map_or("over".into(), |kind| format!("def {kind}"))
+            type_name.map_or("over".into(), |kind| format!("def {kind}"))
         )?;
         self.metadata(&metadata)?;
         self.line(0)?;
@@ -156,7 +160,7 @@ impl<W: Write> Layer for TextLayer<W> {
         &mut self,
         Attribute {
             name,
-            kind,
+            type_name,
             is_uniform,
             is_custom,
             interpolation,
@@ -164,13 +168,13 @@ impl<W: Write> Layer for TextLayer<W> {
         }: Attribute,
     ) -> io::Result<()> {
         let head = format!(
-            "{}{}{kind} {name}",
+            "{}{}{type_name} {name}",
             if is_custom { "custom " } else { "" },
             if is_uniform { "uniform " } else { "" }
         );
         self.line(0)?;
         write!(self.out, "{head}")?;
-        if let Content::Fixed(value) = &content {
+        if let Content::Default(value) = &content {
             write!(self.out, " = ")?;
             self.value(value)?;
         }
@@ -178,11 +182,11 @@ impl<W: Write> Layer for TextLayer<W> {
             write!(self.out, " (interpolation = \"{rule}\")")
         })?;
         match content {
-            Content::Declared | Content::Fixed(_) => Ok(()),
+            Content::Declared | Content::Default(_) => Ok(()),
             Content::Connected(path) => self
                 .line(0)
                 .and_then(|()| write!(self.out, "{head}.connect = <{path}>")),
-            Content::Sampled(samples) => {
+            Content::TimeSamples(samples) => {
                 self.line(0)?;
                 write!(
                     self.out,
@@ -207,10 +211,10 @@ impl<W: Write> Layer for TextLayer<W> {
         write!(self.out, "rel {name} = <{target}>")
     }
 
-    fn put_first(&mut self, names: Vec<String>) -> io::Result<()> {
+    fn set_property_order(&mut self, names: Vec<String>) -> io::Result<()> {
         self.line(0)?;
         write!(self.out, "reorder properties = ")?;
-        self.value(&Value::Words(Wording::Token, names))
+        self.value(&Value::Strings(StringType::Token, names))
     }
 
     fn close(&mut self) -> io::Result<()> {

@@ -1,13 +1,13 @@
-//! The values of a USD layer, and what both of its file formats are told.
+//! The values of a USD layer, and the interface that both of its file formats implement.
 
 use std::{borrow::Cow, io};
 
 use bytemuck::Pod;
 use glam::{DVec2, DVec3, Quat, Vec2, Vec3, Vec4};
 
-/// Each has the number that the binary format knows it by.
+/// Numeric types. The discriminants are the binary format's type codes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum NumberType {
     Int = 3,
     Int64 = 5,
     Float = 8,
@@ -20,9 +20,10 @@ pub enum Kind {
     Float4 = 28,
 }
 
+/// String types. The discriminants are the binary format's type codes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Wording {
-    Text = 10,
+pub enum StringType {
+    String = 10,
     Token = 11,
     Asset = 12,
 }
@@ -30,22 +31,22 @@ pub enum Wording {
 #[derive(Clone)]
 pub enum Value<'a> {
     Bool(bool),
-    Number(Kind, Vec<u8>),
-    Numbers(Kind, Cow<'a, [u8]>),
-    Word(Wording, String),
-    Words(Wording, Vec<String>),
-    /// Each entry has a type.
+    Number(NumberType, Vec<u8>),
+    Array(NumberType, Cow<'a, [u8]>),
+    String(StringType, String),
+    Strings(StringType, Vec<String>),
+    /// Each entry is a type name, a key and a value.
     Dictionary(Vec<(&'static str, &'static str, Value<'a>)>),
-    /// A list to put before those of weaker layers.
+    /// A token list op, which prepends to the lists of weaker layers.
     Prepended(&'static str),
 }
 
 pub trait Number: Pod {
-    const KIND: Kind;
+    const KIND: NumberType;
 }
 
 macro_rules! numbers {
-    ($($rust:ty => $kind:ident),*) => {$(impl Number for $rust { const KIND: Kind = Kind::$kind; })*};
+    ($($rust:ty => $kind:ident),*) => {$(impl Number for $rust { const KIND: NumberType = NumberType::$kind; })*};
 }
 
 numbers!(i32 => Int, i64 => Int64, f32 => Float, f64 => Double, Quat => Quat, DVec2 => Double2, Vec2 => Float2, DVec3 => Double3, Vec3 => Float3, Vec4 => Float4);
@@ -55,8 +56,8 @@ pub type Samples<'a> = Box<dyn Iterator<Item = io::Result<(f64, Value<'a>)>> + '
 
 pub struct Attribute<'a> {
     pub name: String,
-    /// Such as `point3f[]`.
-    pub kind: &'static str,
+    /// The USD type name, such as `point3f[]`.
+    pub type_name: &'static str,
     pub is_uniform: bool,
     pub is_custom: bool,
     pub interpolation: Option<&'static str>,
@@ -64,34 +65,35 @@ pub struct Attribute<'a> {
 }
 
 pub enum Content<'a> {
-    /// It has no value in this layer.
+    /// The attribute has no value in this layer.
     Declared,
-    Fixed(Value<'a>),
-    /// In rising order of time.
-    Sampled(Samples<'a>),
-    /// The path of another attribute.
+    Default(Value<'a>),
+    /// Time samples, in order of time.
+    TimeSamples(Samples<'a>),
+    /// A connection to the attribute at this path.
     Connected(String),
 }
 
-/// A prim's attributes come before its children.
+/// A writer of one USD layer. A prim's attributes must come before its children.
 pub trait Layer {
-    /// Without a `kind`, it only adds to a prim of another layer.
-    fn open(&mut self, name: &str, kind: Option<&str>, metadata: Metadata) -> io::Result<()>;
+    /// Opens a prim. If `type_name` is `None` it is an `over`, which only adds to a prim of another
+    /// layer.
+    fn open(&mut self, name: &str, type_name: Option<&str>, metadata: Metadata) -> io::Result<()>;
 
     fn attribute(&mut self, attribute: Attribute) -> io::Result<()>;
 
     fn relationship(&mut self, name: &str, target: &str) -> io::Result<()>;
 
-    /// These properties of the open prim come before its others.
-    fn put_first(&mut self, names: Vec<String>) -> io::Result<()>;
+    /// Sets `propertyOrder`, so that these properties of the open prim come before its others.
+    fn set_property_order(&mut self, names: Vec<String>) -> io::Result<()>;
 
     fn close(&mut self) -> io::Result<()>;
 
     fn finish(&mut self) -> io::Result<()>;
 }
 
-impl Kind {
-    /// The bytes of a component, and how many components there are.
+impl NumberType {
+    /// The size of a component in bytes, and the number of components.
     pub fn layout(self) -> [usize; 2] {
         match self {
             Self::Int | Self::Float => [4, 1],
@@ -111,30 +113,30 @@ impl<'a> Value<'a> {
     }
 
     pub fn numbers<T: Number>(values: &'a [T]) -> Self {
-        Self::Numbers(T::KIND, Cow::Borrowed(bytemuck::cast_slice(values)))
+        Self::Array(T::KIND, Cow::Borrowed(bytemuck::cast_slice(values)))
     }
 
-    pub fn collected<T: Number>(values: impl IntoIterator<Item = T>) -> Self {
-        Self::Numbers(
+    pub fn array_from_iter<T: Number>(values: impl IntoIterator<Item = T>) -> Self {
+        Self::Array(
             T::KIND,
             Cow::Owned(bytemuck::cast_slice(&Vec::from_iter(values)).to_vec()),
         )
     }
 
     pub fn token(text: &str) -> Self {
-        Self::Word(Wording::Token, text.to_owned())
+        Self::String(StringType::Token, text.to_owned())
     }
 
     pub fn text(text: &str) -> Self {
-        Self::Word(Wording::Text, text.to_owned())
+        Self::String(StringType::String, text.to_owned())
     }
 }
 
 impl<'a> Attribute<'a> {
-    pub fn new(name: &str, kind: &'static str, content: Content<'a>) -> Self {
+    pub fn new(name: &str, type_name: &'static str, content: Content<'a>) -> Self {
         Self {
             name: name.to_owned(),
-            kind,
+            type_name,
             is_uniform: false,
             is_custom: name.starts_with("userProperties:"),
             interpolation: None,
@@ -142,18 +144,18 @@ impl<'a> Attribute<'a> {
         }
     }
 
-    pub fn fixed(name: &str, kind: &'static str, value: Value<'a>) -> Self {
-        Self::new(name, kind, Content::Fixed(value))
+    pub fn with_default(name: &str, type_name: &'static str, value: Value<'a>) -> Self {
+        Self::new(name, type_name, Content::Default(value))
     }
 
     pub fn uniform_token(name: &str, token: &str) -> Self {
         Self {
             is_uniform: true,
-            ..Self::fixed(name, "token", Value::token(token))
+            ..Self::with_default(name, "token", Value::token(token))
         }
     }
 
-    pub fn per(self, interpolation: &'static str) -> Self {
+    pub fn with_interpolation(self, interpolation: &'static str) -> Self {
         Self {
             interpolation: Some(interpolation),
             ..self

@@ -1,7 +1,7 @@
-//! The `.usdc` format, in its version 0.8.0, which every USD release since 2019 reads.
+//! The `.usdc` (crate) format, in its version 0.8.0, which every USD release since 2019 reads.
 //!
 //! Values are written as they come. Tables at the end say what they belong to: a spec is a path
-//! with a set of fields, and a field is a name with a reference to a value.
+//! with a set of fields, and a field is a name with a value rep.
 
 mod sections;
 
@@ -13,32 +13,33 @@ use std::{
 
 use super::{
     packing::pack_integers,
-    value::{Attribute, Content, Kind, Layer, Metadata, Samples, Value, Wording},
+    value::{Attribute, Content, Layer, Metadata, NumberType, Samples, StringType, Value},
 };
 
-/// The high bits of a reference. Its low 48 are an offset in the file, or an inlined value.
+/// The flags of a value rep (USD's `ValueRep`). Its low 48 bits are an offset in the file, or an
+/// inlined value.
 const ARRAY: u64 = 1 << 63;
 const INLINED: u64 = 1 << 62;
 const COMPRESSED: u64 = 1 << 61;
 
-/// The types that `Kind` and `Wording` lack.
+/// The type codes that `NumberType` and `StringType` lack.
 const BOOL: u64 = 1;
 const DICTIONARY: u64 = 31;
-const TOKEN_EDITS: u64 = 32;
-const PATH_EDITS: u64 = 34;
+const TOKEN_LIST_OP: u64 = 32;
+const PATH_LIST_OP: u64 = 34;
 const TOKEN_VECTOR: u64 = 41;
 const SPECIFIER: u64 = 42;
 const VARIABILITY: u64 = 44;
 const TIME_SAMPLES: u64 = 46;
 const DOUBLE_VECTOR: u64 = 48;
 
-/// The kinds of spec.
+/// Spec types (`SdfSpecType`).
 const ATTRIBUTE: i32 = 1;
 const PRIM: i32 = 6;
 const ROOT: i32 = 7;
 const RELATIONSHIP: i32 = 8;
 
-/// The first byte of a list of edits.
+/// The flags in the first byte of a list op (`SdfListOp`).
 const EXPLICIT: u8 = 0b11;
 const PREPENDED: u8 = 1 << 5;
 
@@ -48,8 +49,8 @@ const MIN_COMPRESSED: usize = 16;
 
 type Field = (u32, u64);
 
-/// Things in the order in which they first came.
-struct Table<T> {
+/// Numbers distinct items in the order in which they first come.
+struct Interner<T> {
     list: Vec<T>,
     numbers: HashMap<T, u32>,
 }
@@ -64,21 +65,21 @@ struct OpenPrim {
 pub struct BinaryLayer<W> {
     out: W,
     written: u64,
-    tokens: Table<String>,
-    /// Each is a token.
-    strings: Table<u32>,
-    /// Each is its parent and its token, which is negative for a property. The root is 0.
-    paths: Table<(u32, i32)>,
-    fields: Table<Field>,
+    tokens: Interner<String>,
+    /// The token of each string.
+    strings: Interner<u32>,
+    /// Each path's parent and token. The token is negated for a property, and the root is path 0.
+    paths: Interner<(u32, i32)>,
+    fields: Interner<Field>,
     /// Runs of fields that each end in -1, and where each run starts.
     field_sets: (Vec<i32>, HashMap<Vec<i32>, i32>),
     specs: Vec<[i32; 3]>,
     stack: Vec<OpenPrim>,
-    /// The arrays so far, by a hash, so that what does not change is written once.
+    /// The value reps of the arrays so far, by hash, so that what does not change is written once.
     arrays: (HashMap<u64, u64>, RandomState),
 }
 
-impl<T: Clone + Eq + Hash> Table<T> {
+impl<T: Clone + Eq + Hash> Interner<T> {
     fn starting_with(items: impl IntoIterator<Item = T>) -> Self {
         let list = Vec::from_iter(items);
         Self {
@@ -87,7 +88,7 @@ impl<T: Clone + Eq + Hash> Table<T> {
         }
     }
 
-    fn number(&mut self, item: T) -> u32 {
+    fn intern(&mut self, item: T) -> u32 {
         *self.numbers.entry(item).or_insert_with_key(|item| {
             self.list.push(item.clone());
             self.list.len() as u32 - 1
@@ -109,11 +110,11 @@ impl<W: Write + Seek> BinaryLayer<W> {
         let mut layer = Self {
             out,
             written: HEADER_BYTES as u64,
-            // Token 0 could not be negative.
-            tokens: Table::starting_with([String::new()]),
-            strings: Table::starting_with([]),
-            paths: Table::starting_with([(u32::MAX, 0)]),
-            fields: Table::starting_with([]),
+            // Token 0 is reserved, since it could not be negated.
+            tokens: Interner::starting_with([String::new()]),
+            strings: Interner::starting_with([]),
+            paths: Interner::starting_with([(u32::MAX, 0)]),
+            fields: Interner::starting_with([]),
             field_sets: Default::default(),
             specs: Vec::new(),
             stack: Vec::new(),
@@ -122,23 +123,23 @@ impl<W: Write + Seek> BinaryLayer<W> {
         layer.push(0, Vec::new(), metadata).map(|()| layer)
     }
 
-    /// Returns a reference to them.
+    /// Writes the bytes, and returns a value rep for them.
     fn put(&mut self, kind: u64, parts: &[&[u8]]) -> io::Result<u64> {
-        let reference = kind << 48 | self.written;
+        let rep = kind << 48 | self.written;
         for part in parts {
             self.out.write_all(part)?;
             self.written += part.len() as u64;
         }
-        Ok(reference)
+        Ok(rep)
     }
 
     fn token(&mut self, text: &str) -> u32 {
-        self.tokens.number(text.replace('\0', ""))
+        self.tokens.intern(text.replace('\0', ""))
     }
 
     fn string(&mut self, text: &str) -> u32 {
         let token = self.token(text);
-        self.strings.number(token)
+        self.strings.intern(token)
     }
 
     fn field(&mut self, name: &str, value: &Value) -> io::Result<Field> {
@@ -152,27 +153,27 @@ impl<W: Write + Seek> BinaryLayer<W> {
                 Ok(inlined(*kind as u64, bytemuck::pod_read_unaligned(bytes)))
             }
             Value::Number(kind, bytes) => self.put(*kind as u64, &[bytes]),
-            Value::Numbers(kind, bytes) => {
+            Value::Array(kind, bytes) => {
                 self.array(*kind as u64, kind.layout().iter().product(), bytes)
             }
-            Value::Word(Wording::Text, text) => {
-                Ok(inlined(Wording::Text as u64, self.string(text)))
+            Value::String(StringType::String, text) => {
+                Ok(inlined(StringType::String as u64, self.string(text)))
             }
-            Value::Word(wording, word) => Ok(inlined(*wording as u64, self.token(word))),
-            Value::Words(wording, words) => {
+            Value::String(string_type, word) => Ok(inlined(*string_type as u64, self.token(word))),
+            Value::Strings(string_type, words) => {
                 let numbers = Vec::from_iter(words.iter().map(|word| {
-                    if *wording == Wording::Token {
+                    if *string_type == StringType::Token {
                         self.token(word)
                     } else {
                         self.string(word)
                     }
                 }));
-                self.array(*wording as u64, 4, bytemuck::cast_slice(&numbers))
+                self.array(*string_type as u64, 4, bytemuck::cast_slice(&numbers))
             }
             Value::Prepended(token) => {
                 let token = self.token(token);
                 self.put(
-                    TOKEN_EDITS,
+                    TOKEN_LIST_OP,
                     &[&[PREPENDED], &counted(1, &token.to_le_bytes())],
                 )
             }
@@ -180,7 +181,7 @@ impl<W: Write + Seek> BinaryLayer<W> {
                 let mut bytes = Vec::new();
                 for (_, name, value) in entries {
                     bytes.extend(self.string(name).to_le_bytes());
-                    // The first number is how far on the reference lies.
+                    // The first number is the offset to the value rep.
                     bytes.extend(bytemuck::bytes_of(&[8, self.value(value)?]));
                 }
                 self.put(DICTIONARY, &[&counted(entries.len(), &bytes)])
@@ -191,10 +192,10 @@ impl<W: Write + Seek> BinaryLayer<W> {
     fn array(&mut self, kind: u64, width: usize, bytes: &[u8]) -> io::Result<u64> {
         let (count, hash) = (bytes.len() / width, self.arrays.1.hash_one((kind, bytes)));
         let length = (count as u64).to_le_bytes();
-        let reference = match self.arrays.0.get(&hash) {
+        let rep = match self.arrays.0.get(&hash) {
             Some(&known) => known,
             None if count == 0 => kind << 48,
-            None if kind == Kind::Int as u64 && count >= MIN_COMPRESSED => {
+            None if kind == NumberType::Int as u64 && count >= MIN_COMPRESSED => {
                 let integers = bytes
                     .as_chunks()
                     .0
@@ -211,16 +212,16 @@ impl<W: Write + Seek> BinaryLayer<W> {
                 self.put(kind, &[&length, bytes])?
             }
         };
-        self.arrays.0.insert(hash, reference);
-        Ok(ARRAY | reference)
+        self.arrays.0.insert(hash, rep);
+        Ok(ARRAY | rep)
     }
 
     fn samples(&mut self, samples: Samples) -> io::Result<u64> {
-        let (mut times, mut references) = (Vec::new(), Vec::new());
+        let (mut times, mut reps) = (Vec::new(), Vec::new());
         for sample in samples {
             let (time, value) = sample?;
             times.push(time);
-            references.push(self.value(&value)?);
+            reps.push(self.value(&value)?);
         }
         let (bytes, count) = (bytemuck::cast_slice(&times), times.len());
         let hash = self.arrays.1.hash_one((DOUBLE_VECTOR, bytes));
@@ -235,7 +236,7 @@ impl<W: Write + Seek> BinaryLayer<W> {
             TIME_SAMPLES,
             &[
                 bytemuck::bytes_of(&[8, times, 8, count as u64]),
-                bytemuck::cast_slice(&references),
+                bytemuck::cast_slice(&reps),
             ],
         )
     }
@@ -247,7 +248,7 @@ impl<W: Write + Seek> BinaryLayer<W> {
     }
 
     /// A field that holds one path.
-    fn pointer(&mut self, name: &str, path: &str) -> io::Result<Field> {
+    fn path_field(&mut self, name: &str, path: &str) -> io::Result<Field> {
         let (prims, property) = path
             .split_once('.')
             .map_or((path, None), |(prims, property)| (prims, Some(property)));
@@ -258,12 +259,12 @@ impl<W: Write + Seek> BinaryLayer<W> {
             .chain(property.map(|property| (property, -1)));
         let number = steps.fold(0, |parent, (name, sign)| {
             let token = self.token(name) as i32;
-            self.paths.number((parent, sign * token))
+            self.paths.intern((parent, sign * token))
         });
         Ok((
             self.token(name),
             self.put(
-                PATH_EDITS,
+                PATH_LIST_OP,
                 &[&[EXPLICIT], &counted(1, &number.to_le_bytes())],
             )?,
         ))
@@ -282,7 +283,7 @@ impl<W: Write + Seek> BinaryLayer<W> {
         Ok(())
     }
 
-    /// Lists a name in the open prim, and returns its path.
+    /// Lists a child or a property in the open prim, and returns its path.
     fn enter(&mut self, name: &str, is_property: bool) -> u32 {
         let token = self.token(name);
         let prim = self.stack.last_mut().expect("the root stays open");
@@ -292,7 +293,7 @@ impl<W: Write + Seek> BinaryLayer<W> {
             &mut prim.children
         }
         .push(token);
-        self.paths.number((
+        self.paths.intern((
             prim.path,
             if is_property {
                 -(token as i32)
@@ -306,7 +307,7 @@ impl<W: Write + Seek> BinaryLayer<W> {
         let set = Vec::from_iter(
             fields
                 .into_iter()
-                .map(|field| self.fields.number(field) as i32)
+                .map(|field| self.fields.intern(field) as i32)
                 .chain([-1]),
         );
         let (runs, starts) = &mut self.field_sets;
@@ -319,13 +320,14 @@ impl<W: Write + Seek> BinaryLayer<W> {
 }
 
 impl<W: Write + Seek> Layer for BinaryLayer<W> {
-    fn open(&mut self, name: &str, kind: Option<&str>, metadata: Metadata) -> io::Result<()> {
+    fn open(&mut self, name: &str, type_name: Option<&str>, metadata: Metadata) -> io::Result<()> {
         let mut fields = vec![(
             self.token("specifier"),
-            inlined(SPECIFIER, kind.is_none().into()),
+            inlined(SPECIFIER, type_name.is_none().into()),
         )];
         fields.extend(
-            kind.map(|kind| self.field("typeName", &Value::token(kind)))
+            type_name
+                .map(|kind| self.field("typeName", &Value::token(kind)))
                 .transpose()?,
         );
         let path = self.enter(name, false);
@@ -334,7 +336,7 @@ impl<W: Write + Seek> Layer for BinaryLayer<W> {
 
     fn attribute(&mut self, attribute: Attribute) -> io::Result<()> {
         let mut fields = vec![
-            self.field("typeName", &Value::token(attribute.kind))?,
+            self.field("typeName", &Value::token(attribute.type_name))?,
             self.field("custom", &Value::Bool(attribute.is_custom))?,
             (
                 self.token("variability"),
@@ -349,11 +351,11 @@ impl<W: Write + Seek> Layer for BinaryLayer<W> {
         );
         match attribute.content {
             Content::Declared => {}
-            Content::Fixed(value) => fields.push(self.field("default", &value)?),
-            Content::Sampled(samples) => {
+            Content::Default(value) => fields.push(self.field("default", &value)?),
+            Content::TimeSamples(samples) => {
                 fields.push((self.token("timeSamples"), self.samples(samples)?))
             }
-            Content::Connected(path) => fields.push(self.pointer("connectionPaths", &path)?),
+            Content::Connected(path) => fields.push(self.path_field("connectionPaths", &path)?),
         }
         let path = self.enter(&attribute.name, true);
         self.add_spec(path, fields, ATTRIBUTE);
@@ -363,14 +365,14 @@ impl<W: Write + Seek> Layer for BinaryLayer<W> {
     fn relationship(&mut self, name: &str, target: &str) -> io::Result<()> {
         let fields = vec![
             (self.token("variability"), inlined(VARIABILITY, 1)),
-            self.pointer("targetPaths", target)?,
+            self.path_field("targetPaths", target)?,
         ];
         let path = self.enter(name, true);
         self.add_spec(path, fields, RELATIONSHIP);
         Ok(())
     }
 
-    fn put_first(&mut self, names: Vec<String>) -> io::Result<()> {
+    fn set_property_order(&mut self, names: Vec<String>) -> io::Result<()> {
         let tokens = Vec::from_iter(names.iter().map(|name| self.token(name)));
         let field = self.names("propertyOrder", &tokens)?;
         self.stack

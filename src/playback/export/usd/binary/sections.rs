@@ -4,8 +4,9 @@ use super::{BinaryLayer, counted};
 use crate::playback::export::usd::packing::{pack_bytes, pack_integers};
 
 impl<W> BinaryLayer<W> {
-    /// Depth first: each path's number, its token, and how far on its next sibling is. That is -1
-    /// for one with only children, 0 with only a sibling, and -2 with neither.
+    /// The paths in depth-first order: each one's index, its token, and the jump to its next
+    /// sibling. The jump is -1 for a path with only children, 0 with only a sibling, and -2 with
+    /// neither.
     fn path_tree(&self) -> Vec<[i32; 3]> {
         fn add(
             path: usize,
@@ -49,7 +50,7 @@ impl<W> BinaryLayer<W> {
                 .flat_map(|token| token.bytes().chain([0])),
         );
         let (fields, runs) = (&self.fields.list, &self.field_sets.0);
-        let references = Vec::from_iter(fields.iter().map(|field| field.1));
+        let reps = Vec::from_iter(fields.iter().map(|field| field.1));
         let names = pack_integers(fields.iter().map(|field| field.0 as i32));
         [
             (
@@ -70,7 +71,7 @@ impl<W> BinaryLayer<W> {
                 "FIELDS",
                 counted(
                     fields.len(),
-                    &[names, pack_bytes(bytemuck::cast_slice(&references))].concat(),
+                    &[names, pack_bytes(bytemuck::cast_slice(&reps))].concat(),
                 ),
             ),
             (

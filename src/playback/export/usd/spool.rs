@@ -1,5 +1,6 @@
-//! Time samples. They come frame by frame and are written attribute by attribute, so they wait on
-//! disk. A long shot is cut into value clips, which readers load only as they need them.
+//! The time-sample spool. Samples come frame by frame and are written attribute by attribute, so
+//! they wait on disk. A long shot is cut into value clips, which readers load only as they need
+//! them.
 
 use std::{
     borrow::Cow,
@@ -7,12 +8,12 @@ use std::{
     io::{self, Read, Seek, SeekFrom, Write},
 };
 
-use super::value::{Attribute, Content, Kind, Layer, Samples, Value};
+use super::value::{Attribute, Content, Layer, NumberType, Samples, Value};
 
-/// One attribute that changes.
+/// One time-sampled attribute.
 #[derive(Clone, PartialEq)]
 pub struct Channel {
-    /// The path of its prim from the shot's own. A prim's channels follow each other.
+    /// The prim's path, relative to the root prim. A prim's channels are consecutive.
     pub prim: String,
     pub name: &'static str,
     pub kind: &'static str,
@@ -21,26 +22,26 @@ pub struct Channel {
 
 /// The values of all channels in one frame, always in the same order.
 #[derive(Default)]
-pub struct Take(pub Vec<(Channel, Value<'static>)>);
+pub struct FrameSamples(pub Vec<(Channel, Value<'static>)>);
 
-/// Where a value's bytes wait.
+/// Where a value's bytes lie in the spool's file.
 #[derive(Clone, Copy)]
 struct Slot {
-    kind: Kind,
+    kind: NumberType,
     is_array: bool,
     start: u64,
     length: usize,
 }
 
-pub struct Reel {
+pub struct SampleSpool {
     file: File,
     channels: Vec<Channel>,
-    /// By frame: its time, and a slot for each channel.
+    /// Each frame's time code, and a slot for each channel.
     frames: Vec<(f64, Vec<Slot>)>,
     pub bytes: u64,
 }
 
-impl Take {
+impl FrameSamples {
     pub fn add(
         &mut self,
         prim: &str,
@@ -49,10 +50,10 @@ impl Take {
         value: Value<'static>,
     ) {
         let is_per_point = name.starts_with("primvars:") || name == "widths";
-        self.add_per(prim, name, kind, is_per_point.then_some("vertex"), value);
+        self.add_with_interpolation(prim, name, kind, is_per_point.then_some("vertex"), value);
     }
 
-    pub fn add_per(
+    pub fn add_with_interpolation(
         &mut self,
         prim: &str,
         name: &'static str,
@@ -72,7 +73,7 @@ impl Take {
     }
 }
 
-impl Reel {
+impl SampleSpool {
     pub fn new(file: File) -> Self {
         Self {
             file,
@@ -86,18 +87,18 @@ impl Reel {
         self.frames.len()
     }
 
-    /// Of its first frame.
+    /// The time code of the first frame.
     pub fn start(&self) -> f64 {
         self.frames.first().map_or(0.0, |frame| frame.0)
     }
 
-    pub fn record(&mut self, time: f64, take: &Take) -> io::Result<()> {
+    pub fn record(&mut self, time: f64, samples: &FrameSamples) -> io::Result<()> {
         self.file.seek(SeekFrom::Start(self.bytes))?;
         let mut slots = Vec::new();
-        for (_, value) in &take.0 {
+        for (_, value) in &samples.0 {
             let (kind, is_array, bytes) = match value {
                 Value::Number(kind, bytes) => (*kind, false, &bytes[..]),
-                Value::Numbers(kind, bytes) => (*kind, true, &bytes[..]),
+                Value::Array(kind, bytes) => (*kind, true, &bytes[..]),
                 _ => unreachable!("only numbers change"),
             };
             self.file.write_all(bytes)?;
@@ -109,12 +110,12 @@ impl Reel {
             });
             self.bytes += bytes.len() as u64;
         }
-        self.channels = take.0.iter().map(|entry| entry.0.clone()).collect();
+        self.channels = samples.0.iter().map(|entry| entry.0.clone()).collect();
         self.frames.push((time, slots));
         Ok(())
     }
 
-    /// It keeps its channels.
+    /// Drops the frames, and keeps the channels.
     pub fn clear(&mut self) {
         (self.frames, self.bytes) = (Vec::new(), 0);
     }
@@ -136,7 +137,7 @@ impl Reel {
             Ok((
                 *time,
                 if is_array {
-                    Value::Numbers(kind, Cow::Owned(bytes))
+                    Value::Array(kind, Cow::Owned(bytes))
                 } else {
                     Value::Number(kind, bytes)
                 },
@@ -144,7 +145,8 @@ impl Reel {
         }))
     }
 
-    /// Into the open prim, whose path that is. Without frames they are only declared.
+    /// Writes the channels of `prim`, which must be the open prim. If there are no frames, they are
+    /// only declared.
     pub fn write(&self, layer: &mut dyn Layer, prim: &str) -> io::Result<()> {
         for (index, channel) in self
             .channels
@@ -155,7 +157,7 @@ impl Reel {
             let content = if self.frames.is_empty() {
                 Content::Declared
             } else {
-                Content::Sampled(self.samples(index))
+                Content::TimeSamples(self.samples(index))
             };
             layer.attribute(Attribute {
                 interpolation: channel.interpolation,
@@ -165,7 +167,7 @@ impl Reel {
         Ok(())
     }
 
-    /// All channels, as a layer of their own.
+    /// Writes all channels as a layer of their own.
     pub fn write_clip(&self, layer: &mut dyn Layer, root: &str) -> io::Result<()> {
         layer.open(root, None, Vec::new())?;
         let mut open: Vec<&str> = Vec::new();

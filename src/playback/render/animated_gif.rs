@@ -1,7 +1,7 @@
-//! GIF files.
+//! Animated GIF files.
 //!
-//! All frames share one palette and one dither pattern. So what stands still does not flicker,
-//! and is stored only once.
+//! All frames share one NeuQuant palette (Dekker 1994) and one ordered dither. So what stands still
+//! does not flicker, and is stored only once.
 
 use std::{io::Write, path::Path};
 
@@ -9,24 +9,23 @@ use color_quant::NeuQuant;
 use rayon::prelude::*;
 
 use super::{
-    Renderer,
+    Renderer, evenly_spaced,
     picture::{BAYER, Picture},
-    spread,
 };
 use crate::base::{
     error::{Error, Result},
     output::write_whole,
 };
 
-/// The index after the last colour.
+/// The transparent index, after the last colour. It marks a pixel that has not changed.
 const UNCHANGED: u8 = 255;
 const PALETTE_FRAMES: usize = 4;
-/// Browsers slow down any frame that is shorter, in hundredths of a second.
-const SHORTEST_DELAY: f64 = 2.0;
+/// The shortest frame delay that browsers honour, in hundredths of a second.
+const MIN_DELAY: f64 = 2.0;
 
 struct Palette {
     colours: Vec<u8>,
-    /// By the top six bits of red, green and blue.
+    /// The nearest palette index, looked up by the top six bits of red, green and blue.
     nearest: Vec<u8>,
 }
 
@@ -59,10 +58,10 @@ impl Palette {
 
 /// The frames to show, each with its delay. Delays are whole hundredths of a second, and add up
 /// to the shot's own time; frames that would be too short are dropped.
-pub fn timetable(frames: &[u32], fps: f64) -> Vec<(u32, u16)> {
+pub fn frame_delays(frames: &[u32], fps: f64) -> Vec<(u32, u16)> {
     let clock = |frame: u32| (f64::from(frame) * 100.0 / fps).round();
     let mut shown = frames.to_vec();
-    shown.dedup_by(|next, kept| (clock(*next) - clock(*kept)).abs() < SHORTEST_DELAY);
+    shown.dedup_by(|next, kept| (clock(*next) - clock(*kept)).abs() < MIN_DELAY);
     let delays = shown.windows(2).map(|w| (clock(w[1]) - clock(w[0])).abs());
     let mut delays: Vec<f64> = delays.collect();
     delays.push(delays.last().copied().unwrap_or(100.0));
@@ -70,20 +69,22 @@ pub fn timetable(frames: &[u32], fps: f64) -> Vec<(u32, u16)> {
     shown.into_iter().zip(delays).collect()
 }
 
-/// Calls `progress` after each entry of the timetable.
+/// Calls `progress` after each frame.
 pub fn write_gif(
     renderer: &Renderer,
-    timetable: &[(u32, u16)],
+    frame_delays: &[(u32, u16)],
     path: &Path,
     progress: &dyn Fn(),
 ) -> Result<()> {
-    let frames = Vec::from_iter(timetable.iter().map(|entry| entry.0));
-    let mut early = Vec::new();
-    for frame in spread(&frames, PALETTE_FRAMES) {
-        early.push((frame, renderer.picture(frame)?));
+    let frames = Vec::from_iter(frame_delays.iter().map(|entry| entry.0));
+    let mut palette_pictures = Vec::new();
+    for frame in evenly_spaced(&frames, PALETTE_FRAMES) {
+        palette_pictures.push((frame, renderer.picture(frame)?));
     }
-    let palette = Palette::new(&Vec::from_iter(early.iter().map(|entry| &entry.1)));
-    let size = early[0].1.size;
+    let palette = Palette::new(&Vec::from_iter(
+        palette_pictures.iter().map(|entry| &entry.1),
+    ));
+    let size = palette_pictures[0].1.size;
     let (width, height) = (size.width as u16, size.height as u16);
     let failed = |cause| Error::writing(path, cause);
     write_whole(path, |out| {
@@ -92,8 +93,8 @@ pub fn write_gif(
             gif::Encoder::new(out, width, height, &palette.colours).map_err(failed)?;
         encoder.set_repeat(gif::Repeat::Infinite).map_err(failed)?;
         let mut shown = vec![UNCHANGED; size.width * size.height];
-        for &(frame, delay) in timetable {
-            let mut indices = match early.iter().find(|entry| entry.0 == frame) {
+        for &(frame, delay) in frame_delays {
+            let mut indices = match palette_pictures.iter().find(|entry| entry.0 == frame) {
                 Some((_, picture)) => palette.indices(picture),
                 None => palette.indices(&renderer.picture(frame)?),
             };

@@ -1,4 +1,4 @@
-//! A contact sheet of still models, all seen from where the first fits the picture.
+//! A contact sheet of static models, all seen from the camera that frames the first.
 
 use std::path::Path;
 
@@ -8,8 +8,8 @@ use super::{
     PREVIEW_SAMPLES, framing,
     label::{self, Corner},
     picture::{Picture, Size},
-    sheet::{Grid, assemble},
-    subject::Subject,
+    sheet::{SheetLayout, assemble},
+    target::FramingTarget,
     trace::Tracer,
     world::{Shape, World},
 };
@@ -19,31 +19,31 @@ use crate::{
     model::{Camera, Look},
 };
 
-/// Rise over run of the line of sight. It is steep enough to see into a ruin.
-const STEEPNESS: f64 = 0.6;
+/// The slope of the line of sight, as rise over run: steep enough to see into a ruin.
+const VIEW_SLOPE: f64 = 0.6;
 
 pub struct Series {
-    grid: Grid,
-    /// With how far the models are raised to clear the ground.
+    grid: SheetLayout,
+    /// The camera, and the translation that lifts the models clear of the ground.
     view: Option<(Camera, DVec3)>,
     tiles: Vec<Picture>,
     clearance: f64,
 }
 
 impl Series {
-    /// Their origins lie at least `clearance` over the ground.
+    /// The models' origins are placed at least `clearance` metres above the ground.
     pub fn new(models: usize, clearance: f64) -> Self {
         let columns = (models as f64).sqrt().ceil().max(1.0) as usize;
         let sheet = Size::new(520 * columns, 360 * models.div_ceil(columns).max(1));
         Self {
-            grid: Grid::new(models, Some(sheet)),
+            grid: SheetLayout::new(models, Some(sheet)),
             view: None,
             tiles: Vec::new(),
             clearance,
         }
     }
 
-    pub fn add(&mut self, surface: &Surface, looks: &[Look], caption: &str) {
+    pub fn add(&mut self, surface: &Surface, materials: &[Look], caption: &str) {
         let size = self.grid.tile;
         let (camera, lift) = self.view.get_or_insert_with(|| {
             let points = surface.positions.iter().map(|at| at.as_dvec3());
@@ -52,12 +52,12 @@ impl Series {
                     .clone()
                     .map(|at| at.y)
                     .fold(-self.clearance, f64::min);
-            let subject = Subject::still(points.map(|at| at + lift).collect());
-            let Camera { position, look_at } = framing::frame(&subject, size.aspect());
+            let target = FramingTarget::still(points.map(|at| at + lift).collect());
+            let Camera { position, look_at } = framing::frame(&target, size.aspect());
             let back = (position - look_at)
                 .with_y(0.0)
                 .normalize_or(DVec3::Z)
-                .with_y(STEEPNESS)
+                .with_y(VIEW_SLOPE)
                 .normalize();
             (
                 Camera {
@@ -68,7 +68,7 @@ impl Series {
             )
         });
         let shapes = [Shape::new(surface.clone())];
-        let world = World::placed(looks, &shapes, |_| *lift, camera.look_at);
+        let world = World::placed(materials, &shapes, |_| *lift, camera.look_at);
         let mut tile = Tracer::new(camera, true, size, PREVIEW_SAMPLES).trace(&world);
         label::draw(&mut tile, caption, Corner::TopLeft);
         self.tiles.push(tile);

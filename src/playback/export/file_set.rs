@@ -1,7 +1,7 @@
-//! An export of several files, which replace the earlier ones only once all are written.
+//! The files of one export, which replace the earlier ones only once all are written.
 //!
-//! What a main file refers to lies in a folder beside it. A list in there marks the folder as
-//! ours, and only the clips that it names are ever removed.
+//! The sidecar files that a main file refers to lie in a folder beside it. A manifest in there
+//! marks the folder as spalt's, and only the clips that it names are ever removed.
 
 use std::{
     collections::BTreeSet,
@@ -21,38 +21,39 @@ use crate::{
     mesh::Image,
 };
 
-const LIST: &str = "spalt-export.txt";
+const MANIFEST: &str = "spalt-export.txt";
 
-pub struct Bundle {
+pub struct FileSet {
     main: PathBuf,
-    /// The name of the folder beside it.
+    /// The name of the sidecar folder.
     pub folder: String,
     drafts: Vec<Draft>,
-    side_files: BTreeSet<String>,
-    /// The side files that earlier exports have listed.
+    sidecars: BTreeSet<String>,
+    /// The sidecar files that earlier exports have listed.
     earlier: BTreeSet<String>,
 }
 
-impl Bundle {
+impl FileSet {
     pub fn new(main: &Path) -> Self {
         let name = main.file_name().unwrap_or_default().to_string_lossy();
         let mut folder = Names::default().identifier(&name);
-        // Names that differ only in what was dropped must not share it.
+        // Names that differ only in the dropped characters must not share a folder.
         if folder != name.replace('.', "_") || name.matches('.').count() > 1 {
             folder += &format!("_{:04x}", crc32fast::hash(name.as_bytes()) as u16);
         }
         let earlier =
-            fs::read_to_string(folder_of(main).join(&folder).join(LIST)).unwrap_or_default();
+            fs::read_to_string(folder_of(main).join(&folder).join(MANIFEST)).unwrap_or_default();
         Self {
             main: main.to_owned(),
             folder,
             earlier: earlier.lines().map(str::to_owned).collect(),
             drafts: Vec::new(),
-            side_files: BTreeSet::new(),
+            sidecars: BTreeSet::new(),
         }
     }
 
-    /// The file is to be named `path`, which lies beside the main one or in its folder.
+    /// Writes a file that `commit` will move to `path`, beside the main file or in the sidecar
+    /// folder.
     pub fn write(
         &mut self,
         path: &Path,
@@ -67,8 +68,8 @@ impl Bundle {
         Ok(())
     }
 
-    /// Returns its path from the main file.
-    pub fn write_beside(
+    /// Writes a file for the sidecar folder, and returns its path relative to the main file.
+    pub fn write_sidecar(
         &mut self,
         name: &str,
         write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
@@ -76,7 +77,7 @@ impl Bundle {
         let folder = folder_of(&self.main).join(&self.folder);
         let is_free = !folder.exists()
             || fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_none());
-        if !is_free && !folder.join(LIST).is_file() {
+        if !is_free && !folder.join(MANIFEST).is_file() {
             return Err(Error::in_file(
                 &folder,
                 "the export keeps its further files here, but this is not its own; move it, or choose another name after -o",
@@ -87,7 +88,7 @@ impl Bundle {
             let advice = "the export would write over this file, which it did not make; move it, or choose another name after -o";
             return Err(Error::in_file(&path, advice));
         }
-        if self.side_files.insert(name.to_owned()) {
+        if self.sidecars.insert(name.to_owned()) {
             self.write(&path, write)?;
         }
         Ok(format!("./{}/{name}", self.folder))
@@ -99,10 +100,10 @@ impl Bundle {
         if fs::read(there).is_ok_and(|bytes| *bytes == *image.bytes) {
             return Ok(format!("./{}/{}", self.folder, image.name));
         }
-        self.write_beside(&image.name, |out| out.write_all(&image.bytes))
+        self.write_sidecar(&image.name, |out| out.write_all(&image.bytes))
     }
 
-    /// Returns the files' paths.
+    /// Moves all files into place, and returns their paths.
     pub fn commit(self) -> Result<Vec<PathBuf>> {
         // A signal would leave a mix of old and new files.
         let _deferral = interrupt::defer();
@@ -111,13 +112,13 @@ impl Bundle {
         let is_stale = |name: &&String| {
             name.starts_with("clip.")
                 && !name.contains(['/', '\\'])
-                && !self.side_files.contains(*name)
+                && !self.sidecars.contains(*name)
         };
         let (stale, listed): (Vec<_>, Vec<_>) =
-            self.earlier.union(&self.side_files).partition(is_stale);
-        if !self.side_files.is_empty() || !stale.is_empty() {
+            self.earlier.union(&self.sidecars).partition(is_stale);
+        if !self.sidecars.is_empty() || !stale.is_empty() {
             let lines = String::from_iter(listed.iter().map(|name| format!("{name}\n")));
-            write_bytes(&folder.join(LIST), lines.as_bytes())?;
+            write_bytes(&folder.join(MANIFEST), lines.as_bytes())?;
         }
         let paths = self
             .drafts
