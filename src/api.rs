@@ -42,11 +42,11 @@ pub struct Simulation<'m> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Pose {
-    /// Of its centre of mass.
+    /// The position of the piece's centre of mass.
     pub position: [f64; 3],
-    /// Since frame 0, as a quaternion `[x, y, z, w]`.
+    /// The rotation since frame 0, as a quaternion `[x, y, z, w]`.
     pub rotation: [f64; 4],
-    /// False once a sink has taken it.
+    /// False once a sink has removed the piece.
     pub is_present: bool,
 }
 
@@ -73,7 +73,7 @@ impl Model {
             .map_err(Error)
     }
 
-    /// Builds the scene in a text. Its paths count from the working folder.
+    /// Builds a scene from its TOML text. Its paths are relative to the working folder.
     pub fn from_toml(text: &str) -> Result<Self, Error> {
         Scene::parse(Path::new("scene"), text, &[])
             .and_then(Self::new)
@@ -93,7 +93,7 @@ impl Model {
         Ok(Self { scene, built })
     }
 
-    /// Such as `wall/12`, in the order of [`Simulation::poses`].
+    /// Each piece's name, such as `wall/12`, in the order of [`Simulation::poses`].
     pub fn piece_names(&self) -> Vec<String> {
         self.built
             .shot
@@ -105,7 +105,7 @@ impl Model {
 }
 
 impl<'m> Simulation<'m> {
-    /// Starts at frame 0.
+    /// Starts a simulation of the model at frame 0.
     pub fn new(model: &'m Model, backend: Backend) -> Result<Self, Error> {
         let start = || {
             let processor = if backend == Backend::Gpu {
@@ -126,7 +126,8 @@ impl<'m> Simulation<'m> {
         start().map_err(Error)
     }
 
-    /// Simulates one frame, which is `1 / fps` of the scene. It may go on past the scene's `frames`.
+    /// Simulates one frame, which lasts `1 / fps` seconds. A simulation may go on past the scene's
+    /// `frames`.
     pub fn step(&mut self) -> Result<(), Error> {
         self.frame = self
             .simulation
@@ -141,7 +142,7 @@ impl<'m> Simulation<'m> {
         self.simulation.time()
     }
 
-    /// One for each piece.
+    /// Each piece's pose in the current frame.
     pub fn poses(&self) -> Vec<Pose> {
         let pose = |(piece, id): (&ShotPiece, u32)| {
             let motion = self.frame.piece_motion(id, piece.rest_centre);

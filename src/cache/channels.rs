@@ -15,26 +15,29 @@ use crate::base::{
 };
 
 const MAGIC: &[u8; 8] = b"SPALTCHN";
-/// Of one channel, unpacked. A few kilobytes of zstd could otherwise fill any memory.
-const MAX_BYTES: u64 = 16 << 30;
+/// The most bytes in one decompressed channel. A few kilobytes of zstd could otherwise fill any
+/// memory.
+const MAX_CHANNEL_BYTES: u64 = 16 << 30;
 const ZSTD_LEVEL: i32 = 1;
-/// From this many rows, a byte plane pays for a code table of its own.
-const ROWS_FOR_OWN_BLOCK: usize = 128;
+/// The fewest rows at which a byte plane is worth a zstd block, and so a code table, of its own.
+const MIN_ROWS_FOR_OWN_BLOCK: usize = 128;
 
 const _: () = assert!(
     cfg!(target_endian = "little"),
     "rows are stored as in memory"
 );
 
-/// What is wrong with a file. The reader adds which file it is.
+/// Why a file is corrupt. The reader adds which file it is.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Damage(pub String);
+pub struct Corruption(pub String);
 
-pub type Decoded<T> = std::result::Result<T, Damage>;
+pub type Decoded<T> = std::result::Result<T, Corruption>;
 
 pub fn ensure(holds: bool, otherwise: &str) -> Decoded<()> {
-    holds.then_some(()).ok_or_else(|| Damage(otherwise.into()))
+    holds
+        .then_some(())
+        .ok_or_else(|| Corruption(otherwise.into()))
 }
 
 #[derive(Default)]
@@ -43,7 +46,7 @@ pub struct ChannelWriter {
 }
 
 impl ChannelWriter {
-    /// An empty channel is left out.
+    /// Adds a channel, unless it has no rows.
     pub fn put<T: Pod>(&mut self, name: &str, rows: impl IntoIterator<Item = T>) {
         let rows: Vec<T> = rows.into_iter().collect();
         if rows.is_empty() {
@@ -60,7 +63,7 @@ impl ChannelWriter {
         self.channels.push(bytes);
     }
 
-    /// For channels that were filled on another thread.
+    /// Adds channels that were filled on another thread.
     pub fn append(&mut self, other: Self) {
         self.channels.extend(other.channels);
     }
@@ -77,7 +80,8 @@ impl ChannelWriter {
     }
 }
 
-/// Byte planes put the predictable high bytes of numbers side by side.
+/// Shuffles the rows into byte planes, as HDF5's shuffle filter does, and compresses them. That
+/// puts the predictable high bytes of numbers side by side.
 fn compress<T: Pod>(rows: &[T]) -> io::Result<Vec<u8>> {
     let mut encoder = zstd::Encoder::new(Vec::new(), ZSTD_LEVEL)?;
     encoder.set_pledged_src_size(Some(size_of_val(rows) as u64))?;
@@ -86,7 +90,7 @@ fn compress<T: Pod>(rows: &[T]) -> io::Result<Vec<u8>> {
         plane.clear();
         plane.extend(rows.iter().map(|row| bytemuck::bytes_of(row)[byte]));
         encoder.write_all(&plane)?;
-        if rows.len() >= ROWS_FOR_OWN_BLOCK {
+        if rows.len() >= MIN_ROWS_FOR_OWN_BLOCK {
             encoder.flush()?;
         }
     }
@@ -108,7 +112,7 @@ struct Channel {
 impl ChannelReader {
     /// Verifies every checksum, and decompresses nothing yet.
     pub fn open(path: &Path) -> Decoded<Self> {
-        let bytes = read_own_file(path).map_err(|cause| Damage(cause.to_string()))?;
+        let bytes = read_own_file(path).map_err(|cause| Corruption(cause.to_string()))?;
         ensure(bytes.starts_with(MAGIC), "it does not start as it should")?;
         let mut cursor = Cursor {
             bytes: &bytes,
@@ -126,20 +130,20 @@ impl ChannelReader {
         self.channels.iter().find(is_named)
     }
 
-    /// The bytes in one row.
+    /// The size of one row in bytes, or `None` if the channel is absent.
     pub fn width(&self, name: &str) -> Option<usize> {
         self.find(name).map(|channel| channel.width)
     }
 
-    /// A channel that is left out has no rows.
+    /// A channel's rows. An absent channel has none.
     pub fn get<T: Pod>(&self, name: &str) -> Decoded<Vec<T>> {
         let Some(channel) = self.find(name) else {
             return Ok(Vec::new());
         };
         let rows = (channel.width == size_of::<T>()
-            && channel.rows <= MAX_BYTES / size_of::<T>() as u64)
+            && channel.rows <= MAX_CHANNEL_BYTES / size_of::<T>() as u64)
             .then(|| decompress(&self.bytes[channel.stored.clone()], channel.rows));
-        let unreadable = || Damage(format!("channel {name} cannot be decoded"));
+        let unreadable = || Corruption(format!("channel {name} cannot be decoded"));
         rows.flatten().ok_or_else(unreadable)
     }
 
@@ -147,7 +151,7 @@ impl ChannelReader {
         let rows = self.get(name)?;
         if rows.len() != count {
             let found = rows.len();
-            return Err(Damage(format!(
+            return Err(Corruption(format!(
                 "channel {name} has {found} rows, not {count}"
             )));
         }

@@ -1,6 +1,6 @@
-//! The state of a layer's simulation after one of its frames, from which a bake can go on.
+//! The state of a layer's simulation after one of its frames, from which a bake can resume.
 //!
-//! The store keeps the latest under the layer's lineage: a key that leaves out the shot's length.
+//! The store keeps the latest under the layer's prefix key, which leaves out the shot's length.
 
 use std::{fs::File, ops::Range, path::Path};
 
@@ -11,40 +11,40 @@ use super::{
     channels::ChannelReader,
     folder::link,
     store::{CHECKPOINT, read_entry, write_entry},
-    writer::Progress,
+    writer::EncoderState,
 };
 use crate::{base::error::Result, model::Shot};
 
 #[derive(Serialize, Deserialize)]
 pub struct Checkpoint {
-    /// The layer that has its frames.
+    /// The key of the layer that holds the frames so far.
     layer: Key,
-    progress: Progress,
+    encoder: EncoderState,
     pub warnings: Vec<String>,
     pub simulation: Vec<u8>,
 }
 
 impl Checkpoint {
-    /// After the last frame that `writer` has written of the layer with this key.
+    /// A checkpoint after the last frame that `writer` has written to `layer`.
     pub fn new(layer: Key, writer: &FrameWriter, warnings: &[String], simulation: Vec<u8>) -> Self {
         Self {
             layer,
-            progress: writer.progress.clone(),
+            encoder: writer.encoder.clone(),
             warnings: warnings.to_vec(),
             simulation,
         }
     }
 
     pub fn frame(&self) -> u32 {
-        self.progress.next_frame - 1
+        self.encoder.next_frame - 1
     }
 
     fn frames(&self) -> Range<u32> {
-        0..self.progress.next_frame
+        0..self.encoder.next_frame
     }
 }
 
-/// So that it outlasts a power cut, where the system can promise that.
+/// Flushes a file to disk so that it outlasts a power cut, where the system can promise that.
 fn sync(path: &Path) {
     let _ = File::options()
         .append(true)
@@ -53,14 +53,17 @@ fn sync(path: &Path) {
 }
 
 impl Store {
-    /// The frames before `unsynced` are known to be on the disk.
+    /// Writes a checkpoint, after flushing its frames. Those before `unsynced` are on disk already.
     pub fn put_checkpoint(
         &self,
-        lineage: Key,
+        prefix_key: Key,
         checkpoint: &Checkpoint,
         unsynced: u32,
     ) -> Result<()> {
-        let (take, path) = (self.take(checkpoint.layer), self.entry(CHECKPOINT, lineage));
+        let (take, path) = (
+            self.take(checkpoint.layer),
+            self.entry(CHECKPOINT, prefix_key),
+        );
         checkpoint
             .frames()
             .skip(unsynced as usize)
@@ -68,13 +71,14 @@ impl Store {
         write_entry(&path, checkpoint).map(|()| sync(&path))
     }
 
-    pub fn remove_checkpoint(&self, lineage: Key) {
-        let _ = std::fs::remove_file(self.entry(CHECKPOINT, lineage));
+    pub fn remove_checkpoint(&self, prefix_key: Key) {
+        let _ = std::fs::remove_file(self.entry(CHECKPOINT, prefix_key));
     }
 
-    /// It fails with what is damaged.
-    pub fn checkpoint(&self, lineage: Key) -> std::result::Result<Option<Checkpoint>, String> {
-        let path = self.entry(CHECKPOINT, lineage);
+    /// Reads the checkpoint, if there is one, and verifies its frames. The error says what is
+    /// corrupt.
+    pub fn checkpoint(&self, prefix_key: Key) -> std::result::Result<Option<Checkpoint>, String> {
+        let path = self.entry(CHECKPOINT, prefix_key);
         if !path.exists() {
             return Ok(None);
         }
@@ -89,12 +93,12 @@ impl Store {
         }
     }
 
-    /// As `begin_layer`, but with the checkpoint's frames.
+    /// Begins a layer as `begin_layer` does, but with the checkpoint's frames already in it.
     pub fn resume_layer(
         &self,
         key: Key,
         shot: &Shot,
-        shift_bits: u8,
+        position_bits: u8,
         checkpoint: &Checkpoint,
     ) -> Result<FrameWriter> {
         let (earlier, take) = (self.take(checkpoint.layer), self.take(key));
@@ -104,8 +108,8 @@ impl Store {
                 link(&earlier.frame_file(number), &take.frame_file(number))
             })?;
         }
-        let mut writer = FrameWriter::new(take, shot, shift_bits);
-        writer.progress = checkpoint.progress.clone();
+        let mut writer = FrameWriter::new(take, shot, position_bits);
+        writer.encoder = checkpoint.encoder.clone();
         writer.write_shot().map(|()| writer)
     }
 }

@@ -39,7 +39,7 @@ struct Marker {
     scene: Option<Location>,
 }
 
-/// Whether `folder` is a cache. One of a newer version is an error.
+/// Whether `folder` is a cache. A cache of a newer format version is an error.
 pub fn is_cache(folder: &Path) -> Result<bool> {
     let path = folder.join(MARKER);
     if !path.is_file() {
@@ -85,8 +85,8 @@ fn write_marker(folder: &Path, scene: Option<Location>) -> Result<()> {
     )
 }
 
-/// The sole right to write a cache folder. It ends with the process, however that ends.
-pub struct Claim {
+/// The exclusive right to write a cache folder. It ends with the process, however that ends.
+pub struct WriteLock {
     pub(super) folder: PathBuf,
     made_folder: bool,
     /// Whether the store is worth keeping without a single frame.
@@ -96,7 +96,7 @@ pub struct Claim {
     _lock: File,
 }
 
-impl Claim {
+impl WriteLock {
     pub fn new(folder: &Path) -> Result<Self> {
         let made_folder = !resolve(folder).exists();
         Self::check_folder(folder)?;
@@ -127,7 +127,7 @@ impl Claim {
             let advice = "this is a file, and a cache is a folder; choose another name with -o";
             return Err(Error::in_file(folder, advice));
         }
-        // In this order, since another bake may be writing the marker right now.
+        // Emptiness is tested before the marker, since another bake may be writing that right now.
         let is_empty =
             fs::read_dir(&resolved).is_ok() && entries(&resolved).all(|path| is_temporary(&path));
         if is_empty || is_cache(if folder.exists() { folder } else { &resolved })? {
@@ -138,7 +138,7 @@ impl Claim {
         Err(Error::in_file(folder, advice))
     }
 
-    /// Fails where another bake has taken the folder over.
+    /// Fails if another bake has taken the folder over.
     pub fn check(&self) -> Result<()> {
         self.lease.as_ref().map_or(Ok(()), Lease::check)
     }
@@ -151,15 +151,15 @@ impl Claim {
         Store::of(&self.folder)
     }
 
-    /// Keeps the take that readers see now and the last finished one, so stopped bakes do not
-    /// pile up.
+    /// Makes a take's folder. Of the earlier takes it keeps the current and the last finished one,
+    /// so that stopped bakes do not pile up.
     pub(super) fn new_take(&self) -> Result<Take> {
         let takes = Take::all_in(&self.folder);
         let current = Take::current(&self.folder).map(|(take, _)| take);
         let kept = [current, Take::last_finished(&self.folder)];
-        let is_spare =
+        let is_obsolete =
             |take: &&Take| !take.is_copy() && !kept.iter().flatten().any(|kept| kept == *take);
-        takes.iter().filter(is_spare).for_each(Take::remove);
+        takes.iter().filter(is_obsolete).for_each(Take::remove);
 
         let number = takes.first().map_or(1, |newest| newest.number + 1);
         let path = self.folder.join(format!("{TAKE}{number}"));
@@ -180,7 +180,7 @@ impl Claim {
         Ok(seconds)
     }
 
-    /// Readers go back to the last finished take where there is one.
+    /// Gives up an unfinished take. Readers go back to the last finished one, if there is one.
     pub(super) fn abandon(&self, take: &Take) {
         if take.last_frame().is_none() {
             take.remove();
@@ -191,7 +191,7 @@ impl Claim {
     }
 }
 
-impl Drop for Claim {
+impl Drop for WriteLock {
     /// A bake that wrote no frame leaves no folder.
     fn drop(&mut self) {
         if self.made_folder
@@ -216,7 +216,7 @@ fn busy(folder: &Path) -> Error {
     Error::in_file(folder, advice)
 }
 
-/// The system's lock, which is part of the format so that other programs can wait for a bake.
+/// Takes the OS file lock, which is part of the format so that other programs can wait for a bake.
 fn lock(folder: &Path) -> Result<File> {
     let path = folder.join(LOCK);
     let file = File::options()
@@ -247,7 +247,7 @@ pub fn name_starts_with(path: &Path, prefix: &str) -> bool {
     name.is_some_and(|name| name.starts_with(prefix))
 }
 
-/// The two share the file where the system can do that.
+/// Hard-links a file, or copies it where the file system cannot link.
 pub fn link(from: &Path, to: &Path) -> Result<()> {
     if is_same_file(from, to) {
         return Ok(());

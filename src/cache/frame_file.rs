@@ -7,7 +7,7 @@ use glam::{DVec3, Vec3};
 
 use super::{
     channels::{ChannelReader, ChannelWriter, Decoded, ensure},
-    pose::{MAX_BITS, Pose, rest_centres, unzigzag, zigzag},
+    pose::{MAX_BITS, QuantisedPose, rest_centres, unzigzag, zigzag},
 };
 use crate::{
     base::math::Motion,
@@ -17,12 +17,12 @@ use crate::{
     },
 };
 
-/// The part of a frame that is stored as a change to a keyframe.
+/// The part of a frame that is delta-coded against a keyframe.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub struct Layout {
+pub struct QuantisedFrame {
     pub cluster_of: Vec<u32>,
-    pub poses: Vec<Pose>,
-    /// By piece, in steps of `1 / LOAD_STEPS`.
+    pub poses: Vec<QuantisedPose>,
+    /// Each piece's load, in steps of `1 / LOAD_STEPS`.
     pub loads: Vec<u16>,
 }
 
@@ -32,8 +32,8 @@ pub fn quantise_load(load: f32) -> u16 {
     (load * LOAD_STEPS).round() as u16
 }
 
-impl Layout {
-    pub fn pose(&self, cluster: usize) -> Pose {
+impl QuantisedFrame {
+    pub fn pose(&self, cluster: usize) -> QuantisedPose {
         self.poses.get(cluster).copied().unwrap_or_default()
     }
 
@@ -45,55 +45,63 @@ impl Layout {
         self.loads.get(piece).copied().unwrap_or_default()
     }
 
-    pub fn put(&self, file: &mut ChannelWriter, key: &Self) {
+    pub fn put(&self, file: &mut ChannelWriter, keyframe: &Self) {
         file.put("clusters", [self.poses.len() as u32]);
-        put_changes(file, "piece.cluster", &self.cluster_of, |id| {
-            key.cluster(id)
+        put_deltas(file, "piece.cluster", &self.cluster_of, |id| {
+            keyframe.cluster(id)
         });
-        put_changes(file, "piece.load", &self.loads, |id| key.load(id));
+        put_deltas(file, "piece.load", &self.loads, |id| keyframe.load(id));
         let poses = self.poses.iter().enumerate();
-        let poses = poses.map(|(cluster, &pose)| (pose != key.pose(cluster)).then_some(pose));
+        let poses = poses.map(|(cluster, &pose)| (pose != keyframe.pose(cluster)).then_some(pose));
         let poses = put_mask(file, "pose.mask", poses);
-        file.put("pose.shift", poses.iter().map(|pose| zigzag(pose.shift)));
-        file.put("pose.turn", poses.iter().map(|pose| zigzag(pose.turn)));
-        file.put("pose.bits", poses.iter().map(|pose| pose.turn_bits));
+        file.put(
+            "pose.shift",
+            poses.iter().map(|pose| zigzag(pose.translation)),
+        );
+        file.put("pose.turn", poses.iter().map(|pose| zigzag(pose.rodrigues)));
+        file.put("pose.bits", poses.iter().map(|pose| pose.rotation_bits));
     }
 
-    /// Turns a keyframe's layout into that of a frame that refers to it.
+    /// Applies a frame's deltas to its keyframe.
     pub fn apply(&mut self, file: &ChannelReader, pieces: usize) -> Decoded<()> {
         let clusters = file.one::<u32>("clusters")? as usize;
         ensure(clusters <= pieces, "it has more clusters than pieces")?;
         self.cluster_of.resize(pieces, 0);
-        apply_changes(file, "piece.cluster", &mut self.cluster_of)?;
+        apply_deltas(file, "piece.cluster", &mut self.cluster_of)?;
         let known = self.cluster_of.iter().all(|&c| (c as usize) < clusters);
         ensure(known, "a piece is in no cluster")?;
 
         self.loads.resize(pieces, 0);
-        apply_changes(file, "piece.load", &mut self.loads)?;
+        apply_deltas(file, "piece.load", &mut self.loads)?;
 
-        self.poses.resize(clusters, Pose::default());
+        self.poses.resize(clusters, QuantisedPose::default());
         let moved = get_mask(file, "pose.mask", clusters)?;
-        let shifts = file.exactly("pose.shift", moved.len())?;
-        let turns = file.exactly("pose.turn", moved.len())?;
+        let translations = file.exactly("pose.shift", moved.len())?;
+        let rotations = file.exactly("pose.turn", moved.len())?;
         let bits = file.exactly::<u8>("pose.bits", moved.len())?;
         ensure(bits.iter().all(|&b| b <= MAX_BITS), "a pose is too fine")?;
         for (row, cluster) in moved.into_iter().enumerate() {
-            self.poses[cluster] = Pose {
-                shift: unzigzag(shifts[row]),
-                turn: unzigzag(turns[row]),
-                turn_bits: bits[row],
+            self.poses[cluster] = QuantisedPose {
+                translation: unzigzag(translations[row]),
+                rodrigues: unzigzag(rotations[row]),
+                rotation_bits: bits[row],
             };
         }
         Ok(())
     }
 
-    /// Joins it with the rest of its frame's channels.
-    pub fn into_frame(self, file: &ChannelReader, shot: &Shot, shift_bits: u8) -> Decoded<Frame> {
+    /// Decodes the rest of the frame's channels, and joins them with these.
+    pub fn into_frame(
+        self,
+        file: &ChannelReader,
+        shot: &Shot,
+        position_bits: u8,
+    ) -> Decoded<Frame> {
         let centres = rest_centres(&shot.pieces, &self.cluster_of, self.poses.len());
-        let cluster = |(pose, rest_centre): (&Pose, DVec3)| Cluster {
+        let cluster = |(pose, rest_centre): (&QuantisedPose, DVec3)| Cluster {
             rest_centre,
             motion: Motion {
-                position: rest_centre + pose.shift(shift_bits),
+                position: rest_centre + pose.translation(position_bits),
                 rotation: pose.rotation(),
                 ..Motion::default()
             },
@@ -119,20 +127,23 @@ impl Layout {
     }
 }
 
-/// Stores the bits in which each value differs from the keyframe's, unless none does.
-fn put_changes<T: Pod + PartialEq + BitXor<Output = T>>(
+/// Stores the XOR of each value with the keyframe's, unless all are equal.
+fn put_deltas<T: Pod + PartialEq + BitXor<Output = T>>(
     file: &mut ChannelWriter,
     name: &str,
     values: &[T],
-    in_key: impl Fn(usize) -> T,
+    in_keyframe: impl Fn(usize) -> T,
 ) {
-    let changes = values.iter().enumerate().map(|(id, &now)| now ^ in_key(id));
+    let changes = values
+        .iter()
+        .enumerate()
+        .map(|(id, &now)| now ^ in_keyframe(id));
     if changes.clone().any(|change| change != T::zeroed()) {
         file.put(name, changes);
     }
 }
 
-fn apply_changes<T: Pod + BitXor<Output = T>>(
+fn apply_deltas<T: Pod + BitXor<Output = T>>(
     file: &ChannelReader,
     name: &str,
     values: &mut [T],
@@ -146,7 +157,7 @@ fn apply_changes<T: Pod + BitXor<Output = T>>(
     Ok(())
 }
 
-/// Stores which rows are present, and returns those.
+/// Stores a mask of the rows that are present, and returns those rows.
 fn put_mask<T>(
     file: &mut ChannelWriter,
     name: &str,
@@ -199,7 +210,7 @@ fn get_velocities(file: &ChannelReader, clusters: &mut [Cluster]) -> Decoded<()>
     Ok(())
 }
 
-pub fn put_staging(file: &mut ChannelWriter, frame: &Frame) {
+pub fn put_presence_and_ground(file: &mut ChannelWriter, frame: &Frame) {
     if frame
         .clusters
         .iter()
@@ -212,7 +223,7 @@ pub fn put_staging(file: &mut ChannelWriter, frame: &Frame) {
     }
     file.put(
         "ground",
-        Some(frame.ground).filter(|shift| *shift != DVec3::ZERO),
+        Some(frame.ground).filter(|translation| *translation != DVec3::ZERO),
     );
 }
 

@@ -7,9 +7,9 @@ use super::channels::{ChannelReader, ChannelWriter, Decoded, ensure};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Particles {
-    /// What positions are relative to.
+    /// The point that positions are relative to.
     pub origin: DVec3,
-    /// By emitter: how many it has made up to this frame.
+    /// How many particles each emitter has made up to this frame.
     pub born: Vec<u32>,
     pub list: Vec<Particle>,
 }
@@ -19,19 +19,19 @@ pub struct Particle {
     pub id: u32,
     pub position: Vec3,
     pub velocity: Vec3,
-    /// Its width in metres.
+    /// The width in metres.
     pub size: f32,
-    /// In simulated seconds.
+    /// The time of birth, in simulated seconds.
     pub birth: f32,
-    /// How much of its life is over, in 255ths.
+    /// The age as a fraction of the lifetime, in 255ths.
     pub age: u8,
-    /// Its axis, of any length, and its angle in 256ths of a turn.
+    /// The rotation: an axis of any length, and an angle in 256ths of a turn.
     pub axis: I8Vec3,
     pub angle: u8,
 }
 
 impl Particle {
-    /// An id is the emitter's number, and then so many bits that count its particles.
+    /// The low bits of an id, which count an emitter's particles. The high bits are its index.
     pub const SERIAL_BITS: u32 = 26;
     pub const MAX_EMITTERS: usize = 1 << (u32::BITS - Self::SERIAL_BITS);
 
@@ -39,12 +39,12 @@ impl Particle {
         (self.id >> Self::SERIAL_BITS) as usize
     }
 
-    /// How much of its life is over, from 0 to 1.
-    pub fn share_of_life(&self) -> f32 {
+    /// The age as a fraction of the lifetime, from 0 to 1.
+    pub fn normalised_age(&self) -> f32 {
         f32::from(self.age) / 255.0
     }
 
-    /// Its angle.
+    /// The angle of rotation.
     pub fn radians(&self) -> f32 {
         f32::from(self.angle) / 256.0 * std::f32::consts::TAU
     }
@@ -95,8 +95,8 @@ impl Particles {
     }
 
     pub(super) fn decode(file: &ChannelReader, emitters: usize) -> Decoded<Self> {
-        let steps = file.get::<u32>("id")?;
-        let count = steps.len();
+        let id_deltas = file.get::<u32>("id")?;
+        let count = id_deltas.len();
         let (positions, velocities) = (
             file.exactly("position", count)?,
             file.exactly("velocity", count)?,
@@ -109,7 +109,7 @@ impl Particles {
         );
         let mut id = 0u32;
         let particle = |row: usize| {
-            id = id.wrapping_add(steps[row]);
+            id = id.wrapping_add(id_deltas[row]);
             Particle {
                 id,
                 position: positions[row],

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Making, Particles, Shelf, Store, Summary,
-    channels::{ChannelReader, Damage, Decoded, ensure},
+    InstancedCaches, Particles, Provenance, Store, Summary,
+    channels::{ChannelReader, Corruption, Decoded, ensure},
     folder::{CONTACT_SHEET, is_cache},
-    frame_file::{Layout, get_broken, get_ground},
-    shelf::MAX_NESTED,
+    frame_file::{QuantisedFrame, get_broken, get_ground},
+    instances::MAX_NESTING,
     shot_file::{check_ids, decode_shot, decode_surfaces},
     take::Take,
 };
@@ -22,26 +22,26 @@ use crate::{
     model::{Shot, frame::Frame},
 };
 
-/// The frames that were finished when it was opened.
+/// An open take, with the frames that were finished when it was opened.
 pub struct Cache {
     pub shot: Shot,
     pub last_frame: u32,
     folder: PathBuf,
     pub(super) take: Take,
-    pub shift_bits: u8,
-    /// What is stored of a shot that places others.
+    pub position_bits: u8,
+    /// The shot as stored, without its instances. `None` if it has no instances.
     own: Option<Shot>,
 
-    pub(super) shelf: Shelf,
+    pub(super) instances: InstancedCaches,
 }
 
 struct FrameFile {
     channels: ChannelReader,
-    key_frame: u32,
+    keyframe_number: u32,
 }
 
 impl Cache {
-    /// `path` is a cache, or one take inside it.
+    /// Opens a cache, or one take inside it.
     pub fn open(path: &Path) -> Result<Self> {
         let (folder, take, last_found) = find_take(path)?;
         Self::of_take(folder, take, last_found)
@@ -51,23 +51,28 @@ impl Cache {
         Self::nested(folder, take, last_found, 0)
     }
 
-    /// `depth` is how many shots it lies in.
+    /// Opens a take that is nested `depth` levels deep in other shots.
     pub(super) fn nested(folder: PathBuf, take: Take, last_found: u32, depth: u32) -> Result<Self> {
         let file = take.shot_file();
-        let is_damaged = |damage| damaged(&file, "the description of the shot", damage);
-        let (mut shot, shift_bits) = ChannelReader::open(&file)
+        let corrupt_shot =
+            |corruption| corrupt_file(&file, "the description of the shot", corruption);
+        let (mut shot, position_bits) = ChannelReader::open(&file)
             .and_then(|channels| decode_shot(&channels))
-            .map_err(is_damaged)?;
-        let shelf = Shelf::open(&folder, &shot.header.library, depth)?;
+            .map_err(corrupt_shot)?;
+        let instances = InstancedCaches::open(&folder, &shot.header.library, depth)?;
         let own = (!shot.header.library.is_empty()).then(|| shot.clone());
         if let Some(own) = &own {
-            ensure(shelf.fits(&own.header), "its elements do not fit it").map_err(is_damaged)?;
-            shelf.add_to(&mut shot);
-            shelf.add_staging(&mut shot, own);
+            ensure(
+                instances.is_consistent_with(&own.header),
+                "its elements do not fit it",
+            )
+            .map_err(corrupt_shot)?;
+            instances.add_to(&mut shot);
+            instances.add_staging(&mut shot, own);
         }
-        check_ids(&shot).map_err(is_damaged)?;
+        check_ids(&shot).map_err(corrupt_shot)?;
         let planned = shot.header.frames;
-        // In a finished bake a missing frame is damage, to be named when it is read.
+        // In a finished bake a missing frame is corruption, to be reported when it is read.
         let last_frame = if take.is_finished() {
             planned
         } else {
@@ -79,9 +84,9 @@ impl Cache {
             folder,
 
             take,
-            shift_bits,
+            position_bits,
             own,
-            shelf,
+            instances,
         })
     }
 
@@ -97,13 +102,13 @@ impl Cache {
         self.take.is_finished()
     }
 
-    /// Elements may lie only so deep in each other.
+    /// Whether another shot can instance this one without passing `MAX_NESTING`.
     pub fn can_be_placed(&self) -> bool {
-        self.depth() < MAX_NESTED
+        self.depth() < MAX_NESTING
     }
 
     fn depth(&self) -> u32 {
-        self.shelf
+        self.instances
             .elements
             .iter()
             .map(|element| element.depth() + 1)
@@ -111,50 +116,50 @@ impl Cache {
             .unwrap_or(0)
     }
 
-    /// The folders of all bakes that it places, directly or not.
+    /// The folders of all elements that the shot instances, directly or not.
     pub(super) fn element_folders(&self) -> Vec<&Path> {
         let folders = self
-            .shelf
+            .instances
             .elements
             .iter()
             .map(|element| [element.element_folders(), vec![&element.take.path]].concat());
         folders.flatten().collect()
     }
 
-    /// For each piece, relative to its rest centre.
+    /// Each piece's surface, relative to its rest centre.
     pub fn surfaces(&self) -> Result<Vec<Surface>> {
         let file = self.take.surfaces_file();
         let mut surfaces = ChannelReader::open(&file)
             .and_then(|channels| decode_surfaces(&channels, self.own()))
-            .map_err(|damage| damaged(&file, "the geometry", damage))?;
-        surfaces.extend(self.shelf.surfaces(&self.shot.header.library)?);
+            .map_err(|corruption| corrupt_file(&file, "the geometry", corruption))?;
+        surfaces.extend(self.instances.surfaces(&self.shot.header.library)?);
         Ok(surfaces)
     }
 
-    /// Gives the shot's materials the bytes of their pictures.
+    /// Loads the bytes of the materials' textures.
     pub fn load_textures(&mut self) -> Result<()> {
-        let (mut looks, mut loaded) = (
+        let (mut materials, mut loaded) = (
             self.shot.header.materials.clone(),
             std::collections::HashMap::new(),
         );
-        for image in looks
+        for image in materials
             .iter_mut()
-            .flat_map(|look| look.finish.images_mut())
+            .flat_map(|material| material.finish.images_mut())
             .filter(|image| image.bytes.is_empty())
         {
             if !loaded.contains_key(&image.name) {
                 let found = self.texture(image).ok_or_else(|| {
-                    damaged(
+                    corrupt_file(
                         &self.take.texture_file(image),
                         "a texture",
-                        Damage("it is missing or changed".into()),
+                        Corruption("it is missing or changed".into()),
                     )
                 })?;
                 loaded.insert(image.name.clone(), found);
             }
             *image = loaded[&image.name].clone();
         }
-        self.shot.header.materials = looks;
+        self.shot.header.materials = materials;
         Ok(())
     }
 
@@ -164,14 +169,14 @@ impl Cache {
             .ok()
             .and_then(|bytes| Image::new(&bytes, &extension(&path)));
         own.filter(|own| own.name == image.name).or_else(|| {
-            self.shelf
+            self.instances
                 .elements
                 .iter()
                 .find_map(|element| element.texture(image))
         })
     }
 
-    /// The bonds that broke since the frame before, without the cost of the rest.
+    /// The bonds that broke since the frame before, without decoding the rest of the frame.
     pub fn breaks(&self, number: u32) -> Result<Vec<u32>> {
         if self.own.is_some() {
             return Ok(self
@@ -185,21 +190,22 @@ impl Cache {
         self.in_frame(number, get_broken(&file.channels, self.shot.bonds.len()))
     }
 
-    /// A digest of all that its take was made from.
+    /// A digest of all that the take was made from.
     pub fn identity(&self) -> Digest {
         self.take.identity()
     }
 
-    /// Its last frame by now, or `None` where readers of `path` see another take than `identity`.
+    /// The take's last frame by now, or `None` if readers of `path` see another take than
+    /// `identity`.
     pub fn last_frame_at(&self, path: &Path, identity: Digest) -> Option<u32> {
         let (_, take, last) = find_take(path).ok()?;
         let is_same = take == self.take && take.identity() == identity;
         is_same.then_some(last.min(self.shot.header.frames))
     }
 
-    /// Lists it as an input of this command, with the files that its scene read.
+    /// Registers the cache and its scene's files as inputs, which this command may not write over.
     pub fn protect(&self) {
-        let files = self.making().files;
+        let files = self.provenance().files;
         let sources = files.iter().flat_map(|file| file.candidates(&self.folder));
         for path in sources
             .chain(self.take.textures())
@@ -207,23 +213,24 @@ impl Cache {
         {
             protect(&path);
         }
-        self.shelf.elements.iter().for_each(Self::protect);
+        self.instances.elements.iter().for_each(Self::protect);
     }
 
     pub fn frame(&self, number: u32) -> Result<Frame> {
         let file = self.frame_file(number)?;
-        let (key, pieces) = (file.key_frame, self.own().pieces.len());
-        let mut layout = Layout::default();
+        let (key, pieces) = (file.keyframe_number, self.own().pieces.len());
+        let mut quantised = QuantisedFrame::default();
         if key != number {
             let key_file = self.frame_file(key)?;
-            self.in_frame(key, layout.apply(&key_file.channels, pieces))?;
-            let is_key = key_file.key_frame == key;
+            self.in_frame(key, quantised.apply(&key_file.channels, pieces))?;
+            let is_key = key_file.keyframe_number == key;
             self.in_frame(number, ensure(is_key, "its keyframe is not one"))?;
         }
-        self.in_frame(number, layout.apply(&file.channels, pieces))?;
-        let frame = layout.into_frame(&file.channels, self.own(), self.shift_bits);
+        self.in_frame(number, quantised.apply(&file.channels, pieces))?;
+        let frame = quantised.into_frame(&file.channels, self.own(), self.position_bits);
         let mut frame = self.in_frame(number, frame)?;
-        self.shelf.add_to_frame(self.own(), number, &mut frame)?;
+        self.instances
+            .add_to_frame(self.own(), number, &mut frame)?;
         Ok(frame)
     }
 
@@ -235,7 +242,7 @@ impl Cache {
             last,
             [broken, born],
             self.take.seconds(last),
-            &self.making(),
+            &self.provenance(),
         ))
     }
 
@@ -243,7 +250,7 @@ impl Cache {
         let (mut particles, header) = (self.own_particles(number)?, &self.shot.header);
         if header.staging.emitters.len() > particles.born.len() {
             let ground = self.in_frame(number, get_ground(&self.frame_file(number)?.channels))?;
-            self.shelf
+            self.instances
                 .add_particles(header, number, ground, &mut particles)?;
         }
         Ok(particles)
@@ -259,12 +266,14 @@ impl Cache {
         }
         ChannelReader::open(&file)
             .and_then(|channels| Particles::decode(&channels, emitters))
-            .map_err(|damage| damaged(&file, &format!("the debris of frame {number}"), damage))
+            .map_err(|corruption| {
+                corrupt_file(&file, &format!("the debris of frame {number}"), corruption)
+            })
     }
 
-    /// Empty where the take does not say.
-    pub fn making(&self) -> Making {
-        self.take.making()
+    /// How the take was made. Empty if the take does not say.
+    pub fn provenance(&self) -> Provenance {
+        self.take.provenance()
     }
 
     pub fn store(&self) -> Store {
@@ -287,27 +296,28 @@ impl Cache {
         Ok(Some(earliest))
     }
 
-    /// Up to and including this frame.
+    /// The number of bonds that have broken, up to and including this frame.
     pub(super) fn broken_bonds(&self, number: u32) -> Result<u64> {
         let count = self.frame_file(number)?.channels.one::<u64>("broken_bonds");
         Ok(self
             .in_frame(number, count)?
-            .saturating_add(self.shelf.broken_bonds(&self.shot.header, number)?))
+            .saturating_add(self.instances.broken_bonds(&self.shot.header, number)?))
     }
 
     /// Checks every checksum, and names the first file that fails.
     pub fn verify(&self) -> Result<()> {
         let file = self.take.surfaces_file();
-        ChannelReader::open(&file).map_err(|damage| damaged(&file, "the geometry", damage))?;
+        ChannelReader::open(&file)
+            .map_err(|corruption| corrupt_file(&file, "the geometry", corruption))?;
         for number in
             (0..=self.last_frame).filter(|_| !self.own().header.staging.emitters.is_empty())
         {
             let file = self.take.particles_file(number);
-            ChannelReader::open(&file).map_err(|damage| {
-                damaged(&file, &format!("the debris of frame {number}"), damage)
+            ChannelReader::open(&file).map_err(|corruption| {
+                corrupt_file(&file, &format!("the debris of frame {number}"), corruption)
             })?;
         }
-        self.shelf.elements.iter().try_for_each(Self::verify)?;
+        self.instances.elements.iter().try_for_each(Self::verify)?;
         self.verify_frames()
     }
 
@@ -315,8 +325,8 @@ impl Cache {
         (0..=self.last_frame).try_for_each(|number| self.frame_file(number).map(drop))
     }
 
-    /// What a user should know where this is not simply the latest bake, whole.
-    pub fn caveat(&self) -> Option<String> {
+    /// A warning for the user, if this take is unfinished or a later bake failed.
+    pub fn status_warning(&self) -> Option<String> {
         let (last, planned) = (self.last_frame, self.shot.header.frames);
         if last < planned {
             let earlier = Take::last_finished(&self.folder)
@@ -339,20 +349,20 @@ impl Cache {
     fn frame_file(&self, number: u32) -> Result<FrameFile> {
         let open = || {
             let channels = ChannelReader::open(&self.take.frame_file(number))?;
-            let [own_number, key_frame]: [u32; 2] = channels.one("frame")?;
+            let [own_number, keyframe_number]: [u32; 2] = channels.one("frame")?;
             ensure(own_number == number, "it holds another frame")?;
             Ok(FrameFile {
                 channels,
-                key_frame,
+                keyframe_number,
             })
         };
         self.in_frame(number, open())
     }
 
     fn in_frame<T>(&self, number: u32, result: Decoded<T>) -> Result<T> {
-        result.map_err(|damage| {
+        result.map_err(|corruption| {
             let file = self.take.frame_file(number);
-            damaged(&file, &format!("frame {number}"), damage)
+            corrupt_file(&file, &format!("frame {number}"), corruption)
         })
     }
 }
@@ -376,6 +386,9 @@ fn find_take(path: &Path) -> Result<(PathBuf, Take, u32)> {
     Ok((folder.to_owned(), take, last))
 }
 
-fn damaged(file: &Path, what: &str, damage: Damage) -> Error {
-    Error::in_file(file, format!("{what} is damaged ({damage}); bake again"))
+fn corrupt_file(file: &Path, what: &str, corruption: Corruption) -> Error {
+    Error::in_file(
+        file,
+        format!("{what} is damaged ({corruption}); bake again"),
+    )
 }

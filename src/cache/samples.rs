@@ -4,7 +4,7 @@ use std::path::Path;
 
 use glam::{DVec3, Vec2, Vec3};
 
-use super::{Cache, Claim, Writer};
+use super::{Cache, WriteLock, Writer};
 use crate::{
     base::math::Motion,
     mesh::{Surface, SurfaceTriangle},
@@ -19,7 +19,7 @@ pub struct Sample {
     pub surfaces: Vec<Surface>,
 }
 
-/// Grey, with a red inner face towards +X.
+/// A grey cube, with a red inner face towards +X.
 fn cube(side: f32) -> Surface {
     let mut surface = Surface::default();
     for normal in Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]) {
@@ -44,7 +44,7 @@ fn cube(side: f32) -> Surface {
 }
 
 impl Sample {
-    /// One object for each list of centres. The first cube is bonded to the ground.
+    /// A shot with one object per list of centres. The first cube is bonded to the ground.
     pub fn cubes(side: f64, objects: &[&[DVec3]]) -> Self {
         let mut pieces = Vec::new();
         for (object, centres) in (0..).zip(objects) {
@@ -95,7 +95,7 @@ impl Sample {
         Self { shot, surfaces }
     }
 
-    /// Each piece is its own cluster. `change` gets its id and its motion at rest.
+    /// A frame in which each piece is its own cluster. `change` gets its id and its motion at rest.
     pub fn loose(&self, mut change: impl FnMut(usize, &mut Motion)) -> Frame {
         let pieces = &self.shot.pieces;
         let cluster = |(id, piece): (usize, &ShotPiece)| {
@@ -117,12 +117,12 @@ impl Sample {
         self.loose(|_, _| ())
     }
 
-    /// Writes the frames, of a bake planned to end at `last_frame`.
+    /// Writes the first frames of a bake that is planned to end at `last_frame`.
     pub fn start(&self, folder: &Path, last_frame: u32, frames: &[Frame]) -> Writer {
         let mut shot = self.shot.clone();
         shot.header.frames = last_frame;
-        let claim = Claim::new(folder).unwrap();
-        let mut writer = claim.begin(&shot, &self.surfaces).unwrap();
+        let write_lock = WriteLock::new(folder).unwrap();
+        let mut writer = write_lock.begin(&shot, &self.surfaces).unwrap();
         frames.iter().for_each(|f| writer.append(f).unwrap());
         writer
     }

@@ -3,7 +3,7 @@
 use glam::{DVec3, Vec2, Vec3};
 
 use super::{
-    channels::{ChannelReader, ChannelWriter, Damage, Decoded, ensure},
+    channels::{ChannelReader, ChannelWriter, Corruption, Decoded, ensure},
     pose::MAX_BITS,
 };
 use crate::{
@@ -13,11 +13,11 @@ use crate::{
 
 const GROUND: u32 = u32::MAX;
 
-pub fn encode_shot(shot: &Shot, shift_bits: u8) -> ChannelWriter {
+pub fn encode_shot(shot: &Shot, position_bits: u8) -> ChannelWriter {
     let mut file = ChannelWriter::default();
     let header = serde_json::to_vec(&shot.header).expect("a header is plain data");
     file.put("header", header);
-    file.put("shift_bits", [shift_bits]);
+    file.put("shift_bits", [position_bits]);
     let pieces = || shot.pieces.iter();
     file.put("piece.name", pieces().map(|p| [p.object, p.index]));
     file.put("piece.part", pieces().map(|piece| piece.part));
@@ -57,16 +57,16 @@ pub fn encode_shot(shot: &Shot, shift_bits: u8) -> ChannelWriter {
 
 pub fn decode_shot(file: &ChannelReader) -> Decoded<(Shot, u8)> {
     let header: Header = serde_json::from_slice(&file.get("header")?)
-        .map_err(|cause| Damage(format!("its header cannot be read: {cause}")))?;
+        .map_err(|cause| Corruption(format!("its header cannot be read: {cause}")))?;
     ensure(header.fps > 0.0, "its frame rate is not positive")?;
-    let shift_bits = file.one("shift_bits")?;
-    ensure(shift_bits <= MAX_BITS, "its positions are too fine")?;
+    let position_bits = file.one("shift_bits")?;
+    ensure(position_bits <= MAX_BITS, "its positions are too fine")?;
     let pieces = decode_pieces(file, &header)?;
     let bonds = decode_bonds(file, pieces.len())?;
     let attributes = match &file.get("attributes")?[..] {
         [] => Vec::new(),
         text => serde_json::from_slice(text)
-            .map_err(|cause| Damage(format!("its attributes cannot be read: {cause}")))?,
+            .map_err(|cause| Corruption(format!("its attributes cannot be read: {cause}")))?,
     };
     let shot = Shot {
         attributes,
@@ -75,10 +75,10 @@ pub fn decode_shot(file: &ChannelReader) -> Decoded<(Shot, u8)> {
         pieces,
         bonds,
     };
-    Ok((shot, shift_bits))
+    Ok((shot, position_bits))
 }
 
-/// Of what may refer to placed pieces.
+/// Checks the ids that may refer to instanced pieces, once those have been added.
 pub fn check_ids(shot: &Shot) -> Decoded<()> {
     let pieces = shot.pieces.len() as u32;
     ensure(
@@ -88,11 +88,11 @@ pub fn check_ids(shot: &Shot) -> Decoded<()> {
             .all(|other| other < pieces),
         "a joint has an unknown piece",
     )?;
-    let lattices = &shot.header.staging.lattices;
+    let skeletons = &shot.header.staging.lattices;
     ensure(
-        lattices
+        skeletons
             .iter()
-            .all(|lattice| lattice.pieces().end <= pieces),
+            .all(|skeleton| skeleton.pieces().end <= pieces),
         "a lattice has an unknown piece",
     )
 }
@@ -199,17 +199,17 @@ pub fn decode_surfaces(file: &ChannelReader, shot: &Shot) -> Decoded<Vec<Surface
             uvs,
             triangles: all_triangles.by_ref().take(count).collect(),
         };
-        let is_sound = |triangle: &SurfaceTriangle| {
+        let is_valid = |triangle: &SurfaceTriangle| {
             let is_known = |&vertex: &u32| (vertex as usize) < surface.positions.len();
             triangle.vertices.iter().all(is_known)
                 && (triangle.material as usize) < shot.header.materials.len()
         };
-        let sound = surface.triangles.iter().all(is_sound);
+        let all_valid = surface.triangles.iter().all(is_valid);
         ensure(
             surface.positions.iter().all(|at| at.is_finite()),
             "a vertex is not a number",
         )?;
-        ensure(sound, "a triangle has an unknown vertex or material")?;
+        ensure(all_valid, "a triangle has an unknown vertex or material")?;
         Ok(surface)
     };
     let columns = positions.into_iter().zip(normals).zip(uvs).zip(triangles);

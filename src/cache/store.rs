@@ -1,6 +1,7 @@
-//! Cuts and layers, kept under a hash of their inputs for the next bake into the same cache.
+//! The content-addressed store: fracture results and layers, kept under a hash of their inputs for
+//! the next bake into the same cache.
 //!
-//! Only the build that wrote an entry reuses it, and one that is damaged is simply made again.
+//! Only the build that wrote an entry reuses it, and a corrupt one is simply made again.
 
 use std::{
     fmt, fs,
@@ -12,7 +13,7 @@ use std::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Cache, FrameWriter, Shelf,
+    Cache, FrameWriter, InstancedCaches,
     folder::{ELEMENTS, entries, link, write_json},
     take::Take,
 };
@@ -30,27 +31,27 @@ use crate::{
 const LAYER: &str = "layer-";
 const CUT: &str = "cut-";
 pub(super) const CHECKPOINT: &str = "checkpoint-";
-const RECORD: &str = "inputs.json";
+const INPUTS_FILE: &str = "inputs.json";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Key(Digest);
 
-/// How a take came about.
+/// How a take was made, as stored in `making.json`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Making {
-    pub layers: Vec<MadeLayer>,
+pub struct Provenance {
+    pub layers: Vec<LayerRecord>,
     pub resumed_from: Option<u32>,
     /// The digest of the scene and all its files.
     pub inputs: Option<Digest>,
-    /// Those files, which commands that read the take do not write over.
+    /// The scene's files, which commands that read the take do not write over.
     #[serde(default)]
     pub files: Vec<Location>,
-    /// The `N` of the `take-N` that it was written as. A take under another is a user's copy.
+    /// The `N` of the `take-N` that the bake wrote. A take under another number is a user's copy.
     pub take: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct MadeLayer {
+pub struct LayerRecord {
     pub name: String,
     pub key: Key,
     pub reused: bool,
@@ -63,21 +64,21 @@ struct FinishedLayer {
 
 pub struct Store {
     cache: PathBuf,
-    /// Whether it gives back what it holds.
+    /// Whether stored entries are reused.
     pub reuses: bool,
-    /// Other caches, whose cuts and layers it may share.
-    pub donors: Vec<PathBuf>,
+    /// Other caches, whose entries may be linked into this store.
+    pub shared_caches: Vec<PathBuf>,
 }
 
 impl Key {
     /// The key of these inputs in this build.
     pub fn of(inputs: &impl Serialize) -> Self {
-        Self(Digest::of(&(build(), inputs)))
+        Self(Digest::of(&(build_digest(), inputs)))
     }
 }
 
-/// The digest of the program. Where it cannot be read, nothing is reused.
-fn build() -> Digest {
+/// The digest of the executable. If that cannot be read, nothing is reused.
+fn build_digest() -> Digest {
     static BUILD: OnceLock<Digest> = OnceLock::new();
     *BUILD.get_or_init(|| {
         let digest = std::env::current_exe().and_then(|program| Digest::of_file(&program));
@@ -96,7 +97,7 @@ impl Store {
         Self {
             cache: cache.to_owned(),
             reuses: true,
-            donors: Vec::new(),
+            shared_caches: Vec::new(),
         }
     }
 
@@ -112,13 +113,13 @@ impl Store {
         Take::of_layer(self.entry(LAYER, key))
     }
 
-    /// What the last bake was given.
+    /// The inputs that the last bake recorded.
     pub fn inputs<T: DeserializeOwned>(&self) -> Option<T> {
-        serde_json::from_slice(&fs::read(self.folder().join(RECORD)).ok()?).ok()
+        serde_json::from_slice(&fs::read(self.folder().join(INPUTS_FILE)).ok()?).ok()
     }
 
     pub fn put_inputs(&self, inputs: &impl Serialize) -> Result<()> {
-        write_json(&self.folder().join(RECORD), inputs)
+        write_json(&self.folder().join(INPUTS_FILE), inputs)
     }
 
     /// Whether any layer has a frame.
@@ -126,20 +127,20 @@ impl Store {
         entries(&self.folder()).any(|path| Take::of_layer(path).last_frame().is_some())
     }
 
-    /// What `make` gave for this key before, or else gives now.
+    /// The fracture result stored under this key, or else what `make` gives, which is then stored.
     pub fn cut<T: Serialize + DeserializeOwned>(
         &self,
         key: Key,
         make: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let path = self.entry(CUT, key);
-        let lent = self
-            .donors
+        let shared = self
+            .shared_caches
             .iter()
             .map(|donor| Self::of(donor).entry(CUT, key))
-            .find(|lent| lent.is_file());
-        if let Some(lent) = lent.filter(|_| self.reuses && !path.exists()) {
-            link(&lent, &path)?;
+            .find(|shared| shared.is_file());
+        if let Some(shared) = shared.filter(|_| self.reuses && !path.exists()) {
+            link(&shared, &path)?;
         }
         match self.reuses.then(|| read_entry(&path)).flatten() {
             Some(value) => Ok(value),
@@ -147,10 +148,10 @@ impl Store {
         }
     }
 
-    /// A layer that is whole, with the warnings that it gave.
+    /// A finished layer, with the warnings that its simulation gave.
     pub fn finished_layer(&self, key: Key) -> Option<(Cache, Vec<String>)> {
         self.reuses
-            .then(|| self.own_layer(key).or_else(|| self.borrow_layer(key)))
+            .then(|| self.own_layer(key).or_else(|| self.link_shared_layer(key)))
             .flatten()
     }
 
@@ -161,27 +162,27 @@ impl Store {
         layer.verify_frames().ok().map(|()| (layer, warnings))
     }
 
-    fn borrow_layer(&self, key: Key) -> Option<(Cache, Vec<String>)> {
-        let lent = self
-            .donors
+    fn link_shared_layer(&self, key: Key) -> Option<(Cache, Vec<String>)> {
+        let shared = self
+            .shared_caches
             .iter()
             .map(|donor| Self::of(donor).take(key))
             .find(Take::is_finished)?;
         self.take(key).remove();
-        lent.link_into(&self.take(key)).ok()?;
+        shared.link_into(&self.take(key)).ok()?;
         self.own_layer(key)
     }
 
-    /// Finished or not. Its frames can be read as they come.
+    /// Opens a layer, finished or not. Its frames can be read as they come.
     pub fn layer(&self, key: Key) -> Result<Cache> {
         let take = self.take(key);
         let last = take.last_frame().unwrap_or(0);
         Cache::of_take(self.cache.clone(), take, last)
     }
 
-    pub fn begin_layer(&self, key: Key, shot: &Shot, shift_bits: u8) -> Result<FrameWriter> {
+    pub fn begin_layer(&self, key: Key, shot: &Shot, position_bits: u8) -> Result<FrameWriter> {
         self.take(key).remove();
-        let writer = FrameWriter::new(self.take(key), shot, shift_bits);
+        let writer = FrameWriter::new(self.take(key), shot, position_bits);
         writer.write_shot().map(|()| writer)
     }
 
@@ -189,7 +190,7 @@ impl Store {
         write_json(&writer.take.finished_file(), &FinishedLayer { warnings })
     }
 
-    /// Links a finished bake into this cache, with those that it places itself. The shot then
+    /// Links a finished bake into this cache as an element, with its own elements. The shot then
     /// outlives any change to that bake.
     pub fn adopt(&self, element: &Cache) -> Result<Key> {
         let digest =
@@ -203,7 +204,7 @@ impl Store {
 
     fn link_element(&self, element: &Cache, name: &str) -> Result<()> {
         for (inner, names) in element
-            .shelf
+            .instances
             .elements
             .iter()
             .zip(&element.shot.header.library.elements)
@@ -217,8 +218,8 @@ impl Store {
         element.take.link_into(&take)
     }
 
-    pub fn shelf(&self, library: &Library) -> Result<Shelf> {
-        Shelf::open(&self.cache, library, 0)
+    pub fn shelf(&self, library: &Library) -> Result<InstancedCaches> {
+        InstancedCaches::open(&self.cache, library, 0)
     }
 
     /// Removes the elements that no take places, a user's copies of takes included.
@@ -241,24 +242,24 @@ impl Store {
         let _ = fs::remove_dir(folder);
     }
 
-    /// Removes only what a bake writes.
+    /// Removes all entries but those with these keys. Files that no bake writes are left alone.
     pub fn keep_only(&self, keys: &[Key]) {
         for path in entries(&self.folder()) {
             let name = path
                 .file_name()
                 .and_then(|name| name.to_str())
                 .unwrap_or_default();
-            let is_spare = |prefix: &str| {
+            let is_obsolete = |prefix: &str| {
                 let key = name.strip_prefix(prefix).and_then(Digest::parse);
                 key.is_some_and(|key| !keys.contains(&Key(key)))
             };
             // A link may lead to files that are not this cache's to remove.
-            if is_spare(LAYER) && !path.is_symlink() {
+            if is_obsolete(LAYER) && !path.is_symlink() {
                 Take::of_layer(path).remove();
-            } else if is_spare(CUT)
-                || is_spare(CHECKPOINT)
+            } else if is_obsolete(CUT)
+                || is_obsolete(CHECKPOINT)
                 || is_temporary(&path)
-                || (name == RECORD && keys.is_empty())
+                || (name == INPUTS_FILE && keys.is_empty())
             {
                 remove_output(&path);
             }
@@ -267,7 +268,7 @@ impl Store {
     }
 }
 
-/// `None` where it is missing or damaged.
+/// Reads an entry, or returns `None` if it is missing or corrupt.
 pub(super) fn read_entry<T: DeserializeOwned>(path: &Path) -> Option<T> {
     postcard::from_bytes(&zstd::decode_all(fs::File::open(path).ok()?).ok()?).ok()
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Making;
+use super::Provenance;
 use crate::model::Shot;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -19,7 +19,7 @@ pub struct Summary {
     /// The number of the last finished frame.
     pub frames: u32,
     pub resumed_from: Option<u32>,
-    /// Wall time from the start of the bake to that frame.
+    /// Wall time from the start of the bake to its last finished frame.
     pub seconds: f64,
     pub layers: Vec<LayerSummary>,
 }
@@ -36,11 +36,11 @@ impl Shot {
         last_frame: u32,
         [broken_bonds, particles]: [u64; 2],
         seconds: f64,
-        making: &Making,
+        provenance: &Provenance,
     ) -> Summary {
         let layer = |name: &String| LayerSummary {
             name: name.clone(),
-            reused: making
+            reused: provenance
                 .layers
                 .iter()
                 .any(|layer| layer.name == *name && layer.reused),
@@ -54,7 +54,7 @@ impl Shot {
             joints: self.joints.len(),
             particles,
             frames: last_frame,
-            resumed_from: making.resumed_from,
+            resumed_from: provenance.resumed_from,
             seconds,
             layers: self.header.layers.iter().map(layer).collect(),
         }

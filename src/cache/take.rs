@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Making,
+    Provenance,
     folder::{ELEMENTS, entries, link, name_starts_with},
 };
 use crate::{
@@ -32,18 +32,18 @@ pub struct Take {
 }
 
 impl Take {
-    /// A layer in the store, which is laid out alike.
+    /// A layer in the store, which has the same file layout as a take.
     pub fn of_layer(path: PathBuf) -> Self {
         Self { path, number: 0 }
     }
 
-    /// Another bake that a shot of this cache places. `None` for a name that no bake gives.
+    /// An element that a shot of this cache instances. `None` for a name that no bake gives.
     pub fn of_element(cache: &Path, name: &str) -> Option<Self> {
         let is_key = name.len() == 16 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         is_key.then(|| Self::of_layer(cache.join(ELEMENTS).join(name)))
     }
 
-    /// All that it has. The mark of a finished one comes last.
+    /// All of the take's files. The mark of a finished take comes last.
     pub fn files(&self) -> Vec<PathBuf> {
         let frames = 0..self.last_frame().map_or(0, |last| last + 1);
         let frames =
@@ -56,7 +56,7 @@ impl Take {
         all.filter(|file| file.is_file()).collect()
     }
 
-    /// The two share the files where the system can do that.
+    /// Hard-links or copies the take's files into `other`.
     pub fn link_into(&self, other: &Self) -> Result<()> {
         self.files().iter().try_for_each(|file| {
             link(
@@ -94,7 +94,7 @@ impl Take {
         takes
     }
 
-    /// The one that readers of `folder` see, and its last frame.
+    /// The take that readers of `folder` see, and its last frame.
     pub fn current(folder: &Path) -> Option<(Self, u32)> {
         let mut takes = Self::all_in(folder).into_iter().filter(|t| !t.has_failed());
         takes.find_map(|take| take.last_frame().map(|last| (take, last)))
@@ -139,7 +139,7 @@ impl Take {
         textures
     }
 
-    pub fn making_file(&self) -> PathBuf {
+    pub fn provenance_file(&self) -> PathBuf {
         self.path.join("making.json")
     }
 
@@ -162,24 +162,24 @@ impl Take {
         self.frames().max()
     }
 
-    /// Empty where the take does not say.
-    pub fn making(&self) -> Making {
-        let text = fs::read(self.making_file()).unwrap_or_default();
+    /// How the take was made. Empty if the take does not say.
+    pub fn provenance(&self) -> Provenance {
+        let text = fs::read(self.provenance_file()).unwrap_or_default();
         serde_json::from_slice(&text).unwrap_or_default()
     }
 
-    /// A digest of all that it was made from. Where it does not say, its description stands in.
+    /// A digest of all that the take was made from. If that is not recorded, `shot.bin` stands in.
     pub fn identity(&self) -> Digest {
-        let Making { layers, inputs, .. } = self.making();
+        let Provenance { layers, inputs, .. } = self.provenance();
         let keys = Vec::from_iter(layers.iter().map(|layer| layer.key));
         let inputs = inputs.or_else(|| Digest::of_file(&self.shot_file()).ok());
         Digest::of(&(inputs, keys))
     }
 
-    /// Whether a user made it from another take.
+    /// Whether a user copied or renamed this from another take.
     pub(super) fn is_copy(&self) -> bool {
         let is_renumbered = self
-            .making()
+            .provenance()
             .take
             .is_some_and(|number| number != self.number);
         is_renumbered || self.has_failed() && self.is_finished()
@@ -209,7 +209,7 @@ impl Take {
         recorded().or_else(so_far).unwrap_or(0.0)
     }
 
-    /// Removes only what a bake writes, so a user's own files in it stay.
+    /// Removes only what a bake writes, so a user's own files in the folder stay.
     pub fn remove(&self) {
         // Particles are written just before their frame.
         let begun = self
@@ -220,7 +220,7 @@ impl Take {
         );
         let others = [
             self.finished_file(),
-            self.making_file(),
+            self.provenance_file(),
             self.shot_file(),
             self.surfaces_file(),
         ];

@@ -4,7 +4,7 @@ use glam::{DQuat, DVec3};
 use tempfile::tempdir;
 
 use super::{
-    Cache, Claim,
+    Cache, WriteLock,
     channels::{ChannelReader, ChannelWriter},
     samples::{BREAK, Sample},
 };
@@ -31,7 +31,7 @@ fn fling(motion: &mut Motion, random: &mut Random, reach: f64) {
     motion.spin = random.direction() * 5.0;
 }
 
-/// The largest errors of any piece: in metres, in radians, and in metres a second.
+/// The largest errors of any piece: in metres, in radians, and in metres per second.
 fn errors(cache: &Cache, number: u32, original: &Frame) -> [f64; 3] {
     let read = cache.frame(number).unwrap();
     assert_eq!(read.cluster_of, original.cluster_of);
@@ -173,12 +173,12 @@ fn every_flipped_byte_and_every_cut_names_the_frame() {
     let flung = sample.loose(|_, motion| fling(motion, &mut random, 1.0));
     let cache = sample.bake(folder.path(), &[sample.still(), flung]);
     let path = frame_path(folder.path(), 1);
-    let sound = fs::read(&path).unwrap();
-    for place in 0..sound.len() {
-        let mut flipped = sound.clone();
+    let intact = fs::read(&path).unwrap();
+    for place in 0..intact.len() {
+        let mut flipped = intact.clone();
         flipped[place] ^= 1 << (place % 8);
-        for damaged in [&flipped, &sound[..place]] {
-            fs::write(&path, damaged).unwrap();
+        for corrupt in [&flipped, &intact[..place]] {
+            fs::write(&path, corrupt).unwrap();
             assert!(refusal(cache.frame(1)).contains("frame 1 is damaged"));
         }
     }
@@ -188,7 +188,7 @@ fn every_flipped_byte_and_every_cut_names_the_frame() {
 }
 
 #[test]
-fn unknown_channels_are_skipped_and_unsound_ones_refused() {
+fn unknown_channels_are_skipped_and_invalid_ones_refused() {
     let (folder, sample) = (tempdir().unwrap(), scattered(1, 0.5, DVec3::ZERO));
     let cache = sample.bake(folder.path(), &[sample.still()]);
     let read_with = |name: &str, value: u32| {
@@ -212,7 +212,7 @@ fn a_newer_version_is_neither_read_nor_overwritten() {
     let marker = r#"{"format": "spalt cache", "version": 2, "more": true}"#;
     fs::write(folder.path().join("spalt-cache.json"), marker).unwrap();
     assert!(refusal(Cache::open(folder.path())).contains("newer spalt"));
-    assert!(refusal(Claim::new(folder.path())).contains("version 2"));
+    assert!(refusal(WriteLock::new(folder.path())).contains("version 2"));
 }
 
 #[test]
@@ -220,10 +220,10 @@ fn what_is_not_a_cache_is_left_alone() {
     let folder = tempdir().unwrap();
     let file = folder.path().join("notes.txt");
     fs::write(&file, "mine").unwrap();
-    assert!(refusal(Claim::new(folder.path())).contains("not a spalt cache"));
-    assert!(refusal(Claim::new(&file)).contains("is a file"));
+    assert!(refusal(WriteLock::new(folder.path())).contains("not a spalt cache"));
+    assert!(refusal(WriteLock::new(&file)).contains("is a file"));
     assert!(refusal(Cache::open(folder.path())).contains("not a spalt cache"));
-    drop(Claim::new(&folder.path().join("unused")).unwrap());
+    drop(WriteLock::new(&folder.path().join("unused")).unwrap());
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
     assert_eq!(fs::read_to_string(file).unwrap(), "mine");
 }
@@ -245,8 +245,8 @@ fn a_running_bake_can_be_read_but_not_joined() {
     let _writer = sample.start(folder.path(), 9, &vec![sample.still(); 3]);
     let cache = Cache::open(folder.path()).unwrap();
     assert_eq!(cache.summary().unwrap().frames, 2);
-    assert!(cache.caveat().unwrap().contains("frame 2 of 9"));
-    assert!(refusal(Claim::new(folder.path())).contains("another bake"));
+    assert!(cache.status_warning().unwrap().contains("frame 2 of 9"));
+    assert!(refusal(WriteLock::new(folder.path())).contains("another bake"));
 }
 
 #[test]
@@ -261,7 +261,7 @@ fn a_failed_bake_keeps_its_frames_and_the_last_good_bake() {
 
     let good = Cache::open(folder.path()).unwrap();
     assert_eq!(good.last_frame, 4);
-    assert!(good.caveat().unwrap().contains("failed-2"));
+    assert!(good.status_warning().unwrap().contains("failed-2"));
     let failed = Cache::open(&folder.path().join("failed-2")).unwrap();
     assert_eq!(failed.last_frame, 1);
     assert!(good.verify().is_ok() && failed.verify().is_ok());

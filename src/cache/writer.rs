@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Cache, Claim, Key, Making, Particles, Summary, Translation,
+    Cache, IdMap, Key, Particles, Provenance, Summary, WriteLock,
     channels::ChannelWriter,
     folder::{link, write_json},
     frame_file::{
-        Layout, put_breaks, put_impulses, put_joints, put_staging, put_velocities, quantise_load,
+        QuantisedFrame, put_breaks, put_impulses, put_joints, put_presence_and_ground,
+        put_velocities, quantise_load,
     },
-    pose::{self, Pose},
+    pose::{self, QuantisedPose},
     shot_file::{encode_shot, encode_surfaces},
     take::Take,
 };
@@ -23,49 +24,49 @@ use crate::{
     model::{Shot, frame::Frame},
 };
 
-/// Rough stored sizes, for choosing keyframes.
+/// Rough stored sizes of a pose and of a piece's cluster number, for choosing keyframes.
 const POSE_BYTES: usize = 14;
 const MEMBERSHIP_BYTES: usize = 1;
 
-/// Dropping it unfinished keeps its frames, and the last finished bake too.
+/// Writes a take. Dropping the writer unfinished keeps its frames, and the last finished bake too.
 pub struct Writer {
-    claim: Claim,
+    write_lock: WriteLock,
     frames: FrameWriter,
-    making: Making,
+    provenance: Provenance,
     particles: u64,
 }
 
 /// Writes the frames of a take, or of a layer in the store.
 pub struct FrameWriter {
     pub(super) take: Take,
-    /// Without what it places.
+    /// The shot without its instances.
     shot: Shot,
-    /// From the whole shot to that, where they differ.
-    to_own: Option<Translation>,
-    shift_bits: u8,
-    pub(super) progress: Progress,
+    /// The map from the whole shot to `shot`, if they differ.
+    to_own: Option<IdMap>,
+    position_bits: u8,
+    pub(super) encoder: EncoderState,
 }
 
-/// All that the frames so far leave to the next.
+/// The encoder's state between frames.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Progress {
+pub(super) struct EncoderState {
     pub next_frame: u32,
     broken_bonds: u64,
-    previous: Layout,
-    key: Layout,
-    key_frame: u32,
+    previous: QuantisedFrame,
+    keyframe: QuantisedFrame,
+    keyframe_number: u32,
     /// The bytes spent since the keyframe on repeating what had not changed.
-    repeated: usize,
+    repeated_bytes: usize,
 }
 
-impl Claim {
-    /// There is one surface a piece, relative to its rest centre.
+impl WriteLock {
+    /// Begins a take. There is one surface per piece, relative to its rest centre.
     pub fn begin(self, shot: &Shot, surfaces: &[Surface]) -> Result<Writer> {
         self.begin_from_layers(
             shot,
             surfaces,
-            pose::shift_bits(surfaces.iter()),
-            Making::default(),
+            pose::position_bits(surfaces.iter()),
+            Provenance::default(),
         )
     }
 
@@ -73,18 +74,18 @@ impl Claim {
         self,
         shot: &Shot,
         surfaces: &[Surface],
-        shift_bits: u8,
-        making: Making,
+        position_bits: u8,
+        provenance: Provenance,
     ) -> Result<Writer> {
-        let frames = FrameWriter::new(self.new_take()?, shot, shift_bits);
-        let making = Making {
+        let frames = FrameWriter::new(self.new_take()?, shot, position_bits);
+        let provenance = Provenance {
             take: Some(frames.take.number),
-            ..making
+            ..provenance
         };
         let writer = Writer {
             frames,
-            claim: self,
-            making,
+            write_lock: self,
+            provenance,
             particles: 0,
         };
         let take = &writer.frames.take;
@@ -94,19 +95,19 @@ impl Claim {
             .zip(shot.placed_mask())
             .filter(|entry| !entry.1);
         encode_surfaces(&Vec::from_iter(own.map(|entry| entry.0))).write(&take.surfaces_file())?;
-        // Those of elements are not loaded, and stay with them.
+        // Elements' textures are not loaded, and stay in the elements' folders.
         let images = shot
             .header
             .materials
             .iter()
-            .flat_map(|look| look.finish.images());
+            .flat_map(|material| material.finish.images());
         for (image, path) in images
             .map(|image| (image, take.texture_file(image)))
             .filter(|(image, path)| !image.bytes.is_empty() && !path.exists())
         {
             write_bytes(&path, &image.bytes)?;
         }
-        write_json(&take.making_file(), &writer.making)?;
+        write_json(&take.provenance_file(), &writer.provenance)?;
         Ok(writer)
     }
 }
@@ -114,60 +115,60 @@ impl Claim {
 impl Writer {
     /// The frame is readable when this returns.
     pub fn append(&mut self, frame: &Frame) -> Result<()> {
-        self.claim.check()?;
+        self.write_lock.check()?;
         self.frames.append(frame)
     }
 
-    /// Takes the next frame as it is from a layer that is the whole shot. The two share the file
-    /// where the system can do that.
-    pub fn adopt(&mut self, layer: &Cache) -> Result<()> {
-        self.claim.check()?;
-        let number = self.frames.progress.next_frame;
+    /// Links or copies the next frame's file from a layer that is the whole shot.
+    pub fn link_frame(&mut self, layer: &Cache) -> Result<()> {
+        self.write_lock.check()?;
+        let number = self.frames.encoder.next_frame;
         link(
             &layer.take.frame_file(number),
             &self.frames.take.frame_file(number),
         )?;
-        self.frames.progress.broken_bonds = layer.broken_bonds(number)?;
-        self.frames.progress.next_frame += 1;
+        self.frames.encoder.broken_bonds = layer.broken_bonds(number)?;
+        self.frames.encoder.next_frame += 1;
         Ok(())
     }
 
-    /// Before their frame.
+    /// Writes the next frame's particles. Call this before writing that frame.
     pub fn put_particles(&mut self, particles: &Particles) -> Result<()> {
         self.particles = particles.born.iter().map(|&count| u64::from(count)).sum();
         particles.encode().write(
             &self
                 .frames
                 .take
-                .particles_file(self.frames.progress.next_frame),
+                .particles_file(self.frames.encoder.next_frame),
         )
     }
 
-    /// Replaces the folder's earlier bake, and clears the store of all but the entries with these keys.
+    /// Replaces the folder's earlier bake, and clears the store of all but the entries with these
+    /// keys.
     pub fn finish_keeping(self, keys: &[Key]) -> Result<Summary> {
         let FrameWriter {
             take,
             shot,
-            progress:
-                Progress {
+            encoder:
+                EncoderState {
                     next_frame,
                     broken_bonds,
                     ..
                 },
             ..
         } = &self.frames;
-        let seconds = self.claim.finish(take)?;
-        let store = self.claim.store();
+        let seconds = self.write_lock.finish(take)?;
+        let store = self.write_lock.store();
         store.keep_only(keys);
         store.remove_unused_elements();
         if !shot.header.library.is_empty() {
-            return Cache::of_take(self.claim.folder.clone(), take.clone(), 0)?.summary();
+            return Cache::of_take(self.write_lock.folder.clone(), take.clone(), 0)?.summary();
         }
         Ok(shot.summary(
             next_frame.saturating_sub(1),
             [*broken_bonds, self.particles],
             seconds,
-            &self.making,
+            &self.provenance,
         ))
     }
 
@@ -177,19 +178,19 @@ impl Writer {
 }
 
 impl FrameWriter {
-    pub(super) fn new(take: Take, shot: &Shot, shift_bits: u8) -> Self {
+    pub(super) fn new(take: Take, shot: &Shot, position_bits: u8) -> Self {
         let own = shot.own();
         Self {
             take,
-            to_own: (!shot.header.library.is_empty()).then(|| Translation::between(shot, &own)),
+            to_own: (!shot.header.library.is_empty()).then(|| IdMap::between(shot, &own)),
             shot: own,
-            shift_bits,
-            progress: Progress::default(),
+            position_bits,
+            encoder: EncoderState::default(),
         }
     }
 
     pub(super) fn write_shot(&self) -> Result<()> {
-        encode_shot(&self.shot, self.shift_bits).write(&self.take.shot_file())
+        encode_shot(&self.shot, self.position_bits).write(&self.take.shot_file())
     }
 
     /// The frame is readable when this returns.
@@ -197,70 +198,75 @@ impl FrameWriter {
         let own = self.to_own.as_ref().map(|ids| ids.frame(frame));
         let frame = own.as_ref().unwrap_or(frame);
         self.check_finite(frame)?;
-        let number = self.progress.next_frame;
-        let (layout, motions) = self.quantise(frame);
+        let number = self.encoder.next_frame;
+        let (quantised, motions) = self.quantise(frame);
         let mut file = ChannelWriter::default();
-        if number == 0 || self.progress.keyframe_pays(&layout) {
-            layout.put(&mut file, &Layout::default());
+        if number == 0 || self.encoder.is_keyframe_due(&quantised) {
+            quantised.put(&mut file, &QuantisedFrame::default());
             (
-                self.progress.key,
-                self.progress.key_frame,
-                self.progress.repeated,
-            ) = (layout.clone(), number, 0);
+                self.encoder.keyframe,
+                self.encoder.keyframe_number,
+                self.encoder.repeated_bytes,
+            ) = (quantised.clone(), number, 0);
         } else {
-            layout.put(&mut file, &self.progress.key);
+            quantised.put(&mut file, &self.encoder.keyframe);
         }
-        self.progress.broken_bonds += frame.breaks.len() as u64;
-        file.put("frame", [[number, self.progress.key_frame]]);
-        file.put("broken_bonds", [self.progress.broken_bonds]);
+        self.encoder.broken_bonds += frame.breaks.len() as u64;
+        file.put("frame", [[number, self.encoder.keyframe_number]]);
+        file.put("broken_bonds", [self.encoder.broken_bonds]);
         put_velocities(&mut file, &motions, number == 0);
         put_impulses(&mut file, &frame.impulses);
-        put_staging(&mut file, frame);
+        put_presence_and_ground(&mut file, frame);
         put_breaks(&mut file, &frame.breaks);
         put_joints(&mut file, &frame.joints, &frame.ties);
         file.write(&self.take.frame_file(number))?;
-        self.progress.previous = layout;
-        self.progress.next_frame += 1;
+        self.encoder.previous = quantised;
+        self.encoder.next_frame += 1;
         Ok(())
     }
 
     fn check_finite(&self, frame: &Frame) -> Result<()> {
-        let is_lost = |&cluster: &u32| {
+        let is_non_finite = |&cluster: &u32| {
             let motion = &frame.clusters[cluster as usize].motion;
             let vectors = [motion.position, motion.velocity, motion.spin];
             !(motion.rotation.is_finite() && vectors.iter().all(|v| v.as_vec3().is_finite()))
         };
-        let Some(piece) = frame.cluster_of.iter().position(is_lost) else {
+        let Some(piece) = frame.cluster_of.iter().position(is_non_finite) else {
             return Ok(());
         };
         Err(Error::failure(format!(
             "the motion of piece {} is not a number in frame {}; try more solver.substeps",
             self.shot.piece_name(&self.shot.pieces[piece]),
-            self.progress.next_frame,
+            self.encoder.next_frame,
         )))
     }
 
     /// Poses and velocities about the centres of mass that a reader will derive.
-    fn quantise(&self, frame: &Frame) -> (Layout, Vec<Motion>) {
+    fn quantise(&self, frame: &Frame) -> (QuantisedFrame, Vec<Motion>) {
         let pieces = &self.shot.pieces;
         let centres = pose::rest_centres(pieces, &frame.cluster_of, frame.clusters.len());
-        let mut reaches = vec![0.0f64; centres.len()];
+        let mut radii = vec![0.0f64; centres.len()];
         for (piece, &cluster) in pieces.iter().zip(&frame.cluster_of) {
-            let reach = &mut reaches[cluster as usize];
-            *reach = reach.max(piece.rest_centre.distance(centres[cluster as usize]));
+            let radius = &mut radii[cluster as usize];
+            *radius = radius.max(piece.rest_centre.distance(centres[cluster as usize]));
         }
         let quantise = |index: usize| {
             let (cluster, centre) = (&frame.clusters[index], centres[index]);
             let motion = cluster.motion.of_part(centre - cluster.rest_centre);
-            let shift = motion.position - centre;
-            let pose = Pose::new(shift, motion.rotation, reaches[index], self.shift_bits);
+            let translation = motion.position - centre;
+            let pose = QuantisedPose::new(
+                translation,
+                motion.rotation,
+                radii[index],
+                self.position_bits,
+            );
             (pose, motion)
         };
         let (poses, motions) = (0..centres.len()).map(quantise).unzip();
         let cluster_of = frame.cluster_of.clone();
         let loads = frame.loads.iter().copied().map(quantise_load).collect();
         (
-            Layout {
+            QuantisedFrame {
                 cluster_of,
                 poses,
                 loads,
@@ -270,41 +276,41 @@ impl FrameWriter {
     }
 }
 
-impl Progress {
-    /// A body that has stopped is stored again in every frame until the next keyframe, and a
-    /// keyframe stores all that stopped earlier. So one is due when the repeats have cost as much
-    /// as it would, and a shot at rest never needs another.
-    fn keyframe_pays(&mut self, layout: &Layout) -> bool {
+impl EncoderState {
+    /// Whether to write a keyframe. A body that has stopped is stored again in every frame until
+    /// the next keyframe, and a keyframe stores all that stopped earlier. So one is due when the
+    /// repeats have cost as much as it would, and a shot at rest never needs another.
+    fn is_keyframe_due(&mut self, quantised: &QuantisedFrame) -> bool {
         let mut keyframe_cost = 0;
-        for (cluster, &pose) in layout.poses.iter().enumerate() {
-            if pose == self.key.pose(cluster) {
-                keyframe_cost += POSE_BYTES * usize::from(pose != Pose::default());
+        for (cluster, &pose) in quantised.poses.iter().enumerate() {
+            if pose == self.keyframe.pose(cluster) {
+                keyframe_cost += POSE_BYTES * usize::from(pose != QuantisedPose::default());
             } else if pose == self.previous.pose(cluster) {
-                self.repeated += POSE_BYTES;
+                self.repeated_bytes += POSE_BYTES;
             }
         }
-        for (piece, &cluster) in layout.cluster_of.iter().enumerate() {
-            if cluster == self.key.cluster(piece) {
+        for (piece, &cluster) in quantised.cluster_of.iter().enumerate() {
+            if cluster == self.keyframe.cluster(piece) {
                 keyframe_cost += MEMBERSHIP_BYTES * usize::from(cluster != 0);
             } else if cluster == self.previous.cluster(piece) {
-                self.repeated += MEMBERSHIP_BYTES;
+                self.repeated_bytes += MEMBERSHIP_BYTES;
             }
         }
-        for (piece, &load) in layout.loads.iter().enumerate() {
-            if load == self.key.load(piece) {
+        for (piece, &load) in quantised.loads.iter().enumerate() {
+            if load == self.keyframe.load(piece) {
                 keyframe_cost += size_of::<u16>() * usize::from(load != 0);
             } else if load == self.previous.load(piece) {
-                self.repeated += size_of::<u16>();
+                self.repeated_bytes += size_of::<u16>();
             }
         }
-        self.repeated > keyframe_cost
+        self.repeated_bytes > keyframe_cost
     }
 }
 
 impl Drop for Writer {
     fn drop(&mut self) {
         if !self.frames.take.is_finished() {
-            self.claim.abandon(&self.frames.take);
+            self.write_lock.abandon(&self.frames.take);
         }
     }
 }

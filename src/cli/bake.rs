@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 
-use super::{Global, Report, processor::BackendOption, progress::Terminal};
+use super::{Global, Report, processor::BackendOption, progress::TerminalMonitor};
 use crate::{
     base::{
         error::{Error, Result},
@@ -14,8 +14,10 @@ use crate::{
         text::counted,
     },
     cache::CONTACT_SHEET,
-    pipeline::bake::{Approved, Baked, Options, bake, bake_element, default_cache, next_cache},
-    playback::render::leave_contact_sheet,
+    pipeline::bake::{
+        ApprovedFrames, Baked, Options, bake, bake_element, default_cache, next_cache,
+    },
+    playback::render::write_contact_sheet,
     scene::Scene,
 };
 
@@ -23,7 +25,8 @@ use crate::{
 pub struct Arguments {
     /// The scene file (TOML)
     scene: PathBuf,
-    /// The cache folder to write [default: the scene's name with .spalt, in the working folder; with --from, a name that is free]
+    /// The cache folder to write [default: the scene's name with .spalt, in the working folder;
+    /// with --from, the next free name]
     #[arg(short, long, value_name = "CACHE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -34,28 +37,28 @@ pub struct Arguments {
     /// Refuse meshes that need repairs
     #[arg(long)]
     strict: bool,
-    /// Keep the frames of this cache up to --at, and go on from there with the scene as it is now
+    /// Keep this cache's frames up to --at, and continue from there with the scene as it is now
     #[arg(long, value_name = "CACHE", requires = "at")]
     from: Option<PathBuf>,
     /// The last frame to keep, counted from 0
     #[arg(long, value_name = "FRAME", requires = "from")]
     at: Option<u32>,
-    /// Cut and simulate again what the cache's store could give
+    /// Cut and simulate everything again, and reuse nothing from earlier bakes
     #[arg(long, conflicts_with = "resume")]
     fresh: bool,
     #[command(flatten)]
-    resuming: Resuming,
-    /// Bake only the Nth of the elements that it places, counted from 1
+    resuming: ResumeOptions,
+    /// Bake only the Nth element that the scene places, counted from 1
     #[arg(long, value_name = "N", conflicts_with = "from", value_parser = clap::value_parser!(u32).range(1..))]
     element: Option<u32>,
-    /// Leave no contact sheet
+    /// Do not draw a contact sheet
     #[arg(long)]
     no_sheet: bool,
 }
 
 #[derive(Args)]
-pub struct Resuming {
-    /// Go on from the last checkpoint of a bake that stopped, or make a shot longer
+pub struct ResumeOptions {
+    /// Continue a stopped bake from its last checkpoint, or extend a shot
     #[arg(long)]
     resume: bool,
     /// Frames between checkpoints, or 0 for none
@@ -63,7 +66,7 @@ pub struct Resuming {
     checkpoint_every: u32,
 }
 
-impl Resuming {
+impl ResumeOptions {
     pub fn options(&self) -> Options {
         Options {
             resume: self.resume,
@@ -78,11 +81,11 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
     if arguments.strict {
         scene.forbid_repairs();
     }
-    let terminal = Terminal::default();
+    let terminal = TerminalMonitor::default();
     let approved = arguments
         .from
         .zip(arguments.at)
-        .map(|(path, at)| Approved::open(&path, at, &scene));
+        .map(|(path, at)| ApprovedFrames::open(&path, at, &scene));
     let approved = approved.transpose()?;
     let folder = match (&arguments.output, &approved) {
         (Some(named), _) => named.clone(),
@@ -116,7 +119,7 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
     } = bake(&scene, &folder, &processor, &options, &terminal)?;
     terminal.begin("drawing", None);
     let sheet = (!arguments.no_sheet)
-        .then(|| leave_contact_sheet(&folder))
+        .then(|| write_contact_sheet(&folder))
         .transpose()?;
 
     let mut text = format!("{summary}\ncache     {}\n", folder.display());

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{
     Global, Report,
     processor::BackendOption,
-    progress::Terminal,
+    progress::TerminalMonitor,
     render::{STILL_SAMPLES, STILL_SIZE},
 };
 use crate::{
@@ -63,7 +63,7 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         .output
         .as_deref()
         .map(|path| (path, Settings::new(STILL_SIZE, STILL_SAMPLES)));
-    let terminal = Terminal::default();
+    let terminal = TerminalMonitor::default();
     let elements = open_elements(&scene, &default_cache(&scene.path), &processor, &terminal)?;
     let findings = check(&scene, &elements, &processor, heat_map, &terminal)?;
     drop(terminal);

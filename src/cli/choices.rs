@@ -1,4 +1,4 @@
-//! The words by which options name the variants of other modules' enums.
+//! The command-line names of the variants of other modules' enums.
 
 use clap::{ValueEnum, builder::PossibleValue};
 
@@ -10,7 +10,8 @@ use crate::{
     },
 };
 
-/// Each variant has its word, any aliases after `|`, and its help in brackets.
+/// Implements `ValueEnum`. Each variant has its name, any aliases after `|`, and its help in
+/// brackets.
 macro_rules! choices {
     ($kind:ty: $($variant:ident = $word:literal $(| $alias:literal)* $([$help:literal])?),+ $(,)?) => {
         impl ValueEnum for $kind {
@@ -31,8 +32,8 @@ choices!(Colouring:
     Material = "material",
     Load = "load" ["The sustained load on each piece's bonds, where 1 is breaking"],
     Cluster = "cluster" ["One colour for all pieces that are still bonded together"],
-    Speed = "speed" ["In metres a second"],
-    Impulse = "impulse" ["The total of a frame's contacts, in newton seconds"],
+    Speed = "speed" ["Each piece's speed, in metres per second"],
+    Impulse = "impulse" ["The sum of each piece's contact impulses in a frame, in newton seconds"],
 );
 choices!(Engine: Unreal = "unreal" ["UCX_NAME_01"], Godot = "godot" ["NAME-convcolonly"]);
 choices!(Extra: Debris = "debris", Bonds = "bonds", Joints = "joints", Camera = "camera");

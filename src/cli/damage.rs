@@ -7,9 +7,9 @@ use glam::DVec2;
 use serde_json::json;
 
 use super::{
-    frames::{Span, chosen_frames, parse_span},
+    frames::{FrameRange, chosen_frames, parse_frame_range},
     info::open_cache,
-    progress::Terminal,
+    progress::TerminalMonitor,
     report::{Report, warn},
     values::{number_within, parse_pair},
 };
@@ -27,7 +27,7 @@ use crate::{
 };
 
 const MAX_STATES: u32 = 100;
-const STATES_OF_A_BAKE: u32 = 5;
+const DEFAULT_STATES_PER_BAKE: u32 = 5;
 const MAX_WARNINGS: usize = 20;
 
 #[derive(Args)]
@@ -37,10 +37,10 @@ pub struct Arguments {
     /// The folder to write: a new one, or one that this command made
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// States in each chain, the intact one included [default: by material]
+    /// The number of states in each chain, including the intact one [default: by material]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=i64::from(MAX_STATES)))]
     states: Option<u32>,
-    /// Only these structures, by their ids or those of their features or objects
+    /// Make only these structures, named by their ids or by those of their features or objects
     #[arg(long, value_name = "ID")]
     only: Vec<String>,
     /// Draw a contact sheet of each chain
@@ -49,7 +49,7 @@ pub struct Arguments {
     /// Name the collision volumes for an engine's importer
     #[arg(long, value_name = "ENGINE")]
     collision_names: Option<Engine>,
-    /// Make only every Nth structure from the Ith on, as one machine of N does
+    /// Make only every Nth structure, starting with the Ith, to share the work among N machines
     #[arg(long, value_name = "I/N", value_parser = parse_part)]
     part: Option<Share>,
     /// Write the manifest, once all N parts are made
@@ -66,16 +66,17 @@ pub struct Arguments {
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "For a map or a blueprint")]
 struct Design {
-    /// [default: 1]
+    /// The random seed [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// From 0, where early states do little, to 1, where they do most [default: 0.5]
+    /// How early the damage comes: from 0, where early states show little, to 1, where they show
+    /// most [default: 0.5]
     #[arg(long, value_name = "SHARE", value_parser = |text: &str| number_within(text, 0.0, 1.0))]
     aggression: Option<f64>,
     /// Where damage is worst, in the input's coordinates
     #[arg(long, alias = "center", value_name = "X,Y", allow_hyphen_values = true, value_parser = parse_pair)]
     centre: Option<DVec2>,
-    /// Chains stop short with distance from the centre, and beyond this all stays intact
+    /// Damage lessens with distance from --centre, and beyond this radius all stays intact
     #[arg(long, value_name = "METRES", requires = "centre", value_parser = |text: &str| number_within(text, 0.1, 1e6))]
     radius: Option<f64>,
 }
@@ -83,19 +84,19 @@ struct Design {
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "For a map")]
 struct MapOptions {
-    /// What its coordinates are [default: as the file says, or as they look]
+    /// The map's coordinate system [default: as the file says, or judged from its coordinates]
     #[arg(long, ignore_case = true)]
     crs: Option<Units>,
-    /// The point that positions count from [default: its middle]
+    /// The origin of the output's positions [default: the middle of the map]
     #[arg(long, value_name = "X,Y", allow_hyphen_values = true, value_parser = parse_pair)]
     origin: Option<DVec2>,
     /// Heights of the ground, as an Esri ASCII grid in the map's coordinates
     #[arg(long, value_name = "FILE")]
     elevation: Option<PathBuf>,
-    /// How floors are filled with rooms
+    /// A TOML file of templates for dividing floors into rooms
     #[arg(long, value_name = "FILE")]
     templates: Option<PathBuf>,
-    /// About how wide the fragments of bridges and tunnels are [default: 1.5]
+    /// The rough width of the fragments of bridges and tunnels [default: 1.5]
     #[arg(long, value_name = "METRES", value_parser = |text: &str| number_within(text, 0.2, 100.0))]
     fragment_size: Option<f64>,
 }
@@ -104,9 +105,10 @@ struct MapOptions {
 #[command(next_help_heading = "For a cache")]
 struct BakeOptions {
     /// The frames that become states, as 0,24,48 or 0-96:24 [default: a few from the first break on]
-    #[arg(long, value_name = "FRAMES", value_delimiter = ',', value_parser = parse_span, conflicts_with = "states")]
-    frames: Vec<Span>,
-    /// What its objects are. A bridge, a tunnel or a road gets an edge of a road graph [default: building]
+    #[arg(long, value_name = "FRAMES", value_delimiter = ',', value_parser = parse_frame_range, conflicts_with = "states")]
+    frames: Vec<FrameRange>,
+    /// The kind of structure that the cache's objects are. A bridge, a tunnel or a road gets an
+    /// edge in the road graph [default: building]
     #[arg(long)]
     kind: Option<Kind>,
 }
@@ -120,7 +122,7 @@ pub fn run(arguments: Arguments) -> Result<Report> {
         bake,
         ..
     } = &arguments;
-    let terminal = Terminal::default();
+    let terminal = TerminalMonitor::default();
     let job = Job {
         input,
         folder: output,
@@ -196,9 +198,9 @@ impl Arguments {
         if self.bake.frames.is_empty() {
             let (first, steps) = (
                 cache.first_break()?.unwrap_or(0),
-                self.states.unwrap_or(STATES_OF_A_BAKE) - 1,
+                self.states.unwrap_or(DEFAULT_STATES_PER_BAKE) - 1,
             );
-            // Most falls soon after the first break.
+            // Most of a collapse happens soon after the first break.
             let later = |step: u32| {
                 f64::from(cache.last_frame - first) * (f64::from(step) / f64::from(steps)).powf(1.5)
             };

@@ -5,7 +5,7 @@ use std::time::Instant;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{Global, Report, processor::BackendOption, progress::Terminal};
+use super::{Global, Report, processor::BackendOption, progress::TerminalMonitor};
 use crate::{
     base::{
         error::{Error, Result},
@@ -85,7 +85,7 @@ fn cases_named(text: &str) -> Result<Vec<&'static Case>> {
 }
 
 fn run_cases(cases: &[&Case], processor: &Processor) -> Vec<Outcome> {
-    let terminal = Terminal::default();
+    let terminal = TerminalMonitor::default();
     terminal.begin("physics cases", Some(cases.len() as u64));
     let run = |(done, case): (u64, &&Case)| {
         terminal.reach(done);

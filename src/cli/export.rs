@@ -6,8 +6,8 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::{
-    dressing::Dressing,
-    frames::{Span, chosen_frames, parse_span},
+    frames::{FrameRange, chosen_frames, parse_frame_range},
+    geometry::GeometryOptions,
     info::open_cache,
     progress,
     report::{Report, warn},
@@ -19,7 +19,7 @@ use crate::{
         paths::extension,
     },
     mesh::Finish,
-    playback::export::{self, Choice, Extra, MeshFormat, Playback, Space, UsdLayout},
+    playback::export::{self, ExportOptions, Extra, MeshFormat, Playback, Space, UsdLayout},
     scene::UNITS,
 };
 
@@ -27,19 +27,20 @@ use crate::{
 pub struct Arguments {
     /// The folder that `spalt bake` wrote
     cache: PathBuf,
-    /// A .usdc, .usda, .glb or .csv; or an .obj or .ply, with #### in its name for a sequence
+    /// The file to write: .usdc, .usda, .glb or .csv; or .obj or .ply, with #### in the name for a
+    /// sequence
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// How the motion is stored [default: rest for USD, nodes for GLB]
     #[arg(long, value_enum)]
     layout: Option<Layout>,
-    /// What the rows of a .csv are
+    /// The table that a .csv holds
     #[arg(long, value_enum, default_value_t = Table::Pieces)]
     table: Table,
     /// Frames counted from 0, such as 24, 0-48, 0-96:4 or 0,10,20 [default: the whole shot]
-    #[arg(long, visible_alias = "frame", value_delimiter = ',', value_parser = parse_span)]
-    frames: Vec<Span>,
-    /// Only these layers and emitters [default: all]
+    #[arg(long, visible_alias = "frame", value_delimiter = ',', value_parser = parse_frame_range)]
+    frames: Vec<FrameRange>,
+    /// Export only these layers and emitters [default: all]
     #[arg(
         long,
         visible_alias = "layer",
@@ -56,11 +57,11 @@ pub struct Arguments {
     /// The axis that points up
     #[arg(long, value_enum, ignore_case = true, default_value_t = Up::Y)]
     up: Up,
-    /// The frames in each USD value clip, or 0 for one file [default: clips for long or heavy shots]
+    /// Frames per USD value clip, or 0 for one file [default: clips only for long or heavy shots]
     #[arg(long, value_name = "N")]
     clip_frames: Option<usize>,
     #[command(flatten)]
-    dressing: Dressing,
+    render_geometry: GeometryOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -68,7 +69,7 @@ enum Table {
     Pieces,
     /// Joints, and reinforcement across cracks
     Joints,
-    /// Debris
+    /// Debris particles
     Particles,
     /// Breaks and impacts
     Events,
@@ -107,7 +108,7 @@ impl Arguments {
         let extension = extension(&self.output);
         let is_usd = ["usd", "usdc", "usda"].contains(&extension.as_str());
         Ok(match (extension.as_str(), self.layout) {
-            ("csv", _) if self.dressing.is_asked_for() => {
+            ("csv", _) if self.render_geometry.is_asked_for() => {
                 return Err("a table has no geometry; leave out --detail and --geometry");
             }
             _ if self.table != Table::Pieces && extension != "csv" => {
@@ -152,28 +153,35 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     let mut surfaces = Vec::new();
     if !matches!(format, Format::Table(_)) {
         cache.load_textures()?;
-        surfaces = arguments.dressing.surfaces(&mut cache)?;
-        let finishes = cache.shot.header.materials.iter().map(|look| &look.finish);
-        Finish::reference_warnings(finishes).iter().for_each(warn);
+        surfaces = arguments.render_geometry.surfaces(&mut cache)?;
+        let pbr_materials = cache
+            .shot
+            .header
+            .materials
+            .iter()
+            .map(|material| &material.finish);
+        Finish::reference_warnings(pbr_materials)
+            .iter()
+            .for_each(warn);
     }
     check_not_input(path)?;
     let passes = 1 + u64::from(matches!(format, Format::Usd(UsdLayout::Transforms)));
     let bar = progress::bar("exporting", passes * frames.len() as u64);
-    let metres = UNITS
+    let metres_per_unit = UNITS
         .iter()
         .find(|unit| unit.0 == arguments.units)
         .map_or(1.0, |unit| unit.1);
-    let choice = Choice {
+    let options = ExportOptions {
         frames,
         layers: arguments.layers,
         without: arguments.without,
         space: Space {
-            metres,
+            metres_per_unit,
             is_z_up: arguments.up == Up::Z,
         },
     };
     let progress = || bar.inc(1);
-    let playback = &Playback::new(&cache, choice, &progress)?;
+    let playback = &Playback::new(&cache, options, &progress)?;
     let (surfaces, only) = (&playback.surfaces(surfaces), |()| vec![path.clone()]);
     let files = match format {
         Format::Table(Table::Pieces) => export::write_points(playback, path).map(only),

@@ -15,7 +15,7 @@ use crate::{
         text::counted,
     },
     pipeline::{
-        farm::{Job, Outputs, Shot},
+        farm::{Job, Outputs, ShotRequest},
         wedge::Axis,
     },
     town::map::{Map, Units},
@@ -28,19 +28,20 @@ pub struct Arguments {
     /// The job to write: .json or .yaml for Open Job Description, .sh or .sbatch for Slurm
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// The folder for the results, which all machines must see [default: `out` beside the job]
+    /// The folder for the results, which all machines must be able to reach [default: `out` beside
+    /// the job]
     #[arg(long, value_name = "DIR")]
     into: Option<PathBuf>,
     /// The spalt program on the farm's machines [default: this one]
     #[arg(long, value_name = "PROGRAM")]
     spalt: Option<String>,
-    /// Cores for each task [default: by the step and the size of the scene]
+    /// Cores per task [default: by the step and the size of the scene]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     cores: Option<u16>,
-    /// Memory for each task [default: by the step and the size of the scene]
+    /// Memory per task [default: by the step and the size of the scene]
     #[arg(long, value_name = "GIB", value_parser = |text: &str| number_within(text, 0.1, 1e5))]
     memory: Option<f64>,
-    /// What every task simulates on. The two give different frames.
+    /// The back end of every task. The two give different frames.
     #[arg(long, default_value = "cpu", value_parser = ["cpu", "gpu"], help_heading = "For a scene")]
     backend: String,
     /// Override a key of the scene
@@ -49,19 +50,19 @@ pub struct Arguments {
     /// Bake wedges, as `spalt wedge` does
     #[arg(long = "vary", value_name = "KEY=VALUES", value_parser = Axis::parse, help_heading = "For a scene")]
     axes: Vec<Axis>,
-    /// Render each bake to this file among the results, such as frames/####.png
+    /// Render each bake to this file in the results folder, such as frames/####.png
     #[arg(long, value_name = "FILE", help_heading = "For a scene")]
     render: Vec<PathBuf>,
-    /// Export each bake to this file among the results, such as shot.usdc or mesh.####.ply
+    /// Export each bake to this file in the results folder, such as shot.usdc or mesh.####.ply
     #[arg(long, value_name = "FILE", help_heading = "For a scene")]
     export: Vec<PathBuf>,
-    /// Frames of a numbered sequence in one task
+    /// Frames per task, for a numbered sequence
     #[arg(long, value_name = "FRAMES", default_value_t = 24, value_parser = clap::value_parser!(u32).range(1..=1_000_000), help_heading = "For a scene")]
     chunk: u32,
-    /// How many tasks share the structures
+    /// The number of tasks that share the structures
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..=1000), help_heading = "For a map")]
     parts: u16,
-    /// Options of `spalt damage`
+    /// Options to pass to `spalt damage`
     #[arg(last = true, value_name = "OPTIONS", help_heading = "For a map")]
     damage: Vec<String>,
 }
@@ -79,8 +80,8 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         }
     };
     let (input, folder) = (
-        whole(&arguments.input)?,
-        whole(
+        job_path(&arguments.input)?,
+        job_path(
             &arguments
                 .into
                 .clone()
@@ -111,7 +112,7 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         if is_slurm {
             job.slurm(&spalt)
         } else {
-            job.openjd(&spalt, folder_of(&whole(output)?))
+            job.openjd(&spalt, folder_of(&job_path(output)?))
         }
         .as_bytes(),
     )?;
@@ -129,15 +130,15 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
     let steps = job
         .steps
         .iter()
-        .map(|step| json!({ "name": step.name, "tasks": step.tasks(), "after": step.after }));
+        .map(|step| json!({ "name": step.name, "tasks": step.tasks(), "after": step.depends_on }));
     Ok(Report::new(
         json!({ "job": output.to_string_lossy(), "results": folder.to_string_lossy(), "steps": Value::from_iter(steps) }),
         text,
     ))
 }
 
-/// Tasks run in folders of their own.
-fn whole(path: &Path) -> Result<PathBuf> {
+/// An absolute path, since tasks run in working folders of their own.
+fn job_path(path: &Path) -> Result<PathBuf> {
     absolute(path)
         .ok()
         .filter(|path| path.to_str().is_some())
@@ -169,13 +170,13 @@ impl Arguments {
             .adapter
             .iter()
             .map(|name| format!("--adapter={name}"));
-        let shot = Shot {
+        let shot = ShotRequest {
             scene,
             folder,
             axes: &self.axes,
             needs_gpu: self.backend == "gpu",
             overrides: &self.overrides,
-            machine: adapter
+            backend_options: adapter
                 .chain([format!("--backend={}", self.backend)])
                 .collect(),
         };
@@ -221,7 +222,7 @@ impl Arguments {
                 .map_or((option.as_str(), None), |(name, value)| (name, Some(value)));
             if ["--elevation", "--templates"].contains(&name) {
                 let path = value.or_else(|| given.next().map(String::as_str));
-                files.push((name, whole(path.unwrap_or_default().as_ref())?));
+                files.push((name, job_path(path.unwrap_or_default().as_ref())?));
             } else {
                 options.push(option.clone());
             }

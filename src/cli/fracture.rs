@@ -1,4 +1,5 @@
-//! `spalt fracture`: mend and cut a mesh, and write its pieces. Its options stand for an object's keys.
+//! `spalt fracture`: repair and cut a mesh, and write its pieces. Its options stand for an object's
+//! keys.
 
 use std::{
     path::{Path, PathBuf},
@@ -10,8 +11,8 @@ use glam::DVec3;
 use serde_json::json;
 
 use super::{
-    dressing::{Wanted, parse_detail},
-    progress::Terminal,
+    geometry::{DetailOption, parse_detail},
+    progress::TerminalMonitor,
     render::{STILL_SAMPLES, STILL_SIZE},
     report::{Report, warn},
     values::{number_within, parse_point, parse_size},
@@ -39,7 +40,7 @@ pub struct Arguments {
     /// Where to write the pieces: an .obj or .glb file, or a .png for an exploded view
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Another seed gives other pieces
+    /// The random seed; another gives other pieces
     #[arg(
         long,
         value_name = "S",
@@ -50,51 +51,52 @@ pub struct Arguments {
     /// A TOML file with the keys of a scene's object, such as its rules
     #[arg(long, value_name = "FILE")]
     keys: Option<PathBuf>,
-    /// Set one such key, such as fracture.again.pieces=8
+    /// Set one key of the object, such as fracture.again.pieces=8
     #[arg(long = "set", value_name = "KEY=VALUE")]
     overrides: Vec<String>,
     #[command(flatten)]
-    cutting: Cutting,
+    cutting: CutOptions,
     #[command(flatten)]
-    mending: Mending,
+    repair: RepairOptions,
     #[command(flatten)]
-    view: View,
+    view: ViewOptions,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Cutting")]
-struct Cutting {
-    /// About this many pieces
+struct CutOptions {
+    /// Cut into about this many pieces
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_PIECES as u64))]
     pieces: Option<usize>,
-    /// Or pieces about this wide
+    /// Cut into pieces about this wide
     #[arg(long, value_name = "WIDTH", conflicts_with = "pieces")]
     size: Option<f64>,
-    /// Or a grid with this many cells along each axis
+    /// Cut along a grid with this many cells on each axis
     #[arg(long, value_name = "X,Y,Z", value_parser = parse_grid, conflicts_with_all = ["pieces", "size", "pattern"])]
     grid: Option<[usize; 3]>,
-    /// Or a piece around each point of this CSV or PLY file
+    /// Cut one piece around each point of this CSV or PLY file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["pieces", "size", "grid"])]
     points: Option<PathBuf>,
-    /// voronoi, concrete, glass, wood, bricks, slices, rock, shells or parts [default: voronoi]
+    /// The fracture pattern: voronoi, concrete, glass, wood, bricks, slices, rock, shells or parts
+    /// [default: voronoi]
     #[arg(long, value_name = "NAME")]
     pattern: Option<String>,
-    /// Smaller pieces around this point, or where glass is struck. It may be repeated
+    /// Make smaller pieces around this point, or strike glass here. May be repeated
     #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse_point)]
     impact: Vec<DVec3>,
-    /// Rough inner faces and jagged cracks: on, or such as depth=0.02,size=0.2
+    /// Rough inner faces and jagged cracks: on, or settings such as depth=0.02,size=0.2
     #[arg(long, value_name = "SETTINGS", num_args = 0..=1, default_missing_value = "on", value_parser = parse_detail)]
-    detail: Option<Wanted>,
+    detail: Option<DetailOption>,
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Reading and mending")]
-struct Mending {
-    /// The file's unit, to be turned into metres: m, cm, mm, km, in or ft
+#[command(next_help_heading = "Reading and repair")]
+struct RepairOptions {
+    /// The file's unit, which is converted to metres: m, cm, mm, km, in or ft
     #[arg(long, value_name = "UNIT")]
     units: Option<String>,
-    /// The file's up axis, to be turned into Y: x, y or z
+    /// The file's up axis, which is converted to Y: x, y or z
     #[arg(long, value_name = "AXIS")]
     up: Option<String>,
     /// Refuse a mesh that needs repairs
@@ -103,36 +105,36 @@ struct Mending {
     /// Close gaps up to this wide
     #[arg(long, value_name = "WIDTH")]
     weld: Option<f64>,
-    /// Thicken sheets to this
+    /// Give open sheets this thickness
     #[arg(long, value_name = "WIDTH")]
     thickness: Option<f64>,
-    /// Leave only a wall this thick of a closed shape
+    /// Hollow out a closed shape, leaving a wall this thick
     #[arg(long, value_name = "WIDTH")]
     hollow: Option<f64>,
     /// Fit slabs, columns and a core inside
     #[arg(long)]
     interior: bool,
-    /// Copy textures from under this folder too, and not only from under the mesh's own
+    /// Also copy textures from under this folder, besides the mesh's own folder
     #[arg(long = "texture-folder", value_name = "DIR")]
     texture_folders: Vec<PathBuf>,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "The exploded view")]
-struct View {
-    /// Draw it to this .png as well
+struct ViewOptions {
+    /// Also draw the exploded view to this .png
     #[arg(long, value_name = "FILE")]
     preview: Option<PathBuf>,
-    /// How far the pieces move apart, as a share of their distance from the middle
+    /// How far the pieces move apart, as a fraction of their distance from the centre
     #[arg(long, value_name = "SHARE", default_value_t = 0.35, value_parser = |text: &str| number_within(text, 0.0, 100.0))]
     explode: f64,
-    /// In pixels [default: 1280x720]
+    /// The picture's size in pixels [default: 1280x720]
     #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = parse_size)]
     picture_size: Option<Size>,
-    /// Where the camera stands [default: framing all pieces]
+    /// The camera's position [default: framing all pieces]
     #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse_point)]
     camera: Option<DVec3>,
-    /// The point in the middle of the picture
+    /// The point that the camera looks at
     #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse_point)]
     look_at: Option<DVec3>,
 }
@@ -151,25 +153,25 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     } = &arguments;
     let started = Instant::now();
     check_outputs(&arguments)?;
-    let terminal = Terminal::default();
+    let terminal = TerminalMonitor::default();
     terminal.begin("reading", None);
-    let lone = LoneMesh::read(
+    let scene = LoneMesh::read(
         mesh,
         arguments.keys.as_deref(),
         &arguments.as_overrides(),
-        &arguments.mending.texture_folders,
+        &arguments.repair.texture_folders,
     )?;
     view.preview
         .iter()
         .chain([output])
         .try_for_each(|path| check_not_input(path))?;
-    let warnings = lone.warnings.clone();
+    let warnings = scene.warnings.clone();
     warnings.iter().for_each(warn);
     terminal.begin("cutting", Some(STEPS));
-    let cut = lone.cut(arguments.seed, &|fraction| {
+    let cut = scene.cut(arguments.seed, &|fraction| {
         terminal.reach((fraction * STEPS as f64) as u64)
     })?;
-    drop(lone);
+    drop(scene);
     terminal.begin("writing", None);
     let (fracture, corners) = &cut.geometry;
     let pieces = Pieces {
@@ -196,9 +198,9 @@ pub fn run(arguments: Arguments) -> Result<Report> {
 }
 
 impl Arguments {
-    /// Each as `KEY=VALUE`. The user's own come last, and so win.
+    /// The options as `KEY=VALUE` overrides. Those from `--set` come last, and so win.
     fn as_overrides(&self) -> Vec<String> {
-        let (cutting, mending) = (&self.cutting, &self.mending);
+        let (cutting, repair) = (&self.cutting, &self.repair);
         let impact = match cutting.pattern.as_deref() {
             Some("glass") => ("fracture.impact", json!(cutting.impact.last())),
             _ => (
@@ -206,7 +208,8 @@ impl Arguments {
                 json!(Some(&cutting.impact).filter(|points| !points.is_empty())),
             ),
         };
-        // With a file of keys, paths count from its folder.
+        // The path is made absolute, since with `--keys` a relative one would count from that
+        // file's folder.
         let points = cutting
             .points
             .as_ref()
@@ -254,13 +257,13 @@ impl Arguments {
                 "detail.resolution",
                 json!(detail.and_then(|detail| detail.resolution)),
             ),
-            ("units", json!(mending.units)),
-            ("up", json!(mending.up)),
-            ("strict", json!(mending.strict.then_some(true))),
-            ("weld", length(mending.weld)),
-            ("thickness", length(mending.thickness)),
-            ("hollow", length(mending.hollow)),
-            ("interior", json!(mending.interior.then_some(true))),
+            ("units", json!(repair.units)),
+            ("up", json!(repair.up)),
+            ("strict", json!(repair.strict.then_some(true))),
+            ("weld", length(repair.weld)),
+            ("thickness", length(repair.thickness)),
+            ("hollow", length(repair.hollow)),
+            ("interior", json!(repair.interior.then_some(true))),
         ];
         let given = settings.into_iter().filter(|(_, value)| !value.is_null());
         given
@@ -270,7 +273,7 @@ impl Arguments {
     }
 }
 
-impl View {
+impl ViewOptions {
     fn draw(&self, pieces: &Pieces, path: &Path) -> Result<()> {
         let settings = Settings {
             position: self.camera,
@@ -279,7 +282,7 @@ impl View {
         };
         draw_exploded(
             pieces.fragments,
-            &pieces.looks(),
+            &pieces.render_materials(),
             self.explode,
             &settings,
             path,

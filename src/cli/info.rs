@@ -36,12 +36,12 @@ pub fn run(Arguments { path }: Arguments) -> Result<Report> {
     Ok(Report::new(keys, text))
 }
 
-/// Warns where it is not the latest bake, whole.
+/// Opens a cache as an input, and warns if its take is unfinished or a later bake failed.
 pub fn open_cache(path: &Path) -> Result<Cache> {
     let cache = Cache::open(path)?;
     cache.protect();
-    if let Some(caveat) = cache.caveat() {
-        warn(format_args!("{}: {caveat}", path.display()));
+    if let Some(status_warning) = cache.status_warning() {
+        warn(format_args!("{}: {status_warning}", path.display()));
     }
     Ok(cache)
 }

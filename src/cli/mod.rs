@@ -7,11 +7,11 @@ mod check;
 mod choices;
 mod damage;
 mod doctor;
-mod dressing;
 mod export;
 mod farm;
 mod fracture;
 mod frames;
+mod geometry;
 mod info;
 mod new;
 mod processor;
@@ -58,9 +58,10 @@ enum Command {
     Farm(farm::Arguments),
     /// Say whether a scene stands under its own weight, and where it is loaded most
     Check(check::Arguments),
-    /// Write a scene's pieces, bonds and joints as CSV tables, to edit and name in the scene
+    /// Write a scene's pieces, bonds and joints as CSV tables, which can be edited and read back by
+    /// the scene
     Tables(tables::Arguments),
-    /// Mend and cut a mesh, and write its pieces as OBJ or GLB, or an exploded view
+    /// Repair and cut a mesh, and write its pieces as OBJ or GLB, or draw an exploded view
     Fracture(Box<fracture::Arguments>),
     /// Measure speed, memory and contact quality
     Bench(bench::Arguments),
@@ -90,7 +91,7 @@ struct Global {
     /// Print the result as one JSON object
     #[arg(long, global = true)]
     json: bool,
-    /// How many CPU threads to compute on [default: one a core]
+    /// The number of CPU threads [default: one per core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
     /// A graphics adapter, by its index or by part of its name; `spalt doctor` lists them

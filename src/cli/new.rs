@@ -18,7 +18,7 @@ macro_rules! files {
     ($($path:literal),*) => {&[$(($path, include_str!(concat!("../../scenes/", $path)))),*]};
 }
 
-/// Its name, and its files with their paths under `scenes`. The first is the one to start with.
+/// An example's name, and its files with their paths under `scenes`. The first is the main file.
 type Example = (&'static str, &'static [(&'static str, &'static str)]);
 
 const EXAMPLES: [Example; 13] = [

@@ -16,7 +16,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct BackendOption {
-    /// What simulates
+    /// The back end to simulate on
     #[arg(long, value_enum, default_value_t = Backend::Auto)]
     backend: Backend,
 }
@@ -32,7 +32,7 @@ enum Backend {
 }
 
 impl BackendOption {
-    /// Also says which was taken.
+    /// Opens the back end, and prints which it is.
     pub fn processor(&self, global: &Global) -> Result<Processor> {
         let processor = match (self.backend, global.adapter.as_deref()) {
             (Backend::Cpu, _) => Processor::Cpu,
@@ -46,7 +46,7 @@ impl BackendOption {
     }
 }
 
-/// The adapter that is wanted or the best hardware one, or else the CPU, saying why.
+/// Picks the named adapter or the best hardware one, or else the CPU, and prints why.
 fn automatic(wanted: Option<&str>, shaders: &[&[Shader]]) -> Result<Processor> {
     if wanted.is_none() {
         let hardware = Vec::from_iter(

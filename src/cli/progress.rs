@@ -16,7 +16,7 @@ pub fn bar(label: &str, length: u64) -> ProgressBar {
     start(ProgressBar::new(length), label, template)
 }
 
-/// For work whose length is unknown. It goes away when dropped.
+/// A spinner, for work whose length is unknown. It goes away when dropped.
 pub fn spinner(label: &str) -> ProgressBar {
     let template = "{msg} {spinner} {elapsed}";
     start(ProgressBar::new_spinner(), label, template)
@@ -36,15 +36,15 @@ fn start(bar: ProgressBar, label: &str, template: &str) -> ProgressBar {
 
 /// Shows one stage at a time.
 #[derive(Default)]
-pub struct Terminal(Mutex<Option<ProgressBar>>);
+pub struct TerminalMonitor(Mutex<Option<ProgressBar>>);
 
-impl Terminal {
+impl TerminalMonitor {
     fn current(&self) -> MutexGuard<'_, Option<ProgressBar>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Monitor for Terminal {
+impl Monitor for TerminalMonitor {
     fn begin(&self, stage: &str, length: Option<u64>) {
         let mut current = self.current();
         // The old bar must clear its line before the new one draws.

@@ -7,8 +7,8 @@ use glam::DVec3;
 use serde_json::json;
 
 use super::{
-    dressing::Dressing,
-    frames::{Span, chosen_frames, parse_span},
+    frames::{FrameRange, chosen_frames, parse_frame_range},
+    geometry::GeometryOptions,
     info::open_cache,
     progress,
     report::Report,
@@ -23,44 +23,47 @@ use crate::{
     cache::Cache,
     mesh::Surface,
     model::Camera,
-    playback::render::{self, Colouring, Grid, PREVIEW_SAMPLES, Renderer, Settings, Size},
+    playback::render::{self, Colouring, PREVIEW_SAMPLES, Renderer, Settings, SheetLayout, Size},
 };
 
 pub const STILL_SIZE: Size = Size::new(1280, 720);
 pub const STILL_SAMPLES: usize = 8;
-const MOVIE_SIZE: Size = Size::new(640, 360);
+const GIF_SIZE: Size = Size::new(640, 360);
 const MAX_TILES: usize = 256;
 
 #[derive(Args)]
 pub struct Arguments {
     /// The folder that `spalt bake` wrote
     cache: PathBuf,
-    /// A .png for a contact sheet or one frame, NAME.####.png for a sequence, a .gif or an .mp4
+    /// The file to write: a .png for a contact sheet or one frame, NAME.####.png for a sequence, a
+    /// .gif or an .mp4
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Frames counted from 0, such as 24, 0-48, 0-96:4 or 0,10,20 [default: the whole shot]
-    #[arg(long, visible_alias = "frame", value_delimiter = ',', value_parser = parse_span)]
-    frames: Vec<Span>,
-    /// In pixels [default: 1280x720; 640x360 for a GIF; 400x250 for each frame of a sheet]
+    #[arg(long, visible_alias = "frame", value_delimiter = ',', value_parser = parse_frame_range)]
+    frames: Vec<FrameRange>,
+    /// The picture's size in pixels [default: 1280x720; 640x360 for a GIF; 400x250 for each frame
+    /// of a sheet]
     #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = parse_size)]
     size: Option<Size>,
-    /// Where the camera stands [default: as in the scene, or framing the action]
+    /// The camera's position [default: as in the scene, or framing the action]
     #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse_point)]
     camera: Option<DVec3>,
-    /// The point in the middle of the picture
+    /// The point that the camera looks at
     #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse_point)]
     look_at: Option<DVec3>,
-    /// Samples a pixel; more are smoother and slower [default: 8; 4 for a movie or a sheet]
+    /// Samples per pixel; more are smoother and slower [default: 8; 4 for a movie or a sheet]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     samples: Option<u16>,
     /// What the pieces are coloured by
     #[arg(long, visible_alias = "color", value_enum, default_value_t = Colouring::Material)]
     colour: Colouring,
-    /// The load, speed or impulse that is red [default: 1 for load; otherwise suits the shot]
-    #[arg(long, value_name = "VALUE", value_parser = parse_top)]
+    /// The load, speed or impulse that is drawn red [default: 1 for load; otherwise fitted to the
+    /// shot]
+    #[arg(long, value_name = "VALUE", value_parser = parse_scale_max)]
     colour_max: Option<f32>,
     #[command(flatten)]
-    dressing: Dressing,
+    render_geometry: GeometryOptions,
 }
 
 struct Rendered {
@@ -80,17 +83,17 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     };
     let mut cache = open_cache(&arguments.cache)?;
     let frames = chosen_frames(&arguments.frames, &cache, &arguments.cache)?;
-    let surfaces = arguments.dressing.surfaces(&mut cache)?;
+    let surfaces = arguments.render_geometry.surfaces(&mut cache)?;
     check_not_input(&arguments.output)?;
     let is_still = frames.len() == 1 && !arguments.frames.is_empty();
     let rendered = if extension(&arguments.output) == "mp4" {
         arguments.video(&cache, surfaces, frames)?
     } else if is_movie {
-        arguments.movie(&cache, surfaces, &frames)?
+        arguments.gif(&cache, surfaces, &frames)?
     } else if is_still || numbered(&arguments.output, 0).is_some() {
         arguments.stills(&cache, surfaces, frames)?
     } else if arguments.frames.is_empty() {
-        arguments.sheet(&cache, surfaces, render::telling_frames(&cache)?)?
+        arguments.sheet(&cache, surfaces, render::representative_frames(&cache)?)?
     } else {
         arguments.sheet(&cache, surfaces, frames)?
     };
@@ -112,9 +115,9 @@ impl Arguments {
             position: self.camera,
             look_at: self.look_at,
             colouring: self.colour,
-            top: self.colour_max,
+            scale_max: self.colour_max,
         };
-        Renderer::dressed(cache, surfaces, &settings)
+        Renderer::with_surfaces(cache, surfaces, &settings)
     }
 
     fn stills(&self, cache: &Cache, surfaces: Vec<Surface>, frames: Vec<u32>) -> Result<Rendered> {
@@ -155,17 +158,17 @@ impl Arguments {
         Ok(Rendered::new(vec![self.output.clone()], frames, &renderer))
     }
 
-    fn movie(&self, cache: &Cache, surfaces: Vec<Surface>, frames: &[u32]) -> Result<Rendered> {
+    fn gif(&self, cache: &Cache, surfaces: Vec<Surface>, frames: &[u32]) -> Result<Rendered> {
         let renderer = self.renderer(
             cache,
             surfaces,
-            self.size.unwrap_or(MOVIE_SIZE),
+            self.size.unwrap_or(GIF_SIZE),
             PREVIEW_SAMPLES,
         )?;
-        let timetable = render::timetable(frames, cache.shot.header.fps);
-        let bar = progress::bar("rendering", timetable.len() as u64);
-        render::write_gif(&renderer, &timetable, &self.output, &|| bar.inc(1))?;
-        let frames = timetable.iter().map(|entry| entry.0).collect();
+        let frame_delays = render::frame_delays(frames, cache.shot.header.fps);
+        let bar = progress::bar("rendering", frame_delays.len() as u64);
+        render::write_gif(&renderer, &frame_delays, &self.output, &|| bar.inc(1))?;
+        let frames = frame_delays.iter().map(|entry| entry.0).collect();
         Ok(Rendered::new(vec![self.output.clone()], frames, &renderer))
     }
 
@@ -177,7 +180,7 @@ impl Arguments {
             );
             return Err(Error::in_file(&self.output, advice));
         }
-        let grid = Grid::new(frames.len(), self.size);
+        let grid = SheetLayout::new(frames.len(), self.size);
         let renderer = self.renderer(cache, surfaces, grid.tile, PREVIEW_SAMPLES)?;
         let bar = progress::bar("rendering", frames.len() as u64);
         render::contact_sheet(&renderer, &grid, &frames, &|| bar.inc(1))?
@@ -210,9 +213,9 @@ impl Rendered {
     }
 }
 
-fn parse_top(text: &str) -> std::result::Result<f32, &'static str> {
+fn parse_scale_max(text: &str) -> std::result::Result<f32, &'static str> {
     text.parse()
         .ok()
-        .filter(|top: &f32| top.is_normal() && *top > 0.0)
+        .filter(|scale_max: &f32| scale_max.is_normal() && *scale_max > 0.0)
         .ok_or("write a number above 0")
 }

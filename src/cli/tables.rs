@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::{Report, progress::Terminal};
+use super::{Report, progress::TerminalMonitor};
 use crate::{
     base::{error::Result, monitor::Monitor, text::counted},
     scene::{Scene, write_tables},
@@ -29,7 +29,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Report> {
     let (scene, terminal) = (
         Scene::read(&arguments.scene, &arguments.overrides)?,
-        Terminal::default(),
+        TerminalMonitor::default(),
     );
     scene.dependencies()?;
     terminal.begin("cutting", Some(scene.pieces_asked_for()));

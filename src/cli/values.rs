@@ -4,11 +4,11 @@ use glam::{DVec2, DVec3};
 
 use crate::playback::render::Size;
 
-pub fn number_within(text: &str, least: f64, most: f64) -> Result<f64, String> {
+pub fn number_within(text: &str, min: f64, max: f64) -> Result<f64, String> {
     text.parse()
         .ok()
-        .filter(|value| (least..=most).contains(value))
-        .ok_or_else(|| format!("write a number from {least} to {most}"))
+        .filter(|value| (min..=max).contains(value))
+        .ok_or_else(|| format!("write a number from {min} to {max}"))
 }
 
 pub fn parse_pair(text: &str) -> Result<DVec2, &'static str> {

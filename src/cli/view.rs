@@ -14,24 +14,24 @@ use crate::{
     playback::view::Server,
 };
 
-const USUAL_PORT: u16 = 8321;
+const DEFAULT_PORT: u16 = 8321;
 
 #[derive(Args)]
 pub struct Arguments {
     /// The folder that `spalt bake` wrote, or is writing; or a blueprint .toml to edit
     cache: PathBuf,
-    /// The port on 127.0.0.1, or 0 for any that is free [default: 8321, or else any]
+    /// The port on 127.0.0.1, or 0 for any free one [default: 8321, or any if that is taken]
     #[arg(long)]
     port: Option<u16>,
 }
 
-/// It prints the address, and serves until it is stopped.
+/// Prints the address, and serves until the process is stopped.
 pub fn run(Arguments { cache, port }: Arguments, global: &Global) -> Result<()> {
     let spinner = progress::spinner("loading");
     let server = Server::new(&cache)?;
     drop(spinner);
     let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
-    let listener = port.map_or_else(|| bind(USUAL_PORT).or_else(|_| bind(0)), bind);
+    let listener = port.map_or_else(|| bind(DEFAULT_PORT).or_else(|_| bind(0)), bind);
     let (address, listener) = listener
         .and_then(|listener| Ok((listener.local_addr()?, listener)))
         .map_err(|cause| {

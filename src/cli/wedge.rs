@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{Global, Report, bake::Resuming, processor::BackendOption, progress::Terminal};
+use super::{
+    Global, Report, bake::ResumeOptions, processor::BackendOption, progress::TerminalMonitor,
+};
 use crate::{
     base::{
         error::{Error, Result},
@@ -23,7 +25,7 @@ use crate::{
 pub struct Arguments {
     /// The scene file (TOML)
     scene: PathBuf,
-    /// A key with its values, such as seed=1..4 or material.brick.tensile=2e5,4e5
+    /// A key and the values to try, such as seed=1..4 or material.brick.tensile=2e5,4e5
     #[arg(long = "vary", value_name = "KEY=VALUES", required = true, value_parser = Axis::parse)]
     axes: Vec<Axis>,
     /// The folder for the caches and their contact sheet [default: the scene's name with -wedges]
@@ -35,8 +37,8 @@ pub struct Arguments {
     #[command(flatten)]
     backend: BackendOption,
     #[command(flatten)]
-    resuming: Resuming,
-    /// One part of the work: `shared`, a wedge's number, or `sheet`
+    resuming: ResumeOptions,
+    /// Do only one part of the work: `shared`, a wedge's number, or `sheet`
     #[arg(long, value_name = "PART", value_parser = parse_part)]
     only: Option<Part>,
 }
@@ -81,17 +83,17 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         wedge.scene(scene)?.dependencies()?;
     }
     check_folder(&folder, &wedges, &wedges[0].scene(scene)?)?;
-    let terminal = Terminal::default();
+    let terminal = TerminalMonitor::default();
     let (mut text, mut listings) = (String::new(), Vec::new());
     if *only != Some(Part::Sheet) {
         let processor = arguments.backend.processor(global)?;
-        let donors = wedges
+        let shared_caches = wedges
             .iter()
             .map(|wedge| wedge.cache(&folder))
             .chain([folder.join(SHARED)])
             .collect();
         let mut options = Options {
-            donors,
+            shared_caches,
             ..arguments.resuming.options()
         };
         if *only == Some(Part::Shared) {

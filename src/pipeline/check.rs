@@ -15,16 +15,16 @@ use crate::{
         paths::folder_of,
         temporary::Temporary,
     },
-    cache::{Cache, Claim, Store},
+    cache::{Cache, Store, WriteLock},
     model::{Model, PieceId, Shape, Shot, frame::Frame},
     playback::render::{Colouring, Renderer, Settings, round_up},
     scene::{Built, Scene},
     sim::{Processor, Scope, Simulation, Standing},
 };
 
-const MAX_PLACES: usize = 5;
-/// Places are at least this many pieces' sizes apart.
-const PLACE_WIDTH: f64 = 4.0;
+const MAX_HOTSPOTS: usize = 5;
+/// The least distance between two reported hotspots, in piece sizes.
+const HOTSPOT_SPACING: f64 = 4.0;
 
 #[derive(Serialize)]
 pub struct Findings {
@@ -35,25 +35,26 @@ pub struct Findings {
     pub weight: f64,
     pub ground_reaction: f64,
     pub peak_load: f32,
-    /// The highest first.
-    pub places: Vec<Place>,
-    /// By object: how many loose parts start at rest and do not stay so.
+    /// The most loaded bonds, highest first.
+    pub places: Vec<Hotspot>,
+    /// How many loose parts of each object start at rest and do not stay so.
     pub falling: BTreeMap<String, usize>,
     pub strengthened_bonds: usize,
     pub iterations: usize,
 }
 
 #[derive(Serialize)]
-pub struct Place {
+pub struct Hotspot {
     pub load: f32,
     pub stress: &'static str,
     pub position: DVec3,
-    /// The second is `None` for the ground.
+    /// The names of the bond's two pieces. The second is `None` for the ground.
     pub pieces: [Option<String>; 2],
     pub parts: [Option<String>; 2],
 }
 
-/// Draws the loads to `heat_map`, where one is asked for. `elements` are the bakes that the scene places.
+/// Solves a scene's static equilibrium, and draws the loads to `heat_map` if that is given.
+/// `elements` are the caches that the scene instances.
 pub fn check(
     scene: &Scene,
     elements: &[Cache],
@@ -62,7 +63,7 @@ pub fn check(
     monitor: &dyn Monitor,
 ) -> Result<Findings> {
     monitor.begin("cutting", Some(scene.pieces_asked_for()));
-    let scratch = Scratch::new(elements)?;
+    let scratch = ScratchCache::new(elements)?;
     let store = Some(Store::of(&scratch.cache)).filter(|_| !elements.is_empty());
     let mut built = scene.build_with(store.as_ref(), elements, &|done| monitor.reach(done))?;
     if !elements.is_empty() {
@@ -92,11 +93,11 @@ pub fn check(
     )?;
     if let Some((path, settings)) = heat_map {
         monitor.begin("drawing", None);
-        let top = Some(round_up(findings.peak_load.max(0.01)).min(1.0));
+        let scale_max = Some(round_up(findings.peak_load.max(0.01)).min(1.0));
         let cache = scratch.store_frame(&built, &simulation.frame().wait()?)?;
         let settings = Settings {
             colouring: Colouring::Load,
-            top,
+            scale_max,
             ..settings
         };
         Renderer::new(&cache, &settings)?
@@ -106,15 +107,15 @@ pub fn check(
     Ok(findings)
 }
 
-/// A temporary cache. Only a cache can place elements or be rendered.
-struct Scratch {
+/// A temporary cache. Only a cache can instance elements or be rendered.
+struct ScratchCache {
     cache: PathBuf,
     _folder: Temporary,
 }
 
-impl Scratch {
+impl ScratchCache {
     fn new(elements: &[Cache]) -> Result<Self> {
-        // Beside an element, its files can be linked and need not be copied.
+        // A folder beside an element lets its files be linked rather than copied.
         let beside = elements
             .first()
             .and_then(|element| Temporary::folder_in(folder_of(element.folder())).ok());
@@ -122,7 +123,7 @@ impl Scratch {
             .map_or_else(|| Temporary::folder_in(&std::env::temp_dir()), Ok)
             .map_err(|cause| Error::failure(format!("cannot make a temporary folder: {cause}")))?;
         let cache = folder.path().join("check.spalt");
-        Claim::new(&cache)?.keeps_store = true;
+        WriteLock::new(&cache)?.keeps_store = true;
         Ok(Self {
             cache,
             _folder: folder,
@@ -132,14 +133,14 @@ impl Scratch {
     fn store_frame(&self, built: &Built, frame: &Frame) -> Result<Cache> {
         let mut shot = built.shot.clone();
         shot.header.frames = 0;
-        let mut writer = Claim::new(&self.cache)?.begin(&shot, &built.surfaces)?;
+        let mut writer = WriteLock::new(&self.cache)?.begin(&shot, &built.surfaces)?;
         writer.append(frame)?;
         writer.finish()?;
         Cache::open(&self.cache)
     }
 }
 
-/// Moves the pieces of placed elements to where they are as the shot starts.
+/// Moves the pieces of instances to where they are as the shot starts.
 fn pose_elements(Built { model, shot, .. }: &mut Built, start: &Frame) {
     let objects = Vec::from_iter(
         shot.header
@@ -162,7 +163,7 @@ fn pose_elements(Built { model, shot, .. }: &mut Built, start: &Frame) {
 }
 
 impl Findings {
-    /// Also strengthens the simulation's bonds, if the scene asks for that.
+    /// Solves the static equilibrium. Also strengthens the bonds, if the scene asks for that.
     fn new(
         scene: &Scene,
         model: &Model,
@@ -170,11 +171,11 @@ impl Findings {
         simulation: &mut Simulation,
         scope: Scope,
     ) -> Result<Self> {
-        let mut standing = simulation.stand(scope)?;
+        let mut equilibrium = simulation.stand(scope)?;
         let strengthened_bonds = scene
             .strengthen
-            .map_or(0, |target| simulation.strengthen(&mut standing, target));
-        // Where only structures matter, a thing that is dropped is meant to fall.
+            .map_or(0, |target| simulation.strengthen(&mut equilibrium, target));
+        // If only structures are checked, an object that is dropped is meant to fall.
         let mut is_anchored = vec![scope == Scope::Everything; shot.header.objects.len()];
         let grounded = model
             .bonds
@@ -185,7 +186,7 @@ impl Findings {
             is_anchored[piece.object as usize] = true;
         }
         let mut falling = BTreeMap::new();
-        for object in standing
+        for object in equilibrium
             .falling
             .iter()
             .map(|&piece| model.piece(piece).object as usize)
@@ -196,21 +197,21 @@ impl Findings {
                 .or_default() += 1;
         }
         Ok(Self {
-            stands: standing.peak_load() <= 1.0 && falling.is_empty(),
+            stands: equilibrium.peak_load() <= 1.0 && falling.is_empty(),
             pieces: shot.pieces.len(),
             bonds: shot.bonds.len(),
             joints: shot.joints.len(),
-            weight: standing.weight,
-            ground_reaction: standing.ground_reaction,
-            peak_load: standing.peak_load(),
-            places: places(&standing, model, shot),
+            weight: equilibrium.weight,
+            ground_reaction: equilibrium.ground_reaction,
+            peak_load: equilibrium.peak_load(),
+            places: hotspots(&equilibrium, model, shot),
             falling,
             strengthened_bonds,
-            iterations: standing.iterations,
+            iterations: equilibrium.iterations,
         })
     }
 
-    /// What will fall by itself.
+    /// Warnings about what will break or fall by itself.
     fn warnings(&self) -> Vec<String> {
         let overload = self.places.first().filter(|place| place.load > 1.0).map(|place| {
             format!(
@@ -226,22 +227,22 @@ impl Findings {
     }
 }
 
-fn places(standing: &Standing, model: &Model, shot: &Shot) -> Vec<Place> {
-    let mut places: Vec<Place> = Vec::new();
-    for &(bond, load, mode) in standing.loads.iter().take_while(|load| load.1 > 0.0) {
+fn hotspots(equilibrium: &Standing, model: &Model, shot: &Shot) -> Vec<Hotspot> {
+    let mut places: Vec<Hotspot> = Vec::new();
+    for &(bond, load, mode) in equilibrium.loads.iter().take_while(|load| load.1 > 0.0) {
         let bond = &model.bonds[bond as usize];
-        let width = PLACE_WIDTH
+        let spacing = HOTSPOT_SPACING
             * bond
                 .pieces()
                 .map(|piece| model.size_of(piece))
                 .fold(f64::MAX, f64::min);
         if places
             .iter()
-            .all(|place| place.position.distance(bond.centre) > width)
+            .all(|place| place.position.distance(bond.centre) > spacing)
         {
             let ends = [Some(bond.piece), bond.other]
                 .map(|id| id.map(|id: PieceId| &shot.pieces[id as usize]));
-            places.push(Place {
+            places.push(Hotspot {
                 load,
                 stress: mode.name(),
                 position: bond.centre,
@@ -250,14 +251,14 @@ fn places(standing: &Standing, model: &Model, shot: &Shot) -> Vec<Place> {
                     .map(|piece| piece.map(|piece| shot.header.parts[piece.part as usize].clone())),
             });
         }
-        if places.len() == MAX_PLACES {
+        if places.len() == MAX_HOTSPOTS {
             break;
         }
     }
     places
 }
 
-impl std::fmt::Display for Place {
+impl std::fmt::Display for Hotspot {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         let [first, second] = [0, 1].map(|side| match (&self.pieces[side], &self.parts[side]) {
             (Some(piece), Some(part)) if !piece.starts_with(part.as_str()) => {
@@ -273,8 +274,8 @@ impl std::fmt::Display for Place {
     }
 }
 
-/// Before a simulation begins: solves its standing loads, strengthens it if the scene asks for
-/// that, and returns what the user should know.
+/// Prepares a simulation: solves its static equilibrium, strengthens it if the scene asks for that,
+/// and returns warnings for the user.
 pub fn prepare(
     scene: &Scene,
     model: &Model,

@@ -2,6 +2,6 @@
 
 pub mod dressing;
 pub mod export;
-pub mod lattice;
 pub mod render;
+pub mod skinning;
 pub mod view;

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum, value_parser};
 use glam::DVec3;
 
-use super::{Global, Report, processor::BackendOption, progress::Terminal};
+use super::{Global, Report, processor::BackendOption, progress::TerminalMonitor};
 use crate::{
     base::error::{Error, Result},
     bench::{self, Figures, Setup},
@@ -21,15 +21,16 @@ use crate::{
 pub struct Arguments {
     /// Which benchmark to run
     name: Benchmark,
-    /// How many bodies or pieces [default: 110000 for boxes, else 10000]; for `all`, the most
+    /// The number of bodies or pieces [default: 110000 for boxes, else 10000]; for `all`, the upper
+    /// limit
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_PIECES as i64))]
     bodies: Option<u32>,
-    /// How many steps of 1/60 s [default: 180]; for `fracture`, how many cuts [default: 3]
+    /// The number of steps of 1/60 s [default: 180]; for `fracture`, of cuts [default: 3]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
     steps: Option<u32>,
     #[command(flatten)]
     backend: BackendOption,
-    /// Also run the same bodies in another engine; for `collapse`, a pile of as many
+    /// Also run the same bodies in another engine; for `collapse`, it runs a pile of as many bodies
     #[arg(long)]
     peer: Option<Peer>,
     /// For `fracture` and `all`: the closed mesh to cut [default: a cube]
@@ -51,11 +52,11 @@ enum Benchmark {
     Boxes,
     /// A bonded building that loses half of its ground floor
     Collapse,
-    /// A heap that sleeps and a building that stands, beside the pile awake
+    /// A sleeping heap and a standing building, compared with an awake pile
     Idle,
     /// Cutting a solid into Voronoi pieces
     Fracture,
-    /// Each of these at several sizes, written as a Markdown and a JSON report
+    /// Every benchmark at several sizes, written as a Markdown and a JSON report
     All,
 }
 
@@ -72,7 +73,7 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         Benchmark::Fracture => Processor::Cpu,
         _ => arguments.backend.processor(global)?,
     };
-    let terminal = Terminal::default();
+    let terminal = TerminalMonitor::default();
     let setup = Setup {
         bodies: arguments.bodies.unwrap_or(if name == Benchmark::Boxes {
             110_000
@@ -94,7 +95,7 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         Benchmark::Fracture => bench::cutting(&arguments.solid()?, &setup)?,
         Benchmark::All => return suite::run(&arguments, &processor),
     };
-    figures.set("benchmark", word(name));
+    figures.set("benchmark", value_name(name));
     let json = figures.0.into();
     let text = table::text(&json);
     Ok(Report::new(json, text))
@@ -119,10 +120,10 @@ impl Arguments {
         ];
         for (option, is_given, takers) in options {
             if is_given && !takers.contains(&self.name) {
-                let takers = Vec::from_iter(takers.iter().copied().map(word)).join(", ");
+                let takers = Vec::from_iter(takers.iter().copied().map(value_name)).join(", ");
                 return Err(Error::input(format!(
                     "`{}` does not take {option}; these do: {takers}",
-                    word(self.name)
+                    value_name(self.name)
                 )));
             }
         }
@@ -130,7 +131,7 @@ impl Arguments {
     }
 
     fn loose(&self, model: crate::model::Model, setup: &Setup) -> Result<Figures> {
-        // Afterwards, or writing them would count toward the peak of memory.
+        // The bodies are written afterwards, or that would count toward peak memory.
         let figures = bench::loose_bodies(&model, setup)?;
         if let Some(path) = &self.write_bodies {
             bench::write_bodies(&model, path)?;
@@ -146,8 +147,8 @@ impl Arguments {
     }
 }
 
-/// As it is typed.
-fn word(value: impl ValueEnum) -> String {
+/// A value's name on the command line.
+fn value_name(value: impl ValueEnum) -> String {
     let value = value.to_possible_value();
     value.map_or(String::new(), |value| value.get_name().into())
 }

@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Arguments, Benchmark, table, word};
+use super::{Arguments, Benchmark, table, value_name};
 use crate::{
     base::{
         error::{Error, Result},
@@ -36,16 +36,16 @@ pub fn run(arguments: &Arguments, processor: &Processor) -> Result<Report> {
     let mut results = Vec::new();
     write_reports(folder, &results)?;
     for (name, sizes) in SIZES {
-        let most = arguments.bodies.unwrap_or(u32::MAX);
-        let mut sizes = Vec::from_iter(sizes.iter().map(|&size| size.min(most)));
+        let max_bodies = arguments.bodies.unwrap_or(u32::MAX);
+        let mut sizes = Vec::from_iter(sizes.iter().map(|&size| size.min(max_bodies)));
         sizes.dedup();
         for bodies in sizes {
-            note(format_args!("{} at {bodies}", word(name)));
+            note(format_args!("{} at {bodies}", value_name(name)));
             let output = command(name, bodies, arguments, processor)?.output();
             let output =
                 output.map_err(|cause| Error::failure(format!("cannot start spalt: {cause}")))?;
             results.push(serde_json::from_slice(&output.stdout).unwrap_or_else(
-                |_| json!({ "benchmark": word(name), "bodies": bodies, "error": complaint(&output) }),
+                |_| json!({ "benchmark": value_name(name), "bodies": bodies, "error": error_message(&output) }),
             ));
             write_reports(folder, &results)?;
         }
@@ -76,7 +76,7 @@ fn command(
     let mut command = Command::new(std::env::current_exe().map_err(Error::failure)?);
     command.args([
         "bench",
-        &word(name),
+        &value_name(name),
         "--json",
         "--backend",
         processor.backend_name(),
@@ -88,14 +88,18 @@ fn command(
     }
     if name != Benchmark::Fracture {
         command.args(arguments.steps.map(|steps| format!("--steps={steps}")));
-        command.args(arguments.peer.map(|peer| format!("--peer={}", word(peer))));
+        command.args(
+            arguments
+                .peer
+                .map(|peer| format!("--peer={}", value_name(peer))),
+        );
     } else if let Some(mesh) = &arguments.mesh {
         command.arg("--mesh").arg(Path::new(".").join(mesh));
     }
     Ok(command)
 }
 
-fn complaint(output: &Output) -> String {
+fn error_message(output: &Output) -> String {
     let messages = String::from_utf8_lossy(&output.stderr);
     let error = messages.rsplit_once("error: ");
     error.map_or_else(
@@ -104,7 +108,8 @@ fn complaint(output: &Output) -> String {
     )
 }
 
-/// In the working folder, which the user has not named, only an earlier run's reports are replaced.
+/// Fails if a file in the working folder that is not an earlier run's report would be replaced. The
+/// user has not named that folder.
 fn check_reports_are_ours() -> Result<()> {
     let read = |name: &str| std::fs::read_to_string(name).ok();
     let earlier = read("bench.json").and_then(|text| serde_json::from_str::<Value>(&text).ok());

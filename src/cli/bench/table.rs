@@ -1,8 +1,8 @@
-//! A benchmark's figures, for people.
+//! A benchmark's figures, as text and Markdown tables.
 
 use serde_json::Value;
 
-/// Each key with its label, and the factor to the label's unit.
+/// The table's rows: a JSON key, its label, and the factor to the label's unit.
 #[rustfmt::skip]
 const ROWS: [(&str, &str, f64); 29] = [
     ("ms_per_step", "mean step (ms)", 1.0),

@@ -7,22 +7,23 @@ use std::{
 
 use crate::{
     base::error::{Error, Result},
-    cache::{Cache, Key, Particle, Particles, Translation},
+    cache::{Cache, IdMap, Key, Particle, Particles},
     model::{BondId, Shot, frame::Frame},
     scene::{Built, Scene},
 };
 
-pub struct Approved {
+pub struct ApprovedFrames {
     pub frame: u32,
     pub(super) cache: Cache,
     path: PathBuf,
-    /// Each with its key, which a cache from before there were layers lacks.
+    /// The earlier bake's layers, each with its key. A cache from before there were layers gets a
+    /// made-up key.
     layers: Vec<(Cache, Key)>,
-    /// The last simulated frame that the kept ones need.
+    /// The last simulated frame that the kept frames need.
     simulated: u32,
 }
 
-impl Approved {
+impl ApprovedFrames {
     pub fn open(path: &Path, frame: u32, scene: &Scene) -> Result<Self> {
         let cache = Cache::open(path)?;
         cache.protect();
@@ -34,17 +35,17 @@ impl Approved {
             ));
         }
         let mut layers = Vec::new();
-        for made in cache.making().layers {
-            let Ok(layer) = cache.store().layer(made.key) else {
+        for record in cache.provenance().layers {
+            let Ok(layer) = cache.store().layer(record.key) else {
                 return refuse(format!(
                     "its store no longer has the layer `{}`; bake its scene again first",
-                    made.name
+                    record.name
                 ));
             };
-            layers.push((layer, made.key));
+            layers.push((layer, record.key));
         }
         if layers.is_empty() {
-            // Its frames are those of its only layer, and nothing names its inputs.
+            // A cache without layers is its own only layer, and nothing records its inputs.
             layers.push((Cache::open(path)?, Key::of(&std::time::SystemTime::now())));
         }
         let header = &cache.shot.header;
@@ -64,8 +65,8 @@ impl Approved {
         })
     }
 
-    pub(super) fn shift_bits(&self) -> u8 {
-        self.cache.shift_bits
+    pub(super) fn position_bits(&self) -> u8 {
+        self.cache.position_bits
     }
 
     pub(super) fn key(&self, layer: u32) -> (Key, u32) {
@@ -88,7 +89,7 @@ impl Approved {
                 new.header.layers.join(", ")
             ));
         }
-        let ids = Translation::between(new, old);
+        let ids = IdMap::between(new, old);
         for (piece, id) in new.pieces.iter().zip(&ids.pieces) {
             let same = id
                 .map(|id| &old.pieces[id as usize])
@@ -119,7 +120,7 @@ impl Approved {
         }
     }
 
-    /// Gives `write` the kept frames of a layer. Returns the last with its number, and all bonds
+    /// Passes a layer's kept frames to `write`. Returns the last with its number, and all bonds
     /// that have broken.
     pub(super) fn replay(
         &self,
@@ -129,7 +130,7 @@ impl Approved {
     ) -> Result<(u32, Frame, BTreeSet<BondId>)> {
         let layer = &self.layers[layer as usize].0;
         let (ids, mut broken, mut frame) = (
-            Translation::between(&layer.shot, shot),
+            IdMap::between(&layer.shot, shot),
             BTreeSet::new(),
             Frame::default(),
         );
@@ -154,7 +155,7 @@ impl Approved {
         }
     }
 
-    /// With the numbers that their emitters have in `shot`.
+    /// A kept frame's particles, renumbered for the emitters of `shot`.
     pub(super) fn particles(&self, number: u32, shot: &Shot) -> Result<Particles> {
         let (mut particles, emitters) =
             (self.cache.particles(number)?, &shot.header.staging.emitters);

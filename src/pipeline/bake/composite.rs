@@ -1,43 +1,40 @@
-//! Layers added up to frames of the whole shot. Each piece comes from its own layer.
+//! Composites layers into frames of the whole shot. Each piece comes from its own layer.
 
 use std::collections::BTreeSet;
 
 use crate::{
     base::error::Result,
-    cache::{Cache, Translation},
+    cache::{Cache, IdMap},
     model::{
         Shot,
         frame::{Cluster, Frame, JointLoad, PieceImpulse, Presence},
     },
 };
 
-pub struct Composite<'a> {
+pub struct Compositor<'a> {
     shot: &'a Shot,
-    sources: Vec<Source<'a>>,
+    sources: Vec<SourceLayer<'a>>,
 }
 
-struct Source<'a> {
+struct SourceLayer<'a> {
     layer: &'a Cache,
-    ids: Translation,
-    /// The pieces that it gives, by their ids in it and in the shot.
+    ids: IdMap,
+    /// The pieces that this layer supplies, as pairs of their ids in the layer and in the shot.
     pieces: Vec<[u32; 2]>,
-    /// Its clusters take the numbers from here on, of which it needs at most one a piece.
+    /// The first cluster number of this layer in the shot. It needs at most one per piece.
     first: u32,
-    /// By cluster of the layer: its number after `first`.
+    /// The number in the shot of each of the layer's clusters, relative to `first`.
     numbers: Vec<Option<u32>>,
     used: u32,
-    vacant: BTreeSet<u32>,
+    free_numbers: BTreeSet<u32>,
 }
 
-impl<'a> Composite<'a> {
-    /// The pieces of later layers come from the last of these, as far as it has them.
+impl<'a> Compositor<'a> {
+    /// Pieces of layers beyond `layers` come from the last one given, as far as it has them.
     pub fn new(shot: &'a Shot, layers: &[&'a Cache]) -> Self {
         let mut first = 0;
         let source = |(number, &layer): (u32, &&'a Cache)| {
-            let (ids, last) = (
-                Translation::between(&layer.shot, shot),
-                layers.len() as u32 - 1,
-            );
+            let (ids, last) = (IdMap::between(&layer.shot, shot), layers.len() as u32 - 1);
             let pairs = (0..)
                 .zip(&ids.pieces)
                 .filter_map(|(own, id)| Some([own, (*id)?]));
@@ -46,14 +43,14 @@ impl<'a> Composite<'a> {
             );
             let next = first + pieces.len() as u32;
             let first = std::mem::replace(&mut first, next);
-            Source {
+            SourceLayer {
                 layer,
                 ids,
                 pieces,
                 first,
                 numbers: Vec::new(),
                 used: 0,
-                vacant: BTreeSet::new(),
+                free_numbers: BTreeSet::new(),
             }
         };
         Self {
@@ -76,13 +73,13 @@ impl<'a> Composite<'a> {
             let frame = source.layer.frame(number)?;
             source.place(&frame, &mut whole);
             // A later layer cannot change even the impulses of an earlier one.
-            let felt = source
+            let mapped = source
                 .ids
                 .pieces
                 .iter()
                 .enumerate()
                 .filter_map(|(own, id)| Some((own, (*id)? as usize)));
-            for (own, id) in felt.filter(|&(_, id)| self.shot.pieces[id].layer >= layer) {
+            for (own, id) in mapped.filter(|&(_, id)| self.shot.pieces[id].layer >= layer) {
                 whole.impulses[id].add(frame.impulses[own]);
                 whole.loads[id] = whole.loads[id].max(frame.loads[own]);
             }
@@ -108,7 +105,7 @@ impl<'a> Composite<'a> {
     }
 }
 
-impl Source<'_> {
+impl SourceLayer<'_> {
     fn place(&mut self, frame: &Frame, whole: &mut Frame) {
         let mut is_used = vec![false; frame.clusters.len().max(self.numbers.len())];
         self.pieces
@@ -121,7 +118,7 @@ impl Source<'_> {
             .zip(&is_used)
             .filter(|entry| !entry.1)
         {
-            self.vacant.extend(number.take());
+            self.free_numbers.extend(number.take());
         }
         for (number, _) in self
             .numbers
@@ -129,7 +126,7 @@ impl Source<'_> {
             .zip(&is_used)
             .filter(|entry| *entry.1 && entry.0.is_none())
         {
-            let taken = self.vacant.pop_first().unwrap_or(self.used);
+            let taken = self.free_numbers.pop_first().unwrap_or(self.used);
             (*number, self.used) = (Some(taken), self.used.max(taken + 1));
         }
         whole

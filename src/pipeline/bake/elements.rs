@@ -1,8 +1,8 @@
-//! The bakes that a scene places: opened, and first made where they are missing.
+//! Opens the elements that a scene instances, after baking those that are missing.
 
 use std::path::{Path, PathBuf};
 
-use super::{Job, Options};
+use super::{BakeContext, Options};
 use crate::{
     base::{
         error::{Error, Result},
@@ -15,13 +15,13 @@ use crate::{
     sim::Processor,
 };
 
-/// One for each of the scene's sources.
-pub(super) fn open(job: Job, beside: &Path) -> Result<Vec<Cache>> {
+/// Opens one cache for each of the scene's sources.
+pub(super) fn open(job: BakeContext, beside: &Path) -> Result<Vec<Cache>> {
     let open = |source: &Source| open_one(job, source, beside).map_err(|cause| source.blame(cause));
     job.scene.library.sources.iter().map(open).collect()
 }
 
-/// Opens or makes all of the scene's sources, as a bake into `beside` would.
+/// Opens or bakes all of the scene's sources, as a bake into `beside` would.
 pub fn open_elements(
     scene: &Scene,
     beside: &Path,
@@ -31,7 +31,7 @@ pub fn open_elements(
     scene.dependencies()?;
     let options = &Options::default();
     open(
-        Job {
+        BakeContext {
             scene,
             processor,
             monitor,
@@ -41,7 +41,7 @@ pub fn open_elements(
     )
 }
 
-/// Makes one of the scene's sources, as a bake into `beside` would.
+/// Bakes one of the scene's sources, as a bake into `beside` would.
 pub fn bake_element(
     scene: &Scene,
     source: &Source,
@@ -52,7 +52,7 @@ pub fn bake_element(
 ) -> Result<Cache> {
     scene.dependencies()?;
     open_one(
-        Job {
+        BakeContext {
             scene,
             processor,
             monitor,
@@ -65,7 +65,12 @@ pub fn bake_element(
 }
 
 /// Bakes an element's scene unless that has been done, and returns its cache's folder.
-fn bake_if_missing(job: Job, source: &Source, path: &Path, beside: &Path) -> Result<PathBuf> {
+fn bake_if_missing(
+    job: BakeContext,
+    source: &Source,
+    path: &Path,
+    beside: &Path,
+) -> Result<PathBuf> {
     let scene = Scene::read(path, &source.overrides)?;
     let dependencies = scene.dependencies()?;
     let digest = dependencies.digest()?;
@@ -82,7 +87,12 @@ fn bake_if_missing(job: Job, source: &Source, path: &Path, beside: &Path) -> Res
     let is_named = source.cache.is_some();
     let fresh = job.options.fresh && !is_named;
     if let Some(cache) = finished().filter(|_| !fresh) {
-        if is_named && cache.making().inputs.is_some_and(|inputs| inputs != digest) {
+        if is_named
+            && cache
+                .provenance()
+                .inputs
+                .is_some_and(|inputs| inputs != digest)
+        {
             job.monitor.warn(&format!(
                 "{} is placed as it was baked, though {} or its files have changed since; \
                  remove it to have it baked again",
@@ -95,17 +105,18 @@ fn bake_if_missing(job: Job, source: &Source, path: &Path, beside: &Path) -> Res
     // Bakes that need the same element take turns, and the later finds it made. Where the library
     // cannot be written, the bake below says so.
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    let _turn = Lease::wait_for(folder_of(&folder), &name);
+    let _lease = Lease::wait_for(folder_of(&folder), &name);
     if fresh || finished().is_none() {
         let options = Options {
             fresh,
             resume: job.options.resume && folder.exists(),
             checkpoint_every: job.options.checkpoint_every,
-            // In the library, scenes that share a name are equal.
+            // A library folder's name holds the digest of its scene, so any bake in it is of an
+            // equal scene.
             replaces_any_scene: !is_named,
             ..Options::default()
         };
-        Job {
+        BakeContext {
             scene: &scene,
             options: &options,
             ..job
@@ -115,7 +126,7 @@ fn bake_if_missing(job: Job, source: &Source, path: &Path, beside: &Path) -> Res
     Ok(folder)
 }
 
-fn open_one(job: Job, source: &Source, beside: &Path) -> Result<Cache> {
+fn open_one(job: BakeContext, source: &Source, beside: &Path) -> Result<Cache> {
     let folder = match &source.scene {
         Some(path) => bake_if_missing(job, source, path, beside)?,
         None => source.cache.clone().unwrap_or_default(),

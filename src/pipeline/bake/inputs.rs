@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Approved, Job};
+use super::{ApprovedFrames, BakeContext};
 use crate::{
     base::{
         digest::Digest,
@@ -16,13 +16,13 @@ use crate::{
     cache::Key,
 };
 
-const MAX_NAMED: usize = 12;
-const MAX_LETTERS: usize = 60;
+const MAX_CHANGES_LISTED: usize = 12;
+const MAX_VALUE_CHARS: usize = 60;
 
 #[derive(Serialize, Deserialize)]
 pub struct Inputs {
     frames: u32,
-    /// By what a message calls each.
+    /// Each input's value, under the name that messages give it.
     values: BTreeMap<String, String>,
     /// The key of the first layer, once the scene is built.
     pub model: Option<Key>,
@@ -30,12 +30,12 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn of(
-        Job {
+        BakeContext {
             scene,
             processor,
             options,
             ..
-        }: Job,
+        }: BakeContext,
     ) -> Self {
         let mut values = scene.settings.clone();
         values.remove("frames");
@@ -84,15 +84,15 @@ impl Inputs {
         }
     }
 
-    pub fn goes_on_from(&self, approved: &Approved) -> bool {
+    pub fn continues(&self, approved: &ApprovedFrames) -> bool {
         self.values.get("the take of --from") == Some(&approved.cache.identity().to_string())
             && self.values.get("--at") == Some(&approved.frame.to_string())
     }
 
     pub fn check_against(&self, earlier: &Self, cache: &Path) -> Result<()> {
         let shown = |value: Option<&String>| match value {
-            Some(value) if value.chars().count() > MAX_LETTERS => {
-                String::from_iter(value.chars().take(MAX_LETTERS)) + "..."
+            Some(value) if value.chars().count() > MAX_VALUE_CHARS => {
+                String::from_iter(value.chars().take(MAX_VALUE_CHARS)) + "..."
             }
             value => value.cloned().unwrap_or("not set".into()),
         };
@@ -119,7 +119,7 @@ impl Inputs {
         if changes.is_empty() {
             return Ok(());
         }
-        changes.truncate(MAX_NAMED);
+        changes.truncate(MAX_CHANGES_LISTED);
         Err(Error::in_file(
             cache,
             format!(

@@ -1,8 +1,8 @@
-//! What the store keeps a layer under.
+//! The keys under which the store keeps a layer.
 
 use serde::{Serialize, Serializer};
 
-use super::Job;
+use super::BakeContext;
 use crate::{
     base::material::Material,
     cache::Key,
@@ -10,21 +10,22 @@ use crate::{
 };
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Keys {
-    /// Of all its inputs.
-    pub whole: Key,
-    /// Of all but its length. The frames of a shorter layer of the same lineage are its first ones.
-    pub lineage: Key,
+pub struct LayerKeys {
+    /// The hash of all of the layer's inputs.
+    pub full: Key,
+    /// The hash of all inputs but the length. A shorter layer with the same prefix key has the same
+    /// first frames.
+    pub prefix: Key,
 }
 
-impl Keys {
-    /// The model and the shot are the layer's own, and `earlier` is of the layer before.
+impl LayerKeys {
+    /// The model and the shot are the layer's own, and `earlier` holds the previous layer's keys.
     pub fn new(
-        job: Job,
+        job: BakeContext,
         number: u32,
         (model, shot): (&Model, &Shot),
         earlier: Option<Self>,
-        shift_bits: u8,
+        position_bits: u8,
     ) -> Self {
         let (scene, processor) = (job.scene, job.processor);
         let machine = processor.identity();
@@ -32,29 +33,29 @@ impl Keys {
         let settings = (
             scene.timeline.solver(&scene.solver),
             scene.strengthen,
-            shift_bits,
+            position_bits,
         );
         let library = serde_json::to_string(&shot.header.library).unwrap_or_default();
-        let lineage = Key::of(&(
-            Physics(model, shot),
+        let prefix = Key::of(&(
+            SimulationInputs(model, shot),
             settings,
             machine,
-            earlier.map(|keys| keys.lineage),
+            earlier.map(|keys| keys.prefix),
             approved,
             library,
         ));
         Self {
-            whole: Key::of(&(lineage, shot.header.frames)),
-            lineage,
+            full: Key::of(&(prefix, shot.header.frames)),
+            prefix,
         }
     }
 }
 
 /// All of a model that a simulation depends on. It has no index into the scene's objects or
 /// materials, which shift when a later layer gains one.
-struct Physics<'a>(&'a Model, &'a Shot);
+struct SimulationInputs<'a>(&'a Model, &'a Shot);
 
-impl Serialize for Physics<'_> {
+impl Serialize for SimulationInputs<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         let Self(model, shot) = *self;
         let physical = |material: u32| Material {

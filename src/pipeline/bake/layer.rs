@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Job, keys::Keys, simulating::Work};
+use super::{BakeContext, keys::LayerKeys, simulating::LayerRun};
 use crate::{
     base::error::Result,
     cache::{Cache, Checkpoint, Store},
@@ -13,31 +13,31 @@ use crate::{
 };
 
 pub struct Layer<'a> {
-    pub job: Job<'a>,
+    pub job: BakeContext<'a>,
     pub number: u32,
     model: Cow<'a, Model>,
     pub shot: Shot,
-    shift_bits: u8,
-    pub keys: Keys,
+    position_bits: u8,
+    pub keys: LayerKeys,
 }
 
 /// A layer that is in the store, or about to be simulated into it.
-pub struct Prepared<'a> {
+pub struct PreparedLayer<'a> {
     layer: &'a Layer<'a>,
-    work: Option<Work<'a>>,
+    pending: Option<LayerRun<'a>>,
 }
 
-/// Told each frame's number once it can be read.
-pub type Listener<'a> = &'a mut (dyn FnMut(u32) -> Result<()> + Send);
+/// A callback that gets each frame's number once the frame can be read.
+pub type FrameCallback<'a> = &'a mut (dyn FnMut(u32) -> Result<()> + Send);
 
 impl<'a> Layer<'a> {
-    /// `earlier` is of the layer before.
+    /// `earlier` holds the previous layer's keys.
     pub fn new(
-        job: Job<'a>,
+        job: BakeContext<'a>,
         built: &'a Built,
         number: u32,
-        earlier: Option<Keys>,
-        shift_bits: u8,
+        earlier: Option<LayerKeys>,
+        position_bits: u8,
     ) -> Self {
         let (model, mut shot) = if built.shot.header.layers.len() == 1 {
             (Cow::Borrowed(&built.model), built.shot.clone())
@@ -54,36 +54,39 @@ impl<'a> Layer<'a> {
         );
         (shot.header.staging, shot.attributes) = Default::default();
         Self {
-            keys: Keys::new(job, number, (&model, &shot), earlier, shift_bits),
+            keys: LayerKeys::new(job, number, (&model, &shot), earlier, position_bits),
             job,
             number,
             model,
             shot,
-            shift_bits,
+            position_bits,
         }
     }
 
-    pub fn prepare(&'a self, store: &Store) -> Result<Prepared<'a>> {
+    pub fn prepare(&'a self, store: &Store) -> Result<PreparedLayer<'a>> {
         self.job.monitor.begin("preparing", None);
-        let (work, warnings) = match store.finished_layer(self.keys.whole) {
+        let (pending, warnings) = match store.finished_layer(self.keys.full) {
             Some((_, warnings)) => (None, warnings),
             None => {
-                let work = self.work(store)?;
-                let warnings = work.warnings.clone();
-                (Some(work), warnings)
+                let pending = self.begin_run(store)?;
+                let warnings = pending.warnings.clone();
+                (Some(pending), warnings)
             }
         };
         warnings
             .iter()
             .for_each(|warning| self.job.monitor.warn(warning));
-        Ok(Prepared { layer: self, work })
+        Ok(PreparedLayer {
+            layer: self,
+            pending,
+        })
     }
 
-    fn work(&'a self, store: &Store) -> Result<Work<'a>> {
-        let (scene, key) = (self.job.scene, self.keys.whole);
-        let begin = || store.begin_layer(key, &self.shot, self.shift_bits);
+    fn begin_run(&'a self, store: &Store) -> Result<LayerRun<'a>> {
+        let (scene, key) = (self.job.scene, self.keys.full);
+        let begin = || store.begin_layer(key, &self.shot, self.position_bits);
         if self.number == 0 && !self.shot.header.library.is_empty() {
-            return Ok(Work {
+            return Ok(LayerRun {
                 simulation: None,
                 writer: begin()?,
                 warnings: Vec::new(),
@@ -101,14 +104,14 @@ impl<'a> Layer<'a> {
         let (warnings, writer) = match &checkpoint {
             Some(checkpoint) => (
                 checkpoint.warnings.clone(),
-                store.resume_layer(key, &self.shot, self.shift_bits, checkpoint)?,
+                store.resume_layer(key, &self.shot, self.position_bits, checkpoint)?,
             ),
             None => (
                 prepare(scene, &self.model, &self.shot, &mut simulation)?,
                 begin()?,
             ),
         };
-        Ok(Work {
+        Ok(LayerRun {
             simulation: Some(simulation),
             writer,
             warnings,
@@ -126,7 +129,7 @@ impl<'a> Layer<'a> {
             .job
             .options
             .resume
-            .then(|| store.checkpoint(self.keys.lineage))?;
+            .then(|| store.checkpoint(self.keys.prefix))?;
         let name = &self.shot.header.layers[self.number as usize];
         let found = found.inspect_err(|fault| {
             self.job
@@ -139,17 +142,17 @@ impl<'a> Layer<'a> {
     }
 }
 
-impl Prepared<'_> {
+impl PreparedLayer<'_> {
     pub fn is_reused(&self) -> bool {
-        self.work.is_none()
+        self.pending.is_none()
     }
 
     /// The last frame that needs no simulating, or else 0.
     pub fn last_kept(&self) -> u32 {
-        self.work
+        self.pending
             .as_ref()
-            .map_or(self.layer.shot.header.frames, |work| {
-                work.checkpoint.as_ref().map_or(0, Checkpoint::frame)
+            .map_or(self.layer.shot.header.frames, |pending| {
+                pending.checkpoint.as_ref().map_or(0, Checkpoint::frame)
             })
     }
 
@@ -157,7 +160,7 @@ impl Prepared<'_> {
         &mut self,
         store: &Store,
         earlier: Option<&Cache>,
-        listener: Listener,
+        on_frame: FrameCallback,
     ) -> Result<()> {
         let (layer, header) = (self.layer, &self.layer.shot.header);
         let name = &header.layers[layer.number as usize];
@@ -172,10 +175,10 @@ impl Prepared<'_> {
             verb.into()
         };
         layer.job.monitor.begin(&label, Some(header.frames.into()));
-        match self.work.take() {
-            Some(work) => work.run(layer, store, earlier, listener),
+        match self.pending.take() {
+            Some(pending) => pending.run(layer, store, earlier, on_frame),
             None => (0..=header.frames).try_for_each(|number| {
-                listener(number).map(|()| layer.job.monitor.reach(number.into()))
+                on_frame(number).map(|()| layer.job.monitor.reach(number.into()))
             }),
         }
     }

@@ -1,13 +1,13 @@
-//! The bake: fracture, simulate each layer, and publish their sum with its debris.
+//! The bake: fracture, simulate each layer, and write their composite with its debris.
 
 mod approved;
+mod assembler;
 mod composite;
 mod elements;
 mod inputs;
 mod keys;
 mod layer;
 mod ownership;
-mod publisher;
 mod sharing;
 mod simulating;
 mod spawning;
@@ -19,16 +19,16 @@ use std::{
 
 use crate::{
     base::{error::Result, monitor::Monitor, paths::Location},
-    cache::{Cache, Claim, Key, MadeLayer, Making, Store, Summary, shift_bits},
+    cache::{Cache, Key, LayerRecord, Provenance, Store, Summary, WriteLock, position_bits},
     scene::{Built, Scene},
     sim::Processor,
 };
-pub use approved::Approved;
+pub use approved::ApprovedFrames;
+use assembler::FrameAssembler;
 pub use elements::{bake_element, open_elements};
 use inputs::Inputs;
-use layer::{Layer, Prepared};
+use layer::{Layer, PreparedLayer};
 pub use ownership::{check_owner, default_cache, next_cache};
-use publisher::Publisher;
 pub use sharing::bake_shared;
 
 #[derive(Default)]
@@ -37,24 +37,24 @@ pub struct Options {
     pub fresh: bool,
     /// Whether the cache may hold a bake of another scene file, as when the user has named it.
     pub replaces_any_scene: bool,
-    pub approved: Option<Approved>,
-    /// Whether to go on from the last checkpoint.
+    pub approved: Option<ApprovedFrames>,
+    /// Whether to resume from the last checkpoint.
     pub resume: bool,
-    /// In frames, or 0 for no checkpoints.
+    /// Frames between checkpoints, or 0 for none.
     pub checkpoint_every: u32,
-    /// Other caches, whose cuts and layers it may share.
-    pub donors: Vec<PathBuf>,
+    /// Other caches, whose fracture results and layers may be reused.
+    pub shared_caches: Vec<PathBuf>,
 }
 
 pub struct Baked {
     pub summary: Summary,
-    /// What the particles took, with their writing.
+    /// The time spent simulating and writing particles.
     pub debris_time: Duration,
 }
 
 /// All that does not change during a bake.
 #[derive(Clone, Copy)]
-struct Job<'a> {
+struct BakeContext<'a> {
     scene: &'a Scene,
     processor: &'a Processor,
     monitor: &'a dyn Monitor,
@@ -68,7 +68,7 @@ pub fn bake(
     options: &Options,
     monitor: &dyn Monitor,
 ) -> Result<Baked> {
-    Job {
+    BakeContext {
         scene,
         processor,
         monitor,
@@ -77,17 +77,18 @@ pub fn bake(
     .bake(folder)
 }
 
-impl<'a> Job<'a> {
-    fn approved(self) -> Option<&'a Approved> {
+impl<'a> BakeContext<'a> {
+    fn approved(self) -> Option<&'a ApprovedFrames> {
         self.options.approved.as_ref()
     }
 
     fn bake(self, folder: &Path) -> Result<Baked> {
         let dependencies = self.scene.dependencies()?;
-        let claim = self.claim(folder)?;
+        let write_lock = self.write_lock(folder)?;
         let digest = dependencies.digest()?;
-        let mut store = claim.store();
-        (store.reuses, store.donors) = (!self.options.fresh, self.options.donors.clone());
+        let mut store = write_lock.store();
+        (store.reuses, store.shared_caches) =
+            (!self.options.fresh, self.options.shared_caches.clone());
         let (mut inputs, stopped) = (
             Inputs::of(self),
             store.inputs::<Inputs>().filter(|_| self.options.resume),
@@ -108,7 +109,7 @@ impl<'a> Job<'a> {
             .iter()
             .for_each(|warning| self.monitor.warn(warning));
 
-        let mut making = Making {
+        let mut provenance = Provenance {
             layers: Vec::new(),
             resumed_from: self.approved().map(|approved| approved.frame),
             inputs: Some(digest),
@@ -134,54 +135,54 @@ impl<'a> Job<'a> {
                 Vec::new()
             };
             let layer = Layer::new(self, &built, number, before, bits);
-            let (key, earlier) = (layer.keys.whole, layers.last());
+            let (key, earlier) = (layer.keys.full, layers.last());
             if before.replace(layer.keys).is_none() {
                 inputs.model = Some(key);
                 check(&inputs).and_then(|()| store.put_inputs(&inputs))?;
-                claim.record_scene(&self.scene.path)?;
+                write_lock.record_scene(&self.scene.path)?;
             }
-            kept.extend([key, layer.keys.lineage]);
+            kept.extend([key, layer.keys.prefix]);
             let mut prepared = layer.prepare(&store)?;
-            making.layers.push(MadeLayer {
+            provenance.layers.push(LayerRecord {
                 name,
                 key,
                 reused: prepared.is_reused(),
             });
             if stopped.is_some() {
-                making.resumed_from =
-                    self.resumed_from(making.resumed_from, &prepared, &making.layers);
+                provenance.resumed_from =
+                    self.resumed_from(provenance.resumed_from, &prepared, &provenance.layers);
             }
             if !is_last {
-                prepared.run(&store, earlier, &mut |_| claim.check())?;
+                prepared.run(&store, earlier, &mut |_| write_lock.check())?;
                 layers.push(store.layer(key)?);
                 continue;
             }
-            let writer = claim.begin_from_layers(&built.shot, &surfaces, bits, making)?;
+            let writer = write_lock.begin_from_layers(&built.shot, &surfaces, bits, provenance)?;
             if built.emitters.is_empty() {
                 surfaces = Vec::new();
             }
             let last = store.layer(key)?;
-            let mut publisher = Publisher::new(
+            let mut assembler = FrameAssembler::new(
                 self,
                 &built,
                 &surfaces,
                 layers.iter().chain([&last]).collect(),
                 writer,
             )?;
-            prepared.run(&store, earlier, &mut |number| publisher.offer(number))?;
-            return publisher.finish(&kept);
+            prepared.run(&store, earlier, &mut |number| assembler.push(number))?;
+            return assembler.finish(&kept);
         }
     }
 
-    fn claim(self, folder: &Path) -> Result<Claim> {
-        let claim = Claim::new(folder)?;
+    fn write_lock(self, folder: &Path) -> Result<WriteLock> {
+        let write_lock = WriteLock::new(folder)?;
         if !self.options.replaces_any_scene {
             check_owner(folder, self.scene)?;
         }
-        Ok(claim)
+        Ok(write_lock)
     }
 
-    /// With the bits that its positions are rounded to.
+    /// Builds the scene. Also returns the fractional bits that its positions are quantised to.
     fn build(self, store: &Store, folder: &Path) -> Result<(Built, u8)> {
         let elements = elements::open(self, folder)?;
         self.monitor
@@ -194,29 +195,30 @@ impl<'a> Job<'a> {
         self.approved()
             .map(|approved| approved.check(&built))
             .transpose()?;
-        let bits = self
-            .approved()
-            .map_or_else(|| first_shift_bits(&built), Approved::shift_bits);
+        let bits = self.approved().map_or_else(
+            || first_layer_position_bits(&built),
+            ApprovedFrames::position_bits,
+        );
         Ok((built, bits))
     }
 
-    /// The shot's frame at which the first layer that was not whole went on. `made` ends with this one.
+    /// The shot's frame at which the first unfinished layer resumed. `records` ends with `layer`'s.
     fn resumed_from(
         self,
         so_far: Option<u32>,
-        layer: &Prepared,
-        made: &[MadeLayer],
+        layer: &PreparedLayer,
+        records: &[LayerRecord],
     ) -> Option<u32> {
-        let is_first_at_work = made.iter().rev().skip(1).all(|layer| layer.reused);
+        let is_first_simulated = records.iter().rev().skip(1).all(|layer| layer.reused);
         let frame = (0..=self.scene.frames)
             .rfind(|&frame| self.scene.timeline.source_of(frame).0 <= layer.last_kept());
-        if is_first_at_work { frame } else { so_far }
+        if is_first_simulated { frame } else { so_far }
     }
 }
 
-/// All layers round positions as the first does, so that its motion passes through them exactly.
-fn first_shift_bits(built: &Built) -> u8 {
-    shift_bits(
+/// All layers quantise positions as the first does, so that its motion passes through them exactly.
+fn first_layer_position_bits(built: &Built) -> u8 {
+    position_bits(
         built
             .surfaces
             .iter()

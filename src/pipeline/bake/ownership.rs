@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Approved, inputs::Inputs};
+use super::{ApprovedFrames, inputs::Inputs};
 use crate::{
     base::error::{Error, Result},
     cache::{Cache, Store, scene_of},
@@ -14,9 +14,9 @@ pub fn default_cache(scene: &Path) -> PathBuf {
     Path::new(scene.file_name().unwrap_or_default()).with_extension("spalt")
 }
 
-/// The cache for a bake that goes on from an approved one: the first of `shot.spalt`,
-/// `shot-2.spalt` and so on that is free. To resume, the last that went on from the same frame.
-pub fn next_cache(scene: &Path, approved: &Approved, resume: bool) -> PathBuf {
+/// The cache for a bake that continues an approved one: the first of `shot.spalt`, `shot-2.spalt`
+/// and so on that is free. If `resume`, it is the last that continued from the same frame.
+pub fn next_cache(scene: &Path, approved: &ApprovedFrames, resume: bool) -> PathBuf {
     let stem = scene.file_stem().unwrap_or_default().display();
     let (mut cache, mut stopped) = (default_cache(scene), None);
     for number in 2.. {
@@ -24,7 +24,7 @@ pub fn next_cache(scene: &Path, approved: &Approved, resume: bool) -> PathBuf {
             break;
         }
         let inputs = Store::of(&cache).inputs::<Inputs>();
-        if resume && inputs.is_some_and(|inputs| inputs.goes_on_from(approved)) {
+        if resume && inputs.is_some_and(|inputs| inputs.continues(approved)) {
             stopped = Some(cache);
         }
         cache = format!("{stem}-{number}.spalt").into();
@@ -32,11 +32,12 @@ pub fn next_cache(scene: &Path, approved: &Approved, resume: bool) -> PathBuf {
     stopped.unwrap_or(cache)
 }
 
-/// Fails where `cache` holds a bake of another scene file.
+/// Fails if `cache` holds a bake of another scene file.
 pub fn check_owner(cache: &Path, scene: &Scene) -> Result<()> {
     let other = match scene_of(cache) {
         Some(owner) => (!owner.is_of(&scene.path, cache)).then_some(owner.absolute),
-        // A cache need not name its scene. It is another's if they have no object in common.
+        // A cache need not name its scene. It is then another scene's if they have no object in
+        // common.
         None => Cache::open(cache)
             .ok()
             .filter(|baked| {

@@ -1,16 +1,16 @@
-//! What variations of a scene have in common, made once.
+//! Bakes once what the wedges of a scene have in common.
 
 use std::path::Path;
 
-use super::{Job, Options, layer::Layer};
+use super::{BakeContext, Options, layer::Layer};
 use crate::{
     base::{error::Result, monitor::Monitor},
     scene::Scene,
     sim::Processor,
 };
 
-/// Leaves both scenes' cuts in a cache's store, with the first layers as far as they are the same.
-/// The cache gets no shot of its own.
+/// Fills a cache's store with both scenes' fracture results, and with their first layers as far as
+/// those are the same. The cache gets no shot of its own.
 pub fn bake_shared(
     scenes: [&Scene; 2],
     folder: &Path,
@@ -21,16 +21,16 @@ pub fn bake_shared(
     for scene in scenes {
         scene.dependencies()?;
     }
-    let jobs = scenes.map(|scene| Job {
+    let jobs = scenes.map(|scene| BakeContext {
         scene,
         processor,
         monitor,
         options,
     });
-    let mut claim = jobs[0].claim(folder)?;
-    claim.record_scene(&scenes[0].path)?;
-    claim.keeps_store = true;
-    let store = claim.store();
+    let mut write_lock = jobs[0].write_lock(folder)?;
+    write_lock.record_scene(&scenes[0].path)?;
+    write_lock.keeps_store = true;
+    let store = write_lock.store();
     let built = [
         jobs[0].build(&store, folder)?,
         jobs[1].build(&store, folder)?,
@@ -41,7 +41,7 @@ pub fn bake_shared(
             .iter()
             .flat_map(|(built, _)| built.cuts.iter().copied()),
     );
-    // What debris adds to a layer is not known before those before it have run.
+    // The bodies that emitters add to a layer are not known until the earlier layers have run.
     let is_known = |&number: &u32| {
         built.iter().all(|(built, _)| {
             (number as usize) < built.shot.header.layers.len()
@@ -56,9 +56,9 @@ pub fn bake_shared(
         }
         layer
             .prepare(&store)?
-            .run(&store, earlier.as_ref(), &mut |_| claim.check())?;
-        (earlier, before) = (Some(store.layer(layer.keys.whole)?), Some(layer.keys));
-        kept.push(layer.keys.whole);
+            .run(&store, earlier.as_ref(), &mut |_| write_lock.check())?;
+        (earlier, before) = (Some(store.layer(layer.keys.full)?), Some(layer.keys));
+        kept.push(layer.keys.full);
     }
     store.keep_only(&kept);
     Ok(())

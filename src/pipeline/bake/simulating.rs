@@ -1,4 +1,4 @@
-//! Simulates a layer into the store, and leaves checkpoints on the way.
+//! Simulates a layer into the store, and writes checkpoints on the way.
 
 use std::{
     cell::Cell,
@@ -8,36 +8,36 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::layer::{Layer, Listener};
+use super::layer::{FrameCallback, Layer};
 use crate::{
     base::{error::Result, interrupt},
-    cache::{Cache, Checkpoint, FrameWriter, Store, Translation},
+    cache::{Cache, Checkpoint, FrameWriter, IdMap, Store},
     model::frame::Frame,
     sim::{PendingFrame, Simulation},
 };
 
-/// Slow frames get a checkpoint after this long, however few they were.
-const LONGEST_UNSAVED: Duration = Duration::from_secs(600);
+/// The most wall time between checkpoints, however few frames that is.
+const MAX_CHECKPOINT_INTERVAL: Duration = Duration::from_secs(600);
 
-pub struct Work<'a> {
-    /// Placed elements need none.
+pub struct LayerRun<'a> {
+    /// `None` for a layer of instances, which only play back.
     pub simulation: Option<Simulation<'a>>,
     pub writer: FrameWriter,
     pub warnings: Vec<String>,
-    /// The one that it goes on from.
+    /// The checkpoint to resume from.
     pub checkpoint: Option<Checkpoint>,
 }
 
-/// A frame's number, the frame, and the state after it where that is to be a checkpoint.
+/// A frame's number, the frame, and the simulation's state if a checkpoint is due.
 type Simulated<'m> = (u32, PendingFrame<'m>, Option<Vec<u8>>);
 
-impl Work<'_> {
+impl LayerRun<'_> {
     pub fn run(
         self,
         layer: &Layer,
         store: &Store,
         earlier: Option<&Cache>,
-        listener: Listener,
+        on_frame: FrameCallback,
     ) -> Result<()> {
         let (
             Self {
@@ -51,26 +51,25 @@ impl Work<'_> {
         let Some(mut simulation) = simulation else {
             let still = Frame::still(layer.shot.pieces.len());
             (0..=last)
-                .try_for_each(|number| writer.append(&still).and_then(|()| listener(number)))?;
+                .try_for_each(|number| writer.append(&still).and_then(|()| on_frame(number)))?;
             return store.finish_layer(writer, warnings);
         };
-        let translation =
-            earlier.map(|earlier| (earlier, Translation::between(&earlier.shot, &layer.shot)));
+        let id_map = earlier.map(|earlier| (earlier, IdMap::between(&earlier.shot, &layer.shot)));
         let replayed = |number: u32| -> Result<Option<Frame>> {
-            translation
+            id_map
                 .as_ref()
                 .map(|(layer, ids)| Ok(ids.frame(&layer.frame(number)?)))
                 .transpose()
         };
         let first = match (checkpoint, layer.job.approved()) {
             (Some(checkpoint), _) => {
-                (0..=checkpoint.frame()).try_for_each(&mut *listener)?;
+                (0..=checkpoint.frame()).try_for_each(&mut *on_frame)?;
                 simulation.resume(&checkpoint.simulation, replayed(checkpoint.frame())?)?;
                 checkpoint.frame() + 1
             }
             (None, Some(approved)) => {
                 let mut write = |number: u32, frame: &Frame| {
-                    writer.append(frame).and_then(|()| listener(number))
+                    writer.append(frame).and_then(|()| on_frame(number))
                 };
                 let (number, frame, broken) =
                     approved.replay(layer.number, &layer.shot, &mut write)?;
@@ -79,7 +78,7 @@ impl Work<'_> {
             }
             (None, None) => 0,
         };
-        let (mut is_due, mut unsynced) = (checkpoints(layer), 0);
+        let (mut is_due, mut unsynced) = (checkpoint_schedule(layer), 0);
         // A signal waits for the frame under way, which then gets a checkpoint and is the last.
         let deferral = interrupt::defer();
         let is_stopped = Cell::new(false);
@@ -106,16 +105,16 @@ impl Work<'_> {
         let write = |(number, frame, saved): Simulated| {
             writer.append(&frame.wait()?)?;
             if let Some(saved) = saved {
-                let checkpoint = Checkpoint::new(layer.keys.whole, &writer, &warnings, saved);
+                let checkpoint = Checkpoint::new(layer.keys.full, &writer, &warnings, saved);
                 store.put_checkpoint(
-                    layer.keys.lineage,
+                    layer.keys.prefix,
                     &checkpoint,
                     std::mem::replace(&mut unsynced, number),
                 )?;
             }
-            listener(number)
+            on_frame(number)
         };
-        write_meanwhile(write, frames)?;
+        write_pipelined(write, frames)?;
         if is_stopped.get() {
             layer
                 .job
@@ -125,16 +124,18 @@ impl Work<'_> {
         }
         drop(deferral);
         store.finish_layer(writer, warnings)?;
-        // It has a state for each placed piece, and placements are to take next to no room.
+        // A checkpoint has a state for each instanced piece, and instances should take almost no
+        // space.
         if layer.is_mostly_placed() {
-            store.remove_checkpoint(layer.keys.lineage);
+            store.remove_checkpoint(layer.keys.prefix);
         }
         Ok(())
     }
 }
 
-/// Says of each simulated frame in turn whether it gets one. The last does, so that the shot can grow.
-fn checkpoints(layer: &Layer) -> impl FnMut(u32) -> bool {
+/// A predicate for whether each simulated frame in turn gets a checkpoint. The last does, so that
+/// the shot can be extended.
+fn checkpoint_schedule(layer: &Layer) -> impl FnMut(u32) -> bool {
     let (scene, every) = (layer.job.scene, layer.job.options.checkpoint_every);
     let frames = (0..scene.frames)
         .step_by(every.max(1) as usize)
@@ -144,8 +145,9 @@ fn checkpoints(layer: &Layer) -> impl FnMut(u32) -> bool {
         Instant::now(),
     );
     move |number| {
-        let is_due =
-            every > 0 && number > 0 && (due.contains(&number) || saved.elapsed() > LONGEST_UNSAVED);
+        let is_due = every > 0
+            && number > 0
+            && (due.contains(&number) || saved.elapsed() > MAX_CHECKPOINT_INTERVAL);
         if is_due {
             saved = Instant::now();
         }
@@ -154,7 +156,7 @@ fn checkpoints(layer: &Layer) -> impl FnMut(u32) -> bool {
 }
 
 /// Reads back, compresses and writes each frame while the next is simulated.
-fn write_meanwhile<'m>(
+fn write_pipelined<'m>(
     write: impl FnMut(Simulated<'m>) -> Result<()> + Send,
     frames: impl Iterator<Item = Result<Simulated<'m>>>,
 ) -> Result<()> {

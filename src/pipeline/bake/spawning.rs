@@ -1,6 +1,6 @@
 //! The small bodies that emitters add to a layer, from the events of the layers before.
 
-use super::{Job, composite::Composite};
+use super::{BakeContext, composite::Compositor};
 use crate::{
     base::error::Result,
     cache::Cache,
@@ -8,7 +8,7 @@ use crate::{
     scene::Built,
 };
 
-pub fn spawn(job: Job, layer: u32, earlier: &[Cache], built: &mut Built) -> Result<()> {
+pub fn spawn(job: BakeContext, layer: u32, earlier: &[Cache], built: &mut Built) -> Result<()> {
     let emitters = Vec::from_iter(
         built
             .spawners
@@ -25,13 +25,13 @@ pub fn spawn(job: Job, layer: u32, earlier: &[Cache], built: &mut Built) -> Resu
     };
     job.monitor
         .begin("throwing debris", Some(header.frames.into()));
-    let mut nurseries = Vec::from_iter(
+    let mut spawners = Vec::from_iter(
         emitters
             .iter()
             .map(|emitter| Nursery::new(emitter, &built.model)),
     );
-    let (mut composite, watcher) = (
-        Composite::new(&built.shot, &Vec::from_iter(earlier)),
+    let (mut composite, detector) = (
+        Compositor::new(&built.shot, &Vec::from_iter(earlier)),
         Watcher::new(&built.shot, &built.surfaces),
     );
     let mut before = composite.frame(0)?;
@@ -40,15 +40,15 @@ pub fn spawn(job: Job, layer: u32, earlier: &[Cache], built: &mut Built) -> Resu
             composite.frame(number)?,
             [number - 1, number].map(|number| header.time_of(number)),
         );
-        let events = watcher.events(&before, &frame, span);
-        nurseries
+        let events = detector.events(&before, &frame, span);
+        spawners
             .iter_mut()
-            .for_each(|nursery| nursery.watch(&events, &frame, span[1]));
+            .for_each(|spawner| spawner.watch(&events, &frame, span[1]));
         before = frame;
         job.monitor.reach(number.into());
     }
-    for (emitter, nursery) in emitters.iter().zip(nurseries) {
-        built.add_spawns(&emitter.look, layer, nursery.spawns);
+    for (emitter, spawner) in emitters.iter().zip(spawners) {
+        built.add_spawns(&emitter.look, layer, spawner.spawns);
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Work as steps of commands that wait for each other, for a farm's own scheduler to run.
+//! Render farm jobs: steps of commands with dependencies, for the farm's own scheduler to run.
 
 mod openjd;
 mod plan;
@@ -7,15 +7,15 @@ mod slurm;
 
 use std::path::PathBuf;
 
-pub use plan::{Outputs, Shot};
+pub use plan::{Outputs, ShotRequest};
 use resources::Resources;
 
-/// A scheduler takes no more values of one parameter.
-const MAX_VALUES: usize = 1000;
+/// The most values of one task parameter that a scheduler takes.
+const MAX_PARAMETER_VALUES: usize = 1000;
 
 pub struct Job {
     pub name: String,
-    /// Each comes after those that it waits for.
+    /// The steps, each after those that it depends on.
     pub steps: Vec<Step>,
     pub paths: Vec<JobPath>,
 }
@@ -23,7 +23,7 @@ pub struct Job {
 /// A file or folder that the tasks use. A farm may have it mounted elsewhere on each machine.
 pub struct JobPath {
     pub name: String,
-    /// Absolute.
+    /// The absolute path.
     pub path: PathBuf,
     pub is_output: bool,
 }
@@ -31,28 +31,29 @@ pub struct JobPath {
 /// One command, run once for each combination of its parameters' values.
 pub struct Step {
     pub name: String,
-    pub after: Vec<String>,
-    /// Their values are only digits and hyphens.
+    pub depends_on: Vec<String>,
+    /// The task parameters, whose values are only digits and hyphens.
     pub parameters: Vec<(&'static str, Vec<String>)>,
-    pub command: Vec<Word>,
+    pub command: Vec<Argument>,
     pub resources: Resources,
 }
 
-/// An argument, in its parts.
-pub type Word = Vec<Part>;
+/// A command-line argument, as the parts that are joined to make it.
+pub type Argument = Vec<ArgumentPart>;
 
 #[derive(Clone)]
-pub enum Part {
+pub enum ArgumentPart {
     Text(String),
     Parameter(&'static str),
-    /// A place in `Job::paths`.
+    /// An index into `Job::paths`.
     Path(usize),
 }
 
 impl Job {
     pub fn has_control_characters(&self) -> bool {
         let mut parts = self.steps.iter().flat_map(|step| &step.command).flatten();
-        parts.any(|part| matches!(part, Part::Text(text) if text.contains(char::is_control)))
+        parts
+            .any(|part| matches!(part, ArgumentPart::Text(text) if text.contains(char::is_control)))
             || self
                 .paths
                 .iter()

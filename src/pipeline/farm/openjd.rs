@@ -7,17 +7,18 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Job, JobPath, Part, Resources, Step, Word};
+use super::{Argument, ArgumentPart, Job, JobPath, Resources, Step};
 
-/// The format has no escape for its own `{{ }}`, but it does not look into a parameter's value.
+/// Job parameters that stand for braces. The format has no escape for its own `{{ }}`, but it does
+/// not look into a parameter's value.
 const BRACES: [(char, &str); 2] = [('{', "OpenBrace"), ('}', "CloseBrace")];
-const MAX_LETTERS: usize = 100;
+const MAX_NAME_CHARS: usize = 100;
 
-/// SIGTERM comes this long before a task is killed, so that it can finish a frame and save it.
+/// The time between SIGTERM and the kill, in which a task can finish a frame and save it.
 const NOTICE_SECONDS: u32 = 120;
 
 impl Job {
-    /// `folder` is where the template will lie.
+    /// The job's template. `folder` is where it will be written.
     pub fn openjd(&self, spalt: &str, folder: &Path) -> String {
         let text = |name: &str, default: String, description: &str| json!({ "name": name, "type": "STRING", "default": default, "description": description });
         let mut parameters = vec![text(
@@ -40,7 +41,7 @@ impl Job {
         }));
         let template = json!({
             "specificationVersion": "jobtemplate-2023-09",
-            "name": String::from_iter(self.name.chars().filter(|c| !"{}".contains(*c)).take(MAX_LETTERS)),
+            "name": String::from_iter(self.name.chars().filter(|c| !"{}".contains(*c)).take(MAX_NAME_CHARS)),
             "parameterDefinitions": parameters,
             "steps": Value::from_iter(self.steps.iter().map(|own| step(own, &paths))),
         });
@@ -104,9 +105,9 @@ impl<'a> PathParameter<'a> {
 
 fn step(step: &Step, paths: &[PathParameter]) -> Value {
     let mut value = json!({ "name": step.name, "hostRequirements": requirements(step.resources) });
-    if !step.after.is_empty() {
+    if !step.depends_on.is_empty() {
         value["dependencies"] = step
-            .after
+            .depends_on
             .iter()
             .map(|name| json!({ "dependsOn": name }))
             .collect();
@@ -116,7 +117,7 @@ fn step(step: &Step, paths: &[PathParameter]) -> Value {
         .iter()
         .map(|(name, values)| json!({ "name": name, "type": "STRING", "range": values }));
     let mapped = step.command.iter().flatten().filter_map(|part| match part {
-        Part::Path(index) => Some(*index),
+        ArgumentPart::Path(index) => Some(*index),
         _ => None,
     });
     let mapped = BTreeSet::from_iter(mapped)
@@ -145,17 +146,17 @@ fn requirements(resources: Resources) -> Value {
     json!({ "amounts": Value::from_iter(needed.map(entry)) })
 }
 
-fn argument(word: &Word, paths: &[PathParameter]) -> String {
+fn argument(word: &Argument, paths: &[PathParameter]) -> String {
     let escaped = |c: char| {
         BRACES
             .iter()
             .find(|brace| brace.0 == c)
             .map_or(c.into(), |brace| format!("{{{{Param.{}}}}}", brace.1))
     };
-    let part = |part: &Part| match part {
-        Part::Text(text) => text.chars().map(escaped).collect(),
-        Part::Parameter(name) => format!("{{{{Task.Param.{name}}}}}"),
-        Part::Path(index) => paths[*index].reference(),
+    let part = |part: &ArgumentPart| match part {
+        ArgumentPart::Text(text) => text.chars().map(escaped).collect(),
+        ArgumentPart::Parameter(name) => format!("{{{{Task.Param.{name}}}}}"),
+        ArgumentPart::Path(index) => paths[*index].reference(),
     };
     word.iter().map(part).collect()
 }

@@ -6,8 +6,8 @@ use std::{
 };
 
 use super::{
-    Job, JobPath, MAX_VALUES, Part, Step, Word,
-    resources::{Resources, Size},
+    Argument, ArgumentPart, Job, JobPath, MAX_PARAMETER_VALUES, Step,
+    resources::{Resources, SceneSize},
 };
 use crate::{
     base::{
@@ -24,50 +24,53 @@ use crate::{
 };
 
 /// The first two of a job's paths.
-const INPUT: Part = Part::Path(0);
-const RESULTS: Part = Part::Path(1);
+const INPUT: ArgumentPart = ArgumentPart::Path(0);
+const RESULTS: ArgumentPart = ArgumentPart::Path(1);
 /// Open Job Description takes 50 parameters in all.
 const MAX_LISTED_INPUTS: usize = 40;
 
-/// Paths are absolute.
-pub struct Shot<'a> {
+/// A shot to be baked on a farm. Its paths are absolute.
+pub struct ShotRequest<'a> {
     pub scene: &'a Path,
     pub folder: &'a Path,
     pub axes: &'a [Axis],
     pub overrides: &'a [String],
     /// The options that pin the back end.
-    pub machine: Vec<String>,
+    pub backend_options: Vec<String>,
     pub needs_gpu: bool,
 }
 
-/// What is made of each cache.
+/// The renders and exports to make of each cache.
 pub struct Outputs<'a> {
-    /// Each as a subcommand and a file's name.
+    /// Each output's subcommand and file name.
     pub files: Vec<(&'static str, &'a Path)>,
-    /// The frames of a sequence in one task.
+    /// Frames of a sequence per task.
     pub chunk: u32,
 }
 
-fn text(text: impl ToString) -> Word {
-    vec![Part::Text(text.to_string())]
+fn text(text: impl ToString) -> Argument {
+    vec![ArgumentPart::Text(text.to_string())]
 }
 
-fn words<T: ToString>(all: impl IntoIterator<Item = T>) -> Vec<Word> {
+fn arguments<T: ToString>(all: impl IntoIterator<Item = T>) -> Vec<Argument> {
     all.into_iter().map(text).collect()
 }
 
-/// `NAME=VALUE`.
-fn option(name: &str, value: Part) -> Word {
-    vec![Part::Text(format!("{name}=")), value]
+/// An argument of the form `NAME=VALUE`.
+fn option(name: &str, value: ArgumentPart) -> Argument {
+    vec![ArgumentPart::Text(format!("{name}=")), value]
 }
 
 fn numbers(count: usize) -> Vec<String> {
     (1..=count).map(|number| number.to_string()).collect()
 }
 
-/// A path that starts in the folder of the results.
-fn among_results(name: impl AsRef<Path>) -> Word {
-    vec![RESULTS, Part::Text(format!("/{}", name.as_ref().display()))]
+/// A path inside the results folder.
+fn in_results(name: impl AsRef<Path>) -> Argument {
+    vec![
+        RESULTS,
+        ArgumentPart::Text(format!("/{}", name.as_ref().display())),
+    ]
 }
 
 fn bytes_of(files: &[&Path]) -> u64 {
@@ -78,28 +81,28 @@ fn bytes_of(files: &[&Path]) -> u64 {
         .sum()
 }
 
-/// The size of a scene with all that it places, and that of its largest element.
-fn sizes(scene: &Scene) -> Result<[Size; 2]> {
-    let (mut pieces, mut largest) = (scene.pieces_asked_for(), Size::default());
+/// The size of a scene with all of its instances, and that of its largest element.
+fn sizes(scene: &Scene) -> Result<[SceneSize; 2]> {
+    let (mut pieces, mut largest) = (scene.pieces_asked_for(), SceneSize::default());
     for (source, copies) in scene.library.sources.iter().zip(scene.library.copies()) {
         let baked = source
             .cache
             .as_ref()
             .and_then(|cache| Cache::open(cache).ok());
         let own = match (baked, &source.scene) {
-            (Some(cache), _) => Size {
+            (Some(cache), _) => SceneSize {
                 pieces: cache.shot.pieces.len() as u64,
                 input_bytes: 0,
             },
             (None, Some(path)) => sizes(&Scene::read(path, &source.overrides)?)?[0],
-            (None, None) => Size::default(),
+            (None, None) => SceneSize::default(),
         };
         pieces += copies * own.pieces;
         largest = largest.max(own);
     }
     let input_bytes = bytes_of(&Vec::from_iter(scene.files.values().map(PathBuf::as_path)));
     Ok([
-        Size {
+        SceneSize {
             pieces: pieces.min(MAX_PIECES as u64),
             input_bytes,
         }
@@ -124,24 +127,24 @@ impl Job {
         job
     }
 
-    fn add_input(&mut self, name: &str, path: &Path) -> Part {
+    fn add_input(&mut self, name: &str, path: &Path) -> ArgumentPart {
         self.paths.push(JobPath {
             name: name.into(),
             path: path.to_owned(),
             is_output: false,
         });
-        Part::Path(self.paths.len() - 1)
+        ArgumentPart::Path(self.paths.len() - 1)
     }
 
-    /// Adds a step that waits for the one before.
-    fn then(
+    /// Adds a step that depends on the one before.
+    fn add_step(
         &mut self,
         name: &str,
         resources: Resources,
         parameters: Vec<(&'static str, Vec<String>)>,
-        command: Vec<Word>,
+        command: Vec<Argument>,
     ) {
-        let after = self
+        let depends_on = self
             .steps
             .last()
             .map(|step| step.name.clone())
@@ -149,7 +152,7 @@ impl Job {
             .collect();
         self.steps.push(Step {
             name: name.to_owned(),
-            after,
+            depends_on,
             parameters,
             command,
             resources,
@@ -167,49 +170,49 @@ impl Job {
         let mut job = Self::new("Map", map, folder);
         let mut common = [
             vec![text("damage"), vec![INPUT], text("-o"), vec![RESULTS]],
-            words(options),
+            arguments(options),
         ]
         .concat();
         for (number, (name, path)) in (1..).zip(files) {
             common.push(option(name, job.add_input(&format!("Input{number}"), path)));
         }
         let inputs = Vec::from_iter(files.iter().map(|file| file.1.as_path()).chain([map]));
-        // Structures are made one a thread, and written at once.
-        let size = Size {
+        // Each thread makes one structure at a time, and writes it at once.
+        let size = SceneSize {
             pieces: 0,
             input_bytes: bytes_of(&inputs),
         };
         let part = vec![
-            Part::Text("--part=".into()),
-            Part::Parameter("Part"),
-            Part::Text(format!("/{parts}")),
+            ArgumentPart::Text("--part=".into()),
+            ArgumentPart::Parameter("Part"),
+            ArgumentPart::Text(format!("/{parts}")),
         ];
-        job.then(
+        job.add_step(
             "structures",
             size.playback(),
             vec![("Part", numbers(parts))],
             [common.clone(), vec![part]].concat(),
         );
-        job.then(
+        job.add_step(
             "manifest",
             Resources {
                 cores: 1,
                 ..size.playback()
             },
             Vec::new(),
-            [common, words([format!("--gather={parts}")])].concat(),
+            [common, arguments([format!("--gather={parts}")])].concat(),
         );
         job
     }
 
-    pub fn of_shot(shot: &Shot, outputs: &Outputs) -> Result<Self> {
+    pub fn of_shot(shot: &ShotRequest, outputs: &Outputs) -> Result<Self> {
         let (mut job, wedges) = (
             Self::new("Scene", shot.scene, shot.folder),
             Wedge::all(shot.axes, shot.overrides)?,
         );
         let mut by_length = BTreeMap::<u32, Vec<String>>::new();
         let (mut inputs, mut size, mut element_size) =
-            (BTreeSet::new(), Size::default(), Size::default());
+            (BTreeSet::new(), SceneSize::default(), SceneSize::default());
         for wedge in &wedges {
             let scene = wedge.scene(shot.scene)?;
             by_length
@@ -239,9 +242,13 @@ impl Job {
         }
         job.add_bakes(shot, &wedges, size, element_size)?;
         job.add_outputs(shot, outputs, &by_length, size);
-        match job.steps.iter().find(|step| step.tasks() > MAX_VALUES) {
+        match job
+            .steps
+            .iter()
+            .find(|step| step.tasks() > MAX_PARAMETER_VALUES)
+        {
             Some(step) => Err(Error::input(format!(
-                "step {} would have {} tasks, and {MAX_VALUES} is the most; raise --chunk, or vary less",
+                "step {} would have {} tasks, and {MAX_PARAMETER_VALUES} is the most; raise --chunk, or vary less",
                 step.name,
                 step.tasks()
             ))),
@@ -251,15 +258,15 @@ impl Job {
 
     fn add_bakes(
         &mut self,
-        shot: &Shot,
+        shot: &ShotRequest,
         wedges: &[Wedge],
-        size: Size,
-        element_size: Size,
+        size: SceneSize,
+        element_size: SceneSize,
     ) -> Result<()> {
         let elements = wedges[0].scene(shot.scene)?.library.sources.len();
         if elements > 0 {
-            let element = option("--element", Part::Parameter("Element"));
-            self.then(
+            let element = option("--element", ArgumentPart::Parameter("Element"));
+            self.add_step(
                 "elements",
                 element_size.bake(shot.needs_gpu),
                 vec![("Element", numbers(elements))],
@@ -271,38 +278,38 @@ impl Job {
             );
         }
         if shot.axes.is_empty() {
-            self.then(
+            self.add_step(
                 "bake",
                 size.bake(shot.needs_gpu),
                 Vec::new(),
                 shot.command("bake", shot.cache(), shot.overrides),
             );
         } else {
-            let only = |part: Part| {
+            let only = |part: ArgumentPart| {
                 [
                     shot.command("wedge", vec![RESULTS], shot.overrides),
-                    words(shot.axes.iter().map(|axis| format!("--vary={}", axis.text))),
+                    arguments(shot.axes.iter().map(|axis| format!("--vary={}", axis.text))),
                     vec![option("--only", part)],
                 ]
                 .concat()
             };
-            self.then(
+            self.add_step(
                 "shared",
                 size.bake(shot.needs_gpu),
                 Vec::new(),
-                only(Part::Text("shared".into())),
+                only(ArgumentPart::Text("shared".into())),
             );
-            self.then(
+            self.add_step(
                 "bake",
                 size.bake(shot.needs_gpu),
                 vec![("Wedge", wedges.iter().map(Wedge::label).collect())],
-                only(Part::Parameter("Wedge")),
+                only(ArgumentPart::Parameter("Wedge")),
             );
-            self.then(
+            self.add_step(
                 "sheet",
                 size.playback(),
                 Vec::new(),
-                only(Part::Text("sheet".into())),
+                only(ArgumentPart::Text("sheet".into())),
             );
         }
         Ok(())
@@ -311,22 +318,22 @@ impl Job {
     /// `by_length` has the wedges' labels by their numbers of frames.
     fn add_outputs(
         &mut self,
-        shot: &Shot,
+        shot: &ShotRequest,
         outputs: &Outputs,
         by_length: &BTreeMap<u32, Vec<String>>,
-        size: Size,
+        size: SceneSize,
     ) {
-        for (&(verb, file), (&frames, labels)) in outputs
+        for (&(subcommand, file), (&frames, labels)) in outputs
             .files
             .iter()
             .flat_map(|file| by_length.iter().map(move |group| (file, group)))
         {
-            let mut step = shot.output(verb, file, labels, size.playback());
+            let mut step = shot.output(subcommand, file, labels, size.playback());
             step.name += &format!(
                 "_{}",
                 self.steps
                     .iter()
-                    .filter(|other| other.name.starts_with(verb))
+                    .filter(|other| other.name.starts_with(subcommand))
                     .count()
                     + 1
             );
@@ -336,45 +343,51 @@ impl Job {
                     .map(|first| format!("{first}-{}", frames.min(first + outputs.chunk - 1)));
                 step.parameters.push(("Frames", ranges.collect()));
                 step.command
-                    .push(option("--frames", Part::Parameter("Frames")));
+                    .push(option("--frames", ArgumentPart::Parameter("Frames")));
             }
             self.steps.push(step);
         }
     }
 }
 
-impl Shot<'_> {
-    fn cache(&self) -> Word {
-        among_results(default_cache(self.scene))
+impl ShotRequest<'_> {
+    fn cache(&self) -> Argument {
+        in_results(default_cache(self.scene))
     }
 
-    /// A task that is pre-empted and run again goes on from its checkpoint.
-    fn command(&self, verb: &str, output: Word, overrides: &[String]) -> Vec<Word> {
+    /// A baking command. It has `--resume`, so a pre-empted task restarts from its checkpoint.
+    fn command(&self, subcommand: &str, output: Argument, overrides: &[String]) -> Vec<Argument> {
         [
             vec![
-                text(verb),
+                text(subcommand),
                 vec![INPUT],
                 text("-o"),
                 output,
                 text("--resume"),
             ],
-            words(&self.machine),
-            words(overrides.iter().map(|setting| format!("--set={setting}"))),
+            arguments(&self.backend_options),
+            arguments(overrides.iter().map(|setting| format!("--set={setting}"))),
         ]
         .concat()
     }
 
-    /// For the wedges with these labels, if there are any.
-    fn output(&self, verb: &str, file: &Path, labels: &[String], resources: Resources) -> Step {
+    /// The step that makes one output, for each of the wedges with these labels if there are any.
+    fn output(
+        &self,
+        subcommand: &str,
+        file: &Path,
+        labels: &[String],
+        resources: Resources,
+    ) -> Step {
         let of_wedge = |rest: String| {
             [
-                among_results("wedge-"),
-                vec![Part::Parameter("Wedge"), Part::Text(rest)],
+                in_results("wedge-"),
+                vec![ArgumentPart::Parameter("Wedge"), ArgumentPart::Text(rest)],
             ]
             .concat()
         };
         let (cache, file, parameters) = match self.axes {
-            [] => (self.cache(), among_results(file), Vec::new()),
+            [] => (self.cache(), in_results(file), Vec::new()),
             _ => (
                 of_wedge(".spalt".into()),
                 of_wedge(format!("/{}", file.display())),
@@ -382,11 +395,11 @@ impl Shot<'_> {
             ),
         };
         Step {
-            name: verb.to_owned(),
-            after: vec!["bake".into()],
+            name: subcommand.to_owned(),
+            depends_on: vec!["bake".into()],
             resources,
             parameters,
-            command: vec![text(verb), cache, text("-o"), file],
+            command: vec![text(subcommand), cache, text("-o"), file],
         }
     }
 }

@@ -1,9 +1,9 @@
-//! What a task asks of its machine.
+//! The cores and memory that a task asks for.
 
-/// For the program, its threads and a graphics driver.
+/// Memory for the program, its threads and a graphics driver.
 const BASE_MEBIBYTES: u64 = 1024;
-/// The largest peaks measured are 36 KiB a piece for a collapse on the CPU back end, and 11 KiB
-/// on the GPU one. Exports take 4 KiB, and renders hold a tree of triangles too.
+/// The largest peaks measured are 36 KiB per piece for a collapse on the CPU back end, and 11 KiB
+/// on the GPU one. Exports take 4 KiB, and renders hold a BVH too.
 const BAKE_KIB_PER_PIECE: u64 = 56;
 const PLAYBACK_KIB_PER_PIECE: u64 = 24;
 /// Cutting a mesh peaks at some 30 times the size of its file.
@@ -21,12 +21,12 @@ pub struct Resources {
 
 /// The size of a scene, as far as it is known without cutting it.
 #[derive(Clone, Copy, Default)]
-pub struct Size {
+pub struct SceneSize {
     pub pieces: u64,
     pub input_bytes: u64,
 }
 
-impl Size {
+impl SceneSize {
     pub fn max(self, other: Self) -> Self {
         Self {
             pieces: self.pieces.max(other.pieces),
@@ -41,7 +41,7 @@ impl Size {
         }
     }
 
-    /// For renders, exports and contact sheets, which run on the CPU.
+    /// Resources for renders, exports and contact sheets, which run on the CPU.
     pub fn playback(self) -> Resources {
         self.resources(PLAYBACK_KIB_PER_PIECE)
     }

@@ -1,6 +1,6 @@
-//! A job as a shell script that submits itself to Slurm, as one array a step.
+//! A job as a shell script that submits itself to Slurm, as one job array per step.
 
-use super::{Job, JobPath, Part, Resources, Step, Word};
+use super::{Argument, ArgumentPart, Job, JobPath, Resources, Step};
 
 const HEAD: &str = "#!/usr/bin/env bash
 # Run this to submit the job. Its arguments go to each sbatch, as in --account=show --time=4:00:00.
@@ -8,7 +8,7 @@ const HEAD: &str = "#!/usr/bin/env bash
 set -euo pipefail
 ";
 
-/// Divides the script's arguments at `--`.
+/// Shell code that divides the script's arguments at `--`.
 const OPTIONS: &str = r#"options=()
 while [ $# -gt 0 ] && [ "$1" != -- ]; do options+=("$1"); shift; done
 [ $# = 0 ] || shift
@@ -30,11 +30,11 @@ fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-fn argument(word: &Word, paths: &[JobPath]) -> String {
-    let part = |part: &Part| match part {
-        Part::Text(text) => quoted(text),
-        Part::Path(index) => quoted(&paths[*index].path.to_string_lossy()),
-        Part::Parameter(name) => format!("\"${}\"", name.to_lowercase()),
+fn argument(word: &Argument, paths: &[JobPath]) -> String {
+    let part = |part: &ArgumentPart| match part {
+        ArgumentPart::Text(text) => quoted(text),
+        ArgumentPart::Path(index) => quoted(&paths[*index].path.to_string_lossy()),
+        ArgumentPart::Parameter(name) => format!("\"${}\"", name.to_lowercase()),
     };
     word.iter().map(part).collect()
 }
@@ -57,8 +57,12 @@ fn task(step: &Step, paths: &[JobPath]) -> String {
 }
 
 fn submission(step: &Step, job: &str) -> String {
-    // On a cluster of clusters, sbatch prints a name after the id.
-    let ids = String::from_iter(step.after.iter().map(|name| format!(":${{id_{name}%%;*}}")));
+    // On a multi-cluster system, sbatch prints the cluster's name after the id.
+    let ids = String::from_iter(
+        step.depends_on
+            .iter()
+            .map(|name| format!(":${{id_{name}%%;*}}")),
+    );
     let dependency = if ids.is_empty() {
         ids
     } else {

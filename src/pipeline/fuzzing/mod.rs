@@ -1,5 +1,6 @@
-//! Each reader takes or refuses changed files, and never panics. SPALT_FUZZ_ROUNDS asks for more
-//! of them. What is found becomes a test beside its reader.
+//! Mutation fuzzing: every reader must accept or refuse mutated files, and never panic.
+//!
+//! `SPALT_FUZZ_ROUNDS` asks for more rounds. What is found becomes a test beside its reader.
 
 mod mutation;
 
@@ -20,14 +21,14 @@ use crate::{
     cache::Cache,
     mesh::{read_mesh, read_points, read_polyline},
     playback::{
-        export::{Choice, Playback, Space, write_animation, write_points},
+        export::{ExportOptions, Playback, Space, write_animation, write_points},
         render::{Renderer, Settings, Size},
     },
     procedural::structure::{Drawing, Templates},
     scene::Scene,
     town::map::{Elevation, Map},
 };
-use mutation::{mutated, resealed};
+use mutation::{mutated, mutated_channel};
 
 const OSM: &str = r#"<osm><node id="1" lat="47.1" lon="8.1"><tag k="power" v="pole"/></node><node id="2" lat="47.1001" lon="8.1"/>
 <node id="3" lat="47.1" lon="8.1001"/><way id="4"><nd ref="1"/><nd ref="2"/><nd ref="3"/><nd ref="1"/><tag k="highway" v="path"/></way>
@@ -35,7 +36,7 @@ const OSM: &str = r#"<osm><node id="1" lat="47.1" lon="8.1"><tag k="power" v="po
 const PLY: &str = "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\nproperty uchar red\n\
 element face 1\nproperty list uchar int vertex_indices\nend_header\n0 0 0 1\n1 0 0 2\n0 1 0 3\n3 0 1 2\n";
 
-fn kept(path: &str) -> PathBuf {
+fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
@@ -57,7 +58,7 @@ fn copy(from: &Path, to: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Changes the file again and again, and puts it back.
+/// Mutates and reads the file many times, and then restores it.
 fn fuzz<T>(path: &Path, change: fn(&[u8], &mut Random) -> Vec<u8>, read: impl Fn() -> Result<T>) {
     let (sample, rounds) = (
         fs::read(path).unwrap(),
@@ -85,7 +86,7 @@ fn fuzz_text<T>(folder: &TempDir, name: &str, text: &str, read: impl Fn(&Path) -
 #[test]
 fn meshes_and_tables() {
     let folder = tempdir().unwrap();
-    copy(&kept("tests/readers/shot"), folder.path());
+    copy(&in_repository("tests/readers/shot"), folder.path());
     let [mesh, library, table] =
         ["block.obj", "block.mtl", "pieces.csv"].map(|name| folder.path().join(name));
     [&mesh, &library]
@@ -114,7 +115,7 @@ fn meshes_and_tables() {
 #[test]
 fn scenes() {
     let folder = tempdir().unwrap();
-    copy(&kept("scenes"), folder.path());
+    copy(&in_repository("scenes"), folder.path());
     for name in [
         "street",
         "facade",
@@ -167,16 +168,16 @@ fn caches_whose_checksums_are_right() {
         let cache = Cache::open(&path)?;
         cache.verify().and(cache.summary())?;
         Renderer::new(&cache, &Settings::new(Size::new(4, 4), 1))?.picture(cache.last_frame)?;
-        let choice = Choice {
+        let options = ExportOptions {
             frames: vec![0, cache.last_frame],
             layers: Vec::new(),
             without: Vec::new(),
             space: Space {
-                metres: 1.0,
+                metres_per_unit: 1.0,
                 is_z_up: false,
             },
         };
-        let playback = Playback::new(&cache, choice, &|| ())?;
+        let playback = Playback::new(&cache, options, &|| ())?;
         write_points(&playback, &folder.path().join("a.csv"))?;
         write_animation(
             &playback,
@@ -190,8 +191,8 @@ fn caches_whose_checksums_are_right() {
             .iter()
             .any(|name| file.ends_with(name))
     };
-    copy(&kept("tests/data/cache-1-layers"), &path)
+    copy(&in_repository("tests/data/cache-1-layers"), &path)
         .iter()
         .filter(is_chosen)
-        .for_each(|file| fuzz(file, resealed, read));
+        .for_each(|file| fuzz(file, mutated_channel, read));
 }

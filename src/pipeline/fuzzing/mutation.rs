@@ -1,4 +1,4 @@
-//! Seeded changes to files.
+//! Seeded mutations of files.
 
 use crate::base::math::Random;
 
@@ -7,7 +7,7 @@ const NUMBERS: [&str; 16] = [
     "0", "-1", "1", "2", "0.5", "1e-9", "255", "65536", "4294967295", "4294967296", "1e30", "-1e308", "nan", "inf", "99999999999999999999", "",
 ];
 
-/// One to three changes: to a number in text, a byte, a word, a line, or the length.
+/// Makes one to three mutations: of a number in text, a byte, a word, a line, or the length.
 pub fn mutated(sample: &[u8], random: &mut Random) -> Vec<u8> {
     let mut bytes = sample.to_vec();
     for _ in 0..=random.below(3) {
@@ -39,8 +39,8 @@ pub fn mutated(sample: &[u8], random: &mut Random) -> Vec<u8> {
     bytes
 }
 
-/// A cache's file with one channel changed, cut, grown or left out, and with right checksums.
-pub fn resealed(file: &[u8], random: &mut Random) -> Vec<u8> {
+/// A cache file with one channel changed, cut, grown or left out, and with valid checksums.
+pub fn mutated_channel(file: &[u8], random: &mut Random) -> Vec<u8> {
     let number = |at: usize| u64::from_le_bytes(file[at..at + 8].try_into().unwrap()) as usize;
     let mut starts = vec![12];
     while let Some(&start) = starts.last().filter(|&&start| start < file.len()) {

@@ -12,7 +12,7 @@ use crate::{
         output::{check_not_input, write_bytes},
         paths::{Location, resolve},
     },
-    cache::Claim,
+    cache::WriteLock,
     pipeline::bake::check_owner,
     scene::Scene,
 };
@@ -45,7 +45,7 @@ pub fn write_index(folder: &Path, wedges: &[Wedge], scene: &Path) -> Result<()> 
     write_bytes(&folder.join(INDEX), format!("{index:#}\n").as_bytes())
 }
 
-/// Fails where these wedges would replace anything but earlier wedges of the same scene.
+/// Fails if these wedges would replace anything but earlier wedges of the same scene.
 pub fn check_folder(folder: &Path, wedges: &[Wedge], scene: &Scene) -> Result<()> {
     let folder = &if folder.exists() {
         folder.to_owned()
@@ -70,6 +70,7 @@ pub fn check_folder(folder: &Path, wedges: &[Wedge], scene: &Scene) -> Result<()
         .iter()
         .map(|wedge| wedge.cache(folder))
         .chain([folder.join(SHARED)]);
-    caches
-        .try_for_each(|cache| Claim::check_folder(&cache).and_then(|()| check_owner(&cache, scene)))
+    caches.try_for_each(|cache| {
+        WriteLock::check_folder(&cache).and_then(|()| check_owner(&cache, scene))
+    })
 }

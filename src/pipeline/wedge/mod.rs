@@ -1,4 +1,4 @@
-//! Variations of a scene: every combination of some keys' values.
+//! Wedges: variations of a scene, over every combination of some keys' values.
 
 mod folder;
 
@@ -18,22 +18,22 @@ pub const SHARED: &str = "shared.spalt";
 /// A key with its values, as `--set` takes them.
 #[derive(Clone, Debug)]
 pub struct Axis {
-    /// As it was written.
+    /// The argument as the user wrote it.
     pub text: String,
     key: String,
     values: Vec<String>,
 }
 
 pub struct Wedge {
-    /// From 1.
+    /// The wedge's number, counted from 1.
     pub number: usize,
     pub values: Vec<(String, String)>,
-    /// Those of all wedges, and then its values.
+    /// The overrides that all wedges share, followed by this wedge's values.
     pub overrides: Vec<String>,
 }
 
 impl Axis {
-    /// `KEY=A,B,C`, where a value may be a range: `1..4`, or `0.2..0.8:3` for three values.
+    /// Parses `KEY=A,B,C`, where a value may be a range: `1..4`, or `0.2..0.8:3` for three values.
     pub fn parse(text: &str) -> std::result::Result<Self, String> {
         let key = split_outside_brackets(text, '=')[0];
         let list = text[key.len()..]
@@ -51,7 +51,7 @@ impl Axis {
     }
 }
 
-/// Quotes count as brackets.
+/// Splits at separators that are outside brackets and quotes.
 fn split_outside_brackets(text: &str, separator: char) -> Vec<&str> {
     let (mut depth, mut quote, mut is_escaped) = (0, None, false);
     let separates = |c: char| {
@@ -69,7 +69,7 @@ fn split_outside_brackets(text: &str, separator: char) -> Vec<&str> {
     text.split(separates).collect()
 }
 
-/// `None` where the text is no range.
+/// Expands a range into its values, or returns `None` if the text is no range.
 fn range(text: &str) -> Option<std::result::Result<Vec<String>, String>> {
     let (ends, count) = text
         .split_once(':')
@@ -111,7 +111,7 @@ fn range(text: &str) -> Option<std::result::Result<Vec<String>, String>> {
 }
 
 impl Wedge {
-    /// The last key changes fastest. `overrides` go for all.
+    /// Every combination of values, with the last key changing fastest. `overrides` apply to all.
     pub fn all(axes: &[Axis], overrides: &[String]) -> Result<Vec<Self>> {
         let count = axes.iter().fold(1, |count: usize, axis| {
             count.saturating_mul(axis.values.len())

@@ -20,7 +20,7 @@ use crate::{
     base::error::{Error, Result},
     mesh::Surface,
     model::{PieceId, Points},
-    playback::lattice::Skinning,
+    playback::skinning::Skinning,
 };
 
 struct Animator<'a> {

@@ -41,7 +41,7 @@ pub fn write_particles(playback: &Playback, path: &Path) -> Result<()> {
             push_numbers(&mut text, particle.velocity.to_array());
             push_numbers(
                 &mut text,
-                [particle.size, particle.birth, particle.share_of_life()],
+                [particle.size, particle.birth, particle.normalised_age()],
             );
             text + "\n"
         };

@@ -26,7 +26,7 @@ use crate::{
     },
     mesh::Surface,
     model::{PieceId, frame::Frame},
-    playback::lattice::Skinning,
+    playback::skinning::Skinning,
 };
 
 #[derive(Clone, Copy, PartialEq)]

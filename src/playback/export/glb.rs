@@ -219,17 +219,17 @@ impl<'a> Glb<'a> {
         })
     }
 
-    fn material(&mut self, index: u32, inner: bool) -> usize {
-        if let Some(&known) = self.material_of.get(&(index, inner)) {
+    fn material(&mut self, material_id: u32, inner: bool) -> usize {
+        if let Some(&known) = self.material_of.get(&(material_id, inner)) {
             return known;
         }
         let materials = self.materials;
-        let material = gltf_material(&materials[index as usize], inner, |image| {
+        let material = gltf_material(&materials[material_id as usize], inner, |image| {
             self.texture(image)
         });
         *self
             .material_of
-            .entry((index, inner))
+            .entry((material_id, inner))
             .or_insert(self.arrays.materials.push(material))
     }
 

@@ -267,7 +267,7 @@ fn converted(shot: &Shot, warp: &Warp) -> Shot {
         .staging
         .lattices
         .iter_mut()
-        .flat_map(|lattice| &mut lattice.segments);
+        .flat_map(|skeleton| &mut skeleton.segments);
     anchors
         .chain(segments)
         .for_each(|ends| *ends = ends.map(|at| warp.point(at)));

@@ -12,7 +12,7 @@ use crate::{
     base::error::{Error, Result},
     mesh::{Surface, SurfaceTriangle},
     model::PieceId,
-    playback::lattice::Skinning,
+    playback::skinning::Skinning,
 };
 
 /// glTF's joint indices have 16 bits.

@@ -38,7 +38,7 @@ use crate::{
     cache::Cache,
     mesh::Surface,
     model::{Camera, CameraPath, Look},
-    playback::lattice::Skinning,
+    playback::skinning::Skinning,
 };
 use picture::Picture;
 use target::FramingTarget;

@@ -55,7 +55,7 @@ pub fn draw_dust(
             .filter(|in_view| -in_view.z > particle.size / 2.0)?;
         let (scale, age) = (
             (-in_view.z * tracer.pixel_size).recip(),
-            particle.share_of_life(),
+            particle.normalised_age(),
         );
         let (centre, radius) = (
             size / 2.0 + Vec2::new(in_view.x, -in_view.y) * scale,

@@ -34,9 +34,12 @@ impl SheetLayout {
         let default = Size::new(length(columns, TILE.width), length(rows, TILE.height));
         let sheet = sheet.unwrap_or(default);
         let gutter = GUTTER.min((sheet.width / columns).min(sheet.height / rows) / 16);
-        let share = |count: usize, length: usize| (length - gutter) / count - gutter;
+        let tile_length = |count: usize, length: usize| (length - gutter) / count - gutter;
         Self {
-            tile: Size::new(share(columns, sheet.width), share(rows, sheet.height)),
+            tile: Size::new(
+                tile_length(columns, sheet.width),
+                tile_length(rows, sheet.height),
+            ),
             sheet,
             columns,
             gutter,

@@ -18,8 +18,8 @@ use crate::{
     model::{Camera, Grain, Look, PieceId, Points},
     playback::{
         dressing::add_detail,
-        lattice::Skinning,
         render::{ColourMap, Colouring, default_camera},
+        skinning::Skinning,
     },
 };
 

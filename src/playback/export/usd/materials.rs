@@ -73,38 +73,41 @@ impl Materials {
         })
     }
 
-    pub fn name(&self, index: u32, inner: bool) -> &str {
-        &self.names[index as usize][usize::from(inner)]
+    pub fn name(&self, material_id: u32, inner: bool) -> &str {
+        &self.names[material_id as usize][usize::from(inner)]
     }
 
-    fn path(&self, index: u32, inner: bool) -> String {
-        format!("/{ROOT}/materials/{}", self.name(index, inner))
+    fn path(&self, material_id: u32, inner: bool) -> String {
+        format!("/{ROOT}/materials/{}", self.name(material_id, inner))
     }
 
-    pub fn bind(&self, layer: &mut dyn Layer, index: u32, inner: bool) -> io::Result<()> {
-        layer.relationship("material:binding", &self.path(index, inner))
+    pub fn bind(&self, layer: &mut dyn Layer, material_id: u32, inner: bool) -> io::Result<()> {
+        layer.relationship("material:binding", &self.path(material_id, inner))
     }
 
     pub fn write(&self, layer: &mut dyn Layer) -> io::Result<()> {
         layer.open("materials", Some("Scope"), Vec::new())?;
-        for (index, inner) in
-            (0..self.materials.len() as u32).flat_map(|index| [(index, false), (index, true)])
+        for (material_id, inner) in (0..self.materials.len() as u32)
+            .flat_map(|material_id| [(material_id, false), (material_id, true)])
         {
-            if self.is_used[index as usize][usize::from(inner)] {
-                self.write_one(layer, index, inner)?;
+            if self.is_used[material_id as usize][usize::from(inner)] {
+                self.write_one(layer, material_id, inner)?;
             }
         }
         layer.close()
     }
 
-    fn write_one(&self, layer: &mut dyn Layer, index: u32, inner: bool) -> io::Result<()> {
-        let (path, own) = (self.path(index, inner), &self.materials[index as usize]);
+    fn write_one(&self, layer: &mut dyn Layer, material_id: u32, inner: bool) -> io::Result<()> {
+        let (path, own) = (
+            self.path(material_id, inner),
+            &self.materials[material_id as usize],
+        );
         let pbr = if inner {
             &Finish::default()
         } else {
             &own.finish
         };
-        layer.open(self.name(index, inner), Some("Material"), Vec::new())?;
+        layer.open(self.name(material_id, inner), Some("Material"), Vec::new())?;
         layer.attribute(Attribute::new(
             "outputs:surface",
             "token",

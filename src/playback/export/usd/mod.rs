@@ -30,7 +30,7 @@ use crate::{
     },
     mesh::Surface,
     model::PieceId,
-    playback::lattice::Skinning,
+    playback::skinning::Skinning,
 };
 use binary::BinaryLayer;
 use materials::Materials;

@@ -278,7 +278,7 @@ impl StageWriter<'_> {
             add(
                 "primvars:age",
                 "float[]",
-                Value::array_from_iter(own.iter().map(|particle| particle.share_of_life())),
+                Value::array_from_iter(own.iter().map(|particle| particle.normalised_age())),
             );
         }
     }

@@ -1,8 +1,8 @@
-//! What placed elements add to each frame of a shot, each played at its own time and rate.
+//! Instanced caches in each frame of a shot. Each instance plays at its own offset and rate.
 
 use glam::DVec3;
 
-use super::{Cache, Particle, Particles, Shelf};
+use super::{Cache, InstancedCaches, Particle, Particles};
 use crate::{
     base::error::Result,
     model::{
@@ -11,17 +11,18 @@ use crate::{
     },
 };
 
-/// A placement at one frame of the shot.
-struct Moment {
-    /// The element's first frame that is not before it, and how far it lies on the way to that.
+/// Where an instance is in its element's cache, at one frame of the shot.
+struct Playhead {
+    /// The element's first frame at or after this time, and the blend weight of that frame against
+    /// the one before.
     later: u32,
-    share: f64,
-    /// The element's simulated seconds for each of the shot's.
-    pace: f64,
+    weight: f64,
+    /// The element's simulated seconds per simulated second of the shot.
+    time_scale: f64,
 }
 
 impl Placed {
-    fn moment(&self, element: &Cache, time: f64) -> Moment {
+    fn playhead(&self, element: &Cache, time: f64) -> Playhead {
         let (header, last) = (&element.shot.header, f64::from(element.last_frame));
         let place = (time - self.start) * self.rate * header.fps;
         let place = if (place - place.round()).abs() < 1e-6 {
@@ -31,10 +32,10 @@ impl Placed {
         };
         let later = place.clamp(0.0, last).ceil() as u32;
         let length = header.time_of(later.max(1)) - header.time_of(later.max(1) - 1);
-        Moment {
+        Playhead {
             later,
-            share: 1.0 - (f64::from(later) - place.clamp(0.0, last)),
-            pace: if (0.0..=last).contains(&place) {
+            weight: 1.0 - (f64::from(later) - place.clamp(0.0, last)),
+            time_scale: if (0.0..=last).contains(&place) {
                 self.rate * length * header.fps
             } else {
                 0.0
@@ -56,23 +57,24 @@ impl Placed {
     }
 }
 
-impl Shelf {
-    /// Each placement has a cluster number for each of its pieces, so that those stay the same.
+impl InstancedCaches {
+    /// Adds the instances to a frame. Each instance reserves one cluster number per piece, so that
+    /// the numbers stay the same from frame to frame.
     pub(super) fn add_to_frame(&self, own: &Shot, number: u32, frame: &mut Frame) -> Result<()> {
         let (header, mut first_bond) = (&own.header, own.bonds.len() as u32);
         for placed in &header.library.placed {
             let (element, axes) = (&self.elements[placed.element as usize], placed.warp.axes());
             let [before, now] = [number.saturating_sub(1), number]
-                .map(|number| placed.moment(element, header.time_of(number)));
+                .map(|number| placed.playhead(element, header.time_of(number)));
             let mut played = Frame::clone(&*self.frame(placed.element, now.later)?);
-            if now.share < 1.0 {
-                played.rewind(&*self.frame(placed.element, now.later - 1)?, now.share);
+            if now.weight < 1.0 {
+                played.rewind(&*self.frame(placed.element, now.later - 1)?, now.weight);
             }
             let (first, pieces, ground) =
                 (frame.cluster_of.len(), &element.shot.pieces, frame.ground);
             frame.clusters.resize(first, Cluster::default());
             let place = |cluster: &Cluster| {
-                let mut motion = placed.warp.motion(&cluster.motion, &axes, now.pace);
+                let mut motion = placed.warp.motion(&cluster.motion, &axes, now.time_scale);
                 motion.position += ground;
                 Cluster {
                     rest_centre: placed.warp.point(cluster.rest_centre),
@@ -86,7 +88,8 @@ impl Shelf {
                     .extend(played.cluster_of.iter().map(|id| first as u32 + id));
                 frame.clusters.extend(played.clusters.iter().map(place));
             } else {
-                // A bent cluster would jump when it splits, so each piece goes its own way.
+                // A warped cluster would jump when it splits, so each piece is a cluster of its
+                // own.
                 frame
                     .cluster_of
                     .extend(first as u32..(first + pieces.len()) as u32);
@@ -100,18 +103,18 @@ impl Shelf {
                     },
                 ));
             }
-            let (turn, sense) = (axes.as_mat3(), axes.determinant().signum() as f32);
+            let (rotation, handedness) = (axes.as_mat3(), axes.determinant().signum() as f32);
             frame.loads.extend(&played.loads);
             frame
                 .joints
                 .extend(played.joints.iter().map(|load| JointLoad {
-                    force: turn * load.force,
-                    torque: turn * load.torque * sense,
+                    force: rotation * load.force,
+                    torque: rotation * load.torque * handedness,
                     ..*load
                 }));
             frame.ties.extend(played.ties.iter().map(|tie| Tie {
                 bond: first_bond + tie.bond,
-                force: turn * tie.force,
+                force: rotation * tie.force,
             }));
             frame
                 .impulses
@@ -129,7 +132,7 @@ impl Shelf {
                             .time(&element.shot.header, event.time)
                             .min(header.time_of(number)),
                         position: placed.warp.point(event.position) + ground,
-                        velocity: turn * event.velocity * now.pace as f32,
+                        velocity: rotation * event.velocity * now.time_scale as f32,
                     }
                 }));
             }
@@ -141,12 +144,12 @@ impl Shelf {
     pub(super) fn broken_bonds(&self, header: &Header, number: u32) -> Result<u64> {
         let broken = |placed: &Placed| {
             let element = &self.elements[placed.element as usize];
-            element.broken_bonds(placed.moment(element, header.time_of(number)).later)
+            element.broken_bonds(placed.playhead(element, header.time_of(number)).later)
         };
         header.library.placed.iter().map(broken).sum()
     }
 
-    /// `header` has their emitters.
+    /// Adds the instances' particles. `header` must already list their emitters.
     pub(super) fn add_particles(
         &self,
         header: &Header,
@@ -156,14 +159,14 @@ impl Shelf {
     ) -> Result<()> {
         let (library, emitters) = (&header.library, &header.staging.emitters);
         all.born.resize(emitters.len(), 0);
-        for (turn, placed) in (0..).zip(&library.placed) {
+        for (instance, placed) in (0..).zip(&library.placed) {
             let (element, name) = (
                 &self.elements[placed.element as usize],
                 &library.elements[placed.element as usize].name,
             );
             let (own, now) = (
                 &element.shot.header,
-                placed.moment(element, header.time_of(number)),
+                placed.playhead(element, header.time_of(number)),
             );
             let find = |emitter: &ShotEmitter| {
                 emitters
@@ -174,7 +177,7 @@ impl Shelf {
                 Vec::from_iter(own.staging.emitters.iter().map(find)),
                 element.particles(now.later)?,
             );
-            let early = (1.0 - now.share)
+            let lead_time = (1.0 - now.weight)
                 * (own.time_of(now.later) - own.time_of(now.later.saturating_sub(1)));
             if all.list.is_empty() {
                 all.origin = placed.warp.point(played.origin);
@@ -187,16 +190,16 @@ impl Shelf {
             let (origin, axes) = (all.origin, placed.warp.axes().as_mat3());
             all.list.extend(played.list.iter().filter_map(|particle| {
                 let at = played.origin + particle.position.as_dvec3()
-                    - particle.velocity.as_dvec3() * early;
+                    - particle.velocity.as_dvec3() * lead_time;
                 let serial = particle
                     .id
                     .wrapping_mul(library.placed.len() as u32)
-                    .wrapping_add(turn)
+                    .wrapping_add(instance)
                     % (1 << Particle::SERIAL_BITS);
                 Some(Particle {
                     id: (numbers[particle.emitter()]? as u32) << Particle::SERIAL_BITS | serial,
                     position: (placed.warp.point(at) + ground - origin).as_vec3(),
-                    velocity: axes * particle.velocity * now.pace as f32,
+                    velocity: axes * particle.velocity * now.time_scale as f32,
                     birth: placed.time(own, particle.birth.into()) as f32,
                     ..*particle
                 })

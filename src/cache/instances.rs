@@ -1,4 +1,5 @@
-//! A shot's elements, opened, and the pieces, bonds and joints that their placements add to it.
+//! Instanced caches: the elements that a shot places, and the pieces, bonds and joints that their
+//! instances add to it.
 
 use std::{
     collections::HashMap,
@@ -18,22 +19,23 @@ use crate::{
     },
 };
 
-/// How deep elements may lie in elements.
-pub const MAX_NESTED: u32 = 8;
-/// Placements pass through the same frames one after another, so up to this many pieces' are kept.
-const KEPT_PIECES: usize = 1 << 20;
+/// How deeply elements may be nested in elements.
+pub const MAX_NESTING: u32 = 8;
+/// The limit on decoded frames kept in memory, counted in pieces. Instances pass through the same
+/// frames one after another.
+const MAX_CACHED_PIECES: usize = 1 << 20;
 
 #[derive(Default)]
-pub struct Shelf {
+pub struct InstancedCaches {
     pub elements: Vec<Cache>,
     frames: Mutex<HashMap<(u32, u32), Arc<Frame>>>,
 }
 
-impl Shelf {
+impl InstancedCaches {
     pub fn open(cache: &Path, library: &Library, depth: u32) -> Result<Self> {
         let open = |element: &crate::model::Element| {
             let take = Take::of_element(cache, &element.folder)
-                .filter(|take| take.is_finished() && depth < MAX_NESTED);
+                .filter(|take| take.is_finished() && depth < MAX_NESTING);
             let advice = format!(
                 "its element `{}` is missing from the folder `elements`; copy the whole cache, or bake again",
                 element.name
@@ -51,8 +53,8 @@ impl Shelf {
         })
     }
 
-    /// Whether the library's numbers all lie within the header's lists.
-    pub(super) fn fits(&self, header: &Header) -> bool {
+    /// Whether all of the library's indices lie within the header's lists.
+    pub(super) fn is_consistent_with(&self, header: &Header) -> bool {
         let names_fit =
             header
                 .library
@@ -67,16 +69,16 @@ impl Shelf {
                         && element.first_detail as usize + own.details.len() <= header.details.len()
                         && element.first_joint as usize + own.joints.len() <= header.joints.len()
                 });
-        let is_sound = |placed: &Placed| {
+        let is_valid = |placed: &Placed| {
             (placed.element as usize) < self.elements.len()
                 && (placed.object as usize) < header.objects.len()
                 && placed.rate > 0.0
                 && placed.warp.axes().is_finite()
         };
-        names_fit && !header.layers.is_empty() && header.library.placed.iter().all(is_sound)
+        names_fit && !header.layers.is_empty() && header.library.placed.iter().all(is_valid)
     }
 
-    /// Their pieces, bonds and joints. They are in the first layer.
+    /// Adds the instances' pieces, bonds and joints, in the first layer.
     pub fn add_to(&self, shot: &mut Shot) {
         let Shot {
             header,
@@ -126,7 +128,8 @@ impl Shelf {
         }
     }
 
-    /// Their lattices, attributes and emitters, which only readers need. `own` is the shot without them.
+    /// Adds the instances' skeletons, attributes and emitters, which only readers need. `own` is
+    /// the shot without instances.
     pub(super) fn add_staging(&self, shot: &mut Shot, own: &Shot) {
         let mut firsts = [own.pieces.len(), own.bonds.len(), own.joints.len()];
         for placed in &own.header.library.placed {
@@ -134,10 +137,10 @@ impl Shelf {
             shot.header
                 .staging
                 .lattices
-                .extend(element.header.staging.lattices.iter().map(|lattice| {
+                .extend(element.header.staging.lattices.iter().map(|skeleton| {
                     Lattice {
-                        first_piece: firsts[0] as u32 + lattice.first_piece,
-                        segments: lattice
+                        first_piece: firsts[0] as u32 + skeleton.first_piece,
+                        segments: skeleton
                             .segments
                             .iter()
                             .map(|ends| ends.map(|at| placed.warp.point(at)))
@@ -210,18 +213,18 @@ impl Shelf {
     }
 
     pub(super) fn frame(&self, element: u32, number: u32) -> Result<Arc<Frame>> {
-        let kept = || self.frames.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(frame) = kept().get(&(element, number)) {
+        let cached = || self.frames.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(frame) = cached().get(&(element, number)) {
             return Ok(frame.clone());
         }
-        let (frame, mut kept) = (
+        let (frame, mut cached) = (
             Arc::new(self.elements[element as usize].frame(number)?),
-            kept(),
+            cached(),
         );
-        if kept.len() * frame.cluster_of.len().max(64) > KEPT_PIECES {
-            kept.clear();
+        if cached.len() * frame.cluster_of.len().max(64) > MAX_CACHED_PIECES {
+            cached.clear();
         }
-        kept.insert((element, number), frame.clone());
+        cached.insert((element, number), frame.clone());
         Ok(frame)
     }
 }

@@ -1,4 +1,4 @@
-//! The options with which exports and renders change what is drawn.
+//! The options for render geometry, which `export` and `render` share.
 
 use std::path::PathBuf;
 
@@ -14,41 +14,42 @@ use crate::{
 };
 
 #[derive(Args)]
-pub struct Dressing {
-    /// Rough inner faces and jagged cracks: on, off, or such as depth=0.02,size=0.2 [default: as in the scene]
+pub struct GeometryOptions {
+    /// Rough inner faces and jagged cracks: on, off, or settings such as depth=0.02,size=0.2
+    /// [default: as in the scene]
     #[arg(long, value_name = "SETTINGS", num_args = 0..=1, default_missing_value = "on", value_parser = parse_detail)]
-    detail: Option<Wanted>,
-    /// Move the parts of this mesh with the pieces, and draw them instead
+    detail: Option<DetailOption>,
+    /// Draw this mesh's parts in place of the pieces, moving with them
     #[arg(long, value_name = "MESH")]
     geometry: Option<PathBuf>,
-    /// The object that the mesh stands for [default: the one with most pieces]
+    /// The object that the mesh replaces [default: the one with most pieces]
     #[arg(long, value_name = "NAME", requires = "geometry")]
     object: Option<String>,
-    /// How its parts find their pieces
+    /// How the mesh's parts are matched to pieces
     #[arg(long = "match", value_enum, default_value_t, requires = "geometry")]
     matching: Matching,
-    /// Copy the mesh's textures from under this folder too, and not only from under its own
+    /// Also copy the mesh's textures from under this folder, besides the mesh's own folder
     #[arg(long = "texture-folder", value_name = "DIR", requires = "geometry")]
     texture_folders: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Wanted(pub Option<Detail>);
+pub struct DetailOption(pub Option<Detail>);
 
-pub fn parse_detail(text: &str) -> std::result::Result<Wanted, String> {
-    Ok(Wanted(match text {
+pub fn parse_detail(text: &str) -> std::result::Result<DetailOption, String> {
+    Ok(DetailOption(match text {
         "off" | "false" => None,
         "on" | "true" => Some(Detail::default()),
         _ => Some(text.parse()?),
     }))
 }
 
-impl Dressing {
+impl GeometryOptions {
     pub fn is_asked_for(&self) -> bool {
         self.detail.is_some() || self.geometry.is_some()
     }
 
-    /// The cache gets the looks that they need.
+    /// The surfaces to draw. Any materials that they need are added to the cache's shot.
     pub fn surfaces(&self, cache: &mut Cache) -> Result<Vec<Surface>> {
         let mut surfaces = cache.surfaces()?;
         if let Some(path) = &self.geometry {
@@ -62,7 +63,7 @@ impl Dressing {
                 warn(format_args!("{}: {warning}", path.display()));
             }
         }
-        if !matches!(self.detail, Some(Wanted(None))) {
+        if !matches!(self.detail, Some(DetailOption(None))) {
             add_detail(
                 &cache.shot,
                 &mut surfaces,

@@ -1,13 +1,14 @@
-//! From simulated frames to those of the shot: added up, retimed, shaken and with their debris.
+//! Assembles the shot's frames from simulated ones: composited, retimed, moved with the ground, and
+//! with their debris.
 
 use std::time::{Duration, Instant};
 
 use glam::DVec3;
 
-use super::{Approved, Baked, Job, composite::Composite};
+use super::{ApprovedFrames, BakeContext, Baked, composite::Compositor};
 use crate::{
     base::error::Result,
-    cache::{Cache, Key, Translation, Writer},
+    cache::{Cache, IdMap, Key, Writer},
     debris::{Debris, Watcher},
     mesh::Surface,
     model::{
@@ -18,27 +19,27 @@ use crate::{
     sim::Processor,
 };
 
-pub struct Publisher<'a> {
-    job: Job<'a>,
+pub struct FrameAssembler<'a> {
+    job: BakeContext<'a>,
     built: &'a Built,
     writer: Writer,
-    /// The one layer, where its frames are the shot's as they are.
-    whole: Option<&'a Cache>,
-    composite: Composite<'a>,
-    /// The last two simulated frames. The later has all events that are yet to be published.
+    /// The only layer, if its frames are the shot's as they are.
+    passthrough: Option<&'a Cache>,
+    composite: Compositor<'a>,
+    /// The last two simulated frames. The later holds all events that are yet to be written.
     simulated: [Frame; 2],
     next: u32,
-    published: Frame,
-    kept: Option<(&'a Approved, Translation)>,
-    /// By how much the ground lay elsewhere in the approved frames.
+    last_written: Frame,
+    kept: Option<(&'a ApprovedFrames, IdMap)>,
+    /// The offset that keeps the ground's motion continuous after the approved frames.
     ground_offset: DVec3,
     debris: Option<Debris<'a>>,
     debris_time: Duration,
 }
 
-impl<'a> Publisher<'a> {
+impl<'a> FrameAssembler<'a> {
     pub fn new(
-        job: Job<'a>,
+        job: BakeContext<'a>,
         built: &'a Built,
         surfaces: &'a [Surface],
         layers: Vec<&'a Cache>,
@@ -51,7 +52,7 @@ impl<'a> Publisher<'a> {
             Processor::Gpu(device) => Some(device),
             Processor::Cpu => None,
         };
-        let whole = layers
+        let passthrough = layers
             .first()
             .copied()
             .filter(|_| is_plain && layers.len() == 1);
@@ -68,30 +69,30 @@ impl<'a> Publisher<'a> {
             job,
             built,
             writer,
-            whole,
-            composite: Composite::new(&built.shot, if whole.is_some() { &[] } else { &layers }),
+            passthrough,
+            composite: Compositor::new(
+                &built.shot,
+                if passthrough.is_some() { &[] } else { &layers },
+            ),
             simulated: Default::default(),
             next: 0,
-            published: Frame::default(),
-            kept: job.approved().map(|approved| {
-                (
-                    approved,
-                    Translation::between(&approved.cache.shot, &built.shot),
-                )
-            }),
+            last_written: Frame::default(),
+            kept: job
+                .approved()
+                .map(|approved| (approved, IdMap::between(&approved.cache.shot, &built.shot))),
             ground_offset: DVec3::ZERO,
             debris: (!built.emitters.is_empty()).then(debris).transpose()?,
             debris_time: Duration::ZERO,
         })
     }
 
-    /// Publishes all that needs no later simulated frame than this.
-    pub fn offer(&mut self, number: u32) -> Result<()> {
-        if let Some(layer) = self.whole {
+    /// Takes in a simulated frame, and writes every frame of the shot that needs no later one.
+    pub fn push(&mut self, number: u32) -> Result<()> {
+        if let Some(layer) = self.passthrough {
             if self.debris.is_some() {
-                self.throw_debris(number, layer.frame(number)?)?;
+                self.advance_debris(number, layer.frame(number)?)?;
             }
-            return self.writer.adopt(layer);
+            return self.writer.link_frame(layer);
         }
         let mut frame = self.composite.frame(number)?;
         let earlier = &mut self.simulated[1];
@@ -103,13 +104,13 @@ impl<'a> Publisher<'a> {
             .for_each(|(sum, earlier)| sum.add(*earlier));
         self.simulated = [std::mem::take(earlier), frame];
         while self.next <= self.job.scene.frames {
-            let (needed, share) = self.job.scene.timeline.source_of(self.next);
+            let (needed, weight) = self.job.scene.timeline.source_of(self.next);
             if needed > number {
                 break;
             }
-            let frame = self.retimed(share)?;
+            let frame = self.retimed(weight)?;
             if self.debris.is_some() {
-                self.throw_debris(self.next, frame.clone())?;
+                self.advance_debris(self.next, frame.clone())?;
             }
             self.writer.append(&frame)?;
             self.next += 1;
@@ -117,14 +118,14 @@ impl<'a> Publisher<'a> {
         Ok(())
     }
 
-    /// The next frame, which lies `share` of the way to the later simulated one.
-    fn retimed(&mut self, share: f64) -> Result<Frame> {
+    /// The shot's next frame, which lies `weight` of the way to the later simulated frame.
+    fn retimed(&mut self, weight: f64) -> Result<Frame> {
         let [earlier, later] = &mut self.simulated;
         let mut frame = later.clone();
         later.breaks.clear();
         later.impulses.fill(PieceImpulse::default());
-        if share < 1.0 {
-            frame.rewind(earlier, share);
+        if weight < 1.0 {
+            frame.rewind(earlier, weight);
         }
         let shakes = &self.built.model.direction.shakes;
         let time = self.time(self.next);
@@ -134,18 +135,18 @@ impl<'a> Publisher<'a> {
             return Ok(kept);
         }
         let ground = |time: f64| {
-            let [shift, velocity] = Shake::ground(shakes, time);
-            (shift + self.ground_offset, velocity)
+            let [translation, velocity] = Shake::ground(shakes, time);
+            (translation + self.ground_offset, velocity)
         };
-        let (shift, velocity) = ground(time);
-        frame.ground = shift;
+        let (translation, velocity) = ground(time);
+        frame.ground = translation;
         for cluster in &mut frame.clusters {
-            cluster.motion.position += shift;
+            cluster.motion.position += translation;
             cluster.motion.velocity += velocity;
         }
         for event in &mut frame.breaks {
-            let (shift, velocity) = ground(event.time);
-            event.position += shift;
+            let (translation, velocity) = ground(event.time);
+            event.position += translation;
             event.velocity += velocity.as_vec3();
         }
         Ok(frame)
@@ -155,7 +156,7 @@ impl<'a> Publisher<'a> {
         self.built.shot.header.time_of(number)
     }
 
-    fn throw_debris(&mut self, number: u32, frame: Frame) -> Result<()> {
+    fn advance_debris(&mut self, number: u32, frame: Frame) -> Result<()> {
         let (started, span) = (
             Instant::now(),
             [self.time(number.saturating_sub(1)), self.time(number)],
@@ -177,12 +178,12 @@ impl<'a> Publisher<'a> {
             }
             None => {
                 if number > 0 {
-                    debris.advance(&self.published, &frame, span)?;
+                    debris.advance(&self.last_written, &frame, span)?;
                 }
                 debris.particles(span[1])
             }
         };
-        self.published = frame;
+        self.last_written = frame;
         self.writer.put_particles(&particles)?;
         self.debris_time += started.elapsed();
         Ok(())

@@ -1,4 +1,4 @@
-//! From the ids of one shot to those of another, by names.
+//! Maps the ids of one shot to those of another, by name.
 
 use std::collections::HashMap;
 
@@ -7,12 +7,12 @@ use crate::model::{
     frame::{Break, Cluster, Frame, Presence, Tie},
 };
 
-/// For each of one shot's pieces, bonds and joints, its id in the other, if it has one.
-pub struct Translation {
+/// The id in the target shot of each of the source shot's pieces, bonds and joints, if it has one.
+pub struct IdMap {
     pub pieces: Vec<Option<u32>>,
     pub bonds: Vec<Option<u32>>,
     pub joints: Vec<Option<u32>>,
-    /// Of the other's pieces and joints.
+    /// The numbers of pieces and joints in the target shot.
     counts: [usize; 2],
 }
 
@@ -24,7 +24,7 @@ fn matched<K: std::hash::Hash + Eq>(
     from.map(|name| ids.get(&name).copied()).collect()
 }
 
-impl Translation {
+impl IdMap {
     pub fn between(from: &Shot, to: &Shot) -> Self {
         fn names(shot: &Shot) -> impl Iterator<Item = (&str, u32)> {
             (shot.pieces.iter()).map(|piece: &ShotPiece| {
@@ -76,25 +76,25 @@ impl Translation {
         })
     }
 
-    /// Pieces that only the other shot has are gone, in one further cluster.
+    /// Remaps a frame. Pieces that only the target shot has are absent, in one further cluster.
     pub fn frame(&self, frame: &Frame) -> Frame {
         let mut clusters = frame.clusters.clone();
         let spare = clusters.len() as u32;
-        let cluster_of = moved(&frame.cluster_of, &self.pieces, vec![spare; self.counts[0]]);
+        let cluster_of = scattered(&frame.cluster_of, &self.pieces, vec![spare; self.counts[0]]);
         clusters.extend(cluster_of.contains(&spare).then(|| Cluster {
             presence: Presence::Gone,
             ..Cluster::default()
         }));
-        let mut translated = Frame {
+        let mut remapped = Frame {
             cluster_of,
             clusters,
-            impulses: moved(
+            impulses: scattered(
                 &frame.impulses,
                 &self.pieces,
                 vec![Default::default(); self.counts[0]],
             ),
-            loads: moved(&frame.loads, &self.pieces, vec![0.0; self.counts[0]]),
-            joints: moved(
+            loads: scattered(&frame.loads, &self.pieces, vec![0.0; self.counts[0]]),
+            joints: scattered(
                 &frame.joints,
                 &self.joints,
                 vec![Default::default(); self.counts[1]],
@@ -104,13 +104,13 @@ impl Translation {
             ground: frame.ground,
         };
         if self.pieces.contains(&None) {
-            drop_empty_clusters(&mut translated);
+            drop_empty_clusters(&mut remapped);
         }
-        translated
+        remapped
     }
 }
 
-fn moved<T: Copy>(values: &[T], ids: &[Option<u32>], mut all: Vec<T>) -> Vec<T> {
+fn scattered<T: Copy>(values: &[T], ids: &[Option<u32>], mut all: Vec<T>) -> Vec<T> {
     for (&value, id) in values.iter().zip(ids) {
         id.iter().for_each(|&id| all[id as usize] = value);
     }
