@@ -6,16 +6,17 @@ use super::loose;
 use crate::{mesh::Bounds, model::Model};
 
 const COURSES: usize = 10;
-/// Between the centres of cubes of 1 m: along a wall, and from wall to wall.
+/// The spacing of the 1 m cubes' centres in metres: along a wall, and from wall to wall.
 const PITCH: [f64; 2] = [1.1, 2.0];
 
 pub fn boxes(bodies: usize) -> Model {
     let corners = Bounds::of([DVec3::ZERO]).grown(0.5).corners();
-    loose::model(places(bodies), |_| corners)
+    loose::model(positions(bodies), |_| corners)
 }
 
-/// Each course is one cube shorter than the one below. The last wall may be unfinished.
-pub fn places(bodies: usize) -> Vec<DVec3> {
+/// The cubes' centres. Each course is one cube shorter than the one below, and the last wall may be
+/// unfinished.
+pub fn positions(bodies: usize) -> Vec<DVec3> {
     let [along, apart] = PITCH;
     let length = ((bodies / COURSES) as f64 * apart / along).sqrt() as usize + COURSES;
     let course = move |wall: usize, course: usize| {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Figures, Setup, figures::OURS, loose, peer, pile, quality::Quality};
+use super::{Figures, Setup, loose, metrics::OURS, peer, pile, quality::Quality};
 use crate::{
     base::error::Result,
     scene::{Built, Scene},
@@ -10,38 +10,39 @@ use crate::{
 };
 
 pub fn collapse(setup: &Setup) -> Result<Figures> {
-    let mut figures = Figures::new(setup);
-    measure(setup, &mut figures)?;
+    let mut metrics = Figures::new(setup);
+    measure(setup, &mut metrics)?;
     if setup.with_peer {
-        peer::measure(&pile(setup.bodies), setup, &mut figures)?;
+        peer::measure(&pile(setup.bodies), setup, &mut metrics)?;
     }
-    Ok(figures)
+    Ok(metrics)
 }
 
-fn measure(setup: &Setup, figures: &mut Figures) -> Result<()> {
+fn measure(setup: &Setup, metrics: &mut Figures) -> Result<()> {
     let charges =
         "[zone.charges]\nbox = { min = [0, 0, -500], max = [500, 2.9, 500] }\ncrush = true";
     let built = building(setup, charges)?;
-    let (model, mut simulation) = (&built.model, standing(&built, setup)?);
+    let (model, mut simulation) = (&built.model, in_equilibrium(&built, setup)?);
     let before = simulation.profile();
     let times = setup.time_steps("stepping", || {
         simulation.step()?;
         simulation.wait_for_device()
     })?;
-    figures.set_costs(&times, [before, simulation.profile()]);
+    metrics.set_costs(&times, [before, simulation.profile()]);
     let end = simulation.frame().wait()?;
-    figures.set("pieces", model.pieces.len());
-    figures.set("bonds", model.bonds.len());
-    figures.set("broken_bonds", end.breaks.len());
-    figures.set("clusters", end.clusters.len());
+    metrics.set("pieces", model.pieces.len());
+    metrics.set("bonds", model.bonds.len());
+    metrics.set("broken_bonds", end.breaks.len());
+    metrics.set("clusters", end.clusters.len());
     let pieces = (0..).zip(&model.pieces);
     let motions = Vec::from_iter(pieces.map(|(id, piece)| end.piece_motion(id, piece.mass.centre)));
     let quality = Quality::of(model, &motions, |piece| end.cluster_of[piece] as usize)?;
-    figures.set_quality(OURS, &quality);
+    metrics.set_quality(OURS, &quality);
     Ok(())
 }
 
-/// It grows with the number of pieces, which keep their size. `more` is added to its scene.
+/// Builds a building that grows with the number of pieces, so that they keep their size. `more` is
+/// appended to its scene.
 pub fn building(setup: &Setup, more: &str) -> Result<Built> {
     let scale = (setup.bodies as f64 / 100_000.0).cbrt();
     let (width, storeys) = ((36.0 * scale).max(5.0), (36.0 * scale).ceil());
@@ -57,8 +58,8 @@ pub fn building(setup: &Setup, more: &str) -> Result<Built> {
     scene.build(&|done| setup.monitor.reach(done))
 }
 
-/// With its own weight solved, as a bake has it before the first step.
-pub fn standing<'m>(built: &'m Built, setup: &Setup) -> Result<Simulation<'m>> {
+/// A simulation in static equilibrium under its own weight, as a bake has it before the first step.
+pub fn in_equilibrium<'m>(built: &'m Built, setup: &Setup) -> Result<Simulation<'m>> {
     setup.monitor.begin("preparing", None);
     let options = crate::sim::SolverOptions {
         sleep: true,

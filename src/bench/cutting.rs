@@ -3,7 +3,7 @@
 
 use super::{
     Figures, Setup,
-    figures::{OURS, mean_ms},
+    metrics::{OURS, mean_ms},
     on_threads,
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 };
 
 pub fn cutting(solid: &Solid, setup: &Setup) -> Result<Figures> {
-    let (mut figures, mut clock, mut last) = (Figures::new(setup), Clock::default(), None);
+    let (mut metrics, mut clock, mut last) = (Figures::new(setup), Clock::default(), None);
     let pattern = Pattern::Voronoi {
         pieces: setup.bodies,
     };
@@ -23,26 +23,26 @@ pub fn cutting(solid: &Solid, setup: &Setup) -> Result<Figures> {
         last = Some(cut(&mut clock)?);
         Ok(())
     })?;
-    figures.set_times(OURS, &times);
-    figures.set("host_ms_per_step", mean_ms(&times));
-    figures.set_stages("stages", &clock.stages, setup.steps.into());
-    figures.set_peak_memory();
+    metrics.set_times(OURS, &times);
+    metrics.set("host_ms_per_step", mean_ms(&times));
+    metrics.set_stages("stages", &clock.stages, setup.steps.into());
+    metrics.set_peak_memory();
     let Some(fracture) = last else {
-        return Ok(figures);
+        return Ok(metrics);
     };
     let (pieces, fragments) = (fracture.fragments.len(), fracture.fragments.iter());
     let volume: f64 = fragments.map(|fragment| fragment.mass.mass).sum();
-    figures.set("pieces", pieces);
-    figures.set("bonds", fracture.faces.len());
-    figures.set("volume_error", (volume / solid.volume() - 1.0).abs());
+    metrics.set("pieces", pieces);
+    metrics.set("bonds", fracture.faces.len());
+    metrics.set("volume_error", (volume / solid.volume() - 1.0).abs());
     drop(fracture);
     let alone = mean_ms(&on_threads(1, || {
         setup.time_steps("cutting on one thread", || {
             cut(&mut Clock::default()).map(drop)
         })
     })?);
-    figures.set("one_thread_ms", alone);
-    figures.set("pieces_per_cpu_second", 1e3 * pieces as f64 / alone);
-    figures.set("speed_up", alone / mean_ms(&times));
-    Ok(figures)
+    metrics.set("one_thread_ms", alone);
+    metrics.set("pieces_per_cpu_second", 1e3 * pieces as f64 / alone);
+    metrics.set("speed_up", alone / mean_ms(&times));
+    Ok(metrics)
 }

@@ -1,4 +1,4 @@
-//! Benchmarks of loose hulls, which only a back end takes part in.
+//! Benchmarks of unbonded hulls, which exercise only a back end.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use glam::{DVec3, dvec3};
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::{Figures, Setup, figures::OURS, peer, quality::Quality};
+use super::{Figures, Setup, metrics::OURS, peer, quality::Quality};
 use crate::{
     base::{
         error::{Error, Result},
@@ -31,9 +31,10 @@ pub const OPTIONS: SolverOptions = SolverOptions {
     sleep: false,
 };
 
-/// A body at each place, on the ground. `corners` gives a body's points, which must span a volume.
+/// A model with a ground and one body at each position. `corners` gives a body's points, which must
+/// span a volume.
 pub fn model<const N: usize>(
-    places: Vec<DVec3>,
+    positions: Vec<DVec3>,
     corners: impl Fn(u32) -> [DVec3; N] + Sync,
 ) -> Model {
     let piece = |(id, place): (usize, DVec3)| {
@@ -41,40 +42,40 @@ pub fn model<const N: usize>(
             .expect("the points span a volume")
     };
     Model {
-        pieces: places.into_par_iter().enumerate().map(piece).collect(),
+        pieces: positions.into_par_iter().enumerate().map(piece).collect(),
         ..Model::new(vec![MATERIAL], dvec3(0.0, -EARTH_GRAVITY, 0.0), Some(0))
     }
 }
 
 pub fn loose_bodies(model: &Model, setup: &Setup) -> Result<Figures> {
-    let mut figures = Figures::new(setup);
-    let ends = measure(model, setup, &mut figures)?;
-    figures.set_quality(OURS, &Quality::of(model, &ends, |piece| piece)?);
+    let mut metrics = Figures::new(setup);
+    let motions = measure(model, setup, &mut metrics)?;
+    metrics.set_quality(OURS, &Quality::of(model, &motions, |piece| piece)?);
     if setup.with_peer {
-        peer::measure(model, setup, &mut figures)?;
+        peer::measure(model, setup, &mut metrics)?;
     }
-    Ok(figures)
+    Ok(metrics)
 }
 
-/// Returns where the bodies end up.
-fn measure(model: &Model, setup: &Setup, figures: &mut Figures) -> Result<Vec<Motion>> {
+/// Times the steps, and returns the bodies' final motions.
+fn measure(model: &Model, setup: &Setup, metrics: &mut Figures) -> Result<Vec<Motion>> {
     setup.monitor.begin("preparing", None);
     let mut backend = setup.processor.backend(model, OPTIONS.settings(model))?;
     let ids = Vec::from_iter(0..model.pieces.len() as u32);
     let body = |id: u32| Body::at_rest(id, model.piece(id).mass);
     backend.set_bodies(&Vec::from_iter(ids.chunks(1).map(|id| (body(id[0]), id))))?;
-    // Reading a body back makes the device finish what it was given.
+    // Reading a body back makes the device finish its queued work.
     backend.states(&[0])?;
     let before = backend.profile();
     let times = setup.time_steps("stepping", || {
         backend.step()?;
         backend.states(&[0]).map(drop)
     })?;
-    figures.set_costs(&times, [before, backend.profile()]);
+    metrics.set_costs(&times, [before, backend.profile()]);
     Ok(backend.snapshot()()?.motions)
 }
 
-/// For timing another engine on the same bodies.
+/// Writes the bodies as JSON, so that another engine can be timed on them.
 pub fn write_bodies(model: &Model, path: &Path) -> Result<()> {
     let body = |piece: &Piece| {
         json!({

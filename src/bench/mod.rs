@@ -1,11 +1,11 @@
-//! Benchmarks. Each returns its figures by the keys that `--json` prints.
+//! Benchmarks. Each returns its metrics under the keys that `--json` prints.
 
 mod boxes;
 mod collapse;
 mod cutting;
-mod figures;
 mod idle;
 mod loose;
+mod metrics;
 mod peer;
 mod pile;
 mod quality;
@@ -24,9 +24,9 @@ use crate::{
 pub use boxes::boxes;
 pub use collapse::collapse;
 pub use cutting::cutting;
-pub use figures::Figures;
 pub use idle::idle;
 pub use loose::{loose_bodies, write_bodies};
+pub use metrics::Figures;
 pub use pile::pile;
 
 pub struct Setup<'a> {
@@ -55,7 +55,7 @@ impl Setup<'_> {
     }
 }
 
-/// Whatever `--threads` says.
+/// Runs `work` on a pool of `count` threads, whatever `--threads` says.
 fn on_threads<T: Send>(count: usize, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build();
     pool.map_err(Error::failure)?.install(work)

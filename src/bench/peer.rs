@@ -1,10 +1,10 @@
-//! Plain rapier3d at its default settings, which are steps of 1/60 s with 4 substeps.
+//! The engine to compare with: plain rapier3d at its defaults of 1/60 s steps with 4 substeps.
 
 use rapier3d::prelude::*;
 
 use super::{
     Figures, Setup,
-    figures::PEER,
+    metrics::PEER,
     on_threads,
     quality::{Quality, parry_parts},
 };
@@ -19,10 +19,10 @@ struct Peer {
 }
 
 /// Steps a model of loose hulls on all cores, so that the peer is never held back.
-pub fn measure(model: &Model, setup: &Setup, figures: &mut Figures) -> Result<()> {
+pub fn measure(model: &Model, setup: &Setup, metrics: &mut Figures) -> Result<()> {
     setup.monitor.begin("preparing rapier", None);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let (times, ends) = on_threads(cores, || {
+    let (times, motions) = on_threads(cores, || {
         let mut peer = Peer::new(model);
         let times = setup.time_steps("stepping rapier", || {
             peer.world.step();
@@ -30,8 +30,8 @@ pub fn measure(model: &Model, setup: &Setup, figures: &mut Figures) -> Result<()
         })?;
         Ok((times, peer.motions()))
     })?;
-    figures.set_times(PEER, &times);
-    figures.set_quality(PEER, &Quality::of(model, &ends, |piece| piece)?);
+    metrics.set_times(PEER, &times);
+    metrics.set_quality(PEER, &Quality::of(model, &motions, |piece| piece)?);
     Ok(())
 }
 
@@ -54,8 +54,8 @@ impl Peer {
             let shape = as_cuboid(&piece.shape).or_else(|| parry_parts(&piece.shape).pop());
             bodies.extend(shape.map(|shape| world.insert(body, collider(shape, piece.material)).0));
         }
-        // Last, because rapier searches all pairs of a new pair's earlier collider, and every body
-        // pairs with a half-space.
+        // The ground goes in last, because rapier searches all pairs of a new pair's earlier
+        // collider, and every body pairs with a half-space.
         if let Some(material) = model.ground {
             world.insert_collider(collider(SharedShape::halfspace(Vector::Y), material), None);
         }

@@ -17,19 +17,20 @@ use crate::{
     model::{Model, Piece, Shape},
 };
 
-/// In metres. Penetration is over the pairs that overlap, a body and the ground being one.
+/// Penetrations and heights are in metres. Penetration is taken over all overlapping pairs,
+/// including those of a body and the ground.
 #[derive(Debug)]
 pub struct Quality {
     pub mean_penetration: f64,
     pub max_penetration: f64,
-    /// Of the centres of mass.
+    /// The mean height of the centres of mass.
     pub mean_height: f64,
-    /// In joules.
+    /// The total, in joules.
     pub kinetic_energy: f64,
 }
 
 impl Quality {
-    /// There is one motion a piece. Pieces that `body_of` puts in one body do not collide.
+    /// `motions` has one entry per piece. Pieces that `body_of` puts in one body do not collide.
     pub fn of(
         model: &Model,
         motions: &[Motion],
@@ -94,7 +95,7 @@ fn depths(model: &Model, motions: &[Motion], body_of: impl Fn(usize) -> usize + 
         .collect()
 }
 
-/// A benchmark's pieces are all hulls.
+/// A piece's hulls as parry shapes. A benchmark has no other kind of collider.
 pub fn parry_parts(shape: &Shape) -> Vec<SharedShape> {
     shape.parts().filter_map(SharedShape::convex_hull).collect()
 }

@@ -1,25 +1,25 @@
 use glam::{DVec3, dvec3};
 
-use super::{figures::OURS, quality::Quality, *};
+use super::{metrics::OURS, quality::Quality, *};
 use crate::{base::math::Motion, mesh::Hull, model::Shape};
 
 #[test]
 fn the_pile_has_ten_layers_on_a_square_grid() {
-    let places = pile::places(160);
-    for (layer, places) in places.chunks(16).enumerate() {
-        let shift = [0.0, 0.3][layer % 2];
-        let first = dvec3(shift - 2.0, 0.55 + layer as f64, shift - 2.0);
-        assert!(places[0].abs_diff_eq(first, 1e-12));
-        assert!(places[15].abs_diff_eq(first + dvec3(3.0, 0.0, 3.0), 1e-12));
+    let positions = pile::positions(160);
+    for (layer, positions) in positions.chunks(16).enumerate() {
+        let offset = [0.0, 0.3][layer % 2];
+        let first = dvec3(offset - 2.0, 0.55 + layer as f64, offset - 2.0);
+        assert!(positions[0].abs_diff_eq(first, 1e-12));
+        assert!(positions[15].abs_diff_eq(first + dvec3(3.0, 0.0, 3.0), 1e-12));
     }
     for bodies in [1, 9, 11, 1234] {
-        assert_eq!(pile::places(bodies).len(), bodies);
+        assert_eq!(pile::positions(bodies).len(), bodies);
     }
 }
 
 #[test]
 fn each_body_has_sixteen_corners_on_its_sphere() {
-    for (piece, place) in pile(30).pieces.iter().zip(pile::places(30)) {
+    for (piece, place) in pile(30).pieces.iter().zip(pile::positions(30)) {
         let Shape::Hulls(hulls) = &piece.shape else {
             panic!("not a hull");
         };
@@ -39,7 +39,7 @@ fn quality_measures_known_overlaps() {
     for piece in &mut model.pieces {
         piece.shape = Shape::Hulls(vec![cube.clone()]);
     }
-    // 1 cm into the ground, 3 cm into that cube, and clear of both.
+    // The cubes are 1 cm into the ground, 3 cm into the first, and clear of both.
     let motions = [0.49, 1.46, 4.05].map(|height| Motion {
         position: DVec3::Y * height,
         ..Motion::default()
@@ -72,11 +72,11 @@ fn quality_measures_a_known_energy() {
 #[test]
 fn each_box_lies_on_the_ground_or_on_two_others() {
     for bodies in [1, 7, 300, 2345] {
-        let places = boxes::places(bodies);
-        assert_eq!(places.len(), bodies);
-        for place in &places {
+        let positions = boxes::positions(bodies);
+        assert_eq!(positions.len(), bodies);
+        for place in &positions {
             let near = |centre: DVec3| {
-                places
+                positions
                     .iter()
                     .filter(move |&&other| other.abs_diff_eq(centre, 0.99))
                     .count()
@@ -90,16 +90,16 @@ fn each_box_lies_on_the_ground_or_on_two_others() {
 #[test]
 fn times_give_their_mean_and_95th_percentile() {
     let times = Vec::from_iter((1..=40).rev().map(Duration::from_millis));
-    let mut figures = Figures(serde_json::Map::new());
-    figures.set("peer_ms_per_step", 10.0);
-    figures.set_times(OURS, &times);
+    let mut metrics = Figures(serde_json::Map::new());
+    metrics.set("peer_ms_per_step", 10.0);
+    metrics.set_times(OURS, &times);
     for (key, right) in [
         ("ms_per_step", 20.5),
         ("p95_ms", 38.0),
         ("time_ratio", 2.05),
     ] {
         assert!(
-            (figures.0[key].as_f64().unwrap() - right).abs() < 1e-9,
+            (metrics.0[key].as_f64().unwrap() - right).abs() < 1e-9,
             "{key}"
         );
     }

@@ -1,4 +1,4 @@
-//! How many particles an event makes, and what each is like.
+//! Emitters: how many particles an event makes, and their initial state.
 
 use std::f64::consts::{PI, TAU};
 
@@ -15,31 +15,32 @@ use crate::{
     model::{Grain, PieceId, ShotEmitter},
 };
 
-/// A puff of dust collides as this share of its width.
-const CORE_OF_DUST: f32 = 0.1;
+/// A dust puff's collision radius, as a fraction of its width.
+const DUST_RADIUS_PER_WIDTH: f32 = 0.1;
 
 #[derive(Clone, Debug)]
 pub struct Emitter {
     pub look: ShotEmitter,
     pub causes: Vec<Cause>,
-    /// Events at any of these count. In rising order.
+    /// The pieces whose events emit, in ascending order.
     pub pieces: Vec<PieceId>,
-    /// The least that an impact must have.
+    /// The smallest impulse at which an impact emits.
     pub impulse: (Measure, f64),
-    /// For each square metre of a broken bond, each kilojoule of an impact, and each broken joint.
+    /// Particles per square metre of broken bond, per kilojoule of impact, and per broken joint.
     pub per_area: f64,
     pub per_energy: f64,
     pub per_joint: f64,
     pub most: u32,
-    /// The number of those wider than `s` goes as `s` to the power of minus `size_power`.
+    /// Sizes follow a truncated power law: the number wider than `s` is proportional to
+    /// `s^-size_power`.
     pub size: [f64; 2],
     pub size_power: f64,
-    /// In metres a second.
+    /// The growth of a particle's size, in metres per second.
     pub growth: f64,
     pub speed: f64,
-    /// In radians a second.
+    /// The greatest angular speed, in radians per second.
     pub spin: f64,
-    /// The rate at which one of the smallest size takes on the air's velocity.
+    /// The linear drag rate of the smallest particle, per second. Larger ones have less.
     pub drag: f64,
     pub gravity: f64,
     pub wind: DVec3,
@@ -55,7 +56,7 @@ pub enum Measure {
     Total,
 }
 
-pub struct Birth {
+pub struct Emission {
     pub serial: u32,
     pub piece: PieceId,
     pub time: f64,
@@ -64,9 +65,9 @@ pub struct Birth {
 }
 
 impl Emitter {
-    /// `born` counts all that it has made.
-    pub(super) fn births(&self, events: &[Event], born: &mut u32) -> Vec<Birth> {
-        let mut births = Vec::new();
+    /// The emissions that the events cause. `emitted` is the emitter's running total.
+    pub(super) fn emissions(&self, events: &[Event], emitted: &mut u32) -> Vec<Emission> {
+        let mut emissions = Vec::new();
         for event in events
             .iter()
             .filter(|event| event.time >= 0.0 && self.causes.contains(&event.cause))
@@ -75,15 +76,15 @@ impl Emitter {
             let Some(piece) = pieces.find(|piece| self.pieces.binary_search(piece).is_ok()) else {
                 continue;
             };
-            // By place and time, since ids shift when other objects are added.
+            // The seed comes from position and time, since ids shift when other objects are added.
             let place = event.position.extend(event.time).to_array();
             let mut random = Random::new(place.iter().fold(self.seed, |seed, part| {
                 Random::new(seed).next_u64() ^ part.to_bits()
             }));
-            let count = ((self.number_for(event) + random.unit()) as u32)
-                .min(self.most.saturating_sub(*born));
+            let count = ((self.expected_count(event) + random.unit()) as u32)
+                .min(self.most.saturating_sub(*emitted));
             let (across, along) = event.normal.normalize_or(DVec3::Y).any_orthonormal_pair();
-            for serial in *born..*born + count {
+            for serial in *emitted..*emitted + count {
                 let (radius, angle) = (
                     (event.area / PI * random.unit()).sqrt(),
                     TAU * random.unit(),
@@ -92,7 +93,7 @@ impl Emitter {
                 if event.cause == Cause::Impact && scatter.dot(event.normal) < 0.0 {
                     scatter = scatter.reflect(event.normal);
                 }
-                births.push(Birth {
+                emissions.push(Emission {
                     serial,
                     piece,
                     time: event.time,
@@ -101,12 +102,12 @@ impl Emitter {
                     velocity: event.velocity + scatter,
                 });
             }
-            *born += count;
+            *emitted += count;
         }
-        births
+        emissions
     }
 
-    fn number_for(&self, event: &Event) -> f64 {
+    fn expected_count(&self, event: &Event) -> f64 {
         let impulse = if self.impulse.0 == Measure::Largest {
             event.impulse.max
         } else {
@@ -120,22 +121,22 @@ impl Emitter {
         }
     }
 
-    /// All that is random about one particle follows from its serial number.
+    /// A random stream that depends only on the seed, the particle's serial number and `purpose`.
     pub(super) fn random(&self, id: u32, purpose: u64) -> Random {
         let serial = id & ((1 << Particle::SERIAL_BITS) - 1);
         Random::new(Random::new(self.seed ^ (u64::from(serial) << 2 | purpose)).next_u64())
     }
 
-    /// With all that does not depend on its event.
-    pub(super) fn blank(&self, id: u32) -> Flyer {
+    /// The part of a particle's initial state that does not depend on its event.
+    pub(super) fn initial_state(&self, id: u32) -> Flyer {
         let mut random = self.random(id, 0);
-        let [least, most] = self.size;
-        let rarest = (least / most).powf(self.size_power);
-        let size = least * (1.0 - random.unit() * (1.0 - rarest)).powf(-self.size_power.recip());
+        let [smallest, most] = self.size;
+        let rarest = (smallest / most).powf(self.size_power);
+        let size = smallest * (1.0 - random.unit() * (1.0 - rarest)).powf(-self.size_power.recip());
         Flyer {
             id,
             size: size as f32,
-            drag: (self.drag * least / size) as f32,
+            drag: (self.drag * smallest / size) as f32,
             spin: (self.spin * (0.3 + 0.7 * random.unit())) as f32,
             angle: (TAU * random.unit()) as f32,
             life: (self.lifetime[0] + (self.lifetime[1] - self.lifetime[0]) * random.unit()) as f32,
@@ -144,12 +145,12 @@ impl Emitter {
         }
     }
 
-    pub(super) fn flyer(&self, number: u32, birth: &Birth, origin: DVec3) -> Flyer {
+    pub(super) fn state(&self, number: u32, birth: &Emission, origin: DVec3) -> Flyer {
         Flyer {
             position: (birth.position - origin).as_vec3(),
             velocity: birth.velocity.as_vec3(),
             birth: birth.time as f32,
-            ..self.blank(number << Particle::SERIAL_BITS | birth.serial)
+            ..self.initial_state(number << Particle::SERIAL_BITS | birth.serial)
         }
     }
 
@@ -160,7 +161,7 @@ impl Emitter {
             restitution: self.restitution as f32,
             friction: self.friction as f32,
             core: if self.look.grain == Grain::Dust {
-                CORE_OF_DUST
+                DUST_RADIUS_PER_WIDTH
             } else {
                 0.25
             },
@@ -168,26 +169,26 @@ impl Emitter {
         }
     }
 
-    pub(super) fn particle(&self, flyer: &Flyer, time: f32) -> Particle {
+    pub(super) fn particle(&self, state: &Flyer, time: f32) -> Particle {
         let (age, size) = (
-            time - flyer.birth,
-            flyer.size + self.growth as f32 * (time - flyer.birth),
+            time - state.birth,
+            state.size + self.growth as f32 * (time - state.birth),
         );
         let [x, y, z, ..] = self
-            .random(flyer.id, 1)
+            .random(state.id, 1)
             .next_u64()
             .to_le_bytes()
             .map(|byte| byte as i8);
         Particle {
-            id: flyer.id,
-            position: flyer.position,
-            velocity: flyer.velocity,
+            id: state.id,
+            position: state.position,
+            velocity: state.velocity,
             // Three digits are plenty, and the rest would not compress.
             size: f32::from_bits(size.to_bits() & !0xffff),
-            birth: flyer.birth,
-            age: (255.0 * age / flyer.life) as u8,
+            birth: state.birth,
+            age: (255.0 * age / state.life) as u8,
             axis: [x, y, z].into(),
-            angle: (flyer.angle / std::f32::consts::TAU * 256.0).round() as u32 as u8,
+            angle: (state.angle / std::f32::consts::TAU * 256.0).round() as u32 as u8,
         }
     }
 }

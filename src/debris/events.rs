@@ -1,4 +1,4 @@
-//! Breaks and impacts, as two frames in a row show them.
+//! Detects breaks and impacts by comparing consecutive frames.
 
 use glam::{DVec3, Vec3};
 
@@ -11,8 +11,8 @@ use crate::{
     },
 };
 
-/// A contact that changes a piece's velocity by this many metres a second is an impact.
-const MIN_JOLT: f64 = 1.0;
+/// A contact that changes a piece's velocity by this many metres per second is an impact.
+const MIN_IMPACT_DELTA_V: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub enum Cause {
@@ -24,18 +24,18 @@ pub enum Cause {
 #[derive(Clone, Copy, Debug)]
 pub struct Event {
     pub cause: Cause,
-    /// Of the bond, joint or piece.
+    /// The id of the bond, joint or piece, depending on `cause`.
     pub index: u32,
     pub piece: PieceId,
     pub other: Option<PieceId>,
     pub time: f64,
     pub position: DVec3,
     pub velocity: DVec3,
-    /// Of a broken face, or the way that an impact pushes.
+    /// The normal of a broken face, or the direction in which an impact pushes.
     pub normal: DVec3,
     pub area: f64,
     pub impulse: PieceImpulse,
-    /// What an impact took, in joules.
+    /// The energy that an impact dissipated, in joules.
     pub energy: f64,
 }
 
@@ -55,15 +55,19 @@ impl<'a> Watcher<'a> {
         Self { shot, surfaces }
     }
 
-    /// `span` has the simulated times of the two.
+    /// The events between two frames, whose simulated times are `span`.
     pub fn events(&self, earlier: &Frame, later: &Frame, span: [f64; 2]) -> Vec<Event> {
-        let mut events =
-            Vec::from_iter(later.breaks.iter().map(|event| self.of_bond(event, later)));
+        let mut events = Vec::from_iter(
+            later
+                .breaks
+                .iter()
+                .map(|event| self.bond_event(event, later)),
+        );
         let has_snapped = |&id: &usize| later.joints[id].broken && !earlier.joints[id].broken;
         events.extend(
             (0..later.joints.len())
                 .filter(has_snapped)
-                .map(|id| self.of_joint(id, later, span[1])),
+                .map(|id| self.joint_event(id, later, span[1])),
         );
         let pieces = 0..self.shot.pieces.len() as PieceId;
         let touched =
@@ -71,7 +75,7 @@ impl<'a> Watcher<'a> {
         let mut impacts = Vec::from_iter(
             touched
                 .clone()
-                .filter_map(|id| self.of_impact(id, earlier, later, span)),
+                .filter_map(|id| self.impact_event(id, earlier, later, span)),
         );
         if !impacts.is_empty() {
             let is_still = |&id: &PieceId| {
@@ -89,7 +93,7 @@ impl<'a> Watcher<'a> {
         events
     }
 
-    fn of_bond(&self, event: &Break, frame: &Frame) -> Event {
+    fn bond_event(&self, event: &Break, frame: &Frame) -> Event {
         let bond = &self.shot.bonds[event.bond as usize];
         Event {
             cause: Cause::Bond,
@@ -106,7 +110,7 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    fn of_joint(&self, id: usize, frame: &Frame, time: f64) -> Event {
+    fn joint_event(&self, id: usize, frame: &Frame, time: f64) -> Event {
         let joint = &self.shot.joints[id];
         let motion = frame.piece_motion(joint.piece, joint.anchors[0]);
         Event {
@@ -124,7 +128,7 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    fn of_impact(
+    fn impact_event(
         &self,
         id: PieceId,
         earlier: &Frame,
@@ -140,8 +144,8 @@ impl<'a> Watcher<'a> {
             .gravity
             .unwrap_or(DVec3::Y * -EARTH_GRAVITY)
             * (span[1] - span[0]);
-        let (normal, jolt) = (now.velocity - before.velocity - fall).normalize_and_length();
-        if jolt.min(now.velocity.distance(before.velocity)) < MIN_JOLT {
+        let (normal, delta_v) = (now.velocity - before.velocity - fall).normalize_and_length();
+        if delta_v.min(now.velocity.distance(before.velocity)) < MIN_IMPACT_DELTA_V {
             return None;
         }
         let inward = (now.rotation.inverse() * normal).as_vec3();
@@ -160,11 +164,12 @@ impl<'a> Watcher<'a> {
             normal,
             area: 0.0,
             impulse,
-            energy: 0.5 * f64::from(impulse.total) * jolt,
+            energy: 0.5 * f64::from(impulse.total) * delta_v,
         })
     }
 
-    /// What stands still shows no jolt, but it has an impulse too.
+    /// Finds the piece at rest that each impact struck. Such a piece shows no change of velocity,
+    /// but has a contact impulse too.
     fn find_struck(&self, impacts: &mut [Event], still: &[PieceId], frame: &Frame) {
         let bounds = |&id: &PieceId| {
             let motion = frame.piece_motion(id, self.shot.pieces[id as usize].rest_centre);

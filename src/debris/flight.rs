@@ -1,4 +1,4 @@
-//! One particle from one frame to the next, on the CPU. `debris.wgsl` does the same, and a test
+//! Integrates one particle over one substep, on the CPU. `debris.wgsl` does the same, and a test
 //! compares the two.
 
 use glam::Vec3A;
@@ -9,13 +9,13 @@ use super::{
 };
 use crate::cache::Particle;
 
-const BOUNCES: u32 = 3;
-/// For so many seconds it passes through pieces that have bonds, since it is born between two.
-const GRACE: f32 = 0.125;
-/// It can lie on a piece that moves slower than this many metres a second.
-const STILL: f32 = 0.3;
+const MAX_BOUNCES: u32 = 3;
+/// A new particle passes through bonded pieces for this many seconds, since it starts between two.
+const GRACE_SECONDS: f32 = 0.125;
+/// A particle can rest on a piece that moves slower than this many metres per second.
+const REST_SPEED: f32 = 0.3;
 
-pub struct Sky<'a> {
+pub struct Environment<'a> {
     pub conditions: Conditions,
     pub waves: &'a [Wave],
     pub kinds: &'a [Kind],
@@ -23,110 +23,117 @@ pub struct Sky<'a> {
 }
 
 struct Hit {
-    /// Of the way.
-    share: f32,
+    /// The time of impact, as a fraction of the path.
+    fraction: f32,
     piece: u32,
-    /// In the piece's axes.
+    /// The surface normal, in the piece's frame.
     normal: Vec3A,
 }
 
-impl Sky<'_> {
-    pub fn fly(&self, flyer: &mut Flyer) {
+impl Environment<'_> {
+    pub fn fly(&self, state: &mut Flyer) {
         let Conditions { start, seconds, .. } = self.conditions;
-        let mut done = ((flyer.birth - start) / seconds).max(0.0);
-        if done >= 1.0 || self.stays_perched(flyer) {
+        let mut elapsed = ((state.birth - start) / seconds).max(0.0);
+        if elapsed >= 1.0 || self.stays_at_rest(state) {
             return;
         }
-        let kind = &self.kinds[(flyer.id >> Particle::SERIAL_BITS) as usize];
+        let kind = &self.kinds[(state.id >> Particle::SERIAL_BITS) as usize];
         let (mut position, mut velocity) =
-            (Vec3A::from(flyer.position), Vec3A::from(flyer.velocity));
-        let (radius, air) = (
-            kind.core * flyer.size,
-            self.air(position) + Vec3A::from(kind.wind),
+            (Vec3A::from(state.position), Vec3A::from(state.velocity));
+        let (radius, air_velocity) = (
+            kind.core * state.size,
+            self.air_velocity(position) + Vec3A::from(kind.wind),
         );
-        let (gravity, drag) = (Vec3A::from(self.conditions.gravity), flyer.drag);
-        let pull = |velocity: Vec3A| gravity * kind.gravity + (air - velocity) * drag;
-        let is_newborn = start - flyer.birth < GRACE;
-        flyer.angle += flyer.spin * seconds * (1.0 - done);
-        if flyer.birth >= start {
+        let (gravity, drag) = (Vec3A::from(self.conditions.gravity), state.drag);
+        let acceleration =
+            |velocity: Vec3A| gravity * kind.gravity + (air_velocity - velocity) * drag;
+        let is_newborn = start - state.birth < GRACE_SECONDS;
+        state.angle += state.spin * seconds * (1.0 - elapsed);
+        if state.birth >= start {
             position.y = position.y.max(self.conditions.floor + radius);
         }
-        for bounce in 1..=BOUNCES {
-            let left = seconds * (1.0 - done);
-            let (gain, [speeding, straying]) = (pull(velocity) * left, drag_factors(drag * left));
-            let travel = (velocity + gain * straying) * left;
-            let Some(hit) = self.cast(is_newborn, position, travel, done, radius) else {
-                (position, velocity) = (position + travel, velocity + gain * speeding);
+        for bounce in 1..=MAX_BOUNCES {
+            let remaining = seconds * (1.0 - elapsed);
+            let (delta_v, [velocity_factor, position_factor]) = (
+                acceleration(velocity) * remaining,
+                drag_factors(drag * remaining),
+            );
+            let travel = (velocity + delta_v * position_factor) * remaining;
+            let Some(hit) = self.cast(is_newborn, position, travel, elapsed, radius) else {
+                (position, velocity) = (position + travel, velocity + delta_v * velocity_factor);
                 break;
             };
             (position, velocity) = (
-                position + travel * hit.share,
-                velocity + gain * (speeding * hit.share),
+                position + travel * hit.fraction,
+                velocity + delta_v * (velocity_factor * hit.fraction),
             );
-            done += (1.0 - done) * hit.share;
-            let (passage, left) = (
+            elapsed += (1.0 - elapsed) * hit.fraction;
+            let (sweep, remaining) = (
                 &self.obstacles.passages[hit.piece as usize],
-                seconds * (1.0 - done),
+                seconds * (1.0 - elapsed),
             );
-            let (normal, carried) = (
-                passage.pose(done).1 * hit.normal,
-                passage.carry(position, done) / seconds,
+            let (normal, surface_velocity) = (
+                sweep.pose(elapsed).1 * hit.normal,
+                sweep.displacement(position, elapsed) / seconds,
             );
-            let closing = (carried - velocity).dot(normal);
-            let sliding = velocity - carried + normal * closing;
-            // At least the hop that ends on the surface, which is how it slides.
-            let hop = 0.51 * left * (-pull(carried).dot(normal)).max(0.0) + 1e-4;
+            let closing = (surface_velocity - velocity).dot(normal);
+            let sliding = velocity - surface_velocity + normal * closing;
+            // The particle leaves at least fast enough to land again as the substep ends, which is
+            // how it slides.
+            let hop =
+                0.51 * remaining * (-acceleration(surface_velocity).dot(normal)).max(0.0) + 1e-4;
             let leaving = (kind.restitution * closing).max(hop).max(-closing);
             let kept = 1.0 - kind.friction * (leaving + closing) / sliding.length().max(1e-9);
-            velocity = carried + sliding * kept.max(0.0) + normal * leaving;
-            flyer.spin *= 0.6;
+            velocity = surface_velocity + sliding * kept.max(0.0) + normal * leaving;
+            state.spin *= 0.6;
             let is_level = -normal.dot(gravity) > 0.5 * gravity.length();
             if kept <= 0.0
                 && is_level
-                && kind.restitution * closing < STILL
-                && carried.length() < STILL
+                && kind.restitution * closing < REST_SPEED
+                && surface_velocity.length() < REST_SPEED
             {
-                (flyer.perch, flyer.spin, velocity) = (hit.piece, 0.0, carried);
+                (state.perch, state.spin, velocity) = (hit.piece, 0.0, surface_velocity);
             }
-            if flyer.perch != NONE || bounce == BOUNCES {
-                position += carried * left;
+            if state.perch != NONE || bounce == MAX_BOUNCES {
+                position += surface_velocity * remaining;
                 break;
             }
         }
         position.y = position.y.max(self.conditions.floor + radius);
-        (flyer.position, flyer.velocity) = (position.into(), velocity.into());
+        (state.position, state.velocity) = (position.into(), velocity.into());
     }
 
-    fn stays_perched(&self, flyer: &mut Flyer) -> bool {
-        let Some(passage) = self.obstacles.passages.get(flyer.perch as usize) else {
+    fn stays_at_rest(&self, state: &mut Flyer) -> bool {
+        let Some(sweep) = self.obstacles.passages.get(state.perch as usize) else {
             return false;
         };
-        let shift = passage.carry(flyer.position.into(), 0.0);
-        flyer.velocity = (shift / self.conditions.seconds).into();
-        let stays = passage.present != 0 && flyer.velocity.length() < STILL;
+        let translation = sweep.displacement(state.position.into(), 0.0);
+        state.velocity = (translation / self.conditions.seconds).into();
+        let stays = sweep.present != 0 && state.velocity.length() < REST_SPEED;
         if stays {
-            flyer.position += glam::Vec3::from(shift);
+            state.position += glam::Vec3::from(translation);
         } else {
-            flyer.perch = NONE;
+            state.perch = NONE;
         }
         stays
     }
 
-    fn air(&self, point: Vec3A) -> Vec3A {
+    fn air_velocity(&self, point: Vec3A) -> Vec3A {
         let part = |wave: &Wave| {
             Vec3A::from(wave.amplitude) * (point.dot(wave.number.into()) + wave.phase).sin()
         };
         self.waves.iter().map(part).sum()
     }
 
-    /// The first thing met, with the path taken as straight in each piece's own axes. A convex
-    /// that it starts inside is not met.
+    /// The first hit along a path, which is taken as straight in each piece's frame and clipped
+    /// against each convex's planes (Cyrus and Beck 1978). A convex that contains the start is not
+    /// hit.
     fn cast(
         &self,
         is_newborn: bool,
         from: Vec3A,
         travel: Vec3A,
-        done: f32,
+        elapsed: f32,
         radius: f32,
     ) -> Option<Hit> {
         let (to, mut first) = (from + travel, None::<Hit>);
@@ -135,8 +142,8 @@ impl Sky<'_> {
                 if is_newborn && convex.bonded != 0 {
                     return;
                 }
-                let passage = &self.obstacles.passages[convex.piece as usize];
-                let (start, end) = (passage.to_local(from, done), passage.to_local(to, 1.0));
+                let sweep = &self.obstacles.passages[convex.piece as usize];
+                let (start, end) = (sweep.to_local(from, elapsed), sweep.to_local(to, 1.0));
                 let (mut entry, mut exit, mut normal) = (f32::MIN, 1.0f32, Vec3A::ZERO);
                 for plane in self.obstacles.planes_of(convex) {
                     let (outward, offset) = (Vec3A::from_vec4(*plane), plane.w + radius);
@@ -144,20 +151,20 @@ impl Sky<'_> {
                     if after >= 0.0 && before >= 0.0 {
                         return;
                     }
-                    let share = before / (before - after);
+                    let fraction = before / (before - after);
                     if after >= 0.0 {
-                        exit = exit.min(share);
-                    } else if after < before && before > -radius && share > entry {
-                        (entry, normal) = (share, outward);
+                        exit = exit.min(fraction);
+                    } else if after < before && before > -radius && fraction > entry {
+                        (entry, normal) = (fraction, outward);
                     }
                 }
-                let share = entry.max(0.0);
+                let fraction = entry.max(0.0);
                 if normal != Vec3A::ZERO
-                    && share <= exit
-                    && first.as_ref().is_none_or(|first| share < first.share)
+                    && fraction <= exit
+                    && first.as_ref().is_none_or(|first| fraction < first.fraction)
                 {
                     first = Some(Hit {
-                        share,
+                        fraction,
                         piece: convex.piece,
                         normal,
                     });
@@ -167,11 +174,12 @@ impl Sky<'_> {
     }
 }
 
-/// What is left of a steady pull's gain in speed, and in way, where drag works for `x` of its time constants.
+/// Exact integration of linear drag over `x` time constants: the factors on `a t` for the velocity,
+/// and on `a t²` for the position.
 fn drag_factors(x: f32) -> [f32; 2] {
     if x < 0.1 {
         return [1.0 - x / 2.0 + x * x / 6.0, 0.5 - x / 6.0 + x * x / 24.0];
     }
-    let speeding = (1.0 - (-x).exp()) / x;
-    [speeding, (1.0 - speeding) / x]
+    let velocity_factor = (1.0 - (-x).exp()) / x;
+    [velocity_factor, (1.0 - velocity_factor) / x]
 }

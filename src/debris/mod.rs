@@ -1,13 +1,13 @@
 //! Debris: particles and small bodies that breaks and impacts throw. It reads frames, and nothing
 //! of the simulator. `docs/debris.md` explains it.
 
-mod bodies;
 mod device;
 mod emitter;
 mod events;
 mod flight;
 mod obstacles;
 mod records;
+mod spawner;
 #[cfg(test)]
 mod tests;
 
@@ -20,27 +20,27 @@ use crate::{
     gpu::Device,
     model::{Model, Wind, frame::Frame},
 };
-pub use bodies::{Nursery, Spawn, outline};
 use device::DeviceFlight;
 pub use device::SHADERS;
 pub use emitter::{Emitter, Measure};
 pub use events::{Cause, Event, Watcher};
 use obstacles::Obstacles;
 use records::{Conditions, Flyer, Kind, NONE};
+pub use spawner::{Nursery, Spawn, outline};
 
-/// A particle's path is taken as straight for so many seconds at most.
-const LONGEST_LEG: f64 = 0.051;
+/// The longest time over which a particle's path is taken as straight.
+const MAX_SUBSTEP_SECONDS: f64 = 0.051;
 
 /// All particles of a shot, frame by frame.
 pub struct Debris<'a> {
     emitters: &'a [Emitter],
     winds: &'a [Wind],
     gravity: DVec3,
-    watcher: Watcher<'a>,
+    detector: Watcher<'a>,
     obstacles: Obstacles,
     device: Option<DeviceFlight>,
-    /// Some may be yet to be born.
-    flyers: Vec<Flyer>,
+    /// The live particles, including some whose birth time is still to come.
+    states: Vec<Flyer>,
     born: Vec<u32>,
 }
 
@@ -49,7 +49,7 @@ impl<'a> Debris<'a> {
         emitters: &'a [Emitter],
         winds: &'a [Wind],
         model: &Model,
-        watcher: Watcher<'a>,
+        detector: Watcher<'a>,
         device: Option<&Device>,
     ) -> Result<Self> {
         let obstacles = Obstacles::new(model);
@@ -61,47 +61,47 @@ impl<'a> Debris<'a> {
             emitters,
             winds,
             gravity: model.gravity,
-            watcher,
+            detector,
             obstacles,
-            flyers: Vec::new(),
+            states: Vec::new(),
             born: vec![0; emitters.len()],
         })
     }
 
-    /// From one frame to the next, whose simulated times are `span`.
+    /// Advances from one frame to the next. `span` has their simulated times.
     pub fn advance(&mut self, earlier: &Frame, later: &Frame, span: [f64; 2]) -> Result<()> {
         let (events, origin) = (
-            self.watcher.events(earlier, later, span),
+            self.detector.events(earlier, later, span),
             self.obstacles.origin,
         );
         for ((number, emitter), born) in (0..).zip(self.emitters).zip(&mut self.born) {
-            let flyers = emitter
-                .births(&events, born)
+            let states = emitter
+                .emissions(&events, born)
                 .into_iter()
-                .map(|birth| emitter.flyer(number, &birth, origin));
-            self.flyers.extend(flyers);
+                .map(|birth| emitter.state(number, &birth, origin));
+            self.states.extend(states);
         }
-        self.flyers
-            .retain(|flyer| flyer.birth + flyer.life > span[1] as f32);
-        let legs = ((span[1] - span[0]) / LONGEST_LEG).ceil().max(1.0);
-        let time = |leg: f64| span[0] + (span[1] - span[0]) * (leg / legs);
-        let between = |leg: f64| {
+        self.states
+            .retain(|state| state.birth + state.life > span[1] as f32);
+        let substeps = ((span[1] - span[0]) / MAX_SUBSTEP_SECONDS).ceil().max(1.0);
+        let time = |substep: f64| span[0] + (span[1] - span[0]) * (substep / substeps);
+        let between = |substep: f64| {
             let mut frame = later.clone();
-            frame.rewind(earlier, leg / legs);
+            frame.rewind(earlier, substep / substeps);
             frame
         };
         let mut from = None;
         // A time scale of 0 freezes the shot.
-        if self.flyers.is_empty() || span[1] - span[0] < 1e-7 {
+        if self.states.is_empty() || span[1] - span[0] < 1e-7 {
             return Ok(());
         }
-        for leg in (1..=legs as u32).map(f64::from) {
-            let to = (leg < legs).then(|| between(leg));
+        for substep in (1..=substeps as u32).map(f64::from) {
+            let to = (substep < substeps).then(|| between(substep));
             self.obstacles.pose(
                 from.as_ref().unwrap_or(earlier),
                 to.as_ref().unwrap_or(later),
             );
-            self.fly([time(leg - 1.0), time(leg)])?;
+            self.fly([time(substep - 1.0), time(substep)])?;
             from = to;
         }
         Ok(())
@@ -123,31 +123,31 @@ impl<'a> Debris<'a> {
             nodes: self.obstacles.nodes.len() as u32,
         };
         if let Some(device) = &mut self.device {
-            return device.fly(&mut self.flyers, &conditions, &waves, &self.obstacles);
+            return device.fly(&mut self.states, &conditions, &waves, &self.obstacles);
         }
         let kinds: Vec<Kind> = self.emitters.iter().map(Emitter::kind).collect();
-        let sky = flight::Sky {
+        let environment = flight::Environment {
             conditions,
             waves: &waves,
             kinds: &kinds,
             obstacles: &self.obstacles,
         };
-        self.flyers
+        self.states
             .par_iter_mut()
             .with_min_len(256)
-            .for_each(|flyer| sky.fly(flyer));
+            .for_each(|state| environment.fly(state));
         Ok(())
     }
 
-    /// As they are at the time that it has advanced to.
+    /// The particles at `time`, which must be the end of the last `advance`.
     pub fn particles(&self, time: f64) -> Particles {
         let alive = self
-            .flyers
+            .states
             .par_iter()
             .with_min_len(4096)
-            .filter(|flyer| flyer.birth <= time as f32);
-        let particle = |flyer: &Flyer| {
-            self.emitters[(flyer.id >> Particle::SERIAL_BITS) as usize].particle(flyer, time as f32)
+            .filter(|state| state.birth <= time as f32);
+        let particle = |state: &Flyer| {
+            self.emitters[(state.id >> Particle::SERIAL_BITS) as usize].particle(state, time as f32)
         };
         Particles {
             origin: self.obstacles.origin,
@@ -156,18 +156,18 @@ impl<'a> Debris<'a> {
         }
     }
 
-    /// Goes on from cached particles, whose emitters have the numbers that these have.
+    /// Resumes from cached particles, which must number their emitters in the same way.
     pub fn take_up(&mut self, particles: &Particles) {
-        let shift: Vec3 = (particles.origin - self.obstacles.origin).as_vec3();
-        let flyer = |particle: &Particle| Flyer {
-            position: particle.position + shift,
+        let translation: Vec3 = (particles.origin - self.obstacles.origin).as_vec3();
+        let state = |particle: &Particle| Flyer {
+            position: particle.position + translation,
             velocity: particle.velocity,
             birth: particle.birth,
             angle: particle.radians(),
             perch: NONE,
-            ..self.emitters[particle.emitter()].blank(particle.id)
+            ..self.emitters[particle.emitter()].initial_state(particle.id)
         };
-        self.flyers = particles.list.iter().map(flyer).collect();
+        self.states = particles.list.iter().map(state).collect();
         self.born.clone_from(&particles.born);
     }
 }

@@ -1,6 +1,8 @@
-//! The cached pieces as planes, in a tree of the boxes that they sweep between two frames.
+//! The cached pieces as convex sets of planes, in a bounding volume hierarchy over the boxes that
+//! they sweep between two frames.
 //!
-//! It is no `mesh::BoxTree`, since the shader walks these same nodes, in f32 and without a stack.
+//! `mesh::BoxTree` would not do, since the shader traverses these same nodes, in f32 and without a
+//! stack.
 
 use bytemuck::Zeroable;
 use glam::{DVec3, Mat3A, Quat, Vec3, Vec3A, Vec4};
@@ -12,24 +14,24 @@ use crate::{
     model::{Bond, Model, Shape, frame::Frame},
 };
 
-const PLANES_A_SPHERE: u32 = 96;
+const PLANES_PER_SPHERE: u32 = 96;
 const FAR: f32 = 1e18;
 const ITEMS_PER_TASK: usize = 4096;
 
-/// Coordinates are relative to `origin`. The ground is a last piece.
+/// Coordinates are relative to `origin`. The ground counts as one more piece, the last.
 pub struct Obstacles {
     pub origin: DVec3,
-    /// About their piece's centre: a point is outside where `xyz · point > w`.
+    /// Planes are relative to their piece's centre: a point is outside where `xyz · point > w`.
     pub planes: Vec<Vec4>,
     pub convexes: Vec<Convex>,
-    /// By piece.
+    /// Each piece's motion between the two frames.
     pub passages: Vec<Passage>,
-    /// Depth first. The last is the ground's.
+    /// The tree in depth-first order, with skip links. The last node is the ground's.
     pub nodes: Vec<Branch>,
     /// The ground's height at the later frame.
     pub floor: f32,
     centres: Vec<DVec3>,
-    /// By convex: the middle and the half sizes of its box.
+    /// The centre and half extents of each convex's local bounding box.
     boxes: Vec<[Vec3; 2]>,
     has_ground: bool,
 }
@@ -38,7 +40,8 @@ impl Obstacles {
     pub fn new(model: &Model) -> Self {
         let centres = Vec::from_iter(model.pieces.iter().map(|piece| piece.mass.centre));
         let mut all = Self {
-            // On a coarse grid, so that adding a piece rarely changes how others round.
+            // The origin snaps to a coarse grid, so that adding a piece rarely changes how others
+            // round.
             origin: (Bounds::of(centres.iter().copied()).centre() / 64.0).round() * 64.0,
             planes: Vec::new(),
             convexes: Vec::new(),
@@ -73,7 +76,7 @@ impl Obstacles {
         match shape {
             &Shape::Sphere { radius } => {
                 let plane = |index: u32| {
-                    let height = 1.0 - (2 * index + 1) as f32 / PLANES_A_SPHERE as f32;
+                    let height = 1.0 - (2 * index + 1) as f32 / PLANES_PER_SPHERE as f32;
                     let around = glam::Vec2::from_angle(2.399_963 * index as f32)
                         * (1.0 - height * height).sqrt();
                     Vec4::new(around.x, height, around.y, radius)
@@ -81,7 +84,7 @@ impl Obstacles {
                 self.add(
                     piece,
                     &[Vec3::splat(-radius), Vec3::splat(radius)],
-                    (0..PLANES_A_SPHERE).map(plane),
+                    (0..PLANES_PER_SPHERE).map(plane),
                 );
             }
             Shape::Hulls(hulls) => {
@@ -133,14 +136,14 @@ impl Obstacles {
             .push([bounds.centre().as_vec3(), bounds.size().as_vec3() / 2.0]);
     }
 
-    /// For the time between two frames.
+    /// Sets the pieces' motion between two frames, and rebuilds the tree.
     pub fn pose(&mut self, earlier: &Frame, later: &Frame) {
-        let passage = |(id, &centre): (usize, &DVec3)| {
+        let sweep = |(id, &centre): (usize, &DVec3)| {
             let [from, to] = [earlier, later].map(|frame| frame.piece_motion(id as u32, centre));
             let is_here = [earlier, later]
                 .iter()
                 .all(|frame| frame.is_present(id as u32));
-            self.passage(
+            self.sweep(
                 [from.position, to.position],
                 [from.rotation.as_quat(), to.rotation.as_quat()],
                 is_here,
@@ -151,9 +154,9 @@ impl Obstacles {
             .par_iter()
             .enumerate()
             .with_min_len(ITEMS_PER_TASK)
-            .map(passage)
+            .map(sweep)
             .collect();
-        let ground = self.passage(
+        let ground = self.sweep(
             [earlier.ground, later.ground],
             [Quat::IDENTITY; 2],
             self.has_ground,
@@ -185,7 +188,7 @@ impl Obstacles {
         });
     }
 
-    fn passage(
+    fn sweep(
         &self,
         places: [DVec3; 2],
         [start_turn, end_turn]: [Quat; 2],
@@ -203,18 +206,19 @@ impl Obstacles {
     }
 
     fn leaf(&self, convex: u32) -> Option<Branch> {
-        let passage = Some(&self.passages[self.convexes[convex as usize].piece as usize])
-            .filter(|passage| passage.present != 0)?;
+        let sweep = Some(&self.passages[self.convexes[convex as usize].piece as usize])
+            .filter(|sweep| sweep.present != 0)?;
         let [middle, half] = self.boxes[convex as usize].map(Vec3A::from);
-        let [first, second] = [
-            (passage.start, passage.start_turn),
-            (passage.end, passage.end_turn),
-        ]
-        .map(|(place, turn)| {
-            let turn = Mat3A::from_quat(Quat::from_array(turn));
-            let (centre, reach) = (Vec3A::from(place) + turn * middle, turn.abs() * half);
-            [centre - reach, centre + reach]
-        });
+        let [first, second] = [(sweep.start, sweep.start_turn), (sweep.end, sweep.end_turn)].map(
+            |(place, rotation)| {
+                let rotation = Mat3A::from_quat(Quat::from_array(rotation));
+                let (centre, reach) = (
+                    Vec3A::from(place) + rotation * middle,
+                    rotation.abs() * half,
+                );
+                [centre - reach, centre + reach]
+            },
+        );
         Some(Branch {
             low: first[0].min(second[0]).into(),
             next: 0,
@@ -223,7 +227,7 @@ impl Obstacles {
         })
     }
 
-    /// Calls `visit` for each convex whose box meets this one.
+    /// Calls `visit` for each convex whose swept box overlaps the given box.
     #[inline]
     pub fn search(&self, [low, high]: [Vec3A; 2], mut visit: impl FnMut(&Convex)) {
         let mut at = 0;
@@ -240,7 +244,7 @@ impl Obstacles {
         &self.planes[convex.first_plane as usize..][..convex.planes as usize]
     }
 
-    /// Whether a ball in the world touches nothing at the later frame.
+    /// Whether a sphere in world coordinates touches nothing at the later frame.
     pub fn is_clear(&self, centre: DVec3, radius: f32) -> bool {
         let (centre, mut is_clear) = ((centre - self.origin).as_vec3a(), true);
         self.search([centre - radius, centre + radius], |convex| {
@@ -255,41 +259,43 @@ impl Obstacles {
 }
 
 impl Passage {
-    /// `share` of the way from the earlier frame to the later.
+    /// The pose at `fraction` of the way from the earlier frame to the later.
     #[inline]
-    pub fn pose(&self, share: f32) -> (Vec3A, Quat) {
+    pub fn pose(&self, fraction: f32) -> (Vec3A, Quat) {
         let [from, to] = [self.start_turn, self.end_turn].map(Vec4::from_array);
-        let turn = if share == 0.0 || self.moves == 0 {
+        let rotation = if fraction == 0.0 || self.moves == 0 {
             from
-        } else if share == 1.0 {
+        } else if fraction == 1.0 {
             to
         } else {
-            from.lerp(to, share).normalize()
+            from.lerp(to, fraction).normalize()
         };
         let start = Vec3A::from(self.start);
         (
-            start + (Vec3A::from(self.end) - start) * share,
-            Quat::from_vec4(turn),
+            start + (Vec3A::from(self.end) - start) * fraction,
+            Quat::from_vec4(rotation),
         )
     }
 
     #[inline]
-    pub fn to_local(self, point: Vec3A, share: f32) -> Vec3A {
-        let (place, turn) = self.pose(share);
-        turn.inverse() * (point - place)
+    pub fn to_local(self, point: Vec3A, fraction: f32) -> Vec3A {
+        let (place, rotation) = self.pose(fraction);
+        rotation.inverse() * (point - place)
     }
 
-    /// How far it carries a point in its whole time, from where that is at `share`.
-    pub fn carry(&self, point: Vec3A, share: f32) -> Vec3A {
+    /// The displacement, over the whole interval, of the piece's point that is at `point` at
+    /// `fraction`.
+    pub fn displacement(&self, point: Vec3A, fraction: f32) -> Vec3A {
         if self.moves == 0 {
             return Vec3A::ZERO;
         }
-        let local = self.to_local(point, share);
+        let local = self.to_local(point, fraction);
         Vec3A::from(self.end - self.start) + (self.pose(1.0).1 * local - self.pose(0.0).1 * local)
     }
 }
 
-/// `nodes` starts at `first` of the whole tree, and has room for exactly these leaves.
+/// Builds a subtree by median splits. `nodes` starts at index `first` of the whole tree, and has
+/// room for exactly these leaves.
 fn build(leaves: &mut [Branch], nodes: &mut [Branch], first: u32) {
     let next = first + nodes.len() as u32;
     let Some((root, below)) = nodes.split_first_mut() else {

@@ -2,7 +2,7 @@ use bytemuck::Zeroable;
 
 use super::{
     device::{DeviceFlight, SHADERS},
-    flight::Sky,
+    flight::Environment,
     records::*,
     *,
 };
@@ -47,7 +47,7 @@ fn the_shader_flies_particles_as_the_cpu_does() {
     let mut obstacles = Obstacles::new(&model);
     obstacles.pose(&sample.still(), &moved);
     let mut random = Random::new(2);
-    let mut flyer = |_| Flyer {
+    let mut state = |_| Flyer {
         position: random
             .in_box(DVec3::new(-1.5, 0.02, -1.5), DVec3::new(1.5, 2.5, 1.5))
             .as_vec3(),
@@ -58,7 +58,7 @@ fn the_shader_flies_particles_as_the_cpu_does() {
         ..Flyer::zeroed()
     };
     let (first, gravity) = (
-        Vec::from_iter((0..4000).map(&mut flyer)),
+        Vec::from_iter((0..4000).map(&mut state)),
         model.gravity.as_vec3(),
     );
     let kinds = [Kind {
@@ -83,13 +83,13 @@ fn the_shader_flies_particles_as_the_cpu_does() {
         nodes,
     };
     let (mut on_cpu, mut on_device) = (first.clone(), first.clone());
-    let sky = Sky {
+    let environment = Environment {
         conditions,
         waves: &waves,
         kinds: &kinds,
         obstacles: &obstacles,
     };
-    on_cpu.iter_mut().for_each(|flyer| sky.fly(flyer));
+    on_cpu.iter_mut().for_each(|state| environment.fly(state));
     let mut flight = DeviceFlight::new(&device, &obstacles, &kinds).unwrap();
     flight
         .fly(&mut on_device, &conditions, &waves, &obstacles)

@@ -1,4 +1,4 @@
-//! Generated things: buildings, vehicles and trees.
+//! Procedural generators: buildings, vehicles and trees.
 
 pub mod rig;
 pub mod structure;

@@ -1,4 +1,4 @@
-//! The plain body of a vehicle that has no model. It faces +X, and stands on the origin.
+//! The default body mesh of a vehicle that has no model. It faces +X, and stands on the origin.
 
 use std::f64::consts::TAU;
 
@@ -6,7 +6,7 @@ use glam::DVec3;
 
 use super::{
     Make, Vehicle,
-    modelling::{add_hull, looks},
+    modelling::{add_hull, flat_materials},
 };
 use crate::{base::math::Random, mesh::soup::Mesh};
 
@@ -21,7 +21,7 @@ const PAINTS: [[f32; 3]; 7] = [
 ];
 
 #[derive(Clone, Copy)]
-enum Finish {
+enum MaterialSlot {
     Paint,
     Window,
     Rubber,
@@ -29,23 +29,24 @@ enum Finish {
     Lamp,
 }
 
-struct Body {
+struct BodyBuilder {
     mesh: Mesh,
     size: DVec3,
 }
 
-impl Body {
+impl BodyBuilder {
     fn part(&mut self, name: &str) {
         self.mesh.parts.push(name.into());
     }
 
-    /// An outline from the side, between two planes. All are shares of the vehicle's size.
-    fn slab(&mut self, outline: &[[f64; 2]], sides: [f64; 2], finish: Finish) {
+    /// Extrudes a side profile between two planes. All coordinates are fractions of the vehicle's
+    /// size.
+    fn extrude_profile(&mut self, outline: &[[f64; 2]], sides: [f64; 2], slot: MaterialSlot) {
         let points = outline
             .iter()
             .flat_map(|&[x, y]| sides.map(|z| DVec3::new(x, y, z) * self.size));
         let points = Vec::from_iter(points);
-        add_hull(&mut self.mesh, &points, finish as u32);
+        add_hull(&mut self.mesh, &points, slot as u32);
     }
 
     fn block(
@@ -53,41 +54,44 @@ impl Body {
         [back, front]: [f64; 2],
         [low, high]: [f64; 2],
         sides: [f64; 2],
-        finish: Finish,
+        slot: MaterialSlot,
     ) {
-        self.slab(
+        self.extrude_profile(
             &[[back, low], [front, low], [front, high], [back, high]],
             sides,
-            finish,
+            slot,
         );
     }
 
     fn wheel(&mut self, name: &str, hub: DVec3, radius: f64) {
         self.part(name);
-        for (corners, share, width, finish) in [
-            (16, 1.0, 0.7, Finish::Rubber),
-            (5, 0.62, 0.74, Finish::Metal),
+        for (corners, fraction, width, slot) in [
+            (16, 1.0, 0.7, MaterialSlot::Rubber),
+            (5, 0.62, 0.74, MaterialSlot::Metal),
         ] {
             let corner = |index: u32| {
                 let (x, y) = (TAU * f64::from(index / 2) / f64::from(corners)).sin_cos();
-                hub + DVec3::new(x * share, y * share, width * (f64::from(index % 2) - 0.5))
-                    * radius
+                hub + DVec3::new(
+                    x * fraction,
+                    y * fraction,
+                    width * (f64::from(index % 2) - 0.5),
+                ) * radius
             };
             add_hull(
                 &mut self.mesh,
                 &Vec::from_iter((0..2 * corners).map(corner)),
-                finish as u32,
+                slot as u32,
             );
         }
     }
 
-    /// All that does not come off. `sill` is the height of its underside.
+    /// Adds the parts that never detach. `sill` is the height of the underside.
     fn shell(&mut self, make: Make, sill: f64) {
-        use Finish::*;
+        use MaterialSlot::*;
         let (full, glazed) = ([-0.48, 0.48], [-0.485, 0.485]);
         match make {
             Make::Car => {
-                self.slab(
+                self.extrude_profile(
                     &[
                         [-0.48, sill],
                         [0.48, sill],
@@ -99,7 +103,7 @@ impl Body {
                     full,
                     Paint,
                 );
-                self.slab(
+                self.extrude_profile(
                     &[[-0.36, 0.62], [0.22, 0.62], [0.06, 0.97], [-0.24, 0.97]],
                     [-0.42, 0.42],
                     Window,
@@ -108,7 +112,7 @@ impl Body {
                 self.block([-0.09, -0.07], [0.62, 0.96], [-0.425, 0.425], Paint);
             }
             Make::Van => {
-                self.slab(
+                self.extrude_profile(
                     &[
                         [-0.48, sill],
                         [0.48, sill],
@@ -120,14 +124,14 @@ impl Body {
                     full,
                     Paint,
                 );
-                self.slab(
+                self.extrude_profile(
                     &[[0.1, 0.57], [0.364, 0.57], [0.284, 0.86], [0.1, 0.86]],
                     glazed,
                     Window,
                 );
             }
             Make::Truck => {
-                self.slab(
+                self.extrude_profile(
                     &[
                         [0.24, sill],
                         [0.48, sill],
@@ -138,7 +142,7 @@ impl Body {
                     full,
                     Paint,
                 );
-                self.slab(
+                self.extrude_profile(
                     &[[0.3, 0.52], [0.482, 0.52], [0.46, 0.72], [0.3, 0.72]],
                     glazed,
                     Window,
@@ -147,7 +151,7 @@ impl Body {
                 self.block([-0.48, 0.22], [0.32, 1.0], [-0.5, 0.5], Metal);
             }
             Make::Bus => {
-                self.slab(
+                self.extrude_profile(
                     &[
                         [-0.48, sill],
                         [0.48, sill],
@@ -184,7 +188,7 @@ impl Body {
         };
         for (name, sides) in [("door_left", [-0.5, -0.482]), ("door_right", [0.482, 0.5])] {
             self.part(name);
-            self.block(door, [sill + 0.03, top], sides, Finish::Paint);
+            self.block(door, [sill + 0.03, top], sides, MaterialSlot::Paint);
         }
         for (name, ends) in [
             ("bumper_front", [0.481, 0.5]),
@@ -195,15 +199,15 @@ impl Body {
                 ends,
                 [sill + 0.01, sill + 0.25 / self.size.y],
                 [-0.48, 0.48],
-                Finish::Rubber,
+                MaterialSlot::Rubber,
             );
         }
         if make == Make::Car {
             self.part("bonnet");
-            self.slab(
+            self.extrude_profile(
                 &[[0.23, 0.617], [0.47, 0.507], [0.47, 0.522], [0.23, 0.632]],
                 [-0.42, 0.42],
-                Finish::Paint,
+                MaterialSlot::Paint,
             );
         }
     }
@@ -214,14 +218,14 @@ impl Vehicle {
         let paint = self
             .colour
             .unwrap_or(PAINTS[(random.unit() * PAINTS.len() as f64) as usize]);
-        let materials = looks(&[
+        let materials = flat_materials(&[
             ("paint", paint),
             ("window", [0.02, 0.04, 0.06]),
             ("rubber", [0.02; 3]),
             ("metal", [0.6; 3]),
             ("lamp", [0.9, 0.85, 0.6]),
         ]);
-        let mut body = Body {
+        let mut body = BodyBuilder {
             mesh: Mesh {
                 materials,
                 ..Mesh::default()

@@ -7,10 +7,10 @@ use crate::{
     model::{Model, PieceId},
 };
 
-/// A chunk's default width, in pieces.
-const USUAL_WIDTH: f64 = 6.0;
+/// A chunk's default width, in piece spacings.
+const DEFAULT_WIDTH: f64 = 6.0;
 /// Each chunk is divided again into lumps this many times narrower.
-const LUMPS_ACROSS: f64 = 2.2;
+const LUMPS_PER_WIDTH: f64 = 2.2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Chunks {
@@ -29,7 +29,7 @@ impl Default for Chunks {
 }
 
 impl Chunks {
-    /// `bonds` are those among `pieces`.
+    /// Strengthens the bonds within chunks. `bonds` must be the bonds among `pieces`.
     pub fn apply(
         &self,
         model: &mut Model,
@@ -51,8 +51,8 @@ impl Chunks {
                 .iter()
                 .map(|&(_, [a, b])| centres[a].distance(centres[b])),
         );
-        let size = self.size.unwrap_or(USUAL_WIDTH * spacing.unwrap_or(1.0));
-        for size in [size, size / LUMPS_ACROSS] {
+        let size = self.size.unwrap_or(DEFAULT_WIDTH * spacing.unwrap_or(1.0));
+        for size in [size, size / LUMPS_PER_WIDTH] {
             let mut neighbours = vec![Vec::new(); centres.len()];
             for &(_, [a, b]) in &links {
                 neighbours[a].push(b);
@@ -62,15 +62,15 @@ impl Chunks {
             links.retain(|&(_, [a, b])| groups[a] == groups[b]);
             for &(index, _) in &links {
                 let mortar = &mut model.bonds[index].mortar;
-                // Crushing takes no path, so a chunk is no help against it.
+                // Crushing follows no crack path, so the compressive strength stays as it is.
                 *mortar = mortar.toughened(self.strength.sqrt() as f32);
             }
         }
     }
 }
 
-/// Pieces in random order each claim what is still free within a random reach. The first make
-/// slabs, and what is left between those makes lumps and chips.
+/// Region growing: pieces in random order each claim what is still free within a random radius. The
+/// first make slabs, and what is left between those makes lumps and chips.
 fn grow_groups(
     centres: &[glam::DVec3],
     neighbours: &[Vec<usize>],
@@ -81,10 +81,10 @@ fn grow_groups(
     order.sort_unstable();
     let mut groups = vec![None; centres.len()];
     for (_, seed) in order {
-        let reach = size * (0.3 + 0.7 * random.unit());
+        let radius = size * (0.3 + 0.7 * random.unit());
         let mut open = vec![seed];
         while let Some(piece) = open.pop() {
-            if groups[piece].is_none() && centres[piece].distance(centres[seed]) <= reach {
+            if groups[piece].is_none() && centres[piece].distance(centres[seed]) <= radius {
                 groups[piece] = Some(seed);
                 open.extend(&neighbours[piece]);
             }

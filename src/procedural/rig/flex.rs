@@ -1,4 +1,4 @@
-//! Divides a structure into storeys that springs join.
+//! Divides a structure into storeys joined by storey springs, as in a shear-building model.
 
 use std::{collections::BTreeMap, f64::consts::TAU, ops::Range};
 
@@ -9,26 +9,28 @@ use crate::{
 
 /// The solver cannot keep a longer chain upright, so a taller structure gets taller storeys.
 const MAX_STOREYS: f64 = 16.0;
-/// A part with less than this share of its storey's largest is bonded to a neighbour for good.
-const SCRAP: f64 = 0.1;
-/// The rule of thumb for frames: a tenth of a second for each 3 m.
-const PERIOD_A_METRE: f64 = 0.033;
+/// An island with less than this fraction of the mass of its storey's largest joins a neighbouring
+/// storey.
+const MIN_ISLAND_FRACTION: f64 = 0.1;
+/// The fundamental period in seconds per metre of height, by the rule of thumb for frames: 0.1 s
+/// for each 3 m.
+const PERIOD_PER_METRE: f64 = 0.033;
 
-/// What is `None` suits the structure.
+/// A structure's sway settings. Fields that are `None` get defaults that suit the structure.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Flex {
     pub height: Option<f64>,
-    /// Of its sway, in seconds.
+    /// The fundamental period, in seconds.
     pub period: Option<f64>,
-    /// As a share of the critical.
+    /// The damping ratio.
     pub damping: Option<f64>,
-    /// The shift at which a spring breaks, as a share of `height`.
+    /// The storey drift at which a spring breaks, as a fraction of `height`.
     pub drift: Option<f64>,
 }
 
 impl Flex {
-    /// Of the object with these pieces. There are none where it is a single storey.
-    /// `load_path` has what its bonds bear while it is rigid, if it is anchored.
+    /// The storey springs of the object with these pieces; a single storey has none. `load_path`
+    /// has the bonds' loads while the object is rigid, if it is anchored.
     pub fn seams(
         &self,
         model: &Model,
@@ -58,12 +60,12 @@ impl Flex {
             (id, ends.map(|piece| (piece - pieces.start) as usize))
         }));
         let masses = Vec::from_iter(pieces.clone().map(|id| model.piece(id).mass.mass));
-        // Half way up a storey there is least to cut. The first stays whole, since only its ceiling
-        // may join what stands on the ground.
+        // The cuts lie half way up each storey, where there is least to cut. The first storey stays
+        // whole, since only its ceiling may join what stands on the ground.
         let level = |id| ((model.piece(id).mass.centre.y - bounds.min.y) / height - 0.5) as usize;
         let mut levels = Vec::from_iter(pieces.clone().map(level));
         for _ in 0..3 {
-            adopt_scraps(&mut levels, &bonds, &masses, model);
+            merge_small_islands(&mut levels, &bonds, &masses, model);
         }
         let top = levels.iter().copied().max().unwrap_or(0);
         let borne = |bond: BondId, upper: usize| {
@@ -76,7 +78,8 @@ impl Flex {
                 .get(&bond)
                 .map(|cases| cases.map(|wrench| wrench.map(|part| part * side)))
         };
-        // A spring lasts as long as what carries the weight does.
+        // Springs are weighted by the load that they bear, so that a storey holds as long as its
+        // load-bearing members do.
         let weight = |bond: BondId, upper: usize| {
             let face = &model.bonds[bond as usize];
             borne(bond, upper).map_or(
@@ -96,19 +99,19 @@ impl Flex {
         crossing
             .clone()
             .for_each(|(bond, upper, _)| sections[levels[upper]] += weight(bond, upper));
-        // These give it the wanted period, with the same drift in every storey.
+        // These storey shears give the wanted period, with the same drift in every storey.
         for (&level, mass) in levels.iter().zip(&masses) {
             shears[..=level]
                 .iter_mut()
                 .for_each(|shear| *shear += mass * level as f64);
         }
-        let rate = TAU
+        let omega = TAU
             / self
                 .period
-                .unwrap_or((PERIOD_A_METRE * bounds.size().y).max(0.3));
-        let seam = |(bond, upper, lower): (BondId, usize, usize)| {
+                .unwrap_or((PERIOD_PER_METRE * bounds.size().y).max(0.3));
+        let spring = |(bond, upper, lower): (BondId, usize, usize)| {
             let share = weight(bond, upper) / sections[levels[upper]];
-            let stiffness = rate * rate * shears[levels[upper]] * share;
+            let stiffness = omega * omega * shears[levels[upper]] * share;
             Seam {
                 bond,
                 upper: pieces.start + upper as PieceId,
@@ -116,16 +119,16 @@ impl Flex {
                 borne: borne(bond, upper).unwrap_or_default(),
                 share,
                 stiffness,
-                damping: 2.0 * self.damping.unwrap_or(0.05) * stiffness / rate,
+                damping: 2.0 * self.damping.unwrap_or(0.05) * stiffness / omega,
                 drift: self.drift.unwrap_or(0.04) * height,
             }
         };
-        crossing.map(seam).collect()
+        crossing.map(spring).collect()
     }
 }
 
-/// Moves each scrap to the level of the sound part that it has most bond area with.
-fn adopt_scraps(
+/// Moves each small island to the level of the large ones that it shares most bond area with.
+fn merge_small_islands(
     levels: &mut [usize],
     bonds: &[(BondId, [usize; 2])],
     masses: &[f64],
@@ -147,14 +150,15 @@ fn adopt_scraps(
         *most = most.max(weights[part as usize]);
     }
     let heaviest = weights.iter().copied().fold(0.0, f64::max);
-    let is_scrap = |piece: usize| {
-        weights[part_of[piece] as usize] < SCRAP * largest[&levels[piece]].max(SCRAP * heaviest)
+    let is_small = |piece: usize| {
+        weights[part_of[piece] as usize]
+            < MIN_ISLAND_FRACTION * largest[&levels[piece]].max(MIN_ISLAND_FRACTION * heaviest)
     };
     let mut areas: BTreeMap<(u32, usize), f64> = BTreeMap::new();
     for &(bond, [a, b]) in bonds {
         for (own, other) in [(a, b), (b, a)]
             .into_iter()
-            .filter(|&(own, other)| is_scrap(own) && !is_scrap(other))
+            .filter(|&(own, other)| is_small(own) && !is_small(other))
         {
             *areas.entry((part_of[own], levels[other])).or_default() +=
                 model.bonds[bond as usize].area;
@@ -162,11 +166,11 @@ fn adopt_scraps(
     }
     let mut areas = Vec::from_iter(areas);
     areas.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let mut homes = vec![None; count];
+    let mut new_levels = vec![None; count];
     areas
         .into_iter()
-        .for_each(|((part, level), _)| homes[part as usize] = Some(level));
+        .for_each(|((part, level), _)| new_levels[part as usize] = Some(level));
     for (level, &part) in levels.iter_mut().zip(&part_of) {
-        *level = homes[part as usize].unwrap_or(*level);
+        *level = new_levels[part as usize].unwrap_or(*level);
     }
 }

@@ -1,4 +1,4 @@
-//! The plain mesh of a tree or a pole that has no model.
+//! The default mesh of a tree or a pole that has no model.
 
 use std::f64::consts::TAU;
 
@@ -6,7 +6,7 @@ use glam::{DQuat, DVec3, Vec2};
 
 use super::{
     Habit, Tree,
-    modelling::{add_hull, looks},
+    modelling::{add_hull, flat_materials},
     skeleton::Segment,
 };
 use crate::{
@@ -25,12 +25,12 @@ pub fn grow(tree: &Tree, segments: &[Segment], random: &mut Random) -> Mesh {
         .colour
         .unwrap_or([0.07 + 0.08 * random.unit() as f32, 0.2, 0.04]);
     let materials = match tree.habit {
-        Habit::Tree => looks(&[
+        Habit::Tree => flat_materials(&[
             ("bark", [0.14, 0.085, 0.05]),
             ("leaves", green),
             ("shaded_leaves", green.map(|value| 0.6 * value)),
         ]),
-        _ => looks(&[
+        _ => flat_materials(&[
             ("pole", tree.colour.unwrap_or([0.2, 0.22, 0.24])),
             ("lamp", [0.9, 0.85, 0.6]),
         ]),
@@ -40,7 +40,7 @@ pub fn grow(tree: &Tree, segments: &[Segment], random: &mut Random) -> Mesh {
         ..Mesh::unnamed()
     };
     segments
-        .chunk_by(|_, next| next.buried == 0.0)
+        .chunk_by(|_, next| next.embedded == 0.0)
         .for_each(|limb| add_tube(&mut mesh, limb));
     for segment in segments.iter().filter(|segment| segment.leaves > 0.0) {
         for clump in 0..CLUMPS {
@@ -62,21 +62,21 @@ pub fn grow(tree: &Tree, segments: &[Segment], random: &mut Random) -> Mesh {
     mesh
 }
 
-/// One closed surface over a chain of segments.
+/// Adds one closed tube along a chain of segments.
 fn add_tube(mesh: &mut Mesh, limb: &[Segment]) {
     let direction = |index: usize| {
         let [from, to] = limb[index.min(limb.len() - 1)].ends;
         (to - from).normalize()
     };
-    let first_turn = DQuat::from_rotation_arc(DVec3::Y, direction(0));
+    let first_rotation = DQuat::from_rotation_arc(DVec3::Y, direction(0));
     let ring = |index: usize| {
         let (segment, end) = (&limb[index.saturating_sub(1)], index.min(1));
         let along = (direction(index.saturating_sub(1)) + direction(index)).normalize();
-        let turn = DQuat::from_rotation_arc(direction(0), along) * first_turn;
+        let rotation = DQuat::from_rotation_arc(direction(0), along) * first_rotation;
         let first = mesh.positions.len() as u32;
         let vertex = |side: u32| {
             let (x, z) = (TAU * f64::from(side % SIDES) / f64::from(SIDES)).sin_cos();
-            let normal = turn * DVec3::new(x, 0.0, z);
+            let normal = rotation * DVec3::new(x, 0.0, z);
             mesh.positions
                 .push(segment.ends[end] + normal * segment.radii[end]);
             Vertex {

@@ -2,15 +2,15 @@
 
 mod bodywork;
 mod chunks;
-mod cladding;
+mod components;
 mod flex;
 mod foliage;
-mod kit;
 mod modelling;
+mod multibody;
 mod nearest;
+mod partition;
 mod skeleton;
 mod tree;
-mod units;
 mod vehicle;
 
 use glam::{DMat3, DVec3};
@@ -23,12 +23,12 @@ use crate::{
 };
 pub use chunks::Chunks;
 pub use flex::Flex;
-pub use kit::Kit;
+pub use multibody::Kit;
 pub use nearest::{Neighbours, nearest_piece};
 pub use tree::{Habit, Tree};
 pub use vehicle::{Drive, Make, Vehicle, forward_of};
 
-/// Which pieces a table joins: those of different objects, or those of one object to each other.
+/// The pieces that a scene table joins: across objects, or within one object.
 pub struct Company {
     pub pieces: Vec<PieceId>,
     pub within_objects: bool,
@@ -39,7 +39,7 @@ impl Company {
         self.within_objects || model.piece(a).object != model.piece(b).object
     }
 
-    /// There is one surface for each piece of the model.
+    /// Bonds the pieces where their faces touch. `surfaces` has one entry per piece of the model.
     pub fn bonds_on_faces(&self, model: &Model, surfaces: &[Surface], distance: f64) -> Vec<Bond> {
         let placed = |&id: &PieceId| (model.piece(id).mass.centre, &surfaces[id as usize]);
         let placed = Vec::from_iter(self.pieces.iter().map(placed));
@@ -51,7 +51,8 @@ impl Company {
             .collect()
     }
 
-    /// Each is a square, with half the area of a side of the smaller piece.
+    /// Bonds nearest neighbours. Each bond is a square with half the area of a side of the smaller
+    /// piece.
     pub fn bonds_to_nearest(&self, model: &Model, neighbours: Neighbours) -> Vec<Bond> {
         let bond = |pair: nearest::Pair| {
             let [a, b] = pair.pieces;

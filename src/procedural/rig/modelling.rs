@@ -1,4 +1,4 @@
-//! What the plain meshes of vehicles and trees are both made with.
+//! Mesh helpers shared by the default vehicles and trees.
 
 use glam::DVec3;
 
@@ -25,7 +25,7 @@ pub fn add_hull(mesh: &mut Mesh, points: &[DVec3], material: u32) {
     }
 }
 
-pub fn looks(named: &[(&str, [f32; 3])]) -> Vec<SurfaceMaterial> {
+pub fn flat_materials(named: &[(&str, [f32; 3])]) -> Vec<SurfaceMaterial> {
     named
         .iter()
         .map(|&(name, colour)| SurfaceMaterial {

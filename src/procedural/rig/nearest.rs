@@ -1,4 +1,4 @@
-//! Pieces that lie near each other, whatever their faces do.
+//! Closest-point queries between pieces, whether or not their faces touch.
 
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
@@ -9,24 +9,24 @@ use crate::{
     model::{Model, PieceId},
 };
 
-/// Hulls are set back from their cuts, so pieces that touch seem this share of their size apart.
-const SET_BACK: f64 = 0.04;
-const MAX_STEPS: usize = 200;
+/// Hulls are set back from their cuts, so pieces that touch seem this fraction of their size apart.
+const HULL_INSET: f64 = 0.04;
+const MAX_ITERATIONS: usize = 200;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Neighbours {
-    /// For each piece, at most.
+    /// The most neighbours per piece.
     pub count: usize,
-    /// The widest gap.
+    /// The widest gap, in metres.
     pub distance: f64,
 }
 
 #[derive(Clone, Copy)]
 pub struct Pair {
     pub pieces: [PieceId; 2],
-    /// Of the gap.
+    /// The midpoint of the gap.
     pub middle: DVec3,
-    /// From the first to the second.
+    /// The unit vector from the first piece to the second.
     pub direction: DVec3,
     gap: f64,
 }
@@ -40,7 +40,7 @@ struct Part<'m> {
 }
 
 impl Company {
-    /// Each pair once, in order, with the lower piece first.
+    /// The neighbouring pairs, sorted and unique, with the lower id first.
     pub fn nearest_pairs(&self, model: &Model, neighbours: Neighbours) -> Vec<Pair> {
         let parts = Vec::from_iter(
             self.pieces
@@ -51,11 +51,11 @@ impl Company {
         let pairs_of = |&id: &PieceId| {
             let (mut found, size) = (Vec::new(), model.size_of(id));
             for part in parts_of(model, id) {
-                let reach = part.bounds().grown(neighbours.distance + SET_BACK * size);
+                let reach = part.bounds().grown(neighbours.distance + HULL_INSET * size);
                 let consider = |index: u32| {
                     let (other, across) = parts[index as usize];
                     if other != id && self.may_join(model, id, other) {
-                        let slack = SET_BACK * size.min(model.size_of(other));
+                        let slack = HULL_INSET * size.min(model.size_of(other));
                         let pair = if id < other {
                             pair([id, other], part, across)
                         } else {
@@ -135,12 +135,13 @@ impl Part<'_> {
         self.points().sum::<DVec3>() / self.corners.len() as f64
     }
 
-    /// Its point that is nearest to `target`, by Gilbert's method with away steps.
+    /// The point nearest to `target`, by Gilbert's algorithm (1966) with pairwise steps that move
+    /// weight from the worst vertex to the best.
     fn nearest_to(&self, target: DVec3) -> DVec3 {
         let corners: Vec<DVec3> = self.points().collect();
         let mut weights = vec![1.0 / corners.len() as f64; corners.len()];
         let mut point = self.middle();
-        for _ in 0..MAX_STEPS {
+        for _ in 0..MAX_ITERATIONS {
             let towards = target - point;
             let by_reach = |a: &usize, b: &usize| {
                 corners[*a]
@@ -153,21 +154,21 @@ impl Part<'_> {
                 .min_by(by_reach)
                 .unwrap_or(0);
             let edge = corners[best] - corners[worst];
-            let share = edge.dot(towards) / edge.length_squared().max(f64::MIN_POSITIVE);
-            if share < 1e-5 {
+            let step = edge.dot(towards) / edge.length_squared().max(f64::MIN_POSITIVE);
+            if step < 1e-5 {
                 break;
             }
-            let share = share.min(weights[worst]);
-            weights[worst] -= share;
-            weights[best] += share;
-            point += edge * share;
+            let step = step.min(weights[worst]);
+            weights[worst] -= step;
+            weights[best] += step;
+            point += edge * step;
         }
         point
     }
 }
 
-/// Projecting to and fro from the middle of the smaller part finds the middle of a flat gap,
-/// where GJK would give one of its corners.
+/// The gap between two parts, by alternating projections. Starting from the middle of the smaller
+/// part finds the middle of a flat gap, where GJK would give one of its corners.
 fn pair(pieces: [PieceId; 2], a: Part, b: Part) -> Pair {
     let mut on_a = match a.bounds().diagonal() <= b.bounds().diagonal() {
         true => a.middle(),

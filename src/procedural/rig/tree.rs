@@ -1,13 +1,14 @@
-//! A tree's or a pole's rig: segments on springs that bear its weight where it is modelled.
+//! A tree's or a pole's rig: segments on angular springs, preloaded to bear its weight in the
+//! modelled pose.
 
 use std::f64::consts::{PI, TAU};
 
 use glam::{DAffine3, DMat3, DQuat, DVec3, Mat3};
 
 use super::{
-    cladding::divide,
     foliage::grow,
-    kit::{Kit, Member, joint_set},
+    multibody::{Kit, RigPiece, joint_set},
+    partition::partition_mesh,
     skeleton::Segment,
 };
 use crate::{
@@ -19,18 +20,18 @@ use crate::{
     model::{Joint, JointKind, JointParameter},
 };
 
-/// In kilograms for each cubic metre of a ball of leaves.
+/// The density of a ball of leaves, in kilograms per cubic metre.
 const LEAF_DENSITY: f64 = 3.0;
-/// The share of a ball's outline that stops the wind.
+/// The fraction of a leaf ball's silhouette that stops the wind.
 const LEAF_COVER: f64 = 0.45;
-/// A pole is a tube.
+/// The solid fraction of a pole's section, since a pole is a tube.
 const POLE_FILL: f64 = 0.12;
-/// No limb swings on its own joint slower than this many times the whole sways.
-const LIMB_PITCH: f64 = 1.8;
-/// The radians at which a joint of the trunk and of a branch snap, in a rig of six segments.
-const SNAP: [f64; 2] = [0.25, 0.7];
-/// The pascals over its whole section at which a tree and a pole are shorn off.
-const SHEAR: [f64; 2] = [4e6, 2e6];
+/// A limb's natural frequency on its own joint is at least this multiple of the whole tree's.
+const MIN_LIMB_FREQUENCY_RATIO: f64 = 1.8;
+/// The angles in radians at which a trunk joint and a branch joint snap, in a rig of six segments.
+const BREAK_ANGLES: [f64; 2] = [0.25, 0.7];
+/// The shear strengths of a tree and of a pole, in pascals over the whole section.
+const SHEAR_STRENGTHS: [f64; 2] = [4e6, 2e6];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Habit {
@@ -46,7 +47,7 @@ pub struct Tree {
     pub width: Option<f64>,
     pub radius: Option<f64>,
     pub clear: Option<f64>,
-    /// Of the trunk.
+    /// The number of trunk segments.
     pub segments: usize,
     pub branches: usize,
     pub period: Option<f64>,
@@ -56,8 +57,8 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// With the mesh that it wears. `transform` scales a generated one, and `model` is scaled
-    /// already. Gravity is in the tree's own axes.
+    /// Returns the rig and its mesh. `transform` scales a generated mesh, and `model` is scaled
+    /// already. `gravity` is in the tree's frame.
     pub fn rig(
         &self,
         model: Option<Mesh>,
@@ -66,45 +67,51 @@ impl Tree {
         gravity: DVec3,
         mut random: Random,
     ) -> Result<(Kit, Mesh)> {
-        let stature = self.stature(model.as_ref());
-        if stature.height < 3.0 * self.segments as f64 * stature.radius / 2.0
-            || stature.height < 1e-3
+        let dimensions = self.dimensions(model.as_ref());
+        if dimensions.height < 3.0 * self.segments as f64 * dimensions.radius / 2.0
+            || dimensions.height < 1e-3
         {
             return Err(Error::input(
                 "it is too squat to bend; check `up`, or give it more `height`, a smaller `radius` or fewer `segments`",
             ));
         }
-        let mut segments = self.skeleton(&stature, model.is_some(), &mut random);
+        let mut segments = self.skeleton(&dimensions, model.is_some(), &mut random);
         let mut mesh = model.unwrap_or_else(|| {
             segments
                 .iter_mut()
                 .for_each(|segment| *segment = segment.transformed(transform));
             grow(self, &segments, &mut random)
         });
-        let masses = Vec::from_iter(segments.iter().map(|segment| self.weigh(segment, density)));
-        let mut kit = Kit {
+        let masses = Vec::from_iter(
+            segments
+                .iter()
+                .map(|segment| self.mass_properties(segment, density)),
+        );
+        let mut multibody = Kit {
             joints: self.joints(&segments, &masses, gravity),
             segments: segments.iter().map(|segment| segment.ends).collect(),
-            sails: segments.iter().map(sail).collect(),
+            sails: segments.iter().map(drag_area).collect(),
             ..Kit::default()
         };
-        for ((segment, mass), (look, caps)) in
-            segments.iter().zip(masses).zip(divide(&mesh, &segments))
+        for ((segment, mass), (render_mesh, caps)) in segments
+            .iter()
+            .zip(masses)
+            .zip(partition_mesh(&mesh, &segments))
         {
-            let mut member = Member::new(
+            let mut piece = RigPiece::new(
                 u32::from(!segment.is_trunk),
                 mass,
-                &[outline(segment)],
-                &look,
+                &[hull_points(segment)],
+                &render_mesh,
             );
-            member
+            piece
                 .surface
                 .triangles
                 .iter_mut()
                 .rev()
                 .take(caps)
                 .for_each(|cap| cap.inner = true);
-            kit.members.push(member);
+            multibody.pieces.push(piece);
         }
         mesh.parts = if self.habit == Habit::Tree {
             ["trunk", "branch"]
@@ -113,10 +120,10 @@ impl Tree {
         }
         .map(Into::into)
         .into();
-        Ok((kit, mesh))
+        Ok((multibody, mesh))
     }
 
-    fn weigh(&self, segment: &Segment, density: f64) -> MassProperties {
+    fn mass_properties(&self, segment: &Segment, density: f64) -> MassProperties {
         let ([a, b], length) = (segment.radii, segment.length());
         let wood = density * PI * length * (a * a + a * b + b * b) / 3.0;
         let mass =
@@ -125,7 +132,7 @@ impl Tree {
             } else {
                 POLE_FILL
             } + LEAF_DENSITY * 4.0 / 3.0 * PI * segment.leaves.powi(3);
-        // As much about its own axis, or the joints could not pass a twist down the trunk.
+        // The inertia is isotropic, or the joints could not pass torsion down the trunk.
         let inertia =
             DMat3::IDENTITY * (mass * (length * length / 8.0 + 0.4 * segment.leaves.powi(2)));
         MassProperties {
@@ -136,29 +143,29 @@ impl Tree {
     }
 
     /// Stiffness follows the fourth power of the radius, and is scaled to give the period by
-    /// Dunkerley's sum, `1 / ω² = Σ inertia / stiffness`.
+    /// Dunkerley's formula (1894), `1 / ω² = Σ inertia / stiffness`.
     fn joints(
         &self,
         segments: &[Segment],
         masses: &[MassProperties],
         gravity: DVec3,
     ) -> Vec<(Joint, crate::model::JointSet)> {
-        let mut carried = masses.to_vec();
+        let mut subtree = masses.to_vec();
         for (index, segment) in segments.iter().enumerate().rev() {
             if let Some(parent) = segment.parent {
-                carried[parent] =
-                    MassProperties::combined([carried[parent], carried[index]].into_iter());
+                subtree[parent] =
+                    MassProperties::combined([subtree[parent], subtree[index]].into_iter());
             }
         }
-        let arm = |index: usize| carried[index].centre - segments[index].ends[0];
+        let arm = |index: usize| subtree[index].centre - segments[index].ends[0];
         let inertia = |index: usize| {
-            carried[index].inertia.diagonal().max_element()
-                + carried[index].mass * arm(index).length_squared()
+            subtree[index].inertia.diagonal().max_element()
+                + subtree[index].mass * arm(index).length_squared()
         };
-        let toppling = |index: usize| carried[index].mass * arm(index).length() * gravity.length();
+        let toppling = |index: usize| subtree[index].mass * arm(index).length() * gravity.length();
         let section = |index: usize| segments[index].radii[0].powi(4) / segments[index].length();
         let height = segments[self.segments - 1].ends[1].distance(segments[0].ends[0]);
-        let rate = TAU
+        let omega = TAU
             / self.period.unwrap_or(
                 height.sqrt()
                     * if self.habit == Habit::Tree {
@@ -167,27 +174,29 @@ impl Tree {
                         0.25
                     },
             );
-        let squared = rate * rate + toppling(0) / inertia(0);
-        let modulus = squared
+        let omega_squared = omega * omega + toppling(0) / inertia(0);
+        let modulus = omega_squared
             * (0..self.segments)
                 .map(|index| inertia(index) / section(index))
                 .sum::<f64>();
         let joint = |(index, segment): (usize, &Segment)| {
-            let least = (LIMB_PITCH * rate).powi(2) * inertia(index) + 2.0 * toppling(index);
+            let min_stiffness =
+                (MIN_LIMB_FREQUENCY_RATIO * omega).powi(2) * inertia(index) + 2.0 * toppling(index);
             let stiffness = if segment.is_trunk {
-                least.max(modulus * section(index))
+                min_stiffness.max(modulus * section(index))
             } else {
-                2.0 * least
+                2.0 * min_stiffness
             };
-            let snap = if segment.is_trunk {
-                SNAP[0] * (6.0 / self.segments as f64).min(1.0)
+            let break_angle = if segment.is_trunk {
+                BREAK_ANGLES[0] * (6.0 / self.segments as f64).min(1.0)
             } else {
-                SNAP[1]
+                BREAK_ANGLES[1]
             };
-            let shear =
-                SHEAR[usize::from(self.habit != Habit::Tree)] * PI * segment.radii[0].powi(2);
-            let shear = shear.max(50.0 * carried[index].mass * gravity.length());
-            let preload = arm(index).cross(gravity) * (-carried[index].mass / stiffness);
+            let shear = SHEAR_STRENGTHS[usize::from(self.habit != Habit::Tree)]
+                * PI
+                * segment.radii[0].powi(2);
+            let shear = shear.max(50.0 * subtree[index].mass * gravity.length());
+            let preload = arm(index).cross(gravity) * (-subtree[index].mass / stiffness);
             let joint = Joint {
                 set: 0,
                 piece: index as u32,
@@ -199,9 +208,9 @@ impl Tree {
                 (JointParameter::Stiffness, stiffness),
                 (
                     JointParameter::Damping,
-                    2.0 * self.damping * stiffness * rate / squared,
+                    2.0 * self.damping * stiffness * omega / omega_squared,
                 ),
-                (JointParameter::BreakAngle, snap * self.strength),
+                (JointParameter::BreakAngle, break_angle * self.strength),
                 (JointParameter::BreakForce, shear * self.strength),
             ];
             (joint, joint_set(JointKind::Limb(preload), &parameters))
@@ -210,19 +219,21 @@ impl Tree {
     }
 }
 
-/// Its ends are drawn in, so that it is clear of its neighbours and of the ground.
-fn outline(segment: &Segment) -> Vec<DVec3> {
-    let turn = DQuat::from_rotation_arc(DVec3::Y, (segment.ends[1] - segment.ends[0]).normalize());
+/// A segment's collider. The ends are inset, so that it is clear of its neighbours and of the
+/// ground.
+fn hull_points(segment: &Segment) -> Vec<DVec3> {
+    let rotation =
+        DQuat::from_rotation_arc(DVec3::Y, (segment.ends[1] - segment.ends[0]).normalize());
     let inset = (0.4 * segment.radii[0] / segment.length()).min(0.2);
     let corner = |index: usize| {
         let ((x, z), end) = ((TAU * (index / 2) as f64 / 8.0).sin_cos(), index % 2);
-        segment.at([segment.buried.clamp(inset, 0.7), 1.0 - inset][end])
-            + turn * DVec3::new(x, 0.0, z) * segment.radii[end]
+        segment.at([segment.embedded.clamp(inset, 0.7), 1.0 - inset][end])
+            + rotation * DVec3::new(x, 0.0, z) * segment.radii[end]
     };
     (0..16).map(corner).collect()
 }
 
-fn sail(segment: &Segment) -> Mat3 {
+fn drag_area(segment: &Segment) -> Mat3 {
     let axis = (segment.ends[1] - segment.ends[0]).normalize();
     let bark = (DMat3::IDENTITY - outer(axis, axis)) * (PI * segment.radii[0] * segment.length());
     (bark + DMat3::IDENTITY * (2.0 * LEAF_COVER * PI * segment.leaves.powi(2))).as_mat3()

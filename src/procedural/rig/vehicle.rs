@@ -5,8 +5,8 @@ use std::f64::consts::TAU;
 use glam::{DMat3, DVec3, Vec3Swizzles};
 
 use super::{
-    kit::{Fastener, Kit, Member, joint_set},
-    units::Unit,
+    components::Component,
+    multibody::{Fastener, Kit, RigPiece, joint_set},
 };
 use crate::{
     base::{
@@ -18,19 +18,19 @@ use crate::{
     model::{Joint, JointKind, JointParameter, JointSet, Wheel},
 };
 
-/// Of the body on its springs, in hertz, and its damping as a share of the critical.
-const BOUNCE: [f64; 2] = [1.5, 0.35];
-/// As shares of the body's mass.
+/// The ride frequency of the sprung mass in hertz, and its damping ratio.
+const RIDE: [f64; 2] = [1.5, 0.35];
+/// The masses of a wheel and of a panel, as fractions of the sprung mass.
 const WHEEL_MASS: f64 = 0.02;
 const PANEL_MASS: f64 = 0.012;
-/// A full brake, and the drag of a wheel that rolls freely, as shares of the weight.
-const BRAKING: f64 = 1.2;
-const ROLLING: f64 = 0.02;
+/// The full braking force and the rolling resistance, as fractions of the weight.
+const BRAKE_COEFFICIENT: f64 = 1.2;
+const ROLLING_RESISTANCE: f64 = 0.02;
 /// A wheel tears off under this many times the vehicle's weight.
 const WHEEL_STRENGTH: f64 = 25.0;
-/// A panel tears off when it is shaken by so many metres a second squared.
+/// A panel tears off at this acceleration, in metres per second squared.
 const PANEL_STRENGTH: f64 = 4000.0;
-/// The chassis collides as so many hulls along its length.
+/// The number of hulls along the chassis's length.
 const SLICES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,12 +51,13 @@ pub enum Drive {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Vehicle {
     pub make: Make,
-    /// These four shape the generated body. The size is length, height and width.
+    /// This field and the next three shape the generated body. The size is length, height and
+    /// width.
     pub size: DVec3,
     pub wheelbase: f64,
     pub wheel_radius: f64,
     pub colour: Option<[f32; 3]>,
-    /// Of all that the springs carry.
+    /// The sprung mass, in kilograms.
     pub mass: f64,
     pub wheel_mass: Option<f64>,
     pub stiffness: Option<f64>,
@@ -69,16 +70,16 @@ pub struct Vehicle {
     pub drive: Drive,
     pub speed: Option<Curve>,
     pub acceleration: f64,
-    /// In degrees to the left.
+    /// The steering angle, in degrees to the left.
     pub steering: Curve,
     pub brake: Curve,
-    /// Names in the model, where they are not to be guessed.
+    /// The names of the wheel and panel parts in the model. `None` finds them by their usual names.
     pub wheels: Option<Vec<String>>,
     pub panels: Option<Vec<String>>,
     pub forward: Option<DVec3>,
 }
 
-/// The longer side of a model that does not say.
+/// The default forward axis of a model: its longer horizontal side.
 pub fn forward_of(mesh: &Mesh) -> DVec3 {
     let size = mesh.bounds().size();
     if size.z > size.x { DVec3::Z } else { DVec3::X }
@@ -119,27 +120,33 @@ impl Vehicle {
 
     /// The chassis comes first, then the wheels, and then the panels. The mesh gains a part for each.
     pub fn rig(&self, mesh: &mut Mesh, gravity: f64) -> Result<Kit> {
-        let (body, wheels, panels) = self.sort(mesh)?;
+        let (body, wheels, panels) = self.classify_parts(mesh)?;
         let whole = mesh.bounds();
         let hub = wheels
             .iter()
             .map(|wheel| wheel.bounds.centre())
             .sum::<DVec3>()
             / wheels.len() as f64;
-        // Every spring then bears the same.
+        // The centre of mass lies over the mean of the hubs, so that every spring bears the same
+        // load.
         let centre = hub.with_y(hub.y + 0.2 * (whole.max.y - hub.y));
-        let share = PANEL_MASS.min(0.2 / panels.len() as f64);
-        let panel =
-            |unit: &Unit| block(self.mass * share, unit.bounds.centre(), unit.bounds.size());
-        let left = 1.0 - share * panels.len() as f64;
+        let fraction = PANEL_MASS.min(0.2 / panels.len() as f64);
+        let panel = |unit: &Component| {
+            box_mass(
+                self.mass * fraction,
+                unit.bounds.centre(),
+                unit.bounds.size(),
+            )
+        };
+        let left = 1.0 - fraction * panels.len() as f64;
         let offset: DVec3 = panels
             .iter()
-            .map(|unit| (unit.bounds.centre() - centre) * share)
+            .map(|unit| (unit.bounds.centre() - centre) * fraction)
             .sum();
-        let chassis = block(self.mass * left, centre - offset / left, 0.9 * whole.size());
+        let chassis = box_mass(self.mass * left, centre - offset / left, 0.9 * whole.size());
         mesh.parts.push("chassis".into());
-        let mut kit = Kit {
-            members: vec![Member::new(
+        let mut multibody = Kit {
+            pieces: vec![RigPiece::new(
                 mesh.parts.len() as u32 - 1,
                 chassis,
                 &slices(&body),
@@ -151,36 +158,37 @@ impl Vehicle {
         for unit in &wheels {
             let joint = Joint {
                 set: 0,
-                piece: kit.members.len() as u32,
+                piece: multibody.pieces.len() as u32,
                 base: Some(0),
                 anchors: [unit.bounds.centre(); 2],
                 axis: DVec3::NEG_Z,
             };
-            kit.joints
+            multibody
+                .joints
                 .push((joint, self.suspension(unit, &wheels, gravity)));
-            kit.members.push(self.wheel(unit));
+            multibody.pieces.push(self.wheel(unit));
         }
         for unit in &panels {
             let (size, thinnest) = (unit.bounds.size(), unit.bounds.size().min_position());
             let side = (unit.bounds.centre() - centre)[thinnest].signum();
-            kit.fasteners.push(Fastener {
-                piece: kit.members.len() as u32,
+            multibody.fasteners.push(Fastener {
+                piece: multibody.pieces.len() as u32,
                 normal: DVec3::AXES[thinnest] * side,
                 area: (size[(thinnest + 1) % 3] * size[(thinnest + 2) % 3])
                     .max(1e-4 * whole.size().x.powi(2)),
                 strength: self.strength * PANEL_STRENGTH * panel(unit).mass,
             });
-            kit.members.push(Member::new(
+            multibody.pieces.push(RigPiece::new(
                 unit.part,
                 panel(unit),
                 std::slice::from_ref(&unit.mesh.positions),
                 &unit.mesh,
             ));
         }
-        Ok(kit)
+        Ok(multibody)
     }
 
-    fn wheel(&self, unit: &Unit) -> Member {
+    fn wheel(&self, unit: &Component) -> RigPiece {
         let (size, centre) = (unit.bounds.size(), unit.bounds.centre());
         let (mass, radius) = (
             self.wheel_mass.unwrap_or(WHEEL_MASS * self.mass),
@@ -201,9 +209,9 @@ impl Vehicle {
             centre,
             inertia,
         };
-        Member {
+        RigPiece {
             friction: Some(self.grip),
-            ..Member::new(
+            ..RigPiece::new(
                 unit.part,
                 mass,
                 &[(0..32).map(corner).collect()],
@@ -212,21 +220,22 @@ impl Vehicle {
         }
     }
 
-    fn suspension(&self, unit: &Unit, wheels: &[Unit], gravity: f64) -> JointSet {
+    fn suspension(&self, unit: &Component, wheels: &[Component], gravity: f64) -> JointSet {
         use JointParameter::*;
         let hubs = Bounds::of(wheels.iter().map(|wheel| wheel.bounds.centre()));
         let (wheelbase, radius) = (
             hubs.size().x.max(unit.bounds.size().y),
             unit.bounds.size().y / 2.0,
         );
-        let ahead = |unit: &Unit| {
-            Some((unit.bounds.centre().x - hubs.min.x) / wheelbase).filter(|share| *share > 0.5)
+        let ahead = |unit: &Component| {
+            Some((unit.bounds.centre().x - hubs.min.x) / wheelbase)
+                .filter(|fraction| *fraction > 0.5)
         };
-        let is_driven = |unit: &&Unit| {
+        let is_driven = |unit: &&Component| {
             self.drive == Drive::All || (self.drive == Drive::Front) == ahead(unit).is_some()
         };
         let load = self.mass / wheels.len() as f64;
-        let stiffness = self.stiffness.unwrap_or(load * (TAU * BOUNCE[0]).powi(2));
+        let stiffness = self.stiffness.unwrap_or(load * (TAU * RIDE[0]).powi(2));
         let sag = load * gravity / stiffness;
         let rest = if self.settled { -sag } else { 0.0 };
         let drive = self.speed.as_ref().filter(|_| is_driven(&unit));
@@ -234,7 +243,7 @@ impl Vehicle {
             Some(_) => {
                 self.mass * self.acceleration / wheels.iter().filter(is_driven).count() as f64
             }
-            None => ROLLING * load * EARTH_GRAVITY,
+            None => ROLLING_RESISTANCE * load * EARTH_GRAVITY,
         };
         let wheel = Wheel {
             up: DVec3::Y,
@@ -249,7 +258,7 @@ impl Vehicle {
                 (
                     Damping,
                     self.damping
-                        .unwrap_or(2.0 * BOUNCE[1] * (stiffness * load).sqrt()),
+                        .unwrap_or(2.0 * RIDE[1] * (stiffness * load).sqrt()),
                 ),
                 (Rest, rest),
                 (Lower, rest - 0.05 * radius),
@@ -266,7 +275,7 @@ impl Vehicle {
             (
                 Brake,
                 Some(&self.brake),
-                BRAKING * load * EARTH_GRAVITY * radius,
+                BRAKE_COEFFICIENT * load * EARTH_GRAVITY * radius,
             ),
             (MotorSpeed, drive, radius.recip()),
         ];
@@ -289,7 +298,7 @@ impl Vehicle {
     }
 }
 
-fn block(mass: f64, centre: DVec3, size: DVec3) -> MassProperties {
+fn box_mass(mass: f64, centre: DVec3, size: DVec3) -> MassProperties {
     let squares = size.max(DVec3::splat(0.2 * size.max_element())).powf(2.0);
     let inertia = DMat3::from_diagonal((squares.yzx() + squares.zxy()) * (mass / 12.0));
     MassProperties {
@@ -299,7 +308,7 @@ fn block(mass: f64, centre: DVec3, size: DVec3) -> MassProperties {
     }
 }
 
-/// The corners of a body between planes across its length.
+/// The body's points in each slice along its length.
 fn slices(body: &Mesh) -> Vec<Vec<DVec3>> {
     let Bounds { min, max } = body.bounds();
     let slice = |index: usize| {

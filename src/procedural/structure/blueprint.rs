@@ -7,7 +7,7 @@ use super::plan::{Region, Ring};
 
 #[derive(Clone, Debug)]
 pub struct Blueprint {
-    /// From the ground up. There is at least one.
+    /// The floors from the ground up. There is at least one.
     pub floors: Vec<Floor>,
     pub roof: Roof,
     /// Whether the outer walls only fill a frame, and carry none of it.
@@ -16,7 +16,7 @@ pub struct Blueprint {
 
 #[derive(Clone, Debug, Default)]
 pub struct Floor {
-    /// With its ceiling slab.
+    /// The floor-to-floor height, which includes the ceiling slab.
     pub height: f64,
     pub outline: Ring,
     pub slab_thickness: f64,
@@ -25,7 +25,7 @@ pub struct Floor {
     pub columns: Vec<Region>,
     pub walls: Vec<Wall>,
     pub courtyards: Vec<Ring>,
-    /// Those that lead up from it.
+    /// The stairs that lead up from this floor.
     pub stairs: Vec<Stairs>,
     pub rooms: Vec<Room>,
     pub dividers: Vec<Divider>,
@@ -34,21 +34,21 @@ pub struct Floor {
 #[derive(Clone, Debug)]
 pub struct Room {
     pub purpose: String,
-    /// Out to the lines of its walls.
+    /// The room's area, out to the lines of its walls.
     pub region: Region,
 }
 
 /// The rooms to the left and the right of a line. `None` is the outside.
 pub type Sides = [Option<usize>; 2];
 
-/// Where two spaces meet with no wall.
+/// A boundary between two spaces that has no wall.
 #[derive(Clone, Debug)]
 pub struct Divider {
     pub ends: [DVec2; 2],
     pub sides: Sides,
 }
 
-/// Two flights and a half landing. On both floors they start at `from`.
+/// Dog-leg stairs: two flights and a half landing. They start at `from` on both floors.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Stairs {
@@ -59,19 +59,19 @@ pub struct Stairs {
 
 #[derive(Clone, Debug)]
 pub struct Wall {
-    /// Of its centre line.
+    /// The ends of the centre line.
     pub ends: [DVec2; 2],
     pub thickness: f64,
     pub role: Role,
     pub openings: Vec<Opening>,
     pub sides: Sides,
-    /// Whether another building stands against it.
+    /// Whether this is a party wall, which another building stands against.
     pub is_party: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Opening {
-    /// Along the wall from its first end, and up from the floor.
+    /// Corners are measured along the wall from its first end, and up from the floor.
     pub min: DVec2,
     pub max: DVec2,
     pub glazed: bool,
@@ -86,7 +86,7 @@ pub enum Roof {
     Hipped,
 }
 
-/// What a member is for. It names the part that its pieces belong to.
+/// A member's structural role, which names the part that its pieces belong to.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     Column,

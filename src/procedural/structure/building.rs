@@ -11,15 +11,15 @@ use super::{
 };
 use crate::base::{material::Material, math::EARTH_GRAVITY};
 
-/// The share of its compressive strength at which a column works.
+/// A column's working stress, as a fraction of its compressive strength.
 const WORKING_STRESS: f64 = 0.2;
 const MIN_COLUMN: f64 = 0.35;
 const WALL_THICKNESS: f64 = 0.2;
 /// A shorter gap between columns is filled in.
 const MIN_WALL: f64 = 0.8;
-/// The share of an outer wall that its windows leave.
-const SOLID_SHARE: f64 = 0.55;
-/// Bays on all storeys together.
+/// The fraction of an outer wall that is not window.
+const SOLID_FRACTION: f64 = 0.55;
+/// The most bays on all storeys together.
 pub const MAX_BAYS: f64 = 5e5;
 const DOOR: DVec2 = DVec2::new(1.1, 2.1);
 
@@ -28,7 +28,7 @@ pub struct Building {
     pub footprint: Ring,
     pub storeys: u32,
     pub storey_height: f64,
-    /// The wanted distance between columns.
+    /// The wanted distance between columns, in metres.
     pub bay: f64,
     pub roof: Roof,
     pub core: bool,
@@ -37,22 +37,22 @@ pub struct Building {
 }
 
 pub struct Materials<'a> {
-    /// Of the columns and the core.
+    /// The material of the columns and the core.
     pub frame: &'a Material,
     pub slabs: &'a Material,
     pub walls: &'a Material,
 }
 
-/// What all floors share.
-struct Layout<'a> {
+/// The structural grid that all floors share.
+struct StructuralGrid<'a> {
     building: &'a Building,
     materials: &'a Materials<'a>,
     edges: Vec<Edge>,
-    /// The longest edge, to which the inside is square.
+    /// The longest edge, to which the grid is aligned.
     main: Edge,
-    /// Between inner columns, along `main` and across it.
+    /// The spacing of inner columns, along `main` and across it.
     spacing: DVec2,
-    /// In the coordinates of `main`.
+    /// Positions are in the coordinates of `main`.
     inner_columns: Vec<DVec2>,
     core: Option<[DVec2; 2]>,
     slab_thickness: f64,
@@ -60,7 +60,7 @@ struct Layout<'a> {
 
 impl Building {
     pub fn blueprint(&self, materials: &Materials) -> Blueprint {
-        let layout = Layout::new(self, materials);
+        let layout = StructuralGrid::new(self, materials);
         Blueprint {
             floors: (0..self.storeys)
                 .map(|storey| layout.floor(storey))
@@ -71,7 +71,7 @@ impl Building {
     }
 }
 
-impl<'a> Layout<'a> {
+impl<'a> StructuralGrid<'a> {
     fn new(building: &'a Building, materials: &'a Materials<'a>) -> Self {
         let edges = edges(&building.footprint);
         let main = edges.iter().fold(edges[0], |main, &edge| {
@@ -115,21 +115,23 @@ impl<'a> Layout<'a> {
         clearance(&self.edges, self.main.at(local.x, local.y))
     }
 
-    /// Where the footprint is deepest, and as near to its middle as that allows.
+    /// Places the core where the footprint is deepest, and as near to its middle as that allows.
     fn place_core(&self, places: &[DVec2], middle: DVec2) -> Option<[DVec2; 2]> {
-        let merit = |place: &DVec2| self.clearance(*place) - 0.05 * place.distance(middle);
-        let centre = *places.iter().max_by(|a, b| merit(a).total_cmp(&merit(b)))?;
+        let score = |place: &DVec2| self.clearance(*place) - 0.05 * place.distance(middle);
+        let centre = *places.iter().max_by(|a, b| score(a).total_cmp(&score(b)))?;
         let half = (0.33 * self.clearance(centre)).min(self.building.bay);
         (half >= 1.2).then(|| [centre - half, centre + half])
     }
 
     fn has_room_for_column(&self, node: DVec2) -> bool {
-        let least = 0.45 * self.spacing.min_element();
-        let is_clear = |[min, max]: [DVec2; 2]| (min - node).max(node - max).max_element() > least;
-        self.clearance(node) > least && self.core.is_none_or(is_clear)
+        let min_distance = 0.45 * self.spacing.min_element();
+        let is_clear =
+            |[min, max]: [DVec2; 2]| (min - node).max(node - max).max_element() > min_distance;
+        self.clearance(node) > min_distance && self.core.is_none_or(is_clear)
     }
 
-    /// The section that carries this much floor and this many more kilograms on each storey.
+    /// The cross-section that carries a tributary `floor_area`, and `mass` more kilograms, on each
+    /// storey above.
     fn section(&self, storey: u32, floor_area: f64, mass: f64) -> f64 {
         let (frame, above) = (
             self.materials.frame,
@@ -151,7 +153,7 @@ impl<'a> Layout<'a> {
 
     fn floor(&self, storey: u32) -> Floor {
         let (building, bay_area) = (self.building, self.spacing.element_product());
-        let wall_volume = building.bay * building.storey_height * WALL_THICKNESS * SOLID_SHARE;
+        let wall_volume = building.bay * building.storey_height * WALL_THICKNESS * SOLID_FRACTION;
         let wall_mass = wall_volume * self.materials.walls.density * f64::from(building.walls);
         let (mut columns, mut walls) = self.perimeter(
             storey,
@@ -190,7 +192,8 @@ impl<'a> Layout<'a> {
         self.main.rectangle([min.x, max.x], [min.y, max.y])
     }
 
-    /// A band runs round the outline. Walls take stretches of it, and the rest is columns.
+    /// The outer columns and walls. A band runs round the outline; walls take stretches of it, and
+    /// the rest is columns.
     fn perimeter(&self, storey: u32, width: f64) -> (Vec<Region>, Vec<Wall>) {
         let bands = Vec::from_iter(self.edges.iter().map(|edge| edge.band(width)));
         let (mut gaps, mut walls) = (Vec::new(), Vec::new());
@@ -243,7 +246,7 @@ impl<'a> Layout<'a> {
     fn outer_wall(&self, edge: &Edge, [from, to]: [f64; 2], has_door: bool) -> Wall {
         let (length, clear) = (to - from, self.building.storey_height - self.slab_thickness);
         // Walls that carry the floors keep wide piers.
-        let (pitch, glazed_share) = if self.materials.frame.reinforcement > 0.0 {
+        let (pitch, glazed_fraction) = if self.materials.frame.reinforcement > 0.0 {
             (6.0, 0.8)
         } else {
             (2.4, 0.5)
@@ -252,7 +255,7 @@ impl<'a> Layout<'a> {
         let opening = |index: u32| {
             let (middle, half) = (
                 length * (f64::from(index) + 0.5) / count,
-                0.5 * glazed_share * length / count,
+                0.5 * glazed_fraction * length / count,
             );
             let is_door = has_door && index == 0;
             let half = if is_door { half.min(DOOR.x) } else { half };
@@ -272,7 +275,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// Two run the whole length and have a door, and two stand between them.
+    /// The core's four walls. Two run its whole length and have a door, and two stand between them.
     fn core_walls(&self, core: [DVec2; 2], thickness: f64) -> Vec<Wall> {
         let wall = |(index, edge): (usize, Edge)| {
             let has_door = index % 2 == 0;

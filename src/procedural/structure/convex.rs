@@ -1,4 +1,4 @@
-//! Convex flat shapes.
+//! Convex polygons in the plane.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,8 @@ use crate::mesh::triangulate::{Corner, triangulate};
 
 const MAX_CORNERS: usize = 12;
 
-/// Triangles, joined for as long as they stay convex.
+/// Convex decomposition: triangulates, then removes diagonals while the parts stay convex (Hertel
+/// and Mehlhorn 1983).
 pub fn parts(region: &[Ring]) -> Vec<Ring> {
     let (points, mut ids) = (region.concat(), 0..);
     let numbered = |ring: &Ring| {
@@ -66,7 +67,7 @@ pub fn parts(region: &[Ring]) -> Vec<Ring> {
     parts.iter().filter_map(|part| tidy(placed(part))).collect()
 }
 
-/// The smallest convex ring around the points.
+/// The convex hull, by the monotone chain (Andrew 1979).
 pub fn outline(points: impl IntoIterator<Item = DVec2>) -> Ring {
     let mut points = Vec::from_iter(points);
     points.sort_by(|a, b| a.x.total_cmp(&b.x).then(a.y.total_cmp(&b.y)));
@@ -97,7 +98,8 @@ pub fn common(a: &[DVec2], b: &[DVec2]) -> Option<Ring> {
     }))
 }
 
-/// What a hole leaves of a ring. The parts to either side of it keep their full height.
+/// A ring minus a convex hole, as convex parts. The parts to either side of the hole keep their
+/// full height.
 pub fn without(ring: Ring, hole: &[DVec2]) -> Vec<Ring> {
     if !meet(&ring, hole) {
         return vec![ring];

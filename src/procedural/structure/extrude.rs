@@ -1,4 +1,4 @@
-//! From floor plans to solids that touch and never overlap.
+//! Extrudes floor plans to solids that touch and never overlap.
 
 use glam::{DVec2, DVec3};
 use rayon::prelude::*;
@@ -12,18 +12,18 @@ use crate::mesh::Solid;
 
 pub const GLASS_THICKNESS: f64 = 0.03;
 
-/// A flat shape between two planes.
+/// A polygon extruded between two planes.
 pub struct Prism {
     pub role: Role,
     pub region: Region,
-    /// As for `Solid::prism`.
+    /// Maps a point of `region` to the two end faces, as `Solid::prism` expects.
     pub ends: Box<dyn Fn(DVec2) -> [DVec3; 2]>,
 }
 
 pub struct Member {
     pub role: Role,
     pub solid: Solid,
-    /// Of a box with its volume and about its proportions.
+    /// The size of a box with the member's volume and roughly its proportions.
     pub size: DVec3,
 }
 
@@ -43,9 +43,12 @@ impl Prism {
     fn member(self) -> Option<Member> {
         let solid = Solid::prism(&self.region, self.ends)?;
         let area = region_area(&self.region);
-        let rim = perimeter(&self.region);
-        // The rectangle with that area and rim.
-        let long = rim / 4.0 + (rim * rim / 16.0 - area).max(0.0).sqrt();
+        let boundary_length = perimeter(&self.region);
+        // This is the long side of the rectangle with the same area and perimeter.
+        let long = boundary_length / 4.0
+            + (boundary_length * boundary_length / 16.0 - area)
+                .max(0.0)
+                .sqrt();
         Some(Member {
             role: self.role,
             size: DVec3::new(long, area / long, solid.volume() / area),
@@ -54,13 +57,18 @@ impl Prism {
     }
 }
 
-/// The ends of a prism whose shape is a plan.
+/// The ends of a prism that is extruded upward from a plan.
 pub fn upright(heights: [f64; 2]) -> impl Fn(DVec2) -> [DVec3; 2] + Copy {
     move |at| heights.map(|y| DVec3::new(at.x, y, at.y))
 }
 
-/// The ends of a prism whose shape is drawn along a line and up from a level.
-pub fn sideways(line: Edge, level: f64, depths: [f64; 2]) -> impl Fn(DVec2) -> [DVec3; 2] + Copy {
+/// The ends of a prism that is extruded sideways from an elevation, drawn along `line` and up from
+/// `level`.
+pub fn horizontal_extrusion(
+    line: Edge,
+    level: f64,
+    depths: [f64; 2],
+) -> impl Fn(DVec2) -> [DVec3; 2] + Copy {
     move |at| {
         depths
             .map(|depth| line.at(at.x, depth))
@@ -108,12 +116,12 @@ impl Floor {
             .collect()
     }
 
-    /// Under the slab.
+    /// The height under the ceiling slab.
     pub fn clear_height(&self) -> f64 {
         self.height - self.slab_thickness
     }
 
-    /// Its ceiling and its stairs.
+    /// The floor's ceiling slab and its stairs.
     pub fn overhead(&self, level: f64) -> impl Iterator<Item = Prism> {
         let top = level + self.height;
         let slabs = subtract(&self.region(), &self.shafts).into_iter();
@@ -152,9 +160,9 @@ impl Wall {
         Edge::between(self.ends)
     }
 
-    /// The ends of a sheet in its middle.
+    /// The ends of a sheet that is centred in the wall.
     pub fn sheet(&self, level: f64, thickness: f64) -> impl Fn(DVec2) -> [DVec3; 2] + Copy + use<> {
-        sideways(self.line(), level, [-0.5 * thickness, 0.5 * thickness])
+        horizontal_extrusion(self.line(), level, [-0.5 * thickness, 0.5 * thickness])
     }
 
     fn prisms(&self, [level, ceiling]: [f64; 2]) -> Vec<Prism> {

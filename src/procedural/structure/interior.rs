@@ -1,4 +1,5 @@
-//! The generator's slabs, columns and core, fitted into a skin. They reach into it, to be trimmed.
+//! The generator's slabs, columns and core, fitted into a building's skin. They overlap the skin,
+//! and are trimmed later.
 
 use glam::{DAffine3, DVec2, DVec3};
 use rayon::prelude::*;
@@ -14,12 +15,12 @@ use crate::{
     mesh::{Bounds, soup::Mesh},
 };
 
-/// In metres. The outline is carried across openings of up to twice this.
-const BRIDGING: f64 = 2.5;
-/// How far the frame's plan may stray from the skin's, and how far it keeps clear of it.
-const COARSENESS: f64 = 0.15;
-/// A ceiling with less of the ground floor's area is the tip of a roof.
-const MIN_FLOOR: f64 = 0.05;
+/// The closing radius in metres: the outline bridges openings of up to twice this.
+const CLOSING_RADIUS: f64 = 2.5;
+/// How far the frame's plan may stray from the skin's, and how far it keeps clear of it, in metres.
+const PLAN_TOLERANCE: f64 = 0.15;
+/// A ceiling with less than this fraction of the ground floor's area is the tip of a roof.
+const MIN_FLOOR_FRACTION: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Interior {
@@ -66,15 +67,15 @@ impl Interior {
             .max_by(|a, b| area(a).total_cmp(&area(b)))
             .ok_or_else(misfit)?;
         let has_room = |rings: &&Vec<Ring>| {
-            rings.iter().map(|ring| area(ring)).sum::<f64>() > MIN_FLOOR * area(widest)
+            rings.iter().map(|ring| area(ring)).sum::<f64>() > MIN_FLOOR_FRACTION * area(widest)
         };
         let storeys = ceilings.iter().take_while(has_room).count();
         let mut members = Vec::new();
         for footprint in grown(
             ceilings.first().ok_or_else(misfit)?,
-            -0.5 * wall - 2.0 * COARSENESS,
+            -0.5 * wall - 2.0 * PLAN_TOLERANCE,
         ) {
-            let Some(footprint) = simple_outline(&simplified(footprint, COARSENESS)) else {
+            let Some(footprint) = simple_outline(&simplified(footprint, PLAN_TOLERANCE)) else {
                 continue;
             };
             let building = Building {
@@ -106,16 +107,18 @@ impl Interior {
     }
 }
 
-/// Through the middle of the skin, at one height.
+/// The outlines through the middle of the skin at one height. A morphological closing bridges its
+/// openings.
 fn outlines(skin: &[&Mesh], height: f64, wall: f64) -> Vec<Ring> {
     let rings = Vec::from_iter(skin.iter().flat_map(|mesh| mesh.section(height)));
     if rings.is_empty() {
         return rings;
     }
-    grown(&grown(&rings, BRIDGING), -BRIDGING - 0.5 * wall)
+    grown(&grown(&rings, CLOSING_RADIUS), -CLOSING_RADIUS - 0.5 * wall)
 }
 
-/// The floor under the ceilings that lie over it, without what would stand outside them.
+/// A floor's members under the ceilings that lie over it, without those that would stand outside
+/// them.
 fn fitted(mut floor: Floor, ceilings: &[Ring], level: f64) -> Vec<Member> {
     let sides = Vec::from_iter(ceilings.iter().map(|ring| edges(ring)));
     let is_inside = |&at: &DVec2| sides.iter().any(|sides| clearance(sides, at) > 0.0);

@@ -31,14 +31,15 @@ pub use drawing::{Drawing, Usage};
 use extrude::Member;
 pub use extrude::{GLASS_THICKNESS, Prism, upright};
 pub use interior::Interior;
-pub use layout::{Brief, Templates};
+pub use layout::{BuildingSpec, Templates};
 pub use plan::{area, clearance, edges, simple_outline, subtract};
 pub use survey::Survey;
 
 /// Members touch across gaps of up to this many metres.
-const TOUCHING: f64 = 1e-3;
+const CONTACT_TOLERANCE: f64 = 1e-3;
 
-/// The soft joint around glass and infill, which keeps the frame's load off them.
+/// The material of an infill joint: the soft joint around glass and infill, which keeps the frame's
+/// load off them.
 pub fn seam(mortar: Mortar) -> Mortar {
     Mortar {
         young: 2e7,
@@ -51,8 +52,8 @@ pub fn seam(mortar: Mortar) -> Mortar {
 }
 
 impl Blueprint {
-    /// Into about so many pieces, and at least one a member. Each fragment's part, group and
-    /// surface material is its `Role`.
+    /// Fractures the building into about `pieces` pieces, with at least one per member. Each
+    /// fragment's part, group and surface material is its `Role`.
     pub fn cut(
         &self,
         pieces: usize,
@@ -64,7 +65,7 @@ impl Blueprint {
         let jobs = Vec::from_iter(
             members
                 .iter()
-                .zip(share_out(pieces, &members))
+                .zip(allocate_pieces(pieces, &members))
                 .map(|job| (job, random.next_u64())),
         );
         let cut_one = |&((member, pieces), seed): &((&Member, usize), u64)| {
@@ -89,12 +90,12 @@ impl Blueprint {
             }
             progress((whole.fragments.len() as f64 / pieces as f64).min(1.0));
         }
-        whole.bond_members(&member_of, TOUCHING * scale.abs().min_element());
+        whole.bond_members(&member_of, CONTACT_TOLERANCE * scale.abs().min_element());
         Ok(whole)
     }
 
-    /// Whether a face of the upright building is a `seam`. Walls that carry floors have one only
-    /// where they meet a column.
+    /// Whether a face of the upright building is an `infill_joint`. Load-bearing walls have one
+    /// only where they meet a column.
     pub fn is_seam(&self, face: &SharedFace, fragments: &[Fragment]) -> bool {
         let [a, b] = face
             .fragments
@@ -119,8 +120,8 @@ impl Fracture {
     }
 }
 
-/// Finds the one width of piece that gives this many in all.
-fn share_out(pieces: usize, members: &[Member]) -> Vec<usize> {
+/// Divides `pieces` among the members, by bisecting for the one piece width that gives this total.
+fn allocate_pieces(pieces: usize, members: &[Member]) -> Vec<usize> {
     let count =
         |member: &Member, width: f64| (member.size / width).max(DVec3::ONE).element_product();
     let (mut narrow, mut wide) = (1e-3_f64, 1e4_f64);

@@ -1,4 +1,4 @@
-//! Flat shapes.
+//! Polygons in the plane of a floor plan, and operations on them.
 
 use glam::DVec2;
 use i_overlay::{
@@ -10,13 +10,13 @@ use i_overlay::{
     },
 };
 
-/// Anticlockwise around a shape, and clockwise around a hole.
+/// A closed loop, anticlockwise around a shape and clockwise around a hole.
 pub type Ring = Vec<DVec2>;
-/// An outline, and then its holes.
+/// A polygon: its exterior ring, and then its holes.
 pub type Region = Vec<Ring>;
 
-/// In metres. Shorter sides, and shapes thinner than this, are rounding.
-const HAIR: f64 = 2e-3;
+/// Shorter sides and thinner shapes than this many metres are rounding error.
+const TOLERANCE: f64 = 2e-3;
 
 /// A side of a ring, with the shape on its left.
 #[derive(Clone, Copy)]
@@ -24,12 +24,12 @@ pub struct Edge {
     pub start: DVec2,
     pub along: DVec2,
     pub length: f64,
-    /// How far the ring turns left at its start and at its end.
+    /// The angles in radians by which the ring turns left at the edge's start and end.
     pub turns: [f64; 2],
 }
 
 impl Edge {
-    /// One that is part of no ring.
+    /// An edge that is part of no ring.
     pub fn between([from, to]: [DVec2; 2]) -> Self {
         let (along, length) = (to - from).normalize_and_length();
         Self {
@@ -40,12 +40,12 @@ impl Edge {
         }
     }
 
-    /// The reverse of `at`.
+    /// The inverse of `at`.
     pub fn local(&self, point: DVec2) -> DVec2 {
         DVec2::new((point - self.start).dot(self.along), self.depth_of(point))
     }
 
-    /// From a distance along it, and a depth into the shape.
+    /// The point at a distance along the edge, and a depth into the shape.
     pub fn at(&self, along: f64, depth: f64) -> DVec2 {
         self.start + self.along * along + self.along.perp() * depth
     }
@@ -63,16 +63,16 @@ impl Edge {
         ]
     }
 
-    /// How far along it the mitre of a band of this depth reaches, at each end. It is negative at
-    /// an inside corner.
+    /// How far along the edge the mitre of a band of this depth reaches, at each end. It is
+    /// negative at a reflex corner.
     pub fn mitres(&self, depth: f64) -> [f64; 2] {
         self.turns.map(|turn| depth * (turn / 2.0).tan())
     }
 
-    /// The strip behind it, mitred to its neighbours' at inside corners.
+    /// The strip behind the edge, mitred to its neighbours' at reflex corners.
     pub fn band(&self, depth: f64) -> Ring {
         let [before, after] = self.mitres(depth).map(|mitre| (-mitre).clamp(0.0, depth));
-        self.rectangle([-before, self.length + after], [-HAIR, depth])
+        self.rectangle([-before, self.length + after], [-TOLERANCE, depth])
     }
 
     pub fn distance_to(&self, point: DVec2) -> f64 {
@@ -103,7 +103,8 @@ pub fn area(ring: &[DVec2]) -> f64 {
         .sum()
 }
 
-/// How far a point lies inside the ring that has these edges. Negative outside.
+/// The signed distance from a point to these edges: positive inside by the even-odd rule, and
+/// negative outside.
 pub fn clearance(edges: &[Edge], point: DVec2) -> f64 {
     let crosses = |edge: &&Edge| {
         let end = edge.at(edge.length, 0.0);
@@ -121,8 +122,8 @@ pub fn clearance(edges: &[Edge], point: DVec2) -> f64 {
     }
 }
 
-/// The corners in either order, with or without the first again. `None` where they cross
-/// themselves or enclose nothing.
+/// An anticlockwise ring from corners in either order, with or without the first repeated. Returns
+/// `None` if they cross themselves or enclose nothing.
 pub fn simple_outline(corners: &[DVec2]) -> Option<Ring> {
     let mut ring = tidy(corners.to_vec())?;
     if area(&ring) < 0.0 {
@@ -158,7 +159,7 @@ pub fn region_edges(region: &[Ring]) -> Vec<Edge> {
     region.iter().flat_map(|ring| edges(ring)).collect()
 }
 
-/// With that of its holes.
+/// The total length of a region's rings, including its holes.
 pub fn perimeter(region: &[Ring]) -> f64 {
     region_edges(region).iter().map(|edge| edge.length).sum()
 }
@@ -167,7 +168,7 @@ pub fn contains(region: &[Ring], point: DVec2) -> bool {
     clearance(&region_edges(region), point) > 0.0
 }
 
-/// The least and the greatest coordinates.
+/// The bounding box, as its minimum and maximum.
 pub fn extent(points: impl IntoIterator<Item = DVec2>) -> [DVec2; 2] {
     points
         .into_iter()
@@ -180,7 +181,7 @@ pub fn extents_meet(a: [DVec2; 2], b: [DVec2; 2]) -> bool {
     (a[0].cmple(b[1]) & b[0].cmple(a[1])).all()
 }
 
-/// The outlines of the shapes moved out by `distance`, with sharp corners and without their holes.
+/// The exterior rings of the shapes offset by `distance`, with mitred corners.
 pub fn grown(rings: &[Ring], distance: f64) -> Vec<Ring> {
     let style = OutlineStyle::new(distance).line_join(LineJoin::Miter(0.5));
     let shapes = arrays(rings)
@@ -207,7 +208,7 @@ pub fn simplified(mut ring: Ring, tolerance: f64) -> Ring {
     ring
 }
 
-/// The part of a convex ring where a linear measure is at most zero.
+/// The part of a convex ring where a linear measure is at most zero (Sutherland and Hodgman 1974).
 pub fn clip(ring: &[DVec2], measure: impl Fn(DVec2) -> f64) -> Ring {
     let mut inside = Ring::new();
     for (&from, &to) in ring.iter().zip(ring.iter().cycle().skip(1)) {
@@ -219,17 +220,17 @@ pub fn clip(ring: &[DVec2], measure: impl Fn(DVec2) -> f64) -> Ring {
     inside
 }
 
-/// Both must be convex.
+/// Whether two convex rings overlap, by the separating axis test.
 pub fn overlap(a: &[DVec2], b: &[DVec2]) -> bool {
     let parts = |own: &[DVec2], other: &[DVec2]| {
         edges(own)
             .iter()
-            .any(|edge| other.iter().all(|&at| edge.depth_of(at) < 2.0 * HAIR))
+            .any(|edge| other.iter().all(|&at| edge.depth_of(at) < 2.0 * TOLERANCE))
     };
     !parts(a, b) && !parts(b, a)
 }
 
-/// With the ones before and after it.
+/// A corner, between the ones before and after it.
 fn corner(ring: &[DVec2], index: usize) -> [DVec2; 3] {
     [0, 1, 2].map(|step| ring[(index + ring.len() + step - 1) % ring.len()])
 }
@@ -255,16 +256,16 @@ fn regions(shapes: Vec<Vec<Vec<[f64; 2]>>>) -> Vec<Region> {
     shapes.into_iter().filter_map(region).collect()
 }
 
-/// Drops the corners that are no corners, and the spikes that have no width.
+/// Drops collinear corners and spikes with no width. Returns `None` if only a sliver is left.
 pub fn tidy(mut ring: Ring) -> Option<Ring> {
-    let is_idle = |ring: &Ring, index: usize| {
+    let is_degenerate = |ring: &Ring, index: usize| {
         let [a, b, c] = corner(ring, index);
         let longest = a.distance(b).max(b.distance(c)).max(a.distance(c));
-        (b - a).perp_dot(c - a).abs() <= 0.1 * HAIR * longest
+        (b - a).perp_dot(c - a).abs() <= 0.1 * TOLERANCE * longest
     };
-    while let Some(index) = (0..ring.len()).find(|&index| is_idle(&ring, index)) {
+    while let Some(index) = (0..ring.len()).find(|&index| is_degenerate(&ring, index)) {
         ring.remove(index);
     }
     let length: f64 = ring.windows(2).map(|side| side[0].distance(side[1])).sum();
-    (ring.len() >= 3 && area(&ring).abs() > HAIR * length).then_some(ring)
+    (ring.len() >= 3 && area(&ring).abs() > TOLERANCE * length).then_some(ring)
 }

@@ -1,4 +1,4 @@
-//! What stands on the top slab.
+//! The roof that stands on the top slab.
 //!
 //! Each edge of a pitched roof raises a plane over the wedge between its corners' bisectors, and
 //! the roof is the lowest of those planes.
@@ -11,10 +11,10 @@ use super::{
     plan::{Edge, Ring, clip, intersect, region_edges, subtract},
 };
 
-/// Of the parapet, the eaves and the gables.
+/// The thickness of the parapet, the eaves and the gables, in metres.
 const RIM: f64 = 0.25;
 const PARAPET_HEIGHT: f64 = 0.7;
-/// Rise over run, and a panel's thickness measured upright.
+/// The pitch as rise over run, and a panel's vertical thickness in metres.
 const PITCH: f64 = 0.6;
 const PANEL: f64 = 0.18;
 
@@ -39,7 +39,7 @@ pub fn prisms(roof: Roof, outline: &[Ring], level: f64) -> Vec<Prism> {
     let mut members = Vec::new();
     for (index, own) in &wedges {
         let edge = edges[*index];
-        // Of two edges in line, the earlier wins.
+        // The earlier of two collinear edges wins the tie.
         let lower = |(other, wedge): &(usize, Ring)| {
             let tie = if other < index { -1e-6 } else { 1e-6 };
             clip(wedge, |at| {
@@ -70,7 +70,7 @@ pub fn prisms(roof: Roof, outline: &[Ring], level: f64) -> Vec<Prism> {
     members
 }
 
-/// The ends of wings, the narrowest first.
+/// Which edges are gables: the ends of wings, chosen narrowest first.
 fn gables(edges: &[Edge], neighbours: &[[usize; 2]]) -> Vec<bool> {
     let mut order = Vec::from_iter(0..edges.len());
     order.sort_by_key(|&index| edges[index].length.to_bits());
@@ -83,7 +83,7 @@ fn gables(edges: &[Edge], neighbours: &[[usize; 2]]) -> Vec<bool> {
     is_gable
 }
 
-/// For each edge, the one before and the one after it in its ring.
+/// The indices of the edges before and after each edge in its ring.
 fn neighbours(rings: &[Ring]) -> Vec<[usize; 2]> {
     let mut all = Vec::new();
     for count in rings.iter().map(Vec::len) {

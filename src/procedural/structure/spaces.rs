@@ -1,4 +1,4 @@
-//! The spaces that a set of lines encloses.
+//! The spaces that a set of lines encloses: the faces of their planar arrangement.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use super::{
     plan::{Edge, Region, Ring, area, clearance, contains, edges, extent, extents_meet},
 };
 
-/// In metres. Points that lie nearer than this are one.
+/// Points that lie within this many metres of each other are merged.
 pub const SNAP: f64 = 0.01;
 pub const MAX_JUNCTIONS: usize = 20_000;
 
@@ -22,17 +22,17 @@ pub struct Segment {
 }
 
 pub struct Spaces {
-    /// In the order of their lines, and along each.
+    /// Segments are in the order of their lines, and in order along each line.
     pub segments: Vec<Segment>,
     pub regions: Vec<Region>,
-    /// Around each group of lines that no space contains.
+    /// The outline of each connected group of lines that no space contains.
     pub outlines: Vec<Ring>,
     /// The segments that were left out, since an earlier line has them too.
-    pub doubled: Vec<Segment>,
+    pub duplicates: Vec<Segment>,
 }
 
 impl Spaces {
-    /// `None` where the lines meet in too many places.
+    /// Returns `None` if the lines meet in too many places.
     pub fn new(lines: &[Edge]) -> Option<Self> {
         let points = junctions(lines)?;
         let (mut known, mut links) = (BTreeSet::new(), Vec::new());
@@ -40,7 +40,7 @@ impl Spaces {
             segments: Vec::new(),
             regions: Vec::new(),
             outlines: Vec::new(),
-            doubled: Vec::new(),
+            duplicates: Vec::new(),
         };
         for (number, line) in lines.iter().enumerate() {
             let is_on = |&id: &usize| {
@@ -58,7 +58,7 @@ impl Spaces {
                     links.push([a, b]);
                     spaces.segments.push(segment);
                 } else {
-                    spaces.doubled.push(segment);
+                    spaces.duplicates.push(segment);
                 }
             }
         }
@@ -67,15 +67,22 @@ impl Spaces {
     }
 
     fn fill(&mut self, points: &[DVec2], links: &[[usize; 2]]) {
-        let ring_of = |round: &[usize]| {
-            Ring::from_iter(round.iter().map(|half| points[links[half / 2][half % 2]]))
+        let ring_of = |face_loop: &[usize]| {
+            Ring::from_iter(
+                face_loop
+                    .iter()
+                    .map(|half_edge| points[links[half_edge / 2][half_edge % 2]]),
+            )
         };
-        let (inner, outer): (Vec<_>, Vec<_>) = rounds(points, links)
+        let (inner, outer): (Vec<_>, Vec<_>) = face_loops(points, links)
             .into_iter()
-            .partition(|round| area(&ring_of(round)) > 1e-9);
-        self.regions = inner.iter().map(|round| vec![ring_of(round)]).collect();
+            .partition(|face_loop| area(&ring_of(face_loop)) > 1e-9);
+        self.regions = inner
+            .iter()
+            .map(|face_loop| vec![ring_of(face_loop)])
+            .collect();
         let mut owners = Vec::from_iter((0..inner.len()).map(Some));
-        for mut ring in outer.iter().map(|round| ring_of(round)) {
+        for mut ring in outer.iter().map(|face_loop| ring_of(face_loop)) {
             let outline = |space: usize| &self.regions[space][0];
             let around = (0..inner.len())
                 .filter(|&space| clearance(&edges(outline(space)), ring[0]) > SNAP / 2.0);
@@ -88,10 +95,10 @@ impl Spaces {
                 self.outlines.push(ring);
             }
         }
-        for (round, owner) in inner.iter().chain(&outer).zip(owners) {
-            round
+        for (face_loop, owner) in inner.iter().chain(&outer).zip(owners) {
+            face_loop
                 .iter()
-                .for_each(|half| self.segments[half / 2].sides[half % 2] = owner);
+                .for_each(|half_edge| self.segments[half_edge / 2].sides[half_edge % 2] = owner);
         }
     }
 
@@ -131,12 +138,14 @@ fn junctions(lines: &[Edge]) -> Option<Vec<DVec2>> {
     Some(points)
 }
 
-/// The closed walks that keep one space on their left. Link `n` is `2n` forward and `2n + 1` back.
-fn rounds(points: &[DVec2], links: &[[usize; 2]]) -> Vec<Vec<usize>> {
-    let start = |half: usize| links[half / 2][half % 2];
-    let angle = |half: usize| (points[start(half ^ 1)] - points[start(half)]).to_angle();
+/// The half-edge loops that each keep one space on their left. Link `n` has half-edge `2n` forward
+/// and `2n + 1` back.
+fn face_loops(points: &[DVec2], links: &[[usize; 2]]) -> Vec<Vec<usize>> {
+    let start = |half_edge: usize| links[half_edge / 2][half_edge % 2];
+    let angle =
+        |half_edge: usize| (points[start(half_edge ^ 1)] - points[start(half_edge)]).to_angle();
     let mut leaving = vec![Vec::new(); points.len()];
-    (0..2 * links.len()).for_each(|half| leaving[start(half)].push(half));
+    (0..2 * links.len()).for_each(|half_edge| leaving[start(half_edge)].push(half_edge));
     let mut next = vec![None; 2 * links.len()];
     for fan in &mut leaving {
         fan.sort_by(|&a, &b| angle(a).total_cmp(&angle(b)));
@@ -144,13 +153,13 @@ fn rounds(points: &[DVec2], links: &[[usize; 2]]) -> Vec<Vec<usize>> {
             next[left ^ 1] = Some(right);
         }
     }
-    let round = |mut half: usize| {
+    let face_loop = |mut half_edge: usize| {
         Vec::from_iter(std::iter::from_fn(|| {
-            next[half].take().inspect(|&after| half = after)
+            next[half_edge].take().inspect(|&after| half_edge = after)
         }))
     };
     (0..2 * links.len())
-        .map(round)
-        .filter(|round| !round.is_empty())
+        .map(face_loop)
+        .filter(|face_loop| !face_loop.is_empty())
         .collect()
 }

@@ -1,10 +1,10 @@
-//! Stretches of lines.
+//! Intervals along lines.
 
 use glam::DVec2;
 
 use super::plan::{Edge, Ring, clearance, extent, region_edges};
 
-/// From one distance along a line to a greater one.
+/// An interval from one distance along a line to a greater one.
 pub type Span = [f64; 2];
 
 pub fn length([from, to]: Span) -> f64 {
@@ -21,7 +21,7 @@ pub fn longest(spans: impl IntoIterator<Item = Span>) -> Option<Span> {
         .max_by(|a, b| length(*a).total_cmp(&length(*b)))
 }
 
-/// What the others leave of `whole`.
+/// The parts of `whole` that `taken` does not cover.
 pub fn gaps(whole: Span, taken: impl IntoIterator<Item = Span>) -> Vec<Span> {
     let mut taken = Vec::from_iter(taken);
     taken.sort_by(|a, b| a[0].total_cmp(&b[0]));
@@ -34,12 +34,12 @@ pub fn gaps(whole: Span, taken: impl IntoIterator<Item = Span>) -> Vec<Span> {
     free
 }
 
-/// The stretch of a line that a shape lies beside.
-pub fn shadow(line: &Edge, ring: &[DVec2]) -> Span {
+/// The interval that a ring covers when projected onto a line.
+pub fn projection(line: &Edge, ring: &[DVec2]) -> Span {
     extent(ring.iter().map(|&at| line.local(at))).map(|corner| corner.x)
 }
 
-/// Where the endless line through an edge runs inside a region.
+/// The intervals where the infinite line through an edge runs inside a region.
 pub fn chords(line: &Edge, region: &[Ring]) -> Vec<Span> {
     let sides = region
         .iter()
@@ -53,7 +53,7 @@ pub fn chords(line: &Edge, region: &[Ring]) -> Vec<Span> {
     crossings.as_chunks().0.to_vec()
 }
 
-/// Where the edge itself does.
+/// The intervals where the edge itself runs inside a region.
 pub fn parts_inside(edge: &Edge, region: &[Ring]) -> Vec<Span> {
     let whole = [0.0, edge.length];
     gaps(whole, gaps(whole, chords(edge, region)))
@@ -62,13 +62,15 @@ pub fn parts_inside(edge: &Edge, region: &[Ring]) -> Vec<Span> {
 /// A point well inside a region.
 pub fn inner_point(region: &[Ring]) -> DVec2 {
     let (sides, [min, max]) = (region_edges(region), extent(region[0].iter().copied()));
-    let points = [0.5, 0.31, 0.69, 0.13, 0.87].into_iter().flat_map(|share| {
-        let start = min.lerp(max, share);
-        let line = Edge::between([start, start + DVec2::X]);
-        chords(&line, region)
-            .into_iter()
-            .map(move |chord| line.at(middle(chord), 0.0))
-    });
+    let points = [0.5, 0.31, 0.69, 0.13, 0.87]
+        .into_iter()
+        .flat_map(|fraction| {
+            let start = min.lerp(max, fraction);
+            let line = Edge::between([start, start + DVec2::X]);
+            chords(&line, region)
+                .into_iter()
+                .map(move |chord| line.at(middle(chord), 0.0))
+        });
     let best = |best: (DVec2, f64), point| {
         let depth = clearance(&sides, point);
         if depth > best.1 + 0.01 {

@@ -4,16 +4,16 @@ use glam::{DVec2, dvec2};
 
 use super::{
     blueprint::{Role, Stairs},
-    extrude::{Prism, sideways},
+    extrude::{Prism, horizontal_extrusion},
     plan::{Edge, Ring, rectangle},
 };
 
 const RISER: f64 = 0.19;
 const MIN_TREAD: f64 = 0.1;
 const THICKNESS: f64 = 0.15;
-/// Between the flights.
+/// The gap on each side of the centre line between the flights, in metres.
 const WELL: f64 = 0.04;
-/// How far the lower flight stands on the floor.
+/// The length of the lower flight that stands on the floor, in metres.
 const FOOT: f64 = 0.2;
 
 impl Stairs {
@@ -28,7 +28,7 @@ impl Stairs {
         )
     }
 
-    /// Where one stands before the first step.
+    /// The point where one stands before the first step.
     pub fn entry(&self) -> DVec2 {
         self.line().at(-0.25, 0.0)
     }
@@ -70,17 +70,17 @@ impl Stairs {
             Prism::new(
                 Role::Stairs,
                 flight(&[DVec2::ZERO, dvec2(FOOT, 0.0)]),
-                sideways(line, level, [-half, -WELL]),
+                horizontal_extrusion(line, level, [-half, -WELL]),
             ),
             Prism::new(
                 Role::Stairs,
                 vec![landing],
-                sideways(line, level, [-half, half]),
+                horizontal_extrusion(line, level, [-half, half]),
             ),
             Prism::new(
                 Role::Stairs,
                 flight(&[dvec2(0.0, -THICKNESS)]),
-                sideways(back, level + rise, [-half, -WELL]),
+                horizontal_extrusion(back, level + rise, [-half, -WELL]),
             ),
         ]
     }

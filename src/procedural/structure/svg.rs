@@ -16,7 +16,7 @@ const STYLE: &str = "path{fill-rule:evenodd}.room{fill:#f6f1e7}.way{fill:#dfe8e4
 .window{fill:#6db3dd}.door{fill:#e3a23b}.line{fill:none;stroke:#666;stroke-width:.04}.open{stroke-dasharray:.2}\
 text{font-family:sans-serif;fill:#444;text-anchor:middle}";
 
-/// Text that stays text in XML.
+/// Escapes text for XML.
 pub fn escaped(text: &str) -> String {
     let escape = |c: char| match c {
         '<' | '>' | '&' | '"' | '\'' => format!("&#{};", c as u32),
@@ -27,7 +27,7 @@ pub fn escaped(text: &str) -> String {
     text.chars().map(escape).collect()
 }
 
-/// A path's `d`.
+/// A path's `d` attribute.
 pub fn path(lines: &[Ring], is_closed: bool) -> String {
     let mut text = String::new();
     for line in lines {
@@ -45,7 +45,7 @@ pub fn path(lines: &[Ring], is_closed: bool) -> String {
     text
 }
 
-/// Up to the first element. It is 1,600 pixels on its longer side.
+/// The start of an SVG file that is 1,600 pixels on its longer side.
 pub fn opening([min, max]: [DVec2; 2], style: &str) -> String {
     let size = max - min;
     let [[x, y], [width, height]] = [min, size].map(|pair| pair.to_array());
@@ -83,7 +83,7 @@ pub fn plans(drawing: &Drawing, blueprint: &Blueprint, title: &str) -> String {
     let _ = writeln!(text, "<title>{}</title>", escaped(title));
     let mut first = 0;
     for (storey, place) in drawing.storeys.iter().zip(0..) {
-        let (shift, last) = (step * f64::from(place), first + storey.count - 1);
+        let (offset, last) = (step * f64::from(place), first + storey.count - 1);
         let name = if last == first {
             format!("floor {first}")
         } else {
@@ -92,7 +92,7 @@ pub fn plans(drawing: &Drawing, blueprint: &Blueprint, title: &str) -> String {
         let _ = writeln!(
             text,
             "<g transform=\"translate({:.2} {:.2})\">",
-            shift.x, shift.y
+            offset.x, offset.y
         );
         text += &label(
             &format!("{name}, {:.1} by {:.1} m", max.x - min.x, max.y - min.y),

@@ -3,11 +3,11 @@
 use glam::DVec2;
 
 use super::{
-    legend::{Condition, Legend},
-    looks::Stuff,
-    masonry::{Masonry, ground_under, raggedness},
+    appearance::MaterialSlot,
+    damaged_wall::{DamagedWall, raggedness, wall_footprint},
+    floor_features::{Condition, FloorFeatures},
     noise::Noise,
-    state::{Ruin, State},
+    state::{Damageable, State},
 };
 use crate::{
     base::math::Random,
@@ -20,9 +20,9 @@ use crate::{
 const SEGMENT: f64 = 3.0;
 
 pub struct Barrier {
-    /// It has nothing but the segments.
+    /// A floor that holds nothing but the segments, as its walls.
     floor: Floor,
-    /// By segment: the ground under it, and the damage at which it starts to fall.
+    /// Each segment's ground height, and the damage at which it starts to fall.
     segments: Vec<(f64, f64)>,
     seed: u64,
 }
@@ -38,11 +38,11 @@ impl Barrier {
         let (mut walls, mut levels) = (Vec::new(), Vec::new());
         for &[(from, start), (to, end)] in line.array_windows() {
             let count = (from.distance(to) / SEGMENT).ceil();
-            for shares in (0..count as u32)
+            for fractions in (0..count as u32)
                 .map(|number| [number, number + 1].map(|end| f64::from(end) / count))
             {
                 walls.push(Wall {
-                    ends: shares.map(|share| from.lerp(to, share)),
+                    ends: fractions.map(|fraction| from.lerp(to, fraction)),
                     thickness,
                     role: Role::Wall,
                     openings: Vec::new(),
@@ -50,19 +50,20 @@ impl Barrier {
                     is_party: false,
                 });
                 levels.push(
-                    shares
-                        .map(|share| start + (end - start) * share)
+                    fractions
+                        .map(|fraction| start + (end - start) * fraction)
                         .into_iter()
                         .fold(f64::MAX, f64::min),
                 );
             }
         }
-        let urgency = |wall: &Wall| {
+        let priority = |wall: &Wall| {
             centre.map_or_else(|| random.unit(), |centre| wall.line().distance_to(centre))
         };
-        let urgency = Vec::from_iter(walls.iter().map(urgency));
+        let priority = Vec::from_iter(walls.iter().map(priority));
         let onset = |own: &f64| {
-            0.75 * urgency.iter().filter(|other| *other < own).count() as f64 / urgency.len() as f64
+            0.75 * priority.iter().filter(|other| *other < own).count() as f64
+                / priority.len() as f64
         };
         Self {
             floor: Floor {
@@ -70,19 +71,20 @@ impl Barrier {
                 walls,
                 ..Floor::default()
             },
-            segments: levels.into_iter().zip(urgency.iter().map(onset)).collect(),
+            segments: levels.into_iter().zip(priority.iter().map(onset)).collect(),
             seed: random.next_u64(),
         }
     }
 }
 
-impl Ruin for Barrier {
+impl Damageable for Barrier {
     fn state(&mut self, damage: f64) -> State {
-        let (mut state, mut legend) = (State::default(), Legend::new(&self.floor, 0, 0.0));
+        let (mut state, mut floor_features) =
+            (State::default(), FloorFeatures::new(&self.floor, 0, 0.0));
         for (index, (wall, &(level, onset))) in
             self.floor.walls.iter().zip(&self.segments).enumerate()
         {
-            let mut masonry = Masonry {
+            let mut damaged_wall = DamagedWall {
                 wall,
                 level,
                 height: self.floor.height,
@@ -90,29 +92,31 @@ impl Ruin for Barrier {
                 top: None,
             };
             let fall = ((damage - onset) / (1.0 - onset)).max(0.0).sqrt();
-            masonry.cut_down(|at| {
+            damaged_wall.cut_down(|at| {
                 if fall > 0.0 {
                     0.97 - fall * (0.85 + 0.5 * raggedness(Noise::new(self.seed), 3.0 * at))
                 } else {
                     1.0
                 }
             });
-            state.standing.extend(masonry.blocks(Stuff::Facade));
-            state.low.push(masonry.sketch());
-            legend.level = level;
+            state
+                .standing
+                .extend(damaged_wall.blocks(MaterialSlot::Facade));
+            state.low.push(damaged_wall.low_detail());
+            floor_features.level = level;
             let whole = [0.0, wall.line().length];
-            if masonry.is_destroyed() || damage >= 1.0 {
-                let reach = wall.thickness / 2.0 + (0.4 * masonry.height).min(1.5);
-                let rubble = masonry.rubble(
+            if damaged_wall.is_destroyed() || damage >= 1.0 {
+                let reach = wall.thickness / 2.0 + (0.4 * damaged_wall.height).min(1.5);
+                let rubble = damaged_wall.rubble(
                     [-reach, reach],
-                    Stuff::Facade,
+                    MaterialSlot::Facade,
                     &mut Random::new(self.seed ^ index as u64),
                 );
-                legend.destroyed(index, &rubble);
+                floor_features.destroyed(index, &rubble);
                 state.low.push(rubble[0].clone());
                 state.rubble.extend(rubble);
             } else {
-                legend.wall(
+                floor_features.wall(
                     index,
                     whole,
                     if fall > 0.0 {
@@ -120,17 +124,17 @@ impl Ruin for Barrier {
                     } else {
                         Condition::Intact
                     },
-                    masonry.lowest(whole),
+                    damaged_wall.lowest(whole),
                 );
             }
         }
-        state.marks = legend.finish([None; 2], |_| None);
+        state.features = floor_features.finish([None; 2], |_| None);
         state
     }
 
     fn footprint(&self) -> Vec<Region> {
         unite(
-            &Vec::from_iter(self.floor.walls.iter().map(ground_under)),
+            &Vec::from_iter(self.floor.walls.iter().map(wall_footprint)),
             &[],
         )
     }

@@ -2,7 +2,7 @@
 
 use glam::{DQuat, DVec2, DVec3, Vec2, Vec3Swizzles};
 
-use super::{looks::Stuff, model::Volume};
+use super::{appearance::MaterialSlot, model::Collider};
 use crate::{
     base::math::Random,
     mesh::{Surface, SurfaceTriangle},
@@ -11,11 +11,11 @@ use crate::{
 
 #[derive(Clone)]
 pub struct Block {
-    /// Each corner's place on the first and on the second end. They run anticlockwise as seen from
-    /// beyond the second.
+    /// Each corner's position on the first and on the second end face. Corners run anticlockwise as
+    /// seen from beyond the second.
     corners: Vec<[DVec3; 2]>,
-    pub stuff: Stuff,
-    /// By corner, of the side that starts there, and then of the two ends.
+    pub material_slot: MaterialSlot,
+    /// The side that starts at each corner, and then the two end faces.
     faces: Vec<Face>,
 }
 
@@ -23,16 +23,20 @@ pub struct Block {
 pub enum Face {
     Finished,
     Broken,
-    /// Another block covers it.
+    /// Another block covers the face.
     Hidden,
 }
 
 impl Block {
-    /// The ring is convex, and `ends` is linear.
-    pub fn new(ring: &[DVec2], ends: impl Fn(DVec2) -> [DVec3; 2], stuff: Stuff) -> Self {
+    /// `ring` must be convex, and `ends` linear.
+    pub fn new(
+        ring: &[DVec2],
+        ends: impl Fn(DVec2) -> [DVec3; 2],
+        material_slot: MaterialSlot,
+    ) -> Self {
         let mut block = Self {
             corners: ring.iter().map(|&at| ends(at)).collect(),
-            stuff,
+            material_slot,
             faces: vec![Face::Finished; ring.len() + 2],
         };
         if block.volume() < 0.0 {
@@ -41,14 +45,14 @@ impl Block {
         block
     }
 
-    pub fn upright(ring: &[DVec2], heights: [f64; 2], stuff: Stuff) -> Self {
-        Self::new(ring, upright(heights), stuff)
+    pub fn upright(ring: &[DVec2], heights: [f64; 2], material_slot: MaterialSlot) -> Self {
+        Self::new(ring, upright(heights), material_slot)
     }
 
-    pub fn parts_of(prism: &Prism, stuff: Stuff) -> Vec<Self> {
+    pub fn parts_of(prism: &Prism, material_slot: MaterialSlot) -> Vec<Self> {
         convex::parts(&prism.region)
             .iter()
-            .map(|part| Self::new(part, &prism.ends, stuff))
+            .map(|part| Self::new(part, &prism.ends, material_slot))
             .collect()
     }
 
@@ -58,35 +62,41 @@ impl Block {
         summit: DVec2,
         top: f64,
         [level, height]: [f64; 2],
-        stuff: Stuff,
+        material_slot: MaterialSlot,
     ) -> Self {
         Self::new(
             base,
             |at| {
                 [
-                    lifted(at, level),
-                    lifted(summit.lerp(at, top), level + height),
+                    at_height(at, level),
+                    at_height(summit.lerp(at, top), level + height),
                 ]
             },
-            stuff,
+            material_slot,
         )
     }
 
-    /// A plate lying askew. It reaches at most `radius` from its centre, and 0.6 of that upward.
-    pub fn chunk(centre: DVec3, radius: f64, stuff: Stuff, random: &mut Random) -> Self {
-        let turn = DQuat::from_rotation_y(std::f64::consts::TAU * random.unit())
+    /// A tilted slab of rubble. It reaches at most `radius` from its centre, and 0.6 of that
+    /// upward.
+    pub fn chunk(
+        centre: DVec3,
+        radius: f64,
+        material_slot: MaterialSlot,
+        random: &mut Random,
+    ) -> Self {
+        let rotation = DQuat::from_rotation_y(std::f64::consts::TAU * random.unit())
             * DQuat::from_rotation_x(0.45 * random.unit());
-        let ring = lump(DVec2::ZERO, 0.95 * radius, 4, random);
+        let ring = random_polygon(DVec2::ZERO, 0.95 * radius, 4, random);
         let half = (0.17 * radius).min(0.12);
         Self::new(
             &ring,
-            |at| [-half, half].map(|y| centre + turn * lifted(at, y)),
-            stuff,
+            |at| [-half, half].map(|y| centre + rotation * at_height(at, y)),
+            material_slot,
         )
         .with_sides(|_| Face::Broken)
     }
 
-    /// `face` gets the number of each side's first corner.
+    /// Sets the side faces. `face` gets the index of each side's first corner.
     pub fn with_sides(mut self, face: impl Fn(usize) -> Face) -> Self {
         (0..self.corners.len()).for_each(|side| self.faces[side] = face(side));
         self
@@ -96,7 +106,7 @@ impl Block {
         self.corners.as_flattened()
     }
 
-    /// As seen from above.
+    /// The block's outline as seen from above.
     pub fn footprint(&self) -> Ring {
         convex::outline(self.points().iter().map(|&at| at.xz()))
     }
@@ -105,7 +115,7 @@ impl Block {
         self.points().iter().map(|at| at.y).fold(f64::MIN, f64::max)
     }
 
-    /// As indices into `points`, anticlockwise from outside and in the order of `faces`.
+    /// The faces as indices into `points`, anticlockwise from outside and in the order of `faces`.
     fn polygons(&self) -> impl Iterator<Item = Vec<u32>> + use<> {
         let count = self.corners.len() as u32;
         let side = move |corner: u32| {
@@ -133,8 +143,8 @@ impl Block {
         self.triangles().map(cone).sum()
     }
 
-    pub fn collider(&self) -> Volume {
-        Volume {
+    pub fn collider(&self) -> Collider {
+        Collider {
             points: self.points().to_vec(),
             triangles: self.triangles().collect(),
         }
@@ -165,18 +175,19 @@ impl Block {
                 surface.normals.push(normal.as_vec3());
                 surface.uvs.push(
                     Vec2::new(at.dot(across) as f32, at.dot(normal.cross(across)) as f32)
-                        / super::texture::METRES,
+                        / super::texture::TILE_METRES,
                 );
             }
-            // Gables and parapets carry the wall on.
-            let stuff = if self.stuff == Stuff::Roof && normal.y.abs() < 0.01 {
-                Stuff::Facade
+            // Gables and parapets continue the facade.
+            let material_slot = if self.material_slot == MaterialSlot::Roof && normal.y.abs() < 0.01
+            {
+                MaterialSlot::Facade
             } else {
-                self.stuff
+                self.material_slot
             };
             let triangle = |last| SurfaceTriangle {
                 vertices: [first, first + last - 1, first + last],
-                material: stuff as u32,
+                material: material_slot as u32,
                 inner: face == Face::Broken,
             };
             surface
@@ -186,12 +197,12 @@ impl Block {
     }
 }
 
-pub fn lifted(at: DVec2, y: f64) -> DVec3 {
+pub fn at_height(at: DVec2, y: f64) -> DVec3 {
     DVec3::new(at.x, y, at.y)
 }
 
 /// An irregular convex ring within `radius`.
-pub fn lump(centre: DVec2, radius: f64, corners: u32, random: &mut Random) -> Ring {
+pub fn random_polygon(centre: DVec2, radius: f64, corners: u32, random: &mut Random) -> Ring {
     let start = random.unit();
     let corner = |number: u32| {
         let angle = std::f64::consts::TAU

@@ -1,4 +1,4 @@
-//! Writes one structure's states, and says what the manifest is to list.
+//! Writes one structure's chain of states, and makes its entry in the manifest.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 use super::{
     Output,
     folder::{SHEET, STRUCTURES},
-    model::Model,
+    model::StateModel,
     site::{Identity, Kind},
-    state::{Figure, Mark, damage_values, rounded},
+    state::{Geometry, MapFeature, damage_values, rounded},
 };
 use crate::{base::error::Result, playback::render::Series, procedural::structure::plan::Region};
 
-/// On a contact sheet, a road floats by this much so that its craters show.
+/// A contact sheet raises a road by this many metres, so that its craters show.
 const DEEPEST_CRATER: f64 = 1.5;
 
 pub struct Chain<'a> {
@@ -29,7 +29,7 @@ pub struct Chain<'a> {
 pub struct Entry {
     pub listing: Value,
     pub states: usize,
-    /// In the town's coordinates.
+    /// The footprint is in town coordinates.
     pub footprint: Vec<Region>,
 }
 
@@ -63,13 +63,13 @@ impl<'a> Chain<'a> {
         format!("{STRUCTURES}/{}/{file}", self.identity.id)
     }
 
-    /// A runtime shows the state from halfway between the damage before and its own.
+    /// Writes one state. A runtime shows it from halfway between the previous damage and its own.
     pub fn add(
         &mut self,
         damage: f64,
         standing_volume: f64,
-        model: &Model,
-        marks: &[Mark],
+        model: &StateModel,
+        features: &[MapFeature],
     ) -> Result<()> {
         let Identity {
             id,
@@ -92,15 +92,15 @@ impl<'a> Chain<'a> {
             properties["name"],
         ) = (source_id.as_str().into(), json!(kind), json!(name));
         let outlines = Vec::from_iter(self.footprint.iter().map(|region| {
-            Mark::new(
+            MapFeature::new(
                 "structure",
-                Figure::Area(region.clone()),
+                Geometry::Area(region.clone()),
                 properties.clone(),
             )
         }));
-        output.chart(*place).write(
+        output.geojson(*place).write(
             &values,
-            outlines.iter().chain(marks),
+            outlines.iter().chain(features),
             &output.folder.path.join(&map_path),
         )?;
         if let Some(sheet) = &mut self.sheet {
@@ -119,7 +119,7 @@ impl<'a> Chain<'a> {
         Ok(())
     }
 
-    /// `files` are others in its folder, each with its key.
+    /// `files` lists other files in the structure's folder, each with its key in the manifest.
     pub fn finish(self, files: &[(&str, &str)]) -> Result<Entry> {
         let Identity {
             id,
@@ -146,7 +146,7 @@ impl<'a> Chain<'a> {
             .iter_mut()
             .flatten()
             .flatten()
-            .for_each(|at| *at = place.in_town(*at));
+            .for_each(|at| *at = place.to_town(*at));
         Ok(Entry {
             listing,
             states,

@@ -27,7 +27,7 @@ use crate::{
 
 const VERSION: u32 = 1;
 
-/// Listings are written out after so many, so that memory does not grow with the town.
+/// Structures are listed in batches of this many, so that memory does not grow with the town.
 const BATCH: usize = 1024;
 
 #[derive(Default, Serialize)]

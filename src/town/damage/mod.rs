@@ -3,23 +3,23 @@
 //! A structure is a set of convex blocks. The model draws them and collides with them, and the
 //! map's features are measured on them, so the two agree.
 
+mod appearance;
 mod baked;
 mod barrier;
 mod block;
 mod building;
 mod chain;
-mod chart;
+mod damaged_wall;
+mod floor_features;
 mod folder;
-mod legend;
-mod looks;
+mod geojson;
 mod manifest;
-mod masonry;
 mod model;
 mod noise;
 mod overview;
 mod parts;
 mod pole;
-mod probe;
+mod ray_caster;
 mod recipe;
 mod route;
 mod site;
@@ -50,21 +50,21 @@ use crate::{
     town::map::{Elevation, Map, Projection, Skipped},
 };
 use chain::Entry;
-use chart::Chart;
 pub use folder::MANIFEST;
 use folder::{Folder, ROADS};
+use geojson::GeoJsonWriter;
 pub use manifest::Summary;
 pub use model::Engine;
 pub use parts::Share;
 pub use recipe::Recipe;
 pub use site::Kind;
-use site::{Design, Ground, Identity, Place, Site};
+use site::{Design, Ground, Identity, Placement, Site};
 use town::Town;
 
 pub struct Job<'a> {
     pub input: &'a Path,
     pub folder: &'a Path,
-    /// Ids of structures or of their features. Empty for all.
+    /// The ids of the structures to make, or of their source features. An empty list means all.
     pub only: &'a [String],
     pub engine: Option<Engine>,
     pub has_sheets: bool,
@@ -82,8 +82,8 @@ struct Output<'a> {
 }
 
 impl Output<'_> {
-    fn chart(&self, place: Place) -> Chart<'_> {
-        Chart {
+    fn geojson(&self, place: Placement) -> GeoJsonWriter<'_> {
+        GeoJsonWriter {
             projection: self.projection,
             credit: self.credit,
             place,
@@ -169,7 +169,7 @@ impl Job<'_> {
             section: 0,
             kind: Kind::Building,
             name: None,
-            place: Place::default(),
+            place: Placement::default(),
         };
         let site = Site {
             identity,
@@ -185,7 +185,7 @@ impl Job<'_> {
         )
     }
 
-    /// A chain for each object of a bake. The frames rise from 0.
+    /// Makes a chain for each object of a bake. `frames` must ascend from 0.
     pub fn of_bake(&self, cache: &Cache, frames: &[u32], kind: Kind) -> Result<Summary> {
         let bake = baked::Bake::new(cache, frames, kind, self.monitor)?;
         let mut objects = bake.objects();
@@ -304,21 +304,21 @@ impl Job<'_> {
     }
 }
 
-/// The whole graph, intact.
+/// Writes the whole road graph in its intact state.
 fn write_roads(sites: &[Site], output: &Output) -> Result<()> {
     let edge = |site: &Site| match &site.design {
         Design::Way(strip) => Some(
             strip
                 .route
-                .moved(|at| site.identity.place.in_town(at))
-                .mark(strip.route.whole),
+                .moved(|at| site.identity.place.to_town(at))
+                .feature(strip.route.whole),
         ),
         _ => None,
     };
     if !sites.iter().any(|site| edge(site).is_some()) {
         return Ok(());
     }
-    output.chart(Place::default()).write(
+    output.geojson(Placement::default()).write(
         &serde_json::Value::Null,
         sites.iter().filter_map(edge),
         &output.folder.path.join(ROADS),

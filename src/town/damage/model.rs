@@ -1,4 +1,5 @@
-//! A state as a GLB file with three scenes: what is seen, the same from afar, and what collides.
+//! A state as a GLB file with three scenes: the visible mesh, its low-detail version, and the
+//! colliders.
 
 use std::{collections::HashMap, path::Path};
 
@@ -7,23 +8,23 @@ use serde_json::json;
 
 use crate::{base::error::Result, mesh::Surface, model::Look, playback::export::Glb};
 
-pub struct Model {
+pub struct StateModel {
     pub looks: Vec<Look>,
     pub visible: Surface,
     pub low: Surface,
-    pub colliders: Vec<Volume>,
-    /// How many of the colliders stand. The others are rubble.
+    pub colliders: Vec<Collider>,
+    /// The number of colliders that are standing. The rest are rubble.
     pub standing: usize,
 }
 
-/// It is closed and convex.
+/// A closed, convex triangle mesh.
 #[derive(Clone)]
-pub struct Volume {
+pub struct Collider {
     pub points: Vec<DVec3>,
     pub triangles: Vec<[u32; 3]>,
 }
 
-/// Whose importer is to find the collision volumes.
+/// The game engine whose naming convention the colliders follow.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Engine {
     /// UCX_NAME_01
@@ -32,7 +33,7 @@ pub enum Engine {
     Godot,
 }
 
-impl Model {
+impl StateModel {
     pub fn write(&self, name: &str, engine: Option<Engine>, path: &Path) -> Result<()> {
         let mut glb = Glb::new(&self.looks, path)?;
         glb.add_node(json!({ "name": name }), &self.visible);
@@ -51,9 +52,9 @@ impl Model {
     }
 
     fn add_colliders(&self, model: &str, engine: Option<Engine>, glb: &mut Glb) {
-        // Most are boxes, and many are alike but for their places.
+        // Most colliders are boxes, and many differ only in position, so meshes are shared.
         let (mut indices_of, mut mesh_of) = (HashMap::new(), HashMap::new());
-        for (number, Volume { points, triangles }) in self.colliders.iter().enumerate() {
+        for (number, Collider { points, triangles }) in self.colliders.iter().enumerate() {
             let rubble = if number < self.standing {
                 ""
             } else {

@@ -13,7 +13,7 @@ use crate::procedural::structure::{
 const STYLE: &str = "path{fill-rule:evenodd;stroke:#fff;stroke-width:.15}text{font-family:sans-serif;fill:#333}\
 .road{fill:#b9b9b4}.tunnel{fill:#7d5ba6;opacity:.6}.bridge{fill:#2f7fc1}.building{fill:#c47a55}\
 .wall{fill:#333}.pole{fill:#1d7a46}.wall path{stroke:#333;stroke-width:.4}.pole path{stroke:#1d7a46;stroke-width:1.2}";
-/// From the lowest.
+/// The drawing order, from the bottom.
 const LAYERS: [Kind; 6] = [
     Kind::Road,
     Kind::Building,
@@ -25,7 +25,7 @@ const LAYERS: [Kind; 6] = [
 
 #[derive(Default)]
 pub struct Overview {
-    /// By kind.
+    /// The SVG paths of each kind of structure.
     shapes: [String; 6],
     extent: Option<[DVec2; 2]>,
 }

@@ -1,5 +1,5 @@
-//! A town made on several machines. They take the structures in turn. Each leaves its listings,
-//! which a last run gathers into the manifest.
+//! Shards a town over several machines, which take the structures round-robin. Each leaves its
+//! entries, which a last run gathers into the manifest.
 
 use std::{
     collections::HashMap,
@@ -25,7 +25,7 @@ use crate::{
 #[derive(Clone, Copy, PartialEq)]
 pub enum Share {
     All,
-    /// Its number from 1, and how many there are.
+    /// The part's number from 1, and the number of parts.
     Part(usize, usize),
     Gather(usize),
 }
@@ -42,7 +42,8 @@ fn missing_part(folder: &Path, number: usize, count: usize) -> Error {
 }
 
 impl Share {
-    /// Before the folder is touched, so that a gathering which runs twice keeps its manifest.
+    /// Checks for missing parts before the folder is touched, so that gathering twice keeps the
+    /// manifest.
     pub(super) fn check(self, folder: &Path) -> Result<()> {
         let Self::Gather(count) = self else {
             return Ok(());

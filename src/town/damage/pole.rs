@@ -3,9 +3,9 @@
 use glam::{DVec2, DVec3, dvec2};
 
 use super::{
-    block::{Block, lifted},
-    looks::Stuff,
-    state::{Figure, Mark, Ruin, State, obstacle_between},
+    appearance::MaterialSlot,
+    block::{Block, at_height},
+    state::{Damageable, Geometry, MapFeature, State, obstacle_between},
 };
 use crate::{
     base::math::Random,
@@ -17,12 +17,12 @@ const ARM: f64 = 0.8;
 
 pub struct Pole {
     height: f64,
-    /// Where it falls to.
+    /// The direction in which the pole falls.
     direction: DVec2,
 }
 
 impl Pole {
-    /// It falls away from the centre.
+    /// The pole falls away from `centre`, if there is one.
     pub fn new(height: f64, centre: Option<DVec2>, mut random: Random) -> Self {
         let direction = centre.and_then(|centre| (-centre).try_normalize());
         Self {
@@ -44,7 +44,7 @@ impl Pole {
             .collect()
     }
 
-    /// Its top, of this length, with the crossarm. `place` takes a point of the upright part.
+    /// The pole's top `length`, with the crossarm. `place` transforms a point of the upright top.
     fn top(&self, length: f64, place: impl Fn(DVec3) -> DVec3) -> Vec<Block> {
         let (radius, arm) = (
             self.radius(),
@@ -54,8 +54,8 @@ impl Pole {
         let block = |ring: &[DVec2], heights: [f64; 2]| {
             Block::new(
                 ring,
-                |at| heights.map(|y| place(lifted(at, y))),
-                Stuff::Metal,
+                |at| heights.map(|y| place(at_height(at, y))),
+                MaterialSlot::Metal,
             )
         };
         vec![
@@ -65,18 +65,20 @@ impl Pole {
     }
 }
 
-impl Ruin for Pole {
+impl Damageable for Pole {
     fn state(&mut self, damage: f64) -> State {
         let mut state = State::default();
         let height = STUMP + (self.height - self.radius() - STUMP) * (1.0 - damage);
         if damage == 0.0 {
             state.standing = self.top(self.height, |at| at);
         } else {
-            state
-                .standing
-                .push(Block::upright(&self.section(), [0.0, height], Stuff::Metal));
+            state.standing.push(Block::upright(
+                &self.section(),
+                [0.0, height],
+                MaterialSlot::Metal,
+            ));
             let lying = |at: DVec3| {
-                lifted(
+                at_height(
                     self.direction * (at.y + 2.0 * self.radius()) + self.direction.perp() * at.x,
                     at.z + self.radius(),
                 )
@@ -89,9 +91,9 @@ impl Ruin for Pole {
         ]
         .concat();
         let top = state.standing.iter().map(Block::top).fold(0.0, f64::max);
-        state.marks.push(Mark::new(
+        state.features.push(MapFeature::new(
             "pole",
-            Figure::Point(DVec2::ZERO),
+            Geometry::Point(DVec2::ZERO),
             obstacle_between(0.0, top),
         ));
         state

@@ -4,14 +4,14 @@ use glam::DVec2;
 
 use super::{
     Output,
+    appearance::Appearance,
     barrier::Barrier,
     building::Building,
     chain::{Chain, Entry},
     folder::{BLUEPRINT, PLAN},
-    looks::Appearance,
     pole::Pole,
     site::{Design, Kind, Site},
-    state::{Ruin, rounded},
+    state::{Damageable, rounded},
 };
 use crate::{
     base::{
@@ -26,23 +26,23 @@ use crate::{
     },
 };
 
-/// Within this share of the radius, chains run to their end.
-const CORE: f64 = 0.25;
+/// Chains within this fraction of the radius run to full damage.
+const FULL_DAMAGE_FRACTION: f64 = 0.25;
 
 pub struct Recipe {
     pub seed: u64,
-    /// With the intact one. `None` leaves it to the material.
+    /// The number of states, including the intact one. `None` leaves it to the material.
     pub states: Option<u32>,
-    /// From 0 to 1. At 0.5 the states are evenly spaced.
+    /// A value from 0 to 1. At 0.5 the states are evenly spaced.
     pub aggression: f64,
-    /// In the input's own coordinates.
+    /// The centre of damage, in the input's coordinates.
     pub centre: Option<DVec2>,
     pub radius: Option<f64>,
     pub fragment_size: f64,
     pub templates: Templates,
 }
 
-fn usual_states(kind: Kind, material: &str) -> u32 {
+fn default_state_count(kind: Kind, material: &str) -> u32 {
     match (kind, material) {
         (Kind::Road, _) => 4,
         (_, "reinforced_concrete") => 8,
@@ -54,7 +54,7 @@ fn usual_states(kind: Kind, material: &str) -> u32 {
 }
 
 impl Recipe {
-    /// They rise from 0 to `severity`.
+    /// The damage of each state, ascending from 0 to `severity`.
     fn damages(&self, usual: u32, severity: f64) -> Vec<f64> {
         let (steps, power) = (
             self.states.unwrap_or(usual) - 1,
@@ -69,7 +69,7 @@ impl Recipe {
             .collect()
     }
 
-    /// `centre` is in the town's coordinates.
+    /// Writes a site's chain. `centre` is in town coordinates.
     pub(super) fn chain(
         &self,
         site: &Site,
@@ -88,7 +88,7 @@ impl Recipe {
             .map_or((Usage::Commercial, site.material), |(drawing, _)| {
                 (drawing.usage, &drawing.material)
             });
-        let mut ruin: Box<dyn Ruin> = match (&site.design, &drawn) {
+        let mut damageable: Box<dyn Damageable> = match (&site.design, &drawn) {
             (design, Some((_, blueprint))) => {
                 let mut building = Building::new(blueprint, centre, random("damage"));
                 if let Design::Building {
@@ -99,7 +99,9 @@ impl Recipe {
                 }
                 Box::new(building)
             }
-            (Design::Way(strip), _) => strip.ruin(self.fragment_size, centre, random("damage")),
+            (Design::Way(strip), _) => {
+                strip.damageable(self.fragment_size, centre, random("damage"))
+            }
             (Design::Barrier(line, size), _) => {
                 Box::new(Barrier::new(line, *size, centre, random("damage")))
             }
@@ -109,7 +111,7 @@ impl Recipe {
             }
         };
         let (footprint, appearance) = (
-            ruin.footprint(),
+            damageable.footprint(),
             Appearance::new(usage, material, &mut random("look")),
         );
         let distance = |centre| {
@@ -119,17 +121,17 @@ impl Recipe {
                 .fold(f64::MAX, f64::min)
         };
         let severity = centre.zip(self.radius).map_or(1.0, |(centre, radius)| {
-            ((1.0 - distance(centre) / radius) / (1.0 - CORE)).clamp(0.0, 1.0)
+            ((1.0 - distance(centre) / radius) / (1.0 - FULL_DAMAGE_FRACTION)).clamp(0.0, 1.0)
         });
-        let damages = self.damages(usual_states(identity.kind, material), severity);
+        let damages = self.damages(default_state_count(identity.kind, material), severity);
         let mut chain = Chain::new(output, identity, footprint, damages.len());
         for damage in damages {
-            let state = ruin.state(damage);
+            let state = damageable.state(damage);
             chain.add(
                 damage,
                 state.standing_volume(),
                 &state.model(&appearance, damage),
-                &state.marks,
+                &state.features,
             )?;
         }
         chain.finish(if drawn.is_some() {
@@ -139,7 +141,7 @@ impl Recipe {
         })
     }
 
-    /// A building's plans, which are written too.
+    /// Generates or reads a building's plans, and writes them out.
     fn draw(
         &self,
         Site {
@@ -151,8 +153,8 @@ impl Recipe {
         let changed = output.folder.changed_blueprint(&identity.id);
         let (drawing, blueprint) = match (design, &changed) {
             (Design::Building { .. } | Design::Drawn(_), Some(path)) => Drawing::read_built(path)?,
-            (Design::Building { brief, .. }, None) => {
-                brief.draw(&self.templates, random).map_err(Error::input)?
+            (Design::Building { spec, .. }, None) => {
+                spec.draw(&self.templates, random).map_err(Error::input)?
             }
             (Design::Drawn(drawing), None) => {
                 (drawing.clone(), drawing.blueprint().map_err(Error::input)?)

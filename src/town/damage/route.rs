@@ -1,27 +1,27 @@
-//! An edge of the road graph, and who gets along it.
+//! An edge of the road graph, and how passable it is.
 
 use glam::DVec2;
 use serde::Serialize;
 use serde_json::json;
 
-use super::state::{Figure, Mark, damage_values, rounded};
+use super::state::{Geometry, MapFeature, damage_values, rounded};
 use crate::procedural::structure::{
     convex,
     plan::{Ring, edges},
 };
 
-/// The clear height of a way with nothing over it.
+/// The clear height of a way with nothing over it, in metres.
 pub const OPEN_SKY: f64 = 100.0;
-/// The width and the height that each needs.
-const NEEDS: [(Passers, [f64; 2]); 3] = [
-    (Passers::Vehicles, [2.5, 2.0]),
-    (Passers::Walking, [0.6, 1.8]),
-    (Passers::Crawling, [0.45, 0.5]),
+/// The clear width and height that each class needs, in metres.
+const REQUIRED_CLEARANCES: [(Passability, [f64; 2]); 3] = [
+    (Passability::Vehicles, [2.5, 2.0]),
+    (Passability::Walking, [0.6, 1.8]),
+    (Passability::Crawling, [0.45, 0.5]),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Passers {
+pub enum Passability {
     Nobody,
     Crawling,
     Walking,
@@ -32,8 +32,8 @@ pub enum Passers {
 pub struct Clearance {
     pub width: f64,
     pub height: f64,
-    /// Whether it is meant for vehicles, and still smooth enough for them.
-    pub takes_wheels: bool,
+    /// Whether the way is meant for vehicles, and still smooth enough for them.
+    pub is_drivable: bool,
 }
 
 #[derive(Clone)]
@@ -45,13 +45,13 @@ pub struct Route {
     pub is_oneway: bool,
 }
 
-/// Something in a way's way.
+/// Something that obstructs a way.
 pub struct Obstacle {
-    /// Convex.
+    /// The obstacle's convex footprint.
     pub ring: Ring,
-    /// From each border of the way. They are negative where it reaches beyond.
+    /// The distance from each border of the way, negative where the obstacle reaches beyond it.
     pub margins: [f64; 2],
-    /// What is left over it for those who climb it.
+    /// The clear height that is left over the obstacle, for those who climb it.
     pub headroom: f64,
 }
 
@@ -59,29 +59,33 @@ impl Clearance {
     pub const BLOCKED: Self = Self {
         width: 0.0,
         height: 0.0,
-        takes_wheels: false,
+        is_drivable: false,
     };
 
-    pub fn passers(&self) -> Passers {
-        let fits = |(passers, [width, height]): &(Passers, [f64; 2])| {
+    pub fn passability(&self) -> Passability {
+        let fits = |(passability, [width, height]): &(Passability, [f64; 2])| {
             self.width >= *width
                 && self.height >= *height
-                && (self.takes_wheels || *passers != Passers::Vehicles)
+                && (self.is_drivable || *passability != Passability::Vehicles)
         };
-        NEEDS
+        REQUIRED_CLEARANCES
             .into_iter()
             .find(fits)
-            .map_or(Passers::Nobody, |entry| entry.0)
+            .map_or(Passability::Nobody, |entry| entry.0)
     }
 
-    /// The best way past or over the obstacles, in a way of this `width`. It is never better than
-    /// `self`, which is what the state before had.
-    pub fn among(self, width: f64, obstacles: &[Obstacle]) -> Self {
+    /// The best clearance past or over the obstacles, in a way of this `width`. It is never better
+    /// than `self`, which is that of the previous state.
+    pub fn reduced_by(self, width: f64, obstacles: &[Obstacle]) -> Self {
         let mut best = Self::BLOCKED;
-        for least in [f64::INFINITY, NEEDS[1].1[1], NEEDS[2].1[1]] {
+        for min_headroom in [
+            f64::INFINITY,
+            REQUIRED_CLEARANCES[1].1[1],
+            REQUIRED_CLEARANCES[2].1[1],
+        ] {
             let (climbed, passed): (Vec<_>, Vec<_>) = obstacles
                 .iter()
-                .partition(|obstacle| obstacle.headroom >= least);
+                .partition(|obstacle| obstacle.headroom >= min_headroom);
             let height = climbed
                 .iter()
                 .map(|obstacle| obstacle.headroom)
@@ -89,9 +93,9 @@ impl Clearance {
             let way = Self {
                 width: widest_lane(width, &passed).min(self.width),
                 height,
-                takes_wheels: self.takes_wheels && climbed.is_empty(),
+                is_drivable: self.is_drivable && climbed.is_empty(),
             };
-            if way.passers() > best.passers() {
+            if way.passability() > best.passability() {
                 best = way;
             }
         }
@@ -100,7 +104,7 @@ impl Clearance {
 }
 
 /// Any chain of obstacles from border to border must be crossed at one of its gaps. So the widest
-/// lane is the widest gap of the tightest chain.
+/// lane is the widest gap of the tightest chain: a minimax path, found by Dijkstra's algorithm.
 fn widest_lane(width: f64, obstacles: &[&Obstacle]) -> f64 {
     let circle = |ring: &Ring| {
         (
@@ -155,23 +159,24 @@ impl Route {
         }
     }
 
-    /// Its damage is the capacity that it has lost.
-    pub fn mark(&self, left: Clearance) -> Mark {
-        let classes_lost = (self.whole.passers() as u8).saturating_sub(left.passers() as u8);
-        let kept = match left.passers() {
-            Passers::Nobody => 0.0,
-            _ => left.width / self.whole.width * 0.25_f64.powi(classes_lost.into()),
+    /// The edge's map feature, whose damage is the capacity that it has lost.
+    pub fn feature(&self, remaining: Clearance) -> MapFeature {
+        let classes_lost =
+            (self.whole.passability() as u8).saturating_sub(remaining.passability() as u8);
+        let kept = match remaining.passability() {
+            Passability::Nobody => 0.0,
+            _ => remaining.width / self.whole.width * 0.25_f64.powi(classes_lost.into()),
         };
         let mut properties = json!({
             "edge": self.id, "from": format!("node_{}", self.nodes[0]), "to": format!("node_{}", self.nodes[1]), "oneway": self.is_oneway,
             "length": rounded(self.line.windows(2).map(|side| side[0].distance(side[1])).sum()),
-            "clear_width": rounded(left.width), "clear_height": rounded(left.height), "passable": left.passers(),
+            "clear_width": rounded(remaining.width), "clear_height": rounded(remaining.height), "passable": remaining.passability(),
         });
         damage_values(rounded(1.0 - kept))
             .as_object()
             .into_iter()
             .flatten()
             .for_each(|(key, value)| properties[key] = value.clone());
-        Mark::new("edge", Figure::Line(self.line.clone()), properties)
+        MapFeature::new("edge", Geometry::Line(self.line.clone()), properties)
     }
 }

@@ -3,14 +3,14 @@
 use glam::{DVec2, DVec3, Vec3Swizzles};
 use serde::Serialize;
 
-use super::{block::lifted, route::Route, way::Strip};
+use super::{block::at_height, route::Route, way::Strip};
 use crate::{
     playback::export::Names,
-    procedural::structure::{Brief, Drawing, plan::Ring},
+    procedural::structure::{BuildingSpec, Drawing, plan::Ring},
     town::map::{Elevation, Projection},
 };
 
-/// In an id, so that paths stay short.
+/// The most letters of a source id that go into an id, so that paths stay short.
 const MAX_LETTERS: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -32,36 +32,36 @@ pub struct Identity {
     pub section: usize,
     pub kind: Kind,
     pub name: Option<String>,
-    pub place: Place,
+    pub place: Placement,
 }
 
 /// Where a structure stands in the town.
 #[derive(Clone, Copy, Default)]
-pub struct Place {
+pub struct Placement {
     pub position: DVec3,
-    /// In degrees, clockwise from north, of the structure's -Z.
+    /// The bearing of the structure's -Z axis, in degrees clockwise from north.
     pub heading: f64,
 }
 
-impl Place {
-    /// Facing north, and rounded to millimetres.
+impl Placement {
+    /// A placement that faces north, rounded to millimetres.
     pub fn new(at: DVec2, height: f64) -> Self {
         Self {
-            position: (lifted(at, height) * 1e3).round() / 1e3 + 0.0,
+            position: (at_height(at, height) * 1e3).round() / 1e3 + 0.0,
             heading: 0.0,
         }
     }
 
-    pub fn in_town(&self, own: DVec2) -> DVec2 {
+    pub fn to_town(&self, own: DVec2) -> DVec2 {
         self.position.xz() + DVec2::from_angle(self.heading.to_radians()).rotate(own)
     }
 
-    pub fn own(&self, in_town: DVec2) -> DVec2 {
-        DVec2::from_angle(-self.heading.to_radians()).rotate(in_town - self.position.xz())
+    pub fn own(&self, to_town: DVec2) -> DVec2 {
+        DVec2::from_angle(-self.heading.to_radians()).rotate(to_town - self.position.xz())
     }
 
-    pub fn own_line(&self, in_town: &[DVec2]) -> Ring {
-        in_town.iter().map(|&at| self.own(at)).collect()
+    pub fn line_to_local(&self, to_town: &[DVec2]) -> Ring {
+        to_town.iter().map(|&at| self.own(at)).collect()
     }
 }
 
@@ -71,16 +71,16 @@ pub struct Site {
     pub design: Design,
 }
 
-/// In its own coordinates.
+/// A structure's shape, in its local coordinates.
 pub enum Design {
     Building {
-        brief: Brief,
+        spec: BuildingSpec,
         plinth: f64,
         passages: Vec<Route>,
     },
     Drawn(Drawing),
     Way(Strip),
-    /// Each corner with the height of the ground, and then the thickness and the height.
+    /// The corners with their ground heights, and then the thickness and the height.
     Barrier(Vec<(DVec2, f64)>, [f64; 2]),
     Pole {
         height: f64,
@@ -97,7 +97,7 @@ impl Kind {
         ["building", "bridge", "tunnel", "wall", "pole", "road"][self as usize]
     }
 
-    /// One that is safe as a folder's name on any system, and that `names` has not given before.
+    /// An id that is safe as a folder's name on any system, and that `names` has not given before.
     pub fn id(self, source_id: &str, section: Option<usize>, names: &mut Names) -> String {
         let plain = deunicode::deunicode(source_id).to_lowercase();
         let words = Vec::from_iter(

@@ -3,7 +3,7 @@
 use glam::DVec2;
 use serde_json::{Value, json};
 
-use super::{block::Block, looks::Appearance, model::Model};
+use super::{appearance::Appearance, block::Block, model::StateModel};
 use crate::{
     mesh::Surface,
     procedural::structure::plan::{Region, Ring, unite},
@@ -13,59 +13,62 @@ use crate::{
 pub struct State {
     pub standing: Vec<Block>,
     pub rubble: Vec<Block>,
-    /// What is drawn from afar.
+    /// The blocks of the low-detail mesh.
     pub low: Vec<Block>,
-    pub marks: Vec<Mark>,
+    pub features: Vec<MapFeature>,
 }
 
-/// A feature of its map.
-pub struct Mark {
-    pub figure: Figure,
+/// A GeoJSON feature of a state's map.
+pub struct MapFeature {
+    pub geometry: Geometry,
     pub properties: Value,
 }
 
-pub enum Figure {
+pub enum Geometry {
     Point(DVec2),
     Line(Vec<DVec2>),
     Area(Region),
 }
 
 /// A structure whose damage is planned, and can be shown at any stage.
-pub trait Ruin {
+pub trait Damageable {
     /// `damage` is from 0 to 1, and rises from call to call.
     fn state(&mut self, damage: f64) -> State;
 
-    /// The ground that it covers when intact.
+    /// The ground that the structure covers when intact.
     fn footprint(&self) -> Vec<Region>;
 }
 
-impl Mark {
-    pub fn new(kind: &str, figure: Figure, more: Value) -> Self {
+impl MapFeature {
+    pub fn new(kind: &str, geometry: Geometry, more: Value) -> Self {
         let mut properties = json!({ "kind": kind });
         if let (Value::Object(own), Value::Object(more)) = (&mut properties, more) {
             own.extend(more);
         }
-        Self { figure, properties }
+        Self {
+            geometry,
+            properties,
+        }
     }
 
-    /// Of the ground that these convex rings cover.
+    /// One feature for each polygon in the union of these convex rings.
     pub fn areas(kind: &str, rings: &[Ring], properties: &Value) -> Vec<Self> {
-        let mark = |region| Self::new(kind, Figure::Area(region), properties.clone());
-        unite(rings, &[]).into_iter().map(mark).collect()
+        let feature = |region| Self::new(kind, Geometry::Area(region), properties.clone());
+        unite(rings, &[]).into_iter().map(feature).collect()
     }
 }
 
-/// The properties of something that is in the way between two heights.
+/// The properties of an obstacle between two heights.
 pub fn obstacle_between(bottom: f64, top: f64) -> Value {
     json!({ "obstacle": true, "bottom": rounded(bottom), "top": rounded(top) })
 }
 
-/// To millimetres.
+/// Rounds to three decimals, which is millimetres for a length.
 pub fn rounded(value: f64) -> f64 {
     (value * 1e3).round() / 1e3 + 0.0
 }
 
-/// The fraction, with its CDB and DIS values.
+/// A damage fraction, with its values in OGC CDB and in DIS (IEEE 1278.1).
 pub fn damage_values(damage: f64) -> Value {
     let cdb = (100.0 * damage).round() as usize;
     let dis = (cdb / 25).min(3);
@@ -78,8 +81,11 @@ impl State {
     pub fn add_heap(&mut self, blocks: Vec<Block>, level: f64) {
         let top = blocks.iter().map(Block::top).fold(level, f64::max);
         let rings = Vec::from_iter(blocks.iter().map(Block::footprint));
-        self.marks
-            .extend(Mark::areas("heap", &rings, &obstacle_between(level, top)));
+        self.features.extend(MapFeature::areas(
+            "heap",
+            &rings,
+            &obstacle_between(level, top),
+        ));
         self.rubble.extend(blocks);
     }
 
@@ -87,12 +93,12 @@ impl State {
         self.standing.iter().map(Block::volume).sum()
     }
 
-    pub fn model(&self, appearance: &Appearance, damage: f64) -> Model {
+    pub fn model(&self, appearance: &Appearance, damage: f64) -> StateModel {
         let all = || self.standing.iter().chain(&self.rubble);
         let [mut visible, mut low] = <[Surface; 2]>::default();
         all().for_each(|block| block.draw(&mut visible));
         self.low.iter().for_each(|block| block.draw(&mut low));
-        Model {
+        StateModel {
             looks: appearance.looks(damage),
             visible,
             low,

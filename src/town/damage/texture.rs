@@ -1,4 +1,4 @@
-//! Small grey pictures that tile: a surface's pattern, under a layer of dirt.
+//! Small tileable greyscale textures: a surface's pattern, under a layer of dirt.
 
 use std::sync::OnceLock;
 
@@ -8,7 +8,7 @@ use super::noise::Noise;
 use crate::mesh::Image;
 
 /// The side of one tile.
-pub const METRES: f32 = 4.0;
+pub const TILE_METRES: f32 = 4.0;
 const PIXELS: u32 = 128;
 const DIRT_STEPS: usize = 16;
 
@@ -22,7 +22,7 @@ pub enum Pattern {
     Gravel,
 }
 
-/// With its mean, as a linear factor. `dirt` is from 0 to 1.
+/// Returns the texture and its mean, as a linear factor. `dirt` is from 0 to 1.
 pub fn of(pattern: Pattern, dirt: f64) -> (Option<Image>, f32) {
     type Known = OnceLock<(Option<Image>, f32)>;
     static KNOWN: [[Known; DIRT_STEPS + 1]; 6] =

@@ -1,6 +1,8 @@
 //! Takes out the walls that leave slivers, rooms with no place for a door, or blocked passages.
 
-use super::{Brief, PASSAGE, STAIRWELL, is_in, joinery::DOOR_ROOM, rounded, template::Template};
+use super::{
+    BuildingSpec, PASSAGE, STAIRWELL, is_in, openings::MIN_DOOR_SPAN, rounded, template::Template,
+};
 use crate::{
     mesh::DisjointSets,
     procedural::structure::{
@@ -8,22 +10,22 @@ use crate::{
         plan::{Ring, perimeter, region_area},
         spaces::Segment,
         span::{self, inner_point},
-        survey::Plan,
+        survey::StoreyPlan,
     },
 };
 
 const MIN_AREA: f64 = 2.5;
-/// Area over perimeter, which is half the width of a long room.
-const MIN_GIRTH: f64 = 0.42;
+/// The smallest ratio of area to perimeter, in metres. For a long room it is half the width.
+const MIN_AREA_PER_PERIMETER: f64 = 0.42;
 
-/// `None` where the walls meet in too many places.
+/// Returns the storey without those walls, or `None` if the walls meet in too many places.
 pub fn merged(
     rough: &Storey,
-    brief: &Brief,
+    spec: &BuildingSpec,
     template: &Template,
     passages: &[Ring],
 ) -> Option<Storey> {
-    let plan = Plan::new(rough, brief.material)?;
+    let plan = StoreyPlan::new(rough, spec.material)?;
     let regions = &plan.spaces.regions;
     let points = Vec::from_iter(regions.iter().map(|region| inner_point(region)));
     let purpose = |(&own, &at)| {
@@ -37,8 +39,8 @@ pub fn merged(
     let mut sets = groups(&plan, &purposes);
     let roots = Vec::from_iter((0..regions.len() as u32).map(|space| sets.root(space) as usize));
 
-    // Each group is named after its chief space.
-    let mut chiefs = Vec::from_iter(0..regions.len());
+    // Each group is named after its highest-ranking space.
+    let mut leaders = Vec::from_iter(0..regions.len());
     let rank = |space: usize| {
         (
             [STAIRWELL, PASSAGE]
@@ -48,13 +50,13 @@ pub fn merged(
         )
     };
     for (space, &root) in roots.iter().enumerate() {
-        chiefs[root] = std::cmp::max_by_key(chiefs[root], space, |&space| rank(space));
+        leaders[root] = std::cmp::max_by_key(leaders[root], space, |&space| rank(space));
     }
     let kind = |segment: &Segment| {
         let sides = segment.sides.map(|space| {
             space
                 .filter(|&space| purposes[space] != COURTYARD)
-                .map(|space| chiefs[roots[space]])
+                .map(|space| leaders[roots[space]])
         });
         let [from, to] = segment.ends;
         match sides {
@@ -77,7 +79,7 @@ pub fn merged(
             kind(&run[0])?,
         ))
     });
-    let named = (0..regions.len()).filter(|&space| chiefs[roots[space]] == space);
+    let named = (0..regions.len()).filter(|&space| leaders[roots[space]] == space);
     let rooms = named.map(|space| Label {
         purpose: purposes[space].to_owned(),
         at: rounded(points[space]),
@@ -89,8 +91,8 @@ pub fn merged(
     })
 }
 
-/// The spaces that become one room.
-fn groups(plan: &Plan, purposes: &[&str]) -> DisjointSets {
+/// The sets of spaces that each become one room.
+fn groups(plan: &StoreyPlan, purposes: &[&str]) -> DisjointSets {
     let regions = &plan.spaces.regions;
     let between =
         |(segment, approach): (&Segment, [f64; 2])| match (plan.sides(segment), segment.sides) {
@@ -109,20 +111,22 @@ fn groups(plan: &Plan, purposes: &[&str]) -> DisjointSets {
             .filter_map(between),
     );
     borders.sort_by(|a, b| b.2.total_cmp(&a.2));
-    let is_poor =
-        |region: &Vec<Ring>| region_area(region) < MIN_AREA.max(MIN_GIRTH * perimeter(region));
-    let mut is_poor = Vec::from_iter(regions.iter().map(is_poor));
+    let is_sliver = |region: &Vec<Ring>| {
+        region_area(region) < MIN_AREA.max(MIN_AREA_PER_PERIMETER * perimeter(region))
+    };
+    let mut is_sliver = Vec::from_iter(regions.iter().map(is_sliver));
     let [mut rooms, mut reached] = [(); 2].map(|()| DisjointSets::new(regions.len()));
     for &(spaces, approach, _) in &borders {
         let [a, b] = spaces.map(|space| rooms.root(space as u32));
         let in_passage = spaces.map(|space| purposes[space] == PASSAGE);
-        let poor = [a, b].map(|root| is_poor[root as usize]);
-        let is_merged = in_passage == [true; 2] || in_passage == [false; 2] && poor.contains(&true);
+        let slivers = [a, b].map(|root| is_sliver[root as usize]);
+        let is_merged =
+            in_passage == [true; 2] || in_passage == [false; 2] && slivers.contains(&true);
         if is_merged {
             rooms.join(a, b);
-            is_poor[a.min(b) as usize] = poor == [true; 2];
+            is_sliver[a.min(b) as usize] = slivers == [true; 2];
         }
-        if is_merged || approach >= DOOR_ROOM + 0.05 {
+        if is_merged || approach >= MIN_DOOR_SPAN + 0.05 {
             reached.join(a, b);
         }
     }

@@ -3,8 +3,8 @@
 //! Wings, hallways and stairwells are laid out once, and each kind of floor divides the rest in
 //! its own way. The result goes through the same rules as a user's drawing.
 
-mod joinery;
 mod merging;
+mod openings;
 mod template;
 mod wings;
 mod zones;
@@ -25,40 +25,41 @@ use zones::Zoning;
 pub const HALLWAY: &str = "hallway";
 pub const STAIRWELL: &str = "stairwell";
 pub const PASSAGE: &str = "passage";
-/// Rooms grow where there would be more than these, on a floor and in all.
+/// Rooms are scaled up where there would be more than these, on a floor and in all.
 const MAX_ROOMS: [f64; 2] = [300.0, 3000.0];
-/// A building across a narrower gap makes a party wall.
-const ADJOINING: f64 = 0.4;
-/// How far an outline may be straightened, in turn.
-const COARSER: [f64; 4] = [0.15, 0.3, 0.5, 0.9];
+/// A neighbour across a gap of fewer metres than this makes a party wall.
+const PARTY_WALL_GAP: f64 = 0.4;
+/// The tolerances in metres by which an outline is simplified, tried in turn.
+const SIMPLIFY_TOLERANCES: [f64; 4] = [0.15, 0.3, 0.5, 0.9];
 
-/// What a building is to be, in its own coordinates.
+/// The requirements for a generated building, in its local coordinates.
 #[derive(Clone)]
-pub struct Brief {
+pub struct BuildingSpec {
     pub footprint: Region,
     pub neighbours: Vec<Region>,
     /// Convex strips that lead through the ground floor.
     pub passages: Vec<Ring>,
     pub floors: u32,
-    /// Of the ground floor, and of each other.
+    /// The height of the ground floor, and that of each upper floor.
     pub heights: [f64; 2],
     pub usage: Usage,
     pub material: &'static str,
     pub roof: Roof,
-    /// A roof on columns, with no walls.
+    /// Whether the building is a roof on columns, with no walls.
     pub is_canopy: bool,
 }
 
 /// What goes inside the outer walls.
 #[derive(Clone, Copy, PartialEq)]
-enum Filling {
+enum Fitout {
     Rooms,
     Stairs,
     Nothing,
 }
 
-impl Brief {
-    /// A round footprint loses corners until one of its sides can take a door.
+impl BuildingSpec {
+    /// Generates the floor plans. A round footprint is simplified until one of its sides can take a
+    /// door.
     pub fn draw(
         &self,
         templates: &Templates,
@@ -72,37 +73,38 @@ impl Brief {
                 .collect(),
             ..self.clone()
         };
-        COARSER
-            .into_iter()
-            .fold(self.fill(templates, random.clone()), |drawn, tolerance| {
+        SIMPLIFY_TOLERANCES.into_iter().fold(
+            self.fill(templates, random.clone()),
+            |drawn, tolerance| {
                 drawn.or_else(|fault| {
                     coarser(tolerance)
                         .fill(templates, random.clone())
                         .or(Err(fault))
                 })
-            })
+            },
+        )
     }
 
-    /// Where a layout breaks a rule it tries others, and then emptier ones.
+    /// Tries several layouts, and then emptier ones, until one breaks no rule.
     fn fill(
         &self,
         templates: &Templates,
         mut random: Random,
     ) -> Result<(Drawing, Blueprint), String> {
         let mut fault = String::new();
-        for filling in [
-            Filling::Rooms,
-            Filling::Rooms,
-            Filling::Rooms,
-            Filling::Stairs,
-            Filling::Nothing,
+        for fitout in [
+            Fitout::Rooms,
+            Fitout::Rooms,
+            Fitout::Rooms,
+            Fitout::Stairs,
+            Fitout::Nothing,
         ] {
             let storeys = self.storeys(
                 templates.of(self.usage),
                 if self.is_canopy {
-                    Filling::Nothing
+                    Fitout::Nothing
                 } else {
-                    filling
+                    fitout
                 },
                 &mut random,
             );
@@ -124,10 +126,10 @@ impl Brief {
     fn storeys(
         &self,
         template: &Template,
-        filling: Filling,
+        fitout: Fitout,
         random: &mut Random,
     ) -> Result<Vec<Storey>, String> {
-        let (area, is_bare) = (region_area(&self.footprint), filling != Filling::Rooms);
+        let (area, is_bare) = (region_area(&self.footprint), fitout != Fitout::Rooms);
         let rooms = area / template.mean_area();
         let scale = (rooms / MAX_ROOMS[0].min(MAX_ROOMS[1] / f64::from(self.floors))).max(1.0);
         let mut shared = Zoning::new(&self.footprint, template, scale);
@@ -136,10 +138,10 @@ impl Brief {
             shared.lay_hallways();
         }
         let mut stairs = Vec::new();
-        if self.floors > 1 && filling != Filling::Nothing {
+        if self.floors > 1 && fitout != Fitout::Nothing {
             stairs = shared.place_stairs(&self.passages, !is_bare);
             if stairs.is_empty() && !is_bare {
-                return self.storeys(template, Filling::Stairs, random);
+                return self.storeys(template, Fitout::Stairs, random);
             }
         }
         let mut storey = |is_ground: bool, height: f64, count: u32| {
@@ -156,11 +158,11 @@ impl Brief {
             let mut storey =
                 merging::merged(&rough, self, template, passages).ok_or("it has too many walls")?;
             storey.columns = self.columns(template, &storey);
-            joinery::fit(&mut storey, self, template, is_ground, random).map(|()| storey)
+            openings::fit(&mut storey, self, template, is_ground, random).map(|()| storey)
         };
         let [ground, upper] = self.heights;
         if stairs.is_empty() {
-            // Too small for a ladder, so it is hollow to the roof.
+            // The building is too small even for a ladder, so it is hollow to the roof.
             return Ok(vec![storey(
                 true,
                 (ground + upper * f64::from(self.floors - 1)).min(200.0),
@@ -173,7 +175,7 @@ impl Brief {
         ])
     }
 
-    /// With every wall that was thought of, and no openings.
+    /// A storey with every candidate wall, and no openings.
     fn rough(&self, zoning: &Zoning, stairs: &[Stairs], is_ground: bool) -> Storey {
         let mut walls = self.outer_walls();
         for side in region_edges(if is_ground { &self.passages } else { &[] }) {
@@ -210,7 +212,7 @@ impl Brief {
             let (whole, outside) = (
                 [0.0, edge.length],
                 super::plan::Edge {
-                    start: edge.at(0.0, -ADJOINING),
+                    start: edge.at(0.0, -PARTY_WALL_GAP),
                     ..edge
                 },
             );
@@ -244,7 +246,7 @@ impl Brief {
         walls
     }
 
-    /// On a grid where no wall is near, and at the corners of a canopy.
+    /// Places columns on a grid where no wall is near, and at the corners of a canopy.
     fn columns(&self, template: &Template, storey: &Storey) -> Vec<DVec2> {
         let border = region_edges(&self.footprint);
         let mut columns: Vec<DVec2> = Vec::new();
@@ -293,7 +295,7 @@ fn is_in(rings: &[Ring], point: DVec2) -> bool {
         .any(|ring| clearance(&super::plan::edges(ring), point) > 0.0)
 }
 
-/// To millimetres, for people to read.
+/// Rounds to millimetres, for people to read.
 fn rounded(point: DVec2) -> DVec2 {
     (point * 1e3).round() / 1e3 + 0.0
 }

@@ -1,4 +1,4 @@
-//! Splits a concave footprint into wings, by carrying walls on from its inside corners.
+//! Splits a concave footprint into wings, by extending walls from its reflex corners.
 
 use glam::DVec2;
 
@@ -6,16 +6,16 @@ use crate::procedural::structure::plan::{
     Edge, Region, clearance, edges, region_edges, simplified,
 };
 
-/// In metres. Smaller bays and notches make no wing.
-const DETAIL: f64 = 1.5;
-/// A wall that ends nearer to a corner ends in it.
-const PULL: f64 = 0.7;
+/// Bays and notches of fewer metres than this make no wing.
+const MIN_WING_SIZE: f64 = 1.5;
+/// A wall that ends within this many metres of a corner snaps to it.
+const CORNER_SNAP: f64 = 0.7;
 
 pub fn walls_between_wings(footprint: &Region) -> Vec<[DVec2; 2]> {
     let border = region_edges(footprint);
     let (mut all, mut walls) = (border.clone(), Vec::<[DVec2; 2]>::new());
     for ring in footprint {
-        let coarse = edges(&simplified(ring.clone(), DETAIL));
+        let coarse = edges(&simplified(ring.clone(), MIN_WING_SIZE));
         for (before, after) in coarse.iter().zip(coarse.iter().cycle().skip(1)) {
             let corner = after.start;
             if after.turns[0] > -0.5 || walls.iter().any(|wall| wall[1] == corner) {
@@ -28,11 +28,11 @@ pub fn walls_between_wings(footprint: &Region) -> Vec<[DVec2; 2]> {
                             .iter()
                             .all(|other| other.distance_to(at) > (0.2 * wall.length).min(1.2))
                 };
-                wall.length > DETAIL
+                wall.length > MIN_WING_SIZE
                     && clearance(&border, wall.at(0.05, 0.0)) > 0.0
                     && [0.3, 0.5, 0.7]
                         .into_iter()
-                        .all(|share| is_apart(wall.at(share * wall.length, 0.0)))
+                        .all(|fraction| is_apart(wall.at(fraction * wall.length, 0.0)))
             };
             let ends = [before.along, -after.along]
                 .into_iter()
@@ -55,7 +55,7 @@ fn first_hit(walls: &[Edge], start: DVec2, along: DVec2) -> Option<DVec2> {
         let place = wall.local(start + along * distance).x;
         let corner = [0.0, wall.length]
             .into_iter()
-            .find(|end| (place - end).abs() < PULL);
+            .find(|end| (place - end).abs() < CORNER_SNAP);
         (distance > 0.05 && (-0.01..wall.length + 0.01).contains(&place))
             .then(|| (distance, wall.at(corner.unwrap_or(place), 0.0)))
     };

@@ -1,4 +1,4 @@
-//! Cuts a floor again and again, into hallways, stairwells and rooms.
+//! Subdivides a floor recursively into hallways, stairwells and rooms.
 
 use glam::{DVec2, dvec2};
 
@@ -17,21 +17,21 @@ use crate::{
     },
 };
 
-const NARROWEST_ROOM: f64 = 2.0;
-/// Width, length and the floor before them: stairs, steep stairs, and a ladder.
+const MIN_ROOM_WIDTH: f64 = 2.0;
+/// The width, length and landing depth in metres of normal stairs, steep stairs and a ladder.
 const STAIRS: [[f64; 3]; 3] = [[2.0, 3.1, 1.3], [1.5, 2.2, 1.1], [0.7, 0.9, 0.7]];
-/// Between stairs and a wall's line, which leaves room for the wall.
+/// The distance in metres from stairs to a wall's line, which leaves room for the wall.
 const MARGIN: f64 = 0.31;
-const AREA_A_STAIRWELL: f64 = 700.0;
+const AREA_PER_STAIRWELL: f64 = 700.0;
 
 #[derive(Clone)]
 pub struct Zone<'a> {
     pub region: Region,
-    /// `None` while it may be cut further.
+    /// The purpose is `None` while the zone may be cut further.
     pub purpose: Option<&'a str>,
-    /// Its walls run along this and across it.
+    /// The zone's walls run along this direction and across it.
     axis: DVec2,
-    /// The direction in which its hallway lies.
+    /// The direction in which the zone's hallway lies.
     hallway: Option<DVec2>,
 }
 
@@ -40,7 +40,7 @@ pub struct Zoning<'a> {
     pub zones: Vec<Zone<'a>>,
     pub walls: Vec<[DVec2; 2]>,
     template: &'a Template,
-    /// On the areas of the template's rooms.
+    /// The factor on the areas of the template's rooms.
     scale: f64,
 }
 
@@ -79,8 +79,14 @@ impl Zone<'_> {
     }
 
     /// An offset near the wanted one at which walls, `half` to each side, keep clear of corners.
-    fn quiet_offset(&self, normal: DVec2, wanted: f64, play: f64, half: f64) -> f64 {
-        let merit = |offset: &f64| {
+    fn offset_clear_of_corners(
+        &self,
+        normal: DVec2,
+        wanted: f64,
+        tolerance: f64,
+        half: f64,
+    ) -> f64 {
+        let score = |offset: &f64| {
             let gaps = self
                 .region
                 .iter()
@@ -89,12 +95,12 @@ impl Zone<'_> {
             gaps.fold(1.3, f64::min) - 0.1 * (offset - wanted).abs()
         };
         (-4..=4)
-            .map(|step| wanted + play * f64::from(step) / 4.0)
-            .max_by(|a, b| merit(a).total_cmp(&merit(b)))
+            .map(|step| wanted + tolerance * f64::from(step) / 4.0)
+            .max_by(|a, b| score(a).total_cmp(&score(b)))
             .unwrap_or(wanted)
     }
 
-    /// The first place where stairs fit, the nearest to its hallway.
+    /// The first position where stairs fit, starting from the zone's hallway.
     fn fit_stairs(&self, [width, length, landing]: [f64; 3], passages: &[Ring]) -> Option<Stairs> {
         let (border, usual) = (
             region_edges(&self.region),
@@ -185,13 +191,13 @@ impl<'a> Zoning<'a> {
         })
     }
 
-    /// One runs along each wing, and others branch off where the rooms would lie too deep.
+    /// Lays one hallway along each wing, and branches where the rooms would lie too deep.
     pub fn lay_hallways(&mut self) {
         let (half, side) = (
             self.template.hallway / 2.0,
             (self.template.mean_area() * self.scale)
                 .sqrt()
-                .max(NARROWEST_ROOM),
+                .max(MIN_ROOM_WIDTH),
         );
         let mut waiting = std::mem::take(&mut self.zones);
         while let Some(zone) = waiting.pop() {
@@ -202,17 +208,18 @@ impl<'a> Zoning<'a> {
                 None => width > 1.2 * side + 2.0 * half && length > 2.0 * side,
                 Some(_) => length > 2.4 * side && width > 2.0 * side + 2.0 * half,
             };
-            if half == 0.0 || !is_wanted || width < 2.0 * (half + NARROWEST_ROOM) {
+            if half == 0.0 || !is_wanted || width < 2.0 * (half + MIN_ROOM_WIDTH) {
                 self.zones.push(zone);
                 continue;
             }
             let [from, to] = zone.range(normal);
             if zone.hallway.is_some() && width > 4.5 * side {
-                let offset = zone.quiet_offset(normal, from.midpoint(to), 0.1 * width, 0.0);
+                let offset =
+                    zone.offset_clear_of_corners(normal, from.midpoint(to), 0.1 * width, 0.0);
                 waiting.extend(self.cut(&zone, normal, offset).concat());
                 continue;
             }
-            let offset = zone.quiet_offset(normal, from.midpoint(to), 0.1 * width, half);
+            let offset = zone.offset_clear_of_corners(normal, from.midpoint(to), 0.1 * width, half);
             let [below, rest] = self.cut(&zone, normal, offset - half);
             waiting.extend(below.into_iter().map(|zone| Zone {
                 hallway: Some(normal),
@@ -232,7 +239,7 @@ impl<'a> Zoning<'a> {
         }
     }
 
-    /// Far apart, and beside hallways where there are any.
+    /// Places stairs far apart, and beside hallways where there are any.
     pub fn place_stairs(&mut self, passages: &[Ring], has_walls: bool) -> Vec<Stairs> {
         let area: f64 = self
             .zones
@@ -241,11 +248,11 @@ impl<'a> Zoning<'a> {
             .sum();
         let mut placed: Vec<Stairs> = Vec::new();
         for _ in 0..if has_walls {
-            1 + (area / AREA_A_STAIRWELL / self.scale) as usize
+            1 + (area / AREA_PER_STAIRWELL / self.scale) as usize
         } else {
             1
         } {
-            let merit = |zone: &Zone| {
+            let score = |zone: &Zone| {
                 let apart = placed
                     .iter()
                     .map(|stairs| stairs.from.distance(zone.region[0][0]))
@@ -256,7 +263,7 @@ impl<'a> Zoning<'a> {
                 (0..self.zones.len()).filter(|&index| self.zones[index].purpose.is_none()),
             );
             order.sort_by_cached_key(|&index| {
-                std::cmp::Reverse(merit(&self.zones[index]).to_bits())
+                std::cmp::Reverse(score(&self.zones[index]).to_bits())
             });
             let sizes = &STAIRS[..if has_walls { 2 } else { 3 }];
             let found = sizes.iter().find_map(|&size| {
@@ -290,7 +297,7 @@ impl<'a> Zoning<'a> {
             (-line.along, landing),
         ] {
             let offset = stairs.from.dot(normal) + reach;
-            if zone.range(normal)[1] - offset > NARROWEST_ROOM {
+            if zone.range(normal)[1] - offset > MIN_ROOM_WIDTH {
                 let mut parts = self.cut(&zone, normal, offset).concat();
                 let own = parts
                     .iter()
@@ -319,7 +326,7 @@ impl<'a> Zoning<'a> {
             let ([from, to], width) = (zone.range(normal), zone.width(normal));
             if zone.purpose.is_some()
                 || area < 1.3 * self.template.some_area(random)
-                || width < 2.4 * NARROWEST_ROOM
+                || width < 2.4 * MIN_ROOM_WIDTH
             {
                 self.zones.push(Zone {
                     purpose: zone
@@ -331,8 +338,8 @@ impl<'a> Zoning<'a> {
             }
             let wanted = from.midpoint(to) + (random.unit() - 0.5) * 0.3 * width;
             let offset = zone
-                .quiet_offset(normal, wanted, 0.12 * width, 0.0)
-                .clamp(from + NARROWEST_ROOM, to - NARROWEST_ROOM);
+                .offset_clear_of_corners(normal, wanted, 0.12 * width, 0.0)
+                .clamp(from + MIN_ROOM_WIDTH, to - MIN_ROOM_WIDTH);
             waiting.extend(self.cut(&zone, normal, offset).concat());
         }
     }

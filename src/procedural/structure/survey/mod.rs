@@ -1,7 +1,7 @@
-//! From a drawing to floors, and the rules that it must keep: each stretch of wall borders two
-//! spaces, and each room can be reached from outside.
+//! Resolves a drawing into floors, and checks its rules: each stretch of wall borders two spaces,
+//! and each room can be reached from outside.
 
-mod bands;
+mod footprints;
 mod storey;
 
 use std::fmt;
@@ -16,22 +16,23 @@ use super::{
     span::inner_point,
 };
 use crate::mesh::DisjointSets;
-pub(super) use bands::Bands;
-pub(super) use storey::{Plan, SLAB};
+pub(super) use footprints::WallFootprints;
+pub(super) use storey::{SLAB, StoreyPlan};
 
-/// Nobody gets through a narrower opening.
-pub const NARROWEST: f64 = 0.5;
+/// The narrowest opening that a person gets through, in metres.
+pub const MIN_OPENING_WIDTH: f64 = 0.5;
 
 #[derive(Serialize)]
 pub struct Fault {
-    /// Among the drawing's storeys.
+    /// An index into the drawing's storeys.
     pub storey: usize,
     pub at: DVec2,
     pub message: String,
 }
 
 pub struct Survey {
-    /// Each with its storey, from the ground up. They are incomplete where there are faults.
+    /// The floors from the ground up, each with its storey's index. They are incomplete if a rule
+    /// is violated.
     pub floors: Vec<(usize, Floor)>,
     pub faults: Vec<Fault>,
     pub roof: Roof,
@@ -57,7 +58,7 @@ impl Floor {
             .position(|room| contains(&room.region, point))
     }
 
-    /// The one room that holds the stairs and the place before them.
+    /// The one room that holds the stairs and the space before them.
     pub fn room_of(&self, stairs: &Stairs) -> Option<usize> {
         let room = self.room_at(stairs.entry())?;
         let sides = region_edges(&self.rooms[room].region);
@@ -85,7 +86,7 @@ impl Survey {
                     message: message.into(),
                 })
             };
-            let floor = match Plan::new(storey, &drawing.material) {
+            let floor = match StoreyPlan::new(storey, &drawing.material) {
                 Some(plan) => plan.floor(&mut report),
                 None => {
                     report(storey.walls[0].from, "its walls cross in too many places");
@@ -135,7 +136,7 @@ impl Survey {
             let doors = floor.walls.iter().filter(|wall| {
                 wall.openings
                     .iter()
-                    .any(|door| !door.glazed && door.max.x - door.min.x >= NARROWEST - 1e-6)
+                    .any(|door| !door.glazed && door.max.x - door.min.x >= MIN_OPENING_WIDTH - 1e-6)
             });
             let ways = doors
                 .map(|wall| wall.sides)

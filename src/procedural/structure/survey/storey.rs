@@ -5,7 +5,7 @@
 
 use glam::{DVec2, dvec2};
 
-use super::{Bands, NARROWEST};
+use super::{MIN_OPENING_WIDTH, WallFootprints};
 use crate::procedural::structure::{
     blueprint::{Divider, Floor, Opening, Role, Room, Sides, Wall},
     drawing::{COURTYARD, Kind, Line, Storey},
@@ -13,34 +13,34 @@ use crate::procedural::structure::{
         Edge, Region, Ring, clearance, intersect, rectangle, region_edges, subtract, tidy, unite,
     },
     spaces::{SNAP, Segment, Spaces},
-    span::{self, Span, gaps, longest, shadow},
+    span::{self, Span, gaps, longest, projection},
 };
 
 pub const SLAB: f64 = 0.2;
 const PARTITION: f64 = 0.12;
 const COLUMN: f64 = 0.4;
-/// A shorter stretch of wall is part of a post.
-const SHORTEST: f64 = 0.08;
-/// Rounding leaves strips this thin along walls, and they must not become posts.
-const HAIRLINE: f64 = 6e-4;
-/// Over an opening.
+/// A stretch of wall of fewer metres than this is part of a post.
+const MIN_WALL_LENGTH: f64 = 0.08;
+/// Rounding leaves strips this thin along walls, in metres, and they must not become posts.
+const SLIVER_WIDTH: f64 = 6e-4;
+/// The least height of wall over an opening, in metres.
 const LINTEL: f64 = 0.1;
-/// The room that a person needs on both sides of an opening.
+/// The clear depth that a person needs on both sides of an opening, in metres.
 const APPROACH: f64 = 0.55;
 
 type Report<'a> = &'a mut dyn FnMut(DVec2, &str);
 
-pub struct Plan<'a> {
+pub struct StoreyPlan<'a> {
     storey: &'a Storey,
     pub spaces: Spaces,
-    /// By space.
+    /// Each space's purpose.
     pub purposes: Vec<&'a str>,
-    /// By space. A courtyard is no room.
+    /// Each space's room index. A courtyard has none.
     room_of: Vec<Option<usize>>,
     outer_thickness: f64,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> StoreyPlan<'a> {
     pub fn new(storey: &'a Storey, material: &str) -> Option<Self> {
         let spaces = Spaces::new(&Vec::from_iter(storey.walls.iter().map(Line::edge)))?;
         let mut purposes = vec!["room"; spaces.regions.len()];
@@ -69,7 +69,7 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// As rooms.
+    /// The rooms to the left and the right of a segment.
     pub fn sides(&self, segment: &Segment) -> Sides {
         segment.sides.map(|space| self.room_of[space?])
     }
@@ -100,21 +100,22 @@ impl<'a> Plan<'a> {
             .filter(|(_, segment)| self.line(segment).kind != Kind::Divider)
     }
 
-    /// By segment, its longest stretch that can be walked up to from both sides.
+    /// Each segment's longest span that can be walked up to from both sides.
     pub fn approaches(&self) -> Vec<Span> {
-        let mut bands = Bands::default();
+        let mut footprints = WallFootprints::default();
         self.solid_segments()
-            .for_each(|(index, segment)| bands.add(Some(index), self.band(segment, [0.0; 2])));
+            .for_each(|(index, segment)| footprints.add(Some(index), self.band(segment, [0.0; 2])));
         self.storey
             .stairs
             .iter()
-            .for_each(|stairs| bands.add(None, stairs.footprint()));
-        self.columns().for_each(|column| bands.add(None, column));
+            .for_each(|stairs| footprints.add(None, stairs.footprint()));
+        self.columns()
+            .for_each(|column| footprints.add(None, column));
         let approach = |(index, segment): (usize, &Segment)| {
             let (edge, [near, far]) = (Edge::between(segment.ends), self.depths(segment));
             longest(gaps(
                 [0.0, edge.length],
-                bands.in_the_way(index, &edge, [near - APPROACH, far + APPROACH]),
+                footprints.blocked_spans(index, &edge, [near - APPROACH, far + APPROACH]),
             ))
             .unwrap_or_default()
         };
@@ -133,10 +134,10 @@ impl<'a> Plan<'a> {
             .map(|&at| rectangle(at - COLUMN / 2.0, at + COLUMN / 2.0))
     }
 
-    /// Whether it is sound enough to build.
+    /// Reports misplaced walls, and returns whether the storey is sound enough to build.
     fn check_borders(&self, report: Report) -> bool {
         let middle = |segment: &Segment| segment.ends[0].midpoint(segment.ends[1]);
-        let doubled = self.spaces.doubled.iter().map(|segment| {
+        let duplicates = self.spaces.duplicates.iter().map(|segment| {
             (
                 middle(segment),
                 format!(
@@ -157,7 +158,7 @@ impl<'a> Plan<'a> {
                 "these walls stand apart from the others; a blueprint is one building".to_owned(),
             )
         });
-        doubled
+        duplicates
             .chain(stray)
             .chain(apart)
             .map(|(at, message)| report(at, &message))
@@ -201,7 +202,9 @@ impl<'a> Plan<'a> {
         floor.courtyards = yards.map(|yard| yard.into_iter().rev().collect()).collect();
         self.build_walls(&mut floor, report);
         for (segment, approach) in self.spaces.segments.iter().zip(self.approaches()) {
-            if self.line(segment).kind == Kind::Divider && span::length(approach) >= NARROWEST {
+            if self.line(segment).kind == Kind::Divider
+                && span::length(approach) >= MIN_OPENING_WIDTH
+            {
                 floor.dividers.push(Divider {
                     ends: approach.map(|along| Edge::between(segment.ends).at(along, 0.0)),
                     sides: self.sides(segment),
@@ -216,7 +219,7 @@ impl<'a> Plan<'a> {
         let (border, mut order) = (region_edges(&region), Vec::from_iter(self.solid_segments()));
         order.sort_by_key(|(_, segment)| !self.sides(segment).contains(&None));
         let (mut built, mut waiting) = (
-            Bands::default(),
+            WallFootprints::default(),
             Vec::from_iter(
                 self.storey
                     .walls
@@ -230,7 +233,7 @@ impl<'a> Plan<'a> {
                 self.depths(segment),
                 self.band(segment, [0.0; 2]),
             );
-            let mut taken = built.in_the_way(index, &edge, depths);
+            let mut taken = built.blocked_spans(index, &edge, depths);
             if band
                 .iter()
                 .any(|&corner| clearance(&border, corner) < -SNAP / 2.0)
@@ -238,12 +241,12 @@ impl<'a> Plan<'a> {
                 taken.extend(
                     subtract(&[band], &region)
                         .iter()
-                        .map(|part| shadow(&edge, &part[0])),
+                        .map(|part| projection(&edge, &part[0])),
                 );
             }
             for stretch in gaps([0.0, edge.length], taken)
                 .into_iter()
-                .filter(|&stretch| span::length(stretch) >= SHORTEST)
+                .filter(|&stretch| span::length(stretch) >= MIN_WALL_LENGTH)
             {
                 built.add(Some(index), edge.rectangle(stretch, depths));
                 floor
@@ -282,7 +285,7 @@ impl<'a> Plan<'a> {
         let swollen = |wall: &Wall| {
             wall.line().rectangle(
                 [0.0, wall.line().length],
-                [-1.0, 1.0].map(|side| side * (wall.thickness / 2.0 + HAIRLINE)),
+                [-1.0, 1.0].map(|side| side * (wall.thickness / 2.0 + SLIVER_WIDTH)),
             )
         };
         floor.columns = subtract(
@@ -370,7 +373,7 @@ impl<'a> Plan<'a> {
         all
     }
 
-    /// It takes those of its line's openings that lie within it.
+    /// Builds one wall, and moves into it the `openings` that lie within its stretch.
     fn wall(&self, segment: &Segment, stretch: Span, openings: &mut Vec<Opening>) -> Wall {
         let (edge, [near, far], line, sides) = (
             Edge::between(segment.ends),

@@ -1,8 +1,8 @@
-//! The map of a baked building: its blueprint, as far as rays among its pieces bear it out.
+//! The map of a baked building: its blueprint, as far as ray casts against its pieces confirm it.
 
 use glam::{DAffine3, DVec2, DVec3, Vec3Swizzles, dvec2};
 
-use super::{Fate, pieces::Piece};
+use super::{PieceStatus, pieces::Piece};
 use crate::{
     mesh::{Bounds, BoxTree},
     procedural::structure::{
@@ -11,50 +11,50 @@ use crate::{
         span::{self, Span, gaps, inner_point},
     },
     town::damage::{
-        block::lifted,
-        legend::{APPROACH, Condition, Legend},
-        masonry::ground_under,
-        probe::Probe,
-        state::{Figure, Mark, rounded},
+        block::at_height,
+        damaged_wall::wall_footprint,
+        floor_features::{APPROACH, Condition, FloorFeatures},
+        ray_caster::RayCaster,
+        state::{Geometry, MapFeature, rounded},
     },
 };
 
-/// Between rays.
-const STEP: f64 = 0.2;
-/// A breach is clear between these heights, and at least this wide.
+/// The spacing of the rays, in metres.
+const RAY_SPACING: f64 = 0.2;
+/// A breach is clear between these heights, and at least this wide, in metres.
 const BREACH: ([f64; 2], f64) = ([0.5, 1.8], 0.6);
 
-struct Surveyor<'a> {
+struct FloorMapper<'a> {
     placement: &'a DAffine3,
-    probe: &'a Probe<'a>,
-    /// How many of the probe's volumes stand.
+    ray_caster: &'a RayCaster<'a>,
+    /// The number of colliders that are standing. They come before the rubble.
     standing: usize,
     pieces: &'a [Piece<'a>],
-    fates: &'a [Fate],
-    /// Of the pieces at rest, in the blueprint's coordinates.
+    statuses: &'a [PieceStatus],
+    /// A tree of the pieces' rest centres, in the blueprint's coordinates.
     rest: BoxTree,
 }
 
-pub fn marks(
+pub fn features(
     blueprint: &Blueprint,
     placement: &DAffine3,
-    probe: &Probe,
+    ray_caster: &RayCaster,
     standing: usize,
     pieces: &[Piece],
-    fates: &[Fate],
-) -> Vec<Mark> {
+    statuses: &[PieceStatus],
+) -> Vec<MapFeature> {
     let rest = BoxTree::new(
         pieces
             .iter()
             .map(|piece| Bounds::of([placement.inverse().transform_point3(piece.centre)])),
     );
-    let (surveyor, floors, levels) = (
-        Surveyor {
+    let (mapper, floors, levels) = (
+        FloorMapper {
             placement,
-            probe,
+            ray_caster,
             standing,
             pieces,
-            fates,
+            statuses,
             rest,
         },
         &blueprint.floors,
@@ -64,7 +64,7 @@ pub fn marks(
         floors
             .iter()
             .zip(&levels)
-            .map(|(floor, &level)| surveyor.rooms_left(floor, level)),
+            .map(|(floor, &level)| mapper.rooms_left(floor, level)),
     );
     let has_stairs = |number: usize| {
         let is_left = |floor: usize, stairs| {
@@ -75,22 +75,31 @@ pub fn marks(
         let (floor, level) = (&floors[number], levels[number]);
         number + 1 < floors.len()
             && floor.stairs.iter().all(|stairs| {
-                let landing = lifted(
+                let landing = at_height(
                     stairs.line().at(stairs.line().length - 0.2, 0.0),
                     level + floor.height / 2.0,
                 );
                 is_left(number, stairs)
                     && is_left(number + 1, stairs)
-                    && surveyor.stands(landing, landing - 0.1 * DVec3::Y)
+                    && mapper.stands(landing, landing - 0.1 * DVec3::Y)
             })
     };
-    let mut marks = Vec::new();
+    let mut features = Vec::new();
     for (number, floor) in floors.iter().enumerate() {
-        let (mut legend, level) = (Legend::new(floor, number, levels[number]), levels[number]);
+        let (mut floor_features, level) = (
+            FloorFeatures::new(floor, number, levels[number]),
+            levels[number],
+        );
         let joins = |sides: Sides| sides.iter().flatten().all(|&room| rooms[number][room]);
         for (index, wall) in floor.walls.iter().enumerate() {
-            let is_intact = surveyor.mark_wall(floor, index, &mut legend);
-            surveyor.mark_openings(wall, index, joins(wall.sides), is_intact, &mut legend);
+            let is_intact = mapper.map_wall(floor, index, &mut floor_features);
+            mapper.map_openings(
+                wall,
+                index,
+                joins(wall.sides),
+                is_intact,
+                &mut floor_features,
+            );
         }
         for (index, divider) in floor
             .dividers
@@ -99,13 +108,13 @@ pub fn marks(
             .filter(|entry| joins(entry.1.sides))
         {
             let line = Edge::between(divider.ends);
-            if surveyor.is_open(
+            if mapper.is_open(
                 &line,
                 0.0,
                 level,
                 [dvec2(0.0, BREACH.0[0]), dvec2(line.length, BREACH.0[1])],
             ) {
-                legend.divider(index, BREACH.0[0]);
+                floor_features.divider(index, BREACH.0[0]);
             }
         }
         let below = number
@@ -113,28 +122,30 @@ pub fn marks(
             .filter(|&below| has_stairs(below))
             .map(|below| &floors[below]);
         let is_open = |room: usize| {
-            let ceiling = lifted(inner_point(&floor.rooms[room].region), level + floor.height);
+            let ceiling = at_height(inner_point(&floor.rooms[room].region), level + floor.height);
             floor
                 .stairs
                 .iter()
                 .all(|stairs| floor.room_of(stairs) != Some(room))
-                && !surveyor.stands(ceiling, ceiling - 0.1 * DVec3::Y)
+                && !mapper.stands(ceiling, ceiling - 0.1 * DVec3::Y)
         };
-        marks.extend(legend.finish(
+        features.extend(floor_features.finish(
             [below, has_stairs(number).then(|| &floors[number + 1])],
             |room| rooms[number][room].then(|| is_open(room)),
         ));
     }
-    marks.iter_mut().for_each(|mark| place(mark, placement));
-    marks
+    features
+        .iter_mut()
+        .for_each(|feature| place(feature, placement));
+    features
 }
 
-fn place(mark: &mut Mark, placement: &DAffine3) {
-    let moved = |at: &mut DVec2| *at = placement.transform_point3(lifted(*at, 0.0)).xz();
-    match &mut mark.figure {
-        Figure::Point(at) => moved(at),
-        Figure::Line(line) => line.iter_mut().for_each(moved),
-        Figure::Area(rings) => rings.iter_mut().flatten().for_each(moved),
+fn place(feature: &mut MapFeature, placement: &DAffine3) {
+    let moved = |at: &mut DVec2| *at = placement.transform_point3(at_height(*at, 0.0)).xz();
+    match &mut feature.geometry {
+        Geometry::Point(at) => moved(at),
+        Geometry::Line(line) => line.iter_mut().for_each(moved),
+        Geometry::Area(rings) => rings.iter_mut().flatten().for_each(moved),
     }
     let scale = placement.matrix3.y_axis.length();
     for (key, power) in [
@@ -144,15 +155,15 @@ fn place(mark: &mut Mark, placement: &DAffine3) {
         ("thickness", 1),
         ("area", 2),
     ] {
-        if let Some(value) = mark.properties[key].as_f64() {
-            mark.properties[key] = rounded(value * scale.powi(power)).into();
+        if let Some(value) = feature.properties[key].as_f64() {
+            feature.properties[key] = rounded(value * scale.powi(power)).into();
         }
     }
 }
 
-/// The middles of equal steps.
+/// The midpoints of equal steps along a span.
 fn samples([from, to]: Span) -> impl Iterator<Item = f64> + Clone {
-    let count = ((to - from) / STEP).ceil().max(1.0);
+    let count = ((to - from) / RAY_SPACING).ceil().max(1.0);
     (0..count as u32).map(move |step| from + (to - from) * (f64::from(step) + 0.5) / count)
 }
 
@@ -162,13 +173,13 @@ fn runs(whole: Span, passes: impl Fn(f64) -> bool) -> Vec<Span> {
         whole,
         samples(whole)
             .filter(|&along| !passes(along))
-            .map(|along| [along - STEP, along + STEP]),
+            .map(|along| [along - RAY_SPACING, along + RAY_SPACING]),
     )
 }
 
-impl Surveyor<'_> {
+impl FloorMapper<'_> {
     fn crossings(&self, from: DVec3, to: DVec3) -> impl Iterator<Item = usize> {
-        self.probe
+        self.ray_caster
             .crossings(
                 self.placement.transform_point3(from),
                 self.placement.transform_point3(to),
@@ -179,7 +190,7 @@ impl Surveyor<'_> {
 
     fn stands(&self, from: DVec3, to: DVec3) -> bool {
         self.crossings(from, to)
-            .any(|volume| volume < self.standing)
+            .any(|collider| collider < self.standing)
     }
 
     /// Whether a rectangle in a wall is clear.
@@ -187,8 +198,8 @@ impl Surveyor<'_> {
         let reach = thickness / 2.0 + APPROACH;
         let is_clear = |along: f64, up: f64| {
             self.crossings(
-                lifted(line.at(along, -reach), level + up),
-                lifted(line.at(along, reach), level + up),
+                at_height(line.at(along, -reach), level + up),
+                at_height(line.at(along, reach), level + up),
             )
             .next()
             .is_none()
@@ -196,7 +207,7 @@ impl Surveyor<'_> {
         samples([min.x, max.x]).all(|along| samples([min.y, max.y]).all(|up| is_clear(along, up)))
     }
 
-    /// By room: whether it has its floor, and is not filled.
+    /// Whether each room still has its floor, and is not filled with rubble.
     fn rooms_left(&self, floor: &Floor, level: f64) -> Vec<bool> {
         let is_left = |room: usize| {
             let stairs = floor.rooms[room].purpose == "stairwell"
@@ -207,12 +218,12 @@ impl Surveyor<'_> {
             let region = &floor.rooms[room].region;
             let middle = inner_point(region);
             let corners = region[0].iter().map(|&corner| corner.lerp(middle, 0.15));
-            let places = Vec::from_iter(corners.chain([middle]).map(|at| lifted(at, level)));
+            let places = Vec::from_iter(corners.chain([middle]).map(|at| at_height(at, level)));
             let is_usable = |&&at: &&DVec3| {
                 (level == 0.0 || self.stands(at, at - 0.1 * DVec3::Y))
                     && self
                         .crossings(at + DVec3::Y, at + 1.6 * DVec3::Y)
-                        .all(|volume| volume < self.standing)
+                        .all(|collider| collider < self.standing)
             };
             places.iter().filter(is_usable).count() * if stairs { places.len() } else { 2 }
                 >= places.len()
@@ -223,13 +234,18 @@ impl Surveyor<'_> {
     /// Whether something stands in a wall, at a distance along it and a height.
     fn stands_in(&self, wall: &Wall, along: f64, y: f64) -> bool {
         let line = wall.line();
-        let [from, to] = [-0.4, 0.4].map(|side| lifted(line.at(along, side * wall.thickness), y));
+        let [from, to] =
+            [-0.4, 0.4].map(|side| at_height(line.at(along, side * wall.thickness), y));
         self.stands(from, to)
     }
 
-    /// Returns whether it is intact.
-    fn mark_wall(&self, floor: &Floor, index: usize, legend: &mut Legend) -> bool {
-        let (wall, level, height) = (&floor.walls[index], legend.level, floor.clear_height());
+    /// Adds a wall's features, and returns whether the wall is intact.
+    fn map_wall(&self, floor: &Floor, index: usize, floor_features: &mut FloorFeatures) -> bool {
+        let (wall, level, height) = (
+            &floor.walls[index],
+            floor_features.level,
+            floor.clear_height(),
+        );
         let stands = |along: f64, up: f64| self.stands_in(wall, along, level + up);
         let solid = gaps(
             [0.0, wall.line().length],
@@ -246,7 +262,7 @@ impl Surveyor<'_> {
         });
         if 2 * left < count {
             let (rubble, heights) = self.rubble(wall, [level, level + height]);
-            legend.destroyed_into(index, rubble, heights.map(|height| height - level));
+            floor_features.destroyed_into(index, rubble, heights.map(|height| height - level));
             return false;
         }
         for stretch in solid {
@@ -259,21 +275,21 @@ impl Surveyor<'_> {
                 samples([0.0, top]).all(|up| stands(along, up))
             })
             .into_iter()
-            .for_each(|run| legend.wall(index, run, condition, top));
+            .for_each(|run| floor_features.wall(index, run, condition, top));
         }
         left == count
     }
 
-    /// `joins` is whether the rooms on its sides are left.
-    fn mark_openings(
+    /// Adds a wall's openings. `joins` is whether the rooms on both its sides remain.
+    fn map_openings(
         &self,
         wall: &Wall,
         index: usize,
         joins: bool,
         is_intact: bool,
-        legend: &mut Legend,
+        floor_features: &mut FloorFeatures,
     ) {
-        let (line, level) = (wall.line(), legend.level);
+        let (line, level) = (wall.line(), floor_features.level);
         let is_open = |corners| joins && self.is_open(&line, wall.thickness, level, corners);
         for opening in &wall.openings {
             let middle = opening.min.midpoint(opening.max);
@@ -282,7 +298,7 @@ impl Surveyor<'_> {
                 .into_iter()
                 .find(|&bottom| is_glazed || is_open([opening.min.with_y(bottom), opening.max]));
             lowest.into_iter().for_each(|bottom| {
-                legend.opening(
+                floor_features.opening(
                     index,
                     if opening.glazed { "window" } else { "door" },
                     [opening.min.with_y(bottom), opening.max],
@@ -305,7 +321,7 @@ impl Surveyor<'_> {
                 })
             });
         for [from, to] in breaches.filter(|&run| !is_intact && span::length(run) >= BREACH.1) {
-            legend.opening(
+            floor_features.opening(
                 index,
                 "breach",
                 [dvec2(from, bottom), dvec2(to, top)],
@@ -314,25 +330,27 @@ impl Surveyor<'_> {
         }
     }
 
-    /// The ground that its fallen pieces cover, and their heights. Without any, its own ground.
+    /// The footprint and height range of a wall's fallen pieces, or the wall's own footprint if
+    /// there are none.
     fn rubble(&self, wall: &Wall, heights: [f64; 2]) -> (Vec<DVec2>, [f64; 2]) {
         let (line, unplace) = (wall.line(), self.placement.inverse());
-        let band = ground_under(wall);
+        let band = wall_footprint(wall);
         let near = self
             .rest
             .meeting(&Bounds::of(
-                band.iter().flat_map(|&at| heights.map(|y| lifted(at, y))),
+                band.iter()
+                    .flat_map(|&at| heights.map(|y| at_height(at, y))),
             ))
             .into_iter()
             .map(|piece| piece as usize);
         let own = near.filter(|&piece| {
-            self.fates[piece] != Fate::Standing
+            self.statuses[piece] != PieceStatus::Standing
                 && line.distance_to(unplace.transform_point3(self.pieces[piece].centre).xz())
                     < wall.thickness
         });
         let points = Vec::from_iter(
-            own.flat_map(|piece| self.pieces[piece].colliders(self.fates[piece]))
-                .flat_map(|volume| volume.points)
+            own.flat_map(|piece| self.pieces[piece].colliders(self.statuses[piece]))
+                .flat_map(|collider| collider.points)
                 .map(|at| unplace.transform_point3(at)),
         );
         let bounds = Bounds::of(points.iter().copied());

@@ -1,4 +1,4 @@
-//! The way along a baked bridge or tunnel, found by upright rays. It is straight, and runs the
+//! The lane along a baked bridge or tunnel, found by vertical rays. It is straight, and runs the
 //! length of the structure.
 
 use glam::DVec2;
@@ -11,42 +11,42 @@ use crate::{
         span::{self, Span, gaps},
     },
     town::damage::{
-        block::lifted,
-        model::Model,
-        probe::Probe,
+        block::at_height,
+        model::StateModel,
+        ray_caster::RayCaster,
         route::{Clearance, OPEN_SKY, Obstacle, Route},
         site::{Identity, Kind},
-        state::Mark,
+        state::MapFeature,
     },
 };
 
 const MAX_CELLS: f64 = 4000.0;
 const MIN_CELL: f64 = 0.2;
-/// A wheel gets over a step of this height.
+/// The highest step that a wheel gets over, in metres.
 const KERB: f64 = 0.2;
-/// A lower gap is no way through a tunnel.
+/// The lowest gap that counts as a way through a tunnel, in metres.
 const MIN_HEADROOM: f64 = 0.5;
 
 pub struct Lane {
     line: Edge,
     width: f64,
-    /// From the ground, or from under the structure, to the sky.
+    /// The rays' height range: from the ground, or from under the structure, to the sky.
     heights: Span,
     has_ground: bool,
-    /// Each with the height of the way there.
+    /// Each grid cell, with the height of the lane's surface there.
     cells: Vec<([Span; 2], f64)>,
     route: Route,
-    left: Clearance,
+    remaining: Clearance,
 }
 
 impl Lane {
-    /// The model is the intact one.
+    /// `model` must be the intact state.
     pub fn new(
         identity: &Identity,
         outline: &Ring,
         ground: Option<f64>,
-        model: &Model,
-        probe: &Probe,
+        model: &StateModel,
+        ray_caster: &RayCaster,
     ) -> Self {
         let boxes = edges(outline)
             .into_iter()
@@ -64,13 +64,13 @@ impl Lane {
             model
                 .colliders
                 .iter()
-                .flat_map(|volume| &volume.points)
+                .flat_map(|collider| &collider.points)
                 .copied(),
         );
         let whole = Clearance {
             width: size.y,
             height: OPEN_SKY,
-            takes_wheels: true,
+            is_drivable: true,
         };
         let route = Route {
             id: identity.id.clone(),
@@ -90,7 +90,7 @@ impl Lane {
             has_ground: ground.is_some(),
             cells: Vec::new(),
             route,
-            left: whole,
+            remaining: whole,
         };
         let counts = (size / (size.element_product() / MAX_CELLS).sqrt().max(MIN_CELL)).ceil();
         let cell = |index: u32, axis: usize| {
@@ -100,7 +100,7 @@ impl Lane {
         for along in (0..counts.x as u32).map(|index| cell(index, 0)) {
             let row = Vec::from_iter((0..counts.y as u32).map(|index| [along, cell(index, 1)]));
             let floor = |&cell: &[Span; 2]| {
-                let mut free = lane.free(cell, probe).into_iter();
+                let mut free = lane.free(cell, ray_caster).into_iter();
                 if identity.kind == Kind::Tunnel {
                     free.find(|&gap| span::length(gap) > MIN_HEADROOM)
                 } else {
@@ -114,46 +114,46 @@ impl Lane {
         let roofs = lane
             .cells
             .iter()
-            .filter_map(|&(cell, level)| lane.standing_room(cell, level, probe))
+            .filter_map(|&(cell, level)| lane.standing_room(cell, level, ray_caster))
             .map(span::length);
-        lane.left.height = median(roofs).unwrap_or(0.0).min(OPEN_SKY);
-        lane.route.whole = lane.left;
-        lane.mark(probe);
-        lane.route.whole = lane.left;
+        lane.remaining.height = median(roofs).unwrap_or(0.0).min(OPEN_SKY);
+        lane.route.whole = lane.remaining;
+        lane.feature(ray_caster);
+        lane.route.whole = lane.remaining;
         lane
     }
 
-    /// The stretches of air over a cell that have something under them, from the lowest.
-    fn free(&self, cell: [Span; 2], probe: &Probe) -> Vec<Span> {
+    /// The free height intervals over a cell that have something under them, lowest first.
+    fn free(&self, cell: [Span; 2], ray_caster: &RayCaster) -> Vec<Span> {
         let [from, to] = self.heights.map(|y| {
-            lifted(
+            at_height(
                 self.line.at(span::middle(cell[0]), span::middle(cell[1])),
                 y,
             )
         });
-        let solid = probe
+        let solid = ray_caster
             .crossings(from, to)
             .into_iter()
-            .map(|(_, shares)| shares.map(|share| from.lerp(to, share).y));
+            .map(|(_, fractions)| fractions.map(|fraction| from.lerp(to, fraction).y));
         gaps(self.heights, solid)
             .into_iter()
             .filter(|gap| self.has_ground || gap[0] > self.heights[0])
             .collect()
     }
 
-    /// The first that is not below the way.
-    fn standing_room(&self, cell: [Span; 2], level: f64, probe: &Probe) -> Option<Span> {
-        self.free(cell, probe)
+    /// The first free interval over a cell that is not below the lane.
+    fn standing_room(&self, cell: [Span; 2], level: f64, ray_caster: &RayCaster) -> Option<Span> {
+        self.free(cell, ray_caster)
             .into_iter()
             .find(|&gap| gap[1] > level + KERB && span::length(gap) > MIN_HEADROOM)
             .filter(|gap| gap[0] > level - 2.0 * KERB)
     }
 
-    pub fn mark(&mut self, probe: &Probe) -> Mark {
+    pub fn feature(&mut self, ray_caster: &RayCaster) -> MapFeature {
         let obstacle = |&(cell, level): &([Span; 2], f64)| {
-            let room = self.standing_room(cell, level, probe);
+            let room = self.standing_room(cell, level, ray_caster);
             let is_clear = room.is_some_and(|room| {
-                room[0] < level + KERB && span::length(room) > self.left.height.min(2.0) - KERB
+                room[0] < level + KERB && span::length(room) > self.remaining.height.min(2.0) - KERB
             });
             // What lies on top of a tunnel is no way through it.
             let headroom = room
@@ -166,10 +166,10 @@ impl Lane {
                 headroom,
             })
         };
-        self.left = self.left.among(
+        self.remaining = self.remaining.reduced_by(
             self.width,
             &Vec::from_iter(self.cells.iter().filter_map(obstacle)),
         );
-        self.route.mark(self.left)
+        self.route.feature(self.remaining)
     }
 }

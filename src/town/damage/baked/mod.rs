@@ -1,4 +1,4 @@
-//! States from the frames of a bake.
+//! Damage states from the frames of a bake.
 //!
 //! A piece stands until it has left its place in one of the frames, and is rubble from then on.
 
@@ -13,12 +13,12 @@ use rayon::prelude::*;
 
 use super::{
     Output,
-    block::lifted,
+    block::at_height,
     chain::{Chain, Entry},
-    model::{Model, Volume},
-    probe::Probe,
-    site::{Identity, Kind, Place},
-    state::{Mark, obstacle_between, rounded},
+    model::{Collider, StateModel},
+    ray_caster::RayCaster,
+    site::{Identity, Kind, Placement},
+    state::{MapFeature, obstacle_between, rounded},
 };
 use crate::{
     base::{
@@ -37,13 +37,13 @@ use crate::{
 use lane::Lane;
 use pieces::Piece;
 
-/// A piece that has come farther than this has fallen.
-const SHIFT: f64 = 0.1;
-/// A frame in which nothing came farther than this shows nothing new.
-const STILL: f64 = 0.005;
-/// The view from afar leaves out the smallest pieces, up to this share of the volume.
-const LEFT_OUT: f64 = 0.1;
-/// Rubble is outlined in squares of this size.
+/// A piece that has moved more metres than this has fallen.
+const FALLEN_DISTANCE: f64 = 0.1;
+/// A frame in which nothing moved more metres than this shows nothing new.
+const STILL_DISTANCE: f64 = 0.005;
+/// The low-detail mesh leaves out the smallest pieces, up to this fraction of the volume.
+const LOW_DETAIL_OMISSION: f64 = 0.1;
+/// Rubble is outlined in grid cells of this many metres.
 const HEAP_CELL: f64 = 2.0;
 
 pub struct Bake<'a> {
@@ -56,15 +56,15 @@ pub struct Bake<'a> {
 
 pub struct Object {
     pub identity: Identity,
-    /// Whether it has more than one piece.
+    /// Whether the object has more than one piece.
     pub breaks: bool,
     number: usize,
     pieces: Vec<u32>,
 }
 
-/// A piece in one frame.
+/// A piece's status in one frame.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Fate {
+pub enum PieceStatus {
     Standing,
     Fallen(DAffine3),
     Gone,
@@ -86,7 +86,7 @@ impl<'a> Bake<'a> {
         })
     }
 
-    /// Debris that later layers add belongs to none.
+    /// The bake's objects. Debris that later layers add belongs to none of them.
     pub fn objects(&self) -> Vec<Object> {
         let (shot, mut names) = (&self.cache.shot, Names::default());
         let mut members = vec![Vec::new(); shot.header.objects.len()];
@@ -117,7 +117,7 @@ impl<'a> Bake<'a> {
                 section: 0,
                 kind: self.kind,
                 name: None,
-                place: Place::new(position.xz(), position.y),
+                place: Placement::new(position.xz(), position.y),
             };
             Object {
                 identity,
@@ -134,7 +134,8 @@ impl<'a> Bake<'a> {
             .collect()
     }
 
-    /// With its way into the structure's coordinates.
+    /// The object's blueprint, if it has one, and the transform from that to the structure's
+    /// coordinates.
     fn blueprint(&self, object: &Object) -> Result<Option<(Blueprint, DAffine3)>> {
         let header = &self.cache.shot.header;
         let Some((text, placement)) = header
@@ -153,12 +154,12 @@ impl<'a> Bake<'a> {
         )))
     }
 
-    /// By frame that shows something new, and by piece.
-    fn fates(&self, object: &Object, pieces: &[Piece]) -> Result<Vec<Vec<Fate>>> {
-        let mut all = vec![vec![Fate::Standing; pieces.len()]];
+    /// The status of each piece, in each frame that shows something new.
+    fn statuses(&self, object: &Object, pieces: &[Piece]) -> Result<Vec<Vec<PieceStatus>>> {
+        let mut all = vec![vec![PieceStatus::Standing; pieces.len()]];
         for &number in self.frames.iter().filter(|&&number| number > 0) {
             let (frame, before) = (self.cache.frame(number)?, &all[all.len() - 1]);
-            let fate = |((&id, piece), &before): ((&u32, &Piece), &Fate)| {
+            let status = |((&id, piece), &before): ((&u32, &Piece), &PieceStatus)| {
                 let (position, rotation) = frame
                     .piece_motion(id, self.cache.shot.pieces[id as usize].rest_centre)
                     .pose();
@@ -168,30 +169,32 @@ impl<'a> Bake<'a> {
                 );
                 match (
                     frame.presence(id),
-                    piece.pose(before).map(|before| piece.shift(&before, &pose)),
+                    piece
+                        .pose(before)
+                        .map(|before| piece.displacement(&before, &pose)),
                 ) {
-                    (Presence::Here, Some(shift))
-                        if shift
-                            < if before == Fate::Standing {
-                                SHIFT
+                    (Presence::Here, Some(displacement))
+                        if displacement
+                            < if before == PieceStatus::Standing {
+                                FALLEN_DISTANCE
                             } else {
-                                STILL
+                                STILL_DISTANCE
                             } =>
                     {
                         before
                     }
-                    (Presence::Here, _) => Fate::Fallen(pose),
-                    _ => Fate::Gone,
+                    (Presence::Here, _) => PieceStatus::Fallen(pose),
+                    _ => PieceStatus::Gone,
                 }
             };
-            let fates = Vec::from_iter(object.pieces.iter().zip(pieces).zip(before).map(fate));
-            if fates == *before {
+            let statuses = Vec::from_iter(object.pieces.iter().zip(pieces).zip(before).map(status));
+            if statuses == *before {
                 self.monitor.warn(&format!(
                     "frame {number} gets no state of {}, since nothing more has fallen",
                     object.identity.id
                 ));
             } else {
-                all.push(fates);
+                all.push(statuses);
             }
         }
         Ok(all)
@@ -205,11 +208,11 @@ impl<'a> Bake<'a> {
             )
         };
         let pieces: Vec<Piece> = object.pieces.par_iter().map(piece).collect();
-        let (fates, blueprint) = (self.fates(object, &pieces)?, self.blueprint(object)?);
+        let (statuses, blueprint) = (self.statuses(object, &pieces)?, self.blueprint(object)?);
         let outline = convex::outline(
             pieces
                 .iter()
-                .flat_map(|piece| piece.colliders(Fate::Standing))
+                .flat_map(|piece| piece.colliders(PieceStatus::Standing))
                 .flat_map(|volume| volume.points)
                 .map(DVec3::xz),
         );
@@ -219,7 +222,7 @@ impl<'a> Bake<'a> {
                 .iter()
                 .map(|ring| {
                     ring.iter()
-                        .map(|&at| placement.transform_point3(lifted(at, 0.0)).xz())
+                        .map(|&at| placement.transform_point3(at_height(at, 0.0)).xz())
                         .collect()
                 })
                 .collect()
@@ -232,18 +235,18 @@ impl<'a> Bake<'a> {
                     .as_ref()
                     .map_or_else(|| vec![outline.clone()], placed),
             ],
-            fates.len(),
+            statuses.len(),
         );
         let (whole, mut damage, mut lane) = (
             pieces.iter().map(|piece| piece.volume).sum::<f64>(),
             -1e-3,
             None,
         );
-        for (fates, to_come) in fates.iter().zip((0..fates.len() as u32).rev()) {
+        for (statuses, to_come) in statuses.iter().zip((0..statuses.len() as u32).rev()) {
             let standing: f64 = pieces
                 .iter()
-                .zip(fates)
-                .filter(|entry| *entry.1 == Fate::Standing)
+                .zip(statuses)
+                .filter(|entry| *entry.1 == PieceStatus::Standing)
                 .map(|entry| entry.0.volume)
                 .sum();
             // Rubble that only settles further must still count as more damage.
@@ -252,19 +255,19 @@ impl<'a> Bake<'a> {
                     .min(1.0 - 1e-3 * f64::from(to_come))
                     .max(damage + 1e-3),
             );
-            let model = self.model(&pieces, fates);
-            let (probe, mut marks) = (
-                Probe::new(&model.colliders),
+            let model = self.model(&pieces, statuses);
+            let (ray_caster, mut features) = (
+                RayCaster::new(&model.colliders),
                 heaps(&model.colliders[model.standing..]),
             );
             if let Some((blueprint, placement)) = &blueprint {
-                marks.extend(floors::marks(
+                features.extend(floors::features(
                     blueprint,
                     placement,
-                    &probe,
+                    &ray_caster,
                     model.standing,
                     &pieces,
-                    fates,
+                    statuses,
                 ));
             }
             if matches!(self.kind, Kind::Bridge | Kind::Tunnel | Kind::Road) {
@@ -274,20 +277,20 @@ impl<'a> Bake<'a> {
                     .header
                     .ground
                     .then_some(-object.identity.place.position.y);
-                marks.push(
+                features.push(
                     lane.get_or_insert_with(|| {
-                        Lane::new(&object.identity, &outline, ground, &model, &probe)
+                        Lane::new(&object.identity, &outline, ground, &model, &ray_caster)
                     })
-                    .mark(&probe),
+                    .feature(&ray_caster),
                 );
             }
-            chain.add(damage, standing, &model, &marks)?;
+            chain.add(damage, standing, &model, &features)?;
         }
         chain.finish(&[])
     }
 
-    fn model(&self, pieces: &[Piece], fates: &[Fate]) -> Model {
-        let mut model = Model {
+    fn model(&self, pieces: &[Piece], statuses: &[PieceStatus]) -> StateModel {
+        let mut model = StateModel {
             looks: self.cache.shot.header.materials.clone(),
             visible: Surface::default(),
             low: Surface::default(),
@@ -296,21 +299,21 @@ impl<'a> Bake<'a> {
         };
         let mut volumes = Vec::from_iter(pieces.iter().map(|piece| piece.volume));
         volumes.sort_by(f64::total_cmp);
-        let mut spare = LEFT_OUT * volumes.iter().sum::<f64>();
+        let mut spare = LOW_DETAIL_OMISSION * volumes.iter().sum::<f64>();
         let least = volumes.into_iter().find(|volume| {
             spare -= volume;
             spare < 0.0
         });
         for is_standing in [true, false] {
             model.standing = model.colliders.len();
-            for (piece, &fate) in pieces
+            for (piece, &status) in pieces
                 .iter()
-                .zip(fates)
-                .filter(|entry| (*entry.1 == Fate::Standing) == is_standing)
+                .zip(statuses)
+                .filter(|entry| (*entry.1 == PieceStatus::Standing) == is_standing)
             {
-                piece.draw(fate, |_| true, &mut model.visible);
+                piece.draw(status, |_| true, &mut model.visible);
                 piece.draw(
-                    fate,
+                    status,
                     |is_inner| {
                         if is_standing {
                             !is_inner
@@ -320,14 +323,14 @@ impl<'a> Bake<'a> {
                     },
                     &mut model.low,
                 );
-                model.colliders.extend(piece.colliders(fate));
+                model.colliders.extend(piece.colliders(status));
             }
         }
         model
     }
 }
 
-fn heaps(rubble: &[Volume]) -> Vec<Mark> {
+fn heaps(rubble: &[Collider]) -> Vec<MapFeature> {
     let mut cells = BTreeMap::<[i64; 2], Vec<DVec2>>::new();
     for points in rubble.iter().map(|volume| &volume.points) {
         cells
@@ -340,7 +343,7 @@ fn heaps(rubble: &[Volume]) -> Vec<Mark> {
         .filter_map(|points| tidy(convex::outline(points)))
         .collect();
     let bounds = Bounds::of(rubble.iter().flat_map(|volume| &volume.points).copied());
-    Mark::areas(
+    MapFeature::areas(
         "heap",
         &rings,
         &obstacle_between(bounds.min.y, bounds.max.y),

@@ -1,8 +1,8 @@
-//! A baked piece as something to draw and to collide with.
+//! A baked piece's render geometry and colliders.
 
 use glam::{DAffine3, DVec3, Vec2, Vec3};
 
-use super::Fate;
+use super::PieceStatus;
 use crate::{
     base::math::Random,
     fracture::{Pattern, fracture},
@@ -10,19 +10,19 @@ use crate::{
         Hull, Solid, Surface, SurfaceTriangle,
         soup::{Mesh, Vertex},
     },
-    town::damage::model::Volume,
+    town::damage::model::Collider,
 };
 
-/// A piece whose hull is larger by more than this factor gets several.
-const CONVEX_ENOUGH: f64 = 1.02;
+/// A piece whose hull is larger than itself by more than this factor is decomposed into several.
+const MAX_HULL_VOLUME_RATIO: f64 = 1.02;
 
 pub struct Piece<'a> {
     surface: &'a Surface,
-    /// At rest, in its structure's coordinates.
+    /// The rest centre, in the structure's coordinates.
     pub centre: DVec3,
     pub volume: f64,
-    /// Relative to its centre, as its surface is.
-    hulls: Vec<Volume>,
+    /// The hulls are relative to the centre, as the surface is.
+    hulls: Vec<Collider>,
 }
 
 impl<'a> Piece<'a> {
@@ -44,7 +44,7 @@ impl<'a> Piece<'a> {
         ));
         let is_concave = hull
             .as_ref()
-            .is_some_and(|hull| hull.mass_properties(1.0).mass > CONVEX_ENOUGH * volume);
+            .is_some_and(|hull| hull.mass_properties(1.0).mass > MAX_HULL_VOLUME_RATIO * volume);
         let parts = is_concave
             .then(|| convex_parts(surface.triangles.iter().map(corners)))
             .flatten();
@@ -54,22 +54,22 @@ impl<'a> Piece<'a> {
             volume,
             hulls: parts.unwrap_or_else(|| {
                 hull.iter()
-                    .map(|hull| volume_of(hull, DVec3::ZERO))
+                    .map(|hull| collider_of(hull, DVec3::ZERO))
                     .collect()
             }),
         }
     }
 
-    pub fn pose(&self, fate: Fate) -> Option<DAffine3> {
-        match fate {
-            Fate::Standing => Some(DAffine3::from_translation(self.centre)),
-            Fate::Fallen(pose) => Some(pose),
-            Fate::Gone => None,
+    pub fn pose(&self, status: PieceStatus) -> Option<DAffine3> {
+        match status {
+            PieceStatus::Standing => Some(DAffine3::from_translation(self.centre)),
+            PieceStatus::Fallen(pose) => Some(pose),
+            PieceStatus::Gone => None,
         }
     }
 
-    /// How far its farthest corner comes from one pose to the other.
-    pub fn shift(&self, from: &DAffine3, to: &DAffine3) -> f64 {
+    /// The greatest distance that a vertex moves from one pose to the other.
+    pub fn displacement(&self, from: &DAffine3, to: &DAffine3) -> f64 {
         let corners = self
             .hulls
             .iter()
@@ -80,8 +80,8 @@ impl<'a> Piece<'a> {
             .fold(0.0, f64::max)
     }
 
-    pub fn colliders(&self, fate: Fate) -> impl Iterator<Item = Volume> {
-        let placed = |pose: DAffine3, hull: &Volume| Volume {
+    pub fn colliders(&self, status: PieceStatus) -> impl Iterator<Item = Collider> {
+        let placed = |pose: DAffine3, hull: &Collider| Collider {
             points: hull
                 .points
                 .iter()
@@ -89,14 +89,17 @@ impl<'a> Piece<'a> {
                 .collect(),
             triangles: hull.triangles.clone(),
         };
-        self.pose(fate)
+        self.pose(status)
             .into_iter()
             .flat_map(move |pose| self.hulls.iter().map(move |hull| placed(pose, hull)))
     }
 
-    /// `is_wanted` is told whether a cut made the face.
-    pub fn draw(&self, fate: Fate, is_wanted: impl Fn(bool) -> bool, into: &mut Surface) {
-        let Some(pose) = self.pose(fate) else { return };
+    /// Appends the posed triangles that `is_wanted` accepts. It is told whether a cut made the
+    /// face.
+    pub fn draw(&self, status: PieceStatus, is_wanted: impl Fn(bool) -> bool, into: &mut Surface) {
+        let Some(pose) = self.pose(status) else {
+            return;
+        };
         let first = into.positions.len() as u32;
         into.positions.extend(
             self.surface
@@ -124,13 +127,13 @@ impl<'a> Piece<'a> {
     }
 }
 
-fn volume_of(hull: &Hull, offset: DVec3) -> Volume {
+fn collider_of(hull: &Hull, offset: DVec3) -> Collider {
     let fan = |face: &[u8]| {
         Vec::from_iter(
             (2..face.len()).map(|last| [face[0], face[last - 1], face[last]].map(u32::from)),
         )
     };
-    Volume {
+    Collider {
         points: hull
             .vertices()
             .iter()
@@ -140,8 +143,8 @@ fn volume_of(hull: &Hull, offset: DVec3) -> Volume {
     }
 }
 
-/// As the simulation had them. `None` where the surface is not closed.
-fn convex_parts(triangles: impl Iterator<Item = [DVec3; 3]>) -> Option<Vec<Volume>> {
+/// The convex decomposition that the simulation used, or `None` if the surface is not closed.
+fn convex_parts(triangles: impl Iterator<Item = [DVec3; 3]>) -> Option<Vec<Collider>> {
     let mut mesh = Mesh::unnamed();
     for corners in triangles {
         let first = mesh.positions.len() as u32;
@@ -170,7 +173,7 @@ fn convex_parts(triangles: impl Iterator<Item = [DVec3; 3]>) -> Option<Vec<Volum
                 fragment
                     .hulls
                     .iter()
-                    .map(|hull| volume_of(hull, fragment.mass.centre))
+                    .map(|hull| collider_of(hull, fragment.mass.centre))
             })
             .collect(),
     )

@@ -10,18 +10,18 @@ use crate::{
         span::inner_point,
     },
     town::damage::{
-        block::{Block, lifted, lump},
-        looks::Stuff,
+        appearance::MaterialSlot,
+        block::{Block, at_height, random_polygon},
     },
 };
 
-/// Rise over run of loose rubble.
-const REPOSE: f64 = 0.55;
-/// Of a building's height, and in metres.
-const HEAP_SHARE: f64 = 0.2;
+/// The slope of loose rubble at its angle of repose, as rise over run.
+const REPOSE_SLOPE: f64 = 0.55;
+/// The final heap's height as a fraction of the building's, and its limits in metres.
+const HEAP_HEIGHT_FRACTION: f64 = 0.2;
 const HEAP_HEIGHTS: [f64; 2] = [1.0, 12.0];
 const MAX_MOUNDS: f64 = 150.0;
-const HIGHEST_SPILL: f64 = 0.75;
+const MAX_SPILL_HEIGHT: f64 = 0.75;
 
 /// The mounds, and the chunks that lie on them.
 #[derive(Default)]
@@ -34,11 +34,11 @@ impl Heap {
     fn add(&mut self, at: DVec2, height: f64, radius: f64, chunks: u32, random: &mut Random) {
         const TOP: f64 = 0.2;
         self.mounds.push(Block::mound(
-            &lump(at, radius, 7, random),
+            &random_polygon(at, radius, 7, random),
             at,
             TOP,
             [0.0, height],
-            Stuff::Rubble,
+            MaterialSlot::Rubble,
         ));
         for _ in 0..chunks {
             let (out, size) = (
@@ -47,26 +47,26 @@ impl Heap {
             );
             let place =
                 at + DVec2::from_angle(std::f64::consts::TAU * random.unit()) * 0.8 * radius * out;
-            let stuff = [
-                Stuff::Facade,
-                Stuff::Concrete,
-                Stuff::Facade,
-                Stuff::Plaster,
+            let material_slot = [
+                MaterialSlot::Facade,
+                MaterialSlot::Concrete,
+                MaterialSlot::Facade,
+                MaterialSlot::Plaster,
             ][random.below(4)];
             self.chunks.push(Block::chunk(
-                lifted(place, height * ((1.0 - out) / (1.0 - TOP)).min(1.0)),
+                at_height(place, height * ((1.0 - out) / (1.0 - TOP)).min(1.0)),
                 size,
-                stuff,
+                material_slot,
                 random,
             ));
         }
     }
 
-    /// Over the whole of a ground floor, of a building that was so high.
+    /// The final heap, which covers the ground floor of a building of this `height`.
     pub fn last(floor: &Floor, height: f64, random: &mut Random) -> Self {
         let (mut heap, region) = (Self::default(), floor.region());
         let (border, [min, max]) = (region_edges(&region), extent(floor.outline.iter().copied()));
-        let highest = (HEAP_SHARE * height).clamp(HEAP_HEIGHTS[0], HEAP_HEIGHTS[1]);
+        let highest = (HEAP_HEIGHT_FRACTION * height).clamp(HEAP_HEIGHTS[0], HEAP_HEIGHTS[1]);
         let pitch = (region_area(&region) / MAX_MOUNDS).sqrt().max(2.2);
         let cells = ((max - min) / pitch).ceil();
         let grid = (0..cells.x as u32)
@@ -77,10 +77,10 @@ impl Heap {
         for at in places.into_iter().chain([inner_point(&region)]) {
             let inside = clearance(&border, at);
             if inside > 0.0 {
-                let radius = (highest / REPOSE + pitch).min(inside + 1.5);
+                let radius = (highest / REPOSE_SLOPE + pitch).min(inside + 1.5);
                 heap.add(
                     at,
-                    highest.min(REPOSE * radius) * (0.7 + 0.3 * random.unit()),
+                    highest.min(REPOSE_SLOPE * radius) * (0.7 + 0.3 * random.unit()),
                     radius,
                     4,
                     random,
@@ -90,7 +90,7 @@ impl Heap {
         heap
     }
 
-    /// At the foot of the outer walls, but not where it would meet `kept_free`.
+    /// The rubble at the foot of the outer walls, except where it would touch `kept_free`.
     pub fn spill(walls: &[Wall], kept_free: &[Ring], damage: f64, seed: u64) -> Self {
         let mut heap = Self::default();
         for (wall, number) in walls
@@ -111,7 +111,7 @@ impl Heap {
                     line.length * (place as f64 + 0.2 + 0.6 * random.unit()) / places,
                     0.6 + 2.0 * growth,
                 );
-                // Half of an oval, against the wall.
+                // The base is half an oval, against the wall.
                 let placed = |at: DVec2| {
                     line.at(
                         (along + 1.5 * reach * at.x).clamp(0.0, line.length),
@@ -119,18 +119,18 @@ impl Heap {
                     )
                 };
                 let base = convex::outline(
-                    lump(DVec2::ZERO, 1.0, 10, &mut random)
+                    random_polygon(DVec2::ZERO, 1.0, 10, &mut random)
                         .into_iter()
                         .map(placed),
                 );
                 if growth > 0.0 && !kept_free.iter().any(|free| convex::meet(free, &base)) {
-                    let height = (0.3 * reach).min(HIGHEST_SPILL);
+                    let height = (0.3 * reach).min(MAX_SPILL_HEIGHT);
                     heap.mounds.push(Block::mound(
                         &base,
                         placed(DVec2::ZERO),
                         0.3,
                         [0.0, height],
-                        Stuff::Rubble,
+                        MaterialSlot::Rubble,
                     ));
                     for (x, out) in [(-0.25, 0.5), (0.25, 0.35)] {
                         let (at, size) = (
@@ -138,9 +138,9 @@ impl Heap {
                             reach * (0.12 + 0.1 * random.unit()),
                         );
                         heap.chunks.push(Block::chunk(
-                            lifted(at, height * (1.0 - out)),
+                            at_height(at, height * (1.0 - out)),
                             size,
-                            Stuff::Facade,
+                            MaterialSlot::Facade,
                             &mut random,
                         ));
                     }

@@ -1,4 +1,4 @@
-//! Where each wall will be holed, and when.
+//! Plans where each wall gets holes, and at what damage.
 
 use glam::{DVec2, dvec2};
 
@@ -11,25 +11,25 @@ use crate::{
         span::{Span, gaps},
     },
     town::damage::{
-        legend::APPROACH,
-        masonry::{ground_under, span_of},
+        damaged_wall::{span_of, wall_footprint},
+        floor_features::APPROACH,
     },
 };
 
-/// The least that a breach leaves clear.
+/// The smallest clear width and height of a breach, in metres.
 const BREACH: DVec2 = dvec2(0.85, 1.8);
-/// How far its ragged rim reaches beyond that, at most.
+/// How far a hole's ragged rim reaches beyond its clear rectangle at most, in metres.
 const RIM: f64 = 0.4;
-/// The wall that stays around a hole.
+/// The wall that stays around a hole, in metres.
 const MARGIN: f64 = 0.08;
 /// The length of outer and of inner wall that gets one breach in the end.
-const METRES_A_BREACH: [f64; 2] = [16.0, 45.0];
-const METRES_A_SCAR: f64 = 9.0;
+const METRES_PER_BREACH: [f64; 2] = [16.0, 45.0];
+const METRES_PER_SMALL_HOLE: f64 = 9.0;
 
 /// A place in a wall for one hole. Slots lie side by side.
 pub struct Slot {
     built: Option<Opening>,
-    /// The damage at which it becomes a hole that contains what was built.
+    /// The damage at which the slot is blown open, and the hole, which contains any built opening.
     blown: Option<(f64, Hole)>,
 }
 
@@ -37,7 +37,7 @@ pub struct Slot {
 pub struct Hole {
     pub kind: &'static str,
     pub ring: Ring,
-    /// The corners of a rectangle inside it.
+    /// The corners of a rectangle inside the ring.
     pub clear: [DVec2; 2],
 }
 
@@ -62,10 +62,10 @@ pub fn approach(wall: &Wall, stretch: Span) -> Ring {
     wall.line().rectangle(stretch, [-reach, reach])
 }
 
-/// By wall, for the last of these floors.
+/// The slots of each wall of the last of these floors.
 pub(super) fn plan(floors: &[Floor], exposure: Exposure, random: &mut Random) -> Vec<Vec<Slot>> {
     let floor = &floors[floors.len() - 1];
-    let bands = floor.walls.iter().map(ground_under);
+    let bands = floor.walls.iter().map(wall_footprint);
     let stairs = floors
         .iter()
         .rev()
@@ -105,13 +105,13 @@ fn plan_wall(
         blown: None,
     }));
     let (line, is_outer) = (wall.line(), wall.role == Role::Wall);
-    let breaches = line.length / METRES_A_BREACH[usize::from(!is_outer)];
-    let scars = if is_outer {
-        line.length / METRES_A_SCAR
+    let breaches = line.length / METRES_PER_BREACH[usize::from(!is_outer)];
+    let small_holes = if is_outer {
+        line.length / METRES_PER_SMALL_HOLE
     } else {
         0.0
     };
-    for (is_breach, expected) in [(true, breaches), (false, scars)]
+    for (is_breach, expected) in [(true, breaches), (false, small_holes)]
         .into_iter()
         .filter(|_| !wall.is_party)
     {
@@ -131,11 +131,12 @@ fn plan_wall(
                     height * (0.35 + 0.4 * random.unit())
                 },
             );
-            let site = Site {
+            let wall_plan = WallPlan {
                 slots: &slots,
                 bounds: dvec2(line.length, height),
             };
-            let Some((index, hole)) = site.blow([min, min + size], is_breach, random) else {
+            let Some((index, hole)) = wall_plan.fit_hole([min, min + size], is_breach, random)
+            else {
                 continue;
             };
             if is_free(hole.clear.map(|corner| corner.x)) {
@@ -152,15 +153,15 @@ fn plan_wall(
     slots
 }
 
-/// A wall, as far as it is planned.
-struct Site<'a> {
+/// A wall with the slots that are planned so far.
+struct WallPlan<'a> {
     slots: &'a [Slot],
     bounds: DVec2,
 }
 
-impl Site<'_> {
-    /// The hole, if it fits, with the slot of the window that it swallows.
-    fn blow(
+impl WallPlan<'_> {
+    /// Returns the hole, if it fits, and the slot of any window that it replaces.
+    fn fit_hole(
         &self,
         mut clear: [DVec2; 2],
         is_breach: bool,

@@ -1,7 +1,7 @@
-//! The states of a building.
+//! The damage states of a building.
 //!
-//! All chance is drawn once, and each cut only deepens as damage rises. So what stands in a state
-//! lies inside what stood in the one before.
+//! All random choices are made once, and each cut only deepens as damage rises. So what stands in a
+//! state lies inside what stood in the one before.
 
 mod heap;
 mod holes;
@@ -10,12 +10,12 @@ mod storey;
 use glam::DVec2;
 
 use super::{
+    appearance::MaterialSlot,
     block::Block,
-    looks::Stuff,
-    masonry::raggedness,
+    damaged_wall::raggedness,
     noise::Noise,
     route::{Clearance, Route},
-    state::{Ruin, State},
+    state::{Damageable, State},
 };
 use crate::{
     base::math::Random,
@@ -27,23 +27,24 @@ use crate::{
 use holes::Slot;
 use storey::Storey;
 
-/// The thickness of the ground floor.
+/// The thickness of the ground slab, in metres.
 const FOUNDATION: f64 = 0.2;
 
 pub struct Building<'a> {
     blueprint: &'a Blueprint,
     levels: Vec<f64>,
-    /// By floor and wall.
+    /// The hole slots, indexed by floor and wall.
     slots: Vec<Vec<Vec<Slot>>>,
     seed: u64,
     exposure: Exposure,
-    /// How far the ground falls away under it.
+    /// How far the ground falls away under the building, in metres.
     pub plinth: f64,
-    /// The ways through it.
+    /// The routes that lead through the building.
     pub passages: Vec<Route>,
 }
 
-/// How much a place in the plan suffers: from 0.5 nearest to the centre of damage to -0.5.
+/// How exposed a point of the plan is: from 0.5 nearest to the centre of damage to -0.5 farthest
+/// from it.
 #[derive(Clone, Copy)]
 struct Exposure {
     centre: Option<DVec2>,
@@ -88,32 +89,34 @@ impl<'a> Building<'a> {
         }
     }
 
-    /// The floor that is open to the air, and the share of it that is left.
+    /// The floor that is open to the sky, and the fraction of it that remains.
     fn open_floor(&self, damage: f64) -> Option<(usize, f64)> {
         let left = self.blueprint.floors.len() as f64 * (1.0 - damage);
         let floor = ((left - 1e-9).ceil() - 1.0).max(0.0);
         (damage > 0.0).then_some((floor as usize, left - floor))
     }
 
-    /// The share of its height that a wall of the open floor keeps at a point.
+    /// The fraction of its height that a wall of the open floor keeps at a point.
     fn kept(&self, floor: usize, left: f64, point: DVec2) -> f64 {
         let ragged = 1.3 * raggedness(Noise::new(self.seed ^ floor as u64), point)
             - 0.7 * self.exposure.at(point);
-        let share = (0.3 + 0.55 * left + ragged).min(0.97);
+        let fraction = (0.3 + 0.55 * left + ragged).min(0.97);
         if floor == 0 && left <= 0.0 {
-            (0.5 * share).min(0.4)
+            (0.5 * fraction).min(0.4)
         } else {
-            share
+            fraction
         }
     }
 
     fn add_foundation(&self, state: &mut State) {
         let parts = convex::parts(&self.blueprint.floors[0].region());
-        state.standing.extend(
-            parts.iter().map(|part| {
-                Block::upright(part, [-FOUNDATION - self.plinth, 0.0], Stuff::Concrete)
-            }),
-        );
+        state.standing.extend(parts.iter().map(|part| {
+            Block::upright(
+                part,
+                [-FOUNDATION - self.plinth, 0.0],
+                MaterialSlot::Concrete,
+            )
+        }));
         state.low.extend_from_slice(&state.standing);
     }
 
@@ -122,13 +125,13 @@ impl<'a> Building<'a> {
             self.blueprint
                 .roof_prisms()
                 .iter()
-                .flat_map(|prism| Block::parts_of(prism, Stuff::Roof)),
+                .flat_map(|prism| Block::parts_of(prism, MaterialSlot::Roof)),
         );
         state.low.extend_from_slice(&roof);
         state.standing.extend(roof);
     }
 
-    fn mark_passages(&self, damage: f64, state: &mut State) {
+    fn map_passages(&self, damage: f64, state: &mut State) {
         let ground = &self.blueprint.floors[0];
         let is_mouth = |wall: &&Wall| {
             wall.sides.contains(&None)
@@ -153,17 +156,17 @@ impl<'a> Building<'a> {
             let left = match self.open_floor(damage) {
                 Some((0, left)) if left <= 0.0 => Clearance::BLOCKED,
                 Some((0, _)) => Clearance {
-                    takes_wheels: false,
+                    is_drivable: false,
                     ..whole
                 },
                 _ => whole,
             };
-            state.marks.push(route.mark(left));
+            state.features.push(route.feature(left));
         }
     }
 }
 
-impl Ruin for Building<'_> {
+impl Damageable for Building<'_> {
     fn state(&mut self, damage: f64) -> State {
         let (mut state, open) = (State::default(), self.open_floor(damage));
         self.add_foundation(&mut state);
@@ -175,7 +178,7 @@ impl Ruin for Building<'_> {
         if open.is_none() {
             self.add_roof(&mut state);
         }
-        self.mark_passages(damage, &mut state);
+        self.map_passages(damage, &mut state);
         state
     }
 

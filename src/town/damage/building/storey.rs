@@ -1,4 +1,4 @@
-//! One floor in one state: its blocks, and the marks that say the same on the map.
+//! One floor in one state: its blocks, and the map features that describe them.
 
 use glam::DVec2;
 
@@ -14,25 +14,25 @@ use crate::{
         plan::{Edge, Ring, clearance, region_edges},
     },
     town::damage::{
+        appearance::MaterialSlot,
         block::{Block, Face},
-        legend::{Condition, Legend},
-        looks::Stuff,
-        masonry::Masonry,
+        damaged_wall::DamagedWall,
+        floor_features::{Condition, FloorFeatures},
         state::State,
     },
 };
 
-/// How far a wall's rubble reaches from its face.
+/// How far a wall's rubble reaches from its face, in metres.
 const SCATTER: f64 = 0.55;
 
 pub struct Storey<'a> {
     building: &'a Building<'a>,
     floor: &'a Floor,
-    legend: Legend<'a>,
+    floor_features: FloorFeatures<'a>,
     damage: f64,
-    /// The share of it that is left, if it is open to the air.
+    /// The fraction of the floor that remains, if it is open to the sky.
     left: Option<f64>,
-    /// By wall.
+    /// Each wall's holes.
     holes: Vec<Vec<Hole>>,
 }
 
@@ -45,7 +45,7 @@ impl<'a> Storey<'a> {
         Self {
             building,
             floor,
-            legend: Legend::new(floor, number, building.levels[number]),
+            floor_features: FloorFeatures::new(floor, number, building.levels[number]),
             damage,
             left,
             holes: holes.collect(),
@@ -58,7 +58,7 @@ impl<'a> Storey<'a> {
 
     fn kept(&self, point: DVec2) -> f64 {
         self.left.map_or(1.0, |left| {
-            self.building.kept(self.legend.number, left, point)
+            self.building.kept(self.floor_features.number, left, point)
         })
     }
 
@@ -67,44 +67,49 @@ impl<'a> Storey<'a> {
         self.add_walls(state);
         self.add_columns(state);
         if self.left.is_none() {
-            for prism in self.floor.overhead(self.legend.level) {
+            for prism in self.floor.overhead(self.floor_features.level) {
                 state
                     .standing
-                    .extend(Block::parts_of(&prism, Stuff::Concrete));
+                    .extend(Block::parts_of(&prism, MaterialSlot::Concrete));
             }
-            state.low.extend(sketch(self.floor, self.legend.level));
+            state
+                .low
+                .extend(low_detail(self.floor, self.floor_features.level));
         }
-        if self.legend.number == 0 && self.damage > 0.0 {
+        if self.floor_features.number == 0 && self.damage > 0.0 {
             self.add_heap(state);
         }
         if !self.is_buried() {
-            self.mark_ways(&state.rubble[first_rubble..]);
+            self.map_openings(&state.rubble[first_rubble..]);
         }
         let floors = &self.building.blueprint.floors;
         let below = self
-            .legend
+            .floor_features
             .number
             .checked_sub(1)
             .map(|below| &floors[below]);
         let above = self
             .left
             .is_none()
-            .then(|| floors.get(self.legend.number + 1))
+            .then(|| floors.get(self.floor_features.number + 1))
             .flatten();
         let is_open = (!self.is_buried()).then_some(self.left.is_some());
         state
-            .marks
-            .extend(self.legend.finish([below, above], |_| is_open));
+            .features
+            .extend(self.floor_features.finish([below, above], |_| is_open));
     }
 
     fn add_walls(&mut self, state: &mut State) {
-        let (border, level) = (region_edges(&self.floor.region()), self.legend.level);
+        let (border, level) = (
+            region_edges(&self.floor.region()),
+            self.floor_features.level,
+        );
         for (index, wall) in self.floor.walls.iter().enumerate() {
             let holes = self.holes[index]
                 .iter()
                 .map(|hole| hole.ring.clone())
                 .collect();
-            let mut masonry = Masonry {
+            let mut damaged_wall = DamagedWall {
                 wall,
                 level,
                 height: self.floor.clear_height(),
@@ -114,15 +119,17 @@ impl<'a> Storey<'a> {
             let is_hidden = self.is_buried() && wall.role != Role::Wall;
             if self.left.is_some() {
                 if is_hidden {
-                    masonry.raze()
+                    damaged_wall.raze()
                 } else {
-                    masonry.cut_down(|at| self.kept(at))
+                    damaged_wall.cut_down(|at| self.kept(at))
                 }
                 state
                     .low
-                    .extend((wall.role == Role::Wall).then(|| masonry.sketch()));
+                    .extend((wall.role == Role::Wall).then(|| damaged_wall.low_detail()));
             }
-            state.standing.extend(masonry.blocks(stuff_of(wall)));
+            state
+                .standing
+                .extend(damaged_wall.blocks(material_slot_of(wall)));
             for pane in wall
                 .openings
                 .iter()
@@ -132,21 +139,22 @@ impl<'a> Storey<'a> {
                     Block::new(
                         &pane.ring(),
                         wall.sheet(level, GLASS_THICKNESS),
-                        Stuff::Glass,
+                        MaterialSlot::Glass,
                     )
                     .with_sides(|_| Face::Hidden),
                 );
             }
-            if masonry.is_destroyed() {
-                let mut random =
-                    Random::new(self.building.seed ^ (self.legend.number << 32 | index) as u64);
-                let mut rubble = masonry.rubble(
-                    [-1.0, 1.0].map(|side| side * self.scatter(&masonry, side, &border)),
-                    stuff_of(wall),
+            if damaged_wall.is_destroyed() {
+                let mut random = Random::new(
+                    self.building.seed ^ (self.floor_features.number << 32 | index) as u64,
+                );
+                let mut rubble = damaged_wall.rubble(
+                    [-1.0, 1.0].map(|side| side * self.scatter(&damaged_wall, side, &border)),
+                    material_slot_of(wall),
                     &mut random,
                 );
                 rubble.truncate(if self.is_buried() { 1 } else { usize::MAX });
-                self.legend.destroyed(index, &rubble);
+                self.floor_features.destroyed(index, &rubble);
                 state.rubble.extend(rubble);
             } else {
                 let condition = if self.left.is_some() {
@@ -154,17 +162,26 @@ impl<'a> Storey<'a> {
                 } else {
                     Condition::Intact
                 };
-                masonry.solid().into_iter().for_each(|stretch| {
-                    self.legend
-                        .wall(index, stretch, condition, masonry.lowest(stretch))
+                damaged_wall.solid().into_iter().for_each(|stretch| {
+                    self.floor_features.wall(
+                        index,
+                        stretch,
+                        condition,
+                        damaged_wall.lowest(stretch),
+                    )
                 });
             }
         }
     }
 
-    /// From its centre line. Rubble stays on the floor, and off the stairs from below.
-    fn scatter(&self, Masonry { wall, .. }: &Masonry, side: f64, border: &[Edge]) -> f64 {
-        let (line, half, number) = (wall.line(), wall.thickness / 2.0, self.legend.number);
+    /// How far rubble reaches from a wall's centre line. It stays on the floor, and off the stairs
+    /// from below.
+    fn scatter(&self, DamagedWall { wall, .. }: &DamagedWall, side: f64, border: &[Edge]) -> f64 {
+        let (line, half, number) = (
+            wall.line(),
+            wall.thickness / 2.0,
+            self.floor_features.number,
+        );
         let mut depths = [side * half, side * (half + SCATTER)];
         depths.sort_by(f64::total_cmp);
         let strip = line.rectangle([0.0, line.length], depths);
@@ -184,25 +201,25 @@ impl<'a> Storey<'a> {
     }
 
     fn add_columns(&mut self, state: &mut State) {
-        let (level, is_bare) = (self.legend.level, self.floor.walls.is_empty());
+        let (level, is_bare) = (self.floor_features.level, self.floor.walls.is_empty());
         let border = region_edges(&self.floor.region());
         for column in &self.floor.columns {
             let height = (self.floor.clear_height() * self.kept(column[0][0])).max(0.1);
-            let stuff = if column[0].iter().any(|&at| clearance(&border, at) < 0.01) {
-                Stuff::Facade
+            let material_slot = if column[0].iter().any(|&at| clearance(&border, at) < 0.01) {
+                MaterialSlot::Facade
             } else {
-                Stuff::Plaster
+                MaterialSlot::Plaster
             };
             let blocks = Vec::from_iter(
                 convex::parts(column)
                     .iter()
-                    .map(|part| Block::upright(part, [level, level + height], stuff)),
+                    .map(|part| Block::upright(part, [level, level + height], material_slot)),
             );
             state
                 .low
                 .extend_from_slice(if is_bare { &blocks } else { &[] });
             state.standing.extend(blocks);
-            self.legend.column(column, height);
+            self.floor_features.column(column, height);
         }
     }
 
@@ -215,7 +232,7 @@ impl<'a> Storey<'a> {
                 &mut Random::new(seed),
             )
         } else {
-            // Those that are still to come too, so that no heap ever has to go.
+            // Future holes are kept free too, so that no heap ever has to be removed.
             let slots = walls
                 .iter()
                 .zip(&self.building.slots[0])
@@ -244,12 +261,12 @@ impl<'a> Storey<'a> {
         state.add_heap([heap.mounds, heap.chunks].concat(), 0.0);
     }
 
-    /// An opening starts above the rubble that lies before it.
-    fn mark_ways(&mut self, rubble: &[Block]) {
+    /// Adds the openings and dividers to the map. Each starts above the rubble that lies before it.
+    fn map_openings(&mut self, rubble: &[Block]) {
         let rubble = Vec::from_iter(
             rubble
                 .iter()
-                .map(|block| (block.footprint(), block.top() - self.legend.level)),
+                .map(|block| (block.footprint(), block.top() - self.floor_features.level)),
         );
         let sill = |room: Ring| {
             rubble
@@ -267,7 +284,7 @@ impl<'a> Storey<'a> {
             {
                 let bottom = min.y.max(sill(approach(wall, [min.x, max.x])));
                 if bottom < max.y {
-                    self.legend.opening(
+                    self.floor_features.opening(
                         index,
                         kind,
                         [min.with_y(bottom), *max],
@@ -278,7 +295,7 @@ impl<'a> Storey<'a> {
         }
         for (index, divider) in self.floor.dividers.iter().enumerate() {
             let line = Edge::between(divider.ends);
-            self.legend.divider(
+            self.floor_features.divider(
                 index,
                 sill(line.rectangle([0.0, line.length], [-SCATTER, SCATTER])),
             );
@@ -286,33 +303,32 @@ impl<'a> Storey<'a> {
     }
 }
 
-fn stuff_of(wall: &Wall) -> Stuff {
+fn material_slot_of(wall: &Wall) -> MaterialSlot {
     if wall.role == Role::Wall {
-        Stuff::Facade
+        MaterialSlot::Facade
     } else {
-        Stuff::Plaster
+        MaterialSlot::Plaster
     }
 }
 
-/// A whole floor from afar: solid, with its windows and doors painted on.
-fn sketch(floor: &Floor, level: f64) -> Vec<Block> {
+/// A whole floor at low detail: solid, with its windows and doors painted on.
+fn low_detail(floor: &Floor, level: f64) -> Vec<Block> {
     let outer = Vec::from_iter(floor.walls.iter().filter(|wall| wall.role == Role::Wall));
-    let (bottom, stuff) = if outer.is_empty() {
-        (floor.clear_height(), Stuff::Concrete)
+    let (bottom, material_slot) = if outer.is_empty() {
+        (floor.clear_height(), MaterialSlot::Concrete)
     } else {
-        (0.0, Stuff::Facade)
+        (0.0, MaterialSlot::Facade)
     };
-    let mut blocks = Vec::from_iter(
-        convex::parts(&floor.region())
-            .iter()
-            .map(|part| Block::upright(part, [level + bottom, level + floor.height], stuff)),
-    );
+    let mut blocks =
+        Vec::from_iter(convex::parts(&floor.region()).iter().map(|part| {
+            Block::upright(part, [level + bottom, level + floor.height], material_slot)
+        }));
     for wall in outer {
         let panes = wall.openings.iter().map(|opening| {
             Block::new(
                 &opening.ring(),
                 wall.sheet(level, wall.thickness + 0.06),
-                Stuff::Glass,
+                MaterialSlot::Glass,
             )
         });
         blocks.extend(panes.map(|pane| pane.with_sides(|_| Face::Hidden)));

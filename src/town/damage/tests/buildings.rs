@@ -3,11 +3,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use glam::{DVec2, dvec2};
 use proptest::prelude::*;
 
-use super::{cases, checked_chain, colliders, marks};
+use super::{cases, checked_chain, colliders, features};
 use crate::{
     base::math::Random,
     procedural::structure::{
-        Blueprint, Brief, Drawing, Roof, Templates, Usage, convex,
+        Blueprint, BuildingSpec, Drawing, Roof, Templates, Usage, convex,
         plan::{
             Edge, Region, Ring, area, clearance, rectangle, region_area, region_edges, subtract,
             unite,
@@ -15,15 +15,15 @@ use crate::{
     },
     town::damage::{
         barrier::Barrier,
-        block::lifted,
+        block::at_height,
         building::Building,
         pole::Pole,
-        probe::Probe,
-        state::{Figure, Mark, State},
+        ray_caster::RayCaster,
+        state::{Geometry, MapFeature, State},
     },
 };
 
-/// Wings at right angles, or a star with any angles. Some have a courtyard.
+/// A random footprint: wings at right angles, or a star with any angles. Some have a courtyard.
 fn footprint(random: &mut Random) -> Region {
     let (size, is_star, has_yard) = (
         5.0 + 30.0 * random.unit(),
@@ -55,7 +55,7 @@ fn footprint(random: &mut Random) -> Region {
         .unwrap()
 }
 
-fn brief(seed: u64) -> Brief {
+fn spec(seed: u64) -> BuildingSpec {
     let mut random = Random::new(seed);
     let mut choice = |count: usize| random.below(count);
     let (usage, roof) = (
@@ -63,7 +63,7 @@ fn brief(seed: u64) -> Brief {
         [Roof::Flat, Roof::Gabled, Roof::Hipped][choice(3)],
     );
     let (floors, material) = (1 + choice(4) as u32, ["brick", "wood"][choice(2)]);
-    Brief {
+    BuildingSpec {
         footprint: footprint(&mut random),
         neighbours: Vec::new(),
         passages: Vec::new(),
@@ -76,14 +76,12 @@ fn brief(seed: u64) -> Brief {
     }
 }
 
-fn drawn(brief: &Brief, seed: u64) -> (Drawing, Blueprint) {
-    brief
-        .draw(&Templates::default(), Random::new(seed))
-        .unwrap()
+fn drawn(spec: &BuildingSpec, seed: u64) -> (Drawing, Blueprint) {
+    spec.draw(&Templates::default(), Random::new(seed)).unwrap()
 }
 
 fn assert_rooms_are_reached(state: &State) {
-    let next = |room: &Mark| {
+    let next = |room: &MapFeature| {
         Vec::from_iter(
             room.properties["connections"]
                 .as_array()
@@ -93,7 +91,7 @@ fn assert_rooms_are_reached(state: &State) {
         )
     };
     let rooms = BTreeMap::from_iter(
-        marks(state, "room").map(|room| (room.text("room").to_owned(), next(room))),
+        features(state, "room").map(|room| (room.text("room").to_owned(), next(room))),
     );
     let mut reached = BTreeSet::from(["outside".to_owned()]);
     while let Some(room) = rooms
@@ -106,22 +104,22 @@ fn assert_rooms_are_reached(state: &State) {
 }
 
 fn assert_outputs_agree(state: &State) {
-    let volumes = colliders(state.standing.iter().chain(&state.rubble));
-    let probe = Probe::new(&volumes);
-    let first_hit = |mark: &Mark, [along, up]: [f64; 2], reach: f64| {
+    let colliders = colliders(state.standing.iter().chain(&state.rubble));
+    let ray_caster = RayCaster::new(&colliders);
+    let first_hit = |feature: &MapFeature, [along, up]: [f64; 2], reach: f64| {
         let (line, y) = (
-            Edge::between([mark.line()[0], mark.line()[1]]),
-            mark.number("bottom") + up * (mark.number("top") - mark.number("bottom")),
+            Edge::between([feature.line()[0], feature.line()[1]]),
+            feature.number("bottom") + up * (feature.number("top") - feature.number("bottom")),
         );
         let [from, to] =
-            [-reach, reach].map(|depth| lifted(line.at(along * line.length, depth), y));
-        probe
+            [-reach, reach].map(|depth| at_height(line.at(along * line.length, depth), y));
+        ray_caster
             .crossings(from, to)
             .first()
-            .map(|hit| &volumes[hit.0].points)
+            .map(|hit| &colliders[hit.0].points)
     };
     for place in [[0.5, 0.5], [0.1, 0.1], [0.9, 0.9], [0.1, 0.9]] {
-        for opening in marks(state, "opening").filter(|opening| {
+        for opening in features(state, "opening").filter(|opening| {
             matches!(opening.text("type"), "door" | "breach" | "hole" | "divider")
         }) {
             assert_eq!(
@@ -132,7 +130,7 @@ fn assert_outputs_agree(state: &State) {
                 opening.line()
             );
         }
-        for wall in marks(state, "wall").filter(|wall| wall.text("condition") != "destroyed") {
+        for wall in features(state, "wall").filter(|wall| wall.text("condition") != "destroyed") {
             assert!(
                 first_hit(wall, place, 0.01).is_some(),
                 "open at {place:?}: {}",
@@ -140,19 +138,19 @@ fn assert_outputs_agree(state: &State) {
             );
         }
     }
-    let destroyed = marks(state, "wall").filter(|wall| wall.text("condition") == "destroyed");
+    let destroyed = features(state, "wall").filter(|wall| wall.text("condition") == "destroyed");
     assert!(
         destroyed
             .map(|wall| wall.text("wall"))
-            .eq(marks(state, "rubble").map(|rubble| rubble.text("wall")))
+            .eq(features(state, "rubble").map(|rubble| rubble.text("wall")))
     );
-    for rubble in marks(state, "rubble") {
-        let Figure::Area(region) = &rubble.figure else {
+    for rubble in features(state, "rubble") {
+        let Geometry::Area(region) = &rubble.geometry else {
             panic!()
         };
-        let [from, to] =
-            [0.05, 0.1].map(|up| lifted(convex::centre(&region[0]), rubble.number("bottom") + up));
-        assert!(!probe.crossings(from, to).is_empty());
+        let [from, to] = [0.05, 0.1]
+            .map(|up| at_height(convex::centre(&region[0]), rubble.number("bottom") + up));
+        assert!(!ray_caster.crossings(from, to).is_empty());
     }
 }
 
@@ -161,13 +159,13 @@ proptest! {
 
     #[test]
     fn rooms_fill_each_floor_and_each_wall_parts_two_spaces(seed: u64) {
-        let brief = brief(seed);
-        let (drawing, blueprint) = drawn(&brief, seed);
+        let spec = spec(seed);
+        let (drawing, blueprint) = drawn(&spec, seed);
         assert_eq!(Drawing::parse(&drawing.to_toml()).unwrap(), drawing);
         for floor in &blueprint.floors {
             let rooms: f64 = floor.rooms.iter().map(|room| region_area(&room.region)).sum();
             // Only a hut may have to lose corners to get a door.
-            let whole = if region_area(&brief.footprint) > 15.0 { brief.footprint.clone() } else { floor.region() };
+            let whole = if region_area(&spec.footprint) > 15.0 { spec.footprint.clone() } else { floor.region() };
             assert!((rooms / region_area(&whole) - 1.0).abs() < 5e-3);
             for wall in &floor.walls {
                 let beside = [1.0, -1.0].map(|side| floor.room_at(wall.line().at(wall.line().length / 2.0, side * (wall.thickness / 2.0 + 0.02))));
@@ -178,15 +176,15 @@ proptest! {
 
     #[test]
     fn a_building_only_shrinks_stays_passable_and_agrees_with_its_map(seed: u64, states in 3..9_u32, centre in proptest::option::of(-40.0..40.0)) {
-        let blueprint = drawn(&brief(seed), seed).1;
+        let blueprint = drawn(&spec(seed), seed).1;
         let states = checked_chain(&mut Building::new(&blueprint, centre.map(|x| dvec2(x, 5.0)), Random::new(seed)), states);
         for (number, state) in states.iter().enumerate() {
             assert_rooms_are_reached(state);
             assert_outputs_agree(state);
-            assert!(number == 0 || marks(state, "opening").all(|opening| opening.properties["glazed"] == false));
+            assert!(number == 0 || features(state, "opening").all(|opening| opening.properties["glazed"] == false));
         }
         let last = &states[states.len() - 1];
-        assert!(marks(last, "room").count() == 0 && marks(last, "heap").count() > 0);
+        assert!(features(last, "room").count() == 0 && features(last, "heap").count() > 0);
     }
 
     #[test]
@@ -194,17 +192,17 @@ proptest! {
         let line = [(DVec2::ZERO, 0.0), (dvec2(x, 3.0), 0.5), (dvec2(x, 9.0), 0.0)];
         let states = checked_chain(&mut Barrier::new(&line, [0.3, height], None, Random::new(seed)), 5);
         states.iter().for_each(assert_outputs_agree);
-        assert!(marks(&states[4], "wall").all(|wall| wall.text("condition") == "destroyed"));
+        assert!(features(&states[4], "wall").all(|wall| wall.text("condition") == "destroyed"));
         checked_chain(&mut Pole::new(1.0 + height, None, Random::new(seed)), 4);
     }
 }
 
-fn block() -> Brief {
-    Brief {
+fn block() -> BuildingSpec {
+    BuildingSpec {
         footprint: vec![rectangle(dvec2(-20.0, -7.0), dvec2(20.0, 7.0))],
         floors: 3,
         usage: Usage::Residential,
-        ..brief(1)
+        ..spec(1)
     }
 }
 
@@ -212,7 +210,7 @@ fn block() -> Brief {
 fn a_party_wall_never_has_an_opening() {
     let neighbour = vec![rectangle(dvec2(-30.0, 7.1), dvec2(30.0, 20.0))];
     let blueprint = drawn(
-        &Brief {
+        &BuildingSpec {
             neighbours: vec![neighbour],
             ..block()
         },
@@ -220,9 +218,9 @@ fn a_party_wall_never_has_an_opening() {
     )
     .1;
     for state in checked_chain(&mut Building::new(&blueprint, None, Random::new(1)), 8) {
-        assert!(marks(&state, "wall").any(|wall| wall.properties["party"] == true));
+        assert!(features(&state, "wall").any(|wall| wall.properties["party"] == true));
         assert!(
-            !marks(&state, "opening").any(|opening| opening.line().iter().all(|at| at.y > 6.6))
+            !features(&state, "opening").any(|opening| opening.line().iter().all(|at| at.y > 6.6))
         );
     }
 }
@@ -233,7 +231,7 @@ fn a_round_kiosk_gets_a_door() {
         (0..24).map(|corner| 1.5 * DVec2::from_angle(f64::from(15 * corner).to_radians())),
     );
     let blueprint = drawn(
-        &Brief {
+        &BuildingSpec {
             footprint: vec![round],
             ..block()
         },
@@ -252,19 +250,22 @@ fn a_round_kiosk_gets_a_door() {
 #[test]
 fn a_passage_leads_through_the_ground_floor() {
     let blueprint = drawn(
-        &Brief {
+        &BuildingSpec {
             passages: vec![rectangle(dvec2(1.0, -9.0), dvec2(4.5, 9.0))],
             ..block()
         },
         1,
     )
     .1;
-    let volumes = colliders(
+    let colliders = colliders(
         &checked_chain(&mut Building::new(&blueprint, None, Random::new(1)), 2)[0].standing,
     );
     let crossings = |y: f64| {
-        Probe::new(&volumes)
-            .crossings(lifted(dvec2(2.7, -9.0), y), lifted(dvec2(2.7, 9.0), y))
+        RayCaster::new(&colliders)
+            .crossings(
+                at_height(dvec2(2.7, -9.0), y),
+                at_height(dvec2(2.7, 9.0), y),
+            )
             .len()
     };
     assert!(crossings(0.2) == 0 && crossings(2.5) == 0 && crossings(3.6) > 0);
@@ -284,7 +285,7 @@ fn the_side_toward_the_centre_suffers_more() {
             &mut Building::new(&blueprint, Some(dvec2(25.0 * side, 0.0)), Random::new(1)),
             3,
         )[1];
-        let near = marks(state, "wall")
+        let near = features(state, "wall")
             .filter(|wall| wall.text("condition") == "destroyed")
             .map(|wall| wall.line()[0].x * side > 0.0);
         let (near, far): (Vec<_>, Vec<_>) = near.partition(|&is_near| is_near);

@@ -1,4 +1,4 @@
-//! What must hold of every chain, whatever its footprint or line.
+//! Properties that every chain must have, whatever its footprint or line.
 
 mod buildings;
 mod ways;
@@ -10,9 +10,9 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::{
     block::Block,
-    model::Volume,
-    probe::Probe,
-    state::{Figure, Mark, Ruin, State},
+    model::Collider,
+    ray_caster::RayCaster,
+    state::{Damageable, Geometry, MapFeature, State},
 };
 use crate::base::math::Random;
 
@@ -30,18 +30,18 @@ fn cases(usual: u32) -> Config {
     }
 }
 
-fn colliders<'a>(blocks: impl IntoIterator<Item = &'a Block>) -> Vec<Volume> {
+fn colliders<'a>(blocks: impl IntoIterator<Item = &'a Block>) -> Vec<Collider> {
     blocks.into_iter().map(Block::collider).collect()
 }
 
-fn marks<'a>(state: &'a State, kind: &'a str) -> impl Iterator<Item = &'a Mark> {
+fn features<'a>(state: &'a State, kind: &'a str) -> impl Iterator<Item = &'a MapFeature> {
     state
-        .marks
+        .features
         .iter()
-        .filter(move |mark| mark.properties["kind"] == kind)
+        .filter(move |feature| feature.properties["kind"] == kind)
 }
 
-impl Mark {
+impl MapFeature {
     fn number(&self, key: &str) -> f64 {
         self.properties[key].as_f64().unwrap()
     }
@@ -51,25 +51,27 @@ impl Mark {
     }
 
     fn line(&self) -> &[DVec2] {
-        let Figure::Line(line) = &self.figure else {
+        let Geometry::Line(line) = &self.geometry else {
             panic!("{} is no line", self.properties)
         };
         line
     }
 }
 
-/// Evenly spaced. Each is checked to be made of sound volumes, and to stand inside the one before.
-fn checked_chain(ruin: &mut dyn Ruin, count: u32) -> Vec<State> {
-    let states =
-        Vec::from_iter((0..count).map(|step| ruin.state(f64::from(step) / f64::from(count - 1))));
+/// Evenly spaced states. Each is checked to be made of sound colliders, and to stand inside the one
+/// before.
+fn checked_chain(damageable: &mut dyn Damageable, count: u32) -> Vec<State> {
+    let states = Vec::from_iter(
+        (0..count).map(|step| damageable.state(f64::from(step) / f64::from(count - 1))),
+    );
     states
         .iter()
         .flat_map(|state| state.standing.iter().chain(&state.rubble))
         .for_each(assert_closed_and_convex);
     for [before, after] in states.array_windows() {
         assert!(after.standing_volume() <= before.standing_volume() * (1.0 + 1e-6));
-        let (volumes, mut random) = (colliders(&before.standing), Random::new(1));
-        let probe = Probe::new(&volumes);
+        let (colliders, mut random) = (colliders(&before.standing), Random::new(1));
+        let ray_caster = RayCaster::new(&colliders);
         for block in &after.standing {
             let (points, centre) = (
                 block.points(),
@@ -78,7 +80,7 @@ fn checked_chain(ruin: &mut dyn Ruin, count: u32) -> Vec<State> {
             let point = points[random.below(points.len())].lerp(centre, 0.02);
             // Blocks leave hairline cracks between them.
             assert!(
-                !probe.crossings(point - 3e-3, point + 3e-3).is_empty(),
+                !ray_caster.crossings(point - 3e-3, point + 3e-3).is_empty(),
                 "{point} stands, and did not before"
             );
         }
@@ -91,8 +93,8 @@ fn checked_chain(ruin: &mut dyn Ruin, count: u32) -> Vec<State> {
 }
 
 fn assert_closed_and_convex(block: &Block) {
-    let (volume, mut sides) = (block.collider(), HashMap::new());
-    for &[a, b, c] in &volume.triangles {
+    let (collider, mut sides) = (block.collider(), HashMap::new());
+    for &[a, b, c] in &collider.triangles {
         [[a, b], [b, c], [c, a]]
             .into_iter()
             .for_each(|side| *sides.entry(side).or_insert(0) += 1);
@@ -102,15 +104,15 @@ fn assert_closed_and_convex(block: &Block) {
             .iter()
             .all(|(&[a, b], &count)| count == 1 && sides.get(&[b, a]) == Some(&1))
     );
-    assert!(block.volume() > 0.0, "{:?}", volume.points);
-    for (normal, point) in volume.planes() {
+    assert!(block.volume() > 0.0, "{:?}", collider.points);
+    for (normal, point) in collider.planes() {
         assert!(
-            volume
+            collider
                 .points
                 .iter()
                 .all(|&at| normal.dot(at - point) < 1e-4),
             "{:?}",
-            volume.points
+            collider.points
         );
     }
 }

@@ -1,17 +1,17 @@
 use glam::{DVec2, DVec3, dvec2};
 use proptest::prelude::*;
 
-use super::{cases, checked_chain, colliders, marks};
+use super::{cases, checked_chain, colliders, features};
 use crate::{
     base::math::Random,
     procedural::structure::plan::rectangle,
     town::{
         damage::{
-            block::lifted,
-            probe::Probe,
-            route::{Clearance, OPEN_SKY, Obstacle, Passers},
-            site::{Ground, Kind, Place},
-            way::{Class, Strip, Way, sections},
+            block::at_height,
+            ray_caster::RayCaster,
+            route::{Clearance, OPEN_SKY, Obstacle, Passability},
+            site::{Ground, Kind, Placement},
+            way::{Strip, Way, WayClass, sections},
         },
         map::{Elevation, Projection},
     },
@@ -21,11 +21,11 @@ fn way(kind: Kind, width: f64, line: Vec<DVec2>) -> Way {
     let clearance = Clearance {
         width,
         height: if kind == Kind::Tunnel { 4.5 } else { OPEN_SKY },
-        takes_wheels: true,
+        is_drivable: true,
     };
     Way {
         line,
-        class: Class {
+        class: WayClass {
             kind,
             layer: i32::from(kind != Kind::Road),
             clearance,
@@ -35,7 +35,7 @@ fn way(kind: Kind, width: f64, line: Vec<DVec2>) -> Way {
     }
 }
 
-fn built(ways: &[Way], elevation: Option<&Elevation>) -> Vec<Vec<(Place, Strip)>> {
+fn built(ways: &[Way], elevation: Option<&Elevation>) -> Vec<Vec<(Placement, Strip)>> {
     sections(
         ways,
         &Ground {
@@ -62,20 +62,21 @@ proptest! {
     fn ways_only_get_worse_and_end_cut(seed: u64, kind in 0..3_usize, width in 3.0..14.0, size in 0.8..4.0) {
         let kind = [Kind::Bridge, Kind::Tunnel, Kind::Road][kind];
         for (_, strip) in built(&[way(kind, width, winding(&mut Random::new(seed)))], None).remove(0) {
-            let states = checked_chain(&mut *strip.ruin(size, None, Random::new(seed)), 6);
-            let edges = Vec::from_iter(states.iter().flat_map(|state| marks(state, "edge")));
+            let states = checked_chain(&mut *strip.damageable(size, None, Random::new(seed)), 6);
+            let edges = Vec::from_iter(states.iter().flat_map(|state| features(state, "edge")));
             let rank = |name: &str| ["nobody", "crawling", "walking", "vehicles"].iter().position(|other| *other == name);
             for [before, after] in edges.array_windows() {
                 assert!(rank(after.text("passable")) <= rank(before.text("passable")) && after.number("cdb") >= before.number("cdb"));
                 assert!(["clear_width", "clear_height"].iter().all(|key| after.number(key) <= before.number(key)));
             }
             assert_eq!([edges[0].text("passable"), edges[5].text("passable")], ["vehicles", if kind == Kind::Road { "walking" } else { "nobody" }]);
-            // Along the middle, a walker always finds footing and room at first, and not in the end.
+            // A walker along the middle finds footing and headroom in the first state, and not in
+            // the last.
             let can_walk = |state: usize| {
-                let volumes = colliders(states[state].standing.iter().chain(&states[state].rubble));
-                let probe = Probe::new(&volumes);
-                (1..200).map(|step| strip.at(strip.length() * f64::from(step) / 200.0, 0.013)).all(|(leg, at)| {
-                    let hits = |[low, high]: [f64; 2]| !probe.crossings(lifted(at, leg.height(at) + low), lifted(at + 0.01, leg.height(at) + high)).is_empty();
+                let colliders = colliders(states[state].standing.iter().chain(&states[state].rubble));
+                let ray_caster = RayCaster::new(&colliders);
+                (1..200).map(|step| strip.at(strip.length() * f64::from(step) / 200.0, 0.013)).all(|(segment, at)| {
+                    let hits = |[low, high]: [f64; 2]| !ray_caster.crossings(at_height(at, segment.height(at) + low), at_height(at + 0.01, segment.height(at) + high)).is_empty();
                     hits([-0.1, 0.0]) && !hits([0.2, 1.8])
                 })
             };
@@ -102,9 +103,9 @@ fn a_dropped_span_cuts_the_route_over_it() {
         let mut sets = crate::mesh::DisjointSets::new(100);
         for (index, strip) in strips.iter().enumerate() {
             let state = strip
-                .ruin(1.5, None, Random::new(1))
+                .damageable(1.5, None, Random::new(1))
                 .state(f64::from(Some(index) == dropped));
-            if marks(&state, "edge").all(|edge| edge.text("passable") != "nobody") {
+            if features(&state, "edge").all(|edge| edge.text("passable") != "nobody") {
                 sets.join(strip.route.nodes[0] as u32, strip.route.nodes[1] as u32);
             }
         }
@@ -123,9 +124,9 @@ fn ramps_meet_the_ground_and_a_bridge_runs_straight_over_a_valley() {
         .remove(0);
         let all = Vec::from_iter(strips.iter().flat_map(|(place, strip)| {
             strip
-                .legs
+                .segments
                 .iter()
-                .flat_map(|leg| leg.heights.map(|height| height + place.position.y))
+                .flat_map(|segment| segment.heights.map(|height| height + place.position.y))
         }));
         DVec3::new(all[0], all[all.len() / 2], all[all.len() - 1]) - 0.04
     };
@@ -146,10 +147,10 @@ fn staggered_obstacles_leave_the_gap_between_them() {
     let whole = Clearance {
         width: 8.0,
         height: 4.0,
-        takes_wheels: true,
+        is_drivable: true,
     };
     let past = |second: f64, headroom| {
-        whole.among(
+        whole.reduced_by(
             8.0,
             &[
                 obstacle(DVec2::ZERO, dvec2(1.0, 5.0), headroom),
@@ -163,14 +164,14 @@ fn staggered_obstacles_leave_the_gap_between_them() {
         past(1.0, 1.0),
         past(1.0, 0.2),
     ]
-    .map(|left| (left.passers(), left.width, left.height));
+    .map(|left| (left.passability(), left.width, left.height));
     assert_eq!(
         all,
         [
-            (Passers::Vehicles, 3.0, 4.0),
-            (Passers::Walking, 1.0, 4.0),
-            (Passers::Crawling, 8.0, 1.0),
-            (Passers::Nobody, 0.0, 0.0)
+            (Passability::Vehicles, 3.0, 4.0),
+            (Passability::Walking, 1.0, 4.0),
+            (Passability::Crawling, 8.0, 1.0),
+            (Passability::Nobody, 0.0, 0.0)
         ]
     );
 }

@@ -1,12 +1,12 @@
-//! From a map's features to sites.
+//! Converts a map's features to sites.
 
-mod lots;
-mod reading;
+mod attributes;
+mod footprints;
 
 use glam::DVec2;
 
 use super::{
-    site::{Design, Ground, Identity, Kind, Place, Site},
+    site::{Design, Ground, Identity, Kind, Placement, Site},
     way::{Way, sections},
 };
 use crate::{
@@ -14,12 +14,12 @@ use crate::{
     procedural::structure::Templates,
     town::map::{Feature, Shape, Skipped, Subject},
 };
-use lots::{Lot, Lots};
+use footprints::{Footprint, FootprintIndex};
 
-/// The longest section of a free-standing wall.
-const WALL_SECTION: f64 = 30.0;
-/// Points of a line that lie nearer than this are one.
-const SAME_POINT: f64 = 0.02;
+/// The longest section of a free-standing wall, in metres.
+const MAX_WALL_SECTION: f64 = 30.0;
+/// Points of a line that lie within this many metres of each other are merged.
+const MERGE_DISTANCE: f64 = 0.02;
 
 pub struct Town<'a> {
     pub sites: Vec<Site>,
@@ -28,12 +28,12 @@ pub struct Town<'a> {
     names: Names,
 }
 
-/// The features that wait for each other.
+/// The features that can only be built once all are known.
 #[derive(Default)]
 struct Pending<'a> {
-    lots: Vec<(&'a Feature, usize, Lot)>,
+    footprints: Vec<(&'a Feature, usize, Footprint)>,
     ways: Vec<Way>,
-    /// By way.
+    /// The feature that each way came from.
     owners: Vec<&'a Feature>,
 }
 
@@ -57,16 +57,18 @@ impl<'a> Town<'a> {
             }
         }
         town.add_ways(&pending);
-        let lots = Lots::new(pending.lots.iter().map(|entry| &entry.2), &town.sites);
-        let designs = Vec::from_iter(
-            pending
-                .lots
-                .iter()
-                .enumerate()
-                .map(|(index, entry)| lots.design(index, &entry.0.tags, ground, templates)),
-        );
+        let footprints =
+            FootprintIndex::new(pending.footprints.iter().map(|entry| &entry.2), &town.sites);
+        let designs =
+            Vec::from_iter(
+                pending.footprints.iter().enumerate().map(|(index, entry)| {
+                    footprints.design(index, &entry.0.tags, ground, templates)
+                }),
+            );
         let others = std::mem::take(&mut town.sites);
-        for ((feature, part, _), (place, material, design)) in pending.lots.iter().zip(designs) {
+        for ((feature, part, _), (place, material, design)) in
+            pending.footprints.iter().zip(designs)
+        {
             town.push(
                 feature,
                 (Kind::Building, *part, feature.shapes.len() > 1),
@@ -97,7 +99,7 @@ impl<'a> Town<'a> {
         }
         match (tags.subject(), shape) {
             (Some(Subject::Pole), &Shape::Point(at)) => {
-                let place = Place::new(at, self.ground.height(at));
+                let place = Placement::new(at, self.ground.height(at));
                 self.push(
                     feature,
                     (
@@ -108,7 +110,7 @@ impl<'a> Town<'a> {
                     place,
                     "wood",
                     Design::Pole {
-                        height: reading::pole_height(tags),
+                        height: attributes::pole_height(tags),
                     },
                 );
             }
@@ -123,7 +125,9 @@ impl<'a> Town<'a> {
                 return Err("its outline is not closed".into());
             }
             (Some(Subject::Building), _) | (None, Shape::Area(_)) => {
-                pending.lots.push((feature, part, Lot::new(&lines)?))
+                pending
+                    .footprints
+                    .push((feature, part, Footprint::new(&lines)?))
             }
             (Some(Subject::Barrier), _) => {
                 for line in lines {
@@ -140,7 +144,7 @@ impl<'a> Town<'a> {
                 }
                 pending.ways.push(Way {
                     line,
-                    class: reading::way_class(tags),
+                    class: attributes::way_class(tags),
                 });
                 pending.owners.push(feature);
             }
@@ -152,7 +156,7 @@ impl<'a> Town<'a> {
         &mut self,
         feature: &Feature,
         (kind, section, has_others): (Kind, usize, bool),
-        place: Place,
+        place: Placement,
         material: &'static str,
         mut design: Design,
     ) {
@@ -188,7 +192,7 @@ impl<'a> Town<'a> {
             {
                 section = 0;
             }
-            let material = reading::material(&feature.tags).unwrap_or("reinforced_concrete");
+            let material = attributes::material(&feature.tags).unwrap_or("reinforced_concrete");
             for (place, strip) in strips {
                 self.push(
                     feature,
@@ -203,13 +207,13 @@ impl<'a> Town<'a> {
     }
 
     fn add_barrier(&mut self, feature: &Feature, line: &[DVec2], first: usize) {
-        let (material, size) = reading::barrier(&feature.tags);
+        let (material, size) = attributes::barrier(&feature.tags);
         let (mut runs, mut length) = (vec![vec![line[0]]], 0.0);
         for &[from, to] in line.array_windows() {
-            let steps = (from.distance(to) / WALL_SECTION).ceil();
+            let steps = (from.distance(to) / MAX_WALL_SECTION).ceil();
             for step in (0..steps as u32).map(f64::from) {
                 length += from.distance(to) / steps;
-                if length > WALL_SECTION + 1e-6 {
+                if length > MAX_WALL_SECTION + 1e-6 {
                     runs.push(vec![from.lerp(to, step / steps)]);
                     length = from.distance(to) / steps;
                 }
@@ -220,7 +224,7 @@ impl<'a> Town<'a> {
         }
         for (run, section) in runs.iter().zip(first..) {
             let middle = run[0].midpoint(run[run.len() - 1]);
-            let place = Place::new(middle, self.ground.height(middle));
+            let place = Placement::new(middle, self.ground.height(middle));
             let corners = run
                 .iter()
                 .map(|&at| (place.own(at), self.ground.height(at) - place.position.y))
@@ -238,7 +242,7 @@ impl<'a> Town<'a> {
 
 fn distinct_points(line: &[DVec2]) -> Result<Vec<DVec2>, String> {
     let mut points = line.to_vec();
-    points.dedup_by(|a, b| a.distance(*b) < SAME_POINT);
+    points.dedup_by(|a, b| a.distance(*b) < MERGE_DISTANCE);
     if points.len() < 2 {
         Err("its line has no length".into())
     } else {

@@ -4,16 +4,17 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use smallvec::SmallVec;
 
-use super::network::{Class, Node, Way};
+use super::network::{Node, Way, WayClass};
 use crate::town::damage::site::Kind;
 
-/// Rise over run of a ramp.
+/// A ramp's slope, as rise over run.
 const GRADE: f64 = 0.15;
 const BRIDGE_LAYER: f64 = 6.0;
-/// The roof of a tunnel and the ground over it.
+/// The thickness of a tunnel's roof and the ground over it, in metres.
 const COVER: f64 = 2.0;
 
-/// Where a bridge or a tunnel ends, or meets another kind of way. So is all of a road.
+/// Whether a node is at ground level: on a road, or where a bridge or a tunnel ends or meets
+/// another kind of way.
 pub fn is_on_ground(node: &Node, ways: &[Way]) -> bool {
     let kind = |link: &(u32, u32)| ways[link.1 as usize].class.kind;
     node.links.len() < 2
@@ -23,7 +24,7 @@ pub fn is_on_ground(node: &Node, ways: &[Way]) -> bool {
             .any(|link| kind(link) == Kind::Road || kind(link) != kind(&node.links[0]))
 }
 
-fn full_lift(class: &Class) -> f64 {
+fn full_lift(class: &WayClass) -> f64 {
     let layers = f64::from(class.layer.abs().max(1));
     layers
         * if class.kind == Kind::Bridge {
@@ -33,7 +34,7 @@ fn full_lift(class: &Class) -> f64 {
         }
 }
 
-/// By node.
+/// The height of each node.
 pub fn of(nodes: &[Node], ways: &[Way]) -> Vec<f64> {
     let class = |link: &(u32, u32)| &ways[link.1 as usize].class;
     let is_raised = |node: &usize| {
@@ -71,7 +72,7 @@ pub fn of(nodes: &[Node], ways: &[Way]) -> Vec<f64> {
         if is_on_ground(node, ways) {
             return node.ground;
         }
-        // Over a valley or under a hill, it runs straight from end to end.
+        // A way over a valley or under a hill runs straight from end to end.
         let straight = match abutments[index][..] {
             [(a, to_a), (b, to_b)] => {
                 (nodes[a].ground * to_b + nodes[b].ground * to_a) / (to_a + to_b)
@@ -88,8 +89,8 @@ pub fn of(nodes: &[Node], ways: &[Way]) -> Vec<f64> {
     nodes.iter().enumerate().map(height).collect()
 }
 
-/// By node, the nearest few sources along bridges and tunnels, with their distances. Each source
-/// comes with a distance to start from.
+/// Each node's nearest `count` sources along bridges and tunnels, with their distances, by
+/// multi-source Dijkstra. Each source comes with an initial distance.
 fn nearest(
     nodes: &[Node],
     ways: &[Way],

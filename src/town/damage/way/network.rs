@@ -7,62 +7,62 @@ use smallvec::SmallVec;
 
 use super::{
     heights,
-    strip::{End, Leg, Strip},
+    strip::{End, Segment, Strip},
 };
 use crate::{
     mesh::{Bounds, BoxTree},
     procedural::structure::plan::Edge,
     town::damage::{
-        block::lifted,
+        block::at_height,
         route::{Clearance, Route},
-        site::{Ground, Kind, Place},
+        site::{Ground, Kind, Placement},
     },
 };
 
-/// The longest straight stretch, where the height changes.
-const LEG: f64 = 12.5;
-/// The longest section of a road, and of a bridge or a tunnel.
-const SECTION: [f64; 2] = [60.0, 25.0];
-/// Over the ground, so that the two do not flicker.
-const PROUD: f64 = 0.04;
+/// The longest segment where the height changes, in metres.
+const MAX_SEGMENT_LENGTH: f64 = 12.5;
+/// The longest section of a road, and of a bridge or a tunnel, in metres.
+const MAX_SECTION_LENGTHS: [f64; 2] = [60.0, 25.0];
+/// The height of a way's surface over the ground in metres, which avoids z-fighting.
+const SURFACE_OFFSET: f64 = 0.04;
 
 #[derive(Clone, Copy)]
-pub struct Class {
+pub struct WayClass {
     pub kind: Kind,
     pub layer: i32,
     pub clearance: Clearance,
     pub is_oneway: bool,
-    /// Whether it leads through a building.
+    /// Whether the way leads through a building.
     pub is_passage: bool,
 }
 
-/// It has two points at least.
+/// A polyline of at least two points, with its class.
 pub struct Way {
     pub line: Vec<DVec2>,
-    pub class: Class,
+    pub class: WayClass,
 }
 
 #[derive(Default)]
 pub struct Node {
     pub at: DVec2,
     pub ground: f64,
-    /// To each neighbour, with the way that leads there.
+    /// Each neighbouring node, with the way that leads there.
     pub links: SmallVec<[(u32, u32); 2]>,
 }
 
 struct Network<'a> {
     ways: &'a [Way],
     nodes: Vec<Node>,
-    /// By way.
+    /// Each way's nodes.
     paths: Vec<Vec<usize>>,
-    /// By node.
+    /// Each node's height.
     heights: Vec<f64>,
-    /// By node: whether a pier there would stand on a road.
+    /// Whether a pier at each node would stand on a road.
     is_over_road: Vec<bool>,
 }
 
-/// By way. Their routes have no ids yet.
-pub fn sections(ways: &[Way], ground: &Ground) -> Vec<Vec<(Place, Strip)>> {
+/// Each way's sections. Their routes have no ids yet.
+pub fn sections(ways: &[Way], ground: &Ground) -> Vec<Vec<(Placement, Strip)>> {
     let (nodes, paths) = join(ways, ground);
     let network = Network {
         ways,
@@ -96,9 +96,9 @@ fn join(ways: &[Way], ground: &Ground) -> (Vec<Node>, Vec<Vec<usize>>) {
     };
     let path = |(way, number): (&Way, u32)| {
         let longest = if way.class.kind == Kind::Road && ground.is_flat() {
-            SECTION[0]
+            MAX_SECTION_LENGTHS[0]
         } else {
-            LEG
+            MAX_SEGMENT_LENGTH
         };
         let mut path: Vec<usize> = Vec::new();
         for &at in &way.line {
@@ -110,10 +110,10 @@ fn join(ways: &[Way], ground: &Ground) -> (Vec<Node>, Vec<Vec<usize>>) {
             let next = *known.entry(key).or_insert(nodes.len());
             nodes.extend((next == nodes.len()).then(|| node(at)));
             if let Some(from) = path.last().map(|&last| nodes[last].at) {
-                let legs = (from.distance(at) / longest).ceil();
-                for leg in 1..legs as u32 {
+                let segments = (from.distance(at) / longest).ceil();
+                for segment in 1..segments as u32 {
                     path.push(nodes.len());
-                    nodes.push(node(from.lerp(at, f64::from(leg) / legs)));
+                    nodes.push(node(from.lerp(at, f64::from(segment) / segments)));
                 }
             }
             path.push(next);
@@ -131,14 +131,15 @@ fn join(ways: &[Way], ground: &Ground) -> (Vec<Node>, Vec<Vec<usize>>) {
 
 fn over_roads(nodes: &[Node], ways: &[Way]) -> Vec<bool> {
     let roads = ways.iter().filter(|way| way.class.kind == Kind::Road);
-    let legs = Vec::from_iter(roads.flat_map(|way| {
+    let segments = Vec::from_iter(roads.flat_map(|way| {
         way.line
             .array_windows()
             .map(|&ends| (ends, way.class.clearance.width / 2.0))
     }));
     let tree = BoxTree::new(
-        legs.iter()
-            .map(|(ends, half)| Bounds::of(ends.map(|at| lifted(at, 0.0))).grown(*half)),
+        segments
+            .iter()
+            .map(|(ends, half)| Bounds::of(ends.map(|at| at_height(at, 0.0))).grown(*half)),
     );
     let is_over_road = |node: &Node| {
         let mut bridges = node
@@ -148,9 +149,9 @@ fn over_roads(nodes: &[Node], ways: &[Way]) -> Vec<bool> {
             .filter(|class| class.kind == Kind::Bridge);
         bridges.next().is_some_and(|bridge| {
             let reach = 0.3 * bridge.clearance.width + 0.5;
-            tree.meeting(&Bounds::of([lifted(node.at, 0.0)]).grown(reach))
+            tree.meeting(&Bounds::of([at_height(node.at, 0.0)]).grown(reach))
                 .into_iter()
-                .map(|leg| legs[leg as usize])
+                .map(|segment| segments[segment as usize])
                 .any(|(ends, half)| Edge::between(ends).distance_to(node.at) < half + reach)
         })
     };
@@ -158,11 +159,11 @@ fn over_roads(nodes: &[Node], ways: &[Way]) -> Vec<bool> {
 }
 
 impl Network<'_> {
-    /// The places in its path where sections meet: at junctions, and evenly between those.
+    /// The indices in a way's path where sections meet: at junctions, and evenly between those.
     fn breaks(&self, way: usize) -> Vec<usize> {
         let (path, longest) = (
             &self.paths[way],
-            SECTION[usize::from(self.ways[way].class.kind != Kind::Road)],
+            MAX_SECTION_LENGTHS[usize::from(self.ways[way].class.kind != Kind::Road)],
         );
         let length = |place: usize| {
             self.nodes[path[place - 1]]
@@ -191,8 +192,8 @@ impl Network<'_> {
         breaks
     }
 
-    /// The direction of the way where the leg from one place in its path to the next leaves the
-    /// first. The leg is cut off square to that.
+    /// The way's direction where the segment from `here` to `next` in its path starts. The segment
+    /// is cut off square to that.
     fn mitre(&self, path: &[usize], [here, next]: [usize; 2]) -> DVec2 {
         let node = &self.nodes[path[here]];
         let toward = |other: usize| (self.nodes[other].at - node.at).normalize_or_zero();
@@ -212,11 +213,11 @@ impl Network<'_> {
             .unwrap_or(own)
     }
 
-    fn section(&self, way: usize, [first, last]: [usize; 2]) -> (Place, Strip) {
+    fn section(&self, way: usize, [first, last]: [usize; 2]) -> (Placement, Strip) {
         let (path, class) = (&self.paths[way], self.ways[way].class);
         let [before, after] =
             [(first + last) / 2, (first + last).div_ceil(2)].map(|place| &self.nodes[path[place]]);
-        let place = Place::new(
+        let place = Placement::new(
             before.at.midpoint(after.at),
             before.ground.midpoint(after.ground),
         );
@@ -225,11 +226,11 @@ impl Network<'_> {
                 .iter()
                 .map(|&node| place.own(self.nodes[node].at)),
         );
-        let leg = |start: usize| {
+        let segment = |start: usize| {
             let nodes = [path[start], path[start + 1]];
-            Leg {
+            Segment {
                 line: Edge::between([line[start - first], line[start + 1 - first]]),
-                heights: nodes.map(|node| self.heights[node] + PROUD - place.position.y),
+                heights: nodes.map(|node| self.heights[node] + SURFACE_OFFSET - place.position.y),
                 grounds: nodes.map(|node| self.nodes[node].ground - place.position.y),
                 mitres: [[start, start + 1], [start + 1, start]]
                     .map(|places| self.mitre(path, places)),
@@ -252,7 +253,7 @@ impl Network<'_> {
                 },
             }
         };
-        let (legs, ends) = ((first..last).map(leg).collect(), [first, last].map(end));
+        let (segments, ends) = ((first..last).map(segment).collect(), [first, last].map(end));
         let route = Route {
             id: String::new(),
             nodes: [path[first], path[last]],
@@ -264,7 +265,7 @@ impl Network<'_> {
             place,
             Strip {
                 class,
-                legs,
+                segments,
                 ends,
                 route,
             },

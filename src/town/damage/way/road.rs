@@ -2,7 +2,7 @@
 
 use glam::{DVec2, dvec2};
 
-use super::strip::{Leg, Strip};
+use super::strip::{Segment, Strip};
 use crate::{
     base::math::Random,
     procedural::structure::{
@@ -10,27 +10,27 @@ use crate::{
         plan::{Region, Ring, edges},
     },
     town::damage::{
-        block::{Block, Face, lifted, lump},
-        looks::Stuff,
+        appearance::MaterialSlot,
+        block::{Block, Face, at_height, random_polygon},
         route::{Clearance, OPEN_SKY},
-        state::{Figure, Mark, Ruin, State, obstacle_between},
+        state::{Damageable, Geometry, MapFeature, State, obstacle_between},
     },
 };
 
 const PAVEMENT: f64 = 0.25;
-const METRES_A_CRATER: f64 = 14.0;
-/// As shares of a crater's radius.
+const METRES_PER_CRATER: f64 = 14.0;
+/// A crater's depth and the height of its lip, as fractions of its radius.
 const DEPTH: f64 = 0.3;
 const LIP: f64 = 0.07;
 
 pub struct Road<'a> {
     strip: &'a Strip,
     craters: Vec<Crater<'a>>,
-    left: Clearance,
+    remaining: Clearance,
 }
 
 struct Crater<'a> {
-    leg: &'a Leg,
+    segment: &'a Segment,
     centre: DVec2,
     radius: f64,
     ring: Ring,
@@ -41,7 +41,7 @@ impl<'a> Road<'a> {
     /// The last crater is as wide as the road.
     pub fn new(strip: &'a Strip, centre: Option<DVec2>, mut random: Random) -> Self {
         let (length, half) = (strip.length(), strip.half_width());
-        let count = 1.0 + (length / METRES_A_CRATER).ceil();
+        let count = 1.0 + (length / METRES_PER_CRATER).ceil();
         let aim = centre.map(|centre| strip.local(centre).x.clamp(0.0, length));
         let crater = |number: u32| {
             let is_last = f64::from(number + 1) == count;
@@ -56,12 +56,12 @@ impl<'a> Road<'a> {
                 half * (2.0 * random.unit() - 1.0) * f64::from(!is_last),
             );
             let along = aim.map_or(spread.x, |aim| aim + 0.4 * (spread.x - aim));
-            let (leg, centre) = strip.at(along.min(length - radius).max(radius), spread.y);
+            let (segment, centre) = strip.at(along.min(length - radius).max(radius), spread.y);
             Crater {
-                leg,
+                segment,
                 centre,
                 radius,
-                ring: lump(centre, radius, 9, &mut random),
+                ring: random_polygon(centre, radius, 9, &mut random),
                 onset: if is_last {
                     0.9
                 } else {
@@ -72,35 +72,35 @@ impl<'a> Road<'a> {
         Self {
             strip,
             craters: (0..count as u32).map(crater).collect(),
-            left: strip.class.clearance,
+            remaining: strip.class.clearance,
         }
     }
 }
 
 impl Crater<'_> {
-    /// As wedges.
+    /// The crater's bowl, as wedges.
     fn bowl(&self) -> impl Iterator<Item = Block> {
         edges(&self.ring).into_iter().map(|rim| {
             let fall = (LIP + DEPTH) * self.radius / rim.depth_of(self.centre);
             let surface =
-                |at: DVec2| self.leg.height(at) + LIP * self.radius - fall * rim.depth_of(at);
+                |at: DVec2| self.segment.height(at) + LIP * self.radius - fall * rim.depth_of(at);
             Block::new(
                 &[rim.start, rim.at(rim.length, 0.0), self.centre],
-                |at| [-PAVEMENT - LIP * self.radius, 0.0].map(|y| lifted(at, surface(at) + y)),
-                Stuff::Soil,
+                |at| [-PAVEMENT - LIP * self.radius, 0.0].map(|y| at_height(at, surface(at) + y)),
+                MaterialSlot::Soil,
             )
         })
     }
 }
 
-impl Ruin for Road<'_> {
+impl Damageable for Road<'_> {
     fn state(&mut self, damage: f64) -> State {
         let (mut state, strip, half) = (State::default(), self.strip, self.strip.half_width());
         let craters = Vec::from_iter(self.craters.iter().filter(|crater| damage >= crater.onset));
-        for (leg, whole) in strip
-            .legs
+        for (segment, whole) in strip
+            .segments
             .iter()
-            .filter_map(|leg| Some((leg, leg.band([-half, half])?)))
+            .filter_map(|segment| Some((segment, segment.band([-half, half])?)))
         {
             let rings = craters.iter().fold(vec![whole], |rings, crater| {
                 rings
@@ -111,16 +111,16 @@ impl Ruin for Road<'_> {
             state.standing.extend(
                 rings
                     .iter()
-                    .map(|ring| leg.block(ring, [-PAVEMENT, 0.0], Stuff::Asphalt)),
+                    .map(|ring| segment.block(ring, [-PAVEMENT, 0.0], MaterialSlot::Asphalt)),
             );
         }
         for crater in &craters {
             state.rubble.extend(crater.bowl());
-            let [bottom, top] =
-                [-DEPTH, LIP].map(|share| crater.leg.height(crater.centre) + share * crater.radius);
-            state.marks.push(Mark::new(
+            let [bottom, top] = [-DEPTH, LIP]
+                .map(|fraction| crater.segment.height(crater.centre) + fraction * crater.radius);
+            state.features.push(MapFeature::new(
                 "crater",
-                Figure::Area(vec![crater.ring.clone()]),
+                Geometry::Area(vec![crater.ring.clone()]),
                 obstacle_between(bottom, top),
             ));
         }
@@ -133,10 +133,10 @@ impl Ruin for Road<'_> {
         let obstacles = Vec::from_iter(
             craters
                 .iter()
-                .map(|crater| strip.obstacle(crater.leg, crater.ring.clone(), OPEN_SKY)),
+                .map(|crater| strip.obstacle(crater.segment, crater.ring.clone(), OPEN_SKY)),
         );
-        self.left = self.left.among(2.0 * half, &obstacles);
-        state.marks.push(strip.route.mark(self.left));
+        self.remaining = self.remaining.reduced_by(2.0 * half, &obstacles);
+        state.features.push(strip.route.feature(self.remaining));
         state
     }
 

@@ -3,39 +3,39 @@
 use glam::DVec2;
 
 use super::{
+    fragments::{Fragment, scaled, split_into_fragments},
     strip::Strip,
-    web::{Fragment, scaled, weave},
 };
 use crate::{
     base::math::Random,
     procedural::structure::{convex, plan::Region},
     town::damage::{
-        block::{Block, Face, lifted},
-        looks::Stuff,
+        appearance::MaterialSlot,
+        block::{Block, Face, at_height},
         route::{Clearance, Obstacle},
-        state::{Ruin, State},
+        state::{Damageable, State},
     },
 };
 
-/// Of its floor, walls and roof.
+/// The thickness of the floor, walls and roof, in metres.
 const LINING: f64 = 0.4;
-/// How thick a portal is, and how far it stands out from the lining.
+/// A portal's thickness, and how far it stands out from the lining, in metres.
 const PORTAL: [f64; 2] = [0.7, 0.9];
-/// The share of its height that the heap under a hole gains as damage goes from 0 to 1.
-const POURING: f64 = 1.3;
+/// The fraction of the tunnel's height that the heap under a hole gains per unit of damage.
+const FILL_RATE: f64 = 1.3;
 
 pub struct Tunnel<'a> {
     strip: &'a Strip,
     fragments: Vec<Fragment<'a>>,
-    left: Clearance,
+    remaining: Clearance,
 }
 
 impl<'a> Tunnel<'a> {
     pub fn new(strip: &'a Strip, size: f64, centre: Option<DVec2>, mut random: Random) -> Self {
         Self {
             strip,
-            fragments: weave(strip, LINING, size, centre, &mut random),
-            left: strip.class.clearance,
+            fragments: split_into_fragments(strip, LINING, size, centre, &mut random),
+            remaining: strip.class.clearance,
         }
     }
 
@@ -43,55 +43,60 @@ impl<'a> Tunnel<'a> {
         self.strip.class.clearance.height
     }
 
-    /// What never falls.
+    /// The blocks that never fall.
     fn shell(&self) -> Vec<Block> {
         let (strip, half) = (self.strip, self.strip.half_width() + LINING);
         let mut blocks = Vec::new();
-        for (leg, start) in strip.measured_legs() {
+        for (segment, start) in strip.measured_segments() {
             blocks.extend(
-                leg.band([-half, half])
-                    .map(|ring| leg.block(&ring, [-LINING, 0.0], Stuff::Asphalt)),
+                segment
+                    .band([-half, half])
+                    .map(|ring| segment.block(&ring, [-LINING, 0.0], MaterialSlot::Asphalt)),
             );
             blocks.extend(
                 strip
-                    .sides(leg, start, LINING)
+                    .sides(segment, start, LINING)
                     .iter()
-                    .map(|ring| leg.block(ring, [0.0, self.height()], Stuff::Concrete)),
+                    .map(|ring| segment.block(ring, [0.0, self.height()], MaterialSlot::Concrete)),
             );
         }
         let (roof, wide) = (self.height() + LINING, half + PORTAL[1]);
         for end in (0..2).filter(|&end| strip.ends[end].is_on_ground) {
-            let (leg, span) = strip.end_of(end, PORTAL[0]);
+            let (segment, span) = strip.end_of(end, PORTAL[0]);
             let frame = [
                 ([-wide, -half], [-LINING, roof]),
                 ([half, wide], [-LINING, roof]),
                 ([-wide, wide], [roof, roof + PORTAL[1]]),
             ];
             blocks.extend(frame.map(|(depths, heights)| {
-                leg.block(&leg.line.rectangle(span, depths), heights, Stuff::Facade)
+                segment.block(
+                    &segment.line.rectangle(span, depths),
+                    heights,
+                    MaterialSlot::Facade,
+                )
             }));
         }
         blocks
     }
 
-    /// The soil under its hole, with the fragment on top.
+    /// The soil under a fragment's hole, with the fragment on top.
     fn heap(&self, fragment: &Fragment, damage: f64) -> Option<([Block; 2], Obstacle)> {
-        let (Fragment { leg, ring, .. }, half) = (fragment, self.strip.half_width());
+        let (Fragment { segment, ring, .. }, half) = (fragment, self.strip.half_width());
         let filled = if fragment.is_in_cut && damage >= 1.0 {
             1.0
         } else {
-            (LINING / self.height() + POURING * (damage - fragment.onset)).min(1.0)
+            (LINING / self.height() + FILL_RATE * (damage - fragment.onset)).min(1.0)
         };
         let base = convex::common(
             &scaled(ring, 1.0 + 0.6 * filled),
-            &leg.line.rectangle([-1e3, 1e3], [-half, half]),
+            &segment.line.rectangle([-1e3, 1e3], [-half, half]),
         )?;
         let (centre, top, height) = (
             convex::centre(&base),
             0.55 + 0.45 * filled * filled,
             filled * self.height(),
         );
-        let on_floor = |at: DVec2, y: f64| lifted(at, leg.height(at) + y);
+        let on_floor = |at: DVec2, y: f64| at_height(at, segment.height(at) + y);
         let soil = Block::new(
             &base,
             |at| {
@@ -100,23 +105,23 @@ impl<'a> Tunnel<'a> {
                     on_floor(centre.lerp(at, top), height - LINING / 2.0),
                 ]
             },
-            Stuff::Soil,
+            MaterialSlot::Soil,
         );
-        let slab = leg
+        let slab = segment
             .block(
                 &scaled(&base, top),
                 [height - LINING / 2.0, height],
-                Stuff::Concrete,
+                MaterialSlot::Concrete,
             )
             .with_sides(|_| Face::Broken);
         Some((
             [soil, slab],
-            self.strip.obstacle(leg, base, self.height() - height),
+            self.strip.obstacle(segment, base, self.height() - height),
         ))
     }
 }
 
-impl Ruin for Tunnel<'_> {
+impl Damageable for Tunnel<'_> {
     fn state(&mut self, damage: f64) -> State {
         let mut state = State {
             standing: self.shell(),
@@ -127,11 +132,11 @@ impl Ruin for Tunnel<'_> {
             .fragments
             .iter()
             .partition(|fragment| damage >= fragment.onset);
-        for Fragment { leg, ring, .. } in standing {
-            let roof = leg.block(
+        for Fragment { segment, ring, .. } in standing {
+            let roof = segment.block(
                 ring,
                 [self.height(), self.height() + LINING],
-                Stuff::Concrete,
+                MaterialSlot::Concrete,
             );
             state.low.push(roof.clone().with_sides(|_| Face::Hidden));
             state.standing.push(roof.with_sides(|_| Face::Broken));
@@ -144,15 +149,17 @@ impl Ruin for Tunnel<'_> {
         state.add_heap(
             heaps.concat(),
             self.strip
-                .legs
+                .segments
                 .iter()
-                .flat_map(|leg| leg.heights)
+                .flat_map(|segment| segment.heights)
                 .fold(f64::MAX, f64::min),
         );
-        self.left = self
-            .left
-            .among(self.strip.class.clearance.width, &obstacles);
-        state.marks.push(self.strip.route.mark(self.left));
+        self.remaining = self
+            .remaining
+            .reduced_by(self.strip.class.clearance.width, &obstacles);
+        state
+            .features
+            .push(self.strip.route.feature(self.remaining));
         state
     }
 

@@ -1,10 +1,10 @@
-//! What is left of one wall: its holes, and its ragged top. A point in it is along and up.
+//! A damaged wall: its holes, and its ragged top. Points in it are measured along the wall and up.
 
 use glam::{DVec2, dvec2};
 
 use super::{
-    block::{Block, Face, lifted},
-    looks::Stuff,
+    appearance::MaterialSlot,
+    block::{Block, Face, at_height},
     noise::Noise,
 };
 use crate::{
@@ -16,33 +16,33 @@ use crate::{
     },
 };
 
-/// Between the corners of a ragged top, at most.
-const TOOTH: f64 = 1.1;
-/// With less wall than this over a hole, that part falls.
-const MIN_HEAD: f64 = 0.15;
-/// Even a razed wall keeps this much.
+/// The greatest spacing of the corners of a ragged top, in metres.
+const TOP_SPACING: f64 = 1.1;
+/// The wall over a hole falls if it is fewer metres high than this.
+const MIN_LINTEL: f64 = 0.15;
+/// The height that even a razed wall keeps, in metres.
 const STUMP: f64 = 0.12;
-/// A wall is destroyed once less than this share of its height is left, on average.
+/// A wall is destroyed once less than this fraction of its height is left, on average.
 const DESTROYED_BELOW: f64 = 0.5;
-/// Rubble along a wall is no higher, so that it can be walked over.
+/// Rubble along a wall is at most this many metres high, so that it can be walked over.
 const RUBBLE_HEIGHT: f64 = 0.5;
 
-pub struct Masonry<'a> {
+pub struct DamagedWall<'a> {
     pub wall: &'a Wall,
     pub level: f64,
     pub height: f64,
-    /// Convex, and side by side.
+    /// The holes are convex, and lie side by side.
     pub holes: Vec<Ring>,
-    /// From end to end, where it is cut down.
+    /// The profile of the top from end to end, if the wall is cut down.
     pub top: Option<Vec<DVec2>>,
 }
 
-/// From -0.5 to 0.5. Walls that meet agree on it.
+/// Noise from -0.5 to 0.5 over the plan, so that walls that meet agree on it.
 pub fn raggedness(noise: Noise, at: DVec2) -> f64 {
     0.45 * noise.at(at / 6.0) + 0.2 * noise.at(at / 2.0 + 17.0) + 0.35 * noise.at(at * 5.0) - 0.5
 }
 
-pub fn ground_under(wall: &Wall) -> Ring {
+pub fn wall_footprint(wall: &Wall) -> Ring {
     let line = wall.line();
     line.rectangle(
         [0.0, line.length],
@@ -54,36 +54,36 @@ pub fn span_of(ring: &[DVec2]) -> Span {
     extent(ring.iter().copied()).map(|corner| corner.x)
 }
 
-impl Masonry<'_> {
-    /// `share` of its height stays, by the place in the plan. The corners lie at the same places
-    /// whatever the share, so a lower top lies wholly under a higher one.
-    pub fn cut_down(&mut self, share: impl Fn(DVec2) -> f64) {
+impl DamagedWall<'_> {
+    /// Keeps the `fraction` of the height that is given for each point of the plan. The corners'
+    /// positions do not depend on it, so a lower top lies wholly under a higher one.
+    pub fn cut_down(&mut self, fraction: impl Fn(DVec2) -> f64) {
         let line = self.wall.line();
-        let teeth = (line.length / TOOTH).ceil();
-        let corner = |tooth: u32| {
-            let along = line.length * f64::from(tooth) / teeth;
+        let steps = (line.length / TOP_SPACING).ceil();
+        let corner = |step: u32| {
+            let along = line.length * f64::from(step) / steps;
             dvec2(
                 along,
-                (self.height * share(line.at(along, 0.0)))
+                (self.height * fraction(line.at(along, 0.0)))
                     .max(STUMP)
                     .min(self.height),
             )
         };
-        self.top = Some((0..=teeth as u32).map(corner).collect());
+        self.top = Some((0..=steps as u32).map(corner).collect());
         for index in 0..self.holes.len() {
             let [min, max] = extent(self.holes[index].iter().copied());
-            if self.lowest([min.x, max.x]) < (max.y + MIN_HEAD).min(self.height) {
+            if self.lowest([min.x, max.x]) < (max.y + MIN_LINTEL).min(self.height) {
                 self.holes[index] = rectangle(min, max.with_y(self.height + 1.0));
             }
         }
     }
 
-    /// Levels it to a stump that lies under any top.
+    /// Levels the wall to a stump that lies under any top.
     pub fn raze(&mut self) {
         self.cut_down(|_| 0.0);
     }
 
-    /// Of its top over a stretch, holes aside.
+    /// The lowest height of the top over a span, ignoring holes.
     pub fn lowest(&self, [from, to]: Span) -> f64 {
         let Some(top) = &self.top else {
             return self.height;
@@ -145,7 +145,7 @@ impl Masonry<'_> {
             })
     }
 
-    pub fn blocks(&self, stuff: Stuff) -> Vec<Block> {
+    pub fn blocks(&self, material_slot: MaterialSlot) -> Vec<Block> {
         let (length, spans) = (
             self.wall.line().length,
             Vec::from_iter(self.holes.iter().map(|hole| span_of(hole))),
@@ -175,15 +175,15 @@ impl Masonry<'_> {
             Block::new(
                 &ring,
                 self.wall.sheet(self.level, self.wall.thickness),
-                stuff,
+                material_slot,
             )
             .with_sides(face)
         };
         self.rings().into_iter().map(block).collect()
     }
 
-    /// One block with no holes, for the view from afar.
-    pub fn sketch(&self) -> Block {
+    /// One block with no holes, for the low-detail mesh.
+    pub fn low_detail(&self) -> Block {
         let ring = rectangle(
             DVec2::ZERO,
             dvec2(self.wall.line().length, self.mean_height()),
@@ -191,12 +191,17 @@ impl Masonry<'_> {
         Block::new(
             &ring,
             self.wall.sheet(self.level, self.wall.thickness),
-            Stuff::Facade,
+            MaterialSlot::Facade,
         )
     }
 
-    /// A bank along it, which reaches to these depths, and then the chunks on that.
-    pub fn rubble(&self, [right, left]: [f64; 2], stuff: Stuff, random: &mut Random) -> Vec<Block> {
+    /// A bank of rubble along the wall, which reaches to these depths, and then the chunks on it.
+    pub fn rubble(
+        &self,
+        [right, left]: [f64; 2],
+        material_slot: MaterialSlot,
+        random: &mut Random,
+    ) -> Vec<Block> {
         let line = self.wall.line();
         let mut corner =
             |x: f64, depth: f64| line.at(line.length * x, depth * (0.75 + 0.25 * random.unit()));
@@ -215,7 +220,7 @@ impl Masonry<'_> {
             convex::centre(&base),
             0.45,
             [self.level, height],
-            Stuff::Rubble,
+            MaterialSlot::Rubble,
         )];
         let radius = (0.4 * (left - right)).min(0.4).min(line.length / 4.0);
         for _ in 0..(area(&base) / 3.0).round().min(8.0) as u32 * u32::from(radius > 0.15) {
@@ -224,9 +229,9 @@ impl Masonry<'_> {
                 right.midpoint(left) + (left - right - 2.0 * radius) * 0.7 * (random.unit() - 0.5),
             );
             blocks.push(Block::chunk(
-                lifted(at, self.level + height.min(RUBBLE_HEIGHT - 0.6 * radius)),
+                at_height(at, self.level + height.min(RUBBLE_HEIGHT - 0.6 * radius)),
                 radius,
-                stuff,
+                material_slot,
                 random,
             ));
         }

@@ -10,8 +10,8 @@ use i_overlay::{
 use serde_json::{Value, json};
 
 use super::{
-    site::Place,
-    state::{Figure, Mark},
+    site::Placement,
+    state::{Geometry, MapFeature},
 };
 use crate::{
     base::{
@@ -22,18 +22,18 @@ use crate::{
     town::map::{Projection, Units},
 };
 
-pub struct Chart<'a> {
+pub struct GeoJsonWriter<'a> {
     pub projection: &'a Projection,
     pub credit: Option<&'a str>,
-    pub place: Place,
+    pub place: Placement,
 }
 
-impl Chart<'_> {
-    /// `members` is an object, whose keys the collection gets too.
+impl GeoJsonWriter<'_> {
+    /// Writes a feature collection. The keys of the object `members` are added to it.
     pub fn write(
         &self,
         members: &Value,
-        marks: impl IntoIterator<Item: Borrow<Mark>>,
+        features: impl IntoIterator<Item: Borrow<MapFeature>>,
         path: &Path,
     ) -> Result<()> {
         let mut head = json!({ "type": "FeatureCollection" });
@@ -51,13 +51,13 @@ impl Chart<'_> {
         let head = head.to_string();
         let write = |out: &mut dyn Write| {
             write!(out, "{},\"features\":[", &head[..head.len() - 1])?;
-            for (number, mark) in marks.into_iter().enumerate() {
-                let mark: &Mark = mark.borrow();
+            for (number, feature) in features.into_iter().enumerate() {
+                let feature: &MapFeature = feature.borrow();
                 let comma = if number > 0 { "," } else { "" };
                 let feature = format!(
                     "{comma}\n{{\"type\":\"Feature\",\"properties\":{},\"geometry\":{}}}",
-                    mark.properties,
-                    self.geometry(&mark.figure)
+                    feature.properties,
+                    self.geometry(&feature.geometry)
                 );
                 out.write_all(feature.as_bytes())?;
             }
@@ -68,14 +68,14 @@ impl Chart<'_> {
         })
     }
 
-    fn geometry(&self, figure: &Figure) -> Value {
-        let on_map = |&at: &DVec2| self.projection.on_map(self.place.in_town(at));
-        match figure {
-            Figure::Point(at) => json!({ "type": "Point", "coordinates": on_map(at) }),
-            Figure::Line(line) => {
+    fn geometry(&self, geometry: &Geometry) -> Value {
+        let on_map = |&at: &DVec2| self.projection.on_map(self.place.to_town(at));
+        match geometry {
+            Geometry::Point(at) => json!({ "type": "Point", "coordinates": on_map(at) }),
+            Geometry::Line(line) => {
                 json!({ "type": "LineString", "coordinates": Vec::from_iter(line.iter().map(on_map)) })
             }
-            Figure::Area(rings) => {
+            Geometry::Area(rings) => {
                 let rings = Vec::from_iter(
                     rings
                         .iter()
@@ -90,7 +90,7 @@ impl Chart<'_> {
     }
 }
 
-/// Closed, wound and free of pinches as GIS programs ask, with corners on a grid of so many steps a unit.
+/// Polygons that are valid by the OGC Simple Features rules, snapped to a grid of `steps` per unit.
 fn valid_polygons(rings: &[Ring], steps: f64) -> Vec<Region> {
     let origin = (rings[0][0] * steps).round();
     let snapped = |at: &DVec2| {

@@ -1,10 +1,10 @@
-//! Debris that becomes rigid bodies. Each flies freely from its event until it is clear of the
-//! cached pieces, since it would be crushed between two things that cannot give.
+//! Debris that becomes rigid bodies. Each flies ballistically from its event until it is clear of
+//! the cached pieces, since two kinematic pieces would crush it.
 
 use glam::{DQuat, DVec3};
 
 use super::{
-    emitter::{Birth, Emitter},
+    emitter::{Emission, Emitter},
     events::Event,
     obstacles::Obstacles,
 };
@@ -13,17 +13,17 @@ use crate::{
     model::{Grain, Model, PieceId, frame::Frame},
 };
 
-/// One that is not clear after so many seconds is never made.
-const LONGEST_WAIT: f64 = 0.5;
+/// A body that is not clear within this time is never spawned.
+const MAX_WAIT_SECONDS: f64 = 0.5;
 
 pub struct Spawn {
-    /// The piece that it came from.
+    /// The piece that the body came from.
     pub source: PieceId,
     pub time: f64,
     pub position: DVec3,
     pub velocity: DVec3,
     pub spin: DVec3,
-    /// Around `position`.
+    /// The hull's vertices, relative to `position`.
     pub corners: Vec<DVec3>,
 }
 
@@ -31,12 +31,12 @@ pub struct Nursery<'a> {
     emitter: &'a Emitter,
     gravity: DVec3,
     obstacles: Obstacles,
-    born: u32,
-    waiting: Vec<Birth>,
+    emitted: u32,
+    waiting: Vec<Emission>,
     pub spawns: Vec<Spawn>,
 }
 
-/// The corners of a grain that is about 1 wide.
+/// The vertices of a grain that is about 1 unit wide.
 pub fn outline(grain: Grain, random: &mut Random) -> Vec<DVec3> {
     let around = |count: u32, random: &mut Random| {
         let corner = |index: u32| {
@@ -65,30 +65,31 @@ impl<'a> Nursery<'a> {
             emitter,
             gravity,
             obstacles,
-            born: 0,
+            emitted: 0,
             waiting: Vec::new(),
             spawns: Vec::new(),
         }
     }
 
-    /// With each frame in turn, and the events up to it.
+    /// Spawns the bodies that have come clear. Call it with each frame in turn, and the events
+    /// since the frame before.
     pub fn watch(&mut self, events: &[Event], frame: &Frame, time: f64) {
         self.waiting
-            .append(&mut self.emitter.births(events, &mut self.born));
+            .append(&mut self.emitter.emissions(events, &mut self.emitted));
         if !self.waiting.is_empty() {
             self.obstacles.pose(frame, frame);
         }
         self.waiting.retain(|birth| {
             let (age, size) = (
                 (time - birth.time).max(0.0),
-                self.emitter.blank(birth.serial).size,
+                self.emitter.initial_state(birth.serial).size,
             );
             let position = birth.position + (birth.velocity + self.gravity * (age / 2.0)) * age;
             if !self.obstacles.is_clear(position, 0.4 * size) {
-                return age < LONGEST_WAIT;
+                return age < MAX_WAIT_SECONDS;
             }
             let mut random = self.emitter.random(birth.serial, 2);
-            let turn = DQuat::from_scaled_axis(random.direction() * 2.0);
+            let rotation = DQuat::from_scaled_axis(random.direction() * 2.0);
             let corners = outline(self.emitter.look.grain, &mut random).into_iter();
             self.spawns.push(Spawn {
                 source: birth.piece,
@@ -97,7 +98,7 @@ impl<'a> Nursery<'a> {
                 velocity: birth.velocity + self.gravity * age,
                 spin: random.direction() * (self.emitter.spin * random.unit()),
                 corners: corners
-                    .map(|corner| turn * corner * f64::from(size))
+                    .map(|corner| rotation * corner * f64::from(size))
                     .collect(),
             });
             false

@@ -1,13 +1,13 @@
-//! What structures look like, by their use and material.
+//! The render materials of structures, chosen by their use and building material.
 
 use glam::Vec3;
 
 use super::texture::{self, Pattern};
 use crate::{base::math::Random, model::Look, procedural::structure::Usage};
 
-/// It indexes a state's looks.
+/// An index into a state's render materials.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Stuff {
+pub enum MaterialSlot {
     Facade,
     Plaster,
     Concrete,
@@ -55,7 +55,7 @@ impl Appearance {
         }
     }
 
-    /// By `Stuff`. `dirt` is from 0 to 1.
+    /// The render materials in the order of `MaterialSlot`. `dirt` is from 0 to 1.
     pub fn looks(&self, dirt: f64) -> Vec<Look> {
         let concrete = Vec3::new(0.48, 0.47, 0.45);
         let textured = |name, (tint, pattern): (Vec3, Pattern)| {

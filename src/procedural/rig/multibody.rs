@@ -1,4 +1,4 @@
-//! The pieces, bonds and joints of one vehicle or tree, before they join a model.
+//! The pieces, bonds and joints of one vehicle or tree, before they are added to a model.
 
 use glam::{DAffine3, DMat3, DQuat, DVec3, Mat3};
 
@@ -12,25 +12,25 @@ use crate::{
     },
 };
 
-/// Ids count from its first piece. `add_to` gives its joints the model's.
+/// Piece ids are local, until `add_to` converts those in the joints to the model's.
 #[derive(Default)]
 pub struct Kit {
-    pub members: Vec<Member>,
-    /// They hold the first piece to others.
+    pub pieces: Vec<RigPiece>,
+    /// The bonds that hold other pieces to the first.
     pub fasteners: Vec<Fastener>,
     pub joints: Vec<(Joint, JointSet)>,
-    /// By piece, where a lattice bends the surfaces: the two ends of each.
+    /// The two ends of each piece's bone, if the surfaces are skinned.
     pub segments: Vec<[DVec3; 2]>,
-    /// By piece, where the wind feels another area than its surface's.
+    /// Each piece's drag area tensor, if the wind is not to use that of its surface.
     pub sails: Vec<Mat3>,
-    /// What it starts with, unless the scene says.
+    /// The initial velocity, unless the scene gives one.
     pub velocity: DVec3,
 }
 
-pub struct Member {
+pub struct RigPiece {
     pub part: u32,
     pub mass: MassProperties,
-    /// Both are relative to the centre of mass.
+    /// The hulls and the surface are relative to the centre of mass.
     pub hulls: Vec<Hull>,
     pub surface: Surface,
     pub friction: Option<f64>,
@@ -38,19 +38,19 @@ pub struct Member {
 
 pub struct Fastener {
     pub piece: PieceId,
-    /// Out of the first piece.
+    /// The normal points out of the first piece.
     pub normal: DVec3,
     pub area: f64,
-    /// In newtons.
+    /// The breaking force, in newtons.
     pub strength: f64,
 }
 
-/// Of a bond that stands for a few bolts.
+/// Young's modulus of a bond that stands for a few bolts, in pascals.
 const FASTENER_YOUNG: f32 = 1e9;
 
-impl Member {
+impl RigPiece {
     /// Each cloud of points gives a hull, which is thickened where it is flat.
-    pub fn new(part: u32, mass: MassProperties, clouds: &[Vec<DVec3>], look: &Mesh) -> Self {
+    pub fn new(part: u32, mass: MassProperties, clouds: &[Vec<DVec3>], render_mesh: &Mesh) -> Self {
         let hull = |cloud: &Vec<DVec3>| {
             let points = Vec::from_iter(cloud.iter().map(|at| at - mass.centre));
             let reach = points
@@ -69,7 +69,7 @@ impl Member {
             part,
             mass,
             hulls: clouds.iter().filter_map(hull).collect(),
-            surface: Surface::of_mesh(look, mass.centre, 0),
+            surface: Surface::of_mesh(render_mesh, mass.centre, 0),
             friction: None,
         }
     }
@@ -88,19 +88,19 @@ pub fn joint_set(kind: JointKind, parameters: &[(JointParameter, f64)]) -> Joint
 
 impl Kit {
     pub fn place(&mut self, rotation: DQuat, position: DVec3) {
-        let (turn, to_world) = (DMat3::from_quat(rotation), |at: DVec3| {
+        let (basis, to_world) = (DMat3::from_quat(rotation), |at: DVec3| {
             position + rotation * at
         });
-        for Member {
+        for RigPiece {
             mass,
             hulls,
             surface,
             ..
-        } in &mut self.members
+        } in &mut self.pieces
         {
             (mass.centre, mass.inertia) = (
                 to_world(mass.centre),
-                turn * mass.inertia * turn.transpose(),
+                basis * mass.inertia * basis.transpose(),
             );
             hulls
                 .iter_mut()
@@ -122,14 +122,15 @@ impl Kit {
             .for_each(|ends| *ends = ends.map(to_world));
         self.sails
             .iter_mut()
-            .for_each(|sail| *sail = turn.as_mat3() * *sail * turn.as_mat3().transpose());
+            .for_each(|sail| *sail = basis.as_mat3() * *sail * basis.as_mat3().transpose());
         self.velocity = rotation * self.velocity;
     }
 
-    /// Adds its pieces and bonds as an object, and gives its joints that model's ids.
+    /// Adds the pieces and bonds to the model as one object, and converts the joints to the model's
+    /// ids.
     pub fn add_to(&mut self, model: &mut Model, behaviour: &Behaviour) -> Added {
         let (first, object) = (model.pieces.len() as PieceId, model.next_object());
-        let centre = MassProperties::combined(self.members.iter().map(|member| member.mass)).centre;
+        let centre = MassProperties::combined(self.pieces.iter().map(|piece| piece.mass)).centre;
         let velocity = if behaviour.velocity == DVec3::ZERO {
             self.velocity
         } else {
@@ -138,8 +139,8 @@ impl Kit {
         let [velocity, spin] =
             [velocity, behaviour.spin].map(|rate| rate * f64::from(!behaviour.fixed));
         let mut surfaces = Vec::new();
-        for (id, member) in (first..).zip(self.members.drain(..)) {
-            let volume: f64 = member
+        for (id, piece) in (first..).zip(self.pieces.drain(..)) {
+            let volume: f64 = piece
                 .hulls
                 .iter()
                 .map(|hull| hull.mass_properties(1.0).mass)
@@ -147,16 +148,16 @@ impl Kit {
             model.pieces.push(Piece {
                 object,
                 material: behaviour.material,
-                mass: member.mass,
-                shape: Shape::Hulls(member.hulls),
+                mass: piece.mass,
+                shape: Shape::Hulls(piece.hulls),
                 fixed: behaviour.fixed,
-                velocity: velocity + spin.cross(member.mass.centre - centre),
+                velocity: velocity + spin.cross(piece.mass.centre - centre),
                 spin,
             });
             let material = model.own_material(id);
-            material.density = member.mass.mass / volume;
-            material.friction = member.friction.unwrap_or(material.friction);
-            surfaces.push((member.part, 0, member.surface));
+            material.density = piece.mass.mass / volume;
+            material.friction = piece.friction.unwrap_or(material.friction);
+            surfaces.push((piece.part, 0, piece.surface));
         }
         let bonds = Vec::from_iter(
             self.fasteners

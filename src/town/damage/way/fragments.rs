@@ -1,8 +1,8 @@
-//! A deck or a roof as a web of fragments, each with the damage at which it falls.
+//! Splits a deck or a roof into fragments, each with the damage at which it falls.
 
 use glam::{DVec2, dvec2};
 
-use super::strip::{Leg, Strip};
+use super::strip::{Segment, Strip};
 use crate::{
     base::math::Random,
     procedural::structure::{
@@ -13,22 +13,22 @@ use crate::{
 
 /// Fragments grow where a section would have more.
 const MAX_FRAGMENTS: f64 = 3000.0;
-/// At the last, all within this distance of a line across the way has fallen.
+/// Full damage drops everything within this many metres of a line across the way.
 const CUT: f64 = 1.0;
 
 pub struct Fragment<'a> {
-    pub leg: &'a Leg,
-    /// The distance at which its leg starts.
+    pub segment: &'a Segment,
+    /// The distance at which the fragment's segment starts.
     pub start: f64,
     pub ring: Ring,
     pub onset: f64,
-    /// Whether the cut across the way takes it.
+    /// Whether the final cut across the way takes this fragment.
     pub is_in_cut: bool,
     pub seed: u64,
 }
 
-/// It reaches `margin` beyond each side of the way. Damage starts at one side and spreads.
-pub fn weave<'a>(
+/// The fragments reach `margin` beyond each side of the way. Damage starts at one side and spreads.
+pub fn split_into_fragments<'a>(
     strip: &'a Strip,
     margin: f64,
     size: f64,
@@ -46,13 +46,14 @@ pub fn weave<'a>(
         half.copysign(aim.y),
     );
     let (mut fragments, mut is_anchored) = (Vec::new(), Vec::new());
-    for (leg, start) in strip.measured_legs() {
+    for (segment, start) in strip.measured_segments() {
         let mut rings = Vec::new();
-        leg.band([-half, half])
+        segment
+            .band([-half, half])
             .into_iter()
             .for_each(|ring| split(ring, largest, random, &mut rings));
         for ring in rings {
-            let own = |at: DVec2| leg.line.local(at) + DVec2::X * start;
+            let own = |at: DVec2| segment.line.local(at) + DVec2::X * start;
             let [from, to] = extent(ring.iter().map(|&at| own(at))).map(|corner| corner.x);
             let distance =
                 own(convex::centre(&ring)).distance(focus) / (2.0 * half).max(0.3 * length);
@@ -62,7 +63,7 @@ pub fn weave<'a>(
             );
             is_anchored.push(from < 0.01 || to > length - 0.01);
             fragments.push(Fragment {
-                leg,
+                segment,
                 start,
                 ring,
                 onset: onset.clamp(0.01, if is_in_cut { 1.0 } else { 9.0 }),
@@ -75,7 +76,7 @@ pub fn weave<'a>(
     fragments
 }
 
-/// Cuts across its longest direction, more or less, again and again.
+/// Splits a ring recursively, roughly across its longest chord.
 fn split(ring: Ring, largest: f64, random: &mut Random, parts: &mut Vec<Ring>) {
     if area(&ring) <= largest {
         return parts.push(ring);
@@ -101,7 +102,8 @@ fn split(ring: Ring, largest: f64, random: &mut Random, parts: &mut Vec<Ring>) {
     }
 }
 
-/// A fragment falls at the latest when it has no neighbours left that lead to an end.
+/// Brings onsets forward, so that a fragment falls at the latest when no neighbours connect it to
+/// an end.
 fn drop_islands(fragments: &mut [Fragment], is_anchored: &[bool]) {
     let rings = Vec::from_iter(
         fragments
@@ -127,7 +129,7 @@ fn drop_islands(fragments: &mut [Fragment], is_anchored: &[bool]) {
     }
 }
 
-/// About its centre.
+/// A ring scaled about its centre.
 pub fn scaled(ring: &[DVec2], factor: f64) -> Ring {
     let centre = convex::centre(ring);
     ring.iter().map(|&at| centre.lerp(at, factor)).collect()

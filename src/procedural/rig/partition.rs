@@ -1,7 +1,7 @@
-//! Shares a tree's mesh out among its segments, so that it can bend and part.
+//! Partitions a tree's mesh among its segments, so that it can bend and break.
 //!
-//! Each takes the surface that is nearest to it. Where that cuts through wood, both sides are
-//! capped. A leaf, or any other small shell, stays whole.
+//! Each segment takes the surface that is nearest to it. Where that cuts through wood, both sides
+//! are capped. A leaf, or any other small shell, stays whole.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -18,9 +18,9 @@ use crate::{
     },
 };
 
-/// In lengths of a typical segment: the widest shell that stays whole, and the longest edge.
-const LEAF: f64 = 1.5;
-const EDGE: f64 = 0.4;
+/// The widest shell that stays whole, and the longest edge, both in median segment lengths.
+const MAX_WHOLE_SHELL: f64 = 1.5;
+const MAX_EDGE: f64 = 0.4;
 
 #[derive(Clone, Copy)]
 struct Corner {
@@ -29,32 +29,33 @@ struct Corner {
     uv: Vec2,
 }
 
-/// What one segment has so far.
+/// One segment's mesh, while it is being built.
 #[derive(Clone, Default)]
-struct Share {
+struct SegmentMesh {
     mesh: Mesh,
-    numbers: HashMap<[u64; 3], u32>,
-    /// The edges that cuts made, the other way round: from each corner to the next, with a material.
-    rims: BTreeMap<u32, (u32, u32)>,
+    vertex_ids: HashMap<[u64; 3], u32>,
+    /// The cut edges, reversed: each vertex maps to the next one and a material.
+    cut_edges: BTreeMap<u32, (u32, u32)>,
 }
 
-struct Cutter<'a> {
+struct Partitioner<'a> {
     segments: &'a [Segment],
     longest: f64,
-    shares: Vec<Share>,
+    meshes: Vec<SegmentMesh>,
 }
 
-/// For each segment, its triangles, and how many of the last are caps.
-pub fn divide(mesh: &Mesh, segments: &[Segment]) -> Vec<(Mesh, usize)> {
+/// Returns each segment's mesh, and how many of its last triangles are caps.
+pub fn partition_mesh(mesh: &Mesh, segments: &[Segment]) -> Vec<(Mesh, usize)> {
     let length = median(segments.iter().map(Segment::length)).unwrap_or(1.0);
-    let mut cutter = Cutter {
+    let mut partitioner = Partitioner {
         segments,
-        longest: EDGE * length,
-        shares: vec![Share::default(); segments.len()],
+        longest: MAX_EDGE * length,
+        meshes: vec![SegmentMesh::default(); segments.len()],
     };
     let (shell_of, bounds) = shells(mesh);
     let whole = |bounds: &Bounds| {
-        (bounds.size().max_element() < LEAF * length).then(|| cutter.owner(bounds.centre()))
+        (bounds.size().max_element() < MAX_WHOLE_SHELL * length)
+            .then(|| partitioner.owner(bounds.centre()))
     };
     let owners: Vec<_> = bounds.par_iter().map(whole).collect();
     for triangle in &mesh.triangles {
@@ -64,14 +65,18 @@ pub fn divide(mesh: &Mesh, segments: &[Segment]) -> Vec<(Mesh, usize)> {
             uv: triangle.uvs[corner],
         });
         match owners[shell_of[triangle.vertices[0] as usize] as usize] {
-            Some(owner) => cutter.shares[owner].add(&corners, triangle.material),
-            None => cutter.halve(corners, triangle.material),
+            Some(owner) => partitioner.meshes[owner].add(&corners, triangle.material),
+            None => partitioner.bisect(corners, triangle.material),
         }
     }
-    cutter.shares.into_iter().map(Share::capped).collect()
+    partitioner
+        .meshes
+        .into_iter()
+        .map(SegmentMesh::capped)
+        .collect()
 }
 
-/// Each position's shell, and the bounds of each shell.
+/// Each position's connected shell, and the bounds of each shell.
 fn shells(mesh: &Mesh) -> (Vec<u32>, Vec<Bounds>) {
     let mut sets = same_positions(&mesh.positions);
     for [a, b, c] in mesh.triangles.iter().map(|triangle| triangle.vertices) {
@@ -87,28 +92,29 @@ fn shells(mesh: &Mesh) -> (Vec<u32>, Vec<Bounds>) {
 }
 
 impl Corner {
-    /// The same from either end at a half.
-    fn towards(self, other: Self, share: f64) -> Self {
+    /// Interpolates so that the midpoint is bit-identical from either end.
+    fn lerp(self, other: Self, fraction: f64) -> Self {
         Self {
-            at: self.at * (1.0 - share) + other.at * share,
-            normal: self.normal.lerp(other.normal, share as f32),
-            uv: self.uv.lerp(other.uv, share as f32),
+            at: self.at * (1.0 - fraction) + other.at * fraction,
+            normal: self.normal.lerp(other.normal, fraction as f32),
+            uv: self.uv.lerp(other.uv, fraction as f32),
         }
     }
 }
 
-impl Cutter<'_> {
+impl Partitioner<'_> {
     fn distance(&self, index: usize, at: DVec3) -> f64 {
         let segment = &self.segments[index];
-        let girth = if segment.buried > 0.0 {
+        let radius = if segment.embedded > 0.0 {
             0.0
         } else {
             segment.radii[1]
         };
-        // Without the squares, a thicker neighbour would claim a long stretch of the bark.
-        nearest_on_segment([segment.at(segment.buried.min(0.7)), segment.ends[1]], at)
+        // This is a power distance. Without the squares, a thicker neighbour would claim a long
+        // stretch of the bark.
+        nearest_on_segment([segment.at(segment.embedded.min(0.7)), segment.ends[1]], at)
             .distance_squared(at)
-            - girth * girth
+            - radius * radius
     }
 
     fn owner(&self, at: DVec3) -> usize {
@@ -118,8 +124,9 @@ impl Cutter<'_> {
             .map_or(0, |nearest| nearest.1)
     }
 
-    /// Whether an edge is halved depends on it alone, so neighbours agree.
-    fn halve(&mut self, mut corners: [Corner; 3], material: u32) {
+    /// Longest-edge bisection. Whether an edge is split depends only on its length, so adjacent
+    /// triangles agree.
+    fn bisect(&mut self, mut corners: [Corner; 3], material: u32) {
         let length = |edge: usize| corners[edge].at.distance(corners[(edge + 1) % 3].at);
         let edge = (0..3)
             .max_by(|&a, &b| length(a).total_cmp(&length(b)))
@@ -128,20 +135,20 @@ impl Cutter<'_> {
             return self.cut(corners, material);
         }
         corners.rotate_left(edge);
-        let ([a, b, c], middle) = (corners, corners[0].towards(corners[1], 0.5));
-        self.halve([a, middle, c], material);
-        self.halve([middle, b, c], material);
+        let ([a, b, c], middle) = (corners, corners[0].lerp(corners[1], 0.5));
+        self.bisect([a, middle, c], material);
+        self.bisect([middle, b, c], material);
     }
 
     fn crossing(&self, mut ends: [(Corner, usize); 2]) -> Corner {
         ends.sort_by_key(|end| end.1);
-        let ([(from, own), (to, other)], mut share) = (ends, 0.5);
+        let ([(from, own), (to, other)], mut fraction) = (ends, 0.5);
         for step in 2..14 {
-            let at = from.at.lerp(to.at, share);
-            share +=
+            let at = from.at.lerp(to.at, fraction);
+            fraction +=
                 (self.distance(other, at) - self.distance(own, at)).signum() * 0.5f64.powi(step);
         }
-        from.towards(to, share)
+        from.lerp(to, fraction)
     }
 
     fn cut(&mut self, corners: [Corner; 3], material: u32) {
@@ -150,24 +157,24 @@ impl Cutter<'_> {
         owned.rotate_left(agreeing.unwrap_or(0));
         let [a, b, c] = owned;
         if a.1 == b.1 {
-            return self.shares[a.1].add(&corners, material);
+            return self.meshes[a.1].add(&corners, material);
         }
         let (ab, ca) = (self.crossing([a, b]), self.crossing([c, a]));
         if b.1 == c.1 {
-            self.shares[a.1].add_cut(&[ab, ca], &[a.0], material);
-            return self.shares[b.1].add_cut(&[ca, ab], &[b.0, c.0], material);
+            self.meshes[a.1].add_cut(&[ab, ca], &[a.0], material);
+            return self.meshes[b.1].add_cut(&[ca, ab], &[b.0, c.0], material);
         }
         let bc = self.crossing([b, c]);
-        let middle = ab.towards(ca, 0.5).towards(bc, 1.0 / 3.0);
+        let middle = ab.lerp(ca, 0.5).lerp(bc, 1.0 / 3.0);
         for ((corner, owner), after, before) in [(a, ab, ca), (b, bc, ab), (c, ca, bc)] {
-            self.shares[owner].add_cut(&[after, middle, before], &[corner], material);
+            self.meshes[owner].add_cut(&[after, middle, before], &[corner], material);
         }
     }
 }
 
-impl Share {
-    fn number(&mut self, at: DVec3) -> u32 {
-        *self.numbers.entry(position_key(at)).or_insert_with(|| {
+impl SegmentMesh {
+    fn vertex_id(&mut self, at: DVec3) -> u32 {
+        *self.vertex_ids.entry(position_key(at)).or_insert_with(|| {
             self.mesh.positions.push(at);
             self.mesh.positions.len() as u32 - 1
         })
@@ -176,7 +183,7 @@ impl Share {
     fn add(&mut self, polygon: &[Corner], material: u32) {
         for pair in polygon[1..].windows(2) {
             let corners = [polygon[0], pair[0], pair[1]];
-            let vertices = corners.map(|corner| self.number(corner.at));
+            let vertices = corners.map(|corner| self.vertex_id(corner.at));
             let (normals, uvs) = (
                 corners.map(|corner| corner.normal),
                 corners.map(|corner| corner.uv),
@@ -191,21 +198,21 @@ impl Share {
         }
     }
 
-    /// A polygon that runs along `cut`, and then through `rest`.
+    /// Adds a polygon that runs along `cut`, and then through `rest`.
     fn add_cut(&mut self, cut: &[Corner], rest: &[Corner], material: u32) {
         self.add(&[rest, cut].concat(), material);
         for pair in cut.windows(2) {
-            let [from, to] = [pair[1].at, pair[0].at].map(|at| self.number(at));
-            self.rims.insert(from, (to, material));
+            let [from, to] = [pair[1].at, pair[0].at].map(|at| self.vertex_id(at));
+            self.cut_edges.insert(from, (to, material));
         }
     }
 
-    /// A rim that does not close lies on a sheet, and needs no cap.
+    /// Caps each closed loop of cut edges. An open chain lies on a sheet, and needs no cap.
     fn capped(mut self) -> (Mesh, usize) {
         let before = self.mesh.triangles.len();
-        while let Some((start, (mut next, material))) = self.rims.pop_first() {
+        while let Some((start, (mut next, material))) = self.cut_edges.pop_first() {
             let mut rim = vec![start];
-            while let Some((after, _)) = self.rims.remove(&next) {
+            while let Some((after, _)) = self.cut_edges.remove(&next) {
                 rim.push(std::mem::replace(&mut next, after));
             }
             if next != start || rim.len() < 3 {
@@ -217,7 +224,7 @@ impl Share {
                 .sum::<DVec3>()
                 / rim.len() as f64;
             let (centre, like) = (
-                self.number(centre),
+                self.vertex_id(centre),
                 Triangle {
                     material,
                     ..self.mesh.triangles[0]

@@ -1,12 +1,13 @@
-//! Footprints, and what stands against them or leads through them.
+//! Building footprints, with the neighbours that adjoin them and the passages that lead through
+//! them.
 
 use glam::DVec2;
 
-use super::reading;
+use super::attributes;
 use crate::{
     mesh::{Bounds, BoxTree},
     procedural::structure::{
-        Brief, Templates,
+        BuildingSpec, Templates,
         plan::{
             Edge, Region, Ring, area, edges, extent, region_area, simple_outline, simplified,
             subtract,
@@ -15,49 +16,50 @@ use crate::{
     },
     town::{
         damage::{
-            block::lifted,
+            block::at_height,
             route::Route,
-            site::{Design, Ground, Place, Site},
+            site::{Design, Ground, Placement, Site},
         },
         map::Tags,
     },
 };
 
 const MIN_AREA: f64 = 1.0;
-const LONGEST: f64 = 2000.0;
+const MAX_LENGTH: f64 = 2000.0;
 const MAX_CORNERS: usize = 2000;
-/// Surveyed outlines wobble by less than this.
-const WOBBLE: f64 = 0.04;
+/// Surveyed outlines wobble by fewer metres than this.
+const SURVEY_TOLERANCE: f64 = 0.04;
 
-/// A footprint that is sound, in the town's coordinates.
-pub struct Lot(Region);
+/// A valid footprint, in town coordinates.
+pub struct Footprint(Region);
 
-pub struct Lots<'a> {
-    lots: Vec<&'a Lot>,
+pub struct FootprintIndex<'a> {
+    footprints: Vec<&'a Footprint>,
     tree: BoxTree,
-    /// In the town's coordinates.
+    /// The routes through buildings, in town coordinates.
     passages: Vec<Route>,
     passage_tree: BoxTree,
 }
 
 fn bounds(points: &[DVec2]) -> Bounds {
-    Bounds::of(points.iter().map(|&at| lifted(at, 0.0))).grown(0.5)
+    Bounds::of(points.iter().map(|&at| at_height(at, 0.0))).grown(0.5)
 }
 
-impl Lot {
+impl Footprint {
     pub fn new(rings: &[&[DVec2]]) -> Result<Self, String> {
         let points = || rings.iter().copied().flatten().copied();
         let [min, max] = extent(points());
-        if points().count() > MAX_CORNERS || (max - min).max_element() > LONGEST {
+        if points().count() > MAX_CORNERS || (max - min).max_element() > MAX_LENGTH {
             return Err(format!(
-                "a building can be {LONGEST} m long and have {MAX_CORNERS} corners"
+                "a building can be {MAX_LENGTH} m long and have {MAX_CORNERS} corners"
             ));
         }
-        let sound = |ring: &&[DVec2]| {
-            simple_outline(ring)
-                .and_then(|ring| simple_outline(&simplified(ring.clone(), WOBBLE)).or(Some(ring)))
+        let valid = |ring: &&[DVec2]| {
+            simple_outline(ring).and_then(|ring| {
+                simple_outline(&simplified(ring.clone(), SURVEY_TOLERANCE)).or(Some(ring))
+            })
         };
-        let rings: Option<Vec<Ring>> = rings.iter().map(sound).collect();
+        let rings: Option<Vec<Ring>> = rings.iter().map(valid).collect();
         let rings = rings
             .filter(|rings| !rings.is_empty())
             .ok_or("its outline crosses itself or encloses nothing")?;
@@ -70,9 +72,9 @@ impl Lot {
             .ok_or_else(|| format!("its footprint is under {MIN_AREA} m²"))
     }
 
-    /// In its middle, square to its longest side, and as high as the highest ground under it. With
-    /// how far the ground falls from there.
-    fn place(&self, ground: &Ground) -> (Place, f64) {
+    /// A placement in the footprint's middle, aligned with its longest side, and as high as the
+    /// highest ground under it. Also returns how far the ground falls from there.
+    fn place(&self, ground: &Ground) -> (Placement, f64) {
         let longest = edges(&self.0[0])
             .into_iter()
             .max_by_key(|edge| edge.length.to_bits());
@@ -80,63 +82,68 @@ impl Lot {
             .round()
             .rem_euclid(90e3)
             / 1e3;
-        let turned = Place {
+        let turned = Placement {
             heading,
-            ..Place::default()
+            ..Placement::default()
         };
-        let [min, max] = extent(turned.own_line(&self.0[0]));
-        let middle = turned.in_town(min.midpoint(max));
+        let [min, max] = extent(turned.line_to_local(&self.0[0]));
+        let middle = turned.to_town(min.midpoint(max));
         let heights = self.0.iter().flatten().map(|&at| ground.height(at));
         let (lowest, highest) = (
             heights.clone().fold(f64::MAX, f64::min),
             heights.fold(f64::MIN, f64::max),
         );
         (
-            Place {
+            Placement {
                 heading: heading + 0.0,
-                ..Place::new(middle, highest)
+                ..Placement::new(middle, highest)
             },
             highest - lowest,
         )
     }
 }
 
-impl<'a> Lots<'a> {
-    pub fn new(lots: impl Iterator<Item = &'a Lot>, sites: &[Site]) -> Self {
-        let lots = Vec::from_iter(lots);
+impl<'a> FootprintIndex<'a> {
+    pub fn new(footprints: impl Iterator<Item = &'a Footprint>, sites: &[Site]) -> Self {
+        let footprints = Vec::from_iter(footprints);
         let passage = |site: &Site| match &site.design {
             Design::Way(strip) if strip.class.is_passage => {
-                Some(strip.route.moved(|at| site.identity.place.in_town(at)))
+                Some(strip.route.moved(|at| site.identity.place.to_town(at)))
             }
             _ => None,
         };
         let passages = Vec::from_iter(sites.iter().filter_map(passage));
         Self {
-            tree: BoxTree::new(lots.iter().map(|lot| bounds(&lot.0[0]))),
+            tree: BoxTree::new(footprints.iter().map(|footprint| bounds(&footprint.0[0]))),
             passage_tree: BoxTree::new(passages.iter().map(|route| bounds(&route.line))),
-            lots,
+            footprints,
             passages,
         }
     }
 
-    /// With its material.
+    /// Returns a building's placement, material and design.
     pub fn design(
         &self,
         index: usize,
         tags: &Tags,
         ground: &Ground,
         templates: &Templates,
-    ) -> (Place, &'static str, Design) {
-        let (mut place, plinth) = self.lots[index].place(ground);
-        let own = |lot: &Lot| Region::from_iter(lot.0.iter().map(|ring| place.own_line(ring)));
-        let (footprint, around) = (own(self.lots[index]), bounds(&self.lots[index].0[0]));
+    ) -> (Placement, &'static str, Design) {
+        let (mut place, plinth) = self.footprints[index].place(ground);
+        let own = |footprint: &Footprint| {
+            Region::from_iter(footprint.0.iter().map(|ring| place.line_to_local(ring)))
+        };
+        let (footprint, around) = (
+            own(self.footprints[index]),
+            bounds(&self.footprints[index].0[0]),
+        );
         let sorted = |mut found: Vec<u32>| {
             found.sort_unstable();
             found.into_iter().map(|index| index as usize)
         };
         let neighbours = sorted(self.tree.meeting(&around))
             .filter(|&other| other != index)
-            .map(|other| own(self.lots[other]))
+            .map(|other| own(self.footprints[other]))
             .collect();
         let near = sorted(self.passage_tree.meeting(&around))
             .map(|route| self.passages[route].moved(|at| place.own(at)));
@@ -144,24 +151,24 @@ impl<'a> Lots<'a> {
             .map(|route| (route.clone(), strips_through(&route, &footprint)))
             .filter(|entry| !entry.1.is_empty())
             .unzip();
-        let (brief, raised) = reading::building(tags, footprint, templates);
+        let (spec, raised) = attributes::building(tags, footprint, templates);
         place.position.y += raised;
-        // What is raised has no plinth, and ways lead under it.
+        // A raised building has no plinth, and ways lead under it.
         let (plinth, passages, strips) = if raised > 0.0 {
             (0.0, Vec::new(), Vec::new())
         } else {
             (plinth, passages, strips)
         };
-        let brief = Brief {
+        let spec = BuildingSpec {
             neighbours,
             passages: strips.concat(),
-            ..brief
+            ..spec
         };
         (
             place,
-            brief.material,
+            spec.material,
             Design::Building {
-                brief,
+                spec,
                 plinth,
                 passages,
             },
@@ -169,18 +176,21 @@ impl<'a> Lots<'a> {
     }
 }
 
-/// They reach on beyond the line's ends, which may lie on a wall that it meets at a slant.
+/// The strips that a route needs through a footprint. They extend beyond the line's ends, which may
+/// lie on a wall that it meets at a slant.
 fn strips_through(route: &Route, footprint: &Region) -> Vec<Ring> {
     let half = route.whole.width / 2.0;
-    let legs = route.line.array_windows().map(|&ends| Edge::between(ends));
-    let inside = legs.filter(|leg| {
-        parts_inside(leg, footprint)
+    let segments = route.line.array_windows().map(|&ends| Edge::between(ends));
+    let inside = segments.filter(|segment| {
+        parts_inside(segment, footprint)
             .into_iter()
             .map(span::length)
             .sum::<f64>()
             > 0.3
     });
     inside
-        .map(|leg| leg.rectangle([-half, leg.length + half], [-half - 0.15, half + 0.15]))
+        .map(|segment| {
+            segment.rectangle([-half, segment.length + half], [-half - 0.15, half + 0.15])
+        })
         .collect()
 }

@@ -8,10 +8,10 @@ use serde_json::{Map, Value, json};
 use super::{Setup, quality::Quality};
 use crate::{base::clock::Stages, sim::Profile};
 
-/// Every benchmark has these, and leaves those that it does not measure `null`.
+/// Keys that every benchmark reports for both spalt and the peer. Unmeasured ones are `null`.
 #[rustfmt::skip]
-const OF_BOTH: [&str; 6] = ["ms_per_step", "p95_ms", "mean_penetration", "max_penetration", "mean_height", "kinetic_energy"];
-const OF_OURS: [&str; 4] = [
+const SHARED_KEYS: [&str; 6] = ["ms_per_step", "p95_ms", "mean_penetration", "max_penetration", "mean_height", "kinetic_energy"];
+const OWN_KEYS: [&str; 4] = [
     "dispatches_per_step",
     "host_ms_per_step",
     "device_bytes",
@@ -20,45 +20,47 @@ const OF_OURS: [&str; 4] = [
 
 pub struct Figures(pub Map<String, Value>);
 
-/// What goes in front of a key.
+/// The prefix that tells spalt's keys from the peer's.
 #[derive(Clone, Copy)]
-pub struct Side(&'static str);
+pub struct KeyPrefix(&'static str);
 
-pub const OURS: Side = Side("");
-pub const PEER: Side = Side("peer_");
+pub const OURS: KeyPrefix = KeyPrefix("");
+pub const PEER: KeyPrefix = KeyPrefix("peer_");
 
 impl Figures {
     pub(super) fn new(setup: &Setup) -> Self {
-        let mut figures = Self(Map::new());
-        figures.set("version", env!("CARGO_PKG_VERSION"));
-        figures.set("backend", setup.processor.backend_name());
-        figures.set("adapter", setup.processor.adapter_name());
-        figures.set("driver", setup.processor.driver());
-        figures.set("software_driver", setup.processor.is_software_driver());
-        figures.set("threads", rayon::current_num_threads());
-        figures.set("bodies", setup.bodies);
-        figures.set("steps", setup.steps);
-        for side in [OURS, PEER] {
-            OF_BOTH.iter().for_each(|key| figures.set_of(side, key, ()));
+        let mut metrics = Self(Map::new());
+        metrics.set("version", env!("CARGO_PKG_VERSION"));
+        metrics.set("backend", setup.processor.backend_name());
+        metrics.set("adapter", setup.processor.adapter_name());
+        metrics.set("driver", setup.processor.driver());
+        metrics.set("software_driver", setup.processor.is_software_driver());
+        metrics.set("threads", rayon::current_num_threads());
+        metrics.set("bodies", setup.bodies);
+        metrics.set("steps", setup.steps);
+        for prefix in [OURS, PEER] {
+            SHARED_KEYS
+                .iter()
+                .for_each(|key| metrics.set_prefixed(prefix, key, ()));
         }
-        OF_OURS.iter().for_each(|key| figures.set(key, ()));
-        figures
+        OWN_KEYS.iter().for_each(|key| metrics.set(key, ()));
+        metrics
     }
 
     pub fn set(&mut self, key: &str, value: impl Serialize) {
-        self.set_of(OURS, key, value);
+        self.set_prefixed(OURS, key, value);
     }
 
-    fn set_of(&mut self, Side(prefix): Side, key: &str, value: impl Serialize) {
+    fn set_prefixed(&mut self, KeyPrefix(prefix): KeyPrefix, key: &str, value: impl Serialize) {
         self.0.insert(format!("{prefix}{key}"), json!(value));
     }
 
-    pub(super) fn set_times(&mut self, side: Side, times: &[Duration]) {
+    pub(super) fn set_times(&mut self, prefix: KeyPrefix, times: &[Duration]) {
         let mut times = times.to_vec();
         times.sort();
         let rank = (times.len() * 95).div_ceil(100);
-        self.set_of(side, "ms_per_step", mean_ms(&times));
-        self.set_of(side, "p95_ms", milliseconds(times[rank - 1]));
+        self.set_prefixed(prefix, "ms_per_step", mean_ms(&times));
+        self.set_prefixed(prefix, "p95_ms", milliseconds(times[rank - 1]));
         if let [Some(ours), Some(peer)] =
             ["ms_per_step", "peer_ms_per_step"].map(|key| self.0[key].as_f64())
         {
@@ -66,14 +68,14 @@ impl Figures {
         }
     }
 
-    pub(super) fn set_quality(&mut self, side: Side, quality: &Quality) {
-        self.set_of(side, "mean_penetration", quality.mean_penetration);
-        self.set_of(side, "max_penetration", quality.max_penetration);
-        self.set_of(side, "mean_height", quality.mean_height);
-        self.set_of(side, "kinetic_energy", quality.kinetic_energy);
+    pub(super) fn set_quality(&mut self, prefix: KeyPrefix, quality: &Quality) {
+        self.set_prefixed(prefix, "mean_penetration", quality.mean_penetration);
+        self.set_prefixed(prefix, "max_penetration", quality.max_penetration);
+        self.set_prefixed(prefix, "mean_height", quality.mean_height);
+        self.set_prefixed(prefix, "kinetic_energy", quality.kinetic_energy);
     }
 
-    /// Of steps that took `times`, from the profiles before and after them.
+    /// Records the cost of the steps that took `times`, from the profiles before and after them.
     pub(super) fn set_costs(&mut self, times: &[Duration], [before, after]: [Profile; 2]) {
         let (steps, first, last) = (times.len() as f64, before.device, after.device);
         self.set_times(OURS, times);
@@ -109,7 +111,7 @@ impl Figures {
         self.set(key, Map::from_iter(means));
     }
 
-    /// The most that the process has held so far. Only Linux tells.
+    /// Records the process's peak resident memory, which only Linux reports.
     pub(super) fn set_peak_memory(&mut self) {
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
         let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));

@@ -1,37 +1,37 @@
-//! The room that walls take up in plan, and where they get in each other's way.
+//! The footprints of walls in plan, and where they obstruct each other.
 
 use glam::DVec2;
 
 use crate::procedural::structure::{
     convex,
     plan::{Edge, Ring, extent, extents_meet},
-    span::{Span, shadow},
+    span::{Span, projection},
 };
 
 #[derive(Default)]
-pub struct Bands {
+pub struct WallFootprints {
     rings: Vec<Ring>,
     extents: Vec<[DVec2; 2]>,
     owners: Vec<Option<usize>>,
 }
 
-impl Bands {
-    /// The ring is convex. Its owner is a segment, if it is a wall's.
+impl WallFootprints {
+    /// Adds a convex ring. `owner` is its segment, if it belongs to a wall.
     pub fn add(&mut self, owner: Option<usize>, ring: Ring) {
         self.extents.push(extent(ring.iter().copied()));
         self.owners.push(owner);
         self.rings.push(ring);
     }
 
-    /// The stretches of a segment where others reach in between these depths.
-    pub fn in_the_way(&self, segment: usize, line: &Edge, depths: [f64; 2]) -> Vec<Span> {
+    /// The spans of a segment where other footprints reach in between these depths.
+    pub fn blocked_spans(&self, segment: usize, line: &Edge, depths: [f64; 2]) -> Vec<Span> {
         let own = line.rectangle([0.0, line.length], depths);
         let around = extent(own.iter().copied());
         let near = (0..self.rings.len()).filter(|&index| {
             self.owners[index] != Some(segment) && extents_meet(around, self.extents[index])
         });
         near.filter_map(|index| convex::common(&own, &self.rings[index]))
-            .map(|ring| shadow(line, &ring))
+            .map(|ring| projection(line, &ring))
             .collect()
     }
 }

@@ -15,18 +15,21 @@ const PANEL_WORDS: [&str; 8] = [
 ];
 
 /// Parts of the model that move as one.
-pub struct Unit {
+pub struct Component {
     pub part: u32,
     pub mesh: Mesh,
     pub bounds: Bounds,
 }
 
 impl Vehicle {
-    /// The body, the wheels and the panels.
-    pub(super) fn sort(&self, mesh: &mut Mesh) -> Result<(Mesh, Vec<Unit>, Vec<Unit>)> {
+    /// Splits the mesh into the body, the wheels and the panels.
+    pub(super) fn classify_parts(
+        &self,
+        mesh: &mut Mesh,
+    ) -> Result<(Mesh, Vec<Component>, Vec<Component>)> {
         let is_wheel = |name: &str| has_word(name, &WHEEL_WORDS) && !has_word(name, &OTHER_WHEELS);
-        let wheel_of = matches(mesh, self.wheels.as_deref(), is_wheel)?;
-        let mut panel_of = matches(mesh, self.panels.as_deref(), |name| {
+        let wheel_of = selecting_names(mesh, self.wheels.as_deref(), is_wheel)?;
+        let mut panel_of = selecting_names(mesh, self.panels.as_deref(), |name| {
             has_word(name, &PANEL_WORDS)
         })?;
         panel_of
@@ -39,13 +42,13 @@ impl Vehicle {
         let is_body = |part: &usize| wheel_of[*part].is_none() && panel_of[*part].is_none();
         let body = Mesh::joined((0..parts.len()).filter(is_body).map(|part| &parts[part]));
         // A rim and its tyre are often two parts, and one node may hold all four wheels.
-        let wheels = gather(mesh, &parts, &wheel_of, |a, _, b| a.bounds.overlaps(b));
-        let panels = gather(mesh, &parts, &panel_of, |_, is_same_name, _| is_same_name);
-        let is_round = |unit: &&Unit| {
-            (0.7..1.4).contains(&(unit.bounds.size().x / unit.bounds.size().y))
-                && unit.bounds.size().z < 2.0 * unit.bounds.size().y
+        let wheels = group_parts(mesh, &parts, &wheel_of, |a, _, b| a.bounds.overlaps(b));
+        let panels = group_parts(mesh, &parts, &panel_of, |_, is_same_name, _| is_same_name);
+        let is_round = |component: &&Component| {
+            (0.7..1.4).contains(&(component.bounds.size().x / component.bounds.size().y))
+                && component.bounds.size().z < 2.0 * component.bounds.size().y
         };
-        let fault = if let Some(odd) = wheels.iter().find(|unit| !is_round(unit)) {
+        let fault = if let Some(odd) = wheels.iter().find(|component| !is_round(component)) {
             let name = &mesh.parts[odd.part as usize];
             format!(
                 "the part `{name}` is not one round wheel that rolls forward; check `forward` and `up`, or name the wheels in `wheels`"
@@ -72,8 +75,9 @@ fn listing(mesh: &Mesh) -> String {
     Vec::from_iter(mesh.parts.iter().take(30).map(|name| format!("`{name}`"))).join(", ")
 }
 
-/// By part: the name that it is chosen by, which is its own or that of the nearest node above it.
-fn matches(
+/// The name that selects each part, if any does: the part's own, or that of its nearest matching
+/// ancestor.
+fn selecting_names(
     mesh: &Mesh,
     named: Option<&[String]>,
     guess: impl Fn(&str) -> bool,
@@ -100,13 +104,14 @@ fn matches(
         .collect())
 }
 
-/// `belongs` is asked with a unit, whether a part has its name, and that part's bounds.
-fn gather(
+/// Groups the selected parts into components. `belongs` gets a component, whether a part has the
+/// same name, and that part's bounds.
+fn group_parts(
     mesh: &mut Mesh,
     parts: &[Mesh],
     names: &[Option<String>],
-    belongs: fn(&Unit, bool, &Bounds) -> bool,
-) -> Vec<Unit> {
+    belongs: fn(&Component, bool, &Bounds) -> bool,
+) -> Vec<Component> {
     let mut chosen = Vec::from_iter(
         parts
             .iter()
@@ -118,19 +123,22 @@ fn gather(
     chosen.sort_by_cached_key(|entry| {
         -(entry.0.bounds().size().xy().length().log2() * 8.0).round() as i64
     });
-    let mut units: Vec<Unit> = Vec::new();
+    let mut components: Vec<Component> = Vec::new();
     for (part, name) in chosen {
         let bounds = part.bounds();
-        match units
-            .iter_mut()
-            .find(|unit| belongs(unit, mesh.parts[unit.part as usize] == *name, &bounds))
-        {
-            Some(unit) => {
-                unit.mesh.append(part);
-                unit.bounds = unit.bounds.union(bounds);
+        match components.iter_mut().find(|component| {
+            belongs(
+                component,
+                mesh.parts[component.part as usize] == *name,
+                &bounds,
+            )
+        }) {
+            Some(component) => {
+                component.mesh.append(part);
+                component.bounds = component.bounds.union(bounds);
             }
             None => {
-                units.push(Unit {
+                components.push(Component {
                     part: mesh.parts.len() as u32,
                     mesh: part.clone(),
                     bounds,
@@ -139,5 +147,5 @@ fn gather(
             }
         }
     }
-    units
+    components
 }

@@ -1,8 +1,8 @@
-//! What tags mean for a structure, and what stands in where they are missing.
+//! Derives a structure's attributes from its tags, with defaults where they are missing.
 
 use crate::{
     procedural::structure::{
-        Brief, Roof, Templates, Usage,
+        BuildingSpec, Roof, Templates, Usage,
         plan::{Region, clearance, region_area, region_edges},
         span::inner_point,
     },
@@ -10,14 +10,14 @@ use crate::{
         damage::{
             route::{Clearance, OPEN_SKY},
             site::Kind,
-            way::Class,
+            way::WayClass,
         },
         map::Tags,
     },
 };
 
-const LANE: f64 = 3.25;
-const LOWEST_STOREY: f64 = 2.3;
+const LANE_WIDTH: f64 = 3.25;
+const MIN_STOREY_HEIGHT: f64 = 2.3;
 const MAX_FLOORS: f64 = 200.0;
 const HOMES: [&str; 9] = [
     "house",
@@ -34,7 +34,7 @@ const SHEDS: [&str; 11] = [
     "shed", "hut", "garage", "garages", "kiosk", "carport", "roof", "service", "utility",
     "toilets", "pavilion",
 ];
-const WORKS: [&str; 11] = [
+const INDUSTRIAL: [&str; 11] = [
     "industrial",
     "warehouse",
     "factory",
@@ -104,14 +104,14 @@ pub fn material(tags: &Tags) -> Option<&'static str> {
         .map(|kind| kind.0)
 }
 
-/// With no neighbours or passages, and with how far it is raised off the ground.
-pub fn building(tags: &Tags, footprint: Region, templates: &Templates) -> (Brief, f64) {
+/// A building's spec, with no neighbours or passages yet, and how far it is raised off the ground.
+pub fn building(tags: &Tags, footprint: Region, templates: &Templates) -> (BuildingSpec, f64) {
     let words = ["building", "building:use", "type", "use"]
         .map(|key| tags.word(&[key]).unwrap_or_default());
     let is = |kinds: &[&str]| words.iter().any(|word| kinds.contains(&word.as_str()));
     let area = region_area(&footprint);
     let usage = match () {
-        () if is(&WORKS) => Usage::Industrial,
+        () if is(&INDUSTRIAL) => Usage::Industrial,
         () if is(&BUSINESSES)
             || (tags.says("shop") || tags.says("office"))
                 && !is(&["apartments", "residential"]) =>
@@ -166,7 +166,7 @@ pub fn building(tags: &Tags, footprint: Region, templates: &Templates) -> (Brief
         .map_or(if is_canopy { 4.5 } else { storey }, |walls| {
             (walls / floors * 1e3).round() / 1e3
         })
-        .clamp(LOWEST_STOREY, 100.0);
+        .clamp(MIN_STOREY_HEIGHT, 100.0);
     let material = material(tags).unwrap_or(match usage {
         _ if floors >= 7.0 => "reinforced_concrete",
         _ if is_canopy => "steel",
@@ -176,7 +176,7 @@ pub fn building(tags: &Tags, footprint: Region, templates: &Templates) -> (Brief
         Usage::Residential => "brick",
     });
     (
-        Brief {
+        BuildingSpec {
             footprint,
             neighbours: Vec::new(),
             passages: Vec::new(),
@@ -191,7 +191,7 @@ pub fn building(tags: &Tags, footprint: Region, templates: &Templates) -> (Brief
     )
 }
 
-/// The nearest of the three.
+/// The supported roof type that is nearest to the tagged shape.
 fn roof(tags: &Tags) -> Option<Roof> {
     match tags.word(&["roof:shape", "roof"])?.as_str() {
         "flat" | "skillion" => Some(Roof::Flat),
@@ -203,7 +203,7 @@ fn roof(tags: &Tags) -> Option<Roof> {
     }
 }
 
-pub fn way_class(tags: &Tags) -> Class {
+pub fn way_class(tags: &Tags) -> WayClass {
     let (highway, typed) = (
         tags.word(&["highway"]).unwrap_or_default(),
         tags.word(&["type", "kind"]).unwrap_or_default(),
@@ -225,7 +225,7 @@ pub fn way_class(tags: &Tags) -> Class {
         .number(&["width", "est_width"], [0.7, 80.0])
         .or(tags
             .number(&["lanes"], [1.0, 20.0])
-            .map(|lanes| lanes * LANE))
+            .map(|lanes| lanes * LANE_WIDTH))
         .unwrap_or(usual);
     let height = tags
         .number(&["maxheight:physical", "maxheight"], [1.0, 30.0])
@@ -236,20 +236,20 @@ pub fn way_class(tags: &Tags) -> Class {
         });
     let usual_layer = f64::from(i8::from(kind == Kind::Bridge) - i8::from(kind == Kind::Tunnel));
     let layer = tags.number(&["layer"], [-5.0, 5.0]).unwrap_or(usual_layer) as i32;
-    Class {
+    WayClass {
         kind,
         layer,
         clearance: Clearance {
             width,
             height,
-            takes_wheels: !is_footway,
+            is_drivable: !is_footway,
         },
         is_oneway,
         is_passage,
     }
 }
 
-/// Its material, and then its thickness and height.
+/// A barrier's material, and then its thickness and height.
 pub fn barrier(tags: &Tags) -> (&'static str, [f64; 2]) {
     let (usual, thickness, height) =
         match tags.word(&["barrier", "type"]).unwrap_or_default().as_str() {

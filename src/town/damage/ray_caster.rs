@@ -1,25 +1,25 @@
-//! Rays among convex volumes.
+//! Ray casts against convex colliders.
 
 use glam::DVec3;
 
-use super::model::Volume;
+use super::model::Collider;
 use crate::{
     mesh::{Bounds, BoxTree},
     procedural::structure::span::Span,
 };
 
-pub struct Probe<'a> {
-    volumes: &'a [Volume],
+pub struct RayCaster<'a> {
+    colliders: &'a [Collider],
     tree: BoxTree,
 }
 
-impl Volume {
-    /// Each with a point in it. The normals point outward.
+impl Collider {
+    /// The face planes, each as an outward normal and a point.
     pub fn planes(&self) -> impl Iterator<Item = (DVec3, DVec3)> {
         self.triangles.iter().filter_map(|triangle| {
             let [a, b, c] = triangle.map(|corner| self.points[corner as usize]);
             let area = (b - a).cross(c - a);
-            // A sliver's normal is rounding.
+            // A sliver's normal is only rounding error.
             (area.length() > 1e-5 * a.distance(b).max(b.distance(c))).then(|| (area.normalize(), a))
         })
     }
@@ -39,26 +39,26 @@ impl Volume {
     }
 }
 
-impl<'a> Probe<'a> {
-    pub fn new(volumes: &'a [Volume]) -> Self {
+impl<'a> RayCaster<'a> {
+    pub fn new(colliders: &'a [Collider]) -> Self {
         Self {
-            volumes,
+            colliders,
             tree: BoxTree::new(
-                volumes
+                colliders
                     .iter()
-                    .map(|volume| Bounds::of(volume.points.iter().copied())),
+                    .map(|collider| Bounds::of(collider.points.iter().copied())),
             ),
         }
     }
 
-    /// The volumes that a line passes through, and where, as shares of its length.
+    /// The colliders that a line segment passes through, and where, as fractions of its length.
     pub fn crossings(&self, from: DVec3, to: DVec3) -> Vec<(usize, Span)> {
         let near = self
             .tree
             .meeting(&Bounds::of([from, to]).grown(1e-6))
             .into_iter()
             .map(|index| index as usize);
-        near.filter_map(|index| Some((index, self.volumes[index].crossing(from, to)?)))
+        near.filter_map(|index| Some((index, self.colliders[index].crossing(from, to)?)))
             .collect()
     }
 }

@@ -1,4 +1,4 @@
-//! The marks of one floor: its walls, openings and rooms, and how the rooms connect.
+//! The map features of one floor: its walls, openings and rooms, and how the rooms connect.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     block::Block,
-    state::{Figure, Mark, rounded},
+    state::{Geometry, MapFeature, rounded},
 };
 use crate::procedural::structure::{
     Floor, Sides, convex,
@@ -17,9 +17,9 @@ use crate::procedural::structure::{
 };
 
 const OUTSIDE: &str = "outside";
-/// The room that a person needs on both sides of an opening.
+/// The clear depth that a person needs on both sides of an opening, in metres.
 pub const APPROACH: f64 = 0.55;
-/// A door, a breach or a divider leads somewhere if it is this wide and high.
+/// A door, a breach or a divider is passable if it is this many metres wide and high.
 const PASSABLE: DVec2 = DVec2::new(0.499, 0.5);
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -30,12 +30,12 @@ pub enum Condition {
     Destroyed,
 }
 
-pub struct Legend<'a> {
+pub struct FloorFeatures<'a> {
     floor: &'a Floor,
     pub number: usize,
     pub level: f64,
-    marks: Vec<Mark>,
-    /// By room.
+    features: Vec<MapFeature>,
+    /// The ids that each room connects to.
     connections: Vec<BTreeSet<String>>,
 }
 
@@ -43,24 +43,25 @@ fn room_id(floor: usize, room: Option<usize>) -> String {
     room.map_or(OUTSIDE.into(), |room| format!("room_{floor}_{room}"))
 }
 
-impl<'a> Legend<'a> {
+impl<'a> FloorFeatures<'a> {
     pub fn new(floor: &'a Floor, number: usize, level: f64) -> Self {
         Self {
             floor,
             number,
             level,
-            marks: Vec::new(),
+            features: Vec::new(),
             connections: vec![BTreeSet::new(); floor.rooms.len()],
         }
     }
 
-    /// The heights count from the floor.
-    fn add(&mut self, kind: &str, figure: Figure, heights: [f64; 2], mut properties: Value) {
+    /// `heights` are relative to the floor.
+    fn add(&mut self, kind: &str, geometry: Geometry, heights: [f64; 2], mut properties: Value) {
         properties["floor"] = self.number.into();
         for (key, height) in ["bottom", "top"].into_iter().zip(heights) {
             properties[key] = rounded(self.level + height).into();
         }
-        self.marks.push(Mark::new(kind, figure, properties));
+        self.features
+            .push(MapFeature::new(kind, geometry, properties));
     }
 
     fn wall_id(&self, wall: usize) -> String {
@@ -74,15 +75,15 @@ impl<'a> Legend<'a> {
         properties
     }
 
-    fn stretch(&self, wall: usize, stretch: Span) -> Figure {
-        Figure::Line(
+    fn stretch(&self, wall: usize, stretch: Span) -> Geometry {
+        Geometry::Line(
             stretch
                 .map(|along| self.floor.walls[wall].line().at(along, 0.0))
                 .to_vec(),
         )
     }
 
-    /// A stretch that is solid up to `height`.
+    /// Adds a stretch of wall that is solid up to `height`.
     pub fn wall(&mut self, index: usize, stretch: Span, condition: Condition, height: f64) {
         let wall = &self.floor.walls[index];
         if span::length(stretch) > 0.01 {
@@ -105,7 +106,7 @@ impl<'a> Legend<'a> {
         );
     }
 
-    /// With the ground that its rubble covers.
+    /// Adds a destroyed wall, and the footprint of its rubble.
     pub fn destroyed_into(&mut self, index: usize, rubble: Ring, heights: [f64; 2]) {
         self.wall(
             index,
@@ -115,7 +116,7 @@ impl<'a> Legend<'a> {
         );
         self.add(
             "rubble",
-            Figure::Area(vec![rubble]),
+            Geometry::Area(vec![rubble]),
             heights,
             json!({ "wall": self.wall_id(index), "obstacle": true }),
         );
@@ -124,13 +125,13 @@ impl<'a> Legend<'a> {
     pub fn column(&mut self, region: &Region, height: f64) {
         self.add(
             "column",
-            Figure::Area(region.clone()),
+            Geometry::Area(region.clone()),
             [0.0, height],
             json!({ "obstacle": true }),
         );
     }
 
-    /// The rectangle is clear, but for its glass.
+    /// Adds an opening, whose rectangle is clear except for any glass.
     pub fn opening(&mut self, wall: usize, kind: &str, [min, max]: [DVec2; 2], is_glazed: bool) {
         let sides = self.floor.walls[wall].sides;
         let is_passable = matches!(kind, "door" | "breach") && self.connect(sides, max - min);
@@ -143,20 +144,21 @@ impl<'a> Legend<'a> {
         );
     }
 
-    /// It is clear from `bottom` up.
+    /// Adds a divider that is clear from `bottom` up.
     pub fn divider(&mut self, index: usize, bottom: f64) {
         let (divider, top) = (&self.floor.dividers[index], self.floor.clear_height());
         let width = divider.ends[0].distance(divider.ends[1]);
         let properties = json!({ "type": "divider", "width": rounded(width), "glazed": false, "connects": self.connect(divider.sides, DVec2::new(width, top - bottom)) });
         self.add(
             "opening",
-            Figure::Line(divider.ends.to_vec()),
+            Geometry::Line(divider.ends.to_vec()),
             [bottom, top],
             self.between(divider.sides, properties),
         );
     }
 
-    /// Above the ground floor, an opening to the outside leads nowhere.
+    /// Connects two sides if the opening is passable. Above the ground floor, an opening to the
+    /// outside leads nowhere.
     fn connect(&mut self, [a, b]: Sides, size: DVec2) -> bool {
         let leads = size.cmpge(PASSABLE).all() && (self.number == 0 || a.and(b).is_some());
         for (own, other) in [(a, b), (b, a)].into_iter().filter(|_| leads) {
@@ -172,7 +174,7 @@ impl<'a> Legend<'a> {
         mut self,
         beside: [Option<&Floor>; 2],
         is_open: impl Fn(usize) -> Option<bool>,
-    ) -> Vec<Mark> {
+    ) -> Vec<MapFeature> {
         let (floor, number) = (self.floor, self.number);
         for (other, is_above) in beside
             .into_iter()
@@ -194,7 +196,7 @@ impl<'a> Legend<'a> {
                 if is_above {
                     self.add(
                         "stairs",
-                        Figure::Area(vec![stairs.footprint()]),
+                        Geometry::Area(vec![stairs.footprint()]),
                         [0.0, floor.height],
                         json!({ "from": room_id(number, Some(room)), "to": reached }),
                     );
@@ -212,11 +214,11 @@ impl<'a> Legend<'a> {
             });
             self.add(
                 "room",
-                Figure::Area(room.region.clone()),
+                Geometry::Area(room.region.clone()),
                 [0.0, floor.clear_height()],
                 properties,
             );
         }
-        self.marks
+        self.features
     }
 }
