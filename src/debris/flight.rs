@@ -15,6 +15,7 @@ const GRACE_SECONDS: f32 = 0.125;
 /// A particle can rest on a piece that moves slower than this many metres per second.
 const REST_SPEED: f32 = 0.3;
 
+/// Everything that acts on particles during one substep.
 pub struct Environment<'a> {
     pub conditions: Conditions,
     pub waves: &'a [Wave],
@@ -31,7 +32,7 @@ struct Hit {
 }
 
 impl Environment<'_> {
-    pub fn fly(&self, state: &mut Flyer) {
+    pub fn integrate(&self, state: &mut Flyer) {
         let Conditions { start, seconds, .. } = self.conditions;
         let mut elapsed = ((state.birth - start) / seconds).max(0.0);
         if elapsed >= 1.0 || self.stays_at_rest(state) {
@@ -138,7 +139,7 @@ impl Environment<'_> {
     ) -> Option<Hit> {
         let (to, mut first) = (from + travel, None::<Hit>);
         self.obstacles
-            .search([from.min(to) - radius, from.max(to) + radius], |convex| {
+            .for_each_overlap([from.min(to) - radius, from.max(to) + radius], |convex| {
                 if is_newborn && convex.bonded != 0 {
                     return;
                 }

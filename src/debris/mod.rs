@@ -41,7 +41,7 @@ pub struct Debris<'a> {
     device: Option<DeviceFlight>,
     /// The live particles, including some whose birth time is still to come.
     states: Vec<Flyer>,
-    born: Vec<u32>,
+    emitted: Vec<u32>,
 }
 
 impl<'a> Debris<'a> {
@@ -64,7 +64,7 @@ impl<'a> Debris<'a> {
             detector,
             obstacles,
             states: Vec::new(),
-            born: vec![0; emitters.len()],
+            emitted: vec![0; emitters.len()],
         })
     }
 
@@ -74,7 +74,7 @@ impl<'a> Debris<'a> {
             self.detector.events(earlier, later, span),
             self.obstacles.origin,
         );
-        for ((number, emitter), born) in (0..).zip(self.emitters).zip(&mut self.born) {
+        for ((number, emitter), born) in (0..).zip(self.emitters).zip(&mut self.emitted) {
             let states = emitter
                 .emissions(&events, born)
                 .into_iter()
@@ -97,17 +97,17 @@ impl<'a> Debris<'a> {
         }
         for substep in (1..=substeps as u32).map(f64::from) {
             let to = (substep < substeps).then(|| between(substep));
-            self.obstacles.pose(
+            self.obstacles.set_motion(
                 from.as_ref().unwrap_or(earlier),
                 to.as_ref().unwrap_or(later),
             );
-            self.fly([time(substep - 1.0), time(substep)])?;
+            self.integrate([time(substep - 1.0), time(substep)])?;
             from = to;
         }
         Ok(())
     }
 
-    fn fly(&mut self, [start, end]: [f64; 2]) -> Result<()> {
+    fn integrate(&mut self, [start, end]: [f64; 2]) -> Result<()> {
         let waves = self
             .winds
             .iter()
@@ -135,7 +135,7 @@ impl<'a> Debris<'a> {
         self.states
             .par_iter_mut()
             .with_min_len(256)
-            .for_each(|state| environment.fly(state));
+            .for_each(|state| environment.integrate(state));
         Ok(())
     }
 
@@ -151,7 +151,7 @@ impl<'a> Debris<'a> {
         };
         Particles {
             origin: self.obstacles.origin,
-            born: self.born.clone(),
+            born: self.emitted.clone(),
             list: alive.map(particle).collect(),
         }
     }
@@ -168,6 +168,6 @@ impl<'a> Debris<'a> {
             ..self.emitters[particle.emitter()].initial_state(particle.id)
         };
         self.states = particles.list.iter().map(state).collect();
-        self.born.clone_from(&particles.born);
+        self.emitted.clone_from(&particles.born);
     }
 }

@@ -137,7 +137,7 @@ impl Obstacles {
     }
 
     /// Sets the pieces' motion between two frames, and rebuilds the tree.
-    pub fn pose(&mut self, earlier: &Frame, later: &Frame) {
+    pub fn set_motion(&mut self, earlier: &Frame, later: &Frame) {
         let sweep = |(id, &centre): (usize, &DVec3)| {
             let [from, to] = [earlier, later].map(|frame| frame.piece_motion(id as u32, centre));
             let is_here = [earlier, later]
@@ -229,7 +229,7 @@ impl Obstacles {
 
     /// Calls `visit` for each convex whose swept box overlaps the given box.
     #[inline]
-    pub fn search(&self, [low, high]: [Vec3A; 2], mut visit: impl FnMut(&Convex)) {
+    pub fn for_each_overlap(&self, [low, high]: [Vec3A; 2], mut visit: impl FnMut(&Convex)) {
         let mut at = 0;
         while let Some(node) = self.nodes.get(at) {
             let meets = (Vec3A::from(node.low).cmple(high) & low.cmple(node.high.into())).all();
@@ -247,7 +247,7 @@ impl Obstacles {
     /// Whether a sphere in world coordinates touches nothing at the later frame.
     pub fn is_clear(&self, centre: DVec3, radius: f32) -> bool {
         let (centre, mut is_clear) = ((centre - self.origin).as_vec3a(), true);
-        self.search([centre - radius, centre + radius], |convex| {
+        self.for_each_overlap([centre - radius, centre + radius], |convex| {
             let local = self.passages[convex.piece as usize].to_local(centre, 1.0);
             is_clear &= self
                 .planes_of(convex)

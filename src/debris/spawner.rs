@@ -27,6 +27,7 @@ pub struct Spawn {
     pub corners: Vec<DVec3>,
 }
 
+/// Turns one emitter's emissions into rigid bodies.
 pub struct Nursery<'a> {
     emitter: &'a Emitter,
     gravity: DVec3,
@@ -77,7 +78,7 @@ impl<'a> Nursery<'a> {
         self.waiting
             .append(&mut self.emitter.emissions(events, &mut self.emitted));
         if !self.waiting.is_empty() {
-            self.obstacles.pose(frame, frame);
+            self.obstacles.set_motion(frame, frame);
         }
         self.waiting.retain(|birth| {
             let (age, size) = (

@@ -45,7 +45,7 @@ fn the_shader_flies_particles_as_the_cpu_does() {
         motion.rotation = glam::DQuat::from_rotation_z(0.03 * (id % 2) as f64);
     });
     let mut obstacles = Obstacles::new(&model);
-    obstacles.pose(&sample.still(), &moved);
+    obstacles.set_motion(&sample.still(), &moved);
     let mut random = Random::new(2);
     let mut state = |_| Flyer {
         position: random
@@ -89,7 +89,9 @@ fn the_shader_flies_particles_as_the_cpu_does() {
         kinds: &kinds,
         obstacles: &obstacles,
     };
-    on_cpu.iter_mut().for_each(|state| environment.fly(state));
+    on_cpu
+        .iter_mut()
+        .for_each(|state| environment.integrate(state));
     let mut flight = DeviceFlight::new(&device, &obstacles, &kinds).unwrap();
     flight
         .fly(&mut on_device, &conditions, &waves, &obstacles)

@@ -86,10 +86,10 @@ impl BodyBuilder {
     }
 
     /// Adds the parts that never detach. `sill` is the height of the underside.
-    fn shell(&mut self, make: Make, sill: f64) {
+    fn shell(&mut self, kind: Make, sill: f64) {
         use MaterialSlot::*;
         let (full, glazed) = ([-0.48, 0.48], [-0.485, 0.485]);
-        match make {
+        match kind {
             Make::Car => {
                 self.extrude_profile(
                     &[
@@ -179,8 +179,8 @@ impl BodyBuilder {
         }
     }
 
-    fn panels(&mut self, make: Make, sill: f64) {
-        let (door, top) = match make {
+    fn panels(&mut self, kind: Make, sill: f64) {
+        let (door, top) = match kind {
             Make::Car => ([-0.08, 0.18], 0.6),
             Make::Van => ([0.02, 0.2], 0.55),
             Make::Truck => ([0.38, 0.46], 0.5),
@@ -202,7 +202,7 @@ impl BodyBuilder {
                 MaterialSlot::Rubber,
             );
         }
-        if make == Make::Car {
+        if kind == Make::Car {
             self.part("bonnet");
             self.extrude_profile(
                 &[[0.23, 0.617], [0.47, 0.507], [0.47, 0.522], [0.23, 0.632]],
@@ -234,7 +234,7 @@ impl Vehicle {
         };
         let (radius, sill) = (self.wheel_radius, 0.7 * self.wheel_radius / self.size.y);
         body.part("body");
-        body.shell(self.make, sill);
+        body.shell(self.kind, sill);
         for (axle, x) in [("front", 0.5), ("rear", -0.5)] {
             for (side, z) in [("left", -1.0), ("right", 1.0)] {
                 let hub = DVec3::new(
@@ -245,7 +245,7 @@ impl Vehicle {
                 body.wheel(&format!("wheel_{axle}_{side}"), hub, radius);
             }
         }
-        body.panels(self.make, sill);
+        body.panels(self.kind, sill);
         body.mesh
     }
 }

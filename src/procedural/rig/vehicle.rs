@@ -50,7 +50,7 @@ pub enum Drive {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Vehicle {
-    pub make: Make,
+    pub kind: Make,
     /// This field and the next three shape the generated body. The size is length, height and
     /// width.
     pub size: DVec3,
@@ -86,15 +86,15 @@ pub fn forward_of(mesh: &Mesh) -> DVec3 {
 }
 
 impl Vehicle {
-    pub fn preset(make: Make) -> Self {
-        let ([length, height, width], wheelbase, wheel_radius, mass) = match make {
+    pub fn preset(kind: Make) -> Self {
+        let ([length, height, width], wheelbase, wheel_radius, mass) = match kind {
             Make::Car => ([4.4, 1.45, 1.8], 2.65, 0.32, 1300.0),
             Make::Van => ([5.4, 2.3, 2.0], 3.3, 0.35, 2300.0),
             Make::Truck => ([7.5, 3.3, 2.45], 4.4, 0.48, 7500.0),
             Make::Bus => ([12.0, 3.1, 2.55], 6.0, 0.5, 12000.0),
         };
         Self {
-            make,
+            kind,
             size: DVec3::new(length, height, width),
             wheelbase,
             wheel_radius,
@@ -131,17 +131,17 @@ impl Vehicle {
         // load.
         let centre = hub.with_y(hub.y + 0.2 * (whole.max.y - hub.y));
         let fraction = PANEL_MASS.min(0.2 / panels.len() as f64);
-        let panel = |unit: &Component| {
+        let panel = |component: &Component| {
             box_mass(
                 self.mass * fraction,
-                unit.bounds.centre(),
-                unit.bounds.size(),
+                component.bounds.centre(),
+                component.bounds.size(),
             )
         };
         let left = 1.0 - fraction * panels.len() as f64;
         let offset: DVec3 = panels
             .iter()
-            .map(|unit| (unit.bounds.centre() - centre) * fraction)
+            .map(|component| (component.bounds.centre() - centre) * fraction)
             .sum();
         let chassis = box_mass(self.mass * left, centre - offset / left, 0.9 * whole.size());
         mesh.parts.push("chassis".into());
@@ -155,41 +155,44 @@ impl Vehicle {
             velocity: DVec3::X * self.speed.as_ref().map_or(0.0, |speed| speed.at(0.0)),
             ..Kit::default()
         };
-        for unit in &wheels {
+        for component in &wheels {
             let joint = Joint {
                 set: 0,
                 piece: multibody.pieces.len() as u32,
                 base: Some(0),
-                anchors: [unit.bounds.centre(); 2],
+                anchors: [component.bounds.centre(); 2],
                 axis: DVec3::NEG_Z,
             };
             multibody
                 .joints
-                .push((joint, self.suspension(unit, &wheels, gravity)));
-            multibody.pieces.push(self.wheel(unit));
+                .push((joint, self.suspension(component, &wheels, gravity)));
+            multibody.pieces.push(self.wheel(component));
         }
-        for unit in &panels {
-            let (size, thinnest) = (unit.bounds.size(), unit.bounds.size().min_position());
-            let side = (unit.bounds.centre() - centre)[thinnest].signum();
+        for component in &panels {
+            let (size, thinnest) = (
+                component.bounds.size(),
+                component.bounds.size().min_position(),
+            );
+            let side = (component.bounds.centre() - centre)[thinnest].signum();
             multibody.fasteners.push(Fastener {
                 piece: multibody.pieces.len() as u32,
                 normal: DVec3::AXES[thinnest] * side,
                 area: (size[(thinnest + 1) % 3] * size[(thinnest + 2) % 3])
                     .max(1e-4 * whole.size().x.powi(2)),
-                strength: self.strength * PANEL_STRENGTH * panel(unit).mass,
+                strength: self.strength * PANEL_STRENGTH * panel(component).mass,
             });
             multibody.pieces.push(RigPiece::new(
-                unit.part,
-                panel(unit),
-                std::slice::from_ref(&unit.mesh.positions),
-                &unit.mesh,
+                component.part,
+                panel(component),
+                std::slice::from_ref(&component.mesh.positions),
+                &component.mesh,
             ));
         }
         Ok(multibody)
     }
 
-    fn wheel(&self, unit: &Component) -> RigPiece {
-        let (size, centre) = (unit.bounds.size(), unit.bounds.centre());
+    fn wheel(&self, component: &Component) -> RigPiece {
+        let (size, centre) = (component.bounds.size(), component.bounds.centre());
         let (mass, radius) = (
             self.wheel_mass.unwrap_or(WHEEL_MASS * self.mass),
             size.y / 2.0,
@@ -212,33 +215,33 @@ impl Vehicle {
         RigPiece {
             friction: Some(self.grip),
             ..RigPiece::new(
-                unit.part,
+                component.part,
                 mass,
                 &[(0..32).map(corner).collect()],
-                &unit.mesh,
+                &component.mesh,
             )
         }
     }
 
-    fn suspension(&self, unit: &Component, wheels: &[Component], gravity: f64) -> JointSet {
+    fn suspension(&self, component: &Component, wheels: &[Component], gravity: f64) -> JointSet {
         use JointParameter::*;
         let hubs = Bounds::of(wheels.iter().map(|wheel| wheel.bounds.centre()));
         let (wheelbase, radius) = (
-            hubs.size().x.max(unit.bounds.size().y),
-            unit.bounds.size().y / 2.0,
+            hubs.size().x.max(component.bounds.size().y),
+            component.bounds.size().y / 2.0,
         );
-        let ahead = |unit: &Component| {
-            Some((unit.bounds.centre().x - hubs.min.x) / wheelbase)
+        let ahead = |component: &Component| {
+            Some((component.bounds.centre().x - hubs.min.x) / wheelbase)
                 .filter(|fraction| *fraction > 0.5)
         };
-        let is_driven = |unit: &&Component| {
-            self.drive == Drive::All || (self.drive == Drive::Front) == ahead(unit).is_some()
+        let is_driven = |component: &&Component| {
+            self.drive == Drive::All || (self.drive == Drive::Front) == ahead(component).is_some()
         };
         let load = self.mass / wheels.len() as f64;
         let stiffness = self.stiffness.unwrap_or(load * (TAU * RIDE[0]).powi(2));
         let sag = load * gravity / stiffness;
         let rest = if self.settled { -sag } else { 0.0 };
-        let drive = self.speed.as_ref().filter(|_| is_driven(&unit));
+        let drive = self.speed.as_ref().filter(|_| is_driven(&component));
         let force = match drive {
             Some(_) => {
                 self.mass * self.acceleration / wheels.iter().filter(is_driven).count() as f64
@@ -248,8 +251,8 @@ impl Vehicle {
         let wheel = Wheel {
             up: DVec3::Y,
             radius,
-            ahead: ahead(unit).unwrap_or(0.0),
-            left: (hubs.centre().z - unit.bounds.centre().z) / wheelbase,
+            ahead: ahead(component).unwrap_or(0.0),
+            left: (hubs.centre().z - component.bounds.centre().z) / wheelbase,
         };
         let mut set = joint_set(
             JointKind::Wheel(wheel),

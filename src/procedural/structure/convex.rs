@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use glam::DVec2;
 
-use super::plan::{Ring, clip, edges, extent, extents_meet, overlap, rectangle, tidy};
+use super::plan::{Ring, cleaned, clip, edges, extent, extents_overlap, overlap, rectangle};
 use crate::mesh::triangulate::{Corner, triangulate};
 
 const MAX_CORNERS: usize = 12;
 
 /// Convex decomposition: triangulates, then removes diagonals while the parts stay convex (Hertel
 /// and Mehlhorn 1983).
-pub fn parts(region: &[Ring]) -> Vec<Ring> {
+pub fn decompose(region: &[Ring]) -> Vec<Ring> {
     let (points, mut ids) = (region.concat(), 0..);
     let numbered = |ring: &Ring| {
         Vec::from_iter(
@@ -57,18 +57,21 @@ pub fn parts(region: &[Ring]) -> Vec<Ring> {
         let is_convex = || {
             edges(&placed(&joined))
                 .iter()
-                .all(|edge| (-1e-7..3.1).contains(&edge.turns[0]))
+                .all(|edge| (-1e-7..3.1).contains(&edge.turning_angles[0]))
         };
         if own != other && joined.len() <= MAX_CORNERS && is_convex() {
             owners.extend(sides(&joined).into_iter().map(|side| (side, own)));
             (parts[own], parts[other]) = (joined, Vec::new());
         }
     }
-    parts.iter().filter_map(|part| tidy(placed(part))).collect()
+    parts
+        .iter()
+        .filter_map(|part| cleaned(placed(part)))
+        .collect()
 }
 
 /// The convex hull, by the monotone chain (Andrew 1979).
-pub fn outline(points: impl IntoIterator<Item = DVec2>) -> Ring {
+pub fn hull(points: impl IntoIterator<Item = DVec2>) -> Ring {
     let mut points = Vec::from_iter(points);
     points.sort_by(|a, b| a.x.total_cmp(&b.x).then(a.y.total_cmp(&b.y)));
     let mut ring = Ring::new();
@@ -88,27 +91,27 @@ pub fn outline(points: impl IntoIterator<Item = DVec2>) -> Ring {
     ring
 }
 
-pub fn meet(a: &[DVec2], b: &[DVec2]) -> bool {
-    extents_meet(extent(a.iter().copied()), extent(b.iter().copied())) && overlap(a, b)
+pub fn intersects(a: &[DVec2], b: &[DVec2]) -> bool {
+    extents_overlap(extent(a.iter().copied()), extent(b.iter().copied())) && overlap(a, b)
 }
 
-pub fn common(a: &[DVec2], b: &[DVec2]) -> Option<Ring> {
-    tidy(edges(b).iter().fold(a.to_vec(), |rest, edge| {
+pub fn intersection(a: &[DVec2], b: &[DVec2]) -> Option<Ring> {
+    cleaned(edges(b).iter().fold(a.to_vec(), |rest, edge| {
         clip(&rest, |at| -edge.depth_of(at))
     }))
 }
 
 /// A ring minus a convex hole, as convex parts. The parts to either side of the hole keep their
 /// full height.
-pub fn without(ring: Ring, hole: &[DVec2]) -> Vec<Ring> {
-    if !meet(&ring, hole) {
+pub fn difference(ring: Ring, hole: &[DVec2]) -> Vec<Ring> {
+    if !intersects(&ring, hole) {
         return vec![ring];
     }
     let [min, max] = extent(hole.iter().copied());
     let sides = edges(&rectangle(min, max));
     let (mut rest, mut parts) = (ring, Vec::new());
     for edge in [sides[1], sides[3]].into_iter().chain(edges(hole)) {
-        parts.extend(tidy(clip(&rest, |at| edge.depth_of(at))));
+        parts.extend(cleaned(clip(&rest, |at| edge.depth_of(at))));
         rest = clip(&rest, |at| -edge.depth_of(at));
     }
     parts

@@ -36,8 +36,8 @@ impl Prism {
         }
     }
 
-    pub fn upright(role: Role, region: Region, heights: [f64; 2]) -> Self {
-        Self::new(role, region, upright(heights))
+    pub fn vertical(role: Role, region: Region, heights: [f64; 2]) -> Self {
+        Self::new(role, region, vertical_extrusion(heights))
     }
 
     fn member(self) -> Option<Member> {
@@ -58,7 +58,7 @@ impl Prism {
 }
 
 /// The ends of a prism that is extruded upward from a plan.
-pub fn upright(heights: [f64; 2]) -> impl Fn(DVec2) -> [DVec3; 2] + Copy {
+pub fn vertical_extrusion(heights: [f64; 2]) -> impl Fn(DVec2) -> [DVec3; 2] + Copy {
     move |at| heights.map(|y| DVec3::new(at.x, y, at.y))
 }
 
@@ -126,7 +126,7 @@ impl Floor {
         let top = level + self.height;
         let slabs = subtract(&self.region(), &self.shafts).into_iter();
         let slabs = slabs
-            .map(move |slab| Prism::upright(Role::Slab, slab, [top - self.slab_thickness, top]));
+            .map(move |slab| Prism::vertical(Role::Slab, slab, [top - self.slab_thickness, top]));
         slabs.chain(
             self.stairs
                 .iter()
@@ -139,7 +139,7 @@ impl Floor {
         let columns = self
             .columns
             .iter()
-            .map(|column| Prism::upright(Role::Column, column.clone(), heights));
+            .map(|column| Prism::vertical(Role::Column, column.clone(), heights));
         let walls = self.walls.iter().flat_map(|wall| wall.prisms(heights));
         columns
             .chain(walls)

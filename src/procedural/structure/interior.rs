@@ -8,7 +8,7 @@ use super::{
     Building, MAX_BAYS, Materials, Role, Roof,
     blueprint::Floor,
     extrude::Member,
-    plan::{Ring, area, clearance, edges, grown, simple_outline, simplified},
+    plan::{Ring, area, clearance, edges, offset_outlines, simple_outline, simplified},
 };
 use crate::{
     base::error::{Error, Result},
@@ -71,7 +71,7 @@ impl Interior {
         };
         let storeys = ceilings.iter().take_while(has_room).count();
         let mut members = Vec::new();
-        for footprint in grown(
+        for footprint in offset_outlines(
             ceilings.first().ok_or_else(misfit)?,
             -0.5 * wall - 2.0 * PLAN_TOLERANCE,
         ) {
@@ -114,7 +114,10 @@ fn outlines(skin: &[&Mesh], height: f64, wall: f64) -> Vec<Ring> {
     if rings.is_empty() {
         return rings;
     }
-    grown(&grown(&rings, CLOSING_RADIUS), -CLOSING_RADIUS - 0.5 * wall)
+    offset_outlines(
+        &offset_outlines(&rings, CLOSING_RADIUS),
+        -CLOSING_RADIUS - 0.5 * wall,
+    )
 }
 
 /// A floor's members under the ceilings that lie over it, without those that would stand outside

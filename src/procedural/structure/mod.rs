@@ -1,4 +1,4 @@
-//! Buildings: from a few parameters to floor plans, from those to solids, and then to pieces.
+//! Buildings: parameters become floor plans, which become solids, and then pieces.
 
 mod blueprint;
 mod building;
@@ -29,7 +29,7 @@ pub use blueprint::{Blueprint, Floor, Opening, Role, Roof, Sides, Stairs, Wall};
 pub use building::{Building, MAX_BAYS, Materials};
 pub use drawing::{Drawing, Usage};
 use extrude::Member;
-pub use extrude::{GLASS_THICKNESS, Prism, upright};
+pub use extrude::{GLASS_THICKNESS, Prism, vertical_extrusion};
 pub use interior::Interior;
 pub use layout::{BuildingSpec, Templates};
 pub use plan::{area, clearance, edges, simple_outline, subtract};

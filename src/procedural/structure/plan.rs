@@ -25,7 +25,7 @@ pub struct Edge {
     pub along: DVec2,
     pub length: f64,
     /// The angles in radians by which the ring turns left at the edge's start and end.
-    pub turns: [f64; 2],
+    pub turning_angles: [f64; 2],
 }
 
 impl Edge {
@@ -36,7 +36,7 @@ impl Edge {
             start: from,
             along,
             length,
-            turns: [0.0; 2],
+            turning_angles: [0.0; 2],
         }
     }
 
@@ -66,7 +66,7 @@ impl Edge {
     /// How far along the edge the mitre of a band of this depth reaches, at each end. It is
     /// negative at a reflex corner.
     pub fn mitres(&self, depth: f64) -> [f64; 2] {
-        self.turns.map(|turn| depth * (turn / 2.0).tan())
+        self.turning_angles.map(|turn| depth * (turn / 2.0).tan())
     }
 
     /// The strip behind the edge, mitred to its neighbours' at reflex corners.
@@ -89,7 +89,7 @@ pub fn edges(ring: &[DVec2]) -> Vec<Edge> {
         start: ring[index],
         along: side(index).normalize(),
         length: side(index).length(),
-        turns: [
+        turning_angles: [
             side(index + ring.len() - 1).angle_to(side(index)),
             side(index).angle_to(side(index + 1)),
         ],
@@ -125,7 +125,7 @@ pub fn clearance(edges: &[Edge], point: DVec2) -> f64 {
 /// An anticlockwise ring from corners in either order, with or without the first repeated. Returns
 /// `None` if they cross themselves or enclose nothing.
 pub fn simple_outline(corners: &[DVec2]) -> Option<Ring> {
-    let mut ring = tidy(corners.to_vec())?;
+    let mut ring = cleaned(corners.to_vec())?;
     if area(&ring) < 0.0 {
         ring.reverse();
     }
@@ -143,7 +143,7 @@ pub fn subtract(a: &[Ring], b: &[Ring]) -> Vec<Region> {
     regions(arrays(a).overlay(&arrays(b), OverlayRule::Difference, FillRule::NonZero))
 }
 
-pub fn unite(a: &[Ring], b: &[Ring]) -> Vec<Region> {
+pub fn union(a: &[Ring], b: &[Ring]) -> Vec<Region> {
     regions(arrays(a).overlay(&arrays(b), OverlayRule::Union, FillRule::NonZero))
 }
 
@@ -177,12 +177,12 @@ pub fn extent(points: impl IntoIterator<Item = DVec2>) -> [DVec2; 2] {
         })
 }
 
-pub fn extents_meet(a: [DVec2; 2], b: [DVec2; 2]) -> bool {
+pub fn extents_overlap(a: [DVec2; 2], b: [DVec2; 2]) -> bool {
     (a[0].cmple(b[1]) & b[0].cmple(a[1])).all()
 }
 
 /// The exterior rings of the shapes offset by `distance`, with mitred corners.
-pub fn grown(rings: &[Ring], distance: f64) -> Vec<Ring> {
+pub fn offset_outlines(rings: &[Ring], distance: f64) -> Vec<Ring> {
     let style = OutlineStyle::new(distance).line_join(LineJoin::Miter(0.5));
     let shapes = arrays(rings)
         .simplify_shape(FillRule::NonZero)
@@ -246,7 +246,7 @@ fn regions(shapes: Vec<Vec<Vec<[f64; 2]>>>) -> Vec<Region> {
     let region = |rings: Vec<Vec<[f64; 2]>>| {
         let mut rings = rings
             .into_iter()
-            .map(|ring| tidy(ring.into_iter().map(DVec2::from).collect()));
+            .map(|ring| cleaned(ring.into_iter().map(DVec2::from).collect()));
         Some(
             std::iter::once(rings.next()??)
                 .chain(rings.flatten())
@@ -257,7 +257,7 @@ fn regions(shapes: Vec<Vec<Vec<[f64; 2]>>>) -> Vec<Region> {
 }
 
 /// Drops collinear corners and spikes with no width. Returns `None` if only a sliver is left.
-pub fn tidy(mut ring: Ring) -> Option<Ring> {
+pub fn cleaned(mut ring: Ring) -> Option<Ring> {
     let is_degenerate = |ring: &Ring, index: usize| {
         let [a, b, c] = corner(ring, index);
         let longest = a.distance(b).max(b.distance(c)).max(a.distance(c));

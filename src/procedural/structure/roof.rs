@@ -24,7 +24,7 @@ pub fn prisms(roof: Roof, outline: &[Ring], level: f64) -> Vec<Prism> {
     if roof == Roof::Flat {
         let parapets = intersect(outline, &rim).into_iter();
         return parapets
-            .map(|ring| Prism::upright(Role::Roof, ring, [level, level + PARAPET_HEIGHT]))
+            .map(|ring| Prism::vertical(Role::Roof, ring, [level, level + PARAPET_HEIGHT]))
             .collect();
     }
     let is_gable = if roof == Roof::Gabled {
@@ -76,7 +76,7 @@ fn gables(edges: &[Edge], neighbours: &[[usize; 2]]) -> Vec<bool> {
     order.sort_by_key(|&index| edges[index].length.to_bits());
     let mut is_gable = vec![false; edges.len()];
     for index in order {
-        let [first, last] = edges[index].turns;
+        let [first, last] = edges[index].turning_angles;
         let is_end = first.min(last) > 0.5 && (first + last - std::f64::consts::PI).abs() < 0.7;
         is_gable[index] = is_end && neighbours[index].iter().all(|&other| !is_gable[other]);
     }
@@ -102,7 +102,7 @@ fn wedge(edges: &[Edge], is_gable: &[bool], index: usize, neighbours: [usize; 2]
         edges.iter().map(|edge| edge.length).sum::<f64>() / 2.0,
     );
     let around = edge.rectangle([-far, far], [-0.01, far]);
-    let sides = neighbours.into_iter().zip(edge.turns);
+    let sides = neighbours.into_iter().zip(edge.turning_angles);
     sides.fold(around, |wedge, (other, turn)| match is_gable[other] {
         true => clip(&wedge, |at| -edges[other].depth_of(at) - 0.01),
         false => clip(&wedge, |at| {

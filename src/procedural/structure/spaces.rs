@@ -6,7 +6,7 @@ use glam::DVec2;
 
 use super::{
     blueprint::Sides,
-    plan::{Edge, Region, Ring, area, clearance, contains, edges, extent, extents_meet},
+    plan::{Edge, Region, Ring, area, clearance, contains, edges, extent, extents_overlap},
 };
 
 /// Points that lie within this many metres of each other are merged.
@@ -104,7 +104,8 @@ impl Spaces {
 
     pub fn at(&self, point: DVec2) -> Option<usize> {
         self.regions.iter().position(|region| {
-            extents_meet(extent(region[0].iter().copied()), [point; 2]) && contains(region, point)
+            extents_overlap(extent(region[0].iter().copied()), [point; 2])
+                && contains(region, point)
         })
     }
 }

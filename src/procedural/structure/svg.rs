@@ -46,7 +46,7 @@ pub fn path(lines: &[Ring], is_closed: bool) -> String {
 }
 
 /// The start of an SVG file that is 1,600 pixels on its longer side.
-pub fn opening([min, max]: [DVec2; 2], style: &str) -> String {
+pub fn header([min, max]: [DVec2; 2], style: &str) -> String {
     let size = max - min;
     let [[x, y], [width, height]] = [min, size].map(|pair| pair.to_array());
     let pixels = (size * 1600.0 / size.max_element()).ceil();
@@ -73,7 +73,7 @@ pub fn plans(drawing: &Drawing, blueprint: &Blueprint, title: &str) -> String {
         } else {
             DVec2::X
         };
-    let mut text = opening(
+    let mut text = header(
         [
             min - margin,
             max + margin + step * (drawing.storeys.len() - 1) as f64,

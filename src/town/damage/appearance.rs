@@ -56,10 +56,10 @@ impl Appearance {
     }
 
     /// The render materials in the order of `MaterialSlot`. `dirt` is from 0 to 1.
-    pub fn looks(&self, dirt: f64) -> Vec<Look> {
+    pub fn materials(&self, dirt: f64) -> Vec<Look> {
         let concrete = Vec3::new(0.48, 0.47, 0.45);
         let textured = |name, (tint, pattern): (Vec3, Pattern)| {
-            let (image, mean) = texture::of(pattern, dirt);
+            let (image, mean) = texture::cached(pattern, dirt);
             let mut look = Look::new(name, (tint * mean).into());
             look.inner_colour = (tint.lerp(concrete, 0.6) * 0.8).into();
             (look.finish.tint, look.finish.colour_map) = (tint.into(), image);

@@ -13,7 +13,7 @@ use crate::{
     base::math::Random,
     procedural::structure::{
         Floor, Role, Wall,
-        plan::{Region, unite},
+        plan::{Region, union},
     },
 };
 
@@ -28,7 +28,7 @@ pub struct Barrier {
 }
 
 impl Barrier {
-    /// Each corner comes with the height of the ground.
+    /// `line` has each corner with the height of the ground there.
     pub fn new(
         line: &[(DVec2, f64)],
         [thickness, height]: [f64; 2],
@@ -102,7 +102,7 @@ impl Damageable for Barrier {
             state
                 .standing
                 .extend(damaged_wall.blocks(MaterialSlot::Facade));
-            state.low.push(damaged_wall.low_detail());
+            state.low_detail.push(damaged_wall.low_detail());
             floor_features.level = level;
             let whole = [0.0, wall.line().length];
             if damaged_wall.is_destroyed() || damage >= 1.0 {
@@ -112,11 +112,11 @@ impl Damageable for Barrier {
                     MaterialSlot::Facade,
                     &mut Random::new(self.seed ^ index as u64),
                 );
-                floor_features.destroyed(index, &rubble);
-                state.low.push(rubble[0].clone());
+                floor_features.add_destroyed_wall(index, &rubble);
+                state.low_detail.push(rubble[0].clone());
                 state.rubble.extend(rubble);
             } else {
-                floor_features.wall(
+                floor_features.add_wall(
                     index,
                     whole,
                     if fall > 0.0 {
@@ -124,7 +124,7 @@ impl Damageable for Barrier {
                     } else {
                         Condition::Intact
                     },
-                    damaged_wall.lowest(whole),
+                    damaged_wall.min_height(whole),
                 );
             }
         }
@@ -133,7 +133,7 @@ impl Damageable for Barrier {
     }
 
     fn footprint(&self) -> Vec<Region> {
-        unite(
+        union(
             &Vec::from_iter(self.floor.walls.iter().map(wall_footprint)),
             &[],
         )

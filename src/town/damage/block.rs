@@ -6,7 +6,7 @@ use super::{appearance::MaterialSlot, model::Collider};
 use crate::{
     base::math::Random,
     mesh::{Surface, SurfaceTriangle},
-    procedural::structure::{Prism, convex, plan::Ring, upright},
+    procedural::structure::{Prism, convex, plan::Ring, vertical_extrusion},
 };
 
 #[derive(Clone)]
@@ -45,12 +45,12 @@ impl Block {
         block
     }
 
-    pub fn upright(ring: &[DVec2], heights: [f64; 2], material_slot: MaterialSlot) -> Self {
-        Self::new(ring, upright(heights), material_slot)
+    pub fn vertical(ring: &[DVec2], heights: [f64; 2], material_slot: MaterialSlot) -> Self {
+        Self::new(ring, vertical_extrusion(heights), material_slot)
     }
 
     pub fn parts_of(prism: &Prism, material_slot: MaterialSlot) -> Vec<Self> {
-        convex::parts(&prism.region)
+        convex::decompose(&prism.region)
             .iter()
             .map(|part| Self::new(part, &prism.ends, material_slot))
             .collect()
@@ -108,7 +108,7 @@ impl Block {
 
     /// The block's outline as seen from above.
     pub fn footprint(&self) -> Ring {
-        convex::outline(self.points().iter().map(|&at| at.xz()))
+        convex::hull(self.points().iter().map(|&at| at.xz()))
     }
 
     pub fn top(&self) -> f64 {
@@ -150,7 +150,7 @@ impl Block {
         }
     }
 
-    pub fn draw(&self, surface: &mut Surface) {
+    pub fn append_to(&self, surface: &mut Surface) {
         for (polygon, &face) in self
             .polygons()
             .zip(&self.faces)
@@ -209,5 +209,5 @@ pub fn random_polygon(centre: DVec2, radius: f64, corners: u32, random: &mut Ran
             * (start + (f64::from(number) + 0.5 * random.unit()) / f64::from(corners));
         centre + DVec2::from_angle(angle) * radius * (0.78 + 0.22 * random.unit())
     };
-    convex::outline((0..corners).map(corner))
+    convex::hull((0..corners).map(corner))
 }

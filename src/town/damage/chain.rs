@@ -106,7 +106,7 @@ impl<'a> Chain<'a> {
         if let Some(sheet) = &mut self.sheet {
             sheet.add(
                 &model.visible,
-                &model.looks,
+                &model.materials,
                 &format!("{number}   {damage:.2}"),
             );
         }

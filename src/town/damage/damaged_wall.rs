@@ -72,7 +72,7 @@ impl DamagedWall<'_> {
         self.top = Some((0..=steps as u32).map(corner).collect());
         for index in 0..self.holes.len() {
             let [min, max] = extent(self.holes[index].iter().copied());
-            if self.lowest([min.x, max.x]) < (max.y + MIN_LINTEL).min(self.height) {
+            if self.min_height([min.x, max.x]) < (max.y + MIN_LINTEL).min(self.height) {
                 self.holes[index] = rectangle(min, max.with_y(self.height + 1.0));
             }
         }
@@ -84,7 +84,7 @@ impl DamagedWall<'_> {
     }
 
     /// The lowest height of the top over a span, ignoring holes.
-    pub fn lowest(&self, [from, to]: Span) -> f64 {
+    pub fn min_height(&self, [from, to]: Span) -> f64 {
         let Some(top) = &self.top else {
             return self.height;
         };
@@ -140,7 +140,7 @@ impl DamagedWall<'_> {
             .fold(strips.collect(), |rings: Vec<Ring>, hole| {
                 rings
                     .into_iter()
-                    .flat_map(|ring| convex::without(ring, hole))
+                    .flat_map(|ring| convex::difference(ring, hole))
                     .collect()
             })
     }
@@ -213,7 +213,7 @@ impl DamagedWall<'_> {
             corner(0.6, left),
             corner(0.0, 0.5 * left),
         ];
-        let base = convex::outline(corners);
+        let base = convex::hull(corners);
         let height = RUBBLE_HEIGHT * (0.5 + 0.3 * random.unit());
         let mut blocks = vec![Block::mound(
             &base,

@@ -68,7 +68,7 @@ impl<'a> FloorFeatures<'a> {
         format!("wall_{}_{wall}", self.number)
     }
 
-    fn between(&self, sides: Sides, mut properties: Value) -> Value {
+    fn with_sides(&self, sides: Sides, mut properties: Value) -> Value {
         for (key, side) in ["left", "right"].into_iter().zip(sides.into_iter().rev()) {
             properties[key] = room_id(self.number, side).into();
         }
@@ -84,7 +84,7 @@ impl<'a> FloorFeatures<'a> {
     }
 
     /// Adds a stretch of wall that is solid up to `height`.
-    pub fn wall(&mut self, index: usize, stretch: Span, condition: Condition, height: f64) {
+    pub fn add_wall(&mut self, index: usize, stretch: Span, condition: Condition, height: f64) {
         let wall = &self.floor.walls[index];
         if span::length(stretch) > 0.01 {
             let properties = json!({ "wall": self.wall_id(index), "condition": condition, "thickness": rounded(wall.thickness), "party": wall.is_party });
@@ -92,23 +92,23 @@ impl<'a> FloorFeatures<'a> {
                 "wall",
                 self.stretch(index, stretch),
                 [0.0, height],
-                self.between(wall.sides, properties),
+                self.with_sides(wall.sides, properties),
             );
         }
     }
 
-    pub fn destroyed(&mut self, index: usize, rubble: &[Block]) {
+    pub fn add_destroyed_wall(&mut self, index: usize, rubble: &[Block]) {
         let top = rubble.iter().map(Block::top).fold(self.level, f64::max);
-        self.destroyed_into(
+        self.add_rubble(
             index,
-            convex::outline(rubble.iter().flat_map(Block::footprint)),
+            convex::hull(rubble.iter().flat_map(Block::footprint)),
             [0.0, top - self.level],
         );
     }
 
     /// Adds a destroyed wall, and the footprint of its rubble.
-    pub fn destroyed_into(&mut self, index: usize, rubble: Ring, heights: [f64; 2]) {
-        self.wall(
+    pub fn add_rubble(&mut self, index: usize, rubble: Ring, heights: [f64; 2]) {
+        self.add_wall(
             index,
             [0.0, self.floor.walls[index].line().length],
             Condition::Destroyed,
@@ -122,7 +122,7 @@ impl<'a> FloorFeatures<'a> {
         );
     }
 
-    pub fn column(&mut self, region: &Region, height: f64) {
+    pub fn add_column(&mut self, region: &Region, height: f64) {
         self.add(
             "column",
             Geometry::Area(region.clone()),
@@ -132,7 +132,13 @@ impl<'a> FloorFeatures<'a> {
     }
 
     /// Adds an opening, whose rectangle is clear except for any glass.
-    pub fn opening(&mut self, wall: usize, kind: &str, [min, max]: [DVec2; 2], is_glazed: bool) {
+    pub fn add_opening(
+        &mut self,
+        wall: usize,
+        kind: &str,
+        [min, max]: [DVec2; 2],
+        is_glazed: bool,
+    ) {
         let sides = self.floor.walls[wall].sides;
         let is_passable = matches!(kind, "door" | "breach") && self.connect(sides, max - min);
         let properties = json!({ "type": kind, "wall": self.wall_id(wall), "width": rounded(max.x - min.x), "glazed": is_glazed, "connects": is_passable });
@@ -140,12 +146,12 @@ impl<'a> FloorFeatures<'a> {
             "opening",
             self.stretch(wall, [min.x, max.x]),
             [min.y, max.y],
-            self.between(sides, properties),
+            self.with_sides(sides, properties),
         );
     }
 
     /// Adds a divider that is clear from `bottom` up.
-    pub fn divider(&mut self, index: usize, bottom: f64) {
+    pub fn add_divider(&mut self, index: usize, bottom: f64) {
         let (divider, top) = (&self.floor.dividers[index], self.floor.clear_height());
         let width = divider.ends[0].distance(divider.ends[1]);
         let properties = json!({ "type": "divider", "width": rounded(width), "glazed": false, "connects": self.connect(divider.sides, DVec2::new(width, top - bottom)) });
@@ -153,7 +159,7 @@ impl<'a> FloorFeatures<'a> {
             "opening",
             Geometry::Line(divider.ends.to_vec()),
             [bottom, top],
-            self.between(divider.sides, properties),
+            self.with_sides(divider.sides, properties),
         );
     }
 

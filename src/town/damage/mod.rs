@@ -72,7 +72,7 @@ pub struct Job<'a> {
     pub monitor: &'a dyn Monitor,
 }
 
-/// Where and how chains are written.
+/// The folder and the settings with which chains are written.
 struct Output<'a> {
     folder: Folder,
     projection: &'a Projection,
@@ -145,7 +145,7 @@ impl Job<'_> {
                     .map_err(|fault| Error::input(format!("--centre: {fault}")))
             })
             .transpose()?;
-        self.of_sites(
+        self.run_sites(
             &town.sites,
             skipped,
             (&projection, credit.as_deref()),
@@ -176,7 +176,7 @@ impl Job<'_> {
             material: "brick",
             design: Design::Drawn(drawing),
         };
-        self.of_sites(
+        self.run_sites(
             &[site],
             Vec::new(),
             (&Projection::default(), None),
@@ -203,7 +203,7 @@ impl Job<'_> {
         })
     }
 
-    fn of_sites(
+    fn run_sites(
         &self,
         all: &[Site],
         skipped: Vec<Skipped>,
@@ -307,11 +307,11 @@ impl Job<'_> {
 /// Writes the whole road graph in its intact state.
 fn write_roads(sites: &[Site], output: &Output) -> Result<()> {
     let edge = |site: &Site| match &site.design {
-        Design::Way(strip) => Some(
-            strip
+        Design::Way(section) => Some(
+            section
                 .route
-                .moved(|at| site.identity.place.to_town(at))
-                .feature(strip.route.whole),
+                .transformed(|at| site.identity.place.to_town(at))
+                .feature(section.route.intact),
         ),
         _ => None,
     };

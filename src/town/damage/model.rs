@@ -9,9 +9,9 @@ use serde_json::json;
 use crate::{base::error::Result, mesh::Surface, model::Look, playback::export::Glb};
 
 pub struct StateModel {
-    pub looks: Vec<Look>,
+    pub materials: Vec<Look>,
     pub visible: Surface,
-    pub low: Surface,
+    pub low_detail: Surface,
     pub colliders: Vec<Collider>,
     /// The number of colliders that are standing. The rest are rubble.
     pub standing: usize,
@@ -35,14 +35,14 @@ pub enum Engine {
 
 impl StateModel {
     pub fn write(&self, name: &str, engine: Option<Engine>, path: &Path) -> Result<()> {
-        let mut glb = Glb::new(&self.looks, path)?;
+        let mut glb = Glb::new(&self.materials, path)?;
         glb.add_node(json!({ "name": name }), &self.visible);
         // Engines import only the scene that opens.
         if engine.is_some() {
             self.add_colliders(name, engine, &mut glb);
         }
         glb.end_scene("visible");
-        glb.add_node(json!({ "name": format!("{name}_LOD1") }), &self.low);
+        glb.add_node(json!({ "name": format!("{name}_LOD1") }), &self.low_detail);
         glb.end_scene("low");
         if engine.is_none() {
             self.add_colliders(name, None, &mut glb);

@@ -7,7 +7,7 @@ use glam::DVec2;
 use super::site::{Identity, Kind};
 use crate::procedural::structure::{
     plan::{Region, extent},
-    svg::{escaped, opening, path},
+    svg::{escaped, header, path},
 };
 
 const STYLE: &str = "path{fill-rule:evenodd;stroke:#fff;stroke-width:.15}text{font-family:sans-serif;fill:#333}\
@@ -59,7 +59,7 @@ impl Overview {
         let [min, max] = self.extent.unwrap_or_default();
         let unit = (max - min).max_element().max(20.0) / 60.0;
         let (left, bottom) = (min.x, max.y + 2.5 * unit);
-        let mut text = opening(
+        let mut text = header(
             [
                 min - 2.0 * unit,
                 max.max(min + DVec2::X * 50.0 * unit) + DVec2::new(2.0, 5.5) * unit,

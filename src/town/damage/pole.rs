@@ -72,7 +72,7 @@ impl Damageable for Pole {
         if damage == 0.0 {
             state.standing = self.top(self.height, |at| at);
         } else {
-            state.standing.push(Block::upright(
+            state.standing.push(Block::vertical(
                 &self.section(),
                 [0.0, height],
                 MaterialSlot::Metal,
@@ -85,7 +85,7 @@ impl Damageable for Pole {
             };
             state.add_heap(self.top(self.height - height, lying), 0.0);
         }
-        state.low = [
+        state.low_detail = [
             &state.standing[..1],
             state.rubble.get(..1).unwrap_or_default(),
         ]

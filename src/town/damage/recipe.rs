@@ -1,4 +1,4 @@
-//! From a site to its chain: how many states it gets, and how far each goes.
+//! Turns a site into its chain: how many states it gets, and how far each goes.
 
 use glam::DVec2;
 
@@ -78,7 +78,7 @@ impl Recipe {
     ) -> Result<Entry> {
         let (identity, centre) = (
             &site.identity,
-            centre.map(|centre| site.identity.place.own(centre)),
+            centre.map(|centre| site.identity.place.to_local(centre)),
         );
         let random =
             |purpose: &str| Random::named(self.seed, &format!("{} {purpose}", identity.id));
@@ -99,8 +99,8 @@ impl Recipe {
                 }
                 Box::new(building)
             }
-            (Design::Way(strip), _) => {
-                strip.damageable(self.fragment_size, centre, random("damage"))
+            (Design::Way(section), _) => {
+                section.damageable(self.fragment_size, centre, random("damage"))
             }
             (Design::Barrier(line, size), _) => {
                 Box::new(Barrier::new(line, *size, centre, random("damage")))
@@ -153,9 +153,9 @@ impl Recipe {
         let changed = output.folder.changed_blueprint(&identity.id);
         let (drawing, blueprint) = match (design, &changed) {
             (Design::Building { .. } | Design::Drawn(_), Some(path)) => Drawing::read_built(path)?,
-            (Design::Building { spec, .. }, None) => {
-                spec.draw(&self.templates, random).map_err(Error::input)?
-            }
+            (Design::Building { spec, .. }, None) => spec
+                .generate(&self.templates, random)
+                .map_err(Error::input)?,
             (Design::Drawn(drawing), None) => {
                 (drawing.clone(), drawing.blueprint().map_err(Error::input)?)
             }

@@ -41,7 +41,7 @@ pub struct Route {
     pub id: String,
     pub nodes: [usize; 2],
     pub line: Vec<DVec2>,
-    pub whole: Clearance,
+    pub intact: Clearance,
     pub is_oneway: bool,
 }
 
@@ -144,7 +144,7 @@ fn distance(a: &[DVec2], b: &[DVec2]) -> f64 {
             .flat_map(|edge| points.iter().map(|&at| edge.distance_to(at)))
             .fold(f64::MAX, f64::min)
     };
-    if convex::meet(a, b) {
+    if convex::intersects(a, b) {
         0.0
     } else {
         nearest(a, b).min(nearest(b, a))
@@ -152,7 +152,7 @@ fn distance(a: &[DVec2], b: &[DVec2]) -> f64 {
 }
 
 impl Route {
-    pub fn moved(&self, change: impl Fn(DVec2) -> DVec2) -> Self {
+    pub fn transformed(&self, change: impl Fn(DVec2) -> DVec2) -> Self {
         Self {
             line: self.line.iter().map(|&at| change(at)).collect(),
             ..self.clone()
@@ -162,10 +162,10 @@ impl Route {
     /// The edge's map feature, whose damage is the capacity that it has lost.
     pub fn feature(&self, remaining: Clearance) -> MapFeature {
         let classes_lost =
-            (self.whole.passability() as u8).saturating_sub(remaining.passability() as u8);
+            (self.intact.passability() as u8).saturating_sub(remaining.passability() as u8);
         let kept = match remaining.passability() {
             Passability::Nobody => 0.0,
-            _ => remaining.width / self.whole.width * 0.25_f64.powi(classes_lost.into()),
+            _ => remaining.width / self.intact.width * 0.25_f64.powi(classes_lost.into()),
         };
         let mut properties = json!({
             "edge": self.id, "from": format!("node_{}", self.nodes[0]), "to": format!("node_{}", self.nodes[1]), "oneway": self.is_oneway,

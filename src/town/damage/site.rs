@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3, Vec3Swizzles};
 use serde::Serialize;
 
-use super::{block::at_height, route::Route, way::Strip};
+use super::{block::at_height, route::Route, way::WaySection};
 use crate::{
     playback::export::Names,
     procedural::structure::{BuildingSpec, Drawing, plan::Ring},
@@ -35,7 +35,7 @@ pub struct Identity {
     pub place: Placement,
 }
 
-/// Where a structure stands in the town.
+/// A structure's position and heading in the town.
 #[derive(Clone, Copy, Default)]
 pub struct Placement {
     pub position: DVec3,
@@ -56,12 +56,12 @@ impl Placement {
         self.position.xz() + DVec2::from_angle(self.heading.to_radians()).rotate(own)
     }
 
-    pub fn own(&self, to_town: DVec2) -> DVec2 {
+    pub fn to_local(&self, to_town: DVec2) -> DVec2 {
         DVec2::from_angle(-self.heading.to_radians()).rotate(to_town - self.position.xz())
     }
 
     pub fn line_to_local(&self, to_town: &[DVec2]) -> Ring {
-        to_town.iter().map(|&at| self.own(at)).collect()
+        to_town.iter().map(|&at| self.to_local(at)).collect()
     }
 }
 
@@ -79,7 +79,7 @@ pub enum Design {
         passages: Vec<Route>,
     },
     Drawn(Drawing),
-    Way(Strip),
+    Way(WaySection),
     /// The corners with their ground heights, and then the thickness and the height.
     Barrier(Vec<(DVec2, f64)>, [f64; 2]),
     Pole {

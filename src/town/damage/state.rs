@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{appearance::Appearance, block::Block, model::StateModel};
 use crate::{
     mesh::Surface,
-    procedural::structure::plan::{Region, Ring, unite},
+    procedural::structure::plan::{Region, Ring, union},
 };
 
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub struct State {
     pub standing: Vec<Block>,
     pub rubble: Vec<Block>,
     /// The blocks of the low-detail mesh.
-    pub low: Vec<Block>,
+    pub low_detail: Vec<Block>,
     pub features: Vec<MapFeature>,
 }
 
@@ -54,7 +54,7 @@ impl MapFeature {
     /// One feature for each polygon in the union of these convex rings.
     pub fn areas(kind: &str, rings: &[Ring], properties: &Value) -> Vec<Self> {
         let feature = |region| Self::new(kind, Geometry::Area(region), properties.clone());
-        unite(rings, &[]).into_iter().map(feature).collect()
+        union(rings, &[]).into_iter().map(feature).collect()
     }
 }
 
@@ -96,12 +96,14 @@ impl State {
     pub fn model(&self, appearance: &Appearance, damage: f64) -> StateModel {
         let all = || self.standing.iter().chain(&self.rubble);
         let [mut visible, mut low] = <[Surface; 2]>::default();
-        all().for_each(|block| block.draw(&mut visible));
-        self.low.iter().for_each(|block| block.draw(&mut low));
+        all().for_each(|block| block.append_to(&mut visible));
+        self.low_detail
+            .iter()
+            .for_each(|block| block.append_to(&mut low));
         StateModel {
-            looks: appearance.looks(damage),
+            materials: appearance.materials(damage),
             visible,
-            low,
+            low_detail: low,
             colliders: all().map(Block::collider).collect(),
             standing: self.standing.len(),
         }

@@ -7,7 +7,7 @@ use glam::{DVec2, dvec2};
 use super::noise::Noise;
 use crate::mesh::Image;
 
-/// The side of one tile.
+/// The side length of one tile.
 pub const TILE_METRES: f32 = 4.0;
 const PIXELS: u32 = 128;
 const DIRT_STEPS: usize = 16;
@@ -23,7 +23,7 @@ pub enum Pattern {
 }
 
 /// Returns the texture and its mean, as a linear factor. `dirt` is from 0 to 1.
-pub fn of(pattern: Pattern, dirt: f64) -> (Option<Image>, f32) {
+pub fn cached(pattern: Pattern, dirt: f64) -> (Option<Image>, f32) {
     type Known = OnceLock<(Option<Image>, f32)>;
     static KNOWN: [[Known; DIRT_STEPS + 1]; 6] =
         [const { [const { OnceLock::new() }; DIRT_STEPS + 1] }; 6];

@@ -20,12 +20,12 @@ const MIN_AREA_PER_PERIMETER: f64 = 0.42;
 
 /// Returns the storey without those walls, or `None` if the walls meet in too many places.
 pub fn merged(
-    rough: &Storey,
+    draft: &Storey,
     spec: &BuildingSpec,
     template: &Template,
     passages: &[Ring],
 ) -> Option<Storey> {
-    let plan = StoreyPlan::new(rough, spec.material)?;
+    let plan = StoreyPlan::new(draft, spec.material)?;
     let regions = &plan.spaces.regions;
     let points = Vec::from_iter(regions.iter().map(|region| inner_point(region)));
     let purpose = |(&own, &at)| {
@@ -66,7 +66,7 @@ pub fn merged(
             }
             [Some(_), Some(_)] => Some(Kind::Wall),
             _ if is_in(passages, from.midpoint(to)) => Some(Kind::Divider),
-            _ => Some(rough.walls[segment.line].kind),
+            _ => Some(draft.walls[segment.line].kind),
         }
     };
     let runs = plan
@@ -87,7 +87,7 @@ pub fn merged(
     Some(Storey {
         walls: walls.collect(),
         rooms: rooms.collect(),
-        ..rough.clone()
+        ..draft.clone()
     })
 }
 

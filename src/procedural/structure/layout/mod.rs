@@ -60,7 +60,7 @@ enum Fitout {
 impl BuildingSpec {
     /// Generates the floor plans. A round footprint is simplified until one of its sides can take a
     /// door.
-    pub fn draw(
+    pub fn generate(
         &self,
         templates: &Templates,
         random: Random,
@@ -149,14 +149,14 @@ impl BuildingSpec {
             if !is_bare {
                 zoning.divide_rooms(random);
             }
-            let rough = Storey {
+            let draft = Storey {
                 height,
                 count,
-                ..self.rough(&zoning, &stairs, is_ground)
+                ..self.draft_storey(&zoning, &stairs, is_ground)
             };
             let passages = if is_ground { &self.passages[..] } else { &[] };
             let mut storey =
-                merging::merged(&rough, self, template, passages).ok_or("it has too many walls")?;
+                merging::merged(&draft, self, template, passages).ok_or("it has too many walls")?;
             storey.columns = self.columns(template, &storey);
             openings::fit(&mut storey, self, template, is_ground, random).map(|()| storey)
         };
@@ -176,7 +176,7 @@ impl BuildingSpec {
     }
 
     /// A storey with every candidate wall, and no openings.
-    fn rough(&self, zoning: &Zoning, stairs: &[Stairs], is_ground: bool) -> Storey {
+    fn draft_storey(&self, zoning: &Zoning, stairs: &[Stairs], is_ground: bool) -> Storey {
         let mut walls = self.outer_walls();
         for side in region_edges(if is_ground { &self.passages } else { &[] }) {
             walls.extend(

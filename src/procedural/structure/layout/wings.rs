@@ -18,7 +18,7 @@ pub fn walls_between_wings(footprint: &Region) -> Vec<[DVec2; 2]> {
         let coarse = edges(&simplified(ring.clone(), MIN_WING_SIZE));
         for (before, after) in coarse.iter().zip(coarse.iter().cycle().skip(1)) {
             let corner = after.start;
-            if after.turns[0] > -0.5 || walls.iter().any(|wall| wall[1] == corner) {
+            if after.turning_angles[0] > -0.5 || walls.iter().any(|wall| wall[1] == corner) {
                 continue;
             }
             let is_clear = |wall: &Edge| {

@@ -9,8 +9,8 @@ use crate::{
         blueprint::Stairs,
         convex,
         plan::{
-            Edge, Region, Ring, clearance, contains, extent, intersect, region_area, region_edges,
-            tidy,
+            Edge, Region, Ring, cleaned, clearance, contains, extent, intersect, region_area,
+            region_edges,
         },
         spaces::Spaces,
         span::{chords, inner_point, parts_inside},
@@ -125,7 +125,11 @@ impl Zone<'_> {
                                 parts_inside(edge, std::slice::from_ref(&room)).is_empty()
                             })
                     };
-                    if is_inside() && passages.iter().all(|passage| !convex::meet(passage, &room)) {
+                    if is_inside()
+                        && passages
+                            .iter()
+                            .all(|passage| !convex::intersects(passage, &room))
+                    {
                         return Some(Stairs {
                             from: rounded(line.at(landing, 0.0)),
                             to: rounded(line.at(landing + length, 0.0)),
@@ -161,7 +165,7 @@ impl<'a> Zoning<'a> {
             let wings = spaces
                 .regions
                 .into_iter()
-                .filter_map(|region| region.into_iter().map(tidy).collect::<Option<Region>>());
+                .filter_map(|region| region.into_iter().map(cleaned).collect::<Option<Region>>());
             self.zones = wings
                 .filter(|wing| clearance(&border, inner_point(wing)) > 0.0)
                 .map(Zone::new)

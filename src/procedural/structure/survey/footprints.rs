@@ -4,7 +4,7 @@ use glam::DVec2;
 
 use crate::procedural::structure::{
     convex,
-    plan::{Edge, Ring, extent, extents_meet},
+    plan::{Edge, Ring, extent, extents_overlap},
     span::{Span, projection},
 };
 
@@ -28,9 +28,9 @@ impl WallFootprints {
         let own = line.rectangle([0.0, line.length], depths);
         let around = extent(own.iter().copied());
         let near = (0..self.rings.len()).filter(|&index| {
-            self.owners[index] != Some(segment) && extents_meet(around, self.extents[index])
+            self.owners[index] != Some(segment) && extents_overlap(around, self.extents[index])
         });
-        near.filter_map(|index| convex::common(&own, &self.rings[index]))
+        near.filter_map(|index| convex::intersection(&own, &self.rings[index]))
             .map(|ring| projection(line, &ring))
             .collect()
     }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::{
     blueprint::{Blueprint, Floor, Roof, Stairs},
     drawing::Drawing,
-    plan::{area, clearance, contains, region_edges, unite},
+    plan::{area, clearance, contains, region_edges, union},
     span::inner_point,
 };
 use crate::mesh::DisjointSets;
@@ -23,7 +23,7 @@ pub(super) use storey::{SLAB, StoreyPlan};
 pub const MIN_OPENING_WIDTH: f64 = 0.5;
 
 #[derive(Serialize)]
-pub struct Fault {
+pub struct Violation {
     /// An index into the drawing's storeys.
     pub storey: usize,
     pub at: DVec2,
@@ -34,11 +34,11 @@ pub struct Survey {
     /// The floors from the ground up, each with its storey's index. They are incomplete if a rule
     /// is violated.
     pub floors: Vec<(usize, Floor)>,
-    pub faults: Vec<Fault>,
+    pub faults: Vec<Violation>,
     pub roof: Roof,
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for Violation {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(
             out,
@@ -73,14 +73,14 @@ impl Floor {
 impl Survey {
     /// The drawing's numbers must have been checked.
     pub fn new(drawing: &Drawing) -> Self {
-        let mut survey = Self {
+        let mut resolved = Self {
             floors: Vec::new(),
             faults: Vec::new(),
             roof: drawing.roof,
         };
         for (number, storey) in drawing.storeys.iter().enumerate() {
             let mut report = |at, message: &str| {
-                survey.faults.push(Fault {
+                resolved.faults.push(Violation {
                     storey: number,
                     at,
                     message: message.into(),
@@ -93,15 +93,15 @@ impl Survey {
                     Floor::default()
                 }
             };
-            survey
+            resolved
                 .floors
                 .extend(std::iter::repeat_n((number, floor), storey.count as usize));
         }
-        if survey.faults.is_empty() {
-            survey.stack();
-            survey.check_reach();
+        if resolved.faults.is_empty() {
+            resolved.stack();
+            resolved.check_reachability();
         }
-        survey
+        resolved
     }
 
     /// Opens ceilings for stairs, and widens them under floors that stick out.
@@ -114,7 +114,7 @@ impl Survey {
             };
             floor.shafts = floor.stairs.iter().map(Stairs::shaft).collect();
             if floor.region() != next.region()
-                && let Some(mut both) = unite(&floor.region(), &next.region())
+                && let Some(mut both) = union(&floor.region(), &next.region())
                     .into_iter()
                     .max_by_key(|region| area(&region[0]).to_bits())
             {
@@ -123,7 +123,7 @@ impl Survey {
         }
     }
 
-    fn check_reach(&mut self) {
+    fn check_reachability(&mut self) {
         // The outside is space 0.
         let mut firsts = vec![1];
         self.floors
@@ -146,7 +146,7 @@ impl Survey {
             for stairs in &floor.stairs {
                 match [floor, &self.floors[index + 1].1].map(|floor| floor.room_of(stairs)) {
                     [Some(lower), Some(upper)] => sets.join(id(index, Some(lower)), id(index + 1, Some(upper))),
-                    _ => self.faults.push(Fault { storey: *storey, at: stairs.from, message: "these stairs and the place before them must lie within one room, here and on the floor above".into() }),
+                    _ => self.faults.push(Violation { storey: *storey, at: stairs.from, message: "these stairs and the place before them must lie within one room, here and on the floor above".into() }),
                 }
             }
         }
@@ -156,7 +156,7 @@ impl Survey {
                 .iter()
                 .enumerate()
                 .filter(|(room, _)| sets.root(id(index, Some(*room))) != 0);
-            let fault = |(_, room): (usize, &super::blueprint::Room)| Fault {
+            let fault = |(_, room): (usize, &super::blueprint::Room)| Violation {
                 storey: *storey,
                 at: inner_point(&room.region),
                 message: format!(

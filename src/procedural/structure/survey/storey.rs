@@ -10,7 +10,7 @@ use crate::procedural::structure::{
     blueprint::{Divider, Floor, Opening, Role, Room, Sides, Wall},
     drawing::{COURTYARD, Kind, Line, Storey},
     plan::{
-        Edge, Region, Ring, clearance, intersect, rectangle, region_edges, subtract, tidy, unite,
+        Edge, Region, Ring, cleaned, clearance, intersect, rectangle, region_edges, subtract, union,
     },
     spaces::{SNAP, Segment, Spaces},
     span::{self, Span, gaps, longest, projection},
@@ -171,7 +171,7 @@ impl<'a> StoreyPlan<'a> {
             Region::from_iter(
                 region
                     .iter()
-                    .map(|ring| tidy(ring.clone()).unwrap_or_else(|| ring.clone())),
+                    .map(|ring| cleaned(ring.clone()).unwrap_or_else(|| ring.clone())),
             )
         };
         let spaces = || self.spaces.regions.iter().zip(&self.purposes);
@@ -191,14 +191,14 @@ impl<'a> StoreyPlan<'a> {
         if !self.check_borders(report) {
             return floor;
         }
-        let Some(outline) = self.spaces.outlines.first().cloned().and_then(tidy) else {
+        let Some(outline) = self.spaces.outlines.first().cloned().and_then(cleaned) else {
             report(self.storey.walls[0].from, "these walls enclose nothing");
             return floor;
         };
         floor.outline = outline;
         let yards = spaces()
             .filter(|space| *space.1 == COURTYARD)
-            .filter_map(|space| tidy(space.0[0].clone()));
+            .filter_map(|space| cleaned(space.0[0].clone()));
         floor.courtyards = yards.map(|yard| yard.into_iter().rev().collect()).collect();
         self.build_walls(&mut floor, report);
         for (segment, approach) in self.spaces.segments.iter().zip(self.approaches()) {
@@ -289,7 +289,7 @@ impl<'a> StoreyPlan<'a> {
             )
         };
         floor.columns = subtract(
-            &intersect(&unite(&whole, &[]).concat(), &region).concat(),
+            &intersect(&union(&whole, &[]).concat(), &region).concat(),
             &Vec::from_iter(floor.walls.iter().map(swollen)),
         );
     }

@@ -7,7 +7,7 @@ use crate::{
     mesh::{Bounds, BoxTree},
     procedural::structure::{
         Blueprint, Floor, Sides, Wall, convex,
-        plan::{Edge, tidy},
+        plan::{Edge, cleaned},
         span::{self, Span, gaps, inner_point},
     },
     town::damage::{
@@ -114,7 +114,7 @@ pub fn features(
                 level,
                 [dvec2(0.0, BREACH.0[0]), dvec2(line.length, BREACH.0[1])],
             ) {
-                floor_features.divider(index, BREACH.0[0]);
+                floor_features.add_divider(index, BREACH.0[0]);
             }
         }
         let below = number
@@ -262,7 +262,7 @@ impl FloorMapper<'_> {
         });
         if 2 * left < count {
             let (rubble, heights) = self.rubble(wall, [level, level + height]);
-            floor_features.destroyed_into(index, rubble, heights.map(|height| height - level));
+            floor_features.add_rubble(index, rubble, heights.map(|height| height - level));
             return false;
         }
         for stretch in solid {
@@ -275,7 +275,7 @@ impl FloorMapper<'_> {
                 samples([0.0, top]).all(|up| stands(along, up))
             })
             .into_iter()
-            .for_each(|run| floor_features.wall(index, run, condition, top));
+            .for_each(|run| floor_features.add_wall(index, run, condition, top));
         }
         left == count
     }
@@ -298,7 +298,7 @@ impl FloorMapper<'_> {
                 .into_iter()
                 .find(|&bottom| is_glazed || is_open([opening.min.with_y(bottom), opening.max]));
             lowest.into_iter().for_each(|bottom| {
-                floor_features.opening(
+                floor_features.add_opening(
                     index,
                     if opening.glazed { "window" } else { "door" },
                     [opening.min.with_y(bottom), opening.max],
@@ -321,7 +321,7 @@ impl FloorMapper<'_> {
                 })
             });
         for [from, to] in breaches.filter(|&run| !is_intact && span::length(run) >= BREACH.1) {
-            floor_features.opening(
+            floor_features.add_opening(
                 index,
                 "breach",
                 [dvec2(from, bottom), dvec2(to, top)],
@@ -354,7 +354,7 @@ impl FloorMapper<'_> {
                 .map(|at| unplace.transform_point3(at)),
         );
         let bounds = Bounds::of(points.iter().copied());
-        tidy(convex::outline(points.into_iter().map(DVec3::xz)))
+        cleaned(convex::hull(points.into_iter().map(DVec3::xz)))
             .map_or((band, [heights[0]; 2]), |ring| {
                 (ring, [bounds.min.y, bounds.max.y])
             })

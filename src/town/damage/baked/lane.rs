@@ -76,7 +76,7 @@ impl Lane {
             id: identity.id.clone(),
             nodes: [0, 1],
             line: ends.to_vec(),
-            whole,
+            intact: whole,
             is_oneway: false,
         };
         let heights = [
@@ -117,9 +117,9 @@ impl Lane {
             .filter_map(|&(cell, level)| lane.standing_room(cell, level, ray_caster))
             .map(span::length);
         lane.remaining.height = median(roofs).unwrap_or(0.0).min(OPEN_SKY);
-        lane.route.whole = lane.remaining;
+        lane.route.intact = lane.remaining;
         lane.feature(ray_caster);
-        lane.route.whole = lane.remaining;
+        lane.route.intact = lane.remaining;
         lane
     }
 
@@ -157,7 +157,7 @@ impl Lane {
             });
             // What lies on top of a tunnel is no way through it.
             let headroom = room
-                .filter(|room| room[0] < level + self.route.whole.height.min(3.0))
+                .filter(|room| room[0] < level + self.route.intact.height.min(3.0))
                 .map_or(0.0, span::length);
             let margins = [cell[1][0] + self.width / 2.0, self.width / 2.0 - cell[1][1]];
             (!is_clear).then(|| Obstacle {

@@ -31,7 +31,7 @@ use crate::{
     playback::export::Names,
     procedural::structure::{
         Blueprint, Drawing, convex,
-        plan::{Ring, tidy},
+        plan::{Ring, cleaned},
     },
 };
 use lane::Lane;
@@ -209,7 +209,7 @@ impl<'a> Bake<'a> {
         };
         let pieces: Vec<Piece> = object.pieces.par_iter().map(piece).collect();
         let (statuses, blueprint) = (self.statuses(object, &pieces)?, self.blueprint(object)?);
-        let outline = convex::outline(
+        let outline = convex::hull(
             pieces
                 .iter()
                 .flat_map(|piece| piece.colliders(PieceStatus::Standing))
@@ -291,9 +291,9 @@ impl<'a> Bake<'a> {
 
     fn model(&self, pieces: &[Piece], statuses: &[PieceStatus]) -> StateModel {
         let mut model = StateModel {
-            looks: self.cache.shot.header.materials.clone(),
+            materials: self.cache.shot.header.materials.clone(),
             visible: Surface::default(),
-            low: Surface::default(),
+            low_detail: Surface::default(),
             colliders: Vec::new(),
             standing: 0,
         };
@@ -311,8 +311,8 @@ impl<'a> Bake<'a> {
                 .zip(statuses)
                 .filter(|entry| (*entry.1 == PieceStatus::Standing) == is_standing)
             {
-                piece.draw(status, |_| true, &mut model.visible);
-                piece.draw(
+                piece.append_to(status, |_| true, &mut model.visible);
+                piece.append_to(
                     status,
                     |is_inner| {
                         if is_standing {
@@ -321,7 +321,7 @@ impl<'a> Bake<'a> {
                             Some(piece.volume) >= least
                         }
                     },
-                    &mut model.low,
+                    &mut model.low_detail,
                 );
                 model.colliders.extend(piece.colliders(status));
             }
@@ -340,7 +340,7 @@ fn heaps(rubble: &[Collider]) -> Vec<MapFeature> {
     }
     let rings: Vec<Ring> = cells
         .into_values()
-        .filter_map(|points| tidy(convex::outline(points)))
+        .filter_map(|points| cleaned(convex::hull(points)))
         .collect();
     let bounds = Bounds::of(rubble.iter().flat_map(|volume| &volume.points).copied());
     MapFeature::areas(

@@ -96,7 +96,12 @@ impl<'a> Piece<'a> {
 
     /// Appends the posed triangles that `is_wanted` accepts. It is told whether a cut made the
     /// face.
-    pub fn draw(&self, status: PieceStatus, is_wanted: impl Fn(bool) -> bool, into: &mut Surface) {
+    pub fn append_to(
+        &self,
+        status: PieceStatus,
+        is_wanted: impl Fn(bool) -> bool,
+        into: &mut Surface,
+    ) {
         let Some(pose) = self.pose(status) else {
             return;
         };

@@ -63,7 +63,7 @@ impl Heap {
     }
 
     /// The final heap, which covers the ground floor of a building of this `height`.
-    pub fn last(floor: &Floor, height: f64, random: &mut Random) -> Self {
+    pub fn collapsed(floor: &Floor, height: f64, random: &mut Random) -> Self {
         let (mut heap, region) = (Self::default(), floor.region());
         let (border, [min, max]) = (region_edges(&region), extent(floor.outline.iter().copied()));
         let highest = (HEAP_HEIGHT_FRACTION * height).clamp(HEAP_HEIGHTS[0], HEAP_HEIGHTS[1]);
@@ -118,12 +118,12 @@ impl Heap {
                         outward * (wall.thickness / 2.0 + reach * at.y.max(0.0)),
                     )
                 };
-                let base = convex::outline(
+                let base = convex::hull(
                     random_polygon(DVec2::ZERO, 1.0, 10, &mut random)
                         .into_iter()
                         .map(placed),
                 );
-                if growth > 0.0 && !kept_free.iter().any(|free| convex::meet(free, &base)) {
+                if growth > 0.0 && !kept_free.iter().any(|free| convex::intersects(free, &base)) {
                     let height = (0.3 * reach).min(MAX_SPILL_HEIGHT);
                     heap.mounds.push(Block::mound(
                         &base,

@@ -30,7 +30,7 @@ const METRES_PER_SMALL_HOLE: f64 = 9.0;
 pub struct Slot {
     built: Option<Opening>,
     /// The damage at which the slot is blown open, and the hole, which contains any built opening.
-    blown: Option<(f64, Hole)>,
+    damage: Option<(f64, Hole)>,
 }
 
 #[derive(Clone)]
@@ -44,7 +44,7 @@ pub struct Hole {
 impl Slot {
     pub fn hole(&self, damage: f64) -> Option<Hole> {
         let blown = self
-            .blown
+            .damage
             .as_ref()
             .filter(|blown| damage >= blown.0)
             .map(|blown| blown.1.clone());
@@ -77,7 +77,7 @@ pub(super) fn plan(floors: &[Floor], exposure: Exposure, random: &mut Random) ->
             floor
                 .columns
                 .iter()
-                .flat_map(|column| convex::parts(column)),
+                .flat_map(|column| convex::decompose(column)),
         ),
     );
     let slots = |(index, wall): (usize, &Wall)| {
@@ -86,7 +86,7 @@ pub(super) fn plan(floors: &[Floor], exposure: Exposure, random: &mut Random) ->
             obstacles
                 .iter()
                 .enumerate()
-                .all(|(other, ring)| other == index || !convex::meet(&room, ring))
+                .all(|(other, ring)| other == index || !convex::intersects(&room, ring))
         };
         plan_wall(wall, floor.clear_height(), exposure, &is_free, random)
     };
@@ -102,7 +102,7 @@ fn plan_wall(
 ) -> Vec<Slot> {
     let mut slots = Vec::from_iter(wall.openings.iter().map(|&built| Slot {
         built: Some(built),
-        blown: None,
+        damage: None,
     }));
     let (line, is_outer) = (wall.line(), wall.role == Role::Wall);
     let breaches = line.length / METRES_PER_BREACH[usize::from(!is_outer)];
@@ -141,10 +141,10 @@ fn plan_wall(
             };
             if is_free(hole.clear.map(|corner| corner.x)) {
                 match index {
-                    Some(index) => slots[index].blown = Some((onset, hole)),
+                    Some(index) => slots[index].damage = Some((onset, hole)),
                     None => slots.push(Slot {
                         built: None,
-                        blown: Some((onset, hole)),
+                        damage: Some((onset, hole)),
                     }),
                 }
             }
@@ -179,7 +179,7 @@ impl WallPlan<'_> {
         if let Some(slot) = hit.map(|index| &self.slots[index]) {
             let window = slot
                 .built
-                .filter(|built| built.glazed && slot.blown.is_none())?;
+                .filter(|built| built.glazed && slot.damage.is_none())?;
             clear = [window.min, window.max];
             if is_breach {
                 clear = [
@@ -231,5 +231,5 @@ fn ragged([min, max]: [DVec2; 2], limits: [DVec2; 2], random: &mut Random) -> Ri
         let out = (a - b).normalize().perp() * reach * (0.3 + 0.7 * random.unit());
         (a.lerp(b, 0.2 + 0.6 * random.unit()) + out).clamp(limits[0], limits[1])
     };
-    convex::outline(Vec::from_iter((0..4).map(bulge)).into_iter().chain(corners))
+    convex::hull(Vec::from_iter((0..4).map(bulge)).into_iter().chain(corners))
 }

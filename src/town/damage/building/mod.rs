@@ -109,15 +109,15 @@ impl<'a> Building<'a> {
     }
 
     fn add_foundation(&self, state: &mut State) {
-        let parts = convex::parts(&self.blueprint.floors[0].region());
+        let parts = convex::decompose(&self.blueprint.floors[0].region());
         state.standing.extend(parts.iter().map(|part| {
-            Block::upright(
+            Block::vertical(
                 part,
                 [-FOUNDATION - self.plinth, 0.0],
                 MaterialSlot::Concrete,
             )
         }));
-        state.low.extend_from_slice(&state.standing);
+        state.low_detail.extend_from_slice(&state.standing);
     }
 
     fn add_roof(&self, state: &mut State) {
@@ -127,7 +127,7 @@ impl<'a> Building<'a> {
                 .iter()
                 .flat_map(|prism| Block::parts_of(prism, MaterialSlot::Roof)),
         );
-        state.low.extend_from_slice(&roof);
+        state.low_detail.extend_from_slice(&roof);
         state.standing.extend(roof);
     }
 
@@ -150,8 +150,8 @@ impl<'a> Building<'a> {
         let height = lintels.fold(ground.clear_height(), f64::min);
         for route in &self.passages {
             let whole = Clearance {
-                height: height.min(route.whole.height),
-                ..route.whole
+                height: height.min(route.intact.height),
+                ..route.intact
             };
             let left = match self.open_floor(damage) {
                 Some((0, left)) if left <= 0.0 => Clearance::BLOCKED,

@@ -73,7 +73,7 @@ impl<'a> Storey<'a> {
                     .extend(Block::parts_of(&prism, MaterialSlot::Concrete));
             }
             state
-                .low
+                .low_detail
                 .extend(low_detail(self.floor, self.floor_features.level));
         }
         if self.floor_features.number == 0 && self.damage > 0.0 {
@@ -124,7 +124,7 @@ impl<'a> Storey<'a> {
                     damaged_wall.cut_down(|at| self.kept(at))
                 }
                 state
-                    .low
+                    .low_detail
                     .extend((wall.role == Role::Wall).then(|| damaged_wall.low_detail()));
             }
             state
@@ -154,7 +154,7 @@ impl<'a> Storey<'a> {
                     &mut random,
                 );
                 rubble.truncate(if self.is_buried() { 1 } else { usize::MAX });
-                self.floor_features.destroyed(index, &rubble);
+                self.floor_features.add_destroyed_wall(index, &rubble);
                 state.rubble.extend(rubble);
             } else {
                 let condition = if self.left.is_some() {
@@ -163,11 +163,11 @@ impl<'a> Storey<'a> {
                     Condition::Intact
                 };
                 damaged_wall.solid().into_iter().for_each(|stretch| {
-                    self.floor_features.wall(
+                    self.floor_features.add_wall(
                         index,
                         stretch,
                         condition,
-                        damaged_wall.lowest(stretch),
+                        damaged_wall.min_height(stretch),
                     )
                 });
             }
@@ -193,7 +193,7 @@ impl<'a> Storey<'a> {
             .map(Stairs::footprint);
         let is_borne = (number == 0 && !wall.is_party)
             || strip.iter().all(|&at| clearance(border, at) > -0.01);
-        if is_borne && !shafts.any(|shaft| convex::meet(&shaft, &strip)) {
+        if is_borne && !shafts.any(|shaft| convex::intersects(&shaft, &strip)) {
             half + SCATTER
         } else {
             half
@@ -211,22 +211,22 @@ impl<'a> Storey<'a> {
                 MaterialSlot::Plaster
             };
             let blocks = Vec::from_iter(
-                convex::parts(column)
+                convex::decompose(column)
                     .iter()
-                    .map(|part| Block::upright(part, [level, level + height], material_slot)),
+                    .map(|part| Block::vertical(part, [level, level + height], material_slot)),
             );
             state
-                .low
+                .low_detail
                 .extend_from_slice(if is_bare { &blocks } else { &[] });
             state.standing.extend(blocks);
-            self.floor_features.column(column, height);
+            self.floor_features.add_column(column, height);
         }
     }
 
     fn add_heap(&self, state: &mut State) {
         let (walls, seed) = (&self.floor.walls, self.building.seed);
         let heap = if self.is_buried() {
-            Heap::last(
+            Heap::collapsed(
                 self.floor,
                 self.building.levels[self.building.levels.len() - 1],
                 &mut Random::new(seed),
@@ -257,7 +257,7 @@ impl<'a> Storey<'a> {
                 seed,
             )
         };
-        state.low.extend_from_slice(&heap.mounds);
+        state.low_detail.extend_from_slice(&heap.mounds);
         state.add_heap([heap.mounds, heap.chunks].concat(), 0.0);
     }
 
@@ -271,7 +271,7 @@ impl<'a> Storey<'a> {
         let sill = |room: Ring| {
             rubble
                 .iter()
-                .filter(|(base, _)| convex::meet(base, &room))
+                .filter(|(base, _)| convex::intersects(base, &room))
                 .map(|entry| entry.1)
                 .fold(0.0, f64::max)
         };
@@ -284,7 +284,7 @@ impl<'a> Storey<'a> {
             {
                 let bottom = min.y.max(sill(approach(wall, [min.x, max.x])));
                 if bottom < max.y {
-                    self.floor_features.opening(
+                    self.floor_features.add_opening(
                         index,
                         kind,
                         [min.with_y(bottom), *max],
@@ -295,7 +295,7 @@ impl<'a> Storey<'a> {
         }
         for (index, divider) in self.floor.dividers.iter().enumerate() {
             let line = Edge::between(divider.ends);
-            self.floor_features.divider(
+            self.floor_features.add_divider(
                 index,
                 sill(line.rectangle([0.0, line.length], [-SCATTER, SCATTER])),
             );
@@ -320,8 +320,8 @@ fn low_detail(floor: &Floor, level: f64) -> Vec<Block> {
         (0.0, MaterialSlot::Facade)
     };
     let mut blocks =
-        Vec::from_iter(convex::parts(&floor.region()).iter().map(|part| {
-            Block::upright(part, [level + bottom, level + floor.height], material_slot)
+        Vec::from_iter(convex::decompose(&floor.region()).iter().map(|part| {
+            Block::vertical(part, [level + bottom, level + floor.height], material_slot)
         }));
     for wall in outer {
         let panes = wall.openings.iter().map(|opening| {

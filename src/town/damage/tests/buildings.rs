@@ -10,7 +10,7 @@ use crate::{
         Blueprint, BuildingSpec, Drawing, Roof, Templates, Usage, convex,
         plan::{
             Edge, Region, Ring, area, clearance, rectangle, region_area, region_edges, subtract,
-            unite,
+            union,
         },
     },
     town::damage::{
@@ -40,7 +40,7 @@ fn footprint(random: &mut Random) -> Region {
                 * pair().y
         }))
     } else {
-        unite(
+        union(
             &[rectangle(-pair(), pair()), rectangle(-pair(), pair())],
             &[],
         )
@@ -77,7 +77,8 @@ fn spec(seed: u64) -> BuildingSpec {
 }
 
 fn drawn(spec: &BuildingSpec, seed: u64) -> (Drawing, Blueprint) {
-    spec.draw(&Templates::default(), Random::new(seed)).unwrap()
+    spec.generate(&Templates::default(), Random::new(seed))
+        .unwrap()
 }
 
 fn assert_rooms_are_reached(state: &State) {

@@ -11,7 +11,7 @@ use crate::{
             ray_caster::RayCaster,
             route::{Clearance, OPEN_SKY, Obstacle, Passability},
             site::{Ground, Kind, Placement},
-            way::{Strip, Way, WayClass, sections},
+            way::{Way, WayClass, WaySection, sections},
         },
         map::{Elevation, Projection},
     },
@@ -35,7 +35,7 @@ fn way(kind: Kind, width: f64, line: Vec<DVec2>) -> Way {
     }
 }
 
-fn built(ways: &[Way], elevation: Option<&Elevation>) -> Vec<Vec<(Placement, Strip)>> {
+fn built(ways: &[Way], elevation: Option<&Elevation>) -> Vec<Vec<(Placement, WaySection)>> {
     sections(
         ways,
         &Ground {
@@ -61,8 +61,8 @@ proptest! {
     #[test]
     fn ways_only_get_worse_and_end_cut(seed: u64, kind in 0..3_usize, width in 3.0..14.0, size in 0.8..4.0) {
         let kind = [Kind::Bridge, Kind::Tunnel, Kind::Road][kind];
-        for (_, strip) in built(&[way(kind, width, winding(&mut Random::new(seed)))], None).remove(0) {
-            let states = checked_chain(&mut *strip.damageable(size, None, Random::new(seed)), 6);
+        for (_, section) in built(&[way(kind, width, winding(&mut Random::new(seed)))], None).remove(0) {
+            let states = checked_chain(&mut *section.damageable(size, None, Random::new(seed)), 6);
             let edges = Vec::from_iter(states.iter().flat_map(|state| features(state, "edge")));
             let rank = |name: &str| ["nobody", "crawling", "walking", "vehicles"].iter().position(|other| *other == name);
             for [before, after] in edges.array_windows() {
@@ -75,7 +75,7 @@ proptest! {
             let can_walk = |state: usize| {
                 let colliders = colliders(states[state].standing.iter().chain(&states[state].rubble));
                 let ray_caster = RayCaster::new(&colliders);
-                (1..200).map(|step| strip.at(strip.length() * f64::from(step) / 200.0, 0.013)).all(|(segment, at)| {
+                (1..200).map(|step| section.at(section.length() * f64::from(step) / 200.0, 0.013)).all(|(segment, at)| {
                     let hits = |[low, high]: [f64; 2]| !ray_caster.crossings(at_height(at, segment.height(at) + low), at_height(at + 0.01, segment.height(at) + high)).is_empty();
                     hits([-0.1, 0.0]) && !hits([0.2, 1.8])
                 })
@@ -93,7 +93,7 @@ fn a_dropped_span_cuts_the_route_over_it() {
         way(Kind::Bridge, 6.0, vec![point(0.0), point(100.0)]),
         way(Kind::Road, 6.0, vec![point(150.0), point(100.0)]),
     ];
-    let strips = Vec::from_iter(
+    let built_sections = Vec::from_iter(
         built(&ways, None)
             .into_iter()
             .flatten()
@@ -101,29 +101,32 @@ fn a_dropped_span_cuts_the_route_over_it() {
     );
     let connects = |dropped: Option<usize>| {
         let mut sets = crate::mesh::DisjointSets::new(100);
-        for (index, strip) in strips.iter().enumerate() {
-            let state = strip
+        for (index, section) in built_sections.iter().enumerate() {
+            let state = section
                 .damageable(1.5, None, Random::new(1))
                 .state(f64::from(Some(index) == dropped));
             if features(&state, "edge").all(|edge| edge.text("passable") != "nobody") {
-                sets.join(strip.route.nodes[0] as u32, strip.route.nodes[1] as u32);
+                sets.join(section.route.nodes[0] as u32, section.route.nodes[1] as u32);
             }
         }
-        sets.root(strips[0].route.nodes[0] as u32) == sets.root(strips[5].route.nodes[0] as u32)
+        sets.root(built_sections[0].route.nodes[0] as u32)
+            == sets.root(built_sections[5].route.nodes[0] as u32)
     };
-    assert!(strips.len() == 6 && connects(None) && (1..5).all(|span| !connects(Some(span))));
+    assert!(
+        built_sections.len() == 6 && connects(None) && (1..5).all(|span| !connects(Some(span)))
+    );
 }
 
 #[test]
 fn ramps_meet_the_ground_and_a_bridge_runs_straight_over_a_valley() {
     let heights = |kind, elevation| {
-        let strips = built(
+        let built_sections = built(
             &[way(kind, 6.0, vec![DVec2::ZERO, dvec2(200.0, 0.0)])],
             elevation,
         )
         .remove(0);
-        let all = Vec::from_iter(strips.iter().flat_map(|(place, strip)| {
-            strip
+        let all = Vec::from_iter(built_sections.iter().flat_map(|(place, section)| {
+            section
                 .segments
                 .iter()
                 .flat_map(|segment| segment.heights.map(|height| height + place.position.y))

@@ -107,9 +107,11 @@ impl<'a> FootprintIndex<'a> {
     pub fn new(footprints: impl Iterator<Item = &'a Footprint>, sites: &[Site]) -> Self {
         let footprints = Vec::from_iter(footprints);
         let passage = |site: &Site| match &site.design {
-            Design::Way(strip) if strip.class.is_passage => {
-                Some(strip.route.moved(|at| site.identity.place.to_town(at)))
-            }
+            Design::Way(strip) if strip.class.is_passage => Some(
+                strip
+                    .route
+                    .transformed(|at| site.identity.place.to_town(at)),
+            ),
             _ => None,
         };
         let passages = Vec::from_iter(sites.iter().filter_map(passage));
@@ -146,7 +148,7 @@ impl<'a> FootprintIndex<'a> {
             .map(|other| own(self.footprints[other]))
             .collect();
         let near = sorted(self.passage_tree.meeting(&around))
-            .map(|route| self.passages[route].moved(|at| place.own(at)));
+            .map(|route| self.passages[route].transformed(|at| place.to_local(at)));
         let (passages, strips): (Vec<_>, Vec<_>) = near
             .map(|route| (route.clone(), strips_through(&route, &footprint)))
             .filter(|entry| !entry.1.is_empty())
@@ -179,7 +181,7 @@ impl<'a> FootprintIndex<'a> {
 /// The strips that a route needs through a footprint. They extend beyond the line's ends, which may
 /// lie on a wall that it meets at a slant.
 fn strips_through(route: &Route, footprint: &Region) -> Vec<Ring> {
-    let half = route.whole.width / 2.0;
+    let half = route.intact.width / 2.0;
     let segments = route.line.array_windows().map(|&ends| Edge::between(ends));
     let inside = segments.filter(|segment| {
         parts_inside(segment, footprint)

@@ -161,8 +161,8 @@ impl<'a> Town<'a> {
         mut design: Design,
     ) {
         let id = kind.id(&feature.id, has_others.then_some(section), &mut self.names);
-        if let Design::Way(strip) = &mut design {
-            strip.route.id.clone_from(&id);
+        if let Design::Way(way_section) = &mut design {
+            way_section.route.id.clone_from(&id);
         }
         let identity = Identity {
             id,
@@ -181,7 +181,7 @@ impl<'a> Town<'a> {
 
     fn add_ways(&mut self, pending: &Pending) {
         let (mut before, mut section) = (None, 0);
-        for (&feature, strips) in pending
+        for (&feature, way_sections) in pending
             .owners
             .iter()
             .zip(sections(&pending.ways, self.ground))
@@ -193,13 +193,13 @@ impl<'a> Town<'a> {
                 section = 0;
             }
             let material = attributes::material(&feature.tags).unwrap_or("reinforced_concrete");
-            for (place, strip) in strips {
+            for (place, way_section) in way_sections {
                 self.push(
                     feature,
-                    (strip.class.kind, section, true),
+                    (way_section.class.kind, section, true),
                     place,
                     material,
-                    Design::Way(strip),
+                    Design::Way(way_section),
                 );
                 section += 1;
             }
@@ -227,7 +227,12 @@ impl<'a> Town<'a> {
             let place = Placement::new(middle, self.ground.height(middle));
             let corners = run
                 .iter()
-                .map(|&at| (place.own(at), self.ground.height(at) - place.position.y))
+                .map(|&at| {
+                    (
+                        place.to_local(at),
+                        self.ground.height(at) - place.position.y,
+                    )
+                })
                 .collect();
             self.push(
                 feature,

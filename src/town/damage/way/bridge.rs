@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{
     fragments::{Fragment, split_into_fragments},
-    strip::Strip,
+    section::WaySection,
 };
 use crate::{
     base::math::Random,
@@ -28,24 +28,29 @@ const HALF_PIER: f64 = 0.6;
 const MIN_DROP: f64 = 1.5;
 
 pub struct Bridge<'a> {
-    strip: &'a Strip,
+    section: &'a WaySection,
     fragments: Vec<Fragment<'a>>,
     remaining: Clearance,
 }
 
 impl<'a> Bridge<'a> {
-    pub fn new(strip: &'a Strip, size: f64, centre: Option<DVec2>, mut random: Random) -> Self {
+    pub fn new(
+        section: &'a WaySection,
+        size: f64,
+        centre: Option<DVec2>,
+        mut random: Random,
+    ) -> Self {
         Self {
-            strip,
-            fragments: split_into_fragments(strip, PARAPET[0], size, centre, &mut random),
-            remaining: strip.class.clearance,
+            section,
+            fragments: split_into_fragments(section, PARAPET[0], size, centre, &mut random),
+            remaining: section.class.clearance,
         }
     }
 
     fn add_piers(&self, state: &mut State) {
-        let half = 0.6 * self.strip.half_width();
-        for end in (0..2).filter(|&end| !self.strip.ends[end].is_over_road) {
-            let (segment, span) = self.strip.end_of(end, HALF_PIER);
+        let half = 0.6 * self.section.half_width();
+        for end in (0..2).filter(|&end| !self.section.ends[end].is_over_road) {
+            let (segment, span) = self.section.end_of(end, HALF_PIER);
             let ring = segment.line.rectangle(span, [-half, half]);
             let foot = segment.grounds[end] - DECK;
             if segment.heights[end] - segment.grounds[end] > DECK + 0.3
@@ -72,9 +77,9 @@ impl<'a> Bridge<'a> {
 
 impl Damageable for Bridge<'_> {
     fn state(&mut self, damage: f64) -> State {
-        let (mut state, strip) = (State::default(), self.strip);
+        let (mut state, section) = (State::default(), self.section);
         self.add_piers(&mut state);
-        state.low.extend_from_slice(&state.standing);
+        state.low_detail.extend_from_slice(&state.standing);
         let (fallen, standing): (Vec<_>, Vec<_>) = self
             .fragments
             .iter()
@@ -87,18 +92,20 @@ impl Damageable for Bridge<'_> {
         } in standing
         {
             let deck = segment.block(ring, [-DECK, 0.0], MaterialSlot::Asphalt);
-            state.low.push(deck.clone().with_sides(|_| Face::Hidden));
+            state
+                .low_detail
+                .push(deck.clone().with_sides(|_| Face::Hidden));
             state.standing.push(deck.with_sides(|_| Face::Broken));
-            let parapets = strip
+            let parapets = section
                 .sides(segment, *start, PARAPET[0])
                 .into_iter()
-                .filter_map(|side| convex::common(ring, &side));
+                .filter_map(|side| convex::intersection(ring, &side));
             state.standing.extend(
                 parapets
                     .map(|ring| segment.block(&ring, [0.0, PARAPET[1]], MaterialSlot::Concrete)),
             );
         }
-        let ground = strip
+        let ground = section
             .segments
             .iter()
             .flat_map(|segment| segment.grounds)
@@ -119,17 +126,17 @@ impl Damageable for Bridge<'_> {
         let gaps = Vec::from_iter(
             fallen
                 .iter()
-                .map(|fragment| strip.obstacle(fragment.segment, fragment.ring.clone(), 0.0)),
+                .map(|fragment| section.obstacle(fragment.segment, fragment.ring.clone(), 0.0)),
         );
         self.remaining = self
             .remaining
-            .reduced_by(strip.class.clearance.width, &gaps);
-        state.features.push(strip.route.feature(self.remaining));
+            .reduced_by(section.class.clearance.width, &gaps);
+        state.features.push(section.route.feature(self.remaining));
         state
     }
 
     fn footprint(&self) -> Vec<Region> {
-        self.strip.footprint(PARAPET[0])
+        self.section.footprint(PARAPET[0])
     }
 }
 

@@ -2,12 +2,12 @@
 
 use glam::{DVec2, dvec2};
 
-use super::strip::{Segment, Strip};
+use super::section::{Segment, WaySection};
 use crate::{
     base::math::Random,
     procedural::structure::{
         convex,
-        plan::{Edge, Ring, area, clip, extent, extents_meet, overlap, tidy},
+        plan::{Edge, Ring, area, cleaned, clip, extent, extents_overlap, overlap},
     },
 };
 
@@ -29,24 +29,24 @@ pub struct Fragment<'a> {
 
 /// The fragments reach `margin` beyond each side of the way. Damage starts at one side and spreads.
 pub fn split_into_fragments<'a>(
-    strip: &'a Strip,
+    section: &'a WaySection,
     margin: f64,
     size: f64,
     centre: Option<DVec2>,
     random: &mut Random,
 ) -> Vec<Fragment<'a>> {
-    let (length, half) = (strip.length(), strip.half_width() + margin);
+    let (length, half) = (section.length(), section.half_width() + margin);
     let largest = (1.5 * size * size).max(2.0 * half * length / MAX_FRAGMENTS);
     let aim = centre.map_or_else(
         || dvec2(length * (0.35 + 0.3 * random.unit()), random.unit() - 0.5),
-        |centre| strip.local(centre),
+        |centre| section.local(centre),
     );
     let focus = dvec2(
         aim.x.clamp(0.25 * length, 0.75 * length),
         half.copysign(aim.y),
     );
     let (mut fragments, mut is_anchored) = (Vec::new(), Vec::new());
-    for (segment, start) in strip.measured_segments() {
+    for (segment, start) in section.measured_segments() {
         let mut rings = Vec::new();
         segment
             .band([-half, half])
@@ -92,7 +92,7 @@ fn split(ring: Ring, largest: f64, random: &mut Random, parts: &mut Vec<Ring>) {
         .along
         .rotate(DVec2::from_angle(0.9 * (random.unit() - 0.5)));
     for side in [1.0, -1.0] {
-        if let Some(half) = tidy(clip(&ring, |at| side * normal.dot(at - through))) {
+        if let Some(half) = cleaned(clip(&ring, |at| side * normal.dot(at - through))) {
             if area(&half) < 0.999 * area(&ring) {
                 split(half, largest, random, parts)
             } else {
@@ -122,7 +122,7 @@ fn drop_islands(fragments: &mut [Fragment], is_anchored: &[bool]) {
         let own = waiting.swap_remove(place);
         fragments[own].onset = held[own];
         for &other in waiting.iter().filter(|&&other| {
-            extents_meet(extents[own], extents[other]) && overlap(&rings[own], &rings[other])
+            extents_overlap(extents[own], extents[other]) && overlap(&rings[own], &rings[other])
         }) {
             held[other] = held[other].max(held[own].min(fragments[other].onset));
         }

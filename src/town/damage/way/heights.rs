@@ -35,7 +35,7 @@ fn full_lift(class: &WayClass) -> f64 {
 }
 
 /// The height of each node.
-pub fn of(nodes: &[Node], ways: &[Way]) -> Vec<f64> {
+pub fn node_heights(nodes: &[Node], ways: &[Way]) -> Vec<f64> {
     let class = |link: &(u32, u32)| &ways[link.1 as usize].class;
     let is_raised = |node: &usize| {
         nodes[*node]

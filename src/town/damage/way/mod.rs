@@ -5,7 +5,7 @@ mod fragments;
 mod heights;
 mod network;
 mod road;
-mod strip;
+mod section;
 mod tunnel;
 
 use glam::DVec2;
@@ -13,9 +13,9 @@ use glam::DVec2;
 use super::{site::Kind, state::Damageable};
 use crate::base::math::Random;
 pub use network::{Way, WayClass, sections};
-pub use strip::Strip;
+pub use section::WaySection;
 
-impl Strip {
+impl WaySection {
     /// `fragment` is about how wide the fragments of a deck or a roof are.
     pub fn damageable(
         &self,

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{
     heights,
-    strip::{End, Segment, Strip},
+    section::{End, Segment, WaySection},
 };
 use crate::{
     mesh::{Bounds, BoxTree},
@@ -62,11 +62,11 @@ struct Network<'a> {
 }
 
 /// Each way's sections. Their routes have no ids yet.
-pub fn sections(ways: &[Way], ground: &Ground) -> Vec<Vec<(Placement, Strip)>> {
+pub fn sections(ways: &[Way], ground: &Ground) -> Vec<Vec<(Placement, WaySection)>> {
     let (nodes, paths) = join(ways, ground);
     let network = Network {
         ways,
-        heights: heights::of(&nodes, ways),
+        heights: heights::node_heights(&nodes, ways),
         is_over_road: over_roads(&nodes, ways),
         nodes,
         paths,
@@ -213,7 +213,7 @@ impl Network<'_> {
             .unwrap_or(own)
     }
 
-    fn section(&self, way: usize, [first, last]: [usize; 2]) -> (Placement, Strip) {
+    fn section(&self, way: usize, [first, last]: [usize; 2]) -> (Placement, WaySection) {
         let (path, class) = (&self.paths[way], self.ways[way].class);
         let [before, after] =
             [(first + last) / 2, (first + last).div_ceil(2)].map(|place| &self.nodes[path[place]]);
@@ -224,7 +224,7 @@ impl Network<'_> {
         let line = Vec::from_iter(
             path[first..=last]
                 .iter()
-                .map(|&node| place.own(self.nodes[node].at)),
+                .map(|&node| place.to_local(self.nodes[node].at)),
         );
         let segment = |start: usize| {
             let nodes = [path[start], path[start + 1]];
@@ -258,12 +258,12 @@ impl Network<'_> {
             id: String::new(),
             nodes: [path[first], path[last]],
             line,
-            whole: class.clearance,
+            intact: class.clearance,
             is_oneway: class.is_oneway,
         };
         (
             place,
-            Strip {
+            WaySection {
                 class,
                 segments,
                 ends,

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, dvec2};
 
-use super::strip::{Segment, Strip};
+use super::section::{Segment, WaySection};
 use crate::{
     base::math::Random,
     procedural::structure::{
@@ -24,7 +24,7 @@ const DEPTH: f64 = 0.3;
 const LIP: f64 = 0.07;
 
 pub struct Road<'a> {
-    strip: &'a Strip,
+    section: &'a WaySection,
     craters: Vec<Crater<'a>>,
     remaining: Clearance,
 }
@@ -39,10 +39,10 @@ struct Crater<'a> {
 
 impl<'a> Road<'a> {
     /// The last crater is as wide as the road.
-    pub fn new(strip: &'a Strip, centre: Option<DVec2>, mut random: Random) -> Self {
-        let (length, half) = (strip.length(), strip.half_width());
+    pub fn new(section: &'a WaySection, centre: Option<DVec2>, mut random: Random) -> Self {
+        let (length, half) = (section.length(), section.half_width());
         let count = 1.0 + (length / METRES_PER_CRATER).ceil();
-        let aim = centre.map(|centre| strip.local(centre).x.clamp(0.0, length));
+        let aim = centre.map(|centre| section.local(centre).x.clamp(0.0, length));
         let crater = |number: u32| {
             let is_last = f64::from(number + 1) == count;
             let radius = if is_last {
@@ -56,7 +56,7 @@ impl<'a> Road<'a> {
                 half * (2.0 * random.unit() - 1.0) * f64::from(!is_last),
             );
             let along = aim.map_or(spread.x, |aim| aim + 0.4 * (spread.x - aim));
-            let (segment, centre) = strip.at(along.min(length - radius).max(radius), spread.y);
+            let (segment, centre) = section.at(along.min(length - radius).max(radius), spread.y);
             Crater {
                 segment,
                 centre,
@@ -70,9 +70,9 @@ impl<'a> Road<'a> {
             }
         };
         Self {
-            strip,
+            section,
             craters: (0..count as u32).map(crater).collect(),
-            remaining: strip.class.clearance,
+            remaining: section.class.clearance,
         }
     }
 }
@@ -95,9 +95,10 @@ impl Crater<'_> {
 
 impl Damageable for Road<'_> {
     fn state(&mut self, damage: f64) -> State {
-        let (mut state, strip, half) = (State::default(), self.strip, self.strip.half_width());
+        let (mut state, section, half) =
+            (State::default(), self.section, self.section.half_width());
         let craters = Vec::from_iter(self.craters.iter().filter(|crater| damage >= crater.onset));
-        for (segment, whole) in strip
+        for (segment, whole) in section
             .segments
             .iter()
             .filter_map(|segment| Some((segment, segment.band([-half, half])?)))
@@ -105,7 +106,7 @@ impl Damageable for Road<'_> {
             let rings = craters.iter().fold(vec![whole], |rings, crater| {
                 rings
                     .into_iter()
-                    .flat_map(|ring| convex::without(ring, &crater.ring))
+                    .flat_map(|ring| convex::difference(ring, &crater.ring))
                     .collect()
             });
             state.standing.extend(
@@ -124,7 +125,7 @@ impl Damageable for Road<'_> {
                 obstacle_between(bottom, top),
             ));
         }
-        state.low = state
+        state.low_detail = state
             .standing
             .iter()
             .chain(&state.rubble)
@@ -133,14 +134,14 @@ impl Damageable for Road<'_> {
         let obstacles = Vec::from_iter(
             craters
                 .iter()
-                .map(|crater| strip.obstacle(crater.segment, crater.ring.clone(), OPEN_SKY)),
+                .map(|crater| section.obstacle(crater.segment, crater.ring.clone(), OPEN_SKY)),
         );
         self.remaining = self.remaining.reduced_by(2.0 * half, &obstacles);
-        state.features.push(strip.route.feature(self.remaining));
+        state.features.push(section.route.feature(self.remaining));
         state
     }
 
     fn footprint(&self) -> Vec<Region> {
-        self.strip.footprint(0.0)
+        self.section.footprint(0.0)
     }
 }

@@ -4,7 +4,7 @@ use glam::DVec2;
 
 use super::{
     fragments::{Fragment, scaled, split_into_fragments},
-    strip::Strip,
+    section::WaySection,
 };
 use crate::{
     base::math::Random,
@@ -25,44 +25,49 @@ const PORTAL: [f64; 2] = [0.7, 0.9];
 const FILL_RATE: f64 = 1.3;
 
 pub struct Tunnel<'a> {
-    strip: &'a Strip,
+    section: &'a WaySection,
     fragments: Vec<Fragment<'a>>,
     remaining: Clearance,
 }
 
 impl<'a> Tunnel<'a> {
-    pub fn new(strip: &'a Strip, size: f64, centre: Option<DVec2>, mut random: Random) -> Self {
+    pub fn new(
+        section: &'a WaySection,
+        size: f64,
+        centre: Option<DVec2>,
+        mut random: Random,
+    ) -> Self {
         Self {
-            strip,
-            fragments: split_into_fragments(strip, LINING, size, centre, &mut random),
-            remaining: strip.class.clearance,
+            section,
+            fragments: split_into_fragments(section, LINING, size, centre, &mut random),
+            remaining: section.class.clearance,
         }
     }
 
     fn height(&self) -> f64 {
-        self.strip.class.clearance.height
+        self.section.class.clearance.height
     }
 
     /// The blocks that never fall.
     fn shell(&self) -> Vec<Block> {
-        let (strip, half) = (self.strip, self.strip.half_width() + LINING);
+        let (section, half) = (self.section, self.section.half_width() + LINING);
         let mut blocks = Vec::new();
-        for (segment, start) in strip.measured_segments() {
+        for (segment, start) in section.measured_segments() {
             blocks.extend(
                 segment
                     .band([-half, half])
                     .map(|ring| segment.block(&ring, [-LINING, 0.0], MaterialSlot::Asphalt)),
             );
             blocks.extend(
-                strip
+                section
                     .sides(segment, start, LINING)
                     .iter()
                     .map(|ring| segment.block(ring, [0.0, self.height()], MaterialSlot::Concrete)),
             );
         }
         let (roof, wide) = (self.height() + LINING, half + PORTAL[1]);
-        for end in (0..2).filter(|&end| strip.ends[end].is_on_ground) {
-            let (segment, span) = strip.end_of(end, PORTAL[0]);
+        for end in (0..2).filter(|&end| section.ends[end].is_on_ground) {
+            let (segment, span) = section.end_of(end, PORTAL[0]);
             let frame = [
                 ([-wide, -half], [-LINING, roof]),
                 ([half, wide], [-LINING, roof]),
@@ -81,13 +86,13 @@ impl<'a> Tunnel<'a> {
 
     /// The soil under a fragment's hole, with the fragment on top.
     fn heap(&self, fragment: &Fragment, damage: f64) -> Option<([Block; 2], Obstacle)> {
-        let (Fragment { segment, ring, .. }, half) = (fragment, self.strip.half_width());
+        let (Fragment { segment, ring, .. }, half) = (fragment, self.section.half_width());
         let filled = if fragment.is_in_cut && damage >= 1.0 {
             1.0
         } else {
             (LINING / self.height() + FILL_RATE * (damage - fragment.onset)).min(1.0)
         };
-        let base = convex::common(
+        let base = convex::intersection(
             &scaled(ring, 1.0 + 0.6 * filled),
             &segment.line.rectangle([-1e3, 1e3], [-half, half]),
         )?;
@@ -116,7 +121,7 @@ impl<'a> Tunnel<'a> {
             .with_sides(|_| Face::Broken);
         Some((
             [soil, slab],
-            self.strip.obstacle(segment, base, self.height() - height),
+            self.section.obstacle(segment, base, self.height() - height),
         ))
     }
 }
@@ -125,7 +130,7 @@ impl Damageable for Tunnel<'_> {
     fn state(&mut self, damage: f64) -> State {
         let mut state = State {
             standing: self.shell(),
-            low: self.shell(),
+            low_detail: self.shell(),
             ..State::default()
         };
         let (fallen, standing): (Vec<_>, Vec<_>) = self
@@ -138,17 +143,21 @@ impl Damageable for Tunnel<'_> {
                 [self.height(), self.height() + LINING],
                 MaterialSlot::Concrete,
             );
-            state.low.push(roof.clone().with_sides(|_| Face::Hidden));
+            state
+                .low_detail
+                .push(roof.clone().with_sides(|_| Face::Hidden));
             state.standing.push(roof.with_sides(|_| Face::Broken));
         }
         let (heaps, obstacles): (Vec<_>, Vec<_>) = fallen
             .iter()
             .filter_map(|fragment| self.heap(fragment, damage))
             .unzip();
-        state.low.extend(heaps.iter().map(|heap| heap[0].clone()));
+        state
+            .low_detail
+            .extend(heaps.iter().map(|heap| heap[0].clone()));
         state.add_heap(
             heaps.concat(),
-            self.strip
+            self.section
                 .segments
                 .iter()
                 .flat_map(|segment| segment.heights)
@@ -156,14 +165,14 @@ impl Damageable for Tunnel<'_> {
         );
         self.remaining = self
             .remaining
-            .reduced_by(self.strip.class.clearance.width, &obstacles);
+            .reduced_by(self.section.class.clearance.width, &obstacles);
         state
             .features
-            .push(self.strip.route.feature(self.remaining));
+            .push(self.section.route.feature(self.remaining));
         state
     }
 
     fn footprint(&self) -> Vec<Region> {
-        self.strip.footprint(LINING)
+        self.section.footprint(LINING)
     }
 }

@@ -5,7 +5,7 @@ use glam::DVec2;
 use super::network::WayClass;
 use crate::{
     procedural::structure::{
-        plan::{Edge, Region, Ring, clip, extent, tidy, unite},
+        plan::{Edge, Region, Ring, cleaned, clip, extent, union},
         span::Span,
     },
     town::damage::{
@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-pub struct Strip {
+pub struct WaySection {
     pub class: WayClass,
     pub segments: Vec<Segment>,
     pub ends: [End; 2],
@@ -52,13 +52,13 @@ impl Segment {
     }
 
     /// The segment's area between two offsets from its centre line.
-    pub fn band(&self, depths: [f64; 2]) -> Option<Ring> {
-        let (line, reach) = (&self.line, depths[0].abs().max(depths[1].abs()));
+    pub fn band(&self, offsets: [f64; 2]) -> Option<Ring> {
+        let (line, reach) = (&self.line, offsets[0].abs().max(offsets[1].abs()));
         let joints = [line.start, line.at(line.length, 0.0)]
             .into_iter()
             .zip(self.mitres);
-        tidy(joints.fold(
-            line.rectangle([-reach, line.length + reach], depths),
+        cleaned(joints.fold(
+            line.rectangle([-reach, line.length + reach], offsets),
             |ring, (end, mitre)| clip(&ring, |at| mitre.dot(end - at)),
         ))
     }
@@ -73,7 +73,7 @@ impl Segment {
     }
 }
 
-impl Strip {
+impl WaySection {
     pub fn half_width(&self) -> f64 {
         self.class.clearance.width / 2.0
     }
@@ -100,13 +100,13 @@ impl Strip {
     }
 
     /// The point at a distance along the section and an offset to its side.
-    pub fn at(&self, along: f64, depth: f64) -> (&Segment, DVec2) {
+    pub fn at(&self, along: f64, offset: f64) -> (&Segment, DVec2) {
         let (segment, start) = self
             .measured_segments()
             .take_while(|entry| entry.1 <= along)
             .last()
             .unwrap_or((&self.segments[0], 0.0));
-        (segment, segment.line.at(along - start, depth))
+        (segment, segment.line.at(along - start, offset))
     }
 
     /// The inverse of `at`.
@@ -137,14 +137,14 @@ impl Strip {
             },
         ];
         let trimmed = |ring: Ring| {
-            tidy(clip(
+            cleaned(clip(
                 &clip(&ring, |at| kept[0] - start - segment.line.local(at).x),
                 |at| start + segment.line.local(at).x - kept[1],
             ))
         };
         [[-half - thickness, -half], [half, half + thickness]]
             .into_iter()
-            .filter_map(|depths| segment.band(depths).and_then(trimmed))
+            .filter_map(|offsets| segment.band(offsets).and_then(trimmed))
             .collect()
     }
 
@@ -160,7 +160,7 @@ impl Strip {
     /// The section's footprint, with a margin on each side.
     pub fn footprint(&self, margin: f64) -> Vec<Region> {
         let half = self.half_width() + margin;
-        unite(
+        union(
             &Vec::from_iter(
                 self.segments
                     .iter()
