@@ -1,4 +1,4 @@
-//! What stands on the top slab.
+//! The roof that stands on the top slab.
 //!
 //! Each edge of a pitched roof raises a plane over the wedge between its corners' bisectors, and
 //! the roof is the lowest of those planes.
@@ -11,10 +11,10 @@ use super::{
     plan::{Edge, Ring, clip, intersect, region_edges, subtract},
 };
 
-/// Of the parapet, the eaves and the gables.
+/// The thickness of the parapet, the eaves and the gables, in metres.
 const RIM: f64 = 0.25;
 const PARAPET_HEIGHT: f64 = 0.7;
-/// Rise over run, and a panel's thickness measured upright.
+/// The pitch as rise over run, and a panel's vertical thickness in metres.
 const PITCH: f64 = 0.6;
 const PANEL: f64 = 0.18;
 
@@ -24,7 +24,7 @@ pub fn prisms(roof: Roof, outline: &[Ring], level: f64) -> Vec<Prism> {
     if roof == Roof::Flat {
         let parapets = intersect(outline, &rim).into_iter();
         return parapets
-            .map(|ring| Prism::upright(Role::Roof, ring, [level, level + PARAPET_HEIGHT]))
+            .map(|ring| Prism::vertical(Role::Roof, ring, [level, level + PARAPET_HEIGHT]))
             .collect();
     }
     let is_gable = if roof == Roof::Gabled {
@@ -39,7 +39,7 @@ pub fn prisms(roof: Roof, outline: &[Ring], level: f64) -> Vec<Prism> {
     let mut members = Vec::new();
     for (index, own) in &wedges {
         let edge = edges[*index];
-        // Of two edges in line, the earlier wins.
+        // The earlier of two collinear edges wins the tie.
         let lower = |(other, wedge): &(usize, Ring)| {
             let tie = if other < index { -1e-6 } else { 1e-6 };
             clip(wedge, |at| {
@@ -70,20 +70,20 @@ pub fn prisms(roof: Roof, outline: &[Ring], level: f64) -> Vec<Prism> {
     members
 }
 
-/// The ends of wings, the narrowest first.
+/// Which edges are gables: the ends of wings, chosen narrowest first.
 fn gables(edges: &[Edge], neighbours: &[[usize; 2]]) -> Vec<bool> {
     let mut order = Vec::from_iter(0..edges.len());
     order.sort_by_key(|&index| edges[index].length.to_bits());
     let mut is_gable = vec![false; edges.len()];
     for index in order {
-        let [first, last] = edges[index].turns;
+        let [first, last] = edges[index].turning_angles;
         let is_end = first.min(last) > 0.5 && (first + last - std::f64::consts::PI).abs() < 0.7;
         is_gable[index] = is_end && neighbours[index].iter().all(|&other| !is_gable[other]);
     }
     is_gable
 }
 
-/// For each edge, the one before and the one after it in its ring.
+/// The indices of the edges before and after each edge in its ring.
 fn neighbours(rings: &[Ring]) -> Vec<[usize; 2]> {
     let mut all = Vec::new();
     for count in rings.iter().map(Vec::len) {
@@ -102,7 +102,7 @@ fn wedge(edges: &[Edge], is_gable: &[bool], index: usize, neighbours: [usize; 2]
         edges.iter().map(|edge| edge.length).sum::<f64>() / 2.0,
     );
     let around = edge.rectangle([-far, far], [-0.01, far]);
-    let sides = neighbours.into_iter().zip(edge.turns);
+    let sides = neighbours.into_iter().zip(edge.turning_angles);
     sides.fold(around, |wedge, (other, turn)| match is_gable[other] {
         true => clip(&wedge, |at| -edges[other].depth_of(at) - 0.01),
         false => clip(&wedge, |at| {

@@ -7,13 +7,13 @@ use glam::DVec2;
 use super::site::{Identity, Kind};
 use crate::procedural::structure::{
     plan::{Region, extent},
-    svg::{escaped, opening, path},
+    svg::{escaped, header, path},
 };
 
 const STYLE: &str = "path{fill-rule:evenodd;stroke:#fff;stroke-width:.15}text{font-family:sans-serif;fill:#333}\
 .road{fill:#b9b9b4}.tunnel{fill:#7d5ba6;opacity:.6}.bridge{fill:#2f7fc1}.building{fill:#c47a55}\
 .wall{fill:#333}.pole{fill:#1d7a46}.wall path{stroke:#333;stroke-width:.4}.pole path{stroke:#1d7a46;stroke-width:1.2}";
-/// From the lowest.
+/// The drawing order, from the bottom.
 const LAYERS: [Kind; 6] = [
     Kind::Road,
     Kind::Building,
@@ -25,7 +25,7 @@ const LAYERS: [Kind; 6] = [
 
 #[derive(Default)]
 pub struct Overview {
-    /// By kind.
+    /// The SVG paths of each kind of structure.
     shapes: [String; 6],
     extent: Option<[DVec2; 2]>,
 }
@@ -59,7 +59,7 @@ impl Overview {
         let [min, max] = self.extent.unwrap_or_default();
         let unit = (max - min).max_element().max(20.0) / 60.0;
         let (left, bottom) = (min.x, max.y + 2.5 * unit);
-        let mut text = opening(
+        let mut text = header(
             [
                 min - 2.0 * unit,
                 max.max(min + DVec2::X * 50.0 * unit) + DVec2::new(2.0, 5.5) * unit,

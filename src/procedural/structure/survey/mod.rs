@@ -1,7 +1,7 @@
-//! From a drawing to floors, and the rules that it must keep: each stretch of wall borders two
-//! spaces, and each room can be reached from outside.
+//! Resolves a drawing into floors, and checks its rules: each stretch of wall borders two spaces,
+//! and each room can be reached from outside.
 
-mod bands;
+mod footprints;
 mod storey;
 
 use std::fmt;
@@ -12,32 +12,33 @@ use serde::Serialize;
 use super::{
     blueprint::{Blueprint, Floor, Roof, Stairs},
     drawing::Drawing,
-    plan::{area, clearance, contains, region_edges, unite},
+    plan::{area, clearance, contains, region_edges, union},
     span::inner_point,
 };
 use crate::mesh::DisjointSets;
-pub(super) use bands::Bands;
-pub(super) use storey::{Plan, SLAB};
+pub(super) use footprints::WallFootprints;
+pub(super) use storey::{SLAB, StoreyPlan};
 
-/// Nobody gets through a narrower opening.
-pub const NARROWEST: f64 = 0.5;
+/// The narrowest opening that a person gets through, in metres.
+pub const MIN_OPENING_WIDTH: f64 = 0.5;
 
 #[derive(Serialize)]
-pub struct Fault {
-    /// Among the drawing's storeys.
+pub struct Violation {
+    /// An index into the drawing's storeys.
     pub storey: usize,
     pub at: DVec2,
     pub message: String,
 }
 
 pub struct Survey {
-    /// Each with its storey, from the ground up. They are incomplete where there are faults.
+    /// The floors from the ground up, each with its storey's index. They are incomplete if a rule
+    /// is violated.
     pub floors: Vec<(usize, Floor)>,
-    pub faults: Vec<Fault>,
+    pub faults: Vec<Violation>,
     pub roof: Roof,
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for Violation {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(
             out,
@@ -57,7 +58,7 @@ impl Floor {
             .position(|room| contains(&room.region, point))
     }
 
-    /// The one room that holds the stairs and the place before them.
+    /// The one room that holds the stairs and the space before them.
     pub fn room_of(&self, stairs: &Stairs) -> Option<usize> {
         let room = self.room_at(stairs.entry())?;
         let sides = region_edges(&self.rooms[room].region);
@@ -72,35 +73,35 @@ impl Floor {
 impl Survey {
     /// The drawing's numbers must have been checked.
     pub fn new(drawing: &Drawing) -> Self {
-        let mut survey = Self {
+        let mut resolved = Self {
             floors: Vec::new(),
             faults: Vec::new(),
             roof: drawing.roof,
         };
         for (number, storey) in drawing.storeys.iter().enumerate() {
             let mut report = |at, message: &str| {
-                survey.faults.push(Fault {
+                resolved.faults.push(Violation {
                     storey: number,
                     at,
                     message: message.into(),
                 })
             };
-            let floor = match Plan::new(storey, &drawing.material) {
+            let floor = match StoreyPlan::new(storey, &drawing.material) {
                 Some(plan) => plan.floor(&mut report),
                 None => {
                     report(storey.walls[0].from, "its walls cross in too many places");
                     Floor::default()
                 }
             };
-            survey
+            resolved
                 .floors
                 .extend(std::iter::repeat_n((number, floor), storey.count as usize));
         }
-        if survey.faults.is_empty() {
-            survey.stack();
-            survey.check_reach();
+        if resolved.faults.is_empty() {
+            resolved.stack();
+            resolved.check_reachability();
         }
-        survey
+        resolved
     }
 
     /// Opens ceilings for stairs, and widens them under floors that stick out.
@@ -113,7 +114,7 @@ impl Survey {
             };
             floor.shafts = floor.stairs.iter().map(Stairs::shaft).collect();
             if floor.region() != next.region()
-                && let Some(mut both) = unite(&floor.region(), &next.region())
+                && let Some(mut both) = union(&floor.region(), &next.region())
                     .into_iter()
                     .max_by_key(|region| area(&region[0]).to_bits())
             {
@@ -122,7 +123,7 @@ impl Survey {
         }
     }
 
-    fn check_reach(&mut self) {
+    fn check_reachability(&mut self) {
         // The outside is space 0.
         let mut firsts = vec![1];
         self.floors
@@ -135,7 +136,7 @@ impl Survey {
             let doors = floor.walls.iter().filter(|wall| {
                 wall.openings
                     .iter()
-                    .any(|door| !door.glazed && door.max.x - door.min.x >= NARROWEST - 1e-6)
+                    .any(|door| !door.glazed && door.max.x - door.min.x >= MIN_OPENING_WIDTH - 1e-6)
             });
             let ways = doors
                 .map(|wall| wall.sides)
@@ -145,7 +146,7 @@ impl Survey {
             for stairs in &floor.stairs {
                 match [floor, &self.floors[index + 1].1].map(|floor| floor.room_of(stairs)) {
                     [Some(lower), Some(upper)] => sets.join(id(index, Some(lower)), id(index + 1, Some(upper))),
-                    _ => self.faults.push(Fault { storey: *storey, at: stairs.from, message: "these stairs and the place before them must lie within one room, here and on the floor above".into() }),
+                    _ => self.faults.push(Violation { storey: *storey, at: stairs.from, message: "these stairs and the place before them must lie within one room, here and on the floor above".into() }),
                 }
             }
         }
@@ -155,7 +156,7 @@ impl Survey {
                 .iter()
                 .enumerate()
                 .filter(|(room, _)| sets.root(id(index, Some(*room))) != 0);
-            let fault = |(_, room): (usize, &super::blueprint::Room)| Fault {
+            let fault = |(_, room): (usize, &super::blueprint::Room)| Violation {
                 storey: *storey,
                 at: inner_point(&room.region),
                 message: format!(
