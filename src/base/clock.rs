@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-/// In the order in which each first came up.
+/// Wall time per stage, in the order in which the stages first ran.
 pub type Stages = Vec<(&'static str, Duration)>;
 
 pub struct Clock {

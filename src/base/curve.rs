@@ -1,20 +1,21 @@
 //! Numbers that change over time, and from place to place.
 
-use glam::{DVec3, I64Vec3};
+use glam::DVec3;
 use serde::Serialize;
 
-use crate::base::math::Random;
+use crate::base::noise::ValueNoise;
 
-/// It holds its first and last value, and jumps where two keys have the same time.
+/// A keyframed value. It holds its first and last value, and jumps where two keys have the same
+/// time.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Curve {
-    /// Seconds and value, in order of time. There is at least one.
+    /// Keys as seconds and value, in order of time. There is at least one.
     pub keys: Vec<[f64; 2]>,
-    /// Whether it eases through its keys, and never beyond them. Otherwise it is straight.
+    /// Whether keys are joined by a monotone cubic Hermite spline, and not by straight lines.
     pub smooth: bool,
 }
 
-/// A parameter of bonds or joints.
+/// A parameter of bonds or joints that varies with time and position.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Varying {
     /// `None` keeps the value that the parameter would have had.
@@ -22,11 +23,11 @@ pub struct Varying {
     pub noise: Option<Noise>,
 }
 
-/// A factor between `1 - amount` and `1 + amount`.
+/// A random factor between `1 - amount` and `1 + amount`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Noise {
     pub amount: f64,
-    /// The width of its patches. Without one, each place has a factor of its own.
+    /// The noise's feature size in metres. `None` gives each position a factor of its own.
     pub size: Option<f64>,
     pub seed: u64,
 }
@@ -59,7 +60,8 @@ impl Curve {
         value
     }
 
-    /// The harmonic mean of the slopes on both sides, which cannot overshoot.
+    /// The tangent at a key: the harmonic mean of the slopes on both sides, which cannot overshoot
+    /// (Fritsch and Butland 1984).
     fn slope(&self, key: usize) -> f64 {
         let Some(&[a, b, c]) = key
             .checked_sub(1)
@@ -76,7 +78,7 @@ impl Curve {
         }
     }
 
-    /// Whether it may have more than one value between two times.
+    /// Whether the curve may have more than one value between two times.
     pub fn changes_within(&self, start: f64, end: f64) -> bool {
         let overlaps =
             |pair: &[[f64; 2]]| pair[0][1] != pair[1][1] && pair[0][0] <= end && pair[1][0] > start;
@@ -106,37 +108,13 @@ impl Varying {
 }
 
 impl Noise {
-    pub fn seeded(seed: u64) -> Self {
-        Self {
-            amount: 1.0,
-            size: None,
-            seed,
-        }
-    }
-
     fn factor(&self, place: DVec3) -> f64 {
+        let noise = ValueNoise::new(self.seed);
         let value = match self.size {
-            Some(size) => self.blended(place / size),
-            None => self.at_corner((place * 1e6).round().as_i64vec3()),
+            Some(size) => noise.smooth(place / size),
+            None => noise.at_grid_point((place * 1e6).round().as_i64vec3()),
         };
         1.0 + self.amount * value
-    }
-
-    /// From -1 to 1, with patches 1 wide.
-    pub fn blended(&self, place: DVec3) -> f64 {
-        let (cell, along) = (place.floor().as_i64vec3(), place - place.floor());
-        let eased = along * along * (3.0 - 2.0 * along);
-        let share = |corner: i64| {
-            let side = I64Vec3::new(corner & 1, corner >> 1 & 1, corner >> 2);
-            let weights = (1.0 - side.as_dvec3() - eased).abs();
-            weights.element_product() * self.at_corner(cell.wrapping_add(side))
-        };
-        (0..8).map(share).sum()
-    }
-
-    fn at_corner(&self, corner: I64Vec3) -> f64 {
-        let mix = |seed: u64, part: i64| Random::new(seed).next_u64() ^ part as u64;
-        2.0 * Random::new(corner.to_array().into_iter().fold(self.seed, mix)).unit() - 1.0
     }
 }
 

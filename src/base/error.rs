@@ -6,7 +6,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The user can mend it. The message names the file, the cause and what to do.
+    /// A fault that the user can correct. The message names the file, the cause and what to do.
     #[error("{0}")]
     Input(String),
     #[error("{0}")]

@@ -4,14 +4,17 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Material {
+    /// Density in kg/m³.
     pub density: f64,
     pub friction: f64,
     pub restitution: f64,
+    /// Young's modulus in Pa.
     pub young: f64,
+    /// Tensile, shear and compressive strength in Pa.
     pub tensile: f64,
     pub shear: f64,
     pub compressive: f64,
-    /// What a broken bond still holds, for each square metre, until it has opened by `stretch`.
+    /// The stress in Pa that a broken bond still carries, until it has opened by `stretch`.
     pub reinforcement: f64,
     pub stretch: f64,
     /// Linear RGB, for surfaces that bring no colour of their own.
@@ -45,7 +48,7 @@ pub const BUILT_IN: [(&str, Material); 8] = [
     ("soil", built_in(1700.0, 0.7, 0.0, 0.05, [0.01, 0.03, 0.3], [0.2, 0.13, 0.08])),
 ];
 
-/// Young's modulus in GPa; tensile, shear and compressive strength in MPa.
+/// Takes Young's modulus in GPa, and tensile, shear and compressive strength in MPa.
 const fn built_in(
     density: f64,
     friction: f64,

@@ -3,33 +3,35 @@
 use glam::{DMat3, DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
-/// In metres a second squared.
+/// Gravitational acceleration in m/s².
 pub const EARTH_GRAVITY: f64 = 9.81;
 
-/// Where a rigid thing is and how it moves, in world space.
+/// A rigid body's pose and velocity, in world space.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Motion {
-    /// Of the centre of mass.
+    /// The position of the centre of mass.
     pub position: DVec3,
-    /// Since frame 0.
+    /// The rotation since frame 0.
     pub rotation: DQuat,
     pub velocity: DVec3,
-    /// In radians a second.
+    /// Angular velocity in rad/s.
+    #[serde(rename = "spin")]
     pub spin: DVec3,
 }
 
-/// Exactly none between equal rotations, and never the long way round.
+/// The shortest rotation from one orientation to another. It is exactly the identity where they are
+/// equal.
 pub fn turn_between(from: DQuat, to: DQuat) -> DQuat {
-    let turn = if from == to {
+    let rotation = if from == to {
         DQuat::IDENTITY
     } else {
         to * from.inverse()
     };
-    turn * turn.w.signum()
+    rotation * rotation.w.signum()
 }
 
 impl Motion {
-    /// At one pose, and reaching another after `seconds`.
+    /// The motion that starts at one pose and reaches another after `seconds`.
     pub fn towards((position, rotation): (DVec3, DQuat), to: (DVec3, DQuat), seconds: f64) -> Self {
         Self {
             position,
@@ -43,7 +45,7 @@ impl Motion {
         (self.position, self.rotation)
     }
 
-    /// Where it is after so long at its velocity.
+    /// The motion advanced by `seconds` at constant velocity.
     pub fn after(&self, seconds: f64) -> Self {
         Self {
             position: self.position + self.velocity * seconds,
@@ -83,7 +85,7 @@ impl Motion {
 pub struct MassProperties {
     pub mass: f64,
     pub centre: DVec3,
-    /// About `centre`.
+    /// The inertia tensor about `centre`.
     pub inertia: DMat3,
 }
 
@@ -100,7 +102,7 @@ impl MassProperties {
         }
     }
 
-    /// With its density multiplied by `factor`.
+    /// The same body with its density multiplied by `factor`.
     pub fn heavier(&self, factor: f64) -> Self {
         Self {
             mass: self.mass * factor,
@@ -125,7 +127,8 @@ pub fn outer(a: DVec3, b: DVec3) -> DMat3 {
     DMat3::from_cols(a * b.x, a * b.y, a * b.z)
 }
 
-/// SplitMix64. It is our own because a seed must cut the same pieces in every release.
+/// SplitMix64 (Steele et al. 2014). It is not taken from a crate, because a seed must cut the same
+/// pieces in every release.
 #[derive(Clone, Debug)]
 pub struct Random(u64);
 
@@ -149,12 +152,12 @@ impl Random {
         bits ^ (bits >> 31)
     }
 
-    /// Uniform in `[0, 1)`.
+    /// A uniform number in `[0, 1)`.
     pub fn unit(&mut self) -> f64 {
         (self.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
 
-    /// An index into so many things, and 0 where there are none.
+    /// An index below `count`, or 0 where `count` is 0.
     pub fn below(&mut self, count: usize) -> usize {
         self.next_u64() as usize % count.max(1)
     }
@@ -163,7 +166,7 @@ impl Random {
         min + (max - min) * DVec3::new(self.unit(), self.unit(), self.unit())
     }
 
-    /// Uniform on the unit sphere.
+    /// A uniform point on the unit sphere, by rejection sampling.
     pub fn direction(&mut self) -> DVec3 {
         loop {
             let point = self.in_box(DVec3::NEG_ONE, DVec3::ONE);
@@ -174,14 +177,14 @@ impl Random {
     }
 }
 
-/// The lower of the middle two, where the count is even.
+/// The median, or the lower of the middle two values where the count is even.
 pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let mut values: Vec<f64> = values.into_iter().collect();
     let middle = values.len().checked_sub(1)? / 2;
     Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
 }
 
-/// Rounded to so many significant digits, for a message.
+/// Rounds a number to so many significant digits, for a message.
 pub fn significant(number: f64, digits: usize) -> f64 {
     let decimals = digits - 1;
     format!("{number:.decimals$e}").parse().unwrap_or(number)

@@ -10,6 +10,7 @@ pub mod lease;
 pub mod material;
 pub mod math;
 pub mod monitor;
+pub mod noise;
 pub mod output;
 pub mod paths;
 pub mod table;

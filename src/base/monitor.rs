@@ -1,7 +1,7 @@
-//! How long work tells its caller what it is doing.
+//! Progress reports and warnings from long work to its caller.
 
 pub trait Monitor: Sync {
-    /// Ends the stage before. The length is `None` where it is unknown.
+    /// Begins a stage and ends the previous one. `length` is `None` where it is unknown.
     fn begin(&self, stage: &str, length: Option<u64>);
 
     fn reach(&self, done: u64);

@@ -6,10 +6,10 @@ use rayon::prelude::*;
 use super::{
     SharedFace,
     cells::Cells,
-    cutter::Tools,
+    cutter::Scratch,
     piece::Piece,
-    polyhedron::{Knife, Origin, Plane, Polyhedron},
-    touching::{Fit, faces_between},
+    polyhedron::{Clipper, Origin, Plane, Polyhedron},
+    touching::{TouchTolerance, faces_between},
 };
 use crate::mesh::Bounds;
 
@@ -29,13 +29,13 @@ impl Block {
     }
 }
 
-/// Any cells as blocks, in the same order.
+/// Converts any cells to blocks, in the same order.
 pub fn blocks_of(cells: &Cells, around: Bounds) -> Vec<Block> {
     if let Cells::Blocks { blocks, .. } = cells {
         return blocks.clone();
     }
-    let block = |tools: &mut Tools, cell: u32| {
-        let shape = cells.carve(cell, around, tools);
+    let block = |scratch: &mut Scratch, cell: u32| {
+        let shape = cells.carve(cell, around, scratch);
         let walls = Vec::from_iter(shape.walls().map(|neighbour| cells.wall(cell, neighbour)));
         // A cell that lies wholly outside must not turn into all of space.
         let nowhere = || vec![Plane::through(around.min - around.size(), DVec3::X)];
@@ -44,10 +44,10 @@ pub fn blocks_of(cells: &Cells, around: Bounds) -> Vec<Block> {
             family: cell,
         }
     };
-    let tools = || Tools::new(1e-11 * around.diagonal());
+    let scratch = || Scratch::new(1e-11 * around.diagonal());
     (0..cells.count() as u32)
         .into_par_iter()
-        .map_init(tools, block)
+        .map_init(scratch, block)
         .collect()
 }
 
@@ -55,7 +55,7 @@ pub fn voronoi(sites: &[DVec3], around: Bounds) -> Vec<Block> {
     blocks_of(&Cells::voronoi(sites, around.diagonal()), around)
 }
 
-/// Voronoi cells that are `stretch` times longer along the grain.
+/// Anisotropic Voronoi cells that are `stretch` times longer along the grain.
 pub fn splinters(sites: &[DVec3], grain: DVec3, stretch: f64, around: Bounds) -> Vec<Block> {
     let squeeze =
         DMat3::IDENTITY + crate::base::math::outer(grain, grain) * (stretch.recip() - 1.0);
@@ -74,11 +74,11 @@ pub fn splinters(sites: &[DVec3], grain: DVec3, stretch: f64, around: Bounds) ->
     blocks
 }
 
-/// What planes leave of a box, each cutting all the way through.
+/// The cells of an arrangement of planes within a box.
 pub fn sliced(planes: &[Plane], around: Bounds) -> Vec<Block> {
-    let (mut shapes, mut knife) = (
+    let (mut shapes, mut clipper) = (
         vec![Polyhedron::cuboid(around)],
-        Knife::new(1e-11 * around.diagonal()),
+        Clipper::new(1e-11 * around.diagonal()),
     );
     let walls = Vec::from_iter(planes.iter().flat_map(|plane| [*plane, plane.flipped()]));
     for number in (0..walls.len()).step_by(2) {
@@ -92,7 +92,7 @@ pub fn sliced(planes: &[Plane], around: Bounds) -> Vec<Block> {
             if walls[number..][..2].iter().all(has_point) {
                 shapes.push(shapes[index].clone());
                 for (half, wall) in [(index, number), (shapes.len() - 1, number + 1)] {
-                    knife.clip(&mut shapes[half], walls[wall], Origin::Wall(wall as u32));
+                    clipper.clip(&mut shapes[half], walls[wall], Origin::Wall(wall as u32));
                 }
             }
         }
@@ -105,25 +105,28 @@ pub fn sliced(planes: &[Plane], around: Bounds) -> Vec<Block> {
     shapes.iter().zip(0..).map(block).collect()
 }
 
-/// Where the pieces' walls overlap, within `tolerance`.
+/// The faces where the pieces' walls overlap, within `tolerance`.
 pub fn shared_faces(pieces: &[Piece], tolerance: f64) -> Vec<SharedFace> {
     let walls = |index: u32| {
         let piece = &pieces[index as usize];
         let is_wall = |face: u32| matches!(piece.sides[face as usize].origin, Origin::Wall(_));
-        (piece.tiles.iter().filter(move |tile| is_wall(tile.face)))
-            .map(|tile| tile.at(&piece.points))
+        (piece
+            .triangles
+            .iter()
+            .filter(move |triangle| is_wall(triangle.face)))
+        .map(|triangle| triangle.at(&piece.points))
     };
-    let are_kin = |a: u32, b: u32| pieces[a as usize].body == pieces[b as usize].body;
-    let fit = Fit {
+    let share_body = |a: u32, b: u32| pieces[a as usize].body == pieces[b as usize].body;
+    let fit = TouchTolerance {
         distance: 100.0 * tolerance,
         facing: 1.0 - 1e-10,
-        least_area: 1e-8,
+        min_area: 1e-8,
     };
-    faces_between(pieces.len(), walls, fit, are_kin)
+    faces_between(pieces.len(), walls, fit, share_body)
 }
 
-/// Tells the sides that have one whole side across them which piece that is.
-pub fn find_mates(pieces: &mut [Piece], faces: &[SharedFace]) {
+/// Gives a neighbour to each side that has one whole side across it.
+pub fn find_neighbours(pieces: &mut [Piece], faces: &[SharedFace]) {
     for face in faces {
         let side_of = |piece: u32, normal: DVec3| {
             pieces[piece as usize].sides.iter().position(|side| {
@@ -134,8 +137,8 @@ pub fn find_mates(pieces: &mut [Piece], faces: &[SharedFace]) {
         };
         let [a, b] = face.fragments;
         if let (Some(first), Some(second)) = (side_of(a, face.normal), side_of(b, -face.normal)) {
-            pieces[a as usize].sides[first].mate = Some(b);
-            pieces[b as usize].sides[second].mate = Some(a);
+            pieces[a as usize].sides[first].neighbour = Some(b);
+            pieces[b as usize].sides[second].neighbour = Some(a);
         }
     }
 }

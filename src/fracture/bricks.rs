@@ -10,18 +10,18 @@ use rayon::prelude::*;
 
 use super::{
     blocks::{self, Block},
+    input::CutterInput,
     polyhedron::Plane,
-    stock::Stock,
 };
 
 /// The cosine of the sharpest turn that a run of bricks follows.
-const CORNER: f64 = 0.85;
+const CORNER_COSINE: f64 = 0.85;
 /// A site keeps others this many lengths away along its wall, and this many depths across it.
-const ROOM: DVec2 = DVec2::new(0.7, 1.5);
+const SITE_SPACING: DVec2 = DVec2::new(0.7, 1.5);
 
 /// `size` is a brick's length, height and depth. The courses are fitted to the solid's height.
-pub fn courses(stock: &Stock, size: DVec3) -> Vec<Block> {
-    let bounds = stock.bounds;
+pub fn courses(input: &CutterInput, size: DVec3) -> Vec<Block> {
+    let bounds = input.bounds;
     let count = (bounds.size().y / size.y).round().max(1.0) as usize;
     let level = |course: f64| bounds.min.y + bounds.size().y * course / count as f64;
     let course = |index: usize| {
@@ -32,21 +32,21 @@ pub fn courses(stock: &Stock, size: DVec3) -> Vec<Block> {
             order: Vec::new(),
         };
         let middle = level(index as f64 + 0.5);
-        let mut rings = stock.solid.mesh().section(middle + stock.origin.y);
+        let mut rings = input.solid.mesh().section(middle + input.origin.y);
         rings
             .iter_mut()
             .flatten()
-            .for_each(|at| *at -= stock.origin.xz());
+            .for_each(|at| *at -= input.origin.xz());
         course.lay_faces(&rings);
         let lifted = |at: DVec2| DVec3::new(at.x, middle, at.y);
         course.lay_core([bounds.min.xz(), bounds.max.xz()], |at| {
-            !stock.bodies_at(lifted(at)).is_empty()
+            !input.bodies_at(lifted(at)).is_empty()
         });
         let sites = Vec::from_iter(course.order.iter().copied().map(lifted));
         let bricks = if sites.is_empty() {
             vec![Block::default()]
         } else {
-            blocks::voronoi(&sites, stock.around())
+            blocks::voronoi(&sites, input.around())
         };
         let beds = [
             (index > 0, index, -1.0),
@@ -68,16 +68,16 @@ pub fn courses(stock: &Stock, size: DVec3) -> Vec<Block> {
 }
 
 struct Course {
-    /// Its length and depth.
+    /// A brick's length and depth.
     brick: DVec2,
     is_odd: bool,
-    /// By square of a grid: each with the direction of its wall.
+    /// The sites in each square of a hash grid, each with the direction of its wall.
     sites: HashMap<I64Vec2, Vec<[DVec2; 2]>>,
     order: Vec<DVec2>,
 }
 
 impl Course {
-    /// Long runs first, so that they decide the bond at corners and reveals.
+    /// Lays long runs first, so that they decide the bond at corners and reveals.
     fn lay_faces(&mut self, rings: &[Vec<DVec2>]) {
         let mut runs = Vec::from_iter(rings.iter().flat_map(|ring| runs_of(ring)));
         runs.sort_by_cached_key(|run| -(length(run) / self.brick.x * 10.0).round() as i64);
@@ -125,7 +125,7 @@ impl Course {
     }
 
     fn add(&mut self, at: DVec2, along: DVec2) {
-        let room = ROOM * self.brick;
+        let room = SITE_SPACING * self.brick;
         let square = (at / room.length()).floor().as_i64vec2();
         let around = (0..9).filter_map(|index| {
             self.sites
@@ -145,7 +145,7 @@ fn length(run: &[DVec2]) -> f64 {
     run.windows(2).map(|side| side[0].distance(side[1])).sum()
 }
 
-/// A ring cut at its corners. One with none starts and ends at its least X.
+/// Splits a ring at its corners. A ring with none starts and ends at its least X.
 fn runs_of(ring: &[DVec2]) -> Vec<Vec<DVec2>> {
     let least = 1e-7 * length(ring);
     let mut ring = ring.to_vec();
@@ -155,8 +155,9 @@ fn runs_of(ring: &[DVec2]) -> Vec<Vec<DVec2>> {
     }
     let count = ring.len();
     let heading = |from: usize| (ring[(from + 1) % count] - ring[from % count]).normalize_or_zero();
-    let mut cuts =
-        Vec::from_iter((0..count).filter(|&at| heading(at + count - 1).dot(heading(at)) < CORNER));
+    let mut cuts = Vec::from_iter(
+        (0..count).filter(|&at| heading(at + count - 1).dot(heading(at)) < CORNER_COSINE),
+    );
     if cuts.is_empty() {
         cuts.extend((0..count).min_by(|&a, &b| ring[a].x.total_cmp(&ring[b].x)));
     }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::{
     blocks::Block,
     convex::ConvexCell,
-    cutter::Tools,
+    cutter::Scratch,
     polyhedron::{Origin, Plane, Polyhedron},
 };
 use crate::mesh::{Bounds, BoxTree};
@@ -23,7 +23,7 @@ pub enum Cells {
         bounds: Bounds,
         counts: [usize; 3],
     },
-    /// They need not meet face to face.
+    /// Cells that need not meet face to face.
     Blocks {
         blocks: Vec<Block>,
         interlock: bool,
@@ -59,8 +59,8 @@ impl Cells {
         }
     }
 
-    /// Whether its pieces would jam unless their hulls were set back. Others are square, and their
-    /// walls are meant to lie on the solid's faces.
+    /// Whether the pieces would jam unless their hulls were set back. Other cells are square, and
+    /// their walls are meant to lie on the solid's faces.
     pub fn interlock(&self) -> bool {
         match self {
             Self::Voronoi { .. } => true,
@@ -69,7 +69,7 @@ impl Cells {
         }
     }
 
-    /// Within this, a point lies on a wall.
+    /// The distance within which a point lies on a wall.
     pub fn tolerance(&self, size: DVec3) -> f64 {
         match self.interlock() {
             true => 1e-11 * size.length(),
@@ -105,10 +105,10 @@ impl Cells {
     }
 
     /// The part of the cell that lies within `around`.
-    pub fn carve(&self, cell: u32, around: Bounds, tools: &mut Tools) -> Polyhedron {
+    pub fn carve(&self, cell: u32, around: Bounds, scratch: &mut Scratch) -> Polyhedron {
         let wall = |neighbour: u32| (self.wall(cell, neighbour), Origin::Wall(neighbour));
         if let Self::Voronoi { sites, tree } = self {
-            tools.convex.reset(around);
+            scratch.convex.reset(around);
             let clip = |shape: &mut ConvexCell, neighbour| {
                 let (plane, origin) = wall(neighbour);
                 shape.clip(plane, origin)
@@ -117,18 +117,18 @@ impl Cells {
                 sites,
                 tree,
                 cell,
-                &mut tools.convex,
+                &mut scratch.convex,
                 |shape| &shape.points,
                 clip,
             );
-            if let Some(shape) = tools.convex.polyhedron() {
+            if let Some(shape) = scratch.convex.polyhedron() {
                 return shape;
             }
         }
         let mut carved = Polyhedron::cuboid(around);
         let mut clip = |shape: &mut Polyhedron, neighbour| {
             let (plane, origin) = wall(neighbour);
-            tools.knife.clip(shape, plane, origin)
+            scratch.clipper.clip(shape, plane, origin)
         };
         let shape = &mut carved;
         match self {
@@ -156,13 +156,14 @@ impl Cells {
     }
 }
 
-/// X counts fastest, then Y, then Z.
+/// A cell's grid coordinates. X counts fastest, then Y, then Z.
 fn place_in([x, y, _]: [usize; 3], cell: u32) -> [usize; 3] {
     let cell = cell as usize;
     [cell % x, cell / x % y, cell / (x * y)]
 }
 
-/// A site cuts the cell only if it is nearer to one of its corners than the cell's own site is.
+/// Clips a Voronoi cell by its nearest sites, out to the security radius (Lévy and Bonneel 2013). A
+/// site cuts the cell only if it is nearer to one of its corners than the cell's own site is.
 fn carve_voronoi<Shape>(
     sites: &[DVec3],
     tree: &BoxTree,

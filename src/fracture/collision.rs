@@ -1,9 +1,10 @@
-//! The hulls of a piece: set back from its cuts, and several where it is markedly concave.
+//! The hulls of a piece: set back from its cuts, with an approximate convex decomposition where it
+//! is markedly concave.
 
 use glam::{DVec2, DVec3};
 
 use super::{
-    cutter::{Cutter, Tools},
+    cutter::{Cutter, Scratch},
     island::Island,
     polyhedron::{Origin, Plane, Polyhedron},
 };
@@ -14,20 +15,21 @@ const CLEARANCE: f64 = 0.01;
 
 /// How far a hull may stray from the surface, as fractions of the size of the body and of a cut
 /// piece. The larger one counts.
-const ON_CURVES: [f64; 2] = [0.015, 0.16];
-/// Things are put into sharp inside corners, and one cut usually makes those exact.
-const IN_CORNERS: [f64; 2] = [0.001, 0.02];
+const MAX_GAP_ON_CURVES: [f64; 2] = [0.015, 0.16];
+/// The same limits in sharp inside corners. Things are put into those, and one cut usually makes
+/// them exact.
+const MAX_GAP_IN_CORNERS: [f64; 2] = [0.001, 0.02];
 
 /// The hulls that one body may have, and that any piece may have however many there are.
 const MAX_HULLS: [usize; 2] = [256, 8];
 
-/// Relative to the centre of mass. There are none where the piece is too flat for one.
+/// A piece's hulls, relative to its centre of mass. There are none where it is too flat for one.
 pub fn hulls(
     cutter: &Cutter,
     body: u32,
     island: &Island,
     mass: &Moments,
-    tools: &mut Tools,
+    scratch: &mut Scratch,
 ) -> Vec<Hull> {
     let (shape, centre) = (&island.shape, mass.centre());
     let is_cut = |origin: Origin| !matches!(origin, Origin::Outer(_));
@@ -46,7 +48,7 @@ pub fn hulls(
     }
     let was_cut = shape.faces.iter().any(|face| is_cut(face.origin));
     let sizes = [
-        cutter.stock.bodies[body as usize].size,
+        cutter.input.bodies[body as usize].size,
         if was_cut {
             shape.bounds().diagonal()
         } else {
@@ -54,19 +56,19 @@ pub fn hulls(
         },
     ];
     let allowed = |[of_body, of_piece]: [f64; 2]| (of_body * sizes[0]).max(of_piece * sizes[1]);
-    let fitter = Fitter {
-        in_corner: cutter.stock.solid.in_corner(),
-        on_curves: allowed(ON_CURVES),
-        in_corners: allowed(IN_CORNERS),
+    let decomposer = Decomposer {
+        in_corner: cutter.input.solid.in_corner(),
+        on_curves: allowed(MAX_GAP_ON_CURVES),
+        in_corners: allowed(MAX_GAP_IN_CORNERS),
         centre,
     };
     let pieces = if was_cut { cutter.cells.count() } else { 1 };
     let budget = (MAX_HULLS[0] / pieces).max(MAX_HULLS[1]);
     let mut shape = shape.clone();
     if interlocks {
-        set_back(&mut shape, &island.shape, tools);
+        set_back(&mut shape, &island.shape, scratch);
     }
-    let hulls = fitter.fit(&shape, budget, tools);
+    let hulls = decomposer.fit(&shape, budget, scratch);
     if hulls.is_empty() {
         return Vec::from_iter(hull_of(&island.shape.points, centre, 1.0));
     }
@@ -78,18 +80,18 @@ fn hull_of(points: &[DVec3], centre: DVec3, scale: f64) -> Option<Hull> {
     Hull::from_points(&points)
 }
 
-fn set_back(shape: &mut Polyhedron, original: &Polyhedron, tools: &mut Tools) {
+fn set_back(shape: &mut Polyhedron, original: &Polyhedron, scratch: &mut Scratch) {
     for face in &original.faces {
         if let Origin::Wall(_) = face.origin {
             let mut plane = original.plane_of(face);
             let heights = original.points.iter().map(|&at| plane.height_of(at));
             plane.offset += CLEARANCE * heights.fold(0.0, f64::min);
-            tools.knife.clip(shape, plane, face.origin);
+            scratch.clipper.clip(shape, plane, face.origin);
         }
     }
 }
 
-struct Fitter<'a> {
+struct Decomposer<'a> {
     in_corner: &'a [bool],
     on_curves: f64,
     in_corners: f64,
@@ -97,15 +99,15 @@ struct Fitter<'a> {
 }
 
 /// A connected part of a piece, with its hull.
-struct Lump {
+struct ConvexPart {
     island: Island,
     hull: Hull,
-    misfit: Misfit,
+    concavity: Concavity,
 }
 
-/// How a hull strays from the surface. Gaps are in units of what is allowed.
+/// How far a hull strays from the surface. Gaps are in units of what is allowed.
 #[derive(Clone, Copy, Default)]
-struct Misfit {
+struct Concavity {
     worst_gap: f64,
     worst_point: DVec3,
     worst_normal: DVec3,
@@ -115,31 +117,31 @@ struct Misfit {
     weighted_points: DVec3,
 }
 
-impl Fitter<'_> {
-    /// Splits the lump that fits worst until all fit.
-    fn fit(&self, shape: &Polyhedron, budget: usize, tools: &mut Tools) -> Vec<Hull> {
-        if !self.may_misfit(shape) {
+impl Decomposer<'_> {
+    /// Splits the part that fits worst until all fit.
+    fn fit(&self, shape: &Polyhedron, budget: usize, scratch: &mut Scratch) -> Vec<Hull> {
+        if !self.may_be_concave(shape) {
             return Vec::from_iter(hull_of(&shape.points, self.centre, 1.0));
         }
-        let mut lumps = self.lumps_of(shape, tools);
+        let mut parts = self.parts_of(shape, scratch);
         for _ in 0..2 * budget {
-            let worst = lumps
+            let worst = parts
                 .iter()
                 .enumerate()
-                .max_by_key(|l| l.1.misfit.worst_gap.to_bits());
+                .max_by_key(|l| l.1.concavity.worst_gap.to_bits());
             let worst =
-                worst.filter(|(_, lump)| lump.misfit.worst_gap > 1.0 && lumps.len() < budget);
-            let Some((index, lump)) = worst else { break };
-            match self.split(lump, tools) {
-                Some(halves) => drop(lumps.splice(index..=index, halves)),
-                None => lumps[index].misfit.worst_gap = 0.0,
+                worst.filter(|(_, part)| part.concavity.worst_gap > 1.0 && parts.len() < budget);
+            let Some((index, part)) = worst else { break };
+            match self.split(part, scratch) {
+                Some(halves) => drop(parts.splice(index..=index, halves)),
+                None => parts[index].concavity.worst_gap = 0.0,
             }
         }
-        lumps.into_iter().map(|lump| lump.hull).collect()
+        parts.into_iter().map(|part| part.hull).collect()
     }
 
     /// A small piece, or one that shows a single flat side of the solid, needs no measuring.
-    fn may_misfit(&self, shape: &Polyhedron) -> bool {
+    fn may_be_concave(&self, shape: &Polyhedron) -> bool {
         let outer = shape
             .faces
             .iter()
@@ -159,36 +161,36 @@ impl Fitter<'_> {
         }
     }
 
-    fn lumps_of(&self, shape: &Polyhedron, tools: &mut Tools) -> Vec<Lump> {
-        let lump = |island: Island| {
+    fn parts_of(&self, shape: &Polyhedron, scratch: &mut Scratch) -> Vec<ConvexPart> {
+        let part = |island: Island| {
             let hull = hull_of(&island.shape.points, self.centre, 1.0)?;
-            let misfit = self.misfit(&island, &hull);
-            Some(Lump {
+            let concavity = self.concavity(&island, &hull);
+            Some(ConvexPart {
                 island,
                 hull,
-                misfit,
+                concavity,
             })
         };
-        let islands = Island::all_of(shape, &mut tools.tracer);
-        islands.into_iter().filter_map(lump).collect()
+        let islands = Island::all_of(shape, &mut scratch.tracer);
+        islands.into_iter().filter_map(part).collect()
     }
 
     /// Gaps are measured along the surface's normal: the distance to the hull's nearest face would
     /// miss a window in a thin wall.
-    fn misfit(&self, island: &Island, hull: &Hull) -> Misfit {
+    fn concavity(&self, island: &Island, hull: &Hull) -> Concavity {
         const MAX_SAMPLES: usize = 2000;
         let planes = planes_of(hull, self.centre);
-        let mut misfit = Misfit::default();
-        for tile in island
-            .tiles
+        let mut concavity = Concavity::default();
+        for triangle in island
+            .triangles
             .iter()
-            .step_by(island.tiles.len().div_ceil(MAX_SAMPLES))
+            .step_by(island.triangles.len().div_ceil(MAX_SAMPLES))
         {
-            let face = &island.shape.faces[tile.face as usize];
+            let face = &island.shape.faces[triangle.face as usize];
             if !matches!(face.origin, Origin::Outer(_)) {
                 continue;
             }
-            let corners = tile.at(&island.shape.points);
+            let corners = triangle.at(&island.shape.points);
             let point = corners.iter().sum::<DVec3>() / 3.0;
             let (gap, allowed) = match gap_to(&planes, point, face.normal) {
                 hollow if hollow > 0.0 => (hollow, self.allowed(face.origin)),
@@ -196,30 +198,30 @@ impl Fitter<'_> {
             };
             let gap = gap / allowed;
             let weight = gap * gap * area_normal(corners).length();
-            misfit.total += weight;
-            misfit.weighted_points += point * weight;
-            if gap > misfit.worst_gap {
-                misfit = Misfit {
+            concavity.total += weight;
+            concavity.weighted_points += point * weight;
+            if gap > concavity.worst_gap {
+                concavity = Concavity {
                     worst_gap: gap,
                     worst_point: point,
                     worst_normal: face.normal,
                     is_corner: allowed < self.on_curves,
-                    ..misfit
+                    ..concavity
                 };
             }
         }
-        misfit
+        concavity
     }
 
     /// The best of a few cuts: along the worst face, or square to it through the hollow.
-    fn split(&self, lump: &Lump, tools: &mut Tools) -> Option<Vec<Lump>> {
-        let Misfit {
+    fn split(&self, part: &ConvexPart, scratch: &mut Scratch) -> Option<Vec<ConvexPart>> {
+        let Concavity {
             worst_point,
             worst_normal,
             ..
-        } = lump.misfit;
-        let middle = lump.misfit.weighted_points / lump.misfit.total;
-        let long = longest_across(&lump.island.moments(), worst_normal);
+        } = part.concavity;
+        let middle = part.concavity.weighted_points / part.concavity.total;
+        let long = longest_across(&part.island.moments(), worst_normal);
         let planes = [
             Plane::through(worst_point, worst_normal),
             Plane::through(middle, long),
@@ -229,19 +231,19 @@ impl Fitter<'_> {
             .into_iter()
             .filter(|plane| plane.offset.is_finite())
             .filter_map(|plane| {
-                let mut lumps = Vec::new();
+                let mut parts = Vec::new();
                 for plane in [plane, plane.flipped()] {
-                    let mut half = lump.island.shape.clone();
-                    tools.knife.clip(&mut half, plane, Origin::Scaffold);
-                    lumps.extend(self.lumps_of(&half, tools));
+                    let mut half = part.island.shape.clone();
+                    scratch.clipper.clip(&mut half, plane, Origin::Auxiliary);
+                    parts.extend(self.parts_of(&half, scratch));
                 }
-                (lumps.len() > 1).then_some(lumps)
+                (parts.len() > 1).then_some(parts)
             });
-        if lump.misfit.is_corner {
+        if part.concavity.is_corner {
             return halves.next();
         }
-        let cost = |lumps: &Vec<Lump>| {
-            let volumes = lumps.iter().map(|lump| lump.hull.mass_properties(1.0).mass);
+        let cost = |parts: &Vec<ConvexPart>| {
+            let volumes = parts.iter().map(|part| part.hull.mass_properties(1.0).mass);
             volumes.sum::<f64>().to_bits()
         };
         halves.min_by_key(cost)
@@ -279,7 +281,7 @@ fn gap_to(planes: &[Plane], point: DVec3, direction: DVec3) -> f64 {
 fn longest_across(volume: &Moments, normal: DVec3) -> DVec3 {
     let ((u, v), spread) = (normal.any_orthonormal_pair(), volume.spread());
     let (uu, uv, vv) = (u.dot(spread * u), u.dot(spread * v), v.dot(spread * v));
-    // Twice the angle of the main axis, halved with no trigonometry, which differs among systems.
+    // The main axis's doubled angle is halved with no trigonometry, which differs among systems.
     let doubled = DVec2::new(uu - vv, 2.0 * uv).normalize_or(DVec2::X);
     let axis = (doubled + DVec2::X).normalize_or(DVec2::Y);
     u * axis.x + v * axis.y

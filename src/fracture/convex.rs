@@ -1,7 +1,7 @@
 //! A quick way to clip one convex cell, for the usual case in which no plane meets a corner.
 //!
-//! Every corner then has three faces, and is stored as those alone. A cut replaces the corners
-//! that it removes and touches nothing else.
+//! Every corner then has three faces, and is stored as those alone: the dual form of Ray et al.
+//! 2018. A cut replaces the corners that it removes and touches nothing else.
 
 use glam::DVec3;
 
@@ -10,7 +10,7 @@ use crate::mesh::Bounds;
 
 const MAX_FACES: usize = 64;
 
-/// Anticlockwise from outside.
+/// The three faces at a corner, anticlockwise from outside.
 type Faces = [u8; 3];
 
 pub struct ConvexCell {
@@ -18,13 +18,13 @@ pub struct ConvexCell {
     pub points: Vec<DVec3>,
     corners: Vec<Faces>,
     faces: Vec<(DVec3, Origin)>,
-    /// For two faces, the corner at which the second follows the first.
+    /// The corner at which one face follows another, indexed by the two.
     corner_between: [[u8; MAX_FACES]; MAX_FACES],
     heights: Vec<f64>,
     removed: Vec<u8>,
     added: Vec<(DVec3, Faces)>,
-    /// Whether it has met a case that it cannot handle.
-    is_spoilt: bool,
+    /// Whether the cell has met a degenerate case that it cannot handle.
+    is_degenerate: bool,
 }
 
 impl ConvexCell {
@@ -38,16 +38,16 @@ impl ConvexCell {
             heights: Vec::new(),
             removed: Vec::new(),
             added: Vec::new(),
-            is_spoilt: false,
+            is_degenerate: false,
         }
     }
 
     pub fn reset(&mut self, bounds: Bounds) {
-        self.is_spoilt = false;
+        self.is_degenerate = false;
         self.points.clear();
         self.corners.clear();
         self.faces.clear();
-        (self.faces).extend(Plane::sides_of(bounds).map(|plane| (plane.normal, Origin::Scaffold)));
+        (self.faces).extend(Plane::sides_of(bounds).map(|plane| (plane.normal, Origin::Auxiliary)));
         for index in 0..8u8 {
             let [x, y, z] = [0, 1, 2].map(|axis| index >> axis & 1);
             let is_low = glam::BVec3::new(x == 1, y == 1, z == 1);
@@ -63,7 +63,7 @@ impl ConvexCell {
         }
     }
 
-    /// As `Knife::clip`.
+    /// Clips the cell as `Clipper::clip` does.
     pub fn clip(&mut self, plane: Plane, cap: Origin) -> bool {
         self.heights.clear();
         (self.heights).extend(self.points.iter().map(|&point| plane.height_of(point)));
@@ -79,20 +79,20 @@ impl ConvexCell {
             return false;
         }
         if meets_corner || self.faces.len() == MAX_FACES || self.points.len() > 2 * MAX_FACES {
-            return self.spoil();
+            return self.give_up();
         }
         self.find_crossings();
         if self.added.len() < 3 || self.added.len() > MAX_FACES {
-            return self.spoil();
+            return self.give_up();
         }
         self.faces.push((plane.normal, cap));
         self.replace_corners();
         true
     }
 
-    /// With no points left, nothing else cuts it.
-    fn spoil(&mut self) -> bool {
-        self.is_spoilt = true;
+    /// Gives up on the cell. With no points left, nothing else cuts it.
+    fn give_up(&mut self) -> bool {
+        self.is_degenerate = true;
         self.points.clear();
         true
     }
@@ -147,9 +147,9 @@ impl ConvexCell {
         self.corner_between[usize::from(first)][usize::from(second)].into()
     }
 
-    /// `None` where a `Knife` must do the cutting instead.
+    /// The finished cell, or `None` where a `Clipper` must do the cutting instead.
     pub fn polyhedron(&self) -> Option<Polyhedron> {
-        if self.is_spoilt {
+        if self.is_degenerate {
             return None;
         }
         let mut corner_of = [None; MAX_FACES];
@@ -188,7 +188,7 @@ impl ConvexCell {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::polyhedron::Knife, *};
+    use super::{super::polyhedron::Clipper, *};
     use crate::base::math::Random;
 
     const CUBE: Bounds = Bounds {
@@ -200,12 +200,15 @@ mod tests {
     fn it_cuts_as_the_knife_does() {
         let (mut random, mut cell) = (Random::new(1), ConvexCell::new(1e-11));
         for _ in 0..200 {
-            let (mut shape, mut knife) = (Polyhedron::cuboid(CUBE), Knife::new(1e-11));
+            let (mut shape, mut clipper) = (Polyhedron::cuboid(CUBE), Clipper::new(1e-11));
             cell.reset(CUBE);
             for wall in (0..40).map(Origin::Wall) {
                 let (normal, offset) = (random.direction(), 0.2 + random.unit());
                 let plane = Plane { normal, offset };
-                assert_eq!(cell.clip(plane, wall), knife.clip(&mut shape, plane, wall));
+                assert_eq!(
+                    cell.clip(plane, wall),
+                    clipper.clip(&mut shape, plane, wall)
+                );
             }
             let quick = cell.polyhedron().unwrap();
             assert_eq!(quick.faces.len(), shape.faces.len());
@@ -230,7 +233,7 @@ mod tests {
         let mut cell = ConvexCell::new(1e-11);
         cell.reset(CUBE);
         let diagonal = DVec3::new(1.0, 1.0, 0.0).normalize();
-        cell.clip(Plane::through(DVec3::ZERO, diagonal), Origin::Scaffold);
+        cell.clip(Plane::through(DVec3::ZERO, diagonal), Origin::Auxiliary);
         assert!(cell.polyhedron().is_none());
     }
 }

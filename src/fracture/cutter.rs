@@ -16,36 +16,36 @@ use super::{
     cells::Cells,
     collision,
     convex::ConvexCell,
+    input::CutterInput,
     island::Island,
     piece::Piece,
-    polyhedron::{Knife, Origin, Plane, Polyhedron},
-    stock::Stock,
+    polyhedron::{Clipper, Origin, Plane, Polyhedron},
 };
 use crate::mesh::{Bounds, Tracer, halve};
 
 /// Clipping to a box costs more than it saves for a group this small.
-const SMALLEST_GROUP: usize = 3;
+const MIN_GROUP: usize = 3;
 
 pub struct Cutter<'a> {
-    pub stock: &'a Stock<'a>,
+    pub input: &'a CutterInput<'a>,
     pub cells: &'a Cells,
     tolerance: f64,
     done: AtomicUsize,
     progress: Progress<'a>,
 }
 
-/// One thread's buffers.
-pub struct Tools {
+/// One thread's reusable buffers.
+pub struct Scratch {
     pub convex: ConvexCell,
-    pub knife: Knife,
+    pub clipper: Clipper,
     pub tracer: Tracer,
 }
 
-impl Tools {
+impl Scratch {
     pub fn new(tolerance: f64) -> Self {
         Self {
             convex: ConvexCell::new(tolerance),
-            knife: Knife::new(tolerance),
+            clipper: Clipper::new(tolerance),
             tracer: Tracer::default(),
         }
     }
@@ -55,24 +55,24 @@ impl Tools {
 struct BorderCell {
     cell: u32,
     neighbours: Vec<u32>,
-    /// Around the solid within the cell.
+    /// A box around the part of the solid within the cell.
     bounds: Bounds,
     pieces: Vec<Piece>,
 }
 
-enum Survey {
+enum CellClass {
     Done(Vec<Piece>),
     Border(BorderCell),
 }
 
-/// What is left of a body.
-type Remnant = (u32, Polyhedron);
+/// A body's number, and what clipping has left of it.
+type ClippedBody = (u32, Polyhedron);
 
 impl<'a> Cutter<'a> {
-    pub fn new(stock: &'a Stock, cells: &'a Cells, progress: Progress<'a>) -> Self {
-        let tolerance = cells.tolerance(stock.bounds.size());
+    pub fn new(input: &'a CutterInput, cells: &'a Cells, progress: Progress<'a>) -> Self {
+        let tolerance = cells.tolerance(input.bounds.size());
         Self {
-            stock,
+            input,
             cells,
             tolerance,
             done: AtomicUsize::new(0),
@@ -80,45 +80,49 @@ impl<'a> Cutter<'a> {
         }
     }
 
-    /// In the order of their cells.
+    /// Cuts the pieces, in the order of their cells.
     pub fn cut(&self) -> Vec<Piece> {
-        let around = self.stock.around();
+        let around = self.input.around();
         let cells = (0..self.cells.count() as u32).into_par_iter();
-        let survey = |tools: &mut Tools, cell| self.survey(cell, around, tools);
-        let mut surveys: Vec<Survey> = cells.map_init(|| self.tools(), survey).collect();
-        let border = surveys.iter_mut().filter_map(|survey| match survey {
-            Survey::Border(cell) => Some(cell),
-            Survey::Done(_) => None,
+        let classify = |scratch: &mut Scratch, cell| self.classify(cell, around, scratch);
+        let mut classes: Vec<CellClass> = cells.map_init(|| self.scratch(), classify).collect();
+        let border = classes.iter_mut().filter_map(|classify| match classify {
+            CellClass::Border(cell) => Some(cell),
+            CellClass::Done(_) => None,
         });
-        let remnants = (0..).zip(self.stock.polyhedra()).collect();
-        self.descend(remnants, &mut border.collect::<Vec<_>>(), &mut self.tools());
-        let pieces = surveys.into_iter().flat_map(|survey| match survey {
-            Survey::Done(pieces) | Survey::Border(BorderCell { pieces, .. }) => pieces,
+        let clipped = (0..).zip(self.input.polyhedra()).collect();
+        self.descend(
+            clipped,
+            &mut border.collect::<Vec<_>>(),
+            &mut self.scratch(),
+        );
+        let pieces = classes.into_iter().flat_map(|classify| match classify {
+            CellClass::Done(pieces) | CellClass::Border(BorderCell { pieces, .. }) => pieces,
         });
         pieces.collect()
     }
 
-    fn tools(&self) -> Tools {
-        Tools::new(self.tolerance)
+    fn scratch(&self) -> Scratch {
+        Scratch::new(self.tolerance)
     }
 
-    fn survey(&self, cell: u32, around: Bounds, tools: &mut Tools) -> Survey {
-        let shape = self.cells.carve(cell, around, tools);
+    fn classify(&self, cell: u32, around: Bounds, scratch: &mut Scratch) -> CellClass {
+        let shape = self.cells.carve(cell, around, scratch);
         let Some(mut bounds) = self.surface_within(&shape) else {
             let corner = shape.points.first();
             let bodies = corner
-                .map(|&at| self.stock.bodies_at(at))
+                .map(|&at| self.input.bodies_at(at))
                 .unwrap_or_default();
-            let remnants = bodies.into_iter().map(|body| (body, &shape));
-            return Survey::Done(self.finish(cell, remnants, tools));
+            let clipped = bodies.into_iter().map(|body| (body, &shape));
+            return CellClass::Done(self.finish(cell, clipped, scratch));
         };
         for &corner in &shape.points {
-            if !bounds.contains(corner) && !self.stock.bodies_at(corner).is_empty() {
+            if !bounds.contains(corner) && !self.input.bodies_at(corner).is_empty() {
                 bounds = bounds.with(corner);
             }
         }
         let bounds = bounds.intersection(shape.bounds());
-        Survey::Border(BorderCell {
+        CellClass::Border(BorderCell {
             cell,
             neighbours: shape.walls().collect(),
             bounds: bounds.grown(0.01 * bounds.diagonal() + 100.0 * self.tolerance),
@@ -135,13 +139,13 @@ impl<'a> Cutter<'a> {
         let wanted = |bounds: &Bounds| {
             let lowest =
                 |normal: DVec3| DVec3::select(normal.cmpgt(DVec3::ZERO), bounds.min, bounds.max);
-            let is_news = || found.get().union(bounds.intersection(reach)) != found.get();
+            let would_grow = || found.get().union(bounds.intersection(reach)) != found.get();
             bounds.overlaps(&reach)
-                && is_news()
+                && would_grow()
                 && planes().all(|plane| plane.height_of(lowest(plane.normal)) <= margin)
         };
-        self.stock.probe.tree.search(wanted, |triangle| {
-            let corners = self.stock.probe.triangles[triangle as usize];
+        self.input.bvh.tree.search(wanted, |triangle| {
+            let corners = self.input.bvh.triangles[triangle as usize];
             if planes().all(|plane| corners.iter().any(|&at| plane.height_of(at) <= margin)) {
                 found.set(found.get().union(Bounds::of(corners)));
             }
@@ -151,65 +155,65 @@ impl<'a> Cutter<'a> {
 
     fn descend(
         &self,
-        mut remnants: Vec<Remnant>,
+        mut clipped: Vec<ClippedBody>,
         group: &mut [&mut BorderCell],
-        tools: &mut Tools,
+        scratch: &mut Scratch,
     ) {
-        if group.len() <= SMALLEST_GROUP {
+        if group.len() <= MIN_GROUP {
             return group
                 .iter_mut()
-                .for_each(|cell| self.cut_border(cell, &remnants, tools));
+                .for_each(|cell| self.cut_border(cell, &clipped, scratch));
         }
-        let is_large = group.len() > 32 || remnants.iter().any(|r| r.1.faces.len() > 2000);
+        let is_large = group.len() > 32 || clipped.iter().any(|r| r.1.faces.len() > 2000);
         let (low, high) = halve(group, group.len() / 2, |cell| cell.bounds.centre());
-        let copy = remnants.clone();
-        let mut halves = [(copy, low), (std::mem::take(&mut remnants), high)];
-        let run = |(remnants, group): &mut (Vec<Remnant>, &mut [&mut BorderCell]),
-                   tools: &mut Tools| {
+        let copy = clipped.clone();
+        let mut halves = [(copy, low), (std::mem::take(&mut clipped), high)];
+        let run = |(clipped, group): &mut (Vec<ClippedBody>, &mut [&mut BorderCell]),
+                   scratch: &mut Scratch| {
             let bounds = group
                 .iter()
                 .map(|cell| cell.bounds)
                 .fold(Bounds::EMPTY, Bounds::union);
-            let walls = Plane::sides_of(bounds).map(|plane| (plane, Origin::Scaffold));
-            clip_all(remnants, walls, &mut tools.knife);
-            self.descend(std::mem::take(remnants), group, tools);
+            let walls = Plane::sides_of(bounds).map(|plane| (plane, Origin::Auxiliary));
+            clip_all(clipped, walls, &mut scratch.clipper);
+            self.descend(std::mem::take(clipped), group, scratch);
         };
         if is_large {
             halves
                 .par_iter_mut()
-                .for_each(|half| run(half, &mut self.tools()));
+                .for_each(|half| run(half, &mut self.scratch()));
         } else {
-            halves.iter_mut().for_each(|half| run(half, tools));
+            halves.iter_mut().for_each(|half| run(half, scratch));
         }
     }
 
-    fn cut_border(&self, border: &mut BorderCell, remnants: &[Remnant], tools: &mut Tools) {
-        let mut remnants = remnants.to_vec();
+    fn cut_border(&self, border: &mut BorderCell, clipped: &[ClippedBody], scratch: &mut Scratch) {
+        let mut clipped = clipped.to_vec();
         let wall = |&other: &u32| (self.cells.wall(border.cell, other), Origin::Wall(other));
         clip_all(
-            &mut remnants,
+            &mut clipped,
             border.neighbours.iter().map(wall),
-            &mut tools.knife,
+            &mut scratch.clipper,
         );
-        let remnants = remnants.iter().map(|(body, shape)| (*body, shape));
-        border.pieces = self.finish(border.cell, remnants, tools);
+        let clipped = clipped.iter().map(|(body, shape)| (*body, shape));
+        border.pieces = self.finish(border.cell, clipped, scratch);
     }
 
     /// Makes the pieces of one cell.
     fn finish<'b>(
         &self,
         cell: u32,
-        remnants: impl Iterator<Item = (u32, &'b Polyhedron)>,
-        tools: &mut Tools,
+        clipped: impl Iterator<Item = (u32, &'b Polyhedron)>,
+        scratch: &mut Scratch,
     ) -> Vec<Piece> {
         let mut pieces = Vec::with_capacity(1);
-        for (body, shape) in remnants {
-            for island in Island::all_of(shape, &mut tools.tracer) {
+        for (body, shape) in clipped {
+            for island in Island::all_of(shape, &mut scratch.tracer) {
                 let moments = island.moments();
                 if moments.measure > 0.0 {
                     let mass = moments.mass_properties(1.0);
-                    let hulls = collision::hulls(self, body, &island, &moments, tools);
-                    pieces.push(Piece::new(self.stock, cell, body, island, mass, hulls));
+                    let hulls = collision::hulls(self, body, &island, &moments, scratch);
+                    pieces.push(Piece::new(self.input, cell, body, island, mass, hulls));
                 }
             }
         }
@@ -228,13 +232,13 @@ impl<'a> Cutter<'a> {
 }
 
 fn clip_all(
-    remnants: &mut Vec<Remnant>,
+    clipped: &mut Vec<ClippedBody>,
     walls: impl Iterator<Item = (Plane, Origin)>,
-    knife: &mut Knife,
+    clipper: &mut Clipper,
 ) {
     for (plane, origin) in walls {
-        remnants.retain_mut(|(_, shape)| {
-            knife.clip(shape, plane, origin);
+        clipped.retain_mut(|(_, shape)| {
+            clipper.clip(shape, plane, origin);
             !shape.is_empty()
         });
     }

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use glam::{DVec3, Vec3};
 
 use crate::{
-    base::curve::Noise,
+    base::noise::ValueNoise,
     mesh::{Paint, nearest_on_segment},
 };
 
@@ -13,19 +13,19 @@ use crate::{
 pub struct Density {
     /// How many times more sites the densest places get than the sparsest.
     pub ratio: f64,
-    /// The segments of curves. A point is one of no length.
+    /// The segments of curves that attract sites. A point is a segment of no length.
     pub around: Vec<[DVec3; 2]>,
     pub radius: Option<f64>,
     pub painted: Option<Painted>,
-    /// The width of its patches.
+    /// The feature size of the noise that varies the density.
     pub noise: Option<f64>,
 }
 
 #[derive(Clone)]
 pub struct Painted {
-    /// Of red, green and blue.
+    /// The weights of red, green and blue.
     pub weights: Vec3,
-    /// Known once the mesh has been read.
+    /// The vertex colours, which are known once the mesh has been read.
     pub paint: Option<Arc<Paint>>,
 }
 
@@ -40,7 +40,8 @@ impl Density {
         self.around.is_empty() && self.painted.is_none() && self.noise.is_none()
     }
 
-    /// From `1 / ratio` to 1. `size` is that of the solid, for a radius that was left out.
+    /// The relative density, from `1 / ratio` to 1. `size` is that of the solid, for a radius that
+    /// was left out.
     pub fn at(&self, point: DVec3, size: f64, seed: u64) -> f64 {
         let radius = self.radius.unwrap_or(0.15 * size);
         let nearness = |&ends: &[DVec3; 2]| {
@@ -58,7 +59,7 @@ impl Density {
         });
         let noisy = self
             .noise
-            .map(|width| 0.5 + Noise::seeded(seed).blended(point / width));
+            .map(|width| 0.5 + ValueNoise::new(seed).smooth(point / width));
         let strongest = self
             .around
             .iter()

@@ -1,4 +1,4 @@
-//! Rays from an impact, and rings between them that widen outward.
+//! The glass pattern: radial cracks from an impact, and rings between them that widen outward.
 
 use std::f64::consts::TAU;
 
@@ -7,14 +7,14 @@ use glam::DVec3;
 use super::{blocks::Block, polyhedron::Plane};
 use crate::{base::math::Random, mesh::Bounds};
 
-/// The first ring, as a share of the distance to the farthest corner.
+/// The first ring, as a fraction of the distance to the farthest corner.
 const FIRST_RING: f64 = 0.035;
-/// Rays for each ring. Shards are longer than they are wide.
-const SLENDERNESS: f64 = 4.0;
-/// The share of a ring's chords that are missing.
+/// Rays per ring. Shards are longer than they are wide.
+const RAYS_PER_RING: f64 = 4.0;
+/// The fraction of a ring's chords that are missing.
 const GAPS: f64 = 0.2;
-/// Length over width.
-const LONGEST_PANE: f64 = 3.0;
+/// The largest ratio of a pane's length to its width.
+const MAX_PANE_ASPECT: f64 = 3.0;
 
 /// A band of glazing as several panes, each with the walls that part it from the others. Struck once,
 /// it would give shards half as long as itself. `shards` is for all together.
@@ -22,7 +22,7 @@ pub fn panes(band: Bounds, normal: DVec3, shards: usize) -> Vec<(Bounds, Vec<Pla
     let (size, axis) = (band.size(), band.size().max_position());
     let along = DVec3::AXES[axis];
     let across = along.cross(normal).normalize_or(along);
-    let count = ((size[axis] / size.dot(across.abs()) / LONGEST_PANE).ceil() as usize)
+    let count = ((size[axis] / size.dot(across.abs()) / MAX_PANE_ASPECT).ceil() as usize)
         .clamp(1, (shards / 3).max(1));
     let step = along * (size[axis] / count as f64);
     let pane = |index: usize| {
@@ -37,7 +37,7 @@ pub fn panes(band: Bounds, normal: DVec3, shards: usize) -> Vec<(Bounds, Vec<Pla
     (0..count).map(pane).collect()
 }
 
-/// About `count` shards over a disc that covers the box. There are at least three.
+/// Makes about `count` shards over a disc that covers the box. There are at least three.
 pub fn shards(
     count: usize,
     impact: DVec3,
@@ -45,7 +45,7 @@ pub fn shards(
     around: Bounds,
     mut random: Random,
 ) -> Vec<Block> {
-    let rays = ((SLENDERNESS * count as f64).sqrt() as usize)
+    let rays = ((RAYS_PER_RING * count as f64).sqrt() as usize)
         .min(count)
         .max(3);
     let rings = (count as f64 / rays as f64 - 1.0) / (1.0 - GAPS);

@@ -9,12 +9,12 @@ use crate::mesh::{
 };
 
 #[derive(Clone, Copy, Debug)]
-pub struct Tile {
+pub struct FaceTriangle {
     pub corners: [u32; 3],
     pub face: u32,
 }
 
-impl Tile {
+impl FaceTriangle {
     #[inline]
     pub fn at(&self, points: &[DVec3]) -> [DVec3; 3] {
         let [a, b, c] = self.corners;
@@ -22,19 +22,20 @@ impl Tile {
     }
 }
 
-/// Each face of its shape is one region, and the tiles are in the order of their faces.
+/// One connected solid. Each face of its shape is one region, and the triangles are in the order of
+/// their faces.
 #[derive(Clone, Debug, Default)]
 pub struct Island {
     pub shape: Polyhedron,
-    pub tiles: Vec<Tile>,
+    pub triangles: Vec<FaceTriangle>,
 }
 
 impl Island {
     pub fn all_of(shape: &Polyhedron, tracer: &mut Tracer) -> Vec<Self> {
-        let whole = Self::tiled(shape, tracer);
+        let whole = Self::triangulated(shape, tracer);
         // Walls alone bound a convex cell.
         if (shape.faces.iter()).all(|face| matches!(face.origin, Origin::Wall(_)))
-            && !whole.tiles.is_empty()
+            && !whole.triangles.is_empty()
         {
             return vec![whole];
         }
@@ -53,10 +54,10 @@ impl Island {
         whole.divide(count, |point| island_of[shell_of[point as usize] as usize])
     }
 
-    fn tiled(shape: &Polyhedron, tracer: &mut Tracer) -> Self {
-        let mut tiled = Self {
+    fn triangulated(shape: &Polyhedron, tracer: &mut Tracer) -> Self {
+        let mut triangulated = Self {
             shape: shape.with_no_faces(),
-            tiles: Vec::with_capacity(2 * shape.points.len()),
+            triangles: Vec::with_capacity(2 * shape.points.len()),
         };
         for face in &shape.faces {
             tracer.trace(
@@ -64,12 +65,12 @@ impl Island {
                 shape.edges_of(face),
                 face.normal,
                 |outline, holes| {
-                    let index = tiled.shape.faces.len() as u32;
+                    let index = triangulated.shape.faces.len() as u32;
                     let edges = sides(outline).chain(holes.iter().flat_map(|hole| sides(hole)));
                     let edges = edges.map(|[from, to]| [from.id, to.id]);
-                    tiled.shape.add_face(edges, face.normal, face.origin);
+                    triangulated.shape.add_face(edges, face.normal, face.origin);
                     triangulate(outline, holes, |corners| {
-                        tiled.tiles.push(Tile {
+                        triangulated.triangles.push(FaceTriangle {
                             corners,
                             face: index,
                         });
@@ -77,30 +78,35 @@ impl Island {
                 },
             );
         }
-        tiled
+        triangulated
     }
 
-    /// For each shell, itself, or the one around it if it bounds a cavity.
+    /// Maps each shell to itself, or to the one around it if it bounds a cavity.
     fn adopt_cavities(&self, shell_of: &[u32], count: usize) -> Vec<u32> {
         let points = &self.shape.points;
-        let shell_of_tile = |tile: &Tile| shell_of[tile.corners[0] as usize];
-        let groups: Vec<u32> = self.tiles.iter().map(shell_of_tile).collect();
+        let shell_of_tile = |triangle: &FaceTriangle| shell_of[triangle.corners[0] as usize];
+        let groups: Vec<u32> = self.triangles.iter().map(shell_of_tile).collect();
         let mut shells = vec![(0.0, None); count];
-        for (tile, &shell) in self.tiles.iter().zip(&groups) {
+        for (triangle, &shell) in self.triangles.iter().zip(&groups) {
             let (volume, sample) = &mut shells[shell as usize];
-            let [a, b, c] = tile.at(points);
+            let [a, b, c] = triangle.at(points);
             let origin: DVec3 = *sample.get_or_insert((a + b + c) / 3.0);
             *volume += (a - origin).dot((b - origin).cross(c - origin));
         }
-        let mut probe = None;
+        let mut bvh = None;
         let owner = |(&(volume, sample), shell): (&(f64, Option<DVec3>), u32)| {
             let Some(sample) = sample.filter(|_| volume < 0.0) else {
                 return shell;
             };
-            let triangles = || self.tiles.iter().map(|tile| tile.at(points)).collect();
-            let probe = probe.get_or_insert_with(|| Probe::new(triangles()));
+            let corners = || {
+                self.triangles
+                    .iter()
+                    .map(|triangle| triangle.at(points))
+                    .collect()
+            };
+            let bvh = bvh.get_or_insert_with(|| Probe::new(corners()));
             let volume_of = |shell: &u32| shells[*shell as usize].0;
-            let around = probe.groups_around(sample, &groups).into_iter();
+            let around = bvh.groups_around(sample, &groups).into_iter();
             let around = around.filter(|other| volume_of(other) > -volume);
             around
                 .min_by_key(|other| volume_of(other).to_bits())
@@ -112,30 +118,32 @@ impl Island {
     fn divide(&self, count: usize, island_of: impl Fn(u32) -> u32) -> Vec<Self> {
         let mut islands = vec![Self::default(); count];
         let mut numbers = Renumbering::new(self.shape.points.len());
-        for tiles in self.tiles.chunk_by(|a, b| a.face == b.face) {
-            let face = &self.shape.faces[tiles[0].face as usize];
-            let island = &mut islands[island_of(tiles[0].corners[0]) as usize];
+        for triangles in self.triangles.chunk_by(|a, b| a.face == b.face) {
+            let face = &self.shape.faces[triangles[0].face as usize];
+            let island = &mut islands[island_of(triangles[0].corners[0]) as usize];
             let edges = self.shape.edges_of(face);
             for edge in edges {
                 numbers.copy(edge[0], &self.shape.points, &mut island.shape.points);
             }
-            island.tiles.extend(tiles.iter().map(|tile| Tile {
-                corners: tile.corners.map(|point| numbers.get(point)),
-                face: island.shape.faces.len() as u32,
-            }));
+            island
+                .triangles
+                .extend(triangles.iter().map(|triangle| FaceTriangle {
+                    corners: triangle.corners.map(|point| numbers.get(point)),
+                    face: island.shape.faces.len() as u32,
+                }));
             let edges = edges
                 .iter()
                 .map(|edge| edge.map(|point| numbers.get(point)));
             island.shape.add_face(edges, face.normal, face.origin);
         }
-        islands.retain(|island| !island.tiles.is_empty());
+        islands.retain(|island| !island.triangles.is_empty());
         islands
     }
 
     pub fn moments(&self) -> Moments {
         let mut moments = Moments::about(self.shape.points[0]);
-        for tile in &self.tiles {
-            moments.add_cone(tile.at(&self.shape.points));
+        for triangle in &self.triangles {
+            moments.add_cone(triangle.at(&self.shape.points));
         }
         moments
     }

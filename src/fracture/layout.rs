@@ -1,12 +1,13 @@
 //! Cells of any kind, with the pieces that they cut.
 
 use super::{
-    Corners, Fracture, MAX_PIECES, Progress, SLIVER, blocks, cells::Cells, cutter::Cutter, dress,
-    dress_with, ensure_any, mate, merge::merge_slivers, piece::Piece, stock::Stock,
+    Corners, Fracture, MAX_PIECES, Progress, SLIVER, blocks, build_fragments, build_with_faces,
+    cells::Cells, connect, cutter::Cutter, ensure_any, input::CutterInput, merge::merge_slivers,
+    piece::Piece,
 };
 use crate::base::error::Result;
 
-/// Where sizes vary on purpose, a sliver is small beside the piece this far up the order of size.
+/// Where sizes vary on purpose, a sliver is small beside the piece at this quantile of volume.
 const SMALL: f64 = 0.15;
 const MAX_ATTEMPTS: usize = 6;
 
@@ -16,21 +17,21 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn cut(stock: &Stock, cells: Cells, progress: Progress) -> Self {
-        let mut pieces = Cutter::new(stock, &cells, progress).cut();
+    pub fn cut(input: &CutterInput, cells: Cells, progress: Progress) -> Self {
+        let mut pieces = Cutter::new(input, &cells, progress).cut();
         let mut volumes = Vec::from_iter(pieces.iter().map(|piece| piece.mass.mass));
         volumes.sort_by(f64::total_cmp);
         let least = volumes
             .get((SMALL * volumes.len() as f64).ceil() as usize)
             .map_or(0.0, |small| SLIVER * small);
         if !matches!(cells, Cells::Blocks { .. }) {
-            pieces = mate(stock, &cells, pieces, least);
+            pieces = connect(input, &cells, pieces, least);
         } else if pieces
             .iter()
             .any(|piece| piece.mass.mass < least || piece.hulls.is_empty())
         {
-            let faces = blocks::shared_faces(&pieces, cells.tolerance(stock.bounds.size()));
-            blocks::find_mates(&mut pieces, &faces);
+            let faces = blocks::shared_faces(&pieces, cells.tolerance(input.bounds.size()));
+            blocks::find_neighbours(&mut pieces, &faces);
             pieces = merge_slivers(pieces, least);
         }
         Self { cells, pieces }
@@ -57,25 +58,26 @@ impl Layout {
         best
     }
 
-    /// `mortar` is the strength of the faces between families of blocks.
-    pub fn dress<T: Send>(
+    /// Builds the fragments and their shared faces. `mortar` is the strength factor of the faces
+    /// between families of blocks.
+    pub fn build_fragments<T: Send>(
         self,
-        stock: &Stock,
+        input: &CutterInput,
         mortar: f32,
         keep: fn(Corners) -> T,
     ) -> Result<(Fracture, Vec<T>)> {
         let pieces = ensure_any(self.pieces)?;
         let Cells::Blocks { blocks, .. } = &self.cells else {
-            return Ok(dress(stock, pieces, keep));
+            return Ok(build_fragments(input, pieces, keep));
         };
-        let mut faces = blocks::shared_faces(&pieces, self.cells.tolerance(stock.bounds.size()));
+        let mut faces = blocks::shared_faces(&pieces, self.cells.tolerance(input.bounds.size()));
         for face in &mut faces {
             let [a, b] = face
                 .fragments
                 .map(|piece| blocks[pieces[piece as usize].cell as usize].family);
-            face.centre += stock.origin;
+            face.centre += input.origin;
             face.strength = if a == b { 1.0 } else { mortar };
         }
-        Ok(dress_with(stock, pieces, faces, keep))
+        Ok(build_with_faces(input, pieces, faces, keep))
     }
 }

@@ -1,4 +1,4 @@
-//! The first level of cells, for each kind of recipe.
+//! The first level of cells, for each kind of pattern.
 
 use glam::DVec3;
 
@@ -8,50 +8,50 @@ use super::{
     bricks,
     cells::Cells,
     glass,
+    input::CutterInput,
     layout::Layout,
     refine,
     shape::{longest_axis, thinnest_axis},
     sites,
-    stock::Stock,
 };
 use crate::{base::math::Random, mesh::Bounds};
 
-/// Each attempt starts from the same random numbers.
+/// The inputs of the first level. Each attempt starts from the same random numbers.
 pub struct Level<'a> {
-    pub recipe: &'a Recipe,
-    pub stock: &'a Stock<'a>,
+    pub settings: &'a Recipe,
+    pub input: &'a CutterInput<'a>,
     pub random: Random,
     pub progress: Progress<'a>,
 }
 
 impl Level<'_> {
     pub fn first(&self, wanted: usize) -> Layout {
-        let (stock, around) = (self.stock, self.stock.around());
+        let (input, around) = (self.input, self.input.around());
         let grid = |counts| {
             self.cut(Cells::Grid {
-                bounds: stock.bounds,
+                bounds: input.bounds,
                 counts,
             })
         };
         let moved = |plane: &Plane| Plane {
-            offset: -plane.height_of(stock.origin),
+            offset: -plane.height_of(input.origin),
             ..*plane
         };
-        match self.recipe.kind {
+        match self.settings.kind {
             Kind::Grid(counts) => grid(counts),
             Kind::Sites(ref sites) => self.voronoi(&Vec::from_iter(
-                sites.iter().map(|site| site - stock.origin),
+                sites.iter().map(|site| site - input.origin),
             )),
             Kind::Planes(ref planes) => self.blocks(
                 blocks::sliced(&Vec::from_iter(planes.iter().map(moved)), around),
                 false,
             ),
-            Kind::Bricks { size, .. } => self.blocks(bricks::courses(stock, size), false),
+            Kind::Bricks { size, .. } => self.blocks(bricks::courses(input, size), false),
             _ if wanted == 1 => grid([1; 3]),
             Kind::Concrete { chips } => self.concrete(wanted, chips),
             Kind::Glass { impact } if wanted > 2 => self.glass(wanted, impact),
             Kind::Wood { grain, stretch } => {
-                let grain = grain.unwrap_or_else(|| longest_axis(stock.solid));
+                let grain = grain.unwrap_or_else(|| longest_axis(input.solid));
                 Layout::tuned(wanted, |count| {
                     self.blocks(
                         blocks::splinters(&self.sites(count), grain, stretch, around),
@@ -61,7 +61,7 @@ impl Level<'_> {
             }
             Kind::Slices { normal, tilt } => self.slices(
                 wanted,
-                normal.unwrap_or_else(|| longest_axis(stock.solid)),
+                normal.unwrap_or_else(|| longest_axis(input.solid)),
                 tilt,
             ),
             _ => Layout::tuned(wanted, |count| self.voronoi(&self.sites(count))),
@@ -69,7 +69,7 @@ impl Level<'_> {
     }
 
     fn cut(&self, cells: Cells) -> Layout {
-        Layout::cut(self.stock, cells, self.progress)
+        Layout::cut(self.input, cells, self.progress)
     }
 
     fn blocks(&self, blocks: Vec<Block>, interlock: bool) -> Layout {
@@ -77,20 +77,20 @@ impl Level<'_> {
     }
 
     fn voronoi(&self, sites: &[DVec3]) -> Layout {
-        self.cut(Cells::voronoi(sites, self.stock.bounds.diagonal()))
+        self.cut(Cells::voronoi(sites, self.input.bounds.diagonal()))
     }
 
     fn sites(&self, count: usize) -> Vec<DVec3> {
-        let (density, stock, seed) = (
-            &self.recipe.density,
-            self.stock,
+        let (density, input, seed) = (
+            &self.settings.density,
+            self.input,
             self.random.clone().next_u64(),
         );
         if density.is_even() {
-            return sites::scatter(stock, count, self.random.clone());
+            return sites::scatter(input, count, self.random.clone());
         }
-        let chance = |point: DVec3| density.at(point + stock.origin, stock.bounds.diagonal(), seed);
-        sites::scatter_unevenly(stock, count, self.random.clone(), chance)
+        let chance = |point: DVec3| density.at(point + input.origin, input.bounds.diagonal(), seed);
+        sites::scatter_unevenly(input, count, self.random.clone(), chance)
     }
 
     fn concrete(&self, wanted: usize, chips: f64) -> Layout {
@@ -101,7 +101,7 @@ impl Level<'_> {
             self.cut(refine::chipped(
                 &lumps,
                 count.saturating_sub(lumps.pieces.len()),
-                self.stock,
+                self.input,
                 random,
             ))
         };
@@ -111,15 +111,15 @@ impl Level<'_> {
     /// A pane that the impact misses is struck near its middle.
     fn glass(&self, wanted: usize, impact: Option<DVec3>) -> Layout {
         let (normal, bounds, mut random) = (
-            thinnest_axis(self.stock.solid),
-            self.stock.bounds,
+            thinnest_axis(self.input.solid),
+            self.input.bounds,
             self.random.clone(),
         );
         let on_pane = |point: DVec3| {
             bounds.centre() + (point - bounds.centre()).reject_from_normalized(normal)
         };
-        let impact = impact.map(|point| on_pane(point - self.stock.origin));
-        let impact = impact.filter(|&point| self.stock.around().contains(point));
+        let impact = impact.map(|point| on_pane(point - self.input.origin));
+        let impact = impact.filter(|&point| self.input.around().contains(point));
         let panes = if impact.is_some() {
             vec![(bounds, Vec::new())]
         } else {
@@ -149,10 +149,10 @@ impl Level<'_> {
     }
 
     fn slices(&self, wanted: usize, normal: DVec3, tilt: f64) -> Layout {
-        let centre = self.stock.bounds.centre();
+        let centre = self.input.bounds.centre();
         let heights = self
-            .stock
-            .probe
+            .input
+            .bvh
             .triangles
             .iter()
             .flatten()
@@ -164,7 +164,7 @@ impl Level<'_> {
         let across =
             |corner: DVec3| 2.0 * (corner - centre).reject_from_normalized(normal).length();
         let breadth = self
-            .stock
+            .input
             .around()
             .corners()
             .map(across)
@@ -180,7 +180,7 @@ impl Level<'_> {
                 Plane::through(centre + normal * height, (normal + lean).normalize())
             };
             self.blocks(
-                blocks::sliced(&Vec::from_iter((1..count).map(plane)), self.stock.around()),
+                blocks::sliced(&Vec::from_iter((1..count).map(plane)), self.input.around()),
                 tilt > 0.0,
             )
         })

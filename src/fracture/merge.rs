@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{island::Tile, piece::Piece, polyhedron::Renumbering};
+use super::{island::FaceTriangle, piece::Piece, polyhedron::Renumbering};
 use crate::{
     base::math::MassProperties,
     mesh::{
@@ -13,7 +13,7 @@ use crate::{
 
 /// A sliver whose length is under this fraction of its host's needs no hull of its own.
 const NEGLIGIBLE_LENGTH: f64 = 0.4;
-/// A film has under this share of a sliver's volume, and of its own length cubed.
+/// A film has under this fraction of a sliver's volume, and of its own length cubed.
 const FILM: f64 = 1e-4;
 
 pub fn join_all(pieces: Vec<Piece>) -> Option<Piece> {
@@ -30,10 +30,10 @@ pub fn join_all(pieces: Vec<Piece>) -> Option<Piece> {
     (!whole.hulls.is_empty()).then_some(whole)
 }
 
-/// Welds each piece with under `least_volume` to the neighbour that it shares most with.
+/// Welds each piece with under `min_volume` to the neighbour that it shares most with.
 /// What is then still a film, or too flat for a hull, has no volume to speak of, and is dropped.
-pub fn merge_slivers(pieces: Vec<Piece>, least_volume: f64) -> Vec<Piece> {
-    let is_sliver = |piece: &Piece| piece.mass.mass < least_volume || piece.hulls.is_empty();
+pub fn merge_slivers(pieces: Vec<Piece>, min_volume: f64) -> Vec<Piece> {
+    let is_sliver = |piece: &Piece| piece.mass.mass < min_volume || piece.hulls.is_empty();
     let mut slivers: Vec<usize> = (0..pieces.len())
         .filter(|&i| is_sliver(&pieces[i]))
         .collect();
@@ -45,7 +45,7 @@ pub fn merge_slivers(pieces: Vec<Piece>, least_volume: f64) -> Vec<Piece> {
         }
     }
     let is_film = |piece: &Piece| {
-        piece.mass.mass < FILM * least_volume && piece.mass.mass < FILM * length(piece).powi(3)
+        piece.mass.mass < FILM * min_volume && piece.mass.mass < FILM * length(piece).powi(3)
     };
     let mut count = 0;
     let number = |piece: &mut Option<Piece>| {
@@ -56,7 +56,9 @@ pub fn merge_slivers(pieces: Vec<Piece>, least_volume: f64) -> Vec<Piece> {
     let numbers: Vec<Option<u32>> = pieces.iter_mut().map(number).collect();
     let mut pieces: Vec<Piece> = pieces.into_iter().flatten().collect();
     for side in pieces.iter_mut().flat_map(|piece| &mut piece.sides) {
-        side.mate = side.mate.and_then(|mate| numbers[mate as usize]);
+        side.neighbour = side
+            .neighbour
+            .and_then(|neighbour| numbers[neighbour as usize]);
     }
     pieces
 }
@@ -69,10 +71,13 @@ fn length(piece: &Piece) -> f64 {
 fn merge(mut sliver: Piece, index: u32, pieces: &mut [Option<Piece>]) -> Option<Piece> {
     let mut sides = sliver.sides.clone();
     sides.sort_by(|a, b| b.area.total_cmp(&a.area));
-    let mates: Vec<u32> = sides.iter().filter_map(|side| side.mate).collect();
-    let fit = mates.iter().find_map(|&mate| {
-        let host = pieces[mate as usize].as_ref()?;
-        Some((mate, match_seam(&sliver, mate, host, index)?))
+    let neighbours: Vec<u32> = sides.iter().filter_map(|side| side.neighbour).collect();
+    let fit = neighbours.iter().find_map(|&neighbour| {
+        let host = pieces[neighbour as usize].as_ref()?;
+        Some((
+            neighbour,
+            match_common_sides(&sliver, neighbour, host, index)?,
+        ))
     });
     let Some((host_index, mut numbers)) = fit else {
         return Some(sliver);
@@ -87,33 +92,35 @@ fn merge(mut sliver: Piece, index: u32, pieces: &mut [Option<Piece>]) -> Option<
         [host.mass, sliver.mass].into_iter(),
     ));
     host.absorb(sliver, |point, from, to| numbers.copy(point, from, to));
-    for mate in mates {
-        let sides = pieces[mate as usize]
+    for neighbour in neighbours {
+        let sides = pieces[neighbour as usize]
             .iter_mut()
             .flat_map(|piece| &mut piece.sides);
         sides
-            .filter(|side| side.mate == Some(index))
-            .for_each(|side| side.mate = Some(host_index));
+            .filter(|side| side.neighbour == Some(index))
+            .for_each(|side| side.neighbour = Some(host_index));
     }
     None
 }
 
-fn tiles_against(piece: &Piece, mate: u32) -> impl Iterator<Item = &Tile> {
+fn triangles_against(piece: &Piece, neighbour: u32) -> impl Iterator<Item = &FaceTriangle> {
     piece
-        .tiles
+        .triangles
         .iter()
-        .filter(move |tile| piece.sides[tile.face as usize].mate == Some(mate))
+        .filter(move |triangle| piece.sides[triangle.face as usize].neighbour == Some(neighbour))
 }
 
 /// The host's number for each point of the sliver's on their common sides, if those sides match.
-fn match_seam(
+fn match_common_sides(
     sliver: &Piece,
     host_index: u32,
     host: &Piece,
     sliver_index: u32,
 ) -> Option<Renumbering> {
-    let points_of = |piece: &Piece, mate: u32| {
-        let mut points: Vec<u32> = tiles_against(piece, mate).flat_map(|t| t.corners).collect();
+    let points_of = |piece: &Piece, neighbour: u32| {
+        let mut points: Vec<u32> = triangles_against(piece, neighbour)
+            .flat_map(|t| t.corners)
+            .collect();
         points.sort_unstable();
         points.dedup();
         points
@@ -133,20 +140,25 @@ fn match_seam(
         let nearest = (0..free.len()).min_by_key(distance)?;
         numbers.set(point, free.swap_remove(nearest));
     }
-    let renumbered = tiles_against(sliver, host_index).map(|t| t.corners.map(|c| numbers.get(c)));
-    let tiles = renumbered.chain(tiles_against(host, sliver_index).map(|tile| tile.corners));
-    let mut edges = tiles.flat_map(edges_of).collect();
+    let renumbered =
+        triangles_against(sliver, host_index).map(|t| t.corners.map(|c| numbers.get(c)));
+    let triangles =
+        renumbered.chain(triangles_against(host, sliver_index).map(|triangle| triangle.corners));
+    let mut edges = triangles.flat_map(edges_of).collect();
     cancel_twins(&mut edges);
     edges.is_empty().then_some(numbers)
 }
 
-/// Removes the tiles that face `mate`.
-fn open_sides(piece: &mut Piece, mate: u32) {
+/// Removes the triangles that face `neighbour`.
+fn open_sides(piece: &mut Piece, neighbour: u32) {
     let sides = &mut piece.sides;
     piece
-        .tiles
-        .retain(|tile| sides[tile.face as usize].mate != Some(mate));
-    for side in sides.iter_mut().filter(|side| side.mate == Some(mate)) {
-        (side.mate, side.area) = (None, 0.0);
+        .triangles
+        .retain(|triangle| sides[triangle.face as usize].neighbour != Some(neighbour));
+    for side in sides
+        .iter_mut()
+        .filter(|side| side.neighbour == Some(neighbour))
+    {
+        (side.neighbour, side.area) = (None, 0.0);
     }
 }

@@ -1,4 +1,4 @@
-//! Solids to pieces and the faces that they share.
+//! Cuts solids into pieces, and finds the faces that they share.
 
 pub mod assembly;
 mod blocks;
@@ -10,21 +10,21 @@ mod cutter;
 mod density;
 mod detail;
 mod glass;
+mod input;
 mod island;
 mod layout;
 mod level;
+mod manifold;
 mod merge;
 mod piece;
-mod pinches;
 mod polyhedron;
-mod recipe;
 mod refine;
 mod rock;
 mod separate;
+mod settings;
 mod shape;
 mod sites;
-mod skin;
-mod stock;
+mod surface;
 #[cfg(test)]
 pub mod tests;
 mod touching;
@@ -45,18 +45,18 @@ use cells::Cells;
 use cutter::Cutter;
 pub use density::{Density, Painted};
 pub use detail::{Detail, roughen_fracture, roughen_surfaces};
+use input::CutterInput;
+pub use manifold::part_pinches;
 use piece::Piece;
-pub use pinches::part_pinches;
 pub use polyhedron::Plane;
-pub use recipe::{Amount, Kind, Recipe};
 pub use refine::Again;
+pub use settings::{Amount, Kind, Recipe};
 pub use shape::pieces_of_size;
-use stock::Stock;
 pub use touching::touching_faces;
 
 /// A piece with under this fraction of the mean volume is joined to a neighbour.
 const SLIVER: f64 = 0.04;
-/// Shells of one solid touch across a gap of up to this share of its size.
+/// Shells of one solid touch across a gap of up to this fraction of its size.
 pub const TOUCHING: f64 = 1e-5;
 
 /// The most pieces or grid cells that one solid is cut into.
@@ -77,7 +77,7 @@ pub enum Pattern {
     },
 }
 
-/// Told now and then, from any thread, what fraction of the work is done.
+/// A callback that is told now and then, from any thread, what fraction of the work is done.
 pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -90,13 +90,13 @@ pub struct Fracture {
 pub struct Fragment {
     /// An index into `Mesh::parts`.
     pub part: u32,
-    /// Which of its object's kinds of stuff it is made of.
+    /// The fragment's material group within its object.
     pub group: u32,
-    /// At density 1.
+    /// Mass properties at density 1.
     pub mass: MassProperties,
-    /// Relative to the centre of mass. There is at least one.
+    /// Collision hulls, relative to the centre of mass. There is at least one.
     pub hulls: Vec<Hull>,
-    /// Relative to the centre of mass, with indices into `Mesh::materials`.
+    /// Render geometry, relative to the centre of mass, with indices into `Mesh::materials`.
     pub surface: Surface,
 }
 
@@ -105,11 +105,11 @@ pub struct SharedFace {
     pub fragments: [u32; 2],
     pub area: f64,
     pub centre: DVec3,
-    /// Out of the first fragment.
+    /// The normal, pointing out of the first fragment.
     pub normal: DVec3,
     /// The integral of `r rᵀ` over the face, with `r` measured from `centre`.
     pub section: DMat3,
-    /// A factor on its bond's strength in tension and shear.
+    /// A factor on the strength of the face's bond in tension and shear.
     pub strength: f32,
 }
 
@@ -117,7 +117,7 @@ pub struct SharedFace {
 #[derive(Default)]
 pub struct Corners {
     pub points: Vec<DVec3>,
-    /// For each vertex of the fragment's surface, its point.
+    /// The point of each vertex of the fragment's surface.
     pub point_of: Vec<u32>,
 }
 
@@ -138,37 +138,37 @@ pub fn fracture_timed(
     clock: &mut Clock,
 ) -> Result<Fracture> {
     clock.start();
-    let stock = Stock::new(solid);
-    let pieces = cut(&stock, pattern, random, progress, clock)?;
-    let fracture = dress(&stock, pieces, drop).0;
+    let input = CutterInput::new(solid);
+    let pieces = cut(&input, pattern, random, progress, clock)?;
+    let fracture = build_fragments(&input, pieces, drop).0;
     clock.lap("bonds and surfaces");
     Ok(fracture)
 }
 
 fn cut(
-    stock: &Stock,
+    input: &CutterInput,
     pattern: Pattern,
     random: Random,
     progress: Progress,
     clock: &mut Clock,
 ) -> Result<Vec<Piece>> {
-    check_size(stock, pattern)?;
+    check_size(input, pattern)?;
     let grid = |counts| Cells::Grid {
-        bounds: stock.bounds,
+        bounds: input.bounds,
         counts,
     };
     let pieces = match pattern {
         Pattern::Whole | Pattern::Voronoi { pieces: 1 } => {
-            let bodies = Cutter::new(stock, &grid([1; 3]), progress).cut();
+            let bodies = Cutter::new(input, &grid([1; 3]), progress).cut();
             Vec::from_iter(merge::join_all(bodies))
         }
         Pattern::Shells => {
-            let mut bodies = Cutter::new(stock, &grid([1; 3]), progress).cut();
+            let mut bodies = Cutter::new(input, &grid([1; 3]), progress).cut();
             bodies.retain(|body| !body.hulls.is_empty());
             bodies
         }
-        Pattern::Voronoi { pieces } => cut_about(stock, pieces, random, progress, clock),
-        Pattern::Grid { cells } => cut_cells(stock, &grid(cells), progress, clock),
+        Pattern::Voronoi { pieces } => cut_about(input, pieces, random, progress, clock),
+        Pattern::Grid { cells } => cut_cells(input, &grid(cells), progress, clock),
     };
     ensure_any(pieces)
 }
@@ -182,7 +182,7 @@ fn ensure_any(pieces: Vec<Piece>) -> Result<Vec<Piece>> {
     Ok(pieces)
 }
 
-fn check_size(stock: &Stock, pattern: Pattern) -> Result<()> {
+fn check_size(input: &CutterInput, pattern: Pattern) -> Result<()> {
     let count = match pattern {
         Pattern::Whole | Pattern::Shells => 1,
         Pattern::Voronoi { pieces } => pieces,
@@ -193,7 +193,7 @@ fn check_size(stock: &Stock, pattern: Pattern) -> Result<()> {
             "the number of pieces must be from 1 to {MAX_PIECES}"
         )));
     }
-    let size = stock.bounds.diagonal();
+    let size = input.bounds.diagonal();
     if !(1e-9..=1e12).contains(&size) {
         return Err(Error::input(format!(
             "the shape measures {size:e} across; scale it to between 1e-9 and 1e12"
@@ -204,17 +204,17 @@ fn check_size(stock: &Stock, pattern: Pattern) -> Result<()> {
 
 /// A cell can hold several islands, so on branching shapes fewer sites give the count wanted.
 fn cut_about(
-    stock: &Stock,
+    input: &CutterInput,
     wanted: usize,
     random: Random,
     progress: Progress,
     clock: &mut Clock,
 ) -> Vec<Piece> {
-    let sites = sites::scatter(stock, wanted, random);
+    let sites = sites::scatter(input, wanted, random);
     let mut cut_with = |count: usize| {
-        let cells = Cells::voronoi(&sites[..count], stock.bounds.diagonal());
+        let cells = Cells::voronoi(&sites[..count], input.bounds.diagonal());
         clock.lap("sites");
-        cut_cells(stock, &cells, progress, clock)
+        cut_cells(input, &cells, progress, clock)
     };
     let (mut count, mut best) = (wanted, cut_with(wanted));
     let mut last = best.len();
@@ -235,43 +235,58 @@ fn cut_about(
     best
 }
 
-fn cut_cells(stock: &Stock, cells: &Cells, progress: Progress, clock: &mut Clock) -> Vec<Piece> {
-    let pieces = Cutter::new(stock, cells, progress).cut();
+fn cut_cells(
+    input: &CutterInput,
+    cells: &Cells,
+    progress: Progress,
+    clock: &mut Clock,
+) -> Vec<Piece> {
+    let pieces = Cutter::new(input, cells, progress).cut();
     clock.lap("cells and hulls");
-    let mean_volume = stock.solid.volume() / pieces.len() as f64;
-    let pieces = mate(stock, cells, pieces, SLIVER * mean_volume);
+    let mean_volume = input.solid.volume() / pieces.len() as f64;
+    let pieces = connect(input, cells, pieces, SLIVER * mean_volume);
     clock.lap("neighbours and slivers");
     pieces
 }
 
-/// For cells that meet face to face. Pieces with under `least_volume` are joined to others.
-fn mate(stock: &Stock, cells: &Cells, mut pieces: Vec<Piece>, least_volume: f64) -> Vec<Piece> {
-    piece::find_mates(&mut pieces, cells.count());
-    let mut pieces = merge::merge_slivers(pieces, least_volume);
+/// Finds neighbours among cells that meet face to face, and joins pieces with under `min_volume`
+/// to others.
+fn connect(
+    input: &CutterInput,
+    cells: &Cells,
+    mut pieces: Vec<Piece>,
+    min_volume: f64,
+) -> Vec<Piece> {
+    piece::find_neighbours(&mut pieces, cells.count());
+    let mut pieces = merge::merge_slivers(pieces, min_volume);
     pieces
         .par_iter_mut()
-        .for_each(|piece| piece.expose_unmated_sides(stock));
+        .for_each(|piece| piece.expose_unpaired_sides(input));
     pieces
 }
 
-fn dress<T: Send>(stock: &Stock, pieces: Vec<Piece>, keep: fn(Corners) -> T) -> (Fracture, Vec<T>) {
-    let faces = piece::shared_faces(&pieces, stock.origin);
-    dress_with(stock, pieces, faces, keep)
+fn build_fragments<T: Send>(
+    input: &CutterInput,
+    pieces: Vec<Piece>,
+    keep: fn(Corners) -> T,
+) -> (Fracture, Vec<T>) {
+    let faces = piece::shared_faces(&pieces, input.origin);
+    build_with_faces(input, pieces, faces, keep)
 }
 
-fn dress_with<T: Send>(
-    stock: &Stock,
+fn build_with_faces<T: Send>(
+    input: &CutterInput,
     pieces: Vec<Piece>,
     faces: Vec<SharedFace>,
     keep: fn(Corners) -> T,
 ) -> (Fracture, Vec<T>) {
     let body_of: Vec<u32> = pieces.iter().map(|piece| piece.body).collect();
     let fragment = |mut piece: Piece| {
-        let (surface, point_of) = skin::skin(stock, &piece);
-        piece.mass.centre += stock.origin;
-        piece.points.iter_mut().for_each(|at| *at += stock.origin);
+        let (surface, point_of) = surface::build(input, &piece);
+        piece.mass.centre += input.origin;
+        piece.points.iter_mut().for_each(|at| *at += input.origin);
         let fragment = Fragment {
-            part: stock.solid.mesh().triangles[piece.source as usize].part,
+            part: input.solid.mesh().triangles[piece.source as usize].part,
             group: 0,
             mass: piece.mass,
             hulls: piece.hulls,
@@ -282,14 +297,14 @@ fn dress_with<T: Send>(
     };
     let (fragments, kept): (Vec<Fragment>, _) = pieces.into_par_iter().map(fragment).unzip();
     let mut fracture = Fracture { fragments, faces };
-    if stock.bodies.len() > 1 {
-        fracture.bond_members(&body_of, TOUCHING * stock.bounds.diagonal());
+    if input.bodies.len() > 1 {
+        fracture.bond_members(&body_of, TOUCHING * input.bounds.diagonal());
     }
     (fracture, kept)
 }
 
 impl Fracture {
-    /// With no faces between the two.
+    /// Appends another fracture, with no faces between the two.
     pub fn append(&mut self, other: Self) {
         let first = self.fragments.len() as u32;
         self.faces

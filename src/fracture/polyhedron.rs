@@ -1,8 +1,8 @@
 //! Closed polyhedra, and clipping them by planes.
 //!
-//! A face is a bag of directed edges that form loops. It may be concave, have holes or be in
-//! several parts, and it is triangulated only after the last cut. Clipping keeps every face's
-//! edges balanced and gives every edge a twin, by counting alone, so the result is closed whatever
+//! A face is a multiset of directed edges that form loops. It may be concave, have holes or be in
+//! several parts, and it is triangulated only after the last cut. Clipping keeps every face's edges
+//! balanced and gives every edge a twin, by counting alone, so the result is closed whatever
 //! rounding does.
 
 use glam::DVec3;
@@ -54,7 +54,7 @@ pub enum Origin {
     /// The wall against this cell, or where cells are blocks, the wall with this number.
     Wall(u32),
     /// A cut that is no part of the pattern.
-    Scaffold,
+    Auxiliary,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -78,12 +78,12 @@ impl Polyhedron {
         cuboid.points.extend(bounds.corners());
         for (plane, [a, b, c, d]) in Plane::sides_of(bounds).zip(Bounds::SIDES) {
             let edges = [[a, b], [b, c], [c, d], [d, a]];
-            cuboid.add_face(edges, plane.normal, Origin::Scaffold);
+            cuboid.add_face(edges, plane.normal, Origin::Auxiliary);
         }
         cuboid
     }
 
-    /// With room for the faces, if three meet at each point.
+    /// A polyhedron of these points, with room for its faces if three meet at each point.
     pub fn on_simple_corners(points: Vec<DVec3>) -> Self {
         Self {
             faces: Vec::with_capacity(points.len() / 2 + 2),
@@ -133,7 +133,7 @@ impl Polyhedron {
         Plane::through(self.points[self.edges_of(face)[0][0] as usize], face.normal)
     }
 
-    /// The numbers of those that its faces lie on.
+    /// The numbers of the walls that the faces lie on.
     pub fn walls(&self) -> impl Iterator<Item = u32> {
         self.faces.iter().filter_map(|face| match face.origin {
             Origin::Wall(number) => Some(number),
@@ -163,7 +163,7 @@ const OUTSIDE: u8 = 4;
 #[derive(Clone, Copy)]
 struct Mark {
     side: u8,
-    /// Its index in the result.
+    /// The point's index in the result.
     kept: u32,
     /// The head of the list of crossings on edges from this point.
     crossings: u32,
@@ -177,21 +177,21 @@ struct Crossing {
 
 /// Clips polyhedra, reusing its buffers.
 #[derive(Default)]
-pub struct Knife {
+pub struct Clipper {
     /// A point this near to a plane is on it, and stays in the pieces on both sides.
     tolerance: f64,
     heights: Vec<f64>,
     marks: Vec<Mark>,
     crossings: Vec<Crossing>,
     /// The cap's edges: the twins of the kept edges in the plane.
-    rim: Vec<Edge>,
+    cap_edges: Vec<Edge>,
     /// Where the kept edges of the present face reach the plane, and where they leave it.
     arrivals: SmallVec<[u32; 8]>,
     departures: SmallVec<[u32; 8]>,
     result: Polyhedron,
 }
 
-impl Knife {
+impl Clipper {
     pub fn new(tolerance: f64) -> Self {
         Self {
             tolerance,
@@ -216,9 +216,10 @@ impl Knife {
             self.clip_face(shape, face, plane, sides & ON != 0);
         }
         if sides & ON != 0 {
-            cancel_twins(&mut self.rim);
+            cancel_twins(&mut self.cap_edges);
         }
-        self.result.add_face(self.rim.drain(..), plane.normal, cap);
+        self.result
+            .add_face(self.cap_edges.drain(..), plane.normal, cap);
         std::mem::swap(shape, &mut self.result);
         if sides & ON != 0 {
             drop_unused_points(shape);
@@ -260,7 +261,8 @@ impl Knife {
             self.result.edges.extend(edges.iter().map(kept));
             if any_on && sides & ON != 0 {
                 let in_plane = edges.iter().filter(|edge| edge.map(side) == [ON, ON]);
-                self.rim.extend(in_plane.map(kept).map(|[a, b]| [b, a]));
+                self.cap_edges
+                    .extend(in_plane.map(kept).map(|[a, b]| [b, a]));
             }
         }
         self.result.close_face(face.normal, face.origin);
@@ -279,7 +281,7 @@ impl Knife {
                 (ON, ON)
                     if along.dot(shape.points[to as usize] - shape.points[from as usize]) > 0.0 =>
                 {
-                    self.rim.push([b.kept, a.kept]);
+                    self.cap_edges.push([b.kept, a.kept]);
                     [a.kept, b.kept]
                 }
                 _ => continue,
@@ -306,7 +308,7 @@ impl Knife {
         for (&from, &to) in self.arrivals.iter().zip(&self.departures) {
             if from != to {
                 self.result.edges.push([from, to]);
-                self.rim.push([to, from]);
+                self.cap_edges.push([to, from]);
             }
         }
     }

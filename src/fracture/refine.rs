@@ -6,10 +6,10 @@ use rayon::prelude::*;
 use super::{
     blocks::{self, Block, blocks_of},
     cells::Cells,
+    input::CutterInput,
     layout::Layout,
     piece::Piece,
     polyhedron::{Origin, Plane},
-    stock::Stock,
 };
 use crate::{
     base::{
@@ -19,30 +19,30 @@ use crate::{
     mesh::{Bounds, Probe, area_normal},
 };
 
-/// As shares of a piece's width.
+/// The least and the most depth of a chip, as fractions of a piece's width.
 const CHIP_DEPTH: [f64; 2] = [0.1, 0.26];
 const TRIES: usize = 200;
 
-/// One more level. A piece is chosen if it passes every test that is given.
+/// One more level of fracture. A piece is chosen if it passes every test that is given.
 #[derive(Clone, Debug)]
 pub struct Again {
-    /// For each chosen piece.
+    /// The number of pieces that each chosen piece is cut into.
     pub pieces: usize,
     pub share: f64,
     pub indices: Option<Vec<usize>>,
     pub wider_than: f64,
-    /// Its centre and radius.
+    /// The centre and radius of a sphere that selects pieces.
     pub sphere: Option<(DVec3, f64)>,
-    /// With the transform from the solid to the box's own space.
+    /// A box that selects pieces, with the transform from the solid to the box's own space.
     pub region: Option<(Bounds, DAffine3)>,
 }
 
 impl Again {
-    /// Its pieces, in order.
+    /// The indices of the chosen pieces, in order.
     pub(super) fn choose(
         &self,
         layout: &Layout,
-        stock: &Stock,
+        input: &CutterInput,
         random: &mut Random,
     ) -> Result<Vec<usize>> {
         let count = layout.pieces.len();
@@ -53,7 +53,7 @@ impl Again {
         }
         let is_chosen = |index: &usize| {
             let mass = layout.pieces[*index].mass;
-            let centre = mass.centre + stock.origin;
+            let centre = mass.centre + input.origin;
             random.unit() < self.share
                 && self
                     .indices
@@ -73,7 +73,7 @@ impl Again {
         &self,
         layout: &Layout,
         chosen: &[usize],
-        stock: &Stock,
+        input: &CutterInput,
         random: &mut Random,
     ) -> Cells {
         let mut sites = vec![Vec::new(); layout.cells.count()];
@@ -90,12 +90,12 @@ impl Again {
         }
         let divide = |(block, sites): (Block, Vec<DVec3>)| match sites.len() {
             0 | 1 => vec![block],
-            _ => blocks::voronoi(&sites, stock.around())
+            _ => blocks::voronoi(&sites, input.around())
                 .into_iter()
                 .map(|part| block.with(part.walls))
                 .collect(),
         };
-        let blocks = blocks_of(&layout.cells, stock.around())
+        let blocks = blocks_of(&layout.cells, input.around())
             .into_par_iter()
             .zip(sites);
         Cells::Blocks {
@@ -107,26 +107,26 @@ impl Again {
 
 fn sites_in(piece: &Piece, count: usize, mut random: Random) -> Vec<DVec3> {
     let bounds = Bounds::of(piece.points.iter().copied());
-    let probe = Probe::new(
+    let bvh = Probe::new(
         piece
-            .tiles
+            .triangles
             .iter()
-            .map(|tile| tile.at(&piece.points))
+            .map(|triangle| triangle.at(&piece.points))
             .collect(),
     );
     let site = |_| {
-        let mut darts = (0..TRIES).map(|_| random.in_box(bounds.min, bounds.max));
-        let hit = darts.find(|&point| probe.winding(point) > 0);
+        let mut samples = (0..TRIES).map(|_| random.in_box(bounds.min, bounds.max));
+        let hit = samples.find(|&point| bvh.winding(point) > 0);
         hit.unwrap_or_else(|| {
-            let corners = probe.triangles[random.below(probe.triangles.len())];
+            let corners = bvh.triangles[random.below(bvh.triangles.len())];
             corners[0].lerp(corners[1].lerp(corners[2], random.unit()), random.unit())
         })
     };
     (0..count).map(site).collect()
 }
 
-/// About `count` chips, most of them along the cracks that show.
-pub fn chipped(layout: &Layout, count: usize, stock: &Stock, mut random: Random) -> Cells {
+/// Adds about `count` chips, most of them along the cracks that show.
+pub fn chipped(layout: &Layout, count: usize, input: &CutterInput, mut random: Random) -> Cells {
     let shows = |piece: &Piece| {
         piece
             .sides
@@ -139,7 +139,7 @@ pub fn chipped(layout: &Layout, count: usize, stock: &Stock, mut random: Random)
         .flat_map(|piece| std::iter::repeat_n(piece, if shows(piece) { 4 } else { 1 }));
     let (hosts, mut blocks) = (
         Vec::from_iter(hosts),
-        blocks_of(&layout.cells, stock.around()),
+        blocks_of(&layout.cells, input.around()),
     );
     for _ in 0..count * usize::from(!hosts.is_empty()) {
         let piece = hosts[random.below(hosts.len())];
@@ -156,16 +156,17 @@ pub fn chipped(layout: &Layout, count: usize, stock: &Stock, mut random: Random)
     }
 }
 
-/// It faces between the sides at one corner. Leaning to two of them takes a flake off their edge.
+/// A chip's plane, which faces between the sides at one corner. Leaning to two of them takes a
+/// flake off their edge.
 fn chip_off(piece: &Piece, random: &mut Random) -> Option<Plane> {
     let mut sums = vec![(DVec3::ZERO, DVec3::ZERO); piece.points.len()];
     let weights = Vec::from_iter(piece.sides.iter().map(|_| 0.25 + random.unit()));
-    for tiles in piece.tiles.chunk_by(|a, b| a.face == b.face) {
+    for triangles in piece.triangles.chunk_by(|a, b| a.face == b.face) {
         let (side, weight) = (
-            &piece.sides[tiles[0].face as usize],
-            weights[tiles[0].face as usize],
+            &piece.sides[triangles[0].face as usize],
+            weights[triangles[0].face as usize],
         );
-        let mut corners = Vec::from_iter(tiles.iter().flat_map(|tile| tile.corners));
+        let mut corners = Vec::from_iter(triangles.iter().flat_map(|triangle| triangle.corners));
         corners.sort_unstable();
         corners.dedup();
         for corner in corners {
@@ -185,9 +186,9 @@ fn chip_off(piece: &Piece, random: &mut Random) -> Option<Plane> {
     let heights = piece.points.iter().map(|at| at.dot(normal));
     let (low, high) = (heights.clone().reduce(f64::min)?, heights.reduce(f64::max)?);
     let area: f64 = piece
-        .tiles
+        .triangles
         .iter()
-        .map(|tile| area_normal(tile.at(&piece.points)).length())
+        .map(|triangle| area_normal(triangle.at(&piece.points)).length())
         .sum();
     let [least, most] = CHIP_DEPTH;
     let depth = (least + (most - least) * random.unit()) * (area / 6.0).sqrt().min(high - low);

@@ -1,22 +1,24 @@
-//! Level-set fracture: the solid is meshed anew from its distance field, and its cuts are warped.
+//! Level-set fracture: the solid is remeshed from its distance field, and its cuts are warped.
 
 use rayon::prelude::*;
 
-use super::{Corners, Detail, Fracture, piece::shift, roughen_fracture, shape::thickness};
+use super::{
+    Corners, Detail, Fracture, piece::translate_hulls, roughen_fracture, shape::thickness,
+};
 use crate::{
     base::error::{Error, Result},
     mesh::{Moments, Solid, levelset, soup::Mesh},
 };
 
-/// By default: across a piece, and through the solid.
+/// The default number of voxels across a piece, and through the solid.
 const VOXELS: [f64; 2] = [10.0, 4.0];
-/// In voxels. A thin tip leaves such bodies afloat.
-const SPECK: f64 = 4.0;
+/// Bodies of fewer voxels than this are dropped. A thin tip leaves such bodies afloat.
+const MIN_BODY_VOXELS: f64 = 4.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rock {
     pub voxel: f64,
-    /// Of a piece.
+    /// The width of a piece.
     width: f64,
 }
 
@@ -37,7 +39,7 @@ impl Rock {
     pub fn resample(&self, solid: &Solid) -> Result<Solid> {
         let surface = Solid::from_closed(levelset::resample(solid.mesh(), self.voxel)?);
         let mut bodies = surface.map(|surface| surface.bodies()).unwrap_or_default();
-        bodies.retain(|body| body.volume() > SPECK * self.voxel.powi(3));
+        bodies.retain(|body| body.volume() > MIN_BODY_VOXELS * self.voxel.powi(3));
         let rock = Solid::from_closed(Mesh::joined(&bodies));
         rock.filter(|rock| rock.volume() > 0.5 * solid.volume()).ok_or_else(|| {
             Error::input(format!(
@@ -47,7 +49,8 @@ impl Rock {
         })
     }
 
-    /// `warp` is a share of a piece's width. Hulls and bonds stay as they were cut.
+    /// Warps the cuts by `warp`, a fraction of a piece's width. Hulls and bonds stay as they were
+    /// cut.
     pub fn warp(
         &self,
         cut: &mut Fracture,
@@ -76,7 +79,7 @@ impl Rock {
                 }
                 if moments.measure > 0.1 * fragment.mass.mass {
                     let offset = fragment.mass.centre - moments.centre();
-                    shift(&mut fragment.hulls, offset);
+                    translate_hulls(&mut fragment.hulls, offset);
                     fragment
                         .surface
                         .positions

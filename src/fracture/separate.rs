@@ -89,7 +89,8 @@ impl Placed {
     }
 }
 
-/// The plane through the middle of the shallowest overlap, facing out of `a`, unless they are apart.
+/// The plane through the middle of the shallowest overlap, facing out of `a`, by the separating
+/// axis test. Hulls that are apart have none.
 fn dividing_plane(a: &Placed, b: &Placed, slack: f64) -> Option<Plane> {
     let of_a = a.planes.iter().map(|plane| plane.normal);
     let of_b = b.planes.iter().map(|plane| -plane.normal);

@@ -4,14 +4,14 @@ use glam::{DMat3, DVec3};
 
 use crate::mesh::{Moments, Solid};
 
-/// Of a plate, its own. Of a lump, its width.
+/// A plate's thickness, or a compact solid's width.
 pub fn thickness(solid: &Solid) -> f64 {
     let (volume, area) = (solid.volume(), solid.mesh().area());
     let roundness = (36.0 * std::f64::consts::PI * volume * volume).cbrt() / area;
     (2.0 + 6.0 * roundness * roundness) * volume / area
 }
 
-/// For each width of piece, how many the solid gives.
+/// A function from the width of a piece to how many the solid gives.
 pub fn pieces_of_size(solid: &Solid) -> impl Fn(f64) -> f64 + use<> {
     let (volume, thickness, length) = (
         solid.volume(),
@@ -43,7 +43,7 @@ pub fn thinnest_axis(solid: &Solid) -> DVec3 {
     main_axis((spread(solid) + DMat3::IDENTITY * 1e-9).inverse())
 }
 
-/// By power iteration. Among equals, Y comes first.
+/// The dominant eigenvector, by power iteration. Among equals, Y comes first.
 fn main_axis(matrix: DMat3) -> DVec3 {
     let settle = |start: DVec3| (0..100).fold(start, |axis, _| (matrix * axis).normalize_or(axis));
     let axes = [DVec3::Y, DVec3::X, DVec3::Z].map(settle);

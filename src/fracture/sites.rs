@@ -3,44 +3,45 @@
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::stock::Stock;
+use super::input::CutterInput;
 use crate::{base::math::Random, mesh::area_normal};
 
 const TRIES: usize = 48;
 const MAX_REJECTIONS: usize = 20_000;
 
-/// A shorter list from the same stream is the start of a longer one.
-pub fn scatter(stock: &Stock, count: usize, mut random: Random) -> Vec<DVec3> {
-    let chords = Chords::new(stock);
+/// Uniform sites, by rejection sampling. A shorter list from the same stream is the start of a
+/// longer one.
+pub fn scatter(input: &CutterInput, count: usize, mut random: Random) -> Vec<DVec3> {
+    let chords = Chords::new(input);
     let site = |seed: u64| {
         let mut random = Random::new(seed);
-        let mut darts = (0..TRIES).map(|_| random.in_box(stock.bounds.min, stock.bounds.max));
-        let hit = darts.find(|&point| !stock.bodies_at(point).is_empty());
+        let mut samples = (0..TRIES).map(|_| random.in_box(input.bounds.min, input.bounds.max));
+        let hit = samples.find(|&point| !input.bodies_at(point).is_empty());
         hit.unwrap_or_else(|| chords.sample(&mut random))
     };
     let seeds: Vec<u64> = (0..count).map(|_| random.next_u64()).collect();
     seeds.into_par_iter().map(site).collect()
 }
 
-/// As `scatter`, where a point is kept with the `chance` that it has.
+/// Like `scatter`, but a point is kept with the `chance` that it has.
 pub fn scatter_unevenly(
-    stock: &Stock,
+    input: &CutterInput,
     count: usize,
     mut random: Random,
     chance: impl Fn(DVec3) -> f64 + Sync,
 ) -> Vec<DVec3> {
-    let chords = Chords::new(stock);
+    let chords = Chords::new(input);
     let fills_box =
-        stock.solid.volume() * TRIES as f64 > 4.0 * stock.bounds.size().element_product();
+        input.solid.volume() * TRIES as f64 > 4.0 * input.bounds.size().element_product();
     let site = |seed: u64| {
         let mut random = Random::new(seed);
         let attempt = |_| {
             let point = match fills_box {
-                true => random.in_box(stock.bounds.min, stock.bounds.max),
+                true => random.in_box(input.bounds.min, input.bounds.max),
                 false => chords.sample(&mut random),
             };
             let is_kept = random.unit() < chance(point);
-            (is_kept && !(fills_box && stock.bodies_at(point).is_empty())).then_some(point)
+            (is_kept && !(fills_box && input.bodies_at(point).is_empty())).then_some(point)
         };
         let found = (0..MAX_REJECTIONS).find_map(attempt);
         found.unwrap_or_else(|| chords.sample(&mut random))
@@ -51,24 +52,24 @@ pub fn scatter_unevenly(
 
 /// Finds points by walking inward from the surface, for solids that fill little of their box.
 struct Chords<'a> {
-    stock: &'a Stock<'a>,
-    /// Of the triangles up to and including each one.
+    input: &'a CutterInput<'a>,
+    /// The cumulative area of the triangles, up to and including each one.
     areas: Vec<f64>,
     /// A chord of this length is always taken, and a shorter one in proportion.
     long: f64,
 }
 
 impl<'a> Chords<'a> {
-    fn new(stock: &'a Stock) -> Self {
+    fn new(input: &'a CutterInput) -> Self {
         let mut total = 0.0;
         let running_total = |&corners: &[DVec3; 3]| {
             total += area_normal(corners).length();
             total
         };
-        let areas = stock.probe.triangles.iter().map(running_total).collect();
-        let mean_chord = 4.0 * stock.solid.volume() / total;
+        let areas = input.bvh.triangles.iter().map(running_total).collect();
+        let mean_chord = 4.0 * input.solid.volume() / total;
         Self {
-            stock,
+            input,
             areas,
             long: 3.0 * mean_chord,
         }
@@ -90,13 +91,13 @@ impl<'a> Chords<'a> {
         let last = self.areas.len() - 1;
         let target = random.unit() * self.areas[last];
         let triangle = self.areas.partition_point(|&area| area <= target).min(last);
-        let [a, b, c] = self.stock.probe.triangles[triangle];
+        let [a, b, c] = self.input.bvh.triangles[triangle];
         let start = a.lerp(b.lerp(c, random.unit()), random.unit().sqrt());
         let normal = area_normal([a, b, c]);
         let axis = normal.abs().max_position();
         let (sign, mut length) = (-normal[axis].signum(), f64::MAX);
-        self.stock
-            .probe
+        self.input
+            .bvh
             .cast(start, axis, sign, |_, distance, leaves| {
                 if leaves {
                     length = length.min(distance);

@@ -9,12 +9,12 @@ use crate::mesh::{Bounds, BoxTree, Moments, Surface, area_normal};
 
 /// When two faces count as touching.
 #[derive(Clone, Copy)]
-pub struct Fit {
+pub struct TouchTolerance {
     pub distance: f64,
     /// The cosine of the widest angle between them.
     pub facing: f64,
-    /// A smaller share of the smaller surface is rounding along an edge.
-    pub least_area: f64,
+    /// An area under this fraction of the smaller surface is rounding along an edge.
+    pub min_area: f64,
 }
 
 /// A surface, and where its origin lies.
@@ -28,7 +28,7 @@ impl Fragment {
     }
 }
 
-/// Where outer faces of two `wanted` surfaces lie within `distance` of each other.
+/// The faces where the outsides of two `wanted` surfaces lie within `distance` of each other.
 pub fn touching_faces(
     surfaces: &[Placed],
     distance: f64,
@@ -36,19 +36,19 @@ pub fn touching_faces(
 ) -> Vec<SharedFace> {
     let triangles = |index: u32| outer_triangles(&surfaces[index as usize]);
     // Separately modelled faces are parallel within 10°.
-    let fit = Fit {
+    let fit = TouchTolerance {
         distance,
         facing: 0.985,
-        least_area: 1e-5,
+        min_area: 1e-5,
     };
     faces_between(surfaces.len(), triangles, fit, wanted)
 }
 
-/// The same for `count` things with any triangles.
+/// Like `touching_faces`, for `count` things with any triangles.
 pub fn faces_between<T: Iterator<Item = [DVec3; 3]>>(
     count: usize,
     triangles: impl Fn(u32) -> T + Sync,
-    fit: Fit,
+    fit: TouchTolerance,
     wanted: impl Fn(u32, u32) -> bool + Sync,
 ) -> Vec<SharedFace> {
     let bounds = |index: u32| Bounds::of(triangles(index).flatten()).grown(fit.distance);
@@ -69,7 +69,7 @@ pub fn faces_between<T: Iterator<Item = [DVec3; 3]>>(
             let smaller = pair[0].1.diagonal().min(pair[1].1.diagonal());
             let patches = patches(pair, fit).into_iter();
             let patches =
-                patches.filter(move |patch| patch.1.measure > fit.least_area * smaller * smaller);
+                patches.filter(move |patch| patch.1.measure > fit.min_area * smaller * smaller);
             patches.map(move |(normal, moments)| SharedFace {
                 fragments: [first, second],
                 area: moments.measure,
@@ -92,10 +92,11 @@ fn outer_triangles<'a>(
     outer.map(move |triangle| triangle.vertices.map(at))
 }
 
-/// One for each direction in which the two touch, with its normal out of the first.
+/// One contact patch for each direction in which two things touch, with its normal out of the
+/// first.
 fn patches<T: Iterator<Item = [DVec3; 3]>>(
     [first, second]: [(T, Bounds); 2],
-    fit: Fit,
+    fit: TouchTolerance,
 ) -> Vec<(DVec3, Moments)> {
     let near = |triangles: T, bounds: Bounds| {
         let near = triangles.filter(|&corners| Bounds::of(corners).overlaps(&bounds));
@@ -130,7 +131,8 @@ fn patches<T: Iterator<Item = [DVec3; 3]>>(
     patches
 }
 
-/// The part of `across` that lies over a triangle, and within `distance` of its plane.
+/// The part of `across` that lies over a triangle, and within `distance` of its plane, by polygon
+/// clipping (Sutherland and Hodgman 1974).
 fn overlap(corners: [DVec3; 3], normal: DVec3, across: [DVec3; 3], distance: f64) -> Polygon {
     let slab = [normal, -normal].map(|side| (corners[0] + side * distance, side));
     let sides = (0..3).map(|edge| {

@@ -1,4 +1,4 @@
-//! Bags of directed edges between numbered points.
+//! Multisets of directed edges between numbered points.
 
 use std::collections::HashMap;
 
@@ -28,7 +28,7 @@ pub fn cancel_twins(edges: &mut Vec<Edge>) {
     edges.truncate(kept);
 }
 
-/// The edges that have no twin. There are none on a closed surface.
+/// The boundary: the edges that have no twin. A closed surface has none.
 pub fn rim_of(triangles: impl Iterator<Item = [u32; 3]>) -> Vec<Edge> {
     let mut edges = triangles.flat_map(edges_of).collect();
     cancel_twins(&mut edges);
@@ -59,7 +59,7 @@ pub fn loops(edges: &[Edge]) -> Vec<Vec<u32>> {
     loops
 }
 
-/// The sides of a loop.
+/// The edges of a loop.
 pub fn round(ring: &[u32]) -> impl Iterator<Item = Edge> + Clone {
     (0..ring.len()).map(|index| [ring[index], ring[(index + 1) % ring.len()]])
 }

@@ -6,19 +6,19 @@ use smallvec::SmallVec;
 
 use super::{
     Bounds, Moments,
-    quickhull::{self, Facet, LATTICE_RADIUS},
+    quickhull::{self, Facet, GRID_RADIUS},
 };
 use crate::base::math::MassProperties;
 
 pub const MAX_HULL_VERTICES: usize = 32;
 
-/// These four are fractions of the hull's size. Thinner than this, f32 leaves no volume.
+/// A hull thinner than this fraction of its size has no volume in f32.
 const MIN_THICKNESS: f64 = 2e-7;
-/// A smaller bump would make faces whose normals are rounding noise.
+/// A bump under this fraction of the hull's size would make faces whose normals are rounding noise.
 const MIN_BUMP: f64 = 1e-4;
-/// A shorter edge may belong to such a bump.
+/// An edge under this fraction of the hull's size may belong to such a bump.
 const MIN_EDGE: f64 = 5e-4;
-/// Triangles this near to one plane are one face.
+/// Triangles within this fraction of the hull's size from one plane are one face.
 const FLATNESS: f64 = 1e-6;
 
 /// A convex polyhedron with volume and at most `MAX_HULL_VERTICES` vertices.
@@ -30,24 +30,24 @@ pub struct Hull {
 }
 
 impl Hull {
-    /// `None` where the points span no volume. The vertices are some of the points, so a hull
-    /// that had to be simplified lies inside the true one.
+    /// Builds a hull by Quickhull, or `None` where the points span no volume. The vertices are some
+    /// of the points, so a hull that had to be simplified lies inside the true one.
     pub fn from_points(points: &[DVec3]) -> Option<Self> {
         let bounds = Bounds::of(points.iter().copied());
         let (centre, size) = (bounds.centre(), bounds.size().max_element());
-        let scale = LATTICE_RADIUS / size;
+        let scale = GRID_RADIUS / size;
         if !(size > 0.0 && scale.is_normal() && points.iter().all(|point| point.is_finite())) {
             return None;
         }
         let snap = |&point: &DVec3| ((point - centre) * scale).as_ivec3().as_dvec3();
-        let lattice: Vec<DVec3> = points.iter().map(snap).collect();
-        let (start, thickness) = quickhull::widest_tetrahedron(&lattice);
-        if thickness < MIN_THICKNESS * LATTICE_RADIUS {
+        let snapped: Vec<DVec3> = points.iter().map(snap).collect();
+        let (start, thickness) = quickhull::widest_tetrahedron(&snapped);
+        if thickness < MIN_THICKNESS * GRID_RADIUS {
             return None;
         }
-        let tolerance = |fraction: f64| (fraction * LATTICE_RADIUS).min(0.01 * thickness);
-        let facets = quickhull::grow(&lattice, start, tolerance(MIN_BUMP), MAX_HULL_VERTICES);
-        let outline = Outline::new(&facets, &lattice, tolerance(FLATNESS));
+        let tolerance = |fraction: f64| (fraction * GRID_RADIUS).min(0.01 * thickness);
+        let facets = quickhull::grow(&snapped, start, tolerance(MIN_BUMP), MAX_HULL_VERTICES);
+        let outline = Outline::new(&facets, &snapped, tolerance(FLATNESS));
         // Ties let in points that end up inside an edge or a face.
         let true_corners = outline.corners.iter().filter(|corner| corner.faces >= 3);
         if true_corners.clone().count() < outline.corners.len() {
@@ -63,8 +63,8 @@ impl Hull {
         })
     }
 
-    /// Of a convex polyhedron whose faces are rings of edges. `None` where it would have to be
-    /// simplified, which is for `from_points`.
+    /// Copies a convex polyhedron whose faces are rings of edges. Returns `None` where it would
+    /// have to be simplified, which `from_points` does.
     pub fn from_convex<'a>(
         points: &[DVec3],
         rings: impl Iterator<Item = &'a [[u32; 2]]>,
@@ -94,7 +94,7 @@ impl Hull {
         &self.vertices
     }
 
-    /// Convex polygons, anticlockwise from outside. Coplanar triangles form one face.
+    /// The faces as convex polygons, anticlockwise from outside. Coplanar triangles form one face.
     pub fn faces(&self) -> impl Iterator<Item = &[u8]> {
         let mut rest = self.faces.as_slice();
         std::iter::from_fn(move || {
@@ -105,7 +105,7 @@ impl Hull {
         })
     }
 
-    /// One face as a fan.
+    /// One face as a triangle fan.
     pub fn triangles(&self, face: &[u8]) -> impl Iterator<Item = [DVec3; 3]> {
         let fan = face[1..].windows(2).map(|edge| [face[0], edge[0], edge[1]]);
         fan.map(|corners| corners.map(|corner| self.vertices[usize::from(corner)].as_dvec3()))
@@ -138,7 +138,7 @@ struct Corner {
     faces: u8,
 }
 
-/// A hull's triangles, joined into polygons.
+/// A hull's triangles, merged into polygons.
 #[derive(Default)]
 struct Outline {
     corners: SmallVec<[Corner; MAX_HULL_VERTICES]>,
@@ -155,20 +155,20 @@ impl Outline {
         seeds.sort_unstable_by_key(|&seed| !facets[seed as usize].double_area.to_bits());
         let mut region_of = vec![u32::MAX; facets.len()];
         let mut outline = Self::default();
-        let (mut region, mut rim) = (Indices::new(), Indices::new());
+        let (mut region, mut boundary) = (Indices::new(), Indices::new());
         for &seed in &seeds {
             if region_of[seed as usize] != u32::MAX {
                 continue;
             }
             flood(facets, points, seed, flatness, &mut region_of, &mut region);
-            trace_rim(facets, &region, &region_of, &mut rim);
-            for &point in &rim {
+            trace_boundary(facets, &region, &region_of, &mut boundary);
+            for &point in &boundary {
                 let corner = outline.corner(point);
                 outline.corners[corner].faces += 1;
             }
             let normal = facets[seed as usize].normal;
-            if region.len() > 1 && is_convex(&rim, points, normal, flatness) {
-                outline.add_face(&rim);
+            if region.len() > 1 && is_convex(&boundary, points, normal, flatness) {
+                outline.add_face(&boundary);
             } else {
                 for &facet in &region {
                     outline.add_face(&facets[facet as usize].corners);
@@ -223,7 +223,7 @@ fn flood(
 }
 
 /// The region's boundary: in order if it is one simple loop, and else with its first corner twice.
-fn trace_rim(facets: &[Facet], region: &[u32], region_of: &[u32], rim: &mut Indices) {
+fn trace_boundary(facets: &[Facet], region: &[u32], region_of: &[u32], boundary: &mut Indices) {
     let mut edges = SmallVec::<[[u32; 2]; 64]>::new();
     for facet in region.iter().map(|&facet| &facets[facet as usize]) {
         for edge in 0..3 {
@@ -232,24 +232,24 @@ fn trace_rim(facets: &[Facet], region: &[u32], region_of: &[u32], rim: &mut Indi
             }
         }
     }
-    rim.clear();
+    boundary.clear();
     let mut next = edges.first();
-    while let Some(&[from, to]) = next.filter(|edge| !rim.contains(&edge[0])) {
-        rim.push(from);
+    while let Some(&[from, to]) = next.filter(|edge| !boundary.contains(&edge[0])) {
+        boundary.push(from);
         next = edges.iter().find(|edge| edge[0] == to);
     }
-    if rim.len() != edges.len() {
-        rim.clear();
-        rim.extend(edges.iter().map(|edge| edge[0]));
+    if boundary.len() != edges.len() {
+        boundary.clear();
+        boundary.extend(edges.iter().map(|edge| edge[0]));
         // A doubled corner makes `is_convex` refuse it.
-        rim.push(edges[0][0]);
+        boundary.push(edges[0][0]);
     }
 }
 
-fn is_convex(rim: &[u32], points: &[DVec3], normal: DVec3, flatness: f64) -> bool {
-    let at = |index: usize| points[rim[index % rim.len()] as usize];
-    rim.first() != rim.last()
-        && (0..rim.len()).all(|index| {
+fn is_convex(boundary: &[u32], points: &[DVec3], normal: DVec3, flatness: f64) -> bool {
+    let at = |index: usize| points[boundary[index % boundary.len()] as usize];
+    boundary.first() != boundary.last()
+        && (0..boundary.len()).all(|index| {
             let chord = at(index + 2) - at(index);
             let turn = normal.dot((at(index + 1) - at(index)).cross(chord));
             turn >= 0.0 || -turn <= flatness * chord.length()

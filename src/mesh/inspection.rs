@@ -1,7 +1,7 @@
-//! What keeps a mesh from being a solid, and what can be mended, in words.
+//! What keeps a mesh from being a solid, and what can be repaired, in words.
 
 use super::{
-    Deed, Log,
+    Log, RepairAction,
     shells::{Shell, Shells},
     soup::Mesh,
     weld::Welding,
@@ -29,17 +29,17 @@ impl Inspection {
         }
     }
 
-    /// Any of these makes the mesh unfit to cut.
+    /// The faults that make the mesh unfit to cut.
     pub fn faults(&self) -> Vec<String> {
         let kinds = [
             (&self.welding.open, "open edge", ""),
             (
-                &self.welding.crowded,
+                &self.welding.non_manifold,
                 "non-manifold edge",
                 " between three or more faces",
             ),
             (
-                &self.shells.twisted,
+                &self.shells.non_orientable,
                 "edge",
                 " where the surface turns inside out",
             ),
@@ -58,7 +58,7 @@ impl Inspection {
         faults
     }
 
-    /// What making a solid of it changes.
+    /// The changes that making a solid of the mesh involves.
     pub fn repairs(&self) -> Vec<String> {
         let (welding, shells) = (&self.welding, &self.shells);
         let flat = shells
@@ -67,10 +67,10 @@ impl Inspection {
             .filter(|shell| shell.is_closed && shell.is_flat);
         let flipped = shells.flipped.iter().filter(|&&flipped| flipped);
         let mut log = Log::default();
-        log.add(Deed::Welded, welding.closed_gaps);
-        log.add(Deed::DroppedEmpty, welding.dropped_triangles);
-        log.add(Deed::DroppedFlat, flat.count());
-        log.add(Deed::Turned, flipped.count());
+        log.add(RepairAction::Welded, welding.closed_gaps);
+        log.add(RepairAction::DroppedEmpty, welding.dropped_triangles);
+        log.add(RepairAction::DroppedFlat, flat.count());
+        log.add(RepairAction::Turned, flipped.count());
         log.lines()
     }
 

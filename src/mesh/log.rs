@@ -1,4 +1,4 @@
-//! What was done to a mesh, in words.
+//! The repairs that were made to a mesh, in words.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use crate::base::math::significant;
 use crate::base::text::counted;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Deed {
+pub enum RepairAction {
     Welded,
     Stitched,
     DroppedEmpty,
@@ -23,15 +23,15 @@ pub enum Deed {
 
 #[derive(Default)]
 pub struct Log {
-    counts: BTreeMap<Deed, usize>,
-    /// The least and the most.
+    counts: BTreeMap<RepairAction, usize>,
+    /// The smallest and the largest thickness given to a sheet.
     thickness: Option<[f64; 2]>,
 }
 
 impl Log {
-    pub fn add(&mut self, deed: Deed, count: usize) {
+    pub fn add(&mut self, action: RepairAction, count: usize) {
         if count > 0 {
-            *self.counts.entry(deed).or_default() += count;
+            *self.counts.entry(action).or_default() += count;
         }
     }
 
@@ -43,7 +43,7 @@ impl Log {
     }
 
     pub fn absorb(&mut self, other: Self) {
-        (other.counts.into_iter()).for_each(|(deed, count)| self.add(deed, count));
+        (other.counts.into_iter()).for_each(|(action, count)| self.add(action, count));
         self.note_thickness(other.thickness.into_iter().flatten());
     }
 
@@ -53,19 +53,19 @@ impl Log {
             [least, most] if least == most => format!(" to {most}"),
             [least, most] => format!(" to between {least} and {most}"),
         };
-        let line = |(deed, &count): (&Deed, &usize)| {
-            let (verb, noun, rest) = match deed {
-                Deed::Welded => ("closed", "hairline gap", " between vertices"),
-                Deed::Stitched => ("stitched", "T-junction", ""),
-                Deed::DroppedEmpty => ("dropped", "triangle", " with no area"),
-                Deed::DroppedDoubles => ("dropped", "doubled triangle", ""),
-                Deed::DroppedFlat => ("dropped", "shell", " with no volume"),
-                Deed::Turned => ("turned", "triangle", " to face outward"),
-                Deed::Filled => ("filled", "hole", ""),
-                Deed::Thickened => ("thickened", "sheet", thickness.as_str()),
-                Deed::United => ("united", "shell", " that overlapped or touched"),
-                Deed::Trimmed => ("trimmed", "part", " that reached into another material"),
-                Deed::Remeshed => ("rebuilt", "surface", " as a level set"),
+        let line = |(action, &count): (&RepairAction, &usize)| {
+            let (verb, noun, rest) = match action {
+                RepairAction::Welded => ("closed", "hairline gap", " between vertices"),
+                RepairAction::Stitched => ("stitched", "T-junction", ""),
+                RepairAction::DroppedEmpty => ("dropped", "triangle", " with no area"),
+                RepairAction::DroppedDoubles => ("dropped", "doubled triangle", ""),
+                RepairAction::DroppedFlat => ("dropped", "shell", " with no volume"),
+                RepairAction::Turned => ("turned", "triangle", " to face outward"),
+                RepairAction::Filled => ("filled", "hole", ""),
+                RepairAction::Thickened => ("thickened", "sheet", thickness.as_str()),
+                RepairAction::United => ("united", "shell", " that overlapped or touched"),
+                RepairAction::Trimmed => ("trimmed", "part", " that reached into another material"),
+                RepairAction::Remeshed => ("rebuilt", "surface", " as a level set"),
             };
             format!("{verb} {}{rest}", counted(count, noun))
         };

@@ -24,7 +24,7 @@ impl Moments {
         }
     }
 
-    /// Adds the signed volume between the origin and a triangle of the boundary.
+    /// Adds the signed tetrahedron between the origin and a triangle of the boundary.
     #[inline]
     pub fn add_cone(&mut self, [a, b, c]: [DVec3; 3]) {
         let [a, b, c] = [a - self.origin, b - self.origin, c - self.origin];

@@ -10,12 +10,12 @@ use super::{
     triangulate::{Corner, flattening, sides, triangulate},
 };
 
-/// With this many, a sphere lacks 0.4% of its volume.
+/// A sphere with this many meridians lacks 0.4% of its volume.
 const MERIDIANS: u32 = 64;
 const BANDS: u32 = MERIDIANS / 2;
 
 impl Solid {
-    /// Each side has the whole UV square.
+    /// A box, with the whole UV square on each side.
     pub fn cuboid(size: DVec3) -> Self {
         let mut mesh = Mesh::unnamed();
         mesh.positions
@@ -66,7 +66,7 @@ impl Solid {
         Self::new(mesh).ok()
     }
 
-    /// Its poles lie on the Y axis, and its UVs are longitude and latitude.
+    /// A sphere with its poles on the Y axis, and longitude and latitude as UVs.
     pub fn sphere(radius: f64) -> Self {
         let mut mesh = Mesh::unnamed();
         for band in 0..=BANDS {

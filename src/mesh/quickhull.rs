@@ -1,11 +1,12 @@
-//! The triangles of a convex hull, grown farthest point first so that it can stop at any size.
+//! Quickhull (Barber et al. 1996). The hull grows farthest point first, so that it can stop at any
+//! size.
 //!
-//! Points lie on an integer lattice, where "can this point see that face" has an exact answer.
+//! Points lie on an integer grid, where "can this point see that face" has an exact answer.
 
 use glam::{DVec3, I64Vec3};
 
 /// Coordinates must stay within this of zero, so that face normals fit in 64 bits.
-pub const LATTICE_RADIUS: f64 = (1 << 29) as f64;
+pub const GRID_RADIUS: f64 = (1 << 29) as f64;
 
 const NONE: u32 = u32::MAX;
 
@@ -19,7 +20,7 @@ pub struct Facet {
     pub double_area: f64,
     offset: f64,
     exact_normal: I64Vec3,
-    /// The head of the list of points above it, which is the highest of them.
+    /// The head of the facet's outside set, which is the highest point above it.
     outside: u32,
     height: f64,
     pub alive: bool,
@@ -54,7 +55,8 @@ pub fn widest_tetrahedron(points: &[DVec3]) -> ([u32; 4], f64) {
     (corners.map(|index| index as u32), height.abs())
 }
 
-/// Facets that are not `alive` are leftovers. Points within `tolerance` of the hull are left out.
+/// Grows the hull. Facets that are not `alive` are leftovers. Points within `tolerance` of the hull
+/// are left out.
 pub fn grow(points: &[DVec3], start: [u32; 4], tolerance: f64, max_vertices: usize) -> Vec<Facet> {
     let mut hull = Growth {
         points,
@@ -71,13 +73,13 @@ pub fn grow(points: &[DVec3], start: [u32; 4], tolerance: f64, max_vertices: usi
     hull.add_facet([c, b, d], [0, 1, 3]);
     hull.add_facet([a, c, d], [0, 2, 1]);
     for point in 0..points.len() as u32 {
-        hull.file_point(point, 0);
+        hull.assign_to_outside_set(point, 0);
     }
     for _ in 4..max_vertices {
         let Some(facet) = hull.facet_under_highest_point() else {
             break;
         };
-        hull.raise(facet);
+        hull.add_apex(facet);
     }
     hull.facets
 }
@@ -87,7 +89,7 @@ struct Growth<'a> {
     tolerance: f64,
     facets: Vec<Facet>,
     next_outside: Vec<u32>,
-    /// For each point on the horizon, the new facet whose base starts there.
+    /// The new facet whose base starts at each point of the horizon.
     fan_at: Vec<u32>,
     /// Facets with points above them.
     pending: Vec<u32>,
@@ -113,8 +115,8 @@ impl Growth<'_> {
         });
     }
 
-    /// Lists the point with the first facet from `first` on that it lies above.
-    fn file_point(&mut self, point: u32, first: usize) {
+    /// Puts the point into the outside set of the first facet from `first` on that it lies above.
+    fn assign_to_outside_set(&mut self, point: u32, first: usize) {
         let position = self.points[point as usize];
         for (index, facet) in self.facets.iter_mut().enumerate().skip(first) {
             let height = facet.height_of(position);
@@ -155,7 +157,7 @@ impl Growth<'_> {
     }
 
     /// Replaces all that the facet's highest point sees by a fan from that point.
-    fn raise(&mut self, facet: u32) {
+    fn add_apex(&mut self, facet: u32) {
         let apex = self.facets[facet as usize].outside;
         let first_new = self.facets.len();
         self.facets[facet as usize].alive = false;
@@ -176,7 +178,7 @@ impl Growth<'_> {
             while point != NONE {
                 let next = self.next_outside[point as usize];
                 if point != apex {
-                    self.file_point(point, first_new);
+                    self.assign_to_outside_set(point, first_new);
                 }
                 point = next;
             }

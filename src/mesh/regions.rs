@@ -1,4 +1,4 @@
-//! Sorts a face's bag of edges into outlines and their holes.
+//! Sorts a planar face's unordered edges into outlines and their holes.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ const NONE: u32 = u32::MAX;
 
 #[derive(Default)]
 pub struct Tracer {
-    /// For each point, the head of the list of untraced edges that leave it.
+    /// The head of each point's list of untraced edges that leave it.
     first_from: Vec<u32>,
     next_from: Vec<u32>,
     corners: Vec<Corner>,
@@ -99,7 +99,7 @@ impl Tracer {
         }
     }
 
-    /// Where regions touch at a point, the sharpest left turn stays in the same one.
+    /// Picks the sharpest left turn, which stays in the same region where several touch at a point.
     fn leftmost_after(&self, [from, to]: Edge, edges: &[Edge], at: &impl Fn(u32) -> DVec2) -> u32 {
         let first = self.first_from[to as usize];
         let next = |&edge: &u32| Some(self.next_from[edge as usize]).filter(|&next| next != NONE);

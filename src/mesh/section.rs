@@ -1,4 +1,4 @@
-//! Level sections of closed meshes.
+//! Horizontal cross-sections of closed meshes.
 
 use std::collections::HashMap;
 

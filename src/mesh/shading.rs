@@ -1,8 +1,8 @@
-//! Normals and UVs carried from one triangle to other points of its plane.
+//! Normals and UVs interpolated from one triangle to other points of its plane.
 
 use glam::{DVec3, Vec2, Vec3};
 
-/// As values at `origin` and their changes along two directions.
+/// Normals and UVs, as values at `origin` and their gradients along two directions.
 #[derive(Clone, Copy)]
 pub struct Shading {
     origin: DVec3,
@@ -14,7 +14,8 @@ pub struct Shading {
 }
 
 impl Shading {
-    /// One UV unit to one unit of length, and the same UVs on both sides of a cut.
+    /// A planar mapping with one UV unit per unit of length, and the same UVs on both sides of a
+    /// cut.
     pub fn planar(normal: DVec3, origin: DVec3) -> Self {
         let facing = normal * normal[normal.abs().max_position()].signum();
         Self {

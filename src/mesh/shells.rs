@@ -14,22 +14,23 @@ const MAX_SAMPLES: usize = 200;
 
 pub struct Shells {
     pub shells: Vec<Shell>,
-    /// For each triangle.
+    /// Each triangle's shell.
     pub shell_of: Vec<u32>,
-    /// For each triangle, whether it is wound against its shell, or at the end against the outside.
+    /// Whether each triangle is wound against its shell or, once `new` has ended, against the
+    /// outside.
     pub flipped: Vec<bool>,
     /// Edges at which no winding suits both triangles, as on a Möbius strip.
-    pub twisted: Vec<u32>,
+    pub non_orientable: Vec<u32>,
 }
 
 pub struct Shell {
     pub triangles: Vec<u32>,
-    /// Signed by the winding of most of its triangles.
+    /// The volume, signed by the winding of most of the triangles.
     pub volume: f64,
     pub is_closed: bool,
     pub is_flat: bool,
-    pub is_twisted: bool,
-    /// The shell whose cavity it is.
+    pub is_non_orientable: bool,
+    /// The shell in which this one is a cavity.
     pub cavity_in: Option<u32>,
 }
 
@@ -40,14 +41,14 @@ impl Shells {
             shells: Vec::new(),
             shell_of: vec![u32::MAX; count],
             flipped: vec![false; count],
-            twisted: Vec::new(),
+            non_orientable: Vec::new(),
         };
         for seed in 0..count as u32 {
             if shells.shell_of[seed as usize] == u32::MAX {
-                let twists = shells.twisted.len();
+                let twists = shells.non_orientable.len();
                 let triangles = shells.flood(seed, welding);
                 let shell = Shell {
-                    is_twisted: shells.twisted.len() > twists,
+                    is_non_orientable: shells.non_orientable.len() > twists,
                     ..shells.measure(mesh, welding, triangles)
                 };
                 shells.shells.push(shell);
@@ -93,7 +94,7 @@ impl Shells {
                     (self.shell_of[across], self.flipped[across]) = (shell, flipped);
                     triangles.push(across as u32);
                 } else if self.flipped[across] != flipped && edge < twin {
-                    self.twisted.push(edge);
+                    self.non_orientable.push(edge);
                 }
             }
         }
@@ -135,7 +136,7 @@ impl Shells {
             is_flat: volume.abs() <= FLAT * area * bounds.diagonal(),
             triangles,
             volume,
-            is_twisted: false,
+            is_non_orientable: false,
             cavity_in: None,
         }
     }
@@ -143,14 +144,14 @@ impl Shells {
     /// A shell wholly in another's material is a cavity, unless the file winds it outward and it is
     /// a part of its own or reaches the other's surface.
     fn nest(&mut self, mesh: &Mesh) {
-        let probe = mesh.probe();
+        let bvh = mesh.probe();
         let size = |shell: &Shell| shell.volume.abs().to_bits();
         let mut order: Vec<usize> = (0..self.shells.len())
             .filter(|&s| self.shells[s].encloses())
             .collect();
         order.sort_by_key(|&shell| !size(&self.shells[shell]));
         for index in order {
-            let around = self.shells_around(mesh, &probe, index, 1.0);
+            let around = self.shells_around(mesh, &bvh, index, 1.0);
             let shell = &self.shells[index];
             let host = around
                 .into_iter()
@@ -159,10 +160,7 @@ impl Shells {
             let part = |shell: &Shell| mesh.triangles[shell.triangles[0] as usize].part;
             let is_cavity_in = |number: &u32| {
                 let host = &self.shells[*number as usize];
-                let is_clear = || {
-                    self.shells_around(mesh, &probe, index, -1.0)
-                        .contains(number)
-                };
+                let is_clear = || self.shells_around(mesh, &bvh, index, -1.0).contains(number);
                 size(host) > size(shell)
                     && (host.volume * shell.volume < 0.0
                         || (part(host) == part(shell) && is_clear()))
@@ -173,7 +171,7 @@ impl Shells {
 
     /// The shells that hold all of this one: just inside its surface for a `side` of 1, and just
     /// outside for -1.
-    fn shells_around(&self, mesh: &Mesh, probe: &Probe, index: usize, side: f64) -> Vec<u32> {
+    fn shells_around(&self, mesh: &Mesh, bvh: &Probe, index: usize, side: f64) -> Vec<u32> {
         let shell = &self.shells[index];
         let triangles = shell
             .triangles
@@ -187,7 +185,7 @@ impl Shells {
         });
         let mut always: Option<Vec<u32>> = None;
         for sample in samples.filter(|sample| sample.is_finite()) {
-            let mut around = probe.groups_around(sample, &self.shell_of);
+            let mut around = bvh.groups_around(sample, &self.shell_of);
             around.retain(|&mut other| {
                 other as usize != index && self.shells[other as usize].encloses()
             });
@@ -200,7 +198,7 @@ impl Shells {
         always.unwrap_or_default()
     }
 
-    /// Of the closed shells, less their cavities.
+    /// The volume of the closed shells, less their cavities.
     pub fn volume(&self) -> f64 {
         let sign = |shell: &Shell| if shell.cavity_in.is_some() { -1.0 } else { 1.0 };
         let closed = self.shells.iter().filter(|shell| shell.encloses());

@@ -12,7 +12,8 @@ use super::{
 /// Triangles that meet at over 35° form a crease, and shade apart unless the file gives normals.
 const CREASE_COSINE: f64 = 0.82;
 
-/// Every edge has a triangle on each side, every triangle faces outward and has normals.
+/// A closed mesh: every edge has a triangle on each side, and every triangle faces outward and has
+/// normals.
 #[derive(Clone, Debug)]
 pub struct Solid {
     mesh: Mesh,
@@ -29,19 +30,19 @@ impl Solid {
         Self::inspected(Inspection::new(mesh))
     }
 
-    /// Of a mesh that is closed by its own indices, and wound outward. Nothing is welded.
+    /// Takes a mesh that is closed by its own indices, and wound outward. Nothing is welded.
     pub fn from_closed(mut mesh: Mesh) -> Option<Self> {
         let welding = Welding::by_index(&mut mesh);
         let solid = Self::inspected(Inspection::welded(mesh, welding)).ok()?;
         Some(solid.after(Vec::new()))
     }
 
-    /// With what was done to make it, in place of its own account.
+    /// Replaces the list of the repairs that made the solid.
     pub fn after(self, repairs: Vec<String>) -> Self {
         Self { repairs, ..self }
     }
 
-    /// Each as a mesh with no names.
+    /// Each body as a mesh with no names.
     pub fn bodies(&self) -> Vec<Mesh> {
         (self.mesh).divided(self.body_count, |triangle| Some(self.body_of[triangle]))
     }
@@ -120,7 +121,7 @@ impl Solid {
         self.volume
     }
 
-    /// For each triangle, its body: an outer shell with its cavities.
+    /// Each triangle's body, which is an outer shell with its cavities.
     pub fn body_of(&self) -> &[u32] {
         &self.body_of
     }
@@ -129,7 +130,7 @@ impl Solid {
         self.body_count
     }
 
-    /// For each triangle, whether it borders a concave crease.
+    /// Whether each triangle borders a concave crease.
     pub fn in_corner(&self) -> &[bool] {
         &self.in_corner
     }
@@ -139,7 +140,7 @@ impl Solid {
     }
 }
 
-/// One vertex for each fan of triangles, so that surfaces which touch at a point stay apart.
+/// Makes one vertex for each fan of triangles, so that surfaces which touch at a point stay apart.
 pub(super) fn share_vertices(mesh: &mut Mesh, welding: &Welding) {
     let (fan_of, count) = welding.fans(|_, _| true);
     let mut positions = vec![DVec3::ZERO; count];
@@ -172,7 +173,7 @@ fn find_inside_corners(mesh: &Mesh, welding: &Welding, facings: &[DVec3]) -> Vec
         .collect()
 }
 
-/// Makes the normals that the file lacks, and turns those that point into the solid.
+/// Makes the normals that the file lacks, and flips those that point into the solid.
 fn complete_normals(mesh: &mut Mesh, welding: &Welding, facings: &[DVec3]) {
     let (fan_of, count) = welding.fans(|edge, twin| !is_crease(facings, edge, twin));
     let mut smooth = vec![DVec3::ZERO; count];

@@ -1,4 +1,4 @@
-//! Triangles as a file gives them, sound or not.
+//! A triangle soup: triangles as a file gives them, sound or not.
 
 use std::collections::HashMap;
 
@@ -19,16 +19,16 @@ pub struct Mesh {
     /// A part or a material that the file does not name has an empty name.
     pub parts: Vec<String>,
     pub materials: Vec<SurfaceMaterial>,
-    /// By part, for those that have any: the names of the nodes that it hangs under.
+    /// The names of each part's ancestor nodes, for the parts that have any.
     pub ancestors: Vec<Vec<String>>,
-    /// By position, as far as the file gives any.
+    /// Each position's colour, as far as the file gives any.
     pub colours: Vec<Vec3>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Triangle {
     pub vertices: [u32; 3],
-    /// Zero where the file gives none.
+    /// The corners' normals, which are zero where the file gives none.
     pub normals: [Vec3; 3],
     pub uvs: [Vec2; 3],
     pub material: u32,
@@ -43,7 +43,7 @@ pub struct Vertex {
     pub uv: Vec2,
 }
 
-/// The triangle's normal, as long as its area is large.
+/// The triangle's normal times its area.
 #[inline]
 pub fn area_normal([a, b, c]: [DVec3; 3]) -> DVec3 {
     0.5 * (b - a).cross(c - a)
@@ -54,7 +54,7 @@ pub fn finite_or_zero(uv: Vec2) -> Vec2 {
 }
 
 impl Vertex {
-    /// With no normal and no UV.
+    /// A vertex with no normal and no UV.
     pub fn plain(position: u32) -> Self {
         Self {
             position,
@@ -72,7 +72,7 @@ impl Triangle {
 }
 
 impl Mesh {
-    /// With one part and one material.
+    /// An empty mesh with one part and one material.
     pub fn unnamed() -> Self {
         Self {
             parts: vec![String::new()],
@@ -103,7 +103,7 @@ impl Mesh {
         Probe::new(self.all_corners().collect())
     }
 
-    /// The edges that have no twin, going by index.
+    /// The boundary: the edges that have no twin, going by index.
     pub fn rim(&self) -> Vec<Edge> {
         rim_of(self.triangles.iter().map(|triangle| triangle.vertices))
     }
@@ -115,7 +115,7 @@ impl Mesh {
         areas.sum()
     }
 
-    /// Signed by its winding. It means something only where the mesh is closed.
+    /// The volume, signed by the winding. It means something only where the mesh is closed.
     pub fn volume(&self) -> f64 {
         let apex = self.all_corners().next().unwrap_or_default()[0];
         let cone = |corners: [DVec3; 3]| area_normal(corners).dot(corners[0] - apex) / 3.0;
@@ -133,8 +133,8 @@ impl Mesh {
         }
     }
 
-    /// These triangles alone, on its positions. Their parts and materials keep their numbers, but
-    /// the names stay behind.
+    /// A mesh of these triangles alone, with the positions that they use. Their parts and materials
+    /// keep their numbers, but the names stay behind.
     pub fn with_only(&self, triangles: impl IntoIterator<Item = Triangle>) -> Self {
         let (mut mesh, mut numbers) = (Self::default(), HashMap::new());
         for mut triangle in triangles {
@@ -149,7 +149,7 @@ impl Mesh {
         mesh
     }
 
-    /// As `with_only`, once for each label below `count`.
+    /// Applies `with_only` once for each label below `count`.
     pub fn divided(&self, count: usize, label_of: impl Fn(usize) -> Option<u32>) -> Vec<Self> {
         let mut groups = vec![Vec::new(); count];
         for (index, &triangle) in self.triangles.iter().enumerate() {
@@ -163,7 +163,7 @@ impl Mesh {
         meshes.collect()
     }
 
-    /// The other's parts and materials must be numbered as its own are.
+    /// Appends a mesh whose parts and materials are numbered as this one's are.
     pub fn append(&mut self, other: &Self) {
         let first = self.positions.len() as u32;
         self.positions.extend(&other.positions);
@@ -179,7 +179,7 @@ impl Mesh {
         whole
     }
 
-    /// A face of no file, with UVs that are lengths, and the material and part of `like`.
+    /// Adds a generated face, with UVs that are lengths, and the material and part of `like`.
     pub fn add_patch(&mut self, vertices: [u32; 3], like: &Triangle) {
         let corners = vertices.map(|vertex| self.positions[vertex as usize]);
         let flatten = flattening(area_normal(corners));
@@ -191,7 +191,7 @@ impl Mesh {
         });
     }
 
-    /// The polygon may be concave or bent. Its positions must exist.
+    /// Triangulates and adds a polygon, which may be concave or bent. Its positions must exist.
     pub fn add_polygon(&mut self, polygon: &[Vertex], material: u32, part: u32) {
         let mut add = |corners: [u32; 3]| {
             let corners = corners.map(|corner| polygon[corner as usize]);
@@ -222,7 +222,7 @@ impl Mesh {
         }
     }
 
-    /// On positions of its own, in the last part and the first material.
+    /// Adds a polygon on positions of its own, in the last part and the first material.
     pub fn add_loose_polygon(&mut self, corners: &[DVec3]) {
         let first = self.positions.len() as u32;
         self.positions.extend(corners);

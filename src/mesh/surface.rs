@@ -16,7 +16,7 @@ use crate::base::math::outer;
 pub struct Surface {
     pub positions: Vec<Vec3>,
     pub normals: Vec<Vec3>,
-    /// With the origin at the bottom left, as in OBJ.
+    /// UVs with the origin at the bottom left, as in OBJ.
     pub uvs: Vec<Vec2>,
     pub triangles: Vec<SurfaceTriangle>,
 }
@@ -36,6 +36,7 @@ pub struct SurfaceMaterial {
     pub name: String,
     /// Linear RGB, where the file gives one.
     pub colour: Option<[f32; 3]>,
+    #[serde(rename = "finish")]
     pub finish: Finish,
 }
 
@@ -55,7 +56,7 @@ impl Surface {
             .sum()
     }
 
-    /// With flat faces.
+    /// A hull's surface, flat shaded.
     pub fn of_hull(hull: &Hull, material: u32) -> Self {
         let mut surface = Self::default();
         for corners in hull.faces().flat_map(|face| hull.triangles(face)) {
@@ -80,19 +81,20 @@ impl Surface {
         surface
     }
 
-    /// Relative to `centre`, with its materials counted from `first_look`.
-    pub fn of_mesh(mesh: &Mesh, centre: DVec3, first_look: u32) -> Self {
+    /// A mesh's surface relative to `centre`, with its materials counted from `first_material`.
+    pub fn of_mesh(mesh: &Mesh, centre: DVec3, first_material: u32) -> Self {
         let flat = |corners| area_normal(corners).normalize_or(DVec3::Y).as_vec3();
         let faces = mesh.triangles.iter().zip(mesh.all_corners().map(flat));
-        Self::of_faces(mesh, faces, centre, first_look)
+        Self::of_faces(mesh, faces, centre, first_material)
     }
 
-    /// As `of_mesh`, for some of its triangles. Each comes with a normal for corners that have none.
+    /// Like `of_mesh`, for some of the triangles. Each comes with a normal for corners that have
+    /// none.
     pub(super) fn of_faces<'a>(
         mesh: &Mesh,
         faces: impl Iterator<Item = (&'a Triangle, Vec3)>,
         centre: DVec3,
-        first_look: u32,
+        first_material: u32,
     ) -> Self {
         let (mut surface, mut known) = (Self::default(), HashMap::new());
         for (triangle, flat) in faces {
@@ -118,14 +120,14 @@ impl Surface {
             });
             surface.triangles.push(SurfaceTriangle {
                 vertices,
-                material: first_look + triangle.material,
+                material: first_material + triangle.material,
                 inner: false,
             });
         }
         surface
     }
 
-    /// The integral of `n nᵀ` over it.
+    /// The integral of `n nᵀ` over the surface.
     pub fn skin(&self) -> Mat3 {
         let part = |triangle: &SurfaceTriangle| {
             let area = area_normal(
@@ -138,7 +140,7 @@ impl Surface {
         self.triangles.iter().map(part).sum()
     }
 
-    /// How far it reaches from its origin.
+    /// The largest distance of a vertex from the origin.
     pub fn radius(&self) -> f32 {
         let squares = self.positions.iter().map(|point| point.length_squared());
         squares.fold(0.0, f32::max).sqrt()

@@ -169,6 +169,101 @@ fn every_format_gives_the_same_cube_however_it_was_saved() {
     }
 }
 
+/// Text as Latin-1, in which every letter beyond ASCII is a stray byte for UTF-8.
+fn latin1(text: &str) -> Vec<u8> {
+    text.chars().map(|letter| letter as u8).collect()
+}
+
+#[test]
+fn stray_bytes_do_no_harm_where_nothing_reads_them() {
+    let cube = obj(&cube_quads(DVec3::ZERO, 1.0));
+    let mut document = gltf(json!([{ "mesh": 0 }, { "name": "vidé" }]));
+    document["asset"]["copyright"] = "©".into();
+    for (name, text) in [
+        (
+            "a.obj",
+            format!("# é\nModèle\nmtllib é.mtl\no unusé\no a # é\ng é\n{cube}"),
+        ),
+        ("a.stl", text_stl().replace("endsolid", "# é\nendsolid é")),
+        (
+            "a.ply",
+            String::from_utf8(ply("ascii"))
+                .unwrap()
+                .replace("1.0\n", "1.0\ncomment é\n"),
+        ),
+        ("a.gltf", document.to_string()),
+    ] {
+        assert_eq!(
+            wound_volume(&read(name, latin1(&text)).unwrap()),
+            1.0,
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn stray_bytes_in_names_and_unmarked_utf16_are_refused() {
+    let cube = obj(&cube_quads(DVec3::ZERO, 1.0));
+    let mut textured = gltf(json!([{ "mesh": 0 }]));
+    textured["images"] = json!([{ "uri": "é.png" }]);
+    textured["textures"] = json!([{ "source": 0 }]);
+    textured["materials"] = json!([{ "normalTexture": { "index": 0 } }]);
+    for (name, text, place) in [
+        ("a.obj", format!("# é\no é\n{cube}"), "line 2"),
+        ("a.obj", format!("usemtl é\n{cube}"), "line 1"),
+        ("a.obj", format!("usemtl a\nmtllib é.mtl\n{cube}"), "line 2"),
+        ("a.obj", format!("v\u{a0}0 0 0\n{cube}"), "line 1"),
+        ("a.stl", text_stl().replacen(" lid", " é", 1), "line 1"),
+        (
+            "a.gltf",
+            gltf(json!([{ "mesh": 0, "name": "é" }])).to_string(),
+            "line 1",
+        ),
+        ("a.gltf", textured.to_string(), "the texture"),
+    ] {
+        refused(name, latin1(&text), place);
+        refused(name, latin1(&text), "save the file as UTF-8");
+    }
+    for (name, bytes) in cubes().into_iter().take(4) {
+        let utf16 = Vec::from_iter(bytes.into_iter().flat_map(|byte| [byte, 0]));
+        refused(name, utf16, "UTF-16 without a byte-order mark");
+    }
+}
+
+#[test]
+fn no_material_or_texture_is_lost_to_a_stray_byte() {
+    let folder = tempfile::tempdir().unwrap();
+    let mesh = folder.path().join("a.obj");
+    let cube = obj(&cube_quads(DVec3::ZERO, 1.0));
+    let colour = |material: &str, library: &str| {
+        std::fs::write(&mesh, format!("mtllib a.mtl\nusemtl {material}\n{cube}")).unwrap();
+        std::fs::write(folder.path().join("a.mtl"), latin1(library)).unwrap();
+        read_solid(&mesh).map(|solid| solid.mesh().materials[0].colour)
+    };
+    let unused = "# é\nnewmtl é\nmap_Kd é.png\nnewmtl red\nKd 1 0 0\nmap_Ks é.png";
+    assert_eq!(colour("red", unused).unwrap(), Some([1.0, 0.0, 0.0]));
+    for (material, library) in [
+        ("béton", "\nnewmtl béton"),
+        ("red", "newmtl red\nmap_Kd é.png"),
+    ] {
+        let message = colour(material, library).unwrap_err().to_string();
+        assert!(
+            message.contains("a.mtl: line 2") && message.ends_with("as UTF-8"),
+            "{message}"
+        );
+        assert!(read_points(&mesh).is_ok());
+    }
+}
+
+#[test]
+fn an_obj_has_one_range_of_vertex_colours() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.obj");
+    std::fs::write(&path, "v 0 0 0 1 1 1\nv 1 0 0\nv 0 1 0 255 0 0\nf 1 2 3\n").unwrap();
+    let colours = [Vec3::splat(1.0 / 255.0), Vec3::ZERO, Vec3::X];
+    assert_eq!(super::read_mesh(&path).unwrap().colours, colours);
+}
+
 #[test]
 fn damaged_files_are_refused_and_never_panic() {
     let mut random = Random::new(1);
@@ -313,7 +408,7 @@ fn gltf_nodes_are_placed_mirrored_and_instanced() {
 }
 
 #[test]
-fn winding_is_mended_and_cavities_are_kept() {
+fn winding_is_repaired_and_cavities_are_kept() {
     let (outer, inner) = (cube_quads(DVec3::ZERO, 3.0), cube_quads(DVec3::ONE, 1.0));
     let mut one_flipped = outer;
     one_flipped[0].reverse();

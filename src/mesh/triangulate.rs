@@ -1,4 +1,5 @@
-//! Ear clipping for polygons with holes.
+//! Ear clipping for polygons with holes, which are first bridged to the outline (Eberly,
+//! "Triangulation by Ear Clipping").
 //!
 //! Every boundary edge ends up in exactly one triangle, collinear corners included, whatever the
 //! polygon looks like. So rounding can spoil a triangle, but it cannot open a crack.
@@ -29,7 +30,7 @@ pub fn sides(ring: &[Corner]) -> impl Iterator<Item = [Corner; 2]> {
     ring.iter().zip(next).map(|(&from, &to)| [from, to])
 }
 
-fn turn(a: DVec2, b: DVec2, c: DVec2) -> f64 {
+fn orientation(a: DVec2, b: DVec2, c: DVec2) -> f64 {
     (b - a).perp_dot(c - a)
 }
 
@@ -52,7 +53,7 @@ pub fn triangulate(outline: &[Corner], holes: &[&[Corner]], mut emit: impl FnMut
 fn is_plainly_convex(ring: &[Corner]) -> bool {
     let (mut before, mut at) = (ring[ring.len() - 2].at, ring[ring.len() - 1].at);
     ring.iter().all(|next| {
-        let convex = turn(before, at, next.at) > 1e-7 * before.distance_squared(next.at);
+        let convex = orientation(before, at, next.at) > 1e-7 * before.distance_squared(next.at);
         (before, at) = (at, next.at);
         convex
     })
@@ -82,8 +83,11 @@ fn bridge_holes(outline: &[Corner], holes: &[&[Corner]]) -> Vec<Corner> {
 fn find_landing(ring: &[Corner], point: DVec2) -> usize {
     let faces_point = |index: usize| {
         let [before, at, after] = [ring.len() - 1, 0, 1].map(|k| ring[(index + k) % ring.len()].at);
-        let (left_of_first, left_of_second) = (turn(before, at, point), turn(at, after, point));
-        if turn(before, at, after) > 0.0 {
+        let (left_of_first, left_of_second) = (
+            orientation(before, at, point),
+            orientation(at, after, point),
+        );
+        if orientation(before, at, after) > 0.0 {
             left_of_first > 0.0 && left_of_second > 0.0
         } else {
             left_of_first > 0.0 || left_of_second > 0.0
@@ -92,7 +96,10 @@ fn find_landing(ring: &[Corner], point: DVec2) -> usize {
     let is_clear = |target: DVec2| {
         let slack = COLLINEAR * point.distance_squared(target);
         sides(ring).all(|[a, b]| {
-            let (side_a, side_b) = (turn(point, target, a.at), turn(point, target, b.at));
+            let (side_a, side_b) = (
+                orientation(point, target, a.at),
+                orientation(point, target, b.at),
+            );
             a.at == target
                 || b.at == target
                 || side_a.min(side_b) > slack
@@ -105,7 +112,7 @@ fn find_landing(ring: &[Corner], point: DVec2) -> usize {
                     .dot(point - target)
                     .max((b.at - target).dot(point - target))
                     < 0.0
-                || turn(a.at, b.at, point) * turn(a.at, b.at, target) > 0.0
+                || orientation(a.at, b.at, point) * orientation(a.at, b.at, target) > 0.0
         })
     };
     let mut candidates: Vec<usize> = (0..ring.len()).collect();
@@ -122,7 +129,7 @@ struct Ears<'a> {
     ring: &'a [Corner],
     /// The corners before and after each one that is left.
     links: Vec<[usize; 2]>,
-    /// Only a corner that is not convex can lie in an ear.
+    /// The corners that are not convex. Only those can lie in an ear.
     blockers: Vec<usize>,
     slack: f64,
 }
@@ -152,24 +159,26 @@ impl<'a> Ears<'a> {
 
     fn is_convex(&self, index: usize, slack: f64) -> bool {
         let [a, b, c] = self.triangle(index).map(|corner| corner.at);
-        turn(a, b, c) > slack * a.distance(c)
+        orientation(a, b, c) > slack * a.distance(c)
     }
 
     fn coincide(&self, a: DVec2, b: DVec2) -> bool {
         a.abs_diff_eq(b, COINCIDENT * self.slack)
     }
 
-    /// A doubled corner, or the tip of a spike with no width. Either would mislead `is_ear`.
+    /// Whether the corner is doubled, or the tip of a spike with no width. Either would mislead
+    /// `is_ear`.
     fn is_needle(&self, index: usize) -> bool {
         let [a, b, c] = self.triangle(index).map(|corner| corner.at);
         let doubles_back = || {
             let length = a.distance_squared(b).max(c.distance_squared(b)).sqrt();
-            (a - b).dot(c - b) > 0.0 && turn(a, b, c).abs() <= COINCIDENT * self.slack * length
+            (a - b).dot(c - b) > 0.0
+                && orientation(a, b, c).abs() <= COINCIDENT * self.slack * length
         };
         self.coincide(a, b) || self.coincide(b, c) || doubles_back()
     }
 
-    /// Whether it is convex, and no other corner comes within `margin` of its triangle.
+    /// Whether the corner is convex, and no other corner comes within `margin` of its triangle.
     fn is_ear(&self, index: usize, margin: f64) -> bool {
         if !self.is_convex(index, margin.min(self.slack)) {
             return false;
@@ -179,7 +188,7 @@ impl<'a> Ears<'a> {
         let (low, high) = (a.min(b).min(c) - reach, a.max(b).max(c) + reach);
         let left_by = |margin: f64, side: usize, point: DVec2| {
             let (from, to) = (corners[side % 3], corners[(side + 1) % 3]);
-            turn(from, to, point) > margin * from.distance(to)
+            orientation(from, to, point) > margin * from.distance(to)
         };
         let blocks = |&blocker: &usize| {
             let point = self.ring[blocker].at;
@@ -209,7 +218,7 @@ impl<'a> Ears<'a> {
         let corners = || std::iter::successors(Some(start), |&i| Some(self.links[i][1])).take(left);
         let area = |&index: &usize| {
             let [a, b, c] = self.triangle(index);
-            turn(a.at, b.at, c.at).abs().to_bits()
+            orientation(a.at, b.at, c.at).abs().to_bits()
         };
         let ear_within = |margin: f64| corners().find(|&i| self.is_ear(i, margin * self.slack));
         // Clipping needles moves edges a little, so a wide margin is tried first.

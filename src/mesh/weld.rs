@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{Bounds, BoxTree, DisjointSets, soup::Mesh};
 
 /// Loose vertices within this fraction of the mesh's size are one. It covers rounding to f32.
-const SEAM_WIDTH: f64 = 1e-6;
+const WELD_TOLERANCE: f64 = 1e-6;
 
 pub const NO_TWIN: u32 = u32::MAX;
 
@@ -18,26 +18,26 @@ pub fn next_corner(corner: u32) -> u32 {
 
 #[derive(Default)]
 pub struct Welding {
-    /// For each corner, the first vertex at its position.
+    /// The first vertex at each corner's position.
     pub places: Vec<u32>,
-    /// For each edge, the same edge in the triangle across it.
+    /// Each edge's twin: the same edge in the triangle across it.
     pub twins: Vec<u32>,
     /// Edges with one triangle.
     pub open: Vec<u32>,
-    /// One of each set of three or more that cannot be told apart into pairs.
-    pub crowded: Vec<u32>,
+    /// Non-manifold edges: one of each set of three or more that cannot be sorted into pairs.
+    pub non_manifold: Vec<u32>,
     pub dropped_triangles: usize,
     pub closed_gaps: usize,
     trusts_winding: bool,
 }
 
 impl Welding {
-    /// Drops the triangles that have two corners in one place.
+    /// Welds by position, and drops the triangles that have two corners in one place.
     pub fn new(mesh: &mut Mesh) -> Self {
-        Self::within(mesh, SEAM_WIDTH * mesh.bounds().diagonal())
+        Self::within(mesh, WELD_TOLERANCE * mesh.bounds().diagonal())
     }
 
-    /// Closes gaps of up to `width`.
+    /// Welds, and closes gaps of up to `width`.
     pub fn within(mesh: &mut Mesh, width: f64) -> Self {
         let mut welding = Self::default();
         let mut places = same_positions(&mesh.positions);
@@ -49,7 +49,7 @@ impl Welding {
         welding
     }
 
-    /// For a mesh that is closed by its own indices, and wound outward.
+    /// Pairs the edges of a mesh that is closed by its own indices, and wound outward.
     pub fn by_index(mesh: &mut Mesh) -> Self {
         let mut welding = Self {
             trusts_winding: true,
@@ -77,7 +77,7 @@ impl Welding {
         self.dropped_triangles += before - mesh.triangles.len();
         self.twins = vec![NO_TWIN; self.places.len()];
         self.open.clear();
-        self.crowded.clear();
+        self.non_manifold.clear();
         let keyed = |edge: u32| (unordered(self.ends(edge)), edge);
         let mut edges: Vec<(u64, u32)> = (0..self.places.len() as u32).map(keyed).collect();
         edges.par_sort_unstable();
@@ -88,7 +88,7 @@ impl Welding {
                 _ if self.trusts_winding => {
                     self.pair_around(mesh, edges.iter().map(|edge| edge.1).collect())
                 }
-                _ => self.pair_in_crowd(mesh, edges.iter().map(|edge| edge.1).collect()),
+                _ => self.pair_non_manifold(mesh, edges.iter().map(|edge| edge.1).collect()),
             }
         }
     }
@@ -99,7 +99,7 @@ impl Welding {
     }
 
     /// Solids that touch along an edge are told apart by the file's own indices, or by their parts.
-    fn pair_in_crowd(&mut self, mesh: &Mesh, mut edges: Vec<u32>) {
+    fn pair_non_manifold(&mut self, mesh: &Mesh, mut edges: Vec<u32>) {
         let triangle = |edge: u32| &mesh.triangles[edge as usize / 3];
         let vertex = |corner: u32| triangle(corner).vertices[corner as usize % 3];
         let by_index = |edge: u32| unordered([edge, next_corner(edge)].map(vertex));
@@ -113,7 +113,7 @@ impl Welding {
             }
             edges.retain(|&edge| self.twins[edge as usize] == NO_TWIN);
         }
-        self.crowded.extend(edges.first());
+        self.non_manifold.extend(edges.first());
     }
 
     /// Pairs each triangle with the next one round the edge through the material behind it.
@@ -137,7 +137,7 @@ impl Welding {
                 self.pair(edge, twin);
             }
         }
-        (self.crowded).extend(
+        (self.non_manifold).extend(
             edges
                 .iter()
                 .find(|&&edge| self.twins[edge as usize] == NO_TWIN),
@@ -147,7 +147,7 @@ impl Welding {
     /// Joins the ends of open edges that nearly meet, and counts them.
     fn close_gaps(&self, mesh: &Mesh, places: &mut DisjointSets, width: f64) -> usize {
         let mut loose: Vec<u32> = self.open.iter().flat_map(|&edge| self.ends(edge)).collect();
-        if !self.crowded.is_empty() {
+        if !self.non_manifold.is_empty() {
             // A pole whose vertices differ in their last bits has no open edge to give it away.
             loose.clone_from(&self.places);
         }
@@ -191,7 +191,7 @@ fn unordered([a, b]: [u32; 2]) -> u64 {
     u64::from(a.min(b)) << 32 | u64::from(a.max(b))
 }
 
-/// The same for equal positions. Adding zero turns -0 into 0.
+/// A key that is the same for equal positions. Adding zero turns -0 into 0.
 pub fn position_key(at: DVec3) -> [u64; 3] {
     (at + 0.0).to_array().map(f64::to_bits)
 }

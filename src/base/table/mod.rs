@@ -20,7 +20,7 @@ const DELIMITERS: [u8; 4] = *b"|\t;,";
 
 pub struct Table {
     path: PathBuf,
-    /// As written, but trimmed. A column with no name has no values.
+    /// Column names as written, but trimmed. A column with no name has no values.
     pub columns: Vec<String>,
     pub rows: Vec<Row>,
     decimals: Decimals,
@@ -31,7 +31,7 @@ pub struct Row {
     cells: csv::StringRecord,
 }
 
-/// Case, spaces and hyphens do not count in a column's name.
+/// Normalises a column's name, in which case, spaces and hyphens do not count.
 pub fn plain(name: &str) -> String {
     Vec::from_iter(
         name.to_lowercase()
@@ -52,7 +52,8 @@ impl Table {
         if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
             return Err(Error::in_file(path, "this is a workbook; save it as CSV"));
         }
-        Ok(text::decode(&bytes).into_owned())
+        let text = text::decode_checked(&bytes).map_err(|cause| Error::in_file(path, cause))?;
+        Ok(text.into_owned())
     }
 
     fn parse(path: &Path, text: &str, keys: &[&str]) -> Result<Self> {
@@ -66,7 +67,8 @@ impl Table {
         })
     }
 
-    /// `None` where no row near the top has a cell that `is_key`.
+    /// Reads a table under its header. Returns `None` where no row near the top has a cell that
+    /// `is_key`.
     pub fn with_header(
         path: &Path,
         text: &str,
@@ -172,6 +174,25 @@ impl Table {
         }
     }
 
+    /// Refuses a stray byte in any named column. Call it where every column's text is used; `number`
+    /// checks its own cell.
+    pub fn check_text(&self) -> Result<()> {
+        for (column, name) in self
+            .columns
+            .iter()
+            .enumerate()
+            .filter(|(_, name)| !name.is_empty())
+        {
+            text::check_value(name)
+                .map_err(|cause| Error::in_file(&self.path, format!("the column {cause}")))?;
+            for row in &self.rows {
+                text::check_value(row.text(column))
+                    .map_err(|cause| self.error(row, format!("`{name}`: {cause}")))?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn column(&self, name: &str) -> Option<usize> {
         let name = plain(name);
         self.columns.iter().position(|column| plain(column) == name)
@@ -181,7 +202,7 @@ impl Table {
         Error::input(format!("{}:{}: {message}", self.path.display(), row.line))
     }
 
-    /// `None` for an empty cell.
+    /// Reads a cell as a number. An empty cell gives `None`.
     pub fn number(&self, row: &Row, column: usize) -> Result<Option<f64>> {
         let read = |cell| {
             self.decimals
@@ -211,7 +232,7 @@ impl Row {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 
-    /// Without the apostrophe that keeps it from being a formula.
+    /// A cell's text, without the apostrophe that keeps it from being a formula.
     pub fn text(&self, column: usize) -> &str {
         let cell = self.cells.get(column).unwrap_or_default();
         cell.strip_prefix('\'')
@@ -224,7 +245,7 @@ fn unquoted(name: &str) -> String {
     name.trim_matches(['"', '\'', '\u{feff}', ' ']).to_owned()
 }
 
-/// Those that are not empty.
+/// The rows that are not empty.
 fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
     let mut builder = csv::ReaderBuilder::new();
     builder
@@ -256,7 +277,8 @@ fn is_formula(text: &str) -> bool {
     text.trim_start().starts_with(['=', '+', '-', '@'])
 }
 
-/// Quoted where CSV needs it, and behind an apostrophe where a spreadsheet would see a formula.
+/// Formats text as a cell: quoted where CSV needs it, and behind an apostrophe where a spreadsheet
+/// would see a formula.
 pub fn text_cell(text: &str) -> String {
     let guard = if is_formula(text) { "'" } else { "" };
     if text.contains([',', ';', '"', '\t', '\r', '\n']) {
@@ -266,7 +288,7 @@ pub fn text_cell(text: &str) -> String {
     }
 }
 
-/// For a user's own value, which may be a negative number.
+/// Formats a user's own value as a cell. A negative number gets no apostrophe.
 pub fn value_cell(text: &str) -> String {
     if text.parse().is_ok_and(f64::is_finite) {
         text.to_owned()

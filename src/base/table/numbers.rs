@@ -1,17 +1,17 @@
 //! Numbers with a decimal point or a decimal comma, and with or without thousands marked.
 
-use crate::base::text::quoted;
+use crate::base::text::{check_value, quoted};
 
-/// What a whole file uses.
+/// The decimal mark that a whole file uses.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Decimals {
     Point,
     Comma,
-    /// Both, or nothing that tells.
+    /// The file has both marks, or no number that tells.
     Unclear,
 }
 
-/// Without the spaces and apostrophes that some countries put between thousands.
+/// Removes the spaces and apostrophes that some countries put between thousands.
 fn bare(cell: &str) -> String {
     cell.replace([' ', '\u{a0}', '\u{202f}', '\'', '’'], "")
         .replace('−', "-")
@@ -50,6 +50,7 @@ impl Decimals {
     }
 
     pub fn read(self, cell: &str) -> Result<f64, String> {
+        check_value(cell)?;
         let (number, fault) = (bare(cell), || format!("{} is not a number", quoted(cell)));
         let digits = match number.rfind(['.', ',']).map(|at| number.split_at(at)) {
             None => number.clone(),

@@ -46,3 +46,31 @@ fn what_is_ambiguous_or_broken_names_its_cause() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_stray_byte_matters_only_in_a_cell_that_is_used() {
+    let table = |bytes| Table::parse(Path::new("t.csv"), &text::decode(bytes), &["name"]).unwrap();
+    assert!(table(b"Pi\xe8ces\nname,mass\na/0,1\n").check_text().is_ok());
+    let noted = table(b"name;mass;note\na/0;1;caf\xe9\nb/0;1\xa0234;\n");
+    assert_eq!(noted.number(&noted.rows[0], 1).unwrap(), Some(1.0));
+    for (fault, place) in [
+        (
+            noted.number(&noted.rows[1], 1).unwrap_err(),
+            "t.csv:3: `mass`",
+        ),
+        (
+            table(b"name,note\na/0,caf\xe9").check_text().unwrap_err(),
+            "t.csv:2: `note`",
+        ),
+        (
+            table(b"name,h\xf6he\na/0,1").check_text().unwrap_err(),
+            "t.csv: the column",
+        ),
+    ] {
+        let message = fault.to_string();
+        assert!(
+            message.starts_with(place) && message.ends_with("save the file as UTF-8"),
+            "{message}"
+        );
+    }
+}

@@ -21,9 +21,9 @@ const SAMPLES: usize = 32;
 
 pub struct Member {
     pub solid: Solid,
-    /// What its fragments get.
+    /// The material group that the member's fragments get.
     pub group: u32,
-    /// Members with the same one share its number of pieces.
+    /// An index into the settings. Members with the same one share its number of pieces.
     pub recipe: usize,
 }
 
@@ -71,7 +71,7 @@ pub fn cut_members<T: Send>(
     Ok((whole, kept))
 }
 
-/// Each member's share, so that the pieces of one recipe are of one width.
+/// Each member's number of pieces, so that pieces with the same settings are of one width.
 fn amounts(members: &[Member], recipes: &[Recipe], size: f64) -> Result<Vec<Amount>> {
     let (mut amounts, mut total) = (vec![Amount::Pieces(1); members.len()], 0.0);
     for (number, recipe) in recipes.iter().enumerate() {

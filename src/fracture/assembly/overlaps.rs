@@ -1,18 +1,19 @@
-//! Where bodies of unlike stuff overlap, one gives way, and is left touching the other.
+//! Trims bodies of different material groups that overlap: one gives way, and is left touching the
+//! other.
 
 use crate::{
     base::error::{Error, Result},
     mesh::{
         Solid,
-        repair::{Combiner, Contact, Deed, Log},
+        repair::{Contact, Csg, Log, RepairAction},
         soup::Mesh,
     },
 };
 
-/// The bodies of one kind of stuff. They do not overlap each other.
+/// The bodies of one material group. They do not overlap each other.
 pub struct Layer {
     pub bodies: Vec<Mesh>,
-    /// Whether it gives way to all that are not. Among the others, the thinner does.
+    /// Whether the group gives way to all that are not fitted. Among those, the thinner gives way.
     pub is_fitted: bool,
 }
 
@@ -28,7 +29,7 @@ pub fn trim(layers: &mut [Layer], size: f64, log: &mut Log) -> Result<()> {
             !thickness(&layers[index]).to_bits(),
         )
     });
-    let combiner = Combiner::new(size);
+    let csg = Csg::new(size);
     for (place, &index) in order.iter().enumerate().skip(1) {
         let own = std::mem::take(&mut layers[index].bodies);
         let stronger = order[..place]
@@ -37,7 +38,7 @@ pub fn trim(layers: &mut [Layer], size: f64, log: &mut Log) -> Result<()> {
             .filter(|layer| !layer.is_fitted);
         let all = Vec::from_iter(own.iter().chain(stronger.flat_map(|layer| &layer.bodies)));
         let mut overlaps = vec![false; all.len()];
-        for body in combiner
+        for body in csg
             .pairs(&all, Contact::Overlapping, |a, b| {
                 a < own.len() && b >= own.len()
             })
@@ -55,10 +56,10 @@ pub fn trim(layers: &mut [Layer], size: f64, log: &mut Log) -> Result<()> {
                     "parts of different rules overlap in a way that cannot be trimmed; give them one rule, or `remesh` one",
                 )
             };
-            let rest = combiner.subtract(&kept, &removed).ok_or_else(failure)?;
+            let rest = csg.subtract(&kept, &removed).ok_or_else(failure)?;
             bodies.extend(Solid::from_closed(rest).iter().flat_map(Solid::bodies));
             log.add(
-                Deed::Trimmed,
+                RepairAction::Trimmed,
                 if layers[index].is_fitted {
                     0
                 } else {

@@ -1,36 +1,36 @@
-//! The displacement at each point of a solid. At its surface it runs along that, and at its edges
-//! along those, so the outside keeps its shape.
+//! The displacement field of a solid, from fractal value noise. It is tangent to the solid's
+//! surface and edges, so the outside keeps its shape.
 
 use glam::{DQuat, DVec3};
 
 use crate::{
-    base::{curve::Noise, math::Random},
+    base::{math::Random, noise::ValueNoise},
     mesh::{Probe, area_normal},
 };
 
 /// Faces with this sine between them make an edge.
-const CREASE: f64 = 0.4;
-/// Heights on broken stone grow with width to this power.
-const ROUGHNESS: f64 = 0.8;
+const CREASE_SINE: f64 = 0.4;
+/// The Hurst exponent: heights on broken stone grow with width to this power.
+const HURST_EXPONENT: f64 = 0.8;
 const MAX_OCTAVES: usize = 5;
 
-pub struct Field {
+pub struct DisplacementField {
     outside: Probe,
     normals: Vec<DVec3>,
-    /// Each with its turn, which hides its lattice, and its scale.
-    octaves: Vec<([Noise; 3], DQuat, f64)>,
+    /// Each octave's noise per axis, a rotation that hides its grid, and its scale.
+    octaves: Vec<([ValueNoise; 3], DQuat, f64)>,
     depth: f64,
     size: f64,
     jagged: f64,
 }
 
-/// From 0 to 1, with no slope at either end.
-pub fn ease(share: f64) -> f64 {
-    let share = share.clamp(0.0, 1.0);
-    share * share * (3.0 - 2.0 * share)
+/// Eases from 0 to 1, with no slope at either end.
+pub fn smoothstep(fraction: f64) -> f64 {
+    let fraction = fraction.clamp(0.0, 1.0);
+    fraction * fraction * (3.0 - 2.0 * fraction)
 }
 
-impl Field {
+impl DisplacementField {
     pub fn new(
         outside: Vec<[DVec3; 3]>,
         [depth, size, resolution]: [f64; 3],
@@ -42,7 +42,7 @@ impl Field {
             Some(scale * 0.47).filter(|scale| scale * size > 0.9 * resolution)
         });
         let octave = |scale: f64| {
-            let noises = [0; 3].map(|_| Noise::seeded(random.next_u64()));
+            let noises = [0; 3].map(|_| ValueNoise::new(random.next_u64()));
             (
                 noises,
                 DQuat::from_rotation_arc(random.direction(), random.direction()),
@@ -63,13 +63,14 @@ impl Field {
     }
 
     /// How far from a crack the outer surface slides with it.
-    pub fn drag(&self) -> f64 {
+    pub fn slide_range(&self) -> f64 {
         4.0 * self.depth * self.jagged
     }
 
-    /// Where a point goes with this share of the displacement.
-    pub fn moved(&self, point: DVec3, share: f64) -> DVec3 {
-        let (reach, mut shift) = (0.5 * self.size, self.noise(point) * (self.depth * share));
+    /// Where a point goes with this fraction of the displacement.
+    pub fn moved(&self, point: DVec3, fraction: f64) -> DVec3 {
+        let (reach, mut displacement) =
+            (0.5 * self.size, self.noise(point) * (self.depth * fraction));
         let (mut barred, mut is_outside) = (Vec::<DVec3>::new(), false);
         while barred.len() < 3 {
             let free_part = |triangle: u32| {
@@ -79,32 +80,32 @@ impl Field {
                     .fold(normal, |normal, &axis| normal.reject_from_normalized(axis))
             };
             let Some((triangle, at)) = self.outside.nearest(point, reach, |triangle| {
-                free_part(triangle).length_squared() > CREASE * CREASE
+                free_part(triangle).length_squared() > CREASE_SINE * CREASE_SINE
             }) else {
                 break;
             };
             let (axis, freedom) = (
                 free_part(triangle).normalize(),
-                ease(at.distance(point) / reach),
+                smoothstep(at.distance(point) / reach),
             );
             if barred.is_empty() {
-                shift *= self.jagged + (1.0 - self.jagged) * freedom;
+                displacement *= self.jagged + (1.0 - self.jagged) * freedom;
                 is_outside = freedom < 1e-8;
             }
-            shift -= axis * (shift.dot(axis) * (1.0 - freedom));
+            displacement -= axis * (displacement.dot(axis) * (1.0 - freedom));
             barred.push(axis);
         }
         let back_on_surface =
-            is_outside.then(|| self.outside.nearest(point + shift, reach, |_| true));
+            is_outside.then(|| self.outside.nearest(point + displacement, reach, |_| true));
         back_on_surface
             .flatten()
-            .map_or(point + shift, |(_, at)| at)
+            .map_or(point + displacement, |(_, at)| at)
     }
 
     fn noise(&self, point: DVec3) -> DVec3 {
-        let octave = |(noises, turn, scale): &([Noise; 3], DQuat, f64)| {
-            let place = turn * point / (scale * self.size);
-            DVec3::from(noises.map(|noise| noise.blended(place))) * scale.powf(ROUGHNESS)
+        let octave = |(noises, rotation, scale): &([ValueNoise; 3], DQuat, f64)| {
+            let place = rotation * point / (scale * self.size);
+            DVec3::from(noises.map(|noise| noise.smooth(place))) * scale.powf(HURST_EXPONENT)
         };
         self.octaves.iter().map(octave).sum::<DVec3>() * 0.8
     }

@@ -1,13 +1,13 @@
 //! Rough inner faces and jagged cracks, for drawing only.
 //!
-//! All pieces of a solid are moved by one field, and both sides of a cut are tiled alike. So the
-//! unbroken object shows no seam.
+//! All pieces of a solid are moved by one field, and both sides of a cut are triangulated alike. So
+//! the unbroken object shows no seam.
 
+mod displace;
 mod field;
-mod skin;
 #[cfg(test)]
 mod tests;
-mod tiling;
+mod triangulation;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -26,35 +26,38 @@ use crate::{
     fracture::{Corners, Fracture},
     mesh::{Bounds, BoxTree, Surface, area_normal},
 };
-use field::Field;
+use field::DisplacementField;
 
-/// The defaults: a share of a piece's width, and then shares of that.
+/// The default bump size as a fraction of a piece's width. Depth and resolution are fractions of
+/// that size, and `JAGGED` of the depth.
 const SIZE: f64 = 0.55;
 const DEPTH: f64 = 0.24;
 const RESOLUTION: f64 = 0.15;
 const JAGGED: f64 = 0.85;
 /// Triangles on inner faces: what the default resolution is coarsened to, and the most allowed.
-const BUDGET: [f64; 2] = [5e6, 5e7];
-/// For each square of the resolution.
-const TRIANGLES: f64 = 5.0;
-/// Corners of different pieces are one within this share of a piece's width, from f64 and from f32.
+const TRIANGLE_BUDGET: [f64; 2] = [5e6, 5e7];
+/// Triangles per square of the resolution.
+const TRIANGLES_PER_SQUARE: f64 = 5.0;
+/// Corners of different pieces are one within this fraction of a piece's width, from f64 and from
+/// f32.
 const SAME_CORNER: [f64; 2] = [1e-8, 1e-5];
 
-/// Lengths are in metres. What is left out suits the pieces' size.
+/// Settings for rough inner faces. Lengths are in metres, and what is left out suits the pieces'
+/// size.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Detail {
     /// How far a face moves in and out.
     pub depth: Option<f64>,
     /// The width of the largest bumps.
     pub size: Option<f64>,
-    /// The share of `depth` that is left at the outer surface.
+    /// The fraction of `depth` that is left at the outer surface.
     pub jagged: Option<f64>,
     /// The longest edge.
     pub resolution: Option<f64>,
 }
 
 /// A piece, with its surface relative to `centre`.
-struct Shard<'a> {
+struct PieceSurface<'a> {
     centre: DVec3,
     surface: &'a mut Surface,
     corners: &'a mut Corners,
@@ -63,11 +66,11 @@ struct Shard<'a> {
 impl Detail {
     /// Fails where inner faces of this area would get too many triangles.
     pub fn check_resolution(&self, cut_area: f64) -> Result<()> {
-        let finest = resolution_for(cut_area, BUDGET[1]);
+        let finest = resolution_for(cut_area, TRIANGLE_BUDGET[1]);
         match self.resolution {
             Some(resolution) if resolution < finest => Err(Error::input(format!(
                 "a resolution of {resolution} would give over {} million triangles; make it at least {:.2e}",
-                BUDGET[1] / 1e6,
+                TRIANGLE_BUDGET[1] / 1e6,
                 1.01 * finest
             ))),
             _ => Ok(()),
@@ -77,13 +80,13 @@ impl Detail {
 
 /// The edge length that divides an area into so many triangles.
 fn resolution_for(area: f64, triangles: f64) -> f64 {
-    (TRIANGLES * area / triangles).sqrt()
+    (TRIANGLES_PER_SQUARE * area / triangles).sqrt()
 }
 
 impl FromStr for Detail {
     type Err = String;
 
-    /// Such as `depth=0.02,jagged=1`.
+    /// Parses settings such as `depth=0.02,jagged=1`.
     fn from_str(text: &str) -> std::result::Result<Self, String> {
         let mut detail = Self::default();
         for setting in text.split(',').filter(|setting| !setting.trim().is_empty()) {
@@ -116,31 +119,31 @@ impl FromStr for Detail {
     }
 }
 
-/// `detail_of` is asked for each of the fragments' groups.
+/// Roughens the fragments. `detail_of` is asked for each of their material groups.
 pub fn roughen_fracture(
     cut: &mut Fracture,
     corners: &mut [Corners],
     detail_of: impl Fn(u32) -> Option<Detail>,
     seed: u64,
 ) -> Result<()> {
-    let mut groups: BTreeMap<u32, Vec<Shard>> = BTreeMap::new();
+    let mut groups: BTreeMap<u32, Vec<PieceSurface>> = BTreeMap::new();
     for (fragment, corners) in cut.fragments.iter_mut().zip(corners) {
-        let shard = Shard {
+        let piece = PieceSurface {
             centre: fragment.mass.centre,
             surface: &mut fragment.surface,
             corners,
         };
-        groups.entry(fragment.group).or_default().push(shard);
+        groups.entry(fragment.group).or_default().push(piece);
     }
-    for (group, mut shards) in groups {
+    for (group, mut surfaces) in groups {
         detail_of(group).map_or(Ok(()), |detail| {
-            roughen(&mut shards, &detail, SAME_CORNER[0], seed)
+            roughen(&mut surfaces, &detail, SAME_CORNER[0], seed)
         })?;
     }
     Ok(())
 }
 
-/// Each surface with where its origin lies.
+/// Roughens surfaces, each of which comes with the position of its origin.
 pub fn roughen_surfaces(
     pieces: Vec<(DVec3, &mut Surface)>,
     detail: &Detail,
@@ -150,13 +153,13 @@ pub fn roughen_surfaces(
         .par_iter()
         .map(|(centre, surface)| corners_of(*centre, surface))
         .collect();
-    let shards = pieces.into_iter().zip(&mut corners);
-    let mut shards = Vec::from_iter(shards.map(|((centre, surface), corners)| Shard {
+    let surfaces = pieces.into_iter().zip(&mut corners);
+    let mut surfaces = Vec::from_iter(surfaces.map(|((centre, surface), corners)| PieceSurface {
         centre,
         surface,
         corners,
     }));
-    roughen(&mut shards, detail, SAME_CORNER[1], seed)
+    roughen(&mut surfaces, detail, SAME_CORNER[1], seed)
 }
 
 fn corners_of(centre: DVec3, surface: &Surface) -> Corners {
@@ -173,49 +176,54 @@ fn corners_of(centre: DVec3, surface: &Surface) -> Corners {
     corners
 }
 
-fn roughen(shards: &mut [Shard], detail: &Detail, same_corner: f64, seed: u64) -> Result<()> {
-    let cut_area: f64 = shards
+fn roughen(
+    surfaces: &mut [PieceSurface],
+    detail: &Detail,
+    same_corner: f64,
+    seed: u64,
+) -> Result<()> {
+    let cut_area: f64 = surfaces
         .iter()
-        .flat_map(|shard| shard.triangles(true))
+        .flat_map(|piece| piece.triangles(true))
         .map(|corners| area_normal(corners).length())
         .sum();
-    let Some(width) =
-        median(shards.iter().map(Shard::width)).filter(|&width| width > 0.0 && cut_area > 0.0)
+    let Some(width) = median(surfaces.iter().map(PieceSurface::width))
+        .filter(|&width| width > 0.0 && cut_area > 0.0)
     else {
         return Ok(());
     };
     let deep_enough = detail.depth.map_or(0.0, |depth| 0.5 * depth / DEPTH);
     let size = detail.size.unwrap_or((SIZE * width).max(deep_enough));
     detail.check_resolution(cut_area)?;
-    let coarsened = resolution_for(cut_area, BUDGET[0]);
+    let coarsened = resolution_for(cut_area, TRIANGLE_BUDGET[0]);
     let resolution = detail
         .resolution
         .unwrap_or((RESOLUTION * size).max(coarsened));
-    let cracks = Cracks::weld(shards, same_corner * width);
-    let outside = shards
+    let cracks = Cracks::weld(surfaces, same_corner * width);
+    let outside = surfaces
         .iter()
-        .flat_map(|shard| shard.triangles(false))
+        .flat_map(|piece| piece.triangles(false))
         .collect();
     let depth = detail.depth.unwrap_or(DEPTH * size);
-    let field = Field::new(
+    let field = DisplacementField::new(
         outside,
         [depth, size, resolution],
         detail.jagged.unwrap_or(JAGGED),
         seed,
     );
-    let is_cut = |shard: &&mut Shard| {
-        shard
+    let is_cut = |piece: &&mut PieceSurface| {
+        piece
             .surface
             .triangles
             .iter()
             .any(|triangle| triangle.inner)
     };
-    (shards.par_iter_mut().filter(is_cut))
-        .for_each(|shard| skin::rework(shard, &cracks, &field, resolution));
+    (surfaces.par_iter_mut().filter(is_cut))
+        .for_each(|piece| displace::roughen_piece(piece, &cracks, &field, resolution));
     Ok(())
 }
 
-impl Shard<'_> {
+impl PieceSurface<'_> {
     fn points_of(&self, inner: bool) -> impl Iterator<Item = [u32; 3]> {
         let triangles = self
             .surface
@@ -253,17 +261,17 @@ struct Cracks {
 
 impl Cracks {
     /// Gives a corner the very same coordinates in all pieces, so that they all decide alike.
-    fn weld(shards: &mut [Shard], tolerance: f64) -> Self {
-        let own = |shard: &Shard| {
-            let mut points = Vec::from_iter(shard.points_of(true).flatten());
+    fn weld(surfaces: &mut [PieceSurface], tolerance: f64) -> Self {
+        let own = |piece: &PieceSurface| {
+            let mut points = Vec::from_iter(piece.points_of(true).flatten());
             points.sort_unstable();
             points.dedup();
             points
         };
-        let used: Vec<Vec<u32>> = shards.par_iter().map(own).collect();
-        let all = shards.iter().zip(&used).flat_map(|(shard, own)| {
+        let used: Vec<Vec<u32>> = surfaces.par_iter().map(own).collect();
+        let all = surfaces.iter().zip(&used).flat_map(|(piece, own)| {
             own.iter()
-                .map(|&point| shard.corners.points[point as usize])
+                .map(|&point| piece.corners.points[point as usize])
         });
         let all = Self::of(all.collect(), tolerance);
         let first_near = |at: DVec3| {
@@ -272,9 +280,9 @@ impl Cracks {
                 .into_iter()
                 .min()
         };
-        shards.par_iter_mut().zip(used).for_each(|(shard, own)| {
+        surfaces.par_iter_mut().zip(used).for_each(|(piece, own)| {
             for point in own {
-                let at = &mut shard.corners.points[point as usize];
+                let at = &mut piece.corners.points[point as usize];
                 *at = first_near(*at).map_or(*at, |first| all.points[first as usize]);
             }
         });
@@ -295,7 +303,7 @@ impl Cracks {
         }
     }
 
-    /// Those between the ends of an edge, in order. Bricks meet so.
+    /// The corners between the ends of an edge, in order. Bricks meet at such T-junctions.
     fn on(&self, ends: [DVec3; 2]) -> Vec<DVec3> {
         let near = self
             .tree

@@ -35,15 +35,14 @@ fn area(triangles: &[[DVec3; 3]]) -> f64 {
         .sum()
 }
 
-/// Of any corner or middle of the triangles.
+/// The largest distance from `from` of any corner or middle of the triangles.
 fn farthest(triangles: &[[DVec3; 3]], from: Vec<[DVec3; 3]>) -> f64 {
-    let probe = Probe::new(from);
+    let bvh = Probe::new(from);
     let points = triangles
         .iter()
         .flat_map(|&[a, b, c]| [a, b, c, (a + b + c) / 3.0]);
     let distance = |at: DVec3| {
-        probe
-            .nearest(at, f64::INFINITY, |_| true)
+        bvh.nearest(at, f64::INFINITY, |_| true)
             .unwrap()
             .1
             .distance(at)
@@ -51,7 +50,7 @@ fn farthest(triangles: &[[DVec3; 3]], from: Vec<[DVec3; 3]>) -> f64 {
     points.map(distance).fold(0.0, f64::max)
 }
 
-/// The widest between a piece's inner faces and those of the others.
+/// The widest gap between a piece's inner faces and those of the others.
 fn widest_gap(cut: &Fracture) -> f64 {
     let pieces = 0..cut.fragments.len();
     let gap = |own: usize| {

@@ -7,17 +7,17 @@ use glam::DVec3;
 use crate::{
     base::math::Random,
     fracture::{
-        self, Corners, Fracture, Fragment, Pattern, Recipe, cells::Cells, cut_cells, dress,
-        stock::Stock,
+        self, Corners, Fracture, Fragment, Pattern, Recipe, build_fragments, cells::Cells,
+        cut_cells, input::CutterInput,
     },
     mesh::{Solid, area_normal},
 };
 
 #[track_caller]
 pub fn cut(solid: &Solid, pattern: Pattern, seed: u64) -> Fracture {
-    let (stock, random) = (Stock::new(solid), Random::new(seed));
-    let pieces = fracture::cut(&stock, pattern, random, &|_| (), &mut Default::default());
-    let (cut, corners) = dress(&stock, pieces.unwrap(), |corners| corners);
+    let (input, random) = (CutterInput::new(solid), Random::new(seed));
+    let pieces = fracture::cut(&input, pattern, random, &|_| (), &mut Default::default());
+    let (cut, corners) = build_fragments(&input, pieces.unwrap(), |corners| corners);
     check(solid, &cut, &corners, &format!("{pattern:?}, seed {seed}"));
     cut
 }
@@ -33,7 +33,7 @@ pub fn unchecked(solid: &Solid, recipe: &Recipe, seed: u64) -> (Fracture, Vec<Co
     (recipe.cut(solid, Random::new(seed), &|_| (), |corners| corners)).unwrap()
 }
 
-/// Of pieces that must each be closed and wound outward.
+/// The total volume of pieces that must each be closed and wound outward.
 #[track_caller]
 pub fn closed_volume(cut: &Fracture, corners: &[Corners], case: &str) -> f64 {
     let volume = |(piece, corners)| measure(piece, corners, case).volume;
@@ -70,15 +70,15 @@ pub fn at_grazing_sites(solid: &Solid, sites: &[DVec3]) {
 }
 
 fn cut_at(solid: &Solid, sites: &[DVec3]) -> (Fracture, Vec<Corners>) {
-    let stock = Stock::new(solid);
-    let moved: Vec<DVec3> = sites.iter().map(|site| site - stock.origin).collect();
+    let input = CutterInput::new(solid);
+    let moved: Vec<DVec3> = sites.iter().map(|site| site - input.origin).collect();
     let pieces = cut_cells(
-        &stock,
-        &Cells::voronoi(&moved, stock.bounds.diagonal()),
+        &input,
+        &Cells::voronoi(&moved, input.bounds.diagonal()),
         &|_| (),
         &mut Default::default(),
     );
-    dress(&stock, pieces, |corners| corners)
+    build_fragments(&input, pieces, |corners| corners)
 }
 
 #[derive(Default)]

@@ -3,7 +3,7 @@ use glam::DQuat;
 use super::*;
 use crate::base::math::Random;
 
-/// Closed, convex, and with sound face normals.
+/// Checks that a hull is closed and convex, with sound face normals.
 fn assert_valid(hull: &Hull) {
     let vertices: Vec<DVec3> = hull.vertices().iter().map(|v| v.as_dvec3()).collect();
     let size = Bounds::of(vertices.iter().copied()).diagonal();

@@ -1,4 +1,5 @@
-//! Follows a field's zero surface from block to block. Only the surface is ever stored.
+//! Contours a field's zero level set, following it from block to block. Only the surface is ever
+//! stored.
 
 use std::collections::HashSet;
 
@@ -10,12 +11,13 @@ use crate::mesh::{Bounds, Probe};
 
 /// Voxels along a block's side.
 const BLOCK: i32 = 4;
-/// A vertex keeps this share of an edge away from its ends, so that no triangle is a speck.
+/// A vertex keeps this fraction of an edge away from its ends, so that no triangle is degenerate.
 const MARGIN: f64 = 0.03;
-/// In place of an axis, for a vertex in the middle of a voxel. Its loop's number is added.
+/// Stands in place of an axis, for a vertex in the middle of a voxel. The vertex's loop number is
+/// added.
 const MIDDLE: u8 = 3;
 
-pub struct Lattice {
+pub struct VoxelGrid {
     pub origin: DVec3,
     pub voxel: f64,
 }
@@ -31,13 +33,13 @@ struct Patch {
     onward: Vec<IVec3>,
 }
 
-impl Lattice {
+impl VoxelGrid {
     fn place(&self, sample: IVec3) -> DVec3 {
         self.origin + sample.as_dvec3() * self.voxel
     }
 
-    /// Those within `reach` of a triangle, found by halving.
-    pub fn blocks_near(&self, probe: &Probe, bounds: Bounds, reach: f64) -> Vec<IVec3> {
+    /// The blocks within `reach` of a triangle, found by octree subdivision.
+    pub fn blocks_near(&self, bvh: &Probe, bounds: Bounds, reach: f64) -> Vec<IVec3> {
         let side = f64::from(BLOCK) * self.voxel;
         let margin = (reach / side).ceil() as i32 + 1;
         let across = (bounds.size().max_element() / side) as i32 + 1 + 2 * margin;
@@ -49,11 +51,10 @@ impl Lattice {
             width /= 2;
             let half = f64::from(width) * side / 2.0;
             let is_near = |&low: &IVec3| {
-                probe
-                    .nearest(self.place(low * BLOCK) + half, reach + 1.74 * half, |_| {
-                        true
-                    })
-                    .is_some()
+                bvh.nearest(self.place(low * BLOCK) + half, reach + 1.74 * half, |_| {
+                    true
+                })
+                .is_some()
             };
             let halves = |low: IVec3| (0..8).map(move |corner| low + corner_offset(corner) * width);
             cubes = cubes

@@ -1,4 +1,5 @@
-//! Marching cubes with no table: the surface is traced round the sides of a voxel.
+//! Marching cubes (Lorensen and Cline 1987) with no table: the surface is traced round the sides of
+//! a voxel.
 
 use glam::IVec3;
 

@@ -1,4 +1,4 @@
-//! Surfaces from signed distances, sampled only in a band around them.
+//! Surfaces from signed distance fields, sampled only in a narrow band around them.
 
 mod contour;
 mod cube;
@@ -14,38 +14,39 @@ use crate::{
         soup::{Mesh, Triangle, finite_or_zero},
     },
 };
-use contour::Lattice;
-use winding::Winding;
+use contour::VoxelGrid;
+use winding::WindingTree;
 
-/// On the surface. Each makes about two triangles.
+/// The most voxels on a surface. Each makes about two triangles.
 pub const MAX_VOXELS: f64 = 1e7;
-/// The coarsest that a cavity is meshed, and the finest, as shares of the solid's size.
+/// The coarsest and the finest voxel for a cavity, as fractions of the solid's size.
 const CAVITY_VOXEL: [f64; 2] = [1.0 / 30.0, 1.0 / 150.0];
 /// A wall of fewer voxels would have holes.
-const THINNEST: f64 = 1.8;
+const MIN_WALL_VOXELS: f64 = 1.8;
 
-/// A closed mesh anew.
+/// Remeshes a closed mesh from its signed distance field.
 pub fn resample(mesh: &Mesh, voxel: f64) -> Result<Mesh> {
-    let probe = mesh.probe();
-    surface(mesh, &probe, voxel, 0.0, |point, reach| {
-        signed_distance(&probe, point, reach)
+    let bvh = mesh.probe();
+    surface(mesh, &bvh, voxel, 0.0, |point, reach| {
+        signed_distance(&bvh, point, reach)
     })
 }
 
-/// What lies deeper in a closed mesh than `wall`.
+/// The region that lies deeper in a closed mesh than `wall`.
 pub fn core_of(mesh: &Mesh, wall: f64) -> Result<Mesh> {
-    let (probe, [coarsest, finest]) = (
+    let (bvh, [coarsest, finest]) = (
         mesh.probe(),
         CAVITY_VOXEL.map(|share| share * mesh.bounds().diagonal()),
     );
-    let field = |point, reach| signed_distance(&probe, point, reach) + wall;
-    surface(mesh, &probe, wall.min(coarsest).max(finest), wall, field)
+    let field = |point, reach| signed_distance(&bvh, point, reach) + wall;
+    surface(mesh, &bvh, wall.min(coarsest).max(finest), wall, field)
 }
 
-/// Around any triangles: what they mostly enclose, and a wall on those that enclose nothing.
+/// Wraps any triangles: it takes in what they mostly enclose, and gives a wall to those that
+/// enclose nothing.
 pub fn wrap(mesh: &Mesh, voxel: f64, thickness: f64) -> Result<Mesh> {
-    let probe = mesh.probe();
-    let winding = Winding::new(&probe.triangles);
+    let bvh = mesh.probe();
+    let winding = WindingTree::new(&bvh.triangles);
     let is_sheet = |&corners: &[DVec3; 3]| {
         let middle = corners.iter().sum::<DVec3>() / 3.0;
         let step = area_normal(corners).normalize_or_zero() * voxel;
@@ -53,38 +54,32 @@ pub fn wrap(mesh: &Mesh, voxel: f64, thickness: f64) -> Result<Mesh> {
             .iter()
             .all(|&side| winding.at(side).abs() < 0.65)
     };
-    let sheets = Probe::new(
-        probe
-            .triangles
-            .par_iter()
-            .copied()
-            .filter(is_sheet)
-            .collect(),
-    );
-    let half = thickness.max(THINNEST * voxel) / 2.0;
-    surface(mesh, &probe, voxel, half, |point, reach| {
+    let sheets = Probe::new(bvh.triangles.par_iter().copied().filter(is_sheet).collect());
+    let half = thickness.max(MIN_WALL_VOXELS * voxel) / 2.0;
+    surface(mesh, &bvh, voxel, half, |point, reach| {
         let sign = if winding.at(point).abs() > 0.5 {
             -1.0
         } else {
             1.0
         };
-        (sign * distance(&probe, point, reach)).min(distance(&sheets, point, reach) - half)
+        (sign * distance(&bvh, point, reach)).min(distance(&sheets, point, reach) - half)
     })
 }
 
-/// At most `reach`.
-fn distance(probe: &Probe, point: DVec3, reach: f64) -> f64 {
-    (probe.nearest(point, reach, |_| true)).map_or(reach, |(_, at)| at.distance(point))
+/// The distance to the nearest triangle, clamped to `reach`.
+fn distance(bvh: &Probe, point: DVec3, reach: f64) -> f64 {
+    (bvh.nearest(point, reach, |_| true)).map_or(reach, |(_, at)| at.distance(point))
 }
 
-fn signed_distance(probe: &Probe, point: DVec3, reach: f64) -> f64 {
-    distance(probe, point, reach) * if probe.winding(point) > 0 { -1.0 } else { 1.0 }
+fn signed_distance(bvh: &Probe, point: DVec3, reach: f64) -> f64 {
+    distance(bvh, point, reach) * if bvh.winding(point) > 0 { -1.0 } else { 1.0 }
 }
 
-/// Where `field` is zero, about `offset` from the mesh. It is told how far it need look.
+/// Meshes the zero level set of `field`, which lies about `offset` from the mesh. The field is told
+/// how far it need search.
 fn surface(
     mesh: &Mesh,
-    probe: &Probe,
+    bvh: &Probe,
     voxel: f64,
     offset: f64,
     field: impl Fn(DVec3, f64) -> f64 + Sync,
@@ -99,16 +94,16 @@ fn surface(
             1.01 * finest
         )));
     }
-    // Flat sides of the box then lie well between samples.
-    let lattice = Lattice {
+    // This offset puts the flat sides of the bounding box well between samples.
+    let grid = VoxelGrid {
         origin: bounds.min - 0.47 * voxel,
         voxel,
     };
-    let seeds = lattice.blocks_near(probe, bounds, offset);
-    let (positions, triangles) = lattice.contour(seeds, |point| field(point, offset + 2.0 * voxel));
-    let dress = |vertices: [u32; 3]| {
+    let seeds = grid.blocks_near(bvh, bounds, offset);
+    let (positions, triangles) = grid.contour(seeds, |point| field(point, offset + 2.0 * voxel));
+    let shade = |vertices: [u32; 3]| {
         let corners = vertices.map(|vertex| positions[vertex as usize]);
-        let nearest = probe.nearest(corners.iter().sum::<DVec3>() / 3.0, f64::INFINITY, |_| true);
+        let nearest = bvh.nearest(corners.iter().sum::<DVec3>() / 3.0, f64::INFINITY, |_| true);
         let like = &mesh.triangles[nearest.map_or(0, |found| found.0 as usize)];
         let shading = mesh.shading(like);
         Triangle {
@@ -118,7 +113,7 @@ fn surface(
             ..*like
         }
     };
-    let triangles = triangles.into_par_iter().map(dress).collect();
+    let triangles = triangles.into_par_iter().map(shade).collect();
     Ok(Mesh {
         positions,
         triangles,

@@ -1,5 +1,6 @@
-//! How much of the view from a point a set of triangles fills: 1 inside a closed surface, 0 outside,
-//! and between the two near a hole. Far groups count as one flat patch (Barill et al., 2018).
+//! Generalized winding numbers (Jacobson et al. 2013): 1 inside a closed surface, 0 outside, and
+//! between the two near a hole. A far group of triangles counts as one dipole (Barill et al. 2018),
+//! and a near triangle by its solid angle (Van Oosterom and Strackee 1983).
 
 use std::f64::consts::PI;
 
@@ -8,10 +9,10 @@ use glam::DVec3;
 use crate::mesh::{area_normal, halve};
 
 const LEAF_SIZE: usize = 8;
-/// In radii of a group.
+/// A group is far from a point beyond this many of its radii.
 const FAR: f64 = 2.5;
 
-pub struct Winding {
+pub struct WindingTree {
     centre: DVec3,
     radius: f64,
     area_normal: DVec3,
@@ -19,7 +20,7 @@ pub struct Winding {
     triangles: Vec<[DVec3; 3]>,
 }
 
-impl Winding {
+impl WindingTree {
     pub fn new(triangles: &[[DVec3; 3]]) -> Self {
         Self::group(&mut triangles.to_vec())
     }

@@ -14,13 +14,18 @@ use gltf::json::{
 use percent_encoding::percent_decode_str;
 
 use super::{Parsed, cut_short};
-use crate::base::{input::read_input, paths::folder_of, text::quoted};
+use crate::base::{
+    input::read_input,
+    paths::folder_of,
+    text::{check_value, quoted},
+};
 
 pub struct Buffers<'a> {
     root: &'a Root,
     blob: Option<&'a [u8]>,
     pub path: &'a Path,
-    /// Loaded on first use, so that a missing buffer of animations or images does no harm.
+    /// Each buffer is loaded on first use, so that a missing one of animations or images does no
+    /// harm.
     loaded: Vec<OnceCell<Parsed<Cow<'a, [u8]>>>>,
 }
 
@@ -128,7 +133,7 @@ impl<'a> Buffers<'a> {
         Ok(values)
     }
 
-    /// `None` where they cannot be read.
+    /// A buffer view's bytes, or `None` where they cannot be read.
     pub fn view(&self, index: usize) -> Option<&[u8]> {
         let view = self.root.buffer_views.get(index)?;
         self.bytes_from(view)
@@ -136,13 +141,13 @@ impl<'a> Buffers<'a> {
             .get(..view.byte_length.0 as usize)
     }
 
-    /// `None` where the view's buffer lies in the document itself.
+    /// The file that holds a view's buffer, or `None` where that lies in the document itself.
     pub fn file_of_view(&self, index: usize) -> Option<PathBuf> {
         let buffer = self.root.buffer_views.get(index)?.buffer.value();
         find_uri(self.root.buffers.get(buffer)?.uri.as_ref()?, self.path)
     }
 
-    /// From the view's start to its buffer's end.
+    /// The bytes from the view's start to its buffer's end.
     fn bytes_from(&self, view: &View) -> Parsed<&[u8]> {
         let buffer = lookup(&self.root.buffers, view.buffer, "buffer")?;
         let bytes =
@@ -175,6 +180,9 @@ impl<'a> Buffers<'a> {
                 quoted(uri)
             )
         })?;
+        if !file.is_file() {
+            check_uri(uri).map_err(|cause| format!("its buffer {cause}"))?;
+        }
         read_input(&file)
             .map(Cow::Owned)
             .map_err(|cause| format!("its buffer is needed: {cause}"))
@@ -190,6 +198,11 @@ pub fn find_uri(uri: &str, document: &Path) -> Option<PathBuf> {
     let unescaped = folder.join(&*percent_decode_str(uri).decode_utf8_lossy());
     let as_written = Some(folder.join(uri)).filter(|path| path.is_file() && !unescaped.is_file());
     Some(as_written.unwrap_or(unescaped))
+}
+
+/// Refuses a URI with a stray byte, whether that is escaped or not.
+pub fn check_uri(uri: &str) -> Parsed<()> {
+    check_value(&percent_decode_str(uri).decode_utf8_lossy())
 }
 
 fn skip(bytes: &[u8], count: u64) -> &[u8] {

@@ -12,6 +12,7 @@ use crate::base::{
     error::{Error, Result},
     input::read_input,
     paths::extension,
+    text,
 };
 
 /// All clips of a file, played together.
@@ -19,7 +20,7 @@ pub struct Animation {
     nodes: Vec<Node>,
     /// The first node of each name.
     pub named: BTreeMap<String, usize>,
-    /// Each with its node, and its angle from bottom to top.
+    /// Each camera's name, node and vertical field of view in radians.
     pub cameras: Vec<(String, usize, f64)>,
     /// The file's time at frame 0.
     start: f64,
@@ -30,7 +31,7 @@ struct Node {
     link: Link,
 }
 
-/// A node with all that it hangs under.
+/// A node with all its ancestors.
 #[derive(Clone, Debug, Serialize)]
 pub struct NodePath {
     /// The node itself comes first.
@@ -48,7 +49,7 @@ struct Link {
 #[derive(Clone, Debug, Serialize)]
 struct Channel {
     times: Vec<f64>,
-    /// For a spline, each key has its tangent before, its value and its tangent after.
+    /// The keys' values. A spline's key has three: in-tangent, value and out-tangent.
     values: Vec<DVec4>,
     steps: bool,
 }
@@ -63,14 +64,20 @@ impl Animation {
             ));
         }
         let bytes = read_input(path)?;
-        let read = document::open(&bytes, path, |root, buffers, loose| {
-            let [clips, lenses] = loose.motion;
-            let mut animation = Self::at_rest(root, &lenses)?;
+        let read = document::open(&bytes, path, |root, buffers, unvalidated| {
+            let [clips, camera_list] = unvalidated.motion;
+            let mut animation = Self::at_rest(root, &camera_list)?;
             for clip in clips.as_array().into_iter().flatten() {
                 for channel in clip["channels"].as_array().into_iter().flatten() {
                     animation.add_channel(clip, channel, &buffers)?;
                 }
             }
+            let moving =
+                (animation.named.iter()).filter(|&(_, &node)| animation.mover(node).is_some());
+            let names = moving
+                .map(|(name, _)| name)
+                .chain(animation.cameras.iter().map(|camera| &camera.0));
+            text::check_values(&document::json_of(&bytes), names.map(String::as_str))?;
             Ok(animation)
         });
         let mut animation = read.map_err(|cause| Error::in_file(path, cause))?;
@@ -84,7 +91,7 @@ impl Animation {
         Ok(animation)
     }
 
-    fn at_rest(root: &Root, lenses: &Value) -> Parsed<Self> {
+    fn at_rest(root: &Root, camera_list: &Value) -> Parsed<Self> {
         let (mut nodes, mut named, mut cameras) = (Vec::new(), BTreeMap::new(), Vec::new());
         for (index, node) in root.nodes.iter().enumerate() {
             let shape = node
@@ -97,7 +104,7 @@ impl Animation {
                 .unwrap_or_else(|| format!("node_{index}"));
             let angle = node
                 .camera
-                .and_then(|lens| lenses[lens.value()]["perspective"]["yfov"].as_f64());
+                .and_then(|camera| camera_list[camera.value()]["perspective"]["yfov"].as_f64());
             let angle = angle.filter(|angle| (1e-4..3.1).contains(angle));
             cameras.extend(angle.map(|angle| (name.clone(), index, angle)));
             named.entry(name).or_insert(index);
@@ -122,7 +129,7 @@ impl Animation {
             start: 0.0,
         };
         let count = animation.nodes.len();
-        match (0..count).find(|&node| animation.line(node).nth(count).is_some()) {
+        match (0..count).find(|&node| animation.ancestry(node).nth(count).is_some()) {
             Some(node) => Err(format!("node {node} is its own ancestor")),
             None => Ok(animation),
         }
@@ -193,19 +200,19 @@ impl Animation {
         Ok(())
     }
 
-    fn line(&self, node: usize) -> impl Iterator<Item = usize> {
+    fn ancestry(&self, node: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(node), |&node| self.nodes[node].parent)
     }
 
-    /// The node itself if it has keys, or else the nearest above it that has.
+    /// The node itself if it has keys, or else its nearest ancestor that has.
     pub fn mover(&self, node: usize) -> Option<usize> {
-        self.line(node)
+        self.ancestry(node)
             .find(|&node| self.nodes[node].link.channels().next().is_some())
     }
 
     pub fn path(&self, node: usize) -> NodePath {
         let links = self
-            .line(node)
+            .ancestry(node)
             .map(|node| self.nodes[node].link.clone())
             .collect();
         NodePath {
@@ -216,7 +223,7 @@ impl Animation {
 }
 
 impl NodePath {
-    /// From the node's coordinates to the file's, so many seconds after frame 0.
+    /// The transform from the node's coordinates to the file's, `time` seconds after frame 0.
     pub fn at(&self, time: f64) -> DAffine3 {
         let links = self.links.iter();
         links.fold(DAffine3::IDENTITY, |below, link| {
@@ -224,7 +231,7 @@ impl NodePath {
         })
     }
 
-    /// As its shapes are read.
+    /// The transform of the rest pose, in which the node's shapes are read.
     pub fn at_rest(&self) -> DAffine3 {
         self.links
             .iter()
@@ -241,8 +248,10 @@ impl Link {
         let mut transform = self.rest;
         if let Some(channel) = &self.rotation {
             let (scale, _, place) = transform.to_scale_rotation_translation();
-            let turn = channel.at(time, |a, b, share| unit(a).slerp(unit(b), share).into());
-            transform = DAffine3::from_scale_rotation_translation(scale, unit(turn), place);
+            let quaternion = channel.at(time, |a, b, fraction| {
+                unit(a).slerp(unit(b), fraction).into()
+            });
+            transform = DAffine3::from_scale_rotation_translation(scale, unit(quaternion), place);
         }
         if let Some(channel) = &self.translation {
             transform.translation = channel.at(time, DVec4::lerp).truncate();
@@ -251,8 +260,8 @@ impl Link {
     }
 }
 
-fn unit(turn: DVec4) -> DQuat {
-    DQuat::from_vec4(turn.normalize_or(DVec4::W))
+fn unit(quaternion: DVec4) -> DQuat {
+    DQuat::from_vec4(quaternion.normalize_or(DVec4::W))
 }
 
 impl Channel {
@@ -268,17 +277,17 @@ impl Channel {
             value(next),
             self.times[next] - self.times[next - 1],
         );
-        let share = (time - self.times[next - 1]) / span;
+        let fraction = (time - self.times[next - 1]) / span;
         if !is_spline {
             return if from == to {
                 from
             } else {
-                blend(from, to, share)
+                blend(from, to, fraction)
             };
         }
         let [leaving, arriving] =
             [3 * next - 1, 3 * next].map(|at| self.values[at] * span - (to - from));
-        from + (to - from) * share
-            + (leaving * (1.0 - share) - arriving * share) * (share * (1.0 - share))
+        from + (to - from) * fraction
+            + (leaving * (1.0 - fraction) - arriving * fraction) * (fraction * (1.0 - fraction))
     }
 }

@@ -1,6 +1,6 @@
 //! glTF 2.0 and GLB. Each node with a mesh is a part, in its rest pose.
 
-use std::path::Path;
+use std::{borrow::Cow, path::Path};
 
 use glam::{DAffine3, DVec3, Mat4, Quat, Vec2, Vec3};
 use gltf::json::{
@@ -14,7 +14,7 @@ use super::{
     Parsed, TextureFolders,
     accessor::{Buffers, lookup, valid},
     cut_short,
-    materials::gltf_finishes,
+    materials::gltf_materials,
 };
 use crate::{
     base::text::{self, quoted},
@@ -27,7 +27,7 @@ use crate::{
 const INSTANCING: &str = "EXT_mesh_gpu_instancing";
 
 /// Extensions that we read, and the prefixes of those that change no geometry.
-const HARMLESS: [&str; 7] = [
+const ACCEPTED_EXTENSIONS: [&str; 7] = [
     INSTANCING,
     "KHR_mesh_quantization",
     "KHR_materials_",
@@ -37,30 +37,30 @@ const HARMLESS: [&str; 7] = [
     "MSFT_texture_",
 ];
 
-/// From the top. Each part keeps their names.
+/// A part keeps the names of this many ancestors, counted from the root.
 const MAX_ANCESTORS: usize = 32;
 
 /// The lists that are not in the `Root`, so that faults in them are no reason to refuse the shapes.
-pub struct Loose {
+pub struct Unvalidated {
     /// Animations and cameras.
     pub motion: [Value; 2],
     /// Textures and images.
-    pictures: [Value; 2],
+    images: [Value; 2],
 }
 
 /// Calls `read` with the document and its buffers.
 pub fn open<T>(
     bytes: &[u8],
     path: &Path,
-    read: impl for<'a> FnOnce(&'a Root, Buffers<'a>, Loose) -> Parsed<T>,
+    read: impl for<'a> FnOnce(&'a Root, Buffers<'a>, Unvalidated) -> Parsed<T>,
 ) -> Parsed<T> {
     let glb = unpack(bytes)?;
-    let (root, loose) = parse(glb.as_ref().map_or(bytes, |glb| &glb.json))?;
+    let (root, unvalidated) = parse(glb.as_ref().map_or(bytes, |glb| &glb.json))?;
     let blob = glb.as_ref().and_then(|glb| glb.bin.as_deref());
-    read(&root, Buffers::new(&root, blob, path), loose)
+    read(&root, Buffers::new(&root, blob, path), unvalidated)
 }
 
-/// `None` for a `.gltf`, which is all JSON.
+/// Splits a GLB file into its chunks. Returns `None` for a `.gltf`, which is all JSON.
 pub fn unpack(bytes: &[u8]) -> Parsed<Option<gltf::Glb<'_>>> {
     let glb = bytes
         .starts_with(b"glTF")
@@ -69,20 +69,33 @@ pub fn unpack(bytes: &[u8]) -> Parsed<Option<gltf::Glb<'_>>> {
         .map_err(|cause| cut_short(format_args!("cannot unpack it ({cause})")))
 }
 
+/// The JSON chunk of a GLB file, or all of any other file.
+pub fn json_of(bytes: &[u8]) -> Cow<'_, [u8]> {
+    unpack(bytes)
+        .ok()
+        .flatten()
+        .map_or(bytes.into(), |glb| glb.json)
+}
+
 pub fn read(bytes: &[u8], path: &Path, folders: &TextureFolders) -> Parsed<Mesh> {
-    open(bytes, path, |root, buffers, loose| {
-        let finishes = gltf_finishes(&root.materials, &loose.pictures, &buffers, folders);
-        read_shapes(root, buffers, finishes)
+    open(bytes, path, |root, buffers, unvalidated| {
+        let pbr_materials =
+            gltf_materials(&root.materials, &unvalidated.images, &buffers, folders)?;
+        read_shapes(root, buffers, pbr_materials)
     })
 }
 
-fn read_shapes<'a>(root: &'a Root, buffers: Buffers<'a>, finishes: Vec<Finish>) -> Parsed<Mesh> {
+fn read_shapes<'a>(
+    root: &'a Root,
+    buffers: Buffers<'a>,
+    pbr_materials: Vec<Finish>,
+) -> Parsed<Mesh> {
     let mut reader = Reader {
         root,
         buffers,
         mesh: Mesh::unnamed(),
     };
-    for (index, (material, finish)) in root.materials.iter().zip(finishes).enumerate() {
+    for (index, (material, finish)) in root.materials.iter().zip(pbr_materials).enumerate() {
         let [red, green, blue, _] = material.pbr_metallic_roughness.base_color_factor.0;
         // A factor only tints a texture, so it is not the colour that people see.
         let is_plain = material.pbr_metallic_roughness.base_color_texture.is_none();
@@ -99,9 +112,9 @@ fn read_shapes<'a>(root: &'a Root, buffers: Buffers<'a>, finishes: Vec<Finish>) 
     Ok(reader.mesh)
 }
 
-fn parse(bytes: &[u8]) -> Parsed<(Root, Loose)> {
+fn parse(bytes: &[u8]) -> Parsed<(Root, Unvalidated)> {
     let faulty = |cause: serde_json::Error| format!("this is not valid glTF: {cause}");
-    let text = text::decode(bytes);
+    let text = text::decode_checked(bytes)?;
     let mut document: Value = serde_json::from_str(text.trim_end_matches('\0')).map_err(faulty)?;
     if document["asset"]["version"]
         .as_str()
@@ -114,8 +127,11 @@ fn parse(bytes: &[u8]) -> Parsed<(Root, Loose)> {
         .into_iter()
         .flatten();
     let mut required = required.filter_map(Value::as_str);
-    if let Some(name) = required.find(|name| !HARMLESS.iter().any(|start| name.starts_with(start)))
-    {
+    if let Some(name) = required.find(|name| {
+        !ACCEPTED_EXTENSIONS
+            .iter()
+            .any(|start| name.starts_with(start))
+    }) {
         return Err(format!(
             "it requires the extension {}, which is not supported; export it without that (it is usually a compression option)",
             quoted(name)
@@ -126,7 +142,7 @@ fn parse(bytes: &[u8]) -> Parsed<(Root, Loose)> {
     for unused in ["samplers", "skins"] {
         take(unused);
     }
-    let [motion, pictures] = [["animations", "cameras"], ["textures", "images"]]
+    let [motion, images] = [["animations", "cameras"], ["textures", "images"]]
         .map(|keys| keys.map(|key| take(key).unwrap_or_default()));
     let scenes = document
         .get_mut("scenes")
@@ -138,7 +154,7 @@ fn parse(bytes: &[u8]) -> Parsed<(Root, Loose)> {
     }
     Ok((
         serde_json::from_value(document).map_err(faulty)?,
-        Loose { motion, pictures },
+        Unvalidated { motion, images },
     ))
 }
 
@@ -170,7 +186,7 @@ impl Reader<'_> {
     fn add_scene(&mut self) -> Parsed<()> {
         let tops = self.top_nodes()?.into_iter().rev();
         let mut stack: Vec<_> = tops.map(|node| (node, DAffine3::IDENTITY, 0)).collect();
-        let mut line: Vec<Option<&String>> = Vec::new();
+        let mut ancestry: Vec<Option<&String>> = Vec::new();
         let mut seen = vec![false; self.root.nodes.len()];
         while let Some((index, parent, depth)) = stack.pop() {
             let node = lookup(&self.root.nodes, index, "node")?;
@@ -187,15 +203,20 @@ impl Reader<'_> {
                     .rev()
                     .map(|&child| (child, transform, depth + 1)),
             );
-            line.truncate(depth);
+            ancestry.truncate(depth);
             self.mesh
                 .ancestors
                 .resize(self.mesh.parts.len(), Vec::new());
             self.add_node(node, index, transform)
                 .map_err(|cause| format!("node {index}: {cause}"))?;
-            let ancestors = line.iter().take(MAX_ANCESTORS).flatten().copied().cloned();
+            let ancestors = ancestry
+                .iter()
+                .take(MAX_ANCESTORS)
+                .flatten()
+                .copied()
+                .cloned();
             (self.mesh.ancestors).resize(self.mesh.parts.len(), ancestors.collect());
-            line.push(node.name.as_ref());
+            ancestry.push(node.name.as_ref());
         }
         Ok(())
     }
@@ -242,17 +263,22 @@ impl Reader<'_> {
                 .map(|index| Index::new(index as u32))
         };
         let vectors = |name| accessor(name).map_or(Ok(Vec::new()), |a| self.buffers.read::<3>(a));
-        let (places, scales) = (vectors("TRANSLATION")?, vectors("SCALE")?);
-        let turns = accessor("ROTATION").map_or(Ok(Vec::new()), |a| self.buffers.read::<4>(a))?;
+        let (translations, scales) = (vectors("TRANSLATION")?, vectors("SCALE")?);
+        let rotations =
+            accessor("ROTATION").map_or(Ok(Vec::new()), |a| self.buffers.read::<4>(a))?;
         let instance = |index: usize| {
             let vector =
                 |list: &[[f64; 3]]| list.get(index).map(|&v| DVec3::from(v).as_vec3().into());
-            let turn = turns.get(index).map(|turn| turn.map(|value| value as f32));
-            compose(vector(&scales), turn, vector(&places))
+            let quaternion = rotations
+                .get(index)
+                .map(|quaternion| quaternion.map(|value| value as f32));
+            compose(vector(&scales), quaternion, vector(&translations))
         };
-        Ok((0..places.len().max(scales.len()).max(turns.len()))
-            .map(instance)
-            .collect())
+        Ok(
+            (0..translations.len().max(scales.len()).max(rotations.len()))
+                .map(instance)
+                .collect(),
+        )
     }
 
     /// Faulty colours are no reason to refuse the shape.
@@ -346,18 +372,24 @@ pub fn local_transform(node: &Node) -> DAffine3 {
         Some(matrix) => DAffine3::from_mat4(Mat4::from_cols_array(&matrix).as_dmat4()),
         None => compose(
             node.scale,
-            node.rotation.map(|turn| turn.0),
+            node.rotation.map(|quaternion| quaternion.0),
             node.translation,
         ),
     }
 }
 
-fn compose(scale: Option<[f32; 3]>, turn: Option<[f32; 4]>, place: Option<[f32; 3]>) -> DAffine3 {
-    let turn = turn.map_or(Quat::IDENTITY, Quat::from_array).as_dquat();
+fn compose(
+    scale: Option<[f32; 3]>,
+    quaternion: Option<[f32; 4]>,
+    place: Option<[f32; 3]>,
+) -> DAffine3 {
+    let quaternion = quaternion
+        .map_or(Quat::IDENTITY, Quat::from_array)
+        .as_dquat();
     DAffine3::from_scale_rotation_translation(
         scale.map_or(Vec3::ONE, Vec3::from).as_dvec3(),
-        if turn.length() > 0.0 {
-            turn.normalize()
+        if quaternion.length() > 0.0 {
+            quaternion.normalize()
         } else {
             Default::default()
         },

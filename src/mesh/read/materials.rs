@@ -1,7 +1,8 @@
-//! The materials of OBJ and glTF files. One that is missing or faulty costs only its look.
+//! The materials of OBJ and glTF files. A missing or faulty one is left at its defaults, but losing
+//! a material or a texture to a stray byte is an error.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
 };
 
@@ -10,7 +11,8 @@ use gltf::json::Index;
 use serde_json::Value;
 
 use super::{
-    accessor::{Buffers, find_uri},
+    Parsed,
+    accessor::{Buffers, check_uri, find_uri},
     textures::{TextureFolders, reference},
 };
 use crate::{
@@ -26,14 +28,23 @@ use crate::{
     mesh::{Finish, Image, SurfaceMaterial},
 };
 
-/// Fills in those of `materials` that an MTL file names.
-pub fn read_library(path: &Path, materials: &mut [SurfaceMaterial], folders: &TextureFolders) {
-    let Ok(bytes) = read_input(path) else { return };
+/// Fills in the `materials` that an MTL file defines.
+pub fn read_library(
+    path: &Path,
+    materials: &mut [SurfaceMaterial],
+    folders: &TextureFolders,
+) -> Parsed<()> {
+    let Ok(bytes) = read_input(path) else {
+        return Ok(());
+    };
     let (folder, mut images, mut current) = (folder_of(path), HashMap::new(), None);
-    for (_, line) in text::lines(&text::decode(&bytes)) {
+    let text = text::decode_checked(&bytes)?;
+    let (mut defined, mut missing_maps) = (Vec::new(), Vec::new());
+    for (_, line) in text::lines(&text) {
         let (keyword, rest) = first_word(line);
         if keyword == "newmtl" {
             current = materials.iter().position(|material| material.name == rest);
+            defined.push(rest);
         }
         let Some(SurfaceMaterial { colour, finish, .. }) =
             current.map(|index| &mut materials[index])
@@ -45,10 +56,12 @@ pub fn read_library(path: &Path, materials: &mut [SurfaceMaterial], folders: &Te
             .filter(|value| value.is_finite())
             .map(|value| value.clamp(0.0, 1.0) as f32);
         let mut image = || {
-            images
-                .entry(rest.to_owned())
-                .or_insert_with(|| folders.load(&find_map(rest, folder)?))
-                .clone()
+            let load = || {
+                let file = find_map(rest, folder);
+                missing_maps.extend(file.is_none().then_some(rest));
+                folders.load(&file?)
+            };
+            images.entry(rest).or_insert_with(load).clone()
         };
         match (keyword.to_lowercase().as_str(), share) {
             ("kd", _) => {
@@ -68,9 +81,16 @@ pub fn read_library(path: &Path, materials: &mut [SurfaceMaterial], folders: &Te
             _ => {}
         }
     }
+    // A name with a stray byte matters only if it could be that of a material which was not found.
+    let is_lost = |name: &str| !name.is_ascii() && !defined.contains(&name);
+    if materials.iter().any(|material| is_lost(&material.name)) {
+        text::check_values(&bytes, defined)?;
+    }
+    text::check_values(&bytes, missing_maps)
 }
 
-/// Options may come before the name, which may hold spaces, or be a path on another machine.
+/// Finds the file of a map statement. Options may come before the name, which may hold spaces, or
+/// be a path on another machine.
 pub fn find_map(words: &str, folder: &Path) -> Option<PathBuf> {
     let words = words.replace('\\', "/");
     let starts =
@@ -80,7 +100,7 @@ pub fn find_map(words: &str, folder: &Path) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
-/// An entry of a glTF's `images`.
+/// Loads an entry of a glTF's `images`.
 fn gltf_texture(image: &Value, buffers: &Buffers, folders: &TextureFolders) -> Option<Texture> {
     let embedded = |bytes: &[u8]| Image::validated(bytes, "").map(Texture::Image);
     if let Some(uri) = image["uri"].as_str() {
@@ -97,14 +117,14 @@ fn gltf_texture(image: &Value, buffers: &Buffers, folders: &TextureFolders) -> O
     }
 }
 
-/// The two lists are the document's textures and images.
-pub fn gltf_finishes(
+/// Reads a glTF's materials. The two lists are the document's textures and images.
+pub fn gltf_materials(
     materials: &[gltf::json::Material],
     [textures, images]: &[Value; 2],
     buffers: &Buffers,
     folders: &TextureFolders,
-) -> Vec<Finish> {
-    let mut loaded: HashMap<u64, Option<Texture>> = HashMap::new();
+) -> Parsed<Vec<Finish>> {
+    let mut loaded: BTreeMap<u64, Option<Texture>> = BTreeMap::new();
     let mut texture = |index: Option<Index<gltf::json::Texture>>| {
         let source = textures[index?.value()]["source"].as_u64()?;
         let load = || gltf_texture(&images[source as usize], buffers, folders);
@@ -112,12 +132,15 @@ pub fn gltf_finishes(
     };
     let finish = |material: &gltf::json::Material| {
         use gltf::json::{material::AlphaMode, validation::Checked::Valid};
-        let (pbr, mode) = (&material.pbr_metallic_roughness, material.alpha_mode);
-        let [red, green, blue, alpha] = pbr.base_color_factor.0.map(|value| value.clamp(0.0, 1.0));
-        let colour_map = texture(pbr.base_color_texture.as_ref().map(|info| info.index));
+        let (factors, mode) = (&material.pbr_metallic_roughness, material.alpha_mode);
+        let [red, green, blue, alpha] = factors
+            .base_color_factor
+            .0
+            .map(|value| value.clamp(0.0, 1.0));
+        let colour_map = texture(factors.base_color_texture.as_ref().map(|info| info.index));
         let mut finish = Finish {
-            roughness: pbr.roughness_factor.0.clamp(0.0, 1.0),
-            metallic: pbr.metallic_factor.0.clamp(0.0, 1.0),
+            roughness: factors.roughness_factor.0.clamp(0.0, 1.0),
+            metallic: factors.metallic_factor.0.clamp(0.0, 1.0),
             opacity: if mode == Valid(AlphaMode::Blend) {
                 alpha
             } else {
@@ -132,7 +155,7 @@ pub fn gltf_finishes(
             ..Finish::default()
         };
         let normal = material.normal_texture.as_ref().map(|info| info.index);
-        let roughness = pbr
+        let roughness = factors
             .metallic_roughness_texture
             .as_ref()
             .map(|info| info.index);
@@ -141,5 +164,10 @@ pub fn gltf_finishes(
         finish.set_texture(Map::Roughness, texture(roughness));
         finish
     };
-    materials.iter().map(finish).collect()
+    let pbr_materials = materials.iter().map(finish).collect();
+    let missing = loaded.iter().filter(|(_, texture)| texture.is_none());
+    for uri in missing.filter_map(|(&source, _)| images[source as usize]["uri"].as_str()) {
+        check_uri(uri).map_err(|cause| format!("the texture {cause}"))?;
+    }
+    Ok(pbr_materials)
 }

@@ -26,12 +26,12 @@ use crate::base::{
     input::{protect, read_input},
 };
 
-use crate::base::text::Parsed;
+use crate::base::text::{self, Parsed};
 type Reader = fn(&[u8], &Path, &TextureFolders) -> Parsed<Mesh>;
 
 const MAX_TRIANGLES: usize = 50_000_000;
 /// Coordinates beyond this overflow the products that volumes and inertias are made of.
-const FARTHEST: f64 = 1e15;
+const MAX_COORDINATE: f64 = 1e15;
 
 fn reader_for(path: &Path) -> Option<Reader> {
     Some(match path.extension()?.to_ascii_lowercase().to_str()? {
@@ -43,7 +43,7 @@ fn reader_for(path: &Path) -> Option<Reader> {
     })
 }
 
-/// Going by its extension.
+/// Whether the path has the extension of a mesh file.
 pub fn is_mesh_file(path: &Path) -> bool {
     reader_for(path).is_some()
 }
@@ -82,24 +82,33 @@ pub fn read_mesh_with_textures(path: &Path, texture_folders: &[PathBuf]) -> Resu
         .triangles
         .iter()
         .flat_map(|triangle| mesh.corners(triangle));
-    if let Some(at) = corners.find(|at| !at.is_finite() || at.abs().max_element() > FARTHEST) {
+    if let Some(at) = corners.find(|at| !at.is_finite() || at.abs().max_element() > MAX_COORDINATE)
+    {
         let [x, y, z] = at.to_array();
         return Err(refuse(&format!(
-            "a vertex lies at [{x:?}, {y:?}, {z:?}]; coordinates must be finite and under {FARTHEST:e}"
+            "a vertex lies at [{x:?}, {y:?}, {z:?}]; coordinates must be finite and under {MAX_COORDINATE:e}"
         )));
     }
     if mesh.triangles.len() > MAX_TRIANGLES {
         return Err(refuse(&too_many_triangles()));
     }
     mesh.drop_unused_names();
+    check_names(&mesh, &bytes).map_err(|cause| refuse(&cause))?;
     Ok(mesh)
+}
+
+/// Scenes and exports refer to parts and materials by name, so a name must not have lost a letter.
+fn check_names(mesh: &Mesh, bytes: &[u8]) -> Parsed<()> {
+    let names = (mesh.parts.iter().chain(mesh.ancestors.iter().flatten()))
+        .chain(mesh.materials.iter().map(|material| &material.name));
+    text::check_values(&gltf::json_of(bytes), names.map(String::as_str))
 }
 
 fn too_many_triangles() -> String {
     format!("it has over {MAX_TRIANGLES} triangles; export less of it")
 }
 
-/// For a file that ends before all that it promises.
+/// The message for a file that ends before all that it promises.
 fn cut_short(what: impl std::fmt::Display) -> String {
     format!("{what}; the file is cut short or damaged, so copy or export it again")
 }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use glam::{Vec2, Vec3};
+use glam::{DVec3, Vec2, Vec3};
 
 use super::{Parsed, TextureFolders, materials::read_library};
 use crate::{
@@ -24,6 +24,8 @@ struct Reader {
     mesh: Mesh,
     uvs: Vec<Vec2>,
     normals: Vec<Vec3>,
+    /// Vertex colours in the range that the file uses.
+    colours: Vec<DVec3>,
     libraries: Vec<String>,
     parts: HashMap<String, u32>,
     materials: HashMap<String, u32>,
@@ -44,16 +46,43 @@ struct Face {
 
 /// The index of a UV or a normal that a corner does not give.
 const ABSENT: i64 = i64::MIN;
-/// A file that was typed in may have a few.
+/// A file that was typed by hand may have a few unused vertices.
 const MAX_STRAY_VERTICES: usize = 8;
 const KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
 
+const KEYWORDS: [&str; 8] = ["v", "vn", "vt", "f", "o", "g", "usemtl", "mtllib"];
+
 pub fn read(bytes: &[u8], path: &Path, folders: &TextureFolders) -> Parsed<Mesh> {
+    let Reader {
+        mut mesh,
+        libraries,
+        materials,
+        ..
+    } = parse(bytes)?;
+    if !materials.is_empty() {
+        text::check_values(bytes, libraries.iter().map(String::as_str))?;
+    }
+    for library in libraries
+        .iter()
+        .flat_map(|names| library_paths(names, path))
+    {
+        read_library(&library, &mut mesh.materials, folders)
+            .map_err(|cause| format!("its material library {}: {cause}", library.display()))?;
+    }
+    Ok(mesh)
+}
+
+/// Reads the vertices alone, so that a material library is no reason to refuse them.
+pub fn read_positions(bytes: &[u8]) -> Parsed<Vec<DVec3>> {
+    Ok(parse(bytes)?.mesh.positions)
+}
+
+fn parse(bytes: &[u8]) -> Parsed<Reader> {
     let mut reader = Reader {
         mesh: Mesh::unnamed(),
         ..Reader::default()
     };
-    let text = text::decode(bytes);
+    let text = text::decode_checked(bytes)?;
     let mut lines = text::lines(&text);
     while let Some((number, line)) = lines.next() {
         let mut line = std::borrow::Cow::Borrowed(line);
@@ -70,14 +99,8 @@ pub fn read(bytes: &[u8], path: &Path, folders: &TextureFolders) -> Parsed<Mesh>
     if !text.ends_with(['\n', '\r']) {
         check_complete(&reader.mesh)?;
     }
-    for library in reader
-        .libraries
-        .iter()
-        .flat_map(|names| library_paths(names, path))
-    {
-        read_library(&library, &mut reader.mesh.materials, folders);
-    }
-    Ok(reader.mesh)
+    reader.add_colours();
+    Ok(reader)
 }
 
 /// The format has no counts. But exporters end their last line, and use their vertices.
@@ -107,13 +130,9 @@ impl Reader {
                     .then(|| text::vector(rest).ok())
                     .flatten()
                 {
-                    // Some exporters write bytes.
-                    let full = if colour.max_element() > 1.5 {
-                        255.0
-                    } else {
-                        1.0
-                    };
-                    self.mesh.paint_last_position(colour / full);
+                    self.colours
+                        .resize(self.mesh.positions.len() - 1, DVec3::ZERO);
+                    self.colours.push(colour);
                 }
             }
             // Exporters write NaN in many spellings for the normals of degenerate faces.
@@ -140,9 +159,18 @@ impl Reader {
                 self.material = intern(&mut self.materials, &mut self.mesh.materials, name(), new);
             }
             "mtllib" => self.libraries.push(name().to_owned()),
-            _ => {}
+            _ => text::check_keyword(keyword, &KEYWORDS)?,
         }
         Ok(())
+    }
+
+    /// Some exporters write colours from 0 to 255. The whole file decides, since a nearly black
+    /// vertex looks the same in both ranges.
+    fn add_colours(&mut self) {
+        let are_bytes = self.colours.iter().any(|colour| colour.max_element() > 1.5);
+        let white = if are_bytes { 255.0 } else { 1.0 };
+        let scaled = |colour: &DVec3| (colour / white).as_vec3().max(Vec3::ZERO).min(Vec3::ONE);
+        self.mesh.colours = self.colours.iter().map(scaled).collect();
     }
 
     fn enter_part(&mut self, name: &str) {
@@ -169,6 +197,7 @@ impl Reader {
                     Ok(index) => return Err(out_of_range(kind, index, counts[kind])),
                     Err(_) if kind > 0 && index.is_empty() => ABSENT,
                     Err(_) => {
+                        text::check_value(index)?;
                         return Err(format!("{} is not a {} index", quoted(index), KINDS[kind]));
                     }
                 };

@@ -17,7 +17,7 @@ enum Scalar {
 
 struct Property {
     name: String,
-    /// The type of its length, if it is a list.
+    /// The type of the length, if the property is a list.
     length: Option<Scalar>,
     value: Scalar,
 }
@@ -42,6 +42,7 @@ pub fn read(bytes: &[u8]) -> Parsed<Mesh> {
         .to_lowercase()
         .contains("ply")
     {
+        text::decode_checked(bytes)?;
         return Err("this is not a PLY file: it does not start with \"ply\"".into());
     }
     let end = bytes.windows(END.len()).position(|window| window == END);

@@ -4,28 +4,32 @@ use std::path::Path;
 
 use glam::DVec3;
 
-use super::{FARTHEST, TextureFolders, reader_for};
+use super::{MAX_COORDINATE, TextureFolders, obj, reader_for};
 use crate::base::{
     error::{Error, Result},
     input::read_input,
+    paths::extension,
     table::Table,
     text,
 };
 
 const AXES: [&str; 3] = ["x", "y", "z"];
-/// They start with a `#`, as comments do.
+/// Spreadsheets' error values, which start with a `#` as comments do.
 const SPREADSHEET_ERRORS: [&str; 7] = ["VALUE!", "REF!", "DIV/0!", "N/A", "NAME?", "NUM!", "NULL!"];
 
-/// There is at least one, and all are finite.
+/// Reads at least one point. All are finite.
 pub fn read_points(path: &Path) -> Result<Vec<DVec3>> {
     let points = match reader_for(path) {
+        Some(_) if extension(path) == "obj" => {
+            obj::read_positions(&read_input(path)?).map_err(|cause| Error::in_file(path, cause))?
+        }
         Some(reader) => {
             let mesh = reader(&read_input(path)?, path, &TextureFolders::new(path, &[]));
             mesh.map_err(|cause| Error::in_file(path, cause))?.positions
         }
         None => read_table(path)?,
     };
-    let is_sound = |at: &DVec3| at.is_finite() && at.abs().max_element() < FARTHEST;
+    let is_sound = |at: &DVec3| at.is_finite() && at.abs().max_element() < MAX_COORDINATE;
     match points.iter().position(|at| !is_sound(at)) {
         Some(index) => Err(Error::in_file(
             path,
@@ -39,7 +43,7 @@ pub fn read_points(path: &Path) -> Result<Vec<DVec3>> {
     }
 }
 
-/// The columns named x, y and z, or with no header the first three.
+/// Reads the columns named x, y and z, or with no header the first three.
 fn read_table(path: &Path) -> Result<Vec<DVec3>> {
     let text = without_comments(&Table::read_text(path)?);
     if text.trim().is_empty() {
@@ -69,7 +73,8 @@ fn read_table(path: &Path) -> Result<Vec<DVec3>> {
     table.rows.iter().map(point).collect()
 }
 
-/// Also turns the spaces between the columns of an `.xyz` file into tabs. Lines keep their numbers.
+/// Blanks comments, and turns the spaces between the columns of an `.xyz` file into tabs. Lines
+/// keep their numbers.
 fn without_comments(text: &str) -> String {
     let is_comment = |line: &str| {
         let is_error = |rest: &str| {

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use glam::DVec3;
 
-use super::{FARTHEST, Parsed, read_points};
+use super::{MAX_COORDINATE, Parsed, read_points};
 use crate::base::{
     error::{Error, Result},
     input::read_input,
@@ -17,7 +17,9 @@ pub fn read_polyline(path: &Path) -> Result<Vec<DVec3>> {
         return read_points(path);
     }
     let bytes = read_input(path)?;
-    read_obj(&text::decode(&bytes)).map_err(|cause| Error::in_file(path, cause))
+    text::decode_checked(&bytes)
+        .and_then(|text| read_obj(&text))
+        .map_err(|cause| Error::in_file(path, cause))
 }
 
 fn read_obj(text: &str) -> Parsed<Vec<DVec3>> {
@@ -45,10 +47,14 @@ fn read_obj(text: &str) -> Parsed<Vec<DVec3>> {
                 );
             }
             ("f", _) => faces += 1,
-            _ => {}
+            (keyword, _) => text::check_keyword(keyword, &["v", "l"]).map_err(at_line)?,
         }
     }
-    if points.is_empty() || points.iter().any(|at| at.abs().max_element() > FARTHEST) {
+    if points.is_empty()
+        || points
+            .iter()
+            .any(|at| at.abs().max_element() > MAX_COORDINATE)
+    {
         return Err(
             "it has no points, or some that lie too far out; export the curve again".into(),
         );
@@ -75,6 +81,7 @@ fn read_obj(text: &str) -> Parsed<Vec<DVec3>> {
 }
 
 fn index(word: &str, count: usize) -> Parsed<usize> {
+    text::check_value(word)?;
     let index = match word.split('/').next().unwrap_or_default().parse::<i32>() {
         Ok(index @ 1..) => Some(index as usize - 1),
         Ok(index @ ..=-1) => count.checked_sub(index.unsigned_abs() as usize),

@@ -25,6 +25,11 @@ pub fn read(bytes: &[u8]) -> Parsed<Mesh> {
     if !text.trim_end_matches('\0').contains('\0') {
         return read_text(&text);
     }
+    // The bytes of text in UTF-16 would otherwise pass for a count of triangles.
+    let start = String::from_iter(text.chars().take(1024).filter(|&c| c != '\0'));
+    if start.to_ascii_lowercase().contains("outer loop") {
+        return read_text(&text::decode_checked(bytes)?);
+    }
     match promised {
         // Programs that stream their output never go back to fill the count in.
         Some(0) => Ok(read_binary(&bytes[HEADER..], present)),
@@ -62,6 +67,7 @@ fn read_text(text: &str) -> Parsed<Mesh> {
             "" | "facet" | "outer" | "endfacet" | "endsolid" | "end" | "color" => {}
             _ if keyword.starts_with(['#', ';']) => {}
             _ => {
+                text::check_value(keyword).map_err(at_line)?;
                 return Err(at_line(format!(
                     "{} is not an STL keyword",
                     quoted(keyword)

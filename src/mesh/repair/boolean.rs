@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::{
     crossing::crossing,
-    husk::{Face, Husk, Point, Sources},
+    perturb::{Face, PerturbedMesh, Point, Sources},
 };
 use crate::mesh::{
     Bounds, Probe, Tracer, area_normal,
@@ -18,7 +18,8 @@ use crate::mesh::{
     triangulate::triangulate,
 };
 
-/// A crossing is moved onto its face's true plane from up to this many growths away.
+/// A crossing is snapped onto its face's unperturbed plane from up to this many times `growth`
+/// away.
 const SNAPPING: f64 = 100.0;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,65 +33,73 @@ pub struct Boolean<'a> {
     pub growth: f64,
 }
 
-/// Of an edge, going from its lower point to its higher, through a face of the other surface.
+/// Where an edge, going from its lower point to its higher, passes through a face of the other
+/// surface.
 #[derive(Clone, Copy)]
 struct Crossing {
     edge: Edge,
     along: f64,
     face: u32,
-    /// 1 where it enters the other solid, and -1 where it leaves.
+    /// The change in winding number: 1 where the edge enters the other solid, and -1 where it
+    /// leaves.
     step: i32,
     point: u32,
 }
 
 /// One of the two surfaces.
 struct Operand<'a> {
-    husk: &'a Husk,
-    /// Of its points in the result.
+    perturbed: &'a PerturbedMesh,
+    /// The index of the operand's first point in the result.
     first_point: u32,
-    /// By edge, and then along it.
+    /// The crossings, sorted by edge and then along it.
     crossings: Vec<Crossing>,
-    /// By point: how often the result has the surface there. It is -1 for a turned one.
+    /// How often the result has the surface at each point. It is -1 for a flipped surface.
     copies: Vec<i32>,
 }
 
 impl Boolean<'_> {
-    /// `None` where the two were not in general position after all.
-    pub fn apply(&self, operation: Operation, a: &Husk, b: &Husk) -> Option<Husk> {
-        let probes = rayon::join(|| a.probe(), || b.probe());
+    /// Returns `None` where the operands were not in general position after all.
+    pub fn apply(
+        &self,
+        operation: Operation,
+        a: &PerturbedMesh,
+        b: &PerturbedMesh,
+    ) -> Option<PerturbedMesh> {
+        let bvhs = rayon::join(|| a.probe(), || b.probe());
         let mut points = [&a.points[..], &b.points].concat();
         let operands = [
-            self.operand(a, (b, &probes.1), 0, 1, &mut points),
+            self.operand(a, (b, &bvhs.1), 0, 1, &mut points),
             self.operand(
                 b,
-                (a, &probes.0),
+                (a, &bvhs.0),
                 a.points.len() as u32,
                 i32::from(operation == Operation::Union),
                 &mut points,
             ),
         ];
-        let seams = seams(&operands)?;
+        let intersection_edges = intersection_edges(&operands)?;
         let places = Vec::from_iter(points.iter().map(|point| point.grown));
         let (mut faces, mut tracer) = (Vec::new(), Tracer::default());
-        for (operand, seams) in operands.iter().zip(seams) {
-            operand.add_faces(seams, &places, &mut tracer, &mut faces)?;
+        for (operand, intersection_edges) in operands.iter().zip(intersection_edges) {
+            operand.add_faces(intersection_edges, &places, &mut tracer, &mut faces)?;
         }
-        let mut husk = Husk { points, faces };
-        husk.drop_unused_points();
-        Some(husk)
+        let mut perturbed = PerturbedMesh { points, faces };
+        perturbed.drop_unused_points();
+        Some(perturbed)
     }
 
-    /// `outside` is how often the result has the part of it that lies outside the other.
+    /// `outside` is how often the result has the part of the surface that lies outside the other.
     fn operand<'h>(
         &self,
-        husk: &'h Husk,
-        (other, probe): (&Husk, &Probe),
+        perturbed: &'h PerturbedMesh,
+        (other, bvh): (&PerturbedMesh, &Probe),
         first_point: u32,
         outside: i32,
         points: &mut Vec<Point>,
     ) -> Operand<'h> {
         let mut edges = Vec::from_iter(
-            husk.faces
+            perturbed
+                .faces
                 .iter()
                 .flat_map(|face| edges_of(face.corners))
                 .filter(|[a, b]| a < b),
@@ -98,10 +107,10 @@ impl Boolean<'_> {
         edges.par_sort_unstable();
         edges.dedup();
         let crossings_of = |&edge: &Edge| {
-            let ends = edge.map(|end| husk.points[end as usize].grown);
-            let near = probe.tree.meeting(&Bounds::of(ends)).into_iter();
+            let ends = edge.map(|end| perturbed.points[end as usize].grown);
+            let near = bvh.tree.meeting(&Bounds::of(ends)).into_iter();
             let mut found = Vec::from_iter(near.filter_map(|face| {
-                let (along, enters) = crossing(ends, probe.triangles[face as usize])?;
+                let (along, enters) = crossing(ends, bvh.triangles[face as usize])?;
                 Some(Crossing {
                     edge,
                     along,
@@ -116,38 +125,45 @@ impl Boolean<'_> {
         let mut crossings: Vec<Crossing> = edges.par_iter().flat_map_iter(crossings_of).collect();
         for crossing in &mut crossings {
             crossing.point = points.len() as u32;
-            points.push(self.point_of(crossing, husk, other));
+            points.push(self.point_of(crossing, perturbed, other));
         }
         let mut operand = Operand {
-            husk,
+            perturbed,
             first_point,
             crossings,
             copies: Vec::new(),
         };
-        operand.count_copies(&edges, |point| outside - probe.winding(point));
+        operand.count_copies(&edges, |point| outside - bvh.winding(point));
         operand
     }
 
-    fn point_of(&self, crossing: &Crossing, husk: &Husk, other: &Husk) -> Point {
-        let [from, to] = crossing.edge.map(|end| husk.points[end as usize]);
+    fn point_of(
+        &self,
+        crossing: &Crossing,
+        perturbed: &PerturbedMesh,
+        other: &PerturbedMesh,
+    ) -> Point {
+        let [from, to] = crossing.edge.map(|end| perturbed.points[end as usize]);
         let plane = &self.sources.0[other.faces[crossing.face as usize].source as usize];
-        let [start, end] = [from, to].map(|end| (end.home - plane.corner).dot(plane.normal));
+        let [start, end] = [from, to].map(|end| (end.original - plane.corner).dot(plane.normal));
         let exact = (start / (start - end)).clamp(0.0, 1.0);
-        let is_near =
-            (exact - crossing.along).abs() * from.home.distance(to.home) < SNAPPING * self.growth;
+        let is_near = (exact - crossing.along).abs() * from.original.distance(to.original)
+            < SNAPPING * self.growth;
         Point {
             grown: from.grown.lerp(to.grown, crossing.along),
-            home: from.home + (to.home - from.home) * if is_near { exact } else { crossing.along },
+            original: from.original
+                + (to.original - from.original) * if is_near { exact } else { crossing.along },
         }
     }
 }
 
-/// For each operand and each of its faces, the edges along which the other cuts it.
-fn seams(operands: &[Operand; 2]) -> Option<[BTreeMap<u32, Vec<Edge>>; 2]> {
-    // The two faces, whether the first one's seam starts there, and the point.
+/// The intersection edges in each face of each operand.
+fn intersection_edges(operands: &[Operand; 2]) -> Option<[BTreeMap<u32, Vec<Edge>>; 2]> {
+    // Each entry has the two faces, whether the first one's intersection edge starts there, and the
+    // point.
     let mut ends = Vec::new();
     for (side, operand) in operands.iter().enumerate() {
-        for (face, own) in operand.husk.faces.iter().zip(0..) {
+        for (face, own) in operand.perturbed.faces.iter().zip(0..) {
             for edge in edges_of(face.corners) {
                 for crossing in operand.crossings_of(edge) {
                     let enters = (crossing.step > 0) == (edge[0] < edge[1]);
@@ -160,15 +176,21 @@ fn seams(operands: &[Operand; 2]) -> Option<[BTreeMap<u32, Vec<Edge>>; 2]> {
         }
     }
     ends.sort_unstable();
-    let mut seams: [BTreeMap<u32, Vec<Edge>>; 2] = Default::default();
+    let mut intersection_edges: [BTreeMap<u32, Vec<Edge>>; 2] = Default::default();
     for ends in ends.chunk_by(|a, b| a.0 == b.0) {
         let &[([first, second], false, end), (_, true, start)] = ends else {
             return None;
         };
-        seams[0].entry(first).or_default().push([start, end]);
-        seams[1].entry(second).or_default().push([end, start]);
+        intersection_edges[0]
+            .entry(first)
+            .or_default()
+            .push([start, end]);
+        intersection_edges[1]
+            .entry(second)
+            .or_default()
+            .push([end, start]);
     }
-    Some(seams)
+    Some(intersection_edges)
 }
 
 impl Operand<'_> {
@@ -186,8 +208,8 @@ impl Operand<'_> {
     fn count_copies(&mut self, edges: &[Edge], at: impl Fn(DVec3) -> i32) {
         let mut links = Vec::from_iter(edges.iter().flat_map(|&[a, b]| [[a, b], [b, a]]));
         links.par_sort_unstable();
-        let mut copies = vec![None; self.husk.points.len()];
-        for (seed, point) in self.husk.points.iter().enumerate() {
+        let mut copies = vec![None; self.perturbed.points.len()];
+        for (seed, point) in self.perturbed.points.iter().enumerate() {
             let mut open = Vec::from_iter(
                 copies[seed]
                     .is_none()
@@ -215,7 +237,8 @@ impl Operand<'_> {
         self.copies = copies.into_iter().flatten().collect();
     }
 
-    /// What is kept of an edge: the nth place where that starts is joined to the nth where it ends.
+    /// Adds what is kept of an edge: the nth place where that starts is joined to the nth where it
+    /// ends.
     fn add_kept(&self, edge: Edge, kept: &mut Vec<Edge>) -> Option<()> {
         let [low, high] = undirected(edge);
         let changes = [(self.first_point + low, self.copies[low as usize])]
@@ -237,14 +260,14 @@ impl Operand<'_> {
 
     fn add_faces(
         &self,
-        mut seams: BTreeMap<u32, Vec<Edge>>,
+        mut intersection_edges: BTreeMap<u32, Vec<Edge>>,
         places: &[DVec3],
         tracer: &mut Tracer,
         faces: &mut Vec<Face>,
     ) -> Option<()> {
-        for (face, index) in self.husk.faces.iter().zip(0..) {
+        for (face, index) in self.perturbed.faces.iter().zip(0..) {
             let corners @ [a, b, c] = face.corners.map(|corner| self.first_point + corner);
-            let Some(mut edges) = seams.remove(&index) else {
+            let Some(mut edges) = intersection_edges.remove(&index) else {
                 let copies = self.copies[face.corners[0] as usize];
                 let corners = if copies < 0 { [a, c, b] } else { corners };
                 faces.extend(std::iter::repeat_n(

@@ -6,16 +6,17 @@ use robust::{Coord3D, orient3d};
 
 use crate::mesh::{Bounds, Probe, area_normal, edges::edges_of, soup::Mesh};
 
-/// An edge that reaches less than this share of its length through a face only touches it.
+/// An edge that reaches less than this fraction of its length through a face only touches it.
 const GRAZING: f64 = 1e-4;
 
-/// Exact in its sign, which is positive where the point lies behind the triangle.
+/// An orientation predicate with an exact sign (Shewchuk 1997), which is positive where the point
+/// lies behind the triangle.
 fn depth([a, b, c]: [DVec3; 3], point: DVec3) -> f64 {
     let exact = |DVec3 { x, y, z }: DVec3| Coord3D { x, y, z };
     orient3d(exact(a), exact(b), exact(c), exact(point))
 }
 
-/// How far along the edge, and whether it passes from the triangle's front to its back.
+/// How far along the edge it crosses the triangle, and whether it passes from front to back.
 pub fn crossing([from, to]: [DVec3; 2], corners: [DVec3; 3]) -> Option<(f64, bool)> {
     let (start, end) = (depth(corners, from), depth(corners, to));
     if start.min(end) >= 0.0 || start.max(end) <= 0.0 {
@@ -32,25 +33,25 @@ pub fn crossing([from, to]: [DVec3; 2], corners: [DVec3; 3]) -> Option<(f64, boo
 }
 
 /// Whether the edge plainly passes through a triangle.
-fn pierces(ends: [DVec3; 2], probe: &Probe) -> bool {
+fn pierces(ends: [DVec3; 2], bvh: &Probe) -> bool {
     let (bounds, least) = (Bounds::of(ends), GRAZING * ends[0].distance(ends[1]));
     let is_pierced = |triangle: u32| {
-        let corners = probe.triangles[triangle as usize];
+        let corners = bvh.triangles[triangle as usize];
         let normal = area_normal(corners).normalize_or_zero();
         ends.iter()
             .all(|&end| (end - corners[0]).dot(normal).abs() > least)
             && crossing(ends, corners).is_some()
     };
-    probe.tree.meeting(&bounds).into_iter().any(is_pierced)
+    bvh.tree.meeting(&bounds).into_iter().any(is_pierced)
 }
 
 /// Whether any edge passes through one of the triangles from `first` on.
 pub fn crosses_itself(mesh: &Mesh, first: usize) -> bool {
-    let probe = Probe::new(mesh.all_corners().skip(first).collect());
+    let bvh = Probe::new(mesh.all_corners().skip(first).collect());
     mesh.triangles.par_iter().any(|triangle| {
         let mut edges = edges_of(triangle.vertices)
             .into_iter()
             .filter(|[a, b]| a < b);
-        edges.any(|edge| pierces(edge.map(|end| mesh.positions[end as usize]), &probe))
+        edges.any(|edge| pierces(edge.map(|end| mesh.positions[end as usize]), &bvh))
     })
 }

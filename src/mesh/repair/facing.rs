@@ -9,10 +9,10 @@ use crate::mesh::{
     edges::{edges_of, undirected},
 };
 
-/// A triangle that is thinner than this share of its length faces no way in particular.
+/// A triangle that is thinner than this fraction of its length has no reliable normal.
 const SLIVER: f64 = 1e-4;
 
-/// `None` for a sliver.
+/// The unit normal, or `None` for a sliver.
 pub fn facing(corners @ [a, b, c]: [DVec3; 3]) -> Option<DVec3> {
     let longest = a
         .distance_squared(b)

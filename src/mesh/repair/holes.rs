@@ -12,18 +12,18 @@ use crate::mesh::{
     triangulate::{Corner, flattening, triangulate},
 };
 
-/// These three are shares of a shell's area. With larger caps it is a sheet.
+/// A shell whose caps exceed this fraction of its area is a sheet.
 const MAX_CAPS: f64 = 0.85;
-/// With more in windows and doorways it is the skin of a building.
+/// A shell with more than this fraction of its area in windows and doorways is a building's facade.
 const MAX_OPENINGS: f64 = 0.004;
-/// With caps this large that pass through it, it is a tangle of sheets.
+/// A shell whose caps pass through it, and exceed this fraction of its area, is a tangle of sheets.
 const MAX_CROSSING_CAPS: f64 = 0.05;
-/// The share of an opening's outline along which the wall goes on, or turns into a reveal.
+/// The fraction of an opening's outline along which the wall goes on, or turns into a reveal.
 const FRAMED: f64 = 0.6;
-/// A loop within this share of its size from a plane is flat.
+/// A loop within this fraction of its size from a plane is flat.
 const FLAT: f64 = 1e-4;
-/// The least cap of a longer loop would take too long to find.
-const LONGEST_BENT_LOOP: usize = 300;
+/// The minimum-area cap of a longer loop would take too long to find.
+const MAX_NON_PLANAR_LOOP: usize = 300;
 
 type Cap = [u32; 3];
 
@@ -34,33 +34,33 @@ pub fn filled(shell: &Mesh, holes: Holes) -> Option<(Mesh, usize)> {
         return None;
     }
     rim.iter_mut().for_each(|edge| edge.reverse());
-    let on_rim: HashSet<u32> = rim.iter().map(|edge| edge[0]).collect();
+    let on_boundary: HashSet<u32> = rim.iter().map(|edge| edge[0]).collect();
     let mut face_at = HashMap::new();
     for (index, triangle) in shell.triangles.iter().enumerate() {
         let edges = edges_of(triangle.vertices).into_iter();
-        let edges = edges.filter(|edge| edge.iter().all(|end| on_rim.contains(end)));
+        let edges = edges.filter(|edge| edge.iter().all(|end| on_boundary.contains(end)));
         face_at.extend(edges.map(|edge| (undirected(edge), index)));
     }
-    let (capper, rings) = (Capper { shell, face_at }, loops(&rim));
-    let caps = capper.caps(&rings);
+    let (filler, rings) = (HoleFiller { shell, face_at }, loops(&rim));
+    let caps = filler.caps(&rings);
     let mut closed = shell.clone();
     let mut like = &shell.triangles[0];
     for &cap in &caps {
         let beside = edges_of(cap)
             .into_iter()
-            .find_map(|edge| capper.face_at.get(&undirected(edge)));
+            .find_map(|edge| filler.face_at.get(&undirected(edge)));
         like = beside.map_or(like, |&index| &shell.triangles[index]);
         closed.add_patch(cap, like);
     }
     let (area, capped) = (
         shell.area(),
         caps.iter()
-            .map(|&cap| capper.normal(cap).length())
+            .map(|&cap| filler.normal(cap).length())
             .sum::<f64>(),
     );
     let is_solid = || {
         capped < MAX_CAPS * area
-            && capper.area_of_openings(&caps, closed.volume().signum()) < MAX_OPENINGS * area
+            && filler.area_of_openings(&caps, closed.volume().signum()) < MAX_OPENINGS * area
             && (capped < MAX_CROSSING_CAPS * area
                 || !crossing::crosses_itself(&closed, shell.triangles.len()))
     };
@@ -68,13 +68,13 @@ pub fn filled(shell: &Mesh, holes: Holes) -> Option<(Mesh, usize)> {
     (has_volume && (holes == Holes::Fill || is_solid())).then_some((closed, rings.len()))
 }
 
-struct Capper<'a> {
+struct HoleFiller<'a> {
     shell: &'a Mesh,
-    /// For the shell's edges between points of its rim.
+    /// The triangle at each edge that joins two points of the boundary.
     face_at: HashMap<Edge, usize>,
 }
 
-impl Capper<'_> {
+impl HoleFiller<'_> {
     fn at(&self, point: u32) -> DVec3 {
         self.shell.positions[point as usize]
     }
@@ -117,7 +117,7 @@ impl Capper<'_> {
                     bounds.grown(FLAT * bounds.diagonal()),
                     round(ring).collect(),
                 )),
-                _ if ring.len() <= LONGEST_BENT_LOOP => caps.extend(self.least_cap(ring)),
+                _ if ring.len() <= MAX_NON_PLANAR_LOOP => caps.extend(self.minimum_area_cap(ring)),
                 _ => {
                     let corner = |&id: &u32| Corner {
                         id,
@@ -138,13 +138,14 @@ impl Capper<'_> {
         caps
     }
 
-    /// Of least area, with few slivers, and with no edge that the shell already has.
-    fn least_cap(&self, ring: &[u32]) -> Vec<Cap> {
+    /// The triangulation of least area, by dynamic programming (Barequet and Sharir 1995). It
+    /// avoids slivers, and edges that the shell already has.
+    fn minimum_area_cap(&self, ring: &[u32]) -> Vec<Cap> {
         let count = ring.len();
         let size = Bounds::of(ring.iter().map(|&point| self.at(point)))
             .diagonal()
             .powi(2);
-        // For the part of the loop between two corners: its cost, and the third corner on that chord.
+        // Each part of the loop between two corners has a cost, and a third corner on that chord.
         let mut best = vec![vec![(0.0, 0); count]; count];
         for (from, to) in (2..count).flat_map(|span| (span..count).map(move |to| (to - span, to))) {
             let chord = self.at(ring[from]).distance_squared(self.at(ring[to]));
@@ -176,7 +177,8 @@ impl Capper<'_> {
         caps
     }
 
-    /// Of the upright, flat parts of the caps that lie in a wall, where a missing side would not.
+    /// The area of the upright, flat parts of the caps that lie in a wall, where a missing side
+    /// would not.
     fn area_of_openings(&self, caps: &[Cap], winding: f64) -> f64 {
         let planes = flat_regions(&self.shell.positions, caps, 0.9999);
         let area = |region: &Vec<usize>| {

@@ -1,51 +1,52 @@
-//! From the meshes that people have to solids. `docs/meshes.md` gives the rules.
+//! Repairs the meshes that people have into solids. `docs/meshes.md` gives the rules.
 
 mod boolean;
-mod combine;
 mod crossing;
+mod csg;
 mod facing;
 mod holes;
-mod husk;
 mod mitres;
+mod perturb;
 mod report;
+mod slivers;
 mod stitch;
 #[cfg(test)]
 mod tests;
 mod thicken;
-mod tidy;
 
 use std::path::Path;
 
 use rayon::prelude::*;
 
-pub use crate::mesh::{Deed, Log};
+pub use crate::mesh::{Log, RepairAction};
 use crate::{
     base::error::{Error, Result},
     mesh::{Solid, inspection::Inspection, levelset, read_mesh, soup::Mesh},
 };
-pub use combine::{Combiner, Contact};
+pub use csg::{Contact, Csg};
 pub use report::MeshReport;
 
-/// These three are shares of the whole mesh's size.
-const WELD: f64 = 1e-4;
-const THICKNESS: f64 = 0.005;
-const REMESH: f64 = 1.0 / 160.0;
-/// A small sheet gets at most this share of its own size.
-const THICKEST_SHEET: f64 = 0.02;
-/// In metres, for a mesh that is small enough to be a building in metres.
-const THICKEST_WALL: (f64, f64) = (0.25, 1000.0);
+/// The default weld distance, sheet thickness and voxel, as fractions of the whole mesh's size.
+const DEFAULT_WELD: f64 = 1e-4;
+const DEFAULT_THICKNESS: f64 = 0.005;
+const DEFAULT_VOXEL: f64 = 1.0 / 160.0;
+/// A small sheet is thickened by at most this fraction of its own size.
+const MAX_SHEET_THICKNESS: f64 = 0.02;
+/// The largest default thickness in metres, and the size up to which a mesh may be a building in
+/// metres.
+const MAX_WALL_THICKNESS: (f64, f64) = (0.25, 1000.0);
 /// More sheets than this are a cloud of loose triangles.
 const MAX_SLABS: usize = 10_000;
 
-/// Lengths are in the mesh's units. Those left out suit its size.
+/// How a mesh is repaired. Lengths are in the mesh's units, and those left out suit its size.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Mending {
     pub strict: bool,
     pub weld: Option<f64>,
     pub holes: Holes,
-    /// Of sheets.
+    /// The thickness given to sheets.
     pub thickness: Option<f64>,
-    /// The wall that is left of a closed shape.
+    /// The wall thickness that a closed shape is hollowed to.
     pub hollow: Option<f64>,
     /// The voxel of a level set that replaces the surface.
     pub remesh: Option<f64>,
@@ -61,11 +62,11 @@ pub enum Holes {
 
 pub struct Mender {
     pub mending: Mending,
-    /// Of the whole mesh, of which it may be given a part.
+    /// The diagonal of the whole mesh, of which the repairer may be given a part.
     pub size: f64,
 }
 
-/// With the default repairs.
+/// Reads a mesh and makes a solid of it, with the default repairs.
 pub fn read_solid(path: &Path) -> Result<Solid> {
     let mesh = read_mesh(path)?;
     (Mender::of(&mesh, Mending::default()).solid(mesh)).map_err(|cause| Error::in_file(path, cause))
@@ -85,7 +86,7 @@ impl Mender {
             remesh,
             ..
         } = self.mending;
-        let overlaps = || Combiner::new(solid.bounds().diagonal()).any_overlap(&solid.bodies());
+        let overlaps = || Csg::new(solid.bounds().diagonal()).any_overlap(&solid.bodies());
         hollow.is_none()
             && remesh.is_none()
             && (!strict || solid.repairs().is_empty())
@@ -99,7 +100,7 @@ impl Mender {
         }
     }
 
-    /// Even shells that only touch become one.
+    /// Repairs a mesh, and unites even the shells that only touch.
     pub fn mended(&self, mesh: Mesh) -> Result<Solid> {
         let mut log = Log::default();
         let bodies = self.bodies(mesh, Some(Contact::Touching), &mut log)?;
@@ -107,7 +108,7 @@ impl Mender {
         Ok(solid.after(log.lines()))
     }
 
-    /// Closed meshes that are wound outward. There is at least one.
+    /// Repairs a mesh into closed bodies that are wound outward. There is at least one.
     pub fn bodies(&self, mesh: Mesh, uniting: Option<Contact>, log: &mut Log) -> Result<Vec<Mesh>> {
         let (inspection, mut own) = (Inspection::new(mesh), Log::default());
         let faults = inspection.faults();
@@ -136,19 +137,19 @@ impl Mender {
         let Some(wall) = self.mending.hollow else {
             return Ok(bodies);
         };
-        let combiner = Combiner::new(self.size);
-        let hollow = |body: Mesh| thicken::hollowed(body, wall, &combiner);
+        let csg = Csg::new(self.size);
+        let hollow = |body: Mesh| thicken::hollowed(body, wall, &csg);
         bodies.into_par_iter().map(hollow).collect()
     }
 
-    /// `None` where the surface is past mending.
+    /// Returns `None` where the surface is beyond repair.
     fn close_and_unite(
         &self,
         inspection: &Inspection,
         uniting: Option<Contact>,
         log: &mut Log,
     ) -> Option<Vec<Mesh>> {
-        let weld = self.mending.weld.unwrap_or(WELD * self.size);
+        let weld = self.mending.weld.unwrap_or(DEFAULT_WELD * self.size);
         let stitch::Sorted { mut bodies, open } = stitch::sort(inspection, weld, log);
         let closed = bodies.len();
         let fill = |shell: Mesh| (holes::filled(&shell, self.mending.holes), shell);
@@ -156,7 +157,7 @@ impl Mender {
         for outcome in open.into_par_iter().map(fill).collect::<Vec<_>>() {
             match outcome {
                 (Some((body, holes)), _) => {
-                    log.add(Deed::Filled, holes);
+                    log.add(RepairAction::Filled, holes);
                     bodies.push(stitch::Body::outward(body, log));
                 }
                 (None, sheet) => sheets.push(sheet),
@@ -164,7 +165,7 @@ impl Mender {
         }
         let mut bodies = stitch::adopt_cavities(bodies, closed);
         let thickness = |sheet: &Mesh| self.thickness(sheet.bounds().diagonal());
-        log.add(Deed::Thickened, sheets.len());
+        log.add(RepairAction::Thickened, sheets.len());
         log.note_thickness(sheets.iter().map(thickness));
         let slabs = |sheet: &Mesh| thicken::slabs(sheet, thickness(sheet));
         let slabs: Vec<Mesh> = sheets.par_iter().flat_map_iter(slabs).collect();
@@ -173,28 +174,28 @@ impl Mender {
         }
         bodies.extend(slabs);
         if let Some(contact) = uniting {
-            bodies = Combiner::new(self.size).unite(bodies, contact, log)?;
+            bodies = Csg::new(self.size).unite(bodies, contact, log)?;
         }
         (!bodies.is_empty()).then_some(bodies)
     }
 
     fn thickness(&self, sheet_size: f64) -> f64 {
-        let (wall, largest_building) = THICKEST_WALL;
+        let (wall, largest_building) = MAX_WALL_THICKNESS;
         let most = if self.size < largest_building {
             wall
         } else {
             f64::MAX
         };
-        let usual = (THICKNESS * self.size)
+        let usual = (DEFAULT_THICKNESS * self.size)
             .min(most)
-            .min(THICKEST_SHEET * sheet_size);
+            .min(MAX_SHEET_THICKNESS * sheet_size);
         self.mending.thickness.unwrap_or(usual)
     }
 
     fn remesh(&self, inspection: &Inspection, log: &mut Log) -> Result<Vec<Mesh>> {
-        let voxel = self.mending.remesh.unwrap_or(REMESH * self.size);
+        let voxel = self.mending.remesh.unwrap_or(DEFAULT_VOXEL * self.size);
         let mesh = levelset::wrap(&inspection.knitted(), voxel, self.thickness(self.size))?;
-        log.add(Deed::Remeshed, 1);
+        log.add(RepairAction::Remeshed, 1);
         Ok(Solid::from_closed(mesh).ok_or_else(no_volume)?.bodies())
     }
 }

@@ -13,7 +13,7 @@ use crate::{
 
 #[derive(Debug, Serialize)]
 pub struct MeshReport {
-    /// Whether it bounds a volume as it is.
+    /// Whether the mesh bounds a volume as it is.
     closed: bool,
     #[serde(flatten)]
     counts: Counts,
@@ -74,7 +74,7 @@ impl MeshReport {
             .iter()
             .for_each(|edge| counts[part_of(edge / 3)].open_edges += 1);
         welding
-            .crowded
+            .non_manifold
             .iter()
             .for_each(|edge| counts[part_of(edge / 3)].non_manifold_edges += 1);
         let faults = inspection.faults();
@@ -95,7 +95,7 @@ impl MeshReport {
                 triangles,
                 shells: shells.shells.len(),
                 open_edges: welding.open.len(),
-                non_manifold_edges: welding.crowded.len(),
+                non_manifold_edges: welding.non_manifold.len(),
             },
             volume: (solid.as_ref().ok().filter(|_| faults.is_empty())).map(|solid| solid.volume()),
             min: bounds.min,

@@ -1,8 +1,8 @@
-//! Sorts a mesh into closed bodies and open shells, sewing up what only nearly meets.
+//! Sorts a mesh into closed bodies and open shells, stitching what only nearly meets.
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Deed, Log};
+use super::{Log, RepairAction};
 use crate::mesh::{
     Bounds, BoxTree,
     inspection::Inspection,
@@ -13,11 +13,11 @@ use crate::mesh::{
 
 pub struct Sorted {
     pub bodies: Vec<Body>,
-    /// Each is wound one way, unless it is twisted.
+    /// The open shells. Each is wound one way, unless it is non-orientable.
     pub open: Vec<Mesh>,
 }
 
-/// Closed, and wound outward.
+/// A closed mesh that is wound outward.
 pub struct Body {
     mesh: Mesh,
     was_inside_out: bool,
@@ -28,7 +28,7 @@ impl Body {
         let was_inside_out = mesh.volume() < 0.0;
         if was_inside_out {
             mesh.turn_inside_out();
-            log.add(Deed::Turned, mesh.triangles.len());
+            log.add(RepairAction::Turned, mesh.triangles.len());
         }
         Self {
             mesh,
@@ -43,13 +43,13 @@ pub fn sort(inspection: &Inspection, weld: f64, log: &mut Log) -> Sorted {
     let shell_of = |triangle: usize| &shells.shells[shells.shell_of[triangle] as usize];
     if inspection.faults().is_empty() {
         let flat = shells.shells.iter().filter(|shell| shell.is_flat);
-        log.add(Deed::DroppedFlat, flat.count());
+        log.add(RepairAction::DroppedFlat, flat.count());
         return Sorted {
             bodies,
             open: Vec::new(),
         };
     }
-    // The back of a flat, two-sided sheet may be tiled otherwise than its front.
+    // The back of a flat, two-sided sheet may be triangulated differently from its front.
     let mesh = &inspection.mesh;
     let facing =
         |triangle: usize| crate::mesh::area_normal(mesh.corners(&mesh.triangles[triangle]));
@@ -72,20 +72,25 @@ pub fn sort(inspection: &Inspection, weld: f64, log: &mut Log) -> Sorted {
         };
     }
     let welding = Welding::within(&mut rest, weld);
-    log.add(Deed::DroppedEmpty, welding.dropped_triangles);
-    log.add(Deed::DroppedDoubles, drop_doubles(&mut rest, &welding));
+    log.add(RepairAction::DroppedEmpty, welding.dropped_triangles);
+    log.add(
+        RepairAction::DroppedDoubles,
+        drop_doubles(&mut rest, &welding),
+    );
     let welding = Welding::within(&mut rest, weld);
     log.add(
-        Deed::Stitched,
+        RepairAction::Stitched,
         split_at_junctions(&mut rest, &welding, weld),
     );
     let welding = Welding::within(&mut rest, weld);
-    let sewn = Inspection::welded(rest, welding);
-    bodies.extend(take_closed(&sewn, log));
+    let stitched = Inspection::welded(rest, welding);
+    bodies.extend(take_closed(&stitched, log));
     let label = |triangle: usize| {
-        (!is_sound(&sewn, triangle as u32)).then(|| sewn.shells.shell_of[triangle])
+        (!is_sound(&stitched, triangle as u32)).then(|| stitched.shells.shell_of[triangle])
     };
-    let mut open = sewn.knitted().divided(sewn.shells.shells.len(), label);
+    let mut open = stitched
+        .knitted()
+        .divided(stitched.shells.shells.len(), label);
     open.retain(|shell| shell.area() > weld * shell.bounds().diagonal());
     open.iter_mut().for_each(close_slits);
     Sorted { bodies, open }
@@ -94,10 +99,10 @@ pub fn sort(inspection: &Inspection, weld: f64, log: &mut Log) -> Sorted {
 fn is_sound(inspection: &Inspection, triangle: u32) -> bool {
     let shells = &inspection.shells;
     let shell = &shells.shells[shells.shell_of[triangle as usize] as usize];
-    shell.encloses() && !shell.is_twisted
+    shell.encloses() && !shell.is_non_orientable
 }
 
-/// Each with its cavities.
+/// The closed bodies, each with its cavities.
 fn take_closed(inspection: &Inspection, log: &mut Log) -> Vec<Body> {
     let Inspection {
         welding, shells, ..
@@ -108,9 +113,9 @@ fn take_closed(inspection: &Inspection, log: &mut Log) -> Vec<Body> {
             .then(|| shells.shells[shell as usize].cavity_in.unwrap_or(shell))
     };
     let turned = (0..shells.flipped.len()).filter(|&t| shells.flipped[t] && label(t).is_some());
-    log.add(Deed::Turned, turned.count());
-    log.add(Deed::Welded, welding.closed_gaps);
-    log.add(Deed::DroppedEmpty, welding.dropped_triangles);
+    log.add(RepairAction::Turned, turned.count());
+    log.add(RepairAction::Welded, welding.closed_gaps);
+    log.add(RepairAction::DroppedEmpty, welding.dropped_triangles);
     let meshes = inspection.knitted().divided(shells.shells.len(), label);
     let bodies = meshes
         .into_iter()
@@ -138,7 +143,7 @@ fn drop_doubles(mesh: &mut Mesh, welding: &Welding) -> usize {
     welding.places.len() / 3 - mesh.triangles.len()
 }
 
-/// Gives open edges the ends of others that lie on them, and counts those.
+/// Splits open edges at T-junctions, and counts those.
 fn split_at_junctions(mesh: &mut Mesh, welding: &Welding, width: f64) -> usize {
     let mut loose = Vec::from_iter(welding.open.iter().flat_map(|&edge| welding.ends(edge)));
     loose.sort_unstable();
@@ -188,7 +193,7 @@ fn split_at_junctions(mesh: &mut Mesh, welding: &Welding, width: f64) -> usize {
     junctions.values().map(Vec::len).sum()
 }
 
-/// An edge that a third shell shares has been left open on both sides.
+/// Closes the edges that were left open on both sides because a third shell shares them.
 fn close_slits(shell: &mut Mesh) {
     let rim = shell.rim();
     let (mut first_at, mut same) = (HashMap::new(), HashMap::new());
@@ -212,13 +217,13 @@ fn close_slits(shell: &mut Mesh) {
 pub fn adopt_cavities(mut bodies: Vec<Body>, closed: usize) -> Vec<Mesh> {
     let mut filled = bodies.split_off(closed);
     for host in filled.iter_mut().filter(|host| !host.was_inside_out) {
-        let (bounds, mut probe) = (host.mesh.bounds(), None);
+        let (bounds, mut bvh) = (host.mesh.bounds(), None);
         let mut is_cavity = |body: &mut Body| {
             let mut points = body.mesh.positions.iter();
             body.was_inside_out
                 && points.all(|&at| {
                     bounds.contains(at)
-                        && probe.get_or_insert_with(|| host.mesh.probe()).winding(at) > 0
+                        && bvh.get_or_insert_with(|| host.mesh.probe()).winding(at) > 0
                 })
         };
         for mut cavity in Vec::from_iter(bodies.extract_if(.., &mut is_cavity)) {

@@ -35,14 +35,14 @@ fn mesh_of(quads: &[Quad]) -> Mesh {
     mesh
 }
 
-fn mend(mesh: Mesh, mending: Mending) -> Result<Solid> {
+fn repair(mesh: Mesh, mending: Mending) -> Result<Solid> {
     Mender::of(&mesh, mending).solid(mesh)
 }
 
-/// It must also cut soundly.
+/// Checks a repaired solid, which must also cut soundly.
 #[track_caller]
-fn assert_mended(mesh: Mesh, mending: Mending, volume: f64, words: &str) -> Solid {
-    let solid = mend(mesh, mending).unwrap();
+fn assert_repaired(mesh: Mesh, mending: Mending, volume: f64, words: &str) -> Solid {
+    let solid = repair(mesh, mending).unwrap();
     let repairs = solid.repairs().join("; ");
     assert!(
         (solid.volume() / volume - 1.0).abs() < 1e-6,
@@ -89,7 +89,7 @@ fn a_missing_side_is_filled_and_the_rest_keeps_its_uvs() {
         mesh.triangles
             .iter_mut()
             .for_each(|triangle| triangle.uvs = [Vec2::splat(7.0); 3]);
-        let solid = assert_mended(mesh, Mending::default(), 8.0, "filled 1 hole");
+        let solid = assert_repaired(mesh, Mending::default(), 8.0, "filled 1 hole");
         let kept = solid
             .mesh()
             .triangles
@@ -102,7 +102,7 @@ fn a_missing_side_is_filled_and_the_rest_keeps_its_uvs() {
 #[test]
 fn a_cap_keeps_its_island_and_an_open_box_its_cavity() {
     let pipe = voxels([3, 6, 3], |at| at.x != 1 || at.z != 1);
-    assert_mended(
+    assert_repaired(
         without(&pipe, |at| at.y == 0.0),
         Mending::default(),
         48.0,
@@ -110,7 +110,7 @@ fn a_cap_keeps_its_island_and_an_open_box_its_cavity() {
     );
     let mut quads = cube(0.0, 3.0).split_off(1);
     quads.extend(cube(1.0, 2.0).into_iter().map(|[a, b, c, d]| [d, c, b, a]));
-    assert_mended(mesh_of(&quads), Mending::default(), 26.0, "filled 1 hole");
+    assert_repaired(mesh_of(&quads), Mending::default(), 26.0, "filled 1 hole");
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn overlapping_cubes_give_their_union_however_they_lie_flush() {
     for shift in shifts.chain([DVec3::ZERO]) {
         let quads = [cube(0.0, 1.0), cuboid(shift, shift + 1.0)].concat();
         let volume = 2.0 - (1.0 - shift).element_product();
-        assert_mended(
+        assert_repaired(
             mesh_of(&quads),
             Mending::default(),
             volume,
@@ -136,7 +136,7 @@ fn overlapping_cubes_give_their_union_however_they_lie_flush() {
 fn a_shell_that_reaches_the_surface_of_another_is_no_cavity() {
     for (low, volume) in [(0.0, 27.0), (1.0, 26.0)] {
         let inner = cuboid(DVec3::new(low, 1.0, 1.0), DVec3::new(low + 1.0, 2.0, 2.0));
-        assert_mended(
+        assert_repaired(
             mesh_of(&[cube(0.0, 3.0), inner].concat()),
             Mending::default(),
             volume,
@@ -174,7 +174,7 @@ fn a_heap_of_boxes_on_a_lattice_gives_the_cells_that_it_covers() {
                 &DAffine3::from_quat(DQuat::from_scaled_axis(random.direction())),
             );
         }
-        let solid = mend(mesh, Mending::default()).unwrap();
+        let solid = repair(mesh, Mending::default()).unwrap();
         let (cut, corners) = unchecked(&solid, &Recipe::of(Kind::Voronoi, 20), seed);
         let volume = closed_volume(&cut, &corners, "boxes");
         assert!(
@@ -192,7 +192,7 @@ fn shells_that_share_an_edge_are_both_kept() {
         cuboid(DVec3::new(1.0, 1.0, 0.0), DVec3::new(2.0, 2.0, 1.0)),
     ]
     .concat();
-    let solid = mend(mesh_of(&quads), Mending::default()).unwrap();
+    let solid = repair(mesh_of(&quads), Mending::default()).unwrap();
     assert!((solid.volume() - 2.0).abs() < 1e-5);
 }
 
@@ -202,7 +202,7 @@ fn gaps_and_t_junctions_are_sewn_up() {
     gapped[0]
         .iter_mut()
         .for_each(|at| *at = at.lerp(DVec3::splat(0.5), 1e-3));
-    let solid = mend(
+    let solid = repair(
         mesh_of(&gapped),
         Mending {
             weld: Some(0.01),
@@ -217,7 +217,7 @@ fn gaps_and_t_junctions_are_sewn_up() {
         [a, a.midpoint(b), d.midpoint(c), d],
         [a.midpoint(b), b, c, d.midpoint(c)],
     ]);
-    assert_mended(
+    assert_repaired(
         mesh_of(&quads),
         Mending::default(),
         1.0,
@@ -232,16 +232,16 @@ fn sheets_are_thickened_and_keep_their_windows() {
         ..Mending::default()
     };
     let pane = mesh_of(&cube(0.0, 2.0)[..1]);
-    assert!(mend(pane.clone(), Mending::default()).unwrap().volume() > 0.0);
-    assert_mended(pane, thick, 0.4, "thickened 1 sheet to 0.1");
+    assert!(repair(pane.clone(), Mending::default()).unwrap().volume() > 0.0);
+    assert_repaired(pane, thick, 0.4, "thickened 1 sheet to 0.1");
     let wall = voxels([3, 3, 1], |at| at != IVec3::new(1, 1, 0));
-    assert_mended(without(&wall, |at| at.z < 1.0), thick, 0.8, "thickened");
+    assert_repaired(without(&wall, |at| at.z < 1.0), thick, 0.8, "thickened");
     let is_opening =
         |at: DVec3| at.z == 0.0 && (2.0..3.0).contains(&at.x) && (1.0..2.0).contains(&at.y);
     let house = without(&voxels([5, 3, 4], |_| true), |at| {
         at.y == 0.0 || is_opening(at)
     });
-    let house = assert_mended(house, thick, 60.0 - 4.8 * 2.9 * 3.8 - 0.1, "thickened");
+    let house = assert_repaired(house, thick, 60.0 - 4.8 * 2.9 * 3.8 - 0.1, "thickened");
     assert!(is_inside(&house, [1.5, 1.5, 0.05]) && !is_inside(&house, [2.5, 1.5, 0.05]));
 }
 
@@ -253,11 +253,11 @@ fn holes_can_be_kept_or_filled_on_request() {
         thickness: Some(0.1),
         ..Mending::default()
     };
-    assert_mended(open(), keep, 1.0 - 0.8 * 0.8 * 0.9, "thickened");
+    assert_repaired(open(), keep, 1.0 - 0.8 * 0.8 * 0.9, "thickened");
     let tray = without(&Solid::cuboid(DVec3::new(10.0, 0.1, 10.0)), |at| {
         at.y > 0.049
     });
-    assert_mended(
+    assert_repaired(
         tray,
         Mending {
             holes: Holes::Fill,
@@ -274,10 +274,10 @@ fn a_closed_shape_is_hollowed_to_its_wall() {
         hollow: Some(wall),
         ..Mending::default()
     };
-    assert_mended(mesh_of(&cube(0.0, 3.0)), hollow(0.5), 19.0, "");
-    assert_mended(mesh_of(&cube(0.0, 3.0)), hollow(2.0), 27.0, "");
+    assert_repaired(mesh_of(&cube(0.0, 3.0)), hollow(0.5), 19.0, "");
+    assert_repaired(mesh_of(&cube(0.0, 3.0)), hollow(2.0), 27.0, "");
     let mallet = voxels([8, 4, 4], |at| at.x < 4 || (at.y, at.z) == (1, 1));
-    let mallet = mend(mallet.mesh().clone(), hollow(0.7)).unwrap();
+    let mallet = repair(mallet.mesh().clone(), hollow(0.7)).unwrap();
     assert!(
         is_inside(&mallet, [6.0, 1.5, 1.5])
             && is_inside(&mallet, [0.5, 2.0, 2.0])
@@ -298,7 +298,7 @@ fn the_level_set_wraps_what_is_full_of_holes() {
         (moth_eaten, Solid::sphere(1.0).volume()),
         (letter_u().mesh().clone(), 7.0),
     ] {
-        let solid = mend(mesh, remesh).unwrap();
+        let solid = repair(mesh, remesh).unwrap();
         assert!(
             (solid.volume() / volume - 1.0).abs() < 0.04,
             "{}",
@@ -307,7 +307,7 @@ fn the_level_set_wraps_what_is_full_of_holes() {
         assert!(solid.repairs()[0].contains("level set"));
         voronoi(&solid, 20, 1);
     }
-    let too_fine = mend(
+    let too_fine = repair(
         bowl(0.1).mesh().clone(),
         Mending {
             remesh: Some(1e-6),
@@ -334,10 +334,10 @@ fn strict_refuses_whatever_needs_a_repair() {
         ([cube(0.0, 1.0), cube(0.5, 1.5)].concat(), "united 2 shells"),
     ];
     for (quads, words) in cases {
-        let message = mend(mesh_of(&quads), strict).unwrap_err().to_string();
+        let message = repair(mesh_of(&quads), strict).unwrap_err().to_string();
         assert!(message.contains(words), "{message}");
     }
-    assert!(mend(mesh_of(&cube(0.0, 1.0)), strict).is_ok());
+    assert!(repair(mesh_of(&cube(0.0, 1.0)), strict).is_ok());
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use glam::{DVec3, Vec3};
 
 use super::{
-    Combiner,
+    Csg,
     crossing::crosses_itself,
     facing::{facing, flat_regions},
     mitres::mitres,
@@ -18,7 +18,8 @@ const FLATNESS: [f64; 3] = [0.8, 0.99, 0.99999];
 /// The least and the most that a face may move, where the wall is 1 thick.
 const EVEN: std::ops::Range<f64> = 0.5..2.0;
 
-/// Closed meshes that may overlap. A sheet that stays whole keeps its front where it was.
+/// Thickens a sheet into closed meshes that may overlap. A sheet that stays whole keeps its front
+/// where it was.
 pub fn slabs(sheet: &Mesh, thickness: f64) -> Vec<Mesh> {
     match sound_slab(sheet, [0.0, -thickness]) {
         Some(slab) => vec![slab],
@@ -26,7 +27,7 @@ pub fn slabs(sheet: &Mesh, thickness: f64) -> Vec<Mesh> {
     }
 }
 
-/// They grow to both sides, so that they overlap at any fold.
+/// Thickens a sheet in parts. They grow to both sides, so that they overlap at any fold.
 fn slabs_of_parts(sheet: &Mesh, thickness: f64, flatness: &[f64]) -> Vec<Mesh> {
     let triangles = Vec::from_iter(sheet.triangles.iter().map(|triangle| triangle.vertices));
     let heights = [thickness / 2.0, -thickness / 2.0];
@@ -104,8 +105,8 @@ fn slab(sheet: &Mesh, mitres: &[DVec3], heights: [f64; 2]) -> Mesh {
     slab
 }
 
-/// Where it is thinner than two walls it stays solid.
-pub fn hollowed(body: Mesh, wall: f64, combiner: &Combiner) -> Result<Mesh> {
+/// Hollows a body. Where it is thinner than two walls it stays solid.
+pub fn hollowed(body: Mesh, wall: f64, csg: &Csg) -> Result<Mesh> {
     if body.bounds().size().min_element() <= 2.0 * wall {
         return Ok(body);
     }
@@ -119,5 +120,5 @@ pub fn hollowed(body: Mesh, wall: f64, combiner: &Combiner) -> Result<Mesh> {
         return Ok(body);
     }
     let failure = || Error::input("it cannot be hollowed to this wall; try another, or `remesh`");
-    combiner.subtract(&[&body], &[&cavity]).ok_or_else(failure)
+    csg.subtract(&[&body], &[&cavity]).ok_or_else(failure)
 }

@@ -22,7 +22,7 @@ pub const MAX_FLOORS: u32 = 300;
 pub const MAX_WALLS: usize = 5000;
 const MAX_WALLS_IN_ALL: usize = 200_000;
 const MAX_OPENINGS: usize = 1000;
-/// In metres from the origin.
+/// The largest coordinate, in metres from the origin.
 pub const FARTHEST: f64 = 2000.0;
 pub const COURTYARD: &str = "courtyard";
 
@@ -50,7 +50,7 @@ pub enum Usage {
     Industrial,
 }
 
-/// One plan, for so many floors.
+/// A floor plan that is repeated for `count` floors.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Storey {
@@ -86,7 +86,7 @@ pub enum Kind {
     Divider,
 }
 
-/// `at` is the distance of its middle from the wall's start.
+/// A door. `at` is the distance of its middle from the wall's start.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Door {
@@ -109,7 +109,7 @@ pub struct Window {
     pub sill: f64,
 }
 
-/// It names the space that it lies in.
+/// A label that names the room it lies in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Label {
@@ -262,13 +262,15 @@ impl Drawing {
         }
     }
 
-    /// Its numbers are checked, but not its plans.
+    /// Reads a drawing and checks its numbers, but not its plans.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = read_input(path)?;
-        Self::parse(&text::decode(&bytes)).map_err(|fault| Error::in_file(path, fault))
+        text::decode_toml(&bytes)
+            .and_then(|text| Self::parse(&text))
+            .map_err(|fault| Error::in_file(path, fault))
     }
 
-    /// With its plans checked and built.
+    /// Reads a drawing, and checks and builds its plans.
     pub fn read_built(path: &Path) -> Result<(Self, Blueprint)> {
         let drawing = Self::read(path)?;
         let blueprint = drawing
@@ -279,7 +281,8 @@ impl Drawing {
 
     pub fn parse(text: &str) -> std::result::Result<Self, String> {
         let table: toml::Table = toml::from_str(text).map_err(|cause| cause.to_string())?;
-        // First, since a newer file would otherwise be blamed for its new keys.
+        // The version is checked first, since a newer file would otherwise be blamed for its new
+        // keys.
         if let Some(newer) = table
             .get("version")
             .and_then(toml::Value::as_integer)
@@ -325,7 +328,7 @@ impl Drawing {
         )
     }
 
-    /// Fails with the first few faults of its plans.
+    /// Builds the blueprint, or fails with the first few faults of the plans.
     pub fn blueprint(&self) -> std::result::Result<Blueprint, String> {
         let survey = Survey::new(self);
         let lines = Vec::from_iter(survey.faults.iter().take(10).map(ToString::to_string));
@@ -335,7 +338,7 @@ impl Drawing {
         }
     }
 
-    /// With one line for each wall.
+    /// Writes the drawing with one line for each wall.
     pub fn to_toml(&self) -> String {
         fn inline(value: &impl Serialize) -> String {
             toml::Value::try_from(value)

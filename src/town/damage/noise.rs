@@ -1,37 +1,24 @@
-//! Smooth random values over a plane.
+//! Value noise over a plane, from 0 to 1.
 
 use glam::DVec2;
 
-use crate::base::math::Random;
+use crate::base::noise::ValueNoise;
 
 #[derive(Clone, Copy)]
-pub struct Noise {
-    seed: u64,
-    period: i64,
-}
+pub struct Noise(ValueNoise);
 
 impl Noise {
     pub fn new(seed: u64) -> Self {
-        Self::tiling(seed, 1e9)
+        Self(ValueNoise::new(seed))
     }
 
+    /// Noise that repeats every `period`, which is a whole number.
     pub fn tiling(seed: u64, period: f64) -> Self {
-        Self {
-            seed,
-            period: period as i64,
-        }
+        Self(ValueNoise::tiling(seed, period as i64))
     }
 
-    /// From 0 to 1. It changes over distances of about 1.
+    /// The value changes over distances of about 1.
     pub fn at(&self, point: DVec2) -> f64 {
-        let (cell, share) = (point.floor(), point - point.floor());
-        let corner = |x: f64, y: f64| {
-            let [x, y] =
-                [cell.x + x, cell.y + y].map(|value| (value as i64).rem_euclid(self.period) as u64);
-            Random::new(Random::new(self.seed).next_u64() ^ (x << 32 | y)).unit()
-        };
-        let [low, high] =
-            [0.0, 1.0].map(|y| corner(0.0, y) * (1.0 - share.x) + corner(1.0, y) * share.x);
-        low + (high - low) * share.y
+        0.5 + 0.5 * self.0.bilinear(point)
     }
 }

@@ -10,26 +10,29 @@ use crate::base::{
     text,
 };
 
-/// In metres above and below the sea.
-const HIGHEST: f64 = 12_000.0;
+/// Heights beyond this many metres above or below sea level count as missing.
+const MAX_HEIGHT: f64 = 12_000.0;
 
 pub struct Elevation {
     size: [usize; 2],
     /// The middle of the south-western cell, in the map's coordinates.
     first: DVec2,
     cell: DVec2,
-    /// From the north.
+    /// Heights row by row, from the north.
     heights: Vec<f32>,
 }
 
 impl Elevation {
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = read_input(path)?;
-        Self::parse(&text::decode(&bytes)).map_err(|fault| Error::in_file(path, fault))
+        text::decode_checked(&bytes)
+            .and_then(|text| Self::parse(&text))
+            .map_err(|fault| Error::in_file(path, fault))
     }
 
     pub fn parse(text: &str) -> std::result::Result<Self, String> {
         let number = |word: &str| {
+            text::check_value(word)?;
             word.replace(',', ".")
                 .parse::<f64>()
                 .map_err(|_| format!("{} is not a number", text::quoted(word)))
@@ -70,7 +73,7 @@ impl Elevation {
         let missing = value("nodata_value").unwrap_or(-9999.0);
         let height = |word| {
             number(word).map(|height| {
-                if height != missing && height.abs() < HIGHEST {
+                if height != missing && height.abs() < MAX_HEIGHT {
                     height as f32
                 } else {
                     f32::NAN
@@ -97,7 +100,7 @@ impl Elevation {
             .ok_or_else(|| "it has no heights".into())
     }
 
-    /// Each takes the nearest height that is known. Returns whether any is.
+    /// Gives each missing height the nearest known one. Returns whether any is known.
     fn fill_holes(&mut self) -> bool {
         let (columns, count) = (self.size[0], self.heights.len());
         let mut front =
@@ -130,7 +133,7 @@ impl Elevation {
         (place.cmpge(DVec2::NEG_ONE) & place.cmple(self.last() + 1.0)).all()
     }
 
-    /// At a point in the map's coordinates. Beyond the grid it is that of its rim.
+    /// The bilinear height at a point in the map's coordinates, clamped to the grid's edge.
     pub fn height(&self, point: DVec2) -> f64 {
         let place = ((point - self.first) / self.cell).clamp(DVec2::ZERO, self.last());
         let at = |x: f64, y: f64| {

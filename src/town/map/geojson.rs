@@ -19,7 +19,7 @@ struct Collection<'a> {
     attribution: Value,
 }
 
-/// It takes a collection, or features on their own, in a list or one a line.
+/// Reads a feature collection, or bare features in a list or one per line (RFC 7946 and RFC 8142).
 pub fn parse(text: &str) -> Result<Source, String> {
     let invalid = |cause: serde_json::Error| format!("this is not valid GeoJSON: {cause}");
     let mut source = Source::default();

@@ -16,7 +16,7 @@ use serde::Serialize;
 use crate::base::{
     error::{Error, Result},
     input::read_input,
-    text,
+    text::{self, Parsed},
 };
 pub use elevation::Elevation;
 pub use projection::{Projection, Units};
@@ -26,7 +26,7 @@ pub struct Map {
     pub projection: Projection,
     pub features: Vec<Feature>,
     pub skipped: Vec<Skipped>,
-    /// Whom the data is to be credited to.
+    /// The data's attribution.
     pub credit: Option<String>,
 }
 
@@ -90,8 +90,27 @@ impl Map {
     /// `units` and `origin` replace what the file suggests.
     pub fn read(path: &Path, units: Option<Units>, origin: Option<DVec2>) -> Result<Self> {
         let bytes = read_input(path)?;
-        Self::parse(&text::decode(&bytes), units, origin)
-            .map_err(|fault| Error::in_file(path, fault))
+        Self::from_bytes(&bytes, units, origin).map_err(|fault| Error::in_file(path, fault))
+    }
+
+    fn from_bytes(bytes: &[u8], units: Option<Units>, origin: Option<DVec2>) -> Parsed<Self> {
+        let mut text = text::decode_checked(bytes)?;
+        if let Some(encoding) = osm::declared_encoding(&text) {
+            text = encoding.decode(bytes).0;
+        }
+        let map = Self::parse(&text, units, origin)?;
+        let built = map
+            .features
+            .iter()
+            .filter(|feature| !feature.tags.is_other());
+        let values = built.flat_map(|feature| {
+            feature
+                .tags
+                .names_and_lengths()
+                .chain([feature.id.as_str()])
+        });
+        text::check_values(bytes, values.chain(map.credit.as_deref()))?;
+        Ok(map)
     }
 
     pub fn parse(

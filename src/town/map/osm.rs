@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use encoding_rs::{Encoding, UTF_8};
 use glam::DVec2;
 use quick_xml::{
     Reader, XmlVersion,
@@ -27,8 +28,18 @@ struct Element {
 struct Document {
     nodes: HashMap<i64, DVec2>,
     ways: HashMap<i64, Vec<i64>>,
-    /// Those that are to be built.
+    /// The elements that are to be built.
     tagged: Vec<(Element, Tags)>,
+}
+
+/// The encoding that an XML declaration names, unless that is a Unicode one.
+pub fn declared_encoding(text: &str) -> Option<&'static Encoding> {
+    let mut reader = Reader::from_str(text);
+    let Event::Decl(declaration) = reader.read_event().ok()? else {
+        return None;
+    };
+    let encoding = Encoding::for_label(declaration.encoding()?.ok()?.as_bytes())?;
+    (encoding.output_encoding() != UTF_8).then_some(encoding)
 }
 
 pub fn parse(text: &str) -> Result<Source, String> {

@@ -4,15 +4,16 @@ use glam::{DVec2, DVec3, dvec2};
 
 use crate::base::math::median;
 
-/// The WGS84 ellipsoid's.
-const RADIUS: f64 = 6_378_137.0;
+/// The WGS84 ellipsoid's semi-major axis in metres.
+const SEMI_MAJOR_AXIS: f64 = 6_378_137.0;
 const ECCENTRICITY_SQUARED: f64 = 6.694_379_990_14e-3;
-/// In metres from the origin. There the plane that touches the earth shortens lengths by 0.1%.
-const FARTHEST: f64 = 300_000.0;
+/// The largest distance from the origin, in metres. There the local tangent plane shortens lengths
+/// by 0.1%.
+const MAX_DISTANCE: f64 = 300_000.0;
 /// A typical side is shorter than this in degrees (5 km), and longer in metres.
-const LONGEST_IN_DEGREES: f64 = 0.05;
-/// A map in metres keeps its own origin where that is this near.
-const NEAR: f64 = 10_000.0;
+const MAX_SIDE_IN_DEGREES: f64 = 0.05;
+/// A map in metres keeps its own origin where that is within this many metres of its middle.
+const MAX_ORIGIN_DISTANCE: f64 = 10_000.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Units {
@@ -25,10 +26,10 @@ pub enum Units {
 #[derive(Clone, Debug)]
 pub struct Projection {
     pub units: Units,
-    /// Where the file names one that is not WGS84, as `EPSG:3067`.
+    /// The file's coordinate reference system, such as `EPSG:3067`, unless it is WGS84.
     pub named: Option<String>,
     pub origin: DVec2,
-    /// Of metres on the ground to the map's.
+    /// Metres on the ground per map unit.
     scale: f64,
 }
 
@@ -59,7 +60,7 @@ impl Projection {
             .map(|side| side[0].distance(side[1]));
         let looks_like_degrees = is_on_earth(middle)
             && median(sides.filter(|&side| side > 0.0))
-                .is_none_or(|side| side < LONGEST_IN_DEGREES);
+                .is_none_or(|side| side < MAX_SIDE_IN_DEGREES);
         let code = crs
             .as_deref()
             .and_then(|name| name.rsplit([':', '/']).next())
@@ -78,7 +79,7 @@ impl Projection {
             .filter(|_| !is_wgs84);
         let origin = origin.unwrap_or(match units {
             Units::Degrees => (middle * 1e5).round() / 1e5,
-            Units::Metres if middle.length() < NEAR => DVec2::ZERO,
+            Units::Metres if middle.length() < MAX_ORIGIN_DISTANCE => DVec2::ZERO,
             Units::Metres => middle.round(),
         });
         if units == Units::Degrees && !(is_on_earth(origin) && origin.y.abs() < 89.0) {
@@ -89,7 +90,7 @@ impl Projection {
         }
         // Web Mercator stretches its metres away from the equator.
         let scale = if matches!(number, Some(3857 | 900_913)) {
-            (origin.y / RADIUS).cosh().recip()
+            (origin.y / SEMI_MAJOR_AXIS).cosh().recip()
         } else {
             1.0
         };
@@ -116,14 +117,14 @@ impl Projection {
                     point.x, point.y
                 ));
             }
-            Units::Degrees => in_space(point).distance(in_space(self.origin)),
+            Units::Degrees => to_ecef(point).distance(to_ecef(self.origin)),
             Units::Metres => self.local(point).length(),
         };
-        match distance <= FARTHEST {
+        match distance <= MAX_DISTANCE {
             true => Ok(self.local(point)),
             false => Err(format!(
                 "it lies over {} km from the origin",
-                FARTHEST / 1e3
+                MAX_DISTANCE / 1e3
             )),
         }
     }
@@ -137,7 +138,7 @@ impl Projection {
             longitude.perp().extend(0.0),
             (longitude * latitude.y).extend(-latitude.x),
         );
-        let offset = in_space(point) - in_space(self.origin);
+        let offset = to_ecef(point) - to_ecef(self.origin);
         dvec2(offset.dot(east), offset.dot(south))
     }
 
@@ -156,7 +157,7 @@ impl Projection {
         if self.units == Units::Metres {
             return rounded(self.origin + local / dvec2(self.scale, -self.scale));
         }
-        let degree = RADIUS.to_radians() * dvec2(self.origin.y.to_radians().cos(), -1.0);
+        let degree = SEMI_MAJOR_AXIS.to_radians() * dvec2(self.origin.y.to_radians().cos(), -1.0);
         let mut point = self.origin + local / degree;
         for _ in 0..30 {
             let miss = local - self.local(point);
@@ -174,16 +175,16 @@ fn is_on_earth(point: DVec2) -> bool {
     point.x.abs() <= 180.0 && point.y.abs() <= 90.0
 }
 
-/// The cosine and the sine of its longitude, and of its latitude.
+/// The cosine and sine of a point's longitude, and of its latitude.
 fn directions(point: DVec2) -> [DVec2; 2] {
     point
         .to_array()
         .map(|angle| DVec2::from_angle(angle.to_radians()))
 }
 
-/// From the earth's centre.
-fn in_space(point: DVec2) -> DVec3 {
+/// Earth-centred, earth-fixed (ECEF) coordinates of a longitude and latitude.
+fn to_ecef(point: DVec2) -> DVec3 {
     let [longitude, latitude] = directions(point);
-    let radius = RADIUS / (1.0 - ECCENTRICITY_SQUARED * latitude.y * latitude.y).sqrt();
+    let radius = SEMI_MAJOR_AXIS / (1.0 - ECCENTRICITY_SQUARED * latitude.y * latitude.y).sqrt();
     (longitude * latitude.x).extend((1.0 - ECCENTRICITY_SQUARED) * latitude.y) * radius
 }

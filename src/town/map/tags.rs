@@ -1,8 +1,8 @@
 //! A feature's tags, read as people write them.
 
-const FOOT: f64 = 0.3048;
+const METRES_PER_FOOT: f64 = 0.3048;
 
-/// With keys in lower case.
+/// Key and value pairs, with the keys in lower case.
 #[derive(Default)]
 pub struct Tags(Vec<(String, String)>);
 
@@ -35,7 +35,22 @@ impl Tags {
             .map(|pair| pair.1.trim())
     }
 
-    /// The first value of the first of these keys that it has, in lower case.
+    /// The values that a lost letter would change: the name, and lengths with their units. Other
+    /// values are only compared with ASCII words.
+    pub fn names_and_lengths(&self) -> impl Iterator<Item = &str> {
+        let is_length = |key: &str| {
+            ["height", "width", "thickness"]
+                .iter()
+                .any(|end| key.ends_with(end))
+        };
+        let pairs = self
+            .0
+            .iter()
+            .filter(move |(key, _)| key == "name" || is_length(key));
+        pairs.map(|(_, value)| value.as_str())
+    }
+
+    /// The first value of the first of these keys that is present, in lower case.
     pub fn word(&self, keys: &[&str]) -> Option<String> {
         let value = keys.iter().find_map(|key| self.text(key))?;
         Some(
@@ -48,7 +63,7 @@ impl Tags {
         )
     }
 
-    /// Whether it has the key, with a value that does not deny it.
+    /// Whether the key is present, with a value that does not deny it.
     pub fn says(&self, key: &str) -> bool {
         self.word(&[key]).is_some_and(|value| {
             !matches!(value.as_str(), "no" | "false" | "f" | "0" | "none" | "null")
@@ -62,7 +77,7 @@ impl Tags {
             .find(|value| (least..=most).contains(value))
     }
 
-    /// What it is tagged as.
+    /// The class of feature that the tags describe.
     pub fn subject(&self) -> Option<Subject> {
         let is = |key: &str, values: &[&str]| {
             self.word(&[key])
@@ -88,8 +103,8 @@ impl Tags {
         }
     }
 
-    /// Whether it is tagged as something that is not built here. What is tagged as nothing is
-    /// known by its shape.
+    /// Whether the tags describe something that spalt does not build. An untagged feature is known
+    /// by its shape.
     pub fn is_other(&self) -> bool {
         let keys = [
             "building",
@@ -112,7 +127,8 @@ impl Tags {
     }
 }
 
-/// Takes `12`, `12.5 m`, `12,5`, `~12`, `3;4`, `40 ft` and `12'6"`.
+/// Parses a number or a length into metres: `12`, `12.5 m`, `12,5`, `~12`, `3;4`, `40 ft` or
+/// `12'6"`.
 fn measure(text: &str) -> Option<f64> {
     let text = text.trim_start_matches(|c: char| !c.is_ascii_digit() && !"-.".contains(c));
     let end = text
@@ -134,8 +150,8 @@ fn measure(text: &str) -> Option<f64> {
         .strip_prefix('\'')
         .map(|rest| rest.trim_matches([' ', '"', '\'']).parse().unwrap_or(0.0));
     Some(match (inches, unit.as_str()) {
-        (Some(inches), _) => (value + f64::abs(inches) / 12.0) * FOOT,
-        (_, "ft" | "feet" | "foot") => value * FOOT,
+        (Some(inches), _) => (value + f64::abs(inches) / 12.0) * METRES_PER_FOOT,
+        (_, "ft" | "feet" | "foot") => value * METRES_PER_FOOT,
         (_, "cm") => value / 100.0,
         (_, "mm") => value / 1000.0,
         _ => value,

@@ -152,3 +152,35 @@ fn a_grid_is_interpolated_and_its_holes_are_filled() {
     );
     assert!(Elevation::parse(&format!("{header}1 2")).is_err_and(|fault| fault.contains("3 by 2")));
 }
+
+#[test]
+fn a_stray_byte_matters_only_in_a_tag_that_is_used() {
+    let name_in = |text: String| {
+        let latin1 = Vec::from_iter(text.chars().map(|letter| letter as u8));
+        Map::from_bytes(&latin1, None, None)
+            .map(|map| map.features[0].tags.text("name").map(str::to_owned))
+    };
+    let osm = |declaration: &str, key: &str| {
+        format!(
+            "{declaration}<osm><node id='1' lon='8' lat='47' user='é'><tag k='power' v='pole'/>\n<tag k='{key}' v='café'/></node></osm>"
+        )
+    };
+    let geojson = |key: &str| {
+        format!(
+            "{{\"geometry\":{{\"type\":\"Point\",\"coordinates\":[8,47]}},\n\"properties\":{{\"{key}\":\"café\"}}}}"
+        )
+    };
+    assert_eq!(
+        [osm("", "note"), geojson("note")].map(name_in),
+        [Ok(None), Ok(None)]
+    );
+    for text in [osm("", "name"), geojson("name"), geojson("height")] {
+        let message = name_in(text).unwrap_err();
+        assert!(
+            message.starts_with("line 2") && message.ends_with("as UTF-8"),
+            "{message}"
+        );
+    }
+    let declared = osm("<?xml version='1.0' encoding='ISO-8859-1'?>", "name");
+    assert_eq!(name_in(declared), Ok(Some("café".into())));
+}

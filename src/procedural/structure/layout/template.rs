@@ -21,14 +21,14 @@ pub struct Templates(BTreeMap<Usage, Template>);
 #[serde(deny_unknown_fields)]
 pub struct Template {
     pub storey_height: f64,
-    /// Its width, or 0 for none.
+    /// The hallway's width in metres, or 0 for none.
     pub hallway: f64,
     pub door: DVec2,
     pub entrance: DVec2,
     pub window: DVec2,
     pub sill: f64,
     pub window_pitch: f64,
-    /// Between the columns of large rooms.
+    /// The distance between the columns of large rooms, in metres.
     pub bay: Option<f64>,
     #[serde(rename = "room")]
     pub rooms: BTreeMap<String, RoomKind>,
@@ -57,7 +57,8 @@ impl Templates {
         let bytes = read_input(path)?;
         let mut all = Self::default();
         all.0.extend(
-            Self::parse(&text::decode(&bytes))
+            text::decode_toml(&bytes)
+                .and_then(|text| Self::parse(&text))
                 .map_err(|fault| Error::in_file(path, fault))?
                 .0,
         );
@@ -125,7 +126,7 @@ impl Template {
         Ok(())
     }
 
-    /// That of a room drawn by the shares.
+    /// The area of a kind of room, drawn at random by the rooms' shares.
     pub fn some_area(&self, random: &mut Random) -> f64 {
         let mut rest = random.unit() * self.rooms.values().map(|room| room.share).sum::<f64>();
         let drawn = self.rooms.values().find(|room| {

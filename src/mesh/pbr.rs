@@ -1,4 +1,5 @@
-//! What a source file says about a material beyond its colour.
+//! Physically based rendering (PBR) materials and their textures: what a source file says about a
+//! material beyond its colour.
 
 use std::{collections::BTreeSet, fmt, io::Cursor, sync::Arc};
 
@@ -20,7 +21,7 @@ pub struct Finish {
     pub tint: [f32; 3],
     pub colour_map: Option<Image>,
     pub normal_map: Option<Image>,
-    /// As in glTF: roughness is green, and metal blue.
+    /// Roughness is in the green channel and metalness in the blue, as in glTF.
     pub roughness_map: Option<Image>,
     pub references: References,
 }
@@ -52,9 +53,9 @@ pub enum Texture {
 /// A picture file, as it was found. JSON holds only its name.
 #[derive(Clone, PartialEq)]
 pub struct Image {
-    /// Its checksum, and an extension.
+    /// The file's checksum and length, with an extension.
     pub name: String,
-    /// Empty where they have not been loaded.
+    /// The file's content, which is empty until it is loaded.
     pub bytes: Arc<[u8]>,
 }
 
@@ -140,13 +141,13 @@ impl Finish {
 impl Image {
     const KINDS: [&str; 8] = ["png", "jpg", "exr", "tif", "tiff", "tga", "bmp", "webp"];
 
-    /// For a user's file: `None` unless its header is that of an image.
+    /// Wraps a user's file. Returns `None` unless its header is that of an image.
     pub fn validated(bytes: &[u8], extension: &str) -> Option<Self> {
         // TGA alone has no signature.
         let signed = image::guess_format(bytes).ok();
         let format = signed.or((extension == "tga").then_some(ImageFormat::Tga))?;
         match ImageReader::with_format(Cursor::new(bytes), format).into_dimensions() {
-            // Such as a sound header with a colour space that the crate cannot decode.
+            // A sound header may name a colour space that the crate cannot decode.
             Err(ImageError::Unsupported(_)) if signed.is_some() => {}
             other => _ = other.ok()?,
         }
@@ -160,7 +161,7 @@ impl Image {
         )
     }
 
-    /// For an image that spalt made or stored. `None` where its kind is unknown.
+    /// Wraps an image that spalt made or stored. Returns `None` where its format is unknown.
     pub fn new(bytes: &[u8], extension: &str) -> Option<Self> {
         let kind = match bytes {
             [0x89, b'P', b'N', b'G', ..] => "png",
@@ -196,7 +197,7 @@ impl Texture {
         }
     }
 
-    /// `None` where glTF cannot hold it.
+    /// The media type, or `None` where glTF cannot hold the format.
     pub fn media_type(&self) -> Option<&'static str> {
         match extension(self.name().as_ref()).as_str() {
             "png" => Some("image/png"),

@@ -5,28 +5,28 @@ use glam::{DVec3, Vec3};
 use super::{Probe, area_normal, soup::Mesh};
 
 pub struct Paint {
-    probe: Probe,
+    bvh: Probe,
     colours: Vec<[Vec3; 3]>,
 }
 
 impl Paint {
-    /// `None` where the mesh has no colours.
+    /// Returns `None` where the mesh has no colours.
     pub fn of(mesh: &Mesh) -> Option<Self> {
         let colour = |vertex: u32| mesh.colours.get(vertex as usize).copied();
         let colours = (mesh.triangles.iter())
             .map(|triangle| triangle.vertices.map(|v| colour(v).unwrap_or_default()));
         (!mesh.colours.is_empty()).then(|| Self {
-            probe: mesh.probe(),
+            bvh: mesh.probe(),
             colours: colours.collect(),
         })
     }
 
     /// The colour of the nearest point of the surface.
     pub fn at(&self, point: DVec3) -> Vec3 {
-        let Some((triangle, at)) = self.probe.nearest(point, f64::INFINITY, |_| true) else {
+        let Some((triangle, at)) = self.bvh.nearest(point, f64::INFINITY, |_| true) else {
             return Vec3::ZERO;
         };
-        let [a, b, c] = self.probe.triangles[triangle as usize];
+        let [a, b, c] = self.bvh.triangles[triangle as usize];
         let areas = DVec3::from(
             [[at, b, c], [a, at, c], [a, b, at]].map(|part| area_normal(part).length()),
         );

@@ -6,12 +6,12 @@ use smallvec::SmallVec;
 use super::polyhedron::{Origin, Polyhedron, Renumbering};
 use crate::mesh::{Bounds, Probe, Solid, area_normal};
 
-pub struct Stock<'a> {
+pub struct CutterInput<'a> {
     pub solid: &'a Solid,
-    /// Where our origin lies in the solid's own coordinates.
+    /// The working origin, in the solid's own coordinates.
     pub origin: DVec3,
     pub bounds: Bounds,
-    pub probe: Probe,
+    pub bvh: Probe,
     pub bodies: Vec<Body>,
 }
 
@@ -22,7 +22,7 @@ pub struct Body {
     pub size: f64,
 }
 
-impl<'a> Stock<'a> {
+impl<'a> CutterInput<'a> {
     pub fn new(solid: &'a Solid) -> Self {
         let mesh = solid.mesh();
         let bounds = mesh.bounds();
@@ -30,7 +30,7 @@ impl<'a> Stock<'a> {
         let is_far = bounds.centre().length() > 4.0 * bounds.diagonal();
         let origin = if is_far { bounds.centre() } else { DVec3::ZERO };
         let corners = mesh.triangles.iter().map(|triangle| mesh.corners(triangle));
-        let probe = Probe::new(
+        let bvh = Probe::new(
             corners
                 .map(|corners| corners.map(|at| at - origin))
                 .collect(),
@@ -43,14 +43,14 @@ impl<'a> Stock<'a> {
             let corners = body
                 .triangles
                 .iter()
-                .flat_map(|&t| probe.triangles[t as usize]);
+                .flat_map(|&t| bvh.triangles[t as usize]);
             body.size = Bounds::of(corners).diagonal();
         }
         Self {
             solid,
             origin,
             bounds: Bounds::of([bounds.min - origin, bounds.max - origin]),
-            probe,
+            bvh,
             bodies,
         }
     }
@@ -61,10 +61,10 @@ impl<'a> Stock<'a> {
     }
 
     pub fn bodies_at(&self, point: DVec3) -> SmallVec<[u32; 8]> {
-        self.probe.groups_around(point, self.solid.body_of())
+        self.bvh.groups_around(point, self.solid.body_of())
     }
 
-    /// One for each body.
+    /// One polyhedron for each body.
     pub fn polyhedra(&self) -> Vec<Polyhedron> {
         let mesh = self.solid.mesh();
         let positions: Vec<DVec3> = mesh.positions.iter().map(|&at| at - self.origin).collect();
@@ -75,8 +75,7 @@ impl<'a> Stock<'a> {
             for &triangle in &body.triangles {
                 let [a, b, c] =
                     vertices(triangle).map(|v| numbers.copy(v, &positions, &mut shape.points));
-                let normal =
-                    area_normal(self.probe.triangles[triangle as usize]).normalize_or_zero();
+                let normal = area_normal(self.bvh.triangles[triangle as usize]).normalize_or_zero();
                 shape.add_face([[a, b], [b, c], [c, a]], normal, Origin::Outer(triangle));
             }
             // Another body may touch this one at a vertex.

@@ -1,69 +1,65 @@
 //! Gives a piece's triangles their normals, UVs and materials.
 
-use super::{piece::Piece, polyhedron::Origin, stock::Stock};
+use super::{input::CutterInput, piece::Piece, polyhedron::Origin};
 use crate::mesh::{Shading, Surface, SurfaceTriangle};
 
 const NONE: u32 = u32::MAX;
 
 /// The surface relative to the centre of mass, and which of the piece's points each vertex is.
-pub fn skin(stock: &Stock, piece: &Piece) -> (Surface, Vec<u32>) {
-    let triangles = &stock.solid.mesh().triangles;
-    let mut skin = Skin::new(piece);
-    for tiles in piece.tiles.chunk_by(|a, b| a.face == b.face) {
-        let side = &piece.sides[tiles[0].face as usize];
+pub fn build(input: &CutterInput, piece: &Piece) -> (Surface, Vec<u32>) {
+    let sources = &input.solid.mesh().triangles;
+    let mut builder = SurfaceBuilder::new(piece);
+    for triangles in piece.triangles.chunk_by(|a, b| a.face == b.face) {
+        let side = &piece.sides[triangles[0].face as usize];
         let (source, inner) = match side.origin {
             Origin::Outer(triangle) => (triangle as usize, false),
             _ => (piece.source as usize, true),
         };
         let shading = if inner {
-            Shading::planar(side.normal, -stock.origin)
+            Shading::planar(side.normal, -input.origin)
         } else {
-            let triangle = &triangles[source];
-            Shading::blended(
-                stock.probe.triangles[source],
-                triangle.normals,
-                triangle.uvs,
-            )
+            let triangle = &sources[source];
+            Shading::blended(input.bvh.triangles[source], triangle.normals, triangle.uvs)
         };
-        for tile in tiles {
-            let mut vertices = tile.corners;
+        for triangle in triangles {
+            let mut vertices = triangle.corners;
             (vertices.iter_mut())
-                .for_each(|point| *point = skin.vertex(*point, tile.face, &shading));
-            skin.surface.triangles.push(SurfaceTriangle {
+                .for_each(|point| *point = builder.vertex(*point, triangle.face, &shading));
+            builder.surface.triangles.push(SurfaceTriangle {
                 vertices,
-                material: triangles[source].material,
+                material: sources[source].material,
                 inner,
             });
         }
     }
-    (skin.surface, skin.point_of)
+    (builder.surface, builder.point_of)
 }
 
-struct Skin<'a> {
+struct SurfaceBuilder<'a> {
     piece: &'a Piece,
     surface: Surface,
     point_of: Vec<u32>,
-    /// For each point, the last side that used it and the vertex that it got there.
+    /// The last side that used each point, and the vertex that the point got there.
     recent: Vec<[u32; 2]>,
-    /// For each point its newest vertex, and for each vertex the one before it at that point.
+    /// Each point's newest vertex. `older` links each vertex to the one before it at that point.
     newest: Vec<u32>,
     older: Vec<u32>,
 }
 
-impl<'a> Skin<'a> {
+impl<'a> SurfaceBuilder<'a> {
     fn new(piece: &'a Piece) -> Self {
         let inner = piece
             .sides
             .iter()
             .filter(|side| matches!(side.origin, Origin::Wall(_)));
-        let room = piece.tiles.len() + 2 * inner.count();
+        let room = piece.triangles.len() + 2 * inner.count();
         Self {
             piece,
             surface: Surface {
                 positions: Vec::with_capacity(room),
                 normals: Vec::with_capacity(room),
                 uvs: Vec::with_capacity(room),
-                triangles: Vec::with_capacity(piece.tiles.len()),
+                triangles: Vec::with_capacity(piece.triangles.len()),
             },
             point_of: Vec::with_capacity(room),
             recent: vec![[NONE; 2]; piece.points.len()],

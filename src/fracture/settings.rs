@@ -1,15 +1,15 @@
-//! All that a user can say about how a solid is cut. Places are in the solid's coordinates.
+//! All that a user can say about how a solid is cut. Positions are in the solid's coordinates.
 
 use glam::DVec3;
 
 use super::{
-    Again, Corners, Density, Fracture, MAX_PIECES, Pattern, Plane, Progress, check_size, cut,
-    dress,
+    Again, Corners, Density, Fracture, MAX_PIECES, Pattern, Plane, Progress, build_fragments,
+    check_size, cut,
+    input::CutterInput,
     layout::Layout,
     level::Level,
     rock::Rock,
     shape::{longest_axis, pieces_of_size},
-    stock::Stock,
 };
 use crate::{
     base::{
@@ -20,7 +20,7 @@ use crate::{
     mesh::Solid,
 };
 
-/// Each slice is tried against all the others.
+/// The most slices, since each is tested against all the others.
 const MAX_SLICES: usize = 5000;
 
 #[derive(Clone, Debug)]
@@ -42,7 +42,8 @@ pub enum Amount {
 pub enum Kind {
     Whole,
     Shells,
-    /// Each part of the file is a piece. Intake sees to that, and hands them over one by one.
+    /// Each part of the file is a piece. The scene's mesh import splits them, and hands them over
+    /// one by one.
     Parts,
     Grid([usize; 3]),
     Voronoi,
@@ -82,7 +83,7 @@ impl Recipe {
         }
     }
 
-    /// `None` where it needs more than a `Pattern` can say.
+    /// The settings as a `Pattern`, or `None` where they need more than that can say.
     pub fn plain(&self) -> Option<Pattern> {
         let pattern = match (&self.kind, self.amount) {
             (Kind::Whole | Kind::Parts, _) => Pattern::Whole,
@@ -96,7 +97,7 @@ impl Recipe {
         self.again.is_empty().then_some(pattern)
     }
 
-    /// As far as that is known before the shape is.
+    /// The number of pieces, as far as that is known before the shape is.
     pub fn pieces_asked_for(&self) -> u64 {
         match (&self.kind, self.amount) {
             (Kind::Grid(cells), _) => cells
@@ -108,7 +109,8 @@ impl Recipe {
         }
     }
 
-    /// Whether it takes its directions from the shape, and so must see each body by itself.
+    /// Whether the pattern takes its directions from the shape, and so must see each body by
+    /// itself.
     pub fn follows_bodies(&self) -> bool {
         matches!(
             self.kind,
@@ -116,7 +118,7 @@ impl Recipe {
         )
     }
 
-    /// `keep` takes what it wants of each fragment's exact corners.
+    /// Cuts a solid. `keep` takes what it wants of each fragment's exact corners.
     pub fn cut<T: Send>(
         &self,
         solid: &Solid,
@@ -125,9 +127,9 @@ impl Recipe {
         keep: fn(Corners) -> T,
     ) -> Result<(Fracture, Vec<T>)> {
         if let Some(pattern) = self.plain() {
-            let stock = Stock::new(solid);
-            let pieces = cut(&stock, pattern, random, progress, &mut Clock::default())?;
-            return Ok(dress(&stock, pieces, keep));
+            let input = CutterInput::new(solid);
+            let pieces = cut(&input, pattern, random, progress, &mut Clock::default())?;
+            return Ok(build_fragments(&input, pieces, keep));
         }
         let wanted = self.count_for(solid)?;
         let Kind::Rock { resolution, warp } = self.kind else {
@@ -174,26 +176,26 @@ impl Recipe {
         progress: Progress,
         keep: fn(Corners) -> T,
     ) -> Result<(Fracture, Vec<T>)> {
-        let stock = Stock::new(solid);
-        check_size(&stock, Pattern::Voronoi { pieces: wanted })?;
+        let input = CutterInput::new(solid);
+        check_size(&input, Pattern::Voronoi { pieces: wanted })?;
         let level = Level {
-            recipe: self,
-            stock: &stock,
+            settings: self,
+            input: &input,
             random: random.clone(),
             progress,
         };
         let mut layout = level.first(wanted);
         random = Random::named(random.next_u64(), "again");
         for again in &self.again {
-            let chosen = again.choose(&layout, &stock, &mut random)?;
+            let chosen = again.choose(&layout, &input, &mut random)?;
             within_limit(
                 (layout.pieces.len() + chosen.len() * again.pieces) as f64,
                 MAX_PIECES,
             )?;
             if !chosen.is_empty() {
                 layout = Layout::cut(
-                    &stock,
-                    again.cells(&layout, &chosen, &stock, &mut random),
+                    &input,
+                    again.cells(&layout, &chosen, &input, &mut random),
                     progress,
                 );
             }
@@ -203,7 +205,7 @@ impl Recipe {
         } else {
             1.0
         };
-        layout.dress(&stock, mortar, keep)
+        layout.build_fragments(&input, mortar, keep)
     }
 }
 

@@ -1,25 +1,26 @@
-//! Uniting and subtracting any number of closed meshes.
+//! Constructive solid geometry (CSG): uniting and subtracting any number of closed meshes.
 
 use rayon::prelude::*;
 
 use super::{
-    Deed, Log,
+    Log, RepairAction,
     boolean::{Boolean, Operation},
     crossing::crossing,
-    husk::{Husk, Sources, grown},
-    tidy::tidy,
+    perturb::{PerturbedMesh, Sources, grown},
+    slivers::remove_slivers,
 };
 use crate::{
     base::math::Random,
     mesh::{Bounds, BoxTree, DisjointSets, Probe, Solid, edges::edges_of, halve, soup::Mesh},
 };
 
-/// These three are shares of the whole mesh's size. Growth must be more than files lose by rounding.
+/// The perturbation, as a fraction of the whole mesh's size. It must be more than files lose by
+/// rounding.
 const GROWTH: f64 = 5e-7;
 const SLIVER: f64 = 4.0 * GROWTH;
-/// Shells that reach no farther into each other only touch.
+/// Shells that reach no farther into each other than this fraction of the mesh's size only touch.
 const TOUCHING: f64 = 2.5e-6;
-/// Each grows the shells otherwise.
+/// Each attempt perturbs the shells differently.
 const ATTEMPTS: u64 = 4;
 
 /// Which shells count as meeting.
@@ -29,11 +30,11 @@ pub enum Contact {
     Touching,
 }
 
-pub struct Combiner {
+pub struct Csg {
     size: f64,
 }
 
-impl Combiner {
+impl Csg {
     pub fn new(size: f64) -> Self {
         Self { size }
     }
@@ -88,7 +89,7 @@ impl Combiner {
             .collect()
     }
 
-    /// Bodies that meet become one. `None` where that fails.
+    /// Unites the bodies that meet. Returns `None` where that fails.
     pub fn unite(&self, bodies: Vec<Mesh>, contact: Contact, log: &mut Log) -> Option<Vec<Mesh>> {
         if bodies.len() < 2 {
             return Some(bodies);
@@ -101,7 +102,7 @@ impl Combiner {
         let mut groups = vec![Vec::new(); count];
         (set_of.into_iter().zip(bodies)).for_each(|(set, body)| groups[set as usize].push(body));
         log.add(
-            Deed::United,
+            RepairAction::United,
             groups.iter().map(Vec::len).filter(|&count| count > 1).sum(),
         );
         let unite = |group: Vec<Mesh>| match group.len() {
@@ -118,30 +119,34 @@ impl Combiner {
         self.combine(kept, removed)
     }
 
-    /// With nothing kept, the union of `removed`.
+    /// Subtracts `removed` from `kept`, or unites `removed` where `kept` is empty.
     fn combine(&self, kept: &[&Mesh], removed: &[&Mesh]) -> Option<Mesh> {
         (0..ATTEMPTS).find_map(|seed| self.attempt(kept, removed, Random::new(seed)))
     }
 
     fn attempt(&self, kept: &[&Mesh], removed: &[&Mesh], mut random: Random) -> Option<Mesh> {
-        let (mut sources, growth, mut whole) =
-            (Sources::default(), GROWTH * self.size, Husk::default());
-        (kept.iter()).for_each(|mesh| whole.append(sources.husk(mesh, -0.1 * growth, &mut random)));
+        let (mut sources, growth, mut whole) = (
+            Sources::default(),
+            GROWTH * self.size,
+            PerturbedMesh::default(),
+        );
+        (kept.iter())
+            .for_each(|mesh| whole.append(sources.perturb(mesh, -0.1 * growth, &mut random)));
         let (own, originals) = (sources.0.len() as u32, whole.probe());
-        let mut husks = Vec::from_iter(removed.iter().map(|mesh| {
-            let husk = sources.husk(mesh, growth, &mut random);
-            (husk.bounds().centre(), husk)
+        let mut operands = Vec::from_iter(removed.iter().map(|mesh| {
+            let perturbed = sources.perturb(mesh, growth, &mut random);
+            (perturbed.bounds().centre(), perturbed)
         }));
         let boolean = Boolean {
             sources: &sources,
             growth,
         };
-        let mut result = union_of(&mut husks, &boolean)?;
+        let mut result = union_of(&mut operands, &boolean)?;
         if !kept.is_empty() {
             result = boolean.apply(Operation::Difference, &whole, &result)?;
         }
-        let points = Vec::from_iter(result.points.iter().map(|point| point.home));
-        tidy(&points, &mut result.faces, SLIVER * self.size);
+        let points = Vec::from_iter(result.points.iter().map(|point| point.original));
+        remove_slivers(&points, &mut result.faces, SLIVER * self.size);
         let mut mesh = sources.mesh(points, &result.faces);
         for (triangle, _) in (mesh.triangles.iter_mut().zip(&result.faces))
             .filter(|(_, face)| own > 0 && face.source >= own)
@@ -160,17 +165,20 @@ impl Combiner {
     }
 }
 
-/// Neighbours first, so that each face takes part in few booleans.
-fn union_of(husks: &mut [(glam::DVec3, Husk)], boolean: &Boolean) -> Option<Husk> {
-    if let [(_, only)] = husks {
+/// Unites neighbours first, so that each face takes part in few booleans.
+fn union_of(
+    operands: &mut [(glam::DVec3, PerturbedMesh)],
+    boolean: &Boolean,
+) -> Option<PerturbedMesh> {
+    if let [(_, only)] = operands {
         return Some(std::mem::take(only));
     }
-    let (low, high) = halve(husks, husks.len() / 2, |husk| husk.0);
+    let (low, high) = halve(operands, operands.len() / 2, |perturbed| perturbed.0);
     let (low, high) = rayon::join(|| union_of(low, boolean), || union_of(high, boolean));
     boolean.apply(Operation::Union, &low?, &high?)
 }
 
-/// Whether an edge of the surface crosses the other, or it lies inside.
+/// Whether an edge of one surface crosses the other, or the first lies inside the other.
 fn reaches_into(own: &Probe, (bounds, other): &(Bounds, Probe)) -> bool {
     let crosses = |triangle: u32| {
         let corners = own.triangles[triangle as usize];

@@ -1,7 +1,7 @@
-//! Closed surfaces as the booleans see them: a hair away from where they belong.
+//! Perturbed operands for the booleans.
 //!
-//! Real models are full of faces that lie flush, which no exact test can sort. So each shell is
-//! grown by a tiny amount of its own, the booleans work on that, and the result is put back.
+//! Real models are full of coplanar faces, which no exact test can sort. So each shell is offset by
+//! a tiny amount of its own, the booleans work on that, and the result is put back.
 
 use glam::{DVec3, Vec2, Vec3};
 
@@ -17,18 +17,18 @@ use crate::{
 #[derive(Clone, Copy)]
 pub struct Point {
     pub grown: DVec3,
-    pub home: DVec3,
+    pub original: DVec3,
 }
 
 #[derive(Clone, Copy)]
 pub struct Face {
     pub corners: [u32; 3],
-    /// In `Sources`.
+    /// An index into `Sources`.
     pub source: u32,
 }
 
 #[derive(Clone, Default)]
-pub struct Husk {
+pub struct PerturbedMesh {
     pub points: Vec<Point>,
     pub faces: Vec<Face>,
 }
@@ -44,7 +44,7 @@ pub struct Source {
     shading: Shading,
 }
 
-/// Each position, moved out by one to two times `growth`.
+/// The positions, each offset outward by one to two times `growth`.
 pub fn grown(mesh: &Mesh, growth: f64, random: &mut Random) -> Vec<DVec3> {
     let (growth, shift) = (
         growth * (1.0 + random.unit()),
@@ -57,7 +57,7 @@ pub fn grown(mesh: &Mesh, growth: f64, random: &mut Random) -> Vec<DVec3> {
 }
 
 impl Sources {
-    pub fn husk(&mut self, mesh: &Mesh, growth: f64, random: &mut Random) -> Husk {
+    pub fn perturb(&mut self, mesh: &Mesh, growth: f64, random: &mut Random) -> PerturbedMesh {
         let face = |(triangle, source): (&Triangle, u32)| Face {
             corners: triangle.vertices,
             source,
@@ -75,8 +75,10 @@ impl Sources {
             triangle,
         }));
         let points = grown(mesh, growth, random).into_iter().zip(&mesh.positions);
-        Husk {
-            points: points.map(|(grown, &home)| Point { grown, home }).collect(),
+        PerturbedMesh {
+            points: points
+                .map(|(grown, &original)| Point { grown, original })
+                .collect(),
             faces,
         }
     }
@@ -101,7 +103,7 @@ impl Sources {
     }
 }
 
-impl Husk {
+impl PerturbedMesh {
     pub fn bounds(&self) -> Bounds {
         Bounds::of(self.points.iter().map(|point| point.grown))
     }

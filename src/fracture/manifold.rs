@@ -1,4 +1,4 @@
-//! Parts a piece from itself where it touches along an edge or at a point.
+//! Splits the non-manifold edges and vertices at which a piece touches itself.
 //!
 //! Such a piece is closed, but a tool that welds by position finds four faces on one edge.
 
@@ -15,45 +15,48 @@ use crate::{
     },
 };
 
-/// Points that are nearer, as a share of their coordinates, may be one in f32.
-const NEAREST: f64 = 3e-7;
+/// Points that are nearer than this fraction of their coordinates may be one in f32.
+const F32_RESOLUTION: f64 = 3e-7;
 /// Some tools weld within a fixed 1e-8.
 const MIN_GAP: f64 = 2e-8;
-/// As a share of the piece's volume over its size squared, so that a film keeps its shape.
-const FARTHEST_NUDGE: f64 = 0.01;
+/// The largest gap, as a fraction of the piece's volume over its size squared, so that a film keeps
+/// its shape.
+const MAX_GAP: f64 = 0.01;
 const MAX_PASSES: usize = 12;
-/// No row of points is likely to lie across this.
+/// A sweep direction that no row of points is likely to lie across.
 const OBLIQUE: DVec3 = DVec3::new(0.613, 0.547, 0.569);
 
 pub fn part_pinches(fragment: &mut Fragment, corners: &mut Corners) {
     let bounds = Bounds::of(corners.points.iter().copied());
-    let nearest = (NEAREST * bounds.min.abs().max(bounds.max.abs()).max_element())
+    let nearest = (F32_RESOLUTION * bounds.min.abs().max(bounds.max.abs()).max_element())
         .max(MIN_GAP)
-        .min(FARTHEST_NUDGE * fragment.mass.mass / bounds.diagonal().powi(2));
+        .min(MAX_GAP * fragment.mass.mass / bounds.diagonal().powi(2));
     for _ in 0..MAX_PASSES {
-        if !split_crowded_edges(&mut fragment.surface, corners) {
+        if !split_non_manifold_edges(&mut fragment.surface, corners) {
             break;
         }
     }
     let mut random = Random::new(0);
     for _ in 0..MAX_PASSES {
-        let crowded = crowded_points(&corners.points, nearest);
-        if crowded.is_empty() {
+        let coincident = coincident_points(&corners.points, nearest);
+        if coincident.is_empty() {
             break;
         }
-        for &point in &crowded {
+        for &point in &coincident {
             corners.points[point as usize] += random.direction() * (3.0 * nearest);
         }
         let vertices = fragment.surface.positions.iter_mut().zip(&corners.point_of);
-        for (position, &point) in vertices.filter(|vertex| crowded.binary_search(vertex.1).is_ok())
+        for (position, &point) in
+            vertices.filter(|vertex| coincident.binary_search(vertex.1).is_ok())
         {
             *position = (corners.points[point as usize] - fragment.mass.centre).as_vec3();
         }
     }
 }
 
-/// Gives a pair of the faces on each such edge a point of their own. Returns whether it found any.
-fn split_crowded_edges(surface: &mut Surface, corners: &mut Corners) -> bool {
+/// Gives a pair of the faces on each non-manifold edge a point of their own. Returns whether it
+/// found any.
+fn split_non_manifold_edges(surface: &mut Surface, corners: &mut Corners) -> bool {
     let mut sides = Vec::with_capacity(3 * surface.triangles.len());
     for (index, triangle) in surface.triangles.iter().enumerate() {
         let edges = edges_of(
@@ -118,7 +121,7 @@ fn halve(surface: &mut Surface, index: usize, side: usize) {
 }
 
 /// One of each two that are nearer than `nearest`, in order.
-fn crowded_points(points: &[DVec3], nearest: f64) -> Vec<u32> {
+fn coincident_points(points: &[DVec3], nearest: f64) -> Vec<u32> {
     let mut order = Vec::from_iter(
         points
             .iter()
@@ -134,11 +137,11 @@ fn crowded_points(points: &[DVec3], nearest: f64) -> Vec<u32> {
             .take_while(|other| height - other.0 < nearest);
         before.any(|other| other.1.distance(at) < nearest)
     };
-    let mut crowded = Vec::from_iter(
+    let mut coincident = Vec::from_iter(
         (0..order.len())
             .filter(is_crowded)
             .map(|place| order[place].2),
     );
-    crowded.sort_unstable();
-    crowded
+    coincident.sort_unstable();
+    coincident
 }

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use glam::{DVec3, Vec3};
 
 use super::{
-    Cracks, Shard,
-    field::{Field, ease},
-    tiling::{Tile, Tiling},
+    Cracks, PieceSurface,
+    field::{DisplacementField, smoothstep},
+    triangulation::{PatchTriangle, Triangulation},
 };
 use crate::{
     fracture::Corners,
@@ -26,72 +26,84 @@ struct Patch {
     shading: Shading,
     like: SurfaceTriangle,
     normal: DVec3,
-    /// Of its largest triangle.
+    /// The area and width of the patch's largest triangle.
     area: f64,
     width: f64,
 }
 
 /// The lines where inner faces meet outer ones.
-struct Rim {
+struct CrackLines {
     edges: Vec<[DVec3; 2]>,
     tree: BoxTree,
 }
 
-pub fn rework(shard: &mut Shard, cracks: &Cracks, field: &Field, resolution: f64) {
-    let (tiles, patches) = find_patches(shard);
-    let mut tiling = Tiling::new(std::mem::take(&mut shard.corners.points), tiles);
+pub fn roughen_piece(
+    piece: &mut PieceSurface,
+    cracks: &Cracks,
+    field: &DisplacementField,
+    resolution: f64,
+) {
+    let (triangles, patches) = find_patches(piece);
+    let mut triangulation =
+        Triangulation::new(std::mem::take(&mut piece.corners.points), triangles);
     let inner_sides = |sides: [u32; 2]| {
         sides
             .iter()
             .filter(|&&patch| patches[patch as usize].like.inner)
             .count()
     };
-    let mut rim = Vec::new();
-    for [mut from, to] in tiling.edges() {
-        let Some(sides) = tiling
+    let mut crack_lines = Vec::new();
+    for [mut from, to] in triangulation.edges() {
+        let Some(sides) = triangulation
             .patches_beside([from, to])
             .filter(|&sides| sides[0] != sides[1] && inner_sides(sides) > 0)
         else {
             continue;
         };
-        rim.extend((inner_sides(sides) == 1).then(|| tiling.ends([from, to])));
-        for junction in cracks.on(tiling.ends([from, to])) {
-            from = tiling.split([from, to], junction).unwrap_or(from);
+        crack_lines.extend((inner_sides(sides) == 1).then(|| triangulation.ends([from, to])));
+        for junction in cracks.on(triangulation.ends([from, to])) {
+            from = triangulation.split([from, to], junction).unwrap_or(from);
         }
     }
-    let rim = Rim {
-        tree: BoxTree::new(rim.iter().map(|&ends| Bounds::of(ends))),
-        edges: rim,
+    let crack_lines = CrackLines {
+        tree: BoxTree::new(crack_lines.iter().map(|&ends| Bounds::of(ends))),
+        edges: crack_lines,
     };
     let longest = |middle: DVec3, sides: [u32; 2]| match inner_sides(sides) {
-        0 => resolution + GRADING * rim.distance(middle, f64::INFINITY),
+        0 => resolution + GRADING * crack_lines.distance(middle, f64::INFINITY),
         _ => resolution,
     };
-    tiling.refine(longest, resolution);
-    let mut is_inner = vec![false; tiling.points.len()];
-    for tile in tiling
-        .tiles
+    triangulation.refine(longest, resolution);
+    let mut is_inner = vec![false; triangulation.points.len()];
+    for triangle in triangulation
+        .triangles
         .iter()
-        .filter(|tile| patches[tile.patch as usize].like.inner)
+        .filter(|triangle| patches[triangle.patch as usize].like.inner)
     {
-        tile.corners
+        triangle
+            .corners
             .iter()
             .for_each(|&corner| is_inner[corner as usize] = true);
     }
-    let moved = tiling.points.iter().zip(is_inner).map(|(&at, is_inner)| {
-        match (is_inner, rim.distance(at, field.drag())) {
-            (true, _) => field.moved(at, 1.0),
-            (false, distance) if distance < field.drag() => {
-                field.moved(at, 1.0 - ease(distance / field.drag()))
-            }
-            _ => at,
-        }
-    });
-    (*shard.surface, *shard.corners) = dress(&tiling, moved.collect(), &patches, shard.centre);
+    let moved = triangulation
+        .points
+        .iter()
+        .zip(is_inner)
+        .map(
+            |(&at, is_inner)| match (is_inner, crack_lines.distance(at, field.slide_range())) {
+                (true, _) => field.moved(at, 1.0),
+                (false, distance) if distance < field.slide_range() => {
+                    field.moved(at, 1.0 - smoothstep(distance / field.slide_range()))
+                }
+                _ => at,
+            },
+        );
+    (*piece.surface, *piece.corners) =
+        build_surface(&triangulation, moved.collect(), &patches, piece.centre);
 }
 
-impl Rim {
-    /// At most `reach`.
+impl CrackLines {
+    /// The distance to the nearest crack line, clamped to `reach`.
     fn distance(&self, point: DVec3, reach: f64) -> f64 {
         let square = |edge: u32| {
             Some(nearest_on_segment(self.edges[edge as usize], point).distance_squared(point))
@@ -103,10 +115,10 @@ impl Rim {
 }
 
 fn find_patches(
-    Shard {
+    PieceSurface {
         surface, corners, ..
-    }: &Shard,
-) -> (Vec<Tile>, Vec<Patch>) {
+    }: &PieceSurface,
+) -> (Vec<PatchTriangle>, Vec<Patch>) {
     let at = |vertex: u32| corners.points[corners.point_of[vertex as usize] as usize];
     let own = Vec::from_iter(surface.triangles.iter().map(|&like| {
         let (points @ [a, b, c], vertices) = (
@@ -148,15 +160,15 @@ fn find_patches(
         }
     }
     let (patch_of, count) = sets.into_labels();
-    let tile = |(patch, &number): (&Patch, &u32)| Tile {
+    let triangle = |(patch, &number): (&Patch, &u32)| PatchTriangle {
         corners: patch
             .like
             .vertices
             .map(|vertex| corners.point_of[vertex as usize]),
         patch: number,
     };
-    let mut tiles = Vec::from_iter(own.iter().zip(&patch_of).map(tile));
-    tiles.retain(|tile| edges_of(tile.corners).iter().all(|[a, b]| a != b));
+    let mut triangles = Vec::from_iter(own.iter().zip(&patch_of).map(triangle));
+    triangles.retain(|triangle| edges_of(triangle.corners).iter().all(|[a, b]| a != b));
     let mut patches: Vec<Patch> = Vec::with_capacity(count);
     for (patch, number) in own.into_iter().zip(patch_of) {
         match patches.get_mut(number as usize) {
@@ -165,21 +177,22 @@ fn find_patches(
             None => patches.push(patch),
         }
     }
-    (tiles, patches)
+    (triangles, patches)
 }
 
-fn dress(
-    tiling: &Tiling,
+fn build_surface(
+    triangulation: &Triangulation,
     points: Vec<DVec3>,
     patches: &[Patch],
     centre: DVec3,
 ) -> (Surface, Corners) {
     let (mut surface, mut point_of, mut known) = (Surface::default(), Vec::new(), HashMap::new());
-    for tile in &tiling.tiles {
-        let patch = &patches[tile.patch as usize];
-        let vertices = tile.corners.map(|point| {
-            *known.entry((point, tile.patch)).or_insert_with(|| {
-                let (before, after) = (tiling.points[point as usize], points[point as usize]);
+    for triangle in &triangulation.triangles {
+        let patch = &patches[triangle.patch as usize];
+        let vertices = triangle.corners.map(|point| {
+            *known.entry((point, triangle.patch)).or_insert_with(|| {
+                let (before, after) =
+                    (triangulation.points[point as usize], points[point as usize]);
                 // A texture stays where it was, unless that is far beyond what the patch says of it.
                 let mapped = if after.distance(before) < 4.0 * patch.width {
                     after
@@ -203,7 +216,8 @@ fn dress(
             })
         });
         if patch.like.inner {
-            let normal = area_normal(tile.corners.map(|point| points[point as usize])).as_vec3();
+            let normal =
+                area_normal(triangle.corners.map(|point| points[point as usize])).as_vec3();
             vertices
                 .iter()
                 .for_each(|&vertex| surface.normals[vertex as usize] += normal);

@@ -1,20 +1,20 @@
-//! Removes the slivers that a boolean leaves where faces lay flush. The surface stays closed.
+//! Removes the slivers that a boolean leaves where faces were coplanar. The surface stays closed.
 
 use std::collections::{HashMap, HashSet};
 
 use glam::DVec3;
 
-use super::husk::Face;
+use super::perturb::Face;
 use crate::mesh::{
     DisjointSets, area_normal,
     edges::{Edge, edges_of, undirected},
 };
 
-/// Each mends what the last one brought together. Slivers that are left do no harm.
+/// Each pass repairs what the last one brought together. Slivers that are left do no harm.
 const MAX_PASSES: usize = 40;
 
-/// Anything narrower than `width` goes.
-pub fn tidy(points: &[DVec3], faces: &mut Vec<Face>, width: f64) {
+/// Removes anything narrower than `width`, by edge collapses and flips.
+pub fn remove_slivers(points: &[DVec3], faces: &mut Vec<Face>, width: f64) {
     for _ in 0..MAX_PASSES {
         collapse_short_edges(points, faces, width);
         cancel_folds(faces);
@@ -43,7 +43,7 @@ fn collapse_short_edges(points: &[DVec3], faces: &mut Vec<Face>, width: f64) {
     });
 }
 
-/// Pairs of faces that lie back to back.
+/// Removes pairs of faces that lie back to back.
 fn cancel_folds(faces: &mut Vec<Face>) {
     let key = |mut corners: [u32; 3]| {
         let lowest = (0..3).min_by_key(|&corner| corners[corner]).unwrap_or(0);
@@ -130,7 +130,7 @@ fn flip_flat_faces(points: &[DVec3], faces: &mut [Face], width: f64) -> bool {
     !changed.is_empty()
 }
 
-/// Shells and cavities with no thickness.
+/// Removes shells and cavities that have no thickness.
 fn drop_films(points: &[DVec3], faces: &mut Vec<Face>, width: f64) {
     let mut shells = DisjointSets::new(points.len());
     for &Face {

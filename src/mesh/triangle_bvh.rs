@@ -1,5 +1,5 @@
-//! Questions about a set of triangles: rays along an axis, of which none slips between two, and
-//! nearest points.
+//! Queries on a set of triangles: nearest points, and rays along an axis. The rays are watertight,
+//! by exact orientation predicates (Shewchuk 1997).
 
 use glam::DVec3;
 use robust::{Coord, orient2d};
@@ -47,7 +47,7 @@ impl Probe {
         groups
     }
 
-    /// How many times a closed surface wraps the point.
+    /// The winding number of a closed surface about the point.
     pub fn winding(&self, point: DVec3) -> i32 {
         let mut winding = 0;
         self.cast(point, 0, 1.0, |_, _, leaves| {
@@ -95,7 +95,8 @@ fn pierce(corners: [DVec3; 3], point: DVec3, axis: usize) -> Option<(f64, bool)>
     let ([a, b, c], point) = (corners.map(flatten), flatten(point));
     let side = |from: Coord<f64>, to: Coord<f64>| {
         let area = orient2d(from, to, point);
-        // A line through an edge is nudged off it, the same way for both of its triangles.
+        // A line through an edge is perturbed off it symbolically, the same way for both of the
+        // edge's triangles.
         let on_left = (area, from.y - to.y, to.x - from.x) > (0.0, 0.0, 0.0);
         (area, on_left)
     };

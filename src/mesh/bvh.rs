@@ -68,7 +68,8 @@ impl BoxTree {
         }
     }
 
-    /// The nearest item within `reach`, and its distance. `square` gives an item's distance squared.
+    /// The nearest item within `reach`, and its distance. `square` gives an item's squared
+    /// distance.
     pub fn nearest(
         &self,
         point: DVec3,
@@ -98,7 +99,7 @@ impl BoxTree {
         found.map(|item| (item, limit.sqrt()))
     }
 
-    /// The items whose boxes meet this one.
+    /// The items whose boxes overlap `bounds`.
     pub fn meeting(&self, bounds: &Bounds) -> Vec<u32> {
         let mut items = Vec::new();
         self.search(|other| other.overlaps(bounds), |item| items.push(item));
@@ -116,7 +117,7 @@ impl BoxTree {
     }
 }
 
-/// Orders the items of `leaves` leaves by halving along the longest side.
+/// Orders the items of `leaves` leaves by median splits along the longest axis.
 fn arrange(
     items: &mut [(Bounds, u32)],
     first_leaf: usize,
@@ -146,11 +147,12 @@ pub fn halve<T>(items: &mut [T], middle: usize, at: impl Fn(&T) -> DVec3) -> (&m
     items.split_at_mut(middle)
 }
 
-/// Items in order of their distance from a point, to six digits.
+/// A best-first traversal: items in order of their distance from a point, to six digits.
 pub struct NearestFirst<'a> {
     tree: &'a BoxTree,
     point: DVec3,
-    /// The squared distance in the high half, and a node or an item's place in the low half.
+    /// Entries with the squared distance in the high half, and a node or an item's index in the low
+    /// half.
     queue: BinaryHeap<Reverse<u64>>,
 }
 

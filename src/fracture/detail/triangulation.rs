@@ -1,7 +1,8 @@
-//! Refines a closed surface by halving its longest edge, and keeps each flat patch Delaunay.
+//! Refines a closed surface by longest-edge bisection, and keeps each flat patch Delaunay by edge
+//! flips (Lawson 1977).
 //!
-//! The result depends on a patch's outline and not on how it was tiled. Lengths and angles are
-//! measured in a slightly skewed space, which settles the ties that boxes are full of.
+//! The result depends on a patch's outline and not on how it was triangulated. Lengths and angles
+//! are measured in a slightly skewed space, which settles the ties that boxes are full of.
 
 use std::collections::{BinaryHeap, HashMap, HashSet};
 
@@ -13,46 +14,47 @@ const SKEW: DMat3 =
     DMat3::from_cols_array(&[1.0, 0.013, 0.021, 0.017, 1.009, 0.007, 0.003, 0.029, 0.987]);
 
 #[derive(Clone, Copy)]
-pub struct Tile {
+pub struct PatchTriangle {
     pub corners: [u32; 3],
     pub patch: u32,
 }
 
-pub struct Tiling {
+pub struct Triangulation {
     pub points: Vec<DVec3>,
-    pub tiles: Vec<Tile>,
-    tile_at: HashMap<Edge, u32>,
-    /// Where more than two tiles meet.
+    pub triangles: Vec<PatchTriangle>,
+    triangle_at: HashMap<Edge, u32>,
+    /// Non-manifold edges, where more than two triangles meet.
     frozen: HashSet<Edge>,
     /// Edges that may be too long, the longest on top.
     queue: BinaryHeap<(u64, Edge)>,
 }
 
-impl Tiling {
-    pub fn new(points: Vec<DVec3>, tiles: Vec<Tile>) -> Self {
-        let (mut tile_at, mut frozen) = (HashMap::with_capacity(12 * tiles.len()), HashSet::new());
-        for (tile, index) in tiles.iter().zip(0..) {
-            for edge in edges_of(tile.corners) {
-                frozen.extend(tile_at.insert(edge, index).map(|_| undirected(edge)));
+impl Triangulation {
+    pub fn new(points: Vec<DVec3>, triangles: Vec<PatchTriangle>) -> Self {
+        let (mut triangle_at, mut frozen) =
+            (HashMap::with_capacity(12 * triangles.len()), HashSet::new());
+        for (triangle, index) in triangles.iter().zip(0..) {
+            for edge in edges_of(triangle.corners) {
+                frozen.extend(triangle_at.insert(edge, index).map(|_| undirected(edge)));
             }
         }
-        let mut tiling = Self {
+        let mut triangulation = Self {
             points,
-            tiles,
-            tile_at,
+            triangles,
+            triangle_at,
             frozen,
             queue: BinaryHeap::new(),
         };
-        let edges = tiling.edges();
-        edges.iter().for_each(|&edge| tiling.enqueue(edge));
-        tiling.flip(edges);
-        tiling
+        let edges = triangulation.edges();
+        edges.iter().for_each(|&edge| triangulation.enqueue(edge));
+        triangulation.flip(edges);
+        triangulation
     }
 
     pub fn edges(&self) -> Vec<Edge> {
-        self.tiles
+        self.triangles
             .iter()
-            .flat_map(|tile| edges_of(tile.corners))
+            .flat_map(|triangle| edges_of(triangle.corners))
             .filter(|[a, b]| a < b)
             .collect()
     }
@@ -61,13 +63,13 @@ impl Tiling {
         edge.map(|end| self.points[end as usize])
     }
 
-    /// On its left and right: each tile, with its third corner.
+    /// The triangles on an edge's left and right, each with its third corner.
     fn beside(&self, [a, b]: Edge) -> Option<[(u32, u32); 2]> {
         let side = |edge: Edge| {
-            let index = *self.tile_at.get(&edge)?;
+            let index = *self.triangle_at.get(&edge)?;
             Some((
                 index,
-                *self.tiles[index as usize]
+                *self.triangles[index as usize]
                     .corners
                     .iter()
                     .find(|corner| !edge.contains(corner))?,
@@ -80,11 +82,11 @@ impl Tiling {
     pub fn patches_beside(&self, edge: Edge) -> Option<[u32; 2]> {
         Some(
             self.beside(edge)?
-                .map(|(tile, _)| self.tiles[tile as usize].patch),
+                .map(|(triangle, _)| self.triangles[triangle as usize].patch),
         )
     }
 
-    /// Until no edge is longer than `longest` allows for its middle and its two patches.
+    /// Splits edges until none is longer than `longest` allows for its middle and its two patches.
     pub fn refine(&mut self, longest: impl Fn(DVec3, [u32; 2]) -> f64, shortest: f64) {
         while let Some((length, edge)) = self.queue.pop() {
             let ([from, to], length) = (self.ends(edge), f64::from_bits(length));
@@ -100,16 +102,16 @@ impl Tiling {
         }
     }
 
-    /// Returns the new point.
+    /// Splits an edge, and returns the new point.
     pub fn split(&mut self, edge @ [a, b]: Edge, at: DVec3) -> Option<u32> {
         let [(left, c), (right, d)] = self.beside(edge).filter(|sides| sides[0].1 != sides[1].1)?;
         let middle = self.points.len() as u32;
         self.points.push(at);
         self.forget(edge);
-        for (tile, [from, to, apex]) in [(left, [a, b, c]), (right, [b, a, d])] {
-            self.tiles.push(self.tiles[tile as usize]);
-            self.set(tile, [from, middle, apex]);
-            self.set(self.tiles.len() as u32 - 1, [middle, to, apex]);
+        for (triangle, [from, to, apex]) in [(left, [a, b, c]), (right, [b, a, d])] {
+            self.triangles.push(self.triangles[triangle as usize]);
+            self.set(triangle, [from, middle, apex]);
+            self.set(self.triangles.len() as u32 - 1, [middle, to, apex]);
         }
         [a, b, c, d]
             .into_iter()
@@ -134,9 +136,9 @@ impl Tiling {
             let Some([(left, c), (right, d)]) = self.beside(edge) else {
                 continue;
             };
-            if self.tiles[left as usize].patch == self.tiles[right as usize].patch
+            if self.triangles[left as usize].patch == self.triangles[right as usize].patch
                 && self.is_better_across(edge, [c, d])
-                && !self.tile_at.contains_key(&[c, d])
+                && !self.triangle_at.contains_key(&[c, d])
             {
                 self.forget(edge);
                 self.set(left, [a, d, c]);
@@ -147,7 +149,7 @@ impl Tiling {
         }
     }
 
-    /// Whether the angles that face the edge sum to more than a straight one.
+    /// The Delaunay test: whether the angles that face the edge sum to more than a straight one.
     fn is_better_across(&self, edge: Edge, across: Edge) -> bool {
         let [(cos_c, sin_c), (cos_d, sin_d)] = self.ends(across).map(|apex| {
             let [a, b] = self
@@ -165,13 +167,13 @@ impl Tiling {
     }
 
     fn forget(&mut self, [a, b]: Edge) {
-        self.tile_at.remove(&[a, b]);
-        self.tile_at.remove(&[b, a]);
+        self.triangle_at.remove(&[a, b]);
+        self.triangle_at.remove(&[b, a]);
     }
 
-    fn set(&mut self, tile: u32, corners: [u32; 3]) {
-        self.tiles[tile as usize].corners = corners;
-        self.tile_at
-            .extend(edges_of(corners).map(|edge| (edge, tile)));
+    fn set(&mut self, triangle: u32, corners: [u32; 3]) {
+        self.triangles[triangle as usize].corners = corners;
+        self.triangle_at
+            .extend(edges_of(corners).map(|edge| (edge, triangle)));
     }
 }

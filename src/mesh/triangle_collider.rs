@@ -1,4 +1,4 @@
-//! A mesh that collides as its own triangles. It need not be closed or consistently wound.
+//! A triangle-mesh collider. The mesh need not be closed or consistently wound.
 
 use std::{collections::HashMap, f32::consts::PI};
 
@@ -11,32 +11,32 @@ use super::{
 };
 use crate::base::math::MassProperties;
 
-/// An open sheet weighs as if it were this thick, as a share of its size.
+/// An open mesh weighs as if it were this thick, as a fraction of its size.
 const THICKNESS: f64 = 1e-3;
-/// Corners nearer to each other than this share of its size are one corner.
+/// Corners nearer to each other than this fraction of the mesh's size are one corner.
 const SAME_CORNER: f64 = 1e-7;
 
 #[derive(Serialize, Deserialize)]
 pub struct Sheet {
-    /// At density 1.
+    /// Mass properties at density 1.
     pub mass: MassProperties,
-    /// Relative to the centre of mass.
+    /// The triangles, relative to the centre of mass.
     pub facets: Vec<Facet>,
     pub surface: Surface,
 }
 
-/// A triangle that knows how its neighbours lie, so that nothing snags on the edges between them.
+/// A triangle with the angles to its neighbours, so that internal edges give no ghost contacts.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Facet {
     pub corners: [Vec3; 3],
-    /// For the edge from each corner: the angle by which the surface falls away beyond it, seen
-    /// from the front. It is negative where the surface rises, and `FREE_EDGE` where it ends.
+    /// The angle by which the surface falls away beyond the edge from each corner, seen from the
+    /// front. It is negative where the surface rises, and `FREE_EDGE` where it ends.
     pub bends: [f32; 3],
 }
 
 impl Facet {
     pub const FREE_EDGE: f32 = PI;
-    /// A normal may lean this much further over an edge than the surface does.
+    /// A normal may lean this many radians further over an edge than the surface does.
     pub const SLACK: f32 = 0.01;
 
     pub fn normal(&self) -> Vec3 {
@@ -61,7 +61,7 @@ impl Facet {
 }
 
 impl Sheet {
-    /// `None` where no triangle has any area.
+    /// Returns `None` where no triangle has any area.
     pub fn new(mesh: &Mesh) -> Option<Self> {
         let size = mesh.bounds().diagonal();
         let has_area = |triangle: &&Triangle| {
