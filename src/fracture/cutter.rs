@@ -21,7 +21,7 @@ use super::{
     piece::Piece,
     polyhedron::{Clipper, Origin, Plane, Polyhedron},
 };
-use crate::mesh::{Bounds, Tracer, halve};
+use crate::mesh::{Bounds, LoopTracer, halve};
 
 /// Clipping to a box costs more than it saves for a group this small.
 const MIN_GROUP: usize = 3;
@@ -38,7 +38,7 @@ pub struct Cutter<'a> {
 pub struct Scratch {
     pub convex: ConvexCell,
     pub clipper: Clipper,
-    pub tracer: Tracer,
+    pub tracer: LoopTracer,
 }
 
 impl Scratch {
@@ -46,7 +46,7 @@ impl Scratch {
         Self {
             convex: ConvexCell::new(tolerance),
             clipper: Clipper::new(tolerance),
-            tracer: Tracer::default(),
+            tracer: LoopTracer::default(),
         }
     }
 }

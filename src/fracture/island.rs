@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::polyhedron::{Origin, Polyhedron, Renumbering};
 use crate::mesh::{
-    DisjointSets, Moments, Probe, Tracer,
+    DisjointSets, LoopTracer, Moments, Probe,
     triangulate::{sides, triangulate},
 };
 
@@ -31,7 +31,7 @@ pub struct Island {
 }
 
 impl Island {
-    pub fn all_of(shape: &Polyhedron, tracer: &mut Tracer) -> Vec<Self> {
+    pub fn all_of(shape: &Polyhedron, tracer: &mut LoopTracer) -> Vec<Self> {
         let whole = Self::triangulated(shape, tracer);
         // Walls alone bound a convex cell.
         if (shape.faces.iter()).all(|face| matches!(face.origin, Origin::Wall(_)))
@@ -54,7 +54,7 @@ impl Island {
         whole.divide(count, |point| island_of[shell_of[point as usize] as usize])
     }
 
-    fn triangulated(shape: &Polyhedron, tracer: &mut Tracer) -> Self {
+    fn triangulated(shape: &Polyhedron, tracer: &mut LoopTracer) -> Self {
         let mut triangulated = Self {
             shape: shape.with_no_faces(),
             triangles: Vec::with_capacity(2 * shape.points.len()),
@@ -143,7 +143,7 @@ impl Island {
     pub fn moments(&self) -> Moments {
         let mut moments = Moments::about(self.shape.points[0]);
         for triangle in &self.triangles {
-            moments.add_cone(triangle.at(&self.shape.points));
+            moments.add_tetrahedron(triangle.at(&self.shape.points));
         }
         moments
     }

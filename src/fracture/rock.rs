@@ -71,7 +71,7 @@ impl Rock {
             .for_each(|(fragment, corners)| {
                 let mut moments = Moments::about(fragment.mass.centre);
                 for triangle in &fragment.surface.triangles {
-                    moments.add_cone(
+                    moments.add_tetrahedron(
                         triangle.vertices.map(|vertex| {
                             corners.points[corners.point_of[vertex as usize] as usize]
                         }),

@@ -30,7 +30,7 @@ fn spread(solid: &Solid) -> DMat3 {
     solid
         .mesh()
         .all_corners()
-        .for_each(|corners| moments.add_cone(corners));
+        .for_each(|corners| moments.add_tetrahedron(corners));
     let spread = moments.spread();
     spread / spread.diagonal().max_element()
 }

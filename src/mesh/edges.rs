@@ -29,7 +29,7 @@ pub fn cancel_twins(edges: &mut Vec<Edge>) {
 }
 
 /// The boundary: the edges that have no twin. A closed surface has none.
-pub fn rim_of(triangles: impl Iterator<Item = [u32; 3]>) -> Vec<Edge> {
+pub fn boundary_of(triangles: impl Iterator<Item = [u32; 3]>) -> Vec<Edge> {
     let mut edges = triangles.flat_map(edges_of).collect();
     cancel_twins(&mut edges);
     edges
@@ -60,6 +60,6 @@ pub fn loops(edges: &[Edge]) -> Vec<Vec<u32>> {
 }
 
 /// The edges of a loop.
-pub fn round(ring: &[u32]) -> impl Iterator<Item = Edge> + Clone {
+pub fn loop_edges(ring: &[u32]) -> impl Iterator<Item = Edge> + Clone {
     (0..ring.len()).map(|index| [ring[index], ring[(index + 1) % ring.len()]])
 }

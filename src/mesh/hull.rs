@@ -119,7 +119,7 @@ impl Hull {
     pub fn mass_properties(&self, density: f64) -> MassProperties {
         let mut moments = Moments::about(self.vertices[0].as_dvec3());
         for triangle in self.faces().flat_map(|face| self.triangles(face)) {
-            moments.add_cone(triangle);
+            moments.add_tetrahedron(triangle);
         }
         moments.mass_properties(density)
     }

@@ -75,7 +75,7 @@ impl Inspection {
     }
 
     /// The mesh with its triangles on shared vertices, and each shell wound one way.
-    pub fn knitted(&self) -> Mesh {
+    pub fn welded_mesh(&self) -> Mesh {
         let mut mesh = Mesh::joined([&self.mesh]);
         super::solid::share_vertices(&mut mesh, &self.welding);
         for (triangle, _) in (mesh.triangles.iter_mut().zip(&self.shells.flipped)).filter(|t| *t.1)

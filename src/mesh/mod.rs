@@ -39,7 +39,7 @@ pub use read::{
     Animation, NamedFile, NodePath, TextureFolders, is_mesh_file, named_files, read_mesh,
     read_mesh_with_textures, read_points, read_polyline,
 };
-pub use regions::Tracer;
+pub use regions::LoopTracer;
 pub use sets::DisjointSets;
 pub use shading::Shading;
 pub use solid::Solid;

@@ -26,7 +26,7 @@ impl Moments {
 
     /// Adds the signed tetrahedron between the origin and a triangle of the boundary.
     #[inline]
-    pub fn add_cone(&mut self, [a, b, c]: [DVec3; 3]) {
+    pub fn add_tetrahedron(&mut self, [a, b, c]: [DVec3; 3]) {
         let [a, b, c] = [a - self.origin, b - self.origin, c - self.origin];
         self.add_simplex([a, b, c], a.dot(b.cross(c)) * (1.0 / 6.0), 4.0);
     }

@@ -7,7 +7,7 @@ use glam::{DAffine3, DVec2, DVec3, Vec2};
 use super::{
     Bounds, Solid, area_normal,
     soup::{Mesh, Vertex},
-    triangulate::{Corner, flattening, sides, triangulate},
+    triangulate::{Corner, projection_along, sides, triangulate},
 };
 
 /// A sphere with this many meridians lacks 0.4% of its volume.
@@ -47,7 +47,7 @@ impl Solid {
         let positions = mesh.positions.clone();
         let mut add_face = |corners: &[u32]| {
             let at = |corner: u32| positions[corner as usize];
-            let flatten = flattening(area_normal([0, 1, 2].map(|index| at(corners[index]))));
+            let flatten = projection_along(area_normal([0, 1, 2].map(|index| at(corners[index]))));
             let vertex = |&position: &u32| Vertex {
                 position,
                 uv: flatten(at(position)).as_vec2(),

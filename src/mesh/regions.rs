@@ -6,13 +6,13 @@ use glam::{DVec2, DVec3};
 
 use super::{
     edges::Edge,
-    triangulate::{Corner, flattening, sides},
+    triangulate::{Corner, projection_along, sides},
 };
 
 const NONE: u32 = u32::MAX;
 
 #[derive(Default)]
-pub struct Tracer {
+pub struct LoopTracer {
     /// The head of each point's list of untraced edges that leave it.
     first_from: Vec<u32>,
     next_from: Vec<u32>,
@@ -20,7 +20,7 @@ pub struct Tracer {
     rings: Vec<Range<usize>>,
 }
 
-impl Tracer {
+impl LoopTracer {
     /// Visits each connected region as its outline and its holes.
     pub fn trace(
         &mut self,
@@ -29,7 +29,7 @@ impl Tracer {
         normal: DVec3,
         mut visit: impl FnMut(&[Corner], &[&[Corner]]),
     ) {
-        let flatten = flattening(normal);
+        let flatten = projection_along(normal);
         self.chain(edges, points.len(), |point| flatten(points[point as usize]));
         if let [ring] = self.rings.as_slice() {
             return visit(&self.corners[ring.clone()], &[]);

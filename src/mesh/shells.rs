@@ -144,7 +144,7 @@ impl Shells {
     /// A shell wholly in another's material is a cavity, unless the file winds it outward and it is
     /// a part of its own or reaches the other's surface.
     fn nest(&mut self, mesh: &Mesh) {
-        let bvh = mesh.probe();
+        let bvh = mesh.bvh();
         let size = |shell: &Shell| shell.volume.abs().to_bits();
         let mut order: Vec<usize> = (0..self.shells.len())
             .filter(|&s| self.shells[s].encloses())

@@ -34,11 +34,11 @@ impl Solid {
     pub fn from_closed(mut mesh: Mesh) -> Option<Self> {
         let welding = Welding::by_index(&mut mesh);
         let solid = Self::inspected(Inspection::welded(mesh, welding)).ok()?;
-        Some(solid.after(Vec::new()))
+        Some(solid.with_repairs(Vec::new()))
     }
 
     /// Replaces the list of the repairs that made the solid.
-    pub fn after(self, repairs: Vec<String>) -> Self {
+    pub fn with_repairs(self, repairs: Vec<String>) -> Self {
         Self { repairs, ..self }
     }
 

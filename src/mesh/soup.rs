@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::{
     Bounds, Probe, Shading, SurfaceMaterial,
-    edges::{Edge, rim_of},
-    triangulate::{Corner, flattening, triangulate},
+    edges::{Edge, boundary_of},
+    triangulate::{Corner, projection_along, triangulate},
 };
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -99,13 +99,13 @@ impl Mesh {
         self.triangles.iter().map(|triangle| self.corners(triangle))
     }
 
-    pub fn probe(&self) -> Probe {
+    pub fn bvh(&self) -> Probe {
         Probe::new(self.all_corners().collect())
     }
 
     /// The boundary: the edges that have no twin, going by index.
-    pub fn rim(&self) -> Vec<Edge> {
-        rim_of(self.triangles.iter().map(|triangle| triangle.vertices))
+    pub fn boundary(&self) -> Vec<Edge> {
+        boundary_of(self.triangles.iter().map(|triangle| triangle.vertices))
     }
 
     pub fn area(&self) -> f64 {
@@ -182,7 +182,7 @@ impl Mesh {
     /// Adds a generated face, with UVs that are lengths, and the material and part of `like`.
     pub fn add_patch(&mut self, vertices: [u32; 3], like: &Triangle) {
         let corners = vertices.map(|vertex| self.positions[vertex as usize]);
-        let flatten = flattening(area_normal(corners));
+        let flatten = projection_along(area_normal(corners));
         self.triangles.push(Triangle {
             vertices,
             normals: [Vec3::ZERO; 3],
@@ -211,7 +211,7 @@ impl Mesh {
                 let fan = polygon
                     .windows(2)
                     .map(|side| [&polygon[0], &side[0], &side[1]].map(at));
-                let flatten = flattening(fan.map(area_normal).sum());
+                let flatten = projection_along(fan.map(area_normal).sum());
                 let corner = |(vertex, id)| Corner {
                     id,
                     at: flatten(at(vertex)),
@@ -230,7 +230,7 @@ impl Mesh {
         self.add_polygon(&polygon, 0, self.parts.len() as u32 - 1);
     }
 
-    pub fn paint_last_position(&mut self, colour: DVec3) {
+    pub fn colour_last_position(&mut self, colour: DVec3) {
         self.colours.resize(self.positions.len() - 1, Vec3::ZERO);
         (self.colours).push(colour.as_vec3().max(Vec3::ZERO).min(Vec3::ONE));
     }

@@ -135,7 +135,7 @@ fn mass(
 ) -> MassProperties {
     let (mut volume, mut area) = (Moments::about(origin), Moments::about(origin));
     for &corners in triangles {
-        volume.add_cone(corners);
+        volume.add_tetrahedron(corners);
         area.add_triangle(corners, area_normal(corners).normalize());
     }
     if is_closed && volume.measure.abs() > 1e-6 * area.measure * thickness {

@@ -18,7 +18,7 @@ pub struct Corner {
 }
 
 /// Drops one coordinate, so that loops that are anticlockwise about `normal` stay so.
-pub fn flattening(normal: DVec3) -> impl Fn(DVec3) -> DVec2 + Copy {
+pub fn projection_along(normal: DVec3) -> impl Fn(DVec3) -> DVec2 + Copy {
     let axis = normal.abs().max_position();
     let (u, v) = ((axis + 1) % 3, (axis + 2) % 3);
     let (u, v) = if normal[axis] < 0.0 { (v, u) } else { (u, v) };

@@ -16,7 +16,7 @@ impl Paint {
         let colours = (mesh.triangles.iter())
             .map(|triangle| triangle.vertices.map(|v| colour(v).unwrap_or_default()));
         (!mesh.colours.is_empty()).then(|| Self {
-            bvh: mesh.probe(),
+            bvh: mesh.bvh(),
             colours: colours.collect(),
         })
     }

@@ -140,3 +140,19 @@ fn faulty_tables_and_rules_name_their_cause() {
         &["rule.heavy", "selects nothing"],
     );
 }
+
+#[test]
+fn a_table_that_is_not_utf8_is_refused_only_where_that_matters() {
+    let folder = Folder::with("scene.toml", SCENE);
+    let tables = words("tables scene.toml -o after --set tables.pieces=pieces.csv");
+    for (table, cause) in [
+        (&b"name;mass\nball/0;1\xa0234"[..], "pieces.csv:2"),
+        (b"n\0a\0m\0e\0\n\0", "UTF-16"),
+    ] {
+        folder.write("pieces.csv", table);
+        folder.refuses(&tables, &[cause, "save the file as UTF-8"]);
+    }
+    folder.write("pieces.csv", b"Pi\xe8ces\nname,note\nball/0,caf\xc3\xa9");
+    folder.run(&tables);
+    assert!(folder.text("after/pieces.csv").contains("café"));
+}

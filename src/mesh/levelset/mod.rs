@@ -26,7 +26,7 @@ const MIN_WALL_VOXELS: f64 = 1.8;
 
 /// Remeshes a closed mesh from its signed distance field.
 pub fn resample(mesh: &Mesh, voxel: f64) -> Result<Mesh> {
-    let bvh = mesh.probe();
+    let bvh = mesh.bvh();
     surface(mesh, &bvh, voxel, 0.0, |point, reach| {
         signed_distance(&bvh, point, reach)
     })
@@ -35,7 +35,7 @@ pub fn resample(mesh: &Mesh, voxel: f64) -> Result<Mesh> {
 /// The region that lies deeper in a closed mesh than `wall`.
 pub fn core_of(mesh: &Mesh, wall: f64) -> Result<Mesh> {
     let (bvh, [coarsest, finest]) = (
-        mesh.probe(),
+        mesh.bvh(),
         CAVITY_VOXEL.map(|share| share * mesh.bounds().diagonal()),
     );
     let field = |point, reach| signed_distance(&bvh, point, reach) + wall;
@@ -45,7 +45,7 @@ pub fn core_of(mesh: &Mesh, wall: f64) -> Result<Mesh> {
 /// Wraps any triangles: it takes in what they mostly enclose, and gives a wall to those that
 /// enclose nothing.
 pub fn wrap(mesh: &Mesh, voxel: f64, thickness: f64) -> Result<Mesh> {
-    let bvh = mesh.probe();
+    let bvh = mesh.bvh();
     let winding = WindingTree::new(&bvh.triangles);
     let is_sheet = |&corners: &[DVec3; 3]| {
         let middle = corners.iter().sum::<DVec3>() / 3.0;

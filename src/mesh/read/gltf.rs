@@ -343,7 +343,7 @@ impl Reader<'_> {
         for (index, position) in positions.into_iter().enumerate() {
             self.mesh.positions.push(position.into());
             if let Some(&colour) = colours.get(index) {
-                self.mesh.paint_last_position(colour.into());
+                self.mesh.colour_last_position(colour.into());
             }
         }
         let (vertices, part) = (vertices?, self.mesh.parts.len() as u32 - 1);

@@ -151,7 +151,7 @@ fn read_elements(elements: &[Element], mut body: Body) -> Parsed<Mesh> {
                 mesh.positions.push(place.map(value).into());
                 if let Some(red) = colour[0] {
                     let full = element.properties[red].value.full();
-                    mesh.paint_last_position(DVec3::from(colour.map(value)) / full);
+                    mesh.colour_last_position(DVec3::from(colour.map(value)) / full);
                 }
             } else if element.name == "face" {
                 faces.push(lists.map(|property| list(property).to_vec()));

@@ -13,7 +13,7 @@ use super::{
     perturb::{Face, PerturbedMesh, Point, Sources},
 };
 use crate::mesh::{
-    Bounds, Probe, Tracer, area_normal,
+    Bounds, LoopTracer, Probe, area_normal,
     edges::{Edge, edges_of, undirected},
     triangulate::triangulate,
 };
@@ -79,7 +79,7 @@ impl Boolean<'_> {
         ];
         let intersection_edges = intersection_edges(&operands)?;
         let places = Vec::from_iter(points.iter().map(|point| point.grown));
-        let (mut faces, mut tracer) = (Vec::new(), Tracer::default());
+        let (mut faces, mut tracer) = (Vec::new(), LoopTracer::default());
         for (operand, intersection_edges) in operands.iter().zip(intersection_edges) {
             operand.add_faces(intersection_edges, &places, &mut tracer, &mut faces)?;
         }
@@ -262,7 +262,7 @@ impl Operand<'_> {
         &self,
         mut intersection_edges: BTreeMap<u32, Vec<Edge>>,
         places: &[DVec3],
-        tracer: &mut Tracer,
+        tracer: &mut LoopTracer,
         faces: &mut Vec<Face>,
     ) -> Option<()> {
         for (face, index) in self.perturbed.faces.iter().zip(0..) {

@@ -64,7 +64,7 @@ impl Csg {
                 triangles: body.triangles.clone(),
                 ..Mesh::default()
             };
-            (mesh.bounds(), mesh.probe())
+            (mesh.bounds(), mesh.bvh())
         };
         let moved: Vec<(Bounds, Probe)> = bodies.par_iter().enumerate().map(moved).collect();
         let tree = BoxTree::new(moved.iter().map(|body| body.0));
@@ -161,7 +161,7 @@ impl Csg {
             (triangle.part, triangle.material, triangle.normals) =
                 (like.part, like.material, Default::default());
         }
-        mesh.rim().is_empty().then_some(mesh)
+        mesh.boundary().is_empty().then_some(mesh)
     }
 }
 

@@ -6,10 +6,10 @@ use glam::DVec3;
 
 use super::{Holes, crossing, facing::flat_regions};
 use crate::mesh::{
-    Bounds, Tracer, area_normal,
-    edges::{Edge, edges_of, loops, rim_of, round, undirected},
+    Bounds, LoopTracer, area_normal,
+    edges::{Edge, boundary_of, edges_of, loop_edges, loops, undirected},
     soup::Mesh,
-    triangulate::{Corner, flattening, triangulate},
+    triangulate::{Corner, projection_along, triangulate},
 };
 
 /// A shell whose caps exceed this fraction of its area is a sheet.
@@ -29,7 +29,7 @@ type Cap = [u32; 3];
 
 /// The closed shell and how many holes it had, or `None` for a sheet.
 pub fn filled(shell: &Mesh, holes: Holes) -> Option<(Mesh, usize)> {
-    let mut rim = shell.rim();
+    let mut rim = shell.boundary();
     if holes == Holes::Keep && !rim.is_empty() {
         return None;
     }
@@ -84,7 +84,9 @@ impl HoleFiller<'_> {
     }
 
     fn area_normal_of(&self, ring: &[u32]) -> DVec3 {
-        round(ring).map(|[a, b]| self.normal([ring[0], a, b])).sum()
+        loop_edges(ring)
+            .map(|[a, b]| self.normal([ring[0], a, b]))
+            .sum()
     }
 
     /// Flat loops in one plane are capped together, since one may be an island in another.
@@ -111,17 +113,17 @@ impl HoleFiller<'_> {
                     .try_normalize()
                     .filter(|&normal| lies_in(normal, ring[0])),
             ) {
-                (Some(plane), Some(_)) => plane.2.extend(round(ring)),
+                (Some(plane), Some(_)) => plane.2.extend(loop_edges(ring)),
                 (_, Some(normal)) => planes.push((
                     normal,
                     bounds.grown(FLAT * bounds.diagonal()),
-                    round(ring).collect(),
+                    loop_edges(ring).collect(),
                 )),
                 _ if ring.len() <= MAX_NON_PLANAR_LOOP => caps.extend(self.minimum_area_cap(ring)),
                 _ => {
                     let corner = |&id: &u32| Corner {
                         id,
-                        at: flattening(normal)(self.at(id)),
+                        at: projection_along(normal)(self.at(id)),
                     };
                     triangulate(&Vec::from_iter(ring.iter().map(corner)), &[], |cap| {
                         caps.push(cap)
@@ -129,7 +131,7 @@ impl HoleFiller<'_> {
                 }
             }
         }
-        let mut tracer = Tracer::default();
+        let mut tracer = LoopTracer::default();
         for (normal, _, edges) in planes {
             tracer.trace(&self.shell.positions, &edges, normal, |outline, holes| {
                 triangulate(outline, holes, |cap| caps.push(cap));
@@ -184,7 +186,7 @@ impl HoleFiller<'_> {
         let area = |region: &Vec<usize>| {
             let normal: DVec3 = region.iter().map(|&cap| self.normal(caps[cap])).sum();
             let (normal, area) = normal.normalize_and_length();
-            let outline = rim_of(region.iter().map(|&cap| caps[cap]));
+            let outline = boundary_of(region.iter().map(|&cap| caps[cap]));
             let length = |&[a, b]: &Edge| self.at(a).distance(self.at(b));
             let is_framed = |&&[a, b]: &&Edge| {
                 self.face_at.get(&undirected([a, b])).is_some_and(|&face| {

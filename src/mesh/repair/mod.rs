@@ -105,7 +105,7 @@ impl Mender {
         let mut log = Log::default();
         let bodies = self.bodies(mesh, Some(Contact::Touching), &mut log)?;
         let solid = Solid::from_closed(Mesh::joined(&bodies)).ok_or_else(no_volume)?;
-        Ok(solid.after(log.lines()))
+        Ok(solid.with_repairs(log.lines()))
     }
 
     /// Repairs a mesh into closed bodies that are wound outward. There is at least one.
@@ -194,7 +194,7 @@ impl Mender {
 
     fn remesh(&self, inspection: &Inspection, log: &mut Log) -> Result<Vec<Mesh>> {
         let voxel = self.mending.remesh.unwrap_or(DEFAULT_VOXEL * self.size);
-        let mesh = levelset::wrap(&inspection.knitted(), voxel, self.thickness(self.size))?;
+        let mesh = levelset::wrap(&inspection.welded_mesh(), voxel, self.thickness(self.size))?;
         log.add(RepairAction::Remeshed, 1);
         Ok(Solid::from_closed(mesh).ok_or_else(no_volume)?.bodies())
     }

@@ -89,7 +89,7 @@ pub fn sort(inspection: &Inspection, weld: f64, log: &mut Log) -> Sorted {
         (!is_sound(&stitched, triangle as u32)).then(|| stitched.shells.shell_of[triangle])
     };
     let mut open = stitched
-        .knitted()
+        .welded_mesh()
         .divided(stitched.shells.shells.len(), label);
     open.retain(|shell| shell.area() > weld * shell.bounds().diagonal());
     open.iter_mut().for_each(close_slits);
@@ -116,7 +116,7 @@ fn take_closed(inspection: &Inspection, log: &mut Log) -> Vec<Body> {
     log.add(RepairAction::Turned, turned.count());
     log.add(RepairAction::Welded, welding.closed_gaps);
     log.add(RepairAction::DroppedEmpty, welding.dropped_triangles);
-    let meshes = inspection.knitted().divided(shells.shells.len(), label);
+    let meshes = inspection.welded_mesh().divided(shells.shells.len(), label);
     let bodies = meshes
         .into_iter()
         .zip(&shells.shells)
@@ -195,7 +195,7 @@ fn split_at_junctions(mesh: &mut Mesh, welding: &Welding, width: f64) -> usize {
 
 /// Closes the edges that were left open on both sides because a third shell shares them.
 fn close_slits(shell: &mut Mesh) {
-    let rim = shell.rim();
+    let rim = shell.boundary();
     let (mut first_at, mut same) = (HashMap::new(), HashMap::new());
     for &[vertex, _] in &rim {
         let place = shell.positions[vertex as usize]
@@ -223,7 +223,7 @@ pub fn adopt_cavities(mut bodies: Vec<Body>, closed: usize) -> Vec<Mesh> {
             body.was_inside_out
                 && points.all(|&at| {
                     bounds.contains(at)
-                        && bvh.get_or_insert_with(|| host.mesh.probe()).winding(at) > 0
+                        && bvh.get_or_insert_with(|| host.mesh.bvh()).winding(at) > 0
                 })
         };
         for mut cavity in Vec::from_iter(bodies.extract_if(.., &mut is_cavity)) {

@@ -77,7 +77,7 @@ fn is_manifold_by_position(surface: &Surface) -> bool {
 }
 
 fn is_inside(solid: &Solid, point: [f64; 3]) -> bool {
-    solid.mesh().probe().winding(point.into()) > 0
+    solid.mesh().bvh().winding(point.into()) > 0
 }
 
 #[test]

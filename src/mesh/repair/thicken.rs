@@ -97,7 +97,7 @@ fn slab(sheet: &Mesh, mitres: &[DVec3], heights: [f64; 2]) -> Mesh {
             .for_each(|&vertex| triangle_at[vertex as usize] = triangle);
     }
     let behind = sheet.positions.len() as u32;
-    for [a, b] in sheet.rim() {
+    for [a, b] in sheet.boundary() {
         for side in [[b, a, a + behind], [b, a + behind, b + behind]] {
             slab.add_patch(side, triangle_at[a as usize]);
         }

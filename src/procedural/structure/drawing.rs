@@ -23,7 +23,7 @@ pub const MAX_WALLS: usize = 5000;
 const MAX_WALLS_IN_ALL: usize = 200_000;
 const MAX_OPENINGS: usize = 1000;
 /// The largest coordinate, in metres from the origin.
-pub const FARTHEST: f64 = 2000.0;
+pub const MAX_COORDINATE: f64 = 2000.0;
 pub const COURTYARD: &str = "courtyard";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -169,7 +169,7 @@ impl Line {
         within(
             "its length",
             self.from.distance(self.to),
-            [0.02, 2.0 * FARTHEST],
+            [0.02, 2.0 * MAX_COORDINATE],
         )?;
         self.thickness.map_or(Ok(()), |thickness| {
             within("thickness", thickness, [0.05, 3.0])
@@ -233,9 +233,9 @@ impl Storey {
             .flatten()
             .chain(self.rooms.iter().map(|room| room.at))
             .chain(self.columns.iter().copied());
-        points
-            .flat_map(|at| at.to_array())
-            .try_for_each(|value| within("a coordinate", value, [-FARTHEST, FARTHEST]))?;
+        points.flat_map(|at| at.to_array()).try_for_each(|value| {
+            within("a coordinate", value, [-MAX_COORDINATE, MAX_COORDINATE])
+        })?;
         for stairs in &self.stairs {
             within(
                 "the length of the stairs",
