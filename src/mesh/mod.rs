@@ -1,7 +1,7 @@
 //! Reading meshes, the closed `Solid`, mass properties and hulls.
 
+mod aabb_tree;
 mod bounds;
-mod bvh;
 pub mod edges;
 mod hull;
 pub mod inspection;
@@ -29,8 +29,8 @@ pub mod triangulate;
 mod vertex_colours;
 pub mod weld;
 
+pub use aabb_tree::{BoxTree, halve};
 pub use bounds::Bounds;
-pub use bvh::{BoxTree, halve};
 pub use hull::Hull;
 pub use log::{Log, RepairAction};
 pub use moments::Moments;
