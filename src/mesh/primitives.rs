@@ -7,15 +7,15 @@ use glam::{DAffine3, DVec2, DVec3, Vec2};
 use super::{
     Bounds, Solid, area_normal,
     soup::{Mesh, Vertex},
-    triangulate::{Corner, flattening, sides, triangulate},
+    triangulate::{Corner, projection_along, sides, triangulate},
 };
 
-/// With this many, a sphere lacks 0.4% of its volume.
+/// A sphere with this many meridians lacks 0.4% of its volume.
 const MERIDIANS: u32 = 64;
 const BANDS: u32 = MERIDIANS / 2;
 
 impl Solid {
-    /// Each side has the whole UV square.
+    /// A box, with the whole UV square on each side.
     pub fn cuboid(size: DVec3) -> Self {
         let mut mesh = Mesh::unnamed();
         mesh.positions
@@ -47,7 +47,7 @@ impl Solid {
         let positions = mesh.positions.clone();
         let mut add_face = |corners: &[u32]| {
             let at = |corner: u32| positions[corner as usize];
-            let flatten = flattening(area_normal([0, 1, 2].map(|index| at(corners[index]))));
+            let flatten = projection_along(area_normal([0, 1, 2].map(|index| at(corners[index]))));
             let vertex = |&position: &u32| Vertex {
                 position,
                 uv: flatten(at(position)).as_vec2(),
@@ -66,7 +66,7 @@ impl Solid {
         Self::new(mesh).ok()
     }
 
-    /// Its poles lie on the Y axis, and its UVs are longitude and latitude.
+    /// A sphere with its poles on the Y axis, and longitude and latitude as UVs.
     pub fn sphere(radius: f64) -> Self {
         let mut mesh = Mesh::unnamed();
         for band in 0..=BANDS {

@@ -1,4 +1,4 @@
-//! Sorts a face's bag of edges into outlines and their holes.
+//! Sorts a planar face's unordered edges into outlines and their holes.
 
 use std::ops::Range;
 
@@ -6,21 +6,21 @@ use glam::{DVec2, DVec3};
 
 use super::{
     edges::Edge,
-    triangulate::{Corner, flattening, sides},
+    triangulate::{Corner, projection_along, sides},
 };
 
 const NONE: u32 = u32::MAX;
 
 #[derive(Default)]
-pub struct Tracer {
-    /// For each point, the head of the list of untraced edges that leave it.
+pub struct LoopTracer {
+    /// The head of each point's list of untraced edges that leave it.
     first_from: Vec<u32>,
     next_from: Vec<u32>,
     corners: Vec<Corner>,
     rings: Vec<Range<usize>>,
 }
 
-impl Tracer {
+impl LoopTracer {
     /// Visits each connected region as its outline and its holes.
     pub fn trace(
         &mut self,
@@ -29,7 +29,7 @@ impl Tracer {
         normal: DVec3,
         mut visit: impl FnMut(&[Corner], &[&[Corner]]),
     ) {
-        let flatten = flattening(normal);
+        let flatten = projection_along(normal);
         self.chain(edges, points.len(), |point| flatten(points[point as usize]));
         if let [ring] = self.rings.as_slice() {
             return visit(&self.corners[ring.clone()], &[]);
@@ -99,7 +99,7 @@ impl Tracer {
         }
     }
 
-    /// Where regions touch at a point, the sharpest left turn stays in the same one.
+    /// Picks the sharpest left turn, which stays in the same region where several touch at a point.
     fn leftmost_after(&self, [from, to]: Edge, edges: &[Edge], at: &impl Fn(u32) -> DVec2) -> u32 {
         let first = self.first_from[to as usize];
         let next = |&edge: &u32| Some(self.next_from[edge as usize]).filter(|&next| next != NONE);

@@ -17,7 +17,7 @@ enum Scalar {
 
 struct Property {
     name: String,
-    /// The type of its length, if it is a list.
+    /// The type of the length, if the property is a list.
     length: Option<Scalar>,
     value: Scalar,
 }
@@ -42,6 +42,7 @@ pub fn read(bytes: &[u8]) -> Parsed<Mesh> {
         .to_lowercase()
         .contains("ply")
     {
+        text::decode_checked(bytes)?;
         return Err("this is not a PLY file: it does not start with \"ply\"".into());
     }
     let end = bytes.windows(END.len()).position(|window| window == END);
@@ -150,7 +151,7 @@ fn read_elements(elements: &[Element], mut body: Body) -> Parsed<Mesh> {
                 mesh.positions.push(place.map(value).into());
                 if let Some(red) = colour[0] {
                     let full = element.properties[red].value.full();
-                    mesh.paint_last_position(DVec3::from(colour.map(value)) / full);
+                    mesh.colour_last_position(DVec3::from(colour.map(value)) / full);
                 }
             } else if element.name == "face" {
                 faces.push(lists.map(|property| list(property).to_vec()));
