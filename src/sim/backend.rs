@@ -3,7 +3,7 @@
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use super::linkage::{JointId, JointState, Linkage};
+use super::solve::constraint::{JointId, JointState, Linkage};
 use crate::{
     base::{
         clock::Stages,

@@ -2,41 +2,28 @@
 
 mod backend;
 pub mod cases;
-mod cluster;
-mod clusters;
+mod collide;
 mod cpu;
-mod crushing;
-mod damage;
-mod director;
-mod geometry;
+mod direct;
 mod gpu;
-mod graph;
 mod impact;
-mod joints;
-mod linkage;
-mod losses;
 mod momentum;
-mod overlaps;
-mod pending;
 mod processor;
-mod schedule;
-mod seams;
-mod settings;
 mod simulation;
-mod standing;
-mod statics;
+mod solve;
+mod spatial;
+mod split;
 mod stress;
-mod taking_up;
-mod ties;
 pub mod timeline;
 
 pub use backend::{Backend, Body, Profile, Settings};
-pub use pending::PendingFrame;
 pub use processor::{Processor, SHADERS};
-pub use settings::SolverOptions;
-pub use simulation::Simulation;
-pub use standing::{Scope, Standing};
-pub use statics::load_path;
+pub use simulation::{PendingFrame, Simulation};
+pub use solve::settings::SolverOptions;
+pub use stress::{
+    equilibrium::{Scope, Standing},
+    load_path,
+};
 
 use crate::base::error::{Error, Result};
 

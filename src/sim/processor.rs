@@ -17,7 +17,7 @@ pub enum Processor {
 }
 
 /// All shaders that a simulation may run.
-pub const SHADERS: [&[Shader]; 2] = [&super::gpu::SHADERS, &super::statics::SHADERS];
+pub const SHADERS: [&[Shader]; 2] = [&super::gpu::SHADERS, &super::stress::SHADERS];
 
 impl Processor {
     pub fn backend(&self, model: &Model, settings: Settings) -> Result<Box<dyn Backend>> {

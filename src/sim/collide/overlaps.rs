@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use glam::DVec3;
 
-use super::{Backend, clusters::Clusters};
 use crate::{
     base::error::Result,
     model::{Model, PieceId},
+    sim::{Backend, split::clusters::Clusters},
 };
 
 /// Less than this share of the smaller piece's size is touching.

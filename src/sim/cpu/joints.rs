@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{CpuBackend, rows::Posed};
 use crate::sim::{
     backend::BodyId,
-    linkage::{End, JointId, JointState, Law, Linkage, MAX_ROWS, Measure},
+    solve::constraint::{End, JointId, JointState, Law, Linkage, MAX_ROWS, Measure},
 };
 
 #[derive(Default, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use rapier3d::prelude::*;
 use smallvec::SmallVec;
 
 use super::joints::{Fitted, axis_of};
-use crate::sim::linkage::{Law, Measure};
+use crate::sim::solve::constraint::{Law, Measure};
 
 /// The share of its way to a limit that a motor may go in one substep.
 const EASING: f64 = 0.3;

@@ -6,7 +6,7 @@ use glam::{DVec3, Vec3};
 use crate::{
     base::math::EARTH_GRAVITY,
     model::Model,
-    sim::{Settings, settings::typical_mass},
+    sim::{Settings, solve::settings::typical_mass},
 };
 
 pub struct Units {

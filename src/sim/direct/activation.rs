@@ -8,9 +8,11 @@ use crate::{
     model::{Model, PieceId},
     sim::{
         backend::{Backend, Contact},
-        clusters::{Cluster, Motions, Pin},
-        damage::Damage,
         momentum::{Momentum, turned},
+        split::{
+            breakage::Damage,
+            clusters::{Cluster, Motions, Pin},
+        },
     },
 };
 

@@ -15,10 +15,12 @@ use crate::{
     model::{Air, BondId, Model, PieceId, Shake, Wind},
     sim::{
         backend::{Backend, BodyId, Drive},
-        clusters::Clusters,
-        damage::{Damage, Failures},
         momentum::Momentum,
-        statics::Statics,
+        split::{
+            breakage::{Damage, Failures},
+            clusters::Clusters,
+        },
+        stress::Statics,
     },
 };
 

@@ -9,8 +9,8 @@ use crate::{
     base::math::{Motion, turn_between},
     sim::{
         backend::{BodyId, Drive},
-        clusters::Clusters,
         momentum::turned,
+        split::clusters::Clusters,
     },
 };
 

@@ -1,11 +1,12 @@
 //! What a scene's direction does in each step. `docs/directing.md` explains it.
 
+mod activation;
 mod bursts;
 mod forces;
 mod guides;
-mod handover;
-mod leaving;
+mod removal;
 mod replay;
+pub mod schedule;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,14 +15,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     backend::{Backend, BodyId},
-    clusters::Cluster,
-    damage::Damage,
+    split::{breakage::Damage, clusters::Cluster},
 };
 use crate::{
     base::{error::Result, math::Motion},
     model::{Model, PieceId},
 };
-pub use handover::release_struck;
+pub use activation::release_struck;
 pub use replay::Replay;
 
 #[derive(Serialize, Deserialize)]

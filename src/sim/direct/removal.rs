@@ -6,8 +6,10 @@ use crate::{
     model::{Sink, frame::Presence},
     sim::{
         backend::Backend,
-        clusters::{Motions, Pin},
-        damage::Damage,
+        split::{
+            breakage::Damage,
+            clusters::{Motions, Pin},
+        },
     },
 };
 

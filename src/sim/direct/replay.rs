@@ -13,8 +13,10 @@ use crate::{
     },
     sim::{
         backend::Backend,
-        clusters::{Cluster, Motions, Pin},
-        damage::Damage,
+        split::{
+            breakage::Damage,
+            clusters::{Cluster, Motions, Pin},
+        },
     },
 };
 

@@ -4,14 +4,16 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    backend::Backend,
-    clusters::Clusters,
-    damage::{Damage, Failures},
-};
 use crate::{
     base::error::Result,
     model::{Action, BondId, Model, Mortar},
+    sim::{
+        backend::Backend,
+        split::{
+            breakage::{Damage, Failures},
+            clusters::Clusters,
+        },
+    },
 };
 
 #[derive(Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::sim::{backend::BodyId, clusters::Clusters};
+use crate::sim::{backend::BodyId, split::clusters::Clusters};
 
 /// In time steps of single links: the most for one solve, and what any solve gets.
 const MOST: usize = 10_000_000;

@@ -11,8 +11,8 @@ use crate::{
     model::{Model, Piece, PieceId},
     sim::{
         backend::{Backend, Body, BodyId, Contact},
-        clusters::{Clusters, Passing},
-        geometry::Placed,
+        collide::geometry::Placed,
+        split::clusters::{Clusters, Passing},
     },
 };
 

@@ -9,8 +9,8 @@ use crate::{
     model::PieceId,
     sim::{
         backend::{Backend, BodyId, Contact},
-        clusters::{Cluster, Motions},
-        geometry::Placed,
+        collide::geometry::Placed,
+        split::clusters::{Cluster, Motions},
     },
 };
 

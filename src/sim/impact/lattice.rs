@@ -11,9 +11,9 @@ use rayon::prelude::*;
 
 use super::{
     Setting,
-    groups::Group,
+    islands::Group,
     links::{Crack, Ends, Link, Node, Pull, Strain, Touch, Twist},
-    tuning::{self, breaking_speed},
+    parameters::{self, breaking_speed},
 };
 use crate::{
     base::math::{MassProperties, Motion},
@@ -302,7 +302,7 @@ impl<'a> Lattice<'a> {
             let share = (nodes.iter().filter_map(|&node| self.source(node)))
                 .map(|source| tuning.stable_share(source.piece, self.step))
                 .fold(1.0, f32::min);
-            let law = tuning::law(model, id, clusters.mortar(id), motion.rotation);
+            let law = parameters::law(model, id, clusters.mortar(id), motion.rotation);
             let link = Link::new(self.ends(nodes, centre.position), id, law, share);
             match clusters.holds(id) {
                 true => self.links.push(link),

@@ -2,10 +2,10 @@
 
 use glam::{Mat3A, Vec3A};
 
-use super::tuning::{DAMPING, DUCTILITY};
+use super::parameters::{DAMPING, DUCTILITY};
 use crate::{
     model::BondId,
-    sim::stress::{BondLaw, Mode, Stress},
+    sim::stress::bond_law::{BondLaw, Mode, Stress},
 };
 
 /// A crack bears nothing once its sides have slid or crushed by this share of its width.

@@ -1,24 +1,26 @@
 //! Breaking on impact, for both back ends. `docs/breaking.md` explains the method.
 
-mod allowance;
-mod clearing;
-mod groups;
-mod handover;
+mod budget;
+mod collision_filter;
+mod islands;
 mod lattice;
 mod links;
-mod tuning;
+mod parameters;
+mod write_back;
 
 use rayon::prelude::*;
 
 use super::{
-    Backend, Settings, backend::BodyId, clusters::Clusters, damage::Damage,
-    director::release_struck,
+    Backend, Settings,
+    backend::BodyId,
+    direct::release_struck,
+    split::{breakage::Damage, clusters::Clusters},
 };
 use crate::{base::error::Result, model::Model};
-pub use allowance::Allowances;
-use clearing::Clearing;
-use handover::Handover;
-use tuning::Tuning;
+pub use budget::Allowances;
+use collision_filter::Clearing;
+use parameters::Tuning;
+use write_back::Handover;
 
 /// How often in a step the parts of a break are looked at for further impacts. Each round costs
 /// the back end a collision pass.

@@ -6,7 +6,10 @@ use rayon::prelude::*;
 use crate::{
     base::math::{median, outer},
     model::{BondId, Model, Mortar, PieceId},
-    sim::{clusters::Clusters, graph::BondGraph, stress::BondLaw},
+    sim::{
+        split::{clusters::Clusters, graph::BondGraph},
+        stress::bond_law::BondLaw,
+    },
 };
 
 /// In an impact a bond has this share of its elastic stiffness. Real surfaces crush and craze

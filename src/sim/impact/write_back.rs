@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use glam::DQuat;
 
 use super::{
-    clearing::Clearing,
-    groups::Group,
+    collision_filter::Clearing,
+    islands::Group,
     lattice::{Kick, Outcome},
 };
 use crate::{
@@ -14,9 +14,11 @@ use crate::{
     sim::{
         Settings,
         backend::{Backend, Body, BodyId},
-        clusters::{Motions, Passing},
-        damage::Damage,
         momentum::Momentum,
+        split::{
+            breakage::Damage,
+            clusters::{Motions, Passing},
+        },
     },
 };
 

@@ -1,22 +1,24 @@
 //! A model in motion, frame by frame.
 
+mod pending;
+mod restart;
+
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Backend, Processor, Settings, SolverOptions,
     backend::{BodyId, Profile},
-    clusters::{Cluster, Clusters, Motions},
-    crushing,
-    damage::Damage,
-    director::{Director, Keys, Replay},
+    collide::overlaps,
+    direct::{Director, Keys, Replay, schedule::Schedule},
     impact::{Allowances, Breaker},
-    joints::Joints,
-    overlaps,
-    pending::PendingFrame,
-    schedule::Schedule,
-    settings::substeps_for_joints,
-    statics::{DeviceSolver, Skeletons, Statics},
+    solve::{joints::Joints, settings::substeps_for_joints},
+    split::{
+        breakage::Damage,
+        clusters::{Cluster, Clusters, Motions},
+        crushing,
+    },
+    stress::{DeviceSolver, Skeletons, Statics},
 };
 use crate::{
     base::{
@@ -29,6 +31,7 @@ use crate::{
         frame::{self, Break, Frame},
     },
 };
+pub use pending::PendingFrame;
 
 pub struct Simulation<'m> {
     pub(super) model: &'m Model,

@@ -1,12 +1,12 @@
 //! A frame whose motions may still be on their way from the device.
 
-use super::backend::{BodyId, PendingSnapshot};
 use crate::{
     base::{
         error::{Error, Result},
         math::Motion,
     },
     model::{Model, PieceId, frame::Frame},
+    sim::backend::{BodyId, PendingSnapshot},
 };
 
 pub struct PendingFrame<'m> {

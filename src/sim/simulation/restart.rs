@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    Simulation,
-    clusters::Pin,
-    director::{Keys, Replay},
-};
 use crate::{
     base::{error::Result, math::Motion},
     model::{
         BondId, PieceId,
         frame::{Frame, Presence},
+    },
+    sim::{
+        Simulation,
+        direct::{Keys, Replay},
+        split::clusters::Pin,
     },
 };
 

@@ -3,8 +3,10 @@
 use glam::{DMat3, DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
-use super::backend::BodyId;
-use crate::model::{Joint, JointKind, JointParameter, JointSet, Wheel};
+use crate::{
+    model::{Joint, JointKind, JointParameter, JointSet, Wheel},
+    sim::backend::BodyId,
+};
 
 /// Dense, counted from 0.
 pub type JointId = u32;

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    backend::{Backend, BodyId},
-    clusters::Clusters,
-    damage::Damage,
-};
 use crate::{
     base::error::Result,
     model::{Model, PieceId},
+    sim::{
+        backend::{Backend, BodyId},
+        split::{breakage::Damage, clusters::Clusters},
+    },
 };
 
 #[derive(Default)]

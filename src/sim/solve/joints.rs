@@ -6,11 +6,9 @@ use glam::{DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    backend::{Backend, BodyId, Push},
-    clusters::Clusters,
-    linkage::{End, JointId, JointState, Law, Linkage, Measure, Parameters},
-    losses::Losses,
-    seams::Seams,
+    constraint::{End, JointId, JointState, Law, Linkage, Measure, Parameters},
+    detached::Losses,
+    storey_springs::Seams,
     ties::Ties,
 };
 use crate::{
@@ -18,6 +16,10 @@ use crate::{
     model::{
         JointKind, JointParameter, JointSet, Model, PieceId,
         frame::{JointLoad, Presence, Tie},
+    },
+    sim::{
+        backend::{Backend, BodyId, Push},
+        split::clusters::Clusters,
     },
 };
 

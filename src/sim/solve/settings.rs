@@ -1,10 +1,10 @@
 //! The solver's settings, and their defaults for a scene's scale.
 
-use super::{Settings, clusters::Clusters};
 use crate::{
     base::math::median,
     mesh::{Bounds, DisjointSets},
     model::{Model, Piece, PieceId},
+    sim::{Settings, split::clusters::Clusters},
 };
 
 /// Pieces of at least this size get 60 steps a second and 4 substeps.

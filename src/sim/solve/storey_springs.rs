@@ -9,10 +9,8 @@ use glam::{DMat3, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    backend::{Backend, BodyId, Push},
-    clusters::Clusters,
+    constraint::{JointId, JointState, Law, Linkage, Measure},
     joints::linkage,
-    linkage::{JointId, JointState, Law, Linkage, Measure},
 };
 use crate::{
     base::{
@@ -20,6 +18,10 @@ use crate::{
         math::{Motion, outer},
     },
     model::{BondId, Model, Seam},
+    sim::{
+        backend::{Backend, BodyId, Push},
+        split::clusters::Clusters,
+    },
 };
 
 /// A spring with a smaller share of what joined its storeys breaks.

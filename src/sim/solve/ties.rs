@@ -9,14 +9,16 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    backend::{Backend, BodyId},
-    clusters::{Clusters, Motions},
+    constraint::{JointId, JointState, Law, Linkage, SHIFTS},
     joints::linkage,
-    linkage::{JointId, JointState, Law, Linkage, SHIFTS},
 };
 use crate::{
     base::error::Result,
     model::{BondId, Model, PieceId, frame},
+    sim::{
+        backend::{Backend, BodyId},
+        split::clusters::{Clusters, Motions},
+    },
 };
 
 const TIES_A_PAIR: usize = 3;

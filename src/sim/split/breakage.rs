@@ -4,16 +4,14 @@ use std::collections::BTreeMap;
 
 use glam::{DVec3, Vec3};
 
-use super::{
-    backend::{Backend, Body, BodyId, Contact},
-    clusters::{Cluster, Clusters, Motions, Passing},
-};
+use super::clusters::{Cluster, Clusters, Motions, Passing};
 use crate::{
     base::{
         error::Result,
         math::{Motion, Random},
     },
     model::{BondId, Model, PieceId, frame::Break},
+    sim::backend::{Backend, Body, BodyId, Contact},
 };
 
 /// A crushed piece spalls sideways at this many of its own sizes a second, and is given the time

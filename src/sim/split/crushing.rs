@@ -9,10 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use glam::{DVec3, Vec3A};
 
 use super::{
-    backend::{Backend, BodyId, Contact},
+    breakage::{Damage, Failures},
     clusters::{Cluster, Clusters, Motions},
-    damage::{Damage, Failures},
-    momentum::Momentum,
 };
 use crate::{
     base::{
@@ -20,6 +18,10 @@ use crate::{
         math::{EARTH_GRAVITY, MassProperties, Motion, median},
     },
     model::{Model, PieceId},
+    sim::{
+        backend::{Backend, BodyId, Contact},
+        momentum::Momentum,
+    },
 };
 
 /// A body is heavy from this share of the weight that would crush a typical fragment.

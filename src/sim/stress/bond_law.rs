@@ -6,8 +6,10 @@
 
 use glam::{DMat3, DQuat, Mat3A, Vec3A};
 
-use super::momentum::turned;
-use crate::model::{Bond, BondId, Model, Mortar, PieceId};
+use crate::{
+    model::{Bond, BondId, Model, Mortar, PieceId},
+    sim::momentum::turned,
+};
 
 /// A face that fails in compression crushes a piece only if it is this share of the piece's
 /// section. A smaller one just chips.

@@ -4,7 +4,7 @@
 use rayon::prelude::*;
 
 use super::{
-    groups::{Crossing, Groups},
+    aggregates::{Crossing, Groups},
     network::{BATCH, Network},
     upload::Merge,
 };

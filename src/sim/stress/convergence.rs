@@ -1,6 +1,6 @@
 //! When a solve has gone far enough. The bonds' loads are checked every few iterations.
 
-use super::verdict::POWERS_OF_LARGE;
+use super::failure_set::POWERS_OF_LARGE;
 
 /// A large cluster with this load cracks in wide bands, whose edges need not be exact.
 const PLAINLY_FAILING: f32 = 3.0;

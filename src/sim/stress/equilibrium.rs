@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 
 use glam::DVec3;
 
-use super::{
-    Simulation,
-    backend::{BodyId, Push},
-    statics::{SAMPLES, Statics},
-    stress::Mode,
-};
+use super::{SAMPLES, Statics, bond_law::Mode};
 use crate::{
     base::error::Result,
     model::{BondId, JointKind, PieceId},
+    sim::{
+        Simulation,
+        backend::{Body, BodyId, Push},
+    },
 };
 
 /// Loose things get this long to press on what they lie on, in seconds.
@@ -159,7 +158,7 @@ impl Simulation<'_> {
             .ids()
             .into_iter()
             .filter(|id| !clusters.get(*id).fixed && !resting.contains(id));
-        let held_still = others.map(|id| super::Body {
+        let held_still = others.map(|id| Body {
             fixed: true,
             ..clusters.body(id, clusters.get(id).at_rest())
         });

@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::{SAMPLES, Statics};
 use crate::{
     model::{Model, PieceId},
-    sim::{backend::BodyId, clusters::Clusters},
+    sim::{backend::BodyId, split::clusters::Clusters},
 };
 
 /// A smaller change of acceleration is not worth a solve, in metres a second squared.

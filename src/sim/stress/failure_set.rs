@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use glam::{DVec3, I64Vec3, IVec3};
 
-use super::structure::{Grip, Member, Structure};
+use super::{
+    bond_law::{Mode, Stress},
+    structure::{Grip, Member, Structure},
+};
 use crate::{
     model::{BondId, Model},
-    sim::{
-        damage::Failures,
-        stress::{Mode, Stress},
-    },
+    sim::split::breakage::Failures,
 };
 
 /// The worst bonds fail first, which may relieve the others. So a bond fails only if its load is

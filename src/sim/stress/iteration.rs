@@ -1,14 +1,15 @@
 //! The dispatches of one solve in the shaders, on the arrays that `upload` has filled.
 
 use super::{
-    accuracy::{Accuracy, Convergence},
+    bond_law::Stress,
+    coarse_levels::Tier,
+    convergence::{Accuracy, Convergence},
+    failure_set::{Findings, least_failing},
     resident::Resident,
     spring::Screw,
-    tiers::Tier,
     upload::{Assessment, GROUP, Notable},
-    verdict::{Findings, least_failing},
 };
-use crate::{base::error::Result, gpu::Compute, sim::stress::Stress};
+use crate::{base::error::Result, gpu::Compute};
 
 /// Jacobi sweeps need half as many again as the host's.
 const ITERATIONS_A_CHECK: usize = 6;

@@ -4,9 +4,9 @@ use rayon::prelude::*;
 
 use super::{
     network::Network,
-    six::Six,
     spring::{Screw, Spring},
 };
+use crate::sim::spatial::Six;
 
 pub struct Direct {
     /// Each node's place in the order of elimination.

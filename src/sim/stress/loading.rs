@@ -2,8 +2,8 @@
 
 use glam::DVec3;
 
-use super::{network::by_node, six::Six, spring::Screw, structure::Subject};
-use crate::model::PieceId;
+use super::{network::by_node, spring::Screw, structure::Subject};
+use crate::{model::PieceId, sim::spatial::Six};
 
 impl Subject<'_> {
     /// `gravity` is as a fixed cluster feels it, and `pushed` gives what acts on a piece from

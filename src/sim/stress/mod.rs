@@ -1,25 +1,26 @@
 //! Breaking under sustained load, for both back ends. `docs/breaking.md` explains the method.
 
-mod accuracy;
+mod aggregates;
+pub mod bond_law;
+mod coarse_levels;
+mod convergence;
 mod device;
-mod direct;
-mod groups;
+pub mod equilibrium;
+mod external_loads;
+mod failure_set;
 mod iteration;
+mod ldlt;
 mod loading;
 mod multigrid;
 mod network;
-mod outside;
 mod resident;
 mod samples;
-mod six;
 mod solving;
 mod spring;
 mod structure;
 #[cfg(test)]
 mod tests;
-mod tiers;
 mod upload;
-mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,22 +30,24 @@ use serde::{Deserialize, Serialize};
 use super::{
     Settings,
     backend::{Backend, BodyId, Push},
-    clusters::Clusters,
-    damage::{Damage, Failures},
+    spatial::Six,
+    split::{
+        breakage::{Damage, Failures},
+        clusters::Clusters,
+    },
 };
 use crate::{
     base::error::Result,
     model::{BondId, Model, PieceId},
 };
 pub use device::{DeviceSolver, SHADERS, Skeletons};
+use failure_set::Verdict;
 pub use samples::SAMPLES;
 use samples::{Loads, Samples};
-use six::Six;
 use solving::Solved;
 pub use solving::load_path;
 use spring::Screw;
 use structure::Grip;
-use verdict::Verdict;
 
 /// The longest that a change of load goes unanswered, in seconds.
 const PERIOD: f64 = 0.1;

@@ -6,12 +6,12 @@
 use rayon::prelude::*;
 
 use super::{
-    direct::Direct,
-    groups::Groups,
+    aggregates::Groups,
+    ldlt::Direct,
     network::{BATCH, Network, SUPPORT, by_node, moved},
-    six::Six,
     spring::{Compliance, Screw},
 };
+use crate::sim::spatial::Six;
 
 /// A level is solved exactly once that costs no more multiplications than this for each of the
 /// finest nodes, counted within this range. A few cycles cost as much.

@@ -8,14 +8,13 @@ use std::collections::BTreeMap;
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use super::six::Six;
 use crate::{
     base::error::Result,
     model::{Model, PieceId},
     sim::{
         backend::{Backend, BodyId, Push},
-        clusters::Clusters,
-        crushing::bearable,
+        spatial::Six,
+        split::{clusters::Clusters, crushing::bearable},
     },
 };
 

@@ -10,17 +10,17 @@ use rayon::prelude::*;
 
 use super::{
     DeviceSolver, MAX_REFITS, Statics,
-    accuracy::Accuracy,
+    bond_law::Mode,
+    convergence::Accuracy,
+    failure_set::{Findings, Verdict},
     network::by_node,
-    six::Six,
     spring::Screw,
     structure::{Grip, Solution, Structure, Subject},
-    verdict::{Findings, Verdict},
 };
 use crate::{
     base::error::Result,
     model::{BondId, Borne, Model, PieceId},
-    sim::{backend::BodyId, clusters::Clusters, stress::Mode},
+    sim::{backend::BodyId, spatial::Six, split::clusters::Clusters},
 };
 
 pub struct Solved {

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use glam::{Mat3A, Vec3A, Vec3Swizzles};
 use serde::{Deserialize, Serialize};
 
-use super::six::Six;
+use crate::sim::spatial::Six;
 
 /// Turning that is freer than this share of a node's stiffness is lost in rounding.
 const LOOSEST: f32 = 2e-6;

@@ -5,19 +5,19 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    accuracy::{Accuracy, Convergence},
+    bond_law::{BondLaw, Mode, Stress},
+    convergence::{Accuracy, Convergence},
+    failure_set::{Findings, least_failing},
     multigrid::Multigrid,
     network::{BATCH, Network, SUPPORT, by_node},
-    six::Six,
     spring::{Screw, Spring, Symmetric},
-    verdict::{Findings, least_failing},
 };
 use crate::{
     model::{BondId, Model, PieceId},
     sim::{
         backend::BodyId,
-        clusters::{Cluster, Clusters},
-        stress::{BondLaw, Mode, Stress},
+        spatial::Six,
+        split::clusters::{Cluster, Clusters},
     },
 };
 

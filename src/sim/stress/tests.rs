@@ -3,9 +3,9 @@
 use glam::DVec3;
 
 use super::{
-    accuracy::Accuracy,
+    bond_law::Stress,
+    convergence::Accuracy,
     device::{DeviceSolver, SHADERS},
-    six::Six,
     solving::Solved,
     spring::Screw,
     structure::{Grip, Structure, Subject},
@@ -17,7 +17,7 @@ use crate::{
     gpu::{assert_layouts, assert_translates, test_device},
     mesh::Solid,
     model::{Anchor, Behaviour, Model, Mortar, PieceId},
-    sim::{cases::Stage, clusters::Clusters, stress::Stress},
+    sim::{cases::Stage, spatial::Six, split::clusters::Clusters},
 };
 
 /// Each bond's stress, with six unknowns about each piece's own centre. A free body is held by

@@ -1,22 +1,21 @@
 //! Which pieces are still bonded together. A cluster is one body of the back end, with its id.
 
-mod splitting;
+mod components;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 pub use super::cluster::{Cluster, Pin};
-use super::{
-    backend::{Backend, Body, BodyId},
-    crushing,
-    graph::BondGraph,
-    momentum::Momentum,
-    settings::typical_mass,
-};
+use super::{crushing, graph::BondGraph};
 use crate::{
     base::{error::Result, math::Motion},
     model::{BondId, Model, Mortar, PieceId, frame::Presence},
+    sim::{
+        backend::{Backend, Body, BodyId},
+        momentum::Momentum,
+        solve::settings::typical_mass,
+    },
 };
 
 /// A body this many times heavier than a typical piece is watched even without bonds, as it can

@@ -1,0 +1,8 @@
+//! What both back ends' constraint solvers are given: settings, and joints as rows.
+
+pub mod constraint;
+pub mod detached;
+pub mod joints;
+pub mod settings;
+mod storey_springs;
+mod ties;

@@ -1,0 +1,7 @@
+//! Clusters of bonded pieces, and their splitting into new bodies as bonds break.
+
+pub mod breakage;
+mod cluster;
+pub mod clusters;
+pub mod crushing;
+pub mod graph;
