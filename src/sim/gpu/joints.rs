@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{GpuBackend, layout};
 use crate::{
     base::error::Result,
-    sim::linkage::{End, JointId, JointState, Law, Linkage, MAX_ROWS, Measure},
+    sim::solve::constraint::{End, JointId, JointState, Law, Linkage, MAX_ROWS, Measure},
 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
-use crate::{gpu::records, sim::linkage::MAX_ROWS};
+use crate::{gpu::records, sim::solve::constraint::MAX_ROWS};
 
 pub const NONE: u32 = u32::MAX;
 

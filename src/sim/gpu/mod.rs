@@ -30,7 +30,7 @@ use super::{
         Backend, Body, BodyId, BodyState, Contact, Drive, PendingSnapshot, Profile, Push, Settings,
         Snapshot,
     },
-    linkage::{JointId, JointState, Linkage},
+    solve::constraint::{JointId, JointState, Linkage},
 };
 use crate::{
     base::error::Result,

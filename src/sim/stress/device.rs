@@ -4,20 +4,20 @@
 use std::collections::BTreeMap;
 
 use super::{
+    coarse_levels::tiers,
+    failure_set::Findings,
     iteration,
     resident::{Resident, Skeleton},
     solving::Solved,
     spring::Screw,
     structure::Subject,
-    tiers::tiers,
     upload::upload,
-    verdict::Findings,
 };
 use crate::{
     base::error::Result,
     gpu::{Arrays, Compute, Device, Shader, Usage, wgsl},
     model::PieceId,
-    sim::{backend::BodyId, clusters::Clusters},
+    sim::{backend::BodyId, split::clusters::Clusters},
 };
 
 /// Smaller clusters are solved sooner by the host's threads, all at once.

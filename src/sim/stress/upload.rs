@@ -7,12 +7,12 @@ use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
 use super::{
-    direct::Direct,
+    coarse_levels::{MAX_EXACT, Tier},
+    ldlt::Direct,
     network::{Network, by_node},
     resident::Resident,
     spring::{Spring, Symmetric},
     structure::{Grip, Member},
-    tiers::{MAX_EXACT, Tier},
 };
 use crate::{
     base::error::Result,

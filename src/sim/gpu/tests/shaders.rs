@@ -7,7 +7,7 @@ use crate::{
     gpu::{assert_layouts, assert_translates},
     sim::{
         gpu::{convert::principal_axes, layout::*, shaders::SHADERS},
-        linkage::MAX_ROWS,
+        solve::constraint::MAX_ROWS,
     },
 };
 
