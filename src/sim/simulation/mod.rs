@@ -2,6 +2,7 @@
 
 mod pending;
 mod restart;
+mod step;
 
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,6 @@ use super::{
     split::{
         breakage::Damage,
         clusters::{Cluster, Clusters, Motions},
-        crushing,
     },
     stress::{DeviceSolver, Skeletons, Statics},
 };
@@ -198,82 +198,6 @@ impl<'m> Simulation<'m> {
         let (mut damage, _, backend) = self.parts();
         self.state.handed_on = Director::dismiss(&mut damage, backend)?;
         Ok(self.frame())
-    }
-
-    pub fn step(&mut self) -> Result<()> {
-        let (model, time, step) = (self.model, self.time(), self.settings.step);
-        let keys = Keys {
-            model,
-            replay: self.replay.as_ref(),
-            time,
-            step,
-        };
-        let (state, backend, clock) = (&mut self.state, &mut *self.backend, &mut self.clock);
-        let damage = &mut Damage {
-            model,
-            clusters: &mut state.clusters,
-            breaks: &mut state.breaks,
-            time,
-        };
-        clock.start();
-        state.director.move_keyed(keys, damage, backend)?;
-        state.schedule.before_step(step, damage, backend)?;
-        clock.lap("zones");
-        if !model.bonds.is_empty() {
-            (state.director).load(
-                keys,
-                state.steps,
-                &state.stirred,
-                &mut state.statics,
-                damage,
-                backend,
-            )?;
-            (state.statics).before_step(
-                state.steps,
-                damage,
-                backend,
-                self.stress_device.as_mut(),
-            )?;
-            clock.lap("sustained load");
-        }
-        Director::burst(keys, damage.clusters, backend)?;
-        if self.minds_impacts {
-            self.breaker
-                .before_step(&state.stirred, &mut state.allowances, damage, backend)?;
-            clock.lap("impacts");
-        }
-        (state.joints).before_step([time, step], model, damage.clusters, backend)?;
-        damage.announce_all(&state.joints.seams.take_parted(), backend)?;
-        std::mem::take(&mut state.joints.losses).let_go(damage, backend)?;
-        clock.lap("joints");
-        state.director.drive(keys, damage.clusters, backend)?;
-        let mut heavy = Motions::new();
-        state.steps += 1;
-        state.stirred.clear();
-        if !backend.is_at_rest()? {
-            if self.minds_impacts {
-                state.stirred = backend.stirred()?;
-            }
-            let stirred = state.stirred.iter().copied();
-            let clusters = &*damage.clusters;
-            heavy = clusters.motions(stirred.filter(|&id| clusters.is_heavy(id)), backend)?;
-            backend.step()?;
-            state.statics.note_motion(state.steps);
-        }
-        clock.lap("bodies");
-        damage.time += step;
-        (state.joints).after_step(damage.time, model, damage.clusters, backend)?;
-        clock.lap("joints");
-        if state.statics.wants_sample(state.steps) {
-            let (statics, clusters) = (&mut state.statics, &mut *damage.clusters);
-            let joints = state.joints.pushes(model);
-            statics.sample(&state.stirred, joints, model, clusters, backend)?;
-            clock.lap("resting loads");
-        }
-        crushing::after_step(step, &heavy, damage, backend)?;
-        state.director.spare_pinched(damage, backend)?;
-        clock.lap("crushing");
-        Ok(())
     }
 
     /// Its host stages include waiting for the device.
