@@ -1,81 +1,142 @@
-//! Six-vectors in f64, for the sums that f32 would spoil.
+//! Spatial vectors (Featherstone 2008), for the stress and impact solvers.
 
 use std::ops::{Add, AddAssign, Mul, Sub};
 
-use glam::DVec3;
+use bytemuck::{Pod, Zeroable};
+use glam::{DVec3, Vec3A};
 use serde::{Deserialize, Serialize};
 
-/// A shift and a turn, or a force and a moment.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Six(pub [f64; 6]);
+/// A twist or a wrench, about some reference point.
+///
+/// A twist is a velocity and an angular velocity, or a small translation and rotation. A wrench is
+/// a force and a moment, or their impulses. Shaders read the default, f32 form as it is.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Zeroable, Serialize, Deserialize)]
+pub struct SpatialVector<V = Vec3A> {
+    pub linear: V,
+    pub angular: V,
+}
 
-impl Six {
-    pub const ZERO: Self = Self([0.0; 6]);
+/// The f64 form, for the sums that f32 would spoil.
+pub type DSpatialVector = SpatialVector<DVec3>;
 
-    pub fn new(linear: DVec3, angular: DVec3) -> Self {
-        Self([
-            linear.x, linear.y, linear.z, angular.x, angular.y, angular.z,
-        ])
+// SAFETY: two `Pod` fields of one type in a `repr(C)` struct leave no padding. The derive macro
+// refuses any generic struct that is not packed.
+unsafe impl<V: Pod> Pod for SpatialVector<V> {}
+
+/// The three-vector, f32 or f64, that each half of a spatial vector is.
+pub trait Vector3: Copy + Add<Output = Self> + Sub<Output = Self> {
+    const ZERO: Self;
+
+    fn cross(self, other: Self) -> Self;
+}
+
+impl Vector3 for Vec3A {
+    const ZERO: Self = Vec3A::ZERO;
+
+    #[inline(always)]
+    fn cross(self, other: Self) -> Self {
+        Vec3A::cross(self, other)
+    }
+}
+
+impl Vector3 for DVec3 {
+    const ZERO: Self = DVec3::ZERO;
+
+    #[inline(always)]
+    fn cross(self, other: Self) -> Self {
+        DVec3::cross(self, other)
+    }
+}
+
+impl<V: Vector3> SpatialVector<V> {
+    pub const ZERO: Self = Self::new(V::ZERO, V::ZERO);
+
+    #[inline(always)]
+    pub const fn new(linear: V, angular: V) -> Self {
+        Self { linear, angular }
     }
 
-    /// A force that acts at `arm`, and a pure moment.
-    pub fn wrench(arm: DVec3, force: DVec3, moment: DVec3) -> Self {
+    /// The wrench of a force that acts at `arm`, together with a pure moment.
+    #[inline(always)]
+    pub fn wrench(arm: V, force: V, moment: V) -> Self {
         Self::new(force, moment + arm.cross(force))
     }
 
-    pub fn linear(&self) -> DVec3 {
-        DVec3::from_slice(&self.0[..3])
-    }
-
-    pub fn angular(&self) -> DVec3 {
-        DVec3::from_slice(&self.0[3..])
-    }
-
-    /// The same small motion, measured at a point that lies `arm` further on.
-    pub fn at(&self, arm: DVec3) -> Self {
-        Self::new(self.linear() + self.angular().cross(arm), self.angular())
-    }
-
-    /// Written out, as `array::from_fn` is not reliably inlined.
+    /// This wrench, taken about a point from which its present reference point lies at `arm`.
     #[inline(always)]
-    fn zip(self, Self(b): Self, op: impl Fn(f64, f64) -> f64) -> Self {
-        let a = self.0;
-        Self([
-            op(a[0], b[0]),
-            op(a[1], b[1]),
-            op(a[2], b[2]),
-            op(a[3], b[3]),
-            op(a[4], b[4]),
-            op(a[5], b[5]),
-        ])
+    pub fn acting_at(self, arm: V) -> Self {
+        Self::wrench(arm, self.linear, self.angular)
+    }
+
+    /// This twist, measured at a point that lies `arm` further on.
+    #[inline(always)]
+    pub fn at(self, arm: V) -> Self {
+        Self::new(self.linear + self.angular.cross(arm), self.angular)
     }
 }
 
-impl Add for Six {
+impl SpatialVector {
+    /// The work that a wrench does along a twist.
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> f32 {
+        (self.linear * other.linear + self.angular * other.angular).element_sum()
+    }
+
+    #[inline(always)]
+    pub fn as_f64(self) -> DSpatialVector {
+        SpatialVector::new(self.linear.as_dvec3(), self.angular.as_dvec3())
+    }
+}
+
+impl DSpatialVector {
+    #[inline(always)]
+    pub fn as_f32(self) -> SpatialVector {
+        SpatialVector::new(self.linear.as_vec3a(), self.angular.as_vec3a())
+    }
+
+    /// The linear part comes first.
+    pub fn from_array([x, y, z, a, b, c]: [f64; 6]) -> Self {
+        Self::new(DVec3::new(x, y, z), DVec3::new(a, b, c))
+    }
+
+    /// The linear part comes first.
+    pub fn to_array(self) -> [f64; 6] {
+        let Self { linear, angular } = self;
+        [
+            linear.x, linear.y, linear.z, angular.x, angular.y, angular.z,
+        ]
+    }
+}
+
+impl<V: Vector3> Add for SpatialVector<V> {
     type Output = Self;
+
     #[inline(always)]
     fn add(self, other: Self) -> Self {
-        self.zip(other, |a, b| a + b)
+        Self::new(self.linear + other.linear, self.angular + other.angular)
     }
 }
 
-impl Sub for Six {
+impl<V: Vector3> Sub for SpatialVector<V> {
     type Output = Self;
+
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
-        self.zip(other, |a, b| a - b)
+        Self::new(self.linear - other.linear, self.angular - other.angular)
     }
 }
 
-impl Mul<f64> for Six {
+impl<V: Vector3 + Mul<Scalar, Output = V>, Scalar: Copy> Mul<Scalar> for SpatialVector<V> {
     type Output = Self;
+
     #[inline(always)]
-    fn mul(self, factor: f64) -> Self {
-        self.zip(self, |a, _| a * factor)
+    fn mul(self, factor: Scalar) -> Self {
+        Self::new(self.linear * factor, self.angular * factor)
     }
 }
 
-impl AddAssign for Six {
+impl<V: Vector3> AddAssign for SpatialVector<V> {
     #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;

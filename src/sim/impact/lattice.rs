@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::{
     Setting,
     islands::Group,
-    links::{Crack, Ends, Link, Node, Pull, Strain, Touch, Twist},
+    links::{Crack, Ends, Link, Node, Pull, Strain, Touch},
     parameters::{self, breaking_speed},
 };
 use crate::{
@@ -21,6 +21,7 @@ use crate::{
     sim::{
         backend::{BodyId, Contact},
         momentum::turned,
+        spatial::SpatialVector,
     },
 };
 
@@ -77,7 +78,7 @@ struct Source {
 /// A node that waits for the wave.
 struct Sleeper {
     node: u32,
-    first: Twist,
+    first: SpatialVector,
     size: f32,
     threshold: f32,
 }
@@ -371,11 +372,11 @@ impl<'a> Lattice<'a> {
     fn add_node(&mut self, piece: PieceId, mass: &MassProperties, motion: Motion) -> u32 {
         let inverse_inertia: DMat3 = turned(mass.inertia, motion.rotation).inverse();
         self.nodes.push(Node {
-            velocity: Twist {
+            velocity: SpatialVector {
                 linear: motion.velocity.as_vec3a(),
                 angular: motion.spin.as_vec3a(),
             },
-            impulse: Twist::default(),
+            impulse: SpatialVector::default(),
             inverse_inertia: inverse_inertia.as_mat3().into(),
             inverse_mass: mass.mass.recip() as f32,
         });

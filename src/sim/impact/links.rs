@@ -5,7 +5,10 @@ use glam::{Mat3A, Vec3A};
 use super::parameters::{DAMPING, DUCTILITY};
 use crate::{
     model::BondId,
-    sim::stress::bond_law::{BondLaw, Mode, Stress},
+    sim::{
+        spatial::SpatialVector,
+        stress::bond_law::{BondLaw, Mode, Stress},
+    },
 };
 
 /// A crack bears nothing once its sides have slid or crushed by this share of its width.
@@ -13,18 +16,12 @@ const CRACK_TRAVEL: f32 = 0.1;
 /// Loads below this are too far from failing to keep a solve going.
 const NOTABLE_LOAD: f32 = 0.3;
 
-#[derive(Clone, Copy, Default)]
-pub struct Twist {
-    pub linear: Vec3A,
-    pub angular: Vec3A,
-}
-
 /// A piece of a cluster, or a whole rigid body.
 #[derive(Clone, Copy)]
 pub struct Node {
-    pub velocity: Twist,
+    pub velocity: SpatialVector,
     /// What its links gave it in this time step.
-    pub impulse: Twist,
+    pub impulse: SpatialVector,
     pub inverse_inertia: Mat3A,
     pub inverse_mass: f32,
 }
@@ -97,8 +94,8 @@ pub struct Touch {
 
 impl Node {
     pub const IMMOVABLE: Self = Self {
-        velocity: Twist::ZERO,
-        impulse: Twist::ZERO,
+        velocity: SpatialVector::ZERO,
+        impulse: SpatialVector::ZERO,
         inverse_inertia: Mat3A::ZERO,
         inverse_mass: 0.0,
     };
@@ -114,36 +111,26 @@ impl Node {
     }
 }
 
-impl Twist {
-    const ZERO: Self = Self {
-        linear: Vec3A::ZERO,
-        angular: Vec3A::ZERO,
-    };
-}
-
 impl Ends {
     /// Of each node at the common point.
-    pub fn velocities(&self, nodes: &[Node]) -> [Twist; 2] {
+    pub fn velocities(&self, nodes: &[Node]) -> [SpatialVector; 2] {
         let at = |side: usize| {
-            let Twist { linear, angular } = nodes[self.nodes[side] as usize].velocity;
-            let linear = linear + angular.cross(self.arms[side]);
-            Twist { linear, angular }
+            nodes[self.nodes[side] as usize]
+                .velocity
+                .at(self.arms[side])
         };
         [at(0), at(1)]
     }
 
     /// Of the second node, seen from the first.
-    fn relative_velocity(&self, nodes: &[Node]) -> Twist {
+    fn relative_velocity(&self, nodes: &[Node]) -> SpatialVector {
         let [first, second] = self.velocities(nodes);
-        Twist {
-            linear: second.linear - first.linear,
-            angular: second.angular - first.angular,
-        }
+        second - first
     }
 
     /// Of an impulse on the first node.
     #[inline]
-    fn pull(&self, Twist { linear, angular }: Twist) -> Pull {
+    fn pull(&self, SpatialVector { linear, angular }: SpatialVector) -> Pull {
         Pull {
             nodes: self.nodes,
             linear,
@@ -213,10 +200,10 @@ impl Link {
         self.stress.gradient += gradient;
         let strain = self.bear();
         if strain == Strain::Parted {
-            return (strain, self.ends.pull(Twist::ZERO));
+            return (strain, self.ends.pull(SpatialVector::ZERO));
         }
         let (damping, scale) = (DAMPING * (1.0 - self.damage), self.law.area * step);
-        let impulse = Twist {
+        let impulse = SpatialVector {
             linear: (self.stress.mean + mean * damping) * scale,
             angular: self.law.moment(self.stress.gradient + gradient * damping) * scale,
         };
@@ -286,9 +273,9 @@ impl Crack {
             self.shear = slid.clamp_length_max(self.friction * pressure);
             let linear = (self.shear - self.normal * pressure) * (self.area * step);
             self.ends
-                .pull(Twist {
+                .pull(SpatialVector {
                     linear,
-                    ..Twist::ZERO
+                    ..SpatialVector::ZERO
                 })
                 .add_to(nodes);
         } else {

@@ -6,10 +6,9 @@ use super::{
     convergence::{Accuracy, Convergence},
     failure_set::{Findings, least_failing},
     resident::Resident,
-    spring::Screw,
     upload::{Assessment, GROUP, Notable},
 };
-use crate::{base::error::Result, gpu::Compute};
+use crate::{base::error::Result, gpu::Compute, sim::spatial::SpatialVector};
 
 /// Jacobi sweeps need half as many again as the host's.
 const ITERATIONS_A_CHECK: usize = 6;
@@ -39,9 +38,9 @@ pub fn solve(
     compute: &mut Compute,
     resident: &Resident,
     tiers: &[Tier],
-    loads: &[Screw],
-    guess: &[Screw],
-) -> Result<(Vec<Screw>, Findings)> {
+    loads: &[SpatialVector],
+    guess: &[SpatialVector],
+) -> Result<(Vec<SpatialVector>, Findings)> {
     compute.write("node_forces", loads)?;
     compute.write("results", guess)?;
     let (nodes, faces) = (loads.len() as u32, resident.structure.members.len() as u32);

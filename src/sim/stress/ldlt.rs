@@ -2,11 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::{
-    network::Network,
-    spring::{Screw, Spring},
-};
-use crate::sim::spatial::Six;
+use super::{network::Network, spring::Spring};
+use crate::sim::spatial::{DSpatialVector, SpatialVector};
 
 pub struct Direct {
     /// Each node's place in the order of elimination.
@@ -72,10 +69,10 @@ impl Direct {
         }
     }
 
-    fn add(&mut self, [high, low]: [usize; 2], block: &[Six; 6], factor: f64) {
+    fn add(&mut self, [high, low]: [usize; 2], block: &[DSpatialVector; 6], factor: f64) {
         for (row, values) in (6 * high..).zip(block) {
             let (first, start) = self.rows[row];
-            for (column, value) in (6 * low..=row).zip(values.0) {
+            for (column, value) in (6 * low..=row).zip(values.to_array()) {
                 self.values[start + column - first] += factor * value;
             }
         }
@@ -132,10 +129,10 @@ impl Direct {
             .collect()
     }
 
-    pub fn solve(&self, loads: &[Screw]) -> Vec<Screw> {
+    pub fn solve(&self, loads: &[SpatialVector]) -> Vec<SpatialVector> {
         let mut x = vec![0.0; self.rows.len()];
         for (&load, &place) in loads.iter().zip(&self.place_of) {
-            x[6 * place..][..6].copy_from_slice(&Six::from(load).0);
+            x[6 * place..][..6].copy_from_slice(&load.as_f64().to_array());
         }
         self.eliminate(&mut x, 0);
         (self.rows()).for_each(|(row, first, values)| x[row] *= values[row - first]);
@@ -148,21 +145,22 @@ impl Direct {
         }
         self.place_of
             .iter()
-            .map(|&place| Six(x.as_chunks().0[place]).into())
+            .map(|&place| DSpatialVector::from_array(x.as_chunks().0[place]).as_f32())
             .collect()
     }
 }
 
 /// For each unit motion of the node at one side, the load that it makes about the other side's.
-fn block(spring: &Spring, sides: [usize; 2]) -> [Six; 6] {
+fn block(spring: &Spring, sides: [usize; 2]) -> [DSpatialVector; 6] {
     let [moving, loaded] = sides.map(|side| spring.arms[side].as_dvec3());
     let [shifting, turning] =
         [spring.shifting, spring.turning].map(|part| part.matrix().as_dmat3());
     std::array::from_fn(|axis| {
-        let mut unit = Six::ZERO;
-        unit.0[axis] = 1.0;
-        let force = shifting * unit.at(moving).linear();
-        Six::wrench(loaded, force, turning * unit.angular())
+        let mut unit = [0.0; 6];
+        unit[axis] = 1.0;
+        let unit = DSpatialVector::from_array(unit);
+        let force = shifting * unit.at(moving).linear;
+        DSpatialVector::wrench(loaded, force, turning * unit.angular)
     })
 }
 

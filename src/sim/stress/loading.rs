@@ -2,8 +2,11 @@
 
 use glam::DVec3;
 
-use super::{network::by_node, spring::Screw, structure::Subject};
-use crate::{model::PieceId, sim::spatial::Six};
+use super::{network::by_node, structure::Subject};
+use crate::{
+    model::PieceId,
+    sim::spatial::{DSpatialVector, SpatialVector},
+};
 
 impl Subject<'_> {
     /// `gravity` is as a fixed cluster feels it, and `pushed` gives what acts on a piece from
@@ -13,8 +16,8 @@ impl Subject<'_> {
         pieces: &[PieceId],
         gravity: DVec3,
         spin: DVec3,
-        pushed: impl Fn(PieceId) -> Six + Sync,
-    ) -> Vec<Screw> {
+        pushed: impl Fn(PieceId) -> DSpatialVector + Sync,
+    ) -> Vec<SpatialVector> {
         let cluster = self.cluster();
         let load = |piece: PieceId| {
             let (mass, arm, push) = (
@@ -23,30 +26,30 @@ impl Subject<'_> {
                 pushed(piece),
             );
             let pull = gravity * f64::from(cluster.fixed) - spin.cross(spin.cross(arm));
-            Six::new(
-                push.linear() + pull * mass.mass,
-                push.angular() - spin.cross(mass.inertia * spin),
+            DSpatialVector::new(
+                push.linear + pull * mass.mass,
+                push.angular - spin.cross(mass.inertia * spin),
             )
         };
         if cluster.fixed {
-            return self.by_piece(pieces, |node| load(pieces[node]).into());
+            return self.by_piece(pieces, |node| load(pieces[node]).as_f32());
         }
         let loads = self.by_piece(pieces, |node| (load(pieces[node]), self.arm(pieces[node])));
-        let net = loads.iter().fold(Six::ZERO, |net, (load, arm)| {
-            net + Six::wrench(*arm, load.linear(), load.angular())
+        let net = loads.iter().fold(DSpatialVector::ZERO, |net, (load, arm)| {
+            net + load.acting_at(*arm)
         });
         // What only speeds the whole cluster up strains no bond. Gravity is such a load.
-        let acceleration = Six::new(
-            net.linear() / cluster.mass.mass,
-            cluster.mass.inertia.inverse() * net.angular(),
+        let acceleration = DSpatialVector::new(
+            net.linear / cluster.mass.mass,
+            cluster.mass.inertia.inverse() * net.angular,
         );
         self.by_piece(pieces, |node| {
             let ((load, arm), mass) = (loads[node], &self.model.piece(pieces[node]).mass);
-            let inert = Six::new(
-                acceleration.at(arm).linear() * mass.mass,
-                mass.inertia * acceleration.angular(),
+            let inert = DSpatialVector::new(
+                acceleration.at(arm).linear * mass.mass,
+                mass.inertia * acceleration.angular,
             );
-            (load - inert).into()
+            (load - inert).as_f32()
         })
     }
 

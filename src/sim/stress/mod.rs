@@ -30,7 +30,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Settings,
     backend::{Backend, BodyId, Push},
-    spatial::Six,
+    spatial::DSpatialVector,
     split::{
         breakage::{Damage, Failures},
         clusters::Clusters,
@@ -39,6 +39,7 @@ use super::{
 use crate::{
     base::error::Result,
     model::{BondId, Model, PieceId},
+    sim::spatial::SpatialVector,
 };
 pub use device::{DeviceSolver, SHADERS, Skeletons};
 use failure_set::Verdict;
@@ -46,7 +47,6 @@ pub use samples::SAMPLES;
 use samples::{Loads, Samples};
 use solving::Solved;
 pub use solving::load_path;
-use spring::Screw;
 use structure::Grip;
 
 /// The longest that a change of load goes unanswered, in seconds.
@@ -64,14 +64,14 @@ pub struct Statics {
     /// By piece: the highest load on any of its bonds, where 1 is breaking.
     pub piece_loads: Vec<f32>,
     /// By piece, about its own centre. The next solve starts from these.
-    displacements: Vec<Screw>,
+    displacements: Vec<SpatialVector>,
     /// By bond, for those that are broken.
     grips: Vec<Grip>,
     samples: Samples,
     /// Of the last period.
     loads: Loads,
     /// As each piece was last solved.
-    solved_loads: BTreeMap<PieceId, Six>,
+    solved_loads: BTreeMap<PieceId, DSpatialVector>,
     /// By piece, once there are any: wind and bursts, in the axes of frame 0.
     forces: Vec<DVec3>,
     records: BTreeMap<BodyId, Record>,
@@ -105,7 +105,7 @@ impl Statics {
         Self {
             piece_loads: vec![0.0; model.pieces.len()],
             displacements: vec![
-                Screw::ZERO;
+                SpatialVector::ZERO;
                 if model.bonds.is_empty() {
                     0
                 } else {
@@ -200,14 +200,14 @@ impl Statics {
             .map(|(&piece, &solved)| (piece, self.load_on(piece) - solved));
         for (piece, change) in new.chain(changed) {
             *changes.entry(clusters.id_of(piece)).or_default() +=
-                change.linear().length() + change.angular().length() / model.size_of(piece);
+                change.linear.length() + change.angular.length() / model.size_of(piece);
         }
         changes
     }
 
-    fn load_on(&self, piece: PieceId) -> Six {
+    fn load_on(&self, piece: PieceId) -> DSpatialVector {
         (self.loads.binary_search_by_key(&piece, |load| load.0))
-            .map_or(Six::ZERO, |found| self.loads[found].1)
+            .map_or(DSpatialVector::ZERO, |found| self.loads[found].1)
     }
 
     /// Breaks what cannot bear its load.
@@ -282,7 +282,7 @@ impl Statics {
     fn note_solved_loads(&mut self, mut pieces: &[PieceId]) {
         while let Some((&piece, rest)) = pieces.split_first() {
             match self.load_on(piece) {
-                Six::ZERO => self.solved_loads.remove(&piece),
+                DSpatialVector::ZERO => self.solved_loads.remove(&piece),
                 load => self.solved_loads.insert(piece, load),
             };
             let later = &self.loads[self.loads.partition_point(|load| load.0 <= piece)..];

@@ -9,9 +9,9 @@ use super::{
     aggregates::Groups,
     ldlt::Direct,
     network::{BATCH, Network, SUPPORT, by_node, moved},
-    spring::{Compliance, Screw},
+    spring::Compliance,
 };
-use crate::sim::spatial::Six;
+use crate::sim::spatial::{DSpatialVector, SpatialVector};
 
 /// A level is solved exactly once that costs no more multiplications than this for each of the
 /// finest nodes, counted within this range. A few cycles cost as much.
@@ -37,10 +37,10 @@ struct Level {
 /// The state of flexible conjugate gradients.
 struct Descent<'a> {
     network: &'a Network,
-    residual: Vec<Screw>,
-    direction: Vec<Screw>,
+    residual: Vec<SpatialVector>,
+    direction: Vec<SpatialVector>,
     /// The loads that hold the nodes at `direction`, and its product with them.
-    resistance: Option<(Vec<Screw>, f64)>,
+    resistance: Option<(Vec<SpatialVector>, f64)>,
 }
 
 impl Multigrid {
@@ -75,16 +75,16 @@ impl Multigrid {
     /// iterations. The steps are summed in f64, so later ones make up for the rounding of earlier.
     pub fn solve(
         &self,
-        loads: Vec<Screw>,
-        guess: Vec<Screw>,
-        mut is_done: impl FnMut(&[Six], usize) -> bool,
-    ) -> (Vec<Six>, usize) {
-        let mut solution = vec![Six::ZERO; loads.len()];
-        let advance = |solution: &mut [Six], descent: &mut Descent, direction| {
+        loads: Vec<SpatialVector>,
+        guess: Vec<SpatialVector>,
+        mut is_done: impl FnMut(&[DSpatialVector], usize) -> bool,
+    ) -> (Vec<DSpatialVector>, usize) {
+        let mut solution = vec![DSpatialVector::ZERO; loads.len()];
+        let advance = |solution: &mut [DSpatialVector], descent: &mut Descent, direction| {
             let (length, gained) = descent.follow(direction);
             let steps = solution.par_iter_mut().zip(&descent.direction);
             (steps.with_min_len(4 * BATCH))
-                .for_each(|(sum, &step)| *sum += Six::from(step) * f64::from(length));
+                .for_each(|(sum, &step)| *sum += step.as_f64() * f64::from(length));
             gained
         };
         let mut descent = Descent::new(self.network(0), loads);
@@ -105,7 +105,7 @@ impl Multigrid {
         }
     }
 
-    fn cycle(&self, depth: usize, loads: &[Screw]) -> Vec<Screw> {
+    fn cycle(&self, depth: usize, loads: &[SpatialVector]) -> Vec<SpatialVector> {
         let Some(level) = self.levels.get(depth) else {
             return self.direct.solve(loads);
         };
@@ -117,7 +117,7 @@ impl Multigrid {
             network.pull(network.links_split(node).1, |other| moved(&first, other))
         });
         let coarse_loads = by_node(coarse.nodes(), |group| {
-            (groups.members(group)).fold(Screw::ZERO, |sum, node| {
+            (groups.members(group)).fold(SpatialVector::ZERO, |sum, node| {
                 sum + left_over[node].acting_at(offset(node, group))
             })
         });
@@ -129,7 +129,7 @@ impl Multigrid {
         level.sweep_down(loads, &corrected)
     }
 
-    fn correction(&self, depth: usize, loads: Vec<Screw>) -> Vec<Screw> {
+    fn correction(&self, depth: usize, loads: Vec<SpatialVector>) -> Vec<SpatialVector> {
         let first = self.cycle(depth, &loads);
         if !self.descends_twice(depth) {
             return first;
@@ -165,9 +165,9 @@ impl Level {
     }
 
     /// Gauss-Seidel from zero within each batch. The batches do not see each other.
-    fn sweep_up(&self, loads: &[Screw]) -> Vec<Screw> {
-        let mut solution = vec![Screw::ZERO; loads.len()];
-        let sweep = |(index, batch): (usize, &mut [Screw])| {
+    fn sweep_up(&self, loads: &[SpatialVector]) -> Vec<SpatialVector> {
+        let mut solution = vec![SpatialVector::ZERO; loads.len()];
+        let sweep = |(index, batch): (usize, &mut [SpatialVector])| {
             let start = index * BATCH;
             for node in start..start + batch.len() {
                 let behind = self.network.links_split(node).0;
@@ -180,9 +180,9 @@ impl Level {
     }
 
     /// The way back, on which each batch sees the others as they were `before`.
-    fn sweep_down(&self, loads: &[Screw], before: &[Screw]) -> Vec<Screw> {
+    fn sweep_down(&self, loads: &[SpatialVector], before: &[SpatialVector]) -> Vec<SpatialVector> {
         let mut solution = before.to_vec();
-        let sweep = |(index, batch): (usize, &mut [Screw])| {
+        let sweep = |(index, batch): (usize, &mut [SpatialVector])| {
             let start = index * BATCH;
             for node in (start..start + batch.len()).rev() {
                 let pull = self.network.pull(self.network.links_of(node), |other| {
@@ -198,7 +198,7 @@ impl Level {
 }
 
 impl<'a> Descent<'a> {
-    fn new(network: &'a Network, loads: Vec<Screw>) -> Self {
+    fn new(network: &'a Network, loads: Vec<SpatialVector>) -> Self {
         Self {
             network,
             residual: loads,
@@ -212,21 +212,18 @@ impl<'a> Descent<'a> {
     fn balance(&mut self) {
         let centres = &self.network.centres;
         if !centres.is_empty() && self.network.is_free() {
-            let about_first = self.residual.iter().zip(centres).map(|(&load, centre)| {
-                Six::wrench(
-                    (centre - centres[0]).as_dvec3(),
-                    load.linear.as_dvec3(),
-                    load.angular.as_dvec3(),
-                )
-            });
-            let net = about_first.fold(Six::ZERO, |sum, load| sum + load);
-            self.residual[0] = (Six::from(self.residual[0]) - net).into();
+            let about_first =
+                self.residual.iter().zip(centres).map(|(&load, centre)| {
+                    load.as_f64().acting_at((centre - centres[0]).as_dvec3())
+                });
+            let net = about_first.fold(DSpatialVector::ZERO, |sum, load| sum + load);
+            self.residual[0] = (self.residual[0].as_f64() - net).as_f32();
         }
     }
 
     /// Goes as far as is best along the part of a direction that does not undo the last. Returns
     /// how far, and twice the energy that this gains.
-    fn follow(&mut self, mut direction: Vec<Screw>) -> (f32, f64) {
+    fn follow(&mut self, mut direction: Vec<SpatialVector>) -> (f32, f64) {
         if let Some((loads, stiffness)) = self.resistance.take() {
             let overlap = dot(&direction, &loads) / stiffness;
             add_scaled(&mut direction, &self.direction, -overlap as f32);
@@ -235,7 +232,7 @@ impl<'a> Descent<'a> {
         let (stiffness, slope) = (dot(&direction, &loads), dot(&direction, &self.residual));
         let length = (slope / stiffness) as f32;
         if !(stiffness > 0.0 && length.is_finite()) {
-            self.direction = vec![Screw::ZERO; loads.len()];
+            self.direction = vec![SpatialVector::ZERO; loads.len()];
             return (0.0, 0.0);
         }
         add_scaled(&mut self.residual, &loads, -length);
@@ -244,8 +241,8 @@ impl<'a> Descent<'a> {
     }
 }
 
-fn dot(a: &[Screw], b: &[Screw]) -> f64 {
-    let batch = |(a, b): (&[Screw], &[Screw])| -> f64 {
+fn dot(a: &[SpatialVector], b: &[SpatialVector]) -> f64 {
+    let batch = |(a, b): (&[SpatialVector], &[SpatialVector])| -> f64 {
         a.iter().zip(b).map(|(a, &b)| f64::from(a.dot(b))).sum()
     };
     if a.len() <= 4 * BATCH {
@@ -255,7 +252,7 @@ fn dot(a: &[Screw], b: &[Screw]) -> f64 {
     batches.map(batch).collect::<Vec<_>>().iter().sum()
 }
 
-fn add_scaled(sum: &mut [Screw], terms: &[Screw], factor: f32) {
+fn add_scaled(sum: &mut [SpatialVector], terms: &[SpatialVector], factor: f32) {
     let pairs = sum.par_iter_mut().zip(terms).with_min_len(4 * BATCH);
     pairs.for_each(|(sum, &term)| *sum += term * factor);
 }

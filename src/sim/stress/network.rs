@@ -4,7 +4,8 @@ use bytemuck::{Pod, Zeroable};
 use glam::Vec3A;
 use rayon::prelude::*;
 
-use super::spring::{Screw, Spring};
+use super::spring::Spring;
+use crate::sim::spatial::SpatialVector;
 
 pub const SUPPORT: u32 = u32::MAX;
 /// So many nodes in a row go to one thread. It is fixed, so that results do not depend on threads.
@@ -114,8 +115,12 @@ impl<S> Network<S> {
 impl Network {
     /// On a node that is held, from the motions of the nodes across these links.
     #[inline(always)]
-    pub fn pull(&self, links: &[Link], motion_of: impl Fn(usize) -> Screw) -> Screw {
-        let mut sum = Screw::ZERO;
+    pub fn pull(
+        &self,
+        links: &[Link],
+        motion_of: impl Fn(usize) -> SpatialVector,
+    ) -> SpatialVector {
+        let mut sum = SpatialVector::ZERO;
         for link in links {
             let (spring, side) = self.spring(link);
             sum += spring.pull(
@@ -127,23 +132,26 @@ impl Network {
     }
 
     /// The loads that hold the nodes at these displacements.
-    pub fn loads_for(&self, displacements: &[Screw]) -> Vec<Screw> {
+    pub fn loads_for(&self, displacements: &[SpatialVector]) -> Vec<SpatialVector> {
         by_node(self.nodes(), |node| {
-            let mut sum = Screw::ZERO;
+            let mut sum = SpatialVector::ZERO;
             for link in self.links_of(node) {
                 let (spring, side) = self.spring(link);
                 let other = moved(displacements, link.other as usize);
                 sum += spring.pull(side, spring.strain(side, displacements[node], other));
             }
-            Screw::ZERO - sum
+            SpatialVector::ZERO - sum
         })
     }
 }
 
 /// A support does not move.
 #[inline(always)]
-pub fn moved(displacements: &[Screw], node: usize) -> Screw {
-    displacements.get(node).copied().unwrap_or(Screw::ZERO)
+pub fn moved(displacements: &[SpatialVector], node: usize) -> SpatialVector {
+    displacements
+        .get(node)
+        .copied()
+        .unwrap_or(SpatialVector::ZERO)
 }
 
 /// On all threads, where there are enough.

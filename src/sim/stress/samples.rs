@@ -13,7 +13,7 @@ use crate::{
     model::{Model, PieceId},
     sim::{
         backend::{Backend, BodyId, Push},
-        spatial::Six,
+        spatial::DSpatialVector,
         split::{clusters::Clusters, crushing::bearable},
     },
 };
@@ -23,7 +23,7 @@ pub const SAMPLES: usize = 3;
 const HEAVY: f64 = 10.0;
 
 /// By piece in rising order: about its centre, in the axes of frame 0.
-pub type Loads = Vec<(PieceId, Six)>;
+pub type Loads = Vec<(PieceId, DSpatialVector)>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Samples {
@@ -74,7 +74,7 @@ impl Samples {
                 .of_part(model.piece(piece).mass.centre - clusters.get(body).mass.centre);
             let unturn = |vector: DVec3| centre.rotation.inverse() * vector;
             let wrench = |end: &Push| {
-                Six::wrench(
+                DSpatialVector::wrench(
                     unturn(end.point - centre.position),
                     unturn(end.force),
                     unturn(end.torque),
@@ -82,7 +82,8 @@ impl Samples {
             };
             (
                 piece,
-                ends.iter().fold(Six::ZERO, |sum, end| sum + wrench(end)),
+                ends.iter()
+                    .fold(DSpatialVector::ZERO, |sum, end| sum + wrench(end)),
             )
         };
         self.loads.push(
@@ -134,7 +135,7 @@ impl Samples {
             mut squeezed,
         } = std::mem::take(self);
         // What pressed on a new part was pressing on the whole that it belonged to.
-        let counts = |&(piece, _): &(PieceId, Six)| {
+        let counts = |&(piece, _): &(PieceId, DSpatialVector)| {
             clusters.of_piece(piece).breakable && !clusters.is_new(clusters.id_of(piece))
         };
         let mut all = loads.concat();
@@ -145,10 +146,10 @@ impl Samples {
             all.extend(std::iter::repeat_n(load, missed.copied().unwrap_or(0)));
             missed.is_none()
         });
-        let strongest_first = |a: &Six, b: &Six| {
-            b.linear()
+        let strongest_first = |a: &DSpatialVector, b: &DSpatialVector| {
+            b.linear
                 .length_squared()
-                .total_cmp(&a.linear().length_squared())
+                .total_cmp(&a.linear.length_squared())
         };
         all.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| strongest_first(&a.1, &b.1)));
         squeezed.sort_unstable();

@@ -14,19 +14,22 @@ use super::{
     convergence::Accuracy,
     failure_set::{Findings, Verdict},
     network::by_node,
-    spring::Screw,
     structure::{Grip, Solution, Structure, Subject},
 };
 use crate::{
     base::error::Result,
     model::{BondId, Borne, Model, PieceId},
-    sim::{backend::BodyId, spatial::Six, split::clusters::Clusters},
+    sim::{
+        backend::BodyId,
+        spatial::{DSpatialVector, SpatialVector},
+        split::clusters::Clusters,
+    },
 };
 
 pub struct Solved {
     /// Some may have left the cluster, and what follows means nothing for them.
     pub pieces: Vec<PieceId>,
-    pub displacements: Vec<Screw>,
+    pub displacements: Vec<SpatialVector>,
     pub piece_loads: Vec<f32>,
     pub verdict: Verdict,
 }
@@ -55,8 +58,10 @@ pub fn load_path(model: &Model, pieces: Range<PieceId>) -> BTreeMap<BondId, Born
         };
         let structure = Structure::new(subject);
         for (case, axis) in DVec3::AXES.into_iter().enumerate() {
-            let loads = subject.loads(&structure.pieces, -axis, DVec3::ZERO, |_| Six::ZERO);
-            let guess = vec![Screw::ZERO; structure.pieces.len()];
+            let loads = subject.loads(&structure.pieces, -axis, DVec3::ZERO, |_| {
+                DSpatialVector::ZERO
+            });
+            let guess = vec![SpatialVector::ZERO; structure.pieces.len()];
             let solution = structure.solve(loads, guess, Accuracy::ForReporting);
             for (bond, wrench) in structure.wrenches(&solution.displacements) {
                 borne.entry(bond).or_default()[case] = wrench;
@@ -114,10 +119,10 @@ impl Statics {
     }
 
     /// The loads on some pieces, and a guess at their displacements.
-    fn problem(&self, subject: Subject, pieces: &[PieceId]) -> [Vec<Screw>; 2] {
+    fn problem(&self, subject: Subject, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
         let record = self.records.get(&subject.id).copied().unwrap_or_default();
         let blown = |piece: PieceId| self.forces.get(piece as usize).copied().unwrap_or_default();
-        let pushed = |piece| self.load_on(piece) + Six::new(blown(piece), DVec3::ZERO);
+        let pushed = |piece| self.load_on(piece) + DSpatialVector::new(blown(piece), DVec3::ZERO);
         [
             subject.loads(
                 pieces,
@@ -170,7 +175,7 @@ impl Solved {
     pub fn new(
         model: &Model,
         structure: &Structure,
-        displacements: Vec<Screw>,
+        displacements: Vec<SpatialVector>,
         findings: Findings,
     ) -> Self {
         Self {
@@ -181,9 +186,16 @@ impl Solved {
         }
     }
 
-    pub fn on_host(model: &Model, structure: &Structure, displacements: Vec<Six>) -> Self {
+    pub fn on_host(
+        model: &Model,
+        structure: &Structure,
+        displacements: Vec<DSpatialVector>,
+    ) -> Self {
         let findings = structure.findings(&displacements);
-        let displacements = displacements.into_iter().map(Screw::from).collect();
+        let displacements = displacements
+            .into_iter()
+            .map(DSpatialVector::as_f32)
+            .collect();
         Self::new(model, structure, displacements, findings)
     }
 }

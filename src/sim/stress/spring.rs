@@ -5,20 +5,11 @@ use std::ops::{Add, AddAssign, Mul, Sub};
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat3A, Vec3A, Vec3Swizzles};
-use serde::{Deserialize, Serialize};
 
-use crate::sim::spatial::Six;
+use crate::sim::spatial::SpatialVector;
 
 /// Turning that is freer than this share of a node's stiffness is lost in rounding.
 const LOOSEST: f32 = 2e-6;
-
-/// A shift and a turn, or a force and a moment.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable, Serialize, Deserialize)]
-pub struct Screw {
-    pub linear: Vec3A,
-    pub angular: Vec3A,
-}
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -45,47 +36,6 @@ pub struct Compliance {
     turning: Symmetric,
     /// The shift that goes with a turn when there is no force.
     drift: Mat3A,
-}
-
-impl Screw {
-    pub const ZERO: Self = Self {
-        linear: Vec3A::ZERO,
-        angular: Vec3A::ZERO,
-    };
-
-    /// The same small motion, measured at a point that lies `arm` further on.
-    #[inline(always)]
-    pub fn at(self, arm: Vec3A) -> Self {
-        let linear = self.linear + self.angular.cross(arm);
-        Self { linear, ..self }
-    }
-
-    /// The same load, about a point from which it lies at `arm`.
-    #[inline(always)]
-    pub fn acting_at(self, arm: Vec3A) -> Self {
-        let angular = self.angular + arm.cross(self.linear);
-        Self { angular, ..self }
-    }
-
-    #[inline(always)]
-    pub fn dot(self, other: Self) -> f32 {
-        (self.linear * other.linear + self.angular * other.angular).element_sum()
-    }
-}
-
-impl From<Six> for Screw {
-    fn from(six: Six) -> Self {
-        Self {
-            linear: six.linear().as_vec3a(),
-            angular: six.angular().as_vec3a(),
-        }
-    }
-}
-
-impl From<Screw> for Six {
-    fn from(screw: Screw) -> Self {
-        Self::new(screw.linear.as_dvec3(), screw.angular.as_dvec3())
-    }
 }
 
 impl Symmetric {
@@ -163,8 +113,8 @@ impl Stiffness for Spring {
 impl Spring {
     /// The load on the node at `side`, where the other end has moved by `strain` against it.
     #[inline(always)]
-    pub fn pull(&self, side: usize, strain: Screw) -> Screw {
-        let load = Screw {
+    pub fn pull(&self, side: usize, strain: SpatialVector) -> SpatialVector {
+        let load = SpatialVector {
             linear: self.shifting.times(strain.linear),
             angular: self.turning.times(strain.angular),
         };
@@ -173,9 +123,9 @@ impl Spring {
 
     /// Like is taken from like, so that a motion which the two share cancels exactly.
     #[inline(always)]
-    pub fn strain(&self, side: usize, own: Screw, other: Screw) -> Screw {
+    pub fn strain(&self, side: usize, own: SpatialVector, other: SpatialVector) -> SpatialVector {
         let swing = other.angular.cross(self.arms[1 - side]) - own.angular.cross(self.arms[side]);
-        Screw {
+        SpatialVector {
             linear: (other.linear - own.linear) + swing,
             angular: other.angular - own.angular,
         }
@@ -206,50 +156,55 @@ impl Compliance {
     }
 
     #[inline(always)]
-    pub fn times(&self, load: Screw) -> Screw {
+    pub fn times(&self, load: SpatialVector) -> SpatialVector {
         let moment = load.angular + self.drift.transpose() * load.linear;
         let angular = self.turning.times(moment);
-        Screw {
+        SpatialVector {
             linear: self.shifting.times(load.linear) + self.drift * angular,
             angular,
         }
     }
 }
 
-macro_rules! by_field {
-    ($type:ty: $($field:ident),+) => {
-        impl Add for $type {
-            type Output = Self;
-            #[inline(always)]
-            fn add(self, other: Self) -> Self {
-                Self { $($field: self.$field + other.$field),+ }
-            }
-        }
+impl Add for Symmetric {
+    type Output = Self;
 
-        impl Sub for $type {
-            type Output = Self;
-            #[inline(always)]
-            fn sub(self, other: Self) -> Self {
-                Self { $($field: self.$field - other.$field),+ }
-            }
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self {
+            diagonal: self.diagonal + other.diagonal,
+            off_diagonal: self.off_diagonal + other.off_diagonal,
         }
-
-        impl Mul<f32> for $type {
-            type Output = Self;
-            #[inline(always)]
-            fn mul(self, factor: f32) -> Self {
-                Self { $($field: self.$field * factor),+ }
-            }
-        }
-
-        impl AddAssign for $type {
-            #[inline(always)]
-            fn add_assign(&mut self, other: Self) {
-                *self = *self + other;
-            }
-        }
-    };
+    }
 }
 
-by_field!(Screw: linear, angular);
-by_field!(Symmetric: diagonal, off_diagonal);
+impl Sub for Symmetric {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self {
+            diagonal: self.diagonal - other.diagonal,
+            off_diagonal: self.off_diagonal - other.off_diagonal,
+        }
+    }
+}
+
+impl Mul<f32> for Symmetric {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, factor: f32) -> Self {
+        Self {
+            diagonal: self.diagonal * factor,
+            off_diagonal: self.off_diagonal * factor,
+        }
+    }
+}
+
+impl AddAssign for Symmetric {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}

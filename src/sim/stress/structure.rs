@@ -10,13 +10,13 @@ use super::{
     failure_set::{Findings, least_failing},
     multigrid::Multigrid,
     network::{BATCH, Network, SUPPORT, by_node},
-    spring::{Screw, Spring, Symmetric},
+    spring::{Spring, Symmetric},
 };
 use crate::{
     model::{BondId, Model, PieceId},
     sim::{
         backend::BodyId,
-        spatial::Six,
+        spatial::{DSpatialVector, SpatialVector},
         split::clusters::{Cluster, Clusters},
     },
 };
@@ -58,7 +58,7 @@ pub struct Member {
 
 pub struct Solution {
     /// About each node's centre.
-    pub displacements: Vec<Six>,
+    pub displacements: Vec<DSpatialVector>,
     pub iterations: usize,
 }
 
@@ -209,9 +209,14 @@ impl Structure {
         self.pieces.len() > super::PIECES_A_STEP
     }
 
-    pub fn solve(&self, loads: Vec<Screw>, guess: Vec<Screw>, accuracy: Accuracy) -> Solution {
+    pub fn solve(
+        &self,
+        loads: Vec<SpatialVector>,
+        guess: Vec<SpatialVector>,
+        accuracy: Accuracy,
+    ) -> Solution {
         let (mut convergence, mut last) = (Convergence::new(accuracy, self.is_large()), Vec::new());
-        let is_done = |displacements: &[Six], iterations: usize| {
+        let is_done = |displacements: &[DSpatialVector], iterations: usize| {
             iterations.is_multiple_of(convergence.iterations_a_check()) && {
                 let (loads, allowed) = (
                     self.member_loads(displacements),
@@ -234,14 +239,14 @@ impl Structure {
         }
     }
 
-    fn member_loads(&self, displacements: &[Six]) -> Vec<f32> {
+    fn member_loads(&self, displacements: &[DSpatialVector]) -> Vec<f32> {
         by_node(self.members.len(), |index| {
             let member = &self.members[index];
             member.law.load(&member.stress(displacements))
         })
     }
 
-    pub fn findings(&self, displacements: &[Six]) -> Findings {
+    pub fn findings(&self, displacements: &[DSpatialVector]) -> Findings {
         let (loads, mut node_loads) = (
             self.member_loads(displacements),
             vec![0.0; self.pieces.len()],
@@ -265,7 +270,7 @@ impl Structure {
     }
 
     /// Of each bond that is whole.
-    pub fn bond_loads(&self, displacements: &[Six]) -> Vec<(BondId, f32, Mode)> {
+    pub fn bond_loads(&self, displacements: &[DSpatialVector]) -> Vec<(BondId, f32, Mode)> {
         let load = |member: &Member| {
             let (load, mode) = member.law.worst(&member.full_stress(displacements));
             (member.bond, load, mode)
@@ -275,7 +280,10 @@ impl Structure {
     }
 
     /// For each bond, the force and torque on its first piece.
-    pub fn wrenches(&self, displacements: &[Six]) -> impl Iterator<Item = (BondId, [DVec3; 2])> {
+    pub fn wrenches(
+        &self,
+        displacements: &[DSpatialVector],
+    ) -> impl Iterator<Item = (BondId, [DVec3; 2])> {
         self.members.iter().map(|member| {
             let (stress, law) = (member.stress(displacements), &member.law);
             (
@@ -286,7 +294,7 @@ impl Structure {
     }
 
     /// The force with which the ground and the fixed pieces hold the others.
-    pub fn reaction(&self, displacements: &[Six]) -> DVec3 {
+    pub fn reaction(&self, displacements: &[DSpatialVector]) -> DVec3 {
         let force = |member: &Member| {
             let side =
                 f64::from(member.nodes[1] == SUPPORT) - f64::from(member.nodes[0] == SUPPORT);
@@ -320,19 +328,21 @@ impl Member {
     }
 
     /// As if it were whole.
-    pub fn full_stress(&self, displacements: &[Six]) -> Stress {
+    pub fn full_stress(&self, displacements: &[DSpatialVector]) -> Stress {
         let at = |side: usize| {
             let moved = displacements.get(self.nodes[side] as usize);
-            moved.map_or(Six::ZERO, |moved| moved.at(self.arms[side].as_dvec3()))
+            moved.map_or(DSpatialVector::ZERO, |moved| {
+                moved.at(self.arms[side].as_dvec3())
+            })
         };
         let strain = (at(1) - at(0)) * f64::from(self.law.stiffness);
         Stress {
-            mean: strain.linear().as_vec3a(),
-            gradient: strain.angular().as_vec3a(),
+            mean: strain.linear.as_vec3a(),
+            gradient: strain.angular.as_vec3a(),
         }
     }
 
-    pub fn stress(&self, displacements: &[Six]) -> Stress {
+    pub fn stress(&self, displacements: &[DSpatialVector]) -> Stress {
         let whole = self.full_stress(displacements);
         self.crack
             .map_or(whole, |grip| grip.bears(&self.law, &whole))

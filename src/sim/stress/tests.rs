@@ -7,7 +7,6 @@ use super::{
     convergence::Accuracy,
     device::{DeviceSolver, SHADERS},
     solving::Solved,
-    spring::Screw,
     structure::{Grip, Structure, Subject},
     upload::LAYOUTS,
 };
@@ -17,7 +16,11 @@ use crate::{
     gpu::{assert_layouts, assert_translates, test_device},
     mesh::Solid,
     model::{Anchor, Behaviour, Model, Mortar, PieceId},
-    sim::{cases::Stage, spatial::Six, split::clusters::Clusters},
+    sim::{
+        cases::Stage,
+        spatial::{DSpatialVector, SpatialVector},
+        split::clusters::Clusters,
+    },
 };
 
 /// Each bond's stress, with six unknowns about each piece's own centre. A free body is held by
@@ -25,7 +28,7 @@ use crate::{
 fn dense_stresses(
     model: &Model,
     structure: &Structure,
-    loads: &[Screw],
+    loads: &[SpatialVector],
     is_free: bool,
 ) -> Vec<Stress> {
     let size = 6 * loads.len();
@@ -61,7 +64,7 @@ fn dense_stresses(
         }
     }
     for (piece, &load) in loads.iter().enumerate() {
-        (0..6).for_each(|k| rows[6 * piece + k][size] = Six::from(load).0[k]);
+        (0..6).for_each(|k| rows[6 * piece + k][size] = load.as_f64().to_array()[k]);
     }
     let first = if is_free { 6 } else { 0 };
     for k in first..size {
@@ -134,7 +137,7 @@ fn loads_agree_with_a_dense_solve() {
         let structure = Structure::new(subject);
         let pushed = |piece: u32| {
             let mut random = Random::new(seed + 100 * u64::from(piece));
-            Six::new(random.direction(), random.direction())
+            DSpatialVector::new(random.direction(), random.direction())
                 * if random.unit() < 0.2 { 3e4 } else { 0.0 }
         };
         let loads = subject.loads(
@@ -154,7 +157,11 @@ fn loads_agree_with_a_dense_solve() {
             (Accuracy::ForReporting, 0.001 * peak),
             (Accuracy::ForBreaking, 0.01 * peak.max(1.0)),
         ] {
-            let solution = structure.solve(loads.clone(), vec![Screw::ZERO; loads.len()], accuracy);
+            let solution = structure.solve(
+                loads.clone(),
+                vec![SpatialVector::ZERO; loads.len()],
+                accuracy,
+            );
             iterated += usize::from(solution.iterations > 3);
             for (member, exact) in structure.members.iter().zip(&exact) {
                 let (load, right) = (
@@ -182,11 +189,11 @@ fn iterations_hardly_grow_with_the_number_of_pieces() {
         let subject = first(&model, &clusters, &[]);
         let structure = Structure::new(subject);
         let loads = subject.loads(&structure.pieces, model.gravity, DVec3::ZERO, |_| {
-            Six::new(DVec3::Z * 100.0, DVec3::ZERO)
+            DSpatialVector::new(DVec3::Z * 100.0, DVec3::ZERO)
         });
         let solution = structure.solve(
             loads.clone(),
-            vec![Screw::ZERO; loads.len()],
+            vec![SpatialVector::ZERO; loads.len()],
             Accuracy::ForReporting,
         );
         let total = loads
@@ -211,11 +218,11 @@ fn the_stress_shaders_translate_and_agree_on_their_records() {
 }
 
 /// With its spin, a load that bends a block 9 m high until some bonds fail.
-fn bending(subject: Subject, pieces: &[PieceId]) -> [Vec<Screw>; 2] {
-    let (model, guess) = (subject.model, vec![Screw::ZERO; pieces.len()]);
+fn bending(subject: Subject, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
+    let (model, guess) = (subject.model, vec![SpatialVector::ZERO; pieces.len()]);
     let pushed = |piece: PieceId| {
         let height = model.piece(piece).mass.centre.y - 4.5;
-        Six::new(
+        DSpatialVector::new(
             DVec3::Z * height * height * 5e4 / model.pieces.len() as f64,
             DVec3::ZERO,
         )
