@@ -9,7 +9,6 @@ use super::{
     iteration,
     resident::{Resident, Skeleton},
     solving::Solved,
-    spring::Screw,
     structure::Subject,
     upload::upload,
 };
@@ -17,7 +16,7 @@ use crate::{
     base::error::Result,
     gpu::{Arrays, Compute, Device, Shader, Usage, wgsl},
     model::PieceId,
-    sim::{backend::BodyId, split::clusters::Clusters},
+    sim::{backend::BodyId, spatial::SpatialVector, split::clusters::Clusters},
 };
 
 /// Smaller clusters are solved sooner by the host's threads, all at once.
@@ -68,7 +67,7 @@ impl DeviceSolver {
     pub(super) fn solve(
         &mut self,
         subject: Subject,
-        problem: impl FnOnce(&[PieceId]) -> [Vec<Screw>; 2],
+        problem: impl FnOnce(&[PieceId]) -> [Vec<SpatialVector>; 2],
     ) -> Result<Option<Solved>> {
         let (old, arrays) = match self.lodgers.remove(&subject.id) {
             Some(Lodger::Uploaded(resident, arrays)) => (Some(*resident), Some(arrays)),
@@ -96,8 +95,8 @@ impl DeviceSolver {
         &mut self,
         resident: &Resident,
         stale: &[u32],
-        problem: impl FnOnce(&[PieceId]) -> [Vec<Screw>; 2],
-    ) -> Result<Option<(Vec<Screw>, Findings)>> {
+        problem: impl FnOnce(&[PieceId]) -> [Vec<SpatialVector>; 2],
+    ) -> Result<Option<(Vec<SpatialVector>, Findings)>> {
         let tiers = tiers(&resident.network);
         self.compute.stage("stress");
         if !upload(&mut self.compute, resident, stale, &tiers)? {
