@@ -17,13 +17,15 @@ pub struct Bond {
     pub other: Option<PieceId>,
     pub area: f64,
     pub centre: DVec3,
-    /// Out of `piece`.
+    /// The normal points out of `piece`.
     pub normal: DVec3,
-    /// The integral of `r rᵀ` over the face, with `r` measured from `centre`.
+    /// The second moment of area: the integral of `r rᵀ` over the face, with `r` measured from
+    /// `centre`.
     pub section: DMat3,
-    /// Before any zone has had its say.
+    /// The bond's material before any zone has changed it.
     pub mortar: Mortar,
-    /// A crack from the start: it bears compression and friction, but holds nothing together.
+    /// Whether the bond is a crack from the start: it bears compression and friction, but holds
+    /// nothing together.
     pub broken: bool,
 }
 
@@ -64,9 +66,9 @@ impl Mortar {
     /// Squares of strengths must fit an f32.
     const STRENGTHS: [f32; 2] = [1e-3, 1e18];
 
-    /// The weaker of each strength.
+    /// The material of a bond between two materials, with the weaker of each strength.
     pub fn between(a: &Material, b: &Material) -> Self {
-        let mortar = Self {
+        let bond_material = Self {
             young: (2.0 / (a.young.recip() + b.young.recip())) as f32,
             tensile: a.tensile.min(b.tensile) as f32,
             shear: a.shear.min(b.shear) as f32,
@@ -75,7 +77,7 @@ impl Mortar {
             reinforcement: a.reinforcement.min(b.reinforcement) as f32,
             stretch: a.stretch.min(b.stretch) as f32,
         };
-        mortar.strengthened(1.0)
+        bond_material.strengthened(1.0)
     }
 
     pub fn strengthened(self, factor: f32) -> Self {
@@ -90,7 +92,7 @@ impl Mortar {
         }
     }
 
-    /// As `strengthened`, but no stronger against crushing.
+    /// Scales the strengths like `strengthened`, but not the compressive one.
     pub fn toughened(self, factor: f32) -> Self {
         Self {
             compressive: self.compressive,
@@ -103,7 +105,7 @@ impl Mortar {
         self.tensile.min(self.shear).min(self.compressive)
     }
 
-    /// `None` for `Strength`, which is no field.
+    /// Returns `None` for `Strength`, which is no field.
     pub fn field(&mut self, parameter: BondParameter) -> Option<&mut f32> {
         Some(match parameter {
             BondParameter::Strength => return None,
@@ -125,24 +127,24 @@ impl Bond {
 }
 
 impl Model {
-    /// As its zones and edits leave it, with `factor` on its strengths.
+    /// A bond's material as its zones and edits leave it at `time`, with `factor` on its strengths.
     pub fn mortar_at(&self, id: BondId, time: f64, mut factor: f32) -> Mortar {
         let bond = &self.bonds[id as usize];
-        let mut mortar = bond.mortar;
+        let mut bond_material = bond.mortar;
         for zone in self.zones.changing(id) {
-            let Some(time) = zone.clock(time, bond.centre) else {
+            let Some(time) = zone.local_time(time, bond.centre) else {
                 continue;
             };
             for (parameter, value) in &zone.parameters {
-                match mortar.field(*parameter) {
+                match bond_material.field(*parameter) {
                     Some(field) => *field = value.at(time, bond.centre, f64::from(*field)) as f32,
                     None => factor *= value.at(time, bond.centre, 1.0) as f32,
                 }
             }
         }
-        let mut mortar = mortar.strengthened(factor);
+        let mut bond_material = bond_material.strengthened(factor);
         for edit in self.bond_edits.get(&id).into_iter().flatten() {
-            if let Some(field) = mortar.field(edit.parameter) {
+            if let Some(field) = bond_material.field(edit.parameter) {
                 *field = edit.to
                     * if edit.from > 0.0 {
                         *field / edit.from
@@ -151,13 +153,13 @@ impl Model {
                     };
             }
         }
-        mortar.strengthened(1.0)
+        bond_material.strengthened(1.0)
     }
 
-    /// `id` gives the piece of each of the face's fragments.
+    /// Makes the bond across a face. `id` gives the piece of each of the face's fragments.
     pub fn bond_across(&self, face: &SharedFace, id: impl Fn(u32) -> PieceId) -> Bond {
         let [piece, other] = face.fragments.map(id);
-        let mortar = Mortar::between(self.material_of(piece), self.material_of(other));
+        let bond_material = Mortar::between(self.material_of(piece), self.material_of(other));
         Bond {
             piece,
             other: Some(other),
@@ -165,7 +167,7 @@ impl Model {
             centre: face.centre,
             normal: face.normal,
             section: face.section,
-            mortar: mortar.toughened(face.strength),
+            mortar: bond_material.toughened(face.strength),
             broken: false,
         }
     }

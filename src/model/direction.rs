@@ -1,4 +1,4 @@
-//! What a director adds to plain physics: keys, hand-overs, guides, forces and sinks.
+//! What a director adds to plain physics: kinematic tracks, activation, guides, forces and sinks.
 
 use glam::{DVec3, Mat3};
 use serde::Serialize;
@@ -8,9 +8,9 @@ use crate::base::curve::Curve;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Direction {
-    /// By piece, as far as any has one.
+    /// Each piece's control. The list may end early, and the other pieces have the default.
     #[serde(skip)]
-    pub cues: Vec<Cue>,
+    pub controls: Vec<Cue>,
     pub tracks: Vec<Track>,
     pub regions: Vec<Region>,
     pub guides: Vec<Guide>,
@@ -18,7 +18,8 @@ pub struct Direction {
     /// Sets of pieces in rising order. Bursts share them, since thousands may each select all.
     pub burst_selections: Vec<Vec<PieceId>>,
     pub winds: Vec<Wind>,
-    /// By piece, where there is wind: the integral of `n nᵀ` over its surface.
+    /// Each piece's area tensor, the integral of `n nᵀ` over its surface. It is empty where there
+    /// is no wind.
     pub skins: Vec<Mat3>,
     pub shakes: Vec<Shake>,
     pub sinks: Vec<Sink>,
@@ -27,61 +28,62 @@ pub struct Direction {
     pub preroll: f64,
 }
 
-/// What holds a piece out of the simulation, and what hands it over.
+/// What keeps a piece static or kinematic, and what activates it, making it dynamic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Cue {
-    /// In `Direction::tracks`.
+    /// The piece's kinematic track, as an index into `Direction::tracks`.
     pub track: Option<u32>,
+    /// The time at which the piece is activated, in seconds.
     pub time: Option<f64>,
-    /// In newton seconds.
+    /// The impact that activates the piece, in newton seconds.
     pub impulse: Option<f64>,
-    /// In `Direction::regions`.
+    /// The region that activates the piece, as an index into `Direction::regions`.
     pub region: Option<u32>,
-    /// It does not exist before `time`.
+    /// Whether the piece does not exist before `time`.
     pub unborn: bool,
-    /// It follows the layer before, until that hands it on.
+    /// Whether the piece follows the layer before kinematically, until that hands it on.
     pub replayed: bool,
-    /// It belongs to a later layer, and leaves this one once it is loose.
-    pub guest: bool,
+    /// Whether the piece belongs to a later layer, and leaves this one once it is dynamic.
+    pub in_later_layer: bool,
 }
 
 /// A pull toward a track.
 #[derive(Clone, Debug, Serialize)]
 pub struct Guide {
-    /// Each with its place in `Direction::tracks`.
+    /// The guided pieces, each with an index into `Direction::tracks`.
     pub pieces: Vec<(PieceId, u32)>,
-    /// From 0 to 1.
+    /// The strength of the pull, from 0 to 1.
     pub strength: Curve,
-    /// It lets go of what strays further, in metres.
+    /// The guide lets go of what strays further than this, in metres.
     pub limit: f64,
 }
 
-/// It removes the loose bodies that enter it, or that leave it.
+/// A sink removes the dynamic bodies that enter its region, or that leave it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Sink {
     pub region: Region,
     pub outside: bool,
     pub start: f64,
-    /// In rising order.
+    /// The pieces that the sink may remove, in rising order.
     pub pieces: Vec<PieceId>,
 }
 
 /// The force and torque in a bond of a rigid structure that is pulled by 1 m/s² against X, Y and Z.
 pub type Borne = [[DVec3; 2]; 3];
 
-/// A bond between two storeys that is part of a sideways spring, and does not make them one body.
+/// A bond between two storeys that acts as a sideways spring, and does not make them one body.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Seam {
     pub bond: BondId,
     pub upper: PieceId,
     pub lower: PieceId,
-    /// On `upper`.
+    /// The wrenches on `upper`.
     pub borne: Borne,
-    /// Of all that joins the two storeys.
+    /// The bond's share of all that joins the two storeys.
     pub share: f64,
     pub stiffness: f64,
     pub damping: f64,
-    /// The shift in metres at which it breaks.
+    /// The storey drift at which the spring breaks, in metres.
     pub drift: f64,
 }
 
@@ -90,7 +92,7 @@ impl Cue {
         self.time.is_some() || self.impulse.is_some() || self.region.is_some()
     }
 
-    pub fn is_driven(&self) -> bool {
+    pub fn is_kinematic(&self) -> bool {
         self.track.is_some() || self.replayed
     }
 }
@@ -98,7 +100,7 @@ impl Cue {
 impl Model {
     pub fn cue(&self, id: PieceId) -> Cue {
         self.direction
-            .cues
+            .controls
             .get(id as usize)
             .copied()
             .unwrap_or_default()
@@ -106,17 +108,17 @@ impl Model {
 
     pub fn cue_mut(&mut self, id: PieceId) -> &mut Cue {
         self.direction
-            .cues
+            .controls
             .resize(self.pieces.len(), Cue::default());
-        &mut self.direction.cues[id as usize]
+        &mut self.direction.controls[id as usize]
     }
 
-    /// Whether any seam is this layer's to simulate.
-    pub fn has_live_seams(&self) -> bool {
+    /// Whether any storey spring is this layer's to simulate.
+    pub fn has_live_storey_springs(&self) -> bool {
         self.direction
             .seams
             .iter()
-            .any(|seam| !self.cue(seam.upper).replayed)
+            .any(|spring| !self.cue(spring.upper).replayed)
     }
 
     pub fn add_track(&mut self, track: Track) -> u32 {

@@ -17,24 +17,24 @@ use crate::{
 };
 
 /// The bed's depth as a share of the object's height, and at most in metres.
-const BED: (f64, f64) = (0.01, 0.05);
+const BED_DEPTH: (f64, f64) = (0.01, 0.05);
 /// The widest gap under an object that counts as careless placing, in beds.
-const WIDEST_GAP: f64 = 5.0;
+const MAX_GAP_IN_BEDS: f64 = 5.0;
 
-pub struct Footing {
+pub struct GroundBed {
     /// The height of the object's lowest point.
     lowest: f64,
     depth: f64,
 }
 
-impl Footing {
+impl GroundBed {
     pub fn of(fragments: &[Fragment]) -> Result<Self> {
         let Bounds { min, max } = Bounds::of(fragments.iter().flat_map(|fragment| {
             let offsets = fragment.surface.positions.iter();
             offsets.map(|offset| fragment.mass.centre + offset.as_dvec3())
         }));
-        let (lowest, depth) = (min.y, ((max.y - min.y) * BED.0).min(BED.1));
-        if lowest > WIDEST_GAP * depth {
+        let (lowest, depth) = (min.y, ((max.y - min.y) * BED_DEPTH.0).min(BED_DEPTH.1));
+        if lowest > MAX_GAP_IN_BEDS * depth {
             return Err(Error::input(format!(
                 "the object's lowest point is {} m above the ground; \
                  lower its position by that much, or anchor it with a box",
@@ -50,7 +50,7 @@ impl Footing {
             Some(format!(
                 "it is bonded to the ground across a gap of {distance} m; lower its position by that much"
             ))
-        } else if self.lowest < -WIDEST_GAP * self.depth {
+        } else if self.lowest < -MAX_GAP_IN_BEDS * self.depth {
             Some(format!(
                 "it reaches {distance} m into the ground; raise its position by that much to stand it on top"
             ))
@@ -59,7 +59,7 @@ impl Footing {
         }
     }
 
-    pub fn bond(&self, piece: PieceId, fragment: &Fragment, mortar: Mortar) -> Option<Bond> {
+    pub fn bond(&self, piece: PieceId, fragment: &Fragment, bond_material: Mortar) -> Option<Bond> {
         let underside = self.underside(fragment);
         // Rounding leaves a vertical side a trace of area.
         let least = 1e-5 * fragment.mass.mass.powf(2.0 / 3.0);
@@ -70,7 +70,7 @@ impl Footing {
             centre: underside.centre(),
             normal: DVec3::NEG_Y,
             section: underside.spread(),
-            mortar,
+            mortar: bond_material,
             broken: false,
         })
     }

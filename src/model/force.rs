@@ -10,37 +10,37 @@ use crate::base::{curve::Curve, math::Random};
 
 /// Turbulence is this many plane waves, each about three quarters as long as the one before.
 const GUSTS: i32 = 8;
-const SHORTENING: f64 = 0.75;
+const WAVELENGTH_RATIO: f64 = 0.75;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Burst {
     pub position: DVec3,
     pub radius: f64,
-    /// What it gives a loose piece at its centre.
+    /// The speed that the burst gives an unbonded piece at its centre, in metres per second.
     pub speed: f64,
     /// The power by which that fades toward `radius`.
     pub falloff: f64,
     pub start: f64,
     pub duration: f64,
-    /// The pieces that it acts on, as a place in `Direction::burst_selections`.
+    /// The pieces that the burst acts on, as an index into `Direction::burst_selections`.
     pub selection: u32,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Wind {
     pub velocity: [Curve; 3],
-    /// The root mean square of its gusts, in metres a second.
+    /// The root mean square of the gusts, in metres per second.
     pub turbulence: Curve,
     /// The width of the largest gusts.
     pub size: f64,
     /// The drag coefficient of pieces.
     pub drag: f64,
     pub seed: u64,
-    /// In rising order.
+    /// The pieces that feel the wind, in rising order.
     pub pieces: Vec<PieceId>,
 }
 
-/// A velocity of `amplitude · sin(number · position + phase)`.
+/// A plane wave with a velocity of `amplitude · sin(wave_vector · position + phase)`.
 #[derive(Clone, Copy)]
 pub struct Wave {
     pub number: DVec3,
@@ -49,10 +49,10 @@ pub struct Wave {
 }
 
 /// The air's velocity at one time.
-pub struct Air(pub Vec<Wave>);
+pub struct WindField(pub Vec<Wave>);
 
 impl Burst {
-    /// All that it gives a piece at a point.
+    /// The whole change of velocity that the burst gives a piece at a point.
     pub fn velocity_at(&self, point: DVec3) -> DVec3 {
         let (outward, distance) = (point - self.position).normalize_and_length();
         match distance < self.radius {
@@ -62,7 +62,7 @@ impl Burst {
         }
     }
 
-    /// The share of it that falls into a step.
+    /// The share of the burst that falls into a step.
     pub fn share_in(&self, time: f64, step: f64) -> f64 {
         let done = |time: f64| ((time - self.start) / self.duration).clamp(0.0, 1.0);
         Some(done(time + step) - done(time))
@@ -72,8 +72,9 @@ impl Burst {
 }
 
 impl Wind {
-    /// Each gust moves across its own wave number, so no air piles up anywhere.
-    pub fn air(&self, time: f64) -> Air {
+    /// Turbulence is a sum of random Fourier modes (Kraichnan 1970). Each gust moves across its own
+    /// wave vector, so the field is free of divergence.
+    pub fn air(&self, time: f64) -> WindField {
         let steady = Wave {
             number: DVec3::ZERO,
             phase: FRAC_PI_2,
@@ -85,11 +86,14 @@ impl Wind {
         let pace = curves
             .flat_map(|curve| &curve.keys)
             .fold(0.0, |top, key| key[1].abs().max(top));
-        let weight = |index: i32| SHORTENING.powi(index).cbrt();
+        let weight = |index: i32| WAVELENGTH_RATIO.powi(index).cbrt();
         let scale =
             strength * (2.0 / (0..GUSTS).map(|index| weight(index).powi(2)).sum::<f64>()).sqrt();
         let gusts = (0..GUSTS).filter(|_| strength > 0.0).map(|index| {
-            let (along, length) = (random.direction(), 2.0 * self.size * SHORTENING.powi(index));
+            let (along, length) = (
+                random.direction(),
+                2.0 * self.size * WAVELENGTH_RATIO.powi(index),
+            );
             let frequency = (0.2 + 0.3 * random.unit()) * pace / length;
             Wave {
                 number: along * (TAU / length),
@@ -98,11 +102,11 @@ impl Wind {
                     * (scale * weight(index)),
             }
         });
-        Air(std::iter::once(steady).chain(gusts).collect())
+        WindField(std::iter::once(steady).chain(gusts).collect())
     }
 }
 
-impl Air {
+impl WindField {
     pub fn at(&self, point: DVec3) -> DVec3 {
         let part = |wave: &Wave| wave.amplitude * (wave.number.dot(point) + wave.phase).sin();
         self.0.iter().map(part).sum()

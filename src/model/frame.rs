@@ -7,20 +7,20 @@ use crate::{base::math::Motion, model::PieceId};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Frame {
-    /// For each piece, its index in `clusters`. Indices are stable from frame to frame: a split
-    /// leaves its largest part the old index and appends the others.
+    /// Each piece's index in `clusters`. Indices are stable from frame to frame: a split leaves its
+    /// largest part the old index and appends the others.
     pub cluster_of: Vec<u32>,
     pub clusters: Vec<Cluster>,
-    /// For each piece, since the previous frame.
+    /// Each piece's contact impulses since the previous frame.
     pub impulses: Vec<PieceImpulse>,
     /// The bonds that broke since the previous frame.
     pub breaks: Vec<Break>,
-    /// For each piece, the highest sustained load on any of its bonds. 1 is breaking.
+    /// The highest ratio of sustained stress to strength on any bond of each piece. 1 is breaking.
     pub loads: Vec<f32>,
-    /// For each joint.
+    /// Each joint's reaction.
     pub joints: Vec<JointLoad>,
     pub ties: Vec<Tie>,
-    /// How far an earthquake has shifted the ground.
+    /// The ground's displacement in an earthquake.
     pub ground: DVec3,
 }
 
@@ -28,9 +28,10 @@ pub struct Frame {
 pub enum Presence {
     #[default]
     Here,
-    /// Removed, or not yet made.
+    /// The piece has been removed, or is not yet made.
     Gone,
-    /// Left to a later layer. In its first such frame it has the motion that it goes on with.
+    /// The piece is left to a later layer. In its first such frame it has the motion that it goes
+    /// on with.
     HandedOn,
 }
 
@@ -46,13 +47,13 @@ pub struct JointLoad {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tie {
     pub bond: u32,
-    /// On the bond's first piece.
+    /// The force on the bond's first piece.
     pub force: Vec3,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Cluster {
-    /// Where the centre of mass of its present pieces lay at frame 0.
+    /// The position at frame 0 of the centre of mass of the cluster's present pieces.
     pub rest_centre: DVec3,
     pub motion: Motion,
     pub presence: Presence,
@@ -71,7 +72,7 @@ pub struct Break {
     pub bond: u32,
     /// Seconds since frame 0.
     pub time: f64,
-    /// Of the bond's centre at that time.
+    /// The position of the bond's centre at that time.
     pub position: DVec3,
     pub velocity: Vec3,
 }
@@ -102,7 +103,8 @@ impl Frame {
         self.presence(piece) == Presence::Here
     }
 
-    /// Takes its poses back toward those of an earlier frame, to `share` of the way from there.
+    /// Interpolates the poses back toward those of an earlier frame, to `share` of the way from
+    /// there.
     pub fn rewind(&mut self, earlier: &Self, share: f64) {
         let mut is_done = vec![false; self.clusters.len()];
         for (piece, &id) in (0..).zip(&self.cluster_of) {
@@ -121,9 +123,9 @@ impl Frame {
         let cluster = &self.clusters[self.cluster_of[piece as usize] as usize];
         let offset = rest_centre - cluster.rest_centre;
         // Adding the displacement last leaves a piece that has not moved exactly where it was.
-        let shift = cluster.motion.position - cluster.rest_centre;
+        let translation = cluster.motion.position - cluster.rest_centre;
         Motion {
-            position: rest_centre + (shift + (cluster.motion.rotation * offset - offset)),
+            position: rest_centre + (translation + (cluster.motion.rotation * offset - offset)),
             ..cluster.motion.of_part(offset)
         }
     }

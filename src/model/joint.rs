@@ -10,7 +10,7 @@ use crate::base::curve::Varying;
 #[derive(Clone, Debug, Serialize)]
 pub struct JointSet {
     pub kind: JointKind,
-    /// In radians where they are angles.
+    /// The parameters that are set. Angles are in radians.
     pub parameters: Vec<(JointParameter, Varying)>,
     /// Whether the two bodies collide while the joint holds.
     pub collide: bool,
@@ -18,12 +18,12 @@ pub struct JointSet {
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Joint {
-    /// In `Model::joint_sets`.
+    /// An index into `Model::joint_sets`.
     pub set: u32,
     pub piece: PieceId,
     /// What the piece's motion is measured against. `None` is the world.
     pub base: Option<PieceId>,
-    /// On the piece, and on the base.
+    /// The anchors on the piece and on the base, at frame 0.
     pub anchors: [DVec3; 2],
     pub axis: DVec3,
 }
@@ -39,17 +39,18 @@ pub enum JointKind {
     Rope,
     /// Suspension, steering and axle in one. The axis is the axle.
     Wheel(Wheel),
-    /// A pin with a spring on every turn. Each spring rests at a part of this turn, by which the
-    /// limb bears its own weight where it is modelled.
+    /// A ball joint with a spring about each axis. The springs rest at this rotation vector, so
+    /// that the limb bears its own weight where it is modelled.
     Limb(DVec3),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Wheel {
     pub up: DVec3,
-    /// While the joint holds, its piece collides as a sphere of this. A hull would bump along.
+    /// The piece collides as a sphere of this radius while the joint holds. A hull would bump
+    /// along.
     pub radius: f64,
-    /// Its place from the middle of the rear axle, in wheelbases.
+    /// The wheel's offset from the middle of the rear axle, in wheelbases.
     pub ahead: f64,
     pub left: f64,
 }
@@ -78,7 +79,7 @@ pub enum JointParameter {
 
 impl JointKind {
     pub const LIMB: &str = "limb";
-    /// Those that a scene can ask for.
+    /// The kinds that a scene can ask for.
     pub const NAMED: [(&str, Self); 7] = [
         ("point", Self::Point),
         ("hinge", Self::Hinge),
@@ -97,7 +98,7 @@ impl JointKind {
         }
     }
 
-    /// Whether its two anchors lie apart.
+    /// Whether the joint's two anchors lie apart.
     pub fn has_length(self) -> bool {
         matches!(self, Self::Spring | Self::Rope)
     }
@@ -121,10 +122,10 @@ impl Joint {
 }
 
 impl Model {
-    /// The pieces that a joint or a seam holds, some of them several times.
-    pub fn hanging_pieces(&self) -> impl Iterator<Item = PieceId> {
-        let on_seams = self.direction.seams.iter().map(|seam| seam.upper);
-        self.joints.iter().flat_map(Joint::pieces).chain(on_seams)
+    /// The pieces that a joint or a storey spring holds, some of them several times.
+    pub fn jointed_pieces(&self) -> impl Iterator<Item = PieceId> {
+        let on_springs = self.direction.seams.iter().map(|spring| spring.upper);
+        self.joints.iter().flat_map(Joint::pieces).chain(on_springs)
     }
 
     /// The pieces that roll, with their radii.

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::mesh::DisjointSets;
 
-/// A blow that would give a riding piece this many metres a second knocks it off.
+/// An impact that would give a riding piece this many metres per second knocks it off.
 const KNOCK_OFF_SPEED: f64 = 5.0;
 
 /// One layer's pieces, those of the layers before, and the later ones that are bonded to these.
@@ -19,12 +19,12 @@ pub struct Excerpt {
 }
 
 /// New numbers for some of a list's items.
-struct Numbering {
+struct IdMap {
     old: Vec<u32>,
     new: Vec<Option<u32>>,
 }
 
-impl Numbering {
+impl IdMap {
     fn new(count: usize, keeps: impl Fn(usize) -> bool) -> Self {
         let old = Vec::from_iter((0..count as u32).filter(|&id| keeps(id as usize)));
         let mut new = vec![None; count];
@@ -55,7 +55,7 @@ impl Numbering {
 }
 
 impl Model {
-    /// For each piece, the first layer that it takes part in. `is_anchor` tells the bonds by which
+    /// Returns the first layer that each piece takes part in. `is_anchor` tells the bonds by which
     /// a later layer holds on to an earlier one without weighing on it.
     pub fn first_layers(&self, layers: &[u32], is_anchor: impl Fn(&Bond) -> bool) -> Vec<u32> {
         let mut sets = DisjointSets::new(self.pieces.len());
@@ -73,31 +73,34 @@ impl Model {
         set_of.into_iter().map(|set| first[set as usize]).collect()
     }
 
-    /// `layers` and `first_layers` are by piece.
+    /// Extracts one layer's model. `layers` and `first_layers` have an entry for each piece.
     pub fn excerpt(&self, layer: u32, layers: &[u32], first_layers: &[u32]) -> Excerpt {
-        let pieces = Numbering::new(self.pieces.len(), |id| first_layers[id] <= layer);
+        let pieces = IdMap::new(self.pieces.len(), |id| first_layers[id] <= layer);
         let is_cached = |id: PieceId| layers[id as usize] < layer;
         let has = |id: PieceId| pieces.get(id).is_some();
-        let bonds = Numbering::new(self.bonds.len(), |id| self.bonds[id].pieces().all(has));
-        let joints = Numbering::new(self.joints.len(), |id| {
+        let bonds = IdMap::new(self.bonds.len(), |id| self.bonds[id].pieces().all(has));
+        let joints = IdMap::new(self.joints.len(), |id| {
             let ends = self.joints[id].pieces();
             ends.map(|piece| layers[piece as usize]).max() == Some(layer)
         });
-        let sets = Numbering::of_used(
+        let sets = IdMap::of_used(
             self.joint_sets.len(),
             joints.pick(&self.joints).map(|joint| joint.set),
         );
-        let cue = |&id: &PieceId| {
-            let (own, guest) = (self.cue(id), layers[id as usize] > layer);
+        let control = |&id: &PieceId| {
+            let (own, in_later_layer) = (self.cue(id), layers[id as usize] > layer);
             if first_layers[id as usize] == layer {
-                return Cue { guest, ..own };
+                return Cue {
+                    in_later_layer,
+                    ..own
+                };
             }
             let is_rider = layers[id as usize] == layer && !self.piece(id).fixed;
             let impulse = is_rider.then(|| KNOCK_OFF_SPEED * self.piece(id).mass.mass);
             Cue {
                 impulse,
                 replayed: true,
-                guest,
+                in_later_layer,
                 ..Cue::default()
             }
         };
@@ -116,7 +119,7 @@ impl Model {
             base: joint.base.map(|base| pieces.kept(base)),
             ..*joint
         };
-        let live = Numbering {
+        let live = IdMap {
             old: Vec::new(),
             new: (0..)
                 .zip(&pieces.new)
@@ -137,8 +140,8 @@ impl Model {
             bond_edits: edits
                 .filter_map(|(&id, edits)| Some((bonds.get(id)?, edits.clone())))
                 .collect(),
-            direction: self.direction.excerpt(
-                pieces.old.iter().map(cue).collect(),
+            direction: self.direction.for_layer(
+                pieces.old.iter().map(control).collect(),
                 &pieces,
                 &live,
                 &bonds,
@@ -156,8 +159,8 @@ impl Model {
         }
     }
 
-    /// What it does to the pieces that are not cached.
-    fn zone_for(&self, zone: &Zone, live: &Numbering, bonds: &Numbering) -> Option<Zone> {
+    /// The part of a zone that acts on pieces that are not cached.
+    fn zone_for(&self, zone: &Zone, live: &IdMap, bonds: &IdMap) -> Option<Zone> {
         let is_live = |&&id: &&BondId| {
             self.bonds[id as usize]
                 .pieces()
@@ -183,20 +186,14 @@ impl Model {
     }
 }
 
-/// `None` where none is left.
-fn renumbered(ids: &[PieceId], numbering: &Numbering) -> Option<Vec<PieceId>> {
+/// Returns `None` where no id is left.
+fn renumbered(ids: &[PieceId], numbering: &IdMap) -> Option<Vec<PieceId>> {
     let left = Vec::from_iter(ids.iter().filter_map(|&id| numbering.get(id)));
     (!left.is_empty()).then_some(left)
 }
 
 impl Direction {
-    fn excerpt(
-        &self,
-        cues: Vec<Cue>,
-        pieces: &Numbering,
-        live: &Numbering,
-        bonds: &Numbering,
-    ) -> Self {
+    fn for_layer(&self, controls: Vec<Cue>, pieces: &IdMap, live: &IdMap, bonds: &IdMap) -> Self {
         let guide = |guide: &Guide| {
             let pieces = guide
                 .pieces
@@ -214,7 +211,7 @@ impl Direction {
                 .iter()
                 .map(|ids| renumbered(ids, live)),
         );
-        let kept = Numbering::new(selections.len(), |index| selections[index].is_some());
+        let kept = IdMap::new(selections.len(), |index| selections[index].is_some());
         let burst = |burst: &Burst| {
             Some(Burst {
                 selection: kept.get(burst.selection)?,
@@ -233,18 +230,18 @@ impl Direction {
                 ..sink.clone()
             })
         };
-        let seam = |seam: &Seam| {
-            let (upper, lower) = (pieces.get(seam.upper)?, pieces.get(seam.lower)?);
+        let spring = |spring: &Seam| {
+            let (upper, lower) = (pieces.get(spring.upper)?, pieces.get(spring.lower)?);
             Some(Seam {
-                bond: bonds.get(seam.bond)?,
+                bond: bonds.get(spring.bond)?,
                 upper,
                 lower,
-                ..*seam
+                ..*spring
             })
         };
         let winds = Vec::from_iter(self.winds.iter().filter_map(wind));
         Self {
-            cues,
+            controls,
             tracks: self.tracks.clone(),
             regions: self.regions.clone(),
             guides: self.guides.iter().filter_map(guide).collect(),
@@ -258,29 +255,33 @@ impl Direction {
             winds,
             shakes: self.shakes.clone(),
             sinks: self.sinks.iter().filter_map(sink).collect(),
-            seams: self.seams.iter().filter_map(seam).collect(),
+            seams: self.seams.iter().filter_map(spring).collect(),
             preroll: self.preroll,
         }
     }
 
-    /// So that what only a later layer uses is no input of this one.
+    /// Drops unused tracks and regions, so that what only a later layer uses is no input of this
+    /// one.
     fn drop_unused(&mut self) {
         let guided = self
             .guides
             .iter()
             .flat_map(|guide| &guide.pieces)
             .map(|entry| entry.1);
-        let tracks = Numbering::of_used(
+        let tracks = IdMap::of_used(
             self.tracks.len(),
-            self.cues.iter().filter_map(|cue| cue.track).chain(guided),
+            self.controls
+                .iter()
+                .filter_map(|control| control.track)
+                .chain(guided),
         );
-        let regions = Numbering::of_used(
+        let regions = IdMap::of_used(
             self.regions.len(),
-            self.cues.iter().filter_map(|cue| cue.region),
+            self.controls.iter().filter_map(|control| control.region),
         );
-        for cue in &mut self.cues {
-            cue.track = cue.track.map(|id| tracks.kept(id));
-            cue.region = cue.region.map(|id| regions.kept(id));
+        for control in &mut self.controls {
+            control.track = control.track.map(|id| tracks.kept(id));
+            control.region = control.region.map(|id| regions.kept(id));
         }
         for (_, track) in self.guides.iter_mut().flat_map(|guide| &mut guide.pieces) {
             *track = tracks.kept(*track);

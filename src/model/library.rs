@@ -13,11 +13,11 @@ pub struct Library {
     pub placed: Vec<Placed>,
 }
 
-/// The lists of its header follow each `first` in those of the shot.
+/// A placed bake. The lists of its header start at each `first_` index in those of the shot.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Element {
     pub name: String,
-    /// Of its folder in `elements`.
+    /// The name of the element's folder in `elements`.
     pub folder: String,
     pub first_part: u32,
     pub first_material: u32,
@@ -28,13 +28,13 @@ pub struct Element {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Placed {
     pub element: u32,
-    /// All its pieces belong to this one.
+    /// The object that all the element's pieces belong to.
     pub object: u32,
     #[serde(flatten)]
     pub warp: Warp,
-    /// In simulated seconds: when its frame 0 is.
+    /// The time of the element's frame 0, in the shot's simulated seconds.
     pub start: f64,
-    /// Seconds of it for each of those.
+    /// The element's seconds per simulated second of the shot.
     pub rate: f64,
 }
 
@@ -68,7 +68,7 @@ impl Header {
 }
 
 impl Shot {
-    /// By piece.
+    /// Whether each piece belongs to a placed element.
     pub fn placed_mask(&self) -> Vec<bool> {
         let objects = BTreeSet::from_iter(
             self.header
@@ -83,7 +83,8 @@ impl Shot {
             .collect()
     }
 
-    /// What is stored of it. Only pieces without bonds or joints may follow the placed ones.
+    /// The part of the shot that is stored. Only pieces without bonds or joints may follow the
+    /// placed ones.
     pub fn own(&self) -> Self {
         let is_placed = self.placed_mask();
         let is_own = |id: u32| !is_placed[id as usize];

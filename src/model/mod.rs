@@ -29,7 +29,7 @@ use crate::{
 };
 pub use bond::{Bond, BondEdit, BondId, BondParameter, Mortar};
 pub use direction::{Borne, Cue, Direction, Guide, Seam, Sink};
-pub use force::{Air, Burst, Wave, Wind};
+pub use force::{Burst, Wave, Wind, WindField};
 pub use joint::{Joint, JointKind, JointParameter, JointSet, Wheel};
 pub use layer::Excerpt;
 pub use library::{Element, Library, Placed};
@@ -54,11 +54,11 @@ pub struct Model {
     pub zones: Zones,
     pub joint_sets: Vec<JointSet>,
     pub joints: Vec<Joint>,
-    /// Only of bonds that a zone changes too.
+    /// A user's edits, kept only for bonds that a zone changes too.
     pub bond_edits: BTreeMap<BondId, Vec<BondEdit>>,
     pub direction: Direction,
     pub materials: Vec<Material>,
-    /// By material: itself, or the scene's material that one piece has varied.
+    /// Each material's origin: itself, or the scene's material that one piece has varied.
     pub material_origins: Vec<u32>,
     pub gravity: DVec3,
     /// The material of the endless floor at y = 0.
@@ -70,11 +70,11 @@ pub struct Piece {
     /// Pieces of one object never start out overlapping.
     pub object: u32,
     pub material: u32,
-    /// In world space.
+    /// The mass properties in world space.
     pub mass: MassProperties,
-    /// Relative to the centre of mass, along the world's axes.
+    /// The collision shape, relative to the centre of mass and along the world's axes.
     pub shape: Shape,
-    /// Only a track can move it, and what is bonded to it stays too.
+    /// No force moves a static piece, nor what is bonded to it. A track makes it kinematic.
     pub fixed: bool,
     pub velocity: DVec3,
     pub spin: DVec3,
@@ -121,7 +121,7 @@ impl Model {
         self.material_origins[self.piece(id).material as usize]
     }
 
-    /// For changing this piece alone.
+    /// Gives a piece its own copy of its material, so that it can be changed alone.
     pub fn own_material(&mut self, id: PieceId) -> &mut Material {
         if self.origin_of(id) == self.piece(id).material {
             self.material_origins.push(self.origin_of(id));
@@ -151,7 +151,8 @@ impl Piece {
     }
 
     pub fn bounds(&self) -> Bounds {
-        let reach = |sign: f64| DVec3::from(DVec3::AXES.map(|axis| self.shape.reach(axis * sign)));
+        let reach =
+            |sign: f64| DVec3::from(DVec3::AXES.map(|axis| self.shape.support(axis * sign)));
         Bounds {
             min: self.mass.centre - reach(-1.0),
             max: self.mass.centre + reach(1.0),

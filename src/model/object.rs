@@ -1,8 +1,8 @@
-//! From an object's fragments to pieces and bonds.
+//! Turns an object's fragments into pieces and bonds.
 
 use glam::{DMat3, DVec3};
 
-use super::{Model, Mortar, Piece, PieceId, Shape, footprint::Footing};
+use super::{Model, Mortar, Piece, PieceId, Shape, footprint::GroundBed};
 use crate::{
     base::{
         error::{Error, Result},
@@ -15,29 +15,29 @@ use crate::{
 /// All about an object but its shape and place.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Behaviour {
-    /// In `Model::materials`.
+    /// An index into `Model::materials`.
     pub material: u32,
     pub fixed: bool,
-    /// Whether its pieces are bonded to each other.
+    /// Whether the object's pieces are bonded to each other.
     pub bonded: bool,
     pub anchor: Option<Anchor>,
     pub velocity: DVec3,
-    /// In radians a second, about the whole object's centre of mass.
+    /// The angular velocity about the whole object's centre of mass, in radians per second.
     pub spin: DVec3,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Anchor {
     Ground,
-    /// Pieces centred in it are fixed.
+    /// Pieces centred in the box are static.
     Box(Bounds),
 }
 
-/// What the model has no use for.
+/// The results of adding an object that the model itself has no use for.
 pub struct Added {
-    /// For each new piece, its fragment's part, group and surface.
+    /// Each new piece's part, group and surface, from its fragment.
     pub surfaces: Vec<(u32, u32, Surface)>,
-    /// About its anchor.
+    /// A warning about the object's anchor.
     pub warning: Option<String>,
 }
 
@@ -61,7 +61,7 @@ impl Model {
         self.add_assembly(cut, behaviour, |_| behaviour.material)
     }
 
-    /// As `add_object`, with a material for each group.
+    /// Adds fragments like `add_object`, with a material for each group.
     pub fn add_assembly(
         &mut self,
         cut: Fracture,
@@ -79,14 +79,14 @@ impl Model {
         let mut surfaces = Vec::with_capacity(cut.fragments.len());
         for fragment in cut.fragments {
             let mass = weigh(&fragment);
-            let fixed = behaviour.fixes(mass.centre);
-            let moving = |vector| if fixed { DVec3::ZERO } else { vector };
+            let is_static = behaviour.is_static_at(mass.centre);
+            let moving = |vector| if is_static { DVec3::ZERO } else { vector };
             self.pieces.push(Piece {
                 object,
                 material: material_of(fragment.group),
                 mass,
                 shape: Shape::Hulls(fragment.hulls),
-                fixed,
+                fixed: is_static,
                 velocity: moving(behaviour.velocity + behaviour.spin.cross(mass.centre - centre)),
                 spin: moving(behaviour.spin),
             });
@@ -99,7 +99,7 @@ impl Model {
         Ok(Added { surfaces, warning })
     }
 
-    /// Adds one fixed piece that collides as the triangles that it is made of.
+    /// Adds one static piece that collides as the triangles that it is made of.
     pub fn add_sheet(&mut self, sheet: Sheet, material: u32) -> Added {
         let density = self.materials[material as usize].density;
         self.pieces.push(Piece {
@@ -147,7 +147,7 @@ impl Model {
         Ok(added)
     }
 
-    /// For the fragments that are about to be added.
+    /// Anchors the fragments that are about to be added. Returns a warning, if there is one.
     fn anchor(
         &mut self,
         fragments: &[Fragment],
@@ -158,21 +158,21 @@ impl Model {
             None => Ok(None),
             Some(Anchor::Box(region)) => check_selects(region, fragments).map(|()| None),
             Some(Anchor::Ground) => {
-                let footing = Footing::of(fragments)?;
+                let bed = GroundBed::of(fragments)?;
                 let ids = self.pieces.len() as PieceId..;
                 let bonds = ids.zip(fragments).filter_map(|(id, part)| {
                     let material = &self.materials[material_of(part.group) as usize];
-                    footing.bond(id, part, Mortar::between(material, material))
+                    bed.bond(id, part, Mortar::between(material, material))
                 });
                 self.bonds.extend(bonds);
-                Ok(footing.warning())
+                Ok(bed.warning())
             }
         }
     }
 }
 
 impl Behaviour {
-    fn fixes(&self, centre: DVec3) -> bool {
+    fn is_static_at(&self, centre: DVec3) -> bool {
         self.fixed || matches!(self.anchor, Some(Anchor::Box(region)) if region.contains(centre))
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::euler_degrees;
 use crate::{base::curve::Curve, mesh::Bounds};
 
-/// Everywhere, where it has neither a box nor a radius.
+/// A region with neither a box nor a radius is everywhere.
 #[derive(Clone, Debug, Serialize)]
 pub struct Region {
     pub position: [Curve; 3],
@@ -20,7 +20,7 @@ impl Region {
         self.bounds.is_none() && self.radius.is_none()
     }
 
-    /// A box around it at one time.
+    /// The region's bounding box at one time.
     pub fn bounds_at(&self, time: f64) -> Bounds {
         let position = Curve::vector(&self.position, time);
         let rotation = euler_degrees(Curve::vector(&self.angles, time));
@@ -29,25 +29,25 @@ impl Region {
             .as_ref()
             .map_or(f64::INFINITY, |curve| curve.at(time));
         let ball = Bounds::of([position]).grown(radius);
-        let turned =
+        let rotated =
             |bounds: Bounds| Bounds::of(bounds.corners().map(|at| position + rotation * at));
         let tight = self
             .bounds
-            .map_or(ball, |bounds| turned(bounds).intersection(ball));
+            .map_or(ball, |bounds| rotated(bounds).intersection(ball));
         // The test in `at` rounds in another way.
         tight.grown(1e-9 * (position.length() + tight.diagonal()))
     }
 
-    /// The test of whether a point lies in it at one time.
+    /// Returns the test of whether a point lies in the region at one time.
     pub fn at(&self, time: f64) -> impl Fn(DVec3) -> bool + use<> {
         let position = Curve::vector(&self.position, time);
-        let unturn = euler_degrees(Curve::vector(&self.angles, time)).inverse();
+        let inverse = euler_degrees(Curve::vector(&self.angles, time)).inverse();
         let (bounds, radius) = (
             self.bounds,
             self.radius.as_ref().map(|curve| curve.at(time)),
         );
         move |point| {
-            let local = unturn * (point - position);
+            let local = inverse * (point - position);
             bounds.is_none_or(|bounds| bounds.contains(local))
                 && radius.is_none_or(|radius| local.length() <= radius)
         }

@@ -7,13 +7,13 @@ use serde::Serialize;
 
 use crate::base::{curve::Curve, math::Random};
 
-/// Between the samples of a record, in seconds.
-const INTERVAL: f64 = 0.002;
-/// Slower motion than this many radians a second is taken out of a record, or the least error in
-/// its baseline would carry the ground away.
-const SLOWEST: f64 = 0.5;
+/// The time between the samples of a record, in seconds.
+const SAMPLE_INTERVAL: f64 = 0.002;
+/// A second-order high-pass filter takes motion slower than this many radians per second out of a
+/// record, or the least error in its baseline would carry the ground away.
+const HIGH_PASS_FREQUENCY: f64 = 0.5;
 /// After a record's end, the ground is back in its place within this many seconds.
-const RETURN: f64 = 30.0;
+const RETURN_TIME: f64 = 30.0;
 const OVERTONES: usize = 6;
 
 #[derive(Clone, Debug, Serialize)]
@@ -21,7 +21,7 @@ pub enum Shake {
     Formula {
         amplitude: [Curve; 3],
         frequency: f64,
-        /// From 0 for a sine, to 1 for a jumble of frequencies around it.
+        /// The roughness runs from 0 for a sine, to 1 for a jumble of frequencies around it.
         roughness: f64,
         start: f64,
         duration: f64,
@@ -29,31 +29,37 @@ pub enum Shake {
     },
     Record {
         start: f64,
-        /// Shifts and velocities.
+        /// Displacements and velocities.
         samples: Vec<[DVec3; 2]>,
     },
 }
 
 impl Shake {
-    /// From accelerations whose first key is at time 0.
+    /// Integrates a record of accelerations whose first key is at time 0.
     pub fn recorded(accelerations: &[Curve; 3], start: f64) -> Self {
         let length = accelerations[0].keys.last().map_or(0.0, |key| key[0]);
-        let (mut shift, mut velocity) = (DVec3::ZERO, DVec3::ZERO);
+        let (mut displacement, mut velocity) = (DVec3::ZERO, DVec3::ZERO);
         let sample = |index: usize| {
-            let (before, time) = ([shift, velocity], (index as f64 + 0.5) * INTERVAL);
+            let (before, time) = (
+                [displacement, velocity],
+                (index as f64 + 0.5) * SAMPLE_INTERVAL,
+            );
             let given = Curve::vector(accelerations, time) * f64::from(time < length);
-            let gain = (given - velocity * (2.0 * SLOWEST) - shift * SLOWEST.powi(2)) * INTERVAL;
-            shift += (velocity + gain / 2.0) * INTERVAL;
+            let gain = (given
+                - velocity * (2.0 * HIGH_PASS_FREQUENCY)
+                - displacement * HIGH_PASS_FREQUENCY.powi(2))
+                * SAMPLE_INTERVAL;
+            displacement += (velocity + gain / 2.0) * SAMPLE_INTERVAL;
             velocity += gain;
             before
         };
-        let samples = (0..((length + RETURN) / INTERVAL) as usize)
+        let samples = (0..((length + RETURN_TIME) / SAMPLE_INTERVAL) as usize)
             .map(sample)
             .collect();
         Self::Record { start, samples }
     }
 
-    fn shift(&self, time: f64) -> DVec3 {
+    fn displacement(&self, time: f64) -> DVec3 {
         match *self {
             Self::Formula {
                 ref amplitude,
@@ -80,21 +86,28 @@ impl Shake {
                 Curve::vector(amplitude, time) * wave * (eased(own) * eased(duration - own))
             }
             Self::Record { start, ref samples } => {
-                let place = (time - start).max(0.0) / INTERVAL;
+                let place = (time - start).max(0.0) / SAMPLE_INTERVAL;
                 let pair = samples.get(place as usize..).and_then(<[_]>::first_chunk);
-                let Some(&[[shift, velocity], [_, next]]) = pair else {
+                let Some(&[[displacement, velocity], [_, next]]) = pair else {
                     return DVec3::ZERO;
                 };
                 let share = place.fract();
-                shift + velocity.lerp(next, share / 2.0) * (share * INTERVAL)
+                displacement + velocity.lerp(next, share / 2.0) * (share * SAMPLE_INTERVAL)
             }
         }
     }
 
-    /// The ground's shift and velocity under all of these.
+    /// The ground's displacement and velocity under all of these.
     pub fn ground(shakes: &[Self], time: f64) -> [DVec3; 2] {
-        let shift = |time| shakes.iter().map(|shake| shake.shift(time)).sum::<DVec3>();
-        let velocity = (shift(time + INTERVAL / 2.0) - shift(time - INTERVAL / 2.0)) / INTERVAL;
-        [shift(time), velocity]
+        let displacement = |time| {
+            shakes
+                .iter()
+                .map(|shake| shake.displacement(time))
+                .sum::<DVec3>()
+        };
+        let velocity = (displacement(time + SAMPLE_INTERVAL / 2.0)
+            - displacement(time - SAMPLE_INTERVAL / 2.0))
+            / SAMPLE_INTERVAL;
+        [displacement(time), velocity]
     }
 }

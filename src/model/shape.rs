@@ -11,12 +11,12 @@ pub enum Shape {
         radius: f32,
     },
     Hulls(Vec<Hull>),
-    /// Only for fixed pieces.
+    /// A triangle mesh, which only static and kinematic pieces may have.
     Facets(Vec<Facet>),
 }
 
 impl Shape {
-    /// The corners of each convex part. They are rounded by `Shape::rounding`.
+    /// The corners of each convex part, before `Shape::convex_radius` rounds them.
     pub fn parts(&self) -> Box<dyn Iterator<Item = &[Vec3]> + '_> {
         match self {
             Self::Sphere { .. } => Box::new(std::iter::once(&[Vec3::ZERO][..])),
@@ -25,7 +25,7 @@ impl Shape {
         }
     }
 
-    /// About the centre of mass.
+    /// Rotates the shape about the centre of mass.
     pub fn rotate(&mut self, rotation: DQuat) {
         match self {
             Self::Sphere { .. } => {}
@@ -46,7 +46,7 @@ impl Shape {
         }
     }
 
-    /// The most that a linear measure or a length comes to anywhere on it.
+    /// The greatest value that a linear measure or a length has anywhere on the shape.
     pub fn farthest(&self, distance: impl Fn(Vec3) -> f32) -> f64 {
         let within = |corners: &[Vec3]| {
             corners
@@ -67,8 +67,8 @@ impl Shape {
         })
     }
 
-    /// How far it reaches from its centre of mass along a unit vector.
-    pub fn reach(&self, direction: DVec3) -> f64 {
+    /// The support function: how far the shape reaches from its centre of mass along a unit vector.
+    pub fn support(&self, direction: DVec3) -> f64 {
         let direction = direction.as_vec3();
         self.farthest(|corner| corner.dot(direction))
     }

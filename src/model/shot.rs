@@ -35,7 +35,7 @@ pub enum Points {
 pub struct Attribute {
     pub of: Points,
     pub name: String,
-    /// By id. It may end early.
+    /// The values by id. The list may end early.
     pub values: Vec<String>,
 }
 
@@ -61,7 +61,8 @@ pub struct Header {
     pub joints: Vec<JointGroup>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub details: Vec<Detail>,
-    /// By object, if at all: from the coordinates of its file to the world at frame 0.
+    /// Each object's transform from the coordinates of its file to the world at frame 0. The list
+    /// may be empty.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub placements: Vec<DAffine3>,
     /// The text of the blueprints that objects were built from, by the objects' names.
@@ -78,18 +79,18 @@ pub struct Header {
 #[serde(default)]
 pub struct Staging {
     pub gravity: Option<DVec3>,
-    /// By frame, in simulated seconds, where there is a time scale.
+    /// Each frame's time in simulated seconds, where there is a time scale.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub times: Vec<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub camera_path: Option<CameraPath>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub emitters: Vec<ShotEmitter>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(rename = "lattices", skip_serializing_if = "Vec::is_empty")]
     pub lattices: Vec<Lattice>,
 }
 
-/// The pieces of a tree, whose surfaces bend.
+/// The skeleton of a tree: the pieces whose surfaces bend.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lattice {
     pub first_piece: PieceId,
@@ -105,9 +106,9 @@ impl Lattice {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CameraPath {
-    /// From bottom to top, in radians.
+    /// The vertical field of view, in radians.
     pub field_of_view: f64,
-    /// By frame. The rotation turns -Z to the line of sight.
+    /// Each frame's pose. The rotation takes -Z to the line of sight.
     pub poses: Vec<(DVec3, DQuat)>,
 }
 
@@ -139,14 +140,14 @@ pub struct JointGroup {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ShotJoint {
-    /// In `Header::joints`.
+    /// An index into `Header::joints`.
     pub group: u32,
-    /// Among its group's joints.
+    /// The joint's index within its group.
     pub index: u32,
     pub piece: PieceId,
     /// `None` is the world.
     pub other: Option<PieceId>,
-    /// On each, at frame 0.
+    /// The anchors on `piece` and on `other`, at frame 0.
     pub anchors: [DVec3; 2],
 }
 
@@ -161,24 +162,24 @@ pub struct Camera {
 pub struct Look {
     pub name: String,
     pub colour: [f32; 3],
-    /// Of the faces that cuts made.
+    /// The colour of the faces that cuts made.
     pub inner_colour: [f32; 3],
-    /// Of the other faces.
-    #[serde(default, skip_serializing_if = "Finish::is_plain")]
+    /// The PBR material of the outer faces.
+    #[serde(rename = "finish", default, skip_serializing_if = "Finish::is_plain")]
     pub finish: Finish,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ShotPiece {
-    /// In `Header::objects`.
+    /// An index into `Header::objects`.
     pub object: u32,
-    /// Among its object's pieces.
+    /// The piece's index within its object.
     pub index: u32,
-    /// In `Header::parts`.
+    /// An index into `Header::parts`.
     pub part: u32,
-    /// In `Header::layers`.
+    /// An index into `Header::layers`.
     pub layer: u32,
-    /// In `Header::details`.
+    /// An index into `Header::details`.
     pub detail: Option<u32>,
     pub mass: f64,
     /// The centre of mass at frame 0.
@@ -191,7 +192,7 @@ pub struct ShotBond {
     /// `None` is the ground.
     pub other: Option<PieceId>,
     pub centre: DVec3,
-    /// Out of `piece`.
+    /// The normal points out of `piece`.
     pub normal: Vec3,
     pub area: f32,
 }
@@ -236,10 +237,10 @@ impl Shot {
 }
 
 impl Camera {
-    /// From bottom to top, in radians.
+    /// The vertical field of view, in radians.
     pub const FIELD_OF_VIEW: f64 = 40f64.to_radians();
 
-    /// Turns -Z to the line of sight, and keeps the horizon level.
+    /// The rotation that takes -Z to the line of sight, and keeps the horizon level.
     pub fn rotation(&self) -> DQuat {
         let back = (self.position - self.look_at).normalize_or(DVec3::Z);
         let right = DVec3::Y.cross(back).normalize_or(DVec3::X);
@@ -248,7 +249,7 @@ impl Camera {
 }
 
 impl Look {
-    /// With an inner colour that stands out against `colour`.
+    /// Makes a material whose inner colour stands out against `colour`.
     pub fn new(name: &str, colour: [f32; 3]) -> Self {
         const SHADE: Vec3 = Vec3::new(0.66, 0.55, 0.42);
         const CHALK: Vec3 = Vec3::new(0.8, 0.72, 0.55);
@@ -267,7 +268,7 @@ impl Look {
         }
     }
 
-    /// What the file leaves out is `name` and `colour`.
+    /// Converts a mesh file's material. `name` and `colour` stand in for what the file leaves out.
     pub fn of(source: &SurfaceMaterial, name: &str, colour: [f32; 3]) -> Self {
         let name = if source.name.is_empty() {
             name

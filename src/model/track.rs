@@ -1,4 +1,4 @@
-//! Keyed motion.
+//! Tracks: the animation that kinematic bodies follow.
 
 use glam::{DAffine3, DQuat, DVec3};
 use serde::Serialize;
@@ -13,37 +13,40 @@ use crate::{
 
 #[derive(Clone, Debug, Serialize)]
 pub enum Track {
-    /// It carries things from where they are at time 0.
+    /// Keyed curves, which carry things from where they are at time 0.
     Keys {
         position: [Curve; 3],
-        /// As `euler_degrees` takes them.
+        /// Euler angles, as `euler_degrees` takes them.
         angles: [Curve; 3],
     },
     Node {
         path: NodePath,
-        /// From the world as it is modelled to the node's own coordinates.
+        /// The transform from the world as it is modelled to the node's own coordinates.
         to_node: DAffine3,
-        /// From the file's coordinates to the world.
+        /// The transform from the file's coordinates to the world.
         placement: DAffine3,
     },
 }
 
-/// About the world's X, then Y, then Z.
+/// The rotation about the world's X, then Y, then Z.
 pub fn euler_degrees(degrees: DVec3) -> DQuat {
     let [x, y, z] = degrees.to_array().map(f64::to_radians);
     DQuat::from_rotation_z(z) * DQuat::from_rotation_y(y) * DQuat::from_rotation_x(x)
 }
 
 impl Track {
-    /// Where a point that is modelled at `rest` has gone, and how it has turned.
-    fn carry(&self, rest: DVec3, time: f64) -> (DVec3, DQuat) {
+    /// The position and rotation at `time` of a point that is modelled at `rest`.
+    fn pose_at(&self, rest: DVec3, time: f64) -> (DVec3, DQuat) {
         match self {
             Self::Keys { position, angles } => {
                 let [origin, position] = [0.0, time].map(|time| Curve::vector(position, time));
                 let [start, now] =
                     [0.0, time].map(|time| euler_degrees(Curve::vector(angles, time)));
-                let (turn, arm) = (turn_between(start, now), rest - origin);
-                (rest + ((position - origin) + (turn * arm - arm)), turn)
+                let (rotation, arm) = (turn_between(start, now), rest - origin);
+                (
+                    rest + ((position - origin) + (rotation * arm - arm)),
+                    rotation,
+                )
             }
             Self::Node {
                 path,
@@ -59,9 +62,13 @@ impl Track {
         }
     }
 
-    /// Of the point that is modelled at `rest`, with the velocity that brings it to its pose one
-    /// `step` later. A negative step gives the velocity with which it came.
+    /// The motion of the point that is modelled at `rest`, with the velocity that brings it to its
+    /// pose one `step` later. A negative step gives the velocity with which it came.
     pub fn motion(&self, rest: DVec3, time: f64, step: f64) -> Motion {
-        Motion::towards(self.carry(rest, time), self.carry(rest, time + step), step)
+        Motion::towards(
+            self.pose_at(rest, time),
+            self.pose_at(rest, time + step),
+            step,
+        )
     }
 }

@@ -1,4 +1,4 @@
-//! From an element's own coordinates to those of the shot that it is placed in.
+//! The map from an element's own coordinates to those of the shot that it is placed in.
 
 use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3, Vec3Swizzles};
 use serde::{Deserialize, Serialize};
@@ -8,8 +8,8 @@ use crate::{
     mesh::{Bounds, Surface},
 };
 
-/// `transform · p + twist · (p.x - centre.x) · (p.z - centre.y)`. The last term fits a rectangle to
-/// any four corners, and leaves its sides straight.
+/// A bilinear map: `transform · p + twist · (p.x - centre.x) · (p.z - centre.y)`. The last term
+/// fits a rectangle to any four corners, and leaves its sides straight.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Warp {
     pub transform: DAffine3,
@@ -45,7 +45,7 @@ impl Warp {
         self.transform.transform_point3(at) + self.twist * (at.xz() - self.centre).element_product()
     }
 
-    /// The turn or mirroring that is nearest to it.
+    /// The rotation or reflection that is nearest to the map.
     pub fn axes(&self) -> DMat3 {
         let matrix = self.transform.matrix3;
         let y = matrix.y_axis.normalize();
@@ -57,7 +57,7 @@ impl Warp {
         self.twist.length() < 1e-12 && self.axes().abs_diff_eq(self.transform.matrix3, 1e-12)
     }
 
-    /// `pace` is a factor on velocities.
+    /// Maps a motion. `pace` is a factor on velocities.
     pub fn motion(&self, motion: &Motion, axes: &DMat3, pace: f64) -> Motion {
         // An axis of rotation is mirrored, and its sense too.
         let about = |axis: DVec3| *axes * axis * axes.determinant().signum();
@@ -71,7 +71,7 @@ impl Warp {
         }
     }
 
-    /// Of a piece whose centre lies at `centre`.
+    /// Maps the surface of a piece whose centre lies at `centre`.
     pub fn surface(&self, surface: &Surface, centre: DVec3) -> Surface {
         let (axes, origin, mut surface) =
             (self.axes().as_mat3(), self.point(centre), surface.clone());

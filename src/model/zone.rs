@@ -12,17 +12,17 @@ use crate::base::curve::Varying;
 #[derive(Clone, Debug, Default)]
 pub struct Zones {
     list: Vec<Zone>,
-    /// By bond, the zones that set its parameters. It is built on first use after a change.
+    /// The zones that set each bond's parameters. The index is built on first use after a change.
     by_bond: OnceLock<Vec<Vec<u32>>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Zone {
-    /// In rising order.
+    /// The zone's bonds, in rising order.
     pub bonds: Vec<BondId>,
     pub parameters: Vec<(BondParameter, Varying)>,
     pub action: Option<Action>,
-    /// It does nothing before this time.
+    /// The zone does nothing before this time.
     pub start: f64,
     pub sweep: Option<Sweep>,
 }
@@ -36,7 +36,7 @@ pub enum Action {
 /// A front that moves through a zone. The zone's clock runs late by the time that it takes.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Sweep {
-    /// Where it starts.
+    /// The point at which the front starts.
     pub origin: DVec3,
     pub velocity: DVec3,
     pub duration: f64,
@@ -107,15 +107,15 @@ impl Sweep {
 
 impl Zone {
     /// The zone's own time at a place, once it has started there.
-    pub fn clock(&self, time: f64, place: DVec3) -> Option<f64> {
+    pub fn local_time(&self, time: f64, place: DVec3) -> Option<f64> {
         let own = time - self.sweep.map_or(0.0, |sweep| sweep.delay(place));
         (own >= self.start).then_some(own)
     }
 
-    /// Whether it may change anything after `earlier` and up to `time`.
+    /// Whether the zone may change anything after `earlier` and up to `time`.
     pub fn acts_within(&self, earlier: f64, time: f64) -> bool {
         let earlier = earlier - self.sweep.map_or(0.0, |sweep| sweep.duration);
-        let is_keyed = |(_, value): &(_, Varying)| value.changes_within(earlier, time);
-        time >= self.start && (earlier < self.start || self.parameters.iter().any(is_keyed))
+        let is_animated = |(_, value): &(_, Varying)| value.changes_within(earlier, time);
+        time >= self.start && (earlier < self.start || self.parameters.iter().any(is_animated))
     }
 }

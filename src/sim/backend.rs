@@ -14,7 +14,7 @@ use crate::{
     model::{PieceId, frame::PieceImpulse},
 };
 
-/// Dense, counted from 0, and never more of them than pieces.
+/// Body ids are dense and count from 0. There are never more bodies than pieces.
 pub type BodyId = u32;
 
 /// Moves compound rigid bodies under contacts and joints. It knows nothing of bonds.
@@ -29,39 +29,43 @@ pub trait Backend {
     /// Replaces bodies but leaves them their pieces, and wakes them.
     fn update_bodies(&mut self, bodies: &[Body]) -> Result<()>;
 
-    /// The contacts of watched bodies that will close in the next step, faster than
-    /// `Settings::impact_speed`. Sorted by their pieces. Where `among` is given, those of other
-    /// bodies may be left out.
+    /// Returns the contacts that will close in the next step faster than `Settings::impact_speed`,
+    /// for bodies that report impacts, sorted by their pieces. Where `among` is given, contacts of
+    /// other bodies may be left out.
     fn impacts(&mut self, among: Option<&[BodyId]>) -> Result<Vec<Contact>>;
 
-    /// All contacts of these bodies, touching or about to, asleep or awake. Sorted by their pieces.
+    /// Returns all contacts of these bodies, touching or speculative, asleep or awake, sorted by
+    /// their pieces.
     fn contacts(&mut self, bodies: &[BodyId]) -> Result<Vec<Contact>>;
 
-    /// What the resting contacts of these bodies bore in the last step, asleep or awake. Sorted
-    /// by their pieces. No body may have been edited since, here or for `blows`.
+    /// Returns the last step's forces in the resting contacts of these bodies, asleep or awake,
+    /// sorted by their pieces. No body may have been edited since that step, here or for
+    /// `contact_impulses`.
     fn pushes(&mut self, bodies: &[BodyId]) -> Result<Vec<Push>>;
 
-    /// The contacts of these bodies whose impulse in the last step was over `least`. Sorted by
-    /// their pieces.
+    /// Returns the contacts of these bodies whose impulse in the last step was over `least`, sorted
+    /// by their pieces.
     fn blows(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>>;
 
     /// Makes, replaces or removes joints, and wakes their bodies. A joint must be set again when
     /// one of its bodies has been.
     fn set_joints(&mut self, joints: &[(JointId, Option<Linkage>)]) -> Result<()>;
 
-    /// One of `Model::wheels` collides as its own hull from now on. Its body must be set again.
+    /// Makes one of `Model::wheels` collide as its own hull from now on. Its body must be set
+    /// again.
     fn stop_rolling(&mut self, wheel: PieceId);
 
-    /// By id, as of the last step in which each was awake.
+    /// Returns each joint's state, by id, as of the last step in which it was awake.
     fn joint_states(&mut self) -> Result<Vec<JointState>>;
 
-    /// Whether every body is asleep or still, so that a step would change nothing.
+    /// Whether every body is asleep or motionless, so that a step would change nothing.
     fn is_at_rest(&mut self) -> Result<bool>;
 
-    /// The loose bodies that are awake, and either watched or passing through another. In order.
+    /// Returns the dynamic bodies that are awake and either report impacts or have a collision
+    /// filter, in order of id.
     fn stirred(&mut self) -> Result<Vec<BodyId>>;
 
-    /// Forces on loose bodies, for the coming step only. No body may be named twice.
+    /// Applies forces to dynamic bodies, for the coming step only. No body may be named twice.
     fn drive(&mut self, drives: &[Drive]) -> Result<()>;
 
     fn step(&mut self) -> Result<()>;
@@ -73,29 +77,31 @@ pub trait Backend {
     /// The whole state between two steps. Only the build that wrote it can read it.
     fn save(&mut self) -> Result<Vec<u8>>;
 
-    /// On a back end made from the same model and settings, later steps repeat bit for bit.
+    /// Restores a saved state. On a back end made from the same model and settings, later steps
+    /// repeat bit for bit.
     fn restore(&mut self, saved: &[u8]) -> Result<()>;
 
     fn profile(&mut self) -> Profile;
 }
 
+/// A force and a torque on one dynamic body, about its centre of mass.
 #[derive(Clone, Copy, Debug)]
 pub struct Drive {
     pub id: BodyId,
     pub force: DVec3,
     pub torque: DVec3,
-    /// Otherwise a sleeping body ignores it.
+    /// Whether the force wakes a sleeping body, which otherwise ignores it.
     pub wakes: bool,
 }
 
 pub struct Snapshot {
-    /// For each body.
+    /// Each body's motion.
     pub motions: Vec<Motion>,
-    /// For each piece, since the previous snapshot.
+    /// Each piece's contact impulses since the previous snapshot.
     pub impulses: Vec<PieceImpulse>,
 }
 
-/// Another thread can wait for it while the next steps are taken.
+/// A snapshot that another thread can wait for while the next steps are taken.
 pub type PendingSnapshot = Box<dyn FnOnce() -> Result<Snapshot> + Send>;
 
 /// What has been spent so far, and the counts of the last step.
@@ -104,21 +110,22 @@ pub struct Profile {
     pub device: Usage,
     /// The stepping thread's time.
     pub host_stages: Stages,
-    /// Of colliders whose boxes meet.
+    /// Broadphase pairs: colliders whose bounding boxes overlap.
     pub pairs: usize,
     pub contacts: usize,
-    /// `None` where the solver does not tell.
+    /// Colours of the constraint graph, where the solver reports them.
     pub colours: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
-    /// Seconds a step.
+    /// The time step, in seconds.
     pub step: f64,
     pub substeps: u32,
-    /// The size of a typical piece. Margins, tolerances and speed limits scale with it.
+    /// The size of a typical piece, in metres. Margins, tolerances and speed limits scale with it.
     pub length: f64,
-    /// Slower contacts are resting ones: they neither bounce nor count as impacts.
+    /// Contacts that close at fewer metres per second are resting: they neither bounce nor count as
+    /// impacts.
     pub impact_speed: f64,
     /// Back ends compute in f32 relative to this point, so a scene may lie anywhere.
     pub origin: DVec3,
@@ -128,23 +135,26 @@ pub struct Settings {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Body {
     pub id: BodyId,
-    /// Of its pieces as they lay at frame 0.
+    /// The mass properties of its pieces as they lay at frame 0.
     pub mass: MassProperties,
     pub motion: Motion,
-    /// No force moves it, but it keeps to the velocity that it is given.
+    /// Whether the body is static or kinematic: no force moves it, but it keeps the velocity that
+    /// it is given.
     pub fixed: bool,
-    /// Whether `Backend::impacts` reports its contacts.
+    /// Whether `Backend::impacts` reports the body's contacts.
     pub watched: bool,
-    /// A body that it does not collide with.
+    /// The collision filter: a body that this one does not collide with.
     pub passes_through: Option<BodyId>,
-    /// It is fixed, and collides with nothing. Only `Backend::set_bodies` can change this.
+    /// A disabled body is static and collides with nothing. Only `Backend::set_bodies` can change
+    /// this.
     pub absent: bool,
-    /// It is fixed, and an earlier layer has seen to its contacts with the ground and its like.
+    /// A replayed body is kinematic, and an earlier layer has already solved its contacts with the
+    /// ground and with other immovable bodies.
     pub replayed: bool,
 }
 
 impl Body {
-    /// Loose, and where it is at frame 0.
+    /// A dynamic body, motionless in its pose of frame 0.
     pub fn at_rest(id: BodyId, mass: MassProperties) -> Self {
         Self {
             id,
@@ -168,40 +178,40 @@ pub struct BodyState {
     pub asleep: bool,
 }
 
-/// Where one hull meets another, or the ground.
+/// A contact between two hulls, or a hull and the ground.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Contact {
     pub piece: PieceId,
     /// `None` is the ground.
     pub other: Option<PieceId>,
-    /// On `piece`: the middle of the points that touch first.
+    /// The point on `piece`, in the middle of the manifold points that touch first.
     pub point: DVec3,
-    /// Out of `piece`.
+    /// The normal points out of `piece`.
     pub normal: DVec3,
-    /// The least along the normal; negative where they overlap.
+    /// The least separation along the normal. It is negative where the hulls overlap.
     pub gap: f64,
-    /// At `point`; positive where they approach.
+    /// The relative normal speed at `point`. It is positive where the hulls approach.
     pub closing_speed: f64,
-    /// The normal impulse of the last step. Only `Backend::blows` has to give it.
+    /// The normal impulse of the last step. Only `Backend::contact_impulses` has to give it.
     pub impulse: f64,
 }
 
-/// A steady force between two pieces.
+/// A steady force between two pieces, from a resting contact or a joint.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Push {
     pub piece: PieceId,
     /// `None` is the ground, or the world that a joint holds on to.
     pub other: Option<PieceId>,
     pub point: DVec3,
-    /// On `piece`.
+    /// The force and the torque act on `piece`.
     pub force: DVec3,
     pub torque: DVec3,
     pub is_joint: bool,
 }
 
 impl Push {
-    /// Itself, and itself as the other piece feels it.
-    pub fn ends(&self) -> impl Iterator<Item = Self> + use<> {
+    /// The force on `piece`, and the reaction on `other`.
+    pub fn both_sides(&self) -> impl Iterator<Item = Self> + use<> {
         let reversed = |piece| Self {
             piece,
             other: Some(self.piece),

@@ -1,4 +1,8 @@
-//! The step, clusters, stress and the two back ends.
+//! The simulator. `simulation/step.rs` calls the stages in order, and each stage is a folder.
+//!
+//! `direct` moves kinematic bodies and applies forces. `stress` and `impact` decide which bonds
+//! break, and `split` makes new bodies of what is left. The back ends, `cpu` and `gpu`, then
+//! collide and solve, with what they share in `collide` and `solve`.
 
 mod backend;
 pub mod cases;

@@ -1,4 +1,4 @@
-//! Between momentum and the motion of a rigid body.
+//! Conversions between momentum and the motion of a rigid body.
 
 use glam::{DMat3, DQuat, DVec3};
 
@@ -24,13 +24,13 @@ impl Momentum {
         }
     }
 
-    /// `angular` is about `point`.
+    /// Adds momentum whose `angular` part is taken about `point`.
     pub fn add(&mut self, point: DVec3, linear: DVec3, angular: DVec3) {
         self.linear += linear;
         self.angular += angular + (point - self.centre).cross(linear);
     }
 
-    /// What the scene gives a piece, in the axes of frame 0.
+    /// Adds the initial momentum that the scene gives a piece, in the axes of frame 0.
     pub fn add_piece(&mut self, piece: &Piece) {
         let mass = &piece.mass;
         self.add(
@@ -40,18 +40,19 @@ impl Momentum {
         );
     }
 
-    /// For a body whose centre of mass is the point that this is taken about.
+    /// Applies this as an impulse. It must be taken about the body's centre of mass.
     pub fn added_to(&self, motion: Motion, mass: &MassProperties) -> Motion {
         Motion {
             velocity: motion.velocity + self.linear / mass.mass,
-            spin: motion.spin + turned(mass.inertia, motion.rotation).inverse() * self.angular,
+            spin: motion.spin
+                + rotated_tensor(mass.inertia, motion.rotation).inverse() * self.angular,
             ..motion
         }
     }
 }
 
-/// A tensor of frame 0 in the world's axes.
-pub fn turned(tensor: DMat3, rotation: DQuat) -> DMat3 {
+/// Takes a tensor from the axes of frame 0 to the world's: `R T Rᵀ`.
+pub fn rotated_tensor(tensor: DMat3, rotation: DQuat) -> DMat3 {
     let rotation = DMat3::from_quat(rotation);
     rotation * tensor * rotation.transpose()
 }

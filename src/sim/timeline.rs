@@ -1,18 +1,18 @@
-//! From the frames of a shot to simulated time.
+//! The mapping from a shot's frames to simulated time.
 
 use crate::{base::curve::Curve, sim::SolverOptions};
 
-/// The time scale is summed in so many parts a frame.
-const PARTS: u32 = 16;
+/// The time scale is integrated by the midpoint rule, with this many samples per frame.
+const SAMPLES_PER_FRAME: u32 = 16;
 
 #[derive(Debug)]
 pub struct Timeline {
     fps: f64,
     frames: u32,
-    /// By frame, where there is a time scale.
+    /// Each frame's simulated time in seconds. It is empty where there is no time scale.
     pub times: Vec<f64>,
     /// Simulated frames for each `1 / fps` simulated seconds. Slow motion needs every step.
-    fineness: f64,
+    oversampling: f64,
 }
 
 impl Timeline {
@@ -24,10 +24,15 @@ impl Timeline {
         );
         let times = |scale: &Curve| {
             let part = |frame: u32, part: u32| {
-                scale.at((f64::from(frame) + (f64::from(part) + 0.5) / f64::from(PARTS)) / fps)
+                scale.at((f64::from(frame)
+                    + (f64::from(part) + 0.5) / f64::from(SAMPLES_PER_FRAME))
+                    / fps)
             };
             let lengths = (0..frames).map(|frame| {
-                (0..PARTS).map(|index| part(frame, index)).sum::<f64>() / f64::from(PARTS)
+                (0..SAMPLES_PER_FRAME)
+                    .map(|index| part(frame, index))
+                    .sum::<f64>()
+                    / f64::from(SAMPLES_PER_FRAME)
             });
             let ends = lengths.scan(0.0, |sum, length| {
                 *sum += length;
@@ -43,7 +48,7 @@ impl Timeline {
             fps,
             frames,
             times: scale.map_or(Vec::new(), times),
-            fineness: if is_slowed { steps } else { 1.0 },
+            oversampling: if is_slowed { steps } else { 1.0 },
         }
     }
 
@@ -58,10 +63,10 @@ impl Timeline {
             .unwrap_or(f64::from(frame) / self.fps)
     }
 
-    /// With the rate of the simulated frames.
+    /// Returns the options with `fps` set to the rate of the simulated frames.
     pub fn solver(&self, solver: &SolverOptions) -> SolverOptions {
         SolverOptions {
-            fps: self.fps * self.fineness,
+            fps: self.fps * self.oversampling,
             ..*solver
         }
     }
@@ -72,7 +77,7 @@ impl Timeline {
 
     /// The first simulated frame that is not before a frame, and how far the frame lies on the way to it.
     pub fn source_of(&self, frame: u32) -> (u32, f64) {
-        let place = self.time_of(frame) * self.fps * self.fineness;
+        let place = self.time_of(frame) * self.fps * self.oversampling;
         match (place - place.round()).abs() < 1e-6 {
             true => (place.round() as u32, 1.0),
             false => (place.ceil() as u32, place.fract()),

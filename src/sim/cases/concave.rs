@@ -4,7 +4,7 @@ use glam::{DVec3, dvec3};
 
 use super::{
     Check,
-    stage::{Stage, Take},
+    scene::{CaseRun, CaseScene},
 };
 use crate::{
     base::error::{Error, Result},
@@ -18,39 +18,39 @@ use crate::{
 };
 
 pub fn loose_concave_object(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = Stage::in_space();
+    let mut scene = CaseScene::in_space();
     let loose = Behaviour {
         bonded: false,
         ..Behaviour::default()
     };
-    stage.cut(
+    scene.cut(
         &ell()?,
         (Pattern::Voronoi { pieces: 60 }, 1),
         DVec3::ZERO,
         &loose,
     )?;
-    nothing_moves(&stage, processor)
+    nothing_moves(&scene, processor)
 }
 
 pub fn cube_in_notch(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = Stage::in_space();
+    let mut scene = CaseScene::in_space();
     for (pattern, z) in [
         (Pattern::Whole, 0.0),
         (Pattern::Voronoi { pieces: 12 }, 5.0),
     ] {
-        stage.cut(&ell()?, (pattern, 1), DVec3::Z * z, &Behaviour::default())?;
-        stage.block(DVec3::ONE, dvec3(1.5, 1.5, z + 0.5))?;
+        scene.cut(&ell()?, (pattern, 1), DVec3::Z * z, &Behaviour::default())?;
+        scene.block(DVec3::ONE, dvec3(1.5, 1.5, z + 0.5))?;
     }
-    nothing_moves(&stage, processor)
+    nothing_moves(&scene, processor)
 }
 
-fn nothing_moves(stage: &Stage, processor: &Processor) -> Result<Vec<Check>> {
-    let mut take = stage.start(processor)?;
+fn nothing_moves(scene: &CaseScene, processor: &Processor) -> Result<Vec<Check>> {
+    let mut run = scene.start(processor)?;
     Ok(vec![
-        Check::count("overlap warnings", take.simulation.warnings()?.len(), 0),
+        Check::count("overlap warnings", run.simulation.warnings()?.len(), 0),
         Check::at_most(
             "farthest travel (m)",
-            take.peak(0.5, Take::farthest_travel)?,
+            run.peak(0.5, CaseRun::farthest_travel)?,
             1e-4,
         ),
     ])

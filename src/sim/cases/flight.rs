@@ -4,7 +4,7 @@ use glam::{DQuat, DVec3, dvec3};
 
 use super::{
     Check,
-    stage::{G, Stage, Take},
+    scene::{CaseRun, CaseScene, G},
 };
 use crate::{
     base::{
@@ -16,34 +16,34 @@ use crate::{
 };
 
 pub fn free_fall(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = Stage::new();
-    stage.block(DVec3::ONE, DVec3::Y * 10.0)?;
-    let mut take = stage.start(processor)?;
-    take.run(1.0)?;
-    Ok(vec![Check::near("fall (m)", -take.travel(0).y, 4.905, 1.0)])
+    let mut scene = CaseScene::new();
+    scene.block(DVec3::ONE, DVec3::Y * 10.0)?;
+    let mut run = scene.start(processor)?;
+    run.run(1.0)?;
+    Ok(vec![Check::near("fall (m)", -run.travel(0).y, 4.905, 1.0)])
 }
 
 pub fn sliding_block(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = Stage::with_friction(0.3);
-    stage.block(DVec3::ONE, DVec3::Y * 0.5)?.velocity = DVec3::X * 5.0;
-    let mut take = stage.start(processor)?;
-    take.run(2.0)?;
+    let mut scene = CaseScene::with_friction(0.3);
+    scene.block(DVec3::ONE, DVec3::Y * 0.5)?.velocity = DVec3::X * 5.0;
+    let mut run = scene.start(processor)?;
+    run.run(2.0)?;
     Ok(vec![
-        Check::near("slide (m)", take.travel(0).x, 4.247, 2.0),
-        Check::at_most("last speed (m/s)", take.top_speed(), 0.01),
+        Check::near("slide (m)", run.travel(0).x, 4.247, 2.0),
+        Check::at_most("last speed (m/s)", run.top_speed(), 0.01),
     ])
 }
 
 pub fn block_on_slope(processor: &Processor) -> Result<Vec<Check>> {
-    let slope = |friction| -> Result<Stage> {
+    let slope = |friction| -> Result<CaseScene> {
         let tilt = DQuat::from_rotation_z(30_f64.to_radians());
-        let mut stage = Stage::with_friction(friction);
-        stage.model.ground = None;
-        stage.turned_block(DVec3::ONE, tilt, tilt * DVec3::Y)?;
-        stage
-            .turned_block(dvec3(10.0, 1.0, 4.0), tilt, DVec3::ZERO)?
+        let mut scene = CaseScene::with_friction(friction);
+        scene.model.ground = None;
+        scene.rotated_block(DVec3::ONE, tilt, tilt * DVec3::Y)?;
+        scene
+            .rotated_block(dvec3(10.0, 1.0, 4.0), tilt, DVec3::ZERO)?
             .fixed = true;
-        Ok(stage)
+        Ok(scene)
     };
     let (slippery, rough) = (slope(0.3)?, slope(0.7)?);
     let (mut sliding, mut staying) = (slippery.start(processor)?, rough.start(processor)?);
@@ -65,11 +65,11 @@ pub fn block_on_slope(processor: &Processor) -> Result<Vec<Check>> {
 }
 
 pub fn rolling_sphere(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = Stage::new();
-    stage.steel_ball(0.5, DVec3::Y * 0.5, DVec3::X * 7.0)?;
-    let mut take = stage.start(processor)?;
-    take.run(1.0)?;
-    let ball = take.motion(0);
+    let mut scene = CaseScene::new();
+    scene.steel_ball(0.5, DVec3::Y * 0.5, DVec3::X * 7.0)?;
+    let mut run = scene.start(processor)?;
+    run.run(1.0)?;
+    let ball = run.motion(0);
     Ok(vec![
         Check::near("speed (m/s)", ball.velocity.x, 5.0, 2.0),
         Check::near("speed of its rim (m/s)", -ball.spin.z * 0.5, 5.0, 2.0),
@@ -78,15 +78,15 @@ pub fn rolling_sphere(processor: &Processor) -> Result<Vec<Check>> {
 
 pub fn bounce(processor: &Processor) -> Result<Vec<Check>> {
     let rebound = |height: f64| {
-        let mut stage = Stage::of(Material {
+        let mut scene = CaseScene::of(Material {
             restitution: 0.7,
             ..CONCRETE
         });
-        stage.ball(0.25, DVec3::Y * (height + 0.25), &Behaviour::default())?;
-        let mut take = stage.start(processor)?;
+        scene.ball(0.25, DVec3::Y * (height + 0.25), &Behaviour::default())?;
+        let mut run = scene.start(processor)?;
         let fall = (2.0 * height / G).sqrt();
-        take.run(fall + 0.1)?;
-        let top = take.peak(fall, |take| take.motion(0).position.y - 0.25)?;
+        run.run(fall + 0.1)?;
+        let top = run.peak(fall, |run| run.motion(0).position.y - 0.25)?;
         let what = format!("share of {height} m regained");
         Ok(Check::near(what, top / height, 0.49, 5.0))
     };
@@ -94,15 +94,15 @@ pub fn bounce(processor: &Processor) -> Result<Vec<Check>> {
 }
 
 pub fn tumbling_box(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = Stage::in_space();
-    stage.block(dvec3(1.0, 2.0, 3.0), DVec3::ZERO)?.spin = dvec3(0.05, 5.0, 0.05);
-    let mut take = stage.start(processor)?;
-    let energy = |take: &Take| stage.model.pieces[0].mass.kinetic_energy(&take.motion(0));
-    let (first, mut most) = (energy(&take), 0.0_f64);
+    let mut scene = CaseScene::in_space();
+    scene.block(dvec3(1.0, 2.0, 3.0), DVec3::ZERO)?.spin = dvec3(0.05, 5.0, 0.05);
+    let mut run = scene.start(processor)?;
+    let energy = |run: &CaseRun| scene.model.pieces[0].mass.kinetic_energy(&run.motion(0));
+    let (first, mut most) = (energy(&run), 0.0_f64);
     let (mut side, mut flips) = (1.0, 0.0);
-    take.watch(10.0, |take| {
-        most = most.max(energy(take));
-        if (take.motion(0).rotation * DVec3::Y).y * side < -0.9 {
+    run.watch(10.0, |run| {
+        most = most.max(energy(run));
+        if (run.motion(0).rotation * DVec3::Y).y * side < -0.9 {
             (side, flips) = (-side, flips + 1.0);
         }
     })?;
@@ -114,18 +114,18 @@ pub fn tumbling_box(processor: &Processor) -> Result<Vec<Check>> {
 
 pub fn fast_shards(processor: &Processor) -> Result<Vec<Check>> {
     const PAIRS: u32 = 8;
-    let mut stage = Stage::in_space();
+    let mut scene = CaseScene::in_space();
     for pair in 0..PAIRS {
         // Each pair meets at another moment of a step.
         let (distance, row) = (1.0 + 0.11 * f64::from(pair), 100.0 * f64::from(pair));
         for side in [-1.0, 1.0] {
-            let shard = stage.block(dvec3(0.02, 0.05, 0.05), dvec3(side * distance, row, 0.0))?;
+            let shard = scene.block(dvec3(0.02, 0.05, 0.05), dvec3(side * distance, row, 0.0))?;
             shard.velocity = DVec3::X * -50.0 * side;
         }
     }
-    let mut take = stage.start(processor)?;
-    take.run(0.125)?;
-    let passed = (0..PAIRS).filter(|pair| take.motion(2 * pair).velocity.x > 25.0);
+    let mut run = scene.start(processor)?;
+    run.run(0.125)?;
+    let passed = (0..PAIRS).filter(|pair| run.motion(2 * pair).velocity.x > 25.0);
     Ok(vec![Check::count(
         "pairs that passed through",
         passed.count(),
@@ -134,13 +134,13 @@ pub fn fast_shards(processor: &Processor) -> Result<Vec<Check>> {
 }
 
 pub fn overlap_at_start(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = Stage::new();
+    let mut scene = CaseScene::new();
     // The third only touches the second, and the fourth is sunk in the ground.
     for [x, y] in [[0.0, 0.5], [0.5, 0.5], [1.5, 0.5], [9.0, 0.2]] {
-        stage.block(DVec3::ONE, dvec3(x, y, 0.0))?;
+        scene.block(DVec3::ONE, dvec3(x, y, 0.0))?;
     }
-    let mut take = stage.start(processor)?;
-    let warnings = take.simulation.warnings()?;
+    let mut run = scene.start(processor)?;
+    let warnings = run.simulation.warnings()?;
     let naming = |words: [&str; 2]| {
         (warnings
             .iter()
@@ -151,7 +151,7 @@ pub fn overlap_at_start(processor: &Processor) -> Result<Vec<Check>> {
         Check::count("warnings", warnings.len(), 2),
         Check::count("warnings that name both", naming(["object0", "object1"]), 1),
         Check::count("warnings of the sunk one", naming(["object3", "ground"]), 1),
-        Check::at_most("top speed (m/s)", take.peak(1.0, Take::top_speed)?, 3.0),
-        Check::at_most("farthest travel (m)", take.farthest_travel(), 1.0),
+        Check::at_most("top speed (m/s)", run.peak(1.0, CaseRun::top_speed)?, 3.0),
+        Check::at_most("farthest travel (m)", run.farthest_travel(), 1.0),
     ])
 }

@@ -1,4 +1,4 @@
-//! Joints, and objects that follow keys.
+//! Joints, and kinematic objects.
 
 use std::f64::consts::{FRAC_PI_6, TAU};
 
@@ -6,7 +6,7 @@ use glam::{DVec3, dvec3};
 
 use super::{
     Check,
-    stage::{FPS, G, Stage, Take, anchored},
+    scene::{CaseRun, CaseScene, FPS, G, anchored},
 };
 use crate::{
     base::error::Result,
@@ -21,31 +21,31 @@ use crate::{
 };
 
 const PIVOT: DVec3 = dvec3(0.0, 10.0, 0.0);
-/// Of the block of `arm`.
+/// The mass of the block that `arm` adds.
 const MASS: f64 = 2400.0 * 0.1 * 0.2 * 0.3;
 
 /// A small block whose centre lies at `offset` from the pivot.
-fn arm(mut stage: Stage, offset: DVec3) -> Result<Stage> {
-    stage.block(dvec3(0.1, 0.2, 0.3), PIVOT + offset)?;
-    Ok(stage)
+fn arm(mut scene: CaseScene, offset: DVec3) -> Result<CaseScene> {
+    scene.block(dvec3(0.1, 0.2, 0.3), PIVOT + offset)?;
+    Ok(scene)
 }
 
 fn on_pivot(
-    stage: Stage,
+    scene: CaseScene,
     kind: JointKind,
     offset: DVec3,
     parameters: &[(JointParameter, f64)],
-) -> Result<Stage> {
-    let mut stage = arm(stage, offset)?;
-    stage.joint(kind, (0, None), [PIVOT; 2], parameters);
-    Ok(stage)
+) -> Result<CaseScene> {
+    let mut scene = arm(scene, offset)?;
+    scene.joint(kind, (0, None), [PIVOT; 2], parameters);
+    Ok(scene)
 }
 
-/// Of a measure that swings about zero, from its rising crossings.
-fn period(take: &mut Take, seconds: f64, measure: impl Fn(&Take) -> f64) -> Result<f64> {
-    let (mut last, mut frame, mut crossings) = (measure(take), 0.0, Vec::new());
-    take.watch(seconds, |take| {
-        let now = measure(take);
+/// The period of a measure that swings about zero, from its rising crossings.
+fn period(run: &mut CaseRun, seconds: f64, measure: impl Fn(&CaseRun) -> f64) -> Result<f64> {
+    let (mut last, mut frame, mut crossings) = (measure(run), 0.0, Vec::new());
+    run.watch(seconds, |run| {
+        let now = measure(run);
         crossings.extend((last < 0.0 && now >= 0.0).then(|| (frame + last / (last - now)) / FPS));
         (last, frame) = (now, frame + 1.0);
     })?;
@@ -63,19 +63,19 @@ pub fn breaking_joint(processor: &Processor) -> Result<Vec<Check>> {
         .into_iter()
         .flat_map(|n| [(n, (1.02, 0)), (n, (0.98, 1))])
     {
-        let mut stage = on_pivot(
-            Stage::new(),
+        let mut scene = on_pivot(
+            CaseScene::new(),
             Point,
             DVec3::NEG_Y,
             &[(BreakForce, share * MASS * G)],
         )?;
-        stage.substeps = Some(substeps);
-        let mut take = stage.start(processor)?;
-        take.run(1.0)?;
+        scene.substeps = Some(substeps);
+        let mut run = scene.start(processor)?;
+        run.run(1.0)?;
         let what = format!("breaks at a limit of {share} weights and {substeps} substeps");
         checks.push(Check::count(
             what,
-            usize::from(take.frame.joints[0].broken && take.travel(0).y < -1.0),
+            usize::from(run.frame.joints[0].broken && run.travel(0).y < -1.0),
             breaks,
         ));
     }
@@ -83,21 +83,21 @@ pub fn breaking_joint(processor: &Processor) -> Result<Vec<Check>> {
 }
 
 pub fn keyed_joint(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = arm(Stage::new(), DVec3::X)?;
-    stage.block(DVec3::splat(0.5), PIVOT)?;
-    stage.key([PIVOT, PIVOT + dvec3(6.0, 2.0, 0.0)], DVec3::Y * 270.0, 2.0);
-    stage.joint(Weld, (0, Some(1)), [PIVOT + DVec3::X * 0.5; 2], &[]);
-    let mut take = stage.start(processor)?;
-    let lag = |take: &Take| {
-        take.motion(0)
+    let mut scene = arm(CaseScene::new(), DVec3::X)?;
+    scene.block(DVec3::splat(0.5), PIVOT)?;
+    scene.animate([PIVOT, PIVOT + dvec3(6.0, 2.0, 0.0)], DVec3::Y * 270.0, 2.0);
+    scene.joint(Weld, (0, Some(1)), [PIVOT + DVec3::X * 0.5; 2], &[]);
+    let mut run = scene.start(processor)?;
+    let lag = |run: &CaseRun| {
+        run.motion(0)
             .position
-            .distance(take.motion(1).of_part(DVec3::X).position)
+            .distance(run.motion(1).of_part(DVec3::X).position)
     };
     Ok(vec![
-        Check::at_most("greatest lag (m)", take.peak(3.0, lag)?, 0.01),
+        Check::at_most("greatest lag (m)", run.peak(3.0, lag)?, 0.01),
         Check::at_most(
             "miss of the last key (m)",
-            take.motion(0)
+            run.motion(0)
                 .position
                 .distance(PIVOT + dvec3(6.0, 2.0, 1.0)),
             0.002,
@@ -106,25 +106,25 @@ pub fn keyed_joint(processor: &Processor) -> Result<Vec<Check>> {
 }
 
 pub fn pendulum(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = Stage::new();
+    let mut scene = CaseScene::new();
     let (x, y) = 5_f64.to_radians().sin_cos();
-    stage.steel_ball(0.05, PIVOT + dvec3(x, -y, 0.0), DVec3::ZERO)?;
-    stage.joint(Point, (0, None), [PIVOT; 2], &[]);
-    let (mut take, side) = (stage.start(processor)?, |take: &Take| {
-        take.motion(0).position.x
+    scene.steel_ball(0.05, PIVOT + dvec3(x, -y, 0.0), DVec3::ZERO)?;
+    scene.joint(Point, (0, None), [PIVOT; 2], &[]);
+    let (mut run, side) = (scene.start(processor)?, |run: &CaseRun| {
+        run.motion(0).position.x
     });
     Ok(vec![
-        Check::near("period (s)", period(&mut take, 8.0, side)?, 2.007, 1.0),
-        Check::near("swing after 8 s (m)", take.peak(2.0, side)?, x, 3.0),
+        Check::near("period (s)", period(&mut run, 8.0, side)?, 2.007, 1.0),
+        Check::near("swing after 8 s (m)", run.peak(2.0, side)?, x, 3.0),
     ])
 }
 
 pub fn hinge(processor: &Processor) -> Result<Vec<Check>> {
     let angle = |parameters: &[(JointParameter, f64)], seconds: f64| {
-        let stage = on_pivot(Stage::new(), Hinge, dvec3(1.0, 0.0, 0.4), parameters)?;
-        let mut take = stage.start(processor)?;
-        take.run(seconds)
-            .map(|()| (take.motion(0).position - PIVOT).truncate().to_angle())
+        let scene = on_pivot(CaseScene::new(), Hinge, dvec3(1.0, 0.0, 0.4), parameters)?;
+        let mut run = scene.start(processor)?;
+        run.run(seconds)
+            .map(|()| (run.motion(0).position - PIVOT).truncate().to_angle())
     };
     let moment = MASS * G;
     Ok(vec![
@@ -155,17 +155,17 @@ pub fn hinge(processor: &Processor) -> Result<Vec<Check>> {
 }
 
 pub fn slider(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = on_pivot(Stage::new(), Slider, DVec3::X, &[(Upper, 1.5)])?;
-    stage.model.joints[0].axis = dvec3(0.0, -0.6, 0.8);
-    let mut take = stage.start(processor)?;
-    take.run(0.5)?;
-    let early = take.travel(0).length();
-    take.run(1.0)?;
+    let mut scene = on_pivot(CaseScene::new(), Slider, DVec3::X, &[(Upper, 1.5)])?;
+    scene.model.joints[0].axis = dvec3(0.0, -0.6, 0.8);
+    let mut run = scene.start(processor)?;
+    run.run(0.5)?;
+    let early = run.travel(0).length();
+    run.run(1.0)?;
     Ok(vec![
         Check::near("slide in 0.5 s (m)", early, 0.6 * G / 8.0, 2.0),
         Check::at_most(
             "miss of its stop (m)",
-            take.travel(0).distance(dvec3(0.0, -0.9, 1.2)),
+            run.travel(0).distance(dvec3(0.0, -0.9, 1.2)),
             0.005,
         ),
     ])
@@ -178,31 +178,31 @@ pub fn cone_twist(processor: &Processor) -> Result<Vec<Check>> {
         (Upper, 0.2),
         (Damping, 20.0),
     ];
-    let stage = on_pivot(Stage::new(), ConeTwist, dvec3(0.1, 0.0, 1.0), &limits)?;
-    let mut take = stage.start(processor)?;
-    take.run(3.0)?;
-    let turn = take.motion(0).rotation;
+    let scene = on_pivot(CaseScene::new(), ConeTwist, dvec3(0.1, 0.0, 1.0), &limits)?;
+    let mut run = scene.start(processor)?;
+    run.run(3.0)?;
+    let rotation = run.motion(0).rotation;
     Ok(vec![
         Check::near(
             "swing",
-            (turn * DVec3::Z).angle_between(DVec3::Z),
+            (rotation * DVec3::Z).angle_between(DVec3::Z),
             FRAC_PI_6,
             3.0,
         ),
-        Check::near("twist", 2.0 * (turn.z / turn.w).atan(), -0.2, 5.0),
+        Check::near("twist", 2.0 * (rotation.z / rotation.w).atan(), -0.2, 5.0),
     ])
 }
 
 pub fn weld(processor: &Processor) -> Result<Vec<Check>> {
     let offset = dvec3(1.0, 0.3, -0.5);
-    let stage = on_pivot(Stage::new(), Weld, offset, &[])?;
-    let weak = on_pivot(Stage::new(), Weld, offset, &[(BreakTorque, MASS * G)])?;
-    let (mut take, mut breaking) = (stage.start(processor)?, weak.start(processor)?);
-    take.run(2.0)?;
+    let scene = on_pivot(CaseScene::new(), Weld, offset, &[])?;
+    let weak = on_pivot(CaseScene::new(), Weld, offset, &[(BreakTorque, MASS * G)])?;
+    let (mut run, mut breaking) = (scene.start(processor)?, weak.start(processor)?);
+    run.run(2.0)?;
     breaking.run(1.0)?;
-    let (load, lift) = (take.frame.joints[0], DVec3::Y * MASS * G);
+    let (load, lift) = (run.frame.joints[0], DVec3::Y * MASS * G);
     Ok(vec![
-        Check::at_most("sag (m)", take.farthest_travel(), 0.002),
+        Check::at_most("sag (m)", run.farthest_travel(), 0.002),
         Check::at_most(
             "error of its force (%)",
             100.0 * load.force.as_dvec3().distance(lift) / lift.y,
@@ -218,40 +218,40 @@ pub fn weld(processor: &Processor) -> Result<Vec<Check>> {
 }
 
 pub fn spring(processor: &Processor) -> Result<Vec<Check>> {
-    let hung = |parameters: &[(JointParameter, f64)]| -> Result<Stage> {
-        let mut stage = arm(Stage::new(), DVec3::NEG_Y)?;
-        stage.joint(Spring, (0, None), [PIVOT - DVec3::Y, PIVOT], parameters);
-        Ok(stage)
+    let hung = |parameters: &[(JointParameter, f64)]| -> Result<CaseScene> {
+        let mut scene = arm(CaseScene::new(), DVec3::NEG_Y)?;
+        scene.joint(Spring, (0, None), [PIVOT - DVec3::Y, PIVOT], parameters);
+        Ok(scene)
     };
     let (stiffness, sag) = (MASS * TAU * TAU, G / (TAU * TAU));
     let (free, torn) = (
         hung(&[(Stiffness, stiffness)])?,
         hung(&[(Stiffness, stiffness), (BreakDistance, 1.5 * sag)])?,
     );
-    let period = period(&mut free.start(processor)?, 4.0, |take| {
-        take.travel(0).y + sag
+    let period = period(&mut free.start(processor)?, 4.0, |run| {
+        run.travel(0).y + sag
     })?;
     Ok(vec![
         Check::near("period (s)", period, 1.0, 1.0),
         Check::at_least(
             "fall from one that tears (m)",
-            torn.start(processor)?.peak(1.0, Take::farthest_travel)?,
+            torn.start(processor)?.peak(1.0, CaseRun::farthest_travel)?,
             2.0,
         ),
     ])
 }
 
-/// It has 1 m of slack or a little more, so that the jerk comes in different substeps.
+/// The rope has 1 m of slack or a little more, so that the jerk comes in different substeps.
 pub fn rope(processor: &Processor) -> Result<Vec<Check>> {
     let fall = |slack: f64, weights: f64| {
-        let mut stage = arm(Stage::new(), DVec3::NEG_Y)?;
-        stage.joint(
+        let mut scene = arm(CaseScene::new(), DVec3::NEG_Y)?;
+        scene.joint(
             Rope,
             (0, None),
             [PIVOT - DVec3::Y, PIVOT],
             &[(Length, 1.0 + slack), (BreakForce, weights * MASS * G)],
         );
-        stage.start(processor)?.peak(1.2, Take::farthest_travel)
+        scene.start(processor)?.peak(1.2, CaseRun::farthest_travel)
     };
     let mut checks = vec![Check::near(
         "fall on a strong rope (m)",
@@ -271,20 +271,20 @@ pub fn rope(processor: &Processor) -> Result<Vec<Check>> {
 
 /// A ball of 4 t swings down from level on ten links of 12 kg.
 pub fn heavy_chain(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = Stage::new();
+    let mut scene = CaseScene::new();
     for link in 0..=10 {
         let start = PIVOT + DVec3::X * 0.5 * f64::from(link);
         match link {
-            10 => drop(stage.steel_ball(0.5, start + DVec3::X * 0.5, DVec3::ZERO)?),
-            _ => drop(stage.block(dvec3(0.5, 0.1, 0.1), start + DVec3::X * 0.25)?),
+            10 => drop(scene.steel_ball(0.5, start + DVec3::X * 0.5, DVec3::ZERO)?),
+            _ => drop(scene.block(dvec3(0.5, 0.1, 0.1), start + DVec3::X * 0.25)?),
         }
-        stage
+        scene
             .joint(Point, (link, u32::checked_sub(link, 1)), [start; 2], &[])
             .collide = false;
     }
-    let mut take = stage.start(processor)?;
-    let reach = take.peak(2.0, |take| take.motion(10).position.distance(PIVOT))?;
-    let height = take.peak(1.5, |take| take.motion(10).position.y)?;
+    let mut run = scene.start(processor)?;
+    let reach = run.peak(2.0, |run| run.motion(10).position.distance(PIVOT))?;
+    let height = run.peak(1.5, |run| run.motion(10).position.y)?;
     Ok(vec![
         Check::near("longest reach (m)", reach, 5.5, 3.0),
         Check::between(
@@ -297,14 +297,14 @@ pub fn heavy_chain(processor: &Processor) -> Result<Vec<Check>> {
 
 /// A slab of 50,000 pieces lies on the ground with one edge, and hangs from a rope at the other.
 pub fn jointed_cluster(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = Stage::new();
+    let mut scene = CaseScene::new();
     let (size, grid) = (
         dvec3(10.0, 1.0, 5.0),
         Pattern::Grid {
             cells: [100, 10, 50],
         },
     );
-    stage.cut(
+    scene.cut(
         &Solid::cuboid(size),
         (grid, 1),
         DVec3::Y * 1.0,
@@ -312,58 +312,58 @@ pub fn jointed_cluster(processor: &Processor) -> Result<Vec<Check>> {
     )?;
     let end = dvec3(4.95, 1.45, 0.0);
     let piece = 99 + 9 * 100 + 25 * 1000;
-    stage
+    scene
         .model
         .bonds
         .iter_mut()
         .for_each(|bond| bond.mortar = bond.mortar.strengthened(100.0));
-    stage
+    scene
         .block(dvec3(0.2, 0.5, 5.0), dvec3(-4.95, 0.25, 0.0))?
         .fixed = true;
-    stage.joint(Rope, (piece, None), [end, end + DVec3::Y * 5.0], &[]);
-    let mut take = stage.start(processor)?;
-    let travel = take.peak(1.0, |take| take.travel(piece).length())?;
+    scene.joint(Rope, (piece, None), [end, end + DVec3::Y * 5.0], &[]);
+    let mut run = scene.start(processor)?;
+    let travel = run.peak(1.0, |run| run.travel(piece).length())?;
     Ok(vec![
         Check::at_most("travel (m)", travel, 0.01),
         Check::near(
             "force in the rope (N)",
-            take.frame.joints[0].force.y.into(),
+            run.frame.joints[0].force.y.into(),
             0.5 * 2400.0 * G * size.element_product(),
             3.0,
         ),
-        Check::count("broken bonds", take.broken_bonds, 0),
+        Check::count("broken bonds", run.broken_bonds, 0),
     ])
 }
 
 pub fn keyed_ram(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = Stage::new();
+    let mut scene = CaseScene::new();
     let (wall, middle) = (Solid::cuboid(dvec3(4.0, 3.0, 0.2)), DVec3::Y * 1.5);
-    stage.cut(
+    scene.cut(
         &wall,
         (Pattern::Voronoi { pieces: 200 }, 1),
         middle,
         &anchored(),
     )?;
-    let ram = stage.steel_ball(0.4, middle - DVec3::Z, DVec3::ZERO)?;
-    stage.key(
+    let ram = scene.steel_ball(0.4, middle - DVec3::Z, DVec3::ZERO)?;
+    scene.animate(
         [middle - DVec3::Z, middle + DVec3::Z * 3.0],
         DVec3::ZERO,
         0.5,
     );
-    let mut take = stage.start(processor)?;
-    let fastest = take.peak(0.75, Take::top_speed)?;
+    let mut run = scene.start(processor)?;
+    let fastest = run.peak(0.75, CaseRun::top_speed)?;
     let in_the_way =
-        (0..ram).filter(|&piece| stage.model.piece(piece).mass.centre.distance(middle) < 0.3);
+        (0..ram).filter(|&piece| scene.model.piece(piece).mass.centre.distance(middle) < 0.3);
     Ok(vec![
         Check::at_most(
             "miss of the last key (m)",
-            take.travel(ram).distance(DVec3::Z * 4.0),
+            run.travel(ram).distance(DVec3::Z * 4.0),
             1e-9,
         ),
         Check::count(
             "pieces left in its way",
             in_the_way
-                .filter(|&piece| take.travel(piece).length() < 0.5)
+                .filter(|&piece| run.travel(piece).length() < 0.5)
                 .count(),
             0,
         ),

@@ -4,7 +4,7 @@ use glam::{DAffine3, DQuat, DVec3, dvec3};
 
 use super::{
     Check,
-    stage::{G, Stage, Take, anchored},
+    scene::{CaseRun, CaseScene, G, anchored},
 };
 use crate::{
     base::{
@@ -21,8 +21,8 @@ use crate::{
 const CLAMPED: f64 = 0.5;
 const BEAM_HEIGHT: f64 = 6.0;
 
-/// 0.2 m square, along +X from a wall at x = 0.
-fn cantilever(mut stage: Stage, length: f64, pattern: Pattern, seed: u64) -> Result<Stage> {
+/// A beam 0.2 m square, along +X from a wall at x = 0.
+fn cantilever(mut scene: CaseScene, length: f64, pattern: Pattern, seed: u64) -> Result<CaseScene> {
     let wall = Bounds {
         min: DVec3::splat(-100.0),
         max: dvec3(0.0, 100.0, 100.0),
@@ -32,50 +32,50 @@ fn cantilever(mut stage: Stage, length: f64, pattern: Pattern, seed: u64) -> Res
         ..Behaviour::default()
     };
     let centre = dvec3((length - CLAMPED) / 2.0, BEAM_HEIGHT, 0.0);
-    stage.cut(
+    scene.cut(
         &Solid::cuboid(dvec3(length + CLAMPED, 0.2, 0.2)),
         (pattern, seed),
         centre,
         &clamped,
     )?;
-    Ok(stage)
+    Ok(scene)
 }
 
-/// 0.1 m long, and `across` to a side.
+/// A grid of blocks 0.1 m long, and `across` to a side.
 fn blocks(length: f64, across: usize) -> Pattern {
     Pattern::Grid {
         cells: [((length + CLAMPED) * 10.0).round() as usize, across, across],
     }
 }
 
-fn standing(stage: &Stage, processor: &Processor) -> Result<Standing> {
-    stage.start(processor)?.simulation.stand(Scope::Everything)
+fn equilibrium(scene: &CaseScene, processor: &Processor) -> Result<Standing> {
+    scene.start(processor)?.simulation.stand(Scope::Everything)
 }
 
-fn reaction(standing: &Standing, percent: f64) -> Check {
+fn reaction(equilibrium: &Standing, percent: f64) -> Check {
     Check::near(
         "reaction (N)",
-        standing.ground_reaction,
-        standing.weight,
+        equilibrium.ground_reaction,
+        equilibrium.weight,
         percent,
     )
 }
 
-fn stands(what: &str, stage: &Stage, processor: &Processor) -> Result<Check> {
-    let mut take = stage.start(processor)?;
-    take.run(1.0)?;
+fn stands(what: &str, scene: &CaseScene, processor: &Processor) -> Result<Check> {
+    let mut run = scene.start(processor)?;
+    run.run(1.0)?;
     Ok(Check::count(
         format!("bonds broken in {what}"),
-        take.broken_bonds,
+        run.broken_bonds,
         0,
     ))
 }
 
-fn falls(what: &str, stage: &Stage, processor: &Processor) -> Result<Check> {
-    let mut take = stage.start(processor)?;
+fn falls(what: &str, scene: &CaseScene, processor: &Processor) -> Result<Check> {
+    let mut run = scene.start(processor)?;
     Ok(Check::at_least(
         format!("fall of {what} (m)"),
-        take.peak(1.0, Take::farthest_travel)?,
+        run.peak(1.0, CaseRun::farthest_travel)?,
         1.0,
     ))
 }
@@ -83,18 +83,18 @@ fn falls(what: &str, stage: &Stage, processor: &Processor) -> Result<Check> {
 pub fn cantilever_of_blocks(processor: &Processor) -> Result<Vec<Check>> {
     let mut checks = Vec::new();
     for across in [1, 2] {
-        let [short, long] =
-            [2.8, 3.0].map(|length| cantilever(Stage::new(), length, blocks(length, across), 1));
+        let [short, long] = [2.8, 3.0]
+            .map(|length| cantilever(CaseScene::new(), length, blocks(length, across), 1));
         let short = short?;
-        let standing = standing(&short, processor)?;
+        let equilibrium = equilibrium(&short, processor)?;
         checks.extend([
             Check::near(
                 "load of 2.8 m",
-                standing.peak_load().into(),
+                equilibrium.peak_load().into(),
                 3.0 * 2400.0 * G * 2.8 * 2.8 / 0.2 / 3e6,
                 1.0,
             ),
-            reaction(&standing, 0.1),
+            reaction(&equilibrium, 0.1),
             stands("2.8 m", &short, processor)?,
             falls("3.0 m", &long?, processor)?,
         ]);
@@ -109,7 +109,7 @@ pub fn voronoi_cantilever(processor: &Processor) -> Result<Vec<Check>> {
 fn voronoi_cantilevers(processor: &Processor, seed: u64) -> Result<Vec<Check>> {
     let mut checks = Vec::new();
     for pieces in [60, 600] {
-        let beam = |length| cantilever(Stage::new(), length, Pattern::Voronoi { pieces }, seed);
+        let beam = |length| cantilever(CaseScene::new(), length, Pattern::Voronoi { pieces }, seed);
         checks.push(stands(
             &format!("2.0 m of {pieces} pieces"),
             &beam(2.0)?,
@@ -124,33 +124,32 @@ fn voronoi_cantilevers(processor: &Processor, seed: u64) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-/// It starts leaning just past its balance, on the edge of its foot.
+/// The chimney starts leaning just past its balance, on the edge of its foot.
 pub fn toppled_chimney(processor: &Processor) -> Result<Vec<Check>> {
     const SIZE: DVec3 = dvec3(1.6, 24.0, 1.6);
-    let mut stage = Stage::of(BRICK);
+    let mut scene = CaseScene::of(BRICK);
     let lean = DQuat::from_rotation_z(-0.12);
     let solid = Solid::cuboid(SIZE).transformed(&DAffine3::from_quat(lean));
     let centre = lean * dvec3(-SIZE.x / 2.0, SIZE.y / 2.0, 0.0);
-    stage.cut(
+    scene.cut(
         &solid,
         (Pattern::Voronoi { pieces: 300 }, 1),
         centre,
         &Behaviour::default(),
     )?;
-    let mut take = stage.start(processor)?;
-    let height = |piece: PieceId| stage.model.piece(piece).mass.centre.y;
-    let top = take
+    let mut run = scene.start(processor)?;
+    let height = |piece: PieceId| scene.model.piece(piece).mass.centre.y;
+    let top = run
         .pieces()
         .max_by(|&a, &b| height(a).total_cmp(&height(b)))
         .unwrap_or(0);
     let mut parting = None;
-    take.watch(6.0, |take| {
-        let upper = take.pieces().filter(|&piece| {
-            take.frame.cluster_of[piece as usize] == take.frame.cluster_of[top as usize]
+    run.watch(6.0, |run| {
+        let upper = run.pieces().filter(|&piece| {
+            run.frame.cluster_of[piece as usize] == run.frame.cluster_of[top as usize]
         });
         let lowest = upper.map(height).fold(f64::MAX, f64::min);
-        parting =
-            parting.or((lowest > 0.1 * SIZE.y).then(|| (lowest, take.motion(top).position.y)));
+        parting = parting.or((lowest > 0.1 * SIZE.y).then(|| (lowest, run.motion(top).position.y)));
     })?;
     let (crack, top_height) = parting.unwrap_or_default();
     Ok(vec![
@@ -169,22 +168,22 @@ pub fn toppled_chimney(processor: &Processor) -> Result<Vec<Check>> {
 
 /// A 1.5 m cantilever has a load of 0.265 from its own weight, and bears 222 kg at 1.35 m.
 pub fn weight_on_beam(processor: &Processor) -> Result<Vec<Check>> {
-    let loaded = |mass: f64| -> Result<Stage> {
-        let mut stage = cantilever(Stage::new(), 1.5, blocks(1.5, 1), 1)?;
+    let loaded = |mass: f64| -> Result<CaseScene> {
+        let mut scene = cantilever(CaseScene::new(), 1.5, blocks(1.5, 1), 1)?;
         let size = dvec3(0.3, mass / 2400.0 / 0.3 / 0.6, 0.6);
-        stage.block(size, dvec3(1.35, BEAM_HEIGHT + 0.1 + size.y / 2.0, 0.0))?;
-        Ok(stage)
+        scene.block(size, dvec3(1.35, BEAM_HEIGHT + 0.1 + size.y / 2.0, 0.0))?;
+        Ok(scene)
     };
     let light = loaded(190.0)?;
-    let standing = standing(&light, processor)?;
+    let equilibrium = equilibrium(&light, processor)?;
     Ok(vec![
         Check::near(
             "load",
-            standing.peak_load().into(),
+            equilibrium.peak_load().into(),
             0.265 + 0.735 * 190.0 / 222.0,
             3.0,
         ),
-        reaction(&standing, 1.0),
+        reaction(&equilibrium, 1.0),
         stands("a beam with 190 kg", &light, processor)?,
         falls("a beam with 255 kg", &loaded(255.0)?, processor)?,
     ])
@@ -193,20 +192,20 @@ pub fn weight_on_beam(processor: &Processor) -> Result<Vec<Check>> {
 /// The middle of a rod of half-length `r` bears `ρ ω² r² / 2`, so this one bursts at 50 rad/s.
 pub fn spinning_rod(processor: &Processor) -> Result<Vec<Check>> {
     let parts = |rate: f64| -> Result<usize> {
-        let mut stage = Stage::in_space();
+        let mut scene = CaseScene::in_space();
         let spun = Behaviour {
             spin: DVec3::Y * rate,
             ..Behaviour::default()
         };
-        stage.cut(
+        scene.cut(
             &Solid::cuboid(dvec3(2.0, 0.1, 0.1)),
             (Pattern::Grid { cells: [10, 1, 1] }, 1),
             DVec3::ZERO,
             &spun,
         )?;
-        let mut take = stage.start(processor)?;
-        take.run(0.5)?;
-        Ok(take.frame.clusters.len())
+        let mut run = scene.start(processor)?;
+        run.run(0.5)?;
+        Ok(run.frame.clusters.len())
     };
     Ok(vec![
         Check::count("parts at 48 rad/s", parts(48.0)?, 1),
@@ -217,24 +216,24 @@ pub fn spinning_rod(processor: &Processor) -> Result<Vec<Check>> {
 /// A column that bears 120 kN must not go on propping up a block of 188 kN.
 pub fn crushed_column(processor: &Processor) -> Result<Vec<Check>> {
     let sinking = |block_height: f64| {
-        let mut stage = Stage::of(Material {
+        let mut scene = CaseScene::of(Material {
             compressive: 3e6,
             ..CONCRETE
         });
         for [x, z] in [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0]] {
-            stage.cut(
+            scene.cut(
                 &Solid::cuboid(dvec3(0.2, 1.0, 0.2)),
                 (Pattern::Grid { cells: [1, 5, 1] }, 1),
                 dvec3(x, 0.5, z),
                 &anchored(),
             )?;
         }
-        stage.block(
+        scene.block(
             dvec3(4.0, block_height, 4.0),
             DVec3::Y * (1.0 + block_height / 2.0),
         )?;
-        let mut take = stage.start(processor)?;
-        take.run(3.0).map(|()| -take.travel(stage.last_piece()).y)
+        let mut run = scene.start(processor)?;
+        run.run(3.0).map(|()| -run.travel(scene.last_piece()).y)
     };
     Ok(vec![
         Check::at_most("sinking under 38 kN a column (m)", sinking(0.4)?, 0.01),
@@ -242,28 +241,28 @@ pub fn crushed_column(processor: &Processor) -> Result<Vec<Check>> {
     ])
 }
 
-/// Its foot bears 0.47 MPa, through contacts alone.
+/// The tower's foot bears 0.47 MPa, through contacts alone.
 pub fn unanchored_tower(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = Stage::new();
-    stage.cut(
+    let mut scene = CaseScene::new();
+    scene.cut(
         &Solid::cuboid(dvec3(3.0, 20.0, 3.0)),
         (Pattern::Voronoi { pieces: 500 }, 1),
         DVec3::Y * 10.0,
         &Behaviour::default(),
     )?;
-    let standing = standing(&stage, processor)?;
+    let equilibrium = equilibrium(&scene, processor)?;
     Ok(vec![
-        reaction(&standing, 1.0),
-        Check::between("load", standing.peak_load().into(), 0.47 / 30.0..=0.5),
-        stands("the tower", &stage, processor)?,
+        reaction(&equilibrium, 1.0),
+        Check::between("load", equilibrium.peak_load().into(), 0.47 / 30.0..=0.5),
+        stands("the tower", &scene, processor)?,
     ])
 }
 
-/// It cracks at its root, swings down on its bars and hangs. Bars that are too weak snap.
+/// The beam cracks at its root, swings down on its bars and hangs. Bars that are too weak snap.
 pub fn reinforced_beam(processor: &Processor) -> Result<Vec<Check>> {
     let tip_height = |reinforcement: f64| {
-        let stage = cantilever(
-            Stage::of(Material {
+        let scene = cantilever(
+            CaseScene::of(Material {
                 reinforcement,
                 ..CONCRETE
             }),
@@ -271,9 +270,9 @@ pub fn reinforced_beam(processor: &Processor) -> Result<Vec<Check>> {
             blocks(3.2, 1),
             1,
         )?;
-        let mut take = stage.start(processor)?;
-        take.run(4.0)
-            .map(|()| take.motion(stage.last_piece()).position.y)
+        let mut run = scene.start(processor)?;
+        run.run(4.0)
+            .map(|()| run.motion(scene.last_piece()).position.y)
     };
     Ok(vec![
         Check::between(
@@ -294,21 +293,21 @@ fn voronoi_cantilevers_of_other_seeds_stand_and_fall_alike() {
 #[cfg(test)]
 #[test]
 fn a_sleeping_cluster_keeps_its_load_while_another_moves() {
-    let mut stage = Stage::new();
+    let mut scene = CaseScene::new();
     let (tower, layers) = (
         Solid::cuboid(dvec3(2.0, 4.0, 2.0)),
         Pattern::Grid { cells: [1, 4, 1] },
     );
-    stage
+    scene
         .cut(&tower, (layers, 1), DVec3::Y * 2.0, &Behaviour::default())
         .unwrap();
-    stage
+    scene
         .steel_ball(0.5, dvec3(9.0, 500.0, 0.0), DVec3::ZERO)
         .unwrap();
-    let mut take = stage.start(&Processor::Cpu).unwrap();
-    take.run(6.0).unwrap();
-    assert_eq!(take.frame.impulses[0].total, 0.0, "it sleeps");
-    let load = take.frame.loads[0].into();
+    let mut run = scene.start(&Processor::Cpu).unwrap();
+    run.run(6.0).unwrap();
+    assert_eq!(run.frame.impulses[0].total, 0.0, "it sleeps");
+    let load = run.frame.loads[0].into();
     super::assert_passes(Ok(vec![Check::near(
         "load",
         load,

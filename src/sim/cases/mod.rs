@@ -6,7 +6,7 @@ mod jointed;
 mod loaded;
 mod repeating;
 mod resting;
-mod stage;
+mod scene;
 mod strength;
 mod terrain;
 
@@ -15,7 +15,7 @@ use std::{fmt, ops::RangeInclusive};
 use super::Processor;
 use crate::base::error::Result;
 #[cfg(test)]
-pub use stage::Stage;
+pub use scene::CaseScene;
 
 pub struct Case {
     pub name: &'static str,

@@ -4,7 +4,7 @@ use glam::{DVec3, dvec3};
 
 use super::{
     Check,
-    stage::{Stage, Take},
+    scene::{CaseRun, CaseScene},
 };
 use crate::{
     base::error::{Error, Result},
@@ -15,11 +15,11 @@ use crate::{
 };
 
 pub fn thread_count(processor: &Processor) -> Result<Vec<Check>> {
-    let stage = smash()?;
+    let scene = smash()?;
     let bake = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
         (pool.build().map_err(Error::failure)?)
-            .install(|| record(&mut stage.start(processor)?, 0.75))
+            .install(|| record(&mut scene.start(processor)?, 0.75))
     };
     let first = bake(1)?;
     Ok(vec![
@@ -29,8 +29,8 @@ pub fn thread_count(processor: &Processor) -> Result<Vec<Check>> {
 }
 
 pub fn save_and_restore(processor: &Processor) -> Result<Vec<Check>> {
-    let stage = smash()?;
-    let (mut original, mut resumed) = (stage.start(processor)?, stage.start(processor)?);
+    let scene = smash()?;
+    let (mut original, mut resumed) = (scene.start(processor)?, scene.start(processor)?);
     original.run(0.125)?;
     resumed.simulation.restore(&original.simulation.save()?)?;
     let (expected, repeated) = (record(&mut original, 0.625)?, record(&mut resumed, 0.625)?);
@@ -42,26 +42,26 @@ pub fn save_and_restore(processor: &Processor) -> Result<Vec<Check>> {
 }
 
 /// A ball breaks a pillar, whose parts fall among loose stones.
-fn smash() -> Result<Stage> {
-    let mut stage = Stage::new();
+fn smash() -> Result<CaseScene> {
+    let mut scene = CaseScene::new();
     let (pillar, pattern) = (
         Solid::cuboid(dvec3(0.5, 2.0, 0.5)),
         Pattern::Voronoi { pieces: 120 },
     );
-    stage.cut(
+    scene.cut(
         &pillar,
         (pattern, 1),
         dvec3(-1.3, 1.0, 0.0),
         &Behaviour::default(),
     )?;
-    stage.rubble(6, 2, 0.3)?;
-    stage.steel_ball(0.2, dvec3(-3.0, 0.8, 0.1), DVec3::X * 15.0)?;
-    Ok(stage)
+    scene.rubble(6, 2, 0.3)?;
+    scene.steel_ball(0.2, dvec3(-3.0, 0.8, 0.1), DVec3::X * 15.0)?;
+    Ok(scene)
 }
 
-fn record(take: &mut Take, seconds: f64) -> Result<Vec<Frame>> {
+fn record(run: &mut CaseRun, seconds: f64) -> Result<Vec<Frame>> {
     let mut frames = Vec::new();
-    take.watch(seconds, |take| frames.push(take.frame.clone()))?;
+    run.watch(seconds, |run| frames.push(run.frame.clone()))?;
     Ok(frames)
 }
 

@@ -4,7 +4,7 @@ use glam::{DVec3, dvec3};
 
 use super::{
     Check,
-    stage::{G, Stage, Take, anchored},
+    scene::{CaseRun, CaseScene, G, anchored},
 };
 use crate::{
     base::error::Result,
@@ -22,7 +22,7 @@ const BULLSEYE: DVec3 = dvec3(0.0, 2.5, 0.0);
 struct Throw {
     seed: u64,
     speed: f64,
-    /// Of the ball's front from the middle of the wall.
+    /// The distance of the ball's front from the middle of the wall.
     distance: f64,
 }
 
@@ -60,31 +60,31 @@ impl Throw {
     }
 
     /// The wall stands across the Z axis.
-    fn stage(self, radius: f64) -> Result<(Stage, PieceId)> {
-        let mut stage = Stage::new();
+    fn stage(self, radius: f64) -> Result<(CaseScene, PieceId)> {
+        let mut scene = CaseScene::new();
         let pattern = Pattern::Voronoi {
             pieces: WALL_PIECES,
         };
-        stage.cut(
+        scene.cut(
             &Solid::cuboid(dvec3(12.0, 5.0, 0.2)),
             (pattern, self.seed),
             BULLSEYE,
             &anchored(),
         )?;
         let centre = BULLSEYE - DVec3::Z * (self.distance + radius);
-        // It falls no lower while it passes the wall.
+        // The ball falls no lower while it passes the wall.
         let rise = 0.5 * G * (self.distance + 2.0 * radius) / self.speed;
-        let ball = stage.steel_ball(radius, centre, dvec3(0.0, rise, self.speed))?;
-        Ok((stage, ball))
+        let ball = scene.steel_ball(radius, centre, dvec3(0.0, rise, self.speed))?;
+        Ok((scene, ball))
     }
 }
 
 fn heavy_ball(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
-    let (stage, ball) = throw.stage(0.5)?;
-    let mut take = stage.start(processor)?;
-    let fastest = take.peak(0.55 + throw.flight_time(), Take::top_speed)?;
-    let still = (0..ball).filter(|&piece| take.travel(piece).length() < 1e-3);
-    let leaving = take.motion(ball).velocity.z;
+    let (scene, ball) = throw.stage(0.5)?;
+    let mut run = scene.start(processor)?;
+    let fastest = run.peak(0.55 + throw.flight_time(), CaseRun::top_speed)?;
+    let still = (0..ball).filter(|&piece| run.travel(piece).length() < 1e-3);
+    let leaving = run.motion(ball).velocity.z;
     Ok(vec![
         Check::between(
             "the ball's speed (m/s)",
@@ -101,39 +101,39 @@ fn heavy_ball(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
 }
 
 fn small_ball(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
-    let (stage, ball) = throw.stage(0.03)?;
-    let mut take = stage.start(processor)?;
-    take.run(0.1 + throw.flight_time())?;
+    let (scene, ball) = throw.stage(0.03)?;
+    let mut run = scene.start(processor)?;
+    run.run(0.1 + throw.flight_time())?;
     Ok(vec![
-        Check::count("broken bonds", take.broken_bonds, 0),
+        Check::count("broken bonds", run.broken_bonds, 0),
         Check::at_most(
             "the ball's speed onwards (m/s)",
-            take.motion(ball).velocity.z,
+            run.motion(ball).velocity.z,
             0.0,
         ),
     ])
 }
 
 fn plug(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
-    let (mut stage, ball) = throw.stage(0.5)?;
-    for bond in &mut stage.model.bonds {
+    let (mut scene, ball) = throw.stage(0.5)?;
+    for bond in &mut scene.model.bonds {
         bond.broken = bond.centre.distance(BULLSEYE) < 0.8;
     }
-    let mut take = stage.start(processor)?;
-    take.run(0.5 + throw.flight_time())?;
+    let mut run = scene.start(processor)?;
+    run.run(0.5 + throw.flight_time())?;
     let in_the_way = |&piece: &PieceId| {
-        let start = stage.model.pieces[piece as usize].mass.centre;
-        start.distance(BULLSEYE) < 0.4 && take.travel(piece).length() < 0.2
+        let start = scene.model.pieces[piece as usize].mass.centre;
+        start.distance(BULLSEYE) < 0.4 && run.travel(piece).length() < 0.2
     };
     Ok(vec![
         Check::at_least(
             "the ball's depth past the wall (m)",
-            take.motion(ball).position.z - 0.6,
+            run.motion(ball).position.z - 0.6,
             0.0,
         ),
         Check::at_least(
             "the ball's speed (m/s)",
-            take.motion(ball).velocity.z,
+            run.motion(ball).velocity.z,
             0.4 * throw.speed,
         ),
         Check::count(
@@ -145,34 +145,30 @@ fn plug(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
 }
 
 fn drop_cube(processor: &Processor, pieces: usize, seed: u64) -> Result<Vec<Check>> {
-    let mut stage = Stage::new();
+    let mut scene = CaseScene::new();
     let pattern = (Pattern::Voronoi { pieces }, seed);
-    stage.cut(
+    scene.cut(
         &Solid::cuboid(DVec3::ONE),
         pattern,
         DVec3::Y * 10.5,
         &Behaviour::default(),
     )?;
-    let mut take = stage.start(processor)?;
-    take.run(1.375)?;
-    let in_the_air = take.broken_bonds;
-    take.run(1.0)?;
+    let mut run = scene.start(processor)?;
+    run.run(1.375)?;
+    let in_the_air = run.broken_bonds;
+    run.run(1.0)?;
     let share = |count: usize| count as f64 / pieces as f64;
     let strewn =
-        (take.pieces()).filter(|&piece| take.motion(piece).position.with_y(0.0).length() > 1.0);
+        (run.pieces()).filter(|&piece| run.motion(piece).position.with_y(0.0).length() > 1.0);
     Ok(vec![
         Check::count("bonds broken in free fall", in_the_air, 0),
-        Check::at_least(
-            "parts for each piece",
-            share(take.frame.clusters.len()),
-            0.2,
-        ),
+        Check::at_least("parts for each piece", share(run.frame.clusters.len()), 0.2),
         Check::at_least("share of pieces over 1 m away", share(strewn.count()), 0.1),
     ])
 }
 
 fn collide_in_space(processor: &Processor, speed: f64, seed: u64) -> Result<Vec<Check>> {
-    let mut stage = Stage::in_space();
+    let mut scene = CaseScene::in_space();
     for (size, position, velocity) in [
         (
             dvec3(1.0, 1.0, 1.0),
@@ -190,39 +186,39 @@ fn collide_in_space(processor: &Processor, speed: f64, seed: u64) -> Result<Vec<
             spin: dvec3(0.5, 1.0, -0.5),
             ..Behaviour::default()
         };
-        stage.cut(
+        scene.cut(
             &Solid::cuboid(size),
             (Pattern::Voronoi { pieces: 80 }, seed),
             position,
             &behaviour,
         )?;
     }
-    let totals = |take: &Take| {
+    let totals = |run: &CaseRun| {
         let (mut momentum, mut energy) = (DVec3::ZERO, 0.0);
-        for (id, piece) in take.pieces().zip(&stage.model.pieces) {
-            let (mass, motion) = (&piece.mass, take.motion(id));
+        for (id, piece) in run.pieces().zip(&scene.model.pieces) {
+            let (mass, motion) = (&piece.mass, run.motion(id));
             momentum += motion.velocity * mass.mass;
             energy += mass.kinetic_energy(&motion);
         }
         (momentum, energy)
     };
-    let mut take = stage.start(processor)?;
-    let (momentum, mut energy) = totals(&take);
+    let mut run = scene.start(processor)?;
+    let (momentum, mut energy) = totals(&run);
     let (mut drift, mut rise) = (0.0_f64, 0.0_f64);
-    take.watch(0.5, |take| {
-        let now = totals(take);
+    run.watch(0.5, |run| {
+        let now = totals(run);
         drift = drift.max(now.0.distance(momentum) / momentum.length());
         rise = rise.max(now.1 / energy - 1.0);
         energy = now.1;
     })?;
     Ok(vec![
-        Check::at_least("parts", take.frame.clusters.len() as f64, 5.0),
+        Check::at_least("parts", run.frame.clusters.len() as f64, 5.0),
         Check::at_most("change of momentum (%)", 100.0 * drift, 0.1),
         Check::at_most("greatest rise of energy in a frame (%)", 100.0 * rise, 0.01),
     ])
 }
 
-/// The cases hold for other cuts, and wherever in a step the blow falls.
+/// The cases hold for other cuts, and wherever in a step the impact falls.
 #[cfg(test)]
 mod tests {
     use super::*;

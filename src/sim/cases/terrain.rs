@@ -1,10 +1,10 @@
-//! Fixed meshes that collide as triangles.
+//! Static meshes that collide as triangles.
 
 use glam::{DVec3, dvec3};
 
 use super::{
     Check,
-    stage::{Stage, Take},
+    scene::{CaseRun, CaseScene},
 };
 use crate::{
     base::error::Result,
@@ -12,8 +12,8 @@ use crate::{
     sim::Processor,
 };
 
-/// 16 m square, in squares of 0.4 m. Every other one is wound the wrong way.
-fn field(mut stage: Stage, height: impl Fn(f64) -> f64) -> Result<Stage> {
+/// A height field 16 m square, in squares of 0.4 m. Every other square is wound the wrong way.
+fn field(mut scene: CaseScene, height: impl Fn(f64) -> f64) -> Result<CaseScene> {
     const SIDE: u32 = 41;
     let mut mesh = Mesh::unnamed();
     for index in 0..SIDE * SIDE {
@@ -35,42 +35,42 @@ fn field(mut stage: Stage, height: impl Fn(f64) -> f64) -> Result<Stage> {
             0,
         );
     }
-    stage.model.ground = None;
-    stage.sheet(&mesh)?;
-    Ok(stage)
+    scene.model.ground = None;
+    scene.sheet(&mesh)?;
+    Ok(scene)
 }
 
 /// The answers are those of the endless ground.
 pub fn sliding_over_triangles(processor: &Processor) -> Result<Vec<Check>> {
-    let mut stage = field(Stage::with_friction(0.3), |_| 0.0)?;
+    let mut scene = field(CaseScene::with_friction(0.3), |_| 0.0)?;
     let heading = dvec3(0.96, 0.0, 0.28);
-    stage.block(DVec3::ONE, dvec3(-6.0, 0.5, -4.0))?.velocity = heading * 5.0;
-    stage
+    scene.block(DVec3::ONE, dvec3(-6.0, 0.5, -4.0))?.velocity = heading * 5.0;
+    scene
         .block(dvec3(0.3, 0.1, 0.3), dvec3(-6.0, 0.05, -1.0))?
         .velocity = heading * 5.0;
-    let ball = stage.steel_ball(0.2, dvec3(-7.0, 0.2, 2.0), heading * 7.0)?;
-    let mut take = stage.start(processor)?;
-    let hop = take.peak(2.0, |take| {
+    let ball = scene.steel_ball(0.2, dvec3(-7.0, 0.2, 2.0), heading * 7.0)?;
+    let mut run = scene.start(processor)?;
+    let hop = run.peak(2.0, |run| {
         (1..=ball)
-            .map(|piece| take.travel(piece).y.abs())
+            .map(|piece| run.travel(piece).y.abs())
             .fold(0.0, f64::max)
     })?;
     Ok(vec![
         Check::near(
             "slide of a large block (m)",
-            take.travel(1).length(),
+            run.travel(1).length(),
             4.247,
             2.0,
         ),
         Check::near(
             "slide of a small block (m)",
-            take.travel(2).length(),
+            run.travel(2).length(),
             4.247,
             2.0,
         ),
         Check::near(
             "speed of a ball (m/s)",
-            take.motion(ball).velocity.length(),
+            run.motion(ball).velocity.length(),
             5.0,
             2.0,
         ),
@@ -81,15 +81,11 @@ pub fn sliding_over_triangles(processor: &Processor) -> Result<Vec<Check>> {
 /// A hull would fill the valley.
 pub fn rubble_in_valley(processor: &Processor) -> Result<Vec<Check>> {
     let height = |x: f64| 0.5 * x.abs() - 8.0;
-    let mut stage = field(Stage::new(), height)?;
-    stage.rubble(5, 4, 0.5)?;
-    let mut take = stage.start(processor)?;
-    take.run(6.0)?;
-    let places = Vec::from_iter(
-        take.pieces()
-            .skip(1)
-            .map(|piece| take.motion(piece).position),
-    );
+    let mut scene = field(CaseScene::new(), height)?;
+    scene.rubble(5, 4, 0.5)?;
+    let mut run = scene.start(processor)?;
+    run.run(6.0)?;
+    let places = Vec::from_iter(run.pieces().skip(1).map(|piece| run.motion(piece).position));
     let heights = || places.iter().map(|at| at.y - height(at.x));
     Ok(vec![
         Check::at_least(
@@ -102,6 +98,6 @@ pub fn rubble_in_valley(processor: &Processor) -> Result<Vec<Check>> {
             heights().fold(0.0, f64::max),
             1.5,
         ),
-        Check::at_most("top speed (m/s)", take.peak(0.25, Take::top_speed)?, 0.1),
+        Check::at_most("top speed (m/s)", run.peak(0.25, CaseRun::top_speed)?, 0.1),
     ])
 }

@@ -1,4 +1,4 @@
-//! The little that the simulator itself needs to know of shapes.
+//! The few shape queries that the simulator needs outside its back ends.
 
 use glam::{DVec3, Vec3};
 
@@ -8,14 +8,14 @@ use crate::{
     model::{Model, PieceId, Shape},
 };
 
-/// A piece where it is now.
-pub struct Placed<'m> {
+/// A piece's shape in its present pose.
+pub struct PosedShape<'m> {
     pub shape: &'m Shape,
     pub motion: Motion,
 }
 
-impl<'m> Placed<'m> {
-    /// In a body whose centre lay at `rest_centre` at frame 0.
+impl<'m> PosedShape<'m> {
+    /// Poses a piece of a body whose centre lay at `rest_centre` at frame 0.
     pub fn in_body(model: &'m Model, piece: PieceId, rest_centre: DVec3, motion: &Motion) -> Self {
         let piece = &model.pieces[piece as usize];
         Self {
@@ -28,17 +28,17 @@ impl<'m> Placed<'m> {
         self.shape.farthest(Vec3::length)
     }
 
-    /// The velocity that carries its outline: a sphere's spin moves nothing into the way.
-    pub fn outline_velocity(&self, point: DVec3) -> DVec3 {
+    /// The velocity of the outline at a point. A sphere's rotation moves nothing into the way.
+    pub fn surface_velocity(&self, point: DVec3) -> DVec3 {
         match self.shape {
             Shape::Sphere { .. } => self.motion.velocity,
             _ => self.motion.velocity_at(point),
         }
     }
 
-    /// Whether some plane keeps it out of `other`, give or take `slack`, all along `travel`.
-    /// The planes tried are their faces and the one that `hint` is normal to.
-    pub fn misses(&self, other: &Self, travel: DVec3, hint: DVec3, slack: f64) -> bool {
+    /// A swept separating-axis test: whether some plane keeps this shape out of `other`, give or
+    /// take `slack`, all along `travel`. The axes tried are both shapes' face normals and `hint`.
+    pub fn is_separated_along(&self, other: &Self, travel: DVec3, hint: DVec3, slack: f64) -> bool {
         if [self, other]
             .iter()
             .any(|piece| matches!(piece.shape, Shape::Facets(_)))
@@ -47,7 +47,7 @@ impl<'m> Placed<'m> {
         }
         let separates = |axis: DVec3| {
             let apart = (other.motion.position - self.motion.position).dot(axis);
-            let gap = apart - self.reach(axis) - other.reach(-axis);
+            let gap = apart - self.support(axis) - other.support(-axis);
             gap - travel.dot(axis).max(0.0) > -slack
         };
         (hint.try_normalize().into_iter())
@@ -56,8 +56,9 @@ impl<'m> Placed<'m> {
             .any(separates)
     }
 
-    fn reach(&self, direction: DVec3) -> f64 {
-        self.shape.reach(self.motion.rotation.inverse() * direction)
+    fn support(&self, direction: DVec3) -> f64 {
+        self.shape
+            .support(self.motion.rotation.inverse() * direction)
     }
 
     fn face_normals(&self) -> impl Iterator<Item = DVec3> {

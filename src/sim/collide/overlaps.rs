@@ -10,8 +10,8 @@ use crate::{
     sim::{Backend, split::clusters::Clusters},
 };
 
-/// Less than this share of the smaller piece's size is touching.
-const TOLERANCE: f64 = 0.02;
+/// An overlap under this share of the smaller piece's size counts as touching.
+const TOUCHING_SHARE: f64 = 0.02;
 const MAX_WARNINGS: usize = 10;
 
 pub fn warnings(
@@ -53,14 +53,14 @@ fn depths(
     let size = |id: PieceId| model.size_of(id);
     let mut depths = BTreeMap::new();
     let mut note = |pair, depth: f64, size: f64| {
-        if depth > TOLERANCE * size {
+        if depth > TOUCHING_SHARE * size {
             let deepest = depths.entry(pair).or_insert(depth);
             *deepest = depth.max(*deepest);
         }
     };
     for (id, piece) in (0..).zip(&model.pieces) {
-        if model.ground.is_some() && !clusters.get(clusters.id_of(id)).fixed {
-            let depth = piece.shape.reach(DVec3::NEG_Y) - piece.mass.centre.y;
+        if model.ground.is_some() && !clusters.get(clusters.id_of(id)).immovable {
+            let depth = piece.shape.support(DVec3::NEG_Y) - piece.mass.centre.y;
             note((piece.object, None), depth, size(id));
         }
     }

@@ -40,7 +40,7 @@ impl CpuBackend {
 
     /// From the impulses of the last substep.
     pub(super) fn find_pushes(&self, bodies: &[BodyId]) -> Vec<Push> {
-        let mut pushes = self.solved(bodies, |pair, manifold| {
+        let mut forces = self.solved(bodies, |pair, manifold| {
             let (contact, side) =
                 self.at_centre_of_pressure(pair, manifold, |data| data.warmstart_impulse)?;
             let friction = solved_points(manifold)
@@ -60,13 +60,13 @@ impl CpuBackend {
                 is_joint: false,
             })
         });
-        pushes.sort_by_key(|push| (push.piece, push.other));
-        pushes
+        forces.sort_by_key(|push| (push.piece, push.other));
+        forces
     }
 
     pub(super) fn find_blows(&self, bodies: &[BodyId], least: f64) -> Vec<Contact> {
         let is_awake = |&id: &BodyId| !self.state.rigid_body(id).is_sleeping();
-        let mut blows = self.solved(
+        let mut impulses = self.solved(
             &Vec::from_iter(bodies.iter().copied().filter(is_awake)),
             |pair, manifold| {
                 let is_hard = self.units.world_impulse(normal_impulse(manifold)) > least;
@@ -77,8 +77,8 @@ impl CpuBackend {
                 )
             },
         );
-        blows.sort_by_key(|blow| (blow.piece, blow.other));
-        blows
+        impulses.sort_by_key(|blow| (blow.piece, blow.other));
+        impulses
     }
 
     /// With 1 where the contact's piece is of the first collider, and otherwise -1.

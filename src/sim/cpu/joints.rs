@@ -38,8 +38,8 @@ pub fn axis_of(measure: Measure) -> (JointAxis, JointAxesMask) {
         Measure::Y => JointAxis::LinY,
         Measure::Z => JointAxis::LinZ,
         Measure::Twist => JointAxis::AngX,
-        Measure::TiltY => JointAxis::AngY,
-        Measure::TiltZ => JointAxis::AngZ,
+        Measure::SwingY => JointAxis::AngY,
+        Measure::SwingZ => JointAxis::AngZ,
         Measure::Swing => return (JointAxis::AngY, JointAxesMask::ANG_Y | JointAxesMask::ANG_Z),
         Measure::Distance => return (JointAxis::LinX, JointAxesMask::LIN_AXES),
     };
@@ -48,7 +48,7 @@ pub fn axis_of(measure: Measure) -> (JointAxis, JointAxesMask) {
 
 impl CpuBackend {
     /// A joint that is only changed keeps its impulses.
-    pub(super) fn set_joint(&mut self, id: JointId, linkage: Option<&Linkage>) {
+    pub(super) fn set_joint(&mut self, id: JointId, constraint: Option<&Linkage>) {
         self.state.was_edited = true;
         let (joints, index) = (&mut self.state.joints, id as usize);
         if joints.fitted.len() <= index {
@@ -59,36 +59,41 @@ impl CpuBackend {
         if let Some(pair) = old.as_ref().and_then(|old| old.linkage.excludes()) {
             joints.excluded.entry(pair).and_modify(|count| *count -= 1);
         }
-        if let Some(pair) = linkage.and_then(Linkage::excludes) {
+        if let Some(pair) = constraint.and_then(Linkage::excludes) {
             *joints.excluded.entry(pair).or_default() += 1;
         }
-        if let Some(old) = old.take_if(|old| Some(old.linkage.ids()) != linkage.map(Linkage::ids)) {
+        if let Some(old) =
+            old.take_if(|old| Some(old.linkage.ids()) != constraint.map(Linkage::ids))
+        {
             joints.states[index] = JointState::default();
             self.state.world.impulse_joints.remove(old.handle, true);
         }
-        self.state.joints.fitted[index] = linkage.map(|linkage| self.fit(linkage, old));
+        self.state.joints.fitted[index] = constraint.map(|constraint| self.fit(constraint, old));
     }
 
-    fn fit(&mut self, linkage: &Linkage, old: Option<Fitted>) -> Fitted {
-        let rows = linkage
+    fn fit(&mut self, constraint: &Linkage, old: Option<Fitted>) -> Fitted {
+        let rows = constraint
             .rows
             .iter()
             .map(|&(measure, law)| (measure, self.scaled(measure, law)))
             .collect();
-        let linkage = Linkage { rows, ..*linkage };
+        let constraint = Linkage {
+            rows,
+            ..*constraint
+        };
         let [(base, base_frame), (body, body_frame)] = [
-            (linkage.base, linkage.base_frame()),
-            (linkage.body, linkage.frame),
+            (constraint.base, constraint.base_frame()),
+            (constraint.body, constraint.frame),
         ]
         .map(|(end, frame)| self.attach(&end, frame));
-        let mut data = self.joint_data(&linkage);
+        let mut data = self.joint_data(&constraint);
         (data.local_frame1, data.local_frame2) = (base_frame, body_frame);
         let joints = &mut self.state.world.impulse_joints;
         let Some((joint, old)) = old.and_then(|old| Some((joints.get_mut(old.handle, true)?, old)))
         else {
             let handle = joints.insert(base, body, data, true);
             let fitted = Fitted {
-                linkage,
+                linkage: constraint,
                 handle,
                 drives: [0.0; MAX_ROWS],
             };
@@ -101,7 +106,10 @@ impl CpuBackend {
             data.motors[axis].target_pos = joint.data.motors[axis].target_pos;
         }
         joint.data = data;
-        Fitted { linkage, ..old }
+        Fitted {
+            linkage: constraint,
+            ..old
+        }
     }
 
     fn attach(&mut self, end: &End, frame: DQuat) -> (RigidBodyHandle, Pose) {
@@ -151,14 +159,14 @@ impl CpuBackend {
         }
     }
 
-    fn joint_data(&self, linkage: &Linkage) -> GenericJoint {
+    fn joint_data(&self, constraint: &Linkage) -> GenericJoint {
         let rate = self.substep().recip() as f32;
         let mut data = GenericJoint {
-            contacts_enabled: linkage.collide,
+            contacts_enabled: constraint.collide,
             softness: SpringCoefficients::new(rate, 5.0),
             ..GenericJoint::default()
         };
-        for &(measure, law) in &linkage.rows {
+        for &(measure, law) in &constraint.rows {
             let (axis, coupled) = axis_of(measure);
             match law {
                 Law::Lock => data.lock_axes(axis.into()),

@@ -125,7 +125,7 @@ impl CpuBackend {
             units,
             state,
             clock: Clock::default(),
-            single_substeps: model.has_live_seams()
+            single_substeps: model.has_live_storey_springs()
                 || model
                     .joint_sets
                     .iter()
@@ -219,7 +219,7 @@ impl Backend for CpuBackend {
     fn set_joints(&mut self, joints: &[(JointId, Option<Linkage>)]) -> Result<()> {
         joints
             .iter()
-            .for_each(|(id, linkage)| self.set_joint(*id, linkage.as_ref()));
+            .for_each(|(id, constraint)| self.set_joint(*id, constraint.as_ref()));
         Ok(())
     }
 

@@ -208,7 +208,7 @@ impl Posed {
         match measure {
             Measure::X | Measure::Y | Measure::Z => self.offset.dot(self.frames[0] * axis),
             Measure::Twist => 2.0 * turn.x.atan2(turn.w),
-            Measure::TiltY | Measure::TiltZ => {
+            Measure::SwingY | Measure::SwingZ => {
                 swing
                     * DVec3::X
                         .cross(turn * DVec3::X)

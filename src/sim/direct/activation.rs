@@ -1,57 +1,58 @@
-//! From keys to the simulation: at a time, by a region, or on a blow.
+//! Activation, which makes a held piece dynamic: at a time, in a region, or on an impact.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Director, Keys};
+use super::{Director, KinematicTargets};
 use crate::{
     base::{error::Result, math::Motion},
     model::{Model, PieceId},
     sim::{
         backend::{Backend, Contact},
-        momentum::{Momentum, turned},
+        momentum::{Momentum, rotated_tensor},
         split::{
-            breakage::Damage,
+            breakage::Breakage,
             clusters::{Cluster, Motions, Pin},
         },
     },
 };
 
 impl Director {
-    pub(super) fn release_due(
+    pub(super) fn activate_due(
         &mut self,
-        keys: Keys,
-        damage: &mut Damage,
+        targets: KinematicTargets,
+        breakage: &mut Breakage,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        let (model, clusters) = (damage.model, &*damage.clusters);
+        let (model, clusters) = (breakage.model, &*breakage.clusters);
         let mut known = BTreeMap::new();
-        // Keys often end just where they hand over, so it keeps the velocity that it came with.
-        let step = if keys.time > 0.5 * keys.step {
-            -keys.step
+        // Keys often end just at the activation, so a piece keeps the velocity that it came with.
+        let step = if targets.time > 0.5 * targets.step {
+            -targets.step
         } else {
-            keys.step
+            targets.step
         };
         let mut motion = |piece: PieceId| -> Motion {
             let cluster = clusters.of_piece(piece);
-            let keyed = || {
-                Keys { step, ..keys }
+            let kinematic = || {
+                KinematicTargets { step, ..targets }
                     .motion(cluster)
                     .unwrap_or(cluster.at_rest())
             };
-            *known.entry(clusters.id_of(piece)).or_insert_with(keyed)
+            *known.entry(clusters.id_of(piece)).or_insert_with(kinematic)
         };
         let is_held = |piece: PieceId| clusters.pin(piece) == Pin::Held;
-        let is_due =
-            |piece: &mut PieceId| model.cue(*piece).time <= Some(keys.time + 1e-6 * keys.step);
+        let is_due = |piece: &mut PieceId| {
+            model.cue(*piece).time <= Some(targets.time + 1e-6 * targets.step)
+        };
         let mut due = Vec::from_iter(std::iter::from_fn(|| self.timed.pop_if(is_due)));
         due.retain(|&piece| is_held(piece) || model.cue(piece).unborn);
-        if keys.time >= 0.0 && !self.waiting.is_empty() {
+        if targets.time >= 0.0 && !self.waiting.is_empty() {
             let regions = Vec::from_iter(
                 model
                     .direction
                     .regions
                     .iter()
-                    .map(|region| region.at(keys.time)),
+                    .map(|region| region.at(targets.time)),
             );
             self.waiting.retain(|&piece| is_held(piece));
             due.extend(self.waiting.iter().filter(|&&piece| {
@@ -67,23 +68,23 @@ impl Director {
             .iter()
             .map(|&piece| (clusters.id_of(piece), motion(piece)))
             .collect();
-        release(&due.into_iter().collect(), motions, damage, backend)
+        activate(&due.into_iter().collect(), motions, breakage, backend)
     }
 
-    /// For a start from a cached frame: these have been handed over already.
+    /// Skips the pieces that were spawned before a restart from a cached frame.
     pub fn skip_to(&mut self, time: f64, model: &Model) {
         self.timed
             .retain(|&piece| !model.cue(piece).unborn || model.cue(piece).time >= Some(time));
     }
 }
 
-/// Hands over what the coming step will hit too hard. Returns whether there was any.
-pub fn release_struck(
+/// Activates the pieces that the coming step will hit too hard. Returns whether there were any.
+pub fn activate_struck(
     impacts: &[Contact],
-    damage: &mut Damage,
+    breakage: &mut Breakage,
     backend: &mut dyn Backend,
 ) -> Result<bool> {
-    let (model, clusters) = (damage.model, &*damage.clusters);
+    let (model, clusters) = (breakage.model, &*breakage.clusters);
     let threshold = |piece: PieceId| {
         model
             .cue(piece)
@@ -102,20 +103,20 @@ pub fn release_struck(
     let mut motions = clusters.motions(bodies, backend)?;
     let (mut freed, mut riders, mut whole) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     for impact in impacts {
-        let loose = impact
+        let dynamic = impact
             .pieces()
-            .find(|&piece| !clusters.of_piece(piece).fixed);
+            .find(|&piece| !clusters.of_piece(piece).immovable);
         for piece in impact.pieces() {
-            // Of two bodies that nothing can stop, it is the held one that would have to give.
-            let (yielding, is_rider) = (loose.unwrap_or(piece), model.cue(piece).replayed);
+            // Where both bodies are immovable, it is the held one that would have to give.
+            let (yielding, is_rider) = (dynamic.unwrap_or(piece), model.cue(piece).replayed);
             let motion = &motions[&clusters.id_of(yielding)];
-            let impulse = impulse(impact, clusters.of_piece(yielding), motion, model);
+            let impulse = rebound_impulse(impact, clusters.of_piece(yielding), motion, model);
             if threshold(piece).is_none_or(|threshold| impulse <= threshold) {
                 continue;
             }
             if !is_rider {
                 whole.insert(clusters.id_of(piece));
-            } else if loose.is_some() {
+            } else if dynamic.is_some() {
                 riders.insert(piece);
             }
         }
@@ -127,24 +128,30 @@ pub fn release_struck(
     freed.extend(&riders);
     whole.extend(riders.iter().map(|&piece| clusters.id_of(piece)));
     motions.retain(|id, _| whole.contains(id));
-    for bond in Vec::from_iter(riders.iter().flat_map(|&piece| clusters.whole_bonds(piece))) {
-        damage.sever(bond, &motions, 0.0, None);
+    for bond in Vec::from_iter(
+        riders
+            .iter()
+            .flat_map(|&piece| clusters.intact_bonds(piece)),
+    ) {
+        breakage.break_bond(bond, &motions, 0.0, None);
     }
-    release(&freed, motions, damage, backend)?;
-    // They interlock with what they rode on, which cannot give.
-    riders.iter().for_each(|&piece| damage.give_way(piece));
-    let riders = damage.clusters.motions(
-        riders.iter().map(|&piece| damage.clusters.id_of(piece)),
+    activate(&freed, motions, breakage, backend)?;
+    // Riders interlock with the kinematic body that they rode on, which cannot give.
+    riders
+        .iter()
+        .for_each(|&piece| breakage.stop_supporting(piece));
+    let riders = breakage.clusters.motions(
+        riders.iter().map(|&piece| breakage.clusters.id_of(piece)),
         backend,
     )?;
-    damage.send_motions(riders, backend)?;
+    breakage.send_motions(riders, backend)?;
     Ok(!freed.is_empty())
 }
 
-/// What it takes to make a cluster rebound from something that does not give.
-fn impulse(impact: &Contact, cluster: &Cluster, motion: &Motion, model: &Model) -> f64 {
+/// The impulse that makes a cluster rebound from something immovable.
+fn rebound_impulse(impact: &Contact, cluster: &Cluster, motion: &Motion, model: &Model) -> f64 {
     let lever = (impact.point - motion.position).cross(impact.normal);
-    let turning = turned(cluster.mass.inertia, motion.rotation).inverse() * lever;
+    let rotational = rotated_tensor(cluster.mass.inertia, motion.rotation).inverse() * lever;
     let other = impact
         .other
         .map(|piece| model.piece(piece).material)
@@ -153,24 +160,25 @@ fn impulse(impact: &Contact, cluster: &Cluster, motion: &Motion, model: &Model) 
         (model.material_of(impact.piece).restitution).midpoint(other.map_or(0.0, |material| {
             model.materials[material as usize].restitution
         }));
-    (1.0 + restitution) * impact.closing_speed / (cluster.mass.mass.recip() + lever.dot(turning))
+    (1.0 + restitution) * impact.closing_speed / (cluster.mass.mass.recip() + lever.dot(rotational))
 }
 
-/// `motions` has the clusters of these pieces. The velocities that the scene gives them are added.
-fn release(
+/// Makes pieces dynamic, and adds the velocities that the scene gives them. `motions` has their
+/// clusters.
+fn activate(
     pieces: &BTreeSet<PieceId>,
     motions: Motions,
-    damage: &mut Damage,
+    breakage: &mut Breakage,
     backend: &mut dyn Backend,
 ) -> Result<()> {
-    let model = damage.model;
+    let model = breakage.model;
     pieces
         .iter()
-        .for_each(|&piece| damage.clusters.set_pin(piece, Pin::Free));
+        .for_each(|&piece| breakage.clusters.set_pin(piece, Pin::Free));
     let thrown = |cluster: &Cluster, motion: Motion| {
         let mut momentum = Momentum::about(cluster.mass.centre);
         let is_thrown =
-            |id: &&PieceId| !cluster.fixed && pieces.contains(id) && !model.cue(**id).replayed;
+            |id: &&PieceId| !cluster.immovable && pieces.contains(id) && !model.cue(**id).replayed;
         for piece in cluster
             .pieces
             .iter()
@@ -186,5 +194,5 @@ fn release(
             ..motion
         }
     };
-    damage.remake(motions, thrown, backend)
+    breakage.remake(motions, thrown, backend)
 }

@@ -9,11 +9,12 @@ use crate::{
 };
 
 pub struct ActiveBursts<'a> {
-    /// Each with the share of it that falls into the step.
+    /// The bursts, each with the share of it that falls into the step.
     bursts: Vec<(&'a Burst, f64)>,
-    /// For each selection of pieces: its bursts' places in `bursts`, and a tree of their reaches.
+    /// An entry for each selection of pieces: its bursts' indices in `bursts`, and a tree of their
+    /// bounds.
     groups: Vec<(Vec<usize>, BoxTree)>,
-    /// Each selected piece with a place in `groups`, in rising order.
+    /// Selected pieces in rising order, each with an index into `groups`.
     memberships: Vec<(PieceId, u32)>,
 }
 

@@ -1,4 +1,5 @@
-//! What a scene's direction does in each step. `docs/directing.md` explains it.
+//! Art direction in each step: kinematic motion, activation, forces, guides, sinks and zones.
+//! `docs/directing.md` explains it.
 
 mod activation;
 mod bursts;
@@ -15,59 +16,60 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     backend::{Backend, BodyId},
-    split::{breakage::Damage, clusters::Cluster},
+    split::{breakage::Breakage, clusters::Cluster},
 };
 use crate::{
     base::{error::Result, math::Motion},
     model::{Model, PieceId},
 };
-pub use activation::release_struck;
+pub use activation::activate_struck;
 pub use replay::Replay;
 
 #[derive(Serialize, Deserialize)]
 pub struct Director {
-    /// The keyed clusters that the back end has moving.
+    /// The kinematic clusters to which the back end has been given a velocity.
     moving: BTreeSet<BodyId>,
     /// How many clusters there were in the last step.
-    known: BodyId,
-    /// The pieces that are handed over at a time, the latest first.
+    cluster_count: BodyId,
+    /// The pieces that are activated at a set time, the latest first.
     timed: Vec<PieceId>,
     /// The pieces that a region has yet to reach.
     waiting: Vec<PieceId>,
-    /// By guide, the pieces that it still pulls, with their tracks.
+    /// The pieces that each guide still pulls, with their tracks.
     guided: Vec<Vec<(PieceId, u32)>>,
-    /// Of loose clusters in the wind, with the number of pieces that they had then.
-    skins: BTreeMap<BodyId, (usize, DMat3)>,
-    /// The velocities of keyed structures, one period ago.
-    carried: BTreeMap<BodyId, DVec3>,
+    /// The area tensors of dynamic clusters in the wind, each with the number of pieces that it was
+    /// summed over.
+    area_tensors: BTreeMap<BodyId, (usize, DMat3)>,
+    /// The velocities of kinematic structures one sampling period ago.
+    past_velocities: BTreeMap<BodyId, DVec3>,
     was_bursting: bool,
 }
 
-/// Where the keyed clusters are at one time.
+/// The poses and velocities that kinematic clusters are to have at one time.
 #[derive(Clone, Copy)]
-pub struct Keys<'a> {
+pub struct KinematicTargets<'a> {
     pub model: &'a Model,
     pub replay: Option<&'a Replay>,
     pub time: f64,
     pub step: f64,
 }
 
-impl Keys<'_> {
-    /// `None` for a cluster that is not keyed.
+impl KinematicTargets<'_> {
+    /// Returns `None` for a cluster that is not kinematic.
     pub fn motion(&self, cluster: &Cluster) -> Option<Motion> {
         self.motion_of(cluster.driver?, cluster.mass.centre)
     }
 
-    /// Of a point on a piece, as its track or the layer before has it.
+    /// The motion of a point on a piece, as its track or the layer before has it.
     pub fn motion_of(&self, piece: PieceId, rest: DVec3) -> Option<Motion> {
-        let cue = self.model.cue(piece);
-        match cue.track {
+        let control = self.model.cue(piece);
+        match control.track {
             Some(track) => {
                 Some(self.model.direction.tracks[track as usize].motion(rest, self.time, self.step))
             }
             None => Some(
                 self.replay
-                    .filter(|_| cue.replayed)?
+                    .filter(|_| control.replayed)?
                     .motion(piece, rest, self.time),
             ),
         }
@@ -76,48 +78,50 @@ impl Keys<'_> {
 
 impl Director {
     pub fn new(model: &Model) -> Self {
-        let cued = 0..model.direction.cues.len() as PieceId;
+        let controlled = 0..model.direction.controls.len() as PieceId;
         let time = |id: &PieceId| model.cue(*id).time;
-        let mut timed = Vec::from_iter(cued.clone().filter(|id| time(id).is_some()));
+        let mut timed = Vec::from_iter(controlled.clone().filter(|id| time(id).is_some()));
         timed.sort_by(|a, b| time(b).unwrap_or(0.0).total_cmp(&time(a).unwrap_or(0.0)));
         Self {
             moving: BTreeSet::new(),
-            known: 0,
+            cluster_count: 0,
             timed,
-            waiting: cued.filter(|&id| model.cue(id).region.is_some()).collect(),
+            waiting: controlled
+                .filter(|&id| model.cue(id).region.is_some())
+                .collect(),
             guided: model
                 .direction
                 .guides
                 .iter()
                 .map(|guide| guide.pieces.clone())
                 .collect(),
-            skins: BTreeMap::new(),
-            carried: BTreeMap::new(),
+            area_tensors: BTreeMap::new(),
+            past_velocities: BTreeMap::new(),
             was_bursting: false,
         }
     }
 
-    /// Hands over what is due, and puts the rest on its keys.
-    pub fn move_keyed(
+    /// Activates the pieces that are due, and moves the other kinematic clusters to their targets.
+    pub fn move_kinematic(
         &mut self,
-        keys: Keys,
-        damage: &mut Damage,
+        targets: KinematicTargets,
+        breakage: &mut Breakage,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        self.release_due(keys, damage, backend)?;
-        let (clusters, was_moving) = (&*damage.clusters, std::mem::take(&mut self.moving));
+        self.activate_due(targets, breakage, backend)?;
+        let (clusters, was_moving) = (&*breakage.clusters, std::mem::take(&mut self.moving));
         let mut bodies = Vec::new();
-        for id in clusters.keyed() {
-            let Some(motion) = keys.motion(clusters.get(id)) else {
+        for id in clusters.kinematic() {
+            let Some(motion) = targets.motion(clusters.get(id)) else {
                 continue;
             };
             self.moving.extend(motion.is_moving().then_some(id));
             // A part that has just split off has the velocity of the whole.
-            if motion.is_moving() || was_moving.contains(&id) || id >= self.known {
+            if motion.is_moving() || was_moving.contains(&id) || id >= self.cluster_count {
                 bodies.push(clusters.body(id, motion));
             }
         }
-        self.known = clusters.list.len() as BodyId;
+        self.cluster_count = clusters.list.len() as BodyId;
         backend.update_bodies(&bodies)
     }
 }

@@ -7,17 +7,18 @@ use crate::{
     sim::{
         backend::Backend,
         split::{
-            breakage::Damage,
+            breakage::Breakage,
             clusters::{Motions, Pin},
         },
     },
 };
 
 impl Director {
-    /// Returns those that are handed on, with the motions that they go on with.
-    pub fn dismiss(damage: &mut Damage, backend: &mut dyn Backend) -> Result<Motions> {
-        let (model, clusters, time) = (damage.model, &*damage.clusters, damage.time);
-        let handed = clusters.motions(clusters.guests(), backend)?;
+    /// Removes the bodies that leave. Returns those that are handed on to a later layer, with the
+    /// motions that they go on with.
+    pub fn remove_leaving(breakage: &mut Breakage, backend: &mut dyn Backend) -> Result<Motions> {
+        let (model, clusters, time) = (breakage.model, &*breakage.clusters, breakage.time);
+        let handed = clusters.motions(clusters.in_later_layers(), backend)?;
         let is_open = |sink: &&Sink| sink.start <= time;
         let sinks = Vec::from_iter(
             model
@@ -33,7 +34,7 @@ impl Director {
                 clusters
                     .ids()
                     .into_iter()
-                    .filter(|&id| !clusters.get(id).fixed),
+                    .filter(|&id| !clusters.get(id).immovable),
                 backend,
             )?;
             leaving.retain(|&id, motion| {
@@ -53,12 +54,12 @@ impl Director {
             } else {
                 Presence::Gone
             };
-            damage.clusters.set_passing(id, None);
-            for piece in damage.clusters.get(id).pieces.clone() {
-                damage.clusters.set_pin(piece, Pin::Away(presence));
+            breakage.clusters.set_filter(id, None);
+            for piece in breakage.clusters.get(id).pieces.clone() {
+                breakage.clusters.set_pin(piece, Pin::Absent(presence));
             }
         }
-        damage.remake(leaving, |_, motion| motion.stopped(), backend)?;
+        breakage.remake(leaving, |_, motion| motion.stopped(), backend)?;
         Ok(handed)
     }
 }

@@ -1,4 +1,4 @@
-//! The layer before, as moving colliders.
+//! The layer before, replayed as kinematic bodies.
 
 use std::collections::BTreeMap;
 
@@ -14,27 +14,28 @@ use crate::{
     sim::{
         backend::Backend,
         split::{
-            breakage::Damage,
+            breakage::Breakage,
             clusters::{Cluster, Motions, Pin},
         },
     },
 };
 
-/// A body that a cached one gives so many metres a second in a step may be pinched.
-const PINCHING: f64 = 2.0;
+/// A body may be trapped if a replayed one gives it this many metres per second in a step.
+const TRAPPING_SPEED: f64 = 2.0;
 
 /// Two frames of that layer, with this layer's ids.
 pub struct Replay {
     earlier: Option<Frame>,
     pub later: Frame,
-    /// The times of the two.
+    /// The times of the two frames.
     span: [f64; 2],
 }
 
 impl Director {
-    /// After a step. A cached body cannot give, and would press what it pinches into the ground.
-    pub fn spare_pinched(&self, damage: &mut Damage, backend: &mut dyn Backend) -> Result<()> {
-        let clusters = &*damage.clusters;
+    /// Lets trapped bodies through, after a step. A replayed body is kinematic, and would press
+    /// what it traps into the ground.
+    pub fn filter_trapped(&self, breakage: &mut Breakage, backend: &mut dyn Backend) -> Result<()> {
+        let clusters = &*breakage.clusters;
         let cached = Vec::from_iter(
             self.moving
                 .iter()
@@ -44,25 +45,27 @@ impl Director {
         if cached.is_empty() {
             return Ok(());
         }
-        let mut pinchers = BTreeMap::new();
-        for blow in backend.blows(&cached, f64::from(f32::MIN_POSITIVE))? {
-            let Some(other) = blow.other else { continue };
-            for [id, host] in [[blow.piece, other], [other, blow.piece]]
+        let mut trapping = BTreeMap::new();
+        for contact in backend.blows(&cached, f64::from(f32::MIN_POSITIVE))? {
+            let Some(other) = contact.other else { continue };
+            for [id, host] in [[contact.piece, other], [other, contact.piece]]
                 .map(|pair| pair.map(|piece| clusters.id_of(piece)))
             {
-                if !clusters.get(id).fixed && blow.impulse > PINCHING * clusters.get(id).mass.mass {
-                    pinchers.insert(id, host);
+                if !clusters.get(id).immovable
+                    && contact.impulse > TRAPPING_SPEED * clusters.get(id).mass.mass
+                {
+                    trapping.insert(id, host);
                 }
             }
         }
-        let contacts = backend.contacts(&Vec::from_iter(pinchers.keys().copied()))?;
+        let contacts = backend.contacts(&Vec::from_iter(trapping.keys().copied()))?;
         let sunk = contacts.iter().flat_map(|contact| {
             contact
                 .pieces()
-                .filter(|&piece| damage.is_deep(contact, piece))
+                .filter(|&piece| breakage.is_deep(contact, piece))
         });
-        let hosts = sunk.filter_map(|piece| pinchers.get_key_value(&clusters.id_of(piece)));
-        damage.let_through(hosts.map(|(&id, &host)| (id, host)).collect(), backend)
+        let hosts = sunk.filter_map(|piece| trapping.get_key_value(&clusters.id_of(piece)));
+        breakage.filter_pairs(hosts.map(|(&id, &host)| (id, host)).collect(), backend)
     }
 }
 
@@ -80,7 +83,7 @@ impl Replay {
         self.span = [self.span[1], time];
     }
 
-    /// Of the point that is modelled at `rest` on a piece.
+    /// The interpolated motion of the point that is modelled at `rest` on a piece.
     pub fn motion(&self, piece: PieceId, rest: DVec3, time: f64) -> Motion {
         let to = self.later.piece_motion(piece, rest);
         let Some(earlier) = self
@@ -98,17 +101,18 @@ impl Replay {
         back.after(time - self.span[1])
     }
 
-    /// Before the steps to the later frame: what breaks on the way comes apart.
-    pub fn break_bonds(&self, damage: &mut Damage, backend: &mut dyn Backend) -> Result<()> {
-        let (model, mut motions) = (damage.model, Motions::new());
-        let mut is_seam = vec![false; model.bonds.len()];
+    /// Breaks the bonds that break on the way to the later frame. It is called before the steps to
+    /// that frame.
+    pub fn break_bonds(&self, breakage: &mut Breakage, backend: &mut dyn Backend) -> Result<()> {
+        let (model, mut motions) = (breakage.model, Motions::new());
+        let mut is_storey_spring = vec![false; model.bonds.len()];
         model
             .direction
             .seams
             .iter()
-            .for_each(|seam| is_seam[seam.bond as usize] = true);
+            .for_each(|spring| is_storey_spring[spring.bond as usize] = true);
         for event in &self.later.breaks {
-            let (clusters, bond) = (&mut *damage.clusters, event.bond);
+            let (clusters, bond) = (&mut *breakage.clusters, event.bond);
             if clusters.holds(bond) {
                 let id = clusters.id_of(model.bonds[bond as usize].piece);
                 // What this layer has freed is its own to break.
@@ -117,54 +121,54 @@ impl Replay {
                 };
                 motions.insert(
                     id,
-                    self.motion(driver, clusters.get(id).mass.centre, damage.time),
+                    self.motion(driver, clusters.get(id).mass.centre, breakage.time),
                 );
-                clusters.sever(model, bond);
-            } else if !is_seam[bond as usize] {
+                clusters.break_bond(model, bond);
+            } else if !is_storey_spring[bond as usize] {
                 continue;
             }
-            damage.breaks.push(*event);
+            breakage.breaks.push(*event);
         }
-        let time = damage.time;
+        let time = breakage.time;
         let own = |cluster: &Cluster, motion| {
             cluster.driver.map_or(motion, |driver| {
                 self.motion(driver, cluster.mass.centre, time)
             })
         };
-        damage.remake(motions, own, backend)
+        breakage.remake(motions, own, backend)
     }
 
-    /// At the later frame: pieces come, go, and are taken over, as that layer says.
-    pub fn take_over(&self, damage: &mut Damage, backend: &mut dyn Backend) -> Result<()> {
-        let (model, mut motions) = (damage.model, Motions::new());
+    /// Adds, removes and takes over pieces at the later frame, as the layer before says.
+    pub fn take_over(&self, breakage: &mut Breakage, backend: &mut dyn Backend) -> Result<()> {
+        let (model, mut motions) = (breakage.model, Motions::new());
         for piece in (0..model.pieces.len() as PieceId).filter(|&id| model.cue(id).replayed) {
             let (now, before) = (
                 self.later.presence(piece),
                 self.earlier.as_ref().map(|frame| frame.presence(piece)),
             );
-            let pin = match (damage.clusters.pin(piece), now) {
+            let pin = match (breakage.clusters.pin(piece), now) {
                 _ if now == before.unwrap_or_default() => continue,
                 (Pin::Held, Presence::HandedOn) => Pin::Free,
-                (Pin::Held | Pin::Fixed, Presence::Gone) => Pin::Away(Presence::Gone),
-                (Pin::Away(_), Presence::Here) => Pin::Fixed,
+                (Pin::Held | Pin::Static, Presence::Gone) => Pin::Absent(Presence::Gone),
+                (Pin::Absent(_), Presence::Here) => Pin::Static,
                 _ => continue,
             };
-            damage.clusters.set_pin(piece, pin);
-            let centre = damage.clusters.of_piece(piece).mass.centre;
+            breakage.clusters.set_pin(piece, pin);
+            let centre = breakage.clusters.of_piece(piece).mass.centre;
             motions.insert(
-                damage.clusters.id_of(piece),
+                breakage.clusters.id_of(piece),
                 self.later.piece_motion(piece, centre),
             );
         }
         let settled = |cluster: &Cluster, motion: Motion| {
-            if cluster.fixed {
+            if cluster.immovable {
                 motion.stopped()
             } else {
                 motion
             }
         };
         let changed = Vec::from_iter(motions.keys().copied());
-        damage.remake(motions, settled, backend)?;
-        damage.let_out_of_overlaps(&changed, backend)
+        breakage.remake(motions, settled, backend)?;
+        breakage.filter_deep_overlaps(&changed, backend)
     }
 }

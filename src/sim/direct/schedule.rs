@@ -10,7 +10,7 @@ use crate::{
     sim::{
         backend::Backend,
         split::{
-            breakage::{Damage, Failures},
+            breakage::{Breakage, Failures},
             clusters::Clusters,
         },
     },
@@ -18,11 +18,12 @@ use crate::{
 
 #[derive(Serialize, Deserialize)]
 pub struct Schedule {
-    /// Up to when the zones have changed the bonds, and up to when they have broken them.
+    /// The times up to which the zones have changed the bonds, and up to which they have broken
+    /// them.
     changed_until: f64,
     acted_until: f64,
-    /// By bond, where the structure was strengthened to stand.
-    boosts: Vec<f32>,
+    /// Each bond's factor on its strengths, where the structure was strengthened to stand.
+    strength_factors: Vec<f32>,
 }
 
 impl Schedule {
@@ -30,11 +31,11 @@ impl Schedule {
         let mut schedule = Self {
             changed_until: f64::MIN,
             acted_until: f64::MIN,
-            boosts: Vec::new(),
+            strength_factors: Vec::new(),
         };
         schedule.change_bonds(0.0, model, clusters);
         for &bond in model.bond_edits.keys() {
-            clusters.set_mortar(model, bond, schedule.mortar(model, bond, 0.0));
+            clusters.set_bond_material(model, bond, schedule.bond_material(model, bond, 0.0));
         }
         schedule
     }
@@ -46,24 +47,28 @@ impl Schedule {
         model: &Model,
         clusters: &mut Clusters,
     ) {
-        self.boosts.resize(model.bonds.len(), 1.0);
+        self.strength_factors.resize(model.bonds.len(), 1.0);
         for &(bond, factor) in factors {
-            self.boosts[bond as usize] *= factor;
-            clusters.set_mortar(model, bond, self.mortar(model, bond, self.changed_until));
+            self.strength_factors[bond as usize] *= factor;
+            clusters.set_bond_material(
+                model,
+                bond,
+                self.bond_material(model, bond, self.changed_until),
+            );
         }
     }
 
     pub fn before_step(
         &mut self,
         step: f64,
-        damage: &mut Damage,
+        breakage: &mut Breakage,
         backend: &mut dyn Backend,
     ) -> Result<()> {
         // A key on a step's boundary belongs to that step, whatever rounding says.
-        let time = damage.time + 1e-6 * step;
-        self.change_bonds(time.max(0.0), damage.model, damage.clusters);
-        let failures = self.take_failures(time, damage.model, damage.clusters);
-        damage.apply(&failures, backend)
+        let time = breakage.time + 1e-6 * step;
+        self.change_bonds(time.max(0.0), breakage.model, breakage.clusters);
+        let failures = self.take_failures(time, breakage.model, breakage.clusters);
+        breakage.apply(&failures, backend)
     }
 
     fn change_bonds(&mut self, time: f64, model: &Model, clusters: &mut Clusters) {
@@ -78,15 +83,18 @@ impl Schedule {
             .flat_map(|zone| &zone.bonds)
             .filter(|&&bond| visited.insert(bond))
         {
-            clusters.set_mortar(model, bond, self.mortar(model, bond, time));
+            clusters.set_bond_material(model, bond, self.bond_material(model, bond, time));
         }
     }
 
-    fn mortar(&self, model: &Model, id: BondId, time: f64) -> Mortar {
+    fn bond_material(&self, model: &Model, id: BondId, time: f64) -> Mortar {
         model.mortar_at(
             id,
             time,
-            self.boosts.get(id as usize).copied().unwrap_or(1.0),
+            self.strength_factors
+                .get(id as usize)
+                .copied()
+                .unwrap_or(1.0),
         )
     }
 
@@ -101,8 +109,9 @@ impl Schedule {
             .iter()
             .filter(|zone| zone.acts_within(earlier, time))
         {
-            let is_due =
-                |place| zone.clock(earlier, place).is_none() && zone.clock(time, place).is_some();
+            let is_due = |place| {
+                zone.local_time(earlier, place).is_none() && zone.local_time(time, place).is_some()
+            };
             match &zone.action {
                 Some(Action::Remove) => failures.bonds.extend(
                     zone.bonds
@@ -118,7 +127,7 @@ impl Schedule {
             }
         }
         for &bond in &failures.bonds {
-            clusters.set_mortar(
+            clusters.set_bond_material(
                 model,
                 bond,
                 Mortar {

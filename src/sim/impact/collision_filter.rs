@@ -1,4 +1,4 @@
-//! Lets small pieces out of the cluster that they broke from.
+//! Collision filters that let small parts out of their sockets in the cluster that they broke from.
 //!
 //! Voronoi pieces interlock. Real ones chip their way out, but rigid hulls would jam, and stop a
 //! wrecking ball on the hole that it has just made.
@@ -11,35 +11,36 @@ use crate::{
     model::{Model, Piece, PieceId},
     sim::{
         backend::{Backend, Body, BodyId, Contact},
-        collide::geometry::Placed,
-        split::clusters::{Clusters, Passing},
+        collide::geometry::PosedShape,
+        split::clusters::{Clusters, CollisionFilter},
     },
 };
 
-/// A part passes through a cluster only if that is fixed or this many times heavier.
-const SMALL: f64 = 10.0;
+/// A part passes through a cluster only if that is immovable or this many times heavier.
+const MIN_MASS_RATIO: f64 = 10.0;
 const MAX_PIECES: usize = 4;
-/// It must be fast enough to move its own size in this many seconds, or it would be seen inside.
-const QUICK: f64 = 0.1;
+/// A part must move its own size in this many seconds, or it would be seen inside its host.
+const MAX_EXIT_TIME: f64 = 0.1;
 /// Less overlap than this share of a piece's size is clear.
-const SLACK: f64 = 0.02;
+const CLEARANCE_SHARE: f64 = 0.02;
 
-pub struct Clearing<'m> {
+pub struct SocketFilter<'m> {
     model: &'m Model,
-    /// Of the pieces at frame 0, which is how they still lie within any one cluster.
+    /// The pieces' bounds at frame 0, which is how they still lie within any one cluster.
     tree: BoxTree,
     step: f64,
 }
 
-impl<'m> Clearing<'m> {
+impl<'m> SocketFilter<'m> {
     pub fn new(model: &'m Model, step: f64) -> Self {
-        let pieces =
-            if model.bonds.is_empty() && model.direction.cues.is_empty() && model.joints.is_empty()
-            {
-                &[][..]
-            } else {
-                &model.pieces
-            };
+        let pieces = if model.bonds.is_empty()
+            && model.direction.controls.is_empty()
+            && model.joints.is_empty()
+        {
+            &[][..]
+        } else {
+            &model.pieces
+        };
         Self {
             model,
             tree: BoxTree::new(pieces.iter().map(Piece::bounds)),
@@ -50,11 +51,11 @@ impl<'m> Clearing<'m> {
     /// The cluster that a small part broke from.
     pub fn host(&self, id: BodyId, clusters: &Clusters) -> Option<BodyId> {
         let part = clusters.get(id);
-        if part.fixed || part.pieces.len() > MAX_PIECES || clusters.passes_through(id).is_some() {
+        if part.immovable || part.pieces.len() > MAX_PIECES || clusters.ignored_body(id).is_some() {
             return None;
         }
         let weight = |id: BodyId| match clusters.get(id) {
-            cluster if cluster.fixed => f64::MAX,
+            cluster if cluster.immovable => f64::MAX,
             cluster => cluster.mass.mass,
         };
         (part
@@ -63,7 +64,7 @@ impl<'m> Clearing<'m> {
             .flat_map(|&piece| clusters.graph.around(piece)))
         .filter_map(|&(_, other)| Some(clusters.id_of(other?)))
         .max_by(|&a, &b| weight(a).total_cmp(&weight(b)))
-        .filter(|&host| weight(host) > SMALL * part.mass.mass)
+        .filter(|&host| weight(host) > MIN_MASS_RATIO * part.mass.mass)
     }
 
     /// Whether a part is still in its socket, and on its way out. `pressed` is an impulse with
@@ -72,15 +73,15 @@ impl<'m> Clearing<'m> {
         let home = host.motion.of_part(body.mass.centre - host.mass.centre);
         let sizes = clusters.get(body.id).pieces.iter();
         let size = (sizes.map(|&piece| self.model.size_of(piece))).fold(0.0, f64::max);
-        let is_quick = |speed: f64| speed * QUICK > size;
+        let is_quick = |speed: f64| speed * MAX_EXIT_TIME > size;
         body.motion.position.distance(home.position) < 2.0 * size
             && (is_quick(pressed / body.mass.mass)
                 || is_quick(body.motion.velocity.distance(home.velocity))
-                    && self.meets(body, host, clusters))
+                    && self.may_overlap(body, host, clusters))
     }
 
     /// Lets out the parts that are about to hit their own sockets, and drops those impacts.
-    pub fn let_out(
+    pub fn filter_leaving(
         &self,
         impacts: &mut Vec<Contact>,
         clusters: &mut Clusters,
@@ -100,9 +101,9 @@ impl<'m> Clearing<'m> {
         let mut leaving = Vec::new();
         for [body, host] in bodies_now(&pairs, clusters, backend)? {
             if self.is_leaving(&body, &host, 0.0, clusters) {
-                clusters.set_passing(
+                clusters.set_filter(
                     body.id,
-                    Some(Passing {
+                    Some(CollisionFilter {
                         host: host.id,
                         until: 0.0,
                     }),
@@ -110,34 +111,35 @@ impl<'m> Clearing<'m> {
                 leaving.push(clusters.body(body.id, body.motion));
             }
         }
-        let passes = |[id, other]: [BodyId; 2]| clusters.passes_through(id) == Some(other);
+        let passes = |[id, other]: [BodyId; 2]| clusters.ignored_body(id) == Some(other);
         impacts.retain(|impact| !bodies(impact, clusters).into_iter().flatten().any(passes));
         backend.update_bodies(&leaving)
     }
 
-    /// Makes those that are clear collide again. `stirred` is as the back end last listed them.
-    pub fn release(
+    /// Ends the filters of the parts that are clear of their hosts. `active` has the last step's
+    /// active bodies.
+    pub fn unfilter_clear(
         &self,
         time: f64,
-        stirred: &[BodyId],
+        active: &[BodyId],
         clusters: &mut Clusters,
         backend: &mut dyn Backend,
     ) -> Result<()> {
         let mut clear = Vec::new();
-        let is_stirred = |id: BodyId| stirred.binary_search(&id).is_ok();
+        let is_active = |id: BodyId| active.binary_search(&id).is_ok();
         let may_move = |host: BodyId| match clusters.get(host) {
-            cluster if cluster.fixed => cluster.is_keyed(),
-            _ => is_stirred(host) || !clusters.is_watched(host),
+            cluster if cluster.immovable => cluster.is_kinematic(),
+            _ => is_active(host) || !clusters.reports_impacts(host),
         };
-        let due = clusters.passing().filter(|&(id, passing)| {
-            passing.until <= time && (is_stirred(id) || may_move(passing.host))
+        let due = clusters.filters().filter(|&(id, filter)| {
+            filter.until <= time && (is_active(id) || may_move(filter.host))
         });
-        let pairs = Vec::from_iter(due.map(|(id, passing)| [id, passing.host]));
+        let pairs = Vec::from_iter(due.map(|(id, filter)| [id, filter.host]));
         for [body, host] in bodies_now(&pairs, clusters, backend)? {
             let is_moving = body.motion.velocity != host.motion.velocity;
-            // One that has come to rest inside stays as it is, rather than be thrown out.
-            if is_moving && !self.meets(&body, &host, clusters) {
-                clusters.set_passing(body.id, None);
+            // A part that has come to rest inside keeps its filter, rather than be thrown out.
+            if is_moving && !self.may_overlap(&body, &host, clusters) {
+                clusters.set_filter(body.id, None);
                 clear.push(clusters.body(body.id, body.motion));
             }
         }
@@ -145,19 +147,19 @@ impl<'m> Clearing<'m> {
     }
 
     /// Whether the two may overlap now or within the next step.
-    fn meets(&self, body: &Body, host: &Body, clusters: &Clusters) -> bool {
+    fn may_overlap(&self, body: &Body, host: &Body, clusters: &Clusters) -> bool {
         let to_rest = |point: DVec3| {
             host.mass.centre + host.motion.rotation.inverse() * (point - host.motion.position)
         };
         clusters.get(body.id).pieces.iter().any(|&piece| {
-            let own = Placed::in_body(self.model, piece, body.mass.centre, &body.motion);
+            let own = PosedShape::in_body(self.model, piece, body.mass.centre, &body.motion);
             let centre = own.motion.position;
             let travel = (own.motion.velocity - host.motion.velocity_at(centre)) * self.step;
             let path = Bounds::of([centre, centre + travel].map(to_rest)).grown(own.radius());
-            let slack = SLACK * self.model.size_of(piece);
+            let slack = CLEARANCE_SHARE * self.model.size_of(piece);
             let hits = |other: PieceId| {
-                let other = Placed::in_body(self.model, other, host.mass.centre, &host.motion);
-                !own.misses(&other, travel, other.motion.position - centre, slack)
+                let other = PosedShape::in_body(self.model, other, host.mass.centre, &host.motion);
+                !own.is_separated_along(&other, travel, other.motion.position - centre, slack)
             };
             let mut met = false;
             self.tree.search(

@@ -7,20 +7,20 @@ use crate::{
     model::BondId,
     sim::{
         spatial::SpatialVector,
-        stress::bond_law::{BondLaw, Mode, Stress},
+        stress::bond_law::{BondLaw, FailureMode, Stress},
     },
 };
 
 /// A crack bears nothing once its sides have slid or crushed by this share of its width.
-const CRACK_TRAVEL: f32 = 0.1;
+const MAX_CRACK_SLIP_SHARE: f32 = 0.1;
 /// Loads below this are too far from failing to keep a solve going.
-const NOTABLE_LOAD: f32 = 0.3;
+const QUIET_LOAD_RATIO: f32 = 0.3;
 
 /// A piece of a cluster, or a whole rigid body.
 #[derive(Clone, Copy)]
 pub struct Node {
     pub velocity: SpatialVector,
-    /// What its links gave it in this time step.
+    /// The wrench impulse that the node's links have given it in this time step.
     pub impulse: SpatialVector,
     pub inverse_inertia: Mat3A,
     pub inverse_mass: f32,
@@ -29,44 +29,44 @@ pub struct Node {
 /// Two nodes, and a point that they have in common. Whatever acts there acts equally and
 /// oppositely, so momentum is exact.
 #[derive(Clone, Copy)]
-pub struct Ends {
+pub struct NodePair {
     pub nodes: [u32; 2],
     pub arms: [Vec3A; 2],
 }
 
-/// An impulse on the first of two nodes, and its opposite on the second. It is complete, so that the
-/// one thread that adds them all up reads nothing else.
+/// An impulse on the first of two nodes, and its opposite on the second. It is complete, so that
+/// the one thread that adds them all up reads nothing else.
 #[derive(Clone, Copy)]
-pub struct Pull {
+pub struct PairImpulse {
     nodes: [u32; 2],
     linear: Vec3A,
-    /// About each node.
+    /// The angular impulse about each node's centre.
     angular: [Vec3A; 2],
 }
 
 pub struct Link {
-    pub ends: Ends,
+    pub ends: NodePair,
     pub bond: BondId,
     pub law: BondLaw,
     /// The share of the law's stiffness that the time step allows.
-    share: f32,
+    stiffness_share: f32,
     stress: Stress,
-    /// From 0 to 1, where it parts.
-    damage: f32,
-    /// The highest load so far.
-    record: f32,
+    /// The share of its strength that the bond has lost (linear softening). It breaks at 1.
+    softening: f32,
+    /// The highest load ratio so far.
+    peak_ratio: f32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Strain {
-    Calm,
+pub enum LinkState {
+    Steady,
     Rising,
-    Parted,
+    Broken,
 }
 
 /// A broken bond, which still bears compression and friction.
 pub struct Crack {
-    ends: Ends,
+    ends: NodePair,
     normal: Vec3A,
     area: f32,
     stiffness: f32,
@@ -75,20 +75,20 @@ pub struct Crack {
     elastic_depth: f32,
     gap: f32,
     shear: Vec3A,
-    /// Of the second side, since it parted.
+    /// The second side's displacement since the bond broke.
     travel: Vec3A,
-    longest_travel_squared: f32,
+    max_travel_squared: f32,
 }
 
 /// A contact between two bodies. It is rigid and does not bounce.
-pub struct Touch {
-    pub ends: Ends,
-    /// Out of the first node.
+pub struct NodeContact {
+    pub ends: NodePair,
+    /// The normal points out of the first node.
     normal: Vec3A,
-    mass: f32,
+    effective_mass: f32,
     friction: f32,
     pub gap: f32,
-    /// Along the normal, so far.
+    /// The normal impulse so far.
     pub impulse: f32,
 }
 
@@ -100,19 +100,19 @@ impl Node {
         inverse_mass: 0.0,
     };
 
-    pub fn take_impulse(&mut self) {
+    pub fn apply_accumulated(&mut self) {
         let impulse = std::mem::take(&mut self.impulse);
-        self.kick(impulse.linear, impulse.angular);
+        self.apply_impulse(impulse.linear, impulse.angular);
     }
 
-    fn kick(&mut self, linear: Vec3A, angular: Vec3A) {
+    fn apply_impulse(&mut self, linear: Vec3A, angular: Vec3A) {
         self.velocity.linear += linear * self.inverse_mass;
         self.velocity.angular += self.inverse_inertia * angular;
     }
 }
 
-impl Ends {
-    /// Of each node at the common point.
+impl NodePair {
+    /// Each node's twist at the common point.
     pub fn velocities(&self, nodes: &[Node]) -> [SpatialVector; 2] {
         let at = |side: usize| {
             nodes[self.nodes[side] as usize]
@@ -122,16 +122,16 @@ impl Ends {
         [at(0), at(1)]
     }
 
-    /// Of the second node, seen from the first.
+    /// The second node's twist, relative to the first's.
     fn relative_velocity(&self, nodes: &[Node]) -> SpatialVector {
         let [first, second] = self.velocities(nodes);
         second - first
     }
 
-    /// Of an impulse on the first node.
+    /// Takes a wrench impulse on the first node, at the common point, to both nodes' centres.
     #[inline]
-    fn pull(&self, SpatialVector { linear, angular }: SpatialVector) -> Pull {
-        Pull {
+    fn pair_impulse(&self, SpatialVector { linear, angular }: SpatialVector) -> PairImpulse {
+        PairImpulse {
             nodes: self.nodes,
             linear,
             angular: [
@@ -142,31 +142,31 @@ impl Ends {
     }
 
     /// Gives the first node an impulse at once.
-    fn kick(&self, nodes: &mut [Node], impulse: Vec3A) {
-        nodes[self.nodes[0] as usize].kick(impulse, self.arms[0].cross(impulse));
-        nodes[self.nodes[1] as usize].kick(-impulse, impulse.cross(self.arms[1]));
+    fn apply_impulse(&self, nodes: &mut [Node], impulse: Vec3A) {
+        nodes[self.nodes[0] as usize].apply_impulse(impulse, self.arms[0].cross(impulse));
+        nodes[self.nodes[1] as usize].apply_impulse(-impulse, impulse.cross(self.arms[1]));
     }
 
     /// The impulse along a unit vector that changes the relative speed along it by 1.
-    fn mass_along(&self, nodes: &[Node], direction: Vec3A) -> f32 {
-        let mobility = |side: usize| {
+    fn effective_mass(&self, nodes: &[Node], direction: Vec3A) -> f32 {
+        let inverse_mass = |side: usize| {
             let (node, axis) = (
                 &nodes[self.nodes[side] as usize],
                 self.arms[side].cross(direction),
             );
             node.inverse_mass + axis.dot(node.inverse_inertia * axis)
         };
-        let mobility = mobility(0) + mobility(1);
-        if mobility > 0.0 {
-            mobility.recip()
+        let inverse_mass = inverse_mass(0) + inverse_mass(1);
+        if inverse_mass > 0.0 {
+            inverse_mass.recip()
         } else {
             0.0
         }
     }
 }
 
-impl Pull {
-    /// It takes effect when all links have acted.
+impl PairImpulse {
+    /// Accumulates the impulse, which takes effect when all links have acted.
     #[inline]
     pub fn add_to(&self, nodes: &mut [Node]) {
         let first = &mut nodes[self.nodes[0] as usize].impulse;
@@ -179,72 +179,72 @@ impl Pull {
 }
 
 impl Link {
-    pub fn new(ends: Ends, bond: BondId, law: BondLaw, share: f32) -> Self {
+    pub fn new(ends: NodePair, bond: BondId, law: BondLaw, share: f32) -> Self {
         Self {
             ends,
             bond,
             law,
-            share,
+            stiffness_share: share,
             stress: Stress::default(),
-            damage: 0.0,
-            record: NOTABLE_LOAD,
+            softening: 0.0,
+            peak_ratio: QUIET_LOAD_RATIO,
         }
     }
 
     #[inline]
-    pub fn act(&mut self, nodes: &[Node], step: f32) -> (Strain, Pull) {
+    pub fn advance(&mut self, nodes: &[Node], step: f32) -> (LinkState, PairImpulse) {
         let velocity = self.ends.relative_velocity(nodes);
-        let rate = self.law.stiffness * self.share * step;
+        let rate = self.law.stiffness * self.stiffness_share * step;
         let (mean, gradient) = (velocity.linear * rate, velocity.angular * rate);
         self.stress.mean += mean;
         self.stress.gradient += gradient;
-        let strain = self.bear();
-        if strain == Strain::Parted {
-            return (strain, self.ends.pull(SpatialVector::ZERO));
+        let state = self.soften();
+        if state == LinkState::Broken {
+            return (state, self.ends.pair_impulse(SpatialVector::ZERO));
         }
-        let (damping, scale) = (DAMPING * (1.0 - self.damage), self.law.area * step);
+        let (damping, scale) = (DAMPING * (1.0 - self.softening), self.law.area * step);
         let impulse = SpatialVector {
             linear: (self.stress.mean + mean * damping) * scale,
             angular: self.law.moment(self.stress.gradient + gradient * damping) * scale,
         };
-        (strain, self.ends.pull(impulse))
+        (state, self.ends.pair_impulse(impulse))
     }
 
-    /// Stress beyond the strength that is left turns into damage.
+    /// Stress beyond the strength that is left softens the bond.
     #[inline]
-    fn bear(&mut self) -> Strain {
-        let strength = 1.0 - self.damage;
+    fn soften(&mut self) -> LinkState {
+        let strength = 1.0 - self.softening;
         if self
             .law
-            .is_well_under(&self.stress, strength.min(self.record))
+            .is_well_under(&self.stress, strength.min(self.peak_ratio))
         {
-            return Strain::Calm;
+            return LinkState::Steady;
         }
-        let load = self.law.load(&self.stress);
+        let load = self.law.load_ratio(&self.stress);
         if load > strength {
             // Dividing by the share gives a softened bond the same toughness as any other.
-            self.damage += (load - strength) / (self.share * (DUCTILITY - 1.0));
-            if self.damage >= 1.0 {
-                return Strain::Parted;
+            self.softening += (load - strength) / (self.stiffness_share * (DUCTILITY - 1.0));
+            if self.softening >= 1.0 {
+                return LinkState::Broken;
             }
-            let relief = (1.0 - self.damage) / load;
+            let relief = (1.0 - self.softening) / load;
             self.stress.mean *= relief;
             self.stress.gradient *= relief;
-            Strain::Rising
-        } else if load > self.record {
-            self.record = 1.05 * load;
-            Strain::Rising
+            LinkState::Rising
+        } else if load > self.peak_ratio {
+            self.peak_ratio = 1.05 * load;
+            LinkState::Rising
         } else {
-            Strain::Calm
+            LinkState::Steady
         }
     }
 
     pub fn is_crushed(&self) -> bool {
-        self.law.worst(&self.stress).1 == Mode::Compression
+        self.law.worst(&self.stress).1 == FailureMode::Compression
     }
 
     pub fn cracked(&self) -> Crack {
-        let stiffness = self.law.stiffness * self.share;
+        let stiffness = self.law.stiffness * self.stiffness_share;
         Crack {
             ends: self.ends,
             normal: self.law.normal,
@@ -255,25 +255,25 @@ impl Link {
             gap: 0.0,
             shear: Vec3A::ZERO,
             travel: Vec3A::ZERO,
-            longest_travel_squared: CRACK_TRAVEL.powi(2) * self.law.area,
+            max_travel_squared: MAX_CRACK_SLIP_SHARE.powi(2) * self.law.area,
         }
     }
 }
 
 impl Crack {
     /// Returns whether its sides still face each other.
-    pub fn act(&mut self, nodes: &mut [Node], step: f32) -> bool {
-        let shift = self.ends.relative_velocity(nodes).linear * step;
-        let opening = shift.dot(self.normal);
-        self.travel += shift;
+    pub fn advance(&mut self, nodes: &mut [Node], step: f32) -> bool {
+        let offset = self.ends.relative_velocity(nodes).linear * step;
+        let opening = offset.dot(self.normal);
+        self.travel += offset;
         self.gap = (self.gap + opening).max(-self.elastic_depth);
         if self.gap < 0.0 {
             let pressure = -self.stiffness * (self.gap + DAMPING * opening).min(0.0);
-            let slid = self.shear + (shift - self.normal * opening) * self.stiffness;
+            let slid = self.shear + (offset - self.normal * opening) * self.stiffness;
             self.shear = slid.clamp_length_max(self.friction * pressure);
             let linear = (self.shear - self.normal * pressure) * (self.area * step);
             self.ends
-                .pull(SpatialVector {
+                .pair_impulse(SpatialVector {
                     linear,
                     ..SpatialVector::ZERO
                 })
@@ -281,16 +281,16 @@ impl Crack {
         } else {
             self.shear = Vec3A::ZERO;
         }
-        self.travel.length_squared() < self.longest_travel_squared
+        self.travel.length_squared() < self.max_travel_squared
     }
 }
 
-impl Touch {
-    pub fn new(ends: Ends, nodes: &[Node], normal: Vec3A, gap: f32, friction: f32) -> Self {
+impl NodeContact {
+    pub fn new(ends: NodePair, nodes: &[Node], normal: Vec3A, gap: f32, friction: f32) -> Self {
         Self {
             ends,
             normal,
-            mass: ends.mass_along(nodes, normal),
+            effective_mass: ends.effective_mass(nodes, normal),
             friction,
             gap: gap.max(0.0),
             impulse: 0.0,
@@ -302,22 +302,22 @@ impl Touch {
     }
 
     /// Returns the speed that it took away.
-    pub fn act(&mut self, nodes: &mut [Node], step: f32) -> f32 {
+    pub fn solve(&mut self, nodes: &mut [Node], step: f32) -> f32 {
         self.gap -= self.closing_speed(nodes) * step;
         if self.gap >= 0.0 {
             return 0.0;
         }
         let stopped = -self.gap / step;
-        let push = stopped * self.mass;
+        let push = stopped * self.effective_mass;
         self.gap = 0.0;
         self.impulse += push;
-        self.ends.kick(nodes, self.normal * -push);
+        self.ends.apply_impulse(nodes, self.normal * -push);
         let sliding = self.ends.relative_velocity(nodes).linear;
         let (direction, speed) = sliding
             .reject_from_normalized(self.normal)
             .normalize_and_length();
-        let drag = (speed * self.ends.mass_along(nodes, direction)).min(self.friction * push);
-        self.ends.kick(nodes, direction * drag);
+        let drag = (speed * self.ends.effective_mass(nodes, direction)).min(self.friction * push);
+        self.ends.apply_impulse(nodes, direction * drag);
         stopped
     }
 }

@@ -13,112 +13,112 @@ use rayon::prelude::*;
 use super::{
     Backend, Settings,
     backend::BodyId,
-    direct::release_struck,
-    split::{breakage::Damage, clusters::Clusters},
+    direct::activate_struck,
+    split::{breakage::Breakage, clusters::Clusters},
 };
 use crate::{base::error::Result, model::Model};
-pub use budget::Allowances;
-use collision_filter::Clearing;
-use parameters::Tuning;
-use write_back::Handover;
+pub use budget::WorkBudgets;
+use collision_filter::SocketFilter;
+use parameters::LatticeParameters;
+use write_back::WriteBack;
 
-/// How often in a step the parts of a break are looked at for further impacts. Each round costs
-/// the back end a collision pass.
-const ROUNDS: usize = 4;
+/// The parts of a break are checked for further impacts in up to this many rounds per step. Each
+/// round costs the back end a collision pass.
+const MAX_ROUNDS: usize = 4;
 /// After rounds with this many contacts the rest waits for the next step. In so large a crash no
 /// single part's path can be seen.
-const MAX_CONTACTS_AGAIN: usize = 2000;
+const MAX_CONTACTS_TO_REPEAT: usize = 2000;
 /// A larger part waits for the next step, except where a smaller one hits it.
-const MAX_PIECES_AGAIN: usize = 1000;
+const MAX_PIECES_TO_REPEAT: usize = 1000;
 
-pub struct Breaker<'m> {
+pub struct ImpactSolver<'m> {
     model: &'m Model,
-    tuning: Tuning,
-    clearing: Clearing<'m>,
+    parameters: LatticeParameters,
+    socket_filter: SocketFilter<'m>,
     settings: Settings,
 }
 
 /// All that a solve reads.
 #[derive(Clone, Copy)]
-struct Setting<'a> {
+struct ImpactContext<'a> {
     model: &'a Model,
-    tuning: &'a Tuning,
+    parameters: &'a LatticeParameters,
     clusters: &'a Clusters,
     step: f64,
     impact_speed: f64,
 }
 
-impl<'m> Breaker<'m> {
+impl<'m> ImpactSolver<'m> {
     pub fn new(model: &'m Model, clusters: &Clusters, settings: Settings) -> Self {
         Self {
             model,
-            tuning: Tuning::new(model, clusters),
-            clearing: Clearing::new(model, settings.step),
+            parameters: LatticeParameters::new(model, clusters),
+            socket_filter: SocketFilter::new(model, settings.step),
             settings,
         }
     }
 
-    /// Breaks what the coming step is about to hit. `stirred` is of the last step.
+    /// Breaks what the coming step is about to hit. `active` has the last step's active bodies.
     pub fn before_step(
         &self,
-        stirred: &[BodyId],
-        allowances: &mut Allowances,
-        damage: &mut Damage,
+        active: &[BodyId],
+        budgets: &mut WorkBudgets,
+        breakage: &mut Breakage,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        (self.clearing).release(damage.time, stirred, damage.clusters, backend)?;
+        (self.socket_filter).unfilter_clear(breakage.time, active, breakage.clusters, backend)?;
         if backend.is_at_rest()? {
             return Ok(());
         }
         let mut edited: Vec<BodyId> = Vec::new();
         let mut contacts = 0;
-        allowances.begin_step(damage.clusters);
-        for round in 0..ROUNDS {
+        budgets.begin_step(breakage.clusters);
+        for round in 0..MAX_ROUNDS {
             let mut impacts = backend.impacts((round > 0).then_some(&edited))?;
-            if round == 0 && release_struck(&impacts, damage, backend)? {
+            if round == 0 && activate_struck(&impacts, breakage, backend)? {
                 impacts = backend.impacts(None)?;
             }
-            self.clearing
-                .let_out(&mut impacts, damage.clusters, backend)?;
-            let setting = self.setting(damage.clusters);
+            self.socket_filter
+                .filter_leaving(&mut impacts, breakage.clusters, backend)?;
+            let context = self.context(breakage.clusters);
             if round > 0 {
                 let is_edited = |body| edited.binary_search(&body).is_ok();
-                impacts.retain(|impact| setting.moving_bodies(impact).any(is_edited));
+                impacts.retain(|impact| context.moving_bodies(impact).any(is_edited));
             }
-            let groups = setting.groups(impacts, backend)?;
-            let allowance = |group| allowances.of(setting.largest_in(group));
-            let solve = |group| lattice::solve(&setting, group, allowance(group));
-            let outcomes: Vec<_> = groups.par_iter().map(solve).collect();
-            for (group, outcome) in groups.iter().zip(&outcomes) {
-                allowances.spend(setting.largest_in(group), outcome.work);
+            let islands = context.islands(impacts, backend)?;
+            let budget = |island| budgets.available(context.largest_in(island));
+            let solve = |island| lattice::solve(&context, island, budget(island));
+            let outcomes: Vec<_> = islands.par_iter().map(solve).collect();
+            for (island, outcome) in islands.iter().zip(&outcomes) {
+                budgets.spend(context.largest_in(island), outcome.work);
             }
-            let mut handover = Handover {
-                damage,
-                clearing: &self.clearing,
+            let mut write_back = WriteBack {
+                breakage,
+                socket_filter: &self.socket_filter,
                 settings: &self.settings,
                 close_gaps: round == 0,
                 edits: Vec::new(),
             };
-            for (group, outcome) in groups.iter().zip(&outcomes) {
-                handover.take(group, outcome);
+            for (island, outcome) in islands.iter().zip(&outcomes) {
+                write_back.add_outcome(island, outcome);
             }
-            edited = handover.finish(backend)?;
-            edited.retain(|&id| damage.clusters.get(id).pieces.len() <= MAX_PIECES_AGAIN);
-            contacts += groups
+            edited = write_back.finish(backend)?;
+            edited.retain(|&id| breakage.clusters.get(id).pieces.len() <= MAX_PIECES_TO_REPEAT);
+            contacts += islands
                 .iter()
-                .map(|group| group.contacts.len())
+                .map(|island| island.contacts.len())
                 .sum::<usize>();
-            if edited.is_empty() || contacts > MAX_CONTACTS_AGAIN {
+            if edited.is_empty() || contacts > MAX_CONTACTS_TO_REPEAT {
                 break;
             }
         }
         Ok(())
     }
 
-    fn setting<'a>(&'a self, clusters: &'a Clusters) -> Setting<'a> {
-        Setting {
+    fn context<'a>(&'a self, clusters: &'a Clusters) -> ImpactContext<'a> {
+        ImpactContext {
             model: self.model,
-            tuning: &self.tuning,
+            parameters: &self.parameters,
             clusters,
             step: self.settings.step,
             impact_speed: self.settings.impact_speed,

@@ -1,4 +1,4 @@
-//! How bonds answer an impact, worked out once for a model.
+//! The spring lattice's stiffnesses and stable time steps, worked out once for a model.
 
 use glam::{DMat3, DQuat, Vec3A};
 use rayon::prelude::*;
@@ -12,26 +12,26 @@ use crate::{
     },
 };
 
-/// In an impact a bond has this share of its elastic stiffness. Real surfaces crush and craze
-/// where they meet, so a blow lasts longer than elastic theory says.
-const SOFTNESS: f32 = 0.1;
+/// A bond has this share of its elastic stiffness in an impact. Real surfaces crush and craze where
+/// they meet, so an impact lasts longer than elastic theory says.
+const STIFFNESS_SHARE: f32 = 0.1;
 /// An overloaded bond weakens steadily, and parts at this many times its elastic stretch.
 pub const DUCTILITY: f32 = 3.0;
 /// A bond's viscosity, in time steps. It calms the ringing of single pieces and leaves long waves.
 pub const DAMPING: f32 = 0.5;
 
-pub struct Tuning {
-    /// By piece: the longest time step at which it is stable on its bonds.
+pub struct LatticeParameters {
+    /// Each piece's critical time step: the longest at which it is stable on its bonds.
     stable_step: Vec<f32>,
-    /// By object: the median of those.
+    /// Each object's median critical time step.
     object_step: Vec<f32>,
-    /// By bond: the work of parting it, over the square of its strength.
+    /// Each bond's work of breaking, over the square of its strength.
     compliance: Vec<f32>,
     /// The median over pieces of the work of breaking one free.
     pub typical_toughness: f64,
 }
 
-impl Tuning {
+impl LatticeParameters {
     pub fn new(model: &Model, clusters: &Clusters) -> Self {
         let pieces = 0..model.pieces.len() as PieceId;
         let bonded = || pieces.clone().filter(|&id| clusters.was_bonded(id));
@@ -39,7 +39,7 @@ impl Tuning {
             let law = law(model, bond, clusters.mortar(bond), DQuat::IDENTITY);
             0.5 * DUCTILITY * law.area / law.stiffness
         };
-        let mut tuning = Self {
+        let mut parameters = Self {
             stable_step: (pieces.clone().into_par_iter())
                 .map(|piece| stable_step(model, &clusters.graph, piece))
                 .collect(),
@@ -51,20 +51,21 @@ impl Tuning {
             typical_toughness: 0.0,
         };
         let whole = |piece| {
-            tuning.toughness(
+            parameters.toughness(
                 clusters.graph.around(piece).iter().map(|entry| entry.0),
                 clusters,
             )
         };
-        tuning.typical_toughness = median(bonded().map(whole)).unwrap_or(f64::INFINITY);
+        parameters.typical_toughness = median(bonded().map(whole)).unwrap_or(f64::INFINITY);
         let objects = model.pieces.iter().map(|piece| piece.object + 1).max();
         let mut steps = vec![Vec::new(); objects.unwrap_or(0) as usize];
         for piece in bonded().map(|piece| piece as usize) {
-            steps[model.pieces[piece].object as usize].push(f64::from(tuning.stable_step[piece]));
+            steps[model.pieces[piece].object as usize]
+                .push(f64::from(parameters.stable_step[piece]));
         }
         let middle = |steps| median(steps).unwrap_or(f64::INFINITY) as f32;
-        tuning.object_step = steps.into_iter().map(middle).collect();
-        tuning
+        parameters.object_step = steps.into_iter().map(middle).collect();
+        parameters
     }
 
     pub fn time_step(&self, object: u32) -> f32 {
@@ -87,18 +88,27 @@ impl Tuning {
     }
 }
 
-/// Its stiffness is that of its pieces, whatever its mortar: a soft seam would be as tough as rubber.
-pub fn law(model: &Model, bond: BondId, mortar: Mortar, rotation: DQuat) -> BondLaw {
+/// A bond's law in an impact. The stiffness comes from its pieces, whatever the bond material: a
+/// soft bond would be as tough as rubber.
+pub fn law(model: &Model, bond: BondId, bond_material: Mortar, rotation: DQuat) -> BondLaw {
     let bond = &model.bonds[bond as usize];
     let [a, b] = [bond.piece, bond.other.unwrap_or(bond.piece)].map(|id| model.material_of(id));
-    let young = SOFTNESS * Mortar::between(a, b).young;
-    BondLaw::new(model, bond, Mortar { young, ..mortar }, rotation)
+    let young = STIFFNESS_SHARE * Mortar::between(a, b).young;
+    BondLaw::new(
+        model,
+        bond,
+        Mortar {
+            young,
+            ..bond_material
+        },
+        rotation,
+    )
 }
 
 /// The change of speed whose wave brings a piece's bonds to failing, by their harmonic mean.
 pub fn breaking_speed(model: &Model, clusters: &Clusters, piece: PieceId) -> f64 {
     let (material, bonds) = (model.material_of(piece), clusters.graph.around(piece));
-    let impedance = (material.density * material.young * f64::from(SOFTNESS)).sqrt();
+    let impedance = (material.density * material.young * f64::from(STIFFNESS_SHARE)).sqrt();
     let frailty: f32 = bonds
         .iter()
         .map(|entry| clusters.mortar(entry.0).weakest().recip())
@@ -110,7 +120,7 @@ pub fn breaking_speed(model: &Model, clusters: &Clusters, piece: PieceId) -> f64
 /// and a mode of frequency `ω` is stable while `(ω · step)² (1 + 2 · DAMPING) < 4`.
 fn stable_step(model: &Model, graph: &BondGraph, piece: PieceId) -> f32 {
     let mass = &model.pieces[piece as usize].mass;
-    let (mut shifting, mut turning) = (0.0, DMat3::ZERO);
+    let (mut translational, mut rotational) = (0.0, DMat3::ZERO);
     for &(bond, _) in graph.around(piece) {
         let law = law(
             model,
@@ -122,13 +132,13 @@ fn stable_step(model: &Model, graph: &BondGraph, piece: PieceId) -> f32 {
         let arm = model.bonds[bond as usize].centre - mass.centre;
         let [x, y, z] = Vec3A::AXES.map(|axis| law.moment(axis).as_dvec3());
         let lever = DMat3::IDENTITY * arm.length_squared() - outer(arm, arm);
-        shifting += stiffness;
-        turning += (lever + DMat3::from_cols(x, y, z)) * stiffness;
+        translational += stiffness;
+        rotational += (lever + DMat3::from_cols(x, y, z)) * stiffness;
     }
     // The fourth root of the trace of its fourth power is just above its largest eigenvalue.
-    let rates = mass.inertia.inverse() * turning;
+    let rates = mass.inertia.inverse() * rotational;
     let squared = rates * rates;
     let fastest_turning = (squared * squared).diagonal().element_sum().powf(0.25);
-    let frequency_squared = 2.0 * (shifting / mass.mass + fastest_turning);
+    let frequency_squared = 2.0 * (translational / mass.mass + fastest_turning);
     (4.0 / (frequency_squared * f64::from(1.0 + 2.0 * DAMPING))).sqrt() as f32
 }

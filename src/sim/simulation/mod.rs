@@ -11,14 +11,14 @@ use super::{
     Backend, Processor, Settings, SolverOptions,
     backend::{BodyId, Profile},
     collide::overlaps,
-    direct::{Director, Keys, Replay, schedule::Schedule},
-    impact::{Allowances, Breaker},
+    direct::{Director, KinematicTargets, Replay, schedule::Schedule},
+    impact::{ImpactSolver, WorkBudgets},
     solve::{joints::Joints, settings::substeps_for_joints},
     split::{
-        breakage::Damage,
+        breakage::Breakage,
         clusters::{Cluster, Clusters, Motions},
     },
-    stress::{DeviceSolver, Skeletons, Statics},
+    stress::{DeviceSolver, Skeletons, StressSolver},
 };
 use crate::{
     base::{
@@ -36,34 +36,36 @@ pub use pending::PendingFrame;
 pub struct Simulation<'m> {
     pub(super) model: &'m Model,
     object_names: &'m [String],
-    breaker: Breaker<'m>,
+    impact_solver: ImpactSolver<'m>,
     pub(super) settings: Settings,
-    pub(super) steps_a_frame: u32,
-    /// Before frame 0.
+    pub(super) steps_per_frame: u32,
+    /// The number of steps that are simulated before frame 0.
     pub(super) preroll_steps: u64,
     /// Whether any impact can break or free anything.
-    minds_impacts: bool,
+    solves_impacts: bool,
     pub(super) replay: Option<Replay>,
     pub(super) backend: Box<dyn Backend>,
-    /// Only on the GPU, and only where some cluster is large.
+    /// The stress solver's GPU half. It exists only on that back end, and only where some cluster
+    /// is large.
     stress_device: Option<DeviceSolver>,
     pub(super) state: State,
     clock: Clock,
 }
 
-/// What changes outside the back end.
+/// The state that changes outside the back end.
 #[derive(Serialize, Deserialize)]
 pub(super) struct State {
     pub steps: u64,
     pub director: Director,
     pub clusters: Clusters,
     pub schedule: Schedule,
-    pub statics: Statics,
+    pub stress: StressSolver,
     pub joints: Joints,
-    /// As `Backend::stirred` gave them for the last step. The host looks at no others.
-    stirred: Vec<BodyId>,
-    allowances: Allowances,
-    /// Since the last frame was taken, which is before any save.
+    /// The last step's `Backend::active_bodies`. The host looks at no other dynamic bodies.
+    active: Vec<BodyId>,
+    budgets: WorkBudgets,
+    /// The breaks since the last frame was taken. A save always follows a frame, so there are none
+    /// to save.
     #[serde(skip)]
     pub breaks: Vec<Break>,
     #[serde(skip)]
@@ -86,7 +88,12 @@ impl<'m> Simulation<'m> {
         let schedule = Schedule::new(model, &mut clusters);
         let mut backend = processor.backend(model, settings)?;
         let bodies: Vec<_> = (clusters.ids().into_iter())
-            .map(|id| (clusters.first_body(id, model), &clusters.get(id).pieces[..]))
+            .map(|id| {
+                (
+                    clusters.initial_body(id, model),
+                    &clusters.get(id).pieces[..],
+                )
+            })
             .collect();
         backend.set_bodies(&bodies)?;
         let mut joints = Joints::new(model);
@@ -107,17 +114,17 @@ impl<'m> Simulation<'m> {
             model,
             object_names,
             stress_device,
-            breaker: Breaker::new(model, &clusters, settings),
+            impact_solver: ImpactSolver::new(model, &clusters, settings),
             settings,
-            steps_a_frame: (settings.step * options.fps).recip().round() as u32,
+            steps_per_frame: (settings.step * options.fps).recip().round() as u32,
             preroll_steps: (model.direction.preroll / settings.step).ceil() as u64,
-            minds_impacts: !model.bonds.is_empty()
+            solves_impacts: !model.bonds.is_empty()
                 || model.wheels().next().is_some()
                 || model
                     .direction
-                    .cues
+                    .controls
                     .iter()
-                    .any(|cue| cue.impulse.is_some() || cue.replayed),
+                    .any(|control| control.impulse.is_some() || control.replayed),
             replay: None,
             backend,
             state: State {
@@ -126,10 +133,10 @@ impl<'m> Simulation<'m> {
                 handed_on: Motions::new(),
                 clusters,
                 schedule,
-                statics: Statics::new(model, &settings),
+                stress: StressSolver::new(model, &settings),
                 joints,
-                stirred: Vec::new(),
-                allowances: Allowances::default(),
+                active: Vec::new(),
+                budgets: WorkBudgets::default(),
                 breaks: Vec::new(),
             },
             clock: Clock::default(),
@@ -142,7 +149,8 @@ impl<'m> Simulation<'m> {
         overlaps::warnings(self.model, self.object_names, clusters, &mut *self.backend)
     }
 
-    /// Shows it the coming frame of the layer before, with this model's ids. The first is frame 0.
+    /// Gives the simulation the coming frame of the layer before, with this model's ids. The first
+    /// call gives frame 0.
     pub fn follow(&mut self, frame: Frame) -> Result<()> {
         let time = self.time_of_next_frame();
         let is_first = self.replay.is_none();
@@ -150,25 +158,25 @@ impl<'m> Simulation<'m> {
             Some(replay) => replay.push(frame, time),
             None => self.replay = Some(Replay::new(frame, 0.0)),
         }
-        let (mut damage, replay, backend) = self.parts();
+        let (mut breakage, replay, backend) = self.parts();
         let replay = replay.expect("it has just been set");
-        replay.break_bonds(&mut damage, backend)?;
+        replay.break_bonds(&mut breakage, backend)?;
         if is_first {
-            replay.take_over(&mut damage, backend)
+            replay.take_over(&mut breakage, backend)
         } else {
             Ok(())
         }
     }
 
-    pub(super) fn parts(&mut self) -> (Damage<'_>, Option<&Replay>, &mut dyn Backend) {
+    pub(super) fn parts(&mut self) -> (Breakage<'_>, Option<&Replay>, &mut dyn Backend) {
         let (model, time, state) = (self.model, self.time(), &mut self.state);
-        let damage = Damage {
+        let breakage = Breakage {
             model,
             clusters: &mut state.clusters,
             breaks: &mut state.breaks,
             time,
         };
-        (damage, self.replay.as_ref(), &mut *self.backend)
+        (breakage, self.replay.as_ref(), &mut *self.backend)
     }
 
     /// Simulates the pre-roll, and gives frame 0.
@@ -177,7 +185,7 @@ impl<'m> Simulation<'m> {
             self.step()?;
         }
         if self.preroll_steps > 0 {
-            // Its impulses belong to no frame.
+            // The pre-roll's impulses belong to no frame.
             drop(self.backend.snapshot());
         }
         self.end_frame()
@@ -185,22 +193,22 @@ impl<'m> Simulation<'m> {
 
     /// Simulates to the next frame.
     pub fn advance(&mut self) -> Result<PendingFrame<'m>> {
-        for _ in 0..self.steps_a_frame {
+        for _ in 0..self.steps_per_frame {
             self.step()?;
         }
-        if let (mut damage, Some(replay), backend) = self.parts() {
-            replay.take_over(&mut damage, backend)?;
+        if let (mut breakage, Some(replay), backend) = self.parts() {
+            replay.take_over(&mut breakage, backend)?;
         }
         self.end_frame()
     }
 
     fn end_frame(&mut self) -> Result<PendingFrame<'m>> {
-        let (mut damage, _, backend) = self.parts();
-        self.state.handed_on = Director::dismiss(&mut damage, backend)?;
+        let (mut breakage, _, backend) = self.parts();
+        self.state.handed_on = Director::remove_leaving(&mut breakage, backend)?;
         Ok(self.frame())
     }
 
-    /// Its host stages include waiting for the device.
+    /// Returns the time spent so far. The host's stages include waiting for the device.
     pub fn profile(&mut self) -> Profile {
         let mut profile = self.backend.profile();
         if let Some(solver) = &mut self.stress_device {
@@ -219,7 +227,7 @@ impl<'m> Simulation<'m> {
     pub fn frame(&mut self) -> PendingFrame<'m> {
         let (model, time, state) = (self.model, self.time(), &mut self.state);
         let clusters = &state.clusters;
-        let keys = Keys {
+        let targets = KinematicTargets {
             model,
             replay: self.replay.as_ref(),
             time,
@@ -229,13 +237,13 @@ impl<'m> Simulation<'m> {
         let exact_motion = |id: BodyId| {
             let (cluster, is_first) = (clusters.get(id), state.steps == 0);
             let is_modelled = is_first && !model.cue(cluster.pieces[0]).replayed;
-            let first = || is_modelled.then(|| clusters.first_body(id, model).motion);
+            let first = || is_modelled.then(|| clusters.initial_body(id, model).motion);
             Some((
                 id,
                 handed_on
                     .get(&id)
                     .copied()
-                    .or(keys.motion(cluster))
+                    .or(targets.motion(cluster))
                     .or_else(first)?,
             ))
         };
@@ -248,7 +256,7 @@ impl<'m> Simulation<'m> {
             model,
             object_names: self.object_names,
             number: (state.steps.saturating_sub(self.preroll_steps))
-                .div_ceil(self.steps_a_frame.into()),
+                .div_ceil(self.steps_per_frame.into()),
             snapshot: self.backend.snapshot(),
             exact_motions: clusters
                 .ids()
@@ -260,7 +268,7 @@ impl<'m> Simulation<'m> {
                 clusters: clusters.list.iter().map(unmoved).collect(),
                 impulses: Vec::new(),
                 breaks: std::mem::take(&mut state.breaks),
-                loads: state.statics.piece_loads.clone(),
+                loads: state.stress.piece_load_ratios.clone(),
                 joints: state.joints.loads(),
                 ties: state.joints.ties(),
                 ground: DVec3::ZERO,
@@ -268,13 +276,13 @@ impl<'m> Simulation<'m> {
         }
     }
 
-    /// How many bodies are neither fixed nor asleep.
+    /// Counts the dynamic bodies that are awake.
     pub fn awake_bodies(&mut self) -> Result<usize> {
         let clusters = &self.state.clusters;
         let states = self.backend.states(&clusters.ids())?;
         let bodies = states.iter().zip(&clusters.list);
         Ok(bodies
-            .filter(|(state, cluster)| !state.asleep && !cluster.fixed)
+            .filter(|(state, cluster)| !state.asleep && !cluster.immovable)
             .count())
     }
 
@@ -298,7 +306,7 @@ impl<'m> Simulation<'m> {
         postcard::to_stdvec(&(&self.state, skeletons, self.backend.save()?)).map_err(Error::failure)
     }
 
-    /// On a simulation made alike, later frames repeat bit for bit.
+    /// Restores a saved state. On a simulation made alike, later frames repeat bit for bit.
     pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
         let (mut state, skeletons, backend): (State, Skeletons, &[u8]) = super::decode(saved)?;
         if state.clusters.cluster_of.len() != self.model.pieces.len() {
@@ -312,18 +320,18 @@ impl<'m> Simulation<'m> {
         self.backend.restore(backend)
     }
 
-    /// In place of `begin`, with what `save` gave after a frame beyond 0. `earlier` is the same
-    /// frame of the layer before.
+    /// Takes the place of `begin`, with what `save` gave after a frame beyond 0. `earlier` is the
+    /// same frame of the layer before.
     pub fn resume(&mut self, saved: &[u8], earlier: Option<Frame>) -> Result<()> {
         self.restore(saved)?;
-        self.state.steps -= u64::from(self.steps_a_frame);
+        self.state.steps -= u64::from(self.steps_per_frame);
         self.replay = earlier.map(|frame| Replay::new(frame, self.time_of_next_frame()));
-        self.state.steps += u64::from(self.steps_a_frame);
+        self.state.steps += u64::from(self.steps_per_frame);
         Ok(())
     }
 
     fn time_of_next_frame(&self) -> f64 {
-        self.time() + f64::from(self.steps_a_frame) * self.settings.step
+        self.time() + f64::from(self.steps_per_frame) * self.settings.step
     }
 
     pub fn time(&self) -> f64 {

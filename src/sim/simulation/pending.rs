@@ -13,10 +13,10 @@ pub struct PendingFrame<'m> {
     pub(super) model: &'m Model,
     pub(super) object_names: &'m [String],
     pub(super) number: u64,
-    /// It lacks its clusters' motions and its impulses.
+    /// The frame, still without its clusters' motions and its impulses.
     pub(super) frame: Frame,
     pub(super) snapshot: PendingSnapshot,
-    /// Those that the host knows better than the back end, which rounds them.
+    /// The motions that the host knows better than the back end, which rounds them.
     pub(super) exact_motions: Vec<(BodyId, Motion)>,
 }
 
@@ -28,7 +28,7 @@ impl PendingFrame<'_> {
         }
         let is_lost = |&id: &BodyId| !is_finite(&snapshot.motions[id as usize]);
         if let Some(piece) = frame.cluster_of.iter().position(is_lost) {
-            return Err(lost(
+            return Err(non_finite_error(
                 self.model,
                 self.object_names,
                 piece as PieceId,
@@ -43,7 +43,7 @@ impl PendingFrame<'_> {
     }
 }
 
-fn lost(model: &Model, object_names: &[String], piece: PieceId, frame: u64) -> Error {
+fn non_finite_error(model: &Model, object_names: &[String], piece: PieceId, frame: u64) -> Error {
     let object = model.piece(piece).object;
     Error::failure(format!(
         "the motion of piece `{}/{}` is no longer a finite number in frame {frame}; look for an \
@@ -63,12 +63,12 @@ mod tests {
 
     use crate::{
         gpu::test_device,
-        sim::{Processor, cases::Stage},
+        sim::{Processor, cases::CaseScene},
     };
 
     #[test]
     fn a_nan_names_its_piece_and_frame() {
-        let mut stage = Stage::new();
+        let mut stage = CaseScene::new();
         for x in [0.0, 3.0] {
             stage.block(DVec3::ONE, DVec3::new(x, 9.0, 0.0)).unwrap();
         }

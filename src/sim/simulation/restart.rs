@@ -1,4 +1,4 @@
-//! Going on from a cached frame, with a model whose direction and bonds may have changed.
+//! Restarting from a cached frame, with a model whose direction and bonds may have changed.
 
 use std::collections::BTreeSet;
 
@@ -10,17 +10,17 @@ use crate::{
     },
     sim::{
         Simulation,
-        direct::{Keys, Replay},
+        direct::{KinematicTargets, Replay},
         split::clusters::Pin,
     },
 };
 
 /// Two poses of a piece are the same within this many metres, well above a cache's rounding.
-const SAME_PLACE: f64 = 1e-3;
+const POSE_TOLERANCE: f64 = 1e-3;
 
 impl Simulation<'_> {
-    /// In place of `begin`. `broken` are the bonds that broke up to that frame, and `earlier` is
-    /// the same frame of the layer before. All have this model's ids.
+    /// Takes the place of `begin`. `broken` are the bonds that broke up to that frame, and
+    /// `earlier` is the same frame of the layer before. All have this model's ids.
     pub fn take_up(
         &mut self,
         number: u32,
@@ -28,11 +28,11 @@ impl Simulation<'_> {
         broken: &BTreeSet<BondId>,
         earlier: Option<Frame>,
     ) -> Result<()> {
-        self.state.steps = self.preroll_steps + u64::from(number) * u64::from(self.steps_a_frame);
+        self.state.steps = self.preroll_steps + u64::from(number) * u64::from(self.steps_per_frame);
         let (model, time, step) = (self.model, self.time(), self.settings.step);
         self.replay = earlier.map(|frame| Replay::new(frame, time));
-        let (keys, state) = (
-            Keys {
+        let (targets, state) = (
+            KinematicTargets {
                 model,
                 replay: self.replay.as_ref(),
                 time,
@@ -44,55 +44,56 @@ impl Simulation<'_> {
             let place = |piece| frame.piece_motion(piece, bond.centre).position;
             // A new bond cannot join what has already come apart.
             let gap = place(bond.piece).distance(bond.other.map_or(bond.centre, place));
-            if broken.contains(&id) || gap > SAME_PLACE {
-                state.clusters.sever(model, id);
+            if broken.contains(&id) || gap > POSE_TOLERANCE {
+                state.clusters.break_bond(model, id);
             }
         }
         for piece in 0..model.pieces.len() as PieceId {
-            let first = Pin::at_first(model, piece);
+            let first = Pin::initial(model, piece);
             let pin = match (frame.presence(piece), first) {
-                (Presence::Here, Pin::Held) if is_on_its_keys(piece, frame, keys) => Pin::Held,
-                (Presence::Here, Pin::Held | Pin::Away(_)) => Pin::Free,
+                (Presence::Here, Pin::Held) if is_on_its_track(piece, frame, targets) => Pin::Held,
+                (Presence::Here, Pin::Held | Pin::Absent(_)) => Pin::Free,
                 (Presence::Here, _) => first,
-                (away, _) => Pin::Away(away),
+                (away, _) => Pin::Absent(away),
             };
             state.clusters.set_pin(piece, pin);
         }
         state.clusters.regroup(model, &frame.cluster_of);
-        state.joints.take_up(&frame.joints);
-        state.joints.seams.forget(broken, model);
+        state.joints.restart_from(&frame.joints);
+        state.joints.storey_springs.drop_broken(broken, model);
         state.director.skip_to(time - 0.5 * step, model);
         state.breaks.clear();
-        let (mut damage, _, backend) = self.parts();
-        let (clusters, ids) = (&*damage.clusters, damage.clusters.ids());
+        let (mut breakage, _, backend) = self.parts();
+        let (clusters, ids) = (&*breakage.clusters, breakage.clusters.ids());
         let body = |&id| {
             let cluster = clusters.get(id);
             let cached = frame.piece_motion(cluster.pieces[0], cluster.mass.centre);
-            let motion = match (cluster.is_still(), cluster.fixed) {
+            let motion = match (cluster.is_static(), cluster.immovable) {
                 (true, _) => cluster.at_rest(),
                 (_, true) => cached.stopped(),
                 _ => cached,
             };
             (clusters.body(id, motion), true)
         };
-        damage.send(ids.iter().map(body), backend)?;
-        damage.let_out_of_overlaps(&ids, backend)
+        breakage.send(ids.iter().map(body), backend)?;
+        breakage.filter_deep_overlaps(&ids, backend)
     }
 }
 
-/// A cache does not say what has been handed over, but that shows in where it is.
-fn is_on_its_keys(piece: PieceId, frame: &Frame, keys: Keys) -> bool {
-    let (model, is_replayed) = (keys.model, keys.model.cue(piece).replayed);
+/// A cache does not say whether a piece is still kinematic, but its pose and velocity show that.
+fn is_on_its_track(piece: PieceId, frame: &Frame, targets: KinematicTargets) -> bool {
+    let (model, is_replayed) = (targets.model, targets.model.cue(piece).replayed);
     let centre = model.piece(piece).mass.centre;
-    let keyed = keys.motion_of(piece, centre).unwrap_or(Motion {
+    let on_track = targets.motion_of(piece, centre).unwrap_or(Motion {
         position: centre,
         ..Motion::default()
     });
     let cached = frame.piece_motion(piece, centre);
-    let is_handed_on = keys
+    let is_handed_on = targets
         .replay
         .is_some_and(|replay| is_replayed && replay.later.presence(piece) == Presence::HandedOn);
     !is_handed_on
-        && keyed.position.distance(cached.position) < SAME_PLACE
-        && (is_replayed || keyed.velocity.distance(cached.velocity) * keys.step < SAME_PLACE)
+        && on_track.position.distance(cached.position) < POSE_TOLERANCE
+        && (is_replayed
+            || on_track.velocity.distance(cached.velocity) * targets.step < POSE_TOLERANCE)
 }

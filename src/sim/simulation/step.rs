@@ -5,11 +5,11 @@ use crate::{
     base::{clock::Clock, error::Result},
     sim::{
         backend::{Backend, BodyId},
-        direct::{Director, Keys, schedule::Schedule},
-        impact::{Allowances, Breaker},
+        direct::{Director, KinematicTargets, schedule::Schedule},
+        impact::{ImpactSolver, WorkBudgets},
         solve::joints::Joints,
-        split::{breakage::Damage, clusters::Motions, crushing},
-        stress::{DeviceSolver, Statics},
+        split::{breakage::Breakage, clusters::Motions, crushing},
+        stress::{DeviceSolver, StressSolver},
     },
 };
 
@@ -27,7 +27,7 @@ impl Simulation<'_> {
             clock.lap("sustained load");
         }
         step.apply_bursts()?;
-        if step.minds_impacts {
+        if step.solves_impacts {
             step.break_on_impact()?;
             clock.lap("impacts");
         }
@@ -56,37 +56,37 @@ impl Simulation<'_> {
             director,
             clusters,
             schedule,
-            statics,
+            stress,
             joints,
-            stirred,
-            allowances,
+            active,
+            budgets,
             breaks,
             handed_on: _,
         } = &mut self.state;
         let step = Step {
-            keys: Keys {
+            targets: KinematicTargets {
                 model,
                 replay: self.replay.as_ref(),
                 time,
                 step: self.settings.step,
             },
-            damage: Damage {
+            breakage: Breakage {
                 model,
                 clusters,
                 breaks,
                 time,
             },
             backend: &mut *self.backend,
-            breaker: &self.breaker,
+            impact_solver: &self.impact_solver,
             stress_device: self.stress_device.as_mut(),
-            minds_impacts: self.minds_impacts,
+            solves_impacts: self.solves_impacts,
             steps,
             director,
             schedule,
-            statics,
+            stress,
             joints,
-            stirred,
-            allowances,
+            active,
+            budgets,
         };
         (step, &mut self.clock)
     }
@@ -94,78 +94,74 @@ impl Simulation<'_> {
 
 /// The parts of a simulation, borrowed apart for the stages of one step.
 struct Step<'a> {
-    keys: Keys<'a>,
-    damage: Damage<'a>,
+    targets: KinematicTargets<'a>,
+    breakage: Breakage<'a>,
     backend: &'a mut dyn Backend,
-    breaker: &'a Breaker<'a>,
+    impact_solver: &'a ImpactSolver<'a>,
     stress_device: Option<&'a mut DeviceSolver>,
-    minds_impacts: bool,
+    solves_impacts: bool,
     steps: &'a mut u64,
     director: &'a mut Director,
     schedule: &'a mut Schedule,
-    statics: &'a mut Statics,
+    stress: &'a mut StressSolver,
     joints: &'a mut Joints,
-    stirred: &'a mut Vec<BodyId>,
-    allowances: &'a mut Allowances,
+    active: &'a mut Vec<BodyId>,
+    budgets: &'a mut WorkBudgets,
 }
 
 impl Step<'_> {
     fn move_kinematic_bodies(&mut self) -> Result<()> {
         self.director
-            .move_keyed(self.keys, &mut self.damage, self.backend)
+            .move_kinematic(self.targets, &mut self.breakage, self.backend)
     }
 
     fn apply_zones(&mut self) -> Result<()> {
         self.schedule
-            .before_step(self.keys.step, &mut self.damage, self.backend)
+            .before_step(self.targets.step, &mut self.breakage, self.backend)
     }
 
     fn has_bonds(&self) -> bool {
-        !self.keys.model.bonds.is_empty()
+        !self.targets.model.bonds.is_empty()
     }
 
     fn break_under_sustained_load(&mut self) -> Result<()> {
-        let (steps, damage, backend) = (*self.steps, &mut self.damage, &mut *self.backend);
-        self.director.load(
-            self.keys,
+        let (steps, breakage, backend) = (*self.steps, &mut self.breakage, &mut *self.backend);
+        self.director.load_bonds(
+            self.targets,
             steps,
-            self.stirred,
-            self.statics,
-            damage,
+            self.active,
+            self.stress,
+            breakage,
             backend,
         )?;
-        self.statics
-            .before_step(steps, damage, backend, self.stress_device.as_deref_mut())
+        self.stress
+            .before_step(steps, breakage, backend, self.stress_device.as_deref_mut())
     }
 
     fn apply_bursts(&mut self) -> Result<()> {
-        Director::burst(self.keys, self.damage.clusters, self.backend)
+        Director::apply_bursts(self.targets, self.breakage.clusters, self.backend)
     }
 
     fn break_on_impact(&mut self) -> Result<()> {
-        self.breaker.before_step(
-            self.stirred,
-            self.allowances,
-            &mut self.damage,
-            self.backend,
-        )
+        self.impact_solver
+            .before_step(self.active, self.budgets, &mut self.breakage, self.backend)
     }
 
     /// Joints follow their pieces to the clusters that breaking has made.
     fn update_joints(&mut self) -> Result<()> {
-        let Keys {
+        let KinematicTargets {
             model, time, step, ..
-        } = self.keys;
-        let (damage, backend) = (&mut self.damage, &mut *self.backend);
+        } = self.targets;
+        let (breakage, backend) = (&mut self.breakage, &mut *self.backend);
         self.joints
-            .before_step([time, step], model, damage.clusters, backend)?;
-        damage.announce_all(&self.joints.seams.take_parted(), backend)?;
-        std::mem::take(&mut self.joints.losses).let_go(damage, backend)
+            .before_step([time, step], model, breakage.clusters, backend)?;
+        breakage.record_breaks(&self.joints.storey_springs.take_broken(), backend)?;
+        std::mem::take(&mut self.joints.detached).release(breakage, backend)
     }
 
     fn apply_external_forces(&mut self) -> Result<()> {
         self.director
-            .drive(self.keys, self.damage.clusters, self.backend)
+            .apply_forces(self.targets, self.breakage.clusters, self.backend)
     }
 
     /// Steps the back end, unless all is at rest, and advances the time. Returns the motions that
@@ -173,40 +169,50 @@ impl Step<'_> {
     fn collide_and_solve(&mut self) -> Result<Motions> {
         let mut heavy = Motions::new();
         *self.steps += 1;
-        self.stirred.clear();
+        self.active.clear();
         if !self.backend.is_at_rest()? {
-            if self.minds_impacts {
-                *self.stirred = self.backend.stirred()?;
+            if self.solves_impacts {
+                *self.active = self.backend.stirred()?;
             }
-            let (active, clusters) = (self.stirred.iter().copied(), &*self.damage.clusters);
+            let (active, clusters) = (self.active.iter().copied(), &*self.breakage.clusters);
             heavy = clusters.motions(active.filter(|&id| clusters.is_heavy(id)), self.backend)?;
             self.backend.step()?;
-            self.statics.note_motion(*self.steps);
+            self.stress.note_motion(*self.steps);
         }
-        self.damage.time += self.keys.step;
+        self.breakage.time += self.targets.step;
         Ok(heavy)
     }
 
     fn break_joints(&mut self) -> Result<()> {
-        let damage = &self.damage;
-        self.joints
-            .after_step(damage.time, damage.model, damage.clusters, self.backend)
+        let breakage = &self.breakage;
+        self.joints.after_step(
+            breakage.time,
+            breakage.model,
+            breakage.clusters,
+            self.backend,
+        )
     }
 
     fn is_sample_due(&self) -> bool {
-        self.statics.wants_sample(*self.steps)
+        self.stress.wants_sample(*self.steps)
     }
 
     fn sample_contact_loads(&mut self) -> Result<()> {
-        let (model, clusters) = (self.keys.model, &mut *self.damage.clusters);
-        let joint_forces = self.joints.pushes(model);
-        self.statics
-            .sample(self.stirred, joint_forces, model, clusters, self.backend)
+        let (model, clusters) = (self.targets.model, &mut *self.breakage.clusters);
+        let joint_forces = self.joints.forces(model);
+        self.stress
+            .sample(self.active, joint_forces, model, clusters, self.backend)
     }
 
     /// Lets pieces give way under heavy bodies, and under replayed ones.
     fn crush(&mut self, heavy_before: &Motions) -> Result<()> {
-        crushing::after_step(self.keys.step, heavy_before, &mut self.damage, self.backend)?;
-        self.director.spare_pinched(&mut self.damage, self.backend)
+        crushing::after_step(
+            self.targets.step,
+            heavy_before,
+            &mut self.breakage,
+            self.backend,
+        )?;
+        self.director
+            .filter_trapped(&mut self.breakage, self.backend)
     }
 }

@@ -1,4 +1,5 @@
-//! A joint as a back end sees it: a few rows, each a law on one measure of two bodies' poses.
+//! A joint as a back end sees it: a few rows, each a law on one coordinate of two bodies' relative
+//! pose.
 
 use glam::{DMat3, DQuat, DVec3};
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use crate::{
     sim::backend::BodyId,
 };
 
-/// Dense, counted from 0.
+/// Joint ids are dense and count from 0.
 pub type JointId = u32;
 
 pub const MAX_ROWS: usize = 9;
@@ -17,12 +18,12 @@ pub const MAX_ROWS: usize = 9;
 pub struct Linkage {
     pub body: End,
     pub base: End,
-    /// Turns X to the joint's axis, at frame 0.
+    /// The joint frame, which rotates X to the joint's axis at frame 0.
     pub frame: DQuat,
-    /// The base's frame is turned by this angle about its Y.
+    /// The base's frame is rotated about its Y by this angle, in radians.
     pub steering: f64,
     pub collide: bool,
-    /// Locks come first, and a motor comes just before the limit on its measure.
+    /// Locks come first, and a motor comes just before the limit on its coordinate.
     pub rows: Vec<(Measure, Law)>,
 }
 
@@ -30,25 +31,25 @@ pub struct Linkage {
 pub struct End {
     /// `None` is the world.
     pub id: Option<BodyId>,
-    /// At frame 0.
+    /// The anchor in world space at frame 0.
     pub anchor: DVec3,
     /// The body's centre of mass at frame 0.
     pub centre: DVec3,
-    /// Zero where it is fixed.
+    /// The inverse mass is zero for a static or kinematic body.
     pub inverse_mass: f64,
 }
 
-/// Of the body's anchor and frame, seen from the base's.
+/// One coordinate of the body's anchor and frame, relative to the base's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Measure {
     X,
     Y,
     Z,
-    /// About X.
+    /// The rotation about X.
     Twist,
-    /// The parts about Y and Z of the turn that takes one X axis to the other.
-    TiltY,
-    TiltZ,
+    /// The components about Y and Z of the swing, which takes one X axis to the other.
+    SwingY,
+    SwingZ,
     /// The angle between the X axes.
     Swing,
     Distance,
@@ -56,11 +57,11 @@ pub enum Measure {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Law {
-    /// `measure = 0`
+    /// `coordinate = 0`
     Lock,
-    /// `lower <= measure <= upper`
+    /// `lower <= coordinate <= upper`
     Limit { lower: f64, upper: f64 },
-    /// `force = -stiffness · (measure - rest) - damping · rate`
+    /// `force = -stiffness · (coordinate - rest) - damping · rate`
     Spring {
         stiffness: f64,
         damping: f64,
@@ -68,31 +69,34 @@ pub enum Law {
     },
     /// `rate = speed`, as far as `|force| <= strength` allows
     Motor { speed: f64, strength: f64 },
-    /// It stays where it is, as far as `|force| <= strength` allows.
+    /// The coordinate keeps its value, as far as `|force| <= strength` allows.
     Slip { strength: f64 },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct JointState {
-    /// On the body, as the mean over a step. The torque is about `point`.
+    /// The force on the body, as the mean over a step. The torque is about `point`.
     pub force: DVec3,
     pub torque: DVec3,
     /// The body's anchor.
     pub point: DVec3,
-    /// Between the anchors.
+    /// The distance between the anchors.
     pub distance: f64,
-    /// Between the frames.
+    /// The angle between the frames, in radians.
     pub angle: f64,
 }
 
-pub const SHIFTS: [Measure; 3] = [Measure::X, Measure::Y, Measure::Z];
-const TURNS: [Measure; 3] = [Measure::Twist, Measure::TiltY, Measure::TiltZ];
-/// Far beyond any limit or force, and still an f32 when squared.
-pub const ENDLESS: f64 = 1e18;
+pub const TRANSLATIONS: [Measure; 3] = [Measure::X, Measure::Y, Measure::Z];
+const ROTATIONS: [Measure; 3] = [Measure::Twist, Measure::SwingY, Measure::SwingZ];
+/// A value far beyond any limit or force, whose square still fits an f32.
+pub const UNBOUNDED: f64 = 1e18;
 
 impl Measure {
     pub fn is_angle(self) -> bool {
-        matches!(self, Self::Twist | Self::TiltY | Self::TiltZ | Self::Swing)
+        matches!(
+            self,
+            Self::Twist | Self::SwingY | Self::SwingZ | Self::Swing
+        )
     }
 }
 
@@ -105,7 +109,7 @@ impl Linkage {
         [self.body.id, self.base.id]
     }
 
-    /// The two bodies that it keeps from colliding, the lower first.
+    /// The two bodies that the joint keeps from colliding, the lower id first.
     pub fn excludes(&self) -> Option<[BodyId; 2]> {
         let (a, b) = self.body.id.zip(self.base.id).filter(|_| !self.collide)?;
         Some([a.min(b), a.max(b)])
@@ -113,13 +117,13 @@ impl Linkage {
 }
 
 /// A joint's parameters at one time.
-pub struct Parameters<'m> {
+pub struct JointParameters<'m> {
     pub set: &'m JointSet,
     pub joint: &'m Joint,
     pub time: f64,
 }
 
-impl Parameters<'_> {
+impl JointParameters<'_> {
     pub fn get(&self, parameter: JointParameter, otherwise: f64) -> f64 {
         let value = self.set.get(parameter);
         value.map_or(otherwise, |value| {
@@ -127,35 +131,36 @@ impl Parameters<'_> {
         })
     }
 
-    /// What `rows` leaves to be said.
-    pub fn complete(&self, linkage: Linkage) -> Linkage {
-        let (axle, mut linkage) = (
+    /// Adds what the rows do not hold: the collision flag, and a wheel's frame and steering.
+    pub fn complete(&self, constraint: Linkage) -> Linkage {
+        let (axle, mut constraint) = (
             self.joint.axis,
             Linkage {
                 collide: self.set.collide,
-                ..linkage
+                ..constraint
             },
         );
         if let JointKind::Wheel(wheel) = self.set.kind {
-            linkage.frame =
+            constraint.frame =
                 DQuat::from_mat3(&DMat3::from_cols(axle, wheel.up, axle.cross(wheel.up)));
-            linkage.steering = self.course(wheel).to_angle();
+            constraint.steering = self.wheel_velocity(wheel).to_angle();
         }
-        linkage
+        constraint
     }
 
-    /// A wheel's velocity, forward and to the left, where the rear axle moves at 1 and none slips.
-    fn course(&self, wheel: Wheel) -> glam::DVec2 {
+    /// A wheel's velocity, forward and to the left, where the rear axle moves at 1 and no wheel
+    /// slips (Ackermann steering).
+    fn wheel_velocity(&self, wheel: Wheel) -> glam::DVec2 {
         let bend = self.get(JointParameter::Steering, 0.0).tan();
         glam::DVec2::new(1.0 - wheel.left * bend, wheel.ahead * bend)
     }
 
-    fn axle(&self, wheel: Wheel) -> Law {
+    fn axle_motor(&self, wheel: Wheel) -> Law {
         let (brake, strength) = (
             self.get(JointParameter::Brake, 0.0),
             self.get(JointParameter::MotorStrength, 0.0),
         );
-        let speed = self.get(JointParameter::MotorSpeed, 0.0) * self.course(wheel).length();
+        let speed = self.get(JointParameter::MotorSpeed, 0.0) * self.wheel_velocity(wheel).length();
         match brake > 0.0 {
             true => Law::Motor {
                 speed: 0.0,
@@ -172,28 +177,28 @@ impl Parameters<'_> {
         let (length, half_turn) = (self.joint.length(), std::f64::consts::PI);
         let up_to = |upper| {
             Some(Law::Limit {
-                lower: -ENDLESS,
+                lower: -UNBOUNDED,
                 upper,
             })
         };
         let lock = Some(Law::Lock);
         let laws: &[(&[Measure], Option<Law>)] = match self.set.kind {
-            JointKind::Point => &[(&SHIFTS, lock), (&TURNS, spring)],
+            JointKind::Point => &[(&TRANSLATIONS, lock), (&ROTATIONS, spring)],
             JointKind::Hinge => &[
-                (&[X, Y, Z, TiltY, TiltZ], lock),
+                (&[X, Y, Z, SwingY, SwingZ], lock),
                 (&[Twist], spring),
                 (&[Twist], self.motor()),
                 (&[Twist], self.limit(half_turn)),
             ],
             JointKind::Slider => &[
-                (&[Y, Z, Twist, TiltY, TiltZ], lock),
+                (&[Y, Z, Twist, SwingY, SwingZ], lock),
                 (&[X], spring),
                 (&[X], self.motor()),
-                (&[X], self.limit(ENDLESS)),
+                (&[X], self.limit(UNBOUNDED)),
             ],
             JointKind::ConeTwist => &[
-                (&SHIFTS, lock),
-                (&TURNS, spring),
+                (&TRANSLATIONS, lock),
+                (&ROTATIONS, spring),
                 (&[Twist], self.motor()),
                 (&[Twist], self.limit(half_turn)),
                 (
@@ -205,9 +210,9 @@ impl Parameters<'_> {
                 ),
             ],
             JointKind::Weld => &[
-                (&SHIFTS, spring.or(lock)),
+                (&TRANSLATIONS, spring.or(lock)),
                 (
-                    &TURNS,
+                    &ROTATIONS,
                     self.spring([AngularStiffness, AngularDamping], 0.0)
                         .or(lock),
                 ),
@@ -219,31 +224,32 @@ impl Parameters<'_> {
                 ),
                 (
                     &[Distance],
-                    self.set.get(Upper).and(up_to(self.get(Upper, ENDLESS))),
+                    self.set.get(Upper).and(up_to(self.get(Upper, UNBOUNDED))),
                 ),
             ],
             JointKind::Wheel(wheel) => &[
-                (&[X, Z, TiltY, TiltZ], lock),
+                (&[X, Z, SwingY, SwingZ], lock),
                 (&[Y], spring),
-                (&[Y], self.limit(ENDLESS)),
-                (&[Twist], Some(self.axle(wheel))),
+                (&[Y], self.limit(UNBOUNDED)),
+                (&[Twist], Some(self.axle_motor(wheel))),
             ],
-            JointKind::Limb(turn) => {
-                let rests = DQuat::from_rotation_arc(DVec3::X, self.joint.axis).inverse() * turn;
+            JointKind::Limb(rotation) => {
+                let rests =
+                    DQuat::from_rotation_arc(DVec3::X, self.joint.axis).inverse() * rotation;
                 let spring = |rest| self.spring([Stiffness, Damping], rest);
                 &[
-                    (&SHIFTS, lock),
+                    (&TRANSLATIONS, lock),
                     (&[Twist], spring(rests.x)),
-                    (&[TiltY], spring(rests.y)),
-                    (&[TiltZ], spring(rests.z)),
+                    (&[SwingY], spring(rests.y)),
+                    (&[SwingZ], spring(rests.z)),
                 ]
             }
             JointKind::Rope => &[(&[Distance], up_to(self.get(Length, length)))],
         };
-        let rows = laws.iter().flat_map(|&(measures, law)| {
-            measures
+        let rows = laws.iter().flat_map(|&(coordinates, law)| {
+            coordinates
                 .iter()
-                .filter_map(move |&measure| Some((measure, law?)))
+                .filter_map(move |&coordinate| Some((coordinate, law?)))
         });
         let mut rows = Vec::from_iter(rows);
         rows.sort_by_key(|row| row.1 != Law::Lock);
@@ -261,7 +267,7 @@ impl Parameters<'_> {
             })
     }
 
-    /// With a strength and no speed it is friction.
+    /// A motor with a strength and no speed acts as friction.
     fn motor(&self) -> Option<Law> {
         let [speed, strength] = [JointParameter::MotorSpeed, JointParameter::MotorStrength];
         self.set
@@ -269,7 +275,7 @@ impl Parameters<'_> {
             .or(self.set.get(strength))
             .map(|_| Law::Motor {
                 speed: self.get(speed, 0.0),
-                strength: self.get(strength, ENDLESS).min(ENDLESS),
+                strength: self.get(strength, UNBOUNDED).min(UNBOUNDED),
             })
     }
 

@@ -7,18 +7,18 @@ use crate::{
     model::{Model, PieceId},
     sim::{
         backend::{Backend, BodyId},
-        split::{breakage::Damage, clusters::Clusters},
+        split::{breakage::Breakage, clusters::Clusters},
     },
 };
 
 #[derive(Default)]
-pub struct Losses {
-    /// Each with its chassis.
+pub struct DetachedParts {
+    /// The wheels that have come off, each with its chassis.
     pub wheels: Vec<[PieceId; 2]>,
     panels: BTreeSet<[PieceId; 2]>,
 }
 
-impl Losses {
+impl DetachedParts {
     pub fn note_panels(
         &mut self,
         chassis: PieceId,
@@ -35,12 +35,13 @@ impl Losses {
             .extend(own.filter(has_left).map(|piece| [piece, chassis]));
     }
 
-    /// Each passes through its vehicle until it is clear, and a wheel takes its true shape.
-    pub fn let_go(self, damage: &mut Damage, backend: &mut dyn Backend) -> Result<()> {
+    /// Filters each part's collisions with its vehicle until it is clear, and gives a wheel its
+    /// true shape.
+    pub fn release(self, breakage: &mut Breakage, backend: &mut dyn Backend) -> Result<()> {
         if self.wheels.is_empty() && self.panels.is_empty() {
             return Ok(());
         }
-        let clusters = &*damage.clusters;
+        let clusters = &*breakage.clusters;
         self.wheels
             .iter()
             .for_each(|pair| backend.stop_rolling(pair[0]));
@@ -48,7 +49,7 @@ impl Losses {
             self.wheels.iter().map(|pair| clusters.id_of(pair[0])),
             backend,
         )?;
-        damage.send(
+        breakage.send(
             wheels
                 .into_iter()
                 .map(|(id, motion)| (clusters.body(id, motion), true)),
@@ -59,8 +60,8 @@ impl Losses {
             .iter()
             .chain(&self.panels)
             .map(|pair| pair.map(|piece| clusters.id_of(piece)));
-        let loose = pairs.filter(|&[id, host]| id != host && !clusters.get(id).fixed);
+        let loose = pairs.filter(|&[id, host]| id != host && !clusters.get(id).immovable);
         let hosts = loose.map(|[id, host]| (id, host)).collect();
-        damage.let_through(hosts, backend)
+        breakage.filter_pairs(hosts, backend)
     }
 }

@@ -6,9 +6,9 @@ use glam::{DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    constraint::{End, JointId, JointState, Law, Linkage, Measure, Parameters},
-    detached::Losses,
-    storey_springs::Seams,
+    constraint::{End, JointId, JointParameters, JointState, Law, Linkage, Measure},
+    detached::DetachedParts,
+    storey_springs::StoreySprings,
     ties::Ties,
 };
 use crate::{
@@ -25,36 +25,37 @@ use crate::{
 
 #[derive(Serialize, Deserialize)]
 pub struct Joints {
-    /// For each joint of the model. Seams take the ids after these, and then ties.
+    /// The status of each joint of the model. Storey springs take the ids after these, and then
+    /// ties.
     status: Vec<Status>,
-    pub seams: Seams,
+    pub storey_springs: StoreySprings,
     ties: Ties,
-    /// By id.
+    /// The last step's states, by joint id.
     states: Vec<JointState>,
     #[serde(skip)]
-    pub losses: Losses,
+    pub detached: DetachedParts,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Status {
     Unsent,
-    /// Its pieces cannot move against each other yet.
+    /// The joint's pieces cannot move against each other yet.
     Idle,
-    Working,
-    /// Broken, but still in the back end.
+    Active,
+    /// The joint is broken, but still in the back end.
     Breaking,
     Broken,
 }
 
 impl Joints {
     pub fn new(model: &Model) -> Self {
-        let seams = Seams::new(model);
+        let storey_springs = StoreySprings::new(model);
         Self {
             status: vec![Status::Unsent; model.joints.len()],
-            ties: Ties::new(model, seams.end_id()),
-            seams,
+            ties: Ties::new(model, storey_springs.end_id()),
+            storey_springs,
             states: Vec::new(),
-            losses: Losses::default(),
+            detached: DetachedParts::default(),
         }
     }
 
@@ -68,7 +69,7 @@ impl Joints {
     ) -> Result<()> {
         let remade = clusters.take_remade();
         let mut edits = self.own_edits([time, step], &remade, model, clusters);
-        edits.extend(self.seams.edits(&remade, model, clusters));
+        edits.extend(self.storey_springs.edits(&remade, model, clusters));
         edits.extend(self.ties.edits(&remade, model, clusters, backend)?);
         if edits.is_empty() {
             Ok(())
@@ -89,10 +90,10 @@ impl Joints {
                 .iter()
                 .any(|entry| entry.1.changes_within(time - step, time))
         };
-        let keyed = Vec::from_iter(model.joint_sets.iter().map(changes));
+        let is_animated = Vec::from_iter(model.joint_sets.iter().map(changes));
         let mut edits = Vec::new();
         for ((id, joint), status) in (0..).zip(&model.joints).zip(&mut self.status) {
-            let parameters = Parameters {
+            let parameters = JointParameters {
                 set: &model.joint_sets[joint.set as usize],
                 joint,
                 time,
@@ -105,11 +106,11 @@ impl Joints {
             // Setting a joint wakes its bodies, which a slow motor would not.
             let is_driven = || parameters.get(JointParameter::MotorSpeed, 0.0) != 0.0;
             if let (JointKind::Wheel(_), Some(chassis)) = (parameters.set.kind, joint.base) {
-                self.losses
+                self.detached
                     .wheels
                     .extend((*status == Status::Breaking).then_some([joint.piece, chassis]));
                 if remade.contains(&clusters.id_of(chassis)) {
-                    self.losses.note_panels(chassis, remade, model, clusters);
+                    self.detached.note_panels(chassis, remade, model, clusters);
                 }
             }
             match *status {
@@ -118,32 +119,35 @@ impl Joints {
                     *status = Status::Broken;
                     edits.push((id, None));
                 }
-                Status::Working | Status::Idle
-                    if !(keyed[joint.set as usize] || was_remade() || is_driven()) =>
+                Status::Active | Status::Idle
+                    if !(is_animated[joint.set as usize] || was_remade() || is_driven()) =>
                 {
                     continue;
                 }
                 _ => {
-                    let linkage = linkage(
+                    let constraint = constraint_between(
                         clusters,
                         (joint.piece, joint.base),
                         joint.anchors,
                         joint.axis,
                         parameters.rows(),
                     );
-                    *status = if linkage.is_some() {
-                        Status::Working
+                    *status = if constraint.is_some() {
+                        Status::Active
                     } else {
                         Status::Idle
                     };
-                    edits.push((id, linkage.map(|linkage| parameters.complete(linkage))));
+                    edits.push((
+                        id,
+                        constraint.map(|constraint| parameters.complete(constraint)),
+                    ));
                 }
             }
         }
         edits
     }
 
-    /// Reads what the joints bore, and marks those that it was too much for.
+    /// Reads the joints' reactions, and marks the joints whose limits they exceed.
     pub fn after_step(
         &mut self,
         time: f64,
@@ -151,13 +155,13 @@ impl Joints {
         clusters: &Clusters,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        if model.joints.is_empty() && self.ties.is_empty() && self.seams.is_empty() {
+        if model.joints.is_empty() && self.ties.is_empty() && self.storey_springs.is_empty() {
             return Ok(());
         }
-        self.read(model, clusters, backend)?;
+        self.read_states(model, clusters, backend)?;
         for ((joint, status), state) in model.joints.iter().zip(&mut self.status).zip(&self.states)
         {
-            let parameters = Parameters {
+            let parameters = JointParameters {
                 set: &model.joint_sets[joint.set as usize],
                 joint,
                 time,
@@ -171,20 +175,20 @@ impl Joints {
                 ),
                 (JointParameter::BreakAngle, state.angle),
             ];
-            // A limit keyed to nothing lets go even of a joint that bears nothing.
+            // A limit animated to zero releases even a joint that bears nothing.
             let fails = |&(limit, measure): &(JointParameter, f64)| {
                 measure >= parameters.get(limit, f64::MAX)
             };
-            if matches!(status, Status::Working | Status::Idle) && measures.iter().any(fails) {
+            if matches!(status, Status::Active | Status::Idle) && measures.iter().any(fails) {
                 *status = Status::Breaking;
             }
         }
-        self.ties.note(&self.states, model, clusters);
+        self.ties.find_snapped(&self.states, model, clusters);
         Ok(())
     }
 
-    /// For a start from a cached frame.
-    pub fn take_up(&mut self, loads: &[JointLoad]) {
+    /// Breaks the joints that were broken in a cached frame.
+    pub fn restart_from(&mut self, loads: &[JointLoad]) {
         for (status, _) in self
             .status
             .iter_mut()
@@ -195,7 +199,7 @@ impl Joints {
         }
     }
 
-    pub fn read(
+    pub fn read_states(
         &mut self,
         model: &Model,
         clusters: &Clusters,
@@ -206,15 +210,16 @@ impl Joints {
             self.states.len().max(self.status.len()),
             JointState::default(),
         );
-        self.seams.note(&self.states, model, clusters, backend)
+        self.storey_springs
+            .read_states(&self.states, model, clusters, backend)
     }
 
-    pub fn pushes(&self, model: &Model) -> Vec<Push> {
+    pub fn forces(&self, model: &Model) -> Vec<Push> {
         let working = (0..)
             .zip(&model.joints)
-            .filter(|(id, _)| self.status[*id as usize] == Status::Working);
+            .filter(|(id, _)| self.status[*id as usize] == Status::Active);
         let own = working.map(|(id, joint): (JointId, _)| (id, joint.piece, joint.base));
-        let mut pushes = self.seams.pushes(model);
+        let mut forces = self.storey_springs.forces(model);
         for (id, piece, other) in own.chain(self.ties.ends(model)) {
             let Some(&JointState {
                 force,
@@ -225,7 +230,7 @@ impl Joints {
             else {
                 continue;
             };
-            pushes.push(Push {
+            forces.push(Push {
                 piece,
                 other,
                 point,
@@ -234,7 +239,7 @@ impl Joints {
                 is_joint: true,
             });
         }
-        pushes
+        forces
     }
 
     pub fn loads(&self) -> Vec<JointLoad> {
@@ -259,8 +264,8 @@ impl Joints {
     }
 }
 
-/// `None` where the two pieces cannot move against each other.
-pub fn linkage(
+/// Returns `None` where the two pieces cannot move against each other.
+pub fn constraint_between(
     clusters: &Clusters,
     (piece, base): (PieceId, Option<PieceId>),
     anchors: [DVec3; 2],
@@ -274,7 +279,7 @@ pub fn linkage(
             anchor,
             centre: cluster.map_or(anchor, |cluster| cluster.mass.centre),
             inverse_mass: cluster
-                .filter(|cluster| !cluster.fixed)
+                .filter(|cluster| !cluster.immovable)
                 .map_or(0.0, |cluster| cluster.mass.mass.recip()),
         }
     };

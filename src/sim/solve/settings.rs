@@ -7,13 +7,13 @@ use crate::{
     sim::{Settings, split::clusters::Clusters},
 };
 
-/// Pieces of at least this size get 60 steps a second and 4 substeps.
-const ORDINARY_SIZE: f64 = 0.1;
+/// Pieces of at least this size, in metres, get 60 steps per second and 4 substeps.
+const REFERENCE_SIZE: f64 = 0.1;
 
 const MAX_SUBSTEPS_FOR_JOINTS: f64 = 32.0;
-const SUBSTEPS_FOR_SEAMS: f64 = 8.0;
+const SUBSTEPS_FOR_STOREY_SPRINGS: f64 = 8.0;
 
-/// A scene's say in how it is simulated. What it leaves out suits the size of its pieces.
+/// The solver options of a scene. Those left out are chosen to suit the size of its pieces.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct SolverOptions {
     pub fps: f64,
@@ -27,17 +27,18 @@ impl SolverOptions {
     pub fn settings(&self, model: &Model) -> Settings {
         let length = typical_size(model);
         // Small things happen faster: a fall through its own size takes `sqrt(size / g)`.
-        let haste = (ORDINARY_SIZE / length).sqrt().clamp(1.0, 10.0);
-        let step_rate = self.step_rate.unwrap_or(60.0 * haste);
+        let speed_up = (REFERENCE_SIZE / length).sqrt().clamp(1.0, 10.0);
+        let step_rate = self.step_rate.unwrap_or(60.0 * speed_up);
         // Rounding must not turn 60 / 30 into three steps.
         let steps = (step_rate / self.fps - 1e-6).ceil().max(1.0);
         let step = 1.0 / (self.fps * steps);
         let gravity = model.gravity.length();
         Settings {
             step,
-            substeps: (self.substeps).unwrap_or((4.0 * haste * haste).min(16.0).round() as u32),
+            substeps: (self.substeps)
+                .unwrap_or((4.0 * speed_up * speed_up).min(16.0).round() as u32),
             length,
-            impact_speed: (0.5 / haste).max(2.0 * gravity * step),
+            impact_speed: (0.5 / speed_up).max(2.0 * gravity * step),
             origin: Bounds::of(moving_pieces(model).map(|piece| piece.mass.centre)).centre(),
             // Without gravity a slow body is drifting, not resting.
             sleep: self.sleep && gravity > 0.0,
@@ -52,7 +53,7 @@ pub fn substeps_for_joints(model: &Model, clusters: &Clusters) -> u32 {
     for joint in &model.joints {
         let [a, b] =
             [joint.piece, joint.base.unwrap_or(joint.piece)].map(|piece| clusters.id_of(piece));
-        if !clusters.get(a).fixed && !clusters.get(b).fixed {
+        if !clusters.get(a).immovable && !clusters.get(b).immovable {
             sets.join(a, b);
         }
     }
@@ -70,7 +71,7 @@ pub fn substeps_for_joints(model: &Model, clusters: &Clusters) -> u32 {
         .map(ratio)
         .fold(0.0, f64::max)
         .sqrt()
-        .max(SUBSTEPS_FOR_SEAMS * f64::from(model.has_live_seams()))
+        .max(SUBSTEPS_FOR_STOREY_SPRINGS * f64::from(model.has_live_storey_springs()))
         .min(MAX_SUBSTEPS_FOR_JOINTS)
         .ceil() as u32
 }
@@ -85,9 +86,9 @@ pub fn typical_mass(model: &Model) -> f64 {
     median(moving_pieces(model).map(|piece| piece.mass.mass)).unwrap_or(1.0)
 }
 
-/// Those that this layer moves, or all where there are none.
+/// The pieces that this layer moves, or all pieces where there are none.
 fn moving_pieces(model: &Model) -> impl Iterator<Item = &Piece> {
-    let moves = |id: &PieceId| !model.piece(*id).fixed && !model.cue(*id).guest;
+    let moves = |id: &PieceId| !model.piece(*id).fixed && !model.cue(*id).in_later_layer;
     let ids = 0..model.pieces.len() as PieceId;
     let any_moves = ids.clone().any(|id| moves(&id));
     ids.filter(move |id| !any_moves || moves(id))

@@ -1,7 +1,8 @@
 //! The springs between the storeys of a structure that flexes.
 //!
-//! All seams between two clusters are one joint, which lets them shift sideways and nothing else.
-//! What it bears is shared out over the seams, so the bonds around them feel the real load.
+//! All storey springs between two clusters make one joint, which allows sideways translation and
+//! nothing else. Its reaction is shared out over the springs, so the bonds around them feel the
+//! real load.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     constraint::{JointId, JointState, Law, Linkage, Measure},
-    joints::linkage,
+    joints::constraint_between,
 };
 use crate::{
     base::{
@@ -24,42 +25,42 @@ use crate::{
     },
 };
 
-/// A spring with a smaller share of what joined its storeys breaks.
+/// A joint breaks once it has a smaller share than this of what joined its storeys.
 const MIN_SHARE: f64 = 0.04;
 
 #[derive(Serialize, Deserialize)]
-pub struct Seams {
+pub struct StoreySprings {
     first_id: JointId,
-    /// They are as many as there can ever be springs.
-    slots: Vec<Option<Spring>>,
-    /// Those of the model's seams that hold, and are yet to be put into springs.
-    unsorted: Vec<u32>,
+    /// There is a slot for every joint that there can ever be.
+    slots: Vec<Option<StoreyJoint>>,
+    /// The model's storey springs that are intact, and not yet in a joint.
+    unassigned: Vec<u32>,
     overstrained: Vec<usize>,
-    parted: Vec<BondId>,
+    broken: Vec<BondId>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Spring {
-    seams: Vec<u32>,
-    /// Of the seams, as they are modelled.
+struct StoreyJoint {
+    springs: Vec<u32>,
+    /// The weighted centre of the springs at frame 0.
     centre: DVec3,
-    /// After the last step, with the motion of that centre.
+    /// The joint's state after the last step, with the motion of `centre`.
     state: Option<(JointState, Motion)>,
 }
 
-impl Seams {
+impl StoreySprings {
     pub fn new(model: &Model) -> Self {
-        let is_live = |seam: &Seam| !model.cue(seam.upper).replayed;
+        let is_live = |spring: &Seam| !model.cue(spring.upper).replayed;
         let live = (0..)
             .zip(&model.direction.seams)
-            .filter(|(_, seam)| is_live(seam));
-        let most = live.clone().map(|(_, seam)| seam.share).sum::<f64>() / MIN_SHARE;
+            .filter(|(_, spring)| is_live(spring));
+        let most = live.clone().map(|(_, spring)| spring.share).sum::<f64>() / MIN_SHARE;
         Self {
             first_id: model.joints.len() as JointId,
             slots: (0..most.ceil() as usize).map(|_| None).collect(),
-            unsorted: live.map(|entry| entry.0).collect(),
+            unassigned: live.map(|entry| entry.0).collect(),
             overstrained: Vec::new(),
-            parted: Vec::new(),
+            broken: Vec::new(),
         }
     }
 
@@ -71,18 +72,19 @@ impl Seams {
         self.slots.iter().all(Option::is_none)
     }
 
-    /// The bonds of the seams that have broken since the last call.
-    pub fn take_parted(&mut self) -> Vec<BondId> {
-        std::mem::take(&mut self.parted)
+    /// Returns the bonds of the springs that have broken since the last call.
+    pub fn take_broken(&mut self) -> Vec<BondId> {
+        std::mem::take(&mut self.broken)
     }
 
-    /// For a start from a cached frame, after which all clusters count as remade.
-    pub fn forget(&mut self, broken: &BTreeSet<BondId>, model: &Model) {
-        for spring in self.slots.iter_mut().flatten() {
-            self.unsorted.append(&mut spring.seams);
+    /// Drops the springs that were broken in a cached frame. After a restart all clusters count as
+    /// remade.
+    pub fn drop_broken(&mut self, broken: &BTreeSet<BondId>, model: &Model) {
+        for joint in self.slots.iter_mut().flatten() {
+            self.unassigned.append(&mut joint.springs);
         }
-        self.unsorted
-            .retain(|&seam| !broken.contains(&seam_of(model, seam).bond));
+        self.unassigned
+            .retain(|&spring| !broken.contains(&spring_of(model, spring).bond));
     }
 
     pub fn edits(
@@ -91,41 +93,48 @@ impl Seams {
         model: &Model,
         clusters: &Clusters,
     ) -> Vec<(JointId, Option<Linkage>)> {
-        let ends = |seam: u32| {
-            [seam_of(model, seam).upper, seam_of(model, seam).lower]
-                .map(|piece| clusters.id_of(piece))
+        let ends = |spring: u32| {
+            [
+                spring_of(model, spring).upper,
+                spring_of(model, spring).lower,
+            ]
+            .map(|piece| clusters.id_of(piece))
         };
         let (mut edited, mut former) = (BTreeSet::new(), BTreeMap::new());
         for (index, slot) in self.slots.iter_mut().enumerate() {
             let is_torn = self.overstrained.contains(&index);
-            let was_remade = |&seam: &u32| ends(seam).iter().any(|id| remade.contains(id));
-            let is_stale = |spring: &mut Spring| {
+            let was_remade = |&spring: &u32| ends(spring).iter().any(|id| remade.contains(id));
+            let is_stale = |joint: &mut StoreyJoint| {
                 is_torn
-                    || spring.seams.is_empty()
-                    || (!remade.is_empty() && spring.seams.iter().any(was_remade))
+                    || joint.springs.is_empty()
+                    || (!remade.is_empty() && joint.springs.iter().any(was_remade))
             };
-            let Some(spring) = slot.take_if(is_stale) else {
+            let Some(joint) = slot.take_if(is_stale) else {
                 continue;
             };
             edited.insert(index);
             if is_torn {
-                self.parted
-                    .extend(spring.seams.iter().map(|&seam| seam_of(model, seam).bond));
+                self.broken.extend(
+                    joint
+                        .springs
+                        .iter()
+                        .map(|&spring| spring_of(model, spring).bond),
+                );
             } else {
-                former.extend(spring.seams.iter().map(|&seam| (ends(seam), index)));
-                self.unsorted.extend(spring.seams);
+                former.extend(joint.springs.iter().map(|&spring| (ends(spring), index)));
+                self.unassigned.extend(joint.springs);
             }
         }
         self.overstrained.clear();
-        let mut groups: BTreeMap<[BodyId; 2], Vec<u32>> = BTreeMap::new();
-        for seam in self.unsorted.drain(..) {
-            groups.entry(ends(seam)).or_default().push(seam);
+        let mut by_pair: BTreeMap<[BodyId; 2], Vec<u32>> = BTreeMap::new();
+        for spring in self.unassigned.drain(..) {
+            by_pair.entry(ends(spring)).or_default().push(spring);
         }
-        for (pair, seams) in groups {
-            let spring = Spring::new(seams, model);
-            let holds = spring.total(model, |seam| seam.share) >= MIN_SHARE
-                && pair.iter().all(|&id| clusters.passes_through(id).is_none());
-            // In its former slot a joint keeps its impulses.
+        for (pair, springs) in by_pair {
+            let joint = StoreyJoint::new(springs, model);
+            let holds = joint.total(model, |spring| spring.share) >= MIN_SHARE
+                && pair.iter().all(|&id| clusters.ignored_body(id).is_none());
+            // A joint that stays in its former slot keeps its warm-start impulses.
             let mut vacant = former
                 .get(&pair)
                 .copied()
@@ -133,150 +142,158 @@ impl Seams {
                 .chain((0..self.slots.len()).rev());
             match vacant.find(|&slot| holds && self.slots[slot].is_none()) {
                 Some(slot) => {
-                    self.slots[slot] = Some(spring);
+                    self.slots[slot] = Some(joint);
                     edited.insert(slot);
                 }
-                None => self
-                    .parted
-                    .extend(spring.seams.iter().map(|&seam| seam_of(model, seam).bond)),
+                None => self.broken.extend(
+                    joint
+                        .springs
+                        .iter()
+                        .map(|&spring| spring_of(model, spring).bond),
+                ),
             }
         }
-        let linkage = |slot: usize| self.slots[slot].as_ref()?.linkage(model, clusters);
+        let constraint = |slot: usize| self.slots[slot].as_ref()?.constraint(model, clusters);
         edited
             .into_iter()
-            .map(|slot| (self.first_id + slot as JointId, linkage(slot)))
+            .map(|slot| (self.first_id + slot as JointId, constraint(slot)))
             .collect()
     }
 
-    pub fn note(
+    pub fn read_states(
         &mut self,
         states: &[JointState],
         model: &Model,
         clusters: &Clusters,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        let upper = |spring: &Spring| clusters.id_of(seam_of(model, spring.seams[0]).upper);
+        let upper = |joint: &StoreyJoint| clusters.id_of(spring_of(model, joint.springs[0]).upper);
         let motions = clusters.motions(self.slots.iter().flatten().map(upper), backend)?;
         let states = states.iter().skip(self.first_id as usize);
         for (index, (slot, state)) in self.slots.iter_mut().zip(states).enumerate() {
-            let Some(spring) = slot else { continue };
-            let id = upper(spring);
-            spring.state = Some((
+            let Some(joint) = slot else { continue };
+            let id = upper(joint);
+            joint.state = Some((
                 *state,
-                motions[&id].of_part(spring.centre - clusters.get(id).mass.centre),
+                motions[&id].of_part(joint.centre - clusters.get(id).mass.centre),
             ));
-            self.overstrained
-                .extend((state.distance > seam_of(model, spring.seams[0]).drift).then_some(index));
+            self.overstrained.extend(
+                (state.distance > spring_of(model, joint.springs[0]).drift).then_some(index),
+            );
         }
         Ok(())
     }
 
-    pub fn pushes(&self, model: &Model) -> Vec<Push> {
+    pub fn forces(&self, model: &Model) -> Vec<Push> {
         self.slots
             .iter()
             .flatten()
-            .filter_map(|spring| spring.pushes(model))
+            .filter_map(|joint| joint.forces(model))
             .flatten()
             .collect()
     }
 }
 
-fn seam_of(model: &Model, index: u32) -> &Seam {
+fn spring_of(model: &Model, index: u32) -> &Seam {
     &model.direction.seams[index as usize]
 }
 
-impl Spring {
-    fn new(seams: Vec<u32>, model: &Model) -> Self {
-        let mut spring = Self {
-            seams,
+impl StoreyJoint {
+    fn new(springs: Vec<u32>, model: &Model) -> Self {
+        let mut joint = Self {
+            springs,
             centre: DVec3::ZERO,
             state: None,
         };
-        let moment = spring.total(model, |seam| {
-            model.bonds[seam.bond as usize].centre * seam.share
+        let moment = joint.total(model, |spring| {
+            model.bonds[spring.bond as usize].centre * spring.share
         });
-        spring.centre = moment / spring.total(model, |seam| seam.share);
-        spring
+        joint.centre = moment / joint.total(model, |spring| spring.share);
+        joint
     }
 
     fn total<T: std::iter::Sum>(&self, model: &Model, of: impl Fn(&Seam) -> T) -> T {
-        self.seams
+        self.springs
             .iter()
-            .map(|&seam| of(seam_of(model, seam)))
+            .map(|&spring| of(spring_of(model, spring)))
             .sum()
     }
 
-    fn linkage(&self, model: &Model, clusters: &Clusters) -> Option<Linkage> {
+    fn constraint(&self, model: &Model, clusters: &Clusters) -> Option<Linkage> {
         let sideways = Law::Spring {
-            stiffness: self.total(model, |seam| seam.stiffness),
-            damping: self.total(model, |seam| seam.damping),
+            stiffness: self.total(model, |spring| spring.stiffness),
+            damping: self.total(model, |spring| spring.damping),
             rest: 0.0,
         };
-        let locks = [Measure::X, Measure::Twist, Measure::TiltY, Measure::TiltZ]
+        let locks = [Measure::X, Measure::Twist, Measure::SwingY, Measure::SwingZ]
             .map(|measure| (measure, Law::Lock));
         let rows = [
             &locks[..],
             &[(Measure::Y, sideways), (Measure::Z, sideways)],
         ]
         .concat();
-        let seam = seam_of(model, self.seams[0]);
-        let linkage = linkage(
+        let spring = spring_of(model, self.springs[0]);
+        let constraint = constraint_between(
             clusters,
-            (seam.upper, Some(seam.lower)),
+            (spring.upper, Some(spring.lower)),
             [self.centre; 2],
             DVec3::Y,
             rows,
         )?;
         Some(Linkage {
             collide: false,
-            ..linkage
+            ..constraint
         })
     }
 
-    /// The load takes the paths that it would in the rigid structure. What those do not explain is
-    /// shared as in a beam's section: the force evenly, and the torque by lever.
-    fn pushes(&self, model: &Model) -> Option<Vec<Push>> {
+    /// Shares the joint's reaction out over its springs. The load takes the paths that it would in
+    /// the rigid structure. What those do not explain is shared as in a beam's section: the force
+    /// evenly, and the torque by lever arm.
+    fn forces(&self, model: &Model) -> Option<Vec<Push>> {
         let (state, motion) = self.state?;
-        let bond = |seam: &Seam| &model.bonds[seam.bond as usize];
+        let bond = |spring: &Seam| &model.bonds[spring.bond as usize];
         let inertia = |spread: DMat3| DMat3::IDENTITY * spread.diagonal().element_sum() - spread;
-        let own = |seam: &Seam| inertia(bond(seam).section / bond(seam).area) * seam.share;
-        let arm = |seam: &Seam| bond(seam).centre - self.centre;
-        let whole = self.total(model, |seam| {
-            own(seam) + inertia(outer(arm(seam), arm(seam))) * seam.share
+        let own = |spring: &Seam| inertia(bond(spring).section / bond(spring).area) * spring.share;
+        let arm = |spring: &Seam| bond(spring).centre - self.centre;
+        let whole = self.total(model, |spring| {
+            own(spring) + inertia(outer(arm(spring), arm(spring))) * spring.share
         });
         let [force, torque] =
             [state.force, state.torque].map(|part| motion.rotation.inverse() * part);
         let cases = |part: &dyn Fn(&Seam, [DVec3; 2]) -> DVec3| {
-            self.total(model, |seam| {
-                DMat3::from_cols_array_2d(&seam.borne.map(|wrench| part(seam, wrench).to_array()))
+            self.total(model, |spring| {
+                DMat3::from_cols_array_2d(
+                    &spring.borne.map(|wrench| part(spring, wrench).to_array()),
+                )
             })
         };
         let forces = cases(&|_, [force, _]| force);
-        let moments = cases(&|seam, [force, torque]| torque + arm(seam).cross(force));
-        // Damped least squares, as a remnant of the seams may have borne nothing in some direction.
+        let moments = cases(&|spring, [force, torque]| torque + arm(spring).cross(force));
+        // Damped least squares, as a remnant of the springs may have borne nothing in some
+        // direction.
         let square = forces.transpose() * forces;
         let damping = DMat3::IDENTITY * (1e-3 * square.diagonal().element_sum() + 1e-12);
         let pull = (square + damping).inverse() * (forces.transpose() * force);
-        let turning = whole.inverse() * (torque - moments * pull);
-        let mean = (force - forces * pull) / self.total(model, |seam| seam.share);
-        let along_paths = |seam: &Seam, part: usize| {
+        let rotation = whole.inverse() * (torque - moments * pull);
+        let mean = (force - forces * pull) / self.total(model, |spring| spring.share);
+        let along_paths = |spring: &Seam, part: usize| {
             (0..3)
-                .map(|case| seam.borne[case][part] * pull[case])
+                .map(|case| spring.borne[case][part] * pull[case])
                 .sum::<DVec3>()
         };
-        let push = |seam: &Seam| Push {
-            piece: seam.upper,
-            other: Some(seam.lower),
-            point: motion.of_part(arm(seam)).position,
+        let force_of = |spring: &Seam| Push {
+            piece: spring.upper,
+            other: Some(spring.lower),
+            point: motion.of_part(arm(spring)).position,
             force: motion.rotation
-                * (along_paths(seam, 0) + (mean + turning.cross(arm(seam))) * seam.share),
-            torque: motion.rotation * (along_paths(seam, 1) + own(seam) * turning),
+                * (along_paths(spring, 0) + (mean + rotation.cross(arm(spring))) * spring.share),
+            torque: motion.rotation * (along_paths(spring, 1) + own(spring) * rotation),
             is_joint: true,
         };
-        turning.is_finite().then(|| {
-            self.seams
+        rotation.is_finite().then(|| {
+            self.springs
                 .iter()
-                .map(|&seam| push(seam_of(model, seam)))
+                .map(|&spring| force_of(spring_of(model, spring)))
                 .collect()
         })
     }

@@ -9,8 +9,8 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    constraint::{JointId, JointState, Law, Linkage, SHIFTS},
-    joints::linkage,
+    constraint::{JointId, JointState, Law, Linkage, TRANSLATIONS},
+    joints::constraint_between,
 };
 use crate::{
     base::error::Result,
@@ -21,22 +21,22 @@ use crate::{
     },
 };
 
-const TIES_A_PAIR: usize = 3;
+const TIES_PER_PAIR: usize = 3;
 /// Parts of fewer pieces spall off their bars, unless they are much of their object.
 const MIN_PIECES: usize = 6;
-const MUCH_OF_AN_OBJECT: f64 = 0.03;
+const MIN_OBJECT_SHARE: f64 = 0.03;
 /// Bars pull out of two such parts at this share of their stretch. A heap of chips that stay tied
 /// would never come to rest.
-const PULL_OUT: f64 = 0.15;
+const PULL_OUT_SHARE: f64 = 0.15;
 
-/// The lower first. `None` is all that is fixed.
+/// Two bodies, the lower id first. `None` stands for all that is static or kinematic.
 type Pair = [Option<BodyId>; 2];
 
 #[derive(Serialize, Deserialize)]
 pub struct Ties {
     first_id: JointId,
     slots: Vec<Option<Tie>>,
-    /// By bond: whether its bars are in a tie, or were.
+    /// A flag for each bond: whether its bars are in a tie, or were.
     taken: Vec<bool>,
     snapped: Vec<usize>,
     /// The pieces that a tie has lain on. They keep their bars even as chips, so a hinge survives
@@ -46,15 +46,15 @@ pub struct Ties {
 
 #[derive(Serialize, Deserialize)]
 struct Tie {
-    /// It lies on the first.
+    /// The bonds whose bars the tie stands for. The tie lies on the first.
     bonds: Vec<BondId>,
 }
 
 impl Ties {
     pub fn new(model: &Model, first_id: JointId) -> Self {
         let mut taken = Vec::from_iter(model.bonds.iter().map(|bond| bond.broken));
-        for seam in &model.direction.seams {
-            taken[seam.bond as usize] = true;
+        for spring in &model.direction.seams {
+            taken[spring.bond as usize] = true;
         }
         Self {
             first_id,
@@ -95,14 +95,14 @@ impl Ties {
         self.live().filter_map(tie).collect()
     }
 
-    pub fn note(&mut self, states: &[JointState], model: &Model, clusters: &Clusters) {
+    pub fn find_snapped(&mut self, states: &[JointState], model: &Model, clusters: &Clusters) {
         let torn = self.live().filter(|(id, tie)| {
             states[*id as usize].distance > stretch(tie.bonds[0], model, clusters)
         });
         self.snapped = torn.map(|(id, _)| (id - self.first_id) as usize).collect();
     }
 
-    /// What the back end must be told after snaps and splits.
+    /// Returns the joint edits that snaps and splits call for.
     pub fn edits(
         &mut self,
         remade: &BTreeSet<BodyId>,
@@ -123,10 +123,10 @@ impl Ties {
             self.bundle(bars, model, clusters, &mut edited);
         }
         gone.extend(edited.into_iter().map(|slot| {
-            let linkage = self.slots[slot]
+            let constraint = self.slots[slot]
                 .as_ref()
-                .and_then(|tie| tie.linkage(model, clusters));
-            (self.first_id + slot as JointId, linkage)
+                .and_then(|tie| tie.constraint(model, clusters));
+            (self.first_id + slot as JointId, constraint)
         }));
         Ok(gone)
     }
@@ -192,7 +192,8 @@ impl Ties {
         Ok(by_pair)
     }
 
-    /// Starts ties at the bars that lie farthest apart, and adds each other bar to the nearest.
+    /// Starts ties at the bars that lie farthest apart (farthest-point sampling), and adds each
+    /// other bar to the nearest tie.
     fn bundle(
         &mut self,
         bars: BTreeMap<Pair, Vec<BondId>>,
@@ -221,7 +222,7 @@ impl Ties {
                     .map(|&(slot, at)| (at.distance(place(bond)).to_bits(), slot))
                     .min()
             };
-            while ties.len() < TIES_A_PAIR {
+            while ties.len() < TIES_PER_PAIR {
                 let remoteness = |&index: &usize| {
                     nearest(&ties, bonds[index])
                         .map_or(middle.distance(place(bonds[index])).to_bits(), |tie| tie.0)
@@ -252,7 +253,7 @@ impl Ties {
 }
 
 impl Tie {
-    fn linkage(&self, model: &Model, clusters: &Clusters) -> Option<Linkage> {
+    fn constraint(&self, model: &Model, clusters: &Clusters) -> Option<Linkage> {
         let strength = |&bond: &BondId| {
             model.bonds[bond as usize].area * f64::from(clusters.mortar(bond).reinforcement)
         };
@@ -260,17 +261,17 @@ impl Tie {
             strength: self.bonds.iter().map(strength).sum(),
         };
         let bond = &model.bonds[self.bonds[0] as usize];
-        linkage(
+        constraint_between(
             clusters,
             (bond.piece, bond.other),
             [bond.centre; 2],
             bond.normal,
-            SHIFTS.map(|axis| (axis, slip)).to_vec(),
+            TRANSLATIONS.map(|axis| (axis, slip)).to_vec(),
         )
     }
 }
 
-/// `None` where the bond lies within one body, or a side of it holds no bars.
+/// Returns `None` where the bond lies within one body, or a side of it holds no bars.
 fn pair_across(
     bond: BondId,
     model: &Model,
@@ -279,13 +280,13 @@ fn pair_across(
 ) -> Option<Pair> {
     let holds_bars = |piece: PieceId| {
         (!is_chip(piece, model, clusters) || hosts.contains(&piece))
-            && clusters.passes_through(clusters.id_of(piece)).is_none()
+            && clusters.ignored_body(clusters.id_of(piece)).is_none()
             && clusters.of_piece(piece).presence == frame::Presence::Here
     };
     let bond = &model.bonds[bond as usize];
     let body = |piece: Option<PieceId>| {
         piece
-            .filter(|&piece| !clusters.of_piece(piece).fixed)
+            .filter(|&piece| !clusters.of_piece(piece).immovable)
             .map(|piece| clusters.id_of(piece))
     };
     let (a, b) = (body(Some(bond.piece)), body(bond.other));
@@ -295,9 +296,9 @@ fn pair_across(
 fn is_chip(piece: PieceId, model: &Model, clusters: &Clusters) -> bool {
     let cluster = clusters.of_piece(piece);
     let object = model.pieces_of(model.piece(piece).object);
-    !cluster.fixed
+    !cluster.immovable
         && cluster.pieces.len() < MIN_PIECES
-        && (cluster.pieces.len() as f64) < MUCH_OF_AN_OBJECT * object.len() as f64
+        && (cluster.pieces.len() as f64) < MIN_OBJECT_SHARE * object.len() as f64
 }
 
 /// The opening at which the bars across a bond let go.
@@ -305,7 +306,7 @@ fn stretch(id: BondId, model: &Model, clusters: &Clusters) -> f64 {
     let bond = &model.bonds[id as usize];
     let joins_chips =
         bond.other.is_some() && bond.pieces().all(|piece| is_chip(piece, model, clusters));
-    f64::from(clusters.mortar(id).stretch) * if joins_chips { PULL_OUT } else { 1.0 }
+    f64::from(clusters.mortar(id).stretch) * if joins_chips { PULL_OUT_SHARE } else { 1.0 }
 }
 
 /// How far apart two clusters have carried a point that they shared at frame 0.

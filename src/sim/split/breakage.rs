@@ -1,10 +1,10 @@
-//! From failed bonds and crushed pieces to new bodies. Every kind of breaking ends here.
+//! Turns failed bonds and crushed pieces into new bodies. Every kind of breaking ends here.
 
 use std::collections::BTreeMap;
 
 use glam::{DVec3, Vec3};
 
-use super::clusters::{Cluster, Clusters, Motions, Passing};
+use super::clusters::{Cluster, Clusters, CollisionFilter, Motions};
 use crate::{
     base::{
         error::Result,
@@ -14,12 +14,13 @@ use crate::{
     sim::backend::{Backend, Body, BodyId, Contact},
 };
 
-/// A crushed piece spalls sideways at this many of its own sizes a second, and is given the time
+/// A crushed piece spalls sideways at this many of its own sizes per second, and is given the time
 /// for about one of them.
 const SPALLING_RATE: f64 = 3.0;
-const FASTEST_SPALLING: f64 = 2.0;
+/// The cap on that speed, in metres per second.
+const MAX_SPALLING_SPEED: f64 = 2.0;
 /// No contact leaves an overlap of this share of a piece's size.
-const DEEP: f64 = 0.1;
+const DEEP_OVERLAP_SHARE: f64 = 0.1;
 
 #[derive(Default)]
 pub struct Failures {
@@ -27,11 +28,11 @@ pub struct Failures {
     pub crushed: Vec<PieceId>,
 }
 
-pub struct Damage<'a> {
+pub struct Breakage<'a> {
     pub model: &'a Model,
     pub clusters: &'a mut Clusters,
     pub breaks: &'a mut Vec<Break>,
-    /// At the start of the step.
+    /// The time in seconds: the step's start, and its end once the bodies have moved.
     pub time: f64,
 }
 
@@ -46,8 +47,8 @@ impl Failures {
     }
 }
 
-impl Damage<'_> {
-    /// For failures that are no blow: the parts go on as they were moving.
+impl Breakage<'_> {
+    /// Applies failures that come with no impulse: the parts go on as they were moving.
     pub fn apply(&mut self, failures: &Failures, backend: &mut dyn Backend) -> Result<()> {
         let ends = failures
             .bonds
@@ -59,12 +60,12 @@ impl Damage<'_> {
         let mut motions = self.clusters.motions(bodies, backend)?;
         let cracked = Vec::from_iter(motions.keys().copied());
         for &bond in &failures.bonds {
-            self.sever(bond, &motions, 0.0, None);
+            self.break_bond(bond, &motions, 0.0, None);
         }
-        let crushed = self.cut_loose(&failures.crushed, &motions);
+        let crushed = self.break_all_bonds(&failures.crushed, &motions);
         let remade = self.split(&cracked, &mut motions);
         for piece in crushed {
-            self.give_way(piece);
+            self.stop_supporting(piece);
             motions
                 .entry(self.clusters.id_of(piece))
                 .and_modify(|motion| self.spall(piece, motion));
@@ -77,7 +78,7 @@ impl Damage<'_> {
         )
     }
 
-    /// Each loose piece with the body that lies on it.
+    /// Crushes unbonded pieces. Each is given with the body that lies on it.
     pub fn crush_loose(
         &mut self,
         pieces: &[(PieceId, BodyId)],
@@ -88,12 +89,12 @@ impl Damage<'_> {
             backend,
         )?;
         for &(piece, host) in pieces {
-            let was_passing = self
+            let was_filtered = self
                 .clusters
-                .passes_through(self.clusters.id_of(piece))
+                .ignored_body(self.clusters.id_of(piece))
                 .is_some();
-            self.pass_through(piece, host);
-            if was_passing {
+            self.filter_while_spalling(piece, host);
+            if was_filtered {
                 continue;
             }
             motions
@@ -103,27 +104,34 @@ impl Damage<'_> {
         self.send_motions(motions, backend)
     }
 
-    /// Breaks a bond that is whole, `delay` into the step. Its cluster must be in `motions`.
-    pub fn sever(&mut self, id: BondId, motions: &Motions, delay: f64, velocity: Option<Vec3>) {
+    /// Breaks a bond, if it is intact, `delay` seconds into the step. Its cluster must be in
+    /// `motions`.
+    pub fn break_bond(
+        &mut self,
+        id: BondId,
+        motions: &Motions,
+        delay: f64,
+        velocity: Option<Vec3>,
+    ) {
         if self.clusters.holds(id) {
-            self.clusters.sever(self.model, id);
-            self.announce(id, motions, delay, velocity);
+            self.clusters.break_bond(self.model, id);
+            self.record_break(id, motions, delay, velocity);
         }
     }
 
     /// Reports the breaks of bonds that held no cluster together.
-    pub fn announce_all(&mut self, bonds: &[BondId], backend: &mut dyn Backend) -> Result<()> {
+    pub fn record_breaks(&mut self, bonds: &[BondId], backend: &mut dyn Backend) -> Result<()> {
         let bodies = bonds
             .iter()
             .map(|&bond| self.clusters.id_of(self.model.bonds[bond as usize].piece));
         let motions = self.clusters.motions(bodies, backend)?;
         bonds
             .iter()
-            .for_each(|&bond| self.announce(bond, &motions, 0.0, None));
+            .for_each(|&bond| self.record_break(bond, &motions, 0.0, None));
         Ok(())
     }
 
-    fn announce(&mut self, id: BondId, motions: &Motions, delay: f64, velocity: Option<Vec3>) {
+    fn record_break(&mut self, id: BondId, motions: &Motions, delay: f64, velocity: Option<Vec3>) {
         let bond = &self.model.bonds[id as usize];
         let body = self.clusters.id_of(bond.piece);
         let centre = motions[&body].of_part(bond.centre - self.clusters.get(body).mass.centre);
@@ -136,7 +144,7 @@ impl Damage<'_> {
     }
 
     /// Breaks all bonds of these pieces. Returns each that had any, once.
-    pub fn cut_loose(&mut self, pieces: &[PieceId], motions: &Motions) -> Vec<PieceId> {
+    pub fn break_all_bonds(&mut self, pieces: &[PieceId], motions: &Motions) -> Vec<PieceId> {
         let mut bonded = Vec::from_iter(
             pieces
                 .iter()
@@ -146,8 +154,8 @@ impl Damage<'_> {
         bonded.sort_unstable();
         bonded.dedup();
         for &piece in &bonded {
-            for bond in Vec::from_iter(self.clusters.whole_bonds(piece)) {
-                self.sever(bond, motions, 0.0, None);
+            for bond in Vec::from_iter(self.clusters.intact_bonds(piece)) {
+                self.break_bond(bond, motions, 0.0, None);
             }
         }
         bonded
@@ -186,12 +194,12 @@ impl Damage<'_> {
 
     /// A crushed piece stops carrying the heaviest thing that it was bonded to. Staying put, it
     /// would prop that up for ever.
-    pub fn give_way(&mut self, piece: PieceId) {
+    pub fn stop_supporting(&mut self, piece: PieceId) {
         let clusters = &*self.clusters;
         let weight = |id: &BodyId| {
             let cluster = clusters.get(*id);
             let is_load =
-                !cluster.fixed && cluster.mass.mass > 10.0 * self.model.piece(piece).mass.mass;
+                !cluster.immovable && cluster.mass.mass > 10.0 * self.model.piece(piece).mass.mass;
             (is_load, cluster.mass.mass.to_bits())
         };
         let neighbours = clusters
@@ -203,12 +211,13 @@ impl Damage<'_> {
             .map(|other| clusters.id_of(other))
             .max_by_key(weight)
         {
-            self.pass_through(piece, host);
+            self.filter_while_spalling(piece, host);
         }
     }
 
-    /// Each of these that lies deep inside a larger body passes through it, or it would be shot out.
-    pub fn let_out_of_overlaps(
+    /// Filters the collisions of each of these bodies with a larger one that it lies deep inside.
+    /// Depenetration would shoot it out.
+    pub fn filter_deep_overlaps(
         &mut self,
         bodies: &[BodyId],
         backend: &mut dyn Backend,
@@ -217,7 +226,7 @@ impl Damage<'_> {
             bodies
                 .iter()
                 .copied()
-                .filter(|&id| !self.clusters.get(id).fixed),
+                .filter(|&id| !self.clusters.get(id).immovable),
         );
         let mut contacts = backend.contacts(&loose)?;
         contacts.sort_by(|a, b| b.gap.total_cmp(&a.gap));
@@ -225,29 +234,29 @@ impl Damage<'_> {
         for contact in contacts {
             let Some(other) = contact.other else { continue };
             let mut pair = [contact.piece, other];
-            pair.sort_by_key(|&piece| self.clusters.of_piece(piece).heft());
+            pair.sort_by_key(|&piece| self.clusters.of_piece(piece).mass_order());
             let [id, host] = pair.map(|piece| self.clusters.id_of(piece));
             if self.is_deep(&contact, pair[0]) && loose.binary_search(&id).is_ok() {
                 hosts.insert(id, host);
             }
         }
-        self.let_through(hosts, backend)
+        self.filter_pairs(hosts, backend)
     }
 
     pub fn is_deep(&self, contact: &Contact, piece: PieceId) -> bool {
-        -contact.gap > DEEP * self.model.size_of(piece)
+        -contact.gap > DEEP_OVERLAP_SHARE * self.model.size_of(piece)
     }
 
-    /// Each body passes through its host until it is clear.
-    pub fn let_through(
+    /// Filters each body's collisions with its host until the two are clear.
+    pub fn filter_pairs(
         &mut self,
         hosts: BTreeMap<BodyId, BodyId>,
         backend: &mut dyn Backend,
     ) -> Result<()> {
         for (&id, &host) in &hosts {
-            self.clusters.set_passing(
+            self.clusters.set_filter(
                 id,
-                Some(Passing {
+                Some(CollisionFilter {
                     host,
                     until: self.time,
                 }),
@@ -257,14 +266,16 @@ impl Damage<'_> {
         self.send_motions(motions, backend)
     }
 
-    fn pass_through(&mut self, piece: PieceId, host: BodyId) {
+    fn filter_while_spalling(&mut self, piece: PieceId, host: BodyId) {
         let until = self.time + self.model.size_of(piece) / self.spalling_speed(piece);
-        self.clusters
-            .set_passing(self.clusters.id_of(piece), Some(Passing { host, until }));
+        self.clusters.set_filter(
+            self.clusters.id_of(piece),
+            Some(CollisionFilter { host, until }),
+        );
     }
 
     fn spalling_speed(&self, piece: PieceId) -> f64 {
-        (SPALLING_RATE * self.model.size_of(piece)).min(FASTEST_SPALLING)
+        (SPALLING_RATE * self.model.size_of(piece)).min(MAX_SPALLING_SPEED)
     }
 
     fn spall(&self, piece: PieceId, motion: &mut Motion) {
@@ -272,7 +283,7 @@ impl Damage<'_> {
             Random::new(piece.into()),
             self.model.gravity.normalize_or_zero(),
         );
-        // With nothing to stand on, momentum must be kept.
+        // Without gravity nothing supports the piece, so momentum must be conserved.
         if up != DVec3::ZERO {
             let sideways = random
                 .direction()
@@ -283,13 +294,13 @@ impl Damage<'_> {
         }
     }
 
-    /// Of bodies that keep their pieces.
+    /// Sends the back end new motions, for bodies that keep their pieces.
     pub fn send_motions(&self, motions: Motions, backend: &mut dyn Backend) -> Result<()> {
         let body = |(id, motion)| self.clusters.body(id, motion);
         backend.update_bodies(&Vec::from_iter(motions.into_iter().map(body)))
     }
 
-    /// Each body with whether its pieces changed.
+    /// Sends the back end edited bodies. The flag says whether a body's pieces changed.
     pub fn send(
         &self,
         edits: impl Iterator<Item = (Body, bool)>,

@@ -9,45 +9,46 @@ use crate::{
 
 #[derive(Serialize, Deserialize)]
 pub struct Cluster {
-    /// In rising order.
+    /// The pieces, in rising order.
     pub pieces: Vec<PieceId>,
-    /// At frame 0.
+    /// The mass properties at frame 0.
     pub mass: MassProperties,
-    /// No force moves it.
-    pub fixed: bool,
-    /// Where it is fixed but keyed: the piece whose track or cached motion it follows.
+    /// Whether the cluster is static or kinematic, so that no force moves it.
+    pub immovable: bool,
+    /// The piece whose track or cached motion a kinematic cluster follows.
     pub driver: Option<PieceId>,
     pub replayed: bool,
-    /// Whether it has a bond whose failure would free something.
+    /// Whether the cluster has a bond whose failure would free something.
     pub breakable: bool,
-    /// Whether a blow can hand one of its pieces over.
-    pub awaits_blow: bool,
-    /// Whether it is loose, and all of it belongs to later layers.
-    pub is_guest: bool,
+    /// Whether an impact can make one of its pieces dynamic.
+    pub activates_on_impact: bool,
+    /// Whether the cluster is dynamic, and all of it belongs to later layers.
+    pub in_later_layer: bool,
     pub presence: Presence,
 }
 
-/// What keeps a piece from the simulation.
+/// What keeps forces from moving a piece.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Pin {
     Free,
-    Fixed,
-    /// Until it is handed over.
+    /// The piece is static for good, or kinematic where it has a track.
+    Static,
+    /// The piece is static or kinematic until it is activated.
     Held,
-    Away(Presence),
+    Absent(Presence),
 }
 
 impl Pin {
-    pub fn at_first(model: &Model, id: PieceId) -> Self {
-        let cue = model.cue(id);
-        let is_due = cue
+    pub fn initial(model: &Model, id: PieceId) -> Self {
+        let control = model.cue(id);
+        let is_due = control
             .time
             .is_some_and(|time| time <= -model.direction.preroll);
-        if cue.unborn {
-            Self::Away(Presence::Gone)
+        if control.unborn {
+            Self::Absent(Presence::Gone)
         } else if model.piece(id).fixed {
-            Self::Fixed
-        } else if cue.is_driven() || (cue.hands_over() && !is_due) {
+            Self::Static
+        } else if control.is_kinematic() || (control.hands_over() && !is_due) {
             Self::Held
         } else {
             Self::Free
@@ -58,55 +59,56 @@ impl Pin {
 impl Cluster {
     pub fn new(
         pieces: Vec<PieceId>,
-        fixed: bool,
+        immovable: bool,
         breakable: bool,
         pins: &[Pin],
         model: &Model,
     ) -> Self {
         let pin = |piece: PieceId| pins[piece as usize];
-        let cued = || {
+        let controlled = || {
             pieces
                 .iter()
                 .copied()
-                .take(if model.direction.cues.is_empty() {
+                .take(if model.direction.controls.is_empty() {
                     0
                 } else {
                     usize::MAX
                 })
         };
         let drives = |&piece: &PieceId| {
-            matches!(pin(piece), Pin::Fixed | Pin::Held) && model.cue(piece).is_driven()
+            matches!(pin(piece), Pin::Static | Pin::Held) && model.cue(piece).is_kinematic()
         };
-        let driver = cued().find(drives);
+        let driver = controlled().find(drives);
         Self {
             mass: MassProperties::combined(pieces.iter().map(|&id| model.piece(id).mass)),
-            fixed,
+            immovable,
             driver,
             replayed: driver.is_some_and(|piece| model.cue(piece).replayed) && !breakable,
             breakable,
-            awaits_blow: cued()
+            activates_on_impact: controlled()
                 .any(|piece| pin(piece) == Pin::Held && model.cue(piece).impulse.is_some()),
-            is_guest: !fixed && pieces.iter().all(|&piece| model.cue(piece).guest),
+            in_later_layer: !immovable
+                && pieces.iter().all(|&piece| model.cue(piece).in_later_layer),
             presence: match pin(pieces[0]) {
-                Pin::Away(presence) => presence,
+                Pin::Absent(presence) => presence,
                 _ => Presence::Here,
             },
             pieces,
         }
     }
 
-    pub fn is_keyed(&self) -> bool {
+    pub fn is_kinematic(&self) -> bool {
         self.driver.is_some()
     }
 
-    /// Whether it is where it was modelled, and stays there.
-    pub fn is_still(&self) -> bool {
-        self.fixed && !self.is_keyed() && self.presence == Presence::Here
+    /// Whether the cluster is where it was modelled, and stays there.
+    pub fn is_static(&self) -> bool {
+        self.immovable && !self.is_kinematic() && self.presence == Presence::Here
     }
 
-    /// For ordering by how hard it is to move.
-    pub fn heft(&self) -> (bool, u64) {
-        (self.fixed, self.mass.mass.to_bits())
+    /// A key that orders clusters by how hard they are to move.
+    pub fn mass_order(&self) -> (bool, u64) {
+        (self.immovable, self.mass.mass.to_bits())
     }
 
     pub fn at_rest(&self) -> Motion {

@@ -4,7 +4,7 @@ use crate::model::{BondId, Model, PieceId};
 
 #[derive(Default)]
 pub struct BondGraph {
-    /// Where each piece's entries start, and then their count.
+    /// Where each piece's entries start, and then their count (compressed sparse rows).
     starts: Vec<usize>,
     entries: Vec<(BondId, Option<PieceId>)>,
 }
@@ -25,7 +25,7 @@ impl BondGraph {
         }
     }
 
-    /// Each bond with what lies across it; `None` is the ground.
+    /// Returns a piece's bonds, each with what lies across it. `None` is the ground.
     pub fn around(&self, piece: PieceId) -> &[(BondId, Option<PieceId>)] {
         &self.entries[self.starts[piece as usize]..self.starts[piece as usize + 1]]
     }

@@ -1,4 +1,5 @@
-//! A coarser network, whose nodes are rigid groups of a finer one's.
+//! Coarsening by aggregation: each node of the coarser network is a rigid aggregate of the finer
+//! one's nodes.
 
 use glam::Vec3A;
 use rayon::prelude::*;
@@ -10,17 +11,17 @@ use super::{
 };
 
 /// A spring under this share of the stiffest on either node does not draw them together.
-const WEAK: f32 = 0.5;
+const STRENGTH_THRESHOLD: f32 = 0.5;
 
-pub struct Groups {
-    /// `SUPPORT` for a node whose springs are all slack.
+pub struct Aggregates {
+    /// Each node's aggregate. It is `SUPPORT` for a node whose springs are all slack.
     pub group_of: Vec<u32>,
-    /// For each group, where its members start, and then their count.
+    /// Where each aggregate's members start, and then their count.
     pub starts: Vec<u32>,
     pub members: Vec<u32>,
 }
 
-/// A link from a member of one group to the `other`.
+/// A link from a member of one aggregate to the `other`.
 #[derive(Clone, Copy)]
 pub struct Crossing {
     pub other: u32,
@@ -29,13 +30,14 @@ pub struct Crossing {
 }
 
 impl Crossing {
-    pub fn is_alike(&self, next: &Self) -> bool {
+    pub fn has_same_target(&self, next: &Self) -> bool {
         self.other == next.other
     }
 }
 
-impl Groups {
-    /// A node whose stiff neighbours are all free takes them. The rest join their stiffest.
+impl Aggregates {
+    /// Greedy aggregation (after Vaněk et al. 1996): a node whose strong neighbours are all free
+    /// takes them, and the rest join their stiffest neighbour.
     pub fn new(network: &Network<impl Stiffness>) -> Self {
         let neighbours = |node: usize| {
             let links = network.links_of(node).iter();
@@ -49,7 +51,7 @@ impl Groups {
         let (mut group_of, mut count) = (vec![SUPPORT; network.nodes()], 0);
         for node in 0..network.nodes() {
             let is_stiff = |&(other, strength): &(usize, f32)| {
-                strength > WEAK * stiffest[node].1.max(stiffest[other].1)
+                strength > STRENGTH_THRESHOLD * stiffest[node].1.max(stiffest[other].1)
             };
             let others = || neighbours(node).filter(is_stiff).map(|entry| entry.0);
             if group_of[node] == SUPPORT
@@ -76,18 +78,18 @@ impl Groups {
 
     fn from_labels(group_of: Vec<u32>, count: usize) -> Self {
         let mut starts = vec![0; count + 1];
-        let grouped = || {
+        let aggregated = || {
             group_of
                 .iter()
                 .enumerate()
                 .filter(|entry| *entry.1 != SUPPORT)
         };
-        grouped().for_each(|(_, &group)| starts[group as usize] += 1);
-        (0..count).for_each(|group| starts[group + 1] += starts[group]);
+        aggregated().for_each(|(_, &aggregate)| starts[aggregate as usize] += 1);
+        (0..count).for_each(|aggregate| starts[aggregate + 1] += starts[aggregate]);
         let mut members = vec![0; starts[count] as usize];
-        for (node, &group) in grouped().rev() {
-            starts[group as usize] -= 1;
-            members[starts[group as usize] as usize] = node as u32;
+        for (node, &aggregate) in aggregated().rev() {
+            starts[aggregate as usize] -= 1;
+            members[starts[aggregate as usize] as usize] = node as u32;
         }
         Self {
             group_of,
@@ -96,29 +98,31 @@ impl Groups {
         }
     }
 
-    pub fn members(&self, group: usize) -> impl ExactSizeIterator<Item = usize> {
-        let range = self.starts[group] as usize..self.starts[group + 1] as usize;
+    pub fn members(&self, aggregate: usize) -> impl ExactSizeIterator<Item = usize> {
+        let range = self.starts[aggregate] as usize..self.starts[aggregate + 1] as usize;
         self.members[range].iter().map(|&node| node as usize)
     }
 
     pub fn centres(&self, fine: &[Vec3A]) -> Vec<Vec3A> {
-        by_node(self.starts.len() - 1, |group| {
-            self.members(group).map(|node| fine[node]).sum::<Vec3A>()
-                / self.members(group).len() as f32
+        by_node(self.starts.len() - 1, |aggregate| {
+            self.members(aggregate)
+                .map(|node| fine[node])
+                .sum::<Vec3A>()
+                / self.members(aggregate).len() as f32
         })
     }
 
-    /// The springs from a group to later ones and to the supports, in order of those.
+    /// The springs from an aggregate to later ones and to the supports, in order of those.
     pub fn crossings(
         &self,
-        group: usize,
+        aggregate: usize,
         fine: &Network<impl Stiffness>,
     ) -> SmallVec<[Crossing; 32]> {
         let mut crossings = SmallVec::<[Crossing; 32]>::new();
-        for node in self.members(group) {
+        for node in self.members(aggregate) {
             for &link in fine.links_of(node) {
                 let other = *self.group_of.get(link.other as usize).unwrap_or(&SUPPORT);
-                if other as usize > group && fine.spring(&link).0.stiffness() > 0.0 {
+                if other as usize > aggregate && fine.spring(&link).0.stiffness() > 0.0 {
                     crossings.push(Crossing {
                         other,
                         node: node as u32,
@@ -131,34 +135,35 @@ impl Groups {
         crossings
     }
 
-    pub fn network(&self, fine: &Network) -> Network {
+    pub fn coarse_network(&self, fine: &Network) -> Network {
         let centres = self.centres(&fine.centres);
-        let spring = |group: usize, alike: &[Crossing]| {
+        let spring = |aggregate: usize, alike: &[Crossing]| {
             let other = alike[0].other;
-            let span = (centres.get(other as usize)).map(|&centre| centre - centres[group]);
+            let span = (centres.get(other as usize)).map(|&centre| centre - centres[aggregate]);
             let parts = alike.iter().map(|crossing| {
                 (
-                    fine.centres[crossing.node as usize] - centres[group],
+                    fine.centres[crossing.node as usize] - centres[aggregate],
                     fine.spring(&crossing.link),
                 )
             });
-            ([group as u32, other], merged(parts, span))
+            ([aggregate as u32, other], merged(parts, span))
         };
-        let of_group = |group: usize| {
-            let crossings = self.crossings(group, fine);
+        let of_aggregate = |aggregate: usize| {
+            let crossings = self.crossings(aggregate, fine);
             Vec::from_iter(
                 crossings
-                    .chunk_by(Crossing::is_alike)
-                    .map(|alike| spring(group, alike)),
+                    .chunk_by(Crossing::has_same_target)
+                    .map(|alike| spring(aggregate, alike)),
             )
         };
-        let groups = (0..centres.len()).into_par_iter().with_min_len(BATCH / 8);
-        let (ends, springs): (Vec<_>, Vec<_>) = groups.flat_map_iter(of_group).unzip();
+        let aggregates = (0..centres.len()).into_par_iter().with_min_len(BATCH / 8);
+        let (ends, springs): (Vec<_>, Vec<_>) = aggregates.flat_map_iter(of_aggregate).unzip();
         Network::new(centres, &ends, springs)
     }
 }
 
-/// Springs side by side, each with its node's offset in the group. `span` leads to the other group.
+/// Merges parallel springs, each given with its node's offset in the aggregate. `span` leads to the
+/// other aggregate.
 fn merged<'a>(
     parts: impl Iterator<Item = (Vec3A, (&'a Spring, usize))> + Clone,
     span: Option<Vec3A>,
@@ -166,15 +171,15 @@ fn merged<'a>(
     let parts = parts.map(|(offset, (spring, side))| (offset + spring.arms[side], spring));
     let (mut sum, mut middle) = (Spring::default(), Vec3A::ZERO);
     for (arm, spring) in parts.clone() {
-        sum.shifting += spring.shifting;
-        middle += arm * spring.shifting.trace();
+        sum.translational += spring.translational;
+        middle += arm * spring.translational.trace();
     }
-    middle /= sum.shifting.trace().max(f32::MIN_POSITIVE);
-    // This is exact for whole bonds, which are equally stiff in all directions.
+    middle /= sum.translational.trace().max(f32::MIN_POSITIVE);
+    // This is exact for intact bonds, which are equally stiff in all directions.
     for (arm, spring) in parts {
         let lever = arm - middle;
         let lever = Symmetric::uniform(lever.length_squared()) - Symmetric::square(lever);
-        sum.turning += spring.turning + lever * (spring.shifting.trace() / 3.0);
+        sum.rotational += spring.rotational + lever * (spring.translational.trace() / 3.0);
     }
     Spring {
         arms: [middle, middle - span.unwrap_or(middle)],

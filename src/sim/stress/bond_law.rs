@@ -1,33 +1,33 @@
 //! How stiff a bond is, and how near a stress brings it to failing.
 //!
 //! A bond is a bed of springs over its face, equally stiff along and across the normal. When one
-//! side shifts by `d` and turns by `θ` against the other, the traction at `r` from the face's
+//! side translates by `d` and rotates by `θ` against the other, the traction at `r` from the face's
 //! centre is `stiffness · (d + θ × r)`.
 
 use glam::{DMat3, DQuat, Mat3A, Vec3A};
 
 use crate::{
     model::{Bond, BondId, Model, Mortar, PieceId},
-    sim::momentum::turned,
+    sim::momentum::rotated_tensor,
 };
 
 /// A face that fails in compression crushes a piece only if it is this share of the piece's
 /// section. A smaller one just chips.
-const CRUSHING_AREA: f64 = 0.3;
+const CRUSHING_AREA_SHARE: f64 = 0.3;
 /// A face narrower than this share of its piece is softer in proportion, as the material around
 /// it gives. Stiff, it would take all the misfit between two rigid pieces and fail for no reason.
-const SLIVER_WIDTH: f64 = 0.5;
+const SLIVER_WIDTH_SHARE: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug)]
 pub struct BondLaw {
-    /// Out of `Bond::piece`.
+    /// The normal points out of `Bond::piece`.
     pub normal: Vec3A,
-    /// The face's section over its area.
+    /// The gyration tensor: the face's second moment over its area.
     pub spread: Mat3A,
-    /// The trace of `spread`.
+    /// The trace of the gyration tensor.
     polar: f32,
     pub area: f32,
-    /// In pascals a metre.
+    /// The stiffness, in pascals per metre.
     pub stiffness: f32,
     pub mortar: Mortar,
 }
@@ -40,15 +40,15 @@ pub struct Stress {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Mode {
+pub enum FailureMode {
     Tension,
     Compression,
     Shear,
 }
 
 impl BondLaw {
-    /// For a cluster that has turned by `rotation`. The ground is rigid.
-    pub fn new(model: &Model, bond: &Bond, mortar: Mortar, rotation: DQuat) -> Self {
+    /// The law of a bond whose cluster has rotated by `rotation`. The ground is rigid.
+    pub fn new(model: &Model, bond: &Bond, bond_material: Mortar, rotation: DQuat) -> Self {
         let depth = |id: PieceId| {
             let depth = (bond.centre - model.piece(id).mass.centre)
                 .dot(bond.normal)
@@ -62,10 +62,10 @@ impl BondLaw {
                 depth
             }
         };
-        // The centre of a fixed terrain may lie anywhere.
+        // The centre of a static terrain may lie anywhere.
         let [own, other] = [Some(bond.piece), bond.other].map(|id| id.map_or(0.0, depth));
-        let is_fixed = |id: Option<PieceId>| id.is_some_and(|id| model.piece(id).fixed);
-        let length = match (is_fixed(Some(bond.piece)), is_fixed(bond.other)) {
+        let is_static = |id: Option<PieceId>| id.is_some_and(|id| model.piece(id).fixed);
+        let length = match (is_static(Some(bond.piece)), is_static(bond.other)) {
             (true, false) => other + own.min(other),
             (false, true) => own + own.min(other),
             // Two pieces that lie side by side, but offset, strain over all of that offset.
@@ -81,20 +81,20 @@ impl BondLaw {
             .pieces()
             .map(|id| model.size_of(id))
             .fold(f64::MAX, f64::min);
-        let give = (SLIVER_WIDTH * smallest / bond.area.sqrt()).clamp(1.0, 8.0);
-        let length = give * if length > 0.0 { length } else { own };
-        let spread: DMat3 = turned(bond.section, rotation) / bond.area;
+        let softening = (SLIVER_WIDTH_SHARE * smallest / bond.area.sqrt()).clamp(1.0, 8.0);
+        let length = softening * if length > 0.0 { length } else { own };
+        let spread: DMat3 = rotated_tensor(bond.section, rotation) / bond.area;
         Self {
             normal: (rotation * bond.normal).as_vec3a(),
             spread: spread.as_mat3().into(),
             polar: spread.diagonal().element_sum() as f32,
             area: bond.area as f32,
-            stiffness: mortar.young / length as f32,
-            mortar,
+            stiffness: bond_material.young / length as f32,
+            mortar: bond_material,
         }
     }
 
-    /// About the face's centre, for each square metre.
+    /// The moment about the face's centre, per square metre.
     #[inline]
     pub fn moment(&self, gradient: Vec3A) -> Vec3A {
         gradient * self.polar - self.spread * gradient
@@ -102,10 +102,10 @@ impl BondLaw {
 
     /// The mean tension, and the most that bending, sliding and twisting add anywhere.
     #[inline]
-    pub fn parts(&self, stress: &Stress) -> [f32; 4] {
+    pub fn components(&self, stress: &Stress) -> [f32; 4] {
         let tension = stress.mean.dot(self.normal);
         let slope = self.normal.cross(stress.gradient);
-        // At the edge of the rectangle that has the same section.
+        // Bending stress is taken at the edge of the rectangle that has the same second moment.
         let bending = (3.0 * slope.dot(self.spread * slope)).abs().sqrt();
         let twisting = stress.gradient.dot(self.normal).abs() * self.polar.sqrt();
         [
@@ -116,22 +116,28 @@ impl BondLaw {
         ]
     }
 
-    /// In the order of `Mode`.
+    /// The load ratios, in the order of `FailureMode`. Shear strength grows with compression
+    /// (Mohr-Coulomb).
     #[inline]
-    fn loads(&self, stress: &Stress) -> Vec3A {
-        let ([tension, bending, sliding, twisting], mortar) = (self.parts(stress), &self.mortar);
-        let grip = mortar.shear - mortar.friction * tension.min(0.0);
+    fn load_ratios(&self, stress: &Stress) -> Vec3A {
+        let ([tension, bending, sliding, twisting], bond_material) =
+            (self.components(stress), &self.mortar);
+        let shear_strength = bond_material.shear - bond_material.friction * tension.min(0.0);
         Vec3A::new(bending + tension, bending - tension, sliding + twisting)
-            / Vec3A::new(mortar.tensile, mortar.compressive, grip)
+            / Vec3A::new(
+                bond_material.tensile,
+                bond_material.compressive,
+                shear_strength,
+            )
     }
 
     /// The worst ratio of stress to strength on the face: 1 is failing.
     #[inline]
-    pub fn load(&self, stress: &Stress) -> f32 {
-        self.loads(stress).max_element()
+    pub fn load_ratio(&self, stress: &Stress) -> f32 {
+        self.load_ratios(stress).max_element()
     }
 
-    /// Whether the load is surely under `load`. It takes no roots, and so is quick.
+    /// Whether the load ratio is surely under `load`. The test takes no roots, and so is quick.
     #[inline]
     pub fn is_well_under(&self, stress: &Stress, load: f32) -> bool {
         let squares =
@@ -139,32 +145,36 @@ impl BondLaw {
         2.0 * squares.element_sum() < (load * self.mortar.weakest()).powi(2)
     }
 
-    pub fn worst(&self, stress: &Stress) -> (f32, Mode) {
-        let loads = self.loads(stress);
+    pub fn worst(&self, stress: &Stress) -> (f32, FailureMode) {
+        let loads = self.load_ratios(stress);
         let worst = loads.max_position();
-        // In a material that is as strong both ways, bending is no reason to crush.
+        // Bending is no reason to crush a material that is as strong both ways.
         let is_pressed = -stress.mean.dot(self.normal) > 0.4 * loads.y * self.mortar.compressive;
         let pressed = if is_pressed {
-            Mode::Compression
+            FailureMode::Compression
         } else {
-            Mode::Tension
+            FailureMode::Tension
         };
-        (loads[worst], [Mode::Tension, pressed, Mode::Shear][worst])
+        (
+            loads[worst],
+            [FailureMode::Tension, pressed, FailureMode::Shear][worst],
+        )
     }
 
     /// The piece that gives way when the bond fails in compression: the weaker, or the smaller.
-    pub fn crushes(&self, model: &Model, bond: BondId) -> Option<PieceId> {
+    pub fn crushed_piece(&self, model: &Model, bond: BondId) -> Option<PieceId> {
         let bearable =
             |id: &PieceId| model.material_of(*id).compressive * model.size_of(*id).powi(2);
         let pieces = model.bonds[bond as usize]
             .pieces()
             .filter(|&id| !model.piece(id).fixed);
         let weaker = pieces.min_by(|a, b| bearable(a).total_cmp(&bearable(b)))?;
-        (f64::from(self.area) > CRUSHING_AREA * model.size_of(weaker).powi(2)).then_some(weaker)
+        (f64::from(self.area) > CRUSHING_AREA_SHARE * model.size_of(weaker).powi(2))
+            .then_some(weaker)
     }
 }
 
-impl Mode {
+impl FailureMode {
     pub fn name(self) -> &'static str {
         match self {
             Self::Tension => "tension",
@@ -179,11 +189,11 @@ mod tests {
     use glam::{DVec3, dvec3};
 
     use super::*;
-    use crate::{fracture::Pattern, mesh::Solid, model::Behaviour, sim::cases::Stage};
+    use crate::{fracture::Pattern, mesh::Solid, model::Behaviour, sim::cases::CaseScene};
 
     /// Concrete, 0.2 m deep and 0.1 m wide, between blocks 0.5 m long.
     fn beam_joint() -> BondLaw {
-        let (mut stage, beam) = (Stage::new(), Solid::cuboid(dvec3(1.0, 0.2, 0.1)));
+        let (mut stage, beam) = (CaseScene::new(), Solid::cuboid(dvec3(1.0, 0.2, 0.1)));
         let halves = (Pattern::Grid { cells: [2, 1, 1] }, 1);
         (stage.cut(&beam, halves, DVec3::ZERO, &Behaviour::default())).unwrap();
         let bond = &stage.model.bonds[0];
@@ -205,14 +215,17 @@ mod tests {
         let moment = law.moment(gradient).z * law.area;
         let edge_stress = 6.0 * moment / (0.1 * 0.2 * 0.2);
         let mean = Vec3A::ZERO;
-        assert_near(law.load(&Stress { mean, gradient }), edge_stress / 3e6);
+        assert_near(
+            law.load_ratio(&Stress { mean, gradient }),
+            edge_stress / 3e6,
+        );
     }
 
     #[test]
     fn each_stress_meets_its_own_strength() {
         let law = beam_joint();
         let load = |tension: f32, shear: f32| {
-            law.load(&Stress {
+            law.load_ratio(&Stress {
                 mean: (law.normal * tension + Vec3A::Y * shear) * 1e6,
                 gradient: Vec3A::ZERO,
             })

@@ -1,10 +1,10 @@
-//! The coarse levels of a multigrid on the device. The host works out only their shape, from bare
-//! stiffnesses, and `coarsen.wgsl` merges their springs.
+//! The coarse levels of a multigrid on the device. The host works out only their topology, from
+//! scalar stiffnesses, and a shader merges their springs.
 
 use rayon::prelude::*;
 
 use super::{
-    aggregates::{Crossing, Groups},
+    aggregates::{Aggregates, Crossing},
     network::{BATCH, Network},
     upload::Merge,
 };
@@ -13,16 +13,16 @@ use super::{
 pub const MAX_EXACT: usize = 128;
 
 pub struct Tier {
-    /// Of the nodes of the level before.
-    pub groups: Groups,
+    /// The aggregates of the finer level's nodes.
+    pub groups: Aggregates,
     pub network: Network<f32>,
-    /// For each spring.
+    /// The finer springs that each spring is merged from.
     pub merges: Vec<Merge>,
     /// What the merges are made of: a node of the level before, and its `Link::end`.
     pub parts: Vec<[u32; 2]>,
 }
 
-/// The springs of a run of groups.
+/// The springs of a run of aggregates.
 #[derive(Default)]
 struct Batch {
     merges: Vec<Merge>,
@@ -30,7 +30,7 @@ struct Batch {
     parts: Vec<[u32; 2]>,
 }
 
-/// There is at least one, so that the last has no slack springs.
+/// Builds the coarse levels. There is at least one, so that the last has no slack springs.
 pub fn tiers(finest: &Network<f32>) -> Vec<Tier> {
     let next = |last: &Tier| {
         let is_last = last.network.nodes() <= MAX_EXACT || last.network.is_unjoined();
@@ -41,11 +41,11 @@ pub fn tiers(finest: &Network<f32>) -> Vec<Tier> {
 
 impl Tier {
     fn above(fine: &Network<f32>) -> Self {
-        let groups = Groups::new(fine);
-        let centres = groups.centres(&fine.centres);
+        let aggregates = Aggregates::new(fine);
+        let centres = aggregates.centres(&fine.centres);
         let firsts = (0..centres.len()).into_par_iter().step_by(BATCH);
         let batch =
-            |first: usize| Batch::of(first..centres.len().min(first + BATCH), &groups, fine);
+            |first: usize| Batch::of(first..centres.len().min(first + BATCH), &aggregates, fine);
         let mut all = Batch::default();
         for batch in firsts.map(batch).collect::<Vec<_>>() {
             let before = all.parts.len() as u32;
@@ -59,7 +59,7 @@ impl Tier {
         }
         let ends = Vec::from_iter(all.merges.iter().map(|merge| merge.groups));
         Self {
-            groups,
+            groups: aggregates,
             network: Network::new(centres, &ends, all.stiffnesses),
             merges: all.merges,
             parts: all.parts,
@@ -68,12 +68,15 @@ impl Tier {
 }
 
 impl Batch {
-    fn of(run: std::ops::Range<usize>, groups: &Groups, fine: &Network<f32>) -> Self {
+    fn of(run: std::ops::Range<usize>, aggregates: &Aggregates, fine: &Network<f32>) -> Self {
         let mut batch = Self::default();
-        for group in run {
-            for alike in groups.crossings(group, fine).chunk_by(Crossing::is_alike) {
+        for aggregate in run {
+            for alike in aggregates
+                .crossings(aggregate, fine)
+                .chunk_by(Crossing::has_same_target)
+            {
                 batch.merges.push(Merge {
-                    groups: [group as u32, alike[0].other],
+                    groups: [aggregate as u32, alike[0].other],
                     first_part: batch.parts.len() as u32,
                     parts: alike.len() as u32,
                 });

@@ -1,18 +1,20 @@
-//! When a solve has gone far enough. The bonds' loads are checked every few iterations.
+//! The stopping test of a solve. The bonds' load ratios are checked every few iterations.
 
-use super::failure_set::POWERS_OF_LARGE;
+use super::failure_set::EXPONENTS_WHEN_LARGE;
 
-/// A large cluster with this load cracks in wide bands, whose edges need not be exact.
-const PLAINLY_FAILING: f32 = 3.0;
-/// By then all but a fiftieth of the bonds that fail in a falling skyscraper are the right ones.
+/// A large cluster with this load ratio cracks in wide bands, whose edges need not be exact.
+const PLAINLY_FAILING_RATIO: f32 = 3.0;
+/// After this many checks, all but a fiftieth of the bonds that fail in a falling skyscraper are
+/// the right ones.
 const CHECKS_WHEN_FAILING: usize = 4;
 
-/// A solve has converged when no bond's load changes by more than a share between two checks.
+/// A solve has converged when no bond's load ratio changes by more than a tolerance between two
+/// checks.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Accuracy {
-    /// Of its strength, and more loosely the farther it is from failing.
+    /// The tolerance is a share of a bond's strength, and looser the farther it is from failing.
     ForBreaking,
-    /// Of the highest load, however low that is.
+    /// The tolerance is a share of the highest load ratio, however low that is.
     ForReporting,
 }
 
@@ -20,7 +22,7 @@ pub struct Convergence {
     accuracy: Accuracy,
     is_large: bool,
     checks: usize,
-    /// At the last check.
+    /// The highest load ratio at the last check.
     peak: f32,
 }
 
@@ -34,16 +36,16 @@ impl Convergence {
         }
     }
 
-    pub fn iterations_a_check(&self) -> usize {
+    pub fn iterations_per_check(&self) -> usize {
         if self.is_large { 4 } else { 2 }
     }
 
-    /// The least load that could fail, for `allowed_change`.
+    /// The least load ratio that could fail, for `allowed_change`.
     pub fn failing(&self) -> f32 {
-        self.peak.powf(POWERS_OF_LARGE[1]).max(1.0)
+        self.peak.powf(EXPONENTS_WHEN_LARGE[1]).max(1.0)
     }
 
-    /// `faces.wgsl` has the rule for breaking too.
+    /// The tolerance at each load ratio. The stress shaders repeat the rule for breaking.
     pub fn allowed_change(&self) -> impl Fn(f32) -> f32 + use<> {
         let (accuracy, peak, failing) = (self.accuracy, self.peak, self.failing());
         move |load| match accuracy {
@@ -57,7 +59,7 @@ impl Convergence {
         let is_steady = (peak - self.peak).abs() < 0.1 * peak;
         (self.checks, self.peak) = (self.checks + 1, peak);
         let enough = match (self.accuracy, self.is_large) {
-            (Accuracy::ForBreaking, true) if is_steady && peak > PLAINLY_FAILING => {
+            (Accuracy::ForBreaking, true) if is_steady && peak > PLAINLY_FAILING_RATIO => {
                 CHECKS_WHEN_FAILING
             }
             (Accuracy::ForBreaking, true) => 25,

@@ -1,10 +1,10 @@
-//! Whether a scene stands under its own weight.
+//! The check of static equilibrium: whether a scene stands under its own weight.
 
 use std::collections::BTreeSet;
 
 use glam::DVec3;
 
-use super::{SAMPLES, Statics, bond_law::Mode};
+use super::{SAMPLES_PER_PERIOD, StressSolver, bond_law::FailureMode};
 use crate::{
     base::error::Result,
     model::{BondId, JointKind, PieceId},
@@ -14,31 +14,32 @@ use crate::{
     },
 };
 
-/// Loose things get this long to press on what they lie on, in seconds.
-const SETTLING: f64 = 0.5;
-/// One that moves this share of its size meanwhile is falling.
-const FALLING: f64 = 0.25;
+/// Dynamic bodies get this long to press on what they lie on, in seconds.
+const SETTLING_TIME: f64 = 0.5;
+/// A body that moves this share of its size meanwhile is falling.
+const FALLING_SHARE: f64 = 0.25;
 /// A narrower gap than this share of a typical piece is touching.
-const TOUCHING: f64 = 0.05;
+const TOUCHING_SHARE: f64 = 0.05;
 
 pub struct Standing {
-    /// In newtons, of all but the fixed objects.
+    /// The weight of all but the static objects, in newtons.
     pub weight: f64,
-    /// What the ground, anchors and fixed objects bear, against gravity.
+    /// The force that the ground, anchors and static objects bear against gravity, in newtons.
     pub ground_reaction: f64,
-    /// For each whole bond, the highest first. 1 is breaking.
-    pub loads: Vec<(BondId, f32, Mode)>,
+    /// Each intact bond's load ratio, the highest first. 1 is breaking.
+    pub loads: Vec<(BondId, f32, FailureMode)>,
     /// A piece of each body that starts at rest and does not stay so.
     pub falling: Vec<PieceId>,
-    /// Of the stress solver, for the cluster that took most.
+    /// The stress solver's iterations, for the cluster that took most.
     pub iterations: usize,
 }
 
-/// How far loose bodies are looked into.
+/// Which dynamic bodies the check simulates.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     Everything,
-    /// Only where they load something that can break, or have come off something anchored.
+    /// Bodies count only where they load something that can break, or have come off something
+    /// anchored.
     Structures,
 }
 
@@ -49,7 +50,8 @@ impl Standing {
 }
 
 impl Simulation<'_> {
-    /// Before the first step. Loose bodies are simulated for a moment and then put back.
+    /// Solves for static equilibrium before the first step. Dynamic bodies are simulated for a
+    /// moment and then put back.
     pub fn stand(&mut self, scope: Scope) -> Result<Standing> {
         let model = self.model;
         let (resting, mut falling) = self.resting_bodies(scope)?;
@@ -79,25 +81,27 @@ impl Simulation<'_> {
             falling.extend(motions.into_iter().filter_map(|(id, motion)| {
                 let cluster = self.state.clusters.get(id);
                 (motion.position.distance(cluster.mass.centre)
-                    > FALLING * model.size_of(cluster.pieces[0]))
+                    > FALLING_SHARE * model.size_of(cluster.pieces[0]))
                 .then_some(id)
             }));
         }
-        let mut survey = self.state.statics.survey(model, &mut self.state.clusters);
+        let mut survey = self.state.stress.survey(model, &mut self.state.clusters);
         if let Some(saved) = saved {
-            let mut statics =
-                std::mem::replace(&mut self.state.statics, Statics::new(model, &self.settings));
+            let mut stress = std::mem::replace(
+                &mut self.state.stress,
+                StressSolver::new(model, &self.settings),
+            );
             self.restore(&saved)?;
-            statics.forget_loads();
-            self.state.statics = statics;
+            stress.forget_loads();
+            self.state.stress = stress;
         }
-        survey.loads.sort_by(|a, b| b.1.total_cmp(&a.1));
+        survey.load_ratios.sort_by(|a, b| b.1.total_cmp(&a.1));
         let (weight, pinned) = self.weights();
         Ok(Standing {
             weight,
             ground_reaction: pinned
                 - (reaction + survey.reaction).dot(model.gravity.normalize_or_zero()),
-            loads: survey.loads,
+            loads: survey.load_ratios,
             falling: falling
                 .into_iter()
                 .map(|id| self.state.clusters.get(id).pieces[0])
@@ -106,9 +110,13 @@ impl Simulation<'_> {
         })
     }
 
-    /// Brings every bond that bears more than `target` down to it. Returns how many there were.
-    pub fn strengthen(&mut self, standing: &mut Standing, target: f32) -> usize {
-        let overloaded = standing.loads.iter_mut().take_while(|load| load.1 > target);
+    /// Strengthens every bond whose load ratio is over `target` until it has that ratio. Returns
+    /// how many there were.
+    pub fn strengthen(&mut self, equilibrium: &mut Standing, target: f32) -> usize {
+        let overloaded = equilibrium
+            .loads
+            .iter_mut()
+            .take_while(|load| load.1 > target);
         let factors = Vec::from_iter(
             overloaded.map(|load| (load.0, std::mem::replace(&mut load.1, target) / target)),
         );
@@ -116,18 +124,19 @@ impl Simulation<'_> {
             .schedule
             .strengthen(&factors, self.model, &mut self.state.clusters);
         self.state
-            .statics
-            .piece_loads
+            .stress
+            .piece_load_ratios
             .iter_mut()
             .for_each(|load| *load = load.min(target));
         factors.len()
     }
 
-    /// Of the loose bodies that start at rest: those to settle, and those with nothing to hold them.
+    /// Sorts the dynamic bodies that start at rest into those to settle, and those with nothing to
+    /// hold them.
     fn resting_bodies(&mut self, scope: Scope) -> Result<(BTreeSet<BodyId>, BTreeSet<BodyId>)> {
         let (model, clusters) = (self.model, &self.state.clusters);
         let is_at_rest = |&id: &BodyId| {
-            !clusters.get(id).fixed && !clusters.first_body(id, model).motion.is_moving()
+            !clusters.get(id).immovable && !clusters.initial_body(id, model).motion.is_moving()
         };
         let at_rest = Vec::from_iter(clusters.ids().into_iter().filter(is_at_rest));
         if at_rest.is_empty()
@@ -137,11 +146,11 @@ impl Simulation<'_> {
             return Ok(Default::default());
         }
         let mut contacts = self.backend.contacts(&at_rest)?;
-        contacts.retain(|contact| contact.gap < TOUCHING * self.settings.length);
+        contacts.retain(|contact| contact.gap < TOUCHING_SHARE * self.settings.length);
         let held = contacts
             .iter()
             .flat_map(|contact| contact.pieces())
-            .chain(model.hanging_pieces());
+            .chain(model.jointed_pieces());
         let held = BTreeSet::from_iter(held.map(|piece| clusters.id_of(piece)));
         let (mut resting, unheld): (BTreeSet<_>, _) =
             at_rest.into_iter().partition(|id| held.contains(id));
@@ -151,48 +160,49 @@ impl Simulation<'_> {
         Ok((resting, unheld))
     }
 
-    /// Returns the force of all supports on the loose bodies.
+    /// Returns the force of all supports on the dynamic bodies.
     fn settle(&mut self, resting: &BTreeSet<BodyId>) -> Result<DVec3> {
         let clusters = &self.state.clusters;
         let others = clusters
             .ids()
             .into_iter()
-            .filter(|id| !clusters.get(*id).fixed && !resting.contains(id));
+            .filter(|id| !clusters.get(*id).immovable && !resting.contains(id));
         let held_still = others.map(|id| Body {
             fixed: true,
             ..clusters.body(id, clusters.get(id).at_rest())
         });
         self.backend.update_bodies(&Vec::from_iter(held_still))?;
-        for _ in 0..(SETTLING / self.settings.step) as u32 {
+        for _ in 0..(SETTLING_TIME / self.settings.step) as u32 {
             self.backend.step()?;
         }
         let mut reaction = DVec3::ZERO;
-        for _ in 0..SAMPLES {
+        for _ in 0..SAMPLES_PER_PERIOD {
             self.backend.step()?;
             let (model, state, backend) = (self.model, &mut self.state, &mut *self.backend);
-            state.joints.read(model, &state.clusters, backend)?;
+            state.joints.read_states(model, &state.clusters, backend)?;
             let resting = Vec::from_iter(resting.iter().copied());
-            let mut pushes = state.joints.pushes(model);
-            (state.statics).sample(
+            let mut forces = state.joints.forces(model);
+            (state.stress).sample(
                 &resting,
-                pushes.clone(),
+                forces.clone(),
                 model,
                 &mut state.clusters,
                 backend,
             )?;
-            pushes.extend(backend.pushes(&resting)?);
+            forces.extend(backend.pushes(&resting)?);
             let is_support =
                 |piece: Option<PieceId>| piece.is_none_or(|piece| state.clusters.is_pinned(piece));
-            let borne = pushes
+            let borne = forces
                 .iter()
-                .flat_map(Push::ends)
+                .flat_map(Push::both_sides)
                 .filter(|end| is_support(end.other) && !is_support(Some(end.piece)));
-            reaction += borne.map(|end| end.force).sum::<DVec3>() / SAMPLES as f64;
+            reaction += borne.map(|end| end.force).sum::<DVec3>() / SAMPLES_PER_PERIOD as f64;
         }
         Ok(reaction)
     }
 
-    /// Of all but the fixed objects, and of the pieces among those that anchors hold.
+    /// Returns the weight of all but the static objects, and of the pieces among those that anchors
+    /// hold.
     fn weights(&self) -> (f64, f64) {
         let (model, clusters) = (self.model, &self.state.clusters);
         let objects = model.pieces.chunk_by(|a, b| a.object == b.object);
@@ -206,8 +216,8 @@ impl Simulation<'_> {
                 clusters.is_pinned(id),
             )
         });
-        weights.fold((0.0, 0.0), |(all, pinned), (weight, fixed)| {
-            (all + weight, pinned + weight * f64::from(fixed))
+        weights.fold((0.0, 0.0), |(all, pinned), (weight, is_pinned)| {
+            (all + weight, pinned + weight * f64::from(is_pinned))
         })
     }
 }

@@ -1,42 +1,46 @@
-//! Loads that come from the scene's forces and keys, and not from contacts.
+//! Loads that come from the scene's forces and kinematic motion, and not from contacts.
 
 use glam::DVec3;
 
-use super::{SAMPLES, Statics};
+use super::{SAMPLES_PER_PERIOD, StressSolver};
 use crate::{
     model::{Model, PieceId},
     sim::{backend::BodyId, split::clusters::Clusters},
 };
 
-/// A smaller change of acceleration is not worth a solve, in metres a second squared.
-const MIN_LURCH: f64 = 0.05;
+/// A smaller change of acceleration is not worth a solve, in metres per second squared.
+const MIN_ACCELERATION_CHANGE: f64 = 0.05;
 
-impl Statics {
-    pub fn steps_a_period(&self) -> u64 {
-        self.steps_a_sample * SAMPLES as u64
+impl StressSolver {
+    pub fn steps_per_period(&self) -> u64 {
+        self.steps_per_sample * SAMPLES_PER_PERIOD as u64
     }
 
-    /// What a fixed cluster feels as gravity, and its spin. Both are in the axes of frame 0.
-    pub fn carry(
+    /// Sets the gravity that a static or kinematic cluster feels, and its angular velocity. Both
+    /// are in the axes of frame 0.
+    pub fn set_inertial_load(
         &mut self,
         id: BodyId,
-        [gravity, spin]: [DVec3; 2],
+        [gravity, angular_velocity]: [DVec3; 2],
         model: &Model,
         clusters: &Clusters,
     ) {
         let record = self.records.entry(id).or_default();
-        (record.lurch, record.spin) = (gravity - model.gravity, spin);
+        (record.extra_gravity, record.angular_velocity) =
+            (gravity - model.gravity, angular_velocity);
         let mass = &clusters.get(id).mass;
         let radius = (mass.inertia.diagonal().max_element() / mass.mass).sqrt();
-        let quickening = spin.distance(record.solved_spin) * (spin + record.solved_spin).length();
-        let change = record.lurch.distance(record.solved_lurch) + quickening * radius;
-        if change > MIN_LURCH {
+        let centrifugal_change = angular_velocity.distance(record.solved_angular_velocity)
+            * (angular_velocity + record.solved_angular_velocity).length();
+        let change = record.extra_gravity.distance(record.solved_extra_gravity)
+            + centrifugal_change * radius;
+        if change > MIN_ACCELERATION_CHANGE {
             self.note_change(id, change * mass.mass, model, clusters);
         }
     }
 
     /// Replaces the forces on a cluster's pieces, in the axes of frame 0.
-    pub fn blow(
+    pub fn set_external_forces(
         &mut self,
         id: BodyId,
         force_on: impl Fn(PieceId) -> DVec3,
@@ -47,17 +51,17 @@ impl Statics {
         let record = self.records.entry(id).or_default();
         for &piece in &clusters.get(id).pieces {
             let force = force_on(piece);
-            record.unsolved +=
+            record.force_change +=
                 std::mem::replace(&mut self.forces[piece as usize], force).distance(force);
         }
-        let change = record.unsolved;
+        let change = record.force_change;
         self.note_change(id, change, model, clusters);
     }
 
-    /// For a load that is over too soon to wait its turn.
-    pub fn hurry(&mut self) {
+    /// Lets every cluster be solved at once, for a load that is over too soon to wait its turn.
+    pub fn solve_at_once(&mut self) {
         self.records
             .values_mut()
-            .for_each(|record| record.ready = 0);
+            .for_each(|record| record.next_step = 0);
     }
 }

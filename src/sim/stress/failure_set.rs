@@ -1,11 +1,12 @@
-//! What a solved structure's stresses do to its bonds, cracks and pieces.
+//! Chooses the bonds and pieces that fail under a solved structure's stresses, and updates its
+//! cracks.
 
 use std::collections::{HashMap, HashSet};
 
 use glam::{DVec3, I64Vec3, IVec3};
 
 use super::{
-    bond_law::{Mode, Stress},
+    bond_law::{FailureMode, Stress},
     structure::{Grip, Member, Structure},
 };
 use crate::{
@@ -13,64 +14,70 @@ use crate::{
     sim::split::breakage::Failures,
 };
 
-/// The worst bonds fail first, which may relieve the others. So a bond fails only if its load is
-/// at least some power of the highest: near it, and in its whole cluster. A large cluster has
-/// fewer solves in which to crack right through, and so lower powers.
-const POWERS_OF_SMALL: [f32; 2] = [0.8, 0.7];
-pub const POWERS_OF_LARGE: [f32; 2] = [0.4, 0.35];
-/// A bond with this load has been keyed to next to no strength, and waits for no other.
-const HOPELESS: f32 = 1e4;
+/// The worst bonds fail first, which may relieve the others. So a bond fails only if its load ratio
+/// is at least the highest raised to these exponents: the highest near it, and the highest in its
+/// cluster. A large cluster has fewer solves in which to crack right through, and so lower
+/// exponents.
+const EXPONENTS_WHEN_SMALL: [f32; 2] = [0.8, 0.7];
+pub const EXPONENTS_WHEN_LARGE: [f32; 2] = [0.4, 0.35];
+/// A bond with this load ratio has been animated to next to no strength, and waits for no other.
+const IMMEDIATE_FAILURE_RATIO: f32 = 1e4;
 /// How far around a bond a higher load holds it back, in widths of a typical bond.
 const NEIGHBOURHOOD: f64 = 4.0;
 /// Faces of one piece lie in series where the cosine between them is under this.
-const OPPOSITE: f32 = -0.5;
+const OPPOSITE_COSINE: f32 = -0.5;
 /// A crack whose stress is off by this share of its tensile strength is worth another solve.
-const MISFIT: f32 = 0.2;
+const MISFIT_SHARE: f32 = 0.2;
 
-/// As much of a solve as a verdict needs.
+/// The part of a solve's result that a failure set is chosen from.
 pub struct Findings {
-    /// The highest load on any whole bond of each node.
+    /// The highest load ratio on any intact bond of each node.
     pub node_loads: Vec<f32>,
-    /// In order: the members that are cracks or reach `least_failing`, with their stress if whole.
+    /// The members that are cracks or reach `min_failing_ratio`, in order, each with the stress
+    /// that it would have if intact.
     pub notable: Vec<(u32, Stress)>,
 }
 
 #[derive(Default)]
-pub struct Verdict {
+pub struct FailureSet {
     pub peak: f32,
     pub failures: Failures,
-    pub grips: Vec<(BondId, Grip)>,
+    pub crack_states: Vec<(BondId, Grip)>,
     /// Whether some crack bore too much or too little.
     pub cracks_moved: bool,
     /// Whether some open crack has closed, and will take load off the bonds.
     pub cracks_closed: bool,
 }
 
-/// No bond with a lower load fails, where the highest is `peak`.
+/// No bond with a lower load ratio fails, where the highest is `peak`.
 pub fn least_failing(peak: f32) -> f32 {
-    peak.powf(POWERS_OF_LARGE[1]).clamp(1.0, HOPELESS)
+    peak.powf(EXPONENTS_WHEN_LARGE[1])
+        .clamp(1.0, IMMEDIATE_FAILURE_RATIO)
 }
 
-impl Verdict {
-    pub fn new(model: &Model, structure: &Structure, findings: &Findings) -> Self {
+impl FailureSet {
+    pub fn new(model: &Model, structure: &Structure, stresses: &Findings) -> Self {
         let [of_near, of_all] = match structure.is_large() {
-            true => POWERS_OF_LARGE,
-            false => POWERS_OF_SMALL,
+            true => EXPONENTS_WHEN_LARGE,
+            false => EXPONENTS_WHEN_SMALL,
         };
-        let mut verdict = Self {
-            peak: findings.node_loads.iter().copied().fold(0.0, f32::max),
+        let mut failure_set = Self {
+            peak: stresses.node_loads.iter().copied().fold(0.0, f32::max),
             ..Self::default()
         };
         let mut overloaded = Vec::new();
-        for &(index, whole) in &findings.notable {
+        for &(index, whole) in &stresses.notable {
             let member = &structure.members[index as usize];
             let law = &member.law;
             let (load, mode) = match member.crack {
                 None => law.worst(&whole),
-                Some(grip) => (verdict.refit(member, grip, &whole), Mode::Compression),
+                Some(crack_state) => (
+                    failure_set.update_crack(member, crack_state, &whole),
+                    FailureMode::Compression,
+                ),
             };
-            let crushed =
-                (load > 1.0 && mode == Mode::Compression).then(|| law.crushes(model, member.bond));
+            let crushed = (load > 1.0 && mode == FailureMode::Compression)
+                .then(|| law.crushed_piece(model, member.bond));
             if load > 1.0 && (member.crack.is_none() || crushed.flatten().is_some()) {
                 overloaded.push((member, load, crushed.flatten(), whole));
             }
@@ -88,37 +95,42 @@ impl Verdict {
                     .near(place(member))
                     .powf(of_near)
                     .max(peaks.highest.powf(of_all));
-            if load >= HOPELESS || (is_among_worst && !shielded.contains(&member.bond)) {
+            if load >= IMMEDIATE_FAILURE_RATIO
+                || (is_among_worst && !shielded.contains(&member.bond))
+            {
                 if member.crack.is_none() {
-                    verdict.failures.bonds.push(member.bond);
-                    verdict
-                        .grips
+                    failure_set.failures.bonds.push(member.bond);
+                    failure_set
+                        .crack_states
                         .push((member.bond, Grip::under(&member.law, &whole)));
                 }
-                verdict.failures.crushed.extend(crushed);
+                failure_set.failures.crushed.extend(crushed);
             }
         }
-        verdict
+        failure_set
     }
 
-    /// Returns the crack's load, which is its pressure alone.
-    fn refit(&mut self, member: &Member, grip: Grip, whole: &Stress) -> f32 {
+    /// Updates a crack's state. Returns its load ratio, which counts its pressure alone.
+    fn update_crack(&mut self, member: &Member, crack_state: Grip, whole: &Stress) -> f32 {
         let (law, better) = (&member.law, Grip::under(&member.law, whole));
-        let (borne, bearable) = (grip.bears(law, whole), better.bears(law, whole));
+        let (borne, bearable) = (
+            crack_state.transmitted(law, whole),
+            better.transmitted(law, whole),
+        );
         let misfit = Stress {
             mean: borne.mean - bearable.mean,
             gradient: borne.gradient - bearable.gradient,
         };
         if law
-            .parts(&misfit)
+            .components(&misfit)
             .iter()
-            .any(|part| part.abs() > MISFIT * law.mortar.tensile)
+            .any(|part| part.abs() > MISFIT_SHARE * law.mortar.tensile)
         {
             self.cracks_moved = true;
-            self.cracks_closed |= grip.is_open();
+            self.cracks_closed |= crack_state.is_open();
         }
-        self.grips
-            .extend((better != grip).then_some((member.bond, better)));
+        self.crack_states
+            .extend((better != crack_state).then_some((member.bond, better)));
         -borne.mean.dot(law.normal) / law.mortar.compressive
     }
 }
@@ -145,13 +157,13 @@ fn shielded<'a>(
         sides.iter().filter(|own| {
             sides
                 .iter()
-                .any(|other| other.2 > own.2 && other.1.dot(own.1) < OPPOSITE)
+                .any(|other| other.2 > own.2 && other.1.dot(own.1) < OPPOSITE_COSINE)
         })
     });
     of_piece.map(|side| side.2.1).collect()
 }
 
-/// The highest load in each cell of a grid.
+/// The highest load ratio in each cell of a grid.
 struct Peaks {
     cells: HashMap<I64Vec3, f32>,
     cell_size: f64,

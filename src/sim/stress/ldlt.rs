@@ -1,4 +1,5 @@
-//! An exact solve for networks that are small or slender: LDLᵀ within the matrix's envelope.
+//! A direct solver for networks that are small or slender: LDLᵀ within the matrix's skyline
+//! (Jennings 1966).
 
 use rayon::prelude::*;
 
@@ -8,16 +9,16 @@ use crate::sim::spatial::{DSpatialVector, SpatialVector};
 pub struct Direct {
     /// Each node's place in the order of elimination.
     place_of: Vec<usize>,
-    /// For each row, its first column and where it starts in `values`. It ends on its diagonal,
+    /// Each row's first column, and where the row starts in `values`. A row ends on its diagonal,
     /// which holds the inverse pivot.
     rows: Vec<(usize, usize)>,
     values: Vec<f64>,
 }
 
 impl Direct {
-    /// `None` where it would take more multiplications than `budget`.
+    /// Returns `None` where factorising would take more multiplications than `budget`.
     pub fn new(network: &Network, budget: usize) -> Option<Self> {
-        let place_of = narrow_order(network);
+        let place_of = reverse_cuthill_mckee(network);
         let mut firsts = Vec::from_iter(0..network.nodes());
         for (node, &place) in place_of.iter().enumerate() {
             let places = network.neighbours(node).map(|other| place_of[other]);
@@ -29,10 +30,10 @@ impl Direct {
             .map(|(place, first)| 108 * (place - first).pow(2))
             .sum();
         (work <= budget).then(|| {
-            let mut direct = Self::empty(place_of, &firsts);
-            direct.fill(network);
-            direct.factorise();
-            direct
+            let mut factorisation = Self::empty(place_of, &firsts);
+            factorisation.fill(network);
+            factorisation.factorise();
+            factorisation
         })
     }
 
@@ -104,7 +105,7 @@ impl Direct {
             .map(|(row, &(first, start))| (row, first, &self.values[start..=start + row - first]))
     }
 
-    fn eliminate(&self, x: &mut [f64], first_loaded: usize) {
+    fn forward_substitute(&self, x: &mut [f64], first_loaded: usize) {
         for (row, first, values) in self.rows().skip(first_loaded) {
             x[row] -= dot(&values[..row - first], &x[first..row]);
         }
@@ -119,7 +120,7 @@ impl Direct {
                 6 * self.place_of[unknown / 6] + unknown % 6,
             );
             x[loaded] = 1.0;
-            self.eliminate(&mut x, loaded);
+            self.forward_substitute(&mut x, loaded);
             (self.rows())
                 .map(move |(row, first, values)| (x[row] * values[row - first].sqrt()) as f32)
         };
@@ -134,7 +135,7 @@ impl Direct {
         for (&load, &place) in loads.iter().zip(&self.place_of) {
             x[6 * place..][..6].copy_from_slice(&load.as_f64().to_array());
         }
-        self.eliminate(&mut x, 0);
+        self.forward_substitute(&mut x, 0);
         (self.rows()).for_each(|(row, first, values)| x[row] *= values[row - first]);
         for (row, first, values) in self.rows().rev() {
             let known = x[row];
@@ -150,17 +151,18 @@ impl Direct {
     }
 }
 
-/// For each unit motion of the node at one side, the load that it makes about the other side's.
+/// A 6 × 6 stiffness block: for each unit twist of the node at one side, the wrench that it makes
+/// about the other side's.
 fn block(spring: &Spring, sides: [usize; 2]) -> [DSpatialVector; 6] {
     let [moving, loaded] = sides.map(|side| spring.arms[side].as_dvec3());
-    let [shifting, turning] =
-        [spring.shifting, spring.turning].map(|part| part.matrix().as_dmat3());
+    let [translational, rotational] =
+        [spring.translational, spring.rotational].map(|part| part.matrix().as_dmat3());
     std::array::from_fn(|axis| {
         let mut unit = [0.0; 6];
         unit[axis] = 1.0;
         let unit = DSpatialVector::from_array(unit);
-        let force = shifting * unit.at(moving).linear;
-        DSpatialVector::wrench(loaded, force, turning * unit.angular)
+        let force = translational * unit.at(moving).linear;
+        DSpatialVector::wrench(loaded, force, rotational * unit.angular)
     })
 }
 
@@ -188,8 +190,9 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
     sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
 
-/// Reverse Cuthill-McKee: breadth first from a far end, and then backwards.
-fn narrow_order(network: &Network) -> Vec<usize> {
+/// Reverse Cuthill-McKee ordering (Cuthill and McKee 1969; George 1971): breadth first from a far
+/// end, and then backwards. Neighbours are not sorted by degree.
+fn reverse_cuthill_mckee(network: &Network) -> Vec<usize> {
     let count = network.nodes();
     let breadth_first = |starts: &mut dyn Iterator<Item = usize>| {
         let (mut order, mut seen, mut visited) = (Vec::with_capacity(count), vec![false; count], 0);

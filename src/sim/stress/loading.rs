@@ -9,36 +9,38 @@ use crate::{
 };
 
 impl Subject<'_> {
-    /// `gravity` is as a fixed cluster feels it, and `pushed` gives what acts on a piece from
-    /// outside. A piece of another cluster gets no load.
+    /// Returns the wrench on each piece. `gravity` is as an immovable cluster feels it, and
+    /// `applied` gives what acts on a piece from outside. A piece of another cluster gets no load.
     pub fn loads(
         &self,
         pieces: &[PieceId],
         gravity: DVec3,
-        spin: DVec3,
-        pushed: impl Fn(PieceId) -> DSpatialVector + Sync,
+        angular_velocity: DVec3,
+        applied: impl Fn(PieceId) -> DSpatialVector + Sync,
     ) -> Vec<SpatialVector> {
         let cluster = self.cluster();
         let load = |piece: PieceId| {
-            let (mass, arm, push) = (
+            let (mass, arm, external) = (
                 &self.model.piece(piece).mass,
                 self.arm(piece),
-                pushed(piece),
+                applied(piece),
             );
-            let pull = gravity * f64::from(cluster.fixed) - spin.cross(spin.cross(arm));
+            let pull = gravity * f64::from(cluster.immovable)
+                - angular_velocity.cross(angular_velocity.cross(arm));
             DSpatialVector::new(
-                push.linear + pull * mass.mass,
-                push.angular - spin.cross(mass.inertia * spin),
+                external.linear + pull * mass.mass,
+                external.angular - angular_velocity.cross(mass.inertia * angular_velocity),
             )
         };
-        if cluster.fixed {
+        if cluster.immovable {
             return self.by_piece(pieces, |node| load(pieces[node]).as_f32());
         }
         let loads = self.by_piece(pieces, |node| (load(pieces[node]), self.arm(pieces[node])));
         let net = loads.iter().fold(DSpatialVector::ZERO, |net, (load, arm)| {
             net + load.acting_at(*arm)
         });
-        // What only speeds the whole cluster up strains no bond. Gravity is such a load.
+        // Inertia relief: what only accelerates the whole cluster strains no bond. Gravity is such
+        // a load.
         let acceleration = DSpatialVector::new(
             net.linear / cluster.mass.mass,
             cluster.mass.inertia.inverse() * net.angular,

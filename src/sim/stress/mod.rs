@@ -1,4 +1,8 @@
-//! Breaking under sustained load, for both back ends. `docs/breaking.md` explains the method.
+//! The stress solver: breaking under sustained load, for both back ends. `docs/breaking.md`
+//! explains the method.
+//!
+//! Each cluster is a rigid-body-spring model (Kawai 1978), solved for static equilibrium. A bond's
+//! load ratio is its stress over its strength, so that 1 is breaking.
 
 mod aggregates;
 pub mod bond_law;
@@ -32,7 +36,7 @@ use super::{
     backend::{Backend, BodyId, Push},
     spatial::DSpatialVector,
     split::{
-        breakage::{Damage, Failures},
+        breakage::{Breakage, Failures},
         clusters::Clusters,
     },
 };
@@ -42,8 +46,8 @@ use crate::{
     sim::spatial::SpatialVector,
 };
 pub use device::{DeviceSolver, SHADERS, Skeletons};
-use failure_set::Verdict;
-pub use samples::SAMPLES;
+use failure_set::FailureSet;
+pub use samples::SAMPLES_PER_PERIOD;
 use samples::{Loads, Samples};
 use solving::Solved;
 pub use solving::load_path;
@@ -51,59 +55,61 @@ use structure::Grip;
 
 /// The longest that a change of load goes unanswered, in seconds.
 const PERIOD: f64 = 0.1;
-/// A cluster is solved for about this many pieces a step: a small one several times, so that its
+/// A cluster is solved for about this many pieces per step: a small one several times, so that its
 /// cracks run, and a large one every few steps.
-const PIECES_A_STEP: usize = 1000;
+const PIECES_PER_STEP: usize = 1000;
 const MAX_ROUNDS: usize = 6;
-const MAX_HASTE: f32 = 8.0;
+const MAX_URGENCY: f32 = 8.0;
 /// How many solves in a row may go to cracks that keep shifting.
-const MAX_REFITS: u8 = 3;
+const MAX_CRACK_ITERATIONS: u8 = 3;
 
 #[derive(Serialize, Deserialize)]
-pub struct Statics {
-    /// By piece: the highest load on any of its bonds, where 1 is breaking.
-    pub piece_loads: Vec<f32>,
-    /// By piece, about its own centre. The next solve starts from these.
+pub struct StressSolver {
+    /// The highest load ratio on any bond of each piece.
+    pub piece_load_ratios: Vec<f32>,
+    /// Each piece's displacement about its own centre, which warm-starts the next solve.
     displacements: Vec<SpatialVector>,
-    /// By bond, for those that are broken.
-    grips: Vec<Grip>,
+    /// Each broken bond's crack state.
+    crack_states: Vec<Grip>,
     samples: Samples,
-    /// Of the last period.
+    /// Contact loads sampled in the previous period.
     loads: Loads,
-    /// As each piece was last solved.
+    /// The contact load with which each piece was last solved.
     solved_loads: BTreeMap<PieceId, DSpatialVector>,
-    /// By piece, once there are any: wind and bursts, in the axes of frame 0.
+    /// The force of wind and bursts on each piece, in the axes of frame 0. It is empty until there
+    /// is any.
     forces: Vec<DVec3>,
-    records: BTreeMap<BodyId, Record>,
+    records: BTreeMap<BodyId, ClusterRecord>,
     pending: BTreeSet<BodyId>,
     /// Loose pieces to crush, each with what lies on it.
-    squeezed: Vec<(PieceId, BodyId)>,
-    steps_a_sample: u64,
+    crushed: Vec<(PieceId, BodyId)>,
+    steps_per_sample: u64,
     last_sampled_step: u64,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Record {
-    /// In the axes of frame 0.
-    spin: DVec3,
-    solved_spin: DVec3,
-    /// What a fixed cluster feels beyond plain gravity, as it is shaken or carried.
-    lurch: DVec3,
-    solved_lurch: DVec3,
-    /// By how many newtons its `forces` have changed since it was solved.
-    unsolved: f64,
+struct ClusterRecord {
+    /// The cluster's angular velocity, in the axes of frame 0.
+    angular_velocity: DVec3,
+    solved_angular_velocity: DVec3,
+    /// The acceleration that an immovable cluster feels beyond plain gravity, as it is shaken or
+    /// moved kinematically.
+    extra_gravity: DVec3,
+    solved_extra_gravity: DVec3,
+    /// The change of the cluster's external forces since it was solved, in newtons.
+    force_change: f64,
     peak: f32,
     /// The load that could matter, in newtons. It is worked out when first needed.
     capacity: Option<f64>,
-    /// The first step in which it may be solved again.
-    ready: u64,
-    refits: u8,
+    /// The first step in which the cluster may be solved again.
+    next_step: u64,
+    crack_iterations: u8,
 }
 
-impl Statics {
+impl StressSolver {
     pub fn new(model: &Model, settings: &Settings) -> Self {
         Self {
-            piece_loads: vec![0.0; model.pieces.len()],
+            piece_load_ratios: vec![0.0; model.pieces.len()],
             displacements: vec![
                 SpatialVector::ZERO;
                 if model.bonds.is_empty() {
@@ -112,58 +118,62 @@ impl Statics {
                     model.pieces.len()
                 }
             ],
-            grips: vec![Grip::FULL; model.bonds.len()],
+            crack_states: vec![Grip::FULL; model.bonds.len()],
             samples: Samples::default(),
             loads: Loads::new(),
             solved_loads: BTreeMap::new(),
             forces: Vec::new(),
             records: BTreeMap::new(),
             pending: BTreeSet::new(),
-            squeezed: Vec::new(),
-            steps_a_sample: ((PERIOD / settings.step) as u64 / SAMPLES as u64).max(1),
+            crushed: Vec::new(),
+            steps_per_sample: ((PERIOD / settings.step) as u64 / SAMPLES_PER_PERIOD as u64).max(1),
             last_sampled_step: 0,
         }
     }
 
     /// Loads change only while something moves, so sampling ends with one whole period at rest.
     pub fn note_motion(&mut self, steps: u64) {
-        self.last_sampled_step = steps + SAMPLES as u64 * self.steps_a_sample;
+        self.last_sampled_step = steps + SAMPLES_PER_PERIOD as u64 * self.steps_per_sample;
     }
 
     pub fn wants_sample(&self, steps: u64) -> bool {
         let goes_on = steps <= self.last_sampled_step || !self.samples.is_empty();
-        !self.grips.is_empty() && goes_on && steps.is_multiple_of(self.steps_a_sample)
+        !self.crack_states.is_empty() && goes_on && steps.is_multiple_of(self.steps_per_sample)
     }
 
-    /// After a step, with the pushes of all joints. Loose clusters that have not been `stirred` in
-    /// this period keep their loads.
+    /// Samples the contact forces after a step. `forces` has those of all joints. Dynamic clusters
+    /// that have not been `active` in this period keep their loads.
     pub fn sample(
         &mut self,
-        stirred: &[BodyId],
-        mut pushes: Vec<Push>,
+        active: &[BodyId],
+        mut forces: Vec<Push>,
         model: &Model,
         clusters: &mut Clusters,
         backend: &mut dyn Backend,
     ) -> Result<()> {
         let sampled =
-            (self.samples).include(stirred.iter().copied().chain(clusters.standing()), clusters);
+            (self.samples).include(active.iter().copied().chain(clusters.anchored()), clusters);
         if !sampled.is_empty() {
-            pushes.extend(backend.pushes(&sampled)?);
+            forces.extend(backend.pushes(&sampled)?);
         }
-        if !self.samples.add(&pushes, model, clusters, backend)? {
+        if !self.samples.add(&forces, model, clusters, backend)? {
             return Ok(());
         }
-        self.squeezed = self.samples.finish(&mut self.loads, clusters);
+        self.crushed = self.samples.finish(&mut self.loads, clusters);
         clusters.end_period();
         let mut changes = self.changes_of_load(&sampled, model, clusters);
-        let free = sampled.into_iter().filter(|&id| !clusters.get(id).fixed);
+        let free = sampled
+            .into_iter()
+            .filter(|&id| !clusters.get(id).immovable);
         for (id, motion) in clusters.motions(free, backend)? {
             let (record, mass) = (self.records.entry(id).or_default(), &clusters.get(id).mass);
-            record.spin = motion.rotation.inverse() * motion.spin;
-            let quickening = record.spin.distance(record.solved_spin)
-                * (record.spin + record.solved_spin).length();
+            record.angular_velocity = motion.rotation.inverse() * motion.spin;
+            let centrifugal_change = record
+                .angular_velocity
+                .distance(record.solved_angular_velocity)
+                * (record.angular_velocity + record.solved_angular_velocity).length();
             *changes.entry(id).or_default() +=
-                quickening * (mass.mass * mass.inertia.diagonal().max_element()).sqrt();
+                centrifugal_change * (mass.mass * mass.inertia.diagonal().max_element()).sqrt();
         }
         for (id, change) in changes {
             self.note_change(id, change, model, clusters);
@@ -184,7 +194,8 @@ impl Statics {
         }
     }
 
-    /// In newtons, for each of some sorted clusters since it was last solved.
+    /// How far the loads of some sorted clusters have changed since each was last solved, in
+    /// newtons.
     fn changes_of_load(
         &self,
         among: &[BodyId],
@@ -214,30 +225,34 @@ impl Statics {
     pub fn before_step(
         &mut self,
         steps: u64,
-        damage: &mut Damage,
+        breakage: &mut Breakage,
         backend: &mut dyn Backend,
         mut device: Option<&mut DeviceSolver>,
     ) -> Result<()> {
-        let (model, period) = (damage.model, self.steps_a_sample * SAMPLES as u64);
-        damage.crush_loose(&std::mem::take(&mut self.squeezed), backend)?;
+        let (model, period) = (
+            breakage.model,
+            self.steps_per_sample * SAMPLES_PER_PERIOD as u64,
+        );
+        breakage.crush_loose(&std::mem::take(&mut self.crushed), backend)?;
         for round in 1..=MAX_ROUNDS {
-            self.note_changes(damage.clusters);
-            let clusters = &*damage.clusters;
+            self.note_changes(breakage.clusters);
+            let clusters = &*breakage.clusters;
             device.iter_mut().for_each(|device| device.evict(clusters));
-            // One that hangs far overloaded on its last supports must not be seen to wait.
-            let haste = |id: BodyId, peak: f32| {
-                if clusters.get(id).fixed {
-                    peak.clamp(1.0, MAX_HASTE)
+            // A cluster that hangs far overloaded on its last supports must not be seen to wait.
+            let urgency = |id: BodyId, peak: f32| {
+                if clusters.get(id).immovable {
+                    peak.clamp(1.0, MAX_URGENCY)
                 } else {
                     1.0
                 }
             };
             let cost = |id: BodyId, peak: f32| {
-                clusters.get(id).pieces.len() as f32 / (PIECES_A_STEP as f32 * haste(id, peak))
+                clusters.get(id).pieces.len() as f32 / (PIECES_PER_STEP as f32 * urgency(id, peak))
             };
             let is_due = |&id: &BodyId| {
                 let record = self.records.get(&id).copied().unwrap_or_default();
-                record.ready <= steps && (round == 1 || round as f32 * cost(id, record.peak) <= 1.0)
+                record.next_step <= steps
+                    && (round == 1 || round as f32 * cost(id, record.peak) <= 1.0)
             };
             let due = Vec::from_iter(self.pending.iter().copied().filter(is_due));
             if due.is_empty() {
@@ -246,39 +261,40 @@ impl Statics {
             let mut failures = Failures::default();
             let solved = self.solve_all(&due, model, clusters, device.as_deref_mut())?;
             for (&id, solved) in due.iter().zip(solved) {
-                failures.extend(self.keep(id, solved, clusters).failures);
+                failures.extend(self.store_solution(id, solved, clusters).failures);
                 let record = self.records.entry(id).or_default();
-                let longest = period as f32 / haste(id, record.peak);
-                record.ready = steps + cost(id, record.peak).min(longest) as u64;
+                let longest = period as f32 / urgency(id, record.peak);
+                record.next_step = steps + cost(id, record.peak).min(longest) as u64;
             }
-            damage.apply(&failures, backend)?;
+            breakage.apply(&failures, backend)?;
         }
         Ok(())
     }
 
-    /// For a fresh start after a trial run.
+    /// Clears the sampled loads, for a fresh start after a trial run.
     pub fn forget_loads(&mut self) {
-        (self.loads, self.squeezed, self.samples) = Default::default();
+        (self.loads, self.crushed, self.samples) = Default::default();
     }
 
     fn note_changes(&mut self, clusters: &mut Clusters) {
         for id in clusters.take_altered() {
             let (cluster, record) = (clusters.get(id), self.records.entry(id).or_default());
             record.capacity = None;
-            if cluster.breakable && (cluster.fixed || !clusters.is_new(id)) {
+            if cluster.breakable && (cluster.immovable || !clusters.is_new(id)) {
                 self.pending.insert(id);
                 continue;
             }
             self.records.remove(&id);
             self.pending.remove(&id);
             for &piece in &cluster.pieces {
-                self.piece_loads[piece as usize] = 0.0;
+                self.piece_load_ratios[piece as usize] = 0.0;
                 self.solved_loads.remove(&piece);
             }
         }
     }
 
-    /// Of sorted pieces. Few of a large cluster's have a load, and it skips the others.
+    /// Records the loads with which some sorted pieces were solved. Few of a large cluster's pieces
+    /// have a load, and the others are skipped.
     fn note_solved_loads(&mut self, mut pieces: &[PieceId]) {
         while let Some((&piece, rest)) = pieces.split_first() {
             match self.load_on(piece) {
@@ -303,34 +319,39 @@ impl Statics {
         }
     }
 
-    /// The verdict keeps its failures only where its cracks were not about to relieve them.
-    fn keep(&mut self, id: BodyId, solved: Solved, clusters: &Clusters) -> Verdict {
-        let (mut verdict, mut pieces) = (solved.verdict, solved.pieces);
+    /// Stores a solution. The returned set keeps its failures only where moving cracks were not
+    /// about to relieve them.
+    fn store_solution(&mut self, id: BodyId, solved: Solved, clusters: &Clusters) -> FailureSet {
+        let (mut failure_set, mut pieces) = (solved.failure_set, solved.pieces);
         let is_own = |piece: PieceId| clusters.id_of(piece) == id;
         for (node, &piece) in pieces.iter().enumerate().filter(|entry| is_own(*entry.1)) {
             self.displacements[piece as usize] = solved.displacements[node];
-            self.piece_loads[piece as usize] = solved.piece_loads[node];
+            self.piece_load_ratios[piece as usize] = solved.piece_load_ratios[node];
         }
         pieces.retain(|&piece| is_own(piece));
         self.note_solved_loads(&pieces);
-        verdict
-            .grips
+        failure_set
+            .crack_states
             .iter()
-            .for_each(|&(bond, grip)| self.grips[bond as usize] = grip);
+            .for_each(|&(bond, crack_state)| self.crack_states[bond as usize] = crack_state);
         let record = self.records.entry(id).or_default();
-        (record.solved_spin, record.peak) = (record.spin, verdict.peak);
-        (record.solved_lurch, record.unsolved) = (record.lurch, 0.0);
-        let is_marginal = verdict.cracks_closed && verdict.peak < 2.0;
-        let refit = verdict.cracks_moved
-            && record.refits < MAX_REFITS
-            && (is_marginal || verdict.failures.is_empty());
-        record.refits = if refit { record.refits + 1 } else { 0 };
-        if refit {
-            verdict.failures = Failures::default();
+        (record.solved_angular_velocity, record.peak) = (record.angular_velocity, failure_set.peak);
+        (record.solved_extra_gravity, record.force_change) = (record.extra_gravity, 0.0);
+        let is_marginal = failure_set.cracks_closed && failure_set.peak < 2.0;
+        let iterate_cracks = failure_set.cracks_moved
+            && record.crack_iterations < MAX_CRACK_ITERATIONS
+            && (is_marginal || failure_set.failures.is_empty());
+        record.crack_iterations = if iterate_cracks {
+            record.crack_iterations + 1
+        } else {
+            0
+        };
+        if iterate_cracks {
+            failure_set.failures = Failures::default();
         } else {
             self.pending.remove(&id);
         }
-        verdict
+        failure_set
     }
 }
 
@@ -340,7 +361,7 @@ fn capacity(model: &Model, clusters: &Clusters, id: BodyId) -> f64 {
     let moment = |bond: BondId| {
         f64::from(clusters.mortar(bond).weakest()) * model.bonds[bond as usize].area.powf(1.5) / 6.0
     };
-    let hold = |&piece: &PieceId| clusters.whole_bonds(piece).map(moment).fold(0.0, f64::max);
+    let hold = |&piece: &PieceId| clusters.intact_bonds(piece).map(moment).fold(0.0, f64::max);
     let length =
         2.0 * (3.0 * cluster.mass.inertia.diagonal().max_element() / cluster.mass.mass).sqrt();
     0.2 * cluster.pieces.iter().map(hold).fold(f64::MAX, f64::min) / length

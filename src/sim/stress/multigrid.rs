@@ -1,14 +1,14 @@
-//! Conjugate gradients on a network, preconditioned by ever coarser networks of rigid groups.
+//! Flexible conjugate gradients (Notay 2000) on a network, preconditioned by aggregation multigrid.
 //!
-//! Rigid groups are too stiff, so on every second level the correction is itself two steps of
-//! conjugate gradients, which find its scale (Notay's K-cycle).
+//! Rigid aggregates are too stiff, so on every second level the correction is itself two steps of
+//! conjugate gradients, which find its scale. That is the K-cycle (Notay and Vassilevski 2008).
 
 use rayon::prelude::*;
 
 use super::{
-    aggregates::Groups,
+    aggregates::Aggregates,
     ldlt::Direct,
-    network::{BATCH, Network, SUPPORT, by_node, moved},
+    network::{BATCH, Network, SUPPORT, by_node, displacement_of},
     spring::Compliance,
 };
 use crate::sim::spatial::{DSpatialVector, SpatialVector};
@@ -19,28 +19,28 @@ const EXACT_WORK: (usize, [usize; 2]) = (4000, [150, 5000]);
 /// Not even a slender network of more nodes is worth ordering for an exact solve.
 const MAX_EXACT: usize = 5000;
 /// An iteration that gains less than this share of the energy has only rounding left to work on.
-const NOISE: f64 = 1e-13;
+const MIN_ENERGY_GAIN: f64 = 1e-13;
 
 pub struct Multigrid {
-    /// The finest first.
+    /// The levels above the coarsest, the finest first.
     levels: Vec<Level>,
     coarsest: Network,
-    direct: Direct,
+    factorisation: Direct,
 }
 
 struct Level {
     network: Network,
     compliances: Vec<Compliance>,
-    groups: Groups,
+    aggregates: Aggregates,
 }
 
 /// The state of flexible conjugate gradients.
-struct Descent<'a> {
+struct ConjugateGradients<'a> {
     network: &'a Network,
     residual: Vec<SpatialVector>,
     direction: Vec<SpatialVector>,
-    /// The loads that hold the nodes at `direction`, and its product with them.
-    resistance: Option<(Vec<SpatialVector>, f64)>,
+    /// `K d` and `dᵀ K d`, for the stiffness matrix `K` and the last `direction`.
+    last_product: Option<(Vec<SpatialVector>, f64)>,
 }
 
 impl Multigrid {
@@ -50,15 +50,15 @@ impl Multigrid {
         let mut levels = Vec::new();
         loop {
             let is_small = network.nodes() <= MAX_EXACT || network.is_unjoined();
-            if let Some(direct) = is_small.then(|| Direct::new(&network, budget)).flatten() {
+            if let Some(factorisation) = is_small.then(|| Direct::new(&network, budget)).flatten() {
                 return Self {
                     levels,
                     coarsest: network,
-                    direct,
+                    factorisation,
                 };
             }
             let level = Level::new(network);
-            network = level.groups.network(&level.network);
+            network = level.aggregates.coarse_network(&level.network);
             levels.push(level);
         }
     }
@@ -67,7 +67,7 @@ impl Multigrid {
         (self.levels.get(depth)).map_or(&self.coarsest, |level| &level.network)
     }
 
-    fn descends_twice(&self, depth: usize) -> bool {
+    fn is_k_cycle_level(&self, depth: usize) -> bool {
         depth % 2 == 1 && depth < self.levels.len()
     }
 
@@ -80,26 +80,27 @@ impl Multigrid {
         mut is_done: impl FnMut(&[DSpatialVector], usize) -> bool,
     ) -> (Vec<DSpatialVector>, usize) {
         let mut solution = vec![DSpatialVector::ZERO; loads.len()];
-        let advance = |solution: &mut [DSpatialVector], descent: &mut Descent, direction| {
-            let (length, gained) = descent.follow(direction);
-            let steps = solution.par_iter_mut().zip(&descent.direction);
-            (steps.with_min_len(4 * BATCH))
-                .for_each(|(sum, &step)| *sum += step.as_f64() * f64::from(length));
-            gained
-        };
-        let mut descent = Descent::new(self.network(0), loads);
-        // As a direction, a poor guess does no harm.
-        let mut energy = advance(&mut solution, &mut descent, guess);
-        descent.resistance = None;
+        let advance =
+            |solution: &mut [DSpatialVector], solver: &mut ConjugateGradients, direction| {
+                let (length, gained) = solver.step_along(direction);
+                let steps = solution.par_iter_mut().zip(&solver.direction);
+                (steps.with_min_len(4 * BATCH))
+                    .for_each(|(sum, &step)| *sum += step.as_f64() * f64::from(length));
+                gained
+            };
+        let mut solver = ConjugateGradients::new(self.network(0), loads);
+        // The guess is used as a search direction, so a poor one does no harm.
+        let mut energy = advance(&mut solution, &mut solver, guess);
+        solver.last_product = None;
         let mut iterations = 0;
         loop {
             if self.levels.is_empty() {
-                descent.balance();
+                solver.remove_net_load();
             }
-            let direction = self.cycle(0, &descent.residual);
-            let gained = advance(&mut solution, &mut descent, direction);
+            let direction = self.cycle(0, &solver.residual);
+            let gained = advance(&mut solution, &mut solver, direction);
             (energy, iterations) = (energy + gained, iterations + 1);
-            if gained <= NOISE * energy || is_done(&solution, iterations) {
+            if gained <= MIN_ENERGY_GAIN * energy || is_done(&solution, iterations) {
                 return (solution, iterations);
             }
         }
@@ -107,38 +108,44 @@ impl Multigrid {
 
     fn cycle(&self, depth: usize, loads: &[SpatialVector]) -> Vec<SpatialVector> {
         let Some(level) = self.levels.get(depth) else {
-            return self.direct.solve(loads);
+            return self.factorisation.solve(loads);
         };
-        let (network, groups, coarse) = (&level.network, &level.groups, self.network(depth + 1));
-        let offset = |node: usize, group: usize| network.centres[node] - coarse.centres[group];
-        let first = level.sweep_up(loads);
-        // A node's own sweep balanced all but the pull of the nodes that it had not seen.
+        let (network, aggregates, coarse) =
+            (&level.network, &level.aggregates, self.network(depth + 1));
+        let offset =
+            |node: usize, aggregate: usize| network.centres[node] - coarse.centres[aggregate];
+        let first = level.pre_smooth(loads);
+        // The residual is only the pull of the nodes that a node's own sweep had not seen.
         let left_over = by_node(network.nodes(), |node| {
-            network.pull(network.links_split(node).1, |other| moved(&first, other))
+            network.neighbour_load(network.links_split(node).1, |other| {
+                displacement_of(&first, other)
+            })
         });
-        let coarse_loads = by_node(coarse.nodes(), |group| {
-            (groups.members(group)).fold(SpatialVector::ZERO, |sum, node| {
-                sum + left_over[node].acting_at(offset(node, group))
+        let coarse_loads = by_node(coarse.nodes(), |aggregate| {
+            (aggregates.members(aggregate)).fold(SpatialVector::ZERO, |sum, node| {
+                sum + left_over[node].acting_at(offset(node, aggregate))
             })
         });
         let correction = self.correction(depth + 1, coarse_loads);
-        let corrected = by_node(network.nodes(), |node| match groups.group_of[node] {
+        let corrected = by_node(network.nodes(), |node| match aggregates.group_of[node] {
             SUPPORT => first[node],
-            group => first[node] + correction[group as usize].at(offset(node, group as usize)),
+            aggregate => {
+                first[node] + correction[aggregate as usize].at(offset(node, aggregate as usize))
+            }
         });
-        level.sweep_down(loads, &corrected)
+        level.post_smooth(loads, &corrected)
     }
 
     fn correction(&self, depth: usize, loads: Vec<SpatialVector>) -> Vec<SpatialVector> {
         let first = self.cycle(depth, &loads);
-        if !self.descends_twice(depth) {
+        if !self.is_k_cycle_level(depth) {
             return first;
         }
-        let mut descent = Descent::new(self.network(depth), loads);
-        let length = descent.follow(first.clone()).0;
-        let further = descent.follow(self.cycle(depth, &descent.residual)).0;
+        let mut solver = ConjugateGradients::new(self.network(depth), loads);
+        let length = solver.step_along(first.clone()).0;
+        let further = solver.step_along(self.cycle(depth, &solver.residual)).0;
         by_node(first.len(), |node| {
-            first[node] * length + descent.direction[node] * further
+            first[node] * length + solver.direction[node] * further
         })
     }
 }
@@ -153,25 +160,27 @@ impl Level {
                     .map(|link| network.spring(link)),
             )
         };
-        let (compliances, groups) = rayon::join(
+        let (compliances, aggregates) = rayon::join(
             || by_node(network.nodes(), compliance),
-            || Groups::new(&network),
+            || Aggregates::new(&network),
         );
         Self {
             network,
             compliances,
-            groups,
+            aggregates,
         }
     }
 
-    /// Gauss-Seidel from zero within each batch. The batches do not see each other.
-    fn sweep_up(&self, loads: &[SpatialVector]) -> Vec<SpatialVector> {
+    /// Forward Gauss-Seidel from zero within each batch. The batches do not see each other.
+    fn pre_smooth(&self, loads: &[SpatialVector]) -> Vec<SpatialVector> {
         let mut solution = vec![SpatialVector::ZERO; loads.len()];
         let sweep = |(index, batch): (usize, &mut [SpatialVector])| {
             let start = index * BATCH;
             for node in start..start + batch.len() {
                 let behind = self.network.links_split(node).0;
-                let pull = self.network.pull(behind, |other| batch[other - start]);
+                let pull = self
+                    .network
+                    .neighbour_load(behind, |other| batch[other - start]);
                 batch[node - start] = self.compliances[node].times(loads[node] + pull);
             }
         };
@@ -179,16 +188,18 @@ impl Level {
         solution
     }
 
-    /// The way back, on which each batch sees the others as they were `before`.
-    fn sweep_down(&self, loads: &[SpatialVector], before: &[SpatialVector]) -> Vec<SpatialVector> {
+    /// Backward Gauss-Seidel, in which each batch sees the others as they were `before`.
+    fn post_smooth(&self, loads: &[SpatialVector], before: &[SpatialVector]) -> Vec<SpatialVector> {
         let mut solution = before.to_vec();
         let sweep = |(index, batch): (usize, &mut [SpatialVector])| {
             let start = index * BATCH;
             for node in (start..start + batch.len()).rev() {
-                let pull = self.network.pull(self.network.links_of(node), |other| {
-                    (batch.get(other.wrapping_sub(start)).copied())
-                        .unwrap_or_else(|| moved(before, other))
-                });
+                let pull = self
+                    .network
+                    .neighbour_load(self.network.links_of(node), |other| {
+                        (batch.get(other.wrapping_sub(start)).copied())
+                            .unwrap_or_else(|| displacement_of(before, other))
+                    });
                 batch[node - start] = self.compliances[node].times(loads[node] + pull);
             }
         };
@@ -197,19 +208,19 @@ impl Level {
     }
 }
 
-impl<'a> Descent<'a> {
+impl<'a> ConjugateGradients<'a> {
     fn new(network: &'a Network, loads: Vec<SpatialVector>) -> Self {
         Self {
             network,
             residual: loads,
             direction: Vec::new(),
-            resistance: None,
+            last_product: None,
         }
     }
 
     /// An exact solve leaves a free network only the rounding of its loads. That would push it off
     /// as a whole, so far that f32 lost the strains.
-    fn balance(&mut self) {
+    fn remove_net_load(&mut self) {
         let centres = &self.network.centres;
         if !centres.is_empty() && self.network.is_free() {
             let about_first =
@@ -221,10 +232,10 @@ impl<'a> Descent<'a> {
         }
     }
 
-    /// Goes as far as is best along the part of a direction that does not undo the last. Returns
-    /// how far, and twice the energy that this gains.
-    fn follow(&mut self, mut direction: Vec<SpatialVector>) -> (f32, f64) {
-        if let Some((loads, stiffness)) = self.resistance.take() {
+    /// Makes a direction conjugate to the last, and takes the best step along it. Returns the
+    /// step's length, and twice the energy that it gains.
+    fn step_along(&mut self, mut direction: Vec<SpatialVector>) -> (f32, f64) {
+        if let Some((loads, stiffness)) = self.last_product.take() {
             let overlap = dot(&direction, &loads) / stiffness;
             add_scaled(&mut direction, &self.direction, -overlap as f32);
         }
@@ -236,7 +247,7 @@ impl<'a> Descent<'a> {
             return (0.0, 0.0);
         }
         add_scaled(&mut self.residual, &loads, -length);
-        (self.direction, self.resistance) = (direction, Some((loads, stiffness)));
+        (self.direction, self.last_product) = (direction, Some((loads, stiffness)));
         (length, slope * slope / stiffness)
     }
 }

@@ -11,16 +11,16 @@ pub const SUPPORT: u32 = u32::MAX;
 /// So many nodes in a row go to one thread. It is fixed, so that results do not depend on threads.
 pub const BATCH: usize = 2048;
 
-/// Where only its shape matters, a spring may be a bare stiffness.
+/// A network of springs. Where only its topology matters, a spring may be a scalar stiffness.
 pub struct Network<S = Spring> {
     pub centres: Vec<Vec3A>,
     pub springs: Vec<S>,
-    /// For each node, where its links start, and then their count.
+    /// Where each node's links start, and then their count (compressed sparse rows).
     pub starts: Vec<u32>,
-    /// Those to earlier nodes of the same batch come first.
+    /// Each node's links. Links to earlier nodes of the same batch come first.
     pub links: Vec<Link>,
-    /// For each node, how many those are.
-    behind: Vec<u32>,
+    /// How many of each node's links lead to earlier nodes of its batch.
+    earlier_counts: Vec<u32>,
 }
 
 /// A spring as one of its nodes sees it.
@@ -60,7 +60,7 @@ impl<S> Network<S> {
             springs,
             starts,
             links,
-            behind: counts.iter().map(|count| count[1]).collect(),
+            earlier_counts: counts.iter().map(|count| count[1]).collect(),
         }
     }
 
@@ -73,13 +73,14 @@ impl<S> Network<S> {
         &self.links[self.starts[node] as usize..self.starts[node + 1] as usize]
     }
 
-    /// Those to earlier nodes of its batch, and the rest.
+    /// A node's links to earlier nodes of its batch, and its other links.
     #[inline(always)]
     pub fn links_split(&self, node: usize) -> (&[Link], &[Link]) {
-        self.links_of(node).split_at(self.behind[node] as usize)
+        self.links_of(node)
+            .split_at(self.earlier_counts[node] as usize)
     }
 
-    /// The nodes that it is joined to, which leaves out supports.
+    /// The nodes that a node is joined to, which leaves out supports.
     pub fn neighbours(&self, node: usize) -> impl Iterator<Item = usize> {
         let others = self.links_of(node).iter().map(|link| link.other);
         others
@@ -95,7 +96,7 @@ impl<S> Network<S> {
         self.links.iter().all(|link| link.other != SUPPORT)
     }
 
-    /// With the side of it at which the link's own node lies.
+    /// A link's spring, and the side of it at which the link's own node lies.
     #[inline(always)]
     pub fn spring(&self, link: &Link) -> (&S, usize) {
         (&self.springs[link.spring() as usize], link.end as usize % 2)
@@ -107,15 +108,16 @@ impl<S> Network<S> {
             springs,
             starts: self.starts.clone(),
             links: self.links.clone(),
-            behind: self.behind.clone(),
+            earlier_counts: self.earlier_counts.clone(),
         }
     }
 }
 
 impl Network {
-    /// On a node that is held, from the motions of the nodes across these links.
+    /// The wrench on a node that is held still, from the displacements of the nodes across these
+    /// links.
     #[inline(always)]
-    pub fn pull(
+    pub fn neighbour_load(
         &self,
         links: &[Link],
         motion_of: impl Fn(usize) -> SpatialVector,
@@ -123,7 +125,7 @@ impl Network {
         let mut sum = SpatialVector::ZERO;
         for link in links {
             let (spring, side) = self.spring(link);
-            sum += spring.pull(
+            sum += spring.load(
                 side,
                 motion_of(link.other as usize).at(spring.arms[1 - side]),
             );
@@ -131,14 +133,14 @@ impl Network {
         sum
     }
 
-    /// The loads that hold the nodes at these displacements.
+    /// The product with the stiffness matrix: the loads that hold the nodes at these displacements.
     pub fn loads_for(&self, displacements: &[SpatialVector]) -> Vec<SpatialVector> {
         by_node(self.nodes(), |node| {
             let mut sum = SpatialVector::ZERO;
             for link in self.links_of(node) {
                 let (spring, side) = self.spring(link);
-                let other = moved(displacements, link.other as usize);
-                sum += spring.pull(side, spring.strain(side, displacements[node], other));
+                let other = displacement_of(displacements, link.other as usize);
+                sum += spring.load(side, spring.strain(side, displacements[node], other));
             }
             SpatialVector::ZERO - sum
         })
@@ -147,14 +149,14 @@ impl Network {
 
 /// A support does not move.
 #[inline(always)]
-pub fn moved(displacements: &[SpatialVector], node: usize) -> SpatialVector {
+pub fn displacement_of(displacements: &[SpatialVector], node: usize) -> SpatialVector {
     displacements
         .get(node)
         .copied()
         .unwrap_or(SpatialVector::ZERO)
 }
 
-/// On all threads, where there are enough.
+/// Maps over nodes, on all threads where there are enough nodes.
 #[inline(always)]
 pub fn by_node<T: Send>(nodes: usize, work: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
     (0..nodes)

@@ -1,7 +1,7 @@
 //! What resting contacts and joints do to the pieces of clusters.
 //!
-//! Each period is sampled three times, and each piece takes its middle sample. That drops a blow,
-//! which the impact solve has seen to, and the flicker of a contact.
+//! Each period is sampled three times, and each piece takes its median sample. That drops an
+//! impact, which the impact solver has seen to, and the flicker of a contact.
 
 use std::collections::BTreeMap;
 
@@ -14,15 +14,15 @@ use crate::{
     sim::{
         backend::{Backend, BodyId, Push},
         spatial::DSpatialVector,
-        split::{clusters::Clusters, crushing::bearable},
+        split::{clusters::Clusters, crushing::crushing_force},
     },
 };
 
-pub const SAMPLES: usize = 3;
+pub const SAMPLES_PER_PERIOD: usize = 3;
 /// A loose piece is crushed only by something this many times heavier.
-const HEAVY: f64 = 10.0;
+const CRUSHING_MASS_RATIO: f64 = 10.0;
 
-/// By piece in rising order: about its centre, in the axes of frame 0.
+/// Wrenches by piece in rising order, each about its piece's centre and in the axes of frame 0.
 pub type Loads = Vec<(PieceId, DSpatialVector)>;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ pub struct Samples {
     /// The clusters that are sampled, each with how many of the period's samples it missed.
     included: BTreeMap<BodyId, usize>,
     /// Loose pieces under more than they can bear, with what lay on them, once for each sample.
-    squeezed: Vec<(PieceId, BodyId)>,
+    crushed: Vec<(PieceId, BodyId)>,
 }
 
 impl Samples {
@@ -55,12 +55,12 @@ impl Samples {
     /// Returns whether the period is complete.
     pub fn add(
         &mut self,
-        pushes: &[Push],
+        forces: &[Push],
         model: &Model,
         clusters: &Clusters,
         backend: &mut dyn Backend,
     ) -> Result<bool> {
-        let mut ends = Vec::from_iter(pushes.iter().flat_map(Push::ends));
+        let mut ends = Vec::from_iter(forces.iter().flat_map(Push::both_sides));
         ends.retain(|end| {
             let id = clusters.id_of(end.piece);
             clusters.get(id).breakable && self.included.contains_key(&id)
@@ -72,12 +72,12 @@ impl Samples {
             let (piece, body) = (ends[0].piece, clusters.id_of(ends[0].piece));
             let centre = motions[&body]
                 .of_part(model.piece(piece).mass.centre - clusters.get(body).mass.centre);
-            let unturn = |vector: DVec3| centre.rotation.inverse() * vector;
+            let to_rest_axes = |vector: DVec3| centre.rotation.inverse() * vector;
             let wrench = |end: &Push| {
                 DSpatialVector::wrench(
-                    unturn(end.point - centre.position),
-                    unturn(end.force),
-                    unturn(end.torque),
+                    to_rest_axes(end.point - centre.position),
+                    to_rest_axes(end.force),
+                    to_rest_axes(end.torque),
                 )
             };
             (
@@ -91,39 +91,43 @@ impl Samples {
                 .map(total)
                 .collect(),
         );
-        self.note_squeezed(pushes, model, clusters);
-        Ok(self.loads.len() >= SAMPLES)
+        self.note_crushed(forces, model, clusters);
+        Ok(self.loads.len() >= SAMPLES_PER_PERIOD)
     }
 
-    fn note_squeezed(&mut self, pushes: &[Push], model: &Model, clusters: &Clusters) {
-        let mut forces: BTreeMap<(PieceId, BodyId), DVec3> = BTreeMap::new();
-        for end in pushes
+    fn note_crushed(&mut self, forces: &[Push], model: &Model, clusters: &Clusters) {
+        let mut totals: BTreeMap<(PieceId, BodyId), DVec3> = BTreeMap::new();
+        for end in forces
             .iter()
-            .filter(|push| !push.is_joint)
-            .flat_map(Push::ends)
+            .filter(|force| !force.is_joint)
+            .flat_map(Push::both_sides)
         {
             let (own, Some(other)) = (clusters.of_piece(end.piece), end.other) else {
                 continue;
             };
-            let is_fragment = own.pieces.len() == 1 && !own.fixed && clusters.was_bonded(end.piece);
+            let is_fragment =
+                own.pieces.len() == 1 && !own.immovable && clusters.was_bonded(end.piece);
             let load = clusters.of_piece(other);
-            if is_fragment && !load.fixed && load.mass.mass > HEAVY * own.mass.mass {
-                *forces
+            if is_fragment
+                && !load.immovable
+                && load.mass.mass > CRUSHING_MASS_RATIO * own.mass.mass
+            {
+                *totals
                     .entry((end.piece, clusters.id_of(other)))
                     .or_default() += end.force;
             }
         }
         let mut beds: BTreeMap<BodyId, f64> = BTreeMap::new();
-        for &(piece, host) in forces.keys() {
-            *beds.entry(host).or_default() += bearable(model, piece);
+        for &(piece, host) in totals.keys() {
+            *beds.entry(host).or_default() += crushing_force(model, piece);
         }
         // Rigid pieces share a load unevenly, where real ones give a little until all bear it.
         let is_bedded =
             |host: BodyId| beds[&host] > clusters.get(host).mass.mass * model.gravity.length();
-        forces.retain(|&(piece, host), force| {
-            force.length() > bearable(model, piece) && !is_bedded(host)
+        totals.retain(|&(piece, host), force| {
+            force.length() > crushing_force(model, piece) && !is_bedded(host)
         });
-        self.squeezed.extend(forces.keys());
+        self.crushed.extend(totals.keys());
     }
 
     /// Ends the period, and brings the last one's loads up to date. Returns the loose pieces to
@@ -132,7 +136,7 @@ impl Samples {
         let Self {
             loads,
             included,
-            mut squeezed,
+            mut crushed,
         } = std::mem::take(self);
         // What pressed on a new part was pressing on the whole that it belonged to.
         let counts = |&(piece, _): &(PieceId, DSpatialVector)| {
@@ -152,14 +156,15 @@ impl Samples {
                 .total_cmp(&a.linear.length_squared())
         };
         all.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| strongest_first(&a.1, &b.1)));
-        squeezed.sort_unstable();
-        lasting.extend(middles(&all, |a, b| a.0 == b.0));
+        crushed.sort_unstable();
+        lasting.extend(medians(&all, |a, b| a.0 == b.0));
         lasting.sort_by_key(|load| load.0);
-        middles(&squeezed, |a, b| a == b).collect()
+        medians(&crushed, |a, b| a == b).collect()
     }
 }
 
-/// Of each sorted run that is long enough. A sample that lacks an entry counts as its lowest.
-fn middles<T: Copy>(all: &[T], is_same: impl FnMut(&T, &T) -> bool) -> impl Iterator<Item = T> {
-    (all.chunk_by(is_same)).filter_map(|samples| samples.get(SAMPLES / 2).copied())
+/// The median of each sorted run that is long enough. A sample that lacks an entry counts as its
+/// lowest.
+fn medians<T: Copy>(all: &[T], is_same: impl FnMut(&T, &T) -> bool) -> impl Iterator<Item = T> {
+    (all.chunk_by(is_same)).filter_map(|samples| samples.get(SAMPLES_PER_PERIOD / 2).copied())
 }

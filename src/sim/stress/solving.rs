@@ -9,10 +9,10 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::{
-    DeviceSolver, MAX_REFITS, Statics,
-    bond_law::Mode,
+    DeviceSolver, MAX_CRACK_ITERATIONS, StressSolver,
+    bond_law::FailureMode,
     convergence::Accuracy,
-    failure_set::{Findings, Verdict},
+    failure_set::{FailureSet, Findings},
     network::by_node,
     structure::{Grip, Solution, Structure, Subject},
 };
@@ -27,61 +27,63 @@ use crate::{
 };
 
 pub struct Solved {
-    /// Some may have left the cluster, and what follows means nothing for them.
+    /// The pieces that were solved. Some may have left the cluster, and the other fields mean
+    /// nothing for those.
     pub pieces: Vec<PieceId>,
     pub displacements: Vec<SpatialVector>,
-    pub piece_loads: Vec<f32>,
-    pub verdict: Verdict,
+    pub piece_load_ratios: Vec<f32>,
+    pub failure_set: FailureSet,
 }
 
 /// All clusters under their present loads.
 #[derive(Default)]
 pub struct Survey {
-    pub loads: Vec<(BondId, f32, Mode)>,
-    /// What bonds to the ground and to fixed pieces bear.
+    pub load_ratios: Vec<(BondId, f32, FailureMode)>,
+    /// The force that bonds to the ground and to pinned pieces bear.
     pub reaction: DVec3,
-    /// The most that any cluster took.
+    /// The most iterations that any cluster took.
     pub iterations: usize,
 }
 
-/// What the bonds of an anchored structure bear, on their first pieces.
+/// The wrenches that unit accelerations cause in an anchored structure's bonds, on their first
+/// pieces.
 pub fn load_path(model: &Model, pieces: Range<PieceId>) -> BTreeMap<BondId, Borne> {
-    let (clusters, grips) = (Clusters::new(model), vec![Grip::FULL; model.bonds.len()]);
+    let (clusters, crack_states) = (Clusters::new(model), vec![Grip::FULL; model.bonds.len()]);
     let ids = BTreeSet::from_iter(pieces.map(|piece| clusters.id_of(piece)));
-    let mut borne: BTreeMap<BondId, Borne> = BTreeMap::new();
-    for id in clusters.standing().filter(|id| ids.contains(id)) {
-        let subject = Subject {
+    let mut wrenches: BTreeMap<BondId, Borne> = BTreeMap::new();
+    for id in clusters.anchored().filter(|id| ids.contains(id)) {
+        let view = Subject {
             id,
             model,
             clusters: &clusters,
-            grips: &grips,
+            crack_states: &crack_states,
         };
-        let structure = Structure::new(subject);
+        let structure = Structure::new(view);
         for (case, axis) in DVec3::AXES.into_iter().enumerate() {
-            let loads = subject.loads(&structure.pieces, -axis, DVec3::ZERO, |_| {
+            let loads = view.loads(&structure.pieces, -axis, DVec3::ZERO, |_| {
                 DSpatialVector::ZERO
             });
             let guess = vec![SpatialVector::ZERO; structure.pieces.len()];
             let solution = structure.solve(loads, guess, Accuracy::ForReporting);
             for (bond, wrench) in structure.wrenches(&solution.displacements) {
-                borne.entry(bond).or_default()[case] = wrench;
+                wrenches.entry(bond).or_default()[case] = wrench;
             }
         }
     }
-    borne
+    wrenches
 }
 
-impl Statics {
+impl StressSolver {
     /// Solves every cluster closely, and breaks nothing.
     pub fn survey(&mut self, model: &Model, clusters: &mut Clusters) -> Survey {
         self.note_changes(clusters);
         let (mut survey, mut open) = (Survey::default(), Vec::from_iter(clusters.breakable()));
-        for refits in 0..=4 * MAX_REFITS {
+        for iteration in 0..=4 * MAX_CRACK_ITERATIONS {
             let solve = |&id: &BodyId| {
                 let (structure, solution) =
                     self.solve_on_host(self.subject(id, model, clusters), Accuracy::ForReporting);
                 let own = Survey {
-                    loads: structure.bond_loads(&solution.displacements),
+                    load_ratios: structure.bond_load_ratios(&solution.displacements),
                     reaction: structure.reaction(&solution.displacements),
                     iterations: solution.iterations,
                 };
@@ -92,16 +94,16 @@ impl Statics {
             };
             let all: Vec<_> = open.par_iter().map(solve).collect();
             for (id, (mut solved, own)) in std::mem::take(&mut open).into_iter().zip(all) {
-                (solved.verdict.grips).retain(|&(bond, _)| !clusters.holds(bond));
-                let verdict = self.keep(id, solved, clusters);
-                if verdict.cracks_moved && refits < 4 * MAX_REFITS {
+                (solved.failure_set.crack_states).retain(|&(bond, _)| !clusters.holds(bond));
+                let failure_set = self.store_solution(id, solved, clusters);
+                if failure_set.cracks_moved && iteration < 4 * MAX_CRACK_ITERATIONS {
                     open.push(id);
                 } else {
-                    survey.loads.extend(own.loads);
+                    survey.load_ratios.extend(own.load_ratios);
                     survey.reaction += own.reaction;
                     survey.iterations = survey.iterations.max(own.iterations);
                 }
-                if verdict.peak > 1.0 {
+                if failure_set.peak > 1.0 {
                     self.pending.insert(id);
                 }
             }
@@ -114,21 +116,23 @@ impl Statics {
             id,
             model,
             clusters,
-            grips: &self.grips,
+            crack_states: &self.crack_states,
         }
     }
 
     /// The loads on some pieces, and a guess at their displacements.
-    fn problem(&self, subject: Subject, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
-        let record = self.records.get(&subject.id).copied().unwrap_or_default();
-        let blown = |piece: PieceId| self.forces.get(piece as usize).copied().unwrap_or_default();
-        let pushed = |piece| self.load_on(piece) + DSpatialVector::new(blown(piece), DVec3::ZERO);
+    fn problem(&self, view: Subject, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
+        let record = self.records.get(&view.id).copied().unwrap_or_default();
+        let external =
+            |piece: PieceId| self.forces.get(piece as usize).copied().unwrap_or_default();
+        let applied =
+            |piece| self.load_on(piece) + DSpatialVector::new(external(piece), DVec3::ZERO);
         [
-            subject.loads(
+            view.loads(
                 pieces,
-                subject.model.gravity + record.lurch,
-                record.spin,
-                pushed,
+                view.model.gravity + record.extra_gravity,
+                record.angular_velocity,
+                applied,
             ),
             by_node(pieces.len(), |node| {
                 self.displacements[pieces[node] as usize]
@@ -136,9 +140,9 @@ impl Statics {
         ]
     }
 
-    fn solve_on_host(&self, subject: Subject, accuracy: Accuracy) -> (Structure, Solution) {
-        let structure = Structure::new(subject);
-        let [loads, guess] = self.problem(subject, &structure.pieces);
+    fn solve_on_host(&self, view: Subject, accuracy: Accuracy) -> (Structure, Solution) {
+        let structure = Structure::new(view);
+        let [loads, guess] = self.problem(view, &structure.pieces);
         let solution = structure.solve(loads, guess, accuracy);
         (structure, solution)
     }
@@ -155,8 +159,8 @@ impl Statics {
             let Some(device) = device.as_mut().filter(|_| is_worth) else {
                 return Ok(None);
             };
-            let subject = self.subject(id, model, clusters);
-            device.solve(subject, |pieces| self.problem(subject, pieces))
+            let view = self.subject(id, model, clusters);
+            device.solve(view, |pieces| self.problem(view, pieces))
         };
         let solved: Vec<_> = ids.iter().map(&mut on_device).collect::<Result<_>>()?;
         let on_host = |id: BodyId| {
@@ -176,13 +180,13 @@ impl Solved {
         model: &Model,
         structure: &Structure,
         displacements: Vec<SpatialVector>,
-        findings: Findings,
+        stresses: Findings,
     ) -> Self {
         Self {
-            verdict: Verdict::new(model, structure, &findings),
+            failure_set: FailureSet::new(model, structure, &stresses),
             pieces: structure.pieces.clone(),
             displacements,
-            piece_loads: findings.node_loads,
+            piece_load_ratios: stresses.node_loads,
         }
     }
 
@@ -191,11 +195,11 @@ impl Solved {
         structure: &Structure,
         displacements: Vec<DSpatialVector>,
     ) -> Self {
-        let findings = structure.findings(&displacements);
+        let stresses = structure.stresses(&displacements);
         let displacements = displacements
             .into_iter()
             .map(DSpatialVector::as_f32)
             .collect();
-        Self::new(model, structure, displacements, findings)
+        Self::new(model, structure, displacements, stresses)
     }
 }

@@ -1,4 +1,4 @@
-//! A spring between two rigid nodes, in f32. Motions and loads are about each node's own centre,
+//! A spring between two rigid nodes, in f32. Twists and wrenches are about each node's own centre,
 //! which keeps the numbers small. `shaders/stress` reads these records as they are.
 
 use std::ops::{Add, AddAssign, Mul, Sub};
@@ -8,34 +8,36 @@ use glam::{Mat3A, Vec3A, Vec3Swizzles};
 
 use crate::sim::spatial::SpatialVector;
 
-/// Turning that is freer than this share of a node's stiffness is lost in rounding.
-const LOOSEST: f32 = 2e-6;
+/// This share of a node's stiffness is added to its diagonal, as any freer motion is lost in
+/// rounding.
+const REGULARISATION: f32 = 2e-6;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct Symmetric {
     diagonal: Vec3A,
-    /// yz, zx and xy.
+    /// The entries yz, zx and xy.
     off_diagonal: Vec3A,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct Spring {
-    /// From the centre of each node.
+    /// The spring's offset from the centre of each node.
     pub arms: [Vec3A; 2],
-    pub shifting: Symmetric,
-    pub turning: Symmetric,
+    pub translational: Symmetric,
+    pub rotational: Symmetric,
 }
 
-/// How a node gives while its neighbours are held. As one matrix it would be too inexact in f32.
+/// The inverse of a node's diagonal block: how it gives while its neighbours are held. It is kept
+/// factorised by the Schur complement, since one matrix would be too inexact in f32.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct Compliance {
-    shifting: Symmetric,
-    turning: Symmetric,
-    /// The shift that goes with a turn when there is no force.
-    drift: Mat3A,
+    translational: Symmetric,
+    rotational: Symmetric,
+    /// The translation that goes with a rotation when there is no force.
+    coupling: Mat3A,
 }
 
 impl Symmetric {
@@ -83,7 +85,7 @@ impl Symmetric {
         Mat3A::from_cols_array(&[xx, xy, zx, xy, yy, yz, zx, yz, zz])
     }
 
-    /// In f64, as the determinant would overflow. What has no stiffness stays still.
+    /// Inverts in f64, as the determinant would overflow. What has no stiffness stays still.
     fn inverse(self) -> Self {
         let matrix = self.matrix().as_dmat3();
         match matrix.determinant() > 0.0 {
@@ -93,7 +95,7 @@ impl Symmetric {
     }
 }
 
-/// Against shifting, summed over the axes.
+/// Translational stiffness, summed over the axes.
 pub trait Stiffness: Sync {
     fn stiffness(&self) -> f32;
 }
@@ -106,17 +108,17 @@ impl Stiffness for f32 {
 
 impl Stiffness for Spring {
     fn stiffness(&self) -> f32 {
-        self.shifting.trace()
+        self.translational.trace()
     }
 }
 
 impl Spring {
     /// The load on the node at `side`, where the other end has moved by `strain` against it.
     #[inline(always)]
-    pub fn pull(&self, side: usize, strain: SpatialVector) -> SpatialVector {
+    pub fn load(&self, side: usize, strain: SpatialVector) -> SpatialVector {
         let load = SpatialVector {
-            linear: self.shifting.times(strain.linear),
-            angular: self.turning.times(strain.angular),
+            linear: self.translational.times(strain.linear),
+            angular: self.rotational.times(strain.angular),
         };
         load.acting_at(self.arms[side])
     }
@@ -133,34 +135,36 @@ impl Spring {
 }
 
 impl Compliance {
-    /// Of a node on these springs, each with the side at which it lies.
+    /// The compliance of a node on these springs, each given with the side at which the node lies.
     pub fn new<'a>(springs: impl Iterator<Item = (&'a Spring, usize)>) -> Self {
-        let (mut shifting, mut coupling, mut turning) =
+        let (mut translational, mut coupling, mut rotational) =
             (Symmetric::default(), Mat3A::ZERO, Mat3A::ZERO);
         for (spring, side) in springs {
             let [x, y, z] = spring.arms[side].to_array();
             let swing = Mat3A::from_cols_array(&[0.0, -z, y, z, 0.0, -x, -y, x, 0.0]);
-            let force = spring.shifting.matrix() * swing;
-            shifting += spring.shifting;
+            let force = spring.translational.matrix() * swing;
+            translational += spring.translational;
             coupling += force;
-            turning += spring.turning.matrix() - swing * force;
+            rotational += spring.rotational.matrix() - swing * force;
         }
-        let shifting = (shifting + Symmetric::uniform(LOOSEST * shifting.trace())).inverse();
-        let drift = -(shifting.matrix() * coupling);
-        let floor = Symmetric::uniform(LOOSEST * Symmetric::of(turning).trace());
+        let translational =
+            (translational + Symmetric::uniform(REGULARISATION * translational.trace())).inverse();
+        let drift = -(translational.matrix() * coupling);
+        let floor = Symmetric::uniform(REGULARISATION * Symmetric::of(rotational).trace());
         Self {
-            shifting,
-            turning: (Symmetric::of(turning + coupling.transpose() * drift) + floor).inverse(),
-            drift,
+            translational,
+            rotational: (Symmetric::of(rotational + coupling.transpose() * drift) + floor)
+                .inverse(),
+            coupling: drift,
         }
     }
 
     #[inline(always)]
     pub fn times(&self, load: SpatialVector) -> SpatialVector {
-        let moment = load.angular + self.drift.transpose() * load.linear;
-        let angular = self.turning.times(moment);
+        let moment = load.angular + self.coupling.transpose() * load.linear;
+        let angular = self.rotational.times(moment);
         SpatialVector {
-            linear: self.shifting.times(load.linear) + self.drift * angular,
+            linear: self.translational.times(load.linear) + self.coupling * angular,
             angular,
         }
     }

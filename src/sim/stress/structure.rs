@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    bond_law::{BondLaw, Mode, Stress},
+    bond_law::{BondLaw, FailureMode, Stress},
     convergence::{Accuracy, Convergence},
     failure_set::{Findings, least_failing},
     multigrid::Multigrid,
@@ -21,7 +21,7 @@ use crate::{
     },
 };
 
-/// The shares of its stiffness with which a crack resists closing, sliding and turning.
+/// The shares of its stiffness with which a crack resists closing, sliding and rotating.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Grip(pub [f32; 3]);
 
@@ -31,12 +31,12 @@ pub struct Subject<'a> {
     pub id: BodyId,
     pub model: &'a Model,
     pub clusters: &'a Clusters,
-    /// By bond, for those that are broken.
-    pub grips: &'a [Grip],
+    /// Each broken bond's crack state.
+    pub crack_states: &'a [Grip],
 }
 
 pub struct Structure {
-    /// The pieces that are not fixed, in rising order. Each is a node.
+    /// The pieces that are not pinned, in rising order. Each is a node.
     pub pieces: Vec<PieceId>,
     centres: Vec<Vec3A>,
     pub members: Vec<Member>,
@@ -48,16 +48,17 @@ pub struct Structure {
 pub struct Member {
     pub bond: BondId,
     pub nodes: [u32; 2],
-    /// From the centre of each node.
+    /// The face's offset from the centre of each node.
     arms: [Vec3A; 2],
     pub law: BondLaw,
     pub crack: Option<Grip>,
-    /// It has left the cluster since the structure was made, and counts as an open crack.
+    /// Whether the member has left the cluster since the structure was made. It then counts as an
+    /// open crack.
     pub is_gone: bool,
 }
 
 pub struct Solution {
-    /// About each node's centre.
+    /// Each node's twist, about its own centre.
     pub displacements: Vec<DSpatialVector>,
     pub iterations: usize,
 }
@@ -66,9 +67,10 @@ impl Grip {
     pub const FULL: Self = Self([1.0; 3]);
     const OPEN: Self = Self([0.0; 3]);
 
-    /// What a crack can bear of the stress that it would have if it were whole.
+    /// The state of a crack under the stress that it would have if it were intact: no tension, and
+    /// Coulomb friction.
     pub fn under(law: &BondLaw, whole: &Stress) -> Self {
-        let [tension, bending, sliding, twisting] = law.parts(whole);
+        let [tension, bending, sliding, twisting] = law.components(whole);
         if tension >= 0.0 {
             return Self::OPEN;
         }
@@ -80,7 +82,7 @@ impl Grip {
             }
         };
         let friction = -tension * law.mortar.friction;
-        // It tips when the pressure has moved two thirds of the way to its edge.
+        // A crack starts to rock when the pressure has moved two thirds of the way to its edge.
         Self([
             1.0,
             share(friction, sliding),
@@ -92,12 +94,12 @@ impl Grip {
         self.0[0] == 0.0
     }
 
-    pub fn bears(self, law: &BondLaw, whole: &Stress) -> Stress {
-        let [closing, sliding, turning] = self.0;
+    pub fn transmitted(self, law: &BondLaw, whole: &Stress) -> Stress {
+        let [closing, sliding, rotational] = self.0;
         let normal = law.normal * whole.mean.dot(law.normal);
         Stress {
             mean: normal * closing + (whole.mean - normal) * sliding,
-            gradient: whole.gradient * turning,
+            gradient: whole.gradient * rotational,
         }
     }
 }
@@ -116,7 +118,7 @@ impl Subject<'_> {
         pieces.filter(|&piece| !self.clusters.is_pinned(piece))
     }
 
-    /// The bonds and cracks that those lie on.
+    /// The bonds and cracks that the free pieces lie on.
     pub fn loose_bonds(&self) -> Vec<BondId> {
         let mut bonds = Vec::from_iter(self.clusters.inner_bonds(self.id));
         if self.loose_pieces().count() < self.cluster().pieces.len() {
@@ -131,10 +133,10 @@ impl Subject<'_> {
         let bond = &self.model.bonds[id as usize];
         let has_other = bond
             .other
-            .map_or(self.cluster().fixed, |other| self.has(other));
+            .map_or(self.cluster().immovable, |other| self.has(other));
         match has_other && self.has(bond.piece) {
             true => (
-                (!self.clusters.holds(id)).then(|| self.grips[id as usize]),
+                (!self.clusters.holds(id)).then(|| self.crack_states[id as usize]),
                 false,
             ),
             false => (Some(Grip::OPEN), true),
@@ -160,21 +162,21 @@ impl Subject<'_> {
 }
 
 impl Structure {
-    pub fn new(subject: Subject) -> Self {
-        let (pieces, bonds) = (subject.loose_pieces().collect(), subject.loose_bonds());
-        Self::of(pieces, &bonds, subject.cluster().mass.centre, subject)
+    pub fn new(view: Subject) -> Self {
+        let (pieces, bonds) = (view.loose_pieces().collect(), view.loose_bonds());
+        Self::of(pieces, &bonds, view.cluster().mass.centre, view)
     }
 
     /// Nodes are placed relative to `origin`.
-    pub fn of(pieces: Vec<PieceId>, bonds: &[BondId], origin: DVec3, subject: Subject) -> Self {
+    pub fn of(pieces: Vec<PieceId>, bonds: &[BondId], origin: DVec3, view: Subject) -> Self {
         let node = |piece: Option<PieceId>| {
             piece
                 .and_then(|piece| pieces.binary_search(&piece).ok())
                 .map_or(SUPPORT, |node| node as u32)
         };
         let member = |&id: &BondId| {
-            let bond = &subject.model.bonds[id as usize];
-            subject.member(id, [Some(bond.piece), bond.other].map(node))
+            let bond = &view.model.bonds[id as usize];
+            view.member(id, [Some(bond.piece), bond.other].map(node))
         };
         let members: Vec<_> = bonds.par_iter().with_min_len(BATCH).map(member).collect();
         let area: f64 = members
@@ -183,7 +185,7 @@ impl Structure {
             .sum();
         Self {
             centres: by_node(pieces.len(), |node| {
-                (subject.model.piece(pieces[node]).mass.centre - origin).as_vec3a()
+                (view.model.piece(pieces[node]).mass.centre - origin).as_vec3a()
             }),
             width: (area / members.len() as f64).sqrt(),
             pieces,
@@ -191,7 +193,7 @@ impl Structure {
         }
     }
 
-    /// Of the members that are `wanted`. Each has the spring of its own index.
+    /// The network of the members that are `wanted`. Each member has the spring of its own index.
     pub fn network<S: Send>(
         &self,
         wanted: impl Fn(&Member) -> bool,
@@ -206,7 +208,7 @@ impl Structure {
     }
 
     pub fn is_large(&self) -> bool {
-        self.pieces.len() > super::PIECES_A_STEP
+        self.pieces.len() > super::PIECES_PER_STEP
     }
 
     pub fn solve(
@@ -217,9 +219,9 @@ impl Structure {
     ) -> Solution {
         let (mut convergence, mut last) = (Convergence::new(accuracy, self.is_large()), Vec::new());
         let is_done = |displacements: &[DSpatialVector], iterations: usize| {
-            iterations.is_multiple_of(convergence.iterations_a_check()) && {
+            iterations.is_multiple_of(convergence.iterations_per_check()) && {
                 let (loads, allowed) = (
-                    self.member_loads(displacements),
+                    self.member_load_ratios(displacements),
                     convergence.allowed_change(),
                 );
                 let is_settled = (loads.iter().zip(&last))
@@ -239,16 +241,16 @@ impl Structure {
         }
     }
 
-    fn member_loads(&self, displacements: &[DSpatialVector]) -> Vec<f32> {
+    fn member_load_ratios(&self, displacements: &[DSpatialVector]) -> Vec<f32> {
         by_node(self.members.len(), |index| {
             let member = &self.members[index];
-            member.law.load(&member.stress(displacements))
+            member.law.load_ratio(&member.stress(displacements))
         })
     }
 
-    pub fn findings(&self, displacements: &[DSpatialVector]) -> Findings {
+    pub fn stresses(&self, displacements: &[DSpatialVector]) -> Findings {
         let (loads, mut node_loads) = (
-            self.member_loads(displacements),
+            self.member_load_ratios(displacements),
             vec![0.0; self.pieces.len()],
         );
         let whole = (self.members.iter().zip(&loads)).filter(|entry| entry.0.crack.is_none());
@@ -264,22 +266,25 @@ impl Structure {
         Findings {
             node_loads,
             notable: notable
-                .map(|(index, (member, _))| (index, member.full_stress(displacements)))
+                .map(|(index, (member, _))| (index, member.intact_stress(displacements)))
                 .collect(),
         }
     }
 
-    /// Of each bond that is whole.
-    pub fn bond_loads(&self, displacements: &[DSpatialVector]) -> Vec<(BondId, f32, Mode)> {
+    /// The load ratio and failure mode of each intact bond.
+    pub fn bond_load_ratios(
+        &self,
+        displacements: &[DSpatialVector],
+    ) -> Vec<(BondId, f32, FailureMode)> {
         let load = |member: &Member| {
-            let (load, mode) = member.law.worst(&member.full_stress(displacements));
+            let (load, mode) = member.law.worst(&member.intact_stress(displacements));
             (member.bond, load, mode)
         };
         let whole = self.members.iter().filter(|member| member.crack.is_none());
         whole.map(load).collect()
     }
 
-    /// For each bond, the force and torque on its first piece.
+    /// The force and torque of each bond on its first piece.
     pub fn wrenches(
         &self,
         displacements: &[DSpatialVector],
@@ -293,7 +298,7 @@ impl Structure {
         })
     }
 
-    /// The force with which the ground and the fixed pieces hold the others.
+    /// The force with which the ground and the pinned pieces hold the others.
     pub fn reaction(&self, displacements: &[DSpatialVector]) -> DVec3 {
         let force = |member: &Member| {
             let side =
@@ -305,16 +310,16 @@ impl Structure {
 }
 
 impl Member {
-    /// That of its spring.
+    /// The translational stiffness of the member's spring.
     pub fn stiffness(&self) -> f32 {
         let [closing, sliding, _] = self.crack.unwrap_or(Grip::FULL).0;
         (closing + 2.0 * sliding) * self.law.stiffness * self.law.area
     }
 
     pub fn spring(&self) -> Spring {
-        let [closing, sliding, turning] = self.crack.unwrap_or(Grip::FULL).0;
+        let [closing, sliding, rotational] = self.crack.unwrap_or(Grip::FULL).0;
         let scale = self.law.stiffness * self.law.area;
-        let shifting =
+        let translational =
             Symmetric::uniform(sliding) + Symmetric::square(self.law.normal) * (closing - sliding);
         let [x, y, z] = Vec3A::AXES.map(|axis| self.law.moment(axis));
         let moments = Symmetric::of(Mat3A::from_cols(x, y, z));
@@ -322,13 +327,13 @@ impl Member {
         let moments = moments + Symmetric::uniform(1e-6 * moments.trace());
         Spring {
             arms: self.arms,
-            shifting: shifting * scale,
-            turning: moments * (scale * turning),
+            translational: translational * scale,
+            rotational: moments * (scale * rotational),
         }
     }
 
-    /// As if it were whole.
-    pub fn full_stress(&self, displacements: &[DSpatialVector]) -> Stress {
+    /// The stress that the member would have if it were intact.
+    pub fn intact_stress(&self, displacements: &[DSpatialVector]) -> Stress {
         let at = |side: usize| {
             let moved = displacements.get(self.nodes[side] as usize);
             moved.map_or(DSpatialVector::ZERO, |moved| {
@@ -343,8 +348,9 @@ impl Member {
     }
 
     pub fn stress(&self, displacements: &[DSpatialVector]) -> Stress {
-        let whole = self.full_stress(displacements);
-        self.crack
-            .map_or(whole, |grip| grip.bears(&self.law, &whole))
+        let whole = self.intact_stress(displacements);
+        self.crack.map_or(whole, |crack_state| {
+            crack_state.transmitted(&self.law, &whole)
+        })
     }
 }

@@ -17,7 +17,7 @@ use crate::{
     mesh::Solid,
     model::{Anchor, Behaviour, Model, Mortar, PieceId},
     sim::{
-        cases::Stage,
+        cases::CaseScene,
         spatial::{DSpatialVector, SpatialVector},
         split::clusters::Clusters,
     },
@@ -32,7 +32,7 @@ fn dense_stresses(
     is_free: bool,
 ) -> Vec<Stress> {
     let size = 6 * loads.len();
-    // For each unknown of a bond's pieces: the opening and the turn that one unit of it makes.
+    // Each unknown of a bond's pieces, with the opening and the rotation that one unit of it makes.
     let strains = |bond: u32| {
         let bond = &model.bonds[bond as usize];
         let sides = bond.pieces().zip([-1.0, 1.0]);
@@ -96,7 +96,7 @@ fn dense_stresses(
 }
 
 fn block(size: DVec3, pieces: usize, seed: u64, anchor: Option<Anchor>) -> Model {
-    let mut stage = Stage::new();
+    let mut stage = CaseScene::new();
     let behaviour = Behaviour {
         anchor,
         ..Behaviour::default()
@@ -111,12 +111,12 @@ fn block(size: DVec3, pieces: usize, seed: u64, anchor: Option<Anchor>) -> Model
     stage.model
 }
 
-fn first<'a>(model: &'a Model, clusters: &'a Clusters, grips: &'a [Grip]) -> Subject<'a> {
+fn first<'a>(model: &'a Model, clusters: &'a Clusters, crack_states: &'a [Grip]) -> Subject<'a> {
     Subject {
         id: 0,
         model,
         clusters,
-        grips,
+        crack_states,
     }
 }
 
@@ -133,25 +133,25 @@ fn loads_agree_with_a_dense_solve() {
             (!is_free).then_some(Anchor::Ground),
         );
         let clusters = Clusters::new(&model);
-        let subject = first(&model, &clusters, &[]);
-        let structure = Structure::new(subject);
-        let pushed = |piece: u32| {
+        let view = first(&model, &clusters, &[]);
+        let structure = Structure::new(view);
+        let applied = |piece: u32| {
             let mut random = Random::new(seed + 100 * u64::from(piece));
             DSpatialVector::new(random.direction(), random.direction())
                 * if random.unit() < 0.2 { 3e4 } else { 0.0 }
         };
-        let loads = subject.loads(
+        let loads = view.loads(
             &structure.pieces,
             model.gravity,
             DVec3::new(3.0, 1.0, -2.0) * f64::from(is_free),
-            pushed,
+            applied,
         );
         let exact = dense_stresses(&model, &structure, &loads, is_free);
         let peak = structure
             .members
             .iter()
             .zip(&exact)
-            .map(|(member, stress)| member.law.load(stress))
+            .map(|(member, stress)| member.law.load_ratio(stress))
             .fold(0.0, f32::max);
         for (accuracy, allowed) in [
             (Accuracy::ForReporting, 0.001 * peak),
@@ -165,8 +165,10 @@ fn loads_agree_with_a_dense_solve() {
             iterated += usize::from(solution.iterations > 3);
             for (member, exact) in structure.members.iter().zip(&exact) {
                 let (load, right) = (
-                    member.law.load(&member.stress(&solution.displacements)),
-                    member.law.load(exact),
+                    member
+                        .law
+                        .load_ratio(&member.stress(&solution.displacements)),
+                    member.law.load_ratio(exact),
                 );
                 assert!(
                     (load - right).abs() <= allowed,
@@ -186,9 +188,9 @@ fn iterations_hardly_grow_with_the_number_of_pieces() {
     for pieces in [1000, 20_000] {
         let model = block(DVec3::new(30.0, 60.0, 1.0), pieces, 1, Some(Anchor::Ground));
         let clusters = Clusters::new(&model);
-        let subject = first(&model, &clusters, &[]);
-        let structure = Structure::new(subject);
-        let loads = subject.loads(&structure.pieces, model.gravity, DVec3::ZERO, |_| {
+        let view = first(&model, &clusters, &[]);
+        let structure = Structure::new(view);
+        let loads = view.loads(&structure.pieces, model.gravity, DVec3::ZERO, |_| {
             DSpatialVector::new(DVec3::Z * 100.0, DVec3::ZERO)
         });
         let solution = structure.solve(
@@ -217,10 +219,10 @@ fn the_stress_shaders_translate_and_agree_on_their_records() {
     assert_layouts(&SHADERS, LAYOUTS);
 }
 
-/// With its spin, a load that bends a block 9 m high until some bonds fail.
-fn bending(subject: Subject, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
-    let (model, guess) = (subject.model, vec![SpatialVector::ZERO; pieces.len()]);
-    let pushed = |piece: PieceId| {
+/// A load that, with the block's rotation, bends a block 9 m high until some bonds fail.
+fn bending(view: Subject, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
+    let (model, guess) = (view.model, vec![SpatialVector::ZERO; pieces.len()]);
+    let applied = |piece: PieceId| {
         let height = model.piece(piece).mass.centre.y - 4.5;
         DSpatialVector::new(
             DVec3::Z * height * height * 5e4 / model.pieces.len() as f64,
@@ -228,38 +230,36 @@ fn bending(subject: Subject, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
         )
     };
     [
-        subject.loads(pieces, model.gravity, DVec3::Z * 12.0, pushed),
+        view.loads(pieces, model.gravity, DVec3::Z * 12.0, applied),
         guess,
     ]
 }
 
-fn on_device(solver: &mut DeviceSolver, subject: Subject) -> Option<Solved> {
-    solver
-        .solve(subject, |pieces| bending(subject, pieces))
-        .unwrap()
+fn on_device(solver: &mut DeviceSolver, view: Subject) -> Option<Solved> {
+    solver.solve(view, |pieces| bending(view, pieces)).unwrap()
 }
 
 #[track_caller]
-fn assert_as_on_host(subject: Subject, found: &Solved) {
-    let structure = Structure::new(subject);
-    let [loads, guess] = bending(subject, &structure.pieces);
+fn assert_as_on_host(view: Subject, found: &Solved) {
+    let structure = Structure::new(view);
+    let [loads, guess] = bending(view, &structure.pieces);
     let exact = structure
         .solve(loads, guess, Accuracy::ForReporting)
         .displacements;
-    let right = Solved::on_host(subject.model, &structure, exact);
+    let right = Solved::on_host(view.model, &structure, exact);
     let own = found
         .pieces
         .iter()
-        .zip(&found.piece_loads)
-        .filter(|entry| subject.has(*entry.0));
+        .zip(&found.piece_load_ratios)
+        .filter(|entry| view.has(*entry.0));
     assert!(own.clone().map(|entry| entry.0).eq(&right.pieces));
-    for ((piece, load), right_load) in own.zip(&right.piece_loads) {
+    for ((piece, load), right_load) in own.zip(&right.piece_load_ratios) {
         assert!(
-            (load - right_load).abs() <= 0.01 * right.verdict.peak,
+            (load - right_load).abs() <= 0.01 * right.failure_set.peak,
             "piece {piece}: {load} is not {right_load}"
         );
     }
-    let [failed, right_failed] = [found, &right].map(|all| &all.verdict.failures.bonds);
+    let [failed, right_failed] = [found, &right].map(|all| &all.failure_set.failures.bonds);
     let shared = failed
         .iter()
         .filter(|bond| right_failed.contains(bond))
@@ -278,12 +278,12 @@ fn bits(solved: &Solved) -> &[u32] {
 
 /// A twentieth of the bonds, half of them open.
 fn crack(model: &Model, clusters: &mut Clusters) -> Vec<Grip> {
-    let mut grips = vec![Grip::FULL; model.bonds.len()];
+    let mut crack_states = vec![Grip::FULL; model.bonds.len()];
     for bond in (0..model.bonds.len()).step_by(20) {
-        clusters.sever(model, bond as u32);
-        grips[bond] = Grip([[0.0; 3], [1.0, 0.3, 0.6]][bond / 20 % 2]);
+        clusters.break_bond(model, bond as u32);
+        crack_states[bond] = Grip([[0.0; 3], [1.0, 0.3, 0.6]][bond / 20 % 2]);
     }
-    grips
+    crack_states
 }
 
 #[test]
@@ -294,34 +294,31 @@ fn the_device_finds_the_loads_and_failures_that_the_host_does() {
         let anchor = (seed % 2 == 0).then_some(Anchor::Ground);
         let model = block(DVec3::new(6.0, 9.0, 0.8), pieces, seed, anchor);
         let mut clusters = Clusters::new(&model);
-        let grips = crack(&model, &mut clusters);
-        let subject = first(&model, &clusters, &grips);
+        let crack_states = crack(&model, &mut clusters);
+        let view = first(&model, &clusters, &crack_states);
         solver.restore(Vec::new());
-        let found = on_device(&mut solver, subject).unwrap();
-        assert_as_on_host(subject, &found);
-        assert_eq!(
-            bits(&on_device(&mut solver, subject).unwrap()),
-            bits(&found)
-        );
+        let found = on_device(&mut solver, view).unwrap();
+        assert_as_on_host(view, &found);
+        assert_eq!(bits(&on_device(&mut solver, view).unwrap()), bits(&found));
     }
 }
 
-/// It cracks, is weakened, sheds pieces and comes off the ground.
+/// The cluster cracks, is weakened, sheds pieces and comes off the ground.
 #[test]
 fn the_device_follows_a_cluster_as_it_changes_and_repeats_after_a_restore() {
     let Some(device) = test_device() else { return };
     let model = block(DVec3::new(6.0, 9.0, 0.8), 2500, 0, Some(Anchor::Ground));
     let [mut solver, mut restored] = [(); 2].map(|()| DeviceSolver::new(&device).unwrap());
-    let (mut clusters, mut grips) = (Clusters::new(&model), Vec::new());
-    on_device(&mut solver, first(&model, &clusters, &grips));
+    let (mut clusters, mut crack_states) = (Clusters::new(&model), Vec::new());
+    on_device(&mut solver, first(&model, &clusters, &crack_states));
     let all = || (0..).zip(&model.bonds);
     for change in 0..4 {
         match change {
-            0 => grips = crack(&model, &mut clusters),
+            0 => crack_states = crack(&model, &mut clusters),
             1 => {
                 for (id, bond) in all().step_by(7) {
                     let (tensile, young) = (0.5 * bond.mortar.tensile, 0.5 * bond.mortar.young);
-                    clusters.set_mortar(
+                    clusters.set_bond_material(
                         &model,
                         id,
                         Mortar {
@@ -339,33 +336,33 @@ fn the_device_follows_a_cluster_as_it_changes_and_repeats_after_a_restore() {
                 }) {
                     let is_high = |piece| model.piece(piece).mass.centre.y > 8.0;
                     if !bond.pieces().all(is_high) {
-                        clusters.sever(&model, id);
+                        clusters.break_bond(&model, id);
                     }
                 }
             }
             _ => all()
                 .filter(|(_, bond)| bond.other.is_none())
-                .for_each(|(id, _)| clusters.sever(&model, id)),
+                .for_each(|(id, _)| clusters.break_bond(&model, id)),
         }
         clusters.split(0, Motion::default(), &model);
-        let subject = first(&model, &clusters, &grips);
+        let view = first(&model, &clusters, &crack_states);
         restored.restore(solver.save());
-        let found = on_device(&mut solver, subject).unwrap();
+        let found = on_device(&mut solver, view).unwrap();
         assert_eq!(found.pieces.len(), model.pieces.len(), "it was made anew");
-        assert_as_on_host(subject, &found);
+        assert_as_on_host(view, &found);
         assert!(
-            bits(&on_device(&mut restored, subject).unwrap()) == bits(&found),
+            bits(&on_device(&mut restored, view).unwrap()) == bits(&found),
             "change {change}"
         );
     }
-    assert!(clusters.list.len() > 1 && !clusters.get(0).fixed);
+    assert!(clusters.list.len() > 1 && !clusters.get(0).immovable);
 }
 
-/// Posts that only a fixed base joins leave the coarsest level a node each.
+/// Posts that only a static base joins leave the coarsest level a node each.
 #[test]
 fn the_device_solves_more_separate_parts_than_its_exact_level_holds() {
     let Some(device) = test_device() else { return };
-    let mut stage = Stage::new();
+    let mut stage = CaseScene::new();
     let (slab, grid) = (
         Solid::cuboid(DVec3::new(6.0, 3.0, 6.0)),
         Pattern::Grid { cells: [14, 4, 14] },
@@ -382,10 +379,10 @@ fn the_device_solves_more_separate_parts_than_its_exact_level_holds() {
         .bonds
         .retain(|bond| bond.normal.y.abs() > 0.5 || bond.centre.y < 0.75);
     let clusters = Clusters::new(&model);
-    let subject = first(&model, &clusters, &[]);
+    let view = first(&model, &clusters, &[]);
     assert_as_on_host(
-        subject,
-        &on_device(&mut DeviceSolver::new(&device).unwrap(), subject).unwrap(),
+        view,
+        &on_device(&mut DeviceSolver::new(&device).unwrap(), view).unwrap(),
     );
 }
 
@@ -396,8 +393,8 @@ fn only_a_cluster_whose_springs_pass_a_binding_is_left_to_the_host() {
     };
     let model = block(DVec3::ONE, 8000, 1, Some(Anchor::Ground));
     let clusters = Clusters::new(&model);
-    for (bytes_a_bond, fits) in [(31, false), (56, true)] {
-        device.binding_bytes = (bytes_a_bond * model.bonds.len()) as u64;
+    for (bytes_per_bond, fits) in [(31, false), (56, true)] {
+        device.binding_bytes = (bytes_per_bond * model.bonds.len()) as u64;
         let solved = on_device(
             &mut DeviceSolver::new(&device).unwrap(),
             first(&model, &clusters, &[]),

@@ -1,4 +1,4 @@
-//! Finding the parts that broken bonds leave of a cluster.
+//! Finds the connected components that broken bonds leave of a cluster.
 
 use std::collections::BTreeSet;
 
@@ -11,9 +11,10 @@ use crate::{
 };
 
 /// A part with this share of its cluster's mass is still that cluster, less some chips.
-const BULK: f64 = 0.8;
-/// With fewer pieces for each end of a broken bond, it is quicker to search them all.
-const PIECES_AN_END: usize = 4;
+const BULK_SHARE: f64 = 0.8;
+/// A cluster with fewer pieces than this for each end of a broken bond is quicker to search in
+/// full.
+const MIN_PIECES_PER_END: usize = 4;
 
 impl Clusters {
     /// Divides a cluster along its broken bonds. The heaviest part keeps `id`. Returns the parts
@@ -23,18 +24,20 @@ impl Clusters {
             self.cut_ends.remove(&id).unwrap_or_default(),
             self.repinned.remove(&id),
         );
-        let mut parts = if is_repinned || PIECES_AN_END * ends.len() > self.get(id).pieces.len() {
-            let pieces = std::mem::take(&mut self.list[id as usize].pieces);
-            self.parts_of(model, pieces)
-        } else {
-            self.parts_near(model, id, ends)
-        };
+        let mut parts =
+            if is_repinned || MIN_PIECES_PER_END * ends.len() > self.get(id).pieces.len() {
+                let pieces = std::mem::take(&mut self.list[id as usize].pieces);
+                self.parts_of(model, pieces)
+            } else {
+                self.parts_near(model, id, ends)
+            };
         if parts.is_empty() {
             return Vec::new();
         }
         parts.sort_by(|a, b| b.mass.mass.total_cmp(&a.mass.mass));
-        let (whole, passing) = (self.get(id).mass, self.passing.get(&id).copied());
-        let is_same = !is_repinned && parts.len() == 1 && parts[0].fixed == self.get(id).fixed;
+        let (whole, filter) = (self.get(id).mass, self.filters.get(&id).copied());
+        let is_same =
+            !is_repinned && parts.len() == 1 && parts[0].immovable == self.get(id).immovable;
         let mut motions = Vec::new();
         for (id, part) in std::iter::once(id)
             .chain(self.list.len() as BodyId..)
@@ -43,7 +46,7 @@ impl Clusters {
             if !is_same {
                 motions.push((
                     id,
-                    if part.is_still() {
+                    if part.is_static() {
                         part.at_rest()
                     } else {
                         motion.of_part(part.mass.centre - whole.centre)
@@ -52,8 +55,8 @@ impl Clusters {
                 self.altered.insert(id);
                 self.remade.insert(id);
                 self.new
-                    .extend((part.mass.mass < BULK * whole.mass).then_some(id));
-                self.set_passing(id, passing);
+                    .extend((part.mass.mass < BULK_SHARE * whole.mass).then_some(id));
+                self.set_filter(id, filter);
             }
             self.place(id, part);
         }
@@ -77,7 +80,7 @@ impl Clusters {
         self.remade = self.altered.clone();
     }
 
-    /// As `connected_parts`, of pieces that have a cluster.
+    /// Finds the components among pieces that still have a cluster.
     fn parts_of(&mut self, model: &Model, pieces: Vec<PieceId>) -> Vec<Cluster> {
         pieces
             .iter()
@@ -85,8 +88,8 @@ impl Clusters {
         self.connected_parts(model, pieces)
     }
 
-    /// What `parts_of` would give for a cluster, but without a search of its bulk. There are none
-    /// where it stays as it is.
+    /// Gives the same components as `parts_of`, but without a search of the cluster's bulk. There
+    /// are none where the cluster stays as it is.
     fn parts_near(&mut self, model: &Model, id: BodyId, ends: Vec<PieceId>) -> Vec<Cluster> {
         let detached = self.detached(id, ends);
         let mut bulk = std::mem::take(&mut self.list[id as usize].pieces);
@@ -98,11 +101,11 @@ impl Clusters {
         let can_break =
             |&piece: &PieceId| !self.is_pinned(piece) && self.across(piece).next().is_some();
         let whole = self.get(id);
-        let (fixed, breakable) = (
-            whole.fixed && bulk.iter().any(is_anchored),
+        let (immovable, breakable) = (
+            whole.immovable && bulk.iter().any(is_anchored),
             bulk.iter().any(can_break),
         );
-        if detached.is_empty() && (fixed, breakable) == (whole.fixed, whole.breakable) {
+        if detached.is_empty() && (immovable, breakable) == (whole.immovable, whole.breakable) {
             self.list[id as usize].pieces = bulk;
             return Vec::new();
         }
@@ -111,14 +114,15 @@ impl Clusters {
             let place = parts.partition_point(|part| part.pieces[0] < bulk[0]);
             parts.insert(
                 place,
-                Cluster::new(bulk, fixed, breakable, &self.pins, model),
+                Cluster::new(bulk, immovable, breakable, &self.pins, model),
             );
         }
         parts
     }
 
-    /// The pieces of all parts of a cluster but at most one, in order. Each part has one of the
-    /// `ends`, so searches spread from those, and join as they meet, until only one goes on.
+    /// Returns the pieces of all components but at most one, in order. Each component has one of
+    /// the `ends`, so breadth-first searches spread from those, and merge as they meet, until only
+    /// one goes on.
     fn detached(&mut self, id: BodyId, mut ends: Vec<PieceId>) -> Vec<PieceId> {
         ends.sort_unstable();
         ends.dedup();
@@ -163,7 +167,7 @@ impl Clusters {
         reached
     }
 
-    /// What lies across each whole bond of a piece. `None` is the ground.
+    /// What lies across each intact bond of a piece. `None` is the ground.
     fn across(&self, piece: PieceId) -> impl Iterator<Item = Option<PieceId>> {
         let whole = self
             .graph
@@ -173,7 +177,8 @@ impl Clusters {
         whole.map(|entry| entry.1)
     }
 
-    /// Of unassigned pieces. They are left with a wrong id until their parts are placed.
+    /// Finds the components among unassigned pieces. The pieces are left with a wrong id until
+    /// their parts are placed.
     pub(super) fn connected_parts(
         &mut self,
         model: &Model,
@@ -182,20 +187,20 @@ impl Clusters {
         let mut parts = Vec::new();
         for start in pieces {
             if self.id_of(start) == UNASSIGNED {
-                parts.push(self.flood(model, start));
+                parts.push(self.flood_fill(model, start));
             }
         }
         parts
     }
 
-    fn flood(&mut self, model: &Model, start: PieceId) -> Cluster {
+    fn flood_fill(&mut self, model: &Model, start: PieceId) -> Cluster {
         let (mut pieces, mut visited) = (vec![start], 0);
-        let (mut fixed, mut breakable) = (false, false);
+        let (mut immovable, mut breakable) = (false, false);
         self.cluster_of[start as usize] = 0;
         while let Some(&piece) = pieces.get(visited) {
             visited += 1;
             let pinned = self.is_pinned(piece);
-            fixed |= pinned;
+            immovable |= pinned;
             for &(_, other) in self
                 .graph
                 .around(piece)
@@ -203,7 +208,7 @@ impl Clusters {
                 .filter(|entry| !self.broken[entry.0 as usize])
             {
                 breakable |= !pinned;
-                fixed |= other.is_none();
+                immovable |= other.is_none();
                 if let Some(other) =
                     other.filter(|&other| self.cluster_of[other as usize] == UNASSIGNED)
                 {
@@ -213,7 +218,7 @@ impl Clusters {
             }
         }
         pieces.sort_unstable();
-        Cluster::new(pieces, fixed, breakable, &self.pins, model)
+        Cluster::new(pieces, immovable, breakable, &self.pins, model)
     }
 }
 
@@ -227,13 +232,13 @@ mod tests {
         fracture::Pattern,
         mesh::Solid,
         model::{Anchor, Behaviour},
-        sim::cases::Stage,
+        sim::cases::CaseScene,
     };
 
     #[test]
     fn a_search_near_the_cracks_finds_the_parts_that_a_whole_one_does() {
         for seed in 0..6 {
-            let (mut stage, mut random) = (Stage::new(), Random::new(seed));
+            let (mut stage, mut random) = (CaseScene::new(), Random::new(seed));
             let behaviour = Behaviour {
                 anchor: (seed % 2 == 0).then_some(Anchor::Ground),
                 ..Behaviour::default()
@@ -253,8 +258,8 @@ mod tests {
                     .map(|_| bonds[random.below(bonds.len())])
                     .collect::<Vec<_>>()
                 {
-                    near.sever(model, bond);
-                    whole.sever(model, bond);
+                    near.break_bond(model, bond);
+                    whole.break_bond(model, bond);
                 }
                 // So many ends make it search all pieces.
                 whole.cut_ends.insert(id, whole.get(id).pieces.clone());

@@ -18,9 +18,9 @@ use crate::{
     },
 };
 
-/// A body this many times heavier than a typical piece is watched even without bonds, as it can
-/// drive loose pieces into a cluster.
-const RAM: f64 = 8.0;
+/// A body this many times heavier than a typical piece reports impacts even without bonds, as it
+/// can drive loose pieces into a cluster.
+const RAM_MASS_RATIO: f64 = 8.0;
 const UNASSIGNED: BodyId = BodyId::MAX;
 
 pub type Motions = BTreeMap<BodyId, Motion>;
@@ -29,43 +29,43 @@ pub type Motions = BTreeMap<BodyId, Motion>;
 pub struct Clusters {
     pub list: Vec<Cluster>,
     pub cluster_of: Vec<BodyId>,
-    /// It follows from the model, so it is not saved.
+    /// The graph follows from the model, so it is not saved.
     #[serde(skip)]
     pub graph: BondGraph,
-    /// By piece.
+    /// Each piece's pin.
     pins: Vec<Pin>,
-    /// Those whose pins have changed, until they are split.
+    /// Clusters whose pins have changed, until they are split.
     repinned: BTreeSet<BodyId>,
-    keyed: BTreeSet<BodyId>,
-    /// The loose ones that belong to later layers.
-    guests: BTreeSet<BodyId>,
-    /// By cluster, until it is split: the pieces whose bonds have broken.
+    kinematic: BTreeSet<BodyId>,
+    /// Dynamic clusters that belong to later layers.
+    in_later_layers: BTreeSet<BodyId>,
+    /// The pieces whose bonds have broken, by cluster, until that is split.
     cut_ends: BTreeMap<BodyId, Vec<PieceId>>,
-    /// By bond.
+    /// Whether each bond is broken.
     broken: Vec<bool>,
-    mortars: Vec<Mortar>,
-    /// How often any of those has changed.
+    bond_materials: Vec<Mortar>,
+    /// How often any bond's material has changed.
     pub mortar_edits: u64,
     breakable: BTreeSet<BodyId>,
-    /// Those that are both breakable and fixed.
-    standing: BTreeSet<BodyId>,
-    passing: BTreeMap<BodyId, Passing>,
-    /// Those whose bonds have changed, until the sustained load has taken note.
+    /// Clusters that are both breakable and immovable: the standing structures.
+    anchored: BTreeSet<BodyId>,
+    filters: BTreeMap<BodyId, CollisionFilter>,
+    /// Clusters whose bonds have changed, until the stress solver has taken note.
     altered: BTreeSet<BodyId>,
-    /// Those whose pieces have changed, until the joints have taken note.
+    /// Clusters whose pieces have changed, until the joints have taken note.
     remade: BTreeSet<BodyId>,
-    /// Those that came about in this period of the sustained load.
+    /// Clusters that split off in the stress solver's present sampling period.
     new: BTreeSet<BodyId>,
-    /// A loose cluster of more crushes what it lands on.
+    /// A dynamic cluster of more kilograms than this crushes what it lands on.
     pub heavy_mass: f64,
     ram_mass: f64,
 }
 
-/// A cluster's leave to pass through another.
+/// A cluster's collision filter: it passes through one other cluster, its host.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Passing {
+pub struct CollisionFilter {
     pub host: BodyId,
-    /// Until this time it goes on even where the two are clear of each other.
+    /// The filter lasts until this time, even where the two are clear of each other.
     pub until: f64,
 }
 
@@ -76,30 +76,30 @@ impl Clusters {
             cluster_of: vec![UNASSIGNED; model.pieces.len()],
             graph: BondGraph::new(model),
             broken: model.bonds.iter().map(|bond| bond.broken).collect(),
-            mortars: model.bonds.iter().map(|bond| bond.mortar).collect(),
+            bond_materials: model.bonds.iter().map(|bond| bond.mortar).collect(),
             mortar_edits: 0,
             pins: (0..model.pieces.len() as PieceId)
-                .map(|id| Pin::at_first(model, id))
+                .map(|id| Pin::initial(model, id))
                 .collect(),
             repinned: BTreeSet::new(),
             cut_ends: BTreeMap::new(),
-            keyed: BTreeSet::new(),
-            guests: BTreeSet::new(),
+            kinematic: BTreeSet::new(),
+            in_later_layers: BTreeSet::new(),
             breakable: BTreeSet::new(),
-            passing: BTreeMap::new(),
+            filters: BTreeMap::new(),
             altered: BTreeSet::new(),
             remade: BTreeSet::new(),
             new: BTreeSet::new(),
-            standing: BTreeSet::new(),
+            anchored: BTreeSet::new(),
             heavy_mass: crushing::heavy_mass(model),
             ram_mass: if model.bonds.is_empty() {
                 f64::MAX
             } else {
-                RAM * typical_mass(model)
+                RAM_MASS_RATIO * typical_mass(model)
             },
         };
-        for seam in &model.direction.seams {
-            clusters.broken[seam.bond as usize] = true;
+        for spring in &model.direction.seams {
+            clusters.broken[spring.bond as usize] = true;
         }
         for part in clusters.connected_parts(model, 0..model.pieces.len() as PieceId) {
             clusters.place(clusters.list.len() as BodyId, part);
@@ -128,16 +128,17 @@ impl Clusters {
         self.breakable.iter().copied()
     }
 
-    pub fn standing(&self) -> impl Iterator<Item = BodyId> {
-        self.standing.iter().copied()
+    /// The clusters that are both breakable and immovable: the standing structures.
+    pub fn anchored(&self) -> impl Iterator<Item = BodyId> {
+        self.anchored.iter().copied()
     }
 
-    pub fn keyed(&self) -> impl Iterator<Item = BodyId> {
-        self.keyed.iter().copied()
+    pub fn kinematic(&self) -> impl Iterator<Item = BodyId> {
+        self.kinematic.iter().copied()
     }
 
-    pub fn guests(&self) -> impl Iterator<Item = BodyId> {
-        self.guests.iter().copied()
+    pub fn in_later_layers(&self) -> impl Iterator<Item = BodyId> {
+        self.in_later_layers.iter().copied()
     }
 
     pub fn pin(&self, piece: PieceId) -> Pin {
@@ -149,22 +150,22 @@ impl Clusters {
         self.pin(piece) != Pin::Free
     }
 
-    /// Its cluster is to be `split` afterwards.
+    /// Sets a piece's pin. Its cluster must be `split` afterwards.
     pub fn set_pin(&mut self, piece: PieceId, pin: Pin) {
         self.pins[piece as usize] = pin;
         self.repinned.insert(self.id_of(piece));
     }
 
     pub fn is_heavy(&self, id: BodyId) -> bool {
-        !self.get(id).fixed && self.get(id).mass.mass > self.heavy_mass
+        !self.get(id).immovable && self.get(id).mass.mass > self.heavy_mass
     }
 
-    pub fn is_watched(&self, id: BodyId) -> bool {
+    pub fn reports_impacts(&self, id: BodyId) -> bool {
         let cluster = self.get(id);
         cluster.breakable
-            || cluster.awaits_blow
+            || cluster.activates_on_impact
             || self.is_heavy(id)
-            || (!cluster.is_still() && !cluster.replayed && cluster.mass.mass > self.ram_mass)
+            || (!cluster.is_static() && !cluster.replayed && cluster.mass.mass > self.ram_mass)
     }
 
     pub fn holds(&self, bond: BondId) -> bool {
@@ -175,7 +176,7 @@ impl Clusters {
         !self.graph.around(piece).is_empty()
     }
 
-    pub fn whole_bonds(&self, piece: PieceId) -> impl Iterator<Item = BondId> {
+    pub fn intact_bonds(&self, piece: PieceId) -> impl Iterator<Item = BondId> {
         self.graph
             .around(piece)
             .iter()
@@ -183,11 +184,12 @@ impl Clusters {
             .filter(|&bond| self.holds(bond))
     }
 
-    /// The bonds and cracks among a cluster's pieces, and under it if it is fixed.
+    /// The bonds and cracks among a cluster's pieces, and to the ground if the cluster is
+    /// immovable.
     pub fn inner_bonds(&self, id: BodyId) -> impl Iterator<Item = BondId> {
         self.get(id).pieces.iter().flat_map(move |&piece| {
             let is_inner = move |other: Option<PieceId>| {
-                other.map_or(self.get(id).fixed, |other| {
+                other.map_or(self.get(id).immovable, |other| {
                     other > piece && self.id_of(other) == id
                 })
             };
@@ -200,11 +202,12 @@ impl Clusters {
     }
 
     pub fn mortar(&self, bond: BondId) -> Mortar {
-        self.mortars[bond as usize]
+        self.bond_materials[bond as usize]
     }
 
-    pub fn set_mortar(&mut self, model: &Model, bond: BondId, mortar: Mortar) {
-        let is_new = std::mem::replace(&mut self.mortars[bond as usize], mortar) != mortar;
+    pub fn set_bond_material(&mut self, model: &Model, bond: BondId, bond_material: Mortar) {
+        let is_new = std::mem::replace(&mut self.bond_materials[bond as usize], bond_material)
+            != bond_material;
         self.mortar_edits += u64::from(is_new);
         if is_new && self.holds(bond) {
             self.altered
@@ -212,8 +215,8 @@ impl Clusters {
         }
     }
 
-    /// Its cluster is to be `split` afterwards.
-    pub fn sever(&mut self, model: &Model, bond: BondId) {
+    /// Marks a bond as broken. Its cluster must be `split` afterwards.
+    pub fn break_bond(&mut self, model: &Model, bond: BondId) {
         self.broken[bond as usize] = true;
         let bond = &model.bonds[bond as usize];
         let id = self.id_of(bond.piece);
@@ -240,22 +243,22 @@ impl Clusters {
         self.new.clear();
     }
 
-    pub fn passing(&self) -> impl Iterator<Item = (BodyId, Passing)> {
-        self.passing.iter().map(|(&id, &passing)| (id, passing))
+    pub fn filters(&self) -> impl Iterator<Item = (BodyId, CollisionFilter)> {
+        self.filters.iter().map(|(&id, &filter)| (id, filter))
     }
 
-    pub fn passes_through(&self, id: BodyId) -> Option<BodyId> {
-        self.passing.get(&id).map(|passing| passing.host)
+    pub fn ignored_body(&self, id: BodyId) -> Option<BodyId> {
+        self.filters.get(&id).map(|filter| filter.host)
     }
 
-    pub fn set_passing(&mut self, id: BodyId, passing: Option<Passing>) {
-        match passing {
-            Some(passing) => self.passing.insert(id, passing),
-            None => self.passing.remove(&id),
+    pub fn set_filter(&mut self, id: BodyId, filter: Option<CollisionFilter>) {
+        match filter {
+            Some(filter) => self.filters.insert(id, filter),
+            None => self.filters.remove(&id),
         };
     }
 
-    /// As the back end has them. What has never moved is exactly in its place.
+    /// Reads some clusters' motions from the back end. A static cluster is given its exact pose.
     pub fn motions(
         &self,
         ids: impl Iterator<Item = BodyId>,
@@ -265,7 +268,7 @@ impl Clusters {
         ids.sort_unstable();
         ids.dedup();
         let (still, moving): (Vec<_>, Vec<_>) =
-            ids.into_iter().partition(|&id| self.get(id).is_still());
+            ids.into_iter().partition(|&id| self.get(id).is_static());
         let at_rest = still.into_iter().map(|id| (id, self.get(id).at_rest()));
         let motions = backend
             .states(&moving)?
@@ -280,16 +283,16 @@ impl Clusters {
             id,
             mass: cluster.mass,
             motion,
-            fixed: cluster.fixed,
-            watched: self.is_watched(id),
-            passes_through: self.passes_through(id),
+            fixed: cluster.immovable,
+            watched: self.reports_impacts(id),
+            passes_through: self.ignored_body(id),
             absent: cluster.presence != Presence::Here,
             replayed: cluster.replayed,
         }
     }
 
-    /// With the momentum that the model gives its pieces.
-    pub fn first_body(&self, id: BodyId, model: &Model) -> Body {
+    /// A cluster's body at frame 0, with the momentum that the model gives its pieces.
+    pub fn initial_body(&self, id: BodyId, model: &Model) -> Body {
         let cluster = self.get(id);
         let mut momentum = Momentum::about(cluster.mass.centre);
         for piece in cluster.pieces.iter().map(|&id| model.piece(id)) {
@@ -297,7 +300,7 @@ impl Clusters {
         }
         self.body(
             id,
-            if cluster.fixed {
+            if cluster.immovable {
                 cluster.at_rest()
             } else {
                 momentum.added_to(cluster.at_rest(), &cluster.mass)
@@ -312,9 +315,9 @@ impl Clusters {
             .for_each(|&piece| self.cluster_of[piece as usize] = id);
         for (set, belongs) in [
             (&mut self.breakable, cluster.breakable),
-            (&mut self.keyed, cluster.driver.is_some()),
-            (&mut self.guests, cluster.is_guest),
-            (&mut self.standing, cluster.breakable && cluster.fixed),
+            (&mut self.kinematic, cluster.driver.is_some()),
+            (&mut self.in_later_layers, cluster.in_later_layer),
+            (&mut self.anchored, cluster.breakable && cluster.immovable),
         ] {
             if belongs {
                 set.insert(id)

@@ -22,21 +22,21 @@ pub const G: f64 = 9.81;
 pub const FPS: f64 = 24.0;
 
 /// Material 0 is the ground's and the default, and material 1 is steel.
-pub struct Stage {
+pub struct CaseScene {
     pub model: Model,
     pub sleep: bool,
     pub substeps: Option<u32>,
     names: Vec<String>,
 }
 
-pub struct Take<'s> {
+pub struct CaseRun<'s> {
     model: &'s Model,
     pub simulation: Simulation<'s>,
     pub frame: Frame,
     pub broken_bonds: usize,
 }
 
-/// Held where it touches the ground.
+/// The behaviour of an object that is bonded where it touches the ground.
 pub fn anchored() -> Behaviour {
     Behaviour {
         anchor: Some(Anchor::Ground),
@@ -44,7 +44,7 @@ pub fn anchored() -> Behaviour {
     }
 }
 
-impl Stage {
+impl CaseScene {
     pub fn new() -> Self {
         Self::of(CONCRETE)
     }
@@ -66,9 +66,9 @@ impl Stage {
     }
 
     pub fn in_space() -> Self {
-        let mut stage = Self::new();
-        (stage.model.gravity, stage.model.ground) = (DVec3::ZERO, None);
-        stage
+        let mut scene = Self::new();
+        (scene.model.gravity, scene.model.ground) = (DVec3::ZERO, None);
+        scene
     }
 
     /// Adds an object of one piece: the hull of points around `position`.
@@ -82,17 +82,17 @@ impl Stage {
     }
 
     pub fn block(&mut self, size: DVec3, position: DVec3) -> Result<&mut Piece> {
-        self.turned_block(size, DQuat::IDENTITY, position)
+        self.rotated_block(size, DQuat::IDENTITY, position)
     }
 
-    pub fn turned_block(
+    pub fn rotated_block(
         &mut self,
         size: DVec3,
-        turn: DQuat,
+        rotation: DQuat,
         position: DVec3,
     ) -> Result<&mut Piece> {
         let side = |corner: u32, axis: u32| f64::from(corner >> axis & 1) - 0.5;
-        let corner = |i| turn * (size * DVec3::new(side(i, 0), side(i, 1), side(i, 2)));
+        let corner = |i| rotation * (size * DVec3::new(side(i, 0), side(i, 1), side(i, 2)));
         self.hull(&(0..8).map(corner).collect::<Vec<_>>(), position)
     }
 
@@ -146,7 +146,7 @@ impl Stage {
         Ok(())
     }
 
-    /// Between a piece and a base, or the world.
+    /// Adds a joint between a piece and a base, or the world.
     pub fn joint(
         &mut self,
         kind: JointKind,
@@ -173,8 +173,9 @@ impl Stage {
         })
     }
 
-    /// Keys the last object to move steadily from `from` to `to`, turning by `degrees`.
-    pub fn key(&mut self, [from, to]: [DVec3; 2], degrees: DVec3, seconds: f64) {
+    /// Makes the last object kinematic, moving steadily from `from` to `to` and rotating by
+    /// `degrees`.
+    pub fn animate(&mut self, [from, to]: [DVec3; 2], degrees: DVec3, seconds: f64) {
         let curves = |from: DVec3, to: DVec3| {
             [0, 1, 2].map(|axis| Curve {
                 keys: vec![[0.0, from[axis]], [seconds, to[axis]]],
@@ -201,8 +202,8 @@ impl Stage {
         self.names.len() as u32 - 1
     }
 
-    /// At a scene's default settings.
-    pub fn start(&self, processor: &Processor) -> Result<Take<'_>> {
+    /// Starts a run at a scene's default settings.
+    pub fn start(&self, processor: &Processor) -> Result<CaseRun<'_>> {
         let options = SolverOptions {
             fps: FPS,
             step_rate: None,
@@ -210,7 +211,7 @@ impl Stage {
             sleep: self.sleep,
         };
         let mut simulation = Simulation::new(&self.model, &self.names, &options, processor)?;
-        Ok(Take {
+        Ok(CaseRun {
             model: &self.model,
             frame: simulation.frame().wait()?,
             simulation,
@@ -219,7 +220,7 @@ impl Stage {
     }
 }
 
-impl Take<'_> {
+impl CaseRun<'_> {
     pub fn run(&mut self, seconds: f64) -> Result<()> {
         self.watch(seconds, |_| ())
     }
@@ -237,7 +238,7 @@ impl Take<'_> {
     /// The highest value that `measure` has in any frame.
     pub fn peak(&mut self, seconds: f64, measure: impl Fn(&Self) -> f64) -> Result<f64> {
         let mut peak = f64::NEG_INFINITY;
-        self.watch(seconds, |take| peak = peak.max(measure(take)))?;
+        self.watch(seconds, |run| peak = peak.max(measure(run)))?;
         Ok(peak)
     }
 
