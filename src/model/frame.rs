@@ -15,7 +15,7 @@ pub struct Frame {
     pub impulses: Vec<PieceImpulse>,
     /// The bonds that broke since the previous frame.
     pub breaks: Vec<Break>,
-    /// The highest ratio of sustained stress to strength on any bond of each piece. 1 is breaking.
+    /// The highest utilisation, or sustained stress over strength, on any bond of each piece.
     pub loads: Vec<f32>,
     /// Each joint's reaction.
     pub joints: Vec<JointLoad>,

@@ -145,7 +145,7 @@ pub struct Body {
     pub watched: bool,
     /// The collision filter: a body that this one does not collide with.
     pub passes_through: Option<BodyId>,
-    /// A disabled body is static and collides with nothing. Only `Backend::set_bodies` can change
+    /// An absent body is static and collides with nothing. Only `Backend::set_bodies` can change
     /// this.
     pub absent: bool,
     /// A replayed body is kinematic, and an earlier layer has already solved its contacts with the

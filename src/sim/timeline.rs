@@ -75,7 +75,8 @@ impl Timeline {
         self.source_of(self.frames).0
     }
 
-    /// The first simulated frame that is not before a frame, and how far the frame lies on the way to it.
+    /// The first simulated frame that is not before a frame, and how far the frame lies on the way
+    /// to it.
     pub fn source_of(&self, frame: u32) -> (u32, f64) {
         let place = self.time_of(frame) * self.fps * self.oversampling;
         match (place - place.round()).abs() < 1e-6 {

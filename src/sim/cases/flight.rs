@@ -19,7 +19,7 @@ pub fn free_fall(processor: &Processor) -> Result<Vec<Check>> {
     let mut scene = CaseScene::new();
     scene.block(DVec3::ONE, DVec3::Y * 10.0)?;
     let mut run = scene.start(processor)?;
-    run.run(1.0)?;
+    run.advance(1.0)?;
     Ok(vec![Check::near("fall (m)", -run.travel(0).y, 4.905, 1.0)])
 }
 
@@ -27,7 +27,7 @@ pub fn sliding_block(processor: &Processor) -> Result<Vec<Check>> {
     let mut scene = CaseScene::with_friction(0.3);
     scene.block(DVec3::ONE, DVec3::Y * 0.5)?.velocity = DVec3::X * 5.0;
     let mut run = scene.start(processor)?;
-    run.run(2.0)?;
+    run.advance(2.0)?;
     Ok(vec![
         Check::near("slide (m)", run.travel(0).x, 4.247, 2.0),
         Check::at_most("last speed (m/s)", run.top_speed(), 0.01),
@@ -47,8 +47,8 @@ pub fn block_on_slope(processor: &Processor) -> Result<Vec<Check>> {
     };
     let (slippery, rough) = (slope(0.3)?, slope(0.7)?);
     let (mut sliding, mut staying) = (slippery.start(processor)?, rough.start(processor)?);
-    sliding.run(1.0)?;
-    staying.run(1.0)?;
+    sliding.advance(1.0)?;
+    staying.advance(1.0)?;
     Ok(vec![
         Check::near(
             "acceleration at friction 0.3 (m/s²)",
@@ -68,7 +68,7 @@ pub fn rolling_sphere(processor: &Processor) -> Result<Vec<Check>> {
     let mut scene = CaseScene::new();
     scene.steel_ball(0.5, DVec3::Y * 0.5, DVec3::X * 7.0)?;
     let mut run = scene.start(processor)?;
-    run.run(1.0)?;
+    run.advance(1.0)?;
     let ball = run.motion(0);
     Ok(vec![
         Check::near("speed (m/s)", ball.velocity.x, 5.0, 2.0),
@@ -85,7 +85,7 @@ pub fn bounce(processor: &Processor) -> Result<Vec<Check>> {
         scene.ball(0.25, DVec3::Y * (height + 0.25), &Behaviour::default())?;
         let mut run = scene.start(processor)?;
         let fall = (2.0 * height / G).sqrt();
-        run.run(fall + 0.1)?;
+        run.advance(fall + 0.1)?;
         let top = run.peak(fall, |run| run.motion(0).position.y - 0.25)?;
         let what = format!("share of {height} m regained");
         Ok(Check::near(what, top / height, 0.49, 5.0))
@@ -124,7 +124,7 @@ pub fn fast_shards(processor: &Processor) -> Result<Vec<Check>> {
         }
     }
     let mut run = scene.start(processor)?;
-    run.run(0.125)?;
+    run.advance(0.125)?;
     let passed = (0..PAIRS).filter(|pair| run.motion(2 * pair).velocity.x > 25.0);
     Ok(vec![Check::count(
         "pairs that passed through",

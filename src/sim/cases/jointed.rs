@@ -71,7 +71,7 @@ pub fn breaking_joint(processor: &Processor) -> Result<Vec<Check>> {
         )?;
         scene.substeps = Some(substeps);
         let mut run = scene.start(processor)?;
-        run.run(1.0)?;
+        run.advance(1.0)?;
         let what = format!("breaks at a limit of {share} weights and {substeps} substeps");
         checks.push(Check::count(
             what,
@@ -123,7 +123,7 @@ pub fn hinge(processor: &Processor) -> Result<Vec<Check>> {
     let angle = |parameters: &[(JointParameter, f64)], seconds: f64| {
         let scene = on_pivot(CaseScene::new(), Hinge, dvec3(1.0, 0.0, 0.4), parameters)?;
         let mut run = scene.start(processor)?;
-        run.run(seconds)
+        run.advance(seconds)
             .map(|()| (run.motion(0).position - PIVOT).truncate().to_angle())
     };
     let moment = MASS * G;
@@ -158,9 +158,9 @@ pub fn slider(processor: &Processor) -> Result<Vec<Check>> {
     let mut scene = on_pivot(CaseScene::new(), Slider, DVec3::X, &[(Upper, 1.5)])?;
     scene.model.joints[0].axis = dvec3(0.0, -0.6, 0.8);
     let mut run = scene.start(processor)?;
-    run.run(0.5)?;
+    run.advance(0.5)?;
     let early = run.travel(0).length();
-    run.run(1.0)?;
+    run.advance(1.0)?;
     Ok(vec![
         Check::near("slide in 0.5 s (m)", early, 0.6 * G / 8.0, 2.0),
         Check::at_most(
@@ -180,7 +180,7 @@ pub fn cone_twist(processor: &Processor) -> Result<Vec<Check>> {
     ];
     let scene = on_pivot(CaseScene::new(), ConeTwist, dvec3(0.1, 0.0, 1.0), &limits)?;
     let mut run = scene.start(processor)?;
-    run.run(3.0)?;
+    run.advance(3.0)?;
     let rotation = run.motion(0).rotation;
     Ok(vec![
         Check::near(
@@ -198,8 +198,8 @@ pub fn weld(processor: &Processor) -> Result<Vec<Check>> {
     let scene = on_pivot(CaseScene::new(), Weld, offset, &[])?;
     let weak = on_pivot(CaseScene::new(), Weld, offset, &[(BreakTorque, MASS * G)])?;
     let (mut run, mut breaking) = (scene.start(processor)?, weak.start(processor)?);
-    run.run(2.0)?;
-    breaking.run(1.0)?;
+    run.advance(2.0)?;
+    breaking.advance(1.0)?;
     let (load, lift) = (run.frame.joints[0], DVec3::Y * MASS * G);
     Ok(vec![
         Check::at_most("sag (m)", run.farthest_travel(), 0.002),

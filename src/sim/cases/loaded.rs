@@ -63,7 +63,7 @@ fn reaction(equilibrium: &Standing, percent: f64) -> Check {
 
 fn stands(what: &str, scene: &CaseScene, processor: &Processor) -> Result<Check> {
     let mut run = scene.start(processor)?;
-    run.run(1.0)?;
+    run.advance(1.0)?;
     Ok(Check::count(
         format!("bonds broken in {what}"),
         run.broken_bonds,
@@ -204,7 +204,7 @@ pub fn spinning_rod(processor: &Processor) -> Result<Vec<Check>> {
             &spun,
         )?;
         let mut run = scene.start(processor)?;
-        run.run(0.5)?;
+        run.advance(0.5)?;
         Ok(run.frame.clusters.len())
     };
     Ok(vec![
@@ -233,7 +233,7 @@ pub fn crushed_column(processor: &Processor) -> Result<Vec<Check>> {
             DVec3::Y * (1.0 + block_height / 2.0),
         )?;
         let mut run = scene.start(processor)?;
-        run.run(3.0).map(|()| -run.travel(scene.last_piece()).y)
+        run.advance(3.0).map(|()| -run.travel(scene.last_piece()).y)
     };
     Ok(vec![
         Check::at_most("sinking under 38 kN a column (m)", sinking(0.4)?, 0.01),
@@ -271,7 +271,7 @@ pub fn reinforced_beam(processor: &Processor) -> Result<Vec<Check>> {
             1,
         )?;
         let mut run = scene.start(processor)?;
-        run.run(4.0)
+        run.advance(4.0)
             .map(|()| run.motion(scene.last_piece()).position.y)
     };
     Ok(vec![
@@ -305,7 +305,7 @@ fn a_sleeping_cluster_keeps_its_load_while_another_moves() {
         .steel_ball(0.5, dvec3(9.0, 500.0, 0.0), DVec3::ZERO)
         .unwrap();
     let mut run = scene.start(&Processor::Cpu).unwrap();
-    run.run(6.0).unwrap();
+    run.advance(6.0).unwrap();
     assert_eq!(run.frame.impulses[0].total, 0.0, "it sleeps");
     let load = run.frame.loads[0].into();
     super::assert_passes(Ok(vec![Check::near(

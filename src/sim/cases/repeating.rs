@@ -31,7 +31,7 @@ pub fn thread_count(processor: &Processor) -> Result<Vec<Check>> {
 pub fn save_and_restore(processor: &Processor) -> Result<Vec<Check>> {
     let scene = smash()?;
     let (mut original, mut resumed) = (scene.start(processor)?, scene.start(processor)?);
-    original.run(0.125)?;
+    original.advance(0.125)?;
     resumed.simulation.restore(&original.simulation.save()?)?;
     let (expected, repeated) = (record(&mut original, 0.625)?, record(&mut resumed, 0.625)?);
     Ok(vec![differences(

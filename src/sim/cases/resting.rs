@@ -81,7 +81,7 @@ pub fn thin_shard(processor: &Processor) -> Result<Vec<Check>> {
     scene.rotated_block(dvec3(1.0, 0.05, 0.05), rotation, DVec3::Y * 1.5)?;
     scene.rotated_block(dvec3(1.0, 0.05, 0.6), rotation, dvec3(0.0, 1.5, 5.0))?;
     let mut run = scene.start(processor)?;
-    run.run(3.0)?;
+    run.advance(3.0)?;
     let spin = |run: &CaseRun| run.motion(0).spin.length().max(run.motion(1).spin.length());
     Ok(vec![
         Check::at_most("speed (m/s)", run.peak(0.25, CaseRun::top_speed)?, 0.001),
@@ -108,13 +108,13 @@ pub fn sleeping_pile(processor: &Processor) -> Result<Vec<Check>> {
     let (mut run, missile) = (scene.start(processor)?, scene.last_piece());
     let mut seconds = 0.0;
     while run.simulation.awake_bodies()? > 0 && seconds < 15.0 {
-        run.run(0.5)?;
+        run.advance(0.5)?;
         seconds += 0.5;
     }
     let awake = run.simulation.awake_bodies()?;
     let before: Vec<DVec3> = (0..missile).map(|piece| run.travel(piece)).collect();
     run.simulation.throw(missile, dvec3(15.0, 3.5, 0.0))?;
-    run.run(1.0)?;
+    run.advance(1.0)?;
     let moved = (0..missile).filter(|&id| run.travel(id).distance(before[id as usize]) > 0.05);
     Ok(vec![
         Check::count(format!("pieces awake after {seconds} s"), awake, 0),
@@ -141,7 +141,7 @@ pub fn falling_slabs_on_cubes(processor: &Processor) -> Result<Vec<Check>> {
         add_slab_on_cubes(&mut scene, floor)?;
     }
     let mut run = scene.start(processor)?;
-    run.run(2.0)?;
+    run.advance(2.0)?;
     let speeds = run.pieces().map(|piece| -run.motion(piece).velocity.y);
     let slowest = speeds.fold(f64::MAX, f64::min);
     Ok(vec![Check::near(

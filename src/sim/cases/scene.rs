@@ -221,11 +221,11 @@ impl CaseScene {
 }
 
 impl CaseRun<'_> {
-    pub fn run(&mut self, seconds: f64) -> Result<()> {
+    pub fn advance(&mut self, seconds: f64) -> Result<()> {
         self.watch(seconds, |_| ())
     }
 
-    /// Runs, and shows `observe` each new frame.
+    /// Advances, and shows `observe` each new frame.
     pub fn watch(&mut self, seconds: f64, mut observe: impl FnMut(&Self)) -> Result<()> {
         for _ in 0..(seconds * FPS).round() as u32 {
             self.frame = self.simulation.advance()?.wait()?;

@@ -60,7 +60,7 @@ impl Throw {
     }
 
     /// The wall stands across the Z axis.
-    fn stage(self, radius: f64) -> Result<(CaseScene, PieceId)> {
+    fn scene(self, radius: f64) -> Result<(CaseScene, PieceId)> {
         let mut scene = CaseScene::new();
         let pattern = Pattern::Voronoi {
             pieces: WALL_PIECES,
@@ -80,7 +80,7 @@ impl Throw {
 }
 
 fn heavy_ball(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
-    let (scene, ball) = throw.stage(0.5)?;
+    let (scene, ball) = throw.scene(0.5)?;
     let mut run = scene.start(processor)?;
     let fastest = run.peak(0.55 + throw.flight_time(), CaseRun::top_speed)?;
     let still = (0..ball).filter(|&piece| run.travel(piece).length() < 1e-3);
@@ -101,9 +101,9 @@ fn heavy_ball(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
 }
 
 fn small_ball(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
-    let (scene, ball) = throw.stage(0.03)?;
+    let (scene, ball) = throw.scene(0.03)?;
     let mut run = scene.start(processor)?;
-    run.run(0.1 + throw.flight_time())?;
+    run.advance(0.1 + throw.flight_time())?;
     Ok(vec![
         Check::count("broken bonds", run.broken_bonds, 0),
         Check::at_most(
@@ -115,12 +115,12 @@ fn small_ball(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
 }
 
 fn plug(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
-    let (mut scene, ball) = throw.stage(0.5)?;
+    let (mut scene, ball) = throw.scene(0.5)?;
     for bond in &mut scene.model.bonds {
         bond.broken = bond.centre.distance(BULLSEYE) < 0.8;
     }
     let mut run = scene.start(processor)?;
-    run.run(0.5 + throw.flight_time())?;
+    run.advance(0.5 + throw.flight_time())?;
     let in_the_way = |&piece: &PieceId| {
         let start = scene.model.pieces[piece as usize].mass.centre;
         start.distance(BULLSEYE) < 0.4 && run.travel(piece).length() < 0.2
@@ -154,9 +154,9 @@ fn drop_cube(processor: &Processor, pieces: usize, seed: u64) -> Result<Vec<Chec
         &Behaviour::default(),
     )?;
     let mut run = scene.start(processor)?;
-    run.run(1.375)?;
+    run.advance(1.375)?;
     let in_the_air = run.broken_bonds;
-    run.run(1.0)?;
+    run.advance(1.0)?;
     let share = |count: usize| count as f64 / pieces as f64;
     let strewn =
         (run.pieces()).filter(|&piece| run.motion(piece).position.with_y(0.0).length() > 1.0);

@@ -84,7 +84,7 @@ pub fn rubble_in_valley(processor: &Processor) -> Result<Vec<Check>> {
     let mut scene = field(CaseScene::new(), height)?;
     scene.rubble(5, 4, 0.5)?;
     let mut run = scene.start(processor)?;
-    run.run(6.0)?;
+    run.advance(6.0)?;
     let places = Vec::from_iter(run.pieces().skip(1).map(|piece| run.motion(piece).position));
     let heights = || places.iter().map(|at| at.y - height(at.x));
     Ok(vec![

@@ -51,7 +51,8 @@ impl<'a> ActiveBursts<'a> {
         self.bursts.is_empty()
     }
 
-    /// The bursts that select `piece` and may reach `point`, in the scene's order, with their shares.
+    /// The bursts that select `piece` and may reach `point`, in the scene's order, with their
+    /// shares.
     pub fn reaching(&self, piece: PieceId, point: DVec3) -> impl Iterator<Item = (&'a Burst, f64)> {
         let first = self.memberships.partition_point(|entry| entry.0 < piece);
         let mut found = SmallVec::<[usize; 8]>::new();

@@ -14,7 +14,7 @@ use crate::{
 /// A crack bears nothing once its sides have slid or crushed by this share of its width.
 const MAX_CRACK_SLIP_SHARE: f32 = 0.1;
 /// Loads below this are too far from failing to keep a solve going.
-const QUIET_LOAD_RATIO: f32 = 0.3;
+const QUIET_UTILISATION: f32 = 0.3;
 
 /// A piece of a cluster, or a whole rigid body.
 #[derive(Clone, Copy)]
@@ -53,8 +53,8 @@ pub struct Link {
     stress: Stress,
     /// The share of its strength that the bond has lost (linear softening). It breaks at 1.
     softening: f32,
-    /// The highest load ratio so far.
-    peak_ratio: f32,
+    /// The highest utilisation so far.
+    peak_utilisation: f32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -187,7 +187,7 @@ impl Link {
             stiffness_share: share,
             stress: Stress::default(),
             softening: 0.0,
-            peak_ratio: QUIET_LOAD_RATIO,
+            peak_utilisation: QUIET_UTILISATION,
         }
     }
 
@@ -216,11 +216,11 @@ impl Link {
         let strength = 1.0 - self.softening;
         if self
             .law
-            .is_well_under(&self.stress, strength.min(self.peak_ratio))
+            .is_well_under(&self.stress, strength.min(self.peak_utilisation))
         {
             return LinkState::Steady;
         }
-        let load = self.law.load_ratio(&self.stress);
+        let load = self.law.utilisation(&self.stress);
         if load > strength {
             // Dividing by the share gives a softened bond the same toughness as any other.
             self.softening += (load - strength) / (self.stiffness_share * (DUCTILITY - 1.0));
@@ -231,8 +231,8 @@ impl Link {
             self.stress.mean *= relief;
             self.stress.gradient *= relief;
             LinkState::Rising
-        } else if load > self.peak_ratio {
-            self.peak_ratio = 1.05 * load;
+        } else if load > self.peak_utilisation {
+            self.peak_utilisation = 1.05 * load;
             LinkState::Rising
         } else {
             LinkState::Steady

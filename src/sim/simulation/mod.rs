@@ -268,7 +268,7 @@ impl<'m> Simulation<'m> {
                 clusters: clusters.list.iter().map(unmoved).collect(),
                 impulses: Vec::new(),
                 breaks: std::mem::take(&mut state.breaks),
-                loads: state.stress.piece_load_ratios.clone(),
+                loads: state.stress.piece_utilisations.clone(),
                 joints: state.joints.loads(),
                 ties: state.joints.ties(),
                 ground: DVec3::ZERO,

@@ -29,7 +29,8 @@ const HEAVY_SHARE: f64 = 0.05;
 /// A large body gives as it lands, for as long as a wave of this many metres per second takes to
 /// cross it.
 const WAVE_SPEED: f64 = 1500.0;
-/// Rubble is loaded on its corners, and splits at no more than this many times its tensile strength.
+/// Rubble is loaded on its corners, and splits at no more than this many times its tensile
+/// strength.
 const SPLITTING_RATIO: f64 = 4.0;
 
 /// A piece resists over this share of its size as it is crushed. With much more, a block would roll

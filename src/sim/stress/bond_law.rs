@@ -116,10 +116,10 @@ impl BondLaw {
         ]
     }
 
-    /// The load ratios, in the order of `FailureMode`. Shear strength grows with compression
+    /// The utilisations, in the order of `FailureMode`. Shear strength grows with compression
     /// (Mohr-Coulomb).
     #[inline]
-    fn load_ratios(&self, stress: &Stress) -> Vec3A {
+    fn utilisations(&self, stress: &Stress) -> Vec3A {
         let ([tension, bending, sliding, twisting], bond_material) =
             (self.components(stress), &self.mortar);
         let shear_strength = bond_material.shear - bond_material.friction * tension.min(0.0);
@@ -131,13 +131,13 @@ impl BondLaw {
             )
     }
 
-    /// The worst ratio of stress to strength on the face: 1 is failing.
+    /// The worst ratio of stress to strength on the face. 1 is breaking.
     #[inline]
-    pub fn load_ratio(&self, stress: &Stress) -> f32 {
-        self.load_ratios(stress).max_element()
+    pub fn utilisation(&self, stress: &Stress) -> f32 {
+        self.utilisations(stress).max_element()
     }
 
-    /// Whether the load ratio is surely under `load`. The test takes no roots, and so is quick.
+    /// Whether the utilisation is surely under `load`. The test takes no roots, and so is quick.
     #[inline]
     pub fn is_well_under(&self, stress: &Stress, load: f32) -> bool {
         let squares =
@@ -146,7 +146,7 @@ impl BondLaw {
     }
 
     pub fn worst(&self, stress: &Stress) -> (f32, FailureMode) {
-        let loads = self.load_ratios(stress);
+        let loads = self.utilisations(stress);
         let worst = loads.max_position();
         // Bending is no reason to crush a material that is as strong both ways.
         let is_pressed = -stress.mean.dot(self.normal) > 0.4 * loads.y * self.mortar.compressive;
@@ -216,7 +216,7 @@ mod tests {
         let edge_stress = 6.0 * moment / (0.1 * 0.2 * 0.2);
         let mean = Vec3A::ZERO;
         assert_near(
-            law.load_ratio(&Stress { mean, gradient }),
+            law.utilisation(&Stress { mean, gradient }),
             edge_stress / 3e6,
         );
     }
@@ -225,7 +225,7 @@ mod tests {
     fn each_stress_meets_its_own_strength() {
         let law = beam_joint();
         let load = |tension: f32, shear: f32| {
-            law.load_ratio(&Stress {
+            law.utilisation(&Stress {
                 mean: (law.normal * tension + Vec3A::Y * shear) * 1e6,
                 gradient: Vec3A::ZERO,
             })

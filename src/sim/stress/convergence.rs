@@ -1,20 +1,20 @@
-//! The stopping test of a solve. The bonds' load ratios are checked every few iterations.
+//! The stopping test of a solve. The bonds' utilisations are checked every few iterations.
 
 use super::failure_set::EXPONENTS_WHEN_LARGE;
 
-/// A large cluster with this load ratio cracks in wide bands, whose edges need not be exact.
-const PLAINLY_FAILING_RATIO: f32 = 3.0;
+/// A large cluster with this utilisation cracks in wide bands, whose edges need not be exact.
+const PLAINLY_FAILING_UTILISATION: f32 = 3.0;
 /// After this many checks, all but a fiftieth of the bonds that fail in a falling skyscraper are
 /// the right ones.
 const CHECKS_WHEN_FAILING: usize = 4;
 
-/// A solve has converged when no bond's load ratio changes by more than a tolerance between two
+/// A solve has converged when no bond's utilisation changes by more than a tolerance between two
 /// checks.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Accuracy {
     /// The tolerance is a share of a bond's strength, and looser the farther it is from failing.
     ForBreaking,
-    /// The tolerance is a share of the highest load ratio, however low that is.
+    /// The tolerance is a share of the highest utilisation, however low that is.
     ForReporting,
 }
 
@@ -22,7 +22,7 @@ pub struct Convergence {
     accuracy: Accuracy,
     is_large: bool,
     checks: usize,
-    /// The highest load ratio at the last check.
+    /// The highest utilisation at the last check.
     peak: f32,
 }
 
@@ -40,12 +40,12 @@ impl Convergence {
         if self.is_large { 4 } else { 2 }
     }
 
-    /// The least load ratio that could fail, for `allowed_change`.
+    /// The least utilisation that could fail, for `allowed_change`.
     pub fn failing(&self) -> f32 {
         self.peak.powf(EXPONENTS_WHEN_LARGE[1]).max(1.0)
     }
 
-    /// The tolerance at each load ratio. The stress shaders repeat the rule for breaking.
+    /// The tolerance at each utilisation. The stress shaders repeat the rule for breaking.
     pub fn allowed_change(&self) -> impl Fn(f32) -> f32 + use<> {
         let (accuracy, peak, failing) = (self.accuracy, self.peak, self.failing());
         move |load| match accuracy {
@@ -59,7 +59,7 @@ impl Convergence {
         let is_steady = (peak - self.peak).abs() < 0.1 * peak;
         (self.checks, self.peak) = (self.checks + 1, peak);
         let enough = match (self.accuracy, self.is_large) {
-            (Accuracy::ForBreaking, true) if is_steady && peak > PLAINLY_FAILING_RATIO => {
+            (Accuracy::ForBreaking, true) if is_steady && peak > PLAINLY_FAILING_UTILISATION => {
                 CHECKS_WHEN_FAILING
             }
             (Accuracy::ForBreaking, true) => 25,

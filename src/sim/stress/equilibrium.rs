@@ -26,7 +26,7 @@ pub struct Standing {
     pub weight: f64,
     /// The force that the ground, anchors and static objects bear against gravity, in newtons.
     pub ground_reaction: f64,
-    /// Each intact bond's load ratio, the highest first. 1 is breaking.
+    /// Each intact bond's utilisation, the highest first. 1 is breaking.
     pub loads: Vec<(BondId, f32, FailureMode)>,
     /// A piece of each body that starts at rest and does not stay so.
     pub falling: Vec<PieceId>,
@@ -95,13 +95,13 @@ impl Simulation<'_> {
             stress.forget_loads();
             self.state.stress = stress;
         }
-        survey.load_ratios.sort_by(|a, b| b.1.total_cmp(&a.1));
+        survey.utilisations.sort_by(|a, b| b.1.total_cmp(&a.1));
         let (weight, pinned) = self.weights();
         Ok(Standing {
             weight,
             ground_reaction: pinned
                 - (reaction + survey.reaction).dot(model.gravity.normalize_or_zero()),
-            loads: survey.load_ratios,
+            loads: survey.utilisations,
             falling: falling
                 .into_iter()
                 .map(|id| self.state.clusters.get(id).pieces[0])
@@ -110,7 +110,7 @@ impl Simulation<'_> {
         })
     }
 
-    /// Strengthens every bond whose load ratio is over `target` until it has that ratio. Returns
+    /// Strengthens every bond whose utilisation is over `target` until it has just that. Returns
     /// how many there were.
     pub fn strengthen(&mut self, equilibrium: &mut Standing, target: f32) -> usize {
         let overloaded = equilibrium
@@ -125,7 +125,7 @@ impl Simulation<'_> {
             .strengthen(&factors, self.model, &mut self.state.clusters);
         self.state
             .stress
-            .piece_load_ratios
+            .piece_utilisations
             .iter_mut()
             .for_each(|load| *load = load.min(target));
         factors.len()

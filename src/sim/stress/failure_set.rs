@@ -14,14 +14,14 @@ use crate::{
     sim::split::breakage::Failures,
 };
 
-/// The worst bonds fail first, which may relieve the others. So a bond fails only if its load ratio
-/// is at least the highest raised to these exponents: the highest near it, and the highest in its
-/// cluster. A large cluster has fewer solves in which to crack right through, and so lower
-/// exponents.
+/// The worst bonds fail first, which may relieve the others. So a bond fails only if its
+/// utilisation is at least the highest raised to these exponents: the highest near it, and the
+/// highest in its cluster. A large cluster has fewer solves in which to crack right through, and so
+/// lower exponents.
 const EXPONENTS_WHEN_SMALL: [f32; 2] = [0.8, 0.7];
 pub const EXPONENTS_WHEN_LARGE: [f32; 2] = [0.4, 0.35];
-/// A bond with this load ratio has been animated to next to no strength, and waits for no other.
-const IMMEDIATE_FAILURE_RATIO: f32 = 1e4;
+/// A bond with this utilisation has been animated to next to no strength, and waits for no other.
+const IMMEDIATE_FAILURE_UTILISATION: f32 = 1e4;
 /// How far around a bond a higher load holds it back, in widths of a typical bond.
 const NEIGHBOURHOOD: f64 = 4.0;
 /// Faces of one piece lie in series where the cosine between them is under this.
@@ -31,10 +31,10 @@ const MISFIT_SHARE: f32 = 0.2;
 
 /// The part of a solve's result that a failure set is chosen from.
 pub struct Findings {
-    /// The highest load ratio on any intact bond of each node.
+    /// The highest utilisation on any intact bond of each node.
     pub node_loads: Vec<f32>,
-    /// The members that are cracks or reach `min_failing_ratio`, in order, each with the stress
-    /// that it would have if intact.
+    /// The members that are cracks or reach `min_failing_utilisation`, in order, each with the
+    /// stress that it would have if intact.
     pub notable: Vec<(u32, Stress)>,
 }
 
@@ -49,10 +49,10 @@ pub struct FailureSet {
     pub cracks_closed: bool,
 }
 
-/// No bond with a lower load ratio fails, where the highest is `peak`.
+/// No bond with a lower utilisation fails, where the highest is `peak`.
 pub fn least_failing(peak: f32) -> f32 {
     peak.powf(EXPONENTS_WHEN_LARGE[1])
-        .clamp(1.0, IMMEDIATE_FAILURE_RATIO)
+        .clamp(1.0, IMMEDIATE_FAILURE_UTILISATION)
 }
 
 impl FailureSet {
@@ -66,20 +66,20 @@ impl FailureSet {
             ..Self::default()
         };
         let mut overloaded = Vec::new();
-        for &(index, whole) in &stresses.notable {
+        for &(index, intact) in &stresses.notable {
             let member = &structure.members[index as usize];
             let law = &member.law;
             let (load, mode) = match member.crack {
-                None => law.worst(&whole),
+                None => law.worst(&intact),
                 Some(crack_state) => (
-                    failure_set.update_crack(member, crack_state, &whole),
+                    failure_set.update_crack(member, crack_state, &intact),
                     FailureMode::Compression,
                 ),
             };
             let crushed = (load > 1.0 && mode == FailureMode::Compression)
                 .then(|| law.crushed_piece(model, member.bond));
             if load > 1.0 && (member.crack.is_none() || crushed.flatten().is_some()) {
-                overloaded.push((member, load, crushed.flatten(), whole));
+                overloaded.push((member, load, crushed.flatten(), intact));
             }
         }
         let cell_size = NEIGHBOURHOOD * structure.width;
@@ -89,20 +89,20 @@ impl FailureSet {
             cell_size,
         );
         let shielded = shielded(model, overloaded.iter().map(|entry| (entry.0, entry.1)));
-        for (member, load, crushed, whole) in overloaded {
+        for (member, load, crushed, intact) in overloaded {
             let is_among_worst = load
                 >= peaks
                     .near(place(member))
                     .powf(of_near)
                     .max(peaks.highest.powf(of_all));
-            if load >= IMMEDIATE_FAILURE_RATIO
+            if load >= IMMEDIATE_FAILURE_UTILISATION
                 || (is_among_worst && !shielded.contains(&member.bond))
             {
                 if member.crack.is_none() {
                     failure_set.failures.bonds.push(member.bond);
                     failure_set
                         .crack_states
-                        .push((member.bond, Grip::under(&member.law, &whole)));
+                        .push((member.bond, Grip::under(&member.law, &intact)));
                 }
                 failure_set.failures.crushed.extend(crushed);
             }
@@ -110,12 +110,12 @@ impl FailureSet {
         failure_set
     }
 
-    /// Updates a crack's state. Returns its load ratio, which counts its pressure alone.
-    fn update_crack(&mut self, member: &Member, crack_state: Grip, whole: &Stress) -> f32 {
-        let (law, better) = (&member.law, Grip::under(&member.law, whole));
+    /// Updates a crack's state. Returns its utilisation, which counts its pressure alone.
+    fn update_crack(&mut self, member: &Member, crack_state: Grip, intact: &Stress) -> f32 {
+        let (law, better) = (&member.law, Grip::under(&member.law, intact));
         let (borne, bearable) = (
-            crack_state.transmitted(law, whole),
-            better.transmitted(law, whole),
+            crack_state.transmitted(law, intact),
+            better.transmitted(law, intact),
         );
         let misfit = Stress {
             mean: borne.mean - bearable.mean,
@@ -163,7 +163,7 @@ fn shielded<'a>(
     of_piece.map(|side| side.2.1).collect()
 }
 
-/// The highest load ratio in each cell of a grid.
+/// The highest utilisation in each cell of a grid.
 struct Peaks {
     cells: HashMap<I64Vec3, f32>,
     cell_size: f64,

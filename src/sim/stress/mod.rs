@@ -2,7 +2,7 @@
 //! explains the method.
 //!
 //! Each cluster is a rigid-body-spring model (Kawai 1978), solved for static equilibrium. A bond's
-//! load ratio is its stress over its strength, so that 1 is breaking.
+//! utilisation is its stress over its strength, so that 1 is breaking.
 
 mod aggregates;
 pub mod bond_law;
@@ -65,8 +65,8 @@ const MAX_CRACK_ITERATIONS: u8 = 3;
 
 #[derive(Serialize, Deserialize)]
 pub struct StressSolver {
-    /// The highest load ratio on any bond of each piece.
-    pub piece_load_ratios: Vec<f32>,
+    /// The highest utilisation on any bond of each piece.
+    pub piece_utilisations: Vec<f32>,
     /// Each piece's displacement about its own centre, which warm-starts the next solve.
     displacements: Vec<SpatialVector>,
     /// Each broken bond's crack state.
@@ -109,7 +109,7 @@ struct ClusterRecord {
 impl StressSolver {
     pub fn new(model: &Model, settings: &Settings) -> Self {
         Self {
-            piece_load_ratios: vec![0.0; model.pieces.len()],
+            piece_utilisations: vec![0.0; model.pieces.len()],
             displacements: vec![
                 SpatialVector::ZERO;
                 if model.bonds.is_empty() {
@@ -287,7 +287,7 @@ impl StressSolver {
             self.records.remove(&id);
             self.pending.remove(&id);
             for &piece in &cluster.pieces {
-                self.piece_load_ratios[piece as usize] = 0.0;
+                self.piece_utilisations[piece as usize] = 0.0;
                 self.solved_loads.remove(&piece);
             }
         }
@@ -326,7 +326,7 @@ impl StressSolver {
         let is_own = |piece: PieceId| clusters.id_of(piece) == id;
         for (node, &piece) in pieces.iter().enumerate().filter(|entry| is_own(*entry.1)) {
             self.displacements[piece as usize] = solved.displacements[node];
-            self.piece_load_ratios[piece as usize] = solved.piece_load_ratios[node];
+            self.piece_utilisations[piece as usize] = solved.piece_utilisations[node];
         }
         pieces.retain(|&piece| is_own(piece));
         self.note_solved_loads(&pieces);

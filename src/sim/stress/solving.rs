@@ -31,14 +31,14 @@ pub struct Solved {
     /// nothing for those.
     pub pieces: Vec<PieceId>,
     pub displacements: Vec<SpatialVector>,
-    pub piece_load_ratios: Vec<f32>,
+    pub piece_utilisations: Vec<f32>,
     pub failure_set: FailureSet,
 }
 
 /// All clusters under their present loads.
 #[derive(Default)]
 pub struct Survey {
-    pub load_ratios: Vec<(BondId, f32, FailureMode)>,
+    pub utilisations: Vec<(BondId, f32, FailureMode)>,
     /// The force that bonds to the ground and to pinned pieces bear.
     pub reaction: DVec3,
     /// The most iterations that any cluster took.
@@ -83,7 +83,7 @@ impl StressSolver {
                 let (structure, solution) =
                     self.solve_on_host(self.subject(id, model, clusters), Accuracy::ForReporting);
                 let own = Survey {
-                    load_ratios: structure.bond_load_ratios(&solution.displacements),
+                    utilisations: structure.bond_utilisations(&solution.displacements),
                     reaction: structure.reaction(&solution.displacements),
                     iterations: solution.iterations,
                 };
@@ -99,7 +99,7 @@ impl StressSolver {
                 if failure_set.cracks_moved && iteration < 4 * MAX_CRACK_ITERATIONS {
                     open.push(id);
                 } else {
-                    survey.load_ratios.extend(own.load_ratios);
+                    survey.utilisations.extend(own.utilisations);
                     survey.reaction += own.reaction;
                     survey.iterations = survey.iterations.max(own.iterations);
                 }
@@ -186,7 +186,7 @@ impl Solved {
             failure_set: FailureSet::new(model, structure, &stresses),
             pieces: structure.pieces.clone(),
             displacements,
-            piece_load_ratios: stresses.node_loads,
+            piece_utilisations: stresses.node_loads,
         }
     }
 

@@ -69,8 +69,8 @@ impl Grip {
 
     /// The state of a crack under the stress that it would have if it were intact: no tension, and
     /// Coulomb friction.
-    pub fn under(law: &BondLaw, whole: &Stress) -> Self {
-        let [tension, bending, sliding, twisting] = law.components(whole);
+    pub fn under(law: &BondLaw, intact: &Stress) -> Self {
+        let [tension, bending, sliding, twisting] = law.components(intact);
         if tension >= 0.0 {
             return Self::OPEN;
         }
@@ -94,12 +94,12 @@ impl Grip {
         self.0[0] == 0.0
     }
 
-    pub fn transmitted(self, law: &BondLaw, whole: &Stress) -> Stress {
+    pub fn transmitted(self, law: &BondLaw, intact: &Stress) -> Stress {
         let [closing, sliding, rotational] = self.0;
-        let normal = law.normal * whole.mean.dot(law.normal);
+        let normal = law.normal * intact.mean.dot(law.normal);
         Stress {
-            mean: normal * closing + (whole.mean - normal) * sliding,
-            gradient: whole.gradient * rotational,
+            mean: normal * closing + (intact.mean - normal) * sliding,
+            gradient: intact.gradient * rotational,
         }
     }
 }
@@ -221,7 +221,7 @@ impl Structure {
         let is_done = |displacements: &[DSpatialVector], iterations: usize| {
             iterations.is_multiple_of(convergence.iterations_per_check()) && {
                 let (loads, allowed) = (
-                    self.member_load_ratios(displacements),
+                    self.member_utilisations(displacements),
                     convergence.allowed_change(),
                 );
                 let is_settled = (loads.iter().zip(&last))
@@ -241,20 +241,20 @@ impl Structure {
         }
     }
 
-    fn member_load_ratios(&self, displacements: &[DSpatialVector]) -> Vec<f32> {
+    fn member_utilisations(&self, displacements: &[DSpatialVector]) -> Vec<f32> {
         by_node(self.members.len(), |index| {
             let member = &self.members[index];
-            member.law.load_ratio(&member.stress(displacements))
+            member.law.utilisation(&member.stress(displacements))
         })
     }
 
     pub fn stresses(&self, displacements: &[DSpatialVector]) -> Findings {
         let (loads, mut node_loads) = (
-            self.member_load_ratios(displacements),
+            self.member_utilisations(displacements),
             vec![0.0; self.pieces.len()],
         );
-        let whole = (self.members.iter().zip(&loads)).filter(|entry| entry.0.crack.is_none());
-        for (member, &load) in whole {
+        let intact = (self.members.iter().zip(&loads)).filter(|entry| entry.0.crack.is_none());
+        for (member, &load) in intact {
             for node in member.nodes.into_iter().filter(|&node| node != SUPPORT) {
                 node_loads[node as usize] = load.max(node_loads[node as usize]);
             }
@@ -271,8 +271,8 @@ impl Structure {
         }
     }
 
-    /// The load ratio and failure mode of each intact bond.
-    pub fn bond_load_ratios(
+    /// The utilisation and failure mode of each intact bond.
+    pub fn bond_utilisations(
         &self,
         displacements: &[DSpatialVector],
     ) -> Vec<(BondId, f32, FailureMode)> {
@@ -280,8 +280,8 @@ impl Structure {
             let (load, mode) = member.law.worst(&member.intact_stress(displacements));
             (member.bond, load, mode)
         };
-        let whole = self.members.iter().filter(|member| member.crack.is_none());
-        whole.map(load).collect()
+        let intact = self.members.iter().filter(|member| member.crack.is_none());
+        intact.map(load).collect()
     }
 
     /// The force and torque of each bond on its first piece.
@@ -348,9 +348,9 @@ impl Member {
     }
 
     pub fn stress(&self, displacements: &[DSpatialVector]) -> Stress {
-        let whole = self.intact_stress(displacements);
-        self.crack.map_or(whole, |crack_state| {
-            crack_state.transmitted(&self.law, &whole)
+        let intact = self.intact_stress(displacements);
+        self.crack.map_or(intact, |crack_state| {
+            crack_state.transmitted(&self.law, &intact)
         })
     }
 }

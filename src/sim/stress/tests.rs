@@ -151,7 +151,7 @@ fn loads_agree_with_a_dense_solve() {
             .members
             .iter()
             .zip(&exact)
-            .map(|(member, stress)| member.law.load_ratio(stress))
+            .map(|(member, stress)| member.law.utilisation(stress))
             .fold(0.0, f32::max);
         for (accuracy, allowed) in [
             (Accuracy::ForReporting, 0.001 * peak),
@@ -167,8 +167,8 @@ fn loads_agree_with_a_dense_solve() {
                 let (load, right) = (
                     member
                         .law
-                        .load_ratio(&member.stress(&solution.displacements)),
-                    member.law.load_ratio(exact),
+                        .utilisation(&member.stress(&solution.displacements)),
+                    member.law.utilisation(exact),
                 );
                 assert!(
                     (load - right).abs() <= allowed,
@@ -250,10 +250,10 @@ fn assert_as_on_host(view: Subject, found: &Solved) {
     let own = found
         .pieces
         .iter()
-        .zip(&found.piece_load_ratios)
+        .zip(&found.piece_utilisations)
         .filter(|entry| view.has(*entry.0));
     assert!(own.clone().map(|entry| entry.0).eq(&right.pieces));
-    for ((piece, load), right_load) in own.zip(&right.piece_load_ratios) {
+    for ((piece, load), right_load) in own.zip(&right.piece_utilisations) {
         assert!(
             (load - right_load).abs() <= 0.01 * right.failure_set.peak,
             "piece {piece}: {load} is not {right_load}"
