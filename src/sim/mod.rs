@@ -1,42 +1,33 @@
-//! The step, clusters, stress and the two back ends.
+//! The simulator. `simulation/step.rs` calls the stages in order, and each stage is a folder.
+//!
+//! `direct` moves kinematic bodies and applies forces. `stress` and `impact` decide which bonds
+//! break, and `split` makes new bodies of what is left. The back ends, `cpu` and `gpu`, then
+//! collide and solve, with what they share in `collide` and `solve`.
 
 mod backend;
 pub mod cases;
-mod cluster;
-mod clusters;
+mod collide;
 mod cpu;
-mod crushing;
-mod damage;
-mod director;
-mod geometry;
+mod direct;
 mod gpu;
-mod graph;
 mod impact;
-mod joints;
-mod linkage;
-mod losses;
 mod momentum;
-mod overlaps;
-mod pending;
 mod processor;
-mod schedule;
-mod seams;
-mod settings;
 mod simulation;
-mod standing;
-mod statics;
+mod solve;
+mod spatial;
+mod split;
 mod stress;
-mod taking_up;
-mod ties;
 pub mod timeline;
 
 pub use backend::{Backend, Body, Profile, Settings};
-pub use pending::PendingFrame;
 pub use processor::{Processor, SHADERS};
-pub use settings::SolverOptions;
-pub use simulation::Simulation;
-pub use standing::{Scope, Standing};
-pub use statics::load_path;
+pub use simulation::{PendingFrame, Simulation};
+pub use solve::settings::SolverOptions;
+pub use stress::{
+    equilibrium::{Scope, Standing},
+    load_path,
+};
 
 use crate::base::error::{Error, Result};
 

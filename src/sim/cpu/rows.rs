@@ -8,7 +8,7 @@ use rapier3d::prelude::*;
 use smallvec::SmallVec;
 
 use super::joints::{Fitted, axis_of};
-use crate::sim::linkage::{Law, Measure};
+use crate::sim::solve::constraint::{Law, Measure};
 
 /// The share of its way to a limit that a motor may go in one substep.
 const EASING: f64 = 0.3;
@@ -208,7 +208,7 @@ impl Posed {
         match measure {
             Measure::X | Measure::Y | Measure::Z => self.offset.dot(self.frames[0] * axis),
             Measure::Twist => 2.0 * turn.x.atan2(turn.w),
-            Measure::TiltY | Measure::TiltZ => {
+            Measure::SwingY | Measure::SwingZ => {
                 swing
                     * DVec3::X
                         .cross(turn * DVec3::X)

@@ -1,0 +1,340 @@
+//! A model in motion, frame by frame.
+
+mod pending;
+mod restart;
+mod step;
+
+use glam::DVec3;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Backend, Processor, Settings, SolverOptions,
+    backend::{BodyId, Profile},
+    collide::overlaps,
+    direct::{Director, KinematicTargets, Replay, schedule::Schedule},
+    impact::{ImpactSolver, WorkBudgets},
+    solve::{joints::Joints, settings::substeps_for_joints},
+    split::{
+        breakage::Breakage,
+        clusters::{Cluster, Clusters, Motions},
+    },
+    stress::{DeviceSolver, Skeletons, StressSolver},
+};
+use crate::{
+    base::{
+        clock::Clock,
+        error::{Error, Result},
+        math::Motion,
+    },
+    model::{
+        Model, PieceId,
+        frame::{self, Break, Frame},
+    },
+};
+pub use pending::PendingFrame;
+
+pub struct Simulation<'m> {
+    pub(super) model: &'m Model,
+    object_names: &'m [String],
+    impact_solver: ImpactSolver<'m>,
+    pub(super) settings: Settings,
+    pub(super) steps_per_frame: u32,
+    /// The number of steps that are simulated before frame 0.
+    pub(super) preroll_steps: u64,
+    /// Whether any impact can break or free anything.
+    solves_impacts: bool,
+    pub(super) replay: Option<Replay>,
+    pub(super) backend: Box<dyn Backend>,
+    /// The stress solver's GPU half. It exists only on that back end, and only where some cluster
+    /// is large.
+    stress_device: Option<DeviceSolver>,
+    pub(super) state: State,
+    clock: Clock,
+}
+
+/// The state that changes outside the back end.
+#[derive(Serialize, Deserialize)]
+pub(super) struct State {
+    pub steps: u64,
+    pub director: Director,
+    pub clusters: Clusters,
+    pub schedule: Schedule,
+    pub stress: StressSolver,
+    pub joints: Joints,
+    /// The last step's `Backend::active_bodies`. The host looks at no other dynamic bodies.
+    active: Vec<BodyId>,
+    budgets: WorkBudgets,
+    /// The breaks since the last frame was taken. A save always follows a frame, so there are none
+    /// to save.
+    #[serde(skip)]
+    pub breaks: Vec<Break>,
+    #[serde(skip)]
+    handed_on: Motions,
+}
+
+impl<'m> Simulation<'m> {
+    /// `object_names`, indexed by `Piece::object`, are for messages.
+    pub fn new(
+        model: &'m Model,
+        object_names: &'m [String],
+        options: &SolverOptions,
+        processor: &Processor,
+    ) -> Result<Self> {
+        let mut clusters = Clusters::new(model);
+        let mut settings = options.settings(model);
+        if options.substeps.is_none() {
+            settings.substeps = settings.substeps.max(substeps_for_joints(model, &clusters));
+        }
+        let schedule = Schedule::new(model, &mut clusters);
+        let mut backend = processor.backend(model, settings)?;
+        let bodies: Vec<_> = (clusters.ids().into_iter())
+            .map(|id| {
+                (
+                    clusters.initial_body(id, model),
+                    &clusters.get(id).pieces[..],
+                )
+            })
+            .collect();
+        backend.set_bodies(&bodies)?;
+        let mut joints = Joints::new(model);
+        joints.before_step([0.0, settings.step], model, &mut clusters, &mut *backend)?;
+        let is_large = |id| {
+            let pieces = clusters.get(id).pieces.iter();
+            DeviceSolver::is_worth(pieces.filter(|&&piece| !model.piece(piece).fixed).count())
+        };
+        let stress_device = match processor {
+            Processor::Gpu(device)
+                if !model.bonds.is_empty() && clusters.ids().into_iter().any(is_large) =>
+            {
+                Some(DeviceSolver::new(device)?)
+            }
+            _ => None,
+        };
+        Ok(Self {
+            model,
+            object_names,
+            stress_device,
+            impact_solver: ImpactSolver::new(model, &clusters, settings),
+            settings,
+            steps_per_frame: (settings.step * options.fps).recip().round() as u32,
+            preroll_steps: (model.direction.preroll / settings.step).ceil() as u64,
+            solves_impacts: !model.bonds.is_empty()
+                || model.wheels().next().is_some()
+                || model
+                    .direction
+                    .controls
+                    .iter()
+                    .any(|control| control.impulse.is_some() || control.replayed),
+            replay: None,
+            backend,
+            state: State {
+                steps: 0,
+                director: Director::new(model),
+                handed_on: Motions::new(),
+                clusters,
+                schedule,
+                stress: StressSolver::new(model, &settings),
+                joints,
+                active: Vec::new(),
+                budgets: WorkBudgets::default(),
+                breaks: Vec::new(),
+            },
+            clock: Clock::default(),
+        })
+    }
+
+    /// What the user should know before the first step, such as objects that overlap.
+    pub fn warnings(&mut self) -> Result<Vec<String>> {
+        let clusters = &self.state.clusters;
+        overlaps::warnings(self.model, self.object_names, clusters, &mut *self.backend)
+    }
+
+    /// Gives the simulation the coming frame of the layer before, with this model's ids. The first
+    /// call gives frame 0.
+    pub fn follow(&mut self, frame: Frame) -> Result<()> {
+        let time = self.time_of_next_frame();
+        let is_first = self.replay.is_none();
+        match &mut self.replay {
+            Some(replay) => replay.push(frame, time),
+            None => self.replay = Some(Replay::new(frame, 0.0)),
+        }
+        let (mut breakage, replay, backend) = self.parts();
+        let replay = replay.expect("it has just been set");
+        replay.break_bonds(&mut breakage, backend)?;
+        if is_first {
+            replay.take_over(&mut breakage, backend)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn parts(&mut self) -> (Breakage<'_>, Option<&Replay>, &mut dyn Backend) {
+        let (model, time, state) = (self.model, self.time(), &mut self.state);
+        let breakage = Breakage {
+            model,
+            clusters: &mut state.clusters,
+            breaks: &mut state.breaks,
+            time,
+        };
+        (breakage, self.replay.as_ref(), &mut *self.backend)
+    }
+
+    /// Simulates the pre-roll, and gives frame 0.
+    pub fn begin(&mut self) -> Result<PendingFrame<'m>> {
+        for _ in 0..self.preroll_steps {
+            self.step()?;
+        }
+        if self.preroll_steps > 0 {
+            // The pre-roll's impulses belong to no frame.
+            drop(self.backend.snapshot());
+        }
+        self.end_frame()
+    }
+
+    /// Simulates to the next frame.
+    pub fn advance(&mut self) -> Result<PendingFrame<'m>> {
+        for _ in 0..self.steps_per_frame {
+            self.step()?;
+        }
+        if let (mut breakage, Some(replay), backend) = self.parts() {
+            replay.take_over(&mut breakage, backend)?;
+        }
+        self.end_frame()
+    }
+
+    fn end_frame(&mut self) -> Result<PendingFrame<'m>> {
+        let (mut breakage, _, backend) = self.parts();
+        self.state.handed_on = Director::remove_leaving(&mut breakage, backend)?;
+        Ok(self.frame())
+    }
+
+    /// Returns the time spent so far. The host's stages include waiting for the device.
+    pub fn profile(&mut self) -> Profile {
+        let mut profile = self.backend.profile();
+        if let Some(solver) = &mut self.stress_device {
+            profile.device.add(solver.usage());
+        }
+        profile.host_stages = self.clock.stages.clone();
+        profile
+    }
+
+    /// Returns once the device has done all that it was given.
+    pub fn wait_for_device(&mut self) -> Result<()> {
+        self.backend.states(&[0]).map(drop)
+    }
+
+    /// The present state, with the impulses and breaks since the previous call.
+    pub fn frame(&mut self) -> PendingFrame<'m> {
+        let (model, time, state) = (self.model, self.time(), &mut self.state);
+        let clusters = &state.clusters;
+        let targets = KinematicTargets {
+            model,
+            replay: self.replay.as_ref(),
+            time,
+            step: self.settings.step,
+        };
+        let handed_on = std::mem::take(&mut state.handed_on);
+        let exact_motion = |id: BodyId| {
+            let (cluster, is_first) = (clusters.get(id), state.steps == 0);
+            let is_modelled = is_first && !model.cue(cluster.pieces[0]).replayed;
+            let first = || is_modelled.then(|| clusters.initial_body(id, model).motion);
+            Some((
+                id,
+                handed_on
+                    .get(&id)
+                    .copied()
+                    .or(targets.motion(cluster))
+                    .or_else(first)?,
+            ))
+        };
+        let unmoved = |cluster: &Cluster| frame::Cluster {
+            rest_centre: cluster.mass.centre,
+            motion: Motion::default(),
+            presence: cluster.presence,
+        };
+        PendingFrame {
+            model,
+            object_names: self.object_names,
+            number: (state.steps.saturating_sub(self.preroll_steps))
+                .div_ceil(self.steps_per_frame.into()),
+            snapshot: self.backend.snapshot(),
+            exact_motions: clusters
+                .ids()
+                .into_iter()
+                .filter_map(exact_motion)
+                .collect(),
+            frame: Frame {
+                cluster_of: clusters.cluster_of.clone(),
+                clusters: clusters.list.iter().map(unmoved).collect(),
+                impulses: Vec::new(),
+                breaks: std::mem::take(&mut state.breaks),
+                loads: state.stress.piece_utilisations.clone(),
+                joints: state.joints.loads(),
+                ties: state.joints.ties(),
+                ground: DVec3::ZERO,
+            },
+        }
+    }
+
+    /// Counts the dynamic bodies that are awake.
+    pub fn awake_bodies(&mut self) -> Result<usize> {
+        let clusters = &self.state.clusters;
+        let states = self.backend.states(&clusters.ids())?;
+        let bodies = states.iter().zip(&clusters.list);
+        Ok(bodies
+            .filter(|(state, cluster)| !state.asleep && !cluster.immovable)
+            .count())
+    }
+
+    /// Gives the cluster of a piece a new velocity.
+    pub fn throw(&mut self, piece: PieceId, velocity: DVec3) -> Result<()> {
+        let id = self.state.clusters.id_of(piece);
+        let motion = Motion {
+            velocity,
+            ..self.backend.states(&[id])?[0].motion
+        };
+        (self.backend).update_bodies(&[self.state.clusters.body(id, motion)])
+    }
+
+    /// The whole state between two frames. Only the build that wrote it can read it.
+    pub fn save(&mut self) -> Result<Vec<u8>> {
+        let skeletons = self
+            .stress_device
+            .as_ref()
+            .map(DeviceSolver::save)
+            .unwrap_or_default();
+        postcard::to_stdvec(&(&self.state, skeletons, self.backend.save()?)).map_err(Error::failure)
+    }
+
+    /// Restores a saved state. On a simulation made alike, later frames repeat bit for bit.
+    pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        let (mut state, skeletons, backend): (State, Skeletons, &[u8]) = super::decode(saved)?;
+        if state.clusters.cluster_of.len() != self.model.pieces.len() {
+            return Err(Error::failure("the saved state belongs to another model"));
+        }
+        state.clusters.graph = std::mem::take(&mut self.state.clusters.graph);
+        self.state = state;
+        if let Some(solver) = &mut self.stress_device {
+            solver.restore(skeletons);
+        }
+        self.backend.restore(backend)
+    }
+
+    /// Takes the place of `begin`, with what `save` gave after a frame beyond 0. `earlier` is the
+    /// same frame of the layer before.
+    pub fn resume(&mut self, saved: &[u8], earlier: Option<Frame>) -> Result<()> {
+        self.restore(saved)?;
+        self.state.steps -= u64::from(self.steps_per_frame);
+        self.replay = earlier.map(|frame| Replay::new(frame, self.time_of_next_frame()));
+        self.state.steps += u64::from(self.steps_per_frame);
+        Ok(())
+    }
+
+    fn time_of_next_frame(&self) -> f64 {
+        self.time() + f64::from(self.steps_per_frame) * self.settings.step
+    }
+
+    pub fn time(&self) -> f64 {
+        (self.state.steps as f64 - self.preroll_steps as f64) * self.settings.step
+    }
+}

@@ -1,0 +1,96 @@
+//! A frame whose motions may still be on their way from the device.
+
+use crate::{
+    base::{
+        error::{Error, Result},
+        math::Motion,
+    },
+    model::{Model, PieceId, frame::Frame},
+    sim::backend::{BodyId, PendingSnapshot},
+};
+
+pub struct PendingFrame<'m> {
+    pub(super) model: &'m Model,
+    pub(super) object_names: &'m [String],
+    pub(super) number: u64,
+    /// The frame, still without its clusters' motions and its impulses.
+    pub(super) frame: Frame,
+    pub(super) snapshot: PendingSnapshot,
+    /// The motions that the host knows better than the back end, which rounds them.
+    pub(super) exact_motions: Vec<(BodyId, Motion)>,
+}
+
+impl PendingFrame<'_> {
+    pub fn wait(self) -> Result<Frame> {
+        let (mut frame, mut snapshot) = (self.frame, (self.snapshot)()?);
+        for (id, motion) in self.exact_motions {
+            snapshot.motions[id as usize] = motion;
+        }
+        let is_lost = |&id: &BodyId| !is_finite(&snapshot.motions[id as usize]);
+        if let Some(piece) = frame.cluster_of.iter().position(is_lost) {
+            return Err(non_finite_error(
+                self.model,
+                self.object_names,
+                piece as PieceId,
+                self.number,
+            ));
+        }
+        for (cluster, motion) in frame.clusters.iter_mut().zip(snapshot.motions) {
+            cluster.motion = motion;
+        }
+        frame.impulses = snapshot.impulses;
+        Ok(frame)
+    }
+}
+
+fn non_finite_error(model: &Model, object_names: &[String], piece: PieceId, frame: u64) -> Error {
+    let object = model.piece(piece).object;
+    Error::failure(format!(
+        "the motion of piece `{}/{}` is no longer a finite number in frame {frame}; look for an \
+         extreme size, speed or density, or raise `solver.step_rate`",
+        object_names[object as usize],
+        piece - model.pieces_of(object).start,
+    ))
+}
+
+fn is_finite(motion: &Motion) -> bool {
+    (motion.position + motion.velocity + motion.spin).is_finite() && motion.rotation.is_finite()
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::DVec3;
+
+    use crate::{
+        gpu::test_device,
+        sim::{Processor, cases::CaseScene},
+    };
+
+    #[test]
+    fn a_nan_names_its_piece_and_frame() {
+        let mut stage = CaseScene::new();
+        for x in [0.0, 3.0] {
+            stage.block(DVec3::ONE, DVec3::new(x, 9.0, 0.0)).unwrap();
+        }
+        for processor in [Processor::Cpu]
+            .into_iter()
+            .chain(test_device().map(Processor::Gpu))
+        {
+            let mut simulation = stage.start(&processor).unwrap().simulation;
+            for _ in 0..2 {
+                simulation.advance().unwrap().wait().unwrap();
+            }
+            simulation.throw(1, DVec3::NAN).unwrap();
+            let error = simulation
+                .advance()
+                .and_then(|frame| frame.wait())
+                .err()
+                .unwrap()
+                .to_string();
+            assert!(
+                error.contains("`object1/0`") && error.contains("frame 3"),
+                "{error}"
+            );
+        }
+    }
+}

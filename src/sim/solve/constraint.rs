@@ -1,0 +1,294 @@
+//! A joint as a back end sees it: a few rows, each a law on one coordinate of two bodies' relative
+//! pose.
+
+use glam::{DMat3, DQuat, DVec3};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    model::{Joint, JointKind, JointParameter, JointSet, Wheel},
+    sim::backend::BodyId,
+};
+
+/// Joint ids are dense and count from 0.
+pub type JointId = u32;
+
+pub const MAX_ROWS: usize = 9;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Linkage {
+    pub body: End,
+    pub base: End,
+    /// The joint frame, which rotates X to the joint's axis at frame 0.
+    pub frame: DQuat,
+    /// The base's frame is rotated about its Y by this angle, in radians.
+    pub steering: f64,
+    pub collide: bool,
+    /// Locks come first, and a motor comes just before the limit on its coordinate.
+    pub rows: Vec<(Measure, Law)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct End {
+    /// `None` is the world.
+    pub id: Option<BodyId>,
+    /// The anchor in world space at frame 0.
+    pub anchor: DVec3,
+    /// The body's centre of mass at frame 0.
+    pub centre: DVec3,
+    /// The inverse mass is zero for a static or kinematic body.
+    pub inverse_mass: f64,
+}
+
+/// One coordinate of the body's anchor and frame, relative to the base's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Measure {
+    X,
+    Y,
+    Z,
+    /// The rotation about X.
+    Twist,
+    /// The components about Y and Z of the swing, which takes one X axis to the other.
+    SwingY,
+    SwingZ,
+    /// The angle between the X axes.
+    Swing,
+    Distance,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Law {
+    /// `coordinate = 0`
+    Lock,
+    /// `lower <= coordinate <= upper`
+    Limit { lower: f64, upper: f64 },
+    /// `force = -stiffness · (coordinate - rest) - damping · rate`
+    Spring {
+        stiffness: f64,
+        damping: f64,
+        rest: f64,
+    },
+    /// `rate = speed`, as far as `|force| <= strength` allows
+    Motor { speed: f64, strength: f64 },
+    /// The coordinate keeps its value, as far as `|force| <= strength` allows.
+    Slip { strength: f64 },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct JointState {
+    /// The force on the body, as the mean over a step. The torque is about `point`.
+    pub force: DVec3,
+    pub torque: DVec3,
+    /// The body's anchor.
+    pub point: DVec3,
+    /// The distance between the anchors.
+    pub distance: f64,
+    /// The angle between the frames, in radians.
+    pub angle: f64,
+}
+
+pub const TRANSLATIONS: [Measure; 3] = [Measure::X, Measure::Y, Measure::Z];
+const ROTATIONS: [Measure; 3] = [Measure::Twist, Measure::SwingY, Measure::SwingZ];
+/// A value far beyond any limit or force, whose square still fits an f32.
+pub const UNBOUNDED: f64 = 1e18;
+
+impl Measure {
+    pub fn is_angle(self) -> bool {
+        matches!(
+            self,
+            Self::Twist | Self::SwingY | Self::SwingZ | Self::Swing
+        )
+    }
+}
+
+impl Linkage {
+    pub fn base_frame(&self) -> DQuat {
+        self.frame * DQuat::from_rotation_y(self.steering)
+    }
+
+    pub fn ids(&self) -> [Option<BodyId>; 2] {
+        [self.body.id, self.base.id]
+    }
+
+    /// The two bodies that the joint keeps from colliding, the lower id first.
+    pub fn excludes(&self) -> Option<[BodyId; 2]> {
+        let (a, b) = self.body.id.zip(self.base.id).filter(|_| !self.collide)?;
+        Some([a.min(b), a.max(b)])
+    }
+}
+
+/// A joint's parameters at one time.
+pub struct JointParameters<'m> {
+    pub set: &'m JointSet,
+    pub joint: &'m Joint,
+    pub time: f64,
+}
+
+impl JointParameters<'_> {
+    pub fn get(&self, parameter: JointParameter, otherwise: f64) -> f64 {
+        let value = self.set.get(parameter);
+        value.map_or(otherwise, |value| {
+            value.at(self.time, self.joint.anchors[0], otherwise)
+        })
+    }
+
+    /// Adds what the rows do not hold: the collision flag, and a wheel's frame and steering.
+    pub fn complete(&self, constraint: Linkage) -> Linkage {
+        let (axle, mut constraint) = (
+            self.joint.axis,
+            Linkage {
+                collide: self.set.collide,
+                ..constraint
+            },
+        );
+        if let JointKind::Wheel(wheel) = self.set.kind {
+            constraint.frame =
+                DQuat::from_mat3(&DMat3::from_cols(axle, wheel.up, axle.cross(wheel.up)));
+            constraint.steering = self.wheel_velocity(wheel).to_angle();
+        }
+        constraint
+    }
+
+    /// A wheel's velocity, forward and to the left, where the rear axle moves at 1 and no wheel
+    /// slips (Ackermann steering).
+    fn wheel_velocity(&self, wheel: Wheel) -> glam::DVec2 {
+        let bend = self.get(JointParameter::Steering, 0.0).tan();
+        glam::DVec2::new(1.0 - wheel.left * bend, wheel.ahead * bend)
+    }
+
+    fn axle_motor(&self, wheel: Wheel) -> Law {
+        let (brake, strength) = (
+            self.get(JointParameter::Brake, 0.0),
+            self.get(JointParameter::MotorStrength, 0.0),
+        );
+        let speed = self.get(JointParameter::MotorSpeed, 0.0) * self.wheel_velocity(wheel).length();
+        match brake > 0.0 {
+            true => Law::Motor {
+                speed: 0.0,
+                strength: brake,
+            },
+            false => Law::Motor { speed, strength },
+        }
+    }
+
+    pub fn rows(&self) -> Vec<(Measure, Law)> {
+        use JointParameter::*;
+        use Measure::*;
+        let spring = self.spring([Stiffness, Damping], self.get(Rest, 0.0));
+        let (length, half_turn) = (self.joint.length(), std::f64::consts::PI);
+        let up_to = |upper| {
+            Some(Law::Limit {
+                lower: -UNBOUNDED,
+                upper,
+            })
+        };
+        let lock = Some(Law::Lock);
+        let laws: &[(&[Measure], Option<Law>)] = match self.set.kind {
+            JointKind::Point => &[(&TRANSLATIONS, lock), (&ROTATIONS, spring)],
+            JointKind::Hinge => &[
+                (&[X, Y, Z, SwingY, SwingZ], lock),
+                (&[Twist], spring),
+                (&[Twist], self.motor()),
+                (&[Twist], self.limit(half_turn)),
+            ],
+            JointKind::Slider => &[
+                (&[Y, Z, Twist, SwingY, SwingZ], lock),
+                (&[X], spring),
+                (&[X], self.motor()),
+                (&[X], self.limit(UNBOUNDED)),
+            ],
+            JointKind::ConeTwist => &[
+                (&TRANSLATIONS, lock),
+                (&ROTATIONS, spring),
+                (&[Twist], self.motor()),
+                (&[Twist], self.limit(half_turn)),
+                (
+                    &[Measure::Swing],
+                    up_to(
+                        self.get(JointParameter::Swing, half_turn / 4.0)
+                            .min(half_turn),
+                    ),
+                ),
+            ],
+            JointKind::Weld => &[
+                (&TRANSLATIONS, spring.or(lock)),
+                (
+                    &ROTATIONS,
+                    self.spring([AngularStiffness, AngularDamping], 0.0)
+                        .or(lock),
+                ),
+            ],
+            JointKind::Spring => &[
+                (
+                    &[Distance],
+                    self.spring([Stiffness, Damping], self.get(Length, length)),
+                ),
+                (
+                    &[Distance],
+                    self.set.get(Upper).and(up_to(self.get(Upper, UNBOUNDED))),
+                ),
+            ],
+            JointKind::Wheel(wheel) => &[
+                (&[X, Z, SwingY, SwingZ], lock),
+                (&[Y], spring),
+                (&[Y], self.limit(UNBOUNDED)),
+                (&[Twist], Some(self.axle_motor(wheel))),
+            ],
+            JointKind::Limb(rotation) => {
+                let rests =
+                    DQuat::from_rotation_arc(DVec3::X, self.joint.axis).inverse() * rotation;
+                let spring = |rest| self.spring([Stiffness, Damping], rest);
+                &[
+                    (&TRANSLATIONS, lock),
+                    (&[Twist], spring(rests.x)),
+                    (&[SwingY], spring(rests.y)),
+                    (&[SwingZ], spring(rests.z)),
+                ]
+            }
+            JointKind::Rope => &[(&[Distance], up_to(self.get(Length, length)))],
+        };
+        let rows = laws.iter().flat_map(|&(coordinates, law)| {
+            coordinates
+                .iter()
+                .filter_map(move |&coordinate| Some((coordinate, law?)))
+        });
+        let mut rows = Vec::from_iter(rows);
+        rows.sort_by_key(|row| row.1 != Law::Lock);
+        rows
+    }
+
+    fn spring(&self, [stiffness, damping]: [JointParameter; 2], rest: f64) -> Option<Law> {
+        self.set
+            .get(stiffness)
+            .or(self.set.get(damping))
+            .map(|_| Law::Spring {
+                stiffness: self.get(stiffness, 0.0),
+                damping: self.get(damping, 0.0),
+                rest,
+            })
+    }
+
+    /// A motor with a strength and no speed acts as friction.
+    fn motor(&self) -> Option<Law> {
+        let [speed, strength] = [JointParameter::MotorSpeed, JointParameter::MotorStrength];
+        self.set
+            .get(speed)
+            .or(self.set.get(strength))
+            .map(|_| Law::Motor {
+                speed: self.get(speed, 0.0),
+                strength: self.get(strength, UNBOUNDED).min(UNBOUNDED),
+            })
+    }
+
+    fn limit(&self, widest: f64) -> Option<Law> {
+        let [lower, upper] = [JointParameter::Lower, JointParameter::Upper];
+        self.set.get(lower).or(self.set.get(upper)).map(|_| {
+            // A hinge with no stop at half a turn would wrap round to its other limit.
+            let [a, b] = [self.get(lower, -widest), self.get(upper, widest)]
+                .map(|end| end.clamp(-0.995 * widest, 0.995 * widest));
+            Law::Limit {
+                lower: a.min(b),
+                upper: a.max(b),
+            }
+        })
+    }
+}

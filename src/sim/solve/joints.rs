@@ -1,0 +1,299 @@
+//! The joints of a scene as it runs: which bodies they hold, and when they break.
+
+use std::collections::BTreeSet;
+
+use glam::{DQuat, DVec3};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    constraint::{End, JointId, JointParameters, JointState, Law, Linkage, Measure},
+    detached::DetachedParts,
+    storey_springs::StoreySprings,
+    ties::Ties,
+};
+use crate::{
+    base::error::Result,
+    model::{
+        JointKind, JointParameter, JointSet, Model, PieceId,
+        frame::{JointLoad, Presence, Tie},
+    },
+    sim::{
+        backend::{Backend, BodyId, Push},
+        split::clusters::Clusters,
+    },
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct Joints {
+    /// The status of each joint of the model. Storey springs take the ids after these, and then
+    /// ties.
+    status: Vec<Status>,
+    pub storey_springs: StoreySprings,
+    ties: Ties,
+    /// The last step's states, by joint id.
+    states: Vec<JointState>,
+    #[serde(skip)]
+    pub detached: DetachedParts,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Status {
+    Unsent,
+    /// The joint's pieces cannot move against each other yet.
+    Idle,
+    Active,
+    /// The joint is broken, but still in the back end.
+    Breaking,
+    Broken,
+}
+
+impl Joints {
+    pub fn new(model: &Model) -> Self {
+        let storey_springs = StoreySprings::new(model);
+        Self {
+            status: vec![Status::Unsent; model.joints.len()],
+            ties: Ties::new(model, storey_springs.end_id()),
+            storey_springs,
+            states: Vec::new(),
+            detached: DetachedParts::default(),
+        }
+    }
+
+    /// Brings the back end up to date for the step from `time`.
+    pub fn before_step(
+        &mut self,
+        [time, step]: [f64; 2],
+        model: &Model,
+        clusters: &mut Clusters,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        let remade = clusters.take_remade();
+        let mut edits = self.own_edits([time, step], &remade, model, clusters);
+        edits.extend(self.storey_springs.edits(&remade, model, clusters));
+        edits.extend(self.ties.edits(&remade, model, clusters, backend)?);
+        if edits.is_empty() {
+            Ok(())
+        } else {
+            backend.set_joints(&edits)
+        }
+    }
+
+    fn own_edits(
+        &mut self,
+        [time, step]: [f64; 2],
+        remade: &BTreeSet<BodyId>,
+        model: &Model,
+        clusters: &Clusters,
+    ) -> Vec<(JointId, Option<Linkage>)> {
+        let changes = |set: &JointSet| {
+            set.parameters
+                .iter()
+                .any(|entry| entry.1.changes_within(time - step, time))
+        };
+        let is_animated = Vec::from_iter(model.joint_sets.iter().map(changes));
+        let mut edits = Vec::new();
+        for ((id, joint), status) in (0..).zip(&model.joints).zip(&mut self.status) {
+            let parameters = JointParameters {
+                set: &model.joint_sets[joint.set as usize],
+                joint,
+                time,
+            };
+            let was_remade = || {
+                joint
+                    .pieces()
+                    .any(|piece| remade.contains(&clusters.id_of(piece)))
+            };
+            // Setting a joint wakes its bodies, which a slow motor would not.
+            let is_driven = || parameters.get(JointParameter::MotorSpeed, 0.0) != 0.0;
+            if let (JointKind::Wheel(_), Some(chassis)) = (parameters.set.kind, joint.base) {
+                self.detached
+                    .wheels
+                    .extend((*status == Status::Breaking).then_some([joint.piece, chassis]));
+                if remade.contains(&clusters.id_of(chassis)) {
+                    self.detached.note_panels(chassis, remade, model, clusters);
+                }
+            }
+            match *status {
+                Status::Broken => continue,
+                Status::Breaking => {
+                    *status = Status::Broken;
+                    edits.push((id, None));
+                }
+                Status::Active | Status::Idle
+                    if !(is_animated[joint.set as usize] || was_remade() || is_driven()) =>
+                {
+                    continue;
+                }
+                _ => {
+                    let constraint = constraint_between(
+                        clusters,
+                        (joint.piece, joint.base),
+                        joint.anchors,
+                        joint.axis,
+                        parameters.rows(),
+                    );
+                    *status = if constraint.is_some() {
+                        Status::Active
+                    } else {
+                        Status::Idle
+                    };
+                    edits.push((
+                        id,
+                        constraint.map(|constraint| parameters.complete(constraint)),
+                    ));
+                }
+            }
+        }
+        edits
+    }
+
+    /// Reads the joints' reactions, and marks the joints whose limits they exceed.
+    pub fn after_step(
+        &mut self,
+        time: f64,
+        model: &Model,
+        clusters: &Clusters,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        if model.joints.is_empty() && self.ties.is_empty() && self.storey_springs.is_empty() {
+            return Ok(());
+        }
+        self.read_states(model, clusters, backend)?;
+        for ((joint, status), state) in model.joints.iter().zip(&mut self.status).zip(&self.states)
+        {
+            let parameters = JointParameters {
+                set: &model.joint_sets[joint.set as usize],
+                joint,
+                time,
+            };
+            let measures = [
+                (JointParameter::BreakForce, state.force.length()),
+                (JointParameter::BreakTorque, state.torque.length()),
+                (
+                    JointParameter::BreakDistance,
+                    (state.distance - joint.length()).abs(),
+                ),
+                (JointParameter::BreakAngle, state.angle),
+            ];
+            // A limit animated to zero releases even a joint that bears nothing.
+            let fails = |&(limit, measure): &(JointParameter, f64)| {
+                measure >= parameters.get(limit, f64::MAX)
+            };
+            if matches!(status, Status::Active | Status::Idle) && measures.iter().any(fails) {
+                *status = Status::Breaking;
+            }
+        }
+        self.ties.find_snapped(&self.states, model, clusters);
+        Ok(())
+    }
+
+    /// Breaks the joints that were broken in a cached frame.
+    pub fn restart_from(&mut self, loads: &[JointLoad]) {
+        for (status, _) in self
+            .status
+            .iter_mut()
+            .zip(loads)
+            .filter(|entry| entry.1.broken)
+        {
+            *status = Status::Breaking;
+        }
+    }
+
+    pub fn read_states(
+        &mut self,
+        model: &Model,
+        clusters: &Clusters,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        self.states = backend.joint_states()?;
+        self.states.resize(
+            self.states.len().max(self.status.len()),
+            JointState::default(),
+        );
+        self.storey_springs
+            .read_states(&self.states, model, clusters, backend)
+    }
+
+    pub fn forces(&self, model: &Model) -> Vec<Push> {
+        let working = (0..)
+            .zip(&model.joints)
+            .filter(|(id, _)| self.status[*id as usize] == Status::Active);
+        let own = working.map(|(id, joint): (JointId, _)| (id, joint.piece, joint.base));
+        let mut forces = self.storey_springs.forces(model);
+        for (id, piece, other) in own.chain(self.ties.ends(model)) {
+            let Some(&JointState {
+                force,
+                torque,
+                point,
+                ..
+            }) = self.states.get(id as usize)
+            else {
+                continue;
+            };
+            forces.push(Push {
+                piece,
+                other,
+                point,
+                force,
+                torque,
+                is_joint: true,
+            });
+        }
+        forces
+    }
+
+    pub fn loads(&self) -> Vec<JointLoad> {
+        let load = |(id, status): (usize, &Status)| {
+            let state = self
+                .states
+                .get(id)
+                .filter(|_| *status != Status::Broken)
+                .copied()
+                .unwrap_or_default();
+            JointLoad {
+                broken: matches!(status, Status::Breaking | Status::Broken),
+                force: state.force.as_vec3(),
+                torque: state.torque.as_vec3(),
+            }
+        };
+        self.status.iter().enumerate().map(load).collect()
+    }
+
+    pub fn ties(&self) -> Vec<Tie> {
+        self.ties.for_frame(&self.states)
+    }
+}
+
+/// Returns `None` where the two pieces cannot move against each other.
+pub fn constraint_between(
+    clusters: &Clusters,
+    (piece, base): (PieceId, Option<PieceId>),
+    anchors: [DVec3; 2],
+    axis: DVec3,
+    rows: Vec<(Measure, Law)>,
+) -> Option<Linkage> {
+    let end = |piece: Option<PieceId>, anchor: DVec3| {
+        let cluster = piece.map(|piece| clusters.of_piece(piece));
+        End {
+            id: piece.map(|piece| clusters.id_of(piece)),
+            anchor,
+            centre: cluster.map_or(anchor, |cluster| cluster.mass.centre),
+            inverse_mass: cluster
+                .filter(|cluster| !cluster.immovable)
+                .map_or(0.0, |cluster| cluster.mass.mass.recip()),
+        }
+    };
+    let (body, base) = (end(Some(piece), anchors[0]), end(base, anchors[1]));
+    let is_here = |id: BodyId| clusters.get(id).presence == Presence::Here;
+    let are_here = body.id.into_iter().chain(base.id).all(is_here);
+    (are_here && body.id != base.id && body.inverse_mass + base.inverse_mass > 0.0).then(|| {
+        Linkage {
+            body,
+            base,
+            frame: DQuat::from_rotation_arc(DVec3::X, axis),
+            steering: 0.0,
+            collide: true,
+            rows,
+        }
+    })
+}

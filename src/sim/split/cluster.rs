@@ -1,0 +1,120 @@
+//! One set of bonded pieces, and what holds it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    base::math::{MassProperties, Motion},
+    model::{Model, PieceId, frame::Presence},
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct Cluster {
+    /// The pieces, in rising order.
+    pub pieces: Vec<PieceId>,
+    /// The mass properties at frame 0.
+    pub mass: MassProperties,
+    /// Whether the cluster is static or kinematic, so that no force moves it.
+    pub immovable: bool,
+    /// The piece whose track or cached motion a kinematic cluster follows.
+    pub driver: Option<PieceId>,
+    pub replayed: bool,
+    /// Whether the cluster has a bond whose failure would free something.
+    pub breakable: bool,
+    /// Whether an impact can make one of its pieces dynamic.
+    pub activates_on_impact: bool,
+    /// Whether the cluster is dynamic, and all of it belongs to later layers.
+    pub in_later_layer: bool,
+    pub presence: Presence,
+}
+
+/// What keeps forces from moving a piece.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Pin {
+    Free,
+    /// The piece is static for good, or kinematic where it has a track.
+    Static,
+    /// The piece is static or kinematic until it is activated.
+    Held,
+    Absent(Presence),
+}
+
+impl Pin {
+    pub fn initial(model: &Model, id: PieceId) -> Self {
+        let control = model.cue(id);
+        let is_due = control
+            .time
+            .is_some_and(|time| time <= -model.direction.preroll);
+        if control.unborn {
+            Self::Absent(Presence::Gone)
+        } else if model.piece(id).fixed {
+            Self::Static
+        } else if control.is_kinematic() || (control.hands_over() && !is_due) {
+            Self::Held
+        } else {
+            Self::Free
+        }
+    }
+}
+
+impl Cluster {
+    pub fn new(
+        pieces: Vec<PieceId>,
+        immovable: bool,
+        breakable: bool,
+        pins: &[Pin],
+        model: &Model,
+    ) -> Self {
+        let pin = |piece: PieceId| pins[piece as usize];
+        let controlled = || {
+            pieces
+                .iter()
+                .copied()
+                .take(if model.direction.controls.is_empty() {
+                    0
+                } else {
+                    usize::MAX
+                })
+        };
+        let drives = |&piece: &PieceId| {
+            matches!(pin(piece), Pin::Static | Pin::Held) && model.cue(piece).is_kinematic()
+        };
+        let driver = controlled().find(drives);
+        Self {
+            mass: MassProperties::combined(pieces.iter().map(|&id| model.piece(id).mass)),
+            immovable,
+            driver,
+            replayed: driver.is_some_and(|piece| model.cue(piece).replayed) && !breakable,
+            breakable,
+            activates_on_impact: controlled()
+                .any(|piece| pin(piece) == Pin::Held && model.cue(piece).impulse.is_some()),
+            in_later_layer: !immovable
+                && pieces.iter().all(|&piece| model.cue(piece).in_later_layer),
+            presence: match pin(pieces[0]) {
+                Pin::Absent(presence) => presence,
+                _ => Presence::Here,
+            },
+            pieces,
+        }
+    }
+
+    pub fn is_kinematic(&self) -> bool {
+        self.driver.is_some()
+    }
+
+    /// Whether the cluster is where it was modelled, and stays there.
+    pub fn is_static(&self) -> bool {
+        self.immovable && !self.is_kinematic() && self.presence == Presence::Here
+    }
+
+    /// A key that orders clusters by how hard they are to move.
+    pub fn mass_order(&self) -> (bool, u64) {
+        (self.immovable, self.mass.mass.to_bits())
+    }
+
+    pub fn at_rest(&self) -> Motion {
+        Motion {
+            position: self.mass.centre,
+            ..Motion::default()
+        }
+    }
+}

@@ -1,0 +1,333 @@
+//! Which pieces are still bonded together. A cluster is one body of the back end, with its id.
+
+mod components;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+pub use super::cluster::{Cluster, Pin};
+use super::{crushing, graph::BondGraph};
+use crate::{
+    base::{error::Result, math::Motion},
+    model::{BondId, Model, Mortar, PieceId, frame::Presence},
+    sim::{
+        backend::{Backend, Body, BodyId},
+        momentum::Momentum,
+        solve::settings::typical_mass,
+    },
+};
+
+/// A body this many times heavier than a typical piece reports impacts even without bonds, as it
+/// can drive loose pieces into a cluster.
+const RAM_MASS_RATIO: f64 = 8.0;
+const UNASSIGNED: BodyId = BodyId::MAX;
+
+pub type Motions = BTreeMap<BodyId, Motion>;
+
+#[derive(Serialize, Deserialize)]
+pub struct Clusters {
+    pub list: Vec<Cluster>,
+    pub cluster_of: Vec<BodyId>,
+    /// The graph follows from the model, so it is not saved.
+    #[serde(skip)]
+    pub graph: BondGraph,
+    /// Each piece's pin.
+    pins: Vec<Pin>,
+    /// Clusters whose pins have changed, until they are split.
+    repinned: BTreeSet<BodyId>,
+    kinematic: BTreeSet<BodyId>,
+    /// Dynamic clusters that belong to later layers.
+    in_later_layers: BTreeSet<BodyId>,
+    /// The pieces whose bonds have broken, by cluster, until that is split.
+    cut_ends: BTreeMap<BodyId, Vec<PieceId>>,
+    /// Whether each bond is broken.
+    broken: Vec<bool>,
+    bond_materials: Vec<Mortar>,
+    /// How often any bond's material has changed.
+    pub mortar_edits: u64,
+    breakable: BTreeSet<BodyId>,
+    /// Clusters that are both breakable and immovable: the standing structures.
+    anchored: BTreeSet<BodyId>,
+    filters: BTreeMap<BodyId, CollisionFilter>,
+    /// Clusters whose bonds have changed, until the stress solver has taken note.
+    altered: BTreeSet<BodyId>,
+    /// Clusters whose pieces have changed, until the joints have taken note.
+    remade: BTreeSet<BodyId>,
+    /// Clusters that split off in the stress solver's present sampling period.
+    new: BTreeSet<BodyId>,
+    /// A dynamic cluster of more kilograms than this crushes what it lands on.
+    pub heavy_mass: f64,
+    ram_mass: f64,
+}
+
+/// A cluster's collision filter: it passes through one other cluster, its host.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct CollisionFilter {
+    pub host: BodyId,
+    /// The filter lasts until this time, even where the two are clear of each other.
+    pub until: f64,
+}
+
+impl Clusters {
+    pub fn new(model: &Model) -> Self {
+        let mut clusters = Self {
+            list: Vec::new(),
+            cluster_of: vec![UNASSIGNED; model.pieces.len()],
+            graph: BondGraph::new(model),
+            broken: model.bonds.iter().map(|bond| bond.broken).collect(),
+            bond_materials: model.bonds.iter().map(|bond| bond.mortar).collect(),
+            mortar_edits: 0,
+            pins: (0..model.pieces.len() as PieceId)
+                .map(|id| Pin::initial(model, id))
+                .collect(),
+            repinned: BTreeSet::new(),
+            cut_ends: BTreeMap::new(),
+            kinematic: BTreeSet::new(),
+            in_later_layers: BTreeSet::new(),
+            breakable: BTreeSet::new(),
+            filters: BTreeMap::new(),
+            altered: BTreeSet::new(),
+            remade: BTreeSet::new(),
+            new: BTreeSet::new(),
+            anchored: BTreeSet::new(),
+            heavy_mass: crushing::heavy_mass(model),
+            ram_mass: if model.bonds.is_empty() {
+                f64::MAX
+            } else {
+                RAM_MASS_RATIO * typical_mass(model)
+            },
+        };
+        for spring in &model.direction.seams {
+            clusters.broken[spring.bond as usize] = true;
+        }
+        for part in clusters.connected_parts(model, 0..model.pieces.len() as PieceId) {
+            clusters.place(clusters.list.len() as BodyId, part);
+        }
+        clusters.altered = clusters.breakable.clone();
+        clusters
+    }
+
+    pub fn get(&self, id: BodyId) -> &Cluster {
+        &self.list[id as usize]
+    }
+
+    pub fn id_of(&self, piece: PieceId) -> BodyId {
+        self.cluster_of[piece as usize]
+    }
+
+    pub fn of_piece(&self, piece: PieceId) -> &Cluster {
+        self.get(self.id_of(piece))
+    }
+
+    pub fn ids(&self) -> Vec<BodyId> {
+        (0..self.list.len() as BodyId).collect()
+    }
+
+    pub fn breakable(&self) -> impl Iterator<Item = BodyId> {
+        self.breakable.iter().copied()
+    }
+
+    /// The clusters that are both breakable and immovable: the standing structures.
+    pub fn anchored(&self) -> impl Iterator<Item = BodyId> {
+        self.anchored.iter().copied()
+    }
+
+    pub fn kinematic(&self) -> impl Iterator<Item = BodyId> {
+        self.kinematic.iter().copied()
+    }
+
+    pub fn in_later_layers(&self) -> impl Iterator<Item = BodyId> {
+        self.in_later_layers.iter().copied()
+    }
+
+    pub fn pin(&self, piece: PieceId) -> Pin {
+        self.pins[piece as usize]
+    }
+
+    /// Whether no force moves the piece itself, whatever it is bonded to.
+    pub fn is_pinned(&self, piece: PieceId) -> bool {
+        self.pin(piece) != Pin::Free
+    }
+
+    /// Sets a piece's pin. Its cluster must be `split` afterwards.
+    pub fn set_pin(&mut self, piece: PieceId, pin: Pin) {
+        self.pins[piece as usize] = pin;
+        self.repinned.insert(self.id_of(piece));
+    }
+
+    pub fn is_heavy(&self, id: BodyId) -> bool {
+        !self.get(id).immovable && self.get(id).mass.mass > self.heavy_mass
+    }
+
+    pub fn reports_impacts(&self, id: BodyId) -> bool {
+        let cluster = self.get(id);
+        cluster.breakable
+            || cluster.activates_on_impact
+            || self.is_heavy(id)
+            || (!cluster.is_static() && !cluster.replayed && cluster.mass.mass > self.ram_mass)
+    }
+
+    pub fn holds(&self, bond: BondId) -> bool {
+        !self.broken[bond as usize]
+    }
+
+    pub fn was_bonded(&self, piece: PieceId) -> bool {
+        !self.graph.around(piece).is_empty()
+    }
+
+    pub fn intact_bonds(&self, piece: PieceId) -> impl Iterator<Item = BondId> {
+        self.graph
+            .around(piece)
+            .iter()
+            .map(|entry| entry.0)
+            .filter(|&bond| self.holds(bond))
+    }
+
+    /// The bonds and cracks among a cluster's pieces, and to the ground if the cluster is
+    /// immovable.
+    pub fn inner_bonds(&self, id: BodyId) -> impl Iterator<Item = BondId> {
+        self.get(id).pieces.iter().flat_map(move |&piece| {
+            let is_inner = move |other: Option<PieceId>| {
+                other.map_or(self.get(id).immovable, |other| {
+                    other > piece && self.id_of(other) == id
+                })
+            };
+            self.graph
+                .around(piece)
+                .iter()
+                .filter(move |entry| is_inner(entry.1))
+                .map(|entry| entry.0)
+        })
+    }
+
+    pub fn mortar(&self, bond: BondId) -> Mortar {
+        self.bond_materials[bond as usize]
+    }
+
+    pub fn set_bond_material(&mut self, model: &Model, bond: BondId, bond_material: Mortar) {
+        let is_new = std::mem::replace(&mut self.bond_materials[bond as usize], bond_material)
+            != bond_material;
+        self.mortar_edits += u64::from(is_new);
+        if is_new && self.holds(bond) {
+            self.altered
+                .insert(self.id_of(model.bonds[bond as usize].piece));
+        }
+    }
+
+    /// Marks a bond as broken. Its cluster must be `split` afterwards.
+    pub fn break_bond(&mut self, model: &Model, bond: BondId) {
+        self.broken[bond as usize] = true;
+        let bond = &model.bonds[bond as usize];
+        let id = self.id_of(bond.piece);
+        self.altered.insert(id);
+        let own = bond
+            .pieces()
+            .filter(|&piece| self.cluster_of[piece as usize] == id);
+        self.cut_ends.entry(id).or_default().extend(own);
+    }
+
+    pub fn take_altered(&mut self) -> BTreeSet<BodyId> {
+        std::mem::take(&mut self.altered)
+    }
+
+    pub fn take_remade(&mut self) -> BTreeSet<BodyId> {
+        std::mem::take(&mut self.remade)
+    }
+
+    pub fn is_new(&self, id: BodyId) -> bool {
+        self.new.contains(&id)
+    }
+
+    pub fn end_period(&mut self) {
+        self.new.clear();
+    }
+
+    pub fn filters(&self) -> impl Iterator<Item = (BodyId, CollisionFilter)> {
+        self.filters.iter().map(|(&id, &filter)| (id, filter))
+    }
+
+    pub fn ignored_body(&self, id: BodyId) -> Option<BodyId> {
+        self.filters.get(&id).map(|filter| filter.host)
+    }
+
+    pub fn set_filter(&mut self, id: BodyId, filter: Option<CollisionFilter>) {
+        match filter {
+            Some(filter) => self.filters.insert(id, filter),
+            None => self.filters.remove(&id),
+        };
+    }
+
+    /// Reads some clusters' motions from the back end. A static cluster is given its exact pose.
+    pub fn motions(
+        &self,
+        ids: impl Iterator<Item = BodyId>,
+        backend: &mut dyn Backend,
+    ) -> Result<Motions> {
+        let mut ids = Vec::from_iter(ids);
+        ids.sort_unstable();
+        ids.dedup();
+        let (still, moving): (Vec<_>, Vec<_>) =
+            ids.into_iter().partition(|&id| self.get(id).is_static());
+        let at_rest = still.into_iter().map(|id| (id, self.get(id).at_rest()));
+        let motions = backend
+            .states(&moving)?
+            .into_iter()
+            .map(|state| state.motion);
+        Ok(moving.into_iter().zip(motions).chain(at_rest).collect())
+    }
+
+    pub fn body(&self, id: BodyId, motion: Motion) -> Body {
+        let cluster = self.get(id);
+        Body {
+            id,
+            mass: cluster.mass,
+            motion,
+            fixed: cluster.immovable,
+            watched: self.reports_impacts(id),
+            passes_through: self.ignored_body(id),
+            absent: cluster.presence != Presence::Here,
+            replayed: cluster.replayed,
+        }
+    }
+
+    /// A cluster's body at frame 0, with the momentum that the model gives its pieces.
+    pub fn initial_body(&self, id: BodyId, model: &Model) -> Body {
+        let cluster = self.get(id);
+        let mut momentum = Momentum::about(cluster.mass.centre);
+        for piece in cluster.pieces.iter().map(|&id| model.piece(id)) {
+            momentum.add_piece(piece);
+        }
+        self.body(
+            id,
+            if cluster.immovable {
+                cluster.at_rest()
+            } else {
+                momentum.added_to(cluster.at_rest(), &cluster.mass)
+            },
+        )
+    }
+
+    fn place(&mut self, id: BodyId, cluster: Cluster) {
+        cluster
+            .pieces
+            .iter()
+            .for_each(|&piece| self.cluster_of[piece as usize] = id);
+        for (set, belongs) in [
+            (&mut self.breakable, cluster.breakable),
+            (&mut self.kinematic, cluster.driver.is_some()),
+            (&mut self.in_later_layers, cluster.in_later_layer),
+            (&mut self.anchored, cluster.breakable && cluster.immovable),
+        ] {
+            if belongs {
+                set.insert(id)
+            } else {
+                set.remove(&id)
+            };
+        }
+        match self.list.get_mut(id as usize) {
+            Some(slot) => *slot = cluster,
+            None => self.list.push(cluster),
+        }
+    }
+}

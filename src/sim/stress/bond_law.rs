@@ -1,0 +1,238 @@
+//! How stiff a bond is, and how near a stress brings it to failing.
+//!
+//! A bond is a bed of springs over its face, equally stiff along and across the normal. When one
+//! side translates by `d` and rotates by `θ` against the other, the traction at `r` from the face's
+//! centre is `stiffness · (d + θ × r)`.
+
+use glam::{DMat3, DQuat, Mat3A, Vec3A};
+
+use crate::{
+    model::{Bond, BondId, Model, Mortar, PieceId},
+    sim::momentum::rotated_tensor,
+};
+
+/// A face that fails in compression crushes a piece only if it is this share of the piece's
+/// section. A smaller one just chips.
+const CRUSHING_AREA_SHARE: f64 = 0.3;
+/// A face narrower than this share of its piece is softer in proportion, as the material around
+/// it gives. Stiff, it would take all the misfit between two rigid pieces and fail for no reason.
+const SLIVER_WIDTH_SHARE: f64 = 0.5;
+
+#[derive(Clone, Copy, Debug)]
+pub struct BondLaw {
+    /// The normal points out of `Bond::piece`.
+    pub normal: Vec3A,
+    /// The gyration tensor: the face's second moment over its area.
+    pub spread: Mat3A,
+    /// The trace of the gyration tensor.
+    polar: f32,
+    pub area: f32,
+    /// The stiffness, in pascals per metre.
+    pub stiffness: f32,
+    pub mortar: Mortar,
+}
+
+/// The traction on `Bond::piece` is `mean + gradient × r`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Stress {
+    pub mean: Vec3A,
+    pub gradient: Vec3A,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FailureMode {
+    Tension,
+    Compression,
+    Shear,
+}
+
+impl BondLaw {
+    /// The law of a bond whose cluster has rotated by `rotation`. The ground is rigid.
+    pub fn new(model: &Model, bond: &Bond, bond_material: Mortar, rotation: DQuat) -> Self {
+        let depth = |id: PieceId| {
+            let depth = (bond.centre - model.piece(id).mass.centre)
+                .dot(bond.normal)
+                .abs();
+            // The centre of a concave piece may lie in the plane of its face.
+            let is_shallow =
+                (10.0 * depth).powi(3) * model.material_of(id).density < model.piece(id).mass.mass;
+            if is_shallow {
+                0.1 * model.size_of(id)
+            } else {
+                depth
+            }
+        };
+        // The centre of a static terrain may lie anywhere.
+        let [own, other] = [Some(bond.piece), bond.other].map(|id| id.map_or(0.0, depth));
+        let is_static = |id: Option<PieceId>| id.is_some_and(|id| model.piece(id).fixed);
+        let length = match (is_static(Some(bond.piece)), is_static(bond.other)) {
+            (true, false) => other + own.min(other),
+            (false, true) => own + own.min(other),
+            // Two pieces that lie side by side, but offset, strain over all of that offset.
+            _ => (own + other).max(bond.other.map_or(0.0, |id| {
+                model
+                    .piece(id)
+                    .mass
+                    .centre
+                    .distance(model.piece(bond.piece).mass.centre)
+            })),
+        };
+        let smallest = bond
+            .pieces()
+            .map(|id| model.size_of(id))
+            .fold(f64::MAX, f64::min);
+        let softening = (SLIVER_WIDTH_SHARE * smallest / bond.area.sqrt()).clamp(1.0, 8.0);
+        let length = softening * if length > 0.0 { length } else { own };
+        let spread: DMat3 = rotated_tensor(bond.section, rotation) / bond.area;
+        Self {
+            normal: (rotation * bond.normal).as_vec3a(),
+            spread: spread.as_mat3().into(),
+            polar: spread.diagonal().element_sum() as f32,
+            area: bond.area as f32,
+            stiffness: bond_material.young / length as f32,
+            mortar: bond_material,
+        }
+    }
+
+    /// The moment about the face's centre, per square metre.
+    #[inline]
+    pub fn moment(&self, gradient: Vec3A) -> Vec3A {
+        gradient * self.polar - self.spread * gradient
+    }
+
+    /// The mean tension, and the most that bending, sliding and twisting add anywhere.
+    #[inline]
+    pub fn components(&self, stress: &Stress) -> [f32; 4] {
+        let tension = stress.mean.dot(self.normal);
+        let slope = self.normal.cross(stress.gradient);
+        // Bending stress is taken at the edge of the rectangle that has the same second moment.
+        let bending = (3.0 * slope.dot(self.spread * slope)).abs().sqrt();
+        let twisting = stress.gradient.dot(self.normal).abs() * self.polar.sqrt();
+        [
+            tension,
+            bending,
+            (stress.mean - self.normal * tension).length(),
+            twisting,
+        ]
+    }
+
+    /// The utilisations, in the order of `FailureMode`. Shear strength grows with compression
+    /// (Mohr-Coulomb).
+    #[inline]
+    fn utilisations(&self, stress: &Stress) -> Vec3A {
+        let ([tension, bending, sliding, twisting], bond_material) =
+            (self.components(stress), &self.mortar);
+        let shear_strength = bond_material.shear - bond_material.friction * tension.min(0.0);
+        Vec3A::new(bending + tension, bending - tension, sliding + twisting)
+            / Vec3A::new(
+                bond_material.tensile,
+                bond_material.compressive,
+                shear_strength,
+            )
+    }
+
+    /// The worst ratio of stress to strength on the face. 1 is breaking.
+    #[inline]
+    pub fn utilisation(&self, stress: &Stress) -> f32 {
+        self.utilisations(stress).max_element()
+    }
+
+    /// Whether the utilisation is surely under `load`. The test takes no roots, and so is quick.
+    #[inline]
+    pub fn is_well_under(&self, stress: &Stress, load: f32) -> bool {
+        let squares =
+            stress.mean * stress.mean + stress.gradient * stress.gradient * (3.0 * self.polar);
+        2.0 * squares.element_sum() < (load * self.mortar.weakest()).powi(2)
+    }
+
+    pub fn worst(&self, stress: &Stress) -> (f32, FailureMode) {
+        let loads = self.utilisations(stress);
+        let worst = loads.max_position();
+        // Bending is no reason to crush a material that is as strong both ways.
+        let is_pressed = -stress.mean.dot(self.normal) > 0.4 * loads.y * self.mortar.compressive;
+        let pressed = if is_pressed {
+            FailureMode::Compression
+        } else {
+            FailureMode::Tension
+        };
+        (
+            loads[worst],
+            [FailureMode::Tension, pressed, FailureMode::Shear][worst],
+        )
+    }
+
+    /// The piece that gives way when the bond fails in compression: the weaker, or the smaller.
+    pub fn crushed_piece(&self, model: &Model, bond: BondId) -> Option<PieceId> {
+        let bearable =
+            |id: &PieceId| model.material_of(*id).compressive * model.size_of(*id).powi(2);
+        let pieces = model.bonds[bond as usize]
+            .pieces()
+            .filter(|&id| !model.piece(id).fixed);
+        let weaker = pieces.min_by(|a, b| bearable(a).total_cmp(&bearable(b)))?;
+        (f64::from(self.area) > CRUSHING_AREA_SHARE * model.size_of(weaker).powi(2))
+            .then_some(weaker)
+    }
+}
+
+impl FailureMode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tension => "tension",
+            Self::Compression => "compression",
+            Self::Shear => "shear",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::{DVec3, dvec3};
+
+    use super::*;
+    use crate::{fracture::Pattern, mesh::Solid, model::Behaviour, sim::cases::CaseScene};
+
+    /// Concrete, 0.2 m deep and 0.1 m wide, between blocks 0.5 m long.
+    fn beam_joint() -> BondLaw {
+        let (mut stage, beam) = (CaseScene::new(), Solid::cuboid(dvec3(1.0, 0.2, 0.1)));
+        let halves = (Pattern::Grid { cells: [2, 1, 1] }, 1);
+        (stage.cut(&beam, halves, DVec3::ZERO, &Behaviour::default())).unwrap();
+        let bond = &stage.model.bonds[0];
+        BondLaw::new(&stage.model, bond, bond.mortar, DQuat::IDENTITY)
+    }
+
+    fn assert_near(measured: f32, right: f32) {
+        assert!(
+            (measured / right - 1.0).abs() < 1e-4,
+            "{measured} is not {right}"
+        );
+    }
+
+    #[test]
+    fn stiffness_and_bending_follow_beam_theory() {
+        let law = beam_joint();
+        assert_near(law.stiffness, 30e9 / 0.5);
+        let gradient = Vec3A::Z * 1e7;
+        let moment = law.moment(gradient).z * law.area;
+        let edge_stress = 6.0 * moment / (0.1 * 0.2 * 0.2);
+        let mean = Vec3A::ZERO;
+        assert_near(
+            law.utilisation(&Stress { mean, gradient }),
+            edge_stress / 3e6,
+        );
+    }
+
+    #[test]
+    fn each_stress_meets_its_own_strength() {
+        let law = beam_joint();
+        let load = |tension: f32, shear: f32| {
+            law.utilisation(&Stress {
+                mean: (law.normal * tension + Vec3A::Y * shear) * 1e6,
+                gradient: Vec3A::ZERO,
+            })
+        };
+        assert_near(load(3.0, 0.0), 1.0);
+        assert_near(load(-30.0, 0.0), 1.0);
+        assert_near(load(0.0, 6.0), 1.0);
+        assert_near(load(-10.0, 6.0 + 0.6 * 10.0), 1.0);
+    }
+}

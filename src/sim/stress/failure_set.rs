@@ -1,0 +1,198 @@
+//! Chooses the bonds and pieces that fail under a solved structure's stresses, and updates its
+//! cracks.
+
+use std::collections::{HashMap, HashSet};
+
+use glam::{DVec3, I64Vec3, IVec3};
+
+use super::{
+    bond_law::{FailureMode, Stress},
+    structure::{Grip, Member, Structure},
+};
+use crate::{
+    model::{BondId, Model},
+    sim::split::breakage::Failures,
+};
+
+/// The worst bonds fail first, which may relieve the others. So a bond fails only if its
+/// utilisation is at least the highest raised to these exponents: the highest near it, and the
+/// highest in its cluster. A large cluster has fewer solves in which to crack right through, and so
+/// lower exponents.
+const EXPONENTS_WHEN_SMALL: [f32; 2] = [0.8, 0.7];
+pub const EXPONENTS_WHEN_LARGE: [f32; 2] = [0.4, 0.35];
+/// A bond with this utilisation has been animated to next to no strength, and waits for no other.
+const IMMEDIATE_FAILURE_UTILISATION: f32 = 1e4;
+/// How far around a bond a higher load holds it back, in widths of a typical bond.
+const NEIGHBOURHOOD: f64 = 4.0;
+/// Faces of one piece lie in series where the cosine between them is under this.
+const OPPOSITE_COSINE: f32 = -0.5;
+/// A crack whose stress is off by this share of its tensile strength is worth another solve.
+const MISFIT_SHARE: f32 = 0.2;
+
+/// The part of a solve's result that a failure set is chosen from.
+pub struct Findings {
+    /// The highest utilisation on any intact bond of each node.
+    pub node_loads: Vec<f32>,
+    /// The members that are cracks or reach `min_failing_utilisation`, in order, each with the
+    /// stress that it would have if intact.
+    pub notable: Vec<(u32, Stress)>,
+}
+
+#[derive(Default)]
+pub struct FailureSet {
+    pub peak: f32,
+    pub failures: Failures,
+    pub crack_states: Vec<(BondId, Grip)>,
+    /// Whether some crack bore too much or too little.
+    pub cracks_moved: bool,
+    /// Whether some open crack has closed, and will take load off the bonds.
+    pub cracks_closed: bool,
+}
+
+/// No bond with a lower utilisation fails, where the highest is `peak`.
+pub fn least_failing(peak: f32) -> f32 {
+    peak.powf(EXPONENTS_WHEN_LARGE[1])
+        .clamp(1.0, IMMEDIATE_FAILURE_UTILISATION)
+}
+
+impl FailureSet {
+    pub fn new(model: &Model, structure: &Structure, stresses: &Findings) -> Self {
+        let [of_near, of_all] = match structure.is_large() {
+            true => EXPONENTS_WHEN_LARGE,
+            false => EXPONENTS_WHEN_SMALL,
+        };
+        let mut failure_set = Self {
+            peak: stresses.node_loads.iter().copied().fold(0.0, f32::max),
+            ..Self::default()
+        };
+        let mut overloaded = Vec::new();
+        for &(index, intact) in &stresses.notable {
+            let member = &structure.members[index as usize];
+            let law = &member.law;
+            let (load, mode) = match member.crack {
+                None => law.worst(&intact),
+                Some(crack_state) => (
+                    failure_set.update_crack(member, crack_state, &intact),
+                    FailureMode::Compression,
+                ),
+            };
+            let crushed = (load > 1.0 && mode == FailureMode::Compression)
+                .then(|| law.crushed_piece(model, member.bond));
+            if load > 1.0 && (member.crack.is_none() || crushed.flatten().is_some()) {
+                overloaded.push((member, load, crushed.flatten(), intact));
+            }
+        }
+        let cell_size = NEIGHBOURHOOD * structure.width;
+        let place = |member: &Member| model.bonds[member.bond as usize].centre;
+        let peaks = Peaks::new(
+            overloaded.iter().map(|entry| (place(entry.0), entry.1)),
+            cell_size,
+        );
+        let shielded = shielded(model, overloaded.iter().map(|entry| (entry.0, entry.1)));
+        for (member, load, crushed, intact) in overloaded {
+            let is_among_worst = load
+                >= peaks
+                    .near(place(member))
+                    .powf(of_near)
+                    .max(peaks.highest.powf(of_all));
+            if load >= IMMEDIATE_FAILURE_UTILISATION
+                || (is_among_worst && !shielded.contains(&member.bond))
+            {
+                if member.crack.is_none() {
+                    failure_set.failures.bonds.push(member.bond);
+                    failure_set
+                        .crack_states
+                        .push((member.bond, Grip::under(&member.law, &intact)));
+                }
+                failure_set.failures.crushed.extend(crushed);
+            }
+        }
+        failure_set
+    }
+
+    /// Updates a crack's state. Returns its utilisation, which counts its pressure alone.
+    fn update_crack(&mut self, member: &Member, crack_state: Grip, intact: &Stress) -> f32 {
+        let (law, better) = (&member.law, Grip::under(&member.law, intact));
+        let (borne, bearable) = (
+            crack_state.transmitted(law, intact),
+            better.transmitted(law, intact),
+        );
+        let misfit = Stress {
+            mean: borne.mean - bearable.mean,
+            gradient: borne.gradient - bearable.gradient,
+        };
+        if law
+            .components(&misfit)
+            .iter()
+            .any(|part| part.abs() > MISFIT_SHARE * law.mortar.tensile)
+        {
+            self.cracks_moved = true;
+            self.cracks_closed |= crack_state.is_open();
+        }
+        self.crack_states
+            .extend((better != crack_state).then_some((member.bond, better)));
+        -borne.mean.dot(law.normal) / law.mortar.compressive
+    }
+}
+
+/// The bonds that lie in series with a worse one, on the far side of a piece. One crack relieves
+/// both, and two would make gravel.
+fn shielded<'a>(
+    model: &Model,
+    overloaded: impl Iterator<Item = (&'a Member, f32)>,
+) -> HashSet<BondId> {
+    let sides = |(member, load): (&'a Member, f32)| {
+        let sides = model.bonds[member.bond as usize].pieces().zip([1.0, -1.0]);
+        sides.map(move |(piece, sign)| {
+            (
+                piece,
+                member.law.normal * sign,
+                (load.to_bits(), member.bond),
+            )
+        })
+    };
+    let mut sides = Vec::from_iter(overloaded.flat_map(sides));
+    sides.sort_unstable_by_key(|side| side.0);
+    let of_piece = sides.chunk_by(|a, b| a.0 == b.0).flat_map(|sides| {
+        sides.iter().filter(|own| {
+            sides
+                .iter()
+                .any(|other| other.2 > own.2 && other.1.dot(own.1) < OPPOSITE_COSINE)
+        })
+    });
+    of_piece.map(|side| side.2.1).collect()
+}
+
+/// The highest utilisation in each cell of a grid.
+struct Peaks {
+    cells: HashMap<I64Vec3, f32>,
+    cell_size: f64,
+    highest: f32,
+}
+
+impl Peaks {
+    fn new(loads: impl Iterator<Item = (DVec3, f32)>, cell_size: f64) -> Self {
+        let mut peaks = Self {
+            cells: HashMap::new(),
+            cell_size,
+            highest: 0.0,
+        };
+        for (place, load) in loads {
+            let peak = peaks.cells.entry(peaks.cell(place)).or_default();
+            *peak = peak.max(load);
+            peaks.highest = peaks.highest.max(load);
+        }
+        peaks
+    }
+
+    fn cell(&self, place: DVec3) -> I64Vec3 {
+        (place / self.cell_size).floor().as_i64vec3()
+    }
+
+    fn near(&self, place: DVec3) -> f32 {
+        let around = (0..27).map(|index| IVec3::new(index % 3, index / 3 % 3, index / 9) - 1);
+        let peaks =
+            around.filter_map(|step| self.cells.get(&(self.cell(place) + step.as_i64vec3())));
+        peaks.fold(0.0, |most, &peak| peak.max(most))
+    }
+}

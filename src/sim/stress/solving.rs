@@ -1,0 +1,205 @@
+//! Solving several clusters, each on the host or on the device.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::{
+    DeviceSolver, MAX_CRACK_ITERATIONS, StressSolver,
+    bond_law::FailureMode,
+    convergence::Accuracy,
+    failure_set::{FailureSet, Findings},
+    network::by_node,
+    structure::{Grip, Solution, Structure, Subject},
+};
+use crate::{
+    base::error::Result,
+    model::{BondId, Borne, Model, PieceId},
+    sim::{
+        backend::BodyId,
+        spatial::{DSpatialVector, SpatialVector},
+        split::clusters::Clusters,
+    },
+};
+
+pub struct Solved {
+    /// The pieces that were solved. Some may have left the cluster, and the other fields mean
+    /// nothing for those.
+    pub pieces: Vec<PieceId>,
+    pub displacements: Vec<SpatialVector>,
+    pub piece_utilisations: Vec<f32>,
+    pub failure_set: FailureSet,
+}
+
+/// All clusters under their present loads.
+#[derive(Default)]
+pub struct Survey {
+    pub utilisations: Vec<(BondId, f32, FailureMode)>,
+    /// The force that bonds to the ground and to pinned pieces bear.
+    pub reaction: DVec3,
+    /// The most iterations that any cluster took.
+    pub iterations: usize,
+}
+
+/// The wrenches that unit accelerations cause in an anchored structure's bonds, on their first
+/// pieces.
+pub fn load_path(model: &Model, pieces: Range<PieceId>) -> BTreeMap<BondId, Borne> {
+    let (clusters, crack_states) = (Clusters::new(model), vec![Grip::FULL; model.bonds.len()]);
+    let ids = BTreeSet::from_iter(pieces.map(|piece| clusters.id_of(piece)));
+    let mut wrenches: BTreeMap<BondId, Borne> = BTreeMap::new();
+    for id in clusters.anchored().filter(|id| ids.contains(id)) {
+        let view = Subject {
+            id,
+            model,
+            clusters: &clusters,
+            crack_states: &crack_states,
+        };
+        let structure = Structure::new(view);
+        for (case, axis) in DVec3::AXES.into_iter().enumerate() {
+            let loads = view.loads(&structure.pieces, -axis, DVec3::ZERO, |_| {
+                DSpatialVector::ZERO
+            });
+            let guess = vec![SpatialVector::ZERO; structure.pieces.len()];
+            let solution = structure.solve(loads, guess, Accuracy::ForReporting);
+            for (bond, wrench) in structure.wrenches(&solution.displacements) {
+                wrenches.entry(bond).or_default()[case] = wrench;
+            }
+        }
+    }
+    wrenches
+}
+
+impl StressSolver {
+    /// Solves every cluster closely, and breaks nothing.
+    pub fn survey(&mut self, model: &Model, clusters: &mut Clusters) -> Survey {
+        self.note_changes(clusters);
+        let (mut survey, mut open) = (Survey::default(), Vec::from_iter(clusters.breakable()));
+        for iteration in 0..=4 * MAX_CRACK_ITERATIONS {
+            let solve = |&id: &BodyId| {
+                let (structure, solution) =
+                    self.solve_on_host(self.subject(id, model, clusters), Accuracy::ForReporting);
+                let own = Survey {
+                    utilisations: structure.bond_utilisations(&solution.displacements),
+                    reaction: structure.reaction(&solution.displacements),
+                    iterations: solution.iterations,
+                };
+                (
+                    Solved::on_host(model, &structure, solution.displacements),
+                    own,
+                )
+            };
+            let all: Vec<_> = open.par_iter().map(solve).collect();
+            for (id, (mut solved, own)) in std::mem::take(&mut open).into_iter().zip(all) {
+                (solved.failure_set.crack_states).retain(|&(bond, _)| !clusters.holds(bond));
+                let failure_set = self.store_solution(id, solved, clusters);
+                if failure_set.cracks_moved && iteration < 4 * MAX_CRACK_ITERATIONS {
+                    open.push(id);
+                } else {
+                    survey.utilisations.extend(own.utilisations);
+                    survey.reaction += own.reaction;
+                    survey.iterations = survey.iterations.max(own.iterations);
+                }
+                if failure_set.peak > 1.0 {
+                    self.pending.insert(id);
+                }
+            }
+        }
+        survey
+    }
+
+    fn subject<'a>(&'a self, id: BodyId, model: &'a Model, clusters: &'a Clusters) -> Subject<'a> {
+        Subject {
+            id,
+            model,
+            clusters,
+            crack_states: &self.crack_states,
+        }
+    }
+
+    /// The loads on some pieces, and a guess at their displacements.
+    fn problem(&self, view: Subject, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
+        let record = self.records.get(&view.id).copied().unwrap_or_default();
+        let external =
+            |piece: PieceId| self.forces.get(piece as usize).copied().unwrap_or_default();
+        let applied =
+            |piece| self.load_on(piece) + DSpatialVector::new(external(piece), DVec3::ZERO);
+        [
+            view.loads(
+                pieces,
+                view.model.gravity + record.extra_gravity,
+                record.angular_velocity,
+                applied,
+            ),
+            by_node(pieces.len(), |node| {
+                self.displacements[pieces[node] as usize]
+            }),
+        ]
+    }
+
+    fn solve_on_host(&self, view: Subject, accuracy: Accuracy) -> (Structure, Solution) {
+        let structure = Structure::new(view);
+        let [loads, guess] = self.problem(view, &structure.pieces);
+        let solution = structure.solve(loads, guess, accuracy);
+        (structure, solution)
+    }
+
+    pub(super) fn solve_all(
+        &self,
+        ids: &[BodyId],
+        model: &Model,
+        clusters: &Clusters,
+        mut device: Option<&mut DeviceSolver>,
+    ) -> Result<Vec<Solved>> {
+        let mut on_device = |&id: &BodyId| {
+            let is_worth = DeviceSolver::is_worth(clusters.get(id).pieces.len());
+            let Some(device) = device.as_mut().filter(|_| is_worth) else {
+                return Ok(None);
+            };
+            let view = self.subject(id, model, clusters);
+            device.solve(view, |pieces| self.problem(view, pieces))
+        };
+        let solved: Vec<_> = ids.iter().map(&mut on_device).collect::<Result<_>>()?;
+        let on_host = |id: BodyId| {
+            let (structure, solution) =
+                self.solve_on_host(self.subject(id, model, clusters), Accuracy::ForBreaking);
+            Solved::on_host(model, &structure, solution.displacements)
+        };
+        let all = solved.into_par_iter().zip(ids);
+        Ok(all
+            .map(|(solved, &id)| solved.unwrap_or_else(|| on_host(id)))
+            .collect())
+    }
+}
+
+impl Solved {
+    pub fn new(
+        model: &Model,
+        structure: &Structure,
+        displacements: Vec<SpatialVector>,
+        stresses: Findings,
+    ) -> Self {
+        Self {
+            failure_set: FailureSet::new(model, structure, &stresses),
+            pieces: structure.pieces.clone(),
+            displacements,
+            piece_utilisations: stresses.node_loads,
+        }
+    }
+
+    pub fn on_host(
+        model: &Model,
+        structure: &Structure,
+        displacements: Vec<DSpatialVector>,
+    ) -> Self {
+        let stresses = structure.stresses(&displacements);
+        let displacements = displacements
+            .into_iter()
+            .map(DSpatialVector::as_f32)
+            .collect();
+        Self::new(model, structure, displacements, stresses)
+    }
+}
