@@ -1,16 +1,17 @@
-// Decides which bodies move in this step, and colours the contacts so that no two of one
-// colour move the same body. Contacts keep their colours from step to step.
+// Constraint graph colouring. Decides which bodies move in this step, and colours the contacts so
+// that no two of one colour move the same body. Contacts keep their colours from step to step.
 
 var<storage, read> bodies: array<Body>;
 var<storage, read> joints: array<Joint>;
-var<storage, read_write> links: array<Link>;
-var<storage, read_write> tallies: array<Tally>;
+var<storage, read_write> contact_headers: array<ContactHeader>;
+var<storage, read_write> body_colouring: array<BodyColouring>;
 var<storage, read_write> uncoloured: array<u32>;
 var<storage, read_write> counters: Counters;
 var<storage, read_write> sort_items: array<vec2u>;
 var<storage, read> scan_values: array<u32>;
 
-// A body with more contacts would need as many colours, each a dispatch with little in it.
+// A body with more contacts would need as many colours, each a nearly empty dispatch. Its contacts
+// overflow instead.
 const MAX_COLOURED_CONTACTS = 20u;
 const PAIR_BITS = 25u;
 
@@ -20,17 +21,17 @@ fn contact_count() -> u32 {
 
 fn wake_if_touched(body: u32, by: u32) {
     if (bodies[body].flags & ASLEEP) != 0u && is_moving(bodies[by].flags) {
-        atomicStore(&tallies[bodies[body].island].woken, 1u);
+        atomicStore(&body_colouring[bodies[body].island].woken, 1u);
     }
 }
 
-// A whole island wakes at once, or a sleeping neighbour would stop a blow like a wall.
+// A whole island wakes at once, or a sleeping neighbour would stop an impact like a wall.
 @compute @workgroup_size(64)
 fn wake_islands(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= contact_count() { return; }
-    wake_if_touched(links[i].body_a, links[i].body_b);
-    wake_if_touched(links[i].body_b, links[i].body_a);
+    wake_if_touched(contact_headers[i].body_a, contact_headers[i].body_b);
+    wake_if_touched(contact_headers[i].body_b, contact_headers[i].body_a);
 }
 
 @compute @workgroup_size(64)
@@ -42,95 +43,106 @@ fn wake_jointed(@builtin(global_invocation_id) id: vec3u) {
     wake_if_touched(joints[i].body_b, joints[i].body_a);
 }
 
-fn count_if_mobile(body: u32) -> u32 {
+fn count_if_dynamic(body: u32) -> u32 {
     let flags = bodies[body].flags;
-    var mobile = is_awake(flags);
+    var is_dynamic = is_awake(flags);
     if (flags & ASLEEP) != 0u {
-        mobile = atomicLoad(&tallies[bodies[body].island].woken) != 0u;
+        is_dynamic = atomicLoad(&body_colouring[bodies[body].island].woken) != 0u;
     }
-    if mobile {
-        atomicAdd(&tallies[body].contacts, 1u);
+    if is_dynamic {
+        atomicAdd(&body_colouring[body].contacts, 1u);
     }
-    return u32(mobile);
+    return u32(is_dynamic);
 }
 
 @compute @workgroup_size(64)
 fn count_contacts(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= contact_count() { return; }
-    links[i].mobile = count_if_mobile(links[i].body_a) | (count_if_mobile(links[i].body_b) << 1u);
+    contact_headers[i].dynamic_mask = count_if_dynamic(
+        contact_headers[i].body_a,
+    ) | (count_if_dynamic(contact_headers[i].body_b) << 1u);
 }
 
-// The bodies that a contact can move. With only one, it stands twice.
-fn mobile_bodies(link: Link) -> vec2u {
+// The bodies that a contact can move. If there is only one, it is returned twice.
+fn dynamic_bodies(header: ContactHeader) -> vec2u {
     return vec2u(
-        select(link.body_b, link.body_a, (link.mobile & 1u) != 0u),
-        select(link.body_a, link.body_b, (link.mobile & 2u) != 0u),
+        select(header.body_b, header.body_a, (header.dynamic_mask & 1u) != 0u),
+        select(header.body_a, header.body_b, (header.dynamic_mask & 2u) != 0u),
     );
 }
 
-// A shuffle of the pair's number, so that no two are equal, and higher in each later round.
-fn priority(link: Link, round: u32) -> u32 {
+// A bijective hash of the pair's index, so that no two are equal. It is higher in each later round.
+fn priority(header: ContactHeader, round: u32) -> u32 {
     let mask = (1u << PAIR_BITS) - 1u;
-    var bits = (link.pair * 0x9e3779b1u) & mask;
+    var bits = (header.pair * 0x9e3779b1u) & mask;
     bits = ((bits ^ (bits >> 13u)) * 0x85ebca6bu) & mask;
     return ((round + 1u) << PAIR_BITS) | bits;
 }
 
-fn bid(link: Link, round: u32) {
-    let ends = mobile_bodies(link);
-    atomicMax(&tallies[ends.x].bids[round % 2u], priority(link, round));
-    atomicMax(&tallies[ends.y].bids[round % 2u], priority(link, round));
+fn post_priority(header: ContactHeader, round: u32) {
+    let ends = dynamic_bodies(header);
+    atomicMax(&body_colouring[ends.x].priorities[round % 2u], priority(header, round));
+    atomicMax(&body_colouring[ends.y].priorities[round % 2u], priority(header, round));
 }
 
 fn claim(ends: vec2u, colour: u32) {
-    atomicOr(&tallies[ends.x].colours, 1u << colour);
-    atomicOr(&tallies[ends.y].colours, 1u << colour);
+    atomicOr(&body_colouring[ends.x].colours, 1u << colour);
+    atomicOr(&body_colouring[ends.y].colours, 1u << colour);
 }
 
 @compute @workgroup_size(64)
 fn keep_colours(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= contact_count() { return; }
-    let link = links[i];
-    let ends = mobile_bodies(link);
-    let busiest = max(atomicLoad(&tallies[ends.x].contacts), atomicLoad(&tallies[ends.y].contacts));
-    let changed = ((bodies[ends.x].flags | bodies[ends.y].flags) & CHANGED) != 0u;
-    if link.mobile == 0u {
-        links[i].colour = DORMANT;
+    let header = contact_headers[i];
+    let ends = dynamic_bodies(header);
+    let busiest = max(
+        atomicLoad(&body_colouring[ends.x].contacts), atomicLoad(&body_colouring[ends.y].contacts),
+    );
+    let is_dirty = ((bodies[ends.x].flags | bodies[ends.y].flags) & DIRTY) != 0u;
+    if header.dynamic_mask == 0u {
+        contact_headers[i].colour = SLEEPING;
     } else if busiest > MAX_COLOURED_CONTACTS {
-        links[i].colour = SHARED;
-    } else if link.colour < COLOURS && !changed {
-        claim(ends, link.colour);
+        contact_headers[i].colour = OVERFLOW;
+    } else if header.colour < COLOURS && !is_dirty {
+        claim(ends, header.colour);
     } else {
-        links[i].colour = UNCOLOURED;
-        uncoloured[atomicAdd(&counters.listed, 1u)] = i;
-        bid(link, 0u);
+        contact_headers[i].colour = UNCOLOURED;
+        uncoloured[atomicAdd(&counters.uncoloured, 1u)] = i;
+        post_priority(header, 0u);
     }
 }
 
-// Round `args.x` of Jones and Plassmann's method: the highest bidder on both of its bodies
-// takes their lowest free colour, and the others bid again. A firm contact takes the highest,
-// so that it has the last word in a sweep.
+// Round `args.x` of parallel colouring (Jones and Plassmann 1993): a contact with the highest
+// priority on both of its bodies takes their lowest free colour, and the others try again. A
+// contact with scenery takes the highest free colour, so that it is solved last in a sweep.
 @compute @workgroup_size(64)
-fn award_colours(@builtin(global_invocation_id) id: vec3u) {
-    if thread(id) >= min(args.count, atomicLoad(&counters.listed)) { return; }
+fn assign_colours(@builtin(global_invocation_id) id: vec3u) {
+    if thread(id) >= min(args.count, atomicLoad(&counters.uncoloured)) { return; }
     let i = uncoloured[thread(id)];
-    let link = links[i];
-    if link.colour != UNCOLOURED { return; }
-    let ends = mobile_bodies(link);
-    let highest = max(atomicLoad(&tallies[ends.x].bids[args.x % 2u]), atomicLoad(&tallies[ends.y].bids[args.x % 2u]));
-    if highest != priority(link, args.x) {
-        bid(link, args.x + 1u);
+    let header = contact_headers[i];
+    if header.colour != UNCOLOURED { return; }
+    let ends = dynamic_bodies(header);
+    let highest = max(
+        atomicLoad(&body_colouring[ends.x].priorities[args.x % 2u]),
+        atomicLoad(&body_colouring[ends.y].priorities[args.x % 2u]),
+    );
+    if highest != priority(header, args.x) {
+        post_priority(header, args.x + 1u);
         return;
     }
-    let free = ~(atomicLoad(&tallies[ends.x].colours) | atomicLoad(&tallies[ends.y].colours));
+    let free = ~(atomicLoad(&body_colouring[ends.x].colours) | atomicLoad(&body_colouring[ends.y].colours));
     if free == 0u {
-        links[i].colour = SHARED;
+        contact_headers[i].colour = OVERFLOW;
     } else {
-        let still = still_body(link);
-        let colour = select(firstTrailingBit(free), firstLeadingBit(free), is_firm(still, bodies[still].flags));
-        links[i].colour = colour;
+        let immovable = immovable_body(header);
+        let colour = select(
+            firstTrailingBit(free),
+            firstLeadingBit(free),
+            is_scenery(immovable, bodies[immovable].flags),
+        );
+        contact_headers[i].colour = colour;
         claim(ends, colour);
     }
     atomicAdd(&counters.coloured, 1u);
@@ -140,12 +152,12 @@ fn award_colours(@builtin(global_invocation_id) id: vec3u) {
 fn make_keys(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
-    sort_items[i] = vec2u(select(VACANT, links[i].colour, i < contact_count()), i);
+    sort_items[i] = vec2u(select(VACANT, contact_headers[i].colour, i < contact_count()), i);
 }
 
-// The sort, over `args.x` tiles, has left each colour's start in its sums.
+// The sort, over `args.x` tiles, has left each colour's start in its scanned histogram.
 @compute @workgroup_size(64)
-fn note_starts(@builtin(global_invocation_id) id: vec3u) {
+fn store_colour_starts(@builtin(global_invocation_id) id: vec3u) {
     let colour = thread(id);
     if colour >= args.count { return; }
     counters.colour_starts[colour] = scan_values[colour * args.x];

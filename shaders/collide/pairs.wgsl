@@ -1,74 +1,78 @@
-// Each leaf finds the later leaves that it meets. Counting first gives pairs a stable order.
+// Broadphase, part 3: each leaf queries the BVH for the later leaves that it overlaps. Pairs are
+// counted, scanned and then written, which gives them a repeatable order.
 
-var<storage, read> nodes: array<Node>;
-var<storage, read> boxes: array<Node>;
+var<storage, read> bvh_nodes: array<BvhNode>;
+var<storage, read> hull_aabbs: array<BvhNode>;
 var<storage, read> bodies: array<Body>;
 var<storage, read> old_pairs: array<Pair>;
 var<storage, read> old_pair_ranges: array<vec2u>;
 var<storage, read_write> pairs: array<Pair>;
-// For each hull, the start and the number of the pairs that it found.
+// Each hull's start in `pairs`, and the number of pairs that it found.
 var<storage, read_write> pair_ranges: array<vec2u>;
-var<storage, read_write> first_partners: array<u32>;
+var<storage, read_write> cached_partners: array<u32>;
 var<storage, read_write> scan_values: array<u32>;
 var<storage, read_write> counters: Counters;
 
-// So many partners are noted while counting, which spares most leaves a second search.
-const NOTED_PARTNERS = 16u;
+// This many partners are cached while counting, which spares most leaves a second traversal.
+const CACHED_PARTNERS = 16u;
 
-struct Search {
+struct Query {
     leaf: u32,
     hull: u32,
-    // Where its pairs go; NONE while counting.
+    // Where the leaf's pairs go, or NONE while counting.
     start: u32,
     found: u32,
 }
 
-fn add_partner(search: ptr<function, Search>, partner: u32) {
-    let s = *search;
+fn add_partner(query: ptr<function, Query>, partner: u32) {
+    let s = *query;
     if s.start == NONE {
-        if s.found < NOTED_PARTNERS {
-            first_partners[s.found * world.ground_hull + s.leaf] = partner;
+        if s.found < CACHED_PARTNERS {
+            cached_partners[s.found * world.ground_hull + s.leaf] = partner;
         }
     } else if s.start + s.found < world.pair_capacity {
-        pairs[s.start + s.found] = Pair(min(s.hull, partner), max(s.hull, partner), NONE, 0u, s.hull ^ partner);
+        pairs[s.start + s.found] =
+            Pair(min(s.hull, partner), max(s.hull, partner), NONE, 0u, s.hull ^ partner);
     }
-    (*search).found++;
+    (*query).found++;
 }
 
-// Contacts among sleepers are not searched for. They are handed on, to keep their impulses.
-fn add_dormant_partners(search: ptr<function, Search>) {
-    let hull = (*search).hull;
+// Pairs of sleeping hulls are copied from the previous step, so that they keep their impulses.
+fn add_sleeping_partners(query: ptr<function, Query>) {
+    let hull = (*query).hull;
     let range = old_pair_ranges[hull];
     for (var i = range.x; i < range.x + range.y; i++) {
         let pair = old_pairs[i];
         let partner = pair.a + pair.b - hull;
-        let other = boxes[partner];
-        let sleeps = ((bodies[boxes[hull].body].flags | bodies[other.body].flags) & ASLEEP) != 0u;
+        let other = hull_aabbs[partner];
+        let sleeps =
+            ((bodies[hull_aabbs[hull].body].flags | bodies[other.body].flags) & ASLEEP) != 0u;
         if pair.contact != NONE && (other.tag & 1u) == 0u && sleeps {
-            add_partner(search, partner);
+            add_partner(query, partner);
         }
     }
 }
 
-fn find_partners(search: ptr<function, Search>) {
-    let own = nodes[(*search).leaf];
+fn find_partners(query: ptr<function, Query>) {
+    let own = bvh_nodes[(*query).leaf];
     if (own.tag & 1u) == 0u {
-        add_dormant_partners(search);
+        add_sleeping_partners(query);
     } else if own.low.y - 0.5 * world.margin < world.ground_height {
-        add_partner(search, world.ground_hull);
+        add_partner(query, world.ground_hull);
     }
 
-    // `next` is the first leaf not yet dealt with, and the node at hand starts there.
-    var next = (*search).leaf + 1u;
+    // Stackless traversal: `next` is the first leaf not yet visited, and the current node starts
+    // there.
+    var next = (*query).leaf + 1u;
     var level = firstTrailingBit(next) / 2u;
     while next < world.ground_hull {
-        let node = nodes[level_start(level) + (next >> (2u * level))];
-        let meets = all(node.low <= own.high) & all(own.low <= node.high)
+        let node = bvh_nodes[level_start(level) + (next >> (2u * level))];
+        let overlaps = all(node.low <= own.high) & all(own.low <= node.high)
             & (node.body != own.body) & (((node.tag | own.tag) & 1u) != 0u);
-        if meets & (level == 0u) {
-            add_partner(search, node.tag >> 1u);
+        if overlaps & (level == 0u) {
+            add_partner(query, node.tag >> 1u);
         }
-        let descend = meets & (level > 0u);
+        let descend = overlaps & (level > 0u);
         next += select(1u << (2u * level), 0u, descend);
         level = select(firstTrailingBit(next) / 2u, level - 1u, descend);
     }
@@ -78,26 +82,26 @@ fn find_partners(search: ptr<function, Search>) {
 fn count_pairs(@builtin(global_invocation_id) id: vec3u) {
     let leaf = thread(id);
     if leaf >= args.count { return; }
-    var search = Search(leaf, nodes[leaf].tag >> 1u, NONE, 0u);
-    find_partners(&search);
-    scan_values[leaf] = search.found;
-    pair_ranges[search.hull].y = search.found;
+    var query = Query(leaf, bvh_nodes[leaf].tag >> 1u, NONE, 0u);
+    find_partners(&query);
+    scan_values[leaf] = query.found;
+    pair_ranges[query.hull].y = query.found;
 }
 
 @compute @workgroup_size(64)
 fn write_pairs(@builtin(global_invocation_id) id: vec3u) {
     let leaf = thread(id);
     if leaf >= args.count { return; }
-    var search = Search(leaf, nodes[leaf].tag >> 1u, scan_values[leaf], 0u);
-    let count = pair_ranges[search.hull].y;
-    pair_ranges[search.hull].x = search.start;
+    var query = Query(leaf, bvh_nodes[leaf].tag >> 1u, scan_values[leaf], 0u);
+    let count = pair_ranges[query.hull].y;
+    pair_ranges[query.hull].x = query.start;
     if leaf == args.count - 1u {
-        atomicStore(&counters.pairs, search.start + count);
+        atomicStore(&counters.pairs, query.start + count);
     }
-    if count > NOTED_PARTNERS {
-        find_partners(&search);
+    if count > CACHED_PARTNERS {
+        find_partners(&query);
     }
-    while search.found < count {
-        add_partner(&search, first_partners[search.found * world.ground_hull + leaf]);
+    while query.found < count {
+        add_partner(&query, cached_partners[query.found * world.ground_hull + leaf]);
     }
 }

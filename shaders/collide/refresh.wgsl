@@ -1,18 +1,19 @@
-// Settles the easy pairs from what the last step knew, and queues the rest for `manifold.wgsl`.
-// Keeping them apart stops one hard pair from holding up its whole subgroup.
+// Narrowphase, part 1: filters the pairs, refreshes the persistent manifolds that are still valid,
+// and queues the rest for `manifold.wgsl`. Separate kernels stop one hard pair from stalling its
+// whole subgroup.
 
 var<storage, read> bodies: array<Body>;
 var<storage, read> old_pairs: array<Pair>;
 var<storage, read> old_pair_ranges: array<vec2u>;
-// The pairs of bodies that joints keep from colliding, in order.
+// The collision filter: sorted pairs of bodies that joints keep from colliding.
 var<storage, read> excluded: array<vec2u>;
 
-// Points are found afresh once the hulls have moved by this part of the margin.
+// Points are found afresh once the hulls have moved by this fraction of the margin.
 const REUSE_DRIFT = 0.5;
-// Charged each step, so that rounding errors cannot pile up in a contact that lies still.
-const AGEING = REUSE_DRIFT / 2048.0;
+// Each step adds this drift, so that rounding errors cannot pile up in a resting contact.
+const DRIFT_PER_STEP = REUSE_DRIFT / 2048.0;
 
-// The pair's place in the last step, or NONE. Either hull may have found it.
+// The pair's index in the previous step, or NONE. Either hull may have found it.
 fn find_old(pair: Pair) -> u32 {
     let first = old_pair_ranges[pair.a];
     let second = old_pair_ranges[pair.b];
@@ -21,9 +22,11 @@ fn find_old(pair: Pair) -> u32 {
     var found = NONE;
     var i = 0u;
     loop {
-        let nth = four_from(i, count);
+        let nth = four_indices(i, count);
         let at = select(second.x + nth - first.y, first.x + nth, nth < vec4u(first.y));
-        let keys = vec4u(old_pairs[at.x].key, old_pairs[at.y].key, old_pairs[at.z].key, old_pairs[at.w].key);
+        let keys = vec4u(
+            old_pairs[at.x].key, old_pairs[at.y].key, old_pairs[at.z].key, old_pairs[at.w].key,
+        );
         let hits = select(vec4u(NONE), at, keys == vec4u(pair.key));
         found = min(min(hits.x, hits.y), min(hits.z, hits.w));
         continuing { i += 4u; break if i >= count || found != NONE; }
@@ -31,8 +34,8 @@ fn find_old(pair: Pair) -> u32 {
     return found;
 }
 
-fn is_excluded(meeting: Meeting) -> bool {
-    let wanted = vec2u(min(meeting.body_a, meeting.body_b), max(meeting.body_a, meeting.body_b));
+fn is_excluded(local: HullPair) -> bool {
+    let wanted = vec2u(min(local.body_a, local.body_b), max(local.body_a, local.body_b));
     var range = vec2u(0u, world.excluded_count);
     while range.x < range.y {
         let middle = (range.x + range.y) / 2u;
@@ -44,58 +47,83 @@ fn is_excluded(meeting: Meeting) -> bool {
     return false;
 }
 
-struct Followed {
+struct Refreshed {
     manifold: Manifold,
-    points: Points,
+    points: ContactPoints,
 }
 
-// Carries an old contact along with the hulls.
-fn follow(contact: u32, meeting: Meeting) -> Followed {
-    let old = old_manifolds[contact];
-    let turn = compose(meeting.b_rotation, inverse(old.b_rotation));
-    let normal = select(old.normal, normalize(rotate(turn, old.normal)), old.normal_of_b != 0u);
-    var found = old_points[contact];
+// Moves an old manifold with the hulls, and updates its gaps and its drift.
+fn refresh_manifold(contact_id: u32, local: HullPair) -> Refreshed {
+    let old = old_manifolds[contact_id];
+    let rotation = compose(local.b_rotation, inverse(old.b_rotation));
+    let normal = select(old.normal, normalize(rotate(rotation, old.normal)), old.normal_of_b != 0u);
+    var found = old_points[contact_id];
     var moved = 0.0;
     for (var k = 0u; k < 4u; k++) {
         let point = found[k];
         if point.w < FAR {
             let before = point.xyz + old.normal * point.w;
-            let after = meeting.b_position + rotate(turn, before - old.b_position);
-            moved = max(moved, squared(after - before));
+            let after = local.b_position + rotate(rotation, before - old.b_position);
+            moved = max(moved, length_squared(after - before));
             found[k].w = dot(after - point.xyz, normal);
         }
     }
-    let drift = old.drift + sqrt(moved) + 2.0 * length(turn.xyz) * min(meeting.a.radius, meeting.b.radius);
-    return Followed(Manifold(normal, old.normal_of_b, meeting.b_position, drift, meeting.b_rotation, vec3f(0.0), old.simplex), found);
+    let drift = old.drift + sqrt(moved)
+        + 2.0 * length(rotation.xyz) * min(local.a.radius, local.b.radius);
+    return Refreshed(
+        Manifold(
+            normal,
+            old.normal_of_b,
+            local.b_position,
+            drift,
+            local.b_rotation,
+            vec3f(0.0),
+            old.simplex,
+        ),
+        found,
+    );
 }
 
 // Returns the pair's contact. A queued pair keeps its old one for now.
-fn settle(index: u32, pair: Pair, meeting: Meeting) -> u32 {
-    let a_passes = bodies[meeting.body_a].passes_through;
-    let b_passes = bodies[meeting.body_b].passes_through;
-    let flags = vec2u(bodies[meeting.body_a].flags, bodies[meeting.body_b].flags);
+fn refresh_or_queue(index: u32, pair: Pair, local: HullPair) -> u32 {
+    let a_ignores = bodies[local.body_a].ignored_body;
+    let b_ignores = bodies[local.body_b].ignored_body;
+    let flags = vec2u(bodies[local.body_a].flags, bodies[local.body_b].flags);
     if ((flags.x & flags.y & REPLAYED) | ((flags.x | flags.y) & ABSENT)) != 0u { return NONE; }
-    if a_passes == meeting.body_b || b_passes == meeting.body_a || is_excluded(meeting) { return NONE; }
+    if a_ignores == local.body_b || b_ignores == local.body_a || is_excluded(local) { return NONE; }
 
     if pair.contact != NONE {
-        var followed = follow(pair.contact, meeting);
-        let awake = is_moving(bodies[meeting.body_a].flags) || is_moving(bodies[meeting.body_b].flags);
-        let scale = min(world.margin, 0.1 * min(meeting.a.radius, meeting.b.radius));
-        followed.manifold.drift = select(0.0, followed.manifold.drift + AGEING * scale, awake);
-        let coming = length(meeting.travel) + meeting.reach - world.margin;
-        if followed.manifold.drift + coming < REUSE_DRIFT * scale || !awake {
-            return add_contact(index, pair, meeting, followed.manifold, followed.points, old_impulses[pair.contact]);
+        var refreshed = refresh_manifold(pair.contact, local);
+        let awake = is_moving(bodies[local.body_a].flags) || is_moving(bodies[local.body_b].flags);
+        let scale = min(world.margin, 0.1 * min(local.a.radius, local.b.radius));
+        refreshed.manifold.drift =
+            select(0.0, refreshed.manifold.drift + DRIFT_PER_STEP * scale, awake);
+        let coming_drift = length(local.travel) + local.max_gap - world.margin;
+        if refreshed.manifold.drift + coming_drift < REUSE_DRIFT * scale || !awake {
+            return add_contact(
+                index,
+                pair,
+                local,
+                refreshed.manifold,
+                refreshed.points,
+                old_impulses[pair.contact],
+            );
         }
-        if followed.manifold.simplex != NONE {
-            renewals[atomicAdd(&counters.renewals, 1u)] = index;
+        if refreshed.manifold.simplex != NONE {
+            incremental_queue[atomicAdd(&counters.incremental_pairs, 1u)] = index;
             return pair.contact;
         }
     } else if pair.b != world.ground_hull {
-        let axis = axis_of(pair, meeting);
-        let gap = dot(meeting.b_position, axis) - reach_bound(meeting.a, axis) - reach_bound(meeting.b, unrotate(meeting.b_rotation, -axis));
-        if gap - meeting.a.rounding - meeting.b.rounding > reach_along(meeting, axis) { return NONE; }
+        // The cached separating axis rejects most pairs that had no contact.
+        let axis = cached_axis(pair, local);
+        let gap = dot(local.b_position, axis)
+            - support_bound(local.a, axis)
+            - support_bound(local.b, unrotate(local.b_rotation, -axis));
+        if gap - local.a.convex_radius - local.b.convex_radius > max_gap_along(local, axis) {
+            return NONE;
+        }
     }
-    queue_search(index);
+    queue_full_search(index);
     return pair.contact;
 }
 
@@ -104,14 +132,16 @@ fn refresh_pairs(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= min(args.count, atomicLoad(&counters.pairs)) { return; }
     var pair = Pair(pairs[i].a, pairs[i].b, NONE, 0u, pairs[i].a ^ pairs[i].b);
-    let meeting = meeting_of(pair);
+    let local = hull_pair(pair);
     let old = find_old(pair);
     if old == NONE {
-        pair.axis = pack_direction(direction_or(rotate(meeting.a_rotation, meeting.b_position), vec3f(0.0, 1.0, 0.0)));
+        pair.axis = pack_direction(
+            direction_or(rotate(local.a_rotation, local.b_position), vec3f(0.0, 1.0, 0.0)),
+        );
     } else {
         pair.contact = old_pairs[old].contact;
         pair.axis = old_pairs[old].axis;
     }
     pairs[i].axis = pair.axis;
-    pairs[i].contact = settle(i, pair, meeting);
+    pairs[i].contact = refresh_or_queue(i, pair, local);
 }

@@ -11,55 +11,77 @@ struct Report {
 }
 
 var<storage, read> selected: array<u32>;
-var<storage, read> impulses: array<Impulses>;
+var<storage, read> impulses: array<ContactImpulses>;
 var<storage, read_write> reports: array<Report>;
 var<storage, read_write> counters: Counters;
 
-// There is room for `args.x`.
-fn report(link: Link, touch: Touch) {
+// Appends a report. The buffer has room for `args.x` of them.
+fn report(header: ContactHeader, contact: WorldContact) {
     let slot = atomicAdd(&counters.reports, 1u);
     if slot < args.x {
-        let point = bodies[link.body_a].position + touch.arms * touch.weights;
-        reports[slot] = Report(point, min4(touch.gaps), touch.normal, dot(touch.closing, touch.weights), link.a, link.b, link.last_impulse);
+        let point = bodies[header.body_a].position + contact.anchors * contact.weights;
+        reports[slot] = Report(
+            point,
+            min4(contact.gaps),
+            contact.normal,
+            dot(contact.closing_speeds, contact.weights),
+            header.a,
+            header.b,
+            header.last_impulse,
+        );
     }
 }
 
+// Lists the coming impacts of watched bodies.
 @compute @workgroup_size(64)
 fn report_impacts(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= min(args.count, atomicLoad(&counters.contacts)) { return; }
-    let link = links[i];
-    if ((bodies[link.body_a].flags | bodies[link.body_b].flags) & WATCHED) == 0u { return; }
-    let touch = touch_of(i);
-    if is_impact(touch) {
-        report(link, touch);
+    let header = contact_headers[i];
+    if ((bodies[header.body_a].flags | bodies[header.body_b].flags) & WATCHED) == 0u { return; }
+    let contact = world_contact(i);
+    if is_impact(contact) {
+        report(header, contact);
     }
 }
 
-// Those whose last impulse was at least `args.y`.
+// Lists the contacts of selected bodies whose last impulse was at least `args.y`, a float's bits.
 @compute @workgroup_size(64)
 fn report_selected(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= min(args.count, atomicLoad(&counters.contacts)) { return; }
-    let link = links[i];
-    if (selected[link.body_a] | selected[link.body_b]) != 0u && link.last_impulse >= bitcast<f32>(args.y) {
-        report(link, touch_of(i));
+    let header = contact_headers[i];
+    if (selected[header.body_a] | selected[header.body_b]) != 0u
+        && header.last_impulse >= bitcast<f32>(args.y) {
+        report(header, world_contact(i));
     }
 }
 
-// Here a report is the impulse on `a` in the last substep: its size, direction and centre.
+// Lists the contacts of selected bodies. Here a report is the impulse on `a` in the last substep:
+// its magnitude, direction and centre of pressure.
 @compute @workgroup_size(64)
-fn report_pushes(@builtin(global_invocation_id) id: vec3u) {
+fn report_forces(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= min(args.count, atomicLoad(&counters.contacts)) { return; }
-    let link = links[i];
-    let pressure = sum4(impulses[i].normal);
-    if (selected[link.body_a] | selected[link.body_b]) == 0u || pressure <= 0.0 { return; }
+    let header = contact_headers[i];
+    let normal_impulse = sum4(impulses[i].normal);
+    if (selected[header.body_a] | selected[header.body_b]) == 0u || normal_impulse <= 0.0 {
+        return;
+    }
     let slot = atomicAdd(&counters.reports, 1u);
     if slot < args.x {
-        let touch = touch_of(i);
-        let point = bodies[link.body_a].position + touch.arms * (impulses[i].normal / pressure);
-        let push = -(touch.normal * pressure + impulses[i].friction);
-        reports[slot] = Report(point, 0.0, direction_or(push, touch.normal), 0.0, link.a, link.b, length(push));
+        let contact = world_contact(i);
+        let point = bodies[header.body_a].position
+            + contact.anchors * (impulses[i].normal / normal_impulse);
+        let impulse = -(contact.normal * normal_impulse + impulses[i].friction);
+        reports[slot] = Report(
+            point,
+            0.0,
+            direction_or(impulse, contact.normal),
+            0.0,
+            header.a,
+            header.b,
+            length(impulse),
+        );
     }
 }

@@ -1,9 +1,9 @@
-// What every kernel is told about its dispatch.
+// The arguments of a dispatch. This file is put before every shader.
 
 struct Args {
-    // The threads that were asked for. A dispatch rounds this up.
+    // The number of threads asked for. A dispatch rounds it up to whole workgroups.
     count: u32,
-    // What these mean is up to the kernel.
+    // Each kernel's comment says what `x`, `y` and `z` mean to it.
     x: u32,
     y: u32,
     z: u32,
@@ -12,8 +12,8 @@ struct Args {
 var<immediate> args: Args;
 
 // An axis holds only 65,535 workgroups, so large dispatches wrap into rows.
-const THREADS_A_ROW = 2097152u;
+const THREADS_PER_ROW = 2097152u;
 
 fn thread(id: vec3u) -> u32 {
-    return id.x + id.y * THREADS_A_ROW;
+    return id.x + id.y * THREADS_PER_ROW;
 }

@@ -1,3 +1,4 @@
+// Quaternions are (x, y, z, w), and of unit length.
 fn rotate(q: vec4f, v: vec3f) -> vec3f {
     let t = 2.0 * cross(q.xyz, v);
     return v + q.w * t + cross(q.xyz, t);
@@ -11,7 +12,7 @@ fn unrotate(q: vec4f, v: vec3f) -> vec3f {
     return rotate(inverse(q), v);
 }
 
-// `first`, then `second`.
+// The rotation `first`, followed by `second`.
 fn compose(second: vec4f, first: vec4f) -> vec4f {
     return vec4f(
         second.w * first.xyz + first.w * second.xyz + cross(second.xyz, first.xyz),
@@ -23,12 +24,13 @@ fn to_matrix(q: vec4f) -> mat3x3f {
     return mat3x3f(rotate(q, vec3f(1, 0, 0)), rotate(q, vec3f(0, 1, 0)), rotate(q, vec3f(0, 0, 1)));
 }
 
-fn squared(v: vec3f) -> f32 {
+fn length_squared(v: vec3f) -> f32 {
     return dot(v, v);
 }
 
+// Normalises `v`, or returns `fallback` where it is too short.
 fn direction_or(v: vec3f, fallback: vec3f) -> vec3f {
-    let size = squared(v);
+    let size = length_squared(v);
     return select(fallback, v * inverseSqrt(max(size, 1e-36)), size > 1e-36);
 }
 
@@ -44,13 +46,15 @@ fn max4(v: vec4f) -> f32 {
     return max(max(v.x, v.y), max(v.z, v.w));
 }
 
+// Packs four booleans into the lowest four bits.
 fn bits4(v: vec4<bool>) -> u32 {
     let bits = select(vec4u(0u), vec4u(1u, 2u, 4u, 8u), v);
     return bits.x | bits.y | bits.z | bits.w;
 }
 
-// For loops that read four items at once, so that the reads overlap. The last item repeats.
-fn four_from(first: u32, count: u32) -> vec4u {
+// Four indices from `first`, for loops that read four items at once so that the reads overlap. The
+// last index below `count` repeats.
+fn four_indices(first: u32, count: u32) -> vec4u {
     return min(first + vec4u(0u, 1u, 2u, 3u), vec4u(count - 1u));
 }
 
@@ -58,6 +62,7 @@ fn fold_octahedron(p: vec2f) -> vec2f {
     return (1.0 - abs(p.yx)) * select(vec2f(-1.0), vec2f(1.0), p >= vec2f(0.0));
 }
 
+// Octahedral encoding of a unit vector in 32 bits (Cigolle et al. 2014).
 fn pack_direction(n: vec3f) -> u32 {
     let p = n.xz / (abs(n.x) + abs(n.y) + abs(n.z));
     return pack2x16snorm(select(p, fold_octahedron(p), n.y < 0.0));

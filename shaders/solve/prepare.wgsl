@@ -1,69 +1,107 @@
-// Turns contacts into rows.
+// Turns contacts into constraints, in the order of their colours.
 
 var<storage, read> hulls: array<Hull>;
-var<storage, read> impulses: array<Impulses>;
+var<storage, read> impulses: array<ContactImpulses>;
 var<storage, read> sort_items: array<vec2u>; // colour, contact
-var<storage, read_write> rows: array<Row>;
-var<storage, read_write> row_spots: array<Spots>;
-var<storage, read_write> row_impulses: array<Impulses>;
-var<storage, read_write> row_pushes: array<Push>;
-var<storage, read_write> row_stacking: array<vec2u>; // upper body, lower body
-// For each colour and body, its row doubled, plus one where it is `b`.
-var<storage, read_write> body_rows: array<u32>;
-var<storage, read_write> bearings: array<Bearing>;
+var<storage, read_write> constraints: array<ContactConstraint>;
+var<storage, read_write> constraint_points: array<ConstraintPoints>;
+var<storage, read_write> constraint_impulses: array<ContactImpulses>;
+var<storage, read_write> warm_starts: array<WarmStart>;
+var<storage, read_write> stacking_pairs: array<vec2u>; // upper body, lower body
+// Each colour and body has an entry: twice its constraint's index, plus one if the body is `b`.
+var<storage, read_write> body_constraints: array<u32>;
+var<storage, read_write> stack_loads: array<StackLoad>;
 
-// A point falls through the gap before it hits.
-fn rebounds(touch: Touch, restitution: f32) -> vec4f {
-    let fall = select(max(touch.gaps, vec4f(0.0)), vec4f(0.0), touch.gaps == vec4f(FAR));
-    let arrival = sqrt(max(touch.closing * touch.closing + 2.0 * touch.pull * fall, vec4f(0.0)));
-    return select(vec4f(0.0), restitution * arrival, touch.closing > vec4f(world.impact_speed));
+// A point falls through its gap before it hits, so it rebounds at e sqrt(v² + 2 g gap).
+fn rebound_speeds(contact: WorldContact, restitution: f32) -> vec4f {
+    let fall = select(max(contact.gaps, vec4f(0.0)), vec4f(0.0), contact.gaps == vec4f(FAR));
+    let arrival = sqrt(
+        max(
+            contact.closing_speeds * contact.closing_speeds
+                + 2.0 * contact.closing_acceleration * fall,
+            vec4f(0.0),
+        ),
+    );
+    return select(
+        vec4f(0.0), restitution * arrival, contact.closing_speeds > vec4f(world.impact_speed),
+    );
 }
 
-// Which body bears down on which. One that passes by sideways bears on nothing.
-fn stacking(link: Link, touch: Touch) -> vec2u {
-    let steepness = dot(touch.normal, world.up);
-    let rise = dot(touch.velocity, world.up);
-    let passing = length(touch.velocity - world.up * rise) > max(world.impact_speed, abs(rise));
-    if abs(steepness) < 0.5 || passing || touch.gap_ahead > 0.5 * world.margin {
+// The upper and the lower body, if one rests on the other. A body that passes by sideways rests on
+// nothing.
+fn stacking_pair(header: ContactHeader, contact: WorldContact) -> vec2u {
+    let steepness = dot(contact.normal, world.up);
+    let rise = dot(contact.velocity, world.up);
+    let is_passing =
+        length(contact.velocity - world.up * rise) > max(world.impact_speed, abs(rise));
+    if abs(steepness) < 0.5 || is_passing || contact.predicted_gap > 0.5 * world.margin {
         return vec2u(NONE);
     }
-    return select(vec2u(link.body_a, link.body_b), vec2u(link.body_b, link.body_a), steepness > 0.0);
+    return select(
+        vec2u(header.body_a, header.body_b), vec2u(header.body_b, header.body_a), steepness > 0.0,
+    );
 }
 
 @compute @workgroup_size(64)
-fn prepare_rows(@builtin(global_invocation_id) id: vec3u) {
+fn prepare_constraints(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
-    let contact = sort_items[i].y;
-    let link = links[contact];
-    let touch = touch_of(contact);
-    let middle = touch.arms * touch.weights;
-    let spread = vec4f(distance(touch.arms[0], middle), distance(touch.arms[1], middle), distance(touch.arms[2], middle), distance(touch.arms[3], middle));
-    let span = max(max4(select(spread, vec4f(0.0), touch.gaps == vec4f(FAR))), 1e-12);
-    let friction = 0.5 * (hulls[link.a].friction + hulls[link.b].friction);
-    let landing_gap = 0.25 * world.margin + max(dot(touch.closing, touch.weights), 0.0) * world.substep;
-    var flags = select(0u, IMPACT, is_impact(touch));
-    if link.mobile != 3u {
-        let still = still_body(link);
-        flags |= select(0u, FIRM, is_firm(still, bodies[still].flags));
+    let contact_id = sort_items[i].y;
+    let header = contact_headers[contact_id];
+    let contact = world_contact(contact_id);
+    let centre = contact.anchors * contact.weights;
+    let distances = vec4f(
+        distance(contact.anchors[0], centre),
+        distance(contact.anchors[1], centre),
+        distance(contact.anchors[2], centre),
+        distance(contact.anchors[3], centre),
+    );
+    let patch_radius = max(max4(select(distances, vec4f(0.0), contact.gaps == vec4f(FAR))), 1e-12);
+    let friction = 0.5 * (hulls[header.a].friction + hulls[header.b].friction);
+    let landing_gap = 0.25 * world.margin
+        + max(dot(contact.closing_speeds, contact.weights), 0.0) * world.substep;
+    var flags = select(0u, IMPACT, is_impact(contact));
+    if header.dynamic_mask != 3u {
+        let immovable = immovable_body(header);
+        flags |= select(0u, ON_SCENERY, is_scenery(immovable, bodies[immovable].flags));
     }
-    let row = Row(touch.normal, friction, touch.offset, dot(spread, touch.weights), middle, flags, link.body_a, link.body_b, landing_gap, span);
-    let restitution = 0.5 * (hulls[link.a].restitution + hulls[link.b].restitution);
+    let constraint = ContactConstraint(
+        contact.normal,
+        friction,
+        contact.offset,
+        dot(distances, contact.weights),
+        centre,
+        flags,
+        header.body_a,
+        header.body_b,
+        landing_gap,
+        patch_radius,
+    );
+    let restitution = 0.5 * (hulls[header.a].restitution + hulls[header.b].restitution);
 
-    var carried = impulses[contact];
-    carried.friction -= row.normal * dot(carried.friction, row.normal);
-    rows[i] = row;
-    row_spots[i] = Spots(pack_places(row, touch.arms), touch.gaps, touch.gaps, rebounds(touch, restitution));
-    row_impulses[i] = carried;
-    row_pushes[i] = push_of(row, touch.arms, carried, 0.0);
+    var carried = impulses[contact_id];
+    carried.friction -= constraint.normal * dot(carried.friction, constraint.normal);
+    constraints[i] = constraint;
+    constraint_points[i] = ConstraintPoints(
+        pack_anchors(constraint, contact.anchors),
+        contact.gaps,
+        contact.gaps,
+        rebound_speeds(contact, restitution),
+    );
+    constraint_impulses[i] = carried;
+    warm_starts[i] = warm_start_of(constraint, contact.anchors, carried, 0.0);
 
-    if link.colour < COLOURS {
-        if (link.mobile & 1u) != 0u { body_rows[link.colour * world.ground_body + link.body_a] = 2u * i; }
-        if (link.mobile & 2u) != 0u { body_rows[link.colour * world.ground_body + link.body_b] = 2u * i + 1u; }
+    if header.colour < COLOURS {
+        if (header.dynamic_mask & 1u) != 0u {
+            body_constraints[header.colour * world.ground_body + header.body_a] = 2u * i;
+        }
+        if (header.dynamic_mask & 2u) != 0u {
+            body_constraints[header.colour * world.ground_body + header.body_b] = 2u * i + 1u;
+        }
     }
-    let stacked = stacking(link, touch);
-    row_stacking[i] = stacked;
+    let stacked = stacking_pair(header, contact);
+    stacking_pairs[i] = stacked;
     if stacked.x != NONE {
-        atomicAdd(&bearings[stacked.x].supports, 1u);
+        atomicAdd(&stack_loads[stacked.x].supports, 1u);
     }
 }

@@ -1,7 +1,7 @@
-// Hands the rows' impulses back to their contacts and on to their pieces.
+// Stores the solved impulses in their contacts, for the next warm start, and adds them up by piece.
 
 // The total is in fixed point, so that it does not depend on the order of the threads.
-struct PieceLoad {
+struct PieceImpulse {
     largest: atomic<u32>,
     total_low: atomic<u32>,
     total_high: atomic<u32>,
@@ -9,44 +9,44 @@ struct PieceLoad {
 
 var<storage, read> hulls: array<Hull>;
 var<storage, read> sort_items: array<vec2u>;
-var<storage, read> rows: array<Row>;
-var<storage, read> row_impulses: array<Impulses>;
-var<storage, read> row_pushes: array<Push>;
-var<storage, read_write> links: array<Link>;
-var<storage, read_write> impulses: array<Impulses>;
-var<storage, read_write> piece_loads: array<PieceLoad>;
+var<storage, read> constraints: array<ContactConstraint>;
+var<storage, read> constraint_impulses: array<ContactImpulses>;
+var<storage, read> warm_starts: array<WarmStart>;
+var<storage, read_write> contact_headers: array<ContactHeader>;
+var<storage, read_write> impulses: array<ContactImpulses>;
+var<storage, read_write> piece_impulses: array<PieceImpulse>;
 
-// In the impulse that changes the piece's speed by 1 m/s.
-const LOAD_UNITS: f32 = 16777216.0;
+// The fixed-point units in the impulse that changes a piece's speed by 1 m/s.
+const IMPULSE_UNITS: f32 = 16777216.0;
 const WORD = 4294967296.0;
 
-fn load_piece(hull: u32, impulse: f32) {
+fn add_piece_impulse(hull: u32, impulse: f32) {
     if hull == world.ground_hull { return; }
     let piece = hulls[hull].piece;
-    let units = impulse / hulls[hull].piece_mass * LOAD_UNITS;
+    let units = impulse / hulls[hull].piece_mass * IMPULSE_UNITS;
     let high = floor(units / WORD);
     let low = u32(units - high * WORD);
-    let carry = u32(atomicAdd(&piece_loads[piece].total_low, low) > ~low);
+    let carry = u32(atomicAdd(&piece_impulses[piece].total_low, low) > ~low);
     if u32(high) + carry > 0u {
-        atomicAdd(&piece_loads[piece].total_high, u32(high) + carry);
+        atomicAdd(&piece_impulses[piece].total_high, u32(high) + carry);
     }
-    atomicMax(&piece_loads[piece].largest, bitcast<u32>(impulse));
+    atomicMax(&piece_impulses[piece].largest, bitcast<u32>(impulse));
 }
 
 @compute @workgroup_size(64)
 fn store_impulses(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
-    let contact = sort_items[i].y;
-    let total = row_pushes[i].total;
-    var kept = row_impulses[i];
-    if (rows[i].flags & IMPACT) != 0u {
-        kept = Impulses();
+    let contact_id = sort_items[i].y;
+    let total = warm_starts[i].total_normal_impulse;
+    var kept = constraint_impulses[i];
+    if (constraints[i].flags & IMPACT) != 0u {
+        kept = ContactImpulses();
     }
-    impulses[contact] = kept;
-    links[contact].last_impulse = total;
+    impulses[contact_id] = kept;
+    contact_headers[contact_id].last_impulse = total;
     if total > 0.0 {
-        load_piece(links[contact].a, total);
-        load_piece(links[contact].b, total);
+        add_piece_impulse(contact_headers[contact_id].a, total);
+        add_piece_impulse(contact_headers[contact_id].b, total);
     }
 }

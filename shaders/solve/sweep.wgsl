@@ -1,145 +1,169 @@
-// One sweep over the rows: colour by colour, and then the shared rows all at once.
+// One sweep over the contact constraints: Gauss-Seidel colour by colour, and then Jacobi over the
+// overflow constraints.
 
-var<storage, read> rows: array<Row>;
-var<storage, read_write> row_spots: array<Spots>;
-var<storage, read_write> row_impulses: array<Impulses>;
-var<storage, read_write> row_pushes: array<Push>;
-var<storage, read_write> row_sharing: array<u32>;
-// `small_colours` passes velocities between threads across a barrier.
-@coherent var<storage, read_write> movers: array<Mover>;
+var<storage, read> constraints: array<ContactConstraint>;
+var<storage, read_write> constraint_points: array<ConstraintPoints>;
+var<storage, read_write> constraint_impulses: array<ContactImpulses>;
+var<storage, read_write> warm_starts: array<WarmStart>;
+var<storage, read_write> overflow_active: array<u32>;
+// The buffer is coherent since `solve_small_colours` passes velocities between threads across a
+// barrier.
+@coherent var<storage, read_write> solver_bodies: array<SolverBody>;
 var<storage, read_write> counters: Counters;
 
 const SMALL_COLOUR = 128u;
 
-struct Outcome {
-    impulses: Impulses,
+struct Solution {
+    impulses: ContactImpulses,
     // The normal impulse that this sweep adds to the step's total.
     added: f32,
-    // Whether it pushes, or has just stopped pushing.
-    engaged: bool,
+    // Whether the constraint has a normal impulse, or had one before this sweep.
+    is_active: bool,
 }
 
-fn footing_of(i: u32, row: Row, ends: Ends) -> Footing {
-    let arms = unpack_arms(row, row_spots[i].places);
+fn anchors_of(i: u32, constraint: ContactConstraint, pair: BodyPair) -> ContactAnchors {
+    let anchors = unpack_anchors(constraint, constraint_points[i].packed_anchors);
     if SWEEP == RELAX {
-        return Footing(arms, row_spots[i].first_gaps + opening(ends, row, arms));
+        return ContactAnchors(
+            anchors, constraint_points[i].initial_gaps + gap_changes(pair, constraint, anchors),
+        );
     }
-    return Footing(arms, row_spots[i].gaps);
+    return ContactAnchors(anchors, constraint_points[i].gaps);
 }
 
-fn solve(i: u32, row: Row, footing: Footing, ends: ptr<function, Ends>) -> Outcome {
-    if SWEEP == BOUNCE {
-        let added = bounce_contact(ends, row, footing, row_spots[i].rebounds);
-        return Outcome(Impulses(), added, added > 0.0);
+fn solve(
+    i: u32, constraint: ContactConstraint, points: ContactAnchors, pair: ptr<function, BodyPair>,
+) -> Solution {
+    if SWEEP == RESTITUTION {
+        let added =
+            solve_restitution(pair, constraint, points, constraint_points[i].rebound_speeds);
+        return Solution(ContactImpulses(), added, added > 0.0);
     }
-    var before = row_impulses[i];
-    if SWEEP == PUSH && (row.flags & IMPACT) != 0u {
-        before = Impulses();
+    var before = constraint_impulses[i];
+    if SWEEP == BIASED && (constraint.flags & IMPACT) != 0u {
+        before = ContactImpulses();
     }
-    let after = solve_contact(ends, row, footing, before);
-    return Outcome(after, sum4(after.normal), sum4(before.normal + after.normal) > 0.0);
+    let after = solve_contact(pair, constraint, points, before);
+    return Solution(after, sum4(after.normal), sum4(before.normal + after.normal) > 0.0);
 }
 
-fn keep(i: u32, row: Row, footing: Footing, outcome: Outcome) {
-    if SWEEP == BOUNCE {
-        row_pushes[i].total += outcome.added;
+fn store_solution(
+    i: u32, constraint: ContactConstraint, points: ContactAnchors, solution: Solution,
+) {
+    if SWEEP == RESTITUTION {
+        warm_starts[i].total_normal_impulse += solution.added;
         return;
     }
-    row_impulses[i] = outcome.impulses;
+    constraint_impulses[i] = solution.impulses;
     if SWEEP == RELAX {
-        row_spots[i].gaps = footing.gaps;
-        row_pushes[i] = push_of(row, footing.arms, outcome.impulses, row_pushes[i].total + outcome.added);
+        constraint_points[i].gaps = points.gaps;
+        warm_starts[i] = warm_start_of(
+            constraint,
+            points.anchors,
+            solution.impulses,
+            warm_starts[i].total_normal_impulse + solution.added,
+        );
     }
 }
 
-fn takes_part(i: u32) -> bool {
-    if SWEEP != BOUNCE { return true; }
-    return any(row_spots[i].rebounds > vec4f(0.0)) && row_pushes[i].total > 0.0;
+fn is_in_sweep(i: u32) -> bool {
+    if SWEEP != RESTITUTION { return true; }
+    return any(constraint_points[i].rebound_speeds > vec4f(0.0))
+        && warm_starts[i].total_normal_impulse > 0.0;
 }
 
-fn put_mover(body: u32, mover: Mover) {
-    if mover.inverse_mass > 0.0 {
-        movers[body].velocity = mover.velocity;
-        movers[body].spin = mover.spin;
+fn store_velocities(body: u32, solver_body: SolverBody) {
+    if solver_body.inverse_mass > 0.0 {
+        solver_bodies[body].velocity = solver_body.velocity;
+        solver_bodies[body].angular_velocity = solver_body.angular_velocity;
     }
 }
 
-fn solve_alone(i: u32) {
-    if !takes_part(i) { return; }
-    let row = rows[i];
-    var ends = Ends(movers[row.body_a], movers[row.body_b]);
-    let footing = footing_of(i, row, ends);
-    keep(i, row, footing, solve(i, row, footing, &ends));
-    put_mover(row.body_a, ends.a);
-    put_mover(row.body_b, ends.b);
+fn solve_coloured(i: u32) {
+    if !is_in_sweep(i) { return; }
+    let constraint = constraints[i];
+    var pair = BodyPair(solver_bodies[constraint.body_a], solver_bodies[constraint.body_b]);
+    let points = anchors_of(i, constraint, pair);
+    store_solution(i, constraint, points, solve(i, constraint, points, &pair));
+    store_velocities(constraint.body_a, pair.a);
+    store_velocities(constraint.body_b, pair.b);
 }
 
-// The rows of one colour, from `args.x`.
+// Solves the constraints of one colour, which start at `args.x`.
 @compute @workgroup_size(64)
-fn one_colour(@builtin(global_invocation_id) id: vec3u) {
+fn solve_colour(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
-    solve_alone(args.x + thread(id));
+    solve_coloured(args.x + thread(id));
 }
 
-// Colours `args.x` to `args.y`, which each fit in one workgroup and are not worth a dispatch.
+// Solves colours `args.x` up to `args.y`, which each fit in one workgroup and are not worth a
+// dispatch.
 @compute @workgroup_size(SMALL_COLOUR)
-fn small_colours(@builtin(local_invocation_index) lane: u32) {
+fn solve_small_colours(@builtin(local_invocation_index) lane: u32) {
     for (var colour = args.x; colour < args.y; colour++) {
         let i = counters.colour_starts[colour] + lane;
         if i < counters.colour_starts[colour + 1u] {
-            solve_alone(i);
+            solve_coloured(i);
         }
         storageBarrier();
     }
 }
 
-// Mass splitting (Tonge 2012), among only the rows that will push: most of a large body's
-// contacts are near misses, and a share given to them would be lost. They start at `args.x`.
+// Counts each body's overflow constraints, which start at `args.x`, for mass splitting (Tonge et
+// al. 2012). A trial solve finds the active ones, and only they count: most of a large body's
+// contacts are near misses, and mass given to them would be lost.
 @compute @workgroup_size(64)
-fn count_sharers(@builtin(global_invocation_id) id: vec3u) {
+fn count_splits(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let i = args.x + thread(id);
-    row_sharing[i] = 0u;
-    if !takes_part(i) { return; }
-    let row = rows[i];
-    var ends = Ends(movers[row.body_a], movers[row.body_b]);
-    let footing = footing_of(i, row, ends);
-    let outcome = solve(i, row, footing, &ends);
-    if !outcome.engaged {
-        keep(i, row, footing, outcome);
+    overflow_active[i] = 0u;
+    if !is_in_sweep(i) { return; }
+    let constraint = constraints[i];
+    var pair = BodyPair(solver_bodies[constraint.body_a], solver_bodies[constraint.body_b]);
+    let points = anchors_of(i, constraint, pair);
+    let solution = solve(i, constraint, points, &pair);
+    if !solution.is_active {
+        store_solution(i, constraint, points, solution);
         return;
     }
-    row_sharing[i] = 1u;
-    if ends.a.inverse_mass > 0.0 { atomicAdd(&nudges[row.body_a].sharers, 1u); }
-    if ends.b.inverse_mass > 0.0 { atomicAdd(&nudges[row.body_b].sharers, 1u); }
+    overflow_active[i] = 1u;
+    if pair.a.inverse_mass > 0.0 { atomicAdd(&accumulators[constraint.body_a].split_count, 1u); }
+    if pair.b.inverse_mass > 0.0 { atomicAdd(&accumulators[constraint.body_b].split_count, 1u); }
 }
 
-fn share_of(body: u32) -> Mover {
-    let sharers = f32(atomicLoad(&nudges[body].sharers));
-    var mover = movers[body];
-    mover.inverse_mass *= sharers;
-    mover.diagonal *= sharers;
-    mover.off_diagonal *= sharers;
-    return mover;
+// One of n equal parts of a body, with 1/n of its mass and inertia.
+fn split_body(body: u32) -> SolverBody {
+    let split_count = f32(atomicLoad(&accumulators[body].split_count));
+    var solver_body = solver_bodies[body];
+    solver_body.inverse_mass *= split_count;
+    solver_body.inverse_inertia_diagonal *= split_count;
+    solver_body.inverse_inertia_off_diagonal *= split_count;
+    return solver_body;
 }
 
-fn return_share(body: u32, before: Mover, after: Mover) {
+// The body's velocity is the mean over its parts.
+fn accumulate_change(body: u32, before: SolverBody, after: SolverBody) {
     if before.inverse_mass > 0.0 {
-        let sharers = f32(atomicLoad(&nudges[body].sharers));
-        add_nudge(body, (after.velocity - before.velocity) / sharers, (after.spin - before.spin) / sharers);
+        let split_count = f32(atomicLoad(&accumulators[body].split_count));
+        accumulate(
+            body,
+            (after.velocity - before.velocity) / split_count,
+            (after.angular_velocity - before.angular_velocity) / split_count,
+        );
     }
 }
 
+// Solves the active overflow constraints, from `args.x`, each on its own parts of the bodies.
 @compute @workgroup_size(64)
-fn shared_rows(@builtin(global_invocation_id) id: vec3u) {
+fn solve_overflow(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let i = args.x + thread(id);
-    if row_sharing[i] == 0u { return; }
-    let row = rows[i];
-    let before = Ends(share_of(row.body_a), share_of(row.body_b));
-    var ends = before;
-    let footing = footing_of(i, row, ends);
-    keep(i, row, footing, solve(i, row, footing, &ends));
-    return_share(row.body_a, before.a, ends.a);
-    return_share(row.body_b, before.b, ends.b);
+    if overflow_active[i] == 0u { return; }
+    let constraint = constraints[i];
+    let before = BodyPair(split_body(constraint.body_a), split_body(constraint.body_b));
+    var pair = before;
+    let points = anchors_of(i, constraint, pair);
+    store_solution(i, constraint, points, solve(i, constraint, points, &pair));
+    accumulate_change(constraint.body_a, before.a, pair.a);
+    accumulate_change(constraint.body_b, before.b, pair.b);
 }

@@ -1,107 +1,133 @@
-// The solver's own records. Rows are the contacts that it solves, laid out by colour.
+// The solver's own records. Its constraints are the contacts that it solves, sorted by colour.
 
-// A body for the length of a step.
-struct Mover {
+// A body's state for the length of a step.
+struct SolverBody {
     velocity: vec3f,
-    // Zero for a body that cannot move, which is never written.
+    // The inverse mass is zero for a body that contacts cannot move.
     inverse_mass: f32,
-    spin: vec3f,
+    angular_velocity: vec3f,
+    // Mass scaling lowers this below one, so that the body keeps its true weight.
     gravity_scale: f32,
-    // Since the step began. Gaps follow from these, so large coordinates cost no precision.
-    shift: vec3f,
-    turn: vec3f,
+    // The translation and the rotation vector since the step began. Gaps follow from these, so
+    // large coordinates cost no precision.
+    delta_position: vec3f,
+    delta_rotation: vec3f,
     // The inverse inertia in world space: xx, yy, zz and then yz, zx, xy.
-    diagonal: vec3f,
-    off_diagonal: vec3f,
+    inverse_inertia_diagonal: vec3f,
+    inverse_inertia_off_diagonal: vec3f,
 }
 
-fn spin_from(mover: Mover, torque: vec3f) -> vec3f {
-    return mover.diagonal * torque + mover.off_diagonal.zxy * torque.yzx + mover.off_diagonal.yzx * torque.zxy;
+fn inverse_inertia_times(solver_body: SolverBody, torque: vec3f) -> vec3f {
+    return solver_body.inverse_inertia_diagonal * torque
+        + solver_body.inverse_inertia_off_diagonal.zxy * torque.yzx
+        + solver_body.inverse_inertia_off_diagonal.yzx * torque.zxy;
 }
 
-// Impulses that stop a blow are not applied again in the next substep: they would bounce it.
+// The bits of `ContactConstraint.flags`.
+//
+// An impact is not warm-started: repeating the impulse that stopped it would make it bounce.
 const IMPACT = 1u;
-// One of its bodies is firm.
-const FIRM = 2u;
+// One of the bodies is the ground or other scenery.
+const ON_SCENERY = 2u;
 
-struct Row {
+// A contact of up to four points. Its anchors lead from the centre of mass of `a`.
+struct ContactConstraint {
     normal: vec3f,
     friction: f32,
+    // An anchor plus this offset is the anchor from the centre of mass of `b`.
     offset: vec3f,
+    // The lever arm of friction about the normal.
     twist_radius: f32,
-    // Friction acts at one place for the whole contact.
-    friction_arm: vec3f,
+    // Friction acts at one point for the whole contact.
+    friction_anchor: vec3f,
     flags: u32,
     body_a: u32,
     body_b: u32,
-    // A point is stopped as much as one substep's travel short of the surface.
+    // A point within this gap has landed: it may be stopped one substep's travel short of the
+    // surface.
     landing_gap: f32,
-    // From the place of friction to the farthest point.
-    span: f32,
+    // The distance from the friction anchor to the farthest point.
+    patch_radius: f32,
 }
 
-// A row's four points. Each sweep reads only the parts that it needs.
-struct Spots {
-    // Packed, across the normal and from the place of friction. Height changes no lever.
-    places: vec4u,
-    // As the last relaxing sweep found them. Bodies do not move before the next push.
+// A constraint's four points. Each sweep reads only the fields that it needs.
+struct ConstraintPoints {
+    // Each anchor is 2 x 16 bits in the tangent plane, relative to the friction anchor. Its height
+    // along the normal is left out, as that changes no lever arm.
+    packed_anchors: vec4u,
+    // The gaps that the last relax sweep found. Bodies do not move before the next biased sweep.
     gaps: vec4f,
-    first_gaps: vec4f,
-    // The speed at which each should leave.
-    rebounds: vec4f,
+    initial_gaps: vec4f,
+    // The speed at which each point should separate after restitution.
+    rebound_speeds: vec4f,
 }
 
-// Two directions across a normal (Duff and others, 2017).
+// An orthonormal basis of the tangent plane (Duff et al. 2017).
 fn tangents(n: vec3f) -> mat2x3f {
     let side = select(-1.0, 1.0, n.y >= 0.0);
     let k = -1.0 / (side + n.y);
     let xz = n.x * n.z * k;
-    return mat2x3f(vec3f(1.0 + side * n.x * n.x * k, -side * n.x, side * xz), vec3f(xz, -n.z, side + n.z * n.z * k));
+    return mat2x3f(
+        vec3f(1.0 + side * n.x * n.x * k, -side * n.x, side * xz),
+        vec3f(xz, -n.z, side + n.z * n.z * k),
+    );
 }
 
-fn pack_places(row: Row, arms: mat4x3f) -> vec4u {
-    let across = tangents(row.normal) * (1.0 / row.span);
+fn pack_anchors(constraint: ContactConstraint, anchors: mat4x3f) -> vec4u {
+    let basis = tangents(constraint.normal) * (1.0 / constraint.patch_radius);
     return vec4u(
-        pack2x16snorm((arms[0] - row.friction_arm) * across),
-        pack2x16snorm((arms[1] - row.friction_arm) * across),
-        pack2x16snorm((arms[2] - row.friction_arm) * across),
-        pack2x16snorm((arms[3] - row.friction_arm) * across),
+        pack2x16snorm((anchors[0] - constraint.friction_anchor) * basis),
+        pack2x16snorm((anchors[1] - constraint.friction_anchor) * basis),
+        pack2x16snorm((anchors[2] - constraint.friction_anchor) * basis),
+        pack2x16snorm((anchors[3] - constraint.friction_anchor) * basis),
     );
 }
 
-fn unpack_arms(row: Row, places: vec4u) -> mat4x3f {
-    let across = tangents(row.normal) * row.span;
+fn unpack_anchors(constraint: ContactConstraint, packed_anchors: vec4u) -> mat4x3f {
+    let basis = tangents(constraint.normal) * constraint.patch_radius;
     return mat4x3f(
-        row.friction_arm + across * unpack2x16snorm(places.x),
-        row.friction_arm + across * unpack2x16snorm(places.y),
-        row.friction_arm + across * unpack2x16snorm(places.z),
-        row.friction_arm + across * unpack2x16snorm(places.w),
+        constraint.friction_anchor + basis * unpack2x16snorm(packed_anchors.x),
+        constraint.friction_anchor + basis * unpack2x16snorm(packed_anchors.y),
+        constraint.friction_anchor + basis * unpack2x16snorm(packed_anchors.z),
+        constraint.friction_anchor + basis * unpack2x16snorm(packed_anchors.w),
     );
 }
 
-// All that a row does to its bodies in one substep, with which the next one starts.
-struct Push {
-    on_b: vec3f,
+// The sum of a constraint's impulses in one substep, which warm-starts the next.
+struct WarmStart {
+    // The impulse on `b`.
+    linear_impulse: vec3f,
     // The normal impulse so far in this step.
-    total: f32,
-    // On `a` and on `b`.
-    torques: array<vec3f, 2>,
+    total_normal_impulse: f32,
+    // The angular impulses on `a` and on `b`.
+    angular_impulses: array<vec3f, 2>,
 }
 
-fn push_of(row: Row, arms: mat4x3f, impulses: Impulses, total: f32) -> Push {
-    let pressed = arms * impulses.normal;
-    let kept = f32((row.flags & IMPACT) == 0u);
-    let on_b = kept * (row.normal * sum4(impulses.normal) + impulses.friction);
-    let about_a = kept * (cross(pressed, row.normal) + cross(row.friction_arm, impulses.friction) + row.normal * impulses.twist);
-    return Push(on_b, total, array(-about_a, about_a + cross(row.offset, on_b)));
+fn warm_start_of(
+    constraint: ContactConstraint,
+    anchors: mat4x3f,
+    impulses: ContactImpulses,
+    total_normal_impulse: f32,
+) -> WarmStart {
+    let weighted_anchors = anchors * impulses.normal;
+    let kept = f32((constraint.flags & IMPACT) == 0u);
+    let linear_impulse = kept * (constraint.normal * sum4(impulses.normal) + impulses.friction);
+    let about_a = kept * (cross(weighted_anchors, constraint.normal) + cross(constraint.friction_anchor, impulses.friction) + constraint.normal * impulses.twist);
+    return WarmStart(
+        linear_impulse,
+        total_normal_impulse,
+        array(-about_a, about_a + cross(constraint.offset, linear_impulse)),
+    );
 }
 
-const BURDEN_ROUNDS = 4u;
+const MASS_SCALING_ROUNDS = 4u;
 
-struct Bearing {
-    // The contacts that hold it up.
+// A body's state in `mass_scaling.wgsl`.
+struct StackLoad {
+    // The number of contacts that hold the body up.
     supports: atomic<u32>,
-    // After each round. The bits of positive floats order as the floats do.
-    burden: array<atomic<u32>, BURDEN_ROUNDS>,
-    grounded: array<atomic<u32>, BURDEN_ROUNDS>,
+    // The results of each round. Masses are stored as their bits, which order as positive floats
+    // do.
+    supported_mass: array<atomic<u32>, MASS_SCALING_ROUNDS>,
+    grounded: array<atomic<u32>, MASS_SCALING_ROUNDS>,
 }

@@ -1,280 +1,331 @@
-// The multigrid of `multigrid.rs`, with damped Jacobi sweeps, in which no node waits for another.
+// Flexible conjugate gradients (Notay 2000), preconditioned by aggregation multigrid with a K-cycle
+// (Notay and Vassilevski 2008), as in `multigrid.rs`. The smoother here is damped block Jacobi, in
+// which no node waits for another.
 //
-// On coarse levels a dispatch costs more than its work, so there each pair of kernels is one.
+// On coarse levels a dispatch costs more than its work, so there pairs of kernels are fused.
 
-// It has one more entry for each level than that has nodes.
+// Where each aggregate's members start. Each level has one more entry than it has nodes.
 var<storage, read> member_starts: array<u32>;
-var<storage, read> group_of: array<u32>;
-var<storage, read> group_members: array<u32>;
-var<storage, read> inverse_root: array<f32>;
-var<storage, read_write> halfway: array<f32>;
-var<storage, read_write> node_forces: array<Screw>;
-// Between the two sweeps of a cycle.
-var<storage, read_write> drafts: array<Screw>;
-// The loads that hold the nodes at `results`.
-var<storage, read_write> responses: array<Screw>;
-var<storage, read_write> directions: array<Screw>;
-var<storage, read_write> resistances: array<Screw>;
-var<storage, read_write> solutions: array<Screw>;
+var<storage, read> aggregate_of: array<u32>;
+var<storage, read> aggregate_members: array<u32>;
+// A dense matrix R, with RᵀR = K⁻¹ on the coarsest level.
+var<storage, read> inverse_factor: array<f32>;
+var<storage, read_write> exact_scratch: array<f32>;
+// The residual r = f - K u.
+var<storage, read_write> residuals: array<SpatialVector>;
+// The correction between the two smoothing sweeps of a cycle.
+var<storage, read_write> presmoothed: array<SpatialVector>;
+// K z, where z is `corrections`.
+var<storage, read_write> correction_forces: array<SpatialVector>;
+// The search direction p, and K p.
+var<storage, read_write> directions: array<SpatialVector>;
+var<storage, read_write> direction_forces: array<SpatialVector>;
+// The solution u.
+var<storage, read_write> displacements: array<SpatialVector>;
 var<storage, read_write> partial_sums: array<vec4f>;
 
-// Above 1 a sweep could diverge.
+// A Jacobi sweep could diverge with a factor above 1.
 const DAMPING = 0.9;
-const GROUP = 64u;
+const WORKGROUP_SIZE = 64u;
 
-// Threads that share the members of one group. As in `iteration.rs`.
-const TEAM = 8u;
+// The threads that share the members of one aggregate. The host has the same number.
+const THREADS_PER_AGGREGATE = 8u;
 
-// Which displacements are meant.
-const RESULTS = 0u;
-const DRAFTS = 1u;
-const CORRECTED = 2u;
+// The kinds of displacement that `displacement` can read.
+const CORRECTIONS = 0u;
+const PRESMOOTHED = 1u;
+const PROLONGED = 2u;
 
-var<workgroup> terms: array<vec4f, GROUP>;
-var<workgroup> shares: array<Screw, GROUP>;
+var<workgroup> terms: array<vec4f, WORKGROUP_SIZE>;
+var<workgroup> partial_loads: array<SpatialVector, WORKGROUP_SIZE>;
 
-fn give(node: u32, load: Screw) -> Screw {
+// The damped displacement of a node under a load, with its neighbours held.
+fn jacobi_step(node: u32, load: SpatialVector) -> SpatialVector {
     let compliance = compliances[node];
-    let turn = times(compliance.turning, load.angular + load.linear * compliance.drift);
-    return Screw(DAMPING * (times(compliance.shifting, load.linear) + compliance.drift * turn), DAMPING * turn);
+    let rotation = times(
+        compliance.rotational, load.angular + load.linear * compliance.translation_per_rotation,
+    );
+    return SpatialVector(
+        DAMPING * (times(compliance.translational, load.linear) + compliance.translation_per_rotation * rotation),
+        DAMPING * rotation,
+    );
 }
 
-// The first sweep of a cycle starts from zero, and so comes with the load.
-fn set_load(node: u32, load: Screw) {
-    node_forces[node] = load;
-    drafts[node] = give(node, load);
+// Presmoothing starts from zero, and so is done as the residual is set.
+fn set_residual(node: u32, load: SpatialVector) {
+    residuals[node] = load;
+    presmoothed[node] = jacobi_step(node, load);
 }
 
-// A draft that has followed its group. `args.y` says whether the next level took steps of its own.
-fn corrected(node: u32) -> Screw {
-    if group_of[node] == SUPPORT { return drafts[node]; }
-    let group = levels[args.x + 1u].first_node + group_of[node];
-    var moved: Screw;
-    if args.y != 0u { moved = solutions[group]; } else { moved = results[group]; }
-    moved.linear += cross(moved.angular, centres[node] - centres[group]);
-    return plus(drafts[node], moved, 1.0);
+// A presmoothed node plus its aggregate's rigid motion. `args.y` says whether the next level took
+// conjugate gradient steps of its own.
+fn prolonged(node: u32) -> SpatialVector {
+    if aggregate_of[node] == SUPPORT { return presmoothed[node]; }
+    let aggregate = levels[args.x + 1u].first_node + aggregate_of[node];
+    var moved: SpatialVector;
+    if args.y != 0u { moved = displacements[aggregate]; } else { moved = corrections[aggregate]; }
+    moved.linear += cross(moved.angular, centres[node] - centres[aggregate]);
+    return add_scaled(presmoothed[node], moved, 1.0);
 }
 
-fn displacement(level: Level, node: u32, kind: u32) -> Screw {
-    if kind == RESULTS || node == SUPPORT { return result_of(level, node); }
-    if kind == CORRECTED { return corrected(level.first_node + node); }
-    return drafts[level.first_node + node];
+fn displacement(level: Level, node: u32, kind: u32) -> SpatialVector {
+    if kind == CORRECTIONS || node == SUPPORT { return correction_of(level, node); }
+    if kind == PROLONGED { return prolonged(level.first_node + node); }
+    return presmoothed[level.first_node + node];
 }
 
-fn pull_on(node: u32, kind: u32) -> Screw {
+// One node's row of -K x.
+fn spring_forces(node: u32, kind: u32) -> SpatialVector {
     let level = levels[args.x];
     let own = displacement(level, node, kind);
     let entry = level.first_node + args.x + node;
     let end = link_starts[entry + 1u];
-    var sum = Screw();
+    var sum = SpatialVector();
     for (var i = link_starts[entry]; i < end; i++) {
         let link = node_links[level.first_link + i];
         let spring = level.first_spring + link.y / 2u;
         let arms = spring_arms[spring];
         let is_b = link.y % 2u == 1u;
         let arm = select(arms.a, arms.b, is_b);
-        let strained = strain(own, arm, displacement(level, link.x, kind), select(arms.b, arms.a, is_b));
-        let force = times(spring_shiftings[spring], strained.linear);
-        sum = plus(sum, Screw(force, times(spring_turnings[spring], strained.angular) + cross(arm, force)), 1.0);
+        let deformed =
+            deformation(own, arm, displacement(level, link.x, kind), select(arms.b, arms.a, is_b));
+        let force = times(translational_stiffnesses[spring], deformed.linear);
+        sum = add_scaled(
+            sum,
+            SpatialVector(
+                force, times(rotational_stiffnesses[spring], deformed.angular) + cross(arm, force),
+            ),
+            1.0,
+        );
     }
     return sum;
 }
 
-fn left_over(node: u32, kind: u32) -> Screw {
-    return plus(node_forces[levels[args.x].first_node + node], pull_on(node, kind), 1.0);
+fn remaining_residual(node: u32, kind: u32) -> SpatialVector {
+    return add_scaled(residuals[levels[args.x].first_node + node], spring_forces(node, kind), 1.0);
 }
 
-fn acting_at(load: Screw, arm: vec3f) -> Screw {
-    return Screw(load.linear, load.angular + cross(arm, load.linear));
+fn acting_at(load: SpatialVector, arm: vec3f) -> SpatialVector {
+    return SpatialVector(load.linear, load.angular + cross(arm, load.linear));
 }
 
-// `responses` is free until the cycle is over.
-@compute @workgroup_size(GROUP)
-fn find_left_overs(@builtin(global_invocation_id) id: vec3u) {
+// Finds the residual after presmoothing. `correction_forces` holds it, being free until the cycle
+// ends.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn find_residuals(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
-    responses[levels[args.x].first_node + i] = left_over(i, DRAFTS);
+    correction_forces[levels[args.x].first_node + i] = remaining_residual(i, PRESMOOTHED);
 }
 
-// A thread for each node of the next level.
-@compute @workgroup_size(GROUP)
-fn load_groups(@builtin(global_invocation_id) id: vec3u) {
+// Restriction: each thread sums the residuals of one aggregate, about its centre.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn restrict_residuals(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
     let first = levels[args.x].first_node;
-    let group = levels[args.x + 1u].first_node + i;
-    let centre = centres[group];
-    let end = member_starts[group + args.x + 2u];
-    var sum = Screw();
-    for (var k = member_starts[group + args.x + 1u]; k < end; k++) {
-        let node = first + group_members[first + k];
-        sum = plus(sum, acting_at(responses[node], centres[node] - centre), 1.0);
+    let aggregate = levels[args.x + 1u].first_node + i;
+    let centre = centres[aggregate];
+    let end = member_starts[aggregate + args.x + 2u];
+    var sum = SpatialVector();
+    for (var k = member_starts[aggregate + args.x + 1u]; k < end; k++) {
+        let node = first + aggregate_members[first + k];
+        sum = add_scaled(sum, acting_at(correction_forces[node], centres[node] - centre), 1.0);
     }
-    set_load(group, sum);
+    set_residual(aggregate, sum);
 }
 
-// The last two as one, with a team for each node of the next level.
-@compute @workgroup_size(GROUP)
-fn load_coarse_groups(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+// Fuses `find_residuals` and `restrict_residuals`.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn find_and_restrict(
+    @builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32,
+) {
     let i = thread(id);
     let first = levels[args.x].first_node;
-    let group = levels[args.x + 1u].first_node + i / TEAM;
-    var sum = Screw();
+    let aggregate = levels[args.x + 1u].first_node + i / THREADS_PER_AGGREGATE;
+    var sum = SpatialVector();
     if i < args.count {
-        let end = member_starts[group + args.x + 2u];
-        for (var k = member_starts[group + args.x + 1u] + i % TEAM; k < end; k += TEAM) {
-            let node = group_members[first + k];
-            sum = plus(sum, acting_at(left_over(node, DRAFTS), centres[first + node] - centres[group]), 1.0);
+        let end = member_starts[aggregate + args.x + 2u];
+        for (var k = member_starts[aggregate + args.x + 1u] + i % THREADS_PER_AGGREGATE; k < end; k += THREADS_PER_AGGREGATE) {
+            let node = aggregate_members[first + k];
+            sum = add_scaled(
+                sum,
+                acting_at(
+                    remaining_residual(node, PRESMOOTHED),
+                    centres[first + node] - centres[aggregate],
+                ),
+                1.0,
+            );
         }
     }
-    shares[lane] = sum;
+    partial_loads[lane] = sum;
     workgroupBarrier();
-    if i >= args.count || i % TEAM != 0u { return; }
-    for (var mate = 1u; mate < TEAM; mate++) { sum = plus(sum, shares[lane + mate], 1.0); }
-    set_load(group, sum);
+    if i >= args.count || i % THREADS_PER_AGGREGATE != 0u { return; }
+    for (var other = 1u; other < THREADS_PER_AGGREGATE; other++) { sum = add_scaled(sum, partial_loads[lane + other], 1.0); }
+    set_residual(aggregate, sum);
 }
 
-@compute @workgroup_size(GROUP)
-fn follow_groups(@builtin(global_invocation_id) id: vec3u) {
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn prolong(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let node = levels[args.x].first_node + thread(id);
-    drafts[node] = corrected(node);
+    presmoothed[node] = prolonged(node);
 }
 
-@compute @workgroup_size(GROUP)
-fn sweep_again(@builtin(global_invocation_id) id: vec3u) {
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn postsmooth(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let node = levels[args.x].first_node + thread(id);
-    results[node] = plus(drafts[node], give(node, left_over(thread(id), DRAFTS)), 1.0);
+    corrections[node] = add_scaled(
+        presmoothed[node], jacobi_step(node, remaining_residual(thread(id), PRESMOOTHED)), 1.0,
+    );
 }
 
-// The last two as one.
-@compute @workgroup_size(GROUP)
-fn sweep_coarse_again(@builtin(global_invocation_id) id: vec3u) {
+// Fuses `prolong` and `postsmooth`.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn prolong_and_postsmooth(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let node = levels[args.x].first_node + thread(id);
-    results[node] = plus(corrected(node), give(node, left_over(thread(id), CORRECTED)), 1.0);
+    corrections[node] = add_scaled(
+        prolonged(node), jacobi_step(node, remaining_residual(thread(id), PROLONGED)), 1.0,
+    );
 }
 
-// In place of the exact solve, where no two nodes of the last level are joined.
-@compute @workgroup_size(GROUP)
-fn solve_unjoined(@builtin(global_invocation_id) id: vec3u) {
+// Replaces the exact solve where no two nodes of the coarsest level are joined.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn solve_diagonal(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let node = levels[args.x].first_node + thread(id);
-    results[node] = plus(Screw(), drafts[node], 1.0 / DAMPING);
+    corrections[node] = add_scaled(SpatialVector(), presmoothed[node], 1.0 / DAMPING);
 }
 
-// The exact solve is two products with `inverse_root`. This one has a thread for each unknown.
-@compute @workgroup_size(GROUP)
+// The exact solve is two products with `inverse_factor`. This first one has a thread for each
+// unknown.
+@compute @workgroup_size(WORKGROUP_SIZE)
 fn begin_exact(@builtin(global_invocation_id) id: vec3u) {
     let row = thread(id);
     if row >= args.count { return; }
     let level = levels[args.x];
     var sum = 0.0;
     for (var node = 0u; node < level.nodes; node++) {
-        sum += product(node_forces[level.first_node + node], root_entries(row, node, args.count));
+        sum += dot6(residuals[level.first_node + node], factor_entries(row, node, args.count));
     }
-    halfway[row] = sum;
+    exact_scratch[row] = sum;
 }
 
-fn root_entries(row: u32, node: u32, size: u32) -> Screw {
+fn factor_entries(row: u32, node: u32, size: u32) -> SpatialVector {
     let at = 6u * node * size + row;
-    return Screw(
-        vec3f(inverse_root[at], inverse_root[at + size], inverse_root[at + 2u * size]),
-        vec3f(inverse_root[at + 3u * size], inverse_root[at + 4u * size], inverse_root[at + 5u * size]),
+    return SpatialVector(
+        vec3f(inverse_factor[at], inverse_factor[at + size], inverse_factor[at + 2u * size]),
+        vec3f(
+            inverse_factor[at + 3u * size],
+            inverse_factor[at + 4u * size],
+            inverse_factor[at + 5u * size],
+        ),
     );
 }
 
-@compute @workgroup_size(GROUP)
+@compute @workgroup_size(WORKGROUP_SIZE)
 fn end_exact(@builtin(global_invocation_id) id: vec3u) {
     let node = thread(id);
     if node >= args.count { return; }
-    var sum = Screw();
+    var sum = SpatialVector();
     for (var row = 0u; row < 6u * args.count; row++) {
-        sum = plus(sum, root_entries(row, node, 6u * args.count), halfway[row]);
+        sum = add_scaled(sum, factor_entries(row, node, 6u * args.count), exact_scratch[row]);
     }
-    results[levels[args.x].first_node + node] = sum;
+    corrections[levels[args.x].first_node + node] = sum;
 }
 
-// In a fixed order, so that it repeats. Only lanes that want it get it.
-fn sum_of_group(lane: u32, term: vec4f, is_wanted: bool) -> vec4f {
+// Sums in a fixed order, so that the result repeats. Only lanes with `is_wanted` get it.
+fn workgroup_sum(lane: u32, term: vec4f, is_wanted: bool) -> vec4f {
     terms[lane] = term;
     workgroupBarrier();
     var sum = vec4f(0.0);
     if is_wanted {
-        for (var i = 0u; i < GROUP; i++) { sum += terms[i]; }
+        for (var i = 0u; i < WORKGROUP_SIZE; i++) { sum += terms[i]; }
     }
     return sum;
 }
 
-// With `choose_stride` and `take_stride`, this is a step of flexible conjugate gradients along `results`.
-@compute @workgroup_size(GROUP)
-fn respond(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+// A conjugate gradient step begins here, with K z and each workgroup's part of zᵀ K z, zᵀ r and zᵀ
+// K p.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn apply_stiffness(
+    @builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32,
+) {
     let i = thread(id);
     var term = vec4f(0.0);
     if i < args.count {
         let node = levels[args.x].first_node + i;
-        let response = plus(Screw(), pull_on(i, RESULTS), -1.0);
-        let result = results[node];
-        responses[node] = response;
-        term = vec4f(product(result, response), product(result, node_forces[node]), product(result, resistances[node]), 0.0);
+        let correction_force = add_scaled(SpatialVector(), spring_forces(i, CORRECTIONS), -1.0);
+        let correction = corrections[node];
+        correction_forces[node] = correction_force;
+        term = vec4f(
+            dot6(correction, correction_force),
+            dot6(correction, residuals[node]),
+            dot6(correction, direction_forces[node]),
+            0.0,
+        );
     }
-    let sum = sum_of_group(lane, term, lane == 0u);
-    if lane == 0u && i < args.count { partial_sums[i / GROUP] = sum; }
+    let sum = workgroup_sum(lane, term, lane == 0u);
+    if lane == 0u && i < args.count { partial_sums[i / WORKGROUP_SIZE] = sum; }
 }
 
-// All of a workgroup must ask. `args.y` says whether there is a last direction to keep clear of.
-fn best_stride(lane: u32) -> Stride {
+// Every lane of a workgroup must call this. `args.y` says whether there is a previous direction.
+//   β = zᵀ K p / pᵀ K p,   p' = z - β p,   α = zᵀ r / p'ᵀ K p'
+fn cg_coefficients(lane: u32) -> CgStep {
     var term = vec4f(0.0);
-    for (var i = lane; i * GROUP < levels[args.x].nodes; i += GROUP) { term += partial_sums[i]; }
-    let sum = sum_of_group(lane, term, true);
-    var stride = Stride(0.0, 0.0, sum.x);
-    if args.y != 0u && strides[args.x].stiffness > 1e-30 {
-        let overlap = sum.z / strides[args.x].stiffness;
-        // Of a direction that is almost the last one, only rounding would be left.
-        if overlap * sum.z < 0.999 * sum.x {
-            stride = Stride(overlap, 0.0, sum.x - overlap * sum.z);
+    for (var i = lane; i * WORKGROUP_SIZE < levels[args.x].nodes; i += WORKGROUP_SIZE) { term += partial_sums[i]; }
+    let sum = workgroup_sum(lane, term, true);
+    var cg = CgStep(0.0, 0.0, sum.x);
+    if args.y != 0u && cg_steps[args.x].curvature > 1e-30 {
+        let beta = sum.z / cg_steps[args.x].curvature;
+        // A direction that is almost the previous one would leave only rounding errors.
+        if beta * sum.z < 0.999 * sum.x {
+            cg = CgStep(beta, 0.0, sum.x - beta * sum.z);
         }
     }
-    if stride.stiffness > 1e-30 { stride.length = sum.y / stride.stiffness; }
-    return stride;
+    if cg.curvature > 1e-30 { cg.alpha = sum.y / cg.curvature; }
+    return cg;
 }
 
-// One workgroup.
-@compute @workgroup_size(GROUP)
-fn choose_stride(@builtin(local_invocation_index) lane: u32) {
-    let stride = best_stride(lane);
+// Runs as one workgroup.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn choose_cg_step(@builtin(local_invocation_index) lane: u32) {
+    let cg = cg_coefficients(lane);
     storageBarrier();
-    if lane == 0u { strides[args.x] = stride; }
+    if lane == 0u { cg_steps[args.x] = cg; }
 }
 
-@compute @workgroup_size(GROUP)
-fn take_stride(@builtin(global_invocation_id) id: vec3u) {
-    if thread(id) < args.count { advance(thread(id), strides[args.x]); }
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn take_cg_step(@builtin(global_invocation_id) id: vec3u) {
+    if thread(id) < args.count { update_node(thread(id), cg_steps[args.x]); }
 }
 
-// The last two as one, for a level that takes two steps. The first only writes its stride, and the
-// second only reads it.
-@compute @workgroup_size(GROUP)
-fn take_coarse_stride(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let stride = best_stride(lane);
-    if thread(id) == 0u && args.y == 0u { strides[args.x] = stride; }
-    if thread(id) < args.count { advance(thread(id), stride); }
+// Fuses `choose_cg_step` and `take_cg_step`, for a level that takes two steps. The first step only
+// writes `cg_steps`, and the second only reads it.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn choose_and_take_cg_step(
+    @builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32,
+) {
+    let cg = cg_coefficients(lane);
+    if thread(id) == 0u && args.y == 0u { cg_steps[args.x] = cg; }
+    if thread(id) < args.count { update_node(thread(id), cg); }
 }
 
-// `args.y` says whether to add to the solution so far.
-fn advance(i: u32, stride: Stride) {
+// Does u += α p and r -= α K p. Unless `args.y` is set, u starts from zero.
+fn update_node(i: u32, cg: CgStep) {
     let node = levels[args.x].first_node + i;
-    var direction = results[node];
-    var resistance = responses[node];
-    if stride.overlap != 0.0 {
-        direction = plus(direction, directions[node], -stride.overlap);
-        resistance = plus(resistance, resistances[node], -stride.overlap);
+    var direction = corrections[node];
+    var direction_force = correction_forces[node];
+    if cg.beta != 0.0 {
+        direction = add_scaled(direction, directions[node], -cg.beta);
+        direction_force = add_scaled(direction_force, direction_forces[node], -cg.beta);
     }
     directions[node] = direction;
-    resistances[node] = resistance;
-    var solution = Screw();
-    if args.y != 0u { solution = solutions[node]; }
-    solutions[node] = plus(solution, direction, stride.length);
-    set_load(node, plus(node_forces[node], resistance, -stride.length));
+    direction_forces[node] = direction_force;
+    var solution = SpatialVector();
+    if args.y != 0u { solution = displacements[node]; }
+    displacements[node] = add_scaled(solution, direction, cg.alpha);
+    set_residual(node, add_scaled(residuals[node], direction_force, -cg.alpha));
 }

@@ -1,6 +1,7 @@
-// The stress on each bond and crack, and which of them may fail. `stress.rs` has the law.
+// The stress on the face of each bond and crack, and which of them may fail. A face's utilisation
+// is its stress over its strength, so it fails above 1.
 
-const WHOLE = 0u;
+const INTACT = 0u;
 const CRACK = 1u;
 
 struct Face {
@@ -9,19 +10,21 @@ struct Face {
     nodes: vec2u,
 }
 
-struct Hold {
-    // Tensile, compressive and shear.
+struct FaceStrength {
+    // The tensile, compressive and shear strengths.
     strengths: vec3f,
     friction: f32,
+    // The fractions of its stiffness with which the face resists closing, sliding and rotation.
     grip: vec3f,
-    // Any other means that it has left the cluster.
+    // The state is INTACT or CRACK. Any other value means that the face has left the cluster.
     state: u32,
 }
 
 struct Assessment {
-    // The bits of positive floats order as the floats do.
+    // The highest utilisations, stored as their bits, which order as positive floats do.
     peak: atomic<u32>,
     peak_of_bonds: atomic<u32>,
+    // Non-zero if some utilisation has not converged.
     unsettled: atomic<u32>,
     notable: atomic<u32>,
 }
@@ -33,79 +36,95 @@ struct Notable {
 }
 
 var<storage, read> faces: array<Face>;
-var<storage, read> face_holds: array<Hold>;
-var<storage, read> face_spreads: array<Symmetric>;
-// Sums of strains stay exact where sums of displacements would not: a part may swing far on a hinge.
-var<storage, read_write> face_stresses: array<Screw>;
-// Of the stresses, along the last direction.
-var<storage, read_write> face_rates: array<Screw>;
-var<storage, read_write> face_loads: array<f32>;
-var<storage, read_write> node_loads: array<atomic<u32>>;
+var<storage, read> face_strengths: array<FaceStrength>;
+// Each face's second moments of area, divided by its area.
+var<storage, read> face_moments: array<Symmetric>;
+// Each face's mean stress and stress gradient. They are summed from strains, which stay exact where
+// summed displacements would not: a part may swing far on a hinge.
+var<storage, read_write> face_stresses: array<SpatialVector>;
+// The change of the stresses per unit step along the last direction.
+var<storage, read_write> face_rates: array<SpatialVector>;
+var<storage, read_write> face_utilisations: array<f32>;
+var<storage, read_write> node_utilisations: array<atomic<u32>>;
 var<storage, read_write> assessment: Assessment;
-var<storage, read_write> notable: array<Notable>;
+var<storage, read_write> critical_faces: array<Notable>;
 
-// Follows `take_stride` on the finest level, with the same `args.y`.
+// Follows `take_cg_step` on the finest level, with the same `args.y`.
 @compute @workgroup_size(64)
-fn stress_faces(@builtin(global_invocation_id) id: vec3u) {
+fn update_stresses(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
     let nodes = faces[i].nodes;
     let arms = spring_arms[i];
-    let strained = strain(result_of(levels[0], nodes.x), arms.a, result_of(levels[0], nodes.y), arms.b);
-    var stress = Screw();
-    var rate = plus(Screw(), strained, faces[i].stiffness);
+    let deformed = deformation(
+        correction_of(levels[0], nodes.x), arms.a, correction_of(levels[0], nodes.y), arms.b,
+    );
+    var stress = SpatialVector();
+    var rate = add_scaled(SpatialVector(), deformed, faces[i].stiffness);
     if args.y != 0u {
         stress = face_stresses[i];
-        rate = plus(rate, face_rates[i], -strides[0].overlap);
+        rate = add_scaled(rate, face_rates[i], -cg_steps[0].beta);
     }
-    face_stresses[i] = plus(stress, rate, strides[0].length);
+    face_stresses[i] = add_scaled(stress, rate, cg_steps[0].alpha);
     face_rates[i] = rate;
 }
 
-fn load_of(normal: vec3f, spread: Symmetric, hold: Hold, whole: Screw) -> f32 {
-    let across = dot(whole.linear, normal);
-    let tension = across * hold.grip.x;
-    let sliding = length(whole.linear - normal * across) * hold.grip.y;
-    let gradient = whole.angular * hold.grip.z;
+// The failure criterion, as on the host: cut-offs in tension and compression at the extreme fibre,
+// and Mohr-Coulomb in shear.
+fn utilisation_of(
+    normal: vec3f, moments: Symmetric, strength: FaceStrength, stress: SpatialVector,
+) -> f32 {
+    let normal_stress = dot(stress.linear, normal);
+    let tension = normal_stress * strength.grip.x;
+    let shear = length(stress.linear - normal * normal_stress) * strength.grip.y;
+    let gradient = stress.angular * strength.grip.z;
     let slope = cross(normal, gradient);
-    let bending = sqrt(abs(3.0 * dot(slope, times(spread, slope))));
-    let twisting = abs(dot(gradient, normal)) * sqrt(dot(spread.diagonal, vec3f(1.0)));
-    let strengths = hold.strengths - vec3f(0.0, 0.0, hold.friction * min(tension, 0.0));
-    let loads = vec3f(bending + tension, bending - tension, sliding + twisting) / strengths;
-    return max(loads.x, max(loads.y, loads.z));
+    let bending = sqrt(abs(3.0 * dot(slope, times(moments, slope))));
+    let torsion = abs(dot(gradient, normal)) * sqrt(dot(moments.diagonal, vec3f(1.0)));
+    let strengths = strength.strengths - vec3f(0.0, 0.0, strength.friction * min(tension, 0.0));
+    let utilisations = vec3f(bending + tension, bending - tension, shear + torsion) / strengths;
+    return max(utilisations.x, max(utilisations.y, utilisations.z));
 }
 
-// `args.y` is the least load that could fail.
+// The convergence test. `args.y` is the lowest utilisation that could fail, as a float's bits.
 @compute @workgroup_size(64)
 fn assess_faces(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
-    let hold = face_holds[i];
-    let load = abs(load_of(faces[i].normal, face_spreads[i], hold, face_stresses[i]));
-    let allowed = 0.01 * max(load, 1.0) + 0.05 * max(bitcast<f32>(args.y) - load, 0.0);
-    if abs(load - face_loads[i]) > allowed && atomicLoad(&assessment.unsettled) == 0u {
+    let strength = face_strengths[i];
+    let utilisation =
+        abs(utilisation_of(faces[i].normal, face_moments[i], strength, face_stresses[i]));
+    let allowed = 0.01 * max(utilisation, 1.0)
+        + 0.05 * max(bitcast<f32>(args.y) - utilisation, 0.0);
+    if abs(utilisation - face_utilisations[i]) > allowed
+        && atomicLoad(&assessment.unsettled) == 0u {
         atomicStore(&assessment.unsettled, 1u);
     }
-    face_loads[i] = load;
-    let bits = bitcast<u32>(load);
+    face_utilisations[i] = utilisation;
+    let bits = bitcast<u32>(utilisation);
     if bits > atomicLoad(&assessment.peak) { atomicMax(&assessment.peak, bits); }
-    if hold.state == WHOLE && bits > atomicLoad(&assessment.peak_of_bonds) {
+    if strength.state == INTACT && bits > atomicLoad(&assessment.peak_of_bonds) {
         atomicMax(&assessment.peak_of_bonds, bits);
     }
 }
 
-// The break test. It lists the cracks, and the bonds whose load is at least `args.y`.
+// Lists the cracks, and the bonds whose utilisation is at least `args.y`.
 @compute @workgroup_size(64)
-fn test_faces(@builtin(global_invocation_id) id: vec3u) {
+fn list_critical(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
-    let load = face_loads[i];
+    let utilisation = face_utilisations[i];
     let nodes = faces[i].nodes;
-    let state = face_holds[i].state;
-    if state == WHOLE && nodes.x != SUPPORT { atomicMax(&node_loads[nodes.x], bitcast<u32>(load)); }
-    if state == WHOLE && nodes.y != SUPPORT { atomicMax(&node_loads[nodes.y], bitcast<u32>(load)); }
-    if state == CRACK || load >= bitcast<f32>(args.y) {
-        let whole = face_stresses[i];
-        notable[atomicAdd(&assessment.notable, 1u)] = Notable(whole.linear, i, whole.angular);
+    let state = face_strengths[i].state;
+    if state == INTACT && nodes.x != SUPPORT {
+        atomicMax(&node_utilisations[nodes.x], bitcast<u32>(utilisation));
+    }
+    if state == INTACT && nodes.y != SUPPORT {
+        atomicMax(&node_utilisations[nodes.y], bitcast<u32>(utilisation));
+    }
+    if state == CRACK || utilisation >= bitcast<f32>(args.y) {
+        let stress = face_stresses[i];
+        critical_faces[atomicAdd(&assessment.notable, 1u)] =
+            Notable(stress.linear, i, stress.angular);
     }
 }

@@ -1,28 +1,33 @@
-// The levels of a multigrid, one after the other in each array. The host's `spring.rs` and
-// `network.rs` explain the records. Kernels work on level `args.x`.
+// The sustained-load solve: K u = f on a network of rigid nodes joined by springs. The levels of
+// its multigrid lie one after the other in each buffer, and kernels work on level `args.x`. The
+// host's `spring.rs` and `network.rs` have the same records.
 
+// The index that stands for the immovable end of a spring.
 const SUPPORT = 0xffffffffu;
 
-struct Screw {
+// A small translation and rotation, or a force and a moment, about a node's centre.
+struct SpatialVector {
     linear: vec3f,
     angular: vec3f,
 }
 
+// A symmetric 3 x 3 matrix: xx, yy, zz and then yz, zx, xy.
 struct Symmetric {
     diagonal: vec3f,
     off_diagonal: vec3f,
 }
 
-// From the centres of a spring's two nodes.
+// The lever arms from the centres of a spring's two nodes to the spring.
 struct Arms {
     a: vec3f,
     b: vec3f,
 }
 
+// The inverse of a node's 6 x 6 diagonal block of K, in factored form.
 struct Compliance {
-    shifting: Symmetric,
-    turning: Symmetric,
-    drift: mat3x3f,
+    translational: Symmetric,
+    rotational: Symmetric,
+    translation_per_rotation: mat3x3f,
 }
 
 struct Level {
@@ -33,31 +38,33 @@ struct Level {
 }
 
 // The last step of conjugate gradients on a level.
-struct Stride {
-    // How much of the direction before was taken out.
-    overlap: f32,
-    length: f32,
-    stiffness: f32,
+struct CgStep {
+    // The multiple of the previous direction that was subtracted.
+    beta: f32,
+    // The step length.
+    alpha: f32,
+    // The product pᵀ K p of the direction p.
+    curvature: f32,
 }
 
 var<storage, read> levels: array<Level>;
 var<storage, read> centres: array<vec3f>;
-// It has one more entry for each level than that has nodes.
+// Where each node's links start. Each level has one more entry than it has nodes.
 var<storage, read> link_starts: array<u32>;
 var<storage, read> node_links: array<vec2u>; // other node, end of the spring
 var<storage, read_write> spring_arms: array<Arms>;
-var<storage, read_write> spring_shiftings: array<Symmetric>;
-var<storage, read_write> spring_turnings: array<Symmetric>;
+var<storage, read_write> translational_stiffnesses: array<Symmetric>;
+var<storage, read_write> rotational_stiffnesses: array<Symmetric>;
 var<storage, read_write> compliances: array<Compliance>;
-var<storage, read_write> strides: array<Stride>;
-// What the last cycle on each level made of its loads.
-var<storage, read_write> results: array<Screw>;
+var<storage, read_write> cg_steps: array<CgStep>;
+// The preconditioned residual z, which the last multigrid cycle on each level gave.
+var<storage, read_write> corrections: array<SpatialVector>;
 
-fn plus(a: Screw, b: Screw, factor: f32) -> Screw {
-    return Screw(a.linear + b.linear * factor, a.angular + b.angular * factor);
+fn add_scaled(a: SpatialVector, b: SpatialVector, factor: f32) -> SpatialVector {
+    return SpatialVector(a.linear + b.linear * factor, a.angular + b.angular * factor);
 }
 
-fn product(a: Screw, b: Screw) -> f32 {
+fn dot6(a: SpatialVector, b: SpatialVector) -> f32 {
     return dot(a.linear, b.linear) + dot(a.angular, b.angular);
 }
 
@@ -65,12 +72,15 @@ fn times(matrix: Symmetric, v: vec3f) -> vec3f {
     return matrix.diagonal * v + matrix.off_diagonal.zxy * v.yzx + matrix.off_diagonal.yzx * v.zxy;
 }
 
-fn strain(own: Screw, own_arm: vec3f, other: Screw, other_arm: vec3f) -> Screw {
-    let swing = cross(other.angular, other_arm) - cross(own.angular, own_arm);
-    return Screw((other.linear - own.linear) + swing, other.angular - own.angular);
+// The relative motion of a spring's two ends.
+fn deformation(
+    own: SpatialVector, own_arm: vec3f, other: SpatialVector, other_arm: vec3f,
+) -> SpatialVector {
+    let from_rotation = cross(other.angular, other_arm) - cross(own.angular, own_arm);
+    return SpatialVector((other.linear - own.linear) + from_rotation, other.angular - own.angular);
 }
 
-fn result_of(level: Level, node: u32) -> Screw {
-    if node == SUPPORT { return Screw(); }
-    return results[level.first_node + node];
+fn correction_of(level: Level, node: u32) -> SpatialVector {
+    if node == SUPPORT { return SpatialVector(); }
+    return corrections[level.first_node + node];
 }

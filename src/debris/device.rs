@@ -11,41 +11,65 @@ use crate::{
 
 pub const SHADERS: [Shader; 1] = [Shader {
     name: "debris",
-    parts: &[wgsl!("shared/math"), wgsl!("debris")],
+    parts: &[wgsl!("shared/math"), wgsl!("debris/particles")],
 }];
 
-/// So many fit the smallest binding, and a short submission.
-const FLYERS_A_DISPATCH: usize = 1 << 20;
+mod buffers {
+    use crate::debris::records::{Branch, Conditions, Convex, Flyer, Kind, Passage, Wave};
+
+    crate::gpu::buffer_handles! {
+        conditions: Conditions,
+        kinds: Kind,
+        waves: Wave,
+        planes: glam::Vec4,
+        convexes: Convex,
+        piece_sweeps: Passage,
+        bvh_nodes: Branch,
+        particles: Flyer,
+    }
+}
+
+mod kernels {
+    crate::gpu::kernel_handles! { debris { integrate } }
+}
+
+/// This many particles fit the smallest binding, and a short submission.
+const PARTICLES_PER_DISPATCH: usize = 1 << 20;
 
 pub struct DeviceFlight(Compute);
 
 impl DeviceFlight {
     pub fn new(device: &Device, obstacles: &Obstacles, kinds: &[Kind]) -> Result<Self> {
         let mut compute = Compute::new(device, &SHADERS)?;
-        compute.write("kinds", kinds)?;
-        compute.write("planes", &obstacles.planes)?;
-        compute.write("convexes", &obstacles.convexes)?;
+        compute.write(buffers::kinds, kinds)?;
+        compute.write(buffers::planes, &obstacles.planes)?;
+        compute.write(buffers::convexes, &obstacles.convexes)?;
         Ok(Self(compute))
     }
 
     pub fn fly(
         &mut self,
-        flyers: &mut [Flyer],
+        particles: &mut [Flyer],
         conditions: &Conditions,
         waves: &[Wave],
         obstacles: &Obstacles,
     ) -> Result<()> {
         let compute = &mut self.0;
         compute.stage("debris");
-        compute.write("conditions", &[*conditions])?;
-        compute.write("waves", waves)?;
-        compute.write("passages", &obstacles.passages)?;
-        compute.write("branches", &obstacles.nodes)?;
-        for some in flyers.chunks_mut(FLYERS_A_DISPATCH) {
-            compute.write("flyers", some)?;
-            compute.run("debris.fly", some.len() as u32);
-            some.copy_from_slice(&compute.read("flyers", some.len())?);
+        compute.write(buffers::conditions, &[*conditions])?;
+        compute.write(buffers::waves, waves)?;
+        compute.write(buffers::piece_sweeps, &obstacles.passages)?;
+        compute.write(buffers::bvh_nodes, &obstacles.nodes)?;
+        for batch in particles.chunks_mut(PARTICLES_PER_DISPATCH) {
+            compute.write(buffers::particles, batch)?;
+            compute.run(kernels::debris::integrate, batch.len() as u32);
+            batch.copy_from_slice(&compute.read(buffers::particles, batch.len())?);
         }
         Ok(())
     }
+}
+
+#[test]
+fn handles_match_the_shaders() {
+    crate::gpu::assert_handles(&SHADERS, buffers::ALL, kernels::ALL);
 }

@@ -1,4 +1,5 @@
-//! What the CPU's threads and `debris.wgsl` both work on. A test compares them with the WGSL.
+//! The records that the CPU's threads and `shaders/debris` both work on. The WGSL explains their
+//! fields, and a test compares the two.
 
 use bytemuck::{Pod, Zeroable};
 use glam::{DVec3, Vec3};

@@ -10,25 +10,25 @@ use crate::base::{
     error::{Error, Result},
 };
 
-/// The most that one kernel binds.
+/// The most storage buffers that one kernel binds.
 pub const STORAGE_BUFFERS: u32 = 20;
 const NVIDIA: u32 = 0x10de;
-/// With more tasks than this on each card, further ones take the first.
+/// Further tasks take the first card once every card has this many.
 const MAX_TASKS_PER_CARD: u32 = 64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Adapter {
-    /// Its place in the list, as `--adapter` takes it.
+    /// The position in the list, as `--adapter` takes it.
     pub index: usize,
     pub name: String,
     pub driver: String,
     pub is_hardware: bool,
-    /// Why it cannot run the shaders.
+    /// Why the adapter cannot run the shaders.
     pub defect: Option<String>,
-    /// Whether `CUDA_VISIBLE_DEVICES` leaves it out.
+    /// Whether `CUDA_VISIBLE_DEVICES` leaves the adapter out.
     pub is_masked: bool,
     is_nvidia: bool,
-    /// Its PCI address, which is empty where the driver gives none.
+    /// The PCI address, which is empty where the driver gives none.
     bus: String,
 }
 
@@ -42,7 +42,7 @@ pub fn adapters() -> Vec<Adapter> {
     enumerate().0
 }
 
-/// With the handle of each.
+/// All adapters, best first, and the wgpu handle of each.
 pub(super) fn enumerate() -> (Vec<Adapter>, Vec<wgpu::Adapter>) {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
         flags: wgpu::InstanceFlags::empty().with_env(),
@@ -78,7 +78,7 @@ impl Adapter {
         }
     }
 
-    /// Why it is not taken, unless by its index.
+    /// Why the adapter is not chosen. A masked one can still be asked for by its index.
     pub fn obstacle(&self) -> Option<&str> {
         let masked = self
             .is_masked

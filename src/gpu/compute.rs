@@ -11,20 +11,21 @@ use smallvec::SmallVec;
 
 use super::{
     device::Device,
+    handles::{AnyBuffer, Buffer, Kernel},
     primitives,
-    reading::{Reading, values},
-    shader::{Kernel, Shader},
-    stopwatch::{RESOLVED_BYTES, Stopwatch},
+    readback::{Readback, values},
+    shader::{Pipeline, Shader},
+    timer::{RESOLVED_BYTES, Timer},
     usage::Usage,
 };
 use crate::base::error::{Error, Result};
 
-/// As in `dispatch.wgsl`.
-const THREADS_A_ROW: u32 = 1 << 21;
+/// Large dispatches wrap into rows of this many threads, as `dispatch.wgsl` expects.
+const THREADS_PER_ROW: u32 = 1 << 21;
 
-/// Work is handed over once it has so many threads. Windows resets a GPU that takes 2 s over one
+/// Work is submitted once it has this many threads. Windows resets a GPU that takes 2 s over one
 /// submission, and a small GPU runs these in a tenth of that.
-const THREADS_A_SUBMISSION: u64 = 1 << 23;
+const THREADS_PER_SUBMISSION: u64 = 1 << 23;
 
 /// A driver with a full queue blocks a submission, and that wait has no timeout. A software driver
 /// holds only one.
@@ -34,90 +35,103 @@ type BoundBuffers = SmallVec<[wgpu::Buffer; 16]>;
 
 pub struct Compute {
     device: Device,
-    kernels: HashMap<String, Arc<Kernel>>,
-    arrays: HashMap<String, Array>,
+    pipelines: HashMap<String, Arc<Pipeline>>,
+    buffers: HashMap<String, Allocation>,
     bind_groups: HashMap<(wgpu::BindGroupLayout, BoundBuffers), wgpu::BindGroup>,
     staging: wgpu::Buffer,
-    // Declared before the encoder, so that it is dropped first.
+    // The pass is declared before the encoder, so that it is dropped first.
     pass: Option<wgpu::ComputePass<'static>>,
     encoder: Option<wgpu::CommandEncoder>,
     stage: &'static str,
-    stopwatch: Option<Stopwatch>,
+    timer: Option<Timer>,
     unsubmitted_threads: u64,
     /// The latest submissions, oldest first.
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     usage: Usage,
 }
 
-/// All arrays of a `Compute`, laid aside while it works on others.
-pub struct Arrays(HashMap<String, Array>);
+/// All buffers of a `Compute`, set aside while it works on others.
+pub struct BufferSet(HashMap<String, Allocation>);
 
-impl Arrays {
+impl BufferSet {
     pub fn bytes(&self) -> u64 {
-        self.0.values().map(|array| array.buffer.size()).sum()
+        self.0
+            .values()
+            .map(|allocation| allocation.buffer.size())
+            .sum()
     }
 }
 
-struct Array {
+struct Allocation {
     buffer: wgpu::Buffer,
     element_bytes: u64,
 }
 
 impl Compute {
-    /// The primitives come with every set. Each array starts as one zeroed element.
+    /// The primitives come with every set. Each buffer starts as one zeroed element.
     pub fn new(device: &Device, shaders: &[Shader]) -> Result<Self> {
         let mut compute = Self {
             device: device.clone(),
-            kernels: HashMap::new(),
-            arrays: HashMap::new(),
+            pipelines: HashMap::new(),
+            buffers: HashMap::new(),
             bind_groups: HashMap::new(),
             staging: staging_buffer(device, 2 * RESOLVED_BYTES),
             pass: None,
             encoder: None,
             stage: "set-up",
-            stopwatch: None,
+            timer: None,
             unsubmitted_threads: 0,
             in_flight: VecDeque::new(),
             usage: Usage::default(),
         };
         for shader in primitives::SHADERS.iter().chain(shaders) {
-            for kernel in &device.program(shader)?.kernels {
-                compute.add_kernel(kernel);
+            for kernel in &device.program(shader)?.pipelines {
+                compute.add_pipeline(kernel);
             }
         }
         Ok(compute)
     }
 
-    fn add_kernel(&mut self, kernel: &Kernel) {
+    fn add_pipeline(&mut self, kernel: &Pipeline) {
         for binding in &kernel.bindings {
             let element_bytes = binding.element_bytes;
-            let array = self
-                .arrays
-                .entry(binding.name.clone())
-                .or_insert_with(|| Array {
-                    buffer: array_buffer(&self.device, &binding.name, element_bytes),
-                    element_bytes,
-                });
-            assert_eq!(array.element_bytes, element_bytes, "{}", binding.name);
+            let allocation =
+                self.buffers
+                    .entry(binding.name.clone())
+                    .or_insert_with(|| Allocation {
+                        buffer: storage_buffer(&self.device, &binding.name, element_bytes),
+                        element_bytes,
+                    });
+            assert_eq!(allocation.element_bytes, element_bytes, "{}", binding.name);
         }
         let kernel = Arc::new(kernel.clone());
-        self.kernels.insert(kernel.name.clone(), kernel.clone());
+        self.pipelines.insert(kernel.name.clone(), kernel.clone());
         // Some drivers compile at the first dispatch, which should not fall into a step.
         self.dispatch(&kernel, 1, [0; 4]);
     }
 
-    /// The most elements that the device can bind as this array.
-    pub fn most_elements(&self, name: &str) -> u64 {
-        self.device.binding_bytes / self.arrays[name].element_bytes
+    fn allocation(&self, buffer: AnyBuffer) -> &Allocation {
+        let allocation = &self.buffers[buffer.name];
+        debug_assert_eq!(
+            allocation.element_bytes, buffer.element_bytes,
+            "{}",
+            buffer.name
+        );
+        allocation
     }
 
-    pub fn length(&self, name: &str) -> usize {
-        (self.arrays[name].buffer.size() / self.arrays[name].element_bytes) as usize
+    /// The most elements that the device can bind as this buffer.
+    pub fn max_elements(&self, buffer: impl Into<AnyBuffer>) -> u64 {
+        self.device.binding_bytes / buffer.into().element_bytes
     }
 
-    /// Fails unless the device could hold arrays of these lengths, and says what they need.
-    pub fn check_room(&self, lengths: &[(&str, usize)]) -> Result<()> {
-        let bytes = |&(name, count): &(&str, usize)| count as u64 * self.arrays[name].element_bytes;
+    pub fn length(&self, buffer: AnyBuffer) -> usize {
+        (self.allocation(buffer).buffer.size() / buffer.element_bytes) as usize
+    }
+
+    /// Fails unless the device could hold buffers of these lengths, and says what they need.
+    pub fn check_room(&self, lengths: &[(AnyBuffer, usize)]) -> Result<()> {
+        let bytes = |&(buffer, count): &(AnyBuffer, usize)| count as u64 * buffer.element_bytes;
         let mebibytes = |bytes: u64| bytes.div_ceil(1 << 20);
         let refusal = |reason: String| {
             Error::failure(format!(
@@ -131,7 +145,7 @@ impl Compute {
             Some(largest) if bytes(largest) > self.device.binding_bytes => Err(refusal(format!(
                 "with {} MiB in one buffer for its {}, but a buffer there holds at most {} MiB",
                 mebibytes(bytes(largest)),
-                largest.0.replace('_', " "),
+                largest.0.name.replace('_', " "),
                 mebibytes(self.device.binding_bytes),
             ))),
             _ if !self.device.can_allocate(lengths.iter().map(bytes)) => {
@@ -141,125 +155,151 @@ impl Compute {
         }
     }
 
-    /// Makes room for `count` elements. An array that has to grow is zeroed.
-    pub fn reserve(&mut self, name: &str, count: usize) -> Result<()> {
-        let element_bytes = self.arrays[name].element_bytes;
+    /// Makes room for `count` elements. A buffer that has to grow is zeroed.
+    pub fn reserve(&mut self, buffer: impl Into<AnyBuffer>, count: usize) -> Result<()> {
+        let buffer = buffer.into();
+        let AnyBuffer {
+            name,
+            element_bytes,
+        } = buffer;
         let bytes = count as u64 * element_bytes;
-        if bytes <= self.arrays[name].buffer.size() {
+        if bytes <= self.allocation(buffer).buffer.size() {
             return Ok(());
         }
-        if count as u64 > self.most_elements(name) {
+        if count as u64 > self.max_elements(buffer) {
             return Err(Error::failure(format!(
                 "the scene needs {} MiB for its {}, but {} can bind only {} MiB at once. \
                  Use fewer pieces, another --adapter, or --backend cpu.",
                 bytes.div_ceil(1 << 20),
                 name.replace('_', " "),
                 self.device.adapter.name,
-                (self.most_elements(name) * element_bytes).div_ceil(1 << 20),
+                (self.max_elements(buffer) * element_bytes).div_ceil(1 << 20),
             )));
         }
-        let buffer = array_buffer(&self.device, name, bytes);
-        let grown = Array {
+        let buffer = storage_buffer(&self.device, name, bytes);
+        let grown = Allocation {
             buffer,
             element_bytes,
         };
-        self.arrays.insert(name.to_owned(), grown);
+        self.buffers.insert(name.to_owned(), grown);
         self.bind_groups.clear();
         self.device.check()
     }
 
-    /// Replaces the start of an array, which grows to fit.
-    pub fn write<T: Pod>(&mut self, name: &str, values: &[T]) -> Result<()> {
-        let element_bytes = self.arrays[name].element_bytes as usize;
-        self.reserve(name, size_of_val(values).div_ceil(element_bytes))?;
-        self.write_at(name, 0, values);
+    /// Replaces the start of a buffer, which grows to fit.
+    pub fn write<T: Pod>(&mut self, buffer: impl Into<Buffer<T>>, values: &[T]) -> Result<()> {
+        self.write_bytes(buffer.into().untyped(), bytemuck::cast_slice(values))
+    }
+
+    /// Writes back what `read_bytes` gave.
+    pub fn write_bytes(&mut self, buffer: AnyBuffer, bytes: &[u8]) -> Result<()> {
+        self.reserve(buffer, bytes.len().div_ceil(buffer.element_bytes as usize))?;
+        self.upload(buffer, 0, bytes);
         Ok(())
     }
 
-    pub fn write_at<T: Pod>(&mut self, name: &str, element: usize, values: &[T]) {
-        // A write goes ahead of the next submission's commands.
-        self.submit();
-        let array = &self.arrays[name];
-        let offset = element as u64 * array.element_bytes;
-        let bytes = bytemuck::cast_slice(values);
-        self.device.queue.write_buffer(&array.buffer, offset, bytes);
+    /// Replaces elements from `first` on. The buffer must have room for them.
+    pub fn write_at<T: Pod>(&mut self, buffer: Buffer<T>, first: usize, values: &[T]) {
+        self.upload(buffer.untyped(), first, bytemuck::cast_slice(values));
     }
 
-    /// As `Compute::new` makes them.
-    pub fn blank_arrays(&self) -> Arrays {
-        let blank = |(name, &Array { element_bytes, .. }): (&String, &Array)| {
-            let buffer = array_buffer(&self.device, name, element_bytes);
+    fn upload(&mut self, buffer: AnyBuffer, first: usize, bytes: &[u8]) {
+        // A write goes ahead of the next submission's commands.
+        self.submit();
+        let offset = first as u64 * buffer.element_bytes;
+        self.device
+            .queue
+            .write_buffer(&self.allocation(buffer).buffer, offset, bytes);
+    }
+
+    /// A fresh set of buffers, as `Compute::new` makes them.
+    pub fn blank_buffers(&self) -> BufferSet {
+        let blank = |(name, &Allocation { element_bytes, .. }): (&String, &Allocation)| {
+            let buffer = storage_buffer(&self.device, name, element_bytes);
             (
                 name.clone(),
-                Array {
+                Allocation {
                     buffer,
                     element_bytes,
                 },
             )
         };
-        Arrays(self.arrays.iter().map(blank).collect())
+        BufferSet(self.buffers.iter().map(blank).collect())
     }
 
-    pub fn swap_all(&mut self, arrays: &mut Arrays) {
-        std::mem::swap(&mut self.arrays, &mut arrays.0);
-        // They would keep the buffers alive.
+    pub fn swap_all(&mut self, buffers: &mut BufferSet) {
+        std::mem::swap(&mut self.buffers, &mut buffers.0);
+        // The bind groups would keep the old buffers alive.
         self.bind_groups.clear();
     }
 
-    /// Runs `work` with the buffer of one array under the name of another.
-    pub(super) fn with_alias(&mut self, name: &str, alias: &str, work: impl FnOnce(&mut Self)) {
-        let exchange = |compute: &mut Self| {
-            if let [Some(own), Some(other)] = compute.arrays.get_disjoint_mut([name, alias]) {
-                std::mem::swap(&mut own.buffer, &mut other.buffer);
-            }
-        };
-        exchange(self);
+    /// Runs `work` with the memory of `buffer` bound as `alias`.
+    pub(super) fn with_alias(
+        &mut self,
+        buffer: AnyBuffer,
+        alias: AnyBuffer,
+        work: impl FnOnce(&mut Self),
+    ) {
+        self.exchange(buffer, alias);
         work(self);
-        exchange(self);
+        self.exchange(buffer, alias);
     }
 
-    pub fn clear(&mut self, name: &str) {
-        let buffer = self.arrays[name].buffer.clone();
+    pub fn clear(&mut self, buffer: impl Into<AnyBuffer>) {
+        let buffer = self.allocation(buffer.into()).buffer.clone();
         self.encoder().clear_buffer(&buffer, 0, None);
     }
 
-    pub fn swap(&mut self, first: &str, second: &str) {
-        if let [Some(first), Some(second)] = self.arrays.get_disjoint_mut([first, second]) {
-            assert_eq!(first.element_bytes, second.element_bytes);
-            std::mem::swap(first, second);
+    /// Exchanges the contents of two buffers, without copying.
+    pub fn swap<T>(&mut self, first: Buffer<T>, second: Buffer<T>) {
+        self.swap_memory(first, second);
+    }
+
+    /// Exchanges the memory of two buffers whose elements have the same size. Where their types
+    /// differ, the contents mean nothing afterwards.
+    pub fn swap_memory<A, B>(&mut self, first: Buffer<A>, second: Buffer<B>) {
+        const { assert!(size_of::<A>() == size_of::<B>()) };
+        self.exchange(first.untyped(), second.untyped());
+    }
+
+    fn exchange(&mut self, first: AnyBuffer, second: AnyBuffer) {
+        if let [Some(first), Some(second)] =
+            self.buffers.get_disjoint_mut([first.name, second.name])
+        {
+            std::mem::swap(&mut first.buffer, &mut second.buffer);
         }
     }
 
-    pub fn run(&mut self, kernel: &str, threads: u32) {
+    pub fn run(&mut self, kernel: impl Into<Kernel>, threads: u32) {
         self.run_with(kernel, threads, [0; 3]);
     }
 
     /// The kernel sees `args` as `args.x`, `args.y` and `args.z`.
-    pub fn run_with(&mut self, kernel: &str, threads: u32, [x, y, z]: [u32; 3]) {
+    pub fn run_with(&mut self, kernel: impl Into<Kernel>, threads: u32, [x, y, z]: [u32; 3]) {
         if threads > 0 {
-            let kernel = self.kernels[kernel].clone();
+            let kernel = self.pipelines[kernel.into().name].clone();
             self.dispatch(&kernel, threads, [threads, x, y, z]);
             self.usage.dispatches += 1;
             self.unsubmitted_threads += u64::from(threads);
-            if self.unsubmitted_threads >= THREADS_A_SUBMISSION {
+            if self.unsubmitted_threads >= THREADS_PER_SUBMISSION {
                 self.submit();
             }
         }
     }
 
-    fn dispatch(&mut self, kernel: &Kernel, threads: u32, args: [u32; 4]) {
+    fn dispatch(&mut self, kernel: &Pipeline, threads: u32, args: [u32; 4]) {
         let bind_group = self.bind_group(kernel);
         let pass = self.pass();
         pass.set_pipeline(&kernel.pipeline);
         pass.set_bind_group(0, &bind_group, &[]);
         pass.set_immediates(0, bytemuck::cast_slice(&args));
-        let across = threads.min(THREADS_A_ROW).div_ceil(kernel.workgroup_size);
-        pass.dispatch_workgroups(across, threads.div_ceil(THREADS_A_ROW), 1);
+        let across = threads.min(THREADS_PER_ROW).div_ceil(kernel.workgroup_size);
+        pass.dispatch_workgroups(across, threads.div_ceil(THREADS_PER_ROW), 1);
     }
 
-    fn bind_group(&mut self, kernel: &Kernel) -> wgpu::BindGroup {
+    fn bind_group(&mut self, kernel: &Pipeline) -> wgpu::BindGroup {
         let bindings = kernel.bindings.iter();
-        let buffers = bindings.map(|binding| self.arrays[&binding.name].buffer.clone());
+        let buffers = bindings.map(|binding| self.buffers[&binding.name].buffer.clone());
         let entry = self
             .bind_groups
             .entry((kernel.layout.clone(), buffers.collect()));
@@ -280,54 +320,77 @@ impl Compute {
         made.clone()
     }
 
-    /// Waits for all earlier work, and returns the array's first `count` elements as `T`s.
-    pub fn read<T: Pod>(&mut self, name: &str, count: usize) -> Result<Vec<T>> {
-        self.read_at(name, 0, count)
+    /// Waits for all earlier work, and returns the buffer's first `count` elements.
+    pub fn read<T: Pod>(&mut self, buffer: impl Into<Buffer<T>>, count: usize) -> Result<Vec<T>> {
+        self.read_at(buffer.into(), 0, count)
     }
 
-    pub fn read_at<T: Pod>(&mut self, name: &str, first: usize, count: usize) -> Result<Vec<T>> {
+    pub fn read_at<T: Pod>(
+        &mut self,
+        buffer: Buffer<T>,
+        first: usize,
+        count: usize,
+    ) -> Result<Vec<T>> {
+        self.download(buffer.untyped(), first, count)
+    }
+
+    /// Returns the bytes of the buffer's first `count` elements.
+    pub fn read_bytes(&mut self, buffer: AnyBuffer, count: usize) -> Result<Vec<u8>> {
+        self.download(buffer, 0, count)
+    }
+
+    fn download<T: Pod>(
+        &mut self,
+        buffer: AnyBuffer,
+        first: usize,
+        count: usize,
+    ) -> Result<Vec<T>> {
         if count == 0 {
             return Ok(Vec::new());
         }
-        let end = RESOLVED_BYTES + count as u64 * self.arrays[name].element_bytes;
+        let end = RESOLVED_BYTES + count as u64 * buffer.element_bytes;
         if end > self.staging.size() {
             self.staging = staging_buffer(&self.device, end);
         }
         let staging = self.staging.clone();
-        self.copy(name, first, &staging, RESOLVED_BYTES..end);
-        if let (Some(stopwatch), Some(encoder)) = (&self.stopwatch, &mut self.encoder) {
-            stopwatch.resolve(encoder, &staging);
+        self.copy(buffer, first, &staging, RESOLVED_BYTES..end);
+        if let (Some(timer), Some(encoder)) = (&self.timer, &mut self.encoder) {
+            timer.resolve(encoder, &staging);
         }
         let submission = self.submit();
         let start = Instant::now();
-        Reading::new(&self.device, staging, end, submission).wait_then(|bytes| {
+        Readback::<T>::new(&self.device, staging, end, submission).wait_then(|bytes| {
             self.usage.waited += start.elapsed();
             let (timestamps, data) = bytes.split_at(RESOLVED_BYTES as usize);
-            if let Some(stopwatch) = &mut self.stopwatch {
-                stopwatch.add(timestamps);
+            if let Some(timer) = &mut self.timer {
+                timer.add(timestamps);
             }
             values(data)
         })
     }
 
-    /// As `read`, but later work can go on meanwhile. `count` must not be zero.
-    pub fn read_later(&mut self, name: &str, count: usize) -> Reading {
-        let bytes = count as u64 * self.arrays[name].element_bytes;
+    /// Starts a read without waiting for it, so that later work can go on. `count` must not be zero.
+    pub fn read_later<T: Pod>(&mut self, buffer: Buffer<T>, count: usize) -> Readback<T> {
+        let buffer = buffer.untyped();
+        let bytes = count as u64 * buffer.element_bytes;
         let staging = staging_buffer(&self.device, bytes);
-        self.copy(name, 0, &staging, 0..bytes);
+        self.copy(buffer, 0, &staging, 0..bytes);
         let submission = self.submit();
-        Reading::new(&self.device, staging, bytes, submission)
+        Readback::new(&self.device, staging, bytes, submission)
     }
 
     fn copy(
         &mut self,
-        name: &str,
+        buffer: AnyBuffer,
         first: usize,
         staging: &wgpu::Buffer,
         range: std::ops::Range<u64>,
     ) {
-        let (source, bytes) = (self.arrays[name].buffer.clone(), range.end - range.start);
-        let offset = first as u64 * self.arrays[name].element_bytes;
+        let (source, bytes) = (
+            self.allocation(buffer).buffer.clone(),
+            range.end - range.start,
+        );
+        let offset = first as u64 * buffer.element_bytes;
         (self.encoder()).copy_buffer_to_buffer(&source, offset, staging, range.start, bytes);
         self.usage.bytes_read += bytes;
     }
@@ -362,17 +425,17 @@ impl Compute {
 
     /// Stages are timed from the first call on.
     pub fn usage(&mut self) -> Usage {
-        if self.stopwatch.is_none() {
-            self.stopwatch = Stopwatch::new(&self.device.device, &self.device.queue);
+        if self.timer.is_none() {
+            self.timer = Timer::new(&self.device.device, &self.device.queue);
         }
-        let arrays: u64 = self.arrays.values().map(|array| array.buffer.size()).sum();
+        let buffers: u64 = self
+            .buffers
+            .values()
+            .map(|allocation| allocation.buffer.size())
+            .sum();
         Usage {
-            device_bytes: arrays + self.staging.size(),
-            stages: self
-                .stopwatch
-                .iter()
-                .flat_map(|s| s.totals.clone())
-                .collect(),
+            device_bytes: buffers + self.staging.size(),
+            stages: self.timer.iter().flat_map(|s| s.totals.clone()).collect(),
             ..self.usage
         }
     }
@@ -396,7 +459,7 @@ impl Compute {
             };
             let descriptor = wgpu::ComputePassDescriptor {
                 label: Some(self.stage),
-                timestamp_writes: self.stopwatch.as_mut().and_then(|s| s.time(self.stage)),
+                timestamp_writes: self.timer.as_mut().and_then(|s| s.time(self.stage)),
             };
             let encoder = self.encoder.get_or_insert_with(create);
             encoder.begin_compute_pass(&descriptor).forget_lifetime()
@@ -404,7 +467,7 @@ impl Compute {
     }
 }
 
-fn array_buffer(device: &Device, name: &str, size: u64) -> wgpu::Buffer {
+fn storage_buffer(device: &Device, name: &str, size: u64) -> wgpu::Buffer {
     use wgpu::BufferUsages as Usage;
     let usage = Usage::STORAGE | Usage::UNIFORM | Usage::COPY_SRC | Usage::COPY_DST;
     buffer(device, name, size, usage)

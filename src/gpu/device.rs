@@ -22,20 +22,20 @@ const SOFTWARE_TIMEOUT: Duration = Duration::from_secs(900);
 #[derive(Clone)]
 pub struct Device {
     pub adapter: Adapter,
-    /// The most in one buffer.
+    /// The size of the largest buffer that can be bound.
     pub binding_bytes: u64,
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     programs: Arc<Mutex<HashMap<&'static str, Arc<Program>>>>,
     /// wgpu reports faults through callbacks, which leave the first one here.
     fault: Arc<OnceLock<String>>,
-    /// A longer wait means that it hangs.
+    /// A longer wait means that the device hangs.
     pub(super) timeout: Duration,
     _slot: Option<Arc<Slot>>,
 }
 
 impl Device {
-    /// `wanted` is an index or part of a name. Of identical cards, it takes the least used.
+    /// `wanted` is an index or part of a name. Among identical cards, the least used is taken.
     pub fn open(wanted: Option<&str>) -> Result<Self> {
         let timeout = timeout_setting()?;
         let (adapters, handles) = adapter::enumerate();

@@ -1,25 +1,29 @@
 //! The device, buffers, scan and sort. No physics.
 
 mod adapter;
+mod by_name;
 mod compute;
 mod device;
-mod primitives;
-mod reading;
+mod handles;
+pub mod primitives;
+mod readback;
 mod records;
 mod shader;
-mod stopwatch;
 #[cfg(test)]
 mod tests;
+mod timer;
 mod usage;
 
 pub use adapter::{Adapter, adapters};
-pub use compute::{Arrays, Compute};
+pub use compute::{BufferSet, Compute};
 pub use device::Device;
+pub use handles::{AnyBuffer, Buffer, Kernel};
+pub(crate) use handles::{buffer_handles, kernel_handles, untyped};
 #[cfg(test)]
 pub use records::Layout;
-pub(crate) use records::records;
+pub(crate) use records::{opaque_records, records};
 pub use shader::Shader;
 pub(crate) use shader::wgsl;
 #[cfg(test)]
-pub use tests::{assert_layouts, assert_translates, test_device};
+pub use tests::{assert_handles, assert_layouts, assert_translates, test_device};
 pub use usage::Usage;

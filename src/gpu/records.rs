@@ -24,4 +24,15 @@ macro_rules! records {
     };
 }
 
+/// Declares records that only shaders look into, by their sizes in bytes. `assert_handles` checks those.
+macro_rules! opaque_records {
+    ($($name:ident: $bytes:literal),+ $(,)?) => {
+        $(
+            #[repr(C)]
+            pub struct $name([u8; $bytes]);
+        )+
+    };
+}
+
+pub(crate) use opaque_records;
 pub(crate) use records;

@@ -31,11 +31,12 @@ pub struct Shader {
 }
 
 pub(super) struct Program {
-    pub kernels: Vec<Kernel>,
+    pub pipelines: Vec<Pipeline>,
 }
 
+/// A compiled kernel.
 #[derive(Clone)]
-pub(super) struct Kernel {
+pub(super) struct Pipeline {
     /// `SHADER.ENTRY_POINT`
     pub name: String,
     pub pipeline: wgpu::ComputePipeline,
@@ -103,13 +104,13 @@ impl Shader {
         // SAFETY: every loop in our shaders ends. The counters that wgpu would add to prove it
         // stop drivers from unrolling.
         let compiled = unsafe { device.create_shader_module_trusted(descriptor, checks) };
-        let kernels = module
+        let pipelines = module
             .entry_points
             .iter()
             .enumerate()
             .map(|(index, entry)| {
                 let name = format!("{}.{}", self.name, entry.name);
-                Kernel::new(
+                Pipeline::new(
                     device,
                     &compiled,
                     name,
@@ -118,7 +119,7 @@ impl Shader {
                 )
             });
         Ok(Program {
-            kernels: kernels.collect(),
+            pipelines: pipelines.collect(),
         })
     }
 }
@@ -152,7 +153,7 @@ pub(super) fn bindings(module: &naga::Module, info: &ModuleInfo, entry: usize) -
     .collect()
 }
 
-impl Kernel {
+impl Pipeline {
     fn new(
         device: &wgpu::Device,
         module: &wgpu::ShaderModule,

@@ -3,7 +3,10 @@ use std::sync::OnceLock;
 use naga::back::{hlsl, msl, spv};
 
 use super::{
-    Compute, Device, Layout, Shader, adapter::STORAGE_BUFFERS, primitives, shader::bindings,
+    AnyBuffer, Compute, Device, Kernel, Layout, Shader,
+    adapter::STORAGE_BUFFERS,
+    primitives::{self, buffers, kernels},
+    shader::bindings,
 };
 use crate::{base::math::Random, testing::skip_unless_required};
 
@@ -17,7 +20,7 @@ pub fn test_device() -> Option<Device> {
         .ok()
 }
 
-/// Needs no adapter.
+/// Checks that a shader translates to SPIR-V, MSL and HLSL, which needs no adapter.
 pub fn assert_translates(shader: &Shader) {
     let (module, info) = shader.parse().unwrap_or_else(|error| panic!("{error}"));
     let spir_v = spv::write_vec(&module, &info, &spv::Options::default(), None);
@@ -73,12 +76,54 @@ pub fn assert_layouts(shaders: &[Shader], layouts: &[Layout]) {
     }
 }
 
+/// Checks that each handle names a kernel, or a buffer with elements of its size, in the shaders.
+pub fn assert_handles(shaders: &[Shader], buffers: &[AnyBuffer], kernels: &[Kernel]) {
+    let (mut bound, mut entry_points) = (Vec::new(), Vec::new());
+    for shader in shaders {
+        let (module, info) = shader.parse().unwrap_or_else(|error| panic!("{error}"));
+        for (index, entry) in module.entry_points.iter().enumerate() {
+            entry_points.push(format!("{}.{}", shader.name, entry.name));
+            bound.extend(bindings(&module, &info, index));
+        }
+    }
+    for &AnyBuffer {
+        name,
+        element_bytes,
+    } in buffers
+    {
+        let uses = Vec::from_iter(bound.iter().filter(|binding| binding.name == name));
+        assert!(!uses.is_empty(), "no kernel binds {name}");
+        for binding in uses {
+            assert_eq!(
+                binding.element_bytes, element_bytes,
+                "the element size of {name}"
+            );
+        }
+    }
+    let mut declared = Vec::from_iter(kernels.iter().map(|kernel| kernel.name));
+    declared.sort_unstable();
+    entry_points.sort_unstable();
+    assert_eq!(declared, entry_points);
+}
+
+#[test]
+fn handles_match_the_primitives() {
+    assert_handles(&primitives::SHADERS, buffers::ALL, kernels::ALL);
+}
+
+#[test]
+#[should_panic(expected = "the element size of scan_values")]
+fn a_handle_with_the_wrong_element_is_caught() {
+    let wrong = super::Buffer::<u64>::named("scan_values");
+    assert_handles(&primitives::SHADERS, &[wrong.untyped()], kernels::ALL);
+}
+
 #[test]
 fn the_primitives_translate() {
     primitives::SHADERS.iter().for_each(assert_translates);
 }
 
-/// Around each block size, and past one row of a dispatch.
+/// Counts around each block size, and past one row of a dispatch.
 const COUNTS: [u32; 9] = [1, 2, 255, 256, 257, 1024, 1025, 70_001, 2_200_000];
 
 #[test]
@@ -89,12 +134,12 @@ fn scan_matches_running_sums() {
     for count in COUNTS {
         let values: Vec<u32> = (0..count).map(|_| random.next_u64() as u32 % 100).collect();
         compute.reserve_scan(count).unwrap();
-        compute.write("scan_values", &values).unwrap();
+        compute.write(buffers::scan_values, &values).unwrap();
         compute.scan(count);
         let sums = values
             .iter()
             .scan(0, |sum, value| Some(std::mem::replace(sum, *sum + value)));
-        let scanned: Vec<u32> = compute.read("scan_values", values.len()).unwrap();
+        let scanned: Vec<u32> = compute.read(buffers::scan_values, values.len()).unwrap();
         assert!(scanned.into_iter().eq(sums), "{count} values");
     }
 }
@@ -110,21 +155,21 @@ fn sort_matches_a_stable_sort() {
         let mut key = || (random.next_u64() as u32 % 5000).wrapping_mul(0x9e37_79b1);
         let mut items: Vec<_> = (0..count).map(|i| [key() >> (32 - key_bits), i]).collect();
         compute.reserve_sort(count).unwrap();
-        compute.write("sort_items", &items).unwrap();
+        compute.write(buffers::sort_items, &items).unwrap();
         compute.sort(count, key_bits);
         items.sort_by_key(|item| item[0]);
-        let sorted: Vec<[u32; 2]> = compute.read("sort_items", items.len()).unwrap();
+        let sorted: Vec<[u32; 2]> = compute.read(buffers::sort_items, items.len()).unwrap();
         assert!(sorted == items, "{count} items");
     }
 }
 
 #[test]
-fn an_array_beyond_the_binding_limit_is_refused() {
+fn a_buffer_beyond_the_binding_limit_is_refused() {
     let Some(device) = test_device() else { return };
     let mut compute = Compute::new(&device, &[]).unwrap();
-    let too_many = compute.most_elements("sort_items") as usize + 1;
+    let too_many = compute.max_elements(buffers::sort_items) as usize + 1;
     let message = compute
-        .reserve("sort_items", too_many)
+        .reserve(buffers::sort_items, too_many)
         .unwrap_err()
         .to_string();
     assert!(
@@ -134,15 +179,17 @@ fn an_array_beyond_the_binding_limit_is_refused() {
 }
 
 #[test]
-fn a_later_reading_has_the_values_of_its_own_time() {
+fn a_later_readback_has_the_values_of_its_own_time() {
     let Some(device) = test_device() else { return };
     let mut compute = Compute::new(&device, &[]).unwrap();
     compute.reserve_scan(4).unwrap();
-    compute.write("scan_values", &[1u32, 2, 3, 4]).unwrap();
-    let before = compute.read_later("scan_values", 4);
+    compute
+        .write(buffers::scan_values, &[1u32, 2, 3, 4])
+        .unwrap();
+    let before = compute.read_later(buffers::scan_values, 4);
     compute.scan(4);
-    let waiting = std::thread::spawn(|| before.wait::<u32>().unwrap());
-    assert_eq!(compute.read::<u32>("scan_values", 4).unwrap(), [0, 1, 3, 6]);
+    let waiting = std::thread::spawn(|| before.wait().unwrap());
+    assert_eq!(compute.read(buffers::scan_values, 4).unwrap(), [0, 1, 3, 6]);
     assert_eq!(waiting.join().unwrap(), [1, 2, 3, 4]);
 }
 
@@ -156,19 +203,24 @@ fn long_work_is_handed_over_in_parts() {
 }
 
 #[test]
-fn scattered_writes_reach_their_places_in_the_arrays_at_hand() {
+fn scattered_writes_reach_their_indices_in_the_current_buffers() {
+    const SHADER: Shader = Shader {
+        name: "wide",
+        parts: &[
+            "var<storage, read_write> wide: array<array<u32, 8>>;",
+            "@compute @workgroup_size(1) fn bind() { if args.count > 0u { wide[0][0] = 0u; } }",
+        ],
+    };
+    const WIDE: super::Buffer<[u32; 8]> = super::Buffer::named("wide");
     let Some(device) = test_device() else { return };
-    let mut compute = Compute::new(&device, &[]).unwrap();
-    let mut aside = compute.blank_arrays();
-    for value in [1u32, 2] {
-        compute.write("scan_values", &[value; 24]).unwrap();
+    let mut compute = Compute::new(&device, &[SHADER]).unwrap();
+    let mut aside = compute.blank_buffers();
+    for value in [1, 2] {
+        compute.write(WIDE, &[[value; 8]; 3]).unwrap();
         compute.swap_all(&mut aside);
     }
-    compute
-        .write_each("scan_values", &[2, 0], &[[7u32; 8], [9; 8]])
-        .unwrap();
-    let patched: Vec<[u32; 8]> = compute.read("scan_values", 24).unwrap();
-    assert_eq!(patched, [[9; 8], [1; 8], [7; 8]]);
+    compute.scatter(WIDE, &[2, 0], &[[7; 8], [9; 8]]).unwrap();
+    assert_eq!(compute.read(WIDE, 3).unwrap(), [[9; 8], [1; 8], [7; 8]]);
     compute.swap_all(&mut aside);
-    assert_eq!(compute.read::<u32>("scan_values", 24).unwrap(), [2; 24]);
+    assert_eq!(compute.read(WIDE, 3).unwrap(), [[2; 8]; 3]);
 }

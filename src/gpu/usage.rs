@@ -10,7 +10,7 @@ pub struct Usage {
     pub submissions: u64,
     pub bytes_read: u64,
     pub waited: Duration,
-    /// At present.
+    /// The memory that is allocated now.
     pub device_bytes: u64,
     /// The device's time, up to the last read.
     pub stages: Stages,

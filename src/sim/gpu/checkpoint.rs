@@ -4,54 +4,60 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GpuBackend, Progress, joints::Slot};
+use super::{GpuBackend, HostState, buffers, solve::joints::JointSlot};
 use crate::{
     base::error::{Error, Result},
+    gpu::AnyBuffer,
     model::PieceId,
 };
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
-    progress: Progress,
-    joints: Vec<Slot>,
+    state: HostState,
+    joints: Vec<JointSlot>,
     torn_wheels: BTreeSet<PieceId>,
-    arrays: Vec<Vec<u8>>,
+    contents: Vec<Vec<u8>>,
 }
 
 impl GpuBackend {
-    /// Each array with the number of its elements that matter.
-    fn lasting_arrays(&self) -> [(&'static str, u32); 15] {
+    /// The buffers that outlast a step, each with its number of live elements. Their order is the
+    /// checkpoint's format.
+    fn persistent_buffers(&self) -> [(AnyBuffer, u32); 15] {
         let (bodies, hulls) = (self.world.ground_body + 1, self.world.ground_hull + 1);
-        let Progress {
+        let HostState {
             old_pairs,
             old_contacts,
             ..
-        } = self.progress;
+        } = self.state;
         [
-            ("bodies", bodies),
-            ("piece_bodies", bodies),
-            ("piece_loads", bodies),
-            ("placed", hulls),
-            ("boxes", hulls),
-            ("leaf_order", hulls),
-            ("old_pair_ranges", hulls),
-            ("old_pairs", old_pairs),
-            ("old_links", old_contacts),
-            ("old_manifolds", old_contacts),
-            ("old_points", old_contacts),
-            ("old_impulses", old_contacts),
-            ("joint_states", self.joints.len() as u32),
-            ("joint_impulses", self.joints.len() as u32),
-            ("joint_holds", self.joints.len() as u32),
+            (buffers::bodies.untyped(), bodies),
+            (buffers::piece_bodies.untyped(), bodies),
+            (buffers::piece_impulses.untyped(), bodies),
+            (buffers::hull_poses.untyped(), hulls),
+            (buffers::hull_aabbs.untyped(), hulls),
+            (buffers::leaf_order.untyped(), hulls),
+            (buffers::old_pair_ranges.untyped(), hulls),
+            (buffers::old_pairs.untyped(), old_pairs),
+            (buffers::old_contact_headers.untyped(), old_contacts),
+            (buffers::old_manifolds.untyped(), old_contacts),
+            (buffers::old_points.untyped(), old_contacts),
+            (buffers::old_impulses.untyped(), old_contacts),
+            (buffers::joint_states.untyped(), self.joints.len() as u32),
+            (buffers::joint_impulses.untyped(), self.joints.len() as u32),
+            (
+                buffers::joint_stick_values.untyped(),
+                self.joints.len() as u32,
+            ),
         ]
     }
 
     pub(super) fn write_checkpoint(&mut self) -> Result<Vec<u8>> {
-        let arrays = self.lasting_arrays().into_iter();
-        let arrays = arrays.map(|(name, count)| self.compute.read(name, count as usize));
+        let contents = self.persistent_buffers().into_iter();
+        let contents =
+            contents.map(|(buffer, count)| self.compute.read_bytes(buffer, count as usize));
         let checkpoint = Checkpoint {
-            arrays: arrays.collect::<Result<_>>()?,
-            progress: self.progress,
+            contents: contents.collect::<Result<_>>()?,
+            state: self.state,
             joints: self.joints.clone(),
             torn_wheels: self.torn_wheels.clone(),
         };
@@ -60,7 +66,7 @@ impl GpuBackend {
 
     pub(super) fn read_checkpoint(&mut self, saved: &[u8]) -> Result<()> {
         let checkpoint: Checkpoint = crate::sim::decode(saved)?;
-        self.progress = checkpoint.progress;
+        self.state = checkpoint.state;
         self.joints = checkpoint.joints;
         let changed = &self.torn_wheels ^ &checkpoint.torn_wheels;
         self.torn_wheels = checkpoint.torn_wheels;
@@ -68,10 +74,14 @@ impl GpuBackend {
             .into_iter()
             .for_each(|wheel| self.write_wheel(wheel));
         // A slot that the saved state never used must be blank.
-        self.compute.clear("joint_states");
+        self.compute.clear(buffers::joint_states);
         self.write_joints()?;
-        for ((name, _), bytes) in self.lasting_arrays().into_iter().zip(checkpoint.arrays) {
-            self.compute.write(name, &bytes)?;
+        for ((buffer, _), bytes) in self
+            .persistent_buffers()
+            .into_iter()
+            .zip(checkpoint.contents)
+        {
+            self.compute.write_bytes(buffer, &bytes)?;
         }
         Ok(())
     }

@@ -1,10 +1,10 @@
-//! Between the simulator's types and the shaders' records.
+//! Conversions between the simulator's types and the shaders' records.
 
 use bytemuck::Zeroable;
 use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
 use super::layout::{
-    self, ABSENT, ASLEEP, CHANGED, DRIVEN, FIXED, LOAD_UNITS, NONE, REPLAYED, WATCHED,
+    self, ABSENT, ASLEEP, DIRTY, IMPULSE_UNITS, KINEMATIC, NONE, REPLAYED, STATIC, WATCHED,
 };
 use crate::{
     base::math::Motion,
@@ -14,13 +14,14 @@ use crate::{
 
 /// A contact is a damped spring. With a shorter period or more damping, the sweeps lag behind
 /// it and tall stacks ring; with a longer one they buckle.
-const SUBSTEPS_A_PERIOD: f64 = 6.0;
+const SUBSTEPS_PER_PERIOD: f64 = 6.0;
 const DAMPING_RATIO: f64 = 1.5;
 
 pub fn world(model: &Model, settings: &Settings, hull_count: u32) -> layout::World {
     let substep = settings.step / f64::from(settings.substeps);
     let gravity = model.gravity.length();
-    let frequency = std::f64::consts::TAU / (SUBSTEPS_A_PERIOD * substep);
+    // The coefficients of a soft constraint (Catto, Solver2D, 2024).
+    let frequency = std::f64::consts::TAU / (SUBSTEPS_PER_PERIOD * substep);
     let damping = 2.0 * DAMPING_RATIO + substep * frequency;
     let stiffness = substep * frequency * damping;
     let ground_height = model.ground.map_or(-1e30, |_| -settings.origin.y);
@@ -32,13 +33,13 @@ pub fn world(model: &Model, settings: &Settings, hull_count: u32) -> layout::Wor
         ground_height: ground_height as f32,
         margin: (0.02 * settings.length + gravity * settings.step.powi(2)) as f32,
         impact_speed: settings.impact_speed as f32,
-        still_distance: (0.01 * settings.length).min(0.001 * gravity) as f32,
+        sleep_distance: (0.01 * settings.length).min(0.001 * gravity) as f32,
         bias_rate: (frequency / damping) as f32,
-        give: (1.0 / (1.0 + stiffness)) as f32,
-        push_speed: settings.length.sqrt() as f32,
+        impulse_scale: (1.0 / (1.0 + stiffness)) as f32,
+        max_push_speed: settings.length.sqrt() as f32,
         ground_hull: hull_count,
         ground_body: model.pieces.len() as u32,
-        length: settings.length as f32,
+        length_scale: settings.length as f32,
         ..Zeroable::zeroed()
     }
 }
@@ -46,20 +47,20 @@ pub fn world(model: &Model, settings: &Settings, hull_count: u32) -> layout::Wor
 pub fn body_record(body: &Body, origin: DVec3) -> layout::Body {
     let (axes, inertia) = principal_axes(body.mass.inertia);
     let flag = |set: bool, flag: u32| if set { flag } else { 0 };
-    let is_driven = body.fixed && body.motion.is_moving();
+    let is_kinematic = body.fixed && body.motion.is_moving();
     layout::Body {
         position: (body.motion.position - origin).as_vec3(),
-        flags: CHANGED
-            | flag(body.fixed, FIXED)
+        flags: DIRTY
+            | flag(body.fixed, STATIC)
             | flag(body.watched, WATCHED)
             | flag(body.absent, ABSENT)
             | flag(body.replayed, REPLAYED)
-            | flag(is_driven, DRIVEN),
+            | flag(is_kinematic, KINEMATIC),
         rotation: body.motion.rotation.normalize().as_quat().to_array(),
         velocity: body.motion.velocity.as_vec3(),
         mass: body.mass.mass as f32,
-        spin: body.motion.spin.as_vec3(),
-        passes_through: body.passes_through.unwrap_or(NONE),
+        angular_velocity: body.motion.spin.as_vec3(),
+        ignored_body: body.passes_through.unwrap_or(NONE),
         rest_centre: (body.mass.centre - origin).as_vec3(),
         principal_axes: axes.as_quat().to_array(),
         principal_inertia: inertia.as_vec3(),
@@ -67,8 +68,8 @@ pub fn body_record(body: &Body, origin: DVec3) -> layout::Body {
     }
 }
 
-pub fn drive_record(drive: &Drive) -> layout::Drive {
-    layout::Drive {
+pub fn force_record(drive: &Drive) -> layout::ExternalForce {
+    layout::ExternalForce {
         force: drive.force.as_vec3(),
         body: drive.id,
         torque: drive.torque.as_vec3(),
@@ -78,9 +79,9 @@ pub fn drive_record(drive: &Drive) -> layout::Drive {
 
 pub fn ground_record() -> layout::Body {
     layout::Body {
-        flags: FIXED | CHANGED | REPLAYED,
+        flags: STATIC | DIRTY | REPLAYED,
         rotation: Quat::IDENTITY.to_array(),
-        passes_through: NONE,
+        ignored_body: NONE,
         ..Zeroable::zeroed()
     }
 }
@@ -91,31 +92,32 @@ pub fn body_state(record: &layout::BodyMotion, origin: DVec3) -> BodyState {
             position: record.position.as_dvec3() + origin,
             rotation: Quat::from_array(record.rotation).as_dquat().normalize(),
             velocity: Vec3::from_slice(&record.velocity).as_dvec3(),
-            spin: Vec3::from_slice(&record.spin).as_dvec3(),
+            spin: Vec3::from_slice(&record.angular_velocity).as_dvec3(),
         },
         asleep: record.flags & ASLEEP != 0,
     }
 }
 
-pub fn piece_impulse(load: &layout::PieceLoad, mass: f32) -> PieceImpulse {
-    let units = u64::from(load.total_high) << 32 | u64::from(load.total_low);
-    let total = (units as f64 / LOAD_UNITS * f64::from(mass)) as f32;
+pub fn piece_impulse(record: &layout::PieceImpulse, mass: f32) -> PieceImpulse {
+    let units = u64::from(record.total_high) << 32 | u64::from(record.total_low);
+    let total = (units as f64 / IMPULSE_UNITS * f64::from(mass)) as f32;
     PieceImpulse {
-        max: load.largest,
-        total: total.max(load.largest),
+        max: record.largest,
+        total: total.max(record.largest),
     }
 }
 
-/// By Jacobi rotations, which stay accurate when moments are equal, as closed forms do not.
+/// Diagonalises an inertia tensor by the cyclic Jacobi method, which stays accurate when moments
+/// are equal, as closed forms do not.
 pub(super) fn principal_axes(inertia: DMat3) -> (DQuat, DVec3) {
     let mut axes = DMat3::IDENTITY;
     let mut moments = inertia;
-    for turn in 0..18 {
-        let (p, q) = (turn % 3, (turn + 1) % 3);
+    for iteration in 0..18 {
+        let (p, q) = (iteration % 3, (iteration + 1) % 3);
         let (product, difference) = (moments.col(p)[q], moments.col(p)[p] - moments.col(q)[q]);
         if product.abs() > 1e-10 * (moments.col(p)[p] + moments.col(q)[q]) {
             let angle = 0.5 * (2.0 * product / difference).atan();
-            let rotation = DMat3::from_axis_angle(DVec3::AXES[(turn + 2) % 3], angle);
+            let rotation = DMat3::from_axis_angle(DVec3::AXES[(iteration + 2) % 3], angle);
             moments = rotation.transpose() * moments * rotation;
             axes *= rotation;
         }

@@ -5,32 +5,36 @@ use std::collections::BTreeMap;
 use bytemuck::Zeroable;
 use glam::{DVec3, Vec3};
 
-use super::layout::{self, PACKED_ONE, ROUGH_ONE};
+use super::{
+    buffers,
+    layout::{self, COARSE_ONE, PACKED_ONE},
+};
 use crate::{
     base::{error::Result, material::Material},
-    gpu::Compute,
+    gpu::{AnyBuffer, Compute},
     mesh::{Facet, Hull},
     model::{Model, PieceId, Shape},
 };
 
-/// A face with more is thinned evenly. Contacts use only four points of it anyway.
+/// A face with more corners is thinned evenly. Contacts use only four points of it anyway.
 const MAX_CORNERS: usize = 12;
 
 #[derive(Default)]
 pub struct PackedHulls {
-    /// The last one stands for the ground.
+    /// The last hull stands for the ground.
     pub hulls: Vec<layout::Hull>,
     pub wheels: BTreeMap<PieceId, Wheel>,
     vertices: Vec<[u32; 2]>,
-    rough_vertices: Vec<u32>,
+    coarse_vertices: Vec<u32>,
     vertex_faces: Vec<u64>,
     face_normals: Vec<[u32; 2]>,
     face_corners: Vec<[u32; 2]>,
 }
 
+/// A wheel collides as a sphere while it rolls, and as its own hull once it is torn off.
 pub struct Wheel {
-    /// In `PackedHulls::hulls`.
-    pub place: usize,
+    /// The index in `PackedHulls::hulls`.
+    pub index: usize,
     pub rolling: layout::Hull,
     pub torn: layout::Hull,
 }
@@ -39,27 +43,27 @@ impl PackedHulls {
     pub fn new(model: &Model, origin: DVec3) -> Self {
         let (mut packed, radii) = (Self::default(), BTreeMap::from_iter(model.wheels()));
         for (id, piece) in model.pieces.iter().enumerate() {
-            let of_piece = layout::Hull {
+            let template = layout::Hull {
                 centre: (piece.mass.centre - origin).as_vec3(),
                 piece_mass: piece.mass.mass as f32,
                 ..blank(id, &model.materials[piece.material as usize])
             };
             match &piece.shape {
-                Shape::Sphere { radius } => packed.add_sphere(*radius, of_piece),
-                Shape::Hulls(hulls) => hulls.iter().for_each(|h| packed.add_hull(h, of_piece)),
-                Shape::Facets(facets) => facets.iter().for_each(|f| packed.add_facet(f, of_piece)),
+                Shape::Sphere { radius } => packed.add_sphere(*radius, template),
+                Shape::Hulls(hulls) => hulls.iter().for_each(|h| packed.add_hull(h, template)),
+                Shape::Facets(facets) => facets.iter().for_each(|f| packed.add_facet(f, template)),
             }
             // A wheel has one hull.
             if let Some(&radius) = radii.get(&(id as PieceId))
                 && let Some(torn) = packed.hulls.pop()
             {
-                let place = packed.hulls.len();
-                packed.add_sphere(radius, of_piece);
+                let index = packed.hulls.len();
+                packed.add_sphere(radius, template);
                 packed.wheels.insert(
                     id as PieceId,
                     Wheel {
-                        place,
-                        rolling: packed.hulls[place],
+                        index,
+                        rolling: packed.hulls[index],
                         torn,
                     },
                 );
@@ -78,63 +82,63 @@ impl PackedHulls {
         packed
     }
 
-    pub fn lengths(&self) -> [(&'static str, usize); 6] {
+    pub fn lengths(&self) -> [(AnyBuffer, usize); 6] {
         let (vertices, faces) = (self.vertices.len(), self.face_normals.len());
         [
-            ("hulls", self.hulls.len()),
-            ("vertices", vertices),
-            ("rough_vertices", vertices / 4),
-            ("vertex_faces", vertices),
-            ("face_normals", faces),
-            ("face_corners", faces),
+            (buffers::hulls.untyped(), self.hulls.len()),
+            (buffers::vertices.untyped(), vertices),
+            (buffers::coarse_vertices.untyped(), vertices / 4),
+            (buffers::vertex_faces.untyped(), vertices),
+            (buffers::face_normals.untyped(), faces),
+            (buffers::face_corners.untyped(), faces),
         ]
     }
 
     pub fn upload(&self, compute: &mut Compute) -> Result<()> {
-        compute.write("hulls", &self.hulls)?;
-        compute.write("vertices", &self.vertices)?;
-        compute.write("rough_vertices", &self.rough_vertices)?;
-        compute.write("vertex_faces", &self.vertex_faces)?;
-        compute.write("face_normals", &self.face_normals)?;
-        compute.write("face_corners", &self.face_corners)
+        compute.write(buffers::hulls, &self.hulls)?;
+        compute.write(buffers::vertices, &self.vertices)?;
+        compute.write(buffers::coarse_vertices, self.coarse_vertices.as_chunks().0)?;
+        compute.write(buffers::vertex_faces, &self.vertex_faces)?;
+        compute.write(buffers::face_normals, &self.face_normals)?;
+        compute.write(buffers::face_corners, &self.face_corners)
     }
 
-    fn add_sphere(&mut self, radius: f32, of_piece: layout::Hull) {
+    fn add_sphere(&mut self, radius: f32, template: layout::Hull) {
         self.hulls.push(layout::Hull {
             radius,
-            rounding: radius,
+            convex_radius: radius,
             first_vertex: self.vertices.len() as u32,
             vertex_count: 1,
-            ..of_piece
+            ..template
         });
         self.add_vertices(&[Vec3::ZERO]);
     }
 
-    /// Rough vertices are read in fours, so the last one repeats to fill its four.
+    /// Coarse vertices are read in fours, so the last one repeats to fill its four.
     fn add_vertices(&mut self, scaled: &[Vec3]) {
         for index in 0..scaled.len().next_multiple_of(4) {
             let point = scaled[index.min(scaled.len() - 1)];
             self.vertices.push(pack_vector(point));
-            self.rough_vertices.push(pack_roughly(point));
+            self.coarse_vertices.push(pack_coarsely(point));
             self.vertex_faces.push(0);
         }
     }
 
-    /// A flat hull with a front and a back. Its bends follow as a third normal.
-    fn add_facet(&mut self, facet: &Facet, of_piece: layout::Hull) {
+    /// A triangle is a flat hull with a front and a back. Its edges' angles follow as a third normal.
+    fn add_facet(&mut self, facet: &Facet, template: layout::Hull) {
         let sides: [(&[u8], _); 2] = [(&[0, 1, 2], facet.normal()), (&[2, 1, 0], -facet.normal())];
-        self.add_convex(&facet.corners, sides.into_iter(), of_piece);
+        self.add_convex(&facet.corners, sides.into_iter(), template);
         self.face_normals
             .push(pack_vector(Vec3::from(facet.bends) / Facet::FREE_EDGE));
         self.face_corners.push([0; 2]);
     }
 
-    fn add_hull(&mut self, hull: &Hull, of_piece: layout::Hull) {
+    fn add_hull(&mut self, hull: &Hull, template: layout::Hull) {
         let normal = |face| hull.face_area(face).normalize_or(DVec3::Y);
         self.add_convex(
             hull.vertices(),
             hull.faces().map(|face| (face, normal(face).as_vec3())),
-            of_piece,
+            template,
         );
     }
 
@@ -142,17 +146,17 @@ impl PackedHulls {
         &mut self,
         points: &[Vec3],
         faces: impl Iterator<Item = (&'a [u8], Vec3)>,
-        of_piece: layout::Hull,
+        template: layout::Hull,
     ) {
         let low = points.iter().fold(Vec3::MAX, |low, point| low.min(*point));
         let high = points
             .iter()
             .fold(Vec3::MIN, |high, point| high.max(*point));
         let centre = (low + high) / 2.0;
-        let extent = ((high - low) / 2.0).max(Vec3::splat(f32::MIN_POSITIVE));
+        let half_extent = ((high - low) / 2.0).max(Vec3::splat(f32::MIN_POSITIVE));
         let (first_vertex, first_face) = (self.vertices.len(), self.face_normals.len());
 
-        let scaled = points.iter().map(|point| (point - centre) / extent);
+        let scaled = points.iter().map(|point| (point - centre) / half_extent);
         self.add_vertices(&Vec::from_iter(scaled));
         for (index, (face, normal)) in faces.enumerate() {
             self.face_normals.push(pack_vector(normal));
@@ -162,17 +166,17 @@ impl PackedHulls {
             }
         }
         self.hulls.push(layout::Hull {
-            centre: of_piece.centre + centre,
+            centre: template.centre + centre,
             radius: points
                 .iter()
                 .map(|p| p.distance(centre))
                 .fold(0.0, f32::max),
-            extent,
+            half_extent,
             first_vertex: first_vertex as u32,
             vertex_count: points.len() as u32,
             first_face: first_face as u32,
             face_count: (self.face_normals.len() - first_face) as u32,
-            ..of_piece
+            ..template
         });
     }
 }
@@ -192,8 +196,8 @@ fn pack_vector(vector: Vec3) -> [u32; 2] {
     [x | z << 21, y | (z >> 11) << 21]
 }
 
-fn pack_roughly(vector: Vec3) -> u32 {
-    let [x, y, z] = quantised(vector, ROUGH_ONE).map(|bits| bits & 0x3ff);
+fn pack_coarsely(vector: Vec3) -> u32 {
+    let [x, y, z] = quantised(vector, COARSE_ONE).map(|bits| bits & 0x3ff);
     x | y << 10 | z << 20
 }
 

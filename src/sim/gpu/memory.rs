@@ -1,37 +1,52 @@
-//! How long each of the device's arrays must be.
+//! How long each of the device's buffers must be.
 
 use super::{
-    collide::CONTACT_ARRAYS,
-    layout::{COLOURS, NOTED_PARTNERS},
-    solve::ROW_ARRAYS,
+    buffers,
+    collide::{CONTACT_BUFFERS, PAIR_BUFFERS},
+    layout::{CACHED_PARTNERS, COLOURS},
+    solve::ALLOCATED_CONSTRAINT_BUFFERS,
 };
+use crate::gpu::{AnyBuffer, untyped};
 
-/// For each hull that can move, once it lies in a heap.
-const PAIRS_A_HULL: f64 = 5.0;
-const CONTACTS_A_HULL: f64 = 3.2;
+/// Typical counts for each dynamic hull, once it lies in a heap.
+const PAIRS_PER_HULL: f64 = 5.0;
+const CONTACTS_PER_HULL: f64 = 3.2;
 
-pub type Lengths = Vec<(&'static str, usize)>;
+pub type Lengths = Vec<(AnyBuffer, usize)>;
 
-/// Those that the model fixes. The ground counts as a body and a hull.
-#[rustfmt::skip]
+/// The lengths that follow from the model alone. The ground counts as a body and a hull.
 pub fn fixed(bodies: usize, hulls: usize) -> Lengths {
-    let by_body = ["bodies", "movers", "tallies", "bearings", "nudges", "islands", "selected", "stirred", "piece_bodies", "piece_loads", "body_motions"];
-    let by_hull = ["placed", "boxes", "leaf_order", "pair_ranges", "old_pair_ranges"];
-    let others = [("body_rows", COLOURS * bodies), ("first_partners", NOTED_PARTNERS * hulls), ("nodes", 2 * hulls + 64)];
-    let lengths = by_body.map(|name| (name, bodies)).into_iter();
-    lengths.chain(by_hull.map(|name| (name, hulls))).chain(others).collect()
+    let per_body = untyped![buffers:
+        bodies, solver_bodies, body_colouring, stack_loads, accumulators, islands, selected,
+        active_bodies, piece_bodies, piece_impulses, body_motions,
+    ];
+    let per_hull =
+        untyped![buffers: hull_poses, hull_aabbs, leaf_order, pair_ranges, old_pair_ranges];
+    let others = [
+        (buffers::body_constraints.untyped(), COLOURS * bodies),
+        (buffers::cached_partners.untyped(), CACHED_PARTNERS * hulls),
+        (buffers::bvh_nodes.untyped(), 2 * hulls + 64),
+    ];
+    let lengths = per_body.map(|buffer| (buffer, bodies)).into_iter();
+    lengths
+        .chain(per_hull.map(|buffer| (buffer, hulls)))
+        .chain(others)
+        .collect()
 }
 
-/// Those that grow with the demand, as they are likely to end up.
-pub fn heaped(loose_hulls: usize) -> Lengths {
+/// The likely final lengths of the buffers that grow on demand.
+pub fn estimated(dynamic_hulls: usize) -> Lengths {
     let [pairs, contacts] =
-        [PAIRS_A_HULL, CONTACTS_A_HULL].map(|each| (each * loose_hulls as f64) as usize);
-    // The last step's contacts are kept too.
-    let by_contact = [CONTACT_ARRAYS; 2].into_iter().flatten().chain(ROW_ARRAYS);
-    let by_contact = by_contact.chain(["uncoloured", "sort_items", "sort_spare"]);
-    let by_pair = ["pairs", "old_pairs", "renewals", "searches"].map(|name| (name, pairs));
-    by_contact
-        .map(|name| (name, contacts))
-        .chain(by_pair)
+        [PAIRS_PER_HULL, CONTACTS_PER_HULL].map(|each| (each * dynamic_hulls as f64) as usize);
+    // The previous step's contacts and pairs are kept too.
+    let per_contact = ([CONTACT_BUFFERS; 2].into_iter().flatten())
+        .chain(ALLOCATED_CONSTRAINT_BUFFERS)
+        .chain(untyped![buffers: uncoloured, sort_items, sort_scratch]);
+    let per_pair = PAIR_BUFFERS
+        .into_iter()
+        .chain([buffers::old_pairs.untyped()]);
+    per_contact
+        .map(|buffer| (buffer, contacts))
+        .chain(per_pair.map(|buffer| (buffer, pairs)))
         .collect()
 }

@@ -1,13 +1,18 @@
 //! The GPU back end. The host records dispatches, and waits only for what it reads back.
+//!
+//! A step has two stages, and each has a folder here and in `shaders/`:
+//!
+//! 1. `collide`: broadphase, narrowphase and graph colouring.
+//! 2. `solve`: prepare the constraints, run the substeps, store the impulses, and sleep.
 
+mod buffers;
 mod checkpoint;
 mod collide;
 mod convert;
 mod hulls;
-mod joints;
+mod kernels;
 mod layout;
 mod memory;
-mod reports;
 mod shaders;
 mod solve;
 #[cfg(test)]
@@ -21,9 +26,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use self::{
-    collide::CONTACT_ARRAYS,
     hulls::PackedHulls,
-    layout::{BodyMotion, COLOURS, Capacity, Counters, PieceLoad},
+    layout::{COLOURS, Capacity, Counters},
+    solve::joints::JointSlot,
 };
 use super::{
     backend::{
@@ -48,28 +53,28 @@ pub struct GpuBackend {
     wheels: BTreeMap<PieceId, hulls::Wheel>,
     torn_wheels: BTreeSet<PieceId>,
     /// Whether any material has restitution.
-    bouncy: bool,
-    progress: Progress,
-    joints: Vec<joints::Slot>,
-    /// One past the last that is not vacant.
-    working_joints: u32,
+    has_restitution: bool,
+    state: HostState,
+    joints: Vec<JointSlot>,
+    /// One past the last joint slot that is not vacant.
+    joint_count: u32,
     /// How many bodies have a force for the coming step.
-    drives: u32,
+    external_forces: u32,
     /// The coming step's contacts, until an edit or the step outdates them.
     collided: Option<Counters>,
     /// Whether `reports` still holds the impacts of `collided`.
     impacts_reported: bool,
-    /// Of the last step, for the profile.
+    /// The previous step's counters, for the profile.
     last_counters: Counters,
 }
 
 /// The host's part of the state.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Progress {
+struct HostState {
     steps: u64,
     bodies: u32,
     /// Whether any body has been watched.
-    watching: bool,
+    any_watched: bool,
     capacity: Capacity,
     old_pairs: u32,
     old_contacts: u32,
@@ -96,11 +101,11 @@ impl GpuBackend {
         let packed = PackedHulls::new(model, settings.origin);
         let mut compute = Compute::new(device, &SHADERS)?;
         let fixed = memory::fixed(model.pieces.len() + 1, packed.hulls.len());
-        let is_loose = |hull: &&layout::Hull| {
+        let is_dynamic = |hull: &&layout::Hull| {
             (model.pieces.get(hull.piece as usize)).is_some_and(|piece| !piece.fixed)
         };
-        let heaped = memory::heaped(packed.hulls.iter().filter(is_loose).count());
-        compute.check_room(&[&fixed, &heaped, &packed.lengths()[..]].concat())?;
+        let estimated = memory::estimated(packed.hulls.iter().filter(is_dynamic).count());
+        compute.check_room(&[&fixed, &estimated, &packed.lengths()[..]].concat())?;
         packed.upload(&mut compute)?;
         let mut backend = Self {
             compute,
@@ -108,20 +113,20 @@ impl GpuBackend {
             world: convert::world(model, &settings, packed.hulls.len() as u32 - 1),
             hull_pieces: packed.hulls.iter().map(|hull| hull.piece).collect(),
             piece_masses: model.pieces.iter().map(|p| p.mass.mass as f32).collect(),
-            bouncy: packed.hulls.iter().any(|hull| hull.restitution > 0.0),
+            has_restitution: packed.hulls.iter().any(|hull| hull.restitution > 0.0),
             wheels: packed.wheels,
             torn_wheels: BTreeSet::new(),
-            progress: Progress {
+            state: HostState {
                 steps: 0,
                 bodies: 0,
-                watching: false,
+                any_watched: false,
                 capacity,
                 old_pairs: 0,
                 old_contacts: 0,
             },
             joints: Vec::new(),
-            working_joints: 0,
-            drives: 0,
+            joint_count: 0,
+            external_forces: 0,
             collided: None,
             impacts_reported: false,
             last_counters: bytemuck::Zeroable::zeroed(),
@@ -132,10 +137,14 @@ impl GpuBackend {
 
     fn allocate(&mut self, lengths: &memory::Lengths) -> Result<()> {
         let (ground, compute) = (self.world.ground_body, &mut self.compute);
-        (lengths.iter()).try_for_each(|&(name, length)| compute.reserve(name, length))?;
+        (lengths.iter()).try_for_each(|&(buffer, length)| compute.reserve(buffer, length))?;
         compute.reserve_scan(self.hull_pieces.len() as u32)?;
-        compute.write_at("bodies", ground as usize, &[convert::ground_record()]);
-        compute.write_at("piece_bodies", ground as usize, &[ground]);
+        compute.write_at(
+            buffers::bodies,
+            ground as usize,
+            &[convert::ground_record()],
+        );
+        compute.write_at(buffers::piece_bodies, ground as usize, &[ground]);
         Ok(())
     }
 
@@ -144,14 +153,15 @@ impl GpuBackend {
         for body in bodies {
             ids.push(body.id);
             records.push(convert::body_record(body, self.settings.origin));
-            self.progress.bodies = self.progress.bodies.max(body.id + 1);
-            self.progress.watching |= body.watched;
+            self.state.bodies = self.state.bodies.max(body.id + 1);
+            self.state.any_watched |= body.watched;
             self.collided = None;
         }
         self.compute.stage("edits");
-        self.compute.write("named_bodies", &ids)?;
-        self.compute.write("body_records", &records)?;
-        self.compute.run("edit.put_bodies", ids.len() as u32);
+        self.compute.write(buffers::body_ids, &ids)?;
+        self.compute.write(buffers::body_records, &records)?;
+        self.compute
+            .run(kernels::edit::put_bodies, ids.len() as u32);
         Ok(())
     }
 
@@ -162,21 +172,25 @@ impl GpuBackend {
         } else {
             wheel.rolling
         };
-        self.compute.write_at("hulls", wheel.place, &[hull]);
+        self.compute.write_at(buffers::hulls, wheel.index, &[hull]);
     }
 
     fn swap_contacts(&mut self) {
-        for name in CONTACT_ARRAYS.into_iter().chain(["pairs", "pair_ranges"]) {
-            self.compute.swap(name, &format!("old_{name}"));
-        }
+        let compute = &mut self.compute;
+        compute.swap(buffers::contact_headers, buffers::old_contact_headers);
+        compute.swap(buffers::manifolds, buffers::old_manifolds);
+        compute.swap(buffers::points, buffers::old_points);
+        compute.swap(buffers::impulses, buffers::old_impulses);
+        compute.swap(buffers::pairs, buffers::old_pairs);
+        compute.swap(buffers::pair_ranges, buffers::old_pair_ranges);
     }
 
     /// This step's contacts become the old ones.
     fn retire_contacts(&mut self, counters: &Counters) {
         self.swap_contacts();
-        self.progress.old_pairs = counters.pairs;
-        self.progress.old_contacts = counters.contacts;
-        self.progress.steps += 1;
+        self.state.old_pairs = counters.pairs;
+        self.state.old_contacts = counters.contacts;
+        self.state.steps += 1;
         self.collided = None;
     }
 }
@@ -187,9 +201,10 @@ impl Backend for GpuBackend {
             .iter()
             .flat_map(|(body, pieces)| pieces.iter().map(|&piece| [piece, body.id]))
             .collect();
-        self.compute.write("piece_moves", &moves)?;
+        self.compute.write(buffers::piece_moves, &moves)?;
         self.put_bodies(bodies.iter().map(|(body, _)| body))?;
-        self.compute.run("edit.move_pieces", moves.len() as u32);
+        self.compute
+            .run(kernels::edit::move_pieces, moves.len() as u32);
         Ok(())
     }
 
@@ -201,13 +216,13 @@ impl Backend for GpuBackend {
     }
 
     fn impacts(&mut self, _: Option<&[BodyId]>) -> Result<Vec<Contact>> {
-        if !self.progress.watching {
+        if !self.state.any_watched {
             return Ok(Vec::new());
         }
         let counters = self.collide()?;
         let reports = match self.impacts_reported {
             true => self.read_reports(counters.reports)?,
-            false => self.report_coming("report.report_impacts", &[])?,
+            false => self.report_coming(kernels::report::report_impacts, &[])?,
         };
         Ok(self.as_contacts(&reports))
     }
@@ -216,17 +231,18 @@ impl Backend for GpuBackend {
         if bodies.is_empty() {
             return Ok(Vec::new());
         }
-        let reports = self.report_coming("report.report_selected", bodies)?;
+        let reports = self.report_coming(kernels::report::report_selected, bodies)?;
         Ok(self.as_contacts(&reports))
     }
 
     fn pushes(&mut self, bodies: &[BodyId]) -> Result<Vec<Push>> {
-        let reports = self.report_past("report.report_pushes", bodies, 0.0)?;
-        Ok(self.as_pushes(&reports))
+        let reports = self.report_previous(kernels::report::report_forces, bodies, 0.0)?;
+        Ok(self.as_forces(&reports))
     }
 
     fn blows(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>> {
-        let reports = self.report_past("report.report_selected", bodies, least as f32)?;
+        let reports =
+            self.report_previous(kernels::report::report_selected, bodies, least as f32)?;
         Ok(self.as_contacts(&reports))
     }
 
@@ -249,12 +265,13 @@ impl Backend for GpuBackend {
 
     fn stirred(&mut self) -> Result<Vec<BodyId>> {
         self.compute.stage("queries");
-        self.compute.clear("stirred_count");
-        self.compute.run("edit.list_stirred", self.progress.bodies);
-        let count = self.compute.read::<u32>("stirred_count", 1)?[0];
-        let mut stirred = self.compute.read("stirred", count as usize)?;
-        stirred.sort_unstable();
-        Ok(stirred)
+        self.compute.clear(buffers::active_count);
+        self.compute
+            .run(kernels::edit::list_active, self.state.bodies);
+        let count = self.compute.read(buffers::active_count, 1)?[0];
+        let mut active = self.compute.read(buffers::active_bodies, count as usize)?;
+        active.sort_unstable();
+        Ok(active)
     }
 
     fn drive(&mut self, drives: &[Drive]) -> Result<()> {
@@ -266,14 +283,15 @@ impl Backend for GpuBackend {
         );
         self.compute.stage("edits");
         if !woken.is_empty() {
-            self.compute.write("named_bodies", &woken)?;
-            self.compute.run("edit.wake_bodies", woken.len() as u32);
+            self.compute.write(buffers::body_ids, &woken)?;
+            self.compute
+                .run(kernels::edit::wake_bodies, woken.len() as u32);
             self.collided = None;
         }
-        self.drives = drives.len() as u32;
+        self.external_forces = drives.len() as u32;
         self.compute.write(
-            "drives",
-            &Vec::from_iter(drives.iter().map(convert::drive_record)),
+            buffers::external_forces,
+            &Vec::from_iter(drives.iter().map(convert::force_record)),
         )
     }
 
@@ -285,7 +303,7 @@ impl Backend for GpuBackend {
             self.solve(&counters)?;
             self.retire_contacts(&counters);
         }
-        self.drives = 0;
+        self.external_forces = 0;
         Ok(())
     }
 
@@ -294,36 +312,39 @@ impl Backend for GpuBackend {
             return Ok(Vec::new());
         }
         self.compute.stage("queries");
-        self.compute.write("named_bodies", bodies)?;
-        self.compute.reserve("body_motions", bodies.len())?;
-        self.compute.run("edit.get_motions", bodies.len() as u32);
-        let records: Vec<BodyMotion> = self.compute.read("body_motions", bodies.len())?;
+        self.compute.write(buffers::body_ids, bodies)?;
+        self.compute.reserve(buffers::body_motions, bodies.len())?;
+        self.compute
+            .run(kernels::edit::get_motions, bodies.len() as u32);
+        let records = self.compute.read(buffers::body_motions, bodies.len())?;
         let state = |record| convert::body_state(record, self.settings.origin);
         Ok(records.iter().map(state).collect())
     }
 
     fn snapshot(&mut self) -> PendingSnapshot {
         let (bodies, masses, origin) = (
-            self.progress.bodies,
+            self.state.bodies,
             self.piece_masses.clone(),
             self.settings.origin,
         );
         self.compute.stage("queries");
-        self.compute.run_with("edit.get_motions", bodies, [1, 0, 0]);
-        // A reading cannot be empty.
+        self.compute
+            .run_with(kernels::edit::get_motions, bodies, [1, 0, 0]);
+        // A readback cannot be empty.
         let motions = self
             .compute
-            .read_later("body_motions", bodies.max(1) as usize);
-        let loads = self.compute.read_later("piece_loads", masses.len() + 1);
-        self.compute.clear("piece_loads");
+            .read_later(buffers::body_motions, bodies.max(1) as usize);
+        let impulses = self
+            .compute
+            .read_later(buffers::piece_impulses, masses.len() + 1);
+        self.compute.clear(buffers::piece_impulses);
         Box::new(move || {
-            let (motions, loads): (Vec<BodyMotion>, Vec<PieceLoad>) =
-                (motions.wait()?, loads.wait()?);
+            let (motions, impulses) = (motions.wait()?, impulses.wait()?);
             let motion = |record| convert::body_state(record, origin).motion;
-            let impulse = |(load, &mass)| convert::piece_impulse(load, mass);
+            let impulse = |(record, &mass)| convert::piece_impulse(record, mass);
             Ok(Snapshot {
                 motions: motions[..bodies as usize].iter().map(motion).collect(),
-                impulses: loads.iter().zip(&*masses).map(impulse).collect(),
+                impulses: impulses.iter().zip(&*masses).map(impulse).collect(),
             })
         })
     }

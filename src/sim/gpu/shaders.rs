@@ -1,4 +1,4 @@
-//! Which parts make each shader.
+//! The files that make up each shader, in the order of a step.
 
 use crate::gpu::{Shader, wgsl};
 
@@ -13,21 +13,23 @@ macro_rules! shader {
 
 #[rustfmt::skip]
 pub const SHADERS: [Shader; 17] = [
-    shader!("edit": "edit"),
-    shader!("place": "shared/hull", "collide/place"),
-    shader!("tree": "shared/tree", "collide/tree"),
-    shader!("pairs": "shared/tree", "collide/pairs"),
-    shader!("refresh": "shared/hull", "collide/meeting", "collide/refresh"),
-    shader!("manifold": "shared/hull", "collide/meeting", "collide/simplex", "collide/separation", "collide/candidates", "collide/patch", "collide/facet", "collide/manifold"),
+    shader!("edit": "edit/bodies"),
+    // Collide
+    shader!("aabbs": "shared/hull", "collide/aabbs"),
+    shader!("bvh": "collide/bvh_layout", "collide/bvh"),
+    shader!("pairs": "collide/bvh_layout", "collide/pairs"),
+    shader!("refresh": "shared/hull", "collide/hull_pair", "collide/refresh"),
+    shader!("manifold": "shared/hull", "collide/hull_pair", "collide/simplex", "collide/gjk", "collide/reduction", "collide/clipping", "collide/internal_edges", "collide/manifold"),
     shader!("colour": "shared/joint", "collide/colour"),
-    shader!("report": "shared/touch", "collide/report"),
-    shader!("prepare": "shared/touch", "solve/types", "solve/prepare"),
-    shader!("burden": "solve/types", "solve/burden"),
-    shader!("integrate": "solve/types", "solve/nudges", "solve/integrate"),
-    shader!("push": "solve/types", "solve/nudges", "solve/row", "solve/sweep"; "const SWEEP = PUSH;"),
-    shader!("relax": "solve/types", "solve/nudges", "solve/row", "solve/sweep"; "const SWEEP = RELAX;"),
-    shader!("bounce": "solve/types", "solve/nudges", "solve/row", "solve/sweep"; "const SWEEP = BOUNCE;"),
-    shader!("joints": "shared/joint", "solve/types", "solve/nudges", "solve/joints"),
+    shader!("report": "shared/world_contact", "collide/report"),
+    // Solve
+    shader!("prepare": "shared/world_contact", "solve/types", "solve/prepare"),
+    shader!("mass_scaling": "solve/types", "solve/mass_scaling"),
+    shader!("integrate": "solve/types", "solve/accumulators", "solve/integrate"),
+    shader!("biased": "solve/types", "solve/accumulators", "solve/contact", "solve/sweep"; "const SWEEP = BIASED;"),
+    shader!("relax": "solve/types", "solve/accumulators", "solve/contact", "solve/sweep"; "const SWEEP = RELAX;"),
+    shader!("restitution": "solve/types", "solve/accumulators", "solve/contact", "solve/sweep"; "const SWEEP = RESTITUTION;"),
+    shader!("joints": "shared/joint", "solve/types", "solve/accumulators", "solve/joints"),
     shader!("store": "solve/types", "solve/store"),
     shader!("sleep": "shared/joint", "solve/types", "solve/sleep"),
 ];

@@ -1,11 +1,11 @@
-//! The large clusters, whose iterations and break tests run in compute shaders. The host groups
-//! their pieces, and judges the few bonds and cracks that the device lists.
+//! The large clusters, whose iterations and break tests run in compute shaders. The host
+//! aggregates their pieces, and judges the few bonds and cracks that the device lists.
 
 use std::collections::BTreeMap;
 
 use super::{
     iteration,
-    resident::{Resident, Skeleton},
+    resident::{Resident, Topology},
     solving::Solved,
     spring::Screw,
     structure::Subject,
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    gpu::{Arrays, Compute, Device, Shader, Usage, wgsl},
+    gpu::{BufferSet, Compute, Device, Shader, Usage, wgsl},
     model::PieceId,
     sim::{backend::BodyId, clusters::Clusters},
 };
@@ -38,17 +38,84 @@ pub const SHADERS: [Shader; 3] = [
     },
 ];
 
-pub type Skeletons = Vec<(BodyId, Skeleton)>;
+#[allow(dead_code)]
+pub(super) mod buffers {
+    use glam::Vec3A;
+
+    use super::super::{
+        network::Link,
+        spring::{Compliance, Screw, Symmetric},
+        upload::{Assessment, Face, FaceStrength, Level, Merge, Notable, SpringPart},
+    };
+
+    crate::gpu::buffer_handles! {
+        levels: Level,
+        centres: Vec3A,
+        link_starts: u32,
+        node_links: Link,
+        spring_arms: SpringPart,
+        translational_stiffnesses: SpringPart,
+        rotational_stiffnesses: SpringPart,
+        compliances: Compliance,
+
+        // Coarsening
+        aggregate_of: u32,
+        aggregate_members: u32,
+        member_starts: u32,
+        merges: Merge,
+        merge_parts: [u32; 2],
+        inverse_factor: f32,
+        exact_scratch: f32,
+
+        // Conjugate gradients
+        residuals: Screw,
+        presmoothed: Screw,
+        corrections: Screw,
+        correction_forces: Screw,
+        directions: Screw,
+        direction_forces: Screw,
+        displacements: Screw,
+        partial_sums: [f32; 4],
+        cg_steps: [f32; 3],
+
+        // Failure
+        faces: Face,
+        face_strengths: FaceStrength,
+        face_moments: Symmetric,
+        face_stresses: Screw,
+        face_rates: Screw,
+        face_utilisations: f32,
+        node_utilisations: f32,
+        assessment: Assessment,
+        critical_faces: Notable,
+    }
+}
+
+#[allow(dead_code)]
+pub(super) mod kernels {
+    crate::gpu::kernel_handles! {
+        coarsen { merge_springs, find_compliances }
+        cycle {
+            find_residuals, restrict_residuals, find_and_restrict,
+            solve_diagonal, begin_exact, end_exact,
+            prolong, postsmooth, prolong_and_postsmooth,
+            apply_stiffness, choose_cg_step, take_cg_step, choose_and_take_cg_step,
+        }
+        faces { update_stresses, assess_faces, list_critical }
+    }
+}
+
+pub type Skeletons = Vec<(BodyId, Topology)>;
 
 pub struct DeviceSolver {
     compute: Compute,
-    lodgers: BTreeMap<BodyId, Lodger>,
+    slots: BTreeMap<BodyId, ClusterSlot>,
 }
 
-enum Lodger {
-    Uploaded(Box<Resident>, Arrays),
-    /// Until its first solve after `restore`.
-    Saved(Skeleton),
+enum ClusterSlot {
+    Uploaded(Box<Resident>, BufferSet),
+    /// A restored cluster is not uploaded until its first solve.
+    Saved(Topology),
 }
 
 impl DeviceSolver {
@@ -59,35 +126,41 @@ impl DeviceSolver {
     pub fn new(device: &Device) -> Result<Self> {
         Ok(Self {
             compute: Compute::new(device, &SHADERS)?,
-            lodgers: BTreeMap::new(),
+            slots: BTreeMap::new(),
         })
     }
 
-    /// `problem` gives some pieces' loads, and a guess at their displacements. `None` where the
-    /// cluster does not fit the device's bindings.
+    /// `problem` gives some pieces' loads, and a guess at their displacements. Returns `None`
+    /// where the cluster does not fit the device's bindings.
     pub(super) fn solve(
         &mut self,
         subject: Subject,
         problem: impl FnOnce(&[PieceId]) -> [Vec<Screw>; 2],
     ) -> Result<Option<Solved>> {
-        let (old, arrays) = match self.lodgers.remove(&subject.id) {
-            Some(Lodger::Uploaded(resident, arrays)) => (Some(*resident), Some(arrays)),
-            Some(Lodger::Saved(skeleton)) => (Some(Resident::on(skeleton, subject)), None),
+        let (old, buffer_set) = match self.slots.remove(&subject.id) {
+            Some(ClusterSlot::Uploaded(resident, buffer_set)) => {
+                (Some(*resident), Some(buffer_set))
+            }
+            Some(ClusterSlot::Saved(topology)) => {
+                (Some(Resident::from_topology(topology, subject)), None)
+            }
             None => (None, None),
         };
-        let (resident, stale, arrays) =
+        let (resident, stale, buffer_set) =
             match old.and_then(|mut old| Some((old.update(subject)?, old))) {
-                Some((stale, resident)) => (resident, stale, arrays),
+                Some((stale, resident)) => (resident, stale, buffer_set),
                 None => (Resident::new(subject), Vec::new(), None),
             };
-        let mut arrays = arrays.unwrap_or_else(|| self.compute.blank_arrays());
-        self.compute.swap_all(&mut arrays);
+        let mut buffer_set = buffer_set.unwrap_or_else(|| self.compute.blank_buffers());
+        self.compute.swap_all(&mut buffer_set);
         let solved = self.solve_resident(&resident, &stale, problem);
-        self.compute.swap_all(&mut arrays);
-        Ok(solved?.map(|(moved, findings)| {
-            let solved = Solved::new(subject.model, &resident.structure, moved, findings);
-            self.lodgers
-                .insert(subject.id, Lodger::Uploaded(Box::new(resident), arrays));
+        self.compute.swap_all(&mut buffer_set);
+        Ok(solved?.map(|(displacements, findings)| {
+            let solved = Solved::new(subject.model, &resident.structure, displacements, findings);
+            self.slots.insert(
+                subject.id,
+                ClusterSlot::Uploaded(Box::new(resident), buffer_set),
+            );
             solved
         }))
     }
@@ -109,31 +182,36 @@ impl DeviceSolver {
 
     /// Frees what belonged to clusters that will not come here again.
     pub(super) fn evict(&mut self, clusters: &Clusters) {
-        self.lodgers.retain(|&id, _| {
+        self.slots.retain(|&id, _| {
             clusters.get(id).breakable && Self::is_worth(clusters.get(id).pieces.len())
         });
     }
 
     pub fn save(&self) -> Skeletons {
-        let skeleton = |(&id, lodger): (&BodyId, &Lodger)| match lodger {
-            Lodger::Uploaded(resident, _) => (id, resident.skeleton()),
-            Lodger::Saved(skeleton) => (id, skeleton.clone()),
+        let topology = |(&id, slot): (&BodyId, &ClusterSlot)| match slot {
+            ClusterSlot::Uploaded(resident, _) => (id, resident.topology()),
+            ClusterSlot::Saved(topology) => (id, topology.clone()),
         };
-        self.lodgers.iter().map(skeleton).collect()
+        self.slots.iter().map(topology).collect()
     }
 
     pub fn restore(&mut self, saved: Skeletons) {
-        let lodger = |(id, skeleton)| (id, Lodger::Saved(skeleton));
-        self.lodgers = saved.into_iter().map(lodger).collect();
+        let slot = |(id, topology)| (id, ClusterSlot::Saved(topology));
+        self.slots = saved.into_iter().map(slot).collect();
     }
 
     pub fn usage(&mut self) -> Usage {
         let mut usage = self.compute.usage();
-        for lodger in self.lodgers.values() {
-            if let Lodger::Uploaded(_, arrays) = lodger {
-                usage.device_bytes += arrays.bytes();
+        for slot in self.slots.values() {
+            if let ClusterSlot::Uploaded(_, buffer_set) = slot {
+                usage.device_bytes += buffer_set.bytes();
             }
         }
         usage
     }
+}
+
+#[test]
+fn handles_match_the_shaders() {
+    crate::gpu::assert_handles(&SHADERS, buffers::ALL, kernels::ALL);
 }

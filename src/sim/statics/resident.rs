@@ -1,6 +1,6 @@
 //! A large cluster's structure, kept from one solve to the next.
 //!
-//! Making it takes a pass over every bond. So while the cluster only cracks and sheds pieces, its
+//! Building the structure takes a pass over every bond. So while the cluster only cracks and sheds pieces, its
 //! nodes and members stay, and just those that have changed are made again.
 
 use glam::DVec3;
@@ -13,23 +13,25 @@ use super::{
 };
 use crate::model::{BondId, PieceId};
 
-/// With a smaller share of its pieces left, too much of each solve would be spent on the others.
-const MIN_KEPT: f64 = 0.75;
+/// A cluster is rebuilt once less than this fraction of its pieces is left, as too much of each
+/// solve would be spent on those that have gone.
+const MIN_KEPT_FRACTION: f64 = 0.75;
 
 pub struct Resident {
     pub structure: Structure,
     pub network: Network<f32>,
     origin: DVec3,
-    /// Those of the members, where a pass over them is quick.
+    /// The members' bonds, in an array of their own so that a pass over them is quick.
     bonds: Vec<BondId>,
-    /// By node: whether its piece has left the cluster.
+    /// Whether each node's piece has left the cluster.
     has_left: Vec<bool>,
-    mortar_edits: u64,
+    /// The count of edits to bond materials, at the last update.
+    material_edits: u64,
 }
 
-/// All of a resident that does not follow from the present state of its cluster.
+/// The part of a resident cluster that does not follow from its present state, and so is saved.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Skeleton {
+pub struct Topology {
     origin: DVec3,
     pieces: Vec<PieceId>,
     bonds: Vec<BondId>,
@@ -37,21 +39,21 @@ pub struct Skeleton {
 
 impl Resident {
     pub fn new(subject: Subject) -> Self {
-        let skeleton = Skeleton {
+        let topology = Topology {
             origin: subject.cluster().mass.centre,
             pieces: subject.loose_pieces().collect(),
             bonds: subject.loose_bonds(),
         };
-        Self::on(skeleton, subject)
+        Self::from_topology(topology, subject)
     }
 
-    /// It has the very bits of the resident that gave the skeleton, after `update`.
-    pub fn on(
-        Skeleton {
+    /// The result equals, bit for bit, the cluster that gave the topology after its `update`.
+    pub fn from_topology(
+        Topology {
             origin,
             pieces,
             bonds,
-        }: Skeleton,
+        }: Topology,
         subject: Subject,
     ) -> Self {
         let structure = Structure::of(pieces, &bonds, origin, subject);
@@ -63,58 +65,58 @@ impl Resident {
                 .iter()
                 .map(|&piece| !subject.has(piece))
                 .collect(),
-            mortar_edits: subject.clusters.mortar_edits,
+            material_edits: subject.clusters.mortar_edits,
             structure,
             origin,
             bonds,
         }
     }
 
-    pub fn skeleton(&self) -> Skeleton {
-        Skeleton {
+    pub fn topology(&self) -> Topology {
+        Topology {
             origin: self.origin,
             pieces: self.structure.pieces.clone(),
             bonds: self.bonds.clone(),
         }
     }
 
-    /// Returns the members that have changed, or `None` where it has to be made anew.
+    /// Returns the members that have changed, or `None` where the cluster must be rebuilt.
     pub fn update(&mut self, subject: Subject) -> Option<Vec<u32>> {
         let pieces = &self.structure.pieces;
         let kept = pieces.iter().copied().filter(|&piece| subject.has(piece));
-        if (kept.clone().count() as f64) < MIN_KEPT * pieces.len() as f64
+        if (kept.clone().count() as f64) < MIN_KEPT_FRACTION * pieces.len() as f64
             || !kept.eq(subject.loose_pieces())
         {
             return None;
         }
         let (stale, members) = (self.stale_members(subject), &mut self.structure.members);
-        let renew = |&index: &u32| {
+        let rebuild = |&index: &u32| {
             let old = &members[index as usize];
             subject.member(old.bond, old.nodes)
         };
-        let renewed: Vec<_> = stale
+        let rebuilt: Vec<_> = stale
             .par_iter()
             .with_min_len(BATCH / 8)
-            .map(renew)
+            .map(rebuild)
             .collect();
-        for (&index, member) in stale.iter().zip(renewed) {
+        for (&index, member) in stale.iter().zip(rebuilt) {
             self.network.springs[index as usize] = member.stiffness();
             members[index as usize] = member;
         }
         Some(stale)
     }
 
-    /// In order. It takes note of the pieces that have left.
+    /// Returns the stale members in order, and notes which pieces have left.
     fn stale_members(&mut self, subject: Subject) -> Vec<u32> {
         let (clusters, members) = (subject.clusters, &self.structure.members);
-        let any_mortar = std::mem::replace(&mut self.mortar_edits, clusters.mortar_edits)
+        let materials_changed = std::mem::replace(&mut self.material_edits, clusters.mortar_edits)
             != clusters.mortar_edits;
         let is_stale = |&index: &u32| {
             let (bond, member) = (self.bonds[index as usize], &members[index as usize]);
             (!clusters.holds(bond)
                 && !member.is_gone
                 && subject.state_of(bond) != (member.crack, false))
-                || (any_mortar && member.law.mortar != clusters.mortar(bond))
+                || (materials_changed && member.law.mortar != clusters.mortar(bond))
         };
         let all = (0..members.len() as u32)
             .into_par_iter()

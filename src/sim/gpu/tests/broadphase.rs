@@ -2,12 +2,12 @@ use std::collections::BTreeSet;
 
 use glam::{DVec3, Vec3};
 
-use super::{Rig, any_rotation, stone};
-use crate::{base::math::Random, model::Shape};
+use super::{TestScene, any_rotation, stone};
+use crate::{base::math::Random, model::Shape, sim::gpu::buffers};
 
-/// Sizes that differ a thousandfold, some bodies compound, fixed or fast.
-fn jumble(seed: u64, bodies: u32) -> Rig {
-    let (mut rig, mut random) = (Rig::new(), Random::new(seed));
+/// Bodies whose sizes differ a thousandfold. Some are compound, static or fast.
+fn jumble(seed: u64, bodies: u32) -> TestScene {
+    let (mut scene, mut random) = (TestScene::new(), Random::new(seed));
     let width = 1.5 * f64::from(bodies).cbrt();
     for _ in 0..bodies {
         let radius = 0.02 * 1000_f64.powf(random.unit().powi(8) * 0.6 + random.unit() * 0.4);
@@ -19,13 +19,13 @@ fn jumble(seed: u64, bodies: u32) -> Rig {
                 centre + random.direction() * radius,
             )
         });
-        let body = rig.add(shapes.collect::<Vec<_>>());
+        let body = scene.add(shapes.collect::<Vec<_>>());
         body.fixed = random.unit() < 0.2;
         body.motion.rotation = any_rotation(&mut random);
         body.motion.velocity =
             random.direction() * 60.0 * random.unit().powi(6) * f64::from(!body.fixed);
     }
-    rig
+    scene
 }
 
 struct Bounded {
@@ -46,17 +46,17 @@ fn pairs_match_brute_force() {
         (6, 300),
         (7, 2500),
     ] {
-        let rig = jumble(seed, bodies);
-        let Some(mut backend) = rig.start() else {
+        let scene = jumble(seed, bodies);
+        let Some(mut backend) = scene.start() else {
             return;
         };
         let count = backend.collide().unwrap().pairs as usize;
-        let pairs: Vec<[u32; 5]> = backend.compute.read("pairs", count).unwrap();
-        let found: BTreeSet<_> = pairs.iter().map(|pair| (pair[0], pair[1])).collect();
+        let pairs = backend.compute.read(buffers::pairs, count).unwrap();
+        let found: BTreeSet<_> = pairs.iter().map(|pair| (pair.a, pair.b)).collect();
         assert_eq!(found.len(), pairs.len(), "a pair stands twice");
 
         let margin = backend.world.margin;
-        let boxes = swept_boxes(&rig);
+        let boxes = swept_boxes(&scene);
         // The two sides round differently, so pairs on the very border may go either way.
         let needed = brute_force(&boxes, margin - 1e-4);
         let allowed = brute_force(&boxes, margin + 1e-4);
@@ -68,15 +68,15 @@ fn pairs_match_brute_force() {
     }
 }
 
-fn swept_boxes(rig: &Rig) -> Vec<Bounded> {
+fn swept_boxes(scene: &TestScene) -> Vec<Bounded> {
     let mut boxes = Vec::new();
-    for (body, pieces) in &rig.bodies {
-        for piece in pieces.iter().map(|&id| &rig.model.pieces[id as usize]) {
+    for (body, pieces) in &scene.bodies {
+        for piece in pieces.iter().map(|&id| &scene.model.pieces[id as usize]) {
             let Shape::Hulls(hulls) = &piece.shape else {
                 continue;
             };
             let motion = body.motion.of_part(piece.mass.centre - body.mass.centre);
-            let travel = motion.velocity * rig.settings.step * f64::from(!body.fixed);
+            let travel = motion.velocity * scene.settings.step * f64::from(!body.fixed);
             let corners = hulls[0].vertices().iter().flat_map(|vertex| {
                 let corner = motion.position + motion.rotation * vertex.as_dvec3();
                 [corner.as_vec3(), (corner + travel).as_vec3()]

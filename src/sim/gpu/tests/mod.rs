@@ -29,13 +29,13 @@ const SETTINGS: Settings = Settings {
 };
 
 /// A model and its bodies.
-struct Rig {
+struct TestScene {
     model: Model,
     bodies: Vec<(Body, Vec<PieceId>)>,
     settings: Settings,
 }
 
-impl Rig {
+impl TestScene {
     fn new() -> Self {
         Self {
             model: Model::new(vec![CONCRETE], DVec3::NEG_Y * 9.81, Some(0)),
@@ -49,7 +49,7 @@ impl Rig {
         let first = self.model.pieces.len();
         for (shape, centre) in shapes {
             let mass = match &shape {
-                Shape::Facets(_) => unreachable!("rigs have only solids"),
+                Shape::Facets(_) => unreachable!("test scenes have only solids"),
                 Shape::Hulls(hulls) => hulls[0].mass_properties(CONCRETE.density),
                 Shape::Sphere { radius } => {
                     let mass = CONCRETE.density * 4.19 * f64::from(*radius).powi(3);
@@ -77,7 +77,7 @@ impl Rig {
         &mut self.bodies.push_mut((body, pieces)).0
     }
 
-    /// `None` where there is no adapter.
+    /// Returns `None` where there is no adapter.
     fn start(&self) -> Option<GpuBackend> {
         Some(self.filled(GpuBackend::new(&test_device()?, &self.model, self.settings).unwrap()))
     }

@@ -3,7 +3,7 @@ use std::ops::Range;
 use glam::{DQuat, DVec3, dvec3};
 use rapier3d::parry::{math::Pose, query, shape::SharedShape};
 
-use super::{Rig, any_rotation, cuboid, hull_of, stone};
+use super::{TestScene, any_rotation, cuboid, hull_of, stone};
 use crate::{
     base::math::Random,
     model::Shape,
@@ -33,15 +33,15 @@ fn any_shape(random: &mut Random) -> Shape {
 fn in_parry(shape: &Shape) -> SharedShape {
     match shape {
         Shape::Sphere { radius } => SharedShape::ball(*radius),
-        Shape::Facets(_) => unreachable!("rigs have only solids"),
+        Shape::Facets(_) => unreachable!("test scenes have only solids"),
         Shape::Hulls(hulls) => SharedShape::convex_hull(hulls[0].vertices()).unwrap(),
     }
 }
 
-fn in_space() -> Rig {
-    let mut rig = Rig::new();
-    (rig.model.gravity, rig.model.ground) = (DVec3::ZERO, None);
-    rig
+fn in_space() -> TestScene {
+    let mut scene = TestScene::new();
+    (scene.model.gravity, scene.model.ground) = (DVec3::ZERO, None);
+    scene
 }
 
 struct Posed(Pose, SharedShape);
@@ -53,7 +53,7 @@ impl Posed {
             .unwrap()
     }
 
-    /// How far it reaches along a direction.
+    /// The support function: how far the shape reaches along a direction.
     fn reach(&self, direction: DVec3) -> f64 {
         let point = self
             .1
@@ -70,9 +70,9 @@ impl Posed {
     }
 }
 
-/// Bodies in twos, each two far from the others, with their place and their shapes about it.
-fn couples(random: &mut Random, gaps: Range<f64>) -> (Rig, Vec<(DVec3, Posed, Posed)>) {
-    let (mut rig, mut couples) = (in_space(), Vec::new());
+/// Pairs of bodies, far from each other. Returns each pair's position, and its shapes relative to that.
+fn shape_pairs(random: &mut Random, gaps: Range<f64>) -> (TestScene, Vec<(DVec3, Posed, Posed)>) {
+    let (mut scene, mut shape_pairs) = (in_space(), Vec::new());
     for index in 0..2197 {
         let place = DVec3::from(
             [index % 13, index / 13 % 13, index / 169].map(|i| f64::from(i - 6) * 10.0),
@@ -86,40 +86,41 @@ fn couples(random: &mut Random, gaps: Range<f64>) -> (Rig, Vec<(DVec3, Posed, Po
         let gap = gaps.start + (gaps.end - gaps.start) * random.unit();
         b.0.translation -= apart.normal1 * (apart.dist - gap as f32);
         for ((shape, rotation), posed) in shapes.into_iter().zip([&a, &b]) {
-            rig.add([(shape, place + posed.0.translation.as_dvec3())])
+            scene
+                .add([(shape, place + posed.0.translation.as_dvec3())])
                 .motion
                 .rotation = rotation;
         }
-        couples.push((place, a, b));
+        shape_pairs.push((place, a, b));
     }
-    (rig, couples)
+    (scene, shape_pairs)
 }
 
 #[test]
 fn contacts_match_parry() {
     let mut random = Random::new(5);
-    // From a good way inside each other to well outside the margin.
-    let (rig, couples) = couples(&mut random, -0.04..0.04);
-    let Some(mut backend) = rig.start() else {
+    // The gaps range from a good way inside each other to well outside the margin.
+    let (scene, shape_pairs) = shape_pairs(&mut random, -0.04..0.04);
+    let Some(mut backend) = scene.start() else {
         return;
     };
-    let contacts = backend.contacts(&rig.ids()).unwrap();
+    let contacts = backend.contacts(&scene.ids()).unwrap();
     let margin = f64::from(backend.world.margin);
 
     let (mut overlaps, mut local_minima) = (0, 0);
-    for (index, (place, a, b)) in (0..).zip(&couples) {
+    for (index, (place, a, b)) in (0..).zip(&shape_pairs) {
         let right = f64::from(a.contact(b).dist);
         let Some(found) = contacts.iter().find(|contact| contact.piece == 2 * index) else {
             assert!(
                 right > margin - 1e-3,
-                "couple {index} has no contact at {right}"
+                "pair {index} has no contact at {right}"
             );
             continue;
         };
         let gap_along = |normal: DVec3| -b.reach(-normal) - a.reach(normal);
         let on_a = found.point - *place;
         let on_b = on_a + found.normal * found.gap;
-        let about = format!("couple {index}, {right} apart: {found:?}");
+        let about = format!("pair {index}, {right} apart: {found:?}");
         assert!(
             (found.gap - gap_along(found.normal)).abs() < 1e-3,
             "{about}"
@@ -149,24 +150,24 @@ fn contacts_match_parry() {
 }
 
 #[test]
-fn renewed_contacts_match_parry() {
+fn incrementally_updated_contacts_match_parry() {
     let mut random = Random::new(6);
-    let (mut rig, mut couples) = couples(&mut random, 0.0..0.02);
-    // Too fast for a contact's points to be used again.
-    for (body, _) in &mut rig.bodies {
+    let (mut scene, mut shape_pairs) = shape_pairs(&mut random, 0.0..0.02);
+    // The bodies rotate too fast for a contact's points to be used again.
+    for (body, _) in &mut scene.bodies {
         body.motion.spin = random.direction() * 2.0;
     }
-    let Some(mut backend) = rig.start() else {
+    let Some(mut backend) = scene.start() else {
         return;
     };
     let margin = f64::from(backend.world.margin);
-    let (mut checked, mut renewals) = (0, 0);
+    let (mut checked, mut incremental_pairs) = (0, 0);
     for step in 0..4 {
         backend.step().unwrap();
-        let states = backend.states(&rig.ids()).unwrap();
-        let contacts = backend.contacts(&rig.ids()).unwrap();
-        renewals += backend.collide().unwrap().renewals;
-        for (index, (place, a, b)) in couples.iter_mut().enumerate() {
+        let states = backend.states(&scene.ids()).unwrap();
+        let contacts = backend.contacts(&scene.ids()).unwrap();
+        incremental_pairs += backend.collide().unwrap().incremental_pairs;
+        for (index, (place, a, b)) in shape_pairs.iter_mut().enumerate() {
             for (posed, state) in [&mut *a, &mut *b].into_iter().zip(&states[2 * index..]) {
                 let at = state.motion.position - *place;
                 posed.0 = Pose::from_parts(at.as_vec3(), state.motion.rotation.as_quat());
@@ -175,7 +176,7 @@ fn renewed_contacts_match_parry() {
             if !(0.0..margin - 1e-3).contains(&right) {
                 continue;
             }
-            let about = format!("step {step}, couple {index}, {right} apart");
+            let about = format!("step {step}, pair {index}, {right} apart");
             let found = contacts.iter().find(|c| c.piece as usize == 2 * index);
             let normal = found.expect(&about).normal;
             let gap = -b.reach(-normal) - a.reach(normal);
@@ -183,19 +184,22 @@ fn renewed_contacts_match_parry() {
             checked += 1;
         }
     }
-    assert!(checked > 2000 && renewals > 2000, "{checked}, {renewals}");
+    assert!(
+        checked > 2000 && incremental_pairs > 2000,
+        "{checked}, {incremental_pairs}"
+    );
 }
 
-fn only_contact(rig: &Rig) -> Option<Option<Contact>> {
-    Some(rig.start()?.contacts(&[0]).unwrap().first().copied())
+fn only_contact(scene: &TestScene) -> Option<Option<Contact>> {
+    Some(scene.start()?.contacts(&[0]).unwrap().first().copied())
 }
 
 #[test]
 fn a_small_cube_near_the_rim_of_a_wide_plate_is_pushed_up() {
-    let mut rig = in_space();
-    rig.add([(cuboid(dvec3(100.0, 0.05, 100.0)), DVec3::ZERO)]);
-    rig.add([(cuboid(DVec3::splat(0.1)), dvec3(49.0, 0.07, 3.0))]);
-    let Some(contact) = only_contact(&rig) else {
+    let mut scene = in_space();
+    scene.add([(cuboid(dvec3(100.0, 0.05, 100.0)), DVec3::ZERO)]);
+    scene.add([(cuboid(DVec3::splat(0.1)), dvec3(49.0, 0.07, 3.0))]);
+    let Some(contact) = only_contact(&scene) else {
         return;
     };
     let contact = contact.unwrap();
@@ -212,11 +216,11 @@ fn a_small_cube_near_the_rim_of_a_wide_plate_is_pushed_up() {
 #[test]
 fn a_fast_ball_meets_only_what_lies_in_its_path() {
     for (height, hits) in [(0.55, true), (0.65, false)] {
-        let mut rig = in_space();
-        rig.add([(cuboid(DVec3::ONE), DVec3::ZERO)]);
-        let ball = rig.add([(Shape::Sphere { radius: 0.1 }, dvec3(-1.2, height, 0.0))]);
+        let mut scene = in_space();
+        scene.add([(cuboid(DVec3::ONE), DVec3::ZERO)]);
+        let ball = scene.add([(Shape::Sphere { radius: 0.1 }, dvec3(-1.2, height, 0.0))]);
         ball.motion.velocity = DVec3::X * 100.0;
-        let Some(contact) = only_contact(&rig) else {
+        let Some(contact) = only_contact(&scene) else {
             return;
         };
         assert_eq!(contact.is_some(), hits, "{contact:?}");

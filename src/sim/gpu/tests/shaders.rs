@@ -4,9 +4,9 @@ use glam::{DMat3, DQuat, DVec3};
 
 use crate::{
     base::math::Random,
-    gpu::{assert_layouts, assert_translates},
+    gpu::{assert_handles, assert_layouts, assert_translates},
     sim::{
-        gpu::{convert::principal_axes, layout::*, shaders::SHADERS},
+        gpu::{buffers, convert::principal_axes, kernels, layout::*, shaders::SHADERS},
         linkage::MAX_ROWS,
     },
 };
@@ -26,6 +26,11 @@ fn every_shader_translates_to_spir_v_msl_and_hlsl() {
 #[test]
 fn records_lie_as_the_shaders_expect() {
     assert_layouts(&SHADERS, LAYOUTS);
+}
+
+#[test]
+fn handles_match_the_shaders() {
+    assert_handles(&SHADERS, buffers::ALL, kernels::ALL);
 }
 
 #[test]
@@ -50,26 +55,26 @@ fn constants_agree_with_the_shaders() {
     }
     compare!(
         NONE,
-        FIXED,
+        STATIC,
         ASLEEP,
         WATCHED,
-        CHANGED,
-        DRIVEN,
+        DIRTY,
+        KINEMATIC,
         ABSENT,
         REPLAYED,
         MAX_ROWS,
         COLOURS,
-        SHARED,
-        DORMANT,
+        OVERFLOW,
+        SLEEPING,
         SMALL_COLOUR
     );
     compare!(
         PAIR_BITS,
-        NOTED_PARTNERS,
-        BURDEN_ROUNDS,
+        CACHED_PARTNERS,
+        MASS_SCALING_ROUNDS,
         PACKED_ONE,
-        ROUGH_ONE,
-        LOAD_UNITS
+        COARSE_ONE,
+        IMPULSE_UNITS
     );
 }
 

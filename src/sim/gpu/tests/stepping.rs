@@ -2,99 +2,104 @@ use std::collections::HashSet;
 
 use glam::{DVec3, dvec3};
 
-use super::{Rig, cuboid, stone};
+use super::{TestScene, cuboid, stone};
 use crate::{
     base::math::Random,
     gpu::test_device,
     sim::{
         Backend,
         gpu::{
-            GpuBackend,
-            layout::{COLOURS, Capacity, DORMANT, SHARED},
+            GpuBackend, buffers,
+            layout::{COLOURS, Capacity, OVERFLOW, SLEEPING},
         },
     },
 };
 
 /// Stones that fall into a heap under a slab, whose many contacts cannot be coloured.
-fn heap(side: u32) -> Rig {
-    let (mut rig, mut random) = (Rig::new(), Random::new(7));
+fn heap(side: u32) -> TestScene {
+    let (mut scene, mut random) = (TestScene::new(), Random::new(7));
     for index in 0..side * side * 4 {
         let cell = [index % side, index / (side * side), index / side % side];
         let centre = DVec3::from(cell.map(f64::from)) * 0.9 + 0.55;
-        rig.add([(stone(&mut random, DVec3::splat(0.45)), centre)])
+        scene
+            .add([(stone(&mut random, DVec3::splat(0.45)), centre)])
             .watched = true;
     }
     let width = f64::from(side) * 0.9;
-    rig.add([(
+    scene.add([(
         cuboid(dvec3(width, 0.3, width)),
         dvec3(width / 2.0, 4.0, width / 2.0),
     )]);
-    rig
+    scene
 }
 
 #[test]
 fn no_two_contacts_of_a_colour_move_one_body() {
-    let mut rig = heap(16);
+    let mut scene = heap(16);
     // The slab may come to lie on only a few stones, but a tray touches all of its cubes.
-    rig.add([(cuboid(dvec3(6.0, 0.3, 6.0)), dvec3(-20.0, 0.15, 0.0))]);
+    scene.add([(cuboid(dvec3(6.0, 0.3, 6.0)), dvec3(-20.0, 0.15, 0.0))]);
     for index in 0..36 {
         let [x, z] = [index % 6, index / 6].map(|cell| f64::from(cell) - 2.5);
-        rig.add([(cuboid(DVec3::splat(0.8)), dvec3(x - 20.0, 0.7, z))]);
+        scene.add([(cuboid(DVec3::splat(0.8)), dvec3(x - 20.0, 0.7, z))]);
     }
-    let Some(mut backend) = rig.start() else {
+    let Some(mut backend) = scene.start() else {
         return;
     };
-    let (mut most_shared, mut most_rows) = (0, 0);
+    let (mut max_overflow, mut max_coloured) = (0, 0);
     for _ in 0..150 {
         let counters = backend.collide().unwrap();
         let (starts, count) = (counters.colour_starts, counters.contacts as usize);
         assert_eq!(
-            starts[DORMANT], counters.contacts,
+            starts[SLEEPING], counters.contacts,
             "every contact is solved"
         );
-        let links: Vec<[u32; 8]> = backend.compute.read("links", count).unwrap();
-        let sorted: Vec<[u32; 2]> = backend.compute.read("sort_items", count).unwrap();
+        let headers = backend
+            .compute
+            .read(buffers::contact_headers, count)
+            .unwrap();
+        let sorted = backend.compute.read(buffers::sort_items, count).unwrap();
         for colour in 0..COLOURS {
             let mut moved = HashSet::from([backend.world.ground_body]);
             for item in &sorted[starts[colour] as usize..starts[colour + 1] as usize] {
-                let [_, _, a, b, ..] = links[item[1] as usize];
+                let header = headers[item[1] as usize];
+                let (a, b) = (header.body_a, header.body_b);
                 assert!(moved.insert(a) && (moved.insert(b) || b == backend.world.ground_body));
             }
         }
-        most_shared = most_shared.max(starts[DORMANT] - starts[SHARED]);
-        most_rows = most_rows.max(starts[SHARED]);
+        max_overflow = max_overflow.max(starts[SLEEPING] - starts[OVERFLOW]);
+        max_coloured = max_coloured.max(starts[OVERFLOW]);
         backend.step().unwrap();
     }
     assert!(
-        most_shared > 20 && most_rows > 1000,
-        "{most_shared} shared, {most_rows} coloured"
+        max_overflow > 20 && max_coloured > 1000,
+        "{max_overflow} in overflow, {max_coloured} coloured"
     );
 }
 
 #[test]
 fn buffers_that_start_far_too_small_change_nothing() {
     let Some(device) = test_device() else { return };
-    let mut rig = heap(6);
-    rig.settings.sleep = true;
+    let mut scene = heap(6);
+    scene.settings.sleep = true;
     let [small, large] = [1, 20_000].map(|room| {
         let capacity = Capacity {
             pairs: room,
             contacts: room,
             reports: room,
         };
-        let backend = GpuBackend::with_capacity(&device, &rig.model, rig.settings, capacity);
-        let mut backend = rig.filled(backend.unwrap());
+        let backend = GpuBackend::with_capacity(&device, &scene.model, scene.settings, capacity);
+        let mut backend = scene.filled(backend.unwrap());
         let mut impacts = Vec::new();
         for _ in 0..80 {
             impacts.extend(backend.impacts(None).unwrap());
             backend.step().unwrap();
         }
         assert!(impacts.len() > 100);
-        let contacts = backend.contacts(&rig.ids()).unwrap();
+        let contacts = backend.contacts(&scene.ids()).unwrap();
         (
             impacts,
             contacts,
-            backend.states(&rig.ids()).unwrap(),
+            backend.states(&scene.ids()).unwrap(),
             backend.snapshot()().unwrap().impulses,
         )
     });
@@ -103,18 +108,18 @@ fn buffers_that_start_far_too_small_change_nothing() {
 
 #[test]
 fn an_island_wakes_whole_and_keeps_its_impulses() {
-    let mut rig = Rig::new();
-    rig.settings.sleep = true;
+    let mut scene = TestScene::new();
+    scene.settings.sleep = true;
     for level in 0..8 {
-        rig.add([(cuboid(DVec3::ONE), dvec3(0.0, 0.5 + f64::from(level), 0.0))]);
+        scene.add([(cuboid(DVec3::ONE), dvec3(0.0, 0.5 + f64::from(level), 0.0))]);
     }
-    rig.add([(cuboid(DVec3::ONE), dvec3(5.0, 0.5, 0.0))]);
-    let Some(mut backend) = rig.start() else {
+    scene.add([(cuboid(DVec3::ONE), dvec3(5.0, 0.5, 0.0))]);
+    let Some(mut backend) = scene.start() else {
         return;
     };
     let run = |backend: &mut GpuBackend, steps| {
         (0..steps).for_each(|_| backend.step().unwrap());
-        backend.states(&rig.ids()).unwrap()
+        backend.states(&scene.ids()).unwrap()
     };
     let asleep = run(&mut backend, 120);
     assert!(asleep.iter().all(|state| state.asleep));
@@ -126,7 +131,7 @@ fn an_island_wakes_whole_and_keeps_its_impulses() {
         "a scene that sleeps costs nothing"
     );
 
-    let mut top = rig.bodies[7].0;
+    let mut top = scene.bodies[7].0;
     top.motion = asleep[7].motion;
     backend.update_bodies(&[top]).unwrap();
     let woken = run(&mut backend, 2);
@@ -141,12 +146,13 @@ fn an_island_wakes_whole_and_keeps_its_impulses() {
 
 #[test]
 fn a_body_falls_through_the_one_that_it_passes_through() {
-    let mut rig = Rig::new();
-    rig.add([(cuboid(DVec3::splat(2.0)), DVec3::Y)]).fixed = true;
-    rig.add([(cuboid(DVec3::splat(0.5)), dvec3(0.5, 2.25, 0.0))])
+    let mut scene = TestScene::new();
+    scene.add([(cuboid(DVec3::splat(2.0)), DVec3::Y)]).fixed = true;
+    scene
+        .add([(cuboid(DVec3::splat(0.5)), dvec3(0.5, 2.25, 0.0))])
         .passes_through = Some(0);
-    rig.add([(cuboid(DVec3::splat(0.5)), dvec3(-0.5, 2.25, 0.0))]);
-    let Some(mut backend) = rig.start() else {
+    scene.add([(cuboid(DVec3::splat(0.5)), dvec3(-0.5, 2.25, 0.0))]);
+    let Some(mut backend) = scene.start() else {
         return;
     };
     (0..60).for_each(|_| backend.step().unwrap());
@@ -163,21 +169,22 @@ fn a_body_falls_through_the_one_that_it_passes_through() {
 }
 
 #[test]
-fn a_driven_body_does_not_press_a_piece_into_what_it_stands_on() {
-    let mut rig = Rig::new();
-    // One cube on the ground, and one on a fixed plinth.
+fn a_kinematic_body_does_not_press_a_piece_into_what_it_stands_on() {
+    let mut scene = TestScene::new();
+    // One cube on the ground, and one on a static plinth.
     let floors = [dvec3(0.0, 0.0, 0.0), dvec3(10.0, 2.0, 0.0)];
     for floor in floors {
-        rig.add([(cuboid(DVec3::ONE), floor + 0.5 * DVec3::Y)]);
+        scene.add([(cuboid(DVec3::ONE), floor + 0.5 * DVec3::Y)]);
     }
-    rig.add([(cuboid(DVec3::splat(2.0)), floors[1] - DVec3::Y)])
+    scene
+        .add([(cuboid(DVec3::splat(2.0)), floors[1] - DVec3::Y)])
         .fixed = true;
     for floor in floors {
-        let press = rig.add([(cuboid(dvec3(4.0, 2.0, 4.0)), floor + 2.0 * DVec3::Y)]);
+        let press = scene.add([(cuboid(dvec3(4.0, 2.0, 4.0)), floor + 2.0 * DVec3::Y)]);
         press.fixed = true;
         press.motion.velocity = -0.4 * DVec3::Y;
     }
-    let Some(mut backend) = rig.start() else {
+    let Some(mut backend) = scene.start() else {
         return;
     };
     for step in 0..60 {
@@ -200,7 +207,7 @@ fn a_scene_too_large_for_the_device_is_refused_with_the_memory_that_it_needs() {
     let start =
         |bodies: usize| GpuBackend::new(&device, &crate::bench::boxes(bodies), super::SETTINGS);
     assert!(start(4000).is_ok());
-    // Its bodies fit, but their contacts would not.
+    // This scene's bodies fit, but their contacts would not.
     let message = start(6000).err().unwrap().to_string();
     let mebibytes = message.split(' ').find_map(|word| word.parse::<u32>().ok());
     // Each box takes about 3 kB.

@@ -1,5 +1,5 @@
-//! The joints' records. They are written whole after any edit, as each body's mass is shared out
-//! among all of its joints.
+//! The joints' records. They are written whole after any edit, as each body's mass is split
+//! among all of its joints (Tonge et al. 2012).
 
 use std::collections::HashMap;
 
@@ -7,20 +7,26 @@ use bytemuck::Zeroable;
 use glam::{DVec3, Vec2};
 use serde::{Deserialize, Serialize};
 
-use super::{GpuBackend, layout};
 use crate::{
     base::error::Result,
-    sim::linkage::{End, JointId, JointState, Law, Linkage, MAX_ROWS, Measure},
+    gpu::untyped,
+    sim::{
+        gpu::{GpuBackend, buffers, kernels, layout},
+        linkage::{End, JointId, JointState, Law, Linkage, MAX_ROWS, Measure},
+    },
 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Slot {
+pub struct JointSlot {
     linkage: Option<Linkage>,
     serial: u32,
 }
 
 impl GpuBackend {
-    pub(super) fn edit_joints(&mut self, edits: &[(JointId, Option<Linkage>)]) -> Result<()> {
+    pub(in crate::sim::gpu) fn edit_joints(
+        &mut self,
+        edits: &[(JointId, Option<Linkage>)],
+    ) -> Result<()> {
         let mut woken = Vec::new();
         for (id, linkage) in edits {
             self.make_room_for_joint(*id as usize)?;
@@ -34,76 +40,78 @@ impl GpuBackend {
         woken.sort_unstable();
         woken.dedup();
         self.compute.stage("edits");
-        self.compute.write("named_bodies", &woken)?;
-        self.compute.run("edit.wake_bodies", woken.len() as u32);
+        self.compute.write(buffers::body_ids, &woken)?;
+        self.compute
+            .run(kernels::edit::wake_bodies, woken.len() as u32);
         self.write_joints()
     }
 
-    /// An array that grows is zeroed, so the old states are written back.
+    /// A buffer that grows is zeroed, so the old states are written back.
     fn make_room_for_joint(&mut self, index: usize) -> Result<()> {
         if index < self.joints.len() {
             return Ok(());
         }
         let room = (index + 1).next_power_of_two().max(64);
-        for name in ["joint_states", "joint_impulses", "joint_holds"] {
-            let old: Vec<u8> = self.compute.read(name, self.joints.len())?;
-            self.compute.reserve(name, room)?;
-            self.compute.write(name, &old)?;
+        for buffer in untyped![buffers: joint_states, joint_impulses, joint_stick_values] {
+            let old = self.compute.read_bytes(buffer, self.joints.len())?;
+            self.compute.reserve(buffer, room)?;
+            self.compute.write_bytes(buffer, &old)?;
         }
-        self.joints.resize(room, Slot::default());
+        self.joints.resize(room, JointSlot::default());
         Ok(())
     }
 
-    pub(super) fn write_joints(&mut self) -> Result<()> {
+    pub(in crate::sim::gpu) fn write_joints(&mut self) -> Result<()> {
         let linkages = || self.joints.iter().filter_map(|slot| slot.linkage.as_ref());
-        // A joint to something light needs little of a body's mass.
-        let claim =
+        // Mass is split in proportion to the joints' reduced masses: one to something light needs little.
+        let reduced_mass =
             |linkage: &Linkage| (linkage.body.inverse_mass + linkage.base.inverse_mass).recip();
-        let mut claims = HashMap::new();
+        let mut totals = HashMap::new();
         for linkage in linkages() {
             linkage
                 .ids()
                 .into_iter()
-                .for_each(|id| *claims.entry(id).or_insert(0.0) += claim(linkage));
+                .for_each(|id| *totals.entry(id).or_insert(0.0) += reduced_mass(linkage));
         }
-        let record = |Slot { linkage, serial }: &Slot| {
+        let record = |JointSlot { linkage, serial }: &JointSlot| {
             let Some(linkage) = linkage else {
                 return layout::Joint {
                     serial: *serial,
                     ..Zeroable::zeroed()
                 };
             };
-            let share = |end: &End| (claims[&end.id] / claim(linkage)) as f32;
+            let split = |end: &End| (totals[&end.id] / reduced_mass(linkage)) as f32;
             self.joint_record(
                 linkage,
-                Vec2::new(share(&linkage.base), share(&linkage.body)),
+                Vec2::new(split(&linkage.base), split(&linkage.body)),
                 *serial,
             )
         };
         let records = Vec::from_iter(self.joints.iter().map(record));
         let mut excluded = Vec::from_iter(linkages().filter_map(Linkage::excludes));
         excluded.sort_unstable();
-        self.compute.write("joints", &records)?;
-        self.compute.write("excluded", &excluded)?;
+        self.compute.write(buffers::joints, &records)?;
+        self.compute.write(buffers::excluded, &excluded)?;
         self.world.excluded_count = excluded.len() as u32;
-        self.working_joints = self
+        self.joint_count = self
             .joints
             .iter()
             .rposition(|slot| slot.linkage.is_some())
             .map_or(0, |last| last as u32 + 1);
         self.collided = None;
-        self.compute.write("world", &[self.world])
+        self.compute.write(buffers::world, &[self.world])
     }
 
-    fn joint_record(&self, linkage: &Linkage, shares: Vec2, serial: u32) -> layout::Joint {
-        let place = |end: &End| match end.id {
+    fn joint_record(&self, linkage: &Linkage, mass_splits: Vec2, serial: u32) -> layout::Joint {
+        let arm_and_body = |end: &End| match end.id {
             Some(id) => ((end.anchor - end.centre).as_vec3(), id),
             None => (
                 (end.anchor - self.settings.origin).as_vec3(),
                 self.world.ground_body,
             ),
         };
-        let ((arm_a, body_a), (arm_b, body_b)) = (place(&linkage.base), place(&linkage.body));
+        let ((arm_a, body_a), (arm_b, body_b)) =
+            (arm_and_body(&linkage.base), arm_and_body(&linkage.body));
         let mut rows = [[0.0; 4]; MAX_ROWS];
         rows.iter_mut()
             .zip(&linkage.rows)
@@ -115,31 +123,34 @@ impl GpuBackend {
             body_b,
             frame_a: linkage.base_frame().as_quat().to_array(),
             frame_b: linkage.frame.as_quat().to_array(),
-            shares,
+            mass_splits,
             row_count: linkage.rows.len() as u32,
             serial,
             rows,
         }
     }
 
-    pub(super) fn read_joint_states(&mut self) -> Result<Vec<JointState>> {
-        let records: Vec<layout::JointState> =
-            self.compute.read("joint_states", self.joints.len())?;
-        let state =
-            |(record, slot): (&layout::JointState, &Slot)| match record.serial == slot.serial {
-                true => JointState {
-                    force: record.force.into(),
-                    torque: record.torque.into(),
-                    point: DVec3::from(record.point) + self.settings.origin,
-                    distance: record.distance.into(),
-                    angle: record.angle.into(),
-                },
-                false => JointState::default(),
-            };
+    pub(in crate::sim::gpu) fn read_joint_states(&mut self) -> Result<Vec<JointState>> {
+        let records = self
+            .compute
+            .read(buffers::joint_states, self.joints.len())?;
+        let state = |(record, slot): (&layout::JointState, &JointSlot)| match record.serial
+            == slot.serial
+        {
+            true => JointState {
+                force: record.force.into(),
+                torque: record.torque.into(),
+                point: DVec3::from(record.point) + self.settings.origin,
+                distance: record.distance.into(),
+                angle: record.angle.into(),
+            },
+            false => JointState::default(),
+        };
         Ok(records.iter().zip(&self.joints).map(state).collect())
     }
 }
 
+/// Packs a row as `shared/joint.wgsl` reads it.
 fn row_record(measure: Measure, law: Law) -> [f32; 4] {
     let (code, [x, y, z]) = match law {
         Law::Lock => (0, [0.0; 3]),

@@ -1,34 +1,42 @@
-//! Contacts for the host.
+//! Reads contacts back, for the host's queries.
 
 use bytemuck::Zeroable;
 use glam::DVec3;
 
-use super::{
-    GpuBackend,
-    layout::{Counters, Report},
-};
 use crate::{
     base::error::Result,
+    gpu::Kernel,
     model::PieceId,
-    sim::backend::{BodyId, Contact, Push},
+    sim::{
+        backend::{BodyId, Contact, Push},
+        gpu::{
+            GpuBackend, buffers, kernels,
+            layout::{Counters, Report},
+        },
+    },
 };
 
 impl GpuBackend {
     /// Runs a kernel of `report.wgsl` over the coming step's contacts.
-    pub(super) fn report_coming(&mut self, kernel: &str, bodies: &[BodyId]) -> Result<Vec<Report>> {
+    pub(in crate::sim::gpu) fn report_coming(
+        &mut self,
+        kernel: Kernel,
+        bodies: &[BodyId],
+    ) -> Result<Vec<Report>> {
         let counters = self.collide()?;
         self.report(kernel, bodies, counters, 0.0)
     }
 
-    /// Over the last step's, which saves a collision pass that the next edit would outdate.
-    pub(super) fn report_past(
+    /// Runs a report kernel over the previous step's contacts, which saves a collision pass that the next edit
+    /// would outdate.
+    pub(in crate::sim::gpu) fn report_previous(
         &mut self,
-        kernel: &str,
+        kernel: Kernel,
         bodies: &[BodyId],
-        least_impulse: f32,
+        min_impulse: f32,
     ) -> Result<Vec<Report>> {
         let counters = Counters {
-            contacts: self.progress.old_contacts,
+            contacts: self.state.old_contacts,
             ..Zeroable::zeroed()
         };
         if counters.contacts == 0 {
@@ -36,47 +44,48 @@ impl GpuBackend {
         }
         self.collided = None;
         self.compute.stage("queries");
-        (self.compute).run("place.place_hulls", self.world.ground_hull + 1);
+        (self.compute).run(kernels::aabbs::update_aabbs, self.world.ground_hull + 1);
         self.swap_contacts();
-        let reports = self.report(kernel, bodies, counters, least_impulse);
+        let reports = self.report(kernel, bodies, counters, min_impulse);
         self.swap_contacts();
         reports
     }
 
-    /// Again, until all that it lists has room.
+    /// Repeats the kernel, with a larger buffer, until all of its reports fit.
     fn report(
         &mut self,
-        kernel: &str,
+        kernel: Kernel,
         bodies: &[BodyId],
         counters: Counters,
-        least_impulse: f32,
+        min_impulse: f32,
     ) -> Result<Vec<Report>> {
         self.impacts_reported = false;
         self.compute.stage("queries");
-        self.compute.write("named_bodies", bodies)?;
-        self.compute.clear("selected");
-        self.compute.run("edit.select_bodies", bodies.len() as u32);
+        self.compute.write(buffers::body_ids, bodies)?;
+        self.compute.clear(buffers::selected);
+        self.compute
+            .run(kernels::edit::select_bodies, bodies.len() as u32);
         loop {
-            let room = self.progress.capacity.reports;
+            let room = self.state.capacity.reports;
             let counters = Counters {
                 reports: 0,
                 ..counters
             };
-            self.compute.write("counters", &[counters])?;
-            self.compute.reserve("reports", room as usize)?;
-            let args = [room, least_impulse.to_bits(), 0];
+            self.compute.write(buffers::counters, &[counters])?;
+            self.compute.reserve(buffers::reports, room as usize)?;
+            let args = [room, min_impulse.to_bits(), 0];
             self.compute.run_with(kernel, counters.contacts, args);
-            let listed = self.compute.read::<Counters>("counters", 1)?[0].reports;
+            let listed = self.compute.read(buffers::counters, 1)?[0].reports;
             if listed <= room {
                 return self.read_reports(listed);
             }
-            self.progress.capacity.reports = listed + listed / 4;
+            self.state.capacity.reports = listed + listed / 4;
         }
     }
 
-    /// Sorted by their pieces.
-    pub(super) fn read_reports(&mut self, count: u32) -> Result<Vec<Report>> {
-        let mut reports: Vec<Report> = self.compute.read("reports", count as usize)?;
+    /// Returns the reports sorted by their pieces, since the device's order varies.
+    pub(in crate::sim::gpu) fn read_reports(&mut self, count: u32) -> Result<Vec<Report>> {
+        let mut reports = self.compute.read(buffers::reports, count as usize)?;
         reports.sort_unstable_by_key(|report| (self.pieces_of(report), report.a, report.b));
         Ok(reports)
     }
@@ -89,7 +98,7 @@ impl GpuBackend {
         )
     }
 
-    pub(super) fn as_contacts(&self, reports: &[Report]) -> Vec<Contact> {
+    pub(in crate::sim::gpu) fn as_contacts(&self, reports: &[Report]) -> Vec<Contact> {
         let contact = |report: &Report| {
             let (piece, other) = self.pieces_of(report);
             Contact {
@@ -105,7 +114,7 @@ impl GpuBackend {
         reports.iter().map(contact).collect()
     }
 
-    pub(super) fn as_pushes(&self, reports: &[Report]) -> Vec<Push> {
+    pub(in crate::sim::gpu) fn as_forces(&self, reports: &[Report]) -> Vec<Push> {
         let push = |report: &Report| {
             let (piece, other) = self.pieces_of(report);
             Push {

@@ -1,6 +1,6 @@
 //! Reading a buffer back, at once or later and on another thread.
 
-use std::sync::mpsc;
+use std::{marker::PhantomData, sync::mpsc};
 
 use bytemuck::Pod;
 
@@ -8,15 +8,16 @@ use super::device::Device;
 use crate::base::error::Result;
 
 /// The start of a staging buffer, which a submission is to fill.
-pub struct Reading {
+pub struct Readback<T> {
     device: Device,
     staging: wgpu::Buffer,
     bytes: u64,
     submission: Option<wgpu::SubmissionIndex>,
     mapped: mpsc::Receiver<std::result::Result<(), wgpu::BufferAsyncError>>,
+    element: PhantomData<T>,
 }
 
-impl Reading {
+impl<T: Pod> Readback<T> {
     pub(super) fn new(
         device: &Device,
         staging: wgpu::Buffer,
@@ -33,11 +34,12 @@ impl Reading {
             bytes,
             submission,
             mapped,
+            element: PhantomData,
         }
     }
 
-    /// Waits for that submission alone.
-    pub(super) fn wait_then<T>(self, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
+    /// Waits for the submission that fills the buffer, and for no later one.
+    pub(super) fn wait_then<R>(self, read: impl FnOnce(&[u8]) -> R) -> Result<R> {
         let device = &self.device;
         device.wait(self.submission)?;
         let mapped = self
@@ -51,7 +53,7 @@ impl Reading {
         Ok(result)
     }
 
-    pub fn wait<T: Pod>(self) -> Result<Vec<T>> {
+    pub fn wait(self) -> Result<Vec<T>> {
         self.wait_then(values)
     }
 }

@@ -7,16 +7,16 @@ use crate::base::clock::{Stages, charge};
 const MAX_PASSES: u32 = 128;
 pub const RESOLVED_BYTES: u64 = 16 * MAX_PASSES as u64;
 
-pub struct Stopwatch {
+pub struct Timer {
     queries: wgpu::QuerySet,
     resolved: wgpu::Buffer,
-    nanoseconds_a_tick: f64,
+    nanoseconds_per_tick: f64,
     /// The stage of each pass that has not been read yet.
     pending: Vec<&'static str>,
     pub totals: Stages,
 }
 
-impl Stopwatch {
+impl Timer {
     /// `None` on a device without timestamps.
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Option<Self> {
         let supported = device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
@@ -32,7 +32,7 @@ impl Stopwatch {
                 usage: wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC,
                 mapped_at_creation: false,
             }),
-            nanoseconds_a_tick: queue.get_timestamp_period().into(),
+            nanoseconds_per_tick: queue.get_timestamp_period().into(),
             pending: Vec::new(),
             totals: Vec::new(),
         })
@@ -62,7 +62,7 @@ impl Stopwatch {
     pub fn add(&mut self, resolved: &[u8]) {
         for (stage, bytes) in self.pending.drain(..).zip(resolved.chunks_exact(16)) {
             let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(bytes);
-            let nanoseconds = end.saturating_sub(start) as f64 * self.nanoseconds_a_tick;
+            let nanoseconds = end.saturating_sub(start) as f64 * self.nanoseconds_per_tick;
             let time = Duration::from_nanos(nanoseconds as u64);
             charge(&mut self.totals, stage, time);
         }

@@ -1,0 +1,50 @@
+// Broadphase, part 1: each hull's pose, and an AABB around all that it can reach in the coming
+// step.
+
+var<storage, read> bodies: array<Body>;
+var<storage, read> piece_bodies: array<u32>;
+var<storage, read_write> hull_poses: array<HullPose>;
+var<storage, read_write> hull_aabbs: array<BvhNode>;
+var<storage, read_write> counters: Counters;
+
+@compute @workgroup_size(64)
+fn update_aabbs(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= args.count { return; }
+    let hull = hulls[i];
+    let owner = piece_bodies[hull.piece];
+    let body = bodies[owner];
+    let awake = is_moving(body.flags);
+    if !awake && (body.flags & DIRTY) == 0u { return; }
+    if awake && atomicLoad(&counters.any_awake) == 0u {
+        atomicStore(&counters.any_awake, 1u);
+    }
+
+    let rotation = to_matrix(body.rotation);
+    var low = vec3f(FAR);
+    var high = vec3f(-FAR);
+    for (var v = 0u; v < hull.vertex_count; v++) {
+        let point = rotation * vertex(hull, v);
+        low = min(low, point);
+        high = max(high, point);
+    }
+
+    let arm = rotation * (hull.centre - body.rest_centre);
+    let position = body.position + arm;
+    let velocity = body.velocity + cross(body.angular_velocity, arm);
+    let angular_reach = min(length(body.angular_velocity) * world.step, 1.0)
+        * (hull.radius - hull.convex_radius);
+    let pad = hull.convex_radius + angular_reach + 0.5 * world.margin;
+    let travel = velocity * world.step;
+    hull_poses[i] = HullPose(position, owner, body.rotation, velocity, angular_reach);
+    hull_aabbs[i] = BvhNode(
+        position + low + min(travel, vec3f(0.0)) - pad,
+        owner,
+        position + high + max(travel, vec3f(0.0)) + pad,
+        (i << 1u) | u32(awake),
+    );
+    if (body.flags & ABSENT) != 0u {
+        hull_aabbs[i].low = vec3f(FAR);
+        hull_aabbs[i].high = vec3f(-FAR);
+    }
+}

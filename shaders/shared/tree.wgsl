@@ -1,6 +1,0 @@
-// The tree has no pointers: node `i` of a level covers nodes `4i` to `4i + 3` of the one below.
-
-fn level_start(level: u32) -> u32 {
-    let room = 2u * world.ground_hull;
-    return room - (room >> level) + 2u * level;
-}

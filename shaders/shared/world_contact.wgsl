@@ -1,0 +1,70 @@
+// A contact in world space, with what the coming step will do to it.
+
+var<storage, read> contact_headers: array<ContactHeader>;
+var<storage, read> manifolds: array<Manifold>;
+var<storage, read> points: array<ContactPoints>;
+var<storage, read> hull_poses: array<HullPose>;
+var<storage, read> bodies: array<Body>;
+
+struct WorldContact {
+    normal: vec3f,
+    // The points, from the centre of mass of `a`.
+    anchors: mat4x3f,
+    // An anchor plus this offset is the anchor from the centre of mass of `b`.
+    offset: vec3f,
+    gaps: vec4f,
+    closing_speeds: vec4f,
+    // The closing speed that gravity adds each second.
+    closing_acceleration: f32,
+    // Each point's share in the first touch. The weights sum to one.
+    weights: vec4f,
+    // The velocity of `b` relative to `a`, where they first touch.
+    velocity: vec3f,
+    // The smallest gap after a step without this contact.
+    predicted_gap: f32,
+}
+
+fn world_contact(contact_id: u32) -> WorldContact {
+    let header = contact_headers[contact_id];
+    let a = bodies[header.body_a];
+    let b = bodies[header.body_b];
+    let hull = hull_poses[header.a];
+    let manifold = manifolds[contact_id];
+    let local_points = points[contact_id];
+    let rotation = to_matrix(hull.rotation);
+    let centre = hull.position - a.position;
+
+    var contact: WorldContact;
+    contact.normal = rotation * manifold.normal;
+    contact.anchors = rotation * mat4x3f(
+        local_points[0].xyz, local_points[1].xyz, local_points[2].xyz, local_points[3].xyz,
+    )
+        + mat4x3f(centre, centre, centre, centre);
+    contact.offset = a.position - b.position - rotation * manifold.b_advance;
+    contact.gaps =
+        vec4f(local_points[0].w, local_points[1].w, local_points[2].w, local_points[3].w);
+
+    let at_centre = b.velocity + cross(b.angular_velocity, contact.offset) - a.velocity;
+    let relative_angular_velocity = b.angular_velocity - a.angular_velocity;
+    contact.closing_speeds = -dot(at_centre, contact.normal)
+        - cross(contact.normal, relative_angular_velocity) * contact.anchors;
+    contact.closing_acceleration = dot(world.gravity, contact.normal)
+        * (f32(header.dynamic_mask & 1u) - f32(header.dynamic_mask >> 1u));
+
+    let travel = max(
+        contact.closing_speeds + 0.625 * contact.closing_acceleration * world.step, vec4f(0.0),
+    ) * world.step;
+    let predicted = contact.gaps - travel;
+    contact.predicted_gap = min4(predicted);
+    let nearness = saturate(1.0 - (predicted - contact.predicted_gap) / (0.25 * world.margin));
+    contact.weights = nearness / sum4(nearness);
+    contact.velocity = at_centre
+        + cross(relative_angular_velocity, contact.anchors * contact.weights);
+    return contact;
+}
+
+// A contact that closes just as the step ends counts as an impact, whatever the rounding.
+fn is_impact(contact: WorldContact) -> bool {
+    let closing = dot(contact.closing_speeds, contact.weights);
+    return contact.predicted_gap < 1e-4 * closing * world.step && closing > world.impact_speed;
+}

@@ -1,0 +1,82 @@
+//! The shaders' buffers, with their element types.
+
+use super::layout::*;
+pub use crate::gpu::primitives::buffers::{sort_items, sort_scratch};
+use crate::{gpu::buffer_handles, sim::linkage::MAX_ROWS};
+
+buffer_handles! {
+    world: World,
+    bodies: Body,
+    piece_bodies: u32,
+    piece_impulses: PieceImpulse,
+
+    // Shapes
+    hulls: Hull,
+    vertices: [u32; 2],
+    coarse_vertices: [u32; 4],
+    vertex_faces: u64,
+    face_normals: [u32; 2],
+    face_corners: [u32; 2],
+
+    // Edits and queries
+    body_ids: u32,
+    body_records: Body,
+    body_motions: BodyMotion,
+    piece_moves: [u32; 2],
+    selected: u32,
+    active_bodies: u32,
+    active_count: u32,
+    reports: Report,
+
+    // Collide: broadphase
+    counters: Counters,
+    hull_poses: HullPose,
+    hull_aabbs: BvhNode,
+    scene_bounds: [u32; 6],
+    leaf_order: u32,
+    bvh_nodes: BvhNode,
+    cached_partners: u32,
+    pairs: Pair,
+    old_pairs: Pair,
+    pair_ranges: [u32; 2],
+    old_pair_ranges: [u32; 2],
+
+    // Collide: narrowphase
+    excluded: [u32; 2],
+    incremental_queue: u32,
+    full_search_queue: u32,
+    contact_headers: ContactHeader,
+    old_contact_headers: ContactHeader,
+    manifolds: Manifold,
+    old_manifolds: Manifold,
+    points: ContactPoints,
+    old_points: ContactPoints,
+    impulses: ContactImpulses,
+    old_impulses: ContactImpulses,
+
+    // Collide: colouring
+    body_colouring: BodyColouring,
+    uncoloured: u32,
+
+    // Solve: bodies
+    solver_bodies: SolverBody,
+    external_forces: ExternalForce,
+    accumulators: Accumulator,
+    stack_loads: StackLoad,
+    islands: Island,
+
+    // Solve: contacts
+    constraints: ContactConstraint,
+    constraint_points: ConstraintPoints,
+    constraint_impulses: ContactImpulses,
+    warm_starts: WarmStart,
+    stacking_pairs: [u32; 2],
+    overflow_active: u32,
+    body_constraints: u32,
+
+    // Solve: joints
+    joints: Joint,
+    joint_states: JointState,
+    joint_impulses: [f32; MAX_ROWS],
+    joint_stick_values: [f32; MAX_ROWS],
+}

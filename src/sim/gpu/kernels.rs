@@ -1,0 +1,33 @@
+//! The entry points of each of `SHADERS`.
+
+use crate::gpu::kernel_handles;
+
+kernel_handles! {
+    edit { put_bodies, get_motions, wake_bodies, select_bodies, list_active, move_pieces }
+
+    // Collide
+    aabbs { update_aabbs }
+    bvh { measure_scene, make_keys, store_leaf_order, refit_leaves, refit_level }
+    pairs { count_pairs, write_pairs }
+    refresh { refresh_pairs }
+    manifold { update_incrementally, search_fully }
+    colour {
+        wake_islands, wake_jointed, count_contacts, keep_colours, assign_colours, make_keys,
+        store_colour_starts,
+    }
+    report { report_impacts, report_selected, report_forces }
+
+    // Solve
+    prepare { prepare_constraints }
+    mass_scaling { propagate_loads }
+    integrate {
+        begin_step, integrate_velocities, apply_external_forces, warm_start_overflow,
+        apply_accumulators, integrate_positions, end_step,
+    }
+    biased { solve_colour, solve_small_colours, count_splits, solve_overflow }
+    relax { solve_colour, solve_small_colours, count_splits, solve_overflow }
+    restitution { solve_colour, solve_small_colours, count_splits, solve_overflow }
+    joints { begin_joints, solve_joints }
+    store { store_impulses }
+    sleep { reset_islands, unite_by_contacts, unite_by_joints, mark_awake_islands, sleep_islands }
+}

@@ -1,0 +1,214 @@
+//! The solve stage of a step (`shaders/solve`): solves the contacts and joints, moves the bodies,
+//! and puts resting islands to sleep.
+
+pub mod joints;
+
+use super::{
+    GpuBackend, buffers, kernels,
+    layout::{
+        COLOUR_SLOTS, COLOURS, Counters, MASS_SCALING_ROUNDS, OVERFLOW, SLEEPING, SMALL_COLOUR,
+    },
+};
+use crate::{
+    base::error::Result,
+    gpu::{AnyBuffer, Compute, Kernel, untyped},
+};
+
+const STEPS_BETWEEN_SLEEP_CHECKS: u64 = 8;
+
+/// Constraint buffers that are aliased onto the previous step's contacts, by `swap_aliased`.
+const ALIASED_CONSTRAINT_BUFFERS: [AnyBuffer; 3] =
+    untyped![buffers: constraints, constraint_points, constraint_impulses];
+/// Constraint buffers that have memory of their own.
+pub const ALLOCATED_CONSTRAINT_BUFFERS: [AnyBuffer; 3] =
+    untyped![buffers: warm_starts, stacking_pairs, overflow_active];
+
+/// The kernels of one kind of sweep over the contact constraints.
+struct Sweep {
+    colour: Kernel,
+    small_colours: Kernel,
+    overflow: [Kernel; 2],
+}
+
+macro_rules! sweep {
+    ($shader:ident) => {
+        Sweep {
+            colour: kernels::$shader::solve_colour,
+            small_colours: kernels::$shader::solve_small_colours,
+            overflow: [
+                kernels::$shader::count_splits,
+                kernels::$shader::solve_overflow,
+            ],
+        }
+    };
+}
+
+const BIASED_SWEEP: Sweep = sweep!(biased);
+const RELAX_SWEEP: Sweep = sweep!(relax);
+const RESTITUTION_SWEEP: Sweep = sweep!(restitution);
+
+/// The sizes of one step's dispatches.
+struct Plan {
+    /// Where each colour's constraints start.
+    starts: [u32; COLOUR_SLOTS],
+    bodies: u32,
+    joints: u32,
+    external_forces: u32,
+}
+
+/// The passes of `joints.wgsl`, in the order of its constants.
+#[derive(Clone, Copy)]
+enum JointPass {
+    WarmStart,
+    Biased,
+    Relax,
+}
+
+impl GpuBackend {
+    pub(super) fn solve(&mut self, counters: &Counters) -> Result<()> {
+        let plan = Plan {
+            starts: counters.colour_starts,
+            bodies: self.state.bodies,
+            joints: self.joint_count,
+            external_forces: self.external_forces,
+        };
+        self.swap_aliased();
+        self.reserve_constraints()?;
+        let compute = &mut self.compute;
+
+        compute.stage("prepare");
+        plan.prepare(compute, self.world.up != glam::Vec3::ZERO);
+
+        compute.stage("solve");
+        for _ in 0..self.settings.substeps {
+            plan.substep(compute);
+        }
+        if self.has_restitution {
+            plan.sweep(compute, &RESTITUTION_SWEEP);
+        }
+
+        compute.stage("finish");
+        compute.run(kernels::store::store_impulses, plan.constraints());
+        compute.run(kernels::integrate::end_step, plan.bodies);
+        if self.settings.sleep && self.state.steps.is_multiple_of(STEPS_BETWEEN_SLEEP_CHECKS) {
+            plan.sleep(compute);
+        }
+        compute.submit();
+        self.swap_aliased();
+        Ok(())
+    }
+
+    /// The previous step's contacts are not needed once this step's are found, so the constraints
+    /// use their memory. A second call gives it back.
+    fn swap_aliased(&mut self) {
+        let compute = &mut self.compute;
+        compute.swap_memory(buffers::constraints, buffers::old_manifolds);
+        compute.swap_memory(buffers::constraint_points, buffers::old_points);
+        compute.swap_memory(buffers::constraint_impulses, buffers::old_impulses);
+    }
+
+    fn reserve_constraints(&mut self) -> Result<()> {
+        let capacity = self.world.contact_capacity as usize;
+        (ALLOCATED_CONSTRAINT_BUFFERS
+            .into_iter()
+            .chain(ALIASED_CONSTRAINT_BUFFERS))
+        .try_for_each(|buffer| self.compute.reserve(buffer, capacity))
+    }
+}
+
+impl Plan {
+    fn constraints(&self) -> u32 {
+        self.starts[SLEEPING]
+    }
+
+    fn count(&self, colour: usize) -> u32 {
+        self.starts[colour + 1] - self.starts[colour]
+    }
+
+    fn prepare(&self, compute: &mut Compute, has_gravity: bool) {
+        let constraints = self.constraints();
+        compute.clear(buffers::stack_loads);
+        compute.run(kernels::prepare::prepare_constraints, constraints);
+        if has_gravity {
+            for round in 0..MASS_SCALING_ROUNDS {
+                compute.run_with(
+                    kernels::mass_scaling::propagate_loads,
+                    constraints,
+                    [round, 0, 0],
+                );
+            }
+        }
+        compute.run(kernels::integrate::begin_step, self.bodies);
+        compute.run(kernels::joints::begin_joints, self.joints);
+    }
+
+    /// One substep of the soft step (Catto, Solver2D, 2024).
+    fn substep(&self, compute: &mut Compute) {
+        use JointPass::{Biased, Relax, WarmStart};
+        self.integrate_velocities(compute);
+        self.solve_joints(compute, &[WarmStart, Biased, Biased]);
+        self.sweep(compute, &BIASED_SWEEP);
+        compute.run(kernels::integrate::integrate_positions, self.bodies);
+        self.solve_joints(compute, &[Relax]);
+        self.sweep(compute, &RELAX_SWEEP);
+    }
+
+    /// Applies the forces, and warm-starts the contacts.
+    fn integrate_velocities(&self, compute: &mut Compute) {
+        compute.run(kernels::integrate::integrate_velocities, self.bodies);
+        compute.run(
+            kernels::integrate::apply_external_forces,
+            self.external_forces,
+        );
+        self.run_on_overflow(compute, &[kernels::integrate::warm_start_overflow]);
+    }
+
+    fn solve_joints(&self, compute: &mut Compute, passes: &[JointPass]) {
+        for &pass in passes.iter().filter(|_| self.joints > 0) {
+            compute.run_with(
+                kernels::joints::solve_joints,
+                self.joints,
+                [pass as u32, 0, 0],
+            );
+            compute.run(kernels::integrate::apply_accumulators, self.bodies);
+        }
+    }
+
+    /// Each colour gets a dispatch, except that a run of small colours shares one.
+    fn sweep(&self, compute: &mut Compute, sweep: &Sweep) {
+        let is_small = |colour: usize| self.count(colour) <= SMALL_COLOUR;
+        let used = Vec::from_iter((0..COLOURS).filter(|&colour| self.count(colour) > 0));
+        let follows = |&a: &usize, &b: &usize| is_small(a) && is_small(b) && a + 1 == b;
+        for run in used.chunk_by(follows) {
+            let (first, end) = (run[0], run[0] + run.len());
+            if is_small(first) {
+                compute.run_with(
+                    sweep.small_colours,
+                    SMALL_COLOUR,
+                    [first as u32, end as u32, 0],
+                );
+            } else {
+                compute.run_with(sweep.colour, self.count(first), [self.starts[first], 0, 0]);
+            }
+        }
+        self.run_on_overflow(compute, &sweep.overflow);
+    }
+
+    /// Runs kernels over the overflow constraints, and applies the Jacobi accumulators that they fill.
+    fn run_on_overflow(&self, compute: &mut Compute, passes: &[Kernel]) {
+        if self.count(OVERFLOW) > 0 {
+            for &kernel in passes {
+                compute.run_with(kernel, self.count(OVERFLOW), [self.starts[OVERFLOW], 0, 0]);
+            }
+            compute.run(kernels::integrate::apply_accumulators, self.bodies);
+        }
+    }
+
+    fn sleep(&self, compute: &mut Compute) {
+        compute.run(kernels::sleep::reset_islands, self.bodies);
+        compute.run(kernels::sleep::unite_by_contacts, self.constraints());
+        compute.run(kernels::sleep::unite_by_joints, self.joints);
+        compute.run(kernels::sleep::mark_awake_islands, self.bodies);
+        compute.run(kernels::sleep::sleep_islands, self.bodies);
+    }
+}
