@@ -132,7 +132,8 @@ fn assign_colours(@builtin(global_invocation_id) id: vec3u) {
         post_priority(header, args.x + 1u);
         return;
     }
-    let free = ~(atomicLoad(&body_colouring[ends.x].colours) | atomicLoad(&body_colouring[ends.y].colours));
+    let free = ~(atomicLoad(&body_colouring[ends.x].colours)
+        | atomicLoad(&body_colouring[ends.y].colours));
     if free == 0u {
         contact_headers[i].colour = OVERFLOW;
     } else {

@@ -79,14 +79,15 @@ fn collect_candidates(local: HullPair, closest: Separation, b_advance: vec3f) ->
             local.b, separation.vertex_b, unrotate(local.b_rotation, -separation.normal),
         );
         let normal_b = -rotate(local.b_rotation, face_b.normal);
-        found.normal_of_b = dot(normal_b, separation.normal) > dot(face_a.normal, separation.normal)
-            + 1e-6;
+        found.normal_of_b =
+            dot(normal_b, separation.normal) > dot(face_a.normal, separation.normal) + 1e-6;
         min_gap =
             clip_faces(local, separation, face_a, face_b, max_gap_along(local, separation.normal));
     }
     // The faces can miss the closest point, as where sharp edges cross.
     if !is_corrected
-        && (candidate_count == 0u || min_gap > separation.gap + 1e-3 * min(local.a.radius, local.b.radius)) {
+        && (candidate_count == 0u
+            || min_gap > separation.gap + 1e-3 * min(local.a.radius, local.b.radius)) {
         add_candidate(
             separation.witness + separation.normal * local.a.convex_radius,
             separation.gap - local.a.convex_radius - local.b.convex_radius,
@@ -127,6 +128,7 @@ fn store_manifold(index: u32, pair: Pair, local: HullPair, found: ManifoldNormal
             chosen[k].w =
                 select(chosen[k].w - dot(found.b_advance, found.normal), FAR, chosen[k].w == FAR);
         }
+        // Points that were found ahead of time must not be reused.
         let drift = select(0.0, FAR, any(found.b_advance != vec3f(0.0)));
         let manifold = Manifold(
             found.normal,

@@ -102,8 +102,8 @@ struct Face {
 
 fn corner(face: Face, index: u32) -> u32 {
     let in_second_word = index >= 6u;
-    return (select(face.corners.x, face.corners.y, in_second_word) >> (5u * select(index, index - 6u, in_second_word)))
-        & 31u;
+    return (select(face.corners.x, face.corners.y, in_second_word)
+        >> (5u * select(index, index - 6u, in_second_word))) & 31u;
 }
 
 // The face at a vertex whose normal is closest to `direction`.

@@ -112,7 +112,9 @@ fn warm_start_of(
     let weighted_anchors = anchors * impulses.normal;
     let kept = f32((constraint.flags & IMPACT) == 0u);
     let linear_impulse = kept * (constraint.normal * sum4(impulses.normal) + impulses.friction);
-    let about_a = kept * (cross(weighted_anchors, constraint.normal) + cross(constraint.friction_anchor, impulses.friction) + constraint.normal * impulses.twist);
+    let about_a = kept * (cross(weighted_anchors, constraint.normal)
+        + cross(constraint.friction_anchor, impulses.friction)
+        + constraint.normal * impulses.twist);
     return WarmStart(
         linear_impulse,
         total_normal_impulse,

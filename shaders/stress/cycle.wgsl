@@ -46,7 +46,8 @@ fn jacobi_step(node: u32, load: SpatialVector) -> SpatialVector {
         compliance.rotational, load.angular + load.linear * compliance.translation_per_rotation,
     );
     return SpatialVector(
-        DAMPING * (times(compliance.translational, load.linear) + compliance.translation_per_rotation * rotation),
+        DAMPING * (times(compliance.translational, load.linear)
+            + compliance.translation_per_rotation * rotation),
         DAMPING * rotation,
     );
 }
@@ -146,7 +147,9 @@ fn find_and_restrict(
     var sum = SpatialVector();
     if i < args.count {
         let end = member_starts[aggregate + args.x + 2u];
-        for (var k = member_starts[aggregate + args.x + 1u] + i % THREADS_PER_AGGREGATE; k < end; k += THREADS_PER_AGGREGATE) {
+        for (var k = member_starts[aggregate + args.x + 1u] + i % THREADS_PER_AGGREGATE;
+            k < end;
+            k += THREADS_PER_AGGREGATE) {
             let node = aggregate_members[first + k];
             sum = add_scaled(
                 sum,
@@ -161,7 +164,9 @@ fn find_and_restrict(
     partial_loads[lane] = sum;
     workgroupBarrier();
     if i >= args.count || i % THREADS_PER_AGGREGATE != 0u { return; }
-    for (var other = 1u; other < THREADS_PER_AGGREGATE; other++) { sum = add_scaled(sum, partial_loads[lane + other], 1.0); }
+    for (var other = 1u; other < THREADS_PER_AGGREGATE; other++) {
+        sum = add_scaled(sum, partial_loads[lane + other], 1.0);
+    }
     set_residual(aggregate, sum);
 }
 
@@ -247,8 +252,8 @@ fn workgroup_sum(lane: u32, term: vec4f, is_wanted: bool) -> vec4f {
     return sum;
 }
 
-// A conjugate gradient step begins here, with K z and each workgroup's part of zᵀ K z, zᵀ r and zᵀ
-// K p.
+// A conjugate gradient step begins here, with K z and each workgroup's part of
+// zᵀ K z, zᵀ r and zᵀ K p.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn apply_stiffness(
     @builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32,
@@ -275,7 +280,9 @@ fn apply_stiffness(
 //   β = zᵀ K p / pᵀ K p,   p' = z - β p,   α = zᵀ r / p'ᵀ K p'
 fn cg_coefficients(lane: u32) -> CgStep {
     var term = vec4f(0.0);
-    for (var i = lane; i * WORKGROUP_SIZE < levels[args.x].nodes; i += WORKGROUP_SIZE) { term += partial_sums[i]; }
+    for (var i = lane; i * WORKGROUP_SIZE < levels[args.x].nodes; i += WORKGROUP_SIZE) {
+        term += partial_sums[i];
+    }
     let sum = workgroup_sum(lane, term, true);
     var cg = CgStep(0.0, 0.0, sum.x);
     if args.y != 0u && cg_steps[args.x].curvature > 1e-30 {

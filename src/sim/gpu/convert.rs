@@ -124,6 +124,6 @@ pub(super) fn principal_axes(inertia: DMat3) -> (DQuat, DVec3) {
     }
     let diagonal = DVec3::new(moments.x_axis.x, moments.y_axis.y, moments.z_axis.z);
     // Rounding can take a needle's least moment to zero.
-    let least = DVec3::splat(1e-7 * diagonal.max_element());
-    (DQuat::from_mat3(&axes).normalize(), diagonal.max(least))
+    let floor = DVec3::splat(1e-7 * diagonal.max_element());
+    (DQuat::from_mat3(&axes).normalize(), diagonal.max(floor))
 }

@@ -240,9 +240,9 @@ impl Backend for GpuBackend {
         Ok(self.as_forces(&reports))
     }
 
-    fn blows(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>> {
+    fn blows(&mut self, bodies: &[BodyId], min_impulse: f64) -> Result<Vec<Contact>> {
         let reports =
-            self.report_previous(kernels::report::report_selected, bodies, least as f32)?;
+            self.report_previous(kernels::report::report_selected, bodies, min_impulse as f32)?;
         Ok(self.as_contacts(&reports))
     }
 

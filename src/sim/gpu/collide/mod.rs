@@ -1,6 +1,7 @@
 //! The collide stage of a step (`shaders/collide`): finds and colours its contacts.
 //!
-//! The stage changes nothing that outlasts the step, so it can be redone after an edit or an overflow.
+//! The stage changes nothing that outlasts the step, so it can be redone after an edit, or when a
+//! buffer was too small.
 
 mod reports;
 
@@ -157,10 +158,10 @@ impl GpuBackend {
             ),
         ] {
             if demand > *room {
-                let most = self.compute.max_elements(widest) as u32;
+                let limit = self.compute.max_elements(widest) as u32;
                 // Growing repeats a pass, but in a large scene spare room is much memory.
                 let spare = (demand / 4).min(MAX_SPARE.max(demand / 16));
-                *room = (demand + spare).min(most).max(demand);
+                *room = (demand + spare).min(limit).max(demand);
                 fits = false;
             }
         }

@@ -1,4 +1,4 @@
-//! Each stage against a plain reference. The physics cases are in `sim::cases`.
+//! Compares each stage with a plain reference. The physics cases are in `sim::cases`.
 
 mod broadphase;
 mod narrowphase;
