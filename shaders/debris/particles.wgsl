@@ -10,7 +10,7 @@ const NEWBORN_SECONDS = 0.125;
 // A particle can rest on a piece that moves slower than this, in m/s.
 const MAX_RESTING_SPEED = 0.3;
 
-struct Flyer {
+struct ParticleState {
     position: vec3f,
     size: f32,
     velocity: vec3f,
@@ -18,7 +18,7 @@ struct Flyer {
     drag: f32,
     id: u32,
     // The piece that the particle rests on, or NONE.
-    perch: u32,
+    resting_on: u32,
     birth: f32,
     life: f32,
     angle: f32,
@@ -26,13 +26,13 @@ struct Flyer {
     spin: f32,
 }
 
-struct Kind {
+struct KindParameters {
     wind: vec3f,
     gravity: f32,
     restitution: f32,
     friction: f32,
     // The collision radius, as a fraction of the particle's size.
-    core: f32,
+    radius_fraction: f32,
 }
 
 // The interval to simulate, the ground's height, and the lengths of `waves` and `bvh_nodes`.
@@ -53,13 +53,13 @@ struct Wave {
 }
 
 // A piece's motion from the earlier frame to the later.
-struct Passage {
+struct PieceSweep {
     start: vec3f,
     present: u32,
     end: vec3f,
     moves: u32,
-    start_turn: vec4f,
-    end_turn: vec4f,
+    start_rotation: vec4f,
+    end_rotation: vec4f,
 }
 
 struct Convex {
@@ -70,7 +70,7 @@ struct Convex {
 }
 
 // A node of a BVH that is stored depth first.
-struct Branch {
+struct BvhNode {
     low: vec3f,
     // The skip link: the first node that is not below this one.
     next: u32,
@@ -86,30 +86,30 @@ struct Hit {
 }
 
 var<uniform> conditions: Conditions;
-var<storage, read> kinds: array<Kind>;
+var<storage, read> kinds: array<KindParameters>;
 var<storage, read> waves: array<Wave>;
 var<storage, read> planes: array<vec4f>;
 var<storage, read> convexes: array<Convex>;
-var<storage, read> piece_sweeps: array<Passage>;
-var<storage, read> bvh_nodes: array<Branch>;
-var<storage, read_write> particles: array<Flyer>;
+var<storage, read> piece_sweeps: array<PieceSweep>;
+var<storage, read> bvh_nodes: array<BvhNode>;
+var<storage, read_write> particles: array<ParticleState>;
 
-fn rotation_at(sweep: Passage, fraction: f32) -> vec4f {
-    return normalize(mix(sweep.start_turn, sweep.end_turn, fraction));
+fn rotation_at(sweep: PieceSweep, fraction: f32) -> vec4f {
+    return normalize(mix(sweep.start_rotation, sweep.end_rotation, fraction));
 }
 
-fn to_local(sweep: Passage, point: vec3f, fraction: f32) -> vec3f {
+fn to_local(sweep: PieceSweep, point: vec3f, fraction: f32) -> vec3f {
     return unrotate(
         rotation_at(sweep, fraction), point - (sweep.start + (sweep.end - sweep.start) * fraction),
     );
 }
 
 // How far a point that is fixed to the piece moves in the whole interval.
-fn surface_displacement(sweep: Passage, point: vec3f, fraction: f32) -> vec3f {
+fn surface_displacement(sweep: PieceSweep, point: vec3f, fraction: f32) -> vec3f {
     if sweep.moves == 0u { return vec3f(0.0); }
     let local = to_local(sweep, point, fraction);
     return sweep.end - sweep.start
-        + (rotate(sweep.end_turn, local) - rotate(sweep.start_turn, local));
+        + (rotate(sweep.end_rotation, local) - rotate(sweep.start_rotation, local));
 }
 
 // The factors by which linear drag scales a steady acceleration's gain in speed and in distance,
@@ -166,14 +166,14 @@ fn cast_sphere(is_newborn: bool, path: array<vec3f, 2>, elapsed: f32, radius: f3
     return first;
 }
 
-fn stays_at_rest(particle: ptr<function, Flyer>) -> bool {
-    if (*particle).perch == NONE { return false; }
-    let sweep = piece_sweeps[(*particle).perch];
+fn stays_at_rest(particle: ptr<function, ParticleState>) -> bool {
+    if (*particle).resting_on == NONE { return false; }
+    let sweep = piece_sweeps[(*particle).resting_on];
     let translation = surface_displacement(sweep, (*particle).position, 0.0);
     (*particle).velocity = translation / conditions.seconds;
     let stays = sweep.present != 0u && length((*particle).velocity) < MAX_RESTING_SPEED;
     (*particle).position += select(vec3f(0.0), translation, stays);
-    (*particle).perch = select(NONE, (*particle).perch, stays);
+    (*particle).resting_on = select(NONE, (*particle).resting_on, stays);
     return stays;
 }
 
@@ -199,7 +199,7 @@ fn integrate(@builtin(global_invocation_id) id: vec3u) {
         return;
     }
     let kind = kinds[particle.id >> SERIAL_BITS];
-    let radius = kind.core * particle.size;
+    let radius = kind.radius_fraction * particle.size;
     let acceleration = conditions.gravity * kind.gravity
         + (turbulence_at(particle.position) + kind.wind) * particle.drag;
     let is_newborn = conditions.start - particle.birth < NEWBORN_SECONDS;
@@ -241,11 +241,11 @@ fn integrate(@builtin(global_invocation_id) id: vec3u) {
         if kept <= 0.0 && is_level
             && kind.restitution * closing < MAX_RESTING_SPEED
             && length(surface_velocity) < MAX_RESTING_SPEED {
-            particle.perch = hit.piece;
+            particle.resting_on = hit.piece;
             particle.spin = 0.0;
             particle.velocity = surface_velocity;
         }
-        if particle.perch != NONE || bounce == MAX_BOUNCES {
+        if particle.resting_on != NONE || bounce == MAX_BOUNCES {
             particle.position += surface_velocity * remaining;
             break;
         }

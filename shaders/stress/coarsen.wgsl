@@ -3,7 +3,7 @@
 
 // A coarse spring: its two aggregates, and the range of `merge_parts` that it replaces.
 struct Merge {
-    groups: vec2u,
+    aggregates: vec2u,
     first_part: u32,
     parts: u32,
 }
@@ -76,7 +76,7 @@ fn merge_springs(@builtin(global_invocation_id) id: vec3u) {
     let first_spring = levels[args.x].first_spring;
     let coarse = levels[args.x + 1u];
     let merge = merges[i];
-    let centre = centres[coarse.first_node + merge.groups.x];
+    let centre = centres[coarse.first_node + merge.aggregates.x];
     let end = merge.first_part + merge.parts;
     var translational = Symmetric();
     var spring_centre = vec3f(0.0);
@@ -102,7 +102,7 @@ fn merge_springs(@builtin(global_invocation_id) id: vec3u) {
         );
     }
     var span = spring_centre;
-    if merge.groups.y != SUPPORT { span = centres[coarse.first_node + merge.groups.y] - centre; }
+    if merge.aggregates.y != SUPPORT { span = centres[coarse.first_node + merge.aggregates.y] - centre; }
     spring_arms[coarse.first_spring + i] = Arms(spring_centre, spring_centre - span);
     translational_stiffnesses[coarse.first_spring + i] = translational;
     rotational_stiffnesses[coarse.first_spring + i] = rotational;

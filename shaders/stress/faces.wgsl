@@ -23,13 +23,13 @@ struct FaceStrength {
 struct Assessment {
     // The highest utilisations, stored as their bits, which order as positive floats do.
     peak: atomic<u32>,
-    peak_of_bonds: atomic<u32>,
+    intact_peak: atomic<u32>,
     // Non-zero if some utilisation has not converged.
     unsettled: atomic<u32>,
-    notable: atomic<u32>,
+    critical_count: atomic<u32>,
 }
 
-struct Notable {
+struct CriticalFace {
     mean: vec3f,
     member: u32,
     gradient: vec3f,
@@ -47,7 +47,7 @@ var<storage, read_write> face_rates: array<SpatialVector>;
 var<storage, read_write> face_utilisations: array<f32>;
 var<storage, read_write> node_utilisations: array<atomic<u32>>;
 var<storage, read_write> assessment: Assessment;
-var<storage, read_write> critical_faces: array<Notable>;
+var<storage, read_write> critical_faces: array<CriticalFace>;
 
 // Follows `take_cg_step` on the finest level, with the same `args.y`.
 @compute @workgroup_size(64)
@@ -103,8 +103,8 @@ fn assess_faces(@builtin(global_invocation_id) id: vec3u) {
     face_utilisations[i] = utilisation;
     let bits = bitcast<u32>(utilisation);
     if bits > atomicLoad(&assessment.peak) { atomicMax(&assessment.peak, bits); }
-    if strength.state == INTACT && bits > atomicLoad(&assessment.peak_of_bonds) {
-        atomicMax(&assessment.peak_of_bonds, bits);
+    if strength.state == INTACT && bits > atomicLoad(&assessment.intact_peak) {
+        atomicMax(&assessment.intact_peak, bits);
     }
 }
 
@@ -124,7 +124,7 @@ fn list_critical(@builtin(global_invocation_id) id: vec3u) {
     }
     if state == CRACK || utilisation >= bitcast<f32>(args.y) {
         let stress = face_stresses[i];
-        critical_faces[atomicAdd(&assessment.notable, 1u)] =
-            Notable(stress.linear, i, stress.angular);
+        critical_faces[atomicAdd(&assessment.critical_count, 1u)] =
+            CriticalFace(stress.linear, i, stress.angular);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     obstacles::Obstacles,
-    records::{Conditions, Flyer, Kind, Wave},
+    records::{Conditions, KindParameters, ParticleState, Wave},
 };
 use crate::{
     base::error::Result,
@@ -15,17 +15,19 @@ pub const SHADERS: [Shader; 1] = [Shader {
 }];
 
 mod buffers {
-    use crate::debris::records::{Branch, Conditions, Convex, Flyer, Kind, Passage, Wave};
+    use crate::debris::records::{
+        BvhNode, Conditions, Convex, KindParameters, ParticleState, PieceSweep, Wave,
+    };
 
     crate::gpu::buffer_handles! {
         conditions: Conditions,
-        kinds: Kind,
+        kinds: KindParameters,
         waves: Wave,
         planes: glam::Vec4,
         convexes: Convex,
-        piece_sweeps: Passage,
-        bvh_nodes: Branch,
-        particles: Flyer,
+        piece_sweeps: PieceSweep,
+        bvh_nodes: BvhNode,
+        particles: ParticleState,
     }
 }
 
@@ -39,7 +41,7 @@ const PARTICLES_PER_DISPATCH: usize = 1 << 20;
 pub struct DeviceFlight(Compute);
 
 impl DeviceFlight {
-    pub fn new(device: &Device, obstacles: &Obstacles, kinds: &[Kind]) -> Result<Self> {
+    pub fn new(device: &Device, obstacles: &Obstacles, kinds: &[KindParameters]) -> Result<Self> {
         let mut compute = Compute::new(device, &SHADERS)?;
         compute.write(buffers::kinds, kinds)?;
         compute.write(buffers::planes, &obstacles.planes)?;
@@ -49,7 +51,7 @@ impl DeviceFlight {
 
     pub fn fly(
         &mut self,
-        particles: &mut [Flyer],
+        particles: &mut [ParticleState],
         conditions: &Conditions,
         waves: &[Wave],
         obstacles: &Obstacles,

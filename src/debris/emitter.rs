@@ -7,7 +7,7 @@ use glam::DVec3;
 
 use super::{
     events::{Cause, Event},
-    records::{Flyer, Kind, NONE},
+    records::{KindParameters, NONE, ParticleState},
 };
 use crate::{
     base::math::Random,
@@ -128,25 +128,25 @@ impl Emitter {
     }
 
     /// The part of a particle's initial state that does not depend on its event.
-    pub(super) fn initial_state(&self, id: u32) -> Flyer {
+    pub(super) fn initial_state(&self, id: u32) -> ParticleState {
         let mut random = self.random(id, 0);
         let [smallest, most] = self.size;
         let rarest = (smallest / most).powf(self.size_power);
         let size = smallest * (1.0 - random.unit() * (1.0 - rarest)).powf(-self.size_power.recip());
-        Flyer {
+        ParticleState {
             id,
             size: size as f32,
             drag: (self.drag * smallest / size) as f32,
             spin: (self.spin * (0.3 + 0.7 * random.unit())) as f32,
             angle: (TAU * random.unit()) as f32,
             life: (self.lifetime[0] + (self.lifetime[1] - self.lifetime[0]) * random.unit()) as f32,
-            perch: NONE,
-            ..Flyer::zeroed()
+            resting_on: NONE,
+            ..ParticleState::zeroed()
         }
     }
 
-    pub(super) fn state(&self, number: u32, birth: &Emission, origin: DVec3) -> Flyer {
-        Flyer {
+    pub(super) fn state(&self, number: u32, birth: &Emission, origin: DVec3) -> ParticleState {
+        ParticleState {
             position: (birth.position - origin).as_vec3(),
             velocity: birth.velocity.as_vec3(),
             birth: birth.time as f32,
@@ -154,22 +154,22 @@ impl Emitter {
         }
     }
 
-    pub(super) fn kind(&self) -> Kind {
-        Kind {
+    pub(super) fn kind(&self) -> KindParameters {
+        KindParameters {
             wind: self.wind.as_vec3(),
             gravity: self.gravity as f32,
             restitution: self.restitution as f32,
             friction: self.friction as f32,
-            core: if self.look.grain == Grain::Dust {
+            radius_fraction: if self.look.grain == Grain::Dust {
                 DUST_RADIUS_PER_WIDTH
             } else {
                 0.25
             },
-            ..Kind::zeroed()
+            ..KindParameters::zeroed()
         }
     }
 
-    pub(super) fn particle(&self, state: &Flyer, time: f32) -> Particle {
+    pub(super) fn particle(&self, state: &ParticleState, time: f32) -> Particle {
         let (age, size) = (
             time - state.birth,
             state.size + self.growth as f32 * (time - state.birth),

@@ -1,11 +1,11 @@
-//! Integrates one particle over one substep, on the CPU. `debris.wgsl` does the same, and a test
+//! Integrates one particle over one substep, on the CPU. `shaders/debris` does the same, and a test
 //! compares the two.
 
 use glam::Vec3A;
 
 use super::{
     obstacles::Obstacles,
-    records::{Conditions, Flyer, Kind, NONE, Wave},
+    records::{Conditions, KindParameters, NONE, ParticleState, Wave},
 };
 use crate::cache::Particle;
 
@@ -19,7 +19,7 @@ const REST_SPEED: f32 = 0.3;
 pub struct Environment<'a> {
     pub conditions: Conditions,
     pub waves: &'a [Wave],
-    pub kinds: &'a [Kind],
+    pub kinds: &'a [KindParameters],
     pub obstacles: &'a Obstacles,
 }
 
@@ -32,7 +32,7 @@ struct Hit {
 }
 
 impl Environment<'_> {
-    pub fn integrate(&self, state: &mut Flyer) {
+    pub fn integrate(&self, state: &mut ParticleState) {
         let Conditions { start, seconds, .. } = self.conditions;
         let mut elapsed = ((state.birth - start) / seconds).max(0.0);
         if elapsed >= 1.0 || self.stays_at_rest(state) {
@@ -42,7 +42,7 @@ impl Environment<'_> {
         let (mut position, mut velocity) =
             (Vec3A::from(state.position), Vec3A::from(state.velocity));
         let (radius, air_velocity) = (
-            kind.core * state.size,
+            kind.radius_fraction * state.size,
             self.air_velocity(position) + Vec3A::from(kind.wind),
         );
         let (gravity, drag) = (Vec3A::from(self.conditions.gravity), state.drag);
@@ -93,9 +93,9 @@ impl Environment<'_> {
                 && kind.restitution * closing < REST_SPEED
                 && surface_velocity.length() < REST_SPEED
             {
-                (state.perch, state.spin, velocity) = (hit.piece, 0.0, surface_velocity);
+                (state.resting_on, state.spin, velocity) = (hit.piece, 0.0, surface_velocity);
             }
-            if state.perch != NONE || bounce == MAX_BOUNCES {
+            if state.resting_on != NONE || bounce == MAX_BOUNCES {
                 position += surface_velocity * remaining;
                 break;
             }
@@ -104,8 +104,8 @@ impl Environment<'_> {
         (state.position, state.velocity) = (position.into(), velocity.into());
     }
 
-    fn stays_at_rest(&self, state: &mut Flyer) -> bool {
-        let Some(sweep) = self.obstacles.passages.get(state.perch as usize) else {
+    fn stays_at_rest(&self, state: &mut ParticleState) -> bool {
+        let Some(sweep) = self.obstacles.passages.get(state.resting_on as usize) else {
             return false;
         };
         let translation = sweep.displacement(state.position.into(), 0.0);
@@ -114,7 +114,7 @@ impl Environment<'_> {
         if stays {
             state.position += glam::Vec3::from(translation);
         } else {
-            state.perch = NONE;
+            state.resting_on = NONE;
         }
         stays
     }

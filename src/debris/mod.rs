@@ -25,7 +25,7 @@ pub use device::SHADERS;
 pub use emitter::{Emitter, Measure};
 pub use events::{Cause, Event, Watcher};
 use obstacles::Obstacles;
-use records::{Conditions, Flyer, Kind, NONE};
+use records::{Conditions, KindParameters, NONE, ParticleState};
 pub use spawner::{Nursery, Spawn, outline};
 
 /// The longest time over which a particle's path is taken as straight.
@@ -40,7 +40,7 @@ pub struct Debris<'a> {
     obstacles: Obstacles,
     device: Option<DeviceFlight>,
     /// The live particles, including some whose birth time is still to come.
-    states: Vec<Flyer>,
+    states: Vec<ParticleState>,
     emitted: Vec<u32>,
 }
 
@@ -125,7 +125,7 @@ impl<'a> Debris<'a> {
         if let Some(device) = &mut self.device {
             return device.fly(&mut self.states, &conditions, &waves, &self.obstacles);
         }
-        let kinds: Vec<Kind> = self.emitters.iter().map(Emitter::kind).collect();
+        let kinds: Vec<KindParameters> = self.emitters.iter().map(Emitter::kind).collect();
         let environment = flight::Environment {
             conditions,
             waves: &waves,
@@ -146,7 +146,7 @@ impl<'a> Debris<'a> {
             .par_iter()
             .with_min_len(4096)
             .filter(|state| state.birth <= time as f32);
-        let particle = |state: &Flyer| {
+        let particle = |state: &ParticleState| {
             self.emitters[(state.id >> Particle::SERIAL_BITS) as usize].particle(state, time as f32)
         };
         Particles {
@@ -159,12 +159,12 @@ impl<'a> Debris<'a> {
     /// Resumes from cached particles, which must number their emitters in the same way.
     pub fn take_up(&mut self, particles: &Particles) {
         let translation: Vec3 = (particles.origin - self.obstacles.origin).as_vec3();
-        let state = |particle: &Particle| Flyer {
+        let state = |particle: &Particle| ParticleState {
             position: particle.position + translation,
             velocity: particle.velocity,
             birth: particle.birth,
             angle: particle.radians(),
-            perch: NONE,
+            resting_on: NONE,
             ..self.emitters[particle.emitter()].initial_state(particle.id)
         };
         self.states = particles.list.iter().map(state).collect();

@@ -8,7 +8,7 @@ use bytemuck::Zeroable;
 use glam::{DVec3, Mat3A, Quat, Vec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
-use super::records::{Branch, Convex, NONE, Passage};
+use super::records::{BvhNode, Convex, NONE, PieceSweep};
 use crate::{
     mesh::Bounds,
     model::{Bond, Model, Shape, frame::Frame},
@@ -25,9 +25,9 @@ pub struct Obstacles {
     pub planes: Vec<Vec4>,
     pub convexes: Vec<Convex>,
     /// Each piece's motion between the two frames.
-    pub passages: Vec<Passage>,
+    pub passages: Vec<PieceSweep>,
     /// The tree in depth-first order, with skip links. The last node is the ground's.
-    pub nodes: Vec<Branch>,
+    pub nodes: Vec<BvhNode>,
     /// The ground's height at the later frame.
     pub floor: f32,
     centres: Vec<DVec3>,
@@ -149,7 +149,7 @@ impl Obstacles {
                 is_here,
             )
         };
-        let mut passages: Vec<Passage> = self
+        let mut passages: Vec<PieceSweep> = self
             .centres
             .par_iter()
             .enumerate()
@@ -164,14 +164,14 @@ impl Obstacles {
         passages.push(ground);
         self.passages = passages;
         let solids = self.convexes.len() as u32 - 1;
-        let mut leaves: Vec<Branch> = (0..solids)
+        let mut leaves: Vec<BvhNode> = (0..solids)
             .into_par_iter()
             .with_min_len(ITEMS_PER_TASK)
             .filter_map(|id| self.leaf(id))
             .collect();
         self.nodes.clear();
         self.nodes
-            .resize((2 * leaves.len()).saturating_sub(1), Branch::zeroed());
+            .resize((2 * leaves.len()).saturating_sub(1), BvhNode::zeroed());
         build(&mut leaves, &mut self.nodes, 0);
         let top = if self.has_ground {
             ground.start.y.max(ground.end.y)
@@ -180,7 +180,7 @@ impl Obstacles {
         };
         self.floor = if self.has_ground { ground.end.y } else { -FAR };
         let next = self.nodes.len() as u32 + 1;
-        self.nodes.push(Branch {
+        self.nodes.push(BvhNode {
             low: Vec3::splat(-FAR),
             next,
             high: Vec3::new(FAR, top, FAR),
@@ -191,35 +191,37 @@ impl Obstacles {
     fn sweep(
         &self,
         places: [DVec3; 2],
-        [start_turn, end_turn]: [Quat; 2],
+        [start_rotation, end_rotation]: [Quat; 2],
         is_here: bool,
-    ) -> Passage {
+    ) -> PieceSweep {
         let [start, end] = places.map(|place| (place - self.origin).as_vec3());
-        Passage {
+        PieceSweep {
             start,
             present: is_here.into(),
             end,
-            moves: (start != end || start_turn != end_turn).into(),
-            start_turn: start_turn.to_array(),
-            end_turn: (end_turn * end_turn.dot(start_turn).signum()).to_array(),
+            moves: (start != end || start_rotation != end_rotation).into(),
+            start_rotation: start_rotation.to_array(),
+            end_rotation: (end_rotation * end_rotation.dot(start_rotation).signum()).to_array(),
         }
     }
 
-    fn leaf(&self, convex: u32) -> Option<Branch> {
+    fn leaf(&self, convex: u32) -> Option<BvhNode> {
         let sweep = Some(&self.passages[self.convexes[convex as usize].piece as usize])
             .filter(|sweep| sweep.present != 0)?;
         let [middle, half] = self.boxes[convex as usize].map(Vec3A::from);
-        let [first, second] = [(sweep.start, sweep.start_turn), (sweep.end, sweep.end_turn)].map(
-            |(place, rotation)| {
-                let rotation = Mat3A::from_quat(Quat::from_array(rotation));
-                let (centre, reach) = (
-                    Vec3A::from(place) + rotation * middle,
-                    rotation.abs() * half,
-                );
-                [centre - reach, centre + reach]
-            },
-        );
-        Some(Branch {
+        let [first, second] = [
+            (sweep.start, sweep.start_rotation),
+            (sweep.end, sweep.end_rotation),
+        ]
+        .map(|(place, rotation)| {
+            let rotation = Mat3A::from_quat(Quat::from_array(rotation));
+            let (centre, reach) = (
+                Vec3A::from(place) + rotation * middle,
+                rotation.abs() * half,
+            );
+            [centre - reach, centre + reach]
+        });
+        Some(BvhNode {
             low: first[0].min(second[0]).into(),
             next: 0,
             high: first[1].max(second[1]).into(),
@@ -258,11 +260,11 @@ impl Obstacles {
     }
 }
 
-impl Passage {
+impl PieceSweep {
     /// The pose at `fraction` of the way from the earlier frame to the later.
     #[inline]
     pub fn pose(&self, fraction: f32) -> (Vec3A, Quat) {
-        let [from, to] = [self.start_turn, self.end_turn].map(Vec4::from_array);
+        let [from, to] = [self.start_rotation, self.end_rotation].map(Vec4::from_array);
         let rotation = if fraction == 0.0 || self.moves == 0 {
             from
         } else if fraction == 1.0 {
@@ -296,16 +298,16 @@ impl Passage {
 
 /// Builds a subtree by median splits. `nodes` starts at index `first` of the whole tree, and has
 /// room for exactly these leaves.
-fn build(leaves: &mut [Branch], nodes: &mut [Branch], first: u32) {
+fn build(leaves: &mut [BvhNode], nodes: &mut [BvhNode], first: u32) {
     let next = first + nodes.len() as u32;
     let Some((root, below)) = nodes.split_first_mut() else {
         return;
     };
     if let [leaf] = leaves {
-        *root = Branch { next, ..*leaf };
+        *root = BvhNode { next, ..*leaf };
         return;
     }
-    let centre = |leaf: &Branch| leaf.low + leaf.high;
+    let centre = |leaf: &BvhNode| leaf.low + leaf.high;
     let (low, high) = leaves
         .iter()
         .map(centre)
@@ -326,7 +328,7 @@ fn build(leaves: &mut [Branch], nodes: &mut [Branch], first: u32) {
         build(some, left, first + 1);
         build(others, right, second);
     }
-    *root = Branch {
+    *root = BvhNode {
         low: left[0].low.min(right[0].low),
         next,
         high: left[0].high.max(right[0].high),

@@ -9,18 +9,18 @@ use crate::{gpu::records, model};
 pub const NONE: u32 = u32::MAX;
 
 records! {
-    struct Flyer {
+    struct ParticleState {
         position: Vec3, size: f32, velocity: Vec3, drag: f32,
-        id: u32, perch: u32, birth: f32, life: f32, angle: f32, spin: f32; pad 2
+        id: u32, resting_on: u32, birth: f32, life: f32, angle: f32, spin: f32; pad 2
     }
-    struct Kind { wind: Vec3, gravity: f32, restitution: f32, friction: f32, core: f32; pad 1 }
+    struct KindParameters { wind: Vec3, gravity: f32, restitution: f32, friction: f32, radius_fraction: f32; pad 1 }
     struct Conditions { gravity: Vec3, start: f32, seconds: f32, floor: f32, waves: u32, nodes: u32 }
     struct Wave { number: Vec3, phase: f32, amplitude: Vec3; pad 1 }
-    struct Passage {
-        start: Vec3, present: u32, end: Vec3, moves: u32, start_turn: [f32; 4], end_turn: [f32; 4]
+    struct PieceSweep {
+        start: Vec3, present: u32, end: Vec3, moves: u32, start_rotation: [f32; 4], end_rotation: [f32; 4]
     }
     struct Convex { first_plane: u32, planes: u32, piece: u32, bonded: u32 }
-    struct Branch { low: Vec3, next: u32, high: Vec3, convex: u32 }
+    struct BvhNode { low: Vec3, next: u32, high: Vec3, convex: u32 }
 }
 
 impl Wave {

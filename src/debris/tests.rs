@@ -47,26 +47,26 @@ fn the_shader_flies_particles_as_the_cpu_does() {
     let mut obstacles = Obstacles::new(&model);
     obstacles.set_motion(&sample.still(), &moved);
     let mut random = Random::new(2);
-    let mut state = |_| Flyer {
+    let mut state = |_| ParticleState {
         position: random
             .in_box(DVec3::new(-1.5, 0.02, -1.5), DVec3::new(1.5, 2.5, 1.5))
             .as_vec3(),
         velocity: (random.direction() * 8.0 * random.unit()).as_vec3(),
         size: 0.03,
         drag: 5.0 * random.unit() as f32,
-        perch: NONE,
-        ..Flyer::zeroed()
+        resting_on: NONE,
+        ..ParticleState::zeroed()
     };
     let (first, gravity) = (
         Vec::from_iter((0..4000).map(&mut state)),
         model.gravity.as_vec3(),
     );
-    let kinds = [Kind {
+    let kinds = [KindParameters {
         gravity: 1.0,
         restitution: 0.3,
         friction: 0.6,
-        core: 0.25,
-        ..Kind::zeroed()
+        radius_fraction: 0.25,
+        ..KindParameters::zeroed()
     }];
     let waves = [Wave {
         number: Vec3::ONE,
@@ -97,7 +97,7 @@ fn the_shader_flies_particles_as_the_cpu_does() {
         .fly(&mut on_device, &conditions, &waves, &obstacles)
         .unwrap();
 
-    let count = |others: &[Flyer], apart: f32| {
+    let count = |others: &[ParticleState], apart: f32| {
         on_cpu
             .iter()
             .zip(others)

@@ -187,8 +187,8 @@ impl Compute {
     }
 
     /// Replaces the start of a buffer, which grows to fit.
-    pub fn write<T: Pod>(&mut self, buffer: impl Into<Buffer<T>>, values: &[T]) -> Result<()> {
-        self.write_bytes(buffer.into().untyped(), bytemuck::cast_slice(values))
+    pub fn write<T: Pod>(&mut self, buffer: Buffer<T>, values: &[T]) -> Result<()> {
+        self.write_bytes(buffer.untyped(), bytemuck::cast_slice(values))
     }
 
     /// Writes back what `read_bytes` gave.
@@ -270,14 +270,14 @@ impl Compute {
         }
     }
 
-    pub fn run(&mut self, kernel: impl Into<Kernel>, threads: u32) {
+    pub fn run(&mut self, kernel: Kernel, threads: u32) {
         self.run_with(kernel, threads, [0; 3]);
     }
 
     /// The kernel sees `args` as `args.x`, `args.y` and `args.z`.
-    pub fn run_with(&mut self, kernel: impl Into<Kernel>, threads: u32, [x, y, z]: [u32; 3]) {
+    pub fn run_with(&mut self, kernel: Kernel, threads: u32, [x, y, z]: [u32; 3]) {
         if threads > 0 {
-            let kernel = self.pipelines[kernel.into().name].clone();
+            let kernel = self.pipelines[kernel.name].clone();
             self.dispatch(&kernel, threads, [threads, x, y, z]);
             self.usage.dispatches += 1;
             self.unsubmitted_threads += u64::from(threads);
@@ -321,8 +321,8 @@ impl Compute {
     }
 
     /// Waits for all earlier work, and returns the buffer's first `count` elements.
-    pub fn read<T: Pod>(&mut self, buffer: impl Into<Buffer<T>>, count: usize) -> Result<Vec<T>> {
-        self.read_at(buffer.into(), 0, count)
+    pub fn read<T: Pod>(&mut self, buffer: Buffer<T>, count: usize) -> Result<Vec<T>> {
+        self.read_at(buffer, 0, count)
     }
 
     pub fn read_at<T: Pod>(

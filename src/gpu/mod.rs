@@ -1,7 +1,6 @@
 //! The device, buffers, scan and sort. No physics.
 
 mod adapter;
-mod by_name;
 mod compute;
 mod device;
 mod handles;

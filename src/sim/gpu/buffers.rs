@@ -2,7 +2,7 @@
 
 use super::layout::*;
 pub use crate::gpu::primitives::buffers::{sort_items, sort_scratch};
-use crate::{gpu::buffer_handles, sim::linkage::MAX_ROWS};
+use crate::{gpu::buffer_handles, sim::solve::constraint::MAX_ROWS};
 
 buffer_handles! {
     world: World,

@@ -57,7 +57,7 @@ impl Tier {
             all.stiffnesses.extend(batch.stiffnesses);
             all.parts.extend(batch.parts);
         }
-        let ends = Vec::from_iter(all.merges.iter().map(|merge| merge.groups));
+        let ends = Vec::from_iter(all.merges.iter().map(|merge| merge.aggregates));
         Self {
             groups: aggregates,
             network: Network::new(centres, &ends, all.stiffnesses),
@@ -76,7 +76,7 @@ impl Batch {
                 .chunk_by(Crossing::has_same_target)
             {
                 batch.merges.push(Merge {
-                    groups: [aggregate as u32, alike[0].other],
+                    aggregates: [aggregate as u32, alike[0].other],
                     first_part: batch.parts.len() as u32,
                     parts: alike.len() as u32,
                 });

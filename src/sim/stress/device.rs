@@ -37,15 +37,20 @@ pub const SHADERS: [Shader; 3] = [
     },
 ];
 
-#[allow(dead_code)]
 pub(super) mod buffers {
     use glam::Vec3A;
 
-    use super::super::{
-        network::Link,
-        spring::{Compliance, Screw, Symmetric},
-        upload::{Assessment, Face, FaceStrength, Level, Merge, Notable, SpringPart},
-    };
+    use super::super::network::Link;
+    use super::super::spring::Compliance;
+    use crate::sim::spatial::SpatialVector;
+    use super::super::spring::Symmetric;
+    use super::super::upload::Assessment;
+    use super::super::upload::CriticalFace;
+    use super::super::upload::Face;
+    use super::super::upload::FaceStrength;
+    use super::super::upload::Level;
+    use super::super::upload::Merge;
+    use super::super::upload::SpringPart;
 
     crate::gpu::buffer_handles! {
         levels: Level,
@@ -67,13 +72,13 @@ pub(super) mod buffers {
         exact_scratch: f32,
 
         // Conjugate gradients
-        residuals: Screw,
-        presmoothed: Screw,
-        corrections: Screw,
-        correction_forces: Screw,
-        directions: Screw,
-        direction_forces: Screw,
-        displacements: Screw,
+        residuals: SpatialVector,
+        presmoothed: SpatialVector,
+        corrections: SpatialVector,
+        correction_forces: SpatialVector,
+        directions: SpatialVector,
+        direction_forces: SpatialVector,
+        displacements: SpatialVector,
         partial_sums: [f32; 4],
         cg_steps: [f32; 3],
 
@@ -81,16 +86,15 @@ pub(super) mod buffers {
         faces: Face,
         face_strengths: FaceStrength,
         face_moments: Symmetric,
-        face_stresses: Screw,
-        face_rates: Screw,
+        face_stresses: SpatialVector,
+        face_rates: SpatialVector,
         face_utilisations: f32,
         node_utilisations: f32,
         assessment: Assessment,
-        critical_faces: Notable,
+        critical_faces: CriticalFace,
     }
 }
 
-#[allow(dead_code)]
 pub(super) mod kernels {
     crate::gpu::kernel_handles! {
         coarsen { merge_springs, find_compliances }

@@ -4,9 +4,10 @@ use super::{
     bond_law::Stress,
     coarse_levels::Tier,
     convergence::{Accuracy, Convergence},
+    device::{buffers, kernels},
     failure_set::{Findings, least_failing},
     resident::Resident,
-    upload::{Assessment, GROUP, Notable},
+    upload::{Assessment, CriticalFace, GROUP},
 };
 use crate::{base::error::Result, gpu::Compute, sim::spatial::SpatialVector};
 
@@ -41,8 +42,8 @@ pub fn solve(
     loads: &[SpatialVector],
     guess: &[SpatialVector],
 ) -> Result<(Vec<SpatialVector>, Findings)> {
-    compute.write("node_forces", loads)?;
-    compute.write("results", guess)?;
+    compute.write(buffers::residuals, loads)?;
+    compute.write(buffers::corrections, guess)?;
     let (nodes, faces) = (loads.len() as u32, resident.structure.members.len() as u32);
     let mut iteration = Iteration {
         compute,
@@ -55,7 +56,7 @@ pub fn solve(
         resident.structure.is_large(),
     ))?;
     let findings = iteration.findings(peak)?;
-    Ok((compute.read("solutions", loads.len())?, findings))
+    Ok((compute.read(buffers::displacements, loads.len())?, findings))
 }
 
 impl Iteration<'_> {
@@ -68,13 +69,13 @@ impl Iteration<'_> {
                 self.cycle(0);
                 self.step_finest(std::mem::replace(&mut stride, Stride::Conjugate));
             }
-            self.compute.clear("assessment");
+            self.compute.clear(buffers::assessment);
             let args = [0, convergence.failing().to_bits(), 0];
             self.compute
-                .run_with("faces.assess_faces", self.faces, args);
+                .run_with(kernels::faces::assess_faces, self.faces, args);
             let found = self.assessment()?;
             if convergence.is_reached(found.peak, found.unsettled == 0) {
-                return Ok(found.peak_of_bonds);
+                return Ok(found.intact_peak);
             }
         }
     }
@@ -87,18 +88,25 @@ impl Iteration<'_> {
         let here = [depth as u32, 0, 0];
         if depth == tiers.len() {
             if tiers[depth - 1].network.is_unjoined() {
-                return self.compute.run_with("cycle.solve_unjoined", nodes, here);
+                return self
+                    .compute
+                    .run_with(kernels::cycle::solve_diagonal, nodes, here);
             }
-            self.compute.run_with("cycle.begin_exact", 6 * nodes, here);
-            return self.compute.run_with("cycle.end_exact", nodes, here);
+            self.compute
+                .run_with(kernels::cycle::begin_exact, 6 * nodes, here);
+            return self
+                .compute
+                .run_with(kernels::cycle::end_exact, nodes, here);
         }
         let groups = tiers[depth].network.nodes() as u32;
         let twice = depth + 1 < tiers.len() && VISITED_TWICE.contains(&(depth + 1));
         if depth == 0 {
-            self.compute.run_with("cycle.find_left_overs", nodes, here);
-            self.compute.run_with("cycle.load_groups", groups, here);
+            self.compute
+                .run_with(kernels::cycle::find_residuals, nodes, here);
+            self.compute
+                .run_with(kernels::cycle::restrict_residuals, groups, here);
         } else {
-            (self.compute).run_with("cycle.load_coarse_groups", TEAM * groups, here);
+            (self.compute).run_with(kernels::cycle::find_and_restrict, TEAM * groups, here);
         }
         self.cycle(depth + 1);
         if twice {
@@ -108,46 +116,51 @@ impl Iteration<'_> {
         }
         let args = [depth as u32, twice.into(), 0];
         if depth == 0 {
-            self.compute.run_with("cycle.follow_groups", nodes, args);
-            self.compute.run_with("cycle.sweep_again", nodes, args);
+            self.compute.run_with(kernels::cycle::prolong, nodes, args);
+            self.compute
+                .run_with(kernels::cycle::postsmooth, nodes, args);
         } else {
-            (self.compute).run_with("cycle.sweep_coarse_again", nodes, args);
+            (self.compute).run_with(kernels::cycle::prolong_and_postsmooth, nodes, args);
         }
     }
 
     fn step_coarse(&mut self, nodes: u32, depth: usize, stride: Stride) {
         let args = [depth as u32, (stride == Stride::Conjugate).into(), 0];
-        self.compute.run_with("cycle.respond", nodes, args);
-        (self.compute).run_with("cycle.take_coarse_stride", nodes, args);
+        self.compute
+            .run_with(kernels::cycle::apply_stiffness, nodes, args);
+        (self.compute).run_with(kernels::cycle::choose_and_take_cg_step, nodes, args);
     }
 
     fn step_finest(&mut self, stride: Stride) {
         let (nodes, compute) = (self.nodes, &mut *self.compute);
         let [turns, adds] =
             [stride == Stride::Conjugate, stride != Stride::First].map(|flag| [0, flag.into(), 0]);
-        compute.run("cycle.respond", nodes);
-        compute.run_with("cycle.choose_stride", GROUP, turns);
-        compute.run_with("cycle.take_stride", nodes, adds);
-        compute.run_with("faces.stress_faces", self.faces, adds);
+        compute.run(kernels::cycle::apply_stiffness, nodes);
+        compute.run_with(kernels::cycle::choose_cg_step, GROUP, turns);
+        compute.run_with(kernels::cycle::take_cg_step, nodes, adds);
+        compute.run_with(kernels::faces::update_stresses, self.faces, adds);
     }
 
     fn assessment(&mut self) -> Result<Assessment> {
-        Ok(self.compute.read("assessment", 1)?[0])
+        Ok(self.compute.read(buffers::assessment, 1)?[0])
     }
 
     fn findings(&mut self, peak: f32) -> Result<Findings> {
-        self.compute.clear("node_loads");
+        self.compute.clear(buffers::node_utilisations);
         let args = [0, least_failing(peak).to_bits(), 0];
-        self.compute.run_with("faces.test_faces", self.faces, args);
-        let listed = self.assessment()?.notable as usize;
-        let mut notable: Vec<Notable> = self.compute.read("notable", listed)?;
+        self.compute
+            .run_with(kernels::faces::list_critical, self.faces, args);
+        let listed = self.assessment()?.critical_count as usize;
+        let mut notable: Vec<CriticalFace> = self.compute.read(buffers::critical_faces, listed)?;
         notable.sort_unstable_by_key(|notable| notable.member);
-        let stress = |notable: &Notable| {
+        let stress = |notable: &CriticalFace| {
             let (mean, gradient) = (notable.mean.into(), notable.gradient.into());
             (notable.member, Stress { mean, gradient })
         };
         Ok(Findings {
-            node_loads: self.compute.read("node_loads", self.nodes as usize)?,
+            node_loads: self
+                .compute
+                .read(buffers::node_utilisations, self.nodes as usize)?,
             notable: notable.iter().map(stress).collect(),
         })
     }

@@ -7,8 +7,9 @@ use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
 use super::{
+    coarse_levels::{MAX_EXACT, Tier},
     device::{buffers, kernels},
-    ldlt::Direct, coarse_levels::{MAX_EXACT, Tier},
+    ldlt::Direct,
     network::{Network, by_node},
     resident::Resident,
     spring::{Spring, Symmetric},
@@ -46,11 +47,11 @@ type SpringParts = [SpringPart; 3];
 
 records! {
     struct Level { first_node: u32, first_link: u32, first_spring: u32, nodes: u32 }
-    struct Merge { groups: [u32; 2], first_part: u32, parts: u32 }
+    struct Merge { aggregates: [u32; 2], first_part: u32, parts: u32 }
     struct Face { normal: Vec3, stiffness: f32, nodes: [u32; 2]; pad 2 }
     struct FaceStrength { strengths: Vec3, friction: f32, grip: Vec3, state: u32 }
-    struct Assessment { peak: f32, peak_of_bonds: f32, unsettled: u32, notable: u32 }
-    struct Notable { mean: Vec3, member: u32, gradient: Vec3; pad 1 }
+    struct Assessment { peak: f32, intact_peak: f32, unsettled: u32, critical_count: u32 }
+    struct CriticalFace { mean: Vec3, member: u32, gradient: Vec3; pad 1 }
 }
 
 /// The buffers are blank, or hold the cluster as it was before its `stale` members changed.
