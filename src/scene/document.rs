@@ -11,7 +11,15 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use crate::base::error::{Error, Result};
+use super::data::{self, limits::Range};
+use crate::base::{
+    error::{Error, Result},
+    input::read_input_within,
+    text,
+};
+
+const MAX_SCENE_BYTES: u64 = 256 << 20;
+const NOT_UTF8: &str = "this is not UTF-8 text; save the scene as UTF-8";
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -32,19 +40,41 @@ pub enum Value {
 
 pub type Table = BTreeMap<String, Node>;
 
-/// What an error message starts with.
-#[derive(Clone, Debug)]
+/// Where a value was written. An error message starts with this.
+#[derive(Clone)]
 pub struct Place {
     /// The file and line, or the file and `--set` argument.
     source: String,
-    /// Dotted, from the top of the file.
+    /// The dotted key, from the top of the file.
     key: String,
     pub from_command_line: bool,
 }
 
 impl Place {
+    fn top(path: &Path) -> Self {
+        Self {
+            source: path.display().to_string(),
+            key: String::new(),
+            from_command_line: false,
+        }
+    }
+
     pub fn error(&self, message: impl Display) -> Error {
         Error::input(format!("{self}: {message}"))
+    }
+
+    /// The error for a name that is none of the `known` ones.
+    pub fn unknown<'a>(
+        &self,
+        kind: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str> + Clone,
+    ) -> Error {
+        let advice = did_you_mean(name, known.clone()).unwrap_or_else(|| {
+            let known: Vec<&str> = known.into_iter().collect();
+            format!("choose from {}", known.join(", "))
+        });
+        self.error(format!("unknown {kind} `{name}`; {advice}"))
     }
 
     pub fn key(&self) -> &str {
@@ -72,7 +102,93 @@ impl Place {
 }
 
 impl Node {
-    /// Each key that holds no table, with its value as text. Numbers that are equal read the same.
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        match &self.value {
+            Value::Table(table) => table.get(key),
+            _ => None,
+        }
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
+    /// A table's keys with their values. Any other value has none.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Node)> {
+        let table = match &self.value {
+            Value::Table(table) => Some(table),
+            _ => None,
+        };
+        table
+            .into_iter()
+            .flatten()
+            .map(|(key, node)| (key.as_str(), node))
+    }
+
+    /// Takes a key out of a table.
+    pub fn remove(&mut self, key: &str) {
+        if let Value::Table(table) = &mut self.value {
+            table.remove(key);
+        }
+    }
+
+    /// The node to blame for a key: its value, or the table where the key is left out.
+    pub fn at(&self, key: &str) -> &Node {
+        self.get(key).unwrap_or(self)
+    }
+
+    /// The node to blame for a list's item: that item, or the single value that stands for a list.
+    pub fn item(&self, index: usize) -> &Node {
+        match &self.value {
+            Value::List(items) => items.get(index).unwrap_or(self),
+            _ => self,
+        }
+    }
+
+    /// Where one of a table's keys was written, or else the table.
+    pub fn place_of(&self, key: &str) -> &Place {
+        &self.at(key).place
+    }
+
+    /// Checks this node's number against a range that the schema cannot state.
+    pub fn check_range(&self, number: f64, range: &Range) -> Result<f64> {
+        if range.contains(&number) {
+            return Ok(number);
+        }
+        let (least, most) = (short(*range.start()), short(*range.end()));
+        Err(self.expected(&format!("a number from {least} to {most}")))
+    }
+
+    pub fn expected(&self, what: &str) -> Error {
+        let found = match &self.value {
+            Value::Boolean(flag) => flag.to_string(),
+            Value::Integer(whole) => whole.to_string(),
+            Value::Float(number) => short(*number),
+            Value::Text(text) => format!("the text {text:?}"),
+            Value::Date => "a date".into(),
+            Value::List(items) => format!("a list of {}", items.len()),
+            Value::Table(_) => "a table".into(),
+        };
+        self.place.error(format!("expected {what}, found {found}"))
+    }
+
+    /// Refuses keys and texts with bytes that could not be decoded. Comments may have any.
+    fn check_encoding(&self) -> Result<()> {
+        let is_garbled = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
+        let error = |node: &Node| Error::input(format!("{}: {NOT_UTF8}", node.place.source));
+        match &self.value {
+            Value::Text(text) if is_garbled(text) => Err(error(self)),
+            Value::List(items) => items.iter().try_for_each(Self::check_encoding),
+            _ => self
+                .entries()
+                .try_for_each(|(key, node)| match is_garbled(key) {
+                    true => Err(error(node)),
+                    false => node.check_encoding(),
+                }),
+        }
+    }
+
+    /// Lists every dotted key that holds no table, with its value as text. Numbers that are equal read the same.
     pub fn settings(&self) -> BTreeMap<String, String> {
         match &self.value {
             Value::Table(table) if !table.is_empty() => {
@@ -115,6 +231,32 @@ impl Display for Place {
     }
 }
 
+/// Leaves out the file and line, since the cache key of a cut is made from debug output.
+impl fmt::Debug for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.key)
+    }
+}
+
+pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let lower = name.to_lowercase();
+    let likeness = |other: &str| strsim::jaro_winkler(&lower, &other.to_lowercase());
+    known
+        .into_iter()
+        .filter(|&other| other != name && likeness(other) > 0.8)
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .map(|nearest| format!("did you mean `{nearest}`?"))
+}
+
+/// Writes a very large or very small number with an exponent.
+pub fn short(number: f64) -> String {
+    if number == 0.0 || (1e-4..1e6).contains(&number.abs()) {
+        number.to_string()
+    } else {
+        format!("{number:e}")
+    }
+}
+
 fn quoted_if_needed(key: &str) -> String {
     let bare = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
     if !key.is_empty() && key.chars().all(bare) {
@@ -122,6 +264,22 @@ fn quoted_if_needed(key: &str) -> String {
     } else {
         format!("{key:?}")
     }
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    Ok(text::decode(&read_input_within(path, MAX_SCENE_BYTES)?).into_owned())
+}
+
+/// The document of a scene that was made in code. Its places have keys, and no lines.
+pub fn from_data(path: &Path, scene: &data::Scene) -> Result<Node> {
+    let text = toml::to_string(scene).map_err(|cause| Error::in_file(path, cause))?;
+    let table = DeTable::parse(&text).map_err(|cause| Error::in_file(path, cause.message()))?;
+    let source = |_| path.display().to_string();
+    Ok(convert(
+        DeValue::Table(table.into_inner()),
+        Place::top(path),
+        &source,
+    ))
 }
 
 pub fn parse(path: &Path, text: &str, overrides: &[String]) -> Result<Node> {
@@ -133,12 +291,12 @@ pub fn parse(path: &Path, text: &str, overrides: &[String]) -> Result<Node> {
         let line = text.lines().nth(line_at(offset)).unwrap_or_default();
         syntax_error(&source_at(offset), line, cause.message())
     })?;
-    let top = Place {
-        source: path.display().to_string(),
-        key: String::new(),
-        from_command_line: false,
-    };
-    let mut root = convert(DeValue::Table(table.into_inner()), top, &source_at);
+    let mut root = convert(
+        DeValue::Table(table.into_inner()),
+        Place::top(path),
+        &source_at,
+    );
+    root.check_encoding()?;
     for argument in overrides {
         apply_override(&mut root, argument)?;
     }
@@ -146,6 +304,10 @@ pub fn parse(path: &Path, text: &str, overrides: &[String]) -> Result<Node> {
 }
 
 fn syntax_error(source: &str, line: &str, cause: &str) -> Error {
+    let mut before_comment = line.chars().take_while(|&c| c != '#');
+    if before_comment.any(|c| c == char::REPLACEMENT_CHARACTER) {
+        return Error::input(format!("{source}: {NOT_UTF8}"));
+    }
     let line: String = line.trim().chars().take(120).collect();
     let hint = if line.contains(['“', '”', '‘', '’']) {
         "; use straight quotes"

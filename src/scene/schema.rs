@@ -1,154 +1,196 @@
-//! A JSON Schema of scenes. It is made from `docs/keys.md`, and describes keys in the manual's words.
-
-use serde_json::{Map, Value, json};
-
-const INDEX: &str = include_str!("../../docs/keys.md");
-
-macro_rules! pages {
-    ($($name:literal),*) => {[$((concat!("(", $name, ".md)"), include_str!(concat!("../../docs/", $name, ".md")))),*]};
-}
-
-/// Each with the end of a link to it.
-const PAGES: [(&str, &str); 11] = pages!(
-    "scene",
-    "directing",
-    "library",
-    "tables",
-    "meshes",
-    "buildings",
-    "fracture",
-    "rigging",
-    "street",
-    "layers",
-    "debris"
-);
-
-/// What the index says of one kind of table.
-struct Section {
-    name: &'static str,
-    text: &'static str,
-}
-
-fn sections() -> impl Iterator<Item = Section> {
-    INDEX
-        .split("\n## ")
-        .skip(1)
-        .filter_map(|section| section.split_once('\n'))
-        .map(|(name, text)| Section {
-            name: name.trim(),
-            text,
-        })
-}
-
-/// The keys in the first cell of a table's row, and its last cell.
-fn row(line: &str) -> Option<(impl Iterator<Item = &str>, &str)> {
-    let cells = line.trim_end().strip_prefix("| ")?.strip_suffix(" |")?;
-    Some((
-        cells.split(" | ").next()?.split('`').skip(1).step_by(2),
-        cells.rsplit(" | ").next()?,
-    ))
-}
-
-fn link_targets(text: &str) -> impl Iterator<Item = &str> {
-    text.split("](#")
-        .skip(1)
-        .filter_map(|rest| rest.split(')').next())
-}
-
-impl Section {
-    fn pages(&self) -> impl Iterator<Item = &'static str> {
-        PAGES
-            .into_iter()
-            .filter(|page| self.text.contains(page.0))
-            .map(|page| page.1)
-    }
-
-    /// From the part of its pages whose heading names it, or else from their only row on that key.
-    fn meaning(&self, key: &str) -> Option<&'static str> {
-        let meanings = |text: &'static str| {
-            text.lines()
-                .filter_map(row)
-                .filter_map(|(mut keys, meaning)| keys.any(|other| other == key).then_some(meaning))
-        };
-        let is_own = |part: &&str| {
-            part.lines()
-                .next()
-                .is_some_and(|heading| heading.to_lowercase().contains(self.name))
-        };
-        let own = self
-            .pages()
-            .flat_map(|page| page.split("\n#"))
-            .filter(is_own)
-            .flat_map(meanings)
-            .next();
-        let all = Vec::from_iter(self.pages().flat_map(meanings));
-        own.or(all.first().copied().filter(|_| all.len() == 1))
-    }
-
-    fn properties(&self) -> Map<String, Value> {
-        let taken = Vec::from_iter(
-            self.text
-                .lines()
-                .filter(|line| line.starts_with("It also takes"))
-                .flat_map(link_targets),
-        );
-        let mut properties = Map::from_iter(
-            sections()
-                .filter(|section| taken.contains(&section.name))
-                .flat_map(|section| section.properties()),
-        );
-        for (keys, value) in self.text.lines().filter_map(row) {
-            for key in keys {
-                let mut schema =
-                    json!({ "anyOf": Value::from_iter(value.split(" or ").map(alternative)) });
-                self.meaning(key)
-                    .into_iter()
-                    .for_each(|meaning| schema["description"] = meaning.into());
-                properties.insert(key.to_owned(), schema);
-            }
-        }
-        properties
-    }
-}
-
-fn alternative(text: &str) -> Value {
-    let table = link_targets(text)
-        .next()
-        .map(|name| json!({ "$ref": format!("#/definitions/{name}") }));
-    match (text, table) {
-        (_, Some(table)) if text.starts_with("named") => {
-            json!({ "type": "object", "additionalProperties": table })
-        }
-        (_, Some(table)) if text.starts_with("list of") => {
-            json!({ "type": "array", "items": table })
-        }
-        (_, Some(table)) => table,
-        ("number" | "boolean", _) => json!({ "type": text }),
-        ("whole", _) => json!({ "type": "integer" }),
-        ("text", _) => json!({ "type": "string" }),
-        ("list", _) => json!({ "type": "array" }),
-        ("table", _) => json!({ "type": "object" }),
-        ("vector", _) => {
-            json!({ "type": "array", "items": { "type": "number" }, "minItems": 3, "maxItems": 3 })
-        }
-        _ => json!({ "const": text.trim_matches(['`', '"']) }),
-    }
-}
-
-pub fn schema() -> Value {
-    let definition = |section: Section| {
-        (
-            section.name,
-            json!({ "type": "object", "properties": section.properties(), "additionalProperties": false }),
-        )
-    };
-    json!({
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        "title": "spalt scene",
-        "allOf": [{ "$ref": "#/definitions/scene" }],
-        "definitions": Value::from_iter(sections().map(definition)),
-    })
-}
+//! The JSON Schema of scenes, which schemars derives from the types in `data`.
+//!
+//! Three keywords of our own give the wording of errors. Editors ignore them.
+//! - `x-expected` completes "expected ..., found ..." for a value of the wrong form.
+//! - `x-noun` completes "unknown ... `name`" for a choice of names.
+//! - `x-missing` is the whole message for a required key that is left out.
 
 #[cfg(test)]
+mod reference;
+#[cfg(test)]
 mod tests;
+
+use std::sync::LazyLock;
+
+use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use serde_json::Value;
+
+use super::data;
+
+static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
+    let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(tidy));
+    let mut schema = settings
+        .into_generator()
+        .into_root_schema_for::<data::Scene>();
+    schema.insert("title".into(), "spalt scene".into());
+    schema.to_value()
+});
+
+pub fn schema() -> Value {
+    SCHEMA.clone()
+}
+
+/// Removes null, which TOML does not have, and what is of use only to readers of the Rust types.
+fn tidy(schema: &mut Schema) {
+    schema.remove("format");
+    if schema
+        .get("default")
+        .is_some_and(|value| value.is_null() || value.is_object())
+    {
+        schema.remove("default");
+    }
+    if let Some(Value::String(text)) = schema.get_mut("description") {
+        *text = text.replace('\n', " ");
+    }
+    if let Some(Value::Array(names)) = schema.get_mut("enum") {
+        names.retain(|name| !name.is_null());
+    }
+    if let Some(types) = schema.get_mut("type")
+        && let Some(own) = types.get(0)
+    {
+        *types = own.clone();
+    }
+    if let Some(Value::Array(forms)) = schema.get_mut("anyOf") {
+        forms.retain(|form| form["type"] != "null");
+        for form in forms.iter_mut().filter_map(Value::as_object_mut) {
+            form.shift_remove("description");
+        }
+    }
+}
+
+/// A part of the schema, with its references followed and with what it inherits from its key.
+#[derive(Clone, Copy)]
+pub struct Subschema {
+    pub json: &'static Value,
+    /// The name of its definition, if it has one.
+    pub name: Option<&'static str>,
+    /// The lowest and the highest number.
+    pub range: Option<[&'static Value; 2]>,
+    /// The outermost `x-expected`.
+    pub expected: Option<&'static str>,
+}
+
+impl Subschema {
+    pub fn scene() -> Self {
+        Self {
+            json: &SCHEMA,
+            name: None,
+            range: None,
+            expected: None,
+        }
+    }
+
+    /// The schema of a table that a scene can contain.
+    pub fn of<T: JsonSchema>() -> Self {
+        let definition = SCHEMA["definitions"].get(&*T::schema_name());
+        Self::scene().child(definition.expect("the type is part of a scene"))
+    }
+
+    /// The schema of one of this value's items or keys.
+    pub fn child(self, json: &'static Value) -> Self {
+        Self {
+            name: None,
+            expected: None,
+            ..self
+        }
+        .refined(json)
+    }
+
+    /// A further schema of the same value.
+    fn refined(self, json: &'static Value) -> Self {
+        let range = json.get("maximum").map(|most| [&json["minimum"], most]);
+        let own = Self {
+            json,
+            name: self.name,
+            range: range.or(self.range),
+            expected: self.expected.or_else(|| json["x-expected"].as_str()),
+        };
+        // Draft 7 allows nothing beside a reference, so one with a description is wrapped.
+        if let Some(wrapped) = json["allOf"].get(0) {
+            return own.refined(wrapped);
+        }
+        match json["$ref"]
+            .as_str()
+            .and_then(|path| path.rsplit('/').next())
+        {
+            name @ Some(key) => Self { name, ..own }.refined(&SCHEMA["definitions"][key]),
+            None => own,
+        }
+    }
+
+    /// Each form that the value may take.
+    pub fn forms(self) -> Vec<Self> {
+        match self.json["anyOf"].as_array() {
+            Some(forms) => forms
+                .iter()
+                .flat_map(|form| self.refined(form).forms())
+                .collect(),
+            None => vec![self],
+        }
+    }
+
+    /// The tables of which the key `type` chooses one, each with its value of that key.
+    pub fn variants(self) -> impl Iterator<Item = (&'static str, Self)> + Clone {
+        let variants = self.json["oneOf"].as_array().into_iter().flatten();
+        variants.filter_map(move |json| {
+            Some((
+                json["properties"]["type"]["const"].as_str()?,
+                self.child(json),
+            ))
+        })
+    }
+
+    /// The JSON type. It is empty where any value will do.
+    pub fn json_type(self) -> &'static str {
+        match self.json["type"].as_str() {
+            None if self.json.get("oneOf").is_some() => "object",
+            name => name.unwrap_or_default(),
+        }
+    }
+
+    /// A table's keys, each with its schema as written.
+    pub fn keys(self) -> impl Iterator<Item = (&'static str, &'static Value)> + Clone {
+        let properties = self.json["properties"].as_object().into_iter().flatten();
+        properties.map(|(key, json)| (key.as_str(), json))
+    }
+
+    /// The texts under a keyword such as `enum` or `required`.
+    pub fn texts(self, keyword: &str) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        self.json[keyword]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+    }
+
+    /// The schema of a list's item. It is `None` where any value will do.
+    pub fn item(self, index: usize) -> Option<Self> {
+        let items = &self.json["items"];
+        Some(items.get(index).unwrap_or(items))
+            .filter(|json| json.is_object())
+            .map(|json| self.child(json))
+    }
+
+    /// The schema of a table's entries, where their names are the user's choice.
+    pub fn entry(self) -> Option<Self> {
+        Some(&self.json["additionalProperties"])
+            .filter(|json| json.is_object())
+            .map(|json| self.child(json))
+    }
+
+    /// The number of a list's items, where that is fixed.
+    pub fn fixed_length(self) -> Option<u64> {
+        self.json["maxItems"].as_u64()
+    }
+
+    /// Such as " from 0 to 1", or empty where there is no range.
+    pub fn range_text(self) -> String {
+        let text = |limit: &Value| match limit.as_f64() {
+            Some(number) if limit.is_f64() => super::document::short(number),
+            _ => limit.to_string(),
+        };
+        self.range.map_or(String::new(), |[least, most]| {
+            format!(" from {} to {}", text(least), text(most))
+        })
+    }
+}

@@ -1,0 +1,171 @@
+//! Keyed pieces and their hand-over: `release`, and the `[animation.NAME]` and `[guide.NAME]` tables.
+
+use super::{
+    Built, Context, Scene, data, document::Node, keyframes::curve, motion::Motion, object::Object,
+    region::moving_region, selection::Selection, shape::ObjectShape,
+};
+use crate::{
+    base::{curve::Curve, error::Result},
+    model::{Guide, Model, PieceId, Region},
+};
+
+#[derive(Debug)]
+pub struct Release {
+    time: Option<f64>,
+    impulse: Option<f64>,
+    region: Option<Region>,
+}
+
+#[derive(Debug)]
+pub struct AnimationTable {
+    selection: Selection,
+    motion: Motion,
+    release: Option<Release>,
+    table: Node,
+}
+
+#[derive(Debug)]
+pub struct GuideTable {
+    selection: Selection,
+    motion: Motion,
+    strength: Curve,
+    limit: f64,
+    table: Node,
+}
+
+impl Release {
+    pub fn read(keys: &Option<data::OrFalse<data::Release>>, table: &Node) -> Result<Option<Self>> {
+        let Some(keys) = keys.as_ref().and_then(data::OrFalse::enabled) else {
+            return Ok(None);
+        };
+        if *keys == data::Release::default() {
+            return Err(table
+                .place
+                .error("give it a `time`, an `impulse` or a `region`"));
+        }
+        let region = keys
+            .region
+            .as_ref()
+            .map(|keys| moving_region(keys, table.at("region")));
+        Ok(Some(Self {
+            time: keys.time,
+            impulse: keys.impulse,
+            region: region.transpose()?,
+        }))
+    }
+
+    fn hold(&self, pieces: &[PieceId], model: &mut Model) {
+        let regions = &mut model.direction.regions;
+        regions.extend(self.region.clone());
+        let region = self.region.as_ref().map(|_| regions.len() as u32 - 1);
+        for &piece in pieces {
+            let cue = model.cue_mut(piece);
+            (cue.time, cue.impulse, cue.region) = (self.time, self.impulse, region);
+        }
+    }
+}
+
+fn make_kinematic(pieces: &[PieceId], tracks: Vec<Option<u32>>, model: &mut Model) {
+    for (&piece, track) in pieces.iter().zip(tracks).filter(|entry| entry.1.is_some()) {
+        model.cue_mut(piece).track = track;
+        model.pieces[piece as usize].fixed = true;
+    }
+}
+
+impl Object {
+    pub(super) fn animate(&self, number: u32, scene: &Scene, built: &mut Built) -> Result<()> {
+        let pieces = Vec::from_iter(built.model.pieces_of(number));
+        if let Some(track) = &self.track {
+            let track = built.model.add_track(track.clone());
+            make_kinematic(&pieces, vec![Some(track); pieces.len()], &mut built.model);
+        } else if let (true, ObjectShape::Mesh(path)) = (self.is_animated, &self.shape) {
+            let tracks = Motion::File {
+                path: path.clone(),
+                node: None,
+            }
+            .tracks(&pieces, scene, built);
+            make_kinematic(
+                &pieces,
+                tracks.map_err(|cause| self.place("animation").blame(cause))?,
+                &mut built.model,
+            );
+        }
+        self.release
+            .iter()
+            .for_each(|release| release.hold(&pieces, &mut built.model));
+        Ok(())
+    }
+}
+
+impl AnimationTable {
+    pub fn read(keys: &data::Animation, table: &Node, context: &Context) -> Result<Self> {
+        Ok(Self {
+            selection: Selection::read(&keys.selection, table, context)?,
+            motion: Motion::read(&keys.motion, table, context)?,
+            release: Release::read(&keys.release, table.at("release"))?,
+            table: table.clone(),
+        })
+    }
+
+    pub fn apply(&self, scene: &Scene, built: &mut Built) -> Result<()> {
+        let pieces = self
+            .selection
+            .nonempty_pieces(&self.table, &built.model, &built.shot)?;
+        let tracks = self
+            .motion
+            .tracks(&pieces, scene, built)
+            .map_err(|cause| self.table.place_of("file").blame(cause))?;
+        let keyed = Vec::from_iter(
+            pieces
+                .iter()
+                .zip(&tracks)
+                .filter(|entry| entry.1.is_some())
+                .map(|entry| *entry.0),
+        );
+        make_kinematic(&pieces, tracks, &mut built.model);
+        self.release
+            .iter()
+            .for_each(|release| release.hold(&keyed, &mut built.model));
+        Ok(())
+    }
+}
+
+impl GuideTable {
+    pub fn read(keys: &data::Guide, table: &Node, context: &Context) -> Result<Self> {
+        Ok(Self {
+            selection: Selection::read(&keys.selection, table, context)?,
+            motion: Motion::read(&keys.motion, table, context)?,
+            strength: curve(&keys.strength, table.at("strength"))?,
+            limit: keys.limit.unwrap_or(f64::MAX),
+            table: table.clone(),
+        })
+    }
+
+    pub fn apply(&self, scene: &Scene, built: &mut Built) -> Result<()> {
+        let mut pieces = self
+            .selection
+            .nonempty_pieces(&self.table, &built.model, &built.shot)?;
+        pieces.retain(|&id| !built.model.piece(id).fixed);
+        if pieces.is_empty() {
+            return Err(self
+                .table
+                .place
+                .error("this selects nothing: a guide pulls only pieces that can move"));
+        }
+        let tracks = self
+            .motion
+            .tracks(&pieces, scene, built)
+            .map_err(|cause| self.table.place_of("file").blame(cause))?;
+        let pieces = pieces
+            .into_iter()
+            .zip(tracks)
+            .filter_map(|(piece, track)| Some((piece, track?)))
+            .collect();
+        built.model.direction.guides.push(Guide {
+            pieces,
+            strength: self.strength.clone(),
+            limit: self.limit,
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,381 @@
+//! From an object's keys to its geometry, in its place in the world.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use glam::{DAffine3, DVec3};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Scene, building::BuildingDesign, data::limits::SIZE, members::Members, object::Object,
+    rigs::Rig, shape::ObjectShape,
+};
+use crate::{
+    base::{
+        error::{Error, Result},
+        material::Material,
+        math::Random,
+    },
+    cache::Key,
+    fracture::{
+        Corners, Detail, Fracture, Kind, Progress,
+        assembly::{Member, cut_members},
+    },
+    mesh::{Sheet, Solid, SurfaceMaterial, read_mesh_with_textures, repair::Mender, soup::Mesh},
+    procedural::{rig::Kit, structure::Role},
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct Cut<G = Geometry> {
+    pub geometry: G,
+    pub parts: Vec<String>,
+    pub materials: Vec<SurfaceMaterial>,
+    /// By a fragment's group.
+    pub material_groups: Vec<MaterialGroup>,
+    pub repairs: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MaterialGroup {
+    pub material: u32,
+    pub detail: Option<Detail>,
+    /// Whether it meets other stuff in soft seams.
+    pub infill: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Geometry {
+    Sphere {
+        radius: f64,
+    },
+    Sheet(Sheet),
+    /// With whether each face is a soft seam.
+    Fragments(Fracture, Vec<bool>),
+    /// With the placement of its model. It is quickly made, and never stored.
+    #[serde(skip)]
+    Kit(Box<Kit>, DAffine3),
+}
+
+/// A shape as its file has it, and as a solid if it is one.
+pub struct SourceMesh {
+    pub mesh: Mesh,
+    solid: Option<Solid>,
+}
+
+pub type SourceMeshes<'a> = BTreeMap<&'a Path, SourceMesh>;
+
+impl SourceMesh {
+    pub fn read(path: &Path, texture_folders: &[PathBuf]) -> Result<Self> {
+        let mesh = read_mesh_with_textures(path, texture_folders)?;
+        let solid = Solid::new(mesh.clone()).ok();
+        Ok(Self { mesh, solid })
+    }
+
+    fn of(solid: Solid) -> Self {
+        Self {
+            mesh: solid.mesh().clone(),
+            solid: Some(solid),
+        }
+    }
+}
+
+impl Scene {
+    /// Each file once, however many objects use it.
+    pub(super) fn read_meshes(&self) -> Result<SourceMeshes<'_>> {
+        let mut sources = SourceMeshes::new();
+        for object in self.objects.iter().filter(|object| !object.is_sheet()) {
+            if let ObjectShape::Mesh(path)
+            | ObjectShape::Rig(Rig {
+                model: Some(path), ..
+            }) = &object.shape
+                && !sources.contains_key(path.as_path())
+            {
+                let source = SourceMesh::read(path, &self.texture_folders)
+                    .map_err(|cause| object.place("mesh").blame(cause))?;
+                sources.insert(path, source);
+            }
+        }
+        Ok(sources)
+    }
+
+    /// Of all that an object's cut depends on. `None` where it is not worth storing.
+    pub(super) fn cut_key(&self, object: &Object, sources: &SourceMeshes) -> Option<Key> {
+        let (shape, mesh) = match &object.shape {
+            ObjectShape::Mesh(path) => (
+                None,
+                Some(
+                    &sources
+                        .get(path.as_path())
+                        .filter(|_| !object.is_sheet())?
+                        .mesh,
+                ),
+            ),
+            ObjectShape::Box(_) | ObjectShape::Sphere(_) if object.recipe.kind == Kind::Whole => {
+                return None;
+            }
+            ObjectShape::Rig(_) => return None,
+            shape => (Some(shape), None),
+        };
+        let placement = (
+            object.from_file,
+            object.scale,
+            object.rotation,
+            object.position,
+        );
+        let keys = format!(
+            "{:?}",
+            (
+                shape,
+                &object.recipe,
+                &object.mesh_options,
+                object.behaviour.material
+            )
+        );
+        Some(Key::of(&(
+            &object.name,
+            self.seed,
+            placement,
+            keys,
+            mesh,
+            &self.materials,
+        )))
+    }
+
+    pub(super) fn cut(
+        &self,
+        object: &Object,
+        sources: &SourceMeshes,
+        progress: Progress,
+    ) -> Result<Cut> {
+        let random = Random::named(self.seed, &object.name);
+        let source = match &object.shape {
+            ObjectShape::Box(size) => &SourceMesh::of(Solid::cuboid(*size)),
+            ObjectShape::Sphere(radius) => &SourceMesh::of(Solid::sphere(*radius)),
+            ObjectShape::Mesh(path) if object.is_sheet() => {
+                return sheet(object, path, &self.texture_folders);
+            }
+            ObjectShape::Mesh(path) => &sources[path.as_path()],
+            ObjectShape::Rig(rig) => return self.rig(object, rig, sources, random),
+            ObjectShape::Building(design) => {
+                return self.building(object, design, random, progress);
+            }
+        };
+        let size = (object.from_file.matrix3 * source.mesh.bounds().size()).abs();
+        check_size(
+            object,
+            if source.solid.is_some() {
+                size
+            } else {
+                DVec3::splat(size.max_element())
+            },
+        )?;
+        if let Some(radius) = object.exact_radius() {
+            return Ok(object.plain_cut(Geometry::Sphere { radius }, &source.mesh));
+        }
+        let Cut {
+            geometry: (mut pieces, _),
+            parts,
+            materials,
+            material_groups,
+            repairs,
+        } = object.cut(source, &self.materials, random, progress, drop)?;
+        let is_infill_joint = |fragments: [u32; 2]| {
+            let [a, b] = fragments.map(|index| pieces.fragments[index as usize].group as usize);
+            a != b && (material_groups[a].infill || material_groups[b].infill)
+        };
+        let infill_joints = pieces
+            .faces
+            .iter()
+            .map(|face| is_infill_joint(face.fragments))
+            .collect();
+        pieces.place(object.rotation, object.position);
+        Ok(Cut {
+            geometry: Geometry::Fragments(pieces, infill_joints),
+            parts,
+            materials,
+            material_groups,
+            repairs,
+        })
+    }
+
+    fn building(
+        &self,
+        object: &Object,
+        design: &BuildingDesign,
+        random: Random,
+        progress: Progress,
+    ) -> Result<Cut> {
+        // Its members measure from centimetres to hundreds of metres.
+        check_size(object, object.scale.abs() * 0.01)
+            .and(check_size(object, object.scale.abs() * 100.0))?;
+        let blueprint = design.blueprint(object.behaviour.material, &self.materials)?;
+        let cut = blueprint.cut(
+            object.pieces_asked_for() as usize,
+            object.scale,
+            random,
+            progress,
+        );
+        let mut pieces = cut.map_err(|cause| object.place("building").blame(cause))?;
+        let infill_joints = pieces
+            .faces
+            .iter()
+            .map(|face| blueprint.is_seam(face, &pieces.fragments))
+            .collect();
+        pieces.place(object.rotation, object.position);
+        let material_group = |role: Role| MaterialGroup {
+            material: design.material(role, object.behaviour.material),
+            detail: object.mesh_options.detail.filter(|_| role != Role::Glass),
+            infill: false,
+        };
+        Ok(Cut {
+            geometry: Geometry::Fragments(pieces, infill_joints),
+            parts: design
+                .roles()
+                .iter()
+                .map(|role| role.name().to_owned())
+                .collect(),
+            materials: vec![SurfaceMaterial::default(); design.roles().len()],
+            material_groups: design.roles().iter().copied().map(material_group).collect(),
+            repairs: Vec::new(),
+        })
+    }
+}
+
+impl Object {
+    /// Its name, and the text of the blueprint that it is built from.
+    pub(super) fn blueprint(&self) -> Option<(String, String)> {
+        let ObjectShape::Building(design) = &self.shape else {
+            return None;
+        };
+        Some((self.name.clone(), design.drawing()?.to_toml()))
+    }
+
+    pub(super) fn material_group(&self) -> MaterialGroup {
+        MaterialGroup {
+            material: self.behaviour.material,
+            detail: self.mesh_options.detail,
+            infill: false,
+        }
+    }
+
+    pub(super) fn blame_mesh(&self, cause: Error) -> Error {
+        self.place("mesh").blame(cause)
+    }
+
+    pub(super) fn plain_cut<G>(&self, geometry: G, mesh: &Mesh) -> Cut<G> {
+        Cut {
+            geometry,
+            parts: mesh.parts.clone(),
+            materials: mesh.materials.clone(),
+            material_groups: vec![self.material_group()],
+            repairs: Vec::new(),
+        }
+    }
+
+    /// Scaled, but not yet turned or moved. `keep` takes what it wants of the exact corners.
+    pub(super) fn cut<T: Send>(
+        &self,
+        source: &SourceMesh,
+        materials: &[(String, Material)],
+        random: Random,
+        progress: Progress,
+        keep: fn(Corners) -> T,
+    ) -> Result<Cut<(Fracture, Vec<T>)>> {
+        let mut mesh = source.mesh.clone();
+        mesh.transform_from(0, 0, &self.from_file);
+        let blame = |cause| self.place("fracture").blame(cause);
+        if self.is_assembled()
+            || (self.recipe.kind == Kind::Shells
+                && (source.solid.is_none() || self.mesh_options.mending != Default::default()))
+        {
+            let Members {
+                members,
+                recipes,
+                material_groups,
+                repairs,
+            } = self.members(&mut mesh, materials)?;
+            let cut = cut_members(&members, &recipes, random, progress, keep).map_err(blame)?;
+            return Ok(Cut {
+                material_groups,
+                repairs,
+                ..self.plain_cut(cut, &mesh)
+            });
+        }
+        let (recipes, names, mender) = (
+            self.recipes(&mesh)?,
+            self.plain_cut((), &mesh),
+            Mender::of(&mesh, self.mesh_options.mending),
+        );
+        let sound = source
+            .solid
+            .clone()
+            .map(|solid| solid.transformed(&self.from_file));
+        let solid = match sound
+            .filter(|solid| self.recipe.kind == Kind::Shells || mender.leaves_alone(solid))
+        {
+            Some(solid) => {
+                drop(mesh);
+                solid
+            }
+            None => mender
+                .mended(mesh)
+                .map_err(|cause| self.blame_mesh(cause))?,
+        };
+        let cut = if self.recipe.follows_bodies() && solid.body_count() > 1 {
+            let member = |body| {
+                Some(Member {
+                    solid: Solid::from_closed(body)?,
+                    group: 0,
+                    recipe: 0,
+                })
+            };
+            cut_members(
+                &Vec::from_iter(solid.bodies().into_iter().filter_map(member)),
+                &recipes,
+                random,
+                progress,
+                keep,
+            )
+        } else {
+            recipes[0].cut(&solid, random, progress, keep)
+        };
+        let Cut {
+            parts,
+            materials,
+            material_groups,
+            ..
+        } = names;
+        Ok(Cut {
+            geometry: cut.map_err(blame)?,
+            parts,
+            materials,
+            material_groups,
+            repairs: solid.repairs().to_vec(),
+        })
+    }
+}
+
+fn sheet(object: &Object, path: &Path, texture_folders: &[PathBuf]) -> Result<Cut> {
+    let blame = |cause| object.blame_mesh(cause);
+    let mut mesh = read_mesh_with_textures(path, texture_folders).map_err(blame)?;
+    let size = (object.from_file.matrix3 * mesh.bounds().size()).abs();
+    check_size(object, DVec3::splat(size.max_element()))?;
+    mesh.transform_from(0, 0, &object.placement());
+    let sheet = Sheet::new(&mesh)
+        .ok_or_else(|| blame(Error::in_file(path, "none of its faces has any area")))?;
+    Ok(object.plain_cut(Geometry::Sheet(sheet), &mesh))
+}
+
+fn check_size(object: &Object, size: DVec3) -> Result<()> {
+    let (least, most) = (SIZE.start(), SIZE.end());
+    if size.max_element() <= 2.0 * most && size.min_element() >= 0.5 * least {
+        return Ok(());
+    }
+    let [x, y, z] = size.to_array();
+    Err(object.place("scale").error(format!(
+        "the object would measure {x:.1e} by {y:.1e} by {z:.1e} m; \
+         set `scale` so that each side is from {least:e} to {most:e} m"
+    )))
+}

@@ -1,0 +1,223 @@
+//! The `[debris.NAME]` tables.
+
+use super::{
+    Built, Context, data,
+    data::limits::FOR_EVER,
+    document::Node,
+    layers::Layers,
+    selection::Selection,
+    values::{interval, rgb},
+};
+use crate::{
+    base::{error::Result, math::Random},
+    cache::Particle,
+    debris::{Cause, Emitter, Measure},
+    model::{Grain, ShotEmitter},
+};
+
+const MAX_EMITTERS: usize = Particle::MAX_EMITTERS;
+
+#[derive(Debug)]
+pub struct DebrisTable {
+    /// It has no pieces yet.
+    emitter: Emitter,
+    selection: Selection,
+    /// Where it makes rigid bodies.
+    layer: Option<u32>,
+    may_take_placed: bool,
+    /// Whether the table sets a colour. Otherwise its pieces give one.
+    has_colour: bool,
+    table: Node,
+}
+
+/// An emitter with the keys whose defaults are fixed, and with its type's defaults for the others.
+fn preset(name: &str, keys: &data::Debris, seed: u64) -> Emitter {
+    let grain = match keys.r#type {
+        data::DebrisType::Chips => Grain::Chips,
+        data::DebrisType::Shards => Grain::Shards,
+        data::DebrisType::Dust => Grain::Dust,
+    };
+    let cause = |event: &data::Event| match event {
+        data::Event::Bonds => Cause::Bond,
+        data::Event::Joints => Cause::Joint,
+        data::Event::Impacts => Cause::Impact,
+    };
+    let measure = match keys.measure {
+        data::Measure::Max => Measure::Largest,
+        data::Measure::Total => Measure::Total,
+    };
+    let chips = Emitter {
+        look: ShotEmitter {
+            name: name.to_owned(),
+            grain,
+            colour: [0.5, 0.47, 0.42],
+            opacity: 1.0,
+        },
+        causes: keys.on.as_slice().iter().map(cause).collect(),
+        pieces: Vec::new(),
+        impulse: (measure, keys.impulse),
+        per_area: 40.0,
+        per_energy: 0.2,
+        per_joint: 20.0,
+        most: 5_000_000,
+        size: [0.03, 0.2],
+        size_power: keys.size_power,
+        growth: 0.0,
+        speed: 3.0,
+        spin: 12.0,
+        drag: 0.2,
+        gravity: 1.0,
+        wind: keys.wind.into(),
+        lifetime: [FOR_EVER; 2],
+        restitution: 0.25,
+        friction: 0.7,
+        seed,
+    };
+    match grain {
+        Grain::Chips => chips,
+        Grain::Shards => Emitter {
+            per_area: 1000.0,
+            per_energy: 20.0,
+            speed: 2.0,
+            drag: 0.6,
+            friction: 0.4,
+            ..chips
+        },
+        Grain::Dust => Emitter {
+            look: ShotEmitter {
+                opacity: 0.2,
+                ..chips.look
+            },
+            per_area: 6.0,
+            per_energy: 0.03,
+            per_joint: 3.0,
+            size: [0.4, 1.5],
+            growth: 0.4,
+            spin: 0.0,
+            drag: 3.0,
+            gravity: 0.02,
+            lifetime: [2.0, 6.0],
+            restitution: 0.0,
+            friction: 0.0,
+            ..chips
+        },
+    }
+}
+
+fn override_preset(keys: &data::Debris, table: &Node, preset: Emitter) -> Result<Emitter> {
+    let interval_or = |given: Option<_>, key, default| {
+        given.map_or(Ok(default), |value| interval(value, table.at(key)))
+    };
+    Ok(Emitter {
+        per_area: keys.per_area.unwrap_or(preset.per_area),
+        per_energy: keys.per_energy.unwrap_or(preset.per_energy),
+        per_joint: keys.per_joint.unwrap_or(preset.per_joint),
+        most: keys.most.unwrap_or(preset.most),
+        growth: keys.growth.unwrap_or(preset.growth),
+        speed: keys.speed.unwrap_or(preset.speed),
+        drag: keys.drag.unwrap_or(preset.drag),
+        gravity: keys.gravity.unwrap_or(preset.gravity),
+        restitution: keys.restitution.unwrap_or(preset.restitution),
+        friction: keys.friction.unwrap_or(preset.friction),
+
+        spin: keys.spin.map_or(preset.spin, f64::to_radians),
+        size: interval_or(keys.size, "size", preset.size)?,
+        lifetime: interval_or(keys.lifetime, "lifetime", preset.lifetime)?,
+        look: ShotEmitter {
+            colour: keys.colour.map_or(preset.look.colour, rgb),
+            opacity: keys
+                .opacity
+                .map_or(preset.look.opacity, |opacity| opacity as f32),
+            ..preset.look
+        },
+        ..preset
+    })
+}
+
+impl DebrisTable {
+    pub fn read(
+        name: &str,
+        keys: &data::Debris,
+        table: &Node,
+        context: &Context,
+        layers: &Layers,
+    ) -> Result<Self> {
+        let seed = Random::named(context.seed, table.place.key()).next_u64();
+        let mut emitter = preset(name, keys, seed);
+        let layer = keys
+            .layer
+            .as_ref()
+            .map(|name| layers.number_of(name, table.at("layer")))
+            .transpose()?;
+        if layer.is_some() {
+            (emitter.most, emitter.size) = (20_000, [0.08, 0.3]);
+            (emitter.per_area, emitter.per_energy) =
+                (emitter.per_area / 20.0, emitter.per_energy / 20.0);
+        }
+        let debris = Self {
+            emitter: override_preset(keys, table, emitter)?,
+            selection: Selection::read_any(&keys.selection, table, context, true)?,
+            layer,
+            may_take_placed: !context.library.names.is_empty(),
+            has_colour: keys.colour.is_some(),
+            table: table.clone(),
+        };
+        let fault = match debris.layer {
+            Some(_) if debris.emitter.look.grain == Grain::Dust => {
+                "dust cannot be rigid bodies; remove this, or choose another `type`"
+            }
+            Some(0) => "the first layer has no earlier one to take events from; name a later layer",
+            Some(_) if context.objects.iter().any(|object| object.name == name) => {
+                "its bodies would be named as an object is; rename this table"
+            }
+            _ => return Ok(debris),
+        };
+        Err(table.place_of("layer").error(fault))
+    }
+
+    pub fn apply(&self, built: &mut Built) -> Result<()> {
+        // A check leaves the elements out.
+        if built.shot.header.library.is_empty() && self.may_take_placed {
+            let emitter = self.layer.map(|layer| (layer, self.emitter.clone()));
+            built.spawners.extend(emitter);
+            return Ok(());
+        }
+        let pieces = self
+            .selection
+            .nonempty_pieces(&self.table, &built.model, &built.shot)?;
+        let mut emitter = Emitter {
+            pieces,
+            ..self.emitter.clone()
+        };
+        if !self.has_colour && emitter.look.grain != Grain::Dust {
+            let mut counts = vec![0.0; built.model.materials.len()];
+            emitter.pieces.iter().for_each(|&id| {
+                counts[built.model.origin_of(id) as usize] +=
+                    f64::from(!built.model.piece(id).fixed)
+            });
+            let commonest = (0..counts.len()).max_by(|&a, &b| counts[a].total_cmp(&counts[b]));
+            let default = commonest
+                .filter(|&material| counts[material] > 0.0)
+                .map(|material| built.model.materials[material].colour);
+            emitter.look.colour = default.unwrap_or(emitter.look.colour);
+        }
+        match self.layer {
+            Some(layer) => built.spawners.push((layer, emitter)),
+            None if built.emitters.len() == MAX_EMITTERS => {
+                return Err(self.table.place.error(format!(
+                    "a scene can have {MAX_EMITTERS} emitters of particles"
+                )));
+            }
+            None => {
+                built
+                    .shot
+                    .header
+                    .staging
+                    .emitters
+                    .push(emitter.look.clone());
+                built.emitters.push(emitter);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,218 @@
+//! Puts a scene's elements into its model, as pieces that the first layer only plays back.
+
+use glam::{DMat3, DVec3};
+use rayon::prelude::*;
+
+use super::{Built, Scene, data, layers::PLACED, library::Placement};
+use crate::{
+    base::{
+        error::{Error, Result},
+        math::MassProperties,
+    },
+    cache::{Cache, Store},
+    fracture::MAX_PIECES,
+    mesh::{
+        Bounds, Facet, Hull, Sheet, Surface,
+        soup::{Mesh, Triangle},
+    },
+    model::{Piece, Placed, Shape, ShotPiece, Warp},
+};
+
+/// A piece whose hull has more than this many times its volume collides as its triangles.
+const MAX_HULL_VOLUME_RATIO: f64 = 2.0;
+
+impl Scene {
+    /// There is one element for each source of the library.
+    pub(super) fn place_elements(
+        &self,
+        elements: &[Cache],
+        store: &Store,
+        built: &mut Built,
+    ) -> Result<()> {
+        if built.shot.pieces.iter().any(|piece| piece.layer == 0) {
+            return Err(Error::input(format!(
+                "the layer `{PLACED}` is only for placed elements; give those pieces another"
+            )));
+        }
+        let originals: Vec<Vec<Surface>> = elements
+            .iter()
+            .map(Cache::surfaces)
+            .collect::<Result<_>>()?;
+        let bounds = Vec::from_iter(
+            elements
+                .iter()
+                .zip(&originals)
+                .map(|(element, surfaces)| extent(element, surfaces)),
+        );
+        let mut placements = self.library.placements.clone();
+        for fissure in &self.library.fissures {
+            placements.extend(fissure.tiles(&bounds)?);
+        }
+        let count = placements
+            .iter()
+            .map(|placement| originals[placement.source].len())
+            .sum::<usize>()
+            + built.surfaces.len();
+        if count > MAX_PIECES {
+            return Err(self.library.names[0].1.error(format!(
+                "the elements bring the scene to {count} pieces; place at most {MAX_PIECES} in all"
+            )));
+        }
+        self.open_ground(&placements, &bounds, built);
+        let (header, mut numbers) = (&mut built.shot.header, vec![None; elements.len()]);
+        for &Placement {
+            ref name,
+            source,
+            warp,
+            start,
+            rate,
+            ..
+        } in &placements
+        {
+            let element = match numbers[source] {
+                Some(element) => element,
+                None => {
+                    let element = header.library.elements.len() as u32;
+                    header.add_element(
+                        &self.library.sources[source].element,
+                        store.adopt(&elements[source])?.to_string(),
+                        &elements[source].shot.header,
+                    );
+                    *numbers[source].insert(element)
+                }
+            };
+            let object = header.objects.len() as u32;
+            header.library.placed.push(Placed {
+                element,
+                object,
+                warp,
+                start,
+                rate,
+            });
+            header.objects.push(name.clone());
+            header.placements.push(warp.transform);
+        }
+        let (shelf, first) = (store.shelf(&header.library)?, built.surfaces.len());
+        built.surfaces.extend(shelf.surfaces(&header.library)?);
+        shelf.add_to(&mut built.shot);
+        let hulls: Vec<Vec<_>> = originals
+            .iter()
+            .map(|surfaces| surfaces.par_iter().map(hull_corners).collect())
+            .collect();
+        let all = Vec::from_iter(placements.iter().flat_map(|placement| {
+            let own = hulls[placement.source]
+                .iter()
+                .zip(&elements[placement.source].shot.pieces);
+            own.map(|(hull_corners, piece)| (placement.warp, hull_corners, piece.rest_centre))
+        }));
+        let piece =
+            |(id, &(warp, hull_corners, centre)): (usize, &(Warp, &Option<Vec<DVec3>>, DVec3))| {
+                let (placed, surface) =
+                    (&built.shot.pieces[first + id], &built.surfaces[first + id]);
+                let corners = hull_corners
+                    .iter()
+                    .flatten()
+                    .map(|at| warp.point(centre + at) - placed.rest_centre);
+                let look = surface
+                    .triangles
+                    .first()
+                    .map(|triangle| &built.shot.header.materials[triangle.material as usize].name);
+                self.playback_piece(
+                    placed,
+                    Hull::from_points(&Vec::from_iter(corners)),
+                    surface,
+                    look,
+                )
+            };
+        let pieces: Vec<Piece> = all.par_iter().enumerate().map(piece).collect();
+        built.model.pieces.extend(pieces);
+        Ok(())
+    }
+
+    /// A cache has no physical materials, so it gets the one that it is drawn as.
+    fn playback_piece(
+        &self,
+        piece: &ShotPiece,
+        hull: Option<Hull>,
+        surface: &Surface,
+        look: Option<&String>,
+    ) -> Piece {
+        let named = |name: &str| {
+            self.materials
+                .iter()
+                .position(|material| material.0 == name)
+        };
+        let facets = || {
+            let sheet = Sheet::new(&mesh_of(surface))?;
+            let translated = |facet: Facet| Facet {
+                corners: facet.corners.map(|at| at + sheet.mass.centre.as_vec3()),
+                ..facet
+            };
+            Some(Shape::Facets(
+                sheet.facets.iter().copied().map(translated).collect(),
+            ))
+        };
+        let inertia =
+            DMat3::IDENTITY * (0.3 * piece.mass * f64::from(surface.radius().max(1e-3)).powi(2));
+        Piece {
+            object: piece.object,
+            material: look
+                .and_then(|look| named(look))
+                .or(named(data::DEFAULT_MATERIAL))
+                .unwrap_or(0) as u32,
+            mass: MassProperties {
+                mass: piece.mass,
+                centre: piece.rest_centre,
+                inertia,
+            },
+            shape: hull
+                .map(|hull| Shape::Hulls(vec![hull]))
+                .or_else(facets)
+                .unwrap_or(Shape::Sphere { radius: 1e-3 }),
+            fixed: true,
+            velocity: DVec3::ZERO,
+            spin: DVec3::ZERO,
+        }
+    }
+}
+
+fn extent(element: &Cache, surfaces: &[Surface]) -> Bounds {
+    let pieces = element.shot.pieces.iter().zip(surfaces);
+    let exact = Bounds::of(pieces.flat_map(|(piece, surface)| {
+        surface
+            .positions
+            .iter()
+            .map(|at| piece.rest_centre + at.as_dvec3())
+    }));
+    // Vertices are f32, and a tile of 8 m should fit a curve of 80 without being stretched.
+    let step = 10f64.powf((exact.diagonal().log10() - 6.0).ceil());
+    let [min, max] = [exact.min, exact.max].map(|at| (at / step).round() * step);
+    Bounds { min, max }
+}
+
+fn mesh_of(surface: &Surface) -> Mesh {
+    let triangle = |vertices| Triangle {
+        vertices,
+        normals: Default::default(),
+        uvs: Default::default(),
+        material: 0,
+        part: 0,
+    };
+    Mesh {
+        positions: surface.positions.iter().map(|at| at.as_dvec3()).collect(),
+        triangles: surface
+            .triangles
+            .iter()
+            .map(|own| triangle(own.vertices))
+            .collect(),
+        ..Mesh::unnamed()
+    }
+}
+
+/// The corners of its hull. `None` where that is no likeness of it.
+fn hull_corners(surface: &Surface) -> Option<Vec<DVec3>> {
+    let mesh = mesh_of(surface);
+    let hull = Hull::from_points(&mesh.positions)
+        .filter(|hull| hull.mass_properties(1.0).mass < MAX_HULL_VOLUME_RATIO * mesh.volume())?;
+    Some(hull.vertices().iter().map(|at| at.as_dvec3()).collect())
+}

@@ -1,0 +1,257 @@
+//! From an object's mesh to the solids that are cut: by its rules, mended, and with its interior.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{
+    cut::MaterialGroup,
+    mesh_options::DEFAULT_WALL,
+    object::Object,
+    part_rules::{PartRule, assign_rules},
+};
+use crate::{
+    base::{
+        error::{Error, Result},
+        material::Material,
+    },
+    fracture::{
+        Kind, Recipe,
+        assembly::{Layer, Member, trim},
+    },
+    mesh::{
+        Paint, Solid, SurfaceMaterial,
+        repair::{Contact, Log, Mender, Mending},
+        soup::Mesh,
+    },
+    procedural::structure::{self, Interior, Role},
+};
+
+pub struct Members {
+    pub members: Vec<Member>,
+    pub recipes: Vec<Recipe>,
+    /// By group.
+    pub material_groups: Vec<MaterialGroup>,
+    pub repairs: Vec<String>,
+}
+
+/// Triangles that are treated alike.
+struct TriangleGroup {
+    material_group: MaterialGroup,
+    recipe: usize,
+    mending: Mending,
+}
+
+impl Object {
+    /// Its own recipe, and then those of its rules.
+    pub(super) fn recipes(&self, mesh: &Mesh) -> Result<Vec<Recipe>> {
+        let of_rules = self
+            .mesh_options
+            .rules
+            .iter()
+            .filter_map(|rule| rule.recipe.as_ref());
+        let mut recipes = Vec::from_iter([&self.recipe].into_iter().chain(of_rules).cloned());
+        let mut paint = None;
+        for painted in recipes
+            .iter_mut()
+            .filter_map(|recipe| recipe.density.painted.as_mut())
+        {
+            paint = paint.or_else(|| Paint::of(mesh).map(Arc::new));
+            let advice = "`colour` needs a mesh with vertex colours, and this has none";
+            painted.paint = Some(
+                paint
+                    .clone()
+                    .ok_or_else(|| self.place("fracture").error(advice))?,
+            );
+        }
+        Ok(recipes)
+    }
+
+    /// The interior's parts and material are added to the mesh's names.
+    pub(super) fn members(
+        &self,
+        mesh: &mut Mesh,
+        materials: &[(String, Material)],
+    ) -> Result<Members> {
+        let (recipes, size, mut log) = (
+            self.recipes(mesh)?,
+            mesh.bounds().diagonal(),
+            Log::default(),
+        );
+        let (mut groups, group_of_rule) = self.groups(materials);
+        let assigned = assign_rules(&self.mesh_options.rules, mesh)?;
+        let meshes = mesh.divided(groups.len(), |triangle| {
+            assigned[triangle].map_or(Some(0), |rule| group_of_rule[rule])
+        });
+        let mut layers = Vec::new();
+        for (group, mut own) in groups.iter().zip(meshes) {
+            own.parts.clone_from(&mesh.parts);
+            let mender = Mender {
+                mending: group.mending,
+                size,
+            };
+            let bodies = bodies(own, &mender, &recipes[group.recipe].kind, &mut log);
+            layers.push(Layer {
+                bodies: bodies.map_err(|cause| self.blame_mesh(cause))?,
+                is_fitted: false,
+            });
+        }
+        if layers.iter().all(|layer| layer.bodies.is_empty()) {
+            return Err(self
+                .place("rule")
+                .error("the rules leave out all of the mesh"));
+        }
+        if let Some((interior, material)) = self.mesh_options.interior {
+            layers.push(self.fit_interior(
+                interior,
+                &layers,
+                mesh,
+                &materials[material as usize].1,
+            )?);
+            groups.push(TriangleGroup {
+                material_group: MaterialGroup {
+                    material,
+                    ..groups[0].material_group
+                },
+                ..groups[0]
+            });
+        }
+        let repairs = log.lines();
+        trim(&mut layers, size, &mut log).map_err(|cause| self.blame_mesh(cause))?;
+        if self.mesh_options.mending.strict && log.lines() != repairs {
+            return Err(self.blame_mesh(Error::input(
+                "parts of different rules overlap, and `strict` forbids trimming them",
+            )));
+        }
+        let bodies =
+            Vec::from_iter(layers.into_iter().zip(0..).flat_map(|(layer, group)| {
+                layer.bodies.into_iter().map(move |body| (body, group))
+            }));
+        let member = |(body, group): (Mesh, u32)| {
+            Some(Member {
+                solid: Solid::from_closed(body)?,
+                group,
+                recipe: groups[group as usize].recipe,
+            })
+        };
+        Ok(Members {
+            members: bodies.into_par_iter().filter_map(member).collect(),
+            recipes,
+            material_groups: groups.iter().map(|group| group.material_group).collect(),
+            repairs: log.lines(),
+        })
+    }
+
+    /// Its own comes first. Also the group of each rule that is not left out.
+    fn groups(&self, materials: &[(String, Material)]) -> (Vec<TriangleGroup>, Vec<Option<u32>>) {
+        let own = self.material_group();
+        let (mut groups, mut recipes) = (
+            vec![TriangleGroup {
+                material_group: own,
+                recipe: 0,
+                mending: self.mesh_options.mending,
+            }],
+            0,
+        );
+        let group_of = |rule: &PartRule| {
+            recipes += usize::from(rule.recipe.is_some());
+            let material = rule.material.unwrap_or(own.material);
+            let is_glass = materials[material as usize].0 == "glass" && material != own.material;
+            let material_group = MaterialGroup {
+                material,
+                detail: rule.detail.unwrap_or(own.detail.filter(|_| !is_glass)),
+                infill: rule.infill.unwrap_or(is_glass),
+            };
+            let group = TriangleGroup {
+                material_group,
+                recipe: if rule.recipe.is_some() { recipes } else { 0 },
+                mending: rule.mending,
+            };
+            let is_same = |other: &TriangleGroup| {
+                (other.material_group, other.recipe, other.mending)
+                    == (material_group, group.recipe, group.mending)
+            };
+            let known = groups.iter().position(is_same);
+            (!rule.leave_out).then(|| {
+                known.unwrap_or_else(|| {
+                    groups.push(group);
+                    groups.len() - 1
+                }) as u32
+            })
+        };
+        let group_of_rule = self.mesh_options.rules.iter().map(group_of).collect();
+        (groups, group_of_rule)
+    }
+
+    fn fit_interior(
+        &self,
+        interior: Interior,
+        layers: &[Layer],
+        mesh: &mut Mesh,
+        material: &Material,
+    ) -> Result<Layer> {
+        let skin = Vec::from_iter(layers.iter().flat_map(|layer| &layer.bodies));
+        let wall = self
+            .mesh_options
+            .mending
+            .hollow
+            .or(self.mesh_options.mending.thickness)
+            .unwrap_or(DEFAULT_WALL);
+        let materials = structure::Materials {
+            frame: material,
+            slabs: material,
+            walls: material,
+        };
+        let members = interior.members(&skin, wall, &materials);
+        let (first_part, look) = (mesh.parts.len() as u32, mesh.materials.len() as u32);
+        mesh.parts.extend(
+            Role::ALL[..=Role::Slab as usize]
+                .iter()
+                .map(|role| role.name().to_owned()),
+        );
+        mesh.materials.push(SurfaceMaterial::default());
+        let named = |(role, mut body): (Role, Mesh)| {
+            (body.triangles.iter_mut()).for_each(|triangle| {
+                (triangle.part, triangle.material) = (first_part + role as u32, look)
+            });
+            body
+        };
+        let members = members.map_err(|cause| self.place("interior").blame(cause))?;
+        Ok(Layer {
+            bodies: members.into_iter().map(named).collect(),
+            is_fitted: true,
+        })
+    }
+}
+
+/// What is already fractured is never united.
+fn bodies(mesh: Mesh, mender: &Mender, kind: &Kind, log: &mut Log) -> Result<Vec<Mesh>> {
+    let parts = match kind {
+        _ if mesh.triangles.is_empty() => return Ok(Vec::new()),
+        Kind::Parts => mesh.divided(mesh.parts.len(), |triangle| {
+            Some(mesh.triangles[triangle].part)
+        }),
+        Kind::Shells => return mender.bodies(mesh, None, log),
+        _ => return mender.bodies(mesh, Some(Contact::Overlapping), log),
+    };
+    let mend = |(part, name): (Mesh, &String)| {
+        let mut log = Log::default();
+        let bodies = mender.bodies(part, Some(Contact::Overlapping), &mut log);
+        bodies
+            .map(|bodies| (Mesh::joined(&bodies), log))
+            .map_err(|cause| Error::input(format!("part {name:?}: {cause}")))
+    };
+    let mended: Vec<_> = parts
+        .into_par_iter()
+        .zip(&mesh.parts)
+        .filter(|(part, _)| part.area() > 0.0)
+        .map(mend)
+        .collect();
+    let note = |mended: Result<(Mesh, Log)>| {
+        mended.map(|(body, own)| {
+            log.absorb(own);
+            body
+        })
+    };
+    mended.into_iter().map(note).collect()
+}

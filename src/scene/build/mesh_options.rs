@@ -1,0 +1,153 @@
+//! The keys that say how an object's mesh is read, mended, sorted by rules, and drawn.
+
+use std::path::PathBuf;
+
+use glam::{DAffine3, DMat3, DVec3};
+
+use super::{
+    data, document::Node, materials::Materials, part_rules::PartRule, recipe::ObjectSpace,
+    values::read_each,
+};
+use crate::{
+    base::error::Result,
+    fracture::Detail,
+    mesh::repair::{Holes, Mending},
+    playback::dressing::Matching,
+    procedural::structure::Interior,
+};
+
+/// The units of length that files can have, each with its length in metres.
+pub const UNITS: [(&str, f64); 6] = [
+    ("m", metres(data::Unit::M)),
+    ("cm", metres(data::Unit::Cm)),
+    ("mm", metres(data::Unit::Mm)),
+    ("km", metres(data::Unit::Km)),
+    ("in", metres(data::Unit::In)),
+    ("ft", metres(data::Unit::Ft)),
+];
+/// In metres, where an interior is asked for and no `hollow`.
+pub const DEFAULT_WALL: f64 = 0.25;
+
+#[derive(Debug)]
+pub struct MeshOptions {
+    pub mending: Mending,
+    pub rules: Vec<PartRule>,
+    /// With its material.
+    pub interior: Option<(Interior, u32)>,
+    pub detail: Option<Detail>,
+    pub render_mesh: Option<(PathBuf, Matching)>,
+}
+
+const fn metres(unit: data::Unit) -> f64 {
+    match unit {
+        data::Unit::M => 1.0,
+        data::Unit::Cm => 0.01,
+        data::Unit::Mm => 0.001,
+        data::Unit::Km => 1000.0,
+        data::Unit::In => 0.0254,
+        data::Unit::Ft => 0.3048,
+    }
+}
+
+/// The transform from a file's own units and axes to metres with Y up.
+pub fn file_conversion(keys: &data::Object) -> DAffine3 {
+    let rotation = match keys.up.unwrap_or(data::Object::DEFAULT_UP) {
+        data::UpAxis::Y => DMat3::IDENTITY,
+        data::UpAxis::Z => DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y),
+        data::UpAxis::X => DMat3::from_cols(DVec3::Y, DVec3::NEG_X, DVec3::Z),
+    };
+    DAffine3::from_mat3(rotation * metres(keys.units.unwrap_or(data::Object::DEFAULT_UNITS)))
+}
+
+impl MeshOptions {
+    pub fn read(
+        keys: &data::Object,
+        table: &Node,
+        space: &ObjectSpace,
+        materials: &Materials,
+    ) -> Result<Self> {
+        let interior = keys.interior.as_ref().and_then(data::Toggle::enabled);
+        let interior = interior
+            .map(|keys| read_interior(&keys, table.at("interior"), materials))
+            .transpose()?;
+        let wall = interior.map(|_| DEFAULT_WALL);
+        let mending = repair_options(
+            &keys.repair,
+            Mending {
+                hollow: wall,
+                thickness: wall,
+                ..Mending::default()
+            },
+        );
+        let matching = match keys.r#match {
+            data::Match::Auto => Matching::Auto,
+            data::Match::Name => Matching::Name,
+            data::Match::Position => Matching::Position,
+        };
+        let render_mesh = space
+            .files
+            .optional_file(&keys.render_mesh, table.at("render_mesh"))?;
+        Ok(Self {
+            mending,
+            rules: read_each(&keys.rule, table.at("rule"), |_, keys, table| {
+                PartRule::read(keys, table, mending, space, materials)
+            })?,
+            interior,
+            detail: keys.detail.as_ref().and_then(read_detail),
+            render_mesh: render_mesh.map(|path| (path, matching)),
+        })
+    }
+}
+
+/// Keys that are left out take their values from `inherited`.
+pub fn repair_options(keys: &data::Repair, inherited: Mending) -> Mending {
+    let length = |given: &Option<data::OrFalse<f64>>, default| {
+        given
+            .as_ref()
+            .map_or(default, |length| length.enabled().copied())
+    };
+    let hollow = length(&keys.hollow, inherited.hollow);
+    let default_thickness = if hollow == inherited.hollow {
+        inherited.thickness
+    } else {
+        hollow
+    };
+    Mending {
+        hollow,
+        thickness: length(&keys.thickness, default_thickness),
+        weld: length(&keys.weld, inherited.weld),
+        remesh: length(&keys.remesh, inherited.remesh),
+        holes: match keys.holes {
+            None => inherited.holes,
+            Some(data::Holes::Auto) => Holes::Auto,
+            Some(data::Holes::Fill) => Holes::Fill,
+            Some(data::Holes::Keep) => Holes::Keep,
+        },
+        strict: keys.strict.unwrap_or(inherited.strict),
+    }
+}
+
+pub fn read_detail(keys: &data::Toggle<data::Detail>) -> Option<Detail> {
+    keys.enabled().map(|keys| Detail {
+        depth: keys.depth,
+        size: keys.size,
+        jagged: keys.jagged,
+        resolution: keys.resolution,
+    })
+}
+
+fn read_interior(
+    keys: &data::Interior,
+    table: &Node,
+    materials: &Materials,
+) -> Result<(Interior, u32)> {
+    let interior = Interior {
+        storey_height: keys.storey_height,
+        bay: keys.bay,
+        core: keys.core,
+    };
+    Ok((
+        interior,
+        materials.find(&keys.material, table.at("material"))?,
+    ))
+}

@@ -1,0 +1,148 @@
+//! The keys with which a table says how pieces move: `position` and `rotation`, or a glTF `file`.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use glam::{DAffine3, DVec3};
+
+use super::{
+    Built, Context, Scene, data,
+    document::Node,
+    keyframes::{constant_curves, curves},
+    shape::ObjectShape,
+    values::Reference,
+};
+use crate::{
+    base::{
+        curve::Curve,
+        error::{Error, Result},
+        math::MassProperties,
+    },
+    mesh::Animation,
+    model::{PieceId, Track},
+};
+
+#[derive(Debug)]
+pub enum Motion {
+    Keys {
+        position: Option<[Curve; 3]>,
+        angles: Option<[Curve; 3]>,
+    },
+    /// Without a node's name, each piece follows the node that is named as it or its part is.
+    File {
+        path: PathBuf,
+        node: Option<Reference>,
+    },
+}
+
+impl Motion {
+    pub fn read(keys: &data::Motion, table: &Node, context: &Context) -> Result<Self> {
+        let keyed = |value: &Option<_>, key| {
+            value
+                .as_ref()
+                .map(|value| curves(value, table.at(key)))
+                .transpose()
+        };
+        let (position, angles) = (
+            keyed(&keys.position, "position")?,
+            keyed(&keys.rotation, "rotation")?,
+        );
+        let path = context.files.optional_file(&keys.file, table.at("file"))?;
+        let node = keys
+            .node
+            .as_ref()
+            .map(|name| Reference::new(name, table.at("node")));
+        match (path, position.is_some() || angles.is_some()) {
+            (Some(path), false) => Ok(Self::File { path, node }),
+            (None, true) if node.is_none() => Ok(Self::Keys { position, angles }),
+            _ => Err(table
+                .place
+                .error("give either `position` and `rotation` with keys, or a glTF `file`")),
+        }
+    }
+
+    /// Adds their tracks to the model. A piece whose node does not move gets none.
+    pub fn tracks(
+        &self,
+        pieces: &[PieceId],
+        scene: &Scene,
+        built: &mut Built,
+    ) -> Result<Vec<Option<u32>>> {
+        let Built { model, shot, .. } = built;
+        let (path, node) = match self {
+            Self::File { path, node } => (path, node),
+            Self::Keys { position, angles } => {
+                let centre =
+                    MassProperties::combined(pieces.iter().map(|&id| model.piece(id).mass)).centre;
+                let track = Track::Keys {
+                    position: position.clone().unwrap_or(constant_curves(centre)),
+                    angles: angles.clone().unwrap_or(constant_curves(DVec3::ZERO)),
+                };
+                return Ok(vec![Some(model.add_track(track)); pieces.len()]);
+            }
+        };
+        let animation = scene.animation(path)?;
+        let named = node
+            .as_ref()
+            .map(|node| find_node(node, &animation))
+            .transpose()?;
+        let mut known = BTreeMap::new();
+        let mut track_of = |&id: &PieceId| {
+            let piece = &shot.pieces[id as usize];
+            let names = [
+                &shot.piece_name(piece),
+                &shot.header.parts[piece.part as usize],
+                &shot.header.objects[piece.object as usize],
+            ];
+            let animated = animation.mover(named.or_else(|| {
+                names
+                    .iter()
+                    .find_map(|name| animation.named.get(*name).copied())
+            })?)?;
+            let object = &scene.objects[piece.object as usize];
+            let is_own = matches!(&object.shape, ObjectShape::Mesh(own) if own == path);
+            Some(
+                *known
+                    .entry((animated, is_own.then_some(piece.object)))
+                    .or_insert_with(|| {
+                        let path = animation.path(animated);
+                        // Its own file has modelled it in the node's rest pose. Another only says how it moves on.
+                        let (placement, start) = if is_own {
+                            (object.placement(), path.at_rest())
+                        } else {
+                            (DAffine3::IDENTITY, path.at(0.0))
+                        };
+                        model.add_track(Track::Node {
+                            to_node: (placement * start).inverse(),
+                            path,
+                            placement,
+                        })
+                    }),
+            )
+        };
+        let tracks = Vec::from_iter(pieces.iter().map(&mut track_of));
+        let is_flat = |track: &u32| matches!(model.direction.tracks[*track as usize], Track::Node { to_node, .. } if !to_node.is_finite());
+        let fault = match tracks.iter().flatten().next() {
+            None => {
+                "no node that is named as these pieces, their parts or their objects has keys for its translation or rotation"
+            }
+            Some(_) if known.values().any(is_flat) => "a node that moves has a scale of zero",
+            Some(_) => return Ok(tracks),
+        };
+        Err(Error::in_file(path, fault))
+    }
+}
+
+fn find_node(wanted: &Reference, animation: &Animation) -> Result<usize> {
+    let found = animation.named.get(&wanted.name).copied();
+    found
+        .ok_or_else(|| wanted.unknown("node", animation.named.keys().take(200).map(String::as_str)))
+}
+
+impl Scene {
+    pub(super) fn animation(&self, path: &Path) -> Result<Animation> {
+        Animation::read(path, self.start_frame as f64 / self.solver.fps)
+    }
+}

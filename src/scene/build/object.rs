@@ -1,0 +1,310 @@
+//! The `[object.NAME]` tables.
+
+use glam::{DAffine3, DQuat, DVec3};
+
+use super::{
+    animation::Release,
+    data,
+    data::limits::SCALE,
+    document::{Node, Place},
+    files::SceneFiles,
+    keyframes::curves,
+    materials::Materials,
+    mesh_options::{MeshOptions, file_conversion},
+    recipe::ObjectSpace,
+    region::box_between,
+    scatter::{CopyTransform, Instance},
+    shape::ObjectShape,
+    values::Reference,
+};
+use crate::{
+    base::{curve::Curve, error::Result},
+    fracture::{Kind, Pattern, Recipe},
+    model::{Anchor, Behaviour, Track, euler_degrees},
+    procedural::rig::{Chunks, Flex},
+};
+
+#[derive(Debug)]
+pub struct Object {
+    pub name: String,
+    pub shape: ObjectShape,
+    pub scale: DVec3,
+    /// Its units, up axis and scale together.
+    pub from_file: DAffine3,
+    pub rotation: DQuat,
+    pub position: DVec3,
+    pub recipe: Recipe,
+    pub mesh_options: MeshOptions,
+    pub behaviour: Behaviour,
+    pub chunks: Option<Chunks>,
+    /// Where its pose is keyed.
+    pub track: Option<Track>,
+    /// Whether its parts follow the animation in its file.
+    pub is_animated: bool,
+    pub release: Option<Release>,
+    pub flex: Option<Flex>,
+    /// The name of the object that it is anchored to, and the widest gap between the two.
+    pub host: Option<(Reference, f64)>,
+    /// Its table, for faults that show only once it is built.
+    table: Node,
+}
+
+impl Object {
+    /// `given` is a shape from outside the table.
+    pub fn read(
+        instance: Instance<data::Object>,
+        given: Option<ObjectShape>,
+        files: &SceneFiles,
+        materials: &Materials,
+    ) -> Result<Self> {
+        let Instance {
+            name,
+            transform,
+            keys,
+            table,
+        } = instance;
+        let shapes = ObjectShape::read_all(keys, table, files, materials)?;
+        let shape = ObjectShape::only(given.into_iter().chain(shapes), table)?;
+        let ((position, rotation), track) = pose(keys, table, transform)?;
+        let scale = scale(&keys.scale, table.at("scale"))? * transform.scale;
+        let space = ObjectSpace {
+            to_world: DAffine3::from_rotation_translation(rotation, position),
+            from_file: DAffine3::from_scale(scale) * file_conversion(keys),
+            files,
+        };
+        let mesh_options = MeshOptions::read(keys, table, &space, materials)?;
+        let is_framed =
+            matches!(shape, ObjectShape::Building(_)) || mesh_options.interior.is_some();
+        let chunks = keys
+            .chunks
+            .as_ref()
+            .unwrap_or(&data::Toggle::Flag(is_framed))
+            .enabled();
+        let flex = keys.flex.as_ref().and_then(data::Toggle::enabled);
+        let mut object = Self {
+            name: name.to_owned(),
+            scale,
+            from_file: space.from_file,
+            rotation,
+            position,
+            recipe: match &keys.fracture {
+                Some(keys) => space.recipe(keys, table.at("fracture"))?,
+                None => Recipe::of(Kind::Whole, 1),
+            },
+            mesh_options,
+            behaviour: behaviour(keys, table, &shape, materials, transform.rotation)?,
+            shape,
+            chunks: chunks.map(|keys| Chunks {
+                size: keys.size,
+                strength: keys.strength,
+            }),
+            track,
+            is_animated: keys.animation,
+            release: Release::read(&keys.release, table.at("release"))?,
+            flex: flex.map(|keys| Flex {
+                height: keys.height,
+                period: keys.period,
+                damping: keys.damping,
+                drift: keys.drift,
+            }),
+            host: match &keys.anchor {
+                Some(data::Anchor::Object(host)) => Some((
+                    Reference::new(&host.object, table.at("anchor").at("object")),
+                    host.distance,
+                )),
+                _ => None,
+            },
+            table: table.clone(),
+        };
+        object.reconcile()?;
+        Ok(object)
+    }
+
+    /// Keys that rule each other out.
+    fn reconcile(&mut self) -> Result<()> {
+        if self.is_animated && (self.track.is_some() || !matches!(self.shape, ObjectShape::Mesh(_)))
+        {
+            return Err(self.place("animation").error(
+                "this takes the animation in the object's own glTF `mesh`, in place of keys; an [animation.NAME] table can take it from any file",
+            ));
+        }
+        if self.track.is_some() || self.is_animated {
+            if (self.behaviour.anchor.is_some() || self.host.is_some()) && self.table.has("anchor")
+            {
+                return Err(self.place("anchor").error(
+                    "an object with a keyed pose cannot be anchored; remove one of the two",
+                ));
+            }
+            (self.behaviour.fixed, self.behaviour.anchor) = (self.release.is_none(), None);
+        } else if self.behaviour.fixed && self.release.is_some() {
+            return Err(self
+                .place("release")
+                .error("this holds the object until then by itself; remove `fixed`"));
+        }
+        if self.is_animated && self.recipe.kind == Kind::Whole {
+            self.recipe.kind = Kind::Parts;
+        }
+        let is_plain = matches!(
+            self.recipe.plain(),
+            Some(Pattern::Whole | Pattern::Shells | Pattern::Voronoi { .. })
+        );
+        if matches!(self.shape, ObjectShape::Building(_)) && !is_plain {
+            return Err(self.place("fracture").error(
+                "a building cannot be cut on a grid or by another pattern; write { pieces = N }",
+            ));
+        }
+        let unused: &[&str] = match self.shape {
+            ObjectShape::Mesh(_) if !self.is_sheet() => &[],
+            ObjectShape::Mesh(_) => &["hollow", "interior", "rule", "remesh"],
+            ObjectShape::Rig(_) => &[
+                "fracture", "chunks", "bonds", "anchor", "flex", "rule", "hollow", "interior",
+                "remesh", "detail",
+            ],
+            ObjectShape::Building(_) => &["units", "up", "rule", "hollow", "interior", "remesh"],
+            _ => &["units", "up", "rule"],
+        };
+        match unused.iter().find(|key| self.table.has(key)) {
+            Some(key) if matches!(self.shape, ObjectShape::Rig(_)) => Err(self
+                .place(key)
+                .error("a rig has its own pieces and holds; remove this")),
+            Some(key) => Err(self
+                .place(key)
+                .error("this needs a `mesh` that is cut or can move; remove it")),
+            None => Ok(()),
+        }
+    }
+
+    /// All that it may be made of.
+    pub fn materials(&self) -> Vec<u32> {
+        let of_rules = self
+            .mesh_options
+            .rules
+            .iter()
+            .filter_map(|rule| rule.material);
+        match &self.shape {
+            ObjectShape::Building(design) => design
+                .roles()
+                .iter()
+                .map(|&role| design.material(role, self.behaviour.material))
+                .collect(),
+            _ => of_rules
+                .chain(self.mesh_options.interior.map(|interior| interior.1))
+                .chain([self.behaviour.material])
+                .collect(),
+        }
+    }
+
+    /// From the coordinates of its file to the world at frame 0.
+    pub fn placement(&self) -> DAffine3 {
+        DAffine3::from_rotation_translation(self.rotation, self.position) * self.from_file
+    }
+
+    /// Whether its shape is more than one solid with one recipe.
+    pub fn is_assembled(&self) -> bool {
+        !self.mesh_options.rules.is_empty()
+            || self.mesh_options.interior.is_some()
+            || self.recipe.kind == Kind::Parts
+    }
+
+    /// Whether it collides as the triangles of its mesh.
+    pub fn is_sheet(&self) -> bool {
+        matches!(self.shape, ObjectShape::Mesh(_))
+            && self.behaviour.fixed
+            && self.recipe.kind == Kind::Whole
+            && !self.is_assembled()
+    }
+
+    /// Where one of its keys was written, or else its table.
+    pub fn place(&self, key: &str) -> &Place {
+        self.table.place_of(key)
+    }
+
+    pub fn pieces_asked_for(&self) -> u64 {
+        let of_rules = self
+            .mesh_options
+            .rules
+            .iter()
+            .filter_map(|rule| rule.recipe.as_ref());
+        (of_rules.chain([&self.recipe]).map(Recipe::pieces_asked_for)).fold(0, u64::saturating_add)
+    }
+
+    /// Where it is an uncut sphere that its scale leaves round.
+    pub fn exact_radius(&self) -> Option<f64> {
+        let scale = self.scale.abs();
+        let is_whole = self.recipe.plain().is_some()
+            && self.mesh_options.mending.hollow.is_none()
+            && !self.is_assembled();
+        let round = is_whole && self.pieces_asked_for() == 1 && scale == DVec3::splat(scale.x);
+        match self.shape {
+            ObjectShape::Sphere(radius) if round => Some(radius * scale.x),
+            _ => None,
+        }
+    }
+}
+
+/// At frame 0, and its track where it is keyed.
+fn pose(
+    keys: &data::Object,
+    table: &Node,
+    transform: CopyTransform,
+) -> Result<((DVec3, DQuat), Option<Track>)> {
+    let position = curves(&keys.position, table.at("position"))?;
+    let angles = curves(&keys.rotation, table.at("rotation"))?;
+    let first = (
+        Curve::vector(&position, 0.0),
+        euler_degrees(Curve::vector(&angles, 0.0)),
+    );
+    let is_keyed = position
+        .iter()
+        .chain(&angles)
+        .any(|curve| curve.keys.len() > 1);
+    if transform == CopyTransform::IDENTITY {
+        Ok((first, is_keyed.then_some(Track::Keys { position, angles })))
+    } else if is_keyed {
+        Err(table.place_of("position").error("a scattered object cannot have a keyed pose; key its copies with an [animation.NAME] table"))
+    } else {
+        Ok((transform.apply(first), None))
+    }
+}
+
+/// A negative factor on one axis mirrors the shape.
+fn scale(value: &data::Scale, node: &Node) -> Result<DVec3> {
+    match *value {
+        data::Scale::Uniform(factor) => Ok(DVec3::splat(factor)),
+        data::Scale::PerAxis(factors) => match factors
+            .iter()
+            .position(|factor| !SCALE.contains(&factor.abs()))
+        {
+            Some(axis) => Err(node
+                .item(axis)
+                .expected("factors from 1e-9 to 1e9, or their negatives to mirror")),
+            None => Ok(factors.into()),
+        },
+    }
+}
+
+/// `heading` is the rotation of a scattered copy, which its velocities follow.
+fn behaviour(
+    keys: &data::Object,
+    table: &Node,
+    shape: &ObjectShape,
+    materials: &Materials,
+    heading: DQuat,
+) -> Result<Behaviour> {
+    let material = materials.find_optional(&keys.material, table.at("material"))?;
+    Ok(Behaviour {
+        material: material.unwrap_or_else(|| shape.default_material(materials)),
+        fixed: keys.fixed,
+        bonded: keys.bonds.unwrap_or(data::Object::DEFAULT_BONDS),
+        anchor: match &keys.anchor {
+            None => matches!(shape, ObjectShape::Building(_)).then_some(Anchor::Ground),
+            Some(data::Anchor::Named(data::AnchorName::Ground)) => Some(Anchor::Ground),
+            Some(data::Anchor::Box(corners)) => {
+                Some(Anchor::Box(box_between(corners, table.at("anchor"))?))
+            }
+            Some(data::Anchor::Off(_) | data::Anchor::Object(_)) => None,
+        },
+        velocity: heading * DVec3::from(keys.velocity.unwrap_or(data::Object::DEFAULT_VELOCITY)),
+        spin: heading * DVec3::from(keys.spin).map(f64::to_radians),
+    })
+}

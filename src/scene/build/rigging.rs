@@ -1,0 +1,156 @@
+//! The tables that work on whole objects once they are cut: bonds, zones and joints.
+
+use super::{
+    Built, Context,
+    bonds::BondTable,
+    data,
+    document::Node,
+    joints::JointTable,
+    values::read_each,
+    zones::{ZoneIndex, ZoneTable},
+};
+use crate::{
+    base::error::Result,
+    model::{Bond, BondId, Joint, JointGroup, Model, Points, Shot, ShotBond, ShotJoint, Zone},
+};
+
+/// Each list is in order of name.
+#[derive(Debug)]
+pub struct Rigging {
+    bonds: Vec<BondTable>,
+    zones: Vec<ZoneTable>,
+    joints: Vec<JointTable>,
+}
+
+impl Rigging {
+    pub fn read(scene: &data::Scene, root: &Node, context: &Context) -> Result<Self> {
+        Ok(Self {
+            bonds: read_each(&scene.bond, root.at("bond"), |_, keys, table| {
+                BondTable::read(keys, table, context)
+            })?,
+            zones: read_each(&scene.zone, root.at("zone"), |_, keys, table| {
+                ZoneTable::read(keys, table, context)
+            })?,
+            joints: read_each(&scene.joint, root.at("joint"), |name, keys, table| {
+                JointTable::read(name, keys, table, context)
+            })?,
+        })
+    }
+
+    pub fn materials(&self) -> impl Iterator<Item = u32> {
+        self.bonds.iter().filter_map(|table| table.material)
+    }
+
+    pub fn apply(
+        &self,
+        Built {
+            model,
+            shot,
+            surfaces,
+            ..
+        }: &mut Built,
+    ) -> Result<()> {
+        for table in &self.bonds {
+            let first = model.bonds.len() as BondId;
+            model.bonds.extend(table.bonds(model, shot, surfaces)?);
+            let bonds = (first..model.bonds.len() as BondId).collect();
+            model.zones.list_mut().push(Zone {
+                bonds,
+                parameters: table.parameters.clone(),
+                ..Zone::default()
+            });
+        }
+        let mut index = None;
+        for table in &self.zones {
+            let mut zone = table.zone(
+                model,
+                shot,
+                index.get_or_insert_with(|| ZoneIndex::new(model)),
+            )?;
+            if table.removes_at_once() {
+                zone.bonds
+                    .iter()
+                    .for_each(|&bond| model.bonds[bond as usize].broken = true);
+                zone.action = None;
+            }
+            model.zones.list_mut().push(zone);
+        }
+        for (set, table) in (0..).zip(&self.joints) {
+            let joints = table.joints(set, model, shot)?;
+            shot.joints.extend(
+                (0..)
+                    .zip(&joints)
+                    .map(|(index, joint)| shot_joint(set, index, joint)),
+            );
+            shot.header.joints.push(JointGroup {
+                name: table.name.clone(),
+                kind: table.set.kind.name().into(),
+            });
+            model.joints.extend(joints);
+            model.joint_sets.push(table.set.clone());
+        }
+        Ok(())
+    }
+}
+
+/// Once all bonds are made, and those are known that are removed.
+pub fn number_bonds(model: &mut Model, shot: &mut Shot) {
+    let order = put_removed_bonds_last(model);
+    shot.bonds = model
+        .bonds
+        .iter()
+        .filter(|bond| !bond.broken)
+        .map(shot_bond)
+        .collect();
+    for attribute in shot
+        .attributes
+        .iter_mut()
+        .filter(|attribute| attribute.of == Points::Bonds)
+    {
+        attribute.values = order[..shot.bonds.len()]
+            .iter()
+            .map(|&old| attribute.value(old).to_owned())
+            .collect();
+    }
+}
+
+/// The simulator keeps them as cracks. To users they do not exist, so they take no id of a cache.
+/// Returns the former ids.
+fn put_removed_bonds_last(model: &mut Model) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..model.bonds.len());
+    order.sort_by_key(|&old| model.bonds[old].broken);
+    let mut new_id = vec![0; order.len()];
+    (0..).zip(&order).for_each(|(new, &old)| new_id[old] = new);
+    model.bonds.sort_by_key(|bond| bond.broken);
+    for zone in model.zones.list_mut() {
+        zone.bonds
+            .iter_mut()
+            .for_each(|bond| *bond = new_id[*bond as usize]);
+        zone.bonds.sort_unstable();
+    }
+    let edits = std::mem::take(&mut model.bond_edits).into_iter();
+    model.bond_edits = edits
+        .map(|(old, edits)| (new_id[old as usize], edits))
+        .collect();
+    order
+}
+
+fn shot_bond(bond: &Bond) -> ShotBond {
+    ShotBond {
+        piece: bond.piece,
+        other: bond.other,
+        centre: bond.centre,
+        normal: bond.normal.as_vec3(),
+        area: bond.area as f32,
+    }
+}
+
+pub fn shot_joint(group: u32, index: u32, joint: &Joint) -> ShotJoint {
+    ShotJoint {
+        group,
+        index,
+        piece: joint.piece,
+        other: joint.base,
+        anchors: joint.anchors,
+    }
+}

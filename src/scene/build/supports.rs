@@ -1,0 +1,154 @@
+//! What holds what, once all keys, anchors and tables are known.
+
+use super::{Built, Scene, object::Object};
+use crate::{
+    base::error::{Error, Result},
+    mesh::DisjointSets,
+    model::{Bond, Model, PieceId, Shape},
+    procedural::rig::{Company, Neighbours},
+};
+
+impl Scene {
+    /// The number of the object that one is anchored to.
+    pub(super) fn host_of(&self, object: &Object) -> Result<Option<u32>> {
+        let Some((host, _)) = &object.host else {
+            return Ok(None);
+        };
+        let others = self
+            .objects
+            .iter()
+            .filter(|other| other.name != object.name);
+        let found = self
+            .objects
+            .iter()
+            .position(|other| other.name == host.name && other.name != object.name);
+        found
+            .map(|number| Some(number as u32))
+            .ok_or_else(|| host.unknown("object", others.map(|other| other.name.as_str())))
+    }
+
+    /// Whether a bond is one by which an object is anchored to another.
+    pub(super) fn anchor_test<'a>(
+        &self,
+        model: &'a Model,
+    ) -> Result<impl Fn(&Bond) -> bool + use<'a>> {
+        let hosts: Vec<Option<u32>> = self
+            .objects
+            .iter()
+            .map(|object| self.host_of(object))
+            .collect::<Result<_>>()?;
+        Ok(move |bond: &Bond| {
+            let [a, b] =
+                [bond.piece, bond.other.unwrap_or(bond.piece)].map(|id| model.piece(id).object);
+            hosts[a as usize] == Some(b) || hosts[b as usize] == Some(a)
+        })
+    }
+
+    pub(super) fn anchor_to_objects(
+        &self,
+        Built {
+            model, surfaces, ..
+        }: &mut Built,
+    ) -> Result<()> {
+        for (object, number) in self.objects.iter().zip(0..) {
+            let (Some(host), Some((reference, distance))) = (self.host_of(object)?, &object.host)
+            else {
+                continue;
+            };
+            let pieces = model
+                .pieces_of(host.min(number))
+                .chain(model.pieces_of(host.max(number)));
+            let company = Company {
+                pieces: pieces.collect(),
+                within_objects: false,
+            };
+            let mut bonds = company.bonds_on_faces(model, surfaces, distance.max(1e-5));
+            if bonds.is_empty() {
+                bonds = company.bonds_to_nearest(
+                    model,
+                    Neighbours {
+                        count: 1,
+                        distance: *distance,
+                    },
+                );
+            }
+            if bonds.is_empty() {
+                return Err(reference.place.error(format!(
+                    "no piece lies within {distance} m of that object; move it, or raise `distance`"
+                )));
+            }
+            model.bonds.extend(bonds);
+        }
+        Ok(())
+    }
+
+    /// Keyed pieces that are handed over can move after all, and bonds between different keys are dropped.
+    pub(super) fn resolve_supports(&self, Built { model, shot, .. }: &mut Built) -> Result<()> {
+        for id in 0..model.pieces.len() as PieceId {
+            let (cue, piece) = (model.cue(id), &mut model.pieces[id as usize]);
+            let object = &self.objects[piece.object as usize];
+            piece.fixed &= cue.track.is_none() || !cue.hands_over();
+            if !piece.fixed && matches!(piece.shape, Shape::Facets(_)) {
+                let name = shot.piece_name(&shot.pieces[id as usize]);
+                return Err(object.place("mesh").error(format!(
+                    "`{name}` collides as triangles, which cannot be simulated; give the object its own `release`, or a `fracture`"
+                )));
+            }
+            // What is thrown at frame 0 waits for it.
+            if model.direction.preroll > 0.0
+                && !cue.hands_over()
+                && piece.velocity.abs() + piece.spin.abs() != glam::DVec3::ZERO
+            {
+                model.cue_mut(id).time = Some(0.0);
+            }
+        }
+        if model.direction.tracks.is_empty() {
+            return Ok(());
+        }
+        let is_anchor = self.anchor_test(model)?;
+        let track = |piece: Option<PieceId>| piece.and_then(|id| model.cue(id).track);
+        let is_severed = Vec::from_iter(
+            model
+                .bonds
+                .iter()
+                .map(|bond| track(Some(bond.piece)) != track(bond.other) && !is_anchor(bond)),
+        );
+        drop(is_anchor);
+        model
+            .bonds
+            .iter_mut()
+            .zip(is_severed)
+            .for_each(|(bond, is_severed)| bond.broken |= is_severed);
+        self.check_single_supports(model)
+    }
+
+    /// One rigid body cannot follow two things.
+    fn check_single_supports(&self, model: &Model) -> Result<()> {
+        let intact = || model.bonds.iter().filter(|bond| !bond.broken);
+        let mut sets = DisjointSets::new(model.pieces.len());
+        intact().for_each(|bond| sets.join(bond.piece, bond.other.unwrap_or(bond.piece)));
+        let pinned = (0..model.pieces.len() as PieceId)
+            .filter(|&id| model.piece(id).fixed || model.cue(id).track.is_some());
+        let grounded = intact()
+            .filter(|bond| bond.other.is_none())
+            .map(|bond| (bond.piece, None));
+        let mut supports = vec![None; model.pieces.len()];
+        for (piece, track) in pinned.map(|id| (id, model.cue(id).track)).chain(grounded) {
+            let root = sets.root(piece);
+            if *supports[root as usize].get_or_insert(track) != track {
+                let is_joined =
+                    |number: &u32| model.pieces_of(*number).any(|id| sets.root(id) == root);
+                let anchored = (0..self.objects.len() as u32)
+                    .filter(is_joined)
+                    .map(|number| &self.objects[number as usize])
+                    .find(|object| object.host.is_some());
+                let fault = "this would hold it to two things that move differently; anchor it to one of them";
+                return Err(anchored.map_or_else(
+                    || Error::input(fault),
+                    |object| object.place("anchor").error(fault),
+                ));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,149 @@
+//! The `[zone.NAME]` tables.
+
+use glam::DVec3;
+
+use super::{
+    Context, bonds::read_parameters, data, document::Node, region::static_region,
+    selection::Selection,
+};
+use crate::{
+    base::{
+        curve::Varying,
+        error::{Error, Result},
+    },
+    mesh::{Bounds, BoxTree},
+    model::{Action, BondId, BondParameter, Model, PieceId, Region, Shot, Sweep, Zone},
+};
+
+#[derive(Debug)]
+pub struct ZoneTable {
+    selection: Selection,
+    volume: Region,
+    parameters: Vec<(BondParameter, Varying)>,
+    remove: bool,
+    crush: bool,
+    start: f64,
+    sweep: Option<DVec3>,
+    table: Node,
+}
+
+/// Indexes a model's bonds and pieces, so that a zone costs no more than what it selects or covers.
+pub struct ZoneIndex {
+    bonds_of_piece: Vec<Vec<BondId>>,
+    bond_centres: BoxTree,
+    piece_centres: BoxTree,
+}
+
+impl ZoneIndex {
+    pub fn new(model: &Model) -> Self {
+        let mut bonds_of_piece = vec![Vec::new(); model.pieces.len()];
+        for (id, bond) in (0..).zip(&model.bonds) {
+            bond.pieces()
+                .for_each(|piece| bonds_of_piece[piece as usize].push(id));
+        }
+        let point = |at| Bounds::of([at]);
+        Self {
+            bonds_of_piece,
+            bond_centres: BoxTree::new(model.bonds.iter().map(|bond| point(bond.centre))),
+            piece_centres: BoxTree::new(model.pieces.iter().map(|piece| point(piece.mass.centre))),
+        }
+    }
+
+    fn bonds_of(&self, pieces: &[PieceId]) -> Vec<BondId> {
+        let bonds = pieces
+            .iter()
+            .flat_map(|&piece| &self.bonds_of_piece[piece as usize]);
+        in_order(bonds.copied().collect())
+    }
+}
+
+fn in_order(mut ids: Vec<u32>) -> Vec<u32> {
+    ids.sort_unstable();
+    ids.dedup();
+    ids
+}
+
+impl ZoneTable {
+    pub fn read(keys: &data::Zone, table: &Node, context: &Context) -> Result<Self> {
+        let zone = Self {
+            selection: Selection::read(&keys.selection, table, context)?,
+            volume: static_region(&keys.region, table)?,
+            parameters: read_parameters(&keys.parameters, table, context.seed)?,
+            remove: keys.remove.unwrap_or(data::Zone::DEFAULT_REMOVE),
+            crush: keys.crush.unwrap_or(data::Zone::DEFAULT_CRUSH),
+            start: keys.start,
+            sweep: keys
+                .sweep
+                .map(DVec3::from)
+                .filter(|velocity| velocity.length() > 1e-9),
+            table: table.clone(),
+        };
+        let fault = if zone.parameters.is_empty() && keys.remove.or(keys.crush).is_none() {
+            "this zone does nothing; give it `remove = true`, `crush = true`, or a parameter such as `strength = 0.5`"
+        } else if zone.remove && zone.crush {
+            "`crush` already removes the bonds of the pieces in the zone; keep only one of the two"
+        } else {
+            return Ok(zone);
+        };
+        Err(table.place.error(fault))
+    }
+
+    /// Whether its bonds are gone before frame 0.
+    pub fn removes_at_once(&self) -> bool {
+        self.remove && self.start == 0.0 && self.sweep.is_none()
+    }
+
+    pub fn zone(&self, model: &Model, shot: &Shot, index: &ZoneIndex) -> Result<Zone> {
+        let (mut bonds, mut pieces) = if self.selection.is_everything() {
+            let bounds = self.volume.bounds_at(0.0);
+            let within = |tree: &BoxTree| in_order(tree.meeting(&bounds));
+            (within(&index.bond_centres), within(&index.piece_centres))
+        } else {
+            let pieces = self.selection.pieces(model, shot)?;
+            (index.bonds_of(&pieces), pieces)
+        };
+        let bond_place = |id: &BondId| model.bonds[*id as usize].centre;
+        let piece_place = |id: &u32| model.piece(*id).mass.centre;
+        let contains = self.volume.at(0.0);
+        bonds.retain(|id| contains(bond_place(id)));
+        pieces.retain(|id| self.crush && !model.piece(*id).fixed && contains(piece_place(id)));
+        if bonds.is_empty() && !self.crush || pieces.is_empty() && self.crush {
+            let selected = self.selection.pieces(model, shot)?;
+            let movable = selected.iter().filter(|&&id| !model.piece(id).fixed);
+            return Err(self.selects_nothing(if self.crush {
+                Bounds::of(movable.map(piece_place))
+            } else {
+                Bounds::of(index.bonds_of(&selected).iter().map(bond_place))
+            }));
+        }
+        let places = bonds
+            .iter()
+            .map(bond_place)
+            .chain(pieces.iter().map(piece_place));
+        Ok(Zone {
+            sweep: self
+                .sweep
+                .and_then(|velocity| Sweep::through(places, velocity)),
+            bonds,
+            parameters: self.parameters.clone(),
+            action: if self.crush {
+                Some(Action::Crush(pieces))
+            } else {
+                self.remove.then_some(Action::Remove)
+            },
+            start: self.start,
+        })
+    }
+
+    fn selects_nothing(&self, Bounds { min, max }: Bounds) -> Error {
+        let what = if self.crush {
+            "piece that can move"
+        } else {
+            "bond"
+        };
+        self.table.place.error(match min.is_finite() {
+            true => format!("this selects nothing: no {what} has its centre in the zone; those centres lie between {min:.3} and {max:.3}"),
+            false => format!("this selects nothing: its objects have no {what}; give them a `fracture`"),
+        })
+    }
+}
