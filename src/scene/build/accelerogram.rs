@@ -11,7 +11,7 @@ use crate::base::{
 const MAX_RECORD_SECONDS: f64 = 3600.0;
 const TIME_COLUMNS: [&str; 5] = ["time", "t", "seconds", "time_(s)", "time_[s]"];
 
-/// Accelerations, with times that count from the first row.
+/// Reads accelerations in m/s² along X, Y and Z, with times that count from the first row.
 pub fn read_accelerogram(path: &Path, scale: f64) -> Result<[Curve; 3]> {
     let table = Table::read(path, &TIME_COLUMNS)?;
     let names = Vec::from_iter(table.columns.iter().map(|name| plain(name)));

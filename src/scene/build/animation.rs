@@ -1,4 +1,5 @@
-//! Keyed pieces and their hand-over: `release`, and the `[animation.NAME]` and `[guide.NAME]` tables.
+//! Kinematic pieces and their release: `release`, and the `[animation.NAME]` and `[guide.NAME]`
+//! tables.
 
 use super::{
     Built, Context, Scene, data, document::Node, keyframes::curve, motion::Motion, object::Object,

@@ -26,27 +26,28 @@ use crate::{
 
 pub struct Built {
     pub model: Model,
-    /// Its header does not yet name a back end.
+    /// The description of the shot. Its header does not yet name a back end.
     pub shot: Shot,
-    /// One a piece.
+    /// The render surface of each piece.
     pub surfaces: Vec<Surface>,
     pub warnings: Vec<String>,
-    /// By piece: the first layer that it takes part in, if only as a rider.
+    /// The first layer that each piece takes part in, if only as a rider.
     pub first_layers: Vec<u32>,
-    /// Of particles.
+    /// The emitters of particles.
     pub emitters: Vec<Emitter>,
-    /// Of rigid bodies, each with its layer.
+    /// The emitters of rigid bodies, each with its layer.
     pub spawners: Vec<(u32, Emitter)>,
-    /// Those that particles feel.
+    /// The winds that particles feel.
     pub winds: Vec<Wind>,
-    /// What the store has its cuts under.
+    /// The keys under which the store has the scene's cuts.
     pub cuts: Vec<Key>,
-    /// What is left of each rig once its pieces are in the model, with its object.
+    /// The rest of each rig once its pieces are in the model, with its object's index.
     pub(super) kits: Vec<(u32, Kit)>,
 }
 
 impl Scene {
-    /// Without the elements that it places. `progress` is told how many of `pieces_asked_for` are cut.
+    /// Builds the scene without the elements that it places. `progress` is told how many of
+    /// `pieces_asked_for` are cut.
     pub fn build(&self, progress: &(dyn Fn(u64) + Sync)) -> Result<Built> {
         if let ([], [(_, place), ..]) = (&self.objects[..], &self.library.names[..]) {
             return Err(place.error("the scene only places elements; run this on their own scenes"));
@@ -80,7 +81,8 @@ impl Scene {
                 .zip(*key)
                 .map_or_else(cut, |(store, key)| store.cut(key, cut))
         };
-        // All are collected first, so that the error reported does not depend on the threads.
+        // All results are collected first, so that the error reported does not depend on the
+        // threads.
         let cuts: Vec<Result<Cut>> = self.objects.par_iter().zip(&keys).map(cut_one).collect();
         let mut builder = ModelBuilder::new(self);
         for (object, cut) in self.objects.iter().zip(cuts) {
@@ -126,7 +128,7 @@ struct ModelBuilder<'s> {
     scene: &'s Scene,
     built: Built,
     part_indices: BTreeMap<String, u32>,
-    /// By all that each says.
+    /// The index of each render material, by its debug text, so that equal ones are shared.
     render_materials: BTreeMap<String, u32>,
 }
 
@@ -249,7 +251,8 @@ impl<'s> ModelBuilder<'s> {
         Ok(added)
     }
 
-    /// After all bonds have been found, so that it changes nothing but the look.
+    /// Puts in an object's `render_mesh`. This follows the search for bonds, so that it changes
+    /// only what is drawn.
     fn swap_geometry(&mut self, object: &Object, number: u32) -> Result<()> {
         let Some((path, matching)) = &object.mesh_options.render_mesh else {
             return Ok(());
@@ -276,7 +279,7 @@ impl<'s> ModelBuilder<'s> {
         self.built.warnings.extend(messages.into_iter().map(placed));
     }
 
-    /// What has no name in a file takes its object's.
+    /// Finds or adds a part. One with no name in its file takes its object's.
     fn part(&mut self, object: &Object, name: &str) -> u32 {
         let name = if name.is_empty() { &object.name } else { name };
         let parts = &mut self.built.shot.header.parts;
@@ -286,7 +289,8 @@ impl<'s> ModelBuilder<'s> {
         })
     }
 
-    /// What the file leaves out comes from the physical material.
+    /// Finds or adds a render material. The physical material fills in what the mesh file leaves
+    /// out.
     fn render_material(&mut self, physical: u32, source: &SurfaceMaterial) -> u32 {
         let (physical_name, physical) = &self.scene.materials[physical as usize];
         let (look, looks) = (

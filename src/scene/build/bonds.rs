@@ -40,7 +40,7 @@ pub const PARAMETERS: [(&str, BondParameter, Range); 8] = [
 pub struct BondTable {
     selection: Selection,
     distance: f64,
-    /// Without it, they are bonded where their faces touch.
+    /// The number of nearest pieces to bond to. `None` bonds pieces where their faces touch.
     neighbours: Option<usize>,
     pub material: Option<u32>,
     pub parameters: Vec<(BondParameter, Varying)>,
@@ -72,7 +72,7 @@ pub fn read_parameters(
 }
 
 impl Selection {
-    /// One object alone is joined to itself.
+    /// The pieces to join. A single object is joined to itself, and several only to each other.
     pub fn company(&self, model: &Model, shot: &Shot) -> Result<Company> {
         let pieces = self.pieces(model, shot)?;
         let [first, last] = [pieces.first(), pieces.last()]
@@ -98,7 +98,7 @@ impl BondTable {
         })
     }
 
-    /// Between pieces that have none yet.
+    /// Makes bonds between the selected pieces that have none yet.
     pub fn bonds(&self, model: &Model, shot: &Shot, surfaces: &[Surface]) -> Result<Vec<Bond>> {
         let (mut company, distance) = (self.selection.company(model, shot)?, self.distance);
         let is_keyed = |piece: PieceId| model.cue(piece).track.is_some();

@@ -22,14 +22,14 @@ const MAX_CORNERS: usize = 500;
 #[derive(Debug, PartialEq)]
 enum Layout {
     Parameters(Building),
-    /// With the built-in material that it names.
+    /// A blueprint, with the built-in material that it names.
     Drawn(Drawing, u32),
 }
 
 #[derive(Debug, PartialEq)]
 pub struct BuildingDesign {
     layout: Layout,
-    /// `None` is the object's own.
+    /// The material of the walls. `None` is the object's own.
     walls: Option<u32>,
     slabs: u32,
     glass: u32,
@@ -50,7 +50,7 @@ impl BuildingDesign {
         }
     }
 
-    /// The object's material, where it names none.
+    /// The material of an object that names none.
     pub fn default_material(&self, materials: &Materials) -> u32 {
         match self.layout {
             Layout::Parameters(_) => materials.built_in(data::FRAME_MATERIAL),
@@ -165,7 +165,7 @@ fn drawn(table: &Node, file: &Path, materials: &Materials, has_all_parts: bool) 
     Ok(Layout::Drawn(drawing, material))
 }
 
-/// Whether there is any, and the material if one is named.
+/// Returns whether the building has such parts, and their material if one is named.
 fn optional_material(
     value: &Option<data::Toggle<String>>,
     node: &Node,

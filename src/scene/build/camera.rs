@@ -84,7 +84,7 @@ impl CameraTable {
                     .error("it has no perspective camera; export it with its cameras"),
             });
         };
-        // It keeps its place beside a model that comes from the same file.
+        // The camera keeps its place beside an object that comes from the same file.
         let owner = scene
             .objects
             .iter()

@@ -1,4 +1,4 @@
-//! From an object's keys to its geometry, in its place in the world.
+//! Cuts an object, and puts its geometry in its place in the world.
 
 use std::{
     collections::BTreeMap,
@@ -32,7 +32,7 @@ pub struct Cut<G = Geometry> {
     pub geometry: G,
     pub parts: Vec<String>,
     pub materials: Vec<SurfaceMaterial>,
-    /// By a fragment's group.
+    /// The material groups, indexed by a fragment's `group`.
     pub material_groups: Vec<MaterialGroup>,
     pub repairs: Vec<String>,
 }
@@ -41,7 +41,7 @@ pub struct Cut<G = Geometry> {
 pub struct MaterialGroup {
     pub material: u32,
     pub detail: Option<Detail>,
-    /// Whether it meets other stuff in soft seams.
+    /// Whether the group meets other groups in soft infill joints.
     pub infill: bool,
 }
 
@@ -51,9 +51,9 @@ pub enum Geometry {
         radius: f64,
     },
     Sheet(Sheet),
-    /// With whether each face is a soft seam.
+    /// The fragments, and for each face between them whether it is an infill joint.
     Fragments(Fracture, Vec<bool>),
-    /// With the placement of its model. It is quickly made, and never stored.
+    /// A rig, with the placement of its mesh. It is quickly made, and so never stored.
     #[serde(skip)]
     Kit(Box<Kit>, DAffine3),
 }
@@ -82,7 +82,7 @@ impl SourceMesh {
 }
 
 impl Scene {
-    /// Each file once, however many objects use it.
+    /// Reads each mesh file once, however many objects use it.
     pub(super) fn read_meshes(&self) -> Result<SourceMeshes<'_>> {
         let mut sources = SourceMeshes::new();
         for object in self.objects.iter().filter(|object| !object.is_sheet()) {
@@ -100,7 +100,7 @@ impl Scene {
         Ok(sources)
     }
 
-    /// Of all that an object's cut depends on. `None` where it is not worth storing.
+    /// A hash of all that an object's cut depends on. It is `None` if the cut is not worth storing.
     pub(super) fn cut_key(&self, object: &Object, sources: &SourceMeshes) -> Option<Key> {
         let (shape, mesh) = match &object.shape {
             ObjectShape::Mesh(path) => (
@@ -207,7 +207,7 @@ impl Scene {
         random: Random,
         progress: Progress,
     ) -> Result<Cut> {
-        // Its members measure from centimetres to hundreds of metres.
+        // A building's members measure from centimetres to hundreds of metres.
         check_size(object, object.scale.abs() * 0.01)
             .and(check_size(object, object.scale.abs() * 100.0))?;
         let blueprint = design.blueprint(object.behaviour.material, &self.materials)?;
@@ -244,7 +244,7 @@ impl Scene {
 }
 
 impl Object {
-    /// Its name, and the text of the blueprint that it is built from.
+    /// The object's name, and the text of the blueprint that it is built from.
     pub(super) fn blueprint(&self) -> Option<(String, String)> {
         let ObjectShape::Building(design) = &self.shape else {
             return None;
@@ -274,7 +274,8 @@ impl Object {
         }
     }
 
-    /// Scaled, but not yet turned or moved. `keep` takes what it wants of the exact corners.
+    /// Cuts the object when it is scaled, but not yet rotated or moved. `keep` takes what the
+    /// caller wants of the exact corners.
     pub(super) fn cut<T: Send>(
         &self,
         source: &SourceMesh,

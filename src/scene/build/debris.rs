@@ -19,10 +19,10 @@ const MAX_EMITTERS: usize = Particle::MAX_EMITTERS;
 
 #[derive(Debug)]
 pub struct DebrisTable {
-    /// It has no pieces yet.
+    /// The emitter, still without its pieces.
     emitter: Emitter,
     selection: Selection,
-    /// Where it makes rigid bodies.
+    /// The layer in which the emitter makes rigid bodies. `None` makes particles.
     layer: Option<u32>,
     may_take_placed: bool,
     /// Whether the table sets a colour. Otherwise its pieces give one.
@@ -176,7 +176,7 @@ impl DebrisTable {
     }
 
     pub fn apply(&self, built: &mut Built) -> Result<()> {
-        // A check leaves the elements out.
+        // `spalt check` builds the scene without its elements.
         if built.shot.header.library.is_empty() && self.may_take_placed {
             let emitter = self.layer.map(|layer| (layer, self.emitter.clone()));
             built.spawners.extend(emitter);

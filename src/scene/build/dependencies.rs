@@ -20,7 +20,8 @@ use crate::{
 
 pub struct Dependencies<'a> {
     scene: &'a Scene,
-    /// By the chain of names that leads to each, which is the same wherever the scene lies.
+    /// The files, by the chain of names that leads to each. That chain is the same wherever the
+    /// scene lies.
     files: BTreeMap<Vec<String>, Dependency>,
     /// The finished bakes that elements name.
     caches: Vec<Digest>,
@@ -28,12 +29,12 @@ pub struct Dependencies<'a> {
 
 struct Dependency {
     path: PathBuf,
-    /// A texture that stays a reference, so that only its path counts.
+    /// Whether the file is a texture that is not copied, so that only its path counts.
     is_reference: bool,
 }
 
 impl Scene {
-    /// Also protects them all as inputs.
+    /// Lists all that the scene is made from, and protects those files as inputs.
     pub fn dependencies(&self) -> Result<Dependencies<'_>> {
         let mut dependencies = Dependencies {
             scene: self,
@@ -46,7 +47,7 @@ impl Scene {
 }
 
 impl Dependencies<'_> {
-    /// The scene file comes first.
+    /// The paths of all files, with the scene file first.
     pub fn paths(&self) -> Vec<&Path> {
         let mut paths = Vec::from_iter(self.files.values().map(|file| file.path.as_path()));
         paths.sort();
@@ -55,7 +56,7 @@ impl Dependencies<'_> {
         paths
     }
 
-    /// Of the scene's values and of the contents of all files.
+    /// A hash of the scene's values and of the contents of all files.
     pub fn digest(&self) -> Result<Digest> {
         let mut contents = BTreeMap::new();
         let mut entries = Vec::new();
@@ -129,7 +130,7 @@ impl Dependencies<'_> {
         self.add_scene(&scene, &chain, &[ancestors, &[file]].concat())
     }
 
-    /// Returns whether it is new. The variants of an element name the same files.
+    /// Returns whether the file is new. The variants of an element name the same files.
     fn add_file(&mut self, chain: Vec<String>, path: &Path, is_reference: bool) -> bool {
         protect(path);
         let path = path.to_owned();

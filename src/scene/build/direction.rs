@@ -21,10 +21,10 @@ use crate::{
     sim::load_path,
 };
 
-/// In metres, for a structure that does not say.
+/// The storey height in metres of a structure that has none of its own.
 const STOREY_HEIGHT: f64 = 3.0;
 
-/// Each list is in order of name.
+/// The tables that direct a shot. Each list is in order of name.
 #[derive(Debug)]
 pub struct Direction {
     preroll: f64,

@@ -11,7 +11,7 @@ use crate::base::{error::Result, input::protect};
 
 /// Every key that names a file goes through this, so that none is missed.
 pub struct SceneFiles {
-    /// What paths count from.
+    /// The folder that paths are relative to.
     folder: PathBuf,
     named: RefCell<BTreeMap<String, PathBuf>>,
 }
@@ -24,7 +24,7 @@ impl SceneFiles {
         }
     }
 
-    /// The file must exist.
+    /// Finds and records a file, which must exist. `node` is where `text` was written.
     pub fn file(&self, text: &str, node: &Node) -> Result<PathBuf> {
         let path = self.find(text, Path::is_file);
         if !path.is_file() {

@@ -23,7 +23,7 @@ const MIN_SIDE_SHARE: f64 = 0.1;
 pub struct Fissure {
     name: String,
     line: Polyline,
-    /// The sources that a segment draws from: its own, or else those of all.
+    /// The sources that each segment draws from. `None` draws from `elements`.
     segments: Vec<Option<Vec<usize>>>,
     elements: Vec<usize>,
     speed: f64,
@@ -80,7 +80,8 @@ impl Fissure {
         Ok(fissure)
     }
 
-    /// `bounds` are by source. Every tile is fitted to the size of the first one that it may draw.
+    /// `bounds` has each source's extent. All tiles get the size of the first source that the first
+    /// tile may draw.
     pub fn tiles(&self, bounds: &[Bounds]) -> Result<Vec<Placement>> {
         let first = self
             .segments

@@ -20,7 +20,7 @@ use crate::{
 
 #[derive(Debug)]
 pub struct ForceTable {
-    /// It has no pieces yet.
+    /// The force, still without its pieces.
     force: Force,
     selection: Option<Selection>,
     table: Node,
@@ -67,7 +67,7 @@ impl ForceTable {
         })
     }
 
-    /// `selections` gives the place in `Direction::burst_selections` of each that has been made.
+    /// `selections` maps each selection so far to its index in `Direction::burst_selections`.
     pub fn apply(&self, built: &mut Built, selections: &mut HashMap<Digest, u32>) -> Result<()> {
         let key = self.selection.as_ref().map(Selection::key);
         if let (Force::Burst(burst), Some(&selection)) =

@@ -13,12 +13,12 @@ use crate::{
     procedural::structure::{area, plan, subtract},
 };
 
-/// In metres: how far an opened ground reaches beyond all that stands on it.
+/// The distance in metres that an opened ground reaches beyond all that stands on it.
 const GROUND_MARGIN: f64 = 300.0;
 const GROUND: &str = "ground.opened";
 
 impl Scene {
-    /// The endless floor makes way for a wide fixed one, with a pit where each tile lies.
+    /// Replaces the endless floor with a wide static mesh that has a cut-out where each tile lies.
     pub(super) fn open_ground(
         &self,
         placements: &[Placement],
@@ -98,7 +98,7 @@ impl Scene {
     }
 }
 
-/// Its top has material 0, and the pits' walls and floor have 1.
+/// The mesh of an opened ground. Its top has material 0, and the cut-outs' walls and floor have 1.
 fn ground_mesh(all: &Bounds, cutouts: &Bounds, holes: &[Vec<DVec2>]) -> Mesh {
     let rectangle = |bounds: &Bounds| plan::rectangle(bounds.min.xz(), bounds.max.xz());
     let (mut mesh, depth) = (Mesh::unnamed(), cutouts.min.y.min(0.0) - 0.01);

@@ -22,7 +22,7 @@ use crate::{
 const MAX_HULL_VOLUME_RATIO: f64 = 2.0;
 
 impl Scene {
-    /// There is one element for each source of the library.
+    /// `elements` has one cache for each source of the library.
     pub(super) fn place_elements(
         &self,
         elements: &[Cache],
@@ -129,7 +129,8 @@ impl Scene {
         Ok(())
     }
 
-    /// A cache has no physical materials, so it gets the one that it is drawn as.
+    /// A cache has no physical materials, so a piece takes the scene material with the name of its
+    /// render material.
     fn playback_piece(
         &self,
         piece: &ShotPiece,
@@ -209,7 +210,7 @@ fn mesh_of(surface: &Surface) -> Mesh {
     }
 }
 
-/// The corners of its hull. `None` where that is no likeness of it.
+/// The corners of a surface's convex hull. It is `None` if the surface is too concave for one.
 fn hull_corners(surface: &Surface) -> Option<Vec<DVec3>> {
     let mesh = mesh_of(surface);
     let hull = Hull::from_points(&mesh.positions)

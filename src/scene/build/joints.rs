@@ -37,15 +37,15 @@ pub struct JointTable {
     pub name: String,
     pub set: JointSet,
     selection: Selection,
-    /// On the first object, and on the second or the world.
+    /// The anchor on the first object, and the one on the second object or the world.
     anchors: [Option<DVec3>; 2],
     axis: Option<DVec3>,
-    /// Where they are seeded.
+    /// The search for pairs of pieces, if the table seeds many joints.
     neighbours: Option<Neighbours>,
     table: Node,
 }
 
-/// Each key that a kind has, with its range and its unit.
+/// The parameters of a kind of joint: key, parameter, range, and the factor to SI units.
 pub fn parameters_of(kind: JointKind) -> Vec<(&'static str, JointParameter, Range, f64)> {
     use JointKind as Kind;
     use JointParameter::*;

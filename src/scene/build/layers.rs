@@ -15,7 +15,7 @@ pub const PLACED: &str = "placed";
 #[derive(Debug)]
 struct Layer {
     name: String,
-    /// `None` for the main layer, unless the scene has a table for it.
+    /// The layer's table. The main layer need not have one.
     choice: Option<LayerTable>,
 }
 
@@ -27,7 +27,7 @@ struct LayerTable {
     table: Node,
 }
 
-/// In the order in which they are simulated.
+/// The layers, in the order in which they are simulated.
 #[derive(Debug)]
 pub struct Layers(Vec<Layer>);
 
@@ -45,7 +45,7 @@ impl Layer {
         })
     }
 
-    /// The names of the layers that it must follow.
+    /// The layers that this one must follow.
     fn after(&self) -> impl Iterator<Item = &Reference> {
         self.choice.iter().flat_map(|choice| &choice.after)
     }
@@ -170,7 +170,8 @@ impl Layers {
         Ok(())
     }
 
-    /// Once rules and tables have had their say. The main layer is dropped if it is empty.
+    /// Checks the layers once rules and tables have moved pieces between them. The main layer is
+    /// dropped if it is empty.
     pub fn settle(&self, scene: &Scene, built: &mut Built) -> Result<()> {
         for (number, layer) in self
             .0

@@ -20,26 +20,26 @@ use crate::{
     model::{Warp, euler_degrees},
 };
 
-/// In metres.
+/// The length in metres that is assumed for a tile that is not baked yet.
 const TYPICAL_TILE_LENGTH: f64 = 5.0;
 
 /// The bakes that a scene places, and where.
 #[derive(Debug)]
 pub struct Library {
-    /// Where missing ones are baked, if the scene says.
+    /// The folder in which missing elements are baked, if the scene names one.
     pub folder: Option<PathBuf>,
-    /// One for each variant of each element.
+    /// The sources: one for each variant of each element.
     pub sources: Vec<Source>,
     pub(super) placements: Vec<Placement>,
     pub(super) fissures: Vec<Fissure>,
-    /// Of the tables that place.
+    /// The name and place of each `[place.NAME]` and `[fissure.NAME]` table.
     pub(super) names: Vec<(String, Place)>,
 }
 
 #[derive(Debug)]
 pub struct Source {
     pub element: String,
-    /// With the number of its variant, if any.
+    /// The element's name, with the number of its variant if it has variants.
     name: String,
     pub cache: Option<PathBuf>,
     pub scene: Option<PathBuf>,
@@ -50,7 +50,7 @@ pub struct Source {
 #[derive(Clone, Debug)]
 pub struct Placement {
     pub name: String,
-    /// In `Library::sources`.
+    /// The index in `Library::sources`.
     pub source: usize,
     pub warp: Warp,
     pub start: f64,
@@ -136,7 +136,7 @@ pub fn draw_source(choices: &[usize], random: &mut Random) -> usize {
 }
 
 impl Library {
-    /// For each source, about how many copies of it are placed.
+    /// Estimates how many copies of each source are placed.
     pub fn copies(&self) -> Vec<u64> {
         let mut copies = vec![0; self.sources.len()];
         self.placements

@@ -14,7 +14,7 @@ use crate::base::{
 
 type Tables = data::Named<data::Material>;
 
-/// Every material that a scene can name. Its index is its place in the order of names.
+/// Every material that a scene can name. A material's index is its rank in the order of names.
 pub struct Materials(BTreeMap<String, Material>);
 
 impl Materials {
@@ -90,7 +90,8 @@ impl Materials {
         self.0.into_iter().collect()
     }
 
-    /// A misspelt name would otherwise make a new material and silently change nothing.
+    /// Reports unused materials. A misspelt name would otherwise make a new material, and silently
+    /// change nothing.
     pub fn check_used(&self, tables: &Tables, node: &Node, used: &[u32]) -> Result<Vec<String>> {
         let bases: Vec<&str> = tables
             .keys()

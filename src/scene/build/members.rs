@@ -1,4 +1,5 @@
-//! From an object's mesh to the solids that are cut: by its rules, mended, and with its interior.
+//! Makes the solids that are cut from an object's mesh: divided by its rules, repaired, and with
+//! its interior.
 
 use std::sync::Arc;
 
@@ -30,7 +31,7 @@ use crate::{
 pub struct Members {
     pub members: Vec<Member>,
     pub recipes: Vec<Recipe>,
-    /// By group.
+    /// The material groups, indexed by a member's `group`.
     pub material_groups: Vec<MaterialGroup>,
     pub repairs: Vec<String>,
 }
@@ -43,7 +44,7 @@ struct TriangleGroup {
 }
 
 impl Object {
-    /// Its own recipe, and then those of its rules.
+    /// The object's own recipe, and then those of its rules.
     pub(super) fn recipes(&self, mesh: &Mesh) -> Result<Vec<Recipe>> {
         let of_rules = self
             .mesh_options
@@ -142,7 +143,8 @@ impl Object {
         })
     }
 
-    /// Its own comes first. Also the group of each rule that is not left out.
+    /// Returns the groups, with the object's own first, and the group of each rule that is not left
+    /// out.
     fn groups(&self, materials: &[(String, Material)]) -> (Vec<TriangleGroup>, Vec<Option<u32>>) {
         let own = self.material_group();
         let (mut groups, mut recipes) = (
@@ -224,7 +226,8 @@ impl Object {
     }
 }
 
-/// What is already fractured is never united.
+/// Repairs a mesh into closed bodies. The pieces of a mesh that is already fractured are never
+/// united.
 fn bodies(mesh: Mesh, mender: &Mender, kind: &Kind, log: &mut Log) -> Result<Vec<Mesh>> {
     let parts = match kind {
         _ if mesh.triangles.is_empty() => return Ok(Vec::new()),

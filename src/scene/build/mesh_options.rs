@@ -1,4 +1,4 @@
-//! The keys that say how an object's mesh is read, mended, sorted by rules, and drawn.
+//! The keys that say how an object's mesh is read, repaired, divided by rules, and drawn.
 
 use std::path::PathBuf;
 
@@ -25,14 +25,14 @@ pub const UNITS: [(&str, f64); 6] = [
     ("in", metres(data::Unit::In)),
     ("ft", metres(data::Unit::Ft)),
 ];
-/// In metres, where an interior is asked for and no `hollow`.
+/// The thickness in metres of the skin of an object with an `interior` and no `hollow`.
 pub const DEFAULT_WALL: f64 = 0.25;
 
 #[derive(Debug)]
 pub struct MeshOptions {
     pub mending: Mending,
     pub rules: Vec<PartRule>,
-    /// With its material.
+    /// The interior, with its material.
     pub interior: Option<(Interior, u32)>,
     pub detail: Option<Detail>,
     pub render_mesh: Option<(PathBuf, Matching)>,

@@ -94,19 +94,19 @@ pub struct Scene {
     pub warnings: Vec<String>,
     pub library: Library,
     pub path: PathBuf,
-    /// As written, by their dotted keys.
+    /// The scene's values as text, by their dotted keys.
     pub settings: BTreeMap<String, String>,
-    /// The files that it names, by their paths as written.
+    /// The files that the scene names, by their paths as written.
     pub files: BTreeMap<String, PathBuf>,
     /// Images are copied only from under these, and from under each model's own folder.
     texture_folders: Vec<PathBuf>,
     start_frame: i64,
     seed: u64,
     gravity: DVec3,
-    /// In `materials`.
+    /// The ground's index in `materials`.
     ground: Option<u32>,
     materials: Vec<(String, Material)>,
-    /// By name, so that their order in the file changes nothing.
+    /// The objects are sorted by name, so that their order in the file changes nothing.
     objects: Vec<Object>,
     rigging: Rigging,
     direction: Direction,
@@ -137,6 +137,10 @@ impl Scene {
     }
 
     /// Takes a scene that was made in code, and checks it as it would a file at `path`.
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "the library does not export it yet")
+    )]
     pub fn from_data(path: &Path, scene: &data::Scene) -> Result<Self> {
         Self::from_document(path, &document::from_data(path, scene)?)
     }
@@ -226,7 +230,7 @@ impl Scene {
         }
     }
 
-    /// Whether one of its objects or placed elements has this name.
+    /// Whether one of the scene's objects or placed elements has this name.
     pub fn has_object(&self, name: &str) -> bool {
         let found = self
             .objects
@@ -243,7 +247,7 @@ impl Scene {
         self.objects.iter().map(Object::pieces_asked_for).sum()
     }
 
-    /// Copies and tiles are named `TABLE.INDEX`.
+    /// Refuses a name that two things would share. Copies and tiles are named `TABLE.INDEX`.
     fn check_names(&self) -> Result<()> {
         let advice =
             |name: &str| format!("two things would be named `{name}`; rename one of the tables");

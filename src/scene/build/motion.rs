@@ -30,7 +30,8 @@ pub enum Motion {
         position: Option<[Curve; 3]>,
         angles: Option<[Curve; 3]>,
     },
-    /// Without a node's name, each piece follows the node that is named as it or its part is.
+    /// The animation in a glTF file. Without `node`, each piece follows the node that has its name,
+    /// or its part's or object's.
     File {
         path: PathBuf,
         node: Option<Reference>,
@@ -63,7 +64,7 @@ impl Motion {
         }
     }
 
-    /// Adds their tracks to the model. A piece whose node does not move gets none.
+    /// Adds the pieces' tracks to the model. A piece whose node does not move gets none.
     pub fn tracks(
         &self,
         pieces: &[PieceId],
@@ -108,7 +109,8 @@ impl Motion {
                     .entry((animated, is_own.then_some(piece.object)))
                     .or_insert_with(|| {
                         let path = animation.path(animated);
-                        // Its own file has modelled it in the node's rest pose. Another only says how it moves on.
+                        // An object's own file models it in the node's rest pose. Any other file
+                        // gives only its motion from time 0.
                         let (placement, start) = if is_own {
                             (object.placement(), path.at_rest())
                         } else {

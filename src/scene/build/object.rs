@@ -29,7 +29,7 @@ pub struct Object {
     pub name: String,
     pub shape: ObjectShape,
     pub scale: DVec3,
-    /// Its units, up axis and scale together.
+    /// The transform from the file's coordinates: units, up axis and scale together.
     pub from_file: DAffine3,
     pub rotation: DQuat,
     pub position: DVec3,
@@ -37,15 +37,15 @@ pub struct Object {
     pub mesh_options: MeshOptions,
     pub behaviour: Behaviour,
     pub chunks: Option<Chunks>,
-    /// Where its pose is keyed.
+    /// The object's track, if its pose is keyed.
     pub track: Option<Track>,
-    /// Whether its parts follow the animation in its file.
+    /// Whether the object's parts follow the animation in its file.
     pub is_animated: bool,
     pub release: Option<Release>,
     pub flex: Option<Flex>,
-    /// The name of the object that it is anchored to, and the widest gap between the two.
+    /// The object that this one is anchored to, and the widest gap between the two in metres.
     pub host: Option<(Reference, f64)>,
-    /// Its table, for faults that show only once it is built.
+    /// The object's table, to blame for faults that show only once it is built.
     table: Node,
 }
 
@@ -120,7 +120,7 @@ impl Object {
         Ok(object)
     }
 
-    /// Keys that rule each other out.
+    /// Refuses keys that rule each other out, and applies what one key implies for another.
     fn reconcile(&mut self) -> Result<()> {
         if self.is_animated && (self.track.is_some() || !matches!(self.shape, ObjectShape::Mesh(_)))
         {
@@ -174,7 +174,7 @@ impl Object {
         }
     }
 
-    /// All that it may be made of.
+    /// All materials that the object may be made of.
     pub fn materials(&self) -> Vec<u32> {
         let of_rules = self
             .mesh_options
@@ -194,19 +194,19 @@ impl Object {
         }
     }
 
-    /// From the coordinates of its file to the world at frame 0.
+    /// The transform from the coordinates of the object's file to the world at frame 0.
     pub fn placement(&self) -> DAffine3 {
         DAffine3::from_rotation_translation(self.rotation, self.position) * self.from_file
     }
 
-    /// Whether its shape is more than one solid with one recipe.
+    /// Whether the object is more than one solid with one recipe.
     pub fn is_assembled(&self) -> bool {
         !self.mesh_options.rules.is_empty()
             || self.mesh_options.interior.is_some()
             || self.recipe.kind == Kind::Parts
     }
 
-    /// Whether it collides as the triangles of its mesh.
+    /// Whether the object collides as the triangles of its mesh.
     pub fn is_sheet(&self) -> bool {
         matches!(self.shape, ObjectShape::Mesh(_))
             && self.behaviour.fixed
@@ -214,7 +214,7 @@ impl Object {
             && !self.is_assembled()
     }
 
-    /// Where one of its keys was written, or else its table.
+    /// The place where one of the object's keys was written, or else that of its table.
     pub fn place(&self, key: &str) -> &Place {
         self.table.place_of(key)
     }
@@ -228,7 +228,7 @@ impl Object {
         (of_rules.chain([&self.recipe]).map(Recipe::pieces_asked_for)).fold(0, u64::saturating_add)
     }
 
-    /// Where it is an uncut sphere that its scale leaves round.
+    /// The radius, if the object is an uncut sphere that its scale leaves round.
     pub fn exact_radius(&self) -> Option<f64> {
         let scale = self.scale.abs();
         let is_whole = self.recipe.plain().is_some()
@@ -242,7 +242,7 @@ impl Object {
     }
 }
 
-/// At frame 0, and its track where it is keyed.
+/// The object's pose at frame 0, and its track if the pose is keyed.
 fn pose(
     keys: &data::Object,
     table: &Node,

@@ -16,7 +16,7 @@ use crate::{
     mesh::{repair::Mending, soup::Mesh},
 };
 
-/// What is `None` is as its object has it.
+/// A rule for some parts of a mesh. A field that is `None` takes its object's value.
 #[derive(Debug)]
 pub struct PartRule {
     parts: Vec<Glob>,
@@ -77,7 +77,8 @@ impl PartRule {
         Ok(rule)
     }
 
-    /// Where it applies: how closely, so that the closest of several can win.
+    /// Ranks how closely the rule matches, so that the closest of several can win. `None` is no
+    /// match.
     fn fit(&self, mesh: &Mesh, part: usize, material: usize) -> Option<(i32, usize, usize)> {
         let closest = |globs: &[Glob], name: &str| {
             globs
@@ -146,7 +147,7 @@ impl PartRule {
     }
 }
 
-/// For each triangle, its rule.
+/// Returns the index of each triangle's rule.
 pub fn assign_rules(rules: &[PartRule], mesh: &Mesh) -> Result<Vec<Option<usize>>> {
     rules.iter().try_for_each(|rule| rule.check(mesh))?;
     let (mut known, mut fits_any) = (HashMap::new(), vec![false; rules.len()]);
@@ -185,7 +186,7 @@ fn lower(text: &str) -> Vec<char> {
 impl Glob {
     fn matches(&self, name: &str) -> bool {
         let name = lower(name);
-        // For each length, whether the letters so far can spell that much of the name.
+        // `spelt[n]` says whether the pattern so far matches the first `n` letters of the name.
         let mut spelt = Vec::from_iter((0..=name.len()).map(|length| length == 0));
         for &letter in &self.letters {
             if letter == '*' {

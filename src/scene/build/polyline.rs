@@ -5,13 +5,13 @@ use glam::{DVec3, Vec3Swizzles};
 use super::{data, document::Node, files::SceneFiles};
 use crate::{base::error::Result, mesh::read_polyline};
 
-/// In metres, seen from above. Nearer points are one.
+/// Points that are nearer than this many metres, seen from above, are merged.
 const MERGE_DISTANCE: f64 = 1e-6;
 
 #[derive(Debug)]
 pub struct Polyline {
     pub points: Vec<DVec3>,
-    /// To each point, seen from above.
+    /// The distance along the curve to each point, seen from above.
     distances: Vec<f64>,
 }
 
@@ -49,7 +49,7 @@ impl Polyline {
         self.points[0].distance(self.points[self.points.len() - 1]) < MERGE_DISTANCE
     }
 
-    /// The point so far along it, and its level direction there.
+    /// The point at a distance along the curve, and the curve's horizontal direction there.
     pub fn at(&self, distance: f64) -> (DVec3, DVec3) {
         let next = self
             .distances

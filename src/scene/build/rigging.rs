@@ -14,7 +14,7 @@ use crate::{
     model::{Bond, BondId, Joint, JointGroup, Model, Points, Shot, ShotBond, ShotJoint, Zone},
 };
 
-/// Each list is in order of name.
+/// The bond, zone and joint tables, each in order of name.
 #[derive(Debug)]
 pub struct Rigging {
     bonds: Vec<BondTable>,
@@ -93,7 +93,7 @@ impl Rigging {
     }
 }
 
-/// Once all bonds are made, and those are known that are removed.
+/// Gives the bonds their final ids. Call it once all are made, and the removed ones are known.
 pub fn number_bonds(model: &mut Model, shot: &mut Shot) {
     let order = put_removed_bonds_last(model);
     shot.bonds = model
@@ -114,7 +114,7 @@ pub fn number_bonds(model: &mut Model, shot: &mut Shot) {
     }
 }
 
-/// The simulator keeps them as cracks. To users they do not exist, so they take no id of a cache.
+/// The simulator keeps removed bonds as cracks. Users never see them, so they get no id in a cache.
 /// Returns the former ids.
 fn put_removed_bonds_last(model: &mut Model) -> Vec<usize> {
     let mut order = Vec::from_iter(0..model.bonds.len());

@@ -21,10 +21,11 @@ use crate::{
     procedural::structure::{clearance, edges, plan::rectangle, simple_outline},
 };
 
-/// How often a copy looks for room in an area.
+/// The number of random positions that are tried for each copy in an area.
 const MAX_TRIES: usize = 200;
 
-/// Where a copy goes. Its own position, rotation and velocity count from there.
+/// The frame of a scattered copy. The copy's own position, rotation and velocity are relative to
+/// it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CopyTransform {
     pub position: DVec3,
@@ -182,7 +183,8 @@ impl Scatter<'_> {
         }
     }
 
-    /// One row for each offset to the left. Those on the right face the other way, as seen from the curve.
+    /// Places one row for each offset to the left of the curve. Rows on the right face the other
+    /// way.
     fn along(&self, line: &Polyline, offsets: &[f64]) -> Result<Vec<(DVec3, f64)>> {
         let (length, ends) = (line.length(), f64::from(!line.is_closed()));
         let count = self
@@ -211,7 +213,8 @@ impl Scatter<'_> {
             .collect())
     }
 
-    /// At random, and no nearer to each other than the spacing.
+    /// Places copies at random and at least the spacing apart: Poisson-disk sampling by dart
+    /// throwing (Cook 1986).
     fn over(&self, outline: &[DVec2], mut random: Random) -> Result<Vec<(DVec3, f64)>> {
         let (sides, area) = (edges(outline), crate::procedural::structure::area(outline));
         let bounds = Bounds::of(outline.iter().map(|at| DVec3::new(at.x, 0.0, at.y)));

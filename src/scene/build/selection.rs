@@ -13,11 +13,11 @@ use crate::{
 
 #[derive(Debug)]
 pub struct Selection {
-    /// As written. Empty for all.
+    /// The chosen objects, in the order written. An empty list chooses all.
     pub objects: Vec<SelectedObject>,
     /// The chosen parts. An empty list chooses all.
     parts: Vec<Reference>,
-    /// Empty for all.
+    /// The chosen materials. An empty list chooses all.
     pub materials: Vec<u32>,
     /// The placed elements among `objects`.
     pub placed: Vec<String>,
@@ -72,14 +72,14 @@ impl Selection {
         self.objects.is_empty() && self.parts.is_empty() && self.materials.is_empty()
     }
 
-    /// Equal for selections that are written alike.
+    /// A hash that is equal for selections that are written alike.
     pub fn key(&self) -> Digest {
         let objects = Vec::from_iter(self.objects.iter().map(|named| (named.object, named.index)));
         let parts = Vec::from_iter(self.parts.iter().map(|part| &part.name));
         Digest::of(&(objects, parts, &self.materials, &self.placed))
     }
 
-    /// As `pieces`, but there must be some.
+    /// The selected pieces. Selecting none is an error.
     pub fn nonempty_pieces(
         &self,
         table: &Node,
@@ -94,7 +94,7 @@ impl Selection {
         })
     }
 
-    /// In rising order.
+    /// The selected pieces, in rising order.
     pub fn pieces(&self, model: &Model, shot: &Shot) -> Result<Vec<PieceId>> {
         let mut pieces = Vec::from_iter(
             (0..model.pieces.len() as PieceId)

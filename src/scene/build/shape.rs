@@ -28,7 +28,7 @@ pub enum ObjectShape {
 }
 
 impl ObjectShape {
-    /// All that an object's table gives. A rig takes the `mesh` for its model.
+    /// Reads every shape that an object's table gives. A rig takes the `mesh` for its model.
     pub fn read_all(
         keys: &data::Object,
         table: &Node,
@@ -65,7 +65,7 @@ impl ObjectShape {
         )))
     }
 
-    /// The object's material, where it names none.
+    /// The material of an object that names none.
     pub fn default_material(&self, materials: &Materials) -> u32 {
         match self {
             Self::Building(design) => design.default_material(materials),

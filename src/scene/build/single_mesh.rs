@@ -27,7 +27,7 @@ use crate::{
     mesh::Finish,
 };
 
-/// They place or move an object, or need a bake.
+/// Keys that are refused, because they place or move an object, or need a bake.
 const SCENE_KEYS: [&str; 10] = [
     "position",
     "rotation",
@@ -41,7 +41,7 @@ const SCENE_KEYS: [&str; 10] = [
     "match",
 ];
 
-/// These too, but they are let pass.
+/// Keys that also mean something only in a scene, but get just a warning.
 const IGNORED_KEYS: [&str; 4] = ["scatter", "release", "flex", "animation"];
 
 pub struct LoneMesh {
@@ -104,7 +104,7 @@ impl LoneMesh {
         })
     }
 
-    /// With its detail. Each surface material has a colour.
+    /// Cuts the mesh and adds its detail. Every surface material gets a colour.
     pub fn cut(&self, seed: u64, progress: Progress) -> Result<Cut<(Fracture, Vec<Corners>)>> {
         let mut cut = self.object.cut(
             &self.source,

@@ -10,7 +10,7 @@ use crate::{
 };
 
 impl Built {
-    /// As a last object, which is named as the emitter is.
+    /// Adds the bodies as one more object, which has the emitter's name.
     pub fn add_spawns(&mut self, look: &ShotEmitter, layer: u32, spawns: Vec<Spawn>) {
         let Self {
             model,
@@ -66,7 +66,7 @@ impl Built {
             });
             first_layers.push(layer);
         }
-        // What acts on all pieces acts on these too.
+        // A force or sink that acts on all pieces acts on the new ones too.
         let direction = &mut model.direction;
         let winds = direction.winds.iter_mut().map(|wind| &mut wind.pieces);
         let lists = winds

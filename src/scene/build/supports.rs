@@ -1,4 +1,4 @@
-//! What holds what, once all keys, anchors and tables are known.
+//! Anchors between objects, and checks of what supports each piece once all tables are applied.
 
 use super::{Built, Scene, object::Object};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
 };
 
 impl Scene {
-    /// The number of the object that one is anchored to.
+    /// The index of the object that `object` is anchored to.
     pub(super) fn host_of(&self, object: &Object) -> Result<Option<u32>> {
         let Some((host, _)) = &object.host else {
             return Ok(None);
@@ -27,7 +27,7 @@ impl Scene {
             .ok_or_else(|| host.unknown("object", others.map(|other| other.name.as_str())))
     }
 
-    /// Whether a bond is one by which an object is anchored to another.
+    /// Returns a test of whether a bond anchors one object to another.
     pub(super) fn anchor_test<'a>(
         &self,
         model: &'a Model,
@@ -82,7 +82,8 @@ impl Scene {
         Ok(())
     }
 
-    /// Keyed pieces that are handed over can move after all, and bonds between different keys are dropped.
+    /// Lets kinematic pieces that have a release become dynamic, and breaks the bonds between
+    /// pieces on different tracks.
     pub(super) fn resolve_supports(&self, Built { model, shot, .. }: &mut Built) -> Result<()> {
         for id in 0..model.pieces.len() as PieceId {
             let (cue, piece) = (model.cue(id), &mut model.pieces[id as usize]);
@@ -94,7 +95,7 @@ impl Scene {
                     "`{name}` collides as triangles, which cannot be simulated; give the object its own `release`, or a `fracture`"
                 )));
             }
-            // What is thrown at frame 0 waits for it.
+            // A piece with an initial velocity is held during the preroll, until frame 0.
             if model.direction.preroll > 0.0
                 && !cue.hands_over()
                 && piece.velocity.abs() + piece.spin.abs() != glam::DVec3::ZERO
@@ -122,7 +123,7 @@ impl Scene {
         self.check_single_supports(model)
     }
 
-    /// One rigid body cannot follow two things.
+    /// Refuses a rigid body that is held to two things that move differently.
     fn check_single_supports(&self, model: &Model) -> Result<()> {
         let intact = || model.bonds.iter().filter(|bond| !bond.broken);
         let mut sets = DisjointSets::new(model.pieces.len());

@@ -343,3 +343,71 @@ fn a_library_named_with_backslashes_is_a_folder_in_a_folder() {
     let scene = Scene::parse(Path::new("shots/s.toml"), text, &[]).unwrap();
     assert_eq!(scene.library.folder, Some("shots/show/library".into()));
 }
+
+#[test]
+fn an_undecodable_byte_matters_only_outside_comments() {
+    parse(
+        &format!("# gr\u{fffd}n\n{CUBE}fixed = true # \u{fffd}"),
+        &[],
+    )
+    .unwrap();
+    for line in [
+        "material = 'gr\u{fffd}n'",
+        "[zone.'\u{fffd}']",
+        "gr\u{fffd}n = 1",
+    ] {
+        assert_refused(
+            &format!("{CUBE}{line}"),
+            &[],
+            "s.toml:4: this is not UTF-8 text; save the scene as UTF-8",
+        );
+    }
+}
+
+#[test]
+fn faults_deep_in_a_value_keep_their_line_key_and_range() {
+    for (text, words) in [
+        (
+            "[zone.z]\nstrength = { keys = [[0, 1],\n[1, -1]] }",
+            "s.toml:6: zone.z.strength.keys: expected a number from 0 to 1e12, found -1",
+        ),
+        (
+            "[joint.j]\ntype = 'hinge'\nupper = 200",
+            "s.toml:6: joint.j.upper: expected a number from -180 to 180, found 200",
+        ),
+        (
+            "[force.f]\ntype = 'wind'\nradius = 1",
+            "s.toml:6: force.f.radius: unknown key `radius`",
+        ),
+        ("[force.f]\ntype = 'wnd'", "did you mean `wind`?"),
+        (
+            "[sink.s]\nobjects = [\n'cube',\n'cub']\nsphere = 1",
+            "s.toml:7: sink.s.objects: unknown object `cub`",
+        ),
+        (
+            "scatter = { curve = [[0, 0], [9, 0]], count = 2, vary.scale = -1 }",
+            "s.toml:4: object.cube.scatter.vary.scale: expected a number from 1e-9",
+        ),
+    ] {
+        assert_refused(&format!("{CUBE}{text}"), &[], words);
+    }
+}
+
+#[test]
+fn the_key_of_a_cut_ignores_where_its_keys_were_written() {
+    let key = |text: &str| {
+        let scene = Scene::parse(
+            &Path::new(env!("CARGO_MANIFEST_DIR")).join("scenes/any.toml"),
+            text,
+            &[],
+        )
+        .unwrap();
+        scene
+            .cut_key(&scene.objects[0], &scene.read_meshes().unwrap())
+            .unwrap()
+            .to_string()
+    };
+    let text = "[object.a]\nmesh = 'queen.obj'\nrule.r = { parts = '*', priority = 1 }";
+    assert_eq!(key(text), key(&format!("# A comment\n{text}")));
+    assert_ne!(key(text), key(&text.replace("= 1", "= 2")));
+}

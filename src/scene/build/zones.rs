@@ -88,7 +88,7 @@ impl ZoneTable {
         Err(table.place.error(fault))
     }
 
-    /// Whether its bonds are gone before frame 0.
+    /// Whether the zone's bonds are gone before frame 0.
     pub fn removes_at_once(&self) -> bool {
         self.remove && self.start == 0.0 && self.sweep.is_none()
     }

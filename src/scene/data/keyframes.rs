@@ -43,7 +43,7 @@ pub struct NumberKeys {
     /// `[seconds, value]` pairs in order of time. The first and last values hold before and after.
     /// Two keys at one time make a jump.
     #[schemars(length(min = 1))]
-    #[schemars(extend("x-expected" = "a list of keys, each [SECONDS, VALUE]", "x-missing" = "expected a number, or { keys = [[SECONDS, VALUE], ...] }"))]
+    #[schemars(extend("x-expected" = "a list of keys, each [SECONDS, VALUE]", "x-missing" = "expected a number, or { keys = [[SECONDS, VALUE], ...] }, found a table"))]
     pub keys: Vec<Keyframe<f64>>,
     /// Joins the keys by a smooth curve, in place of straight lines.
     #[serde(default)]
@@ -57,7 +57,7 @@ pub struct NumberKeys {
 pub struct VectorKeys {
     /// `[seconds, [x, y, z]]` pairs in order of time.
     #[schemars(length(min = 1))]
-    #[schemars(extend("x-expected" = "a list of keys, each [SECONDS, VALUE]", "x-missing" = "expected [x, y, z], or { keys = [[SECONDS, [x, y, z]], ...] }"))]
+    #[schemars(extend("x-expected" = "a list of keys, each [SECONDS, VALUE]", "x-missing" = "expected [x, y, z], or { keys = [[SECONDS, [x, y, z]], ...] }, found a table"))]
     pub keys: Vec<Keyframe<Vector>>,
     /// Joins the keys by a smooth curve, in place of straight lines.
     #[serde(default)]

@@ -494,11 +494,11 @@ pub enum Area {
 pub struct Rectangle {
     /// The corner with the lowest X and Z.
     #[schemars(transform = within(POSITION))]
-    #[schemars(extend("x-missing" = "expected { min = [x, z], max = [x, z] }, or a list of corners"))]
+    #[schemars(extend("x-missing" = "expected { min = [x, z], max = [x, z] }, or a list of corners, found a table"))]
     pub min: Point,
     /// The corner with the highest X and Z.
     #[schemars(transform = within(POSITION))]
-    #[schemars(extend("x-missing" = "expected { min = [x, z], max = [x, z] }, or a list of corners"))]
+    #[schemars(extend("x-missing" = "expected { min = [x, z], max = [x, z] }, or a list of corners, found a table"))]
     pub max: Point,
 }
 

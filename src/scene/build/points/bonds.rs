@@ -33,7 +33,7 @@ fn parameter(name: &str) -> Option<BondParameter> {
 }
 
 impl Editor<'_> {
-    /// As it is at frame 0. The factor on its strengths is always 1.
+    /// A bond's parameter at frame 0. The factor `strength` always reads 1.
     fn bond_value(&self, id: BondId, parameter: BondParameter) -> f32 {
         self.built
             .model

@@ -26,7 +26,7 @@ pub fn columns() -> Vec<Column> {
         .flat_map(|kind| parameters_of(kind.1))
     {
         if columns.iter().all(|column| column.0 != name) {
-            // Its range depends on the type.
+            // A parameter's range depends on the joint's type, so `set_joint` checks it.
             columns.push((name, Access::Number(-1e18..=1e18)));
         }
     }
@@ -98,7 +98,7 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// After all changes to one joint.
+    /// Checks a joint after all changes to it, and normalises its axis.
     pub(super) fn check_joint(&mut self, id: usize) -> Change {
         let model = &mut self.built.model;
         let joint = &mut model.joints[id];
@@ -119,7 +119,7 @@ impl Editor<'_> {
         }
     }
 
-    /// For changing this joint alone. The first sets may be shared, and so are copied.
+    /// Returns a set that only this joint uses. The first sets may be shared, and so are copied.
     fn own_set(&mut self, id: usize) -> &mut JointSet {
         let model = &mut self.built.model;
         if (model.joints[id].set as usize) < self.shared_sets {
@@ -131,7 +131,8 @@ impl Editor<'_> {
         &mut model.joint_sets[model.joints[id].set as usize]
     }
 
-    /// Between the two centres, and named `GROUP/INDEX` with the next index. Returns its id.
+    /// Adds a joint between the pieces' centres, named `GROUP/INDEX` with the next index. Returns
+    /// its id.
     pub(super) fn add_joint(
         &mut self,
         group: &str,

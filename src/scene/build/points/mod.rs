@@ -49,24 +49,24 @@ enum Cell {
 
 #[derive(Clone)]
 enum Access {
-    /// It tells what a point is, and cannot be changed.
+    /// The attribute describes a point, and cannot be changed.
     ReadOnly,
     Number(Range),
     Text,
 }
 
 type Column = (&'static str, Access);
-/// Fails with the cause.
+/// The outcome of changing a cell. An error holds the cause, without a place.
 type Change = std::result::Result<(), String>;
 
 /// A built scene, read and changed one cell at a time.
 struct Editor<'a> {
     built: &'a mut Built,
     materials: &'a [(String, Material)],
-    /// How many sets of joints the scene's tables and rigs made.
+    /// The number of joint sets that the scene's tables and rigs made.
     shared_sets: usize,
     removed_joints: BTreeSet<usize>,
-    /// What rules have changed, so that a table that undoes it can be reported.
+    /// The cells that rules have set, so that a table that overrides one can be reported.
     set_by_rules: HashMap<(usize, &'static str), Vec<bool>>,
 }
 
@@ -118,7 +118,7 @@ fn columns(points: Points) -> Vec<Column> {
     }
 }
 
-/// Which of x, y and z a name ends in.
+/// The index of the axis whose letter ends a name.
 fn axis(name: &str) -> usize {
     ['x', 'y']
         .iter()
@@ -163,7 +163,7 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// The ids of those that exist.
+    /// The ids of the points that exist. Removed bonds do not.
     fn ids(&self, points: Points) -> Vec<usize> {
         let model = &self.built.model;
         match points {
@@ -175,7 +175,7 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Its pieces, and its place.
+    /// A point's pieces, and its position.
     fn locate(&self, points: Points, id: usize) -> ([Option<PieceId>; 2], DVec3) {
         let model = &self.built.model;
         match points {
@@ -249,7 +249,8 @@ impl<'a> Editor<'a> {
             .position(|attribute| attribute.of == points && plain(&attribute.name) == name)
     }
 
-    /// Makes it if need be, with a warning where it looks like a slip of the pen.
+    /// Finds or adds a user's own column, with a warning if its name looks like a misspelt built-in
+    /// one.
     fn add_custom_column(
         &mut self,
         points: Points,

@@ -43,7 +43,7 @@ impl Editor<'_> {
             "mass" => piece.mass.mass,
             "friction" => model.material_of(id).friction,
             "restitution" => model.material_of(id).restitution,
-            // What is keyed is held whatever this says.
+            // A kinematic piece is held whatever this attribute says.
             "fixed" => f64::from(piece.fixed && model.cue(id).track.is_none()),
             "vx" | "vy" | "vz" => piece.velocity[axis(name)],
             _ => piece.spin[axis(name)],

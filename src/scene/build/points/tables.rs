@@ -14,7 +14,8 @@ use crate::{
     model::{JointKind, PieceId, Points},
 };
 
-/// Numbers are written with the digits of an f32. One that is this near is not an edit.
+/// The relative difference below which a cell is not an edit. Numbers are written with the digits
+/// of an f32.
 const EDIT_TOLERANCE: f64 = 1e-6;
 /// A row that lies further from its point than this share of a piece's size is of another fracture.
 const POSITION_TOLERANCE: f64 = 0.1;
@@ -44,11 +45,11 @@ pub struct EditTable {
     points: Points,
     path: PathBuf,
     table: Table,
-    /// By row.
+    /// The id of each row's point.
     ids: Vec<usize>,
 }
 
-/// What rows name their points by.
+/// Finds the point that each row of a table names.
 struct RowMatcher<'a> {
     table: &'a Table,
     pieces: HashMap<String, PieceId>,
@@ -61,7 +62,7 @@ impl RowMatcher<'_> {
             .map_or("", |column| row.text(column))
     }
 
-    /// By its name, or without one by its id.
+    /// Finds a row's piece by its name, or else by its id.
     fn piece(&self, row: &Row, [name, id]: [&str; 2]) -> Result<Option<PieceId>> {
         let Some(given) = [name, id]
             .map(|column| self.text(row, column))
@@ -99,7 +100,7 @@ impl RowMatcher<'_> {
         ))
     }
 
-    /// By how much a row's place misses a point's, beyond its rounding.
+    /// The distance in metres by which a row's position misses a point's, beyond its rounding.
     fn miss(&self, row: &Row, points: Points, id: usize, editor: &Editor) -> Result<f64> {
         let (place, mut worst) = (editor.locate(points, id).1, 0.0f64);
         for (name, column) in ["x", "y", "z"]
@@ -225,7 +226,7 @@ impl RowMatcher<'_> {
 }
 
 impl EditTable {
-    /// Adds its new joints and its own columns.
+    /// Reads a table, and adds its new joints and the user's own columns to the scene.
     pub(super) fn open(points: Points, path: &Path, editor: &mut Editor) -> Result<Self> {
         let keys: &[&str] = match points {
             Points::Pieces => &["name", "id"],
@@ -314,7 +315,8 @@ impl EditTable {
             .collect();
         let mut overruled = None;
         for (row, &id) in table.rows.iter().zip(&self.ids) {
-            // All are compared first, since one change may bring others about.
+            // All cells of a row are compared before any is set, since one change may bring others
+            // about.
             let mut changes = Vec::new();
             for (place, column) in &editable {
                 let given = match column.1 {

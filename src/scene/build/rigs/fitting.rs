@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-/// In metres: how far from its foot a tree finds what it is rooted in.
+/// The distance in metres from a tree's foot within which it finds a piece to root in.
 const ROOT_REACH: f64 = 0.3;
 
 impl Scene {
@@ -79,7 +79,7 @@ impl Scene {
 }
 
 impl Built {
-    /// After the scene's own joints. A rig's are named `OBJECT.rig/INDEX`.
+    /// Adds the rigs' joints after the scene's own, and names them `OBJECT.rig/INDEX`.
     pub(in crate::scene::build) fn join_rigs(&mut self) {
         let Self {
             model, shot, kits, ..

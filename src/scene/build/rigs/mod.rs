@@ -26,7 +26,7 @@ pub enum RigKind {
 }
 
 impl RigKind {
-    /// Those of `vehicle`, `tree` and `pole` that an object's table has.
+    /// Reads whichever of `vehicle`, `tree` and `pole` an object's table has.
     pub fn read_all(object: &data::Object, table: &Node) -> Result<Vec<Self>> {
         let mut rigs = Vec::new();
         if let Some(value) = &object.vehicle {
