@@ -209,6 +209,7 @@ fn describe(form: Subschema) -> String {
         ("string", _) => "text in quotes".into(),
         ("array", Some(2)) => "two numbers".into(),
         ("array", Some(3)) => "three numbers, such as [1, 2, 3]".into(),
+        ("array", _) if form.json["minItems"] == 1 => "a list that is not empty".into(),
         ("array", _) => "a list".into(),
         _ => {
             let keys = Vec::from_iter(form.keys().map(|key| key.0));

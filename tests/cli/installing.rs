@@ -120,7 +120,7 @@ fn the_schema_takes_the_scenes_of_the_manual_and_refuses_a_slip() {
     folder.write("scenes.json", serde_json::to_string(&scenes).unwrap());
     let script = "import json, jsonschema\nschema, scenes = (json.load(open(name + '.json')) for name in ['schema', 'scenes'])\n\
         jsonschema.Draft7Validator.check_schema(schema)\n\
-        for scene in scenes:\n for fault in jsonschema.Draft7Validator(schema).iter_errors(scene): print(fault.message)";
+        for scene in scenes:\n for fault in jsonschema.Draft7Validator(schema).iter_errors(scene): print(fault.json_path, fault.message)";
     let faults = folder.run_other(python.args(["-c", script])).stdout;
     assert!(
         faults.lines().count() == 2 && faults.contains("peices") && faults.contains("sweep"),

@@ -251,7 +251,7 @@ pub struct Repair {
 /// object's own values are the defaults. See `docs/meshes.md`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[schemars(rename = "parts")]
+#[schemars(rename = "part_rule")]
 pub struct PartRule {
     /// Names of parts, or of glTF nodes above them. `*` and `?` are wildcards, and case is ignored.
     #[schemars(extend("x-expected" = "a name, or a list of names such as [\"Window*\"]"))]

@@ -1,5 +1,7 @@
 //! Writes `docs/keys.md` from the schema.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::Subschema;
@@ -9,8 +11,9 @@ const INTRODUCTION: &str = "# Every scene key
 
 <!-- Generated from src/scene/data. To update it: SPALT_UPDATE_DOCS=1 cargo test --lib scene::schema -->
 
-This page lists the keys of each table in a [scene](scene.md). A vector is `[x, y, z]`, and \"named\" stands for
-entries under names of your choice. A range holds for each number in a value, and for the values of its keyframes.
+This page lists the keys at the top of a [scene](scene.md), and then those of each table in order of name.
+A vector is `[x, y, z]`, and \"named\" stands for entries under names of your choice.
+A range holds for each number in a value, and for the values of its keyframes.
 
 `spalt schema` prints the same as a JSON Schema. With that saved as `spalt.json`, a first line of
 `#:schema spalt.json` makes editors that use Taplo complete and check a scene.
@@ -20,7 +23,7 @@ pub fn page() -> String {
     let mut page = INTRODUCTION.to_owned();
     page += &section("## scene", Subschema::scene());
     let definitions = Subschema::scene().json["definitions"].as_object().unwrap();
-    for (name, json) in definitions {
+    for (name, json) in BTreeMap::from_iter(definitions) {
         let table = Subschema::scene().child(json);
         page += &section(&format!("## {name}"), table);
         for (name, variant) in table.variants() {
