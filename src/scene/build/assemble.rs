@@ -42,7 +42,7 @@ pub struct Built {
     /// The keys under which the store has the scene's cuts.
     pub cuts: Vec<Key>,
     /// The rest of each rig once its pieces are in the model, with its object's index.
-    pub(super) kits: Vec<(u32, Kit)>,
+    pub(super) rigs: Vec<(u32, Kit)>,
 }
 
 impl Scene {
@@ -153,7 +153,7 @@ impl<'s> ModelBuilder<'s> {
             spawners: Vec::new(),
             winds: Vec::new(),
             cuts: Vec::new(),
-            kits: Vec::new(),
+            rigs: Vec::new(),
         };
         Self {
             scene,
@@ -171,7 +171,7 @@ impl<'s> ModelBuilder<'s> {
             Geometry::Kit(mut kit, placement) => {
                 let (number, added) = (model.next_object(), kit.add_to(model, behaviour));
                 self.built.shot.header.placements[number as usize] = placement;
-                self.built.kits.push((number, *kit));
+                self.built.rigs.push((number, *kit));
                 Ok(added)
             }
             Geometry::Fragments(pieces, infill_joints) => {

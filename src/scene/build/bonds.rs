@@ -73,7 +73,7 @@ pub fn read_parameters(
 
 impl Selection {
     /// The pieces to join. A single object is joined to itself, and several only to each other.
-    pub fn company(&self, model: &Model, shot: &Shot) -> Result<Company> {
+    pub fn join_candidates(&self, model: &Model, shot: &Shot) -> Result<Company> {
         let pieces = self.pieces(model, shot)?;
         let [first, last] = [pieces.first(), pieces.last()]
             .map(|piece| piece.map(|&piece| model.piece(piece).object));
@@ -100,7 +100,7 @@ impl BondTable {
 
     /// Makes bonds between the selected pieces that have none yet.
     pub fn bonds(&self, model: &Model, shot: &Shot, surfaces: &[Surface]) -> Result<Vec<Bond>> {
-        let (mut company, distance) = (self.selection.company(model, shot)?, self.distance);
+        let (mut company, distance) = (self.selection.join_candidates(model, shot)?, self.distance);
         let is_keyed = |piece: PieceId| model.cue(piece).track.is_some();
         let objects = &self.selection.objects;
         if let Some(named) = objects

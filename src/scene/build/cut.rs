@@ -289,7 +289,7 @@ impl Object {
         let blame = |cause| self.place("fracture").blame(cause);
         if self.is_assembled()
             || (self.recipe.kind == Kind::Shells
-                && (source.solid.is_none() || self.mesh_options.mending != Default::default()))
+                && (source.solid.is_none() || self.mesh_options.repair != Default::default()))
         {
             let Members {
                 members,
@@ -307,7 +307,7 @@ impl Object {
         let (recipes, names, mender) = (
             self.recipes(&mesh)?,
             self.plain_cut((), &mesh),
-            Mender::of(&mesh, self.mesh_options.mending),
+            Mender::of(&mesh, self.mesh_options.repair),
         );
         let sound = source
             .solid

@@ -26,7 +26,7 @@ const STOREY_HEIGHT: f64 = 3.0;
 
 /// The tables that direct a shot. Each list is in order of name.
 #[derive(Debug)]
-pub struct Direction {
+pub struct Directing {
     preroll: f64,
     camera: Option<CameraTable>,
     animations: Vec<AnimationTable>,
@@ -37,7 +37,7 @@ pub struct Direction {
     edits: Edits,
 }
 
-impl Direction {
+impl Directing {
     pub fn read(scene: &data::Scene, root: &Node, context: &Context) -> Result<Self> {
         let layers = Layers::read(&scene.layer, root.at("layer"), context)?;
         let mut forces = read_each(&scene.force, root.at("force"), |_, keys, table| {
@@ -78,7 +78,7 @@ impl Scene {
         built: &mut Built,
         elements: Option<(&[Cache], &Store)>,
     ) -> Result<()> {
-        let direction = &self.direction;
+        let direction = &self.directing;
         built.model.direction.preroll = direction.preroll;
         (0..)
             .zip(&self.objects)

@@ -236,7 +236,7 @@ impl JointTable {
         };
         let pairs = self
             .selection
-            .company(model, shot)?
+            .join_candidates(model, shot)?
             .nearest_pairs(model, neighbours);
         if pairs.is_empty() {
             let distance = neighbours.distance;

@@ -25,7 +25,7 @@ const TYPICAL_TILE_LENGTH: f64 = 5.0;
 
 /// The bakes that a scene places, and where.
 #[derive(Debug)]
-pub struct Library {
+pub struct ElementLibrary {
     /// The folder in which missing elements are baked, if the scene names one.
     pub folder: Option<PathBuf>,
     /// The sources: one for each variant of each element.
@@ -135,7 +135,7 @@ pub fn draw_source(choices: &[usize], random: &mut Random) -> usize {
     choices[(random.unit() * choices.len() as f64) as usize]
 }
 
-impl Library {
+impl ElementLibrary {
     /// Estimates how many copies of each source are placed.
     pub fn copies(&self) -> Vec<u64> {
         let mut copies = vec![0; self.sources.len()];

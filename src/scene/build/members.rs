@@ -40,7 +40,7 @@ pub struct Members {
 struct TriangleGroup {
     material_group: MaterialGroup,
     recipe: usize,
-    mending: Mending,
+    repair: Mending,
 }
 
 impl Object {
@@ -88,7 +88,7 @@ impl Object {
         for (group, mut own) in groups.iter().zip(meshes) {
             own.parts.clone_from(&mesh.parts);
             let mender = Mender {
-                mending: group.mending,
+                mending: group.repair,
                 size,
             };
             let bodies = bodies(own, &mender, &recipes[group.recipe].kind, &mut log);
@@ -119,7 +119,7 @@ impl Object {
         }
         let repairs = log.lines();
         trim(&mut layers, size, &mut log).map_err(|cause| self.blame_mesh(cause))?;
-        if self.mesh_options.mending.strict && log.lines() != repairs {
+        if self.mesh_options.repair.strict && log.lines() != repairs {
             return Err(self.blame_mesh(Error::input(
                 "parts of different rules overlap, and `strict` forbids trimming them",
             )));
@@ -151,7 +151,7 @@ impl Object {
             vec![TriangleGroup {
                 material_group: own,
                 recipe: 0,
-                mending: self.mesh_options.mending,
+                repair: self.mesh_options.repair,
             }],
             0,
         );
@@ -167,11 +167,11 @@ impl Object {
             let group = TriangleGroup {
                 material_group,
                 recipe: if rule.recipe.is_some() { recipes } else { 0 },
-                mending: rule.mending,
+                repair: rule.repair,
             };
             let is_same = |other: &TriangleGroup| {
-                (other.material_group, other.recipe, other.mending)
-                    == (material_group, group.recipe, group.mending)
+                (other.material_group, other.recipe, other.repair)
+                    == (material_group, group.recipe, group.repair)
             };
             let known = groups.iter().position(is_same);
             (!rule.leave_out).then(|| {
@@ -195,9 +195,9 @@ impl Object {
         let skin = Vec::from_iter(layers.iter().flat_map(|layer| &layer.bodies));
         let wall = self
             .mesh_options
-            .mending
+            .repair
             .hollow
-            .or(self.mesh_options.mending.thickness)
+            .or(self.mesh_options.repair.thickness)
             .unwrap_or(DEFAULT_WALL);
         let materials = structure::Materials {
             frame: material,

@@ -30,7 +30,7 @@ pub const DEFAULT_WALL: f64 = 0.25;
 
 #[derive(Debug)]
 pub struct MeshOptions {
-    pub mending: Mending,
+    pub repair: Mending,
     pub rules: Vec<PartRule>,
     /// The interior, with its material.
     pub interior: Option<(Interior, u32)>,
@@ -88,7 +88,7 @@ impl MeshOptions {
             .files
             .optional_file(&keys.render_mesh, table.at("render_mesh"))?;
         Ok(Self {
-            mending,
+            repair: mending,
             rules: read_each(&keys.rule, table.at("rule"), |_, keys, table| {
                 PartRule::read(keys, table, mending, space, materials)
             })?,

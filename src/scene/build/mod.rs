@@ -65,10 +65,10 @@ use crate::{
     sim::{SolverOptions, timeline::Timeline},
 };
 pub use assemble::Built;
-use direction::Direction;
+use direction::Directing;
 use document::{Node, Value};
 use files::SceneFiles;
-use library::Library;
+use library::ElementLibrary;
 pub use library::Source;
 use materials::Materials;
 pub use mesh_options::UNITS;
@@ -92,7 +92,7 @@ pub struct Scene {
     /// The load to which bonds are strengthened where they would bear more.
     pub strengthen: Option<f32>,
     pub warnings: Vec<String>,
-    pub library: Library,
+    pub library: ElementLibrary,
     pub path: PathBuf,
     /// The scene's values as text, by their dotted keys.
     pub settings: BTreeMap<String, String>,
@@ -109,14 +109,14 @@ pub struct Scene {
     /// The objects are sorted by name, so that their order in the file changes nothing.
     objects: Vec<Object>,
     rigging: Rigging,
-    direction: Direction,
+    directing: Directing,
 }
 
 /// What the tables that refer to objects need to know.
 struct Context<'a> {
     objects: &'a [Object],
     materials: &'a Materials,
-    library: &'a Library,
+    library: &'a ElementLibrary,
     seed: u64,
     files: &'a SceneFiles,
 }
@@ -172,7 +172,7 @@ impl Scene {
             data::Toggle::Value(name) => Some(materials.find(name, root.at("ground"))?),
         };
         let objects = read_objects(keys, root.at("object"), &files, &materials)?;
-        let library = Library::read(keys, root, &files)?;
+        let library = ElementLibrary::read(keys, root, &files)?;
         let context = Context {
             library: &library,
             objects: &objects,
@@ -181,7 +181,7 @@ impl Scene {
             files: &files,
         };
         let rigging = Rigging::read(keys, root, &context)?;
-        let direction = Direction::read(keys, root, &context)?;
+        let direction = Directing::read(keys, root, &context)?;
         let used = objects.iter().flat_map(Object::materials);
         let used: Vec<u32> = used.chain(ground).chain(rigging.materials()).collect();
         let solver = solver_options(keys, root.at("solver"))?;
@@ -193,7 +193,7 @@ impl Scene {
             frames: keys.frames,
             solver,
             timeline: Timeline::new(keys.frames, &solver, time_scale.transpose()?.as_ref()),
-            direction,
+            directing: direction,
             warnings: materials.check_used(&keys.material, root.at("material"), &used)?,
             start_frame: keys.start_frame,
             seed: keys.seed,
@@ -222,11 +222,11 @@ impl Scene {
             .iter_mut()
             .map(|object| &mut object.mesh_options)
         {
-            mesh_options.mending.strict = true;
+            mesh_options.repair.strict = true;
             mesh_options
                 .rules
                 .iter_mut()
-                .for_each(|rule| rule.mending.strict = true);
+                .for_each(|rule| rule.repair.strict = true);
         }
     }
 

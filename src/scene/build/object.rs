@@ -232,7 +232,7 @@ impl Object {
     pub fn exact_radius(&self) -> Option<f64> {
         let scale = self.scale.abs();
         let is_whole = self.recipe.plain().is_some()
-            && self.mesh_options.mending.hollow.is_none()
+            && self.mesh_options.repair.hollow.is_none()
             && !self.is_assembled();
         let round = is_whole && self.pieces_asked_for() == 1 && scale == DVec3::splat(scale.x);
         match self.shape {

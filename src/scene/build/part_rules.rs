@@ -27,7 +27,7 @@ pub struct PartRule {
     pub recipe: Option<Recipe>,
     pub detail: Option<Option<Detail>>,
     pub infill: Option<bool>,
-    pub mending: Mending,
+    pub repair: Mending,
     place: Place,
 }
 
@@ -66,7 +66,7 @@ impl PartRule {
             recipe: recipe.transpose()?,
             detail: keys.detail.as_ref().map(read_detail),
             infill: keys.infill,
-            mending: repair_options(&keys.repair, inherited),
+            repair: repair_options(&keys.repair, inherited),
             place: table.place.clone(),
         };
         if rule.parts.is_empty() && rule.source_materials.is_empty() {

@@ -82,7 +82,10 @@ impl Built {
     /// Adds the rigs' joints after the scene's own, and names them `OBJECT.rig/INDEX`.
     pub(in crate::scene::build) fn join_rigs(&mut self) {
         let Self {
-            model, shot, kits, ..
+            model,
+            shot,
+            rigs: kits,
+            ..
         } = self;
         for (object, kit) in kits {
             let Some((_, first)) = kit.joints.first() else {
@@ -120,14 +123,14 @@ impl Built {
 
     /// A rig goes whole to the layer of its chassis or its trunk.
     pub(in crate::scene::build) fn keep_rigs_together(&mut self) {
-        for pieces in self.kits.iter().map(|entry| self.model.pieces_of(entry.0)) {
+        for pieces in self.rigs.iter().map(|entry| self.model.pieces_of(entry.0)) {
             let layer = self.shot.pieces[pieces.start as usize].layer;
             pieces.for_each(|id| self.shot.pieces[id as usize].layer = layer);
         }
     }
 
     pub(in crate::scene::build) fn set_wind_areas(&mut self) {
-        for (object, Kit { sails, .. }) in &self.kits {
+        for (object, Kit { sails, .. }) in &self.rigs {
             let first = self.model.pieces_of(*object).start as usize;
             self.model.direction.skins[first..][..sails.len()].copy_from_slice(sails);
         }
@@ -139,7 +142,7 @@ impl Built {
             model,
             shot,
             surfaces,
-            kits,
+            rigs: kits,
             ..
         } = self;
         let is_root = |joint: &Joint| {
