@@ -267,7 +267,9 @@ fn quoted_if_needed(key: &str) -> String {
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
-    Ok(text::decode(&read_input_within(path, MAX_SCENE_BYTES)?).into_owned())
+    let bytes = read_input_within(path, MAX_SCENE_BYTES)?;
+let text = text::decode_checked(&bytes).map_err(|cause| Error::in_file(path, cause))?;
+Ok(text.into_owned())
 }
 
 /// The document of a scene that was made in code. Its places have keys, and no lines.

@@ -114,7 +114,7 @@ fn refusals_leave_the_folder_as_it_was() {
             "number of pieces",
         ),
         ("cube.obj --pieces 5 -o a.fbx", ".obj or .glb"),
-        ("cube.obj --pieces 5 -o ./cube.obj", "this is the input"),
+        ("cube.obj --pieces 5 -o ./cube.obj", "this is an input"),
     ];
     for (arguments, words) in cases {
         folder.refuses(

@@ -40,17 +40,12 @@ pub const SHADERS: [Shader; 3] = [
 pub(super) mod buffers {
     use glam::Vec3A;
 
-    use super::super::network::Link;
-    use super::super::spring::Compliance;
+    use super::super::{
+        network::Link,
+        spring::{Compliance, Symmetric},
+        upload::{Assessment, CriticalFace, Face, FaceStrength, Level, Merge, SpringPart},
+    };
     use crate::sim::spatial::SpatialVector;
-    use super::super::spring::Symmetric;
-    use super::super::upload::Assessment;
-    use super::super::upload::CriticalFace;
-    use super::super::upload::Face;
-    use super::super::upload::FaceStrength;
-    use super::super::upload::Level;
-    use super::super::upload::Merge;
-    use super::super::upload::SpringPart;
 
     crate::gpu::buffer_handles! {
         levels: Level,

@@ -234,6 +234,7 @@ impl EditTable {
             Points::Joints => &["piece", "piece_id", "name"],
         };
         let (table, shot) = (Table::read(path, keys)?, &editor.built.shot);
+        table.check_text()?;
         let index = RowMatcher {
             table: &table,
             pieces: shot
