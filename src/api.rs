@@ -7,7 +7,7 @@ use crate::{
     gpu::Device,
     model::{ShotPiece, frame::Frame},
     pipeline::check::prepare,
-    scene::{Built, Scene},
+    scene::{BuiltScene, Scene},
     sim::{self, Processor},
 };
 
@@ -18,7 +18,7 @@ pub struct Error(error::Error);
 /// A scene whose objects are cut into pieces and bonded, as at frame 0.
 pub struct Model {
     scene: Scene,
-    built: Built,
+    built: BuiltScene,
 }
 
 /// What a [`Simulation`] runs on.
@@ -84,7 +84,7 @@ impl Model {
         let built = scene.build(&|_| ())?;
         if built.shot.header.layers.len() > 1
             || !scene.library.sources.is_empty()
-            || !scene.timeline.is_plain()
+            || !scene.timeline.is_real_time()
         {
             return Err(error::Error::input(
                 "layers, placed elements and time_scale need a cache; use `spalt bake`",

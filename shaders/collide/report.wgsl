@@ -38,7 +38,7 @@ fn report_impacts(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= min(args.count, atomicLoad(&counters.contacts)) { return; }
     let header = contact_headers[i];
-    if ((bodies[header.body_a].flags | bodies[header.body_b].flags) & WATCHED) == 0u { return; }
+    if ((bodies[header.body_a].flags | bodies[header.body_b].flags) & REPORTS_IMPACTS) == 0u { return; }
     let contact = world_contact(i);
     if is_impact(contact) {
         report(header, contact);

@@ -69,7 +69,7 @@ fn list_active(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
     let flags = bodies[i].flags;
-    if is_awake(flags) && ((flags & WATCHED) != 0u || bodies[i].ignored_body != NONE) {
+    if is_awake(flags) && ((flags & REPORTS_IMPACTS) != 0u || bodies[i].ignored_body != NONE) {
         active_bodies[atomicAdd(&active_count, 1u)] = i;
     }
 }

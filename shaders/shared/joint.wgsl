@@ -4,10 +4,10 @@
 const MAX_ROWS = 9u;
 
 // Measures 0 to 2 are offsets along the joint's axes, and 3 to 5 are angles about them.
-const MEASURE_Z = 2u;
-const MEASURE_TWIST = 3u;
-const MEASURE_SWING = 6u;
-const MEASURE_DISTANCE = 7u;
+const COORDINATE_Z = 2u;
+const COORDINATE_TWIST = 3u;
+const COORDINATE_SWING = 6u;
+const COORDINATE_DISTANCE = 7u;
 
 // The laws.
 const LOCK = 0u;

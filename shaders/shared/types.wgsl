@@ -59,7 +59,7 @@ struct Hull {
 const STATIC = 1u;
 const ASLEEP = 2u;
 // The host wants to hear of the body's impacts.
-const WATCHED = 4u;
+const REPORTS_IMPACTS = 4u;
 // The body was edited or put to sleep since the last solve, so what was derived from it is stale.
 const DIRTY = 8u;
 // The body rests on a static one, directly or through others.

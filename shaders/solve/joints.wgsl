@@ -67,28 +67,28 @@ fn pose_of(i: u32) -> JointPose {
 fn jacobian(pose: JointPose, measure: u32, is_pinned: bool) -> Jacobian {
     let none = vec3f(0.0);
     var axes = pose.axes;
-    if measure < MEASURE_TWIST {
+    if measure < COORDINATE_TWIST {
         let axis = select(axes[measure], vec3f(vec3u(measure) == vec3u(0u, 1u, 2u)), is_pinned);
         return Jacobian(axis, dot(pose.offset, axis), none);
     }
-    if measure == MEASURE_DISTANCE {
+    if measure == COORDINATE_DISTANCE {
         return Jacobian(direction_or(pose.offset, axes[0]), length(pose.offset), none);
     }
     let x = rotate(pose.rotation, vec3f(1.0, 0.0, 0.0));
-    if measure == MEASURE_TWIST {
+    if measure == COORDINATE_TWIST {
         let twist = 2.0 * atan2(pose.rotation.x, max(pose.rotation.w, 1e-12));
         return Jacobian(none, twist, axes * direction_or(x + vec3f(1.0, 0.0, 0.0), x));
     }
     let swing = 2.0 * atan2(length(pose.rotation.yz), max(length(pose.rotation.xw), 1e-12));
     var about = direction_or(vec3f(0.0, -x.z, x.y), vec3f(0.0, 1.0, 0.0));
-    if measure == MEASURE_SWING {
+    if measure == COORDINATE_SWING {
         return Jacobian(none, swing, axes * about);
     }
-    return Jacobian(none, swing * about[measure - MEASURE_TWIST], axes[measure - MEASURE_TWIST]);
+    return Jacobian(none, swing * about[measure - COORDINATE_TWIST], axes[measure - COORDINATE_TWIST]);
 }
 
 fn row_jacobian(i: u32, row: u32, pose: JointPose) -> Jacobian {
-    let is_pinned = joints[i].rows[2].w == f32(8u * LOCK + MEASURE_Z);
+    let is_pinned = joints[i].rows[2].w == f32(8u * LOCK + COORDINATE_Z);
     return jacobian(pose, u32(joints[i].rows[row].w) % 8u, is_pinned);
 }
 

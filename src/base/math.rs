@@ -16,12 +16,12 @@ pub struct Motion {
     pub velocity: DVec3,
     /// Angular velocity in rad/s.
     #[serde(rename = "spin")]
-    pub spin: DVec3,
+    pub angular_velocity: DVec3,
 }
 
 /// The shortest rotation from one orientation to another. It is exactly the identity where they are
 /// equal.
-pub fn turn_between(from: DQuat, to: DQuat) -> DQuat {
+pub fn rotation_between(from: DQuat, to: DQuat) -> DQuat {
     let rotation = if from == to {
         DQuat::IDENTITY
     } else {
@@ -37,7 +37,7 @@ impl Motion {
             position,
             rotation,
             velocity: (to.0 - position) / seconds,
-            spin: turn_between(rotation, to.1).to_scaled_axis() / seconds,
+            angular_velocity: rotation_between(rotation, to.1).to_scaled_axis() / seconds,
         }
     }
 
@@ -49,7 +49,7 @@ impl Motion {
     pub fn after(&self, seconds: f64) -> Self {
         Self {
             position: self.position + self.velocity * seconds,
-            rotation: DQuat::from_scaled_axis(self.spin * seconds) * self.rotation,
+            rotation: DQuat::from_scaled_axis(self.angular_velocity * seconds) * self.rotation,
             ..*self
         }
     }
@@ -57,17 +57,17 @@ impl Motion {
     pub fn stopped(&self) -> Self {
         Self {
             velocity: DVec3::ZERO,
-            spin: DVec3::ZERO,
+            angular_velocity: DVec3::ZERO,
             ..*self
         }
     }
 
     pub fn is_moving(&self) -> bool {
-        self.velocity != DVec3::ZERO || self.spin != DVec3::ZERO
+        self.velocity != DVec3::ZERO || self.angular_velocity != DVec3::ZERO
     }
 
     pub fn velocity_at(&self, point: DVec3) -> DVec3 {
-        self.velocity + self.spin.cross(point - self.position)
+        self.velocity + self.angular_velocity.cross(point - self.position)
     }
 
     /// The motion of a part that lay `rest_offset` from the centre of mass at frame 0.
@@ -103,7 +103,7 @@ impl MassProperties {
     }
 
     /// The same body with its density multiplied by `factor`.
-    pub fn heavier(&self, factor: f64) -> Self {
+    pub fn with_density_scaled(&self, factor: f64) -> Self {
         Self {
             mass: self.mass * factor,
             inertia: self.inertia * factor,
@@ -112,7 +112,7 @@ impl MassProperties {
     }
 
     pub fn kinetic_energy(&self, motion: &Motion) -> f64 {
-        let spin = motion.rotation.inverse() * motion.spin;
+        let spin = motion.rotation.inverse() * motion.angular_velocity;
         0.5 * (self.mass * motion.velocity.length_squared() + spin.dot(self.inertia * spin))
     }
 

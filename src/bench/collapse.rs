@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use super::{Figures, Setup, loose, metrics::OURS, peer, pile, quality::Quality};
+use super::{Metrics, Setup, loose, metrics::OURS, peer, pile, quality::Quality};
 use crate::{
     base::error::Result,
-    scene::{Built, Scene},
-    sim::{Scope, Simulation},
+    scene::{BuiltScene, Scene},
+    sim::{EquilibriumScope, Simulation},
 };
 
-pub fn collapse(setup: &Setup) -> Result<Figures> {
-    let mut metrics = Figures::new(setup);
+pub fn collapse(setup: &Setup) -> Result<Metrics> {
+    let mut metrics = Metrics::new(setup);
     measure(setup, &mut metrics)?;
     if setup.with_peer {
         peer::measure(&pile(setup.bodies), setup, &mut metrics)?;
@@ -18,7 +18,7 @@ pub fn collapse(setup: &Setup) -> Result<Figures> {
     Ok(metrics)
 }
 
-fn measure(setup: &Setup, metrics: &mut Figures) -> Result<()> {
+fn measure(setup: &Setup, metrics: &mut Metrics) -> Result<()> {
     let charges =
         "[zone.charges]\nbox = { min = [0, 0, -500], max = [500, 2.9, 500] }\ncrush = true";
     let built = building(setup, charges)?;
@@ -43,7 +43,7 @@ fn measure(setup: &Setup, metrics: &mut Figures) -> Result<()> {
 
 /// Builds a building that grows with the number of pieces, so that they keep their size. `more` is
 /// appended to its scene.
-pub fn building(setup: &Setup, more: &str) -> Result<Built> {
+pub fn building(setup: &Setup, more: &str) -> Result<BuiltScene> {
     let scale = (setup.bodies as f64 / 100_000.0).cbrt();
     let (width, storeys) = ((36.0 * scale).max(5.0), (36.0 * scale).ceil());
     let text = format!(
@@ -59,7 +59,7 @@ pub fn building(setup: &Setup, more: &str) -> Result<Built> {
 }
 
 /// A simulation in static equilibrium under its own weight, as a bake has it before the first step.
-pub fn in_equilibrium<'m>(built: &'m Built, setup: &Setup) -> Result<Simulation<'m>> {
+pub fn in_equilibrium<'m>(built: &'m BuiltScene, setup: &Setup) -> Result<Simulation<'m>> {
     setup.monitor.begin("preparing", None);
     let options = crate::sim::SolverOptions {
         sleep: true,
@@ -71,7 +71,7 @@ pub fn in_equilibrium<'m>(built: &'m Built, setup: &Setup) -> Result<Simulation<
         &options,
         setup.processor,
     )?;
-    simulation.stand(Scope::Structures)?;
+    simulation.solve_equilibrium(EquilibriumScope::Structures)?;
     simulation.wait_for_device()?;
     Ok(simulation)
 }

@@ -2,7 +2,7 @@
 //! one whole cut.
 
 use super::{
-    Figures, Setup,
+    Metrics, Setup,
     metrics::{OURS, mean_ms},
     on_threads,
 };
@@ -12,8 +12,8 @@ use crate::{
     mesh::Solid,
 };
 
-pub fn cutting(solid: &Solid, setup: &Setup) -> Result<Figures> {
-    let (mut metrics, mut clock, mut last) = (Figures::new(setup), Clock::default(), None);
+pub fn cutting(solid: &Solid, setup: &Setup) -> Result<Metrics> {
+    let (mut metrics, mut clock, mut last) = (Metrics::new(setup), Clock::default(), None);
     let pattern = Pattern::Voronoi {
         pieces: setup.bodies,
     };

@@ -1,6 +1,6 @@
 //! The `idle` benchmark: what a step costs when nothing happens.
 
-use super::{Figures, Setup, collapse, loose, metrics::mean_ms, pile};
+use super::{Metrics, Setup, collapse, loose, metrics::mean_ms, pile};
 use crate::{
     base::error::Result,
     sim::{Simulation, SolverOptions},
@@ -10,7 +10,7 @@ use crate::{
 const MAX_SETTLING_SECONDS: u64 = 60;
 
 /// The metrics that all benchmarks share are measured on the pile while it is awake.
-pub fn idle(setup: &Setup) -> Result<Figures> {
+pub fn idle(setup: &Setup) -> Result<Metrics> {
     let (model, names) = (pile(setup.bodies), vec!["pile".into(); setup.bodies]);
     let mut metrics = loose::loose_bodies(&model, setup)?;
     let options = SolverOptions {
@@ -43,7 +43,7 @@ fn measure(
     name: &str,
     simulation: &mut Simulation,
     setup: &Setup,
-    metrics: &mut Figures,
+    metrics: &mut Metrics,
 ) -> Result<()> {
     // The first step still uploads the bodies, so it is not timed.
     simulation.step()?;

@@ -6,7 +6,7 @@ use glam::{DVec3, dvec3};
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::{Figures, Setup, metrics::OURS, peer, quality::Quality};
+use super::{Metrics, Setup, metrics::OURS, peer, quality::Quality};
 use crate::{
     base::{
         error::{Error, Result},
@@ -47,8 +47,8 @@ pub fn model<const N: usize>(
     }
 }
 
-pub fn loose_bodies(model: &Model, setup: &Setup) -> Result<Figures> {
-    let mut metrics = Figures::new(setup);
+pub fn loose_bodies(model: &Model, setup: &Setup) -> Result<Metrics> {
+    let mut metrics = Metrics::new(setup);
     let motions = measure(model, setup, &mut metrics)?;
     metrics.set_quality(OURS, &Quality::of(model, &motions, |piece| piece)?);
     if setup.with_peer {
@@ -58,7 +58,7 @@ pub fn loose_bodies(model: &Model, setup: &Setup) -> Result<Figures> {
 }
 
 /// Times the steps, and returns the bodies' final motions.
-fn measure(model: &Model, setup: &Setup, metrics: &mut Figures) -> Result<Vec<Motion>> {
+fn measure(model: &Model, setup: &Setup, metrics: &mut Metrics) -> Result<Vec<Motion>> {
     setup.monitor.begin("preparing", None);
     let mut backend = setup.processor.backend(model, OPTIONS.settings(model))?;
     let ids = Vec::from_iter(0..model.pieces.len() as u32);

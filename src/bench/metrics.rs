@@ -18,7 +18,7 @@ const OWN_KEYS: [&str; 4] = [
     "stages",
 ];
 
-pub struct Figures(pub Map<String, Value>);
+pub struct Metrics(pub Map<String, Value>);
 
 /// The prefix that tells spalt's keys from the peer's.
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ pub struct KeyPrefix(&'static str);
 pub const OURS: KeyPrefix = KeyPrefix("");
 pub const PEER: KeyPrefix = KeyPrefix("peer_");
 
-impl Figures {
+impl Metrics {
     pub(super) fn new(setup: &Setup) -> Self {
         let mut metrics = Self(Map::new());
         metrics.set("version", env!("CARGO_PKG_VERSION"));

@@ -26,7 +26,7 @@ pub use collapse::collapse;
 pub use cutting::cutting;
 pub use idle::idle;
 pub use loose::{loose_bodies, write_bodies};
-pub use metrics::Figures;
+pub use metrics::Metrics;
 pub use pile::pile;
 
 pub struct Setup<'a> {

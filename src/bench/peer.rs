@@ -3,7 +3,7 @@
 use rapier3d::prelude::*;
 
 use super::{
-    Figures, Setup,
+    Metrics, Setup,
     metrics::PEER,
     on_threads,
     quality::{Quality, parry_parts},
@@ -19,7 +19,7 @@ struct Peer {
 }
 
 /// Steps a model of loose hulls on all cores, so that the peer is never held back.
-pub fn measure(model: &Model, setup: &Setup, metrics: &mut Figures) -> Result<()> {
+pub fn measure(model: &Model, setup: &Setup, metrics: &mut Metrics) -> Result<()> {
     setup.monitor.begin("preparing rapier", None);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let (times, motions) = on_threads(cores, || {
@@ -67,7 +67,7 @@ impl Peer {
             position: body.translation().as_dvec3(),
             rotation: body.rotation().as_dquat(),
             velocity: body.linvel().as_dvec3(),
-            spin: body.angvel().as_dvec3(),
+            angular_velocity: body.angvel().as_dvec3(),
         };
         let bodies = self.bodies.iter().map(|&handle| &self.world.bodies[handle]);
         bodies.map(motion).collect()

@@ -60,7 +60,7 @@ fn quality_measures_a_known_energy() {
     let motion = Motion {
         position: DVec3::Y * 9.0,
         velocity: DVec3::X * 2.0,
-        spin: DVec3::Z * 3.0,
+        angular_velocity: DVec3::Z * 3.0,
         ..Motion::default()
     };
     let energy = Quality::of(&boxes(1), &[motion], |piece| piece)
@@ -90,7 +90,7 @@ fn each_box_lies_on_the_ground_or_on_two_others() {
 #[test]
 fn times_give_their_mean_and_95th_percentile() {
     let times = Vec::from_iter((1..=40).rev().map(Duration::from_millis));
-    let mut metrics = Figures(serde_json::Map::new());
+    let mut metrics = Metrics(serde_json::Map::new());
     metrics.set("peer_ms_per_step", 10.0);
     metrics.set_times(OURS, &times);
     for (key, right) in [

@@ -7,7 +7,7 @@ use std::{fs::File, ops::Range, path::Path};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    FrameWriter, Key, Store,
+    FrameWriter, Store, StoreKey,
     channels::ChannelReader,
     folder::link,
     store::{CHECKPOINT, read_entry, write_entry},
@@ -18,7 +18,7 @@ use crate::{base::error::Result, model::Shot};
 #[derive(Serialize, Deserialize)]
 pub struct Checkpoint {
     /// The key of the layer that holds the frames so far.
-    layer: Key,
+    layer: StoreKey,
     encoder: EncoderState,
     pub warnings: Vec<String>,
     pub simulation: Vec<u8>,
@@ -26,7 +26,12 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     /// A checkpoint after the last frame that `writer` has written to `layer`.
-    pub fn new(layer: Key, writer: &FrameWriter, warnings: &[String], simulation: Vec<u8>) -> Self {
+    pub fn new(
+        layer: StoreKey,
+        writer: &FrameWriter,
+        warnings: &[String],
+        simulation: Vec<u8>,
+    ) -> Self {
         Self {
             layer,
             encoder: writer.encoder.clone(),
@@ -56,7 +61,7 @@ impl Store {
     /// Writes a checkpoint, after flushing its frames. Those before `unsynced` are on disk already.
     pub fn put_checkpoint(
         &self,
-        prefix_key: Key,
+        prefix_key: StoreKey,
         checkpoint: &Checkpoint,
         unsynced: u32,
     ) -> Result<()> {
@@ -71,13 +76,16 @@ impl Store {
         write_entry(&path, checkpoint).map(|()| sync(&path))
     }
 
-    pub fn remove_checkpoint(&self, prefix_key: Key) {
+    pub fn remove_checkpoint(&self, prefix_key: StoreKey) {
         let _ = std::fs::remove_file(self.entry(CHECKPOINT, prefix_key));
     }
 
     /// Reads the checkpoint, if there is one, and verifies its frames. The error says what is
     /// corrupt.
-    pub fn checkpoint(&self, prefix_key: Key) -> std::result::Result<Option<Checkpoint>, String> {
+    pub fn checkpoint(
+        &self,
+        prefix_key: StoreKey,
+    ) -> std::result::Result<Option<Checkpoint>, String> {
         let path = self.entry(CHECKPOINT, prefix_key);
         if !path.exists() {
             return Ok(None);
@@ -96,7 +104,7 @@ impl Store {
     /// Begins a layer as `begin_layer` does, but with the checkpoint's frames already in it.
     pub fn resume_layer(
         &self,
-        key: Key,
+        key: StoreKey,
         shot: &Shot,
         position_bits: u8,
         checkpoint: &Checkpoint,

@@ -115,7 +115,7 @@ impl QuantisedFrame {
             clusters,
             impulses: get_impulses(file, shot.pieces.len())?,
             breaks: get_breaks(file, shot.bonds.len())?,
-            loads: self
+            utilisations: self
                 .loads
                 .iter()
                 .map(|&load| f32::from(load) / LOAD_STEPS)
@@ -180,7 +180,9 @@ fn get_mask(file: &ChannelReader, name: &str, count: usize) -> Decoded<Vec<usize
 }
 
 pub fn put_velocities(file: &mut ChannelWriter, motions: &[Motion], exact: bool) {
-    let rates = motions.iter().map(|motion| [motion.velocity, motion.spin]);
+    let rates = motions
+        .iter()
+        .map(|motion| [motion.velocity, motion.angular_velocity]);
     let rates = rates.map(|pair| (pair != [DVec3::ZERO; 2]).then_some(pair));
     let rates = put_mask(file, "velocity.mask", rates);
     for (name, which) in [("velocity.linear", 0), ("velocity.angular", 1)] {
@@ -205,7 +207,7 @@ fn get_velocities(file: &ChannelReader, clusters: &mut [Cluster]) -> Decoded<()>
     let (linear, angular) = (vectors("velocity.linear")?, vectors("velocity.angular")?);
     for (row, &cluster) in moving.iter().enumerate() {
         clusters[cluster].motion.velocity = linear[row];
-        clusters[cluster].motion.spin = angular[row];
+        clusters[cluster].motion.angular_velocity = angular[row];
     }
     Ok(())
 }

@@ -93,7 +93,7 @@ impl IdMap {
                 &self.pieces,
                 vec![Default::default(); self.counts[0]],
             ),
-            loads: scattered(&frame.loads, &self.pieces, vec![0.0; self.counts[0]]),
+            utilisations: scattered(&frame.utilisations, &self.pieces, vec![0.0; self.counts[0]]),
             joints: scattered(
                 &frame.joints,
                 &self.joints,

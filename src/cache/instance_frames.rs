@@ -6,7 +6,7 @@ use super::{Cache, InstancedCaches, Particle, Particles};
 use crate::{
     base::error::Result,
     model::{
-        Header, Placed, Shot, ShotEmitter, ShotPiece,
+        Header, PlacedElement, Shot, ShotEmitter, ShotPiece,
         frame::{Break, Cluster, Frame, JointLoad, PieceImpulse, Tie},
     },
 };
@@ -21,7 +21,7 @@ struct Playhead {
     time_scale: f64,
 }
 
-impl Placed {
+impl PlacedElement {
     fn playhead(&self, element: &Cache, time: f64) -> Playhead {
         let (header, last) = (&element.shot.header, f64::from(element.last_frame));
         let place = (time - self.start) * self.rate * header.fps;
@@ -45,7 +45,7 @@ impl Placed {
 
     /// The shot's time for one of the element's simulated times.
     fn time(&self, element: &Header, own: f64) -> f64 {
-        let times = &element.staging.times;
+        let times = &element.extras.times;
         let played = match times.partition_point(|&time| time < own) {
             later if later == 0 || later == times.len() => own,
             later => {
@@ -104,7 +104,7 @@ impl InstancedCaches {
                 ));
             }
             let (rotation, handedness) = (axes.as_mat3(), axes.determinant().signum() as f32);
-            frame.loads.extend(&played.loads);
+            frame.utilisations.extend(&played.utilisations);
             frame
                 .joints
                 .extend(played.joints.iter().map(|load| JointLoad {
@@ -142,7 +142,7 @@ impl InstancedCaches {
     }
 
     pub(super) fn broken_bonds(&self, header: &Header, number: u32) -> Result<u64> {
-        let broken = |placed: &Placed| {
+        let broken = |placed: &PlacedElement| {
             let element = &self.elements[placed.element as usize];
             element.broken_bonds(placed.playhead(element, header.time_of(number)).later)
         };
@@ -157,8 +157,8 @@ impl InstancedCaches {
         ground: DVec3,
         all: &mut Particles,
     ) -> Result<()> {
-        let (library, emitters) = (&header.library, &header.staging.emitters);
-        all.born.resize(emitters.len(), 0);
+        let (library, emitters) = (&header.library, &header.extras.emitters);
+        all.emitted.resize(emitters.len(), 0);
         for (instance, placed) in (0..).zip(&library.placed) {
             let (element, name) = (
                 &self.elements[placed.element as usize],
@@ -174,7 +174,7 @@ impl InstancedCaches {
                     .position(|known| known.name == format!("{name}/{}", emitter.name))
             };
             let (numbers, played) = (
-                Vec::from_iter(own.staging.emitters.iter().map(find)),
+                Vec::from_iter(own.extras.emitters.iter().map(find)),
                 element.particles(now.later)?,
             );
             let lead_time = (1.0 - now.weight)
@@ -182,10 +182,10 @@ impl InstancedCaches {
             if all.list.is_empty() {
                 all.origin = placed.warp.point(played.origin);
             }
-            for (number, born) in numbers.iter().zip(&played.born) {
-                number
-                    .iter()
-                    .for_each(|&number| all.born[number] = all.born[number].saturating_add(*born));
+            for (number, born) in numbers.iter().zip(&played.emitted) {
+                number.iter().for_each(|&number| {
+                    all.emitted[number] = all.emitted[number].saturating_add(*born)
+                });
             }
             let (origin, axes) = (all.origin, placed.warp.axes().as_mat3());
             all.list.extend(played.list.iter().filter_map(|particle| {

@@ -14,8 +14,8 @@ use crate::{
     base::error::{Error, Result},
     mesh::Surface,
     model::{
-        Attribute, Header, Lattice, Library, Placed, Points, Shot, ShotBond, ShotEmitter,
-        ShotJoint, ShotPiece, frame::Frame,
+        Attribute, Header, Library, PlacedElement, PointKind, Shot, ShotBond, ShotEmitter,
+        ShotJoint, ShotPiece, TreeSkeleton, frame::Frame,
     },
 };
 
@@ -69,7 +69,7 @@ impl InstancedCaches {
                         && element.first_detail as usize + own.details.len() <= header.details.len()
                         && element.first_joint as usize + own.joints.len() <= header.joints.len()
                 });
-        let is_valid = |placed: &Placed| {
+        let is_valid = |placed: &PlacedElement| {
             (placed.element as usize) < self.elements.len()
                 && (placed.object as usize) < header.objects.len()
                 && placed.rate > 0.0
@@ -135,10 +135,10 @@ impl InstancedCaches {
         for placed in &own.header.library.placed {
             let element = &self.elements[placed.element as usize].shot;
             shot.header
-                .staging
-                .lattices
-                .extend(element.header.staging.lattices.iter().map(|skeleton| {
-                    Lattice {
+                .extras
+                .skeletons
+                .extend(element.header.extras.skeletons.iter().map(|skeleton| {
+                    TreeSkeleton {
                         first_piece: firsts[0] as u32 + skeleton.first_piece,
                         segments: skeleton
                             .segments
@@ -165,16 +165,16 @@ impl InstancedCaches {
                 values.extend_from_slice(&attribute.values);
             }
             for (points, count) in [
-                (Points::Pieces, element.pieces.len()),
-                (Points::Bonds, element.bonds.len()),
-                (Points::Joints, element.joints.len()),
+                (PointKind::Pieces, element.pieces.len()),
+                (PointKind::Bonds, element.bonds.len()),
+                (PointKind::Joints, element.joints.len()),
             ] {
                 firsts[points as usize] += count;
             }
         }
-        let emitters = &mut shot.header.staging.emitters;
+        let emitters = &mut shot.header.extras.emitters;
         for (names, element) in own.header.library.elements.iter().zip(&self.elements) {
-            for emitter in &element.shot.header.staging.emitters {
+            for emitter in &element.shot.header.extras.emitters {
                 let name = format!("{}/{}", names.name, emitter.name);
                 if emitters.iter().all(|known| known.name != name)
                     && emitters.len() < Particle::MAX_EMITTERS
@@ -194,7 +194,7 @@ impl InstancedCaches {
             .iter()
             .map(Cache::surfaces)
             .collect::<Result<_>>()?;
-        let of_placed = |placed: &Placed| {
+        let of_placed = |placed: &PlacedElement| {
             let (element, warp) = (placed.element as usize, placed.warp);
             let first = library.elements[element].first_material;
             originals[element]

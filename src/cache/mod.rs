@@ -27,6 +27,6 @@ pub use instances::InstancedCaches;
 pub use particles::{Particle, Particles};
 pub use pose::position_bits;
 pub use reader::Cache;
-pub use store::{Key, LayerRecord, Provenance, Store};
+pub use store::{LayerRecord, Provenance, Store, StoreKey};
 pub use summary::Summary;
 pub use writer::{FrameWriter, Writer};

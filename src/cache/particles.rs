@@ -10,7 +10,7 @@ pub struct Particles {
     /// The point that positions are relative to.
     pub origin: DVec3,
     /// How many particles each emitter has made up to this frame.
-    pub born: Vec<u32>,
+    pub emitted: Vec<u32>,
     pub list: Vec<Particle>,
 }
 
@@ -84,7 +84,7 @@ impl Particles {
         };
         let mut file = ChannelWriter::default();
         file.put("origin", [self.origin]);
-        file.put("born", self.born.iter().copied());
+        file.put("born", self.emitted.iter().copied());
         parts
             .par_iter()
             .map(filled)
@@ -128,7 +128,7 @@ impl Particles {
         )?;
         Ok(Self {
             origin: file.one("origin")?,
-            born: file.exactly("born", emitters)?,
+            emitted: file.exactly("born", emitters)?,
             list,
         })
     }

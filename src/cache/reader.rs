@@ -144,7 +144,7 @@ impl Cache {
         );
         for image in materials
             .iter_mut()
-            .flat_map(|material| material.finish.images_mut())
+            .flat_map(|material| material.pbr.images_mut())
             .filter(|image| image.bytes.is_empty())
         {
             if !loaded.contains_key(&image.name) {
@@ -237,7 +237,12 @@ impl Cache {
     pub fn summary(&self) -> Result<Summary> {
         let last = self.last_frame;
         let broken = self.broken_bonds(last)?;
-        let born = self.particles(last)?.born.into_iter().map(u64::from).sum();
+        let born = self
+            .particles(last)?
+            .emitted
+            .into_iter()
+            .map(u64::from)
+            .sum();
         Ok(self.shot.summary(
             last,
             [broken, born],
@@ -248,7 +253,7 @@ impl Cache {
 
     pub fn particles(&self, number: u32) -> Result<Particles> {
         let (mut particles, header) = (self.own_particles(number)?, &self.shot.header);
-        if header.staging.emitters.len() > particles.born.len() {
+        if header.extras.emitters.len() > particles.emitted.len() {
             let ground = self.in_frame(number, get_ground(&self.frame_file(number)?.channels))?;
             self.instances
                 .add_particles(header, number, ground, &mut particles)?;
@@ -259,7 +264,7 @@ impl Cache {
     fn own_particles(&self, number: u32) -> Result<Particles> {
         let (file, emitters) = (
             self.take.particles_file(number),
-            self.own().header.staging.emitters.len(),
+            self.own().header.extras.emitters.len(),
         );
         if emitters == 0 {
             return Ok(Particles::default());
@@ -310,7 +315,7 @@ impl Cache {
         ChannelReader::open(&file)
             .map_err(|corruption| corrupt_file(&file, "the geometry", corruption))?;
         for number in
-            (0..=self.last_frame).filter(|_| !self.own().header.staging.emitters.is_empty())
+            (0..=self.last_frame).filter(|_| !self.own().header.extras.emitters.is_empty())
         {
             let file = self.take.particles_file(number);
             ChannelReader::open(&file).map_err(|corruption| {

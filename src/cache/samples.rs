@@ -9,7 +9,7 @@ use crate::{
     base::math::Motion,
     mesh::{Surface, SurfaceTriangle},
     model::{
-        Header, Look, Shot, ShotBond, ShotPiece,
+        Header, RenderMaterial, Shot, ShotBond, ShotPiece,
         frame::{Break, Cluster, Frame, PieceImpulse},
     },
 };
@@ -66,7 +66,7 @@ impl Sample {
             ground: true,
             backend: "cpu".into(),
             adapter: "none".into(),
-            materials: vec![Look::new("grey", [0.5; 3])],
+            materials: vec![RenderMaterial::new("grey", [0.5; 3])],
             objects: (0..objects.len()).map(|n| format!("object{n}")).collect(),
             parts: vec!["part".into()],
             details: Vec::new(),
@@ -75,7 +75,7 @@ impl Sample {
             joints: Vec::new(),
             layers: vec!["main".into()],
             library: Default::default(),
-            staging: Default::default(),
+            extras: Default::default(),
         };
         let bonds = vec![ShotBond {
             piece: 0,
@@ -108,7 +108,7 @@ impl Sample {
             cluster_of: (0..pieces.len() as u32).collect(),
             clusters: pieces.iter().enumerate().map(cluster).collect(),
             impulses: vec![PieceImpulse::default(); pieces.len()],
-            loads: vec![0.0; pieces.len()],
+            utilisations: vec![0.0; pieces.len()],
             ..Frame::default()
         }
     }

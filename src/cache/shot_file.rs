@@ -88,7 +88,7 @@ pub fn check_ids(shot: &Shot) -> Decoded<()> {
             .all(|other| other < pieces),
         "a joint has an unknown piece",
     )?;
-    let skeletons = &shot.header.staging.lattices;
+    let skeletons = &shot.header.extras.skeletons;
     ensure(
         skeletons
             .iter()

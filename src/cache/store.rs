@@ -34,7 +34,7 @@ pub(super) const CHECKPOINT: &str = "checkpoint-";
 const INPUTS_FILE: &str = "inputs.json";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Key(Digest);
+pub struct StoreKey(Digest);
 
 /// How a take was made, as stored in `making.json`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -53,7 +53,7 @@ pub struct Provenance {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LayerRecord {
     pub name: String,
-    pub key: Key,
+    pub key: StoreKey,
     pub reused: bool,
 }
 
@@ -70,7 +70,7 @@ pub struct Store {
     pub shared_caches: Vec<PathBuf>,
 }
 
-impl Key {
+impl StoreKey {
     /// The key of these inputs in this build.
     pub fn of(inputs: &impl Serialize) -> Self {
         Self(Digest::of(&(build_digest(), inputs)))
@@ -86,7 +86,7 @@ fn build_digest() -> Digest {
     })
 }
 
-impl fmt::Display for Key {
+impl fmt::Display for StoreKey {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.0.fmt(out)
     }
@@ -105,11 +105,11 @@ impl Store {
         self.cache.join("store")
     }
 
-    pub(super) fn entry(&self, kind: &str, key: Key) -> PathBuf {
+    pub(super) fn entry(&self, kind: &str, key: StoreKey) -> PathBuf {
         self.folder().join(format!("{kind}{key}"))
     }
 
-    pub(super) fn take(&self, key: Key) -> Take {
+    pub(super) fn take(&self, key: StoreKey) -> Take {
         Take::of_layer(self.entry(LAYER, key))
     }
 
@@ -128,9 +128,9 @@ impl Store {
     }
 
     /// The fracture result stored under this key, or else what `make` gives, which is then stored.
-    pub fn cut<T: Serialize + DeserializeOwned>(
+    pub fn fracture_or_reuse<T: Serialize + DeserializeOwned>(
         &self,
-        key: Key,
+        key: StoreKey,
         make: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let path = self.entry(CUT, key);
@@ -149,20 +149,20 @@ impl Store {
     }
 
     /// A finished layer, with the warnings that its simulation gave.
-    pub fn finished_layer(&self, key: Key) -> Option<(Cache, Vec<String>)> {
+    pub fn finished_layer(&self, key: StoreKey) -> Option<(Cache, Vec<String>)> {
         self.reuses
             .then(|| self.own_layer(key).or_else(|| self.link_shared_layer(key)))
             .flatten()
     }
 
-    fn own_layer(&self, key: Key) -> Option<(Cache, Vec<String>)> {
+    fn own_layer(&self, key: StoreKey) -> Option<(Cache, Vec<String>)> {
         let text = fs::read(self.take(key).finished_file()).ok()?;
         let FinishedLayer { warnings } = serde_json::from_slice(&text).ok()?;
         let layer = self.layer(key).ok()?;
         layer.verify_frames().ok().map(|()| (layer, warnings))
     }
 
-    fn link_shared_layer(&self, key: Key) -> Option<(Cache, Vec<String>)> {
+    fn link_shared_layer(&self, key: StoreKey) -> Option<(Cache, Vec<String>)> {
         let shared = self
             .shared_caches
             .iter()
@@ -174,13 +174,18 @@ impl Store {
     }
 
     /// Opens a layer, finished or not. Its frames can be read as they come.
-    pub fn layer(&self, key: Key) -> Result<Cache> {
+    pub fn layer(&self, key: StoreKey) -> Result<Cache> {
         let take = self.take(key);
         let last = take.last_frame().unwrap_or(0);
         Cache::of_take(self.cache.clone(), take, last)
     }
 
-    pub fn begin_layer(&self, key: Key, shot: &Shot, position_bits: u8) -> Result<FrameWriter> {
+    pub fn begin_layer(
+        &self,
+        key: StoreKey,
+        shot: &Shot,
+        position_bits: u8,
+    ) -> Result<FrameWriter> {
         self.take(key).remove();
         let writer = FrameWriter::new(self.take(key), shot, position_bits);
         writer.write_shot().map(|()| writer)
@@ -192,13 +197,13 @@ impl Store {
 
     /// Links a finished bake into this cache as an element, with its own elements. The shot then
     /// outlives any change to that bake.
-    pub fn adopt(&self, element: &Cache) -> Result<Key> {
+    pub fn add_element(&self, element: &Cache) -> Result<StoreKey> {
         let digest =
             |file: &PathBuf| Digest::of_file(file).map_err(|cause| Error::reading(file, cause));
         let mut files = element.take.files();
         // The mark of a finished bake holds its wall time, which differs between equal bakes.
         files.retain(|file| *file != element.take.finished_file());
-        let key = Key::of(&files.iter().map(digest).collect::<Result<Vec<_>>>()?);
+        let key = StoreKey::of(&files.iter().map(digest).collect::<Result<Vec<_>>>()?);
         self.link_element(element, &key.to_string()).map(|()| key)
     }
 
@@ -218,7 +223,7 @@ impl Store {
         element.take.link_into(&take)
     }
 
-    pub fn shelf(&self, library: &Library) -> Result<InstancedCaches> {
+    pub fn instanced_caches(&self, library: &Library) -> Result<InstancedCaches> {
         InstancedCaches::open(&self.cache, library, 0)
     }
 
@@ -243,7 +248,7 @@ impl Store {
     }
 
     /// Removes all entries but those with these keys. Files that no bake writes are left alone.
-    pub fn keep_only(&self, keys: &[Key]) {
+    pub fn keep_only(&self, keys: &[StoreKey]) {
         for path in entries(&self.folder()) {
             let name = path
                 .file_name()
@@ -251,7 +256,7 @@ impl Store {
                 .unwrap_or_default();
             let is_obsolete = |prefix: &str| {
                 let key = name.strip_prefix(prefix).and_then(Digest::parse);
-                key.is_some_and(|key| !keys.contains(&Key(key)))
+                key.is_some_and(|key| !keys.contains(&StoreKey(key)))
             };
             // A link may lead to files that are not this cache's to remove.
             if is_obsolete(LAYER) && !path.is_symlink() {

@@ -28,7 +28,7 @@ fn fling(motion: &mut Motion, random: &mut Random, reach: f64) {
     let axis = random.direction();
     motion.rotation = DQuat::from_axis_angle(axis, random.unit() * std::f64::consts::TAU);
     motion.velocity = random.direction() * 30.0;
-    motion.spin = random.direction() * 5.0;
+    motion.angular_velocity = random.direction() * 5.0;
 }
 
 /// The largest errors of any piece: in metres, in radians, and in metres per second.
@@ -68,7 +68,7 @@ fn the_shot_and_frame_zero_are_exact() {
     let (folder, sample) = (tempdir().unwrap(), scattered(50, 0.3, DVec3::splat(77.7)));
     let mut frame = sample.loose(|id, motion| {
         motion.velocity = DVec3::new(25.3, 0.1, id as f64 / 3.0);
-        motion.spin.y = 1.234_567_890_123;
+        motion.angular_velocity.y = 1.234_567_890_123;
     });
     frame.impulses[7] = PieceImpulse {
         max: 0.3,
@@ -124,7 +124,7 @@ fn a_moving_pose_takes_at_most_16_bytes_and_a_still_one_next_to_nothing() {
     let mut random = Random::new(4);
     let flung = sample.loose(|_, motion| {
         fling(motion, &mut random, 200.0);
-        (motion.velocity, motion.spin) = Default::default();
+        (motion.velocity, motion.angular_velocity) = Default::default();
     });
     let mut frames = vec![flung; 40];
     frames[0] = sample.still();

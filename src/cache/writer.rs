@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Cache, IdMap, Key, Particles, Provenance, Summary, WriteLock,
+    Cache, IdMap, Particles, Provenance, StoreKey, Summary, WriteLock,
     channels::ChannelWriter,
     folder::{link, write_json},
     frame_file::{
@@ -100,7 +100,7 @@ impl WriteLock {
             .header
             .materials
             .iter()
-            .flat_map(|material| material.finish.images());
+            .flat_map(|material| material.pbr.images());
         for (image, path) in images
             .map(|image| (image, take.texture_file(image)))
             .filter(|(image, path)| !image.bytes.is_empty() && !path.exists())
@@ -134,7 +134,11 @@ impl Writer {
 
     /// Writes the next frame's particles. Call this before writing that frame.
     pub fn put_particles(&mut self, particles: &Particles) -> Result<()> {
-        self.particles = particles.born.iter().map(|&count| u64::from(count)).sum();
+        self.particles = particles
+            .emitted
+            .iter()
+            .map(|&count| u64::from(count))
+            .sum();
         particles.encode().write(
             &self
                 .frames
@@ -145,7 +149,7 @@ impl Writer {
 
     /// Replaces the folder's earlier bake, and clears the store of all but the entries with these
     /// keys.
-    pub fn finish_keeping(self, keys: &[Key]) -> Result<Summary> {
+    pub fn finish_keeping(self, keys: &[StoreKey]) -> Result<Summary> {
         let FrameWriter {
             take,
             shot,
@@ -228,7 +232,7 @@ impl FrameWriter {
     fn check_finite(&self, frame: &Frame) -> Result<()> {
         let is_non_finite = |&cluster: &u32| {
             let motion = &frame.clusters[cluster as usize].motion;
-            let vectors = [motion.position, motion.velocity, motion.spin];
+            let vectors = [motion.position, motion.velocity, motion.angular_velocity];
             !(motion.rotation.is_finite() && vectors.iter().all(|v| v.as_vec3().is_finite()))
         };
         let Some(piece) = frame.cluster_of.iter().position(is_non_finite) else {
@@ -264,7 +268,12 @@ impl FrameWriter {
         };
         let (poses, motions) = (0..centres.len()).map(quantise).unzip();
         let cluster_of = frame.cluster_of.clone();
-        let loads = frame.loads.iter().copied().map(quantise_load).collect();
+        let loads = frame
+            .utilisations
+            .iter()
+            .copied()
+            .map(quantise_load)
+            .collect();
         (
             QuantisedFrame {
                 cluster_of,

@@ -3,7 +3,7 @@
 use clap::{ValueEnum, builder::PossibleValue};
 
 use crate::{
-    playback::{dressing::Matching, export::Extra, render::Colouring},
+    playback::{export::Extra, render::Colouring, render_geometry::Matching},
     town::{
         damage::{Engine, Kind},
         map::Units,

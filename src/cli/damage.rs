@@ -21,7 +21,7 @@ use crate::{
     },
     procedural::structure::Templates,
     town::{
-        damage::{Engine, Job, Kind, MANIFEST, Recipe, Share, Summary},
+        damage::{DamageOptions, Engine, Job, Kind, MANIFEST, Sharding, Summary},
         map::{Elevation, Map, Units},
     },
 };
@@ -51,7 +51,7 @@ pub struct Arguments {
     collision_names: Option<Engine>,
     /// Make only every Nth structure, starting with the Ith, to share the work among N machines
     #[arg(long, value_name = "I/N", value_parser = parse_part)]
-    part: Option<Share>,
+    part: Option<Sharding>,
     /// Write the manifest, once all N parts are made
     #[arg(long, value_name = "N", conflicts_with = "part")]
     gather: Option<NonZeroUsize>,
@@ -129,10 +129,10 @@ pub fn run(arguments: Arguments) -> Result<Report> {
         only: &arguments.only,
         engine: arguments.collision_names,
         has_sheets: arguments.sheets,
-        share: arguments
+        sharding: arguments
             .part
-            .or(arguments.gather.map(|count| Share::Gather(count.get())))
-            .unwrap_or(Share::All),
+            .or(arguments.gather.map(|count| Sharding::Gather(count.get())))
+            .unwrap_or(Sharding::All),
         monitor: &terminal,
     };
     let entry = input
@@ -158,10 +158,10 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     }
     let summary = match (is_cache, is_blueprint) {
         (true, _) => arguments.of_bake(&job)?,
-        (_, true) => job.of_blueprint(&arguments.recipe()?)?,
+        (_, true) => job.run_blueprint(&arguments.recipe()?)?,
         _ => {
             let elevation = map.elevation.as_deref().map(Elevation::read).transpose()?;
-            job.of_map(
+            job.run_map(
                 Map::read(input, map.crs, map.origin)?,
                 elevation.as_ref(),
                 &arguments.recipe()?,
@@ -173,8 +173,8 @@ pub fn run(arguments: Arguments) -> Result<Report> {
 }
 
 impl Arguments {
-    fn recipe(&self) -> Result<Recipe> {
-        Ok(Recipe {
+    fn recipe(&self) -> Result<DamageOptions> {
+        Ok(DamageOptions {
             seed: self.design.seed.unwrap_or(1),
             states: self.states,
             aggression: self.design.aggression.unwrap_or(0.5),
@@ -215,7 +215,7 @@ impl Arguments {
                 "a chain has at most {MAX_STATES} states; choose fewer --frames"
             )));
         }
-        job.of_bake(&cache, &frames, self.bake.kind.unwrap_or(Kind::Building))
+        job.run_bake(&cache, &frames, self.bake.kind.unwrap_or(Kind::Building))
     }
 
     fn report(&self, summary: &Summary) -> Report {
@@ -240,7 +240,7 @@ impl Arguments {
             counted(summary.states, "state"),
             summary.skipped.len(),
             match self.part {
-                Some(Share::Part(_, count)) => format!(
+                Some(Sharding::Part(_, count)) => format!(
                     "once all parts are made, --gather {count} writes {}",
                     manifest.display()
                 ),
@@ -256,11 +256,11 @@ impl Arguments {
     }
 }
 
-fn parse_part(text: &str) -> std::result::Result<Share, &'static str> {
+fn parse_part(text: &str) -> std::result::Result<Sharding, &'static str> {
     let pair = text
         .split_once('/')
         .and_then(|(number, count)| number.parse().ok().zip(count.parse().ok()));
     pair.filter(|&(number, count)| (1..=count).contains(&number))
-        .map(|(number, count)| Share::Part(number, count))
+        .map(|(number, count)| Sharding::Part(number, count))
         .ok_or("write a part and how many there are, such as 3/8")
 }

@@ -18,7 +18,7 @@ use crate::{
         output::check_not_input,
         paths::extension,
     },
-    mesh::Finish,
+    mesh::PbrMaterial,
     playback::export::{self, ExportOptions, Extra, MeshFormat, Playback, Space, UsdLayout},
     scene::UNITS,
 };
@@ -159,8 +159,8 @@ pub fn run(arguments: Arguments) -> Result<Report> {
             .header
             .materials
             .iter()
-            .map(|material| &material.finish);
-        Finish::reference_warnings(pbr_materials)
+            .map(|material| &material.pbr);
+        PbrMaterial::reference_warnings(pbr_materials)
             .iter()
             .for_each(warn);
     }

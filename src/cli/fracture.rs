@@ -30,7 +30,7 @@ use crate::{
         export::Pieces,
         render::{Settings, Size, draw_exploded},
     },
-    scene::LoneMesh,
+    scene::SingleMeshScene,
 };
 
 #[derive(Args)]
@@ -155,7 +155,7 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     check_outputs(&arguments)?;
     let terminal = TerminalMonitor::default();
     terminal.begin("reading", None);
-    let scene = LoneMesh::read(
+    let scene = SingleMeshScene::read(
         mesh,
         arguments.keys.as_deref(),
         &arguments.as_overrides(),

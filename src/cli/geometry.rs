@@ -10,7 +10,7 @@ use crate::{
     cache::Cache,
     fracture::Detail,
     mesh::{Surface, read_mesh_with_textures},
-    playback::dressing::{Matching, add_detail, swap_geometry},
+    playback::render_geometry::{Matching, add_detail, swap_geometry},
 };
 
 #[derive(Args)]

@@ -60,7 +60,7 @@ impl DeviceFlight {
         compute.stage("debris");
         compute.write(buffers::conditions, &[*conditions])?;
         compute.write(buffers::waves, waves)?;
-        compute.write(buffers::piece_sweeps, &obstacles.passages)?;
+        compute.write(buffers::piece_sweeps, &obstacles.sweeps)?;
         compute.write(buffers::bvh_nodes, &obstacles.nodes)?;
         for batch in particles.chunks_mut(PARTICLES_PER_DISPATCH) {
             compute.write(buffers::particles, batch)?;

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     base::math::Random,
     cache::Particle,
-    model::{Grain, PieceId, ShotEmitter},
+    model::{ParticleKind, PieceId, ShotEmitter},
 };
 
 /// A dust puff's collision radius, as a fraction of its width.
@@ -20,17 +20,17 @@ const DUST_RADIUS_PER_WIDTH: f32 = 0.1;
 
 #[derive(Clone, Debug)]
 pub struct Emitter {
-    pub look: ShotEmitter,
+    pub appearance: ShotEmitter,
     pub causes: Vec<Cause>,
     /// The pieces whose events emit, in ascending order.
     pub pieces: Vec<PieceId>,
     /// The smallest impulse at which an impact emits.
-    pub impulse: (Measure, f64),
+    pub impulse: (ImpulseMeasure, f64),
     /// Particles per square metre of broken bond, per kilojoule of impact, and per broken joint.
     pub per_area: f64,
     pub per_energy: f64,
     pub per_joint: f64,
-    pub most: u32,
+    pub max_count: u32,
     /// Sizes follow a truncated power law: the number wider than `s` is proportional to
     /// `s^-size_power`.
     pub size: [f64; 2],
@@ -39,7 +39,7 @@ pub struct Emitter {
     pub growth: f64,
     pub speed: f64,
     /// The greatest angular speed, in radians per second.
-    pub spin: f64,
+    pub angular_speed: f64,
     /// The linear drag rate of the smallest particle, per second. Larger ones have less.
     pub drag: f64,
     pub gravity: f64,
@@ -51,8 +51,8 @@ pub struct Emitter {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Measure {
-    Largest,
+pub enum ImpulseMeasure {
+    Max,
     Total,
 }
 
@@ -82,7 +82,7 @@ impl Emitter {
                 Random::new(seed).next_u64() ^ part.to_bits()
             }));
             let count = ((self.expected_count(event) + random.unit()) as u32)
-                .min(self.most.saturating_sub(*emitted));
+                .min(self.max_count.saturating_sub(*emitted));
             let (across, along) = event.normal.normalize_or(DVec3::Y).any_orthonormal_pair();
             for serial in *emitted..*emitted + count {
                 let (radius, angle) = (
@@ -108,7 +108,7 @@ impl Emitter {
     }
 
     fn expected_count(&self, event: &Event) -> f64 {
-        let impulse = if self.impulse.0 == Measure::Largest {
+        let impulse = if self.impulse.0 == ImpulseMeasure::Max {
             event.impulse.max
         } else {
             event.impulse.total
@@ -137,7 +137,7 @@ impl Emitter {
             id,
             size: size as f32,
             drag: (self.drag * smallest / size) as f32,
-            spin: (self.spin * (0.3 + 0.7 * random.unit())) as f32,
+            spin: (self.angular_speed * (0.3 + 0.7 * random.unit())) as f32,
             angle: (TAU * random.unit()) as f32,
             life: (self.lifetime[0] + (self.lifetime[1] - self.lifetime[0]) * random.unit()) as f32,
             resting_on: NONE,
@@ -160,7 +160,7 @@ impl Emitter {
             gravity: self.gravity as f32,
             restitution: self.restitution as f32,
             friction: self.friction as f32,
-            radius_fraction: if self.look.grain == Grain::Dust {
+            radius_fraction: if self.appearance.kind == ParticleKind::Dust {
                 DUST_RADIUS_PER_WIDTH
             } else {
                 0.25

@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3};
 
 use crate::{
     base::math::EARTH_GRAVITY,
-    mesh::{Bounds, BoxTree, Surface},
+    mesh::{AabbTree, Bounds, Surface},
     model::{
         PieceId, Shot,
         frame::{Break, Frame, PieceImpulse},
@@ -39,7 +39,7 @@ pub struct Event {
     pub energy: f64,
 }
 
-pub struct Watcher<'a> {
+pub struct EventDetector<'a> {
     shot: &'a Shot,
     surfaces: &'a [Surface],
 }
@@ -50,7 +50,7 @@ impl Cause {
     }
 }
 
-impl<'a> Watcher<'a> {
+impl<'a> EventDetector<'a> {
     pub fn new(shot: &'a Shot, surfaces: &'a [Surface]) -> Self {
         Self { shot, surfaces }
     }
@@ -140,7 +140,7 @@ impl<'a> Watcher<'a> {
         let fall = self
             .shot
             .header
-            .staging
+            .extras
             .gravity
             .unwrap_or(DVec3::Y * -EARTH_GRAVITY)
             * (span[1] - span[0]);
@@ -183,12 +183,12 @@ impl<'a> Watcher<'a> {
         if still.is_empty() {
             return;
         }
-        let tree = BoxTree::new(still.iter().map(bounds));
+        let tree = AabbTree::new(still.iter().map(bounds));
         for impact in impacts {
             let around = Bounds::of([impact.position])
                 .grown(self.surfaces[impact.piece as usize].radius().into());
             let near = tree
-                .meeting(&around)
+                .overlapping(&around)
                 .into_iter()
                 .map(|index| still[index as usize]);
             let struck = near.filter(|&id| {

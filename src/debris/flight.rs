@@ -70,7 +70,7 @@ impl Environment<'_> {
             );
             elapsed += (1.0 - elapsed) * hit.fraction;
             let (sweep, remaining) = (
-                &self.obstacles.passages[hit.piece as usize],
+                &self.obstacles.sweeps[hit.piece as usize],
                 seconds * (1.0 - elapsed),
             );
             let (normal, surface_velocity) = (
@@ -105,7 +105,7 @@ impl Environment<'_> {
     }
 
     fn stays_at_rest(&self, state: &mut ParticleState) -> bool {
-        let Some(sweep) = self.obstacles.passages.get(state.resting_on as usize) else {
+        let Some(sweep) = self.obstacles.sweeps.get(state.resting_on as usize) else {
             return false;
         };
         let translation = sweep.displacement(state.position.into(), 0.0);
@@ -143,7 +143,7 @@ impl Environment<'_> {
                 if is_newborn && convex.bonded != 0 {
                     return;
                 }
-                let sweep = &self.obstacles.passages[convex.piece as usize];
+                let sweep = &self.obstacles.sweeps[convex.piece as usize];
                 let (start, end) = (sweep.to_local(from, elapsed), sweep.to_local(to, 1.0));
                 let (mut entry, mut exit, mut normal) = (f32::MIN, 1.0f32, Vec3A::ZERO);
                 for plane in self.obstacles.planes_of(convex) {

@@ -22,11 +22,11 @@ use crate::{
 };
 use device::DeviceFlight;
 pub use device::SHADERS;
-pub use emitter::{Emitter, Measure};
-pub use events::{Cause, Event, Watcher};
+pub use emitter::{Emitter, ImpulseMeasure};
+pub use events::{Cause, Event, EventDetector};
 use obstacles::Obstacles;
 use records::{Conditions, KindParameters, NONE, ParticleState};
-pub use spawner::{Nursery, Spawn, outline};
+pub use spawner::{Spawn, Spawner, grain_vertices};
 
 /// The longest time over which a particle's path is taken as straight.
 const MAX_SUBSTEP_SECONDS: f64 = 0.051;
@@ -36,7 +36,7 @@ pub struct Debris<'a> {
     emitters: &'a [Emitter],
     winds: &'a [Wind],
     gravity: DVec3,
-    detector: Watcher<'a>,
+    detector: EventDetector<'a>,
     obstacles: Obstacles,
     device: Option<DeviceFlight>,
     /// The live particles, including some whose birth time is still to come.
@@ -49,7 +49,7 @@ impl<'a> Debris<'a> {
         emitters: &'a [Emitter],
         winds: &'a [Wind],
         model: &Model,
-        detector: Watcher<'a>,
+        detector: EventDetector<'a>,
         device: Option<&Device>,
     ) -> Result<Self> {
         let obstacles = Obstacles::new(model);
@@ -111,7 +111,7 @@ impl<'a> Debris<'a> {
         let waves = self
             .winds
             .iter()
-            .flat_map(|wind| wind.air(start.midpoint(end)).0);
+            .flat_map(|wind| wind.field_at(start.midpoint(end)).0);
         let waves =
             Vec::from_iter(waves.map(|wave| records::Wave::new(&wave, self.obstacles.origin)));
         let conditions = Conditions {
@@ -151,13 +151,13 @@ impl<'a> Debris<'a> {
         };
         Particles {
             origin: self.obstacles.origin,
-            born: self.emitted.clone(),
+            emitted: self.emitted.clone(),
             list: alive.map(particle).collect(),
         }
     }
 
     /// Resumes from cached particles, which must number their emitters in the same way.
-    pub fn take_up(&mut self, particles: &Particles) {
+    pub fn resume_from(&mut self, particles: &Particles) {
         let translation: Vec3 = (particles.origin - self.obstacles.origin).as_vec3();
         let state = |particle: &Particle| ParticleState {
             position: particle.position + translation,
@@ -168,6 +168,6 @@ impl<'a> Debris<'a> {
             ..self.emitters[particle.emitter()].initial_state(particle.id)
         };
         self.states = particles.list.iter().map(state).collect();
-        self.emitted.clone_from(&particles.born);
+        self.emitted.clone_from(&particles.emitted);
     }
 }

@@ -25,7 +25,7 @@ pub struct Obstacles {
     pub planes: Vec<Vec4>,
     pub convexes: Vec<Convex>,
     /// Each piece's motion between the two frames.
-    pub passages: Vec<PieceSweep>,
+    pub sweeps: Vec<PieceSweep>,
     /// The tree in depth-first order, with skip links. The last node is the ground's.
     pub nodes: Vec<BvhNode>,
     /// The ground's height at the later frame.
@@ -45,7 +45,7 @@ impl Obstacles {
             origin: (Bounds::of(centres.iter().copied()).centre() / 64.0).round() * 64.0,
             planes: Vec::new(),
             convexes: Vec::new(),
-            passages: Vec::new(),
+            sweeps: Vec::new(),
             nodes: Vec::new(),
             floor: -FAR,
             centres,
@@ -61,7 +61,7 @@ impl Obstacles {
             .bonds
             .iter()
             .flat_map(Bond::pieces)
-            .filter(|&id| !model.piece(id).fixed)
+            .filter(|&id| !model.piece(id).is_static)
         {
             is_bonded[piece as usize] = true;
         }
@@ -162,7 +162,7 @@ impl Obstacles {
             self.has_ground,
         );
         passages.push(ground);
-        self.passages = passages;
+        self.sweeps = passages;
         let solids = self.convexes.len() as u32 - 1;
         let mut leaves: Vec<BvhNode> = (0..solids)
             .into_par_iter()
@@ -206,7 +206,7 @@ impl Obstacles {
     }
 
     fn leaf(&self, convex: u32) -> Option<BvhNode> {
-        let sweep = Some(&self.passages[self.convexes[convex as usize].piece as usize])
+        let sweep = Some(&self.sweeps[self.convexes[convex as usize].piece as usize])
             .filter(|sweep| sweep.present != 0)?;
         let [middle, half] = self.boxes[convex as usize].map(Vec3A::from);
         let [first, second] = [
@@ -250,7 +250,7 @@ impl Obstacles {
     pub fn is_clear(&self, centre: DVec3, radius: f32) -> bool {
         let (centre, mut is_clear) = ((centre - self.origin).as_vec3a(), true);
         self.for_each_overlap([centre - radius, centre + radius], |convex| {
-            let local = self.passages[convex.piece as usize].to_local(centre, 1.0);
+            let local = self.sweeps[convex.piece as usize].to_local(centre, 1.0);
             is_clear &= self
                 .planes_of(convex)
                 .iter()

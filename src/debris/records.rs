@@ -26,8 +26,8 @@ records! {
 impl Wave {
     pub fn new(wave: &model::Wave, origin: DVec3) -> Self {
         Self {
-            number: wave.number.as_vec3(),
-            phase: ((wave.phase + wave.number.dot(origin)) % std::f64::consts::TAU) as f32,
+            number: wave.wave_vector.as_vec3(),
+            phase: ((wave.phase + wave.wave_vector.dot(origin)) % std::f64::consts::TAU) as f32,
             amplitude: wave.amplitude.as_vec3(),
             ..Self::zeroed()
         }

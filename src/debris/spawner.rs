@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     base::math::Random,
-    model::{Grain, Model, PieceId, frame::Frame},
+    model::{Model, ParticleKind, PieceId, frame::Frame},
 };
 
 /// A body that is not clear within this time is never spawned.
@@ -22,13 +22,13 @@ pub struct Spawn {
     pub time: f64,
     pub position: DVec3,
     pub velocity: DVec3,
-    pub spin: DVec3,
+    pub angular_velocity: DVec3,
     /// The hull's vertices, relative to `position`.
-    pub corners: Vec<DVec3>,
+    pub vertices: Vec<DVec3>,
 }
 
 /// Turns one emitter's emissions into rigid bodies.
-pub struct Nursery<'a> {
+pub struct Spawner<'a> {
     emitter: &'a Emitter,
     gravity: DVec3,
     obstacles: Obstacles,
@@ -38,7 +38,7 @@ pub struct Nursery<'a> {
 }
 
 /// The vertices of a grain that is about 1 unit wide.
-pub fn outline(grain: Grain, random: &mut Random) -> Vec<DVec3> {
+pub fn grain_vertices(grain: ParticleKind, random: &mut Random) -> Vec<DVec3> {
     let around = |count: u32, random: &mut Random| {
         let corner = |index: u32| {
             let angle =
@@ -48,7 +48,7 @@ pub fn outline(grain: Grain, random: &mut Random) -> Vec<DVec3> {
         Vec::from_iter((0..count).map(corner))
     };
     match grain {
-        Grain::Shards => around(3, random)
+        ParticleKind::Shards => around(3, random)
             .into_iter()
             .flat_map(|at| [-0.04, 0.04].map(|y| at.with_y(y)))
             .collect(),
@@ -59,7 +59,7 @@ pub fn outline(grain: Grain, random: &mut Random) -> Vec<DVec3> {
     }
 }
 
-impl<'a> Nursery<'a> {
+impl<'a> Spawner<'a> {
     pub fn new(emitter: &'a Emitter, model: &Model) -> Self {
         let (gravity, obstacles) = (model.gravity, Obstacles::new(model));
         Self {
@@ -74,7 +74,7 @@ impl<'a> Nursery<'a> {
 
     /// Spawns the bodies that have come clear. Call it with each frame in turn, and the events
     /// since the frame before.
-    pub fn watch(&mut self, events: &[Event], frame: &Frame, time: f64) {
+    pub fn advance(&mut self, events: &[Event], frame: &Frame, time: f64) {
         self.waiting
             .append(&mut self.emitter.emissions(events, &mut self.emitted));
         if !self.waiting.is_empty() {
@@ -91,14 +91,14 @@ impl<'a> Nursery<'a> {
             }
             let mut random = self.emitter.random(birth.serial, 2);
             let rotation = DQuat::from_scaled_axis(random.direction() * 2.0);
-            let corners = outline(self.emitter.look.grain, &mut random).into_iter();
+            let corners = grain_vertices(self.emitter.appearance.kind, &mut random).into_iter();
             self.spawns.push(Spawn {
                 source: birth.piece,
                 time,
                 position,
                 velocity: birth.velocity + self.gravity * age,
-                spin: random.direction() * (self.emitter.spin * random.unit()),
-                corners: corners
+                angular_velocity: random.direction() * (self.emitter.angular_speed * random.unit()),
+                vertices: corners
                     .map(|corner| rotation * corner * f64::from(size))
                     .collect(),
             });

@@ -9,7 +9,7 @@ use super::{
     cutter::Scratch,
     polyhedron::{Origin, Plane, Polyhedron},
 };
-use crate::mesh::{Bounds, BoxTree};
+use crate::mesh::{AabbTree, Bounds};
 
 /// Sites nearer to each other than this fraction of the solid's size are one site.
 const SAME_SITE: f64 = 1e-6;
@@ -17,7 +17,7 @@ const SAME_SITE: f64 = 1e-6;
 pub enum Cells {
     Voronoi {
         sites: Vec<DVec3>,
-        tree: BoxTree,
+        tree: AabbTree,
     },
     Grid {
         bounds: Bounds,
@@ -32,7 +32,7 @@ pub enum Cells {
 
 impl Cells {
     pub fn voronoi(sites: &[DVec3], size: f64) -> Self {
-        let tree_of = |sites: &[DVec3]| BoxTree::new(sites.iter().map(|&site| Bounds::of([site])));
+        let tree_of = |sites: &[DVec3]| AabbTree::new(sites.iter().map(|&site| Bounds::of([site])));
         let tree = tree_of(sites);
         let is_first_there = |&site: &u32| {
             let near = Bounds::of([sites[site as usize]]).grown(SAME_SITE * size);
@@ -166,7 +166,7 @@ fn place_in([x, y, _]: [usize; 3], cell: u32) -> [usize; 3] {
 /// site cuts the cell only if it is nearer to one of its corners than the cell's own site is.
 fn carve_voronoi<Shape>(
     sites: &[DVec3],
-    tree: &BoxTree,
+    tree: &AabbTree,
     cell: u32,
     shape: &mut Shape,
     points: impl Fn(&Shape) -> &[DVec3],

@@ -279,7 +279,7 @@ fn gap_to(planes: &[Plane], point: DVec3, direction: DVec3) -> f64 {
 
 /// The direction square to `normal` in which a volume spreads most.
 fn longest_across(volume: &Moments, normal: DVec3) -> DVec3 {
-    let ((u, v), spread) = (normal.any_orthonormal_pair(), volume.spread());
+    let ((u, v), spread) = (normal.any_orthonormal_pair(), volume.second_moment());
     let (uu, uv, vv) = (u.dot(spread * u), u.dot(spread * v), v.dot(spread * v));
     // The main axis's doubled angle is halved with no trigonometry, which differs among systems.
     let doubled = DVec2::new(uu - vv, 2.0 * uv).normalize_or(DVec2::X);

@@ -21,7 +21,7 @@ use super::{
     piece::Piece,
     polyhedron::{Clipper, Origin, Plane, Polyhedron},
 };
-use crate::mesh::{Bounds, LoopTracer, halve};
+use crate::mesh::{Bounds, LoopTracer, median_split};
 
 /// Clipping to a box costs more than it saves for a group this small.
 const MIN_GROUP: usize = 3;
@@ -165,7 +165,7 @@ impl<'a> Cutter<'a> {
                 .for_each(|cell| self.cut_border(cell, &clipped, scratch));
         }
         let is_large = group.len() > 32 || clipped.iter().any(|r| r.1.faces.len() > 2000);
-        let (low, high) = halve(group, group.len() / 2, |cell| cell.bounds.centre());
+        let (low, high) = median_split(group, group.len() / 2, |cell| cell.bounds.centre());
         let copy = clipped.clone();
         let mut halves = [(copy, low), (std::mem::take(&mut clipped), high)];
         let run = |(clipped, group): &mut (Vec<ClippedBody>, &mut [&mut BorderCell]),

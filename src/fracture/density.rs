@@ -6,7 +6,7 @@ use glam::{DVec3, Vec3};
 
 use crate::{
     base::noise::ValueNoise,
-    mesh::{Paint, nearest_on_segment},
+    mesh::{VertexColours, nearest_on_segment},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -26,7 +26,7 @@ pub struct Painted {
     /// The weights of red, green and blue.
     pub weights: Vec3,
     /// The vertex colours, which are known once the mesh has been read.
-    pub paint: Option<Arc<Paint>>,
+    pub paint: Option<Arc<VertexColours>>,
 }
 
 impl fmt::Debug for Painted {

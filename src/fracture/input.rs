@@ -4,14 +4,14 @@ use glam::DVec3;
 use smallvec::SmallVec;
 
 use super::polyhedron::{Origin, Polyhedron, Renumbering};
-use crate::mesh::{Bounds, Probe, Solid, area_normal};
+use crate::mesh::{Bounds, Solid, TriangleBvh, area_normal};
 
 pub struct CutterInput<'a> {
     pub solid: &'a Solid,
     /// The working origin, in the solid's own coordinates.
     pub origin: DVec3,
     pub bounds: Bounds,
-    pub bvh: Probe,
+    pub bvh: TriangleBvh,
     pub bodies: Vec<Body>,
 }
 
@@ -30,7 +30,7 @@ impl<'a> CutterInput<'a> {
         let is_far = bounds.centre().length() > 4.0 * bounds.diagonal();
         let origin = if is_far { bounds.centre() } else { DVec3::ZERO };
         let corners = mesh.triangles.iter().map(|triangle| mesh.corners(triangle));
-        let bvh = Probe::new(
+        let bvh = TriangleBvh::new(
             corners
                 .map(|corners| corners.map(|at| at - origin))
                 .collect(),

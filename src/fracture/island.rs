@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::polyhedron::{Origin, Polyhedron, Renumbering};
 use crate::mesh::{
-    DisjointSets, LoopTracer, Moments, Probe,
+    DisjointSets, LoopTracer, Moments, TriangleBvh,
     triangulate::{sides, triangulate},
 };
 
@@ -104,7 +104,7 @@ impl Island {
                     .map(|triangle| triangle.at(points))
                     .collect()
             };
-            let bvh = bvh.get_or_insert_with(|| Probe::new(corners()));
+            let bvh = bvh.get_or_insert_with(|| TriangleBvh::new(corners()));
             let volume_of = |shell: &u32| shells[*shell as usize].0;
             let around = bvh.groups_around(sample, &groups).into_iter();
             let around = around.filter(|other| volume_of(other) > -volume);

@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::{
-    Kind, Plane, Progress, Recipe,
+    FractureSettings, Kind, Plane, Progress,
     blocks::{self, Block},
     bricks,
     cells::Cells,
@@ -18,7 +18,7 @@ use crate::{base::math::Random, mesh::Bounds};
 
 /// The inputs of the first level. Each attempt starts from the same random numbers.
 pub struct Level<'a> {
-    pub settings: &'a Recipe,
+    pub settings: &'a FractureSettings,
     pub input: &'a CutterInput<'a>,
     pub random: Random,
     pub progress: Progress<'a>,

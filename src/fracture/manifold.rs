@@ -26,7 +26,7 @@ const MAX_PASSES: usize = 12;
 /// A sweep direction that no row of points is likely to lie across.
 const OBLIQUE: DVec3 = DVec3::new(0.613, 0.547, 0.569);
 
-pub fn part_pinches(fragment: &mut Fragment, corners: &mut Corners) {
+pub fn split_non_manifold(fragment: &mut Fragment, corners: &mut Corners) {
     let bounds = Bounds::of(corners.points.iter().copied());
     let nearest = (F32_RESOLUTION * bounds.min.abs().max(bounds.max.abs()).max_element())
         .max(MIN_GAP)

@@ -46,11 +46,11 @@ use cutter::Cutter;
 pub use density::{Density, Painted};
 pub use detail::{Detail, roughen_fracture, roughen_surfaces};
 use input::CutterInput;
-pub use manifold::part_pinches;
+pub use manifold::split_non_manifold;
 use piece::Piece;
 pub use polyhedron::Plane;
-pub use refine::Again;
-pub use settings::{Amount, Kind, Recipe};
+pub use refine::Refracture;
+pub use settings::{Amount, FractureSettings, Kind};
 pub use shape::pieces_of_size;
 pub use touching::touching_faces;
 

@@ -222,7 +222,7 @@ pub fn shared_faces(pieces: &[Piece], origin: DVec3) -> Vec<SharedFace> {
                         area: moments.measure,
                         centre: origin + moments.centre(),
                         normal: side.normal,
-                        section: moments.spread(),
+                        section: moments.second_moment(),
                         strength: 1.0,
                     })
                 })

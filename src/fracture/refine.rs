@@ -16,7 +16,7 @@ use crate::{
         error::{Error, Result},
         math::Random,
     },
-    mesh::{Bounds, Probe, area_normal},
+    mesh::{Bounds, TriangleBvh, area_normal},
 };
 
 /// The least and the most depth of a chip, as fractions of a piece's width.
@@ -25,7 +25,7 @@ const TRIES: usize = 200;
 
 /// One more level of fracture. A piece is chosen if it passes every test that is given.
 #[derive(Clone, Debug)]
-pub struct Again {
+pub struct Refracture {
     /// The number of pieces that each chosen piece is cut into.
     pub pieces: usize,
     pub share: f64,
@@ -37,7 +37,7 @@ pub struct Again {
     pub region: Option<(Bounds, DAffine3)>,
 }
 
-impl Again {
+impl Refracture {
     /// The indices of the chosen pieces, in order.
     pub(super) fn choose(
         &self,
@@ -107,7 +107,7 @@ impl Again {
 
 fn sites_in(piece: &Piece, count: usize, mut random: Random) -> Vec<DVec3> {
     let bounds = Bounds::of(piece.points.iter().copied());
-    let bvh = Probe::new(
+    let bvh = TriangleBvh::new(
         piece
             .triangles
             .iter()

@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::{collision::planes_of, piece::Piece, polyhedron::Plane};
-use crate::mesh::{Bounds, BoxTree, Hull};
+use crate::mesh::{AabbTree, Bounds, Hull};
 
 pub fn separate(pieces: &mut [Piece]) {
     if pieces.len() < 2 {
@@ -19,7 +19,7 @@ pub fn separate(pieces: &mut [Piece]) {
         .iter()
         .map(|&h| Bounds::of(placed(pieces, h).points))
         .collect();
-    let tree = BoxTree::new(boxes.iter().copied());
+    let tree = AabbTree::new(boxes.iter().copied());
     for (&first, own) in hulls.iter().zip(&boxes) {
         let trim_pair = |second: u32| {
             let second = hulls[second as usize];

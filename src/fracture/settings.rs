@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::{
-    Again, Corners, Density, Fracture, MAX_PIECES, Pattern, Plane, Progress, build_fragments,
+    Corners, Density, Fracture, MAX_PIECES, Pattern, Plane, Progress, Refracture, build_fragments,
     check_size, cut,
     input::CutterInput,
     layout::Layout,
@@ -24,11 +24,11 @@ use crate::{
 const MAX_SLICES: usize = 5000;
 
 #[derive(Clone, Debug)]
-pub struct Recipe {
+pub struct FractureSettings {
     pub kind: Kind,
     pub amount: Amount,
     pub density: Density,
-    pub again: Vec<Again>,
+    pub refractures: Vec<Refracture>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -73,13 +73,13 @@ pub enum Kind {
     },
 }
 
-impl Recipe {
+impl FractureSettings {
     pub fn of(kind: Kind, pieces: usize) -> Self {
         Self {
             kind,
             amount: Amount::Pieces(pieces),
             density: Density::default(),
-            again: Vec::new(),
+            refractures: Vec::new(),
         }
     }
 
@@ -94,7 +94,7 @@ impl Recipe {
             }
             _ => return None,
         };
-        self.again.is_empty().then_some(pattern)
+        self.refractures.is_empty().then_some(pattern)
     }
 
     /// The number of pieces, as far as that is known before the shape is.
@@ -186,7 +186,7 @@ impl Recipe {
         };
         let mut layout = level.first(wanted);
         random = Random::named(random.next_u64(), "again");
-        for again in &self.again {
+        for again in &self.refractures {
             let chosen = again.choose(&layout, &input, &mut random)?;
             within_limit(
                 (layout.pieces.len() + chosen.len() * again.pieces) as f64,

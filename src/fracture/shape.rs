@@ -31,7 +31,7 @@ fn spread(solid: &Solid) -> DMat3 {
         .mesh()
         .all_corners()
         .for_each(|corners| moments.add_tetrahedron(corners));
-    let spread = moments.spread();
+    let spread = moments.second_moment();
     spread / spread.diagonal().max_element()
 }
 

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::{Fragment, SharedFace};
-use crate::mesh::{Bounds, BoxTree, Moments, Surface, area_normal};
+use crate::mesh::{AabbTree, Bounds, Moments, Surface, area_normal};
 
 /// When two faces count as touching.
 #[derive(Clone, Copy)]
@@ -55,7 +55,7 @@ pub fn faces_between<T: Iterator<Item = [DVec3; 3]>>(
     let boxes: Vec<Bounds> = (0..count as u32).into_par_iter().map(bounds).collect();
     let exposed =
         Vec::from_iter((0..boxes.len() as u32).filter(|&i| boxes[i as usize].min.is_finite()));
-    let tree = BoxTree::new(exposed.iter().map(|&index| boxes[index as usize]));
+    let tree = AabbTree::new(exposed.iter().map(|&index| boxes[index as usize]));
     let faces_of = |&first: &u32| {
         let (own, mut others) = (boxes[first as usize], Vec::new());
         tree.search(
@@ -75,7 +75,7 @@ pub fn faces_between<T: Iterator<Item = [DVec3; 3]>>(
                 area: moments.measure,
                 centre: moments.centre(),
                 normal,
-                section: moments.spread(),
+                section: moments.second_moment(),
                 strength: 1.0,
             })
         });
@@ -103,7 +103,7 @@ fn patches<T: Iterator<Item = [DVec3; 3]>>(
         Vec::from_iter(near.map(|corners| (corners, area_normal(corners).normalize_or_zero())))
     };
     let (own, other) = (near(first.0, second.1), near(second.0, first.1));
-    let tree = BoxTree::new(other.iter().map(|triangle| Bounds::of(triangle.0)));
+    let tree = AabbTree::new(other.iter().map(|triangle| Bounds::of(triangle.0)));
     let mut patches: Vec<(DVec3, Moments)> = Vec::new();
     for (corners, normal) in own.into_iter().filter(|own| own.1 != DVec3::ZERO) {
         let reach = Bounds::of(corners).grown(fit.distance);

@@ -9,13 +9,13 @@ use super::Bounds;
 const LEAF_SIZE: usize = 6;
 
 /// A complete binary tree: node 1 is the root, and node `n` has the children `2n` and `2n + 1`.
-pub struct BoxTree {
+pub struct AabbTree {
     nodes: Vec<Bounds>,
     items: Vec<(Bounds, u32)>,
     leaves: usize,
 }
 
-impl BoxTree {
+impl AabbTree {
     pub fn new(boxes: impl Iterator<Item = Bounds>) -> Self {
         let mut items: Vec<(Bounds, u32)> = boxes.zip(0..).collect();
         let (count, leaves) = (
@@ -100,7 +100,7 @@ impl BoxTree {
     }
 
     /// The items whose boxes overlap `bounds`.
-    pub fn meeting(&self, bounds: &Bounds) -> Vec<u32> {
+    pub fn overlapping(&self, bounds: &Bounds) -> Vec<u32> {
         let mut items = Vec::new();
         self.search(|other| other.overlaps(bounds), |item| items.push(item));
         items
@@ -129,7 +129,7 @@ fn arrange(
     }
     let (half, large) = (leaves / 2, items.len() > 4096);
     let middle = start_of(first_leaf + half) - start_of(first_leaf);
-    let (low, high) = halve(items, middle, |item| item.0.centre());
+    let (low, high) = median_split(items, middle, |item| item.0.centre());
     let mut low = || arrange(low, first_leaf, half, start_of);
     let mut high = || arrange(high, first_leaf + half, half, start_of);
     if large {
@@ -141,7 +141,11 @@ fn arrange(
 }
 
 /// Splits off the `middle` items that lie lowest along the axis on which they spread most.
-pub fn halve<T>(items: &mut [T], middle: usize, at: impl Fn(&T) -> DVec3) -> (&mut [T], &mut [T]) {
+pub fn median_split<T>(
+    items: &mut [T],
+    middle: usize,
+    at: impl Fn(&T) -> DVec3,
+) -> (&mut [T], &mut [T]) {
     let axis = Bounds::of(items.iter().map(&at)).size().max_position();
     items.select_nth_unstable_by(middle, |a, b| at(a)[axis].total_cmp(&at(b)[axis]));
     items.split_at_mut(middle)
@@ -149,7 +153,7 @@ pub fn halve<T>(items: &mut [T], middle: usize, at: impl Fn(&T) -> DVec3) -> (&m
 
 /// A best-first traversal: items in order of their distance from a point, to six digits.
 pub struct NearestFirst<'a> {
-    tree: &'a BoxTree,
+    tree: &'a AabbTree,
     point: DVec3,
     /// Entries with the squared distance in the high half, and a node or an item's index in the low
     /// half.

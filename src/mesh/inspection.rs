@@ -1,7 +1,7 @@
 //! What keeps a mesh from being a solid, and what can be repaired, in words.
 
 use super::{
-    Log, RepairAction,
+    RepairAction, RepairLog,
     shells::{Shell, Shells},
     soup::Mesh,
     weld::Welding,
@@ -66,7 +66,7 @@ impl Inspection {
             .iter()
             .filter(|shell| shell.is_closed && shell.is_flat);
         let flipped = shells.flipped.iter().filter(|&&flipped| flipped);
-        let mut log = Log::default();
+        let mut log = RepairLog::default();
         log.add(RepairAction::Welded, welding.closed_gaps);
         log.add(RepairAction::DroppedEmpty, welding.dropped_triangles);
         log.add(RepairAction::DroppedFlat, flat.count());

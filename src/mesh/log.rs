@@ -22,13 +22,13 @@ pub enum RepairAction {
 }
 
 #[derive(Default)]
-pub struct Log {
+pub struct RepairLog {
     counts: BTreeMap<RepairAction, usize>,
     /// The smallest and the largest thickness given to a sheet.
     thickness: Option<[f64; 2]>,
 }
 
-impl Log {
+impl RepairLog {
     pub fn add(&mut self, action: RepairAction, count: usize) {
         if count > 0 {
             *self.counts.entry(action).or_default() += count;

@@ -29,12 +29,12 @@ pub mod triangulate;
 mod vertex_colours;
 pub mod weld;
 
-pub use aabb_tree::{BoxTree, halve};
+pub use aabb_tree::{AabbTree, median_split};
 pub use bounds::Bounds;
 pub use hull::Hull;
-pub use log::{Log, RepairAction};
+pub use log::{RepairAction, RepairLog};
 pub use moments::Moments;
-pub use pbr::{Finish, Image, Map, Texture};
+pub use pbr::{Image, PbrMaterial, Texture, TextureSlot};
 pub use read::{
     Animation, NamedFile, NodePath, TextureFolders, is_mesh_file, named_files, read_mesh,
     read_mesh_with_textures, read_points, read_polyline,
@@ -45,6 +45,6 @@ pub use shading::Shading;
 pub use solid::Solid;
 pub use soup::area_normal;
 pub use surface::{Surface, SurfaceMaterial, SurfaceTriangle};
-pub use triangle_bvh::{Probe, nearest_on_segment};
-pub use triangle_collider::{Facet, Sheet};
-pub use vertex_colours::Paint;
+pub use triangle_bvh::{TriangleBvh, nearest_on_segment};
+pub use triangle_collider::{ColliderTriangle, TriangleCollider};
+pub use vertex_colours::VertexColours;

@@ -52,12 +52,12 @@ impl Moments {
     }
 
     /// The integral of `r rᵀ`, with `r` measured from the centre.
-    pub fn spread(&self) -> DMat3 {
+    pub fn second_moment(&self) -> DMat3 {
         self.second - outer(self.first, self.first / self.measure)
     }
 
     pub fn mass_properties(&self, density: f64) -> MassProperties {
-        let spread = self.spread() * density;
+        let spread = self.second_moment() * density;
         let trace = spread.x_axis.x + spread.y_axis.y + spread.z_axis.z;
         MassProperties {
             mass: self.measure * density,

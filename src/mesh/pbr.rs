@@ -11,7 +11,7 @@ use crate::base::paths::extension;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Finish {
+pub struct PbrMaterial {
     pub roughness: f32,
     pub metallic: f32,
     pub opacity: f32,
@@ -37,7 +37,7 @@ pub struct References {
 
 /// The role of a texture in a material.
 #[derive(Clone, Copy)]
-pub enum Map {
+pub enum TextureSlot {
     Colour,
     Normal,
     Roughness,
@@ -59,7 +59,7 @@ pub struct Image {
     pub bytes: Arc<[u8]>,
 }
 
-impl Default for Finish {
+impl Default for PbrMaterial {
     fn default() -> Self {
         Self {
             roughness: 0.9,
@@ -75,26 +75,26 @@ impl Default for Finish {
     }
 }
 
-impl Finish {
+impl PbrMaterial {
     pub fn is_plain(&self) -> bool {
         *self == Self::default()
     }
 
-    pub fn texture(&self, map: Map) -> Option<Texture> {
+    pub fn texture(&self, map: TextureSlot) -> Option<Texture> {
         let (image, reference) = match map {
-            Map::Colour => (&self.colour_map, &self.references.colour_map),
-            Map::Normal => (&self.normal_map, &self.references.normal_map),
-            Map::Roughness => (&self.roughness_map, &self.references.roughness_map),
+            TextureSlot::Colour => (&self.colour_map, &self.references.colour_map),
+            TextureSlot::Normal => (&self.normal_map, &self.references.normal_map),
+            TextureSlot::Roughness => (&self.roughness_map, &self.references.roughness_map),
         };
         let image = image.clone().map(Texture::Image);
         image.or_else(|| reference.clone().map(Texture::Reference))
     }
 
-    pub fn set_texture(&mut self, map: Map, texture: Option<Texture>) {
+    pub fn set_texture(&mut self, map: TextureSlot, texture: Option<Texture>) {
         let (image, reference) = match map {
-            Map::Colour => (&mut self.colour_map, &mut self.references.colour_map),
-            Map::Normal => (&mut self.normal_map, &mut self.references.normal_map),
-            Map::Roughness => (&mut self.roughness_map, &mut self.references.roughness_map),
+            TextureSlot::Colour => (&mut self.colour_map, &mut self.references.colour_map),
+            TextureSlot::Normal => (&mut self.normal_map, &mut self.references.normal_map),
+            TextureSlot::Roughness => (&mut self.roughness_map, &mut self.references.roughness_map),
         };
         (*image, *reference) = match texture {
             Some(Texture::Image(own)) => (Some(own), None),
@@ -104,7 +104,11 @@ impl Finish {
     }
 
     pub fn textures(&self) -> impl Iterator<Item = Texture> {
-        let maps = [Map::Colour, Map::Normal, Map::Roughness];
+        let maps = [
+            TextureSlot::Colour,
+            TextureSlot::Normal,
+            TextureSlot::Roughness,
+        ];
         maps.into_iter().filter_map(|map| self.texture(map))
     }
 

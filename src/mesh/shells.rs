@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::{
-    Bounds, Probe, area_normal,
+    Bounds, TriangleBvh, area_normal,
     soup::Mesh,
     weld::{NO_TWIN, Welding},
 };
@@ -171,7 +171,7 @@ impl Shells {
 
     /// The shells that hold all of this one: just inside its surface for a `side` of 1, and just
     /// outside for -1.
-    fn shells_around(&self, mesh: &Mesh, bvh: &Probe, index: usize, side: f64) -> Vec<u32> {
+    fn shells_around(&self, mesh: &Mesh, bvh: &TriangleBvh, index: usize, side: f64) -> Vec<u32> {
         let shell = &self.shells[index];
         let triangles = shell
             .triangles

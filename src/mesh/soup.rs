@@ -7,7 +7,7 @@ use serde::Serialize;
 use smallvec::SmallVec;
 
 use super::{
-    Bounds, Probe, Shading, SurfaceMaterial,
+    Bounds, Shading, SurfaceMaterial, TriangleBvh,
     edges::{Edge, boundary_of},
     triangulate::{Corner, projection_along, triangulate},
 };
@@ -99,8 +99,8 @@ impl Mesh {
         self.triangles.iter().map(|triangle| self.corners(triangle))
     }
 
-    pub fn bvh(&self) -> Probe {
-        Probe::new(self.all_corners().collect())
+    pub fn bvh(&self) -> TriangleBvh {
+        TriangleBvh::new(self.all_corners().collect())
     }
 
     /// The boundary: the edges that have no twin, going by index.

@@ -6,7 +6,7 @@ use glam::{DVec3, Mat3, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Finish, Hull, area_normal,
+    Hull, PbrMaterial, area_normal,
     soup::{Mesh, Triangle},
 };
 use crate::base::math::outer;
@@ -37,7 +37,7 @@ pub struct SurfaceMaterial {
     /// Linear RGB, where the file gives one.
     pub colour: Option<[f32; 3]>,
     #[serde(rename = "finish")]
-    pub finish: Finish,
+    pub pbr: PbrMaterial,
 }
 
 impl Surface {
@@ -128,7 +128,7 @@ impl Surface {
     }
 
     /// The integral of `n nᵀ` over the surface.
-    pub fn skin(&self) -> Mat3 {
+    pub fn area_tensor(&self) -> Mat3 {
         let part = |triangle: &SurfaceTriangle| {
             let area = area_normal(
                 triangle

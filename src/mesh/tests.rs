@@ -550,6 +550,6 @@ fn gltf_textures_are_found_in_files_in_data_and_in_buffers() {
     std::fs::write(folder.path().join("old wall.png"), pictures[0]).unwrap();
     std::fs::write(folder.path().join("a.gltf"), document.to_string()).unwrap();
     let solid = read_solid(&folder.path().join("a.gltf")).unwrap();
-    let images = solid.mesh().materials[0].finish.images();
+    let images = solid.mesh().materials[0].pbr.images();
     assert_eq!(Vec::from_iter(images.map(|image| &*image.bytes)), pictures);
 }

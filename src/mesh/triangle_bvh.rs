@@ -5,16 +5,16 @@ use glam::DVec3;
 use robust::{Coord, orient2d};
 use smallvec::SmallVec;
 
-use super::{Bounds, BoxTree, area_normal, edges::edges_of};
+use super::{AabbTree, Bounds, area_normal, edges::edges_of};
 
-pub struct Probe {
+pub struct TriangleBvh {
     pub triangles: Vec<[DVec3; 3]>,
-    pub tree: BoxTree,
+    pub tree: AabbTree,
 }
 
-impl Probe {
+impl TriangleBvh {
     pub fn new(triangles: Vec<[DVec3; 3]>) -> Self {
-        let tree = BoxTree::new(triangles.iter().map(|&corners| Bounds::of(corners)));
+        let tree = AabbTree::new(triangles.iter().map(|&corners| Bounds::of(corners)));
         Self { triangles, tree }
     }
 

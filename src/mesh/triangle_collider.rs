@@ -17,24 +17,24 @@ const THICKNESS: f64 = 1e-3;
 const SAME_CORNER: f64 = 1e-7;
 
 #[derive(Serialize, Deserialize)]
-pub struct Sheet {
+pub struct TriangleCollider {
     /// Mass properties at density 1.
     pub mass: MassProperties,
     /// The triangles, relative to the centre of mass.
-    pub facets: Vec<Facet>,
+    pub facets: Vec<ColliderTriangle>,
     pub surface: Surface,
 }
 
 /// A triangle with the angles to its neighbours, so that internal edges give no ghost contacts.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Facet {
+pub struct ColliderTriangle {
     pub corners: [Vec3; 3],
     /// The angle by which the surface falls away beyond the edge from each corner, seen from the
     /// front. It is negative where the surface rises, and `FREE_EDGE` where it ends.
     pub bends: [f32; 3],
 }
 
-impl Facet {
+impl ColliderTriangle {
     pub const FREE_EDGE: f32 = PI;
     /// A normal may lean this many radians further over an edge than the surface does.
     pub const SLACK: f32 = 0.01;
@@ -60,7 +60,7 @@ impl Facet {
     }
 }
 
-impl Sheet {
+impl TriangleCollider {
     /// Returns `None` where no triangle has any area.
     pub fn new(mesh: &Mesh) -> Option<Self> {
         let size = mesh.bounds().diagonal();
@@ -73,14 +73,16 @@ impl Sheet {
             .map(|triangle| mesh.corners(triangle))
             .collect();
         let bends = bends(&corners, SAME_CORNER * size);
-        let is_closed = !bends.as_flattened().contains(&Facet::FREE_EDGE);
+        let is_closed = !bends.as_flattened().contains(&ColliderTriangle::FREE_EDGE);
         let mass = mass(&corners, corners.first()?[0], is_closed, THICKNESS * size);
-        let facet = |(corners, bends): (&[DVec3; 3], [f32; 3])| Facet {
+        let facet = |(corners, bends): (&[DVec3; 3], [f32; 3])| ColliderTriangle {
             corners: corners.map(|at| (at - mass.centre).as_vec3()),
             bends,
         };
-        let facets: Vec<Facet> = corners.iter().zip(bends).map(facet).collect();
-        let faces = triangles.into_iter().zip(facets.iter().map(Facet::normal));
+        let facets: Vec<ColliderTriangle> = corners.iter().zip(bends).map(facet).collect();
+        let faces = triangles
+            .into_iter()
+            .zip(facets.iter().map(ColliderTriangle::normal));
         Some(Self {
             mass,
             surface: Surface::of_faces(mesh, faces, mass.centre, 0),
@@ -120,7 +122,7 @@ fn bends(triangles: &[[DVec3; 3]], tolerance: f64) -> Vec<[f32; 3]> {
         // The back of a two-sided sheet folds right over, and is no neighbour.
         angles
             .filter(|angle| angle.abs() < PI - 1e-3)
-            .fold(Facet::FREE_EDGE, f32::min)
+            .fold(ColliderTriangle::FREE_EDGE, f32::min)
     };
     (0..triangles.len())
         .map(|index| [0, 1, 2].map(|edge| bend(index, edge)))

@@ -2,14 +2,14 @@
 
 use glam::{DVec3, Vec3};
 
-use super::{Probe, area_normal, soup::Mesh};
+use super::{TriangleBvh, area_normal, soup::Mesh};
 
-pub struct Paint {
-    bvh: Probe,
+pub struct VertexColours {
+    bvh: TriangleBvh,
     colours: Vec<[Vec3; 3]>,
 }
 
-impl Paint {
+impl VertexColours {
     /// Returns `None` where the mesh has no colours.
     pub fn of(mesh: &Mesh) -> Option<Self> {
         let colour = |vertex: u32| mesh.colours.get(vertex as usize).copied();

@@ -5,7 +5,7 @@
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::{Bounds, BoxTree, DisjointSets, soup::Mesh};
+use super::{AabbTree, Bounds, DisjointSets, soup::Mesh};
 
 /// Loose vertices within this fraction of the mesh's size are one. It covers rounding to f32.
 const WELD_TOLERANCE: f64 = 1e-6;
@@ -154,7 +154,7 @@ impl Welding {
         loose.sort_unstable();
         loose.dedup();
         let spot = |vertex: u32| Bounds::of([mesh.positions[vertex as usize]]);
-        let tree = BoxTree::new(loose.iter().map(|&vertex| spot(vertex)));
+        let tree = AabbTree::new(loose.iter().map(|&vertex| spot(vertex)));
         for &vertex in &loose {
             let near = spot(vertex).grown(width);
             if places.root(vertex) == vertex {

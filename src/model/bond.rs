@@ -21,9 +21,9 @@ pub struct Bond {
     pub normal: DVec3,
     /// The second moment of area: the integral of `r rᵀ` over the face, with `r` measured from
     /// `centre`.
-    pub section: DMat3,
+    pub second_moment: DMat3,
     /// The bond's material before any zone has changed it.
-    pub mortar: Mortar,
+    pub material: BondMaterial,
     /// Whether the bond is a crack from the start: it bears compression and friction, but holds
     /// nothing together.
     pub broken: bool,
@@ -31,7 +31,7 @@ pub struct Bond {
 
 /// What a bond is made of, in the units of `Material`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mortar {
+pub struct BondMaterial {
     pub young: f32,
     pub tensile: f32,
     pub shear: f32,
@@ -62,7 +62,7 @@ pub struct BondEdit {
     pub to: f32,
 }
 
-impl Mortar {
+impl BondMaterial {
     /// Squares of strengths must fit an f32.
     const STRENGTHS: [f32; 2] = [1e-3, 1e18];
 
@@ -128,9 +128,9 @@ impl Bond {
 
 impl Model {
     /// A bond's material as its zones and edits leave it at `time`, with `factor` on its strengths.
-    pub fn mortar_at(&self, id: BondId, time: f64, mut factor: f32) -> Mortar {
+    pub fn bond_material_at(&self, id: BondId, time: f64, mut factor: f32) -> BondMaterial {
         let bond = &self.bonds[id as usize];
-        let mut bond_material = bond.mortar;
+        let mut bond_material = bond.material;
         for zone in self.zones.changing(id) {
             let Some(time) = zone.local_time(time, bond.centre) else {
                 continue;
@@ -159,15 +159,15 @@ impl Model {
     /// Makes the bond across a face. `id` gives the piece of each of the face's fragments.
     pub fn bond_across(&self, face: &SharedFace, id: impl Fn(u32) -> PieceId) -> Bond {
         let [piece, other] = face.fragments.map(id);
-        let bond_material = Mortar::between(self.material_of(piece), self.material_of(other));
+        let bond_material = BondMaterial::between(self.material_of(piece), self.material_of(other));
         Bond {
             piece,
             other: Some(other),
             area: face.area,
             centre: face.centre,
             normal: face.normal,
-            section: face.section,
-            mortar: bond_material.toughened(face.strength),
+            second_moment: face.section,
+            material: bond_material.toughened(face.strength),
             broken: false,
         }
     }

@@ -10,7 +10,7 @@ use crate::base::curve::Curve;
 pub struct Direction {
     /// Each piece's control. The list may end early, and the other pieces have the default.
     #[serde(skip)]
-    pub controls: Vec<Cue>,
+    pub controls: Vec<PieceControl>,
     pub tracks: Vec<Track>,
     pub regions: Vec<Region>,
     pub guides: Vec<Guide>,
@@ -20,17 +20,17 @@ pub struct Direction {
     pub winds: Vec<Wind>,
     /// Each piece's area tensor, the integral of `n nᵀ` over its surface. It is empty where there
     /// is no wind.
-    pub skins: Vec<Mat3>,
+    pub area_tensors: Vec<Mat3>,
     pub shakes: Vec<Shake>,
     pub sinks: Vec<Sink>,
-    pub seams: Vec<Seam>,
+    pub storey_springs: Vec<StoreySpring>,
     /// The seconds that are simulated before frame 0.
     pub preroll: f64,
 }
 
 /// What keeps a piece static or kinematic, and what activates it, making it dynamic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Cue {
+pub struct PieceControl {
     /// The piece's kinematic track, as an index into `Direction::tracks`.
     pub track: Option<u32>,
     /// The time at which the piece is activated, in seconds.
@@ -40,7 +40,7 @@ pub struct Cue {
     /// The region that activates the piece, as an index into `Direction::regions`.
     pub region: Option<u32>,
     /// Whether the piece does not exist before `time`.
-    pub unborn: bool,
+    pub spawns_later: bool,
     /// Whether the piece follows the layer before kinematically, until that hands it on.
     pub replayed: bool,
     /// Whether the piece belongs to a later layer, and leaves this one once it is dynamic.
@@ -69,26 +69,26 @@ pub struct Sink {
 }
 
 /// The force and torque in a bond of a rigid structure that is pulled by 1 m/s² against X, Y and Z.
-pub type Borne = [[DVec3; 2]; 3];
+pub type UnitLoadWrenches = [[DVec3; 2]; 3];
 
 /// A bond between two storeys that acts as a sideways spring, and does not make them one body.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Seam {
+pub struct StoreySpring {
     pub bond: BondId,
     pub upper: PieceId,
     pub lower: PieceId,
     /// The wrenches on `upper`.
-    pub borne: Borne,
+    pub unit_load_wrenches: UnitLoadWrenches,
     /// The bond's share of all that joins the two storeys.
     pub share: f64,
     pub stiffness: f64,
     pub damping: f64,
     /// The storey drift at which the spring breaks, in metres.
-    pub drift: f64,
+    pub max_drift: f64,
 }
 
-impl Cue {
-    pub fn hands_over(&self) -> bool {
+impl PieceControl {
+    pub fn has_activation(&self) -> bool {
         self.time.is_some() || self.impulse.is_some() || self.region.is_some()
     }
 
@@ -98,7 +98,7 @@ impl Cue {
 }
 
 impl Model {
-    pub fn cue(&self, id: PieceId) -> Cue {
+    pub fn control_of(&self, id: PieceId) -> PieceControl {
         self.direction
             .controls
             .get(id as usize)
@@ -106,19 +106,19 @@ impl Model {
             .unwrap_or_default()
     }
 
-    pub fn cue_mut(&mut self, id: PieceId) -> &mut Cue {
+    pub fn control_mut(&mut self, id: PieceId) -> &mut PieceControl {
         self.direction
             .controls
-            .resize(self.pieces.len(), Cue::default());
+            .resize(self.pieces.len(), PieceControl::default());
         &mut self.direction.controls[id as usize]
     }
 
     /// Whether any storey spring is this layer's to simulate.
     pub fn has_live_storey_springs(&self) -> bool {
         self.direction
-            .seams
+            .storey_springs
             .iter()
-            .any(|spring| !self.cue(spring.upper).replayed)
+            .any(|spring| !self.control_of(spring.upper).replayed)
     }
 
     pub fn add_track(&mut self, track: Track) -> u32 {

@@ -6,7 +6,7 @@
 use glam::DVec3;
 use smallvec::SmallVec;
 
-use super::{Bond, Mortar, PieceId};
+use super::{Bond, BondMaterial, PieceId};
 use crate::{
     base::{
         error::{Error, Result},
@@ -59,7 +59,12 @@ impl GroundBed {
         }
     }
 
-    pub fn bond(&self, piece: PieceId, fragment: &Fragment, bond_material: Mortar) -> Option<Bond> {
+    pub fn bond(
+        &self,
+        piece: PieceId,
+        fragment: &Fragment,
+        bond_material: BondMaterial,
+    ) -> Option<Bond> {
         let underside = self.underside(fragment);
         // Rounding leaves a vertical side a trace of area.
         let least = 1e-5 * fragment.mass.mass.powf(2.0 / 3.0);
@@ -69,8 +74,8 @@ impl GroundBed {
             area: underside.measure,
             centre: underside.centre(),
             normal: DVec3::NEG_Y,
-            section: underside.spread(),
-            mortar: bond_material,
+            second_moment: underside.second_moment(),
+            material: bond_material,
             broken: false,
         })
     }

@@ -43,7 +43,7 @@ pub struct Wind {
 /// A plane wave with a velocity of `amplitude · sin(wave_vector · position + phase)`.
 #[derive(Clone, Copy)]
 pub struct Wave {
-    pub number: DVec3,
+    pub wave_vector: DVec3,
     pub phase: f64,
     pub amplitude: DVec3,
 }
@@ -74,9 +74,9 @@ impl Burst {
 impl Wind {
     /// Turbulence is a sum of random Fourier modes (Kraichnan 1970). Each gust moves across its own
     /// wave vector, so the field is free of divergence.
-    pub fn air(&self, time: f64) -> WindField {
+    pub fn field_at(&self, time: f64) -> WindField {
         let steady = Wave {
-            number: DVec3::ZERO,
+            wave_vector: DVec3::ZERO,
             phase: FRAC_PI_2,
             amplitude: Curve::vector(&self.velocity, time),
         };
@@ -96,7 +96,7 @@ impl Wind {
             );
             let frequency = (0.2 + 0.3 * random.unit()) * pace / length;
             Wave {
-                number: along * (TAU / length),
+                wave_vector: along * (TAU / length),
                 phase: TAU * (random.unit() + frequency * time).fract(),
                 amplitude: along.cross(random.direction()).normalize_or_zero()
                     * (scale * weight(index)),
@@ -108,7 +108,7 @@ impl Wind {
 
 impl WindField {
     pub fn at(&self, point: DVec3) -> DVec3 {
-        let part = |wave: &Wave| wave.amplitude * (wave.number.dot(point) + wave.phase).sin();
+        let part = |wave: &Wave| wave.amplitude * (wave.wave_vector.dot(point) + wave.phase).sin();
         self.0.iter().map(part).sum()
     }
 }

@@ -16,7 +16,7 @@ pub struct Frame {
     /// The bonds that broke since the previous frame.
     pub breaks: Vec<Break>,
     /// The highest utilisation, or sustained stress over strength, on any bond of each piece.
-    pub loads: Vec<f32>,
+    pub utilisations: Vec<f32>,
     /// Each joint's reaction.
     pub joints: Vec<JointLoad>,
     pub ties: Vec<Tie>,
@@ -85,12 +85,12 @@ impl PieceImpulse {
 
 impl Frame {
     /// All pieces are where they are modelled, in one cluster.
-    pub fn still(pieces: usize) -> Self {
+    pub fn at_rest(pieces: usize) -> Self {
         Self {
             cluster_of: vec![0; pieces],
             clusters: vec![Cluster::default()],
             impulses: vec![PieceImpulse::default(); pieces],
-            loads: vec![0.0; pieces],
+            utilisations: vec![0.0; pieces],
             ..Self::default()
         }
     }

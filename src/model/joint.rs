@@ -124,7 +124,11 @@ impl Joint {
 impl Model {
     /// The pieces that a joint or a storey spring holds, some of them several times.
     pub fn jointed_pieces(&self) -> impl Iterator<Item = PieceId> {
-        let on_springs = self.direction.seams.iter().map(|spring| spring.upper);
+        let on_springs = self
+            .direction
+            .storey_springs
+            .iter()
+            .map(|spring| spring.upper);
         self.joints.iter().flat_map(Joint::pieces).chain(on_springs)
     }
 

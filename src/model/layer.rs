@@ -1,8 +1,8 @@
 //! The part of a model that one layer simulates.
 
 use super::{
-    Action, Bond, BondId, Burst, Cue, Direction, Guide, Joint, Model, Piece, PieceId, Seam, Sink,
-    Wind, Zone,
+    Bond, BondId, Burst, Direction, Guide, Joint, Model, Piece, PieceControl, PieceId, Sink,
+    StoreySpring, Wind, Zone, ZoneAction,
 };
 use crate::mesh::DisjointSets;
 
@@ -10,7 +10,7 @@ use crate::mesh::DisjointSets;
 const KNOCK_OFF_SPEED: f64 = 5.0;
 
 /// One layer's pieces, those of the layers before, and the later ones that are bonded to these.
-pub struct Excerpt {
+pub struct LayerModel {
     pub model: Model,
     /// The ids that its pieces, bonds and joints have in the whole model, in rising order.
     pub pieces: Vec<PieceId>,
@@ -74,7 +74,7 @@ impl Model {
     }
 
     /// Extracts one layer's model. `layers` and `first_layers` have an entry for each piece.
-    pub fn excerpt(&self, layer: u32, layers: &[u32], first_layers: &[u32]) -> Excerpt {
+    pub fn layer_model(&self, layer: u32, layers: &[u32], first_layers: &[u32]) -> LayerModel {
         let pieces = IdMap::new(self.pieces.len(), |id| first_layers[id] <= layer);
         let is_cached = |id: PieceId| layers[id as usize] < layer;
         let has = |id: PieceId| pieces.get(id).is_some();
@@ -88,24 +88,24 @@ impl Model {
             joints.pick(&self.joints).map(|joint| joint.set),
         );
         let control = |&id: &PieceId| {
-            let (own, in_later_layer) = (self.cue(id), layers[id as usize] > layer);
+            let (own, in_later_layer) = (self.control_of(id), layers[id as usize] > layer);
             if first_layers[id as usize] == layer {
-                return Cue {
+                return PieceControl {
                     in_later_layer,
                     ..own
                 };
             }
-            let is_rider = layers[id as usize] == layer && !self.piece(id).fixed;
+            let is_rider = layers[id as usize] == layer && !self.piece(id).is_static;
             let impulse = is_rider.then(|| KNOCK_OFF_SPEED * self.piece(id).mass.mass);
-            Cue {
+            PieceControl {
                 impulse,
                 replayed: true,
                 in_later_layer,
-                ..Cue::default()
+                ..PieceControl::default()
             }
         };
         let piece = |&id: &PieceId| Piece {
-            fixed: self.piece(id).fixed || is_cached(id),
+            is_static: self.piece(id).is_static || is_cached(id),
             ..self.piece(id).clone()
         };
         let bond = |bond: &Bond| Bond {
@@ -151,7 +151,7 @@ impl Model {
             ..*self
         };
         model.direction.drop_unused();
-        Excerpt {
+        LayerModel {
             model,
             pieces: pieces.old,
             bonds: bonds.old,
@@ -173,7 +173,7 @@ impl Model {
                 .filter_map(|&id| bonds.get(id)),
         );
         let action = match &zone.action {
-            Some(Action::Crush(pieces)) => Some(Action::Crush(renumbered(pieces, live)?)),
+            Some(ZoneAction::Crush(pieces)) => Some(ZoneAction::Crush(renumbered(pieces, live)?)),
             _ if bonds.is_empty() => return None,
             other => other.clone(),
         };
@@ -193,7 +193,13 @@ fn renumbered(ids: &[PieceId], numbering: &IdMap) -> Option<Vec<PieceId>> {
 }
 
 impl Direction {
-    fn for_layer(&self, controls: Vec<Cue>, pieces: &IdMap, live: &IdMap, bonds: &IdMap) -> Self {
+    fn for_layer(
+        &self,
+        controls: Vec<PieceControl>,
+        pieces: &IdMap,
+        live: &IdMap,
+        bonds: &IdMap,
+    ) -> Self {
         let guide = |guide: &Guide| {
             let pieces = guide
                 .pieces
@@ -230,9 +236,9 @@ impl Direction {
                 ..sink.clone()
             })
         };
-        let spring = |spring: &Seam| {
+        let spring = |spring: &StoreySpring| {
             let (upper, lower) = (pieces.get(spring.upper)?, pieces.get(spring.lower)?);
-            Some(Seam {
+            Some(StoreySpring {
                 bond: bonds.get(spring.bond)?,
                 upper,
                 lower,
@@ -247,15 +253,15 @@ impl Direction {
             guides: self.guides.iter().filter_map(guide).collect(),
             bursts: self.bursts.iter().filter_map(burst).collect(),
             burst_selections: selections.into_iter().flatten().collect(),
-            skins: pieces
-                .pick(&self.skins)
+            area_tensors: pieces
+                .pick(&self.area_tensors)
                 .filter(|_| !winds.is_empty())
                 .copied()
                 .collect(),
             winds,
             shakes: self.shakes.clone(),
             sinks: self.sinks.iter().filter_map(sink).collect(),
-            seams: self.seams.iter().filter_map(spring).collect(),
+            storey_springs: self.storey_springs.iter().filter_map(spring).collect(),
             preroll: self.preroll,
         }
     }

@@ -10,7 +10,7 @@ use super::{Header, JointGroup, Shot, Warp};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Library {
     pub elements: Vec<Element>,
-    pub placed: Vec<Placed>,
+    pub placed: Vec<PlacedElement>,
 }
 
 /// A placed bake. The lists of its header start at each `first_` index in those of the shot.
@@ -26,7 +26,7 @@ pub struct Element {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Placed {
+pub struct PlacedElement {
     pub element: u32,
     /// The object that all the element's pieces belong to.
     pub object: u32,

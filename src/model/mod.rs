@@ -27,23 +27,23 @@ use crate::{
     base::{material::Material, math::MassProperties},
     mesh::{Bounds, Hull},
 };
-pub use bond::{Bond, BondEdit, BondId, BondParameter, Mortar};
-pub use direction::{Borne, Cue, Direction, Guide, Seam, Sink};
+pub use bond::{Bond, BondEdit, BondId, BondMaterial, BondParameter};
+pub use direction::{Direction, Guide, PieceControl, Sink, StoreySpring, UnitLoadWrenches};
 pub use force::{Burst, Wave, Wind, WindField};
 pub use joint::{Joint, JointKind, JointParameter, JointSet, Wheel};
-pub use layer::Excerpt;
-pub use library::{Element, Library, Placed};
-pub use object::{Added, Anchor, Behaviour};
+pub use layer::LayerModel;
+pub use library::{Element, Library, PlacedElement};
+pub use object::{AddedObject, Anchor, Behaviour};
 pub use region::Region;
 pub use shake::Shake;
 pub use shape::Shape;
 pub use shot::{
-    Attribute, Camera, CameraPath, Grain, Header, JointGroup, Lattice, Look, Points, Shot,
-    ShotBond, ShotEmitter, ShotJoint, ShotPiece, Staging,
+    Attribute, Camera, CameraPath, Header, HeaderExtras, JointGroup, ParticleKind, PointKind,
+    RenderMaterial, Shot, ShotBond, ShotEmitter, ShotJoint, ShotPiece, TreeSkeleton,
 };
 pub use track::{Track, euler_degrees};
 pub use warp::Warp;
-pub use zone::{Action, Sweep, Zone, Zones};
+pub use zone::{Sweep, Zone, ZoneAction, Zones};
 
 pub type PieceId = u32;
 
@@ -75,9 +75,9 @@ pub struct Piece {
     /// The collision shape, relative to the centre of mass and along the world's axes.
     pub shape: Shape,
     /// No force moves a static piece, nor what is bonded to it. A track makes it kinematic.
-    pub fixed: bool,
+    pub is_static: bool,
     pub velocity: DVec3,
-    pub spin: DVec3,
+    pub angular_velocity: DVec3,
 }
 
 impl Model {
@@ -144,9 +144,9 @@ impl Piece {
             material: 0,
             mass,
             shape: Shape::Hulls(vec![hull]),
-            fixed: false,
+            is_static: false,
             velocity: DVec3::ZERO,
-            spin: DVec3::ZERO,
+            angular_velocity: DVec3::ZERO,
         })
     }
 

@@ -2,14 +2,14 @@
 
 use glam::{DMat3, DVec3};
 
-use super::{Model, Mortar, Piece, PieceId, Shape, footprint::GroundBed};
+use super::{BondMaterial, Model, Piece, PieceId, Shape, footprint::GroundBed};
 use crate::{
     base::{
         error::{Error, Result},
         math::{MassProperties, Random},
     },
     fracture::{Fracture, Fragment, Pattern, fracture},
-    mesh::{Bounds, Sheet, Solid, Surface},
+    mesh::{Bounds, Solid, Surface, TriangleCollider},
 };
 
 /// All about an object but its shape and place.
@@ -17,13 +17,13 @@ use crate::{
 pub struct Behaviour {
     /// An index into `Model::materials`.
     pub material: u32,
-    pub fixed: bool,
+    pub is_static: bool,
     /// Whether the object's pieces are bonded to each other.
     pub bonded: bool,
     pub anchor: Option<Anchor>,
     pub velocity: DVec3,
     /// The angular velocity about the whole object's centre of mass, in radians per second.
-    pub spin: DVec3,
+    pub angular_velocity: DVec3,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,7 +34,7 @@ pub enum Anchor {
 }
 
 /// The results of adding an object that the model itself has no use for.
-pub struct Added {
+pub struct AddedObject {
     /// Each new piece's part, group and surface, from its fragment.
     pub surfaces: Vec<(u32, u32, Surface)>,
     /// A warning about the object's anchor.
@@ -45,11 +45,11 @@ impl Default for Behaviour {
     fn default() -> Self {
         Self {
             material: 0,
-            fixed: false,
+            is_static: false,
             bonded: true,
             anchor: None,
             velocity: DVec3::ZERO,
-            spin: DVec3::ZERO,
+            angular_velocity: DVec3::ZERO,
         }
     }
 }
@@ -57,7 +57,7 @@ impl Default for Behaviour {
 impl Model {
     /// Adds fragments that lie in their place in the world. It fails only where the anchor holds
     /// nothing.
-    pub fn add_object(&mut self, cut: Fracture, behaviour: &Behaviour) -> Result<Added> {
+    pub fn add_object(&mut self, cut: Fracture, behaviour: &Behaviour) -> Result<AddedObject> {
         self.add_assembly(cut, behaviour, |_| behaviour.material)
     }
 
@@ -67,13 +67,13 @@ impl Model {
         cut: Fracture,
         behaviour: &Behaviour,
         material_of: impl Fn(u32) -> u32,
-    ) -> Result<Added> {
+    ) -> Result<AddedObject> {
         let first = self.pieces.len() as PieceId;
         let warning = self.anchor(&cut.fragments, behaviour.anchor, &material_of)?;
         let object = self.next_object();
         let weigh = |fragment: &Fragment| {
             let density = self.materials[material_of(fragment.group) as usize].density;
-            fragment.mass.heavier(density)
+            fragment.mass.with_density_scaled(density)
         };
         let centre = MassProperties::combined(cut.fragments.iter().map(weigh)).centre;
         let mut surfaces = Vec::with_capacity(cut.fragments.len());
@@ -86,9 +86,11 @@ impl Model {
                 material: material_of(fragment.group),
                 mass,
                 shape: Shape::Hulls(fragment.hulls),
-                fixed: is_static,
-                velocity: moving(behaviour.velocity + behaviour.spin.cross(mass.centre - centre)),
-                spin: moving(behaviour.spin),
+                is_static: is_static,
+                velocity: moving(
+                    behaviour.velocity + behaviour.angular_velocity.cross(mass.centre - centre),
+                ),
+                angular_velocity: moving(behaviour.angular_velocity),
             });
             surfaces.push((fragment.part, fragment.group, fragment.surface));
         }
@@ -96,22 +98,22 @@ impl Model {
             self.bonds
                 .push(self.bond_across(face, |fragment| first + fragment));
         }
-        Ok(Added { surfaces, warning })
+        Ok(AddedObject { surfaces, warning })
     }
 
     /// Adds one static piece that collides as the triangles that it is made of.
-    pub fn add_sheet(&mut self, sheet: Sheet, material: u32) -> Added {
+    pub fn add_sheet(&mut self, sheet: TriangleCollider, material: u32) -> AddedObject {
         let density = self.materials[material as usize].density;
         self.pieces.push(Piece {
             object: self.next_object(),
             material,
-            mass: sheet.mass.heavier(density),
+            mass: sheet.mass.with_density_scaled(density),
             shape: Shape::Facets(sheet.facets),
-            fixed: true,
+            is_static: true,
             velocity: DVec3::ZERO,
-            spin: DVec3::ZERO,
+            angular_velocity: DVec3::ZERO,
         });
-        Added {
+        AddedObject {
             surfaces: vec![(0, 0, sheet.surface)],
             warning: None,
         }
@@ -127,7 +129,7 @@ impl Model {
         centre: DVec3,
         radius: f64,
         behaviour: &Behaviour,
-    ) -> Result<Added> {
+    ) -> Result<AddedObject> {
         let mut cut = fracture(
             &Solid::sphere(radius),
             Pattern::Whole,
@@ -162,7 +164,7 @@ impl Model {
                 let ids = self.pieces.len() as PieceId..;
                 let bonds = ids.zip(fragments).filter_map(|(id, part)| {
                     let material = &self.materials[material_of(part.group) as usize];
-                    bed.bond(id, part, Mortar::between(material, material))
+                    bed.bond(id, part, BondMaterial::between(material, material))
                 });
                 self.bonds.extend(bonds);
                 Ok(bed.warning())
@@ -173,7 +175,8 @@ impl Model {
 
 impl Behaviour {
     fn is_static_at(&self, centre: DVec3) -> bool {
-        self.fixed || matches!(self.anchor, Some(Anchor::Box(region)) if region.contains(centre))
+        self.is_static
+            || matches!(self.anchor, Some(Anchor::Box(region)) if region.contains(centre))
     }
 }
 

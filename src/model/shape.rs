@@ -3,7 +3,7 @@
 use glam::{DAffine3, DQuat, DVec3, Vec3};
 use serde::Serialize;
 
-use crate::mesh::{Facet, Hull};
+use crate::mesh::{ColliderTriangle, Hull};
 
 #[derive(Clone, Debug, Serialize)]
 pub enum Shape {
@@ -12,7 +12,7 @@ pub enum Shape {
     },
     Hulls(Vec<Hull>),
     /// A triangle mesh, which only static and kinematic pieces may have.
-    Facets(Vec<Facet>),
+    Facets(Vec<ColliderTriangle>),
 }
 
 impl Shape {
@@ -39,7 +39,7 @@ impl Shape {
         }
     }
 
-    pub fn rounding(&self) -> f32 {
+    pub fn convex_radius(&self) -> f32 {
         match self {
             Self::Sphere { radius } => *radius,
             _ => 0.0,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Library;
 use crate::{
     fracture::Detail,
-    mesh::{Finish, SurfaceMaterial},
+    mesh::{PbrMaterial, SurfaceMaterial},
     model::PieceId,
 };
 
@@ -24,7 +24,7 @@ pub struct Shot {
 /// What a point table has one row for.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Points {
+pub enum PointKind {
     Pieces,
     Bonds,
     Joints,
@@ -33,7 +33,7 @@ pub enum Points {
 /// A user's own column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attribute {
-    pub of: Points,
+    pub of: PointKind,
     pub name: String,
     /// The values by id. The list may end early.
     pub values: Vec<String>,
@@ -53,7 +53,7 @@ pub struct Header {
     pub backend: String,
     pub adapter: String,
     /// What `SurfaceTriangle::material` indexes, for all pieces alike.
-    pub materials: Vec<Look>,
+    pub materials: Vec<RenderMaterial>,
     pub objects: Vec<String>,
     /// Names of the source files' nodes.
     pub parts: Vec<String>,
@@ -71,13 +71,13 @@ pub struct Header {
     #[serde(default, skip_serializing_if = "Library::is_empty")]
     pub library: Library,
     #[serde(flatten)]
-    pub staging: Staging,
+    pub extras: HeaderExtras,
 }
 
 /// The part of a header that only some shots have.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Staging {
+pub struct HeaderExtras {
     pub gravity: Option<DVec3>,
     /// Each frame's time in simulated seconds, where there is a time scale.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -87,18 +87,18 @@ pub struct Staging {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub emitters: Vec<ShotEmitter>,
     #[serde(rename = "lattices", skip_serializing_if = "Vec::is_empty")]
-    pub lattices: Vec<Lattice>,
+    pub skeletons: Vec<TreeSkeleton>,
 }
 
 /// The skeleton of a tree: the pieces whose surfaces bend.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lattice {
+pub struct TreeSkeleton {
     pub first_piece: PieceId,
     /// The two ends of each piece from that on, at frame 0.
     pub segments: Vec<[DVec3; 2]>,
 }
 
-impl Lattice {
+impl TreeSkeleton {
     pub fn pieces(&self) -> std::ops::Range<PieceId> {
         self.first_piece..self.first_piece.saturating_add(self.segments.len() as u32)
     }
@@ -116,7 +116,7 @@ pub struct CameraPath {
 pub struct ShotEmitter {
     pub name: String,
     #[serde(rename = "type")]
-    pub grain: Grain,
+    pub kind: ParticleKind,
     pub colour: [f32; 3],
     pub opacity: f32,
 }
@@ -124,7 +124,7 @@ pub struct ShotEmitter {
 /// How particles are drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Grain {
+pub enum ParticleKind {
     Chips,
     Shards,
     Dust,
@@ -159,14 +159,18 @@ pub struct Camera {
 
 /// How a material is drawn, in linear RGB.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Look {
+pub struct RenderMaterial {
     pub name: String,
     pub colour: [f32; 3],
     /// The colour of the faces that cuts made.
     pub inner_colour: [f32; 3],
     /// The PBR material of the outer faces.
-    #[serde(rename = "finish", default, skip_serializing_if = "Finish::is_plain")]
-    pub finish: Finish,
+    #[serde(
+        rename = "finish",
+        default,
+        skip_serializing_if = "PbrMaterial::is_plain"
+    )]
+    pub pbr: PbrMaterial,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -200,7 +204,7 @@ pub struct ShotBond {
 impl Header {
     /// The simulated seconds from frame 0 to a frame.
     pub fn time_of(&self, frame: u32) -> f64 {
-        self.staging
+        self.extras
             .times
             .get(frame as usize)
             .copied()
@@ -215,7 +219,7 @@ impl Attribute {
 }
 
 impl Shot {
-    pub fn attributes_of(&self, points: Points) -> impl Iterator<Item = &Attribute> + Clone {
+    pub fn attributes_of(&self, points: PointKind) -> impl Iterator<Item = &Attribute> + Clone {
         self.attributes
             .iter()
             .filter(move |attribute| attribute.of == points)
@@ -248,7 +252,7 @@ impl Camera {
     }
 }
 
-impl Look {
+impl RenderMaterial {
     /// Makes a material whose inner colour stands out against `colour`.
     pub fn new(name: &str, colour: [f32; 3]) -> Self {
         const SHADE: Vec3 = Vec3::new(0.66, 0.55, 0.42);
@@ -264,7 +268,7 @@ impl Look {
             name: name.to_owned(),
             colour,
             inner_colour: inner.into(),
-            finish: Finish::default(),
+            pbr: PbrMaterial::default(),
         }
     }
 
@@ -276,7 +280,7 @@ impl Look {
             &source.name
         };
         Self {
-            finish: source.finish.clone(),
+            pbr: source.pbr.clone(),
             ..Self::new(name, source.colour.unwrap_or(colour))
         }
     }

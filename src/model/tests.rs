@@ -2,7 +2,7 @@ use std::f64::consts::PI;
 
 use glam::{DMat3, DQuat, DVec3, dvec3};
 
-use super::{object::Added, *};
+use super::{object::AddedObject, *};
 use crate::{
     base::{
         error::Result,
@@ -27,7 +27,12 @@ fn anchored(anchor: Anchor) -> Behaviour {
 }
 
 /// A box 2 by 1 by 0.5 m.
-fn add_box(model: &mut Model, pattern: Pattern, at: DVec3, behaviour: Behaviour) -> Result<Added> {
+fn add_box(
+    model: &mut Model,
+    pattern: Pattern,
+    at: DVec3,
+    behaviour: Behaviour,
+) -> Result<AddedObject> {
     let solid = Solid::cuboid(dvec3(2.0, 1.0, 0.5));
     let mut cut = fracture(&solid, pattern, Random::new(3), &|_| ())?;
     cut.place(DQuat::IDENTITY, at);
@@ -52,7 +57,7 @@ fn ground_bonds_of_a_flat_base_add_up_to_its_area_and_section() {
             assert!((footprint(&model) - 1.0).abs() < 1e-4);
             let about_middle = |bond: &Bond| {
                 let arm = bond.centre - at.with_y(0.0);
-                bond.section + outer(arm, arm) * bond.area
+                bond.second_moment + outer(arm, arm) * bond.area
             };
             let section: DMat3 = ground_bonds(&model).map(about_middle).sum();
             let right = DMat3::from_diagonal(dvec3(4.0, 0.0, 0.25) / 12.0);
@@ -103,7 +108,7 @@ fn an_anchor_box_fixes_the_pieces_centred_in_it() {
     let left = Anchor::Box(Bounds::of([DVec3::splat(-9.0), dvec3(5.0, 9.0, 9.0)]));
     add_box(&mut model, VORONOI, DVec3::X * 5.0, anchored(left)).unwrap();
     for piece in &model.pieces {
-        assert_eq!(piece.fixed, piece.mass.centre.x <= 5.0);
+        assert_eq!(piece.is_static, piece.mass.centre.x <= 5.0);
     }
 }
 
@@ -111,7 +116,7 @@ fn an_anchor_box_fixes_the_pieces_centred_in_it() {
 fn pieces_start_as_one_rigid_motion_about_the_centre_of_mass() {
     let behaviour = Behaviour {
         velocity: dvec3(1.0, 2.0, 3.0),
-        spin: dvec3(0.0, 0.0, 2.0),
+        angular_velocity: dvec3(0.0, 0.0, 2.0),
         bonded: false,
         ..Behaviour::default()
     };
@@ -121,9 +126,9 @@ fn pieces_start_as_one_rigid_motion_about_the_centre_of_mass() {
     let mass: f64 = model.pieces.iter().map(|piece| piece.mass.mass).sum();
     assert!((mass - 2400.0).abs() < 1e-6);
     for piece in &model.pieces {
-        let right = behaviour.velocity + behaviour.spin.cross(piece.mass.centre - at);
+        let right = behaviour.velocity + behaviour.angular_velocity.cross(piece.mass.centre - at);
         assert!(piece.velocity.abs_diff_eq(right, 1e-9));
-        assert_eq!(piece.spin, behaviour.spin);
+        assert_eq!(piece.angular_velocity, behaviour.angular_velocity);
     }
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::{
     base::{
         curve::Curve,
-        math::{Motion, turn_between},
+        math::{Motion, rotation_between},
     },
     mesh::NodePath,
 };
@@ -42,7 +42,7 @@ impl Track {
                 let [origin, position] = [0.0, time].map(|time| Curve::vector(position, time));
                 let [start, now] =
                     [0.0, time].map(|time| euler_degrees(Curve::vector(angles, time)));
-                let (rotation, arm) = (turn_between(start, now), rest - origin);
+                let (rotation, arm) = (rotation_between(start, now), rest - origin);
                 (
                     rest + ((position - origin) + (rotation * arm - arm)),
                     rotation,

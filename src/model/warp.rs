@@ -67,7 +67,7 @@ impl Warp {
             rotation: DQuat::from_vec4(about(motion.rotation.xyz()).extend(motion.rotation.w)),
             velocity: (self.transform.matrix3 * velocity + self.twist * offset.dot(velocity.zx()))
                 * pace,
-            spin: about(motion.spin) * pace,
+            angular_velocity: about(motion.angular_velocity) * pace,
         }
     }
 

@@ -21,14 +21,14 @@ pub struct Zone {
     /// The zone's bonds, in rising order.
     pub bonds: Vec<BondId>,
     pub parameters: Vec<(BondParameter, Varying)>,
-    pub action: Option<Action>,
+    pub action: Option<ZoneAction>,
     /// The zone does nothing before this time.
     pub start: f64,
     pub sweep: Option<Sweep>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub enum Action {
+pub enum ZoneAction {
     Remove,
     Crush(Vec<PieceId>),
 }

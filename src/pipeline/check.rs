@@ -18,8 +18,8 @@ use crate::{
     cache::{Cache, Store, WriteLock},
     model::{Model, PieceId, Shape, Shot, frame::Frame},
     playback::render::{Colouring, Renderer, Settings, round_up},
-    scene::{Built, Scene},
-    sim::{Processor, Scope, Simulation, Standing},
+    scene::{BuiltScene, Scene},
+    sim::{EquilibriumScope, Processor, Simulation, StaticEquilibrium},
 };
 
 const MAX_HOTSPOTS: usize = 5;
@@ -68,7 +68,7 @@ pub fn check(
     let mut built = scene.build_with(store.as_ref(), elements, &|done| monitor.reach(done))?;
     if !elements.is_empty() {
         let start = scratch
-            .store_frame(&built, &Frame::still(built.shot.pieces.len()))?
+            .store_frame(&built, &Frame::at_rest(built.shot.pieces.len()))?
             .frame(0)?;
         pose_elements(&mut built, &start);
     }
@@ -89,7 +89,7 @@ pub fn check(
         &built.model,
         &built.shot,
         &mut simulation,
-        Scope::Everything,
+        EquilibriumScope::Everything,
     )?;
     if let Some((path, settings)) = heat_map {
         monitor.begin("drawing", None);
@@ -130,7 +130,7 @@ impl ScratchCache {
         })
     }
 
-    fn store_frame(&self, built: &Built, frame: &Frame) -> Result<Cache> {
+    fn store_frame(&self, built: &BuiltScene, frame: &Frame) -> Result<Cache> {
         let mut shot = built.shot.clone();
         shot.header.frames = 0;
         let mut writer = WriteLock::new(&self.cache)?.begin(&shot, &built.surfaces)?;
@@ -141,7 +141,7 @@ impl ScratchCache {
 }
 
 /// Moves the pieces of instances to where they are as the shot starts.
-fn pose_elements(Built { model, shot, .. }: &mut Built, start: &Frame) {
+fn pose_elements(BuiltScene { model, shot, .. }: &mut BuiltScene, start: &Frame) {
     let objects = Vec::from_iter(
         shot.header
             .library
@@ -169,20 +169,21 @@ impl Findings {
         model: &Model,
         shot: &Shot,
         simulation: &mut Simulation,
-        scope: Scope,
+        scope: EquilibriumScope,
     ) -> Result<Self> {
-        let mut equilibrium = simulation.stand(scope)?;
+        let mut equilibrium = simulation.solve_equilibrium(scope)?;
         let strengthened_bonds = scene
             .strengthen
             .map_or(0, |target| simulation.strengthen(&mut equilibrium, target));
         // If only structures are checked, an object that is dropped is meant to fall.
-        let mut is_anchored = vec![scope == Scope::Everything; shot.header.objects.len()];
+        let mut is_anchored =
+            vec![scope == EquilibriumScope::Everything; shot.header.objects.len()];
         let grounded = model
             .bonds
             .iter()
             .filter(|bond| bond.other.is_none())
             .map(|bond| model.piece(bond.piece));
-        for piece in grounded.chain(model.pieces.iter().filter(|piece| piece.fixed)) {
+        for piece in grounded.chain(model.pieces.iter().filter(|piece| piece.is_static)) {
             is_anchored[piece.object as usize] = true;
         }
         let mut falling = BTreeMap::new();
@@ -197,13 +198,13 @@ impl Findings {
                 .or_default() += 1;
         }
         Ok(Self {
-            stands: equilibrium.peak_load() <= 1.0 && falling.is_empty(),
+            stands: equilibrium.peak_utilisation() <= 1.0 && falling.is_empty(),
             pieces: shot.pieces.len(),
             bonds: shot.bonds.len(),
             joints: shot.joints.len(),
             weight: equilibrium.weight,
             ground_reaction: equilibrium.ground_reaction,
-            peak_load: equilibrium.peak_load(),
+            peak_load: equilibrium.peak_utilisation(),
             places: hotspots(&equilibrium, model, shot),
             falling,
             strengthened_bonds,
@@ -227,9 +228,13 @@ impl Findings {
     }
 }
 
-fn hotspots(equilibrium: &Standing, model: &Model, shot: &Shot) -> Vec<Hotspot> {
+fn hotspots(equilibrium: &StaticEquilibrium, model: &Model, shot: &Shot) -> Vec<Hotspot> {
     let mut places: Vec<Hotspot> = Vec::new();
-    for &(bond, load, mode) in equilibrium.loads.iter().take_while(|load| load.1 > 0.0) {
+    for &(bond, load, mode) in equilibrium
+        .utilisations
+        .iter()
+        .take_while(|load| load.1 > 0.0)
+    {
         let bond = &model.bonds[bond as usize];
         let spacing = HOTSPOT_SPACING
             * bond
@@ -283,6 +288,8 @@ pub fn prepare(
     simulation: &mut Simulation,
 ) -> Result<Vec<String>> {
     let mut warnings = simulation.warnings()?;
-    warnings.extend(Findings::new(scene, model, shot, simulation, Scope::Structures)?.warnings());
+    warnings.extend(
+        Findings::new(scene, model, shot, simulation, EquilibriumScope::Structures)?.warnings(),
+    );
     Ok(warnings)
 }

@@ -1,7 +1,7 @@
 //! Caches to exports, pictures and the viewer.
 
-pub mod dressing;
 pub mod export;
 pub mod render;
+pub mod render_geometry;
 pub mod skinning;
 pub mod view;

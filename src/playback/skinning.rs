@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use crate::{
     base::math::median,
     mesh::{Surface, nearest_on_segment},
-    model::{JointKind, Lattice, PieceId, Shot, frame::Frame},
+    model::{JointKind, PieceId, Shot, TreeSkeleton, frame::Frame},
 };
 
 /// The spacing of the weight grid, in median segment lengths.
@@ -33,14 +33,14 @@ pub struct Skinning {
 
 /// Each segment's skin weight at the grid points, computed on demand.
 struct WeightGrid<'a> {
-    skeleton: &'a Lattice,
+    skeleton: &'a TreeSkeleton,
     length: f64,
     weights: HashMap<IVec3, Vec<f32>>,
 }
 
 impl Skinning {
     pub fn new(shot: &Shot, surfaces: &[Surface]) -> Self {
-        let bind = |skeleton: &Lattice| {
+        let bind = |skeleton: &TreeSkeleton| {
             let lengths = skeleton
                 .segments
                 .iter()
@@ -66,8 +66,8 @@ impl Skinning {
         };
         let influences: BTreeMap<_, _> = shot
             .header
-            .staging
-            .lattices
+            .extras
+            .skeletons
             .par_iter()
             .flat_map_iter(bind)
             .collect();

@@ -268,8 +268,8 @@ fn quoted_if_needed(key: &str) -> String {
 
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = read_input_within(path, MAX_SCENE_BYTES)?;
-let text = text::decode_checked(&bytes).map_err(|cause| Error::in_file(path, cause))?;
-Ok(text.into_owned())
+    let text = text::decode_checked(&bytes).map_err(|cause| Error::in_file(path, cause))?;
+    Ok(text.into_owned())
 }
 
 /// The document of a scene that was made in code. Its places have keys, and no lines.

@@ -3,7 +3,7 @@
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use super::solve::constraint::{JointId, JointState, Linkage};
+use super::solve::constraint::{Constraint, JointId, JointState};
 use crate::{
     base::{
         clock::Stages,
@@ -41,15 +41,15 @@ pub trait Backend {
     /// Returns the last step's forces in the resting contacts of these bodies, asleep or awake,
     /// sorted by their pieces. No body may have been edited since that step, here or for
     /// `contact_impulses`.
-    fn pushes(&mut self, bodies: &[BodyId]) -> Result<Vec<Push>>;
+    fn contact_forces(&mut self, bodies: &[BodyId]) -> Result<Vec<ContactForce>>;
 
     /// Returns the contacts of these bodies whose impulse in the last step was over `least`, sorted
     /// by their pieces.
-    fn blows(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>>;
+    fn contact_impulses(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>>;
 
     /// Makes, replaces or removes joints, and wakes their bodies. A joint must be set again when
     /// one of its bodies has been.
-    fn set_joints(&mut self, joints: &[(JointId, Option<Linkage>)]) -> Result<()>;
+    fn set_joints(&mut self, joints: &[(JointId, Option<Constraint>)]) -> Result<()>;
 
     /// Makes one of `Model::wheels` collide as its own hull from now on. Its body must be set
     /// again.
@@ -63,10 +63,10 @@ pub trait Backend {
 
     /// Returns the dynamic bodies that are awake and either report impacts or have a collision
     /// filter, in order of id.
-    fn stirred(&mut self) -> Result<Vec<BodyId>>;
+    fn active_bodies(&mut self) -> Result<Vec<BodyId>>;
 
     /// Applies forces to dynamic bodies, for the coming step only. No body may be named twice.
-    fn drive(&mut self, drives: &[Drive]) -> Result<()>;
+    fn apply_forces(&mut self, drives: &[ExternalForce]) -> Result<()>;
 
     fn step(&mut self) -> Result<()>;
 
@@ -86,7 +86,7 @@ pub trait Backend {
 
 /// A force and a torque on one dynamic body, about its centre of mass.
 #[derive(Clone, Copy, Debug)]
-pub struct Drive {
+pub struct ExternalForce {
     pub id: BodyId,
     pub force: DVec3,
     pub torque: DVec3,
@@ -123,7 +123,7 @@ pub struct Settings {
     pub step: f64,
     pub substeps: u32,
     /// The size of a typical piece, in metres. Margins, tolerances and speed limits scale with it.
-    pub length: f64,
+    pub length_scale: f64,
     /// Contacts that close at fewer metres per second are resting: they neither bounce nor count as
     /// impacts.
     pub impact_speed: f64,
@@ -140,11 +140,11 @@ pub struct Body {
     pub motion: Motion,
     /// Whether the body is static or kinematic: no force moves it, but it keeps the velocity that
     /// it is given.
-    pub fixed: bool,
+    pub immovable: bool,
     /// Whether `Backend::impacts` reports the body's contacts.
-    pub watched: bool,
+    pub reports_impacts: bool,
     /// The collision filter: a body that this one does not collide with.
-    pub passes_through: Option<BodyId>,
+    pub ignored_body: Option<BodyId>,
     /// An absent body is static and collides with nothing. Only `Backend::set_bodies` can change
     /// this.
     pub absent: bool,
@@ -163,9 +163,9 @@ impl Body {
                 position: mass.centre,
                 ..Motion::default()
             },
-            fixed: false,
-            watched: false,
-            passes_through: None,
+            immovable: false,
+            reports_impacts: false,
+            ignored_body: None,
             absent: false,
             replayed: false,
         }
@@ -198,7 +198,7 @@ pub struct Contact {
 
 /// A steady force between two pieces, from a resting contact or a joint.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Push {
+pub struct ContactForce {
     pub piece: PieceId,
     /// `None` is the ground, or the world that a joint holds on to.
     pub other: Option<PieceId>,
@@ -209,7 +209,7 @@ pub struct Push {
     pub is_joint: bool,
 }
 
-impl Push {
+impl ContactForce {
     /// The force on `piece`, and the reaction on `other`.
     pub fn both_sides(&self) -> impl Iterator<Item = Self> + use<> {
         let reversed = |piece| Self {

@@ -25,7 +25,7 @@ pub use processor::{Processor, SHADERS};
 pub use simulation::{PendingFrame, Simulation};
 pub use solve::settings::SolverOptions;
 pub use stress::{
-    equilibrium::{Scope, Standing},
+    equilibrium::{EquilibriumScope, StaticEquilibrium},
     load_path,
 };
 

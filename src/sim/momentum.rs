@@ -36,7 +36,7 @@ impl Momentum {
         self.add(
             mass.centre,
             piece.velocity * mass.mass,
-            mass.inertia * piece.spin,
+            mass.inertia * piece.angular_velocity,
         );
     }
 
@@ -44,7 +44,7 @@ impl Momentum {
     pub fn added_to(&self, motion: Motion, mass: &MassProperties) -> Motion {
         Motion {
             velocity: motion.velocity + self.linear / mass.mass,
-            spin: motion.spin
+            angular_velocity: motion.angular_velocity
                 + rotated_tensor(mass.inertia, motion.rotation).inverse() * self.angular,
             ..motion
         }

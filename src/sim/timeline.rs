@@ -52,7 +52,7 @@ impl Timeline {
         }
     }
 
-    pub fn is_plain(&self) -> bool {
+    pub fn is_real_time(&self) -> bool {
         self.times.is_empty()
     }
 

@@ -69,3 +69,9 @@ objects = ["rock"]
         &["curve", "no length"],
     );
 }
+
+#[test]
+fn a_value_that_vary_replaces_need_not_be_valid() {
+    let scene = "frames = 0\n[object.a]\nsphere = 0\nposition = [0, 1, 0]\nscatter = { curve = [[0, 0], [9, 0]], count = 3, vary.sphere = [0.2, 0.3] }";
+    assert_eq!(Folder::baked(scene, "cpu").points("s.spalt")[0].len(), 3);
+}

@@ -148,7 +148,7 @@ fn a_table_that_is_not_utf8_is_refused_only_where_that_matters() {
     for (table, cause) in [
         (&b"name;mass\nball/0;1\xa0234"[..], "pieces.csv:2"),
         (b"name,note\nball/0,caf\xe9", "pieces.csv:2"),
-(b"n\0a\0m\0e\0\n\0", "UTF-16"),
+        (b"n\0a\0m\0e\0\n\0", "UTF-16"),
     ] {
         folder.write("pieces.csv", table);
         folder.refuses(&tables, &[cause, "save the file as UTF-8"]);

@@ -11,7 +11,7 @@ use glam::DVec3;
 use super::{Global, Report, processor::BackendOption, progress::TerminalMonitor};
 use crate::{
     base::error::{Error, Result},
-    bench::{self, Figures, Setup},
+    bench::{self, Metrics, Setup},
     fracture::MAX_PIECES,
     mesh::Solid,
     sim::Processor,
@@ -130,7 +130,7 @@ impl Arguments {
         Ok(())
     }
 
-    fn loose(&self, model: crate::model::Model, setup: &Setup) -> Result<Figures> {
+    fn loose(&self, model: crate::model::Model, setup: &Setup) -> Result<Metrics> {
         // The bodies are written afterwards, or that would count toward peak memory.
         let figures = bench::loose_bodies(&model, setup)?;
         if let Some(path) = &self.write_bodies {

@@ -11,10 +11,12 @@ use crate::{
         error::{Error, Result},
         math::Random,
     },
-    fracture::{Amount, Corners, Fracture, MAX_PIECES, Progress, Recipe, TOUCHING, pieces_of_size},
+    fracture::{
+        Amount, Corners, Fracture, FractureSettings, MAX_PIECES, Progress, TOUCHING, pieces_of_size,
+    },
     mesh::{Bounds, Solid},
 };
-pub use overlaps::{Layer, trim};
+pub use overlaps::{GroupBodies, trim};
 
 /// How many of a member's triangles say how dense its sites should be.
 const SAMPLES: usize = 32;
@@ -24,12 +26,12 @@ pub struct Member {
     /// The material group that the member's fragments get.
     pub group: u32,
     /// An index into the settings. Members with the same one share its number of pieces.
-    pub recipe: usize,
+    pub settings: usize,
 }
 
 pub fn cut_members<T: Send>(
     members: &[Member],
-    recipes: &[Recipe],
+    recipes: &[FractureSettings],
     mut random: Random,
     progress: Progress,
     keep: fn(Corners) -> T,
@@ -47,9 +49,9 @@ pub fn cut_members<T: Send>(
     );
     let done = AtomicUsize::new(0);
     let cut_one = |&((member, amount), seed): &((&Member, Amount), u64)| {
-        let mut recipe = Recipe {
+        let mut recipe = FractureSettings {
             amount,
-            ..recipes[member.recipe].clone()
+            ..recipes[member.settings].clone()
         };
         recipe.density.radius.get_or_insert(0.15 * size);
         let cut = recipe.cut(&member.solid, Random::new(seed), &|_| (), keep);
@@ -72,11 +74,11 @@ pub fn cut_members<T: Send>(
 }
 
 /// Each member's number of pieces, so that pieces with the same settings are of one width.
-fn amounts(members: &[Member], recipes: &[Recipe], size: f64) -> Result<Vec<Amount>> {
+fn amounts(members: &[Member], recipes: &[FractureSettings], size: f64) -> Result<Vec<Amount>> {
     let (mut amounts, mut total) = (vec![Amount::Pieces(1); members.len()], 0.0);
     for (number, recipe) in recipes.iter().enumerate() {
         let own =
-            Vec::from_iter((0..members.len()).filter(|&index| members[index].recipe == number));
+            Vec::from_iter((0..members.len()).filter(|&index| members[index].settings == number));
         let counters = Vec::from_iter(own.iter().map(|&index| {
             let (solid, counter) = (&members[index].solid, pieces_of_size(&members[index].solid));
             let spacing = mean_density(solid, recipe, size).cbrt().recip();
@@ -103,7 +105,7 @@ fn amounts(members: &[Member], recipes: &[Recipe], size: f64) -> Result<Vec<Amou
     Ok(amounts)
 }
 
-fn mean_density(solid: &Solid, recipe: &Recipe, size: f64) -> f64 {
+fn mean_density(solid: &Solid, recipe: &FractureSettings, size: f64) -> f64 {
     let mesh = solid.mesh();
     let samples = Vec::from_iter(
         mesh.all_corners()

@@ -5,20 +5,20 @@ use crate::{
     base::error::{Error, Result},
     mesh::{
         Solid,
-        repair::{Contact, Csg, Log, RepairAction},
+        repair::{Contact, Csg, RepairAction, RepairLog},
         soup::Mesh,
     },
 };
 
 /// The bodies of one material group. They do not overlap each other.
-pub struct Layer {
+pub struct GroupBodies {
     pub bodies: Vec<Mesh>,
     /// Whether the group gives way to all that are not fitted. Among those, the thinner gives way.
     pub is_fitted: bool,
 }
 
-pub fn trim(layers: &mut [Layer], size: f64, log: &mut Log) -> Result<()> {
-    let thickness = |layer: &Layer| {
+pub fn trim(layers: &mut [GroupBodies], size: f64, log: &mut RepairLog) -> Result<()> {
+    let thickness = |layer: &GroupBodies| {
         layer.bodies.iter().map(Mesh::volume).sum::<f64>()
             / layer.bodies.iter().map(Mesh::area).sum::<f64>()
     };

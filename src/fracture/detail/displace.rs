@@ -12,7 +12,7 @@ use super::{
 use crate::{
     fracture::Corners,
     mesh::{
-        Bounds, BoxTree, DisjointSets, Shading, Surface, SurfaceTriangle, area_normal,
+        AabbTree, Bounds, DisjointSets, Shading, Surface, SurfaceTriangle, area_normal,
         edges::{edges_of, undirected},
         nearest_on_segment,
     },
@@ -34,7 +34,7 @@ struct Patch {
 /// The lines where inner faces meet outer ones.
 struct CrackLines {
     edges: Vec<[DVec3; 2]>,
-    tree: BoxTree,
+    tree: AabbTree,
 }
 
 pub fn roughen_piece(
@@ -66,7 +66,7 @@ pub fn roughen_piece(
         }
     }
     let crack_lines = CrackLines {
-        tree: BoxTree::new(crack_lines.iter().map(|&ends| Bounds::of(ends))),
+        tree: AabbTree::new(crack_lines.iter().map(|&ends| Bounds::of(ends))),
         edges: crack_lines,
     };
     let longest = |middle: DVec3, sides: [u32; 2]| match inner_sides(sides) {

@@ -5,7 +5,7 @@ use glam::{DQuat, DVec3};
 
 use crate::{
     base::{math::Random, noise::ValueNoise},
-    mesh::{Probe, area_normal},
+    mesh::{TriangleBvh, area_normal},
 };
 
 /// Faces with this sine between them make an edge.
@@ -15,7 +15,7 @@ const HURST_EXPONENT: f64 = 0.8;
 const MAX_OCTAVES: usize = 5;
 
 pub struct DisplacementField {
-    outside: Probe,
+    outside: TriangleBvh,
     normals: Vec<DVec3>,
     /// Each octave's noise per axis, a rotation that hides its grid, and its scale.
     octaves: Vec<([ValueNoise; 3], DQuat, f64)>,
@@ -54,7 +54,7 @@ impl DisplacementField {
                 .iter()
                 .map(|&corners| area_normal(corners).normalize_or_zero())
                 .collect(),
-            outside: Probe::new(outside),
+            outside: TriangleBvh::new(outside),
             octaves: scales.take(MAX_OCTAVES).map(octave).collect(),
             depth,
             size,

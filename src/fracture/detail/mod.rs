@@ -24,7 +24,7 @@ use crate::{
         math::median,
     },
     fracture::{Corners, Fracture},
-    mesh::{Bounds, BoxTree, Surface, area_normal},
+    mesh::{AabbTree, Bounds, Surface, area_normal},
 };
 use field::DisplacementField;
 
@@ -255,7 +255,7 @@ impl PieceSurface<'_> {
 /// The corners of all inner faces.
 struct Cracks {
     points: Vec<DVec3>,
-    tree: BoxTree,
+    tree: AabbTree,
     tolerance: f64,
 }
 
@@ -276,7 +276,7 @@ impl Cracks {
         let all = Self::of(all.collect(), tolerance);
         let first_near = |at: DVec3| {
             all.tree
-                .meeting(&Bounds::of([at]).grown(tolerance))
+                .overlapping(&Bounds::of([at]).grown(tolerance))
                 .into_iter()
                 .min()
         };
@@ -295,7 +295,7 @@ impl Cracks {
     }
 
     fn of(points: Vec<DVec3>, tolerance: f64) -> Self {
-        let tree = BoxTree::new(points.iter().map(|&at| Bounds::of([at])));
+        let tree = AabbTree::new(points.iter().map(|&at| Bounds::of([at])));
         Self {
             points,
             tree,
@@ -307,7 +307,7 @@ impl Cracks {
     fn on(&self, ends: [DVec3; 2]) -> Vec<DVec3> {
         let near = self
             .tree
-            .meeting(&Bounds::of(ends).grown(self.tolerance))
+            .overlapping(&Bounds::of(ends).grown(self.tolerance))
             .into_iter();
         let mut on = Vec::from_iter(near.map(|index| self.points[index as usize]).filter(|&at| {
             crate::mesh::nearest_on_segment(ends, at).distance(at) < self.tolerance

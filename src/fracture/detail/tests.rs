@@ -3,13 +3,13 @@ use glam::DVec3;
 use super::{Detail, roughen_fracture, roughen_surfaces};
 use crate::{
     fracture::{
-        Fracture, Kind, Recipe,
+        Fracture, FractureSettings, Kind,
         tests::{
             check::{closed_volume, unchecked},
             shapes::{letter_u, torus},
         },
     },
-    mesh::{Probe, Solid, area_normal},
+    mesh::{Solid, TriangleBvh, area_normal},
 };
 
 fn triangles(cut: &Fracture, piece: usize, inner: bool) -> Vec<[DVec3; 3]> {
@@ -37,7 +37,7 @@ fn area(triangles: &[[DVec3; 3]]) -> f64 {
 
 /// The largest distance from `from` of any corner or middle of the triangles.
 fn farthest(triangles: &[[DVec3; 3]], from: Vec<[DVec3; 3]>) -> f64 {
-    let bvh = Probe::new(from);
+    let bvh = TriangleBvh::new(from);
     let points = triangles
         .iter()
         .flat_map(|&[a, b, c]| [a, b, c, (a + b + c) / 3.0]);
@@ -66,7 +66,7 @@ fn widest_gap(cut: &Fracture) -> f64 {
 #[test]
 fn cuts_get_rough_and_the_unbroken_object_shows_no_seam() {
     for solid in [Solid::cuboid(DVec3::new(2.0, 1.0, 0.7)), letter_u()] {
-        let (plain, mut corners) = unchecked(&solid, &Recipe::of(Kind::Voronoi, 12), 1);
+        let (plain, mut corners) = unchecked(&solid, &FractureSettings::of(Kind::Voronoi, 12), 1);
         let (mut exact, mut cached) = (plain.clone(), plain.clone());
         roughen_fracture(&mut exact, &mut corners, |_| Some(Detail::default()), 1).unwrap();
         assert!((closed_volume(&exact, &corners, "detail") / solid.volume() - 1.0).abs() < 1e-6);
@@ -91,7 +91,8 @@ fn cuts_get_rough_and_the_unbroken_object_shows_no_seam() {
 fn cracks_are_as_jagged_as_asked() {
     let cube = Solid::cuboid(DVec3::ONE);
     let stray = |jagged: f64| {
-        let (mut cut, mut corners) = unchecked(&cube, &Recipe::of(Kind::Grid([2, 1, 1]), 1), 1);
+        let (mut cut, mut corners) =
+            unchecked(&cube, &FractureSettings::of(Kind::Grid([2, 1, 1]), 1), 1);
         let detail = Detail {
             depth: Some(0.03),
             size: Some(0.2),
@@ -112,7 +113,7 @@ fn pieces_of_curved_shapes_and_of_blocks_stay_closed() {
         mortar: 0.5,
     };
     for kind in [Kind::Voronoi, Kind::Concrete { chips: 0.5 }, bricks] {
-        let (mut cut, mut corners) = unchecked(&torus(), &Recipe::of(kind, 30), 1);
+        let (mut cut, mut corners) = unchecked(&torus(), &FractureSettings::of(kind, 30), 1);
         roughen_fracture(&mut cut, &mut corners, |_| Some(Detail::default()), 1).unwrap();
         assert!((closed_volume(&cut, &corners, "detail") / torus().volume() - 1.0).abs() < 5e-3);
     }
@@ -120,7 +121,7 @@ fn pieces_of_curved_shapes_and_of_blocks_stay_closed() {
 
 #[test]
 fn too_fine_a_resolution_is_refused() {
-    let (mut cut, mut corners) = unchecked(&torus(), &Recipe::of(Kind::Voronoi, 5), 1);
+    let (mut cut, mut corners) = unchecked(&torus(), &FractureSettings::of(Kind::Voronoi, 5), 1);
     let detail: Detail = "depth=0.01, resolution=1e-5".parse().unwrap();
     let refusal = roughen_fracture(&mut cut, &mut corners, |_| Some(detail), 1).unwrap_err();
     assert!(refusal.to_string().contains("make it at least"));

@@ -7,8 +7,8 @@ use glam::DVec3;
 use crate::{
     base::math::Random,
     fracture::{
-        self, Corners, Fracture, Fragment, Pattern, Recipe, build_fragments, cells::Cells,
-        cut_cells, input::CutterInput,
+        self, Corners, Fracture, FractureSettings, Fragment, Pattern, build_fragments,
+        cells::Cells, cut_cells, input::CutterInput,
     },
     mesh::{Solid, area_normal},
 };
@@ -23,13 +23,13 @@ pub fn cut(solid: &Solid, pattern: Pattern, seed: u64) -> Fracture {
 }
 
 #[track_caller]
-pub fn by_recipe(solid: &Solid, recipe: &Recipe, seed: u64) -> Fracture {
+pub fn by_recipe(solid: &Solid, recipe: &FractureSettings, seed: u64) -> Fracture {
     let (cut, corners) = unchecked(solid, recipe, seed);
     check(solid, &cut, &corners, &format!("{recipe:?}, seed {seed}"));
     cut
 }
 
-pub fn unchecked(solid: &Solid, recipe: &Recipe, seed: u64) -> (Fracture, Vec<Corners>) {
+pub fn unchecked(solid: &Solid, recipe: &FractureSettings, seed: u64) -> (Fracture, Vec<Corners>) {
     (recipe.cut(solid, Random::new(seed), &|_| (), |corners| corners)).unwrap()
 }
 

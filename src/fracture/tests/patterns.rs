@@ -8,8 +8,10 @@ use super::{
 };
 use crate::{
     base::math::median,
-    fracture::{Again, Amount, Density, Fracture, Fragment, Kind, Painted, Plane, Recipe},
-    mesh::{Bounds, Paint, Solid},
+    fracture::{
+        Amount, Density, Fracture, FractureSettings, Fragment, Kind, Painted, Plane, Refracture,
+    },
+    mesh::{Bounds, Solid, VertexColours},
 };
 
 const BRICK: DVec3 = DVec3::new(0.225, 0.075, 0.1125);
@@ -33,8 +35,8 @@ fn volume_in(cut: &Fracture, region: impl Fn(DVec3) -> bool) -> f64 {
     .unwrap()
 }
 
-fn again(pieces: usize) -> Again {
-    Again {
+fn again(pieces: usize) -> Refracture {
+    Refracture {
         pieces,
         share: 1.0,
         indices: None,
@@ -70,7 +72,7 @@ fn every_pattern_cuts_any_shape_soundly_into_the_count_asked_for() {
             .flat_map(|kind| (0..4).map(move |seed| (kind, seed)))
         {
             let wanted = [30, 150][seed as usize % 2];
-            let count = by_recipe(&solid, &Recipe::of(kind.clone(), wanted), seed)
+            let count = by_recipe(&solid, &FractureSettings::of(kind.clone(), wanted), seed)
                 .fragments
                 .len();
             assert!(
@@ -80,7 +82,7 @@ fn every_pattern_cuts_any_shape_soundly_into_the_count_asked_for() {
         }
         by_recipe(
             &solid,
-            &Recipe::of(
+            &FractureSettings::of(
                 Kind::Bricks {
                     size: 3.0 * BRICK,
                     mortar: 0.5,
@@ -94,9 +96,9 @@ fn every_pattern_cuts_any_shape_soundly_into_the_count_asked_for() {
 
 #[test]
 fn a_size_gives_pieces_of_that_width_in_lumps_plates_and_rods() {
-    let recipe = Recipe {
+    let recipe = FractureSettings {
         amount: Amount::Size(0.5),
-        ..Recipe::of(Kind::Voronoi, 1)
+        ..FractureSettings::of(Kind::Voronoi, 1)
     };
     for (size, wanted) in [
         ([3.0; 3], 216),
@@ -115,7 +117,7 @@ fn pieces_are_smaller_near_points_and_curves_and_on_paint() {
     let mut painted = slab().mesh().clone();
     let red = |at: &DVec3| if at.x > 0.0 { Vec3::X } else { Vec3::Z };
     painted.colours = painted.positions.iter().map(red).collect();
-    let paint = Paint::of(&painted).map(Arc::new);
+    let paint = VertexColours::of(&painted).map(Arc::new);
     let usual = Density {
         ratio: 50.0,
         radius: Some(0.8),
@@ -141,9 +143,9 @@ fn pieces_are_smaller_near_points_and_curves_and_on_paint() {
     for density in densities {
         let cut = by_recipe(
             &slab(),
-            &Recipe {
+            &FractureSettings {
                 density,
-                ..Recipe::of(Kind::Voronoi, 600)
+                ..FractureSettings::of(Kind::Voronoi, 600)
             },
             1,
         );
@@ -163,9 +165,9 @@ fn noise_spreads_the_sizes() {
         };
         let cut = by_recipe(
             &slab(),
-            &Recipe {
+            &FractureSettings {
                 density,
-                ..Recipe::of(Kind::Voronoi, 600)
+                ..FractureSettings::of(Kind::Voronoi, 600)
             },
             1,
         );
@@ -180,15 +182,15 @@ fn noise_spreads_the_sizes() {
 fn only_the_chosen_pieces_are_cut_again() {
     let sites = Vec::from_iter([-1.5, -0.5, 0.5, 1.5].map(|x| DVec3::X * x));
     let levels = [
-        Again {
+        Refracture {
             indices: Some(vec![3]),
             ..again(6)
         },
-        Again {
+        Refracture {
             sphere: Some((DVec3::X * 1.5, 0.6)),
             ..again(6)
         },
-        Again {
+        Refracture {
             region: Some((
                 Bounds::of([DVec3::NEG_ONE, DVec3::ONE]),
                 DAffine3::from_translation(DVec3::NEG_X * 2.0),
@@ -199,7 +201,7 @@ fn only_the_chosen_pieces_are_cut_again() {
     for level in levels {
         let again = vec![
             level,
-            Again {
+            Refracture {
                 wider_than: 0.9,
                 share: 0.0,
                 ..again(4)
@@ -207,9 +209,9 @@ fn only_the_chosen_pieces_are_cut_again() {
         ];
         let cut = by_recipe(
             &slab(),
-            &Recipe {
-                again,
-                ..Recipe::of(Kind::Sites(sites.clone()), 1)
+            &FractureSettings {
+                refractures: again,
+                ..FractureSettings::of(Kind::Sites(sites.clone()), 1)
             },
             1,
         );
@@ -217,16 +219,20 @@ fn only_the_chosen_pieces_are_cut_again() {
         assert_eq!((cut.fragments.len(), small.len()), (9, 6));
         assert!(small.iter().all(|piece| piece.mass.centre.x > 1.0));
     }
-    let thrice = Recipe {
-        again: vec![again(4), again(3)],
-        ..Recipe::of(Kind::Voronoi, 5)
+    let thrice = FractureSettings {
+        refractures: vec![again(4), again(3)],
+        ..FractureSettings::of(Kind::Voronoi, 5)
     };
     assert!(by_recipe(&torus(), &thrice, 1).fragments.len().abs_diff(60) <= 12);
 }
 
 #[test]
 fn concrete_has_lumps_and_chips() {
-    let cut = by_recipe(&slab(), &Recipe::of(Kind::Concrete { chips: 0.5 }, 200), 1);
+    let cut = by_recipe(
+        &slab(),
+        &FractureSettings::of(Kind::Concrete { chips: 0.5 }, 200),
+        1,
+    );
     let mean = slab().volume() / 200.0;
     let chips = cut
         .fragments
@@ -243,7 +249,7 @@ fn glass_cracks_along_rays_and_rings_through_its_whole_thickness() {
     let impact = turn * DVec3::new(0.3, 0.2, 0.0);
     let cut = by_recipe(
         &pane,
-        &Recipe::of(
+        &FractureSettings::of(
             Kind::Glass {
                 impact: Some(impact),
             },
@@ -265,7 +271,7 @@ fn glass_cracks_along_rays_and_rings_through_its_whole_thickness() {
 #[test]
 fn wood_splinters_along_its_grain() {
     for (size, grain, axis) in [([3.0, 1.0, 1.0], None, 0), ([2.0; 3], Some(DVec3::Z), 2)] {
-        let recipe = Recipe::of(
+        let recipe = FractureSettings::of(
             Kind::Wood {
                 grain,
                 stretch: 12.0,
@@ -281,7 +287,7 @@ fn wood_splinters_along_its_grain() {
 #[test]
 fn bricks_lie_in_running_bond_and_their_mortar_is_weaker() {
     let wall = Solid::cuboid(BRICK * DVec3::new(8.0, 10.0, 1.0));
-    let bricks = Recipe::of(
+    let bricks = FractureSettings::of(
         Kind::Bricks {
             size: BRICK,
             mortar: 0.25,
@@ -308,8 +314,8 @@ fn bricks_lie_in_running_bond_and_their_mortar_is_weaker() {
     }
     let halved = by_recipe(
         &wall,
-        &Recipe {
-            again: vec![again(2)],
+        &FractureSettings {
+            refractures: vec![again(2)],
             ..bricks
         },
         1,
@@ -332,7 +338,7 @@ fn planes_cut_where_they_are_put() {
     );
     let cube =
         Solid::cuboid(DVec3::splat(2.0)).transformed(&DAffine3::from_translation(DVec3::ONE));
-    let cut = by_recipe(&cube, &Recipe::of(Kind::Planes(planes), 1), 1);
+    let cut = by_recipe(&cube, &FractureSettings::of(Kind::Planes(planes), 1), 1);
     let mut volumes = Vec::from_iter(
         cut.fragments
             .iter()
@@ -345,7 +351,7 @@ fn planes_cut_where_they_are_put() {
 #[test]
 fn rock_is_closed_warped_and_bonded() {
     for solid in [Solid::sphere(1.0), torus(), hollow_box()] {
-        let recipe = Recipe::of(
+        let recipe = FractureSettings::of(
             Kind::Rock {
                 resolution: None,
                 warp: 0.2,
@@ -381,7 +387,11 @@ fn rock_is_closed_warped_and_bonded() {
 #[test]
 fn a_band_of_glass_breaks_into_short_shards() {
     let band = Solid::cuboid(DVec3::new(24.0, 2.0, 0.02));
-    let cut = by_recipe(&band, &Recipe::of(Kind::Glass { impact: None }, 60), 1);
+    let cut = by_recipe(
+        &band,
+        &FractureSettings::of(Kind::Glass { impact: None }, 60),
+        1,
+    );
     assert!(
         cut.fragments.len().abs_diff(60) <= 12,
         "{}",

@@ -7,7 +7,7 @@ use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
 use super::cube::{self, corner_offset};
-use crate::mesh::{Bounds, Probe};
+use crate::mesh::{Bounds, TriangleBvh};
 
 /// Voxels along a block's side.
 const BLOCK: i32 = 4;
@@ -39,7 +39,7 @@ impl VoxelGrid {
     }
 
     /// The blocks within `reach` of a triangle, found by octree subdivision.
-    pub fn blocks_near(&self, bvh: &Probe, bounds: Bounds, reach: f64) -> Vec<IVec3> {
+    pub fn blocks_near(&self, bvh: &TriangleBvh, bounds: Bounds, reach: f64) -> Vec<IVec3> {
         let side = f64::from(BLOCK) * self.voxel;
         let margin = (reach / side).ceil() as i32 + 1;
         let across = (bounds.size().max_element() / side) as i32 + 1 + 2 * margin;

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use crate::{
     base::error::{Error, Result},
     mesh::{
-        Probe, area_normal,
+        TriangleBvh, area_normal,
         soup::{Mesh, Triangle, finite_or_zero},
     },
 };
@@ -54,7 +54,7 @@ pub fn wrap(mesh: &Mesh, voxel: f64, thickness: f64) -> Result<Mesh> {
             .iter()
             .all(|&side| winding.at(side).abs() < 0.65)
     };
-    let sheets = Probe::new(bvh.triangles.par_iter().copied().filter(is_sheet).collect());
+    let sheets = TriangleBvh::new(bvh.triangles.par_iter().copied().filter(is_sheet).collect());
     let half = thickness.max(MIN_WALL_VOXELS * voxel) / 2.0;
     surface(mesh, &bvh, voxel, half, |point, reach| {
         let sign = if winding.at(point).abs() > 0.5 {
@@ -67,11 +67,11 @@ pub fn wrap(mesh: &Mesh, voxel: f64, thickness: f64) -> Result<Mesh> {
 }
 
 /// The distance to the nearest triangle, clamped to `reach`.
-fn distance(bvh: &Probe, point: DVec3, reach: f64) -> f64 {
+fn distance(bvh: &TriangleBvh, point: DVec3, reach: f64) -> f64 {
     (bvh.nearest(point, reach, |_| true)).map_or(reach, |(_, at)| at.distance(point))
 }
 
-fn signed_distance(bvh: &Probe, point: DVec3, reach: f64) -> f64 {
+fn signed_distance(bvh: &TriangleBvh, point: DVec3, reach: f64) -> f64 {
     distance(bvh, point, reach) * if bvh.winding(point) > 0 { -1.0 } else { 1.0 }
 }
 
@@ -79,7 +79,7 @@ fn signed_distance(bvh: &Probe, point: DVec3, reach: f64) -> f64 {
 /// how far it need search.
 fn surface(
     mesh: &Mesh,
-    bvh: &Probe,
+    bvh: &TriangleBvh,
     voxel: f64,
     offset: f64,
     field: impl Fn(DVec3, f64) -> f64 + Sync,

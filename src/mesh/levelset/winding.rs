@@ -6,7 +6,7 @@ use std::f64::consts::PI;
 
 use glam::DVec3;
 
-use crate::mesh::{area_normal, halve};
+use crate::mesh::{area_normal, median_split};
 
 const LEAF_SIZE: usize = 8;
 /// A group is far from a point beyond this many of its radii.
@@ -47,7 +47,7 @@ impl WindingTree {
         if triangles.len() <= LEAF_SIZE {
             group.triangles = triangles.to_vec();
         } else {
-            let (low, high) = halve(triangles, triangles.len() / 2, middle);
+            let (low, high) = median_split(triangles, triangles.len() / 2, middle);
             group.halves =
                 <[Self; 2]>::from(rayon::join(|| Self::group(low), || Self::group(high))).into();
         }

@@ -72,8 +72,8 @@ impl Animation {
                     animation.add_channel(clip, channel, &buffers)?;
                 }
             }
-            let moving =
-                (animation.named.iter()).filter(|&(_, &node)| animation.mover(node).is_some());
+            let moving = (animation.named.iter())
+                .filter(|&(_, &node)| animation.animated_ancestor(node).is_some());
             let names = moving
                 .map(|(name, _)| name)
                 .chain(animation.cameras.iter().map(|camera| &camera.0));
@@ -205,7 +205,7 @@ impl Animation {
     }
 
     /// The node itself if it has keys, or else its nearest ancestor that has.
-    pub fn mover(&self, node: usize) -> Option<usize> {
+    pub fn animated_ancestor(&self, node: usize) -> Option<usize> {
         self.ancestry(node)
             .find(|&node| self.nodes[node].link.channels().next().is_some())
     }

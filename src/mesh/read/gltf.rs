@@ -19,7 +19,7 @@ use super::{
 use crate::{
     base::text::{self, quoted},
     mesh::{
-        Finish, SurfaceMaterial,
+        PbrMaterial, SurfaceMaterial,
         soup::{Mesh, Vertex},
     },
 };
@@ -88,7 +88,7 @@ pub fn read(bytes: &[u8], path: &Path, folders: &TextureFolders) -> Parsed<Mesh>
 fn read_shapes<'a>(
     root: &'a Root,
     buffers: Buffers<'a>,
-    pbr_materials: Vec<Finish>,
+    pbr_materials: Vec<PbrMaterial>,
 ) -> Parsed<Mesh> {
     let mut reader = Reader {
         root,
@@ -105,7 +105,7 @@ fn read_shapes<'a>(
                 .clone()
                 .unwrap_or_else(|| format!("material_{index}")),
             colour: is_plain.then(|| [red, green, blue].map(|value| value.clamp(0.0, 1.0))),
-            finish,
+            pbr: finish,
         });
     }
     reader.add_scene()?;

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     base::input::read_input,
-    mesh::{Map, Texture},
+    mesh::{Texture, TextureSlot},
 };
 
 use crate::{
@@ -25,7 +25,7 @@ use crate::{
         paths::folder_of,
         text::{self, first_word},
     },
-    mesh::{Finish, Image, SurfaceMaterial},
+    mesh::{Image, PbrMaterial, SurfaceMaterial},
 };
 
 /// Fills in the `materials` that an MTL file defines.
@@ -46,8 +46,11 @@ pub fn read_library(
             current = materials.iter().position(|material| material.name == rest);
             defined.push(rest);
         }
-        let Some(SurfaceMaterial { colour, finish, .. }) =
-            current.map(|index| &mut materials[index])
+        let Some(SurfaceMaterial {
+            colour,
+            pbr: finish,
+            ..
+        }) = current.map(|index| &mut materials[index])
         else {
             continue;
         };
@@ -73,11 +76,13 @@ pub fn read_library(
             ("pm", Some(share)) => finish.metallic = share,
             // Some exporters write 0 for solid things.
             ("d", Some(share)) if share > 0.0 => finish.opacity = share,
-            ("map_kd", _) => finish.set_texture(Map::Colour, image()),
+            ("map_kd", _) => finish.set_texture(TextureSlot::Colour, image()),
             ("map_d", _) => finish.has_holes = true,
-            ("norm", _) => finish.set_texture(Map::Normal, image()),
+            ("norm", _) => finish.set_texture(TextureSlot::Normal, image()),
             // Blender writes its normal maps so, with a strength.
-            ("map_bump", _) if rest.starts_with("-bm") => finish.set_texture(Map::Normal, image()),
+            ("map_bump", _) if rest.starts_with("-bm") => {
+                finish.set_texture(TextureSlot::Normal, image())
+            }
             _ => {}
         }
     }
@@ -123,7 +128,7 @@ pub fn gltf_materials(
     [textures, images]: &[Value; 2],
     buffers: &Buffers,
     folders: &TextureFolders,
-) -> Parsed<Vec<Finish>> {
+) -> Parsed<Vec<PbrMaterial>> {
     let mut loaded: BTreeMap<u64, Option<Texture>> = BTreeMap::new();
     let mut texture = |index: Option<Index<gltf::json::Texture>>| {
         let source = textures[index?.value()]["source"].as_u64()?;
@@ -138,7 +143,7 @@ pub fn gltf_materials(
             .0
             .map(|value| value.clamp(0.0, 1.0));
         let colour_map = texture(factors.base_color_texture.as_ref().map(|info| info.index));
-        let mut finish = Finish {
+        let mut finish = PbrMaterial {
             roughness: factors.roughness_factor.0.clamp(0.0, 1.0),
             metallic: factors.metallic_factor.0.clamp(0.0, 1.0),
             opacity: if mode == Valid(AlphaMode::Blend) {
@@ -152,16 +157,16 @@ pub fn gltf_materials(
             } else {
                 [1.0; 3]
             },
-            ..Finish::default()
+            ..PbrMaterial::default()
         };
         let normal = material.normal_texture.as_ref().map(|info| info.index);
         let roughness = factors
             .metallic_roughness_texture
             .as_ref()
             .map(|info| info.index);
-        finish.set_texture(Map::Colour, colour_map);
-        finish.set_texture(Map::Normal, texture(normal));
-        finish.set_texture(Map::Roughness, texture(roughness));
+        finish.set_texture(TextureSlot::Colour, colour_map);
+        finish.set_texture(TextureSlot::Normal, texture(normal));
+        finish.set_texture(TextureSlot::Roughness, texture(roughness));
         finish
     };
     let pbr_materials = materials.iter().map(finish).collect();

@@ -13,7 +13,7 @@ use super::{
     perturb::{Face, PerturbedMesh, Point, Sources},
 };
 use crate::mesh::{
-    Bounds, LoopTracer, Probe, area_normal,
+    Bounds, LoopTracer, TriangleBvh, area_normal,
     edges::{Edge, edges_of, undirected},
     triangulate::triangulate,
 };
@@ -92,7 +92,7 @@ impl Boolean<'_> {
     fn operand<'h>(
         &self,
         perturbed: &'h PerturbedMesh,
-        (other, bvh): (&PerturbedMesh, &Probe),
+        (other, bvh): (&PerturbedMesh, &TriangleBvh),
         first_point: u32,
         outside: i32,
         points: &mut Vec<Point>,
@@ -108,7 +108,7 @@ impl Boolean<'_> {
         edges.dedup();
         let crossings_of = |&edge: &Edge| {
             let ends = edge.map(|end| perturbed.points[end as usize].grown);
-            let near = bvh.tree.meeting(&Bounds::of(ends)).into_iter();
+            let near = bvh.tree.overlapping(&Bounds::of(ends)).into_iter();
             let mut found = Vec::from_iter(near.filter_map(|face| {
                 let (along, enters) = crossing(ends, bvh.triangles[face as usize])?;
                 Some(Crossing {

@@ -4,7 +4,7 @@ use glam::DVec3;
 use rayon::prelude::*;
 use robust::{Coord3D, orient3d};
 
-use crate::mesh::{Bounds, Probe, area_normal, edges::edges_of, soup::Mesh};
+use crate::mesh::{Bounds, TriangleBvh, area_normal, edges::edges_of, soup::Mesh};
 
 /// An edge that reaches less than this fraction of its length through a face only touches it.
 const GRAZING: f64 = 1e-4;
@@ -33,7 +33,7 @@ pub fn crossing([from, to]: [DVec3; 2], corners: [DVec3; 3]) -> Option<(f64, boo
 }
 
 /// Whether the edge plainly passes through a triangle.
-fn pierces(ends: [DVec3; 2], bvh: &Probe) -> bool {
+fn pierces(ends: [DVec3; 2], bvh: &TriangleBvh) -> bool {
     let (bounds, least) = (Bounds::of(ends), GRAZING * ends[0].distance(ends[1]));
     let is_pierced = |triangle: u32| {
         let corners = bvh.triangles[triangle as usize];
@@ -42,12 +42,12 @@ fn pierces(ends: [DVec3; 2], bvh: &Probe) -> bool {
             .all(|&end| (end - corners[0]).dot(normal).abs() > least)
             && crossing(ends, corners).is_some()
     };
-    bvh.tree.meeting(&bounds).into_iter().any(is_pierced)
+    bvh.tree.overlapping(&bounds).into_iter().any(is_pierced)
 }
 
 /// Whether any edge passes through one of the triangles from `first` on.
 pub fn crosses_itself(mesh: &Mesh, first: usize) -> bool {
-    let bvh = Probe::new(mesh.all_corners().skip(first).collect());
+    let bvh = TriangleBvh::new(mesh.all_corners().skip(first).collect());
     mesh.triangles.par_iter().any(|triangle| {
         let mut edges = edges_of(triangle.vertices)
             .into_iter()

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{
-    Log, RepairAction,
+    RepairAction, RepairLog,
     boolean::{Boolean, Operation},
     crossing::crossing,
     perturb::{PerturbedMesh, Sources, grown},
@@ -11,7 +11,10 @@ use super::{
 };
 use crate::{
     base::math::Random,
-    mesh::{Bounds, BoxTree, DisjointSets, Probe, Solid, edges::edges_of, halve, soup::Mesh},
+    mesh::{
+        AabbTree, Bounds, DisjointSets, Solid, TriangleBvh, edges::edges_of, median_split,
+        soup::Mesh,
+    },
 };
 
 /// The perturbation, as a fraction of the whole mesh's size. It must be more than files lose by
@@ -66,11 +69,11 @@ impl Csg {
             };
             (mesh.bounds(), mesh.bvh())
         };
-        let moved: Vec<(Bounds, Probe)> = bodies.par_iter().enumerate().map(moved).collect();
-        let tree = BoxTree::new(moved.iter().map(|body| body.0));
+        let moved: Vec<(Bounds, TriangleBvh)> = bodies.par_iter().enumerate().map(moved).collect();
+        let tree = AabbTree::new(moved.iter().map(|body| body.0));
         let of_body = |first: usize| {
             let mut others = Vec::from_iter(
-                tree.meeting(&moved[first].0)
+                tree.overlapping(&moved[first].0)
                     .into_iter()
                     .map(|other| other as usize),
             );
@@ -90,7 +93,12 @@ impl Csg {
     }
 
     /// Unites the bodies that meet. Returns `None` where that fails.
-    pub fn unite(&self, bodies: Vec<Mesh>, contact: Contact, log: &mut Log) -> Option<Vec<Mesh>> {
+    pub fn unite(
+        &self,
+        bodies: Vec<Mesh>,
+        contact: Contact,
+        log: &mut RepairLog,
+    ) -> Option<Vec<Mesh>> {
         if bodies.len() < 2 {
             return Some(bodies);
         }
@@ -173,21 +181,21 @@ fn union_of(
     if let [(_, only)] = operands {
         return Some(std::mem::take(only));
     }
-    let (low, high) = halve(operands, operands.len() / 2, |perturbed| perturbed.0);
+    let (low, high) = median_split(operands, operands.len() / 2, |perturbed| perturbed.0);
     let (low, high) = rayon::join(|| union_of(low, boolean), || union_of(high, boolean));
     boolean.apply(Operation::Union, &low?, &high?)
 }
 
 /// Whether an edge of one surface crosses the other, or the first lies inside the other.
-fn reaches_into(own: &Probe, (bounds, other): &(Bounds, Probe)) -> bool {
+fn reaches_into(own: &TriangleBvh, (bounds, other): &(Bounds, TriangleBvh)) -> bool {
     let crosses = |triangle: u32| {
         let corners = own.triangles[triangle as usize];
         edges_of(corners).into_iter().any(|ends| {
-            let mut near = other.tree.meeting(&Bounds::of(ends)).into_iter();
+            let mut near = other.tree.overlapping(&Bounds::of(ends)).into_iter();
             near.any(|face| crossing(ends, other.triangles[face as usize]).is_some())
         })
     };
     let corner = own.triangles[0][0];
     (bounds.contains(corner) && other.winding(corner) > 0)
-        || own.tree.meeting(bounds).into_iter().any(crosses)
+        || own.tree.overlapping(bounds).into_iter().any(crosses)
 }

@@ -18,7 +18,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-pub use crate::mesh::{Log, RepairAction};
+pub use crate::mesh::{RepairAction, RepairLog};
 use crate::{
     base::error::{Error, Result},
     mesh::{Solid, inspection::Inspection, levelset, read_mesh, soup::Mesh},
@@ -40,7 +40,7 @@ const MAX_SLABS: usize = 10_000;
 
 /// How a mesh is repaired. Lengths are in the mesh's units, and those left out suit its size.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Mending {
+pub struct RepairSettings {
     pub strict: bool,
     pub weld: Option<f64>,
     pub holes: Holes,
@@ -60,8 +60,8 @@ pub enum Holes {
     Keep,
 }
 
-pub struct Mender {
-    pub mending: Mending,
+pub struct Repairer {
+    pub settings: RepairSettings,
     /// The diagonal of the whole mesh, of which the repairer may be given a part.
     pub size: f64,
 }
@@ -69,23 +69,27 @@ pub struct Mender {
 /// Reads a mesh and makes a solid of it, with the default repairs.
 pub fn read_solid(path: &Path) -> Result<Solid> {
     let mesh = read_mesh(path)?;
-    (Mender::of(&mesh, Mending::default()).solid(mesh)).map_err(|cause| Error::in_file(path, cause))
+    (Repairer::of(&mesh, RepairSettings::default()).solid(mesh))
+        .map_err(|cause| Error::in_file(path, cause))
 }
 
-impl Mender {
-    pub fn of(mesh: &Mesh, mending: Mending) -> Self {
+impl Repairer {
+    pub fn of(mesh: &Mesh, mending: RepairSettings) -> Self {
         let size = mesh.bounds().diagonal();
-        Self { mending, size }
+        Self {
+            settings: mending,
+            size,
+        }
     }
 
     /// Whether a sound solid needs nothing more.
-    pub fn leaves_alone(&self, solid: &Solid) -> bool {
-        let Mending {
+    pub fn accepts_unchanged(&self, solid: &Solid) -> bool {
+        let RepairSettings {
             strict,
             hollow,
             remesh,
             ..
-        } = self.mending;
+        } = self.settings;
         let overlaps = || Csg::new(solid.bounds().diagonal()).any_overlap(&solid.bodies());
         hollow.is_none()
             && remesh.is_none()
@@ -95,33 +99,38 @@ impl Mender {
 
     pub fn solid(&self, mesh: Mesh) -> Result<Solid> {
         match Solid::new(mesh.clone()) {
-            Ok(solid) if self.leaves_alone(&solid) => Ok(solid),
-            _ => self.mended(mesh),
+            Ok(solid) if self.accepts_unchanged(&solid) => Ok(solid),
+            _ => self.repaired(mesh),
         }
     }
 
     /// Repairs a mesh, and unites even the shells that only touch.
-    pub fn mended(&self, mesh: Mesh) -> Result<Solid> {
-        let mut log = Log::default();
+    pub fn repaired(&self, mesh: Mesh) -> Result<Solid> {
+        let mut log = RepairLog::default();
         let bodies = self.bodies(mesh, Some(Contact::Touching), &mut log)?;
         let solid = Solid::from_closed(Mesh::joined(&bodies)).ok_or_else(no_volume)?;
         Ok(solid.with_repairs(log.lines()))
     }
 
     /// Repairs a mesh into closed bodies that are wound outward. There is at least one.
-    pub fn bodies(&self, mesh: Mesh, uniting: Option<Contact>, log: &mut Log) -> Result<Vec<Mesh>> {
-        let (inspection, mut own) = (Inspection::new(mesh), Log::default());
+    pub fn bodies(
+        &self,
+        mesh: Mesh,
+        uniting: Option<Contact>,
+        log: &mut RepairLog,
+    ) -> Result<Vec<Mesh>> {
+        let (inspection, mut own) = (Inspection::new(mesh), RepairLog::default());
         let faults = inspection.faults();
-        if self.mending.strict && !faults.is_empty() {
+        if self.settings.strict && !faults.is_empty() {
             return Err(refusal(format!("it has {}", faults.join(", and "))));
         }
         if inspection.mesh.area() <= 0.0 {
             return Err(no_volume());
         }
-        let mended = (self.mending.remesh.is_none())
+        let mended = (self.settings.remesh.is_none())
             .then(|| self.close_and_unite(&inspection, uniting, &mut own))
             .flatten();
-        if self.mending.strict && !own.lines().is_empty() {
+        if self.settings.strict && !own.lines().is_empty() {
             return Err(refusal(format!(
                 "spalt would have {}",
                 own.lines().join(", and ")
@@ -134,7 +143,7 @@ impl Mender {
             }
             None => self.remesh(&inspection, log)?,
         };
-        let Some(wall) = self.mending.hollow else {
+        let Some(wall) = self.settings.hollow else {
             return Ok(bodies);
         };
         let csg = Csg::new(self.size);
@@ -147,12 +156,12 @@ impl Mender {
         &self,
         inspection: &Inspection,
         uniting: Option<Contact>,
-        log: &mut Log,
+        log: &mut RepairLog,
     ) -> Option<Vec<Mesh>> {
-        let weld = self.mending.weld.unwrap_or(DEFAULT_WELD * self.size);
+        let weld = self.settings.weld.unwrap_or(DEFAULT_WELD * self.size);
         let stitch::Sorted { mut bodies, open } = stitch::sort(inspection, weld, log);
         let closed = bodies.len();
-        let fill = |shell: Mesh| (holes::filled(&shell, self.mending.holes), shell);
+        let fill = |shell: Mesh| (holes::filled(&shell, self.settings.holes), shell);
         let mut sheets = Vec::new();
         for outcome in open.into_par_iter().map(fill).collect::<Vec<_>>() {
             match outcome {
@@ -189,11 +198,11 @@ impl Mender {
         let usual = (DEFAULT_THICKNESS * self.size)
             .min(most)
             .min(MAX_SHEET_THICKNESS * sheet_size);
-        self.mending.thickness.unwrap_or(usual)
+        self.settings.thickness.unwrap_or(usual)
     }
 
-    fn remesh(&self, inspection: &Inspection, log: &mut Log) -> Result<Vec<Mesh>> {
-        let voxel = self.mending.remesh.unwrap_or(DEFAULT_VOXEL * self.size);
+    fn remesh(&self, inspection: &Inspection, log: &mut RepairLog) -> Result<Vec<Mesh>> {
+        let voxel = self.settings.remesh.unwrap_or(DEFAULT_VOXEL * self.size);
         let mesh = levelset::wrap(&inspection.welded_mesh(), voxel, self.thickness(self.size))?;
         log.add(RepairAction::Remeshed, 1);
         Ok(Solid::from_closed(mesh).ok_or_else(no_volume)?.bodies())

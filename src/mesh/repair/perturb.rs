@@ -9,7 +9,7 @@ use super::mitres::mitres;
 use crate::{
     base::math::Random,
     mesh::{
-        Bounds, Probe, Shading, area_normal,
+        Bounds, Shading, TriangleBvh, area_normal,
         soup::{Mesh, Triangle, finite_or_zero, keep_used},
     },
 };
@@ -108,12 +108,12 @@ impl PerturbedMesh {
         Bounds::of(self.points.iter().map(|point| point.grown))
     }
 
-    pub fn probe(&self) -> Probe {
+    pub fn probe(&self) -> TriangleBvh {
         let corners = |face: &Face| {
             face.corners
                 .map(|corner| self.points[corner as usize].grown)
         };
-        Probe::new(self.faces.iter().map(corners).collect())
+        TriangleBvh::new(self.faces.iter().map(corners).collect())
     }
 
     pub fn append(&mut self, other: Self) {

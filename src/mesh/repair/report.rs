@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt, path::Path};
 use glam::DVec3;
 use serde::Serialize;
 
-use super::{Mender, Mending};
+use super::{RepairSettings, Repairer};
 use crate::{
     base::{error::Result, text::counted},
     mesh::{inspection::Inspection, read_mesh},
@@ -52,7 +52,7 @@ impl MeshReport {
         mesh.triangles
             .iter()
             .for_each(|triangle| counts[triangle.part as usize].triangles += 1);
-        let solid = Mender::of(&mesh, Mending::default()).solid(mesh.clone());
+        let solid = Repairer::of(&mesh, RepairSettings::default()).solid(mesh.clone());
         let used = BTreeSet::from_iter(
             mesh.triangles
                 .iter()

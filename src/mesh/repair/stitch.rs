@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Log, RepairAction};
+use super::{RepairAction, RepairLog};
 use crate::mesh::{
-    Bounds, BoxTree,
+    AabbTree, Bounds,
     inspection::Inspection,
     nearest_on_segment,
     soup::{Mesh, Vertex},
@@ -24,7 +24,7 @@ pub struct Body {
 }
 
 impl Body {
-    pub fn outward(mut mesh: Mesh, log: &mut Log) -> Self {
+    pub fn outward(mut mesh: Mesh, log: &mut RepairLog) -> Self {
         let was_inside_out = mesh.volume() < 0.0;
         if was_inside_out {
             mesh.turn_inside_out();
@@ -37,7 +37,7 @@ impl Body {
     }
 }
 
-pub fn sort(inspection: &Inspection, weld: f64, log: &mut Log) -> Sorted {
+pub fn sort(inspection: &Inspection, weld: f64, log: &mut RepairLog) -> Sorted {
     let mut bodies = take_closed(inspection, log);
     let shells = &inspection.shells;
     let shell_of = |triangle: usize| &shells.shells[shells.shell_of[triangle] as usize];
@@ -103,7 +103,7 @@ fn is_sound(inspection: &Inspection, triangle: u32) -> bool {
 }
 
 /// The closed bodies, each with its cavities.
-fn take_closed(inspection: &Inspection, log: &mut Log) -> Vec<Body> {
+fn take_closed(inspection: &Inspection, log: &mut RepairLog) -> Vec<Body> {
     let Inspection {
         welding, shells, ..
     } = inspection;
@@ -149,14 +149,14 @@ fn split_at_junctions(mesh: &mut Mesh, welding: &Welding, width: f64) -> usize {
     loose.sort_unstable();
     loose.dedup();
     let at = |vertex: u32| mesh.positions[vertex as usize];
-    let tree = BoxTree::new(loose.iter().map(|&vertex| Bounds::of([at(vertex)])));
+    let tree = AabbTree::new(loose.iter().map(|&vertex| Bounds::of([at(vertex)])));
     let mut junctions = HashMap::new();
     for &edge in &welding.open {
         let (ends, own) = (
             welding.ends(edge).map(at),
             &welding.places[edge as usize / 3 * 3..][..3],
         );
-        let near = tree.meeting(&Bounds::of(ends).grown(width)).into_iter();
+        let near = tree.overlapping(&Bounds::of(ends).grown(width)).into_iter();
         let mut on = Vec::from_iter(near.map(|index| loose[index as usize]).filter(|&vertex| {
             let foot = nearest_on_segment(ends, at(vertex));
             !own.contains(&vertex)

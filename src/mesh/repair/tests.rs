@@ -2,11 +2,11 @@ use std::collections::HashSet;
 
 use glam::{DAffine3, DQuat, DVec3, IVec3, Vec2};
 
-use super::{Holes, Mender, Mending, read_solid};
+use super::{Holes, RepairSettings, Repairer, read_solid};
 use crate::{
     base::{error::Result, math::Random},
     fracture::{
-        Kind, Recipe, part_pinches,
+        FractureSettings, Kind, split_non_manifold,
         tests::{
             check::{closed_volume, unchecked, voronoi},
             shapes::{bowl, letter_u, voxels},
@@ -35,13 +35,13 @@ fn mesh_of(quads: &[Quad]) -> Mesh {
     mesh
 }
 
-fn repair(mesh: Mesh, mending: Mending) -> Result<Solid> {
-    Mender::of(&mesh, mending).solid(mesh)
+fn repair(mesh: Mesh, mending: RepairSettings) -> Result<Solid> {
+    Repairer::of(&mesh, mending).solid(mesh)
 }
 
 /// Checks a repaired solid, which must also cut soundly.
 #[track_caller]
-fn assert_repaired(mesh: Mesh, mending: Mending, volume: f64, words: &str) -> Solid {
+fn assert_repaired(mesh: Mesh, mending: RepairSettings, volume: f64, words: &str) -> Solid {
     let solid = repair(mesh, mending).unwrap();
     let repairs = solid.repairs().join("; ");
     assert!(
@@ -89,7 +89,7 @@ fn a_missing_side_is_filled_and_the_rest_keeps_its_uvs() {
         mesh.triangles
             .iter_mut()
             .for_each(|triangle| triangle.uvs = [Vec2::splat(7.0); 3]);
-        let solid = assert_repaired(mesh, Mending::default(), 8.0, "filled 1 hole");
+        let solid = assert_repaired(mesh, RepairSettings::default(), 8.0, "filled 1 hole");
         let kept = solid
             .mesh()
             .triangles
@@ -104,13 +104,18 @@ fn a_cap_keeps_its_island_and_an_open_box_its_cavity() {
     let pipe = voxels([3, 6, 3], |at| at.x != 1 || at.z != 1);
     assert_repaired(
         without(&pipe, |at| at.y == 0.0),
-        Mending::default(),
+        RepairSettings::default(),
         48.0,
         "filled 2 holes",
     );
     let mut quads = cube(0.0, 3.0).split_off(1);
     quads.extend(cube(1.0, 2.0).into_iter().map(|[a, b, c, d]| [d, c, b, a]));
-    assert_repaired(mesh_of(&quads), Mending::default(), 26.0, "filled 1 hole");
+    assert_repaired(
+        mesh_of(&quads),
+        RepairSettings::default(),
+        26.0,
+        "filled 1 hole",
+    );
 }
 
 #[test]
@@ -121,7 +126,7 @@ fn overlapping_cubes_give_their_union_however_they_lie_flush() {
         let volume = 2.0 - (1.0 - shift).element_product();
         assert_repaired(
             mesh_of(&quads),
-            Mending::default(),
+            RepairSettings::default(),
             volume,
             if shift == DVec3::ZERO {
                 "doubled"
@@ -138,7 +143,7 @@ fn a_shell_that_reaches_the_surface_of_another_is_no_cavity() {
         let inner = cuboid(DVec3::new(low, 1.0, 1.0), DVec3::new(low + 1.0, 2.0, 2.0));
         assert_repaired(
             mesh_of(&[cube(0.0, 3.0), inner].concat()),
-            Mending::default(),
+            RepairSettings::default(),
             volume,
             "",
         );
@@ -174,8 +179,8 @@ fn a_heap_of_boxes_on_a_lattice_gives_the_cells_that_it_covers() {
                 &DAffine3::from_quat(DQuat::from_scaled_axis(random.direction())),
             );
         }
-        let solid = repair(mesh, Mending::default()).unwrap();
-        let (cut, corners) = unchecked(&solid, &Recipe::of(Kind::Voronoi, 20), seed);
+        let solid = repair(mesh, RepairSettings::default()).unwrap();
+        let (cut, corners) = unchecked(&solid, &FractureSettings::of(Kind::Voronoi, 20), seed);
         let volume = closed_volume(&cut, &corners, "boxes");
         assert!(
             (volume / covered as f64 - 1.0).abs() < 1e-5,
@@ -192,7 +197,7 @@ fn shells_that_share_an_edge_are_both_kept() {
         cuboid(DVec3::new(1.0, 1.0, 0.0), DVec3::new(2.0, 2.0, 1.0)),
     ]
     .concat();
-    let solid = repair(mesh_of(&quads), Mending::default()).unwrap();
+    let solid = repair(mesh_of(&quads), RepairSettings::default()).unwrap();
     assert!((solid.volume() - 2.0).abs() < 1e-5);
 }
 
@@ -204,9 +209,9 @@ fn gaps_and_t_junctions_are_sewn_up() {
         .for_each(|at| *at = at.lerp(DVec3::splat(0.5), 1e-3));
     let solid = repair(
         mesh_of(&gapped),
-        Mending {
+        RepairSettings {
             weld: Some(0.01),
-            ..Mending::default()
+            ..RepairSettings::default()
         },
     )
     .unwrap();
@@ -219,7 +224,7 @@ fn gaps_and_t_junctions_are_sewn_up() {
     ]);
     assert_repaired(
         mesh_of(&quads),
-        Mending::default(),
+        RepairSettings::default(),
         1.0,
         "stitched 2 T-junctions",
     );
@@ -227,12 +232,17 @@ fn gaps_and_t_junctions_are_sewn_up() {
 
 #[test]
 fn sheets_are_thickened_and_keep_their_windows() {
-    let thick = Mending {
+    let thick = RepairSettings {
         thickness: Some(0.1),
-        ..Mending::default()
+        ..RepairSettings::default()
     };
     let pane = mesh_of(&cube(0.0, 2.0)[..1]);
-    assert!(repair(pane.clone(), Mending::default()).unwrap().volume() > 0.0);
+    assert!(
+        repair(pane.clone(), RepairSettings::default())
+            .unwrap()
+            .volume()
+            > 0.0
+    );
     assert_repaired(pane, thick, 0.4, "thickened 1 sheet to 0.1");
     let wall = voxels([3, 3, 1], |at| at != IVec3::new(1, 1, 0));
     assert_repaired(without(&wall, |at| at.z < 1.0), thick, 0.8, "thickened");
@@ -248,10 +258,10 @@ fn sheets_are_thickened_and_keep_their_windows() {
 #[test]
 fn holes_can_be_kept_or_filled_on_request() {
     let open = || mesh_of(&cube(0.0, 1.0)[1..]);
-    let keep = Mending {
+    let keep = RepairSettings {
         holes: Holes::Keep,
         thickness: Some(0.1),
-        ..Mending::default()
+        ..RepairSettings::default()
     };
     assert_repaired(open(), keep, 1.0 - 0.8 * 0.8 * 0.9, "thickened");
     let tray = without(&Solid::cuboid(DVec3::new(10.0, 0.1, 10.0)), |at| {
@@ -259,9 +269,9 @@ fn holes_can_be_kept_or_filled_on_request() {
     });
     assert_repaired(
         tray,
-        Mending {
+        RepairSettings {
             holes: Holes::Fill,
-            ..Mending::default()
+            ..RepairSettings::default()
         },
         10.0,
         "filled",
@@ -270,9 +280,9 @@ fn holes_can_be_kept_or_filled_on_request() {
 
 #[test]
 fn a_closed_shape_is_hollowed_to_its_wall() {
-    let hollow = |wall| Mending {
+    let hollow = |wall| RepairSettings {
         hollow: Some(wall),
-        ..Mending::default()
+        ..RepairSettings::default()
     };
     assert_repaired(mesh_of(&cube(0.0, 3.0)), hollow(0.5), 19.0, "");
     assert_repaired(mesh_of(&cube(0.0, 3.0)), hollow(2.0), 27.0, "");
@@ -290,9 +300,9 @@ fn the_level_set_wraps_what_is_full_of_holes() {
     let mut random = Random::new(1);
     let mut moth_eaten = Solid::sphere(1.0).mesh().clone();
     moth_eaten.triangles.retain(|_| random.unit() > 0.1);
-    let remesh = Mending {
+    let remesh = RepairSettings {
         remesh: Some(0.05),
-        ..Mending::default()
+        ..RepairSettings::default()
     };
     for (mesh, volume) in [
         (moth_eaten, Solid::sphere(1.0).volume()),
@@ -309,7 +319,7 @@ fn the_level_set_wraps_what_is_full_of_holes() {
     }
     let too_fine = repair(
         bowl(0.1).mesh().clone(),
-        Mending {
+        RepairSettings {
             remesh: Some(1e-6),
             ..remesh
         },
@@ -319,9 +329,9 @@ fn the_level_set_wraps_what_is_full_of_holes() {
 
 #[test]
 fn strict_refuses_whatever_needs_a_repair() {
-    let strict = Mending {
+    let strict = RepairSettings {
         strict: true,
-        ..Mending::default()
+        ..RepairSettings::default()
     };
     let mut flipped = cube(0.0, 1.0);
     flipped[0].reverse();
@@ -366,11 +376,12 @@ fn every_public_mesh_gives_closed_outward_pieces() {
             "{line}"
         );
         for seed in 0..20 {
-            let (mut cut, mut corners) = unchecked(&solid, &Recipe::of(Kind::Voronoi, 100), seed);
+            let (mut cut, mut corners) =
+                unchecked(&solid, &FractureSettings::of(Kind::Voronoi, 100), seed);
             let volume = closed_volume(&cut, &corners, line);
             assert!((volume / wanted - 1.0).abs() < error, "{line}: {volume}");
             for (fragment, corners) in cut.fragments.iter_mut().zip(&mut corners) {
-                part_pinches(fragment, corners);
+                split_non_manifold(fragment, corners);
                 assert!(
                     is_manifold_by_position(&fragment.surface),
                     "{line}: seed {seed}"

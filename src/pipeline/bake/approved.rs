@@ -7,9 +7,9 @@ use std::{
 
 use crate::{
     base::error::{Error, Result},
-    cache::{Cache, IdMap, Key, Particle, Particles},
+    cache::{Cache, IdMap, Particle, Particles, StoreKey},
     model::{BondId, Shot, frame::Frame},
-    scene::{Built, Scene},
+    scene::{BuiltScene, Scene},
 };
 
 pub struct ApprovedFrames {
@@ -18,7 +18,7 @@ pub struct ApprovedFrames {
     path: PathBuf,
     /// The earlier bake's layers, each with its key. A cache from before there were layers gets a
     /// made-up key.
-    layers: Vec<(Cache, Key)>,
+    layers: Vec<(Cache, StoreKey)>,
     /// The last simulated frame that the kept frames need.
     simulated: u32,
 }
@@ -46,7 +46,10 @@ impl ApprovedFrames {
         }
         if layers.is_empty() {
             // A cache without layers is its own only layer, and nothing records its inputs.
-            layers.push((Cache::open(path)?, Key::of(&std::time::SystemTime::now())));
+            layers.push((
+                Cache::open(path)?,
+                StoreKey::of(&std::time::SystemTime::now()),
+            ));
         }
         let header = &cache.shot.header;
         let is_in_step = (0..=frame)
@@ -69,12 +72,12 @@ impl ApprovedFrames {
         self.cache.position_bits
     }
 
-    pub(super) fn key(&self, layer: u32) -> (Key, u32) {
+    pub(super) fn key(&self, layer: u32) -> (StoreKey, u32) {
         (self.layers[layer as usize].1, self.frame)
     }
 
     /// Fails unless the scene has the same pieces in the same layers, and still has its emitters.
-    pub(super) fn check(&self, built: &Built) -> Result<()> {
+    pub(super) fn check(&self, built: &BuiltScene) -> Result<()> {
         let (old, new) = (&self.cache.shot, &built.shot);
         let refuse = |change: String| {
             Err(Error::in_file(
@@ -105,7 +108,7 @@ impl ApprovedFrames {
             built
                 .spawners
                 .iter()
-                .any(|spawner| spawner.1.look.name == old.header.objects[object as usize])
+                .any(|spawner| spawner.1.appearance.name == old.header.objects[object as usize])
         };
         let kept = BTreeSet::from_iter(ids.pieces.iter().flatten().copied());
         match (0..)
@@ -158,8 +161,8 @@ impl ApprovedFrames {
     /// A kept frame's particles, renumbered for the emitters of `shot`.
     pub(super) fn particles(&self, number: u32, shot: &Shot) -> Result<Particles> {
         let (mut particles, emitters) =
-            (self.cache.particles(number)?, &shot.header.staging.emitters);
-        let old = self.cache.shot.header.staging.emitters.iter();
+            (self.cache.particles(number)?, &shot.header.extras.emitters);
+        let old = self.cache.shot.header.extras.emitters.iter();
         let numbers = Vec::from_iter(
             old.map(|old| emitters.iter().position(|emitter| emitter.name == old.name)),
         );
@@ -167,9 +170,9 @@ impl ApprovedFrames {
             numbers
                 .iter()
                 .position(|&number| number == Some(own))
-                .map_or(0, |old| particles.born[old])
+                .map_or(0, |old| particles.emitted[old])
         };
-        particles.born = (0..emitters.len()).map(born).collect();
+        particles.emitted = (0..emitters.len()).map(born).collect();
         particles.list.retain_mut(|particle| {
             let Some(number) = numbers[particle.emitter()] else {
                 return false;

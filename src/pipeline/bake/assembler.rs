@@ -8,20 +8,20 @@ use glam::DVec3;
 use super::{ApprovedFrames, BakeContext, Baked, composite::Compositor};
 use crate::{
     base::error::Result,
-    cache::{Cache, IdMap, Key, Writer},
-    debris::{Debris, Watcher},
+    cache::{Cache, IdMap, StoreKey, Writer},
+    debris::{Debris, EventDetector},
     mesh::Surface,
     model::{
         Shake,
         frame::{Frame, PieceImpulse},
     },
-    scene::Built,
+    scene::BuiltScene,
     sim::Processor,
 };
 
 pub struct FrameAssembler<'a> {
     job: BakeContext<'a>,
-    built: &'a Built,
+    built: &'a BuiltScene,
     writer: Writer,
     /// The only layer, if its frames are the shot's as they are.
     passthrough: Option<&'a Cache>,
@@ -40,12 +40,12 @@ pub struct FrameAssembler<'a> {
 impl<'a> FrameAssembler<'a> {
     pub fn new(
         job: BakeContext<'a>,
-        built: &'a Built,
+        built: &'a BuiltScene,
         surfaces: &'a [Surface],
         layers: Vec<&'a Cache>,
         writer: Writer,
     ) -> Result<Self> {
-        let is_plain = job.scene.timeline.is_plain()
+        let is_plain = job.scene.timeline.is_real_time()
             && built.model.direction.shakes.is_empty()
             && job.approved().is_none();
         let device = match job.processor {
@@ -61,7 +61,7 @@ impl<'a> FrameAssembler<'a> {
                 &built.emitters,
                 &built.winds,
                 &built.model,
-                Watcher::new(&built.shot, surfaces),
+                EventDetector::new(&built.shot, surfaces),
                 device,
             )
         };
@@ -172,7 +172,7 @@ impl<'a> FrameAssembler<'a> {
             Some(approved) => {
                 let particles = approved.particles(number, &self.built.shot)?;
                 if number == approved.frame {
-                    debris.take_up(&particles);
+                    debris.resume_from(&particles);
                 }
                 particles
             }
@@ -189,7 +189,7 @@ impl<'a> FrameAssembler<'a> {
         Ok(())
     }
 
-    pub fn finish(self, keys: &[Key]) -> Result<Baked> {
+    pub fn finish(self, keys: &[StoreKey]) -> Result<Baked> {
         Ok(Baked {
             summary: self.writer.finish_keeping(keys)?,
             debris_time: self.debris_time,

@@ -65,7 +65,7 @@ impl<'a> Compositor<'a> {
         let mut whole = Frame {
             cluster_of: vec![unplaced; count],
             impulses: vec![PieceImpulse::default(); count],
-            loads: vec![0.0; count],
+            utilisations: vec![0.0; count],
             joints: vec![JointLoad::default(); self.shot.joints.len()],
             ..Frame::default()
         };
@@ -81,7 +81,7 @@ impl<'a> Compositor<'a> {
                 .filter_map(|(own, id)| Some((own, (*id)? as usize)));
             for (own, id) in mapped.filter(|&(_, id)| self.shot.pieces[id].layer >= layer) {
                 whole.impulses[id].add(frame.impulses[own]);
-                whole.loads[id] = whole.loads[id].max(frame.loads[own]);
+                whole.utilisations[id] = whole.utilisations[id].max(frame.utilisations[own]);
             }
             for (load, id) in frame.joints.iter().zip(&source.ids.joints) {
                 id.iter().for_each(|&id| whole.joints[id as usize] = *load);

@@ -10,14 +10,15 @@ use crate::{
         monitor::Monitor,
         paths::folder_of,
     },
-    cache::{Cache, Key},
-    scene::{Scene, Source},
+    cache::{Cache, StoreKey},
+    scene::{ElementSource, Scene},
     sim::Processor,
 };
 
 /// Opens one cache for each of the scene's sources.
 pub(super) fn open(job: BakeContext, beside: &Path) -> Result<Vec<Cache>> {
-    let open = |source: &Source| open_one(job, source, beside).map_err(|cause| source.blame(cause));
+    let open =
+        |source: &ElementSource| open_one(job, source, beside).map_err(|cause| source.blame(cause));
     job.scene.library.sources.iter().map(open).collect()
 }
 
@@ -44,7 +45,7 @@ pub fn open_elements(
 /// Bakes one of the scene's sources, as a bake into `beside` would.
 pub fn bake_element(
     scene: &Scene,
-    source: &Source,
+    source: &ElementSource,
     beside: &Path,
     processor: &Processor,
     options: &Options,
@@ -67,7 +68,7 @@ pub fn bake_element(
 /// Bakes an element's scene unless that has been done, and returns its cache's folder.
 fn bake_if_missing(
     job: BakeContext,
-    source: &Source,
+    source: &ElementSource,
     path: &Path,
     beside: &Path,
 ) -> Result<PathBuf> {
@@ -76,7 +77,7 @@ fn bake_if_missing(
     let digest = dependencies.digest()?;
     let folder = source.cache.clone().unwrap_or_else(|| {
         let library = job.scene.library.folder.clone();
-        let key = Key::of(&(digest, dependencies.caches(), job.processor.identity()));
+        let key = StoreKey::of(&(digest, dependencies.caches(), job.processor.identity()));
         let stem = path.file_stem().unwrap_or_default().display();
         library
             .unwrap_or_else(|| beside.with_file_name("library"))
@@ -126,7 +127,7 @@ fn bake_if_missing(
     Ok(folder)
 }
 
-fn open_one(job: BakeContext, source: &Source, beside: &Path) -> Result<Cache> {
+fn open_one(job: BakeContext, source: &ElementSource, beside: &Path) -> Result<Cache> {
     let folder = match &source.scene {
         Some(path) => bake_if_missing(job, source, path, beside)?,
         None => source.cache.clone().unwrap_or_default(),

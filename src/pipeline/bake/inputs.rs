@@ -13,7 +13,7 @@ use crate::{
         digest::Digest,
         error::{Error, Result},
     },
-    cache::Key,
+    cache::StoreKey,
 };
 
 const MAX_CHANGES_LISTED: usize = 12;
@@ -25,7 +25,7 @@ pub struct Inputs {
     /// Each input's value, under the name that messages give it.
     values: BTreeMap<String, String>,
     /// The key of the first layer, once the scene is built.
-    pub model: Option<Key>,
+    pub model: Option<StoreKey>,
 }
 
 impl Inputs {
@@ -56,7 +56,7 @@ impl Inputs {
                     processor.driver()
                 )),
             ),
-            ("the build of spalt", Some(Key::of(&()).to_string())),
+            ("the build of spalt", Some(StoreKey::of(&()).to_string())),
             (
                 "the take of --from",
                 options

@@ -5,17 +5,17 @@ use serde::{Serialize, Serializer};
 use super::BakeContext;
 use crate::{
     base::material::Material,
-    cache::Key,
+    cache::StoreKey,
     model::{Model, PieceId, Shot},
 };
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct LayerKeys {
     /// The hash of all of the layer's inputs.
-    pub full: Key,
+    pub full: StoreKey,
     /// The hash of all inputs but the length. A shorter layer with the same prefix key has the same
     /// first frames.
-    pub prefix: Key,
+    pub prefix: StoreKey,
 }
 
 impl LayerKeys {
@@ -36,7 +36,7 @@ impl LayerKeys {
             position_bits,
         );
         let library = serde_json::to_string(&shot.header.library).unwrap_or_default();
-        let prefix = Key::of(&(
+        let prefix = StoreKey::of(&(
             SimulationInputs(model, shot),
             settings,
             machine,
@@ -45,7 +45,7 @@ impl LayerKeys {
             library,
         ));
         Self {
-            full: Key::of(&(prefix, shot.header.frames)),
+            full: StoreKey::of(&(prefix, shot.header.frames)),
             prefix,
         }
     }
@@ -70,9 +70,9 @@ impl Serialize for SimulationInputs<'_> {
                 physical(piece.material),
                 &piece.mass,
                 &piece.shape,
-                piece.fixed,
-                [piece.velocity, piece.spin],
-                model.cue(id),
+                piece.is_static,
+                [piece.velocity, piece.angular_velocity],
+                model.control_of(id),
             )
         };
         let pieces = Vec::from_iter((0..model.pieces.len() as PieceId).map(piece));

@@ -6,9 +6,9 @@ use super::{BakeContext, keys::LayerKeys, simulating::LayerRun};
 use crate::{
     base::error::Result,
     cache::{Cache, Checkpoint, Store},
-    model::{Bond, Excerpt, Joint, Model, Shot, ShotBond, ShotJoint},
+    model::{Bond, Joint, LayerModel, Model, Shot, ShotBond, ShotJoint},
     pipeline::check::prepare,
-    scene::Built,
+    scene::BuiltScene,
     sim::Simulation,
 };
 
@@ -34,7 +34,7 @@ impl<'a> Layer<'a> {
     /// `earlier` holds the previous layer's keys.
     pub fn new(
         job: BakeContext<'a>,
-        built: &'a Built,
+        built: &'a BuiltScene,
         number: u32,
         earlier: Option<LayerKeys>,
         position_bits: u8,
@@ -43,7 +43,9 @@ impl<'a> Layer<'a> {
             (Cow::Borrowed(&built.model), built.shot.clone())
         } else {
             let layers = Vec::from_iter(built.shot.pieces.iter().map(|piece| piece.layer));
-            let excerpt = built.model.excerpt(number, &layers, &built.first_layers);
+            let excerpt = built
+                .model
+                .layer_model(number, &layers, &built.first_layers);
             let shot = excerpt_of(&built.shot, &excerpt);
             (Cow::Owned(excerpt.model), shot)
         };
@@ -52,7 +54,7 @@ impl<'a> Layer<'a> {
             timeline.solver(&job.scene.solver).fps,
             timeline.simulated_frames(),
         );
-        (shot.header.staging, shot.attributes) = Default::default();
+        (shot.header.extras, shot.attributes) = Default::default();
         Self {
             keys: LayerKeys::new(job, number, (&model, &shot), earlier, position_bits),
             job,
@@ -184,7 +186,7 @@ impl PreparedLayer<'_> {
     }
 }
 
-fn excerpt_of(whole: &Shot, excerpt: &Excerpt) -> Shot {
+fn excerpt_of(whole: &Shot, excerpt: &LayerModel) -> Shot {
     let model = &excerpt.model;
     let bond = |(&id, bond): (&u32, &Bond)| {
         Some(ShotBond {

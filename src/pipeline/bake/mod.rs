@@ -19,8 +19,8 @@ use std::{
 
 use crate::{
     base::{error::Result, monitor::Monitor, paths::Location},
-    cache::{Cache, Key, LayerRecord, Provenance, Store, Summary, WriteLock, position_bits},
-    scene::{Built, Scene},
+    cache::{Cache, LayerRecord, Provenance, Store, StoreKey, Summary, WriteLock, position_bits},
+    scene::{BuiltScene, Scene},
     sim::Processor,
 };
 pub use approved::ApprovedFrames;
@@ -120,7 +120,7 @@ impl<'a> BakeContext<'a> {
                 .collect(),
             take: None,
         };
-        let (mut layers, mut kept, mut before): (Vec<Cache>, Vec<Key>, _) =
+        let (mut layers, mut kept, mut before): (Vec<Cache>, Vec<StoreKey>, _) =
             (Vec::new(), built.cuts.clone(), None);
         loop {
             let (number, name) = (
@@ -183,7 +183,7 @@ impl<'a> BakeContext<'a> {
     }
 
     /// Builds the scene. Also returns the fractional bits that its positions are quantised to.
-    fn build(self, store: &Store, folder: &Path) -> Result<(Built, u8)> {
+    fn build(self, store: &Store, folder: &Path) -> Result<(BuiltScene, u8)> {
         let elements = elements::open(self, folder)?;
         self.monitor
             .begin("cutting", Some(self.scene.pieces_asked_for()));
@@ -217,7 +217,7 @@ impl<'a> BakeContext<'a> {
 }
 
 /// All layers quantise positions as the first does, so that its motion passes through them exactly.
-fn first_layer_position_bits(built: &Built) -> u8 {
+fn first_layer_position_bits(built: &BuiltScene) -> u8 {
     position_bits(
         built
             .surfaces

@@ -49,7 +49,7 @@ impl LayerRun<'_> {
             last,
         ) = (self, layer.shot.header.frames);
         let Some(mut simulation) = simulation else {
-            let still = Frame::still(layer.shot.pieces.len());
+            let still = Frame::at_rest(layer.shot.pieces.len());
             (0..=last)
                 .try_for_each(|number| writer.append(&still).and_then(|()| on_frame(number)))?;
             return store.finish_layer(writer, warnings);
@@ -73,7 +73,7 @@ impl LayerRun<'_> {
                 };
                 let (number, frame, broken) =
                     approved.replay(layer.number, &layer.shot, &mut write)?;
-                simulation.take_up(number, &frame, &broken, replayed(number)?)?;
+                simulation.restart_from(number, &frame, &broken, replayed(number)?)?;
                 number + 1
             }
             (None, None) => 0,

@@ -4,11 +4,16 @@ use super::{BakeContext, composite::Compositor};
 use crate::{
     base::error::Result,
     cache::Cache,
-    debris::{Nursery, Watcher},
-    scene::Built,
+    debris::{EventDetector, Spawner},
+    scene::BuiltScene,
 };
 
-pub fn spawn(job: BakeContext, layer: u32, earlier: &[Cache], built: &mut Built) -> Result<()> {
+pub fn spawn(
+    job: BakeContext,
+    layer: u32,
+    earlier: &[Cache],
+    built: &mut BuiltScene,
+) -> Result<()> {
     let emitters = Vec::from_iter(
         built
             .spawners
@@ -28,11 +33,11 @@ pub fn spawn(job: BakeContext, layer: u32, earlier: &[Cache], built: &mut Built)
     let mut spawners = Vec::from_iter(
         emitters
             .iter()
-            .map(|emitter| Nursery::new(emitter, &built.model)),
+            .map(|emitter| Spawner::new(emitter, &built.model)),
     );
     let (mut composite, detector) = (
         Compositor::new(&built.shot, &Vec::from_iter(earlier)),
-        Watcher::new(&built.shot, &built.surfaces),
+        EventDetector::new(&built.shot, &built.surfaces),
     );
     let mut before = composite.frame(0)?;
     for number in 1..=header.frames {
@@ -43,12 +48,12 @@ pub fn spawn(job: BakeContext, layer: u32, earlier: &[Cache], built: &mut Built)
         let events = detector.events(&before, &frame, span);
         spawners
             .iter_mut()
-            .for_each(|spawner| spawner.watch(&events, &frame, span[1]));
+            .for_each(|spawner| spawner.advance(&events, &frame, span[1]));
         before = frame;
         job.monitor.reach(number.into());
     }
     for (emitter, spawner) in emitters.iter().zip(spawners) {
-        built.add_spawns(&emitter.look, layer, spawner.spawns);
+        built.add_spawns(&emitter.appearance, layer, spawner.spawns);
     }
     Ok(())
 }

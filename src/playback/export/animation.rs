@@ -19,7 +19,7 @@ use super::{
 use crate::{
     base::error::{Error, Result},
     mesh::Surface,
-    model::{PieceId, Points},
+    model::{PieceId, PointKind},
     playback::skinning::Skinning,
 };
 
@@ -115,7 +115,7 @@ fn add_name_and_extras(node: &mut Value, playback: &Playback, id: PieceId) {
         .shot
         .piece_name(&playback.shot.pieces[id as usize])
         .into();
-    for attribute in playback.shot.attributes_of(Points::Pieces) {
+    for attribute in playback.shot.attributes_of(PointKind::Pieces) {
         // A value is a number only if JSON reads it as one, so that `007` stays text.
         let value = attribute.value(id as usize);
         if !value.is_empty() {

@@ -9,7 +9,7 @@ use crate::{
         output::write_whole,
         table::{text_cell, value_cell},
     },
-    model::{Points, Shot, frame::Frame},
+    model::{PointKind, Shot, frame::Frame},
 };
 
 /// Writes a table. `rows` gives the text of one frame, in chunks.
@@ -36,14 +36,14 @@ pub fn write_table(
 }
 
 /// The headers of the user's attribute columns, each after a comma.
-pub fn attribute_names(shot: &Shot, points: Points) -> String {
+pub fn attribute_names(shot: &Shot, points: PointKind) -> String {
     shot.attributes_of(points)
         .flat_map(|attribute| [",".to_owned(), text_cell(&attribute.name)])
         .collect()
 }
 
 /// The cells of the user's attribute columns, which are empty if `id` is `None`.
-pub fn attribute_cells(shot: &Shot, points: Points, id: Option<usize>) -> String {
+pub fn attribute_cells(shot: &Shot, points: PointKind, id: Option<usize>) -> String {
     let values = shot
         .attributes_of(points)
         .map(|attribute| id.map_or("", |id| attribute.value(id)));

@@ -11,8 +11,8 @@ use super::{
 use crate::{
     base::{error::Result, table::text_cell},
     cache::Particle,
-    debris::{Cause, Event, Watcher},
-    model::Points,
+    debris::{Cause, Event, EventDetector},
+    model::PointKind,
 };
 
 const PARTICLE_COLUMNS: &str = "frame,id,emitter,x,y,z,qx,qy,qz,qw,vx,vy,vz,size,birth,age";
@@ -24,7 +24,7 @@ pub fn write_particles(playback: &Playback, path: &Path) -> Result<()> {
         playback
             .shot
             .header
-            .staging
+            .extras
             .emitters
             .iter()
             .map(|emitter| text_cell(&emitter.name)),
@@ -56,8 +56,8 @@ pub fn write_particles(playback: &Playback, path: &Path) -> Result<()> {
 pub fn write_events(playback: &Playback, path: &Path) -> Result<()> {
     let cache = playback.cache;
     let (shot, surfaces) = (&cache.shot, cache.surfaces()?);
-    let detector = Watcher::new(shot, &surfaces);
-    let columns = EVENT_COLUMNS.to_owned() + &attribute_names(shot, Points::Bonds);
+    let detector = EventDetector::new(shot, &surfaces);
+    let columns = EVENT_COLUMNS.to_owned() + &attribute_names(shot, PointKind::Bonds);
     write_table(playback, path, &columns, |number, _| {
         let line = |event: Event| {
             let name = |piece: u32| text_cell(&shot.piece_name(&shot.pieces[piece as usize]));
@@ -92,7 +92,7 @@ pub fn write_events(playback: &Playback, path: &Path) -> Result<()> {
                 ],
             );
             let bond = (event.cause == Cause::Bond).then_some(event.index as usize);
-            text + &attribute_cells(shot, Points::Bonds, bond) + "\n"
+            text + &attribute_cells(shot, PointKind::Bonds, bond) + "\n"
         };
         let Some(before) = number.checked_sub(1) else {
             return Ok(Vec::new());

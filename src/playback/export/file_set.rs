@@ -10,7 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::names::Names;
+use super::names::UniqueNames;
 use crate::{
     base::{
         error::{Error, Result},
@@ -36,7 +36,7 @@ pub struct FileSet {
 impl FileSet {
     pub fn new(main: &Path) -> Self {
         let name = main.file_name().unwrap_or_default().to_string_lossy();
-        let mut folder = Names::default().identifier(&name);
+        let mut folder = UniqueNames::default().identifier(&name);
         // Names that differ only in the dropped characters must not share a folder.
         if folder != name.replace('.', "_") || name.matches('.').count() > 1 {
             folder += &format!("_{:04x}", crc32fast::hash(name.as_bytes()) as u16);

@@ -15,7 +15,7 @@ use super::{
     Playback,
     file_set::FileSet,
     materials::{material_names, write_library},
-    names::Names,
+    names::UniqueNames,
     obj::{IndexOffsets, PIECES_PER_BATCH, push_faces},
 };
 use crate::{
@@ -82,8 +82,8 @@ pub fn write_meshes(
         FileSet::new(path),
     );
     let (face_names, mut names, mut library) = (
-        material_names(materials, Names::word),
-        Names::default(),
+        material_names(materials, UniqueNames::word),
+        UniqueNames::default(),
         String::new(),
     );
     let objects = Vec::from_iter(
@@ -100,7 +100,7 @@ pub fn write_meshes(
         })?;
         materials
             .iter()
-            .flat_map(|material| material.finish.images())
+            .flat_map(|material| material.pbr.images())
             .try_for_each(|image| file_set.add_image(image).map(drop))?;
     }
     for &number in &playback.frames {

@@ -22,7 +22,7 @@ use crate::{
         paths::{folder_of, relative},
     },
     mesh::{Surface, SurfaceTriangle, Texture},
-    model::Look,
+    model::RenderMaterial,
 };
 use document::{JsonArrays, scene};
 
@@ -52,7 +52,7 @@ pub struct SkinWeights {
 }
 
 pub struct Glb<'a> {
-    materials: &'a [Look],
+    materials: &'a [RenderMaterial],
     path: &'a Path,
     /// The glTF material of each render material's outer or inner faces, once used.
     material_of: BTreeMap<(u32, bool), usize>,
@@ -69,7 +69,7 @@ pub struct Glb<'a> {
 
 impl<'a> Glb<'a> {
     /// `materials` is what `SurfaceTriangle::material` indexes.
-    pub fn new(materials: &'a [Look], path: &'a Path) -> Result<Self> {
+    pub fn new(materials: &'a [RenderMaterial], path: &'a Path) -> Result<Self> {
         Ok(Self {
             materials,
             path,

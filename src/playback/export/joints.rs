@@ -11,7 +11,7 @@ use super::{
 use crate::{
     base::{error::Result, table::text_cell},
     model::{
-        PieceId, Points, Shot,
+        PieceId, PointKind, Shot,
         frame::{Frame, JointLoad},
     },
 };
@@ -30,11 +30,11 @@ struct Row<'a> {
 
 pub fn write_joints(playback: &Playback, path: &Path) -> Result<()> {
     let shot = &*playback.shot;
-    let columns = COLUMNS.to_owned() + &attribute_names(shot, Points::Joints);
+    let columns = COLUMNS.to_owned() + &attribute_names(shot, PointKind::Joints);
     write_table(playback, path, &columns, |number, frame| {
         // Ties come after all joints, and so have no attributes.
         let line = |(id, row): (usize, Row)| {
-            row.text(number, &frame) + &attribute_cells(shot, Points::Joints, Some(id)) + "\n"
+            row.text(number, &frame) + &attribute_cells(shot, PointKind::Joints, Some(id)) + "\n"
         };
         Ok(rows(shot, &frame)
             .enumerate()

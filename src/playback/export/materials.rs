@@ -4,18 +4,18 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::names::Names;
+use super::names::UniqueNames;
 use crate::{
-    mesh::{Finish, Map, Texture},
-    model::Look,
+    mesh::{PbrMaterial, Texture, TextureSlot},
+    model::RenderMaterial,
 };
 
 /// Unique names for the outer and the inner faces of each material.
 pub fn material_names(
-    materials: &[Look],
-    name: fn(&mut Names, &str) -> String,
+    materials: &[RenderMaterial],
+    name: fn(&mut UniqueNames, &str) -> String,
 ) -> Vec<[String; 2]> {
-    let mut names = Names::default();
+    let mut names = UniqueNames::default();
     let outer = Vec::from_iter(
         materials
             .iter()
@@ -30,13 +30,13 @@ pub fn material_names(
 /// Writes an MTL file. If `has_images`, it names the textures, which must lie beside it.
 pub fn write_library(
     out: &mut impl Write,
-    materials: &[Look],
+    materials: &[RenderMaterial],
     names: &[[String; 2]],
     has_images: bool,
 ) -> io::Result<()> {
     for (material, [outer, inner]) in materials.iter().zip(names) {
-        let pbr = &material.finish;
-        let colour_map = pbr.texture(Map::Colour).filter(|_| has_images);
+        let pbr = &material.pbr;
+        let colour_map = pbr.texture(TextureSlot::Colour).filter(|_| has_images);
         let [red, green, blue] = colour_map.as_ref().map_or(material.colour, |_| pbr.tint);
         writeln!(out, "\nnewmtl {outer}\nKd {red} {green} {blue}")?;
         if !pbr.is_plain() {
@@ -46,7 +46,7 @@ pub fn write_library(
                 pbr.roughness, pbr.metallic, pbr.opacity
             )?;
         }
-        let normal_map = pbr.texture(Map::Normal).filter(|_| has_images);
+        let normal_map = pbr.texture(TextureSlot::Normal).filter(|_| has_images);
         for (keyword, image) in [
             ("map_Kd", colour_map.clone()),
             ("map_d", colour_map.filter(|_| pbr.has_holes)),
@@ -62,18 +62,23 @@ pub fn write_library(
 
 /// `texture` gives a texture's index in the file, or `None` if glTF cannot hold it.
 pub fn gltf_material(
-    material: &Look,
+    material: &RenderMaterial,
     inner: bool,
     mut texture: impl FnMut(Texture) -> Option<usize>,
 ) -> Value {
-    let maps = [Map::Colour, Map::Roughness, Map::Normal].map(|map| {
-        let own = material.finish.texture(map).filter(|_| !inner)?;
+    let maps = [
+        TextureSlot::Colour,
+        TextureSlot::Roughness,
+        TextureSlot::Normal,
+    ]
+    .map(|map| {
+        let own = material.pbr.texture(map).filter(|_| !inner)?;
         Some(json!({ "index": texture(own)? }))
     });
     let pbr = if inner {
-        &Finish::default()
+        &PbrMaterial::default()
     } else {
-        &material.finish
+        &material.pbr
     };
     let [red, green, blue] = if maps[0].is_some() {
         pbr.tint

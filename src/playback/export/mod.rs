@@ -22,7 +22,7 @@ pub use debris::{write_events, write_particles};
 pub use frames::{MeshFormat, write_meshes};
 pub use glb::Glb;
 pub use joints::write_joints;
-pub use names::Names;
+pub use names::UniqueNames;
 pub use pieces::Pieces;
 pub use playback::{ExportOptions, Extra, Playback, Space};
 pub use points::write_points;

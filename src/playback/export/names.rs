@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
-pub struct Names {
+pub struct UniqueNames {
     taken: HashSet<String>,
     /// The last numeric suffix that each wanted name got.
     numbers: HashMap<String, u32>,
 }
 
-impl Names {
+impl UniqueNames {
     pub fn without<'a>(taken: impl IntoIterator<Item = &'a str>) -> Self {
         Self {
             taken: taken.into_iter().map(str::to_owned).collect(),

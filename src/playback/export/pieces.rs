@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::{
     glb::Glb,
     materials::{material_names, write_library},
-    names::{Names, one_word},
+    names::{UniqueNames, one_word},
     obj::{IndexOffsets, PIECES_PER_BATCH, push_faces},
 };
 use crate::{
@@ -23,7 +23,7 @@ use crate::{
     },
     fracture::{Corners, Fragment},
     mesh::SurfaceMaterial,
-    model::Look,
+    model::RenderMaterial,
 };
 
 /// The first line of spalt's material libraries. A library without it is the user's, and is left
@@ -54,7 +54,7 @@ impl Pieces<'_> {
     pub fn write_obj(&self, path: &Path, corners: &[Corners]) -> Result<()> {
         let (library, materials) = (
             library_path(path)?,
-            material_names(&self.render_materials(), Names::word),
+            material_names(&self.render_materials(), UniqueNames::word),
         );
         write_whole(path, |out| {
             let name = library.file_name().unwrap_or_default().to_string_lossy();
@@ -77,10 +77,10 @@ impl Pieces<'_> {
         }
     }
 
-    pub fn render_materials(&self) -> Vec<Look> {
+    pub fn render_materials(&self) -> Vec<RenderMaterial> {
         self.materials
             .iter()
-            .map(|material| Look::of(material, "default", CONCRETE.colour))
+            .map(|material| RenderMaterial::of(material, "default", CONCRETE.colour))
             .collect()
     }
 

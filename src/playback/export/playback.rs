@@ -90,7 +90,7 @@ impl<'a> Playback<'a> {
             header
                 .layers
                 .iter()
-                .chain(header.staging.emitters.iter().map(|emitter| &emitter.name))
+                .chain(header.extras.emitters.iter().map(|emitter| &emitter.name))
                 .map(String::as_str),
         );
         if let Some(name) = layers.iter().find(|name| !known.contains(&name.as_str())) {
@@ -104,7 +104,7 @@ impl<'a> Playback<'a> {
             .zip(&cache.shot.pieces)
             .filter(|(_, piece)| is_chosen(&header.layers[piece.layer as usize]));
         let emitters = header
-            .staging
+            .extras
             .emitters
             .iter()
             .enumerate()
@@ -215,7 +215,7 @@ impl<'a> Playback<'a> {
         let header = &self.cache.shot.header;
         let (camera, path) = (
             header.camera.filter(|_| self.wants(Extra::Camera))?,
-            header.staging.camera_path.as_ref(),
+            header.extras.camera_path.as_ref(),
         );
         let keyed = path.and_then(|path| {
             path.poses
@@ -242,7 +242,7 @@ impl<'a> Playback<'a> {
     /// Simulated seconds per second of the shot, around a frame.
     pub fn time_scale(&self, number: u32) -> f64 {
         let header = &self.shot.header;
-        match header.staging.times.len() as u32 {
+        match header.extras.times.len() as u32 {
             0 | 1 => 1.0,
             count => {
                 let [before, after] = [number.saturating_sub(1), (number + 1).min(count - 1)];
@@ -264,8 +264,8 @@ fn converted(shot: &Shot, warp: &Warp) -> Shot {
     let anchors = shot.joints.iter_mut().map(|joint| &mut joint.anchors);
     let segments = shot
         .header
-        .staging
-        .lattices
+        .extras
+        .skeletons
         .iter_mut()
         .flat_map(|skeleton| &mut skeleton.segments);
     anchors

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     base::{error::Result, table::text_cell},
-    model::{Points, Shot, frame::Frame},
+    model::{PointKind, Shot, frame::Frame},
 };
 
 const COLUMNS: &str = "frame,id,name,part,layer,x,y,z,qx,qy,qz,qw,vx,vy,vz,wx,wy,wz,\
@@ -19,7 +19,7 @@ const ROWS_PER_TASK: usize = 256;
 
 pub fn write_points(playback: &Playback, path: &Path) -> Result<()> {
     let table = Table::new(&playback.shot, playback.frame(0)?);
-    let columns = COLUMNS.to_owned() + &attribute_names(&playback.shot, Points::Pieces);
+    let columns = COLUMNS.to_owned() + &attribute_names(&playback.shot, PointKind::Pieces);
     write_table(playback, path, &columns, |number, frame| {
         Ok(playback
             .pieces
@@ -70,7 +70,7 @@ impl<'a> Table<'a> {
             let numbers = (motion.position.to_array().into_iter())
                 .chain(rotation.to_array())
                 .chain(motion.velocity.to_array())
-                .chain(motion.spin.to_array())
+                .chain(motion.angular_velocity.to_array())
                 .chain([piece.mass]);
             // Writing to a string cannot fail.
             let _ = write!(text, "{number},{}", self.labels[id]);
@@ -81,7 +81,7 @@ impl<'a> Table<'a> {
                 [
                     frame.impulses[id].max,
                     frame.impulses[id].total,
-                    frame.loads[id],
+                    frame.utilisations[id],
                 ],
             );
             text += if frame.is_present(id as u32) {
@@ -89,7 +89,7 @@ impl<'a> Table<'a> {
             } else {
                 ",0"
             };
-            text += &attribute_cells(self.shot, Points::Pieces, Some(id));
+            text += &attribute_cells(self.shot, PointKind::Pieces, Some(id));
             text.push('\n');
         }
         text

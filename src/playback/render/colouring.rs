@@ -85,7 +85,7 @@ impl ColourMap {
                 .velocity
                 .length() as f32,
             Colouring::Impulse => frame.impulses[id].total,
-            _ => frame.loads[id],
+            _ => frame.utilisations[id],
         };
         (0..shot.pieces.len()).map(value).collect()
     }

@@ -14,14 +14,14 @@ use crate::{
     base::error::Result,
     fracture::Fragment,
     mesh::Bounds,
-    model::{Camera, Look},
+    model::{Camera, RenderMaterial},
 };
 
 /// Draws each piece moved outward by `explode` times its distance from the centre. A camera in the
 /// settings is in the solid's coordinates.
 pub fn draw_exploded(
     fragments: &[Fragment],
-    materials: &[Look],
+    materials: &[RenderMaterial],
     explode: f64,
     settings: &Settings,
     path: &Path,

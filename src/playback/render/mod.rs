@@ -28,7 +28,7 @@ pub use animated_gif::{frame_delays, write_gif};
 pub use colouring::{ColourMap, Colouring, round_up};
 pub use comparison::draw_comparison;
 pub use exploded::draw_exploded;
-pub use model_sheet::Series;
+pub use model_sheet::ModelSheet;
 pub use picture::Size;
 pub use sheet::{SheetLayout, contact_sheet, representative_frames};
 pub use video::Video;
@@ -37,7 +37,7 @@ use crate::{
     base::error::{Error, Result},
     cache::Cache,
     mesh::Surface,
-    model::{Camera, CameraPath, Look},
+    model::{Camera, CameraPath, RenderMaterial},
     playback::skinning::Skinning,
 };
 use picture::Picture;
@@ -78,7 +78,7 @@ pub struct Renderer<'a> {
     cache: &'a Cache,
     /// One shape per piece, followed by one per emitter.
     shapes: Vec<Shape>,
-    materials: Vec<Look>,
+    materials: Vec<RenderMaterial>,
     skinning: Skinning,
     /// The rest surfaces of the skinned pieces.
     skinned_surfaces: Vec<(u32, Surface)>,
@@ -107,14 +107,14 @@ impl<'a> Renderer<'a> {
             .map(|&id| (id, surfaces[id as usize].clone()))
             .collect();
         let mut shapes = Vec::from_iter(surfaces.into_iter().map(Shape::new));
-        let (has_ground, staging) = (cache.shot.header.ground, &cache.shot.header.staging);
+        let (has_ground, staging) = (cache.shot.header.ground, &cache.shot.header.extras);
         let mut materials = cache.shot.header.materials.clone();
         for emitter in &staging.emitters {
             shapes.push(Shape::new(particles::particle_surface(
-                emitter.grain,
+                emitter.kind,
                 materials.len() as u32,
             )));
-            materials.push(Look::new(&emitter.name, emitter.colour));
+            materials.push(RenderMaterial::new(&emitter.name, emitter.colour));
         }
         Ok(Self {
             materials,
@@ -166,7 +166,7 @@ impl<'a> Renderer<'a> {
             particles::draw_dust(
                 &mut picture,
                 &particles,
-                &shot.header.staging.emitters,
+                &shot.header.extras.emitters,
                 &tracer,
                 &world,
                 origin,

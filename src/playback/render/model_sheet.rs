@@ -16,13 +16,13 @@ use super::{
 use crate::{
     base::error::Result,
     mesh::Surface,
-    model::{Camera, Look},
+    model::{Camera, RenderMaterial},
 };
 
 /// The slope of the line of sight, as rise over run: steep enough to see into a ruin.
 const VIEW_SLOPE: f64 = 0.6;
 
-pub struct Series {
+pub struct ModelSheet {
     grid: SheetLayout,
     /// The camera, and the translation that lifts the models clear of the ground.
     view: Option<(Camera, DVec3)>,
@@ -30,7 +30,7 @@ pub struct Series {
     clearance: f64,
 }
 
-impl Series {
+impl ModelSheet {
     /// The models' origins are placed at least `clearance` metres above the ground.
     pub fn new(models: usize, clearance: f64) -> Self {
         let columns = (models as f64).sqrt().ceil().max(1.0) as usize;
@@ -43,7 +43,7 @@ impl Series {
         }
     }
 
-    pub fn add(&mut self, surface: &Surface, materials: &[Look], caption: &str) {
+    pub fn add(&mut self, surface: &Surface, materials: &[RenderMaterial], caption: &str) {
         let size = self.grid.tile;
         let (camera, lift) = self.view.get_or_insert_with(|| {
             let points = surface.positions.iter().map(|at| at.as_dvec3());

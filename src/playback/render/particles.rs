@@ -12,17 +12,17 @@ use super::{
 use crate::{
     base::math::Random,
     cache::{Particle, Particles},
-    debris::outline,
+    debris::grain_vertices,
     mesh::{Hull, Surface},
-    model::{Grain, ShotEmitter},
+    model::{ParticleKind, ShotEmitter},
 };
 
 const ROWS_PER_TASK: usize = 16;
 
 /// The surface of a particle of size 1. Dust has an empty one.
-pub fn particle_surface(grain: Grain, material: u32) -> Surface {
-    let hull =
-        Hull::from_points(&outline(grain, &mut Random::new(1))).filter(|_| grain != Grain::Dust);
+pub fn particle_surface(grain: ParticleKind, material: u32) -> Surface {
+    let hull = Hull::from_points(&grain_vertices(grain, &mut Random::new(1)))
+        .filter(|_| grain != ParticleKind::Dust);
     hull.map_or_else(Surface::default, |hull| Surface::of_hull(&hull, material))
 }
 
@@ -48,8 +48,8 @@ pub fn draw_dust(
 ) {
     let size = Vec2::new(tracer.size.width as f32, tracer.size.height as f32);
     let sprite = |particle: &Particle| {
-        let emitter =
-            Some(&emitters[particle.emitter()]).filter(|emitter| emitter.grain == Grain::Dust)?;
+        let emitter = Some(&emitters[particle.emitter()])
+            .filter(|emitter| emitter.kind == ParticleKind::Dust)?;
         let point = (particles.origin - origin).as_vec3a() + Vec3A::from(particle.position);
         let in_view = Some(tracer.rotation.transpose() * (point - tracer.eye))
             .filter(|in_view| -in_view.z > particle.size / 2.0)?;

@@ -10,7 +10,7 @@ use super::bvh::{Aabb, Bvh, Item, LeafPacking, Ray, nearest};
 use crate::{
     cache::{Particle, Particles},
     mesh::Surface,
-    model::{Look, Shot, frame::Frame},
+    model::{RenderMaterial, Shot, frame::Frame},
 };
 
 /// Triangles overlap by this fraction of their size, so that no ray slips between two.
@@ -41,7 +41,7 @@ struct Instance {
 /// The geometry of one frame. Coordinates are relative to an origin near the action, where f32 is
 /// precise enough.
 pub struct World<'a> {
-    materials: &'a [Look],
+    materials: &'a [RenderMaterial],
     shapes: &'a [Shape],
     /// The deformed shapes of skinned pieces, which replace their entries in `shapes`.
     deformed: DeformedShapes,
@@ -196,7 +196,7 @@ impl<'a> World<'a> {
     /// `shapes` has one shape per piece, followed by one per emitter. Dust's is empty.
     pub fn new(
         shot: &Shot,
-        materials: &'a [Look],
+        materials: &'a [RenderMaterial],
         (shapes, deformed): (&'a [Shape], DeformedShapes),
         frame: &Frame,
         particles: &Particles,
@@ -241,7 +241,7 @@ impl<'a> World<'a> {
 
     /// A world with one unrotated instance of each shape.
     pub fn placed(
-        materials: &'a [Look],
+        materials: &'a [RenderMaterial],
         shapes: &'a [Shape],
         place_of: impl Fn(u32) -> DVec3,
         origin: DVec3,
@@ -257,7 +257,7 @@ impl<'a> World<'a> {
     }
 
     fn of(
-        materials: &'a [Look],
+        materials: &'a [RenderMaterial],
         shapes: &'a [Shape],
         deformed: DeformedShapes,
         instances: Vec<Instance>,

@@ -15,7 +15,7 @@ use crate::{
         error::{Error, Result},
         output::{save_edited, write_bytes},
     },
-    procedural::structure::{Drawing, Survey, span::inner_point},
+    procedural::structure::{Drawing, ResolvedDrawing, span::interior_point},
 };
 
 pub struct Editor {
@@ -105,10 +105,12 @@ fn check(drawing: &Drawing) -> Value {
     if let Err(message) = drawing.check_numbers() {
         return json!({ "faults": [{ "message": message }], "rooms": [] });
     }
-    let Survey {
-        mut floors, faults, ..
-    } = Survey::new(drawing);
+    let ResolvedDrawing {
+        mut floors,
+        violations: faults,
+        ..
+    } = ResolvedDrawing::new(drawing);
     floors.dedup_by_key(|floor| floor.0);
-    let rooms = floors.iter().map(|(_, floor)| Vec::from_iter(floor.rooms.iter().map(|room| json!({ "use": room.purpose, "rings": room.region, "at": inner_point(&room.region) }))));
+    let rooms = floors.iter().map(|(_, floor)| Vec::from_iter(floor.rooms.iter().map(|room| json!({ "use": room.purpose, "rings": room.region, "at": interior_point(&room.region) }))));
     json!({ "faults": faults, "rooms": Vec::from_iter(rooms) })
 }

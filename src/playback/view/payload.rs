@@ -15,10 +15,10 @@ use crate::{
     base::{digest::Digest, error::Result},
     cache::Cache,
     mesh::Surface,
-    model::{Camera, Grain, Look, PieceId, Points},
+    model::{Camera, ParticleKind, PieceId, PointKind, RenderMaterial},
     playback::{
-        dressing::add_detail,
         render::{ColourMap, Colouring, default_camera},
+        render_geometry::add_detail,
         skinning::Skinning,
     },
 };
@@ -113,7 +113,7 @@ impl OpenShot {
             "pieces": shot.pieces.len(),
             "bonds": shot.bonds.len(),
             "layers": header.layers,
-            "hasDebris": !header.staging.emitters.is_empty(),
+            "hasDebris": !header.extras.emitters.is_empty(),
             "eye": self.camera.position - self.camera.look_at,
             "floor": header.ground.then_some(-self.camera.look_at.y),
             "tops": { "speed": scale_max(Colouring::Speed), "impulse": scale_max(Colouring::Impulse), "load": 1 },
@@ -216,7 +216,7 @@ impl OpenShot {
                     frame.cluster_of[id] as f32,
                     motion.velocity.length() as f32,
                     frame.impulses[id].total,
-                    frame.loads[id],
+                    frame.utilisations[id],
                 ],
             }
         };
@@ -238,17 +238,19 @@ impl OpenShot {
         let skinned = Vec::from_iter(self.skinning.influences.keys().filter_map(deform).flatten());
         let (particles, emitters, mut sprites) = (
             self.cache.particles(number)?,
-            &shot.header.staging.emitters,
+            &shot.header.extras.emitters,
             [Vec::new(), Vec::new()],
         );
-        let colours = Vec::from_iter(
-            emitters
-                .iter()
-                .map(|emitter| colour(&Look::new("", emitter.colour), false, emitter.opacity)),
-        );
+        let colours = Vec::from_iter(emitters.iter().map(|emitter| {
+            colour(
+                &RenderMaterial::new("", emitter.colour),
+                false,
+                emitter.opacity,
+            )
+        }));
         for particle in &particles.list {
             let (is_dust, mut colour) = (
-                emitters[particle.emitter()].grain == Grain::Dust,
+                emitters[particle.emitter()].kind == ParticleKind::Dust,
                 colours[particle.emitter()],
             );
             colour[3] = (u32::from(colour[3]) * u32::from(255 - particle.age) / 255) as u8;
@@ -302,13 +304,13 @@ impl OpenShot {
             ("mass", format!("{:.3} kg", piece.mass)),
             ("position", vector(motion.position) + " m"),
             ("velocity", vector(motion.velocity) + " m/s"),
-            ("spin", vector(motion.spin) + " rad/s"),
+            ("spin", vector(motion.angular_velocity) + " rad/s"),
             ("cluster", frame.cluster_of[index].to_string()),
             ("impulse", format!("{:.1} N s", frame.impulses[index].total)),
-            ("load", format!("{:.3}", frame.loads[index])),
+            ("load", format!("{:.3}", frame.utilisations[index])),
         ];
         let users = shot
-            .attributes_of(Points::Pieces)
+            .attributes_of(PointKind::Pieces)
             .map(|attribute| (attribute.name.as_str(), attribute.value(index).to_owned()));
         Ok(json!(Vec::from_iter(
             own.into_iter().chain(users).filter(|row| !row.1.is_empty())
@@ -316,7 +318,7 @@ impl OpenShot {
     }
 }
 
-fn colour(material: &Look, inner: bool, opacity: f32) -> [u8; 4] {
+fn colour(material: &RenderMaterial, inner: bool, opacity: f32) -> [u8; 4] {
     let [red, green, blue] = material.srgb(inner);
     [red, green, blue, (255.0 * opacity) as u8]
 }

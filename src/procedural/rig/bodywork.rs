@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use glam::DVec3;
 
 use super::{
-    Make, Vehicle,
+    Vehicle, VehicleKind,
     modelling::{add_hull, flat_materials},
 };
 use crate::{base::math::Random, mesh::soup::Mesh};
@@ -86,11 +86,11 @@ impl BodyBuilder {
     }
 
     /// Adds the parts that never detach. `sill` is the height of the underside.
-    fn shell(&mut self, kind: Make, sill: f64) {
+    fn shell(&mut self, kind: VehicleKind, sill: f64) {
         use MaterialSlot::*;
         let (full, glazed) = ([-0.48, 0.48], [-0.485, 0.485]);
         match kind {
-            Make::Car => {
+            VehicleKind::Car => {
                 self.extrude_profile(
                     &[
                         [-0.48, sill],
@@ -111,7 +111,7 @@ impl BodyBuilder {
                 self.block([-0.245, 0.065], [0.96, 1.0], [-0.43, 0.43], Paint);
                 self.block([-0.09, -0.07], [0.62, 0.96], [-0.425, 0.425], Paint);
             }
-            Make::Van => {
+            VehicleKind::Van => {
                 self.extrude_profile(
                     &[
                         [-0.48, sill],
@@ -130,7 +130,7 @@ impl BodyBuilder {
                     Window,
                 );
             }
-            Make::Truck => {
+            VehicleKind::Truck => {
                 self.extrude_profile(
                     &[
                         [0.24, sill],
@@ -150,7 +150,7 @@ impl BodyBuilder {
                 self.block([-0.48, 0.24], [sill, 0.32], [-0.25, 0.25], Rubber);
                 self.block([-0.48, 0.22], [0.32, 1.0], [-0.5, 0.5], Metal);
             }
-            Make::Bus => {
+            VehicleKind::Bus => {
                 self.extrude_profile(
                     &[
                         [-0.48, sill],
@@ -179,12 +179,12 @@ impl BodyBuilder {
         }
     }
 
-    fn panels(&mut self, kind: Make, sill: f64) {
+    fn panels(&mut self, kind: VehicleKind, sill: f64) {
         let (door, top) = match kind {
-            Make::Car => ([-0.08, 0.18], 0.6),
-            Make::Van => ([0.02, 0.2], 0.55),
-            Make::Truck => ([0.38, 0.46], 0.5),
-            Make::Bus => ([0.32, 0.44], 0.5),
+            VehicleKind::Car => ([-0.08, 0.18], 0.6),
+            VehicleKind::Van => ([0.02, 0.2], 0.55),
+            VehicleKind::Truck => ([0.38, 0.46], 0.5),
+            VehicleKind::Bus => ([0.32, 0.44], 0.5),
         };
         for (name, sides) in [("door_left", [-0.5, -0.482]), ("door_right", [0.482, 0.5])] {
             self.part(name);
@@ -202,7 +202,7 @@ impl BodyBuilder {
                 MaterialSlot::Rubber,
             );
         }
-        if kind == Make::Car {
+        if kind == VehicleKind::Car {
             self.part("bonnet");
             self.extrude_profile(
                 &[[0.23, 0.617], [0.47, 0.507], [0.47, 0.522], [0.23, 0.632]],

@@ -61,7 +61,7 @@ impl Chunks {
             let groups = grow_groups(&centres, &neighbours, size, &mut random);
             links.retain(|&(_, [a, b])| groups[a] == groups[b]);
             for &(index, _) in &links {
-                let mortar = &mut model.bonds[index].mortar;
+                let mortar = &mut model.bonds[index].material;
                 // Crushing follows no crack path, so the compressive strength stays as it is.
                 *mortar = mortar.toughened(self.strength.sqrt() as f32);
             }

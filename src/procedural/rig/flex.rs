@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, f64::consts::TAU, ops::Range};
 
 use crate::{
     mesh::{Bounds, DisjointSets},
-    model::{BondId, Borne, Model, PieceId, Seam},
+    model::{BondId, Model, PieceId, StoreySpring, UnitLoadWrenches},
 };
 
 /// The solver cannot keep a longer chain upright, so a taller structure gets taller storeys.
@@ -31,13 +31,13 @@ pub struct Flex {
 impl Flex {
     /// The storey springs of the object with these pieces; a single storey has none. `load_path`
     /// has the bonds' loads while the object is rigid, if it is anchored.
-    pub fn seams(
+    pub fn storey_springs(
         &self,
         model: &Model,
         pieces: Range<PieceId>,
         storey_height: f64,
-        load_path: &BTreeMap<BondId, Borne>,
-    ) -> Vec<Seam> {
+        load_path: &BTreeMap<BondId, UnitLoadWrenches>,
+    ) -> Vec<StoreySpring> {
         let bounds = pieces
             .clone()
             .map(|id| model.piece(id).bounds())
@@ -83,7 +83,7 @@ impl Flex {
         let weight = |bond: BondId, upper: usize| {
             let face = &model.bonds[bond as usize];
             borne(bond, upper).map_or(
-                face.normal.y.powi(2) * face.area * f64::from(face.mortar.young),
+                face.normal.y.powi(2) * face.area * f64::from(face.material.young),
                 |cases| cases[1][0].y.max(0.0),
             ) + face.area
         };
@@ -112,15 +112,15 @@ impl Flex {
         let spring = |(bond, upper, lower): (BondId, usize, usize)| {
             let share = weight(bond, upper) / sections[levels[upper]];
             let stiffness = omega * omega * shears[levels[upper]] * share;
-            Seam {
+            StoreySpring {
                 bond,
                 upper: pieces.start + upper as PieceId,
                 lower: pieces.start + lower as PieceId,
-                borne: borne(bond, upper).unwrap_or_default(),
+                unit_load_wrenches: borne(bond, upper).unwrap_or_default(),
                 share,
                 stiffness,
                 damping: 2.0 * self.damping.unwrap_or(0.05) * stiffness / omega,
-                drift: self.drift.unwrap_or(0.04) * height,
+                max_drift: self.drift.unwrap_or(0.04) * height,
             }
         };
         crossing.map(spring).collect()

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use glam::{DQuat, DVec3, Vec2};
 
 use super::{
-    Habit, Tree,
+    Tree, TreeKind,
     modelling::{add_hull, flat_materials},
     skeleton::Segment,
 };
@@ -24,8 +24,8 @@ pub fn grow(tree: &Tree, segments: &[Segment], random: &mut Random) -> Mesh {
     let green = tree
         .colour
         .unwrap_or([0.07 + 0.08 * random.unit() as f32, 0.2, 0.04]);
-    let materials = match tree.habit {
-        Habit::Tree => flat_materials(&[
+    let materials = match tree.kind {
+        TreeKind::Tree => flat_materials(&[
             ("bark", [0.14, 0.085, 0.05]),
             ("leaves", green),
             ("shaded_leaves", green.map(|value| 0.6 * value)),
@@ -51,7 +51,7 @@ pub fn grow(tree: &Tree, segments: &[Segment], random: &mut Random) -> Mesh {
             add_hull(&mut mesh, &points, 1 + u32::from(clump % 3 == 0));
         }
     }
-    if let (Habit::LampPost, Some(arm)) = (tree.habit, segments.last()) {
+    if let (TreeKind::LampPost, Some(arm)) = (tree.kind, segments.last()) {
         let half = DVec3::new(5.0, 1.3, 2.5) * arm.radii[0];
         add_hull(
             &mut mesh,

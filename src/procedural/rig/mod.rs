@@ -23,18 +23,18 @@ use crate::{
 };
 pub use chunks::Chunks;
 pub use flex::Flex;
-pub use multibody::Kit;
+pub use multibody::Multibody;
 pub use nearest::{Neighbours, nearest_piece};
-pub use tree::{Habit, Tree};
-pub use vehicle::{Drive, Make, Vehicle, forward_of};
+pub use tree::{Tree, TreeKind};
+pub use vehicle::{Drive, Vehicle, VehicleKind, default_forward};
 
 /// The pieces that a scene table joins: across objects, or within one object.
-pub struct Company {
+pub struct PieceSelection {
     pub pieces: Vec<PieceId>,
     pub within_objects: bool,
 }
 
-impl Company {
+impl PieceSelection {
     fn may_join(&self, model: &Model, a: PieceId, b: PieceId) -> bool {
         self.within_objects || model.piece(a).object != model.piece(b).object
     }

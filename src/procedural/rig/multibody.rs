@@ -7,14 +7,14 @@ use crate::{
     base::{curve::Varying, math::MassProperties},
     mesh::{Hull, Surface, soup::Mesh},
     model::{
-        Added, Behaviour, Bond, Joint, JointKind, JointParameter, JointSet, Model, Mortar, Piece,
-        PieceId, Shape,
+        AddedObject, Behaviour, Bond, BondMaterial, Joint, JointKind, JointParameter, JointSet,
+        Model, Piece, PieceId, Shape,
     },
 };
 
 /// Piece ids are local, until `add_to` converts those in the joints to the model's.
 #[derive(Default)]
-pub struct Kit {
+pub struct Multibody {
     pub pieces: Vec<RigPiece>,
     /// The bonds that hold other pieces to the first.
     pub fasteners: Vec<Fastener>,
@@ -22,7 +22,7 @@ pub struct Kit {
     /// The two ends of each piece's bone, if the surfaces are skinned.
     pub segments: Vec<[DVec3; 2]>,
     /// Each piece's drag area tensor, if the wind is not to use that of its surface.
-    pub sails: Vec<Mat3>,
+    pub drag_areas: Vec<Mat3>,
     /// The initial velocity, unless the scene gives one.
     pub velocity: DVec3,
 }
@@ -86,7 +86,7 @@ pub fn joint_set(kind: JointKind, parameters: &[(JointParameter, f64)]) -> Joint
     }
 }
 
-impl Kit {
+impl Multibody {
     pub fn place(&mut self, rotation: DQuat, position: DVec3) {
         let (basis, to_world) = (DMat3::from_quat(rotation), |at: DVec3| {
             position + rotation * at
@@ -120,7 +120,7 @@ impl Kit {
         self.segments
             .iter_mut()
             .for_each(|ends| *ends = ends.map(to_world));
-        self.sails
+        self.drag_areas
             .iter_mut()
             .for_each(|sail| *sail = basis.as_mat3() * *sail * basis.as_mat3().transpose());
         self.velocity = rotation * self.velocity;
@@ -128,7 +128,7 @@ impl Kit {
 
     /// Adds the pieces and bonds to the model as one object, and converts the joints to the model's
     /// ids.
-    pub fn add_to(&mut self, model: &mut Model, behaviour: &Behaviour) -> Added {
+    pub fn add_to(&mut self, model: &mut Model, behaviour: &Behaviour) -> AddedObject {
         let (first, object) = (model.pieces.len() as PieceId, model.next_object());
         let centre = MassProperties::combined(self.pieces.iter().map(|piece| piece.mass)).centre;
         let velocity = if behaviour.velocity == DVec3::ZERO {
@@ -136,8 +136,8 @@ impl Kit {
         } else {
             behaviour.velocity
         };
-        let [velocity, spin] =
-            [velocity, behaviour.spin].map(|rate| rate * f64::from(!behaviour.fixed));
+        let [velocity, spin] = [velocity, behaviour.angular_velocity]
+            .map(|rate| rate * f64::from(!behaviour.is_static));
         let mut surfaces = Vec::new();
         for (id, piece) in (first..).zip(self.pieces.drain(..)) {
             let volume: f64 = piece
@@ -150,9 +150,9 @@ impl Kit {
                 material: behaviour.material,
                 mass: piece.mass,
                 shape: Shape::Hulls(piece.hulls),
-                fixed: behaviour.fixed,
+                is_static: behaviour.is_static,
                 velocity: velocity + spin.cross(piece.mass.centre - centre),
-                spin,
+                angular_velocity: spin,
             });
             let material = model.own_material(id);
             material.density = piece.mass.mass / volume;
@@ -169,10 +169,11 @@ impl Kit {
             (joint.piece, joint.base) = (first + joint.piece, joint.base.map(|base| first + base));
             if let JointKind::Wheel(wheel) = set.kind {
                 let speed = velocity.dot(joint.axis.cross(wheel.up));
-                model.pieces[joint.piece as usize].spin += joint.axis * (speed / wheel.radius);
+                model.pieces[joint.piece as usize].angular_velocity +=
+                    joint.axis * (speed / wheel.radius);
             }
         }
-        Added {
+        AddedObject {
             surfaces,
             warning: None,
         }
@@ -182,7 +183,7 @@ impl Kit {
 impl Fastener {
     fn bond(&self, first: PieceId, model: &Model) -> Bond {
         let (stress, piece) = ((self.strength / self.area) as f32, first + self.piece);
-        let mortar = Mortar {
+        let mortar = BondMaterial {
             young: FASTENER_YOUNG,
             tensile: stress,
             shear: stress,
@@ -197,8 +198,8 @@ impl Fastener {
             area: self.area,
             centre: model.piece(piece).mass.centre,
             normal: self.normal,
-            section: square_section(self.normal, self.area),
-            mortar: mortar.strengthened(1.0),
+            second_moment: square_section(self.normal, self.area),
+            material: mortar.strengthened(1.0),
             broken: false,
         }
     }

@@ -3,9 +3,9 @@
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
-use super::Company;
+use super::PieceSelection;
 use crate::{
-    mesh::{Bounds, BoxTree},
+    mesh::{AabbTree, Bounds},
     model::{Model, PieceId},
 };
 
@@ -39,7 +39,7 @@ struct Part<'m> {
     rounding: f64,
 }
 
-impl Company {
+impl PieceSelection {
     /// The neighbouring pairs, sorted and unique, with the lower id first.
     pub fn nearest_pairs(&self, model: &Model, neighbours: Neighbours) -> Vec<Pair> {
         let parts = Vec::from_iter(
@@ -47,7 +47,7 @@ impl Company {
                 .iter()
                 .flat_map(|&id| parts_of(model, id).map(move |part| (id, part))),
         );
-        let tree = BoxTree::new(parts.iter().map(|(_, part)| part.bounds()));
+        let tree = AabbTree::new(parts.iter().map(|(_, part)| part.bounds()));
         let pairs_of = |&id: &PieceId| {
             let (mut found, size) = (Vec::new(), model.size_of(id));
             for part in parts_of(model, id) {
@@ -116,7 +116,7 @@ fn parts_of(model: &Model, id: PieceId) -> impl Iterator<Item = Part<'_>> {
     (piece.shape.parts()).map(|corners| Part {
         origin: piece.mass.centre,
         corners,
-        rounding: piece.shape.rounding().into(),
+        rounding: piece.shape.convex_radius().into(),
     })
 }
 

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use glam::{DAffine3, DVec3, Vec3Swizzles};
 
-use super::{Habit, Tree};
+use super::{Tree, TreeKind};
 use crate::{
     base::math::{Random, median},
     mesh::{Bounds, edges::edges_of, soup::Mesh},
@@ -64,7 +64,7 @@ impl Tree {
     /// Dimensions that the scene leaves out are measured on the model, if there is one.
     pub(super) fn dimensions(&self, model: Option<&Mesh>) -> Dimensions {
         let fitted = model.map(Dimensions::of);
-        let is_tree = self.habit == Habit::Tree;
+        let is_tree = self.kind == TreeKind::Tree;
         let height = self
             .height
             .or(fitted.map(|fit| fit.height))
@@ -90,7 +90,7 @@ impl Tree {
         is_fitted: bool,
         random: &mut Random,
     ) -> Vec<Segment> {
-        let is_tree = self.habit == Habit::Tree;
+        let is_tree = self.kind == TreeKind::Tree;
         let (top, taper, wander) = if is_tree {
             (0.92, 0.75, 0.12 * f64::from(!is_fitted))
         } else {
@@ -121,7 +121,7 @@ impl Tree {
             let azimuth = TAU * (phase + GOLDEN_FRACTION * branch as f64 + 0.06 * random.unit());
             self.add_branch(&mut segments, dimensions, [up, azimuth], random);
         }
-        if self.habit == Habit::LampPost {
+        if self.kind == TreeKind::LampPost {
             let radius = segments[self.segments - 1].radii[1];
             segments.push(Segment {
                 parent: Some(self.segments - 1),

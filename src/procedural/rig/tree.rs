@@ -7,7 +7,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec3, Mat3};
 
 use super::{
     foliage::grow,
-    multibody::{Kit, RigPiece, joint_set},
+    multibody::{Multibody, RigPiece, joint_set},
     partition::partition_mesh,
     skeleton::Segment,
 };
@@ -34,7 +34,7 @@ const BREAK_ANGLES: [f64; 2] = [0.25, 0.7];
 const SHEAR_STRENGTHS: [f64; 2] = [4e6, 2e6];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Habit {
+pub enum TreeKind {
     Tree,
     Pole,
     LampPost,
@@ -42,7 +42,7 @@ pub enum Habit {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tree {
-    pub habit: Habit,
+    pub kind: TreeKind,
     pub height: Option<f64>,
     pub width: Option<f64>,
     pub radius: Option<f64>,
@@ -66,7 +66,7 @@ impl Tree {
         density: f64,
         gravity: DVec3,
         mut random: Random,
-    ) -> Result<(Kit, Mesh)> {
+    ) -> Result<(Multibody, Mesh)> {
         let dimensions = self.dimensions(model.as_ref());
         if dimensions.height < 3.0 * self.segments as f64 * dimensions.radius / 2.0
             || dimensions.height < 1e-3
@@ -87,11 +87,11 @@ impl Tree {
                 .iter()
                 .map(|segment| self.mass_properties(segment, density)),
         );
-        let mut multibody = Kit {
+        let mut multibody = Multibody {
             joints: self.joints(&segments, &masses, gravity),
             segments: segments.iter().map(|segment| segment.ends).collect(),
-            sails: segments.iter().map(drag_area).collect(),
-            ..Kit::default()
+            drag_areas: segments.iter().map(drag_area).collect(),
+            ..Multibody::default()
         };
         for ((segment, mass), (render_mesh, caps)) in segments
             .iter()
@@ -113,7 +113,7 @@ impl Tree {
                 .for_each(|cap| cap.inner = true);
             multibody.pieces.push(piece);
         }
-        mesh.parts = if self.habit == Habit::Tree {
+        mesh.parts = if self.kind == TreeKind::Tree {
             ["trunk", "branch"]
         } else {
             ["pole", "arm"]
@@ -127,7 +127,7 @@ impl Tree {
         let ([a, b], length) = (segment.radii, segment.length());
         let wood = density * PI * length * (a * a + a * b + b * b) / 3.0;
         let mass =
-            wood * if self.habit == Habit::Tree {
+            wood * if self.kind == TreeKind::Tree {
                 1.0
             } else {
                 POLE_FILL
@@ -168,7 +168,7 @@ impl Tree {
         let omega = TAU
             / self.period.unwrap_or(
                 height.sqrt()
-                    * if self.habit == Habit::Tree {
+                    * if self.kind == TreeKind::Tree {
                         0.55
                     } else {
                         0.25
@@ -192,7 +192,7 @@ impl Tree {
             } else {
                 BREAK_ANGLES[1]
             };
-            let shear = SHEAR_STRENGTHS[usize::from(self.habit != Habit::Tree)]
+            let shear = SHEAR_STRENGTHS[usize::from(self.kind != TreeKind::Tree)]
                 * PI
                 * segment.radii[0].powi(2);
             let shear = shear.max(50.0 * subtree[index].mass * gravity.length());

@@ -6,7 +6,7 @@ use glam::{DMat3, DVec3, Vec3Swizzles};
 
 use super::{
     components::Component,
-    multibody::{Fastener, Kit, RigPiece, joint_set},
+    multibody::{Fastener, Multibody, RigPiece, joint_set},
 };
 use crate::{
     base::{
@@ -34,7 +34,7 @@ const PANEL_STRENGTH: f64 = 4000.0;
 const SLICES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Make {
+pub enum VehicleKind {
     Car,
     Van,
     Truck,
@@ -50,7 +50,7 @@ pub enum Drive {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Vehicle {
-    pub kind: Make,
+    pub kind: VehicleKind,
     /// This field and the next three shape the generated body. The size is length, height and
     /// width.
     pub size: DVec3,
@@ -80,18 +80,18 @@ pub struct Vehicle {
 }
 
 /// The default forward axis of a model: its longer horizontal side.
-pub fn forward_of(mesh: &Mesh) -> DVec3 {
+pub fn default_forward(mesh: &Mesh) -> DVec3 {
     let size = mesh.bounds().size();
     if size.z > size.x { DVec3::Z } else { DVec3::X }
 }
 
 impl Vehicle {
-    pub fn preset(kind: Make) -> Self {
+    pub fn preset(kind: VehicleKind) -> Self {
         let ([length, height, width], wheelbase, wheel_radius, mass) = match kind {
-            Make::Car => ([4.4, 1.45, 1.8], 2.65, 0.32, 1300.0),
-            Make::Van => ([5.4, 2.3, 2.0], 3.3, 0.35, 2300.0),
-            Make::Truck => ([7.5, 3.3, 2.45], 4.4, 0.48, 7500.0),
-            Make::Bus => ([12.0, 3.1, 2.55], 6.0, 0.5, 12000.0),
+            VehicleKind::Car => ([4.4, 1.45, 1.8], 2.65, 0.32, 1300.0),
+            VehicleKind::Van => ([5.4, 2.3, 2.0], 3.3, 0.35, 2300.0),
+            VehicleKind::Truck => ([7.5, 3.3, 2.45], 4.4, 0.48, 7500.0),
+            VehicleKind::Bus => ([12.0, 3.1, 2.55], 6.0, 0.5, 12000.0),
         };
         Self {
             kind,
@@ -119,7 +119,7 @@ impl Vehicle {
     }
 
     /// The chassis comes first, then the wheels, and then the panels. The mesh gains a part for each.
-    pub fn rig(&self, mesh: &mut Mesh, gravity: f64) -> Result<Kit> {
+    pub fn rig(&self, mesh: &mut Mesh, gravity: f64) -> Result<Multibody> {
         let (body, wheels, panels) = self.classify_parts(mesh)?;
         let whole = mesh.bounds();
         let hub = wheels
@@ -145,7 +145,7 @@ impl Vehicle {
             .sum();
         let chassis = box_mass(self.mass * left, centre - offset / left, 0.9 * whole.size());
         mesh.parts.push("chassis".into());
-        let mut multibody = Kit {
+        let mut multibody = Multibody {
             pieces: vec![RigPiece::new(
                 mesh.parts.len() as u32 - 1,
                 chassis,
@@ -153,7 +153,7 @@ impl Vehicle {
                 &body,
             )],
             velocity: DVec3::X * self.speed.as_ref().map_or(0.0, |speed| speed.at(0.0)),
-            ..Kit::default()
+            ..Multibody::default()
         };
         for component in &wheels {
             let joint = Joint {

@@ -7,7 +7,9 @@ use glam::DVec2;
 
 use super::{
     blueprint::{Blueprint, Floor, Opening, Role, Roof, Wall},
-    plan::{Edge, Region, Ring, area, clearance, edges, extent, intersect, overlap, subtract},
+    plan::{
+        Edge, Region, Ring, area, edges, extent, inside_distance, intersect, overlap, subtract,
+    },
 };
 use crate::base::{material::Material, math::EARTH_GRAVITY};
 
@@ -112,7 +114,7 @@ impl<'a> StructuralGrid<'a> {
     }
 
     fn clearance(&self, local: DVec2) -> f64 {
-        clearance(&self.edges, self.main.at(local.x, local.y))
+        inside_distance(&self.edges, self.main.at(local.x, local.y))
     }
 
     /// Places the core where the footprint is deepest, and as near to its middle as that allows.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     blueprint::{Blueprint, Roof, Stairs},
     plan::Edge,
-    survey::Survey,
+    resolve::ResolvedDrawing,
 };
 use crate::base::{
     error::{Error, Result},
@@ -330,10 +330,10 @@ impl Drawing {
 
     /// Builds the blueprint, or fails with the first few faults of the plans.
     pub fn blueprint(&self) -> std::result::Result<Blueprint, String> {
-        let survey = Survey::new(self);
-        let lines = Vec::from_iter(survey.faults.iter().take(10).map(ToString::to_string));
+        let resolved = ResolvedDrawing::new(self);
+        let lines = Vec::from_iter(resolved.violations.iter().take(10).map(ToString::to_string));
         match lines.is_empty() {
-            true => Ok(survey.into_blueprint()),
+            true => Ok(resolved.into_blueprint()),
             false => Err(lines.join("\n")),
         }
     }

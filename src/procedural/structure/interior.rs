@@ -8,7 +8,7 @@ use super::{
     Building, MAX_BAYS, Materials, Role, Roof,
     blueprint::Floor,
     extrude::Member,
-    plan::{Ring, area, clearance, edges, offset_outlines, simple_outline, simplified},
+    plan::{Ring, area, edges, inside_distance, offset_outlines, simple_outline, simplified},
 };
 use crate::{
     base::error::{Error, Result},
@@ -124,7 +124,7 @@ fn outlines(skin: &[&Mesh], height: f64, wall: f64) -> Vec<Ring> {
 /// them.
 fn fitted(mut floor: Floor, ceilings: &[Ring], level: f64) -> Vec<Member> {
     let sides = Vec::from_iter(ceilings.iter().map(|ring| edges(ring)));
-    let is_inside = |&at: &DVec2| sides.iter().any(|sides| clearance(sides, at) > 0.0);
+    let is_inside = |&at: &DVec2| sides.iter().any(|sides| inside_distance(sides, at) > 0.0);
     floor
         .columns
         .retain(|column| column[0].iter().all(is_inside));
@@ -138,10 +138,10 @@ fn fitted(mut floor: Floor, ceilings: &[Ring], level: f64) -> Vec<Member> {
     let (own, mut members) = (edges(&floor.outline), Vec::new());
     let lies_over = |ring: &&Ring| {
         let ring_edges = edges(ring);
-        ring.iter().any(|&at| clearance(&own, at) > 0.0)
+        ring.iter().any(|&at| inside_distance(&own, at) > 0.0)
             || own
                 .iter()
-                .any(|edge| clearance(&ring_edges, edge.start) > 0.0)
+                .any(|edge| inside_distance(&ring_edges, edge.start) > 0.0)
     };
     for ceiling in ceilings.iter().filter(lies_over) {
         floor.outline.clone_from(ceiling);

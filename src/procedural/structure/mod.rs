@@ -8,11 +8,11 @@ mod extrude;
 mod interior;
 mod layout;
 pub mod plan;
+mod resolve;
 mod roof;
 mod spaces;
 pub mod span;
 mod stairs;
-mod survey;
 pub mod svg;
 #[cfg(test)]
 mod tests;
@@ -23,7 +23,7 @@ use rayon::prelude::*;
 use crate::{
     base::{error::Result, math::Random},
     fracture::{Fracture, Fragment, Pattern, Progress, SharedFace, fracture},
-    model::Mortar,
+    model::BondMaterial,
 };
 pub use blueprint::{Blueprint, Floor, Opening, Role, Roof, Sides, Stairs, Wall};
 pub use building::{Building, MAX_BAYS, Materials};
@@ -32,16 +32,16 @@ use extrude::Member;
 pub use extrude::{GLASS_THICKNESS, Prism, vertical_extrusion};
 pub use interior::Interior;
 pub use layout::{BuildingSpec, Templates};
-pub use plan::{area, clearance, edges, simple_outline, subtract};
-pub use survey::Survey;
+pub use plan::{area, edges, inside_distance, simple_outline, subtract};
+pub use resolve::ResolvedDrawing;
 
 /// Members touch across gaps of up to this many metres.
 const CONTACT_TOLERANCE: f64 = 1e-3;
 
 /// The material of an infill joint: the soft joint around glass and infill, which keeps the frame's
 /// load off them.
-pub fn seam(mortar: Mortar) -> Mortar {
-    Mortar {
+pub fn infill_joint(mortar: BondMaterial) -> BondMaterial {
+    BondMaterial {
         young: 2e7,
         tensile: mortar.tensile.min(0.4e6),
         shear: mortar.shear.min(0.4e6),
@@ -96,7 +96,7 @@ impl Blueprint {
 
     /// Whether a face of the upright building is an `infill_joint`. Load-bearing walls have one
     /// only where they meet a column.
-    pub fn is_seam(&self, face: &SharedFace, fragments: &[Fragment]) -> bool {
+    pub fn is_infill_joint(&self, face: &SharedFace, fragments: &[Fragment]) -> bool {
         let [a, b] = face
             .fragments
             .map(|index| Role::ALL[fragments[index as usize].part as usize]);

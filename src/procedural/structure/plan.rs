@@ -105,7 +105,7 @@ pub fn area(ring: &[DVec2]) -> f64 {
 
 /// The signed distance from a point to these edges: positive inside by the even-odd rule, and
 /// negative outside.
-pub fn clearance(edges: &[Edge], point: DVec2) -> f64 {
+pub fn inside_distance(edges: &[Edge], point: DVec2) -> f64 {
     let crosses = |edge: &&Edge| {
         let end = edge.at(edge.length, 0.0);
         (edge.start.y > point.y) != (end.y > point.y)
@@ -165,7 +165,7 @@ pub fn perimeter(region: &[Ring]) -> f64 {
 }
 
 pub fn contains(region: &[Ring], point: DVec2) -> bool {
-    clearance(&region_edges(region), point) > 0.0
+    inside_distance(&region_edges(region), point) > 0.0
 }
 
 /// The bounding box, as its minimum and maximum.

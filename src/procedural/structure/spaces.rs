@@ -6,7 +6,7 @@ use glam::DVec2;
 
 use super::{
     blueprint::Sides,
-    plan::{Edge, Region, Ring, area, clearance, contains, edges, extent, extents_overlap},
+    plan::{Edge, Region, Ring, area, contains, edges, extent, extents_overlap, inside_distance},
 };
 
 /// Points that lie within this many metres of each other are merged.
@@ -85,7 +85,7 @@ impl Spaces {
         for mut ring in outer.iter().map(|face_loop| ring_of(face_loop)) {
             let outline = |space: usize| &self.regions[space][0];
             let around = (0..inner.len())
-                .filter(|&space| clearance(&edges(outline(space)), ring[0]) > SNAP / 2.0);
+                .filter(|&space| inside_distance(&edges(outline(space)), ring[0]) > SNAP / 2.0);
             let host = around.min_by_key(|&space| area(outline(space)).to_bits());
             owners.push(host);
             if let Some(host) = host {

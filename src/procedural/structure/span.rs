@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 
-use super::plan::{Edge, Ring, clearance, extent, region_edges};
+use super::plan::{Edge, Ring, extent, inside_distance, region_edges};
 
 /// An interval from one distance along a line to a greater one.
 pub type Span = [f64; 2];
@@ -60,7 +60,7 @@ pub fn parts_inside(edge: &Edge, region: &[Ring]) -> Vec<Span> {
 }
 
 /// A point well inside a region.
-pub fn inner_point(region: &[Ring]) -> DVec2 {
+pub fn interior_point(region: &[Ring]) -> DVec2 {
     let (sides, [min, max]) = (region_edges(region), extent(region[0].iter().copied()));
     let points = [0.5, 0.31, 0.69, 0.13, 0.87]
         .into_iter()
@@ -72,7 +72,7 @@ pub fn inner_point(region: &[Ring]) -> DVec2 {
                 .map(move |chord| line.at(middle(chord), 0.0))
         });
     let best = |best: (DVec2, f64), point| {
-        let depth = clearance(&sides, point);
+        let depth = inside_distance(&sides, point);
         if depth > best.1 + 0.01 {
             (point, depth)
         } else {

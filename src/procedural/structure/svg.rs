@@ -8,8 +8,8 @@ use super::{
     blueprint::{Blueprint, Floor},
     drawing::Drawing,
     layout::{HALLWAY, PASSAGE, STAIRWELL},
-    plan::{Ring, clearance, extent, region_edges},
-    span::{gaps, inner_point},
+    plan::{Ring, extent, inside_distance, region_edges},
+    span::{gaps, interior_point},
 };
 
 const STYLE: &str = "path{fill-rule:evenodd}.room{fill:#f6f1e7}.way{fill:#dfe8e4}.wall{fill:#33363b}.party{fill:#9c4a3c}\
@@ -177,8 +177,8 @@ fn plan(floor: &Floor, arriving: &[super::blueprint::Stairs]) -> String {
         );
     }
     for room in &floor.rooms {
-        let at = inner_point(&room.region);
-        let size = 2.7 * clearance(&region_edges(&room.region), at)
+        let at = interior_point(&room.region);
+        let size = 2.7 * inside_distance(&region_edges(&room.region), at)
             / room.purpose.chars().count().max(5) as f64;
         text += &label(&room.purpose, at, size.clamp(0.2, 0.9));
     }

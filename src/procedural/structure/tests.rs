@@ -6,7 +6,7 @@ use crate::{
         material::{BRICK, REINFORCED_CONCRETE},
         math::Random,
     },
-    mesh::{DisjointSets, Probe, area_normal},
+    mesh::{DisjointSets, TriangleBvh, area_normal},
 };
 
 fn footprints() -> Vec<Vec<DVec2>> {
@@ -91,7 +91,7 @@ fn members_never_overlap_and_a_pitched_roof_covers_the_plan() {
             triangles.extend(mesh.triangles.iter().map(|triangle| mesh.corners(triangle)));
             member_of.resize(triangles.len(), index);
         }
-        let probe = Probe::new(triangles);
+        let probe = TriangleBvh::new(triangles);
         for (index, member) in members.iter().enumerate() {
             let bounds = member.solid.bounds();
             for _ in 0..100 {

@@ -2,8 +2,8 @@
 //! tables.
 
 use super::{
-    Built, Context, Scene, data, document::Node, keyframes::curve, motion::Motion, object::Object,
-    region::moving_region, selection::Selection, shape::ObjectShape,
+    BuiltScene, Context, Scene, data, document::Node, keyframes::curve, motion::Motion,
+    object::Object, region::moving_region, selection::Selection, shape::ObjectShape,
 };
 use crate::{
     base::{curve::Curve, error::Result},
@@ -60,7 +60,7 @@ impl Release {
         regions.extend(self.region.clone());
         let region = self.region.as_ref().map(|_| regions.len() as u32 - 1);
         for &piece in pieces {
-            let cue = model.cue_mut(piece);
+            let cue = model.control_mut(piece);
             (cue.time, cue.impulse, cue.region) = (self.time, self.impulse, region);
         }
     }
@@ -68,13 +68,13 @@ impl Release {
 
 fn make_kinematic(pieces: &[PieceId], tracks: Vec<Option<u32>>, model: &mut Model) {
     for (&piece, track) in pieces.iter().zip(tracks).filter(|entry| entry.1.is_some()) {
-        model.cue_mut(piece).track = track;
-        model.pieces[piece as usize].fixed = true;
+        model.control_mut(piece).track = track;
+        model.pieces[piece as usize].is_static = true;
     }
 }
 
 impl Object {
-    pub(super) fn animate(&self, number: u32, scene: &Scene, built: &mut Built) -> Result<()> {
+    pub(super) fn animate(&self, number: u32, scene: &Scene, built: &mut BuiltScene) -> Result<()> {
         let pieces = Vec::from_iter(built.model.pieces_of(number));
         if let Some(track) = &self.track {
             let track = built.model.add_track(track.clone());
@@ -108,7 +108,7 @@ impl AnimationTable {
         })
     }
 
-    pub fn apply(&self, scene: &Scene, built: &mut Built) -> Result<()> {
+    pub fn apply(&self, scene: &Scene, built: &mut BuiltScene) -> Result<()> {
         let pieces = self
             .selection
             .nonempty_pieces(&self.table, &built.model, &built.shot)?;
@@ -142,11 +142,11 @@ impl GuideTable {
         })
     }
 
-    pub fn apply(&self, scene: &Scene, built: &mut Built) -> Result<()> {
+    pub fn apply(&self, scene: &Scene, built: &mut BuiltScene) -> Result<()> {
         let mut pieces = self
             .selection
             .nonempty_pieces(&self.table, &built.model, &built.shot)?;
-        pieces.retain(|&id| !built.model.piece(id).fixed);
+        pieces.retain(|&id| !built.model.piece(id).is_static);
         if pieces.is_empty() {
             return Err(self
                 .table

@@ -15,16 +15,18 @@ use super::{
 };
 use crate::{
     base::{error::Result, math::Random},
-    cache::{Cache, Key, Store},
+    cache::{Cache, Store, StoreKey},
     debris::Emitter,
     fracture::{Detail, Fracture},
-    mesh::{Finish, Surface, SurfaceMaterial, read_mesh_with_textures},
-    model::{Added, Header, Look, Model, PieceId, Shot, ShotPiece, Staging, Wind},
-    playback::dressing,
-    procedural::{rig::Kit, structure::seam},
+    mesh::{PbrMaterial, Surface, SurfaceMaterial, read_mesh_with_textures},
+    model::{
+        AddedObject, Header, HeaderExtras, Model, PieceId, RenderMaterial, Shot, ShotPiece, Wind,
+    },
+    playback::render_geometry,
+    procedural::{rig::Multibody, structure::infill_joint},
 };
 
-pub struct Built {
+pub struct BuiltScene {
     pub model: Model,
     /// The description of the shot. Its header does not yet name a back end.
     pub shot: Shot,
@@ -40,15 +42,15 @@ pub struct Built {
     /// The winds that particles feel.
     pub winds: Vec<Wind>,
     /// The keys under which the store has the scene's cuts.
-    pub cuts: Vec<Key>,
+    pub cuts: Vec<StoreKey>,
     /// The rest of each rig once its pieces are in the model, with its object's index.
-    pub(super) rigs: Vec<(u32, Kit)>,
+    pub(super) rigs: Vec<(u32, Multibody)>,
 }
 
 impl Scene {
     /// Builds the scene without the elements that it places. `progress` is told how many of
     /// `pieces_asked_for` are cut.
-    pub fn build(&self, progress: &(dyn Fn(u64) + Sync)) -> Result<Built> {
+    pub fn build(&self, progress: &(dyn Fn(u64) + Sync)) -> Result<BuiltScene> {
         if let ([], [(_, place), ..]) = (&self.objects[..], &self.library.names[..]) {
             return Err(place.error("the scene only places elements; run this on their own scenes"));
         }
@@ -60,7 +62,7 @@ impl Scene {
         store: Option<&Store>,
         elements: &[Cache],
         progress: &(dyn Fn(u64) + Sync),
-    ) -> Result<Built> {
+    ) -> Result<BuiltScene> {
         let meshes = self.read_meshes()?;
         let keys = Vec::from_iter(
             self.objects
@@ -68,7 +70,7 @@ impl Scene {
                 .map(|object| store.and_then(|_| self.cut_key(object, &meshes))),
         );
         let all_done = AtomicU64::new(0);
-        let cut_one = |(object, key): (&Object, &Option<Key>)| {
+        let cut_one = |(object, key): (&Object, &Option<StoreKey>)| {
             let done = AtomicU64::new(0);
             let cut = || {
                 self.cut(object, &meshes, &|fraction| {
@@ -79,7 +81,7 @@ impl Scene {
             };
             store
                 .zip(*key)
-                .map_or_else(cut, |(store, key)| store.cut(key, cut))
+                .map_or_else(cut, |(store, key)| store.fracture_or_reuse(key, cut))
         };
         // All results are collected first, so that the error reported does not depend on the
         // threads.
@@ -100,13 +102,15 @@ impl Scene {
         }
         let mut built = builder.built;
         self.check_detail(&built)?;
-        let finishes = built.shot.header.materials.iter().map(|look| &look.finish);
-        built.warnings.extend(Finish::reference_warnings(finishes));
+        let finishes = built.shot.header.materials.iter().map(|look| &look.pbr);
+        built
+            .warnings
+            .extend(PbrMaterial::reference_warnings(finishes));
         Ok(built)
     }
 
     /// Detail is made only when a shot is drawn, which is too late to refuse it.
-    fn check_detail(&self, Built { shot, surfaces, .. }: &Built) -> Result<()> {
+    fn check_detail(&self, BuiltScene { shot, surfaces, .. }: &BuiltScene) -> Result<()> {
         let mut inner_areas = BTreeMap::new();
         for (piece, surface) in shot.pieces.iter().zip(surfaces) {
             if let Some(detail) = piece.detail {
@@ -126,7 +130,7 @@ impl Scene {
 
 struct ModelBuilder<'s> {
     scene: &'s Scene,
-    built: Built,
+    built: BuiltScene,
     part_indices: BTreeMap<String, u32>,
     /// The index of each render material, by its debug text, so that equal ones are shared.
     render_materials: BTreeMap<String, u32>,
@@ -143,7 +147,7 @@ impl<'s> ModelBuilder<'s> {
             joints: Vec::new(),
             attributes: Vec::new(),
         };
-        let built = Built {
+        let built = BuiltScene {
             model,
             shot,
             surfaces: Vec::new(),
@@ -225,7 +229,7 @@ impl<'s> ModelBuilder<'s> {
         pieces: Fracture,
         infill_joints: &[bool],
         material_groups: &[MaterialGroup],
-    ) -> Result<Added> {
+    ) -> Result<AddedObject> {
         let model = &mut self.built.model;
         let (first_piece, faces) = (model.pieces.len() as PieceId, pieces.faces.len());
         let added = model.add_assembly(pieces, &object.behaviour, |group| {
@@ -246,7 +250,7 @@ impl<'s> ModelBuilder<'s> {
                 .iter_mut()
                 .zip(infill_joints)
                 .filter(|(_, is_joint)| **is_joint);
-            infill_joints.for_each(|(bond, _)| bond.mortar = seam(bond.mortar));
+            infill_joints.for_each(|(bond, _)| bond.material = infill_joint(bond.material));
         }
         Ok(added)
     }
@@ -257,9 +261,10 @@ impl<'s> ModelBuilder<'s> {
         let Some((path, matching)) = &object.mesh_options.render_mesh else {
             return Ok(());
         };
-        let Built { shot, surfaces, .. } = &mut self.built;
-        let warning = read_mesh_with_textures(path, &self.scene.texture_folders)
-            .and_then(|mesh| dressing::swap_geometry(shot, surfaces, number, mesh, *matching));
+        let BuiltScene { shot, surfaces, .. } = &mut self.built;
+        let warning = read_mesh_with_textures(path, &self.scene.texture_folders).and_then(|mesh| {
+            render_geometry::swap_geometry(shot, surfaces, number, mesh, *matching)
+        });
         self.warn(
             object,
             "render_mesh",
@@ -294,7 +299,7 @@ impl<'s> ModelBuilder<'s> {
     fn render_material(&mut self, physical: u32, source: &SurfaceMaterial) -> u32 {
         let (physical_name, physical) = &self.scene.materials[physical as usize];
         let (look, looks) = (
-            Look::of(source, physical_name, physical.colour),
+            RenderMaterial::of(source, physical_name, physical.colour),
             &mut self.built.shot.header.materials,
         );
         *self
@@ -325,17 +330,17 @@ fn header(scene: &Scene) -> Header {
         placements: scene.objects.iter().map(Object::placement).collect(),
         layers: Vec::new(),
         library: Default::default(),
-        staging: Staging {
+        extras: HeaderExtras {
             gravity: Some(scene.gravity),
             times: scene.timeline.times.clone(),
-            ..Staging::default()
+            ..HeaderExtras::default()
         },
     }
 }
 
 fn ignored_velocity(object: &Object) -> Option<String> {
     let behaviour = &object.behaviour;
-    let held = behaviour.fixed || (behaviour.anchor.is_some() && behaviour.bonded);
-    let moves = behaviour.velocity != DVec3::ZERO || behaviour.spin != DVec3::ZERO;
+    let held = behaviour.is_static || (behaviour.anchor.is_some() && behaviour.bonded);
+    let moves = behaviour.velocity != DVec3::ZERO || behaviour.angular_velocity != DVec3::ZERO;
     (held && moves).then(|| "the object is fixed, keyed or anchored, so this is ignored".into())
 }

@@ -12,8 +12,8 @@ use super::{
 use crate::{
     base::{curve::Varying, error::Result},
     mesh::Surface,
-    model::{Bond, BondParameter, Model, Mortar, PieceId, Shot},
-    procedural::rig::{Company, Neighbours},
+    model::{Bond, BondMaterial, BondParameter, Model, PieceId, Shot},
+    procedural::rig::{Neighbours, PieceSelection},
 };
 
 /// The parameters of bonds, each with its key and its range.
@@ -73,11 +73,11 @@ pub fn read_parameters(
 
 impl Selection {
     /// The pieces to join. A single object is joined to itself, and several only to each other.
-    pub fn join_candidates(&self, model: &Model, shot: &Shot) -> Result<Company> {
+    pub fn join_candidates(&self, model: &Model, shot: &Shot) -> Result<PieceSelection> {
         let pieces = self.pieces(model, shot)?;
         let [first, last] = [pieces.first(), pieces.last()]
             .map(|piece| piece.map(|&piece| model.piece(piece).object));
-        Ok(Company {
+        Ok(PieceSelection {
             pieces,
             within_objects: first == last,
         })
@@ -101,7 +101,7 @@ impl BondTable {
     /// Makes bonds between the selected pieces that have none yet.
     pub fn bonds(&self, model: &Model, shot: &Shot, surfaces: &[Surface]) -> Result<Vec<Bond>> {
         let (mut company, distance) = (self.selection.join_candidates(model, shot)?, self.distance);
-        let is_keyed = |piece: PieceId| model.cue(piece).track.is_some();
+        let is_keyed = |piece: PieceId| model.control_of(piece).track.is_some();
         let objects = &self.selection.objects;
         if let Some(named) = objects
             .iter()
@@ -145,7 +145,7 @@ impl BondTable {
         {
             bonds
                 .iter_mut()
-                .for_each(|bond| bond.mortar = Mortar::between(material, material));
+                .for_each(|bond| bond.material = BondMaterial::between(material, material));
         }
         Ok(bonds)
     }

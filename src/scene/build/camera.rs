@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use glam::DVec3;
 
 use super::{
-    Built, Scene, data, document::Node, files::SceneFiles, shape::ObjectShape, values::Reference,
+    BuiltScene, Scene, data, document::Node, files::SceneFiles, shape::ObjectShape,
+    values::Reference,
 };
 use crate::{
     base::error::Result,
@@ -57,7 +58,11 @@ impl CameraTable {
         Err(table.place.error(fault))
     }
 
-    pub fn apply(&self, scene: &Scene, Built { model, shot, .. }: &mut Built) -> Result<()> {
+    pub fn apply(
+        &self,
+        scene: &Scene,
+        BuiltScene { model, shot, .. }: &mut BuiltScene,
+    ) -> Result<()> {
         let (path, wanted, table) = match self {
             Self::Animated { path, name, table } => (path, name.as_ref(), table),
             Self::Still(camera) => {
@@ -115,7 +120,7 @@ impl CameraTable {
         );
         let look_at = position + rotation * DVec3::NEG_Z * position.distance(centre).max(1e-3);
         shot.header.camera = Some(Camera { position, look_at });
-        shot.header.staging.camera_path = Some(CameraPath {
+        shot.header.extras.camera_path = Some(CameraPath {
             field_of_view,
             poses,
         });

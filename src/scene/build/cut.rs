@@ -18,13 +18,16 @@ use crate::{
         material::Material,
         math::Random,
     },
-    cache::Key,
+    cache::StoreKey,
     fracture::{
         Corners, Detail, Fracture, Kind, Progress,
         assembly::{Member, cut_members},
     },
-    mesh::{Sheet, Solid, SurfaceMaterial, read_mesh_with_textures, repair::Mender, soup::Mesh},
-    procedural::{rig::Kit, structure::Role},
+    mesh::{
+        Solid, SurfaceMaterial, TriangleCollider, read_mesh_with_textures, repair::Repairer,
+        soup::Mesh,
+    },
+    procedural::{rig::Multibody, structure::Role},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -50,12 +53,12 @@ pub enum Geometry {
     Sphere {
         radius: f64,
     },
-    Sheet(Sheet),
+    Sheet(TriangleCollider),
     /// The fragments, and for each face between them whether it is an infill joint.
     Fragments(Fracture, Vec<bool>),
     /// A rig, with the placement of its mesh. It is quickly made, and so never stored.
     #[serde(skip)]
-    Kit(Box<Kit>, DAffine3),
+    Kit(Box<Multibody>, DAffine3),
 }
 
 /// A shape as its file has it, and as a solid if it is one.
@@ -101,7 +104,7 @@ impl Scene {
     }
 
     /// A hash of all that an object's cut depends on. It is `None` if the cut is not worth storing.
-    pub(super) fn cut_key(&self, object: &Object, sources: &SourceMeshes) -> Option<Key> {
+    pub(super) fn cut_key(&self, object: &Object, sources: &SourceMeshes) -> Option<StoreKey> {
         let (shape, mesh) = match &object.shape {
             ObjectShape::Mesh(path) => (
                 None,
@@ -133,7 +136,7 @@ impl Scene {
                 object.behaviour.material
             )
         );
-        Some(Key::of(&(
+        Some(StoreKey::of(&(
             &object.name,
             self.seed,
             placement,
@@ -221,7 +224,7 @@ impl Scene {
         let infill_joints = pieces
             .faces
             .iter()
-            .map(|face| blueprint.is_seam(face, &pieces.fragments))
+            .map(|face| blueprint.is_infill_joint(face, &pieces.fragments))
             .collect();
         pieces.place(object.rotation, object.position);
         let material_group = |role: Role| MaterialGroup {
@@ -307,21 +310,21 @@ impl Object {
         let (recipes, names, mender) = (
             self.recipes(&mesh)?,
             self.plain_cut((), &mesh),
-            Mender::of(&mesh, self.mesh_options.repair),
+            Repairer::of(&mesh, self.mesh_options.repair),
         );
         let sound = source
             .solid
             .clone()
             .map(|solid| solid.transformed(&self.from_file));
         let solid = match sound
-            .filter(|solid| self.recipe.kind == Kind::Shells || mender.leaves_alone(solid))
+            .filter(|solid| self.recipe.kind == Kind::Shells || mender.accepts_unchanged(solid))
         {
             Some(solid) => {
                 drop(mesh);
                 solid
             }
             None => mender
-                .mended(mesh)
+                .repaired(mesh)
                 .map_err(|cause| self.blame_mesh(cause))?,
         };
         let cut = if self.recipe.follows_bodies() && solid.body_count() > 1 {
@@ -329,7 +332,7 @@ impl Object {
                 Some(Member {
                     solid: Solid::from_closed(body)?,
                     group: 0,
-                    recipe: 0,
+                    settings: 0,
                 })
             };
             cut_members(
@@ -364,7 +367,7 @@ fn sheet(object: &Object, path: &Path, texture_folders: &[PathBuf]) -> Result<Cu
     let size = (object.from_file.matrix3 * mesh.bounds().size()).abs();
     check_size(object, DVec3::splat(size.max_element()))?;
     mesh.transform_from(0, 0, &object.placement());
-    let sheet = Sheet::new(&mesh)
+    let sheet = TriangleCollider::new(&mesh)
         .ok_or_else(|| blame(Error::in_file(path, "none of its faces has any area")))?;
     Ok(object.plain_cut(Geometry::Sheet(sheet), &mesh))
 }

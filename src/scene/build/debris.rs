@@ -1,7 +1,7 @@
 //! The `[debris.NAME]` tables.
 
 use super::{
-    Built, Context, data,
+    BuiltScene, Context, data,
     data::limits::FOR_EVER,
     document::Node,
     layers::Layers,
@@ -11,8 +11,8 @@ use super::{
 use crate::{
     base::{error::Result, math::Random},
     cache::Particle,
-    debris::{Cause, Emitter, Measure},
-    model::{Grain, ShotEmitter},
+    debris::{Cause, Emitter, ImpulseMeasure},
+    model::{ParticleKind, ShotEmitter},
 };
 
 const MAX_EMITTERS: usize = Particle::MAX_EMITTERS;
@@ -33,9 +33,9 @@ pub struct DebrisTable {
 /// An emitter with the keys whose defaults are fixed, and with its type's defaults for the others.
 fn preset(name: &str, keys: &data::Debris, seed: u64) -> Emitter {
     let grain = match keys.r#type {
-        data::DebrisType::Chips => Grain::Chips,
-        data::DebrisType::Shards => Grain::Shards,
-        data::DebrisType::Dust => Grain::Dust,
+        data::DebrisType::Chips => ParticleKind::Chips,
+        data::DebrisType::Shards => ParticleKind::Shards,
+        data::DebrisType::Dust => ParticleKind::Dust,
     };
     let cause = |event: &data::Event| match event {
         data::Event::Bonds => Cause::Bond,
@@ -43,13 +43,13 @@ fn preset(name: &str, keys: &data::Debris, seed: u64) -> Emitter {
         data::Event::Impacts => Cause::Impact,
     };
     let measure = match keys.measure {
-        data::Measure::Max => Measure::Largest,
-        data::Measure::Total => Measure::Total,
+        data::Measure::Max => ImpulseMeasure::Max,
+        data::Measure::Total => ImpulseMeasure::Total,
     };
     let chips = Emitter {
-        look: ShotEmitter {
+        appearance: ShotEmitter {
             name: name.to_owned(),
-            grain,
+            kind: grain,
             colour: [0.5, 0.47, 0.42],
             opacity: 1.0,
         },
@@ -59,12 +59,12 @@ fn preset(name: &str, keys: &data::Debris, seed: u64) -> Emitter {
         per_area: 40.0,
         per_energy: 0.2,
         per_joint: 20.0,
-        most: 5_000_000,
+        max_count: 5_000_000,
         size: [0.03, 0.2],
         size_power: keys.size_power,
         growth: 0.0,
         speed: 3.0,
-        spin: 12.0,
+        angular_speed: 12.0,
         drag: 0.2,
         gravity: 1.0,
         wind: keys.wind.into(),
@@ -74,8 +74,8 @@ fn preset(name: &str, keys: &data::Debris, seed: u64) -> Emitter {
         seed,
     };
     match grain {
-        Grain::Chips => chips,
-        Grain::Shards => Emitter {
+        ParticleKind::Chips => chips,
+        ParticleKind::Shards => Emitter {
             per_area: 1000.0,
             per_energy: 20.0,
             speed: 2.0,
@@ -83,17 +83,17 @@ fn preset(name: &str, keys: &data::Debris, seed: u64) -> Emitter {
             friction: 0.4,
             ..chips
         },
-        Grain::Dust => Emitter {
-            look: ShotEmitter {
+        ParticleKind::Dust => Emitter {
+            appearance: ShotEmitter {
                 opacity: 0.2,
-                ..chips.look
+                ..chips.appearance
             },
             per_area: 6.0,
             per_energy: 0.03,
             per_joint: 3.0,
             size: [0.4, 1.5],
             growth: 0.4,
-            spin: 0.0,
+            angular_speed: 0.0,
             drag: 3.0,
             gravity: 0.02,
             lifetime: [2.0, 6.0],
@@ -112,7 +112,7 @@ fn override_preset(keys: &data::Debris, table: &Node, preset: Emitter) -> Result
         per_area: keys.per_area.unwrap_or(preset.per_area),
         per_energy: keys.per_energy.unwrap_or(preset.per_energy),
         per_joint: keys.per_joint.unwrap_or(preset.per_joint),
-        most: keys.most.unwrap_or(preset.most),
+        max_count: keys.most.unwrap_or(preset.max_count),
         growth: keys.growth.unwrap_or(preset.growth),
         speed: keys.speed.unwrap_or(preset.speed),
         drag: keys.drag.unwrap_or(preset.drag),
@@ -120,15 +120,15 @@ fn override_preset(keys: &data::Debris, table: &Node, preset: Emitter) -> Result
         restitution: keys.restitution.unwrap_or(preset.restitution),
         friction: keys.friction.unwrap_or(preset.friction),
 
-        spin: keys.spin.map_or(preset.spin, f64::to_radians),
+        angular_speed: keys.spin.map_or(preset.angular_speed, f64::to_radians),
         size: interval_or(keys.size, "size", preset.size)?,
         lifetime: interval_or(keys.lifetime, "lifetime", preset.lifetime)?,
-        look: ShotEmitter {
-            colour: keys.colour.map_or(preset.look.colour, rgb),
+        appearance: ShotEmitter {
+            colour: keys.colour.map_or(preset.appearance.colour, rgb),
             opacity: keys
                 .opacity
-                .map_or(preset.look.opacity, |opacity| opacity as f32),
-            ..preset.look
+                .map_or(preset.appearance.opacity, |opacity| opacity as f32),
+            ..preset.appearance
         },
         ..preset
     })
@@ -150,7 +150,7 @@ impl DebrisTable {
             .map(|name| layers.number_of(name, table.at("layer")))
             .transpose()?;
         if layer.is_some() {
-            (emitter.most, emitter.size) = (20_000, [0.08, 0.3]);
+            (emitter.max_count, emitter.size) = (20_000, [0.08, 0.3]);
             (emitter.per_area, emitter.per_energy) =
                 (emitter.per_area / 20.0, emitter.per_energy / 20.0);
         }
@@ -163,7 +163,7 @@ impl DebrisTable {
             table: table.clone(),
         };
         let fault = match debris.layer {
-            Some(_) if debris.emitter.look.grain == Grain::Dust => {
+            Some(_) if debris.emitter.appearance.kind == ParticleKind::Dust => {
                 "dust cannot be rigid bodies; remove this, or choose another `type`"
             }
             Some(0) => "the first layer has no earlier one to take events from; name a later layer",
@@ -175,7 +175,7 @@ impl DebrisTable {
         Err(table.place_of("layer").error(fault))
     }
 
-    pub fn apply(&self, built: &mut Built) -> Result<()> {
+    pub fn apply(&self, built: &mut BuiltScene) -> Result<()> {
         // `spalt check` builds the scene without its elements.
         if built.shot.header.library.is_empty() && self.may_take_placed {
             let emitter = self.layer.map(|layer| (layer, self.emitter.clone()));
@@ -189,17 +189,17 @@ impl DebrisTable {
             pieces,
             ..self.emitter.clone()
         };
-        if !self.has_colour && emitter.look.grain != Grain::Dust {
+        if !self.has_colour && emitter.appearance.kind != ParticleKind::Dust {
             let mut counts = vec![0.0; built.model.materials.len()];
             emitter.pieces.iter().for_each(|&id| {
                 counts[built.model.origin_of(id) as usize] +=
-                    f64::from(!built.model.piece(id).fixed)
+                    f64::from(!built.model.piece(id).is_static)
             });
             let commonest = (0..counts.len()).max_by(|&a, &b| counts[a].total_cmp(&counts[b]));
             let default = commonest
                 .filter(|&material| counts[material] > 0.0)
                 .map(|material| built.model.materials[material].colour);
-            emitter.look.colour = default.unwrap_or(emitter.look.colour);
+            emitter.appearance.colour = default.unwrap_or(emitter.appearance.colour);
         }
         match self.layer {
             Some(layer) => built.spawners.push((layer, emitter)),
@@ -212,9 +212,9 @@ impl DebrisTable {
                 built
                     .shot
                     .header
-                    .staging
+                    .extras
                     .emitters
-                    .push(emitter.look.clone());
+                    .push(emitter.appearance.clone());
                 built.emitters.push(emitter);
             }
         }

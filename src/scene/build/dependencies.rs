@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Scene, library::Source};
+use super::{Scene, library::ElementSource};
 use crate::{
     base::{
         digest::Digest,
@@ -105,7 +105,7 @@ impl Dependencies<'_> {
 
     fn add_element(
         &mut self,
-        source: &Source,
+        source: &ElementSource,
         chain: &[String],
         ancestors: &[PathBuf],
     ) -> Result<()> {

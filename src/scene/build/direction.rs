@@ -1,7 +1,7 @@
 //! The tables that direct a shot, and the order in which all that follows cutting is applied.
 
 use super::{
-    Built, Context, Scene,
+    BuiltScene, Context, Scene,
     animation::{AnimationTable, GuideTable},
     camera::CameraTable,
     data,
@@ -75,7 +75,7 @@ impl Scene {
     /// `built` has the pieces of all objects, and the bonds within each.
     pub(super) fn rig_and_direct(
         &self,
-        built: &mut Built,
+        built: &mut BuiltScene,
         elements: Option<(&[Cache], &Store)>,
     ) -> Result<()> {
         let direction = &self.directing;
@@ -110,7 +110,8 @@ impl Scene {
             .iter()
             .try_for_each(|table| table.apply(built, &mut selections))?;
         if !built.model.direction.winds.is_empty() {
-            built.model.direction.skins = built.surfaces.iter().map(Surface::skin).collect();
+            built.model.direction.area_tensors =
+                built.surfaces.iter().map(Surface::area_tensor).collect();
             built.set_wind_areas();
         }
         direction
@@ -124,7 +125,7 @@ impl Scene {
             .try_for_each(|camera| camera.apply(self, built))
     }
 
-    fn add_storey_springs(&self, Built { model, .. }: &mut Built) -> Result<()> {
+    fn add_storey_springs(&self, BuiltScene { model, .. }: &mut BuiltScene) -> Result<()> {
         for (number, object) in (0..).zip(&self.objects) {
             let Some(flex) = object.flex else { continue };
             let storey = match &object.shape {
@@ -132,12 +133,13 @@ impl Scene {
                 _ => STOREY_HEIGHT,
             };
             let pieces = model.pieces_of(number);
-            let seams = flex.seams(model, pieces.clone(), storey, &load_path(model, pieces));
+            let seams =
+                flex.storey_springs(model, pieces.clone(), storey, &load_path(model, pieces));
             if seams.is_empty() {
                 let advice = "no bonds of this object cross from one storey to the next; give it a `fracture`, or a lower `height` here";
                 return Err(object.place("flex").error(advice));
             }
-            model.direction.seams.extend(seams);
+            model.direction.storey_springs.extend(seams);
         }
         Ok(())
     }

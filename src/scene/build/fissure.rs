@@ -6,7 +6,7 @@ use super::{
     data,
     document::Node,
     files::SceneFiles,
-    library::{Placement, Source, draw_source, sources_named},
+    library::{ElementSource, Placement, draw_source, sources_named},
     polyline::Polyline,
 };
 use crate::{
@@ -44,7 +44,7 @@ impl Fissure {
         name: &str,
         keys: &data::Fissure,
         table: &Node,
-        sources: &[Source],
+        sources: &[ElementSource],
         files: &SceneFiles,
         seed: u64,
     ) -> Result<Self> {

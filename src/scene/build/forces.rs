@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    Built, Context,
+    BuiltScene, Context,
     accelerogram::read_accelerogram,
     data,
     document::Node,
@@ -68,7 +68,11 @@ impl ForceTable {
     }
 
     /// `selections` maps each selection so far to its index in `Direction::burst_selections`.
-    pub fn apply(&self, built: &mut Built, selections: &mut HashMap<Digest, u32>) -> Result<()> {
+    pub fn apply(
+        &self,
+        built: &mut BuiltScene,
+        selections: &mut HashMap<Digest, u32>,
+    ) -> Result<()> {
         let key = self.selection.as_ref().map(Selection::key);
         if let (Force::Burst(burst), Some(&selection)) =
             (&self.force, key.and_then(|key| selections.get(&key)))

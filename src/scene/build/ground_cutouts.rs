@@ -2,14 +2,14 @@
 
 use glam::{DAffine3, DVec2, DVec3, Vec3Swizzles};
 
-use super::{Built, Scene, library::Placement};
+use super::{BuiltScene, Scene, library::Placement};
 use crate::{
     mesh::{
-        Bounds, Sheet,
+        Bounds, TriangleCollider,
         soup::{Mesh, Triangle},
         triangulate::{Corner, sides, triangulate},
     },
-    model::{Look, Piece, ShotPiece},
+    model::{Piece, RenderMaterial, ShotPiece},
     procedural::structure::{area, plan, subtract},
 };
 
@@ -23,7 +23,7 @@ impl Scene {
         &self,
         placements: &[Placement],
         bounds: &[Bounds],
-        built: &mut Built,
+        built: &mut BuiltScene,
     ) {
         let opening = placements.iter().filter(|placement| placement.opens_ground);
         let boxes = Vec::from_iter(opening.map(|placement| {
@@ -49,7 +49,7 @@ impl Scene {
             .map(Piece::bounds)
             .fold(cutouts, Bounds::union)
             .grown(GROUND_MARGIN);
-        let Some(mut sheet) = Sheet::new(&ground_mesh(
+        let Some(mut sheet) = TriangleCollider::new(&ground_mesh(
             &all,
             &cutouts,
             &Vec::from_iter(boxes.iter().map(hole)),
@@ -57,7 +57,7 @@ impl Scene {
             return;
         };
         let (
-            Built {
+            BuiltScene {
                 model,
                 shot,
                 surfaces,
@@ -87,9 +87,9 @@ impl Scene {
             mass: piece.mass.mass,
             rest_centre: piece.mass.centre,
         });
-        header.materials.push(Look {
+        header.materials.push(RenderMaterial {
             inner_colour: [0.2, 0.16, 0.12],
-            ..Look::new(name, physical.colour)
+            ..RenderMaterial::new(name, physical.colour)
         });
         header.objects.push(GROUND.into());
         header.parts.push("ground".into());

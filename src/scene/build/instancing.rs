@@ -3,7 +3,7 @@
 use glam::{DMat3, DVec3};
 use rayon::prelude::*;
 
-use super::{Built, Scene, data, layers::PLACED, library::Placement};
+use super::{BuiltScene, Scene, data, layers::PLACED, library::Placement};
 use crate::{
     base::{
         error::{Error, Result},
@@ -12,10 +12,10 @@ use crate::{
     cache::{Cache, Store},
     fracture::MAX_PIECES,
     mesh::{
-        Bounds, Facet, Hull, Sheet, Surface,
+        Bounds, ColliderTriangle, Hull, Surface, TriangleCollider,
         soup::{Mesh, Triangle},
     },
-    model::{Piece, Placed, Shape, ShotPiece, Warp},
+    model::{Piece, PlacedElement, Shape, ShotPiece, Warp},
 };
 
 /// A piece whose hull has more than this many times its volume collides as its triangles.
@@ -27,7 +27,7 @@ impl Scene {
         &self,
         elements: &[Cache],
         store: &Store,
-        built: &mut Built,
+        built: &mut BuiltScene,
     ) -> Result<()> {
         if built.shot.pieces.iter().any(|piece| piece.layer == 0) {
             return Err(Error::input(format!(
@@ -75,14 +75,14 @@ impl Scene {
                     let element = header.library.elements.len() as u32;
                     header.add_element(
                         &self.library.sources[source].element,
-                        store.adopt(&elements[source])?.to_string(),
+                        store.add_element(&elements[source])?.to_string(),
                         &elements[source].shot.header,
                     );
                     *numbers[source].insert(element)
                 }
             };
             let object = header.objects.len() as u32;
-            header.library.placed.push(Placed {
+            header.library.placed.push(PlacedElement {
                 element,
                 object,
                 warp,
@@ -92,7 +92,10 @@ impl Scene {
             header.objects.push(name.clone());
             header.placements.push(warp.transform);
         }
-        let (shelf, first) = (store.shelf(&header.library)?, built.surfaces.len());
+        let (shelf, first) = (
+            store.instanced_caches(&header.library)?,
+            built.surfaces.len(),
+        );
         built.surfaces.extend(shelf.surfaces(&header.library)?);
         shelf.add_to(&mut built.shot);
         let hulls: Vec<Vec<_>> = originals
@@ -144,8 +147,8 @@ impl Scene {
                 .position(|material| material.0 == name)
         };
         let facets = || {
-            let sheet = Sheet::new(&mesh_of(surface))?;
-            let translated = |facet: Facet| Facet {
+            let sheet = TriangleCollider::new(&mesh_of(surface))?;
+            let translated = |facet: ColliderTriangle| ColliderTriangle {
                 corners: facet.corners.map(|at| at + sheet.mass.centre.as_vec3()),
                 ..facet
             };
@@ -170,9 +173,9 @@ impl Scene {
                 .map(|hull| Shape::Hulls(vec![hull]))
                 .or_else(facets)
                 .unwrap_or(Shape::Sphere { radius: 1e-3 }),
-            fixed: true,
+            is_static: true,
             velocity: DVec3::ZERO,
-            spin: DVec3::ZERO,
+            angular_velocity: DVec3::ZERO,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The `[layer.NAME]` tables.
 
 use super::{
-    Built, Context, Scene, data,
+    BuiltScene, Context, Scene, data,
     document::Node,
     selection::Selection,
     values::{Reference, read_each},
@@ -141,7 +141,7 @@ impl Layers {
     }
 
     /// A piece goes to the last layer that selects it, or else to the main one.
-    pub fn assign(&self, Built { model, shot, .. }: &mut Built) -> Result<()> {
+    pub fn assign(&self, BuiltScene { model, shot, .. }: &mut BuiltScene) -> Result<()> {
         shot.header.layers = self.names().map(str::to_owned).collect();
         let main = self.names().position(|name| name == MAIN).unwrap_or(0) as u32;
         shot.pieces.iter_mut().for_each(|piece| piece.layer = main);
@@ -156,7 +156,7 @@ impl Layers {
             let is_small = |&id: &u32| {
                 choice
                     .max_size
-                    .is_none_or(|most| !model.piece(id).fixed && model.size_of(id) <= most)
+                    .is_none_or(|most| !model.piece(id).is_static && model.size_of(id) <= most)
             };
             for id in choice
                 .selection
@@ -172,7 +172,7 @@ impl Layers {
 
     /// Checks the layers once rules and tables have moved pieces between them. The main layer is
     /// dropped if it is empty.
-    pub fn settle(&self, scene: &Scene, built: &mut Built) -> Result<()> {
+    pub fn settle(&self, scene: &Scene, built: &mut BuiltScene) -> Result<()> {
         for (number, layer) in self
             .0
             .iter()
@@ -180,7 +180,7 @@ impl Layers {
             .rev()
             .map(|(number, layer)| (number as u32, layer))
         {
-            let Built {
+            let BuiltScene {
                 model,
                 shot,
                 spawners,

@@ -29,7 +29,7 @@ pub struct ElementLibrary {
     /// The folder in which missing elements are baked, if the scene names one.
     pub folder: Option<PathBuf>,
     /// The sources: one for each variant of each element.
-    pub sources: Vec<Source>,
+    pub sources: Vec<ElementSource>,
     pub(super) placements: Vec<Placement>,
     pub(super) fissures: Vec<Fissure>,
     /// The name and place of each `[place.NAME]` and `[fissure.NAME]` table.
@@ -37,7 +37,7 @@ pub struct ElementLibrary {
 }
 
 #[derive(Debug)]
-pub struct Source {
+pub struct ElementSource {
     pub element: String,
     /// The element's name, with the number of its variant if it has variants.
     name: String,
@@ -58,7 +58,7 @@ pub struct Placement {
     pub opens_ground: bool,
 }
 
-impl Source {
+impl ElementSource {
     pub fn blame(&self, cause: Error) -> Error {
         self.place.blame(cause)
     }
@@ -109,7 +109,11 @@ impl Source {
 }
 
 /// The sources that one name, or a list of them, stands for.
-pub fn sources_named(sources: &[Source], names: &data::Names, node: &Node) -> Result<Vec<usize>> {
+pub fn sources_named(
+    sources: &[ElementSource],
+    names: &data::Names,
+    node: &Node,
+) -> Result<Vec<usize>> {
     let mut found = Vec::new();
     for (item, name) in names.as_slice().iter().enumerate() {
         let (name, node, before) = (name.as_str(), node.item(item), found.len());
@@ -154,7 +158,7 @@ impl ElementLibrary {
 
     pub(super) fn read(scene: &data::Scene, root: &Node, files: &SceneFiles) -> Result<Self> {
         let sources = read_each(&scene.element, root.at("element"), |name, keys, table| {
-            Source::read(name, keys, table, files)
+            ElementSource::read(name, keys, table, files)
         })?;
         let sources = Vec::from_iter(sources.into_iter().flatten());
         let placements = read_each(&scene.place, root.at("place"), |name, keys, table| {
@@ -186,7 +190,7 @@ impl ElementLibrary {
 }
 
 impl Placement {
-    fn read(copy: Instance<data::Place>, sources: &[Source], seed: u64) -> Result<Self> {
+    fn read(copy: Instance<data::Place>, sources: &[ElementSource], seed: u64) -> Result<Self> {
         let Instance {
             name,
             transform,

@@ -17,12 +17,12 @@ use crate::{
         material::Material,
     },
     fracture::{
-        Kind, Recipe,
-        assembly::{Layer, Member, trim},
+        FractureSettings, Kind,
+        assembly::{GroupBodies, Member, trim},
     },
     mesh::{
-        Paint, Solid, SurfaceMaterial,
-        repair::{Contact, Log, Mender, Mending},
+        Solid, SurfaceMaterial, VertexColours,
+        repair::{Contact, RepairLog, RepairSettings, Repairer},
         soup::Mesh,
     },
     procedural::structure::{self, Interior, Role},
@@ -30,7 +30,7 @@ use crate::{
 
 pub struct Members {
     pub members: Vec<Member>,
-    pub recipes: Vec<Recipe>,
+    pub recipes: Vec<FractureSettings>,
     /// The material groups, indexed by a member's `group`.
     pub material_groups: Vec<MaterialGroup>,
     pub repairs: Vec<String>,
@@ -40,12 +40,12 @@ pub struct Members {
 struct TriangleGroup {
     material_group: MaterialGroup,
     recipe: usize,
-    repair: Mending,
+    repair: RepairSettings,
 }
 
 impl Object {
     /// The object's own recipe, and then those of its rules.
-    pub(super) fn recipes(&self, mesh: &Mesh) -> Result<Vec<Recipe>> {
+    pub(super) fn recipes(&self, mesh: &Mesh) -> Result<Vec<FractureSettings>> {
         let of_rules = self
             .mesh_options
             .rules
@@ -57,7 +57,7 @@ impl Object {
             .iter_mut()
             .filter_map(|recipe| recipe.density.painted.as_mut())
         {
-            paint = paint.or_else(|| Paint::of(mesh).map(Arc::new));
+            paint = paint.or_else(|| VertexColours::of(mesh).map(Arc::new));
             let advice = "`colour` needs a mesh with vertex colours, and this has none";
             painted.paint = Some(
                 paint
@@ -77,7 +77,7 @@ impl Object {
         let (recipes, size, mut log) = (
             self.recipes(mesh)?,
             mesh.bounds().diagonal(),
-            Log::default(),
+            RepairLog::default(),
         );
         let (mut groups, group_of_rule) = self.groups(materials);
         let assigned = assign_rules(&self.mesh_options.rules, mesh)?;
@@ -87,12 +87,12 @@ impl Object {
         let mut layers = Vec::new();
         for (group, mut own) in groups.iter().zip(meshes) {
             own.parts.clone_from(&mesh.parts);
-            let mender = Mender {
-                mending: group.repair,
+            let mender = Repairer {
+                settings: group.repair,
                 size,
             };
             let bodies = bodies(own, &mender, &recipes[group.recipe].kind, &mut log);
-            layers.push(Layer {
+            layers.push(GroupBodies {
                 bodies: bodies.map_err(|cause| self.blame_mesh(cause))?,
                 is_fitted: false,
             });
@@ -132,7 +132,7 @@ impl Object {
             Some(Member {
                 solid: Solid::from_closed(body)?,
                 group,
-                recipe: groups[group as usize].recipe,
+                settings: groups[group as usize].recipe,
             })
         };
         Ok(Members {
@@ -188,10 +188,10 @@ impl Object {
     fn fit_interior(
         &self,
         interior: Interior,
-        layers: &[Layer],
+        layers: &[GroupBodies],
         mesh: &mut Mesh,
         material: &Material,
-    ) -> Result<Layer> {
+    ) -> Result<GroupBodies> {
         let skin = Vec::from_iter(layers.iter().flat_map(|layer| &layer.bodies));
         let wall = self
             .mesh_options
@@ -219,7 +219,7 @@ impl Object {
             body
         };
         let members = members.map_err(|cause| self.place("interior").blame(cause))?;
-        Ok(Layer {
+        Ok(GroupBodies {
             bodies: members.into_iter().map(named).collect(),
             is_fitted: true,
         })
@@ -228,7 +228,7 @@ impl Object {
 
 /// Repairs a mesh into closed bodies. The pieces of a mesh that is already fractured are never
 /// united.
-fn bodies(mesh: Mesh, mender: &Mender, kind: &Kind, log: &mut Log) -> Result<Vec<Mesh>> {
+fn bodies(mesh: Mesh, mender: &Repairer, kind: &Kind, log: &mut RepairLog) -> Result<Vec<Mesh>> {
     let parts = match kind {
         _ if mesh.triangles.is_empty() => return Ok(Vec::new()),
         Kind::Parts => mesh.divided(mesh.parts.len(), |triangle| {
@@ -238,7 +238,7 @@ fn bodies(mesh: Mesh, mender: &Mender, kind: &Kind, log: &mut Log) -> Result<Vec
         _ => return mender.bodies(mesh, Some(Contact::Overlapping), log),
     };
     let mend = |(part, name): (Mesh, &String)| {
-        let mut log = Log::default();
+        let mut log = RepairLog::default();
         let bodies = mender.bodies(part, Some(Contact::Overlapping), &mut log);
         bodies
             .map(|bodies| (Mesh::joined(&bodies), log))
@@ -250,7 +250,7 @@ fn bodies(mesh: Mesh, mender: &Mender, kind: &Kind, log: &mut Log) -> Result<Vec
         .filter(|(part, _)| part.area() > 0.0)
         .map(mend)
         .collect();
-    let note = |mended: Result<(Mesh, Log)>| {
+    let note = |mended: Result<(Mesh, RepairLog)>| {
         mended.map(|(body, own)| {
             log.absorb(own);
             body

@@ -11,8 +11,8 @@ use super::{
 use crate::{
     base::error::Result,
     fracture::Detail,
-    mesh::repair::{Holes, Mending},
-    playback::dressing::Matching,
+    mesh::repair::{Holes, RepairSettings},
+    playback::render_geometry::Matching,
     procedural::structure::Interior,
 };
 
@@ -30,7 +30,7 @@ pub const DEFAULT_WALL: f64 = 0.25;
 
 #[derive(Debug)]
 pub struct MeshOptions {
-    pub repair: Mending,
+    pub repair: RepairSettings,
     pub rules: Vec<PartRule>,
     /// The interior, with its material.
     pub interior: Option<(Interior, u32)>,
@@ -73,10 +73,10 @@ impl MeshOptions {
         let wall = interior.map(|_| DEFAULT_WALL);
         let mending = repair_options(
             &keys.repair,
-            Mending {
+            RepairSettings {
                 hollow: wall,
                 thickness: wall,
-                ..Mending::default()
+                ..RepairSettings::default()
             },
         );
         let matching = match keys.r#match {
@@ -100,7 +100,7 @@ impl MeshOptions {
 }
 
 /// Keys that are left out take their values from `inherited`.
-pub fn repair_options(keys: &data::Repair, inherited: Mending) -> Mending {
+pub fn repair_options(keys: &data::Repair, inherited: RepairSettings) -> RepairSettings {
     let length = |given: &Option<data::OrFalse<f64>>, default| {
         given
             .as_ref()
@@ -112,7 +112,7 @@ pub fn repair_options(keys: &data::Repair, inherited: Mending) -> Mending {
     } else {
         hollow
     };
-    Mending {
+    RepairSettings {
         hollow,
         thickness: length(&keys.thickness, default_thickness),
         weld: length(&keys.weld, inherited.weld),

@@ -64,19 +64,19 @@ use crate::{
     model::Anchor,
     sim::{SolverOptions, timeline::Timeline},
 };
-pub use assemble::Built;
+pub use assemble::BuiltScene;
 use direction::Directing;
 use document::{Node, Value};
 use files::SceneFiles;
 use library::ElementLibrary;
-pub use library::Source;
+pub use library::ElementSource;
 use materials::Materials;
 pub use mesh_options::UNITS;
 use object::Object;
 pub use points::write_tables;
 use rigging::Rigging;
 use shape::SHAPE_KEYS;
-pub use single_mesh::LoneMesh;
+pub use single_mesh::SingleMeshScene;
 
 const MAX_STEPS_PER_FRAME: f64 = 1e4;
 /// The load that `strengthen = true` leaves on a bond, as a share of its strength. It leaves room
@@ -148,7 +148,9 @@ impl Scene {
     fn from_document(path: &Path, root: &Node) -> Result<Self> {
         // The version comes first, since a newer scene would otherwise be blamed for its new keys.
         root.get("version").map_or(Ok(()), check_version)?;
-        let scene = Self::resolve(path, &deserialize::read_scene(root)?, root)?;
+        let varied = || deserialize::read_scene(&scatter::with_varied_values(root)?);
+        let keys = deserialize::read_scene(root).or_else(|fault| varied().map_err(|_| fault))?;
+        let scene = Self::resolve(path, &keys, root)?;
         if scene.objects.is_empty() && scene.library.names.is_empty() {
             let advice =
                 "the scene is empty; add a table such as [object.wall] with box = [4, 2, 0.2]";

@@ -8,7 +8,7 @@ use std::{
 use glam::{DAffine3, DVec3};
 
 use super::{
-    Built, Context, Scene, data,
+    BuiltScene, Context, Scene, data,
     document::Node,
     keyframes::{constant_curves, curves},
     shape::ObjectShape,
@@ -69,9 +69,9 @@ impl Motion {
         &self,
         pieces: &[PieceId],
         scene: &Scene,
-        built: &mut Built,
+        built: &mut BuiltScene,
     ) -> Result<Vec<Option<u32>>> {
-        let Built { model, shot, .. } = built;
+        let BuiltScene { model, shot, .. } = built;
         let (path, node) = match self {
             Self::File { path, node } => (path, node),
             Self::Keys { position, angles } => {
@@ -97,7 +97,7 @@ impl Motion {
                 &shot.header.parts[piece.part as usize],
                 &shot.header.objects[piece.object as usize],
             ];
-            let animated = animation.mover(named.or_else(|| {
+            let animated = animation.animated_ancestor(named.or_else(|| {
                 names
                     .iter()
                     .find_map(|name| animation.named.get(*name).copied())

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     base::{curve::Curve, error::Result},
-    fracture::{Kind, Pattern, Recipe},
+    fracture::{FractureSettings, Kind, Pattern},
     model::{Anchor, Behaviour, Track, euler_degrees},
     procedural::rig::{Chunks, Flex},
 };
@@ -33,7 +33,7 @@ pub struct Object {
     pub from_file: DAffine3,
     pub rotation: DQuat,
     pub position: DVec3,
-    pub recipe: Recipe,
+    pub recipe: FractureSettings,
     pub mesh_options: MeshOptions,
     pub behaviour: Behaviour,
     pub chunks: Option<Chunks>,
@@ -89,7 +89,7 @@ impl Object {
             position,
             recipe: match &keys.fracture {
                 Some(keys) => space.recipe(keys, table.at("fracture"))?,
-                None => Recipe::of(Kind::Whole, 1),
+                None => FractureSettings::of(Kind::Whole, 1),
             },
             mesh_options,
             behaviour: behaviour(keys, table, &shape, materials, transform.rotation)?,
@@ -135,8 +135,8 @@ impl Object {
                     "an object with a keyed pose cannot be anchored; remove one of the two",
                 ));
             }
-            (self.behaviour.fixed, self.behaviour.anchor) = (self.release.is_none(), None);
-        } else if self.behaviour.fixed && self.release.is_some() {
+            (self.behaviour.is_static, self.behaviour.anchor) = (self.release.is_none(), None);
+        } else if self.behaviour.is_static && self.release.is_some() {
             return Err(self
                 .place("release")
                 .error("this holds the object until then by itself; remove `fixed`"));
@@ -209,7 +209,7 @@ impl Object {
     /// Whether the object collides as the triangles of its mesh.
     pub fn is_sheet(&self) -> bool {
         matches!(self.shape, ObjectShape::Mesh(_))
-            && self.behaviour.fixed
+            && self.behaviour.is_static
             && self.recipe.kind == Kind::Whole
             && !self.is_assembled()
     }
@@ -225,7 +225,10 @@ impl Object {
             .rules
             .iter()
             .filter_map(|rule| rule.recipe.as_ref());
-        (of_rules.chain([&self.recipe]).map(Recipe::pieces_asked_for)).fold(0, u64::saturating_add)
+        (of_rules
+            .chain([&self.recipe])
+            .map(FractureSettings::pieces_asked_for))
+        .fold(0, u64::saturating_add)
     }
 
     /// The radius, if the object is an uncut sphere that its scale leaves round.
@@ -294,7 +297,7 @@ fn behaviour(
     let material = materials.find_optional(&keys.material, table.at("material"))?;
     Ok(Behaviour {
         material: material.unwrap_or_else(|| shape.default_material(materials)),
-        fixed: keys.fixed,
+        is_static: keys.fixed,
         bonded: keys.bonds.unwrap_or(data::Object::DEFAULT_BONDS),
         anchor: match &keys.anchor {
             None => matches!(shape, ObjectShape::Building(_)).then_some(Anchor::Ground),
@@ -305,6 +308,6 @@ fn behaviour(
             Some(data::Anchor::Off(_) | data::Anchor::Object(_)) => None,
         },
         velocity: heading * DVec3::from(keys.velocity.unwrap_or(data::Object::DEFAULT_VELOCITY)),
-        spin: heading * DVec3::from(keys.spin).map(f64::to_radians),
+        angular_velocity: heading * DVec3::from(keys.spin).map(f64::to_radians),
     })
 }

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    fracture::{Detail, Recipe},
-    mesh::{repair::Mending, soup::Mesh},
+    fracture::{Detail, FractureSettings},
+    mesh::{repair::RepairSettings, soup::Mesh},
 };
 
 /// A rule for some parts of a mesh. A field that is `None` takes its object's value.
@@ -24,10 +24,10 @@ pub struct PartRule {
     priority: i32,
     pub leave_out: bool,
     pub material: Option<u32>,
-    pub recipe: Option<Recipe>,
+    pub recipe: Option<FractureSettings>,
     pub detail: Option<Option<Detail>>,
     pub infill: Option<bool>,
-    pub repair: Mending,
+    pub repair: RepairSettings,
     place: Place,
 }
 
@@ -42,7 +42,7 @@ impl PartRule {
     pub fn read(
         keys: &data::PartRule,
         table: &Node,
-        inherited: Mending,
+        inherited: RepairSettings,
         space: &ObjectSpace,
         materials: &Materials,
     ) -> Result<Self> {

@@ -5,7 +5,7 @@ use glam::{DAffine3, DVec3, Vec3};
 use super::{data, document::Node, files::SceneFiles, region::box_between};
 use crate::{
     base::error::Result,
-    fracture::{Again, Amount, Density, Kind, Painted, Plane, Recipe},
+    fracture::{Amount, Density, FractureSettings, Kind, Painted, Plane, Refracture},
     mesh::read_points,
 };
 
@@ -94,20 +94,20 @@ impl ObjectSpace<'_> {
         &self,
         keys: &data::OrFalse<Box<data::Fracture>>,
         table: &Node,
-    ) -> Result<Recipe> {
+    ) -> Result<FractureSettings> {
         let Some(keys) = keys.enabled() else {
-            return Ok(Recipe::of(Kind::Whole, 1));
+            return Ok(FractureSettings::of(Kind::Whole, 1));
         };
         check_keys(keys.pattern, table)?;
         let amount = keys
             .pieces
             .map(Amount::Pieces)
             .or(keys.size.map(Amount::Size));
-        Ok(Recipe {
+        Ok(FractureSettings {
             kind: self.kind(keys, table)?,
             amount: amount.unwrap_or(Amount::Pieces(1)),
             density: self.density(keys, table)?,
-            again: self.levels(&keys.again, table.at("again"), 1)?,
+            refractures: self.levels(&keys.again, table.at("again"), 1)?,
         })
     }
 
@@ -201,7 +201,7 @@ impl ObjectSpace<'_> {
         keys: &Option<data::OrFalse<Box<data::Level>>>,
         table: &Node,
         depth: usize,
-    ) -> Result<Vec<Again>> {
+    ) -> Result<Vec<Refracture>> {
         let Some(keys) = keys.as_ref().and_then(data::OrFalse::enabled) else {
             return Ok(Vec::new());
         };
@@ -217,7 +217,7 @@ impl ObjectSpace<'_> {
             .r#box
             .as_ref()
             .map(|corners| box_between(corners, table.at("box")));
-        let mut levels = vec![Again {
+        let mut levels = vec![Refracture {
             pieces: keys.pieces,
             share: keys.share,
             indices: keys.indices.clone(),

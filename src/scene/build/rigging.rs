@@ -1,7 +1,7 @@
 //! The tables that work on whole objects once they are cut: bonds, zones and joints.
 
 use super::{
-    Built, Context,
+    BuiltScene, Context,
     bonds::BondTable,
     data,
     document::Node,
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    model::{Bond, BondId, Joint, JointGroup, Model, Points, Shot, ShotBond, ShotJoint, Zone},
+    model::{Bond, BondId, Joint, JointGroup, Model, PointKind, Shot, ShotBond, ShotJoint, Zone},
 };
 
 /// The bond, zone and joint tables, each in order of name.
@@ -43,12 +43,12 @@ impl Rigging {
 
     pub fn apply(
         &self,
-        Built {
+        BuiltScene {
             model,
             shot,
             surfaces,
             ..
-        }: &mut Built,
+        }: &mut BuiltScene,
     ) -> Result<()> {
         for table in &self.bonds {
             let first = model.bonds.len() as BondId;
@@ -105,7 +105,7 @@ pub fn number_bonds(model: &mut Model, shot: &mut Shot) {
     for attribute in shot
         .attributes
         .iter_mut()
-        .filter(|attribute| attribute.of == Points::Bonds)
+        .filter(|attribute| attribute.of == PointKind::Bonds)
     {
         attribute.values = order[..shot.bonds.len()]
             .iter()

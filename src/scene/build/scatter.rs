@@ -18,7 +18,7 @@ use super::{
 use crate::{
     base::{error::Result, math::Random},
     mesh::Bounds,
-    procedural::structure::{clearance, edges, plan::rectangle, simple_outline},
+    procedural::structure::{edges, inside_distance, plan::rectangle, simple_outline},
 };
 
 /// The number of random positions that are tried for each copy in an area.
@@ -236,7 +236,9 @@ impl Scatter<'_> {
                     cells.get(&cell.saturating_add(IVec2::new(index % 3 - 1, index / 3 - 1)))
                 })
                 .flatten();
-            if near.all(|other| other.distance(at) >= spacing) && clearance(&sides, at.xz()) > 0.0 {
+            if near.all(|other| other.distance(at) >= spacing)
+                && inside_distance(&sides, at.xz()) > 0.0
+            {
                 cells.entry(cell).or_default().push(at);
                 places.push((at, 0.0));
             }
@@ -304,4 +306,28 @@ fn draw(vary: &data::Vary, node: &Node, target: &mut Node, seed: u64) -> Result<
         }
     }
     Ok(())
+}
+
+/// The document with one draw in place of each value that a `vary` replaces. Such a value is
+/// never used, so it need not be valid.
+pub fn with_varied_values(root: &Node) -> Result<Node> {
+    let mut root = root.clone();
+    let Value::Table(top) = &mut root.value else {
+        return Ok(root);
+    };
+    for group in top.values_mut() {
+        let Value::Table(tables) = &mut group.value else {
+            continue;
+        };
+        for table in tables.values_mut() {
+            if let Some(node) = table
+                .get("scatter")
+                .and_then(|scatter| scatter.get("vary"))
+                .cloned()
+            {
+                draw(&read_table(&node)?, &node, table, 0)?;
+            }
+        }
+    }
+    Ok(root)
 }

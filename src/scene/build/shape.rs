@@ -12,7 +12,7 @@ use super::{
     materials::Materials,
     rigs::{Rig, RigKind},
 };
-use crate::{base::error::Result, procedural::rig::Habit};
+use crate::{base::error::Result, procedural::rig::TreeKind};
 
 pub const SHAPE_KEYS: [&str; 7] = [
     "mesh", "box", "sphere", "building", "vehicle", "tree", "pole",
@@ -70,7 +70,7 @@ impl ObjectShape {
         match self {
             Self::Building(design) => design.default_material(materials),
             Self::Rig(rig) => materials.built_in(match &rig.kind {
-                RigKind::Tree(tree) if tree.habit == Habit::Tree => "wood",
+                RigKind::Tree(tree) if tree.kind == TreeKind::Tree => "wood",
                 _ => "steel",
             }),
             _ => materials.default_index(),

@@ -23,8 +23,8 @@ use crate::{
         math::Random,
         paths::folder_of,
     },
-    fracture::{Corners, Fracture, Kind, Progress, part_pinches, roughen_fracture},
-    mesh::Finish,
+    fracture::{Corners, Fracture, Kind, Progress, roughen_fracture, split_non_manifold},
+    mesh::PbrMaterial,
 };
 
 /// Keys that are refused, because they place or move an object, or need a bake.
@@ -44,14 +44,14 @@ const SCENE_KEYS: [&str; 10] = [
 /// Keys that also mean something only in a scene, but get just a warning.
 const IGNORED_KEYS: [&str; 4] = ["scatter", "release", "flex", "animation"];
 
-pub struct LoneMesh {
+pub struct SingleMeshScene {
     pub warnings: Vec<String>,
     object: Object,
     source: SourceMesh,
     materials: Vec<(String, Material)>,
 }
 
-impl LoneMesh {
+impl SingleMeshScene {
     /// `keys` is a TOML file, and each override is `KEY=VALUE`.
     pub fn read(
         mesh: &Path,
@@ -93,8 +93,8 @@ impl LoneMesh {
 
         let source = SourceMesh::read(mesh, &texture_folders)?;
         let surface_materials = source.mesh.materials.iter();
-        warnings.extend(Finish::reference_warnings(
-            surface_materials.map(|material| &material.finish),
+        warnings.extend(PbrMaterial::reference_warnings(
+            surface_materials.map(|material| &material.pbr),
         ));
         Ok(Self {
             warnings,
@@ -121,7 +121,7 @@ impl LoneMesh {
             seed,
         )?;
         (pieces.fragments.par_iter_mut().zip(corners))
-            .for_each(|(fragment, corners)| part_pinches(fragment, corners));
+            .for_each(|(fragment, corners)| split_non_manifold(fragment, corners));
         for fragment in &pieces.fragments {
             let physical =
                 &self.materials[cut.material_groups[fragment.group as usize].material as usize].1;

@@ -2,14 +2,14 @@
 
 use glam::DAffine3;
 
-use super::Built;
+use super::BuiltScene;
 use crate::{
     debris::Spawn,
     mesh::{Hull, Surface},
-    model::{Cue, Look, Piece, Shape, ShotEmitter, ShotPiece},
+    model::{Piece, PieceControl, RenderMaterial, Shape, ShotEmitter, ShotPiece},
 };
 
-impl Built {
+impl BuiltScene {
     /// Adds the bodies as one more object, which has the emitter's name.
     pub fn add_spawns(&mut self, look: &ShotEmitter, layer: u32, spawns: Vec<Spawn>) {
         let Self {
@@ -29,9 +29,11 @@ impl Built {
         header.objects.push(look.name.clone());
         header.parts.push(look.name.clone());
         header.placements.push(DAffine3::IDENTITY);
-        header.materials.push(Look::new(&look.name, look.colour));
+        header
+            .materials
+            .push(RenderMaterial::new(&look.name, look.colour));
         for spawn in spawns {
-            let Some(mut hull) = Hull::from_points(&spawn.corners) else {
+            let Some(mut hull) = Hull::from_points(&spawn.vertices) else {
                 continue;
             };
             let material = model.origin_of(spawn.source);
@@ -46,14 +48,14 @@ impl Built {
                 material,
                 mass,
                 shape,
-                fixed: false,
+                is_static: false,
                 velocity: spawn.velocity,
-                spin: spawn.spin,
+                angular_velocity: spawn.angular_velocity,
             });
-            *model.cue_mut(id) = Cue {
+            *model.control_mut(id) = PieceControl {
                 time: Some(spawn.time),
-                unborn: true,
-                ..Cue::default()
+                spawns_later: true,
+                ..PieceControl::default()
             };
             shot.pieces.push(ShotPiece {
                 object,
@@ -75,10 +77,10 @@ impl Built {
         lists
             .filter(|pieces| pieces.len() == first as usize)
             .for_each(|pieces| pieces.extend(first..model.pieces.len() as u32));
-        if !direction.skins.is_empty() {
+        if !direction.area_tensors.is_empty() {
             direction
-                .skins
-                .extend(surfaces[first as usize..].iter().map(Surface::skin));
+                .area_tensors
+                .extend(surfaces[first as usize..].iter().map(Surface::area_tensor));
         }
     }
 }

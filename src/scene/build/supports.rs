@@ -1,11 +1,11 @@
 //! Anchors between objects, and checks of what supports each piece once all tables are applied.
 
-use super::{Built, Scene, object::Object};
+use super::{BuiltScene, Scene, object::Object};
 use crate::{
     base::error::{Error, Result},
     mesh::DisjointSets,
     model::{Bond, Model, PieceId, Shape},
-    procedural::rig::{Company, Neighbours},
+    procedural::rig::{Neighbours, PieceSelection},
 };
 
 impl Scene {
@@ -46,9 +46,9 @@ impl Scene {
 
     pub(super) fn anchor_to_objects(
         &self,
-        Built {
+        BuiltScene {
             model, surfaces, ..
-        }: &mut Built,
+        }: &mut BuiltScene,
     ) -> Result<()> {
         for (object, number) in self.objects.iter().zip(0..) {
             let (Some(host), Some((reference, distance))) = (self.host_of(object)?, &object.host)
@@ -58,7 +58,7 @@ impl Scene {
             let pieces = model
                 .pieces_of(host.min(number))
                 .chain(model.pieces_of(host.max(number)));
-            let company = Company {
+            let company = PieceSelection {
                 pieces: pieces.collect(),
                 within_objects: false,
             };
@@ -84,12 +84,15 @@ impl Scene {
 
     /// Lets kinematic pieces that have a release become dynamic, and breaks the bonds between
     /// pieces on different tracks.
-    pub(super) fn resolve_supports(&self, Built { model, shot, .. }: &mut Built) -> Result<()> {
+    pub(super) fn resolve_supports(
+        &self,
+        BuiltScene { model, shot, .. }: &mut BuiltScene,
+    ) -> Result<()> {
         for id in 0..model.pieces.len() as PieceId {
-            let (cue, piece) = (model.cue(id), &mut model.pieces[id as usize]);
+            let (cue, piece) = (model.control_of(id), &mut model.pieces[id as usize]);
             let object = &self.objects[piece.object as usize];
-            piece.fixed &= cue.track.is_none() || !cue.hands_over();
-            if !piece.fixed && matches!(piece.shape, Shape::Facets(_)) {
+            piece.is_static &= cue.track.is_none() || !cue.has_activation();
+            if !piece.is_static && matches!(piece.shape, Shape::Facets(_)) {
                 let name = shot.piece_name(&shot.pieces[id as usize]);
                 return Err(object.place("mesh").error(format!(
                     "`{name}` collides as triangles, which cannot be simulated; give the object its own `release`, or a `fracture`"
@@ -97,17 +100,17 @@ impl Scene {
             }
             // A piece with an initial velocity is held during the preroll, until frame 0.
             if model.direction.preroll > 0.0
-                && !cue.hands_over()
-                && piece.velocity.abs() + piece.spin.abs() != glam::DVec3::ZERO
+                && !cue.has_activation()
+                && piece.velocity.abs() + piece.angular_velocity.abs() != glam::DVec3::ZERO
             {
-                model.cue_mut(id).time = Some(0.0);
+                model.control_mut(id).time = Some(0.0);
             }
         }
         if model.direction.tracks.is_empty() {
             return Ok(());
         }
         let is_anchor = self.anchor_test(model)?;
-        let track = |piece: Option<PieceId>| piece.and_then(|id| model.cue(id).track);
+        let track = |piece: Option<PieceId>| piece.and_then(|id| model.control_of(id).track);
         let is_severed = Vec::from_iter(
             model
                 .bonds
@@ -129,12 +132,15 @@ impl Scene {
         let mut sets = DisjointSets::new(model.pieces.len());
         intact().for_each(|bond| sets.join(bond.piece, bond.other.unwrap_or(bond.piece)));
         let pinned = (0..model.pieces.len() as PieceId)
-            .filter(|&id| model.piece(id).fixed || model.cue(id).track.is_some());
+            .filter(|&id| model.piece(id).is_static || model.control_of(id).track.is_some());
         let grounded = intact()
             .filter(|bond| bond.other.is_none())
             .map(|bond| (bond.piece, None));
         let mut supports = vec![None; model.pieces.len()];
-        for (piece, track) in pinned.map(|id| (id, model.cue(id).track)).chain(grounded) {
+        for (piece, track) in pinned
+            .map(|id| (id, model.control_of(id).track))
+            .chain(grounded)
+        {
             let root = sets.root(piece);
             if *supports[root as usize].get_or_insert(track) != track {
                 let is_joined =

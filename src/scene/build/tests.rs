@@ -15,7 +15,7 @@ fn parse(text: &str, overrides: &[&str]) -> Result<Scene> {
     Scene::parse(Path::new("s.toml"), text, &overrides)
 }
 
-fn build(text: &str, overrides: &[&str]) -> Result<Built> {
+fn build(text: &str, overrides: &[&str]) -> Result<BuiltScene> {
     parse(text, overrides)?.build(&|_| ())
 }
 
@@ -276,7 +276,10 @@ fn a_sphere_is_exact_unless_cut_or_stretched() {
     let ball = &build(text, &[]).unwrap().model.pieces[0];
     assert!(matches!(ball.shape, Shape::Sphere { radius: 1.0 }));
     assert!((ball.mass.mass - 7850.0 * 4.0 / 3.0 * std::f64::consts::PI).abs() < 1e-6);
-    assert_eq!(ball.spin, DVec3::Z * std::f64::consts::FRAC_PI_2);
+    assert_eq!(
+        ball.angular_velocity,
+        DVec3::Z * std::f64::consts::FRAC_PI_2
+    );
     for change in [
         "object.ball.scale=[1, 2, 1]",
         "object.ball.fracture.pieces=4",

@@ -11,8 +11,8 @@ use crate::{
         curve::Varying,
         error::{Error, Result},
     },
-    mesh::{Bounds, BoxTree},
-    model::{Action, BondId, BondParameter, Model, PieceId, Region, Shot, Sweep, Zone},
+    mesh::{AabbTree, Bounds},
+    model::{BondId, BondParameter, Model, PieceId, Region, Shot, Sweep, Zone, ZoneAction},
 };
 
 #[derive(Debug)]
@@ -30,8 +30,8 @@ pub struct ZoneTable {
 /// Indexes a model's bonds and pieces, so that a zone costs no more than what it selects or covers.
 pub struct ZoneIndex {
     bonds_of_piece: Vec<Vec<BondId>>,
-    bond_centres: BoxTree,
-    piece_centres: BoxTree,
+    bond_centres: AabbTree,
+    piece_centres: AabbTree,
 }
 
 impl ZoneIndex {
@@ -44,8 +44,8 @@ impl ZoneIndex {
         let point = |at| Bounds::of([at]);
         Self {
             bonds_of_piece,
-            bond_centres: BoxTree::new(model.bonds.iter().map(|bond| point(bond.centre))),
-            piece_centres: BoxTree::new(model.pieces.iter().map(|piece| point(piece.mass.centre))),
+            bond_centres: AabbTree::new(model.bonds.iter().map(|bond| point(bond.centre))),
+            piece_centres: AabbTree::new(model.pieces.iter().map(|piece| point(piece.mass.centre))),
         }
     }
 
@@ -96,7 +96,7 @@ impl ZoneTable {
     pub fn zone(&self, model: &Model, shot: &Shot, index: &ZoneIndex) -> Result<Zone> {
         let (mut bonds, mut pieces) = if self.selection.is_everything() {
             let bounds = self.volume.bounds_at(0.0);
-            let within = |tree: &BoxTree| in_order(tree.meeting(&bounds));
+            let within = |tree: &AabbTree| in_order(tree.overlapping(&bounds));
             (within(&index.bond_centres), within(&index.piece_centres))
         } else {
             let pieces = self.selection.pieces(model, shot)?;
@@ -106,10 +106,10 @@ impl ZoneTable {
         let piece_place = |id: &u32| model.piece(*id).mass.centre;
         let contains = self.volume.at(0.0);
         bonds.retain(|id| contains(bond_place(id)));
-        pieces.retain(|id| self.crush && !model.piece(*id).fixed && contains(piece_place(id)));
+        pieces.retain(|id| self.crush && !model.piece(*id).is_static && contains(piece_place(id)));
         if bonds.is_empty() && !self.crush || pieces.is_empty() && self.crush {
             let selected = self.selection.pieces(model, shot)?;
-            let movable = selected.iter().filter(|&&id| !model.piece(id).fixed);
+            let movable = selected.iter().filter(|&&id| !model.piece(id).is_static);
             return Err(self.selects_nothing(if self.crush {
                 Bounds::of(movable.map(piece_place))
             } else {
@@ -127,9 +127,9 @@ impl ZoneTable {
             bonds,
             parameters: self.parameters.clone(),
             action: if self.crush {
-                Some(Action::Crush(pieces))
+                Some(ZoneAction::Crush(pieces))
             } else {
-                self.remove.then_some(Action::Remove)
+                self.remove.then_some(ZoneAction::Remove)
             },
             start: self.start,
         })

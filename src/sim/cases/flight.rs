@@ -42,7 +42,7 @@ pub fn block_on_slope(processor: &Processor) -> Result<Vec<Check>> {
         scene.rotated_block(DVec3::ONE, tilt, tilt * DVec3::Y)?;
         scene
             .rotated_block(dvec3(10.0, 1.0, 4.0), tilt, DVec3::ZERO)?
-            .fixed = true;
+            .is_static = true;
         Ok(scene)
     };
     let (slippery, rough) = (slope(0.3)?, slope(0.7)?);
@@ -72,7 +72,12 @@ pub fn rolling_sphere(processor: &Processor) -> Result<Vec<Check>> {
     let ball = run.motion(0);
     Ok(vec![
         Check::near("speed (m/s)", ball.velocity.x, 5.0, 2.0),
-        Check::near("speed of its rim (m/s)", -ball.spin.z * 0.5, 5.0, 2.0),
+        Check::near(
+            "speed of its rim (m/s)",
+            -ball.angular_velocity.z * 0.5,
+            5.0,
+            2.0,
+        ),
     ])
 }
 
@@ -95,7 +100,9 @@ pub fn bounce(processor: &Processor) -> Result<Vec<Check>> {
 
 pub fn tumbling_box(processor: &Processor) -> Result<Vec<Check>> {
     let mut scene = CaseScene::in_space();
-    scene.block(dvec3(1.0, 2.0, 3.0), DVec3::ZERO)?.spin = dvec3(0.05, 5.0, 0.05);
+    scene
+        .block(dvec3(1.0, 2.0, 3.0), DVec3::ZERO)?
+        .angular_velocity = dvec3(0.05, 5.0, 0.05);
     let mut run = scene.start(processor)?;
     let energy = |run: &CaseRun| scene.model.pieces[0].mass.kinetic_energy(&run.motion(0));
     let (first, mut most) = (energy(&run), 0.0_f64);

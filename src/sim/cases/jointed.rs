@@ -316,10 +316,10 @@ pub fn jointed_cluster(processor: &Processor) -> Result<Vec<Check>> {
         .model
         .bonds
         .iter_mut()
-        .for_each(|bond| bond.mortar = bond.mortar.strengthened(100.0));
+        .for_each(|bond| bond.material = bond.material.strengthened(100.0));
     scene
         .block(dvec3(0.2, 0.5, 5.0), dvec3(-4.95, 0.25, 0.0))?
-        .fixed = true;
+        .is_static = true;
     scene.joint(Rope, (piece, None), [end, end + DVec3::Y * 5.0], &[]);
     let mut run = scene.start(processor)?;
     let travel = run.peak(1.0, |run| run.travel(piece).length())?;

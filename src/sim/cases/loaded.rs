@@ -14,7 +14,7 @@ use crate::{
     fracture::Pattern,
     mesh::{Bounds, Solid},
     model::{Anchor, Behaviour, PieceId},
-    sim::{Processor, Scope, Standing},
+    sim::{EquilibriumScope, Processor, StaticEquilibrium},
 };
 
 /// How much of a beam lies in its wall.
@@ -48,11 +48,14 @@ fn blocks(length: f64, across: usize) -> Pattern {
     }
 }
 
-fn equilibrium(scene: &CaseScene, processor: &Processor) -> Result<Standing> {
-    scene.start(processor)?.simulation.stand(Scope::Everything)
+fn equilibrium(scene: &CaseScene, processor: &Processor) -> Result<StaticEquilibrium> {
+    scene
+        .start(processor)?
+        .simulation
+        .solve_equilibrium(EquilibriumScope::Everything)
 }
 
-fn reaction(equilibrium: &Standing, percent: f64) -> Check {
+fn reaction(equilibrium: &StaticEquilibrium, percent: f64) -> Check {
     Check::near(
         "reaction (N)",
         equilibrium.ground_reaction,
@@ -90,7 +93,7 @@ pub fn cantilever_of_blocks(processor: &Processor) -> Result<Vec<Check>> {
         checks.extend([
             Check::near(
                 "load of 2.8 m",
-                equilibrium.peak_load().into(),
+                equilibrium.peak_utilisation().into(),
                 3.0 * 2400.0 * G * 2.8 * 2.8 / 0.2 / 3e6,
                 1.0,
             ),
@@ -179,7 +182,7 @@ pub fn weight_on_beam(processor: &Processor) -> Result<Vec<Check>> {
     Ok(vec![
         Check::near(
             "load",
-            equilibrium.peak_load().into(),
+            equilibrium.peak_utilisation().into(),
             0.265 + 0.735 * 190.0 / 222.0,
             3.0,
         ),
@@ -194,7 +197,7 @@ pub fn spinning_rod(processor: &Processor) -> Result<Vec<Check>> {
     let parts = |rate: f64| -> Result<usize> {
         let mut scene = CaseScene::in_space();
         let spun = Behaviour {
-            spin: DVec3::Y * rate,
+            angular_velocity: DVec3::Y * rate,
             ..Behaviour::default()
         };
         scene.cut(
@@ -253,7 +256,11 @@ pub fn unanchored_tower(processor: &Processor) -> Result<Vec<Check>> {
     let equilibrium = equilibrium(&scene, processor)?;
     Ok(vec![
         reaction(&equilibrium, 1.0),
-        Check::between("load", equilibrium.peak_load().into(), 0.47 / 30.0..=0.5),
+        Check::between(
+            "load",
+            equilibrium.peak_utilisation().into(),
+            0.47 / 30.0..=0.5,
+        ),
         stands("the tower", &scene, processor)?,
     ])
 }
@@ -307,7 +314,7 @@ fn a_sleeping_cluster_keeps_its_load_while_another_moves() {
     let mut run = scene.start(&Processor::Cpu).unwrap();
     run.advance(6.0).unwrap();
     assert_eq!(run.frame.impulses[0].total, 0.0, "it sleeps");
-    let load = run.frame.loads[0].into();
+    let load = run.frame.utilisations[0].into();
     super::assert_passes(Ok(vec![Check::near(
         "load",
         load,

@@ -82,7 +82,12 @@ pub fn thin_shard(processor: &Processor) -> Result<Vec<Check>> {
     scene.rotated_block(dvec3(1.0, 0.05, 0.6), rotation, dvec3(0.0, 1.5, 5.0))?;
     let mut run = scene.start(processor)?;
     run.advance(3.0)?;
-    let spin = |run: &CaseRun| run.motion(0).spin.length().max(run.motion(1).spin.length());
+    let spin = |run: &CaseRun| {
+        run.motion(0)
+            .angular_velocity
+            .length()
+            .max(run.motion(1).angular_velocity.length())
+    };
     Ok(vec![
         Check::at_most("speed (m/s)", run.peak(0.25, CaseRun::top_speed)?, 0.001),
         Check::at_most("spin (rad/s)", run.peak(0.25, spin)?, 0.01),

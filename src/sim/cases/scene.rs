@@ -10,7 +10,7 @@ use crate::{
         math::{Motion, Random},
     },
     fracture::{Pattern, fracture},
-    mesh::{Sheet, Solid, soup::Mesh},
+    mesh::{Solid, TriangleCollider, soup::Mesh},
     model::{
         Anchor, Behaviour, Joint, JointKind, JointParameter, JointSet, Model, Piece, PieceId,
         Track, frame::Frame,
@@ -140,7 +140,7 @@ impl CaseScene {
     pub fn sheet(&mut self, mesh: &Mesh) -> Result<()> {
         self.name_object();
         self.model.add_sheet(
-            Sheet::new(mesh).ok_or(Error::failure("a sheet is empty"))?,
+            TriangleCollider::new(mesh).ok_or(Error::failure("a sheet is empty"))?,
             0,
         );
         Ok(())
@@ -188,8 +188,8 @@ impl CaseScene {
             angles: curves(DVec3::ZERO, degrees),
         });
         for piece in self.model.pieces_of(object) {
-            self.model.pieces[piece as usize].fixed = true;
-            self.model.cue_mut(piece).track = Some(track);
+            self.model.pieces[piece as usize].is_static = true;
+            self.model.control_mut(piece).track = Some(track);
         }
     }
 

@@ -183,7 +183,7 @@ fn collide_in_space(processor: &Processor, speed: f64, seed: u64) -> Result<Vec<
     ] {
         let behaviour = Behaviour {
             velocity: velocity * speed,
-            spin: dvec3(0.5, 1.0, -0.5),
+            angular_velocity: dvec3(0.5, 1.0, -0.5),
             ..Behaviour::default()
         };
         scene.cut(

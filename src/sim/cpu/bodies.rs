@@ -8,7 +8,7 @@ use super::{CpuBackend, id_of, units};
 use crate::{
     base::math::Motion,
     model::PieceId,
-    sim::backend::{Body, BodyId, BodyState, Drive},
+    sim::backend::{Body, BodyId, BodyState, ExternalForce},
 };
 
 /// As a share of the natural speed.
@@ -57,7 +57,7 @@ impl CpuBackend {
         // rapier holds spin to 45° a step, as contacts assume little turning. That must not slow
         // a rolling ball, or what a scene spins on purpose.
         let spun = body.motion.rotation == glam::DQuat::IDENTITY
-            && body.motion.spin.length() * self.settings.step > 0.5;
+            && body.motion.angular_velocity.length() * self.settings.step > 0.5;
         let mut rigid = RigidBodyBuilder::dynamic()
             .can_sleep(self.settings.sleep)
             .soft_ccd_prediction(1e6)
@@ -72,7 +72,7 @@ impl CpuBackend {
         self.state.slots.push(Slot {
             handle: self.state.world.insert_body(rigid),
             body: Body {
-                watched: false,
+                reports_impacts: false,
                 ..*body
             },
             anchor: body.mass.centre,
@@ -104,9 +104,9 @@ impl CpuBackend {
         let state = &mut self.state;
         let slot = &mut state.slots[body.id as usize];
         state.was_edited = true;
-        state.watched_bodies += usize::from(body.watched);
-        state.watched_bodies -= usize::from(slot.body.watched);
-        let stays_fixed = slot.body.fixed && body.fixed;
+        state.watched_bodies += usize::from(body.reports_impacts);
+        state.watched_bodies -= usize::from(slot.body.reports_impacts);
+        let stays_fixed = slot.body.immovable && body.immovable;
         // Its contacts keep impulses that were made for its solver mass.
         let factor = if slot.body.mass == body.mass {
             slot.mass_factor
@@ -119,7 +119,7 @@ impl CpuBackend {
         } = body.motion.of_part(slot.anchor - body.mass.centre);
         let pose = Pose::from_parts(self.units.point(position), rotation.as_quat().normalize());
         let rigid = &mut state.world.bodies[slot.handle];
-        let kind = match body.fixed {
+        let kind = match body.immovable {
             true if body.motion.is_moving() => RigidBodyType::KinematicVelocityBased,
             true => RigidBodyType::Fixed,
             false => RigidBodyType::Dynamic,
@@ -127,14 +127,14 @@ impl CpuBackend {
         rigid.set_body_type(kind, true);
         rigid.set_position(pose, true);
         rigid.set_linvel(self.units.vector(body.motion.velocity), true);
-        rigid.set_angvel(body.motion.spin.as_vec3(), true);
+        rigid.set_angvel(body.motion.angular_velocity.as_vec3(), true);
         rigid.wake_up(true);
         let colliders = rigid.colliders().to_vec();
         self.set_mass_factor(body.id, factor);
         for handle in colliders {
             let collider = &mut self.state.world.colliders[handle];
             collider.set_position(pose);
-            collider.set_active_hooks(match body.passes_through {
+            collider.set_active_hooks(match body.ignored_body {
                 Some(_) => ActiveHooks::FILTER_CONTACT_PAIRS,
                 None => ActiveHooks::empty(),
             });
@@ -146,7 +146,7 @@ impl CpuBackend {
         }
     }
 
-    pub(super) fn add_drive(&mut self, drive: &Drive) {
+    pub(super) fn add_drive(&mut self, drive: &ExternalForce) {
         let (state, units) = (&mut self.state, &self.units);
         let rigid = &mut state.world.bodies[state.slots[drive.id as usize].handle];
         rigid.add_force(units.vector(drive.force / units.mass), drive.wakes);
@@ -190,7 +190,7 @@ impl CpuBackend {
             &self.state.slots[id as usize].body,
             self.state.rigid_body(id),
         );
-        let motion = if given.fixed {
+        let motion = if given.immovable {
             given.motion
         } else if !rigid.is_enabled() {
             // rapier disables a body whose state is not finite.
@@ -203,12 +203,12 @@ impl CpuBackend {
                 position: self.units.world_point(rigid.center_of_mass()),
                 rotation: rigid.rotation().as_dquat().normalize(),
                 velocity: self.units.world_vector(rigid.linvel()),
-                spin: rigid.angvel().as_dvec3(),
+                angular_velocity: rigid.angvel().as_dvec3(),
             }
         };
         BodyState {
             motion,
-            asleep: given.fixed || rigid.is_sleeping(),
+            asleep: given.immovable || rigid.is_sleeping(),
         }
     }
 }
@@ -218,7 +218,7 @@ pub struct PassingThrough<'s>(pub &'s [Slot]);
 
 impl PassingThrough<'_> {
     pub fn applies(&self, a: Option<BodyId>, b: Option<BodyId>) -> bool {
-        let target = |id: BodyId| self.0[id as usize].body.passes_through;
+        let target = |id: BodyId| self.0[id as usize].body.ignored_body;
         a.zip(b)
             .is_some_and(|(a, b)| target(a) == Some(b) || target(b) == Some(a))
     }

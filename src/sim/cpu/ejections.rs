@@ -19,7 +19,7 @@ impl CpuBackend {
             return Vec::new();
         }
         let class = |id: BodyId| match &state.slots[id as usize].body {
-            body if body.fixed => 60,
+            body if body.immovable => 60,
             body => (body.mass.mass / self.units.mass).log2().round() as i32,
         };
         let speed = |id: BodyId| {

@@ -15,7 +15,7 @@ use rapier3d::{
 };
 
 use super::manifold::{Face, Point, Points, SPARE_REACH, overlap_of_faces};
-use crate::mesh::Facet;
+use crate::mesh::ColliderTriangle;
 
 /// rapier's triangles have no room for how their neighbours lie, so that is looked up by their
 /// corners.
@@ -23,16 +23,16 @@ use crate::mesh::Facet;
 pub struct Bends(HashMap<[[u32; 3]; 3], [f32; 3]>);
 
 impl Bends {
-    pub fn add(&mut self, facet: &Facet) {
+    pub fn add(&mut self, facet: &ColliderTriangle) {
         self.0.insert(key(facet.corners), facet.bends);
     }
 
-    pub fn facet(&self, triangle: &Triangle) -> Facet {
+    pub fn facet(&self, triangle: &Triangle) -> ColliderTriangle {
         let corners = [triangle.a, triangle.b, triangle.c];
         let bends = self.0.get(&key(corners)).copied();
-        Facet {
+        ColliderTriangle {
             corners,
-            bends: bends.unwrap_or([Facet::FREE_EDGE; 3]),
+            bends: bends.unwrap_or([ColliderTriangle::FREE_EDGE; 3]),
         }
     }
 }
@@ -43,7 +43,7 @@ fn key(corners: [Vector; 3]) -> [[u32; 3]; 3] {
 
 /// The normal and the points on `shape`, which `pose` places in the facet's frame.
 pub fn contact(
-    facet: &Facet,
+    facet: &ColliderTriangle,
     pose: &Pose,
     shape: &dyn Shape,
     reach: f32,

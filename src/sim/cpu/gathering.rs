@@ -49,7 +49,7 @@ impl CpuBackend {
     fn gather_batches(&self) -> Vec<Gathered> {
         let state = &self.state;
         let mut awake = state.awake_bodies();
-        awake.retain(|&id| !state.slots[id as usize].body.fixed);
+        awake.retain(|&id| !state.slots[id as usize].body.immovable);
         if awake.is_empty() {
             return Vec::new();
         }

@@ -8,7 +8,7 @@ use rapier3d::{
 use rayon::prelude::*;
 
 use super::CpuBackend;
-use crate::sim::backend::{BodyId, Contact, Push};
+use crate::sim::backend::{BodyId, Contact, ContactForce};
 
 impl CpuBackend {
     /// What `read` makes of the last step's contacts of these bodies, each once.
@@ -39,7 +39,7 @@ impl CpuBackend {
     }
 
     /// From the impulses of the last substep.
-    pub(super) fn find_pushes(&self, bodies: &[BodyId]) -> Vec<Push> {
+    pub(super) fn find_pushes(&self, bodies: &[BodyId]) -> Vec<ContactForce> {
         let mut forces = self.solved(bodies, |pair, manifold| {
             let (contact, side) =
                 self.at_centre_of_pressure(pair, manifold, |data| data.warmstart_impulse)?;
@@ -49,7 +49,7 @@ impl CpuBackend {
                 .warmstart_tangent_world
                 .as_dvec3()
                 * side;
-            Some(Push {
+            Some(ContactForce {
                 piece: contact.piece,
                 other: contact.other,
                 point: contact.point,

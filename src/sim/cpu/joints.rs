@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::{CpuBackend, rows::Posed};
 use crate::sim::{
     backend::BodyId,
-    solve::constraint::{End, JointId, JointState, Law, Linkage, MAX_ROWS, Measure},
+    solve::constraint::{
+        Constraint, ConstraintEnd, Coordinate, JointId, JointState, MAX_ROWS, RowLaw,
+    },
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -25,30 +27,30 @@ pub struct Joints {
 #[derive(Serialize, Deserialize)]
 pub struct Fitted {
     /// In rapier's units.
-    pub linkage: Linkage,
+    pub linkage: Constraint,
     pub handle: ImpulseJointHandle,
     /// By row, for springs and motors: the impulse of one substep.
     pub drives: [f64; MAX_ROWS],
 }
 
 /// The axis that holds a measure's values, and the axes that it couples.
-pub fn axis_of(measure: Measure) -> (JointAxis, JointAxesMask) {
+pub fn axis_of(measure: Coordinate) -> (JointAxis, JointAxesMask) {
     let axis = match measure {
-        Measure::X => JointAxis::LinX,
-        Measure::Y => JointAxis::LinY,
-        Measure::Z => JointAxis::LinZ,
-        Measure::Twist => JointAxis::AngX,
-        Measure::SwingY => JointAxis::AngY,
-        Measure::SwingZ => JointAxis::AngZ,
-        Measure::Swing => return (JointAxis::AngY, JointAxesMask::ANG_Y | JointAxesMask::ANG_Z),
-        Measure::Distance => return (JointAxis::LinX, JointAxesMask::LIN_AXES),
+        Coordinate::X => JointAxis::LinX,
+        Coordinate::Y => JointAxis::LinY,
+        Coordinate::Z => JointAxis::LinZ,
+        Coordinate::Twist => JointAxis::AngX,
+        Coordinate::SwingY => JointAxis::AngY,
+        Coordinate::SwingZ => JointAxis::AngZ,
+        Coordinate::Swing => return (JointAxis::AngY, JointAxesMask::ANG_Y | JointAxesMask::ANG_Z),
+        Coordinate::Distance => return (JointAxis::LinX, JointAxesMask::LIN_AXES),
     };
     (axis, JointAxesMask::empty())
 }
 
 impl CpuBackend {
     /// A joint that is only changed keeps its impulses.
-    pub(super) fn set_joint(&mut self, id: JointId, constraint: Option<&Linkage>) {
+    pub(super) fn set_joint(&mut self, id: JointId, constraint: Option<&Constraint>) {
         self.state.was_edited = true;
         let (joints, index) = (&mut self.state.joints, id as usize);
         if joints.fitted.len() <= index {
@@ -56,14 +58,14 @@ impl CpuBackend {
             joints.states.resize(index + 1, JointState::default());
         }
         let mut old = joints.fitted[index].take();
-        if let Some(pair) = old.as_ref().and_then(|old| old.linkage.excludes()) {
+        if let Some(pair) = old.as_ref().and_then(|old| old.linkage.filtered_pair()) {
             joints.excluded.entry(pair).and_modify(|count| *count -= 1);
         }
-        if let Some(pair) = constraint.and_then(Linkage::excludes) {
+        if let Some(pair) = constraint.and_then(Constraint::filtered_pair) {
             *joints.excluded.entry(pair).or_default() += 1;
         }
         if let Some(old) =
-            old.take_if(|old| Some(old.linkage.ids()) != constraint.map(Linkage::ids))
+            old.take_if(|old| Some(old.linkage.ids()) != constraint.map(Constraint::ids))
         {
             joints.states[index] = JointState::default();
             self.state.world.impulse_joints.remove(old.handle, true);
@@ -71,13 +73,13 @@ impl CpuBackend {
         self.state.joints.fitted[index] = constraint.map(|constraint| self.fit(constraint, old));
     }
 
-    fn fit(&mut self, constraint: &Linkage, old: Option<Fitted>) -> Fitted {
+    fn fit(&mut self, constraint: &Constraint, old: Option<Fitted>) -> Fitted {
         let rows = constraint
             .rows
             .iter()
             .map(|&(measure, law)| (measure, self.scaled(measure, law)))
             .collect();
-        let constraint = Linkage {
+        let constraint = Constraint {
             rows,
             ..*constraint
         };
@@ -112,7 +114,7 @@ impl CpuBackend {
         }
     }
 
-    fn attach(&mut self, end: &End, frame: DQuat) -> (RigidBodyHandle, Pose) {
+    fn attach(&mut self, end: &ConstraintEnd, frame: DQuat) -> (RigidBodyHandle, Pose) {
         let state = &mut self.state;
         let (handle, anchor) = match end.id.map(|id| &state.slots[id as usize]) {
             Some(slot) => (slot.handle, self.units.vector(end.anchor - slot.anchor)),
@@ -127,7 +129,7 @@ impl CpuBackend {
         (handle, Pose::from_parts(anchor, frame.as_quat()))
     }
 
-    fn scaled(&self, measure: Measure, law: Law) -> Law {
+    fn scaled(&self, measure: Coordinate, law: RowLaw) -> RowLaw {
         let (length, mass) = (self.units.length, self.units.mass);
         let (unit, inertia) = if measure.is_angle() {
             (1.0, mass * length * length)
@@ -135,31 +137,31 @@ impl CpuBackend {
             (length, mass)
         };
         match law {
-            Law::Lock => Law::Lock,
-            Law::Limit { lower, upper } => Law::Limit {
+            RowLaw::Lock => RowLaw::Lock,
+            RowLaw::Limit { lower, upper } => RowLaw::Limit {
                 lower: lower / unit,
                 upper: upper / unit,
             },
-            Law::Spring {
+            RowLaw::Spring {
                 stiffness,
                 damping,
                 rest,
-            } => Law::Spring {
+            } => RowLaw::Spring {
                 stiffness: stiffness / inertia,
                 damping: damping / inertia,
                 rest: rest / unit,
             },
-            Law::Motor { speed, strength } => Law::Motor {
+            RowLaw::Motor { speed, strength } => RowLaw::Motor {
                 speed: speed / unit,
                 strength: strength / (inertia * unit),
             },
-            Law::Slip { strength } => Law::Slip {
+            RowLaw::Friction { strength } => RowLaw::Friction {
                 strength: strength / (inertia * unit),
             },
         }
     }
 
-    fn joint_data(&self, constraint: &Linkage) -> GenericJoint {
+    fn joint_data(&self, constraint: &Constraint) -> GenericJoint {
         let rate = self.substep().recip() as f32;
         let mut data = GenericJoint {
             contacts_enabled: constraint.collide,
@@ -169,8 +171,8 @@ impl CpuBackend {
         for &(measure, law) in &constraint.rows {
             let (axis, coupled) = axis_of(measure);
             match law {
-                Law::Lock => data.lock_axes(axis.into()),
-                Law::Limit { lower, upper } => {
+                RowLaw::Lock => data.lock_axes(axis.into()),
+                RowLaw::Limit { lower, upper } => {
                     data.coupled_axes |= coupled;
                     data.set_limits(
                         axis,
@@ -185,10 +187,10 @@ impl CpuBackend {
                     )
                 }
                 // A place to hold, and not just a speed of zero, or it would creep.
-                Law::Slip { strength } => data
+                RowLaw::Friction { strength } => data
                     .set_motor(axis, 0.0, 0.0, 10.0 * rate * rate, 100.0 * rate)
                     .set_motor_max_force(axis, strength as f32),
-                Law::Spring { .. } | Law::Motor { .. } => continue,
+                RowLaw::Spring { .. } | RowLaw::Motor { .. } => continue,
             };
         }
         // A motor on a locked axis does nothing, but keeps the joint from rapier's SIMD path,
@@ -255,9 +257,9 @@ impl Fitted {
         let Some(joint) = world.impulse_joints.get(self.handle) else {
             return;
         };
-        let has_slipped = |&(measure, law): &(Measure, Law)| {
+        let has_slipped = |&(measure, law): &(Coordinate, RowLaw)| {
             let motor = &joint.data.motors[axis_of(measure).0 as usize];
-            matches!(law, Law::Slip { .. })
+            matches!(law, RowLaw::Friction { .. })
                 && (is_new || motor.impulse.abs() > 0.99 * motor.max_force * substep)
         };
         if self.linkage.rows.iter().any(has_slipped) {

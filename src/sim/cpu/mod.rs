@@ -23,10 +23,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     backend::{
-        Backend, Body, BodyId, BodyState, Contact, Drive, PendingSnapshot, Profile, Push, Settings,
-        Snapshot,
+        Backend, Body, BodyId, BodyState, Contact, ContactForce, ExternalForce, PendingSnapshot,
+        Profile, Settings, Snapshot,
     },
-    solve::constraint::{JointId, JointState, Linkage},
+    solve::constraint::{Constraint, JointId, JointState},
 };
 use crate::{
     base::{
@@ -208,15 +208,15 @@ impl Backend for CpuBackend {
         Ok(self.find_contacts(bodies))
     }
 
-    fn pushes(&mut self, bodies: &[BodyId]) -> Result<Vec<Push>> {
+    fn contact_forces(&mut self, bodies: &[BodyId]) -> Result<Vec<ContactForce>> {
         Ok(self.find_pushes(bodies))
     }
 
-    fn blows(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>> {
+    fn contact_impulses(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>> {
         Ok(self.find_blows(bodies, least))
     }
 
-    fn set_joints(&mut self, joints: &[(JointId, Option<Linkage>)]) -> Result<()> {
+    fn set_joints(&mut self, joints: &[(JointId, Option<Constraint>)]) -> Result<()> {
         joints
             .iter()
             .for_each(|(id, constraint)| self.set_joint(*id, constraint.as_ref()));
@@ -236,18 +236,18 @@ impl Backend for CpuBackend {
         Ok(!self.state.was_edited && self.state.world.islands.active_bodies().next().is_none())
     }
 
-    fn stirred(&mut self) -> Result<Vec<BodyId>> {
+    fn active_bodies(&mut self) -> Result<Vec<BodyId>> {
         let is_stirred = |&id: &BodyId| {
             let body = &self.state.slots[id as usize].body;
-            (body.watched || body.passes_through.is_some())
-                && !body.fixed
+            (body.reports_impacts || body.ignored_body.is_some())
+                && !body.immovable
                 && !self.state.rigid_body(id).is_sleeping()
         };
         let all = 0..self.state.slots.len() as BodyId;
         Ok(all.filter(is_stirred).collect())
     }
 
-    fn drive(&mut self, drives: &[Drive]) -> Result<()> {
+    fn apply_forces(&mut self, drives: &[ExternalForce]) -> Result<()> {
         self.end_drives();
         drives.iter().for_each(|drive| self.add_drive(drive));
         Ok(())

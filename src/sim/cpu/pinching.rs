@@ -191,7 +191,7 @@ impl CpuBackend {
     }
 
     fn movable(&self, id: Option<BodyId>) -> Option<BodyId> {
-        id.filter(|&id| !self.state.slots[id as usize].body.fixed)
+        id.filter(|&id| !self.state.slots[id as usize].body.immovable)
     }
 }
 

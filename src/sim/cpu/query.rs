@@ -40,7 +40,7 @@ impl CpuBackend {
             return Vec::new();
         }
         let threshold = (self.settings.impact_speed / self.units.length) as f32;
-        let watched = |id: BodyId| self.state.slots[id as usize].body.watched;
+        let watched = |id: BodyId| self.state.slots[id as usize].body.reports_impacts;
         let fast = among.map_or_else(|| self.fast_bodies(threshold / 2.0), <[_]>::to_vec);
         let mut contacts = self.contacts_among(&fast, threshold, |id, other| {
             watched(id) || other.is_some_and(watched)
@@ -81,7 +81,7 @@ impl CpuBackend {
         let slots = &self.state.slots;
         let collide = |id: BodyId, other: Option<BodyId>| {
             let given = |id: BodyId| &slots[id as usize].body;
-            let is_still = |id: BodyId| given(id).fixed && !given(id).motion.is_moving();
+            let is_still = |id: BodyId| given(id).immovable && !given(id).motion.is_moving();
             let is_excluded = |other: BodyId| {
                 self.state
                     .joints

@@ -8,7 +8,7 @@ use rapier3d::prelude::*;
 use smallvec::SmallVec;
 
 use super::joints::{Fitted, axis_of};
-use crate::sim::solve::constraint::{Law, Measure};
+use crate::sim::solve::constraint::{Coordinate, RowLaw};
 
 /// The share of its way to a limit that a motor may go in one substep.
 const EASING: f64 = 0.3;
@@ -36,14 +36,14 @@ struct End {
 }
 
 impl Fitted {
-    fn driven_rows(&self) -> impl Iterator<Item = (usize, Measure, Law)> {
+    fn driven_rows(&self) -> impl Iterator<Item = (usize, Coordinate, RowLaw)> {
         let rows = self
             .linkage
             .rows
             .iter()
             .enumerate()
             .map(|(index, &(measure, law))| (index, measure, law));
-        rows.filter(|row| matches!(row.2, Law::Spring { .. } | Law::Motor { .. }))
+        rows.filter(|row| matches!(row.2, RowLaw::Spring { .. } | RowLaw::Motor { .. }))
     }
 
     /// The warm start.
@@ -77,7 +77,7 @@ impl Fitted {
                 posed.coupling(&row, &row).max(f64::MIN_POSITIVE),
             );
             self.drives[index] = match law {
-                Law::Spring {
+                RowLaw::Spring {
                     stiffness,
                     damping,
                     rest,
@@ -87,7 +87,7 @@ impl Fitted {
                         - (impulse + substep * stiffness * (value - rest) + drag * rate)
                             / (1.0 + drag * ease)
                 }
-                Law::Motor { speed, strength } => {
+                RowLaw::Motor { speed, strength } => {
                     let speed = self.eased(index, speed, |end| (end - value) * EASING / substep);
                     (impulse - (rate - speed) / ease).clamp(-strength * substep, strength * substep)
                 }
@@ -100,7 +100,7 @@ impl Fitted {
     /// A motor eases off at its limit, or the two would fight without end.
     fn eased(&self, index: usize, speed: f64, speed_to: impl Fn(f64) -> f64) -> f64 {
         match self.linkage.rows.get(index + 1) {
-            Some(&(measure, Law::Limit { lower, upper }))
+            Some(&(measure, RowLaw::Limit { lower, upper }))
                 if measure == self.linkage.rows[index].0 =>
             {
                 speed.clamp(speed_to(lower).min(0.0), speed_to(upper).max(0.0))
@@ -110,9 +110,9 @@ impl Fitted {
     }
 
     /// In rapier's order, each made orthogonal to those before it, as rapier does.
-    fn locks(&self, posed: &Posed) -> SmallVec<[(Measure, Wrench); 6]> {
-        let locked = self.linkage.rows.iter().filter(|row| row.1 == Law::Lock);
-        let mut measures: SmallVec<[Measure; 6]> = locked.map(|row| row.0).collect();
+    fn locks(&self, posed: &Posed) -> SmallVec<[(Coordinate, Wrench); 6]> {
+        let locked = self.linkage.rows.iter().filter(|row| row.1 == RowLaw::Lock);
+        let mut measures: SmallVec<[Coordinate; 6]> = locked.map(|row| row.0).collect();
         measures.sort_by_key(|&measure| (!measure.is_angle(), measure as u8));
         let mut locks = SmallVec::new();
         for measure in measures {
@@ -142,15 +142,15 @@ impl Fitted {
                 .filter_map(|(&(measure, law), drive)| {
                     let row = posed.row(measure);
                     Some(match law {
-                        Law::Lock => return None,
-                        Law::Limit { .. } => (
+                        RowLaw::Lock => return None,
+                        RowLaw::Limit { .. } => (
                             posed.with_locks_held(row, &locks),
                             -f64::from(joint.data.limits[axis(measure)].impulse),
                         ),
-                        Law::Slip { .. } => {
+                        RowLaw::Friction { .. } => {
                             (row, -f64::from(joint.data.motors[axis(measure)].impulse))
                         }
-                        Law::Spring { .. } | Law::Motor { .. } => (row, drive),
+                        RowLaw::Spring { .. } | RowLaw::Motor { .. } => (row, drive),
                     })
                 });
         of_locks
@@ -202,29 +202,29 @@ impl Posed {
         turn * turn.w.signum()
     }
 
-    fn value(&self, measure: Measure) -> f64 {
+    fn value(&self, measure: Coordinate) -> f64 {
         let (turn, axis) = (self.turn(), DVec3::AXES[measure as usize % 3]);
         let swing = DVec3::X.angle_between(turn * DVec3::X);
         match measure {
-            Measure::X | Measure::Y | Measure::Z => self.offset.dot(self.frames[0] * axis),
-            Measure::Twist => 2.0 * turn.x.atan2(turn.w),
-            Measure::SwingY | Measure::SwingZ => {
+            Coordinate::X | Coordinate::Y | Coordinate::Z => self.offset.dot(self.frames[0] * axis),
+            Coordinate::Twist => 2.0 * turn.x.atan2(turn.w),
+            Coordinate::SwingY | Coordinate::SwingZ => {
                 swing
                     * DVec3::X
                         .cross(turn * DVec3::X)
                         .normalize_or_zero()
                         .dot(axis)
             }
-            Measure::Swing => swing,
-            Measure::Distance => self.offset.length(),
+            Coordinate::Swing => swing,
+            Coordinate::Distance => self.offset.length(),
         }
     }
 
-    fn row(&self, measure: Measure) -> Wrench {
+    fn row(&self, measure: Coordinate) -> Wrench {
         let [base, body] = self.frames;
         let direction = match measure {
-            Measure::Distance => self.offset.normalize_or(base * DVec3::X),
-            Measure::Swing => (base * DVec3::X).cross(body * DVec3::X).normalize_or_zero(),
+            Coordinate::Distance => self.offset.normalize_or(base * DVec3::X),
+            Coordinate::Swing => (base * DVec3::X).cross(body * DVec3::X).normalize_or_zero(),
             _ => base * DVec3::AXES[measure as usize % 3],
         };
         if measure.is_angle() {
@@ -235,7 +235,7 @@ impl Posed {
     }
 
     /// rapier locks the parts of the quaternion between the frames.
-    fn locked_row(&self, measure: Measure) -> Wrench {
+    fn locked_row(&self, measure: Coordinate) -> Wrench {
         let (turn, axis) = (self.turn(), DVec3::AXES[measure as usize % 3]);
         match measure.is_angle() {
             true => [
@@ -247,7 +247,7 @@ impl Posed {
     }
 
     /// The row together with what orthogonal locks answer it with.
-    fn with_locks_held(&self, row: Wrench, locks: &[(Measure, Wrench)]) -> Wrench {
+    fn with_locks_held(&self, row: Wrench, locks: &[(Coordinate, Wrench)]) -> Wrench {
         locks.iter().fold(row, |row, (_, lock)| {
             let overlap =
                 self.coupling(&row, lock) / self.coupling(lock, lock).max(f64::MIN_POSITIVE);

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{Dispatcher, Units, facets::Bends};
 use crate::{
     base::material::Material,
-    mesh::{Facet, Hull, halve},
+    mesh::{ColliderTriangle, Hull, median_split},
     model::{Model, Piece, PieceId, Shape},
 };
 
@@ -53,7 +53,7 @@ impl Shapes {
                 Shape::Hulls(hulls) => hulls.iter().map(|hull| polyhedron(hull, scale)).collect(),
                 Shape::Facets(facets) => {
                     let triangle =
-                        |Facet {
+                        |ColliderTriangle {
                              corners: [a, b, c], ..
                          }| SharedShape::triangle(a, b, c);
                     facets
@@ -113,7 +113,7 @@ impl Shapes {
         if pieces.len() <= PIECES_A_COLLIDER {
             return chunks.push(pieces);
         }
-        let (low, high) = halve(pieces, pieces.len() / 2, |&piece| self.of(piece).centre);
+        let (low, high) = median_split(pieces, pieces.len() / 2, |&piece| self.of(piece).centre);
         self.divide(low, chunks);
         self.divide(high, chunks);
     }
@@ -172,8 +172,8 @@ pub fn ground(material: &Material, height: f32) -> ColliderBuilder {
     (Surface::of(material).on(SharedShape::cuboid(x, y, z))).translation(Vector::Y * (height - y))
 }
 
-fn scaled(facet: &Facet, scale: f32) -> Facet {
-    Facet {
+fn scaled(facet: &ColliderTriangle, scale: f32) -> ColliderTriangle {
+    ColliderTriangle {
         corners: facet.corners.map(|corner| corner * scale),
         ..*facet
     }

@@ -19,7 +19,7 @@ impl Units {
     pub fn new(model: &Model, settings: &Settings) -> Self {
         Self {
             origin: settings.origin,
-            length: settings.length,
+            length: settings.length_scale,
             mass: typical_mass(model),
         }
     }
@@ -47,5 +47,5 @@ impl Units {
 
 /// About what a typical piece gains in falling its own size on Earth, scaled.
 pub fn natural_speed(settings: &Settings) -> f32 {
-    (EARTH_GRAVITY / settings.length).sqrt() as f32
+    (EARTH_GRAVITY / settings.length_scale).sqrt() as f32
 }

@@ -42,10 +42,10 @@ impl Director {
         };
         let is_held = |piece: PieceId| clusters.pin(piece) == Pin::Held;
         let is_due = |piece: &mut PieceId| {
-            model.cue(*piece).time <= Some(targets.time + 1e-6 * targets.step)
+            model.control_of(*piece).time <= Some(targets.time + 1e-6 * targets.step)
         };
         let mut due = Vec::from_iter(std::iter::from_fn(|| self.timed.pop_if(is_due)));
-        due.retain(|&piece| is_held(piece) || model.cue(piece).unborn);
+        due.retain(|&piece| is_held(piece) || model.control_of(piece).spawns_later);
         if targets.time >= 0.0 && !self.waiting.is_empty() {
             let regions = Vec::from_iter(
                 model
@@ -59,7 +59,7 @@ impl Director {
                 let arm = model.piece(piece).mass.centre - clusters.of_piece(piece).mass.centre;
                 let place = motion(piece).of_part(arm).position;
                 model
-                    .cue(piece)
+                    .control_of(piece)
                     .region
                     .is_some_and(|region| regions[region as usize](place))
             }));
@@ -73,8 +73,9 @@ impl Director {
 
     /// Skips the pieces that were spawned before a restart from a cached frame.
     pub fn skip_to(&mut self, time: f64, model: &Model) {
-        self.timed
-            .retain(|&piece| !model.cue(piece).unborn || model.cue(piece).time >= Some(time));
+        self.timed.retain(|&piece| {
+            !model.control_of(piece).spawns_later || model.control_of(piece).time >= Some(time)
+        });
     }
 }
 
@@ -87,7 +88,7 @@ pub fn activate_struck(
     let (model, clusters) = (breakage.model, &*breakage.clusters);
     let threshold = |piece: PieceId| {
         model
-            .cue(piece)
+            .control_of(piece)
             .impulse
             .filter(|_| clusters.pin(piece) == Pin::Held)
     };
@@ -108,7 +109,7 @@ pub fn activate_struck(
             .find(|&piece| !clusters.of_piece(piece).immovable);
         for piece in impact.pieces() {
             // Where both bodies are immovable, it is the held one that would have to give.
-            let (yielding, is_rider) = (dynamic.unwrap_or(piece), model.cue(piece).replayed);
+            let (yielding, is_rider) = (dynamic.unwrap_or(piece), model.control_of(piece).replayed);
             let motion = &motions[&clusters.id_of(yielding)];
             let impulse = rebound_impulse(impact, clusters.of_piece(yielding), motion, model);
             if threshold(piece).is_none_or(|threshold| impulse <= threshold) {
@@ -123,7 +124,9 @@ pub fn activate_struck(
     }
     let pieces = whole.iter().flat_map(|&id| &clusters.get(id).pieces);
     freed.extend(
-        pieces.filter(|&&piece| clusters.pin(piece) == Pin::Held && !model.cue(piece).replayed),
+        pieces.filter(|&&piece| {
+            clusters.pin(piece) == Pin::Held && !model.control_of(piece).replayed
+        }),
     );
     freed.extend(&riders);
     whole.extend(riders.iter().map(|&piece| clusters.id_of(piece)));
@@ -177,8 +180,9 @@ fn activate(
         .for_each(|&piece| breakage.clusters.set_pin(piece, Pin::Free));
     let thrown = |cluster: &Cluster, motion: Motion| {
         let mut momentum = Momentum::about(cluster.mass.centre);
-        let is_thrown =
-            |id: &&PieceId| !cluster.immovable && pieces.contains(id) && !model.cue(**id).replayed;
+        let is_thrown = |id: &&PieceId| {
+            !cluster.immovable && pieces.contains(id) && !model.control_of(**id).replayed
+        };
         for piece in cluster
             .pieces
             .iter()
@@ -190,7 +194,7 @@ fn activate(
         let own = momentum.added_to(cluster.at_rest(), &cluster.mass);
         Motion {
             velocity: motion.velocity + own.velocity,
-            spin: motion.spin + own.spin,
+            angular_velocity: motion.angular_velocity + own.angular_velocity,
             ..motion
         }
     };

@@ -4,7 +4,7 @@ use glam::DVec3;
 use smallvec::SmallVec;
 
 use crate::{
-    mesh::{Bounds, BoxTree},
+    mesh::{AabbTree, Bounds},
     model::{Burst, Model, PieceId},
 };
 
@@ -13,7 +13,7 @@ pub struct ActiveBursts<'a> {
     bursts: Vec<(&'a Burst, f64)>,
     /// An entry for each selection of pieces: its bursts' indices in `bursts`, and a tree of their
     /// bounds.
-    groups: Vec<(Vec<usize>, BoxTree)>,
+    groups: Vec<(Vec<usize>, AabbTree)>,
     /// Selected pieces in rising order, each with an index into `groups`.
     memberships: Vec<(PieceId, u32)>,
 }
@@ -37,7 +37,7 @@ impl<'a> ActiveBursts<'a> {
         {
             let pieces = &model.direction.burst_selections[selection_of(&group[0])];
             memberships.extend(pieces.iter().map(|&piece| (piece, number)));
-            groups.push((group.to_vec(), BoxTree::new(group.iter().map(reach))));
+            groups.push((group.to_vec(), AabbTree::new(group.iter().map(reach))));
         }
         memberships.sort_unstable();
         Self {

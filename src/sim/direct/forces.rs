@@ -15,7 +15,7 @@ use crate::{
     },
     model::{BondId, Model, PieceId, Shake, Wind, WindField},
     sim::{
-        backend::{Backend, BodyId, Drive},
+        backend::{Backend, BodyId, ExternalForce},
         momentum::Momentum,
         split::{
             breakage::{Breakage, Failures},
@@ -47,7 +47,7 @@ impl KinematicTargets<'_> {
             .direction
             .winds
             .iter()
-            .map(|wind| (wind, wind.air(self.time)))
+            .map(|wind| (wind, wind.field_at(self.time)))
             .collect()
     }
 
@@ -95,7 +95,7 @@ impl Director {
                         .unwrap_or(motion.velocity);
                     let acceleration = ground_acceleration
                         + (motion.velocity - before) / (period as f64 * targets.step);
-                    [model.gravity - acceleration, motion.spin]
+                    [model.gravity - acceleration, motion.angular_velocity]
                         .map(|vector| motion.rotation.inverse() * vector)
                 }
                 Some(_) => continue,
@@ -223,7 +223,7 @@ impl Director {
             let wakes = ground_acceleration.length() > WAKING_ACCELERATION
                 || wind_force.length() > felt * cluster.mass.mass * model.gravity.length();
             dynamic.push((
-                Drive {
+                ExternalForce {
                     id,
                     force: wind_force - ground_acceleration * cluster.mass.mass,
                     torque: DVec3::ZERO,
@@ -239,12 +239,12 @@ impl Director {
             .filter_map(|((external, _), state)| {
                 let acts = (external.wakes || !state.asleep)
                     && [external.force, external.torque] != [DVec3::ZERO; 2];
-                acts.then_some(Drive {
+                acts.then_some(ExternalForce {
                     wakes: state.asleep,
                     ..external
                 })
             });
-        backend.drive(&Vec::from_iter(forces))
+        backend.apply_forces(&Vec::from_iter(forces))
     }
 }
 
@@ -269,7 +269,10 @@ fn shatter(
     let mut failures = Failures::default();
     for (id, motion) in clusters.motions(clusters.breakable(), backend)? {
         let fails = |&bond_id: &BondId| {
-            let (bond, bond_material) = (&model.bonds[bond_id as usize], clusters.mortar(bond_id));
+            let (bond, bond_material) = (
+                &model.bonds[bond_id as usize],
+                clusters.bond_material(bond_id),
+            );
             let centre = motion
                 .of_part(bond.centre - clusters.get(id).mass.centre)
                 .position;
@@ -298,7 +301,7 @@ fn exposed_area_tensor(model: &Model, clusters: &Clusters, piece: PieceId) -> DM
     let covered: DMat3 = bonds
         .map(|bond| outer(bond.normal, bond.normal) * bond.area)
         .sum();
-    model.direction.skins[piece as usize].as_dmat3() - covered
+    model.direction.area_tensors[piece as usize].as_dmat3() - covered
 }
 
 /// Quadratic drag: the force of the winds that `piece` feels, and how much it falls for each metre

@@ -6,9 +6,9 @@ use glam::DVec3;
 
 use super::{Director, KinematicTargets};
 use crate::{
-    base::math::{Motion, turn_between},
+    base::math::{Motion, rotation_between},
     sim::{
-        backend::{BodyId, Drive},
+        backend::{BodyId, ExternalForce},
         momentum::rotated_tensor,
         split::clusters::Clusters,
     },
@@ -23,7 +23,7 @@ impl Director {
     pub(super) fn add_guide_forces(
         &mut self,
         targets: KinematicTargets,
-        dynamic: &mut [(Drive, Motion)],
+        dynamic: &mut [(ExternalForce, Motion)],
         clusters: &Clusters,
     ) {
         let KinematicTargets {
@@ -52,11 +52,12 @@ impl Director {
                     if offset.length() > guide.limit {
                         return false;
                     }
-                    let rotation = turn_between(motion.rotation, target.rotation).to_scaled_axis();
+                    let rotation =
+                        rotation_between(motion.rotation, target.rotation).to_scaled_axis();
                     let translational = pull(offset, target.velocity - motion.velocity);
                     external.force += (translational - model.gravity * strength) * mass.mass;
                     external.torque += rotated_tensor(mass.inertia, motion.rotation)
-                        * pull(rotation, target.spin - motion.spin);
+                        * pull(rotation, target.angular_velocity - motion.angular_velocity);
                     external.wakes = true;
                     true
                 })

@@ -62,7 +62,7 @@ impl KinematicTargets<'_> {
 
     /// The motion of a point on a piece, as its track or the layer before has it.
     pub fn motion_of(&self, piece: PieceId, rest: DVec3) -> Option<Motion> {
-        let control = self.model.cue(piece);
+        let control = self.model.control_of(piece);
         match control.track {
             Some(track) => {
                 Some(self.model.direction.tracks[track as usize].motion(rest, self.time, self.step))
@@ -79,7 +79,7 @@ impl KinematicTargets<'_> {
 impl Director {
     pub fn new(model: &Model) -> Self {
         let controlled = 0..model.direction.controls.len() as PieceId;
-        let time = |id: &PieceId| model.cue(*id).time;
+        let time = |id: &PieceId| model.control_of(*id).time;
         let mut timed = Vec::from_iter(controlled.clone().filter(|id| time(id).is_some()));
         timed.sort_by(|a, b| time(b).unwrap_or(0.0).total_cmp(&time(a).unwrap_or(0.0)));
         Self {
@@ -87,7 +87,7 @@ impl Director {
             cluster_count: 0,
             timed,
             waiting: controlled
-                .filter(|&id| model.cue(id).region.is_some())
+                .filter(|&id| model.control_of(id).region.is_some())
                 .collect(),
             guided: model
                 .direction

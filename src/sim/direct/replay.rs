@@ -46,7 +46,7 @@ impl Director {
             return Ok(());
         }
         let mut trapping = BTreeMap::new();
-        for contact in backend.blows(&cached, f64::from(f32::MIN_POSITIVE))? {
+        for contact in backend.contact_impulses(&cached, f64::from(f32::MIN_POSITIVE))? {
             let Some(other) = contact.other else { continue };
             for [id, host] in [[contact.piece, other], [other, contact.piece]]
                 .map(|pair| pair.map(|piece| clusters.id_of(piece)))
@@ -108,12 +108,12 @@ impl Replay {
         let mut is_storey_spring = vec![false; model.bonds.len()];
         model
             .direction
-            .seams
+            .storey_springs
             .iter()
             .for_each(|spring| is_storey_spring[spring.bond as usize] = true);
         for event in &self.later.breaks {
             let (clusters, bond) = (&mut *breakage.clusters, event.bond);
-            if clusters.holds(bond) {
+            if clusters.is_intact(bond) {
                 let id = clusters.id_of(model.bonds[bond as usize].piece);
                 // What this layer has freed is its own to break.
                 let Some(driver) = clusters.get(id).driver else {
@@ -141,7 +141,8 @@ impl Replay {
     /// Adds, removes and takes over pieces at the later frame, as the layer before says.
     pub fn take_over(&self, breakage: &mut Breakage, backend: &mut dyn Backend) -> Result<()> {
         let (model, mut motions) = (breakage.model, Motions::new());
-        for piece in (0..model.pieces.len() as PieceId).filter(|&id| model.cue(id).replayed) {
+        for piece in (0..model.pieces.len() as PieceId).filter(|&id| model.control_of(id).replayed)
+        {
             let (now, before) = (
                 self.later.presence(piece),
                 self.earlier.as_ref().map(|frame| frame.presence(piece)),

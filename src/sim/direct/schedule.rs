@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     base::error::Result,
-    model::{Action, BondId, Model, Mortar},
+    model::{BondId, BondMaterial, Model, ZoneAction},
     sim::{
         backend::Backend,
         split::{
@@ -87,8 +87,8 @@ impl Schedule {
         }
     }
 
-    fn bond_material(&self, model: &Model, id: BondId, time: f64) -> Mortar {
-        model.mortar_at(
+    fn bond_material(&self, model: &Model, id: BondId, time: f64) -> BondMaterial {
+        model.bond_material_at(
             id,
             time,
             self.strength_factors
@@ -113,12 +113,12 @@ impl Schedule {
                 zone.local_time(earlier, place).is_none() && zone.local_time(time, place).is_some()
             };
             match &zone.action {
-                Some(Action::Remove) => failures.bonds.extend(
+                Some(ZoneAction::Remove) => failures.bonds.extend(
                     zone.bonds
                         .iter()
                         .filter(|&&id| is_due(model.bonds[id as usize].centre)),
                 ),
-                Some(Action::Crush(pieces)) => failures.crushed.extend(
+                Some(ZoneAction::Crush(pieces)) => failures.crushed.extend(
                     pieces
                         .iter()
                         .filter(|&&id| is_due(model.piece(id).mass.centre)),
@@ -130,9 +130,9 @@ impl Schedule {
             clusters.set_bond_material(
                 model,
                 bond,
-                Mortar {
+                BondMaterial {
                     reinforcement: 0.0,
-                    ..clusters.mortar(bond)
+                    ..clusters.bond_material(bond)
                 },
             );
         }

@@ -4,12 +4,12 @@ use bytemuck::Zeroable;
 use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
 use super::layout::{
-    self, ABSENT, ASLEEP, DIRTY, IMPULSE_UNITS, KINEMATIC, NONE, REPLAYED, STATIC, WATCHED,
+    self, ABSENT, ASLEEP, DIRTY, IMPULSE_UNITS, KINEMATIC, NONE, REPLAYED, REPORTS_IMPACTS, STATIC,
 };
 use crate::{
     base::math::Motion,
     model::{Model, frame::PieceImpulse},
-    sim::backend::{Body, BodyState, Drive, Settings},
+    sim::backend::{Body, BodyState, ExternalForce, Settings},
 };
 
 /// A contact is a damped spring. With a shorter period or more damping, the sweeps lag behind
@@ -31,15 +31,15 @@ pub fn world(model: &Model, settings: &Settings, hull_count: u32) -> layout::Wor
         up: -model.gravity.normalize_or_zero().as_vec3(),
         substep: substep as f32,
         ground_height: ground_height as f32,
-        margin: (0.02 * settings.length + gravity * settings.step.powi(2)) as f32,
+        margin: (0.02 * settings.length_scale + gravity * settings.step.powi(2)) as f32,
         impact_speed: settings.impact_speed as f32,
-        sleep_distance: (0.01 * settings.length).min(0.001 * gravity) as f32,
+        sleep_distance: (0.01 * settings.length_scale).min(0.001 * gravity) as f32,
         bias_rate: (frequency / damping) as f32,
         impulse_scale: (1.0 / (1.0 + stiffness)) as f32,
-        max_push_speed: settings.length.sqrt() as f32,
+        max_push_speed: settings.length_scale.sqrt() as f32,
         ground_hull: hull_count,
         ground_body: model.pieces.len() as u32,
-        length_scale: settings.length as f32,
+        length_scale: settings.length_scale as f32,
         ..Zeroable::zeroed()
     }
 }
@@ -47,20 +47,20 @@ pub fn world(model: &Model, settings: &Settings, hull_count: u32) -> layout::Wor
 pub fn body_record(body: &Body, origin: DVec3) -> layout::Body {
     let (axes, inertia) = principal_axes(body.mass.inertia);
     let flag = |set: bool, flag: u32| if set { flag } else { 0 };
-    let is_kinematic = body.fixed && body.motion.is_moving();
+    let is_kinematic = body.immovable && body.motion.is_moving();
     layout::Body {
         position: (body.motion.position - origin).as_vec3(),
         flags: DIRTY
-            | flag(body.fixed, STATIC)
-            | flag(body.watched, WATCHED)
+            | flag(body.immovable, STATIC)
+            | flag(body.reports_impacts, REPORTS_IMPACTS)
             | flag(body.absent, ABSENT)
             | flag(body.replayed, REPLAYED)
             | flag(is_kinematic, KINEMATIC),
         rotation: body.motion.rotation.normalize().as_quat().to_array(),
         velocity: body.motion.velocity.as_vec3(),
         mass: body.mass.mass as f32,
-        angular_velocity: body.motion.spin.as_vec3(),
-        ignored_body: body.passes_through.unwrap_or(NONE),
+        angular_velocity: body.motion.angular_velocity.as_vec3(),
+        ignored_body: body.ignored_body.unwrap_or(NONE),
         rest_centre: (body.mass.centre - origin).as_vec3(),
         principal_axes: axes.as_quat().to_array(),
         principal_inertia: inertia.as_vec3(),
@@ -68,7 +68,7 @@ pub fn body_record(body: &Body, origin: DVec3) -> layout::Body {
     }
 }
 
-pub fn force_record(drive: &Drive) -> layout::ExternalForce {
+pub fn force_record(drive: &ExternalForce) -> layout::ExternalForce {
     layout::ExternalForce {
         force: drive.force.as_vec3(),
         body: drive.id,
@@ -92,7 +92,7 @@ pub fn body_state(record: &layout::BodyMotion, origin: DVec3) -> BodyState {
             position: record.position.as_dvec3() + origin,
             rotation: Quat::from_array(record.rotation).as_dquat().normalize(),
             velocity: Vec3::from_slice(&record.velocity).as_dvec3(),
-            spin: Vec3::from_slice(&record.angular_velocity).as_dvec3(),
+            angular_velocity: Vec3::from_slice(&record.angular_velocity).as_dvec3(),
         },
         asleep: record.flags & ASLEEP != 0,
     }

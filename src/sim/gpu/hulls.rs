@@ -12,7 +12,7 @@ use super::{
 use crate::{
     base::{error::Result, material::Material},
     gpu::{AnyBuffer, Compute},
-    mesh::{Facet, Hull},
+    mesh::{ColliderTriangle, Hull},
     model::{Model, PieceId, Shape},
 };
 
@@ -125,11 +125,12 @@ impl PackedHulls {
     }
 
     /// A triangle is a flat hull with a front and a back. Its edges' angles follow as a third normal.
-    fn add_facet(&mut self, facet: &Facet, template: layout::Hull) {
+    fn add_facet(&mut self, facet: &ColliderTriangle, template: layout::Hull) {
         let sides: [(&[u8], _); 2] = [(&[0, 1, 2], facet.normal()), (&[2, 1, 0], -facet.normal())];
         self.add_convex(&facet.corners, sides.into_iter(), template);
-        self.face_normals
-            .push(pack_vector(Vec3::from(facet.bends) / Facet::FREE_EDGE));
+        self.face_normals.push(pack_vector(
+            Vec3::from(facet.bends) / ColliderTriangle::FREE_EDGE,
+        ));
         self.face_corners.push([0; 2]);
     }
 

@@ -15,7 +15,7 @@ pub const NONE: u32 = u32::MAX;
 // The bits of `Body::flags`.
 pub const STATIC: u32 = 1;
 pub const ASLEEP: u32 = 2;
-pub const WATCHED: u32 = 4;
+pub const REPORTS_IMPACTS: u32 = 4;
 pub const DIRTY: u32 = 8;
 pub const KINEMATIC: u32 = 32;
 pub const ABSENT: u32 = 64;

@@ -32,10 +32,10 @@ use self::{
 };
 use super::{
     backend::{
-        Backend, Body, BodyId, BodyState, Contact, Drive, PendingSnapshot, Profile, Push, Settings,
-        Snapshot,
+        Backend, Body, BodyId, BodyState, Contact, ContactForce, ExternalForce, PendingSnapshot,
+        Profile, Settings, Snapshot,
     },
-    solve::constraint::{JointId, JointState, Linkage},
+    solve::constraint::{Constraint, JointId, JointState},
 };
 use crate::{
     base::error::Result,
@@ -102,7 +102,7 @@ impl GpuBackend {
         let mut compute = Compute::new(device, &SHADERS)?;
         let fixed = memory::fixed(model.pieces.len() + 1, packed.hulls.len());
         let is_dynamic = |hull: &&layout::Hull| {
-            (model.pieces.get(hull.piece as usize)).is_some_and(|piece| !piece.fixed)
+            (model.pieces.get(hull.piece as usize)).is_some_and(|piece| !piece.is_static)
         };
         let estimated = memory::estimated(packed.hulls.iter().filter(is_dynamic).count());
         compute.check_room(&[&fixed, &estimated, &packed.lengths()[..]].concat())?;
@@ -154,7 +154,7 @@ impl GpuBackend {
             ids.push(body.id);
             records.push(convert::body_record(body, self.settings.origin));
             self.state.bodies = self.state.bodies.max(body.id + 1);
-            self.state.any_watched |= body.watched;
+            self.state.any_watched |= body.reports_impacts;
             self.collided = None;
         }
         self.compute.stage("edits");
@@ -235,18 +235,18 @@ impl Backend for GpuBackend {
         Ok(self.as_contacts(&reports))
     }
 
-    fn pushes(&mut self, bodies: &[BodyId]) -> Result<Vec<Push>> {
+    fn contact_forces(&mut self, bodies: &[BodyId]) -> Result<Vec<ContactForce>> {
         let reports = self.report_previous(kernels::report::report_forces, bodies, 0.0)?;
         Ok(self.as_forces(&reports))
     }
 
-    fn blows(&mut self, bodies: &[BodyId], min_impulse: f64) -> Result<Vec<Contact>> {
+    fn contact_impulses(&mut self, bodies: &[BodyId], min_impulse: f64) -> Result<Vec<Contact>> {
         let reports =
             self.report_previous(kernels::report::report_selected, bodies, min_impulse as f32)?;
         Ok(self.as_contacts(&reports))
     }
 
-    fn set_joints(&mut self, joints: &[(JointId, Option<Linkage>)]) -> Result<()> {
+    fn set_joints(&mut self, joints: &[(JointId, Option<Constraint>)]) -> Result<()> {
         self.edit_joints(joints)
     }
 
@@ -263,7 +263,7 @@ impl Backend for GpuBackend {
         Ok(self.collide()?.any_awake == 0)
     }
 
-    fn stirred(&mut self) -> Result<Vec<BodyId>> {
+    fn active_bodies(&mut self) -> Result<Vec<BodyId>> {
         self.compute.stage("queries");
         self.compute.clear(buffers::active_count);
         self.compute
@@ -274,7 +274,7 @@ impl Backend for GpuBackend {
         Ok(active)
     }
 
-    fn drive(&mut self, drives: &[Drive]) -> Result<()> {
+    fn apply_forces(&mut self, drives: &[ExternalForce]) -> Result<()> {
         let woken = Vec::from_iter(
             drives
                 .iter()

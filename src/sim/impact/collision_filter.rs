@@ -7,7 +7,7 @@ use glam::DVec3;
 
 use crate::{
     base::error::Result,
-    mesh::{Bounds, BoxTree},
+    mesh::{AabbTree, Bounds},
     model::{Model, Piece, PieceId},
     sim::{
         backend::{Backend, Body, BodyId, Contact},
@@ -27,7 +27,7 @@ const CLEARANCE_SHARE: f64 = 0.02;
 pub struct SocketFilter<'m> {
     model: &'m Model,
     /// The pieces' bounds at frame 0, which is how they still lie within any one cluster.
-    tree: BoxTree,
+    tree: AabbTree,
     step: f64,
 }
 
@@ -43,7 +43,7 @@ impl<'m> SocketFilter<'m> {
         };
         Self {
             model,
-            tree: BoxTree::new(pieces.iter().map(Piece::bounds)),
+            tree: AabbTree::new(pieces.iter().map(Piece::bounds)),
             step,
         }
     }

@@ -304,9 +304,9 @@ impl<'a> Lattice<'a> {
             let share = (nodes.iter().filter_map(|&node| self.source(node)))
                 .map(|source| parameters.stable_share(source.piece, self.step))
                 .fold(1.0, f32::min);
-            let law = parameters::law(model, id, clusters.mortar(id), motion.rotation);
+            let law = parameters::law(model, id, clusters.bond_material(id), motion.rotation);
             let link = Link::new(self.ends(nodes, centre.position), id, law, share);
-            match clusters.holds(id) {
+            match clusters.is_intact(id) {
                 true => self.links.push(link),
                 false => self.cracks.push(link.cracked()),
             }
@@ -381,7 +381,7 @@ impl<'a> Lattice<'a> {
         self.nodes.push(Node {
             velocity: SpatialVector {
                 linear: motion.velocity.as_vec3a(),
-                angular: motion.spin.as_vec3a(),
+                angular: motion.angular_velocity.as_vec3a(),
             },
             impulse: SpatialVector::default(),
             inverse_inertia: inverse_inertia.as_mat3().into(),
@@ -419,7 +419,7 @@ impl<'a> Lattice<'a> {
                 rest_centre: mass.centre,
                 linear: mass.mass * gained(node.velocity.linear, motion.velocity),
                 angular: rotated_tensor(mass.inertia, motion.rotation)
-                    * gained(node.velocity.angular, motion.spin),
+                    * gained(node.velocity.angular, motion.angular_velocity),
             }
         };
         let pressed = |contact: &NodeContact| {

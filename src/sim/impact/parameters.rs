@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::{
     base::math::{median, outer},
-    model::{BondId, Model, Mortar, PieceId},
+    model::{BondId, BondMaterial, Model, PieceId},
     sim::{
         split::{clusters::Clusters, graph::BondGraph},
         stress::bond_law::BondLaw,
@@ -36,7 +36,7 @@ impl LatticeParameters {
         let pieces = 0..model.pieces.len() as PieceId;
         let bonded = || pieces.clone().filter(|&id| clusters.was_bonded(id));
         let compliance = |bond: BondId| {
-            let law = law(model, bond, clusters.mortar(bond), DQuat::IDENTITY);
+            let law = law(model, bond, clusters.bond_material(bond), DQuat::IDENTITY);
             0.5 * DUCTILITY * law.area / law.stiffness
         };
         let mut parameters = Self {
@@ -82,7 +82,7 @@ impl LatticeParameters {
     pub fn toughness(&self, bonds: impl Iterator<Item = BondId>, clusters: &Clusters) -> f64 {
         let work = |bond: BondId| {
             f64::from(self.compliance[bond as usize])
-                * f64::from(clusters.mortar(bond).weakest()).powi(2)
+                * f64::from(clusters.bond_material(bond).weakest()).powi(2)
         };
         bonds.map(work).sum()
     }
@@ -90,14 +90,14 @@ impl LatticeParameters {
 
 /// A bond's law in an impact. The stiffness comes from its pieces, whatever the bond material: a
 /// soft bond would be as tough as rubber.
-pub fn law(model: &Model, bond: BondId, bond_material: Mortar, rotation: DQuat) -> BondLaw {
+pub fn law(model: &Model, bond: BondId, bond_material: BondMaterial, rotation: DQuat) -> BondLaw {
     let bond = &model.bonds[bond as usize];
     let [a, b] = [bond.piece, bond.other.unwrap_or(bond.piece)].map(|id| model.material_of(id));
-    let young = STIFFNESS_SHARE * Mortar::between(a, b).young;
+    let young = STIFFNESS_SHARE * BondMaterial::between(a, b).young;
     BondLaw::new(
         model,
         bond,
-        Mortar {
+        BondMaterial {
             young,
             ..bond_material
         },
@@ -111,7 +111,7 @@ pub fn breaking_speed(model: &Model, clusters: &Clusters, piece: PieceId) -> f64
     let impedance = (material.density * material.young * f64::from(STIFFNESS_SHARE)).sqrt();
     let frailty: f32 = bonds
         .iter()
-        .map(|entry| clusters.mortar(entry.0).weakest().recip())
+        .map(|entry| clusters.bond_material(entry.0).weakest().recip())
         .sum();
     bonds.len() as f64 / f64::from(frailty) / impedance
 }
@@ -125,7 +125,7 @@ fn stable_step(model: &Model, graph: &BondGraph, piece: PieceId) -> f32 {
         let law = law(
             model,
             bond,
-            model.bonds[bond as usize].mortar,
+            model.bonds[bond as usize].material,
             DQuat::IDENTITY,
         );
         let stiffness = f64::from(law.stiffness * law.area);

@@ -174,7 +174,8 @@ impl WriteBack<'_, '_> {
         {
             motions.entry(body).and_modify(|motion| {
                 motion.position += motion.velocity * wait;
-                motion.rotation = DQuat::from_scaled_axis(motion.spin * wait) * motion.rotation;
+                motion.rotation =
+                    DQuat::from_scaled_axis(motion.angular_velocity * wait) * motion.rotation;
             });
         }
     }

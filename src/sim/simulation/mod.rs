@@ -18,7 +18,7 @@ use super::{
         breakage::Breakage,
         clusters::{Cluster, Clusters, Motions},
     },
-    stress::{DeviceSolver, Skeletons, StressSolver},
+    stress::{DeviceSolver, SavedClusters, StressSolver},
 };
 use crate::{
     base::{
@@ -100,7 +100,11 @@ impl<'m> Simulation<'m> {
         joints.before_step([0.0, settings.step], model, &mut clusters, &mut *backend)?;
         let is_large = |id| {
             let pieces = clusters.get(id).pieces.iter();
-            DeviceSolver::is_worth(pieces.filter(|&&piece| !model.piece(piece).fixed).count())
+            DeviceSolver::is_worthwhile(
+                pieces
+                    .filter(|&&piece| !model.piece(piece).is_static)
+                    .count(),
+            )
         };
         let stress_device = match processor {
             Processor::Gpu(device)
@@ -236,7 +240,7 @@ impl<'m> Simulation<'m> {
         let handed_on = std::mem::take(&mut state.handed_on);
         let exact_motion = |id: BodyId| {
             let (cluster, is_first) = (clusters.get(id), state.steps == 0);
-            let is_modelled = is_first && !model.cue(cluster.pieces[0]).replayed;
+            let is_modelled = is_first && !model.control_of(cluster.pieces[0]).replayed;
             let first = || is_modelled.then(|| clusters.initial_body(id, model).motion);
             Some((
                 id,
@@ -268,7 +272,7 @@ impl<'m> Simulation<'m> {
                 clusters: clusters.list.iter().map(unmoved).collect(),
                 impulses: Vec::new(),
                 breaks: std::mem::take(&mut state.breaks),
-                loads: state.stress.piece_utilisations.clone(),
+                utilisations: state.stress.piece_utilisations.clone(),
                 joints: state.joints.loads(),
                 ties: state.joints.ties(),
                 ground: DVec3::ZERO,
@@ -308,7 +312,7 @@ impl<'m> Simulation<'m> {
 
     /// Restores a saved state. On a simulation made alike, later frames repeat bit for bit.
     pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        let (mut state, skeletons, backend): (State, Skeletons, &[u8]) = super::decode(saved)?;
+        let (mut state, skeletons, backend): (State, SavedClusters, &[u8]) = super::decode(saved)?;
         if state.clusters.cluster_of.len() != self.model.pieces.len() {
             return Err(Error::failure("the saved state belongs to another model"));
         }

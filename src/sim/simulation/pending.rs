@@ -54,7 +54,8 @@ fn non_finite_error(model: &Model, object_names: &[String], piece: PieceId, fram
 }
 
 fn is_finite(motion: &Motion) -> bool {
-    (motion.position + motion.velocity + motion.spin).is_finite() && motion.rotation.is_finite()
+    (motion.position + motion.velocity + motion.angular_velocity).is_finite()
+        && motion.rotation.is_finite()
 }
 
 #[cfg(test)]

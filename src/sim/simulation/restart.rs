@@ -21,7 +21,7 @@ const POSE_TOLERANCE: f64 = 1e-3;
 impl Simulation<'_> {
     /// Takes the place of `begin`. `broken` are the bonds that broke up to that frame, and
     /// `earlier` is the same frame of the layer before. All have this model's ids.
-    pub fn take_up(
+    pub fn restart_from(
         &mut self,
         number: u32,
         frame: &Frame,
@@ -82,7 +82,7 @@ impl Simulation<'_> {
 
 /// A cache does not say whether a piece is still kinematic, but its pose and velocity show that.
 fn is_on_its_track(piece: PieceId, frame: &Frame, targets: KinematicTargets) -> bool {
-    let (model, is_replayed) = (targets.model, targets.model.cue(piece).replayed);
+    let (model, is_replayed) = (targets.model, targets.model.control_of(piece).replayed);
     let centre = model.piece(piece).mass.centre;
     let on_track = targets.motion_of(piece, centre).unwrap_or(Motion {
         position: centre,

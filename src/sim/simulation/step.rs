@@ -172,7 +172,7 @@ impl Step<'_> {
         self.active.clear();
         if !self.backend.is_at_rest()? {
             if self.solves_impacts {
-                *self.active = self.backend.stirred()?;
+                *self.active = self.backend.active_bodies()?;
             }
             let (active, clusters) = (self.active.iter().copied(), &*self.breakage.clusters);
             heavy = clusters.motions(active.filter(|&id| clusters.is_heavy(id)), self.backend)?;

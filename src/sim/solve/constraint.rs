@@ -15,20 +15,20 @@ pub type JointId = u32;
 pub const MAX_ROWS: usize = 9;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Linkage {
-    pub body: End,
-    pub base: End,
+pub struct Constraint {
+    pub body: ConstraintEnd,
+    pub base: ConstraintEnd,
     /// The joint frame, which rotates X to the joint's axis at frame 0.
     pub frame: DQuat,
     /// The base's frame is rotated about its Y by this angle, in radians.
     pub steering: f64,
     pub collide: bool,
     /// Locks come first, and a motor comes just before the limit on its coordinate.
-    pub rows: Vec<(Measure, Law)>,
+    pub rows: Vec<(Coordinate, RowLaw)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct End {
+pub struct ConstraintEnd {
     /// `None` is the world.
     pub id: Option<BodyId>,
     /// The anchor in world space at frame 0.
@@ -41,7 +41,7 @@ pub struct End {
 
 /// One coordinate of the body's anchor and frame, relative to the base's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Measure {
+pub enum Coordinate {
     X,
     Y,
     Z,
@@ -56,7 +56,7 @@ pub enum Measure {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Law {
+pub enum RowLaw {
     /// `coordinate = 0`
     Lock,
     /// `lower <= coordinate <= upper`
@@ -70,7 +70,7 @@ pub enum Law {
     /// `rate = speed`, as far as `|force| <= strength` allows
     Motor { speed: f64, strength: f64 },
     /// The coordinate keeps its value, as far as `|force| <= strength` allows.
-    Slip { strength: f64 },
+    Friction { strength: f64 },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -86,12 +86,12 @@ pub struct JointState {
     pub angle: f64,
 }
 
-pub const TRANSLATIONS: [Measure; 3] = [Measure::X, Measure::Y, Measure::Z];
-const ROTATIONS: [Measure; 3] = [Measure::Twist, Measure::SwingY, Measure::SwingZ];
+pub const TRANSLATIONS: [Coordinate; 3] = [Coordinate::X, Coordinate::Y, Coordinate::Z];
+const ROTATIONS: [Coordinate; 3] = [Coordinate::Twist, Coordinate::SwingY, Coordinate::SwingZ];
 /// A value far beyond any limit or force, whose square still fits an f32.
 pub const UNBOUNDED: f64 = 1e18;
 
-impl Measure {
+impl Coordinate {
     pub fn is_angle(self) -> bool {
         matches!(
             self,
@@ -100,7 +100,7 @@ impl Measure {
     }
 }
 
-impl Linkage {
+impl Constraint {
     pub fn base_frame(&self) -> DQuat {
         self.frame * DQuat::from_rotation_y(self.steering)
     }
@@ -110,7 +110,7 @@ impl Linkage {
     }
 
     /// The two bodies that the joint keeps from colliding, the lower id first.
-    pub fn excludes(&self) -> Option<[BodyId; 2]> {
+    pub fn filtered_pair(&self) -> Option<[BodyId; 2]> {
         let (a, b) = self.body.id.zip(self.base.id).filter(|_| !self.collide)?;
         Some([a.min(b), a.max(b)])
     }
@@ -132,10 +132,10 @@ impl JointParameters<'_> {
     }
 
     /// Adds what the rows do not hold: the collision flag, and a wheel's frame and steering.
-    pub fn complete(&self, constraint: Linkage) -> Linkage {
+    pub fn complete(&self, constraint: Constraint) -> Constraint {
         let (axle, mut constraint) = (
             self.joint.axis,
-            Linkage {
+            Constraint {
                 collide: self.set.collide,
                 ..constraint
             },
@@ -155,34 +155,34 @@ impl JointParameters<'_> {
         glam::DVec2::new(1.0 - wheel.left * bend, wheel.ahead * bend)
     }
 
-    fn axle_motor(&self, wheel: Wheel) -> Law {
+    fn axle_motor(&self, wheel: Wheel) -> RowLaw {
         let (brake, strength) = (
             self.get(JointParameter::Brake, 0.0),
             self.get(JointParameter::MotorStrength, 0.0),
         );
         let speed = self.get(JointParameter::MotorSpeed, 0.0) * self.wheel_velocity(wheel).length();
         match brake > 0.0 {
-            true => Law::Motor {
+            true => RowLaw::Motor {
                 speed: 0.0,
                 strength: brake,
             },
-            false => Law::Motor { speed, strength },
+            false => RowLaw::Motor { speed, strength },
         }
     }
 
-    pub fn rows(&self) -> Vec<(Measure, Law)> {
+    pub fn rows(&self) -> Vec<(Coordinate, RowLaw)> {
+        use Coordinate::*;
         use JointParameter::*;
-        use Measure::*;
         let spring = self.spring([Stiffness, Damping], self.get(Rest, 0.0));
         let (length, half_turn) = (self.joint.length(), std::f64::consts::PI);
         let up_to = |upper| {
-            Some(Law::Limit {
+            Some(RowLaw::Limit {
                 lower: -UNBOUNDED,
                 upper,
             })
         };
-        let lock = Some(Law::Lock);
-        let laws: &[(&[Measure], Option<Law>)] = match self.set.kind {
+        let lock = Some(RowLaw::Lock);
+        let laws: &[(&[Coordinate], Option<RowLaw>)] = match self.set.kind {
             JointKind::Point => &[(&TRANSLATIONS, lock), (&ROTATIONS, spring)],
             JointKind::Hinge => &[
                 (&[X, Y, Z, SwingY, SwingZ], lock),
@@ -202,7 +202,7 @@ impl JointParameters<'_> {
                 (&[Twist], self.motor()),
                 (&[Twist], self.limit(half_turn)),
                 (
-                    &[Measure::Swing],
+                    &[Coordinate::Swing],
                     up_to(
                         self.get(JointParameter::Swing, half_turn / 4.0)
                             .min(half_turn),
@@ -252,15 +252,15 @@ impl JointParameters<'_> {
                 .filter_map(move |&coordinate| Some((coordinate, law?)))
         });
         let mut rows = Vec::from_iter(rows);
-        rows.sort_by_key(|row| row.1 != Law::Lock);
+        rows.sort_by_key(|row| row.1 != RowLaw::Lock);
         rows
     }
 
-    fn spring(&self, [stiffness, damping]: [JointParameter; 2], rest: f64) -> Option<Law> {
+    fn spring(&self, [stiffness, damping]: [JointParameter; 2], rest: f64) -> Option<RowLaw> {
         self.set
             .get(stiffness)
             .or(self.set.get(damping))
-            .map(|_| Law::Spring {
+            .map(|_| RowLaw::Spring {
                 stiffness: self.get(stiffness, 0.0),
                 damping: self.get(damping, 0.0),
                 rest,
@@ -268,24 +268,24 @@ impl JointParameters<'_> {
     }
 
     /// A motor with a strength and no speed acts as friction.
-    fn motor(&self) -> Option<Law> {
+    fn motor(&self) -> Option<RowLaw> {
         let [speed, strength] = [JointParameter::MotorSpeed, JointParameter::MotorStrength];
         self.set
             .get(speed)
             .or(self.set.get(strength))
-            .map(|_| Law::Motor {
+            .map(|_| RowLaw::Motor {
                 speed: self.get(speed, 0.0),
                 strength: self.get(strength, UNBOUNDED).min(UNBOUNDED),
             })
     }
 
-    fn limit(&self, widest: f64) -> Option<Law> {
+    fn limit(&self, widest: f64) -> Option<RowLaw> {
         let [lower, upper] = [JointParameter::Lower, JointParameter::Upper];
         self.set.get(lower).or(self.set.get(upper)).map(|_| {
             // A hinge with no stop at half a turn would wrap round to its other limit.
             let [a, b] = [self.get(lower, -widest), self.get(upper, widest)]
                 .map(|end| end.clamp(-0.995 * widest, 0.995 * widest));
-            Law::Limit {
+            RowLaw::Limit {
                 lower: a.min(b),
                 upper: a.max(b),
             }

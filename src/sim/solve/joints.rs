@@ -6,7 +6,9 @@ use glam::{DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    constraint::{End, JointId, JointParameters, JointState, Law, Linkage, Measure},
+    constraint::{
+        Constraint, ConstraintEnd, Coordinate, JointId, JointParameters, JointState, RowLaw,
+    },
     detached::DetachedParts,
     storey_springs::StoreySprings,
     ties::Ties,
@@ -18,7 +20,7 @@ use crate::{
         frame::{JointLoad, Presence, Tie},
     },
     sim::{
-        backend::{Backend, BodyId, Push},
+        backend::{Backend, BodyId, ContactForce},
         split::clusters::Clusters,
     },
 };
@@ -84,7 +86,7 @@ impl Joints {
         remade: &BTreeSet<BodyId>,
         model: &Model,
         clusters: &Clusters,
-    ) -> Vec<(JointId, Option<Linkage>)> {
+    ) -> Vec<(JointId, Option<Constraint>)> {
         let changes = |set: &JointSet| {
             set.parameters
                 .iter()
@@ -214,7 +216,7 @@ impl Joints {
             .read_states(&self.states, model, clusters, backend)
     }
 
-    pub fn forces(&self, model: &Model) -> Vec<Push> {
+    pub fn forces(&self, model: &Model) -> Vec<ContactForce> {
         let working = (0..)
             .zip(&model.joints)
             .filter(|(id, _)| self.status[*id as usize] == Status::Active);
@@ -230,7 +232,7 @@ impl Joints {
             else {
                 continue;
             };
-            forces.push(Push {
+            forces.push(ContactForce {
                 piece,
                 other,
                 point,
@@ -270,11 +272,11 @@ pub fn constraint_between(
     (piece, base): (PieceId, Option<PieceId>),
     anchors: [DVec3; 2],
     axis: DVec3,
-    rows: Vec<(Measure, Law)>,
-) -> Option<Linkage> {
+    rows: Vec<(Coordinate, RowLaw)>,
+) -> Option<Constraint> {
     let end = |piece: Option<PieceId>, anchor: DVec3| {
         let cluster = piece.map(|piece| clusters.of_piece(piece));
-        End {
+        ConstraintEnd {
             id: piece.map(|piece| clusters.id_of(piece)),
             anchor,
             centre: cluster.map_or(anchor, |cluster| cluster.mass.centre),
@@ -287,7 +289,7 @@ pub fn constraint_between(
     let is_here = |id: BodyId| clusters.get(id).presence == Presence::Here;
     let are_here = body.id.into_iter().chain(base.id).all(is_here);
     (are_here && body.id != base.id && body.inverse_mass + base.inverse_mass > 0.0).then(|| {
-        Linkage {
+        Constraint {
             body,
             base,
             frame: DQuat::from_rotation_arc(DVec3::X, axis),

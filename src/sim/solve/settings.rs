@@ -37,7 +37,7 @@ impl SolverOptions {
             step,
             substeps: (self.substeps)
                 .unwrap_or((4.0 * speed_up * speed_up).min(16.0).round() as u32),
-            length,
+            length_scale: length,
             impact_speed: (0.5 / speed_up).max(2.0 * gravity * step),
             origin: Bounds::of(moving_pieces(model).map(|piece| piece.mass.centre)).centre(),
             // Without gravity a slow body is drifting, not resting.
@@ -88,7 +88,7 @@ pub fn typical_mass(model: &Model) -> f64 {
 
 /// The pieces that this layer moves, or all pieces where there are none.
 fn moving_pieces(model: &Model) -> impl Iterator<Item = &Piece> {
-    let moves = |id: &PieceId| !model.piece(*id).fixed && !model.cue(*id).in_later_layer;
+    let moves = |id: &PieceId| !model.piece(*id).is_static && !model.control_of(*id).in_later_layer;
     let ids = 0..model.pieces.len() as PieceId;
     let any_moves = ids.clone().any(|id| moves(&id));
     ids.filter(move |id| !any_moves || moves(id))

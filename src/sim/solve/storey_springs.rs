@@ -10,7 +10,7 @@ use glam::{DMat3, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    constraint::{JointId, JointState, Law, Linkage, Measure},
+    constraint::{Constraint, Coordinate, JointId, JointState, RowLaw},
     joints::constraint_between,
 };
 use crate::{
@@ -18,9 +18,9 @@ use crate::{
         error::Result,
         math::{Motion, outer},
     },
-    model::{BondId, Model, Seam},
+    model::{BondId, Model, StoreySpring},
     sim::{
-        backend::{Backend, BodyId, Push},
+        backend::{Backend, BodyId, ContactForce},
         split::clusters::Clusters,
     },
 };
@@ -50,9 +50,9 @@ struct StoreyJoint {
 
 impl StoreySprings {
     pub fn new(model: &Model) -> Self {
-        let is_live = |spring: &Seam| !model.cue(spring.upper).replayed;
+        let is_live = |spring: &StoreySpring| !model.control_of(spring.upper).replayed;
         let live = (0..)
-            .zip(&model.direction.seams)
+            .zip(&model.direction.storey_springs)
             .filter(|(_, spring)| is_live(spring));
         let most = live.clone().map(|(_, spring)| spring.share).sum::<f64>() / MIN_SHARE;
         Self {
@@ -92,7 +92,7 @@ impl StoreySprings {
         remade: &BTreeSet<BodyId>,
         model: &Model,
         clusters: &Clusters,
-    ) -> Vec<(JointId, Option<Linkage>)> {
+    ) -> Vec<(JointId, Option<Constraint>)> {
         let ends = |spring: u32| {
             [
                 spring_of(model, spring).upper,
@@ -178,13 +178,13 @@ impl StoreySprings {
                 motions[&id].of_part(joint.centre - clusters.get(id).mass.centre),
             ));
             self.overstrained.extend(
-                (state.distance > spring_of(model, joint.springs[0]).drift).then_some(index),
+                (state.distance > spring_of(model, joint.springs[0]).max_drift).then_some(index),
             );
         }
         Ok(())
     }
 
-    pub fn forces(&self, model: &Model) -> Vec<Push> {
+    pub fn forces(&self, model: &Model) -> Vec<ContactForce> {
         self.slots
             .iter()
             .flatten()
@@ -194,8 +194,8 @@ impl StoreySprings {
     }
 }
 
-fn spring_of(model: &Model, index: u32) -> &Seam {
-    &model.direction.seams[index as usize]
+fn spring_of(model: &Model, index: u32) -> &StoreySpring {
+    &model.direction.storey_springs[index as usize]
 }
 
 impl StoreyJoint {
@@ -212,24 +212,29 @@ impl StoreyJoint {
         joint
     }
 
-    fn total<T: std::iter::Sum>(&self, model: &Model, of: impl Fn(&Seam) -> T) -> T {
+    fn total<T: std::iter::Sum>(&self, model: &Model, of: impl Fn(&StoreySpring) -> T) -> T {
         self.springs
             .iter()
             .map(|&spring| of(spring_of(model, spring)))
             .sum()
     }
 
-    fn constraint(&self, model: &Model, clusters: &Clusters) -> Option<Linkage> {
-        let sideways = Law::Spring {
+    fn constraint(&self, model: &Model, clusters: &Clusters) -> Option<Constraint> {
+        let sideways = RowLaw::Spring {
             stiffness: self.total(model, |spring| spring.stiffness),
             damping: self.total(model, |spring| spring.damping),
             rest: 0.0,
         };
-        let locks = [Measure::X, Measure::Twist, Measure::SwingY, Measure::SwingZ]
-            .map(|measure| (measure, Law::Lock));
+        let locks = [
+            Coordinate::X,
+            Coordinate::Twist,
+            Coordinate::SwingY,
+            Coordinate::SwingZ,
+        ]
+        .map(|measure| (measure, RowLaw::Lock));
         let rows = [
             &locks[..],
-            &[(Measure::Y, sideways), (Measure::Z, sideways)],
+            &[(Coordinate::Y, sideways), (Coordinate::Z, sideways)],
         ]
         .concat();
         let spring = spring_of(model, self.springs[0]);
@@ -240,7 +245,7 @@ impl StoreyJoint {
             DVec3::Y,
             rows,
         )?;
-        Some(Linkage {
+        Some(Constraint {
             collide: false,
             ..constraint
         })
@@ -249,21 +254,25 @@ impl StoreyJoint {
     /// Shares the joint's reaction out over its springs. The load takes the paths that it would in
     /// the rigid structure. What those do not explain is shared as in a beam's section: the force
     /// evenly, and the torque by lever arm.
-    fn forces(&self, model: &Model) -> Option<Vec<Push>> {
+    fn forces(&self, model: &Model) -> Option<Vec<ContactForce>> {
         let (state, motion) = self.state?;
-        let bond = |spring: &Seam| &model.bonds[spring.bond as usize];
+        let bond = |spring: &StoreySpring| &model.bonds[spring.bond as usize];
         let inertia = |spread: DMat3| DMat3::IDENTITY * spread.diagonal().element_sum() - spread;
-        let own = |spring: &Seam| inertia(bond(spring).section / bond(spring).area) * spring.share;
-        let arm = |spring: &Seam| bond(spring).centre - self.centre;
+        let own = |spring: &StoreySpring| {
+            inertia(bond(spring).second_moment / bond(spring).area) * spring.share
+        };
+        let arm = |spring: &StoreySpring| bond(spring).centre - self.centre;
         let whole = self.total(model, |spring| {
             own(spring) + inertia(outer(arm(spring), arm(spring))) * spring.share
         });
         let [force, torque] =
             [state.force, state.torque].map(|part| motion.rotation.inverse() * part);
-        let cases = |part: &dyn Fn(&Seam, [DVec3; 2]) -> DVec3| {
+        let cases = |part: &dyn Fn(&StoreySpring, [DVec3; 2]) -> DVec3| {
             self.total(model, |spring| {
                 DMat3::from_cols_array_2d(
-                    &spring.borne.map(|wrench| part(spring, wrench).to_array()),
+                    &spring
+                        .unit_load_wrenches
+                        .map(|wrench| part(spring, wrench).to_array()),
                 )
             })
         };
@@ -276,12 +285,12 @@ impl StoreyJoint {
         let pull = (square + damping).inverse() * (forces.transpose() * force);
         let rotation = whole.inverse() * (torque - moments * pull);
         let mean = (force - forces * pull) / self.total(model, |spring| spring.share);
-        let along_paths = |spring: &Seam, part: usize| {
+        let along_paths = |spring: &StoreySpring, part: usize| {
             (0..3)
-                .map(|case| spring.borne[case][part] * pull[case])
+                .map(|case| spring.unit_load_wrenches[case][part] * pull[case])
                 .sum::<DVec3>()
         };
-        let force_of = |spring: &Seam| Push {
+        let force_of = |spring: &StoreySpring| ContactForce {
             piece: spring.upper,
             other: Some(spring.lower),
             point: motion.of_part(arm(spring)).position,

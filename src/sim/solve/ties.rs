@@ -9,7 +9,7 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    constraint::{JointId, JointState, Law, Linkage, TRANSLATIONS},
+    constraint::{Constraint, JointId, JointState, RowLaw, TRANSLATIONS},
     joints::constraint_between,
 };
 use crate::{
@@ -53,7 +53,7 @@ struct Tie {
 impl Ties {
     pub fn new(model: &Model, first_id: JointId) -> Self {
         let mut taken = Vec::from_iter(model.bonds.iter().map(|bond| bond.broken));
-        for spring in &model.direction.seams {
+        for spring in &model.direction.storey_springs {
             taken[spring.bond as usize] = true;
         }
         Self {
@@ -109,7 +109,7 @@ impl Ties {
         model: &Model,
         clusters: &Clusters,
         backend: &mut dyn Backend,
-    ) -> Result<Vec<(JointId, Option<Linkage>)>> {
+    ) -> Result<Vec<(JointId, Option<Constraint>)>> {
         let mut edited = BTreeSet::from_iter(std::mem::take(&mut self.snapped));
         edited.iter().for_each(|&slot| self.slots[slot] = None);
         let mut gone = Vec::from_iter(
@@ -171,9 +171,9 @@ impl Ties {
         let mut bars = Vec::new();
         let pieces = remade.iter().flat_map(|&id| &clusters.get(id).pieces);
         for &(bond, _) in pieces.flat_map(|&piece| clusters.graph.around(piece)) {
-            if !clusters.holds(bond)
+            if !clusters.is_intact(bond)
                 && !self.taken[bond as usize]
-                && clusters.mortar(bond).reinforcement > 0.0
+                && clusters.bond_material(bond).reinforcement > 0.0
                 && let Some(pair) = pair_across(bond, model, clusters, &self.hosts)
             {
                 self.taken[bond as usize] = true;
@@ -253,11 +253,11 @@ impl Ties {
 }
 
 impl Tie {
-    fn constraint(&self, model: &Model, clusters: &Clusters) -> Option<Linkage> {
+    fn constraint(&self, model: &Model, clusters: &Clusters) -> Option<Constraint> {
         let strength = |&bond: &BondId| {
-            model.bonds[bond as usize].area * f64::from(clusters.mortar(bond).reinforcement)
+            model.bonds[bond as usize].area * f64::from(clusters.bond_material(bond).reinforcement)
         };
-        let slip = Law::Slip {
+        let slip = RowLaw::Friction {
             strength: self.bonds.iter().map(strength).sum(),
         };
         let bond = &model.bonds[self.bonds[0] as usize];
@@ -306,7 +306,7 @@ fn stretch(id: BondId, model: &Model, clusters: &Clusters) -> f64 {
     let bond = &model.bonds[id as usize];
     let joins_chips =
         bond.other.is_some() && bond.pieces().all(|piece| is_chip(piece, model, clusters));
-    f64::from(clusters.mortar(id).stretch) * if joins_chips { PULL_OUT_SHARE } else { 1.0 }
+    f64::from(clusters.bond_material(id).stretch) * if joins_chips { PULL_OUT_SHARE } else { 1.0 }
 }
 
 /// How far apart two clusters have carried a point that they shared at frame 0.

@@ -113,7 +113,7 @@ impl Breakage<'_> {
         delay: f64,
         velocity: Option<Vec3>,
     ) {
-        if self.clusters.holds(id) {
+        if self.clusters.is_intact(id) {
             self.clusters.break_bond(self.model, id);
             self.record_break(id, motions, delay, velocity);
         }
@@ -290,7 +290,7 @@ impl Breakage<'_> {
                 .reject_from_normalized(up)
                 .normalize_or_zero();
             motion.velocity += sideways * self.spalling_speed(piece);
-            motion.spin += random.direction() * SPALLING_RATE;
+            motion.angular_velocity += random.direction() * SPALLING_RATE;
         }
     }
 

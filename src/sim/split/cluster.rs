@@ -40,15 +40,15 @@ pub enum Pin {
 
 impl Pin {
     pub fn initial(model: &Model, id: PieceId) -> Self {
-        let control = model.cue(id);
+        let control = model.control_of(id);
         let is_due = control
             .time
             .is_some_and(|time| time <= -model.direction.preroll);
-        if control.unborn {
+        if control.spawns_later {
             Self::Absent(Presence::Gone)
-        } else if model.piece(id).fixed {
+        } else if model.piece(id).is_static {
             Self::Static
-        } else if control.is_kinematic() || (control.hands_over() && !is_due) {
+        } else if control.is_kinematic() || (control.has_activation() && !is_due) {
             Self::Held
         } else {
             Self::Free
@@ -76,19 +76,21 @@ impl Cluster {
                 })
         };
         let drives = |&piece: &PieceId| {
-            matches!(pin(piece), Pin::Static | Pin::Held) && model.cue(piece).is_kinematic()
+            matches!(pin(piece), Pin::Static | Pin::Held) && model.control_of(piece).is_kinematic()
         };
         let driver = controlled().find(drives);
         Self {
             mass: MassProperties::combined(pieces.iter().map(|&id| model.piece(id).mass)),
             immovable,
             driver,
-            replayed: driver.is_some_and(|piece| model.cue(piece).replayed) && !breakable,
+            replayed: driver.is_some_and(|piece| model.control_of(piece).replayed) && !breakable,
             breakable,
             activates_on_impact: controlled()
-                .any(|piece| pin(piece) == Pin::Held && model.cue(piece).impulse.is_some()),
+                .any(|piece| pin(piece) == Pin::Held && model.control_of(piece).impulse.is_some()),
             in_later_layer: !immovable
-                && pieces.iter().all(|&piece| model.cue(piece).in_later_layer),
+                && pieces
+                    .iter()
+                    .all(|&piece| model.control_of(piece).in_later_layer),
             presence: match pin(pieces[0]) {
                 Pin::Absent(presence) => presence,
                 _ => Presence::Here,

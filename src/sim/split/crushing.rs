@@ -66,7 +66,7 @@ pub fn after_step(
     if heavy.is_empty() {
         return Ok(());
     }
-    let contacts = backend.blows(&heavy, clusters.heavy_mass * EARTH_GRAVITY * step)?;
+    let contacts = backend.contact_impulses(&heavy, clusters.heavy_mass * EARTH_GRAVITY * step)?;
     let motions = clusters.motions(
         contacts
             .iter()
@@ -184,7 +184,8 @@ impl Deceleration {
     fn refunded(&self) -> Motion {
         let (now, refund) = (self.now, &self.refund);
         let whole = refund.added_to(now, &self.mass);
-        let along = |to: &Motion| refund.linear.dot(to.velocity) + refund.angular.dot(to.spin);
+        let along =
+            |to: &Motion| refund.linear.dot(to.velocity) + refund.angular.dot(to.angular_velocity);
         let (start, span) = (
             along(&now),
             (along(&whole) - along(&now)).max(f64::MIN_POSITIVE),
@@ -193,7 +194,7 @@ impl Deceleration {
         let share = ((along(&self.unhindered).min(affordable) - start) / span).clamp(0.0, 1.0);
         Motion {
             velocity: now.velocity.lerp(whole.velocity, share),
-            spin: now.spin.lerp(whole.spin, share),
+            angular_velocity: now.angular_velocity.lerp(whole.angular_velocity, share),
             ..now
         }
     }
@@ -210,7 +211,7 @@ fn strength(model: &Model, clusters: &Clusters, piece: PieceId, along: Vec3A) ->
         return None;
     }
     let of_bond = |id| {
-        let (bond, bond_material) = (&model.bonds[id as usize], clusters.mortar(id));
+        let (bond, bond_material) = (&model.bonds[id as usize], clusters.bond_material(id));
         let pressing =
             along.dot(bond.normal.as_vec3a()) * if bond.piece == piece { 1.0 } else { -1.0 };
         let sliding = (1.0 - pressing * pressing).max(0.0).sqrt()

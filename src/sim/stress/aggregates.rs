@@ -15,7 +15,7 @@ const STRENGTH_THRESHOLD: f32 = 0.5;
 
 pub struct Aggregates {
     /// Each node's aggregate. It is `SUPPORT` for a node whose springs are all slack.
-    pub group_of: Vec<u32>,
+    pub aggregate_of: Vec<u32>,
     /// Where each aggregate's members start, and then their count.
     pub starts: Vec<u32>,
     pub members: Vec<u32>,
@@ -92,7 +92,7 @@ impl Aggregates {
             members[starts[aggregate as usize] as usize] = node as u32;
         }
         Self {
-            group_of,
+            aggregate_of: group_of,
             starts,
             members,
         }
@@ -121,7 +121,10 @@ impl Aggregates {
         let mut crossings = SmallVec::<[Crossing; 32]>::new();
         for node in self.members(aggregate) {
             for &link in fine.links_of(node) {
-                let other = *self.group_of.get(link.other as usize).unwrap_or(&SUPPORT);
+                let other = *self
+                    .aggregate_of
+                    .get(link.other as usize)
+                    .unwrap_or(&SUPPORT);
                 if other as usize > aggregate && fine.spring(&link).0.stiffness() > 0.0 {
                     crossings.push(Crossing {
                         other,

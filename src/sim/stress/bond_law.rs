@@ -7,7 +7,7 @@
 use glam::{DMat3, DQuat, Mat3A, Vec3A};
 
 use crate::{
-    model::{Bond, BondId, Model, Mortar, PieceId},
+    model::{Bond, BondId, BondMaterial, Model, PieceId},
     sim::momentum::rotated_tensor,
 };
 
@@ -23,13 +23,13 @@ pub struct BondLaw {
     /// The normal points out of `Bond::piece`.
     pub normal: Vec3A,
     /// The gyration tensor: the face's second moment over its area.
-    pub spread: Mat3A,
+    pub gyration: Mat3A,
     /// The trace of the gyration tensor.
     polar: f32,
     pub area: f32,
     /// The stiffness, in pascals per metre.
     pub stiffness: f32,
-    pub mortar: Mortar,
+    pub material: BondMaterial,
 }
 
 /// The traction on `Bond::piece` is `mean + gradient × r`.
@@ -48,7 +48,7 @@ pub enum FailureMode {
 
 impl BondLaw {
     /// The law of a bond whose cluster has rotated by `rotation`. The ground is rigid.
-    pub fn new(model: &Model, bond: &Bond, bond_material: Mortar, rotation: DQuat) -> Self {
+    pub fn new(model: &Model, bond: &Bond, bond_material: BondMaterial, rotation: DQuat) -> Self {
         let depth = |id: PieceId| {
             let depth = (bond.centre - model.piece(id).mass.centre)
                 .dot(bond.normal)
@@ -64,7 +64,7 @@ impl BondLaw {
         };
         // The centre of a static terrain may lie anywhere.
         let [own, other] = [Some(bond.piece), bond.other].map(|id| id.map_or(0.0, depth));
-        let is_static = |id: Option<PieceId>| id.is_some_and(|id| model.piece(id).fixed);
+        let is_static = |id: Option<PieceId>| id.is_some_and(|id| model.piece(id).is_static);
         let length = match (is_static(Some(bond.piece)), is_static(bond.other)) {
             (true, false) => other + own.min(other),
             (false, true) => own + own.min(other),
@@ -83,21 +83,21 @@ impl BondLaw {
             .fold(f64::MAX, f64::min);
         let softening = (SLIVER_WIDTH_SHARE * smallest / bond.area.sqrt()).clamp(1.0, 8.0);
         let length = softening * if length > 0.0 { length } else { own };
-        let spread: DMat3 = rotated_tensor(bond.section, rotation) / bond.area;
+        let spread: DMat3 = rotated_tensor(bond.second_moment, rotation) / bond.area;
         Self {
             normal: (rotation * bond.normal).as_vec3a(),
-            spread: spread.as_mat3().into(),
+            gyration: spread.as_mat3().into(),
             polar: spread.diagonal().element_sum() as f32,
             area: bond.area as f32,
             stiffness: bond_material.young / length as f32,
-            mortar: bond_material,
+            material: bond_material,
         }
     }
 
     /// The moment about the face's centre, per square metre.
     #[inline]
     pub fn moment(&self, gradient: Vec3A) -> Vec3A {
-        gradient * self.polar - self.spread * gradient
+        gradient * self.polar - self.gyration * gradient
     }
 
     /// The mean tension, and the most that bending, sliding and twisting add anywhere.
@@ -106,7 +106,7 @@ impl BondLaw {
         let tension = stress.mean.dot(self.normal);
         let slope = self.normal.cross(stress.gradient);
         // Bending stress is taken at the edge of the rectangle that has the same second moment.
-        let bending = (3.0 * slope.dot(self.spread * slope)).abs().sqrt();
+        let bending = (3.0 * slope.dot(self.gyration * slope)).abs().sqrt();
         let twisting = stress.gradient.dot(self.normal).abs() * self.polar.sqrt();
         [
             tension,
@@ -121,7 +121,7 @@ impl BondLaw {
     #[inline]
     fn utilisations(&self, stress: &Stress) -> Vec3A {
         let ([tension, bending, sliding, twisting], bond_material) =
-            (self.components(stress), &self.mortar);
+            (self.components(stress), &self.material);
         let shear_strength = bond_material.shear - bond_material.friction * tension.min(0.0);
         Vec3A::new(bending + tension, bending - tension, sliding + twisting)
             / Vec3A::new(
@@ -142,14 +142,14 @@ impl BondLaw {
     pub fn is_well_under(&self, stress: &Stress, load: f32) -> bool {
         let squares =
             stress.mean * stress.mean + stress.gradient * stress.gradient * (3.0 * self.polar);
-        2.0 * squares.element_sum() < (load * self.mortar.weakest()).powi(2)
+        2.0 * squares.element_sum() < (load * self.material.weakest()).powi(2)
     }
 
     pub fn worst(&self, stress: &Stress) -> (f32, FailureMode) {
         let loads = self.utilisations(stress);
         let worst = loads.max_position();
         // Bending is no reason to crush a material that is as strong both ways.
-        let is_pressed = -stress.mean.dot(self.normal) > 0.4 * loads.y * self.mortar.compressive;
+        let is_pressed = -stress.mean.dot(self.normal) > 0.4 * loads.y * self.material.compressive;
         let pressed = if is_pressed {
             FailureMode::Compression
         } else {
@@ -167,7 +167,7 @@ impl BondLaw {
             |id: &PieceId| model.material_of(*id).compressive * model.size_of(*id).powi(2);
         let pieces = model.bonds[bond as usize]
             .pieces()
-            .filter(|&id| !model.piece(id).fixed);
+            .filter(|&id| !model.piece(id).is_static);
         let weaker = pieces.min_by(|a, b| bearable(a).total_cmp(&bearable(b)))?;
         (f64::from(self.area) > CRUSHING_AREA_SHARE * model.size_of(weaker).powi(2))
             .then_some(weaker)
@@ -197,7 +197,7 @@ mod tests {
         let halves = (Pattern::Grid { cells: [2, 1, 1] }, 1);
         (stage.cut(&beam, halves, DVec3::ZERO, &Behaviour::default())).unwrap();
         let bond = &stage.model.bonds[0];
-        BondLaw::new(&stage.model, bond, bond.mortar, DQuat::IDENTITY)
+        BondLaw::new(&stage.model, bond, bond.material, DQuat::IDENTITY)
     }
 
     fn assert_near(measured: f32, right: f32) {

@@ -12,9 +12,9 @@ use super::{
 /// The exact solve on the device is dense, so its cost grows with the square of this.
 pub const MAX_EXACT: usize = 128;
 
-pub struct Tier {
+pub struct CoarseLevel {
     /// The aggregates of the finer level's nodes.
-    pub groups: Aggregates,
+    pub aggregates: Aggregates,
     pub network: Network<f32>,
     /// The finer springs that each spring is merged from.
     pub merges: Vec<Merge>,
@@ -31,15 +31,15 @@ struct Batch {
 }
 
 /// Builds the coarse levels. There is at least one, so that the last has no slack springs.
-pub fn tiers(finest: &Network<f32>) -> Vec<Tier> {
-    let next = |last: &Tier| {
-        let is_last = last.network.nodes() <= MAX_EXACT || last.network.is_unjoined();
-        (!is_last).then(|| Tier::above(&last.network))
+pub fn coarse_levels(finest: &Network<f32>) -> Vec<CoarseLevel> {
+    let next = |last: &CoarseLevel| {
+        let is_last = last.network.nodes() <= MAX_EXACT || last.network.is_diagonal();
+        (!is_last).then(|| CoarseLevel::above(&last.network))
     };
-    std::iter::successors(Some(Tier::above(finest)), next).collect()
+    std::iter::successors(Some(CoarseLevel::above(finest)), next).collect()
 }
 
-impl Tier {
+impl CoarseLevel {
     fn above(fine: &Network<f32>) -> Self {
         let aggregates = Aggregates::new(fine);
         let centres = aggregates.centres(&fine.centres);
@@ -59,7 +59,7 @@ impl Tier {
         }
         let ends = Vec::from_iter(all.merges.iter().map(|merge| merge.aggregates));
         Self {
-            groups: aggregates,
+            aggregates: aggregates,
             network: Network::new(centres, &ends, all.stiffnesses),
             merges: all.merges,
             parts: all.parts,

@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use super::{
-    coarse_levels::tiers,
-    failure_set::Findings,
+    coarse_levels::coarse_levels,
+    failure_set::Stresses,
     iteration,
-    resident::{Resident, Topology},
+    resident::{ResidentCluster, Topology},
     solving::Solved,
-    structure::Subject,
+    structure::ClusterView,
     upload::upload,
 };
 use crate::{
@@ -103,7 +103,7 @@ pub(super) mod kernels {
     }
 }
 
-pub type Skeletons = Vec<(BodyId, Topology)>;
+pub type SavedClusters = Vec<(BodyId, Topology)>;
 
 pub struct DeviceSolver {
     compute: Compute,
@@ -111,13 +111,13 @@ pub struct DeviceSolver {
 }
 
 enum ClusterSlot {
-    Uploaded(Box<Resident>, BufferSet),
+    Uploaded(Box<ResidentCluster>, BufferSet),
     /// A restored cluster is not uploaded until its first solve.
     Saved(Topology),
 }
 
 impl DeviceSolver {
-    pub fn is_worth(pieces: usize) -> bool {
+    pub fn is_worthwhile(pieces: usize) -> bool {
         pieces >= MIN_PIECES
     }
 
@@ -132,22 +132,23 @@ impl DeviceSolver {
     /// where the cluster does not fit the device's bindings.
     pub(super) fn solve(
         &mut self,
-        subject: Subject,
+        subject: ClusterView,
         problem: impl FnOnce(&[PieceId]) -> [Vec<SpatialVector>; 2],
     ) -> Result<Option<Solved>> {
         let (old, buffer_set) = match self.slots.remove(&subject.id) {
             Some(ClusterSlot::Uploaded(resident, buffer_set)) => {
                 (Some(*resident), Some(buffer_set))
             }
-            Some(ClusterSlot::Saved(topology)) => {
-                (Some(Resident::from_topology(topology, subject)), None)
-            }
+            Some(ClusterSlot::Saved(topology)) => (
+                Some(ResidentCluster::from_topology(topology, subject)),
+                None,
+            ),
             None => (None, None),
         };
         let (resident, stale, buffer_set) =
             match old.and_then(|mut old| Some((old.update(subject)?, old))) {
                 Some((stale, resident)) => (resident, stale, buffer_set),
-                None => (Resident::new(subject), Vec::new(), None),
+                None => (ResidentCluster::new(subject), Vec::new(), None),
             };
         let mut buffer_set = buffer_set.unwrap_or_else(|| self.compute.blank_buffers());
         self.compute.swap_all(&mut buffer_set);
@@ -165,11 +166,11 @@ impl DeviceSolver {
 
     fn solve_resident(
         &mut self,
-        resident: &Resident,
+        resident: &ResidentCluster,
         stale: &[u32],
         problem: impl FnOnce(&[PieceId]) -> [Vec<SpatialVector>; 2],
-    ) -> Result<Option<(Vec<SpatialVector>, Findings)>> {
-        let tiers = tiers(&resident.network);
+    ) -> Result<Option<(Vec<SpatialVector>, Stresses)>> {
+        let tiers = coarse_levels(&resident.network);
         self.compute.stage("stress");
         if !upload(&mut self.compute, resident, stale, &tiers)? {
             return Ok(None);
@@ -181,11 +182,11 @@ impl DeviceSolver {
     /// Frees what belonged to clusters that will not come here again.
     pub(super) fn evict(&mut self, clusters: &Clusters) {
         self.slots.retain(|&id, _| {
-            clusters.get(id).breakable && Self::is_worth(clusters.get(id).pieces.len())
+            clusters.get(id).breakable && Self::is_worthwhile(clusters.get(id).pieces.len())
         });
     }
 
-    pub fn save(&self) -> Skeletons {
+    pub fn save(&self) -> SavedClusters {
         let topology = |(&id, slot): (&BodyId, &ClusterSlot)| match slot {
             ClusterSlot::Uploaded(resident, _) => (id, resident.topology()),
             ClusterSlot::Saved(topology) => (id, topology.clone()),
@@ -193,7 +194,7 @@ impl DeviceSolver {
         self.slots.iter().map(topology).collect()
     }
 
-    pub fn restore(&mut self, saved: Skeletons) {
+    pub fn restore(&mut self, saved: SavedClusters) {
         let slot = |(id, topology)| (id, ClusterSlot::Saved(topology));
         self.slots = saved.into_iter().map(slot).collect();
     }

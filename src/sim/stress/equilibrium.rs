@@ -10,7 +10,7 @@ use crate::{
     model::{BondId, JointKind, PieceId},
     sim::{
         Simulation,
-        backend::{Body, BodyId, Push},
+        backend::{Body, BodyId, ContactForce},
     },
 };
 
@@ -21,13 +21,13 @@ const FALLING_SHARE: f64 = 0.25;
 /// A narrower gap than this share of a typical piece is touching.
 const TOUCHING_SHARE: f64 = 0.05;
 
-pub struct Standing {
+pub struct StaticEquilibrium {
     /// The weight of all but the static objects, in newtons.
     pub weight: f64,
     /// The force that the ground, anchors and static objects bear against gravity, in newtons.
     pub ground_reaction: f64,
     /// Each intact bond's utilisation, the highest first. 1 is breaking.
-    pub loads: Vec<(BondId, f32, FailureMode)>,
+    pub utilisations: Vec<(BondId, f32, FailureMode)>,
     /// A piece of each body that starts at rest and does not stay so.
     pub falling: Vec<PieceId>,
     /// The stress solver's iterations, for the cluster that took most.
@@ -36,23 +36,23 @@ pub struct Standing {
 
 /// Which dynamic bodies the check simulates.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Scope {
+pub enum EquilibriumScope {
     Everything,
     /// Bodies count only where they load something that can break, or have come off something
     /// anchored.
     Structures,
 }
 
-impl Standing {
-    pub fn peak_load(&self) -> f32 {
-        self.loads.first().map_or(0.0, |load| load.1)
+impl StaticEquilibrium {
+    pub fn peak_utilisation(&self) -> f32 {
+        self.utilisations.first().map_or(0.0, |load| load.1)
     }
 }
 
 impl Simulation<'_> {
     /// Solves for static equilibrium before the first step. Dynamic bodies are simulated for a
     /// moment and then put back.
-    pub fn stand(&mut self, scope: Scope) -> Result<Standing> {
+    pub fn solve_equilibrium(&mut self, scope: EquilibriumScope) -> Result<StaticEquilibrium> {
         let model = self.model;
         let (resting, mut falling) = self.resting_bodies(scope)?;
         let (mut saved, mut reaction) = (None, DVec3::ZERO);
@@ -97,11 +97,11 @@ impl Simulation<'_> {
         }
         survey.utilisations.sort_by(|a, b| b.1.total_cmp(&a.1));
         let (weight, pinned) = self.weights();
-        Ok(Standing {
+        Ok(StaticEquilibrium {
             weight,
             ground_reaction: pinned
                 - (reaction + survey.reaction).dot(model.gravity.normalize_or_zero()),
-            loads: survey.utilisations,
+            utilisations: survey.utilisations,
             falling: falling
                 .into_iter()
                 .map(|id| self.state.clusters.get(id).pieces[0])
@@ -112,9 +112,9 @@ impl Simulation<'_> {
 
     /// Strengthens every bond whose utilisation is over `target` until it has just that. Returns
     /// how many there were.
-    pub fn strengthen(&mut self, equilibrium: &mut Standing, target: f32) -> usize {
+    pub fn strengthen(&mut self, equilibrium: &mut StaticEquilibrium, target: f32) -> usize {
         let overloaded = equilibrium
-            .loads
+            .utilisations
             .iter_mut()
             .take_while(|load| load.1 > target);
         let factors = Vec::from_iter(
@@ -133,7 +133,10 @@ impl Simulation<'_> {
 
     /// Sorts the dynamic bodies that start at rest into those to settle, and those with nothing to
     /// hold them.
-    fn resting_bodies(&mut self, scope: Scope) -> Result<(BTreeSet<BodyId>, BTreeSet<BodyId>)> {
+    fn resting_bodies(
+        &mut self,
+        scope: EquilibriumScope,
+    ) -> Result<(BTreeSet<BodyId>, BTreeSet<BodyId>)> {
         let (model, clusters) = (self.model, &self.state.clusters);
         let is_at_rest = |&id: &BodyId| {
             !clusters.get(id).immovable && !clusters.initial_body(id, model).motion.is_moving()
@@ -141,12 +144,12 @@ impl Simulation<'_> {
         let at_rest = Vec::from_iter(clusters.ids().into_iter().filter(is_at_rest));
         if at_rest.is_empty()
             || model.gravity == DVec3::ZERO
-            || (scope == Scope::Structures && model.bonds.is_empty())
+            || (scope == EquilibriumScope::Structures && model.bonds.is_empty())
         {
             return Ok(Default::default());
         }
         let mut contacts = self.backend.contacts(&at_rest)?;
-        contacts.retain(|contact| contact.gap < TOUCHING_SHARE * self.settings.length);
+        contacts.retain(|contact| contact.gap < TOUCHING_SHARE * self.settings.length_scale);
         let held = contacts
             .iter()
             .flat_map(|contact| contact.pieces())
@@ -154,7 +157,9 @@ impl Simulation<'_> {
         let held = BTreeSet::from_iter(held.map(|piece| clusters.id_of(piece)));
         let (mut resting, unheld): (BTreeSet<_>, _) =
             at_rest.into_iter().partition(|id| held.contains(id));
-        if scope == Scope::Structures && !held.iter().any(|&id| clusters.get(id).breakable) {
+        if scope == EquilibriumScope::Structures
+            && !held.iter().any(|&id| clusters.get(id).breakable)
+        {
             resting.clear();
         }
         Ok((resting, unheld))
@@ -168,7 +173,7 @@ impl Simulation<'_> {
             .into_iter()
             .filter(|id| !clusters.get(*id).immovable && !resting.contains(id));
         let held_still = others.map(|id| Body {
-            fixed: true,
+            immovable: true,
             ..clusters.body(id, clusters.get(id).at_rest())
         });
         self.backend.update_bodies(&Vec::from_iter(held_still))?;
@@ -189,12 +194,12 @@ impl Simulation<'_> {
                 &mut state.clusters,
                 backend,
             )?;
-            forces.extend(backend.pushes(&resting)?);
+            forces.extend(backend.contact_forces(&resting)?);
             let is_support =
                 |piece: Option<PieceId>| piece.is_none_or(|piece| state.clusters.is_pinned(piece));
             let borne = forces
                 .iter()
-                .flat_map(Push::both_sides)
+                .flat_map(ContactForce::both_sides)
                 .filter(|end| is_support(end.other) && !is_support(Some(end.piece)));
             reaction += borne.map(|end| end.force).sum::<DVec3>() / SAMPLES_PER_PERIOD as f64;
         }

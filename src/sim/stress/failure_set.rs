@@ -7,7 +7,7 @@ use glam::{DVec3, I64Vec3, IVec3};
 
 use super::{
     bond_law::{FailureMode, Stress},
-    structure::{Grip, Member, Structure},
+    structure::{CrackState, Member, Structure},
 };
 use crate::{
     model::{BondId, Model},
@@ -30,19 +30,19 @@ const OPPOSITE_COSINE: f32 = -0.5;
 const MISFIT_SHARE: f32 = 0.2;
 
 /// The part of a solve's result that a failure set is chosen from.
-pub struct Findings {
+pub struct Stresses {
     /// The highest utilisation on any intact bond of each node.
-    pub node_loads: Vec<f32>,
+    pub node_utilisations: Vec<f32>,
     /// The members that are cracks or reach `min_failing_utilisation`, in order, each with the
     /// stress that it would have if intact.
-    pub notable: Vec<(u32, Stress)>,
+    pub critical: Vec<(u32, Stress)>,
 }
 
 #[derive(Default)]
 pub struct FailureSet {
     pub peak: f32,
     pub failures: Failures,
-    pub crack_states: Vec<(BondId, Grip)>,
+    pub crack_states: Vec<(BondId, CrackState)>,
     /// Whether some crack bore too much or too little.
     pub cracks_moved: bool,
     /// Whether some open crack has closed, and will take load off the bonds.
@@ -50,23 +50,27 @@ pub struct FailureSet {
 }
 
 /// No bond with a lower utilisation fails, where the highest is `peak`.
-pub fn least_failing(peak: f32) -> f32 {
+pub fn min_failing_utilisation(peak: f32) -> f32 {
     peak.powf(EXPONENTS_WHEN_LARGE[1])
         .clamp(1.0, IMMEDIATE_FAILURE_UTILISATION)
 }
 
 impl FailureSet {
-    pub fn new(model: &Model, structure: &Structure, stresses: &Findings) -> Self {
+    pub fn new(model: &Model, structure: &Structure, stresses: &Stresses) -> Self {
         let [of_near, of_all] = match structure.is_large() {
             true => EXPONENTS_WHEN_LARGE,
             false => EXPONENTS_WHEN_SMALL,
         };
         let mut failure_set = Self {
-            peak: stresses.node_loads.iter().copied().fold(0.0, f32::max),
+            peak: stresses
+                .node_utilisations
+                .iter()
+                .copied()
+                .fold(0.0, f32::max),
             ..Self::default()
         };
         let mut overloaded = Vec::new();
-        for &(index, intact) in &stresses.notable {
+        for &(index, intact) in &stresses.critical {
             let member = &structure.members[index as usize];
             let law = &member.law;
             let (load, mode) = match member.crack {
@@ -102,7 +106,7 @@ impl FailureSet {
                     failure_set.failures.bonds.push(member.bond);
                     failure_set
                         .crack_states
-                        .push((member.bond, Grip::under(&member.law, &intact)));
+                        .push((member.bond, CrackState::under(&member.law, &intact)));
                 }
                 failure_set.failures.crushed.extend(crushed);
             }
@@ -111,8 +115,8 @@ impl FailureSet {
     }
 
     /// Updates a crack's state. Returns its utilisation, which counts its pressure alone.
-    fn update_crack(&mut self, member: &Member, crack_state: Grip, intact: &Stress) -> f32 {
-        let (law, better) = (&member.law, Grip::under(&member.law, intact));
+    fn update_crack(&mut self, member: &Member, crack_state: CrackState, intact: &Stress) -> f32 {
+        let (law, better) = (&member.law, CrackState::under(&member.law, intact));
         let (borne, bearable) = (
             crack_state.transmitted(law, intact),
             better.transmitted(law, intact),
@@ -124,14 +128,14 @@ impl FailureSet {
         if law
             .components(&misfit)
             .iter()
-            .any(|part| part.abs() > MISFIT_SHARE * law.mortar.tensile)
+            .any(|part| part.abs() > MISFIT_SHARE * law.material.tensile)
         {
             self.cracks_moved = true;
             self.cracks_closed |= crack_state.is_open();
         }
         self.crack_states
             .extend((better != crack_state).then_some((member.bond, better)));
-        -borne.mean.dot(law.normal) / law.mortar.compressive
+        -borne.mean.dot(law.normal) / law.material.compressive
     }
 }
 

@@ -2,17 +2,17 @@
 
 use super::{
     bond_law::Stress,
-    coarse_levels::Tier,
+    coarse_levels::CoarseLevel,
     convergence::{Accuracy, Convergence},
     device::{buffers, kernels},
-    failure_set::{Findings, least_failing},
-    resident::Resident,
-    upload::{Assessment, CriticalFace, GROUP},
+    failure_set::{Stresses, min_failing_utilisation},
+    resident::ResidentCluster,
+    upload::{Assessment, CriticalFace, WORKGROUP_SIZE},
 };
 use crate::{base::error::Result, gpu::Compute, sim::spatial::SpatialVector};
 
 /// Jacobi sweeps need half as many again as the host's.
-const ITERATIONS_A_CHECK: usize = 6;
+const ITERATIONS_PER_CHECK: usize = 6;
 /// As on the host, these levels take two steps of their own. Each doubles the dispatches below
 /// it, and a third such level picks the failing bonds no better.
 const VISITED_TWICE: [usize; 2] = [1, 3];
@@ -30,18 +30,18 @@ enum Stride {
 struct Iteration<'a> {
     compute: &'a mut Compute,
     nodes: u32,
-    tiers: &'a [Tier],
+    tiers: &'a [CoarseLevel],
     faces: u32,
 }
 
 /// With the displacements.
 pub fn solve(
     compute: &mut Compute,
-    resident: &Resident,
-    tiers: &[Tier],
+    resident: &ResidentCluster,
+    tiers: &[CoarseLevel],
     loads: &[SpatialVector],
     guess: &[SpatialVector],
-) -> Result<(Vec<SpatialVector>, Findings)> {
+) -> Result<(Vec<SpatialVector>, Stresses)> {
     compute.write(buffers::residuals, loads)?;
     compute.write(buffers::corrections, guess)?;
     let (nodes, faces) = (loads.len() as u32, resident.structure.members.len() as u32);
@@ -65,7 +65,7 @@ impl Iteration<'_> {
         self.step_finest(Stride::First);
         let mut stride = Stride::Unrelated;
         loop {
-            for _ in 0..ITERATIONS_A_CHECK {
+            for _ in 0..ITERATIONS_PER_CHECK {
                 self.cycle(0);
                 self.step_finest(std::mem::replace(&mut stride, Stride::Conjugate));
             }
@@ -87,7 +87,7 @@ impl Iteration<'_> {
             .map_or(self.nodes, |tier| tiers[tier].network.nodes() as u32);
         let here = [depth as u32, 0, 0];
         if depth == tiers.len() {
-            if tiers[depth - 1].network.is_unjoined() {
+            if tiers[depth - 1].network.is_diagonal() {
                 return self
                     .compute
                     .run_with(kernels::cycle::solve_diagonal, nodes, here);
@@ -136,7 +136,7 @@ impl Iteration<'_> {
         let [turns, adds] =
             [stride == Stride::Conjugate, stride != Stride::First].map(|flag| [0, flag.into(), 0]);
         compute.run(kernels::cycle::apply_stiffness, nodes);
-        compute.run_with(kernels::cycle::choose_cg_step, GROUP, turns);
+        compute.run_with(kernels::cycle::choose_cg_step, WORKGROUP_SIZE, turns);
         compute.run_with(kernels::cycle::take_cg_step, nodes, adds);
         compute.run_with(kernels::faces::update_stresses, self.faces, adds);
     }
@@ -145,9 +145,9 @@ impl Iteration<'_> {
         Ok(self.compute.read(buffers::assessment, 1)?[0])
     }
 
-    fn findings(&mut self, peak: f32) -> Result<Findings> {
+    fn findings(&mut self, peak: f32) -> Result<Stresses> {
         self.compute.clear(buffers::node_utilisations);
-        let args = [0, least_failing(peak).to_bits(), 0];
+        let args = [0, min_failing_utilisation(peak).to_bits(), 0];
         self.compute
             .run_with(kernels::faces::list_critical, self.faces, args);
         let listed = self.assessment()?.critical_count as usize;
@@ -157,11 +157,11 @@ impl Iteration<'_> {
             let (mean, gradient) = (notable.mean.into(), notable.gradient.into());
             (notable.member, Stress { mean, gradient })
         };
-        Ok(Findings {
-            node_loads: self
+        Ok(Stresses {
+            node_utilisations: self
                 .compute
                 .read(buffers::node_utilisations, self.nodes as usize)?,
-            notable: notable.iter().map(stress).collect(),
+            critical: notable.iter().map(stress).collect(),
         })
     }
 }

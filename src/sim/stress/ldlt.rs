@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::{network::Network, spring::Spring};
 use crate::sim::spatial::{DSpatialVector, SpatialVector};
 
-pub struct Direct {
+pub struct SkylineLdlt {
     /// Each node's place in the order of elimination.
     place_of: Vec<usize>,
     /// Each row's first column, and where the row starts in `values`. A row ends on its diagonal,
@@ -15,7 +15,7 @@ pub struct Direct {
     values: Vec<f64>,
 }
 
-impl Direct {
+impl SkylineLdlt {
     /// Returns `None` where factorising would take more multiplications than `budget`.
     pub fn new(network: &Network, budget: usize) -> Option<Self> {
         let place_of = reverse_cuthill_mckee(network);

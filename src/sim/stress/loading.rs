@@ -2,13 +2,13 @@
 
 use glam::DVec3;
 
-use super::{network::by_node, structure::Subject};
+use super::{network::by_node, structure::ClusterView};
 use crate::{
     model::PieceId,
     sim::spatial::{DSpatialVector, SpatialVector},
 };
 
-impl Subject<'_> {
+impl ClusterView<'_> {
     /// Returns the wrench on each piece. `gravity` is as an immovable cluster feels it, and
     /// `applied` gives what acts on a piece from outside. A piece of another cluster gets no load.
     pub fn loads(

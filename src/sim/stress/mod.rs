@@ -33,7 +33,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Settings,
-    backend::{Backend, BodyId, Push},
+    backend::{Backend, BodyId, ContactForce},
     spatial::DSpatialVector,
     split::{
         breakage::{Breakage, Failures},
@@ -45,13 +45,13 @@ use crate::{
     model::{BondId, Model, PieceId},
     sim::spatial::SpatialVector,
 };
-pub use device::{DeviceSolver, SHADERS, Skeletons};
+pub use device::{DeviceSolver, SHADERS, SavedClusters};
 use failure_set::FailureSet;
 pub use samples::SAMPLES_PER_PERIOD;
 use samples::{Loads, Samples};
 use solving::Solved;
 pub use solving::load_path;
-use structure::Grip;
+use structure::CrackState;
 
 /// The longest that a change of load goes unanswered, in seconds.
 const PERIOD: f64 = 0.1;
@@ -70,7 +70,7 @@ pub struct StressSolver {
     /// Each piece's displacement about its own centre, which warm-starts the next solve.
     displacements: Vec<SpatialVector>,
     /// Each broken bond's crack state.
-    crack_states: Vec<Grip>,
+    crack_states: Vec<CrackState>,
     samples: Samples,
     /// Contact loads sampled in the previous period.
     loads: Loads,
@@ -118,7 +118,7 @@ impl StressSolver {
                     model.pieces.len()
                 }
             ],
-            crack_states: vec![Grip::FULL; model.bonds.len()],
+            crack_states: vec![CrackState::CLOSED; model.bonds.len()],
             samples: Samples::default(),
             loads: Loads::new(),
             solved_loads: BTreeMap::new(),
@@ -146,7 +146,7 @@ impl StressSolver {
     pub fn sample(
         &mut self,
         active: &[BodyId],
-        mut forces: Vec<Push>,
+        mut forces: Vec<ContactForce>,
         model: &Model,
         clusters: &mut Clusters,
         backend: &mut dyn Backend,
@@ -154,7 +154,7 @@ impl StressSolver {
         let sampled =
             (self.samples).include(active.iter().copied().chain(clusters.anchored()), clusters);
         if !sampled.is_empty() {
-            forces.extend(backend.pushes(&sampled)?);
+            forces.extend(backend.contact_forces(&sampled)?);
         }
         if !self.samples.add(&forces, model, clusters, backend)? {
             return Ok(());
@@ -167,7 +167,7 @@ impl StressSolver {
             .filter(|&id| !clusters.get(id).immovable);
         for (id, motion) in clusters.motions(free, backend)? {
             let (record, mass) = (self.records.entry(id).or_default(), &clusters.get(id).mass);
-            record.angular_velocity = motion.rotation.inverse() * motion.spin;
+            record.angular_velocity = motion.rotation.inverse() * motion.angular_velocity;
             let centrifugal_change = record
                 .angular_velocity
                 .distance(record.solved_angular_velocity)
@@ -359,7 +359,9 @@ impl StressSolver {
 fn capacity(model: &Model, clusters: &Clusters, id: BodyId) -> f64 {
     let cluster = clusters.get(id);
     let moment = |bond: BondId| {
-        f64::from(clusters.mortar(bond).weakest()) * model.bonds[bond as usize].area.powf(1.5) / 6.0
+        f64::from(clusters.bond_material(bond).weakest())
+            * model.bonds[bond as usize].area.powf(1.5)
+            / 6.0
     };
     let hold = |&piece: &PieceId| clusters.intact_bonds(piece).map(moment).fold(0.0, f64::max);
     let length =

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{
     aggregates::Aggregates,
-    ldlt::Direct,
+    ldlt::SkylineLdlt,
     network::{BATCH, Network, SUPPORT, by_node, displacement_of},
     spring::Compliance,
 };
@@ -25,7 +25,7 @@ pub struct Multigrid {
     /// The levels above the coarsest, the finest first.
     levels: Vec<Level>,
     coarsest: Network,
-    factorisation: Direct,
+    factorisation: SkylineLdlt,
 }
 
 struct Level {
@@ -49,8 +49,11 @@ impl Multigrid {
         let budget = work * network.nodes().clamp(fewest, most);
         let mut levels = Vec::new();
         loop {
-            let is_small = network.nodes() <= MAX_EXACT || network.is_unjoined();
-            if let Some(factorisation) = is_small.then(|| Direct::new(&network, budget)).flatten() {
+            let is_small = network.nodes() <= MAX_EXACT || network.is_diagonal();
+            if let Some(factorisation) = is_small
+                .then(|| SkylineLdlt::new(&network, budget))
+                .flatten()
+            {
                 return Self {
                     levels,
                     coarsest: network,
@@ -127,10 +130,13 @@ impl Multigrid {
             })
         });
         let correction = self.correction(depth + 1, coarse_loads);
-        let corrected = by_node(network.nodes(), |node| match aggregates.group_of[node] {
-            SUPPORT => first[node],
-            aggregate => {
-                first[node] + correction[aggregate as usize].at(offset(node, aggregate as usize))
+        let corrected = by_node(network.nodes(), |node| {
+            match aggregates.aggregate_of[node] {
+                SUPPORT => first[node],
+                aggregate => {
+                    first[node]
+                        + correction[aggregate as usize].at(offset(node, aggregate as usize))
+                }
             }
         });
         level.post_smooth(loads, &corrected)

@@ -88,7 +88,7 @@ impl<S> Network<S> {
             .map(|other| other as usize)
     }
 
-    pub fn is_unjoined(&self) -> bool {
+    pub fn is_diagonal(&self) -> bool {
         self.links.iter().all(|link| link.other == SUPPORT)
     }
 

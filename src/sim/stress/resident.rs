@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     network::{BATCH, Link, Network},
-    structure::{Member, Structure, Subject},
+    structure::{ClusterView, Member, Structure},
 };
 use crate::model::{BondId, PieceId};
 
@@ -17,7 +17,7 @@ use crate::model::{BondId, PieceId};
 /// solve would be spent on those that have gone.
 const MIN_KEPT_FRACTION: f64 = 0.75;
 
-pub struct Resident {
+pub struct ResidentCluster {
     pub structure: Structure,
     pub network: Network<f32>,
     origin: DVec3,
@@ -37,12 +37,12 @@ pub struct Topology {
     bonds: Vec<BondId>,
 }
 
-impl Resident {
-    pub fn new(subject: Subject) -> Self {
+impl ResidentCluster {
+    pub fn new(subject: ClusterView) -> Self {
         let topology = Topology {
             origin: subject.cluster().mass.centre,
-            pieces: subject.loose_pieces().collect(),
-            bonds: subject.loose_bonds(),
+            pieces: subject.free_pieces().collect(),
+            bonds: subject.free_bonds(),
         };
         Self::from_topology(topology, subject)
     }
@@ -54,7 +54,7 @@ impl Resident {
             pieces,
             bonds,
         }: Topology,
-        subject: Subject,
+        subject: ClusterView,
     ) -> Self {
         let structure = Structure::of(pieces, &bonds, origin, subject);
         Self {
@@ -65,7 +65,7 @@ impl Resident {
                 .iter()
                 .map(|&piece| !subject.has(piece))
                 .collect(),
-            material_edits: subject.clusters.mortar_edits,
+            material_edits: subject.clusters.material_edits,
             structure,
             origin,
             bonds,
@@ -81,11 +81,11 @@ impl Resident {
     }
 
     /// Returns the members that have changed, or `None` where the cluster must be rebuilt.
-    pub fn update(&mut self, subject: Subject) -> Option<Vec<u32>> {
+    pub fn update(&mut self, subject: ClusterView) -> Option<Vec<u32>> {
         let pieces = &self.structure.pieces;
         let kept = pieces.iter().copied().filter(|&piece| subject.has(piece));
         if (kept.clone().count() as f64) < MIN_KEPT_FRACTION * pieces.len() as f64
-            || !kept.eq(subject.loose_pieces())
+            || !kept.eq(subject.free_pieces())
         {
             return None;
         }
@@ -107,16 +107,17 @@ impl Resident {
     }
 
     /// Returns the stale members in order, and notes which pieces have left.
-    fn stale_members(&mut self, subject: Subject) -> Vec<u32> {
+    fn stale_members(&mut self, subject: ClusterView) -> Vec<u32> {
         let (clusters, members) = (subject.clusters, &self.structure.members);
-        let materials_changed = std::mem::replace(&mut self.material_edits, clusters.mortar_edits)
-            != clusters.mortar_edits;
+        let materials_changed =
+            std::mem::replace(&mut self.material_edits, clusters.material_edits)
+                != clusters.material_edits;
         let is_stale = |&index: &u32| {
             let (bond, member) = (self.bonds[index as usize], &members[index as usize]);
-            (!clusters.holds(bond)
+            (!clusters.is_intact(bond)
                 && !member.is_gone
                 && subject.state_of(bond) != (member.crack, false))
-                || (materials_changed && member.law.mortar != clusters.mortar(bond))
+                || (materials_changed && member.law.material != clusters.bond_material(bond))
         };
         let all = (0..members.len() as u32)
             .into_par_iter()

@@ -12,7 +12,7 @@ use crate::{
     base::error::Result,
     model::{Model, PieceId},
     sim::{
-        backend::{Backend, BodyId, Push},
+        backend::{Backend, BodyId, ContactForce},
         spatial::DSpatialVector,
         split::{clusters::Clusters, crushing::crushing_force},
     },
@@ -55,12 +55,12 @@ impl Samples {
     /// Returns whether the period is complete.
     pub fn add(
         &mut self,
-        forces: &[Push],
+        forces: &[ContactForce],
         model: &Model,
         clusters: &Clusters,
         backend: &mut dyn Backend,
     ) -> Result<bool> {
-        let mut ends = Vec::from_iter(forces.iter().flat_map(Push::both_sides));
+        let mut ends = Vec::from_iter(forces.iter().flat_map(ContactForce::both_sides));
         ends.retain(|end| {
             let id = clusters.id_of(end.piece);
             clusters.get(id).breakable && self.included.contains_key(&id)
@@ -68,12 +68,12 @@ impl Samples {
         ends.sort_by_key(|end| end.piece);
         let motions =
             clusters.motions(ends.iter().map(|end| clusters.id_of(end.piece)), backend)?;
-        let total = |ends: &[Push]| {
+        let total = |ends: &[ContactForce]| {
             let (piece, body) = (ends[0].piece, clusters.id_of(ends[0].piece));
             let centre = motions[&body]
                 .of_part(model.piece(piece).mass.centre - clusters.get(body).mass.centre);
             let to_rest_axes = |vector: DVec3| centre.rotation.inverse() * vector;
-            let wrench = |end: &Push| {
+            let wrench = |end: &ContactForce| {
                 DSpatialVector::wrench(
                     to_rest_axes(end.point - centre.position),
                     to_rest_axes(end.force),
@@ -95,12 +95,12 @@ impl Samples {
         Ok(self.loads.len() >= SAMPLES_PER_PERIOD)
     }
 
-    fn note_crushed(&mut self, forces: &[Push], model: &Model, clusters: &Clusters) {
+    fn note_crushed(&mut self, forces: &[ContactForce], model: &Model, clusters: &Clusters) {
         let mut totals: BTreeMap<(PieceId, BodyId), DVec3> = BTreeMap::new();
         for end in forces
             .iter()
             .filter(|force| !force.is_joint)
-            .flat_map(Push::both_sides)
+            .flat_map(ContactForce::both_sides)
         {
             let (own, Some(other)) = (clusters.of_piece(end.piece), end.other) else {
                 continue;

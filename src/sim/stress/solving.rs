@@ -12,13 +12,13 @@ use super::{
     DeviceSolver, MAX_CRACK_ITERATIONS, StressSolver,
     bond_law::FailureMode,
     convergence::Accuracy,
-    failure_set::{FailureSet, Findings},
+    failure_set::{FailureSet, Stresses},
     network::by_node,
-    structure::{Grip, Solution, Structure, Subject},
+    structure::{ClusterView, CrackState, Solution, Structure},
 };
 use crate::{
     base::error::Result,
-    model::{BondId, Borne, Model, PieceId},
+    model::{BondId, Model, PieceId, UnitLoadWrenches},
     sim::{
         backend::BodyId,
         spatial::{DSpatialVector, SpatialVector},
@@ -47,12 +47,15 @@ pub struct Survey {
 
 /// The wrenches that unit accelerations cause in an anchored structure's bonds, on their first
 /// pieces.
-pub fn load_path(model: &Model, pieces: Range<PieceId>) -> BTreeMap<BondId, Borne> {
-    let (clusters, crack_states) = (Clusters::new(model), vec![Grip::FULL; model.bonds.len()]);
+pub fn load_path(model: &Model, pieces: Range<PieceId>) -> BTreeMap<BondId, UnitLoadWrenches> {
+    let (clusters, crack_states) = (
+        Clusters::new(model),
+        vec![CrackState::CLOSED; model.bonds.len()],
+    );
     let ids = BTreeSet::from_iter(pieces.map(|piece| clusters.id_of(piece)));
-    let mut wrenches: BTreeMap<BondId, Borne> = BTreeMap::new();
+    let mut wrenches: BTreeMap<BondId, UnitLoadWrenches> = BTreeMap::new();
     for id in clusters.anchored().filter(|id| ids.contains(id)) {
-        let view = Subject {
+        let view = ClusterView {
             id,
             model,
             clusters: &clusters,
@@ -94,7 +97,7 @@ impl StressSolver {
             };
             let all: Vec<_> = open.par_iter().map(solve).collect();
             for (id, (mut solved, own)) in std::mem::take(&mut open).into_iter().zip(all) {
-                (solved.failure_set.crack_states).retain(|&(bond, _)| !clusters.holds(bond));
+                (solved.failure_set.crack_states).retain(|&(bond, _)| !clusters.is_intact(bond));
                 let failure_set = self.store_solution(id, solved, clusters);
                 if failure_set.cracks_moved && iteration < 4 * MAX_CRACK_ITERATIONS {
                     open.push(id);
@@ -111,8 +114,13 @@ impl StressSolver {
         survey
     }
 
-    fn subject<'a>(&'a self, id: BodyId, model: &'a Model, clusters: &'a Clusters) -> Subject<'a> {
-        Subject {
+    fn subject<'a>(
+        &'a self,
+        id: BodyId,
+        model: &'a Model,
+        clusters: &'a Clusters,
+    ) -> ClusterView<'a> {
+        ClusterView {
             id,
             model,
             clusters,
@@ -121,7 +129,7 @@ impl StressSolver {
     }
 
     /// The loads on some pieces, and a guess at their displacements.
-    fn problem(&self, view: Subject, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
+    fn problem(&self, view: ClusterView, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
         let record = self.records.get(&view.id).copied().unwrap_or_default();
         let external =
             |piece: PieceId| self.forces.get(piece as usize).copied().unwrap_or_default();
@@ -140,7 +148,7 @@ impl StressSolver {
         ]
     }
 
-    fn solve_on_host(&self, view: Subject, accuracy: Accuracy) -> (Structure, Solution) {
+    fn solve_on_host(&self, view: ClusterView, accuracy: Accuracy) -> (Structure, Solution) {
         let structure = Structure::new(view);
         let [loads, guess] = self.problem(view, &structure.pieces);
         let solution = structure.solve(loads, guess, accuracy);
@@ -155,7 +163,7 @@ impl StressSolver {
         mut device: Option<&mut DeviceSolver>,
     ) -> Result<Vec<Solved>> {
         let mut on_device = |&id: &BodyId| {
-            let is_worth = DeviceSolver::is_worth(clusters.get(id).pieces.len());
+            let is_worth = DeviceSolver::is_worthwhile(clusters.get(id).pieces.len());
             let Some(device) = device.as_mut().filter(|_| is_worth) else {
                 return Ok(None);
             };
@@ -180,13 +188,13 @@ impl Solved {
         model: &Model,
         structure: &Structure,
         displacements: Vec<SpatialVector>,
-        stresses: Findings,
+        stresses: Stresses,
     ) -> Self {
         Self {
             failure_set: FailureSet::new(model, structure, &stresses),
             pieces: structure.pieces.clone(),
             displacements,
-            piece_utilisations: stresses.node_loads,
+            piece_utilisations: stresses.node_utilisations,
         }
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     bond_law::{BondLaw, FailureMode, Stress},
     convergence::{Accuracy, Convergence},
-    failure_set::{Findings, least_failing},
+    failure_set::{Stresses, min_failing_utilisation},
     multigrid::Multigrid,
     network::{BATCH, Network, SUPPORT, by_node},
     spring::{Spring, Symmetric},
@@ -23,16 +23,16 @@ use crate::{
 
 /// The shares of its stiffness with which a crack resists closing, sliding and rotating.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Grip(pub [f32; 3]);
+pub struct CrackState(pub [f32; 3]);
 
 /// One cluster as it is now.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct ClusterView<'a> {
     pub id: BodyId,
     pub model: &'a Model,
     pub clusters: &'a Clusters,
     /// Each broken bond's crack state.
-    pub crack_states: &'a [Grip],
+    pub crack_states: &'a [CrackState],
 }
 
 pub struct Structure {
@@ -51,7 +51,7 @@ pub struct Member {
     /// The face's offset from the centre of each node.
     arms: [Vec3A; 2],
     pub law: BondLaw,
-    pub crack: Option<Grip>,
+    pub crack: Option<CrackState>,
     /// Whether the member has left the cluster since the structure was made. It then counts as an
     /// open crack.
     pub is_gone: bool,
@@ -63,8 +63,8 @@ pub struct Solution {
     pub iterations: usize,
 }
 
-impl Grip {
-    pub const FULL: Self = Self([1.0; 3]);
+impl CrackState {
+    pub const CLOSED: Self = Self([1.0; 3]);
     const OPEN: Self = Self([0.0; 3]);
 
     /// The state of a crack under the stress that it would have if it were intact: no tension, and
@@ -81,7 +81,7 @@ impl Grip {
                 1.0
             }
         };
-        let friction = -tension * law.mortar.friction;
+        let friction = -tension * law.material.friction;
         // A crack starts to rock when the pressure has moved two thirds of the way to its edge.
         Self([
             1.0,
@@ -104,7 +104,7 @@ impl Grip {
     }
 }
 
-impl Subject<'_> {
+impl ClusterView<'_> {
     pub fn cluster(&self) -> &Cluster {
         self.clusters.get(self.id)
     }
@@ -113,15 +113,15 @@ impl Subject<'_> {
         self.clusters.id_of(piece) == self.id
     }
 
-    pub fn loose_pieces(&self) -> impl Iterator<Item = PieceId> {
+    pub fn free_pieces(&self) -> impl Iterator<Item = PieceId> {
         let pieces = self.cluster().pieces.iter().copied();
         pieces.filter(|&piece| !self.clusters.is_pinned(piece))
     }
 
     /// The bonds and cracks that the free pieces lie on.
-    pub fn loose_bonds(&self) -> Vec<BondId> {
+    pub fn free_bonds(&self) -> Vec<BondId> {
         let mut bonds = Vec::from_iter(self.clusters.inner_bonds(self.id));
-        if self.loose_pieces().count() < self.cluster().pieces.len() {
+        if self.free_pieces().count() < self.cluster().pieces.len() {
             let is_loose = |piece| !self.clusters.is_pinned(piece);
             bonds.retain(|&id| self.model.bonds[id as usize].pieces().any(is_loose));
         }
@@ -129,17 +129,17 @@ impl Subject<'_> {
     }
 
     /// A member's `crack` and `is_gone`.
-    pub fn state_of(&self, id: BondId) -> (Option<Grip>, bool) {
+    pub fn state_of(&self, id: BondId) -> (Option<CrackState>, bool) {
         let bond = &self.model.bonds[id as usize];
         let has_other = bond
             .other
             .map_or(self.cluster().immovable, |other| self.has(other));
         match has_other && self.has(bond.piece) {
             true => (
-                (!self.clusters.holds(id)).then(|| self.crack_states[id as usize]),
+                (!self.clusters.is_intact(id)).then(|| self.crack_states[id as usize]),
                 false,
             ),
-            false => (Some(Grip::OPEN), true),
+            false => (Some(CrackState::OPEN), true),
         }
     }
 
@@ -154,7 +154,12 @@ impl Subject<'_> {
             bond: id,
             nodes,
             arms: [arm(Some(bond.piece), nodes[0]), arm(bond.other, nodes[1])],
-            law: BondLaw::new(model, bond, self.clusters.mortar(id), DQuat::IDENTITY),
+            law: BondLaw::new(
+                model,
+                bond,
+                self.clusters.bond_material(id),
+                DQuat::IDENTITY,
+            ),
             crack,
             is_gone,
         }
@@ -162,13 +167,13 @@ impl Subject<'_> {
 }
 
 impl Structure {
-    pub fn new(view: Subject) -> Self {
-        let (pieces, bonds) = (view.loose_pieces().collect(), view.loose_bonds());
+    pub fn new(view: ClusterView) -> Self {
+        let (pieces, bonds) = (view.free_pieces().collect(), view.free_bonds());
         Self::of(pieces, &bonds, view.cluster().mass.centre, view)
     }
 
     /// Nodes are placed relative to `origin`.
-    pub fn of(pieces: Vec<PieceId>, bonds: &[BondId], origin: DVec3, view: Subject) -> Self {
+    pub fn of(pieces: Vec<PieceId>, bonds: &[BondId], origin: DVec3, view: ClusterView) -> Self {
         let node = |piece: Option<PieceId>| {
             piece
                 .and_then(|piece| pieces.binary_search(&piece).ok())
@@ -231,7 +236,7 @@ impl Structure {
             }
         };
         let network = self.network(
-            |member| !member.crack.is_some_and(Grip::is_open),
+            |member| !member.crack.is_some_and(CrackState::is_open),
             Member::spring,
         );
         let (displacements, iterations) = Multigrid::new(network).solve(loads, guess, is_done);
@@ -248,7 +253,7 @@ impl Structure {
         })
     }
 
-    pub fn stresses(&self, displacements: &[DSpatialVector]) -> Findings {
+    pub fn stresses(&self, displacements: &[DSpatialVector]) -> Stresses {
         let (loads, mut node_loads) = (
             self.member_utilisations(displacements),
             vec![0.0; self.pieces.len()],
@@ -259,13 +264,13 @@ impl Structure {
                 node_loads[node as usize] = load.max(node_loads[node as usize]);
             }
         }
-        let least = least_failing(node_loads.iter().copied().fold(0.0, f32::max));
+        let least = min_failing_utilisation(node_loads.iter().copied().fold(0.0, f32::max));
         let notable = (0..).zip(self.members.iter().zip(loads));
         let notable =
             notable.filter(|(_, (member, load))| member.crack.is_some() || *load >= least);
-        Findings {
-            node_loads,
-            notable: notable
+        Stresses {
+            node_utilisations: node_loads,
+            critical: notable
                 .map(|(index, (member, _))| (index, member.intact_stress(displacements)))
                 .collect(),
         }
@@ -312,12 +317,12 @@ impl Structure {
 impl Member {
     /// The translational stiffness of the member's spring.
     pub fn stiffness(&self) -> f32 {
-        let [closing, sliding, _] = self.crack.unwrap_or(Grip::FULL).0;
+        let [closing, sliding, _] = self.crack.unwrap_or(CrackState::CLOSED).0;
         (closing + 2.0 * sliding) * self.law.stiffness * self.law.area
     }
 
     pub fn spring(&self) -> Spring {
-        let [closing, sliding, rotational] = self.crack.unwrap_or(Grip::FULL).0;
+        let [closing, sliding, rotational] = self.crack.unwrap_or(CrackState::CLOSED).0;
         let scale = self.law.stiffness * self.law.area;
         let translational =
             Symmetric::uniform(sliding) + Symmetric::square(self.law.normal) * (closing - sliding);

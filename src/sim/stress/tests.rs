@@ -7,7 +7,7 @@ use super::{
     convergence::Accuracy,
     device::{DeviceSolver, SHADERS},
     solving::Solved,
-    structure::{Grip, Structure, Subject},
+    structure::{ClusterView, CrackState, Structure},
     upload::LAYOUTS,
 };
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
     fracture::Pattern,
     gpu::{assert_layouts, assert_translates, test_device},
     mesh::Solid,
-    model::{Anchor, Behaviour, Model, Mortar, PieceId},
+    model::{Anchor, Behaviour, BondMaterial, Model, PieceId},
     sim::{
         cases::CaseScene,
         spatial::{DSpatialVector, SpatialVector},
@@ -54,13 +54,13 @@ fn dense_stresses(
     let mut rows = vec![vec![0.0; size + 1]; size];
     for member in &structure.members {
         let (bond, strains) = (&model.bonds[member.bond as usize], strains(member.bond));
-        let polar = bond.section.diagonal().element_sum();
+        let polar = bond.second_moment.diagonal().element_sum();
         for (&(i, [d, t]), &(j, [e, u])) in strains
             .iter()
             .flat_map(|a| strains.iter().map(move |b| (a, b)))
         {
             rows[i][j] += f64::from(member.law.stiffness)
-                * (bond.area * d.dot(e) + t.dot(u * polar - bond.section * u));
+                * (bond.area * d.dot(e) + t.dot(u * polar - bond.second_moment * u));
         }
     }
     for (piece, &load) in loads.iter().enumerate() {
@@ -111,8 +111,12 @@ fn block(size: DVec3, pieces: usize, seed: u64, anchor: Option<Anchor>) -> Model
     stage.model
 }
 
-fn first<'a>(model: &'a Model, clusters: &'a Clusters, crack_states: &'a [Grip]) -> Subject<'a> {
-    Subject {
+fn first<'a>(
+    model: &'a Model,
+    clusters: &'a Clusters,
+    crack_states: &'a [CrackState],
+) -> ClusterView<'a> {
+    ClusterView {
         id: 0,
         model,
         clusters,
@@ -220,7 +224,7 @@ fn the_stress_shaders_translate_and_agree_on_their_records() {
 }
 
 /// A load that, with the block's rotation, bends a block 9 m high until some bonds fail.
-fn bending(view: Subject, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
+fn bending(view: ClusterView, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
     let (model, guess) = (view.model, vec![SpatialVector::ZERO; pieces.len()]);
     let applied = |piece: PieceId| {
         let height = model.piece(piece).mass.centre.y - 4.5;
@@ -235,12 +239,12 @@ fn bending(view: Subject, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
     ]
 }
 
-fn on_device(solver: &mut DeviceSolver, view: Subject) -> Option<Solved> {
+fn on_device(solver: &mut DeviceSolver, view: ClusterView) -> Option<Solved> {
     solver.solve(view, |pieces| bending(view, pieces)).unwrap()
 }
 
 #[track_caller]
-fn assert_as_on_host(view: Subject, found: &Solved) {
+fn assert_as_on_host(view: ClusterView, found: &Solved) {
     let structure = Structure::new(view);
     let [loads, guess] = bending(view, &structure.pieces);
     let exact = structure
@@ -277,11 +281,11 @@ fn bits(solved: &Solved) -> &[u32] {
 }
 
 /// A twentieth of the bonds, half of them open.
-fn crack(model: &Model, clusters: &mut Clusters) -> Vec<Grip> {
-    let mut crack_states = vec![Grip::FULL; model.bonds.len()];
+fn crack(model: &Model, clusters: &mut Clusters) -> Vec<CrackState> {
+    let mut crack_states = vec![CrackState::CLOSED; model.bonds.len()];
     for bond in (0..model.bonds.len()).step_by(20) {
         clusters.break_bond(model, bond as u32);
-        crack_states[bond] = Grip([[0.0; 3], [1.0, 0.3, 0.6]][bond / 20 % 2]);
+        crack_states[bond] = CrackState([[0.0; 3], [1.0, 0.3, 0.6]][bond / 20 % 2]);
     }
     crack_states
 }
@@ -317,14 +321,14 @@ fn the_device_follows_a_cluster_as_it_changes_and_repeats_after_a_restore() {
             0 => crack_states = crack(&model, &mut clusters),
             1 => {
                 for (id, bond) in all().step_by(7) {
-                    let (tensile, young) = (0.5 * bond.mortar.tensile, 0.5 * bond.mortar.young);
+                    let (tensile, young) = (0.5 * bond.material.tensile, 0.5 * bond.material.young);
                     clusters.set_bond_material(
                         &model,
                         id,
-                        Mortar {
+                        BondMaterial {
                             tensile,
                             young,
-                            ..bond.mortar
+                            ..bond.material
                         },
                     );
                 }
@@ -374,7 +378,7 @@ fn the_device_solves_more_separate_parts_than_its_exact_level_holds() {
     model
         .pieces
         .iter_mut()
-        .for_each(|piece| piece.fixed = piece.mass.centre.y < 0.75);
+        .for_each(|piece| piece.is_static = piece.mass.centre.y < 0.75);
     model
         .bonds
         .retain(|bond| bond.normal.y.abs() > 0.5 || bond.centre.y < 0.75);

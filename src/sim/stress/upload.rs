@@ -7,13 +7,13 @@ use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
 use super::{
-    coarse_levels::{MAX_EXACT, Tier},
+    coarse_levels::{CoarseLevel, MAX_EXACT},
     device::{buffers, kernels},
-    ldlt::Direct,
+    ldlt::SkylineLdlt,
     network::{Network, by_node},
-    resident::Resident,
+    resident::ResidentCluster,
     spring::{Spring, Symmetric},
-    structure::{Grip, Member},
+    structure::{CrackState, Member},
 };
 use crate::{
     base::error::Result,
@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// The workgroup size of `cycle.wgsl`.
-pub const GROUP: u32 = 64;
+pub const WORKGROUP_SIZE: u32 = 64;
 /// A buffer gets one part in this many to spare: the coarse levels change in size from solve to
 /// solve, and a buffer that grows must be filled again.
 const SPARE_DIVISOR: usize = 16;
@@ -58,9 +58,9 @@ records! {
 /// Returns whether there was room.
 pub fn upload(
     compute: &mut Compute,
-    resident: &Resident,
+    resident: &ResidentCluster,
     stale: &[u32],
-    tiers: &[Tier],
+    tiers: &[CoarseLevel],
 ) -> Result<bool> {
     let (levels, needs) = lay_out(resident, tiers);
     if needs
@@ -94,7 +94,10 @@ pub fn upload(
 }
 
 /// Returns where each level starts, and the length that each buffer needs.
-fn lay_out(resident: &Resident, tiers: &[Tier]) -> (Vec<Level>, Vec<(AnyBuffer, usize)>) {
+fn lay_out(
+    resident: &ResidentCluster,
+    tiers: &[CoarseLevel],
+) -> (Vec<Level>, Vec<(AnyBuffer, usize)>) {
     let (mut levels, mut end) = (Vec::new(), Level::zeroed());
     for network in [&resident.network]
         .into_iter()
@@ -114,7 +117,7 @@ fn lay_out(resident: &Resident, tiers: &[Tier]) -> (Vec<Level>, Vec<(AnyBuffer, 
             (buffers::node_links.untyped(), end.first_link as usize),
             (
                 buffers::partial_sums.untyped(),
-                nodes.div_ceil(GROUP as usize),
+                nodes.div_ceil(WORKGROUP_SIZE as usize),
             ),
             (buffers::exact_scratch.untyped(), 6 * MAX_EXACT),
         ]);
@@ -139,7 +142,7 @@ fn write_links(compute: &mut Compute, depth: usize, level: Level, network: &Netw
     );
 }
 
-fn write_finest(compute: &mut Compute, resident: &Resident) {
+fn write_finest(compute: &mut Compute, resident: &ResidentCluster) {
     // Members go in runs, whose memory is reused and stays in the cache.
     const RUN: usize = 1 << 16;
     write_links(compute, 0, Level::zeroed(), &resident.network);
@@ -164,7 +167,7 @@ fn write_finest(compute: &mut Compute, resident: &Resident) {
         compute.write_at(
             buffers::face_moments,
             first,
-            &by_node(count, |index| Symmetric::of(members[index].law.spread)),
+            &by_node(count, |index| Symmetric::of(members[index].law.gyration)),
         );
     }
 }
@@ -187,24 +190,24 @@ fn update_finest(compute: &mut Compute, members: &[Member], stale: &[u32]) -> Re
 }
 
 /// Builds the coarse levels' springs, and the compliances of all levels.
-fn make_levels(compute: &mut Compute, levels: &[Level], tiers: &[Tier]) -> Result<()> {
+fn make_levels(compute: &mut Compute, levels: &[Level], tiers: &[CoarseLevel]) -> Result<()> {
     compute.reserve(buffers::cg_steps, levels.len())?;
     for (depth, (tier, &[fine, coarse])) in tiers.iter().zip(levels.array_windows()).enumerate() {
         write_links(compute, depth + 1, coarse, &tier.network);
         compute.write_at(
             buffers::aggregate_of,
             fine.first_node as usize,
-            &tier.groups.group_of,
+            &tier.aggregates.aggregate_of,
         );
         compute.write_at(
             buffers::aggregate_members,
             fine.first_node as usize,
-            &tier.groups.members,
+            &tier.aggregates.members,
         );
         compute.write_at(
             buffers::member_starts,
             coarse.first_node as usize + depth + 1,
-            &tier.groups.starts,
+            &tier.aggregates.starts,
         );
         compute.write(buffers::merges, &tier.merges)?;
         compute.write(buffers::merge_parts, &tier.parts)?;
@@ -225,7 +228,7 @@ fn make_levels(compute: &mut Compute, levels: &[Level], tiers: &[Tier]) -> Resul
 }
 
 fn invert_coarsest(compute: &mut Compute, level: Level, network: &Network<f32>) -> Result<()> {
-    if network.is_unjoined() {
+    if network.is_diagonal() {
         return Ok(());
     }
     let mut springs = vec![Spring::default(); network.springs.len()];
@@ -235,7 +238,8 @@ fn invert_coarsest(compute: &mut Compute, level: Level, network: &Network<f32>) 
             bytemuck::cast_mut::<_, SpringParts>(spring)[part] = values;
         }
     }
-    let direct = Direct::new(&network.with_springs(springs), usize::MAX).expect("it has no budget");
+    let direct =
+        SkylineLdlt::new(&network.with_springs(springs), usize::MAX).expect("it has no budget");
     compute.write(buffers::inverse_factor, &direct.inverse_root())
 }
 
@@ -259,11 +263,11 @@ fn face(member: &Member) -> Face {
 }
 
 fn face_strength(member: &Member) -> FaceStrength {
-    let mortar = &member.law.mortar;
+    let mortar = &member.law.material;
     FaceStrength {
         strengths: Vec3::new(mortar.tensile, mortar.compressive, mortar.shear),
         friction: mortar.friction,
-        grip: member.crack.unwrap_or(Grip::FULL).0.into(),
+        grip: member.crack.unwrap_or(CrackState::CLOSED).0.into(),
         state: u32::from(member.crack.is_some()) + u32::from(member.is_gone),
     }
 }

@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 use super::texture::{self, Pattern};
-use crate::{base::math::Random, model::Look, procedural::structure::Usage};
+use crate::{base::math::Random, model::RenderMaterial, procedural::structure::Usage};
 
 /// An index into a state's render materials.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,17 +56,17 @@ impl Appearance {
     }
 
     /// The render materials in the order of `MaterialSlot`. `dirt` is from 0 to 1.
-    pub fn materials(&self, dirt: f64) -> Vec<Look> {
+    pub fn materials(&self, dirt: f64) -> Vec<RenderMaterial> {
         let concrete = Vec3::new(0.48, 0.47, 0.45);
         let textured = |name, (tint, pattern): (Vec3, Pattern)| {
             let (image, mean) = texture::cached(pattern, dirt);
-            let mut look = Look::new(name, (tint * mean).into());
+            let mut look = RenderMaterial::new(name, (tint * mean).into());
             look.inner_colour = (tint.lerp(concrete, 0.6) * 0.8).into();
-            (look.finish.tint, look.finish.colour_map) = (tint.into(), image);
+            (look.pbr.tint, look.pbr.colour_map) = (tint.into(), image);
             look
         };
-        let mut glass = Look::new("glass", [0.12, 0.2, 0.26]);
-        (glass.finish.opacity, glass.finish.roughness) = (0.55, 0.1);
+        let mut glass = RenderMaterial::new("glass", [0.12, 0.2, 0.26]);
+        (glass.pbr.opacity, glass.pbr.roughness) = (0.55, 0.1);
         vec![
             textured("facade", self.facade),
             textured("plaster", (Vec3::new(0.74, 0.72, 0.66), Pattern::Plain)),

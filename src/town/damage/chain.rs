@@ -10,7 +10,9 @@ use super::{
     site::{Identity, Kind},
     state::{Geometry, MapFeature, damage_values, rounded},
 };
-use crate::{base::error::Result, playback::render::Series, procedural::structure::plan::Region};
+use crate::{
+    base::error::Result, playback::render::ModelSheet, procedural::structure::plan::Region,
+};
 
 /// A contact sheet raises a road by this many metres, so that its craters show.
 const DEEPEST_CRATER: f64 = 1.5;
@@ -19,7 +21,7 @@ pub struct Chain<'a> {
     output: &'a Output<'a>,
     identity: &'a Identity,
     footprint: Vec<Region>,
-    sheet: Option<Series>,
+    sheet: Option<ModelSheet>,
     states: Vec<Value>,
     damage: f64,
 }
@@ -45,7 +47,7 @@ impl<'a> Chain<'a> {
             identity,
             footprint,
             sheet: output.has_sheets.then(|| {
-                Series::new(
+                ModelSheet::new(
                     states,
                     if identity.kind == Kind::Road {
                         DEEPEST_CRATER

@@ -81,7 +81,7 @@ impl GeoJsonWriter<'_> {
                         .iter()
                         .map(|ring| Ring::from_iter(ring.iter().map(on_map))),
                 );
-                match &valid_polygons(&rings, self.projection.steps())[..] {
+                match &valid_polygons(&rings, self.projection.steps_per_unit())[..] {
                     [only] => json!({ "type": "Polygon", "coordinates": only }),
                     several => json!({ "type": "MultiPolygon", "coordinates": several }),
                 }

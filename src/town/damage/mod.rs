@@ -45,7 +45,7 @@ use crate::{
         text::quoted,
     },
     cache::Cache,
-    playback::export::Names,
+    playback::export::UniqueNames,
     procedural::structure::Drawing,
     town::map::{Elevation, Map, Projection, Skipped},
 };
@@ -55,8 +55,8 @@ use folder::{Folder, ROADS};
 use geojson::GeoJsonWriter;
 pub use manifest::Summary;
 pub use model::Engine;
-pub use parts::Share;
-pub use recipe::Recipe;
+pub use parts::Sharding;
+pub use recipe::DamageOptions;
 pub use site::Kind;
 use site::{Design, Ground, Identity, Placement, Site};
 use town::Town;
@@ -68,7 +68,7 @@ pub struct Job<'a> {
     pub only: &'a [String],
     pub engine: Option<Engine>,
     pub has_sheets: bool,
-    pub share: Share,
+    pub sharding: Sharding,
     pub monitor: &'a dyn Monitor,
 }
 
@@ -92,11 +92,11 @@ impl Output<'_> {
 }
 
 impl Job<'_> {
-    pub fn of_map(
+    pub fn run_map(
         &self,
         map: Map,
         elevation: Option<&Elevation>,
-        recipe: &Recipe,
+        recipe: &DamageOptions,
     ) -> Result<Summary> {
         let Map {
             projection,
@@ -154,7 +154,7 @@ impl Job<'_> {
         )
     }
 
-    pub fn of_blueprint(&self, recipe: &Recipe) -> Result<Summary> {
+    pub fn run_blueprint(&self, recipe: &DamageOptions) -> Result<Summary> {
         let (drawing, _) = Drawing::read_built(self.input)?;
         let source_id = self
             .input
@@ -162,7 +162,7 @@ impl Job<'_> {
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned();
-        let id = Kind::Building.id(&source_id, None, &mut Names::default());
+        let id = Kind::Building.id(&source_id, None, &mut UniqueNames::default());
         let identity = Identity {
             id,
             source_id,
@@ -186,7 +186,7 @@ impl Job<'_> {
     }
 
     /// Makes a chain for each object of a bake. `frames` must ascend from 0.
-    pub fn of_bake(&self, cache: &Cache, frames: &[u32], kind: Kind) -> Result<Summary> {
+    pub fn run_bake(&self, cache: &Cache, frames: &[u32], kind: Kind) -> Result<Summary> {
         let bake = baked::Bake::new(cache, frames, kind, self.monitor)?;
         let mut objects = bake.objects();
         self.choose(&mut objects, |object| &object.identity)?;
@@ -208,7 +208,7 @@ impl Job<'_> {
         all: &[Site],
         skipped: Vec<Skipped>,
         (projection, credit): (&Projection, Option<&str>),
-        recipe: &Recipe,
+        recipe: &DamageOptions,
         centre: Option<DVec2>,
     ) -> Result<Summary> {
         let mut sites = Vec::from_iter(all);
@@ -224,7 +224,7 @@ impl Job<'_> {
     }
 
     fn is_part(&self) -> bool {
-        matches!(self.share, Share::Part(..))
+        matches!(self.sharding, Sharding::Part(..))
     }
 
     fn make(
@@ -236,7 +236,7 @@ impl Job<'_> {
     ) -> Result<Summary> {
         let (done, parts) = (
             AtomicU64::new(0),
-            if let Share::Part(_, count) = self.share {
+            if let Sharding::Part(_, count) = self.sharding {
                 count
             } else {
                 1
@@ -244,7 +244,7 @@ impl Job<'_> {
         );
         self.monitor
             .begin("damaging", Some(identities.len().div_ceil(parts) as u64));
-        self.share.run(output, identities, skipped, |index| {
+        self.sharding.run(output, identities, skipped, |index| {
             let outcome = manifest::attempt(output, identities[index], || chain(index));
             self.monitor.reach(done.fetch_add(1, Ordering::Relaxed) + 1);
             outcome
@@ -283,7 +283,7 @@ impl Job<'_> {
         projection: &'a Projection,
         credit: Option<&'a str>,
     ) -> Result<Output<'a>> {
-        self.share.check(self.folder)?;
+        self.sharding.check(self.folder)?;
         let folder = Folder::claim(self.folder, self.is_part())?;
         if self.only.is_empty() && !self.is_part() {
             folder.clear_all_but(

@@ -6,10 +6,10 @@ use std::{collections::HashMap, path::Path};
 use glam::{DVec3, Vec3};
 use serde_json::json;
 
-use crate::{base::error::Result, mesh::Surface, model::Look, playback::export::Glb};
+use crate::{base::error::Result, mesh::Surface, model::RenderMaterial, playback::export::Glb};
 
 pub struct StateModel {
-    pub materials: Vec<Look>,
+    pub materials: Vec<RenderMaterial>,
     pub visible: Surface,
     pub low_detail: Surface,
     pub colliders: Vec<Collider>,

@@ -23,7 +23,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Share {
+pub enum Sharding {
     All,
     /// The part's number from 1, and the number of parts.
     Part(usize, usize),
@@ -41,7 +41,7 @@ fn missing_part(folder: &Path, number: usize, count: usize) -> Error {
     )
 }
 
-impl Share {
+impl Sharding {
     /// Checks for missing parts before the folder is touched, so that gathering twice keeps the
     /// manifest.
     pub(super) fn check(self, folder: &Path) -> Result<()> {

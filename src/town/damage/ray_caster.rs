@@ -4,13 +4,13 @@ use glam::DVec3;
 
 use super::model::Collider;
 use crate::{
-    mesh::{Bounds, BoxTree},
+    mesh::{AabbTree, Bounds},
     procedural::structure::span::Span,
 };
 
 pub struct RayCaster<'a> {
     colliders: &'a [Collider],
-    tree: BoxTree,
+    tree: AabbTree,
 }
 
 impl Collider {
@@ -43,7 +43,7 @@ impl<'a> RayCaster<'a> {
     pub fn new(colliders: &'a [Collider]) -> Self {
         Self {
             colliders,
-            tree: BoxTree::new(
+            tree: AabbTree::new(
                 colliders
                     .iter()
                     .map(|collider| Bounds::of(collider.points.iter().copied())),
@@ -55,7 +55,7 @@ impl<'a> RayCaster<'a> {
     pub fn crossings(&self, from: DVec3, to: DVec3) -> Vec<(usize, Span)> {
         let near = self
             .tree
-            .meeting(&Bounds::of([from, to]).grown(1e-6))
+            .overlapping(&Bounds::of([from, to]).grown(1e-6))
             .into_iter()
             .map(|index| index as usize);
         near.filter_map(|index| Some((index, self.colliders[index].crossing(from, to)?)))

@@ -21,7 +21,7 @@ use crate::{
     },
     procedural::structure::{
         Blueprint, Drawing, Templates, Usage,
-        plan::{clearance, region_edges},
+        plan::{inside_distance, region_edges},
         svg,
     },
 };
@@ -29,7 +29,7 @@ use crate::{
 /// Chains within this fraction of the radius run to full damage.
 const FULL_DAMAGE_FRACTION: f64 = 0.25;
 
-pub struct Recipe {
+pub struct DamageOptions {
     pub seed: u64,
     /// The number of states, including the intact one. `None` leaves it to the material.
     pub states: Option<u32>,
@@ -53,7 +53,7 @@ fn default_state_count(kind: Kind, material: &str) -> u32 {
     }
 }
 
-impl Recipe {
+impl DamageOptions {
     /// The damage of each state, ascending from 0 to `severity`.
     fn damages(&self, usual: u32, severity: f64) -> Vec<f64> {
         let (steps, power) = (
@@ -117,7 +117,7 @@ impl Recipe {
         let distance = |centre| {
             footprint
                 .iter()
-                .map(|region| -clearance(&region_edges(region), centre))
+                .map(|region| -inside_distance(&region_edges(region), centre))
                 .fold(f64::MAX, f64::min)
         };
         let severity = centre.zip(self.radius).map_or(1.0, |(centre, radius)| {

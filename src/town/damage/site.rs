@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{block::at_height, route::Route, way::WaySection};
 use crate::{
-    playback::export::Names,
+    playback::export::UniqueNames,
     procedural::structure::{BuildingSpec, Drawing, plan::Ring},
     town::map::{Elevation, Projection},
 };
@@ -98,7 +98,7 @@ impl Kind {
     }
 
     /// An id that is safe as a folder's name on any system, and that `names` has not given before.
-    pub fn id(self, source_id: &str, section: Option<usize>, names: &mut Names) -> String {
+    pub fn id(self, source_id: &str, section: Option<usize>, names: &mut UniqueNames) -> String {
         let plain = deunicode::deunicode(source_id).to_lowercase();
         let words = Vec::from_iter(
             plain

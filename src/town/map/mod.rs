@@ -20,7 +20,7 @@ use crate::base::{
 };
 pub use elevation::Elevation;
 pub use projection::{Projection, Units};
-pub use tags::{Subject, Tags};
+pub use tags::{FeatureClass, Tags};
 
 pub struct Map {
     pub projection: Projection,

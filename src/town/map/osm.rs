@@ -9,8 +9,8 @@ use quick_xml::{
     events::{BytesStart, Event},
 };
 
-use super::{Feature, Shape, Skipped, Source, Subject, Tags};
-use crate::procedural::structure::plan::{clearance, edges};
+use super::{Feature, FeatureClass, Shape, Skipped, Source, Tags};
+use crate::procedural::structure::plan::{edges, inside_distance};
 
 const CREDIT: &str = "© OpenStreetMap contributors, ODbL 1.0";
 
@@ -143,13 +143,13 @@ impl Document {
         };
         let tags = Tags::new(std::mem::take(&mut element.tags));
         let is_wanted = match element.id.as_bytes()[0] {
-            b'n' => tags.subject() == Some(Subject::Pole),
+            b'n' => tags.class() == Some(FeatureClass::Pole),
             b'w' => {
                 self.ways.insert(id, element.members.clone());
-                tags.subject().is_some()
+                tags.class().is_some()
             }
             _ => {
-                tags.subject() == Some(Subject::Building)
+                tags.class() == Some(FeatureClass::Building)
                     && tags.word(&["type"]).as_deref() == Some("multipolygon")
             }
         };
@@ -207,7 +207,7 @@ impl Document {
             let sides = edges(&outline[1..]);
             let own = holes
                 .iter()
-                .filter(|hole| hole.iter().any(|&at| clearance(&sides, at) > 0.0))
+                .filter(|hole| hole.iter().any(|&at| inside_distance(&sides, at) > 0.0))
                 .cloned();
             Shape::Area(std::iter::once(outline).chain(own).collect())
         };

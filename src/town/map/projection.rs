@@ -143,7 +143,7 @@ impl Projection {
     }
 
     /// How many steps of about a millimetre a unit of the map has.
-    pub fn steps(&self) -> f64 {
+    pub fn steps_per_unit(&self) -> f64 {
         if self.units == Units::Degrees {
             1e8
         } else {
@@ -153,7 +153,8 @@ impl Projection {
 
     /// The reverse of `checked_local`, to a millimetre.
     pub fn on_map(&self, local: DVec2) -> DVec2 {
-        let rounded = |point: DVec2| (point * self.steps()).round() / self.steps() + 0.0;
+        let rounded =
+            |point: DVec2| (point * self.steps_per_unit()).round() / self.steps_per_unit() + 0.0;
         if self.units == Units::Metres {
             return rounded(self.origin + local / dvec2(self.scale, -self.scale));
         }

@@ -7,7 +7,7 @@ const METRES_PER_FOOT: f64 = 0.3048;
 pub struct Tags(Vec<(String, String)>);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Subject {
+pub enum FeatureClass {
     Building,
     Way,
     Barrier,
@@ -64,7 +64,7 @@ impl Tags {
     }
 
     /// Whether the key is present, with a value that does not deny it.
-    pub fn says(&self, key: &str) -> bool {
+    pub fn is_set(&self, key: &str) -> bool {
         self.word(&[key]).is_some_and(|value| {
             !matches!(value.as_str(), "no" | "false" | "f" | "0" | "none" | "null")
         })
@@ -78,28 +78,28 @@ impl Tags {
     }
 
     /// The class of feature that the tags describe.
-    pub fn subject(&self) -> Option<Subject> {
+    pub fn class(&self) -> Option<FeatureClass> {
         let is = |key: &str, values: &[&str]| {
             self.word(&[key])
                 .is_some_and(|value| values.contains(&value.as_str()))
         };
         let is_typed = |values: &[&str]| is("type", values) || is("kind", values);
-        if self.says("building") || is_typed(&["building"]) {
-            Some(Subject::Building)
+        if self.is_set("building") || is_typed(&["building"]) {
+            Some(FeatureClass::Building)
         } else if is("highway", &["street_lamp", "traffic_signals"])
             || is("power", &["pole", "tower"])
             || is("man_made", &["flagpole", "mast", "utility_pole", "pole"])
             || is_typed(&["pole"])
         {
-            Some(Subject::Pole)
-        } else if self.says("highway")
+            Some(FeatureClass::Pole)
+        } else if self.is_set("highway")
             || is_typed(&["road", "bridge", "tunnel"])
-            || (self.says("railway") && (self.says("bridge") || self.says("tunnel")))
+            || (self.is_set("railway") && (self.is_set("bridge") || self.is_set("tunnel")))
         {
-            (!is("highway", &["proposed", "razed", "abandoned"])).then_some(Subject::Way)
+            (!is("highway", &["proposed", "razed", "abandoned"])).then_some(FeatureClass::Way)
         } else {
-            (self.says("barrier") || is_typed(&["wall", "barrier", "fence"]))
-                .then_some(Subject::Barrier)
+            (self.is_set("barrier") || is_typed(&["wall", "barrier", "fence"]))
+                .then_some(FeatureClass::Barrier)
         }
     }
 
@@ -123,7 +123,7 @@ impl Tags {
             "aeroway",
             "amenity",
         ];
-        self.subject().is_none() && keys.iter().any(|key| self.text(key).is_some())
+        self.class().is_none() && keys.iter().any(|key| self.text(key).is_some())
     }
 }
 

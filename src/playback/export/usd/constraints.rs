@@ -13,7 +13,7 @@ use super::{
     value::{Attribute, Layer, StringType, Value},
 };
 use crate::{
-    model::{Points, frame::Frame},
+    model::{PointKind, frame::Frame},
     playback::export::Playback,
 };
 
@@ -53,7 +53,7 @@ impl StageWriter<'_> {
             .map(|&id| &self.playback.shot.bonds[id as usize]);
         self.open_markers(layer, ["bonds", "Points"], true, spool)?;
         Self::write_ends(layer, bonds.map(|bond| (bond.piece, bond.other)), "vertex")?;
-        self.write_attributes(layer, Points::Bonds, &self.bonds, "vertex")?;
+        self.write_attributes(layer, PointKind::Bonds, &self.bonds, "vertex")?;
         layer.close()
     }
 
@@ -105,7 +105,7 @@ impl StageWriter<'_> {
             joints.map(|joint| (joint.piece, joint.other)),
             "uniform",
         )?;
-        self.write_attributes(layer, Points::Joints, &self.joints, "uniform")?;
+        self.write_attributes(layer, PointKind::Joints, &self.joints, "uniform")?;
         layer.close()
     }
 

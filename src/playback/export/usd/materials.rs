@@ -10,14 +10,16 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    mesh::{Finish, Map, Surface, Texture},
-    model::Look,
-    playback::export::{Playback, file_set::FileSet, materials::material_names, names::Names},
+    mesh::{PbrMaterial, Surface, Texture, TextureSlot},
+    model::RenderMaterial,
+    playback::export::{
+        Playback, file_set::FileSet, materials::material_names, names::UniqueNames,
+    },
 };
 
 pub struct Materials {
     /// The shot's materials, followed by one per emitter.
-    materials: Vec<Look>,
+    materials: Vec<RenderMaterial>,
     names: Vec<[String; 2]>,
     /// Whether each material's outer and inner faces are used.
     is_used: Vec<[bool; 2]>,
@@ -34,12 +36,12 @@ impl Materials {
     pub fn new(playback: &Playback, surfaces: &[Surface], file_set: &mut FileSet) -> Result<Self> {
         let header = &playback.shot.header;
         let mut materials = header.materials.clone();
-        materials.extend(header.staging.emitters.iter().map(|emitter| Look {
-            finish: Finish {
+        materials.extend(header.extras.emitters.iter().map(|emitter| RenderMaterial {
+            pbr: PbrMaterial {
                 opacity: emitter.opacity,
-                ..Finish::default()
+                ..PbrMaterial::default()
             },
-            ..Look::new(&emitter.name, emitter.colour)
+            ..RenderMaterial::new(&emitter.name, emitter.colour)
         }));
         let (mut is_used, mut images) = (vec![[false; 2]; materials.len()], BTreeMap::new());
         for triangle in playback
@@ -57,7 +59,7 @@ impl Materials {
             .iter()
             .zip(&is_used)
             .filter(|entry| entry.1[0])
-            .flat_map(|entry| entry.0.finish.textures())
+            .flat_map(|entry| entry.0.pbr.textures())
         {
             let path = match &texture {
                 Texture::Image(image) => file_set.add_image(image)?,
@@ -66,7 +68,7 @@ impl Materials {
             images.insert(texture.name().to_owned(), path);
         }
         Ok(Self {
-            names: material_names(&materials, Names::identifier),
+            names: material_names(&materials, UniqueNames::identifier),
             materials,
             is_used,
             images,
@@ -103,9 +105,9 @@ impl Materials {
             &self.materials[material_id as usize],
         );
         let pbr = if inner {
-            &Finish::default()
+            &PbrMaterial::default()
         } else {
-            &own.finish
+            &own.pbr
         };
         layer.open(self.name(material_id, inner), Some("Material"), Vec::new())?;
         layer.attribute(Attribute::new(
@@ -123,7 +125,12 @@ impl Materials {
             });
             Attribute::new(&format!("inputs:{name}"), kind, content)
         };
-        let textures = [Map::Colour, Map::Roughness, Map::Normal].map(|map| pbr.texture(map));
+        let textures = [
+            TextureSlot::Colour,
+            TextureSlot::Roughness,
+            TextureSlot::Normal,
+        ]
+        .map(|map| pbr.texture(map));
         let [colour, packed, normal] = textures.each_ref().map(Option::as_ref);
         let mut inputs = vec![
             input(

@@ -20,7 +20,7 @@ use std::{
 
 use glam::{DVec2, DVec3, Vec3};
 
-use super::{Extra, Playback, file_set::FileSet, names::Names, tracks::Tracks};
+use super::{Extra, Playback, file_set::FileSet, names::UniqueNames, tracks::Tracks};
 use crate::{
     base::{
         error::{Error, Result},
@@ -153,7 +153,7 @@ impl<'a> StageWriter<'a> {
         let (shot, skinning, mut names) = (
             &*playback.shot,
             Skinning::new(&playback.shot, surfaces),
-            Names::default(),
+            UniqueNames::default(),
         );
         let (trees, rigid) = playback
             .pieces
@@ -187,7 +187,7 @@ impl<'a> StageWriter<'a> {
             emitters: playback
                 .emitters
                 .iter()
-                .map(|&emitter| names.identifier(&shot.header.staging.emitters[emitter].name))
+                .map(|&emitter| names.identifier(&shot.header.extras.emitters[emitter].name))
                 .collect(),
             origin: if middle.length() * playback.space.metres_per_unit > MAX_ORIGIN_DISTANCE {
                 middle.round()

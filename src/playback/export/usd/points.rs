@@ -14,7 +14,7 @@ use super::{
 use crate::{
     base::math::Motion,
     cache::Particles,
-    model::{Grain, Points, frame::Frame},
+    model::{ParticleKind, PointKind, frame::Frame},
 };
 
 /// The width in metres of the points and curves that mark bonds and joints.
@@ -118,7 +118,7 @@ impl StageWriter<'_> {
                     .with_interpolation("vertex"),
             )
         })?;
-        let mut numbers = self.write_attributes(layer, Points::Pieces, ids, "vertex")?;
+        let mut numbers = self.write_attributes(layer, PointKind::Pieces, ids, "vertex")?;
         // Blender reads no primvar of points after the first that is text.
         numbers.extend(
             [
@@ -165,7 +165,7 @@ impl StageWriter<'_> {
             Value::array_from_iter(
                 motions
                     .iter()
-                    .map(|motion| (motion.spin * time_scale).as_vec3()),
+                    .map(|motion| (motion.angular_velocity * time_scale).as_vec3()),
             ),
         );
         add(
@@ -186,7 +186,7 @@ impl StageWriter<'_> {
         add(
             "primvars:load",
             "float[]",
-            Value::array_from_iter(ids.iter().map(|&id| frame.loads[id as usize])),
+            Value::array_from_iter(ids.iter().map(|&id| frame.utilisations[id as usize])),
         );
     }
 
@@ -206,10 +206,10 @@ impl StageWriter<'_> {
                 "string",
                 Value::text(material),
             ))?;
-            layer.attribute(role(match header.staging.emitters[emitter].grain {
-                Grain::Chips => "chips",
-                Grain::Shards => "shards",
-                Grain::Dust => "dust",
+            layer.attribute(role(match header.extras.emitters[emitter].kind {
+                ParticleKind::Chips => "chips",
+                ParticleKind::Shards => "shards",
+                ParticleKind::Dust => "dust",
             }))?;
             spool.write(layer, &format!("debris/{name}"))?;
             layer.close()?;

@@ -6,7 +6,7 @@ use super::{
     StageWriter,
     value::{Attribute, Layer, StringType, Value},
 };
-use crate::{model::Points, playback::export::names::Names};
+use crate::{model::PointKind, playback::export::names::UniqueNames};
 
 /// Names that users' attributes cannot have: spalt's own, and those that USD or Blender reserve.
 const RESERVED: [&str; 28] = [
@@ -80,11 +80,11 @@ impl StageWriter<'_> {
     pub fn write_attributes(
         &self,
         layer: &mut dyn Layer,
-        of: Points,
+        of: PointKind,
         ids: &[u32],
         interpolation: &'static str,
     ) -> io::Result<Vec<String>> {
-        let (mut names, mut numbers) = (Names::without(RESERVED), Vec::new());
+        let (mut names, mut numbers) = (UniqueNames::without(RESERVED), Vec::new());
         for attribute in self.playback.shot.attributes_of(of) {
             let ((kind, value), name) = (
                 column(attribute, ids),

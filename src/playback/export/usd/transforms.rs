@@ -11,9 +11,9 @@ use super::{
     value::{Attribute, Content, Layer, StringType, Value},
 };
 use crate::{
-    model::Points,
+    model::PointKind,
     playback::export::{
-        names::Names,
+        names::UniqueNames,
         playback::CameraSample,
         tracks::{Tracks, keyframes},
     },
@@ -57,7 +57,7 @@ impl StageWriter<'_> {
     /// Writes a mesh for each piece, under a prim for each object. `tracks` has one track per rigid
     /// piece.
     pub fn write_objects(&self, layer: &mut dyn Layer, tracks: &mut Tracks) -> io::Result<()> {
-        let (shot, mut names, mut track) = (&*self.playback.shot, Names::default(), 0);
+        let (shot, mut names, mut track) = (&*self.playback.shot, UniqueNames::default(), 0);
         layer.open("objects", Some("Xform"), Vec::new())?;
         for ids in self
             .rigid
@@ -86,7 +86,7 @@ impl StageWriter<'_> {
                     )
                     .with_interpolation("constant"),
                 )?;
-                self.write_attributes(layer, Points::Pieces, &[id], "constant")?;
+                self.write_attributes(layer, PointKind::Pieces, &[id], "constant")?;
                 layer.attribute(Attribute::new(
                     "xformOp:translate",
                     "float3",

@@ -8,9 +8,9 @@ use crate::{
     procedural::structure::{
         drawing::{COURTYARD, Kind, Label, Line, Storey},
         plan::{Ring, perimeter, region_area},
+        resolve::StoreyPlan,
         spaces::Segment,
-        span::{self, inner_point},
-        survey::StoreyPlan,
+        span::{self, interior_point},
     },
 };
 
@@ -27,7 +27,7 @@ pub fn merged(
 ) -> Option<Storey> {
     let plan = StoreyPlan::new(draft, spec.material)?;
     let regions = &plan.spaces.regions;
-    let points = Vec::from_iter(regions.iter().map(|region| inner_point(region)));
+    let points = Vec::from_iter(regions.iter().map(|region| interior_point(region)));
     let purpose = |(&own, &at)| {
         if own != COURTYARD && is_in(passages, at) {
             PASSAGE

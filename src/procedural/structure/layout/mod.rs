@@ -14,8 +14,8 @@ use glam::DVec2;
 use super::{
     blueprint::{Blueprint, Roof, Stairs},
     drawing::{COURTYARD, Drawing, Kind, Label, Line, Storey, Usage},
-    plan::{Region, Ring, clearance, extent, region_area, region_edges, simplified},
-    span::{self, gaps, inner_point, parts_inside},
+    plan::{Region, Ring, extent, inside_distance, region_area, region_edges, simplified},
+    span::{self, gaps, interior_point, parts_inside},
 };
 use crate::base::math::Random;
 use template::Template;
@@ -189,11 +189,11 @@ impl BuildingSpec {
         walls.retain(|wall| wall.from.distance(wall.to) > 0.03);
         let yards = self.footprint[1..]
             .iter()
-            .map(|yard| (COURTYARD, inner_point(std::slice::from_ref(yard))));
+            .map(|yard| (COURTYARD, interior_point(std::slice::from_ref(yard))));
         let rooms = zoning
             .zones
             .iter()
-            .map(|zone| (zone.purpose.unwrap_or("room"), inner_point(&zone.region)));
+            .map(|zone| (zone.purpose.unwrap_or("room"), interior_point(&zone.region)));
         let rooms = yards.chain(rooms).map(|(purpose, at)| Label {
             purpose: purpose.to_owned(),
             at,
@@ -255,7 +255,8 @@ impl BuildingSpec {
             .filter(|_| self.is_canopy)
             .map(|edge| edge.at(0.4, 0.4))
         {
-            if clearance(&border, at) > 0.2 && columns.iter().all(|other| other.distance(at) > 3.0)
+            if inside_distance(&border, at) > 0.2
+                && columns.iter().all(|other| other.distance(at) > 3.0)
             {
                 columns.push(at);
             }
@@ -277,7 +278,7 @@ impl BuildingSpec {
                     .map(move |y| min + (max - min) * DVec2::new(x.into(), y.into()) / bays)
             });
             let is_free = |&at: &DVec2| {
-                clearance(&border, at) > 0.0
+                inside_distance(&border, at) > 0.0
                     && walls
                         .iter()
                         .all(|wall| wall.distance_to(at) > (0.45 * bay).max(2.5))
@@ -292,7 +293,7 @@ impl BuildingSpec {
 fn is_in(rings: &[Ring], point: DVec2) -> bool {
     rings
         .iter()
-        .any(|ring| clearance(&super::plan::edges(ring), point) > 0.0)
+        .any(|ring| inside_distance(&super::plan::edges(ring), point) > 0.0)
 }
 
 /// Rounds to millimetres, for people to read.

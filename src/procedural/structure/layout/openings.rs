@@ -9,8 +9,8 @@ use crate::{
     procedural::structure::{
         drawing::{Door, Kind, Storey, Window},
         plan::{Edge, region_area},
+        resolve::{MIN_OPENING_WIDTH, SLAB, StoreyPlan},
         span::{self, Span, gaps},
-        survey::{MIN_OPENING_WIDTH, SLAB, StoreyPlan},
     },
 };
 

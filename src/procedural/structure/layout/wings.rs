@@ -3,7 +3,7 @@
 use glam::DVec2;
 
 use crate::procedural::structure::plan::{
-    Edge, Region, clearance, edges, region_edges, simplified,
+    Edge, Region, edges, inside_distance, region_edges, simplified,
 };
 
 /// Bays and notches of fewer metres than this make no wing.
@@ -23,13 +23,13 @@ pub fn walls_between_wings(footprint: &Region) -> Vec<[DVec2; 2]> {
             }
             let is_clear = |wall: &Edge| {
                 let is_apart = |at: DVec2| {
-                    clearance(&border, at) > 0.0
+                    inside_distance(&border, at) > 0.0
                         && all
                             .iter()
                             .all(|other| other.distance_to(at) > (0.2 * wall.length).min(1.2))
                 };
                 wall.length > MIN_WING_SIZE
-                    && clearance(&border, wall.at(0.05, 0.0)) > 0.0
+                    && inside_distance(&border, wall.at(0.05, 0.0)) > 0.0
                     && [0.3, 0.5, 0.7]
                         .into_iter()
                         .all(|fraction| is_apart(wall.at(fraction * wall.length, 0.0)))

@@ -9,11 +9,11 @@ use crate::{
         blueprint::Stairs,
         convex,
         plan::{
-            Edge, Region, Ring, cleaned, clearance, contains, extent, intersect, region_area,
+            Edge, Region, Ring, cleaned, contains, extent, inside_distance, intersect, region_area,
             region_edges,
         },
         spaces::Spaces,
-        span::{chords, inner_point, parts_inside},
+        span::{chords, interior_point, parts_inside},
     },
 };
 
@@ -120,7 +120,7 @@ impl Zone<'_> {
                     let line = Edge::between([start, start + along]);
                     let room = line.rectangle([0.0, size.x], [-size.y / 2.0, size.y / 2.0]);
                     let is_inside = || {
-                        clearance(&border, convex::centre(&room)) > 0.0
+                        inside_distance(&border, convex::centre(&room)) > 0.0
                             && border.iter().all(|edge| {
                                 parts_inside(edge, std::slice::from_ref(&room)).is_empty()
                             })
@@ -167,7 +167,7 @@ impl<'a> Zoning<'a> {
                 .into_iter()
                 .filter_map(|region| region.into_iter().map(cleaned).collect::<Option<Region>>());
             self.zones = wings
-                .filter(|wing| clearance(&border, inner_point(wing)) > 0.0)
+                .filter(|wing| inside_distance(&border, interior_point(wing)) > 0.0)
                 .map(Zone::new)
                 .collect();
             self.walls = walls;

@@ -37,7 +37,7 @@ impl Editor<'_> {
     fn bond_value(&self, id: BondId, parameter: BondParameter) -> f32 {
         self.built
             .model
-            .mortar_at(id, 0.0, 1.0)
+            .bond_material_at(id, 0.0, 1.0)
             .field(parameter)
             .map_or(1.0, |value| *value)
     }
@@ -76,7 +76,7 @@ impl Editor<'_> {
             });
             return;
         }
-        let mortar = &mut model.bonds[id as usize].mortar;
+        let mortar = &mut model.bonds[id as usize].material;
         mortar
             .field(parameter)
             .into_iter()

@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::{Access, Cell, Change, Column, Editor, axis};
 use crate::{
     base::curve::Varying,
-    model::{Joint, JointGroup, JointKind, JointParameter, JointSet, PieceId, Points},
+    model::{Joint, JointGroup, JointKind, JointParameter, JointSet, PieceId, PointKind},
     scene::{
         build::{joints::parameters_of, rigging::shot_joint},
         data::limits::POSITION,
@@ -195,7 +195,7 @@ impl Editor<'_> {
             .shot
             .attributes
             .iter_mut()
-            .filter(|attribute| attribute.of == Points::Joints)
+            .filter(|attribute| attribute.of == PointKind::Joints)
         {
             drop_from(&mut attribute.values, &self.removed_joints);
         }

@@ -16,28 +16,28 @@ use std::{
 use glam::DVec3;
 
 use super::{
-    Built, Context,
+    BuiltScene, Context,
     data::{self, limits::Range},
     document::Node,
     values::read_each,
 };
 use crate::{
     base::{error::Result, material::Material, table::plain},
-    model::{Attribute, PieceId, Points},
+    model::{Attribute, PieceId, PointKind},
 };
 use rules::PointRule;
 pub use writing::write_tables;
 
-const KINDS: [(&str, Points); 3] = [
-    ("pieces", Points::Pieces),
-    ("bonds", Points::Bonds),
-    ("joints", Points::Joints),
+const KINDS: [(&str, PointKind); 3] = [
+    ("pieces", PointKind::Pieces),
+    ("bonds", PointKind::Bonds),
+    ("joints", PointKind::Joints),
 ];
 
 #[derive(Debug)]
 pub struct Edits {
     rules: Vec<PointRule>,
-    tables: Vec<(Points, PathBuf)>,
+    tables: Vec<(PointKind, PathBuf)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,7 +61,7 @@ type Change = std::result::Result<(), String>;
 
 /// A built scene, read and changed one cell at a time.
 struct Editor<'a> {
-    built: &'a mut Built,
+    built: &'a mut BuiltScene,
     materials: &'a [(String, Material)],
     /// The number of joint sets that the scene's tables and rigs made.
     shared_sets: usize,
@@ -92,7 +92,7 @@ impl Edits {
 
     /// Users' own columns come first, so that rules can select by them. The tables' other cells
     /// come last, so that a table that was written with the rules' results does not repeat them.
-    pub fn apply(&self, materials: &[(String, Material)], built: &mut Built) -> Result<()> {
+    pub fn apply(&self, materials: &[(String, Material)], built: &mut BuiltScene) -> Result<()> {
         let mut editor = Editor::new(built, materials);
         let tables = self
             .tables
@@ -110,11 +110,11 @@ impl Edits {
     }
 }
 
-fn columns(points: Points) -> Vec<Column> {
+fn columns(points: PointKind) -> Vec<Column> {
     match points {
-        Points::Pieces => pieces::columns(),
-        Points::Bonds => bonds::columns(),
-        Points::Joints => joints::columns(),
+        PointKind::Pieces => pieces::columns(),
+        PointKind::Bonds => bonds::columns(),
+        PointKind::Joints => joints::columns(),
     }
 }
 
@@ -153,7 +153,7 @@ impl Cell {
 }
 
 impl<'a> Editor<'a> {
-    fn new(built: &'a mut Built, materials: &'a [(String, Material)]) -> Self {
+    fn new(built: &'a mut BuiltScene, materials: &'a [(String, Material)]) -> Self {
         Self {
             shared_sets: built.model.joint_sets.len(),
             built,
@@ -164,27 +164,27 @@ impl<'a> Editor<'a> {
     }
 
     /// The ids of the points that exist. Removed bonds do not.
-    fn ids(&self, points: Points) -> Vec<usize> {
+    fn ids(&self, points: PointKind) -> Vec<usize> {
         let model = &self.built.model;
         match points {
-            Points::Pieces => (0..model.pieces.len()).collect(),
-            Points::Bonds => (0..model.bonds.len())
+            PointKind::Pieces => (0..model.pieces.len()).collect(),
+            PointKind::Bonds => (0..model.bonds.len())
                 .filter(|&id| !model.bonds[id].broken)
                 .collect(),
-            Points::Joints => (0..model.joints.len()).collect(),
+            PointKind::Joints => (0..model.joints.len()).collect(),
         }
     }
 
     /// A point's pieces, and its position.
-    fn locate(&self, points: Points, id: usize) -> ([Option<PieceId>; 2], DVec3) {
+    fn locate(&self, points: PointKind, id: usize) -> ([Option<PieceId>; 2], DVec3) {
         let model = &self.built.model;
         match points {
-            Points::Pieces => ([Some(id as PieceId), None], model.pieces[id].mass.centre),
-            Points::Bonds => (
+            PointKind::Pieces => ([Some(id as PieceId), None], model.pieces[id].mass.centre),
+            PointKind::Bonds => (
                 [Some(model.bonds[id].piece), model.bonds[id].other],
                 model.bonds[id].centre,
             ),
-            Points::Joints => (
+            PointKind::Joints => (
                 [Some(model.joints[id].piece), model.joints[id].base],
                 model.joints[id].anchors[0],
             ),
@@ -199,7 +199,7 @@ impl<'a> Editor<'a> {
     }
 
     /// `name` is that of one of the `columns`.
-    fn get(&self, points: Points, id: usize, name: &str) -> Cell {
+    fn get(&self, points: PointKind, id: usize, name: &str) -> Cell {
         let (pieces, place) = self.locate(points, id);
         let id_of =
             |piece: Option<PieceId>| piece.map_or(Cell::Empty, |id| Cell::Text(id.to_string()));
@@ -207,16 +207,22 @@ impl<'a> Editor<'a> {
             (_, "x" | "y" | "z") => Cell::Number(place[axis(name)]),
             (_, "id" | "piece_id") => id_of(pieces[0]),
             (_, "other_id") => id_of(pieces[1]),
-            (_, "piece") | (Points::Pieces, "name") => self.name_of(pieces[0]),
+            (_, "piece") | (PointKind::Pieces, "name") => self.name_of(pieces[0]),
             (_, "other") => self.name_of(pieces[1]),
             (_, "removed") => Cell::Number(0.0),
-            (Points::Pieces, _) => self.piece_cell(id as PieceId, name),
-            (Points::Bonds, _) => self.bond_cell(id as u32, name),
-            (Points::Joints, _) => self.joint_cell(id, name),
+            (PointKind::Pieces, _) => self.piece_cell(id as PieceId, name),
+            (PointKind::Bonds, _) => self.bond_cell(id as u32, name),
+            (PointKind::Joints, _) => self.joint_cell(id, name),
         }
     }
 
-    fn set(&mut self, points: Points, id: usize, (name, access): &Column, cell: &Cell) -> Change {
+    fn set(
+        &mut self,
+        points: PointKind,
+        id: usize,
+        (name, access): &Column,
+        cell: &Cell,
+    ) -> Change {
         let number = match (access, cell.number()) {
             (Access::ReadOnly, _) => return Err(format!("`{name}` cannot be changed")),
             (Access::Text, _) => 0.0,
@@ -231,16 +237,16 @@ impl<'a> Editor<'a> {
             }
         };
         match points {
-            Points::Pieces => self.set_piece(id as PieceId, name, number, cell),
-            Points::Bonds => {
+            PointKind::Pieces => self.set_piece(id as PieceId, name, number, cell),
+            PointKind::Bonds => {
                 self.set_bond(id as u32, name, number);
                 Ok(())
             }
-            Points::Joints => self.set_joint(id, name, number),
+            PointKind::Joints => self.set_joint(id, name, number),
         }
     }
 
-    fn custom_column(&self, points: Points, name: &str) -> Option<usize> {
+    fn custom_column(&self, points: PointKind, name: &str) -> Option<usize> {
         let name = plain(name);
         self.built
             .shot
@@ -253,7 +259,7 @@ impl<'a> Editor<'a> {
     /// one.
     fn add_custom_column(
         &mut self,
-        points: Points,
+        points: PointKind,
         name: &str,
         place: impl std::fmt::Display,
     ) -> usize {

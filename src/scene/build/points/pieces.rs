@@ -37,16 +37,21 @@ impl Editor<'_> {
             "part" => return Cell::of(&header.parts[shot_piece.part as usize]),
             "layer" => return Cell::of(&header.layers[shot_piece.layer as usize]),
             "material" => return Cell::of(&self.materials[model.origin_of(id) as usize].0),
-            "activation" => return model.cue(id).time.map_or(Cell::Empty, Cell::Number),
-            "release_impulse" => return model.cue(id).impulse.map_or(Cell::Empty, Cell::Number),
+            "activation" => return model.control_of(id).time.map_or(Cell::Empty, Cell::Number),
+            "release_impulse" => {
+                return model
+                    .control_of(id)
+                    .impulse
+                    .map_or(Cell::Empty, Cell::Number);
+            }
             "size" => model.size_of(id),
             "mass" => piece.mass.mass,
             "friction" => model.material_of(id).friction,
             "restitution" => model.material_of(id).restitution,
             // A kinematic piece is held whatever this attribute says.
-            "fixed" => f64::from(piece.fixed && model.cue(id).track.is_none()),
+            "fixed" => f64::from(piece.is_static && model.control_of(id).track.is_none()),
             "vx" | "vy" | "vz" => piece.velocity[axis(name)],
-            _ => piece.spin[axis(name)],
+            _ => piece.angular_velocity[axis(name)],
         };
         Cell::Number(number)
     }
@@ -78,11 +83,14 @@ impl Editor<'_> {
             }
             "friction" => model.own_material(id).friction = number,
             "restitution" => model.own_material(id).restitution = number,
-            "fixed" => model.pieces[index].fixed = number != 0.0 || model.cue(id).track.is_some(),
-            "activation" => model.cue_mut(id).time = Some(number),
-            "release_impulse" => model.cue_mut(id).impulse = Some(number),
+            "fixed" => {
+                model.pieces[index].is_static =
+                    number != 0.0 || model.control_of(id).track.is_some()
+            }
+            "activation" => model.control_mut(id).time = Some(number),
+            "release_impulse" => model.control_mut(id).impulse = Some(number),
             "vx" | "vy" | "vz" => model.pieces[index].velocity[axis(name)] = number,
-            _ => model.pieces[index].spin[axis(name)] = number,
+            _ => model.pieces[index].angular_velocity[axis(name)] = number,
         }
         Ok(())
     }

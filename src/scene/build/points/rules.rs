@@ -8,7 +8,7 @@ use crate::{
         math::Random,
         table::plain,
     },
-    model::{Points, Region},
+    model::{PointKind, Region},
     scene::{
         build::{Context, region::static_region, selection::Selection, values::interval},
         data,
@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(Debug)]
 pub struct PointRule {
-    of: Points,
+    of: PointKind,
     selection: Selection,
     region: Region,
     size: [f64; 2],
@@ -53,9 +53,9 @@ impl PointRule {
         node.item(0).check_range(size[0], &(0.0..=f64::INFINITY))?;
         let rule = Self {
             of: match keys.of {
-                data::PointKind::Pieces => Points::Pieces,
-                data::PointKind::Bonds => Points::Bonds,
-                data::PointKind::Joints => Points::Joints,
+                data::PointKind::Pieces => PointKind::Pieces,
+                data::PointKind::Bonds => PointKind::Bonds,
+                data::PointKind::Joints => PointKind::Joints,
             },
             selection: Selection::read(&keys.selection, table, context)?,
             region: static_region(&keys.region, table)?,
@@ -103,7 +103,7 @@ impl PointRule {
                 editor,
             )?;
         }
-        for &id in ids.iter().filter(|_| self.of == Points::Joints) {
+        for &id in ids.iter().filter(|_| self.of == PointKind::Joints) {
             editor
                 .check_joint(id)
                 .map_err(|cause| self.table.place.error(cause))?;

@@ -11,7 +11,7 @@ use crate::{
         error::Result,
         table::{Row, Table, plain},
     },
-    model::{JointKind, PieceId, Points},
+    model::{JointKind, PieceId, PointKind},
 };
 
 /// The relative difference below which a cell is not an edit. Numbers are written with the digits
@@ -42,7 +42,7 @@ const RESULT_COLUMNS: [&str; 17] = [
 
 /// A table whose rows have found their points.
 pub struct EditTable {
-    points: Points,
+    points: PointKind,
     path: PathBuf,
     table: Table,
     /// The id of each row's point.
@@ -101,7 +101,7 @@ impl RowMatcher<'_> {
     }
 
     /// The distance in metres by which a row's position misses a point's, beyond its rounding.
-    fn miss(&self, row: &Row, points: Points, id: usize, editor: &Editor) -> Result<f64> {
+    fn miss(&self, row: &Row, points: PointKind, id: usize, editor: &Editor) -> Result<f64> {
         let (place, mut worst) = (editor.locate(points, id).1, 0.0f64);
         for (name, column) in ["x", "y", "z"]
             .into_iter()
@@ -115,7 +115,13 @@ impl RowMatcher<'_> {
         Ok(worst)
     }
 
-    fn check_place(&self, row: &Row, points: Points, id: usize, editor: &Editor) -> Result<usize> {
+    fn check_place(
+        &self,
+        row: &Row,
+        points: PointKind,
+        id: usize,
+        editor: &Editor,
+    ) -> Result<usize> {
         let piece = editor.locate(points, id).0[0];
         let miss = self.miss(row, points, id, editor)?;
         if miss <= POSITION_TOLERANCE * editor.built.model.size_of(piece.unwrap_or(0)) {
@@ -131,7 +137,7 @@ impl RowMatcher<'_> {
         let find = |row| {
             self.check_place(
                 row,
-                Points::Pieces,
+                PointKind::Pieces,
                 self.first_piece(row, ["name", "id"])? as usize,
                 editor,
             )
@@ -154,7 +160,7 @@ impl RowMatcher<'_> {
             let (piece, other) = self.ends(row)?;
             let bonds = known.get(&pair(piece, other)).into_iter().flatten();
             let misses: Vec<(u64, usize)> = bonds
-                .map(|&id| Ok((self.miss(row, Points::Bonds, id, editor)?.to_bits(), id)))
+                .map(|&id| Ok((self.miss(row, PointKind::Bonds, id, editor)?.to_bits(), id)))
                 .collect::<Result<_>>()?;
             let Some((_, id)) = misses.into_iter().min() else {
                 let [piece, other] = [Some(piece), other].map(|end| {
@@ -164,7 +170,7 @@ impl RowMatcher<'_> {
                 });
                 return Err(self.table.error(row, format!("there is no bond between {piece} and {other}; the table was made for another fracture, or this belongs in the table of joints")));
             };
-            self.check_place(row, Points::Bonds, id, editor)
+            self.check_place(row, PointKind::Bonds, id, editor)
         };
         self.table.rows.iter().map(find).collect()
     }
@@ -227,11 +233,11 @@ impl RowMatcher<'_> {
 
 impl EditTable {
     /// Reads a table, and adds its new joints and the user's own columns to the scene.
-    pub(super) fn open(points: Points, path: &Path, editor: &mut Editor) -> Result<Self> {
+    pub(super) fn open(points: PointKind, path: &Path, editor: &mut Editor) -> Result<Self> {
         let keys: &[&str] = match points {
-            Points::Pieces => &["name", "id"],
-            Points::Bonds => &["piece", "piece_id"],
-            Points::Joints => &["piece", "piece_id", "name"],
+            PointKind::Pieces => &["name", "id"],
+            PointKind::Bonds => &["piece", "piece_id"],
+            PointKind::Joints => &["piece", "piece_id", "name"],
         };
         let (table, shot) = (Table::read(path, keys)?, &editor.built.shot);
         table.check_text()?;
@@ -255,9 +261,9 @@ impl EditTable {
             ));
         }
         let ids = match points {
-            Points::Pieces => index.find_pieces(editor)?,
-            Points::Bonds => index.find_bonds(editor)?,
-            Points::Joints => index.find_joints(editor)?,
+            PointKind::Pieces => index.find_pieces(editor)?,
+            PointKind::Bonds => index.find_bonds(editor)?,
+            PointKind::Joints => index.find_joints(editor)?,
         };
         let mut seen = std::collections::HashSet::new();
         if let Some((row, &id)) = table
@@ -271,7 +277,7 @@ impl EditTable {
                 row,
                 format!(
                     "an earlier row is about the same {}`{name}`; remove one of the two",
-                    if points == Points::Bonds {
+                    if points == PointKind::Bonds {
                         "bond of "
                     } else {
                         ""
@@ -344,7 +350,7 @@ impl EditTable {
                     .set(points, id, column, &cell)
                     .map_err(|cause| table.error(row, cause))?;
             }
-            if points == Points::Joints {
+            if points == PointKind::Joints {
                 editor
                     .check_joint(id)
                     .map_err(|cause| table.error(row, cause))?;

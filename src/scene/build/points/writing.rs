@@ -12,13 +12,13 @@ use crate::{
         output::{check_not_input, write_whole},
         table::{text_cell, value_cell},
     },
-    scene::{Built, Scene},
+    scene::{BuiltScene, Scene},
 };
 
 /// Returns each file with its number of rows. Without `overwrite`, none is written if one exists.
 pub fn write_tables(
     scene: &Scene,
-    mut built: Built,
+    mut built: BuiltScene,
     folder: &Path,
     overwrite: bool,
 ) -> Result<Vec<(PathBuf, usize)>> {

@@ -5,11 +5,11 @@ use glam::{DAffine3, DQuat, DVec3};
 use super::{Rig, RigKind};
 use crate::{
     base::{error::Result, math::Random},
-    mesh::Probe,
-    model::{Joint, JointGroup, JointKind, Lattice, PieceId},
-    procedural::rig::{Kit, forward_of},
+    mesh::TriangleBvh,
+    model::{Joint, JointGroup, JointKind, PieceId, TreeSkeleton},
+    procedural::rig::{Multibody, default_forward},
     scene::build::{
-        Built, Scene,
+        BuiltScene, Scene,
         cut::{Cut, Geometry, SourceMeshes},
         object::Object,
         rigging::shot_joint,
@@ -45,7 +45,11 @@ impl Scene {
                     object.from_file,
                 );
                 let forward = vehicle.forward.map(|axis| object.from_file.matrix3 * axis);
-                let forward = forward.unwrap_or(if is_own { forward_of(&mesh) } else { DVec3::X });
+                let forward = forward.unwrap_or(if is_own {
+                    default_forward(&mesh)
+                } else {
+                    DVec3::X
+                });
                 if forward.y != 0.0 {
                     return Err(object.place("vehicle").error(
                         "`forward` is the axis that points up; choose another, or set `up`",
@@ -78,7 +82,7 @@ impl Scene {
     }
 }
 
-impl Built {
+impl BuiltScene {
     /// Adds the rigs' joints after the scene's own, and names them `OBJECT.rig/INDEX`.
     pub(in crate::scene::build) fn join_rigs(&mut self) {
         let Self {
@@ -112,9 +116,9 @@ impl Built {
                 std::mem::take(&mut kit.segments),
             );
             shot.header
-                .staging
-                .lattices
-                .extend((!segments.is_empty()).then_some(Lattice {
+                .extras
+                .skeletons
+                .extend((!segments.is_empty()).then_some(TreeSkeleton {
                     first_piece,
                     segments,
                 }));
@@ -130,9 +134,15 @@ impl Built {
     }
 
     pub(in crate::scene::build) fn set_wind_areas(&mut self) {
-        for (object, Kit { sails, .. }) in &self.rigs {
+        for (
+            object,
+            Multibody {
+                drag_areas: sails, ..
+            },
+        ) in &self.rigs
+        {
             let first = self.model.pieces_of(*object).start as usize;
-            self.model.direction.skins[first..][..sails.len()].copy_from_slice(sails);
+            self.model.direction.area_tensors[first..][..sails.len()].copy_from_slice(sails);
         }
     }
 
@@ -183,7 +193,7 @@ impl Built {
                         .map(|vertex| centre + surface.positions[vertex as usize].as_dvec3())
                 });
                 Some((
-                    Probe::new(corners.collect())
+                    TriangleBvh::new(corners.collect())
                         .nearest(foot, ROOT_REACH, |_| true)?
                         .1
                         .distance(foot),

@@ -9,7 +9,7 @@ use glam::DVec3;
 use super::{data, document::Node, keyframes::curve, values::rgb};
 use crate::{
     base::{curve::Curve, error::Result},
-    procedural::rig::{Drive, Habit, Make, Tree, Vehicle},
+    procedural::rig::{Drive, Tree, TreeKind, Vehicle, VehicleKind},
 };
 
 #[derive(Debug, PartialEq)]
@@ -60,7 +60,7 @@ impl RigKind {
     pub fn key(&self) -> &'static str {
         match self {
             Self::Vehicle(_) => "vehicle",
-            Self::Tree(tree) if tree.habit == Habit::Tree => "tree",
+            Self::Tree(tree) if tree.kind == TreeKind::Tree => "tree",
             Self::Tree(_) => "pole",
         }
     }
@@ -69,10 +69,10 @@ impl RigKind {
 fn vehicle(keys: &data::Vehicle, table: &Node, object: &data::Object) -> Result<Vehicle> {
     check_vehicle_keys(table, object)?;
     let preset = Vehicle::preset(match keys.r#type {
-        data::VehicleType::Car => Make::Car,
-        data::VehicleType::Van => Make::Van,
-        data::VehicleType::Truck => Make::Truck,
-        data::VehicleType::Bus => Make::Bus,
+        data::VehicleType::Car => VehicleKind::Car,
+        data::VehicleType::Van => VehicleKind::Van,
+        data::VehicleType::Truck => VehicleKind::Truck,
+        data::VehicleType::Bus => VehicleKind::Bus,
     });
     let size = DVec3::new(
         keys.length.unwrap_or(preset.size.x),
@@ -168,7 +168,7 @@ fn unit_vector(axis: data::SignedAxis) -> DVec3 {
 
 fn tree(keys: &data::Tree) -> Tree {
     Tree {
-        habit: Habit::Tree,
+        kind: TreeKind::Tree,
         height: keys.height,
         width: keys.width,
         radius: keys.radius,
@@ -184,10 +184,10 @@ fn tree(keys: &data::Tree) -> Tree {
 
 fn pole(keys: &data::Pole) -> Tree {
     Tree {
-        habit: if keys.lamp {
-            Habit::LampPost
+        kind: if keys.lamp {
+            TreeKind::LampPost
         } else {
-            Habit::Pole
+            TreeKind::Pole
         },
         width: keys.arm,
         height: keys.height,

@@ -8,7 +8,7 @@ use crate::{
     gpu::Kernel,
     model::PieceId,
     sim::{
-        backend::{BodyId, Contact, Push},
+        backend::{BodyId, Contact, ContactForce},
         gpu::{
             GpuBackend, buffers, kernels,
             layout::{Counters, Report},
@@ -114,10 +114,10 @@ impl GpuBackend {
         reports.iter().map(contact).collect()
     }
 
-    pub(in crate::sim::gpu) fn as_forces(&self, reports: &[Report]) -> Vec<Push> {
+    pub(in crate::sim::gpu) fn as_forces(&self, reports: &[Report]) -> Vec<ContactForce> {
         let push = |report: &Report| {
             let (piece, other) = self.pieces_of(report);
-            Push {
+            ContactForce {
                 piece,
                 other,
                 point: report.point.as_dvec3() + self.settings.origin,

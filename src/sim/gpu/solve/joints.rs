@@ -12,27 +12,29 @@ use crate::{
     gpu::untyped,
     sim::{
         gpu::{GpuBackend, buffers, kernels, layout},
-        solve::constraint::{End, JointId, JointState, Law, Linkage, MAX_ROWS, Measure},
+        solve::constraint::{
+            Constraint, ConstraintEnd, Coordinate, JointId, JointState, MAX_ROWS, RowLaw,
+        },
     },
 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct JointSlot {
-    linkage: Option<Linkage>,
+    linkage: Option<Constraint>,
     serial: u32,
 }
 
 impl GpuBackend {
     pub(in crate::sim::gpu) fn edit_joints(
         &mut self,
-        edits: &[(JointId, Option<Linkage>)],
+        edits: &[(JointId, Option<Constraint>)],
     ) -> Result<()> {
         let mut woken = Vec::new();
         for (id, linkage) in edits {
             self.make_room_for_joint(*id as usize)?;
             let slot = &mut self.joints[*id as usize];
             let [old, new] =
-                [&slot.linkage, linkage].map(|linkage| linkage.as_ref().map(Linkage::ids));
+                [&slot.linkage, linkage].map(|linkage| linkage.as_ref().map(Constraint::ids));
             slot.serial += u32::from(old != new);
             slot.linkage = linkage.clone();
             woken.extend([old, new].into_iter().flatten().flatten().flatten());
@@ -65,7 +67,7 @@ impl GpuBackend {
         let linkages = || self.joints.iter().filter_map(|slot| slot.linkage.as_ref());
         // Mass is split in proportion to the joints' reduced masses: one to something light needs little.
         let reduced_mass =
-            |linkage: &Linkage| (linkage.body.inverse_mass + linkage.base.inverse_mass).recip();
+            |linkage: &Constraint| (linkage.body.inverse_mass + linkage.base.inverse_mass).recip();
         let mut totals = HashMap::new();
         for linkage in linkages() {
             linkage
@@ -80,7 +82,7 @@ impl GpuBackend {
                     ..Zeroable::zeroed()
                 };
             };
-            let split = |end: &End| (totals[&end.id] / reduced_mass(linkage)) as f32;
+            let split = |end: &ConstraintEnd| (totals[&end.id] / reduced_mass(linkage)) as f32;
             self.joint_record(
                 linkage,
                 Vec2::new(split(&linkage.base), split(&linkage.body)),
@@ -88,7 +90,7 @@ impl GpuBackend {
             )
         };
         let records = Vec::from_iter(self.joints.iter().map(record));
-        let mut excluded = Vec::from_iter(linkages().filter_map(Linkage::excludes));
+        let mut excluded = Vec::from_iter(linkages().filter_map(Constraint::filtered_pair));
         excluded.sort_unstable();
         self.compute.write(buffers::joints, &records)?;
         self.compute.write(buffers::excluded, &excluded)?;
@@ -102,8 +104,8 @@ impl GpuBackend {
         self.compute.write(buffers::world, &[self.world])
     }
 
-    fn joint_record(&self, linkage: &Linkage, mass_splits: Vec2, serial: u32) -> layout::Joint {
-        let arm_and_body = |end: &End| match end.id {
+    fn joint_record(&self, linkage: &Constraint, mass_splits: Vec2, serial: u32) -> layout::Joint {
+        let arm_and_body = |end: &ConstraintEnd| match end.id {
             Some(id) => ((end.anchor - end.centre).as_vec3(), id),
             None => (
                 (end.anchor - self.settings.origin).as_vec3(),
@@ -151,17 +153,17 @@ impl GpuBackend {
 }
 
 /// Packs a row as `shared/joint.wgsl` reads it.
-fn row_record(measure: Measure, law: Law) -> [f32; 4] {
+fn row_record(measure: Coordinate, law: RowLaw) -> [f32; 4] {
     let (code, [x, y, z]) = match law {
-        Law::Lock => (0, [0.0; 3]),
-        Law::Limit { lower, upper } => (1, [lower, upper, 0.0]),
-        Law::Spring {
+        RowLaw::Lock => (0, [0.0; 3]),
+        RowLaw::Limit { lower, upper } => (1, [lower, upper, 0.0]),
+        RowLaw::Spring {
             stiffness,
             damping,
             rest,
         } => (2, [stiffness, damping, rest]),
-        Law::Motor { speed, strength } => (3, [speed, strength, 0.0]),
-        Law::Slip { strength } => (3, [0.0, strength, 0.0]),
+        RowLaw::Motor { speed, strength } => (3, [speed, strength, 0.0]),
+        RowLaw::Friction { strength } => (3, [0.0, strength, 0.0]),
     };
     [
         x as f32,

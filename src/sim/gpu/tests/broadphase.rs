@@ -20,10 +20,10 @@ fn jumble(seed: u64, bodies: u32) -> TestScene {
             )
         });
         let body = scene.add(shapes.collect::<Vec<_>>());
-        body.fixed = random.unit() < 0.2;
+        body.immovable = random.unit() < 0.2;
         body.motion.rotation = any_rotation(&mut random);
         body.motion.velocity =
-            random.direction() * 60.0 * random.unit().powi(6) * f64::from(!body.fixed);
+            random.direction() * 60.0 * random.unit().powi(6) * f64::from(!body.immovable);
     }
     scene
 }
@@ -76,7 +76,7 @@ fn swept_boxes(scene: &TestScene) -> Vec<Bounded> {
                 continue;
             };
             let motion = body.motion.of_part(piece.mass.centre - body.mass.centre);
-            let travel = motion.velocity * scene.settings.step * f64::from(!body.fixed);
+            let travel = motion.velocity * scene.settings.step * f64::from(!body.immovable);
             let corners = hulls[0].vertices().iter().flat_map(|vertex| {
                 let corner = motion.position + motion.rotation * vertex.as_dvec3();
                 [corner.as_vec3(), (corner + travel).as_vec3()]
@@ -85,7 +85,7 @@ fn swept_boxes(scene: &TestScene) -> Vec<Bounded> {
                 low: corners.clone().fold(Vec3::MAX, Vec3::min),
                 high: corners.fold(Vec3::MIN, Vec3::max),
                 body: body.id,
-                fixed: body.fixed,
+                fixed: body.immovable,
             });
         }
     }

@@ -22,7 +22,7 @@ use crate::{
 const SETTINGS: Settings = Settings {
     step: 1.0 / 60.0,
     substeps: 4,
-    length: 1.0,
+    length_scale: 1.0,
     impact_speed: 0.5,
     origin: DVec3::ZERO,
     sleep: false,
@@ -66,9 +66,9 @@ impl TestScene {
                 material: 0,
                 mass: MassProperties { centre, ..mass },
                 shape,
-                fixed: false,
+                is_static: false,
                 velocity: DVec3::ZERO,
-                spin: DVec3::ZERO,
+                angular_velocity: DVec3::ZERO,
             });
         }
         let mass = MassProperties::combined(self.model.pieces[first..].iter().map(|p| p.mass));

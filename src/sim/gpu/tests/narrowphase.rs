@@ -155,7 +155,7 @@ fn incrementally_updated_contacts_match_parry() {
     let (mut scene, mut shape_pairs) = shape_pairs(&mut random, 0.0..0.02);
     // The bodies rotate too fast for a contact's points to be used again.
     for (body, _) in &mut scene.bodies {
-        body.motion.spin = random.direction() * 2.0;
+        body.motion.angular_velocity = random.direction() * 2.0;
     }
     let Some(mut backend) = scene.start() else {
         return;

@@ -57,7 +57,7 @@ fn constants_agree_with_the_shaders() {
         NONE,
         STATIC,
         ASLEEP,
-        WATCHED,
+        REPORTS_IMPACTS,
         DIRTY,
         KINEMATIC,
         ABSENT,

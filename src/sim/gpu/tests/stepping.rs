@@ -23,7 +23,7 @@ fn heap(side: u32) -> TestScene {
         let centre = DVec3::from(cell.map(f64::from)) * 0.9 + 0.55;
         scene
             .add([(stone(&mut random, DVec3::splat(0.45)), centre)])
-            .watched = true;
+            .reports_impacts = true;
     }
     let width = f64::from(side) * 0.9;
     scene.add([(
@@ -147,10 +147,10 @@ fn an_island_wakes_whole_and_keeps_its_impulses() {
 #[test]
 fn a_body_falls_through_the_one_that_it_passes_through() {
     let mut scene = TestScene::new();
-    scene.add([(cuboid(DVec3::splat(2.0)), DVec3::Y)]).fixed = true;
+    scene.add([(cuboid(DVec3::splat(2.0)), DVec3::Y)]).immovable = true;
     scene
         .add([(cuboid(DVec3::splat(0.5)), dvec3(0.5, 2.25, 0.0))])
-        .passes_through = Some(0);
+        .ignored_body = Some(0);
     scene.add([(cuboid(DVec3::splat(0.5)), dvec3(-0.5, 2.25, 0.0))]);
     let Some(mut backend) = scene.start() else {
         return;
@@ -178,10 +178,10 @@ fn a_kinematic_body_does_not_press_a_piece_into_what_it_stands_on() {
     }
     scene
         .add([(cuboid(DVec3::splat(2.0)), floors[1] - DVec3::Y)])
-        .fixed = true;
+        .immovable = true;
     for floor in floors {
         let press = scene.add([(cuboid(dvec3(4.0, 2.0, 4.0)), floor + 2.0 * DVec3::Y)]);
-        press.fixed = true;
+        press.immovable = true;
         press.motion.velocity = -0.4 * DVec3::Y;
     }
     let Some(mut backend) = scene.start() else {

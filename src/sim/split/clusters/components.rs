@@ -173,7 +173,7 @@ impl Clusters {
             .graph
             .around(piece)
             .iter()
-            .filter(|entry| self.holds(entry.0));
+            .filter(|entry| self.is_intact(entry.0));
         whole.map(|entry| entry.1)
     }
 
@@ -253,7 +253,8 @@ mod tests {
             let model = &stage.model;
             let [mut near, mut whole] = [(); 2].map(|()| Clusters::new(model));
             while let Some(id) = near.breakable().max_by_key(|&id| near.get(id).pieces.len()) {
-                let bonds = Vec::from_iter(near.inner_bonds(id).filter(|&bond| near.holds(bond)));
+                let bonds =
+                    Vec::from_iter(near.inner_bonds(id).filter(|&bond| near.is_intact(bond)));
                 for bond in (0..1 + random.below(12))
                     .map(|_| bonds[random.below(bonds.len())])
                     .collect::<Vec<_>>()

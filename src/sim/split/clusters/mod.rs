@@ -10,7 +10,7 @@ pub use super::cluster::{Cluster, Pin};
 use super::{crushing, graph::BondGraph};
 use crate::{
     base::{error::Result, math::Motion},
-    model::{BondId, Model, Mortar, PieceId, frame::Presence},
+    model::{BondId, BondMaterial, Model, PieceId, frame::Presence},
     sim::{
         backend::{Backend, Body, BodyId},
         momentum::Momentum,
@@ -43,9 +43,9 @@ pub struct Clusters {
     cut_ends: BTreeMap<BodyId, Vec<PieceId>>,
     /// Whether each bond is broken.
     broken: Vec<bool>,
-    bond_materials: Vec<Mortar>,
+    bond_materials: Vec<BondMaterial>,
     /// How often any bond's material has changed.
-    pub mortar_edits: u64,
+    pub material_edits: u64,
     breakable: BTreeSet<BodyId>,
     /// Clusters that are both breakable and immovable: the standing structures.
     anchored: BTreeSet<BodyId>,
@@ -76,8 +76,8 @@ impl Clusters {
             cluster_of: vec![UNASSIGNED; model.pieces.len()],
             graph: BondGraph::new(model),
             broken: model.bonds.iter().map(|bond| bond.broken).collect(),
-            bond_materials: model.bonds.iter().map(|bond| bond.mortar).collect(),
-            mortar_edits: 0,
+            bond_materials: model.bonds.iter().map(|bond| bond.material).collect(),
+            material_edits: 0,
             pins: (0..model.pieces.len() as PieceId)
                 .map(|id| Pin::initial(model, id))
                 .collect(),
@@ -98,7 +98,7 @@ impl Clusters {
                 RAM_MASS_RATIO * typical_mass(model)
             },
         };
-        for spring in &model.direction.seams {
+        for spring in &model.direction.storey_springs {
             clusters.broken[spring.bond as usize] = true;
         }
         for part in clusters.connected_parts(model, 0..model.pieces.len() as PieceId) {
@@ -168,7 +168,7 @@ impl Clusters {
             || (!cluster.is_static() && !cluster.replayed && cluster.mass.mass > self.ram_mass)
     }
 
-    pub fn holds(&self, bond: BondId) -> bool {
+    pub fn is_intact(&self, bond: BondId) -> bool {
         !self.broken[bond as usize]
     }
 
@@ -181,7 +181,7 @@ impl Clusters {
             .around(piece)
             .iter()
             .map(|entry| entry.0)
-            .filter(|&bond| self.holds(bond))
+            .filter(|&bond| self.is_intact(bond))
     }
 
     /// The bonds and cracks among a cluster's pieces, and to the ground if the cluster is
@@ -201,15 +201,15 @@ impl Clusters {
         })
     }
 
-    pub fn mortar(&self, bond: BondId) -> Mortar {
+    pub fn bond_material(&self, bond: BondId) -> BondMaterial {
         self.bond_materials[bond as usize]
     }
 
-    pub fn set_bond_material(&mut self, model: &Model, bond: BondId, bond_material: Mortar) {
+    pub fn set_bond_material(&mut self, model: &Model, bond: BondId, bond_material: BondMaterial) {
         let is_new = std::mem::replace(&mut self.bond_materials[bond as usize], bond_material)
             != bond_material;
-        self.mortar_edits += u64::from(is_new);
-        if is_new && self.holds(bond) {
+        self.material_edits += u64::from(is_new);
+        if is_new && self.is_intact(bond) {
             self.altered
                 .insert(self.id_of(model.bonds[bond as usize].piece));
         }
@@ -283,9 +283,9 @@ impl Clusters {
             id,
             mass: cluster.mass,
             motion,
-            fixed: cluster.immovable,
-            watched: self.reports_impacts(id),
-            passes_through: self.ignored_body(id),
+            immovable: cluster.immovable,
+            reports_impacts: self.reports_impacts(id),
+            ignored_body: self.ignored_body(id),
             absent: cluster.presence != Presence::Here,
             replayed: cluster.replayed,
         }

@@ -4,11 +4,11 @@ use glam::{DAffine3, DVec2, DVec3, Vec3Swizzles, dvec2};
 
 use super::{PieceStatus, pieces::Piece};
 use crate::{
-    mesh::{Bounds, BoxTree},
+    mesh::{AabbTree, Bounds},
     procedural::structure::{
         Blueprint, Floor, Sides, Wall, convex,
         plan::{Edge, cleaned},
-        span::{self, Span, gaps, inner_point},
+        span::{self, Span, gaps, interior_point},
     },
     town::damage::{
         block::at_height,
@@ -32,7 +32,7 @@ struct FloorMapper<'a> {
     pieces: &'a [Piece<'a>],
     statuses: &'a [PieceStatus],
     /// A tree of the pieces' rest centres, in the blueprint's coordinates.
-    rest: BoxTree,
+    rest: AabbTree,
 }
 
 pub fn features(
@@ -43,7 +43,7 @@ pub fn features(
     pieces: &[Piece],
     statuses: &[PieceStatus],
 ) -> Vec<MapFeature> {
-    let rest = BoxTree::new(
+    let rest = AabbTree::new(
         pieces
             .iter()
             .map(|piece| Bounds::of([placement.inverse().transform_point3(piece.centre)])),
@@ -122,7 +122,10 @@ pub fn features(
             .filter(|&below| has_stairs(below))
             .map(|below| &floors[below]);
         let is_open = |room: usize| {
-            let ceiling = at_height(inner_point(&floor.rooms[room].region), level + floor.height);
+            let ceiling = at_height(
+                interior_point(&floor.rooms[room].region),
+                level + floor.height,
+            );
             floor
                 .stairs
                 .iter()
@@ -216,7 +219,7 @@ impl FloorMapper<'_> {
                     .iter()
                     .any(|stairs| floor.room_of(stairs) == Some(room));
             let region = &floor.rooms[room].region;
-            let middle = inner_point(region);
+            let middle = interior_point(region);
             let corners = region[0].iter().map(|&corner| corner.lerp(middle, 0.15));
             let places = Vec::from_iter(corners.chain([middle]).map(|at| at_height(at, level)));
             let is_usable = |&&at: &&DVec3| {
@@ -337,7 +340,7 @@ impl FloorMapper<'_> {
         let band = wall_footprint(wall);
         let near = self
             .rest
-            .meeting(&Bounds::of(
+            .overlapping(&Bounds::of(
                 band.iter()
                     .flat_map(|&at| heights.map(|y| at_height(at, y))),
             ))

@@ -28,7 +28,7 @@ use crate::{
     cache::Cache,
     mesh::{Bounds, Surface},
     model::frame::Presence,
-    playback::export::Names,
+    playback::export::UniqueNames,
     procedural::structure::{
         Blueprint, Drawing, convex,
         plan::{Ring, cleaned},
@@ -88,7 +88,7 @@ impl<'a> Bake<'a> {
 
     /// The bake's objects. Debris that later layers add belongs to none of them.
     pub fn objects(&self) -> Vec<Object> {
-        let (shot, mut names) = (&self.cache.shot, Names::default());
+        let (shot, mut names) = (&self.cache.shot, UniqueNames::default());
         let mut members = vec![Vec::new(); shot.header.objects.len()];
         shot.pieces
             .iter()

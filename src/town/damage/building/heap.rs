@@ -6,8 +6,8 @@ use crate::{
     base::math::Random,
     procedural::structure::{
         Floor, Wall, convex,
-        plan::{Ring, clearance, extent, region_area, region_edges},
-        span::inner_point,
+        plan::{Ring, extent, inside_distance, region_area, region_edges},
+        span::interior_point,
     },
     town::damage::{
         appearance::MaterialSlot,
@@ -74,8 +74,8 @@ impl Heap {
         let places = Vec::from_iter(grid.map(|cell| {
             min + (max - min) * (cell + 0.2 + 0.6 * dvec2(random.unit(), random.unit())) / cells
         }));
-        for at in places.into_iter().chain([inner_point(&region)]) {
-            let inside = clearance(&border, at);
+        for at in places.into_iter().chain([interior_point(&region)]) {
+            let inside = inside_distance(&border, at);
             if inside > 0.0 {
                 let radius = (highest / REPOSE_SLOPE + pitch).min(inside + 1.5);
                 heap.add(

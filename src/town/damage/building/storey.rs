@@ -11,7 +11,7 @@ use crate::{
     base::math::Random,
     procedural::structure::{
         Floor, GLASS_THICKNESS, Role, Stairs, Wall, convex,
-        plan::{Edge, Ring, clearance, region_edges},
+        plan::{Edge, Ring, inside_distance, region_edges},
     },
     town::damage::{
         appearance::MaterialSlot,
@@ -192,7 +192,7 @@ impl<'a> Storey<'a> {
             .flat_map(|below| &below.stairs)
             .map(Stairs::footprint);
         let is_borne = (number == 0 && !wall.is_party)
-            || strip.iter().all(|&at| clearance(border, at) > -0.01);
+            || strip.iter().all(|&at| inside_distance(border, at) > -0.01);
         if is_borne && !shafts.any(|shaft| convex::intersects(&shaft, &strip)) {
             half + SCATTER
         } else {
@@ -205,7 +205,10 @@ impl<'a> Storey<'a> {
         let border = region_edges(&self.floor.region());
         for column in &self.floor.columns {
             let height = (self.floor.clear_height() * self.kept(column[0][0])).max(0.1);
-            let material_slot = if column[0].iter().any(|&at| clearance(&border, at) < 0.01) {
+            let material_slot = if column[0]
+                .iter()
+                .any(|&at| inside_distance(&border, at) < 0.01)
+            {
                 MaterialSlot::Facade
             } else {
                 MaterialSlot::Plaster

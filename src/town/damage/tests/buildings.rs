@@ -9,8 +9,8 @@ use crate::{
     procedural::structure::{
         Blueprint, BuildingSpec, Drawing, Roof, Templates, Usage, convex,
         plan::{
-            Edge, Region, Ring, area, clearance, rectangle, region_area, region_edges, subtract,
-            union,
+            Edge, Region, Ring, area, inside_distance, rectangle, region_area, region_edges,
+            subtract, union,
         },
     },
     town::damage::{
@@ -275,7 +275,7 @@ fn a_passage_leads_through_the_ground_floor() {
         .iter()
         .find(|room| room.purpose == "passage")
         .unwrap();
-    assert!(clearance(&region_edges(&passage.region), dvec2(2.75, 0.0)) > 1.7);
+    assert!(inside_distance(&region_edges(&passage.region), dvec2(2.75, 0.0)) > 1.7);
 }
 
 #[test]

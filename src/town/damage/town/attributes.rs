@@ -3,8 +3,8 @@
 use crate::{
     procedural::structure::{
         BuildingSpec, Roof, Templates, Usage,
-        plan::{Region, clearance, region_area, region_edges},
-        span::inner_point,
+        plan::{Region, inside_distance, region_area, region_edges},
+        span::interior_point,
     },
     town::{
         damage::{
@@ -113,7 +113,7 @@ pub fn building(tags: &Tags, footprint: Region, templates: &Templates) -> (Build
     let usage = match () {
         () if is(&INDUSTRIAL) => Usage::Industrial,
         () if is(&BUSINESSES)
-            || (tags.says("shop") || tags.says("office"))
+            || (tags.is_set("shop") || tags.is_set("office"))
                 && !is(&["apartments", "residential"]) =>
         {
             Usage::Commercial
@@ -146,7 +146,7 @@ pub fn building(tags: &Tags, footprint: Region, templates: &Templates) -> (Build
     let rise = if roof == Roof::Flat {
         0.7
     } else {
-        0.18 + 0.6 * clearance(&region_edges(&footprint), inner_point(&footprint))
+        0.18 + 0.6 * inside_distance(&region_edges(&footprint), interior_point(&footprint))
     };
     let walls = tags
         .number(&["height", "building:height"], [raised + 1.5, 1000.0])
@@ -211,9 +211,9 @@ pub fn way_class(tags: &Tags) -> WayClass {
     let is_passage = tags.word(&["tunnel"]).as_deref() == Some("building_passage");
     let kind = [Kind::Bridge, Kind::Tunnel]
         .into_iter()
-        .find(|kind| !is_passage && (tags.says(kind.name()) || typed == kind.name()))
+        .find(|kind| !is_passage && (tags.is_set(kind.name()) || typed == kind.name()))
         .unwrap_or(Kind::Road);
-    let (is_footway, is_oneway) = (FOOTWAYS.contains(&highway.as_str()), tags.says("oneway"));
+    let (is_footway, is_oneway) = (FOOTWAYS.contains(&highway.as_str()), tags.is_set("oneway"));
     let usual = match highway.as_str() {
         _ if is_footway => 2.0,
         "service" | "track" | "living_street" => 3.5,

@@ -5,7 +5,7 @@ use glam::DVec2;
 
 use super::attributes;
 use crate::{
-    mesh::{Bounds, BoxTree},
+    mesh::{AabbTree, Bounds},
     procedural::structure::{
         BuildingSpec, Templates,
         plan::{
@@ -35,10 +35,10 @@ pub struct Footprint(Region);
 
 pub struct FootprintIndex<'a> {
     footprints: Vec<&'a Footprint>,
-    tree: BoxTree,
+    tree: AabbTree,
     /// The routes through buildings, in town coordinates.
     passages: Vec<Route>,
-    passage_tree: BoxTree,
+    passage_tree: AabbTree,
 }
 
 fn bounds(points: &[DVec2]) -> Bounds {
@@ -116,8 +116,8 @@ impl<'a> FootprintIndex<'a> {
         };
         let passages = Vec::from_iter(sites.iter().filter_map(passage));
         Self {
-            tree: BoxTree::new(footprints.iter().map(|footprint| bounds(&footprint.0[0]))),
-            passage_tree: BoxTree::new(passages.iter().map(|route| bounds(&route.line))),
+            tree: AabbTree::new(footprints.iter().map(|footprint| bounds(&footprint.0[0]))),
+            passage_tree: AabbTree::new(passages.iter().map(|route| bounds(&route.line))),
             footprints,
             passages,
         }
@@ -143,11 +143,11 @@ impl<'a> FootprintIndex<'a> {
             found.sort_unstable();
             found.into_iter().map(|index| index as usize)
         };
-        let neighbours = sorted(self.tree.meeting(&around))
+        let neighbours = sorted(self.tree.overlapping(&around))
             .filter(|&other| other != index)
             .map(|other| own(self.footprints[other]))
             .collect();
-        let near = sorted(self.passage_tree.meeting(&around))
+        let near = sorted(self.passage_tree.overlapping(&around))
             .map(|route| self.passages[route].transformed(|at| place.to_local(at)));
         let (passages, strips): (Vec<_>, Vec<_>) = near
             .map(|route| (route.clone(), strips_through(&route, &footprint)))

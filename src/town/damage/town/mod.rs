@@ -10,9 +10,9 @@ use super::{
     way::{Way, sections},
 };
 use crate::{
-    playback::export::Names,
+    playback::export::UniqueNames,
     procedural::structure::Templates,
-    town::map::{Feature, Shape, Skipped, Subject},
+    town::map::{Feature, FeatureClass, Shape, Skipped},
 };
 use footprints::{Footprint, FootprintIndex};
 
@@ -25,7 +25,7 @@ pub struct Town<'a> {
     pub sites: Vec<Site>,
     pub skipped: Vec<Skipped>,
     ground: &'a Ground<'a>,
-    names: Names,
+    names: UniqueNames,
 }
 
 /// The features that can only be built once all are known.
@@ -44,7 +44,7 @@ impl<'a> Town<'a> {
                 sites: Vec::new(),
                 skipped: Vec::new(),
                 ground,
-                names: Names::default(),
+                names: UniqueNames::default(),
             },
             Pending::default(),
         );
@@ -97,8 +97,8 @@ impl<'a> Town<'a> {
         if lines.is_empty() {
             return Err("its polygon has no rings".into());
         }
-        match (tags.subject(), shape) {
-            (Some(Subject::Pole), &Shape::Point(at)) => {
+        match (tags.class(), shape) {
+            (Some(FeatureClass::Pole), &Shape::Point(at)) => {
                 let place = Placement::new(at, self.ground.height(at));
                 self.push(
                     feature,
@@ -115,29 +115,27 @@ impl<'a> Town<'a> {
                 );
             }
             (_, Shape::Point(_)) => return Err("it is a point, and not tagged as a pole".into()),
-            (Some(Subject::Pole), _) => return Err("a pole must be a point".into()),
-            (Some(Subject::Way), Shape::Area(_)) => {
+            (Some(FeatureClass::Pole), _) => return Err("a pole must be a point".into()),
+            (Some(FeatureClass::Way), Shape::Area(_)) => {
                 return Err("a road must be a line, and this is an area".into());
             }
-            (Some(Subject::Building), Shape::Line(line))
+            (Some(FeatureClass::Building), Shape::Line(line))
                 if line.len() < 4 || line.first() != line.last() =>
             {
                 return Err("its outline is not closed".into());
             }
-            (Some(Subject::Building), _) | (None, Shape::Area(_)) => {
-                pending
-                    .footprints
-                    .push((feature, part, Footprint::new(&lines)?))
-            }
-            (Some(Subject::Barrier), _) => {
+            (Some(FeatureClass::Building), _) | (None, Shape::Area(_)) => pending
+                .footprints
+                .push((feature, part, Footprint::new(&lines)?)),
+            (Some(FeatureClass::Barrier), _) => {
                 for line in lines {
                     self.add_barrier(feature, &distinct_points(line)?, self.sites.len() - first);
                 }
             }
-            (Some(Subject::Way) | None, Shape::Line(_)) if tags.says("area") => {
+            (Some(FeatureClass::Way) | None, Shape::Line(_)) if tags.is_set("area") => {
                 return Err("a road must be a line, and this is an area".into());
             }
-            (Some(Subject::Way) | None, Shape::Line(line)) => {
+            (Some(FeatureClass::Way) | None, Shape::Line(line)) => {
                 let mut line = distinct_points(line)?;
                 if tags.text("oneway") == Some("-1") {
                     line.reverse();

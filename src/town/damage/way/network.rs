@@ -10,7 +10,7 @@ use super::{
     section::{End, Segment, WaySection},
 };
 use crate::{
-    mesh::{Bounds, BoxTree},
+    mesh::{AabbTree, Bounds},
     procedural::structure::plan::Edge,
     town::damage::{
         block::at_height,
@@ -136,7 +136,7 @@ fn over_roads(nodes: &[Node], ways: &[Way]) -> Vec<bool> {
             .array_windows()
             .map(|&ends| (ends, way.class.clearance.width / 2.0))
     }));
-    let tree = BoxTree::new(
+    let tree = AabbTree::new(
         segments
             .iter()
             .map(|(ends, half)| Bounds::of(ends.map(|at| at_height(at, 0.0))).grown(*half)),
@@ -149,7 +149,7 @@ fn over_roads(nodes: &[Node], ways: &[Way]) -> Vec<bool> {
             .filter(|class| class.kind == Kind::Bridge);
         bridges.next().is_some_and(|bridge| {
             let reach = 0.3 * bridge.clearance.width + 0.5;
-            tree.meeting(&Bounds::of([at_height(node.at, 0.0)]).grown(reach))
+            tree.overlapping(&Bounds::of([at_height(node.at, 0.0)]).grown(reach))
                 .into_iter()
                 .map(|segment| segments[segment as usize])
                 .any(|(ends, half)| Edge::between(ends).distance_to(node.at) < half + reach)

@@ -12,8 +12,8 @@ use serde::Serialize;
 use super::{
     blueprint::{Blueprint, Floor, Roof, Stairs},
     drawing::Drawing,
-    plan::{area, clearance, contains, region_edges, union},
-    span::inner_point,
+    plan::{area, contains, inside_distance, region_edges, union},
+    span::interior_point,
 };
 use crate::mesh::DisjointSets;
 pub(super) use footprints::WallFootprints;
@@ -30,11 +30,11 @@ pub struct Violation {
     pub message: String,
 }
 
-pub struct Survey {
+pub struct ResolvedDrawing {
     /// The floors from the ground up, each with its storey's index. They are incomplete if a rule
     /// is violated.
     pub floors: Vec<(usize, Floor)>,
-    pub faults: Vec<Violation>,
+    pub violations: Vec<Violation>,
     pub roof: Roof,
 }
 
@@ -65,22 +65,22 @@ impl Floor {
         stairs
             .footprint()
             .iter()
-            .all(|&corner| clearance(&sides, corner) > 0.0)
+            .all(|&corner| inside_distance(&sides, corner) > 0.0)
             .then_some(room)
     }
 }
 
-impl Survey {
+impl ResolvedDrawing {
     /// The drawing's numbers must have been checked.
     pub fn new(drawing: &Drawing) -> Self {
         let mut resolved = Self {
             floors: Vec::new(),
-            faults: Vec::new(),
+            violations: Vec::new(),
             roof: drawing.roof,
         };
         for (number, storey) in drawing.storeys.iter().enumerate() {
             let mut report = |at, message: &str| {
-                resolved.faults.push(Violation {
+                resolved.violations.push(Violation {
                     storey: number,
                     at,
                     message: message.into(),
@@ -97,7 +97,7 @@ impl Survey {
                 .floors
                 .extend(std::iter::repeat_n((number, floor), storey.count as usize));
         }
-        if resolved.faults.is_empty() {
+        if resolved.violations.is_empty() {
             resolved.stack();
             resolved.check_reachability();
         }
@@ -146,7 +146,7 @@ impl Survey {
             for stairs in &floor.stairs {
                 match [floor, &self.floors[index + 1].1].map(|floor| floor.room_of(stairs)) {
                     [Some(lower), Some(upper)] => sets.join(id(index, Some(lower)), id(index + 1, Some(upper))),
-                    _ => self.faults.push(Violation { storey: *storey, at: stairs.from, message: "these stairs and the place before them must lie within one room, here and on the floor above".into() }),
+                    _ => self.violations.push(Violation { storey: *storey, at: stairs.from, message: "these stairs and the place before them must lie within one room, here and on the floor above".into() }),
                 }
             }
         }
@@ -158,7 +158,7 @@ impl Survey {
                 .filter(|(room, _)| sets.root(id(index, Some(*room))) != 0);
             let fault = |(_, room): (usize, &super::blueprint::Room)| Violation {
                 storey: *storey,
-                at: inner_point(&room.region),
+                at: interior_point(&room.region),
                 message: format!(
                     "this {} cannot be reached from an outside door; add a door, a divider or stairs",
                     room.purpose.escape_debug()
@@ -167,7 +167,7 @@ impl Survey {
             let faults = Vec::from_iter(cut_off.map(fault));
             // The floors above one that is cut off would only repeat it.
             if !faults.is_empty() {
-                return self.faults.extend(faults);
+                return self.violations.extend(faults);
             }
         }
     }

@@ -13,8 +13,8 @@ use crate::{
         text::counted,
     },
     fracture::{Detail, roughen_surfaces},
-    mesh::{Probe, Surface, area_normal, inspection::Inspection, soup::Mesh},
-    model::{Look, Shot},
+    mesh::{Surface, TriangleBvh, area_normal, inspection::Inspection, soup::Mesh},
+    model::{RenderMaterial, Shot},
 };
 
 /// Suffixes that are ignored, in either case, when a part's name is matched to a piece's.
@@ -106,7 +106,7 @@ pub fn swap_geometry(
     (shot.header.materials).extend(mesh.materials.iter().map(
         |material| match material.name.as_str() {
             "" => fallback.clone(),
-            name => Look::of(material, name, fallback.colour),
+            name => RenderMaterial::of(material, name, fallback.colour),
         },
     ));
     for (&id, own) in &gathered {
@@ -150,7 +150,7 @@ fn base_name(name: &str) -> String {
 struct Proxies {
     /// The piece that has each name, or `None` if several share it.
     by_name: HashMap<String, Option<usize>>,
-    probe: Probe,
+    probe: TriangleBvh,
     /// The piece of each of the probe's triangles.
     piece_of: Vec<u32>,
 }
@@ -181,7 +181,7 @@ impl Proxies {
         }
         Self {
             by_name,
-            probe: Probe::new(triangles),
+            probe: TriangleBvh::new(triangles),
             piece_of,
         }
     }

@@ -10,7 +10,8 @@ use crate::procedural::structure::{
     blueprint::{Divider, Floor, Opening, Role, Room, Sides, Wall},
     drawing::{COURTYARD, Kind, Line, Storey},
     plan::{
-        Edge, Region, Ring, cleaned, clearance, intersect, rectangle, region_edges, subtract, union,
+        Edge, Region, Ring, cleaned, inside_distance, intersect, rectangle, region_edges, subtract,
+        union,
     },
     spaces::{SNAP, Segment, Spaces},
     span::{self, Span, gaps, longest, projection},
@@ -236,7 +237,7 @@ impl<'a> StoreyPlan<'a> {
             let mut taken = built.blocked_spans(index, &edge, depths);
             if band
                 .iter()
-                .any(|&corner| clearance(&border, corner) < -SNAP / 2.0)
+                .any(|&corner| inside_distance(&border, corner) < -SNAP / 2.0)
             {
                 taken.extend(
                     subtract(&[band], &region)
