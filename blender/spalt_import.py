@@ -124,7 +124,10 @@ def soften(material: Thing) -> None:
     left = compute(
         "MULTIPLY", compute("POWER", middle, 4.0), compute("SUBTRACT", 1.0, age.outputs["Fac"])
     )
-    alpha = surface.inputs["Alpha"]
+    alpha, transmission = surface.inputs["Alpha"], surface.inputs["Transmission Weight"]
+    # Newer Blenders import opacity as transmission, which would make dust look like glass.
+    alpha.default_value *= 1 - transmission.default_value
+    transmission.default_value = 0
     # A ray passes through two sides of each puff.
     links.new(compute("MULTIPLY", left, alpha.default_value / 2), alpha)
     surface.inputs["Specular IOR Level"].default_value = 0

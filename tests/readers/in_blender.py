@@ -75,6 +75,9 @@ def main() -> None:
         assert bpy.ops.import_scene.spalt(filepath=str(folder / "shot.usdc")) == {"FINISHED"}
         assert len(bpy.data.objects["rest"].material_slots) > 1
         assert all(bpy.data.materials[name].users for name in ("chips", "dust"))
+        dust = next(node for node in nodes_of(bpy.data.materials["dust"]) if "BSDF" in node.type)
+        assert dust.inputs["Transmission Weight"].default_value == 0
+        assert dust.inputs["Alpha"].default_value < 1
         last = json.loads(spalt("info", sys.argv[2], "--json"))["frames"]
         for frame in (0, last // 3, last):
             check_positions(frame, folder)
