@@ -3,7 +3,7 @@
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use super::solve::constraint::{Constraint, JointId, JointState};
+use super::solve::constraint::{Constraint, JointState};
 use crate::{
     base::{
         clock::Stages,
@@ -11,11 +11,8 @@ use crate::{
         math::{MassProperties, Motion},
     },
     gpu::Usage,
-    model::{PieceId, frame::PieceImpulse},
+    model::{BodyId, JointId, PieceId, frame::PieceImpulse},
 };
-
-/// Body ids are dense and count from 0. There are never more bodies than pieces.
-pub type BodyId = u32;
 
 /// Moves compound rigid bodies under contacts and joints. It knows nothing of bonds.
 ///
@@ -66,7 +63,7 @@ pub trait Backend {
     fn active_bodies(&mut self) -> Result<Vec<BodyId>>;
 
     /// Applies forces to dynamic bodies, for the coming step only. No body may be named twice.
-    fn apply_forces(&mut self, drives: &[ExternalForce]) -> Result<()>;
+    fn apply_forces(&mut self, forces: &[ExternalForce]) -> Result<()>;
 
     fn step(&mut self) -> Result<()>;
 

@@ -17,7 +17,7 @@ pub struct PosedShape<'m> {
 impl<'m> PosedShape<'m> {
     /// Poses a piece of a body whose centre lay at `rest_centre` at frame 0.
     pub fn in_body(model: &'m Model, piece: PieceId, rest_centre: DVec3, motion: &Motion) -> Self {
-        let piece = &model.pieces[piece as usize];
+        let piece = &model.pieces[piece];
         Self {
             shape: &piece.shape,
             motion: motion.of_part(piece.mass.centre - rest_centre),

@@ -49,7 +49,7 @@ fn depths(
     clusters: &Clusters,
     backend: &mut dyn Backend,
 ) -> Result<BTreeMap<(u32, Option<u32>), f64>> {
-    let object = |id: PieceId| model.pieces[id as usize].object;
+    let object = |id: PieceId| model.pieces[id].object;
     let size = |id: PieceId| model.size_of(id);
     let mut depths = BTreeMap::new();
     let mut note = |pair, depth: f64, size: f64| {
@@ -58,7 +58,7 @@ fn depths(
             *deepest = depth.max(*deepest);
         }
     };
-    for (id, piece) in (0..).zip(&model.pieces) {
+    for (id, piece) in PieceId::enumerate(&model.pieces) {
         if model.ground.is_some() && !clusters.get(clusters.id_of(id)).immovable {
             let depth = piece.shape.support(DVec3::NEG_Y) - piece.mass.centre.y;
             note((piece.object, None), depth, size(id));

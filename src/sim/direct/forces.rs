@@ -13,9 +13,9 @@ use crate::{
         error::Result,
         math::{Motion, Random, outer},
     },
-    model::{BondId, Model, PieceId, Shake, Wind, WindField},
+    model::{BodyId, BondId, Model, PieceId, Shake, Wind, WindField},
     sim::{
-        backend::{Backend, BodyId, ExternalForce},
+        backend::{Backend, ExternalForce},
         momentum::Momentum,
         split::{
             breakage::{Breakage, Failures},
@@ -269,10 +269,7 @@ fn shatter(
     let mut failures = Failures::default();
     for (id, motion) in clusters.motions(clusters.breakable(), backend)? {
         let fails = |&bond_id: &BondId| {
-            let (bond, bond_material) = (
-                &model.bonds[bond_id as usize],
-                clusters.bond_material(bond_id),
-            );
+            let (bond, bond_material) = (&model.bonds[bond_id], clusters.bond_material(bond_id));
             let centre = motion
                 .of_part(bond.centre - clusters.get(id).mass.centre)
                 .position;
@@ -282,7 +279,7 @@ fn shatter(
                 .map(|(burst, _)| burst.velocity_at(centre).length())
                 .fold(0.0, f64::max);
             let material = model.material_of(bond.piece);
-            let scatter = 0.5 + Random::new(bond.area.to_bits() ^ u64::from(bond_id)).unit();
+            let scatter = 0.5 + Random::new(bond.area.to_bits() ^ u64::from(bond_id.0)).unit();
             SHOCK_STRESS_SHARE * (material.density * material.young).sqrt() * speed
                 > scatter * f64::from(bond_material.weakest())
         };
@@ -295,13 +292,11 @@ fn shatter(
 
 /// The integral of `n nᵀ` over the part of a piece's surface that no intact bond covers.
 fn exposed_area_tensor(model: &Model, clusters: &Clusters, piece: PieceId) -> DMat3 {
-    let bonds = clusters
-        .intact_bonds(piece)
-        .map(|id| &model.bonds[id as usize]);
+    let bonds = clusters.intact_bonds(piece).map(|id| &model.bonds[id]);
     let covered: DMat3 = bonds
         .map(|bond| outer(bond.normal, bond.normal) * bond.area)
         .sum();
-    model.direction.area_tensors[piece as usize].as_dmat3() - covered
+    model.direction.area_tensors[piece].as_dmat3() - covered
 }
 
 /// Quadratic drag: the force of the winds that `piece` feels, and how much it falls for each metre

@@ -7,11 +7,8 @@ use glam::DVec3;
 use super::{Director, KinematicTargets};
 use crate::{
     base::math::{Motion, rotation_between},
-    sim::{
-        backend::{BodyId, ExternalForce},
-        momentum::rotated_tensor,
-        split::clusters::Clusters,
-    },
+    model::BodyId,
+    sim::{backend::ExternalForce, momentum::rotated_tensor, split::clusters::Clusters},
 };
 
 /// A guide at full strength is a critically damped spring of this many radians per second.

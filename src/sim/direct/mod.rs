@@ -15,12 +15,12 @@ use glam::{DMat3, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    backend::{Backend, BodyId},
+    backend::Backend,
     split::{breakage::Breakage, clusters::Cluster},
 };
 use crate::{
     base::{error::Result, math::Motion},
-    model::{Model, PieceId},
+    model::{BodyId, Model, PieceId},
 };
 pub use activation::activate_struck;
 pub use replay::Replay;
@@ -30,7 +30,7 @@ pub struct Director {
     /// The kinematic clusters to which the back end has been given a velocity.
     moving: BTreeSet<BodyId>,
     /// How many clusters there were in the last step.
-    cluster_count: BodyId,
+    cluster_count: usize,
     /// The pieces that are activated at a set time, the latest first.
     timed: Vec<PieceId>,
     /// The pieces that a region has yet to reach.
@@ -78,7 +78,7 @@ impl KinematicTargets<'_> {
 
 impl Director {
     pub fn new(model: &Model) -> Self {
-        let controlled = 0..model.direction.controls.len() as PieceId;
+        let controlled = PieceId::all(model.direction.controls.len());
         let time = |id: &PieceId| model.control_of(*id).time;
         let mut timed = Vec::from_iter(controlled.clone().filter(|id| time(id).is_some()));
         timed.sort_by(|a, b| time(b).unwrap_or(0.0).total_cmp(&time(a).unwrap_or(0.0)));
@@ -117,11 +117,11 @@ impl Director {
             };
             self.moving.extend(motion.is_moving().then_some(id));
             // A part that has just split off has the velocity of the whole.
-            if motion.is_moving() || was_moving.contains(&id) || id >= self.cluster_count {
+            if motion.is_moving() || was_moving.contains(&id) || id.index() >= self.cluster_count {
                 bodies.push(clusters.body(id, motion));
             }
         }
-        self.cluster_count = clusters.list.len() as BodyId;
+        self.cluster_count = clusters.list.len();
         backend.update_bodies(&bodies)
     }
 }

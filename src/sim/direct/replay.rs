@@ -110,11 +110,11 @@ impl Replay {
             .direction
             .storey_springs
             .iter()
-            .for_each(|spring| is_storey_spring[spring.bond as usize] = true);
+            .for_each(|spring| is_storey_spring[spring.bond] = true);
         for event in &self.later.breaks {
             let (clusters, bond) = (&mut *breakage.clusters, event.bond);
             if clusters.is_intact(bond) {
-                let id = clusters.id_of(model.bonds[bond as usize].piece);
+                let id = clusters.id_of(model.bonds[bond].piece);
                 // What this layer has freed is its own to break.
                 let Some(driver) = clusters.get(id).driver else {
                     continue;
@@ -124,7 +124,7 @@ impl Replay {
                     self.motion(driver, clusters.get(id).mass.centre, breakage.time),
                 );
                 clusters.break_bond(model, bond);
-            } else if !is_storey_spring[bond as usize] {
+            } else if !is_storey_spring[bond] {
                 continue;
             }
             breakage.breaks.push(*event);
@@ -141,8 +141,7 @@ impl Replay {
     /// Adds, removes and takes over pieces at the later frame, as the layer before says.
     pub fn take_over(&self, breakage: &mut Breakage, backend: &mut dyn Backend) -> Result<()> {
         let (model, mut motions) = (breakage.model, Motions::new());
-        for piece in (0..model.pieces.len() as PieceId).filter(|&id| model.control_of(id).replayed)
-        {
+        for piece in PieceId::all(model.pieces.len()).filter(|&id| model.control_of(id).replayed) {
             let (now, before) = (
                 self.later.presence(piece),
                 self.earlier.as_ref().map(|frame| frame.presence(piece)),

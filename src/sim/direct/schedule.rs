@@ -49,7 +49,7 @@ impl Schedule {
     ) {
         self.strength_factors.resize(model.bonds.len(), 1.0);
         for &(bond, factor) in factors {
-            self.strength_factors[bond as usize] *= factor;
+            self.strength_factors[bond] *= factor;
             clusters.set_bond_material(
                 model,
                 bond,
@@ -92,7 +92,7 @@ impl Schedule {
             id,
             time,
             self.strength_factors
-                .get(id as usize)
+                .get(id.index())
                 .copied()
                 .unwrap_or(1.0),
         )
@@ -116,7 +116,7 @@ impl Schedule {
                 Some(ZoneAction::Remove) => failures.bonds.extend(
                     zone.bonds
                         .iter()
-                        .filter(|&&id| is_due(model.bonds[id as usize].centre)),
+                        .filter(|&&id| is_due(model.bonds[id].centre)),
                 ),
                 Some(ZoneAction::Crush(pieces)) => failures.crushed.extend(
                     pieces

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::sim::{backend::BodyId, split::clusters::Clusters};
+use crate::{model::BodyId, sim::split::clusters::Clusters};
 
 /// The most work for one solve, and the least that any solve gets. Work is counted in time steps of
 /// single links.
@@ -66,9 +66,12 @@ mod tests {
         let (clusters, mut budgets) = (Clusters::new(&boxes(2)), WorkBudgets::default());
         let mut strike = |pause: usize| {
             (0..=pause).for_each(|_| budgets.begin_step(&clusters));
-            let work = budgets.available(0);
-            budgets.spend(0, work);
-            assert_eq!([0, 1].map(|id| budgets.available(id)), [MIN_WORK, MAX_WORK]);
+            let work = budgets.available(BodyId(0));
+            budgets.spend(BodyId(0), work);
+            assert_eq!(
+                [0, 1].map(|id| budgets.available(BodyId(id))),
+                [MIN_WORK, MAX_WORK]
+            );
             work / 1_000_000
         };
         assert_eq!([0; 7].map(&mut strike), [10, 10, 10, 10, 4, 1, 1]);

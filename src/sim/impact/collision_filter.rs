@@ -8,9 +8,9 @@ use glam::DVec3;
 use crate::{
     base::error::Result,
     mesh::{AabbTree, Bounds},
-    model::{Model, Piece, PieceId},
+    model::{BodyId, Model, Piece, PieceId},
     sim::{
-        backend::{Backend, Body, BodyId, Contact},
+        backend::{Backend, Body, Contact},
         collide::geometry::PosedShape,
         split::clusters::{Clusters, CollisionFilter},
     },
@@ -164,7 +164,10 @@ impl<'m> SocketFilter<'m> {
             let mut met = false;
             self.tree.search(
                 |bounds| bounds.overlaps(&path),
-                |other| met = met || (clusters.id_of(other) == host.id && hits(other)),
+                |item| {
+                    let other = PieceId(item);
+                    met = met || (clusters.id_of(other) == host.id && hits(other));
+                },
             );
             met
         })

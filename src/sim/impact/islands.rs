@@ -6,9 +6,9 @@ use super::ImpactContext;
 use crate::{
     base::{error::Result, math::Motion},
     mesh::DisjointSets,
-    model::PieceId,
+    model::{BodyId, PieceId},
     sim::{
-        backend::{Backend, BodyId, Contact},
+        backend::{Backend, Contact},
         collide::geometry::PosedShape,
         split::clusters::{Cluster, Motions},
     },

@@ -18,12 +18,8 @@ use super::{
 };
 use crate::{
     base::math::{MassProperties, Motion},
-    model::{BondId, PieceId},
-    sim::{
-        backend::{BodyId, Contact},
-        momentum::rotated_tensor,
-        spatial::SpatialVector,
-    },
+    model::{BodyId, BondId, PieceId},
+    sim::{backend::Contact, momentum::rotated_tensor, spatial::SpatialVector},
 };
 
 /// A solve is over when no load has risen and nothing has pushed for this many time steps.
@@ -124,11 +120,7 @@ impl<'a> Lattice<'a> {
             .filter(|&piece| clusters.get(clusters.id_of(piece)).breakable)
             .filter(|&piece| fastest > RIGID_SPEED_SHARE * breaking_speed(model, clusters, piece))
             .collect();
-        let time_step = |&piece: &PieceId| {
-            context
-                .parameters
-                .time_step(model.pieces[piece as usize].object)
-        };
+        let time_step = |&piece: &PieceId| context.parameters.time_step(model.pieces[piece].object);
         let weakest = struck
             .iter()
             .map(|&piece| breaking_speed(model, clusters, piece));
@@ -263,13 +255,13 @@ impl<'a> Lattice<'a> {
     }
 
     fn link_reached_pieces(&mut self) {
-        let is_active = |dormant: &mut DormantNode| {
+        let is_reached = |dormant: &mut DormantNode| {
             let now = self.nodes[dormant.node as usize].velocity;
             let rotational = now.angular.distance(dormant.initial_velocity.angular) * dormant.size;
             now.linear.distance(dormant.initial_velocity.linear) + rotational > dormant.threshold
         };
-        let active: Vec<DormantNode> = self.dormant.extract_if(.., is_active).collect();
-        for dormant in active {
+        let reached: Vec<DormantNode> = self.dormant.extract_if(.., is_reached).collect();
+        for dormant in reached {
             self.link(dormant.node);
         }
     }
@@ -294,7 +286,7 @@ impl<'a> Lattice<'a> {
             if self.source(other).is_some_and(|source| source.linked) {
                 continue;
             }
-            let bond = &model.bonds[id as usize];
+            let bond = &model.bonds[id];
             let nodes = if bond.piece == piece {
                 [node, other]
             } else {
@@ -321,7 +313,7 @@ impl<'a> Lattice<'a> {
         let offset = if second > first { contact.gap } else { 0.0 };
         let ends = self.ends(nodes, contact.point + contact.normal * offset);
         let friction = |piece: Option<PieceId>| {
-            let material = piece.map(|id| model.pieces[id as usize].material);
+            let material = piece.map(|id| model.pieces[id].material);
             model.materials[material.or(model.ground).unwrap_or(0) as usize].friction
         };
         let friction = 0.5 * (friction(Some(contact.piece)) + friction(contact.other));
@@ -351,7 +343,7 @@ impl<'a> Lattice<'a> {
             self.deformable.binary_search(&body).is_ok(),
         );
         let (piece, mass) = match (deformable, cluster.is_static()) {
-            (true, _) => (piece, &model.pieces[piece as usize].mass),
+            (true, _) => (piece, &model.pieces[piece].mass),
             (false, false) => (cluster.pieces[0], &cluster.mass),
             (false, true) => return WORLD,
         };

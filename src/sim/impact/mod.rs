@@ -12,11 +12,13 @@ use rayon::prelude::*;
 
 use super::{
     Backend, Settings,
-    backend::BodyId,
     direct::activate_struck,
     split::{breakage::Breakage, clusters::Clusters},
 };
-use crate::{base::error::Result, model::Model};
+use crate::{
+    base::error::Result,
+    model::{BodyId, Model},
+};
 pub use budget::WorkBudgets;
 use collision_filter::SocketFilter;
 use parameters::LatticeParameters;

@@ -33,20 +33,20 @@ pub struct LatticeParameters {
 
 impl LatticeParameters {
     pub fn new(model: &Model, clusters: &Clusters) -> Self {
-        let pieces = 0..model.pieces.len() as PieceId;
+        let pieces = PieceId::all(model.pieces.len());
         let bonded = || pieces.clone().filter(|&id| clusters.was_bonded(id));
         let compliance = |bond: BondId| {
             let law = law(model, bond, clusters.bond_material(bond), DQuat::IDENTITY);
             0.5 * DUCTILITY * law.area / law.stiffness
         };
         let mut parameters = Self {
-            stable_step: (pieces.clone().into_par_iter())
-                .map(|piece| stable_step(model, &clusters.graph, piece))
+            stable_step: (pieces.indices().into_par_iter())
+                .map(|index| stable_step(model, &clusters.graph, PieceId::new(index)))
                 .collect(),
             object_step: Vec::new(),
-            compliance: (0..model.bonds.len() as BondId)
+            compliance: (0..model.bonds.len())
                 .into_par_iter()
-                .map(compliance)
+                .map(|index| compliance(BondId::new(index)))
                 .collect(),
             typical_toughness: 0.0,
         };
@@ -59,7 +59,7 @@ impl LatticeParameters {
         parameters.typical_toughness = median(bonded().map(whole)).unwrap_or(f64::INFINITY);
         let objects = model.pieces.iter().map(|piece| piece.object + 1).max();
         let mut steps = vec![Vec::new(); objects.unwrap_or(0) as usize];
-        for piece in bonded().map(|piece| piece as usize) {
+        for piece in bonded() {
             steps[model.pieces[piece].object as usize]
                 .push(f64::from(parameters.stable_step[piece]));
         }
@@ -75,13 +75,13 @@ impl LatticeParameters {
     /// The share of their stiffness that a piece's bonds may keep at this time step. Softening
     /// the bonds of slivers is far cheaper than stepping at their pace.
     pub fn stable_share(&self, piece: PieceId, step: f32) -> f32 {
-        (self.stable_step[piece as usize] / step).min(1.0).powi(2)
+        (self.stable_step[piece] / step).min(1.0).powi(2)
     }
 
     /// The work of pulling or shearing these bonds apart.
     pub fn toughness(&self, bonds: impl Iterator<Item = BondId>, clusters: &Clusters) -> f64 {
         let work = |bond: BondId| {
-            f64::from(self.compliance[bond as usize])
+            f64::from(self.compliance[bond])
                 * f64::from(clusters.bond_material(bond).weakest()).powi(2)
         };
         bonds.map(work).sum()
@@ -91,7 +91,7 @@ impl LatticeParameters {
 /// A bond's law in an impact. The stiffness comes from its pieces, whatever the bond material: a
 /// soft bond would be as tough as rubber.
 pub fn law(model: &Model, bond: BondId, bond_material: BondMaterial, rotation: DQuat) -> BondLaw {
-    let bond = &model.bonds[bond as usize];
+    let bond = &model.bonds[bond];
     let [a, b] = [bond.piece, bond.other.unwrap_or(bond.piece)].map(|id| model.material_of(id));
     let young = STIFFNESS_SHARE * BondMaterial::between(a, b).young;
     BondLaw::new(
@@ -119,17 +119,12 @@ pub fn breaking_speed(model: &Model, clusters: &Clusters, piece: PieceId) -> f64
 /// No mode is more than `sqrt(2)` times as fast as the fastest piece with its neighbours held,
 /// and a mode of frequency `ω` is stable while `(ω · step)² (1 + 2 · DAMPING) < 4`.
 fn stable_step(model: &Model, graph: &BondGraph, piece: PieceId) -> f32 {
-    let mass = &model.pieces[piece as usize].mass;
+    let mass = &model.pieces[piece].mass;
     let (mut translational, mut rotational) = (0.0, DMat3::ZERO);
     for &(bond, _) in graph.around(piece) {
-        let law = law(
-            model,
-            bond,
-            model.bonds[bond as usize].material,
-            DQuat::IDENTITY,
-        );
+        let law = law(model, bond, model.bonds[bond].material, DQuat::IDENTITY);
         let stiffness = f64::from(law.stiffness * law.area);
-        let arm = model.bonds[bond as usize].centre - mass.centre;
+        let arm = model.bonds[bond].centre - mass.centre;
         let [x, y, z] = Vec3A::AXES.map(|axis| law.moment(axis).as_dvec3());
         let lever = DMat3::IDENTITY * arm.length_squared() - outer(arm, arm);
         translational += stiffness;
@@ -138,7 +133,7 @@ fn stable_step(model: &Model, graph: &BondGraph, piece: PieceId) -> f32 {
     // The fourth root of the trace of its fourth power is just above its largest eigenvalue.
     let rates = mass.inertia.inverse() * rotational;
     let squared = rates * rates;
-    let fastest_turning = (squared * squared).diagonal().element_sum().powf(0.25);
-    let frequency_squared = 2.0 * (translational / mass.mass + fastest_turning);
+    let fastest_rotational = (squared * squared).diagonal().element_sum().powf(0.25);
+    let frequency_squared = 2.0 * (translational / mass.mass + fastest_rotational);
     (4.0 / (frequency_squared * f64::from(1.0 + 2.0 * DAMPING))).sqrt() as f32
 }

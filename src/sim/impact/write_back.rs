@@ -11,9 +11,10 @@ use super::{
 };
 use crate::{
     base::error::Result,
+    model::BodyId,
     sim::{
         Settings,
-        backend::{Backend, Body, BodyId},
+        backend::{Backend, Body},
         momentum::Momentum,
         split::{
             breakage::Breakage,
@@ -107,7 +108,7 @@ impl WriteBack<'_, '_> {
             cracked.push(
                 self.breakage
                     .clusters
-                    .id_of(self.breakage.model.bonds[event.bond as usize].piece),
+                    .id_of(self.breakage.model.bonds[event.bond].piece),
             );
         }
         cracked.sort_unstable();

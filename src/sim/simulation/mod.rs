@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Backend, Processor, Settings, SolverOptions,
-    backend::{BodyId, Profile},
+    backend::Profile,
     collide::overlaps,
     direct::{Director, KinematicTargets, Replay, schedule::Schedule},
     impact::{ImpactSolver, WorkBudgets},
@@ -27,7 +27,7 @@ use crate::{
         math::Motion,
     },
     model::{
-        Model, PieceId,
+        BodyId, Model, PieceId,
         frame::{self, Break, Frame},
     },
 };
@@ -224,7 +224,7 @@ impl<'m> Simulation<'m> {
 
     /// Returns once the device has done all that it was given.
     pub fn wait_for_device(&mut self) -> Result<()> {
-        self.backend.states(&[0]).map(drop)
+        self.backend.states(&[BodyId(0)]).map(drop)
     }
 
     /// The present state, with the impulses and breaks since the previous call.
@@ -302,24 +302,25 @@ impl<'m> Simulation<'m> {
 
     /// The whole state between two frames. Only the build that wrote it can read it.
     pub fn save(&mut self) -> Result<Vec<u8>> {
-        let skeletons = self
+        let topologies = self
             .stress_device
             .as_ref()
             .map(DeviceSolver::save)
             .unwrap_or_default();
-        postcard::to_stdvec(&(&self.state, skeletons, self.backend.save()?)).map_err(Error::failure)
+        postcard::to_stdvec(&(&self.state, topologies, self.backend.save()?))
+            .map_err(Error::failure)
     }
 
     /// Restores a saved state. On a simulation made alike, later frames repeat bit for bit.
     pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        let (mut state, skeletons, backend): (State, SavedClusters, &[u8]) = super::decode(saved)?;
+        let (mut state, topologies, backend): (State, SavedClusters, &[u8]) = super::decode(saved)?;
         if state.clusters.cluster_of.len() != self.model.pieces.len() {
             return Err(Error::failure("the saved state belongs to another model"));
         }
         state.clusters.graph = std::mem::take(&mut self.state.clusters.graph);
         self.state = state;
         if let Some(solver) = &mut self.stress_device {
-            solver.restore(skeletons);
+            solver.restore(topologies);
         }
         self.backend.restore(backend)
     }

@@ -5,8 +5,8 @@ use crate::{
         error::{Error, Result},
         math::Motion,
     },
-    model::{Model, PieceId, frame::Frame},
-    sim::backend::{BodyId, PendingSnapshot},
+    model::{BodyId, Model, PieceId, frame::Frame},
+    sim::backend::PendingSnapshot,
 };
 
 pub struct PendingFrame<'m> {
@@ -24,14 +24,14 @@ impl PendingFrame<'_> {
     pub fn wait(self) -> Result<Frame> {
         let (mut frame, mut snapshot) = (self.frame, (self.snapshot)()?);
         for (id, motion) in self.exact_motions {
-            snapshot.motions[id as usize] = motion;
+            snapshot.motions[id] = motion;
         }
-        let is_lost = |&id: &BodyId| !is_finite(&snapshot.motions[id as usize]);
+        let is_lost = |&id: &BodyId| !is_finite(&snapshot.motions[id]);
         if let Some(piece) = frame.cluster_of.iter().position(is_lost) {
             return Err(non_finite_error(
                 self.model,
                 self.object_names,
-                piece as PieceId,
+                PieceId::new(piece),
                 self.number,
             ));
         }
@@ -49,7 +49,7 @@ fn non_finite_error(model: &Model, object_names: &[String], piece: PieceId, fram
         "the motion of piece `{}/{}` is no longer a finite number in frame {frame}; look for an \
          extreme size, speed or density, or raise `solver.step_rate`",
         object_names[object as usize],
-        piece - model.pieces_of(object).start,
+        piece.index() - model.pieces_of(object).start().index(),
     ))
 }
 
@@ -64,24 +64,25 @@ mod tests {
 
     use crate::{
         gpu::test_device,
+        model::PieceId,
         sim::{Processor, cases::CaseScene},
     };
 
     #[test]
     fn a_nan_names_its_piece_and_frame() {
-        let mut stage = CaseScene::new();
+        let mut scene = CaseScene::new();
         for x in [0.0, 3.0] {
-            stage.block(DVec3::ONE, DVec3::new(x, 9.0, 0.0)).unwrap();
+            scene.block(DVec3::ONE, DVec3::new(x, 9.0, 0.0)).unwrap();
         }
         for processor in [Processor::Cpu]
             .into_iter()
             .chain(test_device().map(Processor::Gpu))
         {
-            let mut simulation = stage.start(&processor).unwrap().simulation;
+            let mut simulation = scene.start(&processor).unwrap().simulation;
             for _ in 0..2 {
                 simulation.advance().unwrap().wait().unwrap();
             }
-            simulation.throw(1, DVec3::NAN).unwrap();
+            simulation.throw(PieceId(1), DVec3::NAN).unwrap();
             let error = simulation
                 .advance()
                 .and_then(|frame| frame.wait())

@@ -40,7 +40,7 @@ impl Simulation<'_> {
             },
             &mut self.state,
         );
-        for (id, bond) in (0..).zip(&model.bonds) {
+        for (id, bond) in BondId::enumerate(&model.bonds) {
             let place = |piece| frame.piece_motion(piece, bond.centre).position;
             // A new bond cannot join what has already come apart.
             let gap = place(bond.piece).distance(bond.other.map_or(bond.centre, place));
@@ -48,7 +48,7 @@ impl Simulation<'_> {
                 state.clusters.break_bond(model, id);
             }
         }
-        for piece in 0..model.pieces.len() as PieceId {
+        for piece in PieceId::all(model.pieces.len()) {
             let first = Pin::initial(model, piece);
             let pin = match (frame.presence(piece), first) {
                 (Presence::Here, Pin::Held) if is_on_its_track(piece, frame, targets) => Pin::Held,

@@ -3,8 +3,9 @@
 use super::{Simulation, State};
 use crate::{
     base::{clock::Clock, error::Result},
+    model::BodyId,
     sim::{
-        backend::{Backend, BodyId},
+        backend::Backend,
         direct::{Director, KinematicTargets, schedule::Schedule},
         impact::{ImpactSolver, WorkBudgets},
         solve::joints::Joints,

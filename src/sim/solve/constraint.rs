@@ -4,13 +4,7 @@
 use glam::{DMat3, DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    model::{Joint, JointKind, JointParameter, JointSet, Wheel},
-    sim::backend::BodyId,
-};
-
-/// Joint ids are dense and count from 0.
-pub type JointId = u32;
+use crate::model::{BodyId, Joint, JointKind, JointParameter, JointSet, Wheel};
 
 pub const MAX_ROWS: usize = 9;
 

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::{
     base::error::Result,
-    model::{Model, PieceId},
+    model::{BodyId, Model, PieceId},
     sim::{
-        backend::{Backend, BodyId},
+        backend::Backend,
         split::{breakage::Breakage, clusters::Clusters},
     },
 };

@@ -6,9 +6,7 @@ use glam::{DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    constraint::{
-        Constraint, ConstraintEnd, Coordinate, JointId, JointParameters, JointState, RowLaw,
-    },
+    constraint::{Constraint, ConstraintEnd, Coordinate, JointParameters, JointState, RowLaw},
     detached::DetachedParts,
     storey_springs::StoreySprings,
     ties::Ties,
@@ -16,11 +14,11 @@ use super::{
 use crate::{
     base::error::Result,
     model::{
-        JointKind, JointParameter, JointSet, Model, PieceId,
+        BodyId, JointId, JointKind, JointParameter, JointSet, Model, PieceId,
         frame::{JointLoad, Presence, Tie},
     },
     sim::{
-        backend::{Backend, BodyId, ContactForce},
+        backend::{Backend, ContactForce},
         split::clusters::Clusters,
     },
 };
@@ -94,7 +92,7 @@ impl Joints {
         };
         let is_animated = Vec::from_iter(model.joint_sets.iter().map(changes));
         let mut edits = Vec::new();
-        for ((id, joint), status) in (0..).zip(&model.joints).zip(&mut self.status) {
+        for ((id, joint), status) in JointId::enumerate(&model.joints).zip(&mut self.status) {
             let parameters = JointParameters {
                 set: &model.joint_sets[joint.set as usize],
                 joint,
@@ -217,10 +215,9 @@ impl Joints {
     }
 
     pub fn forces(&self, model: &Model) -> Vec<ContactForce> {
-        let working = (0..)
-            .zip(&model.joints)
-            .filter(|(id, _)| self.status[*id as usize] == Status::Active);
-        let own = working.map(|(id, joint): (JointId, _)| (id, joint.piece, joint.base));
+        let working =
+            JointId::enumerate(&model.joints).filter(|(id, _)| self.status[*id] == Status::Active);
+        let own = working.map(|(id, joint)| (id, joint.piece, joint.base));
         let mut forces = self.storey_springs.forces(model);
         for (id, piece, other) in own.chain(self.ties.ends(model)) {
             let Some(&JointState {
@@ -228,7 +225,7 @@ impl Joints {
                 torque,
                 point,
                 ..
-            }) = self.states.get(id as usize)
+            }) = self.states.get(id.index())
             else {
                 continue;
             };

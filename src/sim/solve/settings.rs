@@ -54,7 +54,7 @@ pub fn substeps_for_joints(model: &Model, clusters: &Clusters) -> u32 {
         let [a, b] =
             [joint.piece, joint.base.unwrap_or(joint.piece)].map(|piece| clusters.id_of(piece));
         if !clusters.get(a).immovable && !clusters.get(b).immovable {
-            sets.join(a, b);
+            sets.join(a.0, b.0);
         }
     }
     let (set_of, count) = sets.into_labels();
@@ -89,7 +89,7 @@ pub fn typical_mass(model: &Model) -> f64 {
 /// The pieces that this layer moves, or all pieces where there are none.
 fn moving_pieces(model: &Model) -> impl Iterator<Item = &Piece> {
     let moves = |id: &PieceId| !model.piece(*id).is_static && !model.control_of(*id).in_later_layer;
-    let ids = 0..model.pieces.len() as PieceId;
+    let ids = PieceId::all(model.pieces.len());
     let any_moves = ids.clone().any(|id| moves(&id));
     ids.filter(move |id| !any_moves || moves(id))
         .map(|id| model.piece(id))

@@ -10,7 +10,7 @@ use glam::{DMat3, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    constraint::{Constraint, Coordinate, JointId, JointState, RowLaw},
+    constraint::{Constraint, Coordinate, JointState, RowLaw},
     joints::constraint_between,
 };
 use crate::{
@@ -18,9 +18,9 @@ use crate::{
         error::Result,
         math::{Motion, outer},
     },
-    model::{BondId, Model, StoreySpring},
+    model::{BodyId, BondId, JointId, Model, StoreySpring},
     sim::{
-        backend::{Backend, BodyId, ContactForce},
+        backend::{Backend, ContactForce},
         split::clusters::Clusters,
     },
 };
@@ -56,7 +56,7 @@ impl StoreySprings {
             .filter(|(_, spring)| is_live(spring));
         let most = live.clone().map(|(_, spring)| spring.share).sum::<f64>() / MIN_SHARE;
         Self {
-            first_id: model.joints.len() as JointId,
+            first_id: JointId::new(model.joints.len()),
             slots: (0..most.ceil() as usize).map(|_| None).collect(),
             unassigned: live.map(|entry| entry.0).collect(),
             overstrained: Vec::new(),
@@ -65,7 +65,11 @@ impl StoreySprings {
     }
 
     pub fn end_id(&self) -> JointId {
-        self.first_id + self.slots.len() as JointId
+        self.id_of(self.slots.len())
+    }
+
+    fn id_of(&self, slot: usize) -> JointId {
+        JointId::new(self.first_id.index() + slot)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -156,7 +160,7 @@ impl StoreySprings {
         let constraint = |slot: usize| self.slots[slot].as_ref()?.constraint(model, clusters);
         edited
             .into_iter()
-            .map(|slot| (self.first_id + slot as JointId, constraint(slot)))
+            .map(|slot| (self.id_of(slot), constraint(slot)))
             .collect()
     }
 
@@ -169,7 +173,7 @@ impl StoreySprings {
     ) -> Result<()> {
         let upper = |joint: &StoreyJoint| clusters.id_of(spring_of(model, joint.springs[0]).upper);
         let motions = clusters.motions(self.slots.iter().flatten().map(upper), backend)?;
-        let states = states.iter().skip(self.first_id as usize);
+        let states = states.iter().skip(self.first_id.index());
         for (index, (slot, state)) in self.slots.iter_mut().zip(states).enumerate() {
             let Some(joint) = slot else { continue };
             let id = upper(joint);
@@ -206,7 +210,7 @@ impl StoreyJoint {
             state: None,
         };
         let moment = joint.total(model, |spring| {
-            model.bonds[spring.bond as usize].centre * spring.share
+            model.bonds[spring.bond].centre * spring.share
         });
         joint.centre = moment / joint.total(model, |spring| spring.share);
         joint
@@ -231,7 +235,7 @@ impl StoreyJoint {
             Coordinate::SwingY,
             Coordinate::SwingZ,
         ]
-        .map(|measure| (measure, RowLaw::Lock));
+        .map(|coordinate| (coordinate, RowLaw::Lock));
         let rows = [
             &locks[..],
             &[(Coordinate::Y, sideways), (Coordinate::Z, sideways)],
@@ -256,7 +260,7 @@ impl StoreyJoint {
     /// evenly, and the torque by lever arm.
     fn forces(&self, model: &Model) -> Option<Vec<ContactForce>> {
         let (state, motion) = self.state?;
-        let bond = |spring: &StoreySpring| &model.bonds[spring.bond as usize];
+        let bond = |spring: &StoreySpring| &model.bonds[spring.bond];
         let inertia = |spread: DMat3| DMat3::IDENTITY * spread.diagonal().element_sum() - spread;
         let own = |spring: &StoreySpring| {
             inertia(bond(spring).second_moment / bond(spring).area) * spring.share

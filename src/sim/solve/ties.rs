@@ -9,14 +9,14 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    constraint::{Constraint, JointId, JointState, RowLaw, TRANSLATIONS},
+    constraint::{Constraint, JointState, RowLaw, TRANSLATIONS},
     joints::constraint_between,
 };
 use crate::{
     base::error::Result,
-    model::{BondId, Model, PieceId, frame},
+    model::{BodyId, BondId, JointId, Model, PieceId, frame},
     sim::{
-        backend::{Backend, BodyId},
+        backend::Backend,
         split::clusters::{Clusters, Motions},
     },
 };
@@ -54,7 +54,7 @@ impl Ties {
     pub fn new(model: &Model, first_id: JointId) -> Self {
         let mut taken = Vec::from_iter(model.bonds.iter().map(|bond| bond.broken));
         for spring in &model.direction.storey_springs {
-            taken[spring.bond as usize] = true;
+            taken[spring.bond] = true;
         }
         Self {
             first_id,
@@ -69,10 +69,19 @@ impl Ties {
         self.slots.iter().all(Option::is_none)
     }
 
+    fn id_of(&self, slot: usize) -> JointId {
+        JointId::new(self.first_id.index() + slot)
+    }
+
+    fn slot_of(&self, id: JointId) -> usize {
+        id.index() - self.first_id.index()
+    }
+
     fn live(&self) -> impl Iterator<Item = (JointId, &Tie)> {
-        (self.first_id..)
-            .zip(&self.slots)
-            .filter_map(|(id, tie)| Some((id, tie.as_ref()?)))
+        self.slots
+            .iter()
+            .enumerate()
+            .filter_map(|(slot, tie)| Some((self.id_of(slot), tie.as_ref()?)))
     }
 
     pub fn ends<'a>(
@@ -80,7 +89,7 @@ impl Ties {
         model: &'a Model,
     ) -> impl Iterator<Item = (JointId, PieceId, Option<PieceId>)> {
         self.live().map(|(id, tie)| {
-            let bond = &model.bonds[tie.bonds[0] as usize];
+            let bond = &model.bonds[tie.bonds[0]];
             (id, bond.piece, bond.other)
         })
     }
@@ -89,17 +98,17 @@ impl Ties {
         let tie = |(id, tie): (JointId, &Tie)| {
             Some(frame::Tie {
                 bond: tie.bonds[0],
-                force: states.get(id as usize)?.force.as_vec3(),
+                force: states.get(id.index())?.force.as_vec3(),
             })
         };
         self.live().filter_map(tie).collect()
     }
 
     pub fn find_snapped(&mut self, states: &[JointState], model: &Model, clusters: &Clusters) {
-        let torn = self.live().filter(|(id, tie)| {
-            states[*id as usize].distance > stretch(tie.bonds[0], model, clusters)
-        });
-        self.snapped = torn.map(|(id, _)| (id - self.first_id) as usize).collect();
+        let torn = self
+            .live()
+            .filter(|(id, tie)| states[*id].distance > stretch(tie.bonds[0], model, clusters));
+        self.snapped = torn.map(|(id, _)| self.slot_of(id)).collect();
     }
 
     /// Returns the joint edits that snaps and splits call for.
@@ -112,11 +121,7 @@ impl Ties {
     ) -> Result<Vec<(JointId, Option<Constraint>)>> {
         let mut edited = BTreeSet::from_iter(std::mem::take(&mut self.snapped));
         edited.iter().for_each(|&slot| self.slots[slot] = None);
-        let mut gone = Vec::from_iter(
-            edited
-                .iter()
-                .map(|&slot| (self.first_id + slot as JointId, None)),
-        );
+        let mut gone = Vec::from_iter(edited.iter().map(|&slot| (self.id_of(slot), None)));
         if !remade.is_empty() {
             self.release_strays(remade, model, clusters, &mut edited);
             let bars = self.new_bars(remade, model, clusters, backend)?;
@@ -126,7 +131,7 @@ impl Ties {
             let constraint = self.slots[slot]
                 .as_ref()
                 .and_then(|tie| tie.constraint(model, clusters));
-            (self.first_id + slot as JointId, constraint)
+            (self.id_of(slot), constraint)
         }));
         Ok(gone)
     }
@@ -140,7 +145,7 @@ impl Ties {
         edited: &mut BTreeSet<usize>,
     ) {
         let was_remade = |&bond: &BondId| {
-            model.bonds[bond as usize]
+            model.bonds[bond]
                 .pieces()
                 .any(|piece| remade.contains(&clusters.id_of(piece)))
         };
@@ -154,7 +159,7 @@ impl Ties {
             };
             tie.bonds
                 .extract_if(.., is_stray)
-                .for_each(|bond| self.taken[bond as usize] = false);
+                .for_each(|bond| self.taken[bond] = false);
             slot.take_if(|tie| tie.bonds.is_empty());
             edited.insert(index);
         }
@@ -172,18 +177,18 @@ impl Ties {
         let pieces = remade.iter().flat_map(|&id| &clusters.get(id).pieces);
         for &(bond, _) in pieces.flat_map(|&piece| clusters.graph.around(piece)) {
             if !clusters.is_intact(bond)
-                && !self.taken[bond as usize]
+                && !self.taken[bond]
                 && clusters.bond_material(bond).reinforcement > 0.0
                 && let Some(pair) = pair_across(bond, model, clusters, &self.hosts)
             {
-                self.taken[bond as usize] = true;
+                self.taken[bond] = true;
                 bars.push((pair, bond));
             }
         }
         let motions = clusters.motions(bars.iter().flat_map(|bar| bar.0).flatten(), backend)?;
         let mut by_pair: BTreeMap<Pair, Vec<BondId>> = BTreeMap::new();
         for (pair, bond) in bars {
-            if opening(model.bonds[bond as usize].centre, pair, clusters, &motions)
+            if opening(model.bonds[bond].centre, pair, clusters, &motions)
                 < stretch(bond, model, clusters)
             {
                 by_pair.entry(pair).or_default().push(bond);
@@ -201,13 +206,13 @@ impl Ties {
         clusters: &Clusters,
         edited: &mut BTreeSet<usize>,
     ) {
-        let place = |bond: BondId| model.bonds[bond as usize].centre;
+        let place = |bond: BondId| model.bonds[bond].centre;
         let mut existing: BTreeMap<Option<Pair>, Vec<(usize, DVec3)>> = BTreeMap::new();
         for (id, tie) in self.live() {
             let entry = existing
                 .entry(pair_across(tie.bonds[0], model, clusters, &self.hosts))
                 .or_default();
-            entry.push(((id - self.first_id) as usize, place(tie.bonds[0])));
+            entry.push((self.slot_of(id), place(tie.bonds[0])));
         }
         let mut vacant = Vec::from_iter(
             (0..self.slots.len())
@@ -237,7 +242,7 @@ impl Ties {
                 self.slots
                     .resize_with(self.slots.len().max(slot + 1), || None);
                 self.slots[slot] = Some(Tie { bonds: vec![bond] });
-                self.hosts.extend(model.bonds[bond as usize].pieces());
+                self.hosts.extend(model.bonds[bond].pieces());
                 ties.push((slot, place(bond)));
             }
             for bond in bonds {
@@ -255,12 +260,12 @@ impl Ties {
 impl Tie {
     fn constraint(&self, model: &Model, clusters: &Clusters) -> Option<Constraint> {
         let strength = |&bond: &BondId| {
-            model.bonds[bond as usize].area * f64::from(clusters.bond_material(bond).reinforcement)
+            model.bonds[bond].area * f64::from(clusters.bond_material(bond).reinforcement)
         };
         let slip = RowLaw::Friction {
             strength: self.bonds.iter().map(strength).sum(),
         };
-        let bond = &model.bonds[self.bonds[0] as usize];
+        let bond = &model.bonds[self.bonds[0]];
         constraint_between(
             clusters,
             (bond.piece, bond.other),
@@ -283,7 +288,7 @@ fn pair_across(
             && clusters.ignored_body(clusters.id_of(piece)).is_none()
             && clusters.of_piece(piece).presence == frame::Presence::Here
     };
-    let bond = &model.bonds[bond as usize];
+    let bond = &model.bonds[bond];
     let body = |piece: Option<PieceId>| {
         piece
             .filter(|&piece| !clusters.of_piece(piece).immovable)
@@ -303,7 +308,7 @@ fn is_chip(piece: PieceId, model: &Model, clusters: &Clusters) -> bool {
 
 /// The opening at which the bars across a bond let go.
 fn stretch(id: BondId, model: &Model, clusters: &Clusters) -> f64 {
-    let bond = &model.bonds[id as usize];
+    let bond = &model.bonds[id];
     let joins_chips =
         bond.other.is_some() && bond.pieces().all(|piece| is_chip(piece, model, clusters));
     f64::from(clusters.bond_material(id).stretch) * if joins_chips { PULL_OUT_SHARE } else { 1.0 }

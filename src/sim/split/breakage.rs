@@ -10,8 +10,8 @@ use crate::{
         error::Result,
         math::{Motion, Random},
     },
-    model::{BondId, Model, PieceId, frame::Break},
-    sim::backend::{Backend, Body, BodyId, Contact},
+    model::{BodyId, BondId, Model, PieceId, frame::Break},
+    sim::backend::{Backend, Body, Contact},
 };
 
 /// A crushed piece spalls sideways at this many of its own sizes per second, and is given the time
@@ -53,7 +53,7 @@ impl Breakage<'_> {
         let ends = failures
             .bonds
             .iter()
-            .map(|&bond| self.model.bonds[bond as usize].piece);
+            .map(|&bond| self.model.bonds[bond].piece);
         let bodies = ends
             .chain(failures.crushed.iter().copied())
             .map(|piece| self.clusters.id_of(piece));
@@ -123,7 +123,7 @@ impl Breakage<'_> {
     pub fn record_breaks(&mut self, bonds: &[BondId], backend: &mut dyn Backend) -> Result<()> {
         let bodies = bonds
             .iter()
-            .map(|&bond| self.clusters.id_of(self.model.bonds[bond as usize].piece));
+            .map(|&bond| self.clusters.id_of(self.model.bonds[bond].piece));
         let motions = self.clusters.motions(bodies, backend)?;
         bonds
             .iter()
@@ -132,7 +132,7 @@ impl Breakage<'_> {
     }
 
     fn record_break(&mut self, id: BondId, motions: &Motions, delay: f64, velocity: Option<Vec3>) {
-        let bond = &self.model.bonds[id as usize];
+        let bond = &self.model.bonds[id];
         let body = self.clusters.id_of(bond.piece);
         let centre = motions[&body].of_part(bond.centre - self.clusters.get(body).mass.centre);
         self.breaks.push(Break {
@@ -280,7 +280,7 @@ impl Breakage<'_> {
 
     fn spall(&self, piece: PieceId, motion: &mut Motion) {
         let (mut random, up) = (
-            Random::new(piece.into()),
+            Random::new(piece.0.into()),
             self.model.gravity.normalize_or_zero(),
         );
         // Without gravity nothing supports the piece, so momentum must be conserved.

@@ -64,7 +64,7 @@ impl Cluster {
         pins: &[Pin],
         model: &Model,
     ) -> Self {
-        let pin = |piece: PieceId| pins[piece as usize];
+        let pin = |piece: PieceId| pins[piece];
         let controlled = || {
             pieces
                 .iter()

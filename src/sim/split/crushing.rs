@@ -17,9 +17,9 @@ use crate::{
         error::Result,
         math::{EARTH_GRAVITY, MassProperties, Motion, median},
     },
-    model::{Model, PieceId},
+    model::{BodyId, Model, PieceId},
     sim::{
-        backend::{Backend, BodyId, Contact},
+        backend::{Backend, Contact},
         momentum::Momentum,
     },
 };
@@ -211,7 +211,7 @@ fn strength(model: &Model, clusters: &Clusters, piece: PieceId, along: Vec3A) ->
         return None;
     }
     let of_bond = |id| {
-        let (bond, bond_material) = (&model.bonds[id as usize], clusters.bond_material(id));
+        let (bond, bond_material) = (&model.bonds[id], clusters.bond_material(id));
         let pressing =
             along.dot(bond.normal.as_vec3a()) * if bond.piece == piece { 1.0 } else { -1.0 };
         let sliding = (1.0 - pressing * pressing).max(0.0).sqrt()

@@ -12,13 +12,13 @@ pub struct BondGraph {
 impl BondGraph {
     pub fn new(model: &Model) -> Self {
         let mut ends = Vec::with_capacity(2 * model.bonds.len());
-        for (id, bond) in (0..).zip(&model.bonds) {
+        for (id, bond) in BondId::enumerate(&model.bonds) {
             ends.push((bond.piece, id, bond.other));
             ends.extend(bond.other.map(|other| (other, id, Some(bond.piece))));
         }
         ends.sort_unstable();
         Self {
-            starts: (0..=model.pieces.len() as PieceId)
+            starts: PieceId::all(model.pieces.len() + 1)
                 .map(|piece| ends.partition_point(|end| end.0 < piece))
                 .collect(),
             entries: ends.into_iter().map(|(_, id, other)| (id, other)).collect(),
@@ -27,6 +27,6 @@ impl BondGraph {
 
     /// Returns a piece's bonds, each with what lies across it. `None` is the ground.
     pub fn around(&self, piece: PieceId) -> &[(BondId, Option<PieceId>)] {
-        &self.entries[self.starts[piece as usize]..self.starts[piece as usize + 1]]
+        &self.entries[self.starts[piece]..self.starts[piece.index() + 1]]
     }
 }

@@ -48,38 +48,38 @@ impl Aggregates {
         let stiffest = by_node(network.nodes(), |node| {
             (neighbours(node).max_by(|a, b| a.1.total_cmp(&b.1))).unwrap_or((node, 0.0))
         });
-        let (mut group_of, mut count) = (vec![SUPPORT; network.nodes()], 0);
+        let (mut aggregate_of, mut count) = (vec![SUPPORT; network.nodes()], 0);
         for node in 0..network.nodes() {
             let is_stiff = |&(other, strength): &(usize, f32)| {
                 strength > STRENGTH_THRESHOLD * stiffest[node].1.max(stiffest[other].1)
             };
             let others = || neighbours(node).filter(is_stiff).map(|entry| entry.0);
-            if group_of[node] == SUPPORT
-                && others().all(|other| group_of[other] == SUPPORT)
+            if aggregate_of[node] == SUPPORT
+                && others().all(|other| aggregate_of[other] == SUPPORT)
                 && others().next().is_some()
             {
-                (others().chain([node])).for_each(|member| group_of[member] = count);
+                (others().chain([node])).for_each(|member| aggregate_of[member] = count);
                 count += 1;
             }
         }
         for node in 0..network.nodes() {
             let is_slack = |link| network.spring(link).0.stiffness() == 0.0;
-            if group_of[node] == SUPPORT && !network.links_of(node).iter().all(is_slack) {
+            if aggregate_of[node] == SUPPORT && !network.links_of(node).iter().all(is_slack) {
                 let host = stiffest[node].0;
-                if group_of[host] == SUPPORT {
-                    group_of[host] = count;
+                if aggregate_of[host] == SUPPORT {
+                    aggregate_of[host] = count;
                     count += 1;
                 }
-                group_of[node] = group_of[host];
+                aggregate_of[node] = aggregate_of[host];
             }
         }
-        Self::from_labels(group_of, count as usize)
+        Self::from_labels(aggregate_of, count as usize)
     }
 
-    fn from_labels(group_of: Vec<u32>, count: usize) -> Self {
+    fn from_labels(aggregate_of: Vec<u32>, count: usize) -> Self {
         let mut starts = vec![0; count + 1];
         let aggregated = || {
-            group_of
+            aggregate_of
                 .iter()
                 .enumerate()
                 .filter(|entry| *entry.1 != SUPPORT)
@@ -92,7 +92,7 @@ impl Aggregates {
             members[starts[aggregate as usize] as usize] = node as u32;
         }
         Self {
-            aggregate_of: group_of,
+            aggregate_of,
             starts,
             members,
         }

@@ -165,7 +165,7 @@ impl BondLaw {
     pub fn crushed_piece(&self, model: &Model, bond: BondId) -> Option<PieceId> {
         let bearable =
             |id: &PieceId| model.material_of(*id).compressive * model.size_of(*id).powi(2);
-        let pieces = model.bonds[bond as usize]
+        let pieces = model.bonds[bond]
             .pieces()
             .filter(|&id| !model.piece(id).is_static);
         let weaker = pieces.min_by(|a, b| bearable(a).total_cmp(&bearable(b)))?;
@@ -193,11 +193,11 @@ mod tests {
 
     /// Concrete, 0.2 m deep and 0.1 m wide, between blocks 0.5 m long.
     fn beam_joint() -> BondLaw {
-        let (mut stage, beam) = (CaseScene::new(), Solid::cuboid(dvec3(1.0, 0.2, 0.1)));
+        let (mut scene, beam) = (CaseScene::new(), Solid::cuboid(dvec3(1.0, 0.2, 0.1)));
         let halves = (Pattern::Grid { cells: [2, 1, 1] }, 1);
-        (stage.cut(&beam, halves, DVec3::ZERO, &Behaviour::default())).unwrap();
-        let bond = &stage.model.bonds[0];
-        BondLaw::new(&stage.model, bond, bond.material, DQuat::IDENTITY)
+        (scene.cut(&beam, halves, DVec3::ZERO, &Behaviour::default())).unwrap();
+        let bond = &scene.model.bonds[0];
+        BondLaw::new(&scene.model, bond, bond.material, DQuat::IDENTITY)
     }
 
     fn assert_near(measured: f32, right: f32) {

@@ -59,7 +59,7 @@ impl CoarseLevel {
         }
         let ends = Vec::from_iter(all.merges.iter().map(|merge| merge.aggregates));
         Self {
-            aggregates: aggregates,
+            aggregates,
             network: Network::new(centres, &ends, all.stiffnesses),
             merges: all.merges,
             parts: all.parts,

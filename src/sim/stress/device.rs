@@ -15,8 +15,8 @@ use super::{
 use crate::{
     base::error::Result,
     gpu::{BufferSet, Compute, Device, Shader, Usage, wgsl},
-    model::PieceId,
-    sim::{backend::BodyId, spatial::SpatialVector, split::clusters::Clusters},
+    model::{BodyId, PieceId},
+    sim::{spatial::SpatialVector, split::clusters::Clusters},
 };
 
 /// Smaller clusters are solved sooner by the host's threads, all at once.
@@ -132,32 +132,31 @@ impl DeviceSolver {
     /// where the cluster does not fit the device's bindings.
     pub(super) fn solve(
         &mut self,
-        subject: ClusterView,
+        view: ClusterView,
         problem: impl FnOnce(&[PieceId]) -> [Vec<SpatialVector>; 2],
     ) -> Result<Option<Solved>> {
-        let (old, buffer_set) = match self.slots.remove(&subject.id) {
+        let (old, buffer_set) = match self.slots.remove(&view.id) {
             Some(ClusterSlot::Uploaded(resident, buffer_set)) => {
                 (Some(*resident), Some(buffer_set))
             }
-            Some(ClusterSlot::Saved(topology)) => (
-                Some(ResidentCluster::from_topology(topology, subject)),
-                None,
-            ),
+            Some(ClusterSlot::Saved(topology)) => {
+                (Some(ResidentCluster::from_topology(topology, view)), None)
+            }
             None => (None, None),
         };
         let (resident, stale, buffer_set) =
-            match old.and_then(|mut old| Some((old.update(subject)?, old))) {
+            match old.and_then(|mut old| Some((old.update(view)?, old))) {
                 Some((stale, resident)) => (resident, stale, buffer_set),
-                None => (ResidentCluster::new(subject), Vec::new(), None),
+                None => (ResidentCluster::new(view), Vec::new(), None),
             };
         let mut buffer_set = buffer_set.unwrap_or_else(|| self.compute.blank_buffers());
         self.compute.swap_all(&mut buffer_set);
         let solved = self.solve_resident(&resident, &stale, problem);
         self.compute.swap_all(&mut buffer_set);
-        Ok(solved?.map(|(displacements, findings)| {
-            let solved = Solved::new(subject.model, &resident.structure, displacements, findings);
+        Ok(solved?.map(|(displacements, stresses)| {
+            let solved = Solved::new(view.model, &resident.structure, displacements, stresses);
             self.slots.insert(
-                subject.id,
+                view.id,
                 ClusterSlot::Uploaded(Box::new(resident), buffer_set),
             );
             solved
@@ -170,13 +169,13 @@ impl DeviceSolver {
         stale: &[u32],
         problem: impl FnOnce(&[PieceId]) -> [Vec<SpatialVector>; 2],
     ) -> Result<Option<(Vec<SpatialVector>, Stresses)>> {
-        let tiers = coarse_levels(&resident.network);
+        let coarse = coarse_levels(&resident.network);
         self.compute.stage("stress");
-        if !upload(&mut self.compute, resident, stale, &tiers)? {
+        if !upload(&mut self.compute, resident, stale, &coarse)? {
             return Ok(None);
         }
         let [loads, guess] = problem(&resident.structure.pieces);
-        iteration::solve(&mut self.compute, resident, &tiers, &loads, &guess).map(Some)
+        iteration::solve(&mut self.compute, resident, &coarse, &loads, &guess).map(Some)
     }
 
     /// Frees what belonged to clusters that will not come here again.

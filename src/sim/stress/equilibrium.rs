@@ -7,10 +7,10 @@ use glam::DVec3;
 use super::{SAMPLES_PER_PERIOD, StressSolver, bond_law::FailureMode};
 use crate::{
     base::error::Result,
-    model::{BondId, JointKind, PieceId},
+    model::{BodyId, BondId, JointKind, PieceId},
     sim::{
         Simulation,
-        backend::{Body, BodyId, ContactForce},
+        backend::{Body, ContactForce},
     },
 };
 

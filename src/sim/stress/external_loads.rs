@@ -4,8 +4,8 @@ use glam::DVec3;
 
 use super::{SAMPLES_PER_PERIOD, StressSolver};
 use crate::{
-    model::{Model, PieceId},
-    sim::{backend::BodyId, split::clusters::Clusters},
+    model::{BodyId, Model, PieceId},
+    sim::split::clusters::Clusters,
 };
 
 /// A smaller change of acceleration is not worth a solve, in metres per second squared.
@@ -52,7 +52,7 @@ impl StressSolver {
         for &piece in &clusters.get(id).pieces {
             let force = force_on(piece);
             record.force_change +=
-                std::mem::replace(&mut self.forces[piece as usize], force).distance(force);
+                std::mem::replace(&mut self.forces[piece], force).distance(force);
         }
         let change = record.force_change;
         self.note_change(id, change, model, clusters);

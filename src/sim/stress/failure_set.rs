@@ -87,7 +87,7 @@ impl FailureSet {
             }
         }
         let cell_size = NEIGHBOURHOOD * structure.width;
-        let place = |member: &Member| model.bonds[member.bond as usize].centre;
+        let place = |member: &Member| model.bonds[member.bond].centre;
         let peaks = Peaks::new(
             overloaded.iter().map(|entry| (place(entry.0), entry.1)),
             cell_size,
@@ -146,7 +146,7 @@ fn shielded<'a>(
     overloaded: impl Iterator<Item = (&'a Member, f32)>,
 ) -> HashSet<BondId> {
     let sides = |(member, load): (&'a Member, f32)| {
-        let sides = model.bonds[member.bond as usize].pieces().zip([1.0, -1.0]);
+        let sides = model.bonds[member.bond].pieces().zip([1.0, -1.0]);
         sides.map(move |(piece, sign)| {
             (
                 piece,

@@ -11,34 +11,37 @@ use super::{
 };
 use crate::{base::error::Result, gpu::Compute, sim::spatial::SpatialVector};
 
-/// Jacobi sweeps need half as many again as the host's.
+/// The device's Jacobi smoother needs half as many iterations again as the host's Gauss-Seidel.
 const ITERATIONS_PER_CHECK: usize = 6;
-/// As on the host, these levels take two steps of their own. Each doubles the dispatches below
-/// it, and a third such level picks the failing bonds no better.
-const VISITED_TWICE: [usize; 2] = [1, 3];
-/// As in `cycle.wgsl`.
-const TEAM: u32 = 8;
+/// The levels whose correction is two steps of conjugate gradients (the K-cycle). Each doubles the
+/// dispatches below it, and a third such level picks the failing bonds no better.
+const K_CYCLE_LEVELS: [usize; 2] = [1, 3];
+/// The threads that share one aggregate in `find_and_restrict`. `cycle.wgsl` has the same constant.
+const THREADS_PER_AGGREGATE: u32 = 8;
 
-/// How a step of conjugate gradients goes on from those before it.
+/// How a step of conjugate gradients relates to those before it.
 #[derive(Clone, Copy, PartialEq)]
-enum Stride {
+enum CgStepKind {
+    /// The step replaces the solution.
     First,
-    Unrelated,
+    /// The step adds to the solution, and its direction ignores the last one.
+    Restart,
+    /// The step adds to the solution, along a direction made conjugate to the last one.
     Conjugate,
 }
 
 struct Iteration<'a> {
     compute: &'a mut Compute,
     nodes: u32,
-    tiers: &'a [CoarseLevel],
+    coarse_levels: &'a [CoarseLevel],
     faces: u32,
 }
 
-/// With the displacements.
+/// Returns the nodes' displacements, and the stresses that they cause.
 pub fn solve(
     compute: &mut Compute,
     resident: &ResidentCluster,
-    tiers: &[CoarseLevel],
+    coarse_levels: &[CoarseLevel],
     loads: &[SpatialVector],
     guess: &[SpatialVector],
 ) -> Result<(Vec<SpatialVector>, Stresses)> {
@@ -48,46 +51,46 @@ pub fn solve(
     let mut iteration = Iteration {
         compute,
         nodes,
-        tiers,
+        coarse_levels,
         faces,
     };
     let peak = iteration.converge(Convergence::new(
         Accuracy::ForBreaking,
         resident.structure.is_large(),
     ))?;
-    let findings = iteration.findings(peak)?;
-    Ok((compute.read(buffers::displacements, loads.len())?, findings))
+    let stresses = iteration.stresses(peak)?;
+    Ok((compute.read(buffers::displacements, loads.len())?, stresses))
 }
 
 impl Iteration<'_> {
-    /// Returns the highest load on a whole bond.
+    /// Returns the highest utilisation of an intact bond.
     fn converge(&mut self, mut convergence: Convergence) -> Result<f32> {
-        self.step_finest(Stride::First);
-        let mut stride = Stride::Unrelated;
+        self.step_finest(CgStepKind::First);
+        let mut step = CgStepKind::Restart;
         loop {
             for _ in 0..ITERATIONS_PER_CHECK {
                 self.cycle(0);
-                self.step_finest(std::mem::replace(&mut stride, Stride::Conjugate));
+                self.step_finest(std::mem::replace(&mut step, CgStepKind::Conjugate));
             }
             self.compute.clear(buffers::assessment);
             let args = [0, convergence.failing().to_bits(), 0];
             self.compute
                 .run_with(kernels::faces::assess_faces, self.faces, args);
-            let found = self.assessment()?;
-            if convergence.is_reached(found.peak, found.unsettled == 0) {
-                return Ok(found.intact_peak);
+            let assessment = self.assessment()?;
+            if convergence.is_reached(assessment.peak, assessment.unsettled == 0) {
+                return Ok(assessment.intact_peak);
             }
         }
     }
 
     fn cycle(&mut self, depth: usize) {
-        let tiers = self.tiers;
-        let nodes = depth
-            .checked_sub(1)
-            .map_or(self.nodes, |tier| tiers[tier].network.nodes() as u32);
+        let coarse_levels = self.coarse_levels;
+        let nodes = depth.checked_sub(1).map_or(self.nodes, |index| {
+            coarse_levels[index].network.nodes() as u32
+        });
         let here = [depth as u32, 0, 0];
-        if depth == tiers.len() {
-            if tiers[depth - 1].network.is_diagonal() {
+        if depth == coarse_levels.len() {
+            if coarse_levels[depth - 1].network.is_diagonal() {
                 return self
                     .compute
                     .run_with(kernels::cycle::solve_diagonal, nodes, here);
@@ -98,23 +101,27 @@ impl Iteration<'_> {
                 .compute
                 .run_with(kernels::cycle::end_exact, nodes, here);
         }
-        let groups = tiers[depth].network.nodes() as u32;
-        let twice = depth + 1 < tiers.len() && VISITED_TWICE.contains(&(depth + 1));
+        let aggregates = coarse_levels[depth].network.nodes() as u32;
+        let is_k_cycle = depth + 1 < coarse_levels.len() && K_CYCLE_LEVELS.contains(&(depth + 1));
         if depth == 0 {
             self.compute
                 .run_with(kernels::cycle::find_residuals, nodes, here);
             self.compute
-                .run_with(kernels::cycle::restrict_residuals, groups, here);
+                .run_with(kernels::cycle::restrict_residuals, aggregates, here);
         } else {
-            (self.compute).run_with(kernels::cycle::find_and_restrict, TEAM * groups, here);
+            (self.compute).run_with(
+                kernels::cycle::find_and_restrict,
+                THREADS_PER_AGGREGATE * aggregates,
+                here,
+            );
         }
         self.cycle(depth + 1);
-        if twice {
-            self.step_coarse(groups, depth + 1, Stride::First);
+        if is_k_cycle {
+            self.step_coarse(aggregates, depth + 1, CgStepKind::First);
             self.cycle(depth + 1);
-            self.step_coarse(groups, depth + 1, Stride::Conjugate);
+            self.step_coarse(aggregates, depth + 1, CgStepKind::Conjugate);
         }
-        let args = [depth as u32, twice.into(), 0];
+        let args = [depth as u32, is_k_cycle.into(), 0];
         if depth == 0 {
             self.compute.run_with(kernels::cycle::prolong, nodes, args);
             self.compute
@@ -124,19 +131,19 @@ impl Iteration<'_> {
         }
     }
 
-    fn step_coarse(&mut self, nodes: u32, depth: usize, stride: Stride) {
-        let args = [depth as u32, (stride == Stride::Conjugate).into(), 0];
+    fn step_coarse(&mut self, nodes: u32, depth: usize, step: CgStepKind) {
+        let args = [depth as u32, (step == CgStepKind::Conjugate).into(), 0];
         self.compute
             .run_with(kernels::cycle::apply_stiffness, nodes, args);
         (self.compute).run_with(kernels::cycle::choose_and_take_cg_step, nodes, args);
     }
 
-    fn step_finest(&mut self, stride: Stride) {
+    fn step_finest(&mut self, step: CgStepKind) {
         let (nodes, compute) = (self.nodes, &mut *self.compute);
-        let [turns, adds] =
-            [stride == Stride::Conjugate, stride != Stride::First].map(|flag| [0, flag.into(), 0]);
+        let [conjugates, adds] = [step == CgStepKind::Conjugate, step != CgStepKind::First]
+            .map(|flag| [0, flag.into(), 0]);
         compute.run(kernels::cycle::apply_stiffness, nodes);
-        compute.run_with(kernels::cycle::choose_cg_step, WORKGROUP_SIZE, turns);
+        compute.run_with(kernels::cycle::choose_cg_step, WORKGROUP_SIZE, conjugates);
         compute.run_with(kernels::cycle::take_cg_step, nodes, adds);
         compute.run_with(kernels::faces::update_stresses, self.faces, adds);
     }
@@ -145,23 +152,23 @@ impl Iteration<'_> {
         Ok(self.compute.read(buffers::assessment, 1)?[0])
     }
 
-    fn findings(&mut self, peak: f32) -> Result<Stresses> {
+    fn stresses(&mut self, peak: f32) -> Result<Stresses> {
         self.compute.clear(buffers::node_utilisations);
         let args = [0, min_failing_utilisation(peak).to_bits(), 0];
         self.compute
             .run_with(kernels::faces::list_critical, self.faces, args);
         let listed = self.assessment()?.critical_count as usize;
-        let mut notable: Vec<CriticalFace> = self.compute.read(buffers::critical_faces, listed)?;
-        notable.sort_unstable_by_key(|notable| notable.member);
-        let stress = |notable: &CriticalFace| {
-            let (mean, gradient) = (notable.mean.into(), notable.gradient.into());
-            (notable.member, Stress { mean, gradient })
+        let mut critical: Vec<CriticalFace> = self.compute.read(buffers::critical_faces, listed)?;
+        critical.sort_unstable_by_key(|face| face.member);
+        let stress = |face: &CriticalFace| {
+            let (mean, gradient) = (face.mean.into(), face.gradient.into());
+            (face.member, Stress { mean, gradient })
         };
         Ok(Stresses {
             node_utilisations: self
                 .compute
                 .read(buffers::node_utilisations, self.nodes as usize)?,
-            critical: notable.iter().map(stress).collect(),
+            critical: critical.iter().map(stress).collect(),
         })
     }
 }

@@ -26,14 +26,17 @@ mod structure;
 mod tests;
 mod upload;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Bound,
+};
 
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Settings,
-    backend::{Backend, BodyId, ContactForce},
+    backend::{Backend, ContactForce},
     spatial::DSpatialVector,
     split::{
         breakage::{Breakage, Failures},
@@ -42,7 +45,7 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    model::{BondId, Model, PieceId},
+    model::{BodyId, BondId, Model, PieceId},
     sim::spatial::SpatialVector,
 };
 pub use device::{DeviceSolver, SHADERS, SavedClusters};
@@ -287,7 +290,7 @@ impl StressSolver {
             self.records.remove(&id);
             self.pending.remove(&id);
             for &piece in &cluster.pieces {
-                self.piece_utilisations[piece as usize] = 0.0;
+                self.piece_utilisations[piece] = 0.0;
                 self.solved_loads.remove(&piece);
             }
         }
@@ -304,7 +307,7 @@ impl StressSolver {
             let later = &self.loads[self.loads.partition_point(|load| load.0 <= piece)..];
             let solved = self
                 .solved_loads
-                .range(piece + 1..)
+                .range((Bound::Excluded(piece), Bound::Unbounded))
                 .map(|entry| *entry.0)
                 .next();
             let next = later
@@ -325,15 +328,15 @@ impl StressSolver {
         let (mut failure_set, mut pieces) = (solved.failure_set, solved.pieces);
         let is_own = |piece: PieceId| clusters.id_of(piece) == id;
         for (node, &piece) in pieces.iter().enumerate().filter(|entry| is_own(*entry.1)) {
-            self.displacements[piece as usize] = solved.displacements[node];
-            self.piece_utilisations[piece as usize] = solved.piece_utilisations[node];
+            self.displacements[piece] = solved.displacements[node];
+            self.piece_utilisations[piece] = solved.piece_utilisations[node];
         }
         pieces.retain(|&piece| is_own(piece));
         self.note_solved_loads(&pieces);
         failure_set
             .crack_states
             .iter()
-            .for_each(|&(bond, crack_state)| self.crack_states[bond as usize] = crack_state);
+            .for_each(|&(bond, crack_state)| self.crack_states[bond] = crack_state);
         let record = self.records.entry(id).or_default();
         (record.solved_angular_velocity, record.peak) = (record.angular_velocity, failure_set.peak);
         (record.solved_extra_gravity, record.force_change) = (record.extra_gravity, 0.0);
@@ -359,9 +362,7 @@ impl StressSolver {
 fn capacity(model: &Model, clusters: &Clusters, id: BodyId) -> f64 {
     let cluster = clusters.get(id);
     let moment = |bond: BondId| {
-        f64::from(clusters.bond_material(bond).weakest())
-            * model.bonds[bond as usize].area.powf(1.5)
-            / 6.0
+        f64::from(clusters.bond_material(bond).weakest()) * model.bonds[bond].area.powf(1.5) / 6.0
     };
     let hold = |&piece: &PieceId| clusters.intact_bonds(piece).map(moment).fold(0.0, f64::max);
     let length =

@@ -1,7 +1,7 @@
 //! A large cluster's structure, kept from one solve to the next.
 //!
-//! Building the structure takes a pass over every bond. So while the cluster only cracks and sheds pieces, its
-//! nodes and members stay, and just those that have changed are made again.
+//! Building the structure takes a pass over every bond. So while the cluster only cracks and sheds
+//! pieces, its nodes and members stay, and just those that have changed are made again.
 
 use glam::DVec3;
 use rayon::prelude::*;
@@ -38,13 +38,13 @@ pub struct Topology {
 }
 
 impl ResidentCluster {
-    pub fn new(subject: ClusterView) -> Self {
+    pub fn new(view: ClusterView) -> Self {
         let topology = Topology {
-            origin: subject.cluster().mass.centre,
-            pieces: subject.free_pieces().collect(),
-            bonds: subject.free_bonds(),
+            origin: view.cluster().mass.centre,
+            pieces: view.free_pieces().collect(),
+            bonds: view.free_bonds(),
         };
-        Self::from_topology(topology, subject)
+        Self::from_topology(topology, view)
     }
 
     /// The result equals, bit for bit, the cluster that gave the topology after its `update`.
@@ -54,18 +54,18 @@ impl ResidentCluster {
             pieces,
             bonds,
         }: Topology,
-        subject: ClusterView,
+        view: ClusterView,
     ) -> Self {
-        let structure = Structure::of(pieces, &bonds, origin, subject);
+        let structure = Structure::of(pieces, &bonds, origin, view);
         Self {
             // An open crack may close, so it needs its links too.
             network: structure.network(|_| true, Member::stiffness),
             has_left: structure
                 .pieces
                 .iter()
-                .map(|&piece| !subject.has(piece))
+                .map(|&piece| !view.has(piece))
                 .collect(),
-            material_edits: subject.clusters.material_edits,
+            material_edits: view.clusters.material_edits,
             structure,
             origin,
             bonds,
@@ -81,18 +81,18 @@ impl ResidentCluster {
     }
 
     /// Returns the members that have changed, or `None` where the cluster must be rebuilt.
-    pub fn update(&mut self, subject: ClusterView) -> Option<Vec<u32>> {
+    pub fn update(&mut self, view: ClusterView) -> Option<Vec<u32>> {
         let pieces = &self.structure.pieces;
-        let kept = pieces.iter().copied().filter(|&piece| subject.has(piece));
+        let kept = pieces.iter().copied().filter(|&piece| view.has(piece));
         if (kept.clone().count() as f64) < MIN_KEPT_FRACTION * pieces.len() as f64
-            || !kept.eq(subject.free_pieces())
+            || !kept.eq(view.free_pieces())
         {
             return None;
         }
-        let (stale, members) = (self.stale_members(subject), &mut self.structure.members);
+        let (stale, members) = (self.stale_members(view), &mut self.structure.members);
         let rebuild = |&index: &u32| {
             let old = &members[index as usize];
-            subject.member(old.bond, old.nodes)
+            view.member(old.bond, old.nodes)
         };
         let rebuilt: Vec<_> = stale
             .par_iter()
@@ -107,8 +107,8 @@ impl ResidentCluster {
     }
 
     /// Returns the stale members in order, and notes which pieces have left.
-    fn stale_members(&mut self, subject: ClusterView) -> Vec<u32> {
-        let (clusters, members) = (subject.clusters, &self.structure.members);
+    fn stale_members(&mut self, view: ClusterView) -> Vec<u32> {
+        let (clusters, members) = (view.clusters, &self.structure.members);
         let materials_changed =
             std::mem::replace(&mut self.material_edits, clusters.material_edits)
                 != clusters.material_edits;
@@ -116,7 +116,7 @@ impl ResidentCluster {
             let (bond, member) = (self.bonds[index as usize], &members[index as usize]);
             (!clusters.is_intact(bond)
                 && !member.is_gone
-                && subject.state_of(bond) != (member.crack, false))
+                && view.state_of(bond) != (member.crack, false))
                 || (materials_changed && member.law.material != clusters.bond_material(bond))
         };
         let all = (0..members.len() as u32)
@@ -124,7 +124,7 @@ impl ResidentCluster {
             .with_min_len(8 * BATCH);
         let mut stale: Vec<u32> = all.filter(is_stale).collect();
         for (node, &piece) in self.structure.pieces.iter().enumerate() {
-            if !subject.has(piece) && !std::mem::replace(&mut self.has_left[node], true) {
+            if !view.has(piece) && !std::mem::replace(&mut self.has_left[node], true) {
                 stale.extend(self.network.links_of(node).iter().map(Link::spring));
             }
         }

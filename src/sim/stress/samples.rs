@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     base::error::Result,
-    model::{Model, PieceId},
+    model::{BodyId, Model, PieceId},
     sim::{
-        backend::{Backend, BodyId, ContactForce},
+        backend::{Backend, ContactForce},
         spatial::DSpatialVector,
         split::{clusters::Clusters, crushing::crushing_force},
     },

@@ -1,9 +1,6 @@
 //! Solving several clusters, each on the host or on the device.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::Range,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use glam::DVec3;
 use rayon::prelude::*;
@@ -18,9 +15,8 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    model::{BondId, Model, PieceId, UnitLoadWrenches},
+    model::{BodyId, BondId, IdRange, Model, PieceId, UnitLoadWrenches},
     sim::{
-        backend::BodyId,
         spatial::{DSpatialVector, SpatialVector},
         split::clusters::Clusters,
     },
@@ -47,7 +43,7 @@ pub struct Survey {
 
 /// The wrenches that unit accelerations cause in an anchored structure's bonds, on their first
 /// pieces.
-pub fn load_path(model: &Model, pieces: Range<PieceId>) -> BTreeMap<BondId, UnitLoadWrenches> {
+pub fn load_path(model: &Model, pieces: IdRange<PieceId>) -> BTreeMap<BondId, UnitLoadWrenches> {
     let (clusters, crack_states) = (
         Clusters::new(model),
         vec![CrackState::CLOSED; model.bonds.len()],
@@ -84,7 +80,7 @@ impl StressSolver {
         for iteration in 0..=4 * MAX_CRACK_ITERATIONS {
             let solve = |&id: &BodyId| {
                 let (structure, solution) =
-                    self.solve_on_host(self.subject(id, model, clusters), Accuracy::ForReporting);
+                    self.solve_on_host(self.view(id, model, clusters), Accuracy::ForReporting);
                 let own = Survey {
                     utilisations: structure.bond_utilisations(&solution.displacements),
                     reaction: structure.reaction(&solution.displacements),
@@ -114,12 +110,7 @@ impl StressSolver {
         survey
     }
 
-    fn subject<'a>(
-        &'a self,
-        id: BodyId,
-        model: &'a Model,
-        clusters: &'a Clusters,
-    ) -> ClusterView<'a> {
+    fn view<'a>(&'a self, id: BodyId, model: &'a Model, clusters: &'a Clusters) -> ClusterView<'a> {
         ClusterView {
             id,
             model,
@@ -131,8 +122,7 @@ impl StressSolver {
     /// The loads on some pieces, and a guess at their displacements.
     fn problem(&self, view: ClusterView, pieces: &[PieceId]) -> [Vec<SpatialVector>; 2] {
         let record = self.records.get(&view.id).copied().unwrap_or_default();
-        let external =
-            |piece: PieceId| self.forces.get(piece as usize).copied().unwrap_or_default();
+        let external = |piece: PieceId| self.forces.get(piece.index()).copied().unwrap_or_default();
         let applied =
             |piece| self.load_on(piece) + DSpatialVector::new(external(piece), DVec3::ZERO);
         [
@@ -142,9 +132,7 @@ impl StressSolver {
                 record.angular_velocity,
                 applied,
             ),
-            by_node(pieces.len(), |node| {
-                self.displacements[pieces[node] as usize]
-            }),
+            by_node(pieces.len(), |node| self.displacements[pieces[node]]),
         ]
     }
 
@@ -167,13 +155,13 @@ impl StressSolver {
             let Some(device) = device.as_mut().filter(|_| is_worth) else {
                 return Ok(None);
             };
-            let view = self.subject(id, model, clusters);
+            let view = self.view(id, model, clusters);
             device.solve(view, |pieces| self.problem(view, pieces))
         };
         let solved: Vec<_> = ids.iter().map(&mut on_device).collect::<Result<_>>()?;
         let on_host = |id: BodyId| {
             let (structure, solution) =
-                self.solve_on_host(self.subject(id, model, clusters), Accuracy::ForBreaking);
+                self.solve_on_host(self.view(id, model, clusters), Accuracy::ForBreaking);
             Solved::on_host(model, &structure, solution.displacements)
         };
         let all = solved.into_par_iter().zip(ids);

@@ -13,9 +13,8 @@ use super::{
     spring::{Spring, Symmetric},
 };
 use crate::{
-    model::{BondId, Model, PieceId},
+    model::{BodyId, BondId, Model, PieceId},
     sim::{
-        backend::BodyId,
         spatial::{DSpatialVector, SpatialVector},
         split::clusters::{Cluster, Clusters},
     },
@@ -123,20 +122,20 @@ impl ClusterView<'_> {
         let mut bonds = Vec::from_iter(self.clusters.inner_bonds(self.id));
         if self.free_pieces().count() < self.cluster().pieces.len() {
             let is_loose = |piece| !self.clusters.is_pinned(piece);
-            bonds.retain(|&id| self.model.bonds[id as usize].pieces().any(is_loose));
+            bonds.retain(|&id| self.model.bonds[id].pieces().any(is_loose));
         }
         bonds
     }
 
     /// A member's `crack` and `is_gone`.
     pub fn state_of(&self, id: BondId) -> (Option<CrackState>, bool) {
-        let bond = &self.model.bonds[id as usize];
+        let bond = &self.model.bonds[id];
         let has_other = bond
             .other
             .map_or(self.cluster().immovable, |other| self.has(other));
         match has_other && self.has(bond.piece) {
             true => (
-                (!self.clusters.is_intact(id)).then(|| self.crack_states[id as usize]),
+                (!self.clusters.is_intact(id)).then(|| self.crack_states[id]),
                 false,
             ),
             false => (Some(CrackState::OPEN), true),
@@ -144,7 +143,7 @@ impl ClusterView<'_> {
     }
 
     pub fn member(&self, id: BondId, nodes: [u32; 2]) -> Member {
-        let (model, bond) = (self.model, &self.model.bonds[id as usize]);
+        let (model, bond) = (self.model, &self.model.bonds[id]);
         let arm = |piece: Option<PieceId>, node: u32| {
             let arm = |piece| (bond.centre - model.piece(piece).mass.centre).as_vec3a();
             piece.filter(|_| node != SUPPORT).map_or(Vec3A::ZERO, arm)
@@ -180,7 +179,7 @@ impl Structure {
                 .map_or(SUPPORT, |node| node as u32)
         };
         let member = |&id: &BondId| {
-            let bond = &view.model.bonds[id as usize];
+            let bond = &view.model.bonds[id];
             view.member(id, [Some(bond.piece), bond.other].map(node))
         };
         let members: Vec<_> = bonds.par_iter().with_min_len(BATCH).map(member).collect();
@@ -254,23 +253,23 @@ impl Structure {
     }
 
     pub fn stresses(&self, displacements: &[DSpatialVector]) -> Stresses {
-        let (loads, mut node_loads) = (
+        let (loads, mut node_utilisations) = (
             self.member_utilisations(displacements),
             vec![0.0; self.pieces.len()],
         );
         let intact = (self.members.iter().zip(&loads)).filter(|entry| entry.0.crack.is_none());
         for (member, &load) in intact {
             for node in member.nodes.into_iter().filter(|&node| node != SUPPORT) {
-                node_loads[node as usize] = load.max(node_loads[node as usize]);
+                node_utilisations[node as usize] = load.max(node_utilisations[node as usize]);
             }
         }
-        let least = min_failing_utilisation(node_loads.iter().copied().fold(0.0, f32::max));
-        let notable = (0..).zip(self.members.iter().zip(loads));
-        let notable =
-            notable.filter(|(_, (member, load))| member.crack.is_some() || *load >= least);
+        let least = min_failing_utilisation(node_utilisations.iter().copied().fold(0.0, f32::max));
+        let critical = (0..).zip(self.members.iter().zip(loads));
+        let critical =
+            critical.filter(|(_, (member, load))| member.crack.is_some() || *load >= least);
         Stresses {
-            node_utilisations: node_loads,
-            critical: notable
+            node_utilisations,
+            critical: critical
                 .map(|(index, (member, _))| (index, member.intact_stress(displacements)))
                 .collect(),
         }

@@ -15,7 +15,7 @@ use crate::{
     fracture::Pattern,
     gpu::{assert_layouts, assert_translates, test_device},
     mesh::Solid,
-    model::{Anchor, Behaviour, BondMaterial, Model, PieceId},
+    model::{Anchor, Behaviour, BodyId, BondId, BondMaterial, Model, PieceId},
     sim::{
         cases::CaseScene,
         spatial::{DSpatialVector, SpatialVector},
@@ -33,15 +33,15 @@ fn dense_stresses(
 ) -> Vec<Stress> {
     let size = 6 * loads.len();
     // Each unknown of a bond's pieces, with the opening and the rotation that one unit of it makes.
-    let strains = |bond: u32| {
-        let bond = &model.bonds[bond as usize];
+    let strains = |bond: BondId| {
+        let bond = &model.bonds[bond];
         let sides = bond.pieces().zip([-1.0, 1.0]);
         Vec::from_iter(sides.flat_map(|(piece, sign)| {
             let arm = bond.centre - model.piece(piece).mass.centre;
             (0..6).map(move |k| {
                 let axis = DVec3::AXES[k % 3] * sign;
                 (
-                    6 * piece as usize + k,
+                    6 * piece.index() + k,
                     if k < 3 {
                         [axis, DVec3::ZERO]
                     } else {
@@ -53,7 +53,7 @@ fn dense_stresses(
     };
     let mut rows = vec![vec![0.0; size + 1]; size];
     for member in &structure.members {
-        let (bond, strains) = (&model.bonds[member.bond as usize], strains(member.bond));
+        let (bond, strains) = (&model.bonds[member.bond], strains(member.bond));
         let polar = bond.second_moment.diagonal().element_sum();
         for (&(i, [d, t]), &(j, [e, u])) in strains
             .iter()
@@ -96,19 +96,19 @@ fn dense_stresses(
 }
 
 fn block(size: DVec3, pieces: usize, seed: u64, anchor: Option<Anchor>) -> Model {
-    let mut stage = CaseScene::new();
+    let mut scene = CaseScene::new();
     let behaviour = Behaviour {
         anchor,
         ..Behaviour::default()
     };
-    (stage.cut(
+    (scene.cut(
         &Solid::cuboid(size),
         (Pattern::Voronoi { pieces }, seed),
         DVec3::Y * size.y / 2.0,
         &behaviour,
     ))
     .unwrap();
-    stage.model
+    scene.model
 }
 
 fn first<'a>(
@@ -117,7 +117,7 @@ fn first<'a>(
     crack_states: &'a [CrackState],
 ) -> ClusterView<'a> {
     ClusterView {
-        id: 0,
+        id: BodyId(0),
         model,
         clusters,
         crack_states,
@@ -139,8 +139,8 @@ fn loads_agree_with_a_dense_solve() {
         let clusters = Clusters::new(&model);
         let view = first(&model, &clusters, &[]);
         let structure = Structure::new(view);
-        let applied = |piece: u32| {
-            let mut random = Random::new(seed + 100 * u64::from(piece));
+        let applied = |piece: PieceId| {
+            let mut random = Random::new(seed + 100 * u64::from(piece.0));
             DSpatialVector::new(random.direction(), random.direction())
                 * if random.unit() < 0.2 { 3e4 } else { 0.0 }
         };
@@ -280,11 +280,11 @@ fn bits(solved: &Solved) -> &[u32] {
     bytemuck::cast_slice(&solved.displacements)
 }
 
-/// A twentieth of the bonds, half of them open.
+/// Cracks a twentieth of the bonds, and leaves half of them open.
 fn crack(model: &Model, clusters: &mut Clusters) -> Vec<CrackState> {
     let mut crack_states = vec![CrackState::CLOSED; model.bonds.len()];
     for bond in (0..model.bonds.len()).step_by(20) {
-        clusters.break_bond(model, bond as u32);
+        clusters.break_bond(model, BondId::new(bond));
         crack_states[bond] = CrackState([[0.0; 3], [1.0, 0.3, 0.6]][bond / 20 % 2]);
     }
     crack_states
@@ -315,7 +315,7 @@ fn the_device_follows_a_cluster_as_it_changes_and_repeats_after_a_restore() {
     let [mut solver, mut restored] = [(); 2].map(|()| DeviceSolver::new(&device).unwrap());
     let (mut clusters, mut crack_states) = (Clusters::new(&model), Vec::new());
     on_device(&mut solver, first(&model, &clusters, &crack_states));
-    let all = || (0..).zip(&model.bonds);
+    let all = || BondId::enumerate(&model.bonds);
     for change in 0..4 {
         match change {
             0 => crack_states = crack(&model, &mut clusters),
@@ -348,7 +348,7 @@ fn the_device_follows_a_cluster_as_it_changes_and_repeats_after_a_restore() {
                 .filter(|(_, bond)| bond.other.is_none())
                 .for_each(|(id, _)| clusters.break_bond(&model, id)),
         }
-        clusters.split(0, Motion::default(), &model);
+        clusters.split(BodyId(0), Motion::default(), &model);
         let view = first(&model, &clusters, &crack_states);
         restored.restore(solver.save());
         let found = on_device(&mut solver, view).unwrap();
@@ -359,22 +359,22 @@ fn the_device_follows_a_cluster_as_it_changes_and_repeats_after_a_restore() {
             "change {change}"
         );
     }
-    assert!(clusters.list.len() > 1 && !clusters.get(0).immovable);
+    assert!(clusters.list.len() > 1 && !clusters.get(BodyId(0)).immovable);
 }
 
 /// Posts that only a static base joins leave the coarsest level a node each.
 #[test]
 fn the_device_solves_more_separate_parts_than_its_exact_level_holds() {
     let Some(device) = test_device() else { return };
-    let mut stage = CaseScene::new();
+    let mut scene = CaseScene::new();
     let (slab, grid) = (
         Solid::cuboid(DVec3::new(6.0, 3.0, 6.0)),
         Pattern::Grid { cells: [14, 4, 14] },
     );
-    stage
+    scene
         .cut(&slab, (grid, 0), DVec3::Y * 1.5, &Behaviour::default())
         .unwrap();
-    let mut model = stage.model;
+    let mut model = scene.model;
     model
         .pieces
         .iter_mut()

@@ -1,4 +1,5 @@
-//! Writes a resident cluster and its coarse levels to the device's buffers, one level after the other.
+//! Writes a resident cluster and its coarse levels to the device's buffers, one level after the
+//! other.
 //!
 //! Springs and faces are split into buffers of 32 bytes an element, so that bindings of 128 MiB
 //! hold four million of them.
@@ -60,9 +61,9 @@ pub fn upload(
     compute: &mut Compute,
     resident: &ResidentCluster,
     stale: &[u32],
-    tiers: &[CoarseLevel],
+    coarse_levels: &[CoarseLevel],
 ) -> Result<bool> {
-    let (levels, needs) = lay_out(resident, tiers);
+    let (levels, needs) = lay_out(resident, coarse_levels);
     if needs
         .iter()
         .any(|&(buffer, count)| count as u64 > compute.max_elements(buffer))
@@ -84,11 +85,11 @@ pub fn upload(
         write_finest(compute, resident);
     }
     compute.write(buffers::levels, &levels)?;
-    make_levels(compute, &levels, tiers)?;
+    make_levels(compute, &levels, coarse_levels)?;
     invert_coarsest(
         compute,
-        levels[tiers.len()],
-        &tiers[tiers.len() - 1].network,
+        levels[coarse_levels.len()],
+        &coarse_levels[coarse_levels.len() - 1].network,
     )?;
     Ok(true)
 }
@@ -96,13 +97,14 @@ pub fn upload(
 /// Returns where each level starts, and the length that each buffer needs.
 fn lay_out(
     resident: &ResidentCluster,
-    tiers: &[CoarseLevel],
+    coarse_levels: &[CoarseLevel],
 ) -> (Vec<Level>, Vec<(AnyBuffer, usize)>) {
     let (mut levels, mut end) = (Vec::new(), Level::zeroed());
-    for network in [&resident.network]
-        .into_iter()
-        .chain(tiers.iter().map(|tier| &tier.network))
-    {
+    for network in [&resident.network].into_iter().chain(
+        coarse_levels
+            .iter()
+            .map(|coarse_level| &coarse_level.network),
+    ) {
         end.nodes = network.nodes() as u32;
         levels.push(end);
         end.first_node += end.nodes;
@@ -190,30 +192,36 @@ fn update_finest(compute: &mut Compute, members: &[Member], stale: &[u32]) -> Re
 }
 
 /// Builds the coarse levels' springs, and the compliances of all levels.
-fn make_levels(compute: &mut Compute, levels: &[Level], tiers: &[CoarseLevel]) -> Result<()> {
+fn make_levels(
+    compute: &mut Compute,
+    levels: &[Level],
+    coarse_levels: &[CoarseLevel],
+) -> Result<()> {
     compute.reserve(buffers::cg_steps, levels.len())?;
-    for (depth, (tier, &[fine, coarse])) in tiers.iter().zip(levels.array_windows()).enumerate() {
-        write_links(compute, depth + 1, coarse, &tier.network);
+    for (depth, (coarse_level, &[fine, coarse])) in
+        coarse_levels.iter().zip(levels.array_windows()).enumerate()
+    {
+        write_links(compute, depth + 1, coarse, &coarse_level.network);
         compute.write_at(
             buffers::aggregate_of,
             fine.first_node as usize,
-            &tier.aggregates.aggregate_of,
+            &coarse_level.aggregates.aggregate_of,
         );
         compute.write_at(
             buffers::aggregate_members,
             fine.first_node as usize,
-            &tier.aggregates.members,
+            &coarse_level.aggregates.members,
         );
         compute.write_at(
             buffers::member_starts,
             coarse.first_node as usize + depth + 1,
-            &tier.aggregates.starts,
+            &coarse_level.aggregates.starts,
         );
-        compute.write(buffers::merges, &tier.merges)?;
-        compute.write(buffers::merge_parts, &tier.parts)?;
+        compute.write(buffers::merges, &coarse_level.merges)?;
+        compute.write(buffers::merge_parts, &coarse_level.parts)?;
         compute.run_with(
             kernels::coarsen::merge_springs,
-            tier.merges.len() as u32,
+            coarse_level.merges.len() as u32,
             [depth as u32, 0, 0],
         );
     }
@@ -238,9 +246,9 @@ fn invert_coarsest(compute: &mut Compute, level: Level, network: &Network<f32>) 
             bytemuck::cast_mut::<_, SpringParts>(spring)[part] = values;
         }
     }
-    let direct =
+    let factorisation =
         SkylineLdlt::new(&network.with_springs(springs), usize::MAX).expect("it has no budget");
-    compute.write(buffers::inverse_factor, &direct.inverse_root())
+    compute.write(buffers::inverse_factor, &factorisation.inverse_root())
 }
 
 fn split(springs: &[Spring]) -> impl Iterator<Item = (Buffer<SpringPart>, Vec<SpringPart>)> {
@@ -263,10 +271,10 @@ fn face(member: &Member) -> Face {
 }
 
 fn face_strength(member: &Member) -> FaceStrength {
-    let mortar = &member.law.material;
+    let material = &member.law.material;
     FaceStrength {
-        strengths: Vec3::new(mortar.tensile, mortar.compressive, mortar.shear),
-        friction: mortar.friction,
+        strengths: Vec3::new(material.tensile, material.compressive, material.shear),
+        friction: material.friction,
         grip: member.crack.unwrap_or(CrackState::CLOSED).0.into(),
         state: u32::from(member.crack.is_some()) + u32::from(member.is_gone),
     }

@@ -6,8 +6,7 @@ use super::{Cluster, Clusters, UNASSIGNED};
 use crate::{
     base::math::Motion,
     mesh::DisjointSets,
-    model::{Model, PieceId},
-    sim::backend::BodyId,
+    model::{BodyId, Model, PieceId},
 };
 
 /// A part with this share of its cluster's mass is still that cluster, less some chips.
@@ -26,7 +25,7 @@ impl Clusters {
         );
         let mut parts =
             if is_repinned || MIN_PIECES_PER_END * ends.len() > self.get(id).pieces.len() {
-                let pieces = std::mem::take(&mut self.list[id as usize].pieces);
+                let pieces = std::mem::take(&mut self.list[id].pieces);
                 self.parts_of(model, pieces)
             } else {
                 self.parts_near(model, id, ends)
@@ -40,7 +39,7 @@ impl Clusters {
             !is_repinned && parts.len() == 1 && parts[0].immovable == self.get(id).immovable;
         let mut motions = Vec::new();
         for (id, part) in std::iter::once(id)
-            .chain(self.list.len() as BodyId..)
+            .chain((self.list.len()..).map(BodyId::new))
             .zip(parts)
         {
             if !is_same {
@@ -67,13 +66,13 @@ impl Clusters {
     /// its first piece.
     pub fn regroup(&mut self, model: &Model, numbers: &[BodyId]) {
         self.cluster_of.fill(UNASSIGNED);
-        let mut parts = self.connected_parts(model, 0..model.pieces.len() as PieceId);
+        let mut parts = self.connected_parts(model, PieceId::all(model.pieces.len()));
         let mut taken = BTreeSet::new();
         parts.sort_by_cached_key(|part| {
-            let number = numbers[part.pieces[0] as usize];
+            let number = numbers[part.pieces[0]];
             (!taken.insert(number), number)
         });
-        (0..).zip(parts).for_each(|(id, part)| self.place(id, part));
+        BodyId::enumerate(parts).for_each(|(id, part)| self.place(id, part));
         self.repinned.clear();
         self.cut_ends.clear();
         self.altered = self.ids().into_iter().collect();
@@ -84,7 +83,7 @@ impl Clusters {
     fn parts_of(&mut self, model: &Model, pieces: Vec<PieceId>) -> Vec<Cluster> {
         pieces
             .iter()
-            .for_each(|&piece| self.cluster_of[piece as usize] = UNASSIGNED);
+            .for_each(|&piece| self.cluster_of[piece] = UNASSIGNED);
         self.connected_parts(model, pieces)
     }
 
@@ -92,7 +91,7 @@ impl Clusters {
     /// are none where the cluster stays as it is.
     fn parts_near(&mut self, model: &Model, id: BodyId, ends: Vec<PieceId>) -> Vec<Cluster> {
         let detached = self.detached(id, ends);
-        let mut bulk = std::mem::take(&mut self.list[id as usize].pieces);
+        let mut bulk = std::mem::take(&mut self.list[id].pieces);
         let mut leaving = detached.iter().peekable();
         bulk.retain(|piece| leaving.next_if_eq(&piece).is_none());
         let is_anchored = |&piece: &PieceId| {
@@ -106,7 +105,7 @@ impl Clusters {
             bulk.iter().any(can_break),
         );
         if detached.is_empty() && (immovable, breakable) == (whole.immovable, whole.breakable) {
-            self.list[id as usize].pieces = bulk;
+            self.list[id].pieces = bulk;
             return Vec::new();
         }
         let mut parts = self.parts_of(model, detached);
@@ -130,25 +129,25 @@ impl Clusters {
         let first = self.list.len() as u32;
         (first..)
             .zip(&ends)
-            .for_each(|(mark, &end)| self.cluster_of[end as usize] = mark);
+            .for_each(|(mark, &end)| self.cluster_of[end] = BodyId(mark));
         let (mut searches, mut fronts) = (DisjointSets::new(ends.len()), vec![1_u32; ends.len()]);
         let (mut going, mut visited, mut reached) = (ends.len(), 0, ends);
         while going > 1 {
             let piece = reached[visited];
             visited += 1;
-            let mut own = searches.root(self.id_of(piece) - first);
-            let whole = self
+            let mut own = searches.root(self.id_of(piece).0 - first);
+            let intact = self
                 .graph
                 .around(piece)
                 .iter()
-                .filter(|entry| !self.broken[entry.0 as usize]);
-            for other in whole.filter_map(|entry| entry.1) {
-                let mark = &mut self.cluster_of[other as usize];
+                .filter(|entry| !self.broken[entry.0]);
+            for other in intact.filter_map(|entry| entry.1) {
+                let mark = &mut self.cluster_of[other];
                 if *mark == id {
-                    *mark = first + own;
+                    *mark = BodyId(first + own);
                     fronts[own as usize] += 1;
                     reached.push(other);
-                } else if let met = searches.root(*mark - first)
+                } else if let met = searches.root(mark.0 - first)
                     && met != own
                 {
                     searches.join(own, met);
@@ -160,8 +159,8 @@ impl Clusters {
             going -= usize::from(fronts[own as usize] == 0);
         }
         reached.retain(|&piece| {
-            let mark = std::mem::replace(&mut self.cluster_of[piece as usize], id);
-            fronts[searches.root(mark - first) as usize] == 0
+            let mark = std::mem::replace(&mut self.cluster_of[piece], id);
+            fronts[searches.root(mark.0 - first) as usize] == 0
         });
         reached.sort_unstable();
         reached
@@ -169,12 +168,12 @@ impl Clusters {
 
     /// What lies across each intact bond of a piece. `None` is the ground.
     fn across(&self, piece: PieceId) -> impl Iterator<Item = Option<PieceId>> {
-        let whole = self
+        let intact = self
             .graph
             .around(piece)
             .iter()
             .filter(|entry| self.is_intact(entry.0));
-        whole.map(|entry| entry.1)
+        intact.map(|entry| entry.1)
     }
 
     /// Finds the components among unassigned pieces. The pieces are left with a wrong id until
@@ -196,7 +195,7 @@ impl Clusters {
     fn flood_fill(&mut self, model: &Model, start: PieceId) -> Cluster {
         let (mut pieces, mut visited) = (vec![start], 0);
         let (mut immovable, mut breakable) = (false, false);
-        self.cluster_of[start as usize] = 0;
+        self.cluster_of[start] = BodyId(0);
         while let Some(&piece) = pieces.get(visited) {
             visited += 1;
             let pinned = self.is_pinned(piece);
@@ -205,14 +204,12 @@ impl Clusters {
                 .graph
                 .around(piece)
                 .iter()
-                .filter(|entry| !self.broken[entry.0 as usize])
+                .filter(|entry| !self.broken[entry.0])
             {
                 breakable |= !pinned;
                 immovable |= other.is_none();
-                if let Some(other) =
-                    other.filter(|&other| self.cluster_of[other as usize] == UNASSIGNED)
-                {
-                    self.cluster_of[other as usize] = 0;
+                if let Some(other) = other.filter(|&other| self.cluster_of[other] == UNASSIGNED) {
+                    self.cluster_of[other] = BodyId(0);
                     pieces.push(other);
                 }
             }
@@ -238,7 +235,7 @@ mod tests {
     #[test]
     fn a_search_near_the_cracks_finds_the_parts_that_a_whole_one_does() {
         for seed in 0..6 {
-            let (mut stage, mut random) = (CaseScene::new(), Random::new(seed));
+            let (mut scene, mut random) = (CaseScene::new(), Random::new(seed));
             let behaviour = Behaviour {
                 anchor: (seed % 2 == 0).then_some(Anchor::Ground),
                 ..Behaviour::default()
@@ -247,10 +244,10 @@ mod tests {
                 Solid::cuboid(DVec3::new(1.0, 9.0, 0.1)),
                 Pattern::Voronoi { pieces: 400 },
             );
-            stage
+            scene
                 .cut(&wall, (pattern, seed), DVec3::Y * 4.5, &behaviour)
                 .unwrap();
-            let model = &stage.model;
+            let model = &scene.model;
             let [mut near, mut whole] = [(); 2].map(|()| Clusters::new(model));
             while let Some(id) = near.breakable().max_by_key(|&id| near.get(id).pieces.len()) {
                 let bonds =

@@ -10,9 +10,9 @@ pub use super::cluster::{Cluster, Pin};
 use super::{crushing, graph::BondGraph};
 use crate::{
     base::{error::Result, math::Motion},
-    model::{BondId, BondMaterial, Model, PieceId, frame::Presence},
+    model::{BodyId, BondId, BondMaterial, Model, PieceId, frame::Presence},
     sim::{
-        backend::{Backend, Body, BodyId},
+        backend::{Backend, Body},
         momentum::Momentum,
         solve::settings::typical_mass,
     },
@@ -21,7 +21,7 @@ use crate::{
 /// A body this many times heavier than a typical piece reports impacts even without bonds, as it
 /// can drive loose pieces into a cluster.
 const RAM_MASS_RATIO: f64 = 8.0;
-const UNASSIGNED: BodyId = BodyId::MAX;
+const UNASSIGNED: BodyId = BodyId(u32::MAX);
 
 pub type Motions = BTreeMap<BodyId, Motion>;
 
@@ -78,7 +78,7 @@ impl Clusters {
             broken: model.bonds.iter().map(|bond| bond.broken).collect(),
             bond_materials: model.bonds.iter().map(|bond| bond.material).collect(),
             material_edits: 0,
-            pins: (0..model.pieces.len() as PieceId)
+            pins: PieceId::all(model.pieces.len())
                 .map(|id| Pin::initial(model, id))
                 .collect(),
             repinned: BTreeSet::new(),
@@ -99,21 +99,21 @@ impl Clusters {
             },
         };
         for spring in &model.direction.storey_springs {
-            clusters.broken[spring.bond as usize] = true;
+            clusters.broken[spring.bond] = true;
         }
-        for part in clusters.connected_parts(model, 0..model.pieces.len() as PieceId) {
-            clusters.place(clusters.list.len() as BodyId, part);
+        for part in clusters.connected_parts(model, PieceId::all(model.pieces.len())) {
+            clusters.place(BodyId::new(clusters.list.len()), part);
         }
         clusters.altered = clusters.breakable.clone();
         clusters
     }
 
     pub fn get(&self, id: BodyId) -> &Cluster {
-        &self.list[id as usize]
+        &self.list[id]
     }
 
     pub fn id_of(&self, piece: PieceId) -> BodyId {
-        self.cluster_of[piece as usize]
+        self.cluster_of[piece]
     }
 
     pub fn of_piece(&self, piece: PieceId) -> &Cluster {
@@ -121,7 +121,7 @@ impl Clusters {
     }
 
     pub fn ids(&self) -> Vec<BodyId> {
-        (0..self.list.len() as BodyId).collect()
+        BodyId::all(self.list.len()).collect()
     }
 
     pub fn breakable(&self) -> impl Iterator<Item = BodyId> {
@@ -142,7 +142,7 @@ impl Clusters {
     }
 
     pub fn pin(&self, piece: PieceId) -> Pin {
-        self.pins[piece as usize]
+        self.pins[piece]
     }
 
     /// Whether no force moves the piece itself, whatever it is bonded to.
@@ -152,7 +152,7 @@ impl Clusters {
 
     /// Sets a piece's pin. Its cluster must be `split` afterwards.
     pub fn set_pin(&mut self, piece: PieceId, pin: Pin) {
-        self.pins[piece as usize] = pin;
+        self.pins[piece] = pin;
         self.repinned.insert(self.id_of(piece));
     }
 
@@ -169,7 +169,7 @@ impl Clusters {
     }
 
     pub fn is_intact(&self, bond: BondId) -> bool {
-        !self.broken[bond as usize]
+        !self.broken[bond]
     }
 
     pub fn was_bonded(&self, piece: PieceId) -> bool {
@@ -202,28 +202,25 @@ impl Clusters {
     }
 
     pub fn bond_material(&self, bond: BondId) -> BondMaterial {
-        self.bond_materials[bond as usize]
+        self.bond_materials[bond]
     }
 
     pub fn set_bond_material(&mut self, model: &Model, bond: BondId, bond_material: BondMaterial) {
-        let is_new = std::mem::replace(&mut self.bond_materials[bond as usize], bond_material)
-            != bond_material;
+        let is_new =
+            std::mem::replace(&mut self.bond_materials[bond], bond_material) != bond_material;
         self.material_edits += u64::from(is_new);
         if is_new && self.is_intact(bond) {
-            self.altered
-                .insert(self.id_of(model.bonds[bond as usize].piece));
+            self.altered.insert(self.id_of(model.bonds[bond].piece));
         }
     }
 
     /// Marks a bond as broken. Its cluster must be `split` afterwards.
     pub fn break_bond(&mut self, model: &Model, bond: BondId) {
-        self.broken[bond as usize] = true;
-        let bond = &model.bonds[bond as usize];
+        self.broken[bond] = true;
+        let bond = &model.bonds[bond];
         let id = self.id_of(bond.piece);
         self.altered.insert(id);
-        let own = bond
-            .pieces()
-            .filter(|&piece| self.cluster_of[piece as usize] == id);
+        let own = bond.pieces().filter(|&piece| self.cluster_of[piece] == id);
         self.cut_ends.entry(id).or_default().extend(own);
     }
 
@@ -312,7 +309,7 @@ impl Clusters {
         cluster
             .pieces
             .iter()
-            .for_each(|&piece| self.cluster_of[piece as usize] = id);
+            .for_each(|&piece| self.cluster_of[piece] = id);
         for (set, belongs) in [
             (&mut self.breakable, cluster.breakable),
             (&mut self.kinematic, cluster.driver.is_some()),
@@ -325,7 +322,7 @@ impl Clusters {
                 set.remove(&id)
             };
         }
-        match self.list.get_mut(id as usize) {
+        match self.list.get_mut(id.index()) {
             Some(slot) => *slot = cluster,
             None => self.list.push(cluster),
         }
