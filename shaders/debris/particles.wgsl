@@ -6,9 +6,9 @@ const NONE = 0xffffffffu;
 const SERIAL_BITS = 26u;
 const MAX_BOUNCES = 3u;
 // A particle is born between two pieces, so for this long it passes through bonded pieces.
-const NEWBORN_SECONDS = 0.125;
+const GRACE_SECONDS = 0.125;
 // A particle can rest on a piece that moves slower than this, in m/s.
-const MAX_RESTING_SPEED = 0.3;
+const REST_SPEED = 0.3;
 
 struct ParticleState {
     position: vec3f,
@@ -171,7 +171,7 @@ fn stays_at_rest(particle: ptr<function, ParticleState>) -> bool {
     let sweep = piece_sweeps[(*particle).resting_on];
     let translation = surface_displacement(sweep, (*particle).position, 0.0);
     (*particle).velocity = translation / conditions.seconds;
-    let stays = sweep.present != 0u && length((*particle).velocity) < MAX_RESTING_SPEED;
+    let stays = sweep.present != 0u && length((*particle).velocity) < REST_SPEED;
     (*particle).position += select(vec3f(0.0), translation, stays);
     (*particle).resting_on = select(NONE, (*particle).resting_on, stays);
     return stays;
@@ -202,7 +202,7 @@ fn integrate(@builtin(global_invocation_id) id: vec3u) {
     let radius = kind.radius_fraction * particle.size;
     let acceleration = conditions.gravity * kind.gravity
         + (turbulence_at(particle.position) + kind.wind) * particle.drag;
-    let is_newborn = conditions.start - particle.birth < NEWBORN_SECONDS;
+    let is_newborn = conditions.start - particle.birth < GRACE_SECONDS;
     particle.angle += particle.spin * conditions.seconds * (1.0 - elapsed);
     if particle.birth >= conditions.start {
         particle.position.y = max(particle.position.y, conditions.floor + radius);
@@ -239,8 +239,8 @@ fn integrate(@builtin(global_invocation_id) id: vec3u) {
         particle.spin *= 0.6;
         let is_level = -dot(normal, conditions.gravity) > 0.5 * length(conditions.gravity);
         if kept <= 0.0 && is_level
-            && kind.restitution * closing < MAX_RESTING_SPEED
-            && length(surface_velocity) < MAX_RESTING_SPEED {
+            && kind.restitution * closing < REST_SPEED
+            && length(surface_velocity) < REST_SPEED {
             particle.resting_on = hit.piece;
             particle.spin = 0.0;
             particle.velocity = surface_velocity;

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::{Metrics, Setup, loose, metrics::OURS, peer, pile, quality::Quality};
 use crate::{
     base::error::Result,
+    model::PieceId,
     scene::{BuiltScene, Scene},
     sim::{EquilibriumScope, Simulation},
 };
@@ -34,9 +35,9 @@ fn measure(setup: &Setup, metrics: &mut Metrics) -> Result<()> {
     metrics.set("bonds", model.bonds.len());
     metrics.set("broken_bonds", end.breaks.len());
     metrics.set("clusters", end.clusters.len());
-    let pieces = (0..).zip(&model.pieces);
+    let pieces = PieceId::enumerate(&model.pieces);
     let motions = Vec::from_iter(pieces.map(|(id, piece)| end.piece_motion(id, piece.mass.centre)));
-    let quality = Quality::of(model, &motions, |piece| end.cluster_of[piece] as usize)?;
+    let quality = Quality::of(model, &motions, |piece| end.cluster_of[piece])?;
     metrics.set_quality(OURS, &quality);
     Ok(())
 }

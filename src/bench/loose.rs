@@ -14,7 +14,7 @@ use crate::{
         math::{EARTH_GRAVITY, Motion},
         output::write_whole,
     },
-    model::{Model, Piece},
+    model::{BodyId, Model, Piece, PieceId},
     sim::{Body, SolverOptions},
 };
 
@@ -50,7 +50,10 @@ pub fn model<const N: usize>(
 pub fn loose_bodies(model: &Model, setup: &Setup) -> Result<Metrics> {
     let mut metrics = Metrics::new(setup);
     let motions = measure(model, setup, &mut metrics)?;
-    metrics.set_quality(OURS, &Quality::of(model, &motions, |piece| piece)?);
+    metrics.set_quality(
+        OURS,
+        &Quality::of(model, &motions, |piece| BodyId::new(piece.index()))?,
+    );
     if setup.with_peer {
         peer::measure(model, setup, &mut metrics)?;
     }
@@ -61,15 +64,15 @@ pub fn loose_bodies(model: &Model, setup: &Setup) -> Result<Metrics> {
 fn measure(model: &Model, setup: &Setup, metrics: &mut Metrics) -> Result<Vec<Motion>> {
     setup.monitor.begin("preparing", None);
     let mut backend = setup.processor.backend(model, OPTIONS.settings(model))?;
-    let ids = Vec::from_iter(0..model.pieces.len() as u32);
-    let body = |id: u32| Body::at_rest(id, model.piece(id).mass);
+    let ids = Vec::from_iter(PieceId::all(model.pieces.len()));
+    let body = |id: PieceId| Body::at_rest(BodyId::new(id.index()), model.piece(id).mass);
     backend.set_bodies(&Vec::from_iter(ids.chunks(1).map(|id| (body(id[0]), id))))?;
     // Reading a body back makes the device finish its queued work.
-    backend.states(&[0])?;
+    backend.states(&[BodyId(0)])?;
     let before = backend.profile();
     let times = setup.time_steps("stepping", || {
         backend.step()?;
-        backend.states(&[0]).map(drop)
+        backend.states(&[BodyId(0)]).map(drop)
     })?;
     metrics.set_costs(&times, [before, backend.profile()]);
     Ok(backend.snapshot()()?.motions)

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     base::{error::Result, math::Motion},
-    model::{Model, Shape},
+    model::{BodyId, Model, Shape},
 };
 
 struct Peer {
@@ -31,7 +31,10 @@ pub fn measure(model: &Model, setup: &Setup, metrics: &mut Metrics) -> Result<()
         Ok((times, peer.motions()))
     })?;
     metrics.set_times(PEER, &times);
-    metrics.set_quality(PEER, &Quality::of(model, &motions, |piece| piece)?);
+    metrics.set_quality(
+        PEER,
+        &Quality::of(model, &motions, |piece| BodyId::new(piece.index()))?,
+    );
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use crate::{
         error::{Error, Result},
         math::Motion,
     },
-    model::{Model, Piece, Shape},
+    model::{BodyId, Model, Piece, PieceId, Shape},
 };
 
 /// Penetrations and heights are in metres. Penetration is taken over all overlapping pairs,
@@ -34,7 +34,7 @@ impl Quality {
     pub fn of(
         model: &Model,
         motions: &[Motion],
-        body_of: impl Fn(usize) -> usize + Sync,
+        body_of: impl Fn(PieceId) -> BodyId + Sync,
     ) -> Result<Self> {
         if let Some(body) = motions
             .iter()
@@ -57,26 +57,30 @@ impl Quality {
     }
 }
 
-fn depths(model: &Model, motions: &[Motion], body_of: impl Fn(usize) -> usize + Sync) -> Vec<f64> {
+fn depths(
+    model: &Model,
+    motions: &[Motion],
+    body_of: impl Fn(PieceId) -> BodyId + Sync,
+) -> Vec<f64> {
     let parts_of = |(id, (piece, motion)): (usize, (&Piece, &Motion))| {
         let pose = Pose::from_parts(
             motion.position.as_vec3(),
             motion.rotation.as_quat().normalize(),
         );
-        let body = body_of(id);
+        let body = body_of(PieceId::new(id));
         parry_parts(&piece.shape)
             .into_iter()
             .map(move |shape| (body, pose, shape))
     };
     let pieces = model.pieces.par_iter().zip(motions).enumerate();
-    let parts: Vec<(usize, Pose, SharedShape)> = pieces.flat_map_iter(parts_of).collect();
+    let parts: Vec<(BodyId, Pose, SharedShape)> = pieces.flat_map_iter(parts_of).collect();
     let bounds = Vec::from_iter(
         parts
             .iter()
             .map(|(_, pose, shape)| shape.compute_aabb(pose)),
     );
     let tree = Bvh::from_leaves(BvhBuildStrategy::Binned, &bounds);
-    let of_part = |((body, pose, shape), bounds): (&(usize, Pose, SharedShape), &Aabb)| {
+    let of_part = |((body, pose, shape), bounds): (&(BodyId, Pose, SharedShape), &Aabb)| {
         let near = tree.intersect_aabb(bounds).map(|id| &parts[id as usize]);
         let in_others = near.filter(|other| other.0 > *body).filter_map(|other| {
             Some(

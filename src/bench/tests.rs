@@ -1,7 +1,11 @@
 use glam::{DVec3, dvec3};
 
 use super::{metrics::OURS, quality::Quality, *};
-use crate::{base::math::Motion, mesh::Hull, model::Shape};
+use crate::{
+    base::math::Motion,
+    mesh::Hull,
+    model::{BodyId, Shape},
+};
 
 #[test]
 fn the_pile_has_ten_layers_on_a_square_grid() {
@@ -44,14 +48,14 @@ fn quality_measures_known_overlaps() {
         position: DVec3::Y * height,
         ..Motion::default()
     });
-    let quality = Quality::of(&model, &motions, |piece| piece).unwrap();
+    let quality = Quality::of(&model, &motions, |piece| BodyId::new(piece.index())).unwrap();
     assert!(
         (quality.mean_penetration - 0.02).abs() < 1e-5,
         "{quality:?}"
     );
     assert!((quality.max_penetration - 0.03).abs() < 1e-5);
     assert!((quality.mean_height - 2.0).abs() < 1e-12);
-    let bonded = Quality::of(&model, &motions, |_| 0).unwrap();
+    let bonded = Quality::of(&model, &motions, |_| BodyId(0)).unwrap();
     assert!((bonded.max_penetration - 0.01).abs() < 1e-5);
 }
 
@@ -63,7 +67,7 @@ fn quality_measures_a_known_energy() {
         angular_velocity: DVec3::Z * 3.0,
         ..Motion::default()
     };
-    let energy = Quality::of(&boxes(1), &[motion], |piece| piece)
+    let energy = Quality::of(&boxes(1), &[motion], |piece| BodyId::new(piece.index()))
         .unwrap()
         .kinetic_energy;
     assert!((energy - 0.5 * 2400.0 * (4.0 + 9.0 / 6.0)).abs() < 1e-6);

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     base::math::Motion,
     model::{
-        Shot,
+        BodyId, BondId, Shot,
         frame::{Break, Cluster, Frame, JointLoad, PieceImpulse, Presence, Tie},
     },
 };
@@ -20,7 +20,7 @@ use crate::{
 /// The part of a frame that is delta-coded against a keyframe.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct QuantisedFrame {
-    pub cluster_of: Vec<u32>,
+    pub cluster_of: Vec<BodyId>,
     pub poses: Vec<QuantisedPose>,
     /// Each piece's load, in steps of `1 / LOAD_STEPS`.
     pub loads: Vec<u16>,
@@ -37,7 +37,7 @@ impl QuantisedFrame {
         self.poses.get(cluster).copied().unwrap_or_default()
     }
 
-    pub fn cluster(&self, piece: usize) -> u32 {
+    pub fn cluster(&self, piece: usize) -> BodyId {
         self.cluster_of.get(piece).copied().unwrap_or_default()
     }
 
@@ -47,9 +47,8 @@ impl QuantisedFrame {
 
     pub fn put(&self, file: &mut ChannelWriter, keyframe: &Self) {
         file.put("clusters", [self.poses.len() as u32]);
-        put_deltas(file, "piece.cluster", &self.cluster_of, |id| {
-            keyframe.cluster(id)
-        });
+        let clusters: &[u32] = bytemuck::cast_slice(&self.cluster_of);
+        put_deltas(file, "piece.cluster", clusters, |id| keyframe.cluster(id).0);
         put_deltas(file, "piece.load", &self.loads, |id| keyframe.load(id));
         let poses = self.poses.iter().enumerate();
         let poses = poses.map(|(cluster, &pose)| (pose != keyframe.pose(cluster)).then_some(pose));
@@ -66,9 +65,13 @@ impl QuantisedFrame {
     pub fn apply(&mut self, file: &ChannelReader, pieces: usize) -> Decoded<()> {
         let clusters = file.one::<u32>("clusters")? as usize;
         ensure(clusters <= pieces, "it has more clusters than pieces")?;
-        self.cluster_of.resize(pieces, 0);
-        apply_deltas(file, "piece.cluster", &mut self.cluster_of)?;
-        let known = self.cluster_of.iter().all(|&c| (c as usize) < clusters);
+        self.cluster_of.resize(pieces, BodyId(0));
+        apply_deltas::<u32>(
+            file,
+            "piece.cluster",
+            bytemuck::cast_slice_mut(&mut self.cluster_of),
+        )?;
+        let known = self.cluster_of.iter().all(|&c| c.index() < clusters);
         ensure(known, "a piece is in no cluster")?;
 
         self.loads.resize(pieces, 0);
@@ -268,9 +271,9 @@ pub fn put_breaks(file: &mut ChannelWriter, breaks: &[Break]) {
     file.put("break.velocity", breaks.iter().map(|event| event.velocity));
 }
 
-pub fn get_broken(file: &ChannelReader, bond_count: usize) -> Decoded<Vec<u32>> {
-    let bonds = file.get::<u32>("break.bond")?;
-    let known = bonds.iter().all(|&bond| (bond as usize) < bond_count);
+pub fn get_broken(file: &ChannelReader, bond_count: usize) -> Decoded<Vec<BondId>> {
+    let bonds = file.get::<BondId>("break.bond")?;
+    let known = bonds.iter().all(|&bond| bond.index() < bond_count);
     ensure(known, "an unknown bond breaks").map(|()| bonds)
 }
 
@@ -315,9 +318,9 @@ fn get_joints(file: &ChannelReader, count: usize) -> Decoded<Vec<JointLoad>> {
 }
 
 fn get_ties(file: &ChannelReader, bond_count: usize) -> Decoded<Vec<Tie>> {
-    let bonds = file.get::<u32>("tie.bond")?;
+    let bonds = file.get::<BondId>("tie.bond")?;
     ensure(
-        bonds.iter().all(|&bond| (bond as usize) < bond_count),
+        bonds.iter().all(|&bond| bond.index() < bond_count),
         "an unknown bond is tied",
     )?;
     let forces = file.exactly("tie.force", bonds.len())?;

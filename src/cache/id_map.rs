@@ -3,25 +3,26 @@
 use std::collections::HashMap;
 
 use crate::model::{
-    Shot, ShotBond, ShotPiece,
+    BodyId, BondId, JointId, PieceId, Shot, ShotBond, ShotPiece,
     frame::{Break, Cluster, Frame, Presence, Tie},
 };
 
 /// The id in the target shot of each of the source shot's pieces, bonds and joints, if it has one.
 pub struct IdMap {
-    pub pieces: Vec<Option<u32>>,
-    pub bonds: Vec<Option<u32>>,
-    pub joints: Vec<Option<u32>>,
+    pub pieces: Vec<Option<PieceId>>,
+    pub bonds: Vec<Option<BondId>>,
+    pub joints: Vec<Option<JointId>>,
     /// The numbers of pieces and joints in the target shot.
     counts: [usize; 2],
 }
 
-fn matched<K: std::hash::Hash + Eq>(
+fn matched<K: std::hash::Hash + Eq, Id: From<u32>>(
     from: impl Iterator<Item = K>,
     to: impl Iterator<Item = K>,
-) -> Vec<Option<u32>> {
+) -> Vec<Option<Id>> {
     let ids: HashMap<K, u32> = to.zip(0..).collect();
-    from.map(|name| ids.get(&name).copied()).collect()
+    from.map(|name| ids.get(&name).map(|&id| id.into()))
+        .collect()
 }
 
 impl IdMap {
@@ -34,8 +35,8 @@ impl IdMap {
                 )
             })
         }
-        let pieces = matched(names(from), names(to));
-        let name = |bond: &ShotBond, id: &dyn Fn(u32) -> Option<u32>| {
+        let pieces: Vec<Option<PieceId>> = matched(names(from), names(to));
+        let name = |bond: &ShotBond, id: &dyn Fn(PieceId) -> Option<PieceId>| {
             (
                 id(bond.piece),
                 bond.other.map(id),
@@ -45,7 +46,7 @@ impl IdMap {
         let bonds = matched(
             from.bonds
                 .iter()
-                .map(|bond| name(bond, &|piece| pieces[piece as usize])),
+                .map(|bond| name(bond, &|piece| pieces[piece])),
             to.bonds.iter().map(|bond| name(bond, &Some)),
         );
         let [old, new] =
@@ -61,7 +62,7 @@ impl IdMap {
     pub fn breaks(&self, frame: &Frame) -> impl Iterator<Item = Break> {
         frame.breaks.iter().filter_map(|event| {
             Some(Break {
-                bond: self.bonds[event.bond as usize]?,
+                bond: self.bonds[event.bond]?,
                 ..*event
             })
         })
@@ -70,7 +71,7 @@ impl IdMap {
     pub fn ties(&self, frame: &Frame) -> impl Iterator<Item = Tie> {
         frame.ties.iter().filter_map(|tie| {
             Some(Tie {
-                bond: self.bonds[tie.bond as usize]?,
+                bond: self.bonds[tie.bond]?,
                 ..*tie
             })
         })
@@ -79,7 +80,7 @@ impl IdMap {
     /// Remaps a frame. Pieces that only the target shot has are absent, in one further cluster.
     pub fn frame(&self, frame: &Frame) -> Frame {
         let mut clusters = frame.clusters.clone();
-        let spare = clusters.len() as u32;
+        let spare = BodyId::new(clusters.len());
         let cluster_of = scattered(&frame.cluster_of, &self.pieces, vec![spare; self.counts[0]]);
         clusters.extend(cluster_of.contains(&spare).then(|| Cluster {
             presence: Presence::Gone,
@@ -110,9 +111,13 @@ impl IdMap {
     }
 }
 
-fn scattered<T: Copy>(values: &[T], ids: &[Option<u32>], mut all: Vec<T>) -> Vec<T> {
+fn scattered<T: Copy, Id: Copy + Into<u32>>(
+    values: &[T],
+    ids: &[Option<Id>],
+    mut all: Vec<T>,
+) -> Vec<T> {
     for (&value, id) in values.iter().zip(ids) {
-        id.iter().for_each(|&id| all[id as usize] = value);
+        id.iter().for_each(|&id| all[id.into() as usize] = value);
     }
     all
 }
@@ -121,9 +126,9 @@ fn drop_empty_clusters(frame: &mut Frame) {
     let mut used = frame.cluster_of.clone();
     used.sort_unstable();
     used.dedup();
-    frame.clusters = used.iter().map(|&id| frame.clusters[id as usize]).collect();
+    frame.clusters = used.iter().map(|&id| frame.clusters[id]).collect();
     frame
         .cluster_of
         .iter_mut()
-        .for_each(|id| *id = used.partition_point(|other| other < id) as u32);
+        .for_each(|id| *id = BodyId::new(used.partition_point(|other| other < id)));
 }

@@ -6,7 +6,7 @@ use super::{Cache, InstancedCaches, Particle, Particles};
 use crate::{
     base::error::Result,
     model::{
-        Header, PlacedElement, Shot, ShotEmitter, ShotPiece,
+        BodyId, BondId, Header, IdRange, PieceId, PlacedElement, Shot, ShotEmitter, ShotPiece,
         frame::{Break, Cluster, Frame, JointLoad, PieceImpulse, Tie},
     },
 };
@@ -61,7 +61,7 @@ impl InstancedCaches {
     /// Adds the instances to a frame. Each instance reserves one cluster number per piece, so that
     /// the numbers stay the same from frame to frame.
     pub(super) fn add_to_frame(&self, own: &Shot, number: u32, frame: &mut Frame) -> Result<()> {
-        let (header, mut first_bond) = (&own.header, own.bonds.len() as u32);
+        let (header, mut first_bond) = (&own.header, own.bonds.len());
         for placed in &header.library.placed {
             let (element, axes) = (&self.elements[placed.element as usize], placed.warp.axes());
             let [before, now] = [number.saturating_sub(1), number]
@@ -83,17 +83,21 @@ impl InstancedCaches {
                 }
             };
             if placed.warp.is_rigid() {
-                frame
-                    .cluster_of
-                    .extend(played.cluster_of.iter().map(|id| first as u32 + id));
+                frame.cluster_of.extend(
+                    played
+                        .cluster_of
+                        .iter()
+                        .map(|id| BodyId::new(first + id.index())),
+                );
                 frame.clusters.extend(played.clusters.iter().map(place));
             } else {
                 // A warped cluster would jump when it splits, so each piece is a cluster of its
                 // own.
-                frame
-                    .cluster_of
-                    .extend(first as u32..(first + pieces.len()) as u32);
-                frame.clusters.extend((0..).zip(pieces).map(
+                frame.cluster_of.extend(IdRange::new(
+                    BodyId::new(first),
+                    BodyId::new(first + pieces.len()),
+                ));
+                frame.clusters.extend(PieceId::enumerate(pieces).map(
                     |(id, &ShotPiece { rest_centre, .. })| {
                         place(&Cluster {
                             rest_centre,
@@ -113,7 +117,7 @@ impl InstancedCaches {
                     ..*load
                 }));
             frame.ties.extend(played.ties.iter().map(|tie| Tie {
-                bond: first_bond + tie.bond,
+                bond: BondId::new(first_bond + tie.bond.index()),
                 force: rotation * tie.force,
             }));
             frame
@@ -127,7 +131,7 @@ impl InstancedCaches {
                     .for_each(|(sum, impulse)| sum.add(*impulse));
                 frame.breaks.extend(passed.breaks.iter().map(|event| {
                     Break {
-                        bond: first_bond + event.bond,
+                        bond: BondId::new(first_bond + event.bond.index()),
                         time: placed
                             .time(&element.shot.header, event.time)
                             .min(header.time_of(number)),
@@ -136,7 +140,7 @@ impl InstancedCaches {
                     }
                 }));
             }
-            first_bond += element.shot.bonds.len() as u32;
+            first_bond += element.shot.bonds.len();
         }
         Ok(())
     }

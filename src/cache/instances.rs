@@ -14,7 +14,7 @@ use crate::{
     base::error::{Error, Result},
     mesh::Surface,
     model::{
-        Attribute, Header, Library, PlacedElement, PointKind, Shot, ShotBond, ShotEmitter,
+        Attribute, Header, Library, PieceId, PlacedElement, PointKind, Shot, ShotBond, ShotEmitter,
         ShotJoint, ShotPiece, TreeSkeleton, frame::Frame,
     },
 };
@@ -93,11 +93,8 @@ impl InstancedCaches {
                 &header.library.elements[placed.element as usize],
                 &self.elements[placed.element as usize].shot,
             );
-            let (first, warp, axes) = (
-                pieces.len() as u32,
-                placed.warp,
-                placed.warp.axes().as_mat3(),
-            );
+            let (first, warp, axes) = (pieces.len(), placed.warp, placed.warp.axes().as_mat3());
+            let in_shot = |piece: PieceId| PieceId::new(first + piece.index());
             pieces.extend((0..).zip(&own.pieces).map(|(index, piece)| ShotPiece {
                 object: placed.object,
                 index,
@@ -108,8 +105,8 @@ impl InstancedCaches {
                 rest_centre: warp.point(piece.rest_centre),
             }));
             bonds.extend(own.bonds.iter().map(|bond| ShotBond {
-                piece: first + bond.piece,
-                other: bond.other.map(|other| first + other),
+                piece: in_shot(bond.piece),
+                other: bond.other.map(in_shot),
                 centre: warp.point(bond.centre),
                 normal: axes * bond.normal,
                 area: bond.area,
@@ -120,8 +117,8 @@ impl InstancedCaches {
                 ShotJoint {
                     group,
                     index: counts[group as usize] - 1,
-                    piece: first + joint.piece,
-                    other: joint.other.map(|other| first + other),
+                    piece: in_shot(joint.piece),
+                    other: joint.other.map(in_shot),
                     anchors: joint.anchors.map(|at| warp.point(at)),
                 }
             }));
@@ -130,7 +127,7 @@ impl InstancedCaches {
 
     /// Adds the instances' skeletons, attributes and emitters, which only readers need. `own` is
     /// the shot without instances.
-    pub(super) fn add_staging(&self, shot: &mut Shot, own: &Shot) {
+    pub(super) fn add_extras(&self, shot: &mut Shot, own: &Shot) {
         let mut firsts = [own.pieces.len(), own.bonds.len(), own.joints.len()];
         for placed in &own.header.library.placed {
             let element = &self.elements[placed.element as usize].shot;
@@ -139,7 +136,7 @@ impl InstancedCaches {
                 .skeletons
                 .extend(element.header.extras.skeletons.iter().map(|skeleton| {
                     TreeSkeleton {
-                        first_piece: firsts[0] as u32 + skeleton.first_piece,
+                        first_piece: PieceId::new(firsts[0] + skeleton.first_piece.index()),
                         segments: skeleton
                             .segments
                             .iter()

@@ -2,7 +2,10 @@
 
 use glam::{DQuat, DVec3, I64Vec3};
 
-use crate::{mesh::Surface, model::ShotPiece};
+use crate::{
+    mesh::Surface,
+    model::{BodyId, ShotPiece},
+};
 
 /// The coarsest quantisation of positions. Steps of 0.061 mm leave errors of at most 0.053 mm.
 const MIN_POSITION_BITS: u8 = 14;
@@ -77,11 +80,11 @@ pub fn position_bits<'a>(surfaces: impl Iterator<Item = &'a Surface>) -> u8 {
 }
 
 /// Each cluster's centre of mass at frame 0, which is thus never stored.
-pub fn rest_centres(pieces: &[ShotPiece], cluster_of: &[u32], clusters: usize) -> Vec<DVec3> {
+pub fn rest_centres(pieces: &[ShotPiece], cluster_of: &[BodyId], clusters: usize) -> Vec<DVec3> {
     let mut sums = vec![(DVec3::ZERO, 0.0); clusters];
     for (piece, &cluster) in pieces.iter().zip(cluster_of) {
         // A running mean is exact for a cluster of one piece.
-        let (centre, mass) = &mut sums[cluster as usize];
+        let (centre, mass) = &mut sums[cluster];
         *mass += piece.mass;
         *centre += (piece.rest_centre - *centre) * (piece.mass / *mass);
     }

@@ -19,7 +19,7 @@ use crate::{
         paths::extension,
     },
     mesh::{Image, Surface},
-    model::{Shot, frame::Frame},
+    model::{BondId, Shot, frame::Frame},
 };
 
 /// An open take, with the frames that were finished when it was opened.
@@ -68,7 +68,7 @@ impl Cache {
             )
             .map_err(corrupt_shot)?;
             instances.add_to(&mut shot);
-            instances.add_staging(&mut shot, own);
+            instances.add_extras(&mut shot, own);
         }
         check_ids(&shot).map_err(corrupt_shot)?;
         let planned = shot.header.frames;
@@ -177,7 +177,7 @@ impl Cache {
     }
 
     /// The bonds that broke since the frame before, without decoding the rest of the frame.
-    pub fn breaks(&self, number: u32) -> Result<Vec<u32>> {
+    pub fn breaks(&self, number: u32) -> Result<Vec<BondId>> {
         if self.own.is_some() {
             return Ok(self
                 .frame(number)?

@@ -9,7 +9,7 @@ use crate::{
     base::math::Motion,
     mesh::{Surface, SurfaceTriangle},
     model::{
-        Header, RenderMaterial, Shot, ShotBond, ShotPiece,
+        BodyId, BondId, Header, PieceId, RenderMaterial, Shot, ShotBond, ShotPiece,
         frame::{Break, Cluster, Frame, PieceImpulse},
     },
 };
@@ -78,7 +78,7 @@ impl Sample {
             extras: Default::default(),
         };
         let bonds = vec![ShotBond {
-            piece: 0,
+            piece: PieceId(0),
             other: None,
             centre: pieces[0].rest_centre,
             normal: Vec3::NEG_Y,
@@ -105,7 +105,7 @@ impl Sample {
             cluster
         };
         Frame {
-            cluster_of: (0..pieces.len() as u32).collect(),
+            cluster_of: BodyId::all(pieces.len()).collect(),
             clusters: pieces.iter().enumerate().map(cluster).collect(),
             impulses: vec![PieceImpulse::default(); pieces.len()],
             utilisations: vec![0.0; pieces.len()],
@@ -135,7 +135,7 @@ impl Sample {
 }
 
 pub const BREAK: Break = Break {
-    bond: 0,
+    bond: BondId(0),
     time: 0.031,
     position: DVec3::new(0.1, 0.2, 1e4),
     velocity: Vec3::new(1.0, -2.0, 0.3),

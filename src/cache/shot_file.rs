@@ -8,10 +8,10 @@ use super::{
 };
 use crate::{
     mesh::{Surface, SurfaceTriangle},
-    model::{Header, Shot, ShotBond, ShotJoint, ShotPiece},
+    model::{Header, PieceId, Shot, ShotBond, ShotJoint, ShotPiece},
 };
 
-const GROUND: u32 = u32::MAX;
+const GROUND: PieceId = PieceId(u32::MAX);
 
 pub fn encode_shot(shot: &Shot, position_bits: u8) -> ChannelWriter {
     let mut file = ChannelWriter::default();
@@ -80,7 +80,7 @@ pub fn decode_shot(file: &ChannelReader) -> Decoded<(Shot, u8)> {
 
 /// Checks the ids that may refer to instanced pieces, once those have been added.
 pub fn check_ids(shot: &Shot) -> Decoded<()> {
-    let pieces = shot.pieces.len() as u32;
+    let pieces = PieceId::new(shot.pieces.len());
     ensure(
         shot.joints
             .iter()
@@ -92,7 +92,7 @@ pub fn check_ids(shot: &Shot) -> Decoded<()> {
     ensure(
         skeletons
             .iter()
-            .all(|skeleton| skeleton.pieces().end <= pieces),
+            .all(|skeleton| skeleton.pieces().end() <= pieces),
         "a lattice has an unknown piece",
     )
 }
@@ -126,15 +126,15 @@ fn decode_pieces(file: &ChannelReader, header: &Header) -> Decoded<Vec<ShotPiece
 }
 
 fn decode_bonds(file: &ChannelReader, pieces: usize) -> Decoded<Vec<ShotBond>> {
-    let ends = file.get::<[u32; 2]>("bond.pieces")?;
+    let ends = file.get::<[PieceId; 2]>("bond.pieces")?;
     let centres = file.exactly("bond.centre", ends.len())?;
     let normals = file.exactly("bond.normal", ends.len())?;
     let areas = file.exactly("bond.area", ends.len())?;
     let bond = |row: usize| {
         let [piece, other] = ends[row];
         let other = (other != GROUND).then_some(other);
-        let last = piece.max(other.unwrap_or(0));
-        ensure((last as usize) < pieces, "a bond has an unknown piece")?;
+        let last = piece.max(other.unwrap_or(piece));
+        ensure(last.index() < pieces, "a bond has an unknown piece")?;
         Ok(ShotBond {
             piece,
             other,
@@ -148,12 +148,12 @@ fn decode_bonds(file: &ChannelReader, pieces: usize) -> Decoded<Vec<ShotBond>> {
 
 fn decode_joints(file: &ChannelReader, header: &Header, pieces: usize) -> Decoded<Vec<ShotJoint>> {
     let names = file.get::<[u32; 2]>("joint.name")?;
-    let ends = file.exactly::<[u32; 2]>("joint.pieces", names.len())?;
+    let ends = file.exactly::<[PieceId; 2]>("joint.pieces", names.len())?;
     let anchors = file.exactly("joint.anchors", names.len())?;
     let joint = |row: usize| {
         let ([group, index], [piece, other]) = (names[row], ends[row]);
         let other = (other != GROUND).then_some(other);
-        ensure((piece as usize) < pieces, "a joint has an unknown piece")?;
+        ensure(piece.index() < pieces, "a joint has an unknown piece")?;
         ensure(
             (group as usize) < header.joints.len(),
             "a joint has no name",

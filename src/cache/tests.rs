@@ -13,7 +13,10 @@ use crate::{
         error::{Error, Result},
         math::{Motion, Random},
     },
-    model::frame::{Cluster, Frame, PieceImpulse},
+    model::{
+        BodyId, PieceId,
+        frame::{Cluster, Frame, PieceImpulse},
+    },
 };
 
 fn scattered(count: usize, side: f64, middle: DVec3) -> Sample {
@@ -35,7 +38,7 @@ fn fling(motion: &mut Motion, random: &mut Random, reach: f64) {
 fn errors(cache: &Cache, number: u32, original: &Frame) -> [f64; 3] {
     let read = cache.frame(number).unwrap();
     assert_eq!(read.cluster_of, original.cluster_of);
-    let pieces = (0..).zip(&cache.shot.pieces);
+    let pieces = PieceId::enumerate(&cache.shot.pieces);
     pieces.fold([0.0; 3], |worst, (id, piece)| {
         let [a, b] = [&read, original].map(|frame| frame.piece_motion(id, piece.rest_centre));
         let angle = 2.0 * (a.rotation * b.rotation.inverse()).xyz().length();
@@ -101,7 +104,7 @@ fn poses_are_accurate_at_any_place_and_scale() {
 fn the_far_pieces_of_a_large_cluster_are_as_accurate() {
     let (folder, sample) = (tempdir().unwrap(), scattered(200, 50.0, DVec3::ZERO));
     let mut whole = sample.still();
-    whole.cluster_of.fill(0);
+    whole.cluster_of.fill(BodyId(0));
     whole.clusters = vec![Cluster::default()];
     let mut frames = vec![whole; 30];
     let mut random = Random::new(3);

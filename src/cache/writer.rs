@@ -21,7 +21,7 @@ use crate::{
         output::write_bytes,
     },
     mesh::Surface,
-    model::{Shot, frame::Frame},
+    model::{BodyId, Shot, frame::Frame},
 };
 
 /// Rough stored sizes of a pose and of a piece's cluster number, for choosing keyframes.
@@ -230,8 +230,8 @@ impl FrameWriter {
     }
 
     fn check_finite(&self, frame: &Frame) -> Result<()> {
-        let is_non_finite = |&cluster: &u32| {
-            let motion = &frame.clusters[cluster as usize].motion;
+        let is_non_finite = |&cluster: &BodyId| {
+            let motion = &frame.clusters[cluster].motion;
             let vectors = [motion.position, motion.velocity, motion.angular_velocity];
             !(motion.rotation.is_finite() && vectors.iter().all(|v| v.as_vec3().is_finite()))
         };
@@ -251,8 +251,8 @@ impl FrameWriter {
         let centres = pose::rest_centres(pieces, &frame.cluster_of, frame.clusters.len());
         let mut radii = vec![0.0f64; centres.len()];
         for (piece, &cluster) in pieces.iter().zip(&frame.cluster_of) {
-            let radius = &mut radii[cluster as usize];
-            *radius = radius.max(piece.rest_centre.distance(centres[cluster as usize]));
+            let radius = &mut radii[cluster];
+            *radius = radius.max(piece.rest_centre.distance(centres[cluster]));
         }
         let quantise = |index: usize| {
             let (cluster, centre) = (&frame.clusters[index], centres[index]);
@@ -300,7 +300,7 @@ impl EncoderState {
         }
         for (piece, &cluster) in quantised.cluster_of.iter().enumerate() {
             if cluster == self.keyframe.cluster(piece) {
-                keyframe_cost += MEMBERSHIP_BYTES * usize::from(cluster != 0);
+                keyframe_cost += MEMBERSHIP_BYTES * usize::from(cluster != BodyId(0));
             } else if cluster == self.previous.cluster(piece) {
                 self.repeated_bytes += MEMBERSHIP_BYTES;
             }

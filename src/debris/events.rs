@@ -6,7 +6,7 @@ use crate::{
     base::math::EARTH_GRAVITY,
     mesh::{AabbTree, Bounds, Surface},
     model::{
-        PieceId, Shot,
+        JointId, PieceId, Shot,
         frame::{Break, Frame, PieceImpulse},
     },
 };
@@ -63,26 +63,21 @@ impl<'a> EventDetector<'a> {
                 .iter()
                 .map(|event| self.bond_event(event, later)),
         );
-        let has_snapped = |&id: &usize| later.joints[id].broken && !earlier.joints[id].broken;
+        let has_snapped = |&id: &JointId| later.joints[id].broken && !earlier.joints[id].broken;
         events.extend(
-            (0..later.joints.len())
+            JointId::all(later.joints.len())
                 .filter(has_snapped)
                 .map(|id| self.joint_event(id, later, span[1])),
         );
-        let pieces = 0..self.shot.pieces.len() as PieceId;
-        let touched =
-            pieces.filter(|&id| later.impulses[id as usize].total > 0.0 && earlier.is_present(id));
+        let pieces = PieceId::all(self.shot.pieces.len());
+        let touched = pieces.filter(|&id| later.impulses[id].total > 0.0 && earlier.is_present(id));
         let mut impacts = Vec::from_iter(
             touched
                 .clone()
                 .filter_map(|id| self.impact_event(id, earlier, later, span)),
         );
         if !impacts.is_empty() {
-            let is_still = |&id: &PieceId| {
-                !later.clusters[later.cluster_of[id as usize] as usize]
-                    .motion
-                    .is_moving()
-            };
+            let is_still = |&id: &PieceId| !later.clusters[later.cluster_of[id]].motion.is_moving();
             self.find_struck(
                 &mut impacts,
                 &Vec::from_iter(touched.filter(is_still)),
@@ -94,10 +89,10 @@ impl<'a> EventDetector<'a> {
     }
 
     fn bond_event(&self, event: &Break, frame: &Frame) -> Event {
-        let bond = &self.shot.bonds[event.bond as usize];
+        let bond = &self.shot.bonds[event.bond];
         Event {
             cause: Cause::Bond,
-            index: event.bond,
+            index: event.bond.0,
             piece: bond.piece,
             other: bond.other,
             time: event.time,
@@ -110,12 +105,12 @@ impl<'a> EventDetector<'a> {
         }
     }
 
-    fn joint_event(&self, id: usize, frame: &Frame, time: f64) -> Event {
+    fn joint_event(&self, id: JointId, frame: &Frame, time: f64) -> Event {
         let joint = &self.shot.joints[id];
         let motion = frame.piece_motion(joint.piece, joint.anchors[0]);
         Event {
             cause: Cause::Joint,
-            index: id as u32,
+            index: id.0,
             piece: joint.piece,
             other: joint.other,
             time,
@@ -135,7 +130,7 @@ impl<'a> EventDetector<'a> {
         later: &Frame,
         span: [f64; 2],
     ) -> Option<Event> {
-        let (piece, impulse) = (&self.shot.pieces[id as usize], later.impulses[id as usize]);
+        let (piece, impulse) = (&self.shot.pieces[id], later.impulses[id]);
         let [before, now] = [earlier, later].map(|frame| frame.piece_motion(id, piece.rest_centre));
         let fall = self
             .shot
@@ -149,13 +144,13 @@ impl<'a> EventDetector<'a> {
             return None;
         }
         let inward = (now.rotation.inverse() * normal).as_vec3();
-        let reach = self.surfaces[id as usize]
+        let reach = self.surfaces[id]
             .positions
             .iter()
             .fold(0.0, |most: f32, at: &Vec3| most.max(-at.dot(inward)));
         Some(Event {
             cause: Cause::Impact,
-            index: id,
+            index: id.0,
             piece: id,
             other: None,
             time: span[1],
@@ -172,9 +167,9 @@ impl<'a> EventDetector<'a> {
     /// but has a contact impulse too.
     fn find_struck(&self, impacts: &mut [Event], still: &[PieceId], frame: &Frame) {
         let bounds = |&id: &PieceId| {
-            let motion = frame.piece_motion(id, self.shot.pieces[id as usize].rest_centre);
+            let motion = frame.piece_motion(id, self.shot.pieces[id].rest_centre);
             Bounds::of(
-                self.surfaces[id as usize]
+                self.surfaces[id]
                     .positions
                     .iter()
                     .map(|at| motion.of_part(at.as_dvec3()).position),
@@ -185,17 +180,14 @@ impl<'a> EventDetector<'a> {
         }
         let tree = AabbTree::new(still.iter().map(bounds));
         for impact in impacts {
-            let around = Bounds::of([impact.position])
-                .grown(self.surfaces[impact.piece as usize].radius().into());
+            let around =
+                Bounds::of([impact.position]).grown(self.surfaces[impact.piece].radius().into());
             let near = tree
                 .overlapping(&around)
                 .into_iter()
                 .map(|index| still[index as usize]);
-            let struck = near.filter(|&id| {
-                frame.cluster_of[id as usize] != frame.cluster_of[impact.piece as usize]
-            });
-            impact.other =
-                struck.max_by_key(|&id| (frame.impulses[id as usize].total.to_bits(), id));
+            let struck = near.filter(|&id| frame.cluster_of[id] != frame.cluster_of[impact.piece]);
+            impact.other = struck.max_by_key(|&id| (frame.impulses[id].total.to_bits(), id));
         }
     }
 }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::records::{BvhNode, Convex, NONE, PieceSweep};
 use crate::{
     mesh::Bounds,
-    model::{Bond, Model, Shape, frame::Frame},
+    model::{Bond, Model, PieceId, Shape, frame::Frame},
 };
 
 const PLANES_PER_SPHERE: u32 = 96;
@@ -52,10 +52,8 @@ impl Obstacles {
             boxes: Vec::new(),
             has_ground: model.ground.is_some(),
         };
-        (0..)
-            .zip(&model.pieces)
-            .for_each(|(id, piece)| all.add_shape(id, &piece.shape));
-        all.add(model.pieces.len() as u32, &[Vec3::ZERO], [Vec4::Y]);
+        PieceId::enumerate(&model.pieces).for_each(|(id, piece)| all.add_shape(id, &piece.shape));
+        all.add(PieceId::new(model.pieces.len()), &[Vec3::ZERO], [Vec4::Y]);
         let mut is_bonded = vec![false; model.pieces.len() + 1];
         for piece in model
             .bonds
@@ -63,7 +61,7 @@ impl Obstacles {
             .flat_map(Bond::pieces)
             .filter(|&id| !model.piece(id).is_static)
         {
-            is_bonded[piece as usize] = true;
+            is_bonded[piece] = true;
         }
         all.convexes
             .iter_mut()
@@ -71,7 +69,7 @@ impl Obstacles {
         all
     }
 
-    fn add_shape(&mut self, piece: u32, shape: &Shape) {
+    fn add_shape(&mut self, piece: PieceId, shape: &Shape) {
         let through = |normal: Vec3, point: Vec3| normal.extend(normal.dot(point));
         match shape {
             &Shape::Sphere { radius } => {
@@ -122,13 +120,13 @@ impl Obstacles {
         }
     }
 
-    fn add(&mut self, piece: u32, corners: &[Vec3], planes: impl IntoIterator<Item = Vec4>) {
+    fn add(&mut self, piece: PieceId, corners: &[Vec3], planes: impl IntoIterator<Item = Vec4>) {
         let first_plane = self.planes.len() as u32;
         self.planes.extend(planes);
         self.convexes.push(Convex {
             first_plane,
             planes: self.planes.len() as u32 - first_plane,
-            piece,
+            piece: piece.0,
             bonded: 0,
         });
         let bounds = Bounds::of(corners.iter().map(|corner| corner.as_dvec3()));
@@ -139,10 +137,11 @@ impl Obstacles {
     /// Sets the pieces' motion between two frames, and rebuilds the tree.
     pub fn set_motion(&mut self, earlier: &Frame, later: &Frame) {
         let sweep = |(id, &centre): (usize, &DVec3)| {
-            let [from, to] = [earlier, later].map(|frame| frame.piece_motion(id as u32, centre));
+            let [from, to] =
+                [earlier, later].map(|frame| frame.piece_motion(PieceId::new(id), centre));
             let is_here = [earlier, later]
                 .iter()
-                .all(|frame| frame.is_present(id as u32));
+                .all(|frame| frame.is_present(PieceId::new(id)));
             self.sweep(
                 [from.position, to.position],
                 [from.rotation.as_quat(), to.rotation.as_quat()],

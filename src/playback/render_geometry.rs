@@ -14,7 +14,7 @@ use crate::{
     },
     fracture::{Detail, roughen_surfaces},
     mesh::{Surface, TriangleBvh, area_normal, inspection::Inspection, soup::Mesh},
-    model::{RenderMaterial, Shot},
+    model::{PieceId, RenderMaterial, Shot},
 };
 
 /// Suffixes that are ignored, in either case, when a part's name is matched to a piece's.
@@ -67,7 +67,8 @@ pub fn swap_geometry(
     if let Some(placement) = shot.header.placements.get(object as usize) {
         mesh.transform_from(0, 0, placement);
     }
-    let ids = Vec::from_iter((0..surfaces.len()).filter(|&id| shot.pieces[id].object == object));
+    let ids =
+        Vec::from_iter(PieceId::all(surfaces.len()).filter(|&id| shot.pieces[id].object == object));
     let proxies = Proxies::new(shot, surfaces, &ids);
     let find = |(name, unit): (&str, Mesh)| {
         let named = proxies
@@ -92,7 +93,7 @@ pub fn swap_geometry(
         .into_par_iter()
         .map(find)
         .collect();
-    let mut gathered: BTreeMap<usize, Mesh> = BTreeMap::new();
+    let mut gathered: BTreeMap<PieceId, Mesh> = BTreeMap::new();
     for found in found {
         let (id, unit) = found?;
         gathered.entry(id).or_default().append(&unit);
@@ -149,14 +150,14 @@ fn base_name(name: &str) -> String {
 /// An object's simulated pieces, indexed for matching.
 struct Proxies {
     /// The piece that has each name, or `None` if several share it.
-    by_name: HashMap<String, Option<usize>>,
-    probe: TriangleBvh,
-    /// The piece of each of the probe's triangles.
+    by_name: HashMap<String, Option<PieceId>>,
+    bvh: TriangleBvh,
+    /// The piece of each of the BVH's triangles, as the group numbers that it takes.
     piece_of: Vec<u32>,
 }
 
 impl Proxies {
-    fn new(shot: &Shot, surfaces: &[Surface], ids: &[usize]) -> Self {
+    fn new(shot: &Shot, surfaces: &[Surface], ids: &[PieceId]) -> Self {
         let (mut by_name, mut triangles, mut piece_of) = (HashMap::new(), Vec::new(), Vec::new());
         for &id in ids {
             let (piece, surface) = (&shot.pieces[id], &surfaces[id]);
@@ -177,17 +178,17 @@ impl Proxies {
                     .iter()
                     .map(|triangle| triangle.vertices.map(at)),
             );
-            piece_of.resize(triangles.len(), id as u32);
+            piece_of.resize(triangles.len(), id.0);
         }
         Self {
             by_name,
-            probe: TriangleBvh::new(triangles),
+            bvh: TriangleBvh::new(triangles),
             piece_of,
         }
     }
 
     /// The piece that contains, or is nearest to, most sample points just inside the unit.
-    fn by_position(&self, unit: &Mesh) -> Option<usize> {
+    fn by_position(&self, unit: &Mesh) -> Option<PieceId> {
         let (centre, mut votes) = (unit.bounds().centre(), BTreeMap::<u32, f64>::new());
         for corners in unit
             .all_corners()
@@ -195,10 +196,10 @@ impl Proxies {
         {
             let point = (corners.iter().sum::<DVec3>() / 3.0).lerp(centre, 0.25);
             let nearest = || {
-                Some(self.piece_of[self.probe.nearest(point, f64::INFINITY, |_| true)?.0 as usize])
+                Some(self.piece_of[self.bvh.nearest(point, f64::INFINITY, |_| true)?.0 as usize])
             };
             let piece = self
-                .probe
+                .bvh
                 .groups_around(point, &self.piece_of)
                 .first()
                 .copied()
@@ -208,6 +209,6 @@ impl Proxies {
         votes
             .into_iter()
             .max_by(|a, b| a.1.total_cmp(&b.1))
-            .map(|vote| vote.0 as usize)
+            .map(|vote| PieceId(vote.0))
     }
 }

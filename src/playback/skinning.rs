@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use crate::{
     base::math::median,
     mesh::{Surface, nearest_on_segment},
-    model::{JointKind, PieceId, Shot, TreeSkeleton, frame::Frame},
+    model::{JointId, JointKind, PieceId, Shot, TreeSkeleton, frame::Frame},
 };
 
 /// The spacing of the weight grid, in median segment lengths.
@@ -28,7 +28,7 @@ pub struct Skinning {
     /// The influences on each vertex of each skinned piece.
     pub influences: BTreeMap<PieceId, Vec<Influences>>,
     /// Each segment's parent, and the index of the joint to it. Roots have no entry.
-    parents: HashMap<PieceId, (PieceId, usize)>,
+    parents: HashMap<PieceId, (PieceId, JointId)>,
 }
 
 /// Each segment's skin weight at the grid points, computed on demand.
@@ -51,8 +51,7 @@ impl Skinning {
                 weights: HashMap::new(),
             };
             let piece = |id: PieceId| {
-                let (centre, surface) =
-                    (shot.pieces[id as usize].rest_centre, &surfaces[id as usize]);
+                let (centre, surface) = (shot.pieces[id].rest_centre, &surfaces[id]);
                 (
                     id,
                     surface
@@ -71,12 +70,10 @@ impl Skinning {
             .par_iter()
             .flat_map_iter(bind)
             .collect();
-        let limbs =
-            shot.joints.iter().enumerate().filter(|(_, joint)| {
-                shot.header.joints[joint.group as usize].kind == JointKind::LIMB
-            });
+        let limbs = JointId::enumerate(&shot.joints)
+            .filter(|(_, joint)| shot.header.joints[joint.group as usize].kind == JointKind::LIMB);
         let parents = limbs.filter_map(|(id, joint)| {
-            let object = |piece: PieceId| shot.pieces[piece as usize].object;
+            let object = |piece: PieceId| shot.pieces[piece].object;
             let parent = joint
                 .other
                 .filter(|&other| other < joint.piece && object(other) == object(joint.piece))?;
@@ -118,10 +115,7 @@ impl Skinning {
         shot: &Shot,
         frame: &Frame,
     ) -> Option<Surface> {
-        let (influences, centre) = (
-            self.influences.get(&piece)?,
-            shot.pieces[piece as usize].rest_centre,
-        );
+        let (influences, centre) = (self.influences.get(&piece)?, shot.pieces[piece].rest_centre);
         let (own, mut bones) = (frame.piece_motion(piece, centre), BTreeMap::new());
         let mut bent = surface.clone();
         for ((at, normal), influences) in bent

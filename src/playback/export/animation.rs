@@ -63,7 +63,7 @@ pub fn write_animation(
             skinning.stand_in(owner, other, frame)
         };
         (
-            frame.piece_motion(carrier, shot.pieces[other as usize].rest_centre),
+            frame.piece_motion(carrier, shot.pieces[other].rest_centre),
             frame.is_present(carrier),
         )
     })?;
@@ -73,21 +73,17 @@ pub fn write_animation(
             tracks
                 .poses(track)
                 .map_err(|cause| Error::writing(path, cause))?,
-            &shot.pieces[owner as usize],
+            &shot.pieces[owner],
         );
         let mut node = posed_node(&poses[0], piece.rest_centre);
         if owner == other {
             add_name_and_extras(&mut node, playback, owner);
         } else {
-            node["name"] = format!(
-                "{}+{}",
-                shot.piece_name(piece),
-                shot.pieces[other as usize].index
-            )
-            .into();
+            node["name"] =
+                format!("{}+{}", shot.piece_name(piece), shot.pieces[other].index).into();
         }
         let node = match track < rigid.len() {
-            true => animator.glb.add_node(node, &surfaces[owner as usize]),
+            true => animator.glb.add_node(node, &surfaces[owner]),
             false => animator.glb.add_child(&node),
         };
         joints.extend((track >= rigid.len()).then_some(node));
@@ -111,13 +107,10 @@ fn posed_node(pose: &Pose, rest: DVec3) -> Value {
 }
 
 fn add_name_and_extras(node: &mut Value, playback: &Playback, id: PieceId) {
-    node["name"] = playback
-        .shot
-        .piece_name(&playback.shot.pieces[id as usize])
-        .into();
+    node["name"] = playback.shot.piece_name(&playback.shot.pieces[id]).into();
     for attribute in playback.shot.attributes_of(PointKind::Pieces) {
         // A value is a number only if JSON reads it as one, so that `007` stays text.
-        let value = attribute.value(id as usize);
+        let value = attribute.value(id.index());
         if !value.is_empty() {
             node["extras"][&attribute.name] =
                 value.parse().map_or_else(|_| json!(value), Value::Number);

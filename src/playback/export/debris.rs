@@ -12,7 +12,7 @@ use crate::{
     base::{error::Result, table::text_cell},
     cache::Particle,
     debris::{Cause, Event, EventDetector},
-    model::PointKind,
+    model::{PieceId, PointKind},
 };
 
 const PARTICLE_COLUMNS: &str = "frame,id,emitter,x,y,z,qx,qy,qz,qw,vx,vy,vz,size,birth,age";
@@ -60,8 +60,8 @@ pub fn write_events(playback: &Playback, path: &Path) -> Result<()> {
     let columns = EVENT_COLUMNS.to_owned() + &attribute_names(shot, PointKind::Bonds);
     write_table(playback, path, &columns, |number, _| {
         let line = |event: Event| {
-            let name = |piece: u32| text_cell(&shot.piece_name(&shot.pieces[piece as usize]));
-            let first_triangle = surfaces[event.piece as usize].triangles.first();
+            let name = |piece: PieceId| text_cell(&shot.piece_name(&shot.pieces[piece]));
+            let first_triangle = surfaces[event.piece].triangles.first();
             let material = first_triangle.map_or("", |triangle| {
                 &shot.header.materials[triangle.material as usize].name
             });

@@ -133,7 +133,7 @@ pub fn write_meshes(
 
 impl PosedFrame<'_> {
     fn piece(&self, id: PieceId) -> (Cow<'_, Surface>, Motion) {
-        let surface = &self.surfaces[id as usize];
+        let surface = &self.surfaces[id];
         let deformed = self
             .skinning
             .deform(id, surface, &self.playback.shot, &self.frame);
@@ -153,13 +153,13 @@ impl PosedFrame<'_> {
         for batch in self.pieces.chunks(PIECES_PER_BATCH) {
             let welds: Vec<_> = batch
                 .par_iter()
-                .map(|&id| weld(&self.surfaces[id as usize]))
+                .map(|&id| weld(&self.surfaces[id]))
                 .collect();
             let advance = |(point_of, firsts): &Weld| next.advance(firsts.len(), point_of.len());
             let starts = Vec::from_iter(welds.iter().map(advance));
             let print = |((&id, (point_of, firsts)), start): ((&PieceId, &Weld), IndexOffsets)| {
                 let (surface, motion) = self.piece(id);
-                let piece = &self.playback.shot.pieces[id as usize];
+                let piece = &self.playback.shot.pieces[id];
                 let mut text = format!("o {}/{}\n", objects[piece.object as usize], piece.index);
                 // Writing to a string cannot fail.
                 for &vertex in firsts {
@@ -188,11 +188,7 @@ impl PosedFrame<'_> {
     }
 
     fn write_ply(&self, out: &mut impl Write) -> io::Result<()> {
-        let surfaces = || {
-            self.pieces
-                .iter()
-                .map(|&id| (id, &self.surfaces[id as usize]))
-        };
+        let surfaces = || self.pieces.iter().map(|&id| (id, &self.surfaces[id]));
         let [vertices, faces] = surfaces().fold([0, 0], |[v, f], (_, surface)| {
             [v + surface.positions.len(), f + surface.triangles.len()]
         });
@@ -245,7 +241,7 @@ impl PosedFrame<'_> {
                 let [a, b, c] = triangle.vertices.map(|vertex| first + vertex);
                 [
                     &[3],
-                    bytemuck::bytes_of(&[a, b, c, id]),
+                    bytemuck::bytes_of(&[a, b, c, id.0]),
                     &[triangle.inner.into()],
                 ]
                 .iter()

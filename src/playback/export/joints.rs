@@ -61,7 +61,7 @@ fn rows<'a>(shot: &'a Shot, frame: &'a Frame) -> impl Iterator<Item = Row<'a>> {
         }
     });
     joints.chain(frame.ties.iter().map(|tie| {
-        let bond = &shot.bonds[tie.bond as usize];
+        let bond = &shot.bonds[tie.bond];
         Row {
             name: format!("bond/{}", tie.bond),
             kind: "reinforcement",

@@ -100,8 +100,7 @@ impl<'a> Playback<'a> {
             )));
         }
         let is_chosen = |name: &String| layers.is_empty() || layers.contains(name);
-        let pieces = (0..)
-            .zip(&cache.shot.pieces)
+        let pieces = PieceId::enumerate(&cache.shot.pieces)
             .filter(|(_, piece)| is_chosen(&header.layers[piece.layer as usize]));
         let emitters = header
             .extras
@@ -181,7 +180,7 @@ impl<'a> Playback<'a> {
     }
 
     pub fn motion(&self, frame: &Frame, piece: PieceId) -> Motion {
-        frame.piece_motion(piece, self.shot.pieces[piece as usize].rest_centre)
+        frame.piece_motion(piece, self.shot.pieces[piece].rest_centre)
     }
 
     /// The position of a joint's anchor, on a piece or else on the ground.

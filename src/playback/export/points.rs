@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     base::{error::Result, table::text_cell},
-    model::{PointKind, Shot, frame::Frame},
+    model::{PieceId, PointKind, Shot, frame::Frame},
 };
 
 const COLUMNS: &str = "frame,id,name,part,layer,x,y,z,qx,qy,qz,qw,vx,vy,vz,wx,wy,wz,\
@@ -54,12 +54,12 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn rows(&self, number: u32, frame: &Frame, ids: &[u32]) -> String {
+    fn rows(&self, number: u32, frame: &Frame, ids: &[PieceId]) -> String {
         let mut text = String::new();
-        for id in ids.iter().map(|&id| id as usize) {
+        for &id in ids {
             let piece = &self.shot.pieces[id];
-            let motion = frame.piece_motion(id as u32, piece.rest_centre);
-            let first_rotation = self.first.clusters[self.first.cluster_of[id] as usize]
+            let motion = frame.piece_motion(id, piece.rest_centre);
+            let first_rotation = self.first.clusters[self.first.cluster_of[id]]
                 .motion
                 .rotation;
             let rotation = if motion.rotation == first_rotation {
@@ -84,12 +84,8 @@ impl<'a> Table<'a> {
                     frame.utilisations[id],
                 ],
             );
-            text += if frame.is_present(id as u32) {
-                ",1"
-            } else {
-                ",0"
-            };
-            text += &attribute_cells(self.shot, PointKind::Pieces, Some(id));
+            text += if frame.is_present(id) { ",1" } else { ",0" };
+            text += &attribute_cells(self.shot, PointKind::Pieces, Some(id.index()));
             text.push('\n');
         }
         text

@@ -77,9 +77,9 @@ impl<'a> Skin<'a> {
     /// Adds the mesh and its skin. `joints` are the nodes of the bones.
     pub fn add_to(&self, glb: &mut Glb, joints: Vec<usize>, surfaces: &[Surface]) {
         let (mut whole, mut skin_weights) = (Surface::default(), Vec::new());
-        let centre = |id: PieceId| self.playback.shot.pieces[id as usize].rest_centre.as_vec3();
+        let centre = |id: PieceId| self.playback.shot.pieces[id].rest_centre.as_vec3();
         for &id in &self.pieces {
-            let (surface, first) = (&surfaces[id as usize], whole.positions.len() as u32);
+            let (surface, first) = (&surfaces[id], whole.positions.len() as u32);
             whole
                 .positions
                 .extend(surface.positions.iter().map(|at| centre(id) + at));
@@ -160,7 +160,7 @@ mod tests {
         assert!(!path.exists());
 
         let skinning = Skinning::default();
-        let full = Skin::new(&playback, &skinning, (0..65_536).collect(), &path).unwrap();
-        assert_eq!(full.bone_of[&[65_535; 2]], u16::MAX);
+        let full = Skin::new(&playback, &skinning, PieceId::all(65_536).collect(), &path).unwrap();
+        assert_eq!(full.bone_of[&[PieceId(65_535); 2]], u16::MAX);
     }
 }

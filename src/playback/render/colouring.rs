@@ -11,7 +11,7 @@ use super::{
 use crate::{
     base::{error::Result, math::Random},
     cache::Cache,
-    model::{Shot, frame::Frame},
+    model::{BodyId, PieceId, Shot, frame::Frame},
 };
 
 /// Linear colours from zero to the top of the scale: blue, cyan, green, yellow, red.
@@ -79,21 +79,21 @@ impl ColourMap {
     }
 
     fn values(&self, shot: &Shot, frame: &Frame) -> Vec<f32> {
-        let value = |id: usize| match self.colouring {
+        let value = |id: PieceId| match self.colouring {
             Colouring::Speed => frame
-                .piece_motion(id as u32, shot.pieces[id].rest_centre)
+                .piece_motion(id, shot.pieces[id].rest_centre)
                 .velocity
                 .length() as f32,
             Colouring::Impulse => frame.impulses[id].total,
             _ => frame.utilisations[id],
         };
-        (0..shot.pieces.len()).map(value).collect()
+        PieceId::all(shot.pieces.len()).map(value).collect()
     }
 
     /// Each piece's colour, or an empty list if pieces keep their materials' colours.
     pub fn colours(&self, shot: &Shot, frame: &Frame) -> Vec<Vec3A> {
         let of_cluster =
-            |&cluster: &u32| 0.35 + 0.33 * Random::new(cluster.into()).direction().as_vec3a();
+            |&cluster: &BodyId| 0.35 + 0.33 * Random::new(cluster.0.into()).direction().as_vec3a();
         match (self.colouring, self.scale_max) {
             (Colouring::Cluster, _) => frame.cluster_of.iter().map(of_cluster).collect(),
             (_, Some(scale_max)) => self

@@ -37,7 +37,7 @@ use crate::{
     base::error::{Error, Result},
     cache::Cache,
     mesh::Surface,
-    model::{Camera, CameraPath, RenderMaterial},
+    model::{Camera, CameraPath, PieceId, RenderMaterial},
     playback::skinning::Skinning,
 };
 use picture::Picture;
@@ -81,7 +81,7 @@ pub struct Renderer<'a> {
     materials: Vec<RenderMaterial>,
     skinning: Skinning,
     /// The rest surfaces of the skinned pieces.
-    skinned_surfaces: Vec<(u32, Surface)>,
+    skinned_surfaces: Vec<(PieceId, Surface)>,
     /// The scene's camera animation, unless the settings override the camera.
     path: Option<&'a CameraPath>,
     tracer: Tracer,
@@ -104,12 +104,12 @@ impl<'a> Renderer<'a> {
         let skinned_surfaces = skinning
             .influences
             .keys()
-            .map(|&id| (id, surfaces[id as usize].clone()))
+            .map(|&id| (id, surfaces[id].clone()))
             .collect();
         let mut shapes = Vec::from_iter(surfaces.into_iter().map(Shape::new));
-        let (has_ground, staging) = (cache.shot.header.ground, &cache.shot.header.extras);
+        let (has_ground, extras) = (cache.shot.header.ground, &cache.shot.header.extras);
         let mut materials = cache.shot.header.materials.clone();
-        for emitter in &staging.emitters {
+        for emitter in &extras.emitters {
             shapes.push(Shape::new(particles::particle_surface(
                 emitter.kind,
                 materials.len() as u32,
@@ -120,7 +120,7 @@ impl<'a> Renderer<'a> {
             materials,
             skinning,
             skinned_surfaces,
-            path: staging
+            path: extras
                 .camera_path
                 .as_ref()
                 .filter(|_| settings.position.or(settings.look_at).is_none()),
@@ -135,7 +135,7 @@ impl<'a> Renderer<'a> {
     pub fn picture(&self, number: u32) -> Result<Picture> {
         let (shot, origin) = (&self.cache.shot, self.camera.look_at);
         let (frame, particles) = (self.cache.frame(number)?, self.cache.particles(number)?);
-        let deform = |(id, surface): &(u32, Surface)| {
+        let deform = |(id, surface): &(PieceId, Surface)| {
             Some((
                 *id,
                 Shape::new(self.skinning.deform(*id, surface, shot, &frame)?),

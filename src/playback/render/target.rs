@@ -8,7 +8,7 @@ use crate::{
     base::{error::Result, math::Motion},
     cache::Cache,
     mesh::{Bounds, Surface},
-    model::frame::Frame,
+    model::{BodyId, PieceId, frame::Frame},
 };
 
 const SAMPLED_FRAMES: usize = 16;
@@ -39,10 +39,10 @@ struct Behaviour {
 struct MotionSamples<'a> {
     cache: &'a Cache,
     surfaces: &'a [Surface],
-    pieces: Vec<u32>,
+    pieces: Vec<PieceId>,
     radii: Vec<f64>,
     /// Motion and cluster, indexed by frame and then by row of `pieces`.
-    motions: Vec<Vec<(Motion, u32)>>,
+    motions: Vec<Vec<(Motion, BodyId)>>,
 }
 
 impl FramingTarget {
@@ -102,8 +102,8 @@ fn is_near(target: &Bounds, point: DVec3, has_ground: bool) -> bool {
 fn impact_velocity(cache: &Cache, frame: &Frame) -> DVec3 {
     let mut energies = vec![0.0; frame.clusters.len()];
     for (piece, &cluster) in cache.shot.pieces.iter().zip(&frame.cluster_of) {
-        let velocity = frame.clusters[cluster as usize].motion.velocity;
-        energies[cluster as usize] += piece.mass * velocity.length_squared();
+        let velocity = frame.clusters[cluster].motion.velocity;
+        energies[cluster] += piece.mass * velocity.length_squared();
     }
     let clusters = frame.clusters.iter().zip(energies);
     let strongest = clusters.max_by(|a, b| a.1.total_cmp(&b.1));
@@ -115,9 +115,10 @@ impl<'a> MotionSamples<'a> {
         // The stride is the golden ratio, since a regular one may pick one edge of a grid of
         // pieces.
         let fraction = SAMPLED_PIECES as f64 / surfaces.len() as f64;
-        let is_sampled = |&id: &u32| (f64::from(id) * 0.618_033_988_749_895).fract() < fraction;
-        let pieces = Vec::from_iter((0..surfaces.len() as u32).filter(is_sampled));
-        let radius = |&id: &u32| f64::from(surfaces[id as usize].radius());
+        let is_sampled =
+            |&id: &PieceId| (f64::from(id.0) * 0.618_033_988_749_895).fract() < fraction;
+        let pieces = Vec::from_iter(PieceId::all(surfaces.len()).filter(is_sampled));
+        let radius = |&id: &PieceId| f64::from(surfaces[id].radius());
         let mut samples = Self {
             cache,
             surfaces,
@@ -131,17 +132,17 @@ impl<'a> MotionSamples<'a> {
     }
 
     /// The motion and cluster of each sampled piece.
-    fn read(&self, number: u32) -> Result<Vec<(Motion, u32)>> {
+    fn read(&self, number: u32) -> Result<Vec<(Motion, BodyId)>> {
         let frame = self.cache.frame(number)?;
-        let state = |&id: &u32| {
-            let motion = frame.piece_motion(id, self.cache.shot.pieces[id as usize].rest_centre);
-            (motion, frame.cluster_of[id as usize])
+        let state = |&id: &PieceId| {
+            let motion = frame.piece_motion(id, self.cache.shot.pieces[id].rest_centre);
+            (motion, frame.cluster_of[id])
         };
         Ok(self.pieces.iter().map(state).collect())
     }
 
     fn behaviour(&self, behaviours: &[Behaviour], row: usize) -> Behaviour {
-        behaviours[self.cache.shot.pieces[self.pieces[row] as usize].object as usize]
+        behaviours[self.cache.shot.pieces[self.pieces[row]].object as usize]
     }
 
     /// How each object behaves over the shot.
@@ -155,7 +156,7 @@ impl<'a> MotionSamples<'a> {
         // Half the speed that one frame of falling gives; a stack that settles is slower.
         let min_speed = 5.0 / shot.header.fps;
         for (row, &id) in self.pieces.iter().enumerate() {
-            let behaviour = &mut behaviours[shot.pieces[id as usize].object as usize];
+            let behaviour = &mut behaviours[shot.pieces[id].object as usize];
             for (frame, states) in self.motions.iter().enumerate() {
                 behaviour.splits |= states[row].1 != self.motions[0][row].1;
                 behaviour.moves |= self.has_moved(frame, row);
@@ -205,13 +206,13 @@ impl<'a> MotionSamples<'a> {
     }
 
     fn has_moved(&self, frame: usize, row: usize) -> bool {
-        let id = self.pieces[row] as usize;
+        let id = self.pieces[row];
         let position = self.motions[frame][row].0.position;
         position.distance(self.cache.shot.pieces[id].rest_centre) > self.radii[row] / 4.0
     }
 
     fn corners(&self, frame: usize, row: usize) -> [DVec3; 8] {
-        let points = &self.surfaces[self.pieces[row] as usize].positions;
+        let points = &self.surfaces[self.pieces[row]].positions;
         let motion = self.motions[frame][row].0;
         let points = points
             .iter()

@@ -10,7 +10,7 @@ use super::bvh::{Aabb, Bvh, Item, LeafPacking, Ray, nearest};
 use crate::{
     cache::{Particle, Particles},
     mesh::Surface,
-    model::{RenderMaterial, Shot, frame::Frame},
+    model::{PieceId, RenderMaterial, Shot, frame::Frame},
 };
 
 /// Triangles overlap by this fraction of their size, so that no ray slips between two.
@@ -32,6 +32,7 @@ struct TrianglePacket {
 
 #[derive(Clone, Copy)]
 struct Instance {
+    /// The index of its shape: a piece's id, or an emitter's number after those.
     piece: u32,
     position: Vec3A,
     /// The rotation and scale from world space to the piece's.
@@ -50,7 +51,7 @@ pub struct World<'a> {
     pub colours: Vec<Vec3A>,
 }
 
-pub type DeformedShapes = BTreeMap<u32, Shape>;
+pub type DeformedShapes = BTreeMap<PieceId, Shape>;
 
 pub struct Hit {
     pub distance: f32,
@@ -203,13 +204,11 @@ impl<'a> World<'a> {
         origin: DVec3,
     ) -> Self {
         let is_visible =
-            |&id: &u32| frame.is_present(id) && !shapes[id as usize].surface.triangles.is_empty();
-        let piece = |id: u32| {
+            |&id: &PieceId| frame.is_present(id) && !shapes[id].surface.triangles.is_empty();
+        let piece = |id: PieceId| {
             Instance::new(
-                id,
-                frame
-                    .piece_motion(id, shot.pieces[id as usize].rest_centre)
-                    .pose(),
+                id.0,
+                frame.piece_motion(id, shot.pieces[id].rest_centre).pose(),
                 1.0,
                 origin,
             )
@@ -225,8 +224,9 @@ impl<'a> World<'a> {
             (!shapes[shape].surface.triangles.is_empty())
                 .then(|| Instance::new(shape as u32, pose, size, origin))
         };
-        let pieces = (0..shot.pieces.len() as u32)
+        let pieces = (0..shot.pieces.len())
             .into_par_iter()
+            .map(PieceId::new)
             .filter(is_visible)
             .map(piece);
         Self::of(
@@ -265,7 +265,7 @@ impl<'a> World<'a> {
         let item = |(index, instance): (usize, &Instance)| {
             let to_world = instance.to_local.inverse();
             let points = deformed
-                .get(&instance.piece)
+                .get(&PieceId(instance.piece))
                 .unwrap_or(&shapes[instance.piece as usize])
                 .surface
                 .positions
@@ -295,7 +295,7 @@ impl<'a> World<'a> {
     #[inline]
     fn shape(&self, piece: u32) -> &Shape {
         self.deformed
-            .get(&piece)
+            .get(&PieceId(piece))
             .unwrap_or(&self.shapes[piece as usize])
     }
 

@@ -122,7 +122,7 @@ impl OpenShot {
 
     /// The page computes normals itself, so corners with one colour and position are one vertex.
     fn rigid_piece(&self, id: PieceId) -> (Vec<Vertex>, Vec<u32>) {
-        let surface = &self.surfaces[id as usize];
+        let surface = &self.surfaces[id];
         let (mut vertices, mut numbers, mut indices) = (Vec::new(), HashMap::new(), Vec::new());
         for triangle in &surface.triangles {
             let colour = self.colours[triangle.material as usize][usize::from(triangle.inner)];
@@ -162,7 +162,7 @@ impl OpenShot {
     pub fn geometry(&self) -> Vec<u8> {
         let is_skinned = |id: &PieceId| self.skinning.influences.contains_key(id);
         let skinned = self.skinning.influences.keys().map(|&id| {
-            let surface = &self.surfaces[id as usize];
+            let surface = &self.surfaces[id];
             (
                 self.skinned_vertices(id, surface),
                 surface
@@ -172,8 +172,9 @@ impl OpenShot {
                     .collect(),
             )
         });
-        let rigid: Vec<_> = (0..self.surfaces.len() as PieceId)
+        let rigid: Vec<_> = (0..self.surfaces.len())
             .into_par_iter()
+            .map(PieceId::new)
             .filter(|id| !is_skinned(id))
             .map(|id| self.rigid_piece(id))
             .collect();
@@ -199,21 +200,22 @@ impl OpenShot {
             self.cache.frame(number)?,
             self.camera.look_at,
         );
-        let state = |id: usize| {
+        let state = |index: usize| {
+            let id = PieceId::new(index);
             let (piece, motion) = (
                 &shot.pieces[id],
-                frame.piece_motion(id as u32, shot.pieces[id].rest_centre),
+                frame.piece_motion(id, shot.pieces[id].rest_centre),
             );
             PieceState {
                 position: (motion.position - origin).as_vec3(),
-                layer: if frame.is_present(id as u32) {
+                layer: if frame.is_present(id) {
                     piece.layer as f32
                 } else {
                     -1.0
                 },
                 rotation: motion.rotation.as_quat(),
                 values: [
-                    frame.cluster_of[id] as f32,
+                    frame.cluster_of[id].0 as f32,
                     motion.velocity.length() as f32,
                     frame.impulses[id].total,
                     frame.utilisations[id],
@@ -226,14 +228,10 @@ impl OpenShot {
             .map(state)
             .collect();
         let deform = |&id: &PieceId| {
-            Some(
-                self.skinned_vertices(
-                    id,
-                    &self
-                        .skinning
-                        .deform(id, &self.surfaces[id as usize], shot, &frame)?,
-                ),
-            )
+            Some(self.skinned_vertices(
+                id,
+                &self.skinning.deform(id, &self.surfaces[id], shot, &frame)?,
+            ))
         };
         let skinned = Vec::from_iter(self.skinning.influences.keys().filter_map(deform).flatten());
         let (particles, emitters, mut sprites) = (
@@ -276,7 +274,7 @@ impl OpenShot {
             self.cache
                 .breaks(number)?
                 .into_iter()
-                .for_each(|bond| frames[bond as usize] = number);
+                .for_each(|bond| frames[bond] = number);
             *seen = number + 1;
         }
         let ends = self
@@ -285,14 +283,14 @@ impl OpenShot {
             .bonds
             .iter()
             .zip(frames)
-            .filter_map(|(bond, &mut frame)| Some([bond.piece, frame, bond.other?, frame]));
+            .filter_map(|(bond, &mut frame)| Some([bond.piece.0, frame, bond.other?.0, frame]));
         Ok(packed([bytemuck::cast_slice(&Vec::from_iter(ends))]))
     }
 
     /// A piece's properties, as pairs of a label and a text.
     pub fn piece(&self, number: u32, id: PieceId) -> Result<Value> {
-        let (shot, frame, index) = (&self.cache.shot, self.cache.frame(number)?, id as usize);
-        let (piece, vector) = (&shot.pieces[index], |at: DVec3| {
+        let (shot, frame) = (&self.cache.shot, self.cache.frame(number)?);
+        let (piece, vector) = (&shot.pieces[id], |at: DVec3| {
             format!("{:.3}, {:.3}, {:.3}", at.x, at.y, at.z)
         });
         let motion = frame.piece_motion(id, piece.rest_centre);
@@ -305,13 +303,16 @@ impl OpenShot {
             ("position", vector(motion.position) + " m"),
             ("velocity", vector(motion.velocity) + " m/s"),
             ("spin", vector(motion.angular_velocity) + " rad/s"),
-            ("cluster", frame.cluster_of[index].to_string()),
-            ("impulse", format!("{:.1} N s", frame.impulses[index].total)),
-            ("load", format!("{:.3}", frame.utilisations[index])),
+            ("cluster", frame.cluster_of[id].to_string()),
+            ("impulse", format!("{:.1} N s", frame.impulses[id].total)),
+            ("load", format!("{:.3}", frame.utilisations[id])),
         ];
-        let users = shot
-            .attributes_of(PointKind::Pieces)
-            .map(|attribute| (attribute.name.as_str(), attribute.value(index).to_owned()));
+        let users = shot.attributes_of(PointKind::Pieces).map(|attribute| {
+            (
+                attribute.name.as_str(),
+                attribute.value(id.index()).to_owned(),
+            )
+        });
         Ok(json!(Vec::from_iter(
             own.into_iter().chain(users).filter(|row| !row.1.is_empty())
         )))

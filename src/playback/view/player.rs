@@ -9,7 +9,7 @@ use super::{
     http::{HttpError, Response},
     payload::OpenShot,
 };
-use crate::base::error::Result;
+use crate::{base::error::Result, model::PieceId};
 
 pub struct Player {
     path: PathBuf,
@@ -58,9 +58,9 @@ impl Player {
             ["geometry"] => Response::bytes(open_shot.geometry()),
             ["bonds"] => Response::bytes(open_shot.bonds(last)?),
             ["frame", number] => Response::bytes(open_shot.frame(below(number, frames)?)?),
-            ["frame", number, "piece", id] => {
-                Response::json(&open_shot.piece(below(number, frames)?, below(id, pieces)?)?)
-            }
+            ["frame", number, "piece", id] => Response::json(
+                &open_shot.piece(below(number, frames)?, PieceId(below(id, pieces)?))?,
+            ),
             _ => return Err(HttpError::not_found()),
         };
         Ok(Response {

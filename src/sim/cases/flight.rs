@@ -11,7 +11,7 @@ use crate::{
         error::Result,
         material::{CONCRETE, Material},
     },
-    model::Behaviour,
+    model::{Behaviour, PieceId},
     sim::Processor,
 };
 
@@ -20,7 +20,12 @@ pub fn free_fall(processor: &Processor) -> Result<Vec<Check>> {
     scene.block(DVec3::ONE, DVec3::Y * 10.0)?;
     let mut run = scene.start(processor)?;
     run.advance(1.0)?;
-    Ok(vec![Check::near("fall (m)", -run.travel(0).y, 4.905, 1.0)])
+    Ok(vec![Check::near(
+        "fall (m)",
+        -run.travel(PieceId(0)).y,
+        4.905,
+        1.0,
+    )])
 }
 
 pub fn sliding_block(processor: &Processor) -> Result<Vec<Check>> {
@@ -29,7 +34,7 @@ pub fn sliding_block(processor: &Processor) -> Result<Vec<Check>> {
     let mut run = scene.start(processor)?;
     run.advance(2.0)?;
     Ok(vec![
-        Check::near("slide (m)", run.travel(0).x, 4.247, 2.0),
+        Check::near("slide (m)", run.travel(PieceId(0)).x, 4.247, 2.0),
         Check::at_most("last speed (m/s)", run.top_speed(), 0.01),
     ])
 }
@@ -69,7 +74,7 @@ pub fn rolling_sphere(processor: &Processor) -> Result<Vec<Check>> {
     scene.steel_ball(0.5, DVec3::Y * 0.5, DVec3::X * 7.0)?;
     let mut run = scene.start(processor)?;
     run.advance(1.0)?;
-    let ball = run.motion(0);
+    let ball = run.motion(PieceId(0));
     Ok(vec![
         Check::near("speed (m/s)", ball.velocity.x, 5.0, 2.0),
         Check::near(
@@ -91,7 +96,7 @@ pub fn bounce(processor: &Processor) -> Result<Vec<Check>> {
         let mut run = scene.start(processor)?;
         let fall = (2.0 * height / G).sqrt();
         run.advance(fall + 0.1)?;
-        let top = run.peak(fall, |run| run.motion(0).position.y - 0.25)?;
+        let top = run.peak(fall, |run| run.motion(PieceId(0)).position.y - 0.25)?;
         let what = format!("share of {height} m regained");
         Ok(Check::near(what, top / height, 0.49, 5.0))
     };
@@ -104,12 +109,16 @@ pub fn tumbling_box(processor: &Processor) -> Result<Vec<Check>> {
         .block(dvec3(1.0, 2.0, 3.0), DVec3::ZERO)?
         .angular_velocity = dvec3(0.05, 5.0, 0.05);
     let mut run = scene.start(processor)?;
-    let energy = |run: &CaseRun| scene.model.pieces[0].mass.kinetic_energy(&run.motion(0));
+    let energy = |run: &CaseRun| {
+        scene.model.pieces[0]
+            .mass
+            .kinetic_energy(&run.motion(PieceId(0)))
+    };
     let (first, mut most) = (energy(&run), 0.0_f64);
     let (mut side, mut flips) = (1.0, 0.0);
     run.watch(10.0, |run| {
         most = most.max(energy(run));
-        if (run.motion(0).rotation * DVec3::Y).y * side < -0.9 {
+        if (run.motion(PieceId(0)).rotation * DVec3::Y).y * side < -0.9 {
             (side, flips) = (-side, flips + 1.0);
         }
     })?;
@@ -132,7 +141,7 @@ pub fn fast_shards(processor: &Processor) -> Result<Vec<Check>> {
     }
     let mut run = scene.start(processor)?;
     run.advance(0.125)?;
-    let passed = (0..PAIRS).filter(|pair| run.motion(2 * pair).velocity.x > 25.0);
+    let passed = (0..PAIRS).filter(|pair| run.motion(PieceId(2 * pair)).velocity.x > 25.0);
     Ok(vec![Check::count(
         "pairs that passed through",
         passed.count(),

@@ -16,6 +16,7 @@ use crate::{
         Behaviour,
         JointKind::{self, *},
         JointParameter::{self, *},
+        PieceId,
     },
     sim::Processor,
 };
@@ -37,7 +38,7 @@ fn on_pivot(
     parameters: &[(JointParameter, f64)],
 ) -> Result<CaseScene> {
     let mut scene = arm(scene, offset)?;
-    scene.joint(kind, (0, None), [PIVOT; 2], parameters);
+    scene.joint(kind, (PieceId(0), None), [PIVOT; 2], parameters);
     Ok(scene)
 }
 
@@ -75,7 +76,7 @@ pub fn breaking_joint(processor: &Processor) -> Result<Vec<Check>> {
         let what = format!("breaks at a limit of {share} weights and {substeps} substeps");
         checks.push(Check::count(
             what,
-            usize::from(run.frame.joints[0].broken && run.travel(0).y < -1.0),
+            usize::from(run.frame.joints[0].broken && run.travel(PieceId(0)).y < -1.0),
             breaks,
         ));
     }
@@ -86,18 +87,23 @@ pub fn keyed_joint(processor: &Processor) -> Result<Vec<Check>> {
     let mut scene = arm(CaseScene::new(), DVec3::X)?;
     scene.block(DVec3::splat(0.5), PIVOT)?;
     scene.animate([PIVOT, PIVOT + dvec3(6.0, 2.0, 0.0)], DVec3::Y * 270.0, 2.0);
-    scene.joint(Weld, (0, Some(1)), [PIVOT + DVec3::X * 0.5; 2], &[]);
+    scene.joint(
+        Weld,
+        (PieceId(0), Some(PieceId(1))),
+        [PIVOT + DVec3::X * 0.5; 2],
+        &[],
+    );
     let mut run = scene.start(processor)?;
     let lag = |run: &CaseRun| {
-        run.motion(0)
+        run.motion(PieceId(0))
             .position
-            .distance(run.motion(1).of_part(DVec3::X).position)
+            .distance(run.motion(PieceId(1)).of_part(DVec3::X).position)
     };
     Ok(vec![
         Check::at_most("greatest lag (m)", run.peak(3.0, lag)?, 0.01),
         Check::at_most(
             "miss of the last key (m)",
-            run.motion(0)
+            run.motion(PieceId(0))
                 .position
                 .distance(PIVOT + dvec3(6.0, 2.0, 1.0)),
             0.002,
@@ -109,9 +115,9 @@ pub fn pendulum(processor: &Processor) -> Result<Vec<Check>> {
     let mut scene = CaseScene::new();
     let (x, y) = 5_f64.to_radians().sin_cos();
     scene.steel_ball(0.05, PIVOT + dvec3(x, -y, 0.0), DVec3::ZERO)?;
-    scene.joint(Point, (0, None), [PIVOT; 2], &[]);
+    scene.joint(Point, (PieceId(0), None), [PIVOT; 2], &[]);
     let (mut run, side) = (scene.start(processor)?, |run: &CaseRun| {
-        run.motion(0).position.x
+        run.motion(PieceId(0)).position.x
     });
     Ok(vec![
         Check::near("period (s)", period(&mut run, 8.0, side)?, 2.007, 1.0),
@@ -123,8 +129,11 @@ pub fn hinge(processor: &Processor) -> Result<Vec<Check>> {
     let angle = |parameters: &[(JointParameter, f64)], seconds: f64| {
         let scene = on_pivot(CaseScene::new(), Hinge, dvec3(1.0, 0.0, 0.4), parameters)?;
         let mut run = scene.start(processor)?;
-        run.advance(seconds)
-            .map(|()| (run.motion(0).position - PIVOT).truncate().to_angle())
+        run.advance(seconds).map(|()| {
+            (run.motion(PieceId(0)).position - PIVOT)
+                .truncate()
+                .to_angle()
+        })
     };
     let moment = MASS * G;
     Ok(vec![
@@ -159,13 +168,13 @@ pub fn slider(processor: &Processor) -> Result<Vec<Check>> {
     scene.model.joints[0].axis = dvec3(0.0, -0.6, 0.8);
     let mut run = scene.start(processor)?;
     run.advance(0.5)?;
-    let early = run.travel(0).length();
+    let early = run.travel(PieceId(0)).length();
     run.advance(1.0)?;
     Ok(vec![
         Check::near("slide in 0.5 s (m)", early, 0.6 * G / 8.0, 2.0),
         Check::at_most(
             "miss of its stop (m)",
-            run.travel(0).distance(dvec3(0.0, -0.9, 1.2)),
+            run.travel(PieceId(0)).distance(dvec3(0.0, -0.9, 1.2)),
             0.005,
         ),
     ])
@@ -181,7 +190,7 @@ pub fn cone_twist(processor: &Processor) -> Result<Vec<Check>> {
     let scene = on_pivot(CaseScene::new(), ConeTwist, dvec3(0.1, 0.0, 1.0), &limits)?;
     let mut run = scene.start(processor)?;
     run.advance(3.0)?;
-    let rotation = run.motion(0).rotation;
+    let rotation = run.motion(PieceId(0)).rotation;
     Ok(vec![
         Check::near(
             "swing",
@@ -220,7 +229,12 @@ pub fn weld(processor: &Processor) -> Result<Vec<Check>> {
 pub fn spring(processor: &Processor) -> Result<Vec<Check>> {
     let hung = |parameters: &[(JointParameter, f64)]| -> Result<CaseScene> {
         let mut scene = arm(CaseScene::new(), DVec3::NEG_Y)?;
-        scene.joint(Spring, (0, None), [PIVOT - DVec3::Y, PIVOT], parameters);
+        scene.joint(
+            Spring,
+            (PieceId(0), None),
+            [PIVOT - DVec3::Y, PIVOT],
+            parameters,
+        );
         Ok(scene)
     };
     let (stiffness, sag) = (MASS * TAU * TAU, G / (TAU * TAU));
@@ -229,7 +243,7 @@ pub fn spring(processor: &Processor) -> Result<Vec<Check>> {
         hung(&[(Stiffness, stiffness), (BreakDistance, 1.5 * sag)])?,
     );
     let period = period(&mut free.start(processor)?, 4.0, |run| {
-        run.travel(0).y + sag
+        run.travel(PieceId(0)).y + sag
     })?;
     Ok(vec![
         Check::near("period (s)", period, 1.0, 1.0),
@@ -247,7 +261,7 @@ pub fn rope(processor: &Processor) -> Result<Vec<Check>> {
         let mut scene = arm(CaseScene::new(), DVec3::NEG_Y)?;
         scene.joint(
             Rope,
-            (0, None),
+            (PieceId(0), None),
             [PIVOT - DVec3::Y, PIVOT],
             &[(Length, 1.0 + slack), (BreakForce, weights * MASS * G)],
         );
@@ -279,12 +293,17 @@ pub fn heavy_chain(processor: &Processor) -> Result<Vec<Check>> {
             _ => drop(scene.block(dvec3(0.5, 0.1, 0.1), start + DVec3::X * 0.25)?),
         }
         scene
-            .joint(Point, (link, u32::checked_sub(link, 1)), [start; 2], &[])
+            .joint(
+                Point,
+                (PieceId(link), u32::checked_sub(link, 1).map(PieceId)),
+                [start; 2],
+                &[],
+            )
             .collide = false;
     }
     let mut run = scene.start(processor)?;
-    let reach = run.peak(2.0, |run| run.motion(10).position.distance(PIVOT))?;
-    let height = run.peak(1.5, |run| run.motion(10).position.y)?;
+    let reach = run.peak(2.0, |run| run.motion(PieceId(10)).position.distance(PIVOT))?;
+    let height = run.peak(1.5, |run| run.motion(PieceId(10)).position.y)?;
     Ok(vec![
         Check::near("longest reach (m)", reach, 5.5, 3.0),
         Check::between(
@@ -311,7 +330,7 @@ pub fn jointed_cluster(processor: &Processor) -> Result<Vec<Check>> {
         &Behaviour::default(),
     )?;
     let end = dvec3(4.95, 1.45, 0.0);
-    let piece = 99 + 9 * 100 + 25 * 1000;
+    let piece = PieceId(99 + 9 * 100 + 25 * 1000);
     scene
         .model
         .bonds
@@ -352,8 +371,8 @@ pub fn keyed_ram(processor: &Processor) -> Result<Vec<Check>> {
     );
     let mut run = scene.start(processor)?;
     let fastest = run.peak(0.75, CaseRun::top_speed)?;
-    let in_the_way =
-        (0..ram).filter(|&piece| scene.model.piece(piece).mass.centre.distance(middle) < 0.3);
+    let in_the_way = PieceId::all(ram.index())
+        .filter(|&piece| scene.model.piece(piece).mass.centre.distance(middle) < 0.3);
     Ok(vec![
         Check::at_most(
             "miss of the last key (m)",

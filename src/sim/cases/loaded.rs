@@ -145,12 +145,12 @@ pub fn toppled_chimney(processor: &Processor) -> Result<Vec<Check>> {
     let top = run
         .pieces()
         .max_by(|&a, &b| height(a).total_cmp(&height(b)))
-        .unwrap_or(0);
+        .unwrap_or(PieceId(0));
     let mut parting = None;
     run.watch(6.0, |run| {
-        let upper = run.pieces().filter(|&piece| {
-            run.frame.cluster_of[piece as usize] == run.frame.cluster_of[top as usize]
-        });
+        let upper = run
+            .pieces()
+            .filter(|&piece| run.frame.cluster_of[piece] == run.frame.cluster_of[top]);
         let lowest = upper.map(height).fold(f64::MAX, f64::min);
         parting = parting.or((lowest > 0.1 * SIZE.y).then(|| (lowest, run.motion(top).position.y)));
     })?;

@@ -13,7 +13,7 @@ use crate::{
     },
     fracture::Pattern,
     mesh::Solid,
-    model::Behaviour,
+    model::{Behaviour, PieceId},
     sim::Processor,
 };
 
@@ -82,24 +82,24 @@ pub fn thin_shard(processor: &Processor) -> Result<Vec<Check>> {
     scene.rotated_block(dvec3(1.0, 0.05, 0.6), rotation, dvec3(0.0, 1.5, 5.0))?;
     let mut run = scene.start(processor)?;
     run.advance(3.0)?;
-    let spin = |run: &CaseRun| {
-        run.motion(0)
+    let angular_speed = |run: &CaseRun| {
+        run.motion(PieceId(0))
             .angular_velocity
             .length()
-            .max(run.motion(1).angular_velocity.length())
+            .max(run.motion(PieceId(1)).angular_velocity.length())
     };
     Ok(vec![
         Check::at_most("speed (m/s)", run.peak(0.25, CaseRun::top_speed)?, 0.001),
-        Check::at_most("spin (rad/s)", run.peak(0.25, spin)?, 0.01),
+        Check::at_most("spin (rad/s)", run.peak(0.25, angular_speed)?, 0.01),
         Check::near(
             "height of the rod (m)",
-            run.motion(0).position.y,
+            run.motion(PieceId(0)).position.y,
             0.025,
             5.0,
         ),
         Check::near(
             "height of the plate (m)",
-            run.motion(1).position.y,
+            run.motion(PieceId(1)).position.y,
             0.025,
             5.0,
         ),
@@ -117,10 +117,13 @@ pub fn sleeping_pile(processor: &Processor) -> Result<Vec<Check>> {
         seconds += 0.5;
     }
     let awake = run.simulation.awake_bodies()?;
-    let before: Vec<DVec3> = (0..missile).map(|piece| run.travel(piece)).collect();
+    let before: Vec<DVec3> = PieceId::all(missile.index())
+        .map(|piece| run.travel(piece))
+        .collect();
     run.simulation.throw(missile, dvec3(15.0, 3.5, 0.0))?;
     run.advance(1.0)?;
-    let moved = (0..missile).filter(|&id| run.travel(id).distance(before[id as usize]) > 0.05);
+    let moved =
+        PieceId::all(missile.index()).filter(|&id| run.travel(id).distance(before[id]) > 0.05);
     Ok(vec![
         Check::count(format!("pieces awake after {seconds} s"), awake, 0),
         Check::at_least("pieces moved by the throw", moved.count() as f64, 1.0),

@@ -12,8 +12,8 @@ use crate::{
     fracture::{Pattern, fracture},
     mesh::{Solid, TriangleCollider, soup::Mesh},
     model::{
-        Anchor, Behaviour, Joint, JointKind, JointParameter, JointSet, Model, Piece, PieceId,
-        Track, frame::Frame,
+        Anchor, Behaviour, IdRange, Joint, JointKind, JointParameter, JointSet, Model, Piece,
+        PieceId, Track, frame::Frame,
     },
     sim::{Processor, Simulation, SolverOptions},
 };
@@ -137,7 +137,7 @@ impl CaseScene {
         self.model.add_object(cut, behaviour).map(drop)
     }
 
-    pub fn sheet(&mut self, mesh: &Mesh) -> Result<()> {
+    pub fn triangle_collider(&mut self, mesh: &Mesh) -> Result<()> {
         self.name_object();
         self.model.add_sheet(
             TriangleCollider::new(mesh).ok_or(Error::failure("a sheet is empty"))?,
@@ -188,13 +188,13 @@ impl CaseScene {
             angles: curves(DVec3::ZERO, degrees),
         });
         for piece in self.model.pieces_of(object) {
-            self.model.pieces[piece as usize].is_static = true;
+            self.model.pieces[piece].is_static = true;
             self.model.control_mut(piece).track = Some(track);
         }
     }
 
     pub fn last_piece(&self) -> PieceId {
-        self.model.pieces.len() as PieceId - 1
+        PieceId::new(self.model.pieces.len() - 1)
     }
 
     fn name_object(&mut self) -> u32 {
@@ -243,15 +243,15 @@ impl CaseRun<'_> {
     }
 
     pub fn motion(&self, piece: PieceId) -> Motion {
-        (self.frame).piece_motion(piece, self.model.pieces[piece as usize].mass.centre)
+        (self.frame).piece_motion(piece, self.model.pieces[piece].mass.centre)
     }
 
     pub fn travel(&self, piece: PieceId) -> DVec3 {
-        self.motion(piece).position - self.model.pieces[piece as usize].mass.centre
+        self.motion(piece).position - self.model.pieces[piece].mass.centre
     }
 
-    pub fn pieces(&self) -> std::ops::Range<PieceId> {
-        0..self.model.pieces.len() as PieceId
+    pub fn pieces(&self) -> IdRange<PieceId> {
+        PieceId::all(self.model.pieces.len())
     }
 
     pub fn farthest_travel(&self) -> f64 {

@@ -83,7 +83,7 @@ fn heavy_ball(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
     let (scene, ball) = throw.scene(0.5)?;
     let mut run = scene.start(processor)?;
     let fastest = run.peak(0.55 + throw.flight_time(), CaseRun::top_speed)?;
-    let still = (0..ball).filter(|&piece| run.travel(piece).length() < 1e-3);
+    let still = PieceId::all(ball.index()).filter(|&piece| run.travel(piece).length() < 1e-3);
     let leaving = run.motion(ball).velocity.z;
     Ok(vec![
         Check::between(
@@ -94,7 +94,7 @@ fn heavy_ball(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
         Check::at_most("top speed (m/s)", fastest, 2.5 * throw.speed),
         Check::at_least(
             "share of the wall unmoved",
-            still.count() as f64 / f64::from(ball),
+            still.count() as f64 / f64::from(ball.0),
             0.5,
         ),
     ])
@@ -122,7 +122,7 @@ fn plug(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
     let mut run = scene.start(processor)?;
     run.advance(0.5 + throw.flight_time())?;
     let in_the_way = |&piece: &PieceId| {
-        let start = scene.model.pieces[piece as usize].mass.centre;
+        let start = scene.model.pieces[piece].mass.centre;
         start.distance(BULLSEYE) < 0.4 && run.travel(piece).length() < 0.2
     };
     Ok(vec![
@@ -138,7 +138,7 @@ fn plug(processor: &Processor, throw: Throw) -> Result<Vec<Check>> {
         ),
         Check::count(
             "pieces left in its way",
-            (0..ball).filter(in_the_way).count(),
+            PieceId::all(ball.index()).filter(in_the_way).count(),
             0,
         ),
     ])

@@ -9,6 +9,7 @@ use super::{
 use crate::{
     base::error::Result,
     mesh::soup::{Mesh, Vertex},
+    model::PieceId,
     sim::Processor,
 };
 
@@ -36,7 +37,7 @@ fn field(mut scene: CaseScene, height: impl Fn(f64) -> f64) -> Result<CaseScene>
         );
     }
     scene.model.ground = None;
-    scene.sheet(&mesh)?;
+    scene.triangle_collider(&mesh)?;
     Ok(scene)
 }
 
@@ -51,20 +52,21 @@ pub fn sliding_over_triangles(processor: &Processor) -> Result<Vec<Check>> {
     let ball = scene.steel_ball(0.2, dvec3(-7.0, 0.2, 2.0), heading * 7.0)?;
     let mut run = scene.start(processor)?;
     let hop = run.peak(2.0, |run| {
-        (1..=ball)
+        (1..=ball.0)
+            .map(PieceId)
             .map(|piece| run.travel(piece).y.abs())
             .fold(0.0, f64::max)
     })?;
     Ok(vec![
         Check::near(
             "slide of a large block (m)",
-            run.travel(1).length(),
+            run.travel(PieceId(1)).length(),
             4.247,
             2.0,
         ),
         Check::near(
             "slide of a small block (m)",
-            run.travel(2).length(),
+            run.travel(PieceId(2)).length(),
             4.247,
             2.0,
         ),

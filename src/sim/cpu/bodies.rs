@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{CpuBackend, id_of, units};
 use crate::{
     base::math::Motion,
-    model::PieceId,
-    sim::backend::{Body, BodyId, BodyState, ExternalForce},
+    model::{BodyId, PieceId},
+    sim::backend::{Body, BodyState, ExternalForce},
 };
 
 /// As a share of the natural speed.
@@ -28,21 +28,21 @@ pub struct Slot {
 
 impl CpuBackend {
     pub(super) fn set_body(&mut self, body: &Body, pieces: &[PieceId]) {
-        while self.state.slots.len() <= body.id as usize {
+        while self.state.slots.len() <= body.id.index() {
             self.add_slot(body, pieces);
         }
         let pieces = if body.absent { &[] } else { pieces };
         let mut homeless = self.keep_whole_colliders(body.id, pieces);
         for &piece in &homeless {
-            self.state.body_of_piece[piece as usize] = body.id;
+            self.state.body_of_piece[piece] = body.id;
         }
-        let slot = &mut self.state.slots[body.id as usize];
+        let slot = &mut self.state.slots[body.id];
         if homeless.len() == pieces.len() {
             slot.anchor = body.mass.centre;
         }
         let (handle, anchor) = (slot.handle, slot.anchor);
         for (collider, parts) in self.shapes.colliders(&mut homeless, anchor, &self.units) {
-            let collider = collider.user_data(body.id.into());
+            let collider = collider.user_data(body.id.0.into());
             let added = self.state.world.insert_collider(collider, Some(handle));
             let index = added.into_raw_parts().0 as usize;
             if self.state.parts.len() <= index {
@@ -102,11 +102,11 @@ impl CpuBackend {
 
     pub(super) fn update_body(&mut self, body: &Body) {
         let state = &mut self.state;
-        let slot = &mut state.slots[body.id as usize];
+        let slot = &mut state.slots[body.id];
         state.was_edited = true;
-        state.watched_bodies += usize::from(body.reports_impacts);
-        state.watched_bodies -= usize::from(slot.body.reports_impacts);
-        let stays_fixed = slot.body.immovable && body.immovable;
+        state.reporting_bodies += usize::from(body.reports_impacts);
+        state.reporting_bodies -= usize::from(slot.body.reports_impacts);
+        let stays_immovable = slot.body.immovable && body.immovable;
         // Its contacts keep impulses that were made for its solver mass.
         let factor = if slot.body.mass == body.mass {
             slot.mass_factor
@@ -138,7 +138,7 @@ impl CpuBackend {
                 Some(_) => ActiveHooks::FILTER_CONTACT_PAIRS,
                 None => ActiveHooks::empty(),
             });
-            if !stays_fixed {
+            if !stays_immovable {
                 // Or rapier would reuse contacts that it chose for the old velocity.
                 collider.set_shape(collider.shared_shape().clone());
             }
@@ -146,21 +146,21 @@ impl CpuBackend {
         }
     }
 
-    pub(super) fn add_drive(&mut self, drive: &ExternalForce) {
+    pub(super) fn add_external_force(&mut self, external: &ExternalForce) {
         let (state, units) = (&mut self.state, &self.units);
-        let rigid = &mut state.world.bodies[state.slots[drive.id as usize].handle];
-        rigid.add_force(units.vector(drive.force / units.mass), drive.wakes);
+        let rigid = &mut state.world.bodies[state.slots[external.id].handle];
+        rigid.add_force(units.vector(external.force / units.mass), external.wakes);
         rigid.add_torque(
-            units.vector(drive.torque / (units.mass * units.length)),
+            units.vector(external.torque / (units.mass * units.length)),
             false,
         );
-        state.was_edited |= drive.wakes;
-        state.driven.push(drive.id);
+        state.was_edited |= external.wakes;
+        state.driven.push(external.id);
     }
 
-    pub(super) fn end_drives(&mut self) {
+    pub(super) fn clear_external_forces(&mut self) {
         for id in self.state.driven.drain(..) {
-            let rigid = &mut self.state.world.bodies[self.state.slots[id as usize].handle];
+            let rigid = &mut self.state.world.bodies[self.state.slots[id].handle];
             rigid.reset_forces(false);
             rigid.reset_torques(false);
         }
@@ -168,7 +168,7 @@ impl CpuBackend {
 
     /// Changes the body's inertia and leaves its weight.
     pub(super) fn set_mass_factor(&mut self, id: BodyId, factor: f32) {
-        let slot = &mut self.state.slots[id as usize];
+        let slot = &mut self.state.slots[id];
         slot.mass_factor = factor;
         let (mass, scale) = (&slot.body.mass, f64::from(factor) / self.units.mass);
         // The principal axes are found best from numbers near 1.
@@ -186,10 +186,7 @@ impl CpuBackend {
     }
 
     pub(super) fn body_state(&self, id: BodyId) -> BodyState {
-        let (given, rigid) = (
-            &self.state.slots[id as usize].body,
-            self.state.rigid_body(id),
-        );
+        let (given, rigid) = (&self.state.slots[id].body, self.state.rigid_body(id));
         let motion = if given.immovable {
             given.motion
         } else if !rigid.is_enabled() {
@@ -218,7 +215,7 @@ pub struct PassingThrough<'s>(pub &'s [Slot]);
 
 impl PassingThrough<'_> {
     pub fn applies(&self, a: Option<BodyId>, b: Option<BodyId>) -> bool {
-        let target = |id: BodyId| self.0[id as usize].body.ignored_body;
+        let target = |id: BodyId| self.0[id].body.ignored_body;
         a.zip(b)
             .is_some_and(|(a, b)| target(a) == Some(b) || target(b) == Some(a))
     }

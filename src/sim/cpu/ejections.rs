@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::{CpuBackend, id_of, units};
-use crate::sim::backend::BodyId;
+use crate::model::BodyId;
 
 /// The factor by which a body may speed up in a step with no cause.
 const MAX_GAIN: f32 = 1.1;
@@ -18,7 +18,7 @@ impl CpuBackend {
         if state.bearing_down.is_empty() && state.pinched.is_empty() {
             return Vec::new();
         }
-        let class = |id: BodyId| match &state.slots[id as usize].body {
+        let class = |id: BodyId| match &state.slots[id].body {
             body if body.immovable => 60,
             body => (body.mass.mass / self.units.mass).log2().round() as i32,
         };
@@ -44,7 +44,7 @@ impl CpuBackend {
             state
                 .world
                 .impulse_joints
-                .attached_joints(state.slots[id as usize].handle)
+                .attached_joints(state.slots[id].handle)
                 .next()
                 .is_none()
         });
@@ -83,7 +83,7 @@ impl CpuBackend {
         for &(id, limit) in limits {
             let share = limit / self.state.rigid_body(id).linvel().length();
             if share < 1.0 {
-                let body = &mut self.state.world.bodies[self.state.slots[id as usize].handle];
+                let body = &mut self.state.world.bodies[self.state.slots[id].handle];
                 body.set_linvel(body.linvel() * share, false);
                 body.set_angvel(body.angvel() * share, false);
             }

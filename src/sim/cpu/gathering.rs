@@ -4,7 +4,7 @@ use rapier3d::prelude::{ColliderHandle, ContactManifold, ContactPair, RigidBodyH
 use rayon::prelude::*;
 
 use super::{CpuBackend, impulses::normal_impulse, pinching};
-use crate::{model::PieceId, sim::backend::BodyId};
+use crate::model::{BodyId, PieceId};
 
 const BATCH: usize = 1024;
 /// Following a body's pairs costs this many times more than passing them in order.
@@ -34,7 +34,7 @@ impl CpuBackend {
             state.bearing_down.extend(batch.bearing_down);
             bounces.extend(batch.bounces);
             for (piece, impulse) in batch.impulses {
-                let [max, total] = &mut state.impulses[piece as usize];
+                let [max, total] = &mut state.impulses[piece];
                 *max = max.max(impulse);
                 *total += impulse;
             }
@@ -42,20 +42,20 @@ impl CpuBackend {
         state.bearing_down.sort_unstable();
         state.bearing_down.dedup();
         for (id, velocity) in bounces.into_iter().rev() {
-            state.world.bodies[state.slots[id as usize].handle].set_linvel(velocity, false);
+            state.world.bodies[state.slots[id].handle].set_linvel(velocity, false);
         }
     }
 
     fn gather_batches(&self) -> Vec<Gathered> {
         let state = &self.state;
         let mut awake = state.awake_bodies();
-        awake.retain(|&id| !state.slots[id as usize].body.immovable);
+        awake.retain(|&id| !state.slots[id].body.immovable);
         if awake.is_empty() {
             return Vec::new();
         }
         let mut movers = vec![Mover::default(); state.world.bodies.len()];
         for &id in &awake {
-            let slot = &state.slots[id as usize];
+            let slot = &state.slots[id];
             let mass = (slot.body.mass.mass / self.units.mass) as f32;
             movers[place(slot.handle)] = Mover { id, mass };
         }

@@ -8,7 +8,10 @@ use rapier3d::{
 use rayon::prelude::*;
 
 use super::CpuBackend;
-use crate::sim::backend::{BodyId, Contact, ContactForce};
+use crate::{
+    model::BodyId,
+    sim::backend::{Contact, ContactForce},
+};
 
 impl CpuBackend {
     /// What `read` makes of the last step's contacts of these bodies, each once.
@@ -39,7 +42,7 @@ impl CpuBackend {
     }
 
     /// From the impulses of the last substep.
-    pub(super) fn find_pushes(&self, bodies: &[BodyId]) -> Vec<ContactForce> {
+    pub(super) fn find_contact_forces(&self, bodies: &[BodyId]) -> Vec<ContactForce> {
         let mut forces = self.solved(bodies, |pair, manifold| {
             let (contact, side) =
                 self.at_centre_of_pressure(pair, manifold, |data| data.warmstart_impulse)?;
@@ -64,7 +67,7 @@ impl CpuBackend {
         forces
     }
 
-    pub(super) fn find_blows(&self, bodies: &[BodyId], least: f64) -> Vec<Contact> {
+    pub(super) fn find_contact_impulses(&self, bodies: &[BodyId], least: f64) -> Vec<Contact> {
         let is_awake = |&id: &BodyId| !self.state.rigid_body(id).is_sleeping();
         let mut impulses = self.solved(
             &Vec::from_iter(bodies.iter().copied().filter(is_awake)),

@@ -7,11 +7,9 @@ use rapier3d::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{CpuBackend, rows::Posed};
-use crate::sim::{
-    backend::BodyId,
-    solve::constraint::{
-        Constraint, ConstraintEnd, Coordinate, JointId, JointState, MAX_ROWS, RowLaw,
-    },
+use crate::{
+    model::{BodyId, JointId},
+    sim::solve::constraint::{Constraint, ConstraintEnd, Coordinate, JointState, MAX_ROWS, RowLaw},
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -27,7 +25,7 @@ pub struct Joints {
 #[derive(Serialize, Deserialize)]
 pub struct Fitted {
     /// In rapier's units.
-    pub linkage: Constraint,
+    pub constraint: Constraint,
     pub handle: ImpulseJointHandle,
     /// By row, for springs and motors: the impulse of one substep.
     pub drives: [f64; MAX_ROWS],
@@ -52,20 +50,20 @@ impl CpuBackend {
     /// A joint that is only changed keeps its impulses.
     pub(super) fn set_joint(&mut self, id: JointId, constraint: Option<&Constraint>) {
         self.state.was_edited = true;
-        let (joints, index) = (&mut self.state.joints, id as usize);
+        let (joints, index) = (&mut self.state.joints, id.index());
         if joints.fitted.len() <= index {
             joints.fitted.resize_with(index + 1, || None);
             joints.states.resize(index + 1, JointState::default());
         }
         let mut old = joints.fitted[index].take();
-        if let Some(pair) = old.as_ref().and_then(|old| old.linkage.filtered_pair()) {
+        if let Some(pair) = old.as_ref().and_then(|old| old.constraint.filtered_pair()) {
             joints.excluded.entry(pair).and_modify(|count| *count -= 1);
         }
         if let Some(pair) = constraint.and_then(Constraint::filtered_pair) {
             *joints.excluded.entry(pair).or_default() += 1;
         }
         if let Some(old) =
-            old.take_if(|old| Some(old.linkage.ids()) != constraint.map(Constraint::ids))
+            old.take_if(|old| Some(old.constraint.ids()) != constraint.map(Constraint::ids))
         {
             joints.states[index] = JointState::default();
             self.state.world.impulse_joints.remove(old.handle, true);
@@ -95,7 +93,7 @@ impl CpuBackend {
         else {
             let handle = joints.insert(base, body, data, true);
             let fitted = Fitted {
-                linkage: constraint,
+                constraint,
                 handle,
                 drives: [0.0; MAX_ROWS],
             };
@@ -108,15 +106,12 @@ impl CpuBackend {
             data.motors[axis].target_pos = joint.data.motors[axis].target_pos;
         }
         joint.data = data;
-        Fitted {
-            linkage: constraint,
-            ..old
-        }
+        Fitted { constraint, ..old }
     }
 
     fn attach(&mut self, end: &ConstraintEnd, frame: DQuat) -> (RigidBodyHandle, Pose) {
         let state = &mut self.state;
-        let (handle, anchor) = match end.id.map(|id| &state.slots[id as usize]) {
+        let (handle, anchor) = match end.id.map(|id| &state.slots[id]) {
             Some(slot) => (slot.handle, self.units.vector(end.anchor - slot.anchor)),
             None => {
                 let world = state
@@ -262,7 +257,7 @@ impl Fitted {
             matches!(law, RowLaw::Friction { .. })
                 && (is_new || motor.impulse.abs() > 0.99 * motor.max_force * substep)
         };
-        if self.linkage.rows.iter().any(has_slipped) {
+        if self.constraint.rows.iter().any(has_slipped) {
             let posed = Posed::new(joint, &world.bodies);
             let offset: DVec3 = posed.frames[0].inverse() * posed.offset;
             let motors = world

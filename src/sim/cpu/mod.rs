@@ -23,17 +23,17 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     backend::{
-        Backend, Body, BodyId, BodyState, Contact, ContactForce, ExternalForce, PendingSnapshot,
-        Profile, Settings, Snapshot,
+        Backend, Body, BodyState, Contact, ContactForce, ExternalForce, PendingSnapshot, Profile,
+        Settings, Snapshot,
     },
-    solve::constraint::{Constraint, JointId, JointState},
+    solve::constraint::{Constraint, JointState},
 };
 use crate::{
     base::{
         clock::Clock,
         error::{Error, Result},
     },
-    model::{JointParameter, Model, PieceId, frame::PieceImpulse},
+    model::{BodyId, JointId, JointParameter, Model, PieceId, frame::PieceImpulse},
 };
 use bodies::Slot;
 use dispatcher::Dispatcher;
@@ -55,14 +55,14 @@ pub struct CpuBackend {
 #[derive(Serialize, Deserialize)]
 struct State {
     world: PhysicsWorld,
-    /// By `BodyId`.
+    /// The slot of each body.
     slots: Vec<Slot>,
-    /// By a collider's index: the piece that each of its parts belongs to.
+    /// The piece of each part of each collider, indexed by the collider's handle.
     parts: Vec<Vec<PieceId>>,
     body_of_piece: Vec<BodyId>,
     joints: joints::Joints,
-    watched_bodies: usize,
-    /// Since the last step. rapier lists a woken body as awake only after one.
+    reporting_bodies: usize,
+    /// Whether a body was edited since the last step. rapier lists a woken body as awake only after one.
     was_edited: bool,
     /// The largest and the summed impulse of each piece.
     impulses: Vec<[f32; 2]>,
@@ -90,9 +90,9 @@ impl CpuBackend {
             world,
             slots: Vec::new(),
             parts: Vec::new(),
-            body_of_piece: vec![0; model.pieces.len()],
+            body_of_piece: vec![BodyId(0); model.pieces.len()],
             joints: Default::default(),
-            watched_bodies: 0,
+            reporting_bodies: 0,
             was_edited: true,
             impulses: vec![[0.0; 2]; model.pieces.len()],
             bearing_down: Vec::new(),
@@ -133,7 +133,7 @@ impl CpuBackend {
         }
     }
 
-    /// In so many calls to rapier.
+    /// Takes one step in `parts` calls to rapier.
     fn step_in_parts(&mut self, parts: u32) {
         let whole = self.state.world.integration_parameters;
         self.state.world.integration_parameters = IntegrationParameters {
@@ -209,11 +209,11 @@ impl Backend for CpuBackend {
     }
 
     fn contact_forces(&mut self, bodies: &[BodyId]) -> Result<Vec<ContactForce>> {
-        Ok(self.find_pushes(bodies))
+        Ok(self.find_contact_forces(bodies))
     }
 
     fn contact_impulses(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>> {
-        Ok(self.find_blows(bodies, least))
+        Ok(self.find_contact_impulses(bodies, least))
     }
 
     fn set_joints(&mut self, joints: &[(JointId, Option<Constraint>)]) -> Result<()> {
@@ -225,7 +225,7 @@ impl Backend for CpuBackend {
 
     fn stop_rolling(&mut self, wheel: PieceId) {
         self.shapes.torn.insert(wheel);
-        self.keep_whole_colliders(self.state.body_of_piece[wheel as usize], &[]);
+        self.keep_whole_colliders(self.state.body_of_piece[wheel], &[]);
     }
 
     fn joint_states(&mut self) -> Result<Vec<JointState>> {
@@ -237,19 +237,21 @@ impl Backend for CpuBackend {
     }
 
     fn active_bodies(&mut self) -> Result<Vec<BodyId>> {
-        let is_stirred = |&id: &BodyId| {
-            let body = &self.state.slots[id as usize].body;
+        let is_active = |&id: &BodyId| {
+            let body = &self.state.slots[id].body;
             (body.reports_impacts || body.ignored_body.is_some())
                 && !body.immovable
                 && !self.state.rigid_body(id).is_sleeping()
         };
-        let all = 0..self.state.slots.len() as BodyId;
-        Ok(all.filter(is_stirred).collect())
+        let all = BodyId::all(self.state.slots.len());
+        Ok(all.filter(is_active).collect())
     }
 
-    fn apply_forces(&mut self, drives: &[ExternalForce]) -> Result<()> {
-        self.end_drives();
-        drives.iter().for_each(|drive| self.add_drive(drive));
+    fn apply_forces(&mut self, forces: &[ExternalForce]) -> Result<()> {
+        self.clear_external_forces();
+        forces
+            .iter()
+            .for_each(|force| self.add_external_force(force));
         Ok(())
     }
 
@@ -264,7 +266,7 @@ impl Backend for CpuBackend {
         } else {
             1
         });
-        self.end_drives();
+        self.clear_external_forces();
         self.curb_rebounds();
         self.curb_ejections(&limits);
         self.clock.lap("finish");
@@ -276,10 +278,10 @@ impl Backend for CpuBackend {
     }
 
     fn snapshot(&mut self) -> PendingSnapshot {
-        let bodies = (0..self.state.slots.len() as BodyId).into_par_iter();
+        let bodies = (0..self.state.slots.len()).into_par_iter();
         let motions = bodies
             .with_min_len(4096)
-            .map(|id| self.body_state(id).motion)
+            .map(|index| self.body_state(BodyId::new(index)).motion)
             .collect();
         let taken = self.state.impulses.iter_mut().map(std::mem::take);
         let impulses = taken
@@ -313,7 +315,7 @@ impl Backend for CpuBackend {
 
 impl State {
     fn rigid_body(&self, id: BodyId) -> &RigidBody {
-        &self.world.bodies[self.slots[id as usize].handle]
+        &self.world.bodies[self.slots[id].handle]
     }
 
     /// `None` for the ground.
@@ -328,7 +330,7 @@ impl State {
 
     fn awake_bodies(&self) -> Vec<BodyId> {
         let handles = self.world.islands.active_bodies();
-        let id = |handle: RigidBodyHandle| self.world.bodies[handle].user_data as BodyId;
+        let id = |handle: RigidBodyHandle| BodyId(self.world.bodies[handle].user_data as u32);
         handles.map(id).collect()
     }
 
@@ -344,5 +346,5 @@ impl State {
 }
 
 fn id_of(collider: &Collider) -> Option<BodyId> {
-    collider.parent().map(|_| collider.user_data as BodyId)
+    collider.parent().map(|_| BodyId(collider.user_data as u32))
 }

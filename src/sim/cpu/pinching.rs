@@ -10,7 +10,7 @@ use rapier3d::prelude::{ContactManifold, Vector};
 use rayon::prelude::*;
 
 use super::{CpuBackend, State, impulses::normal_impulse};
-use crate::sim::backend::BodyId;
+use crate::model::BodyId;
 
 /// The ratio of load to solver mass that contacts bear well.
 const SAFE_RATIO: f64 = 8.0;
@@ -44,7 +44,7 @@ impl CpuBackend {
         self.note_landings(&heavy, down);
         let mut factors = self.wanted_factors(heavy, down);
         for id in std::mem::take(&mut self.state.pinched) {
-            let now = self.state.slots[id as usize].mass_factor;
+            let now = self.state.slots[id].mass_factor;
             // Easing off keeps a contact that flickers from shaking its load.
             let least = match self.state.rigid_body(id).is_sleeping() {
                 true => now,
@@ -54,7 +54,7 @@ impl CpuBackend {
             *factor = factor.max(least);
         }
         for (id, factor) in factors {
-            if factor != self.state.slots[id as usize].mass_factor {
+            if factor != self.state.slots[id].mass_factor {
                 self.set_mass_factor(id, factor);
             }
             self.state.pinched.extend((factor > 1.0).then_some(id));
@@ -83,7 +83,7 @@ impl CpuBackend {
         let down = world.gravity.normalize_or_zero();
         let slack = (self.settings.impact_speed / self.units.length) as f32;
         landings.retain(|&id, (speed, steps_left)| {
-            let body = &mut world.bodies[slots[id as usize].handle];
+            let body = &mut world.bodies[slots[id].handle];
             let excess = -body.linvel().dot(down) - *speed * self.shapes.restitution - slack;
             if excess > 0.0 {
                 body.set_linvel(body.linvel() + down * excess, false);
@@ -95,7 +95,7 @@ impl CpuBackend {
 
     /// Powers of two, so that they seldom change.
     fn wanted_factors(&self, heavy: Supports, down: Vector) -> BTreeMap<BodyId, f32> {
-        let mass = |id: BodyId| self.state.slots[id as usize].body.mass.mass;
+        let mass = |id: BodyId| self.state.slots[id].body.mass.mass;
         let mut loads = BTreeMap::new();
         for (id, lower) in heavy {
             let blow = if self.is_landing(id, down) { BLOW } else { 1.0 };
@@ -125,7 +125,7 @@ impl CpuBackend {
         let mut heavy: Supports = resting
             .map(|&id| (id, self.lying_under(id, down)))
             .collect();
-        let all = 0..self.state.slots.len() as BodyId;
+        let all = BodyId::all(self.state.slots.len());
         let landing = Vec::from_iter(all.filter(|&id| self.is_landing(id, down)));
         heavy.extend(landing.iter().map(|&id| (id, Vec::new())));
         let is_held = |id: Option<BodyId>| id.is_none_or(|id| !self.is_falling(id, down));
@@ -134,7 +134,7 @@ impl CpuBackend {
         });
         for contact in contacts {
             let [own, other] = [Some(contact.piece), contact.other]
-                .map(|piece| piece.map(|piece| self.state.body_of_piece[piece as usize]));
+                .map(|piece| piece.map(|piece| self.state.body_of_piece[piece]));
             let steepness = contact.normal.as_vec3().dot(down);
             let (upper, lower) = if steepness > 0.0 {
                 (own, other)
@@ -157,7 +157,7 @@ impl CpuBackend {
 
     fn is_landing(&self, id: BodyId, down: Vector) -> bool {
         let parameters = &self.state.world.integration_parameters;
-        self.state.slots[id as usize].body.mass.mass > 2.0 * SAFE_RATIO * self.units.mass
+        self.state.slots[id].body.mass.mass > 2.0 * SAFE_RATIO * self.units.mass
             && self.state.rigid_body(id).linvel().dot(down) * parameters.dt
                 > parameters.prediction_distance()
     }
@@ -183,7 +183,7 @@ impl CpuBackend {
             }
         }
         let world = &self.state.world;
-        let mass = (self.state.slots[id as usize].body.mass.mass / self.units.mass) as f32;
+        let mass = (self.state.slots[id].body.mass.mass / self.units.mass) as f32;
         // Bodies that fall together touch, but bear nothing.
         let is_carried =
             borne > CARRIED * mass * world.gravity.length() * world.integration_parameters.dt;
@@ -191,7 +191,7 @@ impl CpuBackend {
     }
 
     fn movable(&self, id: Option<BodyId>) -> Option<BodyId> {
-        id.filter(|&id| !self.state.slots[id as usize].body.immovable)
+        id.filter(|&id| !self.state.slots[id].body.immovable)
     }
 }
 

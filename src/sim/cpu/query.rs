@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::{CpuBackend, bodies::PassingThrough, id_of, manifold};
-use crate::sim::backend::{BodyId, Contact};
+use crate::{model::BodyId, sim::backend::Contact};
 
 /// Points that touch within this share of a step of the first count as touching together.
 const TOGETHER: f32 = 0.01;
@@ -31,19 +31,19 @@ struct Side<'w> {
     bounds: Option<Aabb>,
     centre: Vector,
     velocity: Vector,
-    spin: Vector,
+    angular_velocity: Vector,
 }
 
 impl CpuBackend {
     pub(super) fn find_impacts(&self, among: Option<&[BodyId]>) -> Vec<Contact> {
-        if self.state.watched_bodies == 0 {
+        if self.state.reporting_bodies == 0 {
             return Vec::new();
         }
         let threshold = (self.settings.impact_speed / self.units.length) as f32;
-        let watched = |id: BodyId| self.state.slots[id as usize].body.reports_impacts;
+        let reports_impacts = |id: BodyId| self.state.slots[id].body.reports_impacts;
         let fast = among.map_or_else(|| self.fast_bodies(threshold / 2.0), <[_]>::to_vec);
         let mut contacts = self.contacts_among(&fast, threshold, |id, other| {
-            watched(id) || other.is_some_and(watched)
+            reports_impacts(id) || other.is_some_and(reports_impacts)
         });
         contacts.retain(|contact| {
             contact.closing_speed > self.settings.impact_speed
@@ -66,8 +66,8 @@ impl CpuBackend {
             let reach = body.mass_properties().max_extent();
             body.linvel().length() + body.angvel().length() * reach > speed
         };
-        let all = 0..self.state.slots.len() as BodyId;
-        (all.into_par_iter().with_min_len(4096).filter(is_fast)).collect()
+        let all = (0..self.state.slots.len()).into_par_iter().map(BodyId::new);
+        all.with_min_len(4096).filter(is_fast).collect()
     }
 
     /// The contacts of `bodies`, which are sorted. Parts that move slower than `speed` relative
@@ -80,7 +80,7 @@ impl CpuBackend {
     ) -> Vec<Contact> {
         let slots = &self.state.slots;
         let collide = |id: BodyId, other: Option<BodyId>| {
-            let given = |id: BodyId| &slots[id as usize].body;
+            let given = |id: BodyId| &slots[id].body;
             let is_still = |id: BodyId| given(id).immovable && !given(id).motion.is_moving();
             let is_excluded = |other: BodyId| {
                 self.state
@@ -138,7 +138,7 @@ impl CpuBackend {
             bounds: (shape.as_compound()).map(|compound| compound.local_aabb().transform_by(pose)),
             centre: body.map_or(Vector::ZERO, RigidBody::center_of_mass),
             velocity: body.map_or(Vector::ZERO, RigidBody::linvel),
-            spin: body.map_or(Vector::ZERO, RigidBody::angvel),
+            angular_velocity: body.map_or(Vector::ZERO, RigidBody::angvel),
         }
     }
 
@@ -171,7 +171,8 @@ impl CpuBackend {
             let (pose_a, shape_a) = a.part(part_a);
             let bounds = shape_a.compute_aabb(&pose_a);
             let velocity = a.velocity_at(bounds.center()) - b.velocity_at(bounds.center());
-            let turning = (a.spin - b.spin).length() * bounds.half_extents().length();
+            let turning =
+                (a.angular_velocity - b.angular_velocity).length() * bounds.half_extents().length();
             if velocity.length() + turning < speed {
                 continue;
             }
@@ -263,7 +264,9 @@ impl Side<'_> {
         };
         let centre = own.center();
         let speed = self.velocity_at(centre).distance(other.velocity_at(centre))
-            + 2.0 * self.spin.distance(other.spin) * own.half_extents().length();
+            + 2.0
+                * self.angular_velocity.distance(other.angular_velocity)
+                * own.half_extents().length();
         let mut parts = self
             .parts_in(&bounds.loosened(parameters.prediction_distance() + speed * parameters.dt));
         parts.sort_unstable();
@@ -290,6 +293,6 @@ impl Side<'_> {
     }
 
     fn velocity_at(&self, point: Vector) -> Vector {
-        self.velocity + self.spin.cross(point - self.centre)
+        self.velocity + self.angular_velocity.cross(point - self.centre)
     }
 }

@@ -38,7 +38,7 @@ struct End {
 impl Fitted {
     fn driven_rows(&self) -> impl Iterator<Item = (usize, Coordinate, RowLaw)> {
         let rows = self
-            .linkage
+            .constraint
             .rows
             .iter()
             .enumerate()
@@ -99,9 +99,9 @@ impl Fitted {
 
     /// A motor eases off at its limit, or the two would fight without end.
     fn eased(&self, index: usize, speed: f64, speed_to: impl Fn(f64) -> f64) -> f64 {
-        match self.linkage.rows.get(index + 1) {
+        match self.constraint.rows.get(index + 1) {
             Some(&(measure, RowLaw::Limit { lower, upper }))
-                if measure == self.linkage.rows[index].0 =>
+                if measure == self.constraint.rows[index].0 =>
             {
                 speed.clamp(speed_to(lower).min(0.0), speed_to(upper).max(0.0))
             }
@@ -111,7 +111,11 @@ impl Fitted {
 
     /// In rapier's order, each made orthogonal to those before it, as rapier does.
     fn locks(&self, posed: &Posed) -> SmallVec<[(Coordinate, Wrench); 6]> {
-        let locked = self.linkage.rows.iter().filter(|row| row.1 == RowLaw::Lock);
+        let locked = self
+            .constraint
+            .rows
+            .iter()
+            .filter(|row| row.1 == RowLaw::Lock);
         let mut measures: SmallVec<[Coordinate; 6]> = locked.map(|row| row.0).collect();
         measures.sort_by_key(|&measure| (!measure.is_angle(), measure as u8));
         let mut locks = SmallVec::new();
@@ -135,7 +139,7 @@ impl Fitted {
             .iter()
             .map(|&(measure, row)| (row, -f64::from(joint.impulses[axis(measure)])));
         let of_others =
-            self.linkage
+            self.constraint
                 .rows
                 .iter()
                 .zip(self.drives)

@@ -147,7 +147,7 @@ impl Shapes {
     }
 
     fn of(&self, piece: PieceId) -> &PieceShape {
-        &self.pieces[piece as usize]
+        &self.pieces[piece]
     }
 }
 

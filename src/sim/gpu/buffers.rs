@@ -2,7 +2,7 @@
 
 use super::layout::*;
 pub use crate::gpu::primitives::buffers::{sort_items, sort_scratch};
-use crate::{gpu::buffer_handles, sim::solve::constraint::MAX_ROWS};
+use crate::{gpu::buffer_handles, model::BodyId, sim::solve::constraint::MAX_ROWS};
 
 buffer_handles! {
     world: World,
@@ -19,12 +19,12 @@ buffer_handles! {
     face_corners: [u32; 2],
 
     // Edits and queries
-    body_ids: u32,
+    body_ids: BodyId,
     body_records: Body,
     body_motions: BodyMotion,
     piece_moves: [u32; 2],
     selected: u32,
-    active_bodies: u32,
+    active_bodies: BodyId,
     active_count: u32,
     reports: Report,
 
@@ -42,7 +42,7 @@ buffer_handles! {
     old_pair_ranges: [u32; 2],
 
     // Collide: narrowphase
-    excluded: [u32; 2],
+    excluded: [BodyId; 2],
     incremental_queue: u32,
     full_search_queue: u32,
     contact_headers: ContactHeader,

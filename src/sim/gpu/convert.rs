@@ -60,7 +60,7 @@ pub fn body_record(body: &Body, origin: DVec3) -> layout::Body {
         velocity: body.motion.velocity.as_vec3(),
         mass: body.mass.mass as f32,
         angular_velocity: body.motion.angular_velocity.as_vec3(),
-        ignored_body: body.ignored_body.unwrap_or(NONE),
+        ignored_body: body.ignored_body.map_or(NONE, |id| id.0),
         rest_centre: (body.mass.centre - origin).as_vec3(),
         principal_axes: axes.as_quat().to_array(),
         principal_inertia: inertia.as_vec3(),
@@ -68,11 +68,11 @@ pub fn body_record(body: &Body, origin: DVec3) -> layout::Body {
     }
 }
 
-pub fn force_record(drive: &ExternalForce) -> layout::ExternalForce {
+pub fn force_record(external: &ExternalForce) -> layout::ExternalForce {
     layout::ExternalForce {
-        force: drive.force.as_vec3(),
-        body: drive.id,
-        torque: drive.torque.as_vec3(),
+        force: external.force.as_vec3(),
+        body: external.id.0,
+        torque: external.torque.as_vec3(),
         ..Zeroable::zeroed()
     }
 }

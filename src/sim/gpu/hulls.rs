@@ -42,7 +42,7 @@ pub struct Wheel {
 impl PackedHulls {
     pub fn new(model: &Model, origin: DVec3) -> Self {
         let (mut packed, radii) = (Self::default(), BTreeMap::from_iter(model.wheels()));
-        for (id, piece) in model.pieces.iter().enumerate() {
+        for (id, piece) in PieceId::enumerate(&model.pieces) {
             let template = layout::Hull {
                 centre: (piece.mass.centre - origin).as_vec3(),
                 piece_mass: piece.mass.mass as f32,
@@ -54,13 +54,13 @@ impl PackedHulls {
                 Shape::Facets(facets) => facets.iter().for_each(|f| packed.add_facet(f, template)),
             }
             // A wheel has one hull.
-            if let Some(&radius) = radii.get(&(id as PieceId))
+            if let Some(&radius) = radii.get(&id)
                 && let Some(torn) = packed.hulls.pop()
             {
                 let index = packed.hulls.len();
                 packed.add_sphere(radius, template);
                 packed.wheels.insert(
-                    id as PieceId,
+                    id,
                     Wheel {
                         index,
                         rolling: packed.hulls[index],
@@ -75,7 +75,7 @@ impl PackedHulls {
         packed.hulls.push(layout::Hull {
             radius: 1e9,
             ..blank(
-                model.pieces.len(),
+                PieceId::new(model.pieces.len()),
                 floor.unwrap_or(&crate::base::material::CONCRETE),
             )
         });
@@ -182,9 +182,9 @@ impl PackedHulls {
     }
 }
 
-fn blank(piece: usize, material: &Material) -> layout::Hull {
+fn blank(piece: PieceId, material: &Material) -> layout::Hull {
     layout::Hull {
-        piece: piece as u32,
+        piece: piece.0,
         friction: material.friction as f32,
         restitution: material.restitution as f32,
         ..Zeroable::zeroed()

@@ -32,15 +32,15 @@ use self::{
 };
 use super::{
     backend::{
-        Backend, Body, BodyId, BodyState, Contact, ContactForce, ExternalForce, PendingSnapshot,
-        Profile, Settings, Snapshot,
+        Backend, Body, BodyState, Contact, ContactForce, ExternalForce, PendingSnapshot, Profile,
+        Settings, Snapshot,
     },
-    solve::constraint::{Constraint, JointId, JointState},
+    solve::constraint::{Constraint, JointState},
 };
 use crate::{
     base::error::Result,
     gpu::{Compute, Device},
-    model::{Model, PieceId},
+    model::{BodyId, JointId, Model, PieceId},
 };
 pub use shaders::SHADERS;
 
@@ -74,7 +74,7 @@ struct HostState {
     steps: u64,
     bodies: u32,
     /// Whether any body has been watched.
-    any_watched: bool,
+    any_reports_impacts: bool,
     capacity: Capacity,
     old_pairs: u32,
     old_contacts: u32,
@@ -111,7 +111,11 @@ impl GpuBackend {
             compute,
             settings,
             world: convert::world(model, &settings, packed.hulls.len() as u32 - 1),
-            hull_pieces: packed.hulls.iter().map(|hull| hull.piece).collect(),
+            hull_pieces: packed
+                .hulls
+                .iter()
+                .map(|hull| PieceId(hull.piece))
+                .collect(),
             piece_masses: model.pieces.iter().map(|p| p.mass.mass as f32).collect(),
             has_restitution: packed.hulls.iter().any(|hull| hull.restitution > 0.0),
             wheels: packed.wheels,
@@ -119,7 +123,7 @@ impl GpuBackend {
             state: HostState {
                 steps: 0,
                 bodies: 0,
-                any_watched: false,
+                any_reports_impacts: false,
                 capacity,
                 old_pairs: 0,
                 old_contacts: 0,
@@ -153,8 +157,8 @@ impl GpuBackend {
         for body in bodies {
             ids.push(body.id);
             records.push(convert::body_record(body, self.settings.origin));
-            self.state.bodies = self.state.bodies.max(body.id + 1);
-            self.state.any_watched |= body.reports_impacts;
+            self.state.bodies = self.state.bodies.max(body.id.0 + 1);
+            self.state.any_reports_impacts |= body.reports_impacts;
             self.collided = None;
         }
         self.compute.stage("edits");
@@ -199,7 +203,7 @@ impl Backend for GpuBackend {
     fn set_bodies(&mut self, bodies: &[(Body, &[PieceId])]) -> Result<()> {
         let moves: Vec<[u32; 2]> = bodies
             .iter()
-            .flat_map(|(body, pieces)| pieces.iter().map(|&piece| [piece, body.id]))
+            .flat_map(|(body, pieces)| pieces.iter().map(|&piece| [piece.0, body.id.0]))
             .collect();
         self.compute.write(buffers::piece_moves, &moves)?;
         self.put_bodies(bodies.iter().map(|(body, _)| body))?;
@@ -216,7 +220,7 @@ impl Backend for GpuBackend {
     }
 
     fn impacts(&mut self, _: Option<&[BodyId]>) -> Result<Vec<Contact>> {
-        if !self.state.any_watched {
+        if !self.state.any_reports_impacts {
             return Ok(Vec::new());
         }
         let counters = self.collide()?;
@@ -274,12 +278,12 @@ impl Backend for GpuBackend {
         Ok(active)
     }
 
-    fn apply_forces(&mut self, drives: &[ExternalForce]) -> Result<()> {
+    fn apply_forces(&mut self, forces: &[ExternalForce]) -> Result<()> {
         let woken = Vec::from_iter(
-            drives
+            forces
                 .iter()
-                .filter(|drive| drive.wakes)
-                .map(|drive| drive.id),
+                .filter(|external| external.wakes)
+                .map(|external| external.id),
         );
         self.compute.stage("edits");
         if !woken.is_empty() {
@@ -288,10 +292,10 @@ impl Backend for GpuBackend {
                 .run(kernels::edit::wake_bodies, woken.len() as u32);
             self.collided = None;
         }
-        self.external_forces = drives.len() as u32;
+        self.external_forces = forces.len() as u32;
         self.compute.write(
             buffers::external_forces,
-            &Vec::from_iter(drives.iter().map(convert::force_record)),
+            &Vec::from_iter(forces.iter().map(convert::force_record)),
         )
     }
 

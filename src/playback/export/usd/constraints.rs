@@ -13,7 +13,7 @@ use super::{
     value::{Attribute, Layer, StringType, Value},
 };
 use crate::{
-    model::{PointKind, frame::Frame},
+    model::{BondId, JointId, PieceId, PointKind, frame::Frame},
     playback::export::Playback,
 };
 
@@ -26,17 +26,17 @@ impl StageWriter<'_> {
 
     fn write_ends(
         layer: &mut dyn Layer,
-        ends: impl Iterator<Item = (u32, Option<u32>)> + Clone,
+        ends: impl Iterator<Item = (PieceId, Option<PieceId>)> + Clone,
         interpolation: &'static str,
     ) -> io::Result<()> {
         let others = ends
             .clone()
-            .map(|ends| ends.1.map_or(-1, |other| other as i32));
+            .map(|(_, other)| other.map_or(-1, |other| other.0 as i32));
         layer.attribute(
             Attribute::with_default(
                 "primvars:piece",
                 "int[]",
-                Value::array_from_iter(ends.map(|ends| ends.0 as i32)),
+                Value::array_from_iter(ends.map(|(piece, _)| piece.0 as i32)),
             )
             .with_interpolation(interpolation),
         )?;
@@ -47,10 +47,7 @@ impl StageWriter<'_> {
     }
 
     pub fn write_bonds(&self, layer: &mut dyn Layer, spool: &SampleSpool) -> io::Result<()> {
-        let bonds = self
-            .bonds
-            .iter()
-            .map(|&id| &self.playback.shot.bonds[id as usize]);
+        let bonds = self.bonds.iter().map(|&id| &self.playback.shot.bonds[id]);
         self.open_markers(layer, ["bonds", "Points"], true, spool)?;
         Self::write_ends(layer, bonds.map(|bond| (bond.piece, bond.other)), "vertex")?;
         self.write_attributes(layer, PointKind::Bonds, &self.bonds, "vertex")?;
@@ -59,8 +56,8 @@ impl StageWriter<'_> {
 
     /// Samples the bonds, each of which moves with its first piece. `is_broken` is indexed by bond.
     pub fn sample_bonds(&self, frame: &Frame, is_broken: &[bool], samples: &mut FrameSamples) {
-        let place = |&id: &u32| {
-            let bond = &self.playback.shot.bonds[id as usize];
+        let place = |&id: &BondId| {
+            let bond = &self.playback.shot.bonds[id];
             self.local_position(frame.piece_motion(bond.piece, bond.centre).position)
         };
         let points: Vec<Vec3> = self
@@ -74,17 +71,13 @@ impl StageWriter<'_> {
             "bonds",
             "primvars:broken",
             "int[]",
-            Value::array_from_iter(
-                self.bonds
-                    .iter()
-                    .map(|&id| i32::from(is_broken[id as usize])),
-            ),
+            Value::array_from_iter(self.bonds.iter().map(|&id| i32::from(is_broken[id]))),
         );
     }
 
     pub fn write_joints(&self, layer: &mut dyn Layer, spool: &SampleSpool) -> io::Result<()> {
         let shot = &*self.playback.shot;
-        let joints = self.joints.iter().map(|&id| &shot.joints[id as usize]);
+        let joints = self.joints.iter().map(|&id| &shot.joints[id]);
         self.open_markers(layer, ["joints", "BasisCurves"], true, spool)?;
         layer.attribute(Attribute::uniform_token("type", "linear"))?;
         layer.attribute(Attribute::with_default(
@@ -110,8 +103,8 @@ impl StageWriter<'_> {
     }
 
     pub fn sample_joints(&self, frame: &Frame, samples: &mut FrameSamples) {
-        let ends = |&id: &u32| {
-            let joint = &self.playback.shot.joints[id as usize];
+        let ends = |&id: &JointId| {
+            let joint = &self.playback.shot.joints[id];
             let pieces = [Some(joint.piece), joint.other];
             [0, 1].map(|end| {
                 self.local_position(Playback::anchor(frame, pieces[end], joint.anchors[end]))
@@ -119,7 +112,7 @@ impl StageWriter<'_> {
         };
         let (points, loads) = (
             Vec::from_iter(self.joints.iter().flat_map(ends)),
-            self.joints.iter().map(|&id| frame.joints[id as usize]),
+            self.joints.iter().map(|&id| frame.joints[id]),
         );
         self.sample_markers("joints", points, samples);
         samples.add_with_interpolation(

@@ -47,7 +47,7 @@ impl Materials {
         for triangle in playback
             .pieces
             .iter()
-            .flat_map(|&id| &surfaces[id as usize].triangles)
+            .flat_map(|&id| &surfaces[id].triangles)
         {
             is_used[triangle.material as usize][usize::from(triangle.inner)] = true;
         }

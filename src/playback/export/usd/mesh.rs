@@ -36,16 +36,13 @@ pub fn extent(points: &[Vec3], margin: f32) -> Value<'static> {
 impl MergedMesh {
     pub fn new(pieces: Vec<PieceId>, surfaces: &[Surface]) -> Self {
         Self {
-            welds: pieces
-                .par_iter()
-                .map(|&id| weld(&surfaces[id as usize]))
-                .collect(),
+            welds: pieces.par_iter().map(|&id| weld(&surfaces[id])).collect(),
             pieces,
         }
     }
 
     fn surfaces<'a>(&'a self, stage: &'a StageWriter) -> impl Iterator<Item = &'a Surface> + Clone {
-        self.pieces.iter().map(|&id| &stage.surfaces[id as usize])
+        self.pieces.iter().map(|&id| &stage.surfaces[id])
     }
 
     /// Opens the mesh's prim, and writes all but its points, normals and subsets.
@@ -240,10 +237,7 @@ impl MergedMesh {
         samples: &mut FrameSamples,
     ) {
         let piece = |(&id, (_, firsts)): (&PieceId, &Weld)| {
-            let (rest, motion) = (
-                &stage.surfaces[id as usize],
-                stage.playback.motion(frame, id),
-            );
+            let (rest, motion) = (&stage.surfaces[id], stage.playback.motion(frame, id));
             let surface = stage
                 .skinning
                 .deform(id, rest, &stage.playback.shot, frame)

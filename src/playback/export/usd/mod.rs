@@ -29,7 +29,7 @@ use crate::{
         paths::extension,
     },
     mesh::Surface,
-    model::PieceId,
+    model::{BondId, JointId, PieceId},
     playback::skinning::Skinning,
 };
 use binary::BinaryLayer;
@@ -62,8 +62,8 @@ struct StageWriter<'a> {
     materials: Materials,
     rigid: MergedMesh,
     trees: MergedMesh,
-    bonds: Vec<u32>,
-    joints: Vec<u32>,
+    bonds: Vec<BondId>,
+    joints: Vec<JointId>,
     /// The names of the emitters' prims.
     emitters: Vec<String>,
     origin: DVec3,
@@ -84,7 +84,7 @@ pub fn write_usd(
     let corners: usize = playback
         .pieces
         .iter()
-        .map(|&id| 3 * surfaces[id as usize].triangles.len())
+        .map(|&id| 3 * surfaces[id].triangles.len())
         .sum();
     if layout != UsdLayout::Transforms && i32::try_from(corners).is_err() {
         return Err(Error::in_file(
@@ -159,14 +159,7 @@ impl<'a> StageWriter<'a> {
             .pieces
             .iter()
             .partition(|id| skinning.influences.contains_key(id));
-        let chosen = |extra, pieces: &mut dyn Iterator<Item = PieceId>| {
-            Vec::from_iter(
-                (0..)
-                    .zip(pieces)
-                    .filter(|&(_, piece)| playback.wants(extra) && playback.has(piece))
-                    .map(|entry| entry.0),
-            )
-        };
+        let is_chosen = |extra, piece| playback.wants(extra) && playback.has(piece);
         // The median is over the whole shot, so that exports of its layers match.
         let middle = DVec3::from([0, 1, 2].map(|axis| {
             median(shot.pieces.iter().map(|piece| piece.rest_centre[axis])).unwrap_or(0.0)
@@ -179,11 +172,12 @@ impl<'a> StageWriter<'a> {
             materials: Materials::new(playback, surfaces, file_set)?,
             rigid: MergedMesh::new(rigid, surfaces),
             trees: MergedMesh::new(trees, surfaces),
-            bonds: chosen(Extra::Bonds, &mut shot.bonds.iter().map(|bond| bond.piece)),
-            joints: chosen(
-                Extra::Joints,
-                &mut shot.joints.iter().map(|joint| joint.piece),
-            ),
+            bonds: BondId::all(shot.bonds.len())
+                .filter(|&id| is_chosen(Extra::Bonds, shot.bonds[id].piece))
+                .collect(),
+            joints: JointId::all(shot.joints.len())
+                .filter(|&id| is_chosen(Extra::Joints, shot.joints[id].piece))
+                .collect(),
             emitters: playback
                 .emitters
                 .iter()
@@ -241,7 +235,7 @@ impl<'a> StageWriter<'a> {
                     .cache
                     .breaks(passed)?
                     .into_iter()
-                    .for_each(|bond| is_broken[bond as usize] = true);
+                    .for_each(|bond| is_broken[bond] = true);
             }
             seen = number + 1;
             let (samples, is_last) = (
@@ -382,7 +376,7 @@ impl<'a> StageWriter<'a> {
         if self.layout == UsdLayout::Rest && !self.rigid.pieces.is_empty() {
             self.rigid.open(layer, "rest", self)?;
             self.rigid.write_rest(layer, self, |id| {
-                playback.shot.pieces[id as usize].rest_centre - self.origin
+                playback.shot.pieces[id].rest_centre - self.origin
             })?;
             self.rigid.write_labels(layer, self, &playback.pieces)?;
             layer.attribute(role("rest"))?;

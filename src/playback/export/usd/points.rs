@@ -53,19 +53,19 @@ impl StageWriter<'_> {
 
     pub fn write_pieces(&self, layer: &mut dyn Layer, spool: &SampleSpool) -> io::Result<()> {
         let (shot, ids) = (&*self.playback.shot, &self.playback.pieces);
-        let pieces = || ids.iter().map(|&id| &shot.pieces[id as usize]);
+        let pieces = || ids.iter().map(|&id| &shot.pieces[id]);
         self.open_markers(layer, ["pieces", "Points"], false, spool)?;
         layer.attribute(Attribute::with_default(
             "ids",
             "int64[]",
-            Value::array_from_iter(ids.iter().map(|&id| i64::from(id))),
+            Value::array_from_iter(ids.iter().map(|&id| i64::from(id.0))),
         ))?;
         let texts = |texts: Vec<String>| Value::Strings(StringType::String, texts);
         let primvars = [
             (
                 "id",
                 "int[]",
-                Value::array_from_iter(ids.iter().map(|&id| id as i32)),
+                Value::array_from_iter(ids.iter().map(|&id| id.0 as i32)),
             ),
             (
                 "pivot",
@@ -176,17 +176,17 @@ impl StageWriter<'_> {
         add(
             "primvars:cluster",
             "int[]",
-            Value::array_from_iter(ids.iter().map(|&id| frame.cluster_of[id as usize] as i32)),
+            Value::array_from_iter(ids.iter().map(|&id| frame.cluster_of[id].0 as i32)),
         );
         add(
             "primvars:impulse",
             "float[]",
-            Value::array_from_iter(ids.iter().map(|&id| frame.impulses[id as usize].total)),
+            Value::array_from_iter(ids.iter().map(|&id| frame.impulses[id].total)),
         );
         add(
             "primvars:load",
             "float[]",
-            Value::array_from_iter(ids.iter().map(|&id| frame.utilisations[id as usize])),
+            Value::array_from_iter(ids.iter().map(|&id| frame.utilisations[id])),
         );
     }
 

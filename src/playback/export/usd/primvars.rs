@@ -42,8 +42,11 @@ const RESERVED: [&str; 28] = [
 
 /// An attribute's USD type and values. They are numbers only if JSON reads all as numbers, so that
 /// `007` stays text.
-fn column(attribute: &crate::model::Attribute, ids: &[u32]) -> (&'static str, Value<'static>) {
-    let cells = || ids.iter().map(|&id| attribute.value(id as usize));
+fn column(
+    attribute: &crate::model::Attribute,
+    ids: &[impl Copy + Into<u32>],
+) -> (&'static str, Value<'static>) {
+    let cells = || ids.iter().map(|&id| attribute.value(id.into() as usize));
     let number = |cell: &str| {
         if cell.is_empty() {
             Some(0.0)
@@ -81,7 +84,7 @@ impl StageWriter<'_> {
         &self,
         layer: &mut dyn Layer,
         of: PointKind,
-        ids: &[u32],
+        ids: &[impl Copy + Into<u32>],
         interpolation: &'static str,
     ) -> io::Result<Vec<String>> {
         let (mut names, mut numbers) = (UniqueNames::without(RESERVED), Vec::new());

@@ -62,17 +62,16 @@ impl StageWriter<'_> {
         for ids in self
             .rigid
             .pieces
-            .chunk_by(|&a, &b| shot.pieces[a as usize].object == shot.pieces[b as usize].object)
+            .chunk_by(|&a, &b| shot.pieces[a].object == shot.pieces[b].object)
         {
             layer.open(
-                &names
-                    .identifier(&shot.header.objects[shot.pieces[ids[0] as usize].object as usize]),
+                &names.identifier(&shot.header.objects[shot.pieces[ids[0]].object as usize]),
                 Some("Xform"),
                 Vec::new(),
             )?;
             for &id in ids {
                 let (piece, mesh, poses) = (
-                    &shot.pieces[id as usize],
+                    &shot.pieces[id],
                     MergedMesh::new(vec![id], self.surfaces),
                     tracks.poses(track)?,
                 );

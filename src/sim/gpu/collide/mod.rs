@@ -100,7 +100,7 @@ impl GpuBackend {
         }
         self.compute.run(kernels::colour::count_contacts, contacts);
         self.compute.run(kernels::colour::keep_colours, contacts);
-        if self.state.any_watched {
+        if self.state.any_reports_impacts {
             let room = self.state.capacity.reports;
             self.compute
                 .run_with(kernels::report::report_impacts, contacts, [room, 0, 0]);

@@ -6,9 +6,9 @@ use glam::DVec3;
 use crate::{
     base::error::Result,
     gpu::Kernel,
-    model::PieceId,
+    model::{BodyId, PieceId},
     sim::{
-        backend::{BodyId, Contact, ContactForce},
+        backend::{Contact, ContactForce},
         gpu::{
             GpuBackend, buffers, kernels,
             layout::{Counters, Report},

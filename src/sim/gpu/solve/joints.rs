@@ -10,17 +10,16 @@ use serde::{Deserialize, Serialize};
 use crate::{
     base::error::Result,
     gpu::untyped,
+    model::JointId,
     sim::{
         gpu::{GpuBackend, buffers, kernels, layout},
-        solve::constraint::{
-            Constraint, ConstraintEnd, Coordinate, JointId, JointState, MAX_ROWS, RowLaw,
-        },
+        solve::constraint::{Constraint, ConstraintEnd, Coordinate, JointState, MAX_ROWS, RowLaw},
     },
 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct JointSlot {
-    linkage: Option<Constraint>,
+    constraint: Option<Constraint>,
     serial: u32,
 }
 
@@ -30,13 +29,13 @@ impl GpuBackend {
         edits: &[(JointId, Option<Constraint>)],
     ) -> Result<()> {
         let mut woken = Vec::new();
-        for (id, linkage) in edits {
-            self.make_room_for_joint(*id as usize)?;
-            let slot = &mut self.joints[*id as usize];
-            let [old, new] =
-                [&slot.linkage, linkage].map(|linkage| linkage.as_ref().map(Constraint::ids));
+        for (id, constraint) in edits {
+            self.make_room_for_joint(id.index())?;
+            let slot = &mut self.joints[*id];
+            let [old, new] = [&slot.constraint, constraint]
+                .map(|constraint| constraint.as_ref().map(Constraint::ids));
             slot.serial += u32::from(old != new);
-            slot.linkage = linkage.clone();
+            slot.constraint = constraint.clone();
             woken.extend([old, new].into_iter().flatten().flatten().flatten());
         }
         woken.sort_unstable();
@@ -64,33 +63,38 @@ impl GpuBackend {
     }
 
     pub(in crate::sim::gpu) fn write_joints(&mut self) -> Result<()> {
-        let linkages = || self.joints.iter().filter_map(|slot| slot.linkage.as_ref());
+        let constraints = || {
+            self.joints
+                .iter()
+                .filter_map(|slot| slot.constraint.as_ref())
+        };
         // Mass is split in proportion to the joints' reduced masses: one to something light needs little.
-        let reduced_mass =
-            |linkage: &Constraint| (linkage.body.inverse_mass + linkage.base.inverse_mass).recip();
+        let reduced_mass = |constraint: &Constraint| {
+            (constraint.body.inverse_mass + constraint.base.inverse_mass).recip()
+        };
         let mut totals = HashMap::new();
-        for linkage in linkages() {
-            linkage
+        for constraint in constraints() {
+            constraint
                 .ids()
                 .into_iter()
-                .for_each(|id| *totals.entry(id).or_insert(0.0) += reduced_mass(linkage));
+                .for_each(|id| *totals.entry(id).or_insert(0.0) += reduced_mass(constraint));
         }
-        let record = |JointSlot { linkage, serial }: &JointSlot| {
-            let Some(linkage) = linkage else {
+        let record = |JointSlot { constraint, serial }: &JointSlot| {
+            let Some(constraint) = constraint else {
                 return layout::Joint {
                     serial: *serial,
                     ..Zeroable::zeroed()
                 };
             };
-            let split = |end: &ConstraintEnd| (totals[&end.id] / reduced_mass(linkage)) as f32;
+            let split = |end: &ConstraintEnd| (totals[&end.id] / reduced_mass(constraint)) as f32;
             self.joint_record(
-                linkage,
-                Vec2::new(split(&linkage.base), split(&linkage.body)),
+                constraint,
+                Vec2::new(split(&constraint.base), split(&constraint.body)),
                 *serial,
             )
         };
         let records = Vec::from_iter(self.joints.iter().map(record));
-        let mut excluded = Vec::from_iter(linkages().filter_map(Constraint::filtered_pair));
+        let mut excluded = Vec::from_iter(constraints().filter_map(Constraint::filtered_pair));
         excluded.sort_unstable();
         self.compute.write(buffers::joints, &records)?;
         self.compute.write(buffers::excluded, &excluded)?;
@@ -98,35 +102,42 @@ impl GpuBackend {
         self.joint_count = self
             .joints
             .iter()
-            .rposition(|slot| slot.linkage.is_some())
+            .rposition(|slot| slot.constraint.is_some())
             .map_or(0, |last| last as u32 + 1);
         self.collided = None;
         self.compute.write(buffers::world, &[self.world])
     }
 
-    fn joint_record(&self, linkage: &Constraint, mass_splits: Vec2, serial: u32) -> layout::Joint {
+    fn joint_record(
+        &self,
+        constraint: &Constraint,
+        mass_splits: Vec2,
+        serial: u32,
+    ) -> layout::Joint {
         let arm_and_body = |end: &ConstraintEnd| match end.id {
-            Some(id) => ((end.anchor - end.centre).as_vec3(), id),
+            Some(id) => ((end.anchor - end.centre).as_vec3(), id.0),
             None => (
                 (end.anchor - self.settings.origin).as_vec3(),
                 self.world.ground_body,
             ),
         };
-        let ((arm_a, body_a), (arm_b, body_b)) =
-            (arm_and_body(&linkage.base), arm_and_body(&linkage.body));
+        let ((arm_a, body_a), (arm_b, body_b)) = (
+            arm_and_body(&constraint.base),
+            arm_and_body(&constraint.body),
+        );
         let mut rows = [[0.0; 4]; MAX_ROWS];
         rows.iter_mut()
-            .zip(&linkage.rows)
+            .zip(&constraint.rows)
             .for_each(|(row, &(measure, law))| *row = row_record(measure, law));
         layout::Joint {
             arm_a,
             body_a,
             arm_b,
             body_b,
-            frame_a: linkage.base_frame().as_quat().to_array(),
-            frame_b: linkage.frame.as_quat().to_array(),
+            frame_a: constraint.base_frame().as_quat().to_array(),
+            frame_b: constraint.frame.as_quat().to_array(),
             mass_splits,
-            row_count: linkage.rows.len() as u32,
+            row_count: constraint.rows.len() as u32,
             serial,
             rows,
         }

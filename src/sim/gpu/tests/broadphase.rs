@@ -3,7 +3,11 @@ use std::collections::BTreeSet;
 use glam::{DVec3, Vec3};
 
 use super::{TestScene, any_rotation, stone};
-use crate::{base::math::Random, model::Shape, sim::gpu::buffers};
+use crate::{
+    base::math::Random,
+    model::{BodyId, Shape},
+    sim::gpu::buffers,
+};
 
 /// Bodies whose sizes differ a thousandfold. Some are compound, static or fast.
 fn jumble(seed: u64, bodies: u32) -> TestScene {
@@ -31,8 +35,8 @@ fn jumble(seed: u64, bodies: u32) -> TestScene {
 struct Bounded {
     low: Vec3,
     high: Vec3,
-    body: u32,
-    fixed: bool,
+    body: BodyId,
+    immovable: bool,
 }
 
 #[test]
@@ -71,7 +75,7 @@ fn pairs_match_brute_force() {
 fn swept_boxes(scene: &TestScene) -> Vec<Bounded> {
     let mut boxes = Vec::new();
     for (body, pieces) in &scene.bodies {
-        for piece in pieces.iter().map(|&id| &scene.model.pieces[id as usize]) {
+        for piece in pieces.iter().map(|&id| &scene.model.pieces[id]) {
             let Shape::Hulls(hulls) = &piece.shape else {
                 continue;
             };
@@ -85,7 +89,7 @@ fn swept_boxes(scene: &TestScene) -> Vec<Bounded> {
                 low: corners.clone().fold(Vec3::MAX, Vec3::min),
                 high: corners.fold(Vec3::MIN, Vec3::max),
                 body: body.id,
-                fixed: body.immovable,
+                immovable: body.immovable,
             });
         }
     }
@@ -95,12 +99,12 @@ fn swept_boxes(scene: &TestScene) -> Vec<Bounded> {
 fn brute_force(boxes: &[Bounded], margin: f32) -> BTreeSet<(u32, u32)> {
     let mut pairs = BTreeSet::new();
     for (i, a) in (0..).zip(boxes) {
-        if !a.fixed && a.low.y < margin {
+        if !a.immovable && a.low.y < margin {
             pairs.insert((i, boxes.len() as u32));
         }
         for (j, b) in (0..).zip(boxes).skip(i as usize + 1) {
             let near = (a.low - b.high).max(b.low - a.high).max_element() <= margin;
-            if near && a.body != b.body && !(a.fixed && b.fixed) {
+            if near && a.body != b.body && !(a.immovable && b.immovable) {
                 pairs.insert((i, j));
             }
         }

@@ -15,7 +15,7 @@ use crate::{
     },
     gpu::test_device,
     mesh::Hull,
-    model::{Model, Piece, PieceId, Shape},
+    model::{BodyId, Model, Piece, PieceId, Shape},
     sim::{Backend, Body, Settings},
 };
 
@@ -63,6 +63,8 @@ impl TestScene {
             };
             self.model.pieces.push(Piece {
                 object: self.bodies.len() as u32,
+                label: Default::default(),
+                surface: Default::default(),
                 material: 0,
                 mass: MassProperties { centre, ..mass },
                 shape,
@@ -72,8 +74,8 @@ impl TestScene {
             });
         }
         let mass = MassProperties::combined(self.model.pieces[first..].iter().map(|p| p.mass));
-        let body = Body::at_rest(self.bodies.len() as u32, mass);
-        let pieces = (first as u32..self.model.pieces.len() as u32).collect();
+        let body = Body::at_rest(BodyId::new(self.bodies.len()), mass);
+        let pieces = PieceId::all(self.model.pieces.len()).skip(first).collect();
         &mut self.bodies.push_mut((body, pieces)).0
     }
 
@@ -92,8 +94,8 @@ impl TestScene {
         backend
     }
 
-    fn ids(&self) -> Vec<u32> {
-        (0..self.bodies.len() as u32).collect()
+    fn ids(&self) -> Vec<BodyId> {
+        BodyId::all(self.bodies.len()).collect()
     }
 }
 

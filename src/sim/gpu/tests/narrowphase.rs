@@ -6,7 +6,7 @@ use rapier3d::parry::{math::Pose, query, shape::SharedShape};
 use super::{TestScene, any_rotation, cuboid, hull_of, stone};
 use crate::{
     base::math::Random,
-    model::Shape,
+    model::{BodyId, PieceId, Shape},
     sim::{Backend, backend::Contact},
 };
 
@@ -110,7 +110,10 @@ fn contacts_match_parry() {
     let (mut overlaps, mut local_minima) = (0, 0);
     for (index, (place, a, b)) in (0..).zip(&shape_pairs) {
         let right = f64::from(a.contact(b).dist);
-        let Some(found) = contacts.iter().find(|contact| contact.piece == 2 * index) else {
+        let Some(found) = contacts
+            .iter()
+            .find(|contact| contact.piece == PieceId(2 * index))
+        else {
             assert!(
                 right > margin - 1e-3,
                 "pair {index} has no contact at {right}"
@@ -177,7 +180,7 @@ fn incrementally_updated_contacts_match_parry() {
                 continue;
             }
             let about = format!("step {step}, pair {index}, {right} apart");
-            let found = contacts.iter().find(|c| c.piece as usize == 2 * index);
+            let found = contacts.iter().find(|c| c.piece == PieceId::new(2 * index));
             let normal = found.expect(&about).normal;
             let gap = -b.reach(-normal) - a.reach(normal);
             assert!(gap > right - 1e-3, "{about}: {gap} along {normal}");
@@ -191,7 +194,14 @@ fn incrementally_updated_contacts_match_parry() {
 }
 
 fn only_contact(scene: &TestScene) -> Option<Option<Contact>> {
-    Some(scene.start()?.contacts(&[0]).unwrap().first().copied())
+    Some(
+        scene
+            .start()?
+            .contacts(&[BodyId(0)])
+            .unwrap()
+            .first()
+            .copied(),
+    )
 }
 
 #[test]

@@ -6,6 +6,7 @@ use super::{TestScene, cuboid, stone};
 use crate::{
     base::math::Random,
     gpu::test_device,
+    model::BodyId,
     sim::{
         Backend,
         gpu::{
@@ -150,14 +151,14 @@ fn a_body_falls_through_the_one_that_it_passes_through() {
     scene.add([(cuboid(DVec3::splat(2.0)), DVec3::Y)]).immovable = true;
     scene
         .add([(cuboid(DVec3::splat(0.5)), dvec3(0.5, 2.25, 0.0))])
-        .ignored_body = Some(0);
+        .ignored_body = Some(BodyId(0));
     scene.add([(cuboid(DVec3::splat(0.5)), dvec3(-0.5, 2.25, 0.0))]);
     let Some(mut backend) = scene.start() else {
         return;
     };
     (0..60).for_each(|_| backend.step().unwrap());
     let heights = backend
-        .states(&[1, 2])
+        .states(&[BodyId(1), BodyId(2)])
         .unwrap()
         .into_iter()
         .map(|state| state.motion.position.y);
@@ -189,12 +190,17 @@ fn a_kinematic_body_does_not_press_a_piece_into_what_it_stands_on() {
     };
     for step in 0..60 {
         backend.step().unwrap();
-        for (state, floor) in backend.states(&[0, 1]).unwrap().iter().zip(floors) {
+        for (state, floor) in backend
+            .states(&[BodyId(0), BodyId(1)])
+            .unwrap()
+            .iter()
+            .zip(floors)
+        {
             let sunk = floor.y + 0.5 - state.motion.position.y;
             assert!(sunk < 0.05, "step {step}: {sunk} m into {floor}");
         }
     }
-    let press = backend.states(&[3]).unwrap()[0].motion.position;
+    let press = backend.states(&[BodyId(3)]).unwrap()[0].motion.position;
     assert!((press.y - 1.6).abs() < 1e-3, "{press}");
 }
 

@@ -27,7 +27,7 @@ use crate::{
     },
     cache::Cache,
     mesh::{Bounds, Surface},
-    model::frame::Presence,
+    model::{PieceId, frame::Presence},
     playback::export::UniqueNames,
     procedural::structure::{
         Blueprint, Drawing, convex,
@@ -59,7 +59,7 @@ pub struct Object {
     /// Whether the object has more than one piece.
     pub breaks: bool,
     number: usize,
-    pieces: Vec<u32>,
+    pieces: Vec<PieceId>,
 }
 
 /// A piece's status in one frame.
@@ -90,21 +90,15 @@ impl<'a> Bake<'a> {
     pub fn objects(&self) -> Vec<Object> {
         let (shot, mut names) = (&self.cache.shot, UniqueNames::default());
         let mut members = vec![Vec::new(); shot.header.objects.len()];
-        shot.pieces
-            .iter()
-            .zip(0..)
-            .filter(|entry| entry.0.detail.is_none())
-            .for_each(|(piece, id)| members[piece.object as usize].push(id));
-        let object = |(number, pieces): (usize, Vec<u32>)| {
+        PieceId::enumerate(&shot.pieces)
+            .filter(|(_, piece)| piece.detail.is_none())
+            .for_each(|(id, piece)| members[piece.object as usize].push(id));
+        let object = |(number, pieces): (usize, Vec<PieceId>)| {
             let name = &shot.header.objects[number];
             let middle = || {
-                Bounds::of(
-                    pieces
-                        .iter()
-                        .map(|&id| shot.pieces[id as usize].rest_centre),
-                )
-                .centre()
-                .with_y(0.0)
+                Bounds::of(pieces.iter().map(|&id| shot.pieces[id].rest_centre))
+                    .centre()
+                    .with_y(0.0)
             };
             let position = shot
                 .header
@@ -159,9 +153,9 @@ impl<'a> Bake<'a> {
         let mut all = vec![vec![PieceStatus::Standing; pieces.len()]];
         for &number in self.frames.iter().filter(|&&number| number > 0) {
             let (frame, before) = (self.cache.frame(number)?, &all[all.len() - 1]);
-            let status = |((&id, piece), &before): ((&u32, &Piece), &PieceStatus)| {
+            let status = |((&id, piece), &before): ((&PieceId, &Piece), &PieceStatus)| {
                 let (position, rotation) = frame
-                    .piece_motion(id, self.cache.shot.pieces[id as usize].rest_centre)
+                    .piece_motion(id, self.cache.shot.pieces[id].rest_centre)
                     .pose();
                 let pose = DAffine3::from_rotation_translation(
                     rotation,
@@ -201,10 +195,10 @@ impl<'a> Bake<'a> {
     }
 
     pub(super) fn chain(&self, object: &Object, output: &Output) -> Result<Entry> {
-        let piece = |&id: &u32| {
+        let piece = |&id: &PieceId| {
             Piece::new(
-                &self.surfaces[id as usize],
-                self.cache.shot.pieces[id as usize].rest_centre - object.identity.place.position,
+                &self.surfaces[id],
+                self.cache.shot.pieces[id].rest_centre - object.identity.place.position,
             )
         };
         let pieces: Vec<Piece> = object.pieces.par_iter().map(piece).collect();
