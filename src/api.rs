@@ -5,7 +5,7 @@ use std::{fmt, path::Path};
 use crate::{
     base::error,
     gpu::Device,
-    model::{ShotPiece, frame::Frame},
+    model::{PieceId, ShotPiece, frame::Frame},
     pipeline::check::prepare,
     scene::{BuiltScene, Scene},
     sim::{self, Processor},
@@ -144,7 +144,7 @@ impl<'m> Simulation<'m> {
 
     /// Each piece's pose in the current frame.
     pub fn poses(&self) -> Vec<Pose> {
-        let pose = |(piece, id): (&ShotPiece, u32)| {
+        let pose = |(id, piece): (PieceId, &ShotPiece)| {
             let motion = self.frame.piece_motion(id, piece.rest_centre);
             Pose {
                 position: motion.position.into(),
@@ -152,12 +152,7 @@ impl<'m> Simulation<'m> {
                 is_present: self.frame.is_present(id),
             }
         };
-        self.model
-            .built
-            .shot
-            .pieces
-            .iter()
-            .zip(0..)
+        PieceId::enumerate(&self.model.built.shot.pieces)
             .map(pose)
             .collect()
     }

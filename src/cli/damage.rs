@@ -158,13 +158,13 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     }
     let summary = match (is_cache, is_blueprint) {
         (true, _) => arguments.of_bake(&job)?,
-        (_, true) => job.run_blueprint(&arguments.recipe()?)?,
+        (_, true) => job.run_blueprint(&arguments.options()?)?,
         _ => {
             let elevation = map.elevation.as_deref().map(Elevation::read).transpose()?;
             job.run_map(
                 Map::read(input, map.crs, map.origin)?,
                 elevation.as_ref(),
-                &arguments.recipe()?,
+                &arguments.options()?,
             )?
         }
     };
@@ -173,7 +173,7 @@ pub fn run(arguments: Arguments) -> Result<Report> {
 }
 
 impl Arguments {
-    fn recipe(&self) -> Result<DamageOptions> {
+    fn options(&self) -> Result<DamageOptions> {
         Ok(DamageOptions {
             seed: self.design.seed.unwrap_or(1),
             states: self.states,

@@ -3,11 +3,8 @@
 use glam::{DMat3, DVec3};
 use serde::{Deserialize, Serialize};
 
-use super::{Model, PieceId};
+use super::{BondId, Model, PieceId};
 use crate::{base::material::Material, fracture::SharedFace};
-
-/// An index into `Model::bonds`.
-pub type BondId = u32;
 
 /// The face that two pieces share, or a piece and the ground.
 #[derive(Clone, Debug, Serialize)]
@@ -129,7 +126,7 @@ impl Bond {
 impl Model {
     /// A bond's material as its zones and edits leave it at `time`, with `factor` on its strengths.
     pub fn bond_material_at(&self, id: BondId, time: f64, mut factor: f32) -> BondMaterial {
-        let bond = &self.bonds[id as usize];
+        let bond = &self.bonds[id];
         let mut bond_material = bond.material;
         for zone in self.zones.changing(id) {
             let Some(time) = zone.local_time(time, bond.centre) else {

@@ -101,7 +101,7 @@ impl Model {
     pub fn control_of(&self, id: PieceId) -> PieceControl {
         self.direction
             .controls
-            .get(id as usize)
+            .get(id.index())
             .copied()
             .unwrap_or_default()
     }
@@ -110,7 +110,7 @@ impl Model {
         self.direction
             .controls
             .resize(self.pieces.len(), PieceControl::default());
-        &mut self.direction.controls[id as usize]
+        &mut self.direction.controls[id]
     }
 
     /// Whether any storey spring is this layer's to simulate.

@@ -3,13 +3,16 @@
 use glam::{DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 
-use crate::{base::math::Motion, model::PieceId};
+use crate::{
+    base::math::Motion,
+    model::{BodyId, BondId, PieceId},
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Frame {
     /// Each piece's index in `clusters`. Indices are stable from frame to frame: a split leaves its
     /// largest part the old index and appends the others.
-    pub cluster_of: Vec<u32>,
+    pub cluster_of: Vec<BodyId>,
     pub clusters: Vec<Cluster>,
     /// Each piece's contact impulses since the previous frame.
     pub impulses: Vec<PieceImpulse>,
@@ -46,7 +49,7 @@ pub struct JointLoad {
 /// Reinforcement that still holds across a broken bond.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tie {
-    pub bond: u32,
+    pub bond: BondId,
     /// The force on the bond's first piece.
     pub force: Vec3,
 }
@@ -69,7 +72,7 @@ pub struct PieceImpulse {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Break {
-    pub bond: u32,
+    pub bond: BondId,
     /// Seconds since frame 0.
     pub time: f64,
     /// The position of the bond's centre at that time.
@@ -87,7 +90,7 @@ impl Frame {
     /// All pieces are where they are modelled, in one cluster.
     pub fn at_rest(pieces: usize) -> Self {
         Self {
-            cluster_of: vec![0; pieces],
+            cluster_of: vec![BodyId(0); pieces],
             clusters: vec![Cluster::default()],
             impulses: vec![PieceImpulse::default(); pieces],
             utilisations: vec![0.0; pieces],
@@ -96,7 +99,7 @@ impl Frame {
     }
 
     pub fn presence(&self, piece: PieceId) -> Presence {
-        self.clusters[self.cluster_of[piece as usize] as usize].presence
+        self.clusters[self.cluster_of[piece]].presence
     }
 
     pub fn is_present(&self, piece: PieceId) -> bool {
@@ -107,9 +110,9 @@ impl Frame {
     /// there.
     pub fn rewind(&mut self, earlier: &Self, share: f64) {
         let mut is_done = vec![false; self.clusters.len()];
-        for (piece, &id) in (0..).zip(&self.cluster_of) {
-            let cluster = &mut self.clusters[id as usize];
-            if !std::mem::replace(&mut is_done[id as usize], true) && earlier.is_present(piece) {
+        for (piece, &id) in PieceId::enumerate(&self.cluster_of) {
+            let cluster = &mut self.clusters[id];
+            if !std::mem::replace(&mut is_done[id], true) && earlier.is_present(piece) {
                 let from = earlier.piece_motion(piece, cluster.rest_centre).pose();
                 let between = Motion::towards(from, cluster.motion.pose(), 1.0).after(share);
                 (cluster.motion.position, cluster.motion.rotation) = between.pose();
@@ -120,7 +123,7 @@ impl Frame {
 
     /// The motion of a piece whose centre of mass lay at `rest_centre` at frame 0.
     pub fn piece_motion(&self, piece: PieceId, rest_centre: DVec3) -> Motion {
-        let cluster = &self.clusters[self.cluster_of[piece as usize] as usize];
+        let cluster = &self.clusters[self.cluster_of[piece]];
         let offset = rest_centre - cluster.rest_centre;
         // Adding the displacement last leaves a piece that has not moved exactly where it was.
         let translation = cluster.motion.position - cluster.rest_centre;

@@ -1,10 +1,10 @@
 //! The part of a model that one layer simulates.
 
 use super::{
-    Bond, BondId, Burst, Direction, Guide, Joint, Model, Piece, PieceControl, PieceId, Sink,
-    StoreySpring, Wind, Zone, ZoneAction,
+    Bond, BondId, Burst, Direction, Guide, Joint, JointId, Model, Piece, PieceControl, PieceId,
+    Sink, StoreySpring, Wind, Zone, ZoneAction,
 };
-use crate::mesh::DisjointSets;
+use crate::mesh::{DisjointSets, Surface};
 
 /// An impact that would give a riding piece this many metres per second knocks it off.
 const KNOCK_OFF_SPEED: f64 = 5.0;
@@ -12,90 +12,96 @@ const KNOCK_OFF_SPEED: f64 = 5.0;
 /// One layer's pieces, those of the layers before, and the later ones that are bonded to these.
 pub struct LayerModel {
     pub model: Model,
-    /// The ids that its pieces, bonds and joints have in the whole model, in rising order.
-    pub pieces: Vec<PieceId>,
+    /// The ids that the bonds and joints have in the whole model, in rising order.
     pub bonds: Vec<BondId>,
-    pub joints: Vec<u32>,
+    pub joints: Vec<JointId>,
 }
 
 /// New numbers for some of a list's items.
-struct IdMap {
-    old: Vec<u32>,
-    new: Vec<Option<u32>>,
+struct IdMap<I> {
+    old: Vec<I>,
+    new: Vec<Option<I>>,
 }
 
-impl IdMap {
-    fn new(count: usize, keeps: impl Fn(usize) -> bool) -> Self {
-        let old = Vec::from_iter((0..count as u32).filter(|&id| keeps(id as usize)));
+impl<I: Copy + From<u32> + Into<u32>> IdMap<I> {
+    fn new(count: usize, keeps: impl Fn(I) -> bool) -> Self {
+        let old = Vec::from_iter((0..count as u32).map(I::from).filter(|&id| keeps(id)));
         let mut new = vec![None; count];
-        (0..)
-            .zip(&old)
-            .for_each(|(id, &old)| new[old as usize] = Some(id));
+        for (id, &old) in (0..).zip(&old) {
+            new[Self::index(old)] = Some(I::from(id));
+        }
         Self { old, new }
     }
 
-    fn of_used(count: usize, used: impl Iterator<Item = u32>) -> Self {
+    fn of_used(count: usize, used: impl Iterator<Item = I>) -> Self {
         let mut is_used = vec![false; count];
-        used.for_each(|id| is_used[id as usize] = true);
-        Self::new(count, |id| is_used[id])
+        used.for_each(|id| is_used[Self::index(id)] = true);
+        Self::new(count, |id| is_used[Self::index(id)])
     }
 
-    fn get(&self, old: u32) -> Option<u32> {
-        self.new[old as usize]
+    fn index(id: I) -> usize {
+        Into::<u32>::into(id) as usize
     }
 
-    fn kept(&self, old: u32) -> u32 {
+    fn get(&self, old: I) -> Option<I> {
+        self.new[Self::index(old)]
+    }
+
+    fn kept(&self, old: I) -> I {
         self.get(old)
             .expect("what is kept refers only to what is kept")
     }
 
     fn pick<'a, T>(&'a self, items: &'a [T]) -> impl Iterator<Item = &'a T> {
-        self.old.iter().filter_map(|&id| items.get(id as usize))
+        self.old.iter().filter_map(|&id| items.get(Self::index(id)))
     }
 }
 
 impl Model {
     /// Returns the first layer that each piece takes part in. `is_anchor` tells the bonds by which
     /// a later layer holds on to an earlier one without weighing on it.
-    pub fn first_layers(&self, layers: &[u32], is_anchor: impl Fn(&Bond) -> bool) -> Vec<u32> {
+    pub fn first_layers(&self, is_anchor: impl Fn(&Bond) -> bool) -> Vec<u32> {
         let mut sets = DisjointSets::new(self.pieces.len());
         for bond in self.bonds.iter().filter(|bond| !bond.broken) {
             let Some(other) = bond.other else { continue };
             if !is_anchor(bond) {
-                sets.join(bond.piece, other);
+                sets.join(bond.piece.0, other.0);
             }
         }
         let (set_of, count) = sets.into_labels();
         let mut first = vec![u32::MAX; count];
-        for (&set, &layer) in set_of.iter().zip(layers) {
-            first[set as usize] = layer.min(first[set as usize]);
+        for (&set, piece) in set_of.iter().zip(&self.pieces) {
+            first[set as usize] = piece.label.layer.min(first[set as usize]);
         }
         set_of.into_iter().map(|set| first[set as usize]).collect()
     }
 
-    /// Extracts one layer's model. `layers` and `first_layers` have an entry for each piece.
-    pub fn layer_model(&self, layer: u32, layers: &[u32], first_layers: &[u32]) -> LayerModel {
-        let pieces = IdMap::new(self.pieces.len(), |id| first_layers[id] <= layer);
-        let is_cached = |id: PieceId| layers[id as usize] < layer;
+    /// Extracts one layer's model. Its pieces have no surfaces.
+    pub fn layer_model(&self, layer: u32) -> LayerModel {
+        let label = |id: PieceId| self.piece(id).label;
+        let pieces = IdMap::new(self.pieces.len(), |id| label(id).first_layer <= layer);
+        let is_cached = |id: PieceId| label(id).layer < layer;
         let has = |id: PieceId| pieces.get(id).is_some();
-        let bonds = IdMap::new(self.bonds.len(), |id| self.bonds[id].pieces().all(has));
-        let joints = IdMap::new(self.joints.len(), |id| {
+        let bonds = IdMap::new(self.bonds.len(), |id: BondId| {
+            self.bonds[id].pieces().all(has)
+        });
+        let joints = IdMap::new(self.joints.len(), |id: JointId| {
             let ends = self.joints[id].pieces();
-            ends.map(|piece| layers[piece as usize]).max() == Some(layer)
+            ends.map(|piece| label(piece).layer).max() == Some(layer)
         });
         let sets = IdMap::of_used(
             self.joint_sets.len(),
             joints.pick(&self.joints).map(|joint| joint.set),
         );
         let control = |&id: &PieceId| {
-            let (own, in_later_layer) = (self.control_of(id), layers[id as usize] > layer);
-            if first_layers[id as usize] == layer {
+            let (own, in_later_layer) = (self.control_of(id), label(id).layer > layer);
+            if label(id).first_layer == layer {
                 return PieceControl {
                     in_later_layer,
                     ..own
                 };
             }
-            let is_rider = layers[id as usize] == layer && !self.piece(id).is_static;
+            let is_rider = label(id).layer == layer && !self.piece(id).is_static;
             let impulse = is_rider.then(|| KNOCK_OFF_SPEED * self.piece(id).mass.mass);
             PieceControl {
                 impulse,
@@ -106,7 +112,9 @@ impl Model {
         };
         let piece = |&id: &PieceId| Piece {
             is_static: self.piece(id).is_static || is_cached(id),
-            ..self.piece(id).clone()
+            shape: self.piece(id).shape.clone(),
+            surface: Surface::default(),
+            ..*self.piece(id)
         };
         let bond = |bond: &Bond| Bond {
             piece: pieces.kept(bond.piece),
@@ -121,8 +129,7 @@ impl Model {
         };
         let live = IdMap {
             old: Vec::new(),
-            new: (0..)
-                .zip(&pieces.new)
+            new: PieceId::enumerate(&pieces.new)
                 .map(|(id, new)| new.filter(|_| !is_cached(id)))
                 .collect(),
         };
@@ -153,16 +160,15 @@ impl Model {
         model.direction.drop_unused();
         LayerModel {
             model,
-            pieces: pieces.old,
             bonds: bonds.old,
             joints: joints.old,
         }
     }
 
     /// The part of a zone that acts on pieces that are not cached.
-    fn zone_for(&self, zone: &Zone, live: &IdMap, bonds: &IdMap) -> Option<Zone> {
+    fn zone_for(&self, zone: &Zone, live: &IdMap<PieceId>, bonds: &IdMap<BondId>) -> Option<Zone> {
         let is_live = |&&id: &&BondId| {
-            self.bonds[id as usize]
+            self.bonds[id]
                 .pieces()
                 .any(|piece| live.get(piece).is_some())
         };
@@ -187,7 +193,7 @@ impl Model {
 }
 
 /// Returns `None` where no id is left.
-fn renumbered(ids: &[PieceId], numbering: &IdMap) -> Option<Vec<PieceId>> {
+fn renumbered(ids: &[PieceId], numbering: &IdMap<PieceId>) -> Option<Vec<PieceId>> {
     let left = Vec::from_iter(ids.iter().filter_map(|&id| numbering.get(id)));
     (!left.is_empty()).then_some(left)
 }
@@ -196,9 +202,9 @@ impl Direction {
     fn for_layer(
         &self,
         controls: Vec<PieceControl>,
-        pieces: &IdMap,
-        live: &IdMap,
-        bonds: &IdMap,
+        pieces: &IdMap<PieceId>,
+        live: &IdMap<PieceId>,
+        bonds: &IdMap<BondId>,
     ) -> Self {
         let guide = |guide: &Guide| {
             let pieces = guide
@@ -217,7 +223,9 @@ impl Direction {
                 .iter()
                 .map(|ids| renumbered(ids, live)),
         );
-        let kept = IdMap::new(selections.len(), |index| selections[index].is_some());
+        let kept = IdMap::new(selections.len(), |index: u32| {
+            selections[index as usize].is_some()
+        });
         let burst = |burst: &Burst| {
             Some(Burst {
                 selection: kept.get(burst.selection)?,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Header, JointGroup, Shot, Warp};
+use super::{Header, JointGroup, PieceId, Shot, Warp};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Library {
@@ -87,7 +87,7 @@ impl Shot {
     /// placed ones.
     pub fn own(&self) -> Self {
         let is_placed = self.placed_mask();
-        let is_own = |id: u32| !is_placed[id as usize];
+        let is_own = |id: PieceId| !is_placed[id];
         let later = is_placed
             .iter()
             .skip_while(|placed| !**placed)
@@ -100,12 +100,11 @@ impl Shot {
                 .filter(|joint| is_own(joint.piece)),
         );
         for other in joints.iter_mut().filter_map(|joint| joint.other.as_mut()) {
-            *other += if is_own(*other) { 0 } else { later };
+            other.0 += if is_own(*other) { 0 } else { later };
         }
         Self {
             header: self.header.clone(),
-            pieces: (0..)
-                .zip(&self.pieces)
+            pieces: PieceId::enumerate(&self.pieces)
                 .filter(|entry| is_own(entry.0))
                 .map(|entry| *entry.1)
                 .collect(),

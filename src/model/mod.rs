@@ -5,6 +5,7 @@ mod direction;
 mod footprint;
 mod force;
 pub mod frame;
+mod id;
 mod joint;
 mod layer;
 mod library;
@@ -25,15 +26,16 @@ use glam::DVec3;
 
 use crate::{
     base::{material::Material, math::MassProperties},
-    mesh::{Bounds, Hull},
+    mesh::{Bounds, Hull, Surface},
 };
-pub use bond::{Bond, BondEdit, BondId, BondMaterial, BondParameter};
+pub use bond::{Bond, BondEdit, BondMaterial, BondParameter};
 pub use direction::{Direction, Guide, PieceControl, Sink, StoreySpring, UnitLoadWrenches};
 pub use force::{Burst, Wave, Wind, WindField};
+pub use id::{BodyId, BondId, IdRange, JointId, PieceId};
 pub use joint::{Joint, JointKind, JointParameter, JointSet, Wheel};
 pub use layer::LayerModel;
 pub use library::{Element, Library, PlacedElement};
-pub use object::{AddedObject, Anchor, Behaviour};
+pub use object::{Anchor, Behaviour};
 pub use region::Region;
 pub use shake::Shake;
 pub use shape::Shape;
@@ -44,8 +46,6 @@ pub use shot::{
 pub use track::{Track, euler_degrees};
 pub use warp::Warp;
 pub use zone::{Sweep, Zone, ZoneAction, Zones};
-
-pub type PieceId = u32;
 
 #[derive(Clone, Debug)]
 pub struct Model {
@@ -78,6 +78,26 @@ pub struct Piece {
     pub is_static: bool,
     pub velocity: DVec3,
     pub angular_velocity: DVec3,
+    /// The piece's place in the shot. The simulator does not read it.
+    pub label: PieceLabel,
+    /// The render surface, relative to the centre of mass. The simulator does not read it, and it
+    /// is empty once it has been taken.
+    pub surface: Surface,
+}
+
+/// What names a piece, and sorts it into a shot's parts and layers.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct PieceLabel {
+    /// The piece's index within its object.
+    pub index: u32,
+    /// An index into `Header::parts`.
+    pub part: u32,
+    /// An index into `Header::layers`.
+    pub layer: u32,
+    /// The first layer that the piece takes part in, if only as a rider.
+    pub first_layer: u32,
+    /// An index into `Header::details`.
+    pub detail: Option<u32>,
 }
 
 impl Model {
@@ -98,7 +118,7 @@ impl Model {
     }
 
     pub fn piece(&self, id: PieceId) -> &Piece {
-        &self.pieces[id as usize]
+        &self.pieces[id]
     }
 
     pub fn material_of(&self, id: PieceId) -> &Material {
@@ -111,9 +131,48 @@ impl Model {
     }
 
     /// An object's pieces have consecutive ids.
-    pub fn pieces_of(&self, object: u32) -> std::ops::Range<PieceId> {
-        let first = |object| self.pieces.partition_point(|piece| piece.object < object) as PieceId;
-        first(object)..first(object + 1)
+    pub fn pieces_of(&self, object: u32) -> IdRange<PieceId> {
+        let first =
+            |object| PieceId::new(self.pieces.partition_point(|piece| piece.object < object));
+        IdRange::new(first(object), first(object + 1))
+    }
+
+    /// The pieces from `first` to the last one added.
+    pub fn pieces_from(&self, first: PieceId) -> IdRange<PieceId> {
+        IdRange::new(first, self.next_piece())
+    }
+
+    /// The id that the next piece will have.
+    pub fn next_piece(&self) -> PieceId {
+        PieceId::new(self.pieces.len())
+    }
+
+    /// The stored form of every piece.
+    pub fn shot_pieces(&self) -> Vec<ShotPiece> {
+        let stored = |piece: &Piece| ShotPiece {
+            object: piece.object,
+            index: piece.label.index,
+            part: piece.label.part,
+            layer: piece.label.layer,
+            detail: piece.label.detail,
+            mass: piece.mass.mass,
+            rest_centre: piece.mass.centre,
+        };
+        self.pieces.iter().map(stored).collect()
+    }
+
+    /// Moves every piece's surface out, and leaves an empty one.
+    pub fn take_surfaces(&mut self) -> Vec<Surface> {
+        let take = |piece: &mut Piece| std::mem::take(&mut piece.surface);
+        self.pieces.iter_mut().map(take).collect()
+    }
+
+    /// Moves back what `take_surfaces` returned.
+    pub fn put_surfaces(&mut self, surfaces: Vec<Surface>) {
+        debug_assert_eq!(surfaces.len(), self.pieces.len());
+        for (piece, surface) in self.pieces.iter_mut().zip(surfaces) {
+            piece.surface = surface;
+        }
     }
 
     /// The scene's material, whatever has been changed for this piece.
@@ -126,9 +185,9 @@ impl Model {
         if self.origin_of(id) == self.piece(id).material {
             self.material_origins.push(self.origin_of(id));
             self.materials.push(*self.material_of(id));
-            self.pieces[id as usize].material = self.materials.len() as u32 - 1;
+            self.pieces[id].material = self.materials.len() as u32 - 1;
         }
-        &mut self.materials[self.pieces[id as usize].material as usize]
+        &mut self.materials[self.pieces[id].material as usize]
     }
 }
 
@@ -147,6 +206,8 @@ impl Piece {
             is_static: false,
             velocity: DVec3::ZERO,
             angular_velocity: DVec3::ZERO,
+            label: PieceLabel::default(),
+            surface: Surface::default(),
         })
     }
 

@@ -2,14 +2,14 @@
 
 use glam::{DMat3, DVec3};
 
-use super::{BondMaterial, Model, Piece, PieceId, Shape, footprint::GroundBed};
+use super::{BondMaterial, Model, Piece, PieceId, PieceLabel, Shape, footprint::GroundBed};
 use crate::{
     base::{
         error::{Error, Result},
         math::{MassProperties, Random},
     },
     fracture::{Fracture, Fragment, Pattern, fracture},
-    mesh::{Bounds, Solid, Surface, TriangleCollider},
+    mesh::{Bounds, Solid, TriangleCollider},
 };
 
 /// All about an object but its shape and place.
@@ -33,14 +33,6 @@ pub enum Anchor {
     Box(Bounds),
 }
 
-/// The results of adding an object that the model itself has no use for.
-pub struct AddedObject {
-    /// Each new piece's part, group and surface, from its fragment.
-    pub surfaces: Vec<(u32, u32, Surface)>,
-    /// A warning about the object's anchor.
-    pub warning: Option<String>,
-}
-
 impl Default for Behaviour {
     fn default() -> Self {
         Self {
@@ -56,8 +48,8 @@ impl Default for Behaviour {
 
 impl Model {
     /// Adds fragments that lie in their place in the world. It fails only where the anchor holds
-    /// nothing.
-    pub fn add_object(&mut self, cut: Fracture, behaviour: &Behaviour) -> Result<AddedObject> {
+    /// nothing, and may return a warning about the anchor. Each label's part is its fragment's.
+    pub fn add_object(&mut self, cut: Fracture, behaviour: &Behaviour) -> Result<Option<String>> {
         self.add_assembly(cut, behaviour, |_| behaviour.material)
     }
 
@@ -67,8 +59,8 @@ impl Model {
         cut: Fracture,
         behaviour: &Behaviour,
         material_of: impl Fn(u32) -> u32,
-    ) -> Result<AddedObject> {
-        let first = self.pieces.len() as PieceId;
+    ) -> Result<Option<String>> {
+        let first = self.next_piece();
         let warning = self.anchor(&cut.fragments, behaviour.anchor, &material_of)?;
         let object = self.next_object();
         let weigh = |fragment: &Fragment| {
@@ -76,8 +68,7 @@ impl Model {
             fragment.mass.with_density_scaled(density)
         };
         let centre = MassProperties::combined(cut.fragments.iter().map(weigh)).centre;
-        let mut surfaces = Vec::with_capacity(cut.fragments.len());
-        for fragment in cut.fragments {
+        for (index, fragment) in (0..).zip(cut.fragments) {
             let mass = weigh(&fragment);
             let is_static = behaviour.is_static_at(mass.centre);
             let moving = |vector| if is_static { DVec3::ZERO } else { vector };
@@ -86,37 +77,41 @@ impl Model {
                 material: material_of(fragment.group),
                 mass,
                 shape: Shape::Hulls(fragment.hulls),
-                is_static: is_static,
+                is_static,
                 velocity: moving(
                     behaviour.velocity + behaviour.angular_velocity.cross(mass.centre - centre),
                 ),
                 angular_velocity: moving(behaviour.angular_velocity),
+                label: PieceLabel {
+                    index,
+                    part: fragment.part,
+                    ..PieceLabel::default()
+                },
+                surface: fragment.surface,
             });
-            surfaces.push((fragment.part, fragment.group, fragment.surface));
         }
         for face in cut.faces.iter().filter(|_| behaviour.bonded) {
             self.bonds
-                .push(self.bond_across(face, |fragment| first + fragment));
+                .push(self.bond_across(face, |fragment| PieceId(first.0 + fragment)));
         }
-        Ok(AddedObject { surfaces, warning })
+        Ok(warning)
     }
 
     /// Adds one static piece that collides as the triangles that it is made of.
-    pub fn add_sheet(&mut self, sheet: TriangleCollider, material: u32) -> AddedObject {
-        let density = self.materials[material as usize].density;
+    pub fn add_sheet(&mut self, collider: TriangleCollider, material: u32) -> &mut Piece {
+        let (id, density) = (self.next_piece(), self.materials[material as usize].density);
         self.pieces.push(Piece {
             object: self.next_object(),
             material,
-            mass: sheet.mass.with_density_scaled(density),
-            shape: Shape::Facets(sheet.facets),
+            mass: collider.mass.with_density_scaled(density),
+            shape: Shape::Facets(collider.facets),
             is_static: true,
             velocity: DVec3::ZERO,
             angular_velocity: DVec3::ZERO,
+            label: PieceLabel::default(),
+            surface: collider.surface,
         });
-        AddedObject {
-            surfaces: vec![(0, 0, sheet.surface)],
-            warning: None,
-        }
+        &mut self.pieces[id]
     }
 
     pub fn next_object(&self) -> u32 {
@@ -129,7 +124,7 @@ impl Model {
         centre: DVec3,
         radius: f64,
         behaviour: &Behaviour,
-    ) -> Result<AddedObject> {
+    ) -> Result<Option<String>> {
         let mut cut = fracture(
             &Solid::sphere(radius),
             Pattern::Whole,
@@ -142,11 +137,11 @@ impl Model {
             centre,
             inertia: DMat3::IDENTITY * (0.4 * volume * radius * radius),
         };
-        let id = self.pieces.len();
-        let added = self.add_object(cut, behaviour)?;
+        let id = self.next_piece();
+        let warning = self.add_object(cut, behaviour)?;
         let radius = radius as f32;
         self.pieces[id].shape = Shape::Sphere { radius };
-        Ok(added)
+        Ok(warning)
     }
 
     /// Anchors the fragments that are about to be added. Returns a warning, if there is one.
@@ -161,7 +156,7 @@ impl Model {
             Some(Anchor::Box(region)) => check_selects(region, fragments).map(|()| None),
             Some(Anchor::Ground) => {
                 let bed = GroundBed::of(fragments)?;
-                let ids = self.pieces.len() as PieceId..;
+                let ids = (self.pieces.len()..).map(PieceId::new);
                 let bonds = ids.zip(fragments).filter_map(|(id, part)| {
                     let material = &self.materials[material_of(part.group) as usize];
                     bed.bond(id, part, BondMaterial::between(material, material))

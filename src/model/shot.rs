@@ -9,7 +9,7 @@ use super::Library;
 use crate::{
     fracture::Detail,
     mesh::{PbrMaterial, SurfaceMaterial},
-    model::PieceId,
+    model::{IdRange, Piece, PieceId},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -99,8 +99,12 @@ pub struct TreeSkeleton {
 }
 
 impl TreeSkeleton {
-    pub fn pieces(&self) -> std::ops::Range<PieceId> {
-        self.first_piece..self.first_piece.saturating_add(self.segments.len() as u32)
+    pub fn pieces(&self) -> IdRange<PieceId> {
+        let end = self
+            .first_piece
+            .0
+            .saturating_add(self.segments.len() as u32);
+        IdRange::new(self.first_piece, PieceId(end))
     }
 }
 
@@ -210,6 +214,15 @@ impl Header {
             .copied()
             .unwrap_or(f64::from(frame) / self.fps)
     }
+
+    /// A piece's name, `OBJECT/INDEX`.
+    pub fn piece_name(&self, piece: &Piece) -> String {
+        self.name_within(piece.object, piece.label.index)
+    }
+
+    fn name_within(&self, object: u32, index: u32) -> String {
+        format!("{}/{index}", self.objects[object as usize])
+    }
 }
 
 impl Attribute {
@@ -235,8 +248,7 @@ impl Shot {
 
     /// `OBJECT/INDEX`.
     pub fn piece_name(&self, piece: &ShotPiece) -> String {
-        let object = &self.header.objects[piece.object as usize];
-        format!("{object}/{}", piece.index)
+        self.header.name_within(piece.object, piece.index)
     }
 }
 

@@ -2,7 +2,7 @@ use std::f64::consts::PI;
 
 use glam::{DMat3, DQuat, DVec3, dvec3};
 
-use super::{object::AddedObject, *};
+use super::*;
 use crate::{
     base::{
         error::Result,
@@ -32,7 +32,7 @@ fn add_box(
     pattern: Pattern,
     at: DVec3,
     behaviour: Behaviour,
-) -> Result<AddedObject> {
+) -> Result<Option<String>> {
     let solid = Solid::cuboid(dvec3(2.0, 1.0, 0.5));
     let mut cut = fracture(&solid, pattern, Random::new(3), &|_| ())?;
     cut.place(DQuat::IDENTITY, at);
@@ -53,7 +53,7 @@ fn ground_bonds_of_a_flat_base_add_up_to_its_area_and_section() {
         for gap in [0.0, 0.004] {
             let (mut model, at) = (empty(), dvec3(1e4, 0.5 + gap, -3.0));
             let added = add_box(&mut model, pattern, at, anchored(Anchor::Ground)).unwrap();
-            assert_eq!(added.warning, None);
+            assert_eq!(added, None);
             assert!((footprint(&model) - 1.0).abs() < 1e-4);
             let about_middle = |bond: &Bond| {
                 let arm = bond.centre - at.with_y(0.0);
@@ -84,8 +84,8 @@ fn a_rounded_foot_gets_an_area_whether_it_touches_hovers_or_sinks() {
 fn every_buried_piece_is_held() {
     let mut model = empty();
     let added = add_box(&mut model, VORONOI, DVec3::ZERO, anchored(Anchor::Ground)).unwrap();
-    assert!(added.warning.unwrap().contains("0.5 m into the ground"));
-    for (id, piece) in (0..).zip(&model.pieces) {
+    assert!(added.unwrap().contains("0.5 m into the ground"));
+    for (id, piece) in PieceId::enumerate(&model.pieces) {
         let held = ground_bonds(&model).any(|bond| bond.piece == id);
         assert!(held || piece.mass.centre.y > 0.0);
     }
@@ -142,6 +142,6 @@ fn bonds_of_a_later_object_join_its_own_pieces() {
     assert!(model.bonds.len() > 100);
     for bond in &model.bonds {
         let ends = [bond.piece, bond.other.unwrap()];
-        assert_eq!(ends.map(|id| model.pieces[id as usize].object), [1, 1]);
+        assert_eq!(ends.map(|id| model.pieces[id].object), [1, 1]);
     }
 }

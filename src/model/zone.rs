@@ -50,7 +50,7 @@ impl Zones {
 
     /// The zones that set a parameter of this bond, in order.
     pub fn changing(&self, bond: BondId) -> impl Iterator<Item = &Zone> {
-        let zones = self.by_bond.get_or_init(|| self.index()).get(bond as usize);
+        let zones = self.by_bond.get_or_init(|| self.index()).get(bond.index());
         zones
             .into_iter()
             .flatten()
@@ -61,8 +61,8 @@ impl Zones {
         let mut by_bond: Vec<Vec<u32>> = Vec::new();
         for (number, zone) in (0..).zip(&self.list) {
             for &bond in zone.bonds.iter().filter(|_| !zone.parameters.is_empty()) {
-                by_bond.resize_with(by_bond.len().max(bond as usize + 1), Vec::new);
-                by_bond[bond as usize].push(number);
+                by_bond.resize_with(by_bond.len().max(bond.index() + 1), Vec::new);
+                by_bond[bond].push(number);
             }
         }
         by_bond

@@ -16,7 +16,8 @@ use crate::{
         temporary::Temporary,
     },
     cache::{Cache, Store, WriteLock},
-    model::{Model, PieceId, Shape, Shot, frame::Frame},
+    mesh::Surface,
+    model::{Header, Model, Shape, Shot, frame::Frame},
     playback::render::{Colouring, Renderer, Settings, round_up},
     scene::{BuiltScene, Scene},
     sim::{EquilibriumScope, Processor, Simulation, StaticEquilibrium},
@@ -66,9 +67,14 @@ pub fn check(
     let scratch = ScratchCache::new(elements)?;
     let store = Some(Store::of(&scratch.cache)).filter(|_| !elements.is_empty());
     let mut built = scene.build_with(store.as_ref(), elements, &|done| monitor.reach(done))?;
+    let surfaces = built.model.take_surfaces();
     if !elements.is_empty() {
         let start = scratch
-            .store_frame(&built, &Frame::at_rest(built.shot.pieces.len()))?
+            .store_frame(
+                &built.shot,
+                &surfaces,
+                &Frame::at_rest(built.shot.pieces.len()),
+            )?
             .frame(0)?;
         pose_elements(&mut built, &start);
     }
@@ -94,7 +100,7 @@ pub fn check(
     if let Some((path, settings)) = heat_map {
         monitor.begin("drawing", None);
         let scale_max = Some(round_up(findings.peak_load.max(0.01)).min(1.0));
-        let cache = scratch.store_frame(&built, &simulation.frame().wait()?)?;
+        let cache = scratch.store_frame(&built.shot, &surfaces, &simulation.frame().wait()?)?;
         let settings = Settings {
             colouring: Colouring::Load,
             scale_max,
@@ -130,10 +136,10 @@ impl ScratchCache {
         })
     }
 
-    fn store_frame(&self, built: &BuiltScene, frame: &Frame) -> Result<Cache> {
-        let mut shot = built.shot.clone();
+    fn store_frame(&self, shot: &Shot, surfaces: &[Surface], frame: &Frame) -> Result<Cache> {
+        let mut shot = shot.clone();
         shot.header.frames = 0;
-        let mut writer = WriteLock::new(&self.cache)?.begin(&shot, &built.surfaces)?;
+        let mut writer = WriteLock::new(&self.cache)?.begin(&shot, surfaces)?;
         writer.append(frame)?;
         writer.finish()?;
         Cache::open(&self.cache)
@@ -150,7 +156,7 @@ fn pose_elements(BuiltScene { model, shot, .. }: &mut BuiltScene, start: &Frame)
             .map(|placed| model.pieces_of(placed.object)),
     );
     for id in objects.into_iter().flatten() {
-        let piece = &mut model.pieces[id as usize];
+        let piece = &mut model.pieces[id];
         let motion = start.piece_motion(id, piece.mass.centre);
         piece.mass.centre = motion.position;
         piece.shape.rotate(motion.rotation);
@@ -205,7 +211,7 @@ impl Findings {
             weight: equilibrium.weight,
             ground_reaction: equilibrium.ground_reaction,
             peak_load: equilibrium.peak_utilisation(),
-            places: hotspots(&equilibrium, model, shot),
+            places: hotspots(&equilibrium, model, &shot.header),
             falling,
             strengthened_bonds,
             iterations: equilibrium.iterations,
@@ -228,14 +234,14 @@ impl Findings {
     }
 }
 
-fn hotspots(equilibrium: &StaticEquilibrium, model: &Model, shot: &Shot) -> Vec<Hotspot> {
+fn hotspots(equilibrium: &StaticEquilibrium, model: &Model, header: &Header) -> Vec<Hotspot> {
     let mut places: Vec<Hotspot> = Vec::new();
     for &(bond, load, mode) in equilibrium
         .utilisations
         .iter()
         .take_while(|load| load.1 > 0.0)
     {
-        let bond = &model.bonds[bond as usize];
+        let bond = &model.bonds[bond];
         let spacing = HOTSPOT_SPACING
             * bond
                 .pieces()
@@ -245,15 +251,15 @@ fn hotspots(equilibrium: &StaticEquilibrium, model: &Model, shot: &Shot) -> Vec<
             .iter()
             .all(|place| place.position.distance(bond.centre) > spacing)
         {
-            let ends = [Some(bond.piece), bond.other]
-                .map(|id| id.map(|id: PieceId| &shot.pieces[id as usize]));
+            let ends = [Some(bond.piece), bond.other].map(|id| id.map(|id| model.piece(id)));
             places.push(Hotspot {
                 load,
                 stress: mode.name(),
                 position: bond.centre,
-                pieces: ends.map(|piece| piece.map(|piece| shot.piece_name(piece))),
-                parts: ends
-                    .map(|piece| piece.map(|piece| shot.header.parts[piece.part as usize].clone())),
+                pieces: ends.map(|piece| piece.map(|piece| header.piece_name(piece))),
+                parts: ends.map(|piece| {
+                    piece.map(|piece| header.parts[piece.label.part as usize].clone())
+                }),
             });
         }
         if places.len() == MAX_HOTSPOTS {

@@ -87,7 +87,7 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         with_peer: arguments.peer.is_some(),
         monitor: &terminal,
     };
-    let mut figures = match name {
+    let mut measurements = match name {
         Benchmark::Pile => arguments.loose(bench::pile(setup.bodies), &setup)?,
         Benchmark::Boxes => arguments.loose(bench::boxes(setup.bodies), &setup)?,
         Benchmark::Collapse => bench::collapse(&setup)?,
@@ -95,8 +95,8 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         Benchmark::Fracture => bench::cutting(&arguments.solid()?, &setup)?,
         Benchmark::All => return suite::run(&arguments, &processor),
     };
-    figures.set("benchmark", value_name(name));
-    let json = figures.0.into();
+    measurements.set("benchmark", value_name(name));
+    let json = measurements.0.into();
     let text = table::text(&json);
     Ok(Report::new(json, text))
 }
@@ -132,11 +132,11 @@ impl Arguments {
 
     fn loose(&self, model: crate::model::Model, setup: &Setup) -> Result<Metrics> {
         // The bodies are written afterwards, or that would count toward peak memory.
-        let figures = bench::loose_bodies(&model, setup)?;
+        let measurements = bench::loose_bodies(&model, setup)?;
         if let Some(path) = &self.write_bodies {
             bench::write_bodies(&model, path)?;
         }
-        Ok(figures)
+        Ok(measurements)
     }
 
     fn solid(&self) -> Result<Solid> {

@@ -8,7 +8,7 @@ use std::{
 use crate::{
     base::error::{Error, Result},
     cache::{Cache, IdMap, Particle, Particles, StoreKey},
-    model::{BondId, Shot, frame::Frame},
+    model::{BondId, PieceId, Shot, frame::Frame},
     scene::{BuiltScene, Scene},
 };
 
@@ -95,7 +95,7 @@ impl ApprovedFrames {
         let ids = IdMap::between(new, old);
         for (piece, id) in new.pieces.iter().zip(&ids.pieces) {
             let same = id
-                .map(|id| &old.pieces[id as usize])
+                .map(|id| &old.pieces[id])
                 .filter(|old| old.layer == piece.layer);
             if same.is_none_or(|old| old.rest_centre.distance(piece.rest_centre) > 1e-6) {
                 return refuse(format!(
@@ -111,8 +111,7 @@ impl ApprovedFrames {
                 .any(|spawner| spawner.1.appearance.name == old.header.objects[object as usize])
         };
         let kept = BTreeSet::from_iter(ids.pieces.iter().flatten().copied());
-        match (0..)
-            .zip(&old.pieces)
+        match PieceId::enumerate(&old.pieces)
             .find(|(id, piece)| !kept.contains(id) && !is_spawned(piece.object))
         {
             Some((_, piece)) => refuse(format!(
@@ -143,10 +142,11 @@ impl ApprovedFrames {
             write(number, &frame)?;
         }
         let last = layer.frame(self.simulated)?;
-        let is_lost = |&(id, new): &(u32, &Option<u32>)| new.is_none() && last.is_present(id);
-        match (0..).zip(&ids.pieces).find(is_lost) {
+        let is_lost =
+            |&(id, new): &(PieceId, &Option<PieceId>)| new.is_none() && last.is_present(id);
+        match PieceId::enumerate(&ids.pieces).find(is_lost) {
             Some((id, _)) => {
-                let name = layer.shot.piece_name(&layer.shot.pieces[id as usize]);
+                let name = layer.shot.piece_name(&layer.shot.pieces[id]);
                 Err(Error::in_file(
                     &self.path,
                     format!(

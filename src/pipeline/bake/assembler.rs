@@ -20,7 +20,7 @@ use crate::{
 };
 
 pub struct FrameAssembler<'a> {
-    job: BakeContext<'a>,
+    context: BakeContext<'a>,
     built: &'a BuiltScene,
     writer: Writer,
     /// The only layer, if its frames are the shot's as they are.
@@ -39,16 +39,16 @@ pub struct FrameAssembler<'a> {
 
 impl<'a> FrameAssembler<'a> {
     pub fn new(
-        job: BakeContext<'a>,
+        context: BakeContext<'a>,
         built: &'a BuiltScene,
         surfaces: &'a [Surface],
         layers: Vec<&'a Cache>,
         writer: Writer,
     ) -> Result<Self> {
-        let is_plain = job.scene.timeline.is_real_time()
+        let is_plain = context.scene.timeline.is_real_time()
             && built.model.direction.shakes.is_empty()
-            && job.approved().is_none();
-        let device = match job.processor {
+            && context.approved().is_none();
+        let device = match context.processor {
             Processor::Gpu(device) => Some(device),
             Processor::Cpu => None,
         };
@@ -66,7 +66,7 @@ impl<'a> FrameAssembler<'a> {
             )
         };
         Ok(Self {
-            job,
+            context,
             built,
             writer,
             passthrough,
@@ -77,7 +77,7 @@ impl<'a> FrameAssembler<'a> {
             simulated: Default::default(),
             next: 0,
             last_written: Frame::default(),
-            kept: job
+            kept: context
                 .approved()
                 .map(|approved| (approved, IdMap::between(&approved.cache.shot, &built.shot))),
             ground_offset: DVec3::ZERO,
@@ -103,8 +103,8 @@ impl<'a> FrameAssembler<'a> {
             .zip(&earlier.impulses)
             .for_each(|(sum, earlier)| sum.add(*earlier));
         self.simulated = [std::mem::take(earlier), frame];
-        while self.next <= self.job.scene.frames {
-            let (needed, weight) = self.job.scene.timeline.source_of(self.next);
+        while self.next <= self.context.scene.frames {
+            let (needed, weight) = self.context.scene.timeline.source_of(self.next);
             if needed > number {
                 break;
             }
@@ -165,7 +165,7 @@ impl<'a> FrameAssembler<'a> {
             return Ok(());
         };
         let particles = match self
-            .job
+            .context
             .approved()
             .filter(|approved| number <= approved.frame)
         {

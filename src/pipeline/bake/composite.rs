@@ -6,7 +6,7 @@ use crate::{
     base::error::Result,
     cache::{Cache, IdMap},
     model::{
-        Shot,
+        BodyId, PieceId, Shot,
         frame::{Cluster, Frame, JointLoad, PieceImpulse, Presence},
     },
 };
@@ -20,7 +20,7 @@ struct SourceLayer<'a> {
     layer: &'a Cache,
     ids: IdMap,
     /// The pieces that this layer supplies, as pairs of their ids in the layer and in the shot.
-    pieces: Vec<[u32; 2]>,
+    pieces: Vec<[PieceId; 2]>,
     /// The first cluster number of this layer in the shot. It needs at most one per piece.
     first: u32,
     /// The number in the shot of each of the layer's clusters, relative to `first`.
@@ -35,12 +35,9 @@ impl<'a> Compositor<'a> {
         let mut first = 0;
         let source = |(number, &layer): (u32, &&'a Cache)| {
             let (ids, last) = (IdMap::between(&layer.shot, shot), layers.len() as u32 - 1);
-            let pairs = (0..)
-                .zip(&ids.pieces)
-                .filter_map(|(own, id)| Some([own, (*id)?]));
-            let pieces = Vec::from_iter(
-                pairs.filter(|pair| shot.pieces[pair[1] as usize].layer.min(last) == number),
-            );
+            let pairs = PieceId::enumerate(&ids.pieces).filter_map(|(own, id)| Some([own, (*id)?]));
+            let pieces =
+                Vec::from_iter(pairs.filter(|pair| shot.pieces[pair[1]].layer.min(last) == number));
             let next = first + pieces.len() as u32;
             let first = std::mem::replace(&mut first, next);
             SourceLayer {
@@ -61,7 +58,7 @@ impl<'a> Compositor<'a> {
 
     /// Frames must be asked for in order, so that clusters keep their numbers.
     pub fn frame(&mut self, number: u32) -> Result<Frame> {
-        let (count, unplaced) = (self.shot.pieces.len(), u32::MAX);
+        let (count, unplaced) = (self.shot.pieces.len(), BodyId(u32::MAX));
         let mut whole = Frame {
             cluster_of: vec![unplaced; count],
             impulses: vec![PieceImpulse::default(); count],
@@ -73,25 +70,21 @@ impl<'a> Compositor<'a> {
             let frame = source.layer.frame(number)?;
             source.place(&frame, &mut whole);
             // A later layer cannot change even the impulses of an earlier one.
-            let mapped = source
-                .ids
-                .pieces
-                .iter()
-                .enumerate()
-                .filter_map(|(own, id)| Some((own, (*id)? as usize)));
+            let mapped =
+                PieceId::enumerate(&source.ids.pieces).filter_map(|(own, id)| Some((own, (*id)?)));
             for (own, id) in mapped.filter(|&(_, id)| self.shot.pieces[id].layer >= layer) {
                 whole.impulses[id].add(frame.impulses[own]);
                 whole.utilisations[id] = whole.utilisations[id].max(frame.utilisations[own]);
             }
             for (load, id) in frame.joints.iter().zip(&source.ids.joints) {
-                id.iter().for_each(|&id| whole.joints[id as usize] = *load);
+                id.iter().for_each(|&id| whole.joints[id] = *load);
             }
             whole.ties.extend(source.ids.ties(&frame));
             // Each layer repeats the breaks of the one before.
             whole.breaks = source.ids.breaks(&frame).collect();
         }
         if whole.cluster_of.contains(&unplaced) {
-            let spare = whole.clusters.len() as u32;
+            let spare = BodyId::new(whole.clusters.len());
             whole
                 .cluster_of
                 .iter_mut()
@@ -110,7 +103,7 @@ impl SourceLayer<'_> {
         let mut is_used = vec![false; frame.clusters.len().max(self.numbers.len())];
         self.pieces
             .iter()
-            .for_each(|&[own, _]| is_used[frame.cluster_of[own as usize] as usize] = true);
+            .for_each(|&[own, _]| is_used[frame.cluster_of[own]] = true);
         self.numbers.resize(is_used.len(), None);
         for (number, _) in self
             .numbers
@@ -133,10 +126,10 @@ impl SourceLayer<'_> {
             .clusters
             .resize((self.first + self.used) as usize, Cluster::default());
         for &[own, id] in &self.pieces {
-            let cluster = frame.cluster_of[own as usize] as usize;
-            let number = self.first + self.numbers[cluster].unwrap_or(0);
-            whole.cluster_of[id as usize] = number;
-            whole.clusters[number as usize] = frame.clusters[cluster];
+            let cluster = frame.cluster_of[own];
+            let number = BodyId(self.first + self.numbers[cluster].unwrap_or(0));
+            whole.cluster_of[id] = number;
+            whole.clusters[number] = frame.clusters[cluster];
         }
     }
 }

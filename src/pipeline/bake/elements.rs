@@ -16,10 +16,11 @@ use crate::{
 };
 
 /// Opens one cache for each of the scene's sources.
-pub(super) fn open(job: BakeContext, beside: &Path) -> Result<Vec<Cache>> {
-    let open =
-        |source: &ElementSource| open_one(job, source, beside).map_err(|cause| source.blame(cause));
-    job.scene.library.sources.iter().map(open).collect()
+pub(super) fn open(context: BakeContext, beside: &Path) -> Result<Vec<Cache>> {
+    let open = |source: &ElementSource| {
+        open_one(context, source, beside).map_err(|cause| source.blame(cause))
+    };
+    context.scene.library.sources.iter().map(open).collect()
 }
 
 /// Opens or bakes all of the scene's sources, as a bake into `beside` would.
@@ -67,7 +68,7 @@ pub fn bake_element(
 
 /// Bakes an element's scene unless that has been done, and returns its cache's folder.
 fn bake_if_missing(
-    job: BakeContext,
+    context: BakeContext,
     source: &ElementSource,
     path: &Path,
     beside: &Path,
@@ -76,8 +77,8 @@ fn bake_if_missing(
     let dependencies = scene.dependencies()?;
     let digest = dependencies.digest()?;
     let folder = source.cache.clone().unwrap_or_else(|| {
-        let library = job.scene.library.folder.clone();
-        let key = StoreKey::of(&(digest, dependencies.caches(), job.processor.identity()));
+        let library = context.scene.library.folder.clone();
+        let key = StoreKey::of(&(digest, dependencies.caches(), context.processor.identity()));
         let stem = path.file_stem().unwrap_or_default().display();
         library
             .unwrap_or_else(|| beside.with_file_name("library"))
@@ -86,7 +87,7 @@ fn bake_if_missing(
     let finished = || Cache::open(&folder).ok().filter(Cache::is_finished);
     // A cache that the user names may be approved, so it is never baked over.
     let is_named = source.cache.is_some();
-    let fresh = job.options.fresh && !is_named;
+    let fresh = context.options.fresh && !is_named;
     if let Some(cache) = finished().filter(|_| !fresh) {
         if is_named
             && cache
@@ -94,7 +95,7 @@ fn bake_if_missing(
                 .inputs
                 .is_some_and(|inputs| inputs != digest)
         {
-            job.monitor.warn(&format!(
+            context.monitor.warn(&format!(
                 "{} is placed as it was baked, though {} or its files have changed since; \
                  remove it to have it baked again",
                 folder.display(),
@@ -110,8 +111,8 @@ fn bake_if_missing(
     if fresh || finished().is_none() {
         let options = Options {
             fresh,
-            resume: job.options.resume && folder.exists(),
-            checkpoint_every: job.options.checkpoint_every,
+            resume: context.options.resume && folder.exists(),
+            checkpoint_every: context.options.checkpoint_every,
             // A library folder's name holds the digest of its scene, so any bake in it is of an
             // equal scene.
             replaces_any_scene: !is_named,
@@ -120,16 +121,16 @@ fn bake_if_missing(
         BakeContext {
             scene: &scene,
             options: &options,
-            ..job
+            ..context
         }
         .bake(&folder)?;
     }
     Ok(folder)
 }
 
-fn open_one(job: BakeContext, source: &ElementSource, beside: &Path) -> Result<Cache> {
+fn open_one(context: BakeContext, source: &ElementSource, beside: &Path) -> Result<Cache> {
     let folder = match &source.scene {
-        Some(path) => bake_if_missing(job, source, path, beside)?,
+        Some(path) => bake_if_missing(context, source, path, beside)?,
         None => source.cache.clone().unwrap_or_default(),
     };
     match Cache::open(&folder)? {

@@ -21,15 +21,15 @@ pub struct LayerKeys {
 impl LayerKeys {
     /// The model and the shot are the layer's own, and `earlier` holds the previous layer's keys.
     pub fn new(
-        job: BakeContext,
+        context: BakeContext,
         number: u32,
         (model, shot): (&Model, &Shot),
         earlier: Option<Self>,
         position_bits: u8,
     ) -> Self {
-        let (scene, processor) = (job.scene, job.processor);
+        let (scene, processor) = (context.scene, context.processor);
         let machine = processor.identity();
-        let approved = job.approved().map(|approved| approved.key(number));
+        let approved = context.approved().map(|approved| approved.key(number));
         let settings = (
             scene.timeline.solver(&scene.solver),
             scene.strengthen,
@@ -63,8 +63,11 @@ impl Serialize for SimulationInputs<'_> {
             ..model.materials[material as usize]
         };
         let piece = |id: PieceId| {
-            let (piece, named) = (model.piece(id), &shot.pieces[id as usize]);
-            let name = (&shot.header.objects[named.object as usize], named.index);
+            let piece = model.piece(id);
+            let name = (
+                &shot.header.objects[piece.object as usize],
+                piece.label.index,
+            );
             (
                 name,
                 physical(piece.material),
@@ -75,7 +78,7 @@ impl Serialize for SimulationInputs<'_> {
                 model.control_of(id),
             )
         };
-        let pieces = Vec::from_iter((0..model.pieces.len() as PieceId).map(piece));
+        let pieces = Vec::from_iter(PieceId::all(model.pieces.len()).map(piece));
         let joints = Vec::from_iter(shot.joints.iter().map(|joint| shot.joint_name(joint)));
         let zones = Vec::from_iter(
             model

@@ -6,14 +6,14 @@ use super::{BakeContext, keys::LayerKeys, simulating::LayerRun};
 use crate::{
     base::error::Result,
     cache::{Cache, Checkpoint, Store},
-    model::{Bond, Joint, LayerModel, Model, Shot, ShotBond, ShotJoint},
+    model::{Bond, BondId, Joint, JointId, LayerModel, Model, Shot, ShotBond, ShotJoint},
     pipeline::check::prepare,
     scene::BuiltScene,
     sim::Simulation,
 };
 
 pub struct Layer<'a> {
-    pub job: BakeContext<'a>,
+    pub context: BakeContext<'a>,
     pub number: u32,
     model: Cow<'a, Model>,
     pub shot: Shot,
@@ -33,7 +33,7 @@ pub type FrameCallback<'a> = &'a mut (dyn FnMut(u32) -> Result<()> + Send);
 impl<'a> Layer<'a> {
     /// `earlier` holds the previous layer's keys.
     pub fn new(
-        job: BakeContext<'a>,
+        context: BakeContext<'a>,
         built: &'a BuiltScene,
         number: u32,
         earlier: Option<LayerKeys>,
@@ -42,22 +42,19 @@ impl<'a> Layer<'a> {
         let (model, mut shot) = if built.shot.header.layers.len() == 1 {
             (Cow::Borrowed(&built.model), built.shot.clone())
         } else {
-            let layers = Vec::from_iter(built.shot.pieces.iter().map(|piece| piece.layer));
-            let excerpt = built
-                .model
-                .layer_model(number, &layers, &built.first_layers);
+            let excerpt = built.model.layer_model(number);
             let shot = excerpt_of(&built.shot, &excerpt);
             (Cow::Owned(excerpt.model), shot)
         };
-        let timeline = &job.scene.timeline;
+        let timeline = &context.scene.timeline;
         (shot.header.fps, shot.header.frames) = (
-            timeline.solver(&job.scene.solver).fps,
+            timeline.solver(&context.scene.solver).fps,
             timeline.simulated_frames(),
         );
         (shot.header.extras, shot.attributes) = Default::default();
         Self {
-            keys: LayerKeys::new(job, number, (&model, &shot), earlier, position_bits),
-            job,
+            keys: LayerKeys::new(context, number, (&model, &shot), earlier, position_bits),
+            context,
             number,
             model,
             shot,
@@ -66,7 +63,7 @@ impl<'a> Layer<'a> {
     }
 
     pub fn prepare(&'a self, store: &Store) -> Result<PreparedLayer<'a>> {
-        self.job.monitor.begin("preparing", None);
+        self.context.monitor.begin("preparing", None);
         let (pending, warnings) = match store.finished_layer(self.keys.full) {
             Some((_, warnings)) => (None, warnings),
             None => {
@@ -77,7 +74,7 @@ impl<'a> Layer<'a> {
         };
         warnings
             .iter()
-            .for_each(|warning| self.job.monitor.warn(warning));
+            .for_each(|warning| self.context.monitor.warn(warning));
         Ok(PreparedLayer {
             layer: self,
             pending,
@@ -85,7 +82,7 @@ impl<'a> Layer<'a> {
     }
 
     fn begin_run(&'a self, store: &Store) -> Result<LayerRun<'a>> {
-        let (scene, key) = (self.job.scene, self.keys.full);
+        let (scene, key) = (self.context.scene, self.keys.full);
         let begin = || store.begin_layer(key, &self.shot, self.position_bits);
         if self.number == 0 && !self.shot.header.library.is_empty() {
             return Ok(LayerRun {
@@ -100,7 +97,7 @@ impl<'a> Layer<'a> {
             &self.model,
             &self.shot.header.objects,
             &solver,
-            self.job.processor,
+            self.context.processor,
         )?;
         let checkpoint = self.checkpoint(store);
         let (warnings, writer) = match &checkpoint {
@@ -128,13 +125,13 @@ impl<'a> Layer<'a> {
 
     fn checkpoint(&self, store: &Store) -> Option<Checkpoint> {
         let found = self
-            .job
+            .context
             .options
             .resume
             .then(|| store.checkpoint(self.keys.prefix))?;
         let name = &self.shot.header.layers[self.number as usize];
         let found = found.inspect_err(|fault| {
-            self.job
+            self.context
                 .monitor
                 .warn(&format!("layer {name} starts again, since {fault}"))
         });
@@ -176,11 +173,14 @@ impl PreparedLayer<'_> {
         } else {
             verb.into()
         };
-        layer.job.monitor.begin(&label, Some(header.frames.into()));
+        layer
+            .context
+            .monitor
+            .begin(&label, Some(header.frames.into()));
         match self.pending.take() {
             Some(pending) => pending.run(layer, store, earlier, on_frame),
             None => (0..=header.frames).try_for_each(|number| {
-                on_frame(number).map(|()| layer.job.monitor.reach(number.into()))
+                on_frame(number).map(|()| layer.context.monitor.reach(number.into()))
             }),
         }
     }
@@ -188,25 +188,21 @@ impl PreparedLayer<'_> {
 
 fn excerpt_of(whole: &Shot, excerpt: &LayerModel) -> Shot {
     let model = &excerpt.model;
-    let bond = |(&id, bond): (&u32, &Bond)| {
+    let bond = |(&id, bond): (&BondId, &Bond)| {
         Some(ShotBond {
             piece: bond.piece,
             other: bond.other,
-            ..*whole.bonds.get(id as usize).filter(|_| !bond.broken)?
+            ..*whole.bonds.get(id.index()).filter(|_| !bond.broken)?
         })
     };
-    let joint = |(&id, joint): (&u32, &Joint)| ShotJoint {
+    let joint = |(&id, joint): (&JointId, &Joint)| ShotJoint {
         piece: joint.piece,
         other: joint.base,
-        ..whole.joints[id as usize]
+        ..whole.joints[id]
     };
     Shot {
         header: whole.header.clone(),
-        pieces: excerpt
-            .pieces
-            .iter()
-            .map(|&id| whole.pieces[id as usize])
-            .collect(),
+        pieces: model.shot_pieces(),
         bonds: excerpt
             .bonds
             .iter()

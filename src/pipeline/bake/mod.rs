@@ -130,7 +130,7 @@ impl<'a> BakeContext<'a> {
             spawning::spawn(self, number, &layers, &mut built)?;
             let is_last = layers.len() + 1 == built.shot.header.layers.len();
             let mut surfaces = if is_last {
-                std::mem::take(&mut built.surfaces)
+                built.model.take_surfaces()
             } else {
                 Vec::new()
             };
@@ -218,12 +218,10 @@ impl<'a> BakeContext<'a> {
 
 /// All layers quantise positions as the first does, so that its motion passes through them exactly.
 fn first_layer_position_bits(built: &BuiltScene) -> u8 {
+    let pieces = built.model.pieces.iter();
     position_bits(
-        built
-            .surfaces
-            .iter()
-            .zip(&built.first_layers)
-            .filter(|entry| *entry.1 == 0)
-            .map(|entry| entry.0),
+        pieces
+            .filter(|piece| piece.label.first_layer == 0)
+            .map(|piece| &piece.surface),
     )
 }

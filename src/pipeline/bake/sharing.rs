@@ -21,19 +21,19 @@ pub fn bake_shared(
     for scene in scenes {
         scene.dependencies()?;
     }
-    let jobs = scenes.map(|scene| BakeContext {
+    let contexts = scenes.map(|scene| BakeContext {
         scene,
         processor,
         monitor,
         options,
     });
-    let mut write_lock = jobs[0].write_lock(folder)?;
+    let mut write_lock = contexts[0].write_lock(folder)?;
     write_lock.record_scene(&scenes[0].path)?;
     write_lock.keeps_store = true;
     let store = write_lock.store();
     let built = [
-        jobs[0].build(&store, folder)?,
-        jobs[1].build(&store, folder)?,
+        contexts[0].build(&store, folder)?,
+        contexts[1].build(&store, folder)?,
     ];
     let (mut earlier, mut before) = (None, None);
     let mut kept = Vec::from_iter(
@@ -49,8 +49,15 @@ pub fn bake_shared(
         })
     };
     for number in (0..).take_while(is_known) {
-        let [layer, other] = [0, 1]
-            .map(|side| Layer::new(jobs[side], &built[side].0, number, before, built[side].1));
+        let [layer, other] = [0, 1].map(|side| {
+            Layer::new(
+                contexts[side],
+                &built[side].0,
+                number,
+                before,
+                built[side].1,
+            )
+        });
         if layer.keys != other.keys {
             break;
         }

@@ -61,7 +61,7 @@ impl LayerRun<'_> {
                 .map(|(layer, ids)| Ok(ids.frame(&layer.frame(number)?)))
                 .transpose()
         };
-        let first = match (checkpoint, layer.job.approved()) {
+        let first = match (checkpoint, layer.context.approved()) {
             (Some(checkpoint), _) => {
                 (0..=checkpoint.frame()).try_for_each(&mut *on_frame)?;
                 simulation.resume(&checkpoint.simulation, replayed(checkpoint.frame())?)?;
@@ -88,7 +88,7 @@ impl LayerRun<'_> {
                 replayed(number)?
                     .map(|frame| simulation.follow(frame))
                     .transpose()?;
-                layer.job.monitor.reach(number.into());
+                layer.context.monitor.reach(number.into());
                 let frame = if number == 0 {
                     simulation.begin()
                 } else {
@@ -117,7 +117,7 @@ impl LayerRun<'_> {
         write_pipelined(write, frames)?;
         if is_stopped.get() {
             layer
-                .job
+                .context
                 .monitor
                 .warn("stopped by a signal; --resume goes on from the last frame");
             interrupt::exit();
@@ -136,7 +136,7 @@ impl LayerRun<'_> {
 /// A predicate for whether each simulated frame in turn gets a checkpoint. The last does, so that
 /// the shot can be extended.
 fn checkpoint_schedule(layer: &Layer) -> impl FnMut(u32) -> bool {
-    let (scene, every) = (layer.job.scene, layer.job.options.checkpoint_every);
+    let (scene, every) = (layer.context.scene, layer.context.options.checkpoint_every);
     let frames = (0..scene.frames)
         .step_by(every.max(1) as usize)
         .chain([scene.frames]);

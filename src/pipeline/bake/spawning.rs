@@ -9,7 +9,7 @@ use crate::{
 };
 
 pub fn spawn(
-    job: BakeContext,
+    context: BakeContext,
     layer: u32,
     earlier: &[Cache],
     built: &mut BuiltScene,
@@ -28,16 +28,18 @@ pub fn spawn(
     else {
         return Ok(());
     };
-    job.monitor
+    context
+        .monitor
         .begin("throwing debris", Some(header.frames.into()));
     let mut spawners = Vec::from_iter(
         emitters
             .iter()
             .map(|emitter| Spawner::new(emitter, &built.model)),
     );
+    let surfaces = built.model.take_surfaces();
     let (mut composite, detector) = (
         Compositor::new(&built.shot, &Vec::from_iter(earlier)),
-        EventDetector::new(&built.shot, &built.surfaces),
+        EventDetector::new(&built.shot, &surfaces),
     );
     let mut before = composite.frame(0)?;
     for number in 1..=header.frames {
@@ -50,8 +52,9 @@ pub fn spawn(
             .iter_mut()
             .for_each(|spawner| spawner.advance(&events, &frame, span[1]));
         before = frame;
-        job.monitor.reach(number.into());
+        context.monitor.reach(number.into());
     }
+    built.model.put_surfaces(surfaces);
     for (emitter, spawner) in emitters.iter().zip(spawners) {
         built.add_spawns(&emitter.appearance, layer, spawner.spawns);
     }

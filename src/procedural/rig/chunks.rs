@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::{
     base::math::{Random, median},
-    model::{Model, PieceId},
+    model::{IdRange, Model, PieceId},
 };
 
 /// A chunk's default width, in piece spacings.
@@ -33,17 +33,17 @@ impl Chunks {
     pub fn apply(
         &self,
         model: &mut Model,
-        pieces: Range<PieceId>,
+        pieces: IdRange<PieceId>,
         bonds: Range<usize>,
         mut random: Random,
     ) {
-        let first = pieces.start;
+        let first = pieces.start();
         let centres = Vec::from_iter(pieces.map(|id| model.piece(id).mass.centre));
         let mut links = Vec::from_iter(bonds.filter_map(|index| {
             let bond = &model.bonds[index];
             Some((
                 index,
-                [bond.piece, bond.other?].map(|id| (id - first) as usize),
+                [bond.piece, bond.other?].map(|id| id.index() - first.index()),
             ))
         }));
         let spacing = median(
@@ -61,9 +61,9 @@ impl Chunks {
             let groups = grow_groups(&centres, &neighbours, size, &mut random);
             links.retain(|&(_, [a, b])| groups[a] == groups[b]);
             for &(index, _) in &links {
-                let mortar = &mut model.bonds[index].material;
+                let material = &mut model.bonds[index].material;
                 // Crushing follows no crack path, so the compressive strength stays as it is.
-                *mortar = mortar.toughened(self.strength.sqrt() as f32);
+                *material = material.toughened(self.strength.sqrt() as f32);
             }
         }
     }

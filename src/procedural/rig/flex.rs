@@ -1,10 +1,10 @@
 //! Divides a structure into storeys joined by storey springs, as in a shear-building model.
 
-use std::{collections::BTreeMap, f64::consts::TAU, ops::Range};
+use std::{collections::BTreeMap, f64::consts::TAU};
 
 use crate::{
     mesh::{Bounds, DisjointSets},
-    model::{BondId, Model, PieceId, StoreySpring, UnitLoadWrenches},
+    model::{BondId, IdRange, Model, PieceId, StoreySpring, UnitLoadWrenches},
 };
 
 /// The solver cannot keep a longer chain upright, so a taller structure gets taller storeys.
@@ -34,7 +34,7 @@ impl Flex {
     pub fn storey_springs(
         &self,
         model: &Model,
-        pieces: Range<PieceId>,
+        pieces: IdRange<PieceId>,
         storey_height: f64,
         load_path: &BTreeMap<BondId, UnitLoadWrenches>,
     ) -> Vec<StoreySpring> {
@@ -44,20 +44,20 @@ impl Flex {
             .fold(Bounds::EMPTY, Bounds::union);
         let own = self.height.unwrap_or(storey_height);
         let height = own * (bounds.size().y / own / MAX_STOREYS).ceil();
-        let inner = (0..)
-            .zip(&model.bonds)
-            .filter(|(_, bond)| !bond.broken && pieces.contains(&bond.piece));
+        let first = pieces.start().index();
+        let inner = BondId::enumerate(&model.bonds)
+            .filter(|(_, bond)| !bond.broken && pieces.contains(bond.piece));
         let inner = inner.filter_map(|(id, bond)| {
             Some((
                 id,
                 [
                     bond.piece,
-                    bond.other.filter(|other| pieces.contains(other))?,
+                    bond.other.filter(|&other| pieces.contains(other))?,
                 ],
             ))
         });
-        let bonds = Vec::from_iter(inner.map(|(id, ends): (BondId, _)| {
-            (id, ends.map(|piece| (piece - pieces.start) as usize))
+        let bonds = Vec::from_iter(inner.map(|(id, ends): (BondId, [PieceId; 2])| {
+            (id, ends.map(|piece| piece.index() - first))
         }));
         let masses = Vec::from_iter(pieces.clone().map(|id| model.piece(id).mass.mass));
         // The cuts lie half way up each storey, where there is least to cut. The first storey stays
@@ -69,7 +69,7 @@ impl Flex {
         }
         let top = levels.iter().copied().max().unwrap_or(0);
         let borne = |bond: BondId, upper: usize| {
-            let side = if model.bonds[bond as usize].piece == pieces.start + upper as PieceId {
+            let side = if model.bonds[bond].piece == PieceId::new(first + upper) {
                 1.0
             } else {
                 -1.0
@@ -81,7 +81,7 @@ impl Flex {
         // Springs are weighted by the load that they bear, so that a storey holds as long as its
         // load-bearing members do.
         let weight = |bond: BondId, upper: usize| {
-            let face = &model.bonds[bond as usize];
+            let face = &model.bonds[bond];
             borne(bond, upper).map_or(
                 face.normal.y.powi(2) * face.area * f64::from(face.material.young),
                 |cases| cases[1][0].y.max(0.0),
@@ -114,8 +114,8 @@ impl Flex {
             let stiffness = omega * omega * shears[levels[upper]] * share;
             StoreySpring {
                 bond,
-                upper: pieces.start + upper as PieceId,
-                lower: pieces.start + lower as PieceId,
+                upper: PieceId::new(first + upper),
+                lower: PieceId::new(first + lower),
                 unit_load_wrenches: borne(bond, upper).unwrap_or_default(),
                 share,
                 stiffness,
@@ -160,8 +160,7 @@ fn merge_small_islands(
             .into_iter()
             .filter(|&(own, other)| is_small(own) && !is_small(other))
         {
-            *areas.entry((part_of[own], levels[other])).or_default() +=
-                model.bonds[bond as usize].area;
+            *areas.entry((part_of[own], levels[other])).or_default() += model.bonds[bond].area;
         }
     }
     let mut areas = Vec::from_iter(areas);

@@ -18,7 +18,6 @@ use glam::{DMat3, DVec3};
 use crate::{
     base::math::outer,
     fracture::{SharedFace, touching_faces},
-    mesh::Surface,
     model::{Bond, Model, PieceId},
 };
 pub use chunks::Chunks;
@@ -39,9 +38,9 @@ impl PieceSelection {
         self.within_objects || model.piece(a).object != model.piece(b).object
     }
 
-    /// Bonds the pieces where their faces touch. `surfaces` has one entry per piece of the model.
-    pub fn bonds_on_faces(&self, model: &Model, surfaces: &[Surface], distance: f64) -> Vec<Bond> {
-        let placed = |&id: &PieceId| (model.piece(id).mass.centre, &surfaces[id as usize]);
+    /// Bonds the pieces where their faces touch.
+    pub fn bonds_on_faces(&self, model: &Model, distance: f64) -> Vec<Bond> {
+        let placed = |&id: &PieceId| (model.piece(id).mass.centre, &model.piece(id).surface);
         let placed = Vec::from_iter(self.pieces.iter().map(placed));
         let id = |index: u32| self.pieces[index as usize];
         let faces = touching_faces(&placed, distance, |a, b| self.may_join(model, id(a), id(b)));
@@ -58,14 +57,14 @@ impl PieceSelection {
             let [a, b] = pair.pieces;
             let area = 0.5 * model.size_of(a).min(model.size_of(b)).powi(2);
             let face = SharedFace {
-                fragments: pair.pieces,
+                fragments: [0, 1],
                 area,
                 strength: 1.0,
                 centre: pair.middle,
                 normal: pair.direction,
                 section: square_section(pair.direction, area),
             };
-            model.bond_across(&face, |id| id)
+            model.bond_across(&face, |side| pair.pieces[side as usize])
         };
         self.nearest_pairs(model, neighbours)
             .into_iter()

@@ -7,8 +7,8 @@ use crate::{
     base::{curve::Varying, math::MassProperties},
     mesh::{Hull, Surface, soup::Mesh},
     model::{
-        AddedObject, Behaviour, Bond, BondMaterial, Joint, JointKind, JointParameter, JointSet,
-        Model, Piece, PieceId, Shape,
+        Behaviour, Bond, BondMaterial, Joint, JointKind, JointParameter, JointSet, Model, Piece,
+        PieceId, PieceLabel, Shape,
     },
 };
 
@@ -122,24 +122,24 @@ impl Multibody {
             .for_each(|ends| *ends = ends.map(to_world));
         self.drag_areas
             .iter_mut()
-            .for_each(|sail| *sail = basis.as_mat3() * *sail * basis.as_mat3().transpose());
+            .for_each(|area| *area = basis.as_mat3() * *area * basis.as_mat3().transpose());
         self.velocity = rotation * self.velocity;
     }
 
     /// Adds the pieces and bonds to the model as one object, and converts the joints to the model's
     /// ids.
-    pub fn add_to(&mut self, model: &mut Model, behaviour: &Behaviour) -> AddedObject {
-        let (first, object) = (model.pieces.len() as PieceId, model.next_object());
+    pub fn add_to(&mut self, model: &mut Model, behaviour: &Behaviour) {
+        let (first, object) = (model.next_piece(), model.next_object());
         let centre = MassProperties::combined(self.pieces.iter().map(|piece| piece.mass)).centre;
         let velocity = if behaviour.velocity == DVec3::ZERO {
             self.velocity
         } else {
             behaviour.velocity
         };
-        let [velocity, spin] = [velocity, behaviour.angular_velocity]
+        let [velocity, angular_velocity] = [velocity, behaviour.angular_velocity]
             .map(|rate| rate * f64::from(!behaviour.is_static));
-        let mut surfaces = Vec::new();
-        for (id, piece) in (first..).zip(self.pieces.drain(..)) {
+        for (index, piece) in (0..).zip(self.pieces.drain(..)) {
+            let id = model.next_piece();
             let volume: f64 = piece
                 .hulls
                 .iter()
@@ -151,13 +151,18 @@ impl Multibody {
                 mass: piece.mass,
                 shape: Shape::Hulls(piece.hulls),
                 is_static: behaviour.is_static,
-                velocity: velocity + spin.cross(piece.mass.centre - centre),
-                angular_velocity: spin,
+                velocity: velocity + angular_velocity.cross(piece.mass.centre - centre),
+                angular_velocity,
+                label: PieceLabel {
+                    index,
+                    part: piece.part,
+                    ..PieceLabel::default()
+                },
+                surface: piece.surface,
             });
             let material = model.own_material(id);
             material.density = piece.mass.mass / volume;
             material.friction = piece.friction.unwrap_or(material.friction);
-            surfaces.push((piece.part, 0, piece.surface));
         }
         let bonds = Vec::from_iter(
             self.fasteners
@@ -166,24 +171,30 @@ impl Multibody {
         );
         model.bonds.extend(bonds);
         for (joint, set) in &mut self.joints {
-            (joint.piece, joint.base) = (first + joint.piece, joint.base.map(|base| first + base));
+            (joint.piece, joint.base) = (
+                in_model(joint.piece, first),
+                joint.base.map(|base| in_model(base, first)),
+            );
             if let JointKind::Wheel(wheel) = set.kind {
                 let speed = velocity.dot(joint.axis.cross(wheel.up));
-                model.pieces[joint.piece as usize].angular_velocity +=
-                    joint.axis * (speed / wheel.radius);
+                model.pieces[joint.piece].angular_velocity += joint.axis * (speed / wheel.radius);
             }
-        }
-        AddedObject {
-            surfaces,
-            warning: None,
         }
     }
 }
 
+/// Converts a local id to the model's. `first` is the model's id of the rig's first piece.
+fn in_model(local: PieceId, first: PieceId) -> PieceId {
+    PieceId(first.0 + local.0)
+}
+
 impl Fastener {
     fn bond(&self, first: PieceId, model: &Model) -> Bond {
-        let (stress, piece) = ((self.strength / self.area) as f32, first + self.piece);
-        let mortar = BondMaterial {
+        let (stress, piece) = (
+            (self.strength / self.area) as f32,
+            in_model(self.piece, first),
+        );
+        let material = BondMaterial {
             young: FASTENER_YOUNG,
             tensile: stress,
             shear: stress,
@@ -199,7 +210,7 @@ impl Fastener {
             centre: model.piece(piece).mass.centre,
             normal: self.normal,
             second_moment: square_section(self.normal, self.area),
-            material: mortar.strengthened(1.0),
+            material: material.strengthened(1.0),
             broken: false,
         }
     }

@@ -17,7 +17,7 @@ use crate::{
         math::{MassProperties, Random, outer},
     },
     mesh::soup::Mesh,
-    model::{Joint, JointKind, JointParameter},
+    model::{Joint, JointKind, JointParameter, PieceId},
 };
 
 /// The density of a ball of leaves, in kilograms per cubic metre.
@@ -199,8 +199,8 @@ impl Tree {
             let preload = arm(index).cross(gravity) * (-subtree[index].mass / stiffness);
             let joint = Joint {
                 set: 0,
-                piece: index as u32,
-                base: segment.parent.map(|parent| parent as u32),
+                piece: PieceId::new(index),
+                base: segment.parent.map(PieceId::new),
                 anchors: [segment.ends[0]; 2],
                 axis: (segment.ends[1] - segment.ends[0]).normalize(),
             };

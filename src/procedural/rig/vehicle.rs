@@ -15,7 +15,7 @@ use crate::{
         math::{EARTH_GRAVITY, MassProperties},
     },
     mesh::{Bounds, edges::edges_of, soup::Mesh},
-    model::{Joint, JointKind, JointParameter, JointSet, Wheel},
+    model::{Joint, JointKind, JointParameter, JointSet, PieceId, Wheel},
 };
 
 /// The ride frequency of the sprung mass in hertz, and its damping ratio.
@@ -158,8 +158,8 @@ impl Vehicle {
         for component in &wheels {
             let joint = Joint {
                 set: 0,
-                piece: multibody.pieces.len() as u32,
-                base: Some(0),
+                piece: PieceId::new(multibody.pieces.len()),
+                base: Some(PieceId(0)),
                 anchors: [component.bounds.centre(); 2],
                 axis: DVec3::NEG_Z,
             };
@@ -175,7 +175,7 @@ impl Vehicle {
             );
             let side = (component.bounds.centre() - centre)[thinnest].signum();
             multibody.fasteners.push(Fastener {
-                piece: multibody.pieces.len() as u32,
+                piece: PieceId::new(multibody.pieces.len()),
                 normal: DVec3::AXES[thinnest] * side,
                 area: (size[(thinnest + 1) % 3] * size[(thinnest + 2) % 3])
                     .max(1e-4 * whole.size().x.powi(2)),

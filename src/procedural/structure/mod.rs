@@ -40,14 +40,14 @@ const CONTACT_TOLERANCE: f64 = 1e-3;
 
 /// The material of an infill joint: the soft joint around glass and infill, which keeps the frame's
 /// load off them.
-pub fn infill_joint(mortar: BondMaterial) -> BondMaterial {
+pub fn infill_joint(material: BondMaterial) -> BondMaterial {
     BondMaterial {
         young: 2e7,
-        tensile: mortar.tensile.min(0.4e6),
-        shear: mortar.shear.min(0.4e6),
-        compressive: mortar.compressive.min(10e6),
+        tensile: material.tensile.min(0.4e6),
+        shear: material.shear.min(0.4e6),
+        compressive: material.compressive.min(10e6),
         reinforcement: 0.0,
-        ..mortar
+        ..material
     }
 }
 

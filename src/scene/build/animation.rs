@@ -60,8 +60,8 @@ impl Release {
         regions.extend(self.region.clone());
         let region = self.region.as_ref().map(|_| regions.len() as u32 - 1);
         for &piece in pieces {
-            let cue = model.control_mut(piece);
-            (cue.time, cue.impulse, cue.region) = (self.time, self.impulse, region);
+            let control = model.control_mut(piece);
+            (control.time, control.impulse, control.region) = (self.time, self.impulse, region);
         }
     }
 }
@@ -69,7 +69,7 @@ impl Release {
 fn make_kinematic(pieces: &[PieceId], tracks: Vec<Option<u32>>, model: &mut Model) {
     for (&piece, track) in pieces.iter().zip(tracks).filter(|entry| entry.1.is_some()) {
         model.control_mut(piece).track = track;
-        model.pieces[piece as usize].is_static = true;
+        model.pieces[piece].is_static = true;
     }
 }
 
@@ -109,9 +109,9 @@ impl AnimationTable {
     }
 
     pub fn apply(&self, scene: &Scene, built: &mut BuiltScene) -> Result<()> {
-        let pieces = self
-            .selection
-            .nonempty_pieces(&self.table, &built.model, &built.shot)?;
+        let pieces =
+            self.selection
+                .nonempty_pieces(&self.table, &built.model, &built.shot.header)?;
         let tracks = self
             .motion
             .tracks(&pieces, scene, built)
@@ -143,9 +143,9 @@ impl GuideTable {
     }
 
     pub fn apply(&self, scene: &Scene, built: &mut BuiltScene) -> Result<()> {
-        let mut pieces = self
-            .selection
-            .nonempty_pieces(&self.table, &built.model, &built.shot)?;
+        let mut pieces =
+            self.selection
+                .nonempty_pieces(&self.table, &built.model, &built.shot.header)?;
         pieces.retain(|&id| !built.model.piece(id).is_static);
         if pieces.is_empty() {
             return Err(self

@@ -18,23 +18,18 @@ use crate::{
     cache::{Cache, Store, StoreKey},
     debris::Emitter,
     fracture::{Detail, Fracture},
-    mesh::{PbrMaterial, Surface, SurfaceMaterial, read_mesh_with_textures},
-    model::{
-        AddedObject, Header, HeaderExtras, Model, PieceId, RenderMaterial, Shot, ShotPiece, Wind,
-    },
+    mesh::{PbrMaterial, SurfaceMaterial, read_mesh_with_textures},
+    model::{Header, HeaderExtras, Model, RenderMaterial, Shot, Wind},
     playback::render_geometry,
     procedural::{rig::Multibody, structure::infill_joint},
 };
 
 pub struct BuiltScene {
     pub model: Model,
-    /// The description of the shot. Its header does not yet name a back end.
+    /// The description of the shot. Its header does not yet name a back end. Its pieces are derived
+    /// from the model's, and there are none while tables are being applied.
     pub shot: Shot,
-    /// The render surface of each piece.
-    pub surfaces: Vec<Surface>,
     pub warnings: Vec<String>,
-    /// The first layer that each piece takes part in, if only as a rider.
-    pub first_layers: Vec<u32>,
     /// The emitters of particles.
     pub emitters: Vec<Emitter>,
     /// The emitters of rigid bodies, each with its layer.
@@ -97,24 +92,26 @@ impl Scene {
                 .filter(|_| !elements.is_empty())
                 .map(|store| (elements, store)),
         )?;
+        builder.built.shot.pieces = builder.built.model.shot_pieces();
         for (object, number) in self.objects.iter().zip(0..) {
             builder.swap_geometry(object, number)?;
         }
         let mut built = builder.built;
         self.check_detail(&built)?;
-        let finishes = built.shot.header.materials.iter().map(|look| &look.pbr);
-        built
-            .warnings
-            .extend(PbrMaterial::reference_warnings(finishes));
+        let materials = &built.shot.header.materials;
+        built.warnings.extend(PbrMaterial::reference_warnings(
+            materials.iter().map(|material| &material.pbr),
+        ));
         Ok(built)
     }
 
     /// Detail is made only when a shot is drawn, which is too late to refuse it.
-    fn check_detail(&self, BuiltScene { shot, surfaces, .. }: &BuiltScene) -> Result<()> {
+    fn check_detail(&self, BuiltScene { model, shot, .. }: &BuiltScene) -> Result<()> {
         let mut inner_areas = BTreeMap::new();
-        for (piece, surface) in shot.pieces.iter().zip(surfaces) {
-            if let Some(detail) = piece.detail {
-                *inner_areas.entry((piece.object, detail)).or_default() += surface.inner_area();
+        for piece in &model.pieces {
+            if let Some(detail) = piece.label.detail {
+                *inner_areas.entry((piece.object, detail)).or_default() +=
+                    piece.surface.inner_area();
             }
         }
         for ((object, detail), area) in inner_areas {
@@ -150,9 +147,9 @@ impl<'s> ModelBuilder<'s> {
         let built = BuiltScene {
             model,
             shot,
-            surfaces: Vec::new(),
+
             warnings: scene.warnings.clone(),
-            first_layers: Vec::new(),
+
             emitters: Vec::new(),
             spawners: Vec::new(),
             winds: Vec::new(),
@@ -169,22 +166,30 @@ impl<'s> ModelBuilder<'s> {
 
     fn add(&mut self, object: &Object, cut: Cut) -> Result<()> {
         let (model, behaviour) = (&mut self.built.model, &object.behaviour);
+        let first = model.next_piece();
+        // Only fragments have material groups. All other pieces are in the first.
+        let mut groups = Vec::new();
         let added = match cut.geometry {
             Geometry::Sphere { radius } => model.add_sphere(object.position, radius, behaviour),
-            Geometry::Sheet(sheet) => Ok(model.add_sheet(sheet, behaviour.material)),
-            Geometry::Kit(mut kit, placement) => {
-                let (number, added) = (model.next_object(), kit.add_to(model, behaviour));
+            Geometry::Collider(collider) => {
+                model.add_sheet(collider, behaviour.material);
+                Ok(None)
+            }
+            Geometry::Rig(mut rig, placement) => {
+                let number = model.next_object();
+                rig.add_to(model, behaviour);
                 self.built.shot.header.placements[number as usize] = placement;
-                self.built.rigs.push((number, *kit));
-                Ok(added)
+                self.built.rigs.push((number, *rig));
+                Ok(None)
             }
             Geometry::Fragments(pieces, infill_joints) => {
+                groups.extend(pieces.fragments.iter().map(|fragment| fragment.group));
                 self.add_fragments(object, pieces, &infill_joints, &cut.material_groups)
             }
         };
-        let added = added.map_err(|cause| object.place("anchor").blame(cause))?;
+        let warning = added.map_err(|cause| object.place("anchor").blame(cause))?;
         self.warn(object, "mesh", cut.repairs);
-        self.warn(object, "anchor", added.warning);
+        self.warn(object, "anchor", warning);
         self.warn(object, "velocity", ignored_velocity(object));
         let parts: Vec<u32> = cut
             .parts
@@ -196,55 +201,44 @@ impl<'s> ModelBuilder<'s> {
                 .iter()
                 .map(|material_group| Some(self.detail(material_group.detail?))),
         );
-        let mut looks = vec![vec![None; cut.materials.len()]; cut.material_groups.len()];
-        for (index, (part, group, mut surface)) in (0..).zip(added.surfaces) {
+        let mut render_materials = vec![vec![None; cut.materials.len()]; cut.material_groups.len()];
+        for (index, id) in self.built.model.pieces_from(first).enumerate() {
+            let group = groups.get(index).map_or(0, |&group| group as usize);
+            let mut surface = std::mem::take(&mut self.built.model.pieces[id].surface);
             for triangle in &mut surface.triangles {
                 let (source, physical) = (
                     triangle.material as usize,
-                    cut.material_groups[group as usize].material,
+                    cut.material_groups[group].material,
                 );
-                let look = &mut looks[group as usize][source];
-                triangle.material = *look
+                triangle.material = *render_materials[group][source]
                     .get_or_insert_with(|| self.render_material(physical, &cut.materials[source]));
             }
-            let built = &mut self.built;
-            let piece = &built.model.pieces[built.surfaces.len()];
-            built.shot.pieces.push(ShotPiece {
-                object: piece.object,
-                index,
-                part: parts[part as usize],
-                layer: 0,
-                detail: details[group as usize],
-                mass: piece.mass.mass,
-                rest_centre: piece.mass.centre,
-            });
-            built.surfaces.push(surface);
+            let piece = &mut self.built.model.pieces[id];
+            piece.label.part = parts[piece.label.part as usize];
+            piece.label.detail = details[group];
+            piece.surface = surface;
         }
         Ok(())
     }
 
+    /// Returns a warning about the anchor, if there is one.
     fn add_fragments(
         &mut self,
         object: &Object,
         pieces: Fracture,
         infill_joints: &[bool],
         material_groups: &[MaterialGroup],
-    ) -> Result<AddedObject> {
+    ) -> Result<Option<String>> {
         let model = &mut self.built.model;
-        let (first_piece, faces) = (model.pieces.len() as PieceId, pieces.faces.len());
-        let added = model.add_assembly(pieces, &object.behaviour, |group| {
+        let (first_piece, faces) = (model.next_piece(), pieces.faces.len());
+        let warning = model.add_assembly(pieces, &object.behaviour, |group| {
             material_groups[group as usize].material
         })?;
         if object.behaviour.bonded {
             let bonds = model.bonds.len() - faces..model.bonds.len();
             if let Some(chunks) = object.chunks {
                 let random = Random::named(!self.scene.seed, &object.name);
-                chunks.apply(
-                    model,
-                    first_piece..model.pieces.len() as PieceId,
-                    bonds.clone(),
-                    random,
-                );
+                chunks.apply(model, model.pieces_from(first_piece), bonds.clone(), random);
             }
             let infill_joints = model.bonds[bonds]
                 .iter_mut()
@@ -252,7 +246,7 @@ impl<'s> ModelBuilder<'s> {
                 .filter(|(_, is_joint)| **is_joint);
             infill_joints.for_each(|(bond, _)| bond.material = infill_joint(bond.material));
         }
-        Ok(added)
+        Ok(warning)
     }
 
     /// Puts in an object's `render_mesh`. This follows the search for bonds, so that it changes
@@ -261,10 +255,12 @@ impl<'s> ModelBuilder<'s> {
         let Some((path, matching)) = &object.mesh_options.render_mesh else {
             return Ok(());
         };
-        let BuiltScene { shot, surfaces, .. } = &mut self.built;
+        let BuiltScene { model, shot, .. } = &mut self.built;
+        let mut surfaces = model.take_surfaces();
         let warning = read_mesh_with_textures(path, &self.scene.texture_folders).and_then(|mesh| {
-            render_geometry::swap_geometry(shot, surfaces, number, mesh, *matching)
+            render_geometry::swap_geometry(shot, &mut surfaces, number, mesh, *matching)
         });
+        model.put_surfaces(surfaces);
         self.warn(
             object,
             "render_mesh",
@@ -298,16 +294,16 @@ impl<'s> ModelBuilder<'s> {
     /// out.
     fn render_material(&mut self, physical: u32, source: &SurfaceMaterial) -> u32 {
         let (physical_name, physical) = &self.scene.materials[physical as usize];
-        let (look, looks) = (
+        let (material, materials) = (
             RenderMaterial::of(source, physical_name, physical.colour),
             &mut self.built.shot.header.materials,
         );
         *self
             .render_materials
-            .entry(format!("{look:?}"))
+            .entry(format!("{material:?}"))
             .or_insert_with(|| {
-                looks.push(look);
-                looks.len() as u32 - 1
+                materials.push(material);
+                materials.len() as u32 - 1
             })
     }
 }

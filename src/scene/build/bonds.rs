@@ -11,8 +11,7 @@ use super::{
 };
 use crate::{
     base::{curve::Varying, error::Result},
-    mesh::Surface,
-    model::{Bond, BondMaterial, BondParameter, Model, PieceId, Shot},
+    model::{Bond, BondMaterial, BondParameter, Header, Model, PieceId},
     procedural::rig::{Neighbours, PieceSelection},
 };
 
@@ -73,8 +72,8 @@ pub fn read_parameters(
 
 impl Selection {
     /// The pieces to join. A single object is joined to itself, and several only to each other.
-    pub fn join_candidates(&self, model: &Model, shot: &Shot) -> Result<PieceSelection> {
-        let pieces = self.pieces(model, shot)?;
+    pub fn join_candidates(&self, model: &Model, header: &Header) -> Result<PieceSelection> {
+        let pieces = self.pieces(model, header)?;
         let [first, last] = [pieces.first(), pieces.last()]
             .map(|piece| piece.map(|&piece| model.piece(piece).object));
         Ok(PieceSelection {
@@ -99,26 +98,29 @@ impl BondTable {
     }
 
     /// Makes bonds between the selected pieces that have none yet.
-    pub fn bonds(&self, model: &Model, shot: &Shot, surfaces: &[Surface]) -> Result<Vec<Bond>> {
-        let (mut company, distance) = (self.selection.join_candidates(model, shot)?, self.distance);
+    pub fn bonds(&self, model: &Model, header: &Header) -> Result<Vec<Bond>> {
+        let (mut candidates, distance) = (
+            self.selection.join_candidates(model, header)?,
+            self.distance,
+        );
         let is_keyed = |piece: PieceId| model.control_of(piece).track.is_some();
         let objects = &self.selection.objects;
         if let Some(named) = objects
             .iter()
             .find(|named| objects.len() > 1 && model.pieces_of(named.object).all(is_keyed))
         {
-            let name = &shot.header.objects[named.object as usize];
+            let name = &header.objects[named.object as usize];
             return Err(self.table.place_of("objects").error(format!(
                 "`{name}` has a keyed pose, and nothing can be bonded to it here; give the other object anchor = {{ object = \"{name}\" }}"
             )));
         }
-        company
+        candidates
             .pieces
-            .retain(|&piece| company.within_objects || !is_keyed(piece));
+            .retain(|&piece| candidates.within_objects || !is_keyed(piece));
         let mut bonds = match self.neighbours {
-            Some(count) => company.bonds_to_nearest(model, Neighbours { count, distance }),
+            Some(count) => candidates.bonds_to_nearest(model, Neighbours { count, distance }),
             // Faces that are flush still differ by rounding.
-            None => company.bonds_on_faces(model, surfaces, distance.max(1e-5)),
+            None => candidates.bonds_on_faces(model, distance.max(1e-5)),
         };
         let pair = |bond: &Bond| {
             bond.other

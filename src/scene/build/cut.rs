@@ -53,12 +53,12 @@ pub enum Geometry {
     Sphere {
         radius: f64,
     },
-    Sheet(TriangleCollider),
+    Collider(TriangleCollider),
     /// The fragments, and for each face between them whether it is an infill joint.
     Fragments(Fracture, Vec<bool>),
     /// A rig, with the placement of its mesh. It is quickly made, and so never stored.
     #[serde(skip)]
-    Kit(Box<Multibody>, DAffine3),
+    Rig(Box<Multibody>, DAffine3),
 }
 
 /// A shape as its file has it, and as a solid if it is one.
@@ -115,7 +115,7 @@ impl Scene {
                         .mesh,
                 ),
             ),
-            ObjectShape::Box(_) | ObjectShape::Sphere(_) if object.recipe.kind == Kind::Whole => {
+            ObjectShape::Box(_) | ObjectShape::Sphere(_) if object.fracture.kind == Kind::Whole => {
                 return None;
             }
             ObjectShape::Rig(_) => return None,
@@ -131,7 +131,7 @@ impl Scene {
             "{:?}",
             (
                 shape,
-                &object.recipe,
+                &object.fracture,
                 &object.mesh_options,
                 object.behaviour.material
             )
@@ -157,7 +157,7 @@ impl Scene {
             ObjectShape::Box(size) => &SourceMesh::of(Solid::cuboid(*size)),
             ObjectShape::Sphere(radius) => &SourceMesh::of(Solid::sphere(*radius)),
             ObjectShape::Mesh(path) if object.is_sheet() => {
-                return sheet(object, path, &self.texture_folders);
+                return collider_cut(object, path, &self.texture_folders);
             }
             ObjectShape::Mesh(path) => &sources[path.as_path()],
             ObjectShape::Rig(rig) => return self.rig(object, rig, sources, random),
@@ -291,24 +291,24 @@ impl Object {
         mesh.transform_from(0, 0, &self.from_file);
         let blame = |cause| self.place("fracture").blame(cause);
         if self.is_assembled()
-            || (self.recipe.kind == Kind::Shells
+            || (self.fracture.kind == Kind::Shells
                 && (source.solid.is_none() || self.mesh_options.repair != Default::default()))
         {
             let Members {
                 members,
-                recipes,
+                settings,
                 material_groups,
                 repairs,
             } = self.members(&mut mesh, materials)?;
-            let cut = cut_members(&members, &recipes, random, progress, keep).map_err(blame)?;
+            let cut = cut_members(&members, &settings, random, progress, keep).map_err(blame)?;
             return Ok(Cut {
                 material_groups,
                 repairs,
                 ..self.plain_cut(cut, &mesh)
             });
         }
-        let (recipes, names, mender) = (
-            self.recipes(&mesh)?,
+        let (settings, names, mender) = (
+            self.fracture_settings(&mesh)?,
             self.plain_cut((), &mesh),
             Repairer::of(&mesh, self.mesh_options.repair),
         );
@@ -317,7 +317,7 @@ impl Object {
             .clone()
             .map(|solid| solid.transformed(&self.from_file));
         let solid = match sound
-            .filter(|solid| self.recipe.kind == Kind::Shells || mender.accepts_unchanged(solid))
+            .filter(|solid| self.fracture.kind == Kind::Shells || mender.accepts_unchanged(solid))
         {
             Some(solid) => {
                 drop(mesh);
@@ -327,7 +327,7 @@ impl Object {
                 .repaired(mesh)
                 .map_err(|cause| self.blame_mesh(cause))?,
         };
-        let cut = if self.recipe.follows_bodies() && solid.body_count() > 1 {
+        let cut = if self.fracture.follows_bodies() && solid.body_count() > 1 {
             let member = |body| {
                 Some(Member {
                     solid: Solid::from_closed(body)?,
@@ -337,13 +337,13 @@ impl Object {
             };
             cut_members(
                 &Vec::from_iter(solid.bodies().into_iter().filter_map(member)),
-                &recipes,
+                &settings,
                 random,
                 progress,
                 keep,
             )
         } else {
-            recipes[0].cut(&solid, random, progress, keep)
+            settings[0].cut(&solid, random, progress, keep)
         };
         let Cut {
             parts,
@@ -361,15 +361,15 @@ impl Object {
     }
 }
 
-fn sheet(object: &Object, path: &Path, texture_folders: &[PathBuf]) -> Result<Cut> {
+fn collider_cut(object: &Object, path: &Path, texture_folders: &[PathBuf]) -> Result<Cut> {
     let blame = |cause| object.blame_mesh(cause);
     let mut mesh = read_mesh_with_textures(path, texture_folders).map_err(blame)?;
     let size = (object.from_file.matrix3 * mesh.bounds().size()).abs();
     check_size(object, DVec3::splat(size.max_element()))?;
     mesh.transform_from(0, 0, &object.placement());
-    let sheet = TriangleCollider::new(&mesh)
+    let collider = TriangleCollider::new(&mesh)
         .ok_or_else(|| blame(Error::in_file(path, "none of its faces has any area")))?;
-    Ok(object.plain_cut(Geometry::Sheet(sheet), &mesh))
+    Ok(object.plain_cut(Geometry::Collider(collider), &mesh))
 }
 
 fn check_size(object: &Object, size: DVec3) -> Result<()> {

@@ -182,9 +182,9 @@ impl DebrisTable {
             built.spawners.extend(emitter);
             return Ok(());
         }
-        let pieces = self
-            .selection
-            .nonempty_pieces(&self.table, &built.model, &built.shot)?;
+        let pieces =
+            self.selection
+                .nonempty_pieces(&self.table, &built.model, &built.shot.header)?;
         let mut emitter = Emitter {
             pieces,
             ..self.emitter.clone()

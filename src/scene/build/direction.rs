@@ -17,7 +17,6 @@ use super::{
 use crate::{
     base::error::Result,
     cache::{Cache, Store},
-    mesh::Surface,
     sim::load_path,
 };
 
@@ -110,8 +109,12 @@ impl Scene {
             .iter()
             .try_for_each(|table| table.apply(built, &mut selections))?;
         if !built.model.direction.winds.is_empty() {
-            built.model.direction.area_tensors =
-                built.surfaces.iter().map(Surface::area_tensor).collect();
+            built.model.direction.area_tensors = built
+                .model
+                .pieces
+                .iter()
+                .map(|piece| piece.surface.area_tensor())
+                .collect();
             built.set_wind_areas();
         }
         direction
@@ -133,13 +136,13 @@ impl Scene {
                 _ => STOREY_HEIGHT,
             };
             let pieces = model.pieces_of(number);
-            let seams =
+            let springs =
                 flex.storey_springs(model, pieces.clone(), storey, &load_path(model, pieces));
-            if seams.is_empty() {
+            if springs.is_empty() {
                 let advice = "no bonds of this object cross from one storey to the next; give it a `fracture`, or a lower `height` here";
                 return Err(object.place("flex").error(advice));
             }
-            model.direction.storey_springs.extend(seams);
+            model.direction.storey_springs.extend(springs);
         }
         Ok(())
     }

@@ -83,10 +83,9 @@ impl ForceTable {
             });
             return Ok(());
         }
-        let pieces = self
-            .selection
-            .as_ref()
-            .map(|selection| selection.nonempty_pieces(&self.table, &built.model, &built.shot));
+        let pieces = self.selection.as_ref().map(|selection| {
+            selection.nonempty_pieces(&self.table, &built.model, &built.shot.header)
+        });
         let (pieces, direction) = (
             pieces.transpose()?.unwrap_or_default(),
             &mut built.model.direction,

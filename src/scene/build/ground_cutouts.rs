@@ -9,7 +9,7 @@ use crate::{
         soup::{Mesh, Triangle},
         triangulate::{Corner, sides, triangulate},
     },
-    model::{Piece, RenderMaterial, ShotPiece},
+    model::{Piece, RenderMaterial},
     procedural::structure::{area, plan, subtract},
 };
 
@@ -49,44 +49,21 @@ impl Scene {
             .map(Piece::bounds)
             .fold(cutouts, Bounds::union)
             .grown(GROUND_MARGIN);
-        let Some(mut sheet) = TriangleCollider::new(&ground_mesh(
+        let Some(mut collider) = TriangleCollider::new(&ground_mesh(
             &all,
             &cutouts,
             &Vec::from_iter(boxes.iter().map(hole)),
         )) else {
             return;
         };
-        let (
-            BuiltScene {
-                model,
-                shot,
-                surfaces,
-                ..
-            },
-            (name, physical),
-        ) = (built, &self.materials[material as usize]);
+        let (BuiltScene { model, shot, .. }, (name, physical)) =
+            (built, &self.materials[material as usize]);
         let header = &mut shot.header;
-        for triangle in &mut sheet.surface.triangles {
+        for triangle in &mut collider.surface.triangles {
             (triangle.inner, triangle.material) =
                 (triangle.material == 1, header.materials.len() as u32);
         }
-        surfaces.extend(
-            model
-                .add_sheet(sheet, material)
-                .surfaces
-                .into_iter()
-                .map(|added| added.2),
-        );
-        let (piece, part) = (&model.pieces[surfaces.len() - 1], header.parts.len() as u32);
-        shot.pieces.push(ShotPiece {
-            object: piece.object,
-            index: 0,
-            part,
-            layer: 0,
-            detail: None,
-            mass: piece.mass.mass,
-            rest_centre: piece.mass.centre,
-        });
+        model.add_sheet(collider, material).label.part = header.parts.len() as u32;
         header.materials.push(RenderMaterial {
             inner_colour: [0.2, 0.16, 0.12],
             ..RenderMaterial::new(name, physical.colour)

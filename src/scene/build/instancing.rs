@@ -15,7 +15,7 @@ use crate::{
         Bounds, ColliderTriangle, Hull, Surface, TriangleCollider,
         soup::{Mesh, Triangle},
     },
-    model::{Piece, PlacedElement, Shape, ShotPiece, Warp},
+    model::{Piece, PieceLabel, PlacedElement, Shape, ShotPiece},
 };
 
 /// A piece whose hull has more than this many times its volume collides as its triangles.
@@ -29,7 +29,12 @@ impl Scene {
         store: &Store,
         built: &mut BuiltScene,
     ) -> Result<()> {
-        if built.shot.pieces.iter().any(|piece| piece.layer == 0) {
+        if built
+            .model
+            .pieces
+            .iter()
+            .any(|piece| piece.label.layer == 0)
+        {
             return Err(Error::input(format!(
                 "the layer `{PLACED}` is only for placed elements; give those pieces another"
             )));
@@ -52,7 +57,7 @@ impl Scene {
             .iter()
             .map(|placement| originals[placement.source].len())
             .sum::<usize>()
-            + built.surfaces.len();
+            + built.model.pieces.len();
         if count > MAX_PIECES {
             return Err(self.library.names[0].1.error(format!(
                 "the elements bring the scene to {count} pieces; place at most {MAX_PIECES} in all"
@@ -92,12 +97,12 @@ impl Scene {
             header.objects.push(name.clone());
             header.placements.push(warp.transform);
         }
-        let (shelf, first) = (
-            store.instanced_caches(&header.library)?,
-            built.surfaces.len(),
-        );
-        built.surfaces.extend(shelf.surfaces(&header.library)?);
-        shelf.add_to(&mut built.shot);
+        let instances = store.instanced_caches(&header.library)?;
+        let surfaces = instances.surfaces(&header.library)?;
+        // The elements' bonds and joints are numbered after the pieces that the shot has.
+        built.shot.pieces = built.model.shot_pieces();
+        instances.add_to(&mut built.shot);
+        let placed = std::mem::take(&mut built.shot.pieces).split_off(built.model.pieces.len());
         let hulls: Vec<Vec<_>> = originals
             .iter()
             .map(|surfaces| surfaces.par_iter().map(hull_corners).collect())
@@ -108,26 +113,22 @@ impl Scene {
                 .zip(&elements[placement.source].shot.pieces);
             own.map(|(hull_corners, piece)| (placement.warp, hull_corners, piece.rest_centre))
         }));
-        let piece =
-            |(id, &(warp, hull_corners, centre)): (usize, &(Warp, &Option<Vec<DVec3>>, DVec3))| {
-                let (placed, surface) =
-                    (&built.shot.pieces[first + id], &built.surfaces[first + id]);
+        let materials = &built.shot.header.materials;
+        let pieces: Vec<Piece> = (all, placed, surfaces)
+            .into_par_iter()
+            .map(|((warp, hull_corners, centre), placed, surface)| {
                 let corners = hull_corners
                     .iter()
                     .flatten()
                     .map(|at| warp.point(centre + at) - placed.rest_centre);
-                let look = surface
+                let material_name = surface
                     .triangles
                     .first()
-                    .map(|triangle| &built.shot.header.materials[triangle.material as usize].name);
-                self.playback_piece(
-                    placed,
-                    Hull::from_points(&Vec::from_iter(corners)),
-                    surface,
-                    look,
-                )
-            };
-        let pieces: Vec<Piece> = all.par_iter().enumerate().map(piece).collect();
+                    .map(|triangle| &materials[triangle.material as usize].name);
+                let hull = Hull::from_points(&Vec::from_iter(corners));
+                self.playback_piece(&placed, hull, surface, material_name)
+            })
+            .collect();
         built.model.pieces.extend(pieces);
         Ok(())
     }
@@ -138,8 +139,8 @@ impl Scene {
         &self,
         piece: &ShotPiece,
         hull: Option<Hull>,
-        surface: &Surface,
-        look: Option<&String>,
+        surface: Surface,
+        material_name: Option<&String>,
     ) -> Piece {
         let named = |name: &str| {
             self.materials
@@ -147,21 +148,21 @@ impl Scene {
                 .position(|material| material.0 == name)
         };
         let facets = || {
-            let sheet = TriangleCollider::new(&mesh_of(surface))?;
+            let collider = TriangleCollider::new(&mesh_of(&surface))?;
             let translated = |facet: ColliderTriangle| ColliderTriangle {
-                corners: facet.corners.map(|at| at + sheet.mass.centre.as_vec3()),
+                corners: facet.corners.map(|at| at + collider.mass.centre.as_vec3()),
                 ..facet
             };
             Some(Shape::Facets(
-                sheet.facets.iter().copied().map(translated).collect(),
+                collider.facets.iter().copied().map(translated).collect(),
             ))
         };
         let inertia =
             DMat3::IDENTITY * (0.3 * piece.mass * f64::from(surface.radius().max(1e-3)).powi(2));
         Piece {
             object: piece.object,
-            material: look
-                .and_then(|look| named(look))
+            material: material_name
+                .and_then(|name| named(name))
                 .or(named(data::DEFAULT_MATERIAL))
                 .unwrap_or(0) as u32,
             mass: MassProperties {
@@ -176,6 +177,14 @@ impl Scene {
             is_static: true,
             velocity: DVec3::ZERO,
             angular_velocity: DVec3::ZERO,
+            label: PieceLabel {
+                index: piece.index,
+                part: piece.part,
+                layer: piece.layer,
+                first_layer: piece.layer,
+                detail: piece.detail,
+            },
+            surface,
         }
     }
 }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     base::{error::Result, math::MassProperties},
-    model::{Joint, JointKind, JointParameter, JointSet, Model, PieceId, Shot},
+    model::{Header, Joint, JointKind, JointParameter, JointSet, Model, PieceId},
     procedural::rig::{Neighbours, nearest_piece},
 };
 
@@ -230,13 +230,13 @@ impl JointTable {
             .map(|(_, key, fault)| (key, fault))
     }
 
-    pub fn joints(&self, set: u32, model: &Model, shot: &Shot) -> Result<Vec<Joint>> {
+    pub fn joints(&self, set: u32, model: &Model, header: &Header) -> Result<Vec<Joint>> {
         let Some(neighbours) = self.neighbours else {
-            return Ok(vec![self.single(set, model, shot)?]);
+            return Ok(vec![self.single(set, model, header)?]);
         };
         let pairs = self
             .selection
-            .join_candidates(model, shot)?
+            .join_candidates(model, header)?
             .nearest_pairs(model, neighbours);
         if pairs.is_empty() {
             let distance = neighbours.distance;
@@ -255,8 +255,8 @@ impl JointTable {
         Ok(joints.collect())
     }
 
-    fn single(&self, set: u32, model: &Model, shot: &Shot) -> Result<Joint> {
-        let allowed = self.selection.nonempty_pieces(&self.table, model, shot)?;
+    fn single(&self, set: u32, model: &Model, header: &Header) -> Result<Joint> {
+        let allowed = self.selection.nonempty_pieces(&self.table, model, header)?;
         let mut sides = Vec::new();
         for named in &self.selection.objects {
             let mut pieces = named.pieces(model)?;

@@ -6,7 +6,7 @@ use super::{
     selection::Selection,
     values::{Reference, read_each},
 };
-use crate::base::error::Result;
+use crate::{base::error::Result, model::PieceId};
 
 pub const MAIN: &str = "main";
 /// The first layer of a scene that places elements.
@@ -144,7 +144,10 @@ impl Layers {
     pub fn assign(&self, BuiltScene { model, shot, .. }: &mut BuiltScene) -> Result<()> {
         shot.header.layers = self.names().map(str::to_owned).collect();
         let main = self.names().position(|name| name == MAIN).unwrap_or(0) as u32;
-        shot.pieces.iter_mut().for_each(|piece| piece.layer = main);
+        model
+            .pieces
+            .iter_mut()
+            .for_each(|piece| piece.label.layer = main);
         for (number, layer) in (0..).zip(&self.0) {
             let Some(choice) = layer
                 .choice
@@ -153,18 +156,15 @@ impl Layers {
             else {
                 continue;
             };
-            let is_small = |&id: &u32| {
+            let is_small = |&id: &PieceId| {
                 choice
                     .max_size
                     .is_none_or(|most| !model.piece(id).is_static && model.size_of(id) <= most)
             };
-            for id in choice
-                .selection
-                .pieces(model, shot)?
-                .into_iter()
-                .filter(is_small)
-            {
-                shot.pieces[id as usize].layer = number;
+            let mut pieces = choice.selection.pieces(model, &shot.header)?;
+            pieces.retain(is_small);
+            for id in pieces {
+                model.pieces[id].label.layer = number;
             }
         }
         Ok(())
@@ -186,13 +186,13 @@ impl Layers {
                 spawners,
                 ..
             } = &mut *built;
-            if shot.pieces.iter().any(|piece| piece.layer == number)
+            if model.pieces.iter().any(|piece| piece.label.layer == number)
                 || spawners.iter().any(|spawner| spawner.0 == number)
             {
                 continue;
             }
             if let Some(choice) = layer.choice.as_ref().filter(|_| layer.name != MAIN) {
-                let sizes = (0..model.pieces.len() as u32).map(|id| model.size_of(id));
+                let sizes = PieceId::all(model.pieces.len()).map(|id| model.size_of(id));
                 let (least, most) = (
                     sizes.clone().fold(f64::MAX, f64::min),
                     sizes.fold(0.0, f64::max),
@@ -202,28 +202,29 @@ impl Layers {
                 )));
             }
             shot.header.layers.remove(number as usize);
-            let numbers = shot
+            let numbers = model
                 .pieces
                 .iter_mut()
-                .map(|piece| &mut piece.layer)
+                .map(|piece| &mut piece.label.layer)
                 .chain(spawners.iter_mut().map(|spawner| &mut spawner.0));
             numbers.for_each(|layer| *layer -= u32::from(*layer > number));
         }
-        let layers = Vec::from_iter(built.shot.pieces.iter().map(|piece| piece.layer));
+        let first_layers = built.model.first_layers(scene.anchor_test(&built.model)?);
+        for (piece, first_layer) in built.model.pieces.iter_mut().zip(first_layers) {
+            piece.label.first_layer = first_layer;
+        }
         let (model, is_anchor) = (&built.model, scene.anchor_test(&built.model)?);
-        built.first_layers = model.first_layers(&layers, &is_anchor);
+        let first_layer = |id: PieceId| model.piece(id).label.first_layer;
         for bond in model.bonds.iter().filter(|bond| is_anchor(bond)) {
             let [a, b] = [bond.piece, bond.other.unwrap_or(bond.piece)];
-            let early = if built.first_layers[a as usize] < built.first_layers[b as usize] {
+            let early = if first_layer(a) < first_layer(b) {
                 a
             } else {
                 b
             };
             let object = &scene.objects[model.piece(early).object as usize];
             let hosts = [a, b].map(|piece| Some(model.piece(piece).object));
-            if built.first_layers[a as usize] != built.first_layers[b as usize]
-                && hosts.contains(&scene.host_of(object)?)
-            {
+            if first_layer(a) != first_layer(b) && hosts.contains(&scene.host_of(object)?) {
                 return Err(object.place("anchor").error("that object is in a later layer, which this one cannot see; put it in the same layer or an earlier one"));
             }
         }

@@ -30,7 +30,7 @@ use crate::{
 
 pub struct Members {
     pub members: Vec<Member>,
-    pub recipes: Vec<FractureSettings>,
+    pub settings: Vec<FractureSettings>,
     /// The material groups, indexed by a member's `group`.
     pub material_groups: Vec<MaterialGroup>,
     pub repairs: Vec<String>,
@@ -39,23 +39,23 @@ pub struct Members {
 /// Triangles that are treated alike.
 struct TriangleGroup {
     material_group: MaterialGroup,
-    recipe: usize,
+    settings: usize,
     repair: RepairSettings,
 }
 
 impl Object {
-    /// The object's own recipe, and then those of its rules.
-    pub(super) fn recipes(&self, mesh: &Mesh) -> Result<Vec<FractureSettings>> {
+    /// The object's own fracture settings, and then those of its rules.
+    pub(super) fn fracture_settings(&self, mesh: &Mesh) -> Result<Vec<FractureSettings>> {
         let of_rules = self
             .mesh_options
             .rules
             .iter()
-            .filter_map(|rule| rule.recipe.as_ref());
-        let mut recipes = Vec::from_iter([&self.recipe].into_iter().chain(of_rules).cloned());
+            .filter_map(|rule| rule.fracture.as_ref());
+        let mut settings = Vec::from_iter([&self.fracture].into_iter().chain(of_rules).cloned());
         let mut paint = None;
-        for painted in recipes
+        for painted in settings
             .iter_mut()
-            .filter_map(|recipe| recipe.density.painted.as_mut())
+            .filter_map(|settings| settings.density.painted.as_mut())
         {
             paint = paint.or_else(|| VertexColours::of(mesh).map(Arc::new));
             let advice = "`colour` needs a mesh with vertex colours, and this has none";
@@ -65,7 +65,7 @@ impl Object {
                     .ok_or_else(|| self.place("fracture").error(advice))?,
             );
         }
-        Ok(recipes)
+        Ok(settings)
     }
 
     /// The interior's parts and material are added to the mesh's names.
@@ -74,8 +74,8 @@ impl Object {
         mesh: &mut Mesh,
         materials: &[(String, Material)],
     ) -> Result<Members> {
-        let (recipes, size, mut log) = (
-            self.recipes(mesh)?,
+        let (settings, size, mut log) = (
+            self.fracture_settings(mesh)?,
             mesh.bounds().diagonal(),
             RepairLog::default(),
         );
@@ -91,7 +91,7 @@ impl Object {
                 settings: group.repair,
                 size,
             };
-            let bodies = bodies(own, &mender, &recipes[group.recipe].kind, &mut log);
+            let bodies = bodies(own, &mender, &settings[group.settings].kind, &mut log);
             layers.push(GroupBodies {
                 bodies: bodies.map_err(|cause| self.blame_mesh(cause))?,
                 is_fitted: false,
@@ -132,12 +132,12 @@ impl Object {
             Some(Member {
                 solid: Solid::from_closed(body)?,
                 group,
-                settings: groups[group as usize].recipe,
+                settings: groups[group as usize].settings,
             })
         };
         Ok(Members {
             members: bodies.into_par_iter().filter_map(member).collect(),
-            recipes,
+            settings,
             material_groups: groups.iter().map(|group| group.material_group).collect(),
             repairs: log.lines(),
         })
@@ -147,16 +147,16 @@ impl Object {
     /// out.
     fn groups(&self, materials: &[(String, Material)]) -> (Vec<TriangleGroup>, Vec<Option<u32>>) {
         let own = self.material_group();
-        let (mut groups, mut recipes) = (
+        let (mut groups, mut own_fractures) = (
             vec![TriangleGroup {
                 material_group: own,
-                recipe: 0,
+                settings: 0,
                 repair: self.mesh_options.repair,
             }],
             0,
         );
         let group_of = |rule: &PartRule| {
-            recipes += usize::from(rule.recipe.is_some());
+            own_fractures += usize::from(rule.fracture.is_some());
             let material = rule.material.unwrap_or(own.material);
             let is_glass = materials[material as usize].0 == "glass" && material != own.material;
             let material_group = MaterialGroup {
@@ -166,12 +166,16 @@ impl Object {
             };
             let group = TriangleGroup {
                 material_group,
-                recipe: if rule.recipe.is_some() { recipes } else { 0 },
+                settings: if rule.fracture.is_some() {
+                    own_fractures
+                } else {
+                    0
+                },
                 repair: rule.repair,
             };
             let is_same = |other: &TriangleGroup| {
-                (other.material_group, other.recipe, other.repair)
-                    == (material_group, group.recipe, group.repair)
+                (other.material_group, other.settings, other.repair)
+                    == (material_group, group.settings, group.repair)
             };
             let known = groups.iter().position(is_same);
             (!rule.leave_out).then(|| {
@@ -205,7 +209,7 @@ impl Object {
             walls: material,
         };
         let members = interior.members(&skin, wall, &materials);
-        let (first_part, look) = (mesh.parts.len() as u32, mesh.materials.len() as u32);
+        let (first_part, material) = (mesh.parts.len() as u32, mesh.materials.len() as u32);
         mesh.parts.extend(
             Role::ALL[..=Role::Slab as usize]
                 .iter()
@@ -214,7 +218,7 @@ impl Object {
         mesh.materials.push(SurfaceMaterial::default());
         let named = |(role, mut body): (Role, Mesh)| {
             (body.triangles.iter_mut()).for_each(|triangle| {
-                (triangle.part, triangle.material) = (first_part + role as u32, look)
+                (triangle.part, triangle.material) = (first_part + role as u32, material)
             });
             body
         };

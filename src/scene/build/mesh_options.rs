@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use glam::{DAffine3, DMat3, DVec3};
 
 use super::{
-    data, document::Node, materials::Materials, part_rules::PartRule, recipe::ObjectSpace,
-    values::read_each,
+    data, document::Node, fracture_settings::ObjectSpace, materials::Materials,
+    part_rules::PartRule, values::read_each,
 };
 use crate::{
     base::error::Result,
@@ -71,7 +71,7 @@ impl MeshOptions {
             .map(|keys| read_interior(&keys, table.at("interior"), materials))
             .transpose()?;
         let wall = interior.map(|_| DEFAULT_WALL);
-        let mending = repair_options(
+        let repair = repair_options(
             &keys.repair,
             RepairSettings {
                 hollow: wall,
@@ -88,9 +88,9 @@ impl MeshOptions {
             .files
             .optional_file(&keys.render_mesh, table.at("render_mesh"))?;
         Ok(Self {
-            repair: mending,
+            repair,
             rules: read_each(&keys.rule, table.at("rule"), |_, keys, table| {
-                PartRule::read(keys, table, mending, space, materials)
+                PartRule::read(keys, table, repair, space, materials)
             })?,
             interior,
             detail: keys.detail.as_ref().and_then(read_detail),

@@ -91,10 +91,10 @@ impl Motion {
             .transpose()?;
         let mut known = BTreeMap::new();
         let mut track_of = |&id: &PieceId| {
-            let piece = &shot.pieces[id as usize];
+            let piece = model.piece(id);
             let names = [
-                &shot.piece_name(piece),
-                &shot.header.parts[piece.part as usize],
+                &shot.header.piece_name(piece),
+                &shot.header.parts[piece.label.part as usize],
                 &shot.header.objects[piece.object as usize],
             ];
             let animated = animation.animated_ancestor(named.or_else(|| {

@@ -8,10 +8,10 @@ use super::{
     data::limits::SCALE,
     document::{Node, Place},
     files::SceneFiles,
+    fracture_settings::ObjectSpace,
     keyframes::curves,
     materials::Materials,
     mesh_options::{MeshOptions, file_conversion},
-    recipe::ObjectSpace,
     region::box_between,
     scatter::{CopyTransform, Instance},
     shape::ObjectShape,
@@ -33,7 +33,7 @@ pub struct Object {
     pub from_file: DAffine3,
     pub rotation: DQuat,
     pub position: DVec3,
-    pub recipe: FractureSettings,
+    pub fracture: FractureSettings,
     pub mesh_options: MeshOptions,
     pub behaviour: Behaviour,
     pub chunks: Option<Chunks>,
@@ -87,8 +87,8 @@ impl Object {
             from_file: space.from_file,
             rotation,
             position,
-            recipe: match &keys.fracture {
-                Some(keys) => space.recipe(keys, table.at("fracture"))?,
+            fracture: match &keys.fracture {
+                Some(keys) => space.fracture_settings(keys, table.at("fracture"))?,
                 None => FractureSettings::of(Kind::Whole, 1),
             },
             mesh_options,
@@ -141,11 +141,11 @@ impl Object {
                 .place("release")
                 .error("this holds the object until then by itself; remove `fixed`"));
         }
-        if self.is_animated && self.recipe.kind == Kind::Whole {
-            self.recipe.kind = Kind::Parts;
+        if self.is_animated && self.fracture.kind == Kind::Whole {
+            self.fracture.kind = Kind::Parts;
         }
         let is_plain = matches!(
-            self.recipe.plain(),
+            self.fracture.plain(),
             Some(Pattern::Whole | Pattern::Shells | Pattern::Voronoi { .. })
         );
         if matches!(self.shape, ObjectShape::Building(_)) && !is_plain {
@@ -199,18 +199,18 @@ impl Object {
         DAffine3::from_rotation_translation(self.rotation, self.position) * self.from_file
     }
 
-    /// Whether the object is more than one solid with one recipe.
+    /// Whether the object is more than one solid with one fracture.
     pub fn is_assembled(&self) -> bool {
         !self.mesh_options.rules.is_empty()
             || self.mesh_options.interior.is_some()
-            || self.recipe.kind == Kind::Parts
+            || self.fracture.kind == Kind::Parts
     }
 
     /// Whether the object collides as the triangles of its mesh.
     pub fn is_sheet(&self) -> bool {
         matches!(self.shape, ObjectShape::Mesh(_))
             && self.behaviour.is_static
-            && self.recipe.kind == Kind::Whole
+            && self.fracture.kind == Kind::Whole
             && !self.is_assembled()
     }
 
@@ -224,9 +224,9 @@ impl Object {
             .mesh_options
             .rules
             .iter()
-            .filter_map(|rule| rule.recipe.as_ref());
+            .filter_map(|rule| rule.fracture.as_ref());
         (of_rules
-            .chain([&self.recipe])
+            .chain([&self.fracture])
             .map(FractureSettings::pieces_asked_for))
         .fold(0, u64::saturating_add)
     }
@@ -234,7 +234,7 @@ impl Object {
     /// The radius, if the object is an uncut sphere that its scale leaves round.
     pub fn exact_radius(&self) -> Option<f64> {
         let scale = self.scale.abs();
-        let is_whole = self.recipe.plain().is_some()
+        let is_whole = self.fracture.plain().is_some()
             && self.mesh_options.repair.hollow.is_none()
             && !self.is_assembled();
         let round = is_whole && self.pieces_asked_for() == 1 && scale == DVec3::splat(scale.x);

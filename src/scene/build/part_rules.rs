@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use super::{
     data,
     document::{Node, Place, did_you_mean},
+    fracture_settings::ObjectSpace,
     materials::Materials,
     mesh_options::{read_detail, repair_options},
-    recipe::ObjectSpace,
     values::Reference,
 };
 use crate::{
@@ -24,7 +24,7 @@ pub struct PartRule {
     priority: i32,
     pub leave_out: bool,
     pub material: Option<u32>,
-    pub recipe: Option<FractureSettings>,
+    pub fracture: Option<FractureSettings>,
     pub detail: Option<Option<Detail>>,
     pub infill: Option<bool>,
     pub repair: RepairSettings,
@@ -53,17 +53,17 @@ impl PartRule {
                 written,
             }))
         };
-        let recipe = keys
+        let fracture = keys
             .fracture
             .as_ref()
-            .map(|keys| space.recipe(keys, table.at("fracture")));
+            .map(|keys| space.fracture_settings(keys, table.at("fracture")));
         let rule = Self {
             parts: globs(&keys.parts, "parts"),
             source_materials: globs(&keys.source_materials, "source_materials"),
             priority: keys.priority,
             leave_out: keys.leave_out,
             material: materials.find_optional(&keys.material, table.at("material"))?,
-            recipe: recipe.transpose()?,
+            fracture: fracture.transpose()?,
             detail: keys.detail.as_ref().map(read_detail),
             infill: keys.infill,
             repair: repair_options(&keys.repair, inherited),

@@ -11,7 +11,9 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    model::{Bond, BondId, Joint, JointGroup, Model, PointKind, Shot, ShotBond, ShotJoint, Zone},
+    model::{
+        Bond, BondId, IdRange, Joint, JointGroup, Model, PointKind, Shot, ShotBond, ShotJoint, Zone,
+    },
 };
 
 /// The bond, zone and joint tables, each in order of name.
@@ -41,19 +43,11 @@ impl Rigging {
         self.bonds.iter().filter_map(|table| table.material)
     }
 
-    pub fn apply(
-        &self,
-        BuiltScene {
-            model,
-            shot,
-            surfaces,
-            ..
-        }: &mut BuiltScene,
-    ) -> Result<()> {
+    pub fn apply(&self, BuiltScene { model, shot, .. }: &mut BuiltScene) -> Result<()> {
         for table in &self.bonds {
-            let first = model.bonds.len() as BondId;
-            model.bonds.extend(table.bonds(model, shot, surfaces)?);
-            let bonds = (first..model.bonds.len() as BondId).collect();
+            let first = BondId::new(model.bonds.len());
+            model.bonds.extend(table.bonds(model, &shot.header)?);
+            let bonds = IdRange::new(first, BondId::new(model.bonds.len())).collect();
             model.zones.list_mut().push(Zone {
                 bonds,
                 parameters: table.parameters.clone(),
@@ -64,19 +58,19 @@ impl Rigging {
         for table in &self.zones {
             let mut zone = table.zone(
                 model,
-                shot,
+                &shot.header,
                 index.get_or_insert_with(|| ZoneIndex::new(model)),
             )?;
             if table.removes_at_once() {
                 zone.bonds
                     .iter()
-                    .for_each(|&bond| model.bonds[bond as usize].broken = true);
+                    .for_each(|&bond| model.bonds[bond].broken = true);
                 zone.action = None;
             }
             model.zones.list_mut().push(zone);
         }
         for (set, table) in (0..).zip(&self.joints) {
-            let joints = table.joints(set, model, shot)?;
+            let joints = table.joints(set, model, &shot.header)?;
             shot.joints.extend(
                 (0..)
                     .zip(&joints)
@@ -109,29 +103,25 @@ pub fn number_bonds(model: &mut Model, shot: &mut Shot) {
     {
         attribute.values = order[..shot.bonds.len()]
             .iter()
-            .map(|&old| attribute.value(old).to_owned())
+            .map(|&old| attribute.value(old.index()).to_owned())
             .collect();
     }
 }
 
 /// The simulator keeps removed bonds as cracks. Users never see them, so they get no id in a cache.
 /// Returns the former ids.
-fn put_removed_bonds_last(model: &mut Model) -> Vec<usize> {
-    let mut order = Vec::from_iter(0..model.bonds.len());
+fn put_removed_bonds_last(model: &mut Model) -> Vec<BondId> {
+    let mut order = Vec::from_iter(BondId::all(model.bonds.len()));
     order.sort_by_key(|&old| model.bonds[old].broken);
-    let mut new_id = vec![0; order.len()];
-    (0..).zip(&order).for_each(|(new, &old)| new_id[old] = new);
+    let mut new_id = vec![BondId(0); order.len()];
+    BondId::enumerate(&order).for_each(|(new, &old)| new_id[old] = new);
     model.bonds.sort_by_key(|bond| bond.broken);
     for zone in model.zones.list_mut() {
-        zone.bonds
-            .iter_mut()
-            .for_each(|bond| *bond = new_id[*bond as usize]);
+        zone.bonds.iter_mut().for_each(|bond| *bond = new_id[*bond]);
         zone.bonds.sort_unstable();
     }
     let edits = std::mem::take(&mut model.bond_edits).into_iter();
-    model.bond_edits = edits
-        .map(|(old, edits)| (new_id[old as usize], edits))
-        .collect();
+    model.bond_edits = edits.map(|(old, edits)| (new_id[old], edits)).collect();
     order
 }
 

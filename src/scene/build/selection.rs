@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     base::{digest::Digest, error::Result},
-    model::{Model, PieceId, Shot},
+    model::{Header, Model, PieceId},
 };
 
 #[derive(Debug)]
@@ -84,9 +84,9 @@ impl Selection {
         &self,
         table: &Node,
         model: &Model,
-        shot: &Shot,
+        header: &Header,
     ) -> Result<Vec<PieceId>> {
-        let pieces = Some(self.pieces(model, shot)?).filter(|pieces| !pieces.is_empty());
+        let pieces = Some(self.pieces(model, header)?).filter(|pieces| !pieces.is_empty());
         pieces.ok_or_else(|| {
             table
                 .place_of("materials")
@@ -95,13 +95,12 @@ impl Selection {
     }
 
     /// The selected pieces, in rising order.
-    pub fn pieces(&self, model: &Model, shot: &Shot) -> Result<Vec<PieceId>> {
+    pub fn pieces(&self, model: &Model, header: &Header) -> Result<Vec<PieceId>> {
         let mut pieces = Vec::from_iter(
-            (0..model.pieces.len() as PieceId)
+            PieceId::all(model.pieces.len())
                 .filter(|_| self.objects.is_empty() && self.placed.is_empty()),
         );
-        for object in shot
-            .header
+        for object in header
             .library
             .placed
             .iter()
@@ -111,7 +110,7 @@ impl Selection {
             if self
                 .placed
                 .iter()
-                .any(|name| is_copy_of(&shot.header.objects[object as usize], name))
+                .any(|name| is_copy_of(&header.objects[object as usize], name))
             {
                 pieces.extend(model.pieces_of(object));
             }
@@ -127,9 +126,8 @@ impl Selection {
         if self.parts.is_empty() {
             return Ok(pieces);
         }
-        let part_of = |piece: &PieceId| {
-            shot.header.parts[shot.pieces[*piece as usize].part as usize].as_str()
-        };
+        let part_of =
+            |piece: &PieceId| header.parts[model.piece(*piece).label.part as usize].as_str();
         let known = std::collections::BTreeSet::from_iter(pieces.iter().map(part_of));
         if let Some(part) = self
             .parts

@@ -82,7 +82,7 @@ impl SingleMeshScene {
             &files,
             &materials,
         )?;
-        if object.recipe.kind == Kind::Whole
+        if object.fracture.kind == Kind::Whole
             && object_keys.fracture.is_none()
             && !object.is_assembled()
         {

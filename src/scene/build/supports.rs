@@ -46,9 +46,7 @@ impl Scene {
 
     pub(super) fn anchor_to_objects(
         &self,
-        BuiltScene {
-            model, surfaces, ..
-        }: &mut BuiltScene,
+        BuiltScene { model, .. }: &mut BuiltScene,
     ) -> Result<()> {
         for (object, number) in self.objects.iter().zip(0..) {
             let (Some(host), Some((reference, distance))) = (self.host_of(object)?, &object.host)
@@ -58,13 +56,13 @@ impl Scene {
             let pieces = model
                 .pieces_of(host.min(number))
                 .chain(model.pieces_of(host.max(number)));
-            let company = PieceSelection {
+            let candidates = PieceSelection {
                 pieces: pieces.collect(),
                 within_objects: false,
             };
-            let mut bonds = company.bonds_on_faces(model, surfaces, distance.max(1e-5));
+            let mut bonds = candidates.bonds_on_faces(model, distance.max(1e-5));
             if bonds.is_empty() {
-                bonds = company.bonds_to_nearest(
+                bonds = candidates.bonds_to_nearest(
                     model,
                     Neighbours {
                         count: 1,
@@ -88,19 +86,19 @@ impl Scene {
         &self,
         BuiltScene { model, shot, .. }: &mut BuiltScene,
     ) -> Result<()> {
-        for id in 0..model.pieces.len() as PieceId {
-            let (cue, piece) = (model.control_of(id), &mut model.pieces[id as usize]);
+        for id in PieceId::all(model.pieces.len()) {
+            let (control, piece) = (model.control_of(id), &mut model.pieces[id]);
             let object = &self.objects[piece.object as usize];
-            piece.is_static &= cue.track.is_none() || !cue.has_activation();
+            piece.is_static &= control.track.is_none() || !control.has_activation();
             if !piece.is_static && matches!(piece.shape, Shape::Facets(_)) {
-                let name = shot.piece_name(&shot.pieces[id as usize]);
+                let name = shot.header.piece_name(piece);
                 return Err(object.place("mesh").error(format!(
                     "`{name}` collides as triangles, which cannot be simulated; give the object its own `release`, or a `fracture`"
                 )));
             }
             // A piece with an initial velocity is held during the preroll, until frame 0.
             if model.direction.preroll > 0.0
-                && !cue.has_activation()
+                && !control.has_activation()
                 && piece.velocity.abs() + piece.angular_velocity.abs() != glam::DVec3::ZERO
             {
                 model.control_mut(id).time = Some(0.0);
@@ -130,8 +128,8 @@ impl Scene {
     fn check_single_supports(&self, model: &Model) -> Result<()> {
         let intact = || model.bonds.iter().filter(|bond| !bond.broken);
         let mut sets = DisjointSets::new(model.pieces.len());
-        intact().for_each(|bond| sets.join(bond.piece, bond.other.unwrap_or(bond.piece)));
-        let pinned = (0..model.pieces.len() as PieceId)
+        intact().for_each(|bond| sets.join(bond.piece.0, bond.other.unwrap_or(bond.piece).0));
+        let pinned = PieceId::all(model.pieces.len())
             .filter(|&id| model.piece(id).is_static || model.control_of(id).track.is_some());
         let grounded = intact()
             .filter(|bond| bond.other.is_none())
@@ -141,10 +139,10 @@ impl Scene {
             .map(|id| (id, model.control_of(id).track))
             .chain(grounded)
         {
-            let root = sets.root(piece);
+            let root = sets.root(piece.0);
             if *supports[root as usize].get_or_insert(track) != track {
                 let is_joined =
-                    |number: &u32| model.pieces_of(*number).any(|id| sets.root(id) == root);
+                    |number: &u32| model.pieces_of(*number).any(|id| sets.root(id.0) == root);
                 let anchored = (0..self.objects.len() as u32)
                     .filter(is_joined)
                     .map(|number| &self.objects[number as usize])

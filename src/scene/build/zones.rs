@@ -12,7 +12,7 @@ use crate::{
         error::{Error, Result},
     },
     mesh::{AabbTree, Bounds},
-    model::{BondId, BondParameter, Model, PieceId, Region, Shot, Sweep, Zone, ZoneAction},
+    model::{BondId, BondParameter, Header, Model, PieceId, Region, Sweep, Zone, ZoneAction},
 };
 
 #[derive(Debug)]
@@ -37,9 +37,9 @@ pub struct ZoneIndex {
 impl ZoneIndex {
     pub fn new(model: &Model) -> Self {
         let mut bonds_of_piece = vec![Vec::new(); model.pieces.len()];
-        for (id, bond) in (0..).zip(&model.bonds) {
+        for (id, bond) in BondId::enumerate(&model.bonds) {
             bond.pieces()
-                .for_each(|piece| bonds_of_piece[piece as usize].push(id));
+                .for_each(|piece| bonds_of_piece[piece].push(id));
         }
         let point = |at| Bounds::of([at]);
         Self {
@@ -50,14 +50,12 @@ impl ZoneIndex {
     }
 
     fn bonds_of(&self, pieces: &[PieceId]) -> Vec<BondId> {
-        let bonds = pieces
-            .iter()
-            .flat_map(|&piece| &self.bonds_of_piece[piece as usize]);
+        let bonds = pieces.iter().flat_map(|&piece| &self.bonds_of_piece[piece]);
         in_order(bonds.copied().collect())
     }
 }
 
-fn in_order(mut ids: Vec<u32>) -> Vec<u32> {
+fn in_order<I: Ord>(mut ids: Vec<I>) -> Vec<I> {
     ids.sort_unstable();
     ids.dedup();
     ids
@@ -93,22 +91,25 @@ impl ZoneTable {
         self.remove && self.start == 0.0 && self.sweep.is_none()
     }
 
-    pub fn zone(&self, model: &Model, shot: &Shot, index: &ZoneIndex) -> Result<Zone> {
+    pub fn zone(&self, model: &Model, header: &Header, index: &ZoneIndex) -> Result<Zone> {
         let (mut bonds, mut pieces) = if self.selection.is_everything() {
             let bounds = self.volume.bounds_at(0.0);
-            let within = |tree: &AabbTree| in_order(tree.overlapping(&bounds));
-            (within(&index.bond_centres), within(&index.piece_centres))
+            let within = |tree: &AabbTree| in_order(tree.overlapping(&bounds)).into_iter();
+            (
+                within(&index.bond_centres).map(BondId).collect(),
+                within(&index.piece_centres).map(PieceId).collect(),
+            )
         } else {
-            let pieces = self.selection.pieces(model, shot)?;
+            let pieces = self.selection.pieces(model, header)?;
             (index.bonds_of(&pieces), pieces)
         };
-        let bond_place = |id: &BondId| model.bonds[*id as usize].centre;
-        let piece_place = |id: &u32| model.piece(*id).mass.centre;
+        let bond_place = |id: &BondId| model.bonds[*id].centre;
+        let piece_place = |id: &PieceId| model.piece(*id).mass.centre;
         let contains = self.volume.at(0.0);
         bonds.retain(|id| contains(bond_place(id)));
         pieces.retain(|id| self.crush && !model.piece(*id).is_static && contains(piece_place(id)));
         if bonds.is_empty() && !self.crush || pieces.is_empty() && self.crush {
-            let selected = self.selection.pieces(model, shot)?;
+            let selected = self.selection.pieces(model, header)?;
             let movable = selected.iter().filter(|&&id| !model.piece(id).is_static);
             return Err(self.selects_nothing(if self.crush {
                 Bounds::of(movable.map(piece_place))

@@ -43,7 +43,7 @@ impl Editor<'_> {
     }
 
     pub(super) fn bond_cell(&self, id: BondId, name: &str) -> Cell {
-        let area = self.built.model.bonds[id as usize].area;
+        let area = self.built.model.bonds[id].area;
         Cell::Number(
             parameter(name).map_or(area, |parameter| self.bond_value(id, parameter).into()),
         )
@@ -52,7 +52,7 @@ impl Editor<'_> {
     pub(super) fn set_bond(&mut self, id: BondId, name: &str, number: f64) {
         use BondParameter::{Compressive, Shear, Strength, Tensile};
         match parameter(name) {
-            None => self.built.model.bonds[id as usize].broken = number != 0.0,
+            None => self.built.model.bonds[id].broken = number != 0.0,
             Some(Strength) => {
                 for parameter in [Tensile, Shear, Compressive] {
                     self.edit_bond(
@@ -76,11 +76,11 @@ impl Editor<'_> {
             });
             return;
         }
-        let mortar = &mut model.bonds[id as usize].material;
-        mortar
+        let material = &mut model.bonds[id].material;
+        material
             .field(parameter)
             .into_iter()
             .for_each(|field| *field = to);
-        *mortar = mortar.strengthened(1.0);
+        *material = material.strengthened(1.0);
     }
 }

@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::{Access, Cell, Change, Column, Editor, axis};
 use crate::{
     base::curve::Varying,
-    model::{Joint, JointGroup, JointKind, JointParameter, JointSet, PieceId, PointKind},
+    model::{Joint, JointGroup, JointId, JointKind, JointParameter, JointSet, PieceId, PointKind},
     scene::{
         build::{joints::parameters_of, rigging::shot_joint},
         data::limits::POSITION,
@@ -35,7 +35,7 @@ pub fn columns() -> Vec<Column> {
 }
 
 impl Editor<'_> {
-    pub(super) fn joint_cell(&self, id: usize, name: &str) -> Cell {
+    pub(super) fn joint_cell(&self, id: JointId, name: &str) -> Cell {
         let (model, shot) = (&self.built.model, &self.built.shot);
         let (joint, set) = (
             &model.joints[id],
@@ -63,7 +63,7 @@ impl Editor<'_> {
         }
     }
 
-    pub(super) fn set_joint(&mut self, id: usize, name: &str, number: f64) -> Change {
+    pub(super) fn set_joint(&mut self, id: JointId, name: &str, number: f64) -> Change {
         let kind = self.built.model.joint_sets[self.built.model.joints[id].set as usize].kind;
         let joint = &mut self.built.model.joints[id];
         match name {
@@ -99,7 +99,7 @@ impl Editor<'_> {
     }
 
     /// Checks a joint after all changes to it, and normalises its axis.
-    pub(super) fn check_joint(&mut self, id: usize) -> Change {
+    pub(super) fn check_joint(&mut self, id: JointId) -> Change {
         let model = &mut self.built.model;
         let joint = &mut model.joints[id];
         if (joint.axis.length() - 1.0).abs() > 1e-12 {
@@ -120,7 +120,7 @@ impl Editor<'_> {
     }
 
     /// Returns a set that only this joint uses. The first sets may be shared, and so are copied.
-    fn own_set(&mut self, id: usize) -> &mut JointSet {
+    fn own_set(&mut self, id: JointId) -> &mut JointSet {
         let model = &mut self.built.model;
         if (model.joints[id].set as usize) < self.shared_sets {
             model
@@ -139,7 +139,7 @@ impl Editor<'_> {
         kind: JointKind,
         piece: PieceId,
         base: Option<PieceId>,
-    ) -> usize {
+    ) -> JointId {
         let (model, shot) = (&mut self.built.model, &mut self.built.shot);
         let centres = [piece, base.unwrap_or(piece)].map(|id| model.piece(id).mass.centre);
         let anchors = if kind.has_length() {
@@ -180,12 +180,12 @@ impl Editor<'_> {
             .rfind(|joint| groups[joint.group as usize].name == group);
         let index = last.map_or(0, |joint| joint.index + 1);
         shot.joints.push(shot_joint(number as u32, index, &joint));
-        shot.joints.len() - 1
+        JointId::new(shot.joints.len() - 1)
     }
 
     pub(super) fn drop_removed_joints(&mut self) {
-        fn drop_from<T>(list: &mut Vec<T>, removed: &std::collections::BTreeSet<usize>) {
-            let mut ids = 0..;
+        fn drop_from<T>(list: &mut Vec<T>, removed: &std::collections::BTreeSet<JointId>) {
+            let mut ids = JointId::all(list.len());
             list.retain(|_| ids.next().is_some_and(|id| !removed.contains(&id)));
         }
         drop_from(&mut self.built.model.joints, &self.removed_joints);

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     base::{error::Result, material::Material, table::plain},
-    model::{Attribute, PieceId, PointKind},
+    model::{Attribute, BondId, JointId, PieceId, PointKind},
 };
 use rules::PointRule;
 pub use writing::write_tables;
@@ -65,7 +65,7 @@ struct Editor<'a> {
     materials: &'a [(String, Material)],
     /// The number of joint sets that the scene's tables and rigs made.
     shared_sets: usize,
-    removed_joints: BTreeSet<usize>,
+    removed_joints: BTreeSet<JointId>,
     /// The cells that rules have set, so that a table that overrides one can be reported.
     set_by_rules: HashMap<(usize, &'static str), Vec<bool>>,
 }
@@ -179,7 +179,7 @@ impl<'a> Editor<'a> {
     fn locate(&self, points: PointKind, id: usize) -> ([Option<PieceId>; 2], DVec3) {
         let model = &self.built.model;
         match points {
-            PointKind::Pieces => ([Some(id as PieceId), None], model.pieces[id].mass.centre),
+            PointKind::Pieces => ([Some(PieceId::new(id)), None], model.pieces[id].mass.centre),
             PointKind::Bonds => (
                 [Some(model.bonds[id].piece), model.bonds[id].other],
                 model.bonds[id].centre,
@@ -192,9 +192,9 @@ impl<'a> Editor<'a> {
     }
 
     fn name_of(&self, piece: Option<PieceId>) -> Cell {
-        let shot = &self.built.shot;
+        let BuiltScene { model, shot, .. } = &*self.built;
         piece.map_or(Cell::Empty, |id| {
-            Cell::Text(shot.piece_name(&shot.pieces[id as usize]))
+            Cell::Text(shot.header.piece_name(model.piece(id)))
         })
     }
 
@@ -210,9 +210,9 @@ impl<'a> Editor<'a> {
             (_, "piece") | (PointKind::Pieces, "name") => self.name_of(pieces[0]),
             (_, "other") => self.name_of(pieces[1]),
             (_, "removed") => Cell::Number(0.0),
-            (PointKind::Pieces, _) => self.piece_cell(id as PieceId, name),
-            (PointKind::Bonds, _) => self.bond_cell(id as u32, name),
-            (PointKind::Joints, _) => self.joint_cell(id, name),
+            (PointKind::Pieces, _) => self.piece_cell(PieceId::new(id), name),
+            (PointKind::Bonds, _) => self.bond_cell(BondId::new(id), name),
+            (PointKind::Joints, _) => self.joint_cell(JointId::new(id), name),
         }
     }
 
@@ -237,12 +237,12 @@ impl<'a> Editor<'a> {
             }
         };
         match points {
-            PointKind::Pieces => self.set_piece(id as PieceId, name, number, cell),
+            PointKind::Pieces => self.set_piece(PieceId::new(id), name, number, cell),
             PointKind::Bonds => {
-                self.set_bond(id as u32, name, number);
+                self.set_bond(BondId::new(id), name, number);
                 Ok(())
             }
-            PointKind::Joints => self.set_joint(id, name, number),
+            PointKind::Joints => self.set_joint(JointId::new(id), name, number),
         }
     }
 

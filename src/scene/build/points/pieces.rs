@@ -31,11 +31,11 @@ pub fn columns() -> Vec<Column> {
 impl Editor<'_> {
     pub(super) fn piece_cell(&self, id: PieceId, name: &str) -> Cell {
         let (model, header) = (&self.built.model, &self.built.shot.header);
-        let (piece, shot_piece) = (model.piece(id), &self.built.shot.pieces[id as usize]);
+        let piece = model.piece(id);
         let number = match name {
-            "object" => return Cell::of(&header.objects[shot_piece.object as usize]),
-            "part" => return Cell::of(&header.parts[shot_piece.part as usize]),
-            "layer" => return Cell::of(&header.layers[shot_piece.layer as usize]),
+            "object" => return Cell::of(&header.objects[piece.object as usize]),
+            "part" => return Cell::of(&header.parts[piece.label.part as usize]),
+            "layer" => return Cell::of(&header.layers[piece.label.layer as usize]),
             "material" => return Cell::of(&self.materials[model.origin_of(id) as usize].0),
             "activation" => return model.control_of(id).time.map_or(Cell::Empty, Cell::Number),
             "release_impulse" => {
@@ -63,34 +63,32 @@ impl Editor<'_> {
         number: f64,
         cell: &Cell,
     ) -> Change {
-        let (model, shot, index) = (&mut self.built.model, &mut self.built.shot, id as usize);
+        let (model, header) = (&mut self.built.model, &self.built.shot.header);
         match name {
             "layer" => {
-                let (name, layers) = (cell.text(), shot.header.layers.iter().map(String::as_str));
+                let (name, layers) = (cell.text(), header.layers.iter().map(String::as_str));
                 let Some(layer) = layers.clone().position(|known| known == name) else {
                     let advice = did_you_mean(&name, layers)
                         .unwrap_or(format!("add a table [layer.{name}] to the scene"));
                     return Err(format!("unknown layer `{name}`; {advice}"));
                 };
-                shot.pieces[index].layer = layer as u32;
+                model.pieces[id].label.layer = layer as u32;
             }
             "mass" => {
                 let factor = number / model.piece(id).mass.mass;
                 model.own_material(id).density *= factor;
-                let mass = &mut model.pieces[index].mass;
-                (mass.mass, mass.inertia, shot.pieces[index].mass) =
-                    (number, mass.inertia * factor, number);
+                let mass = &mut model.pieces[id].mass;
+                (mass.mass, mass.inertia) = (number, mass.inertia * factor);
             }
             "friction" => model.own_material(id).friction = number,
             "restitution" => model.own_material(id).restitution = number,
             "fixed" => {
-                model.pieces[index].is_static =
-                    number != 0.0 || model.control_of(id).track.is_some()
+                model.pieces[id].is_static = number != 0.0 || model.control_of(id).track.is_some()
             }
             "activation" => model.control_mut(id).time = Some(number),
             "release_impulse" => model.control_mut(id).impulse = Some(number),
-            "vx" | "vy" | "vz" => model.pieces[index].velocity[axis(name)] = number,
-            _ => model.pieces[index].angular_velocity[axis(name)] = number,
+            "vx" | "vy" | "vz" => model.pieces[id].velocity[axis(name)] = number,
+            _ => model.pieces[id].angular_velocity[axis(name)] = number,
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::{
         math::Random,
         table::plain,
     },
-    model::{PointKind, Region},
+    model::{JointId, PointKind, Region},
     scene::{
         build::{Context, region::static_region, selection::Selection, values::interval},
         data,
@@ -105,7 +105,7 @@ impl PointRule {
         }
         for &id in ids.iter().filter(|_| self.of == PointKind::Joints) {
             editor
-                .check_joint(id)
+                .check_joint(JointId::new(id))
                 .map_err(|cause| self.table.place.error(cause))?;
         }
         Ok(())
@@ -179,7 +179,7 @@ impl PointRule {
     /// A bond or a joint is selected with either of its pieces.
     fn select(&self, editor: &Editor) -> Result<Vec<usize>> {
         let (model, contains) = (&editor.built.model, self.region.at(0.0));
-        let mut pieces = self.selection.pieces(model, &editor.built.shot)?;
+        let mut pieces = self.selection.pieces(model, &editor.built.shot.header)?;
         pieces.retain(|&id| (self.size[0]..=self.size[1]).contains(&model.size_of(id)));
         let mut ids = editor.ids(self.of);
         ids.retain(|&id| {

@@ -11,7 +11,7 @@ use crate::{
         error::Result,
         table::{Row, Table, plain},
     },
-    model::{JointKind, PieceId, PointKind},
+    model::{JointId, JointKind, PieceId, PointKind},
 };
 
 /// The relative difference below which a cell is not an edit. Numbers are written with the digits
@@ -77,7 +77,8 @@ impl RowMatcher<'_> {
                 .trim_end_matches(",0")
                 .parse()
                 .ok()
-                .filter(|&id| (id as usize) < self.pieces.len())
+                .map(PieceId)
+                .filter(|id| id.index() < self.pieces.len())
         };
         let found = self.pieces.get(given).copied().or_else(by_id);
         let fault = || {
@@ -124,7 +125,7 @@ impl RowMatcher<'_> {
     ) -> Result<usize> {
         let piece = editor.locate(points, id).0[0];
         let miss = self.miss(row, points, id, editor)?;
-        if miss <= POSITION_TOLERANCE * editor.built.model.size_of(piece.unwrap_or(0)) {
+        if miss <= POSITION_TOLERANCE * editor.built.model.size_of(piece.unwrap_or_default()) {
             return Ok(id);
         }
         Err(self.table.error(row, format!(
@@ -138,7 +139,7 @@ impl RowMatcher<'_> {
             self.check_place(
                 row,
                 PointKind::Pieces,
-                self.first_piece(row, ["name", "id"])? as usize,
+                self.first_piece(row, ["name", "id"])?.index(),
                 editor,
             )
         };
@@ -192,7 +193,7 @@ impl RowMatcher<'_> {
             if let Some(id) = known.remove(name) {
                 let (joint, own_kind) = (
                     editor.built.model.joints[id],
-                    editor.joint_cell(id, "type").text(),
+                    editor.joint_cell(JointId::new(id), "type").text(),
                 );
                 if (has_ends && self.ends(row)? != (joint.piece, joint.base))
                     || !["", &own_kind].contains(&kind.as_str())
@@ -220,12 +221,8 @@ impl RowMatcher<'_> {
                 .rsplit_once('/')
                 .filter(|parts| parts.1.parse::<u32>().is_ok())
                 .map_or(name, |parts| parts.0);
-            Ok(editor.add_joint(
-                if group.is_empty() { "table" } else { group },
-                kind,
-                piece,
-                base,
-            ))
+            let group = if group.is_empty() { "table" } else { group };
+            Ok(editor.add_joint(group, kind, piece, base).index())
         };
         self.table.rows.iter().map(find).collect()
     }
@@ -239,15 +236,12 @@ impl EditTable {
             PointKind::Bonds => &["piece", "piece_id"],
             PointKind::Joints => &["piece", "piece_id", "name"],
         };
-        let (table, shot) = (Table::read(path, keys)?, &editor.built.shot);
+        let (table, header) = (Table::read(path, keys)?, &editor.built.shot.header);
         table.check_text()?;
         let index = RowMatcher {
             table: &table,
-            pieces: shot
-                .pieces
-                .iter()
-                .map(|piece| shot.piece_name(piece))
-                .zip(0..)
+            pieces: PieceId::enumerate(&editor.built.model.pieces)
+                .map(|(id, piece)| (header.piece_name(piece), id))
                 .collect(),
         };
         if let Some(row) = table
@@ -352,7 +346,7 @@ impl EditTable {
             }
             if points == PointKind::Joints {
                 editor
-                    .check_joint(id)
+                    .check_joint(JointId::new(id))
                     .map_err(|cause| table.error(row, cause))?;
             }
         }

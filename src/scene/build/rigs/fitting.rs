@@ -6,7 +6,7 @@ use super::{Rig, RigKind};
 use crate::{
     base::{error::Result, math::Random},
     mesh::TriangleBvh,
-    model::{Joint, JointGroup, JointKind, PieceId, TreeSkeleton},
+    model::{Joint, JointGroup, JointId, JointKind, PieceId, TreeSkeleton},
     procedural::rig::{Multibody, default_forward},
     scene::build::{
         BuiltScene, Scene,
@@ -37,7 +37,7 @@ impl Scene {
             mesh
         };
         let mut alignment = DQuat::IDENTITY;
-        let (mut kit, mesh) = match &rig.kind {
+        let (mut multibody, mesh) = match &rig.kind {
             RigKind::Vehicle(vehicle) => {
                 let is_own = model.is_some();
                 let mesh = transformed(
@@ -74,11 +74,11 @@ impl Scene {
                     .map_err(blame)?
             }
         };
-        kit.place(object.rotation, object.position);
+        multibody.place(object.rotation, object.position);
         let placement =
             DAffine3::from_rotation_translation(object.rotation * alignment, object.position)
                 * object.from_file;
-        Ok(object.plain_cut(Geometry::Kit(kit.into(), placement), &mesh))
+        Ok(object.plain_cut(Geometry::Rig(multibody.into(), placement), &mesh))
     }
 }
 
@@ -86,13 +86,10 @@ impl BuiltScene {
     /// Adds the rigs' joints after the scene's own, and names them `OBJECT.rig/INDEX`.
     pub(in crate::scene::build) fn join_rigs(&mut self) {
         let Self {
-            model,
-            shot,
-            rigs: kits,
-            ..
+            model, shot, rigs, ..
         } = self;
-        for (object, kit) in kits {
-            let Some((_, first)) = kit.joints.first() else {
+        for (object, multibody) in rigs {
+            let Some((_, first)) = multibody.joints.first() else {
                 continue;
             };
             let (group, name) = (
@@ -103,7 +100,7 @@ impl BuiltScene {
                 name: format!("{name}.rig"),
                 kind: first.kind.name().into(),
             });
-            for (index, (joint, set)) in (0..).zip(kit.joints.drain(..)) {
+            for (index, (joint, set)) in (0..).zip(multibody.joints.drain(..)) {
                 shot.joints.push(shot_joint(group, index, &joint));
                 model.joints.push(Joint {
                     set: model.joint_sets.len() as u32,
@@ -112,8 +109,8 @@ impl BuiltScene {
                 model.joint_sets.push(set);
             }
             let (first_piece, segments) = (
-                model.pieces_of(*object).start,
-                std::mem::take(&mut kit.segments),
+                model.pieces_of(*object).start(),
+                std::mem::take(&mut multibody.segments),
             );
             shot.header
                 .extras
@@ -127,33 +124,25 @@ impl BuiltScene {
 
     /// A rig goes whole to the layer of its chassis or its trunk.
     pub(in crate::scene::build) fn keep_rigs_together(&mut self) {
-        for pieces in self.rigs.iter().map(|entry| self.model.pieces_of(entry.0)) {
-            let layer = self.shot.pieces[pieces.start as usize].layer;
-            pieces.for_each(|id| self.shot.pieces[id as usize].layer = layer);
+        for (object, _) in &self.rigs {
+            let pieces = self.model.pieces_of(*object);
+            let layer = self.model.piece(pieces.start()).label.layer;
+            pieces.for_each(|id| self.model.pieces[id].label.layer = layer);
         }
     }
 
     pub(in crate::scene::build) fn set_wind_areas(&mut self) {
-        for (
-            object,
-            Multibody {
-                drag_areas: sails, ..
-            },
-        ) in &self.rigs
-        {
-            let first = self.model.pieces_of(*object).start as usize;
-            self.model.direction.area_tensors[first..][..sails.len()].copy_from_slice(sails);
+        for (object, Multibody { drag_areas, .. }) in &self.rigs {
+            let first = self.model.pieces_of(*object).start().index();
+            self.model.direction.area_tensors[first..][..drag_areas.len()]
+                .copy_from_slice(drag_areas);
         }
     }
 
     /// A tree is rooted in the piece that it stands on, and goes where that goes.
     pub(in crate::scene::build) fn root_trees(&mut self) {
         let Self {
-            model,
-            shot,
-            surfaces,
-            rigs: kits,
-            ..
+            model, shot, rigs, ..
         } = self;
         let is_root = |joint: &Joint| {
             joint.base.is_none()
@@ -162,31 +151,32 @@ impl BuiltScene {
                     JointKind::Limb(_)
                 )
         };
-        let roots =
-            Vec::from_iter((0..model.joints.len()).filter(|&id| is_root(&model.joints[id])));
+        let roots = Vec::from_iter(
+            JointId::all(model.joints.len()).filter(|&id| is_root(&model.joints[id])),
+        );
         if roots.is_empty() {
             return;
         }
         let is_ground = |id: &PieceId| {
-            kits.binary_search_by_key(&model.piece(*id).object, |entry| entry.0)
+            rigs.binary_search_by_key(&model.piece(*id).object, |entry| entry.0)
                 .is_err()
         };
         let grounds = Vec::from_iter(
-            (0..model.pieces.len() as PieceId)
+            PieceId::all(model.pieces.len())
                 .filter(is_ground)
                 .map(|id| (id, model.piece(id).bounds())),
         );
         for root in roots {
             let (foot, layer) = (
                 model.joints[root].anchors[0],
-                shot.pieces[model.joints[root].piece as usize].layer,
+                model.piece(model.joints[root].piece).label.layer,
             );
             let near = grounds.iter().filter(|(id, bounds)| {
                 bounds.distance_squared(foot) < ROOT_REACH.powi(2)
-                    && shot.pieces[*id as usize].layer <= layer
+                    && model.piece(*id).label.layer <= layer
             });
             let gap = |&(id, _): &(PieceId, _)| {
-                let (surface, centre) = (&surfaces[id as usize], model.piece(id).mass.centre);
+                let (surface, centre) = (&model.piece(id).surface, model.piece(id).mass.centre);
                 let corners = surface.triangles.iter().map(|triangle| {
                     triangle
                         .vertices

@@ -90,7 +90,7 @@ impl ObjectSpace<'_> {
         })
     }
 
-    pub fn recipe(
+    pub fn fracture_settings(
         &self,
         keys: &data::OrFalse<Box<data::Fracture>>,
         table: &Node,
