@@ -50,7 +50,7 @@ fn make_row(pair: BodyPair, direction: vec3f, angular_a: vec3f, angular_b: vec3f
 
 fn row_at(pair: BodyPair, constraint: ContactConstraint, anchor: vec3f, direction: vec3f) -> Row {
     return make_row(
-        pair, direction, cross(anchor, direction), cross(anchor + constraint.offset, direction),
+        pair, direction, cross(anchor, direction), cross(anchor + constraint.centre_b_to_a, direction),
     );
 }
 
@@ -68,23 +68,24 @@ fn apply_along(pair: ptr<function, BodyPair>, row: Row, impulse: f32) {
 }
 
 // A constraint's unpacked points.
-struct ContactAnchors {
+struct UnpackedPoints {
     anchors: mat4x3f,
     gaps: vec4f,
 }
 
 // How much each gap has grown since the step began, to first order in the rotations.
 fn gap_changes(pair: BodyPair, constraint: ContactConstraint, anchors: mat4x3f) -> vec4f {
-    let at_centre = dot(
+    let at_centre_of_a = dot(
         pair.b.delta_position - pair.a.delta_position
-            + cross(pair.b.delta_rotation, constraint.offset),
+            + cross(pair.b.delta_rotation, constraint.centre_b_to_a),
         constraint.normal,
     );
-    return at_centre
+    return at_centre_of_a
         + cross(constraint.normal, pair.b.delta_rotation - pair.a.delta_rotation) * anchors;
 }
 
-// Only deep points stiffen: on ground that was hard throughout, round pieces would rock for ever.
+// Contacts with scenery (the ground, or a static body) stiffen as their depth goes from 0.5 to 1.5
+// margins. Shallow ones stay soft, or round pieces would rock for ever.
 fn impulse_scale_at(constraint: ContactConstraint, gap: f32) -> f32 {
     let depth =
         select(0.0, saturate(-gap / world.margin - 0.5), (constraint.flags & ON_SCENERY) != 0u);
@@ -125,7 +126,7 @@ fn solve_normal(
 fn solve_friction(
     pair: ptr<function, BodyPair>, constraint: ContactConstraint, impulse: vec3f, limit: f32,
 ) -> vec3f {
-    let anchor_b = constraint.friction_anchor + constraint.offset;
+    let anchor_b = constraint.friction_anchor + constraint.centre_b_to_a;
     let velocity = (*pair).b.velocity
         + cross((*pair).b.angular_velocity, anchor_b)
         - (*pair).a.velocity - cross((*pair).a.angular_velocity, constraint.friction_anchor);
@@ -135,6 +136,7 @@ fn solve_friction(
             *pair, constraint, constraint.friction_anchor, direction_or(slip, constraint.normal),
         ).effective_mass;
     let solved = unclamped * min(1.0, limit / max(length(unclamped), 1e-18));
+    // A row's direction need not be a unit vector, so this applies the whole change at once.
     apply_along(pair, row_at(*pair, constraint, constraint.friction_anchor, solved - impulse), 1.0);
     return solved;
 }
@@ -152,7 +154,7 @@ fn solve_twist(
 fn solve_contact(
     pair: ptr<function, BodyPair>,
     constraint: ContactConstraint,
-    points: ContactAnchors,
+    points: UnpackedPoints,
     before: ContactImpulses,
 ) -> ContactImpulses {
     var after = before;
@@ -195,7 +197,7 @@ fn solve_point_restitution(
 fn solve_restitution(
     pair: ptr<function, BodyPair>,
     constraint: ContactConstraint,
-    points: ContactAnchors,
+    points: UnpackedPoints,
     rebound_speeds: vec4f,
 ) -> f32 {
     var added = vec4f(0.0);

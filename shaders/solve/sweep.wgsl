@@ -1,5 +1,5 @@
-// One sweep over the contact constraints: Gauss-Seidel colour by colour, and then Jacobi over the
-// overflow constraints.
+// One solver iteration (a sweep) over the contact constraints: Gauss-Seidel colour by colour, and
+// then Jacobi over the overflow constraints.
 
 var<storage, read> constraints: array<ContactConstraint>;
 var<storage, read_write> constraint_points: array<ConstraintPoints>;
@@ -11,7 +11,7 @@ var<storage, read_write> overflow_active: array<u32>;
 @coherent var<storage, read_write> solver_bodies: array<SolverBody>;
 var<storage, read_write> counters: Counters;
 
-const SMALL_COLOUR = 128u;
+const MAX_SMALL_COLOUR_SIZE = 128u;
 
 struct Solution {
     impulses: ContactImpulses,
@@ -21,18 +21,19 @@ struct Solution {
     is_active: bool,
 }
 
-fn anchors_of(i: u32, constraint: ContactConstraint, pair: BodyPair) -> ContactAnchors {
+// The relax sweep recomputes the gaps, as the bodies have just moved. The others reuse its result.
+fn current_points(i: u32, constraint: ContactConstraint, pair: BodyPair) -> UnpackedPoints {
     let anchors = unpack_anchors(constraint, constraint_points[i].packed_anchors);
     if SWEEP == RELAX {
-        return ContactAnchors(
+        return UnpackedPoints(
             anchors, constraint_points[i].initial_gaps + gap_changes(pair, constraint, anchors),
         );
     }
-    return ContactAnchors(anchors, constraint_points[i].gaps);
+    return UnpackedPoints(anchors, constraint_points[i].gaps);
 }
 
 fn solve(
-    i: u32, constraint: ContactConstraint, points: ContactAnchors, pair: ptr<function, BodyPair>,
+    i: u32, constraint: ContactConstraint, points: UnpackedPoints, pair: ptr<function, BodyPair>,
 ) -> Solution {
     if SWEEP == RESTITUTION {
         let added =
@@ -40,6 +41,7 @@ fn solve(
         return Solution(ContactImpulses(), added, added > 0.0);
     }
     var before = constraint_impulses[i];
+    // Impacts are not warm-started, so their impulse restarts at zero in each substep.
     if SWEEP == BIASED && (constraint.flags & IMPACT) != 0u {
         before = ContactImpulses();
     }
@@ -48,7 +50,7 @@ fn solve(
 }
 
 fn store_solution(
-    i: u32, constraint: ContactConstraint, points: ContactAnchors, solution: Solution,
+    i: u32, constraint: ContactConstraint, points: UnpackedPoints, solution: Solution,
 ) {
     if SWEEP == RESTITUTION {
         warm_starts[i].total_normal_impulse += solution.added;
@@ -83,7 +85,7 @@ fn solve_coloured(i: u32) {
     if !is_in_sweep(i) { return; }
     let constraint = constraints[i];
     var pair = BodyPair(solver_bodies[constraint.body_a], solver_bodies[constraint.body_b]);
-    let points = anchors_of(i, constraint, pair);
+    let points = current_points(i, constraint, pair);
     store_solution(i, constraint, points, solve(i, constraint, points, &pair));
     store_velocities(constraint.body_a, pair.a);
     store_velocities(constraint.body_b, pair.b);
@@ -98,7 +100,7 @@ fn solve_colour(@builtin(global_invocation_id) id: vec3u) {
 
 // Solves colours `args.x` up to `args.y`, which each fit in one workgroup and are not worth a
 // dispatch.
-@compute @workgroup_size(SMALL_COLOUR)
+@compute @workgroup_size(MAX_SMALL_COLOUR_SIZE)
 fn solve_small_colours(@builtin(local_invocation_index) lane: u32) {
     for (var colour = args.x; colour < args.y; colour++) {
         let i = counters.colour_starts[colour] + lane;
@@ -120,7 +122,7 @@ fn count_splits(@builtin(global_invocation_id) id: vec3u) {
     if !is_in_sweep(i) { return; }
     let constraint = constraints[i];
     var pair = BodyPair(solver_bodies[constraint.body_a], solver_bodies[constraint.body_b]);
-    let points = anchors_of(i, constraint, pair);
+    let points = current_points(i, constraint, pair);
     let solution = solve(i, constraint, points, &pair);
     if !solution.is_active {
         store_solution(i, constraint, points, solution);
@@ -162,7 +164,7 @@ fn solve_overflow(@builtin(global_invocation_id) id: vec3u) {
     let constraint = constraints[i];
     let before = BodyPair(split_body(constraint.body_a), split_body(constraint.body_b));
     var pair = before;
-    let points = anchors_of(i, constraint, pair);
+    let points = current_points(i, constraint, pair);
     store_solution(i, constraint, points, solve(i, constraint, points, &pair));
     accumulate_change(constraint.body_a, before.a, pair.a);
     accumulate_change(constraint.body_b, before.b, pair.b);

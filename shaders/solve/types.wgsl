@@ -35,7 +35,7 @@ struct ContactConstraint {
     normal: vec3f,
     friction: f32,
     // An anchor plus this offset is the anchor from the centre of mass of `b`.
-    offset: vec3f,
+    centre_b_to_a: vec3f,
     // The lever arm of friction about the normal.
     twist_radius: f32,
     // Friction acts at one point for the whole contact.
@@ -118,7 +118,7 @@ fn warm_start_of(
     return WarmStart(
         linear_impulse,
         total_normal_impulse,
-        array(-about_a, about_a + cross(constraint.offset, linear_impulse)),
+        array(-about_a, about_a + cross(constraint.centre_b_to_a, linear_impulse)),
     );
 }
 

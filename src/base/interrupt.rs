@@ -26,7 +26,7 @@ static DEFERRALS: AtomicUsize = AtomicUsize::new(0);
 /// While one exists, only a second Ctrl-C ends the process.
 pub struct Deferral(());
 
-/// For the command line. A program that uses the library keeps its own handlers.
+/// Only the command line calls this. A program that uses the library keeps its own handlers.
 pub fn install_handlers() -> io::Result<()> {
     let arrived = Arc::new(AtomicUsize::new(0));
     for signal in [SIGINT, SIGTERM] {
@@ -54,7 +54,7 @@ pub fn is_requested() -> bool {
     SIGNAL.load(SeqCst) != 0
 }
 
-/// Once `is_requested`. The parent sees the signal, so a shell's loop stops as well.
+/// Ends the process by the signal that has arrived, so that a shell's loop stops as well.
 pub fn exit() -> ! {
     temporary::remove_all();
     let signal = SIGNAL.load(SeqCst) as i32;

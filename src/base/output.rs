@@ -87,7 +87,7 @@ pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
     })
 }
 
-/// Replaces an input. Only for saving the file that the user has opened in an editor.
+/// Replaces an input. This is only for saving the file that the user has opened in an editor.
 pub fn save_edited(path: &Path, bytes: &[u8]) -> Result<()> {
     let save = || {
         let (temporary, mut file) = Temporary::file_in(folder_of(path))?;

@@ -77,7 +77,7 @@ pub fn is_temporary(path: &Path) -> bool {
     label_of(path).is_some()
 }
 
-/// For the end of the process: a thread that asks for another temporary file waits for ever.
+/// Removes all temporary files as the process ends. A thread that asks for another waits for ever.
 pub(super) fn remove_all() {
     let existing = existing();
     existing.iter().for_each(|path| remove(path));

@@ -65,7 +65,7 @@ fn measure(model: &Model, setup: &Setup, metrics: &mut Metrics) -> Result<Vec<Mo
     setup.monitor.begin("preparing", None);
     let mut backend = setup.processor.backend(model, OPTIONS.settings(model))?;
     let ids = Vec::from_iter(PieceId::all(model.pieces.len()));
-    let body = |id: PieceId| Body::at_rest(BodyId::new(id.index()), model.piece(id).mass);
+    let body = |id: PieceId| Body::in_initial_pose(BodyId::new(id.index()), model.piece(id).mass);
     backend.set_bodies(&Vec::from_iter(ids.chunks(1).map(|id| (body(id[0]), id))))?;
     // Reading a body back makes the device finish its queued work.
     backend.states(&[BodyId(0)])?;

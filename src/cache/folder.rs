@@ -73,6 +73,11 @@ pub fn scene_of(folder: &Path) -> Option<Location> {
         .scene
 }
 
+/// Whether any bake into this folder has finished, whatever has been baked there since.
+pub fn has_finished_take(folder: &Path) -> bool {
+    Take::last_finished(folder).is_some()
+}
+
 fn write_marker(folder: &Path, scene: Option<Location>) -> Result<()> {
     let (format, version) = (FORMAT.to_owned(), VERSION);
     write_json(
@@ -91,6 +96,8 @@ pub struct WriteLock {
     made_folder: bool,
     /// Whether the store is worth keeping without a single frame.
     pub keeps_store: bool,
+    /// The takes that a user has made as copies, which are never removed.
+    copies: Vec<Take>,
     started: Instant,
     lease: Option<Lease>,
     _lock: File,
@@ -112,6 +119,7 @@ impl WriteLock {
             folder: folder.to_owned(),
             made_folder,
             keeps_store: false,
+            copies: Take::copies_in(folder),
             started: Instant::now(),
         })
     }
@@ -158,13 +166,17 @@ impl WriteLock {
         let current = Take::current(&self.folder).map(|(take, _)| take);
         let kept = [current, Take::last_finished(&self.folder)];
         let is_obsolete =
-            |take: &&Take| !take.is_copy() && !kept.iter().flatten().any(|kept| kept == *take);
+            |take: &&Take| !self.is_copy(take) && !kept.iter().flatten().any(|kept| kept == *take);
         takes.iter().filter(is_obsolete).for_each(Take::remove);
 
         let number = takes.first().map_or(1, |newest| newest.number + 1);
         let path = self.folder.join(format!("{TAKE}{number}"));
         fs::create_dir(&path).map_err(|cause| Error::writing(&path, cause))?;
         Ok(Take { path, number })
+    }
+
+    fn is_copy(&self, take: &Take) -> bool {
+        take.is_copy() || self.copies.contains(take)
     }
 
     /// Makes `take` the only one, and returns the seconds that its bake took.
@@ -174,7 +186,7 @@ impl WriteLock {
         write_json(&take.finished_file(), &Finished { seconds })?;
         let others = Take::all_in(&self.folder)
             .into_iter()
-            .filter(|other| other != take && !other.is_copy());
+            .filter(|other| other != take && !self.is_copy(other));
         others.for_each(|other| other.remove());
         remove_output(&self.folder.join(CONTACT_SHEET));
         Ok(seconds)

@@ -21,7 +21,7 @@ mod tests;
 mod writer;
 
 pub use checkpoint::Checkpoint;
-pub use folder::{CONTACT_SHEET, WriteLock, scene_of};
+pub use folder::{CONTACT_SHEET, WriteLock, has_finished_take, scene_of};
 pub use id_map::IdMap;
 pub use instances::InstancedCaches;
 pub use particles::{Particle, Particles};

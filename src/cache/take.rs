@@ -100,6 +100,16 @@ impl Take {
         takes.find_map(|take| take.last_frame().map(|last| (take, last)))
     }
 
+    /// The finished takes that may be copies. A bake leaves only one finished take, so among
+    /// several, any that does not record its number may be a user's.
+    pub(super) fn copies_in(folder: &Path) -> Vec<Self> {
+        let mut takes = Self::all_in(folder);
+        takes.retain(Self::is_finished);
+        let is_alone = takes.len() == 1;
+        takes.retain(|take| !is_alone && take.provenance().take.is_none());
+        takes
+    }
+
     pub fn last_finished(folder: &Path) -> Option<Self> {
         Self::all_in(folder).into_iter().find(Self::is_finished)
     }

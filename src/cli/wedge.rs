@@ -15,7 +15,7 @@ use crate::{
     },
     cache::Cache,
     pipeline::{
-        bake::{Options, bake, bake_shared},
+        bake::{Options, bake, bake_shared, check_settings},
         wedge::{Axis, SHARED, SHEET, Wedge, check_folder, write_index},
     },
     playback::render::draw_comparison,
@@ -137,6 +137,9 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
 
 /// Writes the contact sheet and the index of the wedges. Returns the sheet's path.
 fn compare(wedges: &[Wedge], folder: &Path, scene: &Path) -> Result<PathBuf> {
+    for wedge in wedges {
+        check_settings(&wedge.cache(folder), &wedge.scene(scene)?)?;
+    }
     // The index comes first, since it marks the sheet as this command's.
     write_index(folder, wedges, scene)?;
     let (sheet, captions) = (

@@ -98,7 +98,7 @@ impl Model {
     }
 
     /// Adds one static piece that collides as the triangles that it is made of.
-    pub fn add_sheet(&mut self, collider: TriangleCollider, material: u32) -> &mut Piece {
+    pub fn add_collider(&mut self, collider: TriangleCollider, material: u32) -> &mut Piece {
         let (id, density) = (self.next_piece(), self.materials[material as usize].density);
         self.pieces.push(Piece {
             object: self.next_object(),

@@ -1,4 +1,7 @@
 //! What the simulator asks of a rigid-body solver. All quantities are in world space.
+//!
+//! A piece is the smallest unbreakable part, and bonds glue pieces together. Each connected set of
+//! pieces is a cluster, which the solver sees as one rigid body with the same id.
 
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
@@ -20,10 +23,10 @@ use crate::{
 /// and the ground, and from `Settings`. Every piece must be in a body before any other call.
 pub trait Backend {
     /// Makes or replaces bodies, awake. Their pieces leave the bodies that held them, and a body
-    /// that loses pieces must be replaced in the same call.
+    /// that loses pieces must also be listed in this call.
     fn set_bodies(&mut self, bodies: &[(Body, &[PieceId])]) -> Result<()>;
 
-    /// Replaces bodies but leaves them their pieces, and wakes them.
+    /// Overwrites the mass, motion and flags of existing bodies, and wakes them. Their pieces stay.
     fn update_bodies(&mut self, bodies: &[Body]) -> Result<()>;
 
     /// Returns the contacts that will close in the next step faster than `Settings::impact_speed`,
@@ -36,13 +39,12 @@ pub trait Backend {
     fn contacts(&mut self, bodies: &[BodyId]) -> Result<Vec<Contact>>;
 
     /// Returns the last step's forces in the resting contacts of these bodies, asleep or awake,
-    /// sorted by their pieces. No body may have been edited since that step, here or for
-    /// `contact_impulses`.
+    /// sorted by their pieces. Call this after `step`, and before any body is edited.
     fn contact_forces(&mut self, bodies: &[BodyId]) -> Result<Vec<ContactForce>>;
 
-    /// Returns the contacts of these bodies whose impulse in the last step was over `least`, sorted
-    /// by their pieces.
-    fn contact_impulses(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>>;
+    /// Returns the contacts of these bodies whose impulse in the last step was over `min_impulse`, sorted
+    /// by their pieces. Call this after `step`, and before any body is edited.
+    fn contact_impulses(&mut self, bodies: &[BodyId], min_impulse: f64) -> Result<Vec<Contact>>;
 
     /// Makes, replaces or removes joints, and wakes their bodies. A joint must be set again when
     /// one of its bodies has been.
@@ -60,7 +62,7 @@ pub trait Backend {
 
     /// Returns the dynamic bodies that are awake and either report impacts or have a collision
     /// filter, in order of id.
-    fn active_bodies(&mut self) -> Result<Vec<BodyId>>;
+    fn awake_watched_bodies(&mut self) -> Result<Vec<BodyId>>;
 
     /// Applies forces to dynamic bodies, for the coming step only. No body may be named twice.
     fn apply_forces(&mut self, forces: &[ExternalForce]) -> Result<()>;
@@ -145,14 +147,14 @@ pub struct Body {
     /// An absent body is static and collides with nothing. Only `Backend::set_bodies` can change
     /// this.
     pub absent: bool,
-    /// A replayed body is kinematic, and an earlier layer has already solved its contacts with the
-    /// ground and with other immovable bodies.
+    /// Whether the body plays back motion that an earlier simulation pass (a layer) has cached. It
+    /// is kinematic, and that pass has solved its contacts with the ground and other immovable bodies.
     pub replayed: bool,
 }
 
 impl Body {
     /// A dynamic body, motionless in its pose of frame 0.
-    pub fn at_rest(id: BodyId, mass: MassProperties) -> Self {
+    pub fn in_initial_pose(id: BodyId, mass: MassProperties) -> Self {
         Self {
             id,
             mass,

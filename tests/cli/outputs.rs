@@ -227,3 +227,69 @@ fn files_that_the_user_did_not_name_are_kept() {
     );
     assert_eq!(folder.text("out_usda/clip.0.usda"), "mine");
 }
+
+#[test]
+fn an_elements_named_cache_is_kept_when_a_later_bake_into_it_has_stopped() {
+    let folder = baked();
+    for (path, bytes) in folder.files("shot.spalt/take-1") {
+        if path != "finished.json" {
+            folder.write(&format!("shot.spalt/take-2/{path}"), bytes);
+        }
+    }
+    folder.write(
+        "p.toml",
+        "element.e = { scene = 'shot.toml', cache = 'shot.spalt' }\nplace.e.element = 'e'",
+    );
+    refuses_and_changes_nothing(&folder, "check p.toml --backend cpu", "not finished");
+}
+
+#[test]
+fn a_copy_of_a_take_that_does_not_record_its_number_is_kept() {
+    let folder = baked();
+    fs::remove_file(folder.path("shot.spalt/take-1/making.json")).unwrap();
+    let take = folder.files("shot.spalt/take-1");
+    for (path, bytes) in &take {
+        folder.write(&format!("shot.spalt/take-100/{path}"), bytes);
+    }
+    for _ in 0..2 {
+        folder.run(&words(&format!("{BAKE} --set seed=2")));
+    }
+    assert!(folder.files("shot.spalt/take-100") == take);
+}
+
+#[test]
+fn resuming_never_replaces_the_bake_of_another_scene() {
+    let folder = baked();
+    fs::remove_dir_all(folder.path("shot.spalt/store")).unwrap();
+    folder.write("other.toml", SCENE);
+    let line = "bake other.toml --backend cpu -o shot.spalt --resume";
+    refuses_and_changes_nothing(&folder, line, "was baked from");
+}
+
+#[test]
+fn a_sheet_of_wedges_is_not_drawn_with_other_values_than_they_had() {
+    let (folder, wedge) = (baked(), "wedge shot.toml --backend cpu --set frames=1");
+    folder.run(&words(&format!("{wedge} --vary seed=1,2")));
+    let line = format!("{wedge} --vary seed=8,9 --only sheet");
+    refuses_and_changes_nothing(&folder, &line, "another seed");
+}
+
+#[test]
+fn damage_removes_only_the_structures_and_states_that_it_wrote() {
+    let folder = baked();
+    folder.run(&words("damage shot.spalt -o d --frames 0,3,6"));
+    let own = [
+        "approved/state_0.glb",
+        "building_a/state_007.glb",
+        "building_a/state_99.glb",
+    ];
+    let own = own.map(|name| format!("d/structures/{name}"));
+    own.iter().for_each(|name| folder.write(name, "mine"));
+    assert!(folder.path("d/structures/building_a/state_1.glb").exists());
+    folder.run(&words(&format!(
+        "{BAKE} --set object={{b={{box=[1,1,1]}}}}"
+    )));
+    folder.run(&words("damage shot.spalt -o d --frames 0,6"));
+    assert!(own.iter().all(|name| folder.text(name) == "mine"));
+    assert_eq!(folder.files("d/structures/building_a").len(), 2);
+}

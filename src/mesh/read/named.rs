@@ -22,7 +22,7 @@ const OTHER_MAPS: [&str; 5] = ["norm", "bump", "disp", "decal", "refl"];
 pub enum NamedFile {
     /// A material library or a buffer.
     Data(PathBuf),
-    /// In any role, whether spalt carries that or not.
+    /// A texture in any role, whether spalt carries that or not.
     Texture(PathBuf),
 }
 
@@ -45,7 +45,7 @@ impl NamedFile {
     }
 }
 
-/// Those that exist. A file that cannot be read names none, and its reader says why.
+/// Lists the named files that exist. A file that cannot be read names none, and its reader says why.
 pub fn named_files(path: &Path) -> Vec<NamedFile> {
     let may_name = ["obj", "gltf", "glb"].contains(&extension(path).as_str());
     let bytes = may_name.then(|| read_input(path).ok()).flatten();

@@ -74,12 +74,9 @@ pub fn read_solid(path: &Path) -> Result<Solid> {
 }
 
 impl Repairer {
-    pub fn of(mesh: &Mesh, mending: RepairSettings) -> Self {
+    pub fn of(mesh: &Mesh, settings: RepairSettings) -> Self {
         let size = mesh.bounds().diagonal();
-        Self {
-            settings: mending,
-            size,
-        }
+        Self { settings, size }
     }
 
     /// Whether a sound solid needs nothing more.
@@ -127,7 +124,7 @@ impl Repairer {
         if inspection.mesh.area() <= 0.0 {
             return Err(no_volume());
         }
-        let mended = (self.settings.remesh.is_none())
+        let repaired = (self.settings.remesh.is_none())
             .then(|| self.close_and_unite(&inspection, uniting, &mut own))
             .flatten();
         if self.settings.strict && !own.lines().is_empty() {
@@ -136,7 +133,7 @@ impl Repairer {
                 own.lines().join(", and ")
             )));
         }
-        let bodies = match mended {
+        let bodies = match repaired {
             Some(bodies) => {
                 log.absorb(own);
                 bodies

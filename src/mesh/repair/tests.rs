@@ -35,14 +35,14 @@ fn mesh_of(quads: &[Quad]) -> Mesh {
     mesh
 }
 
-fn repair(mesh: Mesh, mending: RepairSettings) -> Result<Solid> {
-    Repairer::of(&mesh, mending).solid(mesh)
+fn repair(mesh: Mesh, settings: RepairSettings) -> Result<Solid> {
+    Repairer::of(&mesh, settings).solid(mesh)
 }
 
 /// Checks a repaired solid, which must also cut soundly.
 #[track_caller]
-fn assert_repaired(mesh: Mesh, mending: RepairSettings, volume: f64, words: &str) -> Solid {
-    let solid = repair(mesh, mending).unwrap();
+fn assert_repaired(mesh: Mesh, settings: RepairSettings, volume: f64, words: &str) -> Solid {
+    let solid = repair(mesh, settings).unwrap();
     let repairs = solid.repairs().join("; ");
     assert!(
         (solid.volume() / volume - 1.0).abs() < 1e-6,

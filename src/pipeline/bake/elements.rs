@@ -10,7 +10,7 @@ use crate::{
         monitor::Monitor,
         paths::folder_of,
     },
-    cache::{Cache, StoreKey},
+    cache::{Cache, StoreKey, has_finished_take},
     scene::{ElementSource, Scene},
     sim::Processor,
 };
@@ -108,7 +108,12 @@ fn bake_if_missing(
     // cannot be written, the bake below says so.
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let _lease = Lease::wait_for(folder_of(&folder), &name);
-    if fresh || finished().is_none() {
+    let is_missing = if is_named {
+        !has_finished_take(&folder)
+    } else {
+        finished().is_none()
+    };
+    if fresh || is_missing {
         let options = Options {
             fresh,
             resume: context.options.resume && folder.exists(),

@@ -84,6 +84,22 @@ impl Inputs {
         }
     }
 
+    /// The first key of the scene that had another value.
+    pub fn changed_setting<'s>(&self, settings: &'s BTreeMap<String, String>) -> Option<&'s str> {
+        let frames = self.frames.to_string();
+        let recorded = |key: &str| {
+            if key == "frames" {
+                Some(&frames)
+            } else {
+                self.values.get(key)
+            }
+        };
+        settings
+            .iter()
+            .find(|(key, value)| recorded(key) != Some(value))
+            .map(|(key, _)| key.as_str())
+    }
+
     pub fn continues(&self, approved: &ApprovedFrames) -> bool {
         self.values.get("the take of --from") == Some(&approved.cache.identity().to_string())
             && self.values.get("--at") == Some(&approved.frame.to_string())

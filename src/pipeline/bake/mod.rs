@@ -28,7 +28,7 @@ use assembler::FrameAssembler;
 pub use elements::{bake_element, open_elements};
 use inputs::Inputs;
 use layer::{Layer, PreparedLayer};
-pub use ownership::{check_owner, default_cache, next_cache};
+pub use ownership::{check_owner, check_settings, default_cache, next_cache};
 pub use sharing::bake_shared;
 
 #[derive(Default)]
@@ -100,6 +100,8 @@ impl<'a> BakeContext<'a> {
         };
         check(&inputs)?;
         if self.options.resume && stopped.is_none() {
+            // A farm job names its cache, but that is no leave to replace the bake of another scene.
+            check_owner(folder, self.scene)?;
             self.monitor
                 .warn("there is no bake to resume, so this one starts at frame 0");
         }

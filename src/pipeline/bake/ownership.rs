@@ -58,3 +58,17 @@ pub fn check_owner(cache: &Path, scene: &Scene) -> Result<()> {
         ))
     })
 }
+
+/// Fails if `cache` records that it was baked with other values than the scene has.
+pub fn check_settings(cache: &Path, scene: &Scene) -> Result<()> {
+    let inputs = Store::of(cache).inputs::<Inputs>();
+    match inputs.and_then(|inputs| inputs.changed_setting(&scene.settings)) {
+        Some(key) => Err(Error::in_file(
+            cache,
+            format!(
+                "this was baked with another {key}; bake it again, or give the values that it had"
+            ),
+        )),
+        None => Ok(()),
+    }
+}

@@ -126,7 +126,12 @@ fn library_path(obj: &Path) -> Result<PathBuf> {
         !path.exists()
             || (path.is_file() && read(&mut start).is_ok() && start == SIGNATURE.as_bytes())
     };
-    let stem = one_word(&obj.file_stem().unwrap_or_default().to_string_lossy());
+    let name = obj.file_stem().unwrap_or_default().to_string_lossy();
+    let mut stem = one_word(&name).to_string();
+    // `a b.obj` and `a_b.obj` must not share a library.
+    if stem != name {
+        stem += &format!("_{:04x}", crc32fast::hash(name.as_bytes()) as u16);
+    }
     let choices = ["mtl", "spalt.mtl"].map(|ending| obj.with_file_name(format!("{stem}.{ending}")));
     choices
         .iter()

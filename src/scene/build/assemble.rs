@@ -172,7 +172,7 @@ impl<'s> ModelBuilder<'s> {
         let added = match cut.geometry {
             Geometry::Sphere { radius } => model.add_sphere(object.position, radius, behaviour),
             Geometry::Collider(collider) => {
-                model.add_sheet(collider, behaviour.material);
+                model.add_collider(collider, behaviour.material);
                 Ok(None)
             }
             Geometry::Rig(mut rig, placement) => {

@@ -307,7 +307,7 @@ impl Object {
                 ..self.plain_cut(cut, &mesh)
             });
         }
-        let (settings, names, mender) = (
+        let (settings, names, repairer) = (
             self.fracture_settings(&mesh)?,
             self.plain_cut((), &mesh),
             Repairer::of(&mesh, self.mesh_options.repair),
@@ -317,13 +317,13 @@ impl Object {
             .clone()
             .map(|solid| solid.transformed(&self.from_file));
         let solid = match sound
-            .filter(|solid| self.fracture.kind == Kind::Shells || mender.accepts_unchanged(solid))
+            .filter(|solid| self.fracture.kind == Kind::Shells || repairer.accepts_unchanged(solid))
         {
             Some(solid) => {
                 drop(mesh);
                 solid
             }
-            None => mender
+            None => repairer
                 .repaired(mesh)
                 .map_err(|cause| self.blame_mesh(cause))?,
         };

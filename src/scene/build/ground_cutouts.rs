@@ -63,7 +63,7 @@ impl Scene {
             (triangle.inner, triangle.material) =
                 (triangle.material == 1, header.materials.len() as u32);
         }
-        model.add_sheet(collider, material).label.part = header.parts.len() as u32;
+        model.add_collider(collider, material).label.part = header.parts.len() as u32;
         header.materials.push(RenderMaterial {
             inner_colour: [0.2, 0.16, 0.12],
             ..RenderMaterial::new(name, physical.colour)

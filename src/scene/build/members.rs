@@ -87,11 +87,11 @@ impl Object {
         let mut layers = Vec::new();
         for (group, mut own) in groups.iter().zip(meshes) {
             own.parts.clone_from(&mesh.parts);
-            let mender = Repairer {
+            let repairer = Repairer {
                 settings: group.repair,
                 size,
             };
-            let bodies = bodies(own, &mender, &settings[group.settings].kind, &mut log);
+            let bodies = bodies(own, &repairer, &settings[group.settings].kind, &mut log);
             layers.push(GroupBodies {
                 bodies: bodies.map_err(|cause| self.blame_mesh(cause))?,
                 is_fitted: false,
@@ -232,33 +232,33 @@ impl Object {
 
 /// Repairs a mesh into closed bodies. The pieces of a mesh that is already fractured are never
 /// united.
-fn bodies(mesh: Mesh, mender: &Repairer, kind: &Kind, log: &mut RepairLog) -> Result<Vec<Mesh>> {
+fn bodies(mesh: Mesh, repairer: &Repairer, kind: &Kind, log: &mut RepairLog) -> Result<Vec<Mesh>> {
     let parts = match kind {
         _ if mesh.triangles.is_empty() => return Ok(Vec::new()),
         Kind::Parts => mesh.divided(mesh.parts.len(), |triangle| {
             Some(mesh.triangles[triangle].part)
         }),
-        Kind::Shells => return mender.bodies(mesh, None, log),
-        _ => return mender.bodies(mesh, Some(Contact::Overlapping), log),
+        Kind::Shells => return repairer.bodies(mesh, None, log),
+        _ => return repairer.bodies(mesh, Some(Contact::Overlapping), log),
     };
-    let mend = |(part, name): (Mesh, &String)| {
+    let repair = |(part, name): (Mesh, &String)| {
         let mut log = RepairLog::default();
-        let bodies = mender.bodies(part, Some(Contact::Overlapping), &mut log);
+        let bodies = repairer.bodies(part, Some(Contact::Overlapping), &mut log);
         bodies
             .map(|bodies| (Mesh::joined(&bodies), log))
             .map_err(|cause| Error::input(format!("part {name:?}: {cause}")))
     };
-    let mended: Vec<_> = parts
+    let repaired: Vec<_> = parts
         .into_par_iter()
         .zip(&mesh.parts)
         .filter(|(part, _)| part.area() > 0.0)
-        .map(mend)
+        .map(repair)
         .collect();
-    let note = |mended: Result<(Mesh, RepairLog)>| {
-        mended.map(|(body, own)| {
+    let note = |repaired: Result<(Mesh, RepairLog)>| {
+        repaired.map(|(body, own)| {
             log.absorb(own);
             body
         })
     };
-    mended.into_iter().map(note).collect()
+    repaired.into_iter().map(note).collect()
 }

@@ -1,8 +1,8 @@
 //! Builds a model from a scene's data, in two stages.
 //!
 //! Reading resolves names, finds files, expands scatters and refuses keys that rule each other out.
-//! It is quick, and gives a `Scene`. `Scene::build` then cuts the objects (`cut`), puts their pieces
-//! into a model (`assemble`), and applies all other tables in the order that `direction` gives.
+//! This stage is quick, and gives a `Scene`. `Scene::build` then cuts the objects (`cut`), puts their
+//! pieces into a model (`assemble`), and applies all other tables in the order of `direction`.
 
 mod accelerogram;
 mod animation;

@@ -56,7 +56,7 @@ impl Rigging {
         }
         let mut index = None;
         for table in &self.zones {
-            let mut zone = table.zone(
+            let mut zone = table.build(
                 model,
                 &shot.header,
                 index.get_or_insert_with(|| ZoneIndex::new(model)),

@@ -18,7 +18,7 @@ use crate::{
 #[derive(Debug)]
 pub struct ZoneTable {
     selection: Selection,
-    volume: Region,
+    region: Region,
     parameters: Vec<(BondParameter, Varying)>,
     remove: bool,
     crush: bool,
@@ -51,11 +51,11 @@ impl ZoneIndex {
 
     fn bonds_of(&self, pieces: &[PieceId]) -> Vec<BondId> {
         let bonds = pieces.iter().flat_map(|&piece| &self.bonds_of_piece[piece]);
-        in_order(bonds.copied().collect())
+        sorted_unique(bonds.copied().collect())
     }
 }
 
-fn in_order<I: Ord>(mut ids: Vec<I>) -> Vec<I> {
+fn sorted_unique<I: Ord>(mut ids: Vec<I>) -> Vec<I> {
     ids.sort_unstable();
     ids.dedup();
     ids
@@ -65,7 +65,7 @@ impl ZoneTable {
     pub fn read(keys: &data::Zone, table: &Node, context: &Context) -> Result<Self> {
         let zone = Self {
             selection: Selection::read(&keys.selection, table, context)?,
-            volume: static_region(&keys.region, table)?,
+            region: static_region(&keys.region, table)?,
             parameters: read_parameters(&keys.parameters, table, context.seed)?,
             remove: keys.remove.unwrap_or(data::Zone::DEFAULT_REMOVE),
             crush: keys.crush.unwrap_or(data::Zone::DEFAULT_CRUSH),
@@ -91,10 +91,10 @@ impl ZoneTable {
         self.remove && self.start == 0.0 && self.sweep.is_none()
     }
 
-    pub fn zone(&self, model: &Model, header: &Header, index: &ZoneIndex) -> Result<Zone> {
+    pub fn build(&self, model: &Model, header: &Header, index: &ZoneIndex) -> Result<Zone> {
         let (mut bonds, mut pieces) = if self.selection.is_everything() {
-            let bounds = self.volume.bounds_at(0.0);
-            let within = |tree: &AabbTree| in_order(tree.overlapping(&bounds)).into_iter();
+            let bounds = self.region.bounds_at(0.0);
+            let within = |tree: &AabbTree| sorted_unique(tree.overlapping(&bounds)).into_iter();
             (
                 within(&index.bond_centres).map(BondId).collect(),
                 within(&index.piece_centres).map(PieceId).collect(),
@@ -105,10 +105,15 @@ impl ZoneTable {
         };
         let bond_place = |id: &BondId| model.bonds[*id].centre;
         let piece_place = |id: &PieceId| model.piece(*id).mass.centre;
-        let contains = self.volume.at(0.0);
+        let contains = self.region.at(0.0);
         bonds.retain(|id| contains(bond_place(id)));
         pieces.retain(|id| self.crush && !model.piece(*id).is_static && contains(piece_place(id)));
-        if bonds.is_empty() && !self.crush || pieces.is_empty() && self.crush {
+        let is_empty = if self.crush {
+            pieces.is_empty()
+        } else {
+            bonds.is_empty()
+        };
+        if is_empty {
             let selected = self.selection.pieces(model, header)?;
             let movable = selected.iter().filter(|&&id| !model.piece(id).is_static);
             return Err(self.selects_nothing(if self.crush {

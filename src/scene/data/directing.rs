@@ -175,7 +175,7 @@ impl Default for Wind {
 }
 
 /// A force of `type = "shake"`, which shakes the ground with all that is fixed, anchored or keyed.
-/// It takes either a `file` and its `scale`, or an `amplitude` and the three keys after it.
+/// A shake takes either a `file` and its `scale`, or an `amplitude` and the three keys after it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "shake")]

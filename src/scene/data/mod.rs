@@ -267,10 +267,10 @@ pub struct Material {
     /// The compressive strength, in pascals.
     #[schemars(transform = within(MATERIAL_STRENGTH))]
     pub compressive: Option<f64>,
-    /// The stress at which bars across a crack yield, in pascals.
+    /// The stress at which reinforcing bars across a crack yield, in pascals.
     #[schemars(transform = within(REINFORCEMENT))]
     pub reinforcement: Option<f64>,
-    /// The opening of a crack at which its bars snap, in metres.
+    /// The opening of a crack at which its reinforcing bars snap, in metres.
     #[schemars(transform = within(STRETCH))]
     pub stretch: Option<f64>,
     /// Linear `[r, g, b]`, for surfaces whose mesh file gives no colour.

@@ -33,10 +33,10 @@ pub struct BondParameters {
     /// The bonds' coefficient of friction. Default: the material's.
     #[schemars(transform = within(FRICTION))]
     pub friction: Option<Varying>,
-    /// The stress at which bars across a crack yield, in pascals. Default: the material's.
+    /// The stress at which reinforcing bars across a crack yield, in pascals. Default: the material's.
     #[schemars(transform = within(REINFORCEMENT))]
     pub reinforcement: Option<Varying>,
-    /// The opening of a crack at which its bars snap, in metres. Default: the material's.
+    /// The opening of a crack at which its reinforcing bars snap, in metres. Default: the material's.
     #[schemars(transform = within(STRETCH))]
     pub stretch: Option<Varying>,
 }
@@ -86,17 +86,19 @@ pub struct Zone {
     pub region: StaticRegion,
     #[serde(flatten)]
     pub parameters: BondParameters,
-    /// Breaks the bonds. The pieces stay in place, and cracks still carry compression.
+    /// Breaks the bonds and cuts their reinforcement. The pieces stay in place, and cracks still
+    /// carry compression.
     #[schemars(extend("default" = Zone::DEFAULT_REMOVE))]
     pub remove: Option<bool>,
-    /// Knocks out the pieces whose centres lie in the zone.
+    /// Breaks all bonds of the movable pieces whose centres lie in the zone, and ejects them
+    /// sideways. Not with `remove`.
     #[schemars(extend("default" = Zone::DEFAULT_CRUSH))]
     pub crush: Option<bool>,
     /// The zone does nothing before this many seconds.
     #[schemars(transform = within(TIME))]
     pub start: f64,
     /// The velocity of a front that runs through the zone, in m/s. The zone acts on each place once
-    /// the front reaches it.
+    /// the front reaches it. The front is a plane that leaves the rearmost bond or piece at `start`.
     #[schemars(transform = within(-1e6..=1e6))]
     pub sweep: Option<Vector>,
 }

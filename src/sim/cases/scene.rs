@@ -139,7 +139,7 @@ impl CaseScene {
 
     pub fn triangle_collider(&mut self, mesh: &Mesh) -> Result<()> {
         self.name_object();
-        self.model.add_sheet(
+        self.model.add_collider(
             TriangleCollider::new(mesh).ok_or(Error::failure("a sheet is empty"))?,
             0,
         );

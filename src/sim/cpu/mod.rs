@@ -236,7 +236,7 @@ impl Backend for CpuBackend {
         Ok(!self.state.was_edited && self.state.world.islands.active_bodies().next().is_none())
     }
 
-    fn active_bodies(&mut self) -> Result<Vec<BodyId>> {
+    fn awake_watched_bodies(&mut self) -> Result<Vec<BodyId>> {
         let is_active = |&id: &BodyId| {
             let body = &self.state.slots[id].body;
             (body.reports_impacts || body.ignored_body.is_some())

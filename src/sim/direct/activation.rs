@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Director, KinematicTargets};
+use super::{Director, StepInputs};
 use crate::{
     base::{error::Result, math::Motion},
     model::{Model, PieceId},
@@ -19,22 +19,22 @@ use crate::{
 impl Director {
     pub(super) fn activate_due(
         &mut self,
-        targets: KinematicTargets,
+        inputs: StepInputs,
         breakage: &mut Breakage,
         backend: &mut dyn Backend,
     ) -> Result<()> {
         let (model, clusters) = (breakage.model, &*breakage.clusters);
         let mut known = BTreeMap::new();
         // Keys often end just at the activation, so a piece keeps the velocity that it came with.
-        let step = if targets.time > 0.5 * targets.step {
-            -targets.step
+        let step = if inputs.time > 0.5 * inputs.dt {
+            -inputs.dt
         } else {
-            targets.step
+            inputs.dt
         };
         let mut motion = |piece: PieceId| -> Motion {
             let cluster = clusters.of_piece(piece);
             let kinematic = || {
-                KinematicTargets { step, ..targets }
+                StepInputs { dt: step, ..inputs }
                     .motion(cluster)
                     .unwrap_or(cluster.at_rest())
             };
@@ -42,17 +42,17 @@ impl Director {
         };
         let is_held = |piece: PieceId| clusters.pin(piece) == Pin::Held;
         let is_due = |piece: &mut PieceId| {
-            model.control_of(*piece).time <= Some(targets.time + 1e-6 * targets.step)
+            model.control_of(*piece).time <= Some(inputs.time + 1e-6 * inputs.dt)
         };
         let mut due = Vec::from_iter(std::iter::from_fn(|| self.timed.pop_if(is_due)));
         due.retain(|&piece| is_held(piece) || model.control_of(piece).spawns_later);
-        if targets.time >= 0.0 && !self.waiting.is_empty() {
+        if inputs.time >= 0.0 && !self.waiting.is_empty() {
             let regions = Vec::from_iter(
                 model
                     .direction
                     .regions
                     .iter()
-                    .map(|region| region.at(targets.time)),
+                    .map(|region| region.at(inputs.time)),
             );
             self.waiting.retain(|&piece| is_held(piece));
             due.extend(self.waiting.iter().filter(|&&piece| {

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use glam::{DMat3, DVec3};
 
-use super::{Director, KinematicTargets, bursts::ActiveBursts};
+use super::{Director, StepInputs, bursts::ActiveBursts};
 use crate::{
     base::{
         error::Result,
@@ -34,12 +34,12 @@ const WAKING_ACCELERATION: f64 = 0.02;
 /// A burst's wave stresses a bond by about this share of `density × sound speed × velocity`.
 const SHOCK_STRESS_SHARE: f64 = 0.25;
 
-impl KinematicTargets<'_> {
+impl StepInputs<'_> {
     /// The ground's mean acceleration in the step.
     fn ground_acceleration(&self) -> DVec3 {
-        let [before, after] = [self.time, self.time + self.step]
+        let [before, after] = [self.time, self.time + self.dt]
             .map(|time| Shake::ground(&self.model.direction.shakes, time)[1]);
-        (after - before) / self.step
+        (after - before) / self.dt
     }
 
     fn wind_fields(&self) -> Vec<(&Wind, WindField)> {
@@ -52,13 +52,13 @@ impl KinematicTargets<'_> {
     }
 
     fn bursts(&self) -> ActiveBursts<'_> {
-        ActiveBursts::new(self.model, |burst| burst.share_in(self.time, self.step))
+        ActiveBursts::new(self.model, |burst| burst.share_in(self.time, self.dt))
     }
 
     fn starting_bursts(&self) -> ActiveBursts<'_> {
         ActiveBursts::new(self.model, |burst| {
-            match burst.share_in(self.time - self.step, self.step) {
-                0.0 => burst.share_in(self.time, self.step),
+            match burst.share_in(self.time - self.dt, self.dt) {
+                0.0 => burst.share_in(self.time, self.dt),
                 _ => 0.0,
             }
         })
@@ -66,24 +66,33 @@ impl KinematicTargets<'_> {
 }
 
 impl Director {
+    /// Breaks the bonds near the bursts that start in this step.
+    pub fn shatter_near_bursts(
+        inputs: StepInputs,
+        breakage: &mut Breakage,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        shatter(&inputs.starting_bursts(), breakage, backend)
+    }
+
     /// Gives the stress solver the loads of bursts, wind, shaking and kinematic motion, before it
-    /// solves. `active` has the last step's active bodies.
-    pub fn load_bonds(
+    /// solves. `watched` has the last step's watched bodies.
+    pub fn set_external_loads(
         &mut self,
-        targets: KinematicTargets,
+        inputs: StepInputs,
         steps: u64,
-        active: &[BodyId],
+        watched: &[BodyId],
         stress: &mut StressSolver,
         breakage: &mut Breakage,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        let (model, bursts) = (targets.model, targets.bursts());
-        shatter(&targets.starting_bursts(), breakage, backend)?;
+        let (model, bursts) = (inputs.model, inputs.bursts());
+
         let (clusters, period) = (&*breakage.clusters, stress.steps_per_period());
         let (ground_acceleration, is_due) =
-            (targets.ground_acceleration(), steps.is_multiple_of(period));
+            (inputs.ground_acceleration(), steps.is_multiple_of(period));
         for id in clusters.anchored() {
-            let felt = match targets.motion(clusters.get(id)) {
+            let felt = match inputs.motion(clusters.get(id)) {
                 None if model.direction.shakes.is_empty() => continue,
                 None => [model.gravity - ground_acceleration, DVec3::ZERO],
                 // Acceleration is measured over a whole period, as linear keys turn their corners
@@ -94,7 +103,7 @@ impl Director {
                         .insert(id, motion.velocity)
                         .unwrap_or(motion.velocity);
                     let acceleration = ground_acceleration
-                        + (motion.velocity - before) / (period as f64 * targets.step);
+                        + (motion.velocity - before) / (period as f64 * inputs.dt);
                     [model.gravity - acceleration, motion.angular_velocity]
                         .map(|vector| motion.rotation.inverse() * vector)
                 }
@@ -108,12 +117,12 @@ impl Director {
             stress.solve_at_once();
             clusters.motions(clusters.breakable(), backend)?
         } else if is_due && !model.direction.winds.is_empty() {
-            let ids = clusters.anchored().chain(active.iter().copied());
+            let ids = clusters.anchored().chain(watched.iter().copied());
             clusters.motions(ids.filter(|&id| clusters.get(id).breakable), backend)?
         } else {
             return Ok(());
         };
-        let fields = targets.wind_fields();
+        let fields = inputs.wind_fields();
         for (id, motion) in loaded {
             let force_on = |piece: PieceId| {
                 let mass = &model.piece(piece).mass;
@@ -127,7 +136,7 @@ impl Director {
                 .0;
                 motion.rotation.inverse()
                     * (wind_force
-                        + bursts.velocity_change(piece, own.position) * (mass.mass / targets.step))
+                        + bursts.velocity_change(piece, own.position) * (mass.mass / inputs.dt))
             };
             stress.set_external_forces(id, force_on, model, clusters);
         }
@@ -137,11 +146,11 @@ impl Director {
     /// Gives dynamic bodies the bursts' impulses. The impact solver needs those velocities, so this
     /// comes first.
     pub fn apply_bursts(
-        targets: KinematicTargets,
+        inputs: StepInputs,
         clusters: &Clusters,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        let bursts = targets.bursts();
+        let bursts = inputs.bursts();
         if bursts.is_empty() {
             return Ok(());
         }
@@ -149,7 +158,7 @@ impl Director {
         for (id, motion) in clusters.motions(dynamic_ids(clusters).into_iter(), backend)? {
             let (cluster, mut momentum) = (clusters.get(id), Momentum::about(motion.position));
             for &piece in &cluster.pieces {
-                let mass = &targets.model.piece(piece).mass;
+                let mass = &inputs.model.piece(piece).mass;
                 let place = motion.of_part(mass.centre - cluster.mass.centre).position;
                 momentum.add(
                     place,
@@ -167,17 +176,17 @@ impl Director {
     /// Applies the forces of wind, shaking and guides, just before the back end's step.
     pub fn apply_forces(
         &mut self,
-        targets: KinematicTargets,
+        inputs: StepInputs,
         clusters: &Clusters,
         backend: &mut dyn Backend,
     ) -> Result<()> {
         let (model, ground_acceleration, fields) = (
-            targets.model,
-            targets.ground_acceleration(),
-            targets.wind_fields(),
+            inputs.model,
+            inputs.ground_acceleration(),
+            inputs.wind_fields(),
         );
         let is_guiding = (model.direction.guides.iter().zip(&self.guided))
-            .any(|(guide, pieces)| !pieces.is_empty() && guide.strength.at(targets.time) > 0.0);
+            .any(|(guide, pieces)| !pieces.is_empty() && guide.strength.at(inputs.time) > 0.0);
         if ground_acceleration == DVec3::ZERO && fields.is_empty() && !is_guiding {
             return Ok(());
         }
@@ -214,7 +223,7 @@ impl Director {
                 &state.motion,
             );
             // Drag is integrated implicitly, or a light body would overshoot the wind.
-            let wind_force = force / (1.0 + damping * targets.step / cluster.mass.mass);
+            let wind_force = force / (1.0 + damping * inputs.dt / cluster.mass.mass);
             let felt = if hanging.contains(&id) {
                 1e-4
             } else {
@@ -232,7 +241,7 @@ impl Director {
                 state.motion,
             ));
         }
-        self.add_guide_forces(targets, &mut dynamic, clusters);
+        self.add_guide_forces(inputs, &mut dynamic, clusters);
         let forces = dynamic
             .into_iter()
             .zip(states)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use glam::DVec3;
 
-use super::{Director, KinematicTargets};
+use super::{Director, StepInputs};
 use crate::{
     base::math::{Motion, rotation_between},
     model::BodyId,
@@ -19,13 +19,16 @@ impl Director {
     /// order of id.
     pub(super) fn add_guide_forces(
         &mut self,
-        targets: KinematicTargets,
+        inputs: StepInputs,
         dynamic: &mut [(ExternalForce, Motion)],
         clusters: &Clusters,
     ) {
-        let KinematicTargets {
-            model, time, step, ..
-        } = targets;
+        let StepInputs {
+            model,
+            time,
+            dt: step,
+            ..
+        } = inputs;
         for (guide, pieces) in model.direction.guides.iter().zip(&mut self.guided) {
             let strength = guide.strength.at(time);
             let rate = MAX_ANGULAR_FREQUENCY * strength * step;

@@ -45,16 +45,17 @@ pub struct Director {
     was_bursting: bool,
 }
 
-/// The poses and velocities that kinematic clusters are to have at one time.
+/// What the scene prescribes for one step: kinematic motion, bursts, wind and shaking.
 #[derive(Clone, Copy)]
-pub struct KinematicTargets<'a> {
+pub struct StepInputs<'a> {
     pub model: &'a Model,
     pub replay: Option<&'a Replay>,
     pub time: f64,
-    pub step: f64,
+    /// The length of the step, in seconds.
+    pub dt: f64,
 }
 
-impl KinematicTargets<'_> {
+impl StepInputs<'_> {
     /// Returns `None` for a cluster that is not kinematic.
     pub fn motion(&self, cluster: &Cluster) -> Option<Motion> {
         self.motion_of(cluster.driver?, cluster.mass.centre)
@@ -65,7 +66,7 @@ impl KinematicTargets<'_> {
         let control = self.model.control_of(piece);
         match control.track {
             Some(track) => {
-                Some(self.model.direction.tracks[track as usize].motion(rest, self.time, self.step))
+                Some(self.model.direction.tracks[track as usize].motion(rest, self.time, self.dt))
             }
             None => Some(
                 self.replay
@@ -101,18 +102,18 @@ impl Director {
         }
     }
 
-    /// Activates the pieces that are due, and moves the other kinematic clusters to their targets.
+    /// Activates the pieces that are due, and moves the other kinematic clusters to their inputs.
     pub fn move_kinematic(
         &mut self,
-        targets: KinematicTargets,
+        inputs: StepInputs,
         breakage: &mut Breakage,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        self.activate_due(targets, breakage, backend)?;
+        self.activate_due(inputs, breakage, backend)?;
         let (clusters, was_moving) = (&*breakage.clusters, std::mem::take(&mut self.moving));
         let mut bodies = Vec::new();
         for id in clusters.kinematic() {
-            let Some(motion) = targets.motion(clusters.get(id)) else {
+            let Some(motion) = inputs.motion(clusters.get(id)) else {
                 continue;
             };
             self.moving.extend(motion.is_moving().then_some(id));

@@ -17,7 +17,7 @@ use crate::{
 };
 
 #[derive(Serialize, Deserialize)]
-pub struct Schedule {
+pub struct ZoneSchedule {
     /// The times up to which the zones have changed the bonds, and up to which they have broken
     /// them.
     changed_until: f64,
@@ -26,7 +26,7 @@ pub struct Schedule {
     strength_factors: Vec<f32>,
 }
 
-impl Schedule {
+impl ZoneSchedule {
     pub fn new(model: &Model, clusters: &mut Clusters) -> Self {
         let mut schedule = Self {
             changed_until: f64::MIN,
@@ -58,7 +58,7 @@ impl Schedule {
         }
     }
 
-    pub fn before_step(
+    pub fn apply_zones(
         &mut self,
         step: f64,
         breakage: &mut Breakage,

@@ -25,7 +25,7 @@ pub const COLOURS: usize = 32;
 pub const OVERFLOW: usize = 32;
 pub const SLEEPING: usize = 33;
 pub const COLOUR_SLOTS: usize = 36;
-pub const SMALL_COLOUR: u32 = 128;
+pub const MAX_SMALL_COLOUR_SIZE: u32 = 128;
 
 pub const PAIR_BITS: u32 = 25;
 pub const CACHED_PARTNERS: usize = 16;

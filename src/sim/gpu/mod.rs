@@ -267,7 +267,7 @@ impl Backend for GpuBackend {
         Ok(self.collide()?.any_awake == 0)
     }
 
-    fn active_bodies(&mut self) -> Result<Vec<BodyId>> {
+    fn awake_watched_bodies(&mut self) -> Result<Vec<BodyId>> {
         self.compute.stage("queries");
         self.compute.clear(buffers::active_count);
         self.compute

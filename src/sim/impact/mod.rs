@@ -61,7 +61,7 @@ impl<'m> ImpactSolver<'m> {
     }
 
     /// Breaks what the coming step is about to hit. `active` has the last step's active bodies.
-    pub fn before_step(
+    pub fn break_on_impact(
         &self,
         active: &[BodyId],
         budgets: &mut WorkBudgets,

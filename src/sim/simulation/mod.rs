@@ -11,7 +11,7 @@ use super::{
     Backend, Processor, Settings, SolverOptions,
     backend::Profile,
     collide::overlaps,
-    direct::{Director, KinematicTargets, Replay, schedule::Schedule},
+    direct::{Director, Replay, StepInputs, schedule::ZoneSchedule},
     impact::{ImpactSolver, WorkBudgets},
     solve::{joints::Joints, settings::substeps_for_joints},
     split::{
@@ -58,11 +58,11 @@ pub(super) struct State {
     pub steps: u64,
     pub director: Director,
     pub clusters: Clusters,
-    pub schedule: Schedule,
+    pub schedule: ZoneSchedule,
     pub stress: StressSolver,
     pub joints: Joints,
-    /// The last step's `Backend::active_bodies`. The host looks at no other dynamic bodies.
-    active: Vec<BodyId>,
+    /// The last step's `Backend::awake_watched_bodies`. The host looks at no other dynamic bodies.
+    watched: Vec<BodyId>,
     budgets: WorkBudgets,
     /// The breaks since the last frame was taken. A save always follows a frame, so there are none
     /// to save.
@@ -85,7 +85,7 @@ impl<'m> Simulation<'m> {
         if options.substeps.is_none() {
             settings.substeps = settings.substeps.max(substeps_for_joints(model, &clusters));
         }
-        let schedule = Schedule::new(model, &mut clusters);
+        let schedule = ZoneSchedule::new(model, &mut clusters);
         let mut backend = processor.backend(model, settings)?;
         let bodies: Vec<_> = (clusters.ids().into_iter())
             .map(|id| {
@@ -97,7 +97,7 @@ impl<'m> Simulation<'m> {
             .collect();
         backend.set_bodies(&bodies)?;
         let mut joints = Joints::new(model);
-        joints.before_step([0.0, settings.step], model, &mut clusters, &mut *backend)?;
+        joints.sync_backend([0.0, settings.step], model, &mut clusters, &mut *backend)?;
         let is_large = |id| {
             let pieces = clusters.get(id).pieces.iter();
             DeviceSolver::is_worthwhile(
@@ -139,7 +139,7 @@ impl<'m> Simulation<'m> {
                 schedule,
                 stress: StressSolver::new(model, &settings),
                 joints,
-                active: Vec::new(),
+                watched: Vec::new(),
                 budgets: WorkBudgets::default(),
                 breaks: Vec::new(),
             },
@@ -231,11 +231,11 @@ impl<'m> Simulation<'m> {
     pub fn frame(&mut self) -> PendingFrame<'m> {
         let (model, time, state) = (self.model, self.time(), &mut self.state);
         let clusters = &state.clusters;
-        let targets = KinematicTargets {
+        let inputs = StepInputs {
             model,
             replay: self.replay.as_ref(),
             time,
-            step: self.settings.step,
+            dt: self.settings.step,
         };
         let handed_on = std::mem::take(&mut state.handed_on);
         let exact_motion = |id: BodyId| {
@@ -247,7 +247,7 @@ impl<'m> Simulation<'m> {
                 handed_on
                     .get(&id)
                     .copied()
-                    .or(targets.motion(cluster))
+                    .or(inputs.motion(cluster))
                     .or_else(first)?,
             ))
         };

@@ -10,7 +10,7 @@ use crate::{
     },
     sim::{
         Simulation,
-        direct::{KinematicTargets, Replay},
+        direct::{Replay, StepInputs},
         split::clusters::Pin,
     },
 };
@@ -31,12 +31,12 @@ impl Simulation<'_> {
         self.state.steps = self.preroll_steps + u64::from(number) * u64::from(self.steps_per_frame);
         let (model, time, step) = (self.model, self.time(), self.settings.step);
         self.replay = earlier.map(|frame| Replay::new(frame, time));
-        let (targets, state) = (
-            KinematicTargets {
+        let (inputs, state) = (
+            StepInputs {
                 model,
                 replay: self.replay.as_ref(),
                 time,
-                step,
+                dt: step,
             },
             &mut self.state,
         );
@@ -51,7 +51,7 @@ impl Simulation<'_> {
         for piece in PieceId::all(model.pieces.len()) {
             let first = Pin::initial(model, piece);
             let pin = match (frame.presence(piece), first) {
-                (Presence::Here, Pin::Held) if is_on_its_track(piece, frame, targets) => Pin::Held,
+                (Presence::Here, Pin::Held) if is_on_its_track(piece, frame, inputs) => Pin::Held,
                 (Presence::Here, Pin::Held | Pin::Absent(_)) => Pin::Free,
                 (Presence::Here, _) => first,
                 (away, _) => Pin::Absent(away),
@@ -81,19 +81,18 @@ impl Simulation<'_> {
 }
 
 /// A cache does not say whether a piece is still kinematic, but its pose and velocity show that.
-fn is_on_its_track(piece: PieceId, frame: &Frame, targets: KinematicTargets) -> bool {
-    let (model, is_replayed) = (targets.model, targets.model.control_of(piece).replayed);
+fn is_on_its_track(piece: PieceId, frame: &Frame, inputs: StepInputs) -> bool {
+    let (model, is_replayed) = (inputs.model, inputs.model.control_of(piece).replayed);
     let centre = model.piece(piece).mass.centre;
-    let on_track = targets.motion_of(piece, centre).unwrap_or(Motion {
+    let on_track = inputs.motion_of(piece, centre).unwrap_or(Motion {
         position: centre,
         ..Motion::default()
     });
     let cached = frame.piece_motion(piece, centre);
-    let is_handed_on = targets
+    let is_handed_on = inputs
         .replay
         .is_some_and(|replay| is_replayed && replay.later.presence(piece) == Presence::HandedOn);
     !is_handed_on
         && on_track.position.distance(cached.position) < POSE_TOLERANCE
-        && (is_replayed
-            || on_track.velocity.distance(cached.velocity) * targets.step < POSE_TOLERANCE)
+        && (is_replayed || on_track.velocity.distance(cached.velocity) * inputs.dt < POSE_TOLERANCE)
 }

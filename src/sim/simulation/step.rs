@@ -6,7 +6,7 @@ use crate::{
     model::BodyId,
     sim::{
         backend::Backend,
-        direct::{Director, KinematicTargets, schedule::Schedule},
+        direct::{Director, StepInputs, schedule::ZoneSchedule},
         impact::{ImpactSolver, WorkBudgets},
         solve::joints::Joints,
         split::{breakage::Breakage, clusters::Motions, crushing},
@@ -24,6 +24,7 @@ impl Simulation<'_> {
         step.apply_zones()?;
         clock.lap("zones");
         if step.has_bonds() {
+            step.shatter_near_bursts()?;
             step.break_under_sustained_load()?;
             clock.lap("sustained load");
         }
@@ -36,16 +37,17 @@ impl Simulation<'_> {
         clock.lap("joints");
 
         step.apply_external_forces()?;
-        let heavy_before = step.collide_and_solve()?;
+        let heavy_motions_before_solve = step.collide_and_solve()?;
         clock.lap("bodies");
 
-        step.break_joints()?;
+        step.mark_overloaded_joints()?;
         clock.lap("joints");
-        if step.is_sample_due() {
+        if step.is_load_sample_due() {
             step.sample_contact_loads()?;
             clock.lap("resting loads");
         }
-        step.crush(&heavy_before)?;
+        step.crush(&heavy_motions_before_solve)?;
+        step.free_trapped_bodies()?;
         clock.lap("crushing");
         Ok(())
     }
@@ -59,17 +61,17 @@ impl Simulation<'_> {
             schedule,
             stress,
             joints,
-            active,
+            watched,
             budgets,
             breaks,
             handed_on: _,
         } = &mut self.state;
         let step = Step {
-            targets: KinematicTargets {
+            inputs: StepInputs {
                 model,
                 replay: self.replay.as_ref(),
                 time,
-                step: self.settings.step,
+                dt: self.settings.step,
             },
             breakage: Breakage {
                 model,
@@ -86,7 +88,7 @@ impl Simulation<'_> {
             schedule,
             stress,
             joints,
-            active,
+            watched,
             budgets,
         };
         (step, &mut self.clock)
@@ -95,98 +97,114 @@ impl Simulation<'_> {
 
 /// The parts of a simulation, borrowed apart for the stages of one step.
 struct Step<'a> {
-    targets: KinematicTargets<'a>,
+    inputs: StepInputs<'a>,
     breakage: Breakage<'a>,
     backend: &'a mut dyn Backend,
     impact_solver: &'a ImpactSolver<'a>,
     stress_device: Option<&'a mut DeviceSolver>,
     solves_impacts: bool,
+    /// The number of steps taken so far.
     steps: &'a mut u64,
     director: &'a mut Director,
-    schedule: &'a mut Schedule,
+    schedule: &'a mut ZoneSchedule,
     stress: &'a mut StressSolver,
     joints: &'a mut Joints,
-    active: &'a mut Vec<BodyId>,
+    /// The awake bodies that the host must follow, as of the last step.
+    watched: &'a mut Vec<BodyId>,
     budgets: &'a mut WorkBudgets,
 }
 
 impl Step<'_> {
     fn move_kinematic_bodies(&mut self) -> Result<()> {
         self.director
-            .move_kinematic(self.targets, &mut self.breakage, self.backend)
+            .move_kinematic(self.inputs, &mut self.breakage, self.backend)
     }
 
     fn apply_zones(&mut self) -> Result<()> {
         self.schedule
-            .before_step(self.targets.step, &mut self.breakage, self.backend)
+            .apply_zones(self.inputs.dt, &mut self.breakage, self.backend)
     }
 
     fn has_bonds(&self) -> bool {
-        !self.targets.model.bonds.is_empty()
+        !self.inputs.model.bonds.is_empty()
+    }
+
+    fn shatter_near_bursts(&mut self) -> Result<()> {
+        Director::shatter_near_bursts(self.inputs, &mut self.breakage, self.backend)
     }
 
     fn break_under_sustained_load(&mut self) -> Result<()> {
         let (steps, breakage, backend) = (*self.steps, &mut self.breakage, &mut *self.backend);
-        self.director.load_bonds(
-            self.targets,
+        self.director.set_external_loads(
+            self.inputs,
             steps,
-            self.active,
+            self.watched,
             self.stress,
             breakage,
             backend,
         )?;
-        self.stress
-            .before_step(steps, breakage, backend, self.stress_device.as_deref_mut())
+        self.stress.break_overloaded_bonds(
+            steps,
+            breakage,
+            backend,
+            self.stress_device.as_deref_mut(),
+        )
     }
 
+    /// Applies the impulses of explosions. The impact solver needs the new velocities.
     fn apply_bursts(&mut self) -> Result<()> {
-        Director::apply_bursts(self.targets, self.breakage.clusters, self.backend)
+        Director::apply_bursts(self.inputs, self.breakage.clusters, self.backend)
     }
 
     fn break_on_impact(&mut self) -> Result<()> {
-        self.impact_solver
-            .before_step(self.active, self.budgets, &mut self.breakage, self.backend)
+        self.impact_solver.break_on_impact(
+            self.watched,
+            self.budgets,
+            &mut self.breakage,
+            self.backend,
+        )
     }
 
-    /// Joints follow their pieces to the clusters that breaking has made.
+    /// Moves joints to the bodies that breaking has made. Then records the bonds that broke with a
+    /// building's storey springs, and frees the wheels and panels that have come off vehicles.
     fn update_joints(&mut self) -> Result<()> {
-        let KinematicTargets {
-            model, time, step, ..
-        } = self.targets;
+        let StepInputs {
+            model, time, dt, ..
+        } = self.inputs;
         let (breakage, backend) = (&mut self.breakage, &mut *self.backend);
         self.joints
-            .before_step([time, step], model, breakage.clusters, backend)?;
+            .sync_backend([time, dt], model, breakage.clusters, backend)?;
         breakage.record_breaks(&self.joints.storey_springs.take_broken(), backend)?;
         std::mem::take(&mut self.joints.detached).release(breakage, backend)
     }
 
     fn apply_external_forces(&mut self) -> Result<()> {
         self.director
-            .apply_forces(self.targets, self.breakage.clusters, self.backend)
+            .apply_forces(self.inputs, self.breakage.clusters, self.backend)
     }
 
-    /// Steps the back end, unless all is at rest, and advances the time. Returns the motions that
-    /// the heavy bodies had before, which crushing needs.
+    /// Steps the back end, unless all is at rest, and advances the time. Returns the earlier motions
+    /// of the heavy bodies: those that could crush the rubble under them.
     fn collide_and_solve(&mut self) -> Result<Motions> {
         let mut heavy = Motions::new();
         *self.steps += 1;
-        self.active.clear();
+        self.watched.clear();
         if !self.backend.is_at_rest()? {
             if self.solves_impacts {
-                *self.active = self.backend.active_bodies()?;
+                *self.watched = self.backend.awake_watched_bodies()?;
             }
-            let (active, clusters) = (self.active.iter().copied(), &*self.breakage.clusters);
-            heavy = clusters.motions(active.filter(|&id| clusters.is_heavy(id)), self.backend)?;
+            let (watched, clusters) = (self.watched.iter().copied(), &*self.breakage.clusters);
+            heavy = clusters.motions(watched.filter(|&id| clusters.is_heavy(id)), self.backend)?;
             self.backend.step()?;
-            self.stress.note_motion(*self.steps);
+            self.stress.extend_load_sampling(*self.steps);
         }
-        self.breakage.time += self.targets.step;
+        self.breakage.time += self.inputs.dt;
         Ok(heavy)
     }
 
-    fn break_joints(&mut self) -> Result<()> {
+    fn mark_overloaded_joints(&mut self) -> Result<()> {
         let breakage = &self.breakage;
-        self.joints.after_step(
+        self.joints.mark_overloaded(
             breakage.time,
             breakage.model,
             breakage.clusters,
@@ -194,25 +212,29 @@ impl Step<'_> {
         )
     }
 
-    fn is_sample_due(&self) -> bool {
-        self.stress.wants_sample(*self.steps)
+    fn is_load_sample_due(&self) -> bool {
+        self.stress.is_load_sample_due(*self.steps)
     }
 
     fn sample_contact_loads(&mut self) -> Result<()> {
-        let (model, clusters) = (self.targets.model, &mut *self.breakage.clusters);
+        let (model, clusters) = (self.inputs.model, &mut *self.breakage.clusters);
         let joint_forces = self.joints.forces(model);
         self.stress
-            .sample(self.active, joint_forces, model, clusters, self.backend)
+            .sample(self.watched, joint_forces, model, clusters, self.backend)
     }
 
-    /// Lets pieces give way under heavy bodies, and under replayed ones.
-    fn crush(&mut self, heavy_before: &Motions) -> Result<()> {
-        crushing::after_step(
-            self.targets.step,
-            heavy_before,
+    /// Lets pieces give way under heavy bodies.
+    fn crush(&mut self, heavy_motions_before_solve: &Motions) -> Result<()> {
+        crushing::crush_overloaded(
+            self.inputs.dt,
+            heavy_motions_before_solve,
             &mut self.breakage,
             self.backend,
-        )?;
+        )
+    }
+
+    /// Stops a replayed body from colliding with the bodies that it is pressing into the ground.
+    fn free_trapped_bodies(&mut self) -> Result<()> {
         self.director
             .filter_trapped(&mut self.breakage, self.backend)
     }

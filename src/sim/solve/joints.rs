@@ -60,7 +60,7 @@ impl Joints {
     }
 
     /// Brings the back end up to date for the step from `time`.
-    pub fn before_step(
+    pub fn sync_backend(
         &mut self,
         [time, step]: [f64; 2],
         model: &Model,
@@ -148,7 +148,7 @@ impl Joints {
     }
 
     /// Reads the joints' reactions, and marks the joints whose limits they exceed.
-    pub fn after_step(
+    pub fn mark_overloaded(
         &mut self,
         time: f64,
         model: &Model,

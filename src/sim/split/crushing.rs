@@ -55,7 +55,7 @@ pub fn heavy_mass(model: &Model) -> f64 {
 
 /// Crushes the pieces that the last step's contact impulses overloaded. `before` has the heavy
 /// bodies as they began that step.
-pub fn after_step(
+pub fn crush_overloaded(
     step: f64,
     before: &Motions,
     breakage: &mut Breakage,

@@ -135,11 +135,11 @@ impl StressSolver {
     }
 
     /// Loads change only while something moves, so sampling ends with one whole period at rest.
-    pub fn note_motion(&mut self, steps: u64) {
+    pub fn extend_load_sampling(&mut self, steps: u64) {
         self.last_sampled_step = steps + SAMPLES_PER_PERIOD as u64 * self.steps_per_sample;
     }
 
-    pub fn wants_sample(&self, steps: u64) -> bool {
+    pub fn is_load_sample_due(&self, steps: u64) -> bool {
         let goes_on = steps <= self.last_sampled_step || !self.samples.is_empty();
         !self.crack_states.is_empty() && goes_on && steps.is_multiple_of(self.steps_per_sample)
     }
@@ -225,7 +225,7 @@ impl StressSolver {
     }
 
     /// Breaks what cannot bear its load.
-    pub fn before_step(
+    pub fn break_overloaded_bonds(
         &mut self,
         steps: u64,
         breakage: &mut Breakage,

@@ -1,7 +1,7 @@
 //! The folder that chains are written to. Only files that were made here are ever removed.
 
 use std::{
-    collections::HashSet,
+    collections::BTreeSet,
     fs::{self, File},
     path::{Path, PathBuf},
 };
@@ -13,10 +13,12 @@ use crate::{
         lease::{Access, Lease},
         output::{check_not_input, remove_output, write_bytes},
         paths::resolve,
+        text,
     },
     procedural::structure::Drawing,
 };
 
+/// The marker lists the structures that have been written, one on each line.
 const MARKER: &str = ".spalt-damage";
 pub const MANIFEST: &str = "manifest.json";
 pub const ROADS: &str = "roads.geojson";
@@ -29,6 +31,19 @@ pub const SHEET: &str = "sheet.png";
 pub struct Folder {
     pub path: PathBuf,
     pub lease: Lease,
+    /// The ids of the structures that earlier runs wrote.
+    earlier: BTreeSet<String>,
+}
+
+/// What a manifest says of which structures there are.
+#[derive(Default, serde::Deserialize)]
+struct Listing {
+    structures: Vec<Listed>,
+}
+
+#[derive(serde::Deserialize)]
+struct Listed {
+    id: String,
 }
 
 impl Folder {
@@ -36,7 +51,7 @@ impl Folder {
     pub fn claim(path: &Path, is_shared: bool) -> Result<Self> {
         let resolved = resolve(path);
         let marker = resolved.join(MARKER);
-        // In this order, since another part may be making the marker right now.
+        // The marker is tested last, since another part may be making it right now.
         if resolved.exists()
             && fs::read_dir(&resolved).map_or(true, |mut entries| entries.next().is_some())
             && !marker.is_file()
@@ -65,8 +80,22 @@ impl Folder {
             .and_then(|_| Lease::acquire(path, "damage", access))
             .map_err(|cause| Error::writing(path, cause))?
             .ok_or_else(|| Error::in_file(path, "another `spalt damage` is writing here"))?;
+        let listed = fs::read_to_string(&marker).unwrap_or_default();
+        let manifest = fs::read(path.join(MANIFEST)).unwrap_or_default();
+        let manifest: Listing = serde_json::from_slice(&manifest).unwrap_or_default();
+        let earlier = listed
+            .lines()
+            .map(str::to_owned)
+            .chain(
+                manifest
+                    .structures
+                    .into_iter()
+                    .map(|structure| structure.id),
+            )
+            .collect();
         remove_output(&path.join(MANIFEST));
         Ok(Self {
+            earlier,
             path: path.to_owned(),
             lease,
         })
@@ -78,44 +107,52 @@ impl Folder {
 
     /// What an earlier run made for a structure.
     pub fn clear(&self, id: &str) {
-        let is_state = |name: &str| {
-            let number = name
-                .strip_prefix("state_")
-                .and_then(|rest| rest.strip_suffix(".glb").or(rest.strip_suffix(".geojson")));
-            number.is_some_and(|number| number.parse::<u32>().is_ok())
-        };
-        let is_made = |name: &str| {
-            is_state(name)
-                || [PLAN, SHEET].contains(&name)
-                || (name == BLUEPRINT && self.changed_blueprint(id).is_none())
-        };
-        for entry in fs::read_dir(self.of(id))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|entry| entry.file_name().to_str().is_some_and(is_made))
-        {
-            remove_output(&entry.path());
+        let folder = self.of(id);
+        // A chain's states are numbered from 0 with no gap, so any other such file is a user's.
+        for extension in ["glb", "geojson"] {
+            let states = (0..).map(|number| folder.join(format!("state_{number}.{extension}")));
+            states
+                .take_while(|state| state.exists())
+                .for_each(|state| remove_output(&state));
         }
-        let _ = fs::remove_dir(self.of(id));
+        let blueprint = self.changed_blueprint(id).is_none().then_some(BLUEPRINT);
+        for name in [PLAN, SHEET].into_iter().chain(blueprint) {
+            remove_output(&folder.join(name));
+        }
+        let _ = fs::remove_dir(folder);
     }
 
-    pub fn clear_all_but(&self, ids: &HashSet<&str>) {
-        let folders = fs::read_dir(self.path.join(STRUCTURES))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        folders
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .filter(|id| !ids.contains(id.as_str()))
-            .for_each(|id| self.clear(&id));
+    /// Notes the structures that this run writes. With `is_whole`, it clears the others that earlier runs wrote.
+    pub fn begin(&self, ids: &BTreeSet<&str>, is_whole: bool) -> Result<()> {
+        let is_folder = |id: &&str| {
+            !id.contains(['/', '\\'])
+                && !id.starts_with('.')
+                && self
+                    .of(id)
+                    .symlink_metadata()
+                    .is_ok_and(|found| found.is_dir())
+        };
+        let earlier = BTreeSet::from_iter(
+            self.earlier
+                .iter()
+                .map(String::as_str)
+                .filter(|id| !id.is_empty())
+                .filter(is_folder),
+        );
+        if is_whole {
+            earlier.difference(ids).for_each(|id| self.clear(id));
+        }
+        let kept = earlier
+            .union(ids)
+            .filter(|id| !is_whole || ids.contains(*id));
+        let lines = String::from_iter(kept.map(|id| format!("{id}\n")));
+        write_bytes(&self.path.join(MARKER), lines.as_bytes())
     }
 
-    /// Its path, if it is no longer as it was written.
+    /// The path of a structure's blueprint, if that is no longer as it was written.
     pub fn changed_blueprint(&self, id: &str) -> Option<PathBuf> {
         let path = self.of(id).join(BLUEPRINT);
-        let text = String::from_utf8_lossy(&fs::read(&path).ok()?).replace("\r\n", "\n");
+        let text = text::decode(&fs::read(&path).ok()?).replace("\r\n", "\n");
         text.split_once('\n')
             .is_none_or(|(first, rest)| first != seal(rest))
             .then_some(path)

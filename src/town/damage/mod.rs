@@ -285,14 +285,11 @@ impl Job<'_> {
     ) -> Result<Output<'a>> {
         self.sharding.check(self.folder)?;
         let folder = Folder::claim(self.folder, self.is_part())?;
-        if self.only.is_empty() && !self.is_part() {
-            folder.clear_all_but(
-                &identities
-                    .iter()
-                    .map(|identity| identity.id.as_str())
-                    .collect(),
-            );
-        }
+        let ids = identities
+            .iter()
+            .map(|identity| identity.id.as_str())
+            .collect();
+        folder.begin(&ids, self.only.is_empty() && !self.is_part())?;
         remove_output(&folder.path.join(ROADS));
         Ok(Output {
             folder,

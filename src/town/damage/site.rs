@@ -52,11 +52,11 @@ impl Placement {
         }
     }
 
-    pub fn to_town(&self, own: DVec2) -> DVec2 {
+    pub fn to_town(self, own: DVec2) -> DVec2 {
         self.position.xz() + DVec2::from_angle(self.heading.to_radians()).rotate(own)
     }
 
-    pub fn to_local(&self, to_town: DVec2) -> DVec2 {
+    pub fn to_local(self, to_town: DVec2) -> DVec2 {
         DVec2::from_angle(-self.heading.to_radians()).rotate(to_town - self.position.xz())
     }
 

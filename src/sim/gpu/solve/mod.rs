@@ -6,7 +6,8 @@ pub mod joints;
 use super::{
     GpuBackend, buffers, kernels,
     layout::{
-        COLOUR_SLOTS, COLOURS, Counters, MASS_SCALING_ROUNDS, OVERFLOW, SLEEPING, SMALL_COLOUR,
+        COLOUR_SLOTS, COLOURS, Counters, MASS_SCALING_ROUNDS, MAX_SMALL_COLOUR_SIZE, OVERFLOW,
+        SLEEPING,
     },
 };
 use crate::{
@@ -176,7 +177,7 @@ impl Plan {
 
     /// Each colour gets a dispatch, except that a run of small colours shares one.
     fn sweep(&self, compute: &mut Compute, sweep: &Sweep) {
-        let is_small = |colour: usize| self.count(colour) <= SMALL_COLOUR;
+        let is_small = |colour: usize| self.count(colour) <= MAX_SMALL_COLOUR_SIZE;
         let used = Vec::from_iter((0..COLOURS).filter(|&colour| self.count(colour) > 0));
         let follows = |&a: &usize, &b: &usize| is_small(a) && is_small(b) && a + 1 == b;
         for run in used.chunk_by(follows) {
@@ -184,7 +185,7 @@ impl Plan {
             if is_small(first) {
                 compute.run_with(
                     sweep.small_colours,
-                    SMALL_COLOUR,
+                    MAX_SMALL_COLOUR_SIZE,
                     [first as u32, end as u32, 0],
                 );
             } else {

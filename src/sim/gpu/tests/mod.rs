@@ -74,7 +74,7 @@ impl TestScene {
             });
         }
         let mass = MassProperties::combined(self.model.pieces[first..].iter().map(|p| p.mass));
-        let body = Body::at_rest(BodyId::new(self.bodies.len()), mass);
+        let body = Body::in_initial_pose(BodyId::new(self.bodies.len()), mass);
         let pieces = PieceId::all(self.model.pieces.len()).skip(first).collect();
         &mut self.bodies.push_mut((body, pieces)).0
     }

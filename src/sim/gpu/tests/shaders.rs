@@ -66,7 +66,7 @@ fn constants_agree_with_the_shaders() {
         COLOURS,
         OVERFLOW,
         SLEEPING,
-        SMALL_COLOUR
+        MAX_SMALL_COLOUR_SIZE
     );
     compare!(
         PAIR_BITS,
