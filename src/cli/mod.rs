@@ -109,6 +109,10 @@ pub fn run_command_line() -> ExitCode {
         return ExitCode::SUCCESS;
     };
     note(format_args!("error: {error}"));
+    if crate::gpu::has_hung() {
+        // The driver's exit handlers would wait for its threads, or free what they still use.
+        signal_hook::low_level::exit(1);
+    }
     ExitCode::from(match error {
         Error::Input(_) => 2,
         Error::Failure(_) => 1,

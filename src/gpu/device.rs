@@ -3,7 +3,10 @@
 use std::{
     collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, Mutex, OnceLock},
+    sync::{
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -17,6 +20,13 @@ use crate::base::error::{Error, Result};
 /// machine can take a thousand times as long.
 const HARDWARE_TIMEOUT: Duration = Duration::from_secs(60);
 const SOFTWARE_TIMEOUT: Duration = Duration::from_secs(900);
+
+static HAS_HUNG: AtomicBool = AtomicBool::new(false);
+
+/// Whether any device has timed out. Its driver is then still at work.
+pub fn has_hung() -> bool {
+    HAS_HUNG.load(Ordering::Relaxed)
+}
 
 /// An open adapter. Clones share it, and its compiled shaders.
 #[derive(Clone)]
@@ -98,6 +108,7 @@ impl Device {
         if let Err(wgpu::PollError::Timeout) = polled {
             // Dropping the last handle would wait for the device again.
             std::mem::forget(self.clone());
+            HAS_HUNG.store(true, Ordering::Relaxed);
             self.fault.get_or_init(|| format!("it hangs: it has not answered for {} s. If it is only slow, set SPALT_GPU_TIMEOUT to more seconds", self.timeout.as_secs_f64()));
         }
         self.check()?;

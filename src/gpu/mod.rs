@@ -15,7 +15,7 @@ mod usage;
 
 pub use adapter::{Adapter, adapters};
 pub use compute::{BufferSet, Compute};
-pub use device::Device;
+pub use device::{Device, has_hung};
 pub use handles::{AnyBuffer, Buffer, Kernel};
 pub(crate) use handles::{buffer_handles, kernel_handles, untyped};
 #[cfg(test)]
