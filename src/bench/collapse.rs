@@ -14,7 +14,7 @@ pub fn collapse(setup: &Setup) -> Result<Metrics> {
     let mut metrics = Metrics::new(setup);
     measure(setup, &mut metrics)?;
     if setup.with_peer {
-        peer::measure(&pile(setup.bodies), setup, &mut metrics)?;
+        peer::measure(&pile(setup.bodies), &[], setup, &mut metrics)?;
     }
     Ok(metrics)
 }

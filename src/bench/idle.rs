@@ -12,7 +12,7 @@ const MAX_SETTLING_SECONDS: u64 = 60;
 /// The metrics that all benchmarks share are measured on the pile while it is awake.
 pub fn idle(setup: &Setup) -> Result<Metrics> {
     let (model, names) = (pile(setup.bodies), vec!["pile".into(); setup.bodies]);
-    let mut metrics = loose::loose_bodies(&model, setup)?;
+    let mut metrics = loose::loose_bodies(&model, &[], setup)?;
     let options = SolverOptions {
         sleep: true,
         ..loose::OPTIONS

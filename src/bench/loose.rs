@@ -1,4 +1,4 @@
-//! Benchmarks of unbonded hulls, which exercise only a back end.
+//! Benchmarks of unbonded hulls and their joints, which exercise only a back end.
 
 use std::path::Path;
 
@@ -6,16 +6,16 @@ use glam::{DVec3, dvec3};
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::{Metrics, Setup, metrics::OURS, peer, quality::Quality};
+use super::{BallJoint, Metrics, Setup, metrics::OURS, outcome::Outcome, peer};
 use crate::{
     base::{
         error::{Error, Result},
         material::{CONCRETE, Material},
-        math::{EARTH_GRAVITY, Motion},
+        math::EARTH_GRAVITY,
         output::write_whole,
     },
-    model::{BodyId, Model, Piece, PieceId},
-    sim::{Body, SolverOptions},
+    model::{BodyId, JointId, Model, Piece, PieceId},
+    sim::{Backend, Body, SolverOptions},
 };
 
 const MATERIAL: Material = Material {
@@ -47,39 +47,70 @@ pub fn model<const N: usize>(
     }
 }
 
-pub fn loose_bodies(model: &Model, setup: &Setup) -> Result<Metrics> {
+pub fn loose_bodies(model: &Model, joints: &[BallJoint], setup: &Setup) -> Result<Metrics> {
     let mut metrics = Metrics::new(setup);
-    let motions = measure(model, setup, &mut metrics)?;
-    metrics.set_quality(
-        OURS,
-        &Quality::of(model, &motions, |piece| BodyId::new(piece.index()))?,
-    );
+    let outcome = time(model, joints, setup, &mut metrics)?;
+    outcome.measure(model, joints, OURS, &mut metrics)?;
     if setup.with_peer {
-        peer::measure(model, setup, &mut metrics)?;
+        peer::measure(model, joints, setup, &mut metrics)?;
     }
     Ok(metrics)
 }
 
-/// Times the steps, and returns the bodies' final motions.
-fn measure(model: &Model, setup: &Setup, metrics: &mut Metrics) -> Result<Vec<Motion>> {
+fn time(
+    model: &Model,
+    joints: &[BallJoint],
+    setup: &Setup,
+    metrics: &mut Metrics,
+) -> Result<Outcome> {
     setup.monitor.begin("preparing", None);
     let mut backend = setup.processor.backend(model, OPTIONS.settings(model))?;
     let ids = Vec::from_iter(PieceId::all(model.pieces.len()));
     let body = |id: PieceId| Body::in_initial_pose(BodyId::new(id.index()), model.piece(id).mass);
     backend.set_bodies(&Vec::from_iter(ids.chunks(1).map(|id| (body(id[0]), id))))?;
+    if !joints.is_empty() {
+        let made =
+            JointId::enumerate(joints).map(|(id, joint)| (id, Some(joint.constraint(model))));
+        backend.set_joints(&Vec::from_iter(made))?;
+    }
+    let mut broken = vec![false; joints.len()];
     // Reading a body back makes the device finish its queued work.
     backend.states(&[BodyId(0)])?;
     let before = backend.profile();
     let times = setup.time_steps("stepping", || {
         backend.step()?;
+        if !joints.is_empty() {
+            break_joints(&mut *backend, joints, &mut broken)?;
+        }
         backend.states(&[BodyId(0)]).map(drop)
     })?;
     metrics.set_costs(&times, [before, backend.profile()]);
-    Ok(backend.snapshot()()?.motions)
+    let motions = backend.snapshot()()?.motions;
+    Ok(Outcome { motions, broken })
 }
 
-/// Writes the bodies as JSON, so that another engine can be timed on them.
-pub fn write_bodies(model: &Model, path: &Path) -> Result<()> {
+/// Removes the joints whose force in the last step was over their break force.
+fn break_joints(
+    backend: &mut dyn Backend,
+    joints: &[BallJoint],
+    broken: &mut [bool],
+) -> Result<()> {
+    let states = backend.joint_states()?;
+    let mut removals = Vec::new();
+    for (((id, joint), state), broken) in JointId::enumerate(joints).zip(&states).zip(broken) {
+        if !*broken && state.force.length_squared() > joint.break_force.powi(2) {
+            *broken = true;
+            removals.push((id, None));
+        }
+    }
+    if removals.is_empty() {
+        return Ok(());
+    }
+    backend.set_joints(&removals)
+}
+
+/// Writes the bodies as JSON, each with its joints, so that another engine can be timed on them.
+pub fn write_bodies(model: &Model, joints: &[BallJoint], path: &Path) -> Result<()> {
     let body = |piece: &Piece| {
         json!({
             "mass": piece.mass.mass,
@@ -87,7 +118,10 @@ pub fn write_bodies(model: &Model, path: &Path) -> Result<()> {
             "points": Vec::from_iter(piece.shape.parts().flatten()),
         })
     };
-    let bodies = Vec::from_iter(model.pieces.iter().map(body));
+    let mut bodies = Vec::from_iter(model.pieces.iter().map(body));
+    for own in joints.chunk_by(|a, b| a.body == b.body) {
+        bodies[own[0].body.index()]["joints"] = json!(own);
+    }
     write_whole(path, |writer| {
         serde_json::to_writer(writer, &bodies).map_err(|cause| Error::writing(path, cause))
     })

@@ -51,7 +51,12 @@ impl Metrics {
         self.set_prefixed(OURS, key, value);
     }
 
-    fn set_prefixed(&mut self, KeyPrefix(prefix): KeyPrefix, key: &str, value: impl Serialize) {
+    pub(super) fn set_prefixed(
+        &mut self,
+        KeyPrefix(prefix): KeyPrefix,
+        key: &str,
+        value: impl Serialize,
+    ) {
         self.0.insert(format!("{prefix}{key}"), json!(value));
     }
 

@@ -4,8 +4,10 @@ mod boxes;
 mod collapse;
 mod cutting;
 mod idle;
+mod joints;
 mod loose;
 mod metrics;
+mod outcome;
 mod peer;
 mod pile;
 mod quality;
@@ -25,8 +27,10 @@ pub use boxes::boxes;
 pub use collapse::collapse;
 pub use cutting::cutting;
 pub use idle::idle;
+pub use joints::{BallJoint, joints};
 pub use loose::{loose_bodies, write_bodies};
 pub use metrics::Metrics;
+pub use outcome::measure_outcome;
 pub use pile::pile;
 
 pub struct Setup<'a> {

@@ -3,10 +3,7 @@
 use rapier3d::prelude::*;
 
 use super::{
-    Metrics, Setup,
-    metrics::PEER,
-    on_threads,
-    quality::{Quality, parry_parts},
+    BallJoint, Metrics, Setup, metrics::PEER, on_threads, outcome::Outcome, quality::parry_parts,
 };
 use crate::{
     base::{error::Result, math::Motion},
@@ -16,26 +13,33 @@ use crate::{
 struct Peer {
     world: PhysicsWorld,
     bodies: Vec<RigidBodyHandle>,
+    /// Each joint's break force, as an impulse of one substep. A joint's `user_data` is its index.
+    break_impulses: Vec<f32>,
+    broken: Vec<bool>,
 }
 
 /// Steps a model of loose hulls on all cores, so that the peer is never held back.
-pub fn measure(model: &Model, setup: &Setup, metrics: &mut Metrics) -> Result<()> {
+pub fn measure(
+    model: &Model,
+    joints: &[BallJoint],
+    setup: &Setup,
+    metrics: &mut Metrics,
+) -> Result<()> {
     setup.monitor.begin("preparing rapier", None);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let (times, motions) = on_threads(cores, || {
+    let (times, outcome) = on_threads(cores, || {
         let mut peer = Peer::new(model);
+        peer.add_joints(model, joints);
         let times = setup.time_steps("stepping rapier", || {
             peer.world.step();
+            peer.break_joints();
             Ok(())
         })?;
-        Ok((times, peer.motions()))
+        let (motions, broken) = (peer.motions(), peer.broken);
+        Ok((times, Outcome { motions, broken }))
     })?;
     metrics.set_times(PEER, &times);
-    metrics.set_quality(
-        PEER,
-        &Quality::of(model, &motions, |piece| BodyId::new(piece.index()))?,
-    );
-    Ok(())
+    outcome.measure(model, joints, PEER, metrics)
 }
 
 impl Peer {
@@ -62,7 +66,53 @@ impl Peer {
         if let Some(material) = model.ground {
             world.insert_collider(collider(SharedShape::halfspace(Vector::Y), material), None);
         }
-        Self { world, bodies }
+        Self {
+            world,
+            bodies,
+            break_impulses: Vec::new(),
+            broken: Vec::new(),
+        }
+    }
+
+    fn add_joints(&mut self, model: &Model, joints: &[BallJoint]) {
+        let parameters = &self.world.integration_parameters;
+        let substep = parameters.dt / parameters.num_solver_iterations as f32;
+        let mut fixed = None;
+        for (index, joint) in joints.iter().enumerate() {
+            let ends = [joint.base, Some(joint.body)];
+            let [base, body] = ends.map(|end: Option<BodyId>| match end {
+                Some(id) => self.bodies[id.index()],
+                None => {
+                    *fixed.get_or_insert_with(|| self.world.insert_body(RigidBodyBuilder::fixed()))
+                }
+            });
+            let anchors = ends.map(|end| joint.local_anchor(model, end).as_vec3());
+            let mut ball = SphericalJointBuilder::new()
+                .local_anchor1(anchors[0])
+                .local_anchor2(anchors[1])
+                .contacts_enabled(false)
+                .build();
+            ball.data.user_data = index as u128;
+            self.world.insert_impulse_joint(base, body, ball);
+            self.break_impulses.push(joint.break_force as f32 * substep);
+            self.broken.push(false);
+        }
+    }
+
+    /// rapier has no break force, but keeps each joint's impulse of the last substep.
+    fn break_joints(&mut self) {
+        let mut removals = Vec::new();
+        for (handle, joint) in self.world.impulse_joints() {
+            let index = joint.data.user_data as usize;
+            let impulse = Vector::new(joint.impulses[0], joint.impulses[1], joint.impulses[2]);
+            if impulse.length_squared() > self.break_impulses[index].powi(2) {
+                self.broken[index] = true;
+                removals.push(handle);
+            }
+        }
+        for handle in removals {
+            self.world.remove_impulse_joint(handle);
+        }
     }
 
     fn motions(&self) -> Vec<Motion> {

@@ -10,10 +10,13 @@ const RADIUS: f64 = 0.5;
 const POINTS: usize = 16;
 
 pub fn pile(bodies: usize) -> Model {
-    loose::model(positions(bodies), |id| -> [DVec3; POINTS] {
-        let mut random = Random::named(id.into(), "pile");
-        std::array::from_fn(|_| random.direction() * RADIUS)
-    })
+    loose::model(positions(bodies), |id| corners(id, RADIUS))
+}
+
+/// A body's seeded random points on a sphere.
+pub fn corners(id: u32, radius: f64) -> [DVec3; POINTS] {
+    let mut random = Random::named(id.into(), "pile");
+    std::array::from_fn(|_| random.direction() * radius)
 }
 
 /// The centres of the bodies' spheres, layer by layer.

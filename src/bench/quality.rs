@@ -36,6 +36,15 @@ impl Quality {
         motions: &[Motion],
         body_of: impl Fn(PieceId) -> BodyId + Sync,
     ) -> Result<Self> {
+        Self::of_pairs(model, motions, |a, b| body_of(a) < body_of(b))
+    }
+
+    /// `is_pair` is true of two pieces that collide, in just one of their two orders.
+    pub fn of_pairs(
+        model: &Model,
+        motions: &[Motion],
+        is_pair: impl Fn(PieceId, PieceId) -> bool + Sync,
+    ) -> Result<Self> {
         if let Some(body) = motions
             .iter()
             .position(|m| !m.position.is_finite() || !m.rotation.is_finite())
@@ -44,7 +53,7 @@ impl Quality {
                 "body {body} ended with no valid pose"
             )));
         }
-        let depths = depths(model, motions, body_of);
+        let depths = depths(model, motions, is_pair);
         let energy = |(piece, motion): (&Piece, &Motion)| piece.mass.kinetic_energy(motion);
         let heights = motions.iter().map(|motion| motion.position.y);
         Ok(Self {
@@ -60,35 +69,36 @@ impl Quality {
 fn depths(
     model: &Model,
     motions: &[Motion],
-    body_of: impl Fn(PieceId) -> BodyId + Sync,
+    is_pair: impl Fn(PieceId, PieceId) -> bool + Sync,
 ) -> Vec<f64> {
     let parts_of = |(id, (piece, motion)): (usize, (&Piece, &Motion))| {
         let pose = Pose::from_parts(
             motion.position.as_vec3(),
             motion.rotation.as_quat().normalize(),
         );
-        let body = body_of(PieceId::new(id));
         parry_parts(&piece.shape)
             .into_iter()
-            .map(move |shape| (body, pose, shape))
+            .map(move |shape| (PieceId::new(id), pose, shape))
     };
     let pieces = model.pieces.par_iter().zip(motions).enumerate();
-    let parts: Vec<(BodyId, Pose, SharedShape)> = pieces.flat_map_iter(parts_of).collect();
+    let parts: Vec<(PieceId, Pose, SharedShape)> = pieces.flat_map_iter(parts_of).collect();
     let bounds = Vec::from_iter(
         parts
             .iter()
             .map(|(_, pose, shape)| shape.compute_aabb(pose)),
     );
     let tree = Bvh::from_leaves(BvhBuildStrategy::Binned, &bounds);
-    let of_part = |((body, pose, shape), bounds): (&(BodyId, Pose, SharedShape), &Aabb)| {
+    let of_part = |((piece, pose, shape), bounds): (&(PieceId, Pose, SharedShape), &Aabb)| {
         let near = tree.intersect_aabb(bounds).map(|id| &parts[id as usize]);
-        let in_others = near.filter(|other| other.0 > *body).filter_map(|other| {
-            Some(
-                -query::contact(pose, &**shape, &other.1, &*other.2, 0.0)
-                    .ok()??
-                    .dist,
-            )
-        });
+        let in_others = near
+            .filter(|other| is_pair(*piece, other.0))
+            .filter_map(|other| {
+                Some(
+                    -query::contact(pose, &**shape, &other.1, &*other.2, 0.0)
+                        .ok()??
+                        .dist,
+                )
+            });
         let depths = in_others.chain(model.ground.map(|_| -bounds.mins.y));
         Vec::from_iter(depths.filter(|&depth| depth > 0.0).map(f64::from))
     };

@@ -1,10 +1,10 @@
 use glam::{DVec3, dvec3};
 
-use super::{metrics::OURS, quality::Quality, *};
+use super::{metrics::OURS, outcome::Outcome, quality::Quality, *};
 use crate::{
     base::math::Motion,
     mesh::Hull,
-    model::{BodyId, Shape},
+    model::{BodyId, Model, Piece, Shape},
 };
 
 #[test]
@@ -107,4 +107,55 @@ fn times_give_their_mean_and_95th_percentile() {
             "{key}"
         );
     }
+}
+
+fn at_start(model: &Model) -> Vec<Motion> {
+    let motion = |piece: &Piece| Motion {
+        position: piece.mass.centre,
+        ..Motion::default()
+    };
+    model.pieces.iter().map(motion).collect()
+}
+
+#[test]
+fn each_body_of_a_net_has_two_joints_to_its_neighbours() {
+    for bodies in [1, 2, 101, 2000, 4321] {
+        let (model, joints) = joints(bodies);
+        assert_eq!(model.pieces.len(), bodies);
+        assert_eq!(joints.len(), 2 * bodies);
+        for (body, own) in BodyId::enumerate(joints.chunks(2)) {
+            assert!(own[0].base != own[1].base || own[0].base.is_none());
+            for joint in own {
+                assert!(joint.body == body && joint.base < Some(body));
+                for end in joint.base.into_iter().chain([body]) {
+                    assert!(joint.local_anchor(&model, Some(end)).length() < 0.45);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn an_outcome_measures_intact_joints_and_the_overlaps_of_broken_ones() {
+    let (model, joints) = joints(2);
+    let mut motions = at_start(&model);
+    let moved = motions[1].position.distance(motions[0].position) - 0.1;
+    motions[1].position = motions[1].position.move_towards(motions[0].position, moved);
+    let measure = |broken: [bool; 4]| {
+        let outcome = Outcome {
+            motions: motions.clone(),
+            broken: broken.into(),
+        };
+        let mut metrics = Metrics(serde_json::Map::new());
+        outcome
+            .measure(&model, &joints, OURS, &mut metrics)
+            .unwrap();
+        ["broken_joints", "mean_joint_separation", "max_penetration"]
+            .map(|key| metrics.0[key].as_f64().unwrap())
+    };
+    // The last joint is the one between the two bodies.
+    let [broken, separation, depth] = measure([false; 4]);
+    assert!(broken == 0.0 && (separation - moved / 2.0).abs() < 1e-9 && depth == 0.0);
+    let [broken, separation, depth] = measure([false, false, false, true]);
+    assert!(broken == 1.0 && (separation - moved / 3.0).abs() < 1e-9 && depth > 0.1);
 }

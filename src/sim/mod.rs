@@ -23,6 +23,7 @@ pub mod timeline;
 pub use backend::{Backend, Body, Profile, Settings};
 pub use processor::{Processor, SHADERS};
 pub use simulation::{PendingFrame, Simulation};
+pub use solve::constraint::{Constraint, ConstraintEnd, RowLaw, TRANSLATIONS};
 pub use solve::settings::SolverOptions;
 pub use stress::{
     equilibrium::{EquilibriumScope, StaticEquilibrium},

@@ -1,6 +1,6 @@
 //! `spalt bench`.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     support::Folder,
@@ -116,6 +116,35 @@ fn the_boxes_stay_stacked() {
     }
 }
 
+#[test]
+fn a_minority_of_the_joints_breaks() {
+    for backend in backends() {
+        let arguments = [
+            "bench",
+            "joints",
+            "--bodies",
+            "800",
+            "--steps",
+            "90",
+            "--peer",
+            "rapier",
+            "--backend",
+            backend,
+        ];
+        let result = Folder::new().json(&arguments);
+        for side in ["", "peer_"] {
+            let number = |key: &str| result[format!("{side}{key}")].as_f64().unwrap();
+            assert_eq!(number("joints"), 1600.0);
+            assert!(
+                (16.0..320.0).contains(&number("broken_joints")),
+                "{result:#}"
+            );
+            assert!(number("mean_joint_separation") < 0.02, "{result:#}");
+            assert!(number("mean_height") > 7.0, "{result:#}");
+        }
+    }
+}
+
 /// It is large enough for its stress to be solved on the device.
 #[test]
 fn the_building_starts_to_fall() {
@@ -161,6 +190,51 @@ fn the_bodies_are_written_for_other_engines() {
 }
 
 #[test]
+fn another_engine_gets_the_joints_and_has_its_outcome_measured() {
+    let folder = Folder::new();
+    let run = |more: &[&'static str]| [&["bench", "joints", "--bodies", "2"], more].concat();
+    folder.json(&run(&[
+        "--backend",
+        "cpu",
+        "--steps",
+        "1",
+        "--write-bodies",
+        "b.json",
+    ]));
+    let bodies = folder.parsed("b.json");
+    let [to_world, to_first] = [0, 1].map(|index| &bodies[1]["joints"][index]);
+    assert!(to_world["base"].is_null() && to_first["base"] == 0);
+    assert!(to_first["break_force"].as_f64() > Some(0.0) && to_first["anchor"].is_array());
+
+    let motions = [0, 1].map(|id| {
+        json!({
+            "position": bodies[id]["position"],
+            "rotation": [0, 0, 0, 1],
+            "velocity": [0, 0, 0],
+            "spin": [0, 0, 0],
+        })
+    });
+    let outcome = json!({ "motions": motions, "broken": [false, true, false, false] });
+    folder.write("end.json", outcome.to_string());
+    let figures = folder.json(&run(&["--measure", "end.json"]));
+    assert_eq!(figures["broken_joints"], 1);
+    assert!(figures["mean_joint_separation"].as_f64().unwrap() < 1e-9);
+    folder.refuses(
+        &["bench", "joints", "--bodies", "3", "--measure", "end.json"],
+        &["end.json", "motions", "--bodies"],
+    );
+    folder.refuses(&run(&["--measure", "b.json"]), &["b.json"]);
+    folder.refuses(
+        &run(&["--measure", "end.json", "--steps", "1"]),
+        &["--steps"],
+    );
+    folder.refuses(
+        &["bench", "idle", "--measure", "end.json"],
+        &["--measure", "joints"],
+    );
+}
+
+#[test]
 fn one_command_runs_them_all_and_writes_both_reports() {
     let folder = Folder::new();
     let result = folder.json(&[
@@ -183,16 +257,16 @@ fn one_command_runs_them_all_and_writes_both_reports() {
         report["benchmarks"].as_array().unwrap(),
         folder.text("out/bench.md"),
     );
-    assert_eq!(all.len(), 5);
+    assert_eq!(all.len(), 6);
     for (result, name) in all
         .iter()
-        .zip(["pile", "boxes", "collapse", "idle", "fracture"])
+        .zip(["pile", "boxes", "joints", "collapse", "idle", "fracture"])
     {
         assert_eq!(result["benchmark"], name);
         assert!(result["ms_per_step"].is_number() && result["stages"].is_object());
         assert_eq!(result["peer_ms_per_step"].is_null(), name == "fracture");
         assert!(page.contains(&format!("## {name} at 60")), "{page}");
     }
-    assert_eq!(all[3]["awake_bodies"], 0);
-    assert!(all[4]["volume_error"].as_f64().unwrap() < 1e-9);
+    assert_eq!(all[4]["awake_bodies"], 0);
+    assert!(all[5]["volume_error"].as_f64().unwrap() < 1e-9);
 }

@@ -11,9 +11,10 @@ use glam::DVec3;
 use super::{Global, Report, processor::BackendOption, progress::TerminalMonitor};
 use crate::{
     base::error::{Error, Result},
-    bench::{self, Metrics, Setup},
+    bench::{self, BallJoint, Metrics, Setup},
     fracture::MAX_PIECES,
     mesh::Solid,
+    model::Model,
     sim::Processor,
 };
 
@@ -21,8 +22,8 @@ use crate::{
 pub struct Arguments {
     /// Which benchmark to run
     name: Benchmark,
-    /// The number of bodies or pieces [default: 110000 for boxes, else 10000]; for `all`, the upper
-    /// limit
+    /// The number of bodies or pieces [default: 110000 for boxes, 100000 for joints, else 10000];
+    /// for `all`, the upper limit
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_PIECES as i64))]
     bodies: Option<u32>,
     /// The number of steps of 1/60 s [default: 180]; for `fracture`, of cuts [default: 3]
@@ -36,9 +37,13 @@ pub struct Arguments {
     /// For `fracture` and `all`: the closed mesh to cut [default: a cube]
     #[arg(long, value_name = "FILE")]
     mesh: Option<PathBuf>,
-    /// For `pile` and `boxes`: also write the bodies as JSON, for timing another engine
+    /// For `pile`, `boxes` and `joints`: also write the bodies as JSON, for timing another engine
     #[arg(long, value_name = "FILE")]
     write_bodies: Option<PathBuf>,
+    /// For `pile`, `boxes` and `joints`: run nothing, and measure the final state that another
+    /// engine has written as JSON
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["steps", "peer", "write_bodies"])]
+    measure: Option<PathBuf>,
     /// For `all`: the folder for bench.md and bench.json [default: the working folder]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -50,6 +55,8 @@ enum Benchmark {
     Pile,
     /// Cubes stacked as walls, with sleep off
     Boxes,
+    /// Nets of hulls on breakable ball joints, two to a body, with sleep off
+    Joints,
     /// A bonded building that loses half of its ground floor
     Collapse,
     /// A sleeping heap and a standing building, compared with an awake pile
@@ -69,17 +76,19 @@ enum Peer {
 pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
     arguments.check()?;
     let name = arguments.name;
+    if let Some(path) = &arguments.measure {
+        let (model, joints) = arguments.scene();
+        let json = bench::measure_outcome(&model, &joints, path)?.0.into();
+        let text = table::figures(&json);
+        return Ok(Report::new(json, text));
+    }
     let processor = match name {
         Benchmark::Fracture => Processor::Cpu,
         _ => arguments.backend.processor(global)?,
     };
     let terminal = TerminalMonitor::default();
     let setup = Setup {
-        bodies: arguments.bodies.unwrap_or(if name == Benchmark::Boxes {
-            110_000
-        } else {
-            10_000
-        }) as usize,
+        bodies: arguments.bodies(),
         steps: arguments
             .steps
             .unwrap_or(if name == Benchmark::Fracture { 3 } else { 180 }),
@@ -88,8 +97,7 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
         monitor: &terminal,
     };
     let mut measurements = match name {
-        Benchmark::Pile => arguments.loose(bench::pile(setup.bodies), &setup)?,
-        Benchmark::Boxes => arguments.loose(bench::boxes(setup.bodies), &setup)?,
+        Benchmark::Pile | Benchmark::Boxes | Benchmark::Joints => arguments.loose(&setup)?,
         Benchmark::Collapse => bench::collapse(&setup)?,
         Benchmark::Idle => bench::idle(&setup)?,
         Benchmark::Fracture => bench::cutting(&arguments.solid()?, &setup)?,
@@ -104,18 +112,19 @@ pub fn run(arguments: Arguments, global: &Global) -> Result<Report> {
 impl Arguments {
     fn check(&self) -> Result<()> {
         use Benchmark::*;
-        let options: [(&str, bool, &[Benchmark]); 4] = [
+        let options: [(&str, bool, &[Benchmark]); 5] = [
             (
                 "--peer",
                 self.peer.is_some(),
-                &[Pile, Boxes, Collapse, Idle, All],
+                &[Pile, Boxes, Joints, Collapse, Idle, All],
             ),
             ("--mesh", self.mesh.is_some(), &[Fracture, All]),
             (
                 "--write-bodies",
                 self.write_bodies.is_some(),
-                &[Pile, Boxes],
+                &[Pile, Boxes, Joints],
             ),
+            ("--measure", self.measure.is_some(), &[Pile, Boxes, Joints]),
             ("--output", self.output.is_some(), &[All]),
         ];
         for (option, is_given, takers) in options {
@@ -130,11 +139,29 @@ impl Arguments {
         Ok(())
     }
 
-    fn loose(&self, model: crate::model::Model, setup: &Setup) -> Result<Metrics> {
+    fn bodies(&self) -> usize {
+        self.bodies.unwrap_or(match self.name {
+            Benchmark::Boxes => 110_000,
+            Benchmark::Joints => 100_000,
+            _ => 10_000,
+        }) as usize
+    }
+
+    /// The bodies and joints of `pile`, `boxes` or `joints`.
+    fn scene(&self) -> (Model, Vec<BallJoint>) {
+        match self.name {
+            Benchmark::Joints => bench::joints(self.bodies()),
+            Benchmark::Boxes => (bench::boxes(self.bodies()), Vec::new()),
+            _ => (bench::pile(self.bodies()), Vec::new()),
+        }
+    }
+
+    fn loose(&self, setup: &Setup) -> Result<Metrics> {
+        let (model, joints) = self.scene();
         // The bodies are written afterwards, or that would count toward peak memory.
-        let measurements = bench::loose_bodies(&model, setup)?;
+        let measurements = bench::loose_bodies(&model, &joints, setup)?;
         if let Some(path) = &self.write_bodies {
-            bench::write_bodies(&model, path)?;
+            bench::write_bodies(&model, &joints, path)?;
         }
         Ok(measurements)
     }

@@ -18,9 +18,10 @@ use crate::{
     sim::Processor,
 };
 
-const SIZES: [(Benchmark, &[u32]); 5] = [
+const SIZES: [(Benchmark, &[u32]); 6] = [
     (Benchmark::Pile, &[10_000, 30_000, 100_000, 300_000]),
     (Benchmark::Boxes, &[110_000, 510_000]),
+    (Benchmark::Joints, &[100_000]),
     (Benchmark::Collapse, &[10_000, 100_000, 300_000]),
     (Benchmark::Idle, &[10_000]),
     (Benchmark::Fracture, &[500, 10_000, 300_000]),

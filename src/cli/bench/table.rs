@@ -4,7 +4,7 @@ use serde_json::Value;
 
 /// The table's rows: a JSON key, its label, and the factor to the label's unit.
 #[rustfmt::skip]
-const ROWS: [(&str, &str, f64); 29] = [
+const ROWS: [(&str, &str, f64); 32] = [
     ("ms_per_step", "mean step (ms)", 1.0),
     ("p95_ms", "95th percentile (ms)", 1.0),
     ("time_ratio", "time against rapier's", 1.0),
@@ -12,6 +12,9 @@ const ROWS: [(&str, &str, f64); 29] = [
     ("max_penetration", "deepest penetration (mm)", 1e3),
     ("mean_height", "mean height (m)", 1.0),
     ("kinetic_energy", "energy left (J)", 1.0),
+    ("joints", "joints", 1.0),
+    ("broken_joints", "broken joints", 1.0),
+    ("mean_joint_separation", "mean joint separation (mm)", 1e3),
     ("pieces", "pieces", 1.0),
     ("bonds", "bonds", 1.0),
     ("broken_bonds", "broken bonds", 1.0),
@@ -37,14 +40,23 @@ const ROWS: [(&str, &str, f64); 29] = [
 ];
 
 pub fn text(result: &Value) -> String {
-    let line = |[label, ours, peer]: [String; 3]| {
+    let table = lines(&rows(result));
+    format!("{}\n{}\n\n{table}", title(result), setting(result))
+}
+
+/// The figures with no heading, for a run that was not spalt's.
+pub fn figures(result: &Value) -> String {
+    lines(rows(result).get(1..).unwrap_or_default())
+}
+
+fn lines(rows: &[[String; 3]]) -> String {
+    let line = |[label, ours, peer]: &[String; 3]| {
         format!("{label:<36}{ours:>12}{peer:>12}")
             .trim_end()
             .to_owned()
             + "\n"
     };
-    let table = String::from_iter(rows(result).into_iter().map(line));
-    format!("{}\n{}\n\n{table}", title(result), setting(result))
+    rows.iter().map(line).collect()
 }
 
 pub fn markdown(results: &[Value]) -> String {
