@@ -37,6 +37,8 @@ install() {
   fi
 }
 
+c_compiler() { has cc || install "a C compiler" "gcc libc6-dev" gcc gcc ""; }
+
 # Arguments: the name of an environment in target/tools, then its packages.
 python_tools() {
   local folder=$PWD/target/tools/$1 python=${PYTHON:-python3}

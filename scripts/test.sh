@@ -11,7 +11,7 @@ has_adapter() {
 }
 
 has cargo || fail "install Rust from https://rustup.rs"
-has cc || install "a C compiler" "gcc libc6-dev" gcc gcc ""
+c_compiler
 cargo test --locked --no-run
 
 has_adapter || install "a software Vulkan driver (Mesa's lavapipe)" \
