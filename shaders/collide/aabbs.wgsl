@@ -29,19 +29,24 @@ fn update_aabbs(@builtin(global_invocation_id) id: vec3u) {
         high = max(high, point);
     }
 
-    let arm = rotation * (hull.centre - body.rest_centre);
-    let position = body.position + arm;
+    let arm = rotation * rest_arm(hull, body);
+    let whole = round(arm);
+    let cell = body.cell + vec3i(whole);
+    let position = body.position + (arm - whole);
     let velocity = body.velocity + cross(body.angular_velocity, arm);
-    let angular_reach = min(length(body.angular_velocity) * world.step, 1.0)
+    let angular_reach = min(length(body.angular_velocity) * world.step, MAX_ANGULAR_REACH)
         * (hull.radius - hull.convex_radius);
-    let pad = hull.convex_radius + angular_reach + 0.5 * world.margin;
+    let centre = vec3f(cell) + position;
+    let pad = abs(centre) * AABB_ROUNDING + hull.convex_radius + angular_reach + 0.5 * world.margin;
     let travel = velocity * world.step;
-    hull_poses[i] = HullPose(position, owner, body.rotation, velocity, angular_reach);
+    hull_poses[i] = HullPose(position, owner, body.rotation, velocity, angular_reach, cell);
     hull_aabbs[i] = BvhNode(
-        position + low + min(travel, vec3f(0.0)) - pad,
+        centre + low + min(travel, vec3f(0.0)) - pad,
         owner,
-        position + high + max(travel, vec3f(0.0)) + pad,
-        (i << 1u) | u32(awake),
+        centre + high + max(travel, vec3f(0.0)) + pad,
+        (i << TAG_BITS)
+            | select(0u, HAS_MOVING, awake)
+            | select(0u, HAS_SCENERY, is_scenery(owner, body.flags)),
     );
     if (body.flags & ABSENT) != 0u {
         hull_aabbs[i].low = vec3f(FAR);

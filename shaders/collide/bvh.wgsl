@@ -73,8 +73,8 @@ fn make_keys(@builtin(global_invocation_id) id: vec3u) {
     let own = hull_aabbs[i];
     let cell = saturate((0.5 * (own.low + own.high) - low) / width) * f32((1u << CURVE_BITS) - 1u);
     // Large hulls come last, so that they swell few nodes and are found rather than searching.
-    let size = length(own.high - own.low) / world.length_scale;
-    let size_class = u32(size > 8.0) + u32(size > 32.0) + u32(size > 128.0);
+    let size = length(own.high - own.low) / (LARGE_HULL_SIZE * world.length_scale);
+    let size_class = u32(size > 1.0) + u32(size > 4.0) + u32(size > 16.0);
     sort_items[i] = vec2u((size_class << (3u * CURVE_BITS)) | hilbert_index(vec3u(cell)), i);
 }
 
@@ -105,7 +105,7 @@ fn refit_level(@builtin(global_invocation_id) id: vec3u) {
             min(node.low, child.low),
             select(NONE, node.body, child.body == node.body),
             max(node.high, child.high),
-            (node.tag | child.tag) & 1u,
+            (node.tag | child.tag) & (HAS_MOVING | HAS_SCENERY),
         );
     }
     bvh_nodes[level_start(args.x) + i] = node;

@@ -2,6 +2,6 @@
 // level below. Level 0 is the leaves.
 
 fn level_start(level: u32) -> u32 {
-    let room = 2u * world.ground_hull;
+    let room = 2u * counts.ground_hull;
     return room - (room >> level) + 2u * level;
 }

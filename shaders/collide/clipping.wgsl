@@ -54,7 +54,7 @@ fn clip_faces(
     local: HullPair, separation: Separation, face_a: Face, face_b: Face, max_gap: f32,
 ) -> f32 {
     let normal = separation.normal;
-    let tolerance = 1e-3 * min(local.a.radius, local.b.radius);
+    let tolerance = CLIP_TOLERANCE * min(local.a.radius, local.b.radius);
     let normal_b = rotate(local.b_rotation, face_b.normal);
     let last_a = vertex(local.a, corner(face_a, face_a.count - 1u));
     let last_b = vertex_of_b(local, corner(face_b, face_b.count - 1u));

@@ -3,6 +3,10 @@
 
 var<storage, read> bodies: array<Body>;
 var<storage, read> joints: array<Joint>;
+var<storage, read> hull_poses: array<HullPose>;
+var<storage, read> pairs: array<Pair>;
+var<storage, read> pair_ranges: array<vec2u>;
+var<storage, read> old_contact_headers: array<ContactHeader>;
 var<storage, read_write> contact_headers: array<ContactHeader>;
 var<storage, read_write> body_colouring: array<BodyColouring>;
 var<storage, read_write> uncoloured: array<u32>;
@@ -10,10 +14,8 @@ var<storage, read_write> counters: Counters;
 var<storage, read_write> sort_items: array<vec2u>;
 var<storage, read> scan_values: array<u32>;
 
-// A body with more contacts would need as many colours, each a nearly empty dispatch. Its contacts
-// overflow instead.
-const MAX_COLOURED_CONTACTS = 20u;
-const PAIR_BITS = 25u;
+// The colour of the slots beyond the last contact, which sorts them last.
+const VACANT = COLOUR_SLOTS - 1u;
 
 fn contact_count() -> u32 {
     return min(args.count, atomicLoad(&counters.contacts));
@@ -41,6 +43,30 @@ fn wake_jointed(@builtin(global_invocation_id) id: vec3u) {
     if joints[i].row_count == 0u { return; }
     wake_if_touched(joints[i].body_a, joints[i].body_b);
     wake_if_touched(joints[i].body_b, joints[i].body_a);
+}
+
+// Whether one of the pairs that a hull has found has this key and a contact.
+fn has_contact(hull: u32, key: u32) -> bool {
+    let range = pair_ranges[hull];
+    for (var i = range.x; i < min(range.x + range.y, counts.pair_capacity); i++) {
+        if pairs[i].key == key { return pairs[i].contact != NONE; }
+    }
+    return false;
+}
+
+// Wakes what slept against a body that an edit has taken away. It has a thread for each old contact.
+@compute @workgroup_size(64)
+fn wake_unsupported(@builtin(global_invocation_id) id: vec3u) {
+    if thread(id) >= args.count { return; }
+    let old = old_contact_headers[thread(id)];
+    let a = hull_poses[old.a].body;
+    let b = hull_poses[old.b].body;
+    let flags = bodies[a].flags | bodies[b].flags;
+    if (flags & (ASLEEP | DIRTY)) != (ASLEEP | DIRTY) { return; }
+    if has_contact(old.a, old.a ^ old.b) || has_contact(old.b, old.a ^ old.b) { return; }
+    let sleeper = select(b, a, (bodies[a].flags & ASLEEP) != 0u);
+    atomicStore(&body_colouring[bodies[sleeper].island].woken, 1u);
+    atomicStore(&counters.any_awake, 1u);
 }
 
 fn count_if_dynamic(body: u32) -> u32 {

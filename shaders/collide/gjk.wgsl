@@ -16,21 +16,19 @@ struct Separation {
     simplex: u32,
 }
 
-const MAX_GJK_STEPS = 48u;
-// Penetrating hulls are offset until they are this many tolerances apart.
-const CLEARANCE = 30.0;
-
 fn initial_separation(normal: vec3f, simplex: u32) -> Separation {
     return Separation(normal, -FAR, vec3f(0.0), 0u, 0u, simplex);
 }
 
 fn tolerance_of(local: HullPair) -> f32 {
-    return 1e-4 * min(local.a.radius, local.b.radius) + 5e-7 * max(local.a.radius, local.b.radius);
+    return GJK_TOLERANCE * min(local.a.radius, local.b.radius)
+        + GJK_ROUNDING * max(local.a.radius, local.b.radius);
 }
 
 // Whether an iteration returned the normal that it began with, along which the gap was `gap`.
 fn has_converged(next: GjkStep, normal: vec3f, gap: f32, tolerance: f32) -> bool {
-    return length_squared(next.normal - normal) < 1e-8 && next.distance - gap < tolerance;
+    return length_squared(next.normal - normal) < GJK_NORMAL_TOLERANCE * GJK_NORMAL_TOLERANCE
+        && next.distance - gap < tolerance;
 }
 
 // One GJK iteration from a cached simplex. The result's simplex is NONE if more are needed.
@@ -121,9 +119,8 @@ fn best_face_direction(local: HullPair, found: Separation) -> vec3f {
         var hull = local.a;
         if is_of_b { hull = local.b; }
         let face = select(i, i - local.a.face_count, is_of_b);
-        let own = face_normal(hull, face);
-        let on_face = vertex(hull, face_corners[hull.first_face + face].x & 31u);
-        if dot(select(deepest_of_b, deepest_of_a, is_of_b) - on_face, own) > best_gap {
+        if height_over_face(hull, face, select(deepest_of_b, deepest_of_a, is_of_b)) > best_gap {
+            let own = face_normal(hull, face);
             let normal =
                 direction_or(select(own, -rotate(local.b_rotation, own), is_of_b), found.normal);
             let gap =
@@ -138,7 +135,7 @@ fn best_face_direction(local: HullPair, found: Separation) -> vec3f {
 // A deep penetration may be only a local minimum, such as the rim of a plate, so the search is
 // repeated from the best face normal.
 fn find_separation(local: HullPair, start: Separation) -> Separation {
-    let deep = -min(0.5 * world.margin, 0.02 * min(local.a.radius, local.b.radius));
+    let deep = -min(0.5 * world.margin, DEEP_RADIUS_FRACTION * min(local.a.radius, local.b.radius));
     var best = initial_separation(start.normal, NONE);
     var attempt = start;
     for (var retried = false; ; retried = true) {

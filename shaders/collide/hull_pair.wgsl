@@ -34,9 +34,9 @@ fn hull_pair(pair: Pair) -> HullPair {
     let b = hull_poses[pair.b];
     // The ground is an infinite plane, so take the point below the hull, which keeps numbers small.
     let offset = select(
-        b.position - a.position,
-        vec3f(0.0, world.ground_height - a.position.y, 0.0),
-        pair.b == world.ground_hull,
+        vec3f(b.cell - a.cell) + (b.position - a.position),
+        vec3f(0.0, (world.ground_height - f32(a.cell.y)) - a.position.y, 0.0),
+        pair.b == counts.ground_hull,
     );
     return HullPair(
         hulls[pair.a],
@@ -56,14 +56,19 @@ fn max_gap_along(local: HullPair, normal: vec3f) -> f32 {
     return local.max_gap + max(0.0, -dot(local.travel, normal));
 }
 
+// The distance within which points count as near each other.
+fn near_distance(local: HullPair) -> f32 {
+    return min(world.margin, NEAR_RADIUS_FRACTION * min(local.a.radius, local.b.radius));
+}
+
 fn vertex_of_b(local: HullPair, index: u32) -> vec3f {
     return local.b_position + rotate(local.b_rotation, vertex(local.b, index));
 }
 
 // The support point of `b` against `normal`.
 fn support_of_b(local: HullPair, normal: vec3f) -> Support {
-    let new_points = support(local.b, unrotate(local.b_rotation, -normal));
-    return Support(local.b_position + rotate(local.b_rotation, new_points.point), new_points.index);
+    let own = support(local.b, unrotate(local.b_rotation, -normal));
+    return Support(local.b_position + rotate(local.b_rotation, own.point), own.index);
 }
 
 fn cached_axis(pair: Pair, local: HullPair) -> vec3f {
@@ -85,7 +90,7 @@ fn add_contact(
     carried: ContactImpulses,
 ) -> u32 {
     let contact_id = atomicAdd(&counters.contacts, 1u);
-    if contact_id >= world.contact_capacity { return NONE; }
+    if contact_id >= counts.contact_capacity { return NONE; }
     var header =
         ContactHeader(pair.a, pair.b, local.body_a, local.body_b, index, UNCOLOURED, 0u, 0.0);
     var kept = ContactImpulses();

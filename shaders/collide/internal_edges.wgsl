@@ -1,14 +1,6 @@
 // Corrects normals at the internal edges of a static triangle mesh, where bodies would otherwise
 // catch (ghost collisions).
 
-const PI = 3.14159265;
-// A normal may tilt this many radians further over an edge than the surface does.
-const ANGLE_TOLERANCE = 0.01;
-
-fn is_triangle(hull: Hull) -> bool {
-    return hull.vertex_count == 3u;
-}
-
 // Whether a contact normal, pointing away from the surface, belongs to this triangle and not to a
 // neighbour.
 fn owns_normal(triangle: Hull, direction: vec3f) -> bool {
@@ -18,30 +10,26 @@ fn owns_normal(triangle: Hull, direction: vec3f) -> bool {
     let height = dot(direction, normal);
     var owned = true;
     for (var edge = 0u; edge < 3u; edge++) {
-        let outward = direction_or(
-            cross(vertex(triangle, (edge + 1u) % 3u) - vertex(triangle, edge), normal), normal,
-        );
-        let tilt = atan2(dot(direction, outward), max(abs(height), 1e-9));
+        let tilt = atan2(dot(direction, outward_of_edge(triangle, edge)), max(abs(height), 1e-9));
         let is_boundary = edge_angles[edge] > PI - 1e-4;
-        owned &=
-            is_boundary | (tilt <= max(edge_angles[edge] * sign(height), 0.0) + ANGLE_TOLERANCE);
+        owned &= is_boundary
+            | (tilt <= max(edge_angles[edge] * sign(height), 0.0) + EDGE_ANGLE_TOLERANCE);
     }
     return owned;
 }
 
-// The triangle's face normal, on the side of the other hull. It is zero where the separation needs
-// no correction.
+// The triangle's face normal, on the side of the other hull's core. It is zero where the separation
+// needs no correction.
 fn corrected_normal(local: HullPair, separation: Separation) -> vec3f {
     var normal = vec3f(0.0);
     if is_triangle(local.a) && !owns_normal(local.a, separation.normal) {
         normal = face_normal(local.a, 0u);
-        normal *= sign(dot(local.b_position - vertex(local.a, 0u), normal));
+        let core = local.b_position + rotate(local.b_rotation, local.b.core);
+        normal *= sign(dot(core - vertex(local.a, 0u), normal));
     } else if is_triangle(local.b)
         && !owns_normal(local.b, unrotate(local.b_rotation, -separation.normal)) {
         normal = rotate(local.b_rotation, face_normal(local.b, 0u));
-        normal *= sign(
-            dot(local.b_position + rotate(local.b_rotation, vertex(local.b, 0u)), normal),
-        );
+        normal *= sign(dot(vertex_of_b(local, 0u) - local.a.core, normal));
     }
     return direction_or(normal, vec3f(0.0));
 }

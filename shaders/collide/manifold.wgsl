@@ -2,8 +2,6 @@
 // from the previous step, which one GJK iteration confirms. The rest get a full search in a kernel
 // of their own.
 
-const MAX_ADVANCES = 4u;
-
 // The fields of a `Manifold` that a search finds. Its points are left in `candidates`.
 struct ManifoldNormal {
     normal: vec3f,
@@ -26,7 +24,7 @@ fn collide_with_ground(local: HullPair) -> ManifoldNormal {
         for (var i = 0u; i < face.count; i++) {
             in_face |= 1u << corner(face, i);
         }
-        let near = min_gap + min(world.margin, 0.1 * local.a.radius);
+        let near = min_gap + near_distance(local);
         for (var i = 0u; i < local.a.vertex_count; i++) {
             let point = vertex(local.a, i);
             if i != lowest.index {
@@ -87,7 +85,7 @@ fn collect_candidates(local: HullPair, closest: Separation, b_advance: vec3f) ->
     // The faces can miss the closest point, as where sharp edges cross.
     if !is_corrected
         && (candidate_count == 0u
-            || min_gap > separation.gap + 1e-3 * min(local.a.radius, local.b.radius)) {
+            || min_gap > separation.gap + CLIP_TOLERANCE * min(local.a.radius, local.b.radius)) {
         add_candidate(
             separation.witness + separation.normal * local.a.convex_radius,
             separation.gap - local.a.convex_radius - local.b.convex_radius,
@@ -101,10 +99,12 @@ fn collect_candidates(local: HullPair, closest: Separation, b_advance: vec3f) ->
 // their sum.
 fn match_impulses(contact_id: u32, normal: vec3f, found: ContactPoints) -> ContactImpulses {
     if contact_id == NONE { return ContactImpulses(); }
-    if dot(old_manifolds[contact_id].normal, normal) < 0.9 { return ContactImpulses(); }
+    if dot(old_manifolds[contact_id].normal, normal) < MIN_NORMAL_ALIGNMENT {
+        return ContactImpulses();
+    }
     let old = old_impulses[contact_id];
     let unused = vec4f(found[0].w, found[1].w, found[2].w, found[3].w) == vec4f(FAR);
-    var carried = ContactImpulses(vec4f(0.0), old.friction, old.twist);
+    var carried = ContactImpulses(vec4f(0.0), old.friction, old.twist, old.rolling);
     for (var k = 0u; k < 4u; k++) {
         let point = old_points[contact_id][k].xyz;
         let squared_distances = vec4f(
@@ -184,7 +184,7 @@ fn search_fully(@builtin(global_invocation_id) id: vec3u) {
 
     candidate_count = 0u;
     var found: ManifoldNormal;
-    if pair.b == world.ground_hull {
+    if pair.b == counts.ground_hull {
         found = collide_with_ground(local);
     } else {
         var start = initial_separation(cached_axis(pair, local), NONE);

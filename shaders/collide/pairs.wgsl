@@ -13,9 +13,6 @@ var<storage, read_write> cached_partners: array<u32>;
 var<storage, read_write> scan_values: array<u32>;
 var<storage, read_write> counters: Counters;
 
-// This many partners are cached while counting, which spares most leaves a second traversal.
-const CACHED_PARTNERS = 16u;
-
 struct Query {
     leaf: u32,
     hull: u32,
@@ -28,9 +25,9 @@ fn add_partner(query: ptr<function, Query>, partner: u32) {
     let s = *query;
     if s.start == NONE {
         if s.found < CACHED_PARTNERS {
-            cached_partners[s.found * world.ground_hull + s.leaf] = partner;
+            cached_partners[s.found * counts.ground_hull + s.leaf] = partner;
         }
-    } else if s.start + s.found < world.pair_capacity {
+    } else if s.start + s.found < counts.pair_capacity {
         pairs[s.start + s.found] =
             Pair(min(s.hull, partner), max(s.hull, partner), NONE, 0u, s.hull ^ partner);
     }
@@ -47,7 +44,7 @@ fn add_sleeping_partners(query: ptr<function, Query>) {
         let other = hull_aabbs[partner];
         let sleeps =
             ((bodies[hull_aabbs[hull].body].flags | bodies[other.body].flags) & ASLEEP) != 0u;
-        if pair.contact != NONE && (other.tag & 1u) == 0u && sleeps {
+        if pair.contact != NONE && (other.tag & HAS_MOVING) == 0u && sleeps {
             add_partner(query, partner);
         }
     }
@@ -55,22 +52,22 @@ fn add_sleeping_partners(query: ptr<function, Query>) {
 
 fn find_partners(query: ptr<function, Query>) {
     let own = bvh_nodes[(*query).leaf];
-    if (own.tag & 1u) == 0u {
+    if (own.tag & HAS_MOVING) == 0u {
         add_sleeping_partners(query);
     } else if own.low.y - 0.5 * world.margin < world.ground_height {
-        add_partner(query, world.ground_hull);
+        add_partner(query, counts.ground_hull);
     }
 
     // Stackless traversal: `next` is the first leaf not yet visited, and the current node starts
     // there.
     var next = (*query).leaf + 1u;
     var level = firstTrailingBit(next) / 2u;
-    while next < world.ground_hull {
+    while next < counts.ground_hull {
         let node = bvh_nodes[level_start(level) + (next >> (2u * level))];
         let overlaps = all(node.low <= own.high) & all(own.low <= node.high)
-            & (node.body != own.body) & (((node.tag | own.tag) & 1u) != 0u);
+            & (node.body != own.body) & (((node.tag | own.tag) & HAS_MOVING) != 0u);
         if overlaps & (level == 0u) {
-            add_partner(query, node.tag >> 1u);
+            add_partner(query, node.tag >> TAG_BITS);
         }
         let descend = overlaps & (level > 0u);
         next += select(1u << (2u * level), 0u, descend);
@@ -82,7 +79,7 @@ fn find_partners(query: ptr<function, Query>) {
 fn count_pairs(@builtin(global_invocation_id) id: vec3u) {
     let leaf = thread(id);
     if leaf >= args.count { return; }
-    var query = Query(leaf, bvh_nodes[leaf].tag >> 1u, NONE, 0u);
+    var query = Query(leaf, bvh_nodes[leaf].tag >> TAG_BITS, NONE, 0u);
     find_partners(&query);
     scan_values[leaf] = query.found;
     pair_ranges[query.hull].y = query.found;
@@ -92,7 +89,7 @@ fn count_pairs(@builtin(global_invocation_id) id: vec3u) {
 fn write_pairs(@builtin(global_invocation_id) id: vec3u) {
     let leaf = thread(id);
     if leaf >= args.count { return; }
-    var query = Query(leaf, bvh_nodes[leaf].tag >> 1u, scan_values[leaf], 0u);
+    var query = Query(leaf, bvh_nodes[leaf].tag >> TAG_BITS, scan_values[leaf], 0u);
     let count = pair_ranges[query.hull].y;
     pair_ranges[query.hull].x = query.start;
     if leaf == args.count - 1u {
@@ -102,6 +99,6 @@ fn write_pairs(@builtin(global_invocation_id) id: vec3u) {
         find_partners(&query);
     }
     while query.found < count {
-        add_partner(&query, cached_partners[query.found * world.ground_hull + leaf]);
+        add_partner(&query, cached_partners[query.found * counts.ground_hull + leaf]);
     }
 }

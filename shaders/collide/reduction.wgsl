@@ -1,7 +1,5 @@
 // Contact reduction: collects candidate points, and keeps at most four of them.
 
-const MAX_CANDIDATES = 16u;
-
 // Each candidate is a point on `a` and its gap.
 var<private> candidates: array<vec4f, MAX_CANDIDATES>;
 var<private> candidate_count: u32;
@@ -23,8 +21,7 @@ fn first_where(four: mat4x4f, wanted: vec4<bool>) -> vec4f {
 }
 
 fn deepest_candidate(first_four: mat4x4f) -> vec4f {
-    // Among equally deep points, a slight tilt makes the same one win from step to step.
-    let tilt = vec4f(1.0e-3, 0.7e-3, 0.4e-3, 1.0);
+    let tilt = vec4f(TIE_BREAK_X, TIE_BREAK_Y, TIE_BREAK_Z, 1.0);
     var deepest = first_four[0];
     var four = first_four;
     var i = 0u;
@@ -69,7 +66,7 @@ fn area_gains(polygon: Polygon, offsets: mat4x3f, normal: vec3f, size: f32) -> v
 fn best_area_candidate(
     polygon: Polygon, first_four: mat4x4f, deepest: vec4f, normal: vec3f, size: f32,
 ) -> vec4f {
-    let min_gain = select(1e-4, 1e-2, polygon.count == 1u) * size * size;
+    let min_gain = select(MIN_AREA_GAIN, MIN_POINT_SPACING, polygon.count == 1u) * size * size;
     var best = vec4f(0.0, 0.0, 0.0, FAR);
     var best_score = 0.0;
     var four = first_four;
@@ -80,7 +77,8 @@ fn best_area_candidate(
         let gains =
             area_gains(polygon, mat4x3f(to[0].xyz, to[1].xyz, to[2].xyz, to[3].xyz), normal, size);
         let heights = max(vec4f(to[0].w, to[1].w, to[2].w, to[3].w), vec4f(0.0));
-        let scores = select(vec4f(0.0), gains / (0.002 * size + heights), gains > vec4f(min_gain));
+        let scores =
+            select(vec4f(0.0), gains / (HEIGHT_PENALTY * size + heights), gains > vec4f(min_gain));
         best = select(
             best, first_where(four, scores == vec4f(max4(scores))), max4(scores) > best_score,
         );

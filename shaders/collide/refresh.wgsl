@@ -5,13 +5,6 @@
 var<storage, read> bodies: array<Body>;
 var<storage, read> old_pairs: array<Pair>;
 var<storage, read> old_pair_ranges: array<vec2u>;
-// The collision filter: sorted pairs of bodies that joints keep from colliding.
-var<storage, read> excluded: array<vec2u>;
-
-// Points are found afresh once the hulls have moved by this fraction of the margin.
-const REUSE_DRIFT = 0.5;
-// Each step adds this drift, so that rounding errors cannot pile up in a resting contact.
-const DRIFT_PER_STEP = REUSE_DRIFT / 2048.0;
 
 // The pair's index in the previous step, or NONE. Either hull may have found it.
 fn find_old(pair: Pair) -> u32 {
@@ -32,19 +25,6 @@ fn find_old(pair: Pair) -> u32 {
         continuing { i += 4u; break if i >= count || found != NONE; }
     }
     return found;
-}
-
-fn is_excluded(local: HullPair) -> bool {
-    let wanted = vec2u(min(local.body_a, local.body_b), max(local.body_a, local.body_b));
-    var range = vec2u(0u, world.excluded_count);
-    while range.x < range.y {
-        let middle = (range.x + range.y) / 2u;
-        let pair = excluded[middle];
-        if all(pair == wanted) { return true; }
-        let is_before = pair.x < wanted.x || (pair.x == wanted.x && pair.y < wanted.y);
-        range = select(vec2u(range.x, middle), vec2u(middle + 1u, range.y), is_before);
-    }
-    return false;
 }
 
 struct Refreshed {
@@ -86,16 +66,14 @@ fn refresh_manifold(contact_id: u32, local: HullPair) -> Refreshed {
 
 // Returns the pair's contact. A queued pair keeps its old one for now.
 fn refresh_or_queue(index: u32, pair: Pair, local: HullPair) -> u32 {
-    let a_ignores = bodies[local.body_a].ignored_body;
-    let b_ignores = bodies[local.body_b].ignored_body;
     let flags = vec2u(bodies[local.body_a].flags, bodies[local.body_b].flags);
     if ((flags.x & flags.y & REPLAYED) | ((flags.x | flags.y) & ABSENT)) != 0u { return NONE; }
-    if a_ignores == local.body_b || b_ignores == local.body_a || is_excluded(local) { return NONE; }
+    if is_filtered(local.body_a, local.body_b) { return NONE; }
 
     if pair.contact != NONE {
         var refreshed = refresh_manifold(pair.contact, local);
         let awake = is_moving(bodies[local.body_a].flags) || is_moving(bodies[local.body_b].flags);
-        let scale = min(world.margin, 0.1 * min(local.a.radius, local.b.radius));
+        let scale = near_distance(local);
         refreshed.manifold.drift =
             select(0.0, refreshed.manifold.drift + DRIFT_PER_STEP * scale, awake);
         let coming_drift = length(local.travel) + local.max_gap - world.margin;
@@ -113,7 +91,7 @@ fn refresh_or_queue(index: u32, pair: Pair, local: HullPair) -> u32 {
             incremental_queue[atomicAdd(&counters.incremental_pairs, 1u)] = index;
             return pair.contact;
         }
-    } else if pair.b != world.ground_hull {
+    } else if pair.b != counts.ground_hull {
         // The cached separating axis rejects most pairs that had no contact.
         let axis = cached_axis(pair, local);
         let gap = dot(local.b_position, axis)

@@ -19,7 +19,7 @@ var<storage, read_write> counters: Counters;
 fn report(header: ContactHeader, contact: WorldContact) {
     let slot = atomicAdd(&counters.reports, 1u);
     if slot < args.x {
-        let point = bodies[header.body_a].position + contact.anchors * contact.weights;
+        let point = contact.centre_of_a + contact.anchors * contact.weights;
         reports[slot] = Report(
             point,
             min4(contact.gaps),
@@ -71,7 +71,7 @@ fn report_forces(@builtin(global_invocation_id) id: vec3u) {
     let slot = atomicAdd(&counters.reports, 1u);
     if slot < args.x {
         let contact = world_contact(i);
-        let point = bodies[header.body_a].position
+        let point = contact.centre_of_a
             + contact.anchors * (impulses[i].normal / normal_impulse);
         let impulse = -(contact.normal * normal_impulse + impulses[i].friction);
         reports[slot] = Report(

@@ -145,5 +145,5 @@ fn warm_start_normal(corners: mat3x3f, old: vec3f, clearance: f32) -> vec3f {
     ).point;
     let is_triangle = length_squared(area) > 1e-6 * length_squared(first) * length_squared(second);
     let normal = direction_or(select(to_edge, area * sign(dot(area, old)), is_triangle), old);
-    return select(old, normal, dot(normal, old) > 0.9);
+    return select(old, normal, dot(normal, old) > MIN_NORMAL_ALIGNMENT);
 }

@@ -6,6 +6,7 @@ struct BodyMotion {
     rotation: vec4f,
     velocity: vec3f,
     angular_velocity: vec3f,
+    cell: vec3i,
 }
 
 var<storage, read> body_ids: array<u32>;
@@ -24,6 +25,7 @@ fn put_bodies(@builtin(global_invocation_id) id: vec3u) {
     if i >= args.count { return; }
     let old = bodies[body_ids[i]];
     var body = body_records[i];
+    if body.core_hull == NONE { body.core_hull = old.core_hull; }
     // The body's contacts keep impulses that were solved for its scaled mass.
     if old.mass == body.mass {
         body.solver_mass = old.solver_mass;
@@ -41,8 +43,9 @@ fn get_motions(@builtin(global_invocation_id) id: vec3u) {
     var index = i;
     if args.x == 0u { index = body_ids[i]; }
     let body = bodies[index];
-    body_motions[i] =
-        BodyMotion(body.position, body.flags, body.rotation, body.velocity, body.angular_velocity);
+    body_motions[i] = BodyMotion(
+        body.position, body.flags, body.rotation, body.velocity, body.angular_velocity, body.cell,
+    );
 }
 
 @compute @workgroup_size(64)

@@ -9,9 +9,6 @@ var<storage, read> vertex_faces: array<vec2u>;
 var<storage, read> face_normals: array<vec2u>;
 var<storage, read> face_corners: array<vec2u>;
 
-const PACKED_ONE: f32 = 1048575.0;
-const COARSE_ONE: f32 = 511.0;
-
 // Three signed 21-bit numbers, each between -PACKED_ONE and PACKED_ONE.
 fn unpack_vector(packed: vec2u) -> vec3f {
     let z = ((packed.x >> 21u) << 11u) | ((packed.y >> 21u) << 22u);
@@ -24,6 +21,21 @@ fn vertex(hull: Hull, index: u32) -> vec3f {
 
 fn face_normal(hull: Hull, index: u32) -> vec3f {
     return unpack_vector(face_normals[hull.first_face + index]) / PACKED_ONE;
+}
+
+fn height_over_face(hull: Hull, face: u32, point: vec3f) -> f32 {
+    let corner = vertex(hull, face_corners[hull.first_face + face].x & 31u);
+    return dot(point - corner, face_normal(hull, face));
+}
+
+fn is_triangle(hull: Hull) -> bool {
+    return hull.vertex_count == 3u;
+}
+
+// The direction, within a triangle's plane, in which an edge faces.
+fn outward_of_edge(triangle: Hull, edge: u32) -> vec3f {
+    let along = vertex(triangle, (edge + 1u) % 3u) - vertex(triangle, edge);
+    return direction_or(cross(along, face_normal(triangle, 0u)), vec3f(0.0));
 }
 
 // Projects four coarse vertices on `scaled`, which is a direction times the hull's half extent.

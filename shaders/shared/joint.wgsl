@@ -1,19 +1,5 @@
-// A joint is a few rows, as in `linkage.rs`. Each row applies a law to one measure of the bodies'
-// relative pose. `solve/joints.wgsl` has the equations.
-
-const MAX_ROWS = 9u;
-
-// Measures 0 to 2 are offsets along the joint's axes, and 3 to 5 are angles about them.
-const COORDINATE_Z = 2u;
-const COORDINATE_TWIST = 3u;
-const COORDINATE_SWING = 6u;
-const COORDINATE_DISTANCE = 7u;
-
-// The laws.
-const LOCK = 0u;
-const LIMIT = 1u;
-const SPRING = 2u;
-const MOTOR = 3u;
+// A joint is a few rows, as in `joint_table.rs`. Each row applies a law to one measure of the
+// bodies' relative pose. `solve/joints.wgsl` has the equations.
 
 struct Joint {
     // The arms lead from each body's centre of mass to its anchor, at frame 0. `a` is the base.
@@ -30,7 +16,15 @@ struct Joint {
     // The serial changes when the slot gets another joint.
     serial: u32,
     // A row has its law's parameters in xyz, and 8 * law + measure in w. Locks come first.
-    rows: array<vec4f, MAX_ROWS>,
+    rows: array<vec4f, MAX_JOINT_ROWS>,
+    // Where the base is the world, its anchor is `arm_a` within this cell.
+    world_cell: vec3i,
+}
+
+// The offset from the centre of mass of a joint's base to that of its body, as the step began.
+fn centre_offset(joint: Joint) -> vec3f {
+    return vec3f(bodies[joint.body_b].cell - bodies[joint.body_a].cell - joint.world_cell)
+        + (bodies[joint.body_b].position - bodies[joint.body_a].position);
 }
 
 // What the host reads of a joint. The force and torque are on `b`, averaged over the step.

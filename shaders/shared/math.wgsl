@@ -1,3 +1,5 @@
+const PI = 3.14159265;
+
 // Quaternions are (x, y, z, w), and of unit length.
 fn rotate(q: vec4f, v: vec3f) -> vec3f {
     let t = 2.0 * cross(q.xyz, v);

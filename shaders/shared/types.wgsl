@@ -1,47 +1,48 @@
 // The records that stages hand to each other. `layout.rs` mirrors those that the host touches.
-// Units are metres, kilograms, seconds and radians.
+// Units are metres, kilograms, seconds and radians. Constants that are not declared in a shader
+// come from `rules.rs` and `layout.rs`.
+//
+// A place is a `cell`, in whole metres from the origin, and a small `position` within it. So slow
+// motion and small gaps are as exact far from the origin as near it.
 
-const NONE = 0xffffffffu;
-const FAR = 1e18;
-
+// `rules.rs` explains the fields.
 struct World {
     gravity: vec3f,
-    // The time step.
     step: f32,
-    // The unit vector against gravity, or zero without gravity.
     up: vec3f,
     substep: f32,
     ground_height: f32,
-    // The speculative margin: hulls this close get a contact even when at rest.
     margin: f32,
-    // A contact that closes faster than this is an impact.
     impact_speed: f32,
-    // A body counts as at rest while it stays this close to one pose.
     sleep_distance: f32,
-    // The coefficients of a soft contact. `solve/contact.wgsl` has the equation.
     bias_rate: f32,
     impulse_scale: f32,
     max_push_speed: f32,
+    length_scale: f32,
+    min_ejection_speed: f32,
+    linear_retention: f32,
+    angular_retention: f32,
+}
+
+struct Counts {
     // The ground takes the slot after the last hull, and the one after the last body.
     ground_hull: u32,
     ground_body: u32,
     pair_capacity: u32,
     contact_capacity: u32,
-    // The size of a typical piece.
-    length_scale: f32,
     // The length of the collision filter, `excluded`.
     excluded_count: u32,
 }
 
 var<uniform> world: World;
+var<uniform> counts: Counts;
 
-// A convex collider. A piece has one or more, and a body has one or more pieces.
+// A convex collider, as `colliders.rs` explains. A piece has one or more, and a body has one or
+// more pieces.
 struct Hull {
-    // The centre of its bounding box at frame 0. Vertices are relative to this.
     centre: vec3f,
     radius: f32,
     half_extent: vec3f,
-    // The surface lies this far outside the vertices. A sphere is one vertex and a convex radius.
     convex_radius: f32,
     first_vertex: u32,
     vertex_count: u32,
@@ -51,25 +52,11 @@ struct Hull {
     piece_mass: f32,
     friction: f32,
     restitution: f32,
+    cell: vec3i,
+    rolling_friction: f32,
+    core: vec3f,
+    inner_radius: f32,
 }
-
-// The bits of `Body.flags`.
-//
-// A static body has infinite mass.
-const STATIC = 1u;
-const ASLEEP = 2u;
-// The host wants to hear of the body's impacts.
-const REPORTS_IMPACTS = 4u;
-// The body was edited or put to sleep since the last solve, so what was derived from it is stale.
-const DIRTY = 8u;
-// The body rests on a static one, directly or through others.
-const GROUNDED = 16u;
-// The body is also STATIC, but moves at the velocity that the host gave it.
-const KINEMATIC = 32u;
-// The body collides with nothing.
-const ABSENT = 64u;
-// An earlier layer moves the body. Two such bodies do not collide, and the ground is one.
-const REPLAYED = 128u;
 
 struct Body {
     // The centre of mass.
@@ -86,8 +73,9 @@ struct Body {
     // How long the body has been at rest.
     sleep_time: f32,
     principal_axes: vec4f,
+    // The principal moments, in rising order.
     principal_inertia: vec3f,
-    // A sleeping body's island, named by its lowest body. An island sleeps and wakes whole.
+    // A sleeping body's island, named by one of its bodies. An island sleeps and wakes whole.
     island: u32,
     // `sleep_translation` and `sleep_rotation` are the motion since the body came to rest.
     sleep_translation: vec3f,
@@ -96,6 +84,15 @@ struct Body {
     sleep_rotation: vec3f,
     // The mass after mass scaling (`solve/mass_scaling.wgsl`).
     solver_mass: f32,
+    cell: vec3i,
+    // The hull whose core is kept from passing through scenery (`solve/scenery_guard.wgsl`).
+    core_hull: u32,
+    rest_cell: vec3i,
+}
+
+// The arm from a body's centre of mass to the centre of one of its hulls, at frame 0.
+fn rest_arm(hull: Hull, body: Body) -> vec3f {
+    return vec3f(hull.cell - body.rest_cell) + (hull.centre - body.rest_centre);
 }
 
 fn is_awake(flags: u32) -> bool {
@@ -109,7 +106,7 @@ fn is_moving(flags: u32) -> bool {
 // Whether a body is the ground, or static and never moved. Contacts with scenery are solved last
 // and stiffest, so that a squeezed body yields on its other side.
 fn is_scenery(body: u32, flags: u32) -> bool {
-    return body == world.ground_body || (flags & (STATIC | KINEMATIC | REPLAYED)) == STATIC;
+    return body == counts.ground_body || (flags & (STATIC | KINEMATIC | REPLAYED)) == STATIC;
 }
 
 // A hull's pose and velocity in world space.
@@ -120,6 +117,7 @@ struct HullPose {
     velocity: vec3f,
     // How far rotation can carry a vertex in one step.
     angular_reach: f32,
+    cell: vec3i,
 }
 
 // The AABB of one hull, or of a run of hulls in the bounding volume hierarchy (BVH).
@@ -128,9 +126,13 @@ struct BvhNode {
     // The hulls' body, or NONE where they belong to several.
     body: u32,
     high: vec3f,
-    // Bit 0 is set if any of the hulls moves. In a leaf, the higher bits are the hull's index.
+    // The bits below. In a leaf, the higher bits are the hull's index.
     tag: u32,
 }
+
+const HAS_MOVING = 1u;
+const HAS_SCENERY = 2u;
+const TAG_BITS = 2u;
 
 // A broadphase pair: hulls whose AABBs overlap, with `a < b`.
 struct Pair {
@@ -147,15 +149,6 @@ struct Pair {
 // A contact is a ContactHeader, a Manifold, ContactPoints and ContactImpulses, at one index in
 // four buffers.
 
-// A contact's colour is a graph colour below COLOURS, or one of the states that follow.
-const COLOURS = 32u;
-// Overflow contacts got no colour. They are solved all at once, by Jacobi with mass splitting.
-const OVERFLOW = 32u;
-// Contacts between sleeping bodies are kept for their impulses, but not solved.
-const SLEEPING = 33u;
-const UNCOLOURED = 34u;
-const VACANT = 35u;
-
 struct ContactHeader {
     // `a` and `b` are hulls.
     a: u32,
@@ -163,6 +156,7 @@ struct ContactHeader {
     body_a: u32,
     body_b: u32,
     pair: u32,
+    // A graph colour below COLOURS, or else OVERFLOW, SLEEPING, UNCOLOURED or VACANT.
     colour: u32,
     // Bit 0 is set if `body_a` can move in this step, and bit 1 if `body_b` can.
     dynamic_mask: u32,
@@ -195,11 +189,13 @@ struct Manifold {
 // last, with a gap of FAR.
 alias ContactPoints = array<vec4f, 4>;
 
-// The impulses on `b` in one substep: at each point, along the surface, and about the normal.
+// The impulses on `b` in one substep: at each point, along the surface, about the normal, and
+// against rolling.
 struct ContactImpulses {
     normal: vec4f,
     friction: vec3f,
     twist: f32,
+    rolling: vec3f,
 }
 
 // Demand is counted past a buffer's end, so that the host can grow it and collide again.
@@ -214,7 +210,7 @@ struct Counters {
     coloured: atomic<u32>,
     reports: atomic<u32>,
     any_awake: atomic<u32>,
-    colour_starts: array<u32, 36>,
+    colour_starts: array<u32, COLOUR_SLOTS>,
 }
 
 // What one collision pass learns about a body.

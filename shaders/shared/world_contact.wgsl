@@ -8,7 +8,9 @@ var<storage, read> bodies: array<Body>;
 
 struct WorldContact {
     normal: vec3f,
-    // The points, from the centre of mass of `a`.
+    // The centre of mass of `a`. If that never moves, it is the hull's centre, which may be far nearer.
+    centre_of_a: vec3f,
+    // The points, from that centre.
     anchors: mat4x3f,
     // An anchor plus this offset is the anchor from the centre of mass of `b`.
     offset: vec3f,
@@ -32,15 +34,19 @@ fn world_contact(contact_id: u32) -> WorldContact {
     let manifold = manifolds[contact_id];
     let local_points = points[contact_id];
     let rotation = to_matrix(hull.rotation);
-    let centre = hull.position - a.position;
+    let is_still = (a.flags & (STATIC | KINEMATIC)) == STATIC;
+    let cell = select(a.cell, hull.cell, is_still);
+    let position = select(a.position, hull.position, is_still);
+    let centre = vec3f(hull.cell - cell) + (hull.position - position);
 
     var contact: WorldContact;
     contact.normal = rotation * manifold.normal;
+    contact.centre_of_a = vec3f(cell) + position;
     contact.anchors = rotation * mat4x3f(
         local_points[0].xyz, local_points[1].xyz, local_points[2].xyz, local_points[3].xyz,
     )
         + mat4x3f(centre, centre, centre, centre);
-    contact.offset = a.position - b.position - rotation * manifold.b_advance;
+    contact.offset = vec3f(cell - b.cell) + (position - b.position) - rotation * manifold.b_advance;
     contact.gaps =
         vec4f(local_points[0].w, local_points[1].w, local_points[2].w, local_points[3].w);
 
@@ -52,19 +58,19 @@ fn world_contact(contact_id: u32) -> WorldContact {
         * (f32(header.dynamic_mask & 1u) - f32(header.dynamic_mask >> 1u));
 
     let travel = max(
-        contact.closing_speeds + 0.625 * contact.closing_acceleration * world.step, vec4f(0.0),
+        contact.closing_speeds + FALL_PER_STEP * contact.closing_acceleration * world.step, vec4f(0.0),
     ) * world.step;
     let predicted = contact.gaps - travel;
     contact.predicted_gap = min4(predicted);
-    let nearness = saturate(1.0 - (predicted - contact.predicted_gap) / (0.25 * world.margin));
+    let nearness = saturate(1.0 - (predicted - contact.predicted_gap) / (TOUCH_MARGINS * world.margin));
     contact.weights = nearness / sum4(nearness);
     contact.velocity = at_centre
         + cross(relative_angular_velocity, contact.anchors * contact.weights);
     return contact;
 }
 
-// A contact that closes just as the step ends counts as an impact, whatever the rounding.
 fn is_impact(contact: WorldContact) -> bool {
     let closing = dot(contact.closing_speeds, contact.weights);
-    return contact.predicted_gap < 1e-4 * closing * world.step && closing > world.impact_speed;
+    return contact.predicted_gap < IMPACT_TIME_TOLERANCE * closing * world.step
+        && closing > world.impact_speed;
 }

@@ -11,10 +11,6 @@ const RELAX = 1u;
 // The restitution sweep gives impacts their rebound, at the end of the step.
 const RESTITUTION = 2u;
 
-const RESTITUTION_ITERATIONS = 4u;
-// The softness of a deep contact with scenery, relative to that of other contacts.
-const SCENERY_SOFTNESS = 0.1;
-
 struct BodyPair {
     a: SolverBody,
     b: SolverBody,
@@ -84,11 +80,11 @@ fn gap_changes(pair: BodyPair, constraint: ContactConstraint, anchors: mat4x3f) 
         + cross(constraint.normal, pair.b.delta_rotation - pair.a.delta_rotation) * anchors;
 }
 
-// Contacts with scenery (the ground, or a static body) stiffen as their depth goes from 0.5 to 1.5
-// margins. Shallow ones stay soft, or round pieces would rock for ever.
+// Contacts with scenery (the ground, or a static body) stiffen with their depth. Shallow ones stay
+// soft, or round pieces would rock for ever.
 fn impulse_scale_at(constraint: ContactConstraint, gap: f32) -> f32 {
-    let depth =
-        select(0.0, saturate(-gap / world.margin - 0.5), (constraint.flags & ON_SCENERY) != 0u);
+    let is_on_scenery = (constraint.flags & ON_SCENERY) != 0u;
+    let depth = select(0.0, saturate(-gap / world.margin - STIFFENING_DEPTH), is_on_scenery);
     return world.impulse_scale * mix(1.0, SCENERY_SOFTNESS, depth);
 }
 
@@ -106,7 +102,8 @@ fn solve_normal(
 ) -> f32 {
     let row = row_at(*pair, constraint, anchor, constraint.normal);
     let speed = speed_along(*pair, row);
-    var change = -row.effective_mass * (speed + min(max(gap, 0.0) / world.substep, 1e6));
+    let allowed = min(max(gap, 0.0) / world.substep, MAX_SPECULATIVE_SPEED);
+    var change = -row.effective_mass * (speed + allowed);
     if SWEEP == BIASED {
         let bias = max(world.bias_rate * gap, -world.max_push_speed);
         let impulse_scale = impulse_scale_at(constraint, gap);
@@ -119,6 +116,10 @@ fn solve_normal(
     let solved = max(impulse + change, 0.0);
     apply_along(pair, row, solved - impulse);
     return solved;
+}
+
+fn clamp_length(v: vec3f, limit: f32) -> vec3f {
+    return v * min(1.0, limit / max(length(v), 1e-18));
 }
 
 // The sliding friction row: Δλ = -m slip, with |λ| ≤ μ Σ λ_normal. Stepping along the slip and then
@@ -135,19 +136,31 @@ fn solve_friction(
         - slip * row_at(
             *pair, constraint, constraint.friction_anchor, direction_or(slip, constraint.normal),
         ).effective_mass;
-    let solved = unclamped * min(1.0, limit / max(length(unclamped), 1e-18));
+    let solved = clamp_length(unclamped, limit);
     // A row's direction need not be a unit vector, so this applies the whole change at once.
     apply_along(pair, row_at(*pair, constraint, constraint.friction_anchor, solved - impulse), 1.0);
     return solved;
 }
 
-// The torsional friction row: Δλ = -m v about the normal, with |λ| ≤ twist_radius μ Σ λ_normal.
+// The torsional friction row: Δλ = -m v about the normal, with |λ| ≤ twist_lever Σ λ_normal.
 fn solve_twist(
     pair: ptr<function, BodyPair>, constraint: ContactConstraint, impulse: f32, limit: f32,
 ) -> f32 {
     let row = make_row(*pair, vec3f(0.0), constraint.normal, constraint.normal);
     let solved = clamp(impulse - row.effective_mass * speed_along(*pair, row), -limit, limit);
     apply_along(pair, row, solved - impulse);
+    return solved;
+}
+
+// The rolling friction row: Δλ = -m ω across the normal, with |λ| ≤ rolling_lever Σ λ_normal.
+fn solve_rolling(
+    pair: ptr<function, BodyPair>, constraint: ContactConstraint, impulse: vec3f, limit: f32,
+) -> vec3f {
+    let spin = (*pair).b.angular_velocity - (*pair).a.angular_velocity;
+    let roll = spin - constraint.normal * dot(spin, constraint.normal);
+    let mass = length_squared(roll) * make_row(*pair, vec3f(0.0), roll, roll).effective_mass;
+    let solved = clamp_length(impulse - roll * mass, limit);
+    apply_along(pair, make_row(*pair, vec3f(0.0), solved - impulse, solved - impulse), 1.0);
     return solved;
 }
 
@@ -166,27 +179,28 @@ fn solve_contact(
         solve_normal(pair, constraint, points.anchors[2], points.gaps.z, before.normal.z);
     after.normal.w =
         solve_normal(pair, constraint, points.anchors[3], points.gaps.w, before.normal.w);
-    let limit = constraint.friction * sum4(after.normal);
-    after.twist = solve_twist(pair, constraint, before.twist, limit * constraint.twist_radius);
-    after.friction = solve_friction(pair, constraint, before.friction, limit);
+    let load = sum4(after.normal);
+    after.twist = solve_twist(pair, constraint, before.twist, constraint.twist_lever * load);
+    if constraint.rolling_lever > 0.0 {
+        after.rolling = solve_rolling(pair, constraint, before.rolling, constraint.rolling_lever * load);
+    }
+    after.friction = solve_friction(pair, constraint, before.friction, constraint.friction * load);
     return after;
 }
 
-// The restitution row, for a point that has landed: Δλ = m (rebound_speed - v), with λ ≥ 0.
+// The restitution row, for a point that has a rebound speed: Δλ = m (rebound_speed - v), with λ ≥ 0.
 fn solve_point_restitution(
     pair: ptr<function, BodyPair>,
     constraint: ContactConstraint,
     anchor: vec3f,
-    gap: f32,
     rebound_speed: f32,
     impulse: f32,
 ) -> f32 {
     let row = row_at(*pair, constraint, anchor, constraint.normal);
-    let landed = rebound_speed > 0.0 && gap < constraint.landing_gap;
     let solved = select(
         0.0,
         max(impulse + row.effective_mass * (rebound_speed - speed_along(*pair, row)), 0.0),
-        landed,
+        rebound_speed > 0.0,
     );
     apply_along(pair, row, solved - impulse);
     return solved;
@@ -202,18 +216,14 @@ fn solve_restitution(
 ) -> f32 {
     var added = vec4f(0.0);
     for (var round = 0u; round < RESTITUTION_ITERATIONS; round++) {
-        added.x = solve_point_restitution(
-            pair, constraint, points.anchors[0], points.gaps.x, rebound_speeds.x, added.x,
-        );
-        added.y = solve_point_restitution(
-            pair, constraint, points.anchors[1], points.gaps.y, rebound_speeds.y, added.y,
-        );
-        added.z = solve_point_restitution(
-            pair, constraint, points.anchors[2], points.gaps.z, rebound_speeds.z, added.z,
-        );
-        added.w = solve_point_restitution(
-            pair, constraint, points.anchors[3], points.gaps.w, rebound_speeds.w, added.w,
-        );
+        added.x =
+            solve_point_restitution(pair, constraint, points.anchors[0], rebound_speeds.x, added.x);
+        added.y =
+            solve_point_restitution(pair, constraint, points.anchors[1], rebound_speeds.y, added.y);
+        added.z =
+            solve_point_restitution(pair, constraint, points.anchors[2], rebound_speeds.z, added.z);
+        added.w =
+            solve_point_restitution(pair, constraint, points.anchors[3], rebound_speeds.w, added.w);
     }
     return sum4(added);
 }

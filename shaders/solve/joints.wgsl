@@ -7,23 +7,17 @@
 var<storage, read> joints: array<Joint>;
 var<storage, read> bodies: array<Body>;
 var<storage, read> solver_bodies: array<SolverBody>;
+var<storage, read> orientations: array<Orientation>;
 var<storage, read_write> joint_states: array<JointState>;
 // Each row's impulse in one substep.
-var<storage, read_write> joint_impulses: array<array<f32, MAX_ROWS>>;
+var<storage, read_write> joint_impulses: array<array<f32, MAX_JOINT_ROWS>>;
 // The value at which each friction row last stuck. Held by its speed alone, it would creep.
-var<storage, read_write> joint_stick_values: array<array<f32, MAX_ROWS>>;
+var<storage, read_write> joint_stick_values: array<array<f32, MAX_JOINT_ROWS>>;
 
 // The values of `args.x` in `solve_joints`.
 const WARM_START_PASS = 0u;
 const BIASED_PASS = 1u;
 const RELAX_PASS = 2u;
-
-// The fraction of a position error that one substep removes (Baumgarte 1972).
-const BAUMGARTE = 0.2;
-// The fraction of its impulses that a joint starts the next substep with. With all of them, a chain
-// rings, and redundant joints build up impulses against each other.
-const WARM_START_FACTOR = 0.88;
-const ITERATIONS = 3u;
 
 struct JointPose {
     // The arms lead from each centre of mass to the anchor of `b`.
@@ -34,6 +28,9 @@ struct JointPose {
     axes: mat3x3f,
     // The rotation of the joint frame of `b`, in that of `a`.
     rotation: vec4f,
+    // The rotations from each body's solver frame to the world.
+    frame_a: vec4f,
+    frame_b: vec4f,
 }
 
 // A measure's value, and its Jacobian: the force and torque on `b` that raise it.
@@ -46,18 +43,22 @@ struct Jacobian {
 fn pose_of(i: u32) -> JointPose {
     let a = joints[i].body_a;
     let b = joints[i].body_b;
-    let arm_a = rotate(bodies[a].rotation, joints[i].arm_a);
-    let arm_b = rotate(bodies[b].rotation, joints[i].arm_b);
-    let offset = (bodies[b].position - bodies[a].position)
+    let rotation_a = compose(orientations[a].turn, bodies[a].rotation);
+    let rotation_b = compose(orientations[b].turn, bodies[b].rotation);
+    let arm_a = rotate(rotation_a, joints[i].arm_a);
+    let arm_b = rotate(rotation_b, joints[i].arm_b);
+    let offset = centre_offset(joints[i])
         + (arm_b - arm_a) + (solver_bodies[b].delta_position - solver_bodies[a].delta_position);
-    let frame = compose(bodies[a].rotation, joints[i].frame_a);
-    let rotation = compose(inverse(frame), compose(bodies[b].rotation, joints[i].frame_b));
+    let frame = compose(rotation_a, joints[i].frame_a);
+    let rotation = compose(inverse(frame), compose(rotation_b, joints[i].frame_b));
     return JointPose(
         arm_a + offset,
         arm_b,
         offset,
         to_matrix(frame),
         select(rotation, -rotation, rotation.w < 0.0),
+        solver_frame(orientations[a]),
+        solver_frame(orientations[b]),
     );
 }
 
@@ -92,28 +93,33 @@ fn row_jacobian(i: u32, row: u32, pose: JointPose) -> Jacobian {
     return jacobian(pose, u32(joints[i].rows[row].w) % 8u, is_pinned);
 }
 
-var<private> jacobians: array<Jacobian, MAX_ROWS>;
+var<private> jacobians: array<Jacobian, MAX_JOINT_ROWS>;
 // The matrix K: the speed along one row that a unit impulse along another gives.
-var<private> system: array<array<f32, MAX_ROWS>, MAX_ROWS>;
-var<private> speeds: array<f32, MAX_ROWS>;
-var<private> impulse_changes: array<f32, MAX_ROWS>;
+var<private> system: array<array<f32, MAX_JOINT_ROWS>, MAX_JOINT_ROWS>;
+var<private> speeds: array<f32, MAX_JOINT_ROWS>;
+var<private> impulse_changes: array<f32, MAX_JOINT_ROWS>;
 
 fn law_of(i: u32, row: u32) -> u32 {
     return u32(joints[i].rows[row].w) / 8u;
 }
 
+// The angular velocity, in the solver frame, that an angular impulse in world space gives.
+fn angular_response(solver_body: SolverBody, frame: vec4f, torque: vec3f) -> vec3f {
+    return inverse_inertia_times(solver_body, unrotate(frame, torque));
+}
+
 fn build_system(i: u32, pose: JointPose, a: SolverBody, b: SolverBody, count: u32) {
-    let velocity = b.velocity + cross(b.angular_velocity, pose.arm_b)
-        - a.velocity - cross(a.angular_velocity, pose.arm_a);
+    let spin_a = rotate(pose.frame_a, a.angular_velocity);
+    let spin_b = rotate(pose.frame_b, b.angular_velocity);
+    let velocity = b.velocity + cross(spin_b, pose.arm_b) - a.velocity - cross(spin_a, pose.arm_a);
     let mass_splits = joints[i].mass_splits;
     for (var row = 0u; row < count; row++) {
         let own = jacobians[row];
-        speeds[row] = dot(own.force, velocity)
-            + dot(own.torque, b.angular_velocity - a.angular_velocity);
+        speeds[row] = dot(own.force, velocity) + dot(own.torque, spin_b - spin_a);
         let response_a = mass_splits.x
-            * inverse_inertia_times(a, cross(pose.arm_a, own.force) + own.torque);
+            * rotate(pose.frame_a, angular_response(a, pose.frame_a, cross(pose.arm_a, own.force) + own.torque));
         let response_b = mass_splits.y
-            * inverse_inertia_times(b, cross(pose.arm_b, own.force) + own.torque);
+            * rotate(pose.frame_b, angular_response(b, pose.frame_b, cross(pose.arm_b, own.force) + own.torque));
         let linear_response = own.force * dot(mass_splits, vec2f(a.inverse_mass, b.inverse_mass))
             + cross(response_a, pose.arm_a)
             + cross(response_b, pose.arm_b);
@@ -160,7 +166,7 @@ fn solve_row(i: u32, row: u32, impulse: f32, use_bias: bool) -> f32 {
     if law == MOTOR {
         // A motor slows down at its limit, which is the next row, or the two would fight without
         // end.
-        let next = joints[i].rows[min(row + 1u, MAX_ROWS - 1u)];
+        let next = joints[i].rows[min(row + 1u, MAX_JOINT_ROWS - 1u)];
         let room = (next.xy - value) * BAUMGARTE / h;
         let wanted = select(
             parameters.x,
@@ -192,13 +198,13 @@ fn solve_row(i: u32, row: u32, impulse: f32, use_bias: bool) -> f32 {
     let is_lower = value - parameters.x < parameters.y - value;
     let side = select(-1.0, 1.0, is_lower);
     let gap = select(parameters.y - value, value - parameters.x, is_lower);
-    let bias = select(min(gap / h, 1e6), bias_speed(gap, use_bias), gap < 0.0);
+    let bias = select(min(gap / h, MAX_SPECULATIVE_SPEED), bias_speed(gap, use_bias), gap < 0.0);
     return side * max(side * impulse - (side * speeds[row] + bias) / inverse_effective_mass, 0.0);
 }
 
 fn solve_rows(i: u32, count: u32, use_bias: bool) {
     let locks = eliminate_locks(i, count, use_bias);
-    for (var visit = 0u; visit < ITERATIONS * (count - locks); visit++) {
+    for (var visit = 0u; visit < ROW_ITERATIONS * (count - locks); visit++) {
         let row = locks + visit % (count - locks);
         // A spring has done its work for this substep once the bodies have moved.
         if !use_bias && law_of(i, row) == SPRING { continue; }
@@ -225,17 +231,13 @@ fn is_stuck(i: u32, row: u32) -> bool {
     let parameters = joints[i].rows[row];
     return law_of(i, row) == MOTOR
         && parameters.x == 0.0
-        && abs(joint_impulses[i][row]) < 0.999 * parameters.y * world.substep;
+        && abs(joint_impulses[i][row]) < STICKING_FRACTION * parameters.y * world.substep;
 }
 
-fn accumulate_impulse(body: u32, solver_body: SolverBody, arm: vec3f, force: vec3f, torque: vec3f) {
+fn accumulate_impulse(body: u32, solver_body: SolverBody, frame: vec4f, force: vec3f, torque: vec3f) {
     if solver_body.inverse_mass > 0.0 {
         atomicStore(&accumulators[body].split_count, 1u);
-        accumulate(
-            body,
-            force * solver_body.inverse_mass,
-            inverse_inertia_times(solver_body, cross(arm, force) + torque),
-        );
+        accumulate(body, force * solver_body.inverse_mass, angular_response(solver_body, frame, torque));
     }
 }
 
@@ -250,7 +252,7 @@ fn begin_joints(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
     if joint_states[i].serial != joints[i].serial {
-        joint_impulses[i] = array<f32, MAX_ROWS>();
+        joint_impulses[i] = array<f32, MAX_JOINT_ROWS>();
         joint_states[i] = JointState();
         joint_states[i].serial = joints[i].serial;
         for (var row = 0u; row < joints[i].row_count; row++) {
@@ -294,15 +296,16 @@ fn solve_joints(@builtin(global_invocation_id) id: vec3u) {
         force += jacobians[row].force * impulse_changes[row];
         torque += jacobians[row].torque * impulse_changes[row];
     }
-    accumulate_impulse(joints[i].body_a, a, pose.arm_a, -force, -torque);
-    accumulate_impulse(joints[i].body_b, b, pose.arm_b, force, torque);
+    accumulate_impulse(joints[i].body_a, a, pose.frame_a, -force, -cross(pose.arm_a, force) - torque);
+    accumulate_impulse(joints[i].body_b, b, pose.frame_b, force, cross(pose.arm_b, force) + torque);
     let state = joint_states[i];
     joint_states[i] = JointState(
         state.force + force / world.step,
         length(pose.offset),
         state.torque + torque / world.step,
         2.0 * atan2(length(pose.rotation.xyz), max(pose.rotation.w, 1e-12)),
-        bodies[joints[i].body_b].position + b.delta_position + pose.arm_b,
+        vec3f(bodies[joints[i].body_b].cell)
+            + (bodies[joints[i].body_b].position + b.delta_position + pose.arm_b),
         state.serial,
     );
 }

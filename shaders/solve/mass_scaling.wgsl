@@ -5,12 +5,6 @@ var<storage, read> bodies: array<Body>;
 var<storage, read> stacking_pairs: array<vec2u>;
 var<storage, read_write> stack_loads: array<StackLoad>;
 
-// A load spreads over more bodies in each layer below.
-const DECAY_PER_LAYER = 0.75;
-// A much heavier body counts for more as it lands, since an impact has no warm start to help it.
-const HEAVY_MASS_RATIO = 16.0;
-const MAX_IMPACT_FACTOR = 8.0;
-
 // Round `args.x` passes supported mass one contact down, and groundedness one contact up. The first
 // round goes on from the previous step's results.
 @compute @workgroup_size(64)

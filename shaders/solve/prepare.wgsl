@@ -7,6 +7,8 @@ var<storage, read_write> constraints: array<ContactConstraint>;
 var<storage, read_write> constraint_points: array<ConstraintPoints>;
 var<storage, read_write> constraint_impulses: array<ContactImpulses>;
 var<storage, read_write> warm_starts: array<WarmStart>;
+// A point within this gap has landed: it may be stopped one substep's travel short of the surface.
+var<storage, read_write> landing_gaps: array<f32>;
 var<storage, read_write> stacking_pairs: array<vec2u>; // upper body, lower body
 // Each colour and body has an entry: twice its constraint's index, plus one if the body is `b`.
 var<storage, read_write> body_constraints: array<u32>;
@@ -34,7 +36,8 @@ fn stacking_pair(header: ContactHeader, contact: WorldContact) -> vec2u {
     let rise = dot(contact.velocity, world.up);
     let is_passing =
         length(contact.velocity - world.up * rise) > max(world.impact_speed, abs(rise));
-    if abs(steepness) < 0.5 || is_passing || contact.predicted_gap > 0.5 * world.margin {
+    let is_touching = contact.predicted_gap <= 0.5 * world.margin;
+    if abs(steepness) < MIN_STACKING_STEEPNESS || is_passing || !is_touching {
         return vec2u(NONE);
     }
     return select(
@@ -58,7 +61,9 @@ fn prepare_constraints(@builtin(global_invocation_id) id: vec3u) {
     );
     let patch_radius = max(max4(select(distances, vec4f(0.0), contact.gaps == vec4f(FAR))), 1e-12);
     let friction = 0.5 * (hulls[header.a].friction + hulls[header.b].friction);
-    let landing_gap = 0.25 * world.margin
+    let rolling_lever = 0.5 * (hulls[header.a].rolling_friction + hulls[header.b].rolling_friction)
+        * min(hulls[header.a].inner_radius, hulls[header.b].inner_radius);
+    landing_gaps[i] = TOUCH_MARGINS * world.margin
         + max(dot(contact.closing_speeds, contact.weights), 0.0) * world.substep;
     var flags = select(0u, IMPACT, is_impact(contact));
     if header.dynamic_mask != 3u {
@@ -69,18 +74,19 @@ fn prepare_constraints(@builtin(global_invocation_id) id: vec3u) {
         contact.normal,
         friction,
         contact.offset,
-        dot(distances, contact.weights),
+        friction * dot(distances, contact.weights) + rolling_lever,
         centre,
         flags,
         header.body_a,
         header.body_b,
-        landing_gap,
+        rolling_lever,
         patch_radius,
     );
     let restitution = 0.5 * (hulls[header.a].restitution + hulls[header.b].restitution);
 
     var carried = impulses[contact_id];
     carried.friction -= constraint.normal * dot(carried.friction, constraint.normal);
+    carried.rolling -= constraint.normal * dot(carried.rolling, constraint.normal);
     constraints[i] = constraint;
     constraint_points[i] = ConstraintPoints(
         pack_anchors(constraint, contact.anchors),
@@ -93,10 +99,10 @@ fn prepare_constraints(@builtin(global_invocation_id) id: vec3u) {
 
     if header.colour < COLOURS {
         if (header.dynamic_mask & 1u) != 0u {
-            body_constraints[header.colour * world.ground_body + header.body_a] = 2u * i;
+            body_constraints[header.colour * counts.ground_body + header.body_a] = 2u * i;
         }
         if (header.dynamic_mask & 2u) != 0u {
-            body_constraints[header.colour * world.ground_body + header.body_b] = 2u * i + 1u;
+            body_constraints[header.colour * counts.ground_body + header.body_b] = 2u * i + 1u;
         }
     }
     let stacked = stacking_pair(header, contact);

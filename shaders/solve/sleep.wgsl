@@ -11,8 +11,6 @@ var<storage, read> joints: array<Joint>;
 var<storage, read_write> bodies: array<Body>;
 var<storage, read_write> islands: array<Island>;
 
-const SECONDS_TO_SLEEP = 0.5;
-
 // Finds a root, with path splitting. Parents only ever decrease, so whatever the order of threads,
 // a root is its island's lowest body.
 fn find_root(body: u32) -> u32 {

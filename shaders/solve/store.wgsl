@@ -16,12 +16,10 @@ var<storage, read_write> contact_headers: array<ContactHeader>;
 var<storage, read_write> impulses: array<ContactImpulses>;
 var<storage, read_write> piece_impulses: array<PieceImpulse>;
 
-// The fixed-point units in the impulse that changes a piece's speed by 1 m/s.
-const IMPULSE_UNITS: f32 = 16777216.0;
 const WORD = 4294967296.0;
 
 fn add_piece_impulse(hull: u32, impulse: f32) {
-    if hull == world.ground_hull { return; }
+    if hull == counts.ground_hull { return; }
     let piece = hulls[hull].piece;
     let units = impulse / hulls[hull].piece_mass * IMPULSE_UNITS;
     let high = floor(units / WORD);

@@ -2,6 +2,7 @@
 // then Jacobi over the overflow constraints.
 
 var<storage, read> constraints: array<ContactConstraint>;
+var<storage, read> landing_gaps: array<f32>;
 var<storage, read_write> constraint_points: array<ConstraintPoints>;
 var<storage, read_write> constraint_impulses: array<ContactImpulses>;
 var<storage, read_write> warm_starts: array<WarmStart>;
@@ -10,8 +11,6 @@ var<storage, read_write> overflow_active: array<u32>;
 // barrier.
 @coherent var<storage, read_write> solver_bodies: array<SolverBody>;
 var<storage, read_write> counters: Counters;
-
-const MAX_SMALL_COLOUR_SIZE = 128u;
 
 struct Solution {
     impulses: ContactImpulses,
@@ -36,8 +35,9 @@ fn solve(
     i: u32, constraint: ContactConstraint, points: UnpackedPoints, pair: ptr<function, BodyPair>,
 ) -> Solution {
     if SWEEP == RESTITUTION {
-        let added =
-            solve_restitution(pair, constraint, points, constraint_points[i].rebound_speeds);
+        let has_landed = points.gaps < vec4f(landing_gaps[i]);
+        let speeds = select(vec4f(0.0), constraint_points[i].rebound_speeds, has_landed);
+        let added = solve_restitution(pair, constraint, points, speeds);
         return Solution(ContactImpulses(), added, added > 0.0);
     }
     var before = constraint_impulses[i];

@@ -5,6 +5,9 @@ struct SolverBody {
     velocity: vec3f,
     // The inverse mass is zero for a body that contacts cannot move.
     inverse_mass: f32,
+    // Contacts keep their anchors and the inertia for a whole step. So the angular velocity is kept
+    // in the solver frame, which is the world's as the step begins and then turns with the body.
+    // There the inertia is exact throughout, and no impulse can add energy by a stale one.
     angular_velocity: vec3f,
     // Mass scaling lowers this below one, so that the body keeps its true weight.
     gravity_scale: f32,
@@ -12,9 +15,26 @@ struct SolverBody {
     // large coordinates cost no precision.
     delta_position: vec3f,
     delta_rotation: vec3f,
-    // The inverse inertia in world space: xx, yy, zz and then yz, zx, xy.
+    // The inverse inertia in the solver frame: xx, yy, zz and then yz, zx, xy.
     inverse_inertia_diagonal: vec3f,
     inverse_inertia_off_diagonal: vec3f,
+}
+
+// What a body needs to rotate through a step.
+struct Orientation {
+    // The rotation since the step began.
+    turn: vec4f,
+    // The principal axes when the step began.
+    axes: vec4f,
+    // The least and the greatest principal moment, each divided by the middle one.
+    moments: vec2f,
+    // A ball's contacts do not turn with it, so its solver frame stays the world's.
+    is_ball: u32,
+}
+
+// The rotation from a body's solver frame to the world.
+fn solver_frame(orientation: Orientation) -> vec4f {
+    return select(orientation.turn, vec4f(0.0, 0.0, 0.0, 1.0), orientation.is_ball != 0u);
 }
 
 fn inverse_inertia_times(solver_body: SolverBody, torque: vec3f) -> vec3f {
@@ -36,16 +56,15 @@ struct ContactConstraint {
     friction: f32,
     // An anchor plus this offset is the anchor from the centre of mass of `b`.
     centre_b_to_a: vec3f,
-    // The lever arm of friction about the normal.
-    twist_radius: f32,
+    // The greatest torque about the normal, for each unit of normal force.
+    twist_lever: f32,
     // Friction acts at one point for the whole contact.
     friction_anchor: vec3f,
     flags: u32,
     body_a: u32,
     body_b: u32,
-    // A point within this gap has landed: it may be stopped one substep's travel short of the
-    // surface.
-    landing_gap: f32,
+    // The greatest torque against rolling, for each unit of normal force.
+    rolling_lever: f32,
     // The distance from the friction anchor to the farthest point.
     patch_radius: f32,
 }
@@ -114,15 +133,14 @@ fn warm_start_of(
     let linear_impulse = kept * (constraint.normal * sum4(impulses.normal) + impulses.friction);
     let about_a = kept * (cross(weighted_anchors, constraint.normal)
         + cross(constraint.friction_anchor, impulses.friction)
-        + constraint.normal * impulses.twist);
+        + constraint.normal * impulses.twist
+        + impulses.rolling);
     return WarmStart(
         linear_impulse,
         total_normal_impulse,
         array(-about_a, about_a + cross(constraint.centre_b_to_a, linear_impulse)),
     );
 }
-
-const MASS_SCALING_ROUNDS = 4u;
 
 // A body's state in `mass_scaling.wgsl`.
 struct StackLoad {

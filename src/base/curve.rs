@@ -60,6 +60,15 @@ impl Curve {
         value
     }
 
+    /// The value at `end` without the jumps since `start`, which may be the later time.
+    pub fn continued(&self, start: f64, end: f64) -> f64 {
+        let after = |time: f64| self.keys.partition_point(|key| key[0] <= time);
+        let passed = &self.keys[after(start.min(end))..after(start.max(end))];
+        let jumps = passed.windows(2).filter(|pair| pair[0][0] == pair[1][0]);
+        let jumped: f64 = jumps.map(|pair| pair[1][1] - pair[0][1]).sum();
+        self.at(end) - jumped * (end - start).signum()
+    }
+
     /// The tangent at a key: the harmonic mean of the slopes on both sides, which cannot overshoot
     /// (Fritsch and Butland 1984).
     fn slope(&self, key: usize) -> f64 {
@@ -132,6 +141,10 @@ mod tests {
         assert_eq!(
             [0.0, 2.0, 2.5, 3.0, 9.0].map(|time| curve.at(time)),
             [2.0, 4.0, 5.0, 0.0, 0.0]
+        );
+        assert_eq!(
+            [curve.continued(2.0, 4.0), curve.continued(4.0, 2.0)],
+            [6.0, -2.0]
         );
         assert!(curve.changes_within(2.99, 3.0) && !curve.changes_within(3.0, 4.0));
     }

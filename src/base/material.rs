@@ -7,6 +7,8 @@ pub struct Material {
     /// Density in kg/m³.
     pub density: f64,
     pub friction: f64,
+    /// The torque that resists rolling and spinning, over the normal force times the radius.
+    pub rolling_friction: f64,
     pub restitution: f64,
     /// Young's modulus in Pa.
     pub young: f64,
@@ -21,14 +23,34 @@ pub struct Material {
     pub colour: [f32; 3],
 }
 
-pub const CONCRETE: Material =
-    built_in(2400.0, 0.6, 0.1, 30.0, [3.0, 6.0, 30.0], [0.52, 0.51, 0.48]);
-pub const BRICK: Material = built_in(1900.0, 0.7, 0.1, 5.0, [0.4, 0.8, 10.0], [0.42, 0.14, 0.08]);
-pub const REINFORCED_CONCRETE: Material =
-    built_in(2500.0, 0.6, 0.1, 33.0, [7.0, 9.0, 40.0], [0.46, 0.46, 0.45]).reinforced(0.5);
+pub const CONCRETE: Material = built_in(
+    2400.0,
+    [0.6, 0.04],
+    0.1,
+    30.0,
+    [3.0, 6.0, 30.0],
+    [0.52, 0.51, 0.48],
+);
+pub const BRICK: Material = built_in(
+    1900.0,
+    [0.7, 0.05],
+    0.1,
+    5.0,
+    [0.4, 0.8, 10.0],
+    [0.42, 0.14, 0.08],
+);
+pub const REINFORCED_CONCRETE: Material = built_in(
+    2500.0,
+    [0.6, 0.04],
+    0.1,
+    33.0,
+    [7.0, 9.0, 40.0],
+    [0.46, 0.46, 0.45],
+)
+.reinforced(0.5);
 pub const STEEL: Material = built_in(
     7850.0,
-    0.5,
+    [0.5, 0.01],
     0.2,
     200.0,
     [400.0, 230.0, 400.0],
@@ -41,17 +63,17 @@ pub const BUILT_IN: [(&str, Material); 8] = [
     ("concrete", CONCRETE),
     ("reinforced_concrete", REINFORCED_CONCRETE),
     ("brick", BRICK),
-    ("stone", built_in(2700.0, 0.65, 0.15, 50.0, [8.0, 16.0, 120.0], [0.48, 0.44, 0.37])),
-    ("glass", built_in(2500.0, 0.4, 0.2, 70.0, [40.0, 40.0, 1000.0], [0.42, 0.62, 0.68])),
-    ("wood", built_in(600.0, 0.5, 0.25, 11.0, [40.0, 8.0, 40.0], [0.45, 0.27, 0.12])),
+    ("stone", built_in(2700.0, [0.65, 0.04], 0.15, 50.0, [8.0, 16.0, 120.0], [0.48, 0.44, 0.37])),
+    ("glass", built_in(2500.0, [0.4, 0.01], 0.2, 70.0, [40.0, 40.0, 1000.0], [0.42, 0.62, 0.68])),
+    ("wood", built_in(600.0, [0.5, 0.03], 0.25, 11.0, [40.0, 8.0, 40.0], [0.45, 0.27, 0.12])),
     ("steel", STEEL),
-    ("soil", built_in(1700.0, 0.7, 0.0, 0.05, [0.01, 0.03, 0.3], [0.2, 0.13, 0.08])),
+    ("soil", built_in(1700.0, [0.7, 0.2], 0.0, 0.05, [0.01, 0.03, 0.3], [0.2, 0.13, 0.08])),
 ];
 
-/// Takes Young's modulus in GPa, and tensile, shear and compressive strength in MPa.
+/// Takes sliding and rolling friction, Young's modulus in GPa, and tensile, shear and compressive strength in MPa.
 const fn built_in(
     density: f64,
-    friction: f64,
+    [friction, rolling_friction]: [f64; 2],
     restitution: f64,
     young: f64,
     strengths: [f64; 3],
@@ -60,6 +82,7 @@ const fn built_in(
     Material {
         density,
         friction,
+        rolling_friction,
         restitution,
         young: young * 1e9,
         tensile: strengths[0] * 1e6,

@@ -15,12 +15,13 @@ use crate::{
         output::write_whole,
     },
     model::{BodyId, JointId, Model, Piece, PieceId},
-    sim::{Backend, Body, SolverOptions},
+    sim::{Backend, Body, Damping, SolverOptions},
 };
 
 const MATERIAL: Material = Material {
     density: 2400.0,
     friction: 0.6,
+    rolling_friction: 0.0,
     restitution: 0.0,
     ..CONCRETE
 };
@@ -29,6 +30,7 @@ pub const OPTIONS: SolverOptions = SolverOptions {
     step_rate: Some(60.0),
     substeps: Some(4),
     sleep: false,
+    damping: Damping::NONE,
 };
 
 /// A model with a ground and one body at each position. `corners` gives a body's points, which must

@@ -1,16 +1,16 @@
-//! Records that the host shares with shaders. Tests compare their `LAYOUTS` with the WGSL.
+//! Records and constants that the host shares with shaders. Tests compare the records' `LAYOUTS` with the WGSL.
 
 /// A record's name, its size, and its fields' names and offsets.
 #[cfg(test)]
 pub type Layout = (&'static str, usize, &'static [(&'static str, usize)]);
 
 macro_rules! records {
-    ($(struct $name:ident { $($field:ident: $type:ty),+ $(; pad $words:literal)? })+) => {
+    ($(struct $name:ident { $($(#[$doc:meta])* $field:ident: $type:ty),+ $(; pad $words:literal)? })+) => {
         $(
             #[repr(C)]
             #[derive(Clone, Copy, Debug, Pod, Zeroable)]
             pub struct $name {
-                $(pub $field: $type,)+
+                $($(#[$doc])* pub $field: $type,)+
                 $(pub padding: [u32; $words],)?
             }
         )+
@@ -34,5 +34,17 @@ macro_rules! opaque_records {
     };
 }
 
+/// Declares constants, and `WGSL`, which declares the same ones for shaders.
+macro_rules! constants {
+    ($($(#[$doc:meta])* $name:ident: $type:ident = $value:expr;)+) => {
+        $($(#[$doc])* pub const $name: $type = $value;)+
+
+        pub const WGSL: &str = concat!($(
+            "const ", stringify!($name), ": ", stringify!($type), " = ", stringify!($value), ";\n",
+        )+);
+    };
+}
+
+pub(crate) use constants;
 pub(crate) use opaque_records;
 pub(crate) use records;

@@ -31,7 +31,7 @@ pub mod weld;
 
 pub use aabb_tree::{AabbTree, median_split};
 pub use bounds::Bounds;
-pub use hull::Hull;
+pub use hull::{Hull, MAX_HULL_VERTICES};
 pub use log::{RepairAction, RepairLog};
 pub use moments::Moments;
 pub use pbr::{Image, PbrMaterial, Texture, TextureSlot};

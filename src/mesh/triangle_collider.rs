@@ -36,27 +36,10 @@ pub struct ColliderTriangle {
 
 impl ColliderTriangle {
     pub const FREE_EDGE: f32 = PI;
-    /// A normal may lean this many radians further over an edge than the surface does.
-    pub const SLACK: f32 = 0.01;
 
     pub fn normal(&self) -> Vec3 {
         let [a, b, c] = self.corners;
         (b - a).cross(c - a).normalize_or(Vec3::Y)
-    }
-
-    /// Whether a contact along `direction`, which points away from the surface, is this
-    /// triangle's to make. Any other belongs to a neighbour.
-    pub fn owns(&self, direction: Vec3) -> bool {
-        let normal = self.normal();
-        let height = direction.dot(normal);
-        (0..3).all(|edge| {
-            let along = self.corners[(edge + 1) % 3] - self.corners[edge];
-            let lean = direction
-                .dot(along.cross(normal).normalize_or_zero())
-                .atan2(height.abs());
-            let bend = self.bends[edge];
-            bend == Self::FREE_EDGE || lean <= (bend * height.signum()).max(0.0) + Self::SLACK
-        })
     }
 }
 

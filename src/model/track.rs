@@ -35,13 +35,17 @@ pub fn euler_degrees(degrees: DVec3) -> DQuat {
 }
 
 impl Track {
-    /// The position and rotation at `time` of a point that is modelled at `rest`.
-    fn pose_at(&self, rest: DVec3, time: f64) -> (DVec3, DQuat) {
+    /// The position and rotation at `time` of a point that is modelled at `rest`, without the
+    /// jumps of its keys since `from`.
+    fn pose_at(&self, rest: DVec3, [from, time]: [f64; 2]) -> (DVec3, DQuat) {
         match self {
             Self::Keys { position, angles } => {
-                let [origin, position] = [0.0, time].map(|time| Curve::vector(position, time));
-                let [start, now] =
-                    [0.0, time].map(|time| euler_degrees(Curve::vector(angles, time)));
+                let values = |curves: &[Curve; 3]| {
+                    let now = curves.each_ref().map(|curve| curve.continued(from, time));
+                    [Curve::vector(curves, 0.0), now.into()]
+                };
+                let ([origin, position], [start, now]) =
+                    (values(position), values(angles).map(euler_degrees));
                 let (rotation, arm) = (rotation_between(start, now), rest - origin);
                 (
                     rest + ((position - origin) + (rotation * arm - arm)),
@@ -63,11 +67,12 @@ impl Track {
     }
 
     /// The motion of the point that is modelled at `rest`, with the velocity that brings it to its
-    /// pose one `step` later. A negative step gives the velocity with which it came.
+    /// pose one `step` later. A negative step gives the velocity with which it came. A jump in
+    /// the keys is no motion, so it throws nothing.
     pub fn motion(&self, rest: DVec3, time: f64, step: f64) -> Motion {
         Motion::towards(
-            self.pose_at(rest, time),
-            self.pose_at(rest, time + step),
+            self.pose_at(rest, [time; 2]),
+            self.pose_at(rest, [time, time + step]),
             step,
         )
     }

@@ -112,8 +112,8 @@ pub struct Profile {
     /// Broadphase pairs: colliders whose bounding boxes overlap.
     pub pairs: usize,
     pub contacts: usize,
-    /// Colours of the constraint graph, where the solver reports them.
-    pub colours: Option<usize>,
+    /// Colours of the constraint graph.
+    pub colours: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -126,9 +126,24 @@ pub struct Settings {
     /// Contacts that close at fewer metres per second are resting: they neither bounce nor count as
     /// impacts.
     pub impact_speed: f64,
-    /// Back ends compute in f32 relative to this point, so a scene may lie anywhere.
+    /// Bounding boxes are in f32 relative to this point, so a scene may lie anywhere.
     pub origin: DVec3,
     pub sleep: bool,
+    pub damping: Damping,
+}
+
+/// The rates, per second, at which dynamic bodies' velocities decay exponentially.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Damping {
+    pub linear: f64,
+    pub angular: f64,
+}
+
+impl Damping {
+    pub const NONE: Self = Self {
+        linear: 0.0,
+        angular: 0.0,
+    };
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -140,6 +155,9 @@ pub struct Body {
     /// Whether the body is static or kinematic: no force moves it, but it keeps the velocity that
     /// it is given.
     pub immovable: bool,
+    /// Whether a kinematic body has just jumped to its pose, and so wakes what it lands on even if
+    /// it has no velocity.
+    pub has_jumped: bool,
     /// Whether `Backend::impacts` reports the body's contacts.
     pub reports_impacts: bool,
     /// The collision filter: a body that this one does not collide with.
@@ -163,6 +181,7 @@ impl Body {
                 ..Motion::default()
             },
             immovable: false,
+            has_jumped: false,
             reports_impacts: false,
             ignored_body: None,
             absent: false,

@@ -13,6 +13,7 @@ mod gpu;
 mod impact;
 mod momentum;
 mod processor;
+mod rules;
 mod simulation;
 mod solve;
 mod spatial;
@@ -20,11 +21,13 @@ mod split;
 mod stress;
 pub mod timeline;
 
-pub use backend::{Backend, Body, Profile, Settings};
+pub use backend::{Backend, Body, Damping, Profile, Settings};
 pub use processor::{Processor, SHADERS};
 pub use simulation::{PendingFrame, Simulation};
-pub use solve::constraint::{Constraint, ConstraintEnd, RowLaw, TRANSLATIONS};
-pub use solve::settings::SolverOptions;
+pub use solve::{
+    constraint::{Constraint, ConstraintEnd, RowLaw, TRANSLATIONS},
+    settings::SolverOptions,
+};
 pub use stress::{
     equilibrium::{EquilibriumScope, StaticEquilibrium},
     load_path,

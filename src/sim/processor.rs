@@ -2,7 +2,11 @@
 
 use std::fmt;
 
-use super::{Backend, Settings, cpu::CpuBackend, gpu::GpuBackend};
+use super::{
+    Backend, Settings,
+    cpu::{self, CpuBackend},
+    gpu::GpuBackend,
+};
 use crate::{
     base::error::Result,
     gpu::{Device, Shader},
@@ -52,7 +56,7 @@ impl Processor {
 
     pub fn driver(&self) -> String {
         match self {
-            Self::Cpu => format!("rapier {}", rapier3d::VERSION),
+            Self::Cpu => cpu::instruction_set().into(),
             Self::Gpu(device) => device.adapter.driver.clone(),
         }
     }

@@ -142,6 +142,7 @@ fn changed(base: Material, keys: &data::Material) -> Material {
     Material {
         density: keys.density.unwrap_or(base.density),
         friction: keys.friction.unwrap_or(base.friction),
+        rolling_friction: keys.rolling_friction.unwrap_or(base.rolling_friction),
         restitution: keys.restitution.unwrap_or(base.restitution),
         young: keys.young.unwrap_or(base.young),
         tensile: keys.tensile.unwrap_or(base.tensile),

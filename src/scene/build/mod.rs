@@ -62,7 +62,7 @@ use crate::{
     fracture::MAX_PIECES,
     mesh::is_mesh_file,
     model::Anchor,
-    sim::{SolverOptions, timeline::Timeline},
+    sim::{Damping, SolverOptions, timeline::Timeline},
 };
 pub use assemble::BuiltScene;
 use direction::Directing;
@@ -352,6 +352,8 @@ fn solver_options(scene: &data::Scene, table: &Node) -> Result<SolverOptions> {
         step_rate,
         substeps,
         sleep,
+        linear_damping,
+        angular_damping,
     } = scene.solver;
     if let Some(rate) = step_rate {
         table
@@ -363,5 +365,9 @@ fn solver_options(scene: &data::Scene, table: &Node) -> Result<SolverOptions> {
         step_rate,
         substeps,
         sleep,
+        damping: Damping {
+            linear: linear_damping,
+            angular: angular_damping,
+        },
     })
 }

@@ -208,6 +208,12 @@ pub struct Solver {
     pub substeps: Option<u32>,
     /// Whether bodies at rest stop being simulated until something disturbs them.
     pub sleep: bool,
+    /// The rate at which all bodies' velocities decay, per second.
+    #[schemars(transform = within(0.0..=1e3))]
+    pub linear_damping: f64,
+    /// The rate at which all bodies' angular velocities decay, per second.
+    #[schemars(transform = within(0.0..=1e3))]
+    pub angular_damping: f64,
 }
 
 impl Default for Solver {
@@ -216,6 +222,8 @@ impl Default for Solver {
             step_rate: None,
             substeps: None,
             sleep: true,
+            linear_damping: 0.0,
+            angular_damping: 0.0,
         }
     }
 }
@@ -252,6 +260,10 @@ pub struct Material {
     /// The coefficient of friction. Two surfaces meet with the mean of theirs.
     #[schemars(transform = within(FRICTION))]
     pub friction: Option<f64>,
+    /// The coefficient of rolling friction, which resists rolling and spinning in place. Two
+    /// surfaces meet with the mean of theirs.
+    #[schemars(transform = within(SHARE))]
+    pub rolling_friction: Option<f64>,
     /// The coefficient of restitution. Two surfaces meet with the mean of theirs.
     #[schemars(transform = within(SHARE))]
     pub restitution: Option<f64>,

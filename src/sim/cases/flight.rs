@@ -70,7 +70,7 @@ pub fn block_on_slope(processor: &Processor) -> Result<Vec<Check>> {
 }
 
 pub fn rolling_sphere(processor: &Processor) -> Result<Vec<Check>> {
-    let mut scene = CaseScene::new();
+    let mut scene = CaseScene::new().without_rolling_friction();
     scene.steel_ball(0.5, DVec3::Y * 0.5, DVec3::X * 7.0)?;
     let mut run = scene.start(processor)?;
     run.advance(1.0)?;
@@ -170,4 +170,42 @@ pub fn overlap_at_start(processor: &Processor) -> Result<Vec<Check>> {
         Check::at_most("top speed (m/s)", run.peak(1.0, CaseRun::top_speed)?, 3.0),
         Check::at_most("farthest travel (m)", run.farthest_travel(), 1.0),
     ])
+}
+
+/// Two sets of small things, 40 km apart: a stack, and a block that slides slowly on ice.
+pub fn wide_scene(processor: &Processor) -> Result<Vec<Check>> {
+    let (mut scene, ends) = (CaseScene::new(), [-2e4, 2e4]);
+    scene.sleep = false;
+    scene.model.materials[1].friction = 0.0;
+    for x in ends {
+        for level in 0..5 {
+            scene.block(
+                DVec3::splat(0.1),
+                dvec3(x, 0.05 + 0.1 * f64::from(level), x),
+            )?;
+        }
+        scene
+            .block(dvec3(2.0, 0.2, 2.0), dvec3(x + 3.0, 0.1, x))?
+            .is_static = true;
+        scene
+            .block(DVec3::splat(0.1), dvec3(x + 3.0, 0.25, x))?
+            .velocity = DVec3::X * 0.01;
+        let count = scene.model.pieces.len();
+        (scene.model.pieces[count - 2..].iter_mut()).for_each(|piece| piece.material = 1);
+    }
+    let mut run = scene.start(processor)?;
+    run.advance(2.0)?;
+    let (sliders, others): (Vec<_>, Vec<_>) = run.pieces().partition(|piece| piece.0 % 7 == 6);
+    let travel = others.iter().map(|&piece| run.travel(piece).length());
+    let mut checks = vec![Check::at_most(
+        "travel in the stacks (m)",
+        travel.fold(0.0, f64::max),
+        0.003,
+    )];
+    checks.extend(
+        sliders
+            .iter()
+            .map(|&piece| Check::near("slide (m)", run.travel(piece).x, 0.02, 5.0)),
+    );
+    Ok(checks)
 }

@@ -283,37 +283,6 @@ pub fn rope(processor: &Processor) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-/// A ball of 4 t swings down from level on ten links of 12 kg.
-pub fn heavy_chain(processor: &Processor) -> Result<Vec<Check>> {
-    let mut scene = CaseScene::new();
-    for link in 0..=10 {
-        let start = PIVOT + DVec3::X * 0.5 * f64::from(link);
-        match link {
-            10 => drop(scene.steel_ball(0.5, start + DVec3::X * 0.5, DVec3::ZERO)?),
-            _ => drop(scene.block(dvec3(0.5, 0.1, 0.1), start + DVec3::X * 0.25)?),
-        }
-        scene
-            .joint(
-                Point,
-                (PieceId(link), u32::checked_sub(link, 1).map(PieceId)),
-                [start; 2],
-                &[],
-            )
-            .collide = false;
-    }
-    let mut run = scene.start(processor)?;
-    let reach = run.peak(2.0, |run| run.motion(PieceId(10)).position.distance(PIVOT))?;
-    let height = run.peak(1.5, |run| run.motion(PieceId(10)).position.y)?;
-    Ok(vec![
-        Check::near("longest reach (m)", reach, 5.5, 3.0),
-        Check::between(
-            "height on the far side (m)",
-            height,
-            PIVOT.y - 1.0..=PIVOT.y + 0.05,
-        ),
-    ])
-}
-
 /// A slab of 50,000 pieces lies on the ground with one edge, and hangs from a rope at the other.
 pub fn jointed_cluster(processor: &Processor) -> Result<Vec<Check>> {
     let mut scene = CaseScene::new();

@@ -1,12 +1,15 @@
 //! Physics cases with right answers. They are both the tests and `spalt doctor`.
 
+mod chains;
 mod concave;
 mod flight;
 mod jointed;
 mod loaded;
+mod random;
 mod repeating;
 mod resting;
 mod scene;
+mod spinning;
 mod strength;
 mod terrain;
 
@@ -59,8 +62,9 @@ macro_rules! cases {
 cases! {
     flight::{
         free_fall, sliding_block, block_on_slope, rolling_sphere, bounce, tumbling_box,
-        fast_shards, overlap_at_start,
+        fast_shards, overlap_at_start, wide_scene,
     },
+    spinning::{free_spins, thin_rods, rolling_friction, damping},
     resting::{
         stack, pyramid, scaled_stacks, thin_shard, sleeping_pile, slab_on_cubes,
         falling_slabs_on_cubes, block_on_rubble,
@@ -73,9 +77,11 @@ cases! {
     },
     jointed::{
         breaking_joint, keyed_joint, pendulum, hinge, slider, cone_twist, weld, spring, rope,
-        heavy_chain, jointed_cluster, keyed_ram,
+        jointed_cluster, keyed_ram,
     },
+    chains::{heavy_chain, hanging_chain, long_swing},
     terrain::{sliding_over_triangles, rubble_in_valley},
+    random::{random_scenes},
     repeating::{thread_count, save_and_restore},
 }
 

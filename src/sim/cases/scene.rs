@@ -15,7 +15,7 @@ use crate::{
         Anchor, Behaviour, IdRange, Joint, JointKind, JointParameter, JointSet, Model, Piece,
         PieceId, Track, frame::Frame,
     },
-    sim::{Processor, Simulation, SolverOptions},
+    sim::{Damping, Processor, Simulation, SolverOptions},
 };
 
 pub const G: f64 = 9.81;
@@ -25,6 +25,7 @@ pub const FPS: f64 = 24.0;
 pub struct CaseScene {
     pub model: Model,
     pub sleep: bool,
+    pub damping: Damping,
     pub substeps: Option<u32>,
     names: Vec<String>,
 }
@@ -53,6 +54,7 @@ impl CaseScene {
         Self {
             model: Model::new(vec![material, STEEL], DVec3::NEG_Y * G, Some(0)),
             sleep: true,
+            damping: Damping::NONE,
             substeps: None,
             names: Vec::new(),
         }
@@ -65,6 +67,11 @@ impl CaseScene {
         })
     }
 
+    pub fn without_rolling_friction(mut self) -> Self {
+        (self.model.materials.iter_mut()).for_each(|material| material.rolling_friction = 0.0);
+        self
+    }
+
     pub fn in_space() -> Self {
         let mut scene = Self::new();
         (scene.model.gravity, scene.model.ground) = (DVec3::ZERO, None);
@@ -72,7 +79,7 @@ impl CaseScene {
     }
 
     /// Adds an object of one piece: the hull of points around `position`.
-    fn hull(&mut self, points: &[DVec3], position: DVec3) -> Result<&mut Piece> {
+    pub fn hull(&mut self, points: &[DVec3], position: DVec3) -> Result<&mut Piece> {
         let (object, density) = (self.name_object(), self.model.materials[0].density);
         let piece = Piece::of_points(object, points, position, density);
         Ok(self
@@ -209,6 +216,7 @@ impl CaseScene {
             step_rate: None,
             substeps: self.substeps,
             sleep: self.sleep,
+            damping: self.damping,
         };
         let mut simulation = Simulation::new(&self.model, &self.names, &options, processor)?;
         Ok(CaseRun {

@@ -43,7 +43,10 @@ fn field(mut scene: CaseScene, height: impl Fn(f64) -> f64) -> Result<CaseScene>
 
 /// The answers are those of the endless ground.
 pub fn sliding_over_triangles(processor: &Processor) -> Result<Vec<Check>> {
-    let mut scene = field(CaseScene::with_friction(0.3), |_| 0.0)?;
+    let mut scene = field(
+        CaseScene::with_friction(0.3).without_rolling_friction(),
+        |_| 0.0,
+    )?;
     let heading = dvec3(0.96, 0.0, 0.28);
     scene.block(DVec3::ONE, dvec3(-6.0, 0.5, -4.0))?.velocity = heading * 5.0;
     scene

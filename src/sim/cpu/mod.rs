@@ -1,350 +1,309 @@
-//! The CPU back end, on rapier.
+//! The CPU back end: the shaders' twin, on rayon threads with SIMD.
+//!
+//! It has the shaders' stages and equations, and their constants from `sim::rules`. Each file names
+//! the shader that it mirrors. Only the loops differ, which are shaped for a CPU. No result depends
+//! on how the work is divided among threads.
 
 mod bodies;
-mod dispatcher;
-mod ejections;
-mod facets;
-mod gathering;
-mod impulses;
-mod joints;
-mod manifold;
-mod pinching;
-mod query;
-mod rows;
-mod shapes;
-mod units;
+mod collide;
+mod hulls;
+mod lanes;
+mod quad;
+mod reports;
+mod shared_slice;
+mod solve;
+mod world_contact;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use glam::DVec3;
-use rapier3d::prelude::*;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use self::{
+    bodies::{Bodies, MIN_BODIES_PER_TASK, is_awake, is_moving},
+    collide::{Block, Collisions, Scene},
+    hulls::{Hull, Hulls},
+    solve::{ImpulseTotals, JointMemory, Solver},
+};
 use super::{
     backend::{
         Backend, Body, BodyState, Contact, ContactForce, ExternalForce, PendingSnapshot, Profile,
         Settings, Snapshot,
     },
-    solve::constraint::{Constraint, JointState},
+    collide::colliders::{Colliders, CoreHulls},
+    rules::{ASLEEP, REPORTS_IMPACTS, World},
+    solve::{
+        constraint::{Constraint, JointState},
+        joint_table::{Joint, JointTable},
+    },
 };
 use crate::{
     base::{
         clock::Clock,
         error::{Error, Result},
     },
-    model::{BodyId, JointId, JointParameter, Model, PieceId, frame::PieceImpulse},
+    model::{BodyId, JointId, Model, PieceId},
 };
-use bodies::Slot;
-use dispatcher::Dispatcher;
-use shapes::Shapes;
-use units::Units;
+pub use lanes::instruction_set;
+
+/// A scene of fewer hulls and joints is stepped on the calling thread.
+const MIN_ITEMS_FOR_THREADS: usize = 128;
 
 pub struct CpuBackend {
     settings: Settings,
-    units: Units,
-    shapes: Shapes,
+    world: World,
+    hulls: Hulls,
+    core_hulls: CoreHulls,
+    /// Each wheel's hull that is not in use: its true one while it rolls, and then its sphere.
+    spare_wheels: BTreeMap<PieceId, Hull>,
     state: State,
-    /// Whether each substep is a step of rapier's. It reports only a joint's last substep, which
-    /// would miss most jerks, and springs and motors are solved between its steps.
-    single_substeps: bool,
+    /// The forces for the coming step.
+    external_forces: Vec<ExternalForce>,
+    solver: Solver,
     clock: Clock,
 }
 
-/// All that changes.
+/// All that one step leaves to the next.
 #[derive(Serialize, Deserialize)]
 struct State {
-    world: PhysicsWorld,
-    /// The slot of each body.
-    slots: Vec<Slot>,
-    /// The piece of each part of each collider, indexed by the collider's handle.
-    parts: Vec<Vec<PieceId>>,
-    body_of_piece: Vec<BodyId>,
-    joints: joints::Joints,
-    reporting_bodies: usize,
-    /// Whether a body was edited since the last step. rapier lists a woken body as awake only after one.
-    was_edited: bool,
-    /// The largest and the summed impulse of each piece.
-    impulses: Vec<[f32; 2]>,
-    /// The bodies that lay on a much lighter one in the last step.
-    bearing_down: Vec<BodyId>,
-    /// The bodies whose solver mass is raised.
-    pinched: Vec<BodyId>,
-    /// The bodies that have a force for the coming step.
-    driven: Vec<BodyId>,
-    /// Heavy bodies that have just hit rubble: how fast, and for how many more steps it matters.
-    landings: BTreeMap<BodyId, (f32, u32)>,
+    steps: u64,
+    bodies: Bodies,
+    collisions: Collisions,
+    joints: JointTable,
+    joint_memories: Vec<JointMemory>,
+    /// Each hull's contact impulses since the last snapshot.
+    impulse_totals: Vec<ImpulseTotals>,
+    torn_wheels: BTreeSet<PieceId>,
 }
 
 impl CpuBackend {
     pub fn new(model: &Model, settings: Settings) -> Self {
-        let units = Units::new(model, &settings);
-        let mut world = PhysicsWorld::new();
-        world.gravity = units.vector(model.gravity);
-        world.integration_parameters = parameters(&settings, world.gravity);
-        let shapes = Shapes::new(model, &units);
-        world
-            .narrow_phase
-            .set_query_dispatcher(shapes.dispatcher.clone());
-        let mut state = State {
-            world,
-            slots: Vec::new(),
-            parts: Vec::new(),
-            body_of_piece: vec![BodyId(0); model.pieces.len()],
-            joints: Default::default(),
-            reporting_bodies: 0,
-            was_edited: true,
-            impulses: vec![[0.0; 2]; model.pieces.len()],
-            bearing_down: Vec::new(),
-            pinched: Vec::new(),
-            driven: Vec::new(),
-            landings: BTreeMap::new(),
-        };
-        if let Some(material) = model.ground {
-            let height = units.point(DVec3::ZERO).y;
-            let ground = shapes::ground(&model.materials[material as usize], height);
-            let handle = state.world.colliders.insert(ground);
-            state.publish_bounds(handle);
-        }
-        let limits = {
-            use JointParameter::*;
-            [
-                BreakForce,
-                BreakTorque,
-                Stiffness,
-                Damping,
-                AngularStiffness,
-                AngularDamping,
-                MotorSpeed,
-                MotorStrength,
-            ]
+        let world = World::new(model, &settings);
+        let hulls = Hulls::new(model, settings.origin, world.length_scale);
+        let torn = |(piece, collider)| {
+            let rolling = &hulls.list[hulls.of_piece(piece)[0] as usize];
+            let hull = Hull::new(&collider, (piece, rolling.piece_mass), rolling.number);
+            (piece, hull)
         };
         Self {
             settings,
-            shapes,
-            units,
-            state,
-            clock: Clock::default(),
-            single_substeps: model.has_live_storey_springs()
-                || model
-                    .joint_sets
+            world,
+            core_hulls: CoreHulls::new(model),
+            spare_wheels: Colliders::new(model).torn_wheels().map(torn).collect(),
+            state: State {
+                steps: 0,
+                bodies: Bodies::new(model.pieces.len(), &hulls),
+                collisions: Collisions::new(hulls.list.len()),
+                joints: JointTable::new(BodyId::new(model.pieces.len())),
+                joint_memories: Vec::new(),
+                impulse_totals: (hulls
+                    .list
                     .iter()
-                    .any(|set| limits.iter().any(|&limit| set.get(limit).is_some())),
+                    .map(|hull| ImpulseTotals::new(hull.piece_mass)))
+                .collect(),
+                torn_wheels: BTreeSet::new(),
+            },
+            external_forces: Vec::new(),
+            solver: Solver::new(&hulls, model.pieces.len() + 1),
+            hulls,
+            clock: Clock::default(),
         }
     }
 
-    /// Takes one step in `parts` calls to rapier.
-    fn step_in_parts(&mut self, parts: u32) {
-        let whole = self.state.world.integration_parameters;
-        self.state.world.integration_parameters = IntegrationParameters {
-            dt: whole.dt / parts as f32,
-            num_solver_iterations: whole.num_solver_iterations / parts as usize,
-            ..whole
+    /// Runs `work` on a thread of the pool. From outside it, each parallel loop would have to wake
+    /// a worker and sleep until it is done.
+    fn in_pool(&mut self, work: impl FnOnce(&mut Self) + Send) {
+        match self.hulls.list.len() + self.state.joints.slots.len() < MIN_ITEMS_FOR_THREADS {
+            true => work(self),
+            false => rayon::scope(|_| work(self)),
+        }
+    }
+
+    /// Brings the contacts up to date, and wakes what they disturb.
+    fn collide(&mut self) {
+        while self.state.bodies.stale_blocks.contains(&true) {
+            self.in_pool(Self::collide_once);
+        }
+    }
+
+    fn collide_once(&mut self) {
+        let State {
+            bodies,
+            collisions,
+            joints,
+            ..
+        } = &mut self.state;
+        let scene = Scene {
+            world: &self.world,
+            origin: self.settings.origin,
+            hulls: &self.hulls,
+            bodies,
+            joints,
         };
-        for part in 0..parts {
-            self.start_joints();
-            let hooks = bodies::PassingThrough(&self.state.slots);
-            self.state.world.step_with_events(&hooks, &());
-            self.clock.lap("collide and solve");
-            self.gather_impulses();
-            self.finish_joints(part == 0, f64::from(parts).recip());
-            self.clock.lap("finish");
+        self.clock.start();
+        let mut disturbed = collisions.update(scene, &mut self.clock);
+        bodies.pass += 1;
+        bodies.stale_blocks.fill(false);
+        if self.settings.sleep {
+            let pulled_sleeper = |joint: &Joint| {
+                let ends = joint.held_bodies()?;
+                let [a, b] = ends.map(|body| bodies.list[body].flags);
+                ((a | b) & ASLEEP != 0 && (is_moving(a) || is_moving(b)))
+                    .then(|| ends[usize::from(is_moving(a))])
+            };
+            let all = joints.slots.par_iter().with_min_len(MIN_BODIES_PER_TASK);
+            disturbed.par_extend(all.filter_map(pulled_sleeper));
         }
-        self.state.world.integration_parameters = whole;
-        if parts > 1 {
-            // Queries need boxes that are swept over a whole step.
-            let awake = self.state.awake_bodies().into_iter();
-            let colliders = awake.flat_map(|id| self.state.rigid_body(id).colliders());
-            Vec::from_iter(colliders.copied())
-                .into_iter()
-                .for_each(|collider| self.state.publish_bounds(collider));
+        if !disturbed.is_empty() {
+            bodies.wake_islands_of(&disturbed);
         }
+        self.clock.lap("sleep");
     }
-}
 
-fn parameters(settings: &Settings, gravity: Vector) -> IntegrationParameters {
-    let dt = settings.step as f32;
-    let substep_rate = settings.substeps as f32 / dt;
-    let spring = |frequency| SpringCoefficients::new(frequency, 10.0);
-    IntegrationParameters {
-        dt,
-        num_solver_iterations: settings.substeps as usize,
-        // rapier's own 30 and 60 Hz at 240 substeps a second.
-        contact_softness: spring(substep_rate / 8.0),
-        static_contact_softness: spring(substep_rate / 4.0),
-        // Enough for a step's fall from rest, which velocities do not foretell.
-        normalized_prediction_distance: (gravity.length() * dt * dt).clamp(0.02, 0.2),
-        normalized_max_corrective_velocity: units::natural_speed(settings),
-        normalized_max_linear_velocity: f32::MAX,
-        // Speculative contacts catch fast pairs that swept tests miss, at less cost.
-        max_ccd_substeps: 0,
-        // It would merge the impulses of different pieces.
-        contact_clustering: false,
-        warmstart_joints: true,
-        ..IntegrationParameters::default()
+    fn swap_wheel(&mut self, wheel: PieceId) -> usize {
+        let index = self.hulls.of_piece(wheel)[0] as usize;
+        if let Some(spare) = self.spare_wheels.get_mut(&wheel) {
+            std::mem::swap(spare, &mut self.hulls.list[index]);
+        }
+        index
     }
 }
 
 impl Backend for CpuBackend {
     fn set_bodies(&mut self, bodies: &[(Body, &[PieceId])]) -> Result<()> {
-        let mut in_order: Vec<_> = bodies.iter().collect();
-        in_order.sort_by_key(|(body, _)| body.id);
-        for (body, pieces) in in_order {
-            self.set_body(body, pieces);
+        for (body, pieces) in bodies {
+            let core_hull = self.core_hulls.of(body, pieces);
+            (self.state.bodies).give_pieces(body.id, pieces, core_hull, &self.hulls);
         }
+        (self.state.bodies).update(bodies.par_iter().map(|(body, _)| body));
         Ok(())
     }
 
     fn update_bodies(&mut self, bodies: &[Body]) -> Result<()> {
-        bodies.iter().for_each(|body| self.update_body(body));
+        self.state.bodies.update(bodies.par_iter());
         Ok(())
     }
 
     fn impacts(&mut self, among: Option<&[BodyId]>) -> Result<Vec<Contact>> {
-        Ok(self.find_impacts(among))
+        self.collide();
+        Ok(self.report_impacts(among))
     }
 
     fn contacts(&mut self, bodies: &[BodyId]) -> Result<Vec<Contact>> {
-        Ok(self.find_contacts(bodies))
+        if !bodies.is_empty() {
+            self.collide();
+        }
+        Ok(self.report_contacts(bodies, 0.0))
     }
 
     fn contact_forces(&mut self, bodies: &[BodyId]) -> Result<Vec<ContactForce>> {
-        Ok(self.find_contact_forces(bodies))
+        Ok(self.report_forces(bodies))
     }
 
-    fn contact_impulses(&mut self, bodies: &[BodyId], least: f64) -> Result<Vec<Contact>> {
-        Ok(self.find_contact_impulses(bodies, least))
+    fn contact_impulses(&mut self, bodies: &[BodyId], min_impulse: f64) -> Result<Vec<Contact>> {
+        Ok(self.report_contacts(bodies, min_impulse as f32))
     }
 
     fn set_joints(&mut self, joints: &[(JointId, Option<Constraint>)]) -> Result<()> {
-        joints
-            .iter()
-            .for_each(|(id, constraint)| self.set_joint(*id, constraint.as_ref()));
+        let state = &mut self.state;
+        let effects = state.joints.edit(joints);
+        (state.joint_memories).resize(state.joints.slots.len(), JointMemory::default());
+        for &(id, _) in joints {
+            state.joint_memories[id].follow(&state.joints.slots[id]);
+        }
+        (effects.woken.into_iter()).for_each(|body| state.bodies.wake(body));
+        for [a, b] in effects.refiltered {
+            let size = |&body: &BodyId| state.bodies.blocks_of(body).len();
+            state
+                .bodies
+                .mark_refiltered(std::cmp::min_by_key(a, b, size));
+        }
         Ok(())
     }
 
     fn stop_rolling(&mut self, wheel: PieceId) {
-        self.shapes.torn.insert(wheel);
-        self.keep_whole_colliders(self.state.body_of_piece[wheel], &[]);
+        if self.state.torn_wheels.insert(wheel) {
+            let hull = self.swap_wheel(wheel);
+            self.state.collisions.forget_shape(hull as u32);
+        }
     }
 
     fn joint_states(&mut self) -> Result<Vec<JointState>> {
-        Ok(self.state.joints.states.clone())
+        let memories = self.state.joint_memories.par_iter();
+        let memories = memories.with_min_len(MIN_BODIES_PER_TASK);
+        Ok(memories.map(|memory| memory.state).collect())
     }
 
     fn is_at_rest(&mut self) -> Result<bool> {
-        Ok(!self.state.was_edited && self.state.world.islands.active_bodies().next().is_none())
+        self.collide();
+        Ok(!self.state.collisions.moving_blocks.contains(&true))
     }
 
     fn awake_watched_bodies(&mut self) -> Result<Vec<BodyId>> {
-        let is_active = |&id: &BodyId| {
-            let body = &self.state.slots[id].body;
-            (body.reports_impacts || body.ignored_body.is_some())
-                && !body.immovable
-                && !self.state.rigid_body(id).is_sleeping()
-        };
-        let all = BodyId::all(self.state.slots.len());
-        Ok(all.filter(is_active).collect())
+        Ok(self.state.bodies.select(|body| {
+            is_awake(body.flags)
+                && (body.flags & REPORTS_IMPACTS != 0 || body.ignored_body.is_some())
+        }))
     }
 
     fn apply_forces(&mut self, forces: &[ExternalForce]) -> Result<()> {
-        self.clear_external_forces();
-        forces
-            .iter()
-            .for_each(|force| self.add_external_force(force));
+        for force in forces.iter().filter(|force| force.wakes) {
+            self.state.bodies.wake(force.id);
+        }
+        self.external_forces = forces.to_vec();
         Ok(())
     }
 
     fn step(&mut self) -> Result<()> {
-        self.state.was_edited = false;
-        self.clock.start();
-        self.weigh_pinched_bodies();
-        let limits = self.speed_limits();
-        self.clock.lap("prepare");
-        self.step_in_parts(if self.single_substeps {
-            self.settings.substeps
-        } else {
-            1
-        });
-        self.clear_external_forces();
-        self.curb_rebounds();
-        self.curb_ejections(&limits);
-        self.clock.lap("finish");
+        if !self.is_at_rest()? {
+            self.in_pool(Self::solve);
+        }
+        self.external_forces.clear();
         Ok(())
     }
 
     fn states(&mut self, bodies: &[BodyId]) -> Result<Vec<BodyState>> {
-        Ok(bodies.iter().map(|&id| self.body_state(id)).collect())
+        let ids = bodies.par_iter().with_min_len(MIN_BODIES_PER_TASK);
+        Ok(ids.map(|&id| self.state.bodies.list[id].state()).collect())
     }
 
     fn snapshot(&mut self) -> PendingSnapshot {
-        let bodies = (0..self.state.slots.len()).into_par_iter();
-        let motions = bodies
-            .with_min_len(4096)
-            .map(|index| self.body_state(BodyId::new(index)).motion)
-            .collect();
-        let taken = self.state.impulses.iter_mut().map(std::mem::take);
-        let impulses = taken
-            .map(|[max, total]| PieceImpulse { max, total })
-            .collect();
-        Box::new(|| Ok(Snapshot { motions, impulses }))
-    }
-
-    fn profile(&mut self) -> Profile {
-        let pairs = || self.state.world.narrow_phase.contact_pairs();
-        let manifolds = pairs().flat_map(|pair| pair.manifolds());
-        Profile {
-            host_stages: self.clock.stages.clone(),
-            pairs: pairs().count(),
-            contacts: (manifolds.filter(|manifold| !manifold.data.solver_contacts.is_empty()))
-                .count(),
-            ..Profile::default()
-        }
+        let (bodies, totals) = (&self.state.bodies, &self.state.impulse_totals);
+        let used = bodies.list[..bodies.count].par_iter();
+        let pieces = (0..bodies.list.len() - 1).into_par_iter().map(PieceId::new);
+        let snapshot = Snapshot {
+            motions: (used.with_min_len(MIN_BODIES_PER_TASK))
+                .map(|body| body.state().motion)
+                .collect(),
+            impulses: (pieces.with_min_len(MIN_BODIES_PER_TASK))
+                .map(|piece| ImpulseTotals::take(totals, piece, &self.hulls))
+                .collect(),
+        };
+        Box::new(|| Ok(snapshot))
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {
-        postcard::to_stdvec(&(&self.state, &self.shapes.torn)).map_err(Error::failure)
+        postcard::to_stdvec(&self.state).map_err(Error::failure)
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        (self.state, self.shapes.torn) = super::decode(saved)?;
-        (self.state.world.narrow_phase).set_query_dispatcher(self.shapes.dispatcher.clone());
+        let state: State = super::decode(saved)?;
+        for wheel in &self.state.torn_wheels ^ &state.torn_wheels {
+            self.swap_wheel(wheel);
+        }
+        self.state = state;
+        self.state.collisions.build_bvh(&self.world);
         Ok(())
     }
-}
 
-impl State {
-    fn rigid_body(&self, id: BodyId) -> &RigidBody {
-        &self.world.bodies[self.slots[id].handle]
-    }
-
-    /// `None` for the ground.
-    fn body_of(&self, collider: ColliderHandle) -> Option<BodyId> {
-        id_of(&self.world.colliders[collider])
-    }
-
-    fn piece_of(&self, collider: ColliderHandle, part: u32) -> Option<PieceId> {
-        let parts = self.parts.get(collider.into_raw_parts().0 as usize)?;
-        parts.get(part as usize).copied()
-    }
-
-    fn awake_bodies(&self) -> Vec<BodyId> {
-        let handles = self.world.islands.active_bodies();
-        let id = |handle: RigidBodyHandle| BodyId(self.world.bodies[handle].user_data as u32);
-        handles.map(id).collect()
-    }
-
-    /// Lets queries find a new or changed collider before the next step.
-    fn publish_bounds(&mut self, handle: ColliderHandle) {
-        let world = &mut self.world;
-        let parameters = &world.integration_parameters;
-        let bounds = world.colliders[handle].compute_broad_phase_aabb(parameters, &world.bodies);
-        if bounds.mins.is_finite() && bounds.maxs.is_finite() {
-            world.broad_phase.set_aabb(parameters, handle, bounds);
+    fn profile(&mut self) -> Profile {
+        let blocks = self.state.collisions.blocks.iter();
+        Profile {
+            host_stages: self.clock.stages.clone(),
+            pairs: blocks.clone().map(Block::pair_count).sum(),
+            contacts: blocks.map(|block| block.contacts.len()).sum(),
+            colours: self.solver.colour_count(),
+            ..Profile::default()
         }
     }
-}
-
-fn id_of(collider: &Collider) -> Option<BodyId> {
-    collider.parent().map(|_| BodyId(collider.user_data as u32))
 }

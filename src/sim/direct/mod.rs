@@ -9,13 +9,13 @@ mod removal;
 mod replay;
 pub mod schedule;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use glam::{DMat3, DVec3};
+use glam::{DMat3, DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    backend::Backend,
+    backend::{Backend, Body},
     split::{breakage::Breakage, clusters::Cluster},
 };
 use crate::{
@@ -25,12 +25,13 @@ use crate::{
 pub use activation::activate_struck;
 pub use replay::Replay;
 
+/// A cluster has jumped if it is this many metres or radians from where its motion would bring it.
+const MIN_JUMP: f64 = 1e-6;
+
 #[derive(Serialize, Deserialize)]
 pub struct Director {
-    /// The kinematic clusters to which the back end has been given a velocity.
-    moving: BTreeSet<BodyId>,
-    /// How many clusters there were in the last step.
-    cluster_count: usize,
+    /// What the back end has been told of each kinematic cluster.
+    sent: Vec<Option<SentMotion>>,
     /// The pieces that are activated at a set time, the latest first.
     timed: Vec<PieceId>,
     /// The pieces that a region has yet to reach.
@@ -43,6 +44,13 @@ pub struct Director {
     /// The velocities of kinematic structures one sampling period ago.
     past_velocities: BTreeMap<BodyId, DVec3>,
     was_bursting: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct SentMotion {
+    /// Where the motion brings the model's origin by the next step, and with which rotation.
+    next_pose: (DVec3, DQuat),
+    is_kinematic: bool,
 }
 
 /// What the scene prescribes for one step: kinematic motion, bursts, wind and shaking.
@@ -84,8 +92,7 @@ impl Director {
         let mut timed = Vec::from_iter(controlled.clone().filter(|id| time(id).is_some()));
         timed.sort_by(|a, b| time(b).unwrap_or(0.0).total_cmp(&time(a).unwrap_or(0.0)));
         Self {
-            moving: BTreeSet::new(),
-            cluster_count: 0,
+            sent: Vec::new(),
             timed,
             waiting: controlled
                 .filter(|&id| model.control_of(id).region.is_some())
@@ -110,19 +117,33 @@ impl Director {
         backend: &mut dyn Backend,
     ) -> Result<()> {
         self.activate_due(inputs, breakage, backend)?;
-        let (clusters, was_moving) = (&*breakage.clusters, std::mem::take(&mut self.moving));
-        let mut bodies = Vec::new();
+        let (clusters, mut bodies) = (&*breakage.clusters, Vec::new());
+        self.sent.resize(clusters.list.len(), None);
         for id in clusters.kinematic() {
-            let Some(motion) = inputs.motion(clusters.get(id)) else {
+            let cluster = clusters.get(id);
+            let Some(motion) = inputs.motion(cluster) else {
                 continue;
             };
-            self.moving.extend(motion.is_moving().then_some(id));
+            let pose_of = |motion: Motion| motion.of_part(-cluster.mass.centre).pose();
+            let (now, before) = (pose_of(motion), self.sent[id]);
+            let has_jumped = before.is_some_and(|SentMotion { next_pose, .. }| {
+                let turn = (next_pose.1.inverse() * now.1).xyz().length();
+                next_pose.0.distance(now.0).max(turn) > MIN_JUMP
+            });
+            let is_kinematic = motion.is_moving() || has_jumped;
             // A part that has just split off has the velocity of the whole.
-            if motion.is_moving() || was_moving.contains(&id) || id.index() >= self.cluster_count {
-                bodies.push(clusters.body(id, motion));
+            if is_kinematic || before.is_none_or(|sent| sent.is_kinematic) {
+                let next_pose = pose_of(motion.after(inputs.dt));
+                self.sent[id] = Some(SentMotion {
+                    next_pose,
+                    is_kinematic,
+                });
+                bodies.push(Body {
+                    has_jumped,
+                    ..clusters.body(id, motion)
+                });
             }
         }
-        self.cluster_count = clusters.list.len();
         backend.update_bodies(&bodies)
     }
 }

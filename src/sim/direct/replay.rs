@@ -8,7 +8,7 @@ use super::Director;
 use crate::{
     base::{error::Result, math::Motion},
     model::{
-        PieceId,
+        BodyId, PieceId,
         frame::{Frame, Presence},
     },
     sim::{
@@ -36,12 +36,13 @@ impl Director {
     /// what it traps into the ground.
     pub fn filter_trapped(&self, breakage: &mut Breakage, backend: &mut dyn Backend) -> Result<()> {
         let clusters = &*breakage.clusters;
-        let cached = Vec::from_iter(
-            self.moving
-                .iter()
-                .copied()
-                .filter(|&id| clusters.get(id).replayed),
-        );
+        let is_moving = |id: BodyId| {
+            let sent = self.sent.get(id.index()).copied().flatten();
+            sent.is_some_and(|sent| sent.is_kinematic)
+        };
+        let kinematic = clusters.kinematic();
+        let cached =
+            Vec::from_iter(kinematic.filter(|&id| clusters.get(id).replayed && is_moving(id)));
         if cached.is_empty() {
             return Ok(());
         }

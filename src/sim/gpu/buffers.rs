@@ -2,10 +2,15 @@
 
 use super::layout::*;
 pub use crate::gpu::primitives::buffers::{sort_items, sort_scratch};
-use crate::{gpu::buffer_handles, model::BodyId, sim::solve::constraint::MAX_ROWS};
+use crate::{
+    gpu::buffer_handles,
+    model::BodyId,
+    sim::{rules::World, solve::constraint::MAX_ROWS},
+};
 
 buffer_handles! {
     world: World,
+    counts: Counts,
     bodies: Body,
     piece_bodies: u32,
     piece_impulses: PieceImpulse,
@@ -60,6 +65,7 @@ buffer_handles! {
 
     // Solve: bodies
     solver_bodies: SolverBody,
+    orientations: Orientation,
     external_forces: ExternalForce,
     accumulators: Accumulator,
     stack_loads: StackLoad,
@@ -70,6 +76,7 @@ buffer_handles! {
     constraint_points: ConstraintPoints,
     constraint_impulses: ContactImpulses,
     warm_starts: WarmStart,
+    landing_gaps: f32,
     stacking_pairs: [u32; 2],
     overflow_active: u32,
     body_constraints: u32,
@@ -79,4 +86,7 @@ buffer_handles! {
     joint_states: JointState,
     joint_impulses: [f32; MAX_ROWS],
     joint_stick_values: [f32; MAX_ROWS],
+    chains: Chain,
+    pins: u32,
+    pin_solutions: PinSolution,
 }

@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GpuBackend, HostState, buffers, solve::joints::JointSlot};
+use super::{GpuBackend, HostState, buffers};
 use crate::{
     base::error::{Error, Result},
     gpu::AnyBuffer,
     model::PieceId,
+    sim::solve::joint_table::JointTable,
 };
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
     state: HostState,
-    joints: Vec<JointSlot>,
+    joints: JointTable,
     torn_wheels: BTreeSet<PieceId>,
     contents: Vec<Vec<u8>>,
 }
@@ -23,7 +24,7 @@ impl GpuBackend {
     /// The buffers that outlast a step, each with its number of live elements. Their order is the
     /// checkpoint's format.
     fn persistent_buffers(&self) -> [(AnyBuffer, u32); 15] {
-        let (bodies, hulls) = (self.world.ground_body + 1, self.world.ground_hull + 1);
+        let (bodies, hulls) = (self.counts.ground_body + 1, self.counts.ground_hull + 1);
         let HostState {
             old_pairs,
             old_contacts,
@@ -42,11 +43,17 @@ impl GpuBackend {
             (buffers::old_manifolds.untyped(), old_contacts),
             (buffers::old_points.untyped(), old_contacts),
             (buffers::old_impulses.untyped(), old_contacts),
-            (buffers::joint_states.untyped(), self.joints.len() as u32),
-            (buffers::joint_impulses.untyped(), self.joints.len() as u32),
+            (
+                buffers::joint_states.untyped(),
+                self.joints.slots.len() as u32,
+            ),
+            (
+                buffers::joint_impulses.untyped(),
+                self.joints.slots.len() as u32,
+            ),
             (
                 buffers::joint_stick_values.untyped(),
-                self.joints.len() as u32,
+                self.joints.slots.len() as u32,
             ),
         ]
     }
@@ -73,6 +80,7 @@ impl GpuBackend {
         changed
             .into_iter()
             .for_each(|wheel| self.write_wheel(wheel));
+        self.make_room_for_joints()?;
         // A slot that the saved state never used must be blank.
         self.compute.clear(buffers::joint_states);
         self.write_joints()?;

@@ -2,22 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use bytemuck::Zeroable;
 use glam::{DVec3, Vec3};
 
 use super::{
     buffers,
+    convert::locate,
     layout::{self, COARSE_ONE, PACKED_ONE},
 };
 use crate::{
-    base::{error::Result, material::Material},
+    base::error::Result,
     gpu::{AnyBuffer, Compute},
-    mesh::{ColliderTriangle, Hull},
-    model::{Model, PieceId, Shape},
+    mesh::ColliderTriangle,
+    model::{Model, PieceId},
+    sim::collide::colliders::{Collider, Colliders},
 };
-
-/// A face with more corners is thinned evenly. Contacts use only four points of it anyway.
-const MAX_CORNERS: usize = 12;
 
 #[derive(Default)]
 pub struct PackedHulls {
@@ -41,44 +39,24 @@ pub struct Wheel {
 
 impl PackedHulls {
     pub fn new(model: &Model, origin: DVec3) -> Self {
-        let (mut packed, radii) = (Self::default(), BTreeMap::from_iter(model.wheels()));
-        for (id, piece) in PieceId::enumerate(&model.pieces) {
-            let template = layout::Hull {
-                centre: (piece.mass.centre - origin).as_vec3(),
-                piece_mass: piece.mass.mass as f32,
-                ..blank(id, &model.materials[piece.material as usize])
-            };
-            match &piece.shape {
-                Shape::Sphere { radius } => packed.add_sphere(*radius, template),
-                Shape::Hulls(hulls) => hulls.iter().for_each(|h| packed.add_hull(h, template)),
-                Shape::Facets(facets) => facets.iter().for_each(|f| packed.add_facet(f, template)),
+        let (mut packed, colliders) = (Self::default(), Colliders::new(model));
+        let owner = |id: PieceId| (id, model.piece(id).mass.mass as f32);
+        let mut torn_wheels = BTreeMap::from_iter(colliders.torn_wheels());
+        for (id, part) in colliders.parts() {
+            let hull = packed.pack(&colliders.get((id, part)), owner(id), origin);
+            if let Some(torn) = torn_wheels.remove(&id) {
+                let wheel = Wheel {
+                    index: packed.hulls.len(),
+                    rolling: hull,
+                    torn: packed.pack(&torn, owner(id), origin),
+                };
+                packed.wheels.insert(id, wheel);
             }
-            // A wheel has one hull.
-            if let Some(&radius) = radii.get(&id)
-                && let Some(torn) = packed.hulls.pop()
-            {
-                let index = packed.hulls.len();
-                packed.add_sphere(radius, template);
-                packed.wheels.insert(
-                    id,
-                    Wheel {
-                        index,
-                        rolling: packed.hulls[index],
-                        torn,
-                    },
-                );
-            }
+            packed.hulls.push(hull);
         }
-        let floor = model
-            .ground
-            .map(|material| &model.materials[material as usize]);
-        packed.hulls.push(layout::Hull {
-            radius: 1e9,
-            ..blank(
-                PieceId::new(model.pieces.len()),
-                floor.unwrap_or(&crate::base::material::CONCRETE),
-            )
-        });
+        let ground = (PieceId::new(model.pieces.len()), 0.0);
+        let hull = packed.pack(&colliders.ground(), ground, DVec3::ZERO);
+        packed.hulls.push(hull);
         packed
     }
 
@@ -103,91 +81,51 @@ impl PackedHulls {
         compute.write(buffers::face_corners, &self.face_corners)
     }
 
-    fn add_sphere(&mut self, radius: f32, template: layout::Hull) {
-        self.hulls.push(layout::Hull {
-            radius,
-            convex_radius: radius,
-            first_vertex: self.vertices.len() as u32,
-            vertex_count: 1,
-            ..template
-        });
-        self.add_vertices(&[Vec3::ZERO]);
-    }
-
-    /// Coarse vertices are read in fours, so the last one repeats to fill its four.
-    fn add_vertices(&mut self, scaled: &[Vec3]) {
-        for index in 0..scaled.len().next_multiple_of(4) {
-            let point = scaled[index.min(scaled.len() - 1)];
-            self.vertices.push(pack_vector(point));
-            self.coarse_vertices.push(pack_coarsely(point));
-            self.vertex_faces.push(0);
-        }
-    }
-
-    /// A triangle is a flat hull with a front and a back. Its edges' angles follow as a third normal.
-    fn add_facet(&mut self, facet: &ColliderTriangle, template: layout::Hull) {
-        let sides: [(&[u8], _); 2] = [(&[0, 1, 2], facet.normal()), (&[2, 1, 0], -facet.normal())];
-        self.add_convex(&facet.corners, sides.into_iter(), template);
-        self.face_normals.push(pack_vector(
-            Vec3::from(facet.bends) / ColliderTriangle::FREE_EDGE,
-        ));
-        self.face_corners.push([0; 2]);
-    }
-
-    fn add_hull(&mut self, hull: &Hull, template: layout::Hull) {
-        let normal = |face| hull.face_area(face).normalize_or(DVec3::Y);
-        self.add_convex(
-            hull.vertices(),
-            hull.faces().map(|face| (face, normal(face).as_vec3())),
-            template,
-        );
-    }
-
-    fn add_convex<'a>(
+    /// Adds a collider's vertices and faces, and returns its record.
+    fn pack(
         &mut self,
-        points: &[Vec3],
-        faces: impl Iterator<Item = (&'a [u8], Vec3)>,
-        template: layout::Hull,
-    ) {
-        let low = points.iter().fold(Vec3::MAX, |low, point| low.min(*point));
-        let high = points
-            .iter()
-            .fold(Vec3::MIN, |high, point| high.max(*point));
-        let centre = (low + high) / 2.0;
-        let half_extent = ((high - low) / 2.0).max(Vec3::splat(f32::MIN_POSITIVE));
-        let (first_vertex, first_face) = (self.vertices.len(), self.face_normals.len());
-
-        let scaled = points.iter().map(|point| (point - centre) / half_extent);
-        self.add_vertices(&Vec::from_iter(scaled));
-        for (index, (face, normal)) in faces.enumerate() {
-            self.face_normals.push(pack_vector(normal));
-            self.face_corners.push(pack_corners(face));
-            for &corner in face {
-                self.vertex_faces[first_vertex + usize::from(corner)] |= 1 << index;
-            }
+        collider: &Collider,
+        (piece, piece_mass): (PieceId, f32),
+        origin: DVec3,
+    ) -> layout::Hull {
+        let (cell, centre) = locate(collider.centre, origin);
+        let hull = layout::Hull {
+            cell,
+            centre,
+            radius: collider.radius,
+            half_extent: collider.half_extent.max(Vec3::splat(f32::MIN_POSITIVE)),
+            convex_radius: collider.convex_radius,
+            core: collider.core,
+            inner_radius: collider.inner_radius,
+            first_vertex: self.vertices.len() as u32,
+            vertex_count: collider.vertices.len() as u32,
+            first_face: self.face_normals.len() as u32,
+            face_count: collider.faces.len() as u32,
+            piece: piece.0,
+            piece_mass,
+            friction: collider.surface.friction,
+            rolling_friction: collider.surface.rolling_friction,
+            restitution: collider.surface.restitution,
+        };
+        // Coarse vertices are read in fours, so the last one repeats to fill its four.
+        let count = collider.vertices.len();
+        for index in 0..count.next_multiple_of(4) {
+            let scaled = collider.vertices[index.min(count - 1)] / hull.half_extent;
+            self.vertices.push(pack_vector(scaled));
+            self.coarse_vertices.push(pack_coarsely(scaled));
+            self.vertex_faces.push(collider.faces_at(index));
         }
-        self.hulls.push(layout::Hull {
-            centre: template.centre + centre,
-            radius: points
-                .iter()
-                .map(|p| p.distance(centre))
-                .fold(0.0, f32::max),
-            half_extent,
-            first_vertex: first_vertex as u32,
-            vertex_count: points.len() as u32,
-            first_face: first_face as u32,
-            face_count: (self.face_normals.len() - first_face) as u32,
-            ..template
-        });
-    }
-}
-
-fn blank(piece: PieceId, material: &Material) -> layout::Hull {
-    layout::Hull {
-        piece: piece.0,
-        friction: material.friction as f32,
-        restitution: material.restitution as f32,
-        ..Zeroable::zeroed()
+        for face in &collider.faces {
+            self.face_normals.push(pack_vector(face.normal));
+            self.face_corners.push(pack_corners(&face.corners));
+        }
+        // A triangle's edge angles follow as a third normal.
+        if let Some(angles) = collider.edge_angles {
+            self.face_normals
+                .push(pack_vector(angles / ColliderTriangle::FREE_EDGE));
+            self.face_corners.push([0; 2]);
+        }
+        hull
     }
 }
 
@@ -207,11 +145,11 @@ fn quantised(vector: Vec3, one: f32) -> [u32; 3] {
     whole.as_ivec3().as_uvec3().to_array()
 }
 
-fn pack_corners(face: &[u8]) -> [u32; 2] {
-    let count = face.len().min(MAX_CORNERS);
-    let mut words = [(count as u32 & 3) << 30, (count as u32 >> 2) << 30];
-    for index in 0..count {
-        words[index / 6] |= u32::from(face[index * face.len() / count]) << (5 * (index % 6));
+fn pack_corners(corners: &[u8]) -> [u32; 2] {
+    let count = corners.len() as u32;
+    let mut words = [(count & 3) << 30, (count >> 2) << 30];
+    for (index, &corner) in corners.iter().enumerate() {
+        words[index / 6] |= u32::from(corner) << (5 * (index % 6));
     }
     words
 }

@@ -12,8 +12,8 @@ kernel_handles! {
     refresh { refresh_pairs }
     manifold { update_incrementally, search_fully }
     colour {
-        wake_islands, wake_jointed, count_contacts, keep_colours, assign_colours, make_keys,
-        store_colour_starts,
+        wake_islands, wake_jointed, wake_unsupported, count_contacts, keep_colours, assign_colours,
+        make_keys, store_colour_starts,
     }
     report { report_impacts, report_selected, report_forces }
 
@@ -28,6 +28,8 @@ kernel_handles! {
     relax { solve_colour, solve_small_colours, count_splits, solve_overflow }
     restitution { solve_colour, solve_small_colours, count_splits, solve_overflow }
     joints { begin_joints, solve_joints }
+    chains { begin_chains, solve_chains }
+    scenery_guard { stop_at_scenery }
     store { store_impulses }
     sleep { reset_islands, unite_by_contacts, unite_by_joints, mark_awake_islands, sleep_islands }
 }

@@ -3,10 +3,13 @@
 use super::{
     buffers,
     collide::{CONTACT_BUFFERS, PAIR_BUFFERS},
-    layout::{CACHED_PARTNERS, COLOURS},
+    layout::CACHED_PARTNERS,
     solve::ALLOCATED_CONSTRAINT_BUFFERS,
 };
-use crate::gpu::{AnyBuffer, untyped};
+use crate::{
+    gpu::{AnyBuffer, untyped},
+    sim::rules::COLOURS,
+};
 
 /// Typical counts for each dynamic hull, once it lies in a heap.
 const PAIRS_PER_HULL: f64 = 5.0;
@@ -18,13 +21,19 @@ pub type Lengths = Vec<(AnyBuffer, usize)>;
 pub fn fixed(bodies: usize, hulls: usize) -> Lengths {
     let per_body = untyped![buffers:
         bodies, solver_bodies, body_colouring, stack_loads, accumulators, islands, selected,
-        active_bodies, piece_bodies, piece_impulses, body_motions,
+        active_bodies, piece_bodies, piece_impulses, body_motions, orientations,
     ];
     let per_hull =
         untyped![buffers: hull_poses, hull_aabbs, leaf_order, pair_ranges, old_pair_ranges];
     let others = [
-        (buffers::body_constraints.untyped(), COLOURS * bodies),
-        (buffers::cached_partners.untyped(), CACHED_PARTNERS * hulls),
+        (
+            buffers::body_constraints.untyped(),
+            COLOURS as usize * bodies,
+        ),
+        (
+            buffers::cached_partners.untyped(),
+            CACHED_PARTNERS as usize * hulls,
+        ),
         (buffers::bvh_nodes.untyped(), 2 * hulls + 64),
     ];
     let lengths = per_body.map(|buffer| (buffer, bodies)).into_iter();

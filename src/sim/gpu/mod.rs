@@ -27,15 +27,20 @@ use serde::{Deserialize, Serialize};
 
 use self::{
     hulls::PackedHulls,
-    layout::{COLOURS, Capacity, Counters},
-    solve::joints::JointSlot,
+    layout::{Capacity, Counters, Counts},
+    solve::joints::JointCounts,
 };
 use super::{
     backend::{
         Backend, Body, BodyState, Contact, ContactForce, ExternalForce, PendingSnapshot, Profile,
         Settings, Snapshot,
     },
-    solve::constraint::{Constraint, JointState},
+    collide::colliders::CoreHulls,
+    rules::{COLOURS, World},
+    solve::{
+        constraint::{Constraint, JointState},
+        joint_table::JointTable,
+    },
 };
 use crate::{
     base::error::Result,
@@ -47,7 +52,9 @@ pub use shaders::SHADERS;
 pub struct GpuBackend {
     compute: Compute,
     settings: Settings,
-    world: layout::World,
+    world: World,
+    counts: Counts,
+    core_hulls: CoreHulls,
     hull_pieces: Vec<PieceId>,
     piece_masses: Arc<[f32]>,
     wheels: BTreeMap<PieceId, hulls::Wheel>,
@@ -55,9 +62,8 @@ pub struct GpuBackend {
     /// Whether any material has restitution.
     has_restitution: bool,
     state: HostState,
-    joints: Vec<JointSlot>,
-    /// One past the last joint slot that is not vacant.
-    joint_count: u32,
+    joints: JointTable,
+    joint_counts: JointCounts,
     /// How many bodies have a force for the coming step.
     external_forces: u32,
     /// The coming step's contacts, until an edit or the step outdates them.
@@ -110,7 +116,13 @@ impl GpuBackend {
         let mut backend = Self {
             compute,
             settings,
-            world: convert::world(model, &settings, packed.hulls.len() as u32 - 1),
+            world: World::new(model, &settings),
+            counts: Counts {
+                ground_hull: packed.hulls.len() as u32 - 1,
+                ground_body: model.pieces.len() as u32,
+                ..bytemuck::Zeroable::zeroed()
+            },
+            core_hulls: CoreHulls::new(model),
             hull_pieces: packed
                 .hulls
                 .iter()
@@ -128,8 +140,8 @@ impl GpuBackend {
                 old_pairs: 0,
                 old_contacts: 0,
             },
-            joints: Vec::new(),
-            joint_count: 0,
+            joints: JointTable::new(BodyId::new(model.pieces.len())),
+            joint_counts: JointCounts::default(),
             external_forces: 0,
             collided: None,
             impacts_reported: false,
@@ -140,7 +152,7 @@ impl GpuBackend {
     }
 
     fn allocate(&mut self, lengths: &memory::Lengths) -> Result<()> {
-        let (ground, compute) = (self.world.ground_body, &mut self.compute);
+        let (ground, compute) = (self.counts.ground_body, &mut self.compute);
         (lengths.iter()).try_for_each(|&(buffer, length)| compute.reserve(buffer, length))?;
         compute.reserve_scan(self.hull_pieces.len() as u32)?;
         compute.write_at(
@@ -148,15 +160,25 @@ impl GpuBackend {
             ground as usize,
             &[convert::ground_record()],
         );
+        compute.write_at(
+            buffers::orientations,
+            ground as usize,
+            &[convert::ground_orientation()],
+        );
         compute.write_at(buffers::piece_bodies, ground as usize, &[ground]);
-        Ok(())
+        compute.write(buffers::world, &[self.world])
     }
 
-    fn put_bodies<'a>(&mut self, bodies: impl Iterator<Item = &'a Body>) -> Result<()> {
+    /// Each body comes with its pieces, if those have changed.
+    fn put_bodies<'a>(
+        &mut self,
+        bodies: impl Iterator<Item = (&'a Body, Option<&'a [PieceId]>)>,
+    ) -> Result<()> {
         let (mut ids, mut records) = (Vec::new(), Vec::new());
-        for body in bodies {
+        for (body, pieces) in bodies {
+            let core_hull = pieces.map(|pieces| self.core_hulls.of(body, pieces));
             ids.push(body.id);
-            records.push(convert::body_record(body, self.settings.origin));
+            records.push(convert::body_record(body, core_hull, self.settings.origin));
             self.state.bodies = self.state.bodies.max(body.id.0 + 1);
             self.state.any_reports_impacts |= body.reports_impacts;
             self.collided = None;
@@ -206,7 +228,7 @@ impl Backend for GpuBackend {
             .flat_map(|(body, pieces)| pieces.iter().map(|&piece| [piece.0, body.id.0]))
             .collect();
         self.compute.write(buffers::piece_moves, &moves)?;
-        self.put_bodies(bodies.iter().map(|(body, _)| body))?;
+        self.put_bodies(bodies.iter().map(|(body, pieces)| (body, Some(*pieces))))?;
         self.compute
             .run(kernels::edit::move_pieces, moves.len() as u32);
         Ok(())
@@ -215,7 +237,7 @@ impl Backend for GpuBackend {
     fn update_bodies(&mut self, bodies: &[Body]) -> Result<()> {
         match bodies {
             [] => Ok(()),
-            _ => self.put_bodies(bodies.iter()),
+            _ => self.put_bodies(bodies.iter().map(|body| (body, None))),
         }
     }
 
@@ -367,7 +389,9 @@ impl Backend for GpuBackend {
             device: self.compute.usage(),
             pairs: self.last_counters.pairs as usize,
             contacts: self.last_counters.contacts as usize,
-            colours: Some((0..COLOURS).filter(|&c| starts[c + 1] > starts[c]).count()),
+            colours: (0..COLOURS as usize)
+                .filter(|&c| starts[c + 1] > starts[c])
+                .count(),
             ..Profile::default()
         }
     }

@@ -1,35 +1,44 @@
 //! The files that make up each shader, in the order of a step.
 
-use crate::gpu::{Shader, wgsl};
+use super::layout;
+use crate::{
+    gpu::{Shader, wgsl},
+    sim::rules,
+};
 
 macro_rules! shader {
     ($name:literal: $($part:literal),+ $(; $extra:literal)?) => {
         Shader {
             name: $name,
-            parts: &[wgsl!("shared/types"), wgsl!("shared/math"), $(wgsl!($part)),+ $(, $extra)?],
+            parts: &[
+                rules::WGSL, layout::WGSL, wgsl!("shared/types"), wgsl!("shared/math"),
+                $(wgsl!($part)),+ $(, $extra)?
+            ],
         }
     };
 }
 
 #[rustfmt::skip]
-pub const SHADERS: [Shader; 17] = [
+pub const SHADERS: [Shader; 19] = [
     shader!("edit": "edit/bodies"),
     // Collide
     shader!("aabbs": "shared/hull", "collide/aabbs"),
     shader!("bvh": "collide/bvh_layout", "collide/bvh"),
     shader!("pairs": "collide/bvh_layout", "collide/pairs"),
-    shader!("refresh": "shared/hull", "collide/hull_pair", "collide/refresh"),
+    shader!("refresh": "shared/hull", "collide/hull_pair", "collide/filter", "collide/refresh"),
     shader!("manifold": "shared/hull", "collide/hull_pair", "collide/simplex", "collide/gjk", "collide/reduction", "collide/clipping", "collide/internal_edges", "collide/manifold"),
     shader!("colour": "shared/joint", "collide/colour"),
     shader!("report": "shared/world_contact", "collide/report"),
     // Solve
     shader!("prepare": "shared/world_contact", "solve/types", "solve/prepare"),
     shader!("mass_scaling": "solve/types", "solve/mass_scaling"),
-    shader!("integrate": "solve/types", "solve/accumulators", "solve/integrate"),
+    shader!("integrate": "solve/types", "solve/accumulators", "solve/free_rotation", "solve/integrate"),
     shader!("biased": "solve/types", "solve/accumulators", "solve/contact", "solve/sweep"; "const SWEEP = BIASED;"),
     shader!("relax": "solve/types", "solve/accumulators", "solve/contact", "solve/sweep"; "const SWEEP = RELAX;"),
     shader!("restitution": "solve/types", "solve/accumulators", "solve/contact", "solve/sweep"; "const SWEEP = RESTITUTION;"),
     shader!("joints": "shared/joint", "solve/types", "solve/accumulators", "solve/joints"),
+    shader!("chains": "shared/joint", "solve/types", "solve/accumulators", "solve/chains"),
+    shader!("scenery_guard": "shared/hull", "collide/bvh_layout", "collide/filter", "solve/types", "solve/scenery_guard"),
     shader!("store": "solve/types", "solve/store"),
     shader!("sleep": "shared/joint", "solve/types", "solve/sleep"),
 ];

@@ -4,9 +4,12 @@
 use glam::{DMat3, DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{BodyId, Joint, JointKind, JointParameter, JointSet, Wheel};
+use crate::{
+    model::{BodyId, Joint, JointKind, JointParameter, JointSet, Wheel},
+    sim::rules::MAX_JOINT_ROWS,
+};
 
-pub const MAX_ROWS: usize = 9;
+pub const MAX_ROWS: usize = MAX_JOINT_ROWS as usize;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Constraint {
@@ -85,28 +88,9 @@ const ROTATIONS: [Coordinate; 3] = [Coordinate::Twist, Coordinate::SwingY, Coord
 /// A value far beyond any limit or force, whose square still fits an f32.
 pub const UNBOUNDED: f64 = 1e18;
 
-impl Coordinate {
-    pub fn is_angle(self) -> bool {
-        matches!(
-            self,
-            Self::Twist | Self::SwingY | Self::SwingZ | Self::Swing
-        )
-    }
-}
-
 impl Constraint {
     pub fn base_frame(&self) -> DQuat {
         self.frame * DQuat::from_rotation_y(self.steering)
-    }
-
-    pub fn ids(&self) -> [Option<BodyId>; 2] {
-        [self.body.id, self.base.id]
-    }
-
-    /// The two bodies that the joint keeps from colliding, the lower id first.
-    pub fn filtered_pair(&self) -> Option<[BodyId; 2]> {
-        let (a, b) = self.body.id.zip(self.base.id).filter(|_| !self.collide)?;
-        Some([a.min(b), a.max(b)])
     }
 }
 

@@ -4,7 +4,7 @@ use crate::{
     base::math::median,
     mesh::{Bounds, DisjointSets},
     model::{Model, Piece, PieceId},
-    sim::{Settings, split::clusters::Clusters},
+    sim::{Damping, Settings, split::clusters::Clusters},
 };
 
 /// Pieces of at least this size, in metres, get 60 steps per second and 4 substeps.
@@ -21,6 +21,7 @@ pub struct SolverOptions {
     pub step_rate: Option<f64>,
     pub substeps: Option<u32>,
     pub sleep: bool,
+    pub damping: Damping,
 }
 
 impl SolverOptions {
@@ -42,6 +43,7 @@ impl SolverOptions {
             origin: Bounds::of(moving_pieces(model).map(|piece| piece.mass.centre)).centre(),
             // Without gravity a slow body is drifting, not resting.
             sleep: self.sleep && gravity > 0.0,
+            damping: self.damping,
         }
     }
 }

@@ -31,6 +31,11 @@ pub const CONTACT_BUFFERS: [AnyBuffer; 4] =
 pub const PAIR_BUFFERS: [AnyBuffer; 3] =
     untyped![buffers: pairs, incremental_queue, full_search_queue];
 
+/// The BVH's highest level, which has at most four nodes.
+pub fn top_level(hulls: u32) -> u32 {
+    (hulls.max(2) - 1).ilog2() / 2
+}
+
 impl GpuBackend {
     /// The counters of the coming step's contacts, which are found if they are not yet known.
     pub(super) fn collide(&mut self) -> Result<Counters> {
@@ -55,7 +60,7 @@ impl GpuBackend {
     }
 
     fn broadphase(&mut self) {
-        let hulls = self.world.ground_hull;
+        let hulls = self.counts.ground_hull;
         let compute = &mut self.compute;
         compute.stage("broadphase");
         compute.run(kernels::aabbs::update_aabbs, hulls + 1);
@@ -67,14 +72,13 @@ impl GpuBackend {
             compute.run(kernels::bvh::store_leaf_order, hulls);
         }
         compute.run(kernels::bvh::refit_leaves, hulls);
-        let (mut level, mut below) = (1, hulls);
-        while below > 4 {
+        for level in 1..=top_level(hulls) {
+            let below = hulls.div_ceil(1 << (2 * level - 2));
             compute.run_with(
                 kernels::bvh::refit_level,
                 below.div_ceil(4),
                 [level, below, 0],
             );
-            (level, below) = (level + 1, below.div_ceil(4));
         }
         compute.run(kernels::pairs::count_pairs, hulls);
         compute.scan(hulls);
@@ -82,7 +86,7 @@ impl GpuBackend {
     }
 
     fn narrowphase(&mut self) {
-        let pairs = self.world.pair_capacity;
+        let pairs = self.counts.pair_capacity;
         self.compute.stage("narrowphase");
         self.compute.run(kernels::refresh::refresh_pairs, pairs);
         self.compute
@@ -91,12 +95,14 @@ impl GpuBackend {
     }
 
     fn start_colouring(&mut self) {
-        let contacts = self.world.contact_capacity;
+        let contacts = self.counts.contact_capacity;
         self.compute.stage("colouring");
         if self.settings.sleep {
             self.compute.run(kernels::colour::wake_islands, contacts);
             self.compute
-                .run(kernels::colour::wake_jointed, self.joint_count);
+                .run(kernels::colour::wake_jointed, self.joint_counts.joints);
+            self.compute
+                .run(kernels::colour::wake_unsupported, self.state.old_contacts);
         }
         self.compute.run(kernels::colour::count_contacts, contacts);
         self.compute.run(kernels::colour::keep_colours, contacts);
@@ -108,7 +114,7 @@ impl GpuBackend {
     }
 
     fn finish_colouring(&mut self) -> Result<Counters> {
-        let contacts = self.world.contact_capacity;
+        let contacts = self.counts.contact_capacity;
         let mut rounds = 0..COLOURING_ROUNDS;
         loop {
             for round in rounds.clone() {
@@ -119,7 +125,7 @@ impl GpuBackend {
             let stride = self.compute.sort(contacts, COLOUR_SLOTS.ilog2() + 1);
             self.compute.run_with(
                 kernels::colour::store_colour_starts,
-                COLOUR_SLOTS as u32,
+                COLOUR_SLOTS,
                 [stride, 0, 0],
             );
             let counters = self.compute.read(buffers::counters, 1)?[0];
@@ -182,11 +188,11 @@ impl GpuBackend {
         self.compute
             .reserve(buffers::reports, capacity.reports as usize)?;
         self.compute
-            .reserve_sort(capacity.contacts.max(self.world.ground_hull))?;
-        let world = &mut self.world;
-        if (world.pair_capacity, world.contact_capacity) != (capacity.pairs, capacity.contacts) {
-            (world.pair_capacity, world.contact_capacity) = (capacity.pairs, capacity.contacts);
-            self.compute.write(buffers::world, &[*world])?;
+            .reserve_sort(capacity.contacts.max(self.counts.ground_hull))?;
+        let counts = &mut self.counts;
+        if (counts.pair_capacity, counts.contact_capacity) != (capacity.pairs, capacity.contacts) {
+            (counts.pair_capacity, counts.contact_capacity) = (capacity.pairs, capacity.contacts);
+            self.compute.write(buffers::counts, &[*counts])?;
         }
         Ok(())
     }

@@ -44,7 +44,7 @@ impl GpuBackend {
         }
         self.collided = None;
         self.compute.stage("queries");
-        (self.compute).run(kernels::aabbs::update_aabbs, self.world.ground_hull + 1);
+        (self.compute).run(kernels::aabbs::update_aabbs, self.counts.ground_hull + 1);
         self.swap_contacts();
         let reports = self.report(kernel, bodies, counters, min_impulse);
         self.swap_contacts();
@@ -94,7 +94,7 @@ impl GpuBackend {
         let piece = |hull: u32| self.hull_pieces[hull as usize];
         (
             piece(report.a),
-            (report.b != self.world.ground_hull).then(|| piece(report.b)),
+            (report.b != self.counts.ground_hull).then(|| piece(report.b)),
         )
     }
 

@@ -3,26 +3,25 @@
 
 pub mod joints;
 
+use self::joints::JointCounts;
 use super::{
-    GpuBackend, buffers, kernels,
-    layout::{
-        COLOUR_SLOTS, COLOURS, Counters, MASS_SCALING_ROUNDS, MAX_SMALL_COLOUR_SIZE, OVERFLOW,
-        SLEEPING,
-    },
+    GpuBackend, buffers,
+    collide::top_level,
+    kernels,
+    layout::{COLOUR_SLOTS, Counters, MAX_SMALL_COLOUR_SIZE, SLEEPING},
 };
 use crate::{
     base::error::Result,
     gpu::{AnyBuffer, Compute, Kernel, untyped},
+    sim::rules::{COLOURS, MASS_SCALING_ROUNDS, OVERFLOW, STEPS_PER_SLEEP_CHECK},
 };
-
-const STEPS_BETWEEN_SLEEP_CHECKS: u64 = 8;
 
 /// Constraint buffers that are aliased onto the previous step's contacts, by `swap_aliased`.
 const ALIASED_CONSTRAINT_BUFFERS: [AnyBuffer; 3] =
     untyped![buffers: constraints, constraint_points, constraint_impulses];
 /// Constraint buffers that have memory of their own.
-pub const ALLOCATED_CONSTRAINT_BUFFERS: [AnyBuffer; 3] =
-    untyped![buffers: warm_starts, stacking_pairs, overflow_active];
+pub const ALLOCATED_CONSTRAINT_BUFFERS: [AnyBuffer; 4] =
+    untyped![buffers: warm_starts, landing_gaps, stacking_pairs, overflow_active];
 
 /// The kernels of one kind of sweep over the contact constraints.
 struct Sweep {
@@ -51,14 +50,14 @@ const RESTITUTION_SWEEP: Sweep = sweep!(restitution);
 /// The sizes of one step's dispatches.
 struct Plan {
     /// Where each colour's constraints start.
-    starts: [u32; COLOUR_SLOTS],
+    starts: [u32; COLOUR_SLOTS as usize],
     bodies: u32,
-    joints: u32,
+    joints: JointCounts,
     external_forces: u32,
 }
 
 /// The passes of `joints.wgsl`, in the order of its constants.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum JointPass {
     WarmStart,
     Biased,
@@ -70,7 +69,7 @@ impl GpuBackend {
         let plan = Plan {
             starts: counters.colour_starts,
             bodies: self.state.bodies,
-            joints: self.joint_count,
+            joints: self.joint_counts,
             external_forces: self.external_forces,
         };
         self.swap_aliased();
@@ -90,8 +89,15 @@ impl GpuBackend {
 
         compute.stage("finish");
         compute.run(kernels::store::store_impulses, plan.constraints());
+        let levels = [top_level(self.counts.ground_hull), 0, 0];
+        compute.run_with(kernels::scenery_guard::stop_at_scenery, plan.bodies, levels);
         compute.run(kernels::integrate::end_step, plan.bodies);
-        if self.settings.sleep && self.state.steps.is_multiple_of(STEPS_BETWEEN_SLEEP_CHECKS) {
+        if self.settings.sleep
+            && self
+                .state
+                .steps
+                .is_multiple_of(STEPS_PER_SLEEP_CHECK.into())
+        {
             plan.sleep(compute);
         }
         compute.submit();
@@ -109,7 +115,7 @@ impl GpuBackend {
     }
 
     fn reserve_constraints(&mut self) -> Result<()> {
-        let capacity = self.world.contact_capacity as usize;
+        let capacity = self.counts.contact_capacity as usize;
         (ALLOCATED_CONSTRAINT_BUFFERS
             .into_iter()
             .chain(ALIASED_CONSTRAINT_BUFFERS))
@@ -119,11 +125,15 @@ impl GpuBackend {
 
 impl Plan {
     fn constraints(&self) -> u32 {
-        self.starts[SLEEPING]
+        self.start(SLEEPING)
     }
 
-    fn count(&self, colour: usize) -> u32 {
-        self.starts[colour + 1] - self.starts[colour]
+    fn start(&self, colour: u32) -> u32 {
+        self.starts[colour as usize]
+    }
+
+    fn count(&self, colour: u32) -> u32 {
+        self.start(colour + 1) - self.start(colour)
     }
 
     fn prepare(&self, compute: &mut Compute, has_gravity: bool) {
@@ -140,7 +150,8 @@ impl Plan {
             }
         }
         compute.run(kernels::integrate::begin_step, self.bodies);
-        compute.run(kernels::joints::begin_joints, self.joints);
+        compute.run(kernels::chains::begin_chains, self.joints.pins);
+        compute.run(kernels::joints::begin_joints, self.joints.joints);
     }
 
     /// One substep of the soft step (Catto, Solver2D, 2024).
@@ -164,12 +175,22 @@ impl Plan {
         self.run_on_overflow(compute, &[kernels::integrate::warm_start_overflow]);
     }
 
+    /// Runs passes over all joints, and then solves the chains.
     fn solve_joints(&self, compute: &mut Compute, passes: &[JointPass]) {
-        for &pass in passes.iter().filter(|_| self.joints > 0) {
+        for &pass in passes.iter().filter(|_| self.joints.joints > 0) {
             compute.run_with(
                 kernels::joints::solve_joints,
-                self.joints,
+                self.joints.joints,
                 [pass as u32, 0, 0],
+            );
+            compute.run(kernels::integrate::apply_accumulators, self.bodies);
+        }
+        if self.joints.chains > 0 {
+            let use_bias = passes.contains(&JointPass::Biased);
+            compute.run_with(
+                kernels::chains::solve_chains,
+                self.joints.chains,
+                [use_bias.into(), 0, 0],
             );
             compute.run(kernels::integrate::apply_accumulators, self.bodies);
         }
@@ -177,19 +198,15 @@ impl Plan {
 
     /// Each colour gets a dispatch, except that a run of small colours shares one.
     fn sweep(&self, compute: &mut Compute, sweep: &Sweep) {
-        let is_small = |colour: usize| self.count(colour) <= MAX_SMALL_COLOUR_SIZE;
+        let is_small = |colour: u32| self.count(colour) <= MAX_SMALL_COLOUR_SIZE;
         let used = Vec::from_iter((0..COLOURS).filter(|&colour| self.count(colour) > 0));
-        let follows = |&a: &usize, &b: &usize| is_small(a) && is_small(b) && a + 1 == b;
+        let follows = |&a: &u32, &b: &u32| is_small(a) && is_small(b) && a + 1 == b;
         for run in used.chunk_by(follows) {
-            let (first, end) = (run[0], run[0] + run.len());
+            let (first, end) = (run[0], run[0] + run.len() as u32);
             if is_small(first) {
-                compute.run_with(
-                    sweep.small_colours,
-                    MAX_SMALL_COLOUR_SIZE,
-                    [first as u32, end as u32, 0],
-                );
+                compute.run_with(sweep.small_colours, MAX_SMALL_COLOUR_SIZE, [first, end, 0]);
             } else {
-                compute.run_with(sweep.colour, self.count(first), [self.starts[first], 0, 0]);
+                compute.run_with(sweep.colour, self.count(first), [self.start(first), 0, 0]);
             }
         }
         self.run_on_overflow(compute, &sweep.overflow);
@@ -199,7 +216,7 @@ impl Plan {
     fn run_on_overflow(&self, compute: &mut Compute, passes: &[Kernel]) {
         if self.count(OVERFLOW) > 0 {
             for &kernel in passes {
-                compute.run_with(kernel, self.count(OVERFLOW), [self.starts[OVERFLOW], 0, 0]);
+                compute.run_with(kernel, self.count(OVERFLOW), [self.start(OVERFLOW), 0, 0]);
             }
             compute.run(kernels::integrate::apply_accumulators, self.bodies);
         }
@@ -208,7 +225,7 @@ impl Plan {
     fn sleep(&self, compute: &mut Compute) {
         compute.run(kernels::sleep::reset_islands, self.bodies);
         compute.run(kernels::sleep::unite_by_contacts, self.constraints());
-        compute.run(kernels::sleep::unite_by_joints, self.joints);
+        compute.run(kernels::sleep::unite_by_joints, self.joints.joints);
         compute.run(kernels::sleep::mark_awake_islands, self.bodies);
         compute.run(kernels::sleep::sleep_islands, self.bodies);
     }

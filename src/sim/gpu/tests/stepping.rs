@@ -60,11 +60,11 @@ fn no_two_contacts_of_a_colour_move_one_body() {
             .unwrap();
         let sorted = backend.compute.read(buffers::sort_items, count).unwrap();
         for colour in 0..COLOURS {
-            let mut moved = HashSet::from([backend.world.ground_body]);
+            let mut moved = HashSet::from([backend.counts.ground_body]);
             for item in &sorted[starts[colour] as usize..starts[colour + 1] as usize] {
                 let header = headers[item[1] as usize];
                 let (a, b) = (header.body_a, header.body_b);
-                assert!(moved.insert(a) && (moved.insert(b) || b == backend.world.ground_body));
+                assert!(moved.insert(a) && (moved.insert(b) || b == backend.counts.ground_body));
             }
         }
         max_overflow = max_overflow.max(starts[SLEEPING] - starts[OVERFLOW]);

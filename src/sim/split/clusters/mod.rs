@@ -281,6 +281,7 @@ impl Clusters {
             mass: cluster.mass,
             motion,
             immovable: cluster.immovable,
+            has_jumped: false,
             reports_impacts: self.reports_impacts(id),
             ignored_body: self.ignored_body(id),
             absent: cluster.presence != Presence::Here,

@@ -1,0 +1,236 @@
+//! The model's shapes as convex colliders, which each back end packs in its own way.
+
+use std::collections::BTreeMap;
+
+use glam::{DVec3, Vec3};
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use crate::{
+    base::material::{CONCRETE, Material},
+    mesh::{ColliderTriangle, Hull},
+    model::{Model, PieceId, Shape},
+    sim::{
+        Body,
+        rules::{FAR, MAX_FACE_CORNERS},
+    },
+};
+
+/// The ground's radius only has to exceed that of anything that lies on it.
+const GROUND_RADIUS: f32 = 1e9;
+
+/// A convex hull, a sphere or a triangle. A piece has one or more.
+#[derive(Default)]
+pub struct Collider {
+    /// The centre of its bounding box at frame 0. All other points are relative to this.
+    pub centre: DVec3,
+    pub half_extent: Vec3,
+    pub radius: f32,
+    /// The surface lies this far outside the vertices. A sphere is one vertex and a convex radius.
+    pub convex_radius: f32,
+    /// A point well inside, and its distance from the surface. That is `FAR` for a triangle and
+    /// the ground, which never roll.
+    pub core: Vec3,
+    pub inner_radius: f32,
+    pub vertices: Vec<Vec3>,
+    pub faces: Vec<Face>,
+    /// For a triangle, `ColliderTriangle::bends`.
+    pub edge_angles: Option<Vec3>,
+    pub surface: Surface,
+}
+
+pub struct Face {
+    pub normal: Vec3,
+    /// One bit for each vertex that lies on the face.
+    pub vertices: u32,
+    /// At most `MAX_FACE_CORNERS` of them, anticlockwise.
+    pub corners: SmallVec<[u8; MAX_FACE_CORNERS as usize]>,
+}
+
+/// A contact takes the mean of its two surfaces' coefficients.
+#[derive(Clone, Copy, Default)]
+pub struct Surface {
+    pub friction: f32,
+    pub rolling_friction: f32,
+    pub restitution: f32,
+}
+
+/// Lists a model's colliders. They are numbered in the order of their pieces, and then comes the
+/// ground.
+pub struct Colliders<'m> {
+    model: &'m Model,
+    wheel_radii: BTreeMap<PieceId, f32>,
+}
+
+impl<'m> Colliders<'m> {
+    pub fn new(model: &'m Model) -> Self {
+        Self {
+            model,
+            wheel_radii: model.wheels().collect(),
+        }
+    }
+
+    /// Each collider but the ground, as its piece and its index within that piece.
+    pub fn parts(&self) -> impl Iterator<Item = (PieceId, usize)> {
+        PieceId::enumerate(&self.model.pieces)
+            .flat_map(|(id, piece)| (0..piece.shape.parts().count()).map(move |part| (id, part)))
+    }
+
+    /// A wheel, which has one part, collides as a sphere for as long as it rolls.
+    pub fn get(&self, (id, part): (PieceId, usize)) -> Collider {
+        match self.wheel_radii.get(&id) {
+            Some(&radius) => self.placed(id, Collider::sphere(radius)),
+            None => self.true_shape((id, part)),
+        }
+    }
+
+    /// Each wheel's collider for once it is torn off.
+    pub fn torn_wheels(&self) -> impl Iterator<Item = (PieceId, Collider)> {
+        (self.wheel_radii.keys()).map(|&id| (id, self.true_shape((id, 0))))
+    }
+
+    pub fn ground(&self) -> Collider {
+        let model = self.model;
+        let material = model.ground.map(|index| &model.materials[index as usize]);
+        Collider {
+            radius: GROUND_RADIUS,
+            inner_radius: FAR,
+            surface: Surface::of(material.unwrap_or(&CONCRETE)),
+            ..Collider::default()
+        }
+    }
+
+    fn true_shape(&self, (id, part): (PieceId, usize)) -> Collider {
+        let shape = match &self.model.piece(id).shape {
+            Shape::Sphere { radius } => Collider::sphere(*radius),
+            Shape::Hulls(hulls) => Collider::hull(&hulls[part]),
+            Shape::Facets(facets) => Collider::triangle(&facets[part]),
+        };
+        self.placed(id, shape)
+    }
+
+    fn placed(&self, id: PieceId, shape: Collider) -> Collider {
+        Collider {
+            centre: self.model.piece(id).mass.centre + shape.centre,
+            surface: Surface::of(self.model.material_of(id)),
+            ..shape
+        }
+    }
+}
+
+impl Surface {
+    fn of(material: &Material) -> Self {
+        Self {
+            friction: material.friction as f32,
+            rolling_friction: material.rolling_friction as f32,
+            restitution: material.restitution as f32,
+        }
+    }
+}
+
+impl Collider {
+    fn sphere(radius: f32) -> Self {
+        Self {
+            radius,
+            convex_radius: radius,
+            inner_radius: radius,
+            vertices: vec![Vec3::ZERO],
+            ..Self::default()
+        }
+    }
+
+    fn hull(hull: &Hull) -> Self {
+        let normal = |face| hull.face_area(face).normalize_or(DVec3::Y).as_vec3();
+        let faces = hull.faces().map(|face| Face::new(face, normal(face)));
+        let mut collider = Self::polytope(hull.vertices(), faces.collect());
+        let depth = |face: &Face| {
+            (collider.vertices[usize::from(face.corners[0])] - collider.core).dot(face.normal)
+        };
+        collider.inner_radius = collider.faces.iter().map(depth).fold(FAR, f32::min);
+        collider
+    }
+
+    /// A triangle is a flat hull with a front and a back.
+    fn triangle(triangle: &ColliderTriangle) -> Self {
+        let front = Face::new(&[0, 1, 2], triangle.normal());
+        let back = Face::new(&[2, 1, 0], -triangle.normal());
+        Self {
+            inner_radius: FAR,
+            edge_angles: Some(triangle.bends.into()),
+            ..Self::polytope(&triangle.corners, vec![front, back])
+        }
+    }
+
+    fn polytope(points: &[Vec3], faces: Vec<Face>) -> Self {
+        let low = points.iter().copied().fold(Vec3::MAX, Vec3::min);
+        let high = points.iter().copied().fold(Vec3::MIN, Vec3::max);
+        let centre = low.midpoint(high);
+        let vertices = Vec::from_iter(points.iter().map(|point| point - centre));
+        Self {
+            centre: centre.as_dvec3(),
+            half_extent: (high - low) / 2.0,
+            radius: vertices.iter().map(|at| at.length()).fold(0.0, f32::max),
+            core: vertices.iter().sum::<Vec3>() / vertices.len() as f32,
+            vertices,
+            faces,
+            ..Self::default()
+        }
+    }
+
+    /// One bit for each face on which a vertex lies.
+    pub fn faces_at(&self, vertex: usize) -> u64 {
+        let bit = |(index, face): (usize, &Face)| u64::from(face.vertices >> vertex & 1) << index;
+        self.faces.iter().enumerate().map(bit).sum()
+    }
+}
+
+impl Face {
+    fn new(corners: &[u8], normal: Vec3) -> Self {
+        let count = corners.len().min(MAX_FACE_CORNERS as usize);
+        Self {
+            normal,
+            vertices: corners.iter().fold(0, |bits, corner| bits | 1 << corner),
+            corners: (0..count)
+                .map(|index| corners[index * corners.len() / count])
+                .collect(),
+        }
+    }
+}
+
+/// Chooses each body's core hull, whose core is kept from passing through scenery.
+pub struct CoreHulls {
+    /// Each piece's centre of mass, and the number of the collider that is nearest to it.
+    of_piece: Vec<(DVec3, u32)>,
+}
+
+impl CoreHulls {
+    pub fn new(model: &Model) -> Self {
+        let nearest_part = |shape: &Shape| {
+            let distance = |part: &[Vec3]| (part.iter().sum::<Vec3>() / part.len() as f32).length();
+            let distances = shape.parts().map(|part| distance(part).to_bits());
+            let nearest = distances.zip(0..).min().map_or(0, |(_, part)| part);
+            (nearest, shape.parts().count() as u32)
+        };
+        let pieces = model.pieces.par_iter();
+        let parts: Vec<(u32, u32)> = pieces.map(|piece| nearest_part(&piece.shape)).collect();
+        let mut first = 0;
+        let entries = model
+            .pieces
+            .iter()
+            .zip(parts)
+            .map(|(piece, (part, count))| {
+                first += count;
+                (piece.mass.centre, first - count + part)
+            });
+        Self {
+            of_piece: entries.collect(),
+        }
+    }
+
+    /// The number of the collider that is nearest to the body's centre of mass.
+    pub fn of(&self, body: &Body, pieces: &[PieceId]) -> u32 {
+        let entries = pieces.iter().map(|&piece| self.of_piece[piece]);
+        let distance = |entry: &(DVec3, u32)| entry.0.distance_squared(body.mass.centre).to_bits();
+        entries.min_by_key(distance).map_or(0, |entry| entry.1)
+    }
+}

@@ -1,0 +1,129 @@
+//! Lists contacts for the simulator's queries (`report.wgsl`).
+
+use glam::{DVec3, Vec3A, Vec4};
+use rayon::prelude::*;
+
+use super::{
+    CpuBackend,
+    collide::{self, HullPose, Manifold},
+    world_contact::WorldContact,
+};
+use crate::{
+    model::{BodyId, PieceId},
+    sim::{
+        backend::{Contact, ContactForce},
+        rules::REPORTS_IMPACTS,
+    },
+};
+
+/// A contact, with the bodies as they are now.
+struct Found<'a> {
+    contact: &'a collide::Contact,
+    manifold: &'a Manifold,
+    in_world: WorldContact,
+    pieces: (PieceId, Option<PieceId>),
+    /// The point from which the anchors lead.
+    centre: DVec3,
+}
+
+impl CpuBackend {
+    pub(super) fn report_impacts(&mut self, among: Option<&[BodyId]>) -> Vec<Contact> {
+        let world = self.world;
+        let is_watched = |_: &collide::Contact, flags: u32| flags & REPORTS_IMPACTS != 0;
+        self.report(among, is_watched, |found| {
+            found.in_world.is_impact(&world).then(|| found.as_contact())
+        })
+    }
+
+    pub(super) fn report_contacts(&mut self, bodies: &[BodyId], min_impulse: f32) -> Vec<Contact> {
+        let is_wanted = |contact: &collide::Contact, _| contact.last_impulse >= min_impulse;
+        self.report(Some(bodies), is_wanted, |found| Some(found.as_contact()))
+    }
+
+    /// A force is the impulse of the last substep, at its centre of pressure.
+    pub(super) fn report_forces(&mut self, bodies: &[BodyId]) -> Vec<ContactForce> {
+        let substep = f64::from(self.world.substep);
+        let is_pressed = |contact: &collide::Contact, _| contact.impulses.normal != [0.0; 4];
+        self.report(Some(bodies), is_pressed, |found| {
+            let (impulses, in_world) = (&found.contact.impulses, &found.in_world);
+            let normal_impulses = Vec4::from(impulses.normal);
+            let total = normal_impulses.element_sum();
+            let anchor = in_world.anchors.weighted_sum(normal_impulses / total);
+            let impulse = in_world.normal * total + Vec3A::from(impulses.friction);
+            Some(ContactForce {
+                piece: found.pieces.0,
+                other: found.pieces.1,
+                point: found.centre + anchor.as_dvec3(),
+                force: -impulse.as_dvec3() / substep,
+                torque: DVec3::ZERO,
+                is_joint: false,
+            })
+        })
+    }
+
+    /// Describes the contacts of `selected` bodies, or else those of all moving ones, in the order
+    /// of their pieces. `is_wanted` gets a contact with the union of its bodies' flags.
+    fn report<T: Send>(
+        &mut self,
+        selected: Option<&[BodyId]>,
+        is_wanted: impl Fn(&collide::Contact, u32) -> bool + Sync,
+        describe: impl Fn(Found) -> Option<T> + Sync,
+    ) -> Vec<T> {
+        let (bodies, hulls, world) = (&self.state.bodies, &self.hulls, &self.world);
+        let mut marked = self.state.collisions.moving_blocks.clone();
+        let mut is_selected = vec![selected.is_none(); bodies.list.len()];
+        if let Some(selected) = selected {
+            marked.fill(false);
+            for &id in selected {
+                is_selected[id] = true;
+                (bodies.blocks_of(id).iter()).for_each(|&block| marked[block as usize] = true);
+            }
+        }
+        let entry = |(contact, manifold): (&collide::Contact, &Manifold)| {
+            let [a, b] = contact.bodies;
+            let flags = || bodies.list[a].flags | bodies.list[b].flags;
+            if !((is_selected[a] || is_selected[b]) && is_wanted(contact, flags())) {
+                return None;
+            }
+            let ends = contact.hulls.map(|hull| &hulls.list[hull as usize]);
+            let poses =
+                [(0, a), (1, b)].map(|(end, id)| HullPose::new(ends[end], (id, &bodies.list[id])));
+            let is_on_ground = contact.hulls[1] == hulls.ground();
+            let pieces = (ends[0].piece, (!is_on_ground).then_some(ends[1].piece));
+            let described = describe(Found {
+                contact,
+                manifold,
+                in_world: WorldContact::new(manifold, poses.each_ref(), world),
+                pieces,
+                centre: poses[0].position - poses[0].arm.as_dvec3(),
+            })?;
+            Some(((pieces, ends.map(|hull| hull.number)), described))
+        };
+        let blocks = self.state.collisions.blocks_reaching(&marked);
+        let mut entries: Vec<_> = (blocks.par_iter().with_min_len(4))
+            .flat_map_iter(|block| {
+                block
+                    .contacts
+                    .iter()
+                    .zip(&block.manifolds)
+                    .filter_map(entry)
+            })
+            .collect();
+        entries.par_sort_unstable_by_key(|entry| entry.0);
+        entries.into_iter().map(|entry| entry.1).collect()
+    }
+}
+
+impl Found<'_> {
+    fn as_contact(&self) -> Contact {
+        Contact {
+            piece: self.pieces.0,
+            other: self.pieces.1,
+            point: self.centre + self.in_world.centre.as_dvec3(),
+            normal: self.in_world.normal.as_dvec3().normalize_or(DVec3::Y),
+            gap: self.manifold.gaps.min_element().into(),
+            closing_speed: self.in_world.closing_speed.into(),
+            impulse: self.contact.last_impulse.into(),
+        }
+    }
+}

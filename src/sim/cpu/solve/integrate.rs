@@ -1,0 +1,193 @@
+//! What happens to each body in a step (`integrate.wgsl`): semi-implicit Euler integration, and the
+//! start and end of a step.
+
+use glam::{Quat, Vec3, Vec3A};
+use rayon::prelude::*;
+
+use super::{
+    MIN_SLOTS_PER_TASK, Solver,
+    mass_scaling::StackLoad,
+    scenery_guard::SceneryGuard,
+    solver_bodies::{SolverBodies, unpack_mass},
+};
+use crate::{
+    model::BodyId,
+    sim::{
+        backend::ExternalForce,
+        cpu::{
+            bodies::{Bodies, Body, is_awake},
+            hulls::Hulls,
+            lanes::{Columns, LANES, Lanes, vectorised},
+            shared_slice::SharedSlice,
+        },
+        rules::{
+            MAX_SPEED_GAIN, SECONDS_TO_SLEEP, SLEEP_LOOKAHEAD_SECONDS, SQUEEZED_MASS_FACTOR, World,
+        },
+    },
+};
+
+impl Solver {
+    pub(super) fn begin_step(&mut self, bodies: &Bodies, hulls: &Hulls, world: &World) {
+        let rows = &mut self.bodies;
+        self.stack_loads
+            .resize_with(rows.ids.len(), StackLoad::default);
+        let batches = (
+            rows.ids.as_chunks::<LANES>().0,
+            rows.velocities.as_chunks_mut::<LANES>().0,
+            rows.displacements.as_chunks_mut::<LANES>().0,
+            rows.turns.as_chunks_mut::<LANES>().0,
+            self.stack_loads.as_chunks_mut::<LANES>().0,
+            &mut rows.rotations[..],
+        );
+        let batches = batches
+            .into_par_iter()
+            .with_min_len(MIN_SLOTS_PER_TASK / LANES);
+        batches.for_each(
+            |(ids, velocities, displacements, turns, loads, rotations)| {
+                *displacements = [Lanes::ZERO; LANES];
+                *turns = [Lanes::of_halves(Quat::IDENTITY.into(), Quat::IDENTITY.into()); LANES];
+                for (lane, &id) in ids.iter().enumerate() {
+                    let body = &bodies.list[id];
+                    velocities[lane] =
+                        Lanes::of_vectors(body.velocity.into(), body.angular_velocity.into());
+                    loads[lane] = StackLoad::new(body, world);
+                    let core = &hulls.list[body.core_hull as usize];
+                    rotations.set(
+                        lane,
+                        body,
+                        core.convex_radius > 0.0 && core.piece_mass == body.mass,
+                    );
+                }
+            },
+        );
+    }
+
+    /// Writes the bodies back. Returns whether any has been at rest for long enough to sleep.
+    pub(super) fn end_step(&mut self, bodies: &mut Bodies, guard: &SceneryGuard) -> bool {
+        let stops = guard.find_stops(&self.bodies, bodies);
+        let (rows, pass, list) = (
+            &self.bodies,
+            bodies.pass,
+            SharedSlice::new(&mut bodies.list),
+        );
+        let slots = rows
+            .ids
+            .par_iter()
+            .enumerate()
+            .with_min_len(MIN_SLOTS_PER_TASK);
+        let finish = |(slot, id): (usize, &BodyId)| {
+            if rows.slot_of(*id) == 0 {
+                return false;
+            }
+            // SAFETY: only the ground has several slots.
+            let body = unsafe { list.get_mut(id.index()) };
+            let [turn, frame] = rows.turns[slot].halves().map(Quat::from_vec4);
+            let [mut velocity, spin] = rows.velocities[slot].vectors();
+            let [mut translation, rotation] = rows.displacements[slot].vectors();
+            if let Ok(found) = stops.binary_search_by_key(&slot, |stop| stop.slot) {
+                (translation, velocity) = (stops[found].translation, stops[found].velocity);
+            }
+            body.moved_for = pass;
+            body.position += translation.as_dvec3();
+            body.rotation = (turn * body.rotation).normalize();
+            body.set_velocities([velocity, frame * spin].map(Vec3::from), guard.world);
+            body.time_rest([translation, rotation].map(Vec3::from), guard.world);
+            is_awake(body.flags) && body.sleep_time >= SECONDS_TO_SLEEP
+        };
+        slots.map(finish).reduce(|| false, |a, b| a | b)
+    }
+}
+
+impl Body {
+    fn set_velocities(&mut self, [velocity, spin]: [Vec3; 2], world: &World) {
+        let mut kept = 1.0;
+        if self.solver_mass > SQUEEZED_MASS_FACTOR * self.mass {
+            let max_speed = MAX_SPEED_GAIN * self.velocity.length().max(world.min_ejection_speed);
+            kept = (max_speed / velocity.length().max(1e-9)).min(1.0);
+        }
+        (self.velocity, self.angular_velocity) = (velocity * kept, spin * kept);
+    }
+
+    /// The sleep timer goes by distance, not speed, so that a heap sleeps although a piece in it
+    /// jitters.
+    fn time_rest(&mut self, [translation, rotation]: [Vec3; 2], world: &World) {
+        let radius = (self.principal_inertia.element_sum() / self.mass).sqrt();
+        self.sleep_translation += translation;
+        self.sleep_rotation += rotation;
+        self.sleep_time += world.step;
+        let moved = self.sleep_translation.length() + self.sleep_rotation.length() * radius;
+        let speed = self.velocity.length() + self.angular_velocity.length() * radius;
+        if moved.max(speed * SLEEP_LOOKAHEAD_SECONDS) > world.sleep_distance {
+            (self.sleep_time, self.sleep_translation, self.sleep_rotation) = Default::default();
+        }
+    }
+}
+
+impl SolverBodies {
+    pub(super) fn add_external_forces(&mut self, forces: &[ExternalForce], world: &World) {
+        let kick = |load: &ExternalForce| {
+            let slot = self.slot_of(load.id) as usize;
+            let (inverse_mass, inverse_inertia) = unpack_mass(&self.masses[slot]);
+            let [impulse, torque] = [load.force, load.torque].map(|f| f.as_vec3a() * world.substep);
+            (
+                slot,
+                Lanes::of_vectors(impulse * inverse_mass, inverse_inertia * torque),
+            )
+        };
+        let forces = forces.par_iter().with_min_len(MIN_SLOTS_PER_TASK);
+        for (slot, kick) in forces.map(kick).collect::<Vec<_>>() {
+            self.kicks[slot] += kick;
+        }
+    }
+
+    /// Applies damping, the forces and the contacts' warm start.
+    pub(super) fn integrate_velocities(&mut self, world: &World) {
+        let [linear, angular] = [world.linear_retention, world.angular_retention].map(Vec3A::splat);
+        let retention = Lanes::of_vectors(linear, angular);
+        let tasks = (
+            self.velocities.par_chunks_mut(4 * MIN_SLOTS_PER_TASK),
+            self.warm_starts.par_chunks_mut(4 * MIN_SLOTS_PER_TASK),
+            self.kicks.par_chunks(4 * MIN_SLOTS_PER_TASK),
+        );
+        tasks
+            .into_par_iter()
+            .for_each(|(velocities, warm_starts, kicks)| {
+                for ((velocity, warm_start), kick) in
+                    velocities.iter_mut().zip(warm_starts).zip(kicks)
+                {
+                    let mut change = std::mem::take(warm_start);
+                    change += *kick;
+                    // The spare field of a kick is 1 for a dynamic body, and 0 for a kinematic one.
+                    let is_dynamic = kick.0[3] != 0.0;
+                    for field in 0..LANES {
+                        let kept = if is_dynamic { retention.0[field] } else { 1.0 };
+                        velocity.0[field] = velocity.0[field] * kept + change.0[field];
+                    }
+                }
+            });
+    }
+
+    pub(super) fn integrate_positions(&mut self, world: &World) {
+        let tasks = (
+            self.velocities.par_chunks_mut(MIN_SLOTS_PER_TASK),
+            self.displacements.par_chunks_mut(MIN_SLOTS_PER_TASK),
+            self.turns.par_chunks_mut(MIN_SLOTS_PER_TASK),
+            self.rotations.par_chunks(MIN_SLOTS_PER_TASK / LANES),
+        );
+        tasks.into_par_iter().for_each(|(velocities, displacements, turns, rotations)| {
+            vectorised!(simd => {
+                for (displacement, velocity) in displacements.iter_mut().zip(&*velocities) {
+                    displacement.store(velocity.load(simd) * world.substep + displacement.load(simd));
+                }
+                let rows = velocities.as_chunks_mut().0.iter_mut().zip(turns.as_chunks_mut().0);
+                for ((velocities, turns), batch) in rows.zip(rotations) {
+                    let [velocity, spin] = Columns::load(simd, velocities).vectors();
+                    let (spin, [turn, frame]) =
+                        batch.rotate_freely(spin, Columns::load(simd, turns).quats()[0], world.substep);
+                    Columns::of_vectors(velocity, spin).store(velocities);
+                    Columns::of_quats(turn, frame).store(turns);
+                }
+            })
+        });
+    }
+}

@@ -1,0 +1,247 @@
+//! The rules that both back ends follow: every tuning constant, and the values that a scene's
+//! settings give. The shaders get the constants as `WGSL`, and the values as the uniform `world`.
+
+use bytemuck::{Pod, Zeroable};
+use glam::Vec3;
+
+use super::Settings;
+use crate::{
+    gpu::{constants, records},
+    model::Model,
+};
+
+constants! {
+    NONE: u32 = 0xffffffff;
+    /// A distance beyond any scene, whose square still fits an f32.
+    FAR: f32 = 1e18;
+
+    // The bits of a body's flags.
+
+    /// The body has infinite mass.
+    STATIC: u32 = 1;
+    ASLEEP: u32 = 2;
+    /// The host wants to hear of the body's impacts.
+    REPORTS_IMPACTS: u32 = 4;
+    /// The body rests on a static one, directly or through others.
+    GROUNDED: u32 = 16;
+    /// The body is also `STATIC`, but moves as the host has told it to.
+    KINEMATIC: u32 = 32;
+    /// The body collides with nothing.
+    ABSENT: u32 = 64;
+    /// An earlier layer moves the body. Two such bodies do not collide, and the ground is one.
+    REPLAYED: u32 = 128;
+
+    // Broadphase and persistent manifolds
+
+    /// A hull's AABB allows for this many radians of rotation in a step.
+    MAX_ANGULAR_REACH: f32 = 1.0;
+    /// An AABB grows by this fraction of its distance from the origin, which covers its rounding.
+    AABB_ROUNDING: f32 = 2.5e-7;
+    /// Hulls whose AABBs span more length scales than this are in a larger size class, and so on
+    /// for each factor of 4.
+    LARGE_HULL_SIZE: f32 = 8.0;
+    /// Points count as near each other within the margin, or this fraction of the smaller radius.
+    NEAR_RADIUS_FRACTION: f32 = 0.1;
+    /// A manifold is found afresh once the hulls have moved by this fraction of that distance.
+    REUSE_DRIFT: f32 = 0.5;
+    /// Each step adds this drift, so that rounding errors cannot pile up in a resting contact.
+    DRIFT_PER_STEP: f32 = REUSE_DRIFT / 2048.0;
+    /// A contact keeps its impulses while the cosine between its old and new normals is above this.
+    MIN_NORMAL_ALIGNMENT: f32 = 0.9;
+
+    // GJK
+
+    MAX_GJK_STEPS: u32 = 48;
+    /// GJK's tolerance is this fraction of the smaller radius, plus the rounding of the larger.
+    GJK_TOLERANCE: f32 = 1e-4;
+    GJK_ROUNDING: f32 = 5e-7;
+    /// GJK has converged once an iteration turns the normal by less than this many radians.
+    GJK_NORMAL_TOLERANCE: f32 = 1e-4;
+    /// Penetrating hulls are offset until they are this many tolerances apart.
+    CLEARANCE: f32 = 30.0;
+    /// A penetration is deep beyond half the margin, or this fraction of the smaller radius.
+    DEEP_RADIUS_FRACTION: f32 = 0.02;
+    /// The most rounds of conservative advancement.
+    MAX_ADVANCES: u32 = 4;
+
+    // Manifolds
+
+    /// A face with more corners is thinned evenly. Contacts use only four points of it anyway.
+    MAX_FACE_CORNERS: u32 = 12;
+    MAX_CANDIDATES: u32 = 16;
+    /// The tolerance of clipping, as a fraction of the smaller radius.
+    CLIP_TOLERANCE: f32 = 1e-3;
+    /// A normal may tilt this many radians further over a mesh's edge than the surface does.
+    EDGE_ANGLE_TOLERANCE: f32 = 0.01;
+    /// Among equally deep points, this slight tilt makes the same one win from step to step.
+    TIE_BREAK_X: f32 = 1.0e-3;
+    TIE_BREAK_Y: f32 = 0.7e-3;
+    TIE_BREAK_Z: f32 = 0.4e-3;
+    /// A manifold's second point lies at least this many radii from its first.
+    MIN_POINT_SPACING: f32 = 1e-2;
+    /// A further point adds at least this many squared radii to twice the manifold's area.
+    MIN_AREA_GAIN: f32 = 1e-4;
+    /// A point that is this many radii higher than the deepest must add twice the area.
+    HEIGHT_PENALTY: f32 = 0.002;
+    /// Points that are predicted to be within this many margins of the deepest share its touch.
+    TOUCH_MARGINS: f32 = 0.25;
+    /// The fall from rest in a step of four substeps, in units of g step².
+    FALL_PER_STEP: f32 = 0.625;
+    /// A contact that closes within this fraction of a step after its end counts as an impact too.
+    IMPACT_TIME_TOLERANCE: f32 = 1e-4;
+
+    // Constraint graph colouring
+
+    COLOURS: u32 = 32;
+    /// Overflow contacts have no colour. They are solved all at once, by Jacobi with mass splitting.
+    OVERFLOW: u32 = 32;
+    UNCOLOURED: u32 = 34;
+    /// A body with more contacts would need as many colours, each nearly empty. Its contacts
+    /// overflow instead.
+    MAX_COLOURED_CONTACTS: u32 = 20;
+
+    // Contact constraints
+
+    /// The softness of a deep contact with scenery, relative to that of other contacts.
+    SCENERY_SOFTNESS: f32 = 0.1;
+    /// A contact with scenery stiffens over one margin, from this many margins deep.
+    STIFFENING_DEPTH: f32 = 0.5;
+    /// Speculative contacts allow no faster approach than this, which keeps `FAR` gaps finite.
+    MAX_SPECULATIVE_SPEED: f32 = 1e6;
+    RESTITUTION_ITERATIONS: u32 = 4;
+    /// The fixed-point units in the impulse that changes a piece's speed by 1 m/s.
+    IMPULSE_UNITS: f32 = 16777216.0;
+
+    // Mass scaling
+
+    MASS_SCALING_ROUNDS: u32 = 4;
+    /// A body rests on another where the cosine between their normal and gravity is above this.
+    MIN_STACKING_STEEPNESS: f32 = 0.5;
+    /// The solver copes with a body that carries this many times its own mass.
+    MAX_MASS_RATIO: f32 = 4.0;
+    /// A load spreads over more bodies in each layer below.
+    DECAY_PER_LAYER: f32 = 0.75;
+    /// The extra mass fades over a few steps, since the impulses that it carried are still applied.
+    DECAY_PER_STEP: f32 = 0.25;
+    /// A much heavier body counts for more as it lands, since an impact has no warm start.
+    HEAVY_MASS_RATIO: f32 = 16.0;
+    MAX_IMPACT_FACTOR: f32 = 8.0;
+    /// A body that falls at this many times the impact speed is not being held up.
+    FALLING_SPEED_FACTOR: f32 = 4.0;
+    /// A body whose mass is scaled by more than this is squeezed. A rigid wedge would shoot it out
+    /// where real rubble crumbles, so its speed may grow only by `MAX_SPEED_GAIN` in a step.
+    SQUEEZED_MASS_FACTOR: f32 = 2.0;
+    MAX_SPEED_GAIN: f32 = 1.1;
+
+    // Integration
+
+    /// The least principal moment, relative to the greatest. An f32 tensor cannot hold a smaller one.
+    MIN_MOMENT_RATIO: f32 = 1e-5;
+    /// A substep of free rotation is divided until each part has this many radians of nutation.
+    MAX_NUTATION: f32 = 0.15;
+    MAX_NUTATION_PARTS: u32 = 16;
+    /// A body's core stays this fraction of its inner radius clear of scenery, and at least
+    /// `SKIN_ROUNDING` of the scenery's radius.
+    CORE_SKIN: f32 = 0.2;
+    SKIN_ROUNDING: f32 = 2e-6;
+    /// A core slides along at most this many surfaces in a step, and then stays where it was.
+    MAX_SLIDES: u32 = 3;
+
+    // Sleep
+
+    SECONDS_TO_SLEEP: f32 = 0.5;
+    /// A body that will have moved too far within this time is not at rest either.
+    SLEEP_LOOKAHEAD_SECONDS: f32 = 0.05;
+    STEPS_PER_SLEEP_CHECK: u32 = 8;
+
+    // Joints
+
+    MAX_JOINT_ROWS: u32 = 9;
+    /// A row's measure is a `Coordinate`: 0 to 2 are offsets along the joint's axes, and 3 to 5
+    /// are angles about them.
+    COORDINATE_Z: u32 = 2;
+    COORDINATE_TWIST: u32 = 3;
+    COORDINATE_SWING: u32 = 6;
+    COORDINATE_DISTANCE: u32 = 7;
+    /// The laws of a row.
+    LOCK: u32 = 0;
+    LIMIT: u32 = 1;
+    SPRING: u32 = 2;
+    MOTOR: u32 = 3;
+    /// The fraction of a position error that one substep removes (Baumgarte 1972).
+    BAUMGARTE: f32 = 0.2;
+    /// The fraction of its impulses that a joint starts the next substep with. With all of them, a
+    /// chain rings, and redundant joints build up impulses against each other.
+    WARM_START_FACTOR: f32 = 0.88;
+    /// The Gauss-Seidel iterations over the rows within one joint.
+    ROW_ITERATIONS: u32 = 3;
+    /// Friction sticks below this fraction of its strength.
+    STICKING_FRACTION: f32 = 0.999;
+    /// A chain's matrix gets this fraction of its trace added, or a taut one would be singular.
+    CHAIN_REGULARISATION: f32 = 1e-5;
+    /// A link's rotation under tension may be this stiff, as (angular frequency × substep)².
+    MAX_LINK_STIFFNESS: f32 = 1.0;
+}
+
+/// A contact is a damped spring. With a shorter period or more damping, the sweeps lag behind
+/// it and tall stacks ring; with a longer one they buckle.
+const SUBSTEPS_PER_PERIOD: f64 = 6.0;
+const DAMPING_RATIO: f64 = 1.5;
+
+records! {
+    struct World {
+        gravity: Vec3,
+        step: f32,
+        /// The unit vector against gravity, or zero without gravity.
+        up: Vec3,
+        substep: f32,
+        /// The height of the ground above `Settings::origin`.
+        ground_height: f32,
+        /// The speculative margin: hulls this close get a contact even when at rest.
+        margin: f32,
+        /// A contact that closes faster than this is an impact.
+        impact_speed: f32,
+        /// A body counts as at rest while it stays this close to one pose.
+        sleep_distance: f32,
+        /// The coefficients of a soft contact. `solve/contact.wgsl` has the equation.
+        bias_rate: f32,
+        impulse_scale: f32,
+        max_push_speed: f32,
+        /// The size of a typical piece.
+        length_scale: f32,
+        /// A squeezed body may always reach this speed.
+        min_ejection_speed: f32,
+        /// The fractions of its velocities that damping leaves a body in one substep.
+        linear_retention: f32,
+        angular_retention: f32; pad 1
+    }
+}
+
+impl World {
+    pub fn new(model: &Model, settings: &Settings) -> Self {
+        let substep = settings.step / f64::from(settings.substeps);
+        let (gravity, length) = (model.gravity.length(), settings.length_scale);
+        // The coefficients of a soft constraint (Catto, Solver2D, 2024).
+        let frequency = std::f64::consts::TAU / (SUBSTEPS_PER_PERIOD * substep);
+        let damping = 2.0 * DAMPING_RATIO + substep * frequency;
+        let stiffness = substep * frequency * damping;
+        Self {
+            gravity: model.gravity.as_vec3(),
+            step: settings.step as f32,
+            up: -model.gravity.normalize_or_zero().as_vec3(),
+            substep: substep as f32,
+            ground_height: model.ground.map_or(-1e30, |_| -settings.origin.y) as f32,
+            margin: (0.02 * length + gravity * settings.step.powi(2)) as f32,
+            impact_speed: settings.impact_speed as f32,
+            sleep_distance: (0.01 * length).min(0.001 * gravity) as f32,
+            bias_rate: (frequency / damping) as f32,
+            impulse_scale: (1.0 / (1.0 + stiffness)) as f32,
+            max_push_speed: length.sqrt() as f32,
+            length_scale: length as f32,
+            min_ejection_speed: (gravity * length).sqrt() as f32,
+            linear_retention: (-settings.damping.linear * substep).exp() as f32,
+            angular_retention: (-settings.damping.angular * substep).exp() as f32,
+            ..Zeroable::zeroed()
+        }
+    }
+}
