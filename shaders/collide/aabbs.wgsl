@@ -39,7 +39,8 @@ fn update_aabbs(@builtin(global_invocation_id) id: vec3u) {
     let centre = vec3f(cell) + position;
     let pad = abs(centre) * AABB_ROUNDING + hull.convex_radius + angular_reach + 0.5 * world.margin;
     let travel = velocity * world.step;
-    hull_poses[i] = HullPose(position, owner, body.rotation, velocity, angular_reach, cell);
+    hull_poses[i] =
+        HullPose(position, owner, body.rotation, velocity, angular_reach, cell, body.flags & STATIC);
     hull_aabbs[i] = BvhNode(
         centre + low + min(travel, vec3f(0.0)) - pad,
         owner,

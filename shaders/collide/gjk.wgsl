@@ -132,17 +132,51 @@ fn best_face_direction(local: HullPair, found: Separation) -> vec3f {
     return best;
 }
 
-// A deep penetration may be only a local minimum, such as the rim of a plate, so the search is
-// repeated from the best face normal.
+// Whether a moving hull's core lies within the reach of a static hull along the normal. The shortest
+// way out then leads through or around the static hull, and not back the way that the core came.
+fn is_core_behind(local: HullPair, found: Separation) -> bool {
+    let is_a_static = hull_poses[local.hulls.x].is_static != 0u;
+    if found.gap >= 0.0 || is_a_static == (hull_poses[local.hulls.y].is_static != 0u) { return false; }
+    let ahead = select(
+        vertex_of_b(local, found.vertex_b) - local.a.core,
+        core_of_b(local) - vertex(local.a, found.vertex_a),
+        is_a_static,
+    );
+    return dot(ahead, found.normal) < 0.0;
+}
+
+// The normal of the static hull's face that the other's core is farthest outside of, or zero.
+fn direction_to_core(local: HullPair) -> vec3f {
+    let is_a_static = hull_poses[local.hulls.x].is_static != 0u;
+    let hull = hulls[select(local.hulls.y, local.hulls.x, is_a_static)];
+    let core =
+        select(unrotate(local.b_rotation, local.a.core - local.b_position), core_of_b(local), is_a_static);
+    var best = vec4f(0.0);
+    for (var face = 0u; face < hull.face_count; face++) {
+        let height = height_over_face(hull, face, core);
+        best = select(best, vec4f(face_normal(hull, face), height), height > best.w);
+    }
+    return direction_or(select(-rotate(local.b_rotation, best.xyz), best.xyz, is_a_static), vec3f(0.0));
+}
+
+// The search is repeated where a penetration leads out on the wrong side of something static. A
+// deep one may also be only a local minimum, such as the rim of a plate.
 fn find_separation(local: HullPair, start: Separation) -> Separation {
     let deep = -min(0.5 * world.margin, DEEP_RADIUS_FRACTION * min(local.a.radius, local.b.radius));
     var best = initial_separation(start.normal, NONE);
     var attempt = start;
+    var was_behind = true;
     for (var retried = false; ; retried = true) {
         let found = run_gjk(local, attempt);
-        if found.gap > best.gap { best = found; }
-        if retried || best.gap > deep { break; }
-        attempt = initial_separation(best_face_direction(local, best), NONE);
+        let is_behind = is_core_behind(local, found);
+        if select(was_behind, found.gap > best.gap, is_behind == was_behind) { best = found; }
+        if retried || (best.gap > deep && !is_behind) { break; }
+        was_behind = is_behind;
+        attempt = initial_separation(vec3f(0.0), NONE);
+        if is_behind { attempt.normal = direction_to_core(local); }
+        if all(attempt.normal == vec3f(0.0)) && best.gap <= deep {
+            attempt.normal = best_face_direction(local, best);
+        }
         if all(attempt.normal == vec3f(0.0)) { break; }
     }
     return best;

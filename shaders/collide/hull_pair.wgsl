@@ -27,6 +27,7 @@ struct HullPair {
     max_gap: f32,
     body_a: u32,
     body_b: u32,
+    hulls: vec2u,
 }
 
 fn hull_pair(pair: Pair) -> HullPair {
@@ -48,6 +49,7 @@ fn hull_pair(pair: Pair) -> HullPair {
         world.margin + a.angular_reach + b.angular_reach,
         a.body,
         b.body,
+        vec2u(pair.a, pair.b),
     );
 }
 
@@ -63,6 +65,10 @@ fn near_distance(local: HullPair) -> f32 {
 
 fn vertex_of_b(local: HullPair, index: u32) -> vec3f {
     return local.b_position + rotate(local.b_rotation, vertex(local.b, index));
+}
+
+fn core_of_b(local: HullPair) -> vec3f {
+    return local.b_position + rotate(local.b_rotation, local.b.core);
 }
 
 // The support point of `b` against `normal`.

@@ -24,8 +24,7 @@ fn corrected_normal(local: HullPair, separation: Separation) -> vec3f {
     var normal = vec3f(0.0);
     if is_triangle(local.a) && !owns_normal(local.a, separation.normal) {
         normal = face_normal(local.a, 0u);
-        let core = local.b_position + rotate(local.b_rotation, local.b.core);
-        normal *= sign(dot(core - vertex(local.a, 0u), normal));
+        normal *= sign(dot(core_of_b(local) - vertex(local.a, 0u), normal));
     } else if is_triangle(local.b)
         && !owns_normal(local.b, unrotate(local.b_rotation, -separation.normal)) {
         normal = rotate(local.b_rotation, face_normal(local.b, 0u));

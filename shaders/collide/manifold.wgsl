@@ -166,7 +166,7 @@ fn update_incrementally(@builtin(global_invocation_id) id: vec3u) {
     candidate_count = 0u;
     var found = ManifoldNormal(separation.normal, false, vec3f(0.0), NONE);
     if gap <= max_gap_along(local, separation.normal) {
-        if separation.simplex == NONE || gap > local.max_gap {
+        if separation.simplex == NONE || gap > local.max_gap || is_core_behind(local, separation) {
             queue_full_search(index);
             return;
         }

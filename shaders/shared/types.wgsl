@@ -118,6 +118,7 @@ struct HullPose {
     // How far rotation can carry a vertex in one step.
     angular_reach: f32,
     cell: vec3i,
+    is_static: u32,
 }
 
 // The AABB of one hull, or of a run of hulls in the bounding volume hierarchy (BVH).

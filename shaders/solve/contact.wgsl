@@ -92,7 +92,8 @@ fn impulse_scale_at(constraint: ContactConstraint, gap: f32) -> f32 {
 //   speculative, or relaxing:  Δλ = -m (v + max(gap, 0) / h)
 //   penetrating, when biased:  Δλ = -m (1 - s) (v + max(bias_rate gap, -max_push_speed)) - s λ
 // The first lets a gap close in this substep, but no further. The second is a soft constraint,
-// where s is the impulse scale.
+// where s is the impulse scale. The relax sweep leaves an open gap alone: at the end of a step, it
+// would take a blow that belongs to the next one, before the host has seen it as an impact.
 fn solve_normal(
     pair: ptr<function, BodyPair>,
     constraint: ContactConstraint,
@@ -113,7 +114,8 @@ fn solve_normal(
             gap < 0.0,
         );
     }
-    let solved = max(impulse + change, 0.0);
+    let is_still_open = SWEEP == RELAX && gap > 0.0 && impulse == 0.0;
+    let solved = select(max(impulse + change, 0.0), 0.0, is_still_open);
     apply_along(pair, row, solved - impulse);
     return solved;
 }

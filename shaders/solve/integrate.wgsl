@@ -157,6 +157,12 @@ fn integrate_positions(@builtin(global_invocation_id) id: vec3u) {
     solver_bodies[i].angular_velocity = rotate(axes_in_solver_frame(orientation), free.angular_velocity);
 }
 
+// How far a small rotation carries a body's outer parts. A rod's turn about its own axis counts little.
+fn arc_length(rotation: vec3f, axes: vec4f, squared_radii: vec3f) -> f32 {
+    let own = unrotate(axes, rotation);
+    return sqrt(dot(own * own, squared_radii));
+}
+
 fn axes_in_solver_frame(orientation: Orientation) -> vec4f {
     let in_world = compose(orientation.turn, orientation.axes);
     return select(orientation.axes, in_world, orientation.is_ball != 0u);
@@ -180,14 +186,14 @@ fn end_step(@builtin(global_invocation_id) id: vec3u) {
 
     // The sleep timer goes by distance, not speed, so that a heap sleeps although a piece in it
     // jitters.
-    let inertia = bodies[i].principal_inertia;
-    let radius = sqrt((inertia.x + inertia.y + inertia.z) / bodies[i].mass);
+    let squared_radii = bodies[i].principal_inertia * (3.0 / bodies[i].mass);
+    let axes = orientations[i].axes;
     let translation = bodies[i].sleep_translation + solver_body.delta_position;
     let rotation = bodies[i].sleep_rotation + solver_body.delta_rotation;
-    let moved = length(translation) + length(rotation) * radius;
-    let speed = kept * (length(solver_body.velocity) + length(solver_body.angular_velocity) * radius);
-    let predicted = speed * SLEEP_LOOKAHEAD_SECONDS;
-    let is_at_rest = max(moved, predicted) <= world.sleep_distance;
+    let moved = length(translation) + arc_length(rotation, axes, squared_radii);
+    let speed = kept
+        * (length(solver_body.velocity) + arc_length(solver_body.angular_velocity, axes, squared_radii));
+    let is_at_rest = max(moved, speed * world.step) <= world.sleep_distance;
     bodies[i].sleep_time = select(0.0, bodies[i].sleep_time + world.step, is_at_rest);
     bodies[i].sleep_translation = select(vec3f(0.0), translation, is_at_rest);
     bodies[i].sleep_rotation = select(vec3f(0.0), rotation, is_at_rest);

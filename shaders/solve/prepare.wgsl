@@ -14,7 +14,8 @@ var<storage, read_write> stacking_pairs: array<vec2u>; // upper body, lower body
 var<storage, read_write> body_constraints: array<u32>;
 var<storage, read_write> stack_loads: array<StackLoad>;
 
-// A point falls through its gap before it hits, so it rebounds at e sqrt(v² + 2 g gap).
+// A point falls through its gap before it hits, so it rebounds at e sqrt(v² + 2 g gap). Only an
+// impact rebounds: a contact that closes unforeseen must not take a blow that the host never saw.
 fn rebound_speeds(contact: WorldContact, restitution: f32) -> vec4f {
     let fall = select(max(contact.gaps, vec4f(0.0)), vec4f(0.0), contact.gaps == vec4f(FAR));
     let arrival = sqrt(
@@ -61,8 +62,11 @@ fn prepare_constraints(@builtin(global_invocation_id) id: vec3u) {
     );
     let patch_radius = max(max4(select(distances, vec4f(0.0), contact.gaps == vec4f(FAR))), 1e-12);
     let friction = 0.5 * (hulls[header.a].friction + hulls[header.b].friction);
+    // The body that rolls is the lighter one.
+    let is_b_lighter = bodies[header.body_b].mass < bodies[header.body_a].mass;
+    let b_rolls = header.dynamic_mask == 2u || (header.dynamic_mask == 3u && is_b_lighter);
     let rolling_lever = 0.5 * (hulls[header.a].rolling_friction + hulls[header.b].rolling_friction)
-        * min(hulls[header.a].inner_radius, hulls[header.b].inner_radius);
+        * hulls[select(header.a, header.b, b_rolls)].inner_radius;
     landing_gaps[i] = TOUCH_MARGINS * world.margin
         + max(dot(contact.closing_speeds, contact.weights), 0.0) * world.substep;
     var flags = select(0u, IMPACT, is_impact(contact));
@@ -92,7 +96,7 @@ fn prepare_constraints(@builtin(global_invocation_id) id: vec3u) {
         pack_anchors(constraint, contact.anchors),
         contact.gaps,
         contact.gaps,
-        rebound_speeds(contact, restitution),
+        rebound_speeds(contact, select(0.0, restitution, is_impact(contact))),
     );
     constraint_impulses[i] = carried;
     warm_starts[i] = warm_start_of(constraint, contact.anchors, carried, 0.0);

@@ -48,7 +48,9 @@ pub fn assert_translates(shader: &Shader) {
     );
 
     for (index, entry) in module.entry_points.iter().enumerate() {
-        let bound = bindings(&module, &info, index).len();
+        let mut storage = bindings(&module, &info, index);
+        storage.retain(|binding| binding.kind != wgpu::BufferBindingType::Uniform);
+        let bound = storage.len();
         assert!(
             bound <= STORAGE_BUFFERS as usize,
             "{} binds {bound}",

@@ -5,6 +5,8 @@
 //! collide and solve, with what they share in `collide` and `solve`.
 
 mod backend;
+#[cfg(test)]
+mod backend_tests;
 pub mod cases;
 mod collide;
 mod cpu;

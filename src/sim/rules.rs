@@ -150,8 +150,6 @@ constants! {
     // Sleep
 
     SECONDS_TO_SLEEP: f32 = 0.5;
-    /// A body that will have moved too far within this time is not at rest either.
-    SLEEP_LOOKAHEAD_SECONDS: f32 = 0.05;
     STEPS_PER_SLEEP_CHECK: u32 = 8;
 
     // Joints

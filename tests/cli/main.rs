@@ -19,6 +19,7 @@ mod installing;
 mod layers;
 mod library;
 mod meshes;
+mod motion;
 mod outputs;
 mod patterns;
 mod playback;

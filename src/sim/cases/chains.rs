@@ -22,11 +22,10 @@ fn ball_and_chain(count: u32, link: DVec3, direction: DVec3) -> Result<CaseScene
     let rotation = glam::DQuat::from_rotation_arc(DVec3::X, direction);
     for index in 0..=count {
         let start = PIVOT + direction * link.x * f64::from(index);
-        match index == count {
-            true => {
-                drop(scene.steel_ball(BALL_RADIUS, start + direction * BALL_RADIUS, DVec3::ZERO)?)
-            }
-            false => drop(scene.rotated_block(link, rotation, start + direction * link.x / 2.0)?),
+        if index == count {
+            scene.steel_ball(BALL_RADIUS, start + direction * BALL_RADIUS, DVec3::ZERO)?;
+        } else {
+            scene.rotated_block(link, rotation, start + direction * link.x / 2.0)?;
         }
         let pieces = (PieceId(index), index.checked_sub(1).map(PieceId));
         scene.joint(Point, pieces, [start; 2], &[]).collide = false;

@@ -6,7 +6,7 @@ use glam::{DQuat, DVec3, dvec3};
 
 use super::{
     Check,
-    scene::{CaseRun, CaseScene, G},
+    scene::{CaseRun, CaseScene, FPS, G},
 };
 use crate::{
     base::{error::Result, material::Material, math::Random},
@@ -14,7 +14,7 @@ use crate::{
         Bounds,
         soup::{Mesh, Vertex},
     },
-    model::{Behaviour, PieceId},
+    model::{Behaviour, Piece, PieceId},
     sim::Processor,
 };
 
@@ -24,15 +24,14 @@ const CELLS_PER_SIDE: u32 = 3;
 const CELL: f64 = 2.2;
 const HALF_ROOM: f64 = CELL * CELLS_PER_SIDE as f64 / 2.0;
 const WALL_THICKNESS: f64 = 0.005;
-const MAX_SECONDS: f64 = 30.0;
+const MAX_SECONDS: f64 = 60.0;
 
 const MASSES: Range<f64> = 0.1..1000.0;
 const SPEEDS: Range<f64> = 1.0..300.0;
 const SPINS: Range<f64> = 0.1..100.0;
 
-/// Pushing out of a penetration lifts bodies. So the energy may rise by what lifts all of them this
-/// many metres, and by this fraction.
-const LIFT_ALLOWANCE: f64 = 0.01;
+/// The energy may rise by what lifts all bodies this many metres, and by this fraction.
+const LIFT_ALLOWANCE: f64 = 0.001;
 const ENERGY_TOLERANCE: f64 = 0.01;
 
 /// `SPALT_FUZZ_ROUNDS` sets the number of scenes.
@@ -53,7 +52,7 @@ fn throw(seed: u64, processor: &Processor) -> Result<[Check; 3]> {
         Vec::from_iter(PieceId::enumerate(&scene.model.pieces).filter(|entry| !entry.1.is_static));
     let weight = G * bodies.iter().map(|entry| entry.1.mass.mass).sum::<f64>();
     let energy = |run: &CaseRun| -> f64 {
-        let of_body = |&(id, piece): &(PieceId, &crate::model::Piece)| {
+        let of_body = |&(id, piece): &(PieceId, &Piece)| {
             let motion = run.motion(id);
             piece.mass.kinetic_energy(&motion)
                 + piece.mass.mass * G * (motion.position.y + HALF_ROOM)
@@ -62,15 +61,20 @@ fn throw(seed: u64, processor: &Processor) -> Result<[Check; 3]> {
     };
     let mut run = scene.start(processor)?;
     let (mut lowest, mut rise, mut farthest) = (energy(&run), 0.0_f64, 0.0_f64);
+    let ids = run.simulation.state.clusters.ids();
     while run.simulation.awake_bodies()? > 0 && run.simulation.time() < MAX_SECONDS {
-        run.watch(0.5, |run| {
-            rise = rise.max(
-                (energy(run) - lowest) / (ENERGY_TOLERANCE * lowest + LIFT_ALLOWANCE * weight),
-            );
-            lowest = lowest.min(energy(run));
-            let reach = |entry: &(PieceId, _)| run.motion(entry.0).position.abs().max_element();
-            farthest = bodies.iter().map(reach).fold(farthest, f64::max);
-        })?;
+        run.advance(1.0 / FPS)?;
+        let tolerance = ENERGY_TOLERANCE * lowest + LIFT_ALLOWANCE * weight;
+        rise = rise.max((energy(&run) - lowest) / tolerance);
+        // Pushing out of a penetration gives back the height that it took.
+        let contacts = run.simulation.backend.contacts(&ids)?;
+        let depth = contacts
+            .iter()
+            .map(|contact| -contact.gap)
+            .fold(0.0, f64::max);
+        lowest = lowest.min(energy(&run) + depth * weight);
+        let reach = |entry: &(PieceId, _)| run.motion(entry.0).position.abs().max_element();
+        farthest = bodies.iter().map(reach).fold(farthest, f64::max);
     }
     let seconds = run.simulation.time().round();
     Ok([
@@ -114,6 +118,7 @@ fn random_scene(seed: u64) -> Result<CaseScene> {
         *material = Material {
             density: material.density * factor,
             friction: 0.2 + 0.8 * random.unit(),
+            rolling_friction: 0.02 + 0.2 * random.unit(),
             restitution: 0.8 * random.unit().powi(2),
             ..*material
         };

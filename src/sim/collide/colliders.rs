@@ -28,8 +28,7 @@ pub struct Collider {
     pub radius: f32,
     /// The surface lies this far outside the vertices. A sphere is one vertex and a convex radius.
     pub convex_radius: f32,
-    /// A point well inside, and its distance from the surface. That is `FAR` for a triangle and
-    /// the ground, which never roll.
+    /// The centroid, and its distance from the surface.
     pub core: Vec3,
     pub inner_radius: f32,
     pub vertices: Vec<Vec3>,
@@ -94,7 +93,6 @@ impl<'m> Colliders<'m> {
         let material = model.ground.map(|index| &model.materials[index as usize]);
         Collider {
             radius: GROUND_RADIUS,
-            inner_radius: FAR,
             surface: Surface::of(material.unwrap_or(&CONCRETE)),
             ..Collider::default()
         }
@@ -142,7 +140,8 @@ impl Collider {
     fn hull(hull: &Hull) -> Self {
         let normal = |face| hull.face_area(face).normalize_or(DVec3::Y).as_vec3();
         let faces = hull.faces().map(|face| Face::new(face, normal(face)));
-        let mut collider = Self::polytope(hull.vertices(), faces.collect());
+        let centroid = hull.mass_properties(1.0).centre.as_vec3();
+        let mut collider = Self::polytope(hull.vertices(), centroid, faces.collect());
         let depth = |face: &Face| {
             (collider.vertices[usize::from(face.corners[0])] - collider.core).dot(face.normal)
         };
@@ -155,13 +154,16 @@ impl Collider {
         let front = Face::new(&[0, 1, 2], triangle.normal());
         let back = Face::new(&[2, 1, 0], -triangle.normal());
         Self {
-            inner_radius: FAR,
             edge_angles: Some(triangle.bends.into()),
-            ..Self::polytope(&triangle.corners, vec![front, back])
+            ..Self::polytope(
+                &triangle.corners,
+                triangle.corners.iter().sum::<Vec3>() / 3.0,
+                vec![front, back],
+            )
         }
     }
 
-    fn polytope(points: &[Vec3], faces: Vec<Face>) -> Self {
+    fn polytope(points: &[Vec3], core: Vec3, faces: Vec<Face>) -> Self {
         let low = points.iter().copied().fold(Vec3::MAX, Vec3::min);
         let high = points.iter().copied().fold(Vec3::MIN, Vec3::max);
         let centre = low.midpoint(high);
@@ -170,7 +172,7 @@ impl Collider {
             centre: centre.as_dvec3(),
             half_extent: (high - low) / 2.0,
             radius: vertices.iter().map(|at| at.length()).fold(0.0, f32::max),
-            core: vertices.iter().sum::<Vec3>() / vertices.len() as f32,
+            core: core - centre,
             vertices,
             faces,
             ..Self::default()

@@ -150,6 +150,12 @@ impl Hull {
         }
     }
 
+    #[inline(always)]
+    pub fn height_over(&self, face: usize, point: Vec3A) -> f32 {
+        let Face { normal, corners } = self.face(face);
+        (point - self.vertex(corners.get(0))).dot(normal)
+    }
+
     /// The face at a vertex whose normal is closest to `direction`.
     #[inline(always)]
     pub fn support_face<S: Simd>(&self, simd: S, vertex: usize, direction: Vec3A) -> Face {

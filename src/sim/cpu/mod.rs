@@ -7,7 +7,10 @@
 mod bodies;
 mod collide;
 mod hulls;
+#[cfg(test)]
+mod inspect;
 mod lanes;
+mod memory;
 mod quad;
 mod reports;
 mod shared_slice;
@@ -21,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 use self::{
     bodies::{Bodies, MIN_BODIES_PER_TASK, is_awake, is_moving},
-    collide::{Block, Collisions, Scene},
+    collide::{Collisions, Scene},
     hulls::{Hull, Hulls},
     solve::{ImpulseTotals, JointMemory, Solver},
 };
@@ -300,7 +303,7 @@ impl Backend for CpuBackend {
         let blocks = self.state.collisions.blocks.iter();
         Profile {
             host_stages: self.clock.stages.clone(),
-            pairs: blocks.clone().map(Block::pair_count).sum(),
+            pairs: blocks.clone().map(|block| block.pairs().count()).sum(),
             contacts: blocks.map(|block| block.contacts.len()).sum(),
             colours: self.solver.colour_count(),
             ..Profile::default()

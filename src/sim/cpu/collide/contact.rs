@@ -67,8 +67,9 @@ pub struct Manifold {
     pub normal_of_b: bool,
     /// The pair's coefficients.
     pub friction: f32,
-    pub rolling_lever: f32,
     pub restitution: f32,
+    /// The coefficient of rolling friction times each hull's inner radius.
+    pub rolling_levers: [f32; 2],
 }
 
 impl Contact {
@@ -86,23 +87,28 @@ impl Contact {
 }
 
 impl Block {
-    pub fn pair_count(&self) -> usize {
-        self.separated.len() + self.contacts.len()
+    pub fn pairs(&self) -> impl Iterator<Item = [u32; 2]> {
+        let touching = self.contacts.iter().map(|contact| contact.hulls);
+        touching.chain(self.separated.iter().map(|pair| pair.hulls))
     }
 
     /// Whether any pair of this block, which has this index, may have a hull in a marked block.
     pub(super) fn reaches(&mut self, index: usize, marked: &[bool]) -> bool {
         let list = || {
-            let pairs = (self.separated.iter().map(|pair| pair.hulls))
-                .chain(self.contacts.iter().map(|contact| contact.hulls));
-            let mut blocks = Vec::from_iter(pairs.map(|[a, b]| a.max(b) / HULLS_PER_BLOCK as u32));
+            let mut blocks =
+                Vec::from_iter(self.pairs().map(|[a, b]| a.max(b) / HULLS_PER_BLOCK as u32));
             blocks.sort_unstable();
             blocks.dedup();
             blocks.shrink_to_fit();
             blocks
         };
-        let is_marked = |&block: &u32| marked[block as usize];
-        marked[index] || (self.partner_blocks.get_or_insert_with(list).iter()).any(is_marked)
+        if marked[index] {
+            return true;
+        }
+        if self.partner_blocks.is_none() {
+            self.partner_blocks = Some(list());
+        }
+        (self.partner_blocks.iter().flatten()).any(|&block| marked[block as usize])
     }
 
     pub(super) fn remove_contact(&mut self, index: usize) {

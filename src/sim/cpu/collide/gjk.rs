@@ -3,7 +3,7 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use glam::Vec3A;
+use glam::{Mat3A, Vec3A};
 
 use super::{
     hull_pair::{HullPair, PlacedPair},
@@ -133,8 +133,8 @@ fn best_face_direction<S: Simd>(simd: S, pair: &PlacedPair, found: &Separation) 
     let (mut best, mut best_gap) = (None, 2.0 * found.gap);
     for (hull, deepest, is_of_b) in sides {
         for index in 0..hull.face_count as usize {
-            let face = hull.face(index);
-            if (deepest - hull.vertex(face.corners.get(0))).dot(face.normal) > best_gap {
+            if hull.height_over(index, deepest) > best_gap {
+                let face = hull.face(index);
                 let normal = if is_of_b {
                     pair.b_axes * -face.normal
                 } else {
@@ -150,8 +150,37 @@ fn best_face_direction<S: Simd>(simd: S, pair: &PlacedPair, found: &Separation) 
     best
 }
 
-/// A deep penetration may be only a local minimum, such as the rim of a plate. So unless the same
-/// features were closest before, the search is repeated from the best face normal.
+/// Whether a moving hull's core lies within the reach of a static hull along the normal.
+#[inline(always)]
+fn is_core_behind(pair: &PlacedPair, found: &Separation) -> bool {
+    let (local, [on_a, on_b]) = (&pair.local, found.vertices);
+    let ahead = match local.is_static {
+        [true, false] => pair.core_of_b() - local.a.vertex(on_a),
+        [false, true] => pair.vertex_of_b(on_b) - Vec3A::from(local.a.core),
+        _ => return false,
+    };
+    ahead.dot(found.normal) < 0.0
+}
+
+/// The normal of the static hull's face that the other's core is farthest outside of, if any.
+fn direction_to_core(pair: &PlacedPair) -> Option<Vec3A> {
+    let local = &pair.local;
+    let core_of_a = Vec3A::from(local.a.core) - local.b_position;
+    let (hull, core, to_a) = match local.is_static[0] {
+        true => (local.a, pair.core_of_b(), Mat3A::IDENTITY),
+        false => (
+            local.b,
+            pair.b_axes.mul_transpose_vec3a(core_of_a),
+            -pair.b_axes,
+        ),
+    };
+    let heights = (0..hull.face_count as usize).map(|face| (hull.height_over(face, core), face));
+    let (height, face) = heights.reduce(|best, next| if next.0 > best.0 { next } else { best })?;
+    (height > 0.0).then(|| to_a * hull.face(face).normal)
+}
+
+/// The search is repeated where a penetration leads out on the wrong side of something static, or
+/// may be only a local minimum and has not had the same closest features before.
 #[inline(always)]
 pub fn find_separation<S: Simd>(simd: S, pair: &PlacedPair, start: WarmStart) -> Separation {
     let deep = -min(
@@ -159,12 +188,14 @@ pub fn find_separation<S: Simd>(simd: S, pair: &PlacedPair, start: WarmStart) ->
         DEEP_RADIUS_FRACTION * pair.local.size,
     );
     let (found, is_confirmed) = run_gjk(simd, pair, start);
-    if found.gap <= deep
-        && !is_confirmed
-        && let Some(normal) = best_face_direction(simd, pair, &found)
-    {
+    let is_behind = is_core_behind(pair, &found);
+    let attempt = match is_behind.then(|| direction_to_core(pair)).flatten() {
+        None if found.gap <= deep && !is_confirmed => best_face_direction(simd, pair, &found),
+        to_core => to_core,
+    };
+    if let Some(normal) = attempt {
         let (other, _) = run_gjk(simd, pair, (normal, NONE));
-        if other.gap > found.gap {
+        if (!is_core_behind(pair, &other), other.gap) > (!is_behind, found.gap) {
             return other;
         }
     }

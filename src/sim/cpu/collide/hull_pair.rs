@@ -10,7 +10,7 @@ use crate::sim::{
         lanes::{Lanes3, Wide3},
         quad::{max, min},
     },
-    rules::NEAR_RADIUS_FRACTION,
+    rules::{NEAR_RADIUS_FRACTION, STATIC},
 };
 
 #[derive(Clone, Copy)]
@@ -27,6 +27,7 @@ pub struct HullPair<'a> {
     /// The smaller of the two radii.
     pub size: f32,
     pub is_on_ground: bool,
+    pub is_static: [bool; 2],
 }
 
 /// A pair for searching, which has the vertices of `b` in the frame of `a`.
@@ -62,6 +63,7 @@ impl<'a> HullPair<'a> {
             margin: world.margin,
             size: min(pose_a.radius, pose_b.radius),
             is_on_ground,
+            is_static: [pose_a.flags & STATIC != 0, pose_b.flags & STATIC != 0],
         }
     }
 
@@ -126,6 +128,11 @@ impl<'a> PlacedPair<'a> {
     #[inline(always)]
     pub fn vertex_of_b(&self, index: usize) -> Vec3A {
         vertex(self.b_vertices, index)
+    }
+
+    #[inline(always)]
+    pub fn core_of_b(&self) -> Vec3A {
+        self.local.b_position + self.b_axes * Vec3A::from(self.local.b.core)
     }
 
     /// The support point of `a` along `normal`, and that of `b` against it.

@@ -37,8 +37,7 @@ pub fn corrected_normal(pair: &PlacedPair, normal: Vec3A) -> Option<Vec3A> {
         return None;
     }
     let (face, a_to_b) = if belongs_to_neighbour(a, normal) {
-        let core = pair.local.b_position + pair.b_axes * Vec3A::from(b.core);
-        (a.face(0).normal, core - a.vertex(0))
+        (a.face(0).normal, pair.core_of_b() - a.vertex(0))
     } else if belongs_to_neighbour(b, pair.b_axes.mul_transpose_vec3a(-normal)) {
         (
             pair.b_axes * b.face(0).normal,

@@ -34,6 +34,8 @@ pub use bvh::{Bvh, Wanted, spatial_order};
 pub use contact::{Block, Contact, Impulses, Manifold};
 pub use pairs::collide;
 pub use poses::{HullPose, Proxy};
+#[cfg(test)]
+pub use refresh::aabbs_overlap;
 
 pub const HULLS_PER_BLOCK: usize = 64;
 

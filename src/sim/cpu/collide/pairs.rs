@@ -16,7 +16,7 @@ use super::{
 use crate::{
     model::BodyId,
     sim::{
-        cpu::{bodies::Bodies, lanes::vectorised},
+        cpu::{bodies::Bodies, lanes::vectorised, memory::push},
         rules::{ASLEEP, REPLAYED},
         solve::joint_table::JointTable,
     },
@@ -142,7 +142,7 @@ impl Block {
             let mut hulls = key.hulls();
             hulls.sort_unstable_by_key(|&hull| scene.hulls.list[hull as usize].number);
             let axis = Vec3::ZERO;
-            self.separated.push(Pair { hulls, axis });
+            push(&mut self.separated, Pair { hulls, axis });
             self.partner_blocks = None;
         }
     }

@@ -26,8 +26,8 @@ use crate::{
 
 /// A moving hull's proxy is larger than its AABB by this fraction of its radius, or of a typical
 /// piece's size if that is less. It also reaches ahead by this many steps.
-const PROXY_MARGIN: f32 = 0.15;
-const PROXY_STEPS_AHEAD: f32 = 2.0;
+const PROXY_MARGIN: f32 = 0.08;
+const PROXY_STEPS_AHEAD: f32 = 1.5;
 /// A proxy that is this many times the size of a new one is replaced.
 const MAX_PROXY_OVERSIZE: f32 = 2.0;
 

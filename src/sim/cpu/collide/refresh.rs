@@ -16,6 +16,7 @@ use crate::{
     sim::{
         cpu::{
             bodies::is_moving,
+            memory::push,
             quad::{Quad, direction_or},
         },
         rules::{ASLEEP, DRIFT_PER_STEP, FAR, NONE, REUSE_DRIFT, STATIC, UNCOLOURED},
@@ -55,7 +56,7 @@ impl Block {
                         }
                         Err(axis) => {
                             let axis = axis.into();
-                            self.separated.push(Pair { hulls, axis });
+                            push(&mut self.separated, Pair { hulls, axis });
                             self.remove_contact(index);
                             continue;
                         }
@@ -82,10 +83,10 @@ impl Block {
             match find_manifold(simd, local, (axis, NONE), &mut buffer) {
                 Ok(manifold) => {
                     note_disturbed(ends, disturbed);
-                    let contact = self.contacts.push_mut(Contact::new(hulls));
+                    let contact = push(&mut self.contacts, Contact::new(hulls));
                     contact.follow_bodies(ends);
                     contact.point_count = manifold.point_count();
-                    self.manifolds.push(manifold);
+                    push(&mut self.manifolds, manifold);
                     self.separated.swap_remove(index);
                 }
                 Err(axis) => self.separated[index].axis = axis.into(),
@@ -100,7 +101,7 @@ fn either_moves([a, b]: [&HullPose; 2]) -> bool {
 }
 
 #[inline(always)]
-fn aabbs_overlap([a, b]: [&HullPose; 2]) -> bool {
+pub fn aabbs_overlap([a, b]: [&HullPose; 2]) -> bool {
     (Vec3A::from(a.low).cmple(b.high.into()) & Vec3A::from(b.low).cmple(a.high.into())).all()
 }
 

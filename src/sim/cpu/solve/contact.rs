@@ -182,6 +182,7 @@ impl ContactBatch {
         let offset_lever = self.centre_b_to_a.load(simd).cross(normal);
         let on_scenery = Mask::from_bitmask(simd, self.on_scenery.into());
         let (inverse_mass, mut before, mut after) = (pair.inverse_mass(), zero, zero);
+        let (substep_rate, depth_scale) = (world.substep.recip(), -world.margin.recip());
         // The linear velocities change only along the normal here, so they are updated once.
         let mut linear_speed = (pair.velocities[1] - pair.velocities[0]).dot(normal);
         for point in &mut self.points[..self.point_count.into()] {
@@ -191,15 +192,18 @@ impl ContactBatch {
                 point.impulse.load(simd) * kept,
             );
             let mut mass = row.inverse_effective_mass(Some(inverse_mass)).recip();
-            let mut bias = (gap.max(0.0) * world.substep.recip()).min(MAX_SPECULATIVE_SPEED);
+            let mut bias = (gap.max(0.0) * substep_rate).min(MAX_SPECULATIVE_SPEED);
             let mut retained = impulse;
             if SWEEP == BIASED {
-                let softness = impulse_scale(gap, on_scenery, world);
+                let softness = impulse_scale(gap * depth_scale, on_scenery, world);
                 bias += (gap * world.bias_rate).max(-world.max_push_speed).min(0.0);
                 (mass, retained) = (mass - mass * softness, impulse - impulse * softness);
             }
             let speed = linear_speed + pair.angular_speed(&row) + bias;
             let mut solved = speed.mul_add(-mass, retained).max(0.0);
+            if SWEEP == RELAX {
+                solved = (gap.simd_gt(0.0) & impulse.simd_eq(0.0)).select(zero, solved);
+            }
             if let Some(active) = active {
                 solved = active.select(solved, zero);
             }
@@ -367,16 +371,11 @@ impl ContactBatch {
     }
 }
 
-/// The softness of a penetrating point. Contacts with scenery stiffen with their depth.
+/// The softness of a point that is `depth` margins deep. Contacts with scenery stiffen with it.
 #[inline(always)]
-fn impulse_scale<S: Simd>(gap: Wide<S>, on_scenery: Mask<S>, world: &World) -> Wide<S> {
-    let zero = Wide::splat(gap.simd, 0.0);
-    let depth = gap
-        .mul_add(-world.margin.recip(), -STIFFENING_DEPTH)
-        .max(0.0)
-        .min(1.0);
-    let scale = on_scenery
-        .select(depth, zero)
-        .mul_add(SCENERY_SOFTNESS - 1.0, 1.0);
-    gap.simd_lt(0.0).select(scale * world.impulse_scale, zero)
+fn impulse_scale<S: Simd>(depth: Wide<S>, on_scenery: Mask<S>, world: &World) -> Wide<S> {
+    let zero = Wide::splat(depth.simd, 0.0);
+    let stiffening = on_scenery.select((depth - STIFFENING_DEPTH).max(0.0).min(1.0), zero);
+    let scale = stiffening.mul_add(SCENERY_SOFTNESS - 1.0, 1.0);
+    depth.simd_gt(0.0).select(scale * world.impulse_scale, zero)
 }

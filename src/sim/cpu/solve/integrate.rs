@@ -20,9 +20,7 @@ use crate::{
             lanes::{Columns, LANES, Lanes, vectorised},
             shared_slice::SharedSlice,
         },
-        rules::{
-            MAX_SPEED_GAIN, SECONDS_TO_SLEEP, SLEEP_LOOKAHEAD_SECONDS, SQUEEZED_MASS_FACTOR, World,
-        },
+        rules::{MAX_SPEED_GAIN, SECONDS_TO_SLEEP, SQUEEZED_MASS_FACTOR, World},
     },
 };
 
@@ -111,13 +109,18 @@ impl Body {
     /// The sleep timer goes by distance, not speed, so that a heap sleeps although a piece in it
     /// jitters.
     fn time_rest(&mut self, [translation, rotation]: [Vec3; 2], world: &World) {
-        let radius = (self.principal_inertia.element_sum() / self.mass).sqrt();
+        let to_principal = (self.rotation * self.principal_axes).inverse();
+        let squared_radii = self.principal_inertia * (3.0 / self.mass);
+        let arc = |angles: Vec3| {
+            let own = to_principal * Vec3A::from(angles);
+            (own * own).dot(squared_radii.into()).sqrt()
+        };
         self.sleep_translation += translation;
         self.sleep_rotation += rotation;
         self.sleep_time += world.step;
-        let moved = self.sleep_translation.length() + self.sleep_rotation.length() * radius;
-        let speed = self.velocity.length() + self.angular_velocity.length() * radius;
-        if moved.max(speed * SLEEP_LOOKAHEAD_SECONDS) > world.sleep_distance {
+        let moved = self.sleep_translation.length() + arc(self.sleep_rotation);
+        let speed = self.velocity.length() + arc(self.angular_velocity);
+        if moved.max(speed * world.step) > world.sleep_distance {
             (self.sleep_time, self.sleep_translation, self.sleep_rotation) = Default::default();
         }
     }

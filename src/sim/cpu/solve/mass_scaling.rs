@@ -25,7 +25,7 @@ const ROUNDS: usize = MASS_SCALING_ROUNDS as usize;
 #[derive(Default)]
 pub struct StackLoad {
     /// The mass is zero for a body that contacts cannot move.
-    mass: f32,
+    pub mass: f32,
     /// The factor by which the body counts for more where it lands on a much lighter one.
     impact_factor: f32,
     /// The number of contacts that hold the body up.

@@ -131,6 +131,17 @@ impl Solver {
         self.colours.len()
     }
 
+    #[cfg(test)]
+    pub fn colour_only(&mut self, collisions: &mut super::Collisions, bodies: &super::Bodies) {
+        self.bodies.assign_slots(collisions, bodies);
+        let mut blocks = collisions.split_for_solve().0;
+        let mut groups = self.partition(&mut blocks);
+        self.colour(&mut groups);
+        for (partition, group) in self.partitions.iter_mut().zip(&mut groups) {
+            partition.sort_by_colour(group, &self.colouring, false);
+        }
+    }
+
     /// One substep of the soft step (Catto, Solver2D, 2024).
     fn substep(&mut self, world: &World, is_last: bool) {
         use JointPass::{Biased, Relax, WarmStart};

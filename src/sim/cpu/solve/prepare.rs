@@ -15,6 +15,7 @@ use crate::sim::{
     cpu::{
         collide::{Block, Contact, HullPose, Manifold},
         lanes::{LANES, vectorised},
+        memory::make_room,
         quad::max,
         world_contact::WorldContact,
     },
@@ -131,7 +132,12 @@ impl Partition {
 
     /// Gives each member its place by a counting sort. Within a colour, contacts are in order of
     /// their numbers of points, so that most batches can skip their unused ones.
-    fn sort_by_colour(&mut self, group: &mut Group, colouring: &[Colouring], has_rebounds: bool) {
+    pub fn sort_by_colour(
+        &mut self,
+        group: &mut Group,
+        colouring: &[Colouring],
+        has_rebounds: bool,
+    ) {
         let mut places = [[0_u32; 4]; COLOUR_SLOTS];
         let contacts = group.iter_mut().flat_map(|block| &mut block.contacts);
         for (member, contact) in self.members.iter_mut().zip(contacts) {
@@ -161,6 +167,7 @@ impl Partition {
         }
 
         let count = self.starts[COLOUR_SLOTS];
+        make_room(&mut self.batches, count);
         self.batches.resize(count, ContactBatch::default());
         self.rebounds.clear();
         self.rebounds
@@ -199,7 +206,17 @@ impl Partition {
                 ];
                 let in_world = WorldContact::new(manifold, ends, world);
                 let (batch, lane) = member.batch_and_lane();
-                self.batches[batch].set(lane, (member, contact), manifold, &in_world, world);
+                // The body that rolls is the lighter one.
+                let [a, b] = member.slots.map(|slot| loads[slot as usize].mass);
+                let rolling_lever =
+                    manifold.rolling_levers[usize::from((a == 0.0) | (b > 0.0) & (b < a))];
+                self.batches[batch].set(
+                    lane,
+                    (member, contact),
+                    (manifold, rolling_lever),
+                    &in_world,
+                    world,
+                );
                 if let Some(rebounds) = self.rebounds.get_mut(batch) {
                     rebounds.set(lane, manifold, &in_world, world);
                 }
@@ -234,7 +251,7 @@ impl ContactBatch {
         &mut self,
         lane: usize,
         (member, contact): (&Member, &Contact),
-        manifold: &Manifold,
+        (manifold, rolling_lever): (&Manifold, f32),
         in_world: &WorldContact,
         world: &World,
     ) {
@@ -246,7 +263,7 @@ impl ContactBatch {
         self.impacts |= u8::from(in_world.is_impact(world)) << lane;
         self.on_scenery |= u8::from((member.slots[0] == 0) | (member.slots[1] == 0)) << lane;
         self.point_count = self.point_count.max(contact.point_count);
-        self.has_rolling |= manifold.rolling_lever > 0.0;
+        self.has_rolling |= rolling_lever > 0.0;
 
         let distances = (in_world.anchors - in_world.centre).length_squared().sqrt();
         self.normal.set(lane, normal);
@@ -254,8 +271,8 @@ impl ContactBatch {
         self.friction_anchor.set(lane, in_world.centre);
         self.friction.0[lane] = manifold.friction;
         self.twist_lever.0[lane] =
-            manifold.friction * distances.dot(in_world.weights) + manifold.rolling_lever;
-        self.rolling_lever.0[lane] = manifold.rolling_lever;
+            manifold.friction * distances.dot(in_world.weights) + rolling_lever;
+        self.rolling_lever.0[lane] = rolling_lever;
         self.total_normal_impulse.0[lane] = 0.0;
         self.friction_impulse.set(
             lane,
@@ -285,7 +302,7 @@ impl ReboundBatch {
             manifold.gaps.cmplt(Vec4::splat(FAR)),
         );
         let rebounds = speeds.cmpgt(Vec4::splat(world.impact_speed)) & is_used;
-        if rebounds.any() && manifold.restitution > 0.0 {
+        if contact.is_impact(world) && manifold.restitution > 0.0 {
             let fall = Vec4::select(is_used, manifold.gaps.max(Vec4::ZERO), Vec4::ZERO);
             let arrival = speeds * speeds + 2.0 * contact.closing_acceleration * fall;
             let leaving = manifold.restitution * arrival.max(Vec4::ZERO).sqrt();

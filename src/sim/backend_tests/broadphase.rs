@@ -6,7 +6,7 @@ use super::{TestScene, any_rotation, stone};
 use crate::{
     base::math::Random,
     model::{BodyId, Shape},
-    sim::gpu::buffers,
+    sim::Body,
 };
 
 /// Bodies whose sizes differ a thousandfold. Some are compound, static or fast.
@@ -50,25 +50,35 @@ fn pairs_match_brute_force() {
         (6, 300),
         (7, 2500),
     ] {
-        let scene = jumble(seed, bodies);
-        let Some(mut backend) = scene.start() else {
-            return;
-        };
-        let count = backend.collide().unwrap().pairs as usize;
-        let pairs = backend.compute.read(buffers::pairs, count).unwrap();
-        let found: BTreeSet<_> = pairs.iter().map(|pair| (pair.a, pair.b)).collect();
-        assert_eq!(found.len(), pairs.len(), "a pair stands twice");
-
-        let margin = backend.world.margin;
-        let boxes = swept_boxes(&scene);
-        // The two sides round differently, so pairs on the very border may go either way.
-        let needed = brute_force(&boxes, margin - 1e-4);
-        let allowed = brute_force(&boxes, margin + 1e-4);
-        assert!(
-            needed.is_subset(&found) && found.is_subset(&allowed),
-            "seed {seed}"
-        );
-        assert!(bodies < 100 || needed.len() > boxes.len());
+        let mut scene = jumble(seed, bodies);
+        let mut backends = scene.backends();
+        // Moving some bodies makes a back end that keeps its pairs bring them up to date.
+        for round in 0..3 {
+            let (boxes, margin) = (swept_boxes(&scene), scene.margin());
+            // The two sides round differently, so pairs on the very border may go either way.
+            let needed = brute_force(&boxes, margin - 1e-4);
+            let allowed = brute_force(&boxes, margin + 1e-4);
+            assert!(bodies < 100 || needed.len() > boxes.len());
+            let mut random = Random::new(seed + round);
+            let edit = |(body, _): &mut (Body, _)| {
+                (random.unit() < 0.3).then(|| {
+                    body.motion.position += random.direction() * random.unit().powi(4);
+                    body.immovable ^= !body.motion.is_moving();
+                    *body
+                })
+            };
+            let edits = Vec::from_iter(scene.bodies.iter_mut().filter_map(edit));
+            for backend in &mut backends {
+                let pairs = backend.pairs();
+                let found = BTreeSet::from_iter(pairs.iter().map(|&[a, b]| (a, b)));
+                assert_eq!(found.len(), pairs.len(), "a pair stands twice");
+                assert!(
+                    needed.is_subset(&found) && found.is_subset(&allowed),
+                    "seed {seed}"
+                );
+                backend.update_bodies(&edits).unwrap();
+            }
+        }
     }
 }
 

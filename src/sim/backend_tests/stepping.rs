@@ -1,0 +1,156 @@
+use glam::{DVec3, dvec3};
+
+use super::{Inspect, TestScene, cuboid};
+use crate::{
+    model::{BodyId, PieceId},
+    sim::{Backend, Body, cpu::CpuBackend},
+};
+
+#[test]
+fn an_island_wakes_whole_and_keeps_its_impulses() {
+    let mut scene = TestScene::new();
+    scene.settings.sleep = true;
+    for level in 0..8 {
+        scene.add([(cuboid(DVec3::ONE), dvec3(0.0, 0.5 + f64::from(level), 0.0))]);
+    }
+    scene.add([(cuboid(DVec3::ONE), dvec3(5.0, 0.5, 0.0))]);
+    for mut backend in scene.backends() {
+        let run = |backend: &mut Box<dyn Inspect>, steps| {
+            (0..steps).for_each(|_| backend.step().unwrap());
+            backend.states(&scene.ids()).unwrap()
+        };
+        let asleep = run(&mut backend, 120);
+        assert!(asleep.iter().all(|state| state.asleep));
+        let mut top = scene.bodies[7].0;
+        top.motion = asleep[7].motion;
+        backend.update_bodies(&[top]).unwrap();
+        let woken = run(&mut backend, 2);
+        assert!(woken[..8].iter().all(|state| !state.asleep) && woken[8].asleep);
+        assert!(
+            woken
+                .iter()
+                .all(|state| state.motion.velocity.length() < 0.02),
+            "{woken:?}"
+        );
+    }
+}
+
+#[test]
+fn a_body_falls_through_the_one_that_it_passes_through() {
+    let mut scene = TestScene::new();
+    scene.add([(cuboid(DVec3::splat(2.0)), DVec3::Y)]).immovable = true;
+    scene
+        .add([(cuboid(DVec3::splat(0.5)), dvec3(0.5, 2.25, 0.0))])
+        .ignored_body = Some(BodyId(0));
+    scene.add([(cuboid(DVec3::splat(0.5)), dvec3(-0.5, 2.25, 0.0))]);
+    for mut backend in scene.backends() {
+        (0..60).for_each(|_| backend.step().unwrap());
+        let heights = backend
+            .states(&[BodyId(1), BodyId(2)])
+            .unwrap()
+            .into_iter()
+            .map(|state| state.motion.position.y);
+        assert!(
+            heights
+                .zip([0.25, 2.25])
+                .all(|(height, right)| (height - right).abs() < 0.01)
+        );
+    }
+}
+
+#[test]
+fn a_kinematic_body_does_not_press_a_piece_into_what_it_stands_on() {
+    let mut scene = TestScene::new();
+    // One cube on the ground, and one on a static plinth.
+    let floors = [dvec3(0.0, 0.0, 0.0), dvec3(10.0, 2.0, 0.0)];
+    for floor in floors {
+        scene.add([(cuboid(DVec3::ONE), floor + 0.5 * DVec3::Y)]);
+    }
+    scene
+        .add([(cuboid(DVec3::splat(2.0)), floors[1] - DVec3::Y)])
+        .immovable = true;
+    for floor in floors {
+        let press = scene.add([(cuboid(dvec3(4.0, 2.0, 4.0)), floor + 2.0 * DVec3::Y)]);
+        press.immovable = true;
+        press.motion.velocity = -0.4 * DVec3::Y;
+    }
+    for mut backend in scene.backends() {
+        for step in 0..60 {
+            backend.step().unwrap();
+            for (state, floor) in backend
+                .states(&[BodyId(0), BodyId(1)])
+                .unwrap()
+                .iter()
+                .zip(floors)
+            {
+                let sunk = floor.y + 0.5 - state.motion.position.y;
+                assert!(sunk < 0.05, "step {step}: {sunk} m into {floor}");
+            }
+        }
+        let press = backend.states(&[BodyId(3)]).unwrap()[0].motion.position;
+        assert!((press.y - 1.6).abs() < 1e-3, "{press}");
+    }
+}
+
+#[test]
+fn a_sleeping_body_falls_when_an_edit_takes_its_support() {
+    let mut scene = TestScene::new();
+    scene.settings.sleep = true;
+    for index in 0..5 {
+        let place = dvec3(10.0 * f64::from(index), 0.5, 0.0);
+        scene.add([(cuboid(DVec3::ONE), place)]).immovable = index > 0;
+        scene.add([(cuboid(DVec3::splat(0.5)), place + DVec3::Y * 0.75)]);
+    }
+    for mut backend in scene.backends() {
+        (0..60).for_each(|_| backend.step().unwrap());
+        assert!(backend.is_at_rest().unwrap());
+        let mut supports = [0, 2, 4, 6, 8].map(|index| scene.bodies[index].0);
+        for support in &mut supports[..2] {
+            (support.absent, support.immovable) = (true, true);
+        }
+        supports[2].motion.position.z += 5.0;
+        supports[2].has_jumped = true;
+        supports[3].ignored_body = Some(BodyId(7));
+        let pieces = supports.map(|body: Body| [PieceId(body.id.0)]);
+        let edits = supports.into_iter().zip(pieces.iter().map(|own| &own[..]));
+        backend.set_bodies(&Vec::from_iter(edits)).unwrap();
+        backend.step().unwrap();
+        let tops = [1, 3, 5, 7, 9].map(BodyId);
+        assert!(
+            backend.states(&tops).unwrap()[4].asleep,
+            "its support has only been set again"
+        );
+        (0..60).for_each(|_| backend.step().unwrap());
+        for (state, height) in backend
+            .states(&tops)
+            .unwrap()
+            .iter()
+            .zip([0.25, 0.25, 0.25, 0.25, 1.25])
+        {
+            assert!((state.motion.position.y - height).abs() < 0.01, "{state:?}");
+        }
+    }
+}
+
+#[test]
+fn the_number_of_threads_changes_no_bit() {
+    let mut scene = super::heap(24);
+    scene.settings.sleep = true;
+    let [one, several] = [1, 7].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap();
+        pool.install(|| {
+            let mut backend = scene.filled(CpuBackend::new(&scene.model, scene.settings));
+            (0..120).for_each(|_| backend.step().unwrap());
+            let snapshot = backend.snapshot()().unwrap();
+            (
+                snapshot.motions,
+                snapshot.impulses,
+                backend.profile().contacts,
+            )
+        })
+    });
+    assert!(one == several && one.2 > 4000, "{} contacts", one.2);
+}
