@@ -135,8 +135,9 @@ fn best_face_direction(local: HullPair, found: Separation) -> vec3f {
 // Whether a moving hull's core lies within the reach of a static hull along the normal. The shortest
 // way out then leads through or around the static hull, and not back the way that the core came.
 fn is_core_behind(local: HullPair, found: Separation) -> bool {
+    if found.gap >= -min(local.a.inner_radius, local.b.inner_radius) { return false; }
     let is_a_static = hull_poses[local.hulls.x].is_static != 0u;
-    if found.gap >= 0.0 || is_a_static == (hull_poses[local.hulls.y].is_static != 0u) { return false; }
+    if is_a_static == (hull_poses[local.hulls.y].is_static != 0u) { return false; }
     let ahead = select(
         vertex_of_b(local, found.vertex_b) - local.a.core,
         core_of_b(local) - vertex(local.a, found.vertex_a),

@@ -185,11 +185,14 @@ fn end_step(@builtin(global_invocation_id) id: vec3u) {
     bodies[i].angular_velocity = rotate(solver_frame(orientations[i]), solver_body.angular_velocity) * kept;
 
     // The sleep timer goes by distance, not speed, so that a heap sleeps although a piece in it
-    // jitters.
+    // jitters. Once a body is ready to sleep, its past motion fades. Otherwise the slightest creep
+    // would restart its timer now and then, and in a large heap some timer would always be running.
+    let is_ready = bodies[i].sleep_time >= SECONDS_TO_SLEEP;
+    let remembered = 1.0 - f32(is_ready) * min(world.step / SECONDS_TO_SLEEP, 1.0);
     let squared_radii = bodies[i].principal_inertia * (3.0 / bodies[i].mass);
     let axes = orientations[i].axes;
-    let translation = bodies[i].sleep_translation + solver_body.delta_position;
-    let rotation = bodies[i].sleep_rotation + solver_body.delta_rotation;
+    let translation = bodies[i].sleep_translation * remembered + solver_body.delta_position;
+    let rotation = bodies[i].sleep_rotation * remembered + solver_body.delta_rotation;
     let moved = length(translation) + arc_length(rotation, axes, squared_radii);
     let speed = kept
         * (length(solver_body.velocity) + arc_length(solver_body.angular_velocity, axes, squared_radii));

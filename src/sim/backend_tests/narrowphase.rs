@@ -36,7 +36,7 @@ impl Posed {
     /// The distance to another shape, which is zero where they overlap.
     fn distance(&self, other: &Self) -> f64 {
         let distance = query::distance(&self.0, &*self.1, &other.0, &*other.1);
-        distance.unwrap().into()
+        distance.unwrap().distance.into()
     }
 
     /// The support function: how far the shape reaches along a direction.

@@ -295,9 +295,9 @@ fn any_rows(random: &mut Random) -> Vec<(Coordinate, RowLaw)> {
         },
         RowLaw::Friction { strength: 5e3 },
     );
-    let cone = RowLaw::Limit {
+    let up_to = |upper| RowLaw::Limit {
         lower: -UNBOUNDED,
-        upper: 0.02,
+        upper,
     };
     let (locks, others): (&[Coordinate], &[_]) = match random.next_u64() % 7 {
         0 => (&TRANSLATIONS, &[]),
@@ -309,9 +309,9 @@ fn any_rows(random: &mut Random) -> Vec<(Coordinate, RowLaw)> {
         3 => (&[Y, Z, Twist, SwingY, SwingZ], &[(X, spring), (X, limit)]),
         4 => (
             &TRANSLATIONS,
-            &[(SwingY, spring), (Twist, friction), (Swing, cone)],
+            &[(SwingY, spring), (Twist, friction), (Swing, up_to(0.02))],
         ),
-        5 => (&[], &[(Distance, spring), (Distance, limit)]),
+        5 => (&[], &[(Distance, spring), (Distance, up_to(0.31))]),
         _ => (&[], &[(X, friction), (Y, friction), (Z, friction)]),
     };
     let locks = locks.iter().map(|&coordinate| (coordinate, RowLaw::Lock));
@@ -342,7 +342,7 @@ fn joints_and_chains_are_solved_alike() {
         body.motion.rotation = DQuat::IDENTITY;
         let (anchor, rows) = (place + random.direction() * 0.5, any_rows(&mut random));
         // A distance of zero has no direction.
-        let slack = random.direction() * 0.015 * f64::from(rows[0].0 == Coordinate::Distance);
+        let slack = random.direction() * 0.3 * f64::from(rows[0].0 == Coordinate::Distance);
         let end = |index: Option<usize>| ConstraintEnd {
             id: index.map(BodyId::new),
             anchor,

@@ -5,6 +5,7 @@ mod concave;
 mod flight;
 mod jointed;
 mod loaded;
+#[cfg(test)]
 mod random;
 mod repeating;
 mod resting;
@@ -81,7 +82,6 @@ cases! {
     },
     chains::{heavy_chain, hanging_chain, long_swing},
     terrain::{sliding_over_triangles, rubble_in_valley},
-    random::{random_scenes},
     repeating::{thread_count, save_and_restore},
 }
 

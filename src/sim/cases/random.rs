@@ -5,11 +5,12 @@ use std::ops::Range;
 use glam::{DQuat, DVec3, dvec3};
 
 use super::{
-    Check,
+    Check, assert_passes,
     scene::{CaseRun, CaseScene, FPS, G},
 };
 use crate::{
     base::{error::Result, material::Material, math::Random},
+    gpu::test_device,
     mesh::{
         Bounds,
         soup::{Mesh, Vertex},
@@ -18,7 +19,8 @@ use crate::{
     sim::Processor,
 };
 
-const SCENES: u64 = 6;
+const CPU_SCENES: u64 = 24;
+const GPU_SCENES: u64 = 4;
 /// The bodies start in the cells of a cubic grid that fills the room.
 const CELLS_PER_SIDE: u32 = 3;
 const CELL: f64 = 2.2;
@@ -34,16 +36,23 @@ const SPINS: Range<f64> = 0.1..100.0;
 const LIFT_ALLOWANCE: f64 = 0.001;
 const ENERGY_TOLERANCE: f64 = 0.01;
 
-/// `SPALT_FUZZ_ROUNDS` sets the number of scenes.
-pub fn random_scenes(processor: &Processor) -> Result<Vec<Check>> {
+#[test]
+fn on_the_cpu() {
+    throw_all(CPU_SCENES, &Processor::Cpu);
+}
+
+#[test]
+fn on_the_gpu() {
+    if let Some(device) = test_device() {
+        throw_all(GPU_SCENES, &Processor::Gpu(device));
+    }
+}
+
+fn throw_all(scenes: u64, processor: &Processor) {
     let rounds = std::env::var("SPALT_FUZZ_ROUNDS").ok();
-    let scenes = rounds.and_then(|text| text.parse().ok()).unwrap_or(SCENES);
-    let checks = (0..scenes).map(|seed| throw(seed, processor));
-    Ok(checks
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect())
+    for seed in 0..rounds.and_then(|text| text.parse().ok()).unwrap_or(scenes) {
+        assert_passes(throw(seed, processor).map(Vec::from));
+    }
 }
 
 fn throw(seed: u64, processor: &Processor) -> Result<[Check; 3]> {
@@ -103,7 +112,7 @@ fn log_uniform(random: &mut Random, range: Range<f64>) -> f64 {
 fn random_scene(seed: u64) -> Result<CaseScene> {
     let (mut scene, mut random) = (CaseScene::new(), Random::named(seed, "random scene"));
     scene.model.ground = None;
-    add_room(&mut scene, seed % 2 == 0)?;
+    add_room(&mut scene, seed.is_multiple_of(2))?;
     for cell in 0..CELLS_PER_SIDE.pow(3) {
         let indices =
             [0, 1, 2].map(|axis| f64::from(cell / CELLS_PER_SIDE.pow(axis) % CELLS_PER_SIDE));

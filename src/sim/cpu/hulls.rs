@@ -29,9 +29,11 @@ pub struct Hull {
     pub vertex_count: u32,
     pub face_count: u32,
     normals: Box<[Lanes3]>,
-    /// Each vertex has one bit for each face of which it is a corner.
-    vertex_faces: Box<[u64]>,
-    faces: Box<[Corners]>,
+    /// Each vertex has a byte for each group of normals, with a bit for each face that it lies on.
+    vertex_faces: Box<[u8]>,
+    /// Where each face's corners start in this list and where the last one's end, and then the
+    /// corners. A hull has at most 60 faces and 180 corners, so a byte holds any place.
+    faces: Box<[u8]>,
     pub surface: Surface,
     pub inner_radius: f32,
     pub centre: DVec3,
@@ -43,14 +45,10 @@ pub struct Hull {
     pub number: u32,
 }
 
-/// A face's corners: a 4-bit count, and then 5-bit vertex indices.
 #[derive(Clone, Copy)]
-pub struct Corners(u64);
-
-#[derive(Clone, Copy)]
-pub struct Face {
+pub struct Face<'a> {
     pub normal: Vec3A,
-    pub corners: Corners,
+    pub corners: &'a [u8],
 }
 
 #[derive(Clone, Copy)]
@@ -117,6 +115,21 @@ impl Hulls {
 impl Hull {
     pub fn new(collider: &Collider, (piece, piece_mass): (PieceId, f32), number: u32) -> Self {
         let (vertices, faces) = (&collider.vertices, &collider.faces);
+        let groups = faces.len().div_ceil(LANES);
+        let faces_at = |vertex| {
+            collider
+                .faces_at(vertex)
+                .to_le_bytes()
+                .into_iter()
+                .take(groups)
+        };
+        let corners = faces.iter().flat_map(|face| face.corners.iter().copied());
+        let counts =
+            std::iter::once(faces.len() + 1).chain(faces.iter().map(|face| face.corners.len()));
+        let starts = counts.scan(0, |start, count| {
+            *start += count;
+            Some(*start as u8)
+        });
         Self {
             vertices: grouped(vertices),
             radius: collider.radius,
@@ -124,8 +137,8 @@ impl Hull {
             vertex_count: vertices.len() as u32,
             face_count: faces.len() as u32,
             normals: grouped(&Vec::from_iter(faces.iter().map(|face| face.normal))),
-            vertex_faces: (0..vertices.len()).map(|v| collider.faces_at(v)).collect(),
-            faces: faces.iter().map(|f| Corners::new(&f.corners)).collect(),
+            vertex_faces: (0..vertices.len()).flat_map(faces_at).collect(),
+            faces: starts.chain(corners).collect(),
             surface: collider.surface,
             inner_radius: collider.inner_radius,
             centre: collider.centre,
@@ -143,49 +156,42 @@ impl Hull {
     }
 
     #[inline(always)]
-    pub fn face(&self, index: usize) -> Face {
+    pub fn face(&self, index: usize) -> Face<'_> {
         Face {
             normal: vertex(&self.normals, index),
-            corners: self.faces[index],
+            corners: &self.faces[self.faces[index].into()..self.faces[index + 1].into()],
         }
     }
 
     #[inline(always)]
     pub fn height_over(&self, face: usize, point: Vec3A) -> f32 {
         let Face { normal, corners } = self.face(face);
-        (point - self.vertex(corners.get(0))).dot(normal)
+        (point - self.vertex(corners[0].into())).dot(normal)
     }
 
     /// The face at a vertex whose normal is closest to `direction`.
     #[inline(always)]
-    pub fn support_face<S: Simd>(&self, simd: S, vertex: usize, direction: Vec3A) -> Face {
-        let (wide, mut at_vertex) = (Wide3::splat(simd, direction), self.vertex_faces[vertex]);
+    pub fn support_face<S: Simd>(&self, simd: S, vertex: usize, direction: Vec3A) -> Face<'_> {
+        let (wide, masks) = (
+            Wide3::splat(simd, direction),
+            &self.vertex_faces[vertex * self.normals.len()..],
+        );
         let mut best = Greatest::new(simd);
-        for group in &self.normals {
+        for (group, &at_vertex) in self.normals.iter().zip(masks) {
             let alignment = group.load(simd).dot(wide);
             best.add(
-                Mask::from_bitmask(simd, at_vertex).select(alignment, Wide::splat(simd, -2.0)),
+                Mask::from_bitmask(simd, at_vertex.into())
+                    .select(alignment, Wide::splat(simd, -2.0)),
             );
-            at_vertex >>= LANES;
         }
         self.face(best.index().min(self.face_count as usize - 1))
     }
 }
 
-impl Corners {
-    fn new(corners: &[u8]) -> Self {
-        let packed = (corners.iter().rev()).fold(0, |bits, &corner| bits << 5 | u64::from(corner));
-        Self(packed << 4 | corners.len() as u64)
-    }
-
+impl Face<'_> {
     #[inline(always)]
-    pub fn count(self) -> usize {
-        self.0 as usize & 15
-    }
-
-    #[inline(always)]
-    pub fn get(self, index: usize) -> usize {
-        (self.0 >> (4 + 5 * index)) as usize & 31
+    pub fn corner(&self, index: usize) -> usize {
+        self.corners[index].into()
     }
 }
 

@@ -3,7 +3,7 @@
 /// Makes room for `count` items. A `Vec` would double, and in a large heap that is half of all memory.
 pub fn make_room<T>(list: &mut Vec<T>, count: usize) {
     if count > list.capacity() {
-        list.reserve_exact(count + count / 8 + 8 - list.len());
+        list.reserve_exact(count + count / 12 + 4 - list.len());
     }
 }
 

@@ -34,7 +34,7 @@ impl WorldContact {
     pub fn new(manifold: &Manifold, [a, b]: [&HullPose; 2], world: &World) -> Self {
         let rotation = Mat3A::from_quat(a.rotation);
         let (arm_a, arm_b) = (Vec3A::from(a.arm), Vec3A::from(b.arm));
-        let normal = rotation * manifold.normal;
+        let normal = rotation * Vec3A::from(manifold.normal);
         let anchors = manifold.points.transformed(&rotation) + arm_a;
         let a_to_b = (b.position - a.position).as_vec3a();
         let offset = arm_b - arm_a - a_to_b - rotation * Vec3A::from(manifold.b_advance);

@@ -84,7 +84,7 @@ pub struct JointState {
 }
 
 pub const TRANSLATIONS: [Coordinate; 3] = [Coordinate::X, Coordinate::Y, Coordinate::Z];
-const ROTATIONS: [Coordinate; 3] = [Coordinate::Twist, Coordinate::SwingY, Coordinate::SwingZ];
+pub const ROTATIONS: [Coordinate; 3] = [Coordinate::Twist, Coordinate::SwingY, Coordinate::SwingZ];
 /// A value far beyond any limit or force, whose square still fits an f32.
 pub const UNBOUNDED: f64 = 1e18;
 

@@ -1,6 +1,6 @@
 //! Reinforcement across broken bonds.
 //!
-//! A tie is a joint that slips at a set force, and snaps once it has opened too far. Two clusters
+//! A tie is a joint that slips at a set force and bends at a set moment, and snaps once it has opened too far. Two clusters
 //! get only a few, and each stands for all the bars near it.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,7 +9,7 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    constraint::{Constraint, JointState, RowLaw, TRANSLATIONS},
+    constraint::{Constraint, JointState, ROTATIONS, RowLaw, TRANSLATIONS},
     joints::constraint_between,
 };
 use crate::{
@@ -28,6 +28,10 @@ const MIN_OBJECT_SHARE: f64 = 0.03;
 /// Bars pull out of two such parts at this share of their stretch. A heap of chips that stay tied
 /// would never come to rest.
 const PULL_OUT_SHARE: f64 = 0.15;
+
+/// A bar's plastic moment over its yield force, in metres: 2/3π of the diameter, for bars of 5 mm.
+/// Without it, a lump would swing on its tie for ever.
+const BENDING_LEVER: f64 = 0.001;
 
 /// Two bodies, the lower id first. `None` stands for all that is static or kinematic.
 type Pair = [Option<BodyId>; 2];
@@ -262,16 +266,19 @@ impl Tie {
         let strength = |&bond: &BondId| {
             model.bonds[bond].area * f64::from(clusters.bond_material(bond).reinforcement)
         };
-        let slip = RowLaw::Friction {
-            strength: self.bonds.iter().map(strength).sum(),
+        let strength: f64 = self.bonds.iter().map(strength).sum();
+        let friction = |lever: f64| RowLaw::Friction {
+            strength: lever * strength,
         };
+        let slips = TRANSLATIONS.map(|axis| (axis, friction(1.0)));
+        let bends = ROTATIONS.map(|axis| (axis, friction(BENDING_LEVER)));
         let bond = &model.bonds[self.bonds[0]];
         constraint_between(
             clusters,
             (bond.piece, bond.other),
             [bond.centre; 2],
             bond.normal,
-            TRANSLATIONS.map(|axis| (axis, slip)).to_vec(),
+            [slips, bends].concat(),
         )
     }
 }

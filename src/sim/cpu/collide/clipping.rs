@@ -24,8 +24,8 @@ impl SidePlanes {
     /// The last corner repeats to fill the four. It then has no edge, and so clips nothing.
     #[inline(always)]
     fn new(hull: &Hull, face: &Face, first: usize, normal: Vec3A, tolerance: f32) -> Self {
-        let last = face.corners.count() - 1;
-        let corner = |index: usize| hull.vertex(face.corners.get(index.min(last)));
+        let last = face.corners.len() - 1;
+        let corner = |index: usize| hull.vertex(face.corner(index.min(last)));
         let before = corner(first.wrapping_sub(1));
         let (a, b, c) = (corner(first), corner(first + 1), corner(first + 2));
         let corners = Quad::new([a, b, c, corner(first + 3)]);
@@ -70,9 +70,9 @@ pub fn clip_faces(
         CLIP_TOLERANCE * pair.local.size,
         pair.local.max_gap_along(normal),
     );
-    let (count_a, count_b) = (face_a.corners.count(), face_b.corners.count());
-    let last_a = hull_a.vertex(face_a.corners.get(count_a - 1));
-    let last_b = pair.vertex_of_b(face_b.corners.get(count_b - 1));
+    let (count_a, count_b) = (face_a.corners.len(), face_b.corners.len());
+    let last_a = hull_a.vertex(face_a.corner(count_a - 1));
+    let last_b = pair.vertex_of_b(face_b.corner(count_b - 1));
     let height_over_a = face_a.normal / max(face_a.normal.dot(normal), 1e-3);
     let depth_under_b = face_b.normal / max(-face_b.normal.dot(normal), 1e-3);
 
@@ -84,7 +84,7 @@ pub fn clip_faces(
 
     let (mut min_gap, mut under_b, mut b0) = (FAR, (1_u32 << count_a) - 1, last_b);
     for corner in 0..count_b {
-        let b1 = pair.vertex_of_b(face_b.corners.get(corner));
+        let b1 = pair.vertex_of_b(face_b.corner(corner));
         let out_of_b = direction_or(normal.cross(b1 - b0), Vec3A::ZERO);
         // A corner on the very edge is left to the edge, which finds it too.
         let edge_offset = Vec4::splat(b0.dot(out_of_b) - tolerance);
@@ -107,7 +107,7 @@ pub fn clip_faces(
         b0 = b1;
     }
     for corner in set_bits(under_b.into()) {
-        let point = hull_a.vertex(face_a.corners.get(corner));
+        let point = hull_a.vertex(face_a.corner(corner));
         let gap = max((point - last_b).dot(depth_under_b), separation.gap);
         candidates.add(point, gap, max_gap);
         min_gap = min(min_gap, gap);

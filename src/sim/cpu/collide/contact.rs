@@ -1,6 +1,6 @@
 //! The records of pairs and contacts. `shared/types.wgsl` explains the fields that it shares.
 
-use glam::{Quat, Vec3, Vec3A, Vec4};
+use glam::{Quat, Vec3, Vec4};
 use serde::{Deserialize, Serialize};
 
 use super::HULLS_PER_BLOCK;
@@ -58,7 +58,7 @@ pub struct Manifold {
     /// The points lie on `a`. Unused ones come last, with a gap of `FAR`.
     pub points: Quad,
     pub gaps: Vec4,
-    pub normal: Vec3A,
+    pub normal: Vec3,
     pub b_rotation: Quat,
     pub b_position: Vec3,
     pub drift: f32,

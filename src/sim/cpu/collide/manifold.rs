@@ -54,7 +54,7 @@ pub fn find_manifold<S: Simd>(
     Ok(Manifold {
         points,
         gaps: Vec4::select(is_used, gaps - found.b_advance.dot(found.normal), gaps),
-        normal: found.normal,
+        normal: found.normal.into(),
         b_rotation: local.b_rotation,
         b_position: local.b_position.into(),
         // Points that were found ahead of time must not be reused.
@@ -92,7 +92,9 @@ fn collide_with_ground<S: Simd>(
     if min_gap <= max_gap && hull.face_count > 0 {
         // The lowest face, and whatever else nearly touches when it does.
         let corners = hull.support_face(simd, lowest.index, down).corners;
-        let in_face = (0..corners.count()).fold(0_u32, |bits, at| bits | 1 << corners.get(at));
+        let in_face = corners
+            .iter()
+            .fold(0_u32, |bits, corner| bits | 1 << corner);
         let near = min(min_gap + local.near_distance(), max_gap);
         for index in (0..hull.vertex_count as usize).filter(|&index| index != lowest.index) {
             let limit = if in_face >> index & 1 != 0 {

@@ -49,7 +49,8 @@ impl Block {
                     &mut self.manifolds[index],
                 );
                 if !old.refresh(&local, either_moves(ends)) {
-                    match find_manifold(simd, local, (old.normal, old.simplex), &mut buffer) {
+                    match find_manifold(simd, local, (old.normal.into(), old.simplex), &mut buffer)
+                    {
                         Ok(new) => {
                             contact.impulses = match_impulses(&contact.impulses, old, &new);
                             (contact.point_count, *old) = (new.point_count(), new);
@@ -153,8 +154,8 @@ impl Manifold {
             Mat3A::from_quat(rotation),
             self.gaps.cmplt(Vec4::splat(FAR)),
         );
-        let before =
-            self.points + Quad::from(self.normal) * Vec4::select(is_used, self.gaps, Vec4::ZERO);
+        let before = self.points
+            + Quad::from(Vec3A::from(self.normal)) * Vec4::select(is_used, self.gaps, Vec4::ZERO);
         let after = (before - Vec3A::from(self.b_position)).transformed(&axes) + local.b_position;
         let moves = Vec4::select(is_used, (after - before).length_squared(), Vec4::ZERO);
         let drift = turned + moves.max_element().sqrt();
@@ -162,9 +163,13 @@ impl Manifold {
             return false;
         }
         if self.normal_of_b {
-            self.normal = (axes * self.normal).normalize();
+            self.normal = (axes * Vec3A::from(self.normal)).normalize().into();
         }
-        self.gaps = Vec4::select(is_used, (after - self.points).dot(self.normal), self.gaps);
+        self.gaps = Vec4::select(
+            is_used,
+            (after - self.points).dot(Vec3A::from(self.normal)),
+            self.gaps,
+        );
         self.drift = if is_moving {
             drift + DRIFT_PER_STEP * scale
         } else {

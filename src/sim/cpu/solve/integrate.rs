@@ -115,8 +115,10 @@ impl Body {
             let own = to_principal * Vec3A::from(angles);
             (own * own).dot(squared_radii.into()).sqrt()
         };
-        self.sleep_translation += translation;
-        self.sleep_rotation += rotation;
+        let is_ready = self.sleep_time >= SECONDS_TO_SLEEP;
+        let kept = 1.0 - f32::from(is_ready) * (world.step / SECONDS_TO_SLEEP).min(1.0);
+        self.sleep_translation = self.sleep_translation * kept + translation;
+        self.sleep_rotation = self.sleep_rotation * kept + rotation;
         self.sleep_time += world.step;
         let moved = self.sleep_translation.length() + arc(self.sleep_rotation);
         let speed = self.velocity.length() + arc(self.angular_velocity);

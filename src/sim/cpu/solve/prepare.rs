@@ -10,6 +10,7 @@ use super::{
     colour::{Colouring, Uncoloured},
     contact::{ContactBatch, ReboundBatch},
     mass_scaling::StackLoad,
+    reset,
 };
 use crate::sim::{
     cpu::{
@@ -122,6 +123,9 @@ impl Solver {
         };
         self.overflow
             .connect(self.partitions.iter().map(overflow).collect());
+        if !self.overflow.is_empty() {
+            reset(&mut self.bodies.split_masses, self.bodies.ids.len());
+        }
     }
 }
 

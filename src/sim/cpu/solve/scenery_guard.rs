@@ -184,7 +184,7 @@ fn hit_sphere(radius: f32, [start, travel]: [Vec3A; 2], skin: f32) -> Option<Hit
 fn hit_faces(hull: &Hull, [start, travel]: [Vec3A; 2], skin: f32, rounding: f32) -> Option<Hit> {
     let faces = (0..hull.face_count as usize).map(|index| {
         let face = hull.face(index);
-        (face.normal, hull.vertex(face.corners.get(0)))
+        (face.normal, hull.vertex(face.corner(0)))
     });
     let hits = faces.clone().filter_map(|(normal, corner)| {
         let height = (start - corner).dot(normal);

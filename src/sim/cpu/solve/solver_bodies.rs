@@ -27,7 +27,8 @@ pub struct SolverBodies {
     pub velocities: Vec<Lanes>,
     /// Rows of `mass_row`.
     pub masses: Vec<Lanes>,
-    /// The same after mass splitting, for the bodies that have overflow contacts.
+    /// The same after mass splitting, for the dynamic bodies that have overflow contacts. The other
+    /// rows are zero.
     pub split_masses: Vec<Lanes>,
     /// The translation and the rotation vector since the step began.
     pub displacements: Vec<Lanes>,
@@ -144,7 +145,6 @@ impl SolverBodies {
         for rows in [
             &mut self.velocities,
             &mut self.masses,
-            &mut self.split_masses,
             &mut self.displacements,
             &mut self.turns,
             &mut self.kicks,
