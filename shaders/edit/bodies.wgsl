@@ -57,6 +57,7 @@ fn wake_bodies(@builtin(global_invocation_id) id: vec3u) {
         bodies[body].flags = (bodies[body].flags & ~ASLEEP) | DIRTY;
     }
     bodies[body].sleep_time = 0.0;
+    bodies[body].settling_time = 0.0;
 }
 
 @compute @workgroup_size(64)

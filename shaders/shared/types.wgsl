@@ -88,6 +88,8 @@ struct Body {
     // The hull whose core is kept from passing through scenery (`solve/scenery_guard.wgsl`).
     core_hull: u32,
     rest_cell: vec3i,
+    // How long the body has been slow and in contact.
+    settling_time: f32,
 }
 
 // The arm from a body's centre of mass to the centre of one of its hulls, at frame 0.

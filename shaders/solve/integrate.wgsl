@@ -42,7 +42,8 @@ fn begin_step(@builtin(global_invocation_id) id: vec3u) {
     body.flags &= ~DIRTY;
     if (body.flags & ASLEEP) != 0u && atomicLoad(&body_colouring[body.island].woken) != 0u {
         body.flags &= ~ASLEEP;
-        body.sleep_time = 0.0;
+        bodies[i].sleep_time = 0.0;
+        bodies[i].settling_time = 0.0;
     }
     var solver_body = SolverBody();
     let axes = compose(body.rotation, body.principal_axes);
@@ -67,7 +68,6 @@ fn begin_step(@builtin(global_invocation_id) id: vec3u) {
     solver_bodies[i] = solver_body;
     orientations[i] = orientation;
     bodies[i].flags = body.flags;
-    bodies[i].sleep_time = body.sleep_time;
     bodies[i].supported_mass = body.supported_mass;
     bodies[i].solver_mass = body.solver_mass;
 }
@@ -196,7 +196,11 @@ fn end_step(@builtin(global_invocation_id) id: vec3u) {
     let moved = length(translation) + arc_length(rotation, axes, squared_radii);
     let speed = kept
         * (length(solver_body.velocity) + arc_length(solver_body.angular_velocity, axes, squared_radii));
-    let is_at_rest = max(moved, speed * world.step) <= world.sleep_distance;
+    let is_settling = atomicLoad(&body_colouring[i].contacts) != 0u && speed < world.impact_speed;
+    let settling_time = select(0.0, bodies[i].settling_time + world.step, is_settling);
+    let distances = clamp(settling_time / SETTLING_SECONDS, 1.0, MAX_SLEEP_DISTANCES);
+    let is_at_rest = max(moved, speed * world.step) <= distances * world.sleep_distance;
+    bodies[i].settling_time = settling_time;
     bodies[i].sleep_time = select(0.0, bodies[i].sleep_time + world.step, is_at_rest);
     bodies[i].sleep_translation = select(vec3f(0.0), translation, is_at_rest);
     bodies[i].sleep_rotation = select(vec3f(0.0), rotation, is_at_rest);

@@ -42,6 +42,7 @@ pub struct Body {
     pub principal_axes: Quat,
     pub island: BodyId,
     pub sleep_time: f32,
+    pub settling_time: f32,
     pub sleep_translation: Vec3,
     pub sleep_rotation: Vec3,
     pub supported_mass: f32,
@@ -140,9 +141,9 @@ impl Bodies {
         self.mark_moved(id);
     }
 
-    /// Wakes one body, and restarts its sleep timer.
+    /// Wakes one body, and restarts its timers.
     pub fn wake(&mut self, id: BodyId) {
-        self.list[id].sleep_time = 0.0;
+        (self.list[id].sleep_time, self.list[id].settling_time) = (0.0, 0.0);
         if self.list[id].flags & ASLEEP != 0 {
             self.list[id].flags &= !ASLEEP;
             self.mark_moved(id);

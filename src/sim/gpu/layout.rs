@@ -44,7 +44,7 @@ records! {
         rest_centre: Vec3, sleep_time: f32, principal_axes: [f32; 4],
         principal_inertia: Vec3, island: u32,
         sleep_translation: Vec3, supported_mass: f32, sleep_rotation: Vec3, solver_mass: f32,
-        cell: IVec3, core_hull: u32, rest_cell: IVec3; pad 1
+        cell: IVec3, core_hull: u32, rest_cell: IVec3, settling_time: f32
     }
     struct BodyMotion {
         position: Vec3, flags: u32, rotation: [f32; 4],

@@ -40,6 +40,11 @@ pub struct Uncoloured {
 }
 
 impl Colouring {
+    #[inline(always)]
+    pub fn has_contacts(&self) -> bool {
+        self.contacts.load(Relaxed) != 0
+    }
+
     /// Whether the body has too many contacts to colour them.
     #[inline(always)]
     pub fn is_crowded(&self) -> bool {

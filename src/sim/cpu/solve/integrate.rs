@@ -20,7 +20,10 @@ use crate::{
             lanes::{Columns, LANES, Lanes, vectorised},
             shared_slice::SharedSlice,
         },
-        rules::{MAX_SPEED_GAIN, SECONDS_TO_SLEEP, SQUEEZED_MASS_FACTOR, World},
+        rules::{
+            MAX_SLEEP_DISTANCES, MAX_SPEED_GAIN, SECONDS_TO_SLEEP, SETTLING_SECONDS,
+            SQUEEZED_MASS_FACTOR, World,
+        },
     },
 };
 
@@ -89,7 +92,12 @@ impl Solver {
             body.position += translation.as_dvec3();
             body.rotation = (turn * body.rotation).normalize();
             body.set_velocities([velocity, frame * spin].map(Vec3::from), guard.world);
-            body.time_rest([translation, rotation].map(Vec3::from), guard.world);
+            let is_touching = self.colouring[slot].has_contacts();
+            body.time_rest(
+                [translation, rotation].map(Vec3::from),
+                is_touching,
+                guard.world,
+            );
             is_awake(body.flags) && body.sleep_time >= SECONDS_TO_SLEEP
         };
         slots.map(finish).reduce(|| false, |a, b| a | b)
@@ -108,7 +116,7 @@ impl Body {
 
     /// The sleep timer goes by distance, not speed, so that a heap sleeps although a piece in it
     /// jitters.
-    fn time_rest(&mut self, [translation, rotation]: [Vec3; 2], world: &World) {
+    fn time_rest(&mut self, [translation, rotation]: [Vec3; 2], is_touching: bool, world: &World) {
         let to_principal = (self.rotation * self.principal_axes).inverse();
         let squared_radii = self.principal_inertia * (3.0 / self.mass);
         let arc = |angles: Vec3| {
@@ -122,7 +130,14 @@ impl Body {
         self.sleep_time += world.step;
         let moved = self.sleep_translation.length() + arc(self.sleep_rotation);
         let speed = self.velocity.length() + arc(self.angular_velocity);
-        if moved.max(speed * world.step) > world.sleep_distance {
+        let is_settling = is_touching && speed < world.impact_speed;
+        self.settling_time = if is_settling {
+            self.settling_time + world.step
+        } else {
+            0.0
+        };
+        let distances = (self.settling_time / SETTLING_SECONDS).clamp(1.0, MAX_SLEEP_DISTANCES);
+        if moved.max(speed * world.step) > distances * world.sleep_distance {
             (self.sleep_time, self.sleep_translation, self.sleep_rotation) = Default::default();
         }
     }
