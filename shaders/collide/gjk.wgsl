@@ -150,8 +150,8 @@ fn is_core_behind(local: HullPair, found: Separation) -> bool {
 fn direction_to_core(local: HullPair) -> vec3f {
     let is_a_static = hull_poses[local.hulls.x].is_static != 0u;
     let hull = hulls[select(local.hulls.y, local.hulls.x, is_a_static)];
-    let core =
-        select(unrotate(local.b_rotation, local.a.core - local.b_position), core_of_b(local), is_a_static);
+    let core_of_a = unrotate(local.b_rotation, local.a.core - local.b_position);
+    let core = select(core_of_a, core_of_b(local), is_a_static);
     var best = vec4f(0.0);
     for (var face = 0u; face < hull.face_count; face++) {
         let height = height_over_face(hull, face, core);

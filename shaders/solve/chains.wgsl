@@ -117,7 +117,8 @@ fn eliminate(chain: Chain, use_bias: bool) {
         let first = anchor_of(pin, 0u);
         let next = anchor_of(pin, 1u);
         let next_masses = inverse_masses(chain, link + 1u);
-        let splits = select(vec2f(1.0), chain.end_splits, vec2u(link) == vec2u(0u, chain.pin_count - 1u));
+        let is_end = vec2u(link) == vec2u(0u, chain.pin_count - 1u);
+        let splits = select(vec2f(1.0), chain.end_splits, is_end);
         var pivot = response(masses, first.lever, first.lever) * splits.x
             + response(next_masses, next.lever, next.lever) * splits.y;
         pivot += IDENTITY * (CHAIN_REGULARISATION * trace(pivot));
@@ -162,7 +163,8 @@ fn substitute(chain: Chain) {
         later_impulse = impulse;
         later_torque = anchor_of(pin, 0u).lever * impulse;
     }
-    apply_to(anchor_of(chain.first_pin, 0u).body, inverse_masses(chain, 0u), -later_impulse, -later_torque);
+    let first_body = anchor_of(chain.first_pin, 0u).body;
+    apply_to(first_body, inverse_masses(chain, 0u), -later_impulse, -later_torque);
 }
 
 // Runs before the joints' forces of the previous step are reset.

@@ -184,7 +184,8 @@ fn solve_contact(
     let load = sum4(after.normal);
     after.twist = solve_twist(pair, constraint, before.twist, constraint.twist_lever * load);
     if constraint.rolling_lever > 0.0 {
-        after.rolling = solve_rolling(pair, constraint, before.rolling, constraint.rolling_lever * load);
+        let limit = constraint.rolling_lever * load;
+        after.rolling = solve_rolling(pair, constraint, before.rolling, limit);
     }
     after.friction = solve_friction(pair, constraint, before.friction, constraint.friction * load);
     return after;

@@ -182,7 +182,8 @@ fn end_step(@builtin(global_invocation_id) id: vec3u) {
     bodies[i].position = position - round(position);
     bodies[i].rotation = normalize(compose(orientations[i].turn, bodies[i].rotation));
     bodies[i].velocity = solver_body.velocity * kept;
-    bodies[i].angular_velocity = rotate(solver_frame(orientations[i]), solver_body.angular_velocity) * kept;
+    bodies[i].angular_velocity =
+        rotate(solver_frame(orientations[i]), solver_body.angular_velocity) * kept;
 
     // The sleep timer goes by distance, not speed, so that a heap sleeps although a piece in it
     // jitters. Once a body is ready to sleep, its past motion fades. Otherwise the slightest creep

@@ -116,10 +116,10 @@ fn build_system(i: u32, pose: JointPose, a: SolverBody, b: SolverBody, count: u3
     for (var row = 0u; row < count; row++) {
         let own = jacobians[row];
         speeds[row] = dot(own.force, velocity) + dot(own.torque, spin_b - spin_a);
-        let response_a = mass_splits.x
-            * rotate(pose.frame_a, angular_response(a, pose.frame_a, cross(pose.arm_a, own.force) + own.torque));
-        let response_b = mass_splits.y
-            * rotate(pose.frame_b, angular_response(b, pose.frame_b, cross(pose.arm_b, own.force) + own.torque));
+        let of_a = angular_response(a, pose.frame_a, cross(pose.arm_a, own.force) + own.torque);
+        let of_b = angular_response(b, pose.frame_b, cross(pose.arm_b, own.force) + own.torque);
+        let response_a = mass_splits.x * rotate(pose.frame_a, of_a);
+        let response_b = mass_splits.y * rotate(pose.frame_b, of_b);
         let linear_response = own.force * dot(mass_splits, vec2f(a.inverse_mass, b.inverse_mass))
             + cross(response_a, pose.arm_a)
             + cross(response_b, pose.arm_b);

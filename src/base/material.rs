@@ -70,7 +70,8 @@ pub const BUILT_IN: [(&str, Material); 8] = [
     ("soil", built_in(1700.0, [0.7, 0.2], 0.0, 0.05, [0.01, 0.03, 0.3], [0.2, 0.13, 0.08])),
 ];
 
-/// Takes sliding and rolling friction, Young's modulus in GPa, and tensile, shear and compressive strength in MPa.
+/// Takes sliding and rolling friction, Young's modulus in GPa, and tensile, shear and compressive
+/// strength in MPa.
 const fn built_in(
     density: f64,
     [friction, rolling_friction]: [f64; 2],

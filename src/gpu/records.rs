@@ -1,4 +1,5 @@
-//! Records and constants that the host shares with shaders. Tests compare the records' `LAYOUTS` with the WGSL.
+//! Records and constants that the host shares with shaders. Tests compare the records' `LAYOUTS`
+//! with the WGSL.
 
 /// A record's name, its size, and its fields' names and offsets.
 #[cfg(test)]

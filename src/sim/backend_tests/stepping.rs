@@ -1,9 +1,9 @@
-use glam::{DVec3, dvec3};
+use glam::{DQuat, DVec3, dvec3};
 
 use super::{Inspect, TestScene, cuboid};
 use crate::{
-    model::{BodyId, PieceId},
-    sim::{Backend, Body, cpu::CpuBackend},
+    model::{BodyId, JointId, PieceId},
+    sim::{Backend, Body, Constraint, ConstraintEnd, RowLaw, TRANSLATIONS, cpu::CpuBackend},
 };
 
 #[test]
@@ -134,7 +134,12 @@ fn a_sleeping_body_falls_when_an_edit_takes_its_support() {
 
 #[test]
 fn the_number_of_threads_changes_no_bit() {
-    let mut scene = super::heap(24);
+    let mut scene = super::heap(40);
+    // With stones on top too, the slab is the first body of some contacts and the second of others.
+    for index in 0..400 {
+        let [x, z] = [index % 20, index / 20].map(|cell| 1.0 + 1.7 * f64::from(cell));
+        scene.add([(cuboid(DVec3::splat(0.5)), dvec3(x, 4.4, z))]);
+    }
     scene.settings.sleep = true;
     let [one, several] = [1, 7].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new()
@@ -152,5 +157,39 @@ fn the_number_of_threads_changes_no_bit() {
             )
         })
     });
-    assert!(one == several && one.2 > 4000, "{} contacts", one.2);
+    assert!(one == several && one.2 > 10_000, "{} contacts", one.2);
+}
+
+#[test]
+fn a_joint_from_a_static_body_reports_its_anchor() {
+    let (mut scene, anchor) = (TestScene::new(), dvec3(3.0, 9.0, 0.0));
+    scene
+        .add([(cuboid(DVec3::ONE), anchor + DVec3::Y)])
+        .immovable = true;
+    scene.add([(cuboid(DVec3::ONE), anchor - DVec3::Y)]);
+    let [body, base] = [0, 1].map(|index| ConstraintEnd {
+        id: Some(BodyId::new(index)),
+        anchor,
+        centre: scene.bodies[index].0.mass.centre,
+        inverse_mass: index as f64 / scene.bodies[index].0.mass.mass,
+    });
+    let constraint = Constraint {
+        body,
+        base,
+        frame: DQuat::IDENTITY,
+        steering: 0.0,
+        collide: true,
+        rows: TRANSLATIONS.map(|axis| (axis, RowLaw::Lock)).into(),
+    };
+    for mut backend in scene.backends() {
+        (backend.set_joints(&[(JointId(0), Some(constraint.clone()))])).unwrap();
+        (0..20).for_each(|_| backend.step().unwrap());
+        let state = backend.joint_states().unwrap()[0];
+        let weight = scene.model.gravity / base.inverse_mass;
+        assert!(state.point.distance(anchor) < 1e-4, "{state:?}");
+        assert!(
+            state.force.distance(weight) < 0.01 * weight.length(),
+            "{state:?}"
+        );
+    }
 }

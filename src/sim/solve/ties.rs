@@ -1,7 +1,7 @@
 //! Reinforcement across broken bonds.
 //!
-//! A tie is a joint that slips at a set force and bends at a set moment, and snaps once it has opened too far. Two clusters
-//! get only a few, and each stands for all the bars near it.
+//! A tie is a joint that slips at a set force and bends at a set moment, and snaps once it has
+//! opened too far. Two clusters get only a few, and each stands for all the bars near it.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -36,6 +36,7 @@ pub struct Contact {
     pub bodies: [BodyId; 2],
     /// Whether each body has infinite mass.
     pub is_static: [bool; 2],
+    pub is_on_scenery: bool,
     pub colour: u8,
     pub point_count: u8,
     /// The normal impulse over the whole of the previous step.
@@ -78,6 +79,7 @@ impl Contact {
             hulls,
             bodies: [BodyId(0); 2],
             is_static: [true; 2],
+            is_on_scenery: false,
             colour: UNCOLOURED as u8,
             point_count: 0,
             last_impulse: 0.0,

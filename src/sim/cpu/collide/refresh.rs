@@ -15,7 +15,7 @@ use crate::{
     model::BodyId,
     sim::{
         cpu::{
-            bodies::is_moving,
+            bodies::{is_moving, is_scenery},
             memory::push,
             quad::{Quad, direction_or},
         },
@@ -43,7 +43,7 @@ impl Block {
             let (hulls, ends) = (contact.hulls, ends_of(contact.hulls));
             if has_moved(ends) {
                 note_disturbed(ends, disturbed);
-                contact.follow_bodies(ends);
+                contact.follow_bodies(ends, scene.hulls.ground());
                 let (local, old) = (
                     HullPair::new(hulls, poses, scene),
                     &mut self.manifolds[index],
@@ -85,7 +85,7 @@ impl Block {
                 Ok(manifold) => {
                     note_disturbed(ends, disturbed);
                     let contact = push(&mut self.contacts, Contact::new(hulls));
-                    contact.follow_bodies(ends);
+                    contact.follow_bodies(ends, scene.hulls.ground());
                     contact.point_count = manifold.point_count();
                     push(&mut self.manifolds, manifold);
                     self.separated.swap_remove(index);
@@ -117,7 +117,8 @@ impl Contact {
     /// A contact loses its impulses when a split has moved a hull to another body, as they were
     /// solved for another mass. Its colour holds only while it moves the same bodies.
     #[inline(always)]
-    fn follow_bodies(&mut self, [a, b]: [&HullPose; 2]) {
+    fn follow_bodies(&mut self, [a, b]: [&HullPose; 2], ground: u32) {
+        self.is_on_scenery = is_scenery(a.flags) | is_scenery(b.flags) | (self.hulls[1] == ground);
         let (bodies, is_static) = (
             [a.body, b.body],
             [a.flags & STATIC != 0, b.flags & STATIC != 0],

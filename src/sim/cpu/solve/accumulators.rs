@@ -17,7 +17,7 @@ pub struct Accumulators {
     starts: Vec<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 struct End {
     slot: u32,
     group: u32,
@@ -44,7 +44,11 @@ impl Accumulators {
                 .map(move |(row, &slot)| End { slot, group, row });
             ends.filter(|end| end.slot != 0)
         }));
-        self.ends.par_sort_unstable();
+        // A batch has the rows of its lanes' `a` and then those of their `b`. Sums go lane by lane,
+        // so that they do not depend on where one batch ends and the next begins.
+        let lanes = LANES as u32;
+        let order = |end: &End| (end.row / (2 * lanes) * lanes + end.row % lanes, end.row);
+        (self.ends).par_sort_unstable_by_key(|end| (end.slot, end.group, order(end)));
         let runs = self
             .ends
             .last()

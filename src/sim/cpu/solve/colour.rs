@@ -158,7 +158,7 @@ impl Partition {
                         contact: index,
                         ends: member.dynamic_slots(),
                         hash: hash_of(contact.hulls),
-                        is_on_scenery: slots.contains(&0),
+                        is_on_scenery: contact.is_on_scenery,
                     });
                 }
             }

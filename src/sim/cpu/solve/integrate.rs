@@ -111,7 +111,8 @@ impl Body {
             let max_speed = MAX_SPEED_GAIN * self.velocity.length().max(world.min_ejection_speed);
             kept = (max_speed / velocity.length().max(1e-9)).min(1.0);
         }
-        (self.velocity, self.angular_velocity) = (velocity * kept, spin * kept);
+        // Adding zero drops the sign of a zero, which can depend on a contact's batch.
+        (self.velocity, self.angular_velocity) = (velocity * kept + 0.0, spin * kept + 0.0);
     }
 
     /// The sleep timer goes by distance, not speed, so that a heap sleeps although a piece in it

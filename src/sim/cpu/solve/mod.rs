@@ -98,7 +98,7 @@ impl CpuBackend {
         solver.store_impulses(&mut groups, impulse_totals, &self.hulls);
         solver
             .joints
-            .store(joint_memories, &solver.bodies, bodies, world);
+            .store(joints, joint_memories, &solver.bodies, bodies, world);
         solver.chains.store(joint_memories, world);
         let guard = SceneryGuard {
             bvh,

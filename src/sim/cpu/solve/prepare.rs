@@ -265,7 +265,7 @@ impl ContactBatch {
             self.dynamic[end] |= u8::from(member.is_dynamic[end]) << lane;
         }
         self.impacts |= u8::from(in_world.is_impact(world)) << lane;
-        self.on_scenery |= u8::from((member.slots[0] == 0) | (member.slots[1] == 0)) << lane;
+        self.on_scenery |= u8::from(contact.is_on_scenery) << lane;
         self.point_count = self.point_count.max(contact.point_count);
         self.has_rolling |= rolling_lever > 0.0;
 

@@ -59,7 +59,8 @@ impl SceneryGuard<'_> {
         let tasks = rows.ids.par_chunks(MIN_SLOTS_PER_TASK).enumerate();
         let stops = tasks.flat_map_iter(|(task, ids)| {
             let (mut stops, mut near) = (Vec::new(), Vec::new());
-            vectorised!(simd => for slot in task * MIN_SLOTS_PER_TASK..task * MIN_SLOTS_PER_TASK + ids.len() {
+            let first = task * MIN_SLOTS_PER_TASK;
+            vectorised!(simd => for slot in first..first + ids.len() {
                 stops.extend(self.stop(simd, slot, rows, bodies, &mut near));
             });
             stops

@@ -171,7 +171,8 @@ impl JointSolver {
         }
         self.accumulators.fill(&mut self.groups, |group, changes| {
             vectorised!(simd => {
-                let (mut system, changes) = (RowSystem::new(simd), changes.as_chunks_mut().0.as_chunks_mut().0);
+                let mut system = RowSystem::new(simd);
+                let changes = changes.as_chunks_mut().0.as_chunks_mut().0;
                 for ((batch, rows), changes) in group.batches_with_rows().zip(changes) {
                     batch.solve(pass, (rows, &mut system), bodies, world, changes);
                 }
@@ -182,6 +183,7 @@ impl JointSolver {
 
     pub fn store(
         &mut self,
+        table: &JointTable,
         memories: &mut [JointMemory],
         rows: &SolverBodies,
         bodies: &Bodies,
@@ -190,8 +192,9 @@ impl JointSolver {
         let tasks = self
             .groups
             .par_iter_mut()
-            .zip(memories.par_chunks_mut(JOINTS_PER_GROUP));
-        tasks.for_each(|(group, memories)| {
+            .zip(memories.par_chunks_mut(JOINTS_PER_GROUP))
+            .zip(table.slots.par_chunks(JOINTS_PER_GROUP));
+        tasks.for_each(|((group, memories), joints)| {
             for (batch, own_rows) in group.batches_with_rows() {
                 let (arms, distances, angles) =
                     vectorised!(simd => JointPose::new(simd, batch, rows).measures());
@@ -201,7 +204,7 @@ impl JointSolver {
                         batch.slots[1][lane] as usize,
                     );
                     let (body, moved) = (
-                        &bodies.list[rows.ids[slot]],
+                        &bodies.list[joints[usize::from(batch.members[lane])].bodies[1]],
                         rows.displacements[slot].vectors()[0],
                     );
                     memory.is_new = false;
