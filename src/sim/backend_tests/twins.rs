@@ -18,7 +18,7 @@ use crate::{
         backend::{BodyState, Contact, ExternalForce},
         rules::{COLOURS, OVERFLOW, STEPS_PER_SLEEP_CHECK},
         solve::constraint::{
-            Constraint, ConstraintEnd, Coordinate, RowLaw, TRANSLATIONS, UNBOUNDED,
+            Constraint, ConstraintEnd, Coordinate, JointState, RowLaw, TRANSLATIONS, UNBOUNDED,
         },
     },
 };
@@ -295,6 +295,7 @@ fn any_rows(random: &mut Random) -> Vec<(Coordinate, RowLaw)> {
         },
         RowLaw::Friction { strength: 5e3 },
     );
+    // A swing of zero has no direction, so its limit must not act in the first substep.
     let up_to = |upper| RowLaw::Limit {
         lower: -UNBOUNDED,
         upper,
@@ -309,7 +310,7 @@ fn any_rows(random: &mut Random) -> Vec<(Coordinate, RowLaw)> {
         3 => (&[Y, Z, Twist, SwingY, SwingZ], &[(X, spring), (X, limit)]),
         4 => (
             &TRANSLATIONS,
-            &[(SwingY, spring), (Twist, friction), (Swing, up_to(0.02))],
+            &[(SwingY, spring), (Twist, friction), (Swing, up_to(0.2))],
         ),
         5 => (&[], &[(Distance, spring), (Distance, up_to(0.31))]),
         _ => (&[], &[(X, friction), (Y, friction), (Z, friction)]),
@@ -362,26 +363,37 @@ fn joints_and_chains_are_solved_alike() {
         };
         joints.push((JointId::new(index), Some(constraint)));
     }
-    let Some(mut twins) = twins(&scene) else {
-        return;
-    };
-    (twins.iter_mut()).for_each(|backend| backend.set_joints(&joints).unwrap());
-    (0..3).for_each(|_| step(&mut twins));
-    let found = differences(&mut twins, &scene);
-    assert!(
-        percentile(&found, 90) < 1e-3 && percentile(&found, 100) < 2e-2,
-        "{found:?}"
-    );
-    let [cpu, gpu] = twins.map(|mut backend| backend.joint_states().unwrap());
-    for (a, b) in cpu.iter().zip(&gpu) {
-        let loads = a.force.distance(b.force) + a.torque.distance(b.torque);
-        let poses =
-            a.point.distance(b.point) + (a.distance - b.distance).abs() + (a.angle - b.angle).abs();
-        assert!(
-            loads < 0.02 * a.force.length() + 50.0 && poses < 1e-3,
-            "{a:?}\n{b:?}"
-        );
+    let Some(twins) = twins(&scene) else { return };
+    // Limits and friction amplify rounding in a few joints. So the yardstick is how far the CPU back
+    // end strays from itself when the first velocities change in their fifth digit.
+    for (body, _) in &mut scene.bodies {
+        body.motion.velocity += random.direction() * 3e-5;
     }
+    let perturbed = scene.backends().swap_remove(0);
+    let [cpu, gpu] = twins;
+    let [cpu, gpu, perturbed] = [cpu, gpu, perturbed].map(|mut backend| {
+        backend.set_joints(&joints).unwrap();
+        (0..3).for_each(|_| backend.step().unwrap());
+        let states = backend.states(&scene.ids()).unwrap();
+        (states, backend.joint_states().unwrap())
+    });
+    let of_joint = |(a, b): (&JointState, &JointState)| {
+        let loads = a.force.distance(b.force) + a.torque.distance(b.torque);
+        let poses = (a.distance - b.distance).abs() + (a.angle - b.angle).abs();
+        loads / (a.force.length() + 100.0) + poses + a.point.distance(b.point)
+    };
+    let [found, yardstick] = [gpu, perturbed].map(|other| {
+        let bodies = cpu.0.iter().zip(&other.0).map(|(a, b)| difference(a, b));
+        let joints = cpu.1.iter().zip(&other.1).map(of_joint);
+        [Vec::from_iter(bodies), Vec::from_iter(joints)].map(|mut all| {
+            all.sort_by(f64::total_cmp);
+            [50, 90, 99].map(|percent| percentile(&all, percent))
+        })
+    });
+    let pairs = found.as_flattened().iter().zip(yardstick.as_flattened());
+    println!("{found:?} against {yardstick:?}");
+    assert!(pairs.into_iter().all(|(own, other)| *own < 5.0 * other));
+    assert!(found.iter().all(|percentiles| percentiles[0] < 1e-4));
 }
 
 #[test]
