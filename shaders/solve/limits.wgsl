@@ -2,13 +2,16 @@
 // each other.
 
 // Under a blow, a fragment that the impact solver has crushed bears only its residual force. The last
-// term is the pressure of the shock.
-fn crushing_force(body: u32, contact: WorldContact) -> f32 {
+// term is the pressure of the shock. A contact that pushes two fragments' centres together hooks a
+// concave one. It is the weaker of any two that jam a pair, so the other pushes them apart.
+fn crushing_force(body: u32, other_flags: u32, contact: WorldContact) -> f32 {
     if (bodies[body].flags & CRUSHABLE) == 0u { return FAR; }
     let strength = bodies[body].crush_strength;
+    let is_hooked = (other_flags & CRUSHABLE) != 0u && dot(contact.offset, contact.normal) > 0.0;
+    let peak = strength.x * select(1.0, HOOKED_FRACTION, is_hooked);
     let speed = dot(contact.closing_speeds, contact.weights);
-    if speed <= world.impact_speed { return strength.x; }
-    return strength.y + bodies[body].mass * speed * speed / (LOCKING_STRAIN * strength.z);
+    if speed <= world.impact_speed { return peak; }
+    return min(peak, strength.y) + bodies[body].mass * speed * speed / (LOCKING_STRAIN * strength.z);
 }
 
 // The greatest force on `body` from the other body, with `other_flags`, if that is replayed and moves.
@@ -34,8 +37,8 @@ fn max_normal_impulse(header: ContactHeader, contact: WorldContact, is_on_scener
     let is_unbreakable = (select(of_a, of_b, (header.dynamic_mask & 1u) != 0u) & REPORTS_IMPACTS) == 0u;
     if (flags & CRUSHABLE) != 0u && is_on_scenery && is_unbreakable { return FAR; }
     if (flags & YIELDING) != 0u && is_blow(contact, false) { return 0.0; }
-    let on_a = min(crushing_force(header.body_a, contact), driving_force(header.body_a, of_b, contact));
-    let on_b = min(crushing_force(header.body_b, contact), driving_force(header.body_b, of_a, contact));
+    let on_a = min(crushing_force(header.body_a, of_b, contact), driving_force(header.body_a, of_b, contact));
+    let on_b = min(crushing_force(header.body_b, of_a, contact), driving_force(header.body_b, of_a, contact));
     var force = min(on_a, on_b);
     if (flags & CRUSHABLE) == 0u {
         force = min(force, min(bearing_force(header.a, of_a), bearing_force(header.b, of_b)));

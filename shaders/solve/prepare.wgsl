@@ -46,6 +46,12 @@ fn stacking_pair(header: ContactHeader, contact: WorldContact) -> vec2u {
     );
 }
 
+// Half the least side of the box that has a body's inertia. A lump rolls on this radius, however small
+// its pieces are.
+fn half_thickness(body: u32) -> f32 {
+    return sqrt(max(dot(bodies[body].principal_inertia, vec3f(1.5, 1.5, -1.5)) / bodies[body].mass, 0.0));
+}
+
 @compute @workgroup_size(64)
 fn prepare_constraints(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
@@ -66,7 +72,10 @@ fn prepare_constraints(@builtin(global_invocation_id) id: vec3u) {
     let is_b_lighter = bodies[header.body_b].mass < bodies[header.body_a].mass;
     let b_rolls = header.dynamic_mask == 2u || (header.dynamic_mask == 3u && is_b_lighter);
     let rolling_lever = 0.5 * (hulls[header.a].rolling_friction + hulls[header.b].rolling_friction)
-        * hulls[select(header.a, header.b, b_rolls)].inner_radius;
+        * max(
+            hulls[select(header.a, header.b, b_rolls)].inner_radius,
+            half_thickness(select(header.body_a, header.body_b, b_rolls)),
+        );
     landing_gaps[i] = TOUCH_MARGINS * world.margin
         + max(dot(contact.closing_speeds, contact.weights), 0.0) * world.substep;
     var flags = select(0u, IMPACT, is_impact(contact));

@@ -3,7 +3,10 @@ use glam::{DQuat, DVec3, dvec3};
 use super::{Inspect, TestScene, cuboid};
 use crate::{
     model::{BodyId, JointId, PieceId},
-    sim::{Backend, Body, Constraint, ConstraintEnd, RowLaw, TRANSLATIONS, cpu::CpuBackend},
+    sim::{
+        Backend, Body, Constraint, ConstraintEnd, RowLaw, TRANSLATIONS, backend::CrushStrength,
+        cpu::CpuBackend,
+    },
 };
 
 #[test]
@@ -129,6 +132,31 @@ fn a_sleeping_body_falls_when_an_edit_takes_its_support() {
         {
             assert!((state.motion.position.y - height).abs() < 0.01, "{state:?}");
         }
+    }
+}
+
+#[test]
+fn a_fragment_that_is_jammed_in_a_concave_one_breaks_its_lip_and_rests() {
+    let mut scene = TestScene::new();
+    scene.settings.sleep = true;
+    // The slot between a thick jaw and a thin one is 0.3 m wide, and the block in it 0.5 m.
+    let jaws = [(1.0, -0.5), (0.1, 0.35)]
+        .map(|(width, x)| (cuboid(dvec3(width, 3.0, 3.0)), dvec3(x, 1.5, 0.0)));
+    scene.add(jaws);
+    scene.add([(cuboid(dvec3(0.5, 1.0, 1.0)), dvec3(0.1, 1.5, 0.0))]);
+    for (body, _) in &mut scene.bodies {
+        body.crush_strength = Some(CrushStrength {
+            peak: 1e6,
+            residual: 1e4,
+            size: 1.0,
+            is_crushed: false,
+        });
+    }
+    for mut backend in scene.backends() {
+        (0..240).for_each(|_| backend.step().unwrap());
+        let on_thick_jaw = backend.contacts(&[BodyId(1)]).unwrap()[0];
+        assert!(on_thick_jaw.gap > -0.003, "{on_thick_jaw:?}");
+        assert!(backend.is_at_rest().unwrap());
     }
 }
 

@@ -10,7 +10,9 @@ use crate::{
     sim::{
         backend::{Backend, Contact},
         collide::geometry::PosedShape,
-        rules::breaking::{GRAZE_FRACTION, MAX_CHAIN_LENGTH, MIN_ENERGY_FRACTION},
+        rules::breaking::{
+            GRAZE_FRACTION, MAX_CHAIN_LENGTH, MIN_ENERGY_FRACTION, MIN_REMAINING_FRACTION,
+        },
         spatial::SpatialVector,
         split::clusters::{Cluster, Motions},
     },
@@ -120,7 +122,8 @@ impl ImpactContext<'_> {
             || (blow.other).is_some_and(|other| rams(blow.piece, other) || rams(other, blow.piece))
     }
 
-    /// The work of breaking a piece free, or its object if that is less.
+    /// The work of breaking a piece free, or its object if that is less. A loaded cluster needs only
+    /// the work that brings its worst bond the rest of the way.
     fn toughness(&self, piece: PieceId) -> f64 {
         if !self.can_deform(piece) {
             return f64::INFINITY;
@@ -130,7 +133,10 @@ impl ImpactContext<'_> {
             self.model,
             self.clusters,
         );
+        let peak = self.sustained.standing_peak(self.clusters.id_of(piece));
+        let remaining = (1.0 - peak.unwrap_or(0.0)).max(MIN_REMAINING_FRACTION);
         own.min(self.parameters.support_of(piece, self.model).toughness)
+            * f64::from(remaining).powi(2)
     }
 
     /// A ball that rolls over a cluster is always about to hit the edge of the next piece, by the

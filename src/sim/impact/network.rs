@@ -1,19 +1,25 @@
-//! Rigid nodes joined by links, and one explicit time step of them (central differences). Each link
-//! writes an impulse for each of its ends, and each node gathers its own in a fixed order.
+//! Rigid nodes joined by links, and one explicit time step of them (central differences).
+//!
+//! Each task adds up its links' impulses in slots of its own, and each node gathers its slots in a fixed
+//! order. The tasks do not depend on the number of threads, and so neither does any sum.
 
+use fearless_simd::prelude::*;
 use glam::{Mat3A, Vec3A};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::links::{Link, LinkBatch, LinkEvents};
 use crate::sim::{
-    cpu::lanes::{LANES, Lanes, vectorised},
-    rules::FAR,
+    cpu::lanes::{LANES, Lanes, Wide, vectorised},
+    rules::{
+        FAR,
+        breaking::{BOND_VISCOSITY, CONTACT_VISCOSITY},
+    },
     spatial::SpatialVector,
 };
 
-const BATCHES_PER_TASK: usize = 64;
-const NODES_PER_TASK: usize = 256;
+const BATCHES_PER_TASK: usize = 128;
+const NODES_PER_TASK: usize = 512;
 
 /// The node of the ground, and of all else that is static and cannot break.
 pub const WORLD: u32 = 0;
@@ -22,43 +28,55 @@ pub const WORLD: u32 = 0;
 #[derive(Clone, Copy)]
 pub struct LinkId(pub u32);
 
+/// Each kind has batches of its own, since one costly lane slows all eight.
 #[derive(Clone, Copy, PartialEq)]
 pub enum LinkKind {
     Bond,
     Crack,
     Contact,
+    /// A contact that is not expected to close.
+    Gap,
 }
 
 #[derive(Default)]
 pub struct Network {
-    /// Each node's velocity and angular velocity. The two spare fields have the force that crushes
-    /// the node, and what each unit of squared closing speed adds to that.
+    /// Each node's velocity at the origin, and its angular velocity. The two spare fields have the force
+    /// that crushes the node, and what each unit of squared closing speed adds to that.
     velocities: Vec<Lanes>,
     nodes: Vec<Node>,
     pub batches: Vec<LinkBatch>,
-    /// The impulses on the two ends of each batch's links.
-    impulses: Vec<[[Lanes; LANES]; 2]>,
-    /// The next free lanes for bonds and for other links, which are kept apart as they cost more.
-    next_links: [u32; 2],
+    /// Each task's sums of impulses. Slot 0 takes those on immovable nodes.
+    sums: Vec<Vec<Lanes>>,
+    /// The next free lane for each `LinkKind`.
+    next_links: [u32; 4],
+    /// The time step that stiffnesses and viscosities are chosen for.
+    pub stable_step: f32,
 }
 
 #[derive(Clone, Copy)]
 pub struct InverseMass {
     pub linear: f32,
     pub angular: Mat3A,
-    /// The centre of mass, from the node's reference point.
+    /// The centre of mass, from the origin.
     pub centre: Vec3A,
 }
 
 struct Node {
     inverse_mass: InverseMass,
-    /// The node's rows of `Network::impulses`.
-    rows: SmallVec<[u32; 16]>,
+    slots: SmallVec<[Slot; 3]>,
+}
+
+/// A place in `Network::sums`.
+#[derive(Clone, Copy)]
+struct Slot {
+    task: u32,
+    index: u16,
 }
 
 /// What one time step did.
 #[derive(Default)]
 pub struct Activity {
+    /// Whether a contact pushes, or a bond is near failing.
     pub is_active: bool,
     /// The batches in which something happened, in order.
     pub events: Vec<(usize, LinkEvents)>,
@@ -71,9 +89,9 @@ impl InverseMass {
         centre: Vec3A::ZERO,
     };
 
-    /// The speed along a unit vector that a unit impulse along it gives the point at `arm`.
-    pub fn along(&self, arm: Vec3A, direction: Vec3A) -> f32 {
-        let lever = (arm - self.centre).cross(direction);
+    /// The speed along a unit vector that a unit impulse along it gives a point.
+    pub fn along(&self, point: Vec3A, direction: Vec3A) -> f32 {
+        let lever = (point - self.centre).cross(direction);
         self.linear + lever.dot(self.angular * lever)
     }
 }
@@ -86,16 +104,14 @@ impl LinkId {
     pub fn batch_and_lane(self) -> (usize, usize) {
         (self.0 as usize / LANES, self.0 as usize % LANES)
     }
-
-    fn row(self, end: usize) -> u32 {
-        let (batch, lane) = self.batch_and_lane();
-        ((2 * batch + end) * LANES + lane) as u32
-    }
 }
 
 impl Network {
-    pub fn new() -> Self {
-        let mut network = Self::default();
+    pub fn new(stable_step: f32) -> Self {
+        let mut network = Self {
+            stable_step,
+            ..Self::default()
+        };
         network.add_node(InverseMass::IMMOVABLE, SpatialVector::ZERO);
         network
     }
@@ -105,7 +121,7 @@ impl Network {
         self.velocities.push(Lanes::of_halves(linear, angular));
         self.nodes.push(Node {
             inverse_mass,
-            rows: SmallVec::new(),
+            slots: SmallVec::new(),
         });
         self.nodes.len() as u32 - 1
     }
@@ -128,55 +144,58 @@ impl Network {
         (row[3], row[7]) = (force.min(FAR), per_squared_speed);
     }
 
-    /// Gives a node a new mass, and forgets the links that have left it.
-    pub fn update_node(&mut self, node: u32, inverse_mass: InverseMass) {
-        let own = &mut self.nodes[node as usize];
-        own.inverse_mass = inverse_mass;
-        own.rows.retain(|row| {
-            let (batch, end, lane) = (
-                *row as usize / (2 * LANES),
-                *row as usize / LANES % 2,
-                *row as usize % LANES,
-            );
-            inverse_mass.linear > 0.0 && self.batches[batch].nodes[end][lane] == node
-        });
+    pub fn set_inverse_mass(&mut self, node: u32, inverse_mass: InverseMass) {
+        self.nodes[node as usize].inverse_mass = inverse_mass;
     }
 
     pub fn add_link(&mut self, link: &Link, kind: LinkKind, is_frontier: bool) -> LinkId {
-        let next = &mut self.next_links[usize::from(kind != LinkKind::Bond)];
+        let is_contact = matches!(kind, LinkKind::Contact | LinkKind::Gap);
+        let next = &mut self.next_links[kind as usize];
         if (*next as usize).is_multiple_of(LANES) {
             *next = (self.batches.len() * LANES) as u32;
-            self.batches.push(LinkBatch::new());
-            self.impulses.push(Default::default());
+            let viscosity = if is_contact {
+                CONTACT_VISCOSITY
+            } else {
+                BOND_VISCOSITY
+            };
+            self.batches
+                .push(LinkBatch::new(viscosity * self.stable_step));
+            let tasks = self.batches.len().div_ceil(BATCHES_PER_TASK);
+            self.sums.resize_with(tasks, || vec![Lanes::ZERO]);
         }
         let id = LinkId(*next);
         *next += 1;
         let (batch, lane) = self.link_mut(id);
         batch.set(lane, link);
         batch.cracked |= u8::from(kind != LinkKind::Bond) << lane;
-        batch.contacts |= u8::from(kind == LinkKind::Contact) << lane;
+        batch.contacts |= u8::from(is_contact) << lane;
         batch.frontier |= u8::from(is_frontier) << lane;
-        for (end, (node, arm)) in link.ends.into_iter().enumerate() {
-            self.attach(id, end, node, arm);
+        for (end, node) in link.nodes.into_iter().enumerate() {
+            self.attach(id, end, node);
         }
         id
     }
 
-    /// Moves one end of a link to a node. Its old node must be updated before the next time step.
-    pub fn move_end(&mut self, id: LinkId, end: usize, node: u32, arm: Vec3A) {
-        if self.ends(id)[end].0 != node {
-            self.attach(id, end, node, arm);
-        }
+    /// Puts one end of a link on a node.
+    pub fn attach(&mut self, id: LinkId, end: usize, node: u32) {
+        let slot = self.slot(node, id.batch_and_lane().0 / BATCHES_PER_TASK);
+        let (batch, lane) = self.link_mut(id);
+        (batch.nodes[end][lane], batch.slots[end][lane]) = (node, slot);
     }
 
-    fn attach(&mut self, id: LinkId, end: usize, node: u32, arm: Vec3A) {
-        let (batch, lane) = self.link_mut(id);
-        batch.nodes[end][lane] = node;
-        batch.arms[end].set(lane, arm);
-        let own = &mut self.nodes[node as usize];
-        if own.inverse_mass.linear > 0.0 {
-            own.rows.push(id.row(end));
+    /// Finds or makes a node's slot in a task.
+    fn slot(&mut self, node: u32, task: usize) -> u16 {
+        let (own, sums) = (&mut self.nodes[node as usize], &mut self.sums[task]);
+        if own.inverse_mass.linear == 0.0 {
+            return 0;
         }
+        if let Some(slot) = own.slots.iter().rfind(|slot| slot.task == task as u32) {
+            return slot.index;
+        }
+        let (task, index) = (task as u32, sums.len() as u16);
+        sums.push(Lanes::ZERO);
+        own.slots.push(Slot { task, index });
+        index
     }
 
     pub fn link(&self, id: LinkId) -> (&LinkBatch, usize) {
@@ -184,14 +203,14 @@ impl Network {
         (&self.batches[batch], lane)
     }
 
-    pub fn ends(&self, id: LinkId) -> [(u32, Vec3A); 2] {
+    pub fn ends(&self, id: LinkId) -> [u32; 2] {
         let (batch, lane) = self.link(id);
-        [0, 1].map(|end| (batch.nodes[end][lane], batch.arms[end].get(lane)))
+        batch.nodes.map(|nodes| nodes[lane])
     }
 
     pub fn end_velocities(&self, id: LinkId) -> [Vec3A; 2] {
-        self.ends(id)
-            .map(|(node, arm)| self.velocity(node).at(arm).linear)
+        let (batch, lane) = self.link(id);
+        batch.end_velocities(lane, &self.velocities)
     }
 
     pub fn is_cracked(&self, id: LinkId) -> bool {
@@ -204,35 +223,39 @@ impl Network {
         (&mut self.batches[batch], lane)
     }
 
-    pub fn advance(&mut self, seconds: f32) -> Activity {
+    /// Unless the caller `needs_activity`, none is searched for and `Activity::is_active` is true.
+    pub fn advance(&mut self, seconds: f32, needs_activity: bool) -> Activity {
         let velocities = &self.velocities;
-        let activity = if self.batches.len() <= BATCHES_PER_TASK {
+        let of_task = |(task, links)| {
             advance_links(
-                0,
-                (&mut self.batches, &mut self.impulses),
+                task * BATCHES_PER_TASK,
+                links,
                 velocities,
-                seconds,
+                (seconds, needs_activity),
             )
-        } else {
-            let tasks = (self.batches.par_chunks_mut(BATCHES_PER_TASK))
-                .zip(self.impulses.par_chunks_mut(BATCHES_PER_TASK));
-            (tasks.enumerate())
-                .map(|(task, links)| {
-                    advance_links(task * BATCHES_PER_TASK, links, velocities, seconds)
-                })
-                .reduce(Activity::default, |mut first, second| {
-                    first.is_active |= second.is_active;
-                    first.events.extend(second.events);
-                    first
-                })
         };
-        let impulses = self.impulses.as_flattened().as_flattened();
+        let activity = match &mut self.sums[..] {
+            [] => Activity::default(),
+            [sums] => of_task((0, (&mut self.batches[..], sums))),
+            sums => (self
+                .batches
+                .par_chunks_mut(BATCHES_PER_TASK)
+                .zip(sums)
+                .enumerate())
+            .map(of_task)
+            .reduce(Activity::default, |mut first, second| {
+                first.is_active |= second.is_active;
+                first.events.extend(second.events);
+                first
+            }),
+        };
+        let sums = &self.sums;
         if self.nodes.len() <= NODES_PER_TASK {
-            advance_nodes((&mut self.velocities, &self.nodes), impulses);
+            advance_nodes((&mut self.velocities, &self.nodes), sums);
         } else {
             (self.velocities.par_chunks_mut(NODES_PER_TASK))
                 .zip(self.nodes.par_chunks(NODES_PER_TASK))
-                .for_each(|nodes| advance_nodes(nodes, impulses));
+                .for_each(|nodes| advance_nodes(nodes, sums));
         }
         activity
     }
@@ -252,25 +275,34 @@ impl Network {
 /// `first` is the index of the first batch.
 fn advance_links(
     first: usize,
-    (batches, impulses): (&mut [LinkBatch], &mut [[[Lanes; LANES]; 2]]),
+    (batches, sums): (&mut [LinkBatch], &mut Vec<Lanes>),
     velocities: &[Lanes],
-    seconds: f32,
+    (seconds, needs_activity): (f32, bool),
 ) -> Activity {
-    let mut activity = Activity::default();
-    vectorised!(simd => for (index, (batch, rows)) in (first..).zip(batches.iter_mut().zip(impulses)) {
-        let events = batch.advance(simd, velocities, seconds, rows);
-        activity.is_active |= events.is_active;
-        if events.any() {
-            activity.events.push((index, events));
+    let mut activity = Activity {
+        is_active: !needs_activity,
+        events: Vec::new(),
+    };
+    let sums = &mut sums[..];
+    vectorised!(simd => {
+        sums.fill(Lanes::ZERO);
+        for (index, batch) in (first..).zip(batches.iter_mut()) {
+            let events = batch.advance((velocities, sums), Wide::splat(simd, seconds), activity.is_active);
+            activity.is_active |= events.is_active;
+            if events.any() {
+                activity.events.push((index, events));
+            }
         }
     });
     activity
 }
 
-fn advance_nodes((velocities, nodes): (&mut [Lanes], &[Node]), impulses: &[Lanes]) {
+fn advance_nodes((velocities, nodes): (&mut [Lanes], &[Node]), sums: &[Vec<Lanes>]) {
     vectorised!(simd => for (velocity, node) in velocities.iter_mut().zip(nodes) {
         let (mut sum, inverse) = (Lanes::ZERO, &node.inverse_mass);
-        sum.store((node.rows.iter()).fold(sum.load(simd), #[inline(always)] |sum, &row| sum + impulses[row as usize].load(simd)));
+        for slot in &node.slots {
+            sum.store(sum.load(simd) + sums[slot.task as usize][usize::from(slot.index)].load(simd));
+        }
         let [impulse, moment] = sum.vectors();
         let spin = inverse.angular * (moment - inverse.centre.cross(impulse));
         *velocity += Lanes::of_vectors(impulse * inverse.linear - spin.cross(inverse.centre), spin);

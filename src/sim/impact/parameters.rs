@@ -20,6 +20,8 @@ use crate::{
 pub struct LatticeParameters {
     /// Each piece's strength once it has no bonds.
     pub crush_strengths: Vec<CrushStrength>,
+    /// Each piece's acoustic impedance: the stress of a wave that changes its speed by 1 m/s.
+    pub impedances: Vec<f32>,
     /// Each piece's critical time step: the longest at which it is stable on its bonds.
     stable_steps: Vec<f32>,
     /// Each object's median critical time step.
@@ -64,6 +66,9 @@ impl LatticeParameters {
             (clusters.unnotched_material(id).young).min(density * MAX_WAVE_SPEED.powi(2))
         };
         parameters.max_youngs = BondId::enumerate(&model.bonds).map(max_young).collect();
+        parameters.impedances = pieces()
+            .map(|piece| parameters.impedance(piece, model, clusters))
+            .collect();
         parameters.stable_steps = pieces()
             .map(|piece| parameters.stable_step(piece, model, clusters))
             .collect();
@@ -162,17 +167,13 @@ impl LatticeParameters {
         (self.stable_steps[piece] / step).min(1.0).powi(2)
     }
 
-    /// The change of speed whose wave could break a piece's bonds, by their harmonic mean.
-    pub fn breaking_speed(&self, piece: PieceId, model: &Model, clusters: &Clusters) -> f32 {
+    fn impedance(&self, piece: PieceId, model: &Model, clusters: &Clusters) -> f32 {
         let (density, bonds) = (
             model.material_of(piece).density as f32,
             clusters.graph.around(piece),
         );
-        let slowness = |&(bond, _): &(BondId, _)| {
-            let strength = self.least_strength(bond, Preload::default(), model, clusters);
-            (density * self.max_youngs[bond]).sqrt() / strength
-        };
-        bonds.len() as f32 / bonds.iter().map(slowness).sum::<f32>()
+        let of_bond = |&(bond, _): &(BondId, _)| (density * self.max_youngs[bond]).sqrt();
+        bonds.iter().map(of_bond).sum::<f32>() / bonds.len().max(1) as f32
     }
 
     /// The least work that breaks these bonds: that of bending them to their strength, or of opening

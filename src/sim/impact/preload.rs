@@ -35,6 +35,11 @@ impl Preload {
         }
     }
 
+    /// The share of a bond's weakest strength that a blow finds, up to all of it.
+    pub fn remaining_share(self, material: BondMaterial) -> f32 {
+        (self.remainder(material).weakest() / material.weakest()).min(1.0)
+    }
+
     /// The material as a blow finds it. The load does a part of the work of opening a crack, which
     /// under linear softening leaves the square of the remaining share. Pressure adds to that work.
     pub fn remainder(self, material: BondMaterial) -> BondMaterial {

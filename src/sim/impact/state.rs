@@ -25,8 +25,14 @@ pub struct Ringing {
     /// Each piece's velocity against the rest of its cluster.
     pub velocities: Vec<(PieceId, SpatialVector)>,
     pub stresses: Vec<(BondId, Stress)>,
-    /// The normal force in each contact.
-    pub forces: Vec<(ContactKey, f32)>,
+    pub contacts: Vec<(ContactKey, ContactState)>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct ContactState {
+    pub force: f32,
+    /// As in `Link::yielded`.
+    pub yielded: f32,
 }
 
 /// What names a contact from step to step.
@@ -43,22 +49,30 @@ impl Ringing {
         find(&self.stresses, bond)
     }
 
-    pub fn force(&self, contact: &Contact) -> f32 {
-        find(&self.forces, contact.key())
+    pub fn contact(&self, contact: &Contact) -> ContactState {
+        find(&self.contacts, contact.key())
     }
 
     pub fn sort(&mut self) {
         self.velocities.sort_unstable_by_key(|entry| entry.0);
         self.stresses.sort_unstable_by_key(|entry| entry.0);
-        // Pieces of several hulls have several contacts, each of which gets the mean of their forces.
-        self.forces.sort_by_key(|entry| entry.0);
-        let mean = |run: &[(_, f32)]| {
-            (
-                run[0].0,
-                run.iter().map(|entry| entry.1).sum::<f32>() / run.len() as f32,
-            )
+        // Pieces of several hulls have several contacts, each of which gets the mean of their states.
+        self.contacts.sort_by_key(|entry| entry.0);
+        let merged = |run: &[(_, ContactState)]| {
+            let mean = |field: fn(ContactState) -> f32| {
+                run.iter().map(|entry| field(entry.1)).sum::<f32>() / run.len() as f32
+            };
+            let state = ContactState {
+                force: mean(|own| own.force),
+                yielded: mean(|own| own.yielded),
+            };
+            (run[0].0, state)
         };
-        self.forces = self.forces.chunk_by(|a, b| a.0 == b.0).map(mean).collect();
+        self.contacts = self
+            .contacts
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(merged)
+            .collect();
     }
 }
 

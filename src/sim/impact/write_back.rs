@@ -7,7 +7,7 @@ use super::{
     islands::Island,
     lattice::outcome::{Outcome, PieceOutcome},
     parts::{Part, Parts},
-    state::Ringing,
+    state::{ContactState, Ringing},
 };
 use crate::{
     base::{error::Result, math::Motion},
@@ -120,7 +120,7 @@ impl<'a, 'b> WriteBack<'a, 'b> {
                 index,
                 velocity,
                 own.utilisation
-                    .max(velocity.linear.length() / own.breaking_speed),
+                    .max(velocity.linear.length() * own.utilisation_per_speed),
             )
         };
         let pieces = Vec::from_iter(outcome.pieces.iter().map(ringing_of));
@@ -156,9 +156,11 @@ impl<'a, 'b> WriteBack<'a, 'b> {
                 .map(|entry| entry.0)
                 .reduce(f32::max)
             {
-                ringing
-                    .forces
-                    .push((contact.key(), own.force.max(0.0) * share));
+                let state = ContactState {
+                    force: own.force.max(0.0) * share,
+                    yielded: own.yielded,
+                };
+                ringing.contacts.push((contact.key(), state));
                 pressed.extend(contact.pieces().filter(|_| own.force > 0.0));
             }
         }

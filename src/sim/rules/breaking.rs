@@ -25,11 +25,13 @@ pub const CRUSHING_AREA_FRACTION: f64 = 0.3;
 pub const POINT_LOAD_RATIO: f32 = 1.25;
 pub const SPLITTING_RATIO: f32 = 4.0;
 /// A crushed piece bears this fraction of the force that crushed it, and at least this many times its
-/// own weight, or a heap of weak pieces would sink into itself.
+/// own weight, or a heap of weak pieces would sink into itself. Surfaces that have just met bear it too.
 pub const RESIDUAL_FRACTION: f32 = 0.01;
 pub const MIN_RESIDUAL_WEIGHTS: f32 = 20.0;
-/// A piece is crushed once it has given by this fraction of its size, or of a typical piece's.
-pub const CRUSH_DEPTH_FRACTION: f32 = 0.03;
+/// A face bears most once it has yielded by this fraction of its piece's size, or of a typical piece's.
+/// The piece is crushed at this many times that depth. For concrete that takes 0.6 MJ/m³.
+pub const PEAK_DEPTH_FRACTION: f32 = 0.02;
+pub const CRUSHED_AT: f32 = 2.0;
 /// Crushed pieces are compacted only where the cosine between their approach and their normal is
 /// above this. Those that grind past each other must not jam.
 pub const HEAD_ON_COSINE: f32 = 0.9;
@@ -67,8 +69,6 @@ pub const CONTACT_VISCOSITY: f32 = 4.0;
 /// Central differences are stable while (ω × time step)² (1 + 2 × viscosity) is under 4. Bonds may
 /// use this much of that, and contacts need the rest.
 pub const BOND_STABILITY: f32 = 3.1;
-/// Surfaces that have just met bear this fraction of their crushing force.
-pub const FIRST_BEARING_FRACTION: f32 = 0.01;
 /// A crack bears nothing once its sides have slid by this fraction of its width. From then on the
 /// hulls collide.
 pub const MAX_SLIP_FRACTION: f32 = 0.25;

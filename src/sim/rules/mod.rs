@@ -114,8 +114,9 @@ constants! {
 
     /// The softness of a deep contact, relative to that of a shallow one.
     DEEP_SOFTNESS: f32 = 0.1;
-    /// A contact stiffens over one margin, from this many margins deep.
-    STIFFENING_DEPTH: f32 = 0.5;
+    /// A contact stiffens between these depths, in margins.
+    SOFT_DEPTH: f32 = 0.125;
+    STIFF_DEPTH: f32 = 0.5;
     /// Speculative contacts allow no faster approach than this, which keeps `FAR` gaps finite.
     MAX_SPECULATIVE_SPEED: f32 = 1e6;
     RESTITUTION_ITERATIONS: u32 = 4;
@@ -131,6 +132,8 @@ constants! {
     /// Crushed material locks at this strain, which gives a shock the pressure ρ v² / strain (Reid
     /// and Peng 1997). So a blow can always set a piece moving, however weak it is.
     LOCKING_STRAIN: f32 = 0.25;
+    /// A concave fragment that is hooked by another is bent, and bears this fraction of what crushes it.
+    HOOKED_FRACTION: f32 = 0.05;
     /// Nothing can stop a replayed body, so one that pinched another would shoot it out. In one step,
     /// it passes at most what an elastic blow would, which is the momentum of twice the other's mass.
     MAX_DRIVEN_MASSES: f32 = 2.0;

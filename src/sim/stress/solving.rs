@@ -110,9 +110,13 @@ impl StressSolver {
         survey
     }
 
-    /// How far the second side of an intact bond has moved against the first under the sustained
-    /// load, at its centre and in the axes of frame 0. A cluster that is failing has no equilibrium,
-    /// and so none.
+    /// The highest utilisation in a cluster. One that is failing has no equilibrium, and so none.
+    pub fn standing_peak(&self, id: BodyId) -> Option<f32> {
+        (self.records.get(&id).map(|record| record.peak)).filter(|&peak| peak <= 1.0)
+    }
+
+    /// How far the second side of an intact bond in a standing cluster has moved against the first,
+    /// at its centre and in the axes of frame 0.
     pub fn relative_displacement(
         &self,
         id: BondId,
@@ -123,9 +127,7 @@ impl StressSolver {
         let free = |piece: Option<PieceId>| piece.filter(|&piece| !clusters.is_pinned(piece));
         let sides = [Some(bond.piece), bond.other].map(free);
         let is_solved = (sides.iter().flatten()).all(|&piece| self.piece_utilisations[piece] > 0.0);
-        let stands = || {
-            (self.records.get(&clusters.id_of(bond.piece))).is_some_and(|record| record.peak <= 1.0)
-        };
+        let stands = || self.standing_peak(clusters.id_of(bond.piece)).is_some();
         let at_bond = |piece: PieceId| {
             self.displacements[piece]
                 .as_f64()

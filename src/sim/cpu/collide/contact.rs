@@ -69,8 +69,8 @@ pub struct Manifold {
     /// The pair's coefficients.
     pub friction: f32,
     pub restitution: f32,
-    /// The coefficient of rolling friction times each hull's inner radius.
-    pub rolling_levers: [f32; 2],
+    pub rolling_friction: f32,
+    pub inner_radii: [f32; 2],
 }
 
 impl Contact {

@@ -50,7 +50,6 @@ pub fn find_manifold<S: Simd>(
     let (points, gaps) = candidates.reduce(found.normal, local.size);
     let is_used = gaps.cmplt(Vec4::splat(FAR));
     let (a, b) = (&local.a.surface, &local.b.surface);
-    let rolling_friction = 0.5 * (a.rolling_friction + b.rolling_friction);
     Ok(Manifold {
         points,
         gaps: Vec4::select(is_used, gaps - found.b_advance.dot(found.normal), gaps),
@@ -67,10 +66,8 @@ pub fn find_manifold<S: Simd>(
         simplex: found.simplex,
         normal_of_b: found.normal_of_b,
         friction: 0.5 * (a.friction + b.friction),
-        rolling_levers: [
-            local.a.inner_radius * rolling_friction,
-            local.b.inner_radius * rolling_friction,
-        ],
+        rolling_friction: 0.5 * (a.rolling_friction + b.rolling_friction),
+        inner_radii: [local.a.inner_radius, local.b.inner_radius],
         restitution: 0.5 * (a.restitution + b.restitution),
     })
 }

@@ -8,8 +8,8 @@ use crate::sim::{
         world_contact::WorldContact,
     },
     rules::{
-        ANCHORED, CRUSHABLE, FAR, KINEMATIC, LOCKING_STRAIN, MAX_DRIVEN_ACCELERATION,
-        MAX_DRIVEN_MASSES, REPLAYED, STATIC, World, YIELDING,
+        ANCHORED, CRUSHABLE, FAR, HOOKED_FRACTION, KINEMATIC, LOCKING_STRAIN,
+        MAX_DRIVEN_ACCELERATION, MAX_DRIVEN_MASSES, REPLAYED, STATIC, World, YIELDING,
     },
 };
 
@@ -35,7 +35,7 @@ pub fn max_normal_impulse(
     let [a, b] = [0, 1].map(|end| {
         let body = &bodies.list[ends[end].body];
         let crushing = if ends[end].flags & CRUSHABLE != 0 {
-            crushing_force(body, in_world, world)
+            crushing_force(body, ends[1 - end].flags, in_world, world)
         } else if flags & CRUSHABLE == 0 && ends[end].flags & ANCHORED == ANCHORED {
             hulls[contact.hulls[end] as usize].bearing_force
         } else {
@@ -60,10 +60,12 @@ fn driving_force(body: &Body, other_flags: u32, contact: &WorldContact, world: &
 }
 
 #[inline(always)]
-fn crushing_force(body: &Body, contact: &WorldContact, world: &World) -> f32 {
+fn crushing_force(body: &Body, other_flags: u32, contact: &WorldContact, world: &World) -> f32 {
     let ([peak, under_blow, size, _], speed) = (body.crush_strength, contact.closing_speed);
+    let is_hooked = other_flags & CRUSHABLE != 0 && contact.offset.dot(contact.normal) > 0.0;
+    let strength = peak * if is_hooked { HOOKED_FRACTION } else { 1.0 };
     match speed > world.impact_speed {
-        true => under_blow + body.mass * speed * speed / (LOCKING_STRAIN * size),
-        false => peak,
+        true => strength.min(under_blow) + body.mass * speed * speed / (LOCKING_STRAIN * size),
+        false => strength,
     }
 }

@@ -26,6 +26,8 @@ const ROUNDS: usize = MASS_SCALING_ROUNDS as usize;
 pub struct StackLoad {
     /// The mass is zero for a body that contacts cannot move.
     pub mass: f32,
+    /// As in `prepare.wgsl`.
+    pub half_thickness: f32,
     /// The factor by which the body counts for more where it lands on a much lighter one.
     impact_factor: f32,
     /// The number of contacts that hold the body up.
@@ -39,7 +41,9 @@ pub struct StackLoad {
 impl StackLoad {
     pub fn new(body: &Body, world: &World) -> Self {
         let fall = -body.velocity.dot(world.up) / world.impact_speed;
+        let [least, middle, greatest] = body.principal_inertia.to_array();
         let mut load = Self {
+            half_thickness: max(1.5 * (least + middle - greatest) / body.mass, 0.0).sqrt(),
             mass: if is_awake(body.flags) { body.mass } else { 0.0 },
             impact_factor: fall.clamp(1.0, MAX_IMPACT_FACTOR),
             ..Self::default()

@@ -215,8 +215,12 @@ impl Partition {
                 let (batch, lane) = member.batch_and_lane();
                 // The body that rolls is the lighter one.
                 let [a, b] = member.slots.map(|slot| loads[slot as usize].mass);
-                let rolling_lever =
-                    manifold.rolling_levers[usize::from((a == 0.0) | (b > 0.0) & (b < a))];
+                let end = usize::from((a == 0.0) | (b > 0.0) & (b < a));
+                let radius = max(
+                    manifold.inner_radii[end],
+                    loads[member.slots[end] as usize].half_thickness,
+                );
+                let rolling_lever = manifold.rolling_friction * radius;
                 self.batches[batch].set(
                     lane,
                     (member, contact),

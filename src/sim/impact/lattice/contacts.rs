@@ -10,13 +10,11 @@ use crate::{
         impact::{
             links::Link,
             network::{LinkId, LinkKind},
+            state::ContactState,
         },
         rules::{
             FAR,
-            breaking::{
-                CONTACT_STIFFNESS, CONTACT_VISCOSITY, FIRST_BEARING_FRACTION, MAX_HIDDEN_FRACTION,
-                POINT_LOAD_RATIO,
-            },
+            breaking::{CONTACT_STIFFNESS, CRUSHED_AT, MAX_HIDDEN_FRACTION, POINT_LOAD_RATIO},
         },
         split::clusters::Clusters,
         stress::bond_law::{BondLaw, Stress},
@@ -76,9 +74,8 @@ impl Lattice<'_> {
             match self.contacts.links[index] {
                 None => self.add_contact(index),
                 Some(link) => {
-                    let (node, arm) =
-                        self.end_at(Some(piece), self.island.contacts[index].points()[side]);
-                    self.network.move_end(link, side, node, arm);
+                    let node = self.node_of(Some(piece));
+                    self.network.attach(link, side, node);
                 }
             }
             next += 1;
@@ -104,7 +101,7 @@ impl Lattice<'_> {
                 .position(|&piece| !clusters.was_bonded(piece))?;
             let max_depth = MAX_HIDDEN_FRACTION * self.least_size(std::iter::once(pieces[side]));
             let is_deep = contact.closing_speed * step - contact.gap > max_depth.into();
-            (is_anchored(pieces[1 - side]) && is_deep && batch.impulse.0[lane] > 0.0)
+            (is_anchored(pieces[1 - side]) && is_deep && batch.faces.impulse.0[lane] > 0.0)
                 .then_some((index, side))
         };
         self.island
@@ -121,11 +118,18 @@ impl Lattice<'_> {
         else {
             return false;
         };
-        let ((node, arm), (batch, lane)) = (self.network.ends(link)[side], self.network.link(link));
+        let (batch, lane) = self.network.link(link);
         let struck = [contact.other, Some(contact.piece)][side].unwrap_or(contact.piece);
-        let velocity = self.network.velocity(node).at(arm).linear.as_dvec3()
+        let velocity = self.network.end_velocities(link)[side].as_dvec3()
             - self.motion_of(struck).velocity_at(contact.point);
-        batch.max_slip.0[lane] > 0.0 && velocity.dot(contact.normal_out_of(struck)) < 0.0
+        batch.faces.max_slip.0[lane] > 0.0 && velocity.dot(contact.normal_out_of(struck)) < 0.0
+    }
+
+    /// How much of a contact's depth at the start of the step its link does not count as yielded.
+    pub(super) fn unyielded_overlap(&self, index: usize) -> f32 {
+        let contact = &self.island.contacts[index];
+        let yielded = self.context.state.ringing.contact(contact).yielded.max(1.0);
+        (-contact.gap as f32 - yielded * self.peak_depth(contact.pieces())).max(0.0)
     }
 
     fn add_contact(&mut self, index: usize) {
@@ -133,47 +137,58 @@ impl Lattice<'_> {
         let Some(law) = self.contact_law(index) else {
             return;
         };
-        let (pieces, points) = ([Some(contact.piece), contact.other], contact.points());
-        let ends = [0, 1].map(|side| self.end_at(pieces[side], points[side]));
-        let [a, b] = ends.map(|(node, arm)| self.network.velocity(node).at(arm).linear);
+        let nodes = [Some(contact.piece), contact.other].map(|piece| self.node_of(piece));
+        let points = contact.points().map(|point| self.local(point));
+        let [a, b] = [0, 1].map(|side| self.network.velocity(nodes[side]).at(points[side]).linear);
         let (closing, sliding) = (
             (a - b).dot(law.normal),
             (a - b).reject_from_normalized(law.normal).length(),
         );
 
-        let force = self.context.state.ringing.force(contact);
+        let ContactState { force, yielded } = self.context.state.ringing.contact(contact);
         let gap = (contact.gap as f32 - closing.max(0.0) * self.time).max(0.0);
         let opening = if contact.gap > 0.0 {
             gap * law.stiffness
         } else {
             -force
         };
-        let crush_depth = self.crush_depth(contact.pieces());
-        let [strength_a, strength_b] = ends.map(|end| self.network.crushing_force(end.0));
-        let bearing_fraction = (-contact.gap as f32 / crush_depth)
-            .max(force / strength_a.min(strength_b))
-            .clamp(FIRST_BEARING_FRACTION, 1.0);
+        let peak_depth = self.peak_depth(contact.pieces());
+        let [strength_a, strength_b] = nodes.map(|node| self.network.crushing_force(node));
+        // Hulls also overlap where a cluster bends, so their depth never counts past the peak.
+        let flattened = (-contact.gap as f32 / peak_depth).max(force / strength_a.min(strength_b));
         let mut link = Link {
-            ends,
+            nodes,
+            points,
             law,
             least_strength: FAR,
-            viscosity: CONTACT_VISCOSITY * self.stable_step,
             stress: Stress {
                 mean: law.normal * opening,
                 gradient: Vec3A::ZERO,
             },
             softening: 0.0,
-            crush_depth: crush_depth * (1.0 - bearing_fraction),
+            peak_depth,
+            yielded: flattened.clamp(0.0, 1.0).max(yielded),
+            // Splitting is brittle, and has no softening.
+            max_yielded: if law.material.compressive < FAR {
+                1.0
+            } else {
+                CRUSHED_AT
+            },
             max_slip: self.least_size(contact.pieces())
                 + sliding * contact.time_to_touch(settings) as f32,
-            bearing_fraction,
         };
         if contact.stop.is_some() {
             // A joint bears at once, crushes nothing, and never slides off.
-            (link.bearing_fraction, link.crush_depth, link.max_slip) = (1.0, FAR, FAR);
+            (link.yielded, link.peak_depth, link.max_slip) = (1.0, FAR, FAR);
         }
+        let travel = (closing.max(0.0) + settings.impact_speed as f32) * settings.step as f32;
+        let kind = if gap > travel {
+            LinkKind::Gap
+        } else {
+            LinkKind::Contact
+        };
         self.contacts.links[index] =
-            Some(self.add_link(&link, LinkKind::Contact, true, LinkSource::Contact(index)));
+            Some(self.add_link(&link, kind, true, LinkSource::Contact(index)));
     }
 
     /// A contact has an area of 1, so that its stresses are forces. It is as stiff as the time step
@@ -205,7 +220,7 @@ impl Lattice<'_> {
             gyration: Mat3A::ZERO,
             polar: 0.0,
             area: 1.0,
-            stiffness: CONTACT_STIFFNESS / (inverse_mass * self.stable_step.powi(2)),
+            stiffness: CONTACT_STIFFNESS / (inverse_mass * self.network.stable_step.powi(2)),
             material: BondMaterial {
                 young: 0.0,
                 tensile: FAR,
@@ -229,7 +244,7 @@ impl Lattice<'_> {
             (false, true) => return 0.0,
         };
         let (inverse, arm) = (
-            inverse_mass(mass, self.motion_of(piece), DVec3::ZERO),
+            inverse_mass(mass, self.motion_of(piece), Vec3A::ZERO),
             (point - centre).as_vec3a(),
         );
         let normal = contact.normal.as_vec3a();

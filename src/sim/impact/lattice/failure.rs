@@ -52,8 +52,11 @@ impl Lattice<'_> {
             time: self.time,
             velocity: a.midpoint(b),
         });
+        // A crack has no preload.
+        let (batch, lane) = self.network.link_mut(link);
+        batch.set_strengths(lane, &self.context.clusters.unnotched_material(bond));
         self.move_notches(bond);
-        for (node, _) in ends {
+        for node in ends {
             if let Some(own) = &mut self.pieces[node as usize] {
                 own.intact_bonds -= 1;
                 if own.intact_bonds == 0 {
@@ -76,7 +79,7 @@ impl Lattice<'_> {
                 let (_, preload) = self.law_of(bond);
                 let material = preload.remainder(clusters.unnotched_material(bond).notched(factor));
                 let (batch, lane) = self.network.link_mut(link);
-                batch.set_notch(lane, &material);
+                batch.set_strengths(lane, &material);
             }
         }
     }
@@ -94,19 +97,19 @@ impl Lattice<'_> {
         }
     }
 
-    /// The sides of a crack or contact have been pressed into each other by the crush depth. The
+    /// The sides of a crack or contact have yielded until they bear nothing. The
     /// weaker is crushed, unless the face is so small that it only chips. The link gives way again when
     /// both sides have reached the locking strain, and then what is crushed is compacted.
     fn give_way(&mut self, link: LinkId) {
         let is_chip = matches!(self.sources[link.0 as usize],
             LinkSource::Bond(bond) if self.law_of(bond).0.crushed_piece(self.context.model, bond).is_none());
         let (batch, lane) = self.network.link_mut(link);
-        batch.crush_depth.0[lane] = FAR;
+        batch.faces.max_yielded.0[lane] = FAR;
         if is_chip {
-            batch.max_slip.0[lane] = 0.0;
+            batch.faces.max_slip.0[lane] = 0.0;
             return;
         }
-        let [(a, _), (b, _)] = self.network.ends(link);
+        let [a, b] = self.network.ends(link);
         let is_b_weaker = self.network.crushing_force(b) < self.network.crushing_force(a);
         let weaker = if is_b_weaker { b } else { a };
         self.crush(weaker);
@@ -115,10 +118,14 @@ impl Lattice<'_> {
         };
         let locking_depth =
             2.0 * LOCKING_STRAIN * self.context.parameters.crush_strengths[own.piece].size;
-        let depth = std::mem::replace(&mut self.depths[link.0 as usize], locking_depth);
-        if depth < locking_depth {
-            let (batch, lane) = self.network.link_mut(link);
-            batch.crush_depth.0[lane] = locking_depth - depth;
+        let overlap = match self.sources[link.0 as usize] {
+            LinkSource::Contact(index) => self.unyielded_overlap(index),
+            _ => 0.0,
+        };
+        let (batch, lane) = self.network.link_mut(link);
+        let locked_at = (locking_depth - overlap) * batch.faces.inverse_peak_depth.0[lane];
+        if batch.faces.yielded.0[lane] < locked_at {
+            batch.faces.max_yielded.0[lane] = locked_at;
             return;
         }
         if !self.is_head_on(link) {
@@ -135,7 +142,10 @@ impl Lattice<'_> {
     fn is_head_on(&self, link: LinkId) -> bool {
         let [a, b] = self.network.end_velocities(link);
         let (batch, lane) = self.network.link(link);
-        (a - b).normalize_or_zero().dot(batch.normal.get(lane)) > HEAD_ON_COSINE
+        (a - b)
+            .normalize_or_zero()
+            .dot(batch.faces.normal.get(lane))
+            > HEAD_ON_COSINE
     }
 
     fn crush(&mut self, node: u32) {

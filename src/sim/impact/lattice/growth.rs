@@ -10,7 +10,7 @@ use crate::{
             network::{LinkId, LinkKind},
             preload::Preload,
         },
-        rules::breaking::{BOND_VISCOSITY, CRUSH_DEPTH_FRACTION, MAX_SLIP_FRACTION},
+        rules::breaking::{CRUSHED_AT, MAX_SLIP_FRACTION, PEAK_DEPTH_FRACTION},
         stress::bond_law::BondLaw,
     },
 };
@@ -63,9 +63,8 @@ impl Lattice<'_> {
                     continue;
                 };
                 let end = usize::from(model.bonds[bond].piece != piece);
-                let (node, arm) =
-                    self.end_at(Some(piece), self.posed(piece, model.bonds[bond].centre));
-                self.network.move_end(link, end, node, arm);
+                let node = self.node_of(Some(piece));
+                self.network.attach(link, end, node);
             }
         }
         self.link_contacts(piece);
@@ -80,30 +79,54 @@ impl Lattice<'_> {
         } = *self.context;
         let (bond, (law, preload)) = (&model.bonds[id], self.law_of(id));
         let point = self.posed(bond.piece, bond.centre);
-        let ends = [Some(bond.piece), bond.other].map(|piece| self.end_at(piece, point));
+        let nodes = [Some(bond.piece), bond.other].map(|piece| self.node_of(piece));
+        let lost = state.softening.get(id.index()).copied().unwrap_or(0.0);
         let link = Link {
-            ends,
+            nodes,
+            points: [self.local(point); 2],
             law,
             least_strength: self
                 .context
                 .parameters
                 .least_strength(id, preload, model, clusters),
-            viscosity: BOND_VISCOSITY * self.stable_step,
             stress: (state.ringing.stress(id))
                 .rotated(self.motion_of(bond.piece).rotation.as_quat()),
-            softening: state.softening.get(id.index()).copied().unwrap_or(0.0),
-            crush_depth: self.crush_depth(bond.pieces()),
+            softening: self.softening_within_remainder(id, lost),
+            peak_depth: self.peak_depth(bond.pieces()),
+            yielded: 1.0,
+            max_yielded: CRUSHED_AT,
             max_slip: MAX_SLIP_FRACTION * law.area.sqrt(),
-            bearing_fraction: 1.0,
         };
         let kind = if clusters.is_intact(id) {
             LinkKind::Bond
         } else {
             LinkKind::Crack
         };
-        let is_frontier = ends.iter().any(|end| self.pieces[end.0 as usize].is_none());
+        let is_frontier = nodes
+            .iter()
+            .any(|&node| self.pieces[node as usize].is_none());
         let link = self.add_link(&link, kind, is_frontier, LinkSource::Bond(id));
         self.places.links.set(id.index(), Some(link.0));
+    }
+
+    /// A link's softening is a share of what the preload leaves, and a bond's is one of its whole strength.
+    fn softening_within_remainder(&self, bond: BondId, lost: f32) -> f32 {
+        match lost > 0.0 {
+            true => (lost / self.remaining_share(bond)).min(1.0),
+            false => 0.0,
+        }
+    }
+
+    pub(super) fn softening_of_whole(&self, bond: BondId, softening: f32) -> f32 {
+        match softening > 0.0 {
+            true => softening * self.remaining_share(bond),
+            false => 0.0,
+        }
+    }
+
+    fn remaining_share(&self, bond: BondId) -> f32 {
+        let (_, preload) = self.law_of(bond);
+        preload.remaining_share(self.context.clusters.bond_material(bond))
     }
 
     pub(super) fn add_link(
@@ -117,12 +140,6 @@ impl Lattice<'_> {
         let count = self.sources.len().max(id.0 as usize + 1);
         self.sources.resize(count, LinkSource::Vacant);
         self.sources[id.0 as usize] = source;
-        self.depths.resize(count, 0.0);
-        self.depths[id.0 as usize] = link.crush_depth
-            + match source {
-                LinkSource::Contact(index) => (-self.island.contacts[index].gap as f32).max(0.0),
-                _ => 0.0,
-            };
         id
     }
 
@@ -142,7 +159,7 @@ impl Lattice<'_> {
         } = *self.context;
         let (bond, material) = (&model.bonds[id], clusters.bond_material(id));
         let free = bond.pieces().filter(|&piece| !clusters.is_pinned(piece));
-        let share = (free.map(|piece| parameters.stable_share(piece, self.stable_step)))
+        let share = (free.map(|piece| parameters.stable_share(piece, self.network.stable_step)))
             .fold(1.0, f32::min);
         let stiffness = share * parameters.stiffness(id, &material);
         let rotation = self.motion_of(bond.piece).rotation;
@@ -156,8 +173,8 @@ impl Lattice<'_> {
         (BondLaw { material, ..law }, preload)
     }
 
-    pub(super) fn crush_depth(&self, pieces: impl Iterator<Item = PieceId>) -> f32 {
-        CRUSH_DEPTH_FRACTION
+    pub(super) fn peak_depth(&self, pieces: impl Iterator<Item = PieceId>) -> f32 {
+        PEAK_DEPTH_FRACTION
             * self
                 .least_size(pieces)
                 .max(self.context.settings.length_scale as f32)

@@ -12,7 +12,7 @@ mod nodes;
 pub mod outcome;
 mod places;
 
-use glam::DVec3;
+use glam::{DVec3, Vec3A};
 
 use self::{
     contacts::ContactTable,
@@ -35,8 +35,8 @@ pub struct Lattice<'a> {
     island: &'a Island,
     places: &'a Places,
     network: Network,
-    /// The time step that stiffnesses are chosen for. The one that is taken divides the step.
-    stable_step: f32,
+    /// The point that the network's vectors are taken about. It is near a blow, for precision.
+    origin: DVec3,
     time: f32,
     /// There is one for each of the island's bodies.
     bodies: Vec<LatticeBody>,
@@ -46,8 +46,6 @@ pub struct Lattice<'a> {
     pieces: Vec<Option<PieceNode>>,
     /// What each lane of the network's batches stands for.
     sources: Vec<LinkSource>,
-    /// Each link's penetration depth at the point where it next gives way.
-    depths: Vec<f32>,
     contacts: ContactTable,
     breaks: Vec<BondBreak>,
     crushed: Vec<PieceId>,
@@ -83,18 +81,20 @@ impl<'a> Lattice<'a> {
                     .parameters
                     .time_step(context.model.piece(piece).object)
             });
+        let max_step = context.settings.step as f32 / MIN_TIME_STEPS;
+        let fastest =
+            (island.contacts.iter()).max_by(|a, b| a.closing_speed.total_cmp(&b.closing_speed));
         Self {
             context,
             island,
             places,
-            network: Network::new(),
-            stable_step: steps.fold(context.settings.step as f32 / MIN_TIME_STEPS, f32::min),
+            network: Network::new(steps.fold(max_step, f32::min)),
+            origin: fastest.map_or(island.bodies[0].1.position, |contact| contact.point),
             time: 0.0,
             bodies: vec![LatticeBody::UNTOUCHED; island.bodies.len()],
             shrunk: Vec::new(),
             pieces: vec![None],
             sources: Vec::new(),
-            depths: Vec::new(),
             contacts: ContactTable::new(&island.contacts, context.clusters),
             breaks: Vec::new(),
             crushed: Vec::new(),
@@ -105,17 +105,18 @@ impl<'a> Lattice<'a> {
     /// that has rung since the last step does not, or a slow swing would never come to its peak.
     fn run(&mut self) {
         let duration = self.context.settings.step as f32;
-        let time_step = duration / (duration / self.stable_step).ceil();
+        let time_step = duration / (duration / self.network.stable_step).ceil();
+        let may_coast = self.island.ringing.is_empty();
         let mut quiet_steps = QUIET_STEPS;
         loop {
-            if quiet_steps >= QUIET_STEPS && self.island.ringing.is_empty() {
+            if quiet_steps >= QUIET_STEPS && may_coast {
                 self.time += self.network.coast(duration - self.time);
                 quiet_steps = 0;
             }
             if self.time > duration - 0.5 * time_step {
                 return;
             }
-            quiet_steps = if self.advance(time_step) {
+            quiet_steps = if self.advance(time_step, may_coast) {
                 0
             } else {
                 quiet_steps + 1
@@ -132,14 +133,14 @@ impl<'a> Lattice<'a> {
             && self.time < MAX_RUN_AHEAD
             && sunk.iter().any(|&end| self.is_advancing(end))
         {
-            self.advance(self.stable_step);
+            self.advance(self.network.stable_step, false);
         }
     }
 
-    /// Returns whether a contact pushes, or a bond is near failing.
-    fn advance(&mut self, time_step: f32) -> bool {
+    /// Returns `Activity::is_active`.
+    fn advance(&mut self, time_step: f32, needs_activity: bool) -> bool {
         self.update_masses();
-        let activity = self.network.advance(time_step);
+        let activity = self.network.advance(time_step, needs_activity);
         self.time += time_step;
         for (batch, events) in activity.events {
             self.handle(batch, events);
@@ -178,6 +179,11 @@ impl<'a> Lattice<'a> {
 
     fn motion_of(&self, piece: PieceId) -> &Motion {
         &self.island.bodies[self.body_of(piece)].1
+    }
+
+    /// A point, from the origin.
+    fn local(&self, point: DVec3) -> Vec3A {
+        (point - self.origin).as_vec3a()
     }
 
     fn centre_of(&self, piece: PieceId) -> DVec3 {

@@ -15,8 +15,7 @@ use crate::{
 
 #[derive(Clone, Copy)]
 pub struct LatticeBody {
-    /// The node of all its pieces that have none of their own. Its reference point is the centre of
-    /// the whole body.
+    /// The node of all its pieces that have none of their own.
     pub node: Option<u32>,
     /// Whether the contacts of an unbreakable body have joined the lattice.
     pub is_reached: bool,
@@ -77,7 +76,7 @@ impl Lattice<'_> {
                     self.body_node(body),
                     sum.added_to(motion.stopped(), &clusters.get(id).mass),
                 );
-                self.network.add_velocity(node, twist(&change));
+                self.network.add_velocity(node, self.twist(&change));
             }
         }
         for &(piece, own) in &island.ringing {
@@ -85,10 +84,8 @@ impl Lattice<'_> {
                 self.add_piece_node(piece),
                 self.motion_of(piece).rotation.as_quat(),
             );
-            (self.network).add_velocity(
-                node,
-                SpatialVector::new(rotation * own.linear, rotation * own.angular),
-            );
+            let velocity = SpatialVector::new(rotation * own.linear, rotation * own.angular);
+            (self.network).add_velocity(node, velocity.at(-self.local(self.centre_of(piece))));
         }
         island
             .ringing
@@ -104,14 +101,9 @@ impl Lattice<'_> {
             clusters.of_piece(piece).mass.centre,
             self.island.bodies[body].1,
         );
-        let (whole, arm) = (
-            self.body_node(body),
-            motion.rotation * (mass.centre - centre),
-        );
-        let velocity = self.network.velocity(whole).at(arm.as_vec3a());
-        let node = self
-            .network
-            .add_node(inverse_mass(mass, &motion, DVec3::ZERO), velocity);
+        let whole = self.body_node(body);
+        let inverse = inverse_mass(mass, &motion, self.local(self.centre_of(piece)));
+        let node = self.network.add_node(inverse, self.network.velocity(whole));
         self.places.nodes.set(piece.index(), Some(node));
         self.pieces.push(Some(PieceNode {
             piece,
@@ -129,17 +121,17 @@ impl Lattice<'_> {
         node
     }
 
-    /// The node that now holds a piece or the ground, and its arm to a point.
-    pub(super) fn end_at(&mut self, piece: Option<PieceId>, point: DVec3) -> (u32, Vec3A) {
-        let Some((piece, body)) = piece.and_then(|piece| Some((piece, self.find_body(piece)?)))
-        else {
-            return (WORLD, Vec3A::ZERO);
-        };
-        let (node, centre) = match self.places.nodes.get(piece.index()) {
-            Some(node) => (node, self.centre_of(piece)),
-            None => (self.body_node(body), self.island.bodies[body].1.position),
-        };
-        (node, (point - centre).as_vec3a())
+    /// The node that now holds a piece or the ground.
+    pub(super) fn node_of(&mut self, piece: Option<PieceId>) -> u32 {
+        if let Some(node) = piece.and_then(|piece| self.places.nodes.get(piece.index())) {
+            return node;
+        }
+        (piece.and_then(|piece| self.find_body(piece))).map_or(WORLD, |body| self.body_node(body))
+    }
+
+    /// A body's velocity about the origin.
+    pub(super) fn twist(&self, motion: &Motion) -> SpatialVector {
+        DSpatialVector::new(motion.velocity_at(self.origin), motion.angular_velocity).as_f32()
     }
 
     fn body_node(&mut self, body: usize) -> u32 {
@@ -149,7 +141,7 @@ impl Lattice<'_> {
         let (clusters, (id, motion)) = (self.context.clusters, self.island.bodies[body]);
         let node = self
             .network
-            .add_node(self.inverse_mass_of(body), twist(&motion));
+            .add_node(self.inverse_mass_of(body), self.twist(&motion));
         self.pieces
             .push(clusters.crush_strength(id).map(|strength| PieceNode {
                 piece: clusters.get(id).pieces[0],
@@ -167,7 +159,8 @@ impl Lattice<'_> {
         self.shrunk.dedup();
         while let Some(body) = self.shrunk.pop() {
             let node = self.body_node(body);
-            self.network.update_node(node, self.inverse_mass_of(body));
+            self.network
+                .set_inverse_mass(node, self.inverse_mass_of(body));
         }
     }
 
@@ -188,23 +181,18 @@ impl Lattice<'_> {
                 inertia,
             },
             &motion,
-            centre,
+            self.local(motion.position + motion.rotation * centre),
         )
     }
 }
 
-pub fn twist(motion: &Motion) -> SpatialVector {
-    DSpatialVector::new(motion.velocity, motion.angular_velocity).as_f32()
-}
-
-/// `centre` is the centre of mass from the node's reference point, in the axes of frame 0.
-pub fn inverse_mass(mass: &MassProperties, motion: &Motion, centre: DVec3) -> InverseMass {
+pub fn inverse_mass(mass: &MassProperties, motion: &Motion, centre: Vec3A) -> InverseMass {
     InverseMass {
         linear: mass.mass.recip() as f32,
         angular: rotated_tensor(mass.inertia, motion.rotation)
             .inverse()
             .as_mat3()
             .into(),
-        centre: (motion.rotation * centre).as_vec3a(),
+        centre,
     }
 }

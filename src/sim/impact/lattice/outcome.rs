@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use glam::Vec3A;
 
-use super::{Lattice, LinkSource, nodes::twist};
+use super::{Lattice, LinkSource};
 use crate::{
     base::math::Motion,
     model::{BodyId, BondId, PieceId},
@@ -30,7 +30,8 @@ pub struct PieceOutcome {
     pub velocity: SpatialVector,
     /// The highest utilisation of its bonds.
     pub utilisation: f32,
-    pub breaking_speed: f32,
+    /// The mean utilisation that a wave gives its bonds for each metre per second.
+    pub utilisation_per_speed: f32,
 }
 
 pub struct BondOutcome {
@@ -45,6 +46,7 @@ pub struct ContactOutcome {
     /// The normal impulse over the step, and the normal force at its end.
     pub impulse: f32,
     pub force: f32,
+    pub yielded: f32,
 }
 
 pub struct BondBreak {
@@ -52,6 +54,14 @@ pub struct BondBreak {
     /// Seconds since the start of the step.
     pub time: f32,
     pub velocity: Vec3A,
+}
+
+/// What the bonds at a node come to.
+#[derive(Clone, Copy, Default)]
+struct BondTotals {
+    count: f32,
+    inverse_strength: f32,
+    highest_utilisation: f32,
 }
 
 impl Lattice<'_> {
@@ -64,10 +74,14 @@ impl Lattice<'_> {
             breaks: std::mem::take(&mut self.breaks),
             crushed: std::mem::take(&mut self.crushed),
         };
-        let utilisations = self.list_links(&mut outcome);
+        let totals = self.list_links(&mut outcome);
         for (body, &(id, motion)) in self.bodies.iter().zip(&self.island.bodies) {
             // Only the change is rounded to f32, so a body that felt nothing keeps its motion exactly.
-            let change = |node| (self.network.velocity(node) - twist(&motion)).as_f64();
+            let change = |node| {
+                (self.network.velocity(node) - self.twist(&motion))
+                    .as_f64()
+                    .at(motion.position - self.origin)
+            };
             outcome.bodies.extend(body.node.map(change).map(|change| {
                 let velocity = motion.velocity + change.linear;
                 let angular_velocity = motion.angular_velocity + change.angular;
@@ -81,54 +95,57 @@ impl Lattice<'_> {
                 )
             }));
         }
-        for ((node, own), utilisation) in (0..).zip(&self.pieces).zip(utilisations) {
+        for ((node, own), bonds) in (0..).zip(&self.pieces).zip(totals) {
             let Some(own) = own else { continue };
             if let Some(whole) = self.bodies[self.body_of(own.piece)]
                 .node
                 .filter(|&whole| whole != node)
             {
-                let arm = self.centre_of(own.piece) - self.motion_of(own.piece).position;
+                let relative = self.network.velocity(node) - self.network.velocity(whole);
                 outcome.pieces.push(PieceOutcome {
                     piece: own.piece,
-                    velocity: self.network.velocity(node)
-                        - self.network.velocity(whole).at(arm.as_vec3a()),
-                    utilisation,
-                    breaking_speed: (self.context.parameters).breaking_speed(
-                        own.piece,
-                        self.context.model,
-                        self.context.clusters,
-                    ),
+                    velocity: relative.at(self.local(self.centre_of(own.piece))),
+                    utilisation: bonds.highest_utilisation,
+                    utilisation_per_speed: self.context.parameters.impedances[own.piece]
+                        * bonds.inverse_strength
+                        / bonds.count.max(1.0),
                 });
             }
         }
         outcome
     }
 
-    /// Returns the highest utilisation at each node.
-    fn list_links(&self, outcome: &mut Outcome) -> Vec<f32> {
-        let mut highest = vec![0.0_f32; self.pieces.len()];
+    fn list_links(&self, outcome: &mut Outcome) -> Vec<BondTotals> {
+        let mut totals = vec![BondTotals::default(); self.pieces.len()];
         for (batch, sources) in self.network.batches.iter().zip(self.sources.chunks(LANES)) {
             let utilisations = vectorised!(simd => batch.utilisation(simd).to_array());
             for (lane, source) in sources.iter().enumerate() {
-                for nodes in &batch.nodes {
-                    let own = &mut highest[nodes[lane] as usize];
-                    *own = own.max(utilisations[lane]);
+                for nodes in batch
+                    .nodes
+                    .iter()
+                    .filter(|_| matches!(source, LinkSource::Bond(_)))
+                {
+                    let own = &mut totals[nodes[lane] as usize];
+                    own.count += 1.0;
+                    own.inverse_strength += batch.faces.inverse_least.0[lane];
+                    own.highest_utilisation = own.highest_utilisation.max(utilisations[lane]);
                 }
                 match *source {
                     LinkSource::Bond(bond) => outcome.bonds.push(BondOutcome {
                         bond,
                         stress: batch.stress(lane),
-                        softening: batch.softening.0[lane],
+                        softening: self.softening_of_whole(bond, batch.softening.0[lane]),
                     }),
                     LinkSource::Contact(index) => outcome.contacts.push(ContactOutcome {
                         index,
-                        impulse: batch.impulse.0[lane],
+                        impulse: batch.faces.impulse.0[lane],
                         force: batch.normal_force(lane),
+                        yielded: batch.faces.yielded.0[lane],
                     }),
                     LinkSource::Vacant => {}
                 }
             }
         }
-        highest
+        totals
     }
 }

@@ -1,0 +1,86 @@
+//! A bond in a lattice: a cohesive zone with linear softening (Hillerborg et al. 1976).
+
+use fearless_simd::prelude::*;
+
+use super::{LinkBatch, LinkEvents, WideStress, bits, share_within};
+use crate::sim::{
+    cpu::lanes::{Mask, Wide},
+    rules::breaking::{ARRIVAL_UTILISATION, QUIET_UTILISATION},
+    stress::bond_law::failure_criterion,
+};
+
+impl LinkBatch {
+    /// Stress beyond the strength that is left softens a bond, and is relieved.
+    #[inline(always)]
+    pub(super) fn soften<S: Simd>(
+        &mut self,
+        stress: &mut WideStress<S>,
+        is_active: bool,
+    ) -> LinkEvents {
+        let simd = stress.mean.x.simd;
+        let mut events = LinkEvents::default();
+        if self.frontier & !self.cracked != 0 {
+            let level = self.mean_square(stress, self.faces.inverse_least.load(simd));
+            let has_arrived = bits::<S>(level.simd_gt(ARRIVAL_UTILISATION.powi(2)));
+            events.reached = has_arrived & self.frontier & !self.cracked;
+        }
+        let softening = self.softening.load(simd);
+        let strength = -softening + 1.0;
+        let relevant = strength.min(if is_active { 1.0 } else { QUIET_UTILISATION });
+        let bound = self.mean_square(stress, self.inverse_weakest.load(simd)) * 2.0;
+        if bits::<S>(bound.simd_gt(relevant * relevant)) & !self.cracked == 0 {
+            return events;
+        }
+        let utilisation = self.utilisation_under(stress);
+        events.is_active = utilisation.simd_gt(relevant).any_true();
+        let excess = (utilisation - strength).max(0.0);
+        if !excess.simd_gt(0.0).any_true() {
+            return events;
+        }
+        let softening = excess
+            .mul_add(self.faces.brittleness.load(simd), softening)
+            .min(1.0);
+        events.broken = bits::<S>(softening.simd_ge(1.0)) & !self.cracked;
+        self.cracked |= events.broken;
+        self.softening.store(softening);
+        let relief = share_within(utilisation, -softening + 1.0);
+        let relief =
+            Mask::from_bitmask(simd, self.cracked.into()).select(Wide::splat(simd, 1.0), relief);
+        (stress.mean, stress.gradient) = (stress.mean * relief, stress.gradient * relief);
+        events
+    }
+
+    /// The square of a scaled stress. Twice this bounds the square of the stress anywhere on the face,
+    /// and takes no roots.
+    #[inline(always)]
+    fn mean_square<S: Simd>(&self, stress: &WideStress<S>, scale: Wide<S>) -> Wide<S> {
+        let (mean, gradient) = (stress.mean * scale, stress.gradient * scale);
+        (gradient.dot(gradient)).mul_add(self.polar(scale.simd) * 3.0, mean.dot(mean))
+    }
+
+    /// The utilisation of each intact bond, and zero for a crack.
+    #[inline(always)]
+    pub fn utilisation<S: Simd>(&self, simd: S) -> Wide<S> {
+        self.utilisation_under(&self.load_stress(simd))
+    }
+
+    /// The components are those of `BondLaw::components`.
+    #[inline(always)]
+    fn utilisation_under<S: Simd>(&self, stress: &WideStress<S>) -> Wide<S> {
+        let simd = stress.mean.x.simd;
+        let normal = self.faces.normal.load(simd);
+        let (tension, slope) = (stress.mean.dot(normal), normal.cross(stress.gradient));
+        let components = [
+            tension,
+            (slope.dot(self.gyration_times(slope)) * 3.0).abs().sqrt(),
+            normal.mul_add(-tension, stress.mean).length(),
+            stress.gradient.dot(normal).abs() * self.polar(simd).sqrt(),
+        ];
+        let [a, b, c, d] = &self.faces.strengths;
+        let strengths = [a.load(simd), b.load(simd), c.load(simd), d.load(simd)];
+        let [pulled, pressed, sheared] =
+            failure_criterion(components, (-tension).max(0.0), strengths);
+        Mask::from_bitmask(simd, self.cracked.into())
+            .select(Wide::splat(simd, 0.0), pulled.max(pressed).max(sheared))
+    }
+}
