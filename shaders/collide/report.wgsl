@@ -63,7 +63,8 @@ fn report_selected(@builtin(global_invocation_id) id: vec3u) {
 }
 
 // Lists the contacts of selected bodies. Here a report is the impulse on `a` in the last substep:
-// its magnitude, direction and centre of pressure.
+// its magnitude, direction and centre of pressure, with the angular impulse of rolling and twisting
+// friction as `advance`.
 @compute @workgroup_size(64)
 fn report_forces(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
@@ -84,7 +85,7 @@ fn report_forces(@builtin(global_invocation_id) id: vec3u) {
             0.0,
             direction_or(impulse, contact.normal),
             0.0,
-            vec3f(0.0),
+            -(impulses[i].rolling + contact.normal * impulses[i].twist),
             header.a,
             header.b,
             length(impulse),

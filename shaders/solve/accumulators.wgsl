@@ -15,15 +15,24 @@ var<storage, read_write> accumulators: array<Accumulator>;
 const COARSE = 4096.0;
 const FINE = 8192.0;
 
-fn add_vector(body: u32, first: u32, value: vec3f) {
+struct FixedPoint {
+    coarse: vec3i,
+    fine: vec3i,
+}
+
+fn to_fixed_point(value: vec3f) -> FixedPoint {
     let scaled = clamp(value * COARSE, vec3f(-1e9), vec3f(1e9));
     let coarse = vec3i(round(scaled));
-    let fine = vec3i(round((scaled - vec3f(coarse)) * FINE));
+    return FixedPoint(coarse, vec3i(round((scaled - vec3f(coarse)) * FINE)));
+}
+
+fn add_vector(body: u32, first: u32, value: vec3f) {
+    let parts = to_fixed_point(value);
     for (var axis = 0u; axis < 3u; axis++) {
-        if coarse[axis] != 0 {
-            atomicAdd(&accumulators[body].sums[first + axis], coarse[axis]);
+        if parts.coarse[axis] != 0 {
+            atomicAdd(&accumulators[body].sums[first + axis], parts.coarse[axis]);
         }
-        atomicAdd(&accumulators[body].sums[first + 3u + axis], fine[axis]);
+        atomicAdd(&accumulators[body].sums[first + 3u + axis], parts.fine[axis]);
     }
 }
 

@@ -75,24 +75,29 @@ fn begin_step(@builtin(global_invocation_id) id: vec3u) {
 // Warm-starts the overflow constraints, from `args.x`. They have no colour by which their bodies
 // could gather them.
 @compute @workgroup_size(64)
-fn warm_start_overflow(@builtin(global_invocation_id) id: vec3u) {
-    if thread(id) >= args.count { return; }
+fn warm_start_overflow(
+    @builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32,
+) {
     let i = args.x + thread(id);
-    let warm_start = warm_starts[i];
-    if all(warm_start.linear_impulse == vec3f(0.0)) { return; }
-    accumulate_impulse(
-        constraints[i].body_a, -warm_start.linear_impulse, warm_start.angular_impulses[0],
-    );
-    accumulate_impulse(
-        constraints[i].body_b, warm_start.linear_impulse, warm_start.angular_impulses[1],
-    );
+    let has_impulse = thread(id) < args.count && any(warm_starts[i].linear_impulse != vec3f(0.0));
+    choose_hubs(lane, has_impulse, i);
+    if has_impulse {
+        let warm_start = warm_starts[i];
+        accumulate_impulse(
+            constraints[i].body_a, -warm_start.linear_impulse, warm_start.angular_impulses[0],
+        );
+        accumulate_impulse(
+            constraints[i].body_b, warm_start.linear_impulse, warm_start.angular_impulses[1],
+        );
+    }
+    flush_hubs(lane);
 }
 
 fn accumulate_impulse(body: u32, impulse: vec3f, torque: vec3f) {
     let solver_body = solver_bodies[body];
     if solver_body.inverse_mass > 0.0 {
-        atomicStore(&accumulators[body].split_count, 1u);
-        accumulate(
+        count_split(body);
+        accumulate_through_hubs(
             body, impulse * solver_body.inverse_mass, inverse_inertia_times(solver_body, torque),
         );
     }

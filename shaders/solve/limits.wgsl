@@ -18,7 +18,8 @@ fn crushing_force(body: u32, other_flags: u32, contact: WorldContact) -> f32 {
 fn driving_force(body: u32, other_flags: u32, contact: WorldContact) -> f32 {
     if (other_flags & (REPLAYED | KINEMATIC)) != (REPLAYED | KINEMATIC) { return FAR; }
     let blow = MAX_DRIVEN_MASSES * max(dot(contact.closing_speeds, contact.weights), 0.0) / world.step;
-    return bodies[body].mass * (blow + MAX_DRIVEN_ACCELERATION);
+    let carried = max(bodies[body].mass, bodies[body].supported_mass);
+    return bodies[body].mass * blow + carried * MAX_DRIVEN_ACCELERATION;
 }
 
 // An anchored cluster has infinite mass, and a joint can load a contact with it that was no blow. What

@@ -115,9 +115,16 @@ fn solve_small_colours(@builtin(local_invocation_index) lane: u32) {
 // al. 2012). A trial solve finds the active ones, and only they count: most of a large body's
 // contacts are near misses, and mass given to them would be lost.
 @compute @workgroup_size(64)
-fn count_splits(@builtin(global_invocation_id) id: vec3u) {
-    if thread(id) >= args.count { return; }
+fn count_splits(
+    @builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32,
+) {
     let i = args.x + thread(id);
+    choose_hubs(lane, thread(id) < args.count, i);
+    if thread(id) < args.count { count_if_active(i); }
+    flush_hubs(lane);
+}
+
+fn count_if_active(i: u32) {
     overflow_active[i] = 0u;
     if !is_in_sweep(i) { return; }
     let constraint = constraints[i];
@@ -129,8 +136,8 @@ fn count_splits(@builtin(global_invocation_id) id: vec3u) {
         return;
     }
     overflow_active[i] = 1u;
-    if pair.a.inverse_mass > 0.0 { atomicAdd(&accumulators[constraint.body_a].split_count, 1u); }
-    if pair.b.inverse_mass > 0.0 { atomicAdd(&accumulators[constraint.body_b].split_count, 1u); }
+    if pair.a.inverse_mass > 0.0 { count_split(constraint.body_a); }
+    if pair.b.inverse_mass > 0.0 { count_split(constraint.body_b); }
 }
 
 // One of n equal parts of a body, with 1/n of its mass and inertia.
@@ -147,7 +154,7 @@ fn split_body(body: u32) -> SolverBody {
 fn accumulate_change(body: u32, before: SolverBody, after: SolverBody) {
     if before.inverse_mass > 0.0 {
         let split_count = f32(atomicLoad(&accumulators[body].split_count));
-        accumulate(
+        accumulate_through_hubs(
             body,
             (after.velocity - before.velocity) / split_count,
             (after.angular_velocity - before.angular_velocity) / split_count,
@@ -157,10 +164,17 @@ fn accumulate_change(body: u32, before: SolverBody, after: SolverBody) {
 
 // Solves the active overflow constraints, from `args.x`, each on its own parts of the bodies.
 @compute @workgroup_size(64)
-fn solve_overflow(@builtin(global_invocation_id) id: vec3u) {
-    if thread(id) >= args.count { return; }
+fn solve_overflow(
+    @builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32,
+) {
     let i = args.x + thread(id);
-    if overflow_active[i] == 0u { return; }
+    let is_active = thread(id) < args.count && overflow_active[i] != 0u;
+    choose_hubs(lane, is_active, i);
+    if is_active { solve_on_parts(i); }
+    flush_hubs(lane);
+}
+
+fn solve_on_parts(i: u32) {
     let constraint = constraints[i];
     let before = BodyPair(split_body(constraint.body_a), split_body(constraint.body_b));
     var pair = before;

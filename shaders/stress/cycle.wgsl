@@ -230,13 +230,20 @@ fn factor_entries(row: u32, node: u32, size: u32) -> SpatialVector {
     );
 }
 
+// The second product has a workgroup for each node, whose threads share its rows.
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn end_exact(@builtin(global_invocation_id) id: vec3u) {
-    let node = thread(id);
-    if node >= args.count { return; }
+fn end_exact(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let node = thread(id) / WORKGROUP_SIZE;
+    let rows = 6u * levels[args.x].nodes;
     var sum = SpatialVector();
-    for (var row = 0u; row < 6u * args.count; row++) {
-        sum = add_scaled(sum, factor_entries(row, node, 6u * args.count), exact_scratch[row]);
+    for (var row = lane; row < rows; row += WORKGROUP_SIZE) {
+        sum = add_scaled(sum, factor_entries(row, node, rows), exact_scratch[row]);
+    }
+    partial_loads[lane] = sum;
+    workgroupBarrier();
+    if lane != 0u { return; }
+    for (var other = 1u; other < WORKGROUP_SIZE; other++) {
+        sum = add_scaled(sum, partial_loads[other], 1.0);
     }
     corrections[levels[args.x].first_node + node] = sum;
 }

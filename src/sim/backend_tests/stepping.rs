@@ -161,6 +161,21 @@ fn a_fragment_that_is_jammed_in_a_concave_one_breaks_its_lip_and_rests() {
 }
 
 #[test]
+fn a_replayed_lift_bears_a_heavy_load_on_a_light_pad() {
+    let mut scene = TestScene::new();
+    let lift = scene.add([(cuboid(dvec3(4.0, 1.0, 4.0)), DVec3::Y * 0.5)]);
+    (lift.immovable, lift.replayed, lift.motion.velocity.y) = (true, true, 0.1);
+    // The load weighs as much as 96 pads.
+    scene.add([(cuboid(dvec3(1.0, 0.25, 1.0)), DVec3::Y * 1.125)]);
+    scene.add([(cuboid(dvec3(4.0, 1.5, 4.0)), DVec3::Y * 2.0)]);
+    for mut backend in scene.backends() {
+        (0..120).for_each(|_| backend.step().unwrap());
+        let height = backend.states(&[BodyId(2)]).unwrap()[0].motion.position.y;
+        assert!((height - 2.2).abs() < 0.02, "{height}");
+    }
+}
+
+#[test]
 fn the_number_of_threads_changes_no_bit() {
     let mut scene = super::heap(40);
     // With stones on top too, the slab is the first body of some contacts and the second of others.

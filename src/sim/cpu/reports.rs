@@ -52,12 +52,13 @@ impl CpuBackend {
             let total = normal_impulses.element_sum();
             let anchor = in_world.anchors.weighted_sum(normal_impulses / total);
             let impulse = in_world.normal * total + Vec3A::from(impulses.friction);
+            let couple = in_world.normal * impulses.twist + Vec3A::from(impulses.rolling);
             Some(ContactForce {
                 piece: found.pieces.0,
                 other: found.pieces.1,
                 point: found.centre + anchor.as_dvec3(),
                 force: -impulse.as_dvec3() / substep,
-                torque: DVec3::ZERO,
+                torque: -couple.as_dvec3() / substep,
             })
         })
     }

@@ -148,7 +148,8 @@ impl Network {
         self.nodes[node as usize].inverse_mass = inverse_mass;
     }
 
-    pub fn add_link(&mut self, link: &Link, kind: LinkKind, is_frontier: bool) -> LinkId {
+    /// Gives a link its lane, which must be set before the next time step.
+    pub fn add_link(&mut self, nodes: [u32; 2], kind: LinkKind, is_frontier: bool) -> LinkId {
         let is_contact = matches!(kind, LinkKind::Contact | LinkKind::Gap);
         let next = &mut self.next_links[kind as usize];
         if (*next as usize).is_multiple_of(LANES) {
@@ -166,14 +167,18 @@ impl Network {
         let id = LinkId(*next);
         *next += 1;
         let (batch, lane) = self.link_mut(id);
-        batch.set(lane, link);
         batch.cracked |= u8::from(kind != LinkKind::Bond) << lane;
         batch.contacts |= u8::from(is_contact) << lane;
         batch.frontier |= u8::from(is_frontier) << lane;
-        for (end, node) in link.nodes.into_iter().enumerate() {
+        for (end, node) in nodes.into_iter().enumerate() {
             self.attach(id, end, node);
         }
         id
+    }
+
+    pub fn set_link(&mut self, id: LinkId, link: &Link) {
+        let (batch, lane) = self.link_mut(id);
+        batch.set(lane, link);
     }
 
     /// Puts one end of a link on a node.

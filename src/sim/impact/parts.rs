@@ -21,6 +21,8 @@ use crate::{
 pub struct Parts {
     /// The parts, in order of id.
     pub list: Vec<Part>,
+    /// Their ids, apart, since they are searched for every piece and bond.
+    ids: Vec<BodyId>,
     /// The joints' stops at which a part is pushed, by their indices in `Island::contacts`.
     pub yielding_stops: BTreeSet<usize>,
 }
@@ -58,10 +60,7 @@ impl Parts {
 
     /// The index of a piece's part, if it took part.
     pub fn find(&self, piece: PieceId, breakage: &Breakage) -> Option<usize> {
-        (self
-            .list
-            .binary_search_by_key(&breakage.clusters.id_of(piece), |part| part.id))
-        .ok()
+        self.ids.binary_search(&breakage.clusters.id_of(piece)).ok()
     }
 
     fn split(island: &Island, outcome: &Outcome, breakage: &mut Breakage, step: f64) -> Self {
@@ -109,6 +108,7 @@ impl Parts {
         }
         parts.sort_unstable_by_key(|part| part.id);
         Self {
+            ids: parts.iter().map(|part| part.id).collect(),
             list: parts,
             yielding_stops: BTreeSet::new(),
         }

@@ -1,5 +1,6 @@
 //! What the impact solver carries from one step to the next.
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -25,6 +26,8 @@ pub struct Ringing {
     /// Each piece's velocity against the rest of its cluster.
     pub velocities: Vec<(PieceId, SpatialVector)>,
     pub stresses: Vec<(BondId, Stress)>,
+    /// `Link::yielded` of the cracks that are past their peak.
+    pub cracks: Vec<(BondId, f32)>,
     pub contacts: Vec<(ContactKey, ContactState)>,
 }
 
@@ -49,13 +52,18 @@ impl Ringing {
         find(&self.stresses, bond)
     }
 
+    pub fn yielded(&self, crack: BondId) -> f32 {
+        find(&self.cracks, crack).max(1.0)
+    }
+
     pub fn contact(&self, contact: &Contact) -> ContactState {
         find(&self.contacts, contact.key())
     }
 
     pub fn sort(&mut self) {
         self.velocities.sort_unstable_by_key(|entry| entry.0);
-        self.stresses.sort_unstable_by_key(|entry| entry.0);
+        self.stresses.par_sort_unstable_by_key(|entry| entry.0);
+        self.cracks.sort_unstable_by_key(|entry| entry.0);
         // Pieces of several hulls have several contacts, each of which gets the mean of their states.
         self.contacts.sort_by_key(|entry| entry.0);
         let merged = |run: &[(_, ContactState)]| {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 use super::{
     ImpactState,
     islands::Island,
@@ -11,7 +13,7 @@ use super::{
 };
 use crate::{
     base::{error::Result, math::Motion},
-    model::{BodyId, JointId, PieceId},
+    model::{BodyId, BondId, JointId, PieceId},
     sim::{
         Settings,
         backend::Backend,
@@ -24,6 +26,8 @@ use crate::{
         split::breakage::Breakage,
     },
 };
+
+const ITEMS_PER_TASK: usize = 2048;
 
 pub struct WriteBack<'a, 'b> {
     state: &'a mut ImpactState,
@@ -123,7 +127,13 @@ impl<'a, 'b> WriteBack<'a, 'b> {
                     .max(velocity.linear.length() * own.utilisation_per_speed),
             )
         };
-        let pieces = Vec::from_iter(outcome.pieces.iter().map(ringing_of));
+        let pieces = Vec::from_par_iter(
+            outcome
+                .pieces
+                .par_iter()
+                .with_min_len(ITEMS_PER_TASK)
+                .map(ringing_of),
+        );
         let mut peaks = vec![0.0_f32; parts.list.len()];
         (pieces.iter()).for_each(|&(part, _, level)| peaks[part] = peaks[part].max(level));
 
@@ -175,13 +185,19 @@ impl<'a, 'b> WriteBack<'a, 'b> {
                 ringing.velocities.push((own.piece, velocity * share));
             }
         }
-        for own in &outcome.bonds {
-            if let Some((share, to_rest)) = kept(breakage.model.bonds[own.bond].piece) {
-                ringing
-                    .stresses
-                    .push((own.bond, own.stress.rotated(to_rest).scaled(share)));
-            }
-        }
+        let is_kept = |bond: BondId| kept(breakage.model.bonds[bond].piece).is_some();
+        let cracks = outcome
+            .bonds
+            .iter()
+            .filter(|own| own.yielded > 1.0 && is_kept(own.bond));
+        ringing
+            .cracks
+            .extend(cracks.map(|own| (own.bond, own.yielded)));
+        let bonds = outcome.bonds.par_iter().with_min_len(ITEMS_PER_TASK);
+        ringing.stresses.par_extend(bonds.filter_map(|own| {
+            let (share, to_rest) = kept(breakage.model.bonds[own.bond].piece)?;
+            Some((own.bond, own.stress.rotated(to_rest).scaled(share)))
+        }));
     }
 
     fn note_joint_blows(&mut self, island: &Island, outcome: &Outcome, parts: &Parts) {

@@ -137,8 +137,8 @@ constants! {
     /// Nothing can stop a replayed body, so one that pinched another would shoot it out. In one step,
     /// it passes at most what an elastic blow would, which is the momentum of twice the other's mass.
     MAX_DRIVEN_MASSES: f32 = 2.0;
-    /// Beyond its blow, a replayed body's contact gives another at most this many m/s². That is 50
-    /// weights, or four times the load on a car's wheel.
+    /// Beyond its blow, a replayed body's contact gives another, or the heavier one that rests on that,
+    /// at most this many m/s². That is 50 weights, or four times the load on a car's wheel.
     MAX_DRIVEN_ACCELERATION: f32 = 500.0;
 
     // Mass scaling

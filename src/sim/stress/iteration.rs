@@ -99,7 +99,7 @@ impl Iteration<'_> {
                 .run_with(kernels::cycle::begin_exact, 6 * nodes, here);
             return self
                 .compute
-                .run_with(kernels::cycle::end_exact, nodes, here);
+                .run_with(kernels::cycle::end_exact, WORKGROUP_SIZE * nodes, here);
         }
         let aggregates = coarse_levels[depth].network.nodes() as u32;
         let is_k_cycle = depth + 1 < coarse_levels.len() && K_CYCLE_LEVELS.contains(&(depth + 1));

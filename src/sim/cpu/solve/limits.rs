@@ -56,7 +56,7 @@ fn driving_force(body: &Body, other_flags: u32, contact: &WorldContact, world: &
         return FAR;
     }
     let blow = MAX_DRIVEN_MASSES * contact.closing_speed.max(0.0) / world.step;
-    body.mass * (blow + MAX_DRIVEN_ACCELERATION)
+    body.mass * blow + body.mass.max(body.supported_mass) * MAX_DRIVEN_ACCELERATION
 }
 
 #[inline(always)]

@@ -125,7 +125,7 @@ impl GpuBackend {
                 other,
                 point: report.point.as_dvec3() + self.settings.origin,
                 force: report.normal.as_dvec3() * f64::from(report.impulse / self.world.substep),
-                torque: DVec3::ZERO,
+                torque: report.advance.as_dvec3() / f64::from(self.world.substep),
             }
         };
         reports.iter().map(push).collect()

@@ -157,7 +157,6 @@ impl Lattice<'_> {
         // Hulls also overlap where a cluster bends, so their depth never counts past the peak.
         let flattened = (-contact.gap as f32 / peak_depth).max(force / strength_a.min(strength_b));
         let mut link = Link {
-            nodes,
             points,
             law,
             least_strength: FAR,
@@ -187,8 +186,9 @@ impl Lattice<'_> {
         } else {
             LinkKind::Contact
         };
-        self.contacts.links[index] =
-            Some(self.add_link(&link, kind, true, LinkSource::Contact(index)));
+        let id = self.add_link(nodes, kind, true, LinkSource::Contact(index));
+        self.network.set_link(id, &link);
+        self.contacts.links[index] = Some(id);
     }
 
     /// A contact has an area of 1, so that its stresses are forces. It is as stiff as the time step

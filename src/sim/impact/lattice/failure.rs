@@ -10,7 +10,7 @@ use crate::{
         },
         rules::{
             FAR, LOCKING_STRAIN,
-            breaking::{HEAD_ON_COSINE, MAX_BONDS_PER_PIECE},
+            breaking::{CRUSHED_AT, HEAD_ON_COSINE, MAX_BONDS_PER_PIECE},
         },
         split::notches::notches_around,
         stress::bond_law::FailureMode,
@@ -104,6 +104,8 @@ impl Lattice<'_> {
         let is_chip = matches!(self.sources[link.0 as usize],
             LinkSource::Bond(bond) if self.law_of(bond).0.crushed_piece(self.context.model, bond).is_none());
         let (batch, lane) = self.network.link_mut(link);
+        let yielded = &mut batch.faces.yielded.0[lane];
+        *yielded = yielded.max(CRUSHED_AT.next_up());
         batch.faces.max_yielded.0[lane] = FAR;
         if is_chip {
             batch.faces.max_slip.0[lane] = 0.0;

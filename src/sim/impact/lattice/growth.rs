@@ -1,5 +1,7 @@
 //! Brings pieces and their bonds into a lattice as the wave reaches them.
 
+use rayon::prelude::*;
+
 use super::{Lattice, LinkSource};
 use crate::{
     model::{BondId, PieceId},
@@ -14,6 +16,10 @@ use crate::{
         stress::bond_law::BondLaw,
     },
 };
+
+/// A run of bonds fits in the cache.
+const BONDS_PER_RUN: usize = 2048;
+const BONDS_PER_TASK: usize = 128;
 
 impl Lattice<'_> {
     /// Brings in both sides of each blow on a struck body.
@@ -40,6 +46,7 @@ impl Lattice<'_> {
             if self.places.nodes.get(piece.index()).is_none() {
                 self.add_piece_node(piece);
                 self.link_piece(piece);
+                self.set_new_bonds();
             }
         } else if let Some(body) = self.find_body(piece)
             && !self.context.clusters.of_piece(piece).breakable
@@ -71,6 +78,35 @@ impl Lattice<'_> {
     }
 
     fn add_bond(&mut self, id: BondId) {
+        let bond = &self.context.model.bonds[id];
+        let nodes = [Some(bond.piece), bond.other].map(|piece| self.node_of(piece));
+        let kind = match self.context.clusters.is_intact(id) {
+            true => LinkKind::Bond,
+            false => LinkKind::Crack,
+        };
+        let is_frontier = nodes
+            .iter()
+            .any(|&node| self.pieces[node as usize].is_none());
+        let link = self.add_link(nodes, kind, is_frontier, LinkSource::Bond(id));
+        self.places.links.set(id.index(), Some(link.0));
+        self.unset_bonds.push((id, link));
+    }
+
+    /// Sets the lanes of the bonds that `link_piece` has added. A structure that rings adds all at once.
+    pub(super) fn set_new_bonds(&mut self) {
+        let (mut bonds, mut links) = (std::mem::take(&mut self.unset_bonds), Vec::new());
+        for run in bonds.chunks(BONDS_PER_RUN) {
+            let tasks = run.par_iter().with_min_len(BONDS_PER_TASK);
+            tasks
+                .map(|entry| self.bond_link(entry.0))
+                .collect_into_vec(&mut links);
+            (run.iter().zip(&links)).for_each(|(entry, link)| self.network.set_link(entry.1, link));
+        }
+        bonds.clear();
+        self.unset_bonds = bonds;
+    }
+
+    fn bond_link(&self, id: BondId) -> Link {
         let ImpactContext {
             model,
             clusters,
@@ -79,10 +115,8 @@ impl Lattice<'_> {
         } = *self.context;
         let (bond, (law, preload)) = (&model.bonds[id], self.law_of(id));
         let point = self.posed(bond.piece, bond.centre);
-        let nodes = [Some(bond.piece), bond.other].map(|piece| self.node_of(piece));
         let lost = state.softening.get(id.index()).copied().unwrap_or(0.0);
-        let link = Link {
-            nodes,
+        Link {
             points: [self.local(point); 2],
             law,
             least_strength: self
@@ -93,20 +127,10 @@ impl Lattice<'_> {
                 .rotated(self.motion_of(bond.piece).rotation.as_quat()),
             softening: self.softening_within_remainder(id, lost),
             peak_depth: self.peak_depth(bond.pieces()),
-            yielded: 1.0,
+            yielded: state.ringing.yielded(id),
             max_yielded: CRUSHED_AT,
             max_slip: MAX_SLIP_FRACTION * law.area.sqrt(),
-        };
-        let kind = if clusters.is_intact(id) {
-            LinkKind::Bond
-        } else {
-            LinkKind::Crack
-        };
-        let is_frontier = nodes
-            .iter()
-            .any(|&node| self.pieces[node as usize].is_none());
-        let link = self.add_link(&link, kind, is_frontier, LinkSource::Bond(id));
-        self.places.links.set(id.index(), Some(link.0));
+        }
     }
 
     /// A link's softening is a share of what the preload leaves, and a bond's is one of its whole strength.
@@ -131,12 +155,12 @@ impl Lattice<'_> {
 
     pub(super) fn add_link(
         &mut self,
-        link: &Link,
+        nodes: [u32; 2],
         kind: LinkKind,
         is_frontier: bool,
         source: LinkSource,
     ) -> LinkId {
-        let id = self.network.add_link(link, kind, is_frontier);
+        let id = self.network.add_link(nodes, kind, is_frontier);
         let count = self.sources.len().max(id.0 as usize + 1);
         self.sources.resize(count, LinkSource::Vacant);
         self.sources[id.0 as usize] = source;

@@ -19,7 +19,11 @@ use self::{
     nodes::{LatticeBody, PieceNode},
     outcome::{BondBreak, Outcome},
 };
-use super::{ImpactContext, islands::Island, network::Network};
+use super::{
+    ImpactContext,
+    islands::Island,
+    network::{LinkId, Network},
+};
 use crate::{
     base::math::Motion,
     model::{BondId, PieceId},
@@ -46,6 +50,7 @@ pub struct Lattice<'a> {
     pieces: Vec<Option<PieceNode>>,
     /// What each lane of the network's batches stands for.
     sources: Vec<LinkSource>,
+    unset_bonds: Vec<(BondId, LinkId)>,
     contacts: ContactTable,
     breaks: Vec<BondBreak>,
     crushed: Vec<PieceId>,
@@ -95,6 +100,7 @@ impl<'a> Lattice<'a> {
             shrunk: Vec::new(),
             pieces: vec![None],
             sources: Vec::new(),
+            unset_bonds: Vec::new(),
             contacts: ContactTable::new(&island.contacts, context.clusters),
             breaks: Vec::new(),
             crushed: Vec::new(),

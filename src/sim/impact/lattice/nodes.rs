@@ -91,6 +91,7 @@ impl Lattice<'_> {
             .ringing
             .iter()
             .for_each(|entry| self.link_piece(entry.0));
+        self.set_new_bonds();
     }
 
     /// Takes a piece out of its body's node.

@@ -38,6 +38,7 @@ pub struct BondOutcome {
     pub bond: BondId,
     pub stress: Stress,
     pub softening: f32,
+    pub yielded: f32,
 }
 
 pub struct ContactOutcome {
@@ -134,6 +135,7 @@ impl Lattice<'_> {
                     LinkSource::Bond(bond) => outcome.bonds.push(BondOutcome {
                         bond,
                         stress: batch.stress(lane),
+                        yielded: batch.faces.yielded.0[lane],
                         softening: self.softening_of_whole(bond, batch.softening.0[lane]),
                     }),
                     LinkSource::Contact(index) => outcome.contacts.push(ContactOutcome {

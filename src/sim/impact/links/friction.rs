@@ -65,7 +65,7 @@ impl LinkBatch {
             .max(0.0)
             .min(max_pressure);
         let pressure = is_closed.select(pressure, zero);
-        let depth = is_crack.select((opening - tension) / stiffness.max(1e-18), zero);
+        let depth = is_closed.select((opening - tension) / stiffness.max(1e-18), zero);
         let yielded = depth.mul_add(
             faces.inverse_peak_depth.load(simd),
             faces.yielded.load(simd),
@@ -86,7 +86,8 @@ impl LinkBatch {
         let pushing = bits::<S>(pressure.simd_gt(0.0)) & self.contacts;
         let is_loaded = (pressure * faces.inverse_least.load(simd)).simd_gt(ARRIVAL_UTILISATION);
         events.reached |= (pushing | bits::<S>(is_loaded)) & self.frontier;
-        events.crushed = bits::<S>(is_closed & yielded.simd_gt(faces.max_yielded.load(simd)));
+        events.crushed =
+            bits::<S>(depth.simd_gt(0.0) & yielded.simd_gt(faces.max_yielded.load(simd)));
         events.is_active |= pushing != 0;
         let (kept, borne) = (
             normal.mul_add(opening, shear),

@@ -22,7 +22,6 @@ use crate::{
 
 /// One link, as it joins a lattice.
 pub struct Link {
-    pub nodes: [u32; 2],
     /// The face's centre on each side, from the origin. They differ only in a contact with a gap.
     pub points: [Vec3A; 2],
     pub law: BondLaw,
