@@ -14,7 +14,10 @@ use crate::{
         },
         rules::{
             FAR,
-            breaking::{CONTACT_STIFFNESS, CRUSHED_AT, MAX_HIDDEN_FRACTION, POINT_LOAD_RATIO},
+            breaking::{
+                CONTACT_STIFFNESS, CRACK_OPENING_RATIO, CRUSHED_AT, MAX_HIDDEN_FRACTION,
+                POINT_LOAD_RATIO,
+            },
         },
         split::clusters::Clusters,
         stress::bond_law::{BondLaw, Stress},
@@ -167,18 +170,14 @@ impl Lattice<'_> {
             softening: 0.0,
             peak_depth,
             yielded: flattened.clamp(0.0, 1.0).max(yielded),
-            // Splitting is brittle, and has no softening.
-            max_yielded: if law.material.compressive < FAR {
-                1.0
-            } else {
-                CRUSHED_AT
-            },
+            max_yielded: (1.0 + self.splitting_opening(contact) / peak_depth).min(CRUSHED_AT),
             max_slip: self.least_size(contact.pieces())
                 + sliding * contact.time_to_touch(settings) as f32,
         };
         if contact.stop.is_some() {
             // A joint bears at once, crushes nothing, and never slides off.
-            (link.yielded, link.peak_depth, link.max_slip) = (1.0, FAR, FAR);
+            (link.yielded, link.max_yielded) = (1.0, FAR);
+            (link.peak_depth, link.max_slip) = (FAR, FAR);
         }
         let travel = (closing.max(0.0) + settings.impact_speed as f32) * settings.step as f32;
         let kind = if gap > travel {
@@ -272,8 +271,23 @@ impl Lattice<'_> {
             (ratio * tensile * loose.size.powi(2)).max(loose.residual)
                 + self.shock_factor(piece) * speed * speed
         };
-        let pieces = (contact.pieces())
-            .filter(|&piece| contact.touching_points < 3 && context.can_deform(piece));
-        pieces.map(of_piece).fold(FAR, f32::min)
+        self.splitting_pieces(contact)
+            .map(of_piece)
+            .fold(FAR, f32::min)
+    }
+
+    /// A piece splits once its crack has opened by this much. So a tough one resists for longer.
+    fn splitting_opening(&self, contact: &Contact) -> f32 {
+        let opening =
+            |bond: BondMaterial| CRACK_OPENING_RATIO * bond.fracture_energy / bond.tensile;
+        (self
+            .splitting_pieces(contact)
+            .map(|piece| self.strongest(piece, opening)))
+        .fold(FAR, f32::min)
+    }
+
+    fn splitting_pieces(&self, contact: &Contact) -> impl Iterator<Item = PieceId> {
+        (contact.pieces())
+            .filter(|&piece| contact.touching_points < 3 && self.context.can_deform(piece))
     }
 }
