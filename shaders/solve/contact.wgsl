@@ -84,8 +84,8 @@ fn gap_changes(pair: BodyPair, constraint: ContactConstraint, anchors: mat4x3f) 
 // stay soft, or round pieces would rock for ever. So do those of a kinematic body, or it would press
 // a piece into the ground.
 fn impulse_scale_at(constraint: ContactConstraint, gap: f32) -> f32 {
-    let share = saturate((-gap / world.margin - SOFT_DEPTH) / (STIFF_DEPTH - SOFT_DEPTH));
-    return world.impulse_scale * mix(1.0, DEEP_SOFTNESS, select(share, 0.0, (constraint.flags & DRIVEN) != 0u));
+    let depth = select(saturate(-gap / world.margin - STIFFENING_DEPTH), 0.0, (constraint.flags & DRIVEN) != 0u);
+    return world.impulse_scale * mix(1.0, DEEP_SOFTNESS, depth);
 }
 
 // The non-penetration row, with λ from 0 to the contact's limit. Returns the new λ.

@@ -114,9 +114,9 @@ constants! {
 
     /// The softness of a deep contact, relative to that of a shallow one.
     DEEP_SOFTNESS: f32 = 0.1;
-    /// A contact stiffens between these depths, in margins.
-    SOFT_DEPTH: f32 = 0.125;
-    STIFF_DEPTH: f32 = 0.5;
+    /// A contact stiffens over one margin, from this many margins deep. With an earlier and steeper
+    /// rise, slabs bounce on their rubble for ever in a fifth of small heaps.
+    STIFFENING_DEPTH: f32 = 0.5;
     /// Speculative contacts allow no faster approach than this, which keeps `FAR` gaps finite.
     MAX_SPECULATIVE_SPEED: f32 = 1e6;
     RESTITUTION_ITERATIONS: u32 = 4;

@@ -7,8 +7,7 @@ use super::solver_bodies::Masses;
 use crate::sim::{
     cpu::lanes::{Columns, LANES, Lanes, Lanes3, Mask, Wide, Wide3},
     rules::{
-        DEEP_SOFTNESS, MAX_SPECULATIVE_SPEED, RESTITUTION_ITERATIONS, SOFT_DEPTH, STIFF_DEPTH,
-        World,
+        DEEP_SOFTNESS, MAX_SPECULATIVE_SPEED, RESTITUTION_ITERATIONS, STIFFENING_DEPTH, World,
     },
 };
 
@@ -387,8 +386,7 @@ impl ContactBatch {
 #[inline(always)]
 fn impulse_scale<S: Simd>(depth: Wide<S>, driven: Mask<S>, world: &World) -> Wide<S> {
     let zero = Wide::splat(depth.simd, 0.0);
-    let share = (depth - SOFT_DEPTH) * (STIFF_DEPTH - SOFT_DEPTH).recip();
-    let stiffening = driven.select(zero, share.max(0.0).min(1.0));
+    let stiffening = driven.select(zero, (depth - STIFFENING_DEPTH).max(0.0).min(1.0));
     let scale = stiffening.mul_add(DEEP_SOFTNESS - 1.0, 1.0);
     depth.simd_gt(0.0).select(scale * world.impulse_scale, zero)
 }
