@@ -21,7 +21,7 @@ use crate::{
 pub struct Parts {
     /// The parts, in order of id.
     pub list: Vec<Part>,
-    /// Their ids, apart, since they are searched for every piece and bond.
+    /// The parts' ids, in a compact list, since they are searched for every piece and bond.
     ids: Vec<BodyId>,
     /// The joints' stops at which a part is pushed, by their indices in `Island::contacts`.
     pub yielding_stops: BTreeSet<usize>,

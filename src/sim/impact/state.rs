@@ -34,7 +34,7 @@ pub struct Ringing {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct ContactState {
     pub force: f32,
-    /// As in `Link::yielded`.
+    /// How far the face has yielded, in peak depths.
     pub yielded: f32,
 }
 

@@ -25,7 +25,8 @@ pub const CRUSHING_AREA_FRACTION: f64 = 0.3;
 pub const POINT_LOAD_RATIO: f32 = 1.25;
 pub const SPLITTING_RATIO: f32 = 4.0;
 /// A crushed piece bears this fraction of the force that crushed it, and at least this many times its
-/// own weight, or a heap of weak pieces would sink into itself. Surfaces that have just met bear it too.
+/// own weight, or a heap of weak pieces would sink into itself.
+/// Surfaces that have just met bear the same fraction of their crushing force.
 pub const RESIDUAL_FRACTION: f32 = 0.01;
 pub const MIN_RESIDUAL_WEIGHTS: f32 = 20.0;
 /// A face bears most once it has yielded by this fraction of its piece's size, or of a typical piece's.

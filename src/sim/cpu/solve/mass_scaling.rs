@@ -26,7 +26,7 @@ const ROUNDS: usize = MASS_SCALING_ROUNDS as usize;
 pub struct StackLoad {
     /// The mass is zero for a body that contacts cannot move.
     pub mass: f32,
-    /// As in `prepare.wgsl`.
+    /// Half the least side of the box that has the body's inertia. A lump rolls on this radius.
     pub half_thickness: f32,
     /// The factor by which the body counts for more where it lands on a much lighter one.
     impact_factor: f32,

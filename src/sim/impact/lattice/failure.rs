@@ -97,9 +97,9 @@ impl Lattice<'_> {
         }
     }
 
-    /// The sides of a crack or contact have yielded until they bear nothing. The
-    /// weaker is crushed, unless the face is so small that it only chips. The link gives way again when
-    /// both sides have reached the locking strain, and then what is crushed is compacted.
+    /// The sides of a crack or contact have yielded to their limit. The weaker is crushed, unless
+    /// the face is so small that it only chips. The link gives way again when both sides have reached
+    /// the locking strain, and then what is crushed is compacted.
     fn give_way(&mut self, link: LinkId) {
         let is_chip = matches!(self.sources[link.0 as usize],
             LinkSource::Bond(bond) if self.law_of(bond).0.crushed_piece(self.context.model, bond).is_none());

@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-/// A run of bonds fits in the cache.
+/// New bonds are worked out this many at a time, so that their links stay in the cache.
 const BONDS_PER_RUN: usize = 2048;
 const BONDS_PER_TASK: usize = 128;
 
