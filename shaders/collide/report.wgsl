@@ -10,6 +10,7 @@ struct Report {
     b: u32,
     impulse: f32,
     touching_points: u32,
+    touching_area: f32,
 }
 
 var<storage, read> selected: array<u32>;
@@ -32,6 +33,7 @@ fn report(header: ContactHeader, contact: WorldContact) {
             header.b,
             header.last_impulse,
             u32(touching_points(contact)),
+            touching_area(contact),
         );
     }
 }
@@ -90,6 +92,7 @@ fn report_forces(@builtin(global_invocation_id) id: vec3u) {
             header.b,
             length(impulse),
             0u,
+            0.0,
         );
     }
 }

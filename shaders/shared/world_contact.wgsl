@@ -76,6 +76,20 @@ fn touching_points(contact: WorldContact) -> f32 {
     return sum4(select(vec4f(0.0), vec4f(1.0), contact.weights > vec4f(0.0)));
 }
 
+// The area of the touching points' convex hull. In any order, their four triangles cover it twice.
+fn touching_area(contact: WorldContact) -> f32 {
+    var points = contact.anchors;
+    for (var i = 0u; i < 4u; i++) {
+        if contact.weights[i] == 0.0 { points[i] = contact.anchors * contact.weights; }
+    }
+    var sum = 0.0;
+    for (var i = 0u; i < 4u; i++) {
+        let twice = cross(points[(i + 1u) % 4u] - points[i], points[(i + 2u) % 4u] - points[i]);
+        sum += abs(dot(twice, contact.normal));
+    }
+    return 0.25 * sum;
+}
+
 fn closes_faster_than(contact: WorldContact, speed: f32) -> bool {
     let closing = dot(contact.closing_speeds, contact.weights);
     return contact.predicted_gap < IMPACT_TIME_TOLERANCE * closing * world.step && closing > speed;

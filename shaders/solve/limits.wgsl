@@ -2,12 +2,12 @@
 // each other.
 
 // Under a blow, a fragment that the impact solver has crushed bears only its residual force. The last
-// term is the pressure of the shock. A contact that pushes two fragments' centres together hooks a
+// term is the pressure of the shock. A contact that pushes two loose bodies' centres together hooks a
 // concave one. It is the weaker of any two that jam a pair, so the other pushes them apart.
 fn crushing_force(body: u32, other_flags: u32, contact: WorldContact) -> f32 {
     if (bodies[body].flags & CRUSHABLE) == 0u { return FAR; }
     let strength = bodies[body].crush_strength;
-    let is_hooked = (other_flags & CRUSHABLE) != 0u && dot(contact.offset, contact.normal) > 0.0;
+    let is_hooked = (other_flags & STATIC) == 0u && dot(contact.offset, contact.normal) > 0.0;
     let peak = strength.x * select(1.0, HOOKED_FRACTION, is_hooked);
     let speed = dot(contact.closing_speeds, contact.weights);
     if speed <= world.impact_speed { return peak; }

@@ -73,6 +73,12 @@ impl BondMaterial {
         }
     }
 
+    /// The pressure along one axis at which bonded pieces fail: by crushing, or by sliding on their
+    /// worst plane (Mohr-Coulomb).
+    pub fn uniaxial_strength(self) -> f32 {
+        (2.0 * self.shear * (self.friction.hypot(1.0) + self.friction)).min(self.compressive)
+    }
+
     /// The material of a bond between two materials, with the weaker of each strength.
     pub fn between(a: &Material, b: &Material) -> Self {
         let bond_material = Self {

@@ -237,6 +237,8 @@ pub struct Contact {
     pub normal: DVec3,
     /// How many of the manifold's points touch first. Three or more make a face.
     pub touching_points: u32,
+    /// The area between those points.
+    pub touching_area: f32,
     /// The least separation along the normal. It is negative where the hulls overlap.
     pub gap: f64,
     /// The relative normal speed at `point`. It is positive where the hulls approach.

@@ -10,10 +10,11 @@ use crate::{
     base::{
         error::Result,
         material::{BRICK, CONCRETE, Material},
+        math::Motion,
     },
     fracture::Pattern,
     mesh::{Bounds, Solid},
-    model::{Anchor, Behaviour, PieceId},
+    model::{Anchor, Behaviour, JointKind, PieceId},
     sim::{EquilibriumScope, Processor, StaticEquilibrium},
 };
 
@@ -120,46 +121,94 @@ fn voronoi_cantilevers(processor: &Processor, seed: u64) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-/// The chimney starts leaning just past its balance, on the edge of its foot.
-pub fn toppled_chimney(processor: &Processor) -> Result<Vec<Check>> {
-    const SIZE: DVec3 = dvec3(1.6, 24.0, 1.6);
+const CHIMNEY: DVec3 = dvec3(1.6, 24.0, 1.6);
+const FIRST_LEAN: f64 = 0.12;
+
+/// A brick chimney that leans about `pivot`. That is `offset` along its foot from the middle.
+fn chimney(pivot: DVec3, offset: f64, seed: u64) -> Result<CaseScene> {
     let mut scene = CaseScene::of(BRICK);
-    let lean = DQuat::from_rotation_z(-0.12);
-    let solid = Solid::cuboid(SIZE).transformed(&DAffine3::from_quat(lean));
-    let centre = lean * dvec3(-SIZE.x / 2.0, SIZE.y / 2.0, 0.0);
-    scene.cut(
-        &solid,
-        (Pattern::Voronoi { pieces: 300 }, 1),
-        centre,
-        &Behaviour::default(),
-    )?;
+    let lean = DQuat::from_rotation_z(-FIRST_LEAN);
+    let solid = Solid::cuboid(CHIMNEY).transformed(&DAffine3::from_quat(lean));
+    let centre = pivot + lean * dvec3(-offset, CHIMNEY.y / 2.0, 0.0);
+    let pattern = (Pattern::Voronoi { pieces: 300 }, seed);
+    scene.cut(&solid, pattern, centre, &Behaviour::default())?;
+    Ok(scene)
+}
+
+/// The height at frame 0 at which a chimney first parts above its foot, and its top's motion then.
+fn parting(scene: &CaseScene, processor: &Processor) -> Result<(f64, Motion)> {
     let mut run = scene.start(processor)?;
     let height = |piece: PieceId| scene.model.piece(piece).mass.centre.y;
     let top = run
         .pieces()
         .max_by(|&a, &b| height(a).total_cmp(&height(b)))
         .unwrap_or(PieceId(0));
-    let mut parting = None;
-    run.watch(6.0, |run| {
-        let upper = run
-            .pieces()
-            .filter(|&piece| run.frame.cluster_of[piece] == run.frame.cluster_of[top]);
-        let lowest = upper.map(height).fold(f64::MAX, f64::min);
-        parting = parting.or((lowest > 0.1 * SIZE.y).then(|| (lowest, run.motion(top).position.y)));
-    })?;
-    let (crack, top_height) = parting.unwrap_or_default();
+    for _ in 0..60 {
+        let mut parting = None;
+        run.watch(0.1, |run| {
+            let upper = run
+                .pieces()
+                .filter(|&piece| run.frame.cluster_of[piece] == run.frame.cluster_of[top]);
+            let lowest = upper.map(height).fold(f64::MAX, f64::min);
+            parting = parting.or((lowest > 0.1 * CHIMNEY.y).then(|| (lowest, run.motion(top))));
+        })?;
+        if let Some(parting) = parting {
+            return Ok(parting);
+        }
+    }
+    Ok(Default::default())
+}
+
+/// The chimney starts leaning just past its balance, on the edge of its foot.
+pub fn toppled_chimney(processor: &Processor) -> Result<Vec<Check>> {
+    let (crack, top) = parting(&chimney(DVec3::ZERO, CHIMNEY.x / 2.0, 1)?, processor)?;
     Ok(vec![
         Check::between(
             "height of the break (m)",
             crack,
-            0.1 * SIZE.y..=0.5 * SIZE.y,
+            0.1 * CHIMNEY.y..=0.5 * CHIMNEY.y,
         ),
         Check::at_least(
             "height of the top as it breaks (m)",
-            top_height,
-            0.25 * SIZE.y,
+            top.position.y,
+            0.25 * CHIMNEY.y,
         ),
     ])
+}
+
+/// A chimney with a sound foot is bent by its own fall (Varieschi and Kamiya 2003). In this one, the
+/// tension first reaches the brick's strength at a lean of 24°, and 0.39 of the way up.
+pub fn hinged_chimney(processor: &Processor) -> Result<Vec<Check>> {
+    const PIVOT: DVec3 = dvec3(0.0, 1.0, 0.0);
+    let mut checks = Vec::new();
+    for seed in 1..=3 {
+        let mut scene = chimney(PIVOT, 0.0, seed)?;
+        for bond in scene
+            .model
+            .bonds
+            .iter_mut()
+            .filter(|bond| bond.centre.y < 2.0)
+        {
+            bond.material = bond.material.strengthened(100.0);
+        }
+        let distance = |piece: &PieceId| scene.model.piece(*piece).mass.centre.distance(PIVOT);
+        let foot = PieceId::all(scene.model.pieces.len())
+            .min_by(|a, b| distance(a).total_cmp(&distance(b)))
+            .unwrap_or(PieceId(0));
+        scene.joint(JointKind::Hinge, (foot, None), [PIVOT; 2], &[]);
+        let (crack, top) = parting(&scene, processor)?;
+        let lean = FIRST_LEAN + top.rotation.angle_between(DQuat::IDENTITY);
+        checks.extend([
+            Check::near(
+                "share of the height",
+                (crack - PIVOT.y) / CHIMNEY.y,
+                0.39,
+                30.0,
+            ),
+            Check::near("lean (°)", lean.to_degrees(), 24.0, 30.0),
+        ]);
+    }
+    Ok(checks)
 }
 
 /// A 1.5 m cantilever has a load of 0.265 from its own weight, and bears 222 kg at 1.35 m.

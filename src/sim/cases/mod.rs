@@ -75,8 +75,8 @@ cases! {
     concave::{loose_concave_object, cube_in_notch},
     strength::{heavy_ball_and_wall, small_ball_and_wall, plug_in_wall, dropped_cube, momentum},
     loaded::{
-        cantilever_of_blocks, voronoi_cantilever, toppled_chimney, weight_on_beam, spinning_rod,
-        crushed_column, unanchored_tower, reinforced_beam,
+        cantilever_of_blocks, voronoi_cantilever, toppled_chimney, hinged_chimney, weight_on_beam,
+        spinning_rod, crushed_column, unanchored_tower, reinforced_beam,
     },
     jointed::{
         breaking_joint, keyed_joint, pendulum, hinge, slider, cone_twist, weld, spring, rope,

@@ -126,6 +126,7 @@ impl Found<'_> {
             advance: self.advance.as_dvec3(),
             normal: self.in_world.normal.as_dvec3().normalize_or(DVec3::Y),
             touching_points: self.in_world.touching_points(),
+            touching_area: self.in_world.touching_area(),
             gap: self.manifold.gaps.min_element().into(),
             closing_speed: self.in_world.closing_speed.into(),
             impulse: self.contact.last_impulse.into(),

@@ -78,6 +78,19 @@ impl WorldContact {
         self.weights.cmpgt(Vec4::ZERO).bitmask().count_ones()
     }
 
+    pub fn touching_area(&self) -> f32 {
+        let is_touching = self.weights.cmpgt(Vec4::ZERO);
+        let points = Quad::select(is_touching, self.anchors - self.centre, Vec3A::ZERO.into());
+        let [a, b, c, d] = [0, 1, 2, 3].map(|index| points.get(index));
+        let corners = Quad::new([a, b, c, d]);
+        let sides = [[b, c, d, a], [c, d, a, b]].map(|next| Quad::new(next) - corners);
+        0.25 * sides[0]
+            .cross(sides[1])
+            .dot(self.normal)
+            .abs()
+            .element_sum()
+    }
+
     #[inline(always)]
     pub fn is_impact(&self, world: &World) -> bool {
         self.closes_faster_than(world.impact_speed, world)

@@ -64,7 +64,7 @@ records! {
     }
     struct Report {
         point: Vec3, gap: f32, normal: Vec3, closing_speed: f32,
-        advance: Vec3, a: u32, b: u32, impulse: f32, touching_points: u32; pad 1
+        advance: Vec3, a: u32, b: u32, impulse: f32, touching_points: u32, touching_area: f32
     }
     struct Joint {
         arm_a: Vec3, body_a: u32, arm_b: Vec3, body_b: u32, frame_a: [f32; 4], frame_b: [f32; 4],

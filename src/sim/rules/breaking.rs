@@ -34,9 +34,8 @@ pub const MIN_RESIDUAL_WEIGHTS: f32 = 20.0;
 pub const PEAK_DEPTH_FRACTION: f32 = 0.02;
 pub const CRUSHED_AT: f32 = 2.0;
 /// A crack bears nothing once it has opened by this many times its fracture energy over its tensile
-/// strength. Concrete is near 5 (Cornelissen et al. 1986). The last digits are fitted to the
-/// physics cases.
-pub const CRACK_OPENING_RATIO: f32 = 5.25;
+/// strength (Cornelissen et al. 1986).
+pub const CRACK_OPENING_RATIO: f32 = 5.14;
 /// Crushed pieces are compacted only where the cosine between their approach and their normal is
 /// above this. Those that grind past each other must not jam.
 pub const HEAD_ON_COSINE: f32 = 0.9;

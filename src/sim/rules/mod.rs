@@ -132,7 +132,7 @@ constants! {
     /// Crushed material locks at this strain, which gives a shock the pressure ρ v² / strain (Reid
     /// and Peng 1997). So a blow can always set a piece moving, however weak it is.
     LOCKING_STRAIN: f32 = 0.25;
-    /// A concave fragment that is hooked by another is bent, and bears this fraction of what crushes it.
+    /// A fragment that is hooked with another body is bent, and bears this fraction of what crushes it.
     HOOKED_FRACTION: f32 = 0.05;
     /// Nothing can stop a replayed body, so one that pinched another would shoot it out. In one step,
     /// it passes at most what an elastic blow would, which is the momentum of twice the other's mass.

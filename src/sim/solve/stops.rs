@@ -339,6 +339,7 @@ fn contact(
         advance: DVec3::ZERO,
         normal,
         touching_points: 1,
+        touching_area: 0.0,
         gap,
         closing_speed: (own.velocity_at(point) - base.velocity_at(point)).dot(normal),
         impulse: 0.0,

@@ -219,11 +219,15 @@ fn a_strong_post_is_knocked_off_a_weak_foot() {
     }
 }
 
-/// A block that lands hard on a face shatters. One that lands gently on a corner only loses that.
+/// A block that lands hard on a face shatters. One that lands gently, or on a corner, is only chipped.
 #[test]
 fn a_dropped_block_breaks_alike_at_any_piece_count() {
     let scene = "frames = 4\n[object.block]\nbox = [1, 1, 1]\nposition = [0, 0.85, 0]";
-    for (rotation, speed, range) in [("[0, 0, 0]", 14, 0.0..0.2), ("[20, 0, 25]", 6, 0.8..1.0)] {
+    for (rotation, speed, range) in [
+        ("[0, 0, 0]", 14.0, 0.0..0.2),
+        ("[0, 0, 0]", 4.5, 0.95..f64::MAX),
+        ("[20, 0, 25]", 6.0, 0.8..1.0),
+    ] {
         for pieces in [100, 1000] {
             let keys = [
                 format!("object.block.rotation={rotation}"),

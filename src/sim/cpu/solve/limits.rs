@@ -62,7 +62,7 @@ fn driving_force(body: &Body, other_flags: u32, contact: &WorldContact, world: &
 #[inline(always)]
 fn crushing_force(body: &Body, other_flags: u32, contact: &WorldContact, world: &World) -> f32 {
     let ([peak, under_blow, size, _], speed) = (body.crush_strength, contact.closing_speed);
-    let is_hooked = other_flags & CRUSHABLE != 0 && contact.offset.dot(contact.normal) > 0.0;
+    let is_hooked = other_flags & STATIC == 0 && contact.offset.dot(contact.normal) > 0.0;
     let strength = peak * if is_hooked { HOOKED_FRACTION } else { 1.0 };
     match speed > world.impact_speed {
         true => strength.min(under_blow) + body.mass * speed * speed / (LOCKING_STRAIN * size),

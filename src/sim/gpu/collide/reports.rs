@@ -108,6 +108,7 @@ impl GpuBackend {
                 advance: report.advance.as_dvec3(),
                 normal: report.normal.as_dvec3().normalize_or(DVec3::Y),
                 touching_points: report.touching_points,
+                touching_area: report.touching_area,
                 gap: report.gap.into(),
                 closing_speed: report.closing_speed.into(),
                 impulse: report.impulse.into(),

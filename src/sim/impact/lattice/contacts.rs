@@ -209,10 +209,7 @@ impl Lattice<'_> {
         });
         let (compressive, friction) = match contact.stop {
             Some(stop) => (stop.strength, 0.0),
-            None => (
-                self.splitting_force(contact),
-                friction_a.midpoint(friction_b),
-            ),
+            None => (self.bearing_force(contact), friction_a.midpoint(friction_b)),
         };
         (inverse_mass > 0.0).then(|| BondLaw {
             normal,
@@ -258,22 +255,20 @@ impl Lattice<'_> {
             .max(inverse.along(arm, v))
     }
 
-    /// A bonded piece that is pressed on a corner or an edge splits long before its whole section is
-    /// crushed.
-    fn splitting_force(&self, contact: &Contact) -> f32 {
+    /// A face bears its material's strength over the area that touches. A corner or an edge has no area,
+    /// and bears what splits its piece.
+    fn bearing_force(&self, contact: &Contact) -> f32 {
         let (context, speed) = (self.context, contact.closing_speed as f32);
-        let ratio = POINT_LOAD_RATIO * contact.touching_points as f32;
+        let ratio = POINT_LOAD_RATIO * contact.touching_points.min(2) as f32;
         let of_piece = |piece: PieceId| {
-            let (loose, tensile) = (
-                context.parameters.crush_strengths[piece],
-                self.strongest(piece, |bond| bond.tensile),
-            );
-            (ratio * tensile * loose.size.powi(2)).max(loose.residual)
-                + self.shock_factor(piece) * speed * speed
+            let loose = context.parameters.crush_strengths[piece];
+            let splitting = ratio * self.strongest(piece, |bond| bond.tensile) * loose.size.powi(2);
+            let crushing =
+                self.strongest(piece, BondMaterial::uniaxial_strength) * contact.touching_area;
+            splitting.max(crushing).max(loose.residual) + self.shock_factor(piece) * speed * speed
         };
-        self.splitting_pieces(contact)
-            .map(of_piece)
-            .fold(FAR, f32::min)
+        let bonded = contact.pieces().filter(|&piece| context.can_deform(piece));
+        bonded.map(of_piece).fold(FAR, f32::min)
     }
 
     /// A piece splits once its crack has opened by this much. So a tough one resists for longer.
