@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::{
     CpuBackend,
+    bodies::MIN_BODIES_PER_TASK,
     collide::{self, HullPose, Manifold},
     world_contact::WorldContact,
 };
@@ -65,7 +66,7 @@ impl CpuBackend {
 
     /// Describes the contacts of `selected` bodies, or else those of all moving ones, in the order
     /// of their pieces. `is_wanted` gets a contact with the union of its bodies' flags.
-    fn report<T: Send>(
+    fn report<T: Copy + Send + Sync>(
         &mut self,
         selected: Option<&[BodyId]>,
         is_wanted: impl Fn(&collide::Contact, u32) -> bool + Sync,
@@ -87,9 +88,9 @@ impl CpuBackend {
             if !((is_selected[a] || is_selected[b]) && is_wanted(contact, flags())) {
                 return None;
             }
-            let ends = contact.hulls.map(|hull| &hulls.list[hull as usize]);
-            let poses =
-                [(0, a), (1, b)].map(|(end, id)| HullPose::new(ends[end], (id, &bodies.list[id])));
+            let hull = |end: usize| &hulls.list[contact.hulls[end] as usize];
+            let pose = |end: usize, id: BodyId| HullPose::new(hull(end), (id, &bodies.list[id]));
+            let (ends, poses) = ([hull(0), hull(1)], [pose(0, a), pose(1, b)]);
             let is_on_ground = contact.hulls[1] == hulls.ground();
             let pieces = (ends[0].piece, (!is_on_ground).then_some(ends[1].piece));
             let described = describe(Found {
@@ -100,10 +101,14 @@ impl CpuBackend {
                 advance: poses[0].rotation * Vec3A::from(manifold.b_advance),
                 centre: poses[0].position - poses[0].arm.as_dvec3(),
             })?;
-            Some(((pieces, ends.map(|hull| hull.number)), described))
+            let other = pieces.1.map_or(0, |piece| piece.0 + 1);
+            Some((
+                [pieces.0.0, other, ends[0].number, ends[1].number],
+                described,
+            ))
         };
         let blocks = self.state.collisions.blocks_reaching(&marked);
-        let mut entries: Vec<_> = (blocks.par_iter().with_min_len(4))
+        let entries: Vec<_> = (blocks.par_iter().with_min_len(4))
             .flat_map_iter(|block| {
                 block
                     .contacts
@@ -112,8 +117,13 @@ impl CpuBackend {
                     .filter_map(entry)
             })
             .collect();
-        entries.par_sort_unstable_by_key(|entry| entry.0);
-        entries.into_iter().map(|entry| entry.1).collect()
+        // The entries are too large to be moved about by a sort.
+        let mut order = Vec::from_iter(entries.iter().map(|entry| entry.0).zip(0..));
+        order.par_sort_unstable();
+        let sorted = order.par_iter().with_min_len(MIN_BODIES_PER_TASK);
+        sorted
+            .map(|&(_, index): &(_, usize)| entries[index].1)
+            .collect()
     }
 }
 

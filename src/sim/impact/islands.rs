@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::ImpactContext;
+use rayon::prelude::*;
+
+use super::{ImpactContext, mapped, retain};
 use crate::{
     base::{error::Result, math::Motion},
     mesh::DisjointSets,
@@ -30,15 +32,10 @@ pub struct Island {
     pub ringing: Vec<(PieceId, SpatialVector)>,
 }
 
-impl Island {
-    pub fn motion(&self, body: BodyId) -> Motion {
-        self.bodies[self.bodies.partition_point(|entry| entry.0 < body)].1
-    }
-}
-
 fn sorted(bodies: impl Iterator<Item = BodyId>) -> Vec<BodyId> {
     let mut bodies = Vec::from_iter(bodies);
-    bodies.sort_unstable();
+    bodies.dedup();
+    bodies.par_sort_unstable();
     bodies.dedup();
     bodies
 }
@@ -56,11 +53,13 @@ impl ImpactContext<'_> {
                 .filter(|stop| stop.is_blow(self.clusters, self.settings)),
         );
         // The first test uses a bound that needs nothing from the back end.
-        blows.retain(|blow| self.may_break(blow, |_| blow.closing_speed));
+        retain(&mut blows, |blow| {
+            self.may_break(blow, |_| blow.closing_speed)
+        });
         let pieces = blows.iter().flat_map(Contact::pieces);
         let motions =
             (self.clusters).motions(pieces.map(|piece| self.clusters.id_of(piece)), backend)?;
-        blows.retain(|blow| {
+        retain(&mut blows, |blow| {
             let own_speed = |piece| {
                 let velocity = motions[&self.clusters.id_of(piece)].velocity_at(blow.point);
                 velocity.dot(blow.normal_out_of(piece))
@@ -186,16 +185,16 @@ impl ImpactContext<'_> {
             }
             next = sorted(next.into_iter());
             let mut found = backend.contacts(&next)?;
-            found.retain(|contact| {
+            retain(&mut found, |contact| {
                 !self
                     .members(contact)
                     .any(|body| known.binary_search(&body).is_ok())
             });
             known = sorted(known.into_iter().chain(next));
-            let reached = found.iter().flat_map(|contact| self.members(contact));
-            next = sorted(reached.filter(|body| {
+            next = sorted(found.iter().flat_map(|contact| self.members(contact)));
+            next.retain(|body| {
                 !self.clusters.get(*body).immovable && known.binary_search(body).is_err()
-            }));
+            });
             contacts.extend(found);
         }
         Ok(contacts)
@@ -208,22 +207,23 @@ impl ImpactContext<'_> {
         bodies: Vec<(BodyId, Motion)>,
         struck: &[BodyId],
     ) -> Vec<Island> {
-        let place = |body: BodyId| bodies.partition_point(|entry| entry.0 < body);
-        let mut sets = DisjointSets::new(bodies.len());
-        let mut join = |contact: &Contact| {
+        let ids = Vec::from_iter(bodies.iter().map(|entry| entry.0));
+        let place = |body: BodyId| ids.partition_point(|&id| id < body);
+        let places = mapped(&contacts, |contact| {
             let mut places = self.members(contact).map(place);
             let first = places.next()?;
-            places.for_each(|second| sets.join(first as u32, second as u32));
-            Some(first)
-        };
-        let places = Vec::from_iter(contacts.iter().map(&mut join));
+            Some([first, places.next().unwrap_or(first)])
+        });
+        let mut sets = DisjointSets::new(bodies.len());
+        (places.iter().flatten())
+            .for_each(|&[first, second]| sets.join(first as u32, second as u32));
         let (labels, count) = sets.into_labels();
         let mut islands = Vec::from_iter((0..count).map(|_| Island::default()));
         for (&body, &label) in bodies.iter().zip(&labels) {
             islands[label as usize].bodies.push(body);
         }
-        for (contact, first) in contacts.into_iter().zip(places) {
-            if let Some(first) = first {
+        for (contact, places) in contacts.into_iter().zip(places) {
+            if let Some([first, _]) = places {
                 islands[labels[first] as usize].contacts.push(contact);
             }
         }

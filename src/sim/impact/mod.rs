@@ -27,6 +27,9 @@ use super::{
 use crate::{base::error::Result, model::Model};
 pub use state::ImpactState;
 
+/// Work on fewer pieces, bonds or contacts is not worth a thread.
+const ITEMS_PER_TASK: usize = 512;
+
 pub struct ImpactSolver<'m> {
     model: &'m Model,
     parameters: LatticeParameters,
@@ -96,10 +99,26 @@ impl<'m> ImpactSolver<'m> {
             true => Vec::new(),
             false => rayon::scope(|_| islands.par_iter().with_max_len(1).map(solve).collect()),
         };
-        let mut write_back = WriteBack::new(state, breakage, &self.stops, &self.settings);
-        for (island, outcome) in islands.iter().zip(&outcomes) {
-            write_back.add(island, outcome);
+        let mut write_back = WriteBack::new(state, breakage, self);
+        if !islands.is_empty() {
+            let all = islands.iter().zip(&outcomes);
+            rayon::scope(|_| all.for_each(|(island, outcome)| write_back.add(island, outcome)));
         }
         write_back.finish(joints, backend)
     }
+}
+
+/// `f` of each item, in order, on as many threads as that is worth.
+fn mapped<T: Sync, U: Send>(items: &[T], f: impl Fn(&T) -> U + Sync + Send) -> Vec<U> {
+    items
+        .par_iter()
+        .with_min_len(ITEMS_PER_TASK)
+        .map(f)
+        .collect()
+}
+
+/// `Vec::retain`, with the tests in parallel.
+fn retain<T: Sync>(items: &mut Vec<T>, is_kept: impl Fn(&T) -> bool + Sync + Send) {
+    let mut kept = mapped(items, is_kept).into_iter();
+    items.retain(|_| kept.next() == Some(true));
 }

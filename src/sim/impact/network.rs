@@ -8,7 +8,7 @@ use glam::{Mat3A, Vec3A};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::links::{Link, LinkBatch, LinkEvents};
+use super::links::{Link, LinkBatch, LinkEvents, set_bits};
 use crate::sim::{
     cpu::lanes::{LANES, Lanes, Wide, vectorised},
     rules::{
@@ -47,6 +47,8 @@ pub struct Network {
     pub batches: Vec<LinkBatch>,
     /// Each task's sums of impulses. Slot 0 takes those on immovable nodes.
     sums: Vec<Vec<Lanes>>,
+    /// The batches that have unset links.
+    unset_batches: Vec<usize>,
     /// The next free lane for each `LinkKind`.
     next_links: [u32; 4],
     /// The time step that stiffnesses and viscosities are chosen for.
@@ -71,6 +73,12 @@ struct Node {
 struct Slot {
     task: u32,
     index: u16,
+}
+
+/// A network's batches, and which of them have unset links.
+pub struct UnsetLinks {
+    batches: Vec<LinkBatch>,
+    listed: Vec<usize>,
 }
 
 /// What one time step did.
@@ -103,6 +111,24 @@ impl LinkId {
 
     pub fn batch_and_lane(self) -> (usize, usize) {
         (self.0 as usize / LANES, self.0 as usize % LANES)
+    }
+}
+
+impl UnsetLinks {
+    /// `link_at` makes a link from its id and its nodes. Returns the batches.
+    pub fn set(mut self, link_at: impl Fn(LinkId, [u32; 2]) -> Link + Sync) -> Vec<LinkBatch> {
+        let set = |(index, batch): (usize, &mut LinkBatch)| {
+            for lane in set_bits(std::mem::take(&mut batch.unset)) {
+                let nodes = batch.nodes.map(|nodes| nodes[lane]);
+                batch.set(lane, &link_at(LinkId::new(index, lane), nodes));
+            }
+        };
+        if self.listed.len() < BATCHES_PER_TASK {
+            (self.listed.iter()).for_each(|&index| set((index, &mut self.batches[index])));
+        } else {
+            self.batches.par_iter_mut().enumerate().for_each(set);
+        }
+        self.batches
     }
 }
 
@@ -148,7 +174,7 @@ impl Network {
         self.nodes[node as usize].inverse_mass = inverse_mass;
     }
 
-    /// Gives a link its lane, which must be set before the next time step.
+    /// Gives a link its lane, which `UnsetLinks::set` must fill before the next time step.
     pub fn add_link(&mut self, nodes: [u32; 2], kind: LinkKind, is_frontier: bool) -> LinkId {
         let is_contact = matches!(kind, LinkKind::Contact | LinkKind::Gap);
         let next = &mut self.next_links[kind as usize];
@@ -170,15 +196,22 @@ impl Network {
         batch.cracked |= u8::from(kind != LinkKind::Bond) << lane;
         batch.contacts |= u8::from(is_contact) << lane;
         batch.frontier |= u8::from(is_frontier) << lane;
+        let is_listed = batch.unset != 0;
+        batch.unset |= 1 << lane;
+        (self.unset_batches).extend((!is_listed).then_some(id.batch_and_lane().0));
         for (end, node) in nodes.into_iter().enumerate() {
             self.attach(id, end, node);
         }
         id
     }
 
-    pub fn set_link(&mut self, id: LinkId, link: &Link) {
-        let (batch, lane) = self.link_mut(id);
-        batch.set(lane, link);
+    /// Takes the batches out, so that their new links can be worked out from the nodes. They must be put
+    /// back.
+    pub fn take_unset(&mut self) -> UnsetLinks {
+        UnsetLinks {
+            batches: std::mem::take(&mut self.batches),
+            listed: std::mem::take(&mut self.unset_batches),
+        }
     }
 
     /// Puts one end of a link on a node.

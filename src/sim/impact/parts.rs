@@ -5,8 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use glam::DVec3;
 
 use super::{
+    ImpactSolver,
     islands::Island,
-    lattice::outcome::{Outcome, PieceOutcome},
+    lattice::{
+        PlaceList,
+        outcome::{Outcome, PieceOutcome},
+    },
+    mapped,
 };
 use crate::{
     base::math::Motion,
@@ -18,11 +23,10 @@ use crate::{
     },
 };
 
-pub struct Parts {
-    /// The parts, in order of id.
+pub struct Parts<'a> {
     pub list: Vec<Part>,
-    /// The parts' ids, in a compact list, since they are searched for every piece and bond.
-    ids: Vec<BodyId>,
+    /// Each part's index in `list`, by its id.
+    places: &'a PlaceList,
     /// The joints' stops at which a part is pushed, by their indices in `Island::contacts`.
     pub yielding_stops: BTreeSet<usize>,
 }
@@ -45,14 +49,29 @@ pub struct Part {
     first_touch: f64,
 }
 
-impl Parts {
+impl Drop for Parts<'_> {
+    fn drop(&mut self) {
+        (self.list.iter()).for_each(|part| self.places.set(part.id.index(), None));
+    }
+}
+
+impl<'a> Parts<'a> {
     pub fn new(
         island: &Island,
         outcome: &Outcome,
         breakage: &mut Breakage,
-        settings: &Settings,
+        solver: &'a ImpactSolver,
     ) -> Self {
-        let mut parts = Self::split(island, outcome, breakage, settings.step);
+        let (settings, places) = (&solver.settings, &solver.places.bodies);
+        let list = Self::split(island, outcome, breakage, settings.step);
+        (0..)
+            .zip(&list)
+            .for_each(|(index, part)| places.set(part.id.index(), Some(index)));
+        let mut parts = Self {
+            list,
+            places,
+            yielding_stops: BTreeSet::new(),
+        };
         parts.add_momentum(&outcome.pieces, breakage);
         parts.follow_contacts(island, outcome, breakage, settings);
         parts
@@ -60,10 +79,10 @@ impl Parts {
 
     /// The index of a piece's part, if it took part.
     pub fn find(&self, piece: PieceId, breakage: &Breakage) -> Option<usize> {
-        self.ids.binary_search(&breakage.clusters.id_of(piece)).ok()
+        Some(self.places.get(breakage.clusters.id_of(piece).index())? as usize)
     }
 
-    fn split(island: &Island, outcome: &Outcome, breakage: &mut Breakage, step: f64) -> Self {
+    fn split(island: &Island, outcome: &Outcome, breakage: &mut Breakage, step: f64) -> Vec<Part> {
         let motions = BTreeMap::from_iter(outcome.bodies.iter().copied());
         let mut cracked = Vec::new();
         for event in &outcome.breaks {
@@ -77,9 +96,11 @@ impl Parts {
         }
         cracked.sort_unstable();
         breakage.crush(&outcome.crushed, &motions);
-        let (clusters, mut parts) = (&mut *breakage.clusters, Vec::new());
+        let (clusters, mut parts) = (&mut *breakage.clusters, Vec::with_capacity(motions.len()));
+        let mut bodies = island.bodies.iter();
         for (parent, &(id, bulk)) in outcome.bodies.iter().enumerate() {
-            let before = island.motion(id);
+            let (_, before) =
+                *(bodies.find(|entry| entry.0 == id)).expect("both are in order of id");
             let whole = Part {
                 id,
                 parent,
@@ -106,12 +127,7 @@ impl Parts {
             }));
             parts.extend(new.is_empty().then_some(whole));
         }
-        parts.sort_unstable_by_key(|part| part.id);
-        Self {
-            ids: parts.iter().map(|part| part.id).collect(),
-            list: parts,
-            yielding_stops: BTreeSet::new(),
-        }
+        parts
     }
 
     fn add_momentum(&mut self, pieces: &[PieceOutcome], breakage: &Breakage) {
@@ -120,22 +136,21 @@ impl Parts {
                 .iter()
                 .map(|part| Momentum::about(part.bulk.position)),
         );
-        for own in pieces {
-            let index = self
-                .find(own.piece, breakage)
-                .expect("every piece is in a part");
-            let (part, mass, velocity) = (
-                &mut self.list[index],
-                &breakage.model.piece(own.piece).mass,
-                own.velocity.as_f64(),
-            );
+        let momenta = mapped(pieces, |own| {
+            let index = (self.find(own.piece, breakage)).expect("every piece is in a part");
+            let (part, mass) = (&self.list[index], &breakage.model.piece(own.piece).mass);
+            let velocity = own.velocity.as_f64();
             let spin = rotated_tensor(mass.inertia, part.bulk.rotation) * velocity.angular;
-            sums[index].add(
+            (
+                index,
                 part.centre_of(own.piece, breakage),
                 velocity.linear * mass.mass,
                 spin,
-            );
-            part.own_nodes += 1;
+            )
+        });
+        for (index, centre, linear, spin) in momenta {
+            sums[index].add(centre, linear, spin);
+            self.list[index].own_nodes += 1;
         }
         for (part, sum) in self.list.iter_mut().zip(sums) {
             let cluster = breakage.clusters.get(part.id);
@@ -153,16 +168,13 @@ impl Parts {
         breakage: &Breakage,
         settings: &Settings,
     ) {
-        for own in &outcome.contacts {
+        let clusters = &*breakage.clusters;
+        let followed = mapped(&outcome.contacts, |own| {
             let contact = &island.contacts[own.index];
             let sides =
                 [Some(contact.piece), contact.other].map(|piece| self.find(piece?, breakage));
-            if contact.is_fast_enough(contact.closing_speed, breakage.clusters, settings) {
-                for index in sides.into_iter().flatten() {
-                    let time = &mut self.list[index].first_touch;
-                    *time = time.min(contact.time_to_touch(settings));
-                }
-            }
+            let touch = (contact.is_fast_enough(contact.closing_speed, clusters, settings))
+                .then(|| contact.time_to_touch(settings));
             let points = contact.points();
             let [a, b] = [0, 1].map(|side| {
                 sides[side].map_or(DVec3::ZERO, |part| {
@@ -170,15 +182,20 @@ impl Parts {
                 })
             });
             let (speed, has_touched) = ((a - b).dot(contact.normal), own.impulse > 0.0);
-            if contact.is_fast_enough(speed, breakage.clusters, settings)
-                && (has_touched || contact.closes_in_step(speed, settings))
-            {
-                for index in sides.into_iter().flatten() {
-                    let (part, clusters) = (&mut self.list[index], &*breakage.clusters);
-                    if clusters.get(part.id).breakable {
-                        part.is_pushed = true;
-                        self.yielding_stops.extend(contact.stop.map(|_| own.index));
-                    }
+            let pushes = contact.is_fast_enough(speed, clusters, settings)
+                && (has_touched || contact.closes_in_step(speed, settings));
+            (sides, touch, pushes)
+        });
+        for (own, (sides, touch, pushes)) in outcome.contacts.iter().zip(followed) {
+            for index in sides.into_iter().flatten() {
+                let part = &mut self.list[index];
+                if let Some(time) = touch {
+                    part.first_touch = part.first_touch.min(time);
+                }
+                if pushes && clusters.get(part.id).breakable {
+                    part.is_pushed = true;
+                    (self.yielding_stops)
+                        .extend(island.contacts[own.index].stop.map(|_| own.index));
                 }
             }
         }

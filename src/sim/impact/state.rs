@@ -61,11 +61,11 @@ impl Ringing {
     }
 
     pub fn sort(&mut self) {
-        self.velocities.sort_unstable_by_key(|entry| entry.0);
+        self.velocities.par_sort_unstable_by_key(|entry| entry.0);
         self.stresses.par_sort_unstable_by_key(|entry| entry.0);
         self.cracks.sort_unstable_by_key(|entry| entry.0);
         // Pieces of several hulls have several contacts, each of which gets the mean of their states.
-        self.contacts.sort_by_key(|entry| entry.0);
+        self.contacts.par_sort_by_key(|entry| entry.0);
         let merged = |run: &[(_, ContactState)]| {
             let mean = |field: fn(ContactState) -> f32| {
                 run.iter().map(|entry| field(entry.1)).sum::<f32>() / run.len() as f32

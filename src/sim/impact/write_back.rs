@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::{
-    ImpactState,
+    ITEMS_PER_TASK, ImpactSolver, ImpactState,
     islands::Island,
     lattice::outcome::{Outcome, PieceOutcome},
+    mapped,
     parts::{Part, Parts},
     state::{ContactState, Ringing},
 };
@@ -15,28 +16,21 @@ use crate::{
     base::{error::Result, math::Motion},
     model::{BodyId, BondId, JointId, PieceId},
     sim::{
-        Settings,
         backend::Backend,
         rules::breaking::{ARRIVAL_UTILISATION, QUIET_UTILISATION, RINGING_SECONDS},
-        solve::{
-            joints::{JointBlow, Joints},
-            stops::JointStops,
-        },
+        solve::joints::{JointBlow, Joints},
         spatial::{DSpatialVector, SpatialVector},
         split::breakage::Breakage,
     },
 };
 
-const ITEMS_PER_TASK: usize = 2048;
-
 pub struct WriteBack<'a, 'b> {
     state: &'a mut ImpactState,
     breakage: &'a mut Breakage<'b>,
-    stops: &'a JointStops,
-    settings: &'a Settings,
+    solver: &'a ImpactSolver<'a>,
     joint_blows: BTreeMap<JointId, JointBlow>,
     /// The new motions, each with whether the body's pieces have changed.
-    edits: BTreeMap<BodyId, (Motion, bool)>,
+    edits: Vec<(BodyId, Motion, bool)>,
     yielding: Vec<BodyId>,
 }
 
@@ -44,23 +38,21 @@ impl<'a, 'b> WriteBack<'a, 'b> {
     pub fn new(
         state: &'a mut ImpactState,
         breakage: &'a mut Breakage<'b>,
-        stops: &'a JointStops,
-        settings: &'a Settings,
+        solver: &'a ImpactSolver<'a>,
     ) -> Self {
         state.ringing = Ringing::default();
         Self {
             state,
             breakage,
-            stops,
-            settings,
+            solver,
             joint_blows: BTreeMap::new(),
-            edits: BTreeMap::new(),
+            edits: Vec::new(),
             yielding: Vec::new(),
         }
     }
 
     pub fn add(&mut self, island: &Island, outcome: &Outcome) {
-        let parts = Parts::new(island, outcome, self.breakage, self.settings);
+        let parts = Parts::new(island, outcome, self.breakage, self.solver);
         self.keep_softening(outcome);
         self.keep_ringing(island, outcome, &parts);
         let times = self.note_impulses(island, outcome, &parts);
@@ -73,7 +65,7 @@ impl<'a, 'b> WriteBack<'a, 'b> {
             }
             let motion = part.moved_up(times[part.parent]);
             if part.is_new || motion != part.before {
-                self.edits.insert(part.id, (motion, part.is_new));
+                self.edits.push((part.id, motion, part.is_new));
             }
         }
     }
@@ -83,11 +75,12 @@ impl<'a, 'b> WriteBack<'a, 'b> {
         joints.set_blows(self.joint_blows);
         self.state.ringing.sort();
         self.yielding.sort_unstable();
+        self.edits.sort_by_key(|edit| edit.0);
         let clusters = &mut *self.breakage.clusters;
         let earlier = std::mem::replace(&mut clusters.yielding, self.yielding);
         let is_unsent = |id: &BodyId| {
             earlier.binary_search(id).is_ok() != clusters.yielding.binary_search(id).is_ok()
-                && !self.edits.contains_key(id)
+                && self.edits.binary_search_by_key(id, |edit| edit.0).is_err()
         };
         let unsent = earlier
             .iter()
@@ -95,14 +88,11 @@ impl<'a, 'b> WriteBack<'a, 'b> {
             .copied()
             .filter(is_unsent);
         let motions = clusters.motions(unsent, backend)?;
-        (self.edits).extend(
-            motions
-                .into_iter()
-                .map(|(id, motion)| (id, (motion, false))),
-        );
-        let body = |(id, (motion, is_new))| (self.breakage.clusters.body(id, motion), is_new);
-        self.breakage
-            .send(self.edits.into_iter().map(body), backend)
+        (self.edits).extend(motions.into_iter().map(|(id, motion)| (id, motion, false)));
+        let bodies = mapped(&self.edits, |&(id, motion, is_new)| {
+            (clusters.body(id, motion), is_new)
+        });
+        self.breakage.send(bodies.into_iter(), backend)
     }
 
     fn keep_softening(&mut self, outcome: &Outcome) {
@@ -127,18 +117,12 @@ impl<'a, 'b> WriteBack<'a, 'b> {
                     .max(velocity.linear.length() * own.utilisation_per_speed),
             )
         };
-        let pieces = Vec::from_par_iter(
-            outcome
-                .pieces
-                .par_iter()
-                .with_min_len(ITEMS_PER_TASK)
-                .map(ringing_of),
-        );
+        let pieces = mapped(&outcome.pieces, ringing_of);
         let mut peaks = vec![0.0_f32; parts.list.len()];
         (pieces.iter()).for_each(|&(part, _, level)| peaks[part] = peaks[part].max(level));
 
         // The share of its ringing that each part keeps. Only damping between blows takes any.
-        let decay = (-self.settings.step as f32 / RINGING_SECONDS).exp();
+        let decay = (-self.solver.settings.step as f32 / RINGING_SECONDS).exp();
         let shares = Vec::from_iter(parts.list.iter().zip(peaks).map(|(part, peak)| {
             let share = if part.is_pushed {
                 Some(1.0)
@@ -153,28 +137,22 @@ impl<'a, 'b> WriteBack<'a, 'b> {
         }));
         let kept = |piece: PieceId| shares[parts.find(piece, breakage)?];
 
-        let (ringing, mut pressed) = (&mut self.state.ringing, Vec::new());
-        for own in outcome
-            .contacts
-            .iter()
-            .filter(|own| own.force > 0.0 || island.contacts[own.index].gap <= 0.0)
-        {
+        let contacts = outcome.contacts.par_iter().with_min_len(ITEMS_PER_TASK);
+        let contacts = Vec::from_par_iter(contacts.filter_map(|own| {
             let contact = &island.contacts[own.index];
-            if let Some(share) = contact
-                .pieces()
-                .filter_map(kept)
-                .map(|entry| entry.0)
-                .reduce(f32::max)
-            {
-                let state = ContactState {
-                    force: own.force.max(0.0) * share,
-                    yielded: own.yielded,
-                };
-                ringing.contacts.push((contact.key(), state));
-                pressed.extend(contact.pieces().filter(|_| own.force > 0.0));
-            }
-        }
+            let shares = contact.pieces().filter_map(kept).map(|entry| entry.0);
+            let state = ContactState {
+                force: own.force.max(0.0) * shares.reduce(f32::max)?,
+                yielded: own.yielded,
+            };
+            (own.force > 0.0 || contact.gap <= 0.0).then_some((contact.key(), state))
+        }));
+        let pressing = contacts.iter().filter(|entry| entry.1.force > 0.0);
+        let mut pressed =
+            Vec::from_iter(pressing.flat_map(|(key, _)| [Some(key.0), key.1]).flatten());
         pressed.sort_unstable();
+        let ringing = &mut self.state.ringing;
+        ringing.contacts.extend(contacts);
         for (own, (part, velocity, level)) in outcome.pieces.iter().zip(pieces) {
             // A piece leaves at half the level at which it joins, so that it does not leave at once.
             if let Some((share, to_rest)) = shares[part]
@@ -204,8 +182,8 @@ impl<'a, 'b> WriteBack<'a, 'b> {
         for own in &outcome.contacts {
             let contact = &island.contacts[own.index];
             let Some(stop) = contact.stop else { continue };
-            let force = contact.normal * (-f64::from(own.impulse) / self.settings.step);
-            for end in self.stops.joints_of(stop.id) {
+            let force = contact.normal * (-f64::from(own.impulse) / self.solver.settings.step);
+            for end in self.solver.stops.joints_of(stop.id) {
                 let on_piece = if end.is_base { -force } else { force };
                 self.joint_blows.entry(end.joint).or_default().force += on_piece;
             }
@@ -233,7 +211,7 @@ impl<'a, 'b> WriteBack<'a, 'b> {
                 }
                 if let Some(index) = parts.find(piece, self.breakage) {
                     let (moment, total) = &mut sums[parts.list[index].parent];
-                    *moment += impulse * contact.time_to_touch(self.settings);
+                    *moment += impulse * contact.time_to_touch(&self.solver.settings);
                     *total += impulse;
                 }
             }

@@ -1,6 +1,6 @@
 //! What follows when a link is reached, broken or crushed.
 
-use super::{Lattice, LinkSource, outcome::BondBreak};
+use super::{Lattice, LinkSource, nodes::PieceNode, outcome::BondBreak};
 use crate::{
     model::{BondId, BondMaterial, PieceId},
     sim::{
@@ -174,20 +174,25 @@ impl Lattice<'_> {
         self.update_crushing_force(node);
     }
 
-    /// A bonded piece is as strong as its bonds, and a loose one splits sooner.
     pub(super) fn update_crushing_force(&mut self, node: u32) {
-        let Some(own) = self.pieces[node as usize] else {
-            return;
-        };
+        if let Some(own) = self.pieces[node as usize] {
+            (self.network).set_crushing_force(
+                node,
+                self.crushing_force(own),
+                self.shock_factor(own.piece),
+            );
+        }
+    }
+
+    /// A bonded piece is as strong as its bonds, and a loose one splits sooner.
+    pub(super) fn crushing_force(&self, own: PieceNode) -> f32 {
         let loose = self.context.parameters.crush_strengths[own.piece];
-        let force = match (own.is_crushed, own.intact_bonds) {
+        match (own.is_crushed, own.intact_bonds) {
             (true, _) if !own.is_compacted => loose.residual,
             (true, _) | (false, 0) => loose.peak,
             (false, _) => (self.strongest(own.piece, |bond| bond.compressive) * loose.size.powi(2))
                 .max(loose.peak),
-        };
-        self.network
-            .set_crushing_force(node, force, self.shock_factor(own.piece));
+        }
     }
 
     /// The greatest of a strength among a piece's bonds.

@@ -1,7 +1,5 @@
 //! Brings pieces and their bonds into a lattice as the wave reaches them.
 
-use rayon::prelude::*;
-
 use super::{Lattice, LinkSource};
 use crate::{
     model::{BondId, PieceId},
@@ -9,6 +7,7 @@ use crate::{
         impact::{
             ImpactContext,
             links::Link,
+            mapped,
             network::{LinkId, LinkKind},
             preload::Preload,
         },
@@ -16,10 +15,6 @@ use crate::{
         stress::bond_law::BondLaw,
     },
 };
-
-/// New bonds are worked out this many at a time, so that their links stay in the cache.
-const BONDS_PER_RUN: usize = 2048;
-const BONDS_PER_TASK: usize = 128;
 
 impl Lattice<'_> {
     /// Brings in both sides of each blow on a struck body.
@@ -31,22 +26,26 @@ impl Lattice<'_> {
                 .binary_search(&context.clusters.id_of(piece))
                 .is_ok()
         };
-        for contact in &island.contacts {
-            if contact.is_blow(context.clusters, context.settings)
-                && contact.pieces().any(is_struck)
-            {
-                contact.pieces().for_each(|piece| self.reach(piece));
-            }
+        let are_blows = mapped(&island.contacts, |contact| {
+            contact.is_blow(context.clusters, context.settings) && contact.pieces().any(is_struck)
+        });
+        for (contact, _) in (island.contacts.iter().zip(are_blows)).filter(|entry| entry.1) {
+            contact.pieces().for_each(|piece| self.grow_to(piece));
         }
+        self.set_new_links();
     }
 
     /// The wave has reached a piece, or its whole body if that cannot break.
     pub(super) fn reach(&mut self, piece: PieceId) {
+        self.grow_to(piece);
+        self.set_new_links();
+    }
+
+    fn grow_to(&mut self, piece: PieceId) {
         if self.context.can_deform(piece) {
             if self.places.nodes.get(piece.index()).is_none() {
-                self.add_piece_node(piece);
+                self.add_piece_node(self.new_node(piece));
                 self.link_piece(piece);
-                self.set_new_bonds();
             }
         } else if let Some(body) = self.find_body(piece)
             && !self.context.clusters.of_piece(piece).breakable
@@ -89,21 +88,16 @@ impl Lattice<'_> {
             .any(|&node| self.pieces[node as usize].is_none());
         let link = self.add_link(nodes, kind, is_frontier, LinkSource::Bond(id));
         self.places.links.set(id.index(), Some(link.0));
-        self.unset_bonds.push((id, link));
     }
 
-    /// Sets the lanes of the bonds that `link_piece` has added. A structure that rings adds all at once.
-    pub(super) fn set_new_bonds(&mut self) {
-        let (mut bonds, mut links) = (std::mem::take(&mut self.unset_bonds), Vec::new());
-        for run in bonds.chunks(BONDS_PER_RUN) {
-            let tasks = run.par_iter().with_min_len(BONDS_PER_TASK);
-            tasks
-                .map(|entry| self.bond_link(entry.0))
-                .collect_into_vec(&mut links);
-            (run.iter().zip(&links)).for_each(|(entry, link)| self.network.set_link(entry.1, link));
-        }
-        bonds.clear();
-        self.unset_bonds = bonds;
+    /// Works out the links that have been added. A structure that rings adds all at once.
+    pub(super) fn set_new_links(&mut self) {
+        let unset = self.network.take_unset();
+        self.network.batches = unset.set(|link, nodes| match self.sources[link.0 as usize] {
+            LinkSource::Bond(bond) => self.bond_link(bond),
+            LinkSource::Contact(index) => self.contact_link(self.contacts.law(index), nodes),
+            LinkSource::Vacant => unreachable!("every added link has a source"),
+        });
     }
 
     fn bond_link(&self, id: BondId) -> Link {

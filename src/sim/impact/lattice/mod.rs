@@ -5,6 +5,7 @@
 //! when the wave reaches it, and brings in its bonds and contacts. So a chip off a tower costs no
 //! more than one off a vase.
 
+mod contact_law;
 mod contacts;
 mod failure;
 mod growth;
@@ -19,17 +20,13 @@ use self::{
     nodes::{LatticeBody, PieceNode},
     outcome::{BondBreak, Outcome},
 };
-use super::{
-    ImpactContext,
-    islands::Island,
-    network::{LinkId, Network},
-};
+use super::{ImpactContext, islands::Island, network::Network};
 use crate::{
     base::math::Motion,
     model::{BondId, PieceId},
     sim::rules::breaking::{MAX_RUN_AHEAD, QUIET_STEPS},
 };
-pub use places::Places;
+pub use places::{PlaceList, Places};
 
 /// A lattice takes at least this many time steps in a step, however soft its material is.
 const MIN_TIME_STEPS: f32 = 8.0;
@@ -50,7 +47,6 @@ pub struct Lattice<'a> {
     pieces: Vec<Option<PieceNode>>,
     /// What each lane of the network's batches stands for.
     sources: Vec<LinkSource>,
-    unset_bonds: Vec<(BondId, LinkId)>,
     contacts: ContactTable,
     breaks: Vec<BondBreak>,
     crushed: Vec<PieceId>,
@@ -89,7 +85,7 @@ impl<'a> Lattice<'a> {
         let max_step = context.settings.step as f32 / MIN_TIME_STEPS;
         let fastest =
             (island.contacts.iter()).max_by(|a, b| a.closing_speed.total_cmp(&b.closing_speed));
-        Self {
+        let mut lattice = Self {
             context,
             island,
             places,
@@ -100,11 +96,12 @@ impl<'a> Lattice<'a> {
             shrunk: Vec::new(),
             pieces: vec![None],
             sources: Vec::new(),
-            unset_bonds: Vec::new(),
-            contacts: ContactTable::new(&island.contacts, context.clusters),
+            contacts: ContactTable::default(),
             breaks: Vec::new(),
             crushed: Vec::new(),
-        }
+        };
+        lattice.contacts = ContactTable::new(&lattice);
+        lattice
     }
 
     /// A lattice in which nothing pushes and no bond is near failing coasts to its next contact. One

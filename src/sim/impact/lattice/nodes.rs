@@ -1,13 +1,17 @@
 //! The nodes of a lattice: one for each body, and one for each piece that has left its body's.
 
 use glam::{DMat3, DVec3, Vec3A};
+use rayon::prelude::*;
 
 use super::Lattice;
 use crate::{
     base::math::{MassProperties, Motion, point_inertia},
     model::PieceId,
     sim::{
-        impact::network::{InverseMass, WORLD},
+        impact::{
+            ITEMS_PER_TASK,
+            network::{InverseMass, WORLD},
+        },
         momentum::{Momentum, rotated_tensor},
         spatial::{DSpatialVector, SpatialVector},
     },
@@ -36,6 +40,17 @@ pub struct PieceNode {
     pub is_compacted: bool,
 }
 
+/// All that a piece's node needs and that no other node affects, so that many can be made at once.
+pub(super) struct NewNode {
+    own: PieceNode,
+    body: usize,
+    centre: DVec3,
+    inverse_mass: InverseMass,
+    crushing_force: f32,
+    /// The piece's inertia about its body's centre at frame 0.
+    inertia: DMat3,
+}
+
 impl LatticeBody {
     pub const UNTOUCHED: Self = Self {
         node: None,
@@ -58,15 +73,17 @@ impl Lattice<'_> {
                 .iter()
                 .map(|entry| Momentum::about(entry.1.position)),
         );
-        for &(piece, velocity) in &island.ringing {
+        let pieces = island.ringing.par_iter().with_min_len(ITEMS_PER_TASK);
+        let nodes = Vec::from_par_iter(pieces.map(|entry| self.new_node(entry.0)));
+        for (new, &(piece, velocity)) in nodes.iter().zip(&island.ringing) {
             let (rotation, mass, own) = (
-                self.motion_of(piece).rotation,
+                island.bodies[new.body].1.rotation,
                 &model.piece(piece).mass,
                 velocity.as_f64(),
             );
             let [linear, angular] =
                 [own.linear * mass.mass, mass.inertia * own.angular].map(|part| rotation * -part);
-            sums[self.body_of(piece)].add(self.centre_of(piece), linear, angular);
+            sums[new.body].add(new.centre, linear, angular);
         }
         for (body, (sum, &(id, motion))) in sums.iter().zip(&island.bodies).enumerate() {
             if !clusters.get(id).immovable
@@ -79,45 +96,51 @@ impl Lattice<'_> {
                 self.network.add_velocity(node, self.twist(&change));
             }
         }
-        for &(piece, own) in &island.ringing {
-            let (node, rotation) = (
-                self.add_piece_node(piece),
-                self.motion_of(piece).rotation.as_quat(),
-            );
+        for (new, (_, own)) in nodes.into_iter().zip(&island.ringing) {
+            let rotation = island.bodies[new.body].1.rotation.as_quat();
             let velocity = SpatialVector::new(rotation * own.linear, rotation * own.angular);
-            (self.network).add_velocity(node, velocity.at(-self.local(self.centre_of(piece))));
+            let velocity = velocity.at(-new.inverse_mass.centre);
+            let node = self.add_piece_node(new);
+            self.network.add_velocity(node, velocity);
         }
-        island
-            .ringing
-            .iter()
-            .for_each(|entry| self.link_piece(entry.0));
-        self.set_new_bonds();
+        (island.ringing.iter()).for_each(|entry| self.link_piece(entry.0));
+        self.set_new_links();
     }
 
-    /// Takes a piece out of its body's node.
-    pub(super) fn add_piece_node(&mut self, piece: PieceId) -> u32 {
-        let (model, clusters) = (self.context.model, self.context.clusters);
-        let (body, mass) = (self.body_of(piece), &model.piece(piece).mass);
-        let (centre, motion) = (
-            clusters.of_piece(piece).mass.centre,
-            self.island.bodies[body].1,
-        );
-        let whole = self.body_node(body);
-        let inverse = inverse_mass(mass, &motion, self.local(self.centre_of(piece)));
-        let node = self.network.add_node(inverse, self.network.velocity(whole));
-        self.places.nodes.set(piece.index(), Some(node));
-        self.pieces.push(Some(PieceNode {
+    pub(super) fn new_node(&self, piece: PieceId) -> NewNode {
+        let (mass, clusters) = (&self.context.model.piece(piece).mass, self.context.clusters);
+        let own = PieceNode {
             piece,
             intact_bonds: clusters.intact_bonds(piece).count() as u32,
             is_crushed: false,
             is_compacted: false,
-        }));
-        self.update_crushing_force(node);
+        };
+        let centre = self.centre_of(piece);
+        NewNode {
+            own,
+            body: self.body_of(piece),
+            centre,
+            inverse_mass: inverse_mass(mass, self.motion_of(piece), self.local(centre)),
+            crushing_force: self.crushing_force(own),
+            inertia: mass.inertia_about(clusters.of_piece(piece).mass.centre),
+        }
+    }
+
+    /// Takes a piece out of its body's node.
+    pub(super) fn add_piece_node(&mut self, new: NewNode) -> u32 {
+        let (piece, body) = (new.own.piece, new.body);
+        let mass = &self.context.model.piece(piece).mass;
+        let centre = self.context.clusters.of_piece(piece).mass.centre;
+        let whole = self.body_node(body);
+        let node = (self.network).add_node(new.inverse_mass, self.network.velocity(whole));
+        self.places.nodes.set(piece.index(), Some(node));
+        self.pieces.push(Some(new.own));
+        (self.network).set_crushing_force(node, new.crushing_force, self.shock_factor(piece));
         let taken = &mut self.bodies[body];
         taken.own_nodes += 1;
         taken.mass += mass.mass;
         taken.moment += (mass.centre - centre) * mass.mass;
-        taken.inertia += mass.inertia_about(centre);
+        taken.inertia += new.inertia;
         self.shrunk.push(body);
         node
     }

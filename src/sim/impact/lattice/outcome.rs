@@ -2,13 +2,15 @@
 
 use fearless_simd::prelude::*;
 use glam::Vec3A;
+use rayon::prelude::*;
 
-use super::{Lattice, LinkSource};
+use super::{Lattice, LinkSource, nodes::LatticeBody};
 use crate::{
     base::math::Motion,
     model::{BodyId, BondId, PieceId},
     sim::{
         cpu::lanes::{LANES, vectorised},
+        impact::{ITEMS_PER_TASK, links::LinkBatch},
         spatial::SpatialVector,
         stress::bond_law::Stress,
     },
@@ -67,87 +69,106 @@ struct BondTotals {
 
 impl Lattice<'_> {
     pub(super) fn outcome(&mut self) -> Outcome {
-        let mut outcome = Outcome {
-            bodies: Vec::new(),
-            pieces: Vec::new(),
-            bonds: Vec::new(),
-            contacts: Vec::new(),
+        let (bodies, pieces, bonds, contacts) = (
+            self.body_outcomes(),
+            self.piece_outcomes(),
+            self.link_outcomes(|source, batch, lane| match source {
+                LinkSource::Bond(bond) => Some(BondOutcome {
+                    bond,
+                    stress: batch.stress(lane),
+                    yielded: batch.faces.yielded.0[lane],
+                    softening: self.softening_of_whole(bond, batch.softening.0[lane]),
+                }),
+                _ => None,
+            }),
+            self.link_outcomes(|source, batch, lane| match source {
+                LinkSource::Contact(index) => Some(ContactOutcome {
+                    index,
+                    impulse: batch.faces.impulse.0[lane],
+                    force: batch.normal_force(lane),
+                    yielded: batch.faces.yielded.0[lane],
+                }),
+                _ => None,
+            }),
+        );
+        Outcome {
+            bodies,
+            pieces,
+            bonds,
+            contacts,
             breaks: std::mem::take(&mut self.breaks),
             crushed: std::mem::take(&mut self.crushed),
-        };
-        let totals = self.list_links(&mut outcome);
-        for (body, &(id, motion)) in self.bodies.iter().zip(&self.island.bodies) {
-            // Only the change is rounded to f32, so a body that felt nothing keeps its motion exactly.
-            let change = |node| {
-                (self.network.velocity(node) - self.twist(&motion))
-                    .as_f64()
-                    .at(motion.position - self.origin)
-            };
-            outcome.bodies.extend(body.node.map(change).map(|change| {
-                let velocity = motion.velocity + change.linear;
-                let angular_velocity = motion.angular_velocity + change.angular;
-                (
-                    id,
-                    Motion {
-                        velocity,
-                        angular_velocity,
-                        ..motion
-                    },
-                )
-            }));
         }
-        for ((node, own), bonds) in (0..).zip(&self.pieces).zip(totals) {
-            let Some(own) = own else { continue };
-            if let Some(whole) = self.bodies[self.body_of(own.piece)]
-                .node
-                .filter(|&whole| whole != node)
-            {
-                let relative = self.network.velocity(node) - self.network.velocity(whole);
-                outcome.pieces.push(PieceOutcome {
-                    piece: own.piece,
-                    velocity: relative.at(self.local(self.centre_of(own.piece))),
-                    utilisation: bonds.highest_utilisation,
-                    utilisation_per_speed: self.context.parameters.impedances[own.piece]
-                        * bonds.inverse_strength
-                        / bonds.count.max(1.0),
-                });
-            }
-        }
-        outcome
     }
 
-    fn list_links(&self, outcome: &mut Outcome) -> Vec<BondTotals> {
+    /// Only the change is rounded to f32, so a body that felt nothing keeps its motion exactly.
+    fn body_outcomes(&self) -> Vec<(BodyId, Motion)> {
+        let outcome = |(body, &(id, mut motion)): (&LatticeBody, &(BodyId, Motion))| {
+            let change = self.network.velocity(body.node?) - self.twist(&motion);
+            let change = change.as_f64().at(motion.position - self.origin);
+            motion.velocity += change.linear;
+            motion.angular_velocity += change.angular;
+            Some((id, motion))
+        };
+        (self.bodies.iter().zip(&self.island.bodies))
+            .filter_map(outcome)
+            .collect()
+    }
+
+    fn piece_outcomes(&self) -> Vec<PieceOutcome> {
+        let outcome = |(node, bonds): (usize, BondTotals)| {
+            let (piece, node) = (self.pieces[node]?.piece, node as u32);
+            let whole = self.bodies[self.body_of(piece)]
+                .node
+                .filter(|&whole| whole != node)?;
+            let relative = self.network.velocity(node) - self.network.velocity(whole);
+            Some(PieceOutcome {
+                piece,
+                velocity: relative.at(self.local(self.centre_of(piece))),
+                utilisation: bonds.highest_utilisation,
+                utilisation_per_speed: self.context.parameters.impedances[piece]
+                    * bonds.inverse_strength
+                    / bonds.count.max(1.0),
+            })
+        };
+        let nodes = self.bond_totals().into_par_iter().enumerate();
+        nodes
+            .with_min_len(ITEMS_PER_TASK)
+            .filter_map(outcome)
+            .collect()
+    }
+
+    fn bond_totals(&self) -> Vec<BondTotals> {
         let mut totals = vec![BondTotals::default(); self.pieces.len()];
-        for (batch, sources) in self.network.batches.iter().zip(self.sources.chunks(LANES)) {
+        let batches = self.network.batches.iter().zip(self.sources.chunks(LANES));
+        for (batch, sources) in batches.filter(|entry| entry.0.contacts == 0) {
             let utilisations = vectorised!(simd => batch.utilisation(simd).to_array());
-            for (lane, source) in sources.iter().enumerate() {
-                for nodes in batch
-                    .nodes
-                    .iter()
-                    .filter(|_| matches!(source, LinkSource::Bond(_)))
-                {
+            for (lane, _) in
+                (sources.iter().enumerate()).filter(|entry| matches!(entry.1, LinkSource::Bond(_)))
+            {
+                for nodes in &batch.nodes {
                     let own = &mut totals[nodes[lane] as usize];
                     own.count += 1.0;
                     own.inverse_strength += batch.faces.inverse_least.0[lane];
                     own.highest_utilisation = own.highest_utilisation.max(utilisations[lane]);
                 }
-                match *source {
-                    LinkSource::Bond(bond) => outcome.bonds.push(BondOutcome {
-                        bond,
-                        stress: batch.stress(lane),
-                        yielded: batch.faces.yielded.0[lane],
-                        softening: self.softening_of_whole(bond, batch.softening.0[lane]),
-                    }),
-                    LinkSource::Contact(index) => outcome.contacts.push(ContactOutcome {
-                        index,
-                        impulse: batch.faces.impulse.0[lane],
-                        force: batch.normal_force(lane),
-                        yielded: batch.faces.yielded.0[lane],
-                    }),
-                    LinkSource::Vacant => {}
-                }
             }
         }
         totals
+    }
+
+    /// What `describe` makes of each link, with its batch and lane.
+    fn link_outcomes<T: Send>(
+        &self,
+        describe: impl Fn(LinkSource, &LinkBatch, usize) -> Option<T> + Sync,
+    ) -> Vec<T> {
+        let links = self
+            .sources
+            .par_iter()
+            .enumerate()
+            .with_min_len(ITEMS_PER_TASK);
+        let outcome =
+            |(link, &source)| describe(source, &self.network.batches[link / LANES], link % LANES);
+        links.filter_map(outcome).collect()
     }
 }

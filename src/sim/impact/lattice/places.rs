@@ -7,12 +7,13 @@ use crate::{model::Model, sim::rules::NONE};
 /// No two islands share a cluster, so their threads can share these lists. They are empty between
 /// solves.
 pub struct Places {
-    pub(super) bodies: PlaceList,
+    /// Once the lattices are done, this has each body's place among its island's `Parts`.
+    pub bodies: PlaceList,
     pub(super) nodes: PlaceList,
     pub(super) links: PlaceList,
 }
 
-pub(super) struct PlaceList(Vec<AtomicU32>);
+pub struct PlaceList(Vec<AtomicU32>);
 
 impl Places {
     pub fn new(model: &Model) -> Self {

@@ -53,6 +53,8 @@ pub struct LinkBatch {
     pub contacts: u8,
     /// The links that have an end which the wave has yet to reach.
     pub frontier: u8,
+    /// The links that have a lane, but have yet to be `set`.
+    pub unset: u8,
     /// The viscous stress is the elastic stress that this many seconds would add.
     viscosity: f32,
     pub faces: Box<Faces>,
