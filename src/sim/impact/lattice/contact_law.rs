@@ -10,7 +10,10 @@ use crate::{
         impact::{links::Link, state::ContactState},
         rules::{
             FAR,
-            breaking::{CONTACT_STIFFNESS, CRACK_OPENING_RATIO, CRUSHED_AT, POINT_LOAD_RATIO},
+            breaking::{
+                CONTACT_STIFFNESS, CRACK_OPENING_RATIO, CRUSHED_AT, PLASTIC_WAVE_FRACTION,
+                POINT_LOAD_RATIO,
+            },
         },
         stress::bond_law::{BondLaw, Stress},
     },
@@ -177,17 +180,20 @@ impl Lattice<'_> {
             .max(inverse.along(arm, v))
     }
 
-    /// A face bears its material's strength over the area that touches. A corner or an edge has no area,
-    /// and bears what splits its piece.
+    /// A face bears its material's strength over the area that touches, or in a fast blow the stress of a
+    /// plastic wave. A corner or an edge has no area, and bears what splits its piece.
     fn bearing_force(&self, contact: &Contact) -> f32 {
         let (context, speed) = (self.context, contact.closing_speed as f32);
         let ratio = POINT_LOAD_RATIO * contact.touching_points.min(2) as f32;
         let of_piece = |piece: PieceId| {
             let loose = context.parameters.crush_strengths[piece];
             let splitting = ratio * self.strongest(piece, |bond| bond.tensile) * loose.size.powi(2);
-            let crushing =
-                self.strongest(piece, BondMaterial::uniaxial_strength) * contact.touching_area;
-            splitting.max(crushing).max(loose.residual) + self.shock_factor(piece) * speed * speed
+            let wave = PLASTIC_WAVE_FRACTION * context.parameters.impedances[piece] * speed;
+            let pressure = (self.strongest(piece, BondMaterial::uniaxial_strength)).max(wave);
+            splitting
+                .max(pressure * contact.touching_area)
+                .max(loose.residual)
+                + self.shock_factor(piece) * speed * speed
         };
         let bonded = contact.pieces().filter(|&piece| context.can_deform(piece));
         bonded.map(of_piece).fold(FAR, f32::min)
