@@ -101,6 +101,7 @@ impl<'m> ImpactSolver<'m> {
         };
         let mut write_back = WriteBack::new(state, breakage, self);
         if !islands.is_empty() {
+            // The write-back has many short parallel loops, so it runs inside the pool too.
             let all = islands.iter().zip(&outcomes);
             rayon::scope(|_| all.for_each(|(island, outcome)| write_back.add(island, outcome)));
         }

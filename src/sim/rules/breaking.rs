@@ -24,8 +24,8 @@ pub const CRUSHING_AREA_FRACTION: f64 = 0.3;
 /// edge or a small face. A loose one, which lies on several of these, splits at the second ratio.
 pub const POINT_LOAD_RATIO: f32 = 1.25;
 pub const SPLITTING_RATIO: f32 = 4.0;
-/// Material that is hit too fast to spread compacts, at about a tenth of its modulus. So that wave
-/// travels at this fraction of the speed of sound.
+/// Material that is hit too fast to spread compacts, at about a tenth of its modulus. Its plastic
+/// wave travels at this fraction of the speed of sound. The digit is fitted to dropped blocks.
 pub const PLASTIC_WAVE_FRACTION: f32 = 0.3;
 /// A crushed piece bears this fraction of the force that crushed it, and at least this many times its
 /// own weight, or a heap of weak pieces would sink into itself.

@@ -34,7 +34,7 @@ fn owner(piece: PieceId, clusters: &Clusters) -> PieceId {
 }
 
 impl ContactTable {
-    /// The laws are worked out all at once, and so in parallel. In a collapse the wave reaches nearly all.
+    /// Works out every contact's law in parallel, since in a collapse the wave reaches nearly all of them.
     pub fn new(lattice: &Lattice) -> Self {
         let (contacts, clusters) = (&lattice.island.contacts, lattice.context.clusters);
         let mut ends = Vec::with_capacity(2 * contacts.len());
