@@ -303,17 +303,31 @@ fn cg_coefficients(lane: u32) -> CgStep {
     return cg;
 }
 
-// Runs as one workgroup.
+// Runs as one workgroup. A mechanism takes no more steps, as they would diverge.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn choose_cg_step(@builtin(local_invocation_index) lane: u32) {
     let cg = cg_coefficients(lane);
     storageBarrier();
-    if lane == 0u { cg_steps[args.x] = cg; }
+    if lane != 0u { return; }
+    if atomicLoad(&swing.is_far) != 0u && atomicLoad(&swing.has_hinge) != 0u {
+        cg_steps[args.x] = CgStep();
+        return;
+    }
+    cg_steps[args.x] = cg;
+    atomicStore(&swing.is_far, 0u);
+    atomicStore(&swing.has_hinge, 0u);
 }
 
+// Runs on the finest level. `args.z` is the width of a typical bond, as a float's bits.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn take_cg_step(@builtin(global_invocation_id) id: vec3u) {
-    if thread(id) < args.count { update_node(thread(id), cg_steps[args.x]); }
+    let node = thread(id);
+    if node >= args.count { return; }
+    update_node(node, cg_steps[0]);
+    if length(displacements[node].linear) > MAX_SWING * bitcast<f32>(args.z)
+        && atomicLoad(&swing.is_far) == 0u {
+        atomicStore(&swing.is_far, 1u);
+    }
 }
 
 // Fuses `choose_cg_step` and `take_cg_step`, for a level that takes two steps. The first step only

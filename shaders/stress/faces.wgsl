@@ -49,7 +49,7 @@ var<storage, read_write> node_utilisations: array<atomic<u32>>;
 var<storage, read_write> assessment: Assessment;
 var<storage, read_write> critical_faces: array<CriticalFace>;
 
-// Follows `take_cg_step` on the finest level, with the same `args.y`.
+// Follows `take_cg_step` on the finest level, with the same `args`.
 @compute @workgroup_size(64)
 fn update_stresses(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
@@ -65,8 +65,18 @@ fn update_stresses(@builtin(global_invocation_id) id: vec3u) {
         stress = face_stresses[i];
         rate = add_scaled(rate, face_rates[i], -cg_steps[0].beta);
     }
-    face_stresses[i] = add_scaled(stress, rate, cg_steps[0].alpha);
+    stress = add_scaled(stress, rate, cg_steps[0].alpha);
+    face_stresses[i] = stress;
     face_rates[i] = rate;
+    if is_hinge(i, stress, bitcast<f32>(args.z)) { atomicStore(&swing.has_hinge, 1u); }
+}
+
+fn is_hinge(i: u32, stress: SpatialVector, width: f32) -> bool {
+    let strain = (length(stress.angular) + length(stress.linear) / width) / faces[i].stiffness;
+    if strain <= MIN_HINGE_STRAIN { return false; }
+    let strength = face_strengths[i];
+    return strength.state == INTACT
+        && utilisation_of(faces[i].normal, face_moments[i], strength, stress) > 1.0;
 }
 
 fn utilisation_of(

@@ -35,6 +35,13 @@ struct CgStep {
     curvature: f32,
 }
 
+// The two signs of a mechanism (`hinges.rs`), as of the last step. Each is non-zero where it holds.
+struct Swing {
+    is_far: atomic<u32>,
+    has_hinge: atomic<u32>,
+}
+
+var<storage, read_write> swing: Swing;
 var<storage, read> levels: array<Level>;
 var<storage, read> centres: array<vec3f>;
 // Where each node's links start. Each level has one more entry than it has nodes.

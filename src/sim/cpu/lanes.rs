@@ -201,6 +201,17 @@ impl<S: Simd> Wide3<S> {
         )
     }
 
+    /// The product with a symmetric matrix, given as its xx, yy and zz, and then its yz, zx and xy.
+    #[inline(always)]
+    pub fn symmetric_times([on, off]: &[Lanes3; 2], vector: Self) -> Self {
+        let (on, off) = (on.load(vector.x.simd), off.load(vector.x.simd));
+        Self::new(
+            vector.dot(Self::new(on.x, off.z, off.y)),
+            vector.dot(Self::new(off.z, on.y, off.x)),
+            vector.dot(Self::new(off.y, off.x, on.z)),
+        )
+    }
+
     /// `self * factor + sum`
     #[inline(always)]
     pub fn mul_add(self, factor: Wide<S>, sum: Self) -> Self {

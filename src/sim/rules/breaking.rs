@@ -123,6 +123,10 @@ crate::gpu::constants! {
     OPPOSITE_COSINE: f32 = -0.5;
     /// A bond with this utilisation has been animated to next to no strength, and waits for no other.
     IMMEDIATE_FAILURE_UTILISATION: f32 = 1e4;
+    /// A cluster is a mechanism where a failing bond has this strain, and a piece is displaced by this many
+    /// widths of a typical bond. Rounding such a displacement to f32 strains concrete to its strength.
+    MIN_HINGE_STRAIN: f32 = 1.0;
+    MAX_SWING: f64 = 300.0;
     /// A crack whose stress is off by this fraction of its tensile strength is worth another solve, up
     /// to this many in a row.
     MISFIT_FRACTION: f32 = 0.2;

@@ -16,7 +16,7 @@ use crate::{
     base::error::Result,
     gpu::{AnyBuffer, BufferSet, Compute, Device, Shader, Usage, wgsl},
     model::{BodyId, PieceId},
-    sim::{spatial::SpatialVector, split::clusters::Clusters},
+    sim::{rules, spatial::SpatialVector, split::clusters::Clusters},
 };
 
 /// Smaller clusters are solved sooner by the host's threads, all at once.
@@ -34,6 +34,7 @@ pub const SHADERS: [Shader; 3] = [
     Shader {
         name: "cycle",
         parts: &[
+            rules::breaking::WGSL,
             wgsl!("shared/bond_stress"),
             wgsl!("stress/network"),
             wgsl!("stress/cycle"),
@@ -42,6 +43,7 @@ pub const SHADERS: [Shader; 3] = [
     Shader {
         name: "faces",
         parts: &[
+            rules::breaking::WGSL,
             wgsl!("shared/bond_stress"),
             wgsl!("stress/network"),
             wgsl!("stress/faces"),
@@ -55,7 +57,7 @@ pub(super) mod buffers {
     use super::super::{
         network::Link,
         spring::{Compliance, Symmetric},
-        upload::{Assessment, CriticalFace, Face, FaceStrength, Level, Merge, SpringPart},
+        upload::{Assessment, CriticalFace, Face, FaceStrength, Level, Merge, SpringPart, Swing},
     };
     use crate::sim::spatial::SpatialVector;
 
@@ -88,6 +90,7 @@ pub(super) mod buffers {
         displacements: SpatialVector,
         partial_sums: [f32; 4],
         cg_steps: [f32; 3],
+        swing: Swing,
 
         // Failure
         faces: Face,

@@ -22,9 +22,11 @@ use crate::{
 
 /// The part of a solve's result that a failure set is chosen from.
 pub struct Stresses {
+    /// Whether the solve has stopped at [hinges](super::hinges).
+    pub is_mechanism: bool,
     /// The highest utilisation on any intact bond of each node.
     pub node_utilisations: Vec<f32>,
-    /// The members that are cracks or reach `min_failing_utilisation`, in order, each with the
+    /// The members that are cracks or reach `min_critical_utilisation`, in order, each with the
     /// stress that it would have if intact.
     pub critical: Vec<(u32, Stress)>,
 }
@@ -33,6 +35,8 @@ pub struct Stresses {
 pub struct FailureSet {
     pub peak: f32,
     pub failures: Failures,
+    /// Whether the failures are hinges, so that nothing is known yet of the other bonds.
+    pub are_hinges: bool,
     pub crack_states: Vec<(BondId, CrackState)>,
     /// Whether some crack bore too much or too little.
     pub cracks_moved: bool,
@@ -46,6 +50,14 @@ pub fn min_failing_utilisation(peak: f32) -> f32 {
         .clamp(1.0, IMMEDIATE_FAILURE_UTILISATION)
 }
 
+/// A hinge need not be among the most loaded bonds.
+pub fn min_critical_utilisation(peak: f32, is_mechanism: bool) -> f32 {
+    match is_mechanism {
+        true => 1.0,
+        false => min_failing_utilisation(peak),
+    }
+}
+
 impl FailureSet {
     pub fn new(model: &Model, structure: &Structure, stresses: &Stresses) -> Self {
         let mut failure_set = Self {
@@ -56,6 +68,12 @@ impl FailureSet {
                 .fold(0.0, f32::max),
             ..Self::default()
         };
+        if stresses.is_mechanism {
+            let hinges = structure.worst_hinges(&stresses.critical);
+            failure_set.crack_states = hinges.iter().map(|&id| (id, CrackState::OPEN)).collect();
+            (failure_set.failures.bonds, failure_set.are_hinges) = (hinges, true);
+            return failure_set;
+        }
         let mut overloaded = Vec::new();
         for &(index, intact) in &stresses.critical {
             let member = &structure.members[index as usize];

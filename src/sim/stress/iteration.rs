@@ -5,7 +5,7 @@ use super::{
     coarse_levels::CoarseLevel,
     convergence::{Accuracy, Convergence},
     device::{buffers, kernels},
-    failure_set::{Stresses, min_failing_utilisation},
+    failure_set::{Stresses, min_critical_utilisation},
     resident::ResidentCluster,
     upload::{CriticalFace, WORKGROUP_SIZE},
 };
@@ -35,6 +35,8 @@ struct Iteration<'a> {
     nodes: u32,
     coarse_levels: &'a [CoarseLevel],
     faces: u32,
+    /// `Structure::width`.
+    width: f32,
 }
 
 /// Returns the nodes' displacements, and the stresses that they cause.
@@ -47,23 +49,25 @@ pub fn solve(
 ) -> Result<(Vec<SpatialVector>, Stresses)> {
     compute.write(buffers::residuals, loads)?;
     compute.write(buffers::corrections, guess)?;
+    compute.clear(buffers::swing);
     let (nodes, faces) = (loads.len() as u32, resident.structure.members.len() as u32);
     let mut iteration = Iteration {
         compute,
         nodes,
         coarse_levels,
         faces,
+        width: resident.structure.width as f32,
     };
-    let peak = iteration.converge(Convergence::new(
+    let (peak, is_mechanism) = iteration.converge(Convergence::new(
         Accuracy::ForBreaking,
         resident.structure.is_large(),
     ))?;
-    iteration.solution(peak)
+    iteration.solution(peak, is_mechanism)
 }
 
 impl Iteration<'_> {
-    /// Returns the highest utilisation of an intact bond.
-    fn converge(&mut self, mut convergence: Convergence) -> Result<f32> {
+    /// Returns the highest utilisation of an intact bond, and whether the cluster is a mechanism.
+    fn converge(&mut self, mut convergence: Convergence) -> Result<(f32, bool)> {
         self.step_finest(CgStepKind::First);
         let mut step = CgStepKind::Restart;
         loop {
@@ -75,9 +79,12 @@ impl Iteration<'_> {
             let args = [0, convergence.failing().to_bits(), 0];
             self.compute
                 .run_with(kernels::faces::assess_faces, self.faces, args);
-            let assessment = self.compute.read(buffers::assessment, 1)?[0];
-            if convergence.is_reached(assessment.peak, assessment.unsettled == 0) {
-                return Ok(assessment.intact_peak);
+            let (assessment, swing) =
+                (self.compute).read_both((buffers::assessment, 1), (buffers::swing, 1))?;
+            let (assessment, swing) = (assessment[0], swing[0]);
+            let is_mechanism = swing.is_far != 0 && swing.has_hinge != 0;
+            if is_mechanism || convergence.is_reached(assessment.peak, assessment.unsettled == 0) {
+                return Ok((assessment.intact_peak, is_mechanism));
             }
         }
     }
@@ -140,16 +147,20 @@ impl Iteration<'_> {
     fn step_finest(&mut self, step: CgStepKind) {
         let (nodes, compute) = (self.nodes, &mut *self.compute);
         let [conjugates, adds] = [step == CgStepKind::Conjugate, step != CgStepKind::First]
-            .map(|flag| [0, flag.into(), 0]);
+            .map(|flag| [0, flag.into(), self.width.to_bits()]);
         compute.run(kernels::cycle::apply_stiffness, nodes);
         compute.run_with(kernels::cycle::choose_cg_step, WORKGROUP_SIZE, conjugates);
         compute.run_with(kernels::cycle::take_cg_step, nodes, adds);
         compute.run_with(kernels::faces::update_stresses, self.faces, adds);
     }
 
-    fn solution(&mut self, peak: f32) -> Result<(Vec<SpatialVector>, Stresses)> {
+    fn solution(
+        &mut self,
+        peak: f32,
+        is_mechanism: bool,
+    ) -> Result<(Vec<SpatialVector>, Stresses)> {
         self.compute.clear(buffers::node_utilisations);
-        let args = [0, min_failing_utilisation(peak).to_bits(), 0];
+        let args = [0, min_critical_utilisation(peak, is_mechanism).to_bits(), 0];
         self.compute
             .run_with(kernels::faces::list_critical, self.faces, args);
         let (_, mut critical) = self.compute.read_list(
@@ -171,6 +182,7 @@ impl Iteration<'_> {
         Ok((
             displacements,
             Stresses {
+                is_mechanism,
                 node_utilisations,
                 critical,
             },

@@ -12,6 +12,7 @@ mod device;
 pub mod equilibrium;
 mod external_loads;
 mod failure_set;
+mod hinges;
 mod iteration;
 mod ldlt;
 mod loading;
@@ -22,6 +23,7 @@ mod samples;
 mod solving;
 mod spring;
 mod structure;
+mod sweeps;
 #[cfg(test)]
 mod tests;
 mod upload;
@@ -229,6 +231,8 @@ impl StressSolver {
             breakage.model,
             self.steps_per_sample * SAMPLES_PER_PERIOD as u64,
         );
+        // A cluster that has only lost its hinges is solved again at once.
+        let mut unhinged = BTreeSet::new();
         for round in 1..=MAX_ROUNDS {
             self.note_changes(breakage.clusters);
             let clusters = &*breakage.clusters;
@@ -246,8 +250,8 @@ impl StressSolver {
             };
             let is_due = |&id: &BodyId| {
                 let record = self.records.get(&id).copied().unwrap_or_default();
-                record.next_step <= steps
-                    && (round == 1 || round as f32 * cost(id, record.peak) <= 1.0)
+                let has_time = round == 1 || round as f32 * cost(id, record.peak) <= 1.0;
+                record.next_step <= steps && has_time || unhinged.contains(&id)
             };
             let due = Vec::from_iter(self.pending.iter().copied().filter(is_due));
             if due.is_empty() {
@@ -255,7 +259,9 @@ impl StressSolver {
             }
             let mut failures = Failures::default();
             let solved = self.solve_all(&due, model, clusters, device.as_deref_mut())?;
+            unhinged.clear();
             for (&id, solved) in due.iter().zip(solved) {
+                unhinged.extend(solved.failure_set.are_hinges.then_some(id));
                 failures.extend(self.store_solution(id, solved, clusters).failures);
                 let record = self.records.entry(id).or_default();
                 let longest = period as f32 / urgency(id, record.peak);

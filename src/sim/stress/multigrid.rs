@@ -3,13 +3,14 @@
 //! Rigid aggregates are too stiff, so on every second level the correction is itself two steps of
 //! conjugate gradients, which find its scale. That is the K-cycle (Notay and Vassilevski 2008).
 
+use glam::Vec3A;
 use rayon::prelude::*;
 
 use super::{
     aggregates::Aggregates,
     ldlt::SkylineLdlt,
-    network::{BATCH, Network, SUPPORT, by_node, displacement_of},
-    spring::Compliance,
+    network::{BATCH, Network, SUPPORT, by_node},
+    sweeps::Sweeps,
 };
 use crate::sim::spatial::{DSpatialVector, SpatialVector};
 
@@ -25,18 +26,20 @@ pub struct Multigrid {
     /// The levels above the coarsest, the finest first.
     levels: Vec<Level>,
     coarsest: Network,
+    /// Only a network that has no other level gets these.
+    coarsest_sweeps: Option<Sweeps>,
     factorisation: SkylineLdlt,
 }
 
 struct Level {
-    network: Network,
-    compliances: Vec<Compliance>,
+    centres: Vec<Vec3A>,
+    sweeps: Sweeps,
     aggregates: Aggregates,
 }
 
 /// The state of flexible conjugate gradients.
 struct ConjugateGradients<'a> {
-    network: &'a Network,
+    sweeps: &'a Sweeps,
     residual: Vec<SpatialVector>,
     direction: Vec<SpatialVector>,
     /// `K d` and `dᵀ K d`, for the stiffness matrix `K` and the last `direction`.
@@ -55,19 +58,28 @@ impl Multigrid {
                 .flatten()
             {
                 return Self {
+                    coarsest_sweeps: levels.is_empty().then(|| Sweeps::new(&network, false)),
                     levels,
                     coarsest: network,
                     factorisation,
                 };
             }
-            let level = Level::new(network);
-            network = level.aggregates.coarse_network(&level.network);
-            levels.push(level);
+            let coarsen = || {
+                let aggregates = Aggregates::new(&network);
+                (aggregates.coarse_network(&network), aggregates)
+            };
+            let ((coarse, aggregates), sweeps) =
+                rayon::join(coarsen, || Sweeps::new(&network, true));
+            levels.push(Level {
+                centres: std::mem::replace(&mut network, coarse).centres,
+                sweeps,
+                aggregates,
+            });
         }
     }
 
-    fn network(&self, depth: usize) -> &Network {
-        (self.levels.get(depth)).map_or(&self.coarsest, |level| &level.network)
+    fn centres(&self, depth: usize) -> &[Vec3A] {
+        (self.levels.get(depth)).map_or(&self.coarsest.centres, |level| &level.centres)
     }
 
     fn is_k_cycle_level(&self, depth: usize) -> bool {
@@ -91,14 +103,15 @@ impl Multigrid {
                     .for_each(|(sum, &step)| *sum += step.as_f64() * f64::from(length));
                 gained
             };
-        let mut solver = ConjugateGradients::new(self.network(0), loads);
+        let finest = (self.coarsest_sweeps.as_ref()).unwrap_or_else(|| &self.levels[0].sweeps);
+        let mut solver = ConjugateGradients::new(finest, loads);
         // The guess is used as a search direction, so a poor one does no harm.
         let mut energy = advance(&mut solution, &mut solver, guess);
         solver.last_product = None;
         let mut iterations = 0;
         loop {
             if self.levels.is_empty() {
-                solver.remove_net_load();
+                solver.remove_net_load(&self.coarsest);
             }
             let direction = self.cycle(0, &solver.residual);
             let gained = advance(&mut solution, &mut solver, direction);
@@ -113,33 +126,23 @@ impl Multigrid {
         let Some(level) = self.levels.get(depth) else {
             return self.factorisation.solve(loads);
         };
-        let (network, aggregates, coarse) =
-            (&level.network, &level.aggregates, self.network(depth + 1));
-        let offset =
-            |node: usize, aggregate: usize| network.centres[node] - coarse.centres[aggregate];
-        let first = level.pre_smooth(loads);
-        // The residual is only the pull of the nodes that a node's own sweep had not seen.
-        let left_over = by_node(network.nodes(), |node| {
-            network.neighbour_load(network.links_split(node).1, |other| {
-                displacement_of(&first, other)
-            })
-        });
-        let coarse_loads = by_node(coarse.nodes(), |aggregate| {
+        let (aggregates, coarse) = (&level.aggregates, self.centres(depth + 1));
+        let offset = |node: usize, aggregate: usize| level.centres[node] - coarse[aggregate];
+        let first = (level.sweeps).smoothed(&vec![SpatialVector::ZERO; loads.len()], loads, false);
+        let borne = level.sweeps.loads_for(&first);
+        let coarse_loads = by_node(coarse.len(), |aggregate| {
             (aggregates.members(aggregate)).fold(SpatialVector::ZERO, |sum, node| {
-                sum + left_over[node].acting_at(offset(node, aggregate))
+                sum + (loads[node] - borne[node]).acting_at(offset(node, aggregate))
             })
         });
         let correction = self.correction(depth + 1, coarse_loads);
-        let corrected = by_node(network.nodes(), |node| {
-            match aggregates.aggregate_of[node] {
-                SUPPORT => first[node],
-                aggregate => {
-                    first[node]
-                        + correction[aggregate as usize].at(offset(node, aggregate as usize))
-                }
+        let corrected = by_node(loads.len(), |node| match aggregates.aggregate_of[node] {
+            SUPPORT => first[node],
+            aggregate => {
+                first[node] + correction[aggregate as usize].at(offset(node, aggregate as usize))
             }
         });
-        level.post_smooth(loads, &corrected)
+        level.sweeps.smoothed(&corrected, loads, true)
     }
 
     fn correction(&self, depth: usize, loads: Vec<SpatialVector>) -> Vec<SpatialVector> {
@@ -147,7 +150,7 @@ impl Multigrid {
         if !self.is_k_cycle_level(depth) {
             return first;
         }
-        let mut solver = ConjugateGradients::new(self.network(depth), loads);
+        let mut solver = ConjugateGradients::new(&self.levels[depth].sweeps, loads);
         let length = solver.step_along(first.clone()).0;
         let further = solver.step_along(self.cycle(depth, &solver.residual)).0;
         by_node(first.len(), |node| {
@@ -156,68 +159,10 @@ impl Multigrid {
     }
 }
 
-impl Level {
-    fn new(network: Network) -> Self {
-        let compliance = |node: usize| {
-            Compliance::new(
-                network
-                    .links_of(node)
-                    .iter()
-                    .map(|link| network.spring(link)),
-            )
-        };
-        let (compliances, aggregates) = rayon::join(
-            || by_node(network.nodes(), compliance),
-            || Aggregates::new(&network),
-        );
-        Self {
-            network,
-            compliances,
-            aggregates,
-        }
-    }
-
-    /// Forward Gauss-Seidel from zero within each batch. The batches do not see each other.
-    fn pre_smooth(&self, loads: &[SpatialVector]) -> Vec<SpatialVector> {
-        let mut solution = vec![SpatialVector::ZERO; loads.len()];
-        let sweep = |(index, batch): (usize, &mut [SpatialVector])| {
-            let start = index * BATCH;
-            for node in start..start + batch.len() {
-                let behind = self.network.links_split(node).0;
-                let pull = self
-                    .network
-                    .neighbour_load(behind, |other| batch[other - start]);
-                batch[node - start] = self.compliances[node].times(loads[node] + pull);
-            }
-        };
-        solution.par_chunks_mut(BATCH).enumerate().for_each(sweep);
-        solution
-    }
-
-    /// Backward Gauss-Seidel, in which each batch sees the others as they were `before`.
-    fn post_smooth(&self, loads: &[SpatialVector], before: &[SpatialVector]) -> Vec<SpatialVector> {
-        let mut solution = before.to_vec();
-        let sweep = |(index, batch): (usize, &mut [SpatialVector])| {
-            let start = index * BATCH;
-            for node in (start..start + batch.len()).rev() {
-                let pull = self
-                    .network
-                    .neighbour_load(self.network.links_of(node), |other| {
-                        (batch.get(other.wrapping_sub(start)).copied())
-                            .unwrap_or_else(|| displacement_of(before, other))
-                    });
-                batch[node - start] = self.compliances[node].times(loads[node] + pull);
-            }
-        };
-        solution.par_chunks_mut(BATCH).enumerate().for_each(sweep);
-        solution
-    }
-}
-
 impl<'a> ConjugateGradients<'a> {
-    fn new(network: &'a Network, loads: Vec<SpatialVector>) -> Self {
+    fn new(sweeps: &'a Sweeps, loads: Vec<SpatialVector>) -> Self {
         Self {
-            network,
+            sweeps,
             residual: loads,
             direction: Vec::new(),
             last_product: None,
@@ -226,9 +171,9 @@ impl<'a> ConjugateGradients<'a> {
 
     /// An exact solve leaves a free network only the rounding of its loads. That would push it off
     /// as a whole, so far that f32 lost the strains.
-    fn remove_net_load(&mut self) {
-        let centres = &self.network.centres;
-        if !centres.is_empty() && self.network.is_free() {
+    fn remove_net_load(&mut self, network: &Network) {
+        let centres = &network.centres;
+        if !centres.is_empty() && network.is_free() {
             let about_first =
                 self.residual.iter().zip(centres).map(|(&load, centre)| {
                     load.as_f64().acting_at((centre - centres[0]).as_dvec3())
@@ -245,7 +190,7 @@ impl<'a> ConjugateGradients<'a> {
             let overlap = dot(&direction, &loads) / stiffness;
             add_scaled(&mut direction, &self.direction, -overlap as f32);
         }
-        let loads = self.network.loads_for(&direction);
+        let loads = self.sweeps.loads_for(&direction);
         let (stiffness, slope) = (dot(&direction, &loads), dot(&direction, &self.residual));
         let length = (slope / stiffness) as f32;
         if !(stiffness > 0.0 && length.is_finite()) {

@@ -17,10 +17,7 @@ pub struct Network<S = Spring> {
     pub springs: Vec<S>,
     /// Where each node's links start, and then their count (compressed sparse rows).
     pub starts: Vec<u32>,
-    /// Each node's links. Links to earlier nodes of the same batch come first.
     pub links: Vec<Link>,
-    /// How many of each node's links lead to earlier nodes of its batch.
-    earlier_counts: Vec<u32>,
 }
 
 /// A spring as one of its nodes sees it.
@@ -46,21 +43,16 @@ impl<S> Network<S> {
         for_each_link(ends, |node, _| starts[node + 1] += 1);
         (0..centres.len()).for_each(|node| starts[node + 1] += starts[node]);
         let mut links = vec![Link::zeroed(); starts[centres.len()] as usize];
-        // Each node's links fill from both ends.
-        let mut counts = vec![[0, 0]; centres.len()];
+        let mut next = starts.clone();
         for_each_link(ends, |node, link| {
-            let is_behind = (node - node % BATCH..node).contains(&(link.other as usize));
-            let count = &mut counts[node][usize::from(is_behind)];
-            let places = [starts[node + 1] - 1 - *count, starts[node] + *count];
-            links[places[usize::from(is_behind)] as usize] = link;
-            *count += 1;
+            links[next[node] as usize] = link;
+            next[node] += 1;
         });
         Self {
             centres,
             springs,
             starts,
             links,
-            earlier_counts: counts.iter().map(|count| count[1]).collect(),
         }
     }
 
@@ -71,13 +63,6 @@ impl<S> Network<S> {
     #[inline(always)]
     pub fn links_of(&self, node: usize) -> &[Link] {
         &self.links[self.starts[node] as usize..self.starts[node + 1] as usize]
-    }
-
-    /// A node's links to earlier nodes of its batch, and its other links.
-    #[inline(always)]
-    pub fn links_split(&self, node: usize) -> (&[Link], &[Link]) {
-        self.links_of(node)
-            .split_at(self.earlier_counts[node] as usize)
     }
 
     /// The nodes that a node is joined to, which leaves out supports.
@@ -108,42 +93,7 @@ impl<S> Network<S> {
             springs,
             starts: self.starts.clone(),
             links: self.links.clone(),
-            earlier_counts: self.earlier_counts.clone(),
         }
-    }
-}
-
-impl Network {
-    /// The wrench on a node that is held still, from the displacements of the nodes across these
-    /// links.
-    #[inline(always)]
-    pub fn neighbour_load(
-        &self,
-        links: &[Link],
-        motion_of: impl Fn(usize) -> SpatialVector,
-    ) -> SpatialVector {
-        let mut sum = SpatialVector::ZERO;
-        for link in links {
-            let (spring, side) = self.spring(link);
-            sum += spring.load(
-                side,
-                motion_of(link.other as usize).at(spring.arms[1 - side]),
-            );
-        }
-        sum
-    }
-
-    /// The product with the stiffness matrix: the loads that hold the nodes at these displacements.
-    pub fn loads_for(&self, displacements: &[SpatialVector]) -> Vec<SpatialVector> {
-        by_node(self.nodes(), |node| {
-            let mut sum = SpatialVector::ZERO;
-            for link in self.links_of(node) {
-                let (spring, side) = self.spring(link);
-                let other = displacement_of(displacements, link.other as usize);
-                sum += spring.load(side, spring.strain(side, displacements[node], other));
-            }
-            SpatialVector::ZERO - sum
-        })
     }
 }
 

@@ -213,9 +213,13 @@ impl Solved {
     pub fn new(
         model: &Model,
         structure: &Structure,
-        displacements: Vec<SpatialVector>,
+        mut displacements: Vec<SpatialVector>,
         stresses: Stresses,
     ) -> Self {
+        if stresses.is_mechanism {
+            // The next solve starts from these, and must not inherit the swing.
+            displacements.fill(SpatialVector::ZERO);
+        }
         Self {
             failure_set: FailureSet::new(model, structure, &stresses),
             pieces: structure.pieces.clone(),

@@ -6,8 +6,6 @@ use std::ops::{Add, AddAssign, Mul, Sub};
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat3A, Vec3A, Vec3Swizzles};
 
-use crate::sim::spatial::SpatialVector;
-
 /// This share of a node's stiffness is added to its diagonal, as any freer motion is lost in
 /// rounding.
 const REGULARISATION: f32 = 2e-6;
@@ -15,9 +13,9 @@ const REGULARISATION: f32 = 2e-6;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct Symmetric {
-    diagonal: Vec3A,
+    pub diagonal: Vec3A,
     /// The entries yz, zx and xy.
-    off_diagonal: Vec3A,
+    pub off_diagonal: Vec3A,
 }
 
 #[repr(C)]
@@ -34,10 +32,10 @@ pub struct Spring {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct Compliance {
-    translational: Symmetric,
-    rotational: Symmetric,
+    pub translational: Symmetric,
+    pub rotational: Symmetric,
     /// The translation that goes with a rotation when there is no force.
-    coupling: Mat3A,
+    pub coupling: Mat3A,
 }
 
 impl Symmetric {
@@ -74,12 +72,6 @@ impl Symmetric {
         self.diagonal.element_sum()
     }
 
-    #[inline(always)]
-    pub fn times(self, vector: Vec3A) -> Vec3A {
-        let off = self.off_diagonal;
-        self.diagonal * vector + off.zxy() * vector.yzx() + off.yzx() * vector.zxy()
-    }
-
     pub fn matrix(self) -> Mat3A {
         let ([xx, yy, zz], [yz, zx, xy]) = (self.diagonal.to_array(), self.off_diagonal.to_array());
         Mat3A::from_cols_array(&[xx, xy, zx, xy, yy, yz, zx, yz, zz])
@@ -112,28 +104,6 @@ impl Stiffness for Spring {
     }
 }
 
-impl Spring {
-    /// The load on the node at `side`, where the other end has moved by `strain` against it.
-    #[inline(always)]
-    pub fn load(&self, side: usize, strain: SpatialVector) -> SpatialVector {
-        let load = SpatialVector {
-            linear: self.translational.times(strain.linear),
-            angular: self.rotational.times(strain.angular),
-        };
-        load.acting_at(self.arms[side])
-    }
-
-    /// Like is taken from like, so that a motion which the two share cancels exactly.
-    #[inline(always)]
-    pub fn strain(&self, side: usize, own: SpatialVector, other: SpatialVector) -> SpatialVector {
-        let swing = other.angular.cross(self.arms[1 - side]) - own.angular.cross(self.arms[side]);
-        SpatialVector {
-            linear: (other.linear - own.linear) + swing,
-            angular: other.angular - own.angular,
-        }
-    }
-}
-
 impl Compliance {
     /// The compliance of a node on these springs, each given with the side at which the node lies.
     pub fn new<'a>(springs: impl Iterator<Item = (&'a Spring, usize)>) -> Self {
@@ -156,16 +126,6 @@ impl Compliance {
             rotational: (Symmetric::of(rotational + coupling.transpose() * drift) + floor)
                 .inverse(),
             coupling: drift,
-        }
-    }
-
-    #[inline(always)]
-    pub fn times(&self, load: SpatialVector) -> SpatialVector {
-        let moment = load.angular + self.coupling.transpose() * load.linear;
-        let angular = self.rotational.times(moment);
-        SpatialVector {
-            linear: self.translational.times(load.linear) + self.coupling * angular,
-            angular,
         }
     }
 }

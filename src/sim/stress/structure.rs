@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     bond_law::{BondLaw, FailureMode, Stress},
     convergence::{Accuracy, Convergence},
-    failure_set::{Stresses, min_failing_utilisation},
+    failure_set::{Stresses, min_critical_utilisation},
     multigrid::Multigrid,
     network::{BATCH, Network, SUPPORT, by_node},
     spring::{Spring, Symmetric},
@@ -64,7 +64,7 @@ pub struct Solution {
 
 impl CrackState {
     pub const CLOSED: Self = Self([1.0; 3]);
-    const OPEN: Self = Self([0.0; 3]);
+    pub const OPEN: Self = Self([0.0; 3]);
 
     /// The state of a crack under the stress that it would have if it were intact: no tension, and
     /// Coulomb friction.
@@ -223,6 +223,9 @@ impl Structure {
     ) -> Solution {
         let (mut convergence, mut last) = (Convergence::new(accuracy, self.is_large()), Vec::new());
         let is_done = |displacements: &[DSpatialVector], iterations: usize| {
+            if accuracy == Accuracy::ForBreaking && self.is_mechanism(displacements) {
+                return true;
+            }
             iterations.is_multiple_of(convergence.iterations_per_check()) && {
                 let (loads, allowed) = (
                     self.member_utilisations(displacements),
@@ -263,11 +266,14 @@ impl Structure {
                 node_utilisations[node as usize] = load.max(node_utilisations[node as usize]);
             }
         }
-        let least = min_failing_utilisation(node_utilisations.iter().copied().fold(0.0, f32::max));
+        let is_mechanism = self.is_mechanism(displacements);
+        let peak = node_utilisations.iter().copied().fold(0.0, f32::max);
+        let least = min_critical_utilisation(peak, is_mechanism);
         let critical = (0..).zip(self.members.iter().zip(loads));
         let critical =
             critical.filter(|(_, (member, load))| member.crack.is_some() || *load >= least);
         Stresses {
+            is_mechanism,
             node_utilisations,
             critical: critical
                 .map(|(index, (member, _))| (index, member.intact_stress(displacements)))

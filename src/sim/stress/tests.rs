@@ -362,6 +362,52 @@ fn the_device_follows_a_cluster_as_it_changes_and_repeats_after_a_restore() {
     assert!(clusters.list.len() > 1 && !clusters.get(BodyId(0)).immovable);
 }
 
+/// The upper half of a wall hangs on one bond, which is as soft as a sliver of sealant.
+#[test]
+fn a_part_that_swings_on_a_hinge_breaks_only_that() {
+    let mut solver = test_device().map(|device| DeviceSolver::new(&device).unwrap());
+    for (seed, pieces, softness) in [
+        (0, 2500, 1e-7),
+        (1, 2500, 1e-10),
+        (2, 60, 1e-7),
+        (3, 700, 1e-5),
+    ] {
+        let anchor = (seed % 2 == 0).then_some(Anchor::Ground);
+        let mut model = block(DVec3::new(6.0, 9.0, 0.8), pieces, seed, anchor);
+        let is_high = |piece: PieceId| model.piece(piece).mass.centre.y > 4.5;
+        let mut crossing = Vec::from_iter(BondId::all(model.bonds.len()).filter(|&id| {
+            let bond = &model.bonds[id];
+            bond.other
+                .is_some_and(|other| is_high(other) != is_high(bond.piece))
+        }));
+        crossing.sort_by(|&a, &b| model.bonds[a].area.total_cmp(&model.bonds[b].area));
+        let hinge = crossing.pop().unwrap();
+        model.bonds[hinge].material.young *= softness;
+        let mut clusters = Clusters::new(&model);
+        (crossing.iter()).for_each(|&bond| clusters.break_bond(&model, bond));
+        clusters.split(BodyId(0), Motion::default(), &model);
+        let crack_states = vec![CrackState::OPEN; model.bonds.len()];
+        let view = first(&model, &clusters, &crack_states);
+
+        let structure = Structure::new(view);
+        let [loads, guess] = bending(view, &structure.pieces);
+        let solution = structure.solve(loads, guess, Accuracy::ForBreaking);
+        let on_host = Solved::on_host(&model, &structure, solution.displacements);
+        let in_shaders = solver.as_mut().map(|solver| {
+            solver.restore(Vec::new());
+            on_device(solver, view).unwrap()
+        });
+        for solved in [on_host].into_iter().chain(in_shaders) {
+            let failures = solved.failure_set.failures;
+            assert_eq!(
+                (failures.bonds, failures.crushed),
+                (vec![hinge], vec![]),
+                "seed {seed}"
+            );
+        }
+    }
+}
+
 /// Posts that only a static base joins leave the coarsest level a node each.
 #[test]
 fn the_device_solves_more_separate_parts_than_its_exact_level_holds() {

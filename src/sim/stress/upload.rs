@@ -52,6 +52,7 @@ records! {
     struct Face { normal: Vec3, stiffness: f32, nodes: [u32; 2]; pad 2 }
     struct FaceStrength { strengths: Vec3, friction: f32, grip: Vec3, state: u32 }
     struct Assessment { peak: f32, intact_peak: f32, unsettled: u32, critical_count: u32 }
+    struct Swing { is_far: u32, has_hinge: u32 }
     struct CriticalFace { mean: Vec3, member: u32, gradient: Vec3; pad 1 }
 }
 
