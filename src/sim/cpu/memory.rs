@@ -22,7 +22,7 @@ pub fn prefetch<T>(list: &[T], index: usize) {
     prefetch_address(list.as_ptr().wrapping_add(index).cast());
 }
 
-/// Asks the processor to load the first `bytes` of a value that starts on a cache line.
+/// Asks the processor to load the first `bytes` of a value.
 #[inline(always)]
 pub fn prefetch_start<T>(value: &T, bytes: usize) {
     let start = std::ptr::from_ref(value).cast::<u8>();

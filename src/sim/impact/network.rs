@@ -3,34 +3,30 @@
 //! Each task adds up its links' impulses in slots of its own, and each node gathers its slots in a fixed
 //! order. The tasks do not depend on the number of threads, and so neither does any sum.
 
-use fearless_simd::prelude::*;
-use glam::{Mat3A, Vec3A};
+use glam::Vec3A;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::links::{Link, LinkBatch, LinkEvents, set_bits};
+use super::{
+    domains::{Domains, by_domain},
+    links::{Activity, Link, LinkBatch, LinkSource, set_bits, sweep},
+    nodes::{InverseMass, Nodes, Slot},
+};
 use crate::sim::{
-    cpu::{
-        lanes::{LANES, Lanes, Wide, vectorised},
-        memory::prefetch,
-    },
-    rules::{
-        FAR,
-        breaking::{BOND_VISCOSITY, CONTACT_VISCOSITY},
-    },
+    cpu::lanes::{LANES, Lanes},
+    rules::breaking::{BOND_VISCOSITY, CONTACT_VISCOSITY},
     spatial::SpatialVector,
 };
 
-const BATCHES_PER_TASK: usize = 128;
-const NODES_PER_TASK: usize = 512;
-/// How far ahead a sweep prefetches. Twice as far is no faster.
-const BATCHES_AHEAD: usize = 3;
-const NODES_AHEAD: usize = 24;
+/// A task is large enough to hold most domains whole.
+const BATCHES_PER_TASK: usize = 512;
+/// Fewer new batches are not worth a thread.
+const MAX_SERIAL_BATCHES: usize = 32;
 
 /// The node of the ground, and of all else that is static and cannot break.
 pub const WORLD: u32 = 0;
 
-/// A link's batch times `LANES`, plus its lane.
+/// A link's batch times `LANES`, plus its lane. Each task has `BATCHES_PER_TASK` numbers for its batches.
 #[derive(Clone, Copy)]
 pub struct LinkId(pub u32);
 
@@ -44,70 +40,37 @@ pub enum LinkKind {
     Gap,
 }
 
-#[derive(Default)]
 pub struct Network {
-    /// Each node's velocity at the origin, and its angular velocity. The two spare fields have the force
-    /// that crushes the node, and what each unit of squared closing speed adds to that.
-    velocities: Vec<Lanes>,
-    nodes: Vec<Node>,
-    pub batches: Vec<LinkBatch>,
+    pub nodes: Nodes,
+    pub domains: Domains,
+    /// Each node's slots.
+    slots: Vec<SmallVec<[Slot; 2]>>,
+    pub links: Links,
     /// Each task's sums of impulses. Slot 0 takes those on immovable nodes.
     sums: Vec<Vec<Lanes>>,
-    /// The batches that have unset links.
-    unset_batches: Vec<usize>,
-    /// The next free lane for each `LinkKind`.
-    next_links: [u32; 4],
+    /// Where each domain's next links go.
+    vacancies: Vec<Vacancies>,
     /// The time step that stiffnesses and viscosities are chosen for.
     pub stable_step: f32,
 }
 
-#[derive(Clone, Copy)]
-pub struct InverseMass {
-    pub linear: f32,
-    pub angular: Mat3A,
-    /// The centre of mass, from the origin.
-    pub centre: Vec3A,
-}
-
-struct Node {
-    inverse_mass: InverseMass,
-    slots: SmallVec<[Slot; 3]>,
-}
-
-/// A place in `Network::sums`.
-#[derive(Clone, Copy)]
-struct Slot {
-    task: u32,
-    index: u16,
-}
-
-/// A network's batches, and which of them have unset links.
-pub struct UnsetLinks {
-    batches: Vec<LinkBatch>,
-    listed: Vec<usize>,
-}
-
-/// What one time step did.
 #[derive(Default)]
-pub struct Activity {
-    /// Whether a contact pushes, or a bond is near failing.
-    pub is_active: bool,
-    /// The batches in which something happened, in order.
-    pub events: Vec<(usize, LinkEvents)>,
+pub struct Links {
+    tasks: Vec<Task>,
+    /// The batches that have unset links.
+    unset_batches: Vec<usize>,
 }
 
-impl InverseMass {
-    pub const IMMOVABLE: Self = Self {
-        linear: 0.0,
-        angular: Mat3A::ZERO,
-        centre: Vec3A::ZERO,
-    };
+struct Task {
+    domain: usize,
+    batches: Vec<LinkBatch>,
+}
 
-    /// The speed along a unit vector that a unit impulse along it gives a point.
-    pub fn along(&self, point: Vec3A, direction: Vec3A) -> f32 {
-        let lever = (point - self.centre).cross(direction);
-        self.linear + lever.dot(self.angular * lever)
-    }
+#[derive(Clone, Copy, Default)]
+struct Vacancies {
+    task: Option<usize>,
+    /// The next id for each `LinkKind`. A multiple of `LANES` calls for a new batch.
+    next_ids: [u32; 4],
 }
 
 impl LinkId {
@@ -120,104 +83,120 @@ impl LinkId {
     }
 }
 
-impl UnsetLinks {
-    /// `link_at` makes a link from its id and its nodes. Returns the batches.
-    pub fn set(mut self, link_at: impl Fn(LinkId, [u32; 2]) -> Link + Sync) -> Vec<LinkBatch> {
-        let set = |(index, batch): (usize, &mut LinkBatch)| {
+impl Links {
+    /// Works out the links that have been added. `link_of` makes one from its source and its nodes.
+    pub fn set_new(&mut self, link_of: impl Fn(LinkSource, [u32; 2]) -> Link + Sync) {
+        let set = |batch: &mut LinkBatch| {
             for lane in set_bits(std::mem::take(&mut batch.unset)) {
                 let nodes = batch.nodes.map(|nodes| nodes[lane]);
-                batch.set(lane, &link_at(LinkId::new(index, lane), nodes));
+                batch.set(lane, &link_of(batch.source(lane), nodes));
             }
         };
-        if self.listed.len() < BATCHES_PER_TASK {
-            (self.listed.iter()).for_each(|&index| set((index, &mut self.batches[index])));
+        if self.unset_batches.len() <= MAX_SERIAL_BATCHES {
+            while let Some(batch) = self.unset_batches.pop() {
+                set(self.batch_mut(batch));
+            }
         } else {
-            self.batches.par_iter_mut().enumerate().for_each(set);
+            self.unset_batches.clear();
+            let tasks = self.tasks.iter_mut().map(|task| (task.domain, task));
+            by_domain(tasks, |task| task.batches.iter_mut().for_each(set)).for_each(drop);
         }
-        self.batches
+    }
+
+    pub fn batches(&self) -> impl Iterator<Item = &LinkBatch> {
+        self.tasks.iter().flat_map(|task| &task.batches)
+    }
+
+    /// What `describe` makes of each link, from its batch and lane.
+    pub fn describe<T: Send>(
+        &self,
+        describe: impl Fn(&LinkBatch, usize) -> Option<T> + Sync,
+    ) -> Vec<T> {
+        let of_task = |task: &Task| {
+            let mut described = Vec::new();
+            for batch in &task.batches {
+                described.extend(set_bits(batch.used).filter_map(|lane| describe(batch, lane)));
+            }
+            described
+        };
+        match &self.tasks[..] {
+            [only] => of_task(only),
+            tasks => tasks.par_iter().flat_map_iter(of_task).collect(),
+        }
+    }
+
+    fn batch_mut(&mut self, batch: usize) -> &mut LinkBatch {
+        &mut self.tasks[batch / BATCHES_PER_TASK].batches[batch % BATCHES_PER_TASK]
     }
 }
 
 impl Network {
-    pub fn new(stable_step: f32) -> Self {
+    pub fn new(domains: Domains, stable_step: f32) -> Self {
         let mut network = Self {
+            nodes: Nodes::new(domains.count()),
+            vacancies: vec![Vacancies::default(); domains.count()],
+            domains,
+            slots: Vec::new(),
+            links: Links::default(),
+            sums: Vec::new(),
             stable_step,
-            ..Self::default()
         };
         network.add_node(InverseMass::IMMOVABLE, SpatialVector::ZERO);
         network
     }
 
     pub fn add_node(&mut self, inverse_mass: InverseMass, velocity: SpatialVector) -> u32 {
-        let [linear, angular] = [velocity.linear.extend(FAR), velocity.angular.extend(0.0)];
-        self.velocities.push(Lanes::of_halves(linear, angular));
-        self.nodes.push(Node {
-            inverse_mass,
-            slots: SmallVec::new(),
-        });
-        self.nodes.len() as u32 - 1
+        let domain = self.domains.at(inverse_mass.centre);
+        let node = self.nodes.add(domain, inverse_mass, velocity);
+        self.slots
+            .resize_with(self.nodes.rows().len(), SmallVec::new);
+        node
     }
 
-    pub fn velocity(&self, node: u32) -> SpatialVector {
-        let [linear, angular] = self.velocities[node as usize].vectors();
-        SpatialVector::new(linear, angular)
-    }
-
-    pub fn add_velocity(&mut self, node: u32, change: SpatialVector) {
-        self.velocities[node as usize] += Lanes::of_vectors(change.linear, change.angular);
-    }
-
-    pub fn crushing_force(&self, node: u32) -> f32 {
-        self.velocities[node as usize].0[3]
-    }
-
-    pub fn set_crushing_force(&mut self, node: u32, force: f32, per_squared_speed: f32) {
-        let row = &mut self.velocities[node as usize].0;
-        (row[3], row[7]) = (force.min(FAR), per_squared_speed);
-    }
-
-    pub fn set_inverse_mass(&mut self, node: u32, inverse_mass: InverseMass) {
-        self.nodes[node as usize].inverse_mass = inverse_mass;
-    }
-
-    /// Gives a link its lane, which `UnsetLinks::set` must fill before the next time step.
-    pub fn add_link(&mut self, nodes: [u32; 2], kind: LinkKind, is_frontier: bool) -> LinkId {
+    /// Gives a link its lane, which `Links::set_new` must fill before the next time step.
+    pub fn add_link(
+        &mut self,
+        source: LinkSource,
+        nodes: [u32; 2],
+        domain: usize,
+        kind: LinkKind,
+    ) -> LinkId {
+        let mut id = LinkId(self.vacancies[domain].next_ids[kind as usize]);
         let is_contact = matches!(kind, LinkKind::Contact | LinkKind::Gap);
-        let next = &mut self.next_links[kind as usize];
-        if (*next as usize).is_multiple_of(LANES) {
-            *next = (self.batches.len() * LANES) as u32;
-            let viscosity = if is_contact {
-                CONTACT_VISCOSITY
-            } else {
-                BOND_VISCOSITY
-            };
-            self.batches
-                .push(LinkBatch::new(viscosity * self.stable_step));
-            let tasks = self.batches.len().div_ceil(BATCHES_PER_TASK);
-            self.sums.resize_with(tasks, || vec![Lanes::ZERO]);
+        if id.batch_and_lane().1 == 0 {
+            id = LinkId::new(self.add_batch(domain, is_contact), 0);
         }
-        let id = LinkId(*next);
-        *next += 1;
+        self.vacancies[domain].next_ids[kind as usize] = id.0 + 1;
         let (batch, lane) = self.link_mut(id);
-        batch.cracked |= u8::from(kind != LinkKind::Bond) << lane;
-        batch.contacts |= u8::from(is_contact) << lane;
-        batch.frontier |= u8::from(is_frontier) << lane;
         let is_listed = batch.unset != 0;
-        batch.unset |= 1 << lane;
-        (self.unset_batches).extend((!is_listed).then_some(id.batch_and_lane().0));
+        batch.occupy(lane, source, kind != LinkKind::Bond);
+        if !is_listed {
+            self.links.unset_batches.push(id.batch_and_lane().0);
+        }
         for (end, node) in nodes.into_iter().enumerate() {
             self.attach(id, end, node);
         }
         id
     }
 
-    /// Takes the batches out, so that their new links can be worked out from the nodes. They must be put
-    /// back.
-    pub fn take_unset(&mut self) -> UnsetLinks {
-        UnsetLinks {
-            batches: std::mem::take(&mut self.batches),
-            listed: std::mem::take(&mut self.unset_batches),
-        }
+    fn add_batch(&mut self, domain: usize, is_for_contacts: bool) -> usize {
+        let (open, tasks) = (&mut self.vacancies[domain].task, &mut self.links.tasks);
+        open.take_if(|task| tasks[*task].batches.len() == BATCHES_PER_TASK);
+        let task = *open.get_or_insert_with(|| {
+            // Most lattices are tiny, but a divided one fills its tasks.
+            let batches =
+                Vec::with_capacity(BATCHES_PER_TASK * usize::from(self.domains.count() > 1));
+            tasks.push(Task { domain, batches });
+            self.sums.push(vec![Lanes::ZERO]);
+            tasks.len() - 1
+        });
+        let viscosity = match is_for_contacts {
+            true => CONTACT_VISCOSITY,
+            false => BOND_VISCOSITY,
+        };
+        let batches = &mut tasks[task].batches;
+        batches.push(LinkBatch::new(viscosity * self.stable_step));
+        task * BATCHES_PER_TASK + batches.len() - 1
     }
 
     /// Puts one end of a link on a node.
@@ -229,22 +208,29 @@ impl Network {
 
     /// Finds or makes a node's slot in a task.
     fn slot(&mut self, node: u32, task: usize) -> u16 {
-        let (own, sums) = (&mut self.nodes[node as usize], &mut self.sums[task]);
-        if own.inverse_mass.linear == 0.0 {
-            return 0;
-        }
-        if let Some(slot) = own.slots.iter().rfind(|slot| slot.task == task as u32) {
+        let (slots, sums) = (&mut self.slots[node as usize], &mut self.sums[task]);
+        if let Some(slot) = slots.iter().rfind(|slot| slot.task == task as u32) {
             return slot.index;
+        }
+        if self.nodes.is_immovable(node) {
+            return 0;
         }
         let (task, index) = (task as u32, sums.len() as u16);
         sums.push(Lanes::ZERO);
-        own.slots.push(Slot { task, index });
+        slots.push(Slot { task, index });
+        self.nodes.add_slot(node, Slot { task, index });
         index
     }
 
     pub fn link(&self, id: LinkId) -> (&LinkBatch, usize) {
         let (batch, lane) = id.batch_and_lane();
-        (&self.batches[batch], lane)
+        let task = &self.links.tasks[batch / BATCHES_PER_TASK];
+        (&task.batches[batch % BATCHES_PER_TASK], lane)
+    }
+
+    pub fn source(&self, id: LinkId) -> LinkSource {
+        let (batch, lane) = self.link(id);
+        batch.source(lane)
     }
 
     pub fn ends(&self, id: LinkId) -> [u32; 2] {
@@ -254,7 +240,7 @@ impl Network {
 
     pub fn end_velocities(&self, id: LinkId) -> [Vec3A; 2] {
         let (batch, lane) = self.link(id);
-        batch.end_velocities(lane, &self.velocities)
+        batch.end_velocities(lane, self.nodes.rows())
     }
 
     pub fn is_cracked(&self, id: LinkId) -> bool {
@@ -264,99 +250,38 @@ impl Network {
 
     pub fn link_mut(&mut self, id: LinkId) -> (&mut LinkBatch, usize) {
         let (batch, lane) = id.batch_and_lane();
-        (&mut self.batches[batch], lane)
+        (self.links.batch_mut(batch), lane)
     }
 
     /// Unless the caller `needs_activity`, none is searched for and `Activity::is_active` is true.
     pub fn advance(&mut self, seconds: f32, needs_activity: bool) -> Activity {
-        let velocities = &self.velocities;
-        let of_task = |(task, links)| {
-            advance_links(
-                task * BATCHES_PER_TASK,
-                links,
-                velocities,
-                (seconds, needs_activity),
-            )
+        let rows = self.nodes.rows();
+        let of_task = |(index, (task, sums)): &mut (usize, (&mut Task, &mut Vec<Lanes>))| {
+            let batches = (*index * BATCHES_PER_TASK, &mut task.batches[..]);
+            sweep(batches, (rows, sums), seconds, needs_activity)
         };
-        let activity = match &mut self.sums[..] {
-            [] => Activity::default(),
-            [sums] => of_task((0, (&mut self.batches[..], sums))),
-            sums => (self
-                .batches
-                .par_chunks_mut(BATCHES_PER_TASK)
-                .zip(sums)
-                .enumerate())
-            .map(of_task)
-            .reduce(Activity::default, |mut first, second| {
-                first.is_active |= second.is_active;
-                first.events.extend(second.events);
-                first
-            }),
-        };
-        let sums = &self.sums;
-        if self.nodes.len() <= NODES_PER_TASK {
-            advance_nodes((&mut self.velocities, &self.nodes), sums);
-        } else {
-            (self.velocities.par_chunks_mut(NODES_PER_TASK))
-                .zip(self.nodes.par_chunks(NODES_PER_TASK))
-                .for_each(|nodes| advance_nodes(nodes, sums));
+        let mut tasks = self.links.tasks.iter_mut().zip(&mut self.sums).enumerate();
+        let activity = match tasks.len() {
+            0 | 1 => tasks.next().as_mut().map(of_task),
+            _ => by_domain(tasks.map(|entry| (entry.1.0.domain, entry)), of_task)
+                .reduce(Activity::merged),
         }
+        .unwrap_or_default();
+        self.nodes.advance(&self.sums);
         activity
     }
 
     /// Lets the nodes coast until the next contact closes, or for `max_seconds`. Returns the time.
     pub fn coast(&mut self, max_seconds: f32) -> f32 {
-        let times = self
-            .batches
-            .iter()
-            .map(|batch| batch.time_to_close(&self.velocities));
+        let rows = self.nodes.rows();
+        let times = self.links.batches().map(|batch| batch.time_to_close(rows));
         let seconds = times.fold(max_seconds, f32::min);
-        (self.batches.iter_mut()).for_each(|batch| batch.coast(&self.velocities, seconds));
+        let batches = self
+            .links
+            .tasks
+            .iter_mut()
+            .flat_map(|task| &mut task.batches);
+        batches.for_each(|batch| batch.coast(rows, seconds));
         seconds
     }
-}
-
-/// `first` is the index of the first batch.
-fn advance_links(
-    first: usize,
-    (batches, sums): (&mut [LinkBatch], &mut Vec<Lanes>),
-    velocities: &[Lanes],
-    (seconds, needs_activity): (f32, bool),
-) -> Activity {
-    let mut activity = Activity {
-        is_active: !needs_activity,
-        events: Vec::new(),
-    };
-    let sums = &mut sums[..];
-    vectorised!(simd => {
-        sums.fill(Lanes::ZERO);
-        for index in 0..batches.len() {
-            if let Some(ahead) = batches.get(index + BATCHES_AHEAD) {
-                ahead.prefetch(velocities);
-            }
-            let events = batches[index].advance((velocities, sums), Wide::splat(simd, seconds), activity.is_active);
-            activity.is_active |= events.is_active;
-            if events.any() {
-                activity.events.push((first + index, events));
-            }
-        }
-    });
-    activity
-}
-
-fn advance_nodes((velocities, nodes): (&mut [Lanes], &[Node]), sums: &[Vec<Lanes>]) {
-    vectorised!(simd => for (index, (velocity, node)) in velocities.iter_mut().zip(nodes).enumerate() {
-        if let Some(ahead) = nodes.get(index + NODES_AHEAD) {
-            for slot in &ahead.slots {
-                prefetch(&sums[slot.task as usize], slot.index.into());
-            }
-        }
-        let (mut sum, inverse) = (Lanes::ZERO, &node.inverse_mass);
-        for slot in &node.slots {
-            sum.store(sum.load(simd) + sums[slot.task as usize][usize::from(slot.index)].load(simd));
-        }
-        let [impulse, moment] = sum.vectors();
-        let spin = inverse.angular * (moment - inverse.centre.cross(impulse));
-        *velocity += Lanes::of_vectors(impulse * inverse.linear - spin.cross(inverse.centre), spin);
-    });
 }

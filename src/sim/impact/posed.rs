@@ -2,7 +2,7 @@
 
 use glam::{DVec3, Vec3A};
 
-use super::{ImpactContext, islands::Island, mapped, network::InverseMass, places::Places};
+use super::{ImpactContext, islands::Island, mapped, nodes::InverseMass, places::Places};
 use crate::{
     base::math::{MassProperties, Motion},
     model::PieceId,

@@ -19,16 +19,25 @@ pub struct ImpactState {
     pub impulses: Vec<(PieceId, f32)>,
 }
 
-/// The elastic motion of the clusters that a blow has not yet left. Each list is sorted, and vectors
-/// are in the axes of frame 0.
+/// The elastic motion of the clusters that a blow has not yet left. Vectors are in
+/// the axes of frame 0.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Ringing {
     /// Each piece's velocity against the rest of its cluster.
     pub velocities: Vec<(PieceId, SpatialVector)>,
-    pub stresses: Vec<(BondId, Stress)>,
-    /// `Link::yielded` of the cracks that are past their peak.
-    pub cracks: Vec<(BondId, f32)>,
+    pub bonds: Vec<RingingBond>,
+    /// Where each bond is in `bonds`. An entry counts only if it leads back to its bond, so none is ever
+    /// cleared (Briggs and Torczon 1993).
+    bond_places: Vec<u32>,
     pub contacts: Vec<(ContactKey, ContactState)>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct RingingBond {
+    pub bond: BondId,
+    pub stress: Stress,
+    /// `Link::yielded`, which is 1 but for a crack that is past its peak.
+    pub yielded: f32,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -54,22 +63,38 @@ impl ImpactState {
 }
 
 impl Ringing {
-    pub fn stress(&self, bond: BondId) -> Stress {
-        find(&self.stresses, bond)
-    }
-
-    pub fn yielded(&self, crack: BondId) -> f32 {
-        find(&self.cracks, crack).max(1.0)
+    pub fn bond(&self, bond: BondId) -> RingingBond {
+        let place = self.bond_places.get(bond.index());
+        let found = place.and_then(|&place| self.bonds.get(place as usize));
+        let still = RingingBond {
+            bond,
+            stress: Stress::default(),
+            yielded: 1.0,
+        };
+        found
+            .copied()
+            .filter(|own| own.bond == bond)
+            .unwrap_or(still)
     }
 
     pub fn contact(&self, contact: &Contact) -> ContactState {
-        find(&self.contacts, contact.key())
+        let found = (self.contacts).binary_search_by_key(&contact.key(), |entry| entry.0);
+        found.map_or(ContactState::default(), |index| self.contacts[index].1)
     }
 
-    pub fn sort(&mut self) {
+    pub fn clear(&mut self) {
+        (self.velocities, self.bonds, self.contacts) = Default::default();
+    }
+
+    /// Makes all that has been added ready to be looked up, in a model with this many bonds.
+    pub fn index(&mut self, bonds: usize) {
         self.velocities.par_sort_unstable_by_key(|entry| entry.0);
-        self.stresses.par_sort_unstable_by_key(|entry| entry.0);
-        self.cracks.sort_unstable_by_key(|entry| entry.0);
+        if !self.bonds.is_empty() {
+            self.bond_places.resize(bonds, 0);
+        }
+        for (place, own) in (0..).zip(&self.bonds) {
+            self.bond_places[own.bond] = place;
+        }
         // Pieces of several hulls have several contacts, each of which gets the mean of their states.
         self.contacts.par_sort_by_key(|entry| entry.0);
         let merged = |run: &[(_, ContactState)]| {
@@ -88,8 +113,4 @@ impl Ringing {
             .map(merged)
             .collect();
     }
-}
-
-fn find<K: Ord + Copy, V: Copy + Default>(list: &[(K, V)], key: K) -> V {
-    (list.binary_search_by_key(&key, |entry| entry.0)).map_or(V::default(), |index| list[index].1)
 }

@@ -10,11 +10,11 @@ use super::{
     mapped,
     outcome::{Outcome, PieceOutcome},
     parts::{Part, Parts},
-    state::{ContactState, Ringing},
+    state::{ContactState, RingingBond},
 };
 use crate::{
     base::{error::Result, math::Motion},
-    model::{BodyId, BondId, JointId, PieceId},
+    model::{BodyId, JointId, PieceId},
     sim::{
         backend::Backend,
         rules::breaking::{ARRIVAL_UTILISATION, QUIET_UTILISATION, RINGING_SECONDS},
@@ -40,7 +40,7 @@ impl<'a, 'b> WriteBack<'a, 'b> {
         breakage: &'a mut Breakage<'b>,
         solver: &'a ImpactSolver<'a>,
     ) -> Self {
-        state.ringing = Ringing::default();
+        state.ringing.clear();
         Self {
             state,
             breakage,
@@ -73,7 +73,7 @@ impl<'a, 'b> WriteBack<'a, 'b> {
     /// Sends the edited bodies, and those that have begun or ceased to yield.
     pub fn finish(mut self, joints: &mut Joints, backend: &mut dyn Backend) -> Result<()> {
         joints.set_blows(self.joint_blows);
-        self.state.ringing.sort();
+        self.state.ringing.index(self.breakage.model.bonds.len());
         self.yielding.sort_unstable();
         self.edits.sort_by_key(|edit| edit.0);
         let clusters = &mut *self.breakage.clusters;
@@ -163,18 +163,14 @@ impl<'a, 'b> WriteBack<'a, 'b> {
                 ringing.velocities.push((own.piece, velocity * share));
             }
         }
-        let is_kept = |bond: BondId| kept(breakage.model.bonds[bond].piece).is_some();
-        let cracks = outcome
-            .bonds
-            .iter()
-            .filter(|own| own.yielded > 1.0 && is_kept(own.bond));
-        ringing
-            .cracks
-            .extend(cracks.map(|own| (own.bond, own.yielded)));
         let bonds = outcome.bonds.par_iter().with_min_len(ITEMS_PER_TASK);
-        ringing.stresses.par_extend(bonds.filter_map(|own| {
+        ringing.bonds.par_extend(bonds.filter_map(|own| {
             let (share, to_rest) = kept(breakage.model.bonds[own.bond].piece)?;
-            Some((own.bond, own.stress.rotated(to_rest).scaled(share)))
+            Some(RingingBond {
+                bond: own.bond,
+                stress: own.stress.rotated(to_rest).scaled(share),
+                yielded: own.yielded.max(1.0),
+            })
         }));
     }
 

@@ -67,35 +67,33 @@ fn take_places(ends: [u32; 2], nodes: &mut [Node]) -> [u32; 2] {
     })
 }
 
-/// The bonds and cracks within a piece's cluster whose later end it is. A crack between two clusters is
-/// a contact.
+/// The bonds and cracks within a piece's cluster whose later end it is.
 fn bonds_of<'a>(piece: PieceId, nodes: &'a Nodes) -> impl Iterator<Item = BondState> + use<'a> {
     let clusters = nodes.posed.context.clusters;
-    let (id, cluster) = (clusters.id_of(piece), clusters.of_piece(piece));
     let (node, is_pinned) = (nodes.node_of(Some(piece)), clusters.is_pinned(piece));
-    let around = match cluster.breakable {
-        true => clusters.graph.around(piece),
-        false => &[],
-    };
-    around.iter().filter_map(move |&(bond, across)| {
-        let is_inner = across.map_or(cluster.immovable, |other| clusters.id_of(other) == id);
-        let other = is_inner.then(|| nodes.node_of(across))?;
-        let can_strain = !is_pinned || across.is_some_and(|other| !clusters.is_pinned(other));
-        (other < node && can_strain).then(|| bond_state(bond, (piece, node), other, nodes))
-    })
+    let bonds =
+        (clusters.of_piece(piece).breakable).then(|| nodes.posed.context.inner_bonds(piece));
+    bonds
+        .into_iter()
+        .flatten()
+        .filter_map(move |(bond, across)| {
+            let other = nodes.node_of(across);
+            let can_strain = !is_pinned || across.is_some_and(|other| !clusters.is_pinned(other));
+            (other < node && can_strain).then(|| bond_state(bond, (piece, node), other, nodes))
+        })
 }
 
 fn bond_state(id: BondId, (piece, node): (PieceId, u32), other: u32, nodes: &Nodes) -> BondState {
     let context = nodes.posed.context;
-    let (material, stress) = (
+    let (material, ringing) = (
         context.clusters.unnotched_material(id),
-        context.state.ringing.stress(id),
+        context.state.ringing.bond(id),
     );
     BondState {
-        mean: stress.mean.into(),
+        mean: ringing.stress.mean.into(),
         softening: context.state.softening_of(id),
-        gradient: stress.gradient.into(),
-        yielded: context.state.ringing.yielded(id),
+        gradient: ringing.stress.gradient.into(),
+        yielded: ringing.yielded,
         strengths: material.strengths(),
         nodes: match context.model.bonds[id].piece == piece {
             true => [node, other],

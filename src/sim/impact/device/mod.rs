@@ -25,19 +25,20 @@ use crate::{
     base::error::Result,
     gpu::{AnyBuffer, Compute, Device, Usage, untyped},
     model::{BondId, Model},
-    sim::rules::NONE,
+    sim::{backend::Contact, rules::NONE},
 };
 pub use layout::SHADERS;
 
-/// A smaller lattice is left to the host's threads, as each time step costs the device two dispatches.
-const MIN_RINGING_PIECES: usize = 10_000;
+/// A lattice with fewer ringing pieces and blows is left to the host's threads, as each time step costs
+/// the device two dispatches.
+const MIN_SOURCES: usize = 10_000;
 /// One thread adds up a node's slots, and all others wait for it.
 const MAX_SLOTS: u32 = 2048;
 
 pub struct DeviceLattice {
     compute: Compute,
     has_shapes: bool,
-    min_ringing_pieces: usize,
+    min_sources: usize,
 }
 
 /// A lattice that the device is working on.
@@ -56,23 +57,23 @@ struct Sizes {
 }
 
 impl DeviceLattice {
-    /// Returns `None` where no lattice can be large enough, or the model's bonds do not fit the device's
+    /// Returns `None` where no lattice is likely to be large enough, or the model's bonds do not fit the device's
     /// bindings.
     pub fn for_model(device: &Device, model: &Model) -> Result<Option<Self>> {
-        // Each ringing piece has a bond, which it shares with at most one other.
-        if model.pieces.len().min(2 * model.bonds.len()) < MIN_RINGING_PIECES {
+        // Only bonded pieces ring, and each bond has at most two.
+        if model.pieces.len().min(2 * model.bonds.len()) < MIN_SOURCES {
             return Ok(None);
         }
-        let lattice = Self::new(device, MIN_RINGING_PIECES)?;
+        let lattice = Self::new(device, MIN_SOURCES)?;
         let fits = lattice.can_bind(&[(buffers::bond_shapes.untyped(), model.bonds.len())]);
         Ok(fits.then_some(lattice))
     }
 
-    fn new(device: &Device, min_ringing_pieces: usize) -> Result<Self> {
+    fn new(device: &Device, min_sources: usize) -> Result<Self> {
         Ok(Self {
             compute: Compute::new(device, &SHADERS)?,
             has_shapes: false,
-            min_ringing_pieces,
+            min_sources,
         })
     }
 
@@ -94,7 +95,10 @@ impl DeviceLattice {
 
     /// Only the host's lattice can run ahead of the step, as a sinking striker needs.
     pub(super) fn is_worthwhile(&self, context: &ImpactContext, island: &Island) -> bool {
-        island.ringing.len() >= self.min_ringing_pieces
+        let is_blow = |contact: &&Contact| contact.is_blow(context.clusters, context.settings);
+        island.ringing.len() + island.contacts.len() >= self.min_sources
+            && island.ringing.len() + island.contacts.par_iter().filter(is_blow).count()
+                >= self.min_sources
             && !(island.contacts.par_iter()).any(|contact| context.sinking_side(contact).is_some())
     }
 

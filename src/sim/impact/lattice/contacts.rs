@@ -82,13 +82,15 @@ impl Lattice<'_> {
             true => LinkKind::Gap,
             false => LinkKind::Contact,
         };
-        let link = self.add_link(nodes, kind, true, LinkSource::Contact(index));
+        let domain = self.network.domains.at(self.contacts.law(index).points[0]);
+        let link = (self.network).add_link(LinkSource::Contact(index), nodes, domain, kind);
         self.contact_links[index] = Some(link);
     }
 
     fn approach(&self, law: &ContactLaw, nodes: [u32; 2]) -> Approach {
         let velocity = |side: usize| {
             self.network
+                .nodes
                 .velocity(nodes[side])
                 .at(law.points[side])
                 .linear
@@ -109,8 +111,8 @@ impl Lattice<'_> {
             true => approach.gap * law.stiffness,
             false => -force,
         };
-        let weaker =
-            (self.network.crushing_force(nodes[0])).min(self.network.crushing_force(nodes[1]));
+        let weaker = (self.network.nodes.crushing_force(nodes[0]))
+            .min(self.network.nodes.crushing_force(nodes[1]));
         // Hulls also overlap where a cluster bends, so their depth never counts past the peak.
         let flattened = (-law.gap / law.peak_depth).max(force / weaker);
         Link {

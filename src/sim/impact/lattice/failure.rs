@@ -19,31 +19,40 @@ use crate::{
 };
 
 impl Lattice<'_> {
-    pub(super) fn handle(&mut self, batch: usize, events: LinkEvents) {
-        let links = |mask: u8| set_bits(mask).map(move |lane| LinkId::new(batch, lane));
-        links(events.reached | events.broken | events.crushed)
-            .for_each(|link| self.reach_ends(link));
-        links(events.broken).for_each(|link| self.note_break(link));
-        links(events.broken).for_each(|link| self.crush_if_pressed(link));
-        links(events.crushed).for_each(|link| self.give_way(link));
-    }
-
-    fn reach_ends(&mut self, link: LinkId) {
-        let (batch, lane) = self.network.link_mut(link);
-        batch.frontier &= !(1 << lane);
-        match self.sources[link.0 as usize] {
-            LinkSource::Bond(bond) => self.context.model.bonds[bond]
-                .pieces()
-                .for_each(|piece| self.reach(piece)),
-            LinkSource::Contact(index) => self.island.contacts[index]
-                .pieces()
-                .for_each(|piece| self.reach(piece)),
-            LinkSource::Vacant => {}
+    pub(super) fn handle(&mut self, events: &[(usize, LinkEvents)]) {
+        let links = |batch, mask| set_bits(mask).map(move |lane| LinkId::new(batch, lane));
+        for &(batch, events) in events {
+            links(batch, events.reached | events.broken | events.crushed)
+                .for_each(|link| self.reach_ends(link));
+        }
+        self.set_new_links();
+        for &(batch, events) in events {
+            links(batch, events.broken).for_each(|link| self.note_break(link));
+            links(batch, events.broken).for_each(|link| self.crush_if_pressed(link));
+            links(batch, events.crushed).for_each(|link| self.give_way(link));
         }
     }
 
+    /// The links that this adds have yet to be set.
+    fn reach_ends(&mut self, link: LinkId) {
+        self.leave_frontier(link);
+        match self.network.source(link) {
+            LinkSource::Bond(bond) => {
+                (self.context.model.bonds[bond].pieces()).for_each(|piece| self.grow_to(piece))
+            }
+            LinkSource::Contact(index) => {
+                (self.island.contacts[index].pieces()).for_each(|piece| self.grow_to(piece))
+            }
+        }
+    }
+
+    pub(super) fn leave_frontier(&mut self, link: LinkId) {
+        let (batch, lane) = self.network.link_mut(link);
+        batch.frontier &= !(1 << lane);
+    }
+
     fn note_break(&mut self, link: LinkId) {
-        let LinkSource::Bond(bond) = self.sources[link.0 as usize] else {
+        let LinkSource::Bond(bond) = self.network.source(link) else {
             return;
         };
         let ends = self.network.ends(link);
@@ -88,7 +97,7 @@ impl Lattice<'_> {
     /// A bond that has failed in compression takes a piece with it.
     fn crush_if_pressed(&mut self, link: LinkId) {
         let (batch, lane) = self.network.link(link);
-        if let LinkSource::Bond(bond) = self.sources[link.0 as usize]
+        if let LinkSource::Bond(bond) = self.network.source(link)
             && let (law, _) = self.law_of(bond)
             && law.worst(&batch.stress(lane)).1 == FailureMode::Compression
             && let Some(piece) = crushed_piece(self.context.model, bond)
@@ -102,7 +111,7 @@ impl Lattice<'_> {
     /// the face is so small that it only chips. The link gives way again when both sides have reached
     /// the locking strain, and then what is crushed is compacted.
     fn give_way(&mut self, link: LinkId) {
-        let is_chip = matches!(self.sources[link.0 as usize],
+        let is_chip = matches!(self.network.source(link),
             LinkSource::Bond(bond) if crushed_piece(self.context.model, bond).is_none());
         let (batch, lane) = self.network.link_mut(link);
         let yielded = &mut batch.faces.yielded.0[lane];
@@ -113,7 +122,8 @@ impl Lattice<'_> {
             return;
         }
         let [a, b] = self.network.ends(link);
-        let is_b_weaker = self.network.crushing_force(b) < self.network.crushing_force(a);
+        let is_b_weaker =
+            self.network.nodes.crushing_force(b) < self.network.nodes.crushing_force(a);
         let weaker = if is_b_weaker { b } else { a };
         self.crush(weaker);
         let Some(own) = self.pieces[weaker as usize] else {
@@ -121,7 +131,7 @@ impl Lattice<'_> {
         };
         let locking_depth =
             2.0 * LOCKING_STRAIN * self.context.parameters.crush_strengths[own.piece].size;
-        let overlap = match self.sources[link.0 as usize] {
+        let overlap = match self.network.source(link) {
             LinkSource::Contact(index) => self.contacts.law(index).unyielded_overlap,
             _ => 0.0,
         };
@@ -167,6 +177,7 @@ impl Lattice<'_> {
                 .filter(|&link| !self.network.is_cracked(link))
             {
                 self.reach_ends(link);
+                self.set_new_links();
                 let (batch, lane) = self.network.link_mut(link);
                 batch.crack(lane);
                 self.note_break(link);
@@ -177,7 +188,7 @@ impl Lattice<'_> {
 
     pub(super) fn update_crushing_force(&mut self, node: u32) {
         if let Some(own) = self.pieces[node as usize] {
-            (self.network).set_crushing_force(
+            self.network.nodes.set_crushing_force(
                 node,
                 self.context.crushing_force(own),
                 self.context.shock_factor(own.piece),

@@ -1,11 +1,13 @@
 //! Brings pieces and their bonds into a lattice as the wave reaches them.
 
+use rayon::prelude::*;
+
 use super::{Lattice, LinkSource};
 use crate::{
     model::{BondId, PieceId},
     sim::{
         impact::{
-            ImpactContext,
+            ITEMS_PER_TASK, ImpactContext,
             links::Link,
             network::{LinkId, LinkKind},
             preload::Preload,
@@ -15,6 +17,30 @@ use crate::{
     },
 };
 
+/// Where a bond's link goes. Many can be worked out at once.
+struct NewBond {
+    id: BondId,
+    nodes: [u32; 2],
+    domain: u32,
+    kind: LinkKind,
+    is_frontier: bool,
+}
+
+impl ImpactContext<'_> {
+    /// A piece's bonds and cracks within its cluster, each with what lies across it. A crack between two
+    /// clusters is a contact, which the back end reports.
+    pub(in crate::sim::impact) fn inner_bonds(
+        &self,
+        piece: PieceId,
+    ) -> impl Iterator<Item = (BondId, Option<PieceId>)> {
+        let (clusters, id) = (self.clusters, self.clusters.id_of(piece));
+        (clusters.graph.around(piece).iter().copied()).filter(move |entry| match entry.1 {
+            Some(other) => clusters.id_of(other) == id,
+            None => clusters.get(id).immovable,
+        })
+    }
+}
+
 impl Lattice<'_> {
     /// Brings in both sides of each blow on a struck body.
     pub(super) fn add_blows(&mut self) {
@@ -23,12 +49,7 @@ impl Lattice<'_> {
     }
 
     /// The wave has reached a piece, or its whole body if that cannot break.
-    pub(super) fn reach(&mut self, piece: PieceId) {
-        self.grow_to(piece);
-        self.set_new_links();
-    }
-
-    fn grow_to(&mut self, piece: PieceId) {
+    pub(super) fn grow_to(&mut self, piece: PieceId) {
         if self.context.can_deform(piece) {
             if self.places.nodes.get(piece.index()).is_none() {
                 self.add_piece_node(self.new_node(piece));
@@ -43,48 +64,74 @@ impl Lattice<'_> {
     }
 
     /// Gives a piece's new node the links that the piece had, and adds those that it lacks.
-    pub(super) fn link_piece(&mut self, piece: PieceId) {
-        let (model, clusters) = (self.context.model, self.context.clusters);
-        let id = clusters.id_of(piece);
-        for &(bond, across) in clusters.graph.around(piece) {
-            // A crack between two clusters is a contact, which the back end reports.
-            if across.map_or(clusters.get(id).immovable, |other| {
-                clusters.id_of(other) == id
-            }) {
-                let Some(link) = self.link_of(bond) else {
-                    self.add_bond(bond);
-                    continue;
-                };
-                let end = usize::from(model.bonds[bond].piece != piece);
-                let node = self.node_of(Some(piece));
-                self.network.attach(link, end, node);
+    fn link_piece(&mut self, piece: PieceId) {
+        let (context, node) = (self.context, self.node_of(Some(piece)));
+        for (bond, _) in context.inner_bonds(piece) {
+            match self.link_of(bond) {
+                None => self.add_bond(self.new_bond(bond, node)),
+                Some(link) => {
+                    let end = usize::from(context.model.bonds[bond].piece != piece);
+                    self.network.attach(link, end, node);
+                }
             }
         }
         self.link_contacts(piece);
     }
 
-    fn add_bond(&mut self, id: BondId) {
-        let bond = &self.context.model.bonds[id];
-        let nodes = [Some(bond.piece), bond.other].map(|piece| self.node_of(piece));
-        let kind = match self.context.clusters.is_intact(id) {
-            true => LinkKind::Bond,
-            false => LinkKind::Crack,
+    /// Adds the links of the pieces that rang in the last step, all of which have nodes.
+    pub(super) fn link_ringing_pieces(&mut self) {
+        let (context, ringing, this) = (self.context, &self.island.ringing, &*self);
+        let node_of = |piece: PieceId| this.places.nodes.get(piece.index());
+        let bonds_of = |&(piece, _): &(PieceId, _)| {
+            let node = node_of(piece).expect("a ringing piece has a node");
+            let is_first = move |other: PieceId| piece < other || node_of(other).is_none();
+            (context
+                .inner_bonds(piece)
+                .filter(move |entry| entry.1.is_none_or(is_first)))
+            .map(move |(bond, _)| this.new_bond(bond, node))
         };
-        let is_frontier = nodes
-            .iter()
-            .any(|&node| self.pieces[node as usize].is_none());
-        let link = self.add_link(nodes, kind, is_frontier, LinkSource::Bond(id));
-        self.places.links.set(id.index(), Some(link.0));
+        let pieces = ringing.par_iter().with_min_len(ITEMS_PER_TASK);
+        for bond in Vec::from_par_iter(pieces.flat_map_iter(bonds_of)) {
+            self.add_bond(bond);
+        }
+        ringing.iter().for_each(|entry| self.link_contacts(entry.0));
+    }
+
+    /// `own_node` is that of one of the bond's pieces.
+    fn new_bond(&self, id: BondId, own_node: u32) -> NewBond {
+        let bond = &self.context.model.bonds[id];
+        let nodes = [Some(bond.piece), bond.other].map(|piece| {
+            (self.find_node(piece)).expect("a body has a node before its pieces have")
+        });
+        NewBond {
+            id,
+            nodes,
+            domain: self.network.nodes.domain_of(own_node) as u32,
+            kind: match self.context.clusters.is_intact(id) {
+                true => LinkKind::Bond,
+                false => LinkKind::Crack,
+            },
+            is_frontier: (nodes.iter()).any(|&node| self.pieces[node as usize].is_none()),
+        }
+    }
+
+    fn add_bond(&mut self, new: NewBond) {
+        let source = LinkSource::Bond(new.id);
+        let link = (self.network).add_link(source, new.nodes, new.domain as usize, new.kind);
+        if !new.is_frontier {
+            self.leave_frontier(link);
+        }
+        self.places.links.set(new.id.index(), Some(link.0));
     }
 
     /// Works out the links that have been added. A structure that rings adds all at once.
     pub(super) fn set_new_links(&mut self) {
-        let unset = self.network.take_unset();
-        self.network.batches = unset.set(|link, nodes| match self.sources[link.0 as usize] {
+        let mut links = std::mem::take(&mut self.network.links);
+        links.set_new(|source, nodes| match source {
             LinkSource::Bond(bond) => self.bond_link(bond),
             LinkSource::Contact(index) => self.contact_link(self.contacts.law(index), nodes),
-            LinkSource::Vacant => unreachable!("every added link has a source"),
         });
+        self.network.links = links;
     }
 
     fn bond_link(&self, id: BondId) -> Link {
@@ -96,7 +143,7 @@ impl Lattice<'_> {
         } = *self.context;
         let (bond, (law, preload)) = (&model.bonds[id], self.law_of(id));
         let point = self.posed.point_of(bond.piece, bond.centre);
-        let lost = state.softening_of(id);
+        let (lost, ringing) = (state.softening_of(id), state.ringing.bond(id));
         Link {
             points: [self.posed.local(point); 2],
             law,
@@ -104,48 +151,25 @@ impl Lattice<'_> {
                 .context
                 .parameters
                 .least_strength(id, preload, model, clusters),
-            stress: (state.ringing.stress(id))
-                .rotated(self.posed.motion_of(bond.piece).rotation.as_quat()),
-            softening: self.softening_within_remainder(id, lost),
+            stress: (ringing.stress).rotated(self.posed.motion_of(bond.piece).rotation.as_quat()),
+            // A link's softening is a share of what the preload leaves, and a bond's of its whole strength.
+            softening: match lost > 0.0 {
+                true => (lost / preload.remaining_share(clusters.bond_material(id))).min(1.0),
+                false => 0.0,
+            },
             peak_depth: self.context.peak_depth(bond.pieces(), CRUSH_BAND_DEPTH),
-            yielded: state.ringing.yielded(id),
+            yielded: ringing.yielded,
             max_yielded: CRUSHED_AT,
             max_slip: MAX_SLIP_FRACTION * law.area.sqrt(),
         }
     }
 
-    /// A link's softening is a share of what the preload leaves, and a bond's is one of its whole strength.
-    fn softening_within_remainder(&self, bond: BondId, lost: f32) -> f32 {
-        match lost > 0.0 {
-            true => (lost / self.remaining_share(bond)).min(1.0),
-            false => 0.0,
-        }
-    }
-
     pub(super) fn softening_of_whole(&self, bond: BondId, softening: f32) -> f32 {
-        match softening > 0.0 {
-            true => softening * self.remaining_share(bond),
-            false => 0.0,
+        if softening == 0.0 {
+            return 0.0;
         }
-    }
-
-    fn remaining_share(&self, bond: BondId) -> f32 {
         let (_, preload) = self.law_of(bond);
-        preload.remaining_share(self.context.clusters.bond_material(bond))
-    }
-
-    pub(super) fn add_link(
-        &mut self,
-        nodes: [u32; 2],
-        kind: LinkKind,
-        is_frontier: bool,
-        source: LinkSource,
-    ) -> LinkId {
-        let id = self.network.add_link(nodes, kind, is_frontier);
-        let count = self.sources.len().max(id.0 as usize + 1);
-        self.sources.resize(count, LinkSource::Vacant);
-        self.sources[id.0 as usize] = source;
-        id
+        softening * preload.remaining_share(self.context.clusters.bond_material(bond))
     }
 
     pub(super) fn link_of(&self, bond: BondId) -> Option<LinkId> {

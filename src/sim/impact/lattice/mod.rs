@@ -16,14 +16,16 @@ use super::{
     ImpactContext,
     contact_table::ContactTable,
     crushing::PieceNode,
+    domains::Domains,
     islands::Island,
+    links::LinkSource,
     network::{LinkId, Network},
     outcome::{BondBreak, Outcome},
     places::Places,
     posed::PosedIsland,
 };
 use crate::{
-    model::{BondId, PieceId},
+    model::PieceId,
     sim::rules::breaking::{MAX_RUN_AHEAD, QUIET_STEPS},
 };
 
@@ -40,21 +42,11 @@ pub struct Lattice<'a> {
     shrunk: Vec<usize>,
     /// What each node stands for, if that is a piece that can break or be crushed.
     pieces: Vec<Option<PieceNode>>,
-    /// What each lane of the network's batches stands for.
-    sources: Vec<LinkSource>,
     contacts: ContactTable,
     /// The link of each contact that has joined.
     contact_links: Vec<Option<LinkId>>,
     breaks: Vec<BondBreak>,
     crushed: Vec<PieceId>,
-}
-
-#[derive(Clone, Copy)]
-enum LinkSource {
-    Vacant,
-    Bond(BondId),
-    /// The index in `Island::contacts`.
-    Contact(usize),
 }
 
 pub fn solve(context: &ImpactContext, places: &Places, island: &Island) -> Outcome {
@@ -73,7 +65,7 @@ impl<'a> Lattice<'a> {
             context,
             island,
             places,
-            network: Network::new(posed.stable_step),
+            network: Network::new(Domains::new(&posed), posed.stable_step),
             contacts: ContactTable::new(&posed),
             contact_links: vec![None; island.contacts.len()],
             posed,
@@ -81,7 +73,6 @@ impl<'a> Lattice<'a> {
             bodies: vec![LatticeBody::UNTOUCHED; island.bodies.len()],
             shrunk: Vec::new(),
             pieces: vec![None],
-            sources: Vec::new(),
             breaks: Vec::new(),
             crushed: Vec::new(),
         }
@@ -128,9 +119,7 @@ impl<'a> Lattice<'a> {
         self.update_masses();
         let activity = self.network.advance(time_step, needs_activity);
         self.time += time_step;
-        for (batch, events) in activity.events {
-            self.handle(batch, events);
-        }
+        self.handle(&activity.events);
         activity.is_active
     }
 
@@ -139,10 +128,8 @@ impl<'a> Lattice<'a> {
         for own in self.pieces.iter().flatten() {
             self.places.nodes.set(own.piece.index(), None);
         }
-        for source in &self.sources {
-            if let LinkSource::Bond(bond) = source {
-                self.places.links.set(bond.index(), None);
-            }
+        for own in &outcome.bonds {
+            self.places.links.set(own.bond.index(), None);
         }
         outcome
     }

@@ -8,10 +8,7 @@ use crate::{
     model::PieceId,
     sim::{
         impact::{
-            crushing::PieceNode,
-            mapped,
-            network::{InverseMass, WORLD},
-            posed::inverse_mass,
+            crushing::PieceNode, mapped, network::WORLD, nodes::InverseMass, posed::inverse_mass,
         },
         spatial::{DSpatialVector, SpatialVector},
     },
@@ -59,7 +56,7 @@ impl Lattice<'_> {
         for (body, recoil) in self.posed.recoils().into_iter().enumerate() {
             if let Some(recoil) = recoil {
                 let node = self.body_node(body);
-                self.network.add_velocity(node, self.twist(&recoil));
+                self.network.nodes.add_velocity(node, self.twist(&recoil));
             }
         }
         let nodes = mapped(&island.ringing, |entry| self.new_node(entry.0));
@@ -68,9 +65,9 @@ impl Lattice<'_> {
             let velocity = SpatialVector::new(rotation * own.linear, rotation * own.angular);
             let velocity = velocity.at(-new.inverse_mass.centre);
             let node = self.add_piece_node(new);
-            self.network.add_velocity(node, velocity);
+            self.network.nodes.add_velocity(node, velocity);
         }
-        (island.ringing.iter()).for_each(|entry| self.link_piece(entry.0));
+        self.link_ringing_pieces();
         self.set_new_links();
     }
 
@@ -93,10 +90,13 @@ impl Lattice<'_> {
         let mass = &self.context.model.piece(piece).mass;
         let centre = self.context.clusters.of_piece(piece).mass.centre;
         let whole = self.body_node(body);
-        let node = (self.network).add_node(new.inverse_mass, self.network.velocity(whole));
+        let node = self.add_node(
+            new.inverse_mass,
+            self.network.nodes.velocity(whole),
+            Some(new.own),
+        );
         self.places.nodes.set(piece.index(), Some(node));
-        self.pieces.push(Some(new.own));
-        (self.network).set_crushing_force(
+        self.network.nodes.set_crushing_force(
             node,
             new.crushing_force,
             self.context.shock_factor(piece),
@@ -110,13 +110,33 @@ impl Lattice<'_> {
         node
     }
 
-    /// The node that now holds a piece or the ground.
+    fn add_node(
+        &mut self,
+        inverse_mass: InverseMass,
+        velocity: SpatialVector,
+        own: Option<PieceNode>,
+    ) -> u32 {
+        let node = self.network.add_node(inverse_mass, velocity);
+        self.pieces.resize(self.network.nodes.rows().len(), None);
+        self.pieces[node as usize] = own;
+        node
+    }
+
+    /// The node that now holds a piece or the ground. The piece's body gets one if it has none.
     pub(super) fn node_of(&mut self, piece: Option<PieceId>) -> u32 {
-        if let Some(node) = piece.and_then(|piece| self.places.nodes.get(piece.index())) {
-            return node;
-        }
-        (piece.and_then(|piece| self.posed.find_body(piece)))
-            .map_or(WORLD, |body| self.body_node(body))
+        self.find_node(piece).unwrap_or_else(|| {
+            self.body_node(self.posed.body_of(piece.expect("the ground has a node")))
+        })
+    }
+
+    pub(super) fn find_node(&self, piece: Option<PieceId>) -> Option<u32> {
+        let Some(piece) = piece else {
+            return Some(WORLD);
+        };
+        (self.places.nodes.get(piece.index())).or_else(|| match self.posed.find_body(piece) {
+            Some(body) => self.bodies[body].node,
+            None => Some(WORLD),
+        })
     }
 
     /// A body's velocity about the origin.
@@ -133,10 +153,8 @@ impl Lattice<'_> {
             return node;
         }
         let (clusters, (id, motion)) = (self.context.clusters, self.island.bodies[body]);
-        let node = self
-            .network
-            .add_node(self.inverse_mass_of(body), self.twist(&motion));
-        self.pieces.push(PieceNode::fragment(id, clusters));
+        let own = PieceNode::fragment(id, clusters);
+        let node = self.add_node(self.inverse_mass_of(body), self.twist(&motion), own);
         self.update_crushing_force(node);
         self.bodies[body].node = Some(node);
         node
@@ -148,6 +166,7 @@ impl Lattice<'_> {
         while let Some(body) = self.shrunk.pop() {
             let node = self.body_node(body);
             self.network
+                .nodes
                 .set_inverse_mass(node, self.inverse_mass_of(body));
         }
     }

@@ -8,10 +8,10 @@ use crate::{
     base::math::Motion,
     model::BodyId,
     sim::{
-        cpu::lanes::{LANES, vectorised},
+        cpu::lanes::vectorised,
         impact::{
             ITEMS_PER_TASK,
-            links::LinkBatch,
+            links::set_bits,
             outcome::{BondOutcome, ContactOutcome, Outcome, PieceOutcome},
         },
     },
@@ -30,24 +30,28 @@ impl Lattice<'_> {
         let (bodies, pieces, bonds, contacts) = (
             self.body_outcomes(),
             self.piece_outcomes(),
-            self.link_outcomes(|source, batch, lane| match source {
-                LinkSource::Bond(bond) => Some(BondOutcome {
-                    bond,
-                    stress: batch.stress(lane),
-                    yielded: batch.faces.yielded.0[lane],
-                    softening: self.softening_of_whole(bond, batch.softening.0[lane]),
+            self.network
+                .links
+                .describe(|batch, lane| match batch.source(lane) {
+                    LinkSource::Bond(bond) => Some(BondOutcome {
+                        bond,
+                        stress: batch.stress(lane),
+                        yielded: batch.faces.yielded.0[lane],
+                        softening: self.softening_of_whole(bond, batch.softening.0[lane]),
+                    }),
+                    _ => None,
                 }),
-                _ => None,
-            }),
-            self.link_outcomes(|source, batch, lane| match source {
-                LinkSource::Contact(index) => Some(ContactOutcome {
-                    index,
-                    impulse: batch.faces.impulse.0[lane],
-                    force: batch.normal_force(lane),
-                    yielded: batch.faces.yielded.0[lane],
+            self.network
+                .links
+                .describe(|batch, lane| match batch.source(lane) {
+                    LinkSource::Contact(index) => Some(ContactOutcome {
+                        index,
+                        impulse: batch.faces.impulse.0[lane],
+                        force: batch.normal_force(lane),
+                        yielded: batch.faces.yielded.0[lane],
+                    }),
+                    _ => None,
                 }),
-                _ => None,
-            }),
         );
         Outcome {
             bodies,
@@ -62,7 +66,7 @@ impl Lattice<'_> {
     /// Only the change is rounded to f32, so a body that felt nothing keeps its motion exactly.
     fn body_outcomes(&self) -> Vec<(BodyId, Motion)> {
         let outcome = |(body, &(id, mut motion)): (&LatticeBody, &(BodyId, Motion))| {
-            let change = self.network.velocity(body.node?) - self.twist(&motion);
+            let change = self.network.nodes.velocity(body.node?) - self.twist(&motion);
             let change = change.as_f64().at(motion.position - self.posed.origin);
             motion.velocity += change.linear;
             motion.angular_velocity += change.angular;
@@ -79,7 +83,7 @@ impl Lattice<'_> {
             let whole = self.bodies[self.posed.body_of(piece)]
                 .node
                 .filter(|&whole| whole != node)?;
-            let relative = self.network.velocity(node) - self.network.velocity(whole);
+            let relative = self.network.nodes.velocity(node) - self.network.nodes.velocity(whole);
             Some(PieceOutcome {
                 piece,
                 velocity: relative.at(self.posed.local(self.posed.centre_of(piece))),
@@ -98,12 +102,14 @@ impl Lattice<'_> {
 
     fn bond_totals(&self) -> Vec<BondTotals> {
         let mut totals = vec![BondTotals::default(); self.pieces.len()];
-        let batches = self.network.batches.iter().zip(self.sources.chunks(LANES));
-        for (batch, sources) in batches.filter(|entry| entry.0.contacts == 0) {
+        for batch in self
+            .network
+            .links
+            .batches()
+            .filter(|batch| batch.contacts == 0)
+        {
             let utilisations = vectorised!(simd => batch.utilisation(simd).to_array());
-            for (lane, _) in
-                (sources.iter().enumerate()).filter(|entry| matches!(entry.1, LinkSource::Bond(_)))
-            {
+            for lane in set_bits(batch.used) {
                 for nodes in &batch.nodes {
                     let own = &mut totals[nodes[lane] as usize];
                     own.count += 1.0;
@@ -113,20 +119,5 @@ impl Lattice<'_> {
             }
         }
         totals
-    }
-
-    /// What `describe` makes of each link, with its batch and lane.
-    fn link_outcomes<T: Send>(
-        &self,
-        describe: impl Fn(LinkSource, &LinkBatch, usize) -> Option<T> + Sync,
-    ) -> Vec<T> {
-        let links = self
-            .sources
-            .par_iter()
-            .enumerate()
-            .with_min_len(ITEMS_PER_TASK);
-        let outcome =
-            |(link, &source)| describe(source, &self.network.batches[link / LANES], link % LANES);
-        links.filter_map(outcome).collect()
     }
 }

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::{LinkBatch, LinkEvents, WideStress, bits, share_within};
 use crate::sim::{
-    cpu::lanes::{Mask, Wide},
+    cpu::lanes::{Mask, Wide, Wide3},
     rules::breaking::{ARRIVAL_UTILISATION, GRINDING_WORK_RATIO, QUIET_UTILISATION},
     stress::bond_law::failure_criterion,
 };
@@ -75,7 +75,9 @@ impl LinkBatch {
         let (tension, slope) = (stress.mean.dot(normal), normal.cross(stress.gradient));
         let components = [
             tension,
-            (slope.dot(self.gyration_times(slope)) * 3.0).abs().sqrt(),
+            (slope.dot(Wide3::symmetric_times(&self.gyration, slope)) * 3.0)
+                .abs()
+                .sqrt(),
             normal.mul_add(-tension, stress.mean).length(),
             stress.gradient.dot(normal).abs() * self.polar(simd).sqrt(),
         ];

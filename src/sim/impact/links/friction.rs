@@ -10,7 +10,7 @@ use glam::Vec3A;
 
 use super::{LinkBatch, LinkEvents, WideStress, bits, set_bits, share_within};
 use crate::sim::{
-    cpu::lanes::{Columns, Lanes, Mask, Wide, Wide3},
+    cpu::lanes::{Lanes, Mask, Wide, Wide3},
     rules::{
         FAR,
         breaking::{ARRIVAL_UTILISATION, CRUSHED_AT, RESIDUAL_FRACTION},
@@ -28,12 +28,12 @@ fn bearing_fraction<S: Simd>(yielded: Wide<S>) -> Wide<S> {
 
 impl LinkBatch {
     /// Limits a trial stress. Returns the stress that a crack keeps, and that which it passes with its
-    /// viscosity. `ends` has the rows of the nodes, and `velocity` is that of the second side on the first.
+    /// viscosity. `crushing` has each end's crushing force and shock factor, and `velocity` is that of the second side on the first.
     #[inline(always)]
     pub(super) fn press<S: Simd>(
         &mut self,
         trial: WideStress<S>,
-        ends: [Columns<S>; 2],
+        [[force_a, shock_a], [force_b, shock_b]]: &[[Lanes; 2]; 2],
         (velocity, step): (Wide3<S>, Wide<S>),
         events: &mut LinkEvents,
     ) -> [WideStress<S>; 2] {
@@ -52,9 +52,15 @@ impl LinkBatch {
             bearing_fraction(faces.yielded.load(simd)),
             opening_speed.min(0.0),
         );
-        let ([a, shock_a], [b, shock_b]) = (ends[0].quats(), ends[1].quats());
-        let max_force = (shock_a.w.mul_add(closing * closing, a.w * share))
-            .min(shock_b.w.mul_add(closing * closing, b.w * share));
+        let squared = closing * closing;
+        let max_force = (shock_a
+            .load(simd)
+            .mul_add(squared, force_a.load(simd) * share))
+        .min(
+            shock_b
+                .load(simd)
+                .mul_add(squared, force_b.load(simd) * share),
+        );
         let max_pressure = (max_force / area).min(faces.strengths[1].load(simd));
         let max_pressure = max_slip.simd_gt(0.0).select(max_pressure, zero);
 

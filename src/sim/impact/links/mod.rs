@@ -2,28 +2,34 @@
 //!
 //! A bond that has broken is a crack, which bears only pressure and friction. A contact is a crack
 //! whose face is a point. `cohesion` has the law of the first, and `friction` that of the others.
+//! `sweep` takes them through a time step.
 //!
 //! Velocities and impulses are spatial vectors about the lattice's origin (Featherstone 2008). So a
 //! bond needs only the difference of its nodes' rows, and gives both the same row with opposite signs.
 
 mod cohesion;
 mod friction;
-
-use std::mem::offset_of;
+mod sweep;
 
 use fearless_simd::prelude::*;
 use glam::Vec3A;
 
 use crate::{
-    model::BondMaterial,
+    model::{BondId, BondMaterial},
     sim::{
-        cpu::{
-            lanes::{Columns, LANES, Lanes, Lanes3, Mask, Wide, Wide3},
-            memory::{prefetch, prefetch_start},
-        },
+        cpu::lanes::{LANES, Lanes, Lanes3, Mask, Wide, Wide3},
         stress::bond_law::{BondLaw, Stress},
     },
 };
+pub use sweep::{Activity, sweep};
+
+/// What a link stands for.
+#[derive(Clone, Copy)]
+pub enum LinkSource {
+    Bond(BondId),
+    /// The index in `Island::contacts`.
+    Contact(usize),
+}
 
 /// One link, as it joins a lattice.
 pub struct Link {
@@ -54,6 +60,7 @@ pub struct LinkBatch {
     pub slots: [[u16; LANES]; 2],
     /// The masks have one bit for each lane. A contact counts as cracked too, and shares its batch only
     /// with other contacts.
+    pub used: u8,
     pub cracked: u8,
     pub contacts: u8,
     /// The links that have an end which the wave has yet to reach.
@@ -96,6 +103,8 @@ pub struct Faces {
     /// The normal impulse that a crack has passed.
     pub impulse: Lanes,
     second_point: Lanes3,
+    /// The number in each link's `LinkSource`.
+    sources: [u32; LANES],
 }
 
 /// What a time step did to a batch, with one bit for each lane.
@@ -165,6 +174,28 @@ impl LinkBatch {
         batch
     }
 
+    /// Takes a lane for a link that has yet to be `set`. It starts on the frontier.
+    pub fn occupy(&mut self, lane: usize, source: LinkSource, is_cracked: bool) {
+        let bit = 1 << lane;
+        (self.used, self.unset) = (self.used | bit, self.unset | bit);
+        self.frontier |= bit;
+        self.cracked |= u8::from(is_cracked) << lane;
+        self.faces.sources[lane] = match source {
+            LinkSource::Bond(bond) => bond.0,
+            LinkSource::Contact(index) => {
+                self.contacts |= bit;
+                index as u32
+            }
+        };
+    }
+
+    pub fn source(&self, lane: usize) -> LinkSource {
+        match (self.contacts, self.faces.sources[lane]) {
+            (0, bond) => LinkSource::Bond(BondId(bond)),
+            (_, index) => LinkSource::Contact(index as usize),
+        }
+    }
+
     /// Sets all of a lane but its nodes and masks.
     pub fn set(&mut self, lane: usize, link: &Link) {
         let law = &link.law;
@@ -222,134 +253,6 @@ impl LinkBatch {
         }
     }
 
-    /// Starts to load what `advance` will gather. A lattice of 100,000 pieces is far larger than
-    /// the caches, and would otherwise spend half its time waiting for memory.
-    #[inline(always)]
-    pub fn prefetch(&self, nodes: &[Lanes]) {
-        for &node in self.nodes.as_flattened() {
-            prefetch(nodes, node as usize);
-        }
-        let faces = &*self.faces;
-        if self.contacts != 0 {
-            prefetch_start(faces, size_of::<Faces>());
-        } else if self.cracked != 0 {
-            prefetch_start(faces, offset_of!(Faces, second_point));
-        } else if self.is_near_failing {
-            prefetch_start(faces, offset_of!(Faces, ductility));
-        } else if self.frontier != 0 {
-            prefetch_start(faces, offset_of!(Faces, normal));
-        }
-    }
-
-    /// Advances by one explicit time step, and adds the impulse on each end to its slot of `sums`.
-    /// `nodes` has the rows that `Network::velocities` explains. Where the lattice `is_active` already,
-    /// the batch need not find out whether it is.
-    #[inline(always)]
-    pub fn advance<S: Simd>(
-        &mut self,
-        (nodes, sums): (&[Lanes], &mut [Lanes]),
-        step: Wide<S>,
-        is_active: bool,
-    ) -> LinkEvents {
-        match self.contacts {
-            0 => self.advance_bonds((nodes, sums), step, is_active),
-            _ => self.advance_contacts((nodes, sums), step),
-        }
-    }
-
-    #[inline(always)]
-    fn advance_bonds<S: Simd>(
-        &mut self,
-        (nodes, sums): (&[Lanes], &mut [Lanes]),
-        step: Wide<S>,
-        is_active: bool,
-    ) -> LinkEvents {
-        let simd = step.simd;
-        let mut differences = [step; LANES];
-        for (lane, difference) in differences.iter_mut().enumerate() {
-            *difference = nodes[self.nodes[1][lane] as usize].load(simd)
-                - nodes[self.nodes[0][lane] as usize].load(simd);
-        }
-        let [at_origin, spin] = Columns::of_rows(differences).vectors();
-        let (point, stiffness) = (self.point.load(simd), self.stiffness.load(simd));
-        let velocity = at_origin + spin.cross(point);
-        let rate = WideStress {
-            mean: velocity * stiffness,
-            gradient: spin * stiffness,
-        };
-        let mut stress = self.load_stress(simd).plus(rate, step);
-        let mut events = self.soften(&mut stress, is_active);
-        let viscosity = (-self.softening.load(simd) + 1.0) * self.viscosity;
-        let mut passed = stress.plus(rate, viscosity);
-        if self.cracked != 0 {
-            let ends = [
-                Columns::gather(simd, nodes, &self.nodes[0]),
-                Columns::gather(simd, nodes, &self.nodes[1]),
-            ];
-            let [kept, borne] = self.press(stress, ends, (velocity, step), &mut events);
-            let is_crack = Mask::from_bitmask(simd, self.cracked.into());
-            stress = WideStress::select(is_crack, kept, stress);
-            passed = WideStress::select(is_crack, borne, passed);
-        }
-        self.mean.store(stress.mean);
-        self.gradient.store(stress.gradient);
-
-        let scale = self.area.load(simd) * step;
-        let impulse = passed.mean * scale;
-        let couple = passed.gradient * self.polar(simd) - self.gyration_times(passed.gradient);
-        let rows = Columns::of_vectors(impulse, couple.mul_add(scale, point.cross(impulse))).rows();
-        self.add_rows(sums, [rows; 2]);
-        events
-    }
-
-    #[inline(always)]
-    fn advance_contacts<S: Simd>(
-        &mut self,
-        (nodes, sums): (&[Lanes], &mut [Lanes]),
-        step: Wide<S>,
-    ) -> LinkEvents {
-        let simd = step.simd;
-        let ends = [
-            Columns::gather(simd, nodes, &self.nodes[0]),
-            Columns::gather(simd, nodes, &self.nodes[1]),
-        ];
-        let ([a, spin_a], [b, spin_b]) = (ends[0].vectors(), ends[1].vectors());
-        let points = [self.point.load(simd), self.faces.second_point.load(simd)];
-        let velocity = (b + spin_b.cross(points[1])) - (a + spin_a.cross(points[0]));
-        let mean = velocity.mul_add(self.stiffness.load(simd) * step, self.mean.load(simd));
-        let mut events = LinkEvents::default();
-        if self.stay_open(mean, velocity, step) {
-            return events;
-        }
-        let gradient = Wide3::splat(simd, Vec3A::ZERO);
-        let [kept, borne] = self.press(
-            WideStress { mean, gradient },
-            ends,
-            (velocity, step),
-            &mut events,
-        );
-        self.mean.store(kept.mean);
-        let impulse = borne.mean * step;
-        let rows = [
-            Columns::of_vectors(impulse, points[0].cross(impulse)).rows(),
-            Columns::of_vectors(impulse, points[1].cross(impulse)).rows(),
-        ];
-        self.add_rows(sums, rows);
-        events
-    }
-
-    /// Adds the first rows to the first ends, and takes the second from the others.
-    #[inline(always)]
-    fn add_rows<S: Simd>(&self, sums: &mut [Lanes], [first, second]: [[Wide<S>; LANES]; 2]) {
-        let simd = first[0].simd;
-        for lane in 0..LANES {
-            let sum = &mut sums[usize::from(self.slots[0][lane])];
-            sum.store(sum.load(simd) + first[lane]);
-            let sum = &mut sums[usize::from(self.slots[1][lane])];
-            sum.store(sum.load(simd) - second[lane]);
-        }
-    }
-
     #[inline(always)]
     fn load_stress<S: Simd>(&self, simd: S) -> WideStress<S> {
         WideStress {
@@ -362,16 +265,5 @@ impl LinkBatch {
     fn polar<S: Simd>(&self, simd: S) -> Wide<S> {
         let diagonal = self.gyration[0].load(simd);
         diagonal.x + diagonal.y + diagonal.z
-    }
-
-    #[inline(always)]
-    fn gyration_times<S: Simd>(&self, vector: Wide3<S>) -> Wide3<S> {
-        let simd = vector.x.simd;
-        let (on, off) = (self.gyration[0].load(simd), self.gyration[1].load(simd));
-        Wide3::new(
-            vector.dot(Wide3::new(on.x, off.z, off.y)),
-            vector.dot(Wide3::new(off.z, on.y, off.x)),
-            vector.dot(Wide3::new(off.y, off.x, on.z)),
-        )
     }
 }
