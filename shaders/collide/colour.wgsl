@@ -13,7 +13,9 @@ var<storage, read> scan_values: array<u32>;
 // The colour of the slots beyond the last contact, which sorts them last.
 const VACANT = COLOUR_SLOTS - 1u;
 
+// A scene at rest is not solved, so its contacts stay as they are.
 fn contact_count() -> u32 {
+    if atomicLoad(&counters.any_awake) == 0u { return 0u; }
     return min(args.count, atomicLoad(&counters.contacts));
 }
 

@@ -17,3 +17,9 @@ const THREADS_PER_ROW = 2097152u;
 fn thread(id: vec3u) -> u32 {
     return id.x + id.y * THREADS_PER_ROW;
 }
+
+// The arguments of an indirect dispatch.
+fn workgroups_for(threads: u32, workgroup_size: u32) -> vec3u {
+    let across = (min(threads, THREADS_PER_ROW) + workgroup_size - 1u) / workgroup_size;
+    return vec3u(across, (threads + THREADS_PER_ROW - 1u) / THREADS_PER_ROW, 1u);
+}

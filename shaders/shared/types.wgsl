@@ -225,7 +225,15 @@ struct Counters {
     colouring_rounds: atomic<u32>,
     reports: atomic<u32>,
     any_awake: atomic<u32>,
+    is_solved: u32,
     colour_starts: array<u32, COLOUR_SLOTS>,
+}
+
+// An indirect dispatch, and the range of constraints that it covers.
+struct Dispatch {
+    workgroups: vec3u,
+    first: u32,
+    count: u32,
 }
 
 // What colouring learns about a body.

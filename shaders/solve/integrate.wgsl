@@ -67,14 +67,15 @@ fn begin_step(@builtin(global_invocation_id) id: vec3u) {
     bodies[i].solver_mass = body.solver_mass;
 }
 
-// Warm-starts the overflow constraints, from `args.x`. They have no colour by which their bodies
+// Warm-starts the overflow constraints. They have no colour by which their bodies
 // could gather them.
 @compute @workgroup_size(64)
 fn warm_start_overflow(
     @builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32,
 ) {
-    let i = args.x + thread(id);
-    let has_impulse = thread(id) < args.count && any(warm_starts[i].linear_impulse != vec3f(0.0));
+    let i = dispatches[OVERFLOW].first + thread(id);
+    let has_impulse = thread(id) < dispatches[OVERFLOW].count
+        && any(warm_starts[i].linear_impulse != vec3f(0.0));
     choose_hubs(lane, has_impulse, i);
     if has_impulse {
         let warm_start = warm_starts[i];

@@ -10,7 +10,7 @@ var<storage, read_write> stack_loads: array<StackLoad>;
 @compute @workgroup_size(64)
 fn propagate_loads(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
-    if i >= args.count { return; }
+    if i >= constraint_count() { return; }
     let upper = stacking_pairs[i].x;
     let lower = stacking_pairs[i].y;
     if upper == NONE { return; }

@@ -55,7 +55,7 @@ fn half_thickness(body: u32) -> f32 {
 @compute @workgroup_size(64)
 fn prepare_constraints(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
-    if i >= args.count { return; }
+    if i >= constraint_count() { return; }
     let contact_id = sort_items[i].y;
     let header = contact_headers[contact_id];
     let contact = world_contact(contact_id);

@@ -51,7 +51,7 @@ fn unite(a: u32, b: u32) {
 @compute @workgroup_size(64)
 fn unite_by_contacts(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
-    if i >= args.count { return; }
+    if i >= constraint_count() { return; }
     unite(constraints[i].body_a, constraints[i].body_b);
 }
 

@@ -34,7 +34,7 @@ fn add_piece_impulse(hull: u32, impulse: f32) {
 @compute @workgroup_size(64)
 fn store_impulses(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
-    if i >= args.count { return; }
+    if i >= constraint_count() { return; }
     let contact_id = sort_items[i].y;
     let total = warm_starts[i].total_normal_impulse;
     var kept = constraint_impulses[i];

@@ -10,7 +10,6 @@ var<storage, read_write> overflow_active: array<u32>;
 // The buffer is coherent since `solve_small_colours` passes velocities between threads across a
 // barrier.
 @coherent var<storage, read_write> solver_bodies: array<SolverBody>;
-var<storage, read_write> counters: Counters;
 
 struct Solution {
     impulses: ContactImpulses,
@@ -91,36 +90,37 @@ fn solve_coloured(i: u32) {
     store_velocities(constraint.body_b, pair.b);
 }
 
-// Solves the constraints of one colour, which start at `args.x`.
+// Solves the constraints of colour `args.x`.
 @compute @workgroup_size(64)
 fn solve_colour(@builtin(global_invocation_id) id: vec3u) {
-    if thread(id) >= args.count { return; }
-    solve_coloured(args.x + thread(id));
+    if thread(id) >= dispatches[args.x].count { return; }
+    solve_coloured(dispatches[args.x].first + thread(id));
 }
 
-// Solves colours `args.x` up to `args.y`, which each fit in one workgroup and are not worth a
-// dispatch.
+// Solves colours `args.x` up to `args.y` in one workgroup. In the last step they were not worth a
+// dispatch each.
 @compute @workgroup_size(MAX_SMALL_COLOUR_SIZE)
 fn solve_small_colours(@builtin(local_invocation_index) lane: u32) {
     for (var colour = args.x; colour < args.y; colour++) {
-        let i = counters.colour_starts[colour] + lane;
-        if i < counters.colour_starts[colour + 1u] {
-            solve_coloured(i);
+        let count = dispatches[colour].count;
+        if count == 0u { continue; }
+        for (var k = lane; k < count; k += MAX_SMALL_COLOUR_SIZE) {
+            solve_coloured(dispatches[colour].first + k);
         }
         storageBarrier();
     }
 }
 
-// Counts each body's overflow constraints, which start at `args.x`, for mass splitting (Tonge et
+// Counts each body's overflow constraints, for mass splitting (Tonge et
 // al. 2012). A trial solve finds the active ones, and only they count: most of a large body's
 // contacts are near misses, and mass given to them would be lost.
 @compute @workgroup_size(64)
 fn count_splits(
     @builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32,
 ) {
-    let i = args.x + thread(id);
-    choose_hubs(lane, thread(id) < args.count, i);
-    if thread(id) < args.count { count_if_active(i); }
+    let i = dispatches[OVERFLOW].first + thread(id);
+    choose_hubs(lane, thread(id) < dispatches[OVERFLOW].count, i);
+    if thread(id) < dispatches[OVERFLOW].count { count_if_active(i); }
     flush_hubs(lane);
 }
 
@@ -162,13 +162,13 @@ fn accumulate_change(body: u32, before: SolverBody, after: SolverBody) {
     }
 }
 
-// Solves the active overflow constraints, from `args.x`, each on its own parts of the bodies.
+// Solves the active overflow constraints, each on its own parts of the bodies.
 @compute @workgroup_size(64)
 fn solve_overflow(
     @builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32,
 ) {
-    let i = args.x + thread(id);
-    let is_active = thread(id) < args.count && overflow_active[i] != 0u;
+    let i = dispatches[OVERFLOW].first + thread(id);
+    let is_active = thread(id) < dispatches[OVERFLOW].count && overflow_active[i] != 0u;
     choose_hubs(lane, is_active, i);
     if is_active { solve_on_parts(i); }
     flush_hubs(lane);

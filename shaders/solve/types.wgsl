@@ -163,3 +163,10 @@ struct ExternalForce {
     force: vec3f,
     torque: vec3f,
 }
+
+// `plan.wgsl` says which constraints each dispatch covers.
+var<storage, read> dispatches: array<Dispatch>;
+
+fn constraint_count() -> u32 {
+    return dispatches[ALL_CONSTRAINTS].count;
+}

@@ -15,7 +15,7 @@ use crate::{
         output::write_whole,
     },
     model::{BodyId, JointId, Model, Piece, PieceId},
-    sim::{Backend, Body, Damping, SolverOptions},
+    sim::{Backend, Body, Damping, JointState, SolverOptions},
 };
 
 const MATERIAL: Material = Material {
@@ -79,10 +79,8 @@ fn time(
     backend.finish()?;
     let before = backend.profile();
     let times = setup.time_steps("stepping", || {
-        backend.step()?;
-        if !joints.is_empty() {
-            break_joints(&mut *backend, joints, &mut broken)?;
-        }
+        let states = backend.step()?.joints;
+        break_joints(&mut *backend, joints, &states, &mut broken)?;
         backend.finish()
     })?;
     metrics.set_costs(&times, [before, backend.profile()]);
@@ -94,11 +92,11 @@ fn time(
 fn break_joints(
     backend: &mut dyn Backend,
     joints: &[BallJoint],
+    states: &[JointState],
     broken: &mut [bool],
 ) -> Result<()> {
-    let states = backend.joint_states()?;
     let mut removals = Vec::new();
-    for (((id, joint), state), broken) in JointId::enumerate(joints).zip(&states).zip(broken) {
+    for (((id, joint), state), broken) in JointId::enumerate(joints).zip(states).zip(broken) {
         if !*broken && state.force.length_squared() > joint.break_force.powi(2) {
             *broken = true;
             removals.push((id, None));

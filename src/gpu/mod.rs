@@ -18,6 +18,7 @@ pub use compute::{BufferSet, Compute};
 pub use device::{Device, has_hung};
 pub use handles::{AnyBuffer, Buffer, Kernel};
 pub(crate) use handles::{buffer_handles, kernel_handles, untyped};
+pub use readback::values;
 #[cfg(test)]
 pub use records::Layout;
 pub(crate) use records::{constants, opaque_records, records, wgsl_type};

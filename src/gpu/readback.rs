@@ -58,7 +58,7 @@ impl<T: Pod> Readback<T> {
     }
 }
 
-pub(super) fn values<T: Pod>(bytes: &[u8]) -> Vec<T> {
+pub fn values<T: Pod>(bytes: &[u8]) -> Vec<T> {
     let mut values = vec![T::zeroed(); bytes.len() / size_of::<T>()];
     bytemuck::cast_slice_mut(&mut values).copy_from_slice(bytes);
     values

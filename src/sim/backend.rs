@@ -34,9 +34,10 @@ pub trait Backend {
     /// Overwrites the mass, motion and flags of existing bodies, and wakes them. Their pieces stay.
     fn update_bodies(&mut self, bodies: &[Body]) -> Result<()>;
 
-    /// Returns the blows on bodies that report impacts, sorted by their pieces. A blow is a contact
-    /// that will close in the next step, at the speeds that `rules` gives.
-    fn impacts(&mut self) -> Result<Vec<Contact>>;
+    /// Returns the blows on bodies that report impacts, sorted by their pieces, or `None` where
+    /// everything is at rest. A blow is a contact that will close in the next step, at the speeds that
+    /// `rules` gives.
+    fn blows(&mut self) -> Result<Option<Vec<Contact>>>;
 
     /// Returns all contacts of these bodies, touching or speculative, asleep or awake, sorted by
     /// their pieces.
@@ -47,14 +48,6 @@ pub trait Backend {
     /// Like `contacts`, with those of the dynamic bodies that are up to `rings` contacts away.
     fn contacts_around(&mut self, bodies: &[BodyId], rings: u32) -> Result<Vec<Contact>>;
 
-    /// Returns the last step's forces in the resting contacts of these bodies, asleep or awake,
-    /// sorted by their pieces. Call this after `step`, and before any body is edited.
-    fn contact_forces(&mut self, bodies: &[BodyId]) -> Result<Vec<ContactForce>>;
-
-    /// Returns the contacts of these bodies whose impulse in the last step was over `min_impulse`, sorted
-    /// by their pieces. Call this after `step`, and before any body is edited.
-    fn contact_impulses(&mut self, bodies: &[BodyId], min_impulse: f64) -> Result<Vec<Contact>>;
-
     /// Makes, replaces or removes joints, and wakes their bodies. A joint must be set again when
     /// one of its bodies has been.
     fn set_joints(&mut self, joints: &[(JointId, Option<Constraint>)]) -> Result<()>;
@@ -63,27 +56,25 @@ pub trait Backend {
     /// body must be set again.
     fn drop_proxy(&mut self, piece: PieceId);
 
-    /// Returns each joint's state, by id, as of the last step in which it was awake.
-    fn joint_states(&mut self) -> Result<Vec<JointState>>;
-
-    /// Whether every body is asleep or motionless, so that a step would change nothing.
-    fn is_at_rest(&mut self) -> Result<bool>;
-
-    /// Returns the dynamic bodies that are awake and either report impacts or have a collision
-    /// filter, in order of id.
-    fn awake_watched_bodies(&mut self) -> Result<Vec<BodyId>>;
-
     /// Says how bodies feel the wind from now on. One that has never been named feels none.
     fn set_exposures(&mut self, exposures: &[(BodyId, Option<Exposure>)]) -> Result<()>;
 
-    /// Takes one step. What `ambient` wakes moves from the step after.
-    fn advance(&mut self, ambient: &Ambient) -> Result<()>;
+    /// Takes one step, and reports what happened. What `ambient` wakes moves from the step after.
+    fn advance(&mut self, ambient: &Ambient, wanted: &Wanted) -> Result<Report>;
 
     /// Takes one step with no wind, shaking or guides.
-    fn step(&mut self) -> Result<()> {
-        self.advance(&Ambient::default())
+    fn step(&mut self) -> Result<Report> {
+        self.advance(&Ambient::default(), &Wanted::default())
     }
 
+    /// Takes several such steps, and gives the last report.
+    #[cfg(test)]
+    fn steps(&mut self, count: usize) -> Report {
+        let reports = (0..count).map(|_| self.step().unwrap());
+        reports.reduce(|_, last| last).unwrap()
+    }
+
+    /// Returns bodies as the last step and the edits since have left them.
     fn states(&mut self, bodies: &[BodyId]) -> Result<Vec<BodyState>>;
 
     fn snapshot(&mut self) -> PendingSnapshot;
@@ -102,6 +93,30 @@ pub trait Backend {
     }
 
     fn profile(&mut self) -> Profile;
+}
+
+/// What a step is to report, besides its joints.
+#[derive(Default)]
+pub struct Wanted<'a> {
+    /// Whether `Report::watched` is wanted. `Backend::states` then needs no wait of its own.
+    pub bodies: bool,
+    pub forces_on: &'a [BodyId],
+    pub impulses_on: &'a [BodyId],
+}
+
+/// What happened in a step. Contacts are sorted by their pieces.
+pub struct Report {
+    /// It is false where every body was asleep or motionless, so that the step changed nothing.
+    pub has_moved: bool,
+    /// The dynamic bodies that are awake and either report impacts or have a collision filter, in order
+    /// of id.
+    pub watched: Vec<BodyId>,
+    /// Each joint's state, by id, as of the last step in which it was awake.
+    pub joints: Vec<JointState>,
+    /// The forces in the resting contacts of `Wanted::forces_on`, asleep or awake.
+    pub forces: Vec<ContactForce>,
+    /// The contacts of `Wanted::impulses_on` that passed an impulse.
+    pub impulses: Vec<Contact>,
 }
 
 pub struct Snapshot {
@@ -170,7 +185,7 @@ pub struct Body {
     /// Whether a kinematic body has just jumped to its pose, and so wakes what it lands on even if
     /// it has no velocity.
     pub has_jumped: bool,
-    /// Whether `Backend::impacts` reports the body's contacts.
+    /// Whether `Backend::blows` reports the body's contacts.
     pub reports_impacts: bool,
     /// Whether blows on the body pass nothing, because the impact solver has taken them.
     pub is_yielding: bool,
@@ -247,7 +262,7 @@ pub struct Contact {
     pub gap: f64,
     /// The relative normal speed at `point`. It is positive where the hulls approach.
     pub closing_speed: f64,
-    /// The normal impulse of the last step. Only `Backend::contact_impulses` has to give it.
+    /// The normal impulse of the last step. Only `Report::impulses` has to give it.
     pub impulse: f64,
     /// The part of a joint that this stands for. Back ends report none.
     pub stop: Option<Stop>,

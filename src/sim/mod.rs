@@ -27,7 +27,7 @@ pub use backend::{Backend, Body, Damping, Profile, Settings};
 pub use processor::{Processor, SHADERS};
 pub use simulation::{PendingFrame, Simulation};
 pub use solve::{
-    constraint::{Constraint, ConstraintEnd, RowLaw, TRANSLATIONS},
+    constraint::{Constraint, ConstraintEnd, JointState, RowLaw, TRANSLATIONS},
     settings::SolverOptions,
 };
 pub use stress::{

@@ -107,7 +107,7 @@ impl Compute {
         let kernel = Arc::new(kernel.clone());
         self.pipelines.insert(kernel.name.clone(), kernel.clone());
         // Some drivers compile at the first dispatch, which should not fall into a step.
-        self.dispatch(&kernel, 1, [0; 4]);
+        self.dispatch(&kernel, [0; 4], None);
     }
 
     fn allocation(&self, buffer: AnyBuffer) -> &Allocation {
@@ -250,23 +250,50 @@ impl Compute {
 
     /// The kernel sees `args` as `args.x`, `args.y` and `args.z`.
     pub fn run_with(&mut self, kernel: Kernel, threads: u32, [x, y, z]: [u32; 3]) {
-        if threads > 0 {
+        self.record(kernel, [threads, x, y, z], None);
+    }
+
+    /// Runs as many workgroups as the first three words of a buffer's element say. The kernel sees
+    /// `threads` as `args.count`, and is not run if that is zero.
+    pub fn run_indirect<T>(
+        &mut self,
+        kernel: Kernel,
+        (buffer, index): (Buffer<T>, usize),
+        threads: u32,
+        [x, y, z]: [u32; 3],
+    ) {
+        let sizes = self.allocation(buffer.untyped()).buffer.clone();
+        let offset = (index * size_of::<T>()) as u64;
+        self.record(kernel, [threads, x, y, z], Some((sizes, offset)));
+    }
+
+    fn record(&mut self, kernel: Kernel, args: [u32; 4], indirect: Option<(wgpu::Buffer, u64)>) {
+        if args[0] > 0 {
             let kernel = self.pipelines[kernel.name].clone();
-            self.dispatch(&kernel, threads, [threads, x, y, z]);
+            self.dispatch(&kernel, args, indirect);
             self.usage.dispatches += 1;
-            self.unsubmitted_threads += u64::from(threads);
+            self.unsubmitted_threads += u64::from(args[0]);
             if self.unsubmitted_threads >= THREADS_PER_SUBMISSION {
                 self.submit();
             }
         }
     }
 
-    fn dispatch(&mut self, kernel: &Pipeline, threads: u32, args: [u32; 4]) {
-        let bind_group = self.bind_group(kernel);
+    /// A direct dispatch has `args[0]` threads, and at least one workgroup.
+    fn dispatch(
+        &mut self,
+        kernel: &Pipeline,
+        args: [u32; 4],
+        indirect: Option<(wgpu::Buffer, u64)>,
+    ) {
+        let (bind_group, threads) = (self.bind_group(kernel), args[0].max(1));
         let pass = self.pass();
         pass.set_pipeline(&kernel.pipeline);
         pass.set_bind_group(0, &bind_group, &[]);
         pass.set_immediates(0, bytemuck::cast_slice(&args));
+        if let Some((sizes, offset)) = indirect {
+            return pass.dispatch_workgroups_indirect(&sizes, offset);
+        }
         let across = threads.min(THREADS_PER_ROW).div_ceil(kernel.workgroup_size);
         pass.dispatch_workgroups(across, threads.div_ceil(THREADS_PER_ROW), 1);
     }
@@ -369,7 +396,8 @@ impl Compute {
 
 fn storage_buffer(device: &Device, name: &str, size: u64) -> wgpu::Buffer {
     use wgpu::BufferUsages as Usage;
-    let usage = Usage::STORAGE | Usage::UNIFORM | Usage::COPY_SRC | Usage::COPY_DST;
+    let usage =
+        Usage::STORAGE | Usage::UNIFORM | Usage::INDIRECT | Usage::COPY_SRC | Usage::COPY_DST;
     buffer(device, name, size, usage)
 }
 

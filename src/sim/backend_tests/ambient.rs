@@ -11,6 +11,7 @@ use crate::{
     model::{BodyId, Guide, PieceId, Track, Wave, WindField},
     sim::{
         Body,
+        backend::Wanted,
         momentum::rotated_tensor,
         solve::{
             ambient::{Air, Ambient, Exposure},
@@ -90,8 +91,8 @@ fn wind_wakes_what_it_pushes_hard_enough_and_shaking_wakes_all() {
         amplitude: DVec3::X * 10.0,
     };
     for mut backend in scene.backends() {
-        (0..60).for_each(|_| backend.step().unwrap());
-        assert!(backend.is_at_rest().unwrap());
+        backend.steps(60);
+        assert!(backend.blows().unwrap().is_none());
         let exposures = [
             (BodyId(0), Some(exposure(59.0))),
             (BodyId(1), Some(exposure(61.0))),
@@ -107,13 +108,13 @@ fn wind_wakes_what_it_pushes_hard_enough_and_shaking_wakes_all() {
                 airs: vec![air],
                 ..Ambient::default()
             };
-            backend.advance(&ambient).unwrap();
+            backend.advance(&ambient, &Wanted::default()).unwrap();
             let states = backend.states(&scene.ids()).unwrap();
             assert_eq!(
                 Vec::from_iter(states.iter().map(|state| state.asleep)),
                 asleep
             );
-            assert!(!backend.is_at_rest().unwrap());
+            assert!(backend.blows().unwrap().is_some());
         }
     }
 }
@@ -141,7 +142,11 @@ fn guides_in_step(scene: &TestScene, step: u32) -> Ambient {
 }
 
 fn run(backend: &mut dyn Inspect, scene: &TestScene, steps: std::ops::Range<u32>) {
-    steps.for_each(|step| backend.advance(&guides_in_step(scene, step)).unwrap());
+    for step in steps {
+        backend
+            .advance(&guides_in_step(scene, step), &Wanted::default())
+            .unwrap();
+    }
 }
 
 /// Far from the origin, two guides share some bodies, and each has two tracks.
@@ -191,8 +196,8 @@ fn a_guide_wakes_a_body_and_carries_it_along_its_track() {
         limit: f64::MAX,
     });
     for mut backend in scene.backends() {
-        (0..60).for_each(|_| backend.step().unwrap());
-        assert!(backend.is_at_rest().unwrap());
+        backend.steps(60);
+        assert!(backend.blows().unwrap().is_none());
         run(&mut *backend, &scene, 0..100);
         let motion = backend.states(&[BodyId(0)]).unwrap()[0].motion;
         assert!(
@@ -219,10 +224,12 @@ fn a_guide_lets_go_of_a_distant_sleeper_without_waking_it() {
         limit: 0.5,
     });
     for mut backend in scene.backends() {
-        (0..60).for_each(|_| backend.step().unwrap());
+        backend.steps(60);
         for step in (0..=60).rev() {
-            backend.advance(&guides_in_step(&scene, step)).unwrap();
-            assert!(backend.is_at_rest().unwrap(), "{step}");
+            backend
+                .advance(&guides_in_step(&scene, step), &Wanted::default())
+                .unwrap();
+            assert!(backend.blows().unwrap().is_none(), "{step}");
         }
     }
 }

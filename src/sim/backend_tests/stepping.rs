@@ -5,8 +5,9 @@ use crate::{
     model::{BodyId, Joint, JointId, JointKind, JointSet, PieceId, Wheel},
     sim::{
         Backend, Body, Constraint, ConstraintEnd, RowLaw, TRANSLATIONS,
-        backend::{Contact, CrushStrength},
+        backend::{Contact, CrushStrength, Wanted},
         cpu::CpuBackend,
+        solve::ambient::Ambient,
     },
 };
 
@@ -20,7 +21,7 @@ fn an_island_wakes_whole_and_keeps_its_impulses() {
     scene.add([(cuboid(DVec3::ONE), dvec3(5.0, 0.5, 0.0))]);
     for mut backend in scene.backends() {
         let run = |backend: &mut Box<dyn Inspect>, steps| {
-            (0..steps).for_each(|_| backend.step().unwrap());
+            backend.steps(steps);
             backend.states(&scene.ids()).unwrap()
         };
         let asleep = run(&mut backend, 120);
@@ -48,7 +49,7 @@ fn a_body_falls_through_the_one_that_it_passes_through() {
         .ignored_body = Some(BodyId(0));
     scene.add([(cuboid(DVec3::splat(0.5)), dvec3(-0.5, 2.25, 0.0))]);
     for mut backend in scene.backends() {
-        (0..60).for_each(|_| backend.step().unwrap());
+        backend.steps(60);
         let heights = backend
             .states(&[BodyId(1), BodyId(2)])
             .unwrap()
@@ -107,7 +108,7 @@ fn a_sleeping_body_wakes_although_another_edit_follows_the_loss_of_its_support()
     scene.add([(cuboid(DVec3::splat(0.5)), DVec3::Y * 1.25)]);
     for is_resumed in [false, true] {
         for (mut backend, fresh) in scene.backends().into_iter().zip(scene.backends()) {
-            (0..60).for_each(|_| backend.step().unwrap());
+            backend.steps(60);
             for index in 0..2 {
                 let mut support = scene.bodies[index].0;
                 support.ignored_body = Some(BodyId(2));
@@ -120,7 +121,7 @@ fn a_sleeping_body_wakes_although_another_edit_follows_the_loss_of_its_support()
                     .unwrap();
                 backend.restore(&saved).unwrap();
             }
-            (0..60).for_each(|_| backend.step().unwrap());
+            backend.steps(60);
             let height = backend.states(&[BodyId(2)]).unwrap()[0].motion.position.y;
             assert!((height - 0.25).abs() < 0.01, "{height}");
         }
@@ -137,23 +138,47 @@ fn a_new_contact_is_a_blow_if_gravity_closes_it() {
         let cube = scene.add([(cuboid(DVec3::ONE), DVec3::Y * (0.5 + gap))]);
         (cube.reports_impacts, cube.motion.velocity.y) = (true, -3.0);
         for mut backend in scene.backends() {
-            assert_eq!(backend.impacts().unwrap().len(), blows, "{falls}");
+            assert_eq!(
+                backend.blows().unwrap().unwrap_or_default().len(),
+                blows,
+                "{falls}"
+            );
         }
     }
 }
 
+/// The second scene has more contacts than a step's own wait would read.
 #[test]
-fn reading_the_last_forces_leaves_the_coming_step_as_it_is() {
-    let mut scene = TestScene::new();
-    scene.add([(cuboid(DVec3::ONE), DVec3::Y * 0.5)]);
-    for mut backend in scene.backends() {
-        for _ in 0..30 {
-            backend.step().unwrap();
-            assert!(!backend.is_at_rest().unwrap());
-            assert_eq!(backend.contact_forces(&scene.ids()).unwrap().len(), 1);
+fn a_step_reports_the_weights_of_bodies_awake_or_asleep() {
+    for cubes in [1, 1500] {
+        let mut scene = TestScene::new();
+        scene.settings.sleep = true;
+        for index in 0..cubes {
+            let place = dvec3(f64::from(index % 40), 0.25, f64::from(index / 40)) * 2.0;
+            scene.add([(cuboid(DVec3::ONE), place)]);
         }
-        let height = backend.states(&scene.ids()).unwrap()[0].motion.position.y;
-        assert!((height - 0.5).abs() < 0.01, "{height}");
+        let (ids, weight) = (
+            scene.ids(),
+            -scene.model.gravity.y * scene.bodies[0].0.mass.mass,
+        );
+        let wanted = Wanted {
+            forces_on: &ids,
+            ..Wanted::default()
+        };
+        for mut backend in scene.backends() {
+            backend.steps(10);
+            for (idle_steps, has_moved) in [(1, true), (1, true), (50, false)] {
+                backend.steps(idle_steps);
+                let report = backend.advance(&Ambient::default(), &wanted).unwrap();
+                assert_eq!(
+                    (report.has_moved, report.forces.len()),
+                    (has_moved, ids.len())
+                );
+                for own in report.forces {
+                    assert!((own.force.y / weight - 1.0).abs() < 0.01, "{own:?}");
+                }
+            }
+        }
     }
 }
 
@@ -187,8 +212,8 @@ fn a_sleeping_body_falls_when_an_edit_takes_its_support() {
         scene.add([(cuboid(DVec3::splat(0.5)), place + DVec3::Y * 0.75)]);
     }
     for mut backend in scene.backends() {
-        (0..60).for_each(|_| backend.step().unwrap());
-        assert!(backend.is_at_rest().unwrap());
+        backend.steps(60);
+        assert!(backend.blows().unwrap().is_none());
         let mut supports = [0, 2, 4, 6, 8].map(|index| scene.bodies[index].0);
         for support in &mut supports[..2] {
             (support.absent, support.immovable) = (true, true);
@@ -205,7 +230,7 @@ fn a_sleeping_body_falls_when_an_edit_takes_its_support() {
             backend.states(&tops).unwrap()[4].asleep,
             "its support has only been set again"
         );
-        (0..60).for_each(|_| backend.step().unwrap());
+        backend.steps(60);
         for (state, height) in backend
             .states(&tops)
             .unwrap()
@@ -235,10 +260,10 @@ fn a_fragment_that_is_jammed_in_a_concave_one_breaks_its_lip_and_rests() {
         });
     }
     for mut backend in scene.backends() {
-        (0..240).for_each(|_| backend.step().unwrap());
+        backend.steps(240);
         let on_thick_jaw = backend.contacts(&[BodyId(1)]).unwrap()[0];
         assert!(on_thick_jaw.gap > -0.003, "{on_thick_jaw:?}");
-        assert!(backend.is_at_rest().unwrap());
+        assert!(backend.blows().unwrap().is_none());
     }
 }
 
@@ -251,7 +276,7 @@ fn a_background_lift_bears_a_heavy_load_on_a_light_pad() {
     scene.add([(cuboid(dvec3(1.0, 0.25, 1.0)), DVec3::Y * 1.125)]);
     scene.add([(cuboid(dvec3(4.0, 1.5, 4.0)), DVec3::Y * 2.0)]);
     for mut backend in scene.backends() {
-        (0..120).for_each(|_| backend.step().unwrap());
+        backend.steps(120);
         let height = backend.states(&[BodyId(2)]).unwrap()[0].motion.position.y;
         assert!((height - 2.2).abs() < 0.02, "{height}");
     }
@@ -273,7 +298,7 @@ fn the_number_of_threads_changes_no_bit() {
             .unwrap();
         pool.install(|| {
             let mut backend = scene.filled(CpuBackend::new(&scene.model, scene.settings));
-            (0..120).for_each(|_| backend.step().unwrap());
+            backend.steps(120);
             let snapshot = backend.snapshot()().unwrap();
             (
                 snapshot.motions,
@@ -307,8 +332,7 @@ fn a_joint_from_a_static_body_reports_its_anchor() {
     };
     for mut backend in scene.backends() {
         (backend.set_joints(&[(JointId(0), Some(constraint.clone()))])).unwrap();
-        (0..20).for_each(|_| backend.step().unwrap());
-        let state = backend.joint_states().unwrap()[0];
+        let state = backend.steps(20).joints[0];
         let weight = scene.model.gravity / base.inverse_mass;
         assert!(state.point.distance(anchor) < 1e-4, "{state:?}");
         assert!(
@@ -342,13 +366,13 @@ fn a_piece_that_drops_its_proxy_loses_its_contacts_at_once() {
         axis: DVec3::X,
     });
     for mut backend in scene.backends() {
-        (0..10).for_each(|_| backend.step().unwrap());
+        backend.steps(10);
         let (mut body, pieces) = scene.bodies[0].clone();
         body.motion = backend.states(&[body.id]).unwrap()[0].motion;
         assert!((body.motion.position.y - 1.5).abs() < 0.01);
         backend.drop_proxy(PieceId(0));
         backend.set_bodies(&[(body, &pieces)]).unwrap();
-        (0..6).for_each(|_| backend.step().unwrap());
+        backend.steps(6);
         let speed = backend.states(&[body.id]).unwrap()[0].motion.velocity.y;
         assert!((speed + 0.981).abs() < 0.01, "{speed}");
     }

@@ -15,7 +15,7 @@ use crate::{
     model::{BodyId, JointId, Shape},
     sim::{
         Body, Damping,
-        backend::{BodyState, Contact, CrushStrength},
+        backend::{BodyState, Contact, CrushStrength, Wanted},
         rules::{COLOURS, LOCKING_STRAIN, OVERFLOW, STEPS_PER_SLEEP_CHECK},
         solve::ambient::Ambient,
         solve::constraint::{
@@ -38,8 +38,8 @@ fn step(twins: &mut Twins) {
 
 pub fn step_in([cpu, gpu]: &mut Twins, ambient: &Ambient) {
     cpu.recolour(&gpu.colours());
-    cpu.advance(ambient).unwrap();
-    gpu.advance(ambient).unwrap();
+    cpu.advance(ambient, &Wanted::default()).unwrap();
+    gpu.advance(ambient, &Wanted::default()).unwrap();
 }
 
 /// The largest difference between two states of a body of about 1 m, in metres or metres per second.
@@ -179,7 +179,7 @@ fn a_heap_is_solved_alike() {
     let mut scene = heap(8);
     scene.model.materials[0].restitution = 0.3;
     let mut settling = scene.backends().swap_remove(0);
-    (0..60).for_each(|_| settling.step().unwrap());
+    settling.steps(60);
     let (states, mut random) = (settling.states(&scene.ids()).unwrap(), Random::new(12));
     for ((body, _), state) in scene.bodies.iter_mut().zip(states) {
         throw(body, 1.0, &mut random);
@@ -262,8 +262,13 @@ fn a_background_body_presses_no_harder_than_its_limit() {
         (slab.immovable, slab.is_background, slab.motion.velocity.y) = (true, true, -speed);
         let limit = mass * (2.0 * speed + 500.0 * scene.settings.step);
         for mut backend in scene.backends() {
-            (0..steps).for_each(|_| backend.step().unwrap());
-            let contacts = backend.contact_impulses(&[id], 0.0).unwrap();
+            let wanted = Wanted {
+                impulses_on: &[id],
+                ..Wanted::default()
+            };
+            let reports =
+                (0..steps).map(|_| backend.advance(&Ambient::default(), &wanted).unwrap());
+            let contacts = reports.reduce(|_, last| last).unwrap().impulses;
             let pressed = contacts.iter().find(|contact| contact.other.is_some());
             let share = pressed.unwrap().impulse / limit;
             assert!((share - 1.0).abs() < 0.01, "{speed}: {share}");
@@ -426,9 +431,8 @@ fn joints_and_chains_are_solved_alike() {
     let [cpu, gpu] = twins;
     let [cpu, gpu, perturbed] = [cpu, gpu, perturbed].map(|mut backend| {
         backend.set_joints(&joints).unwrap();
-        (0..3).for_each(|_| backend.step().unwrap());
-        let states = backend.states(&scene.ids()).unwrap();
-        (states, backend.joint_states().unwrap())
+        let joints = backend.steps(3).joints;
+        (backend.states(&scene.ids()).unwrap(), joints)
     });
     let of_joint = |(a, b): (&JointState, &JointState)| {
         let loads = a.force.distance(b.force) + a.torque.distance(b.torque);

@@ -25,21 +25,21 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::{
-    bodies::{Bodies, MIN_BODIES_PER_TASK, is_awake, is_moving},
+    bodies::{Bodies, MIN_BODIES_PER_TASK, is_moving},
     collide::{Collisions, Scene},
     hulls::{Hull, Hulls},
     solve::{ImpulseTotals, JointMemory, Solver},
 };
 use super::{
     backend::{
-        Backend, Body, BodyState, Contact, ContactForce, PendingSnapshot, Profile, Settings,
-        Snapshot,
+        Backend, Body, BodyState, Contact, PendingSnapshot, Profile, Report, Settings, Snapshot,
+        Wanted,
     },
     collide::colliders::{Colliders, CoreHulls},
-    rules::{ASLEEP, REPORTS_IMPACTS, World},
+    rules::{ASLEEP, World},
     solve::{
         ambient::{Ambient, Exposure},
-        constraint::{Constraint, JointState},
+        constraint::Constraint,
         guides::GuideTable,
         joint_table::{Joint, JointTable},
     },
@@ -142,6 +142,12 @@ impl CpuBackend {
         }
     }
 
+    /// Whether any body will move in the coming step. It brings the contacts up to date.
+    fn will_move(&mut self) -> bool {
+        self.collide();
+        self.state.collisions.moving_blocks.contains(&true)
+    }
+
     fn collide_once(&mut self) {
         let State {
             bodies,
@@ -200,9 +206,8 @@ impl Backend for CpuBackend {
         Ok(())
     }
 
-    fn impacts(&mut self) -> Result<Vec<Contact>> {
-        self.collide();
-        Ok(self.report_impacts())
+    fn blows(&mut self) -> Result<Option<Vec<Contact>>> {
+        Ok(self.will_move().then(|| self.report_impacts()))
     }
 
     fn contacts_around(&mut self, bodies: &[BodyId], rings: u32) -> Result<Vec<Contact>> {
@@ -211,14 +216,6 @@ impl Backend for CpuBackend {
         }
         let bodies = self.with_rings(bodies, rings);
         Ok(self.report_contacts(&bodies, 0.0))
-    }
-
-    fn contact_forces(&mut self, bodies: &[BodyId]) -> Result<Vec<ContactForce>> {
-        Ok(self.report_forces(bodies))
-    }
-
-    fn contact_impulses(&mut self, bodies: &[BodyId], min_impulse: f64) -> Result<Vec<Contact>> {
-        Ok(self.report_contacts(bodies, min_impulse as f32))
     }
 
     fn set_joints(&mut self, joints: &[(JointId, Option<Constraint>)]) -> Result<()> {
@@ -245,24 +242,6 @@ impl Backend for CpuBackend {
         }
     }
 
-    fn joint_states(&mut self) -> Result<Vec<JointState>> {
-        let memories = self.state.joint_memories.par_iter();
-        let memories = memories.with_min_len(MIN_BODIES_PER_TASK);
-        Ok(memories.map(|memory| memory.state).collect())
-    }
-
-    fn is_at_rest(&mut self) -> Result<bool> {
-        self.collide();
-        Ok(!self.state.collisions.moving_blocks.contains(&true))
-    }
-
-    fn awake_watched_bodies(&mut self) -> Result<Vec<BodyId>> {
-        Ok(self.state.bodies.select(|body| {
-            is_awake(body.flags)
-                && (body.flags & REPORTS_IMPACTS != 0 || body.ignored_body.is_some())
-        }))
-    }
-
     fn set_exposures(&mut self, exposures: &[(BodyId, Option<Exposure>)]) -> Result<()> {
         (self.state.exposures).resize(self.state.bodies.count, None);
         for &(id, exposure) in exposures {
@@ -271,12 +250,14 @@ impl Backend for CpuBackend {
         Ok(())
     }
 
-    fn advance(&mut self, ambient: &Ambient) -> Result<()> {
-        if !self.is_at_rest()? {
+    fn advance(&mut self, ambient: &Ambient, wanted: &Wanted) -> Result<Report> {
+        let has_moved = self.will_move();
+        if has_moved {
             self.in_pool(|backend| backend.solve(ambient));
         }
+        let report = self.report_step(has_moved, wanted);
         self.wake_in(ambient);
-        Ok(())
+        Ok(report)
     }
 
     fn states(&mut self, bodies: &[BodyId]) -> Result<Vec<BodyState>> {

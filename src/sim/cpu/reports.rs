@@ -5,14 +5,14 @@ use rayon::prelude::*;
 
 use super::{
     CpuBackend,
-    bodies::MIN_BODIES_PER_TASK,
+    bodies::{Body, MIN_BODIES_PER_TASK, is_awake},
     collide::{self, HullPose, Manifold},
     world_contact::WorldContact,
 };
 use crate::{
     model::{BodyId, PieceId},
     sim::{
-        backend::{Contact, ContactForce},
+        backend::{Contact, ContactForce, Report, Wanted},
         rules::{REPORTS_IMPACTS, STATIC},
     },
 };
@@ -29,6 +29,25 @@ struct Found<'a> {
 }
 
 impl CpuBackend {
+    pub(super) fn report_step(&mut self, has_moved: bool, wanted: &Wanted) -> Report {
+        let is_watched = |body: &Body| {
+            is_awake(body.flags)
+                && (body.flags & REPORTS_IMPACTS != 0 || body.ignored_body.is_some())
+        };
+        let memories = self.state.joint_memories.par_iter();
+        let states = (memories.with_min_len(MIN_BODIES_PER_TASK)).map(|memory| memory.state);
+        Report {
+            has_moved,
+            watched: match has_moved && wanted.bodies {
+                true => self.state.bodies.select(is_watched),
+                false => Vec::new(),
+            },
+            joints: states.collect(),
+            forces: self.report_forces(wanted.forces_on),
+            impulses: self.report_contacts(wanted.impulses_on, f32::MIN_POSITIVE),
+        }
+    }
+
     pub(super) fn report_impacts(&mut self) -> Vec<Contact> {
         let world = self.world;
         let is_watched = |_: &collide::Contact, flags: u32| flags & REPORTS_IMPACTS != 0;
@@ -68,7 +87,7 @@ impl CpuBackend {
     }
 
     /// A force is the impulse of the last substep, at its centre of pressure.
-    pub(super) fn report_forces(&mut self, bodies: &[BodyId]) -> Vec<ContactForce> {
+    fn report_forces(&mut self, bodies: &[BodyId]) -> Vec<ContactForce> {
         let substep = f64::from(self.world.substep);
         let is_pressed = |contact: &collide::Contact, _| contact.impulses.normal != [0.0; 4];
         self.report(Some(bodies), is_pressed, |found| {
@@ -98,6 +117,7 @@ impl CpuBackend {
     ) -> Vec<T> {
         let (bodies, hulls, world) = (&self.state.bodies, &self.hulls, &self.world);
         let marked = match selected {
+            Some([]) => return Vec::new(),
             Some(selected) => bodies.mark_blocks_of(selected),
             None => self.state.collisions.moving_blocks.clone(),
         };

@@ -12,11 +12,11 @@ use crate::{
         frame::{Frame, Presence},
     },
     sim::{
-        backend::Backend,
+        backend::{Backend, Contact},
         rules::MAX_DRIVEN_ACCELERATION,
         split::{
             breakage::Breakage,
-            clusters::{Cluster, Motions, Pin},
+            clusters::{Cluster, Clusters, Motions, Pin},
         },
     },
 };
@@ -33,29 +33,32 @@ pub struct Replay {
 }
 
 impl Director {
-    /// Lets trapped bodies through, after a step. A replayed body is kinematic, and would press
-    /// what it traps into the ground.
-    pub fn filter_trapped(
-        &self,
-        step: f64,
-        breakage: &mut Breakage,
-        backend: &mut dyn Backend,
-    ) -> Result<()> {
-        let clusters = &*breakage.clusters;
+    /// The replayed bodies that are moving, and so may trap others.
+    pub fn moving_replayed(&self, clusters: &Clusters) -> Vec<BodyId> {
         let is_moving = |id: BodyId| {
             let sent = self.sent.get(id.index()).copied().flatten();
             sent.is_some_and(|sent| sent.is_kinematic)
         };
         let kinematic = clusters.kinematic();
-        let cached =
-            Vec::from_iter(kinematic.filter(|&id| clusters.get(id).replayed && is_moving(id)));
-        if cached.is_empty() {
+        Vec::from_iter(kinematic.filter(|&id| clusters.get(id).replayed && is_moving(id)))
+    }
+
+    /// Lets trapped bodies through, after a step with these `impulses` on `moving_replayed`. A replayed
+    /// body is kinematic, and would press what it traps into the ground.
+    pub fn filter_trapped(
+        impulses: &[Contact],
+        step: f64,
+        breakage: &mut Breakage,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        if impulses.is_empty() {
             return Ok(());
         }
+        let clusters = &*breakage.clusters;
         // In a short step, the limit on a replayed body's force keeps a pinch below the usual speed.
         let speed = TRAPPING_SPEED.min(0.5 * f64::from(MAX_DRIVEN_ACCELERATION) * step);
         let mut trapping = BTreeMap::new();
-        for contact in backend.contact_impulses(&cached, f64::from(f32::MIN_POSITIVE))? {
+        for contact in impulses {
             let Some(other) = contact.other else { continue };
             for [id, host] in [[contact.piece, other], [other, contact.piece]]
                 .map(|pair| pair.map(|piece| clusters.id_of(piece)))

@@ -62,6 +62,7 @@ buffer_handles! {
     woken_islands: u32,
     body_colouring: BodyColouring,
     uncoloured: u32,
+    dispatches: Dispatch,
 
     // Solve: bodies
     solver_bodies: SolverBody,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GpuBackend, HostState, buffers, collide::Purpose};
+use super::{GpuBackend, HostState, buffers};
 use crate::{
     base::error::{Error, Result},
     gpu::AnyBuffer,
@@ -19,7 +19,7 @@ struct Checkpoint {
     dropped_proxies: BTreeSet<PieceId>,
     contents: Vec<Vec<u8>>,
     /// A pass for the coming step is repeated on loading, since the next one starts from its contacts.
-    pass: Option<Purpose>,
+    has_pass: bool,
 }
 
 impl GpuBackend {
@@ -74,7 +74,7 @@ impl GpuBackend {
         let checkpoint = Checkpoint {
             contents: contents.collect::<Result<_>>()?,
             state: self.state,
-            pass: self.pass.as_ref().map(|pass| pass.purpose),
+            has_pass: self.pass.is_some(),
             joints: self.joints.clone(),
             dropped_proxies: self.dropped_proxies.clone(),
         };
@@ -101,8 +101,8 @@ impl GpuBackend {
         {
             self.compute.write_bytes(buffer, &bytes)?;
         }
-        if let Some(purpose) = checkpoint.pass {
-            self.collide(purpose)?;
+        if checkpoint.has_pass {
+            self.collide()?;
         }
         Ok(())
     }

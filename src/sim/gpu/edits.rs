@@ -26,7 +26,6 @@ impl GpuBackend {
             ids.push(body.id);
             moves.extend((pieces.unwrap_or_default().iter()).map(|piece| [piece.0, body.id.0]));
             self.state.bodies = self.state.bodies.max(body.id.0 + 1);
-            self.state.any_reports_impacts |= body.reports_impacts;
         }
         if let Some(mirror) = &mut self.mirror {
             mirror.put_bodies(&ids, &records, self.state.bodies);

@@ -17,6 +17,7 @@ kernel_handles! {
     report { report_impacts, report_selected, report_forces }
 
     // Solve
+    plan { plan_dispatches }
     prepare { prepare_constraints }
     ambient { find_ambient_forces, choose_leaders, add_guide_forces, wake_guided, wake_in_ambient }
     mass_scaling { propagate_loads }

@@ -18,6 +18,8 @@ constants! {
     /// The colour of contacts between sleeping bodies, which are kept for their impulses.
     SLEEPING: u32 = 33;
     COLOUR_SLOTS: u32 = 36;
+    /// The dispatch over all constraints. Those of the colours and the overflow come before it.
+    ALL_CONSTRAINTS: u32 = 33;
     MAX_SMALL_COLOUR_SIZE: u32 = 128;
     PAIR_BITS: u32 = 25;
 
@@ -60,8 +62,9 @@ records! {
     struct Counters {
         pairs: u32, contacts: u32, incremental_pairs: u32, full_search_pairs: u32,
         uncoloured: u32, coloured: u32, colouring_rounds: u32, reports: u32, any_awake: u32,
-        colour_starts: [u32; COLOUR_SLOTS as usize]
+        is_solved: u32, colour_starts: [u32; COLOUR_SLOTS as usize]
     }
+    struct Dispatch { workgroups: [u32; 3], first: u32, count: u32; pad 3 }
     struct Report {
         point: Vec3, gap: f32, normal: Vec3, closing_speed: f32,
         advance: Vec3, a: u32, b: u32, impulse: f32, touching_points: u32, touching_area: f32

@@ -17,6 +17,7 @@ mod memory;
 mod mirror;
 mod shaders;
 mod solve;
+mod step;
 #[cfg(test)]
 mod tests;
 
@@ -29,22 +30,22 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::{
-    collide::{Pass, Purpose},
+    collide::{Forecast, Pass},
     hulls::PackedHulls,
-    layout::{Capacity, Counters, Counts},
+    layout::{Capacity, Counts},
     mirror::Mirror,
     solve::joints::JointCounts,
 };
 use super::{
     backend::{
-        Backend, Body, BodyState, Contact, ContactForce, PendingSnapshot, Profile, Settings,
-        Snapshot,
+        Backend, Body, BodyState, Contact, PendingSnapshot, Profile, Report, Settings, Snapshot,
+        Wanted,
     },
     collide::colliders::CoreHulls,
     rules::{COLOURS, World},
     solve::{
         ambient::{Ambient, Exposure},
-        constraint::{Constraint, JointState},
+        constraint::Constraint,
         guides::GuideTable,
         joint_table::JointTable,
     },
@@ -78,9 +79,10 @@ pub struct GpuBackend {
     /// The pass that found the coming step's contacts, until an edit or the step outdates them.
     pass: Option<Pass>,
     mirror: Option<Mirror>,
-    forecast: collide::Forecast,
-    /// The previous step's counters, for the profile.
-    last_counters: Counters,
+    forecast: Forecast,
+    /// What the last pass found, for the profile.
+    last_pairs: u32,
+    last_contacts: u32,
     collision_passes: u64,
 }
 
@@ -89,8 +91,6 @@ pub struct GpuBackend {
 struct HostState {
     steps: u64,
     bodies: u32,
-    /// Whether any body has been watched.
-    any_reports_impacts: bool,
     capacity: Capacity,
     old_pairs: u32,
     old_contacts: u32,
@@ -152,7 +152,6 @@ impl GpuBackend {
             state: HostState {
                 steps: 0,
                 bodies: 0,
-                any_reports_impacts: false,
                 capacity,
                 old_pairs: 0,
                 old_contacts: 0,
@@ -165,8 +164,9 @@ impl GpuBackend {
             guides: GuideTable::new(model),
             pass: None,
             mirror: None,
-            forecast: collide::Forecast::default(),
-            last_counters: bytemuck::Zeroable::zeroed(),
+            forecast: Forecast::NONE,
+            last_pairs: 0,
+            last_contacts: 0,
             collision_passes: 0,
         };
         backend.allocate(&fixed)?;
@@ -203,11 +203,9 @@ impl Backend for GpuBackend {
         self.put_bodies(&Vec::from_iter(bodies.iter().map(|body| (body, None))))
     }
 
-    fn impacts(&mut self) -> Result<Vec<Contact>> {
-        match self.state.any_reports_impacts {
-            true => self.report_blows(),
-            false => Ok(Vec::new()),
-        }
+    fn blows(&mut self) -> Result<Option<Vec<Contact>>> {
+        self.collide()?;
+        (self.state.any_awake.then(|| self.report_blows())).transpose()
     }
 
     fn contacts_around(&mut self, bodies: &[BodyId], rings: u32) -> Result<Vec<Contact>> {
@@ -215,14 +213,6 @@ impl Backend for GpuBackend {
             [] => Ok(Vec::new()),
             _ => self.report_contacts(bodies, rings),
         }
-    }
-
-    fn contact_forces(&mut self, bodies: &[BodyId]) -> Result<Vec<ContactForce>> {
-        self.report_forces(bodies)
-    }
-
-    fn contact_impulses(&mut self, bodies: &[BodyId], min_impulse: f64) -> Result<Vec<Contact>> {
-        self.report_impulses(bodies, min_impulse as f32)
     }
 
     fn set_joints(&mut self, joints: &[(JointId, Option<Constraint>)]) -> Result<()> {
@@ -236,37 +226,12 @@ impl Backend for GpuBackend {
         }
     }
 
-    fn joint_states(&mut self) -> Result<Vec<JointState>> {
-        self.read_joint_states()
-    }
-
-    fn is_at_rest(&mut self) -> Result<bool> {
-        if self.pass.is_none() {
-            self.collide(Purpose::Solving)?;
-        }
-        Ok(!self.state.any_awake)
-    }
-
-    fn awake_watched_bodies(&mut self) -> Result<Vec<BodyId>> {
-        Ok(self.mirror()?.awake_watched_bodies())
-    }
-
     fn set_exposures(&mut self, exposures: &[(BodyId, Option<Exposure>)]) -> Result<()> {
         self.write_exposures(exposures)
     }
 
-    fn advance(&mut self, ambient: &Ambient) -> Result<()> {
-        self.write_ambient(ambient)?;
-        if !self.is_at_rest()? {
-            let counters = self.collide(Purpose::Solving)?;
-            self.solve(&counters, ambient)?;
-            self.retire_contacts();
-            (self.mirror, self.last_counters) = (None, counters);
-            (self.state.has_collided, self.state.any_awake) = (false, false);
-            self.state.steps += 1;
-        }
-        self.wake_in(ambient);
-        Ok(())
+    fn advance(&mut self, ambient: &Ambient, wanted: &Wanted) -> Result<Report> {
+        self.take_step(ambient, wanted)
     }
 
     fn states(&mut self, bodies: &[BodyId]) -> Result<Vec<BodyState>> {
@@ -318,12 +283,12 @@ impl Backend for GpuBackend {
     }
 
     fn profile(&mut self) -> Profile {
-        let starts = self.last_counters.colour_starts;
+        let starts = self.forecast.colour_starts;
         Profile {
             device: self.compute.usage(),
             collision_passes: self.collision_passes,
-            pairs: self.last_counters.pairs as usize,
-            contacts: self.last_counters.contacts as usize,
+            pairs: self.last_pairs as usize,
+            contacts: self.last_contacts as usize,
             colours: (0..COLOURS as usize)
                 .filter(|&c| starts[c + 1] > starts[c])
                 .count(),

@@ -19,7 +19,7 @@ macro_rules! shader {
 }
 
 #[rustfmt::skip]
-pub const SHADERS: [Shader; 22] = [
+pub const SHADERS: [Shader; 23] = [
     shader!("edit": "edit/bodies"),
     // Collide
     shader!("aabbs": "shared/hull", "collide/aabbs"),
@@ -32,6 +32,7 @@ pub const SHADERS: [Shader; 22] = [
     shader!("select": "collide/select"),
     shader!("report": "shared/world_contact", "collide/report"),
     // Solve
+    shader!("plan": "solve/plan"),
     shader!("prepare": "shared/world_contact", "solve/types", "solve/limits", "solve/prepare"),
     shader!("ambient": "solve/types", "solve/ambient", "solve/guides"),
     shader!("mass_scaling": "solve/types", "solve/mass_scaling"),

@@ -6,7 +6,7 @@ use glam::{DVec3, dvec3};
 
 use super::{
     GpuBackend, buffers,
-    collide::Purpose,
+    collide::Forecast,
     kernels,
     layout::{self, Capacity, Counters, SLEEPING},
     shaders::SHADERS,
@@ -19,23 +19,32 @@ use crate::{
     model::Behaviour,
     sim::{
         Backend,
-        backend::Contact,
+        backend::{Contact, Wanted},
         backend_tests::{Inspect, SETTINGS, TestScene, cuboid, heap},
         cases::CaseScene,
         rules,
+        solve::ambient::Ambient,
     },
 };
 
 impl Inspect for GpuBackend {
     fn pairs(&mut self) -> Vec<[u32; 2]> {
-        let count = self.collide(Purpose::Solving).unwrap().pairs as usize;
+        let count = self.collide().unwrap().pairs as usize;
         let pairs = self.compute.read(buffers::pairs, count).unwrap();
         pairs.iter().map(|pair| [pair.a, pair.b]).collect()
     }
 
     /// The colours are read through the sorted list, as the solver reads them.
     fn colours(&mut self) -> BTreeMap<[u32; 2], u32> {
-        let counters = self.collide(Purpose::Solving).unwrap();
+        self.collide().unwrap();
+        let counters = loop {
+            self.prepare_pass().unwrap();
+            self.colour();
+            let counters = self.compute.read(buffers::counters, 1).unwrap()[0];
+            if counters.coloured == counters.uncoloured {
+                break counters;
+            }
+        };
         let (starts, count) = (counters.colour_starts, counters.contacts as usize);
         let headers = self.compute.read(buffers::contact_headers, count).unwrap();
         let sorted = self.compute.read(buffers::sort_items, count).unwrap();
@@ -83,7 +92,7 @@ fn buffers_that_start_far_too_small_change_nothing() {
         let mut backend = scene.filled(backend.unwrap());
         let mut impacts = Vec::new();
         for _ in 0..80 {
-            impacts.extend(backend.impacts().unwrap());
+            impacts.extend(backend.blows().unwrap().unwrap_or_default());
             backend.step().unwrap();
         }
         assert!(impacts.len() > 100);
@@ -96,6 +105,53 @@ fn buffers_that_start_far_too_small_change_nothing() {
         )
     });
     assert!(small == large);
+}
+
+/// The heap lands within these steps, so the colours and their sizes change from each to the next.
+#[test]
+fn a_step_with_no_forecast_is_recorded_again_and_gives_the_same_bits() {
+    let Some(device) = test_device() else { return };
+    let mut scene = heap(6);
+    // It has too many contacts to be coloured.
+    scene.add([(cuboid(dvec3(9.0, 0.2, 9.0)), DVec3::Y * 0.1)]);
+    let [(forgetful, more_waits), (usual, waits)] = [true, false].map(|forgets| {
+        let backend = GpuBackend::new(&device, &scene.model, scene.settings);
+        let mut backend = scene.filled(backend.unwrap());
+        for _ in 0..40 {
+            if forgets {
+                backend.forecast = Forecast::NONE;
+            }
+            backend.step().unwrap();
+        }
+        (
+            backend.states(&scene.ids()).unwrap(),
+            backend.compute.usage().waits,
+        )
+    });
+    assert!(forgetful == usual);
+    assert!(more_waits > waits + 20, "{more_waits} and {waits}");
+}
+
+#[test]
+fn a_step_and_its_whole_report_take_one_wait() {
+    let Some(device) = test_device() else { return };
+    let mut scene = TestScene::new();
+    for level in 0..3 {
+        let cube = scene.add([(cuboid(DVec3::ONE), DVec3::Y * (0.5 + f64::from(level)))]);
+        cube.reports_impacts = true;
+    }
+    let mut backend = scene.filled(GpuBackend::new(&device, &scene.model, scene.settings).unwrap());
+    backend.steps(5);
+    let (ids, waits) = (scene.ids(), backend.compute.usage().waits);
+    let wanted = Wanted {
+        bodies: true,
+        forces_on: &ids,
+        impulses_on: &[],
+    };
+    let report = backend.advance(&Ambient::default(), &wanted).unwrap();
+    backend.states(&ids).unwrap();
+    assert_eq!((report.watched, report.forces.len()), (ids, 3));
+    assert_eq!(backend.compute.usage().waits, waits + 1);
 }
 
 #[test]
@@ -145,7 +201,7 @@ fn a_scene_that_sleeps_costs_nothing() {
     scene.settings.sleep = true;
     scene.add([(cuboid(DVec3::ONE), DVec3::Y * 0.5)]);
     let mut backend = scene.filled(GpuBackend::new(&device, &scene.model, scene.settings).unwrap());
-    (0..60).for_each(|_| backend.step().unwrap());
+    backend.steps(60);
     let dispatches = backend.compute.usage().dispatches;
     backend.step().unwrap();
     assert_eq!(backend.compute.usage().dispatches, dispatches);
@@ -156,14 +212,14 @@ fn a_pass_after_an_edit_searches_only_around_the_edited_body() {
     let Some(device) = test_device() else { return };
     let scene = heap(6);
     let mut backend = scene.filled(GpuBackend::new(&device, &scene.model, scene.settings).unwrap());
-    (0..30).for_each(|_| backend.step().unwrap());
+    backend.steps(30);
     let searches = |counters: Counters| counters.incremental_pairs + counters.full_search_pairs;
-    let first = backend.collide(Purpose::Reporting).unwrap();
+    let first = backend.collide().unwrap();
     let before = backend.contacts(&scene.ids()).unwrap();
     let mut body = scene.bodies[0].0;
     body.motion = backend.states(&[body.id]).unwrap()[0].motion;
     backend.update_bodies(&[body]).unwrap();
-    let second = backend.collide(Purpose::Reporting).unwrap();
+    let second = backend.collide().unwrap();
     assert!(
         10 * searches(second) < searches(first),
         "{first:?} {second:?}"
@@ -188,8 +244,8 @@ fn rocking_bodies_keep_their_closest_features() {
         body.motion.angular_velocity = random.direction();
     }
     let mut backend = scene.filled(GpuBackend::new(&device, &scene.model, scene.settings).unwrap());
-    (0..2).for_each(|_| backend.step().unwrap());
-    let counters = backend.collide(Purpose::Solving).unwrap();
+    backend.steps(2);
+    let counters = backend.collide().unwrap();
     assert!(
         counters.incremental_pairs > 50 && counters.full_search_pairs < 25,
         "{counters:?}"

@@ -84,12 +84,13 @@ impl<'m> ImpactSolver<'m> {
         backend: &mut dyn Backend,
         device: Option<&mut DeviceLattice>,
     ) -> Result<()> {
-        let (mut blows, mut stops) = (backend.impacts()?, Vec::new());
-        if !backend.is_at_rest()? {
+        let (mut blows, mut stops) = (Vec::new(), Vec::new());
+        if let Some(found) = backend.blows()? {
+            blows = found;
             let impacts = (blows.iter().copied())
                 .filter(|blow| blow.closing_speed > self.settings.impact_speed);
             if activate_struck(impacts, breakage, backend)? {
-                blows = backend.impacts()?;
+                blows = backend.blows()?.unwrap_or_default();
             }
             stops = (self.stops).contacts(
                 (joints, breakage.time),

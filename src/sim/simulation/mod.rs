@@ -65,7 +65,7 @@ pub(super) struct State {
     pub schedule: ZoneSchedule,
     pub stress: StressSolver,
     pub joints: Joints,
-    /// The last step's `Backend::awake_watched_bodies`. The host looks at no other dynamic bodies.
+    /// The last step's `Report::watched`. The host looks at no other dynamic bodies.
     watched: Vec<BodyId>,
     impacts: ImpactState,
     /// The breaks since the last frame was taken. A save always follows a frame, so there are none

@@ -5,10 +5,10 @@ use crate::{
     base::{clock::Clock, error::Result},
     model::BodyId,
     sim::{
-        backend::Backend,
+        backend::{Backend, Contact, ContactForce, Report, Wanted},
         direct::{Director, StepInputs, schedule::ZoneSchedule},
         impact::{DeviceLattice, ImpactSolver, ImpactState},
-        solve::joints::Joints,
+        solve::{constraint::JointState, joints::Joints},
         split::{breakage::Breakage, collision_filter::FilterExpiry},
         stress::{DeviceSolver, StressSolver},
     },
@@ -38,16 +38,17 @@ impl Simulation<'_> {
         clock.lap("joints");
 
         step.update_exposures()?;
-        step.collide_and_solve()?;
+        let sampled = step.begin_load_sample();
+        let report = step.collide_and_solve(sampled.as_deref())?;
         clock.lap("bodies");
 
-        step.mark_overloaded_joints()?;
+        step.mark_overloaded_joints(report.joints)?;
         clock.lap("joints");
-        if step.is_load_sample_due() {
-            step.sample_contact_loads()?;
+        if let Some(sampled) = sampled {
+            step.sample_loads(sampled, report.forces)?;
             clock.lap("resting loads");
         }
-        step.free_trapped_bodies()?;
+        step.free_trapped_bodies(&report.impulses)?;
         clock.lap("filters");
         Ok(())
     }
@@ -199,24 +200,35 @@ impl Step<'_> {
             .send_exposures(self.inputs.model, self.breakage.clusters, self.backend)
     }
 
-    /// Steps the back end under wind, shaking and guides, and advances the time.
-    fn collide_and_solve(&mut self) -> Result<()> {
-        *self.steps += 1;
-        self.watched.clear();
-        if !self.backend.is_at_rest()? {
-            if self.solves_impacts {
-                *self.watched = self.backend.awake_watched_bodies()?;
-            }
-            self.stress.extend_load_sampling(*self.steps);
-        }
-        self.backend.advance(&self.director.ambient(self.inputs))?;
-        self.breakage.time += self.inputs.dt;
-        Ok(())
+    /// The clusters whose contact forces this step is to report, if a sample is due.
+    fn begin_load_sample(&mut self) -> Option<Vec<BodyId>> {
+        (self.stress.is_load_sample_due(*self.steps + 1)).then(|| {
+            self.stress
+                .begin_sample(self.watched, self.breakage.clusters)
+        })
     }
 
-    fn mark_overloaded_joints(&mut self) -> Result<()> {
+    /// Steps the back end under wind, shaking and guides, and advances the time.
+    fn collide_and_solve(&mut self, sampled: Option<&[BodyId]>) -> Result<Report> {
+        let wanted = Wanted {
+            bodies: self.solves_impacts,
+            forces_on: sampled.unwrap_or_default(),
+            impulses_on: &self.director.moving_replayed(self.breakage.clusters),
+        };
+        let mut report = (self.backend).advance(&self.director.ambient(self.inputs), &wanted)?;
+        *self.steps += 1;
+        self.breakage.time += self.inputs.dt;
+        *self.watched = std::mem::take(&mut report.watched);
+        if report.has_moved {
+            self.stress.extend_load_sampling(*self.steps);
+        }
+        Ok(report)
+    }
+
+    fn mark_overloaded_joints(&mut self, states: Vec<JointState>) -> Result<()> {
         let breakage = &self.breakage;
         self.joints.mark_overloaded(
+            states,
             [breakage.time, self.inputs.dt],
             breakage.model,
             breakage.clusters,
@@ -224,20 +236,15 @@ impl Step<'_> {
         )
     }
 
-    fn is_load_sample_due(&self) -> bool {
-        self.stress.is_load_sample_due(*self.steps)
-    }
-
-    fn sample_contact_loads(&mut self) -> Result<()> {
+    fn sample_loads(&mut self, sampled: Vec<BodyId>, of_contacts: Vec<ContactForce>) -> Result<()> {
         let (model, clusters) = (self.inputs.model, &mut *self.breakage.clusters);
-        let joint_forces = self.joints.forces(model);
-        self.stress
-            .sample(self.watched, joint_forces, model, clusters, self.backend)
+        let mut forces = self.joints.forces(model);
+        forces.extend(of_contacts);
+        (self.stress).sample(sampled, &forces, model, clusters, self.backend)
     }
 
     /// Stops a replayed body from colliding with the bodies that it is pressing into the ground.
-    fn free_trapped_bodies(&mut self) -> Result<()> {
-        self.director
-            .filter_trapped(self.inputs.dt, &mut self.breakage, self.backend)
+    fn free_trapped_bodies(&mut self, impulses: &[Contact]) -> Result<()> {
+        Director::filter_trapped(impulses, self.inputs.dt, &mut self.breakage, self.backend)
     }
 }

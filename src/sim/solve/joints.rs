@@ -191,9 +191,10 @@ impl Joints {
         edits
     }
 
-    /// Reads the joints' reactions, and marks the joints whose limits they exceed.
+    /// Takes the joints' states after a step, and marks the joints whose limits they exceed.
     pub fn mark_overloaded(
         &mut self,
+        states: Vec<JointState>,
         [time, step]: [f64; 2],
         model: &Model,
         clusters: &Clusters,
@@ -202,7 +203,7 @@ impl Joints {
         if model.joints.is_empty() && self.ties.is_empty() && self.storey_springs.is_empty() {
             return Ok(());
         }
-        self.read_states(model, clusters, backend)?;
+        self.set_states(states, model, clusters, backend)?;
         for (id, joint) in JointId::enumerate(&model.joints) {
             let is_on_bonds = joint
                 .pieces()
@@ -258,13 +259,14 @@ impl Joints {
         }
     }
 
-    pub fn read_states(
+    pub fn set_states(
         &mut self,
+        states: Vec<JointState>,
         model: &Model,
         clusters: &Clusters,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        self.states = backend.joint_states()?;
+        self.states = states;
         self.states.resize(
             self.states.len().max(self.status.len()),
             JointState::default(),

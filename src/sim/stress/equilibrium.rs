@@ -10,7 +10,8 @@ use crate::{
     model::{BodyId, BondId, JointKind, PieceId},
     sim::{
         Simulation,
-        backend::{Body, ContactForce},
+        backend::{Body, ContactForce, Wanted},
+        solve::ambient::Ambient,
     },
 };
 
@@ -180,21 +181,18 @@ impl Simulation<'_> {
         for _ in 0..(SETTLING_TIME / self.settings.step) as u32 {
             self.backend.step()?;
         }
-        let mut reaction = DVec3::ZERO;
+        let (resting, mut reaction) = (Vec::from_iter(resting.iter().copied()), DVec3::ZERO);
+        let wanted = Wanted {
+            forces_on: &resting,
+            ..Wanted::default()
+        };
         for _ in 0..SAMPLES_PER_PERIOD {
-            self.backend.step()?;
             let (model, state, backend) = (self.model, &mut self.state, &mut *self.backend);
-            state.joints.read_states(model, &state.clusters, backend)?;
-            let resting = Vec::from_iter(resting.iter().copied());
-            let mut forces = state.joints.forces(model);
-            (state.stress).sample(
-                &resting,
-                forces.clone(),
-                model,
-                &mut state.clusters,
-                backend,
-            )?;
-            forces.extend(backend.contact_forces(&resting)?);
+            let report = backend.advance(&Ambient::default(), &wanted)?;
+            (state.joints).set_states(report.joints, model, &state.clusters, backend)?;
+            let forces = [state.joints.forces(model), report.forces].concat();
+            let sampled = state.stress.begin_sample(&resting, &state.clusters);
+            (state.stress).sample(sampled, &forces, model, &mut state.clusters, backend)?;
             let is_support =
                 |piece: Option<PieceId>| piece.is_none_or(|piece| state.clusters.is_pinned(piece));
             let borne = forces

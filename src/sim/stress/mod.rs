@@ -139,22 +139,22 @@ impl StressSolver {
         !self.crack_states.is_empty() && goes_on && steps.is_multiple_of(self.steps_per_sample)
     }
 
-    /// Samples the contact forces after a step. `forces` has those of all joints. Dynamic clusters
-    /// that have not been `active` in this period keep their loads.
+    /// The clusters whose contact forces the coming sample needs. Dynamic ones that have not been `active`
+    /// in this period keep their loads.
+    pub fn begin_sample(&mut self, active: &[BodyId], clusters: &Clusters) -> Vec<BodyId> {
+        (self.samples).include(active.iter().copied().chain(clusters.anchored()), clusters)
+    }
+
+    /// Takes a step's `forces`: those of all joints, and of the contacts of what `begin_sample` gave.
     pub fn sample(
         &mut self,
-        active: &[BodyId],
-        mut forces: Vec<ContactForce>,
+        sampled: Vec<BodyId>,
+        forces: &[ContactForce],
         model: &Model,
         clusters: &mut Clusters,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        let sampled =
-            (self.samples).include(active.iter().copied().chain(clusters.anchored()), clusters);
-        if !sampled.is_empty() {
-            forces.extend(backend.contact_forces(&sampled)?);
-        }
-        if !self.samples.add(&forces, model, clusters, backend)? {
+        if !self.samples.add(forces, model, clusters, backend)? {
             return Ok(());
         }
         self.samples.finish(&mut self.loads, clusters);

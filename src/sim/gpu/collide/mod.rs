@@ -6,11 +6,11 @@
 mod colouring;
 mod reports;
 
-use serde::{Deserialize, Serialize};
+use bytemuck::Zeroable;
 
 use super::{
     GpuBackend, buffers, kernels,
-    layout::{Counters, PAIR_BITS, Report},
+    layout::{COLOUR_SLOTS, Counters, PAIR_BITS, Report},
 };
 use crate::{
     base::error::{Error, Result},
@@ -37,47 +37,86 @@ pub fn top_level(hulls: u32) -> u32 {
 
 /// The host may answer a pass's reports with edits. So its contacts are not coloured until they are
 /// about to be solved.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Purpose {
-    Reporting,
-    Solving,
-}
-
 pub struct Pass {
-    pub purpose: Purpose,
     counters: Counters,
-    /// The blows, which a pass for reporting brings with it.
+    /// The blows, if they were read with the counters.
     blows: Option<Vec<Report>>,
 }
 
-/// The rounds and list lengths that the last passes needed. No result depends on them, but too low a
-/// forecast costs a second wait.
-#[derive(Default)]
+/// What the last steps needed. No result depends on it, but a wrong forecast costs a second wait.
 pub struct Forecast {
     colouring_rounds: u32,
-    /// The lengths of the reports of blows, of contacts, and of the previous step's contacts.
+    pub colour_starts: [u32; COLOUR_SLOTS as usize],
+    /// The lengths of the reports of blows, of contacts, and of forces.
     blows: u32,
     contacts: u32,
-    previous: u32,
+    forces: u32,
+}
+
+impl Forecast {
+    pub const NONE: Self = Self {
+        colouring_rounds: 0,
+        colour_starts: [0; COLOUR_SLOTS as usize],
+        blows: 0,
+        contacts: 0,
+        forces: 0,
+    };
 }
 
 impl GpuBackend {
     /// The counters of the coming step's contacts, which are found if they are not yet known.
-    pub(super) fn collide(&mut self, purpose: Purpose) -> Result<Counters> {
-        let pass = match self.pass.take() {
-            None => self.find_contacts(purpose)?,
-            Some(pass) if (pass.purpose, purpose) == (Purpose::Reporting, Purpose::Solving) => {
-                // Queries of contacts overwrite the device's counters, which colouring needs.
-                self.compute.write(buffers::counters, &[pass.counters])?;
-                Pass {
-                    purpose,
-                    counters: self.colour()?,
-                    ..pass
-                }
+    pub(super) fn collide(&mut self) -> Result<Counters> {
+        loop {
+            if let Some(pass) = &self.pass {
+                return Ok(pass.counters);
             }
-            Some(pass) => pass,
+            self.prepare_pass()?;
+            let (counters, blows) = self.list_blows()?;
+            self.accept_pass(counters, blows)?;
+        }
+    }
+
+    /// Records what leaves the coming step's contacts and their counters on the device, without waiting.
+    pub(super) fn prepare_pass(&mut self) -> Result<()> {
+        let known = self.pass.as_ref().map(|pass| pass.counters);
+        let counters = Counters {
+            any_awake: self.state.any_awake.into(),
+            ..known.unwrap_or(Zeroable::zeroed())
         };
-        Ok(self.pass.insert(pass).counters)
+        self.compute.write(buffers::counters, &[counters])?;
+        if known.is_none() {
+            self.collision_passes += 1;
+            self.reserve_contacts()?;
+            self.broadphase();
+            self.narrowphase();
+            if self.settings.sleep {
+                self.find_woken_islands();
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps a pass if all that it found had room, and returns whether it had.
+    pub(super) fn accept_pass(
+        &mut self,
+        found: Counters,
+        blows: Option<Vec<Report>>,
+    ) -> Result<bool> {
+        let fits = self.fits_or_grow(&found)?;
+        if fits {
+            self.state.any_awake |= found.any_awake != 0;
+            (self.last_pairs, self.last_contacts) = (found.pairs, found.contacts);
+            // What comes after the pass counts from zero.
+            let counters = Counters {
+                uncoloured: 0,
+                coloured: 0,
+                colouring_rounds: 0,
+                reports: 0,
+                ..found
+            };
+            self.pass = Some(Pass { counters, blows });
+        }
+        Ok(fits)
     }
 
     /// Comes before each edit, so that the next pass knows what is stale.
@@ -105,31 +144,6 @@ impl GpuBackend {
         compute.swap(buffers::impulses, buffers::old_impulses);
         compute.swap(buffers::pairs, buffers::old_pairs);
         compute.swap(buffers::pair_ranges, buffers::old_pair_ranges);
-    }
-
-    fn find_contacts(&mut self, purpose: Purpose) -> Result<Pass> {
-        loop {
-            self.collision_passes += 1;
-            self.reserve_contacts()?;
-            self.compute.clear(buffers::counters);
-            self.broadphase();
-            self.narrowphase();
-            if self.settings.sleep {
-                self.find_woken_islands();
-            }
-            let (counters, blows) = match purpose {
-                Purpose::Solving => (self.colour()?, None),
-                Purpose::Reporting => self.list_blows()?,
-            };
-            if self.fits_or_grow(&counters)? {
-                self.state.any_awake |= counters.any_awake != 0;
-                return Ok(Pass {
-                    purpose,
-                    counters,
-                    blows,
-                });
-            }
-        }
     }
 
     /// The arguments that `stale.wgsl` reads.

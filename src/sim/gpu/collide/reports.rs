@@ -4,7 +4,6 @@ use bytemuck::Zeroable;
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::Purpose;
 use crate::{
     base::error::Result,
     gpu::Kernel,
@@ -33,7 +32,7 @@ struct Query {
 
 impl GpuBackend {
     pub(in crate::sim::gpu) fn report_blows(&mut self) -> Result<Vec<Contact>> {
-        let counters = self.collide(Purpose::Reporting)?;
+        let counters = self.collide()?;
         if let Some(blows) = self.pass.as_ref().and_then(|pass| pass.blows.as_ref()) {
             return Ok(self.sorted(blows, as_contact));
         }
@@ -46,7 +45,7 @@ impl GpuBackend {
         bodies: &[BodyId],
         rings: u32,
     ) -> Result<Vec<Contact>> {
-        let counters = self.collide(Purpose::Reporting)?;
+        let counters = self.collide()?;
         self.select(bodies, rings + 1)?;
         for mark in (1..=rings).rev() {
             (self.compute).run_with(
@@ -65,13 +64,22 @@ impl GpuBackend {
         Ok(self.sorted(&reports, as_contact))
     }
 
+    /// This and `report_forces` come after a step, while its pass is still there.
     pub(in crate::sim::gpu) fn report_impulses(
         &mut self,
         bodies: &[BodyId],
-        min_impulse: f32,
     ) -> Result<Vec<Contact>> {
-        let reports =
-            self.report_previous(kernels::report::report_selected, bodies, min_impulse)?;
+        if bodies.is_empty() {
+            return Ok(Vec::new());
+        }
+        let query = Query {
+            kernel: kernels::report::report_selected,
+            counters: self.collide()?,
+            min_impulse: f32::MIN_POSITIVE,
+            expected: self.forecast.forces,
+        };
+        self.select_after_step(bodies)?;
+        let reports = self.report(query)?;
         Ok(self.sorted(&reports, as_contact))
     }
 
@@ -79,26 +87,49 @@ impl GpuBackend {
         &mut self,
         bodies: &[BodyId],
     ) -> Result<Vec<ContactForce>> {
-        let reports = self.report_previous(kernels::report::report_forces, bodies, 0.0)?;
+        if bodies.is_empty() {
+            return Ok(Vec::new());
+        }
+        let counters = self.collide()?;
+        self.select_after_step(bodies)?;
+        let reports = self.report(self.forces_query(counters))?;
+        Ok(self.as_forces(&reports))
+    }
+
+    /// Records `report_forces` without waiting. Returns how many reports are worth reading.
+    pub(in crate::sim::gpu) fn list_forces(&mut self, bodies: &[BodyId]) -> Result<usize> {
+        if bodies.is_empty() {
+            return Ok(0);
+        }
+        self.select_after_step(bodies)?;
+        self.record_query(self.forces_query(self.most_counters()))
+    }
+
+    pub(in crate::sim::gpu) fn as_forces(&mut self, reports: &[Report]) -> Vec<ContactForce> {
+        if !reports.is_empty() {
+            self.forecast.forces = reports.len() as u32;
+        }
         let substep = self.world.substep;
-        Ok(
-            self.sorted(&reports, |report, (piece, other), point| ContactForce {
-                piece,
-                other,
-                point,
-                force: report.normal.as_dvec3() * f64::from(report.impulse / substep),
-                torque: report.advance.as_dvec3() / f64::from(substep),
-            }),
-        )
+        self.sorted(reports, |report, (piece, other), point| ContactForce {
+            piece,
+            other,
+            point,
+            force: report.normal.as_dvec3() * f64::from(report.impulse / substep),
+            torque: report.advance.as_dvec3() / f64::from(substep),
+        })
+    }
+
+    /// The counters with which a query covers a pass that has not been read.
+    fn most_counters(&self) -> Counters {
+        Counters {
+            contacts: self.counts.contact_capacity,
+            ..Zeroable::zeroed()
+        }
     }
 
     /// Ends a pass: reads its counters, and its blows if they all had room.
     pub(super) fn list_blows(&mut self) -> Result<(Counters, Option<Vec<Report>>)> {
-        let query = self.blows_query(Counters {
-            contacts: self.counts.contact_capacity,
-            ..Zeroable::zeroed()
-        });
-        let (counters, blows) = self.try_report(query)?;
+        let (counters, blows) = self.try_report(self.blows_query(self.most_counters()))?;
         self.forecast.blows = counters.reports;
         Ok((counters, blows))
     }
@@ -112,34 +143,20 @@ impl GpuBackend {
         }
     }
 
-    /// Runs a kernel over the previous step's contacts, which saves a collision pass that the next edit
-    /// would outdate.
-    fn report_previous(
-        &mut self,
-        kernel: Kernel,
-        bodies: &[BodyId],
-        min_impulse: f32,
-    ) -> Result<Vec<Report>> {
-        // The solver reads the starts of the colours from the device's counters.
-        let coming = self.pass.as_ref().map(|pass| pass.counters);
-        let counters = Counters {
-            contacts: self.state.old_contacts,
-            ..coming.unwrap_or(Zeroable::zeroed())
-        };
-        if counters.contacts == 0 {
-            return Ok(Vec::new());
+    fn forces_query(&self, counters: Counters) -> Query {
+        Query {
+            kernel: kernels::report::report_forces,
+            counters,
+            min_impulse: 0.0,
+            expected: self.forecast.forces,
         }
+    }
+
+    /// The bodies have moved, so their hulls' poses are brought up to date.
+    fn select_after_step(&mut self, bodies: &[BodyId]) -> Result<()> {
         self.select(bodies, 1)?;
         (self.compute).run(kernels::aabbs::update_aabbs, self.counts.ground_hull + 1);
-        self.swap_contacts();
-        let reports = self.report(Query {
-            kernel,
-            counters,
-            min_impulse,
-            expected: self.forecast.previous,
-        });
-        self.swap_contacts();
-        reports.inspect(|reports| self.forecast.previous = reports.len() as u32)
+        Ok(())
     }
 
     fn select(&mut self, bodies: &[BodyId], mark: u32) -> Result<()> {
@@ -158,35 +175,35 @@ impl GpuBackend {
     /// Repeats a query until all of its reports fit.
     fn report(&mut self, query: Query) -> Result<Vec<Report>> {
         loop {
-            let counters = Counters {
-                reports: 0,
-                ..query.counters
-            };
-            self.compute.write(buffers::counters, &[counters])?;
+            self.compute.write(buffers::counters, &[query.counters])?;
             if let (_, Some(reports)) = self.try_report(query)? {
                 return Ok(reports);
             }
         }
     }
 
-    /// Returns no reports if some had no room, which they will have in the next attempt.
-    fn try_report(&mut self, query: Query) -> Result<(Counters, Option<Vec<Report>>)> {
+    /// Returns how many reports are worth reading.
+    fn record_query(&mut self, query: Query) -> Result<usize> {
         let (room, compute) = (self.state.capacity.reports, &mut self.compute);
         compute.stage("queries");
         compute.reserve(buffers::reports, room as usize)?;
         let args = [room, query.min_impulse.to_bits(), 0];
         compute.run_with(query.kernel, query.counters.contacts, args);
-        let (counters, reports) = compute.read_list(
-            (buffers::counters, buffers::reports),
-            with_spare(query.expected) as usize,
-            |counters| {
-                if counters.reports <= room {
-                    counters.reports
-                } else {
-                    0
-                }
-            },
-        )?;
+        Ok(with_spare(query.expected).min(room) as usize)
+    }
+
+    /// Returns no reports if some had no room, which they will have in the next attempt.
+    fn try_report(&mut self, query: Query) -> Result<(Counters, Option<Vec<Report>>)> {
+        let (room, likely) = (self.state.capacity.reports, self.record_query(query)?);
+        let (counters, reports) =
+            self.compute
+                .read_list((buffers::counters, buffers::reports), likely, |counters| {
+                    if counters.reports <= room {
+                        counters.reports
+                    } else {
+                        0
+                    }
+                })?;
         if counters.reports > room {
             self.state.capacity.reports = with_spare(counters.reports);
         }

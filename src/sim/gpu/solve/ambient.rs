@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use bytemuck::Zeroable;
 
+use super::plan::Plan;
 use crate::{
     base::error::Result,
     model::{BodyId, Wave},
@@ -60,7 +61,7 @@ impl GpuBackend {
     }
 
     /// Comes after `begin_step`, which wakes bodies.
-    pub(super) fn find_external_forces(&mut self, ambient: &Ambient) {
+    pub(super) fn find_external_forces(&mut self, ambient: &Ambient, plan: &Plan) {
         let args = ambient.acceleration.as_vec3().to_array().map(f32::to_bits);
         (self.compute).run_with(
             kernels::ambient::find_ambient_forces,
@@ -68,7 +69,7 @@ impl GpuBackend {
             args,
         );
         if !ambient.targets.is_empty() {
-            self.add_guide_forces();
+            self.add_guide_forces(plan);
         }
     }
 

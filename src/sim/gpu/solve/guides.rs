@@ -2,9 +2,10 @@
 
 use glam::{DMat3, DVec3};
 
+use super::plan::{Over, Plan};
 use crate::{
     base::error::Result,
-    gpu::Kernel,
+    gpu::Compute,
     sim::{
         gpu::{GpuBackend, buffers, convert::locate, kernels, layout},
         rules::{ASLEEP, FAR},
@@ -45,21 +46,26 @@ impl GpuBackend {
         self.compute.write(buffers::guide_targets, &records)
     }
 
-    pub(super) fn add_guide_forces(&mut self) {
-        self.run_rounds(kernels::ambient::add_guide_forces, 0);
+    pub(super) fn add_guide_forces(&mut self, plan: &Plan) {
+        self.run_rounds(0, |compute, count, args| {
+            let kernel = kernels::ambient::add_guide_forces;
+            plan.run_part(compute, kernel, (Over::GuidedPieces, count), args);
+        });
     }
 
     pub(super) fn wake_guided(&mut self) {
-        self.run_rounds(kernels::ambient::wake_guided, ASLEEP);
+        self.run_rounds(ASLEEP, |compute, count, args| {
+            compute.run_with(kernels::ambient::wake_guided, count, args);
+        });
     }
 
     /// Runs a kernel on the guided pieces of the dynamic bodies whose `ASLEEP` flag is `sleep_flag`.
-    fn run_rounds(&mut self, kernel: Kernel, sleep_flag: u32) {
+    fn run_rounds(&mut self, sleep_flag: u32, run: impl Fn(&mut Compute, u32, [u32; 3])) {
         for round in &self.guides.rounds {
             let (count, args) = (round.len() as u32, [round.start as u32, sleep_flag, 0]);
             self.compute.clear(buffers::guide_leaders);
             (self.compute).run_with(kernels::ambient::choose_leaders, count, args);
-            self.compute.run_with(kernel, count, args);
+            run(&mut self.compute, count, args);
         }
     }
 }

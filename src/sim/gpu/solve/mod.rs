@@ -4,16 +4,12 @@
 mod ambient;
 mod guides;
 pub mod joints;
+mod plan;
 
 use glam::Vec3;
 
-use self::joints::JointCounts;
-use super::{
-    GpuBackend, buffers,
-    collide::top_level,
-    kernels,
-    layout::{COLOUR_SLOTS, Counters, MAX_SMALL_COLOUR_SIZE, SLEEPING},
-};
+use self::plan::{Over, Plan};
+use super::{GpuBackend, buffers, collide::top_level, kernels};
 use crate::{
     base::error::Result,
     gpu::{AnyBuffer, Compute, Kernel, untyped},
@@ -54,15 +50,6 @@ const BIASED_SWEEP: Sweep = sweep!(biased);
 const RELAX_SWEEP: Sweep = sweep!(relax);
 const RESTITUTION_SWEEP: Sweep = sweep!(restitution);
 
-/// The sizes of one step's dispatches.
-struct Plan {
-    /// Where each colour's constraints start.
-    starts: [u32; COLOUR_SLOTS as usize],
-    bodies: u32,
-    joints: JointCounts,
-    has_external_forces: bool,
-}
-
 /// The passes of `joints.wgsl`, in the order of its constants.
 #[derive(Clone, Copy, PartialEq)]
 enum JointPass {
@@ -72,36 +59,44 @@ enum JointPass {
 }
 
 impl GpuBackend {
-    pub(super) fn solve(&mut self, counters: &Counters, ambient: &Ambient) -> Result<()> {
+    /// Records the rest of the step, after colouring.
+    pub(super) fn solve(&mut self, ambient: &Ambient) -> Result<()> {
         let plan = Plan {
-            starts: counters.colour_starts,
+            starts: self.forecast.colour_starts,
             bodies: self.state.bodies,
             joints: self.joint_counts,
-            has_external_forces: !ambient.is_calm(),
+            guided_pieces: self.guides.pieces.len() as u32,
         };
         self.swap_aliased();
         self.reserve_constraints()?;
 
         self.compute.stage("prepare");
+        plan.record(&mut self.compute)?;
         plan.prepare(&mut self.compute, self.world.up != Vec3::ZERO);
-        if plan.has_external_forces {
-            self.find_external_forces(ambient);
+        let has_external_forces = !ambient.is_calm();
+        if has_external_forces {
+            self.find_external_forces(ambient, &plan);
         }
 
         let compute = &mut self.compute;
         compute.stage("solve");
         for _ in 0..self.settings.substeps {
-            plan.substep(compute);
+            plan.substep(compute, has_external_forces);
         }
         if self.has_restitution {
             plan.sweep(compute, &RESTITUTION_SWEEP);
         }
 
         compute.stage("finish");
-        compute.run(kernels::store::store_impulses, plan.constraints());
+        plan.run(compute, kernels::store::store_impulses, Over::Constraints);
         let levels = [top_level(self.counts.ground_hull), 0, 0];
-        compute.run_with(kernels::scenery_guard::stop_at_scenery, plan.bodies, levels);
-        compute.run(kernels::integrate::end_step, plan.bodies);
+        plan.run_with(
+            compute,
+            kernels::scenery_guard::stop_at_scenery,
+            Over::Bodies,
+            levels,
+        );
+        plan.run(compute, kernels::integrate::end_step, Over::Bodies);
         if self.settings.sleep
             && self
                 .state
@@ -110,8 +105,6 @@ impl GpuBackend {
         {
             plan.sleep(compute);
         }
-        compute.clear(buffers::woken_islands);
-        compute.submit();
         self.swap_aliased();
         Ok(())
     }
@@ -125,6 +118,13 @@ impl GpuBackend {
         compute.swap_memory(buffers::constraint_impulses, buffers::old_impulses);
     }
 
+    /// Whether the previous step's contacts have the memory for as many constraints as there can be.
+    pub(super) fn has_room_for_constraints(&self) -> bool {
+        let old = untyped![buffers: old_manifolds, old_points, old_impulses];
+        (old.into_iter())
+            .all(|buffer| self.compute.length(buffer) >= self.state.capacity.contacts as usize)
+    }
+
     fn reserve_constraints(&mut self) -> Result<()> {
         let capacity = self.counts.contact_capacity as usize;
         (ALLOCATED_CONSTRAINT_BUFFERS
@@ -135,86 +135,99 @@ impl GpuBackend {
 }
 
 impl Plan {
-    fn constraints(&self) -> u32 {
-        self.start(SLEEPING)
-    }
-
-    fn start(&self, colour: u32) -> u32 {
-        self.starts[colour as usize]
-    }
-
-    fn count(&self, colour: u32) -> u32 {
-        self.start(colour + 1) - self.start(colour)
-    }
-
     fn prepare(&self, compute: &mut Compute, has_gravity: bool) {
-        let constraints = self.constraints();
         compute.clear(buffers::stack_loads);
-        compute.run(kernels::prepare::prepare_constraints, constraints);
+        self.run(
+            compute,
+            kernels::prepare::prepare_constraints,
+            Over::Constraints,
+        );
         if has_gravity {
             for round in 0..MASS_SCALING_ROUNDS {
-                compute.run_with(
+                self.run_with(
+                    compute,
                     kernels::mass_scaling::propagate_loads,
-                    constraints,
+                    Over::Constraints,
                     [round, 0, 0],
                 );
             }
         }
-        compute.run(kernels::integrate::begin_step, self.bodies);
-        compute.run(kernels::chains::begin_chains, self.joints.pins);
-        compute.run(kernels::joints::begin_joints, self.joints.joints);
+        self.run(compute, kernels::integrate::begin_step, Over::Bodies);
+        self.run(compute, kernels::chains::begin_chains, Over::Pins);
+        self.run(compute, kernels::joints::begin_joints, Over::Joints);
     }
 
     /// One substep of the soft step (Catto, Solver2D, 2024).
-    fn substep(&self, compute: &mut Compute) {
+    fn substep(&self, compute: &mut Compute, has_external_forces: bool) {
         use JointPass::{Biased, Relax, WarmStart};
-        self.integrate_velocities(compute);
+        self.integrate_velocities(compute, has_external_forces);
         self.solve_joints(compute, &[WarmStart, Biased, Biased]);
         self.sweep(compute, &BIASED_SWEEP);
-        compute.run(kernels::integrate::integrate_positions, self.bodies);
+        self.run(
+            compute,
+            kernels::integrate::integrate_positions,
+            Over::Bodies,
+        );
         self.solve_joints(compute, &[Relax]);
         self.sweep(compute, &RELAX_SWEEP);
     }
 
     /// Applies the forces, and warm-starts the contacts.
-    fn integrate_velocities(&self, compute: &mut Compute) {
-        let args = [self.has_external_forces.into(), 0, 0];
-        compute.run_with(kernels::integrate::integrate_velocities, self.bodies, args);
+    fn integrate_velocities(&self, compute: &mut Compute, has_external_forces: bool) {
+        let args = [has_external_forces.into(), 0, 0];
+        self.run_with(
+            compute,
+            kernels::integrate::integrate_velocities,
+            Over::Bodies,
+            args,
+        );
         self.run_on_overflow(compute, &[kernels::integrate::warm_start_overflow]);
     }
 
     /// Runs passes over all joints, and then solves the chains.
     fn solve_joints(&self, compute: &mut Compute, passes: &[JointPass]) {
         for &pass in passes.iter().filter(|_| self.joints.joints > 0) {
-            compute.run_with(
+            self.run_with(
+                compute,
                 kernels::joints::solve_joints,
-                self.joints.joints,
+                Over::Joints,
                 [pass as u32, 0, 0],
             );
-            compute.run(kernels::integrate::apply_accumulators, self.bodies);
+            self.run(
+                compute,
+                kernels::integrate::apply_accumulators,
+                Over::Bodies,
+            );
         }
         if self.joints.chains > 0 {
             let use_bias = passes.contains(&JointPass::Biased);
-            compute.run_with(
+            self.run_with(
+                compute,
                 kernels::chains::solve_chains,
-                self.joints.chains,
+                Over::Chains,
                 [use_bias.into(), 0, 0],
             );
-            compute.run(kernels::integrate::apply_accumulators, self.bodies);
+            self.run(
+                compute,
+                kernels::integrate::apply_accumulators,
+                Over::Bodies,
+            );
         }
     }
 
     /// Each colour gets a dispatch, except that a run of small colours shares one.
     fn sweep(&self, compute: &mut Compute, sweep: &Sweep) {
-        let is_small = |colour: u32| self.count(colour) <= MAX_SMALL_COLOUR_SIZE;
-        let used = Vec::from_iter((0..COLOURS).filter(|&colour| self.count(colour) > 0));
-        let follows = |&a: &u32, &b: &u32| is_small(a) && is_small(b) && a + 1 == b;
-        for run in used.chunk_by(follows) {
+        let colours = Vec::from_iter(0..COLOURS);
+        for run in colours.chunk_by(|&a, &b| !self.is_large(a) && !self.is_large(b)) {
             let (first, end) = (run[0], run[0] + run.len() as u32);
-            if is_small(first) {
-                compute.run_with(sweep.small_colours, MAX_SMALL_COLOUR_SIZE, [first, end, 0]);
-            } else {
-                compute.run_with(sweep.colour, self.count(first), [self.start(first), 0, 0]);
+            match self.is_large(first) {
+                true => self.run_with(compute, sweep.colour, Over::Colour(first), [first, 0, 0]),
+                false => self.run_with(
+                    compute,
+                    sweep.small_colours,
+                    Over::OneWorkgroup,
+                    [first, end, 0],
+                ),
             }
         }
         self.run_on_overflow(compute, &sweep.overflow);
@@ -222,19 +235,27 @@ impl Plan {
 
     /// Runs kernels over the overflow constraints, and applies the Jacobi accumulators that they fill.
     fn run_on_overflow(&self, compute: &mut Compute, passes: &[Kernel]) {
-        if self.count(OVERFLOW) > 0 {
+        if self.has_overflow() {
             for &kernel in passes {
-                compute.run_with(kernel, self.count(OVERFLOW), [self.start(OVERFLOW), 0, 0]);
+                self.run(compute, kernel, Over::Colour(OVERFLOW));
             }
-            compute.run(kernels::integrate::apply_accumulators, self.bodies);
+            self.run(
+                compute,
+                kernels::integrate::apply_accumulators,
+                Over::Bodies,
+            );
         }
     }
 
     fn sleep(&self, compute: &mut Compute) {
-        compute.run(kernels::sleep::reset_islands, self.bodies);
-        compute.run(kernels::sleep::unite_by_contacts, self.constraints());
-        compute.run(kernels::sleep::unite_by_joints, self.joints.joints);
-        compute.run(kernels::sleep::mark_awake_islands, self.bodies);
-        compute.run(kernels::sleep::sleep_islands, self.bodies);
+        self.run(compute, kernels::sleep::reset_islands, Over::Bodies);
+        self.run(
+            compute,
+            kernels::sleep::unite_by_contacts,
+            Over::Constraints,
+        );
+        self.run(compute, kernels::sleep::unite_by_joints, Over::Joints);
+        self.run(compute, kernels::sleep::mark_awake_islands, Over::Bodies);
+        self.run(compute, kernels::sleep::sleep_islands, Over::Bodies);
     }
 }

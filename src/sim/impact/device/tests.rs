@@ -81,7 +81,11 @@ fn simulate(
     for step in 0..steps {
         (stress.break_overloaded_bonds(step, &mut breakage, backend, None)).unwrap();
         let context = solver.context(&state, &stress, breakage.clusters);
-        let islands = context.islands(backend.impacts().unwrap(), Vec::new(), backend);
+        let islands = context.islands(
+            backend.blows().unwrap().unwrap_or_default(),
+            Vec::new(),
+            backend,
+        );
         if let Some(island) = Island::merged(islands.unwrap()) {
             observe(&context, &solver.places, &island);
         }
