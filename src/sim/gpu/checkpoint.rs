@@ -18,6 +18,7 @@ struct Checkpoint {
     joints: JointTable,
     dropped_proxies: BTreeSet<PieceId>,
     contents: Vec<Vec<u8>>,
+    colour_starts: Vec<u32>,
     /// A pass for the coming step is repeated on loading, since the next one starts from its contacts.
     has_pass: bool,
 }
@@ -74,6 +75,7 @@ impl GpuBackend {
         let checkpoint = Checkpoint {
             contents: contents.collect::<Result<_>>()?,
             state: self.state,
+            colour_starts: self.forecast.colour_starts.to_vec(),
             has_pass: self.pass.is_some(),
             joints: self.joints.clone(),
             dropped_proxies: self.dropped_proxies.clone(),
@@ -85,6 +87,7 @@ impl GpuBackend {
         let (checkpoint, _): (Checkpoint, _) = crate::sim::decode(saved)?;
         (self.state, self.pass, self.mirror) = (checkpoint.state, None, None);
         self.joints = checkpoint.joints;
+        (self.forecast.colour_starts).copy_from_slice(&checkpoint.colour_starts);
         let changed = &self.dropped_proxies ^ &checkpoint.dropped_proxies;
         self.dropped_proxies = checkpoint.dropped_proxies;
         changed

@@ -42,7 +42,6 @@ impl GpuBackend {
         };
         if has_moved {
             self.retire_contacts();
-            self.compute.clear(buffers::woken_islands);
             (self.state.has_collided, self.state.any_awake) = (false, false);
             self.state.steps += 1;
         }
@@ -58,7 +57,7 @@ impl GpuBackend {
     ) -> Result<Option<Attempt>> {
         loop {
             // Making room loses the old contacts, from which a pass that did not fit would be repeated.
-            if !self.has_room_for_constraints() {
+            if self.state.old_pairs > 0 && !self.has_room_for_constraints() {
                 self.collide()?;
             }
             if self.pass.is_some() && !self.state.any_awake {

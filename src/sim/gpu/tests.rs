@@ -109,7 +109,7 @@ fn buffers_that_start_far_too_small_change_nothing() {
 
 /// The heap lands within these steps, so the colours and their sizes change from each to the next.
 #[test]
-fn a_step_with_no_forecast_is_recorded_again_and_gives_the_same_bits() {
+fn a_step_that_does_not_suit_its_forecast_is_recorded_again_and_changes_nothing() {
     let Some(device) = test_device() else { return };
     let mut scene = heap(6);
     // It has too many contacts to be coloured.

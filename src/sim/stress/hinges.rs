@@ -23,30 +23,35 @@ impl Structure {
     /// `cycle.wgsl` and `faces.wgsl` make the same test.
     pub fn is_mechanism(&self, displacements: &[DSpatialVector]) -> bool {
         let max_squared = (MAX_SWING * self.width).powi(2);
-        let is_hinge =
-            |member| (self.hinge_strain(member, &member.intact_stress(displacements))).is_some();
+        let is_hinge = |member: &Member| {
+            let stress = member.intact_stress(displacements);
+            self.strain(member, &stress) > MIN_HINGE_STRAIN && member.law.utilisation(&stress) > 1.0
+        };
         (displacements.iter()).any(|own| own.linear.length_squared() > max_squared)
             && self.members.iter().any(is_hinge)
     }
 
-    /// The hinges that break, among some members with their stresses.
-    pub fn worst_hinges(&self, members: &[(u32, Stress)]) -> Vec<BondId> {
-        let hinges = Vec::from_iter(members.iter().filter_map(|(index, stress)| {
+    /// The hinges that break, among a mechanism's cracks and failing bonds. The worst always does,
+    /// though the host may round its strain to less than the device did.
+    pub fn worst_hinges(&self, critical: &[(u32, Stress)]) -> Vec<BondId> {
+        let strains = Vec::from_iter(critical.iter().map(|(index, stress)| {
             let member = &self.members[*index as usize];
-            Some((member.bond, self.hinge_strain(member, stress)?))
+            (member.bond, self.strain(member, stress))
         }));
-        let least = WORST_SHARE * hinges.iter().map(|hinge| hinge.1).fold(0.0, f32::max);
-        let worst = hinges.into_iter().filter(|hinge| hinge.1 >= least);
-        worst.map(|hinge| hinge.0).collect()
+        let worst = strains.iter().map(|own| own.1).fold(0.0, f32::max);
+        let least = (WORST_SHARE * worst).max(MIN_HINGE_STRAIN.min(worst));
+        let hinges = strains
+            .into_iter()
+            .filter(|own| own.1 > 0.0 && own.1 >= least);
+        hinges.map(|own| own.0).collect()
     }
 
-    /// A hinge's rotation in radians, plus its opening in typical widths. `None` for other members.
-    fn hinge_strain(&self, member: &Member, stress: &Stress) -> Option<f32> {
-        let strain = (stress.gradient.length() + stress.mean.length() / self.width as f32)
-            / member.law.stiffness;
-        (member.crack.is_none()
-            && strain > MIN_HINGE_STRAIN
-            && member.law.utilisation(stress) > 1.0)
-            .then_some(strain)
+    /// A bond's rotation in radians, plus its opening in typical widths. A crack has none.
+    fn strain(&self, member: &Member, stress: &Stress) -> f32 {
+        let deformation = stress.gradient.length() + stress.mean.length() / self.width as f32;
+        match member.crack {
+            None => deformation / member.law.stiffness,
+            Some(_) => 0.0,
+        }
     }
 }

@@ -231,7 +231,7 @@ impl StressSolver {
             breakage.model,
             self.steps_per_sample * SAMPLES_PER_PERIOD as u64,
         );
-        // A cluster that has only lost its hinges is solved again at once.
+        // What is left of a cluster that has only lost its hinges is solved again at once.
         let mut unhinged = BTreeSet::new();
         for round in 1..=MAX_ROUNDS {
             self.note_changes(breakage.clusters);
@@ -259,15 +259,21 @@ impl StressSolver {
             }
             let mut failures = Failures::default();
             let solved = self.solve_all(&due, model, clusters, device.as_deref_mut())?;
-            unhinged.clear();
+            let mut hinges = Vec::new();
             for (&id, solved) in due.iter().zip(solved) {
-                unhinged.extend(solved.failure_set.are_hinges.then_some(id));
-                failures.extend(self.store_solution(id, solved, clusters).failures);
-                let record = self.records.entry(id).or_default();
-                let longest = period as f32 / urgency(id, record.peak);
-                record.next_step = steps + cost(id, record.peak).min(longest) as u64;
+                let failure_set = self.store_solution(id, solved, clusters);
+                if failure_set.are_hinges {
+                    hinges.extend_from_slice(&failure_set.failures.bonds);
+                } else {
+                    let record = self.records.entry(id).or_default();
+                    let longest = period as f32 / urgency(id, record.peak);
+                    record.next_step = steps + cost(id, record.peak).min(longest) as u64;
+                }
+                failures.extend(failure_set.failures);
             }
             breakage.apply(&failures, backend)?;
+            let sides = hinges.iter().flat_map(|&bond| model.bonds[bond].pieces());
+            unhinged = sides.map(|piece| breakage.clusters.id_of(piece)).collect();
         }
         Ok(())
     }

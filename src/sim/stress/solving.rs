@@ -86,10 +86,7 @@ impl StressSolver {
                     reaction: structure.reaction(&solution.displacements),
                     iterations: solution.iterations,
                 };
-                (
-                    Solved::on_host(model, &structure, solution.displacements),
-                    own,
-                )
+                (Solved::on_host(model, &structure, solution), own)
             };
             let all: Vec<_> = open.par_iter().map(solve).collect();
             for (id, (mut solved, own)) in std::mem::take(&mut open).into_iter().zip(all) {
@@ -200,7 +197,7 @@ impl StressSolver {
         let on_host = |id: BodyId| {
             let (structure, solution) =
                 self.solve_on_host(self.view(id, model, clusters), Accuracy::ForBreaking);
-            Solved::on_host(model, &structure, solution.displacements)
+            Solved::on_host(model, &structure, solution)
         };
         let all = solved.into_par_iter().zip(ids);
         Ok(all
@@ -228,13 +225,9 @@ impl Solved {
         }
     }
 
-    pub fn on_host(
-        model: &Model,
-        structure: &Structure,
-        displacements: Vec<DSpatialVector>,
-    ) -> Self {
-        let stresses = structure.stresses(&displacements);
-        let displacements = displacements
+    pub fn on_host(model: &Model, structure: &Structure, solution: Solution) -> Self {
+        let stresses = structure.stresses(&solution);
+        let displacements = (solution.displacements)
             .into_iter()
             .map(DSpatialVector::as_f32)
             .collect();

@@ -60,6 +60,8 @@ pub struct Solution {
     /// Each node's twist, about its own centre.
     pub displacements: Vec<DSpatialVector>,
     pub iterations: usize,
+    /// Whether the solve has stopped at [hinges](super::hinges), as only one for breaking does.
+    pub is_mechanism: bool,
 }
 
 impl CrackState {
@@ -222,8 +224,11 @@ impl Structure {
         accuracy: Accuracy,
     ) -> Solution {
         let (mut convergence, mut last) = (Convergence::new(accuracy, self.is_large()), Vec::new());
+        let is_mechanism = |displacements: &[DSpatialVector]| {
+            accuracy == Accuracy::ForBreaking && self.is_mechanism(displacements)
+        };
         let is_done = |displacements: &[DSpatialVector], iterations: usize| {
-            if accuracy == Accuracy::ForBreaking && self.is_mechanism(displacements) {
+            if is_mechanism(displacements) {
                 return true;
             }
             iterations.is_multiple_of(convergence.iterations_per_check()) && {
@@ -243,6 +248,7 @@ impl Structure {
         );
         let (displacements, iterations) = Multigrid::new(network).solve(loads, guess, is_done);
         Solution {
+            is_mechanism: is_mechanism(&displacements),
             displacements,
             iterations,
         }
@@ -255,7 +261,8 @@ impl Structure {
         })
     }
 
-    pub fn stresses(&self, displacements: &[DSpatialVector]) -> Stresses {
+    pub fn stresses(&self, solution: &Solution) -> Stresses {
+        let (displacements, is_mechanism) = (&solution.displacements, solution.is_mechanism);
         let (loads, mut node_utilisations) = (
             self.member_utilisations(displacements),
             vec![0.0; self.pieces.len()],
@@ -266,7 +273,6 @@ impl Structure {
                 node_utilisations[node as usize] = load.max(node_utilisations[node as usize]);
             }
         }
-        let is_mechanism = self.is_mechanism(displacements);
         let peak = node_utilisations.iter().copied().fold(0.0, f32::max);
         let least = min_critical_utilisation(peak, is_mechanism);
         let critical = (0..).zip(self.members.iter().zip(loads));

@@ -247,9 +247,7 @@ fn on_device(solver: &mut DeviceSolver, view: ClusterView) -> Option<Solved> {
 fn assert_as_on_host(view: ClusterView, found: &Solved) {
     let structure = Structure::new(view);
     let [loads, guess] = bending(view, &structure.pieces);
-    let exact = structure
-        .solve(loads, guess, Accuracy::ForReporting)
-        .displacements;
+    let exact = structure.solve(loads, guess, Accuracy::ForReporting);
     let right = Solved::on_host(view.model, &structure, exact);
     let own = found
         .pieces
@@ -392,7 +390,7 @@ fn a_part_that_swings_on_a_hinge_breaks_only_that() {
         let structure = Structure::new(view);
         let [loads, guess] = bending(view, &structure.pieces);
         let solution = structure.solve(loads, guess, Accuracy::ForBreaking);
-        let on_host = Solved::on_host(&model, &structure, solution.displacements);
+        let on_host = Solved::on_host(&model, &structure, solution);
         let in_shaders = solver.as_mut().map(|solver| {
             solver.restore(Vec::new());
             on_device(solver, view).unwrap()

@@ -43,9 +43,10 @@ pub struct Pass {
     blows: Option<Vec<Report>>,
 }
 
-/// What the last steps needed. No result depends on it, but a wrong forecast costs a second wait.
+/// What the last steps needed. A wrong forecast costs a second wait.
 pub struct Forecast {
     colouring_rounds: u32,
+    /// These alone are saved. They choose each colour's kernel, and two kernels may round differently.
     pub colour_starts: [u32; COLOUR_SLOTS as usize],
     /// The lengths of the reports of blows, of contacts, and of forces.
     blows: u32,
@@ -86,6 +87,9 @@ impl GpuBackend {
         self.compute.write(buffers::counters, &[counters])?;
         if known.is_none() {
             self.collision_passes += 1;
+            if !self.state.has_collided {
+                self.compute.clear(buffers::woken_islands);
+            }
             self.reserve_contacts()?;
             self.broadphase();
             self.narrowphase();

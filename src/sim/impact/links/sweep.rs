@@ -23,7 +23,7 @@ const BATCHES_PER_RUN: usize = 8;
 pub struct Activity {
     /// Whether a contact pushes, or a bond is near failing.
     pub is_active: bool,
-    /// The batches in which something happened, in order.
+    /// The batches in which something happened, in an order that repeats.
     pub events: Vec<(usize, LinkEvents)>,
 }
 
