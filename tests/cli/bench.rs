@@ -217,17 +217,16 @@ fn waits_and_collision_passes_are_counted() {
     }
 }
 
-/// It waits for the motions, the blows, the contacts around them and the colours, and now and then for
-/// the loads.
+/// It waits for the blows, the contacts around them, and the step's report.
 #[test]
-fn a_step_of_a_collapse_waits_for_the_device_about_five_times() {
+fn a_step_of_a_collapse_waits_for_the_device_about_three_times() {
     if backends().contains(&"gpu") {
         let result = Folder::new().json(&words(
             "bench collapse --bodies 500 --steps 120 --backend gpu",
         ));
         assert!(result["broken_bonds"].as_u64() > Some(100), "{result:#}");
         assert!(
-            result["waits_per_step"].as_f64().unwrap() < 6.0,
+            result["waits_per_step"].as_f64().unwrap() < 3.5,
             "{result:#}"
         );
     }

@@ -19,7 +19,7 @@ use crate::sim::{
 };
 
 /// A task is large enough to hold most domains whole.
-const BATCHES_PER_TASK: usize = 512;
+const BATCHES_PER_TASK: usize = 448;
 /// Fewer new batches are not worth a thread.
 const MAX_SERIAL_BATCHES: usize = 32;
 
