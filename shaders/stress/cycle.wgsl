@@ -75,13 +75,19 @@ fn displacement(level: Level, node: u32, kind: u32) -> SpatialVector {
     return presmoothed[level.first_node + node];
 }
 
-// One node's row of -K x.
-fn spring_forces(node: u32, kind: u32) -> SpatialVector {
+struct SpringForces {
+    // One node's row of -K x.
+    load: SpatialVector,
+    // Its share of xᵀ K x. As a sum over strains, that stays positive where a part swings far.
+    energy: f32,
+}
+
+fn spring_forces(node: u32, kind: u32) -> SpringForces {
     let level = levels[args.x];
     let own = displacement(level, node, kind);
     let entry = level.first_node + args.x + node;
     let end = link_starts[entry + 1u];
-    var sum = SpatialVector();
+    var sum = SpringForces();
     for (var i = link_starts[entry]; i < end; i++) {
         let link = node_links[level.first_link + i];
         let spring = level.first_spring + link.y / 2u;
@@ -91,19 +97,15 @@ fn spring_forces(node: u32, kind: u32) -> SpatialVector {
         let deformed =
             deformation(own, arm, displacement(level, link.x, kind), select(arms.b, arms.a, is_b));
         let force = times(translational_stiffnesses[spring], deformed.linear);
-        sum = add_scaled(
-            sum,
-            SpatialVector(
-                force, times(rotational_stiffnesses[spring], deformed.angular) + cross(arm, force),
-            ),
-            1.0,
-        );
+        let moment = times(rotational_stiffnesses[spring], deformed.angular);
+        sum.load = add_scaled(sum.load, SpatialVector(force, moment + cross(arm, force)), 1.0);
+        sum.energy += dot6(deformed, SpatialVector(force, moment)) * select(0.5, 1.0, link.x == SUPPORT);
     }
     return sum;
 }
 
 fn remaining_residual(node: u32, kind: u32) -> SpatialVector {
-    return add_scaled(residuals[levels[args.x].first_node + node], spring_forces(node, kind), 1.0);
+    return add_scaled(residuals[levels[args.x].first_node + node], spring_forces(node, kind).load, 1.0);
 }
 
 fn acting_at(load: SpatialVector, arm: vec3f) -> SpatialVector {
@@ -269,11 +271,11 @@ fn apply_stiffness(
     var term = vec4f(0.0);
     if i < args.count {
         let node = levels[args.x].first_node + i;
-        let correction_force = add_scaled(SpatialVector(), spring_forces(i, CORRECTIONS), -1.0);
+        let forces = spring_forces(i, CORRECTIONS);
         let correction = corrections[node];
-        correction_forces[node] = correction_force;
+        correction_forces[node] = add_scaled(SpatialVector(), forces.load, -1.0);
         term = vec4f(
-            dot6(correction, correction_force),
+            forces.energy,
             dot6(correction, residuals[node]),
             dot6(correction, direction_forces[node]),
             0.0,
