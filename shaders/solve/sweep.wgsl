@@ -153,11 +153,11 @@ fn split_body(body: u32) -> SolverBody {
 // The body's velocity is the mean over its parts.
 fn accumulate_change(body: u32, before: SolverBody, after: SolverBody) {
     if before.inverse_mass > 0.0 {
-        let split_count = f32(atomicLoad(&accumulators[body].split_count));
+        let share = 1.0 / f32(atomicLoad(&accumulators[body].split_count));
         accumulate_through_hubs(
             body,
-            (after.velocity - before.velocity) / split_count,
-            (after.angular_velocity - before.angular_velocity) / split_count,
+            (after.velocity - before.velocity) * share,
+            (after.angular_velocity - before.angular_velocity) * share,
         );
     }
 }
