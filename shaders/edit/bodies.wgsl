@@ -27,8 +27,9 @@ fn put_bodies(@builtin(global_invocation_id) id: vec3u) {
     let old = bodies[body_ids[i]];
     var body = body_records[i];
     if body.core_hull == NONE { body.core_hull = old.core_hull; }
-    // The body's contacts keep impulses that were solved for its scaled mass.
-    if old.mass == body.mass {
+    // The body's contacts keep impulses that were solved for its scaled mass. The host and the device
+    // round a cluster's mass differently.
+    if abs(old.mass - body.mass) <= 1e-6 * body.mass {
         body.solver_mass = old.solver_mass;
         body.supported_mass = old.supported_mass;
         body.flags |= old.flags & GROUNDED;

@@ -37,6 +37,15 @@ fn follow_news(link: u32, flags: u32, now: u32) -> bool {
     return (flags & END_CRUSHED) != 0u;
 }
 
+// Breaks the bonds of the pieces that the last time step has crushed.
+@compute @workgroup_size(64)
+fn finish_bonds(@builtin(global_invocation_id) id: vec3u) {
+    let link = thread(id);
+    if link >= lattice.bonds || (atomicLoad(&link_flags[link]) & (CRACKED | END_CRUSHED)) != END_CRUSHED { return; }
+    note_break(link, lattice.time_steps + 1u);
+    atomicOr(&link_flags[link], CRACKED);
+}
+
 // Gives a bond the strengths that the cracks around it leave it in time step `now`.
 fn move_notch(link: u32, now: u32) {
     let own = bond_strengths[link];
@@ -64,9 +73,8 @@ fn failure_events(link: u32, stress: SpatialVector) -> vec2u {
 fn note_break(link: u32, now: u32) {
     let own = bond_links[link];
     atomicStore(&break_times[own.bond], now);
-    bond_reports[link].broken_in = now;
-    bond_reports[link].break_velocity =
-        0.5 * (velocity_at(own.nodes.x, own.arm_a) + velocity_at(own.nodes.y, own.arm_b));
+    let velocity = 0.5 * (velocity_at(own.nodes.x, own.arm_a) + velocity_at(own.nodes.y, own.arm_b));
+    breaks[atomicAdd(&impact_counters.breaks, 1u)] = BondBreak(velocity, own.bond, vec3f(0.0), now);
     faces[link].strengths.y = bond_strengths[link].crack;
 }
 

@@ -1,11 +1,17 @@
 // The first half of a time step, by central differences (`links/mod.rs`).
 
-// `args.x` is the time step's number.
+// Whether time step `args.x` is to be taken. The host records more than may be needed. It sets `args.y`
+// in those that run ahead.
+fn is_due() -> bool {
+    return args.x <= lattice.time_steps || args.y != 0u;
+}
+
 @compute @workgroup_size(64)
 fn advance_links(@builtin(global_invocation_id) id: vec3u) {
     let link = thread(id);
-    if link >= args.count { return; }
+    if link >= lattice.bonds + lattice.contacts || !is_due() { return; }
     let old_flags = atomicLoad(&link_flags[link]);
+    if (old_flags & FROZEN) != 0u { return; }
     var flags = old_flags;
     if link < lattice.bonds {
         if (flags & AWAKE) != 0u { flags = advance_bond(link, flags); }
@@ -83,14 +89,14 @@ fn advance_bond(link: u32, old_flags: u32) -> u32 {
 fn advance_contact(link: u32, old_flags: u32) -> u32 {
     let i = link - lattice.bonds;
     let ends = contact_links[i].nodes;
-    let arms = mat2x3f(contact_links[i].arm_a, contact_links[i].arm_b);
+    let arms = mat2x3f(contacts[i].arm_a, contacts[i].arm_b);
     let velocity = contact_links[i].rigid_velocity
         + (velocity_at(ends.y, arms[1]) - velocity_at(ends.x, arms[0]));
     let sweep = Sweep(
         link, ends, velocity, contact_links[i].stiffness, 1.0, 0.0,
         CONTACT_VISCOSITY * lattice.stable_step,
     );
-    if (old_flags & SWEPT) == 0u { join_contact(sweep, contact_links[i]); }
+    if (old_flags & SWEPT) == 0u { join_contact(sweep, contacts[i], contact_links[i].force); }
     let trial = link_stresses[link].mean + velocity * (sweep.stiffness * lattice.time_step);
     let pressed = press(sweep, SpatialVector(trial, vec3f(0.0)));
     link_stresses[link].mean = pressed.kept.linear;
@@ -112,20 +118,17 @@ fn advance_contact(link: u32, old_flags: u32) -> u32 {
 }
 
 // The wave has reached a side of a contact, which has coasted until now (`lattice/contacts.rs`).
-fn join_contact(sweep: Sweep, own: ContactLink) {
+fn join_contact(sweep: Sweep, own: Contact, force: f32) {
+    let link = sweep.link;
     let opening_speed = dot(sweep.velocity, own.normal);
     let seconds = f32(args.x - 1u) * lattice.time_step;
     let gap = max(own.gap + min(opening_speed, 0.0) * seconds, 0.0);
-    link_stresses[sweep.link].mean = own.normal * select(-own.force, gap * own.stiffness, own.gap > 0.0);
-    let weaker = min(node_motions[own.nodes.x].crushing_force, node_motions[own.nodes.y].crushing_force);
+    link_stresses[link].mean = own.normal * select(-force, gap * sweep.stiffness, own.gap > 0.0);
+    let weaker = min(node_motions[sweep.nodes.x].crushing_force, node_motions[sweep.nodes.y].crushing_force);
     // Hulls also overlap where a cluster bends, so their depth never counts past the peak.
-    let flattened = saturate(max(-own.gap / own.peak_depth, own.force / weaker));
-    let sliding = length(sweep.velocity - own.normal * opening_speed);
-    faces[sweep.link] = Face(
-        own.normal, 0.0, vec4f(FAR, own.strength, FAR, own.friction),
-        1.0 / own.peak_depth, max(flattened, own.yielded), own.max_yielded,
-        own.max_slip + sliding * own.time_to_touch,
-    );
+    let flattened = saturate(max(-own.gap * faces[link].inverse_peak_depth, force / weaker));
+    faces[link].yielded = max(flattened, faces[link].yielded);
+    faces[link].max_slip += length(sweep.velocity - own.normal * opening_speed) * time_to_touch(own);
 }
 
 // `impulse` acts on the first end, at the face, and its opposite on the second.
@@ -133,9 +136,4 @@ fn fill_slots(own: vec2u, arms: mat2x3f, impulse: SpatialVector) {
     let linear = impulse.linear;
     if own.x != NONE { slots[own.x] = SpatialVector(linear, impulse.angular + cross(arms[0], linear)); }
     if own.y != NONE { slots[own.y] = SpatialVector(-linear, -impulse.angular - cross(arms[1], linear)); }
-}
-
-fn send(ends: vec2u, events: vec2u) {
-    if events.x != 0u && ends.x != WORLD { atomicOr(&node_events[ends.x], events.x); }
-    if events.y != 0u && ends.y != WORLD { atomicOr(&node_events[ends.y], events.y); }
 }

@@ -7,9 +7,10 @@
 @compute @workgroup_size(64)
 fn advance_nodes(@builtin(global_invocation_id) id: vec3u) {
     let node = thread(id);
-    if node >= args.count { return; }
+    if node >= lattice.nodes || !is_due() { return; }
     let events = atomicLoad(&node_events[node]);
     let flags = nodes[node].flags;
+    if (flags & FROZEN) != 0u { return; }
     if (flags & AWAKE) != 0u || (events != 0u && (flags & IS_LOOSE) != 0u) { take_impulses(node); }
     if events != 0u {
         atomicStore(&node_events[node], 0u);
@@ -19,14 +20,14 @@ fn advance_nodes(@builtin(global_invocation_id) id: vec3u) {
 
 fn take_impulses(node: u32) {
     let first = nodes[node].first_slot;
-    let end = first + nodes[node].slot_count;
+    let end = select(first, nodes[node].end_slot, nodes[node].inverse_mass > 0.0);
     var sum = SpatialVector();
     for (var slot = first; slot < end; slot++) {
         sum = add_scaled(sum, slots[slot], 1.0);
     }
-    let inverse_inertia = Symmetric(nodes[node].inverse_moments, nodes[node].inverse_products);
+    let inverted = Symmetric(nodes[node].inverse_moments, nodes[node].inverse_products);
     node_motions[node].velocity += sum.linear * nodes[node].inverse_mass;
-    node_motions[node].spin += times(inverse_inertia, sum.angular);
+    node_motions[node].spin += times(inverted, sum.angular);
 }
 
 fn answer(node: u32, old_flags: u32, events: u32) {
@@ -47,9 +48,8 @@ fn answer(node: u32, old_flags: u32, events: u32) {
 
 // Sets flags on a node's links. Returns whether any of them is intact.
 fn tell_links(node: u32, news: u32) -> bool {
-    let first = nodes[node].first_slot;
     var shared_flags = CRACKED;
-    for (var slot = first; slot < first + nodes[node].slot_count; slot++) {
+    for (var slot = nodes[node].first_slot; slot < nodes[node].end_slot; slot++) {
         shared_flags &= atomicOr(&link_flags[slot_links[slot]], news);
     }
     return shared_flags == 0u;

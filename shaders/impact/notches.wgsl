@@ -1,13 +1,29 @@
-// Whether a bond is at the tip of a crack (`split/notches.rs`).
+// Bonds at the tip of a crack (`split/notches.rs`).
 
 // The centre and radius of a ball around each of the model's bonds.
 var<storage, read> bond_balls: array<vec4f>;
-// The bonds of each piece, in compressed sparse rows.
-var<storage, read> piece_bond_starts: array<u32>;
-var<storage, read> piece_bonds: array<u32>;
 
 // `cracks` has a bit for each bond of two pieces.
 const_assert MAX_BONDS_PER_PIECE <= 64u;
+
+// An intact bond's strengths at the start of the step.
+fn present_strengths(bond: u32) -> vec4f {
+    let material = bond_materials[bond];
+    let notched = at_crack_tip(material, material.young / bond_shapes[bond].strained_length);
+    return select(material.strengths, notched, notched.x < material.strengths.x && is_at_crack_tip(bond, 1u));
+}
+
+// The strengths at the tip of a crack (the crack band of Bažant and Oh, 1983).
+fn at_crack_tip(material: BondMaterial, stiffness: f32) -> vec4f {
+    let ratio = ductility(material.fracture_energy, material.strengths, stiffness) / ENERGY_RELEASE_RATIO;
+    let factor = clamp(sqrt(ratio), MIN_NOTCH_FACTOR, 1.0);
+    return material.strengths * vec4f(factor, 1.0, factor, 1.0);
+}
+
+// The opening at which a bond parts, over that at which it starts to soften.
+fn ductility(fracture_energy: f32, strengths: vec4f, stiffness: f32) -> f32 {
+    return 2.0 * (fracture_energy / weakest(strengths)) * (stiffness / weakest(strengths));
+}
 
 // Counts the bonds that broke before time step `now`, so those that break beside this thread change
 // nothing.
@@ -34,9 +50,8 @@ fn is_at_crack_tip(bond: u32, now: u32) -> bool {
     return false;
 }
 
-// The start and length of a piece's bonds. No crack runs through the ground or a base.
+// The start and length of a piece's bonds. No crack runs through a base.
 fn row_of(piece: u32) -> vec2u {
-    if piece == NONE { return vec2u(0u); }
     let count = piece_bond_starts[piece + 1u] - piece_bond_starts[piece];
     return vec2u(piece_bond_starts[piece], select(0u, count, count <= MAX_BONDS_PER_PIECE));
 }

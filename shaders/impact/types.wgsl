@@ -1,23 +1,47 @@
 // The lattice of `src/sim/impact`: rigid nodes joined by links, which are first its bonds and cracks
 // and then its contacts. Vectors are in world axes. A node's velocity is taken at its centre, and
-// against its body's rigid motion, which strains no bond.
+// against its body's bulk motion, which strains no bond.
 //
 // A time step is one dispatch over the links and one over the nodes. Each link writes its impulses to
 // slots of its own, and each node adds up its slots in a fixed order. The two tell each other of events
 // only by setting bits, which the other reads in its next dispatch. So no result depends on the order
 // of threads.
 
-// The bit of a node's flags that the host does not know: it has been crushed to the locking strain.
+// The node of the ground, of static bodies, and of pinned pieces that no crack runs along.
+const WORLD = 0u;
+
+// The bits of a node's flags. A link has the first two once either of its ends has.
+
+// The node moves, and its bonds are swept.
+const AWAKE = 1u;
+// The wave has reached the node, so its contacts are swept too.
+const REACHED = 2u;
+// The node is part of a dynamic body.
+const IS_LOOSE = 4u;
+// The node is one piece, which can be crushed.
+const IS_PIECE = 8u;
+const HAS_BONDS = 16u;
+const CRUSHED = 32u;
+// The node has been crushed to the locking strain.
 const COMPACTED = 64u;
+// The node is a pinned piece, which only tells its bonds when one of them has broken.
+const IS_PINNED = 128u;
+// The node can move against the rest of its cluster.
+const DEFORMS = 256u;
+// The node's or the link's island has come to the end of its time steps.
+const FROZEN = 1024u;
 
-// The bits of `node_events`, which links set. `REACH` is the host's too.
+// The bits of `node_events`, which links set.
 
+const REACH = 1u;
 // A bond of the node has begun to be swept.
 const WAKE = 2u;
 const CRUSH = 4u;
 // The node has been pressed to the locking strain.
 const COMPACT = 8u;
 const BOND_BROKE = 16u;
+// A contact still presses on the node at the end of the step.
+const PRESSED = 32u;
 
 // The bits of `link_flags` that nodes set, beside `AWAKE` and `REACHED`.
 
@@ -32,13 +56,33 @@ const CRACKED = 32u;
 const ARRIVED = 64u;
 // A contact's slots hold an impulse.
 const PUSHING = 128u;
+// That side of a contact is a striker, which may sink into the other.
+const FIRST_SINKS = 256u;
+const SECOND_SINKS = 512u;
 
-struct Lattice {
-    // The number of links that are bonds or cracks.
-    bonds: u32,
-    time_step: f32,
-    // The time step that viscosities are chosen for.
-    stable_step: f32,
+// The bits of the flags of an island's lowest body.
+
+const ISLAND_CAN_BREAK = 1u;
+const ISLAND_HAS_BROKEN = 2u;
+
+// What the step learns of a body that takes part. It starts as zeros.
+struct LatticeBody {
+    // The body's bulk motion, which its nodes' velocities are measured against, less its rigid motion.
+    recoil_velocity: vec3f,
+    // The lowest body of its island, which alone has the next two fields.
+    island: u32,
+    flags: atomic<u32>,
+    // The last check at which a striker was sinking.
+    sinking_at: atomic<u32>,
+    // The number of its parts, the bits of the greatest mass among them, and the one that keeps its id.
+    parts: atomic<u32>,
+    heaviest_part: atomic<u32>,
+    recoil_spin: vec3f,
+    heir: atomic<u32>,
+    // The bits of its contacts' largest impulse, and the sums that give their mean time.
+    largest_impulse: atomic<u32>,
+    blow_weights: atomic<u32>,
+    weighted_times: atomic<u32>,
 }
 
 struct Node {
@@ -47,8 +91,10 @@ struct Node {
     inverse_mass: f32,
     inverse_products: vec3f,
     flags: u32,
+    // The range of its slots, and where those of contacts start, if it has any.
     first_slot: u32,
-    slot_count: u32,
+    end_slot: u32,
+    first_contact: u32,
     // The edge of a cube of the piece's volume.
     size: f32,
     // The share of their stiffness that the node's bonds may keep at this time step.
@@ -57,8 +103,9 @@ struct Node {
     bonded_force: f32,
     peak_force: f32,
     residual_force: f32,
-    // The host's index of the node's body.
+    // The node's body at the start of the step, and the piece that it stands for.
     body: u32,
+    piece: u32,
 }
 
 struct NodeMotion {
@@ -67,26 +114,6 @@ struct NodeMotion {
     spin: vec3f,
     // The force that each unit of squared closing speed adds to the crushing force.
     shock_factor: f32,
-}
-
-// What never changes of one of the model's bonds, in the axes of frame 0.
-struct BondShape {
-    normal: vec3f,
-    area: f32,
-    // The diagonal and off-diagonal of the face's second moment over its area.
-    gyration: vec3f,
-    strained_length: f32,
-    gyration_products: vec3f,
-    max_young: f32,
-    // The levers from the pieces' centres to the face's.
-    arm_a: vec3f,
-    support_strength: f32,
-    arm_b: vec3f,
-    peak_depth: f32,
-    // `NONE` is the ground.
-    pieces: vec2u,
-    // The end that gives way when the bond fails in compression. It is `NONE` if the face only chips.
-    crushed_end: u32,
 }
 
 // What a bond's sweep reads in every time step, beside its stress.
@@ -117,7 +144,7 @@ struct LinkStress {
 }
 
 // What a link needs only where it is cracked or near failing.
-struct Face {
+struct LinkFace {
     normal: vec3f,
     ductility: f32,
     // In the order of `failure_criterion`.
@@ -141,43 +168,37 @@ struct BondStrengths {
     remaining_share: f32,
 }
 
-// A contact, with its `ContactLaw`.
+// What a contact's sweep needs beside its `Contact`.
 struct ContactLink {
-    arm_a: vec3f,
-    stiffness: f32,
-    arm_b: vec3f,
-    strength: f32,
-    normal: vec3f,
-    friction: f32,
-    // The velocity of the second side on the first that their bodies' rigid motions give.
+    // The velocity of the second side on the first that their bodies' bulk motions give.
     rigid_velocity: vec3f,
-    gap: f32,
+    // In newtons per metre.
+    stiffness: f32,
     nodes: vec2u,
-    // The host gives each end's place among its node's slots, and `begin_contacts` makes that a slot.
     slots: vec2u,
-    time_to_touch: f32,
+    // The force that the last step left in it.
     force: f32,
-    yielded: f32,
-    peak_depth: f32,
-    max_yielded: f32,
-    max_slip: f32,
     // The part of its depth at the start of the step that does not count as yielded.
     unyielded_overlap: f32,
     // The normal impulse that it has passed.
     impulse: f32,
 }
 
-struct BondReport {
-    mean: vec3f,
-    softening: f32,
-    gradient: vec3f,
-    yielded: f32,
-    // The face's velocity as it broke, and the time step of that, or else zero.
-    break_velocity: vec3f,
-    broken_in: u32,
+// A bond that has broken, for the host.
+struct BondBreak {
+    velocity: vec3f,
+    bond: u32,
+    position: vec3f,
+    time_step: u32,
 }
 
 var<uniform> lattice: Lattice;
+var<storage, read_write> sort_items: array<vec2u>;
+// How near each body is to a blow (`islands.wgsl`).
+var<storage, read_write> body_marks: array<atomic<u32>>;
+var<storage, read_write> lattice_bodies: array<LatticeBody>;
+// The node that holds each piece.
+var<storage, read_write> piece_nodes: array<u32>;
 var<storage, read_write> nodes: array<Node>;
 var<storage, read_write> node_motions: array<NodeMotion>;
 var<storage, read_write> node_events: array<atomic<u32>>;
@@ -186,15 +207,42 @@ var<storage, read_write> slots: array<SpatialVector>;
 var<storage, read_write> slot_links: array<u32>;
 var<storage, read_write> link_flags: array<atomic<u32>>;
 var<storage, read_write> link_stresses: array<LinkStress>;
-var<storage, read_write> faces: array<Face>;
+var<storage, read_write> faces: array<LinkFace>;
 var<storage, read_write> bond_links: array<BondLink>;
 var<storage, read_write> bond_strengths: array<BondStrengths>;
-var<storage, read_write> bond_reports: array<BondReport>;
 var<storage, read_write> contact_links: array<ContactLink>;
-var<storage, read> bond_shapes: array<BondShape>;
-// The time step in which each of the model's bonds broke. The first is 1, so 0 is before this step.
-// An intact bond has `NONE`.
-var<storage, read_write> break_times: array<atomic<u32>>;
+var<storage, read_write> breaks: array<BondBreak>;
+
+// The key that sorts after every node and body.
+fn last_key() -> u32 {
+    return ground_piece() + 1u;
+}
+
+fn starts_run(place: u32) -> bool {
+    return place == 0u || sort_items[place - 1u].x != sort_items[place].x;
+}
+
+fn mark_of(body: u32) -> u32 {
+    return atomicLoad(&body_marks[body]);
+}
+
+// The node that a link on a piece ends at. One thread would have to tell all of a base's links of a break.
+fn linked_node(piece: u32) -> u32 {
+    return select(piece_nodes[piece], WORLD, (piece_states[piece].flags & BASE_PIECE) != 0u);
+}
+
+fn bulk_spin(body: u32) -> vec3f {
+    return bodies[body].angular_velocity + lattice_bodies[body].recoil_spin;
+}
+
+fn bulk_velocity_at(body: u32, arm: vec3f) -> vec3f {
+    return bodies[body].velocity + lattice_bodies[body].recoil_velocity + cross(bulk_spin(body), arm);
+}
+
+fn send(ends: vec2u, events: vec2u) {
+    if events.x != 0u && ends.x != WORLD { atomicOr(&node_events[ends.x], events.x); }
+    if events.y != 0u && ends.y != WORLD { atomicOr(&node_events[ends.y], events.y); }
+}
 
 fn gyration_of(link: u32) -> Symmetric {
     return Symmetric(bond_links[link].gyration, bond_links[link].gyration_products);
@@ -207,10 +255,6 @@ fn stress_of(link: u32) -> SpatialVector {
 fn utilisations_under(link: u32, stress: SpatialVector) -> vec3f {
     let components = stress_components(faces[link].normal, gyration_of(link), stress);
     return failure_criterion(components, faces[link].strengths);
-}
-
-fn weakest(strengths: vec4f) -> f32 {
-    return min(strengths.x, min(strengths.y, strengths.z));
 }
 
 // Events for one end of a link, or for neither if that is `NONE`. Direct3D's FXC cannot store to a

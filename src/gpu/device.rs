@@ -21,6 +21,9 @@ use crate::base::error::{Error, Result};
 const HARDWARE_TIMEOUT: Duration = Duration::from_secs(60);
 const SOFTWARE_TIMEOUT: Duration = Duration::from_secs(900);
 
+/// `Device::min_items`. A dependent dispatch costs some microseconds, however few threads it has.
+const MIN_ITEMS: usize = 10_000;
+
 static HAS_HUNG: AtomicBool = AtomicBool::new(false);
 
 /// Whether any device has timed out. Its driver is then still at work.
@@ -34,6 +37,8 @@ pub struct Device {
     pub adapter: Adapter,
     /// The size of the largest buffer that can be bound.
     pub binding_bytes: u64,
+    /// A long run of dependent dispatches over fewer items is left to the host's threads.
+    pub min_items: usize,
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     programs: Arc<Mutex<HashMap<&'static str, Arc<Program>>>>,
@@ -81,6 +86,7 @@ impl Device {
             }),
             _slot: slot.map(Arc::new),
             binding_bytes: binding_bytes.min(u32::MAX.into()),
+            min_items: MIN_ITEMS,
             device,
             queue,
             programs: Arc::default(),

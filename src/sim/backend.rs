@@ -6,10 +6,13 @@
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use super::solve::{
-    ambient::{Ambient, Exposure},
-    constraint::{Constraint, JointState},
-    stops::Stop,
+use super::{
+    impact::ResidentLattice,
+    solve::{
+        ambient::{Ambient, Exposure},
+        constraint::{Constraint, JointState},
+        stops::Stop,
+    },
 };
 use crate::{
     base::{
@@ -21,7 +24,7 @@ use crate::{
     model::{BodyId, JointId, PieceId, frame::PieceImpulse},
 };
 
-/// Moves compound rigid bodies under contacts and joints. It knows nothing of bonds.
+/// Moves compound rigid bodies under contacts and joints.
 ///
 /// A back end is made from a `Model`, which gives it the pieces' shapes and materials, gravity, the
 /// ground and the guided pieces, and from `Settings`. Every piece must be in a body before any other
@@ -33,6 +36,11 @@ pub trait Backend {
 
     /// Overwrites the mass, motion and flags of existing bodies, and wakes them. Their pieces stay.
     fn update_bodies(&mut self, bodies: &[Body]) -> Result<()>;
+
+    /// The back end's own impact stage, where it has one. `blows` and `contacts_around` serve the host's.
+    fn resident_lattice(&mut self) -> Option<&mut dyn ResidentLattice> {
+        None
+    }
 
     /// Returns the blows on bodies that report impacts, sorted by their pieces, or `None` where
     /// everything is at rest. A blow is a contact that will close in the next step, at the speeds that
@@ -187,6 +195,8 @@ pub struct Body {
     pub has_jumped: bool,
     /// Whether `Backend::blows` reports the body's contacts.
     pub reports_impacts: bool,
+    /// Whether the body has a bond whose failure would free something.
+    pub is_breakable: bool,
     /// Whether blows on the body pass nothing, because the impact solver has taken them.
     pub is_yielding: bool,
     /// The limits of a fragment's contacts.
@@ -225,6 +235,7 @@ impl Body {
             immovable: false,
             has_jumped: false,
             reports_impacts: false,
+            is_breakable: false,
             is_yielding: false,
             crush_strength: None,
             ignored_body: None,

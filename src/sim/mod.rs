@@ -13,6 +13,7 @@ mod cpu;
 mod direct;
 mod gpu;
 mod impact;
+mod journal;
 mod momentum;
 mod processor;
 mod rules;

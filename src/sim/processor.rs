@@ -24,7 +24,7 @@ pub enum Processor {
 pub const SHADERS: [&[Shader]; 3] = [
     &super::gpu::SHADERS,
     &super::stress::SHADERS,
-    &super::impact::SHADERS,
+    &super::gpu::impact::layout::SHADERS,
 ];
 
 impl Processor {

@@ -84,12 +84,19 @@ impl Compute {
             in_flight: VecDeque::new(),
             usage: Usage::default(),
         };
-        for shader in primitives::SHADERS.iter().chain(shaders) {
-            for kernel in &device.program(shader)?.pipelines {
-                compute.add_pipeline(kernel);
+        compute.add_shaders(&primitives::SHADERS)?;
+        compute.add_shaders(shaders)?;
+        Ok(compute)
+    }
+
+    /// Their kernels share the buffers that have the same names.
+    pub fn add_shaders(&mut self, shaders: &[Shader]) -> Result<()> {
+        for shader in shaders {
+            for kernel in &self.device.program(shader)?.pipelines {
+                self.add_pipeline(kernel);
             }
         }
-        Ok(compute)
+        Ok(())
     }
 
     fn add_pipeline(&mut self, kernel: &Pipeline) {
@@ -127,6 +134,10 @@ impl Compute {
 
     pub fn length(&self, buffer: AnyBuffer) -> usize {
         (self.allocation(buffer).buffer.size() / buffer.element_bytes) as usize
+    }
+
+    pub fn can_bind(&self, lengths: &[(AnyBuffer, usize)]) -> bool {
+        (lengths.iter()).all(|&(buffer, length)| length as u64 <= self.max_elements(buffer))
     }
 
     /// Fails unless the device could hold buffers of these lengths, and says what they need.
@@ -184,6 +195,15 @@ impl Compute {
         self.buffers.insert(name.to_owned(), grown);
         self.bind_groups.clear();
         self.device.check()
+    }
+
+    /// Like `reserve`, for a buffer that may grow in step after step. It gets an eighth to spare.
+    pub fn reserve_with_spare(&mut self, buffer: AnyBuffer, count: usize) -> Result<()> {
+        if count <= self.length(buffer) {
+            return Ok(());
+        }
+        let room = (count + count / 8).min(self.max_elements(buffer) as usize);
+        self.reserve(buffer, room.max(count))
     }
 
     /// A fresh set of buffers, as `Compute::new` makes them.

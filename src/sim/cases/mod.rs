@@ -8,6 +8,7 @@ mod loaded;
 #[cfg(test)]
 mod random;
 mod repeating;
+mod resident;
 mod resting;
 mod scene;
 mod spinning;
@@ -85,6 +86,7 @@ cases! {
     chains::{heavy_chain, hanging_chain, long_swing},
     terrain::{sliding_over_triangles, rubble_in_valley},
     repeating::{thread_count, save_and_restore},
+    resident::{blows_in_large_models},
 }
 
 impl Check {

@@ -10,6 +10,7 @@ use glam::{DVec3, dvec3};
 
 use super::{
     Check, assert_passes,
+    resident::at_any_size,
     scene::{CaseRun, CaseScene},
 };
 use crate::{
@@ -51,6 +52,36 @@ fn on_the_gpu() {
     if let Some(device) = test_device() {
         strike_all(8, &Processor::Gpu(device));
     }
+}
+
+#[test]
+#[ignore = "takes over a minute on a software driver"]
+fn with_the_blows_in_shaders() {
+    if let Some(device) = test_device() {
+        strike_all(8, &at_any_size(&Processor::Gpu(device)));
+    }
+}
+
+/// A slow, heavy ball bends a thin wooden beam by more than can be hidden. It would pass through, unless the
+/// lattice ran ahead.
+#[test]
+fn a_lattice_runs_ahead_alike_in_shaders() {
+    let Some(device) = test_device() else { return };
+    let wood = BUILT_IN.iter().find(|entry| entry.0 == "wood").unwrap().1;
+    let mut scene = clamped(wood, dvec3(0.2, 3.0, 0.04), 12, 1).unwrap();
+    let ball = (scene.steel_ball(0.1, dvec3(0.0, 2.7, -0.13), DVec3::Z * 2.0)).unwrap();
+    let processor = Processor::Gpu(device);
+    let [on_host, in_shaders] = [processor.clone(), at_any_size(&processor)].map(|processor| {
+        let mut run = scene.start(&processor).unwrap();
+        let deepest = run.peak(0.2, |run| run.motion(ball).position.z).unwrap();
+        (deepest, run.motion(ball).velocity.z, run.broken_bonds)
+    });
+    let is_alike =
+        (on_host.0 - in_shaders.0).abs() < 0.005 && (on_host.1 - in_shaders.1).abs() < 0.1;
+    assert!(
+        is_alike && in_shaders.0 < 0.0 && in_shaders.2 == 0,
+        "{on_host:?}, {in_shaders:?}"
+    );
 }
 
 fn strike_all(scenes: u64, processor: &Processor) {

@@ -256,6 +256,10 @@ impl CoreHulls {
         }
     }
 
+    pub fn of_piece(&self, piece: PieceId) -> u32 {
+        self.of_piece[piece].1
+    }
+
     /// The number of the collider that is nearest to the body's centre of mass.
     pub fn of(&self, body: &Body, pieces: &[PieceId]) -> u32 {
         let entries = pieces.iter().map(|&piece| self.of_piece[piece]);

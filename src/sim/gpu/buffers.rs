@@ -77,7 +77,8 @@ buffer_handles! {
     guide_leaders: u32,
     accumulators: Accumulator,
     stack_loads: StackLoad,
-    islands: Island,
+    parents: u32,
+    stays_awake: u32,
 
     // Solve: contacts
     constraints: ContactConstraint,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GpuBackend, HostState, buffers};
+use super::{GpuBackend, HostState, buffers, impact::ImpactState};
 use crate::{
     base::error::{Error, Result},
     gpu::AnyBuffer,
@@ -15,6 +15,7 @@ use crate::{
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
     state: HostState,
+    impacts: Option<ImpactState>,
     joints: JointTable,
     dropped_proxies: BTreeSet<PieceId>,
     contents: Vec<Vec<u8>>,
@@ -26,14 +27,14 @@ struct Checkpoint {
 impl GpuBackend {
     /// The buffers that outlast a step, each with its number of live elements. Their order is the
     /// checkpoint's format.
-    fn persistent_buffers(&self) -> [(AnyBuffer, u32); 19] {
+    fn persistent_buffers(&self) -> Vec<(AnyBuffer, u32)> {
         let (bodies, hulls) = (self.counts.ground_body + 1, self.counts.ground_hull + 1);
         let HostState {
             old_pairs,
             old_contacts,
             ..
         } = self.state;
-        [
+        let rigid = [
             (buffers::bodies.untyped(), bodies),
             (buffers::piece_bodies.untyped(), bodies),
             (buffers::piece_impulses.untyped(), bodies),
@@ -65,7 +66,9 @@ impl GpuBackend {
                 buffers::joint_stick_values.untyped(),
                 self.joints.slots.len() as u32,
             ),
-        ]
+        ];
+        let impacts = (self.impacts.iter()).flat_map(|own| own.persistent_buffers(&self.compute));
+        rigid.into_iter().chain(impacts).collect()
     }
 
     pub(super) fn write_checkpoint(&mut self, saved: Vec<u8>) -> Result<Vec<u8>> {
@@ -75,6 +78,7 @@ impl GpuBackend {
         let checkpoint = Checkpoint {
             contents: contents.collect::<Result<_>>()?,
             state: self.state,
+            impacts: self.impacts.as_ref().map(|own| own.state),
             colour_starts: self.forecast.colour_starts.to_vec(),
             has_pass: self.pass.is_some(),
             joints: self.joints.clone(),
@@ -87,6 +91,9 @@ impl GpuBackend {
         let (checkpoint, _): (Checkpoint, _) = crate::sim::decode(saved)?;
         (self.state, self.pass, self.mirror) = (checkpoint.state, None, None);
         self.joints = checkpoint.joints;
+        if let (Some(own), Some(state)) = (&mut self.impacts, checkpoint.impacts) {
+            own.state = state;
+        }
         (self.forecast.colour_starts).copy_from_slice(&checkpoint.colour_starts);
         let changed = &self.dropped_proxies ^ &checkpoint.dropped_proxies;
         self.dropped_proxies = checkpoint.dropped_proxies;

@@ -102,7 +102,6 @@ opaque_records! {
     PinSolution: 64,
     Accumulator: 52,
     StackLoad: 36,
-    Island: 8,
     ContactConstraint: 64,
     ConstraintPoints: 64,
     WarmStart: 48,

@@ -10,19 +10,19 @@ use crate::{
     gpu::{AnyBuffer, Compute, untyped},
     mesh::DisjointSets,
     model::Model,
-    sim::{impact::DeviceLattice, rules::COLOURS, stress::DeviceSolver},
+    sim::{rules::COLOURS, stress::DeviceSolver},
 };
 
 /// Typical counts for each dynamic hull, once it lies in a heap.
 const PAIRS_PER_HULL: f64 = 5.0;
-const CONTACTS_PER_HULL: f64 = 3.2;
+pub const CONTACTS_PER_HULL: f64 = 3.2;
 
 pub type Lengths = Vec<(AnyBuffer, usize)>;
 
 /// The lengths that follow from the model alone. The ground counts as a body and a hull.
 pub fn fixed(bodies: usize, hulls: usize) -> Lengths {
     let per_body = untyped![buffers:
-        bodies, solver_bodies, body_colouring, stack_loads, accumulators, islands, selected,
+        bodies, solver_bodies, body_colouring, stack_loads, accumulators, parents, stays_awake, selected,
         edited, woken_islands, piece_bodies, piece_impulses, body_motions, orientations,
         exposures, external_forces, guide_leaders,
     ];
@@ -63,9 +63,9 @@ pub fn estimated(dynamic_hulls: usize) -> Lengths {
         .collect()
 }
 
-/// The likely lengths of the stress solver's and the lattice's buffers, which only large clusters use.
+/// The likely lengths of the stress solver's buffers, which only large clusters use.
 /// What cannot be bound is solved on the host, and so refuses no scene.
-pub fn breaking(model: &Model, compute: &Compute) -> Lengths {
+pub fn stress(model: &Model, compute: &Compute) -> Lengths {
     let mut sets = DisjointSets::new(model.pieces.len());
     for bond in &model.bonds {
         sets.join(bond.piece.0, bond.other.unwrap_or(bond.piece).0);
@@ -81,12 +81,9 @@ pub fn breaking(model: &Model, compute: &Compute) -> Lengths {
         .map(|bond| labels[bond.piece])
         .filter(is_large))
     .count();
-    let contacts = (CONTACTS_PER_HULL * pieces as f64) as usize;
     let bindable = |(buffer, length): (AnyBuffer, usize)| {
         (buffer, length.min(compute.max_elements(buffer) as usize))
     };
     let lengths = DeviceSolver::likely_lengths(pieces, bonds).into_iter();
-    (lengths.chain(DeviceLattice::likely_lengths(pieces, bonds, contacts)))
-        .map(bindable)
-        .collect()
+    lengths.map(bindable).collect()
 }

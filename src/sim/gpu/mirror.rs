@@ -12,7 +12,7 @@ use super::{
 use crate::{
     base::error::Result,
     model::BodyId,
-    sim::rules::{ASLEEP, NONE, REPORTS_IMPACTS, STATIC},
+    sim::rules::{ASLEEP, NONE, REPORTS_IMPACTS, STATIC, YIELDING},
 };
 
 pub struct Mirror {
@@ -55,12 +55,19 @@ impl Mirror {
     }
 
     pub fn awake_watched_bodies(&self) -> Vec<BodyId> {
-        let is_watched = |body: &BodyMotion| {
+        self.bodies_where(|body| {
             body.flags & (STATIC | ASLEEP) == 0
                 && (body.flags & REPORTS_IMPACTS != 0 || body.ignored_body != NONE)
-        };
+        })
+    }
+
+    pub fn yielding_bodies(&self) -> Vec<BodyId> {
+        self.bodies_where(|body| body.flags & YIELDING != 0)
+    }
+
+    fn bodies_where(&self, is_listed: impl Fn(&BodyMotion) -> bool) -> Vec<BodyId> {
         (BodyId::enumerate(&self.motions))
-            .filter_map(|(id, body)| is_watched(body).then_some(id))
+            .filter_map(|(id, body)| is_listed(body).then_some(id))
             .collect()
     }
 }

@@ -1,18 +1,20 @@
 //! The GPU back end. The host records dispatches, and waits only for what it reads back.
 //!
-//! A step has two stages, and each has a folder here and in `shaders/`:
+//! Each stage of a step has a folder here and in `shaders/`:
 //!
 //! 1. `collide`: broadphase, narrowphase and graph colouring.
-//! 2. `solve`: prepare the constraints, run the substeps, store the impulses, and sleep.
+//! 2. `impact`, in a large model: follow the blows, and split what they break.
+//! 3. `solve`: prepare the constraints, run the substeps, store the impulses, and sleep.
 
-mod buffers;
+pub mod buffers;
 mod checkpoint;
 mod collide;
 mod convert;
 mod edits;
 mod hulls;
+pub mod impact;
 mod kernels;
-mod layout;
+pub mod layout;
 mod memory;
 mod mirror;
 mod shaders;
@@ -32,6 +34,7 @@ use serde::{Deserialize, Serialize};
 use self::{
     collide::{Forecast, Pass},
     hulls::PackedHulls,
+    impact::Impacts,
     layout::{Capacity, Counts},
     mirror::Mirror,
     solve::joints::JointCounts,
@@ -42,6 +45,7 @@ use super::{
         Wanted,
     },
     collide::colliders::CoreHulls,
+    impact::ResidentLattice,
     rules::{COLOURS, World},
     solve::{
         ambient::{Ambient, Exposure},
@@ -76,6 +80,7 @@ pub struct GpuBackend {
     joints: JointTable,
     joint_counts: JointCounts,
     guides: GuideTable,
+    impacts: Option<Impacts>,
     /// The pass that found the coming step's contacts, until an edit or the step outdates them.
     pass: Option<Pass>,
     mirror: Option<Mirror>,
@@ -127,10 +132,16 @@ impl GpuBackend {
             (model.pieces.get(hull.piece as usize)).is_some_and(|piece| !piece.is_static)
         };
         let estimated = memory::estimated(packed.hulls.iter().filter(is_dynamic).count());
-        let breaking = memory::breaking(model, &compute);
+        let impacts = impact::likely_lengths(model, device, &compute);
+        let breaking = [
+            memory::stress(model, &compute),
+            impacts.clone().unwrap_or_default(),
+        ]
+        .concat();
         compute.check_room(&[&fixed, &estimated, &breaking, &packed.lengths()[..]].concat())?;
         packed.upload(&mut compute)?;
         let mut backend = Self {
+            impacts: (impacts.map(|_| Impacts::new(model, &mut compute))).transpose()?,
             compute,
             settings,
             world: World::new(model, &settings),
@@ -201,6 +212,10 @@ impl Backend for GpuBackend {
 
     fn update_bodies(&mut self, bodies: &[Body]) -> Result<()> {
         self.put_bodies(&Vec::from_iter(bodies.iter().map(|body| (body, None))))
+    }
+
+    fn resident_lattice(&mut self) -> Option<&mut dyn ResidentLattice> {
+        self.impacts.is_some().then_some(self)
     }
 
     fn blows(&mut self) -> Result<Option<Vec<Contact>>> {

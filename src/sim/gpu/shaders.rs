@@ -43,6 +43,6 @@ pub const SHADERS: [Shader; 23] = [
     shader!("joints": "shared/joint", "solve/types", "solve/accumulators", "solve/joints"),
     shader!("chains": "shared/joint", "solve/types", "solve/accumulators", "solve/chains"),
     shader!("scenery_guard": "shared/hull", "collide/bvh_layout", "collide/filter", "solve/types", "solve/scenery_guard"),
-    shader!("store": "solve/types", "solve/store"),
-    shader!("sleep": "shared/joint", "solve/types", "solve/sleep"),
+    shader!("store": "shared/piece_impulses", "solve/types", "solve/store"),
+    shader!("sleep": "shared/joint", "shared/union_find", "solve/types", "solve/sleep"),
 ];

@@ -16,7 +16,7 @@ use crate::{
     fracture::Pattern,
     gpu::{assert_handles, assert_layouts, assert_translates, test_device},
     mesh::Solid,
-    model::Behaviour,
+    model::{Behaviour, Shape},
     sim::{
         Backend,
         backend::{Contact, Wanted},
@@ -177,7 +177,7 @@ fn the_memory_that_a_scene_needs_includes_that_of_breaking() {
     let Some(mut device) = test_device() else {
         return;
     };
-    device.binding_bytes = 2 << 20;
+    device.binding_bytes = 4 << 20;
     let mebibytes = |bonded: bool| {
         let (mut scene, cube) = (CaseScene::new(), Solid::cuboid(DVec3::splat(24.0)));
         let behaviour = Behaviour {
@@ -186,6 +186,10 @@ fn the_memory_that_a_scene_needs_includes_that_of_breaking() {
         };
         let grid = (Pattern::Grid { cells: [24; 3] }, 1);
         scene.cut(&cube, grid, DVec3::Y * 12.0, &behaviour).unwrap();
+        // The bonds can be bound, and it is for these hulls that the scene is refused.
+        if let Shape::Hulls(hulls) = &mut scene.block(DVec3::ONE, DVec3::X * 20.0).unwrap().shape {
+            *hulls = std::iter::repeat_n(hulls[0].clone(), 10_000).collect();
+        }
         let refusal = GpuBackend::new(&device, &scene.model, SETTINGS).err();
         let message = refusal.unwrap().to_string();
         (message.split(' ').find_map(|word| word.parse::<u32>().ok())).unwrap()

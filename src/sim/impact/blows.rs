@@ -6,13 +6,12 @@ use super::ImpactContext;
 use crate::sim::{
     Settings,
     backend::Contact,
-    rules::{BLOW_SPEED_FRACTION, CREEP_SPEED_FRACTION, breaking::MAX_HIDDEN_FRACTION},
+    rules::{
+        BLOW_SPEED_FRACTION, CREEP_SPEED_FRACTION,
+        breaking::{BLOW_HORIZON, MAX_HIDDEN_FRACTION},
+    },
     split::clusters::Clusters,
 };
-
-/// A contact that closes within this many steps counts as a blow. The back ends round differently,
-/// and a blow that they take unseen would meet a cluster of infinite strength.
-const BLOW_HORIZON: f64 = 1.01;
 
 impl Contact {
     pub(super) fn is_blow(&self, clusters: &Clusters, settings: &Settings) -> bool {
@@ -58,7 +57,7 @@ impl Contact {
     }
 
     /// The point on each side that will touch the other.
-    pub(super) fn points(&self) -> [DVec3; 2] {
+    pub(in crate::sim) fn points(&self) -> [DVec3; 2] {
         let gap = (self.gap + self.advance.dot(self.normal)).max(0.0);
         [self.point, self.point - self.advance + self.normal * gap]
     }

@@ -32,22 +32,6 @@ pub struct Island {
     pub ringing: Vec<(PieceId, SpatialVector)>,
 }
 
-impl Island {
-    /// Several islands as one, if there are any.
-    pub fn merged(islands: Vec<Self>) -> Option<Self> {
-        let mut merged = islands.into_iter().reduce(|mut merged, island| {
-            merged.bodies.extend(island.bodies);
-            merged.contacts.extend(island.contacts);
-            merged.struck.extend(island.struck);
-            merged.ringing.extend(island.ringing);
-            merged
-        })?;
-        merged.bodies.sort_by_key(|entry| entry.0);
-        merged.struck.sort();
-        Some(merged)
-    }
-}
-
 fn sorted(bodies: impl Iterator<Item = BodyId>) -> Vec<BodyId> {
     let mut bodies = Vec::from_iter(bodies);
     bodies.dedup();
@@ -271,7 +255,7 @@ impl ImpactContext<'_> {
     }
 
     /// The bodies of a contact that can move or break.
-    fn members(&self, contact: &Contact) -> impl Iterator<Item = BodyId> + use<'_> {
+    pub fn members(&self, contact: &Contact) -> impl Iterator<Item = BodyId> + use<'_> {
         let clusters = self.clusters;
         (contact.pieces().map(|piece| clusters.id_of(piece)))
             .filter(|&body| clusters.get(body).breakable || !clusters.get(body).is_static())

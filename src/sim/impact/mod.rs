@@ -1,16 +1,16 @@
 //! Breaking under blows, for both back ends. `docs/breaking.md` explains the method.
 //!
-//! `islands` finds the bodies that the coming step's blows involve. A lattice follows the stress waves
-//! through them for the length of that step: `lattice` on CPU threads, or `device` in shaders.
-//! `write_back` gives the parts their momentum.
+//! `islands` finds the bodies that the coming step's blows involve. `lattice` follows the stress waves
+//! through them for the length of that step, and `write_back` gives the parts their momentum. For a large
+//! model the GPU back end does all three itself, and `resident` only follows it.
 
 mod blows;
 mod contact_law;
 mod contact_table;
 mod crushing;
-mod device;
 mod domains;
 mod islands;
+mod joint_blows;
 mod lattice;
 mod links;
 mod network;
@@ -21,24 +21,29 @@ mod parts;
 mod places;
 mod posed;
 mod preload;
+mod resident;
 mod state;
+#[cfg(test)]
+mod twins;
 mod write_back;
 
 use rayon::prelude::*;
 
 use self::{
-    device::Running, islands::Island, outcome::Outcome, parameters::LatticeParameters,
-    places::Places, posed::PosedIsland, write_back::WriteBack,
+    islands::Island, outcome::Outcome, parameters::LatticeParameters, places::Places,
+    write_back::WriteBack,
 };
 use super::{
     Backend, Settings,
+    backend::Contact,
     direct::activate_struck,
     solve::{joints::Joints, stops::JointStops},
     split::{breakage::Breakage, clusters::Clusters},
     stress::StressSolver,
 };
 use crate::{base::error::Result, model::Model};
-pub use device::{DeviceLattice, SHADERS};
+pub use joint_blows::StopOutcome;
+pub use resident::{BlowEvents, Edits, ResidentLattice};
 pub use state::ImpactState;
 
 /// Work on fewer pieces, bonds or contacts is not worth a thread.
@@ -50,17 +55,19 @@ pub struct ImpactSolver<'m> {
     places: Places,
     stops: JointStops,
     settings: Settings,
+    /// Whether any piece is held until an impact activates it.
+    can_activate: bool,
 }
 
 /// All that a solve reads.
 #[derive(Clone, Copy)]
-struct ImpactContext<'a> {
-    model: &'a Model,
-    parameters: &'a LatticeParameters,
-    settings: &'a Settings,
-    clusters: &'a Clusters,
+pub struct ImpactContext<'a> {
+    pub model: &'a Model,
+    pub parameters: &'a LatticeParameters,
+    pub settings: &'a Settings,
+    pub clusters: &'a Clusters,
     state: &'a ImpactState,
-    sustained: &'a StressSolver,
+    pub sustained: &'a StressSolver,
 }
 
 impl<'m> ImpactSolver<'m> {
@@ -71,6 +78,8 @@ impl<'m> ImpactSolver<'m> {
             places: Places::new(model),
             stops: JointStops::new(model, clusters),
             settings,
+            can_activate: (model.direction.controls.iter())
+                .any(|control| control.impulse.is_some()),
         }
     }
 
@@ -78,30 +87,20 @@ impl<'m> ImpactSolver<'m> {
     pub fn break_on_impact(
         &self,
         state: &mut ImpactState,
-        sustained: &StressSolver,
+        sustained: &mut StressSolver,
         joints: &mut Joints,
         breakage: &mut Breakage,
         backend: &mut dyn Backend,
-        device: Option<&mut DeviceLattice>,
     ) -> Result<()> {
-        let (mut blows, mut stops) = (Vec::new(), Vec::new());
-        if let Some(found) = backend.blows()? {
-            blows = found;
-            let impacts = (blows.iter().copied())
-                .filter(|blow| blow.closing_speed > self.settings.impact_speed);
-            if activate_struck(impacts, breakage, backend)? {
-                blows = backend.blows()?.unwrap_or_default();
-            }
-            stops = (self.stops).contacts(
-                (joints, breakage.time),
-                self.model,
-                breakage.clusters,
-                backend,
-            )?;
+        if backend.resident_lattice().is_some() {
+            return self.break_in_backend(state, sustained, joints, breakage, backend);
         }
+        let (blows, stops) = match self.blows_after_activation(breakage, backend)? {
+            Some(blows) => (blows, self.stop_contacts(joints, breakage, backend)?),
+            None => Default::default(),
+        };
         let context = self.context(state, sustained, breakage.clusters);
-        let islands = context.islands(blows, stops, backend)?;
-        let solved = self.solve(&context, islands, device)?;
+        let solved = self.solve(&context, context.islands(blows, stops, backend)?);
         let mut write_back = WriteBack::new(state, breakage, self);
         if !solved.is_empty() {
             // The write-back has many short parallel loops, so it runs inside the pool too.
@@ -109,6 +108,37 @@ impl<'m> ImpactSolver<'m> {
             rayon::scope(|_| all.for_each(|(island, outcome)| write_back.add(island, outcome)));
         }
         write_back.finish(joints, backend)
+    }
+
+    /// Activates the held pieces that are struck, and returns `Backend::blows`.
+    fn blows_after_activation(
+        &self,
+        breakage: &mut Breakage,
+        backend: &mut dyn Backend,
+    ) -> Result<Option<Vec<Contact>>> {
+        let Some(blows) = backend.blows()? else {
+            return Ok(None);
+        };
+        let impacts =
+            (blows.iter().copied()).filter(|blow| blow.closing_speed > self.settings.impact_speed);
+        Ok(Some(match activate_struck(impacts, breakage, backend)? {
+            true => backend.blows()?.unwrap_or_default(),
+            false => blows,
+        }))
+    }
+
+    fn stop_contacts(
+        &self,
+        joints: &Joints,
+        breakage: &Breakage,
+        backend: &mut dyn Backend,
+    ) -> Result<Vec<Contact>> {
+        (self.stops).contacts(
+            (joints, breakage.time),
+            self.model,
+            breakage.clusters,
+            backend,
+        )
     }
 
     fn context<'a>(
@@ -127,33 +157,7 @@ impl<'m> ImpactSolver<'m> {
         }
     }
 
-    /// The device takes the large islands as one lattice, while threads solve the others.
-    fn solve(
-        &self,
-        context: &ImpactContext,
-        islands: Vec<Island>,
-        device: Option<&mut DeviceLattice>,
-    ) -> Result<Vec<(Island, Outcome)>> {
-        let (large, small) = islands.into_iter().partition(|island| {
-            (device.as_ref()).is_some_and(|device| device.is_worthwhile(context, island))
-        });
-        let (Some(device), Some(large)) = (device, Island::merged(large)) else {
-            return Ok(self.solve_on_threads(context, small));
-        };
-        let running = device.start(PosedIsland::new(context, &self.places, &large))?;
-        let mut solved = self.solve_on_threads(context, small);
-        match running.map(Running::finish).transpose()? {
-            Some(outcome) => solved.push((large, outcome)),
-            None => solved.extend(self.solve_on_threads(context, vec![large])),
-        }
-        Ok(solved)
-    }
-
-    fn solve_on_threads(
-        &self,
-        context: &ImpactContext,
-        islands: Vec<Island>,
-    ) -> Vec<(Island, Outcome)> {
+    fn solve(&self, context: &ImpactContext, islands: Vec<Island>) -> Vec<(Island, Outcome)> {
         let solve = |island| {
             let outcome = lattice::solve(context, &self.places, &island);
             (island, outcome)

@@ -23,7 +23,7 @@ pub struct LatticeParameters {
     /// Each piece's acoustic impedance: the stress of a wave that changes its speed by 1 m/s.
     pub impedances: Vec<f32>,
     /// Each piece's critical time step: the longest at which it is stable on its bonds.
-    stable_steps: Vec<f32>,
+    pub stable_steps: Vec<f32>,
     /// Each object's median critical time step.
     object_steps: Vec<f32>,
     /// What holds each object.

@@ -6,11 +6,11 @@ use super::{ImpactContext, islands::Island, mapped, nodes::InverseMass, places::
 use crate::{
     base::math::{MassProperties, Motion},
     model::PieceId,
-    sim::momentum::{Momentum, rotated_tensor},
+    sim::{
+        momentum::{Momentum, rotated_tensor},
+        rules::breaking::MIN_TIME_STEPS,
+    },
 };
-
-/// A lattice takes at least this many time steps in a step, however soft its material is.
-const MIN_TIME_STEPS: f32 = 8.0;
 
 pub struct PosedIsland<'a> {
     pub context: &'a ImpactContext<'a>,

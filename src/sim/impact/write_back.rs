@@ -1,12 +1,11 @@
 //! Writes the lattices' outcomes back to the rigid bodies, and keeps what still rings.
 
-use std::collections::BTreeMap;
-
 use rayon::prelude::*;
 
 use super::{
     ITEMS_PER_TASK, ImpactSolver, ImpactState,
     islands::Island,
+    joint_blows::{JointBlows, StopOutcome},
     mapped,
     outcome::{Outcome, PieceOutcome},
     parts::{Part, Parts},
@@ -14,11 +13,11 @@ use super::{
 };
 use crate::{
     base::{error::Result, math::Motion},
-    model::{BodyId, JointId, PieceId},
+    model::{BodyId, PieceId},
     sim::{
         backend::Backend,
         rules::breaking::{ARRIVAL_UTILISATION, QUIET_UTILISATION, RINGING_SECONDS},
-        solve::joints::{JointBlow, Joints},
+        solve::joints::Joints,
         spatial::{DSpatialVector, SpatialVector},
         split::breakage::Breakage,
     },
@@ -28,7 +27,7 @@ pub struct WriteBack<'a, 'b> {
     state: &'a mut ImpactState,
     breakage: &'a mut Breakage<'b>,
     solver: &'a ImpactSolver<'a>,
-    joint_blows: BTreeMap<JointId, JointBlow>,
+    joint_blows: JointBlows<'a>,
     /// The new motions, each with whether the body's pieces have changed.
     edits: Vec<(BodyId, Motion, bool)>,
     yielding: Vec<BodyId>,
@@ -45,7 +44,7 @@ impl<'a, 'b> WriteBack<'a, 'b> {
             state,
             breakage,
             solver,
-            joint_blows: BTreeMap::new(),
+            joint_blows: JointBlows::new(solver),
             edits: Vec::new(),
             yielding: Vec::new(),
         }
@@ -72,7 +71,7 @@ impl<'a, 'b> WriteBack<'a, 'b> {
 
     /// Sends the edited bodies, and those that have begun or ceased to yield.
     pub fn finish(mut self, joints: &mut Joints, backend: &mut dyn Backend) -> Result<()> {
-        joints.set_blows(self.joint_blows);
+        joints.set_blows(self.joint_blows.finish());
         self.state.ringing.index(self.breakage.model.bonds.len());
         self.yielding.sort_unstable();
         self.edits.sort_by_key(|edit| edit.0);
@@ -176,22 +175,13 @@ impl<'a, 'b> WriteBack<'a, 'b> {
 
     fn note_joint_blows(&mut self, island: &Island, outcome: &Outcome, parts: &Parts) {
         for own in &outcome.contacts {
-            let contact = &island.contacts[own.index];
-            let Some(stop) = contact.stop else { continue };
-            let force = contact.normal * (-f64::from(own.impulse) / self.solver.settings.step);
-            for end in self.solver.stops.joints_of(stop.id) {
-                let on_piece = if end.is_base { -force } else { force };
-                self.joint_blows.entry(end.joint).or_default().force += on_piece;
-            }
-            let blow = self.joint_blows.entry(stop.id.joint).or_default();
-            blow.torque += stop.arm.as_dvec3().cross(force);
-            if parts.yielding_stops.contains(&own.index) {
-                blow.yielding_rows |= stop.rows;
-            }
-            // A stop that ends the step at its limit, but for rounding, is being torn apart.
-            if own.force >= 0.999 * stop.strength {
-                self.joint_blows.entry(stop.weakest).or_default().is_broken = true;
-            }
+            let stop = StopOutcome {
+                index: own.index,
+                impulse: own.impulse,
+                force: own.force,
+                is_yielding: parts.yielding_stops.contains(&own.index),
+            };
+            self.joint_blows.add(&island.contacts[own.index], &stop);
         }
     }
 

@@ -61,6 +61,9 @@ crate::gpu::constants! {
 
     // Which blows are followed
 
+    /// A contact that closes within this many steps counts as a blow. The back ends round differently,
+    /// and a blow that they take unseen would meet a cluster of infinite strength.
+    BLOW_HORIZON: f64 = 1.01;
     /// A blow is followed if it brings this fraction of the work of breaking the struck piece free.
     MIN_ENERGY_FRACTION: f64 = 0.4;
     /// Bodies that would overlap by less than this fraction of their size or travel only graze.
@@ -79,6 +82,8 @@ crate::gpu::constants! {
     /// No built-in material carries sound faster, in metres per second. A stiffer one would only cost
     /// time steps.
     MAX_WAVE_SPEED: f32 = 6000.0;
+    /// A lattice takes at least this many time steps in a step, however soft its material is.
+    MIN_TIME_STEPS: f32 = 8.0;
     /// A bond's viscosity, in time steps. It calms the ringing of single pieces and leaves long waves.
     BOND_VISCOSITY: f32 = 0.25;
     /// A contact's (angular frequency × time step)², and its viscosity in time steps. Together they damp

@@ -36,6 +36,8 @@ constants! {
     CRUSHABLE: u32 = 256;
     /// The impact solver has taken this step's blows on the body, so they pass nothing more.
     YIELDING: u32 = 512;
+    /// The body is a cluster with a bond whose failure would free something.
+    BREAKABLE: u32 = 1024;
     /// The flags that do not hold for the hulls of a body's static pieces.
     BREAKING_FLAGS: u32 = REPORTS_IMPACTS | YIELDING;
     /// The flags of a cluster that cannot move but can break.

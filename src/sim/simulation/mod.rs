@@ -12,7 +12,7 @@ use super::{
     backend::Profile,
     collide::overlaps,
     direct::{Director, Replay, StepInputs, schedule::ZoneSchedule},
-    impact::{DeviceLattice, ImpactSolver, ImpactState},
+    impact::{ImpactSolver, ImpactState},
     solve::{joints::Joints, settings::substeps_for_joints},
     split::{
         breakage::Breakage,
@@ -50,8 +50,6 @@ pub struct Simulation<'m> {
     /// The stress solver's GPU half. It exists only on that back end, and only where some cluster
     /// is large.
     stress_device: Option<DeviceSolver>,
-    /// The impact solver's GPU half, likewise.
-    lattice_device: Option<DeviceLattice>,
     pub(super) state: State,
     clock: Clock,
 }
@@ -118,15 +116,10 @@ impl<'m> Simulation<'m> {
             }
             _ => None,
         };
-        let lattice_device = match processor {
-            Processor::Gpu(device) => DeviceLattice::for_model(device, model)?,
-            Processor::Cpu => None,
-        };
         Ok(Self {
             model,
             object_names,
             stress_device,
-            lattice_device,
             impact_solver: ImpactSolver::new(model, &clusters, settings),
             filter_expiry: FilterExpiry::new(model, settings.step),
             settings,
@@ -229,9 +222,6 @@ impl<'m> Simulation<'m> {
         if let Some(solver) = &mut self.stress_device {
             profile.device.add(solver.usage());
         }
-        if let Some(lattice) = &mut self.lattice_device {
-            profile.device.add(lattice.usage());
-        }
         profile.host_stages = self.clock.stages.clone();
         profile
     }
@@ -262,7 +252,8 @@ impl<'m> Simulation<'m> {
                     .get(&id)
                     .copied()
                     .or(inputs.motion(cluster))
-                    .or_else(first)?,
+                    .or_else(first)
+                    .or(cluster.is_static().then(|| cluster.at_rest()))?,
             ))
         };
         let unmoved = |cluster: &Cluster| frame::Cluster {

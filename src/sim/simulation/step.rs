@@ -7,7 +7,7 @@ use crate::{
     sim::{
         backend::{Backend, Contact, ContactForce, Report, Wanted},
         direct::{Director, StepInputs, schedule::ZoneSchedule},
-        impact::{DeviceLattice, ImpactSolver, ImpactState},
+        impact::{ImpactSolver, ImpactState},
         solve::{constraint::JointState, joints::Joints},
         split::{breakage::Breakage, collision_filter::FilterExpiry},
         stress::{DeviceSolver, StressSolver},
@@ -84,7 +84,6 @@ impl Simulation<'_> {
             impact_solver: &self.impact_solver,
             filter_expiry: &self.filter_expiry,
             stress_device: self.stress_device.as_mut(),
-            lattice_device: self.lattice_device.as_mut(),
             solves_impacts: self.solves_impacts,
             steps,
             director,
@@ -106,7 +105,6 @@ struct Step<'a> {
     impact_solver: &'a ImpactSolver<'a>,
     filter_expiry: &'a FilterExpiry<'a>,
     stress_device: Option<&'a mut DeviceSolver>,
-    lattice_device: Option<&'a mut DeviceLattice>,
     solves_impacts: bool,
     /// The number of steps taken so far.
     steps: &'a mut u64,
@@ -178,7 +176,6 @@ impl Step<'_> {
             self.joints,
             &mut self.breakage,
             self.backend,
-            self.lattice_device.as_deref_mut(),
         )
     }
 

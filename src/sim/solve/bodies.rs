@@ -6,8 +6,8 @@ use crate::sim::{
     Body,
     backend::CrushStrength,
     rules::{
-        ABSENT, BACKGROUND, CRUSHABLE, KINEMATIC, MIN_MOMENT_RATIO, REPORTS_IMPACTS, STATIC,
-        YIELDING,
+        ABSENT, BACKGROUND, BREAKABLE, CRUSHABLE, KINEMATIC, MIN_MOMENT_RATIO, REPORTS_IMPACTS,
+        STATIC, YIELDING,
     },
 };
 
@@ -20,6 +20,7 @@ pub fn flags_of(body: &Body) -> u32 {
     flag(body.immovable, STATIC)
         | flag(body.immovable && moves, KINEMATIC)
         | flag(body.reports_impacts, REPORTS_IMPACTS)
+        | flag(body.is_breakable, BREAKABLE)
         | flag(body.is_yielding, YIELDING)
         | flag(body.crush_strength.is_some(), CRUSHABLE)
         | flag(body.absent, ABSENT)

@@ -47,7 +47,7 @@ pub struct Stop {
 pub struct StopId {
     pub joint: JointId,
     /// Twice the row's index, plus 1 for its lower side.
-    index: u8,
+    pub index: u8,
 }
 
 /// The joints that could pass a blow to a bond: those that lead to a bonded piece, directly or not.

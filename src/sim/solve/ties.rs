@@ -179,6 +179,7 @@ impl Ties {
     ) -> Result<BTreeMap<Pair, Vec<BondId>>> {
         let mut bars = Vec::new();
         let pieces = remade.iter().flat_map(|&id| &clusters.get(id).pieces);
+        let pieces = pieces.filter(|&&piece| holds_bars(piece, model, clusters, &self.hosts));
         for &(bond, _) in pieces.flat_map(|&piece| clusters.graph.around(piece)) {
             if !clusters.is_intact(bond)
                 && !self.taken[bond]
@@ -290,11 +291,6 @@ fn pair_across(
     clusters: &Clusters,
     hosts: &BTreeSet<PieceId>,
 ) -> Option<Pair> {
-    let holds_bars = |piece: PieceId| {
-        (!is_chip(piece, model, clusters) || hosts.contains(&piece))
-            && clusters.ignored_body(clusters.id_of(piece)).is_none()
-            && clusters.of_piece(piece).presence == frame::Presence::Here
-    };
     let bond = &model.bonds[bond];
     let body = |piece: Option<PieceId>| {
         piece
@@ -302,7 +298,19 @@ fn pair_across(
             .map(|piece| clusters.id_of(piece))
     };
     let (a, b) = (body(Some(bond.piece)), body(bond.other));
-    (a != b && bond.pieces().all(holds_bars)).then_some([a.min(b), a.max(b)])
+    let holds = |piece| holds_bars(piece, model, clusters, hosts);
+    (a != b && bond.pieces().all(holds)).then_some([a.min(b), a.max(b)])
+}
+
+fn holds_bars(
+    piece: PieceId,
+    model: &Model,
+    clusters: &Clusters,
+    hosts: &BTreeSet<PieceId>,
+) -> bool {
+    (!is_chip(piece, model, clusters) || hosts.contains(&piece))
+        && clusters.ignored_body(clusters.id_of(piece)).is_none()
+        && clusters.of_piece(piece).presence == frame::Presence::Here
 }
 
 fn is_chip(piece: PieceId, model: &Model, clusters: &Clusters) -> bool {

@@ -1,4 +1,4 @@
-//! Turns failed bonds and crushed pieces into new bodies. Every kind of breaking ends here.
+//! Turns failed bonds and crushed pieces into new bodies. All breaking on the host ends here.
 
 use std::collections::BTreeMap;
 

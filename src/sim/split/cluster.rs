@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::crushing::crush_strength;
 use crate::{
     base::math::{MassProperties, Motion},
-    model::{Model, PieceId, frame::Presence},
+    model::{Model, PieceControl, PieceId, frame::Presence},
     sim::backend::CrushStrength,
 };
 
@@ -58,6 +58,15 @@ impl Pin {
             Self::Free
         }
     }
+
+    /// Whether a piece with this pin makes its cluster kinematic.
+    pub fn drives(self, control: PieceControl) -> bool {
+        matches!(self, Self::Static | Self::Held) && control.is_kinematic()
+    }
+
+    pub fn waits_for_impact(self, control: PieceControl) -> bool {
+        self == Self::Held && control.impulse.is_some()
+    }
 }
 
 impl Cluster {
@@ -79,10 +88,7 @@ impl Cluster {
                     usize::MAX
                 })
         };
-        let drives = |&piece: &PieceId| {
-            matches!(pin(piece), Pin::Static | Pin::Held) && model.control_of(piece).is_kinematic()
-        };
-        let driver = controlled().find(drives);
+        let driver = controlled().find(|&piece| pin(piece).drives(model.control_of(piece)));
         Self {
             mass: MassProperties::combined(pieces.iter().map(|&id| model.piece(id).mass)),
             immovable,
@@ -90,7 +96,7 @@ impl Cluster {
             replayed: driver.is_some_and(|piece| model.control_of(piece).replayed) && !breakable,
             breakable,
             activates_on_impact: controlled()
-                .any(|piece| pin(piece) == Pin::Held && model.control_of(piece).impulse.is_some()),
+                .any(|piece| pin(piece).waits_for_impact(model.control_of(piece))),
             in_later_layer: !immovable
                 && pieces
                     .iter()

@@ -7,9 +7,13 @@ use super::{
     device::{buffers, kernels},
     failure_set::{Stresses, min_critical_utilisation},
     resident::ResidentCluster,
-    upload::{CriticalFace, WORKGROUP_SIZE},
+    upload::{Assessment, CriticalFace, WORKGROUP_SIZE},
 };
-use crate::{base::error::Result, gpu::Compute, sim::spatial::SpatialVector};
+use crate::{
+    base::error::Result,
+    gpu::{Compute, values},
+    sim::spatial::SpatialVector,
+};
 
 /// The device's Jacobi smoother needs half as many iterations again as the host's Gauss-Seidel.
 const ITERATIONS_PER_CHECK: usize = 6;
@@ -163,16 +167,29 @@ impl Iteration<'_> {
         let args = [0, min_critical_utilisation(peak, is_mechanism).to_bits(), 0];
         self.compute
             .run_with(kernels::faces::list_critical, self.faces, args);
-        let (_, mut critical) = self.compute.read_list(
-            (buffers::assessment, buffers::critical_faces),
-            self.faces as usize / 8,
-            |assessment| assessment.critical_count,
+        let (nodes, guess) = (self.nodes as usize, self.faces as usize / 8);
+        let parts = [
+            (buffers::assessment.untyped(), 0..1),
+            (buffers::critical_faces.untyped(), 0..guess),
+            (buffers::displacements.untyped(), 0..nodes),
+            (buffers::node_utilisations.untyped(), 0..nodes),
+        ];
+        let (count, mut critical, displacements, node_utilisations) = (self.compute).read_parts(
+            parts,
+            |[assessment, critical, displacements, utilisations]| {
+                let count = values::<Assessment>(assessment)[0].critical_count as usize;
+                (
+                    count,
+                    values(critical),
+                    values(displacements),
+                    values(utilisations),
+                )
+            },
         )?;
-        let nodes = self.nodes as usize;
-        let (displacements, node_utilisations) = (self.compute).read_both(
-            (buffers::displacements, nodes),
-            (buffers::node_utilisations, nodes),
-        )?;
+        if count > guess {
+            critical = self.compute.read(buffers::critical_faces, count)?;
+        }
+        critical.truncate(count);
         critical.sort_unstable_by_key(|face| face.member);
         let stress = |face: &CriticalFace| {
             let (mean, gradient) = (face.mean.into(), face.gradient.into());

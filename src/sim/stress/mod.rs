@@ -39,6 +39,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Settings,
     backend::{Backend, ContactForce},
+    journal::Journal,
     spatial::DSpatialVector,
     split::{
         breakage::{Breakage, Failures},
@@ -69,6 +70,9 @@ pub struct StressSolver {
     pub piece_utilisations: Vec<f32>,
     /// Each piece's displacement about its own centre, which warm-starts the next solve.
     displacements: Vec<SpatialVector>,
+    /// The pieces whose `solved_displacement` has changed.
+    #[serde(skip)]
+    pub solved_pieces: Journal<PieceId>,
     /// Each broken bond's crack state.
     crack_states: Vec<CrackState>,
     samples: Samples,
@@ -116,6 +120,7 @@ impl StressSolver {
                     model.pieces.len()
                 }
             ],
+            solved_pieces: Journal::default(),
             crack_states: vec![CrackState::CLOSED; model.bonds.len()],
             samples: Samples::default(),
             loads: Loads::new(),
@@ -294,7 +299,9 @@ impl StressSolver {
             self.records.remove(&id);
             self.pending.remove(&id);
             for &piece in &cluster.pieces {
-                self.piece_utilisations[piece] = 0.0;
+                if std::mem::take(&mut self.piece_utilisations[piece]) > 0.0 {
+                    self.solved_pieces.note(piece);
+                }
                 self.solved_loads.remove(&piece);
             }
         }
@@ -332,6 +339,7 @@ impl StressSolver {
         let (mut failure_set, mut pieces) = (solved.failure_set, solved.pieces);
         let is_own = |piece: PieceId| clusters.id_of(piece) == id;
         for (node, &piece) in pieces.iter().enumerate().filter(|entry| is_own(*entry.1)) {
+            self.solved_pieces.note(piece);
             self.displacements[piece] = solved.displacements[node];
             self.piece_utilisations[piece] = solved.piece_utilisations[node];
         }

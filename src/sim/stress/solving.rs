@@ -112,6 +112,11 @@ impl StressSolver {
         (self.records.get(&id).map(|record| record.peak)).filter(|&peak| peak <= 1.0)
     }
 
+    /// Each cluster that has a `standing_peak`, with that.
+    pub fn standing_peaks(&self) -> impl Iterator<Item = (BodyId, f32)> {
+        (self.records.keys()).filter_map(|&id| Some((id, self.standing_peak(id)?)))
+    }
+
     /// How far the second side of an intact bond in a standing cluster has moved against the first,
     /// at its centre and in the axes of frame 0.
     pub fn relative_displacement(
@@ -123,7 +128,8 @@ impl StressSolver {
         let bond = &model.bonds[id];
         let at_bond = |piece: Option<PieceId>| match piece {
             Some(piece) if !clusters.is_pinned(piece) => {
-                let own = self.standing_displacement(piece, clusters)?.as_f64();
+                self.standing_peak(clusters.id_of(piece))?;
+                let own = self.solved_displacement(piece)?.as_f64();
                 Some(own.at(bond.centre - model.piece(piece).mass.centre))
             }
             _ => Some(DSpatialVector::ZERO),
@@ -134,15 +140,9 @@ impl StressSolver {
         Some((at_bond(bond.other)? - at_bond(Some(bond.piece))?).as_f32())
     }
 
-    /// The displacement of a piece that has been solved, in a standing cluster.
-    pub fn standing_displacement(
-        &self,
-        piece: PieceId,
-        clusters: &Clusters,
-    ) -> Option<SpatialVector> {
-        (self.piece_utilisations[piece] > 0.0
-            && self.standing_peak(clusters.id_of(piece)).is_some())
-        .then(|| self.displacements[piece])
+    /// The displacement of a piece that has been solved. It counts only in a standing cluster.
+    pub fn solved_displacement(&self, piece: PieceId) -> Option<SpatialVector> {
+        (self.piece_utilisations[piece] > 0.0).then(|| self.displacements[piece])
     }
 
     fn view<'a>(&'a self, id: BodyId, model: &'a Model, clusters: &'a Clusters) -> ClusterView<'a> {

@@ -16,6 +16,7 @@ use crate::{
     base::error::{Error, Result},
     gpu::{AnyBuffer, untyped},
 };
+pub use reports::with_spare;
 
 /// Hulls move little against each other in so few steps, and any order finds the same pairs.
 const STEPS_BETWEEN_SORTS: u64 = 8;
@@ -126,10 +127,15 @@ impl GpuBackend {
     /// Comes before each edit, so that the next pass knows what is stale.
     pub(super) fn outdate_contacts(&mut self) {
         if self.pass.is_some() {
-            self.retire_contacts();
+            self.retire_edited_contacts();
             self.compute.clear(buffers::edited);
-            self.state.has_collided = true;
         }
+    }
+
+    /// The next pass is to look only at the bodies that `edited` marks.
+    pub(super) fn retire_edited_contacts(&mut self) {
+        self.retire_contacts();
+        self.state.has_collided = true;
     }
 
     /// The contacts that have been found, if any, become the old ones.

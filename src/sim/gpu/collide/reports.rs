@@ -235,7 +235,8 @@ impl GpuBackend {
     }
 }
 
-fn with_spare(count: u32) -> u32 {
+/// How much of a list to read, where the last one was so long.
+pub fn with_spare(count: u32) -> u32 {
     count + count / 4 + 256
 }
 

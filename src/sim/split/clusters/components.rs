@@ -1,10 +1,10 @@
 //! Finds the connected components that broken bonds leave of a cluster.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Cluster, Clusters, UNASSIGNED};
+use super::{Cluster, Clusters, CollisionFilter, UNASSIGNED};
 use crate::{
-    base::math::Motion,
+    base::math::{MassProperties, Motion},
     mesh::DisjointSets,
     model::{BodyId, Model, PieceId},
 };
@@ -14,6 +14,15 @@ const BULK_SHARE: f64 = 0.8;
 /// A cluster with fewer pieces than this for each end of a broken bond is quicker to search in
 /// full.
 const MIN_PIECES_PER_END: usize = 4;
+
+/// What the parts of a split take from the cluster that they were.
+#[derive(Clone, Copy)]
+struct Parent {
+    mass: MassProperties,
+    filter: Option<CollisionFilter>,
+    /// Whether its one part is still the same body.
+    is_same: bool,
+}
 
 impl Clusters {
     /// Divides a cluster along its broken bonds. The heaviest part keeps `id`. Returns the parts
@@ -28,38 +37,67 @@ impl Clusters {
                 let pieces = std::mem::take(&mut self.list[id].pieces);
                 self.parts_of(model, pieces)
             } else {
-                self.parts_near(model, id, ends)
+                let detached = self.detached(id, ends);
+                self.parts_without(model, id, detached)
             };
         if parts.is_empty() {
             return Vec::new();
         }
         parts.sort_by(|a, b| b.mass.mass.total_cmp(&a.mass.mass));
-        let (whole, filter) = (self.get(id).mass, self.filters.get(&id).copied());
-        let is_same =
-            !is_repinned && parts.len() == 1 && parts[0].immovable == self.get(id).immovable;
+        let mut parent = self.parent(id, &parts);
+        parent.is_same &= !is_repinned;
         let mut motions = Vec::new();
         for (id, part) in std::iter::once(id)
             .chain((self.list.len()..).map(BodyId::new))
             .zip(parts)
         {
-            if !is_same {
-                motions.push((
-                    id,
-                    if part.is_static() {
-                        part.at_rest()
-                    } else {
-                        motion.of_part(part.mass.centre - whole.centre)
-                    },
-                ));
-                self.altered.insert(id);
-                self.remade.insert(id);
-                self.new
-                    .extend((part.mass.mass < BULK_SHARE * whole.mass).then_some(id));
-                self.set_filter(id, filter);
-            }
-            self.place(id, part);
+            let own = match part.is_static() {
+                true => part.at_rest(),
+                false => motion.of_part(part.mass.centre - parent.mass.centre),
+            };
+            motions.extend((!parent.is_same).then_some((id, own)));
+            self.place_part(id, part, parent);
         }
         motions
+    }
+
+    /// Divides all clusters along their broken bonds, as a back end has done already. `moves` has each
+    /// piece that is in another body now, in order.
+    pub fn split_as(&mut self, moves: &[(PieceId, BodyId)], model: &Model) {
+        let cracked = std::mem::take(&mut self.cut_ends).into_keys();
+        let mut leaving = BTreeMap::from_iter(cracked.map(|id| (id, Vec::new())));
+        for &(piece, _) in moves.iter().filter(|entry| self.id_of(entry.0) != entry.1) {
+            leaving.entry(self.id_of(piece)).or_default().push(piece);
+        }
+        let mut all = Vec::new();
+        for (id, detached) in leaving {
+            let parts = self.parts_without(model, id, detached);
+            let parent = self.parent(id, &parts);
+            all.extend(parts.into_iter().map(|part| {
+                let found = moves.binary_search_by_key(&part.pieces[0], |entry| entry.0);
+                (found.map_or(id, |index| moves[index].1), part, parent)
+            }));
+        }
+        all.sort_unstable_by_key(|entry| entry.0);
+        (all.into_iter()).for_each(|(id, part, parent)| self.place_part(id, part, parent));
+    }
+
+    fn parent(&self, id: BodyId, parts: &[Cluster]) -> Parent {
+        Parent {
+            mass: self.get(id).mass,
+            filter: self.filters.get(&id).copied(),
+            is_same: matches!(parts, [only] if only.immovable == self.get(id).immovable),
+        }
+    }
+
+    fn place_part(&mut self, id: BodyId, part: Cluster, parent: Parent) {
+        if !parent.is_same {
+            self.altered.insert(id);
+            self.remade.insert(id);
+            (self.new).extend((part.mass.mass < BULK_SHARE * parent.mass.mass).then_some(id));
+            self.set_filter(id, parent.filter);
+        }
+        self.place(id, part);
     }
 
     /// Divides all clusters afresh. As far as it can, each takes the number that `numbers` has for
@@ -87,10 +125,9 @@ impl Clusters {
         self.connected_parts(model, pieces)
     }
 
-    /// Gives the same components as `parts_of`, but without a search of the cluster's bulk. There
-    /// are none where the cluster stays as it is.
-    fn parts_near(&mut self, model: &Model, id: BodyId, ends: Vec<PieceId>) -> Vec<Cluster> {
-        let detached = self.detached(id, ends);
+    /// Gives the same components as `parts_of`, from the sorted pieces of all but the cluster's bulk.
+    /// There are none where the cluster stays as it is.
+    fn parts_without(&mut self, model: &Model, id: BodyId, detached: Vec<PieceId>) -> Vec<Cluster> {
         let mut bulk = std::mem::take(&mut self.list[id].pieces);
         let mut leaving = detached.iter().peekable();
         bulk.retain(|piece| leaving.next_if_eq(&piece).is_none());

@@ -13,6 +13,7 @@ use crate::{
     model::{BodyId, BondId, BondMaterial, Model, PieceId, frame::Presence},
     sim::{
         backend::{Backend, Body, CrushStrength},
+        journal::Journal,
         momentum::Momentum,
         rules::breaking::RAM_MASS_RATIO,
         solve::settings::typical_mass,
@@ -60,7 +61,13 @@ pub struct Clusters {
     crushed: Vec<bool>,
     /// The clusters whose blows the impact solver has taken in this step, in order.
     pub yielding: Vec<BodyId>,
-    ram_mass: f64,
+    /// The mass from which an unbreakable body reports its blows.
+    pub ram_mass: f64,
+    /// The pieces that have been pinned, freed or crushed, and the bonds that have broken or changed.
+    #[serde(skip)]
+    pub edited_pieces: Journal<PieceId>,
+    #[serde(skip)]
+    pub edited_bonds: Journal<BondId>,
 }
 
 /// A cluster's collision filter: it passes through one other cluster, its host.
@@ -96,6 +103,8 @@ impl Clusters {
             anchored: BTreeSet::new(),
             crushed: vec![false; model.pieces.len()],
             yielding: Vec::new(),
+            edited_pieces: Journal::default(),
+            edited_bonds: Journal::default(),
             ram_mass: if model.bonds.is_empty() {
                 f64::MAX
             } else {
@@ -160,6 +169,7 @@ impl Clusters {
     /// Sets a piece's pin. Its cluster must be `split` afterwards.
     pub fn set_pin(&mut self, piece: PieceId, pin: Pin) {
         self.pins[piece] = pin;
+        self.edited_pieces.note(piece);
         self.repinned.insert(self.id_of(piece));
     }
 
@@ -170,6 +180,7 @@ impl Clusters {
     /// Marks a piece as crushed. Its bonds must be broken too.
     pub fn set_crushed(&mut self, piece: PieceId) {
         self.crushed[piece] = true;
+        self.edited_pieces.note(piece);
     }
 
     /// A fragment is a loose, single piece that once had bonds.
@@ -226,19 +237,17 @@ impl Clusters {
         self.bond_materials[bond].notched(self.notch_factors[bond])
     }
 
-    pub fn notch_factor(&self, bond: BondId) -> f32 {
-        self.notch_factors[bond]
-    }
-
     pub fn unnotched_material(&self, bond: BondId) -> BondMaterial {
         self.bond_materials[bond]
     }
 
     pub fn set_bond_material(&mut self, model: &Model, bond: BondId, bond_material: BondMaterial) {
-        let is_new =
-            std::mem::replace(&mut self.bond_materials[bond], bond_material) != bond_material;
-        self.material_edits += u64::from(is_new);
-        if is_new && self.is_intact(bond) {
+        if std::mem::replace(&mut self.bond_materials[bond], bond_material) == bond_material {
+            return;
+        }
+        self.material_edits += 1;
+        self.edited_bonds.note(bond);
+        if self.is_intact(bond) {
             self.altered.insert(self.id_of(model.bonds[bond].piece));
         }
     }
@@ -246,6 +255,7 @@ impl Clusters {
     /// Marks a bond as broken. Its cluster must be `split` afterwards.
     pub fn break_bond(&mut self, model: &Model, bond: BondId) {
         self.broken[bond] = true;
+        self.edited_bonds.note(bond);
         self.move_notches(model, bond);
         let bond = &model.bonds[bond];
         let id = self.id_of(bond.piece);
@@ -320,6 +330,7 @@ impl Clusters {
             immovable: cluster.immovable,
             has_jumped: false,
             reports_impacts: self.reports_impacts(id),
+            is_breakable: cluster.breakable,
             is_yielding: self.yielding.binary_search(&id).is_ok(),
             crush_strength: self.crush_strength(id),
             ignored_body: self.ignored_body(id),

@@ -1,0 +1,137 @@
+// Makes rigid bodies of the parts. These are edits like the host's, after which a collision pass looks at
+// the edited bodies again.
+
+var<storage, read_write> bodies: array<Body>;
+var<storage, read_write> edited: array<u32>;
+var<storage, read_write> piece_changes: array<PieceChange>;
+
+fn woken(old: Body) -> Body {
+    var body = old;
+    body.flags = (old.flags & ~ASLEEP) | DIRTY;
+    body.sleep_time = 0.0;
+    body.settling_time = 0.0;
+    body.sleep_translation = vec3f(0.0);
+    body.sleep_rotation = vec3f(0.0);
+    return body;
+}
+
+// Ends the last step's yielding. It has a thread for each old body.
+@compute @workgroup_size(64)
+fn begin_edits(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= inputs.bodies { return; }
+    edited[i] = u32((bodies[i].flags & YIELDING) != 0u);
+    if edited[i] == 0u { return; }
+    var body = woken(bodies[i]);
+    body.flags &= ~YIELDING;
+    bodies[i] = body;
+}
+
+// It has a thread for each node.
+@compute @workgroup_size(64)
+fn move_pieces(@builtin(global_invocation_id) id: vec3u) {
+    let node = thread(id);
+    if node >= lattice.nodes || node == WORLD { return; }
+    let piece = nodes[node].piece;
+    let part = node_outcomes[node].root;
+    if node_outcomes[node].core_distance == atomicLoad(&parts[part].core_distance) {
+        atomicMin(&parts[part].core_hull, piece_shapes[piece].core_hull);
+    }
+    let is_crushed = (nodes[node].flags & CRUSHED) != 0u && (piece_states[piece].flags & CRUSHED_PIECE) == 0u;
+    if is_crushed { piece_states[piece].flags |= CRUSHED_PIECE; }
+    let body = parts[part].body;
+    if is_crushed || body != nodes[node].body {
+        piece_bodies[piece] = body;
+        piece_changes[atomicAdd(&impact_counters.piece_changes, 1u)] = PieceChange(piece, body, u32(is_crushed));
+    }
+}
+
+// Every part reads its old body, so those that keep its id come in a second dispatch, with `args.x` set.
+@compute @workgroup_size(64)
+fn make_bodies(@builtin(global_invocation_id) id: vec3u) {
+    let place = thread(id);
+    if !has_sum(place) { return; }
+    let part = sort_items[place].x;
+    let is_heir = parts[part].body == nodes[part].body;
+    if is_heir != (args.x != 0u) { return; }
+    let old = bodies[nodes[part].body];
+    let flags = parts[part].flags;
+    let is_new = (flags & PART_IS_NEW) != 0u;
+    // Parts that have just left a cluster hit their sockets, which the lattice saw as cracks.
+    let yields = atomicLoad(&parts[part].is_pushed) != 0u || (is_new && is_heir && (flags & PART_CAN_BREAK) != 0u);
+    let is_moved = any(parts[part].velocity != old.velocity) || any(parts[part].spin != old.angular_velocity);
+    if !is_new && !yields && !is_moved { return; }
+
+    var body = woken(old);
+    if is_new { body = of_part(body, part, node_sums[place]); }
+    body.flags |= select(0u, YIELDING, yields);
+    body.velocity = parts[part].velocity;
+    body.angular_velocity = parts[part].spin;
+    if (body.flags & CRUSHABLE) != 0u { body.crush_strength = crush_strength_of(nodes[part].piece); }
+    if (body.flags & STATIC) == 0u {
+        let arm = rotate(old.rotation, parts[part].arm);
+        body = translated(body, lost_travel(part, old.velocity + cross(old.angular_velocity, arm)));
+    }
+    bodies[parts[part].body] = body;
+    edited[parts[part].body] = 1u;
+}
+
+// The body of a part, in the pose that it has in its old one (`Cluster::new` and `Clusters::body`).
+fn of_part(old: Body, part: u32, sum: NodeSum) -> Body {
+    var body = translated(old, rotate(old.rotation, parts[part].arm));
+    let first = piece_shapes[nodes[part].piece];
+    let whole = round(first.centre + sum.centre);
+    body.rest_cell = first.cell + vec3i(whole);
+    body.rest_centre = first.centre + (sum.centre - whole);
+    body.mass = sum.mass;
+    let inertia = inertia_of(sum);
+    body.principal_axes = inertia.axes;
+    body.principal_inertia = inertia.moments;
+    body.core_hull = atomicLoad(&parts[part].core_hull);
+    body.solver_mass = 0.0;
+    body.supported_mass = 0.0;
+    body.crush_strength = vec4f(0.0);
+
+    let can_break = (sum.flags & PART_CAN_BREAK) != 0u;
+    let is_pinned = (sum.flags & PINNED_PIECE) != 0u;
+    let is_static = is_pinned && (sum.flags & DRIVEN_PIECE) == 0u;
+    let is_replayed = (sum.flags & REPLAYED_PIECE) != 0u && !can_break;
+    let is_ram = !is_static && !is_replayed && sum.mass > inputs.ram_mass;
+    body.flags = DIRTY | select(0u, STATIC, is_pinned) | select(0u, old.flags & KINEMATIC, is_pinned && !is_static)
+        | select(0u, BREAKABLE, can_break) | select(0u, BACKGROUND, is_replayed)
+        | select(0u, REPORTS_IMPACTS, can_break || is_ram || (sum.flags & WAITING_PIECE) != 0u)
+        | select(0u, CRUSHABLE, sum.pieces == 1u && !is_pinned)
+        | select(0u, ABSENT, (piece_states[nodes[part].piece].flags & ABSENT_PIECE) != 0u);
+    if is_static {
+        body.cell = body.rest_cell;
+        body.position = body.rest_centre;
+        body.rotation = vec4f(0.0, 0.0, 0.0, 1.0);
+    }
+    return body;
+}
+
+fn translated(old: Body, translation: vec3f) -> Body {
+    var body = old;
+    let whole = round(old.position + translation);
+    body.cell += vec3i(whole);
+    body.position += translation - whole;
+    return body;
+}
+
+fn crush_strength_of(piece: u32) -> vec4f {
+    let shape = piece_shapes[piece];
+    let is_crushed = (piece_states[piece].flags & CRUSHED_PIECE) != 0u;
+    return vec4f(shape.peak_force, select(shape.peak_force, shape.residual_force, is_crushed), shape.size, 0.0);
+}
+
+// The travel that a part loses because its new velocity holds from the start of the step
+// (`Part::moved_up`).
+fn lost_travel(part: u32, old_velocity: vec3f) -> vec3f {
+    let old = nodes[part].body;
+    let weights = max(atomicLoad(&lattice_bodies[old].blow_weights), 1u);
+    let time_of_blow = world.step * f32(atomicLoad(&lattice_bodies[old].weighted_times)) / f32(weights);
+    let speed = length(old_velocity);
+    let direction = direction_or(old_velocity, vec3f(0.0));
+    let lost = clamp(speed - dot(parts[part].velocity, direction), 0.0, speed);
+    return direction * min(lost * time_of_blow, speed * bitcast<f32>(atomicLoad(&parts[part].first_touch)));
+}

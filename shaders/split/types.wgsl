@@ -1,0 +1,55 @@
+// The parts into which a lattice's cracks divide its bodies (`impact/parts.rs`). A body that stays whole
+// is one part. A part is named by its root: its lowest node.
+
+// The bits of a part's flags, beside those of `PieceState` that its pieces have. A pinned piece or an
+// intact bond to the ground gives it `PINNED_PIECE`.
+
+const PART_CAN_BREAK = 256u;
+// Some piece of the part has not moved against its body.
+const PART_HAS_BULK = 512u;
+// The part's pieces, or what holds them, are not those of its body.
+const PART_IS_NEW = 1024u;
+
+// What the bonds at a node come to.
+struct NodeOutcome {
+    root: u32,
+    part_flags: u32,
+    // The highest utilisation of the node's bonds, and the mean that a wave gives them for each m/s.
+    utilisation: f32,
+    utilisation_per_speed: f32,
+    // The bits of its squared distance from its part's centre.
+    core_distance: u32,
+}
+
+struct Part {
+    // The motion that its whole momentum gives it.
+    velocity: vec3f,
+    body: u32,
+    spin: vec3f,
+    flags: u32,
+    // The arm from its old body's centre of mass to its own, at frame 0.
+    arm: vec3f,
+    // Non-zero if a blow on it is still closing.
+    is_pushed: atomic<u32>,
+    // The rest are floats' bits. These are when in the step its first motion would bring it to touch
+    // something, and how hard it rings.
+    first_touch: atomic<u32>,
+    peak: atomic<u32>,
+    // The least squared distance of a piece from its centre, and that piece's hull, which is no float.
+    core_distance: atomic<u32>,
+    core_hull: atomic<u32>,
+}
+
+// A piece that has gone to a new body or been crushed, for the host.
+struct PieceChange {
+    piece: u32,
+    body: u32,
+    is_crushed: u32,
+}
+
+var<storage, read_write> node_outcomes: array<NodeOutcome>;
+var<storage, read_write> parts: array<Part>;
+
+fn part_of(piece: u32) -> u32 {
+    return node_outcomes[piece_nodes[piece]].root;
+}

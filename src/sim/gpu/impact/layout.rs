@@ -1,0 +1,219 @@
+//! The impact stage's shaders, buffers and records, as the host sees them. The WGSL explains the records,
+//! and tests compare the two.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{IVec3, Vec3};
+
+use crate::{
+    gpu::{Shader, constants, opaque_records, records, wgsl},
+    sim::{
+        gpu::layout,
+        rules::{self, breaking::MAX_CHAIN_LENGTH},
+    },
+};
+
+constants! {
+    // The bits of a piece's flags.
+
+    PINNED_PIECE: u32 = 1;
+    CRUSHED_PIECE: u32 = 2;
+    /// The piece makes its cluster kinematic. It may do so by replaying an earlier layer.
+    DRIVEN_PIECE: u32 = 4;
+    REPLAYED_PIECE: u32 = 8;
+    /// The piece is held until an impact activates it.
+    WAITING_PIECE: u32 = 16;
+    /// The piece is pinned, and has over `MAX_BONDS_PER_PIECE` bonds.
+    BASE_PIECE: u32 = 32;
+    /// The piece's displacement under the sustained load is known.
+    HAS_DISPLACEMENT: u32 = 64;
+    ABSENT_PIECE: u32 = 128;
+
+    // The marks of bodies. The rings of loose bodies have those between the first two.
+
+    TOUCHED: u32 = 1;
+    JOINED: u32 = TOUCHED + MAX_CHAIN_LENGTH;
+    STRUCK: u32 = JOINED + 1;
+
+    // The slots of `impact_dispatches`, by what a kernel has a thread for.
+
+    OVER_NODES: u32 = 0;
+    OVER_BONDS: u32 = 1;
+    OVER_CONTACTS: u32 = 2;
+    OVER_LINKS: u32 = 3;
+    /// Added to one of those, this gives a slot that is empty until the last time step has been taken.
+    FINISHED: u32 = 4;
+    OVER_ENDS: u32 = 8;
+    OVER_ITEMS: u32 = 9;
+    OVER_EDITED_BODIES: u32 = 10;
+
+    /// An island that runs ahead may go on for this many time steps too long.
+    TIME_STEPS_PER_CHECK: u32 = 8;
+}
+
+macro_rules! shader {
+    ($name:literal: $($part:literal),+) => {
+        Shader {
+            name: $name,
+            parts: &[
+                rules::WGSL, rules::breaking::WGSL, layout::WGSL, WGSL, wgsl!("shared/types"),
+                wgsl!("shared/math"), wgsl!("shared/bond_stress"), wgsl!("impact/step"),
+                $(wgsl!($part)),+
+            ],
+        }
+    };
+}
+
+#[rustfmt::skip]
+pub const SHADERS: [Shader; 6] = [
+    shader!("bond_edits": "impact/model", "impact/edits"),
+    shader!("islands": "shared/hull", "shared/world_contact", "shared/union_find", "impact/model", "impact/notches", "impact/types", "impact/contacts", "impact/sources", "impact/blows", "impact/islands"),
+    shader!("impact_plan": "impact/plan"),
+    shader!("lattice": "shared/union_find", "shared/inertia", "impact/model", "impact/notches", "impact/types", "impact/contacts", "split/sums", "split/merge", "impact/begin", "impact/slots", "impact/recoil", "impact/contact_law", "impact/friction", "impact/cohesion", "impact/links", "impact/nodes", "impact/run_ahead"),
+    shader!("parts": "shared/union_find", "shared/inertia", "shared/piece_impulses", "impact/model", "impact/types", "impact/contacts", "split/types", "split/sums", "split/parts", "impact/write_back"),
+    shader!("new_bodies": "shared/inertia", "impact/model", "impact/types", "split/types", "split/sums", "split/bodies"),
+];
+
+pub mod kernels {
+    crate::gpu::kernel_handles! {
+        bond_edits { put_pieces, put_bonds }
+        islands {
+            weigh_blows, drop_weak_blows, mark_struck, mark_ringing, mark_ring, mark_groups,
+            mark_joined, unite_bodies, find_islands, flag_items, list_items, describe_contacts,
+        }
+        impact_plan { plan_lattice, plan_write_back }
+        lattice {
+            begin_nodes, key_ends, assign_slots, key_bodies, begin_body_sums, merge_sums, find_recoils,
+            begin_bonds, begin_contacts, set_contact_laws, advance_links, advance_nodes,
+            check_islands, freeze_links, freeze_nodes, finish_bonds,
+        }
+        parts {
+            unite_pieces, key_parts, begin_part_sums, weigh_parts, choose_heirs, flag_new_bodies,
+            make_parts, follow_contacts, find_peaks, keep_contacts, keep_bonds, keep_pieces,
+            finish_breaks,
+        }
+        new_bodies { begin_edits, move_pieces, make_bodies }
+    }
+}
+
+pub mod buffers {
+    use super::*;
+    use crate::{model::BondId, sim::spatial::SpatialVector};
+
+    crate::gpu::buffer_handles! {
+        // What never changes
+        piece_shapes: PieceShape,
+        piece_bond_starts: u32,
+        piece_bonds: BondId,
+        bond_shapes: BondShape,
+        bond_balls: [f32; 4],
+
+        // What follows the host's edits
+        piece_edits: PieceState,
+        piece_states: PieceState,
+        bond_edits: BondMaterial,
+        bond_materials: BondMaterial,
+        break_times: u32,
+
+        // What one step leaves to the next
+        ringing_pieces: RingingPiece,
+        ringing_bonds: RingingBond,
+        bond_serials: u32,
+        kept_contacts: KeptContact,
+        old_kept_contacts: KeptContact,
+        kept_chains: u32,
+        old_kept_chains: u32,
+
+        // What the host writes for each step
+        inputs: ImpactInputs,
+        standing_peaks: f32,
+        stops: Stop,
+
+        // Islands
+        impact_dispatches: layout::Dispatch,
+        body_marks: u32,
+        group_marks: u32,
+        lattice_bodies: LatticeBody,
+        piece_nodes: u32,
+
+        // The lattice
+        nodes: Node,
+        node_motions: NodeMotion,
+        node_events: u32,
+        end_slots: u32,
+        slots: SpatialVector,
+        slot_links: u32,
+        link_flags: u32,
+        link_stresses: LinkStress,
+        faces: LinkFace,
+        bond_links: BondLink,
+        bond_strengths: BondStrengths,
+        contacts: Contact,
+        contact_links: ContactLink,
+
+        // Splitting
+        node_outcomes: NodeOutcome,
+        node_sums: NodeSum,
+        parts: Part,
+
+        // What the host reads
+        lattice: Lattice,
+        impact_counters: ImpactCounters,
+        breaks: BondBreak,
+        piece_changes: PieceChange,
+        stop_reports: StopReport,
+    }
+}
+
+records! {
+    struct ImpactInputs {
+        bonds: u32, bodies: u32, stops: u32, max_nodes: u32, max_bonds: u32, max_contacts: u32,
+        serial: u32, has_yielding: u32, substeps: f32, typical_toughness: f32, ram_mass: f32
+    }
+    struct Lattice {
+        nodes: u32, bonds: u32, contacts: u32, time_steps: u32, time_step: f32, stable_step: f32
+    }
+    struct ImpactCounters {
+        nodes: u32, bonds: u32, contacts: u32, has_room: u32, is_finished: u32,
+        shortest_step: u32, running_at: u32, breaks: u32, piece_changes: u32, new_bodies: u32,
+        is_ringing: u32
+    }
+    struct PieceShape {
+        centre: Vec3, mass: f32, cell: IVec3, core_hull: u32, moments: Vec3, size: f32,
+        products: Vec3, friction: f32, peak_force: f32, residual_force: f32, impedance: f32,
+        stable_step: f32, object_step: f32, support_toughness: f32; pad 2
+    }
+    struct PieceState { translation: Vec3, flags: u32, turn: Vec3, piece: u32 }
+    struct RingingPiece { velocity: Vec3, serial: u32, spin: Vec3; pad 1 }
+    struct BondShape {
+        normal: Vec3, area: f32, gyration: Vec3, strained_length: f32,
+        gyration_products: Vec3, max_young: f32, arm_a: Vec3, support_strength: f32,
+        arm_b: Vec3, peak_depth: f32, pieces: [u32; 2], crushed_end: u32; pad 1
+    }
+    struct BondMaterial {
+        strengths: [f32; 4], young: f32, fracture_energy: f32, bond: u32, is_intact: u32
+    }
+    struct RingingBond { mean: Vec3, softening: f32, gradient: Vec3, yielded: f32 }
+    struct Contact {
+        arm_a: Vec3, piece_a: u32, arm_b: Vec3, piece_b: u32, normal: Vec3, gap: f32,
+        closing_speed: f32, touching_points: u32, touching_area: f32, source: u32
+    }
+    struct Stop { contact: Contact, key: [u32; 2], leverage: f32, strength: f32, group: u32; pad 3 }
+    struct KeptContact { key: [u32; 2], force: f32, yielded: f32, serial: u32, next: u32 }
+    struct BondBreak { velocity: Vec3, bond: u32, position: Vec3, time_step: u32 }
+    struct PieceChange { piece: u32, body: u32, is_crushed: u32 }
+    struct StopReport { impulse: f32, force: f32, is_reached: u32, is_yielding: u32 }
+}
+
+opaque_records! {
+    LatticeBody: 64,
+    Node: 80,
+    NodeMotion: 32,
+    LinkStress: 32,
+    LinkFace: 48,
+    BondLink: 80,
+    BondStrengths: 24,
+    ContactLink: 48,
+    NodeOutcome: 20,
+    NodeSum: 80,
+    Part: 64,
+}
