@@ -78,7 +78,9 @@ fn begin_bonds(@builtin(global_invocation_id) id: vec3u) {
     let at_tip = remainder(at_crack_tip(material, bond_stiffness(bond)), taken);
     let gyration = rotated_tensor(rotation, Symmetric(shape.gyration, shape.gyration_products));
     var state = ringing_bonds[bond];
-    if bond_serials[bond] != inputs.serial { state = RingingBond(vec3f(0.0), state.softening, vec3f(0.0), 1.0); }
+    if bond_serials[bond] != inputs.serial {
+        state = RingingBond(vec3f(0.0), state.softening, vec3f(0.0), 1.0);
+    }
 
     bond_links[link] = BondLink(
         rotate(rotation, shape.arm_a), stable_stiffness, rotate(rotation, shape.arm_b), shape.area,

@@ -65,7 +65,8 @@ fn toughness_of(piece: u32) -> f32 {
     if !can_deform(piece) { return FAR; }
     var work = 0.0;
     var count = 0u;
-    for (var i = piece_bond_starts[piece]; i < piece_bond_starts[piece + 1u] && count < MAX_BONDS_PER_PIECE; i++) {
+    let end = piece_bond_starts[piece + 1u];
+    for (var i = piece_bond_starts[piece]; i < end && count < MAX_BONDS_PER_PIECE; i++) {
         let bond = piece_bonds[i];
         if !is_intact(bond) { continue; }
         let strength = weakest(present_strengths(bond));

@@ -41,7 +41,8 @@ fn follow_news(link: u32, flags: u32, now: u32) -> bool {
 @compute @workgroup_size(64)
 fn finish_bonds(@builtin(global_invocation_id) id: vec3u) {
     let link = thread(id);
-    if link >= lattice.bonds || (atomicLoad(&link_flags[link]) & (CRACKED | END_CRUSHED)) != END_CRUSHED { return; }
+    if link >= lattice.bonds { return; }
+    if (atomicLoad(&link_flags[link]) & (CRACKED | END_CRUSHED)) != END_CRUSHED { return; }
     note_break(link, lattice.time_steps + 1u);
     atomicOr(&link_flags[link], CRACKED);
 }

@@ -82,7 +82,8 @@ fn is_face(contact: Contact) -> bool {
 
 // A corner or an edge splits its piece, and has no crush band.
 fn peak_depth_of(contact: Contact) -> f32 {
-    let band = select(0.0, max(CRUSH_BAND_DEPTH, MIN_CRUSHING_SECONDS * contact.closing_speed), is_face(contact));
+    let travel = MIN_CRUSHING_SECONDS * contact.closing_speed;
+    let band = select(0.0, max(CRUSH_BAND_DEPTH, travel), is_face(contact));
     let size = max(least_size(contact), world.length_scale);
     return clamp(band, PEAK_DEPTH_FRACTION * size, MAX_PEAK_DEPTH_FRACTION * size);
 }
@@ -95,7 +96,8 @@ fn bearing_limits(piece: u32, contact: Contact) -> vec2f {
     let shape = piece_shapes[piece];
     let bonds = strongest(piece);
     let speed = contact.closing_speed;
-    let splitting = POINT_LOAD_RATIO * f32(min(contact.touching_points, 2u)) * bonds.tensile * shape.size * shape.size;
+    let ratio = POINT_LOAD_RATIO * f32(min(contact.touching_points, 2u));
+    let splitting = ratio * bonds.tensile * shape.size * shape.size;
     let pressure = max(bonds.uniaxial, PLASTIC_WAVE_FRACTION * shape.impedance * speed);
     let force = max(max(splitting, pressure * contact.touching_area), shape.residual_force)
         + shock_factor(piece) * speed * speed;
@@ -105,8 +107,10 @@ fn bearing_limits(piece: u32, contact: Contact) -> vec2f {
 // The flag of the side that was never bonded, if that would be deep in an anchored cluster after this step.
 fn sinking_side(contact: Contact) -> u32 {
     let is_first = !was_bonded(contact.piece_a);
-    let pieces = select(vec2u(contact.piece_b, contact.piece_a), vec2u(contact.piece_a, contact.piece_b), is_first);
-    let is_deep = contact.closing_speed * world.step - contact.gap > MAX_HIDDEN_FRACTION * piece_shapes[pieces.x].size;
-    let is_anchored = can_deform(pieces.y) && (body_flags_of(pieces.y) & STATIC) != 0u;
-    return select(0u, select(SECOND_SINKS, FIRST_SINKS, is_first), is_deep && is_anchored && !was_bonded(pieces.x));
+    let striker = select(contact.piece_b, contact.piece_a, is_first);
+    let struck = select(contact.piece_a, contact.piece_b, is_first);
+    let depth = contact.closing_speed * world.step - contact.gap;
+    let sinks = !was_bonded(striker) && depth > MAX_HIDDEN_FRACTION * piece_shapes[striker].size
+        && can_deform(struck) && (body_flags_of(struck) & STATIC) != 0u;
+    return select(0u, select(SECOND_SINKS, FIRST_SINKS, is_first), sinks);
 }

@@ -132,8 +132,9 @@ fn is_inner_bond(pieces: vec2u) -> bool {
 // A contact has no law where neither side can give.
 fn is_linked_contact(pieces: vec2u) -> bool {
     let ends = bodies_of(pieces);
+    let are_static = (bodies[ends.x].flags & bodies[ends.y].flags & STATIC) != 0u;
     return is_brought(ends) && (takes_part(ends.x) || takes_part(ends.y))
-        && ((bodies[ends.x].flags & bodies[ends.y].flags & STATIC) == 0u || can_deform(pieces.x) || can_deform(pieces.y));
+        && (!are_static || can_deform(pieces.x) || can_deform(pieces.y));
 }
 
 fn limit_time_step(piece: u32) {

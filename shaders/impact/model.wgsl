@@ -156,7 +156,8 @@ struct Strongest {
 fn strongest(piece: u32) -> Strongest {
     var found = vec4f(0.0);
     var count = 0u;
-    for (var i = piece_bond_starts[piece]; i < piece_bond_starts[piece + 1u] && count < MAX_BONDS_PER_PIECE; i++) {
+    let end = piece_bond_starts[piece + 1u];
+    for (var i = piece_bond_starts[piece]; i < end && count < MAX_BONDS_PER_PIECE; i++) {
         if !is_intact(piece_bonds[i]) { continue; }
         let material = bond_materials[piece_bonds[i]];
         let own = material.strengths;

@@ -18,7 +18,9 @@ fn size_dispatches(first: u32, sizes: vec3u) {
 // Comes after the scan of the items. Where anything has no room, nothing further runs or changes.
 @compute @workgroup_size(1)
 fn plan_lattice() {
-    let ends = vec3u(scan_values[first_bond_item()], scan_values[first_source_item()], scan_values[item_count()]);
+    let ends = vec3u(
+        scan_values[first_bond_item()], scan_values[first_source_item()], scan_values[item_count()],
+    );
     let demand = vec3u(ends.x + u32(ends.x > 0u), ends.yz - ends.xy);
     let has_room = all(demand <= vec3u(inputs.max_nodes, inputs.max_bonds, inputs.max_contacts))
         && atomicLoad(&counters.pairs) <= counts.pair_capacity
@@ -44,7 +46,7 @@ fn plan_write_back() {
     let has_run = args.x >= lattice.time_steps && atomicLoad(&impact_counters.running_at) != args.y;
     let is_finished = impact_counters.has_room != 0u && (lattice.nodes == 0u || has_run);
     impact_counters.is_finished = u32(is_finished);
-    size_dispatches(FINISHED, select(vec3u(0u), vec3u(lattice.nodes, lattice.bonds, lattice.contacts), is_finished));
+    size_dispatches(FINISHED, vec3u(lattice.nodes, lattice.bonds, lattice.contacts) * u32(is_finished));
     let has_edits = is_finished && (lattice.nodes | inputs.has_yielding) != 0u;
     size_dispatch(OVER_EDITED_BODIES, select(0u, inputs.bodies, has_edits));
 }

@@ -9,7 +9,11 @@ fn island_of_node(node: u32) -> u32 {
 
 fn island_of_link(link: u32) -> u32 {
     var ends: vec2u;
-    if link < lattice.bonds { ends = bond_links[link].nodes; } else { ends = contact_links[link - lattice.bonds].nodes; }
+    if link < lattice.bonds {
+        ends = bond_links[link].nodes;
+    } else {
+        ends = contact_links[link - lattice.bonds].nodes;
+    }
     return island_of_node(max(ends.x, ends.y));
 }
 
@@ -34,15 +38,18 @@ fn is_sinking(link: u32) -> bool {
     let own = contact_links[link - lattice.bonds];
     let contact = contacts[link - lattice.bonds];
     let change = select(
-        velocity_at(own.nodes.y, contact.arm_b), -velocity_at(own.nodes.x, contact.arm_a), (flags & FIRST_SINKS) != 0u,
+        velocity_at(own.nodes.y, contact.arm_b), -velocity_at(own.nodes.x, contact.arm_a),
+        (flags & FIRST_SINKS) != 0u,
     );
-    return own.impulse > 0.0 && faces[link].max_slip > 0.0 && dot(own.rigid_velocity + change, contact.normal) < 0.0;
+    return own.impulse > 0.0 && faces[link].max_slip > 0.0
+        && dot(own.rigid_velocity + change, contact.normal) < 0.0;
 }
 
 fn runs_on(island: u32) -> bool {
+    let time_steps = lattice.time_steps + (args.y - 1u) * TIME_STEPS_PER_CHECK;
     return atomicLoad(&lattice_bodies[island].sinking_at) == args.y
         && (atomicLoad(&lattice_bodies[island].flags) & ISLAND_HAS_BROKEN) == 0u
-        && (f32(lattice.time_steps) + f32((args.y - 1u) * TIME_STEPS_PER_CHECK)) * lattice.time_step < MAX_RUN_AHEAD;
+        && f32(time_steps) * lattice.time_step < MAX_RUN_AHEAD;
 }
 
 @compute @workgroup_size(64)

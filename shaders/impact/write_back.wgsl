@@ -43,16 +43,20 @@ fn follow_contacts(@builtin(global_invocation_id) id: vec3u) {
     let impulse = contact_links[i].impulse;
     let sides = vec2u(part_of(contact.piece_a), part_of(contact.piece_b));
     let is_unstoppable = (parts[sides.x].flags & parts[sides.y].flags & PINNED_PIECE) != 0u;
-    let velocity = part_velocity_at(contact.piece_a, contact.arm_a) - part_velocity_at(contact.piece_b, contact.arm_b);
+    let velocity =
+        part_velocity_at(contact.piece_a, contact.arm_a) - part_velocity_at(contact.piece_b, contact.arm_b);
     let speed = dot(velocity, contact.normal);
-    let pushes = is_fast_enough(contact, speed, is_unstoppable) && (impulse > 0.0 || closes_in_step(contact, speed));
+    let pushes = is_fast_enough(contact, speed, is_unstoppable)
+        && (impulse > 0.0 || closes_in_step(contact, speed));
     let will_touch = is_fast_enough(contact, contact.closing_speed, is_unstoppable);
     for (var side = 0u; side < 2u; side++) {
         let part = sides[side];
         if part == WORLD { continue; }
         if will_touch { atomicMin(&parts[part].first_touch, bitcast<u32>(time_to_touch(contact))); }
         if pushes && (parts[part].flags & PART_CAN_BREAK) != 0u { atomicStore(&parts[part].is_pushed, 1u); }
-        if impulse > 0.0 { atomicMax(&lattice_bodies[nodes[part].body].largest_impulse, bitcast<u32>(impulse)); }
+        if impulse > 0.0 {
+            atomicMax(&lattice_bodies[nodes[part].body].largest_impulse, bitcast<u32>(impulse));
+        }
     }
     if is_stop(contact.source) {
         let is_yielding = pushes && ((parts[sides.x].flags | parts[sides.y].flags) & PART_CAN_BREAK) != 0u;
@@ -75,7 +79,7 @@ fn ringing_velocity(node: u32) -> SpatialVector {
 
 // The utilisation that a node's stress or its speed can give its bonds. It is zero for one that has not moved.
 fn ringing_level(node: u32) -> f32 {
-    if (nodes[node].flags & (AWAKE | DEFORMS)) != (AWAKE | DEFORMS) { return 0.0; }
+    if !has_deformed(node) { return 0.0; }
     let own = node_outcomes[node];
     return max(own.utilisation, length(ringing_velocity(node).linear) * own.utilisation_per_speed);
 }
@@ -154,10 +158,11 @@ fn keep_bonds(@builtin(global_invocation_id) id: vec3u) {
 @compute @workgroup_size(64)
 fn keep_pieces(@builtin(global_invocation_id) id: vec3u) {
     let node = thread(id);
-    if node >= lattice.nodes || (nodes[node].flags & (AWAKE | DEFORMS)) != (AWAKE | DEFORMS) { return; }
+    if node >= lattice.nodes || !has_deformed(node) { return; }
     let share = kept_share(node_outcomes[node].root);
     // A piece leaves at half the level at which it joins, so that it does not leave at once.
-    let stays = ringing_level(node) > 0.5 * ARRIVAL_UTILISATION || (atomicLoad(&node_events[node]) & PRESSED) != 0u;
+    let stays = ringing_level(node) > 0.5 * ARRIVAL_UTILISATION
+        || (atomicLoad(&node_events[node]) & PRESSED) != 0u;
     if share == 0.0 || !stays { return; }
     let rotation = bodies[nodes[node].body].rotation;
     let own = ringing_velocity(node);

@@ -36,7 +36,8 @@ fn principal_inertia(tensor: Symmetric) -> PrincipalInertia {
             let tangent = 2.0 * products.z / (difference + select(-root, root, difference >= 0.0));
             let cosine = inverseSqrt(1.0 + tangent * tangent);
             moments += vec3f(tangent, -tangent, 0.0) * products.z;
-            products = cosine * vec3f(products.x - tangent * products.y, products.y + tangent * products.x, 0.0);
+            products =
+                cosine * vec3f(products.x - tangent * products.y, products.y + tangent * products.x, 0.0);
             axes = compose(axes, normalize(vec4f(0.0, 0.0, tangent * cosine, 1.0 + cosine)));
         }
         moments = moments.yzx;

@@ -42,7 +42,8 @@ fn move_pieces(@builtin(global_invocation_id) id: vec3u) {
     let body = parts[part].body;
     if is_crushed || body != nodes[node].body {
         piece_bodies[piece] = body;
-        piece_changes[atomicAdd(&impact_counters.piece_changes, 1u)] = PieceChange(piece, body, u32(is_crushed));
+        piece_changes[atomicAdd(&impact_counters.piece_changes, 1u)] =
+            PieceChange(piece, body, u32(is_crushed));
     }
 }
 
@@ -58,7 +59,8 @@ fn make_bodies(@builtin(global_invocation_id) id: vec3u) {
     let flags = parts[part].flags;
     let is_new = (flags & PART_IS_NEW) != 0u;
     // Parts that have just left a cluster hit their sockets, which the lattice saw as cracks.
-    let yields = atomicLoad(&parts[part].is_pushed) != 0u || (is_new && is_heir && (flags & PART_CAN_BREAK) != 0u);
+    let yields = atomicLoad(&parts[part].is_pushed) != 0u
+        || (is_new && is_heir && (flags & PART_CAN_BREAK) != 0u);
     let is_moved = any(parts[part].velocity != old.velocity) || any(parts[part].spin != old.angular_velocity);
     if !is_new && !yields && !is_moved { return; }
 
@@ -97,7 +99,8 @@ fn of_part(old: Body, part: u32, sum: NodeSum) -> Body {
     let is_static = is_pinned && (sum.flags & DRIVEN_PIECE) == 0u;
     let is_replayed = (sum.flags & REPLAYED_PIECE) != 0u && !can_break;
     let is_ram = !is_static && !is_replayed && sum.mass > inputs.ram_mass;
-    body.flags = DIRTY | select(0u, STATIC, is_pinned) | select(0u, old.flags & KINEMATIC, is_pinned && !is_static)
+    body.flags = DIRTY | select(0u, STATIC, is_pinned)
+        | select(0u, old.flags & KINEMATIC, is_pinned && !is_static)
         | select(0u, BREAKABLE, can_break) | select(0u, BACKGROUND, is_replayed)
         | select(0u, REPORTS_IMPACTS, can_break || is_ram || (sum.flags & WAITING_PIECE) != 0u)
         | select(0u, CRUSHABLE, sum.pieces == 1u && !is_pinned)

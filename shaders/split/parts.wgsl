@@ -31,7 +31,7 @@ fn key_parts(@builtin(global_invocation_id) id: vec3u) {
 
 fn outcome_of(node: u32) -> NodeOutcome {
     let own = nodes[node];
-    var flags = piece_states[own.piece].flags | select(PART_HAS_BULK, 0u, (own.flags & (AWAKE | DEFORMS)) == (AWAKE | DEFORMS));
+    var flags = piece_states[own.piece].flags | select(PART_HAS_BULK, 0u, has_deformed(node));
     var utilisation = 0.0;
     var inverse_strength = 0.0;
     var bonds = 0.0;
@@ -43,7 +43,9 @@ fn outcome_of(node: u32) -> NodeOutcome {
         if (state & CRACKED) != 0u { continue; }
         flags |= select(0u, PART_CAN_BREAK, (own.flags & DEFORMS) != 0u)
             | select(0u, PINNED_PIECE, any(bond_links[link].nodes == vec2u(WORLD)));
-        if (state & REACHED) != 0u { utilisation = max(utilisation, max3(utilisations_under(link, stress_of(link)))); }
+        if (state & REACHED) != 0u {
+            utilisation = max(utilisation, max3(utilisations_under(link, stress_of(link))));
+        }
     }
     let per_speed = piece_shapes[own.piece].impedance * inverse_strength / max(bonds, 1.0);
     return NodeOutcome(find_root(node), flags, utilisation, per_speed, 0u);
@@ -108,7 +110,8 @@ fn make_parts(@builtin(global_invocation_id) id: vec3u) {
     let old_flags = bodies[old].flags;
     if (old_flags & BREAKABLE) == 0u {
         let change = node_motions[root];
-        let velocity = SpatialVector(bodies[old].velocity + change.velocity, bodies[old].angular_velocity + change.spin);
+        let velocity =
+            SpatialVector(bodies[old].velocity + change.velocity, bodies[old].angular_velocity + change.spin);
         set_part(root, old, select(0u, PINNED_PIECE, (old_flags & STATIC) != 0u), vec3f(0.0), velocity);
         return;
     }

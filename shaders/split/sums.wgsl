@@ -31,7 +31,8 @@ fn sum_of_node(node: u32, centre: vec3f, flags: u32) -> NodeSum {
     let spin = unrotate(rotation, node_motions[node].spin);
     return NodeSum(
         centre, shape.mass, shape.moments, flags, shape.products, 1u,
-        unrotate(rotation, node_motions[node].velocity) * shape.mass, times(Symmetric(shape.moments, shape.products), spin),
+        unrotate(rotation, node_motions[node].velocity) * shape.mass,
+        times(Symmetric(shape.moments, shape.products), spin),
     );
 }
 

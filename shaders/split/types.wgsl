@@ -50,6 +50,11 @@ struct PieceChange {
 var<storage, read_write> node_outcomes: array<NodeOutcome>;
 var<storage, read_write> parts: array<Part>;
 
+// Whether a node has moved against the rest of its cluster.
+fn has_deformed(node: u32) -> bool {
+    return (nodes[node].flags & (AWAKE | DEFORMS)) == (AWAKE | DEFORMS);
+}
+
 fn part_of(piece: u32) -> u32 {
     return node_outcomes[piece_nodes[piece]].root;
 }

@@ -55,7 +55,7 @@ fn on_the_gpu() {
 }
 
 #[test]
-#[ignore = "takes over a minute on a software driver"]
+#[ignore = "it takes minutes"]
 fn with_the_blows_in_shaders() {
     if let Some(device) = test_device() {
         strike_all(8, &at_any_size(&Processor::Gpu(device)));

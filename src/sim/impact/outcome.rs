@@ -1,4 +1,4 @@
-//! What a lattice has found at the end of a step, on either processor. All vectors are in world axes.
+//! What a lattice has found at the end of a step. All vectors are in world axes.
 
 use glam::Vec3A;
 

@@ -1,4 +1,4 @@
-//! Reads a lattice's outcome from its nodes and links (`report.wgsl`).
+//! Reads a lattice's outcome from its nodes and links.
 
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
