@@ -4,10 +4,10 @@
 // for each source. Between them, `scan_values` holds the toughness that its blow would overcome.
 
 // The toughness of a blow that is followed whatever it strikes.
-const IRRESISTIBLE = 2.0 * FAR;
+const ABOVE_ANY_TOUGHNESS = 2.0 * FAR;
 
 @compute @workgroup_size(64)
-fn weigh_blows(@builtin(global_invocation_id) id: vec3u) {
+fn find_blow_energies(@builtin(global_invocation_id) id: vec3u) {
     let source = thread(id);
     if source >= args.count { return; }
     var toughness = 0.0;
@@ -43,7 +43,7 @@ fn toughness_overcome(blow: Contact) -> f32 {
         );
         let ram_speed = clamp(own_speed / leverage(blow), 0.0, speed);
         let ram_energy = 0.5 * ram_speed * ram_speed / min(inverse_masses.x, inverse_masses.y);
-        if ram_energy > MIN_ENERGY_FRACTION * inputs.typical_toughness { return IRRESISTIBLE; }
+        if ram_energy > MIN_ENERGY_FRACTION * inputs.typical_toughness { return ABOVE_ANY_TOUGHNESS; }
         energy = max(energy, ram_energy);
     }
     return min(energy / MIN_ENERGY_FRACTION, FAR);

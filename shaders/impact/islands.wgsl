@@ -15,7 +15,7 @@ fn mark_member(body: u32, mark: u32) {
     if is_member(body) && mark_of(body) < mark { atomicMax(&body_marks[body], mark); }
 }
 
-// It has a thread for each piece, of which there are no fewer than bodies.
+// `mark_ringing` has a thread for each piece, of which there are no fewer than bodies.
 @compute @workgroup_size(64)
 fn mark_ringing(@builtin(global_invocation_id) id: vec3u) {
     let piece = thread(id);
@@ -47,12 +47,12 @@ fn mark_if_touched(body: u32, by: u32) {
 fn mark_groups(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let ends = bodies_of(pieces_of(counts.pair_capacity + thread(id)));
-    if brings_its_group(ends.x) || brings_its_group(ends.y) {
+    if marks_its_group(ends.x) || marks_its_group(ends.y) {
         atomicMax(&group_marks[stops[thread(id)].group], args.y);
     }
 }
 
-fn brings_its_group(body: u32) -> bool {
+fn marks_its_group(body: u32) -> bool {
     return mark_of(body) >= args.x && (mark_of(body) == STRUCK || (bodies[body].flags & STATIC) == 0u);
 }
 
@@ -65,21 +65,21 @@ fn mark_joined(@builtin(global_invocation_id) id: vec3u) {
     mark_member(ends.y, mark);
 }
 
-fn is_brought(ends: vec2u) -> bool {
+fn is_in_island(ends: vec2u) -> bool {
     return max(mark_of(ends.x), mark_of(ends.y)) > TOUCHED;
 }
 
-// It has a thread for each source.
+// `unite_bodies` has a thread for each source.
 @compute @workgroup_size(64)
 fn unite_bodies(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let pieces = pieces_of(thread(id));
     if pieces.x == NONE { return; }
     let ends = bodies_of(pieces);
-    if is_brought(ends) && is_member(ends.x) && is_member(ends.y) { unite(ends.x, ends.y); }
+    if is_in_island(ends) && is_member(ends.x) && is_member(ends.y) { unite(ends.x, ends.y); }
 }
 
-// It has a thread for each body.
+// `find_islands` has a thread for each body.
 @compute @workgroup_size(64)
 fn find_islands(@builtin(global_invocation_id) id: vec3u) {
     let body = thread(id);
@@ -133,7 +133,7 @@ fn is_inner_bond(pieces: vec2u) -> bool {
 fn is_linked_contact(pieces: vec2u) -> bool {
     let ends = bodies_of(pieces);
     let are_static = (bodies[ends.x].flags & bodies[ends.y].flags & STATIC) != 0u;
-    return is_brought(ends) && (takes_part(ends.x) || takes_part(ends.y))
+    return is_in_island(ends) && (takes_part(ends.x) || takes_part(ends.y))
         && (!are_static || can_deform(pieces.x) || can_deform(pieces.y));
 }
 

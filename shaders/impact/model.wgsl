@@ -68,7 +68,7 @@ struct BondMaterial {
     is_intact: u32,
 }
 
-// The softening lasts. The rest counts only in the step that `bond_serials` has.
+// A bond's softening lasts. Its stress and yielding count only in the step that `bond_serials` has.
 struct RingingBond {
     mean: vec3f,
     // The share of its whole strength that the bond has lost.
@@ -142,7 +142,7 @@ fn bond_stiffness(bond: u32) -> f32 {
     return min(bond_materials[bond].young, bond_shapes[bond].max_young) / bond_shapes[bond].strained_length;
 }
 
-// The greatest of each among a piece's intact bonds.
+// The greatest strengths among a piece's intact bonds.
 struct Strongest {
     tensile: f32,
     compressive: f32,

@@ -1,7 +1,7 @@
 // A loose cluster's momentum includes that of its ringing pieces, so its bulk motion must make up for
 // them (`PosedIsland::recoils`).
 
-// It has a thread for each node that there is room for.
+// `key_bodies` has a thread for each node that there is room for.
 @compute @workgroup_size(64)
 fn key_bodies(@builtin(global_invocation_id) id: vec3u) {
     let node = thread(id);

@@ -4,7 +4,7 @@
 // The slot of each link's first and second end.
 var<storage, read_write> end_slots: array<u32>;
 
-// It has a thread for each end that there is room for.
+// `key_ends` has a thread for each end that there is room for.
 @compute @workgroup_size(64)
 fn key_ends(@builtin(global_invocation_id) id: vec3u) {
     let end = thread(id);

@@ -56,7 +56,7 @@ const CRACKED = 32u;
 const ARRIVED = 64u;
 // A contact's slots hold an impulse.
 const PUSHING = 128u;
-// That side of a contact is a striker, which may sink into the other.
+// The first or the second side of a contact is a striker, which may sink into the other.
 const FIRST_SINKS = 256u;
 const SECOND_SINKS = 512u;
 
@@ -78,7 +78,7 @@ struct LatticeBody {
     parts: atomic<u32>,
     heaviest_part: atomic<u32>,
     recoil_spin: vec3f,
-    heir: atomic<u32>,
+    main_part: atomic<u32>,
     // The bits of its contacts' largest impulse, and the sums that give their mean time.
     largest_impulse: atomic<u32>,
     blow_weights: atomic<u32>,

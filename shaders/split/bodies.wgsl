@@ -27,7 +27,7 @@ fn begin_edits(@builtin(global_invocation_id) id: vec3u) {
     bodies[i] = body;
 }
 
-// It has a thread for each node.
+// `move_pieces` has a thread for each node.
 @compute @workgroup_size(64)
 fn move_pieces(@builtin(global_invocation_id) id: vec3u) {
     let node = thread(id);
@@ -53,14 +53,14 @@ fn make_bodies(@builtin(global_invocation_id) id: vec3u) {
     let place = thread(id);
     if !has_sum(place) { return; }
     let part = sort_items[place].x;
-    let is_heir = parts[part].body == nodes[part].body;
-    if is_heir != (args.x != 0u) { return; }
+    let is_main_part = parts[part].body == nodes[part].body;
+    if is_main_part != (args.x != 0u) { return; }
     let old = bodies[nodes[part].body];
     let flags = parts[part].flags;
     let is_new = (flags & PART_IS_NEW) != 0u;
     // Parts that have just left a cluster hit their sockets, which the lattice saw as cracks.
     let yields = atomicLoad(&parts[part].is_pushed) != 0u
-        || (is_new && is_heir && (flags & PART_CAN_BREAK) != 0u);
+        || (is_new && is_main_part && (flags & PART_CAN_BREAK) != 0u);
     let is_moved = any(parts[part].velocity != old.velocity) || any(parts[part].spin != old.angular_velocity);
     if !is_new && !yields && !is_moved { return; }
 

@@ -15,7 +15,7 @@ fn unite_pieces(@builtin(global_invocation_id) id: vec3u) {
     }
 }
 
-// It has a thread for each node that there is room for.
+// `key_parts` has a thread for each node that there is room for.
 @compute @workgroup_size(64)
 fn key_parts(@builtin(global_invocation_id) id: vec3u) {
     let node = thread(id);
@@ -64,9 +64,10 @@ fn begin_part_sums(@builtin(global_invocation_id) id: vec3u) {
     node_sums[place] = sum_of_node(node, centre, node_outcomes[node].part_flags);
 }
 
-// A body's heaviest part keeps its id. This finds that mass, and `choose_heirs` breaks a tie.
+// A body's heaviest part is its main one, and keeps its id. This finds that mass, and
+// `choose_main_parts` breaks a tie.
 @compute @workgroup_size(64)
-fn weigh_parts(@builtin(global_invocation_id) id: vec3u) {
+fn find_heaviest_parts(@builtin(global_invocation_id) id: vec3u) {
     let place = thread(id);
     if !has_sum(place) { return; }
     let body = nodes[sort_items[place].x].body;
@@ -75,18 +76,18 @@ fn weigh_parts(@builtin(global_invocation_id) id: vec3u) {
 }
 
 @compute @workgroup_size(64)
-fn choose_heirs(@builtin(global_invocation_id) id: vec3u) {
+fn choose_main_parts(@builtin(global_invocation_id) id: vec3u) {
     let place = thread(id);
     if !has_sum(place) { return; }
     let root = sort_items[place].x;
     let body = nodes[root].body;
     if bitcast<u32>(node_sums[place].mass) == atomicLoad(&lattice_bodies[body].heaviest_part) {
-        atomicMax(&lattice_bodies[body].heir, root);
+        atomicMax(&lattice_bodies[body].main_part, root);
     }
 }
 
-fn is_heir(root: u32) -> bool {
-    return atomicLoad(&lattice_bodies[nodes[root].body].heir) == root;
+fn is_main_part(root: u32) -> bool {
+    return atomicLoad(&lattice_bodies[nodes[root].body].main_part) == root;
 }
 
 // Flags the parts that need an id, for the scan. It has one more thread than there is room for nodes.
@@ -94,7 +95,7 @@ fn is_heir(root: u32) -> bool {
 fn flag_new_bodies(@builtin(global_invocation_id) id: vec3u) {
     let place = thread(id);
     if place >= args.count { return; }
-    scan_values[place] = u32(has_sum(place) && !is_heir(sort_items[place].x));
+    scan_values[place] = u32(has_sum(place) && !is_main_part(sort_items[place].x));
 }
 
 @compute @workgroup_size(64)
@@ -128,7 +129,7 @@ fn make_parts(@builtin(global_invocation_id) id: vec3u) {
     } else if (sum.flags & DRIVEN_PIECE) == 0u {
         velocity = SpatialVector();
     }
-    let body = select(inputs.bodies + scan_values[place], old, is_heir(root));
+    let body = select(inputs.bodies + scan_values[place], old, is_main_part(root));
     set_part(root, body, sum.flags | select(0u, PART_IS_NEW, is_new), arm, velocity);
 }
 

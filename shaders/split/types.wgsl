@@ -31,11 +31,11 @@ struct Part {
     arm: vec3f,
     // Non-zero if a blow on it is still closing.
     is_pushed: atomic<u32>,
-    // The rest are floats' bits. These are when in the step its first motion would bring it to touch
-    // something, and how hard it rings.
+    // The bits of the time at which the part's old motion would bring it to touch something.
     first_touch: atomic<u32>,
+    // The bits of the highest `ringing_level` among the part's nodes.
     peak: atomic<u32>,
-    // The least squared distance of a piece from its centre, and that piece's hull, which is no float.
+    // The bits of the least squared distance of a piece from the part's centre, and that piece's hull.
     core_distance: atomic<u32>,
     core_hull: atomic<u32>,
 }

@@ -101,7 +101,7 @@ impl Recorder<'_> {
         let (sources, items) = (self.sources(), self.items());
         self.compute.stage("islands");
         for kernel in [
-            islands::weigh_blows,
+            islands::find_blow_energies,
             islands::drop_weak_blows,
             islands::mark_struck,
         ] {
@@ -200,8 +200,8 @@ impl Recorder<'_> {
         self.sort_by(parts::key_parts, room.nodes);
         self.run(parts::begin_part_sums, nodes);
         self.merge_sums(nodes);
-        self.run(parts::weigh_parts, nodes);
-        self.run(parts::choose_heirs, nodes);
+        self.run(parts::find_heaviest_parts, nodes);
+        self.run(parts::choose_main_parts, nodes);
         if room.nodes > 0 {
             self.compute.run(parts::flag_new_bodies, room.nodes + 1);
             self.compute.scan(room.nodes + 1);
@@ -217,8 +217,8 @@ impl Recorder<'_> {
 
         self.run(new_bodies::begin_edits, OVER_EDITED_BODIES);
         self.run(new_bodies::move_pieces, nodes);
-        for are_heirs in [0, 1] {
-            self.run_with(new_bodies::make_bodies, nodes, [are_heirs, 0, 0]);
+        for are_main_parts in [0, 1] {
+            self.run_with(new_bodies::make_bodies, nodes, [are_main_parts, 0, 0]);
         }
     }
 }

@@ -77,7 +77,7 @@ pub mod kernels {
     crate::gpu::kernel_handles! {
         bond_edits { put_pieces, put_bonds }
         islands {
-            weigh_blows, drop_weak_blows, mark_struck, mark_ringing, mark_ring, mark_groups,
+            find_blow_energies, drop_weak_blows, mark_struck, mark_ringing, mark_ring, mark_groups,
             mark_joined, unite_bodies, find_islands, flag_items, list_items, describe_contacts,
         }
         impact_plan { plan_lattice, plan_write_back }
@@ -87,7 +87,7 @@ pub mod kernels {
             check_islands, freeze_links, freeze_nodes, finish_bonds,
         }
         parts {
-            unite_pieces, key_parts, begin_part_sums, weigh_parts, choose_heirs, flag_new_bodies,
+            unite_pieces, key_parts, begin_part_sums, find_heaviest_parts, choose_main_parts, flag_new_bodies,
             make_parts, follow_contacts, find_peaks, keep_contacts, keep_bonds, keep_pieces,
             finish_breaks,
         }
