@@ -19,6 +19,7 @@ fn begin_nodes(@builtin(global_invocation_id) id: vec3u) {
     if can_deform(piece) {
         let bonds = strongest(piece);
         own.flags |= IS_PIECE | DEFORMS | select(0u, HAS_BONDS, bonds.tensile > 0.0);
+        if (piece_states[piece].flags & SPALLING_PIECE) != 0u { own.flags |= CRUSHED; }
         own.inverse_mass = 1.0 / shape.mass;
         inertia = inverse_inertia(principal_inertia(Symmetric(shape.moments, shape.products)), body.rotation);
         own.bonded_force = clamp(bonds.compressive * shape.size * shape.size, shape.peak_force, FAR);
@@ -70,7 +71,7 @@ fn begin_bonds(@builtin(global_invocation_id) id: vec3u) {
     var taken = vec3f(0.0);
     if is_intact(bond) {
         whole = present_strengths(bond);
-        if standing_peaks[body] >= 0.0 { taken = preload(shape, material.young, whole); }
+        if is_standing(body) { taken = preload(shape, material.young, whole); }
     }
     let left = remainder(whole, taken);
     let share = weakest(left) / weakest(whole);
@@ -106,11 +107,12 @@ fn begin_bonds(@builtin(global_invocation_id) id: vec3u) {
 // What the sustained load takes from each strength. A stress below the least share of the strength
 // that a lattice resolves counts as none.
 fn preload(shape: BondShape, young: f32, strengths: vec4f) -> vec3f {
-    let a = piece_states[shape.pieces.x];
-    let b = piece_states[shape.pieces.y];
-    if (a.flags & b.flags & HAS_DISPLACEMENT) == 0u { return vec3f(0.0); }
-    let turned = cross(b.turn, shape.arm_b) - cross(a.turn, shape.arm_a);
-    let strain = SpatialVector((b.translation - a.translation) + turned, b.turn - a.turn);
+    let flags = vec2u(piece_states[shape.pieces.x].flags, piece_states[shape.pieces.y].flags);
+    if any((flags & vec2u(HAS_DISPLACEMENT | PINNED_PIECE)) == vec2u(0u)) { return vec3f(0.0); }
+    let a = solved_displacement(shape.pieces.x);
+    let b = solved_displacement(shape.pieces.y);
+    let turned = cross(b.angular, shape.arm_b) - cross(a.angular, shape.arm_a);
+    let strain = SpatialVector((b.linear - a.linear) + turned, b.angular - a.angular);
     let stress = add_scaled(SpatialVector(), strain, young / shape.strained_length);
     let components =
         stress_components(shape.normal, Symmetric(shape.gyration, shape.gyration_products), stress);
@@ -122,6 +124,11 @@ fn preload(shape: BondShape, young: f32, strengths: vec4f) -> vec3f {
     }
     let friction = strengths.w * max(-tension, 0.0);
     return vec3f(bending + tension, max(bending - tension, 0.0), shear - friction);
+}
+
+fn solved_displacement(piece: u32) -> SpatialVector {
+    if (piece_states[piece].flags & PINNED_PIECE) != 0u { return SpatialVector(); }
+    return SpatialVector(piece_states[piece].translation, piece_states[piece].turn);
 }
 
 fn remainder(strengths: vec4f, taken: vec3f) -> vec4f {

@@ -74,7 +74,8 @@ fn toughness_of(piece: u32) -> f32 {
         work += max(elastic, bond_materials[bond].fracture_energy) * bond_shapes[bond].area;
         count++;
     }
-    let remaining = max(1.0 - max(standing_peaks[piece_bodies[piece]], 0.0), MIN_REMAINING_FRACTION);
+    let body = piece_bodies[piece];
+    let remaining = max(1.0 - select(0.0, cluster_records[body].peak, is_standing(body)), MIN_REMAINING_FRACTION);
     return min(work, piece_shapes[piece].support_toughness) * remaining * remaining;
 }
 

@@ -37,11 +37,17 @@ fn follow_news(link: u32, flags: u32, now: u32) -> bool {
     return (flags & END_CRUSHED) != 0u;
 }
 
-// Breaks the bonds of the pieces that the last time step has crushed.
+// Breaks the bonds of the pieces that the last time step has crushed, and reports those that were cut before
+// the first.
 @compute @workgroup_size(64)
 fn finish_bonds(@builtin(global_invocation_id) id: vec3u) {
     let link = thread(id);
     if link >= lattice.bonds { return; }
+    let bond = bond_links[link].bond;
+    if crack_records[bond].is_unreported != 0u {
+        crack_records[bond].is_unreported = 0u;
+        breaks[atomicAdd(&impact_counters.breaks, 1u)] = BondBreak(vec3f(0.0), bond, vec3f(0.0), 0u);
+    }
     if (atomicLoad(&link_flags[link]) & (CRACKED | END_CRUSHED)) != END_CRUSHED { return; }
     note_break(link, lattice.time_steps + 1u);
     atomicOr(&link_flags[link], CRACKED);

@@ -1,14 +1,14 @@
 // The host's edits of pieces and bonds. Each kernel has a thread for each edit.
 
 var<storage, read> bodies: array<Body>;
-var<storage, read> piece_edits: array<PieceState>;
+var<storage, read> piece_edits: array<vec2u>; // piece, flags
 var<storage, read> bond_edits: array<BondMaterial>;
 
 @compute @workgroup_size(64)
 fn put_pieces(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let edit = piece_edits[thread(id)];
-    piece_states[edit.piece] = edit;
+    piece_states[edit.x].flags = edit.y | (piece_states[edit.x].flags & (HAS_DISPLACEMENT | SPALLING_PIECE));
 }
 
 @compute @workgroup_size(64)

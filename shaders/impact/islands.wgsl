@@ -79,11 +79,13 @@ fn unite_bodies(@builtin(global_invocation_id) id: vec3u) {
     if is_in_island(ends) && is_member(ends.x) && is_member(ends.y) { unite(ends.x, ends.y); }
 }
 
-// `find_islands` has a thread for each body.
+// `find_islands` has a thread for each body. One that has been cut takes part, so that it is split.
 @compute @workgroup_size(64)
 fn find_islands(@builtin(global_invocation_id) id: vec3u) {
     let body = thread(id);
-    if body >= args.count || mark_of(body) == 0u { return; }
+    if body >= args.count { return; }
+    if (cluster_flags(body) & CUT) != 0u { mark_member(body, TOUCHED); }
+    if mark_of(body) == 0u { return; }
     let island = find_root(body);
     lattice_bodies[body].island = island;
     if (bodies[body].flags & BREAKABLE) != 0u { atomicOr(&lattice_bodies[island].flags, ISLAND_CAN_BREAK); }

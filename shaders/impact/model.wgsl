@@ -28,7 +28,6 @@ struct PieceState {
     translation: vec3f,
     flags: u32,
     turn: vec3f,
-    piece: u32,
 }
 
 // A ringing piece's velocity against the rest of its cluster.
@@ -91,8 +90,6 @@ var<storage, read_write> bond_serials: array<u32>;
 // The time step in which each bond broke. The first is 1, so 0 is before this step. An intact bond has
 // `NONE`.
 var<storage, read_write> break_times: array<atomic<u32>>;
-// Each body's highest utilisation under its sustained load. It is negative where there is no equilibrium.
-var<storage, read> standing_peaks: array<f32>;
 
 fn body_flags_of(piece: u32) -> u32 {
     return bodies[piece_bodies[piece]].flags;
@@ -104,7 +101,7 @@ fn can_deform(piece: u32) -> bool {
 }
 
 fn is_ringing(piece: u32) -> bool {
-    return ringing_pieces[piece].serial == inputs.serial && can_deform(piece);
+    return inputs.follows_blows != 0u && ringing_pieces[piece].serial == inputs.serial && can_deform(piece);
 }
 
 fn is_intact(bond: u32) -> bool {

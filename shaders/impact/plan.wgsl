@@ -1,5 +1,6 @@
 // Sizes the impact stage's indirect dispatches. Each kernel has one thread.
 
+var<storage, read> bodies: array<Body>;
 var<storage, read_write> lattice: Lattice;
 var<storage, read_write> impact_dispatches: array<Dispatch>;
 
@@ -15,6 +16,11 @@ fn size_dispatches(first: u32, sizes: vec3u) {
     size_dispatch(first + OVER_LINKS, sizes.y + sizes.z);
 }
 
+fn has_pass_fitted() -> bool {
+    return atomicLoad(&counters.pairs) <= counts.pair_capacity
+        && atomicLoad(&counters.contacts) <= counts.contact_capacity;
+}
+
 // Comes after the scan of the items. Where anything has no room, nothing further runs or changes.
 @compute @workgroup_size(1)
 fn plan_lattice() {
@@ -23,8 +29,7 @@ fn plan_lattice() {
     );
     let demand = vec3u(ends.x + u32(ends.x > 0u), ends.yz - ends.xy);
     let has_room = all(demand <= vec3u(inputs.max_nodes, inputs.max_bonds, inputs.max_contacts))
-        && atomicLoad(&counters.pairs) <= counts.pair_capacity
-        && atomicLoad(&counters.contacts) <= counts.contact_capacity;
+        && (inputs.follows_blows == 0u || has_pass_fitted());
     impact_counters.nodes = demand.x;
     impact_counters.bonds = demand.y;
     impact_counters.contacts = demand.z;
@@ -34,7 +39,8 @@ fn plan_lattice() {
     let stable_step = bitcast<f32>(min(longest, ~atomicLoad(&impact_counters.shortest_step)));
     let time_steps = ceil(world.step / stable_step);
     let sizes = select(vec3u(0u), demand, has_room);
-    lattice = Lattice(sizes.x, sizes.y, sizes.z, u32(time_steps), world.step / time_steps, stable_step);
+    let taken = u32(time_steps) * inputs.follows_blows;
+    lattice = Lattice(sizes.x, sizes.y, sizes.z, taken, world.step / time_steps, stable_step);
     size_dispatches(0u, sizes);
     size_dispatch(OVER_ENDS, 2u * (sizes.y + sizes.z));
     size_dispatch(OVER_ITEMS, select(0u, item_count(), sizes.x > 0u));

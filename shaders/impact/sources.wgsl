@@ -2,6 +2,7 @@
 
 // The pieces of a source's contact, or `NONE` if it has none.
 fn pieces_of(source: u32) -> vec2u {
+    if inputs.follows_blows == 0u { return vec2u(NONE); }
     if is_stop(source) {
         return vec2u(stops[stop_index(source)].contact.piece_a, stops[stop_index(source)].contact.piece_b);
     }

@@ -13,6 +13,8 @@ struct ImpactInputs {
     serial: u32,
     // Non-zero if some body is `YIELDING` from the last step.
     has_yielding: u32,
+    // Zero where the lattice is there only to split the clusters that have been cut. Nothing rings in it.
+    follows_blows: u32,
     substeps: f32,
     // `LatticeParameters::typical_toughness`, and the mass from which a loose body reports blows.
     typical_toughness: f32,

@@ -64,6 +64,8 @@ const SECOND_SINKS = 512u;
 
 const ISLAND_CAN_BREAK = 1u;
 const ISLAND_HAS_BROKEN = 2u;
+// Any body has this if it takes part because it has been cut, and no blow is followed through it.
+const ONLY_CUT = 4u;
 
 // What the step learns of a body that takes part. It starts as zeros.
 struct LatticeBody {

@@ -182,4 +182,5 @@ fn finish_breaks(@builtin(global_invocation_id) id: vec3u) {
     let arm = rotate(bodies[body].rotation, piece_arm(shape.pieces.x, body) + shape.arm_a);
     breaks[i].position = vec3f(bodies[body].cell) + (bodies[body].position + arm);
     breaks[i].velocity += bulk_velocity_at(body, arm);
+    flag_cluster(body, ALTERED);
 }

@@ -17,6 +17,24 @@ fn add_scaled(a: SpatialVector, b: SpatialVector, factor: f32) -> SpatialVector 
     return SpatialVector(a.linear + b.linear * factor, a.angular + b.angular * factor);
 }
 
+// A twist at `arm` from its own point.
+fn carried_to(twist: SpatialVector, arm: vec3f) -> SpatialVector {
+    return SpatialVector(twist.linear + cross(twist.angular, arm), twist.angular);
+}
+
+// A wrench that acts at `arm` from the point that it is to be taken about.
+fn acting_at(wrench: SpatialVector, arm: vec3f) -> SpatialVector {
+    return SpatialVector(wrench.linear, wrench.angular + cross(arm, wrench.linear));
+}
+
+fn add_symmetric(a: Symmetric, b: Symmetric, factor: f32) -> Symmetric {
+    return Symmetric(a.diagonal + b.diagonal * factor, a.off_diagonal + b.off_diagonal * factor);
+}
+
+fn outer_product(v: vec3f) -> Symmetric {
+    return Symmetric(v * v, v.yzx * v.zxy);
+}
+
 fn times(matrix: Symmetric, v: vec3f) -> vec3f {
     return matrix.diagonal * v + matrix.off_diagonal.zxy * v.yzx + matrix.off_diagonal.yzx * v.zxy;
 }

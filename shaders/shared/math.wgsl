@@ -76,3 +76,15 @@ fn unpack_direction(packed: u32) -> vec3f {
     let xz = select(p, fold_octahedron(p), y < 0.0);
     return normalize(vec3f(xz.x, y, xz.y));
 }
+
+// The finaliser of MurmurHash3, which maps no two words to the same one.
+fn scrambled(word: u32) -> u32 {
+    var bits = (word ^ (word >> 16u)) * 0x85ebca6bu;
+    bits = (bits ^ (bits >> 13u)) * 0xc2b2ae35u;
+    return bits ^ (bits >> 16u);
+}
+
+// A number from 0 to 1 that follows from a seed and an index.
+fn random_share(seed: u32, index: u32) -> f32 {
+    return f32(scrambled(scrambled(seed + 0x9e3779b9u) + index) >> 8u) / 16777216.0;
+}

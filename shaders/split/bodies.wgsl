@@ -20,6 +20,11 @@ fn woken(old: Body) -> Body {
 fn begin_edits(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= inputs.bodies { return; }
+    if (cluster_flags(i) & CUT) != 0u {
+        atomicAnd(&cluster_records[i].flags, ~CUT);
+        if mark_of(i) == TOUCHED { atomicOr(&lattice_bodies[i].flags, ONLY_CUT); }
+    }
+    if inputs.follows_blows == 0u { return; }
     edited[i] = u32((bodies[i].flags & YIELDING) != 0u);
     if edited[i] == 0u { return; }
     var body = woken(bodies[i]);
@@ -59,13 +64,17 @@ fn make_bodies(@builtin(global_invocation_id) id: vec3u) {
     let flags = parts[part].flags;
     let is_new = (flags & PART_IS_NEW) != 0u;
     // Parts that have just left a cluster hit their sockets, which the lattice saw as cracks.
+    let was_struck = (atomicLoad(&lattice_bodies[nodes[part].body].flags) & ONLY_CUT) == 0u;
     let yields = atomicLoad(&parts[part].is_pushed) != 0u
-        || (is_new && is_main_part && (flags & PART_CAN_BREAK) != 0u);
+        || (was_struck && is_new && is_main_part && (flags & PART_CAN_BREAK) != 0u);
     let is_moved = any(parts[part].velocity != old.velocity) || any(parts[part].spin != old.angular_velocity);
     if !is_new && !yields && !is_moved { return; }
 
     var body = woken(old);
-    if is_new { body = of_part(body, part, node_sums[place]); }
+    if is_new {
+        body = of_part(body, part, node_sums[place]);
+        flag_cluster(parts[part].body, ALTERED | select(0u, SPLIT_OFF, body.mass < BULK_SHARE * old.mass));
+    }
     body.flags |= select(0u, YIELDING, yields);
     body.velocity = parts[part].velocity;
     body.angular_velocity = parts[part].spin;
@@ -74,6 +83,7 @@ fn make_bodies(@builtin(global_invocation_id) id: vec3u) {
         let arm = rotate(old.rotation, parts[part].arm);
         body = translated(body, lost_travel(part, old.velocity + cross(old.angular_velocity, arm)));
     }
+    if (flags & SPALLING_PIECE) != 0u { body = spalled(body, nodes[part].piece); }
     bodies[parts[part].body] = body;
     edited[parts[part].body] = 1u;
 }
@@ -111,6 +121,26 @@ fn of_part(old: Body, part: u32, sum: NodeSum) -> Body {
         body.rotation = vec4f(0.0, 0.0, 0.0, 1.0);
     }
     return body;
+}
+
+// A piece that a sustained load has crushed leaves sideways (`Breakage::spall`). Without gravity nothing
+// supports it, so momentum must be conserved.
+fn spalled(old: Body, piece: u32) -> Body {
+    piece_states[piece].flags &= ~SPALLING_PIECE;
+    var body = old;
+    if all(world.gravity == vec3f(0.0)) { return body; }
+    let heading = random_direction(piece, 0u);
+    let down = normalize(world.gravity);
+    let sideways = direction_or(heading - down * dot(heading, down), vec3f(0.0));
+    body.velocity += sideways * min(SPALLING_RATE * piece_shapes[piece].size, MAX_SPALLING_SPEED);
+    body.angular_velocity += random_direction(piece, 2u) * SPALLING_RATE;
+    return body;
+}
+
+fn random_direction(seed: u32, index: u32) -> vec3f {
+    let height = 2.0 * random_share(seed, index) - 1.0;
+    let angle = PI * (2.0 * random_share(seed, index + 1u) - 1.0);
+    return vec3f(vec2f(cos(angle), sin(angle)) * sqrt(1.0 - height * height), height);
 }
 
 fn translated(old: Body, translation: vec3f) -> Body {

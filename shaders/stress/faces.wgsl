@@ -1,132 +1,70 @@
-// The stress on the face of each bond and crack, and which of them may fail. A face's utilisation
-// is its stress over its strength, so it fails above 1.
+// The faces of the bonds and cracks on a finest level, by the ids of their bonds. A face's utilisation is its
+// stress over its strength, so it fails above 1.
 
-const INTACT = 0u;
-const CRACK = 1u;
-
-struct Face {
-    normal: vec3f,
-    stiffness: f32,
-    nodes: vec2u,
-}
-
-struct FaceStrength {
-    // The tensile, compressive and shear strengths.
-    strengths: vec3f,
-    friction: f32,
-    // The fractions of its stiffness with which the face resists closing, sliding and rotation.
+struct StressFace {
+    // In the order of `failure_criterion`.
+    strengths: vec4f,
+    // `Crack.grip`, or ones for an intact bond.
     grip: vec3f,
-    // The state is INTACT or CRACK. Any other value means that the face has left the cluster.
-    state: u32,
+    // In pascals per metre.
+    stiffness: f32,
 }
 
-struct Assessment {
-    // The highest utilisations, stored as their bits, which order as positive floats do.
-    peak: atomic<u32>,
-    intact_peak: atomic<u32>,
-    // Non-zero if some utilisation has not converged.
-    unsettled: atomic<u32>,
-    critical_count: atomic<u32>,
-}
+// The bits of a face's flags.
+const IS_CRACK = 1u;
+// The face has failed in compression, and takes a piece with it.
+const CRUSHES = 2u;
+const FAILS = 4u;
 
-struct CriticalFace {
+// The stress is summed from strains, which stay exact where summed displacements would not: a part may swing
+// far on a hinge. It is the stress that the face would have if it were intact.
+struct FaceState {
     mean: vec3f,
-    member: u32,
+    utilisation: f32,
     gradient: vec3f,
+    flags: u32,
+    // The change of the stress per unit step along the last direction.
+    rate: SpatialVector,
 }
 
-var<storage, read> faces: array<Face>;
-var<storage, read> face_strengths: array<FaceStrength>;
-// Each face's second moments of area, divided by its area.
-var<storage, read> face_moments: array<Symmetric>;
-// Each face's mean stress and stress gradient. They are summed from strains, which stay exact where
-// summed displacements would not: a part may swing far on a hinge.
-var<storage, read_write> face_stresses: array<SpatialVector>;
-// The change of the stresses per unit step along the last direction.
-var<storage, read_write> face_rates: array<SpatialVector>;
-var<storage, read_write> face_utilisations: array<f32>;
-var<storage, read_write> node_utilisations: array<atomic<u32>>;
-var<storage, read_write> assessment: Assessment;
-var<storage, read_write> critical_faces: array<CriticalFace>;
+@coherent var<storage, read_write> stress_faces: array<StressFace>;
+@coherent var<storage, read_write> face_states: array<FaceState>;
 
-// Follows `take_cg_step` on the finest level, with the same `args`.
-@compute @workgroup_size(64)
-fn update_stresses(@builtin(global_invocation_id) id: vec3u) {
-    let i = thread(id);
-    if i >= args.count { return; }
-    let nodes = faces[i].nodes;
-    let arms = spring_arms[i];
-    let deformed = deformation(
-        correction_of(levels[0], nodes.x), arms.a, correction_of(levels[0], nodes.y), arms.b,
-    );
-    var stress = SpatialVector();
-    var rate = add_scaled(SpatialVector(), deformed, faces[i].stiffness);
-    if args.y != 0u {
-        stress = face_stresses[i];
-        rate = add_scaled(rate, face_rates[i], -cg_steps[0].beta);
-    }
-    stress = add_scaled(stress, rate, cg_steps[0].alpha);
-    face_stresses[i] = stress;
-    face_rates[i] = rate;
-    if is_hinge(i, stress, bitcast<f32>(args.z)) { atomicStore(&swing.has_hinge, 1u); }
+// Of a face's two nodes, one does its work. The held node does none.
+fn owns_face(node: u32, link: vec2u) -> bool {
+    return node < link.x && node != problems[problem].held_node;
 }
 
-fn is_hinge(i: u32, stress: SpatialVector, width: f32) -> bool {
-    let strain = (length(stress.angular) + length(stress.linear) / width) / faces[i].stiffness;
-    if strain <= MIN_HINGE_STRAIN { return false; }
-    let strength = face_strengths[i];
-    return strength.state == INTACT
-        && utilisation_of(faces[i].normal, face_moments[i], strength, stress) > 1.0;
+// The held node has links to its faces, but the solver does not see them.
+fn end_of_faces(node: u32) -> u32 {
+    return select(stress_nodes[node].end_link, problems[problem].held_end, node == problems[problem].held_node);
 }
 
-fn utilisation_of(
-    normal: vec3f, moments: Symmetric, strength: FaceStrength, stress: SpatialVector,
-) -> f32 {
-    let gripped = SpatialVector(stress.linear, stress.angular * strength.grip.z);
-    let components =
-        stress_components(normal, moments, gripped) * vec4f(strength.grip.x, 1.0, strength.grip.y, 1.0);
-    return max3(failure_criterion(components, vec4f(strength.strengths, strength.friction)));
+fn is_crack(bond: u32) -> bool {
+    return (face_states[bond].flags & IS_CRACK) != 0u;
 }
 
-// The convergence test. `args.y` is the lowest utilisation that could fail, as a float's bits.
-@compute @workgroup_size(64)
-fn assess_faces(@builtin(global_invocation_id) id: vec3u) {
-    let i = thread(id);
-    if i >= args.count { return; }
-    let strength = face_strengths[i];
-    let utilisation =
-        abs(utilisation_of(faces[i].normal, face_moments[i], strength, face_stresses[i]));
-    let allowed = 0.01 * max(utilisation, 1.0)
-        + 0.05 * max(bitcast<f32>(args.y) - utilisation, 0.0);
-    if abs(utilisation - face_utilisations[i]) > allowed
-        && atomicLoad(&assessment.unsettled) == 0u {
-        atomicStore(&assessment.unsettled, 1u);
-    }
-    face_utilisations[i] = utilisation;
-    let bits = bitcast<u32>(utilisation);
-    if bits > atomicLoad(&assessment.peak) { atomicMax(&assessment.peak, bits); }
-    if strength.state == INTACT && bits > atomicLoad(&assessment.intact_peak) {
-        atomicMax(&assessment.intact_peak, bits);
-    }
+fn intact_stress(bond: u32) -> SpatialVector {
+    return SpatialVector(face_states[bond].mean, face_states[bond].gradient);
 }
 
-// Lists the cracks, and the bonds whose utilisation is at least `args.y`.
-@compute @workgroup_size(64)
-fn list_critical(@builtin(global_invocation_id) id: vec3u) {
-    let i = thread(id);
-    if i >= args.count { return; }
-    let utilisation = face_utilisations[i];
-    let nodes = faces[i].nodes;
-    let state = face_strengths[i].state;
-    if state == INTACT && nodes.x != SUPPORT {
-        atomicMax(&node_utilisations[nodes.x], bitcast<u32>(utilisation));
-    }
-    if state == INTACT && nodes.y != SUPPORT {
-        atomicMax(&node_utilisations[nodes.y], bitcast<u32>(utilisation));
-    }
-    if state == CRACK || utilisation >= bitcast<f32>(args.y) {
-        let stress = face_stresses[i];
-        critical_faces[atomicAdd(&assessment.critical_count, 1u)] =
-            CriticalFace(stress.linear, i, stress.angular);
-    }
+fn components_under(bond: u32, stress: SpatialVector) -> vec4f {
+    let gyration = Symmetric(bond_shapes[bond].gyration, bond_shapes[bond].gyration_products);
+    return stress_components(bond_shapes[bond].normal, gyration, stress);
+}
+
+fn utilisation_under(bond: u32, stress: SpatialVector) -> f32 {
+    let face = stress_faces[bond];
+    return abs(max3(failure_criterion(components_under(bond, stress) * face.grip.xzyz, face.strengths)));
+}
+
+// A bond's rotation in radians, plus its opening in typical widths.
+fn strain_under(bond: u32, stress: SpatialVector) -> f32 {
+    let deformed = length(stress.angular) + length(stress.linear) / problems[problem].width;
+    return deformed / stress_faces[bond].stiffness;
+}
+
+// No bond with a lower utilisation fails, where the highest is `peak`.
+fn min_failing_utilisation(peak: f32) -> f32 {
+    return min(pow(max(peak, 1.0), PEAK_EXPONENT), IMMEDIATE_FAILURE_UTILISATION);
 }

@@ -222,7 +222,7 @@ fn long_work_is_handed_over_in_parts() {
 }
 
 #[test]
-fn scattered_writes_reach_their_indices_in_the_current_buffers() {
+fn scattered_writes_reach_their_indices() {
     const SHADER: Shader = Shader {
         name: "wide",
         parts: &[
@@ -233,13 +233,7 @@ fn scattered_writes_reach_their_indices_in_the_current_buffers() {
     const WIDE: super::Buffer<[u32; 8]> = super::Buffer::named("wide");
     let Some(device) = test_device() else { return };
     let mut compute = Compute::new(&device, &[SHADER]).unwrap();
-    let mut aside = compute.blank_buffers();
-    for value in [1, 2] {
-        compute.write(WIDE, &[[value; 8]; 3]).unwrap();
-        compute.swap_all(&mut aside);
-    }
+    compute.write(WIDE, &[[1; 8]; 3]).unwrap();
     compute.scatter(WIDE, &[2, 0], &[[7; 8], [9; 8]]).unwrap();
     assert_eq!(compute.read(WIDE, 3).unwrap(), [[9; 8], [1; 8], [7; 8]]);
-    compute.swap_all(&mut aside);
-    assert_eq!(compute.read(WIDE, 3).unwrap(), [[2; 8]; 3]);
 }

@@ -37,7 +37,7 @@ pub trait Backend {
     /// Overwrites the mass, motion and flags of existing bodies, and wakes them. Their pieces stay.
     fn update_bodies(&mut self, bodies: &[Body]) -> Result<()>;
 
-    /// The back end's own impact stage, where it has one. `blows` and `contacts_around` serve the host's.
+    /// The back end's own stages of breaking, where it has them. `blows` and `contacts_around` serve the host's.
     fn resident_lattice(&mut self) -> Option<&mut dyn ResidentLattice> {
         None
     }
@@ -110,6 +110,8 @@ pub struct Wanted<'a> {
     pub bodies: bool,
     pub forces_on: &'a [BodyId],
     pub impulses_on: &'a [BodyId],
+    /// The sample of its period that a back end with resident bonds is to take of the contacts' forces.
+    pub load_sample: Option<usize>,
 }
 
 /// What happened in a step. Contacts are sorted by their pieces.
@@ -132,6 +134,8 @@ pub struct Snapshot {
     pub motions: Vec<Motion>,
     /// Each piece's contact impulses since the previous snapshot.
     pub impulses: Vec<PieceImpulse>,
+    /// Each piece's utilisation under its sustained load, where the back end solves for that.
+    pub utilisations: Option<Vec<f32>>,
 }
 
 /// A snapshot that another thread can wait for while the next steps are taken.

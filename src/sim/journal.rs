@@ -19,14 +19,6 @@ impl<Id: Ord + From<u32> + Into<u32>> Journal<Id> {
         }
     }
 
-    /// Takes over the changes of another journal.
-    pub fn append(&mut self, other: &mut Self) {
-        match (&mut self.0, other.0.replace(Vec::new())) {
-            (Some(ids), Some(more)) => ids.extend(more),
-            _ => self.0 = None,
-        }
-    }
-
     pub fn clear(&mut self) {
         self.0 = Some(Vec::new());
     }

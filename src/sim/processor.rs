@@ -23,7 +23,7 @@ pub enum Processor {
 /// All shaders that a simulation may run.
 pub const SHADERS: [&[Shader]; 3] = [
     &super::gpu::SHADERS,
-    &super::stress::SHADERS,
+    &super::gpu::stress::layout::SHADERS,
     &super::gpu::impact::layout::SHADERS,
 ];
 

@@ -50,18 +50,6 @@ pub struct Compute {
     usage: Usage,
 }
 
-/// All buffers of a `Compute`, set aside while it works on others.
-pub struct BufferSet(HashMap<String, Allocation>);
-
-impl BufferSet {
-    pub fn bytes(&self) -> u64 {
-        self.0
-            .values()
-            .map(|allocation| allocation.buffer.size())
-            .sum()
-    }
-}
-
 struct Allocation {
     buffer: wgpu::Buffer,
     element_bytes: u64,
@@ -204,27 +192,6 @@ impl Compute {
         }
         let room = (count + count / 8).min(self.max_elements(buffer) as usize);
         self.reserve(buffer, room.max(count))
-    }
-
-    /// A fresh set of buffers, as `Compute::new` makes them.
-    pub fn blank_buffers(&self) -> BufferSet {
-        let blank = |(name, &Allocation { element_bytes, .. }): (&String, &Allocation)| {
-            let buffer = storage_buffer(&self.device, name, element_bytes);
-            (
-                name.clone(),
-                Allocation {
-                    buffer,
-                    element_bytes,
-                },
-            )
-        };
-        BufferSet(self.buffers.iter().map(blank).collect())
-    }
-
-    pub fn swap_all(&mut self, buffers: &mut BufferSet) {
-        std::mem::swap(&mut self.buffers, &mut buffers.0);
-        // The bind groups would keep the old buffers alive.
-        self.bind_groups.clear();
     }
 
     /// Runs `work` with the memory of `buffer` bound as `alias`.

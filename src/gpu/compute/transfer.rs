@@ -80,16 +80,6 @@ impl Compute {
         self.read_parts(parts, |[first, second]| (values(first), values(second)))
     }
 
-    /// Reads the same elements of several buffers in one wait.
-    pub fn read_each<T: Pod, const N: usize>(
-        &mut self,
-        buffers: [Buffer<T>; N],
-        range: Range<usize>,
-    ) -> Result<[Vec<T>; N]> {
-        let parts = buffers.map(|buffer| (buffer.untyped(), range.clone()));
-        self.read_parts(parts, |parts| parts.map(values))
-    }
-
     /// Reads a header, and the list whose `length` it gives, as far as that had room. It takes one wait
     /// unless the list is longer than the `guess`.
     pub fn read_list<H: Pod, T: Pod>(

@@ -47,6 +47,10 @@ impl<'a> ActiveBursts<'a> {
         }
     }
 
+    pub fn all(&self) -> &[(&'a Burst, f64)] {
+        &self.bursts
+    }
+
     pub fn is_empty(&self) -> bool {
         self.bursts.is_empty()
     }

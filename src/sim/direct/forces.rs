@@ -5,14 +5,21 @@
 
 use glam::DVec3;
 
-use super::{Director, StepInputs, bursts::ActiveBursts, wind::exposed_area_tensor};
+use super::{
+    Director, StepInputs,
+    bursts::ActiveBursts,
+    wind::{Exposures, exposed_area_tensor},
+};
 use crate::{
     base::{error::Result, math::Random},
     model::{BodyId, BondId, Model, PieceId, Shake},
     sim::{
         backend::Backend,
         momentum::Momentum,
-        solve::{ambient::Ambient, guides::TargetSource},
+        solve::{
+            ambient::{Air, Ambient},
+            guides::TargetSource,
+        },
         split::{
             breakage::{Breakage, Failures},
             clusters::Clusters,
@@ -26,7 +33,72 @@ const WAKING_ACCELERATION: f64 = 0.02;
 /// A burst's wave stresses a bond by about this share of `density × sound speed × velocity`.
 const SHOCK_STRESS_SHARE: f64 = 0.25;
 
-impl StepInputs<'_> {
+/// How the scene loads bonds in one step, beside gravity and contacts.
+#[derive(Default)]
+pub struct ExternalLoads<'a> {
+    /// The gravity that some anchored clusters feel, and their angular velocities, in the axes of frame 0.
+    pub inertial: Vec<(BodyId, [DVec3; 2])>,
+    /// Whether a burst is acting or has just ended. Such a load is over too soon to wait its turn.
+    pub is_sudden: bool,
+    /// `None` where the forces on pieces stay as they are.
+    pub forces: Option<ExternalForces<'a>>,
+}
+
+pub struct ExternalForces<'a> {
+    pub airs: Vec<Air>,
+    pub exposures: &'a Exposures,
+    pub bursts: ActiveBursts<'a>,
+}
+
+impl ExternalLoads<'_> {
+    /// Gives the loads to the host's solver. `watched` has the last step's watched bodies.
+    pub fn apply(
+        &self,
+        inputs: StepInputs,
+        watched: &[BodyId],
+        stress: &mut StressSolver,
+        clusters: &Clusters,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        let model = inputs.model;
+        for &(id, felt) in &self.inertial {
+            stress.set_inertial_load(id, felt, model, clusters);
+        }
+        let Some(ExternalForces {
+            airs,
+            exposures,
+            bursts,
+        }) = &self.forces
+        else {
+            return Ok(());
+        };
+        let loaded = if self.is_sudden {
+            stress.solve_at_once();
+            clusters.motions(clusters.breakable(), backend)?
+        } else {
+            let ids = clusters.anchored().chain(watched.iter().copied());
+            clusters.motions(ids.filter(|&id| clusters.get(id).breakable), backend)?
+        };
+        for (id, motion) in loaded {
+            let force_on = |piece: PieceId| {
+                let mass = &model.piece(piece).mass;
+                let own = motion.of_part(mass.centre - clusters.get(id).mass.centre);
+                let wind_force = exposures.air_of(piece).map_or(DVec3::ZERO, |air| {
+                    airs[air as usize]
+                        .drag(exposed_area_tensor(model, clusters, piece), &own)
+                        .0
+                });
+                motion.rotation.inverse()
+                    * (wind_force
+                        + bursts.velocity_change(piece, own.position) * (mass.mass / inputs.dt))
+            };
+            stress.set_external_forces(id, force_on, model, clusters);
+        }
+        Ok(())
+    }
+}
+
+impl<'a> StepInputs<'a> {
     /// The ground's mean acceleration in the step.
     fn ground_acceleration(&self) -> DVec3 {
         let [before, after] = [self.time, self.time + self.dt]
@@ -34,7 +106,7 @@ impl StepInputs<'_> {
         (after - before) / self.dt
     }
 
-    fn bursts(&self) -> ActiveBursts<'_> {
+    fn bursts(&self) -> ActiveBursts<'a> {
         ActiveBursts::new(self.model, |burst| burst.share_in(self.time, self.dt))
     }
 
@@ -58,20 +130,15 @@ impl Director {
         shatter(&inputs.starting_bursts(), breakage, backend)
     }
 
-    /// Gives the stress solver the loads of bursts, wind, shaking and kinematic motion, before it
-    /// solves. `watched` has the last step's watched bodies.
-    pub fn set_external_loads(
-        &mut self,
-        inputs: StepInputs,
-        steps: u64,
-        watched: &[BodyId],
-        stress: &mut StressSolver,
-        breakage: &mut Breakage,
-        backend: &mut dyn Backend,
-    ) -> Result<()> {
-        let (model, bursts) = (inputs.model, inputs.bursts());
-
-        let (clusters, period) = (&*breakage.clusters, stress.steps_per_period());
+    /// The loads of bursts, wind, shaking and kinematic motion. Those that change slowly come once in a
+    /// `period` of steps.
+    pub fn external_loads<'a>(
+        &'a mut self,
+        inputs: StepInputs<'a>,
+        [steps, period]: [u64; 2],
+        clusters: &Clusters,
+    ) -> ExternalLoads<'a> {
+        let (model, bursts, mut inertial) = (inputs.model, inputs.bursts(), Vec::new());
         let (ground_acceleration, is_due) =
             (inputs.ground_acceleration(), steps.is_multiple_of(period));
         for id in clusters.anchored() {
@@ -92,36 +159,20 @@ impl Director {
                 }
                 Some(_) => continue,
             };
-            stress.set_inertial_load(id, felt, model, clusters);
+            inertial.push((id, felt));
         }
         let is_sudden =
             std::mem::replace(&mut self.was_bursting, !bursts.is_empty()) || !bursts.is_empty();
-        let loaded = if is_sudden {
-            stress.solve_at_once();
-            clusters.motions(clusters.breakable(), backend)?
-        } else if is_due && !model.direction.winds.is_empty() {
-            let ids = clusters.anchored().chain(watched.iter().copied());
-            clusters.motions(ids.filter(|&id| clusters.get(id).breakable), backend)?
-        } else {
-            return Ok(());
-        };
-        let airs = self.exposures.airs(inputs);
-        for (id, motion) in loaded {
-            let force_on = |piece: PieceId| {
-                let mass = &model.piece(piece).mass;
-                let own = motion.of_part(mass.centre - clusters.get(id).mass.centre);
-                let wind_force = self.exposures.air_of(piece).map_or(DVec3::ZERO, |air| {
-                    airs[air as usize]
-                        .drag(exposed_area_tensor(model, clusters, piece), &own)
-                        .0
-                });
-                motion.rotation.inverse()
-                    * (wind_force
-                        + bursts.velocity_change(piece, own.position) * (mass.mass / inputs.dt))
-            };
-            stress.set_external_forces(id, force_on, model, clusters);
+        let forces = is_sudden || (is_due && !model.direction.winds.is_empty());
+        ExternalLoads {
+            inertial,
+            is_sudden,
+            forces: forces.then(|| ExternalForces {
+                airs: self.exposures.airs(inputs),
+                exposures: &self.exposures,
+                bursts,
+            }),
         }
-        Ok(())
     }
 
     /// Gives dynamic bodies the bursts' impulses. The impact solver needs those velocities, so this

@@ -25,6 +25,7 @@ use crate::{
     model::{BodyId, Model, PieceId},
 };
 pub use activation::activate_struck;
+pub use forces::{ExternalForces, ExternalLoads};
 pub use replay::Replay;
 
 /// A cluster has jumped if it is this many metres or radians from where its motion would bring it.

@@ -7,10 +7,8 @@ use super::{
     solve::ALLOCATED_CONSTRAINT_BUFFERS,
 };
 use crate::{
-    gpu::{AnyBuffer, Compute, untyped},
-    mesh::DisjointSets,
-    model::Model,
-    sim::{rules::COLOURS, stress::DeviceSolver},
+    gpu::{AnyBuffer, untyped},
+    sim::rules::COLOURS,
 };
 
 /// Typical counts for each dynamic hull, once it lies in a heap.
@@ -63,27 +61,10 @@ pub fn estimated(dynamic_hulls: usize) -> Lengths {
         .collect()
 }
 
-/// The likely lengths of the stress solver's buffers, which only large clusters use.
-/// What cannot be bound is solved on the host, and so refuses no scene.
-pub fn stress(model: &Model, compute: &Compute) -> Lengths {
-    let mut sets = DisjointSets::new(model.pieces.len());
-    for bond in &model.bonds {
-        sets.join(bond.piece.0, bond.other.unwrap_or(bond.piece).0);
-    }
-    let (labels, count) = sets.into_labels();
-    let mut sizes = vec![0; count];
-    labels.iter().for_each(|&label| sizes[label as usize] += 1);
-    let is_large = |label: &u32| DeviceSolver::is_worthwhile(sizes[*label as usize]);
-    let pieces = labels.iter().copied().filter(is_large).count();
-    let bonds = (model
-        .bonds
-        .iter()
-        .map(|bond| labels[bond.piece])
-        .filter(is_large))
-    .count();
-    let bindable = |(buffer, length): (AnyBuffer, usize)| {
-        (buffer, length.min(compute.max_elements(buffer) as usize))
+/// Gives each group of buffers its length.
+pub fn lengths_of(groups: &[(&[AnyBuffer], u32)]) -> Lengths {
+    let each = |&(buffers, length): &(&[AnyBuffer], u32)| {
+        Vec::from_iter(buffers.iter().map(|&buffer| (buffer, length as usize)))
     };
-    let lengths = DeviceSolver::likely_lengths(pieces, bonds).into_iter();
-    lengths.map(bindable).collect()
+    groups.iter().flat_map(each).collect()
 }

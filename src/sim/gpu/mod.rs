@@ -2,9 +2,10 @@
 //!
 //! Each stage of a step has a folder here and in `shaders/`:
 //!
-//! 1. `collide`: broadphase, narrowphase and graph colouring.
-//! 2. `impact`, in a large model: follow the blows, and split what they break.
-//! 3. `solve`: prepare the constraints, run the substeps, store the impulses, and sleep.
+//! 1. `stress`, in a large model: cut the bonds that cannot bear their sustained load.
+//! 2. `collide`: broadphase, narrowphase and graph colouring.
+//! 3. `impact`, in a large model: follow the blows, and split what has broken.
+//! 4. `solve`: prepare the constraints, run the substeps, store the impulses, and sleep.
 
 pub mod buffers;
 mod checkpoint;
@@ -20,6 +21,7 @@ mod mirror;
 mod shaders;
 mod solve;
 mod step;
+pub mod stress;
 #[cfg(test)]
 mod tests;
 
@@ -133,11 +135,7 @@ impl GpuBackend {
         };
         let estimated = memory::estimated(packed.hulls.iter().filter(is_dynamic).count());
         let impacts = impact::likely_lengths(model, device, &compute);
-        let breaking = [
-            memory::stress(model, &compute),
-            impacts.clone().unwrap_or_default(),
-        ]
-        .concat();
+        let breaking = impacts.clone().unwrap_or_default();
         compute.check_room(&[&fixed, &estimated, &breaking, &packed.lengths()[..]].concat())?;
         packed.upload(&mut compute)?;
         let mut backend = Self {
@@ -274,6 +272,10 @@ impl Backend for GpuBackend {
             .compute
             .read_later(buffers::piece_impulses, masses.len() + 1);
         self.compute.clear(buffers::piece_impulses);
+        let has_loads = (self.impacts.as_ref()).is_some_and(|own| own.state.loads.has_begun);
+        let utilisations = has_loads.then(|| {
+            (self.compute).read_later(stress::layout::buffers::piece_utilisations, masses.len())
+        });
         Box::new(move || {
             let (motions, impulses) = (motions.wait()?, impulses.wait()?);
             let motion = |record| convert::body_state(record, origin).motion;
@@ -281,6 +283,7 @@ impl Backend for GpuBackend {
             Ok(Snapshot {
                 motions: motions[..bodies as usize].iter().map(motion).collect(),
                 impulses: impulses.iter().zip(&*masses).map(impulse).collect(),
+                utilisations: utilisations.map(|own| own.wait()).transpose()?,
             })
         })
     }

@@ -34,7 +34,7 @@ pub const SHADERS: [Shader; 23] = [
     // Solve
     shader!("plan": "solve/plan"),
     shader!("prepare": "shared/world_contact", "solve/types", "solve/limits", "solve/prepare"),
-    shader!("ambient": "solve/types", "solve/ambient", "solve/guides"),
+    shader!("ambient": "shared/air", "solve/types", "solve/ambient", "solve/guides"),
     shader!("mass_scaling": "solve/types", "solve/mass_scaling"),
     shader!("integrate": "solve/types", "solve/accumulators", "solve/hubs", "solve/free_rotation", "solve/integrate"),
     shader!("biased": "solve/types", "solve/accumulators", "solve/hubs", "solve/contact", "solve/sweep"; "const SWEEP = BIASED;"),

@@ -40,6 +40,10 @@ impl GpuBackend {
             forces,
             impulses: self.report_impulses(wanted.impulses_on)?,
         };
+        if let Some(index) = wanted.load_sample {
+            let contacts = self.collide()?.contacts;
+            self.sample_contacts(index, contacts);
+        }
         if has_moved {
             self.retire_contacts();
             (self.state.has_collided, self.state.any_awake) = (false, false);

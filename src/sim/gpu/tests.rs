@@ -147,6 +147,7 @@ fn a_step_and_its_whole_report_take_one_wait() {
         bodies: true,
         forces_on: &ids,
         impulses_on: &[],
+        load_sample: None,
     };
     let report = backend.advance(&Ambient::default(), &wanted).unwrap();
     backend.states(&ids).unwrap();

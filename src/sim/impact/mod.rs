@@ -87,7 +87,7 @@ impl<'m> ImpactSolver<'m> {
     pub fn break_on_impact(
         &self,
         state: &mut ImpactState,
-        sustained: &mut StressSolver,
+        sustained: &StressSolver,
         joints: &mut Joints,
         breakage: &mut Breakage,
         backend: &mut dyn Backend,

@@ -1,4 +1,4 @@
-//! The host's part where the back end follows the blows itself: it sends its edits, and repeats in its own
+//! The host's part where the back end breaks the bonds itself: it sends its edits, and repeats in its own
 //! clusters what has happened.
 
 use super::{
@@ -10,16 +10,28 @@ use crate::{
     model::{BodyId, BondId, PieceId, frame::Break},
     sim::{
         backend::{Backend, Contact},
+        direct::ExternalLoads,
         solve::joints::Joints,
         split::breakage::Breakage,
-        stress::StressSolver,
+        split::clusters::Clusters,
+        stress::{Loads, StressSolver},
     },
 };
 
-/// A back end that holds the bonds and their ringing.
+/// A back end that holds the bonds, their loads and their ringing.
 pub trait ResidentLattice {
     /// Brings the back end's pieces and bonds up to date with `context`.
     fn put_edits(&mut self, edits: &Edits, context: &ImpactContext) -> Result<()>;
+
+    /// Cuts the bonds that cannot bear their load. Their clusters stay whole until `split` or `take_blows`.
+    fn break_under_load(
+        &mut self,
+        loads: &ExternalLoads,
+        steps: u64,
+        context: &ImpactContext,
+    ) -> Result<()>;
+
+    fn split(&mut self, context: &ImpactContext) -> Result<BlowEvents>;
 
     /// Whether every body is known to be asleep or motionless.
     fn is_at_rest(&self) -> bool;
@@ -27,15 +39,23 @@ pub trait ResidentLattice {
     /// Follows the coming step's blows, splits what they break, and gives the bodies their new motions.
     fn take_blows(&mut self, stops: &[Contact], context: &ImpactContext) -> Result<BlowEvents>;
 
-    /// The buffers, the number of the last step, and whether anything rings.
+    /// Adds the joints' loads to what `Wanted::load_sample` has begun.
+    fn finish_sample(&mut self, index: usize, of_joints: &Loads) -> Result<()>;
+
     #[cfg(test)]
-    fn compute(&mut self) -> (&mut crate::gpu::Compute, &mut u32, &mut bool);
+    fn compute(
+        &mut self,
+    ) -> (
+        &mut crate::gpu::Compute,
+        &mut crate::sim::gpu::impact::ImpactState,
+    );
 }
 
 /// What the host has changed since the last step. No id comes twice.
 pub struct Edits {
     pub pieces: Vec<PieceId>,
     pub bonds: Vec<BondId>,
+    pub clusters: Vec<BodyId>,
 }
 
 #[derive(Default)]
@@ -50,16 +70,45 @@ pub struct BlowEvents {
     pub stops: Vec<StopOutcome>,
 }
 
+const IS_RESIDENT: &str = "the caller has found a resident lattice";
+
 impl ImpactSolver<'_> {
+    pub fn break_under_load_in_backend(
+        &self,
+        (state, sustained): (&ImpactState, &StressSolver),
+        loads: &ExternalLoads,
+        steps: u64,
+        breakage: &mut Breakage,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        let edits = self.take_edits(breakage.clusters);
+        let context = self.context(state, sustained, breakage.clusters);
+        let lattice = backend.resident_lattice().expect(IS_RESIDENT);
+        lattice.put_edits(&edits, &context)?;
+        lattice.break_under_load(loads, steps, &context)?;
+        // Bursts and activation work on the parts, and come before the blows.
+        if loads.is_sudden || self.can_activate {
+            lattice.split(&context)?.apply(breakage);
+        }
+        Ok(())
+    }
+
+    fn take_edits(&self, clusters: &mut Clusters) -> Edits {
+        Edits {
+            pieces: clusters.edited_pieces.take(self.model.pieces.len()),
+            bonds: clusters.edited_bonds.take(self.model.bonds.len()),
+            clusters: clusters.take_altered().into_iter().collect(),
+        }
+    }
+
     pub(super) fn break_in_backend(
         &self,
         state: &ImpactState,
-        sustained: &mut StressSolver,
+        sustained: &StressSolver,
         joints: &mut Joints,
         breakage: &mut Breakage,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        const IS_RESIDENT: &str = "the caller has found a resident lattice";
         if self.can_activate {
             self.blows_after_activation(breakage, backend)?;
         }
@@ -67,20 +116,16 @@ impl ImpactSolver<'_> {
             true => Vec::new(),
             false => self.stop_contacts(joints, breakage, backend)?,
         };
-        let (model, clusters) = (self.model, &mut *breakage.clusters);
-        clusters.edited_pieces.append(&mut sustained.solved_pieces);
-        let edits = Edits {
-            pieces: clusters.edited_pieces.take(model.pieces.len()),
-            bonds: clusters.edited_bonds.take(model.bonds.len()),
-        };
-        let context = self.context(state, sustained, clusters);
+        let edits = self.take_edits(breakage.clusters);
+        let context = self.context(state, sustained, breakage.clusters);
         let lattice = backend.resident_lattice().expect(IS_RESIDENT);
         lattice.put_edits(&edits, &context)?;
-        let events = lattice.take_blows(&stops, &context)?;
+        let mut events = lattice.take_blows(&stops, &context)?;
 
         let mut blows = JointBlows::new(self);
         (events.stops.iter()).for_each(|own| blows.add(&stops[own.index], own));
         joints.set_blows(blows.finish());
+        breakage.clusters.yielding = std::mem::take(&mut events.yielding);
         events.apply(breakage);
         Ok(())
     }
@@ -96,9 +141,9 @@ impl BlowEvents {
         }
         (self.crushed.iter()).for_each(|&piece| clusters.set_crushed(piece));
         clusters.split_as(&self.moves, model);
-        clusters.yielding = self.yielding;
         // The back end needs no word of its own changes.
         clusters.edited_pieces.clear();
         clusters.edited_bonds.clear();
+        clusters.take_altered();
     }
 }

@@ -15,6 +15,7 @@ use crate::{
     sim::{
         Backend, Damping, Processor, SolverOptions,
         cases::CaseScene,
+        direct::ExternalLoads,
         gpu::{
             self,
             impact::layout::{KeptContact, RingingBond, RingingPiece, buffers},
@@ -99,10 +100,18 @@ impl<'m> Run<'m> {
             breaks: &mut Vec::new(),
             time: 0.0,
         };
-        (self
-            .stress
-            .break_overloaded_bonds(step, &mut breakage, &mut *self.backend, None))
-        .unwrap();
+        let (backend, loads) = (&mut *self.backend, &ExternalLoads::default());
+        let result = match backend.resident_lattice() {
+            Some(_) => (self.solver).break_under_load_in_backend(
+                (&self.state, &self.stress),
+                loads,
+                step,
+                &mut breakage,
+                backend,
+            ),
+            None => (self.stress).break_overloaded_bonds(step, &mut breakage, backend),
+        };
+        result.unwrap();
     }
 
     fn break_on_impact(&mut self) -> Found {
@@ -116,7 +125,7 @@ impl<'m> Run<'m> {
         let (joints, backend) = (&mut Joints::new(self.model), &mut *self.backend);
         (self.solver.break_on_impact(
             &mut self.state,
-            &mut self.stress,
+            &self.stress,
             joints,
             &mut breakage,
             backend,
@@ -140,11 +149,11 @@ impl<'m> Run<'m> {
         .unwrap();
         (self.clusters, self.stress) = (copy(&host.clusters), copy(&host.stress));
         self.clusters.graph = BondGraph::new(self.model);
-        let (compute, last, is_ringing) = self.backend.resident_lattice().unwrap().compute();
+        let (compute, state) = self.backend.resident_lattice().unwrap().compute();
         // What the device has kept itself is for an earlier step.
-        *last += 1;
-        let (serial, ringing) = (*last + 1, &host.state.ringing);
-        *is_ringing = !ringing.velocities.is_empty();
+        (state.serial, state.loads) = (state.serial + 1, Default::default());
+        let (serial, ringing) = (state.serial + 1, &host.state.ringing);
+        state.is_ringing = !ringing.velocities.is_empty();
         for &(piece, own) in &ringing.velocities {
             let record = RingingPiece {
                 velocity: own.linear.into(),
@@ -199,7 +208,8 @@ impl<'m> Run<'m> {
                 .collect(),
             ];
         };
-        let (compute, &mut last, _) = lattice.compute();
+        let (compute, state) = lattice.compute();
+        let last = state.serial;
         let pieces = compute
             .read(buffers::ringing_pieces, self.model.pieces.len())
             .unwrap();

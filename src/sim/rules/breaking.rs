@@ -116,6 +116,24 @@ crate::gpu::constants! {
 
     /// The longest that a change of load goes unanswered, in seconds.
     LOAD_PERIOD: f64 = 0.1;
+    /// Each period is sampled so often, and each piece takes its median sample.
+    SAMPLES_PER_PERIOD: usize = 3;
+    /// A cluster is solved again once its loads have changed by this share of the force that would snap its
+    /// weakest piece off, times the share of its strength that is spare, which counts as at least the second.
+    CAPACITY_SHARE: f64 = 0.2;
+    MIN_SPARE_CAPACITY: f32 = 0.05;
+    /// A smaller change of acceleration is not worth a solve, in metres per second squared.
+    MIN_ACCELERATION_CHANGE: f64 = 0.05;
+    /// A part with this share of its cluster's mass is still that cluster, less some chips.
+    BULK_SHARE: f64 = 0.8;
+    /// A solve has converged when no utilisation changes between two checks by more than this share of itself
+    /// or of 1, plus the second share of how far it is below failing.
+    UTILISATION_TOLERANCE: f32 = 0.01;
+    TOLERANCE_BELOW_FAILING: f32 = 0.05;
+    /// A cluster with this utilisation cracks in wide bands, whose edges need not be exact. It is enough that
+    /// the highest changes by less than this share between two checks.
+    PLAINLY_FAILING_UTILISATION: f32 = 3.0;
+    STEADY_PEAK_CHANGE: f32 = 0.1;
     /// A joint's load was a jerk if it has since fallen by this factor.
     JERK_RATIO: f64 = 2.0;
     /// The worst bonds fail first, which may relieve the others. So a bond fails only if its utilisation
@@ -132,10 +150,14 @@ crate::gpu::constants! {
     /// widths of a typical bond. Rounding such a displacement to f32 strains concrete to its strength.
     MIN_HINGE_STRAIN: f32 = 1.0;
     MAX_SWING: f64 = 300.0;
+    /// Hinges with this share of the worst one's strain break with it.
+    WORST_HINGE_SHARE: f32 = 0.01;
     /// A crack whose stress is off by this fraction of its tensile strength is worth another solve, up
     /// to this many in a row.
     MISFIT_FRACTION: f32 = 0.2;
     MAX_CRACK_ITERATIONS: u8 = 3;
+    /// Below this utilisation, a crack that closes may save the bonds that would fail.
+    MARGINAL_UTILISATION: f32 = 2.0;
     /// A cluster is solved for about this many pieces per step, and up to this many times as often when
     /// it is far overloaded. A small one gets several rounds, so that its cracks run. This delays a
     /// break by at most `LOAD_PERIOD`.

@@ -19,7 +19,7 @@ use super::{
         clusters::{Cluster, Clusters, Motions},
         collision_filter::FilterExpiry,
     },
-    stress::{DeviceSolver, SavedClusters, StressSolver},
+    stress::StressSolver,
 };
 use crate::{
     base::{
@@ -47,9 +47,6 @@ pub struct Simulation<'m> {
     solves_impacts: bool,
     pub(super) replay: Option<Replay>,
     pub(super) backend: Box<dyn Backend>,
-    /// The stress solver's GPU half. It exists only on that back end, and only where some cluster
-    /// is large.
-    stress_device: Option<DeviceSolver>,
     pub(super) state: State,
     clock: Clock,
 }
@@ -100,26 +97,9 @@ impl<'m> Simulation<'m> {
         backend.set_bodies(&bodies)?;
         let mut joints = Joints::new(model);
         joints.sync_backend([0.0, settings.step], model, &mut clusters, &mut *backend)?;
-        let is_large = |id| {
-            let pieces = clusters.get(id).pieces.iter();
-            DeviceSolver::is_worthwhile(
-                pieces
-                    .filter(|&&piece| !model.piece(piece).is_static)
-                    .count(),
-            )
-        };
-        let stress_device = match processor {
-            Processor::Gpu(device)
-                if !model.bonds.is_empty() && clusters.ids().into_iter().any(is_large) =>
-            {
-                Some(DeviceSolver::new(device)?)
-            }
-            _ => None,
-        };
         Ok(Self {
             model,
             object_names,
-            stress_device,
             impact_solver: ImpactSolver::new(model, &clusters, settings),
             filter_expiry: FilterExpiry::new(model, settings.step),
             settings,
@@ -219,9 +199,6 @@ impl<'m> Simulation<'m> {
     /// Returns the time spent so far. The host's stages include waiting for the device.
     pub fn profile(&mut self) -> Profile {
         let mut profile = self.backend.profile();
-        if let Some(solver) = &mut self.stress_device {
-            profile.device.add(solver.usage());
-        }
         profile.host_stages = self.clock.stages.clone();
         profile
     }
@@ -308,26 +285,18 @@ impl<'m> Simulation<'m> {
 
     /// The whole state between two frames. Only the build that wrote it can read it.
     pub fn save(&mut self) -> Result<Vec<u8>> {
-        let topologies = self
-            .stress_device
-            .as_ref()
-            .map(DeviceSolver::save)
-            .unwrap_or_default();
-        let saved = postcard::to_stdvec(&(&self.state, topologies)).map_err(Error::failure)?;
+        let saved = postcard::to_stdvec(&self.state).map_err(Error::failure)?;
         self.backend.save(saved)
     }
 
     /// Restores a saved state. On a simulation made alike, later frames repeat bit for bit.
     pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        let ((mut state, topologies), backend): ((State, SavedClusters), _) = super::decode(saved)?;
+        let (mut state, backend): (State, _) = super::decode(saved)?;
         if state.clusters.cluster_of.len() != self.model.pieces.len() {
             return Err(Error::failure("the saved state belongs to another model"));
         }
         state.clusters.graph = std::mem::take(&mut self.state.clusters.graph);
         self.state = state;
-        if let Some(solver) = &mut self.stress_device {
-            solver.restore(topologies);
-        }
         self.backend.restore(backend)
     }
 

@@ -41,6 +41,7 @@ impl PendingFrame<'_> {
             cluster.motion = motion;
         }
         frame.impulses = snapshot.impulses;
+        frame.utilisations = snapshot.utilisations.unwrap_or(frame.utilisations);
         for (piece, impulse) in self.blows {
             let own = &mut frame.impulses[piece];
             (own.max, own.total) = (own.max.max(impulse), own.total + impulse);

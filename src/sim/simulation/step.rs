@@ -10,7 +10,7 @@ use crate::{
         impact::{ImpactSolver, ImpactState},
         solve::{constraint::JointState, joints::Joints},
         split::{breakage::Breakage, collision_filter::FilterExpiry},
-        stress::{DeviceSolver, StressSolver},
+        stress::{StressSolver, loads_of},
     },
 };
 
@@ -83,7 +83,6 @@ impl Simulation<'_> {
             backend: &mut *self.backend,
             impact_solver: &self.impact_solver,
             filter_expiry: &self.filter_expiry,
-            stress_device: self.stress_device.as_mut(),
             solves_impacts: self.solves_impacts,
             steps,
             director,
@@ -104,7 +103,6 @@ struct Step<'a> {
     backend: &'a mut dyn Backend,
     impact_solver: &'a ImpactSolver<'a>,
     filter_expiry: &'a FilterExpiry<'a>,
-    stress_device: Option<&'a mut DeviceSolver>,
     solves_impacts: bool,
     /// The number of steps taken so far.
     steps: &'a mut u64,
@@ -138,20 +136,21 @@ impl Step<'_> {
 
     fn break_under_sustained_load(&mut self) -> Result<()> {
         let (steps, breakage, backend) = (*self.steps, &mut self.breakage, &mut *self.backend);
-        self.director.set_external_loads(
+        let turn = [steps, self.stress.steps_per_period()];
+        let loads = (self.director).external_loads(self.inputs, turn, breakage.clusters);
+        if backend.resident_lattice().is_some() {
+            let state = (&*self.impacts, &*self.stress);
+            return (self.impact_solver)
+                .break_under_load_in_backend(state, &loads, steps, breakage, backend);
+        }
+        loads.apply(
             self.inputs,
-            steps,
             self.watched,
             self.stress,
-            breakage,
+            breakage.clusters,
             backend,
         )?;
-        self.stress.break_overloaded_bonds(
-            steps,
-            breakage,
-            backend,
-            self.stress_device.as_deref_mut(),
-        )
+        self.stress.break_overloaded_bonds(steps, breakage, backend)
     }
 
     /// Applies the impulses of explosions. The impact solver needs the new velocities.
@@ -197,11 +196,13 @@ impl Step<'_> {
             .send_exposures(self.inputs.model, self.breakage.clusters, self.backend)
     }
 
-    /// The clusters whose contact forces this step is to report, if a sample is due.
+    /// The clusters whose contact forces this step is to report, if a sample is due. A back end that holds the
+    /// bonds keeps those forces.
     fn begin_load_sample(&mut self) -> Option<Vec<BodyId>> {
-        (self.stress.is_load_sample_due(*self.steps + 1)).then(|| {
-            self.stress
-                .begin_sample(self.watched, self.breakage.clusters)
+        let is_due = self.stress.is_load_sample_due(*self.steps + 1);
+        is_due.then(|| match self.backend.resident_lattice() {
+            Some(_) => Vec::new(),
+            None => (self.stress).begin_sample(self.watched, self.breakage.clusters),
         })
     }
 
@@ -210,6 +211,8 @@ impl Step<'_> {
         let wanted = Wanted {
             bodies: self.solves_impacts,
             forces_on: sampled.unwrap_or_default(),
+            load_sample: (sampled.and(self.backend.resident_lattice()))
+                .map(|_| self.stress.samples.count()),
             impulses_on: &self.director.moving_replayed(self.breakage.clusters),
         };
         let mut report = (self.backend).advance(&self.director.ambient(self.inputs), &wanted)?;
@@ -236,8 +239,16 @@ impl Step<'_> {
     fn sample_loads(&mut self, sampled: Vec<BodyId>, of_contacts: Vec<ContactForce>) -> Result<()> {
         let (model, clusters) = (self.inputs.model, &mut *self.breakage.clusters);
         let mut forces = self.joints.forces(model);
-        forces.extend(of_contacts);
-        (self.stress).sample(sampled, &forces, model, clusters, self.backend)
+        if self.backend.resident_lattice().is_none() {
+            forces.extend(of_contacts);
+            return (self.stress).sample(sampled, &forces, model, clusters, self.backend);
+        }
+        let index = self.stress.samples.count();
+        let loads = loads_of(&forces, |_| true, model, clusters, self.backend)?;
+        if self.stress.samples.skip() {
+            clusters.end_period();
+        }
+        (self.backend.resident_lattice()).map_or(Ok(()), |own| own.finish_sample(index, &loads))
     }
 
     /// Stops a replayed body from colliding with the bodies that it is pressing into the ground.

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::constraint::JointState;
 use crate::sim::{
+    rules::breaking::SAMPLES_PER_PERIOD,
     rules::breaking::{JERK_RATIO, LOAD_PERIOD},
-    stress::SAMPLES_PER_PERIOD,
 };
 
 /// A joint's smoothed load and its recent peak, each as a force and a torque.

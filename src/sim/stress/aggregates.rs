@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{
     network::{BATCH, Link, Network, SUPPORT, by_node},
-    spring::{Spring, Stiffness, Symmetric},
+    spring::{Spring, Symmetric},
 };
 
 /// A spring under this share of the stiffest on either node does not draw them together.
@@ -38,7 +38,7 @@ impl Crossing {
 impl Aggregates {
     /// Greedy aggregation (after Vaněk et al. 1996): a node whose strong neighbours are all free
     /// takes them, and the rest join their stiffest neighbour.
-    pub fn new(network: &Network<impl Stiffness>) -> Self {
+    pub fn new(network: &Network) -> Self {
         let neighbours = |node: usize| {
             let links = network.links_of(node).iter();
             (links.filter(|link| link.other != SUPPORT))
@@ -113,11 +113,7 @@ impl Aggregates {
     }
 
     /// The springs from an aggregate to later ones and to the supports, in order of those.
-    pub fn crossings(
-        &self,
-        aggregate: usize,
-        fine: &Network<impl Stiffness>,
-    ) -> SmallVec<[Crossing; 32]> {
+    pub fn crossings(&self, aggregate: usize, fine: &Network) -> SmallVec<[Crossing; 32]> {
         let mut crossings = SmallVec::<[Crossing; 32]>::new();
         for node in self.members(aggregate) {
             for &link in fine.links_of(node) {

@@ -1,9 +1,10 @@
 //! The stopping test of a solve. The bonds' utilisations are checked every few iterations.
 
 use super::failure_set::min_failing_utilisation;
+use crate::sim::rules::breaking::{
+    PLAINLY_FAILING_UTILISATION, STEADY_PEAK_CHANGE, TOLERANCE_BELOW_FAILING, UTILISATION_TOLERANCE,
+};
 
-/// A cluster with this utilisation cracks in wide bands, whose edges need not be exact.
-const PLAINLY_FAILING_UTILISATION: f32 = 3.0;
 /// After this many iterations, all but a fiftieth of the bonds that fail in a falling skyscraper are
 /// the right ones.
 const ITERATIONS_WHEN_FAILING: usize = 16;
@@ -42,7 +43,7 @@ impl Convergence {
     }
 
     /// The least utilisation that could fail, for `allowed_change`.
-    pub fn failing(&self) -> f32 {
+    fn failing(&self) -> f32 {
         min_failing_utilisation(self.peak)
     }
 
@@ -50,14 +51,17 @@ impl Convergence {
     pub fn allowed_change(&self) -> impl Fn(f32) -> f32 + use<> {
         let (accuracy, peak, failing) = (self.accuracy, self.peak, self.failing());
         move |load| match accuracy {
-            Accuracy::ForBreaking => 0.01 * load.max(1.0) + 0.05 * (failing - load).max(0.0),
+            Accuracy::ForBreaking => {
+                UTILISATION_TOLERANCE * load.max(1.0)
+                    + TOLERANCE_BELOW_FAILING * (failing - load).max(0.0)
+            }
             Accuracy::ForReporting => 2e-4 * peak,
         }
     }
 
     /// `is_settled` says whether each change since the last check was allowed.
     pub fn is_reached(&mut self, peak: f32, is_settled: bool) -> bool {
-        let is_steady = (peak - self.peak).abs() < 0.1 * peak;
+        let is_steady = (peak - self.peak).abs() < STEADY_PEAK_CHANGE * peak;
         (self.checks, self.peak) = (self.checks + 1, peak);
         let is_failing = self.accuracy == Accuracy::ForBreaking
             && is_steady

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use glam::DVec3;
 
-use super::{SAMPLES_PER_PERIOD, StressSolver, bond_law::FailureMode};
+use super::{StressSolver, bond_law::FailureMode};
 use crate::{
     base::error::Result,
     model::{BodyId, BondId, JointKind, PieceId},
     sim::{
         Simulation,
         backend::{Body, ContactForce, Wanted},
+        rules::breaking::SAMPLES_PER_PERIOD,
         solve::ambient::Ambient,
     },
 };

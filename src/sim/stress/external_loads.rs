@@ -2,14 +2,14 @@
 
 use glam::DVec3;
 
-use super::{SAMPLES_PER_PERIOD, StressSolver};
+use super::StressSolver;
 use crate::{
     model::{BodyId, Model, PieceId},
-    sim::split::clusters::Clusters,
+    sim::{
+        rules::breaking::{MIN_ACCELERATION_CHANGE, SAMPLES_PER_PERIOD},
+        split::clusters::Clusters,
+    },
 };
-
-/// A smaller change of acceleration is not worth a solve, in metres per second squared.
-const MIN_ACCELERATION_CHANGE: f64 = 0.05;
 
 impl StressSolver {
     pub fn steps_per_period(&self) -> u64 {

@@ -11,16 +11,13 @@ use super::{
 use crate::{
     model::BondId,
     sim::{
-        rules::breaking::{MAX_SWING, MIN_HINGE_STRAIN},
+        rules::breaking::{MAX_SWING, MIN_HINGE_STRAIN, WORST_HINGE_SHARE},
         spatial::DSpatialVector,
     },
 };
 
-/// Hinges with this share of the worst one's strain break with it.
-const WORST_SHARE: f32 = 0.01;
-
 impl Structure {
-    /// `cycle.wgsl` and `faces.wgsl` make the same test.
+    /// `iteration.wgsl` makes the same test.
     pub fn is_mechanism(&self, displacements: &[DSpatialVector]) -> bool {
         let max_squared = (MAX_SWING * self.width).powi(2);
         let is_hinge = |member: &Member| {
@@ -31,15 +28,14 @@ impl Structure {
             && self.members.iter().any(is_hinge)
     }
 
-    /// The hinges that break, among a mechanism's cracks and failing bonds. The worst always does,
-    /// though the host may round its strain to less than the device did.
+    /// The hinges that break, among a mechanism's cracks and failing bonds. The worst always does.
     pub fn worst_hinges(&self, critical: &[(u32, Stress)]) -> Vec<BondId> {
         let strains = Vec::from_iter(critical.iter().map(|(index, stress)| {
             let member = &self.members[*index as usize];
             (member.bond, self.strain(member, stress))
         }));
         let worst = strains.iter().map(|own| own.1).fold(0.0, f32::max);
-        let least = (WORST_SHARE * worst).max(MIN_HINGE_STRAIN.min(worst));
+        let least = (WORST_HINGE_SHARE * worst).max(MIN_HINGE_STRAIN.min(worst));
         let hinges = strains
             .into_iter()
             .filter(|own| own.1 > 0.0 && own.1 >= least);

@@ -1,8 +1,6 @@
 //! A direct solver for networks that are small or slender: LDLᵀ within the matrix's skyline
 //! (Jennings 1966).
 
-use rayon::prelude::*;
-
 use super::{network::Network, spring::Spring};
 use crate::sim::spatial::{DSpatialVector, SpatialVector};
 
@@ -105,29 +103,10 @@ impl SkylineLdlt {
             .map(|(row, &(first, start))| (row, first, &self.values[start..=start + row - first]))
     }
 
-    fn forward_substitute(&self, x: &mut [f64], first_loaded: usize) {
-        for (row, first, values) in self.rows().skip(first_loaded) {
+    fn forward_substitute(&self, x: &mut [f64]) {
+        for (row, first, values) in self.rows() {
             x[row] -= dot(&values[..row - first], &x[first..row]);
         }
-    }
-
-    /// A square matrix `G`, a column for each unknown, such that `GᵀG` is the inverse. Unlike the
-    /// inverse itself, that stays positive when it is rounded.
-    pub fn inverse_root(&self) -> Vec<f32> {
-        let column = |unknown: usize| {
-            let (mut x, loaded) = (
-                vec![0.0; self.rows.len()],
-                6 * self.place_of[unknown / 6] + unknown % 6,
-            );
-            x[loaded] = 1.0;
-            self.forward_substitute(&mut x, loaded);
-            (self.rows())
-                .map(move |(row, first, values)| (x[row] * values[row - first].sqrt()) as f32)
-        };
-        (0..self.rows.len())
-            .into_par_iter()
-            .flat_map_iter(column)
-            .collect()
     }
 
     pub fn solve(&self, loads: &[SpatialVector]) -> Vec<SpatialVector> {
@@ -135,7 +114,7 @@ impl SkylineLdlt {
         for (&load, &place) in loads.iter().zip(&self.place_of) {
             x[6 * place..][..6].copy_from_slice(&load.as_f64().to_array());
         }
-        self.forward_substitute(&mut x, 0);
+        self.forward_substitute(&mut x);
         (self.rows()).for_each(|(row, first, values)| x[row] *= values[row - first]);
         for (row, first, values) in self.rows().rev() {
             let known = x[row];

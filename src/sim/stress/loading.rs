@@ -10,7 +10,7 @@ use crate::{
 
 impl ClusterView<'_> {
     /// Returns the wrench on each piece. `gravity` is as an immovable cluster feels it, and
-    /// `applied` gives what acts on a piece from outside. A piece of another cluster gets no load.
+    /// `applied` gives what acts on a piece from outside.
     pub fn loads(
         &self,
         pieces: &[PieceId],
@@ -33,9 +33,11 @@ impl ClusterView<'_> {
             )
         };
         if cluster.immovable {
-            return self.by_piece(pieces, |node| load(pieces[node]).as_f32());
+            return by_node(pieces.len(), |node| load(pieces[node]).as_f32());
         }
-        let loads = self.by_piece(pieces, |node| (load(pieces[node]), self.arm(pieces[node])));
+        let loads = by_node(pieces.len(), |node| {
+            (load(pieces[node]), self.arm(pieces[node]))
+        });
         let net = loads.iter().fold(DSpatialVector::ZERO, |net, (load, arm)| {
             net + load.acting_at(*arm)
         });
@@ -45,7 +47,7 @@ impl ClusterView<'_> {
             net.linear / cluster.mass.mass,
             cluster.mass.inertia.inverse() * net.angular,
         );
-        self.by_piece(pieces, |node| {
+        by_node(pieces.len(), |node| {
             let ((load, arm), mass) = (loads[node], &self.model.piece(pieces[node]).mass);
             let inert = DSpatialVector::new(
                 acceleration.at(arm).linear * mass.mass,
@@ -57,16 +59,5 @@ impl ClusterView<'_> {
 
     fn arm(&self, piece: PieceId) -> DVec3 {
         self.model.piece(piece).mass.centre - self.cluster().mass.centre
-    }
-
-    fn by_piece<T: Default + Send>(
-        &self,
-        pieces: &[PieceId],
-        work: impl Fn(usize) -> T + Sync,
-    ) -> Vec<T> {
-        by_node(pieces.len(), |node| match self.has(pieces[node]) {
-            true => work(node),
-            false => T::default(),
-        })
     }
 }

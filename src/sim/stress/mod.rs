@@ -1,24 +1,20 @@
-//! The stress solver: breaking under sustained load, for both back ends. `docs/breaking.md`
-//! explains the method.
+//! The stress solver: breaking under sustained load. `docs/breaking.md` explains the method. For a large
+//! model the GPU back end takes over in the first step (`gpu/stress`).
 //!
 //! Each cluster is a rigid-body-spring model (Kawai 1978), solved for static equilibrium. A bond's
 //! utilisation is its stress over its strength, so that 1 is breaking.
 
 mod aggregates;
 pub mod bond_law;
-mod coarse_levels;
 mod convergence;
-mod device;
 pub mod equilibrium;
 mod external_loads;
 mod failure_set;
 mod hinges;
-mod iteration;
 mod ldlt;
 mod loading;
 mod multigrid;
 mod network;
-mod resident;
 mod samples;
 mod solving;
 mod spring;
@@ -26,7 +22,8 @@ mod structure;
 mod sweeps;
 #[cfg(test)]
 mod tests;
-mod upload;
+#[cfg(test)]
+mod twins;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -39,7 +36,6 @@ use serde::{Deserialize, Serialize};
 use super::{
     Settings,
     backend::{Backend, ContactForce},
-    journal::Journal,
     spatial::DSpatialVector,
     split::{
         breakage::{Breakage, Failures},
@@ -51,15 +47,15 @@ use crate::{
     model::{BodyId, BondId, Model, PieceId},
     sim::{
         rules::breaking::{
-            LOAD_PERIOD, MAX_CRACK_ITERATIONS, MAX_ROUNDS, MAX_URGENCY, PIECES_PER_STEP,
+            CAPACITY_SHARE, LOAD_PERIOD, MARGINAL_UTILISATION, MAX_CRACK_ITERATIONS, MAX_ROUNDS,
+            MAX_URGENCY, MIN_SPARE_CAPACITY, PIECES_PER_STEP, SAMPLES_PER_PERIOD,
         },
         spatial::SpatialVector,
     },
 };
-pub use device::{DeviceSolver, SHADERS, SavedClusters};
 use failure_set::FailureSet;
-pub use samples::SAMPLES_PER_PERIOD;
-use samples::{Loads, Samples};
+use samples::Samples;
+pub use samples::{Loads, loads_of};
 use solving::Solved;
 pub use solving::load_path;
 use structure::CrackState;
@@ -69,43 +65,40 @@ pub struct StressSolver {
     /// The highest utilisation on any bond of each piece.
     pub piece_utilisations: Vec<f32>,
     /// Each piece's displacement about its own centre, which warm-starts the next solve.
-    displacements: Vec<SpatialVector>,
-    /// The pieces whose `solved_displacement` has changed.
-    #[serde(skip)]
-    pub solved_pieces: Journal<PieceId>,
+    pub displacements: Vec<SpatialVector>,
     /// Each broken bond's crack state.
-    crack_states: Vec<CrackState>,
-    samples: Samples,
+    pub crack_states: Vec<CrackState>,
+    pub samples: Samples,
     /// Contact loads sampled in the previous period.
-    loads: Loads,
+    pub loads: Loads,
     /// The contact load with which each piece was last solved.
-    solved_loads: BTreeMap<PieceId, DSpatialVector>,
+    pub solved_loads: BTreeMap<PieceId, DSpatialVector>,
     /// The force of wind and bursts on each piece, in the axes of frame 0. It is empty until there
     /// is any.
     forces: Vec<DVec3>,
-    records: BTreeMap<BodyId, ClusterRecord>,
-    pending: BTreeSet<BodyId>,
+    pub records: BTreeMap<BodyId, ClusterRecord>,
+    pub pending: BTreeSet<BodyId>,
     steps_per_sample: u64,
     last_sampled_step: u64,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct ClusterRecord {
+pub struct ClusterRecord {
     /// The cluster's angular velocity, in the axes of frame 0.
-    angular_velocity: DVec3,
-    solved_angular_velocity: DVec3,
+    pub angular_velocity: DVec3,
+    pub solved_angular_velocity: DVec3,
     /// The acceleration that an immovable cluster feels beyond plain gravity, as it is shaken or
     /// moved kinematically.
     extra_gravity: DVec3,
     solved_extra_gravity: DVec3,
     /// The change of the cluster's external forces since it was solved, in newtons.
     force_change: f64,
-    peak: f32,
+    pub peak: f32,
     /// The load that could matter, in newtons. It is worked out when first needed.
     capacity: Option<f64>,
     /// The first step in which the cluster may be solved again.
     next_step: u64,
-    crack_iterations: u8,
+    pub crack_iterations: u8,
 }
 
 impl StressSolver {
@@ -120,7 +113,6 @@ impl StressSolver {
                     model.pieces.len()
                 }
             ],
-            solved_pieces: Journal::default(),
             crack_states: vec![CrackState::CLOSED; model.bonds.len()],
             samples: Samples::default(),
             loads: Loads::new(),
@@ -140,7 +132,7 @@ impl StressSolver {
     }
 
     pub fn is_load_sample_due(&self, steps: u64) -> bool {
-        let goes_on = steps <= self.last_sampled_step || !self.samples.is_empty();
+        let goes_on = steps <= self.last_sampled_step || self.samples.count() > 0;
         !self.crack_states.is_empty() && goes_on && steps.is_multiple_of(self.steps_per_sample)
     }
 
@@ -191,7 +183,7 @@ impl StressSolver {
             let capacity = *record
                 .capacity
                 .get_or_insert_with(|| capacity(model, clusters, id));
-            if change > capacity * f64::from(1.0 - record.peak).max(0.05) {
+            if change > capacity * f64::from((1.0 - record.peak).max(MIN_SPARE_CAPACITY)) {
                 self.pending.insert(id);
             }
         }
@@ -219,7 +211,7 @@ impl StressSolver {
         changes
     }
 
-    fn load_on(&self, piece: PieceId) -> DSpatialVector {
+    pub fn load_on(&self, piece: PieceId) -> DSpatialVector {
         (self.loads.binary_search_by_key(&piece, |load| load.0))
             .map_or(DSpatialVector::ZERO, |found| self.loads[found].1)
     }
@@ -230,7 +222,6 @@ impl StressSolver {
         steps: u64,
         breakage: &mut Breakage,
         backend: &mut dyn Backend,
-        mut device: Option<&mut DeviceSolver>,
     ) -> Result<()> {
         let (model, period) = (
             breakage.model,
@@ -241,7 +232,6 @@ impl StressSolver {
         for round in 1..=MAX_ROUNDS {
             self.note_changes(breakage.clusters);
             let clusters = &*breakage.clusters;
-            device.iter_mut().for_each(|device| device.evict(clusters));
             // A cluster that hangs far overloaded on its last supports must not be seen to wait.
             let urgency = |id: BodyId, peak: f32| {
                 if clusters.get(id).immovable {
@@ -263,10 +253,10 @@ impl StressSolver {
                 break;
             }
             let mut failures = Failures::default();
-            let solved = self.solve_all(&due, model, clusters, device.as_deref_mut())?;
+            let solved = self.solve_all(&due, model, clusters);
             let mut hinges = Vec::new();
             for (&id, solved) in due.iter().zip(solved) {
-                let failure_set = self.store_solution(id, solved, clusters);
+                let failure_set = self.store_solution(id, solved);
                 if failure_set.are_hinges {
                     hinges.extend_from_slice(&failure_set.failures.bonds);
                 } else {
@@ -299,9 +289,7 @@ impl StressSolver {
             self.records.remove(&id);
             self.pending.remove(&id);
             for &piece in &cluster.pieces {
-                if std::mem::take(&mut self.piece_utilisations[piece]) > 0.0 {
-                    self.solved_pieces.note(piece);
-                }
+                self.piece_utilisations[piece] = 0.0;
                 self.solved_loads.remove(&piece);
             }
         }
@@ -335,15 +323,12 @@ impl StressSolver {
 
     /// Stores a solution. The returned set keeps its failures only where moving cracks were not
     /// about to relieve them.
-    fn store_solution(&mut self, id: BodyId, solved: Solved, clusters: &Clusters) -> FailureSet {
-        let (mut failure_set, mut pieces) = (solved.failure_set, solved.pieces);
-        let is_own = |piece: PieceId| clusters.id_of(piece) == id;
-        for (node, &piece) in pieces.iter().enumerate().filter(|entry| is_own(*entry.1)) {
-            self.solved_pieces.note(piece);
+    fn store_solution(&mut self, id: BodyId, solved: Solved) -> FailureSet {
+        let (mut failure_set, pieces) = (solved.failure_set, solved.pieces);
+        for (node, &piece) in pieces.iter().enumerate() {
             self.displacements[piece] = solved.displacements[node];
             self.piece_utilisations[piece] = solved.piece_utilisations[node];
         }
-        pieces.retain(|&piece| is_own(piece));
         self.note_solved_loads(&pieces);
         failure_set
             .crack_states
@@ -352,7 +337,7 @@ impl StressSolver {
         let record = self.records.entry(id).or_default();
         (record.solved_angular_velocity, record.peak) = (record.angular_velocity, failure_set.peak);
         (record.solved_extra_gravity, record.force_change) = (record.extra_gravity, 0.0);
-        let is_marginal = failure_set.cracks_closed && failure_set.peak < 2.0;
+        let is_marginal = failure_set.cracks_closed && failure_set.peak < MARGINAL_UTILISATION;
         let iterate_cracks = failure_set.cracks_moved
             && record.crack_iterations < MAX_CRACK_ITERATIONS
             && (is_marginal || failure_set.failures.is_empty());
@@ -370,7 +355,7 @@ impl StressSolver {
     }
 }
 
-/// A fifth of the force that would snap the weakest piece off, with the whole cluster as lever.
+/// A share of the force that would snap the weakest piece off, with the whole cluster as lever.
 fn capacity(model: &Model, clusters: &Clusters, id: BodyId) -> f64 {
     let cluster = clusters.get(id);
     let moment = |bond: BondId| {
@@ -379,5 +364,5 @@ fn capacity(model: &Model, clusters: &Clusters, id: BodyId) -> f64 {
     let hold = |&piece: &PieceId| clusters.intact_bonds(piece).map(moment).fold(0.0, f64::max);
     let length =
         2.0 * (3.0 * cluster.mass.inertia.diagonal().max_element() / cluster.mass.mass).sqrt();
-    0.2 * cluster.pieces.iter().map(hold).fold(f64::MAX, f64::min) / length
+    CAPACITY_SHARE * cluster.pieces.iter().map(hold).fold(f64::MAX, f64::min) / length
 }

@@ -11,10 +11,9 @@ pub const SUPPORT: u32 = u32::MAX;
 /// So many nodes in a row go to one thread. It is fixed, so that results do not depend on threads.
 pub const BATCH: usize = 2048;
 
-/// A network of springs. Where only its topology matters, a spring may be a scalar stiffness.
-pub struct Network<S = Spring> {
+pub struct Network {
     pub centres: Vec<Vec3A>,
-    pub springs: Vec<S>,
+    pub springs: Vec<Spring>,
     /// Where each node's links start, and then their count (compressed sparse rows).
     pub starts: Vec<u32>,
     pub links: Vec<Link>,
@@ -36,9 +35,9 @@ impl Link {
     }
 }
 
-impl<S> Network<S> {
+impl Network {
     /// There are `ends` for each spring. One whose ends are the same joins nothing.
-    pub fn new(centres: Vec<Vec3A>, ends: &[[u32; 2]], springs: Vec<S>) -> Self {
+    pub fn new(centres: Vec<Vec3A>, ends: &[[u32; 2]], springs: Vec<Spring>) -> Self {
         let mut starts = vec![0; centres.len() + 1];
         for_each_link(ends, |node, _| starts[node + 1] += 1);
         (0..centres.len()).for_each(|node| starts[node + 1] += starts[node]);
@@ -83,17 +82,8 @@ impl<S> Network<S> {
 
     /// A link's spring, and the side of it at which the link's own node lies.
     #[inline(always)]
-    pub fn spring(&self, link: &Link) -> (&S, usize) {
+    pub fn spring(&self, link: &Link) -> (&Spring, usize) {
         (&self.springs[link.spring() as usize], link.end as usize % 2)
-    }
-
-    pub fn with_springs<T>(&self, springs: Vec<T>) -> Network<T> {
-        Network {
-            centres: self.centres.clone(),
-            springs,
-            starts: self.starts.clone(),
-            links: self.links.clone(),
-        }
     }
 }
 

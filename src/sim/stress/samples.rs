@@ -13,12 +13,11 @@ use crate::{
     model::{BodyId, Model, PieceId},
     sim::{
         backend::{Backend, ContactForce},
+        rules::breaking::SAMPLES_PER_PERIOD,
         spatial::DSpatialVector,
         split::clusters::Clusters,
     },
 };
-
-pub const SAMPLES_PER_PERIOD: usize = 3;
 
 /// Wrenches by piece in rising order, each about its piece's centre and in the axes of frame 0.
 pub type Loads = Vec<(PieceId, DSpatialVector)>;
@@ -31,7 +30,15 @@ pub struct Samples {
 }
 
 impl Samples {
-    pub fn is_empty(&self) -> bool {
+    /// How many of the period's samples have been taken.
+    pub fn count(&self) -> usize {
+        self.loads.len()
+    }
+
+    /// Counts a sample that the back end keeps. Returns whether that has ended the period.
+    pub fn skip(&mut self) -> bool {
+        self.loads
+            .resize((self.count() + 1) % SAMPLES_PER_PERIOD, Loads::new());
         self.loads.is_empty()
     }
 
@@ -56,37 +63,9 @@ impl Samples {
         clusters: &Clusters,
         backend: &mut dyn Backend,
     ) -> Result<bool> {
-        let mut ends = Vec::from_iter(forces.iter().flat_map(ContactForce::both_sides));
-        ends.retain(|end| {
-            let id = clusters.id_of(end.piece);
-            clusters.get(id).breakable && self.included.contains_key(&id)
-        });
-        ends.sort_by_key(|end| end.piece);
-        let motions =
-            clusters.motions(ends.iter().map(|end| clusters.id_of(end.piece)), backend)?;
-        let total = |ends: &[ContactForce]| {
-            let (piece, body) = (ends[0].piece, clusters.id_of(ends[0].piece));
-            let centre = motions[&body]
-                .of_part(model.piece(piece).mass.centre - clusters.get(body).mass.centre);
-            let to_rest_axes = |vector: DVec3| centre.rotation.inverse() * vector;
-            let wrench = |end: &ContactForce| {
-                DSpatialVector::wrench(
-                    to_rest_axes(end.point - centre.position),
-                    to_rest_axes(end.force),
-                    to_rest_axes(end.torque),
-                )
-            };
-            (
-                piece,
-                ends.iter()
-                    .fold(DSpatialVector::ZERO, |sum, end| sum + wrench(end)),
-            )
-        };
-        self.loads.push(
-            ends.chunk_by(|a, b| a.piece == b.piece)
-                .map(total)
-                .collect(),
-        );
+        let is_included = |id| self.included.contains_key(&id);
+        self.loads
+            .push(loads_of(forces, is_included, model, clusters, backend)?);
         Ok(self.loads.len() >= SAMPLES_PER_PERIOD)
     }
 
@@ -114,6 +93,45 @@ impl Samples {
         lasting.extend(medians(&all, |a, b| a.0 == b.0));
         lasting.sort_by_key(|load| load.0);
     }
+}
+
+/// What some forces come to on the pieces of the breakable clusters that are included.
+pub fn loads_of(
+    forces: &[ContactForce],
+    is_included: impl Fn(BodyId) -> bool,
+    model: &Model,
+    clusters: &Clusters,
+    backend: &mut dyn Backend,
+) -> Result<Loads> {
+    let mut ends = Vec::from_iter(forces.iter().flat_map(ContactForce::both_sides));
+    ends.retain(|end| {
+        let id = clusters.id_of(end.piece);
+        clusters.get(id).breakable && is_included(id)
+    });
+    ends.sort_by_key(|end| end.piece);
+    let motions = clusters.motions(ends.iter().map(|end| clusters.id_of(end.piece)), backend)?;
+    let total = |ends: &[ContactForce]| {
+        let (piece, body) = (ends[0].piece, clusters.id_of(ends[0].piece));
+        let centre =
+            motions[&body].of_part(model.piece(piece).mass.centre - clusters.get(body).mass.centre);
+        let to_rest_axes = |vector: DVec3| centre.rotation.inverse() * vector;
+        let wrench = |end: &ContactForce| {
+            DSpatialVector::wrench(
+                to_rest_axes(end.point - centre.position),
+                to_rest_axes(end.force),
+                to_rest_axes(end.torque),
+            )
+        };
+        (
+            piece,
+            ends.iter()
+                .fold(DSpatialVector::ZERO, |sum, end| sum + wrench(end)),
+        )
+    };
+    Ok(ends
+        .chunk_by(|a, b| a.piece == b.piece)
+        .map(total)
+        .collect())
 }
 
 /// The median of each sorted run that is long enough. A sample that lacks an entry counts as its

@@ -1,4 +1,4 @@
-//! Solving several clusters, each on the host or on the device.
+//! Solving several clusters at once.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,15 +6,14 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::{
-    DeviceSolver, MAX_CRACK_ITERATIONS, StressSolver,
+    MAX_CRACK_ITERATIONS, StressSolver,
     bond_law::FailureMode,
     convergence::Accuracy,
-    failure_set::{FailureSet, Stresses},
+    failure_set::FailureSet,
     network::by_node,
     structure::{ClusterView, CrackState, Solution, Structure},
 };
 use crate::{
-    base::error::Result,
     model::{BodyId, BondId, IdRange, Model, PieceId, UnitLoadWrenches},
     sim::{
         spatial::{DSpatialVector, SpatialVector},
@@ -23,8 +22,7 @@ use crate::{
 };
 
 pub struct Solved {
-    /// The pieces that were solved. Some may have left the cluster, and the other fields mean
-    /// nothing for those.
+    /// The pieces that are not pinned.
     pub pieces: Vec<PieceId>,
     pub displacements: Vec<SpatialVector>,
     pub piece_utilisations: Vec<f32>,
@@ -80,18 +78,18 @@ impl StressSolver {
         for iteration in 0..=4 * MAX_CRACK_ITERATIONS {
             let solve = |&id: &BodyId| {
                 let (structure, solution) =
-                    self.solve_on_host(self.view(id, model, clusters), Accuracy::ForReporting);
+                    self.solve(self.view(id, model, clusters), Accuracy::ForReporting);
                 let own = Survey {
                     utilisations: structure.bond_utilisations(&solution.displacements),
                     reaction: structure.reaction(&solution.displacements),
                     iterations: solution.iterations,
                 };
-                (Solved::on_host(model, &structure, solution), own)
+                (Solved::new(model, &structure, solution), own)
             };
             let all: Vec<_> = open.par_iter().map(solve).collect();
             for (id, (mut solved, own)) in std::mem::take(&mut open).into_iter().zip(all) {
                 (solved.failure_set.crack_states).retain(|&(bond, _)| !clusters.is_intact(bond));
-                let failure_set = self.store_solution(id, solved, clusters);
+                let failure_set = self.store_solution(id, solved);
                 if failure_set.cracks_moved && iteration < 4 * MAX_CRACK_ITERATIONS {
                     open.push(id);
                 } else {
@@ -110,11 +108,6 @@ impl StressSolver {
     /// The highest utilisation in a cluster. One that is failing has no equilibrium, and so none.
     pub fn standing_peak(&self, id: BodyId) -> Option<f32> {
         (self.records.get(&id).map(|record| record.peak)).filter(|&peak| peak <= 1.0)
-    }
-
-    /// Each cluster that has a `standing_peak`, with that.
-    pub fn standing_peaks(&self) -> impl Iterator<Item = (BodyId, f32)> {
-        (self.records.keys()).filter_map(|&id| Some((id, self.standing_peak(id)?)))
     }
 
     /// How far the second side of an intact bond in a standing cluster has moved against the first,
@@ -145,7 +138,12 @@ impl StressSolver {
         (self.piece_utilisations[piece] > 0.0).then(|| self.displacements[piece])
     }
 
-    fn view<'a>(&'a self, id: BodyId, model: &'a Model, clusters: &'a Clusters) -> ClusterView<'a> {
+    pub(super) fn view<'a>(
+        &'a self,
+        id: BodyId,
+        model: &'a Model,
+        clusters: &'a Clusters,
+    ) -> ClusterView<'a> {
         ClusterView {
             id,
             model,
@@ -171,7 +169,7 @@ impl StressSolver {
         ]
     }
 
-    fn solve_on_host(&self, view: ClusterView, accuracy: Accuracy) -> (Structure, Solution) {
+    pub(super) fn solve(&self, view: ClusterView, accuracy: Accuracy) -> (Structure, Solution) {
         let structure = Structure::new(view);
         let [loads, guess] = self.problem(view, &structure.pieces);
         let solution = structure.solve(loads, guess, accuracy);
@@ -183,54 +181,29 @@ impl StressSolver {
         ids: &[BodyId],
         model: &Model,
         clusters: &Clusters,
-        mut device: Option<&mut DeviceSolver>,
-    ) -> Result<Vec<Solved>> {
-        let mut on_device = |&id: &BodyId| {
-            let is_worth = DeviceSolver::is_worthwhile(clusters.get(id).pieces.len());
-            let Some(device) = device.as_mut().filter(|_| is_worth) else {
-                return Ok(None);
-            };
-            let view = self.view(id, model, clusters);
-            device.solve(view, |pieces| self.problem(view, pieces))
-        };
-        let solved: Vec<_> = ids.iter().map(&mut on_device).collect::<Result<_>>()?;
-        let on_host = |id: BodyId| {
+    ) -> Vec<Solved> {
+        let solve = |&id: &BodyId| {
             let (structure, solution) =
-                self.solve_on_host(self.view(id, model, clusters), Accuracy::ForBreaking);
-            Solved::on_host(model, &structure, solution)
+                self.solve(self.view(id, model, clusters), Accuracy::ForBreaking);
+            Solved::new(model, &structure, solution)
         };
-        let all = solved.into_par_iter().zip(ids);
-        Ok(all
-            .map(|(solved, &id)| solved.unwrap_or_else(|| on_host(id)))
-            .collect())
+        ids.par_iter().map(solve).collect()
     }
 }
 
 impl Solved {
-    pub fn new(
-        model: &Model,
-        structure: &Structure,
-        mut displacements: Vec<SpatialVector>,
-        stresses: Stresses,
-    ) -> Self {
-        if stresses.is_mechanism {
-            // The next solve starts from these, and must not inherit the swing.
-            displacements.fill(SpatialVector::ZERO);
-        }
+    pub fn new(model: &Model, structure: &Structure, solution: Solution) -> Self {
+        let stresses = structure.stresses(&solution);
+        // The next solve starts from these, and must not inherit a swing.
+        let kept = |own: DSpatialVector| match stresses.is_mechanism {
+            true => SpatialVector::ZERO,
+            false => own.as_f32(),
+        };
         Self {
+            displacements: solution.displacements.into_iter().map(kept).collect(),
             failure_set: FailureSet::new(model, structure, &stresses),
             pieces: structure.pieces.clone(),
-            displacements,
             piece_utilisations: stresses.node_utilisations,
         }
-    }
-
-    pub fn on_host(model: &Model, structure: &Structure, solution: Solution) -> Self {
-        let stresses = structure.stresses(&solution);
-        let displacements = (solution.displacements)
-            .into_iter()
-            .map(DSpatialVector::as_f32)
-            .collect();
-        Self::new(model, structure, displacements, stresses)
     }
 }

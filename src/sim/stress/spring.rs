@@ -1,5 +1,5 @@
 //! A spring between two rigid nodes, in f32. Twists and wrenches are about each node's own centre,
-//! which keeps the numbers small. `shaders/stress` reads these records as they are.
+//! which keeps the numbers small.
 
 use std::ops::{Add, AddAssign, Mul, Sub};
 
@@ -87,19 +87,9 @@ impl Symmetric {
     }
 }
 
-/// Translational stiffness, summed over the axes.
-pub trait Stiffness: Sync {
-    fn stiffness(&self) -> f32;
-}
-
-impl Stiffness for f32 {
-    fn stiffness(&self) -> f32 {
-        *self
-    }
-}
-
-impl Stiffness for Spring {
-    fn stiffness(&self) -> f32 {
+impl Spring {
+    /// Translational stiffness, summed over the axes.
+    pub fn stiffness(&self) -> f32 {
         self.translational.trace()
     }
 }

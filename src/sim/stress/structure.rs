@@ -51,9 +51,6 @@ pub struct Member {
     arms: [Vec3A; 2],
     pub law: BondLaw,
     pub crack: Option<CrackState>,
-    /// Whether the member has left the cluster since the structure was made. It then counts as an
-    /// open crack.
-    pub is_gone: bool,
 }
 
 pub struct Solution {
@@ -110,10 +107,6 @@ impl ClusterView<'_> {
         self.clusters.get(self.id)
     }
 
-    pub fn has(&self, piece: PieceId) -> bool {
-        self.clusters.id_of(piece) == self.id
-    }
-
     pub fn free_pieces(&self) -> impl Iterator<Item = PieceId> {
         let pieces = self.cluster().pieces.iter().copied();
         pieces.filter(|&piece| !self.clusters.is_pinned(piece))
@@ -129,28 +122,12 @@ impl ClusterView<'_> {
         bonds
     }
 
-    /// A member's `crack` and `is_gone`.
-    pub fn state_of(&self, id: BondId) -> (Option<CrackState>, bool) {
-        let bond = &self.model.bonds[id];
-        let has_other = bond
-            .other
-            .map_or(self.cluster().immovable, |other| self.has(other));
-        match has_other && self.has(bond.piece) {
-            true => (
-                (!self.clusters.is_intact(id)).then(|| self.crack_states[id]),
-                false,
-            ),
-            false => (Some(CrackState::OPEN), true),
-        }
-    }
-
     pub fn member(&self, id: BondId, nodes: [u32; 2]) -> Member {
         let (model, bond) = (self.model, &self.model.bonds[id]);
         let arm = |piece: Option<PieceId>, node: u32| {
             let arm = |piece| (bond.centre - model.piece(piece).mass.centre).as_vec3a();
             piece.filter(|_| node != SUPPORT).map_or(Vec3A::ZERO, arm)
         };
-        let (crack, is_gone) = self.state_of(id);
         Member {
             bond: id,
             nodes,
@@ -161,20 +138,15 @@ impl ClusterView<'_> {
                 self.clusters.bond_material(id),
                 DQuat::IDENTITY,
             ),
-            crack,
-            is_gone,
+            crack: (!self.clusters.is_intact(id)).then(|| self.crack_states[id]),
         }
     }
 }
 
 impl Structure {
     pub fn new(view: ClusterView) -> Self {
-        let (pieces, bonds) = (view.free_pieces().collect(), view.free_bonds());
-        Self::of(pieces, &bonds, view.cluster().mass.centre, view)
-    }
-
-    /// Nodes are placed relative to `origin`.
-    pub fn of(pieces: Vec<PieceId>, bonds: &[BondId], origin: DVec3, view: ClusterView) -> Self {
+        let (pieces, bonds) = (Vec::from_iter(view.free_pieces()), view.free_bonds());
+        let origin = view.cluster().mass.centre;
         let node = |piece: Option<PieceId>| {
             piece
                 .and_then(|piece| pieces.binary_search(&piece).ok())
@@ -199,17 +171,16 @@ impl Structure {
         }
     }
 
-    /// The network of the members that are `wanted`. Each member has the spring of its own index.
-    pub fn network<S: Send>(
-        &self,
-        wanted: impl Fn(&Member) -> bool,
-        spring: impl Fn(&Member) -> S + Sync,
-    ) -> Network<S> {
-        let ends = |member: &Member| if wanted(member) { member.nodes } else { [0; 2] };
+    /// Each member has the spring of its own index, which for an open crack joins nothing.
+    fn network(&self) -> Network {
+        let ends = |member: &Member| match member.crack.is_some_and(CrackState::is_open) {
+            true => [0; 2],
+            false => member.nodes,
+        };
         Network::new(
             self.centres.clone(),
             &Vec::from_iter(self.members.iter().map(ends)),
-            by_node(self.members.len(), |index| spring(&self.members[index])),
+            by_node(self.members.len(), |index| self.members[index].spring()),
         )
     }
 
@@ -242,11 +213,8 @@ impl Structure {
                 convergence.is_reached(last.iter().copied().fold(0.0, f32::max), is_settled)
             }
         };
-        let network = self.network(
-            |member| !member.crack.is_some_and(CrackState::is_open),
-            Member::spring,
-        );
-        let (displacements, iterations) = Multigrid::new(network).solve(loads, guess, is_done);
+        let (displacements, iterations) =
+            Multigrid::new(self.network()).solve(loads, guess, is_done);
         Solution {
             is_mechanism: is_mechanism(&displacements),
             displacements,
@@ -326,12 +294,6 @@ impl Structure {
 }
 
 impl Member {
-    /// The translational stiffness of the member's spring.
-    pub fn stiffness(&self) -> f32 {
-        let [closing, sliding, _] = self.crack.unwrap_or(CrackState::CLOSED).0;
-        (closing + 2.0 * sliding) * self.law.stiffness * self.law.area
-    }
-
     pub fn spring(&self) -> Spring {
         let [closing, sliding, rotational] = self.crack.unwrap_or(CrackState::CLOSED).0;
         let scale = self.law.stiffness * self.law.area;

@@ -89,7 +89,6 @@ impl Recorder<'_> {
         }
         compute.reserve_sort(room.nodes.max(2 * room.links()))?;
         compute.reserve_scan(items + 1)?;
-        compute.write(buffers::inputs, &[self.inputs])?;
         let counted = untyped![buffers:
             impact_counters, body_marks, group_marks, lattice_bodies, kept_chains, stop_reports,
         ];
@@ -98,7 +97,7 @@ impl Recorder<'_> {
     }
 
     pub fn find_islands(&mut self) {
-        let (sources, items) = (self.sources(), self.items());
+        let (sources, items) = (self.sources() * self.inputs.follows_blows, self.items());
         self.compute.stage("islands");
         for kernel in [
             islands::find_blow_energies,
@@ -124,7 +123,10 @@ impl Recorder<'_> {
     /// Gives `mark` to all that is joined to a body with at least the mark `from`, and then adds the rings
     /// below that.
     fn spread_marks(&mut self, from: u32, mark: u32) {
-        let (sources, stops) = (self.sources(), self.inputs.stops);
+        let (sources, stops) = (
+            self.sources() * self.inputs.follows_blows,
+            self.inputs.stops,
+        );
         (self.compute).run_with(islands::mark_groups, stops, [from, mark, 0]);
         self.compute.run(islands::mark_joined, stops);
         for ring in (TOUCHED..mark).rev() {

@@ -9,7 +9,13 @@ use crate::{
     model::{BodyId, BondId, PieceId, frame::Break},
     sim::{
         Settings,
-        gpu::{self, GpuBackend, collide::with_spare, layout::Counters, mirror::Mirror},
+        gpu::{
+            self, GpuBackend,
+            collide::with_spare,
+            layout::Counters,
+            mirror::Mirror,
+            stress::layout::{self as stress, StressCounters},
+        },
         impact::{BlowEvents, StopOutcome},
     },
 };
@@ -27,6 +33,7 @@ pub struct Status {
     pub pass: Counters,
     pub lattice: Lattice,
     pub counters: ImpactCounters,
+    pub loads: StressCounters,
     breaks: Vec<BondBreak>,
     piece_changes: Vec<PieceChange>,
     stops: Vec<StopReport>,
@@ -50,6 +57,7 @@ impl GpuBackend {
             (gpu::buffers::counters.untyped(), 0..1),
             (buffers::lattice.untyped(), 0..1),
             (buffers::impact_counters.untyped(), 0..1),
+            (stress::buffers::stress_counters.untyped(), 0..1),
             (
                 buffers::breaks.untyped(),
                 first(with_spare(expected.breaks).min(inputs.max_bonds)),
@@ -71,6 +79,7 @@ impl GpuBackend {
                 pass,
                 lattice,
                 counters,
+                loads,
                 breaks,
                 changes,
                 stops,
@@ -80,6 +89,7 @@ impl GpuBackend {
                 pass: values(pass)[0],
                 lattice: values(lattice)[0],
                 counters: values(counters)[0],
+                loads: values(loads)[0],
                 breaks: values(breaks),
                 piece_changes: values(changes),
                 stops: values(stops),
@@ -118,7 +128,10 @@ impl GpuBackend {
         status.breaks.truncate(breaks);
         status.piece_changes.truncate(changes);
         status.mirror.motions.truncate(bodies);
-        self.retire_edited_contacts();
+        if inputs.follows_blows != 0 {
+            self.retire_edited_contacts();
+        }
+        self.impacts().state.loads.may_be_pending |= breaks > 0;
         let events = status.events(&self.settings);
         self.mirror = Some(status.mirror);
         Ok(events)

@@ -6,8 +6,8 @@ use bytemuck::{Pod, Zeroable};
 use glam::DVec3;
 
 use super::layout::{
-    self, ABSENT_PIECE, BASE_PIECE, BondMaterial, CRUSHED_PIECE, DRIVEN_PIECE, HAS_DISPLACEMENT,
-    PINNED_PIECE, PieceState, REPLAYED_PIECE, WAITING_PIECE, buffers, kernels::bond_edits,
+    self, ABSENT_PIECE, BASE_PIECE, BondMaterial, CRUSHED_PIECE, DRIVEN_PIECE, PINNED_PIECE,
+    PieceState, REPLAYED_PIECE, WAITING_PIECE, buffers, kernels::bond_edits,
 };
 use crate::{
     base::error::Result,
@@ -32,7 +32,7 @@ impl GpuBackend {
         compute.stage("edits");
         let pieces = (buffers::piece_edits, bond_edits::put_pieces);
         put(compute, pieces, &edits.pieces, |id| {
-            piece_state(id, context)
+            [id.0, piece_flags(id, context)]
         })?;
         let bonds = (buffers::bond_edits, bond_edits::put_bonds);
         put(compute, bonds, &edits.bonds, |id| {
@@ -73,19 +73,18 @@ fn put<Id: Copy, T: Pod>(
 
 pub fn ground_state() -> PieceState {
     PieceState {
-        flags: PINNED_PIECE | HAS_DISPLACEMENT,
+        flags: PINNED_PIECE,
         ..Zeroable::zeroed()
     }
 }
 
-fn piece_state(id: PieceId, context: &ImpactContext) -> PieceState {
+fn piece_flags(id: PieceId, context: &ImpactContext) -> u32 {
     let (model, clusters) = (context.model, context.clusters);
     let (pin, control, is_pinned) = (
         clusters.pin(id),
         model.control_of(id),
         clusters.is_pinned(id),
     );
-    let displacement = (context.sustained.solved_displacement(id)).filter(|_| !is_pinned);
     let is_base = is_pinned && clusters.graph.around(id).len() > MAX_BONDS_PER_PIECE;
     let flags = [
         (is_pinned, PINNED_PIECE),
@@ -95,18 +94,11 @@ fn piece_state(id: PieceId, context: &ImpactContext) -> PieceState {
         (pin.waits_for_impact(control), WAITING_PIECE),
         (is_base, BASE_PIECE),
         (matches!(pin, Pin::Absent(_)), ABSENT_PIECE),
-        (is_pinned || displacement.is_some(), HAS_DISPLACEMENT),
     ];
-    let displacement = displacement.unwrap_or_default();
-    PieceState {
-        translation: displacement.linear.into(),
-        flags: flags
-            .map(|(is_set, flag)| u32::from(is_set) * flag)
-            .iter()
-            .sum(),
-        turn: displacement.angular.into(),
-        piece: id.0,
-    }
+    flags
+        .map(|(is_set, flag)| u32::from(is_set) * flag)
+        .iter()
+        .sum()
 }
 
 fn bond_material(id: BondId, context: &ImpactContext) -> BondMaterial {

@@ -5,11 +5,8 @@ use bytemuck::{Pod, Zeroable};
 use glam::{IVec3, Vec3};
 
 use crate::{
-    gpu::{Shader, constants, opaque_records, records, wgsl},
-    sim::{
-        gpu::layout,
-        rules::{self, breaking::MAX_CHAIN_LENGTH},
-    },
+    gpu::{Shader, constants, opaque_records, records},
+    sim::{gpu::layout, rules::breaking::MAX_CHAIN_LENGTH},
 };
 
 constants! {
@@ -27,6 +24,21 @@ constants! {
     /// The piece's displacement under the sustained load is known.
     HAS_DISPLACEMENT: u32 = 64;
     ABSENT_PIECE: u32 = 128;
+    /// A sustained load has crushed the piece, which has yet to be split off.
+    #[allow(dead_code, reason = "only shaders use it")]
+    SPALLING_PIECE: u32 = 256;
+
+    // The bits of a `ClusterRecord`'s flags.
+
+    /// The cluster is to be solved under its sustained load.
+    PENDING: u32 = 1;
+    /// Its bonds or pieces have changed since the sustained load's stage last looked.
+    ALTERED: u32 = 2;
+    /// It has split off in the present period of sampling.
+    SPLIT_OFF: u32 = 4;
+    /// Bonds of it have broken outside a lattice, and it has yet to be split.
+    #[allow(dead_code, reason = "only shaders use it")]
+    CUT: u32 = 8;
 
     // The marks of bodies. The rings of loose bodies have those between the first two.
 
@@ -50,27 +62,30 @@ constants! {
     TIME_STEPS_PER_CHECK: u32 = 8;
 }
 
+/// A shader that works on the resident pieces and bonds. It may have further constants.
 macro_rules! shader {
-    ($name:literal: $($part:literal),+) => {
+    ($name:literal $(+ $constants:ident)?: $($part:literal),+) => {{
+        use $crate::{gpu::wgsl, sim::{gpu, rules}};
         Shader {
             name: $name,
             parts: &[
-                rules::WGSL, rules::breaking::WGSL, layout::WGSL, WGSL, wgsl!("shared/types"),
-                wgsl!("shared/math"), wgsl!("shared/bond_stress"), wgsl!("impact/step"),
-                $(wgsl!($part)),+
+                rules::WGSL, rules::breaking::WGSL, gpu::layout::WGSL, gpu::impact::layout::WGSL,
+                $($constants,)? wgsl!("shared/types"), wgsl!("shared/math"), wgsl!("shared/bond_stress"),
+                wgsl!("impact/step"), wgsl!("impact/model"), wgsl!("stress/records"), $(wgsl!($part)),+
             ],
         }
-    };
+    }};
 }
+pub(in crate::sim::gpu) use shader;
 
 #[rustfmt::skip]
 pub const SHADERS: [Shader; 6] = [
-    shader!("bond_edits": "impact/model", "impact/edits"),
-    shader!("islands": "shared/hull", "shared/world_contact", "shared/union_find", "impact/model", "impact/notches", "impact/types", "impact/contacts", "impact/sources", "impact/blows", "impact/islands"),
+    shader!("bond_edits": "impact/edits"),
+    shader!("islands": "shared/hull", "shared/world_contact", "shared/union_find", "impact/notches", "impact/types", "impact/contacts", "impact/sources", "impact/blows", "impact/islands"),
     shader!("impact_plan": "impact/plan"),
-    shader!("lattice": "shared/union_find", "shared/inertia", "impact/model", "impact/notches", "impact/types", "impact/contacts", "split/sums", "split/merge", "impact/begin", "impact/slots", "impact/recoil", "impact/contact_law", "impact/friction", "impact/cohesion", "impact/links", "impact/nodes", "impact/run_ahead"),
-    shader!("parts": "shared/union_find", "shared/inertia", "shared/piece_impulses", "impact/model", "impact/types", "impact/contacts", "split/types", "split/sums", "split/parts", "impact/write_back"),
-    shader!("new_bodies": "shared/inertia", "impact/model", "impact/types", "split/types", "split/sums", "split/bodies"),
+    shader!("lattice": "shared/union_find", "shared/inertia", "impact/notches", "impact/types", "impact/contacts", "split/sums", "split/merge", "impact/begin", "impact/slots", "impact/recoil", "impact/contact_law", "impact/friction", "impact/cohesion", "impact/links", "impact/nodes", "impact/run_ahead"),
+    shader!("parts": "shared/union_find", "shared/inertia", "shared/piece_impulses", "impact/types", "impact/contacts", "split/types", "split/sums", "split/parts", "impact/write_back"),
+    shader!("new_bodies": "shared/inertia", "impact/types", "split/types", "split/sums", "split/bodies"),
 ];
 
 pub mod kernels {
@@ -108,7 +123,7 @@ pub mod buffers {
         bond_balls: [f32; 4],
 
         // What follows the host's edits
-        piece_edits: PieceState,
+        piece_edits: [u32; 2],
         piece_states: PieceState,
         bond_edits: BondMaterial,
         bond_materials: BondMaterial,
@@ -125,7 +140,6 @@ pub mod buffers {
 
         // What the host writes for each step
         inputs: ImpactInputs,
-        standing_peaks: f32,
         stops: Stop,
 
         // Islands
@@ -167,7 +181,8 @@ pub mod buffers {
 records! {
     struct ImpactInputs {
         bonds: u32, bodies: u32, stops: u32, max_nodes: u32, max_bonds: u32, max_contacts: u32,
-        serial: u32, has_yielding: u32, substeps: f32, typical_toughness: f32, ram_mass: f32
+        serial: u32, has_yielding: u32, follows_blows: u32,
+        substeps: f32, typical_toughness: f32, ram_mass: f32
     }
     struct Lattice {
         nodes: u32, bonds: u32, contacts: u32, time_steps: u32, time_step: f32, stable_step: f32
@@ -182,7 +197,7 @@ records! {
         products: Vec3, friction: f32, peak_force: f32, residual_force: f32, impedance: f32,
         stable_step: f32, object_step: f32, support_toughness: f32; pad 2
     }
-    struct PieceState { translation: Vec3, flags: u32, turn: Vec3, piece: u32 }
+    struct PieceState { translation: Vec3, flags: u32, turn: Vec3; pad 1 }
     struct RingingPiece { velocity: Vec3, serial: u32, spin: Vec3; pad 1 }
     struct BondShape {
         normal: Vec3, area: f32, gyration: Vec3, strained_length: f32,

@@ -19,15 +19,21 @@ use self::{
     layout::{ImpactInputs, SHADERS, buffers},
     sizes::Sizes,
 };
-use super::{GpuBackend, memory::Lengths};
+use super::{
+    GpuBackend,
+    memory::Lengths,
+    stress::{self, LoadState},
+};
 use crate::{
     base::error::Result,
     gpu::{AnyBuffer, Compute, Device},
     model::Model,
     sim::{
         backend::Contact,
+        direct::ExternalLoads,
         impact::{BlowEvents, Edits, ImpactContext, ResidentLattice},
         rules::FAR,
+        stress::Loads,
     },
 };
 
@@ -39,16 +45,19 @@ const CHECKS_PER_WAIT: [u32; 2] = [16, 512];
 pub struct Impacts {
     pub state: ImpactState,
     forecast: Forecast,
+    /// Whether what never changes has been sent.
     has_shapes: bool,
+    pub has_selections: bool,
 }
 
 /// The host's part of what one step leaves to the next.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct ImpactState {
-    serial: u32,
-    is_ringing: bool,
+    pub serial: u32,
+    pub is_ringing: bool,
     /// The length of `old_kept_contacts`.
     kept_contacts: u32,
+    pub loads: LoadState,
 }
 
 /// What the last lattices needed. A wrong forecast costs a further wait, and changes no result.
@@ -65,14 +74,20 @@ struct Forecast {
 pub fn likely_lengths(model: &Model, device: &Device, compute: &Compute) -> Option<Lengths> {
     // Only bonded pieces ring, and each bond has at most two.
     let pieces = model.pieces.len().min(2 * model.bonds.len());
-    let lengths = [sizes::fixed(model), sizes::estimated(model)].concat();
+    let lengths = [
+        sizes::fixed(model),
+        sizes::estimated(model),
+        stress::sizes::lengths(model),
+    ]
+    .concat();
     (pieces >= device.min_items.max(1) && compute.can_bind(&lengths)).then_some(lengths)
 }
 
 impl Impacts {
     pub fn new(model: &Model, compute: &mut Compute) -> Result<Self> {
         compute.add_shaders(&SHADERS)?;
-        for (buffer, length) in sizes::fixed(model) {
+        compute.add_shaders(&stress::layout::SHADERS)?;
+        for (buffer, length) in [sizes::fixed(model), stress::sizes::lengths(model)].concat() {
             compute.reserve(buffer, length)?;
         }
         let ground = model.pieces.len();
@@ -81,14 +96,16 @@ impl Impacts {
             state: ImpactState::default(),
             forecast: Forecast::default(),
             has_shapes: false,
+            has_selections: false,
         })
     }
 
     /// The buffers that outlast a step, each with its number of live elements. The others follow from the
     /// host's clusters, which send them again after a restore.
-    pub fn persistent_buffers(&self, compute: &Compute) -> [(AnyBuffer, u32); 5] {
+    pub fn persistent_buffers(&self, compute: &Compute) -> Vec<(AnyBuffer, u32)> {
         let whole = |buffer| (buffer, compute.length(buffer) as u32);
-        [
+        let own = [
+            whole(buffers::piece_states.untyped()),
             whole(buffers::ringing_pieces.untyped()),
             whole(buffers::ringing_bonds.untyped()),
             whole(buffers::bond_serials.untyped()),
@@ -97,7 +114,10 @@ impl Impacts {
                 buffers::old_kept_contacts.untyped(),
                 self.state.kept_contacts,
             ),
-        ]
+        ];
+        own.into_iter()
+            .chain(stress::PERSISTENT_BUFFERS.map(whole))
+            .collect()
     }
 }
 
@@ -106,7 +126,11 @@ impl Forecast {
         let needed = Sizes::needed(&status.counters);
         if needed.nodes > 0 {
             self.room = needed.with_spare(model, compute);
-            (self.time_steps, self.empty_steps) = (status.lattice.time_steps, 0);
+            self.empty_steps = 0;
+            // A lattice that only splits takes no time steps.
+            if status.lattice.time_steps > 0 {
+                self.time_steps = status.lattice.time_steps;
+            }
         } else if self.empty_steps == MAX_EMPTY_STEPS {
             (self.room, self.time_steps) = Default::default();
         } else {
@@ -120,7 +144,29 @@ impl ResidentLattice for GpuBackend {
         if !std::mem::replace(&mut self.impacts().has_shapes, true) {
             self.write_shapes(context)?;
         }
-        self.write_edits(edits, context)
+        if !std::mem::replace(&mut self.impacts().state.loads.has_begun, true) {
+            self.take_over_loads(context.sustained)?;
+            self.impacts().state.loads.may_be_pending = true;
+        }
+        self.write_edits(edits, context)?;
+        self.note_altered(&edits.clusters, context.clusters)
+    }
+
+    fn break_under_load(
+        &mut self,
+        loads: &ExternalLoads,
+        steps: u64,
+        context: &ImpactContext,
+    ) -> Result<()> {
+        self.solve_due_clusters(loads, steps, context)
+    }
+
+    fn split(&mut self, context: &ImpactContext) -> Result<BlowEvents> {
+        if !self.impacts().state.loads.is_unread {
+            return Ok(BlowEvents::default());
+        }
+        self.outdate_contacts();
+        self.take_lattice(0, false, context)
     }
 
     fn is_at_rest(&self) -> bool {
@@ -130,42 +176,61 @@ impl ResidentLattice for GpuBackend {
     fn take_blows(&mut self, stops: &[Contact], context: &ImpactContext) -> Result<BlowEvents> {
         let (clusters, state) = (context.clusters, &mut self.impacts().state);
         state.serial += 1;
-        if !state.is_ringing && clusters.yielding.is_empty() && self.is_at_rest() {
+        let is_quiet = !state.is_ringing && !state.loads.is_unread && clusters.yielding.is_empty();
+        if is_quiet && self.is_at_rest() {
             return Ok(BlowEvents::default());
         }
         self.write_stops(stops, context)?;
-        let mut peaks = vec![-1.0; clusters.list.len()];
-        (context.sustained.standing_peaks()).for_each(|(id, peak)| peaks[id] = peak);
-        self.compute.write(buffers::standing_peaks, &peaks)?;
-        loop {
-            let inputs = self.impact_inputs(stops.len() as u32, context);
-            let status = self.attempt_lattice(inputs)?;
-            let impacts = self.impacts.as_mut().expect(HAS_IMPACTS);
-            (impacts.forecast).learn(&status, context.model, &self.compute);
-            if status.counters.is_finished != 0 {
-                self.keep_ringing(&status);
-                return self.accept_events(status, &inputs);
-            }
-        }
+        self.take_lattice(stops.len() as u32, true, context)
+    }
+
+    fn finish_sample(&mut self, index: usize, of_joints: &Loads) -> Result<()> {
+        self.add_joint_loads(index, of_joints)
     }
 
     #[cfg(test)]
-    fn compute(&mut self) -> (&mut Compute, &mut u32, &mut bool) {
+    fn compute(&mut self) -> (&mut Compute, &mut ImpactState) {
         let state = &mut self.impacts.as_mut().expect(HAS_IMPACTS).state;
-        (&mut self.compute, &mut state.serial, &mut state.is_ringing)
+        (&mut self.compute, state)
     }
 }
 
 const HAS_IMPACTS: &str = "only a back end with the stage is a resident lattice";
 
 impl GpuBackend {
-    fn impacts(&mut self) -> &mut Impacts {
+    pub(super) fn impacts(&mut self) -> &mut Impacts {
         self.impacts.as_mut().expect(HAS_IMPACTS)
     }
 
-    fn impact_inputs(&mut self, stops: u32, context: &ImpactContext) -> ImpactInputs {
+    fn take_lattice(
+        &mut self,
+        stops: u32,
+        follows_blows: bool,
+        context: &ImpactContext,
+    ) -> Result<BlowEvents> {
+        loop {
+            let inputs = self.write_impact_inputs(stops, follows_blows, context)?;
+            let status = self.attempt_lattice(inputs)?;
+            let impacts = self.impacts.as_mut().expect(HAS_IMPACTS);
+            (impacts.forecast).learn(&status, context.model, &self.compute);
+            impacts.state.loads.learn(&status.loads);
+            if status.counters.is_finished != 0 {
+                if follows_blows {
+                    self.keep_ringing(&status);
+                }
+                return self.accept_events(status, &inputs);
+            }
+        }
+    }
+
+    pub(super) fn write_impact_inputs(
+        &mut self,
+        stops: u32,
+        follows_blows: bool,
+        context: &ImpactContext,
+    ) -> Result<ImpactInputs> {
         let (room, serial) = (self.impacts().forecast.room, self.impacts().state.serial);
-        ImpactInputs {
+        let inputs = ImpactInputs {
             bonds: context.model.bonds.len() as u32,
             bodies: self.state.bodies,
             stops,
@@ -173,11 +238,14 @@ impl GpuBackend {
             max_bonds: room.bonds,
             max_contacts: room.contacts,
             serial,
-            has_yielding: (!context.clusters.yielding.is_empty()).into(),
+            has_yielding: (follows_blows && !context.clusters.yielding.is_empty()).into(),
+            follows_blows: follows_blows.into(),
             substeps: self.settings.substeps as f32,
             typical_toughness: (context.parameters.typical_toughness as f32).min(FAR),
             ram_mass: context.clusters.ram_mass as f32,
-        }
+        };
+        self.compute.write(buffers::inputs, &[inputs])?;
+        Ok(inputs)
     }
 
     fn recorder(&mut self, inputs: ImpactInputs) -> Recorder<'_> {
@@ -190,18 +258,21 @@ impl GpuBackend {
 
     /// Takes the lattice to its end, unless it or the collision pass had no room.
     fn attempt_lattice(&mut self, inputs: ImpactInputs) -> Result<Status> {
-        self.prepare_pass()?;
-        let (time_steps, is_ringing) = (
-            self.impacts().forecast.time_steps,
-            self.impacts().state.is_ringing,
-        );
+        let follows_blows = inputs.follows_blows != 0;
+        if follows_blows {
+            self.prepare_pass()?;
+        }
+        let time_steps = self.impacts().forecast.time_steps * inputs.follows_blows;
+        let is_ringing = self.impacts().state.is_ringing && follows_blows;
         let mut recorder = self.recorder(inputs);
         recorder.prepare()?;
         recorder.find_islands();
         recorder.begin_lattice(is_ringing);
         let mut progress = recorder.take_time_steps(0, time_steps);
         let mut status = self.finish_lattice(inputs, progress)?;
-        self.accept_pass(status.pass, None)?;
+        if follows_blows {
+            self.accept_pass(status.pass, None)?;
+        }
 
         let [mut checks, max_checks] = CHECKS_PER_WAIT;
         while status.counters.has_room != 0 && status.counters.is_finished == 0 {

@@ -2,9 +2,9 @@
 
 use super::layout::{ImpactCounters, OVER_EDITED_BODIES, buffers};
 use crate::{
-    gpu::{AnyBuffer, Compute, untyped},
+    gpu::{Compute, untyped},
     model::Model,
-    sim::gpu::memory::{CONTACTS_PER_HULL, Lengths},
+    sim::gpu::memory::{CONTACTS_PER_HULL, Lengths, lengths_of},
 };
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -75,7 +75,7 @@ pub fn fixed(model: &Model) -> Lengths {
         (
             &untyped![buffers:
                 piece_shapes, piece_states, ringing_pieces, kept_chains, old_kept_chains,
-                standing_peaks, body_marks, lattice_bodies, piece_nodes,
+                body_marks, lattice_bodies, piece_nodes,
             ],
             pieces,
         ),
@@ -104,11 +104,4 @@ pub fn estimated(model: &Model) -> Lengths {
     let both = standing.lengths().into_iter().zip(fallen.lengths());
     both.map(|((buffer, a), (_, b))| (buffer, a.max(b)))
         .collect()
-}
-
-fn lengths_of(groups: &[(&[AnyBuffer], u32)]) -> Lengths {
-    let each = |&(buffers, length): &(&[AnyBuffer], u32)| {
-        Vec::from_iter(buffers.iter().map(|&buffer| (buffer, length as usize)))
-    };
-    groups.iter().flat_map(each).collect()
 }

@@ -11,7 +11,7 @@ use crate::{
     sim::{
         gpu::{GpuBackend, buffers, kernels, layout},
         momentum::tensor_halves,
-        solve::ambient::{Ambient, Exposure},
+        solve::ambient::{Air, Ambient, Exposure},
     },
 };
 
@@ -41,6 +41,10 @@ impl GpuBackend {
             return Ok(());
         }
         self.write_targets(&ambient.targets)?;
+        self.write_airs(&ambient.airs)
+    }
+
+    pub(in crate::sim::gpu) fn write_airs(&mut self, winds: &[Air]) -> Result<()> {
         let record = |wave: &Wave| layout::Wave {
             turns_per_metre: (wave.wave_vector / TAU).as_vec3(),
             phase: ((wave.phase + wave.wave_vector.dot(self.settings.origin)) / TAU).fract() as f32,
@@ -48,7 +52,7 @@ impl GpuBackend {
             ..Zeroable::zeroed()
         };
         let (mut airs, mut waves) = (Vec::new(), Vec::new());
-        for air in &ambient.airs {
+        for air in winds {
             airs.push(layout::Air {
                 first_wave: waves.len() as u32,
                 wave_count: air.field.0.len() as u32,

@@ -7,10 +7,9 @@ use crate::{
     base::math::{MassProperties, Motion},
     mesh::DisjointSets,
     model::{BodyId, Model, PieceId},
+    sim::rules::breaking::BULK_SHARE,
 };
 
-/// A part with this share of its cluster's mass is still that cluster, less some chips.
-const BULK_SHARE: f64 = 0.8;
 /// A cluster with fewer pieces than this for each end of a broken bond is quicker to search in
 /// full.
 const MIN_PIECES_PER_END: usize = 4;

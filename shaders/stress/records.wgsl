@@ -1,0 +1,49 @@
+// What the sustained load leaves from step to step, of each cluster and each crack (`stress/mod.rs`).
+
+// Vectors are in the axes of frame 0.
+struct ClusterRecord {
+    angular_velocity: vec3f,
+    flags: atomic<u32>,
+    solved_angular_velocity: vec3f,
+    // The first step in which the cluster may be solved again.
+    next_step: u32,
+    // The acceleration that an immovable cluster feels beyond plain gravity.
+    extra_gravity: vec3f,
+    // The change of load that could matter, in newtons. It is zero until the cluster has been solved.
+    capacity: f32,
+    solved_extra_gravity: vec3f,
+    // The highest utilisation. A cluster with over 1 is failing, and has no equilibrium.
+    peak: f32,
+    // The solves in a row that have only moved cracks, and the iterations of those that did not converge.
+    crack_iterations: u32,
+    iterations: u32,
+}
+
+struct Crack {
+    // The shares of its stiffness with which the crack resists closing, sliding and rotating.
+    grip: vec3f,
+    // Non-zero if the bond has broken outside a lattice, and the host has yet to hear of it.
+    is_unreported: u32,
+}
+
+var<storage, read_write> cluster_records: array<ClusterRecord>;
+var<storage, read_write> crack_records: array<Crack>;
+
+fn cluster_flags(body: u32) -> u32 {
+    return atomicLoad(&cluster_records[body].flags);
+}
+
+fn flag_cluster(body: u32, flags: u32) {
+    if (cluster_flags(body) & flags) != flags { atomicOr(&cluster_records[body].flags, flags); }
+}
+
+fn is_standing(body: u32) -> bool {
+    return cluster_records[body].peak <= 1.0;
+}
+
+// Breaks a bond of a body, if it is intact. The step's next split divides the body.
+fn cut_bond(bond: u32, body: u32) {
+    if atomicExchange(&break_times[bond], 0u) != NONE { return; }
+    crack_records[bond].is_unreported = 1u;
+    flag_cluster(body, CUT);
+}

@@ -1,0 +1,97 @@
+// How a thread finds its problem and its share of the work, and how teams add up their results.
+
+var<uniform> stress_plan: StressPlan;
+
+// The slots of a team's partial results. A stage never reads the slot that it writes.
+const PRODUCTS = 0u;
+const EXTREMES = 1u;
+const TOTALS = 2u;
+const RESULT_SLOTS = 7u;
+
+@coherent var<storage, read_write> partial_results: array<array<vec4f, RESULT_SLOTS>>;
+
+var<private> problem: u32;
+var<private> team: u32;
+var<private> lane: u32;
+// The first of the teams that share the present stage, and their number.
+var<private> crew: vec2u;
+
+var<workgroup> terms: array<vec4f, TEAM_SIZE>;
+
+// Returns whether the workgroup has anything to do. `args.z` says what there is a workgroup for.
+fn join(id: vec3u) -> bool {
+    let number = thread(id) / TEAM_SIZE;
+    lane = thread(id) % TEAM_SIZE;
+    if args.z == OVER_TEAMS {
+        if number >= stress_plan.teams { return false; }
+        team = load_inputs.max_problems + number;
+        problem = teams[team].problem;
+        crew = problems[problem].teams;
+        return true;
+    }
+    if number >= select(stress_plan.small, stress_plan.large, args.z == OVER_TAILS) { return false; }
+    problem = select(number, large_problem(number), args.z == OVER_TAILS);
+    team = problems[problem].teams.x;
+    crew = vec2u(team, 1u);
+    return problems[problem].is_open != 0u;
+}
+
+fn rank() -> u32 {
+    return (team - crew.x) * TEAM_SIZE + lane;
+}
+
+// A thread takes the nodes from `own.first` below `own.end`, in steps of `own.stride`.
+struct Share {
+    first: u32,
+    end: u32,
+    stride: u32,
+}
+
+fn share_of(range: vec2u) -> Share {
+    return Share(range.x + rank(), range.x + range.y, crew.y * TEAM_SIZE);
+}
+
+fn nodes_at(depth: u32) -> vec2u {
+    return vec2u(problems[problem].levels[depth].first_node, problems[problem].levels[depth].nodes);
+}
+
+fn own_nodes(depth: u32) -> Share {
+    return share_of(nodes_at(depth));
+}
+
+fn end_stage() {
+    storageBarrier();
+}
+
+// Extremes are maxima, and never negative. All else is sums.
+fn combined(slot: u32, a: vec4f, b: vec4f) -> vec4f {
+    return select(a + b, max(a, b), slot == EXTREMES);
+}
+
+// Combines the terms of the lanes below `end`, in a fixed order. Every lane must call this.
+fn team_result(slot: u32, term: vec4f, end: u32) -> vec4f {
+    terms[lane] = term;
+    workgroupBarrier();
+    var result = vec4f(0.0);
+    for (var i = 0u; i < end; i++) { result = combined(slot, result, terms[i]); }
+    workgroupBarrier();
+    return result;
+}
+
+// Leaves the team's result for a later stage.
+fn publish(slot: u32, term: vec4f) {
+    let result = team_result(slot, term, select(0u, TEAM_SIZE, lane == 0u));
+    if lane == 0u { partial_results[team][slot] = result; }
+}
+
+// Combines what the crew's first `count` teams have published.
+fn gather_from(slot: u32, count: u32) -> vec4f {
+    if count == 1u { return partial_results[crew.x][slot]; }
+    var term = vec4f(0.0);
+    for (var i = lane; i < count; i += TEAM_SIZE) { term = combined(slot, term, partial_results[crew.x + i][slot]); }
+    return team_result(slot, term, TEAM_SIZE);
+}
+
+fn gather(slot: u32) -> vec4f {
+    return gather_from(slot, crew.y);
+}
