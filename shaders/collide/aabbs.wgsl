@@ -7,6 +7,22 @@ var<storage, read_write> hull_poses: array<HullPose>;
 var<storage, read_write> hull_aabbs: array<BvhNode>;
 var<storage, read_write> counters: Counters;
 
+// Starts the counters of a pass, where the host has not read those of the last. `args.x` is non-zero if that was
+// in the same step.
+@compute @workgroup_size(1)
+fn begin_pass() {
+    if gate != 0u { return; }
+    counters.old_pairs = atomicExchange(&counters.pairs, 0u);
+    counters.old_contacts = atomicExchange(&counters.contacts, 0u);
+    atomicStore(&counters.incremental_pairs, 0u);
+    atomicStore(&counters.full_search_pairs, 0u);
+    atomicStore(&counters.uncoloured, 0u);
+    atomicStore(&counters.coloured, 0u);
+    atomicStore(&counters.colouring_rounds, 0u);
+    if args.x == 0u { atomicStore(&counters.any_awake, 0u); }
+    counters.is_solved = 0u;
+}
+
 @compute @workgroup_size(64)
 fn update_aabbs(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);

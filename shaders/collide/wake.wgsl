@@ -50,7 +50,7 @@ fn wake_unsupported(@builtin(global_invocation_id) id: vec3u) {
     // A pass that has run out of room has lost contacts, and will be repeated.
     let is_whole = atomicLoad(&counters.pairs) <= counts.pair_capacity
         && atomicLoad(&counters.contacts) <= counts.contact_capacity;
-    if thread(id) >= args.count || !is_whole { return; }
+    if thread(id) >= min(args.count, counters.old_contacts) || !is_whole { return; }
     let old = old_contact_headers[thread(id)];
     let a = hull_poses[old.a].body;
     let b = hull_poses[old.b].body;

@@ -1,9 +1,6 @@
 // How wind and bursts load the pieces of clusters (`direct/forces.rs`).
 
-// Each piece's whole surface. One that feels no wind has `NONE` for its air.
-var<storage, read> piece_exposures: array<Exposure>;
-
-// It has a thread for each piece. `args.x` is non-zero if there is wind, and `args.y` if there are bursts.
+// It has a thread for each piece. `args.x` is non-zero if there is wind.
 @compute @workgroup_size(64)
 fn find_external_loads(@builtin(global_invocation_id) id: vec3u) {
     let piece = thread(id);
@@ -20,22 +17,6 @@ fn find_external_loads(@builtin(global_invocation_id) id: vec3u) {
         force = drag(exposure, flow);
         if dot(force, flow) <= 0.0 { force = vec3f(0.0); }
     }
-    if args.y != 0u {
-        let gained = unrotate(body.rotation, blast_on(piece, position).velocity);
-        force += gained * (piece_shapes[piece].mass / world.step);
-    }
-    piece_loads[piece].force = force;
-}
-
-// The part of a piece's surface that no intact bond covers.
-fn exposure_of(piece: u32) -> Exposure {
-    var exposure = piece_exposures[piece];
-    for (var i = piece_bond_starts[piece]; i < piece_bond_starts[piece + 1u]; i++) {
-        let bond = piece_bonds[i];
-        if !is_intact(bond) { continue; }
-        let covered = outer_product(bond_shapes[bond].normal);
-        exposure.areas -= covered.diagonal * bond_shapes[bond].area;
-        exposure.area_products -= covered.off_diagonal * bond_shapes[bond].area;
-    }
-    return exposure;
+    let gained = unrotate(body.rotation, blast_on(piece, position).velocity);
+    piece_loads[piece].force = force + gained * (piece_shapes[piece].mass / world.step);
 }

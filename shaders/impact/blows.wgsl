@@ -90,7 +90,7 @@ fn mark_struck(@builtin(global_invocation_id) id: vec3u) {
 }
 
 // A ball that rolls over a cluster is always about to hit the edge of the next piece, by the plane of
-// their contact, and never does. This is a swept separating-axis test, on the hulls' face normals.
+// their contact, and never does.
 fn only_grazes(blow: Contact) -> bool {
     if is_stop(blow.source) || blow.piece_b == ground_piece() || blow.gap <= 0.0 { return false; }
     let ends = key_of(blow.source);
@@ -106,21 +106,6 @@ fn only_grazes(blow: Contact) -> bool {
     let travel = velocity * (2.0 * world.step);
     let heading = direction_or(velocity, vec3f(0.0));
     let slack = GRAZE_FRACTION * min(least_size(blow), length(travel));
-    let apart = vec3f(pose_b.cell - pose_a.cell) + (pose_b.position - pose_a.position);
-    for (var i = 0u; i <= a.face_count + b.face_count; i++) {
-        var axis = direction_or(blow.normal - heading * dot(blow.normal, heading), blow.normal);
-        if i > a.face_count {
-            axis = -rotate(pose_b.rotation, face_normal(b, i - a.face_count - 1u));
-        } else if i > 0u {
-            axis = rotate(pose_a.rotation, face_normal(a, i - 1u));
-        }
-        let gap = dot(apart, axis) - extent_along(a, unrotate(pose_a.rotation, axis))
-            - extent_along(b, unrotate(pose_b.rotation, -axis));
-        if gap - max(dot(travel, axis), 0.0) > -slack { return true; }
-    }
-    return false;
-}
-
-fn extent_along(hull: Hull, direction: vec3f) -> f32 {
-    return dot(support(hull, direction).point, direction) + hull.convex_radius;
+    let across = direction_or(blow.normal - heading * dot(blow.normal, heading), blow.normal);
+    return are_separated(ends, travel, across, slack);
 }

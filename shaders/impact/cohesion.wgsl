@@ -46,7 +46,7 @@ fn finish_bonds(@builtin(global_invocation_id) id: vec3u) {
     let bond = bond_links[link].bond;
     if crack_records[bond].is_unreported != 0u {
         crack_records[bond].is_unreported = 0u;
-        breaks[atomicAdd(&impact_counters.breaks, 1u)] = BondBreak(vec3f(0.0), bond, vec3f(0.0), 0u);
+        log_break(bond, vec3f(0.0), 0u);
     }
     if (atomicLoad(&link_flags[link]) & (CRACKED | END_CRUSHED)) != END_CRUSHED { return; }
     note_break(link, lattice.time_steps + 1u);
@@ -81,8 +81,13 @@ fn note_break(link: u32, now: u32) {
     let own = bond_links[link];
     atomicStore(&break_times[own.bond], now);
     let velocity = 0.5 * (velocity_at(own.nodes.x, own.arm_a) + velocity_at(own.nodes.y, own.arm_b));
-    breaks[atomicAdd(&impact_counters.breaks, 1u)] = BondBreak(velocity, own.bond, vec3f(0.0), now);
+    log_break(own.bond, velocity, now);
     faces[link].strengths.y = bond_strengths[link].crack;
+}
+
+fn log_break(bond: u32, velocity: vec3f, now: u32) {
+    let delay = min(f32(now) * lattice.time_step, world.step);
+    breaks[atomicAdd(&census.breaks, 1u)] = BondBreak(velocity, bond, vec3f(0.0), now, inputs.step, delay);
 }
 
 fn velocity_at(node: u32, arm: vec3f) -> vec3f {

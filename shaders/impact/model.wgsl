@@ -21,6 +21,10 @@ struct PieceShape {
     stable_step: f32,
     object_step: f32,
     support_toughness: f32,
+    // The root of its material's density times its modulus.
+    material_impedance: f32,
+    // A part of no more pieces spalls off its bars.
+    max_chip_pieces: u32,
 }
 
 // A piece's flags, and its displacement under the sustained load.
@@ -62,9 +66,9 @@ struct BondMaterial {
     strengths: vec4f,
     young: f32,
     fracture_energy: f32,
-    bond: u32,
-    // Only an edit's is read. `break_times` has the present state.
-    is_intact: u32,
+    // The stress at which its reinforcement slips, and the opening at which that lets go.
+    reinforcement: f32,
+    stretch: f32,
 }
 
 // A bond's softening lasts. Its stress and yielding count only in the step that `bond_serials` has.

@@ -16,23 +16,19 @@ fn size_dispatches(first: u32, sizes: vec3u) {
     size_dispatch(first + OVER_LINKS, sizes.y + sizes.z);
 }
 
-fn has_pass_fitted() -> bool {
-    return atomicLoad(&counters.pairs) <= counts.pair_capacity
-        && atomicLoad(&counters.contacts) <= counts.contact_capacity;
-}
-
 // Comes after the scan of the items. Where anything has no room, nothing further runs or changes.
 @compute @workgroup_size(1)
 fn plan_lattice() {
+    if gate != 0u { return; }
     let ends = vec3u(
         scan_values[first_bond_item()], scan_values[first_source_item()], scan_values[item_count()],
     );
     let demand = vec3u(ends.x + u32(ends.x > 0u), ends.yz - ends.xy);
-    let has_room = all(demand <= vec3u(inputs.max_nodes, inputs.max_bonds, inputs.max_contacts))
-        && (inputs.follows_blows == 0u || has_pass_fitted());
+    let has_room = all(demand <= vec3u(inputs.max_nodes, inputs.max_bonds, inputs.max_contacts));
     impact_counters.nodes = demand.x;
     impact_counters.bonds = demand.y;
     impact_counters.contacts = demand.z;
+    impact_counters.first_break = atomicLoad(&census.breaks);
     impact_counters.has_room = u32(has_room);
 
     let longest = bitcast<u32>(world.step / MIN_TIME_STEPS);
@@ -49,10 +45,11 @@ fn plan_lattice() {
 // Comes after time step `args.x`, and after check `args.y` of running ahead.
 @compute @workgroup_size(1)
 fn plan_write_back() {
+    if gate != 0u { return; }
     let has_run = args.x >= lattice.time_steps && atomicLoad(&impact_counters.running_at) != args.y;
     let is_finished = impact_counters.has_room != 0u && (lattice.nodes == 0u || has_run);
     impact_counters.is_finished = u32(is_finished);
     size_dispatches(FINISHED, vec3u(lattice.nodes, lattice.bonds, lattice.contacts) * u32(is_finished));
-    let has_edits = is_finished && (lattice.nodes | inputs.has_yielding) != 0u;
-    size_dispatch(OVER_EDITED_BODIES, select(0u, inputs.bodies, has_edits));
+    let has_edits = is_finished && inputs.may_edit != 0u;
+    size_dispatch(OVER_EDITED_BODIES, select(0u, body_slots(), has_edits));
 }

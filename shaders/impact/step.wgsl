@@ -1,18 +1,21 @@
 // What the host and the impact stage tell each other in one step.
 
 struct ImpactInputs {
-    // The model's bonds, and the bodies and joints' stops that there are now.
+    // The model's bonds, and the joints' stops that there are now.
     bonds: u32,
-    bodies: u32,
     stops: u32,
     // The size of the largest lattice that the host has recorded dispatches for.
     max_nodes: u32,
     max_bonds: u32,
     max_contacts: u32,
-    // The step's number. What has been kept for a later step counts only if it has that number.
+    // The steps that have been taken, and the number of this one's lattice. What has been kept for a later
+    // lattice counts only if it has that number.
+    step: u32,
     serial: u32,
-    // Non-zero if some body is `YIELDING` from the last step.
-    has_yielding: u32,
+    // Non-zero if a further collision pass will look at the edited bodies.
+    may_edit: u32,
+    // The number of joints that the host has, which the ties come after.
+    first_tie: u32,
     // Zero where the lattice is there only to split the clusters that have been cut. Nothing rings in it.
     follows_blows: u32,
     substeps: f32,
@@ -45,20 +48,34 @@ struct ImpactCounters {
     shortest_step: atomic<u32>,
     // The last check at which an island still ran ahead.
     running_at: atomic<u32>,
-    // The lengths of `breaks` and `piece_changes`.
-    breaks: atomic<u32>,
+    // Where the lattice's entries start in `breaks`, and the length of `piece_changes`.
+    first_break: u32,
     piece_changes: atomic<u32>,
     new_bodies: u32,
-    is_ringing: atomic<u32>,
+}
+
+// What goes on from step to step.
+struct Census {
+    bodies: u32,
+    // The length of `breaks`, in which each bond has room to come once.
+    breaks: atomic<u32>,
+    // Non-zero if some body's pieces have changed, or a tie has gone, since the ties were last bound.
+    is_remade: atomic<u32>,
 }
 
 var<uniform> inputs: ImpactInputs;
 var<storage, read_write> impact_counters: ImpactCounters;
+var<storage, read_write> census: Census;
 var<storage, read_write> counters: Counters;
 var<storage, read_write> scan_values: array<u32>;
 
 // The ground takes the slot after the last piece, as it does among the bodies.
 fn ground_piece() -> u32 {
+    return counts.ground_body;
+}
+
+// Each piece may come to be a body. A slot that has none yet is static and absent.
+fn body_slots() -> u32 {
     return counts.ground_body;
 }
 

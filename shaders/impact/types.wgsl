@@ -192,6 +192,9 @@ struct BondBreak {
     bond: u32,
     position: vec3f,
     time_step: u32,
+    step: u32,
+    // The seconds into that step.
+    delay: f32,
 }
 
 var<uniform> lattice: Lattice;

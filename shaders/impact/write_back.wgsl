@@ -169,14 +169,13 @@ fn keep_pieces(@builtin(global_invocation_id) id: vec3u) {
     ringing_pieces[nodes[node].piece] = RingingPiece(
         unrotate(rotation, own.linear) * share, inputs.serial + 1u, unrotate(rotation, own.angular) * share,
     );
-    if atomicLoad(&impact_counters.is_ringing) == 0u { atomicStore(&impact_counters.is_ringing, 1u); }
 }
 
 // Gives each break its position, and adds the bulk's velocity. It has a thread for each bond.
 @compute @workgroup_size(64)
 fn finish_breaks(@builtin(global_invocation_id) id: vec3u) {
-    let i = thread(id);
-    if i >= atomicLoad(&impact_counters.breaks) { return; }
+    let i = impact_counters.first_break + thread(id);
+    if i >= atomicLoad(&census.breaks) { return; }
     let shape = bond_shapes[breaks[i].bond];
     let body = piece_bodies[shape.pieces.x];
     let arm = rotate(bodies[body].rotation, piece_arm(shape.pieces.x, body) + shape.arm_a);

@@ -14,8 +14,13 @@ var<immediate> args: Args;
 // An axis holds only 65,535 workgroups, so large dispatches wrap into rows.
 const THREADS_PER_ROW = 2097152u;
 
+// Zero, or the number of the command that has closed the gate (`gpu/compute/gate.rs`). No kernel changes
+// anything then.
+var<uniform> gate: u32;
+
+// Behind a closed gate, every thread lies beyond the end of its work.
 fn thread(id: vec3u) -> u32 {
-    return id.x + id.y * THREADS_PER_ROW;
+    return select(0x10000000u, id.x + id.y * THREADS_PER_ROW, gate == 0u);
 }
 
 // The arguments of an indirect dispatch.

@@ -111,6 +111,16 @@ fn is_awake(flags: u32) -> bool {
     return (flags & (STATIC | ASLEEP)) == 0u;
 }
 
+fn woken(old: Body) -> Body {
+    var body = old;
+    body.flags = (old.flags & ~ASLEEP) | DIRTY;
+    body.sleep_time = 0.0;
+    body.settling_time = 0.0;
+    body.sleep_translation = vec3f(0.0);
+    body.sleep_rotation = vec3f(0.0);
+    return body;
+}
+
 fn is_moving(flags: u32) -> bool {
     return is_awake(flags) || (flags & KINEMATIC) != 0u;
 }
@@ -226,6 +236,9 @@ struct Counters {
     reports: atomic<u32>,
     any_awake: atomic<u32>,
     is_solved: u32,
+    // What the pass before found.
+    old_pairs: u32,
+    old_contacts: u32,
     colour_starts: array<u32, COLOUR_SLOTS>,
 }
 

@@ -4,9 +4,6 @@
 var<storage, read_write> counters: Counters;
 var<storage, read_write> dispatches: array<Dispatch>;
 
-// One workgroup would take too long over more constraints, so the host records the step again.
-const MAX_SHARED_COLOUR_SIZE = 16u * MAX_SMALL_COLOUR_SIZE;
-
 fn colour_size(colour: u32) -> u32 {
     return counters.colour_starts[colour + 1u] - counters.colour_starts[colour];
 }

@@ -101,6 +101,7 @@ fn solve_colour(@builtin(global_invocation_id) id: vec3u) {
 // dispatch each.
 @compute @workgroup_size(MAX_SMALL_COLOUR_SIZE)
 fn solve_small_colours(@builtin(local_invocation_index) lane: u32) {
+    if gate != 0u { return; }
     for (var colour = args.x; colour < args.y; colour++) {
         let count = dispatches[colour].count;
         if count == 0u { continue; }

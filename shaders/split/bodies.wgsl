@@ -5,21 +5,12 @@ var<storage, read_write> bodies: array<Body>;
 var<storage, read_write> edited: array<u32>;
 var<storage, read_write> piece_changes: array<PieceChange>;
 
-fn woken(old: Body) -> Body {
-    var body = old;
-    body.flags = (old.flags & ~ASLEEP) | DIRTY;
-    body.sleep_time = 0.0;
-    body.settling_time = 0.0;
-    body.sleep_translation = vec3f(0.0);
-    body.sleep_rotation = vec3f(0.0);
-    return body;
-}
-
-// Ends the last step's yielding. It has a thread for each old body.
+// Ends the last step's yielding. It has a thread for each body.
 @compute @workgroup_size(64)
 fn begin_edits(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
-    if i >= inputs.bodies { return; }
+    if i >= body_slots() { return; }
+    if i == 0u { census.bodies += impact_counters.new_bodies; }
     if (cluster_flags(i) & CUT) != 0u {
         atomicAnd(&cluster_records[i].flags, ~CUT);
         if mark_of(i) == TOUCHED { atomicOr(&lattice_bodies[i].flags, ONLY_CUT); }
@@ -73,7 +64,9 @@ fn make_bodies(@builtin(global_invocation_id) id: vec3u) {
     var body = woken(old);
     if is_new {
         body = of_part(body, part, node_sums[place]);
-        flag_cluster(parts[part].body, ALTERED | select(0u, SPLIT_OFF, body.mass < BULK_SHARE * old.mass));
+        let split_off = select(0u, SPLIT_OFF, body.mass < BULK_SHARE * old.mass);
+        note_remade(parts[part].body, node_sums[place].pieces, split_off, (flags & DRIVEN_PIECE) != 0u);
+        cluster_records[parts[part].body].filter_until = cluster_records[nodes[part].body].filter_until;
     }
     body.flags |= select(0u, YIELDING, yields);
     body.velocity = parts[part].velocity;
@@ -123,7 +116,7 @@ fn of_part(old: Body, part: u32, sum: NodeSum) -> Body {
     return body;
 }
 
-// A piece that a sustained load has crushed leaves sideways (`Breakage::spall`). Without gravity nothing
+// A piece that a zone or a sustained load has crushed leaves sideways (`Breakage::spall`). Without gravity nothing
 // supports it, so momentum must be conserved.
 fn spalled(old: Body, piece: u32) -> Body {
     piece_states[piece].flags &= ~SPALLING_PIECE;
@@ -132,9 +125,43 @@ fn spalled(old: Body, piece: u32) -> Body {
     let heading = random_direction(piece, 0u);
     let down = normalize(world.gravity);
     let sideways = direction_or(heading - down * dot(heading, down), vec3f(0.0));
-    body.velocity += sideways * min(SPALLING_RATE * piece_shapes[piece].size, MAX_SPALLING_SPEED);
+    body.velocity += sideways * spalling_speed(piece);
     body.angular_velocity += random_direction(piece, 2u) * SPALLING_RATE;
     return body;
+}
+
+fn spalling_speed(piece: u32) -> f32 {
+    return min(SPALLING_RATE * piece_shapes[piece].size, MAX_SPALLING_SPEED);
+}
+
+// Lets a piece that a charge has blown out pass through the heaviest thing that it was bonded to, or what is left
+// of its cluster, until it has had time to leave its socket (`Breakage::filter_socket`). It has a thread for each
+// node.
+@compute @workgroup_size(64)
+fn filter_sockets(@builtin(global_invocation_id) id: vec3u) {
+    let node = thread(id);
+    if node >= lattice.nodes || (piece_states[nodes[node].piece].flags & BLASTED_PIECE) == 0u { return; }
+    let piece = nodes[node].piece;
+    let own = piece_bodies[piece];
+    piece_states[piece].flags &= ~BLASTED_PIECE;
+    var host = NONE;
+    var heaviest = 0u;
+    for (var i = piece_bond_starts[piece]; i <= piece_bond_starts[piece + 1u]; i++) {
+        var body = nodes[node].body;
+        if i < piece_bond_starts[piece + 1u] {
+            let pieces = bond_shapes[piece_bonds[i]].pieces;
+            body = piece_bodies[pieces.x ^ pieces.y ^ piece];
+        }
+        let is_load = (bodies[body].flags & STATIC) == 0u && bodies[body].mass > MIN_LOAD_RATIO * bodies[own].mass;
+        let weight = (u32(is_load) << 31u) | bitcast<u32>(bodies[body].mass);
+        if body == own || body == counts.ground_body || weight < heaviest { continue; }
+        host = body;
+        heaviest = weight;
+    }
+    if host == NONE { return; }
+    bodies[own].ignored_body = host;
+    cluster_records[own].filter_until =
+        inputs.step + u32(ceil(piece_shapes[piece].size / (spalling_speed(piece) * world.step)));
 }
 
 fn random_direction(seed: u32, index: u32) -> vec3f {

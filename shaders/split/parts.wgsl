@@ -129,7 +129,7 @@ fn make_parts(@builtin(global_invocation_id) id: vec3u) {
     } else if (sum.flags & DRIVEN_PIECE) == 0u {
         velocity = SpatialVector();
     }
-    let body = select(inputs.bodies + scan_values[place], old, is_main_part(root));
+    let body = select(census.bodies + scan_values[place], old, is_main_part(root));
     set_part(root, body, sum.flags | select(0u, PART_IS_NEW, is_new), arm, velocity);
 }
 

@@ -4,11 +4,11 @@
 // The bits of a part's flags, beside those of `PieceState` that its pieces have. A pinned piece or an
 // intact bond to the ground gives it `PINNED_PIECE`.
 
-const PART_CAN_BREAK = 512u;
+const PART_CAN_BREAK = 0x10000u;
 // Some piece of the part has not moved against its body.
-const PART_HAS_BULK = 1024u;
+const PART_HAS_BULK = 0x20000u;
 // The part's pieces, or what holds them, are not those of its body.
-const PART_IS_NEW = 2048u;
+const PART_IS_NEW = 0x40000u;
 
 // What the bonds at a node come to.
 struct NodeOutcome {

@@ -278,6 +278,6 @@ fn update_record(extremes: vec4f) {
     let cost = f32(nodes_at(0u).y) / (f32(PIECES_PER_STEP) * urgency);
     let goes_on_at_once = !has_ended || is_mechanism();
     (*record).next_step =
-        load_inputs.steps + select(u32(min(cost, f32(load_inputs.period) / urgency)), 0u, goes_on_at_once);
+        inputs.step + select(u32(min(cost, f32(load_inputs.period) / urgency)), 0u, goes_on_at_once);
     problems[problem].is_open = u32(is_pending && (goes_on_at_once || f32(args.x + 1u) * cost <= 1.0));
 }

@@ -5,7 +5,7 @@ const MAX_TAIL_EXACT_NODES = 64u;
 
 // Whether a large problem's teams share the coarsening of a level, and the cycle's work on it.
 fn is_above_tail(depth: u32) -> bool {
-    return depth < load_inputs.grid_levels && is_built(depth) && nodes_at(depth).y > MAX_TEAM_NODES;
+    return depth < problems[problem].grid_levels && is_built(depth) && nodes_at(depth).y > MAX_TEAM_NODES;
 }
 
 // `args.x` is the depth.

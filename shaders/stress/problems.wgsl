@@ -9,6 +9,8 @@
 // The index that stands for the immovable end of a spring.
 const SUPPORT = 0xffffffffu;
 const MAX_LEVELS = 16u;
+// One team takes a whole cluster, or the tail of one, up to so many nodes.
+const MAX_TEAM_NODES = 512u;
 
 struct Level {
     first_node: u32,
@@ -39,6 +41,8 @@ struct Problem {
     findings: atomic<u32>,
     // The bits of the highest utilisation of a crack, if that is above those of all bonds.
     worst_crack: atomic<u32>,
+    // The greatest depth that the tail may have.
+    grid_levels: u32,
     // The depths of the tail and of the coarsest level, and whether that has been factorised.
     tail: u32,
     top: u32,

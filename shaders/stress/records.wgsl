@@ -1,4 +1,4 @@
-// What the sustained load leaves from step to step, of each cluster and each crack (`stress/mod.rs`).
+// What goes on from step to step of each cluster and each crack. Most of it is the sustained load's.
 
 // Vectors are in the axes of frame 0.
 struct ClusterRecord {
@@ -17,6 +17,9 @@ struct ClusterRecord {
     // The solves in a row that have only moved cracks, and the iterations of those that did not converge.
     crack_iterations: u32,
     iterations: u32,
+    pieces: u32,
+    // Its collision filter lasts until this step, even where it is clear of its host.
+    filter_until: u32,
 }
 
 struct Crack {
@@ -35,6 +38,14 @@ fn cluster_flags(body: u32) -> u32 {
 
 fn flag_cluster(body: u32, flags: u32) {
     if (cluster_flags(body) & flags) != flags { atomicOr(&cluster_records[body].flags, flags); }
+}
+
+// Only one thread may call this for a body.
+fn note_remade(body: u32, pieces: u32, flags: u32, is_driven: bool) {
+    let kept = cluster_flags(body) & ~DRIVEN_CLUSTER;
+    atomicStore(&cluster_records[body].flags, kept | flags | ALTERED | REMADE | select(0u, DRIVEN_CLUSTER, is_driven));
+    cluster_records[body].pieces = pieces;
+    if atomicLoad(&census.is_remade) == 0u { atomicStore(&census.is_remade, 1u); }
 }
 
 fn is_standing(body: u32) -> bool {

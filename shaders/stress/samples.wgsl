@@ -1,14 +1,4 @@
 // What resting contacts and joints do to the pieces of clusters (`samples.rs`).
-//
-// A piece's contacts come in an order that varies, so their wrenches are added in fixed point. One pass
-// finds the scale of each sum, and a second adds.
-
-struct LoadSum {
-    // The bits of the largest components of force and of torque, and the number of terms.
-    bounds: array<atomic<u32>, 2>,
-    terms: atomic<u32>,
-    components: array<atomic<i32>, 6>,
-}
 
 struct JointLoad {
     force: vec3f,
@@ -22,18 +12,16 @@ var<storage, read> manifolds: array<Manifold>;
 var<storage, read> points: array<ContactPoints>;
 var<storage, read> impulses: array<ContactImpulses>;
 var<storage, read> joint_loads: array<JointLoad>;
-var<storage, read_write> load_sums: array<LoadSum>;
+var<storage, read> joints: array<Joint>;
+var<storage, read> joint_states: array<JointState>;
 // Each piece's samples of the present period.
 var<storage, read_write> load_samples: array<array<SpatialVector, SAMPLES_PER_PERIOD>>;
 
-// A sum's terms add up to no more than this.
-const FIXED_POINT_RANGE = 1073741824.0;
-
-// It has a thread for each contact. `args.x` is zero in the first pass.
+// It has a thread for each contact.
 @compute @workgroup_size(64)
 fn add_contact_loads(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
-    if i >= args.count { return; }
+    if i >= min(args.count, atomicLoad(&counters.contacts)) { return; }
     let header = contact_headers[i];
     let normal_impulse = sum4(impulses[i].normal);
     let flags = bodies[header.body_a].flags | bodies[header.body_b].flags;
@@ -49,45 +37,30 @@ fn add_contact_loads(@builtin(global_invocation_id) id: vec3u) {
         (normal * normal_impulse + impulses[i].friction) / world.substep,
         (impulses[i].rolling + normal * impulses[i].twist) / world.substep,
     );
-    add_load(header.a, header.body_a, arm, add_scaled(SpatialVector(), on_b, -1.0));
-    add_load(header.b, header.body_b, arm + vec3f(a.cell - b.cell) + (a.position - b.position), on_b);
+    add_load(hulls[header.a].piece, header.body_a, arm, add_scaled(SpatialVector(), on_b, -1.0));
+    add_load(hulls[header.b].piece, header.body_b, arm + vec3f(a.cell - b.cell) + (a.position - b.position), on_b);
+}
+
+// It has a thread for each slot of `ties`.
+@compute @workgroup_size(64)
+fn add_tie_loads(@builtin(global_invocation_id) id: vec3u) {
+    let slot = thread(id);
+    if slot >= args.count || ties[slot].bond == 0u { return; }
+    let joint = joints[inputs.first_tie + slot];
+    let state = joint_states[inputs.first_tie + slot];
+    if state.serial != joint.serial { return; }
+    let pieces = bond_shapes[ties[slot].bond - 1u].pieces;
+    let arm = rotate(bodies[joint.body_b].rotation, joint.arm_b);
+    add_load(pieces.x, joint.body_b, arm, SpatialVector(state.force, state.torque));
+    add_load(pieces.y, joint.body_a, arm + centre_offset(joint), SpatialVector(-state.force, -state.torque));
 }
 
 // The load acts at `arm` from the body's centre of mass. Both are in world axes.
-fn add_load(hull: u32, body: u32, arm: vec3f, load: SpatialVector) {
-    let piece = hulls[hull].piece;
+fn add_load(piece: u32, body: u32, arm: vec3f, load: SpatialVector) {
     if (bodies[body].flags & BREAKABLE) == 0u || !can_deform(piece) { return; }
     let rotation = bodies[body].rotation;
-    let force = unrotate(rotation, load.linear);
-    let lever = unrotate(rotation, arm) - piece_arm(piece, body);
-    let torque = unrotate(rotation, load.angular) + cross(lever, force);
-    if args.x == 0u {
-        atomicMax(&load_sums[piece].bounds[0], bitcast<u32>(max3(abs(force))));
-        atomicMax(&load_sums[piece].bounds[1], bitcast<u32>(max3(abs(torque))));
-        atomicAdd(&load_sums[piece].terms, 1u);
-        return;
-    }
-    let forces = vec3i(round(force / unit_of(piece, 0u)));
-    let torques = vec3i(round(torque / unit_of(piece, 1u)));
-    for (var axis = 0u; axis < 3u; axis++) {
-        atomicAdd(&load_sums[piece].components[axis], forces[axis]);
-        atomicAdd(&load_sums[piece].components[3u + axis], torques[axis]);
-    }
-}
-
-// The unit of a piece's sum of forces, or of torques.
-fn unit_of(piece: u32, half: u32) -> f32 {
-    let bound = bitcast<f32>(atomicLoad(&load_sums[piece].bounds[half]));
-    return max(bound * (f32(atomicLoad(&load_sums[piece].terms)) / FIXED_POINT_RANGE), 1e-30);
-}
-
-fn sum_of(piece: u32, half: u32) -> vec3f {
-    let sum = vec3i(
-        atomicLoad(&load_sums[piece].components[3u * half]),
-        atomicLoad(&load_sums[piece].components[3u * half + 1u]),
-        atomicLoad(&load_sums[piece].components[3u * half + 2u]),
-    );
-    return vec3f(sum) * unit_of(piece, half);
+    let own = SpatialVector(unrotate(rotation, load.linear), unrotate(rotation, load.angular));
+    add_to_sum(piece, acting_at(own, unrotate(rotation, arm) - piece_arm(piece, body)));
 }
 
 // This and `add_joint_loads` make sample `args.x`.
@@ -95,7 +68,7 @@ fn sum_of(piece: u32, half: u32) -> vec3f {
 fn store_samples(@builtin(global_invocation_id) id: vec3u) {
     let piece = thread(id);
     if piece >= args.count { return; }
-    load_samples[piece][args.x] = SpatialVector(sum_of(piece, 0u), sum_of(piece, 1u));
+    load_samples[piece][args.x] = total_of(piece);
 }
 
 // No piece comes twice.

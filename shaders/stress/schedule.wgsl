@@ -1,15 +1,13 @@
 // Chooses the clusters that are solved in this step, and gives each a problem (`stress/mod.rs`).
 
-// The host's edit of a cluster's record.
-struct RecordEdit {
+// How a kinematic cluster moves, in the axes of frame 0.
+struct InertialLoad {
     angular_velocity: vec3f,
     body: u32,
     extra_gravity: vec3f,
-    // The flags to set. An edit with none sets the two vectors.
-    flags: u32,
 }
 
-var<storage, read> record_edits: array<RecordEdit>;
+var<storage, read> inertial_loads: array<InertialLoad>;
 var<storage, read_write> sort_items: array<vec2u>;
 var<storage, read_write> stress_dispatches: array<Dispatch>;
 var<storage, read_write> stress_plan: StressPlan;
@@ -27,16 +25,14 @@ const MAX_TEAMS = 2048u;
 const BLOCKS_PER_NODE = 5u;
 
 @compute @workgroup_size(64)
-fn put_records(@builtin(global_invocation_id) id: vec3u) {
+fn put_inertial_loads(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
-    let edit = record_edits[thread(id)];
-    flag_cluster(edit.body, edit.flags);
-    if edit.flags != 0u { return; }
-    cluster_records[edit.body].angular_velocity = edit.angular_velocity;
-    cluster_records[edit.body].extra_gravity = edit.extra_gravity;
+    let own = inertial_loads[thread(id)];
+    cluster_records[own.body].angular_velocity = own.angular_velocity;
+    cluster_records[own.body].extra_gravity = own.extra_gravity;
 }
 
-// It has a thread for each piece, of which there are no fewer than bodies.
+// It has a thread for each piece and each body.
 @compute @workgroup_size(64)
 fn find_load_changes(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
@@ -45,8 +41,11 @@ fn find_load_changes(@builtin(global_invocation_id) id: vec3u) {
         let change = add_scaled(applied_load(i), piece_loads[i].solved, -1.0);
         note_change(piece_bodies[i], length(change.linear) + length(change.angular) / piece_shapes[i].size);
     }
-    if i < inputs.bodies && (bodies[i].flags & BREAKABLE) != 0u {
+    if (bodies[i].flags & BREAKABLE) != 0u {
         let record = &cluster_records[i];
+        if (bodies[i].flags & STATIC) != 0u && (cluster_flags(i) & DRIVEN_CLUSTER) == 0u {
+            (*record).extra_gravity = load_inputs.shaking;
+        }
         let spins = mat2x3f((*record).angular_velocity, (*record).solved_angular_velocity);
         let radius = sqrt(bodies[i].principal_inertia.z / bodies[i].mass);
         let change = distance((*record).extra_gravity, (*record).solved_extra_gravity)
@@ -117,19 +116,39 @@ fn find_due_clusters(@builtin(global_invocation_id) id: vec3u) {
     let body = thread(id);
     if body >= args.count { return; }
     scan_values[body] = 0u;
-    if body == inputs.bodies { return; }
+    if body == body_slots() { return; }
     let record = &cluster_records[body];
     var flags = cluster_flags(body);
     if is_forgotten(body) {
-        flags &= SPLIT_OFF | CUT;
+        flags &= ~(ALTERED | PENDING);
         forget(body);
     } else if (flags & ALTERED) != 0u {
         flags ^= ALTERED | (~flags & PENDING);
     }
     atomicStore(&(*record).flags, flags);
     if load_inputs.is_sudden != 0u { (*record).next_step = 0u; }
-    let is_due = (flags & PENDING) != 0u && (*record).next_step <= load_inputs.steps;
-    if is_due && (load_inputs.grid_levels > 0u || !is_large(body)) { scan_values[body] = blocks_for(body); }
+    if (flags & PENDING) == 0u || (*record).next_step > inputs.step { return; }
+    if is_large(body) {
+        if load_inputs.is_large_turn == 0u && !is_urgent(body) { return; }
+        atomicMax(&stress_counters.grid_levels, grid_levels_for(body));
+        atomicMax(&stress_counters.is_urgent, u32(is_urgent(body)));
+    }
+    scan_values[body] = blocks_for(body);
+}
+
+// Large clusters take their turns together, and so share their dispatches. But one that hangs overloaded on its
+// last supports must not be seen to wait.
+fn is_urgent(body: u32) -> bool {
+    return (bodies[body].flags & STATIC) != 0u && !is_standing(body);
+}
+
+// The levels that are likely to bring a large cluster down to a tail.
+fn grid_levels_for(body: u32) -> u32 {
+    var levels = 1u;
+    for (var nodes = atomicLoad(&cluster_sizes[body].nodes) / COARSENING_RATIO; nodes > MAX_TEAM_NODES; levels++) {
+        nodes /= COARSENING_RATIO;
+    }
+    return levels;
 }
 
 fn forget(body: u32) {
@@ -175,6 +194,7 @@ fn begin_problems(@builtin(global_invocation_id) id: vec3u) {
     let own = &problems[index];
     (*own).body = body;
     (*own).is_open = 1u;
+    (*own).grid_levels = grid_levels_for(body);
     (*own).teams = own_teams;
     (*own).coarse_nodes = vec2u(first_node, coarse.x);
     (*own).coarse_links = vec2u(first_link, coarse.y);
@@ -191,7 +211,7 @@ fn key_nodes(@builtin(global_invocation_id) id: vec3u) {
     if piece >= args.count { return; }
     let body = piece_bodies[piece];
     let is_node = cluster_sizes[body].problem != 0u && can_deform(piece);
-    sort_items[piece] = vec2u(select(inputs.bodies, body, is_node), piece);
+    sort_items[piece] = vec2u(select(body_slots(), body, is_node), piece);
     if piece != 0u { return; }
     let plan = StressPlan(
         atomicLoad(&stress_counters.small), atomicLoad(&stress_counters.large), atomicLoad(&stress_counters.teams),
@@ -209,7 +229,7 @@ fn number_nodes(@builtin(global_invocation_id) id: vec3u) {
     if node >= args.count { return; }
     let body = sort_items[node].x;
     let piece = sort_items[node].y;
-    if body == inputs.bodies { return; }
+    if body == body_slots() { return; }
     piece_nodes[piece] = node;
     stress_nodes[node].content = piece;
     let own = &problems[cluster_sizes[body].problem - 1u];
@@ -218,16 +238,11 @@ fn number_nodes(@builtin(global_invocation_id) id: vec3u) {
     if best_held != 0u && piece == best_held % (1u << PIECE_BITS) { (*own).held_node = node; }
 }
 
-// Tells the host when to come back. It has a thread for each body.
+// Tells the host whether to come back. It has a thread for each body.
 @compute @workgroup_size(64)
-fn find_next_steps(@builtin(global_invocation_id) id: vec3u) {
+fn find_pending(@builtin(global_invocation_id) id: vec3u) {
     let body = thread(id);
     if body >= args.count || (cluster_flags(body) & PENDING) == 0u { return; }
     if atomicLoad(&stress_counters.is_pending) == 0u { atomicStore(&stress_counters.is_pending, 1u); }
-    if !is_large(body) { return; }
-    var next = max(cluster_records[body].next_step, load_inputs.steps + 1u);
-    // Loose clusters take their turns together, and so share their dispatches.
-    let turn = max(load_inputs.period / 2u, 1u);
-    if (bodies[body].flags & STATIC) == 0u { next = (next + turn - 1u) / turn * turn; }
-    atomicMax(&stress_counters.next_large_step, ~next);
+    if is_large(body) && is_urgent(body) { atomicStore(&stress_counters.is_urgent, 1u); }
 }

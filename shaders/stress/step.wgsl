@@ -1,12 +1,14 @@
 // What the host and the sustained load's stage tell each other in one step.
 
 struct LoadInputs {
-    // The steps that have been taken, and those in a period of sampling.
-    steps: u32,
+    // The acceleration that static clusters feel beyond plain gravity.
+    shaking: vec3f,
+    // The steps in a period of sampling.
     period: u32,
     // Non-zero if every cluster may be solved at once, for a load that is over too soon to wait its turn.
     is_sudden: u32,
-    // The levels that large clusters have dispatches for. With none, they wait for a later step.
+    // Non-zero if it is the large clusters' turn, and the levels that they have dispatches for.
+    is_large_turn: u32,
     grid_levels: u32,
     // The lengths of `problems` and, in blocks, of `factor`.
     max_problems: u32,
@@ -30,8 +32,9 @@ struct StressCounters {
     hash_slots: atomic<u32>,
     // Non-zero if some cluster is still pending.
     is_pending: atomic<u32>,
-    // The complement of the first step in which a large one is due.
-    next_large_step: atomic<u32>,
+    // The levels that the due clusters need dispatches for, and whether one cannot wait its turn.
+    grid_levels: atomic<u32>,
+    is_urgent: atomic<u32>,
 }
 
 // What the pieces of a cluster come to. It starts as zeros.

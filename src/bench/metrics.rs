@@ -93,6 +93,11 @@ impl Metrics {
             ("dispatches", spent.dispatches),
             ("submissions", spent.submissions),
             ("waits", spent.waits),
+            ("queue_waits", spent.queue_waits),
+            (
+                "repeated_stages",
+                after.repeated_stages - before.repeated_stages,
+            ),
             ("bytes_read", spent.bytes_read),
             (
                 "collision_passes",

@@ -121,6 +121,16 @@ impl Device {
         polled.map(drop).map_err(|cause| self.failure(cause))
     }
 
+    /// Whether a submission is over. It does not wait.
+    pub(super) fn has_done(&self, submission_index: Option<wgpu::SubmissionIndex>) -> bool {
+        let timeout = Some(Duration::ZERO);
+        (self.device.poll(wgpu::PollType::Wait {
+            submission_index,
+            timeout,
+        }))
+        .is_ok()
+    }
+
     pub(super) fn program(&self, shader: &Shader) -> Result<Arc<Program>> {
         let mut programs = self.programs.lock().map_err(Error::failure)?;
         if let Some(program) = programs.get(shader.name) {

@@ -1,10 +1,14 @@
-//! Scan, sort and scattered writes.
+//! Scan, sort, scattered writes, and the writes that a gate can hold back.
 //! Callers' kernels fill and read `scan_values` and `sort_items` by those names.
 
 use super::{Buffer, Compute, Shader, wgsl};
 use crate::base::error::Result;
 
-pub const SHADERS: [Shader; 3] = [
+pub const SHADERS: [Shader; 4] = [
+    Shader {
+        name: "fill",
+        parts: &[wgsl!("primitives/fill")],
+    },
     Shader {
         name: "scatter",
         parts: &[wgsl!("primitives/scatter")],
@@ -21,6 +25,9 @@ pub const SHADERS: [Shader; 3] = [
 
 pub mod buffers {
     crate::gpu::buffer_handles! {
+        gate: u32,
+        staged_words: u32,
+        target_words: u32,
         scatter_indices: u32,
         scatter_values: [u32; 4],
         scatter_target: [u32; 4],
@@ -33,6 +40,7 @@ pub mod buffers {
 
 pub(super) mod kernels {
     crate::gpu::kernel_handles! {
+        fill { clear_words, copy_words }
         scatter { write_elements }
         scan { scan_blocks, add_block_offsets }
         sort { count_digits, scatter }

@@ -38,6 +38,14 @@ impl<T: Pod> Readback<T> {
         }
     }
 
+    pub(super) fn has_come(&self) -> bool {
+        self.device.has_done(self.submission.clone())
+    }
+
+    pub(super) fn await_submission(&self) -> Result<()> {
+        self.device.wait(self.submission.clone())
+    }
+
     /// Waits for the submission that fills the buffer, and for no later one.
     pub(super) fn wait_then<R>(self, read: impl FnOnce(&[u8]) -> R) -> Result<R> {
         let device = &self.device;

@@ -55,9 +55,9 @@ pub(super) struct Binding {
 
 impl Shader {
     fn source(&self) -> String {
-        let mut source = String::from(wgsl!("primitives/dispatch"));
-        let mut bindings = 0..;
-        for line in self.parts.iter().flat_map(|part| part.lines()) {
+        let (mut source, mut bindings) = (String::new(), 0..);
+        let parts = [wgsl!("primitives/dispatch")].iter().chain(self.parts);
+        for line in parts.flat_map(|part| part.lines()) {
             let declaration = line.trim_start_matches("@coherent ");
             if declaration.starts_with("var<storage") || declaration.starts_with("var<uniform") {
                 let number = bindings.next().unwrap_or(0);

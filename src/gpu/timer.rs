@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::base::clock::{Stages, charge};
 
-const MAX_PASSES: u32 = 128;
+const MAX_PASSES: u32 = 256;
 pub const RESOLVED_BYTES: u64 = 16 * MAX_PASSES as u64;
 
 pub struct Timer {
@@ -50,17 +50,22 @@ impl Timer {
         })
     }
 
-    /// Copies the pending timestamps to the start of `staging`.
-    pub fn resolve(&self, encoder: &mut wgpu::CommandEncoder, staging: &wgpu::Buffer) {
+    /// Copies the pending timestamps to the start of `staging`, and returns their stages.
+    pub fn resolve(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        staging: &wgpu::Buffer,
+    ) -> Vec<&'static str> {
         let queries = 0..2 * self.pending.len() as u32;
         if !queries.is_empty() {
             encoder.resolve_query_set(&self.queries, queries, &self.resolved, 0);
             encoder.copy_buffer_to_buffer(&self.resolved, 0, staging, 0, RESOLVED_BYTES);
         }
+        std::mem::take(&mut self.pending)
     }
 
-    pub fn add(&mut self, resolved: &[u8]) {
-        for (stage, bytes) in self.pending.drain(..).zip(resolved.chunks_exact(16)) {
+    pub fn add(&mut self, stages: &[&'static str], resolved: &[u8]) {
+        for (&stage, bytes) in stages.iter().zip(resolved.chunks_exact(16)) {
             let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(bytes);
             let nanoseconds = end.saturating_sub(start) as f64 * self.nanoseconds_per_tick;
             let time = Duration::from_nanos(nanoseconds as u64);

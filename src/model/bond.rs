@@ -148,6 +148,24 @@ impl Bond {
 }
 
 impl Model {
+    /// Whether any bond has reinforcement, or may be given some.
+    pub fn may_have_reinforcement(&self) -> bool {
+        let of_zones = self
+            .zones
+            .iter()
+            .flat_map(|zone| &zone.parameters)
+            .map(|own| own.0);
+        let of_edits = self
+            .bond_edits
+            .values()
+            .flatten()
+            .map(|edit| edit.parameter);
+        self.bonds
+            .iter()
+            .any(|bond| bond.material.reinforcement > 0.0)
+            || (of_zones.chain(of_edits)).any(|own| matches!(own, BondParameter::Reinforcement))
+    }
+
     /// A bond's material as its zones and edits leave it at `time`, with `factor` on its strengths.
     pub fn bond_material_at(&self, id: BondId, time: f64, mut factor: f32) -> BondMaterial {
         let bond = &self.bonds[id];

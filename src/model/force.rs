@@ -49,6 +49,7 @@ pub struct Wave {
 }
 
 /// The air's velocity at one time.
+#[derive(Clone)]
 pub struct WindField(pub Vec<Wave>);
 
 impl Burst {

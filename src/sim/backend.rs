@@ -7,7 +7,7 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    impact::ResidentLattice,
+    resident::ResidentStages,
     solve::{
         ambient::{Ambient, Exposure},
         constraint::{Constraint, JointState},
@@ -21,7 +21,10 @@ use crate::{
         math::{MassProperties, Motion},
     },
     gpu::Usage,
-    model::{BodyId, JointId, PieceId, frame::PieceImpulse},
+    model::{
+        BodyId, JointId, PieceId,
+        frame::{Break, PieceImpulse, Tie},
+    },
 };
 
 /// Moves compound rigid bodies under contacts and joints.
@@ -38,7 +41,7 @@ pub trait Backend {
     fn update_bodies(&mut self, bodies: &[Body]) -> Result<()>;
 
     /// The back end's own stages of breaking, where it has them. `blows` and `contacts_around` serve the host's.
-    fn resident_lattice(&mut self) -> Option<&mut dyn ResidentLattice> {
+    fn resident_stages(&mut self) -> Option<&mut dyn ResidentStages> {
         None
     }
 
@@ -87,6 +90,17 @@ pub trait Backend {
 
     fn snapshot(&mut self) -> PendingSnapshot;
 
+    /// A snapshot that must not be waited for until the next has been taken, or `finish` or `save` has returned.
+    /// The back end may then still be at work on its steps.
+    fn late_snapshot(&mut self) -> PendingSnapshot {
+        self.snapshot()
+    }
+
+    /// Leaves the contact impulses so far out of the next snapshot.
+    fn forget_impulses(&mut self) -> Result<()> {
+        self.snapshot()().map(drop)
+    }
+
     /// Appends the whole state between two steps, which is too large to copy. Only the build that wrote
     /// it can read it.
     fn save(&mut self, saved: Vec<u8>) -> Result<Vec<u8>>;
@@ -115,6 +129,7 @@ pub struct Wanted<'a> {
 }
 
 /// What happened in a step. Contacts are sorted by their pieces.
+#[derive(Default)]
 pub struct Report {
     /// It is false where every body was asleep or motionless, so that the step changed nothing.
     pub has_moved: bool,
@@ -134,8 +149,23 @@ pub struct Snapshot {
     pub motions: Vec<Motion>,
     /// Each piece's contact impulses since the previous snapshot.
     pub impulses: Vec<PieceImpulse>,
-    /// Each piece's utilisation under its sustained load, where the back end solves for that.
-    pub utilisations: Option<Vec<f32>>,
+    pub breaking: Option<Breaking>,
+}
+
+/// What a back end with `ResidentStages` adds to a snapshot.
+pub struct Breaking {
+    pub utilisations: Vec<f32>,
+    pub ties: Vec<Tie>,
+    /// `None` where the host has followed them.
+    pub splits: Option<Splits>,
+}
+
+pub struct Splits {
+    pub cluster_of: Vec<BodyId>,
+    /// Each body's centre of mass at frame 0.
+    pub rest_centres: Vec<DVec3>,
+    /// The breaks since the previous snapshot. Their times count from the first step.
+    pub breaks: Vec<Break>,
 }
 
 /// A snapshot that another thread can wait for while the next steps are taken.
@@ -148,6 +178,8 @@ pub struct Profile {
     /// The stepping thread's time.
     pub host_stages: Stages,
     pub collision_passes: u64,
+    /// How often a stage was recorded again, with more room than the host had expected it to need.
+    pub repeated_stages: u64,
     /// Broadphase pairs: colliders whose bounding boxes overlap.
     pub pairs: usize,
     pub contacts: usize,

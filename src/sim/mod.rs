@@ -16,6 +16,7 @@ mod impact;
 mod journal;
 mod momentum;
 mod processor;
+mod resident;
 mod rules;
 mod simulation;
 mod solve;

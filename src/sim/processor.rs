@@ -21,10 +21,11 @@ pub enum Processor {
 }
 
 /// All shaders that a simulation may run.
-pub const SHADERS: [&[Shader]; 3] = [
+pub const SHADERS: [&[Shader]; 4] = [
     &super::gpu::SHADERS,
     &super::gpu::stress::layout::SHADERS,
     &super::gpu::impact::layout::SHADERS,
+    &super::gpu::resident::layout::SHADERS,
 ];
 
 impl Processor {

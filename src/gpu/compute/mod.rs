@@ -1,5 +1,6 @@
 //! A set of kernels and the buffers that they name. Calls take effect in the order made.
 
+mod gate;
 mod transfer;
 
 use std::{
@@ -10,6 +11,8 @@ use std::{
 
 use smallvec::SmallVec;
 
+use self::gate::{Change, LATCH, UndoLog};
+pub use self::{gate::Mark, transfer::LateRead};
 use super::{
     device::Device,
     handles::{AnyBuffer, Buffer, Kernel},
@@ -48,6 +51,8 @@ pub struct Compute {
     /// The latest submissions, oldest first.
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     usage: Usage,
+    is_gated: bool,
+    undo: UndoLog,
 }
 
 struct Allocation {
@@ -71,6 +76,8 @@ impl Compute {
             unsubmitted_threads: 0,
             in_flight: VecDeque::new(),
             usage: Usage::default(),
+            is_gated: false,
+            undo: UndoLog::default(),
         };
         compute.add_shaders(&primitives::SHADERS)?;
         compute.add_shaders(shaders)?;
@@ -90,13 +97,18 @@ impl Compute {
     fn add_pipeline(&mut self, kernel: &Pipeline) {
         for binding in &kernel.bindings {
             let element_bytes = binding.element_bytes;
+            let shared = (binding.name == LATCH).then(|| {
+                self.allocation(primitives::buffers::gate.untyped())
+                    .buffer
+                    .clone()
+            });
             let allocation =
-                self.buffers
-                    .entry(binding.name.clone())
-                    .or_insert_with(|| Allocation {
-                        buffer: storage_buffer(&self.device, &binding.name, element_bytes),
-                        element_bytes,
-                    });
+                (self.buffers.entry(binding.name.clone())).or_insert_with(|| Allocation {
+                    buffer: shared.unwrap_or_else(|| {
+                        storage_buffer(&self.device, &binding.name, element_bytes)
+                    }),
+                    element_bytes,
+                });
             assert_eq!(allocation.element_bytes, element_bytes, "{}", binding.name);
         }
         let kernel = Arc::new(kernel.clone());
@@ -180,9 +192,22 @@ impl Compute {
             buffer,
             element_bytes,
         };
-        self.buffers.insert(name.to_owned(), grown);
+        if let Some(old) = self.buffers.insert(name.to_owned(), grown) {
+            self.note(Change::Replaced(name, old));
+        }
         self.bind_groups.clear();
         self.device.check()
+    }
+
+    /// Like `reserve`, but the buffer keeps its contents. The gate must be known to be open.
+    pub fn grow(&mut self, buffer: AnyBuffer, count: usize) -> Result<()> {
+        let old = self.allocation(buffer).buffer.clone();
+        self.reserve(buffer, count)?;
+        let new = self.allocation(buffer).buffer.clone();
+        if new != old {
+            (self.encoder()).copy_buffer_to_buffer(&old, 0, &new, 0, old.size());
+        }
+        Ok(())
     }
 
     /// Like `reserve`, for a buffer that may grow in step after step. It gets an eighth to spare.
@@ -207,6 +232,9 @@ impl Compute {
     }
 
     pub fn clear(&mut self, buffer: impl Into<AnyBuffer>) {
+        if self.is_gated {
+            return self.clear_behind_gate(buffer.into());
+        }
         let buffer = self.allocation(buffer.into()).buffer.clone();
         self.encoder().clear_buffer(&buffer, 0, None);
     }
@@ -224,6 +252,7 @@ impl Compute {
     }
 
     fn exchange(&mut self, first: AnyBuffer, second: AnyBuffer) {
+        self.note(Change::Exchanged(first, second));
         if let [Some(first), Some(second)] =
             self.buffers.get_disjoint_mut([first.name, second.name])
         {
@@ -321,8 +350,12 @@ impl Compute {
         // The device keeps a fault, and the next read reports it.
         self.device.check().ok()?;
         if self.in_flight.len() >= depth {
-            self.usage.waits += 1;
-            self.device.wait(self.in_flight.pop_front()).ok()?;
+            let oldest = self.in_flight.pop_front();
+            if !self.device.has_done(oldest.clone()) {
+                self.usage.waits += 1;
+                self.usage.queue_waits += 1;
+                self.device.wait(oldest).ok()?;
+            }
         }
         let submission = self.device.queue.submit([commands]);
         self.in_flight.extend(submission.clone());
@@ -333,8 +366,9 @@ impl Compute {
 
     /// Names the dispatches that follow, in `usage` and in outside profilers.
     pub fn stage(&mut self, name: &'static str) {
-        self.pass = None;
-        self.stage = name;
+        if std::mem::replace(&mut self.stage, name) != name {
+            self.pass = None;
+        }
     }
 
     /// Stages are timed from the first call on.

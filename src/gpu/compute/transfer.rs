@@ -14,6 +14,34 @@ use crate::{
     },
 };
 
+/// A read of several buffers that is under way. Any thread may wait for it.
+pub struct LateRead {
+    readback: Readback<u8>,
+    sizes: Vec<u64>,
+    /// The stages whose timestamps come with it.
+    stages: Vec<&'static str>,
+}
+
+impl LateRead {
+    pub fn has_come(&self) -> bool {
+        self.readback.has_come()
+    }
+
+    /// `read` gets the bytes of each part.
+    pub fn wait<R, const N: usize>(self, read: impl FnOnce([&[u8]; N]) -> R) -> Result<R> {
+        let sizes = &self.sizes;
+        (self.readback).wait_then(|bytes| read(split(&bytes[RESOLVED_BYTES as usize..], sizes)))
+    }
+}
+
+fn split<'a, const N: usize>(mut bytes: &'a [u8], sizes: &[u64]) -> [&'a [u8]; N] {
+    std::array::from_fn(|part| bytes.split_off(..sizes[part] as usize).unwrap_or_default())
+}
+
+fn size_of_part((buffer, range): &(AnyBuffer, Range<usize>)) -> u64 {
+    range.len() as u64 * buffer.element_bytes
+}
+
 impl Compute {
     /// Replaces the start of a buffer, which grows to fit.
     pub fn write<T: Pod>(&mut self, buffer: Buffer<T>, values: &[T]) -> Result<()> {
@@ -23,18 +51,21 @@ impl Compute {
     /// Writes back what `read_bytes` gave.
     pub fn write_bytes(&mut self, buffer: AnyBuffer, bytes: &[u8]) -> Result<()> {
         self.reserve(buffer, bytes.len().div_ceil(buffer.element_bytes as usize))?;
+        if self.is_gated && !bytes.is_empty() {
+            return self.write_behind_gate(buffer, bytes);
+        }
         self.upload(buffer, 0, bytes);
         Ok(())
     }
 
-    /// Replaces elements from `first` on. The buffer must have room for them.
+    /// Replaces elements from `first` on. The buffer must have room for them, and no gate holds them back.
     pub fn write_at<T: Pod>(&mut self, buffer: Buffer<T>, first: usize, values: &[T]) {
         self.upload(buffer.untyped(), first, bytemuck::cast_slice(values));
     }
 
     /// A write through the queue would overtake unsubmitted commands. So if there are any, the bytes are
     /// copied by a further command.
-    fn upload(&mut self, buffer: AnyBuffer, first: usize, bytes: &[u8]) {
+    pub(super) fn upload(&mut self, buffer: AnyBuffer, first: usize, bytes: &[u8]) {
         let target = self.allocation(buffer).buffer.clone();
         let offset = first as u64 * buffer.element_bytes;
         if self.encoder.is_none() {
@@ -104,8 +135,7 @@ impl Compute {
         parts: [(AnyBuffer, Range<usize>); N],
         read: impl FnOnce([&[u8]; N]) -> R,
     ) -> Result<R> {
-        let sizes =
-            (parts.each_ref()).map(|(buffer, range)| range.len() as u64 * buffer.element_bytes);
+        let sizes = parts.each_ref().map(size_of_part);
         if sizes == [0; N] {
             return Ok(read([&[]; N]));
         }
@@ -113,45 +143,119 @@ impl Compute {
         if end > self.staging.size() {
             self.staging = staging_buffer(&self.device, end + end / 8);
         }
-        let (staging, mut start) = (self.staging.clone(), RESOLVED_BYTES);
-        for ((buffer, range), size) in parts.into_iter().zip(sizes) {
-            self.copy(buffer, range.start, &staging, start..start + size);
-            start += size;
-        }
-        let waits = self.usage.waits;
-        let result = self.fetch(end, |mut bytes| {
-            read(sizes.map(|size| bytes.split_off(..size as usize).unwrap_or_default()))
-        });
-        self.usage.waits = waits + 1;
+        self.copy_parts(&parts, &self.staging.clone());
+        let (waits, queue_waits) = (self.usage.waits, self.usage.queue_waits);
+        let result = self.fetch(end, |bytes| read(split(bytes, &sizes)));
+        (self.usage.waits, self.usage.queue_waits) = (waits + 1, queue_waits);
         result
+    }
+
+    /// Starts `read_parts` without waiting. The stages' times come with a read that `is_timed`, if it is collected.
+    pub fn read_parts_later(
+        &mut self,
+        parts: &[(AnyBuffer, Range<usize>)],
+        is_timed: bool,
+    ) -> LateRead {
+        let sizes = Vec::from_iter(parts.iter().map(size_of_part));
+        let end = RESOLVED_BYTES + sizes.iter().sum::<u64>();
+        let staging = staging_buffer(&self.device, end);
+        self.copy_parts(parts, &staging);
+        let stages = if is_timed {
+            self.resolve_timestamps(&staging)
+        } else {
+            Vec::new()
+        };
+        let submission = self.submit();
+        LateRead {
+            readback: Readback::new(&self.device, staging, end, submission),
+            sizes,
+            stages,
+        }
+    }
+
+    /// Waits on the recording thread, and so is counted.
+    pub fn wait_for(&mut self, late: &LateRead) -> Result<()> {
+        let start = Instant::now();
+        if !late.has_come() {
+            self.usage.waits += 1;
+            late.readback.await_submission()?;
+            self.usage.waited += start.elapsed();
+        }
+        Ok(())
+    }
+
+    /// Takes a read that has come.
+    pub fn collect<R, const N: usize>(
+        &mut self,
+        late: LateRead,
+        read: impl FnOnce([&[u8]; N]) -> R,
+    ) -> Result<R> {
+        late.readback.wait_then(|bytes| {
+            read(split(
+                self.take_timestamps(&late.stages, bytes),
+                &late.sizes,
+            ))
+        })
+    }
+
+    fn copy_parts(&mut self, parts: &[(AnyBuffer, Range<usize>)], staging: &wgpu::Buffer) {
+        let mut start = RESOLVED_BYTES;
+        self.encoder();
+        for part in parts.iter().filter(|part| !part.1.is_empty()) {
+            self.copy(
+                part.0,
+                part.1.start,
+                staging,
+                start..start + size_of_part(part),
+            );
+            start += size_of_part(part);
+        }
+    }
+
+    fn resolve_timestamps(&mut self, staging: &wgpu::Buffer) -> Vec<&'static str> {
+        match (&mut self.timer, &mut self.encoder) {
+            (Some(timer), Some(encoder)) => timer.resolve(encoder, staging),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Returns the bytes after them.
+    fn take_timestamps<'a>(&mut self, stages: &[&'static str], bytes: &'a [u8]) -> &'a [u8] {
+        let (timestamps, data) = bytes.split_at(RESOLVED_BYTES as usize);
+        if let Some(timer) = &mut self.timer {
+            timer.add(stages, timestamps);
+        }
+        data
     }
 
     /// Waits for all earlier work, so that it can be timed. This is not counted in `usage`.
     pub fn finish(&mut self) -> Result<()> {
         self.submit();
-        let counts = (self.usage.waits, self.usage.submissions);
+        let counts = (
+            self.usage.waits,
+            self.usage.queue_waits,
+            self.usage.submissions,
+        );
         self.encoder();
         self.fetch(RESOLVED_BYTES, |_| ())?;
-        (self.usage.waits, self.usage.submissions) = counts;
+        (
+            self.usage.waits,
+            self.usage.queue_waits,
+            self.usage.submissions,
+        ) = counts;
         Ok(())
     }
 
     /// Submits and waits. `read` gets the staging buffer from after the timestamps up to `end`.
     fn fetch<R>(&mut self, end: u64, read: impl FnOnce(&[u8]) -> R) -> Result<R> {
         let staging = self.staging.clone();
-        if let (Some(timer), Some(encoder)) = (&self.timer, &mut self.encoder) {
-            timer.resolve(encoder, &staging);
-        }
+        let stages = self.resolve_timestamps(&staging);
         let submission = self.submit();
         let start = Instant::now();
         Readback::<u8>::new(&self.device, staging, end, submission).wait_then(|bytes| {
             self.usage.waited += start.elapsed();
             self.in_flight.clear();
-            let (timestamps, data) = bytes.split_at(RESOLVED_BYTES as usize);
-            if let Some(timer) = &mut self.timer {
-                timer.add(timestamps);
-            }
-            read(data)
+            read(self.take_timestamps(&stages, bytes))
         })
     }
 

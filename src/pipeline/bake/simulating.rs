@@ -89,10 +89,10 @@ impl LayerRun<'_> {
                     .map(|frame| simulation.follow(frame))
                     .transpose()?;
                 layer.context.monitor.reach(number.into());
-                let frame = if number == 0 {
-                    simulation.begin()
-                } else {
-                    simulation.advance()
+                let frame = match number {
+                    0 => simulation.begin(),
+                    _ if number == last => simulation.advance(),
+                    _ => simulation.advance_ahead(),
                 }?;
                 is_stopped.set(interrupt::is_requested());
                 let is_saved = is_due(number) || is_stopped.get() && number > 0;

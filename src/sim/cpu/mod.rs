@@ -270,7 +270,7 @@ impl Backend for CpuBackend {
         let used = bodies.list[..bodies.count].par_iter();
         let pieces = (0..bodies.list.len() - 1).into_par_iter().map(PieceId::new);
         let snapshot = Snapshot {
-            utilisations: None,
+            breaking: None,
             motions: (used.with_min_len(MIN_BODIES_PER_TASK))
                 .map(|body| body.state().motion)
                 .collect(),

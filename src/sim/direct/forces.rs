@@ -12,10 +12,11 @@ use super::{
 };
 use crate::{
     base::{error::Result, math::Random},
-    model::{BodyId, BondId, Model, PieceId, Shake},
+    model::{BodyId, BondId, Burst, Model, PieceId, Shake},
     sim::{
         backend::Backend,
         momentum::Momentum,
+        rules::breaking::SHOCK_STRESS_SHARE,
         solve::{
             ambient::{Air, Ambient},
             guides::TargetSource,
@@ -30,13 +31,13 @@ use crate::{
 
 /// Shaking wakes all bodies from this many metres per second squared.
 const WAKING_ACCELERATION: f64 = 0.02;
-/// A burst's wave stresses a bond by about this share of `density × sound speed × velocity`.
-const SHOCK_STRESS_SHARE: f64 = 0.25;
 
 /// How the scene loads bonds in one step, beside gravity and contacts.
 #[derive(Default)]
 pub struct ExternalLoads<'a> {
-    /// The gravity that some anchored clusters feel, and their angular velocities, in the axes of frame 0.
+    /// The acceleration that static clusters feel beyond plain gravity, in a scene that shakes.
+    pub shaking: Option<DVec3>,
+    /// The gravity that some kinematic clusters feel, and their angular velocities, in the axes of frame 0.
     pub inertial: Vec<(BodyId, [DVec3; 2])>,
     /// Whether a burst is acting or has just ended. Such a load is over too soon to wait its turn.
     pub is_sudden: bool,
@@ -45,6 +46,7 @@ pub struct ExternalLoads<'a> {
 }
 
 pub struct ExternalForces<'a> {
+    pub inputs: StepInputs<'a>,
     pub airs: Vec<Air>,
     pub exposures: &'a Exposures,
     pub bursts: ActiveBursts<'a>,
@@ -61,13 +63,19 @@ impl ExternalLoads<'_> {
         backend: &mut dyn Backend,
     ) -> Result<()> {
         let model = inputs.model;
-        for &(id, felt) in &self.inertial {
+        let is_static = |&id: &BodyId| inputs.motion(clusters.get(id)).is_none();
+        let shaken = (self.shaking.iter()).flat_map(|&shaking| {
+            (clusters.anchored().filter(is_static))
+                .map(move |id| (id, [model.gravity + shaking, DVec3::ZERO]))
+        });
+        for (id, felt) in shaken.chain(self.inertial.iter().copied()) {
             stress.set_inertial_load(id, felt, model, clusters);
         }
         let Some(ExternalForces {
             airs,
             exposures,
             bursts,
+            ..
         }) = &self.forces
         else {
             return Ok(());
@@ -106,16 +114,18 @@ impl<'a> StepInputs<'a> {
         (after - before) / self.dt
     }
 
-    fn bursts(&self) -> ActiveBursts<'a> {
+    pub fn bursts(&self) -> ActiveBursts<'a> {
         ActiveBursts::new(self.model, |burst| burst.share_in(self.time, self.dt))
     }
 
-    fn starting_bursts(&self) -> ActiveBursts<'_> {
+    /// Whether a burst had not begun in the step before.
+    pub fn is_starting(&self, burst: &Burst) -> bool {
+        burst.share_in(self.time - self.dt, self.dt) == 0.0
+    }
+
+    pub fn starting_bursts(&self) -> ActiveBursts<'a> {
         ActiveBursts::new(self.model, |burst| {
-            match burst.share_in(self.time - self.dt, self.dt) {
-                0.0 => burst.share_in(self.time, self.dt),
-                _ => 0.0,
-            }
+            burst.share_in(self.time, self.dt) * f64::from(self.is_starting(burst))
         })
     }
 }
@@ -141,37 +151,40 @@ impl Director {
         let (model, bursts, mut inertial) = (inputs.model, inputs.bursts(), Vec::new());
         let (ground_acceleration, is_due) =
             (inputs.ground_acceleration(), steps.is_multiple_of(period));
-        for id in clusters.anchored() {
-            let felt = match inputs.motion(clusters.get(id)) {
-                None if model.direction.shakes.is_empty() => continue,
-                None => [model.gravity - ground_acceleration, DVec3::ZERO],
-                // Acceleration is measured over a whole period, as linear keys turn their corners
-                // in no time.
-                Some(motion) if is_due => {
-                    let before = self
-                        .past_velocities
-                        .insert(id, motion.velocity)
-                        .unwrap_or(motion.velocity);
-                    let acceleration = ground_acceleration
-                        + (motion.velocity - before) / (period as f64 * inputs.dt);
-                    [model.gravity - acceleration, motion.angular_velocity]
-                        .map(|vector| motion.rotation.inverse() * vector)
-                }
-                Some(_) => continue,
+        let is_loaded = |&id: &BodyId| is_due && clusters.get(id).breakable;
+        for id in clusters.kinematic().filter(is_loaded) {
+            let Some(motion) = inputs.motion(clusters.get(id)) else {
+                continue;
             };
-            inertial.push((id, felt));
+            // Acceleration is measured over a whole period, as linear keys turn their corners in no time.
+            let before =
+                (self.past_velocities.insert(id, motion.velocity)).unwrap_or(motion.velocity);
+            let acceleration =
+                ground_acceleration + (motion.velocity - before) / (period as f64 * inputs.dt);
+            let felt = [model.gravity - acceleration, motion.angular_velocity];
+            inertial.push((id, felt.map(|vector| motion.rotation.inverse() * vector)));
         }
         let is_sudden =
             std::mem::replace(&mut self.was_bursting, !bursts.is_empty()) || !bursts.is_empty();
         let forces = is_sudden || (is_due && !model.direction.winds.is_empty());
         ExternalLoads {
+            shaking: (!model.direction.shakes.is_empty()).then_some(-ground_acceleration),
             inertial,
             is_sudden,
-            forces: forces.then(|| ExternalForces {
-                airs: self.exposures.airs(inputs),
-                exposures: &self.exposures,
-                bursts,
-            }),
+            forces: forces.then(|| self.forces(inputs, bursts)),
+        }
+    }
+
+    pub fn forces<'a>(
+        &'a self,
+        inputs: StepInputs<'a>,
+        bursts: ActiveBursts<'a>,
+    ) -> ExternalForces<'a> {
+        ExternalForces {
+            inputs,
+            airs: self.exposures.airs(inputs),
+            exposures: &self.exposures,
+            bursts,
         }
     }
 

@@ -14,7 +14,6 @@ use std::collections::BTreeMap;
 use glam::{DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
-use self::wind::Exposures;
 use super::{
     backend::{Backend, Body},
     solve::guides::{GuideTable, TargetSource},
@@ -27,6 +26,7 @@ use crate::{
 pub use activation::activate_struck;
 pub use forces::{ExternalForces, ExternalLoads};
 pub use replay::Replay;
+pub use wind::Exposures;
 
 /// A cluster has jumped if it is this many metres or radians from where its motion would bring it.
 const MIN_JUMP: f64 = 1e-6;

@@ -5,15 +5,8 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    base::error::Result,
     model::{BondId, BondMaterial, Model, ZoneAction},
-    sim::{
-        backend::Backend,
-        split::{
-            breakage::{Breakage, Failures},
-            clusters::Clusters,
-        },
-    },
+    sim::split::{breakage::Failures, clusters::Clusters},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -58,17 +51,17 @@ impl ZoneSchedule {
         }
     }
 
-    pub fn apply_zones(
+    /// Changes the bonds' materials for a step from `time`, and returns what the zones break in it.
+    pub fn advance(
         &mut self,
-        step: f64,
-        breakage: &mut Breakage,
-        backend: &mut dyn Backend,
-    ) -> Result<()> {
+        [time, step]: [f64; 2],
+        model: &Model,
+        clusters: &mut Clusters,
+    ) -> Failures {
         // A key on a step's boundary belongs to that step, whatever rounding says.
-        let time = breakage.time + 1e-6 * step;
-        self.change_bonds(time.max(0.0), breakage.model, breakage.clusters);
-        let failures = self.take_failures(time, breakage.model, breakage.clusters);
-        breakage.apply(&failures, backend)
+        let time = time + 1e-6 * step;
+        self.change_bonds(time.max(0.0), model, clusters);
+        self.take_failures(time, model, clusters)
     }
 
     fn change_bonds(&mut self, time: f64, model: &Model, clusters: &mut Clusters) {

@@ -11,15 +11,11 @@ use crate::{
     base::math::outer,
     model::{BodyId, Model, PieceId, WindField},
     sim::{
+        rules::breaking::{WAKING_SHARE, WAKING_SHARE_OF_JOINTED},
         solve::ambient::{Air, Exposure},
         split::clusters::Clusters,
     },
 };
-
-/// Wind wakes a body that it pushes with this share of its weight. What hangs or sways gives to the
-/// least breeze.
-const WAKING_SHARE: f64 = 0.1;
-const WAKING_SHARE_OF_JOINTED: f64 = 1e-4;
 
 #[derive(Serialize, Deserialize)]
 pub struct Exposures {

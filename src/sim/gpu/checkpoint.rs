@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GpuBackend, HostState, buffers, impact::ImpactState};
+use super::{
+    GpuBackend, HostState, buffers,
+    resident::{self, Colours, ResidentState},
+};
 use crate::{
     base::error::{Error, Result},
     gpu::AnyBuffer,
@@ -15,7 +18,7 @@ use crate::{
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
     state: HostState,
-    impacts: Option<ImpactState>,
+    resident: Option<(ResidentState, Colours)>,
     joints: JointTable,
     dropped_proxies: BTreeSet<PieceId>,
     contents: Vec<Vec<u8>>,
@@ -67,18 +70,19 @@ impl GpuBackend {
                 self.joints.slots.len() as u32,
             ),
         ];
-        let impacts = (self.impacts.iter()).flat_map(|own| own.persistent_buffers(&self.compute));
-        rigid.into_iter().chain(impacts).collect()
+        let resident = (self.resident.iter()).flat_map(|own| own.persistent_buffers(&self.compute));
+        rigid.into_iter().chain(resident).collect()
     }
 
     pub(super) fn write_checkpoint(&mut self, saved: Vec<u8>) -> Result<Vec<u8>> {
+        self.settle()?;
         let contents = self.persistent_buffers().into_iter();
         let contents =
             contents.map(|(buffer, count)| self.compute.read_bytes(buffer, count as usize));
         let checkpoint = Checkpoint {
             contents: contents.collect::<Result<_>>()?,
             state: self.state,
-            impacts: self.impacts.as_ref().map(|own| own.state),
+            resident: (self.resident.as_ref()).map(|own| (own.state, own.colours.clone())),
             colour_starts: self.forecast.colour_starts.to_vec(),
             has_pass: self.pass.is_some(),
             joints: self.joints.clone(),
@@ -91,8 +95,12 @@ impl GpuBackend {
         let (checkpoint, _): (Checkpoint, _) = crate::sim::decode(saved)?;
         (self.state, self.pass, self.mirror) = (checkpoint.state, None, None);
         self.joints = checkpoint.joints;
-        if let (Some(own), Some(state)) = (&mut self.impacts, checkpoint.impacts) {
-            own.state = state;
+        self.drop_commands();
+        (self.has_unread_pass, self.solved_step) = (false, None);
+        if let Some(own) = &mut self.resident {
+            (own.state, own.colours) = checkpoint.resident.unwrap_or_default();
+            self.compute.clear(resident::layout::buffers::ties);
+            self.begin_census()?;
         }
         (self.forecast.colour_starts).copy_from_slice(&checkpoint.colour_starts);
         let changed = &self.dropped_proxies ^ &checkpoint.dropped_proxies;
@@ -102,6 +110,7 @@ impl GpuBackend {
             .for_each(|piece| self.write_hull_of(piece));
         self.make_room_for_joints()?;
         // A slot that the saved state never used must be blank.
+        self.compute.clear(buffers::joints);
         self.compute.clear(buffers::joint_states);
         self.write_joints()?;
         for ((buffer, _), bytes) in self

@@ -9,7 +9,7 @@ use crate::{
     model::frame::PieceImpulse,
     sim::{
         backend::{Body, BodyState},
-        rules::{ASLEEP, IMPULSE_UNITS, NONE},
+        rules::{ABSENT, ASLEEP, IMPULSE_UNITS, NONE, STATIC},
         solve::bodies::{GROUND_FLAGS, crush_strength_of, flags_of, principal_axes},
     },
 };
@@ -50,6 +50,14 @@ pub fn ground_record() -> layout::Body {
         rotation: Quat::IDENTITY.to_array(),
         ignored_body: NONE,
         ..Zeroable::zeroed()
+    }
+}
+
+/// A slot that has no body yet.
+pub fn vacant_record() -> layout::Body {
+    layout::Body {
+        flags: STATIC | ABSENT,
+        ..ground_record()
     }
 }
 

@@ -15,6 +15,8 @@ impl GpuBackend {
         if bodies.is_empty() {
             return Ok(());
         }
+        self.settle()?;
+        let count = self.state.bodies;
         let (core_hulls, origin) = (&self.core_hulls, self.settings.origin);
         let record = |&(body, pieces): &(&Body, Option<&[PieceId]>)| {
             convert::body_record(body, pieces.map(|own| core_hulls.of(body, own)), origin)
@@ -29,6 +31,9 @@ impl GpuBackend {
         }
         if let Some(mirror) = &mut self.mirror {
             mirror.put_bodies(&ids, &records, self.state.bodies);
+        }
+        if self.state.bodies > count && self.begun().is_some() {
+            self.begin_census()?;
         }
         self.outdate_contacts();
         let compute = &mut self.compute;

@@ -6,7 +6,7 @@ kernel_handles! {
     edit { put_bodies, get_motions, wake_bodies, move_pieces, forget_shape }
 
     // Collide
-    aabbs { update_aabbs }
+    aabbs { begin_pass, update_aabbs }
     bvh { measure_scene, make_keys, store_leaf_order, refit_leaves, refit_level }
     pairs { count_pairs, write_pairs }
     refresh { refresh_pairs }

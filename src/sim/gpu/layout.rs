@@ -21,6 +21,8 @@ constants! {
     /// The dispatch over all constraints. Those of the colours and the overflow come before it.
     ALL_CONSTRAINTS: u32 = 33;
     MAX_SMALL_COLOUR_SIZE: u32 = 128;
+    /// One workgroup would take too long over more constraints, so the host records the step again.
+    MAX_SHARED_COLOUR_SIZE: u32 = 16 * MAX_SMALL_COLOUR_SIZE;
     PAIR_BITS: u32 = 25;
 
     /// This many partners are cached while counting, which spares most leaves a second traversal.
@@ -62,7 +64,7 @@ records! {
     struct Counters {
         pairs: u32, contacts: u32, incremental_pairs: u32, full_search_pairs: u32,
         uncoloured: u32, coloured: u32, colouring_rounds: u32, reports: u32, any_awake: u32,
-        is_solved: u32, colour_starts: [u32; COLOUR_SLOTS as usize]
+        is_solved: u32, old_pairs: u32, old_contacts: u32, colour_starts: [u32; COLOUR_SLOTS as usize]
     }
     struct Dispatch { workgroups: [u32; 3], first: u32, count: u32; pad 3 }
     struct Report {

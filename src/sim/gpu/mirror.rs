@@ -23,6 +23,9 @@ pub struct Mirror {
 
 impl GpuBackend {
     pub(super) fn mirror(&mut self) -> Result<&Mirror> {
+        if self.mirror.is_none() {
+            self.settle()?;
+        }
         let mirror = match self.mirror.take() {
             Some(mirror) => mirror,
             None => self.read_mirror()?,
@@ -63,6 +66,15 @@ impl Mirror {
 
     pub fn yielding_bodies(&self) -> Vec<BodyId> {
         self.bodies_where(|body| body.flags & YIELDING != 0)
+    }
+
+    /// Each body that has a collision filter, with its host.
+    pub fn filters(&self) -> Vec<[BodyId; 2]> {
+        let filtered =
+            BodyId::enumerate(&self.motions).filter(|(_, body)| body.ignored_body != NONE);
+        filtered
+            .map(|(id, body)| [id, BodyId(body.ignored_body)])
+            .collect()
     }
 
     fn bodies_where(&self, is_listed: impl Fn(&BodyMotion) -> bool) -> Vec<BodyId> {

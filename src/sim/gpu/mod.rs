@@ -1,6 +1,6 @@
 //! The GPU back end. The host records dispatches, and waits only for what it reads back.
 //!
-//! Each stage of a step has a folder here and in `shaders/`:
+//! A large model's whole step is `resident` on the device. Each stage has a folder here and in `shaders/`:
 //!
 //! 1. `stress`, in a large model: cut the bonds that cannot bear their sustained load.
 //! 2. `collide`: broadphase, narrowphase and graph colouring.
@@ -18,6 +18,7 @@ mod kernels;
 pub mod layout;
 mod memory;
 mod mirror;
+pub mod resident;
 mod shaders;
 mod solve;
 mod step;
@@ -36,9 +37,9 @@ use serde::{Deserialize, Serialize};
 use self::{
     collide::{Forecast, Pass},
     hulls::PackedHulls,
-    impact::Impacts,
     layout::{Capacity, Counts},
     mirror::Mirror,
+    resident::Resident,
     solve::joints::JointCounts,
 };
 use super::{
@@ -47,7 +48,7 @@ use super::{
         Wanted,
     },
     collide::colliders::CoreHulls,
-    impact::ResidentLattice,
+    resident::ResidentStages,
     rules::{COLOURS, World},
     solve::{
         ambient::{Ambient, Exposure},
@@ -82,15 +83,20 @@ pub struct GpuBackend {
     joints: JointTable,
     joint_counts: JointCounts,
     guides: GuideTable,
-    impacts: Option<Impacts>,
+    resident: Option<Resident>,
     /// The pass that found the coming step's contacts, until an edit or the step outdates them.
     pass: Option<Pass>,
+    /// Whether the device's counters are those of a pass that the host has not read.
+    has_unread_pass: bool,
+    /// The last step that a command has solved.
+    solved_step: Option<u64>,
     mirror: Option<Mirror>,
     forecast: Forecast,
     /// What the last pass found, for the profile.
     last_pairs: u32,
     last_contacts: u32,
     collision_passes: u64,
+    repeated_commands: u64,
 }
 
 /// The host's part of the state.
@@ -134,12 +140,12 @@ impl GpuBackend {
             (model.pieces.get(hull.piece as usize)).is_some_and(|piece| !piece.is_static)
         };
         let estimated = memory::estimated(packed.hulls.iter().filter(is_dynamic).count());
-        let impacts = impact::likely_lengths(model, device, &compute);
-        let breaking = impacts.clone().unwrap_or_default();
+        let resident = resident::likely_lengths(model, device, &compute);
+        let breaking = resident.clone().unwrap_or_default();
         compute.check_room(&[&fixed, &estimated, &breaking, &packed.lengths()[..]].concat())?;
         packed.upload(&mut compute)?;
         let mut backend = Self {
-            impacts: (impacts.map(|_| Impacts::new(model, &mut compute))).transpose()?,
+            resident: (resident.map(|_| Resident::new(model, &mut compute))).transpose()?,
             compute,
             settings,
             world: World::new(model, &settings),
@@ -172,11 +178,14 @@ impl GpuBackend {
             joint_counts: JointCounts::default(),
             guides: GuideTable::new(model),
             pass: None,
+            has_unread_pass: false,
+            solved_step: None,
             mirror: None,
             forecast: Forecast::NONE,
             last_pairs: 0,
             last_contacts: 0,
             collision_passes: 0,
+            repeated_commands: 0,
         };
         backend.allocate(&fixed)?;
         backend.write_guided_pieces()?;
@@ -198,6 +207,7 @@ impl GpuBackend {
             &[convert::ground_orientation()],
         );
         compute.write_at(buffers::piece_bodies, ground as usize, &[ground]);
+        compute.write(buffers::counts, &[self.counts])?;
         compute.write(buffers::world, &[self.world])
     }
 }
@@ -212,8 +222,8 @@ impl Backend for GpuBackend {
         self.put_bodies(&Vec::from_iter(bodies.iter().map(|body| (body, None))))
     }
 
-    fn resident_lattice(&mut self) -> Option<&mut dyn ResidentLattice> {
-        self.impacts.is_some().then_some(self)
+    fn resident_stages(&mut self) -> Option<&mut dyn ResidentStages> {
+        self.resident.is_some().then_some(self)
     }
 
     fn blows(&mut self) -> Result<Option<Vec<Contact>>> {
@@ -256,7 +266,23 @@ impl Backend for GpuBackend {
         Ok((ids.map(|&id| convert::body_state(&motions[id], origin))).collect())
     }
 
+    fn late_snapshot(&mut self) -> PendingSnapshot {
+        match self.begun() {
+            Some(_) => self.resident_snapshot(true),
+            None => self.snapshot(),
+        }
+    }
+
+    fn forget_impulses(&mut self) -> Result<()> {
+        self.settle()?;
+        self.compute.clear(buffers::piece_impulses);
+        Ok(())
+    }
+
     fn snapshot(&mut self) -> PendingSnapshot {
+        if self.begun().is_some() {
+            return self.resident_snapshot(false);
+        }
         let (bodies, masses, origin) = (
             self.state.bodies,
             self.piece_masses.clone(),
@@ -272,10 +298,6 @@ impl Backend for GpuBackend {
             .compute
             .read_later(buffers::piece_impulses, masses.len() + 1);
         self.compute.clear(buffers::piece_impulses);
-        let has_loads = (self.impacts.as_ref()).is_some_and(|own| own.state.loads.has_begun);
-        let utilisations = has_loads.then(|| {
-            (self.compute).read_later(stress::layout::buffers::piece_utilisations, masses.len())
-        });
         Box::new(move || {
             let (motions, impulses) = (motions.wait()?, impulses.wait()?);
             let motion = |record| convert::body_state(record, origin).motion;
@@ -283,7 +305,7 @@ impl Backend for GpuBackend {
             Ok(Snapshot {
                 motions: motions[..bodies as usize].iter().map(motion).collect(),
                 impulses: impulses.iter().zip(&*masses).map(impulse).collect(),
-                utilisations: utilisations.map(|own| own.wait()).transpose()?,
+                breaking: None,
             })
         })
     }
@@ -297,7 +319,8 @@ impl Backend for GpuBackend {
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.compute.finish()
+        self.compute.finish()?;
+        self.settle()
     }
 
     fn profile(&mut self) -> Profile {
@@ -305,6 +328,7 @@ impl Backend for GpuBackend {
         Profile {
             device: self.compute.usage(),
             collision_passes: self.collision_passes,
+            repeated_stages: self.repeated_commands,
             pairs: self.last_pairs as usize,
             contacts: self.last_contacts as usize,
             colours: (0..COLOURS as usize)

@@ -1,4 +1,4 @@
-//! One step. All of it is recorded at once, with its report, so the host waits only at its end.
+//! One step of a model whose bonds are on the host. All of it is recorded at once, with its report, so the host waits only at its end.
 
 use super::{GpuBackend, buffers, kernels, layout::Counters, mirror::Mirror};
 use crate::{
@@ -6,6 +6,7 @@ use crate::{
     gpu::values,
     sim::{
         backend::{ContactForce, Report, Wanted},
+        rules::OVERFLOW,
         solve::ambient::Ambient,
     },
 };
@@ -20,6 +21,9 @@ struct Attempt {
 
 impl GpuBackend {
     pub(super) fn take_step(&mut self, ambient: &Ambient, wanted: &Wanted) -> Result<Report> {
+        if self.begun().is_some() {
+            return self.take_resident_step(ambient, wanted);
+        }
         self.write_ambient(ambient)?;
         let solved = self.attempt_until_solved(ambient, wanted)?;
         let has_moved = solved.is_some();
@@ -40,17 +44,17 @@ impl GpuBackend {
             forces,
             impulses: self.report_impulses(wanted.impulses_on)?,
         };
-        if let Some(index) = wanted.load_sample {
-            let contacts = self.collide()?.contacts;
-            self.sample_contacts(index, contacts);
-        }
+        self.end_step(has_moved, ambient);
+        Ok(report)
+    }
+
+    pub(super) fn end_step(&mut self, has_moved: bool, ambient: &Ambient) {
         if has_moved {
             self.retire_contacts();
             (self.state.has_collided, self.state.any_awake) = (false, false);
             self.state.steps += 1;
         }
         self.wake_in(ambient);
-        Ok(report)
     }
 
     /// Returns `None` where everything is at rest. Either way, it leaves a pass.
@@ -82,7 +86,14 @@ impl GpuBackend {
         self.colour();
         // The device works on those while the solver is recorded.
         self.compute.submit();
-        self.solve(ambient)?;
+        let starts = self.forecast.colour_starts;
+        self.solve(
+            ambient,
+            (
+                starts,
+                starts[OVERFLOW as usize + 1] > starts[OVERFLOW as usize],
+            ),
+        )?;
 
         self.compute.stage("queries");
         let has_mirror = wanted.bodies || !self.joints.slots.is_empty();

@@ -2,7 +2,7 @@
 //!
 //! `islands` finds the bodies that the coming step's blows involve. `lattice` follows the stress waves
 //! through them for the length of that step, and `write_back` gives the parts their momentum. For a large
-//! model the GPU back end does all three itself, and `resident` only follows it.
+//! model the GPU back end does all three itself.
 
 mod blows;
 mod contact_law;
@@ -21,7 +21,6 @@ mod parts;
 mod places;
 mod posed;
 mod preload;
-mod resident;
 mod state;
 #[cfg(test)]
 mod twins;
@@ -30,20 +29,20 @@ mod write_back;
 use rayon::prelude::*;
 
 use self::{
-    islands::Island, outcome::Outcome, parameters::LatticeParameters, places::Places,
-    write_back::WriteBack,
+    islands::Island, joint_blows::JointBlows, outcome::Outcome, parameters::LatticeParameters,
+    places::Places, write_back::WriteBack,
 };
 use super::{
     Backend, Settings,
     backend::Contact,
     direct::activate_struck,
+    resident::{Edits, resident},
     solve::{joints::Joints, stops::JointStops},
     split::{breakage::Breakage, clusters::Clusters},
     stress::StressSolver,
 };
 use crate::{base::error::Result, model::Model};
 pub use joint_blows::StopOutcome;
-pub use resident::{BlowEvents, Edits, ResidentLattice};
 pub use state::ImpactState;
 
 /// Work on fewer pieces, bonds or contacts is not worth a thread.
@@ -56,7 +55,7 @@ pub struct ImpactSolver<'m> {
     stops: JointStops,
     settings: Settings,
     /// Whether any piece is held until an impact activates it.
-    can_activate: bool,
+    pub can_activate: bool,
 }
 
 /// All that a solve reads.
@@ -92,9 +91,6 @@ impl<'m> ImpactSolver<'m> {
         breakage: &mut Breakage,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        if backend.resident_lattice().is_some() {
-            return self.break_in_backend(state, sustained, joints, breakage, backend);
-        }
         let (blows, stops) = match self.blows_after_activation(breakage, backend)? {
             Some(blows) => (blows, self.stop_contacts(joints, breakage, backend)?),
             None => Default::default(),
@@ -108,6 +104,35 @@ impl<'m> ImpactSolver<'m> {
             rayon::scope(|_| all.for_each(|(island, outcome)| write_back.add(island, outcome)));
         }
         write_back.finish(joints, backend)
+    }
+
+    /// Does the host's part of `break_on_impact`, for a back end with resident stages. `step` counts the steps so far.
+    pub fn break_in_backend(
+        &self,
+        (state, sustained): (&ImpactState, &StressSolver),
+        step: u64,
+        joints: &mut Joints,
+        breakage: &mut Breakage,
+        backend: &mut dyn Backend,
+    ) -> Result<()> {
+        if self.can_activate {
+            self.blows_after_activation(breakage, backend)?;
+        }
+        let stops = match resident(backend).is_at_rest() {
+            true => Vec::new(),
+            false => self.stop_contacts(joints, breakage, backend)?,
+        };
+        let stages = resident(backend);
+        let edits = Edits::take(step, breakage, stages);
+        let context = self.context(state, sustained, breakage.clusters);
+        stages.put_edits(&edits, &context)?;
+        let mut blows = JointBlows::new(self);
+        if let Some(events) = stages.take_blows(&stops, &context)? {
+            (events.stops.iter()).for_each(|own| blows.add(&stops[own.index], own));
+            events.follow(breakage);
+        }
+        joints.set_blows(blows.finish());
+        Ok(())
     }
 
     /// Activates the held pieces that are struck, and returns `Backend::blows`.
@@ -141,7 +166,7 @@ impl<'m> ImpactSolver<'m> {
         )
     }
 
-    fn context<'a>(
+    pub fn context<'a>(
         &'a self,
         state: &'a ImpactState,
         sustained: &'a StressSolver,

@@ -21,6 +21,7 @@ use crate::{
             impact::layout::{KeptContact, RingingBond, RingingPiece, buffers},
             layout::DIRTY,
         },
+        resident::{Edits, resident},
         rules::GROUNDED,
         solve::joints::Joints,
         split::{breakage::Breakage, clusters::Clusters, graph::BondGraph},
@@ -33,6 +34,7 @@ const STEP_RATE: f64 = 240.0;
 /// The stages of a simulation that blows need, on the GPU back end.
 struct Run<'m> {
     model: &'m Model,
+    step: u64,
     solver: ImpactSolver<'m>,
     backend: Box<dyn Backend>,
     clusters: Clusters,
@@ -82,8 +84,12 @@ impl<'m> Run<'m> {
             )
         };
         (backend.set_bodies(&Vec::from_iter(clusters.ids().into_iter().map(body)))).unwrap();
+        if let Some(stages) = backend.resident_stages() {
+            stages.be_followed();
+        }
         Self {
             model,
+            step: 0,
             solver: ImpactSolver::new(model, &clusters, settings),
             backend,
             clusters,
@@ -100,18 +106,19 @@ impl<'m> Run<'m> {
             breaks: &mut Vec::new(),
             time: 0.0,
         };
-        let (backend, loads) = (&mut *self.backend, &ExternalLoads::default());
-        let result = match backend.resident_lattice() {
-            Some(_) => (self.solver).break_under_load_in_backend(
-                (&self.state, &self.stress),
-                loads,
-                step,
-                &mut breakage,
-                backend,
-            ),
-            None => (self.stress).break_overloaded_bonds(step, &mut breakage, backend),
+        self.step = step;
+        let Some(stages) = self.backend.resident_stages() else {
+            return (self
+                .stress
+                .break_overloaded_bonds(step, &mut breakage, &mut *self.backend))
+            .unwrap();
         };
-        result.unwrap();
+        let edits = Edits::take(step, &mut breakage, stages);
+        let context = self
+            .solver
+            .context(&self.state, &self.stress, &self.clusters);
+        stages.put_edits(&edits, &context).unwrap();
+        (stages.break_under_load(&ExternalLoads::default(), self.model)).unwrap();
     }
 
     fn break_on_impact(&mut self) -> Found {
@@ -123,14 +130,23 @@ impl<'m> Run<'m> {
             time: 0.0,
         };
         let (joints, backend) = (&mut Joints::new(self.model), &mut *self.backend);
-        (self.solver.break_on_impact(
-            &mut self.state,
-            &self.stress,
-            joints,
-            &mut breakage,
-            backend,
-        ))
-        .unwrap();
+        let result = match backend.resident_stages() {
+            Some(_) => (self.solver).break_in_backend(
+                (&self.state, &self.stress),
+                self.step,
+                joints,
+                &mut breakage,
+                backend,
+            ),
+            None => (self.solver).break_on_impact(
+                &mut self.state,
+                &self.stress,
+                joints,
+                &mut breakage,
+                backend,
+            ),
+        };
+        result.unwrap();
         self.found()
     }
 
@@ -143,17 +159,18 @@ impl<'m> Run<'m> {
 
     /// Gives a resident lattice the state of one on the host.
     fn copy_from(&mut self, host: &mut Self) {
+        let last = resident(&mut *self.backend).compute().1.serial;
         (self
             .backend
             .restore(&host.backend.save(Vec::new()).unwrap()))
         .unwrap();
         (self.clusters, self.stress) = (copy(&host.clusters), copy(&host.stress));
         self.clusters.graph = BondGraph::new(self.model);
-        let (compute, state) = self.backend.resident_lattice().unwrap().compute();
+        let (compute, state) = self.backend.resident_stages().unwrap().compute();
         // What the device has kept itself is for an earlier step.
-        (state.serial, state.loads) = (state.serial + 1, Default::default());
+        state.serial = last + 1;
         let (serial, ringing) = (state.serial + 1, &host.state.ringing);
-        state.is_ringing = !ringing.velocities.is_empty();
+        state.may_ring = true;
         for &(piece, own) in &ringing.velocities {
             let record = RingingPiece {
                 velocity: own.linear.into(),
@@ -193,7 +210,7 @@ impl<'m> Run<'m> {
 
     /// The ringing pieces' velocities and the bonds' stresses, in the axes of frame 0.
     fn ringing(&mut self) -> [BTreeMap<u32, DVec3>; 2] {
-        let Some(lattice) = self.backend.resident_lattice() else {
+        let Some(lattice) = self.backend.resident_stages() else {
             let ringing = &self.state.ringing;
             return [
                 (ringing
@@ -442,7 +459,7 @@ fn new_bodies_are_those_that_the_host_would_send() {
             .motions(ids.iter().copied(), &mut *run.backend)
             .unwrap();
         let read = |backend: &mut dyn Backend| {
-            let (compute, ..) = backend.resident_lattice().unwrap().compute();
+            let (compute, ..) = backend.resident_stages().unwrap().compute();
             compute.read(gpu::buffers::bodies, ids.len()).unwrap()
         };
         let made = read(&mut *run.backend);
@@ -511,11 +528,11 @@ fn the_host_follows_the_blows_where_the_bonds_cannot_be_bound() {
     assert!(
         Run::new(&model, &device, 0)
             .backend
-            .resident_lattice()
+            .resident_stages()
             .is_some()
     );
     device.binding_bytes = 64 * model.bonds.len() as u64;
     let mut cramped = Run::new(&model, &device, 0);
-    assert!(cramped.backend.resident_lattice().is_none());
+    assert!(cramped.backend.resident_stages().is_none());
     assert!(!cramped.step(0).stresses.is_empty());
 }

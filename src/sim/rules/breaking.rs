@@ -58,6 +58,29 @@ crate::gpu::constants! {
     /// per second, up to this many metres per second. So it does not stay under what it carried.
     SPALLING_RATE: f64 = 3.0;
     MAX_SPALLING_SPEED: f64 = 2.0;
+    /// A blown-out piece passes through a dynamic neighbour of this many times its mass sooner than through a
+    /// static one. Its filter ends once the overlap is under the second share of its size.
+    MIN_LOAD_RATIO: f64 = 10.0;
+    CLEARANCE_SHARE: f64 = 0.02;
+
+    // Bursts and wind
+
+    /// A burst's wave stresses a bond by about this share of `density × sound speed × velocity`.
+    SHOCK_STRESS_SHARE: f64 = 0.25;
+    /// Wind wakes a body that it pushes with this share of its weight. What hangs or sways gives to the least
+    /// breeze.
+    WAKING_SHARE: f64 = 0.1;
+    WAKING_SHARE_OF_JOINTED: f64 = 1e-4;
+
+    // Reinforcement
+
+    TIES_PER_PAIR: usize = 3;
+    /// Bars pull out of two chips at this share of their stretch. A heap of chips that stay tied would never come
+    /// to rest.
+    PULL_OUT_SHARE: f64 = 0.15;
+    /// A bar's plastic moment over its yield force, in metres: 2/3π of the diameter, for bars of 5 mm. Without it,
+    /// a lump would swing on its tie for ever.
+    BENDING_LEVER: f64 = 0.001;
 
     // Which blows are followed
 

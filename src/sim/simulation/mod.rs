@@ -1,6 +1,7 @@
 //! A model in motion, frame by frame.
 
 mod pending;
+mod resident;
 mod restart;
 mod step;
 
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Backend, Processor, Settings, SolverOptions,
-    backend::Profile,
+    backend::{PendingSnapshot, Profile},
     collide::overlaps,
     direct::{Director, Replay, StepInputs, schedule::ZoneSchedule},
     impact::{ImpactSolver, ImpactState},
@@ -96,6 +97,7 @@ impl<'m> Simulation<'m> {
             .collect();
         backend.set_bodies(&bodies)?;
         let mut joints = Joints::new(model);
+        joints.leaves_ties = backend.resident_stages().is_some();
         joints.sync_backend([0.0, settings.step], model, &mut clusters, &mut *backend)?;
         Ok(Self {
             model,
@@ -173,14 +175,28 @@ impl<'m> Simulation<'m> {
         }
         if self.preroll_steps > 0 {
             // The pre-roll's impulses belong to no frame.
-            drop(self.backend.snapshot());
+            self.backend.forget_impulses()?;
             self.state.impacts.impulses.clear();
         }
-        self.end_frame()
+        self.end_frame()?;
+        Ok(self.frame())
     }
 
     /// Simulates to the next frame.
     pub fn advance(&mut self) -> Result<PendingFrame<'m>> {
+        self.take_steps_of_frame()?;
+        Ok(self.frame())
+    }
+
+    /// Like `advance`, but the device may still be at work when it returns. No thread can finish waiting for the
+    /// frame until the next has been taken, or `save` or `wait_for_device` has returned.
+    pub fn advance_ahead(&mut self) -> Result<PendingFrame<'m>> {
+        self.take_steps_of_frame()?;
+        let snapshot = self.backend.late_snapshot();
+        Ok(self.frame_of(snapshot))
+    }
+
+    fn take_steps_of_frame(&mut self) -> Result<()> {
         for _ in 0..self.steps_per_frame {
             self.step()?;
         }
@@ -190,10 +206,10 @@ impl<'m> Simulation<'m> {
         self.end_frame()
     }
 
-    fn end_frame(&mut self) -> Result<PendingFrame<'m>> {
+    fn end_frame(&mut self) -> Result<()> {
         let (mut breakage, _, backend) = self.parts();
         self.state.handed_on = Director::remove_leaving(&mut breakage, backend)?;
-        Ok(self.frame())
+        Ok(())
     }
 
     /// Returns the time spent so far. The host's stages include waiting for the device.
@@ -210,6 +226,29 @@ impl<'m> Simulation<'m> {
 
     /// The present state, with the impulses and breaks since the previous call.
     pub fn frame(&mut self) -> PendingFrame<'m> {
+        let snapshot = self.backend.snapshot();
+        self.frame_of(snapshot)
+    }
+
+    fn frame_of(&mut self, snapshot: PendingSnapshot) -> PendingFrame<'m> {
+        let mut pending = PendingFrame {
+            model: self.model,
+            object_names: self.object_names,
+            number: (self.state.steps.saturating_sub(self.preroll_steps))
+                .div_ceil(self.steps_per_frame.into()),
+            first_time: -(self.preroll_steps as f64) * self.settings.step,
+            snapshot,
+            blows: std::mem::take(&mut self.state.impacts.impulses),
+            exact_motions: Vec::new(),
+            frame: Frame::default(),
+        };
+        if !(self.backend.resident_stages()).is_some_and(|stages| stages.is_ahead_of_host()) {
+            self.add_host_state(&mut pending);
+        }
+        pending
+    }
+
+    fn add_host_state(&mut self, pending: &mut PendingFrame) {
         let (model, time, state) = (self.model, self.time(), &mut self.state);
         let clusters = &state.clusters;
         let inputs = StepInputs {
@@ -238,29 +277,20 @@ impl<'m> Simulation<'m> {
             motion: Motion::default(),
             presence: cluster.presence,
         };
-        PendingFrame {
-            model,
-            object_names: self.object_names,
-            number: (state.steps.saturating_sub(self.preroll_steps))
-                .div_ceil(self.steps_per_frame.into()),
-            snapshot: self.backend.snapshot(),
-            blows: std::mem::take(&mut state.impacts.impulses),
-            exact_motions: clusters
-                .ids()
-                .into_iter()
-                .filter_map(exact_motion)
-                .collect(),
-            frame: Frame {
-                cluster_of: clusters.cluster_of.clone(),
-                clusters: clusters.list.iter().map(unmoved).collect(),
-                impulses: Vec::new(),
-                breaks: std::mem::take(&mut state.breaks),
-                utilisations: state.stress.piece_utilisations.clone(),
-                joints: state.joints.loads(),
-                ties: state.joints.ties(),
-                ground: DVec3::ZERO,
-            },
-        }
+        pending.exact_motions = clusters
+            .ids()
+            .into_iter()
+            .filter_map(exact_motion)
+            .collect();
+        pending.frame = Frame {
+            cluster_of: clusters.cluster_of.clone(),
+            clusters: clusters.list.iter().map(unmoved).collect(),
+            breaks: std::mem::take(&mut state.breaks),
+            utilisations: state.stress.piece_utilisations.clone(),
+            joints: state.joints.loads(),
+            ties: state.joints.ties(),
+            ..Frame::default()
+        };
     }
 
     /// Counts the dynamic bodies that are awake.

@@ -5,14 +5,19 @@ use crate::{
         error::{Error, Result},
         math::Motion,
     },
-    model::{BodyId, Model, PieceId, frame::Frame},
-    sim::backend::PendingSnapshot,
+    model::{
+        BodyId, Model, PieceId,
+        frame::{Cluster, Frame},
+    },
+    sim::backend::{Breaking, PendingSnapshot},
 };
 
 pub struct PendingFrame<'m> {
     pub(super) model: &'m Model,
     pub(super) object_names: &'m [String],
     pub(super) number: u64,
+    /// The time of the first step.
+    pub(super) first_time: f64,
     /// The frame, still without its clusters' motions and its impulses.
     pub(super) frame: Frame,
     pub(super) snapshot: PendingSnapshot,
@@ -25,6 +30,9 @@ pub struct PendingFrame<'m> {
 impl PendingFrame<'_> {
     pub fn wait(self) -> Result<Frame> {
         let (mut frame, mut snapshot) = (self.frame, (self.snapshot)()?);
+        if let Some(breaking) = snapshot.breaking {
+            add_breaking(&mut frame, breaking, self.first_time);
+        }
         for (id, motion) in self.exact_motions {
             snapshot.motions[id] = motion;
         }
@@ -41,12 +49,24 @@ impl PendingFrame<'_> {
             cluster.motion = motion;
         }
         frame.impulses = snapshot.impulses;
-        frame.utilisations = snapshot.utilisations.unwrap_or(frame.utilisations);
         for (piece, impulse) in self.blows {
             let own = &mut frame.impulses[piece];
             (own.max, own.total) = (own.max.max(impulse), own.total + impulse);
         }
         Ok(frame)
+    }
+}
+
+fn add_breaking(frame: &mut Frame, breaking: Breaking, first_time: f64) {
+    (frame.utilisations, frame.ties) = (breaking.utilisations, breaking.ties);
+    if let Some(splits) = breaking.splits {
+        let cluster = |rest_centre| Cluster {
+            rest_centre,
+            ..Cluster::default()
+        };
+        frame.clusters = splits.rest_centres.into_iter().map(cluster).collect();
+        (frame.cluster_of, frame.breaks) = (splits.cluster_of, splits.breaks);
+        (frame.breaks.iter_mut()).for_each(|event| event.time += first_time);
     }
 }
 

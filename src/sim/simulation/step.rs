@@ -8,9 +8,10 @@ use crate::{
         backend::{Backend, Contact, ContactForce, Report, Wanted},
         direct::{Director, StepInputs, schedule::ZoneSchedule},
         impact::{ImpactSolver, ImpactState},
+        resident::resident,
         solve::{constraint::JointState, joints::Joints},
         split::{breakage::Breakage, collision_filter::FilterExpiry},
-        stress::{StressSolver, loads_of},
+        stress::StressSolver,
     },
 };
 
@@ -80,6 +81,7 @@ impl Simulation<'_> {
                 breaks,
                 time,
             },
+            is_resident: self.backend.resident_stages().is_some(),
             backend: &mut *self.backend,
             impact_solver: &self.impact_solver,
             filter_expiry: &self.filter_expiry,
@@ -97,22 +99,24 @@ impl Simulation<'_> {
 }
 
 /// The parts of a simulation, borrowed apart for the stages of one step.
-struct Step<'a> {
-    inputs: StepInputs<'a>,
-    breakage: Breakage<'a>,
-    backend: &'a mut dyn Backend,
-    impact_solver: &'a ImpactSolver<'a>,
-    filter_expiry: &'a FilterExpiry<'a>,
-    solves_impacts: bool,
+pub(super) struct Step<'a> {
+    pub inputs: StepInputs<'a>,
+    pub breakage: Breakage<'a>,
+    pub backend: &'a mut dyn Backend,
+    pub impact_solver: &'a ImpactSolver<'a>,
+    pub filter_expiry: &'a FilterExpiry<'a>,
+    pub solves_impacts: bool,
+    /// Whether the back end holds the bonds. The stages that break them are then those of `resident.rs`.
+    pub is_resident: bool,
     /// The number of steps taken so far.
-    steps: &'a mut u64,
-    director: &'a mut Director,
-    schedule: &'a mut ZoneSchedule,
-    stress: &'a mut StressSolver,
-    joints: &'a mut Joints,
+    pub steps: &'a mut u64,
+    pub director: &'a mut Director,
+    pub schedule: &'a mut ZoneSchedule,
+    pub stress: &'a mut StressSolver,
+    pub joints: &'a mut Joints,
     /// The awake bodies that the host must follow, as of the last step.
-    watched: &'a mut Vec<BodyId>,
-    impacts: &'a mut ImpactState,
+    pub watched: &'a mut Vec<BodyId>,
+    pub impacts: &'a mut ImpactState,
 }
 
 impl Step<'_> {
@@ -122,8 +126,12 @@ impl Step<'_> {
     }
 
     fn apply_zones(&mut self) -> Result<()> {
-        self.schedule
-            .apply_zones(self.inputs.dt, &mut self.breakage, self.backend)
+        let (model, time) = (self.inputs.model, [self.inputs.time, self.inputs.dt]);
+        let failures = self.schedule.advance(time, model, self.breakage.clusters);
+        match self.is_resident {
+            true => self.cut_in_backend(failures),
+            false => self.breakage.apply(&failures, self.backend),
+        }
     }
 
     fn has_bonds(&self) -> bool {
@@ -131,18 +139,19 @@ impl Step<'_> {
     }
 
     fn shatter_near_bursts(&mut self) -> Result<()> {
-        Director::shatter_near_bursts(self.inputs, &mut self.breakage, self.backend)
+        match self.is_resident {
+            true => self.shatter_in_backend(),
+            false => Director::shatter_near_bursts(self.inputs, &mut self.breakage, self.backend),
+        }
     }
 
     fn break_under_sustained_load(&mut self) -> Result<()> {
+        if self.is_resident {
+            return self.break_under_load_in_backend();
+        }
         let (steps, breakage, backend) = (*self.steps, &mut self.breakage, &mut *self.backend);
         let turn = [steps, self.stress.steps_per_period()];
         let loads = (self.director).external_loads(self.inputs, turn, breakage.clusters);
-        if backend.resident_lattice().is_some() {
-            let state = (&*self.impacts, &*self.stress);
-            return (self.impact_solver)
-                .break_under_load_in_backend(state, &loads, steps, breakage, backend);
-        }
         loads.apply(
             self.inputs,
             self.watched,
@@ -155,10 +164,16 @@ impl Step<'_> {
 
     /// Applies the impulses of explosions. The impact solver needs the new velocities.
     fn apply_bursts(&mut self) -> Result<()> {
-        Director::apply_bursts(self.inputs, self.breakage.clusters, self.backend)
+        match self.is_resident {
+            true => self.apply_bursts_in_backend(),
+            false => Director::apply_bursts(self.inputs, self.breakage.clusters, self.backend),
+        }
     }
 
     fn end_collision_filters(&mut self) -> Result<()> {
+        if self.is_resident {
+            return resident(self.backend).end_filters();
+        }
         let breakage = &mut self.breakage;
         (self.filter_expiry).unfilter_clear(
             breakage.time,
@@ -169,6 +184,9 @@ impl Step<'_> {
     }
 
     fn break_on_impact(&mut self) -> Result<()> {
+        if self.is_resident {
+            return self.break_on_impact_in_backend();
+        }
         (self.impact_solver).break_on_impact(
             self.impacts,
             self.stress,
@@ -191,19 +209,25 @@ impl Step<'_> {
         std::mem::take(&mut self.joints.detached).release(breakage, backend)
     }
 
+    /// A back end with resident stages does this as it advances.
     fn update_exposures(&mut self) -> Result<()> {
+        if self.is_resident {
+            return Ok(());
+        }
         self.director
             .send_exposures(self.inputs.model, self.breakage.clusters, self.backend)
     }
 
-    /// The clusters whose contact forces this step is to report, if a sample is due. A back end that holds the
-    /// bonds keeps those forces.
+    /// The clusters whose contact forces this step is to report, if a sample is due.
     fn begin_load_sample(&mut self) -> Option<Vec<BodyId>> {
-        let is_due = self.stress.is_load_sample_due(*self.steps + 1);
-        is_due.then(|| match self.backend.resident_lattice() {
-            Some(_) => Vec::new(),
-            None => (self.stress).begin_sample(self.watched, self.breakage.clusters),
-        })
+        let steps = *self.steps + 1;
+        match self.is_resident {
+            true => self.stress.sample_after(steps).map(|_| Vec::new()),
+            false => (self.stress.is_load_sample_due(steps)).then(|| {
+                self.stress
+                    .begin_sample(self.watched, self.breakage.clusters)
+            }),
+        }
     }
 
     /// Steps the back end under wind, shaking and guides, and advances the time.
@@ -211,8 +235,7 @@ impl Step<'_> {
         let wanted = Wanted {
             bodies: self.solves_impacts,
             forces_on: sampled.unwrap_or_default(),
-            load_sample: (sampled.and(self.backend.resident_lattice()))
-                .map(|_| self.stress.samples.count()),
+            load_sample: self.stress.sample_after(*self.steps + 1),
             impulses_on: &self.director.moving_replayed(self.breakage.clusters),
         };
         let mut report = (self.backend).advance(&self.director.ambient(self.inputs), &wanted)?;
@@ -237,18 +260,13 @@ impl Step<'_> {
     }
 
     fn sample_loads(&mut self, sampled: Vec<BodyId>, of_contacts: Vec<ContactForce>) -> Result<()> {
+        if self.is_resident {
+            return self.sample_loads_in_backend();
+        }
         let (model, clusters) = (self.inputs.model, &mut *self.breakage.clusters);
         let mut forces = self.joints.forces(model);
-        if self.backend.resident_lattice().is_none() {
-            forces.extend(of_contacts);
-            return (self.stress).sample(sampled, &forces, model, clusters, self.backend);
-        }
-        let index = self.stress.samples.count();
-        let loads = loads_of(&forces, |_| true, model, clusters, self.backend)?;
-        if self.stress.samples.skip() {
-            clusters.end_period();
-        }
-        (self.backend.resident_lattice()).map_or(Ok(()), |own| own.finish_sample(index, &loads))
+        forces.extend(of_contacts);
+        (self.stress).sample(sampled, &forces, model, clusters, self.backend)
     }
 
     /// Stops a replayed body from colliding with the bodies that it is pressing into the ground.

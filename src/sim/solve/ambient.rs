@@ -7,7 +7,7 @@ use super::guides::Target;
 use crate::{base::math::Motion, model::WindField, sim::rules::AIR_DENSITY};
 
 /// The wind, shaking and guides of one step.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Ambient {
     /// The acceleration of all dynamic bodies, beside gravity.
     pub acceleration: DVec3,
@@ -19,6 +19,7 @@ pub struct Ambient {
 }
 
 /// The sum of all winds that some bodies feel.
+#[derive(Clone)]
 pub struct Air {
     pub field: WindField,
     pub drag_coefficient: f64,

@@ -39,6 +39,7 @@ pub struct TargetSource {
 }
 
 /// Where one track wants its bodies in one step. A track may scale, so it is an affine map.
+#[derive(Clone)]
 pub struct Target {
     pub pivot: DVec3,
     /// The motion of the pivot.

@@ -31,6 +31,8 @@ pub struct Joints {
     status: Vec<Status>,
     pub storey_springs: StoreySprings,
     ties: Ties,
+    /// Whether the back end makes the ties itself.
+    pub leaves_ties: bool,
     /// The last step's states, by joint id.
     states: Vec<JointState>,
     /// What the impact solver has passed through joints in the last step.
@@ -70,6 +72,7 @@ impl Joints {
         Self {
             status: vec![Status::Unsent; model.joints.len()],
             ties: Ties::new(model, storey_springs.end_id()),
+            leaves_ties: false,
             storey_springs,
             states: Vec::new(),
             blows: BTreeMap::new(),
@@ -110,7 +113,9 @@ impl Joints {
         let remade = clusters.take_remade();
         let mut edits = self.own_edits([time, step], &remade, model, clusters);
         edits.extend(self.storey_springs.edits(&remade, model, clusters));
-        edits.extend(self.ties.edits(&remade, model, clusters, backend)?);
+        if !self.leaves_ties {
+            edits.extend(self.ties.edits(&remade, model, clusters, backend)?);
+        }
         if edits.is_empty() {
             Ok(())
         } else {

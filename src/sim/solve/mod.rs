@@ -11,6 +11,6 @@ pub mod joints;
 mod recent_load;
 pub mod settings;
 pub mod stops;
-mod storey_springs;
+pub mod storey_springs;
 pub mod tethers;
-mod ties;
+pub mod ties;

@@ -17,21 +17,14 @@ use crate::{
     model::{BodyId, BondId, JointId, Model, PieceId, frame},
     sim::{
         backend::Backend,
+        rules::breaking::{BENDING_LEVER, PULL_OUT_SHARE, TIES_PER_PAIR},
         split::clusters::{Clusters, Motions},
     },
 };
 
-const TIES_PER_PAIR: usize = 3;
 /// Parts of fewer pieces spall off their bars, unless they are much of their object.
 const MIN_PIECES: usize = 6;
 const MIN_OBJECT_SHARE: f64 = 0.03;
-/// Bars pull out of two such parts at this share of their stretch. A heap of chips that stay tied
-/// would never come to rest.
-const PULL_OUT_SHARE: f64 = 0.15;
-
-/// A bar's plastic moment over its yield force, in metres: 2/3π of the diameter, for bars of 5 mm.
-/// Without it, a lump would swing on its tie for ever.
-const BENDING_LEVER: f64 = 0.001;
 
 /// Two bodies, the lower id first. `None` stands for all that is static or kinematic.
 type Pair = [Option<BodyId>; 2];
@@ -56,14 +49,10 @@ struct Tie {
 
 impl Ties {
     pub fn new(model: &Model, first_id: JointId) -> Self {
-        let mut taken = Vec::from_iter(model.bonds.iter().map(|bond| bond.broken));
-        for spring in &model.direction.storey_springs {
-            taken[spring.bond] = true;
-        }
         Self {
             first_id,
             slots: Vec::new(),
-            taken,
+            taken: without_bars(model),
             snapped: Vec::new(),
             hosts: BTreeSet::new(),
         }
@@ -315,10 +304,20 @@ fn holds_bars(
 
 fn is_chip(piece: PieceId, model: &Model, clusters: &Clusters) -> bool {
     let cluster = clusters.of_piece(piece);
+    !cluster.immovable && cluster.pieces.len() <= max_chip_pieces(piece, model)
+}
+
+/// The most pieces with which a part of a piece's object is a chip.
+pub fn max_chip_pieces(piece: PieceId, model: &Model) -> usize {
     let object = model.pieces_of(model.piece(piece).object);
-    !cluster.immovable
-        && cluster.pieces.len() < MIN_PIECES
-        && (cluster.pieces.len() as f64) < MIN_OBJECT_SHARE * object.len() as f64
+    MIN_PIECES.min((MIN_OBJECT_SHARE * object.len() as f64).ceil() as usize) - 1
+}
+
+/// A flag for each bond: whether it never gets a tie, being broken from the start or a storey spring.
+pub fn without_bars(model: &Model) -> Vec<bool> {
+    let mut flags = Vec::from_iter(model.bonds.iter().map(|bond| bond.broken));
+    (model.direction.storey_springs.iter()).for_each(|spring| flags[spring.bond] = true);
+    flags
 }
 
 /// The opening at which the bars across a bond let go.

@@ -13,7 +13,7 @@ use crate::{
     model::{BodyId, BondId, Model, PieceId, frame::Break},
     sim::{
         backend::{Backend, Body, Contact},
-        rules::breaking::{MAX_SPALLING_SPEED, SPALLING_RATE},
+        rules::breaking::{MAX_SPALLING_SPEED, MIN_LOAD_RATIO, SPALLING_RATE},
     },
 };
 
@@ -181,8 +181,8 @@ impl Breakage<'_> {
         let clusters = &*self.clusters;
         let weight = |id: &BodyId| {
             let cluster = clusters.get(*id);
-            let is_load =
-                !cluster.immovable && cluster.mass.mass > 10.0 * self.model.piece(piece).mass.mass;
+            let is_load = !cluster.immovable
+                && cluster.mass.mass > MIN_LOAD_RATIO * self.model.piece(piece).mass.mass;
             (is_load, cluster.mass.mass.to_bits())
         };
         let neighbours = clusters

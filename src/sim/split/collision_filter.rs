@@ -9,12 +9,10 @@ use crate::{
     sim::{
         backend::{Backend, Body},
         collide::geometry::PosedShape,
+        rules::breaking::CLEARANCE_SHARE,
         split::clusters::Clusters,
     },
 };
-
-/// Less overlap than this share of a piece's size is clear.
-const CLEARANCE_SHARE: f64 = 0.02;
 
 pub struct FilterExpiry<'m> {
     model: &'m Model,

@@ -24,27 +24,35 @@ pub fn notches_around(
     clusters: &Clusters,
     is_broken: impl Fn(BondId) -> bool,
 ) -> SmallVec<[(BondId, f32); 8]> {
-    let is_at_tip = |bond: BondId| {
+    let notch = |bond: BondId| Some((bond, notch_of(bond, model, clusters, &is_broken)?));
+    neighbours(broken, model, clusters)
+        .filter(|&id| !is_broken(id))
+        .filter_map(notch)
+        .collect()
+}
+
+/// A bond's notch factor, unless it is too ductile for any crack to weaken it.
+pub fn notch_of(
+    bond: BondId,
+    model: &Model,
+    clusters: &Clusters,
+    is_broken: impl Fn(BondId) -> bool,
+) -> Option<f32> {
+    let is_at_tip = || {
         let cracks = SmallVec::<[BondId; 16]>::from_iter(
             neighbours(bond, model, clusters).filter(|&id| is_broken(id)),
         );
         // Where two cracks meet at the bond's edge, the crack has passed it by.
         (cracks.iter()).any(|&a| !cracks.iter().any(|&b| a != b && meet(a, b, model)))
     };
-    let notch = |bond: BondId| {
-        let law = BondLaw::new(
-            model,
-            &model.bonds[bond],
-            clusters.unnotched_material(bond),
-            DQuat::IDENTITY,
-        );
-        let factor = notch_factor(law.ductility());
-        (factor < 1.0).then(|| (bond, if is_at_tip(bond) { factor } else { 1.0 }))
-    };
-    neighbours(broken, model, clusters)
-        .filter(|&id| !is_broken(id))
-        .filter_map(notch)
-        .collect()
+    let law = BondLaw::new(
+        model,
+        &model.bonds[bond],
+        clusters.unnotched_material(bond),
+        DQuat::IDENTITY,
+    );
+    let factor = notch_factor(law.ductility());
+    (factor < 1.0).then(|| if is_at_tip() { factor } else { 1.0 })
 }
 
 /// The share of its strength that a bond has at the tip of a crack.

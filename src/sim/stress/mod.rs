@@ -68,7 +68,7 @@ pub struct StressSolver {
     pub displacements: Vec<SpatialVector>,
     /// Each broken bond's crack state.
     pub crack_states: Vec<CrackState>,
-    pub samples: Samples,
+    samples: Samples,
     /// Contact loads sampled in the previous period.
     pub loads: Loads,
     /// The contact load with which each piece was last solved.
@@ -132,8 +132,14 @@ impl StressSolver {
     }
 
     pub fn is_load_sample_due(&self, steps: u64) -> bool {
-        let goes_on = steps <= self.last_sampled_step || self.samples.count() > 0;
+        let goes_on = steps <= self.last_sampled_step || !self.samples.is_empty();
         !self.crack_states.is_empty() && goes_on && steps.is_multiple_of(self.steps_per_sample)
+    }
+
+    /// The sample of its period that is due after so many steps, where sampling never pauses.
+    pub fn sample_after(&self, steps: u64) -> Option<usize> {
+        let index = (steps / self.steps_per_sample + SAMPLES_PER_PERIOD as u64 - 1) as usize;
+        (steps.is_multiple_of(self.steps_per_sample)).then_some(index % SAMPLES_PER_PERIOD)
     }
 
     /// The clusters whose contact forces the coming sample needs. Dynamic ones that have not been `active`

@@ -30,15 +30,7 @@ pub struct Samples {
 }
 
 impl Samples {
-    /// How many of the period's samples have been taken.
-    pub fn count(&self) -> usize {
-        self.loads.len()
-    }
-
-    /// Counts a sample that the back end keeps. Returns whether that has ended the period.
-    pub fn skip(&mut self) -> bool {
-        self.loads
-            .resize((self.count() + 1) % SAMPLES_PER_PERIOD, Loads::new());
+    pub fn is_empty(&self) -> bool {
         self.loads.is_empty()
     }
 

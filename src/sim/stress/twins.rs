@@ -22,6 +22,7 @@ use crate::{
             stress::layout::buffers,
         },
         impact::{ImpactSolver, ImpactState},
+        resident::{Edits, resident},
         rules::breaking::{MAX_CRACK_ITERATIONS, MAX_ROUNDS},
         spatial::DSpatialVector,
         split::{breakage::Breakage, clusters::Clusters},
@@ -125,7 +126,7 @@ impl<'m> Loaded<'m> {
         backend
     }
 
-    /// Runs the stage for some steps, with so many rounds in each. It stops once no solve is unfinished.
+    /// Runs the stage for some steps, with so many rounds in each. It stops once each cluster has been solved.
     fn on_device(mut self, device: &Device, rounds: usize) -> Found {
         let (model, mut device) = (self.model, device.clone());
         device.min_items = 0;
@@ -141,22 +142,25 @@ impl<'m> Loaded<'m> {
             breaks: &mut Vec::new(),
             time: 0.0,
         };
-        for step in 0.. {
-            let loads = &mut backend.resident_lattice().unwrap().compute().1.loads;
-            (loads.dropped_rounds, loads.may_be_pending) = (MAX_ROUNDS - rounds, true);
-            let (state, loads) = (
-                (&ImpactState::default(), &self.stress),
-                ExternalLoads::default(),
-            );
-            (solver.break_under_load_in_backend(state, &loads, step, &mut breakage, &mut *backend))
+        let state = ImpactState::default();
+        // Each step is a turn of the large clusters.
+        for step in (0..).step_by(self.stress.steps_per_period() as usize) {
+            let stages = resident(&mut *backend);
+            stages.compute().1.dropped_rounds = MAX_ROUNDS - rounds;
+            let edits = Edits::take(step, &mut breakage, stages);
+            let context = solver.context(&state, &self.stress, breakage.clusters);
+            stages.put_edits(&edits, &context).unwrap();
+            (stages.break_under_load(&ExternalLoads::default(), model)).unwrap();
+            let records = stages
+                .compute()
+                .0
+                .read(buffers::cluster_records, bodies)
                 .unwrap();
-            let compute = backend.resident_lattice().unwrap().compute().0;
-            let records = compute.read(buffers::cluster_records, bodies).unwrap();
-            if records.iter().all(|own| own.iterations == 0) {
+            if (breakage.clusters.breakable()).all(|id| records[id].capacity > 0.0) {
                 break;
             }
         }
-        read_found(backend.resident_lattice().unwrap().compute().0, model)
+        read_found(resident(&mut *backend).compute().0, model)
     }
 }
 

@@ -38,10 +38,25 @@ pub fn top_level(hulls: u32) -> u32 {
 
 /// The host may answer a pass's reports with edits. So its contacts are not coloured until they are
 /// about to be solved.
+#[derive(Clone)]
 pub struct Pass {
     counters: Counters,
     /// The blows, if they were read with the counters.
     blows: Option<Vec<Report>>,
+}
+
+impl Pass {
+    fn new(found: Counters, blows: Option<Vec<Report>>) -> Self {
+        // What comes after the pass counts from zero.
+        let counters = Counters {
+            uncoloured: 0,
+            coloured: 0,
+            colouring_rounds: 0,
+            reports: 0,
+            ..found
+        };
+        Self { counters, blows }
+    }
 }
 
 /// What the last steps needed. A wrong forecast costs a second wait.
@@ -68,6 +83,7 @@ impl Forecast {
 impl GpuBackend {
     /// The counters of the coming step's contacts, which are found if they are not yet known.
     pub(super) fn collide(&mut self) -> Result<Counters> {
+        self.settle()?;
         loop {
             if let Some(pass) = &self.pass {
                 return Ok(pass.counters);
@@ -81,11 +97,23 @@ impl GpuBackend {
     /// Records what leaves the coming step's contacts and their counters on the device, without waiting.
     pub(super) fn prepare_pass(&mut self) -> Result<()> {
         let known = self.pass.as_ref().map(|pass| pass.counters);
-        let counters = Counters {
-            any_awake: self.state.any_awake.into(),
-            ..known.unwrap_or(Zeroable::zeroed())
-        };
-        self.compute.write(buffers::counters, &[counters])?;
+        let counters = known.unwrap_or(Counters {
+            old_pairs: self.state.old_pairs,
+            old_contacts: self.state.old_contacts,
+            ..Zeroable::zeroed()
+        });
+        if !self.has_unread_pass {
+            let any_awake = self.state.any_awake.into();
+            self.compute.write(
+                buffers::counters,
+                &[Counters {
+                    any_awake,
+                    ..counters
+                }],
+            )?;
+        } else if known.is_none() {
+            (self.compute).run_with(kernels::aabbs::begin_pass, 1, self.stale_args());
+        }
         if known.is_none() {
             self.collision_passes += 1;
             if !self.state.has_collided {
@@ -111,17 +139,45 @@ impl GpuBackend {
         if fits {
             self.state.any_awake |= found.any_awake != 0;
             (self.last_pairs, self.last_contacts) = (found.pairs, found.contacts);
-            // What comes after the pass counts from zero.
-            let counters = Counters {
-                uncoloured: 0,
-                coloured: 0,
-                colouring_rounds: 0,
-                reports: 0,
-                ..found
-            };
-            self.pass = Some(Pass { counters, blows });
+            self.pass = Some(Pass::new(found, blows));
         }
         Ok(fits)
+    }
+
+    /// Goes on without reading a pass that has been recorded. Until `take_counters`, its counts are the most that
+    /// they can be.
+    pub(super) fn assume_pass_fits(&mut self) {
+        let counters = Counters {
+            pairs: self.counts.pair_capacity,
+            contacts: self.counts.contact_capacity,
+            ..Zeroable::zeroed()
+        };
+        self.pass = Some(Pass::new(counters, None));
+        (self.has_unread_pass, self.state.any_awake) = (true, true);
+    }
+
+    /// Takes the counters of the last pass, if they have not been read.
+    pub(super) fn take_counters(&mut self, found: Counters) {
+        if !std::mem::take(&mut self.has_unread_pass) {
+            return;
+        }
+        let (is_current, state) = (self.pass.is_some(), &mut self.state);
+        state.any_awake = found.any_awake != 0 && (is_current || state.has_collided);
+        (state.old_pairs, state.old_contacts) = match is_current {
+            true => (found.old_pairs, found.old_contacts),
+            false => (found.pairs, found.contacts),
+        };
+        self.pass = is_current.then(|| Pass::new(found, None));
+    }
+
+    /// Takes the counters of a pass that had no room, and is to be repeated.
+    pub(super) fn forget_pass(&mut self, found: &Counters) -> Result<()> {
+        self.take_counters(Counters {
+            pairs: found.old_pairs,
+            contacts: found.old_contacts,
+            ..*found
+        });
+        self.fits_or_grow(found).map(drop)
     }
 
     /// Comes before each edit, so that the next pass knows what is stale.

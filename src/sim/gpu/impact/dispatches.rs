@@ -60,7 +60,7 @@ impl Recorder<'_> {
         let threads = match slot {
             OVER_ENDS => 2 * room.links(),
             OVER_ITEMS => self.items() * u32::from(room.nodes > 0),
-            OVER_EDITED_BODIES => self.inputs.bodies,
+            OVER_EDITED_BODIES => self.counts.ground_body * self.inputs.may_edit,
             _ => [room.nodes, room.bonds, room.contacts, room.links()][(slot % FINISHED) as usize],
         };
         let sizes = (buffers::impact_dispatches, slot as usize);
@@ -112,7 +112,8 @@ impl Recorder<'_> {
             self.spread_marks(TOUCHED, JOINED - 1);
         }
         self.compute.run(islands::unite_bodies, sources);
-        self.compute.run(islands::find_islands, self.inputs.bodies);
+        self.compute
+            .run(islands::find_islands, self.counts.ground_body);
         self.compute.run(islands::flag_items, items + 1);
         self.compute.scan(items + 1);
         self.compute.run(impact_plan::plan_lattice, 1);
@@ -221,6 +222,9 @@ impl Recorder<'_> {
         self.run(new_bodies::move_pieces, nodes);
         for are_main_parts in [0, 1] {
             self.run_with(new_bodies::make_bodies, nodes, [are_main_parts, 0, 0]);
+        }
+        if self.inputs.follows_blows == 0 {
+            self.run(new_bodies::filter_sockets, nodes);
         }
     }
 }

@@ -27,6 +27,10 @@ constants! {
     /// A sustained load has crushed the piece, which has yet to be split off.
     #[allow(dead_code, reason = "only shaders use it")]
     SPALLING_PIECE: u32 = 256;
+    /// A charge has, and the piece has yet to get its collision filter.
+    #[allow(dead_code, reason = "only shaders use it")]
+    BLASTED_PIECE: u32 = 512;
+    JOINTED_PIECE: u32 = 1024;
 
     // The bits of a `ClusterRecord`'s flags.
 
@@ -39,6 +43,10 @@ constants! {
     /// Bonds of it have broken outside a lattice, and it has yet to be split.
     #[allow(dead_code, reason = "only shaders use it")]
     CUT: u32 = 8;
+    /// Its pieces have changed since the ties were last bound.
+    REMADE: u32 = 16;
+    /// It has a `DRIVEN_PIECE`.
+    DRIVEN_CLUSTER: u32 = 32;
 
     // The marks of bodies. The rings of loose bodies have those between the first two.
 
@@ -81,7 +89,7 @@ pub(in crate::sim::gpu) use shader;
 #[rustfmt::skip]
 pub const SHADERS: [Shader; 6] = [
     shader!("bond_edits": "impact/edits"),
-    shader!("islands": "shared/hull", "shared/world_contact", "shared/union_find", "impact/notches", "impact/types", "impact/contacts", "impact/sources", "impact/blows", "impact/islands"),
+    shader!("islands": "shared/hull", "shared/separation", "shared/world_contact", "shared/union_find", "impact/notches", "impact/types", "impact/contacts", "impact/sources", "impact/blows", "impact/islands"),
     shader!("impact_plan": "impact/plan"),
     shader!("lattice": "shared/union_find", "shared/inertia", "impact/notches", "impact/types", "impact/contacts", "split/sums", "split/merge", "impact/begin", "impact/slots", "impact/recoil", "impact/contact_law", "impact/friction", "impact/cohesion", "impact/links", "impact/nodes", "impact/run_ahead"),
     shader!("parts": "shared/union_find", "shared/inertia", "shared/piece_impulses", "impact/types", "impact/contacts", "split/types", "split/sums", "split/parts", "impact/write_back"),
@@ -90,7 +98,7 @@ pub const SHADERS: [Shader; 6] = [
 
 pub mod kernels {
     crate::gpu::kernel_handles! {
-        bond_edits { put_pieces, put_bonds }
+        bond_edits { put_pieces, put_bonds, put_clusters }
         islands {
             find_blow_energies, drop_weak_blows, mark_struck, mark_ringing, mark_ring, mark_groups,
             mark_joined, unite_bodies, find_islands, flag_items, list_items, describe_contacts,
@@ -106,7 +114,7 @@ pub mod kernels {
             make_parts, follow_contacts, find_peaks, keep_contacts, keep_bonds, keep_pieces,
             finish_breaks,
         }
-        new_bodies { begin_edits, move_pieces, make_bodies }
+        new_bodies { begin_edits, move_pieces, make_bodies, filter_sockets }
     }
 }
 
@@ -125,7 +133,8 @@ pub mod buffers {
         // What follows the host's edits
         piece_edits: [u32; 2],
         piece_states: PieceState,
-        bond_edits: BondMaterial,
+        bond_edits: BondEdit,
+        cluster_edits: ClusterEdit,
         bond_materials: BondMaterial,
         break_times: u32,
 
@@ -180,22 +189,21 @@ pub mod buffers {
 
 records! {
     struct ImpactInputs {
-        bonds: u32, bodies: u32, stops: u32, max_nodes: u32, max_bonds: u32, max_contacts: u32,
-        serial: u32, has_yielding: u32, follows_blows: u32,
-        substeps: f32, typical_toughness: f32, ram_mass: f32
+        bonds: u32, stops: u32, max_nodes: u32, max_bonds: u32, max_contacts: u32, step: u32, serial: u32,
+        may_edit: u32, first_tie: u32, follows_blows: u32, substeps: f32, typical_toughness: f32, ram_mass: f32
     }
     struct Lattice {
         nodes: u32, bonds: u32, contacts: u32, time_steps: u32, time_step: f32, stable_step: f32
     }
     struct ImpactCounters {
         nodes: u32, bonds: u32, contacts: u32, has_room: u32, is_finished: u32,
-        shortest_step: u32, running_at: u32, breaks: u32, piece_changes: u32, new_bodies: u32,
-        is_ringing: u32
+        shortest_step: u32, running_at: u32, first_break: u32, piece_changes: u32, new_bodies: u32
     }
     struct PieceShape {
         centre: Vec3, mass: f32, cell: IVec3, core_hull: u32, moments: Vec3, size: f32,
         products: Vec3, friction: f32, peak_force: f32, residual_force: f32, impedance: f32,
-        stable_step: f32, object_step: f32, support_toughness: f32; pad 2
+        stable_step: f32, object_step: f32, support_toughness: f32, material_impedance: f32,
+        max_chip_pieces: u32
     }
     struct PieceState { translation: Vec3, flags: u32, turn: Vec3; pad 1 }
     struct RingingPiece { velocity: Vec3, serial: u32, spin: Vec3; pad 1 }
@@ -205,8 +213,10 @@ records! {
         arm_b: Vec3, peak_depth: f32, pieces: [u32; 2], crushed_end: u32; pad 1
     }
     struct BondMaterial {
-        strengths: [f32; 4], young: f32, fracture_energy: f32, bond: u32, is_intact: u32
+        strengths: [f32; 4], young: f32, fracture_energy: f32, reinforcement: f32, stretch: f32
     }
+    struct BondEdit { material: BondMaterial, bond: u32, is_intact: u32; pad 2 }
+    struct ClusterEdit { body: u32, pieces: u32, flags: u32, filter_until: u32 }
     struct RingingBond { mean: Vec3, softening: f32, gradient: Vec3, yielded: f32 }
     struct Contact {
         arm_a: Vec3, piece_a: u32, arm_b: Vec3, piece_b: u32, normal: Vec3, gap: f32,
@@ -214,7 +224,7 @@ records! {
     }
     struct Stop { contact: Contact, key: [u32; 2], leverage: f32, strength: f32, group: u32; pad 3 }
     struct KeptContact { key: [u32; 2], force: f32, yielded: f32, serial: u32, next: u32 }
-    struct BondBreak { velocity: Vec3, bond: u32, position: Vec3, time_step: u32 }
+    struct BondBreak { velocity: Vec3, bond: u32, position: Vec3, time_step: u32, step: u32, delay: f32; pad 2 }
     struct PieceChange { piece: u32, body: u32, is_crushed: u32 }
     struct StopReport { impulse: f32, force: f32, is_reached: u32, is_yielding: u32 }
 }

@@ -13,13 +13,14 @@ use crate::{
         impact::ImpactContext,
         momentum::tensor_halves,
         rules::{FAR, NONE, breaking::CRUSH_BAND_DEPTH},
+        solve::ties::max_chip_pieces,
         split::notches::face_radius,
         stress::bond_law::crushed_piece,
     },
 };
 
 impl GpuBackend {
-    pub(super) fn write_shapes(&mut self, context: &ImpactContext) -> Result<()> {
+    pub(in crate::sim::gpu) fn write_shapes(&mut self, context: &ImpactContext) -> Result<()> {
         let (model, graph, compute) = (context.model, &context.clusters.graph, &mut self.compute);
         let ids = (0..model.pieces.len()).into_par_iter().map(PieceId::new);
         let pieces = ids.map(|id| piece_shape(id, self.core_hulls.of_piece(id), context));
@@ -54,6 +55,7 @@ fn piece_shape(id: PieceId, core_hull: u32, context: &ImpactContext) -> PieceSha
     let (model, parameters) = (context.model, context.parameters);
     let (piece, loose) = (model.piece(id), parameters.crush_strengths[id]);
     let (cell, centre) = locate(piece.mass.centre, context.settings.origin);
+    let material = model.material_of(id);
     let [moments, products] = tensor_halves(piece.mass.inertia);
     PieceShape {
         centre,
@@ -63,14 +65,15 @@ fn piece_shape(id: PieceId, core_hull: u32, context: &ImpactContext) -> PieceSha
         moments,
         size: loose.size,
         products,
-        friction: model.material_of(id).friction as f32,
+        friction: material.friction as f32,
         peak_force: loose.peak.min(FAR),
         residual_force: loose.residual.min(FAR),
         impedance: parameters.impedances[id],
         stable_step: parameters.stable_steps[id].min(FAR),
         object_step: parameters.time_step(piece.object).min(FAR),
         support_toughness: (parameters.support_of(id, model).toughness as f32).min(FAR),
-        padding: [0; 2],
+        material_impedance: (material.density * material.young).sqrt() as f32,
+        max_chip_pieces: max_chip_pieces(id, model) as u32,
     }
 }
 

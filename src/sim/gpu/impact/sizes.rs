@@ -28,12 +28,12 @@ impl Sizes {
     }
 
     /// These sizes with room to grow, as far as the model and the device's bindings allow.
-    pub fn with_spare(self, model: &Model, compute: &Compute) -> Self {
-        let grown = |size: u32, most: usize| (size + size / 4 + 1024).min(most as u32);
+    pub fn with_spare(self, [max_nodes, max_bonds]: [u32; 2], compute: &Compute) -> Self {
+        let grown = |size: u32, most: u32| (size + size / 4 + 1024).min(most);
         let spare = Self {
-            nodes: grown(self.nodes, model.pieces.len() + 1),
-            bonds: grown(self.bonds, model.bonds.len()),
-            contacts: grown(self.contacts, u32::MAX as usize),
+            nodes: grown(self.nodes, max_nodes),
+            bonds: grown(self.bonds, max_bonds),
+            contacts: grown(self.contacts, u32::MAX),
         };
         if compute.can_bind(&spare.lengths()) {
             spare
@@ -48,10 +48,7 @@ impl Sizes {
                 &untyped![buffers: nodes, node_motions, node_events, node_outcomes, node_sums, parts, piece_changes],
                 self.nodes,
             ),
-            (
-                &untyped![buffers: bond_links, bond_strengths, breaks],
-                self.bonds,
-            ),
+            (&untyped![buffers: bond_links, bond_strengths], self.bonds),
             (
                 &untyped![buffers: contacts, contact_links, kept_contacts],
                 self.contacts,
@@ -80,7 +77,7 @@ pub fn fixed(model: &Model) -> Lengths {
             pieces,
         ),
         (
-            &untyped![buffers: bond_shapes, bond_balls, bond_materials, break_times, ringing_bonds, bond_serials],
+            &untyped![buffers: bond_shapes, bond_balls, bond_materials, break_times, ringing_bonds, bond_serials, breaks],
             bonds,
         ),
         (&untyped![buffers: piece_bonds], 2 * bonds),

@@ -66,12 +66,9 @@ impl GpuBackend {
 
     /// Comes after `begin_step`, which wakes bodies.
     pub(super) fn find_external_forces(&mut self, ambient: &Ambient, plan: &Plan) {
+        let bodies = plan.bodies;
         let args = ambient.acceleration.as_vec3().to_array().map(f32::to_bits);
-        (self.compute).run_with(
-            kernels::ambient::find_ambient_forces,
-            self.state.bodies,
-            args,
-        );
+        (self.compute).run_with(kernels::ambient::find_ambient_forces, bodies, args);
         if !ambient.targets.is_empty() {
             self.add_guide_forces(plan);
         }
@@ -86,8 +83,8 @@ impl GpuBackend {
             if !ambient.targets.is_empty() {
                 self.wake_guided();
             }
-            let args = [ambient.wakes_all.into(), 0, 0];
-            (self.compute).run_with(kernels::ambient::wake_in_ambient, self.state.bodies, args);
+            let (bodies, args) = (self.body_slots(), [ambient.wakes_all.into(), 0, 0]);
+            (self.compute).run_with(kernels::ambient::wake_in_ambient, bodies, args);
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     gpu::untyped,
     model::JointId,
     sim::{
-        gpu::{GpuBackend, buffers, convert::locate, layout},
+        gpu::{GpuBackend, buffers, convert::locate, layout, resident::Resident},
         solve::{
             constraint::{Constraint, JointState},
             joint_table::Joint,
@@ -19,8 +19,6 @@ use crate::{
 
 #[derive(Clone, Copy, Default)]
 pub struct JointCounts {
-    /// The number of joints whose states the buffers have room for.
-    pub room: u32,
     /// One past the last slot that is not vacant.
     pub joints: u32,
     pub chains: u32,
@@ -32,33 +30,34 @@ impl GpuBackend {
         &mut self,
         edits: &[(JointId, Option<Constraint>)],
     ) -> Result<()> {
+        self.settle()?;
         let woken = self.joints.edit(edits).woken;
         self.make_room_for_joints()?;
         self.wake_bodies(&woken)?;
         self.write_joints()
     }
 
-    /// A buffer that grows is zeroed, so the old states are written back.
     pub(in crate::sim::gpu) fn make_room_for_joints(&mut self) -> Result<()> {
-        let (needed, old_room) = (self.joints.slots.len(), self.joint_counts.room as usize);
-        if needed <= old_room {
-            return Ok(());
-        }
-        let room = needed.next_power_of_two().max(64);
-        for buffer in untyped![buffers: joint_states, joint_impulses, joint_stick_values] {
-            let old = self.compute.read_bytes(buffer, old_room)?;
-            self.compute.reserve(buffer, room)?;
-            self.compute.write_bytes(buffer, &old)?;
-        }
-        self.joint_counts.room = room as u32;
-        Ok(())
+        let end_of_ties = self.begun().map_or(0, Resident::end_of_ties);
+        let last = self
+            .joints
+            .slots
+            .iter()
+            .rposition(|joint| joint.row_count > 0);
+        self.joint_counts.joints = last.map_or(0, |last| last as u32 + 1).max(end_of_ties);
+        let room = self
+            .joints
+            .slots
+            .len()
+            .next_power_of_two()
+            .max(end_of_ties as usize);
+        let all = untyped![buffers: joints, joint_states, joint_impulses, joint_stick_values];
+        (all.into_iter()).try_for_each(|buffer| self.compute.grow(buffer, room))
     }
 
     pub(in crate::sim::gpu) fn write_joints(&mut self) -> Result<()> {
         let slots = &self.joints.slots;
         let records = Vec::from_iter(slots.iter().map(|joint| self.joint_record(joint)));
-        let last = slots.iter().rposition(|joint| joint.row_count > 0);
-        self.joint_counts.joints = last.map_or(0, |last| last as u32 + 1);
         self.compute.write(buffers::joints, &records)?;
 
         let excluded = self.joints.excluded_pairs();

@@ -9,7 +9,7 @@ mod plan;
 use glam::Vec3;
 
 use self::plan::{Over, Plan};
-use super::{GpuBackend, buffers, collide::top_level, kernels};
+use super::{GpuBackend, buffers, collide::top_level, kernels, layout::COLOUR_SLOTS};
 use crate::{
     base::error::Result,
     gpu::{AnyBuffer, Compute, Kernel, untyped},
@@ -59,11 +59,16 @@ enum JointPass {
 }
 
 impl GpuBackend {
-    /// Records the rest of the step, after colouring.
-    pub(super) fn solve(&mut self, ambient: &Ambient) -> Result<()> {
+    /// Records the rest of the step, after colouring. It expects the colours to start at `starts`.
+    pub(super) fn solve(
+        &mut self,
+        ambient: &Ambient,
+        (starts, has_overflow): ([u32; COLOUR_SLOTS as usize], bool),
+    ) -> Result<()> {
         let plan = Plan {
-            starts: self.forecast.colour_starts,
-            bodies: self.state.bodies,
+            starts,
+            has_overflow,
+            bodies: self.body_slots(),
             joints: self.joint_counts,
             guided_pieces: self.guides.pieces.len() as u32,
         };
@@ -235,7 +240,7 @@ impl Plan {
 
     /// Runs kernels over the overflow constraints, and applies the Jacobi accumulators that they fill.
     fn run_on_overflow(&self, compute: &mut Compute, passes: &[Kernel]) {
-        if self.has_overflow() {
+        if self.has_overflow {
             for &kernel in passes {
                 self.run(compute, kernel, Over::Colour(OVERFLOW));
             }

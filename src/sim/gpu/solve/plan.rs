@@ -14,7 +14,7 @@ use crate::{
             buffers, kernels,
             layout::{ALL_CONSTRAINTS, COLOUR_SLOTS, Dispatch, MAX_SMALL_COLOUR_SIZE, SLEEPING},
         },
-        rules::{COLOURS, OVERFLOW},
+        rules::COLOURS,
     },
 };
 
@@ -35,6 +35,7 @@ pub enum Over {
 pub struct Plan {
     /// Where each colour's constraints are expected to start.
     pub starts: [u32; COLOUR_SLOTS as usize],
+    pub has_overflow: bool,
     pub bodies: u32,
     pub joints: JointCounts,
     pub guided_pieces: u32,
@@ -45,7 +46,7 @@ impl Plan {
     fn slot(&self, over: Over) -> (u32, u32) {
         let after = |place: u32, threads| (ALL_CONSTRAINTS + place, threads);
         match over {
-            Over::Colour(colour) => (colour, self.size(colour)),
+            Over::Colour(colour) => (colour, self.size(colour).max(1)),
             Over::Constraints => after(0, self.starts[SLEEPING as usize].max(1)),
             Over::Bodies => after(1, self.bodies),
             Over::Joints => after(2, self.joints.joints),
@@ -65,10 +66,6 @@ impl Plan {
         self.size(colour) > MAX_SMALL_COLOUR_SIZE
     }
 
-    pub fn has_overflow(&self) -> bool {
-        self.size(OVERFLOW) > 0
-    }
-
     /// Has the device size the dispatches. It comes after colouring.
     pub fn record(&self, compute: &mut Compute) -> Result<()> {
         use Over::{Bodies, Chains, GuidedPieces, Joints, OneWorkgroup, Pins};
@@ -82,7 +79,7 @@ impl Plan {
         let large = (0..COLOURS).filter(|&colour| self.is_large(colour));
         let args = [
             large.map(|colour| 1 << colour).sum(),
-            self.has_overflow().into(),
+            self.has_overflow.into(),
             0,
         ];
         compute.run_with(kernels::plan::plan_dispatches, slots, args);

@@ -2,7 +2,7 @@
 //! kernel that has no problem left to work on does nothing.
 
 use super::layout::{
-    COARSENING_STAGES, ITERATIONS_PER_SOLVE, JUDGING_STAGES, K_CYCLE_LEVELS, MAX_TEAM_NODES,
+    COARSENING_RATIO, COARSENING_STAGES, ITERATIONS_PER_SOLVE, JUDGING_STAGES, K_CYCLE_LEVELS,
     OVER_SMALL, OVER_TAILS, OVER_TEAMS, TEAM_SIZE, buffers,
     kernels::{failure, iteration, levels, schedule, structure},
 };
@@ -11,45 +11,41 @@ use crate::gpu::{Compute, Kernel};
 /// The kinds of step on a coarse level, as `cycle.wgsl` has them.
 const FIRST_STEP: u32 = 0;
 const CONJUGATE: u32 = 2;
-/// A level has about this many times the nodes of the next.
-const COARSENING_RATIO: u32 = 4;
 
 pub struct Recorder<'a> {
     pub compute: &'a mut Compute,
     pub pieces: u32,
-    pub bodies: u32,
     pub grid_levels: u32,
 }
 
-/// The levels that bring a cluster of so many pieces down to a tail.
-pub fn grid_levels_for(pieces: u32) -> u32 {
-    let is_enough = |&levels: &u32| pieces / COARSENING_RATIO.pow(levels) <= MAX_TEAM_NODES;
-    (1..).find(is_enough).expect("the quotient reaches zero")
-}
-
 impl Recorder<'_> {
-    pub fn solve_due_clusters(&mut self, loads_have_changed: bool, rounds: u32) {
-        self.choose_problems(loads_have_changed);
+    pub fn solve_due_clusters(&mut self, rounds: u32) {
+        self.begin_problems();
         (1..=rounds).for_each(|round| self.solve_small(round));
         if self.grid_levels > 0 {
             self.solve_large();
         }
-        self.compute.run(schedule::find_next_steps, self.bodies);
+        self.compute.run(schedule::find_pending, self.pieces);
     }
 
-    fn choose_problems(&mut self, loads_have_changed: bool) {
-        let (pieces, bodies, compute) = (self.pieces, self.bodies, &mut *self.compute);
+    /// There are as many slots for bodies as there are pieces.
+    pub fn find_due_clusters(&mut self, loads_have_changed: bool) {
+        let (pieces, compute) = (self.pieces, &mut *self.compute);
         compute.clear(buffers::cluster_sizes);
         compute.clear(buffers::stress_counters);
         if loads_have_changed {
             compute.run(schedule::find_load_changes, pieces);
         }
         compute.run(schedule::measure_clusters, pieces);
-        compute.run(schedule::find_due_clusters, bodies + 1);
-        compute.scan(bodies + 1);
-        compute.run(schedule::begin_problems, bodies);
+        compute.run(schedule::find_due_clusters, pieces + 1);
+    }
+
+    fn begin_problems(&mut self) {
+        let (pieces, compute) = (self.pieces, &mut *self.compute);
+        compute.scan(pieces + 1);
+        compute.run(schedule::begin_problems, pieces);
         compute.run(schedule::key_nodes, pieces);
-        compute.sort(pieces, bodies.ilog2() + 1);
+        compute.sort(pieces, pieces.ilog2() + 1);
         compute.run(schedule::number_nodes, pieces);
     }
 

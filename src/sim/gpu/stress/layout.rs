@@ -12,8 +12,8 @@ use crate::{
 constants! {
     /// The threads of a team.
     TEAM_SIZE: u32 = 64;
-    /// One team takes a whole cluster, or the tail of one, up to so many nodes.
-    MAX_TEAM_NODES: u32 = 512;
+    /// A level has about this many times the nodes of the next.
+    COARSENING_RATIO: u32 = 4;
 
     // The slots of `stress_dispatches`, by what a kernel has a team for. It gets the slot as `args.z`.
 
@@ -39,9 +39,8 @@ constants! {
 }
 
 #[rustfmt::skip]
-pub const SHADERS: [Shader; 7] = [
-    shader!("samples" + WGSL: "stress/step", "stress/samples"),
-    shader!("external_loads" + WGSL: "shared/air", "stress/step", "direct/bursts", "direct/loads"),
+pub const SHADERS: [Shader; 6] = [
+    shader!("samples" + WGSL: "shared/joint", "shared/sums", "resident/tie_types", "stress/step", "stress/samples"),
     shader!("schedule" + WGSL: "stress/step", "stress/problems", "stress/schedule"),
     shader!("structure" + WGSL: "shared/union_find", "impact/notches", "stress/step", "stress/problems", "stress/teams", "stress/network", "stress/faces", "stress/structure"),
     shader!("levels" + WGSL: "stress/step", "stress/problems", "stress/teams", "stress/network", "stress/hash", "stress/aggregates", "stress/skyline", "stress/levels"),
@@ -51,11 +50,10 @@ pub const SHADERS: [Shader; 7] = [
 
 pub mod kernels {
     crate::gpu::kernel_handles! {
-        samples { add_contact_loads, store_samples, add_joint_loads, take_medians, end_period }
-        external_loads { find_external_loads }
+        samples { add_contact_loads, add_tie_loads, store_samples, add_joint_loads, take_medians, end_period }
         schedule {
-            put_records, find_load_changes, measure_clusters, find_due_clusters, begin_problems, key_nodes,
-            number_nodes, find_next_steps,
+            put_inertial_loads, find_load_changes, measure_clusters, find_due_clusters, begin_problems, key_nodes,
+            number_nodes, find_pending,
         }
         structure { begin_small, make_large_links, make_large_loads, make_springs }
         levels { prepare_large_level, coarsen_large_level, build_tail }
@@ -70,16 +68,9 @@ pub mod kernels {
 
 pub mod buffers {
     use super::*;
-    use crate::sim::{
-        gpu::layout::{Dispatch, Exposure},
-        rules::breaking::SAMPLES_PER_PERIOD,
-    };
+    use crate::sim::{gpu::layout::Dispatch, rules::breaking::SAMPLES_PER_PERIOD};
 
     crate::gpu::buffer_handles! {
-        // What never changes
-        piece_exposures: Exposure,
-        piece_selections: u32,
-
         // What one step leaves to the next
         cluster_records: ClusterRecord,
         crack_records: Crack,
@@ -89,13 +80,10 @@ pub mod buffers {
 
         // What the host writes for each step
         load_inputs: LoadInputs,
-        record_edits: RecordEdit,
+        inertial_loads: InertialLoad,
         joint_loads: JointLoad,
-        bursts: Burst,
-        burst_starts: u32,
 
         // Scheduling
-        load_sums: LoadSum,
         cluster_sizes: ClusterSize,
         stress_counters: StressCounters,
         stress_dispatches: Dispatch,
@@ -127,28 +115,27 @@ pub mod buffers {
 
 records! {
     struct LoadInputs {
-        steps: u32, period: u32, is_sudden: u32, grid_levels: u32, max_problems: u32, max_blocks: u32
+        shaking: Vec3, period: u32, is_sudden: u32, is_large_turn: u32, grid_levels: u32, max_problems: u32,
+        max_blocks: u32; pad 3
     }
     struct StressCounters {
         small: u32, large: u32, teams: u32, coarse_nodes: u32, coarse_links: u32, hash_slots: u32,
-        is_pending: u32, next_large_step: u32
+        is_pending: u32, grid_levels: u32, is_urgent: u32
     }
     struct ClusterRecord {
         angular_velocity: Vec3, flags: u32, solved_angular_velocity: Vec3, next_step: u32,
         extra_gravity: Vec3, capacity: f32, solved_extra_gravity: Vec3, peak: f32,
-        crack_iterations: u32, iterations: u32; pad 2
+        crack_iterations: u32, iterations: u32, pieces: u32, filter_until: u32
     }
-    struct RecordEdit { angular_velocity: Vec3, body: u32, extra_gravity: Vec3, flags: u32 }
+    struct InertialLoad { angular_velocity: Vec3, body: u32, extra_gravity: Vec3; pad 1 }
     struct Crack { grip: Vec3, is_unreported: u32 }
     struct PieceLoads { resting: [f32; 8], solved: [f32; 8], force: Vec3; pad 1 }
     struct JointLoad { force: Vec3, piece: u32, torque: Vec3; pad 1 }
-    struct Burst { position: Vec3, radius: f32, speed: f32, falloff: f32, share: f32, is_starting: u32 }
 }
 
 opaque_records! {
-    LoadSum: 36,
     ClusterSize: 24,
-    Problem: 400,
+    Problem: 408,
     Team: 40,
     PartialResults: 112,
     StressNode: 32,

@@ -36,7 +36,7 @@ pub fn lengths(model: &Model) -> Lengths {
     let own = lengths_of(&[
         (
             &untyped![buffers:
-                cluster_records, cluster_sizes, piece_loads, piece_utilisations, load_samples, load_sums,
+                cluster_records, cluster_sizes, piece_loads, piece_utilisations, load_samples,
             ],
             pieces + 1,
         ),

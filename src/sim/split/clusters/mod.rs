@@ -7,7 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 pub use super::cluster::{Cluster, Pin};
-use super::{graph::BondGraph, notches::notches_around};
+use super::{
+    graph::BondGraph,
+    notches::{notch_of, notches_around},
+};
 use crate::{
     base::{error::Result, math::Motion},
     model::{BodyId, BondId, BondMaterial, Model, PieceId, frame::Presence},
@@ -45,8 +48,6 @@ pub struct Clusters {
     bond_materials: Vec<BondMaterial>,
     /// Each bond's factor on its strengths, which is below 1 only at the tip of a crack.
     notch_factors: Vec<f32>,
-    /// How often any bond's material has changed.
-    pub material_edits: u64,
     breakable: BTreeSet<BodyId>,
     /// Clusters that are both breakable and immovable: the standing structures.
     anchored: BTreeSet<BodyId>,
@@ -87,7 +88,6 @@ impl Clusters {
             broken: model.bonds.iter().map(|bond| bond.broken).collect(),
             bond_materials: model.bonds.iter().map(|bond| bond.material).collect(),
             notch_factors: vec![1.0; model.bonds.len()],
-            material_edits: 0,
             pins: PieceId::all(model.pieces.len())
                 .map(|id| Pin::initial(model, id))
                 .collect(),
@@ -245,9 +245,10 @@ impl Clusters {
         if std::mem::replace(&mut self.bond_materials[bond], bond_material) == bond_material {
             return;
         }
-        self.material_edits += 1;
         self.edited_bonds.note(bond);
         if self.is_intact(bond) {
+            self.notch_factors[bond] =
+                notch_of(bond, model, self, |id| self.broken[id]).unwrap_or(1.0);
             self.altered.insert(self.id_of(model.bonds[bond].piece));
         }
     }
@@ -266,8 +267,7 @@ impl Clusters {
 
     fn move_notches(&mut self, model: &Model, bond: BondId) {
         for (next, factor) in notches_around(bond, model, self, |id| self.broken[id]) {
-            self.material_edits +=
-                u64::from(std::mem::replace(&mut self.notch_factors[next], factor) != factor);
+            self.notch_factors[next] = factor;
         }
     }
 
@@ -289,6 +289,16 @@ impl Clusters {
 
     pub fn filters(&self) -> impl Iterator<Item = (BodyId, CollisionFilter)> {
         self.filters.iter().map(|(&id, &filter)| (id, filter))
+    }
+
+    pub fn filter(&self, id: BodyId) -> Option<CollisionFilter> {
+        self.filters.get(&id).copied()
+    }
+
+    /// Takes over a back end's filters, each a body and its host. It knows how long they last.
+    pub fn replace_filters(&mut self, filters: &[[BodyId; 2]], now: f64) {
+        let filter = |&[id, host]: &[BodyId; 2]| (id, CollisionFilter { host, until: now });
+        self.filters = filters.iter().map(filter).collect();
     }
 
     pub fn ignored_body(&self, id: BodyId) -> Option<BodyId> {

@@ -1,0 +1,42 @@
+// The host records a command for the sizes that it expects. One of these kernels then closes the gate
+// (`dispatch.wgsl`) if the device has found otherwise. `args.x` is the command's number.
+
+// The memory of `gate`, which a kernel cannot bind both ways.
+var<storage, read_write> gate_latch: u32;
+
+fn require(has_fitted: bool) {
+    if !has_fitted && gate_latch == 0u { gate_latch = args.x; }
+}
+
+@compute @workgroup_size(1)
+fn after_scheduling() {
+    require(atomicLoad(&stress_counters.grid_levels) <= load_inputs.grid_levels);
+}
+
+@compute @workgroup_size(1)
+fn after_pass() {
+    require(
+        atomicLoad(&counters.pairs) <= counts.pair_capacity
+            && atomicLoad(&counters.contacts) <= counts.contact_capacity,
+    );
+}
+
+@compute @workgroup_size(1)
+fn after_lattice() {
+    require(impact_counters.is_finished != 0u);
+}
+
+// `args.y` is the room for bars.
+@compute @workgroup_size(1)
+fn after_listing_bars() {
+    require(
+        atomicLoad(&tie_counters.bars) <= args.y
+            && atomicLoad(&tie_counters.new_ties) <= atomicLoad(&tie_counters.vacant),
+    );
+}
+
+// A scene that has come to rest is not solved either, and the host then stops recording.
+@compute @workgroup_size(1)
+fn after_solver() {
+    require(counters.is_solved != 0u);
+}

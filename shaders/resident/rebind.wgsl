@@ -1,0 +1,93 @@
+// Ties follow their pieces into new bodies, and each body's mass is split among all its joints
+// (`joint_table.rs`).
+
+var<storage, read> bodies: array<Body>;
+var<storage, read_write> joints: array<Joint>;
+var<storage, read> joint_states: array<JointState>;
+// The sum of each body's `share_of` its joints.
+var<storage, read_write> body_marks: array<atomic<u32>>;
+
+// This has a thread for each joint, as `split_masses` has.
+@compute @workgroup_size(64)
+fn bind_joints(@builtin(global_invocation_id) id: vec3u) {
+    let joint = thread(id);
+    if joint >= args.count { return; }
+    if joint >= inputs.first_tie && ties[joint - inputs.first_tie].bond != 0u { bind_tie(joint); }
+    if joints[joint].row_count == 0u { return; }
+    let ends = vec2u(joints[joint].body_a, joints[joint].body_b);
+    let shares = shares_of(ends);
+    if shares.x != 0u { atomicAdd(&body_marks[ends.x], shares.x); }
+    if shares.y != 0u { atomicAdd(&body_marks[ends.y], shares.y); }
+}
+
+// A tie slips at its strength, and bends at a moment in proportion.
+fn bind_tie(index: u32) {
+    let tie = ties[index - inputs.first_tie];
+    let shape = bond_shapes[tie.bond - 1u];
+    var joint = joints[index];
+    let ends = vec2u(piece_bodies[shape.pieces.y], piece_bodies[shape.pieces.x]);
+    if any(ends != vec2u(joint.body_a, joint.body_b)) { joint.serial = joint_states[index].serial + 1u; }
+    joint.body_a = ends.x;
+    joint.body_b = ends.y;
+    joint.arm_b = piece_arm(shape.pieces.x, ends.y) + shape.arm_a;
+    joint.arm_a = piece_arm(shape.pieces.y, ends.x) + shape.arm_b;
+    if shape.pieces.y == ground_piece() {
+        joint.world_cell = piece_shapes[shape.pieces.x].cell;
+        joint.arm_a = piece_shapes[shape.pieces.x].centre + shape.arm_a;
+    }
+    joint.frame_a = rotation_from_x(shape.normal);
+    joint.frame_b = joint.frame_a;
+    joint.row_count = 6u;
+    joints[index] = joint;
+    for (var row = 0u; row < 6u; row++) {
+        let lever = select(1.0, BENDING_LEVER, row >= COORDINATE_TWIST);
+        joints[index].rows[row] = vec4f(0.0, lever * tie.strength, 0.0, f32(8u * MOTOR + row));
+    }
+    atomicOr(&tied_pieces[shape.pieces.x / 32u], 1u << (shape.pieces.x % 32u));
+    atomicOr(&tied_pieces[shape.pieces.y / 32u], 1u << (shape.pieces.y % 32u));
+}
+
+// The shortest rotation that takes X to a direction.
+fn rotation_from_x(direction: vec3f) -> vec4f {
+    if direction.x < -0.999999 { return vec4f(0.0, 0.0, 1.0, 0.0); }
+    return normalize(vec4f(0.0, -direction.z, direction.y, 1.0 + direction.x));
+}
+
+// A joint's reduced mass over that of each of its bodies, in fixed point. An immovable body's is zero.
+fn shares_of(ends: vec2u) -> vec2u {
+    let is_static = (vec2u(bodies[ends.x].flags, bodies[ends.y].flags) & vec2u(STATIC)) != vec2u(0u);
+    let inverse_masses = select(1.0 / max(vec2f(bodies[ends.x].mass, bodies[ends.y].mass), vec2f(1e-30)), vec2f(0.0), is_static);
+    return vec2u(ceil(65536.0 * (inverse_masses / max(inverse_masses.x + inverse_masses.y, 1e-30))));
+}
+
+@compute @workgroup_size(64)
+fn split_masses(@builtin(global_invocation_id) id: vec3u) {
+    let joint = thread(id);
+    if joint >= args.count || joints[joint].row_count == 0u { return; }
+    let ends = vec2u(joints[joint].body_a, joints[joint].body_b);
+    let totals = vec2u(atomicLoad(&body_marks[ends.x]), atomicLoad(&body_marks[ends.y]));
+    joints[joint].mass_splits = vec2f(totals) / vec2f(max(shares_of(ends), vec2u(1u)));
+}
+
+// It has a thread for each body.
+@compute @workgroup_size(64)
+fn end_rebinding(@builtin(global_invocation_id) id: vec3u) {
+    let body = thread(id);
+    if body >= args.count { return; }
+    if body == 0u { atomicStore(&census.is_remade, 0u); }
+    if (cluster_flags(body) & REMADE) != 0u { atomicAnd(&cluster_records[body].flags, ~REMADE); }
+}
+
+// A body's centre of mass at frame 0, for a frame.
+struct RestCentre {
+    cell: vec3i,
+    centre: vec3f,
+}
+
+var<storage, read_write> rest_centres: array<RestCentre>;
+
+@compute @workgroup_size(64)
+fn get_rest_centres(@builtin(global_invocation_id) id: vec3u) {
+    let body = thread(id);
+    if body < args.count { rest_centres[body] = RestCentre(bodies[body].rest_cell, bodies[body].rest_centre); }
+}

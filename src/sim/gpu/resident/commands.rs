@@ -1,0 +1,112 @@
+//! The stages of a resident step, in order, with all that is needed to record each again.
+//!
+//! A command has at most one gate. What it does before that gate can be done twice, or, for a lattice, be
+//! continued.
+
+use std::sync::Arc;
+
+use super::{direct::Forces, edits::Records, frames::FrameSender, layout::kernels::gates};
+use crate::{
+    base::error::Result,
+    gpu::Kernel,
+    sim::{
+        gpu::{
+            GpuBackend,
+            impact::layout::Stop,
+            stress::{LoadChanges, layout::JointLoad},
+        },
+        resident::ResidentStages,
+        solve::ambient::Ambient,
+        split::breakage::Failures,
+    },
+};
+
+pub enum Command {
+    Edit(Records),
+    /// What the zones have reached.
+    Cut(Failures),
+    /// The step's winds and bursts, for `Shatter`, `Load` and `Bursts`.
+    Forces(Forces),
+    Shatter,
+    /// Finds the clusters that are due under their sustained loads, which the next command solves.
+    Load(LoadChanges),
+    SolveLoads,
+    Bursts,
+    /// A collision pass, unless the last one still holds.
+    Collide,
+    EndFilters,
+    /// A lattice that only splits what has been cut, or one that also follows the blows.
+    Split,
+    Blows(Vec<Stop>),
+    ContinueLattice,
+    EndLattice,
+    ListBars,
+    Rebind,
+    Solve(Arc<Ambient>),
+    /// With the index of a sample of loads, if one is due. `Sample` then finishes that.
+    EndStep(Arc<Ambient>, Option<usize>),
+    Sample(usize, Vec<JointLoad>),
+    /// Starts a read of the device's status, which the host looks at later.
+    PostStatus,
+    Frame(FrameSender),
+}
+
+/// The kernel that tests what a command has found, and its `args.y`.
+pub type Gate = Option<(Kernel, u32)>;
+
+impl GpuBackend {
+    pub(super) fn record(&mut self, command: &Command) -> Result<Gate> {
+        match command {
+            Command::Edit(records) => self.record_edits(records)?,
+            Command::Cut(failures) => self.record_cuts(failures)?,
+            Command::Forces(forces) => self.record_forces(forces)?,
+            Command::Shatter => self.record_shattering(),
+            Command::Load(changes) => return self.record_sustained_load(changes),
+            Command::SolveLoads => self.solve_due_clusters(),
+            Command::Bursts => self.record_bursts(),
+            Command::Collide => return self.record_pass(),
+            Command::EndFilters => self.record_end_of_filters()?,
+            Command::Split => return self.record_split(),
+            Command::Blows(stops) => return self.record_blows(stops),
+            Command::ContinueLattice => return Ok(self.continue_lattice()),
+            Command::EndLattice => self.end_lattice(),
+            Command::ListBars => return self.list_bars(),
+            Command::Rebind => self.rebind(),
+            Command::Solve(ambient) => return self.record_solver(ambient),
+            Command::EndStep(ambient, sample) => {
+                sample.map(|index| self.begin_sample(index)).transpose()?;
+                self.end_step(!self.is_at_rest(), ambient);
+            }
+            Command::Sample(index, of_joints) => self.end_sample(*index, of_joints)?,
+            Command::PostStatus | Command::Frame(_) => {}
+        }
+        Ok(None)
+    }
+
+    fn record_pass(&mut self) -> Result<Gate> {
+        if self.pass.is_some() {
+            return Ok(None);
+        }
+        self.prepare_pass()?;
+        self.assume_pass_fits();
+        Ok(Some((gates::after_pass, 0)))
+    }
+
+    fn record_solver(&mut self, ambient: &Ambient) -> Result<Gate> {
+        self.write_ambient(ambient)?;
+        if self.is_at_rest() {
+            return Ok(None);
+        }
+        self.prepare_pass()?;
+        self.colour();
+        let (steps, resident) = (self.state.steps, self.resident());
+        resident.state.may_be_remade |= resident.state.tie_room > 0;
+        let colours = (
+            resident.colours.expected(steps),
+            resident.forecast.has_overflow(),
+        );
+        self.solve(ambient, colours)?;
+        (self.mirror, self.solved_step) = (None, Some(steps));
+        Ok(Some((gates::after_solver, 0)))
+    }
+}
