@@ -4,18 +4,18 @@
 // The memory of `gate`, which a kernel cannot bind both ways.
 var<storage, read_write> gate_latch: u32;
 
-fn require(has_fitted: bool) {
+fn close_unless(has_fitted: bool) {
     if !has_fitted && gate_latch == 0u { gate_latch = args.x; }
 }
 
 @compute @workgroup_size(1)
 fn after_scheduling() {
-    require(atomicLoad(&stress_counters.grid_levels) <= load_inputs.grid_levels);
+    close_unless(atomicLoad(&stress_counters.grid_levels) <= load_inputs.grid_levels);
 }
 
 @compute @workgroup_size(1)
 fn after_pass() {
-    require(
+    close_unless(
         atomicLoad(&counters.pairs) <= counts.pair_capacity
             && atomicLoad(&counters.contacts) <= counts.contact_capacity,
     );
@@ -23,13 +23,13 @@ fn after_pass() {
 
 @compute @workgroup_size(1)
 fn after_lattice() {
-    require(impact_counters.is_finished != 0u);
+    close_unless(impact_counters.is_finished != 0u);
 }
 
 // `args.y` is the room for bars.
 @compute @workgroup_size(1)
 fn after_listing_bars() {
-    require(
+    close_unless(
         atomicLoad(&tie_counters.bars) <= args.y
             && atomicLoad(&tie_counters.new_ties) <= atomicLoad(&tie_counters.vacant),
     );
@@ -38,5 +38,5 @@ fn after_listing_bars() {
 // A scene that has come to rest is not solved either, and the host then stops recording.
 @compute @workgroup_size(1)
 fn after_solver() {
-    require(counters.is_solved != 0u);
+    close_unless(counters.is_solved != 0u);
 }

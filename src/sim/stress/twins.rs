@@ -144,7 +144,10 @@ impl<'m> Loaded<'m> {
         };
         let state = ImpactState::default();
         // Each step is a turn of the large clusters.
-        for step in (0..).step_by(self.stress.steps_per_period() as usize) {
+        for step in (0..)
+            .step_by(self.stress.steps_per_period() as usize)
+            .take(8)
+        {
             let stages = resident(&mut *backend);
             stages.compute().1.dropped_rounds = MAX_ROUNDS - rounds;
             let edits = Edits::take(step, &mut breakage, stages);
@@ -368,7 +371,7 @@ fn the_device_solves_masts_that_are_one_piece_thick() {
     }
 }
 
-/// A slab is cut into 64 walls of 45 pieces, and one of 2,880.
+/// A slab is cut into 64 walls of 45 pieces, and one of 2,880. They are too many to factorise in one step.
 #[test]
 fn the_device_solves_many_clusters_at_once() {
     let Some(device) = test_device() else { return };
@@ -380,16 +383,18 @@ fn the_device_solves_many_clusters_at_once() {
             || (columns - columns.round()).abs() > 0.01
     });
     let mut loaded = Loaded::new(&model).bent();
-    (loaded.stress.records.values_mut()).for_each(|own| own.angular_velocity *= 0.1);
+    // Nothing is to fail, as the stage is run again without a split.
+    (loaded.stress.records.values_mut()).for_each(|own| own.angular_velocity *= 0.01);
     assert_eq!(loaded.clusters.list.len(), 65);
     let (right, found) = (
         loaded.on_host(Accuracy::ForReporting),
         loaded.on_device(&device, 1),
     );
-    for (own, right) in found.utilisations.iter().zip(&right.utilisations) {
+    assert!(right.failed.is_empty());
+    for (own, host) in found.utilisations.iter().zip(&right.utilisations) {
         assert!(
-            *own > 0.0 && (own - right).abs() <= 0.02 * right.max(1.0),
-            "{own} is not {right}"
+            *own > 0.0 && (own - host).abs() <= 0.01 * peak(&right),
+            "{own} is not {host}"
         );
     }
 }
