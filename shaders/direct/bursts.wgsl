@@ -14,7 +14,7 @@ struct Burst {
 // The step's bursts, in order of their selections, and where each selection's start.
 var<storage, read> bursts: array<Burst>;
 var<storage, read> burst_starts: array<u32>;
-// The selections that each piece is in. The list begins with the start of each piece's row.
+// The selections of bursts and then of sinks that each piece is in. The list begins with the start of each piece's row.
 var<storage, read> piece_selections: array<u32>;
 
 struct Blast {

@@ -50,6 +50,10 @@ fn begin_nodes(@builtin(global_invocation_id) id: vec3u) {
         motion.velocity = rotate(body.rotation, ringing_pieces[piece].velocity);
         motion.spin = rotate(body.rotation, ringing_pieces[piece].spin);
     }
+    if (piece_states[piece].flags & RELEASED_PIECE) != 0u {
+        motion.velocity = piece_controls[piece].velocity;
+        motion.spin = piece_controls[piece].spin;
+    }
     node_motions[node] = motion;
     atomicStore(&node_events[node], select(0u, REACH, is_ringing(piece)));
     atomicStore(&parents[node], node);

@@ -61,6 +61,8 @@ struct Census {
     breaks: atomic<u32>,
     // Non-zero if some body's pieces have changed, or a tie has gone, since the ties were last bound.
     is_remade: atomic<u32>,
+    // Non-zero if some body has `CUT`.
+    is_cut: atomic<u32>,
 }
 
 var<uniform> inputs: ImpactInputs;

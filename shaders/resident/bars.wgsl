@@ -123,7 +123,7 @@ fn list_bars(@builtin(global_invocation_id) id: vec3u) {
         }
         bar_states[bond] = state;
     }
-    if state == SPENT || !holds { return; }
+    if state == SPENT || !holds || (state == FREE && !is_remade) { return; }
     if state == FREE && opening_of(bond, pair) >= stretch_of(bond) {
         bar_states[bond] = SPENT;
         return;

@@ -21,6 +21,12 @@ fn after_pass() {
     );
 }
 
+// Stands for a split that was not expected to have anything to do.
+@compute @workgroup_size(1)
+fn without_split() {
+    close_unless(atomicLoad(&census.is_cut) == 0u);
+}
+
 @compute @workgroup_size(1)
 fn after_lattice() {
     close_unless(impact_counters.is_finished != 0u);

@@ -77,17 +77,3 @@ fn end_rebinding(@builtin(global_invocation_id) id: vec3u) {
     if body == 0u { atomicStore(&census.is_remade, 0u); }
     if (cluster_flags(body) & REMADE) != 0u { atomicAnd(&cluster_records[body].flags, ~REMADE); }
 }
-
-// A body's centre of mass at frame 0, for a frame.
-struct RestCentre {
-    cell: vec3i,
-    centre: vec3f,
-}
-
-var<storage, read_write> rest_centres: array<RestCentre>;
-
-@compute @workgroup_size(64)
-fn get_rest_centres(@builtin(global_invocation_id) id: vec3u) {
-    let body = thread(id);
-    if body < args.count { rest_centres[body] = RestCentre(bodies[body].rest_cell, bodies[body].rest_centre); }
-}

@@ -10,7 +10,10 @@ var<storage, read_write> piece_changes: array<PieceChange>;
 fn begin_edits(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= body_slots() { return; }
-    if i == 0u { census.bodies += impact_counters.new_bodies; }
+    if i == 0u {
+        census.bodies += impact_counters.new_bodies;
+        atomicStore(&census.is_cut, 0u);
+    }
     if (cluster_flags(i) & CUT) != 0u {
         atomicAnd(&cluster_records[i].flags, ~CUT);
         if mark_of(i) == TOUCHED { atomicOr(&lattice_bodies[i].flags, ONLY_CUT); }
@@ -35,6 +38,7 @@ fn move_pieces(@builtin(global_invocation_id) id: vec3u) {
     }
     let is_crushed = (nodes[node].flags & CRUSHED) != 0u && (piece_states[piece].flags & CRUSHED_PIECE) == 0u;
     if is_crushed { piece_states[piece].flags |= CRUSHED_PIECE; }
+    if (piece_states[piece].flags & RELEASED_PIECE) != 0u { piece_states[piece].flags &= ~RELEASED_PIECE; }
     let body = parts[part].body;
     if is_crushed || body != nodes[node].body {
         piece_bodies[piece] = body;

@@ -120,7 +120,7 @@ fn make_parts(@builtin(global_invocation_id) id: vec3u) {
     let sum = node_sums[place];
     let is_pinned = (sum.flags & PINNED_PIECE) != 0u;
     let is_new = atomicLoad(&lattice_bodies[old].parts) > 1u || is_pinned != ((old_flags & STATIC) != 0u)
-        || (sum.flags & PART_CAN_BREAK) == 0u;
+        || (sum.flags & (PART_CAN_BREAK | RELEASED_PIECE)) != PART_CAN_BREAK;
     let arm = select(vec3f(0.0), piece_arm(nodes[root].piece, old) + sum.centre, is_new);
     let rotation = bodies[old].rotation;
     var velocity = SpatialVector(bulk_velocity_at(old, rotate(rotation, arm)), bulk_spin(old));

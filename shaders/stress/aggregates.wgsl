@@ -121,7 +121,7 @@ fn number_roots(depth: u32) {
     var roots = 0.0;
     for (var node = own.first; node < own.end; node += own.stride) { roots += f32(is_root(node)); }
     let count = u32(gather(PRODUCTS).x);
-    let before = gather_from(PRODUCTS, team - crew.x).x + team_result(PRODUCTS, vec4f(roots), lane).x;
+    let before = gather_from(PRODUCTS, team - crew.x).x + sum_before(roots);
     let level = &problems[problem].levels[depth];
     let room = problems[problem].coarse_nodes;
     let first = select((*level).first_node + (*level).nodes, room.x, depth == 0u);

@@ -20,6 +20,9 @@ struct ClusterRecord {
     pieces: u32,
     // Its collision filter lasts until this step, even where it is clear of its host.
     filter_until: u32,
+    // A kinematic cluster's velocity one period ago, if it had one.
+    past_velocity: vec3f,
+    has_past_velocity: u32,
 }
 
 struct Crack {
@@ -56,5 +59,10 @@ fn is_standing(body: u32) -> bool {
 fn cut_bond(bond: u32, body: u32) {
     if atomicExchange(&break_times[bond], 0u) != NONE { return; }
     crack_records[bond].is_unreported = 1u;
+    note_cut(body);
+}
+
+fn note_cut(body: u32) {
     flag_cluster(body, CUT);
+    if atomicLoad(&census.is_cut) == 0u { atomicStore(&census.is_cut, 1u); }
 }

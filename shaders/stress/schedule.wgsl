@@ -1,13 +1,5 @@
 // Chooses the clusters that are solved in this step, and gives each a problem (`stress/mod.rs`).
 
-// How a kinematic cluster moves, in the axes of frame 0.
-struct InertialLoad {
-    angular_velocity: vec3f,
-    body: u32,
-    extra_gravity: vec3f,
-}
-
-var<storage, read> inertial_loads: array<InertialLoad>;
 var<storage, read_write> sort_items: array<vec2u>;
 var<storage, read_write> stress_dispatches: array<Dispatch>;
 var<storage, read_write> stress_plan: StressPlan;
@@ -24,12 +16,20 @@ const MAX_TEAMS = 2048u;
 // The width of the band that a small cluster's factorisation may have, however long it is.
 const BLOCKS_PER_NODE = 5u;
 
+// A kinematic cluster's acceleration is measured over a whole period, as linear keys turn their corners in no
+// time.
 @compute @workgroup_size(64)
-fn put_inertial_loads(@builtin(global_invocation_id) id: vec3u) {
-    if thread(id) >= args.count { return; }
-    let own = inertial_loads[thread(id)];
-    cluster_records[own.body].angular_velocity = own.angular_velocity;
-    cluster_records[own.body].extra_gravity = own.extra_gravity;
+fn find_inertial_loads(@builtin(global_invocation_id) id: vec3u) {
+    let i = thread(id);
+    if i >= args.count || (cluster_flags(i) & DRIVEN_CLUSTER) == 0u { return; }
+    let body = bodies[i];
+    let record = &cluster_records[i];
+    let gained = select(vec3f(0.0), body.velocity - (*record).past_velocity, (*record).has_past_velocity != 0u);
+    let felt = world.gravity + load_inputs.shaking - gained / (f32(load_inputs.period) * world.step);
+    (*record).extra_gravity = unrotate(body.rotation, felt) - world.gravity;
+    (*record).angular_velocity = unrotate(body.rotation, body.angular_velocity);
+    (*record).past_velocity = body.velocity;
+    (*record).has_past_velocity = 1u;
 }
 
 // It has a thread for each piece and each body.

@@ -16,7 +16,10 @@ var<private> lane: u32;
 // The first of the teams that share the present stage, and their number.
 var<private> crew: vec2u;
 
+const ROWS = 8u;
+
 var<workgroup> terms: array<vec4f, TEAM_SIZE>;
+var<workgroup> rows: array<vec4f, ROWS>;
 
 // Returns whether the workgroup has anything to do. `args.z` says what there is a workgroup for.
 fn join(id: vec3u) -> bool {
@@ -47,8 +50,12 @@ struct Share {
     stride: u32,
 }
 
+// The teams that get any are spread over the crew, as a software driver gives each of its threads a row of teams.
 fn share_of(range: vec2u) -> Share {
-    return Share(range.x + rank(), range.x + range.y, crew.y * TEAM_SIZE);
+    let every = max(crew.y * TEAM_SIZE / (range.y + TEAM_SIZE), 1u);
+    let number = team - crew.x;
+    let first = select(range.y, number / every * TEAM_SIZE + lane, number % every == 0u);
+    return Share(range.x + first, range.x + range.y, (crew.y + every - 1u) / every * TEAM_SIZE);
 }
 
 fn nodes_at(depth: u32) -> vec2u {
@@ -68,19 +75,34 @@ fn combined(slot: u32, a: vec4f, b: vec4f) -> vec4f {
     return select(a + b, max(a, b), slot == EXTREMES);
 }
 
-// Combines the terms of the lanes below `end`, in a fixed order. Every lane must call this.
-fn team_result(slot: u32, term: vec4f, end: u32) -> vec4f {
+// Combines a term of each lane in a fixed order, first in rows. Every lane must call this.
+fn team_result(slot: u32, term: vec4f) -> vec4f {
     terms[lane] = term;
     workgroupBarrier();
-    var result = vec4f(0.0);
-    for (var i = 0u; i < end; i++) { result = combined(slot, result, terms[i]); }
+    if lane < ROWS {
+        var row = vec4f(0.0);
+        for (var i = lane; i < TEAM_SIZE; i += ROWS) { row = combined(slot, row, terms[i]); }
+        rows[lane] = row;
+    }
     workgroupBarrier();
+    var result = vec4f(0.0);
+    for (var i = 0u; i < ROWS; i++) { result = combined(slot, result, rows[i]); }
     return result;
+}
+
+// The sum of the terms of the lanes before this one. Every lane must call this.
+fn sum_before(term: f32) -> f32 {
+    terms[lane].x = term;
+    workgroupBarrier();
+    var sum = 0.0;
+    for (var i = 0u; i < lane; i++) { sum += terms[i].x; }
+    workgroupBarrier();
+    return sum;
 }
 
 // Leaves the team's result for a later stage.
 fn publish(slot: u32, term: vec4f) {
-    let result = team_result(slot, term, select(0u, TEAM_SIZE, lane == 0u));
+    let result = team_result(slot, term);
     if lane == 0u { partial_results[team][slot] = result; }
 }
 
@@ -89,7 +111,7 @@ fn gather_from(slot: u32, count: u32) -> vec4f {
     if count == 1u { return partial_results[crew.x][slot]; }
     var term = vec4f(0.0);
     for (var i = lane; i < count; i += TEAM_SIZE) { term = combined(slot, term, partial_results[crew.x + i][slot]); }
-    return team_result(slot, term, TEAM_SIZE);
+    return team_result(slot, term);
 }
 
 fn gather(slot: u32) -> vec4f {

@@ -36,7 +36,7 @@ pub use joint::{Joint, JointKind, JointParameter, JointSet, Wheel};
 pub use layer::LayerModel;
 pub use library::{Element, Library, PlacedElement};
 pub use object::{Anchor, Behaviour};
-pub use region::Region;
+pub use region::{Region, RegionPose};
 pub use shake::Shake;
 pub use shape::Shape;
 pub use shot::{

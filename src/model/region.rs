@@ -1,7 +1,7 @@
 //! A box or a sphere, which may move.
 
-use glam::DVec3;
-use serde::Serialize;
+use glam::{DQuat, DVec3};
+use serde::{Deserialize, Serialize};
 
 use super::euler_degrees;
 use crate::{base::curve::Curve, mesh::Bounds};
@@ -13,6 +13,16 @@ pub struct Region {
     pub angles: [Curve; 3],
     pub bounds: Option<Bounds>,
     pub radius: Option<Curve>,
+}
+
+/// A region at one time.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct RegionPose {
+    pub position: DVec3,
+    pub rotation: DQuat,
+    /// The lowest and the highest corner of its box.
+    pub bounds: Option<[DVec3; 2]>,
+    pub radius: Option<f64>,
 }
 
 impl Region {
@@ -38,18 +48,22 @@ impl Region {
         tight.grown(1e-9 * (position.length() + tight.diagonal()))
     }
 
+    pub fn pose_at(&self, time: f64) -> RegionPose {
+        RegionPose {
+            position: Curve::vector(&self.position, time),
+            rotation: euler_degrees(Curve::vector(&self.angles, time)),
+            bounds: self.bounds.map(|bounds| [bounds.min, bounds.max]),
+            radius: self.radius.as_ref().map(|curve| curve.at(time)),
+        }
+    }
+
     /// Returns the test of whether a point lies in the region at one time.
     pub fn at(&self, time: f64) -> impl Fn(DVec3) -> bool + use<> {
-        let position = Curve::vector(&self.position, time);
-        let inverse = euler_degrees(Curve::vector(&self.angles, time)).inverse();
-        let (bounds, radius) = (
-            self.bounds,
-            self.radius.as_ref().map(|curve| curve.at(time)),
-        );
+        let (pose, bounds) = (self.pose_at(time), self.bounds);
         move |point| {
-            let local = inverse * (point - position);
+            let local = pose.rotation.inverse() * (point - pose.position);
             bounds.is_none_or(|bounds| bounds.contains(local))
-                && radius.is_none_or(|radius| local.length() <= radius)
+                && pose.radius.is_none_or(|radius| local.length() <= radius)
         }
     }
 }

@@ -162,10 +162,17 @@ pub struct Breaking {
 
 pub struct Splits {
     pub cluster_of: Vec<BodyId>,
-    /// Each body's centre of mass at frame 0.
-    pub rest_centres: Vec<DVec3>,
+    pub clusters: Vec<SplitCluster>,
     /// The breaks since the previous snapshot. Their times count from the first step.
     pub breaks: Vec<Break>,
+}
+
+pub struct SplitCluster {
+    /// The centre of mass at frame 0.
+    pub rest_centre: DVec3,
+    /// The piece whose track it follows.
+    pub driver: Option<PieceId>,
+    pub is_absent: bool,
 }
 
 /// A snapshot that another thread can wait for while the next steps are taken.

@@ -1,12 +1,12 @@
 //! The host's part where a back end holds the bonds and breaks them itself, as the GPU's does in a large model.
 //!
-//! Joints, keys, hand-over, layers and sinks are worked out on the host, from its clusters. In a scene that has any,
+//! Joints and layers are worked out on the host, from its clusters. In a scene that has any,
 //! the host *follows* the back end: it waits for each split, and repeats it. In any other scene its clusters stay as
 //! they were before the first step, and the back end runs ahead.
 
 use super::{
     backend::{Backend, Contact},
-    direct::{ExternalForces, ExternalLoads},
+    direct::{Cues, ExternalForces, ExternalLoads, OpenSinks},
     impact::{ImpactContext, StopOutcome},
     split::{
         breakage::{Breakage, Failures},
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    model::{BodyId, BondId, Model, PieceControl, PieceId, frame::Break},
+    model::{BodyId, BondId, Model, PieceId, frame::Break},
 };
 
 /// The stages of a step that come before `Backend::advance`, in order. Those that break bonds leave their clusters
@@ -27,6 +27,10 @@ pub trait ResidentStages {
 
     /// Brings the back end up to date with `context`. Each step begins with this.
     fn put_edits(&mut self, edits: &Edits, context: &ImpactContext) -> Result<()>;
+
+    /// Releases the pieces that are due, and moves the kinematic bodies. A host that follows does that itself, as
+    /// it does `release_struck` and `sink`.
+    fn take_cues(&mut self, cues: &Cues, model: &Model) -> Result<()>;
 
     /// Breaks and crushes what the zones have reached.
     fn cut(&mut self, failures: Failures) -> Result<()>;
@@ -39,12 +43,15 @@ pub trait ResidentStages {
     /// Breaks the bonds near the bursts that start.
     fn shatter(&mut self) -> Result<()>;
 
-    fn break_under_load(&mut self, loads: &ExternalLoads, model: &Model) -> Result<()>;
+    fn break_under_load(&mut self, loads: &ExternalLoads) -> Result<()>;
 
     fn apply_bursts(&mut self) -> Result<()>;
 
     /// Ends the collision filters of the bodies that are clear of their hosts.
     fn end_filters(&mut self) -> Result<()>;
+
+    /// Releases the held bodies that the coming step will hit too hard.
+    fn release_struck(&mut self) -> Result<()>;
 
     /// Whether every body is known to be asleep or motionless.
     fn is_at_rest(&self) -> bool;
@@ -58,6 +65,9 @@ pub trait ResidentStages {
 
     /// Comes after `Backend::advance`, and adds the joints' loads to what `Wanted::load_sample` has begun.
     fn finish_sample(&mut self, index: usize, of_joints: &Loads) -> Result<()>;
+
+    /// Takes away the bodies that have come into sinks, at the end of a frame.
+    fn sink(&mut self, sinks: &OpenSinks, model: &Model) -> Result<()>;
 
     #[cfg(test)]
     fn compute(
@@ -80,10 +90,8 @@ pub fn resident(backend: &mut dyn Backend) -> &mut dyn ResidentStages {
 /// Whether a model has anything for which the host must follow.
 pub fn needs_clusters(model: &Model) -> bool {
     let direction = &model.direction;
-    (direction.controls.iter()).any(|control| *control != PieceControl::default())
-        || !(model.joints.is_empty()
-            && direction.storey_springs.is_empty()
-            && direction.sinks.is_empty())
+    (direction.controls.iter()).any(|control| control.replayed || control.in_later_layer)
+        || !(model.joints.is_empty() && direction.storey_springs.is_empty())
 }
 
 /// What the host has changed since it last said. No id comes twice.
@@ -112,13 +120,17 @@ pub struct BreakEvents {
 impl Edits {
     pub fn take(step: u64, breakage: &mut Breakage, stages: &dyn ResidentStages) -> Self {
         let (model, clusters): (_, &mut Clusters) = (breakage.model, breakage.clusters);
-        let altered = clusters.take_altered().into_iter();
+        let (pieces, altered) = (
+            clusters.edited_pieces.take(model.pieces.len()),
+            clusters.take_altered(),
+        );
+        let is_current = !stages.is_ahead_of_host();
         Self {
             step,
             time: breakage.time,
-            pieces: clusters.edited_pieces.take(model.pieces.len()),
+            pieces: if is_current { pieces } else { Vec::new() },
             bonds: clusters.edited_bonds.take(model.bonds.len()),
-            clusters: altered.filter(|_| !stages.is_ahead_of_host()).collect(),
+            clusters: altered.into_iter().filter(|_| is_current).collect(),
         }
     }
 }

@@ -81,10 +81,11 @@ impl LayerRun<'_> {
         let (mut is_due, mut unsynced) = (checkpoint_schedule(layer), 0);
         // A signal waits for the frame under way, which then gets a checkpoint and is the last.
         let deferral = interrupt::defer();
-        let is_stopped = Cell::new(false);
+        let is_stopped = &Cell::new(false);
+        // The frames own the simulation, so that the writer hears of its end, however that comes.
         let frames = (first..=last)
             .take_while(|_| !is_stopped.get())
-            .map(|number| {
+            .map(move |number| {
                 replayed(number)?
                     .map(|frame| simulation.follow(frame))
                     .transpose()?;

@@ -25,12 +25,7 @@ impl Director {
     ) -> Result<()> {
         let (model, clusters) = (breakage.model, &*breakage.clusters);
         let mut known = BTreeMap::new();
-        // Keys often end just at the activation, so a piece keeps the velocity that it came with.
-        let step = if inputs.time > 0.5 * inputs.dt {
-            -inputs.dt
-        } else {
-            inputs.dt
-        };
+        let step = inputs.arrival_step();
         let mut motion = |piece: PieceId| -> Motion {
             let cluster = clusters.of_piece(piece);
             let kinematic = || {
@@ -41,10 +36,7 @@ impl Director {
             *known.entry(clusters.id_of(piece)).or_insert_with(kinematic)
         };
         let is_held = |piece: PieceId| clusters.pin(piece) == Pin::Held;
-        let is_due = |piece: &mut PieceId| {
-            model.control_of(*piece).time <= Some(inputs.time + 1e-6 * inputs.dt)
-        };
-        let mut due = Vec::from_iter(std::iter::from_fn(|| self.timed.pop_if(is_due)));
+        let mut due = self.take_due(inputs);
         due.retain(|&piece| is_held(piece) || model.control_of(piece).spawns_later);
         if inputs.time >= 0.0 && !self.waiting.is_empty() {
             let regions = Vec::from_iter(
@@ -69,6 +61,14 @@ impl Director {
             .map(|&piece| (clusters.id_of(piece), motion(piece)))
             .collect();
         activate(&due.into_iter().collect(), motions, breakage, backend)
+    }
+
+    /// The pieces whose time has come since the last call.
+    pub(super) fn take_due(&mut self, inputs: StepInputs) -> Vec<PieceId> {
+        let is_due = |piece: &mut PieceId| {
+            inputs.model.control_of(*piece).time <= Some(inputs.time + 1e-6 * inputs.dt)
+        };
+        std::iter::from_fn(|| self.timed.pop_if(is_due)).collect()
     }
 
     /// Skips the pieces that were spawned before a restart from a cached frame.

@@ -3,6 +3,7 @@
 
 mod activation;
 mod bursts;
+mod cues;
 mod forces;
 mod removal;
 mod replay;
@@ -24,6 +25,7 @@ use crate::{
     model::{BodyId, Model, PieceId},
 };
 pub use activation::activate_struck;
+pub use cues::{AffineMotion, Cues, OpenSinks, keyed_tracks};
 pub use forces::{ExternalForces, ExternalLoads};
 pub use replay::Replay;
 pub use wind::Exposures;
@@ -44,6 +46,7 @@ pub struct Director {
     /// The velocities of kinematic structures one sampling period ago.
     past_velocities: BTreeMap<BodyId, DVec3>,
     was_bursting: bool,
+    last_cues: cues::LastCues,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -67,6 +70,15 @@ impl StepInputs<'_> {
     /// Returns `None` for a cluster that is not kinematic.
     pub fn motion(&self, cluster: &Cluster) -> Option<Motion> {
         self.motion_of(cluster.driver?, cluster.mass.centre)
+    }
+
+    /// The step that gives the velocity with which a released piece came. Keys often end just at the release.
+    fn arrival_step(&self) -> f64 {
+        if self.time > 0.5 * self.dt {
+            -self.dt
+        } else {
+            self.dt
+        }
     }
 
     /// The motion of a point on a piece, as its track or the layer before has it.
@@ -101,6 +113,7 @@ impl Director {
             exposures: Exposures::new(model),
             past_velocities: BTreeMap::new(),
             was_bursting: false,
+            last_cues: cues::LastCues::new(model),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Conversions between the simulator's types and the shaders' records.
 
 use bytemuck::Zeroable;
-use glam::{DVec3, IVec3, Quat, Vec3};
+use glam::{DMat3, DVec3, IVec3, Quat, Vec3};
 
 use super::layout::{self, DIRTY};
 use crate::{
@@ -18,6 +18,15 @@ use crate::{
 pub fn locate(point: DVec3, origin: DVec3) -> (IVec3, Vec3) {
     let cell = (point - origin).round().as_ivec3();
     (cell, (point - origin - cell.as_dvec3()).as_vec3())
+}
+
+/// A vector as a shader's `vec3f` lies before another.
+pub fn padded(vector: DVec3) -> [f32; 4] {
+    vector.as_vec3().extend(0.0).into()
+}
+
+pub fn columns(matrix: DMat3) -> [[f32; 4]; 3] {
+    [0, 1, 2].map(|axis| padded(matrix.col(axis)))
 }
 
 /// Without a `core_hull`, the body keeps the one that it has.

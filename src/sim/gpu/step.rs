@@ -83,7 +83,7 @@ impl GpuBackend {
 
     fn attempt(&mut self, ambient: &Ambient, wanted: &Wanted) -> Result<Attempt> {
         self.prepare_pass()?;
-        self.colour();
+        self.colour(0);
         // The device works on those while the solver is recorded.
         self.compute.submit();
         let starts = self.forecast.colour_starts;

@@ -39,7 +39,7 @@ impl Inspect for GpuBackend {
         self.collide().unwrap();
         let counters = loop {
             self.prepare_pass().unwrap();
-            self.colour();
+            self.colour(0);
             let counters = self.compute.read(buffers::counters, 1).unwrap()[0];
             if counters.coloured == counters.uncoloured {
                 break counters;

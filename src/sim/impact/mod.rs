@@ -115,8 +115,10 @@ impl<'m> ImpactSolver<'m> {
         breakage: &mut Breakage,
         backend: &mut dyn Backend,
     ) -> Result<()> {
-        if self.can_activate {
-            self.blows_after_activation(breakage, backend)?;
+        match (self.can_activate, resident(backend).is_ahead_of_host()) {
+            (true, true) => resident(backend).release_struck()?,
+            (true, false) => drop(self.blows_after_activation(breakage, backend)?),
+            (false, _) => {}
         }
         let stops = match resident(backend).is_at_rest() {
             true => Vec::new(),

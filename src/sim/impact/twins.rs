@@ -118,7 +118,7 @@ impl<'m> Run<'m> {
             .solver
             .context(&self.state, &self.stress, &self.clusters);
         stages.put_edits(&edits, &context).unwrap();
-        (stages.break_under_load(&ExternalLoads::default(), self.model)).unwrap();
+        (stages.break_under_load(&ExternalLoads::default())).unwrap();
     }
 
     fn break_on_impact(&mut self) -> Found {

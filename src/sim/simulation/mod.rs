@@ -207,6 +207,17 @@ impl<'m> Simulation<'m> {
     }
 
     fn end_frame(&mut self) -> Result<()> {
+        let time = self.time();
+        if let Some(stages) = self
+            .backend
+            .resident_stages()
+            .filter(|own| own.is_ahead_of_host())
+        {
+            return stages.sink(
+                &self.state.director.open_sinks(self.model, time),
+                self.model,
+            );
+        }
         let (mut breakage, _, backend) = self.parts();
         self.state.handed_on = Director::remove_leaving(&mut breakage, backend)?;
         Ok(())
@@ -232,7 +243,12 @@ impl<'m> Simulation<'m> {
 
     fn frame_of(&mut self, snapshot: PendingSnapshot) -> PendingFrame<'m> {
         let mut pending = PendingFrame {
-            model: self.model,
+            inputs: StepInputs {
+                model: self.model,
+                replay: None,
+                time: self.time(),
+                dt: self.settings.step,
+            },
             object_names: self.object_names,
             number: (self.state.steps.saturating_sub(self.preroll_steps))
                 .div_ceil(self.steps_per_frame.into()),

@@ -7,13 +7,17 @@ use crate::{
     },
     model::{
         BodyId, Model, PieceId,
-        frame::{Cluster, Frame},
+        frame::{Cluster, Frame, Presence},
     },
-    sim::backend::{Breaking, PendingSnapshot},
+    sim::{
+        backend::{PendingSnapshot, SplitCluster, Splits},
+        direct::StepInputs,
+    },
 };
 
 pub struct PendingFrame<'m> {
-    pub(super) model: &'m Model,
+    /// Those of the step after the frame, without a replay.
+    pub(super) inputs: StepInputs<'m>,
     pub(super) object_names: &'m [String],
     pub(super) number: u64,
     /// The time of the first step.
@@ -28,10 +32,13 @@ pub struct PendingFrame<'m> {
 }
 
 impl PendingFrame<'_> {
-    pub fn wait(self) -> Result<Frame> {
+    pub fn wait(mut self) -> Result<Frame> {
         let (mut frame, mut snapshot) = (self.frame, (self.snapshot)()?);
         if let Some(breaking) = snapshot.breaking {
-            add_breaking(&mut frame, breaking, self.first_time);
+            (frame.utilisations, frame.ties) = (breaking.utilisations, breaking.ties);
+            if let Some(splits) = breaking.splits {
+                self.exact_motions = add_splits(&mut frame, splits, self.inputs, self.first_time);
+            }
         }
         for (id, motion) in self.exact_motions {
             snapshot.motions[id] = motion;
@@ -39,7 +46,7 @@ impl PendingFrame<'_> {
         let is_lost = |&id: &BodyId| !is_finite(&snapshot.motions[id]);
         if let Some(piece) = frame.cluster_of.iter().position(is_lost) {
             return Err(non_finite_error(
-                self.model,
+                self.inputs.model,
                 self.object_names,
                 PieceId::new(piece),
                 self.number,
@@ -57,17 +64,31 @@ impl PendingFrame<'_> {
     }
 }
 
-fn add_breaking(frame: &mut Frame, breaking: Breaking, first_time: f64) {
-    (frame.utilisations, frame.ties) = (breaking.utilisations, breaking.ties);
-    if let Some(splits) = breaking.splits {
-        let cluster = |rest_centre| Cluster {
-            rest_centre,
-            ..Cluster::default()
-        };
-        frame.clusters = splits.rest_centres.into_iter().map(cluster).collect();
-        (frame.cluster_of, frame.breaks) = (splits.cluster_of, splits.breaks);
-        (frame.breaks.iter_mut()).for_each(|event| event.time += first_time);
-    }
+/// Gives a frame the back end's clusters. Returns the motions of those that follow tracks, as `inputs` has them.
+fn add_splits(
+    frame: &mut Frame,
+    splits: Splits,
+    inputs: StepInputs,
+    first_time: f64,
+) -> Vec<(BodyId, Motion)> {
+    let cluster = |own: &SplitCluster| Cluster {
+        rest_centre: own.rest_centre,
+        motion: Motion::default(),
+        presence: if own.is_absent {
+            Presence::Gone
+        } else {
+            Presence::Here
+        },
+    };
+    frame.clusters = splits.clusters.iter().map(cluster).collect();
+    (frame.cluster_of, frame.breaks) = (splits.cluster_of, splits.breaks);
+    (frame.breaks.iter_mut()).for_each(|event| event.time += first_time);
+    let on_track = |(id, own): (BodyId, &SplitCluster)| {
+        Some((id, inputs.motion_of(own.driver?, own.rest_centre)?))
+    };
+    BodyId::enumerate(&splits.clusters)
+        .filter_map(on_track)
+        .collect()
 }
 
 fn non_finite_error(model: &Model, object_names: &[String], piece: PieceId, frame: u64) -> Error {

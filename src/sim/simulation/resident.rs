@@ -12,17 +12,30 @@ use crate::{
 };
 
 impl Step<'_> {
-    /// Sends the host's edits, and then what the zones have reached.
-    pub(super) fn cut_in_backend(&mut self, failures: Failures) -> Result<()> {
+    fn send_edits(&mut self) -> Result<()> {
         let stages = resident(self.backend);
         let edits = Edits::take(*self.steps, &mut self.breakage, stages);
         let context =
             (self.impact_solver).context(self.impacts, self.stress, self.breakage.clusters);
-        stages.put_edits(&edits, &context)?;
+        stages.put_edits(&edits, &context)
+    }
+
+    /// Returns whether the back end has done it, which it does unless the host follows.
+    pub(super) fn move_kinematic_in_backend(&mut self) -> Result<bool> {
+        self.send_edits()?;
+        let stages = resident(self.backend);
+        if stages.is_ahead_of_host() {
+            stages.take_cues(&self.director.cues(self.inputs), self.inputs.model)?;
+        }
+        Ok(stages.is_ahead_of_host())
+    }
+
+    pub(super) fn cut_in_backend(&mut self, failures: Failures) -> Result<()> {
+        self.send_edits()?;
         if failures.is_empty() {
             return Ok(());
         }
-        stages.cut(failures)?;
+        resident(self.backend).cut(failures)?;
         self.split_in_backend()
     }
 
@@ -54,7 +67,7 @@ impl Step<'_> {
         if let Some(forces) = &loads.forces {
             stages.put_forces(forces, model)?;
         }
-        stages.break_under_load(&loads, model)?;
+        stages.break_under_load(&loads)?;
         // Bursts and activation work on the parts. Otherwise the lattice of the blows splits them.
         if loads.is_sudden || self.impact_solver.can_activate {
             self.split_in_backend()?;

@@ -121,6 +121,9 @@ pub(super) struct Step<'a> {
 
 impl Step<'_> {
     fn move_kinematic_bodies(&mut self) -> Result<()> {
+        if self.is_resident && self.move_kinematic_in_backend()? {
+            return Ok(());
+        }
         self.director
             .move_kinematic(self.inputs, &mut self.breakage, self.backend)
     }

@@ -13,7 +13,7 @@ use crate::{
     base::math::{Motion, rotation_between},
     mesh::DisjointSets,
     model::{Model, PieceId},
-    sim::rules::MAX_GUIDE_FREQUENCY,
+    sim::{direct::AffineMotion, rules::MAX_GUIDE_FREQUENCY},
 };
 
 /// Fewer targets are not worth a thread.
@@ -118,17 +118,16 @@ impl TargetSource {
             &model.direction.guides[self.guide],
             &model.direction.tracks[self.track as usize],
         );
-        let motion = track.motion(self.pivot, time, seconds);
-        let along_axes = DVec3::AXES.map(|axis| track.motion(self.pivot + axis, time, seconds));
-        let gradient = |field: fn(Motion) -> DVec3| {
-            let [x, y, z] = along_axes.map(|own| field(own) - field(motion));
-            DMat3::from_cols(x, y, z)
-        };
+        let AffineMotion {
+            motion,
+            position_gradient,
+            velocity_gradient,
+        } = AffineMotion::new(self.pivot, |rest| track.motion(rest, time, seconds));
         Target {
             pivot: self.pivot,
             motion,
-            position_gradient: gradient(|own| own.position),
-            velocity_gradient: gradient(|own| own.velocity),
+            position_gradient,
+            velocity_gradient,
             strength: guide.strength.at(time),
             limit: guide.limit,
             is_active: self.is_active(model, time, seconds),

@@ -153,7 +153,7 @@ impl<'m> Loaded<'m> {
             let edits = Edits::take(step, &mut breakage, stages);
             let context = solver.context(&state, &self.stress, breakage.clusters);
             stages.put_edits(&edits, &context).unwrap();
-            (stages.break_under_load(&ExternalLoads::default(), model)).unwrap();
+            (stages.break_under_load(&ExternalLoads::default())).unwrap();
             let records = stages
                 .compute()
                 .0

@@ -33,13 +33,13 @@ impl Forecast {
 impl GpuBackend {
     /// If the rounds are too few, another call goes on. The colours are those of a greedy colouring in
     /// order of priority, however many calls it takes.
-    pub(in crate::sim::gpu) fn colour(&mut self) {
+    pub(in crate::sim::gpu) fn colour(&mut self, spare_rounds: u32) {
         let (contacts, compute) = (self.counts.contact_capacity, &mut self.compute);
         compute.stage("colouring");
         compute.clear(buffers::body_colouring);
         compute.run(kernels::colour::count_contacts, contacts);
         compute.run(kernels::colour::keep_colours, contacts);
-        for round in 0..self.forecast.planned_rounds() {
+        for round in 0..MAX_ROUNDS.min(self.forecast.planned_rounds() + spare_rounds) {
             compute.run_with(kernels::colour::assign_colours, contacts, [round, 0, 0]);
         }
         compute.run(kernels::colour::make_keys, contacts);

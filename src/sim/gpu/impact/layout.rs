@@ -31,6 +31,10 @@ constants! {
     #[allow(dead_code, reason = "only shaders use it")]
     BLASTED_PIECE: u32 = 512;
     JOINTED_PIECE: u32 = 1024;
+    /// The piece is pinned until it is released. It has the second flag from then until its body is split.
+    HELD_PIECE: u32 = 2048;
+    #[allow(dead_code, reason = "only shaders use it")]
+    RELEASED_PIECE: u32 = 4096;
 
     // The bits of a `ClusterRecord`'s flags.
 
@@ -91,7 +95,7 @@ pub const SHADERS: [Shader; 6] = [
     shader!("bond_edits": "impact/edits"),
     shader!("islands": "shared/hull", "shared/separation", "shared/world_contact", "shared/union_find", "impact/notches", "impact/types", "impact/contacts", "impact/sources", "impact/blows", "impact/islands"),
     shader!("impact_plan": "impact/plan"),
-    shader!("lattice": "shared/union_find", "shared/inertia", "impact/notches", "impact/types", "impact/contacts", "split/sums", "split/merge", "impact/begin", "impact/slots", "impact/recoil", "impact/contact_law", "impact/friction", "impact/cohesion", "impact/links", "impact/nodes", "impact/run_ahead"),
+    shader!("lattice": "direct/controls", "shared/union_find", "shared/inertia", "impact/notches", "impact/types", "impact/contacts", "split/sums", "split/merge", "impact/begin", "impact/slots", "impact/recoil", "impact/contact_law", "impact/friction", "impact/cohesion", "impact/links", "impact/nodes", "impact/run_ahead"),
     shader!("parts": "shared/union_find", "shared/inertia", "shared/piece_impulses", "impact/types", "impact/contacts", "split/types", "split/sums", "split/parts", "impact/write_back"),
     shader!("new_bodies": "shared/inertia", "impact/types", "split/types", "split/sums", "split/bodies"),
 ];

@@ -84,6 +84,9 @@ impl GpuBackend {
         if !self.resident().state.may_be_cut {
             return Ok(None);
         }
+        if self.resident().state.step >= self.resident().forecast.cuts_until {
+            return Ok(Some((gates::without_split, 0)));
+        }
         self.outdate_contacts();
         self.begin_lattice(None)
     }

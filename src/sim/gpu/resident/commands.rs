@@ -5,7 +5,13 @@
 
 use std::sync::Arc;
 
-use super::{direct::Forces, edits::Records, frames::FrameSender, layout::kernels::gates};
+use super::{
+    direct::Forces,
+    edits::Records,
+    frames::FrameSender,
+    keys::{CueRecords, SinkRecords},
+    layout::kernels::gates,
+};
 use crate::{
     base::error::Result,
     gpu::Kernel,
@@ -21,20 +27,28 @@ use crate::{
     },
 };
 
+/// Colouring gets this many more rounds than it does where the host knows what the last step needed.
+const SPARE_COLOURING_ROUNDS: u32 = 4;
+
 pub enum Command {
     Edit(Records),
+    Cues(CueRecords),
+    /// Comes after a split that may have left new parts on their tracks.
+    MoveKinematic,
     /// What the zones have reached.
     Cut(Failures),
     /// The step's winds and bursts, for `Shatter`, `Load` and `Bursts`.
     Forces(Forces),
     Shatter,
-    /// Finds the clusters that are due under their sustained loads, which the next command solves.
     Load(LoadChanges),
+    /// Finds the clusters that are due under their sustained loads, which the next command solves.
+    FindDue,
     SolveLoads,
     Bursts,
     /// A collision pass, unless the last one still holds.
     Collide,
     EndFilters,
+    ReleaseStruck,
     /// A lattice that only splits what has been cut, or one that also follows the blows.
     Split,
     Blows(Vec<Stop>),
@@ -46,6 +60,7 @@ pub enum Command {
     /// With the index of a sample of loads, if one is due. `Sample` then finishes that.
     EndStep(Arc<Ambient>, Option<usize>),
     Sample(usize, Vec<JointLoad>),
+    Sinks(SinkRecords),
     /// Starts a read of the device's status, which the host looks at later.
     PostStatus,
     Frame(FrameSender),
@@ -58,14 +73,18 @@ impl GpuBackend {
     pub(super) fn record(&mut self, command: &Command) -> Result<Gate> {
         match command {
             Command::Edit(records) => self.record_edits(records)?,
+            Command::Cues(cues) => self.record_cues(cues)?,
+            Command::MoveKinematic => self.move_kinematic_bodies(),
             Command::Cut(failures) => self.record_cuts(failures)?,
             Command::Forces(forces) => self.record_forces(forces)?,
             Command::Shatter => self.record_shattering(),
-            Command::Load(changes) => return self.record_sustained_load(changes),
+            Command::Load(changes) => self.record_load_changes(changes)?,
+            Command::FindDue => return self.find_due_clusters(),
             Command::SolveLoads => self.solve_due_clusters(),
             Command::Bursts => self.record_bursts(),
             Command::Collide => return self.record_pass(),
             Command::EndFilters => self.record_end_of_filters()?,
+            Command::ReleaseStruck => self.record_strikes(),
             Command::Split => return self.record_split(),
             Command::Blows(stops) => return self.record_blows(stops),
             Command::ContinueLattice => return Ok(self.continue_lattice()),
@@ -78,6 +97,7 @@ impl GpuBackend {
                 self.end_step(!self.is_at_rest(), ambient);
             }
             Command::Sample(index, of_joints) => self.end_sample(*index, of_joints)?,
+            Command::Sinks(sinks) => self.record_sinks(sinks)?,
             Command::PostStatus | Command::Frame(_) => {}
         }
         Ok(None)
@@ -98,7 +118,7 @@ impl GpuBackend {
             return Ok(None);
         }
         self.prepare_pass()?;
-        self.colour();
+        self.colour(SPARE_COLOURING_ROUNDS);
         let (steps, resident) = (self.state.steps, self.resident());
         resident.state.may_be_remade |= resident.state.tie_room > 0;
         let colours = (

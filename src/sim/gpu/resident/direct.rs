@@ -35,7 +35,8 @@ impl Forces {
     pub fn new(forces: &ExternalForces, model: &Model, origin: DVec3) -> Self {
         let mut active = forces.bursts.all().to_vec();
         active.sort_by_key(|own| own.0.selection);
-        let selections = 0..=model.direction.burst_selections.len() as u32;
+        let selections =
+            0..=(model.direction.burst_selections.len() + model.direction.sinks.len()) as u32;
         let start = |selection| active.partition_point(|own| own.0.selection < selection) as u32;
         let records = active.iter().map(|&(burst, share)| Burst {
             position: (burst.position - origin).as_vec3(),
@@ -54,7 +55,7 @@ impl Forces {
 }
 
 impl GpuBackend {
-    /// Says which winds and bursts each piece feels.
+    /// Says which winds, bursts and sinks each piece feels.
     pub(super) fn write_selections(&mut self, model: &Model) -> Result<()> {
         let winds = Exposures::new(model);
         let exposure = |(piece, tensor): (PieceId, &Mat3)| {
@@ -69,7 +70,8 @@ impl GpuBackend {
         let exposures = PieceId::enumerate(&model.direction.area_tensors).map(exposure);
         (self.compute).write(buffers::piece_exposures, &Vec::from_iter(exposures))?;
 
-        let selections = (0..).zip(&model.direction.burst_selections);
+        let of_sinks = model.direction.sinks.iter().map(|sink| &sink.pieces);
+        let selections = (0..).zip(model.direction.burst_selections.iter().chain(of_sinks));
         let members = selections
             .flat_map(|(number, pieces)| pieces.iter().map(move |piece| [piece.0, number]));
         let mut members = Vec::from_iter(members);
@@ -80,9 +82,15 @@ impl GpuBackend {
         (self.compute).write(buffers::piece_selections, &Vec::from_iter(words))
     }
 
+    fn expect_cuts(&mut self) {
+        let resident = self.resident();
+        resident.state.may_be_cut = true;
+        resident.forecast.learn_cuts(resident.state.step);
+    }
+
     pub(super) fn record_cuts(&mut self, failures: &Failures) -> Result<()> {
+        self.expect_cuts();
         let state = &mut self.resident().state;
-        state.may_be_cut = true;
         state.may_have_filters |= !failures.crushed.is_empty();
         let mut pieces = Vec::from_iter(failures.crushed.iter().map(|piece| piece.0));
         pieces.sort_unstable();
@@ -107,7 +115,7 @@ impl GpuBackend {
     }
 
     pub(super) fn record_shattering(&mut self) {
-        self.resident().state.may_be_cut = true;
+        self.expect_cuts();
         let bonds = self.resident().constants().inputs.bonds;
         self.compute.stage("forces");
         self.compute.run(cuts::find_shattered, bonds);

@@ -11,8 +11,8 @@ use crate::{
             GpuBackend,
             impact::layout::{
                 ABSENT_PIECE, BASE_PIECE, BondEdit, BondMaterial, CRUSHED_PIECE, ClusterEdit,
-                DRIVEN_CLUSTER, DRIVEN_PIECE, JOINTED_PIECE, PINNED_PIECE, REPLAYED_PIECE,
-                SPLIT_OFF, WAITING_PIECE, buffers, kernels::bond_edits,
+                DRIVEN_CLUSTER, DRIVEN_PIECE, HELD_PIECE, JOINTED_PIECE, PINNED_PIECE,
+                REPLAYED_PIECE, SPLIT_OFF, WAITING_PIECE, buffers, kernels::bond_edits,
             },
         },
         impact::ImpactContext,
@@ -120,6 +120,7 @@ pub fn piece_flags(id: PieceId, is_jointed: bool, context: &ImpactContext) -> u3
         (is_base, BASE_PIECE),
         (matches!(pin, Pin::Absent(_)), ABSENT_PIECE),
         (is_jointed, JOINTED_PIECE),
+        (pin == Pin::Held, HELD_PIECE),
     ];
     flags
         .map(|(is_set, flag)| u32::from(is_set) * flag)

@@ -34,6 +34,8 @@ pub struct Forecast {
     grid_levels: Recent,
     /// The first step in which no large cluster is expected out of its turn.
     urgent_until: u32,
+    /// The first step in which a split of its own is not expected to have anything to do.
+    pub cuts_until: u32,
     overflow: Recent,
     pub bars: u32,
     pub is_at_rest: bool,
@@ -98,6 +100,10 @@ impl Forecast {
     /// The levels that large clusters get dispatches for.
     pub fn grid_levels(&self, step: u32, is_their_turn: bool) -> u32 {
         self.grid_levels.most * u32::from(is_their_turn || step < self.urgent_until)
+    }
+
+    pub fn learn_cuts(&mut self, step: u32) {
+        self.cuts_until = step + MEMORY;
     }
 
     pub fn learn_bars(&mut self, counters: &TieCounters) {

@@ -6,17 +6,22 @@ use std::sync::mpsc;
 use super::{
     commands::Command,
     events::sorted_breaks,
-    layout::{RestCentre, Tie, buffers, kernels::rebind},
+    layout::{BodyOrigin, Tie, buffers, kernels::keys},
     status::Status,
 };
 use crate::{
     base::error::{Error, Result},
     gpu::{LateRead, values},
-    model::{BodyId, BondId, frame},
+    model::{BodyId, BondId, PieceId, frame},
     sim::{
         Settings,
-        backend::{Breaking, PendingSnapshot, Snapshot, Splits},
-        gpu::{self, GpuBackend, convert, impact, layout::JointState, stress},
+        backend::{Breaking, PendingSnapshot, Snapshot, SplitCluster, Splits},
+        gpu::{
+            self, GpuBackend, convert, impact,
+            layout::{BodyMotion, JointState},
+            stress,
+        },
+        rules::{ABSENT, NONE},
     },
 };
 
@@ -57,10 +62,13 @@ impl GpuBackend {
             true => (self.state.bodies as usize, 0),
             false => (pieces, pieces),
         };
+        self.compute.stage("queries");
+        if unfollowed > 0 {
+            self.find_first_pieces(impact::layout::DRIVEN_PIECE);
+        }
         let compute = &mut self.compute;
-        compute.stage("queries");
         compute.run(gpu::kernels::edit::get_motions, bodies as u32);
-        compute.run(rebind::get_rest_centres, unfollowed as u32);
+        compute.run(keys::get_origins, unfollowed as u32);
         let parts = [
             (gpu::buffers::body_motions.untyped(), 0..bodies),
             (gpu::buffers::piece_impulses.untyped(), 0..pieces),
@@ -71,7 +79,7 @@ impl GpuBackend {
             (buffers::ties.untyped(), 0..ties.len()),
             (gpu::buffers::joint_states.untyped(), ties),
             (gpu::buffers::piece_bodies.untyped(), 0..unfollowed),
-            (buffers::rest_centres.untyped(), 0..unfollowed),
+            (buffers::body_origins.untyped(), 0..unfollowed),
         ];
         let read = compute.read_parts_later(&parts, false);
         compute.clear(gpu::buffers::piece_impulses);
@@ -111,19 +119,25 @@ impl Confirmed {
                 ties,
                 states,
                 piece_bodies,
-                centres,
+                origins,
             ]| {
-                let motion = |record| convert::body_state(record, origin).motion;
+                let motions = &values::<BodyMotion>(motions)[..self.bodies];
                 let impulse = |(record, &mass)| convert::piece_impulse(record, mass);
-                let centre =
-                    |own: &RestCentre| own.cell().as_dvec3() + own.centre.as_dvec3() + origin;
+                let cluster = |(own, motion): (&BodyOrigin, &BodyMotion)| SplitCluster {
+                    rest_centre: own.cell.as_dvec3() + own.centre.as_dvec3() + origin,
+                    driver: (own.driver != NONE).then_some(PieceId(own.driver)),
+                    is_absent: motion.flags & ABSENT != 0,
+                };
                 let splits = breaks.map(|breaks| Splits {
                     cluster_of: values::<BodyId>(piece_bodies),
-                    rest_centres: values(centres)[..self.bodies].iter().map(centre).collect(),
+                    clusters: values(origins).iter().zip(motions).map(cluster).collect(),
                     breaks,
                 });
                 Snapshot {
-                    motions: values(motions)[..self.bodies].iter().map(motion).collect(),
+                    motions: motions
+                        .iter()
+                        .map(|own| convert::body_state(own, origin).motion)
+                        .collect(),
                     impulses: values(impulses).iter().zip(masses).map(impulse).collect(),
                     breaking: Some(Breaking {
                         utilisations: values(utilisations),

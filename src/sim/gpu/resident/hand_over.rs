@@ -23,6 +23,7 @@ use crate::{
         impact::ImpactContext,
         resident::Edits,
         rules::{FAR, NONE},
+        solve::ties::without_bars,
         spatial::DSpatialVector,
     },
 };
@@ -36,6 +37,7 @@ impl GpuBackend {
         let model = context.model;
         self.write_shapes(context)?;
         self.write_selections(model)?;
+        self.write_controls(model)?;
         let resident = self.resident();
         resident.constants = Some(Constants {
             inputs: ImpactInputs {
@@ -47,6 +49,11 @@ impl GpuBackend {
                 ..Zeroable::zeroed()
             },
             steps_per_period: context.sustained.steps_per_period() as u32,
+            has_kinematic: model
+                .direction
+                .controls
+                .iter()
+                .any(|control| control.is_kinematic()),
             has_bars: model.may_have_reinforcement(),
         });
         Ok(())
@@ -83,6 +90,7 @@ impl GpuBackend {
             bodies: self.state.bodies,
             breaks: 0,
             is_remade: 1,
+            is_cut: 0,
         };
         self.compute.write(buffers::census, &[census])
     }
@@ -134,7 +142,7 @@ impl GpuBackend {
             is_unreported: 0,
         });
         compute.write(stress::buffers::crack_records, &Vec::from_iter(cracks))?;
-        let bars = crate::sim::solve::ties::without_bars(model).into_iter();
+        let bars = without_bars(model).into_iter();
         compute.write(
             buffers::bar_states,
             &Vec::from_iter(bars.map(|has_none| SPENT_BAR * u32::from(has_none))),

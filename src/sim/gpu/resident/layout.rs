@@ -1,4 +1,4 @@
-//! The shaders, buffers and records of zones, bursts, collision filters, ties and gates, as the host sees them. The
+//! The shaders, buffers and records of keys, zones, bursts, collision filters, ties and gates, as the host sees them. The
 //! WGSL explains the records, and tests compare the two.
 
 use bytemuck::{Pod, Zeroable};
@@ -10,8 +10,10 @@ use crate::{
 };
 
 #[rustfmt::skip]
-pub const SHADERS: [Shader; 7] = [
+pub const SHADERS: [Shader; 9] = [
     shader!("gates": "stress/step", "resident/tie_types", "resident/gates"),
+    shader!("keys": "direct/bursts", "direct/controls", "direct/keys"),
+    shader!("strikes": "shared/inertia", "shared/world_contact", "direct/controls", "direct/strikes"),
     shader!("cuts": "impact/notches", "direct/bursts", "direct/cuts"),
     shader!("external_loads": "shared/air", "stress/step", "direct/bursts", "direct/exposure", "direct/loads"),
     shader!("pushes": "shared/air", "shared/inertia", "shared/sums", "direct/bursts", "direct/exposure", "direct/pushes"),
@@ -22,13 +24,18 @@ pub const SHADERS: [Shader; 7] = [
 
 pub mod kernels {
     crate::gpu::kernel_handles! {
-        gates { after_scheduling, after_pass, after_lattice, after_listing_bars, after_solver }
+        gates { after_scheduling, after_pass, without_split, after_lattice, after_listing_bars, after_solver }
+        keys {
+            find_first_pieces, move_kinematic_bodies, release_due, release_in_regions, keep_arrival_velocities,
+            release_struck, sink_bodies, sink_pieces, get_origins,
+        }
+        strikes { find_struck_bodies }
         cuts { cut_bonds, crush_pieces, open_cut_bodies, find_shattered, cut_shattered }
         external_loads { find_external_loads }
         pushes { sum_burst_impulses, apply_burst_impulses, sum_exposures, store_exposures }
         filters { find_overlaps, end_filters }
         bars { release_ties, list_bars, bundle_bars }
-        rebind { bind_joints, split_masses, end_rebinding, get_rest_centres }
+        rebind { bind_joints, split_masses, end_rebinding }
     }
 }
 
@@ -40,6 +47,7 @@ pub mod buffers {
         // What never changes
         piece_exposures: Exposure,
         piece_selections: u32,
+        piece_controls: PieceControl,
 
         // What one step leaves to the next
         census: Census,
@@ -48,6 +56,9 @@ pub mod buffers {
         tied_pieces: u32,
 
         // What the host writes
+        keyed_poses: KeyedPose,
+        due_pieces: u32,
+        regions: Region,
         cut_items: u32,
         bursts: Burst,
         burst_starts: u32,
@@ -58,24 +69,28 @@ pub mod buffers {
         listed_bars: [u32; 2],
         bar_groups: [u32; 3],
         vacant_ties: u32,
-        rest_centres: RestCentre,
+        body_origins: BodyOrigin,
     }
 }
 
 records! {
-    struct Census { bodies: u32, breaks: u32, is_remade: u32 }
+    struct Census { bodies: u32, breaks: u32, is_remade: u32, is_cut: u32 }
     struct Burst { position: Vec3, radius: f32, speed: f32, falloff: f32, share: f32, is_starting: u32 }
     struct Tie { bond: u32, strength: f32 }
     struct TieCounters { bars: u32, vacant: u32, new_ties: u32, taken: u32 }
-    struct RestCentre { cell: [i32; 4], centre: Vec3; pad 1 }
+    struct BodyOrigin { cell: IVec3, driver: u32, centre: Vec3; pad 1 }
+    struct PieceControl { velocity: Vec3, track: u32, spin: Vec3, region: u32, impulse: f32; pad 3 }
+    struct Region {
+        position: Vec3, radius: f32, rotation: [f32; 4], low: Vec3, selection: u32, high: Vec3, is_outside: u32,
+        cell: IVec3; pad 1
+    }
+    struct KeyedVelocity { linear: [f32; 4], angular: [f32; 4], gradient: [[f32; 4]; 3] }
+    struct KeyedPose {
+        pivot: Vec3, is_active: u32, pivot_cell: IVec3, has_jumped: u32, position: [f32; 4], cell: [i32; 4],
+        rotation: [f32; 4], position_gradient: [[f32; 4]; 3], velocities: [KeyedVelocity; 2]
+    }
 }
 
 opaque_records! {
     FixedSum: 40,
-}
-
-impl RestCentre {
-    pub fn cell(&self) -> IVec3 {
-        IVec3::from_slice(&self.cell)
-    }
 }

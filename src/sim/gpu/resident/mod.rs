@@ -11,6 +11,7 @@ mod events;
 mod forecast;
 mod frames;
 mod hand_over;
+mod keys;
 pub mod layout;
 mod queue;
 mod status;
@@ -26,7 +27,7 @@ use super::{
     GpuBackend, buffers as rigid,
     impact::{self, LatticeRun, layout::ImpactInputs},
     memory::{Lengths, lengths_of},
-    stress,
+    stress::{self, layout::LoadInputs},
 };
 use crate::{
     base::error::Result,
@@ -34,7 +35,7 @@ use crate::{
     model::Model,
     sim::{
         backend::{Contact, Report, Wanted},
-        direct::{ExternalForces, ExternalLoads},
+        direct::{Cues, ExternalForces, ExternalLoads, OpenSinks},
         impact::ImpactContext,
         resident::{BreakEvents, Edits, ResidentStages, needs_clusters},
         solve::{ambient::Ambient, storey_springs::StoreySprings},
@@ -61,6 +62,7 @@ pub struct Resident {
 pub(super) struct Constants {
     pub inputs: ImpactInputs,
     pub steps_per_period: u32,
+    pub has_kinematic: bool,
     has_bars: bool,
 }
 
@@ -86,6 +88,8 @@ pub struct ResidentState {
     /// The samples of load in a row that have found the scene at rest.
     pub quiet_samples: u32,
     pub tie_room: u32,
+    /// The count of steps that moved something, when the sinks last looked.
+    sunk_at: Option<u64>,
     /// Whether the device's counters of a stage are newer than what the host knows.
     pub has_unread_stress: bool,
     pub has_unread_blows: bool,
@@ -94,9 +98,10 @@ pub struct ResidentState {
     pub has_inputs: bool,
     #[serde(skip)]
     pub lattice: Option<LatticeRun>,
-    /// The levels and rounds that the due clusters get, and the room that the bars have been listed in.
+    /// The inputs of the sustained load's stage, while it is under way.
     #[serde(skip)]
-    pub due_solves: Option<(u32, u32)>,
+    pub load_inputs: Option<LoadInputs>,
+    /// The room that the bars have been listed in.
     #[serde(skip)]
     listed_room: u32,
     /// Rounds that small clusters go without, so that a test can see the first.
@@ -107,7 +112,7 @@ pub struct ResidentState {
 fn fixed_lengths(model: &Model) -> Lengths {
     let (pieces, bonds) = (model.pieces.len() as u32 + 1, model.bonds.len() as u32);
     let own = lengths_of(&[
-        (&untyped![buffers: fixed_sums, rest_centres], pieces),
+        (&untyped![buffers: fixed_sums, body_origins], pieces),
         (&untyped![buffers: tied_pieces], pieces.div_ceil(32)),
         (&untyped![buffers: bar_states], bonds),
     ]);
@@ -254,6 +259,35 @@ impl ResidentStages for GpuBackend {
         self.issue(Command::Edit(records))
     }
 
+    fn take_cues(&mut self, cues: &Cues, model: &Model) -> Result<()> {
+        let cues = keys::CueRecords::new(cues, model, self.settings.origin);
+        let may_release = cues.may_release();
+        if may_release || cues.moves_bodies() {
+            self.issue(Command::Cues(cues))?;
+        }
+        if may_release {
+            self.split()?;
+            self.issue(Command::MoveKinematic)?;
+        }
+        Ok(())
+    }
+
+    fn release_struck(&mut self) -> Result<()> {
+        self.issue(Command::ReleaseStruck)?;
+        self.split().map(drop)
+    }
+
+    fn sink(&mut self, sinks: &OpenSinks, model: &Model) -> Result<()> {
+        match sinks.regions.is_empty() {
+            true => Ok(()),
+            false => self.issue(Command::Sinks(keys::SinkRecords::new(
+                sinks,
+                model,
+                self.settings.origin,
+            ))),
+        }
+    }
+
     fn cut(&mut self, failures: Failures) -> Result<()> {
         self.issue(Command::Cut(failures))
     }
@@ -267,8 +301,9 @@ impl ResidentStages for GpuBackend {
         self.issue(Command::Shatter)
     }
 
-    fn break_under_load(&mut self, loads: &ExternalLoads, model: &Model) -> Result<()> {
-        self.issue(Command::Load(stress::LoadChanges::new(loads, model)))?;
+    fn break_under_load(&mut self, loads: &ExternalLoads) -> Result<()> {
+        self.issue(Command::Load(stress::LoadChanges::new(loads)))?;
+        self.issue(Command::FindDue)?;
         self.issue(Command::SolveLoads)
     }
 

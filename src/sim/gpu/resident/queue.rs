@@ -223,9 +223,10 @@ impl GpuBackend {
             Command::Split | Command::Blows(_) | Command::ContinueLattice
         );
         // A lattice that had room has broken bonds already, and only needs more time steps.
-        if is_lattice && status.impacts.has_room != 0 {
-            let after = entries.get(1).map(|next| next.before.clone());
-            entries[0].before = after.unwrap_or_else(|| self.recording());
+        let after = entries.get(1).map(|next| next.before.clone());
+        let after = after.unwrap_or_else(|| self.recording());
+        if is_lattice && after.resident.lattice.is_some() && status.impacts.has_room != 0 {
+            entries[0].before = after;
             entries[0].command = Command::ContinueLattice;
         }
         self.go_back_to(entries[0].before.clone());

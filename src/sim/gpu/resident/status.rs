@@ -95,7 +95,7 @@ impl GpuBackend {
         }
         self.take_counters(status.pass);
         match command {
-            Command::Load(_) => self
+            Command::FindDue => self
                 .resident()
                 .forecast
                 .learn_large_clusters(step, &status.stress),
@@ -110,6 +110,9 @@ impl GpuBackend {
                     resident.colours.make_suit(steps, &status.pass);
                     resident.forecast.learn_overflow(steps, &status.pass);
                 }
+            }
+            Command::Split if step >= self.resident().forecast.cuts_until => {
+                self.resident().forecast.learn_cuts(step)
             }
             _ => self.learn_lattice(status, step),
         }

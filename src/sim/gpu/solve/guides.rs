@@ -1,13 +1,15 @@
 //! Guides (`guides.wgsl`). The host sends only their targets.
 
-use glam::{DMat3, DVec3};
-
 use super::plan::{Over, Plan};
 use crate::{
     base::error::Result,
     gpu::Compute,
     sim::{
-        gpu::{GpuBackend, buffers, convert::locate, kernels, layout},
+        gpu::{
+            GpuBackend, buffers,
+            convert::{columns, locate, padded},
+            kernels, layout,
+        },
         rules::{ASLEEP, FAR},
         solve::guides::Target,
     },
@@ -22,8 +24,6 @@ impl GpuBackend {
     }
 
     pub(super) fn write_targets(&mut self, targets: &[Target]) -> Result<()> {
-        let padded = |vector: DVec3| vector.as_vec3().extend(0.0).to_array();
-        let columns = |matrix: DMat3| [0, 1, 2].map(|axis| padded(matrix.col(axis)));
         let record = |target: &Target| {
             let (pivot_cell, pivot) = locate(target.pivot, self.settings.origin);
             let (cell, position) = locate(target.motion.position, self.settings.origin);

@@ -29,17 +29,6 @@ impl Recorder<'_> {
     }
 
     /// There are as many slots for bodies as there are pieces.
-    pub fn find_due_clusters(&mut self, loads_have_changed: bool) {
-        let (pieces, compute) = (self.pieces, &mut *self.compute);
-        compute.clear(buffers::cluster_sizes);
-        compute.clear(buffers::stress_counters);
-        if loads_have_changed {
-            compute.run(schedule::find_load_changes, pieces);
-        }
-        compute.run(schedule::measure_clusters, pieces);
-        compute.run(schedule::find_due_clusters, pieces + 1);
-    }
-
     fn begin_problems(&mut self) {
         let (pieces, compute) = (self.pieces, &mut *self.compute);
         compute.scan(pieces + 1);

@@ -52,7 +52,7 @@ pub mod kernels {
     crate::gpu::kernel_handles! {
         samples { add_contact_loads, add_tie_loads, store_samples, add_joint_loads, take_medians, end_period }
         schedule {
-            put_inertial_loads, find_load_changes, measure_clusters, find_due_clusters, begin_problems, key_nodes,
+            find_inertial_loads, find_load_changes, measure_clusters, find_due_clusters, begin_problems, key_nodes,
             number_nodes, find_pending,
         }
         structure { begin_small, make_large_links, make_large_loads, make_springs }
@@ -80,7 +80,6 @@ pub mod buffers {
 
         // What the host writes for each step
         load_inputs: LoadInputs,
-        inertial_loads: InertialLoad,
         joint_loads: JointLoad,
 
         // Scheduling
@@ -125,9 +124,9 @@ records! {
     struct ClusterRecord {
         angular_velocity: Vec3, flags: u32, solved_angular_velocity: Vec3, next_step: u32,
         extra_gravity: Vec3, capacity: f32, solved_extra_gravity: Vec3, peak: f32,
-        crack_iterations: u32, iterations: u32, pieces: u32, filter_until: u32
+        crack_iterations: u32, iterations: u32, pieces: u32, filter_until: u32,
+        past_velocity: Vec3, has_past_velocity: u32
     }
-    struct InertialLoad { angular_velocity: Vec3, body: u32, extra_gravity: Vec3; pad 1 }
     struct Crack { grip: Vec3, is_unreported: u32 }
     struct PieceLoads { resting: [f32; 8], solved: [f32; 8], force: Vec3; pad 1 }
     struct JointLoad { force: Vec3, piece: u32, torque: Vec3; pad 1 }

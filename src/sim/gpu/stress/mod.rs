@@ -7,12 +7,12 @@ mod dispatches;
 pub mod layout;
 pub mod sizes;
 
-use glam::{DVec3, Vec3};
+use glam::Vec3;
 
 use self::{
     dispatches::Recorder,
     layout::{
-        InertialLoad, JointLoad, LoadInputs, buffers,
+        JointLoad, LoadInputs, buffers,
         kernels::{samples, schedule},
     },
 };
@@ -23,7 +23,6 @@ use super::{
 use crate::{
     base::error::Result,
     gpu::{AnyBuffer, untyped},
-    model::{BodyId, Model},
     sim::{
         direct::ExternalLoads,
         resident::ResidentStages,
@@ -42,22 +41,14 @@ const MAX_QUIET_SAMPLES: u32 = 2 * SAMPLES_PER_PERIOD as u32;
 
 /// A step's `ExternalLoads`.
 pub struct LoadChanges {
-    inertial: Vec<InertialLoad>,
     shaking: Option<Vec3>,
     has_forces: bool,
     is_sudden: bool,
 }
 
 impl LoadChanges {
-    pub fn new(loads: &ExternalLoads, model: &Model) -> Self {
-        let inertial = |&(id, [gravity, spin]): &(BodyId, [DVec3; 2])| InertialLoad {
-            angular_velocity: spin.as_vec3(),
-            body: id.0,
-            extra_gravity: (gravity - model.gravity).as_vec3(),
-            padding: [0],
-        };
+    pub fn new(loads: &ExternalLoads) -> Self {
         Self {
-            inertial: loads.inertial.iter().map(inertial).collect(),
             shaking: loads.shaking.map(|own| own.as_vec3()),
             has_forces: loads.forces.is_some(),
             is_sudden: loads.is_sudden,
@@ -76,19 +67,80 @@ pub fn joint_loads(loads: &Loads) -> Vec<JointLoad> {
 }
 
 impl GpuBackend {
-    pub(super) fn record_sustained_load(&mut self, changes: &LoadChanges) -> Result<Gate> {
+    /// Begins the stage, unless no cluster can be due.
+    pub(super) fn record_load_changes(&mut self, changes: &LoadChanges) -> Result<()> {
         let (pieces, resident) = (self.counts.ground_body, self.resident());
-        let (period, state) = (resident.constants().steps_per_period, &mut resident.state);
+        let (constants, state) = (resident.constants(), &mut resident.state);
+        let period = constants.steps_per_period;
+        let has_inertial_loads = constants.has_kinematic
+            && state.step.is_multiple_of(period)
+            && state.quiet_samples <= MAX_QUIET_SAMPLES;
         let loads_have_changed = std::mem::take(&mut state.loads_have_changed)
             || changes.has_forces
             || changes.shaking.is_some()
-            || !changes.inertial.is_empty();
+            || has_inertial_loads;
         if !(std::mem::take(&mut state.may_be_altered)
             || state.may_be_pending
             || loads_have_changed)
         {
-            return Ok(None);
+            return Ok(());
         }
+        let is_large_turn = changes.is_sudden
+            || state
+                .step
+                .is_multiple_of((period / TURNS_PER_PERIOD).max(1));
+        let inputs = *state.load_inputs.insert(LoadInputs {
+            shaking: changes.shaking.unwrap_or_default(),
+            period,
+            is_sudden: changes.is_sudden.into(),
+            is_large_turn: is_large_turn.into(),
+            grid_levels: 0,
+            max_problems: sizes::max_problems(pieces),
+            max_blocks: sizes::max_blocks(pieces),
+            padding: [0; 3],
+        });
+        self.write_step_inputs()?;
+        if !loads_have_changed {
+            return Ok(());
+        }
+        self.compute.stage("stress");
+        self.compute.write(buffers::load_inputs, &[inputs])?;
+        (self.compute).run(
+            schedule::find_inertial_loads,
+            pieces * u32::from(has_inertial_loads),
+        );
+        if changes.has_forces {
+            self.find_external_loads();
+        }
+        self.compute.clear(buffers::cluster_sizes);
+        self.compute.run(schedule::find_load_changes, pieces);
+        Ok(())
+    }
+
+    pub(super) fn find_due_clusters(&mut self) -> Result<Gate> {
+        let (pieces, resident) = (self.counts.ground_body, self.resident());
+        let Some(inputs) = &mut resident.state.load_inputs else {
+            return Ok(None);
+        };
+        inputs.grid_levels =
+            (resident.forecast).grid_levels(resident.state.step, inputs.is_large_turn != 0);
+        let (inputs, compute) = (*inputs, &mut self.compute);
+        compute.stage("stress");
+        compute.write(buffers::load_inputs, &[inputs])?;
+        compute.reserve_sort(pieces)?;
+        compute.reserve_scan(pieces + 1)?;
+        compute.clear(buffers::cluster_sizes);
+        compute.clear(buffers::stress_counters);
+        compute.run(schedule::measure_clusters, pieces);
+        compute.run(schedule::find_due_clusters, pieces + 1);
+        Ok(Some((gates::after_scheduling, 0)))
+    }
+
+    pub(super) fn solve_due_clusters(&mut self) {
+        let state = &mut self.resident().state;
+        let Some(LoadInputs { grid_levels, .. }) = state.load_inputs.take() else {
+            return;
+        };
         (
             state.may_be_pending,
             state.has_unread_stress,
@@ -97,53 +149,13 @@ impl GpuBackend {
         let rounds = MAX_ROUNDS;
         #[cfg(test)]
         let rounds = rounds - state.dropped_rounds;
-        let is_large_turn = changes.is_sudden
-            || state
-                .step
-                .is_multiple_of((period / TURNS_PER_PERIOD).max(1));
-        let grid_levels = resident.forecast.grid_levels(state.step, is_large_turn);
-        let inputs = LoadInputs {
-            shaking: changes.shaking.unwrap_or_default(),
-            period,
-            is_sudden: changes.is_sudden.into(),
-            is_large_turn: is_large_turn.into(),
-            grid_levels,
-            max_problems: sizes::max_problems(pieces),
-            max_blocks: sizes::max_blocks(pieces),
-            padding: [0; 3],
-        };
-        self.write_step_inputs()?;
-        let compute = &mut self.compute;
-        compute.stage("stress");
-        compute.write(buffers::load_inputs, &[inputs])?;
-        compute.reserve_sort(pieces)?;
-        compute.reserve_scan(pieces + 1)?;
-        compute.write(buffers::inertial_loads, &changes.inertial)?;
-        compute.run(schedule::put_inertial_loads, changes.inertial.len() as u32);
-        if changes.has_forces {
-            self.find_external_loads();
-        }
-        let compute = &mut self.compute;
+        let (pieces, compute) = (self.counts.ground_body, &mut self.compute);
         Recorder {
             compute,
             pieces,
             grid_levels,
         }
-        .find_due_clusters(loads_have_changed);
-        self.resident().state.due_solves = Some((grid_levels, rounds as u32));
-        Ok(Some((gates::after_scheduling, 0)))
-    }
-
-    pub(super) fn solve_due_clusters(&mut self) {
-        if let Some((grid_levels, rounds)) = self.resident().state.due_solves.take() {
-            let (pieces, compute) = (self.counts.ground_body, &mut self.compute);
-            Recorder {
-                compute,
-                pieces,
-                grid_levels,
-            }
-            .solve_due_clusters(rounds);
-        }
+        .solve_due_clusters(rounds as u32);
     }
 
     /// Begins sample `index` of a period, from the contacts and ties of the step that has just been solved.
