@@ -86,7 +86,7 @@ cases! {
     chains::{heavy_chain, hanging_chain, long_swing},
     terrain::{sliding_over_triangles, rubble_in_valley},
     repeating::{thread_count, save_and_restore},
-    resident::{blows_in_large_models},
+    resident::{stages_of_large_models},
 }
 
 impl Check {

@@ -1,4 +1,4 @@
-//! The GPU back end follows the blows in shaders only for a large model. Here it does so for small ones.
+//! The GPU back end breaks bonds in shaders only for a large model. Here it does so for small ones.
 
 use super::{Case, Check, jointed, repeating, strength};
 use crate::{base::error::Result, sim::Processor};
@@ -12,7 +12,7 @@ pub fn at_any_size(processor: &Processor) -> Processor {
     processor
 }
 
-pub fn blows_in_large_models(processor: &Processor) -> Result<Vec<Check>> {
+pub fn stages_of_large_models(processor: &Processor) -> Result<Vec<Check>> {
     let cases = [
         Case {
             name: "heavy ball",

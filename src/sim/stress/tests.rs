@@ -107,6 +107,16 @@ pub fn block(size: DVec3, pieces: usize, seed: u64, anchor: Option<Anchor>) -> M
     scene.model
 }
 
+/// A wall 9 m high, cut into splinters that are 12 times as long as they are wide.
+pub fn splintered(pieces: usize, grain: [u8; 3]) -> Model {
+    let text = format!(
+        "[object.wall]\nbox = [6, 9, 0.8]\nposition = [0, 4.5, 0]\nanchor = 'ground'
+        fracture = {{ pattern = 'wood', pieces = {pieces}, grain = {grain:?} }}"
+    );
+    let scene = crate::scene::Scene::parse("scene".as_ref(), &text, &[]).unwrap();
+    scene.build(&|_| ()).unwrap().model
+}
+
 fn first<'a>(
     model: &'a Model,
     clusters: &'a Clusters,

@@ -5,7 +5,11 @@ use std::collections::BTreeSet;
 use glam::{DVec3, dvec3};
 
 use super::{
-    StressSolver, convergence::Accuracy, solving::Solved, structure::CrackState, tests::block,
+    StressSolver,
+    convergence::Accuracy,
+    solving::Solved,
+    structure::CrackState,
+    tests::{block, splintered},
 };
 use crate::{
     base::math::Motion,
@@ -200,9 +204,9 @@ fn assert_same_items<T: Ord>(found: &BTreeSet<T>, right: &BTreeSet<T>) {
     );
 }
 
-/// Returns what the device has found.
+/// Returns what the host and the device have found.
 #[track_caller]
-fn assert_as_on_host(loaded: Loaded, device: &Device) -> Found {
+fn assert_same_utilisations(loaded: Loaded, device: &Device) -> (Found, Found) {
     let right = loaded.on_host(Accuracy::ForReporting);
     let (found, allowed) = (loaded.on_device(device, 1), 0.01 * peak(&right));
     for (piece, (own, right)) in found
@@ -216,6 +220,13 @@ fn assert_as_on_host(loaded: Loaded, device: &Device) -> Found {
             "piece {piece}: {own} is not {right}"
         );
     }
+    (right, found)
+}
+
+/// Returns what the device has found.
+#[track_caller]
+fn assert_as_on_host(loaded: Loaded, device: &Device) -> Found {
+    let (right, found) = assert_same_utilisations(loaded, device);
     assert!(!right.failed.is_empty());
     assert_same_items(&found.failed, &right.failed);
     assert_same_items(&found.crushed, &right.crushed);
@@ -355,19 +366,25 @@ fn the_device_solves_masts_that_are_one_piece_thick() {
         // Neighbours in a row are too nearly alike to say which is the worse.
         (loaded.stress.loads.iter_mut()).for_each(|own| own.1 = own.1 * 1e-4);
         loaded.stress.records.clear();
-        let (right, found) = (
-            loaded.on_host(Accuracy::ForReporting),
-            loaded.on_device(&device, 1),
-        );
-        let pairs = found.utilisations.iter().zip(&right.utilisations);
-        let error = pairs
-            .map(|(own, right)| (own - right).abs())
-            .fold(0.0, f32::max);
-        assert!(
-            error < 0.01 * peak(&right),
-            "{pieces}: {error} of {}",
-            peak(&right)
-        );
+        assert_same_utilisations(loaded, &device);
+    }
+}
+
+/// Long pieces are strongly joined in few directions, so their levels shrink slowly and take the most room.
+#[test]
+fn the_device_solves_clusters_of_planks_and_splinters() {
+    let Some(device) = test_device() else { return };
+    let planks = |size, cells| grid(size, cells, Some(Anchor::Ground));
+    for model in [
+        planks(dvec3(16.0, 9.0, 0.2), [160, 9, 1]),
+        planks(dvec3(2.0, 9.0, 2.0), [20, 6, 20]),
+        planks(dvec3(9.0, 9.0, 4.0), [9, 90, 4]),
+        splintered(400, [1, 0, 0]),
+        splintered(3000, [1, 0, 0]),
+        splintered(3000, [0, 1, 0]),
+        splintered(3000, [0, 0, 1]),
+    ] {
+        assert_same_utilisations(Loaded::new(&model).bent(), &device);
     }
 }
 
@@ -386,17 +403,8 @@ fn the_device_solves_many_clusters_at_once() {
     // Nothing is to fail, as the stage is run again without a split.
     (loaded.stress.records.values_mut()).for_each(|own| own.angular_velocity *= 0.01);
     assert_eq!(loaded.clusters.list.len(), 65);
-    let (right, found) = (
-        loaded.on_host(Accuracy::ForReporting),
-        loaded.on_device(&device, 1),
-    );
-    assert!(right.failed.is_empty());
-    for (own, host) in found.utilisations.iter().zip(&right.utilisations) {
-        assert!(
-            *own > 0.0 && (own - host).abs() <= 0.01 * peak(&right),
-            "{own} is not {host}"
-        );
-    }
+    let (right, found) = assert_same_utilisations(loaded, &device);
+    assert!(right.failed.is_empty() && found.utilisations.iter().all(|&own| own > 0.0));
 }
 
 /// A small cluster's cracks run on in the same step, though it is not split between its rounds.

@@ -15,6 +15,8 @@ mod keys;
 pub mod layout;
 mod queue;
 mod status;
+#[cfg(test)]
+mod tests;
 mod ties;
 
 use std::sync::Arc;

@@ -1,7 +1,9 @@
 //! The lengths of the sustained load's buffers. There is room to solve every piece at once, so no step is
 //! ever repeated for want of it.
 
-use super::layout::{COARSE_SPARE, DENSE_BLOCKS, MIN_BLOCKS, OVER_TEAMS, TEAM_SIZE, buffers};
+use super::layout::{
+    COARSE_LINKS_PER_NODE, COARSE_SPARE, DENSE_BLOCKS, MIN_BLOCKS, OVER_TEAMS, TEAM_SIZE, buffers,
+};
 use crate::{
     gpu::untyped,
     model::Model,
@@ -27,7 +29,9 @@ pub fn lengths(model: &Model) -> Lengths {
     let (pieces, bonds) = (model.pieces.len() as u32, model.bonds.len() as u32);
     let (blocks, problems) = (max_blocks(pieces), max_problems(pieces));
     // `begin_problems` hands out the same shares.
-    let coarse = |finest: u32| (3 * finest).div_ceil(4) + COARSE_SPARE * problems;
+    let spare = COARSE_SPARE * problems;
+    let coarse_nodes = pieces + spare;
+    let coarse_links = (6 * bonds).div_ceil(4) + COARSE_LINKS_PER_NODE * pieces + spare;
     let teams = problems + pieces / TEAM_SIZE + blocks / DENSE_BLOCKS;
     let shared = [(
         gpu::buffers::parents.untyped(),
@@ -49,16 +53,13 @@ pub fn lengths(model: &Model) -> Lengths {
                 stress_nodes, aggregations, compliances, pivots, residuals, presmoothed, corrections,
                 cg_vectors,
             ],
-            pieces + coarse(pieces),
+            pieces + coarse_nodes,
         ),
         (
             &untyped![buffers: spring_arms, translational_stiffnesses, rotational_stiffnesses],
-            bonds + coarse(2 * bonds),
+            bonds + coarse_links,
         ),
-        (
-            &untyped![buffers: node_links],
-            2 * bonds + coarse(2 * bonds),
-        ),
+        (&untyped![buffers: node_links], 2 * bonds + coarse_links),
         (&untyped![buffers: hash_slots], 2 * bonds),
         (&untyped![buffers: factor], 4 * blocks),
         (&untyped![buffers: problems], problems),
