@@ -1,4 +1,4 @@
-// The arguments of a dispatch. This file is put before every shader.
+// The arguments of a dispatch. This file is part of every shader.
 
 struct Args {
     // The number of threads asked for. A dispatch rounds it up to whole workgroups.

@@ -56,7 +56,9 @@ pub(super) struct Binding {
 impl Shader {
     fn source(&self) -> String {
         let (mut source, mut bindings) = (String::new(), 0..);
-        let parts = [wgsl!("primitives/dispatch")].iter().chain(self.parts);
+        // Mesa 22's lavapipe crashes on a branch that depends only on a kernel's fourth uniform buffer, or a later
+        // one. The gate is seldom branched on, so its binding comes last.
+        let parts = self.parts.iter().chain(&[wgsl!("primitives/dispatch")]);
         for line in parts.flat_map(|part| part.lines()) {
             let declaration = line.trim_start_matches("@coherent ");
             if declaration.starts_with("var<storage") || declaration.starts_with("var<uniform") {
