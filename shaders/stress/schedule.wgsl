@@ -188,7 +188,7 @@ fn begin_problems(@builtin(global_invocation_id) id: vec3u) {
     for (var i = 0u; i < own_teams.y; i++) { teams[own_teams.x + i].problem = index; }
 
     // `sizes.rs` sums the same shares.
-    let coarse = vec2u(nodes, links * 3u / 4u + COARSE_LINKS_PER_NODE * nodes) + COARSE_SPARE;
+    let coarse = vec2u(nodes, links * 3u / 4u + COARSE_LINKS_PER_NODE * nodes);
     let first_node = ground_piece() + atomicAdd(&stress_counters.coarse_nodes, coarse.x);
     let first_link = 2u * inputs.bonds + atomicAdd(&stress_counters.coarse_links, coarse.y);
     let own = &problems[index];

@@ -21,10 +21,9 @@ constants! {
     OVER_TAILS: u32 = 1;
     OVER_TEAMS: u32 = 2;
 
-    /// A problem's coarse levels have room for as many nodes as it has, for three quarters of its links, and for these.
-    /// Planks need that much: they join only in rows, so each level has almost half the nodes of the last.
+    /// A problem's coarse levels have room for as many nodes as it has, three quarters of its links, and so many more
+    /// links. Planks need that much: they join only in rows, so each level has almost half the nodes of the last.
     COARSE_LINKS_PER_NODE: u32 = 2;
-    COARSE_SPARE: u32 = 4;
     COARSENING_STAGES: u32 = 9;
     JUDGING_STAGES: u32 = 5;
     /// A bit for each level whose correction is two steps of conjugate gradients. Each doubles the dispatches

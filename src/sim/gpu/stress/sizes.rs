@@ -2,7 +2,7 @@
 //! ever repeated for want of it.
 
 use super::layout::{
-    COARSE_LINKS_PER_NODE, COARSE_SPARE, DENSE_BLOCKS, MIN_BLOCKS, OVER_TEAMS, TEAM_SIZE, buffers,
+    COARSE_LINKS_PER_NODE, DENSE_BLOCKS, MIN_BLOCKS, OVER_TEAMS, TEAM_SIZE, buffers,
 };
 use crate::{
     gpu::untyped,
@@ -29,9 +29,7 @@ pub fn lengths(model: &Model) -> Lengths {
     let (pieces, bonds) = (model.pieces.len() as u32, model.bonds.len() as u32);
     let (blocks, problems) = (max_blocks(pieces), max_problems(pieces));
     // `begin_problems` hands out the same shares.
-    let spare = COARSE_SPARE * problems;
-    let coarse_nodes = pieces + spare;
-    let coarse_links = (6 * bonds).div_ceil(4) + COARSE_LINKS_PER_NODE * pieces + spare;
+    let coarse_links = (6 * bonds).div_ceil(4) + COARSE_LINKS_PER_NODE * pieces;
     let teams = problems + pieces / TEAM_SIZE + blocks / DENSE_BLOCKS;
     let shared = [(
         gpu::buffers::parents.untyped(),
@@ -53,7 +51,7 @@ pub fn lengths(model: &Model) -> Lengths {
                 stress_nodes, aggregations, compliances, pivots, residuals, presmoothed, corrections,
                 cg_vectors,
             ],
-            pieces + coarse_nodes,
+            2 * pieces,
         ),
         (
             &untyped![buffers: spring_arms, translational_stiffnesses, rotational_stiffnesses],
