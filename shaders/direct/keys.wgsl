@@ -27,6 +27,8 @@ var<storage, read_write> edited: array<u32>;
 var<storage, read> keyed_poses: array<KeyedPose>;
 // The complement of the lowest of some of each body's pieces. Zero is none.
 var<storage, read_write> body_marks: array<atomic<u32>>;
+// Non-zero for a piece that a blow has knocked off the layer before.
+var<storage, read> struck_riders: array<u32>;
 // The pieces whose time has come, doubled, plus one for a piece that does not exist before.
 var<storage, read> due_pieces: array<u32>;
 
@@ -41,6 +43,11 @@ fn find_first_pieces(@builtin(global_invocation_id) id: vec3u) {
 
 fn first_piece(body: u32) -> u32 {
     return ~atomicLoad(&body_marks[body]);
+}
+
+// A driven piece that has no track follows the layer before.
+fn is_replayed(piece: u32) -> bool {
+    return piece_controls[piece].track == NONE;
 }
 
 fn keyed_arm(body: u32, track: u32) -> vec3f {
@@ -58,7 +65,7 @@ fn keyed_velocity(body: u32, track: u32, which: u32) -> SpatialVector {
 @compute @workgroup_size(64)
 fn move_kinematic_bodies(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
-    if i >= args.count || first_piece(i) == NONE { return; }
+    if i >= args.count || first_piece(i) == NONE || is_replayed(first_piece(i)) { return; }
     let track = piece_controls[first_piece(i)].track;
     if keyed_poses[track].is_active == 0u && (cluster_flags(i) & REMADE) == 0u { return; }
     var body = woken(bodies[i]);
@@ -77,7 +84,7 @@ fn move_kinematic_bodies(@builtin(global_invocation_id) id: vec3u) {
 }
 
 fn release(piece: u32) {
-    let pins = PINNED_PIECE | HELD_PIECE | DRIVEN_PIECE | WAITING_PIECE | BASE_PIECE | ABSENT_PIECE;
+    let pins = PINNED_PIECE | HELD_PIECE | DRIVEN_PIECE | REPLAYED_PIECE | WAITING_PIECE | BASE_PIECE | ABSENT_PIECE;
     piece_states[piece].flags = (piece_states[piece].flags & ~pins) | RELEASED_PIECE;
     note_cut(piece_bodies[piece]);
 }
@@ -104,17 +111,27 @@ fn release_in_regions(@builtin(global_invocation_id) id: vec3u) {
 fn keep_arrival_velocities(@builtin(global_invocation_id) id: vec3u) {
     let body = thread(id);
     if body >= args.count || (cluster_flags(body) & CUT) == 0u || first_piece(body) == NONE { return; }
+    if is_replayed(first_piece(body)) { return; }
     let velocity = keyed_velocity(body, piece_controls[first_piece(body)].track, 1u);
     bodies[body].velocity = velocity.linear;
     bodies[body].angular_velocity = velocity.angular;
 }
 
-// Releases all held pieces of the bodies that `find_struck_bodies` has marked.
+// Releases what `find_struck_bodies` has marked: all held pieces of a keyed body, but only the struck ones of a
+// replayed body. Those interlock with what they rode on, which cannot give, and so get a collision filter.
 @compute @workgroup_size(64)
 fn release_struck(@builtin(global_invocation_id) id: vec3u) {
     let piece = thread(id);
     if piece >= args.count || (piece_states[piece].flags & HELD_PIECE) == 0u { return; }
-    if atomicLoad(&body_marks[piece_bodies[piece]]) != 0u { release(piece); }
+    if (piece_states[piece].flags & REPLAYED_PIECE) == 0u {
+        if atomicLoad(&body_marks[piece_bodies[piece]]) != 0u { release(piece); }
+    } else if struck_riders[piece] != 0u {
+        release(piece);
+        piece_states[piece].flags |= BLASTED_PIECE;
+        for (var i = piece_bond_starts[piece]; i < piece_bond_starts[piece + 1u]; i++) {
+            cut_bond(piece_bonds[i], piece_bodies[piece]);
+        }
+    }
 }
 
 // `regions` has the `args.x` sinks that are open. A sink takes a body if it selects its first piece.
@@ -125,16 +142,25 @@ fn sink_bodies(@builtin(global_invocation_id) id: vec3u) {
     for (var sink = 0u; sink < args.x; sink++) {
         let is_reached = is_in_region(sink, bodies[i].cell, bodies[i].position) != (regions[sink].is_outside != 0u);
         if !is_reached || !is_selected(first_piece(i), regions[sink].selection) { continue; }
-        var body = woken(bodies[i]);
-        body.flags = DIRTY | STATIC | ABSENT;
-        body.velocity = vec3f(0.0);
-        body.angular_velocity = vec3f(0.0);
-        body.ignored_body = NONE;
-        bodies[i] = body;
-        edited[i] = 1u;
-        note_remade(i, cluster_records[i].pieces, 0u, false);
+        take_away(i, 0u);
+        stop_body(i);
         return;
     }
+}
+
+// Its cluster gets `flags`. `sink_pieces` must follow.
+fn take_away(i: u32, flags: u32) {
+    var body = woken(bodies[i]);
+    body.flags = DIRTY | STATIC | ABSENT;
+    body.ignored_body = NONE;
+    bodies[i] = body;
+    edited[i] = 1u;
+    note_remade(i, cluster_records[i].pieces, flags, false);
+}
+
+fn stop_body(i: u32) {
+    bodies[i].velocity = vec3f(0.0);
+    bodies[i].angular_velocity = vec3f(0.0);
 }
 
 fn is_selected(piece: u32, selection: u32) -> bool {
@@ -158,6 +184,7 @@ struct BodyOrigin {
     // Its first driven piece, or `NONE`.
     driver: u32,
     centre: vec3f,
+    presence: u32,
 }
 
 var<storage, read_write> body_origins: array<BodyOrigin>;
@@ -166,5 +193,7 @@ var<storage, read_write> body_origins: array<BodyOrigin>;
 fn get_origins(@builtin(global_invocation_id) id: vec3u) {
     let body = thread(id);
     if body >= args.count { return; }
-    body_origins[body] = BodyOrigin(bodies[body].rest_cell, first_piece(body), bodies[body].rest_centre);
+    let away = select(IS_GONE, IS_HANDED_ON, (cluster_flags(body) & HANDED_ON) != 0u);
+    let presence = select(IS_HERE, away, (bodies[body].flags & ABSENT) != 0u);
+    body_origins[body] = BodyOrigin(bodies[body].rest_cell, first_piece(body), bodies[body].rest_centre, presence);
 }

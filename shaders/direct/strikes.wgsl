@@ -2,6 +2,7 @@
 
 var<storage, read> hulls: array<Hull>;
 var<storage, read_write> body_marks: array<atomic<u32>>;
+var<storage, read_write> struck_riders: array<atomic<u32>>;
 
 // It has a thread for each contact.
 @compute @workgroup_size(64)
@@ -27,8 +28,11 @@ fn find_struck_bodies(@builtin(global_invocation_id) id: vec3u) {
         let lever = cross(point - (vec3f(yielding.cell) + yielding.position), contact.normal);
         let inertia = PrincipalInertia(yielding.principal_axes, yielding.principal_inertia);
         let inverse_mass = 1.0 / yielding.mass + dot(lever, times(inverse_inertia(inertia, yielding.rotation), lever));
-        if (1.0 + restitution) * speed / inverse_mass > piece_controls[pieces[side]].impulse {
+        if (1.0 + restitution) * speed / inverse_mass <= piece_controls[pieces[side]].impulse { continue; }
+        if (piece_states[pieces[side]].flags & REPLAYED_PIECE) == 0u {
             atomicStore(&body_marks[ends[side]], 1u);
+        } else if !all(is_static) {
+            atomicStore(&struck_riders[pieces[side]], 1u);
         }
     }
 }

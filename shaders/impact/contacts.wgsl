@@ -16,15 +16,29 @@ struct Contact {
     source: u32,
 }
 
-// A rigid direction of a joint (`solve/stops.rs`).
+// A rigid direction of a joint (`joints/stops.wgsl`). Its first piece is `NONE` while it does not hold.
 struct Stop {
     contact: Contact,
     // What names the stop from step to step. It is unlike any pair of hulls.
     key: vec2u,
     leverage: f32,
     strength: f32,
-    // Stops that are joined through bodies have the same group.
+    // The lever from the joint's anchor to the contact's point.
+    lever: vec3f,
+    // Stops that are joined through bodies have the same group, which is named by one of those.
     group: u32,
+    // The joint that breaks at `strength`.
+    weakest: u32,
+}
+
+// What a stop has passed.
+struct StopReport {
+    // The normal impulse over the step, and the normal force at its end.
+    impulse: f32,
+    force: f32,
+    // One more than the last step in which a blow reached it.
+    reached_in: u32,
+    is_yielding: u32,
 }
 
 // An entry of a hash table with chaining. Its place in its chain varies, but no lookup's result does.
@@ -39,7 +53,8 @@ struct KeptContact {
 }
 
 var<storage, read> pairs: array<Pair>;
-var<storage, read> stops: array<Stop>;
+var<storage, read_write> stops: array<Stop>;
+var<storage, read_write> stop_reports: array<StopReport>;
 var<storage, read_write> contacts: array<Contact>;
 var<storage, read_write> kept_contacts: array<KeptContact>;
 var<storage, read_write> kept_chains: array<atomic<u32>>;

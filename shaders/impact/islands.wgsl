@@ -41,13 +41,31 @@ fn mark_if_touched(body: u32, by: u32) {
     }
 }
 
-// A body brings all that is joined to it. This and `mark_joined` have a thread for each stop. A group gets
-// the mark `args.y` if one of its bodies has `args.x`, and is either struck or loose.
+// The bodies of a stop that holds. It is `NONE` for any other.
+fn bodies_of_stop(stop: u32) -> vec2u {
+    if stop >= args.count || stops[stop].contact.piece_a == NONE { return vec2u(NONE); }
+    return bodies_of(vec2u(stops[stop].contact.piece_a, stops[stop].contact.piece_b));
+}
+
+// This and the next three kernels have a thread for each stop.
+@compute @workgroup_size(64)
+fn unite_stops(@builtin(global_invocation_id) id: vec3u) {
+    let ends = bodies_of_stop(thread(id));
+    if ends.x != NONE && is_member(ends.x) && is_member(ends.y) { unite(ends.x, ends.y); }
+}
+
+@compute @workgroup_size(64)
+fn group_stops(@builtin(global_invocation_id) id: vec3u) {
+    let ends = bodies_of_stop(thread(id));
+    if ends.x != NONE { stops[thread(id)].group = find_root(select(ends.x, ends.y, is_member(ends.y))); }
+}
+
+// A body brings all that is joined to it. A group gets the mark `args.y` if one of its bodies has `args.x`, and is
+// either struck or loose.
 @compute @workgroup_size(64)
 fn mark_groups(@builtin(global_invocation_id) id: vec3u) {
-    if thread(id) >= args.count { return; }
-    let ends = bodies_of(pieces_of(counts.pair_capacity + thread(id)));
-    if marks_its_group(ends.x) || marks_its_group(ends.y) {
+    let ends = bodies_of_stop(thread(id));
+    if ends.x != NONE && (marks_its_group(ends.x) || marks_its_group(ends.y)) {
         atomicMax(&group_marks[stops[thread(id)].group], args.y);
     }
 }
@@ -58,8 +76,8 @@ fn marks_its_group(body: u32) -> bool {
 
 @compute @workgroup_size(64)
 fn mark_joined(@builtin(global_invocation_id) id: vec3u) {
-    if thread(id) >= args.count { return; }
-    let ends = bodies_of(pieces_of(counts.pair_capacity + thread(id)));
+    let ends = bodies_of_stop(thread(id));
+    if ends.x == NONE { return; }
     let mark = atomicLoad(&group_marks[stops[thread(id)].group]);
     mark_member(ends.x, mark);
     mark_member(ends.y, mark);

@@ -80,6 +80,18 @@ struct RingingBond {
     yielded: f32,
 }
 
+// A bond that has broken, for the host.
+struct BondBreak {
+    velocity: vec3f,
+    bond: u32,
+    position: vec3f,
+    // The lattice's time step, or else `AFTER_BLOWS` or `REPLAYED_BREAK`.
+    time_step: u32,
+    step: u32,
+    // The seconds into that step.
+    delay: f32,
+}
+
 var<storage, read_write> piece_bodies: array<u32>;
 var<storage, read> piece_shapes: array<PieceShape>;
 var<storage, read_write> piece_states: array<PieceState>;
@@ -94,6 +106,7 @@ var<storage, read_write> bond_serials: array<u32>;
 // The time step in which each bond broke. The first is 1, so 0 is before this step. An intact bond has
 // `NONE`.
 var<storage, read_write> break_times: array<atomic<u32>>;
+var<storage, read_write> breaks: array<BondBreak>;
 
 fn body_flags_of(piece: u32) -> u32 {
     return bodies[piece_bodies[piece]].flags;

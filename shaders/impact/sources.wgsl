@@ -1,4 +1,4 @@
-// Reads contacts from their sources: the collision pass, and the host's stops.
+// Reads contacts from their sources: the collision pass, and the joints' stops.
 
 // The pieces of a source's contact, or `NONE` if it has none.
 fn pieces_of(source: u32) -> vec2u {

@@ -1,7 +1,7 @@
 // What the host and the impact stage tell each other in one step.
 
 struct ImpactInputs {
-    // The model's bonds, and the joints' stops that there are now.
+    // The model's bonds, and the places for the joints' stops.
     bonds: u32,
     stops: u32,
     // The size of the largest lattice that the host has recorded dispatches for.
@@ -14,7 +14,8 @@ struct ImpactInputs {
     serial: u32,
     // Non-zero if a further collision pass will look at the edited bodies.
     may_edit: u32,
-    // The number of joints that the host has, which the ties come after.
+    // The scene's joints come first, then those between storeys, and then the ties.
+    first_storey: u32,
     first_tie: u32,
     // Zero where the lattice is there only to split the clusters that have been cut. Nothing rings in it.
     follows_blows: u32,
@@ -48,9 +49,8 @@ struct ImpactCounters {
     shortest_step: atomic<u32>,
     // The last check at which an island still ran ahead.
     running_at: atomic<u32>,
-    // Where the lattice's entries start in `breaks`, and the length of `piece_changes`.
+    // Where the lattice's entries start in `breaks`.
     first_break: u32,
-    piece_changes: atomic<u32>,
     new_bodies: u32,
 }
 

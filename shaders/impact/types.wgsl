@@ -186,17 +186,6 @@ struct ContactLink {
     impulse: f32,
 }
 
-// A bond that has broken, for the host.
-struct BondBreak {
-    velocity: vec3f,
-    bond: u32,
-    position: vec3f,
-    time_step: u32,
-    step: u32,
-    // The seconds into that step.
-    delay: f32,
-}
-
 var<uniform> lattice: Lattice;
 var<storage, read_write> sort_items: array<vec2u>;
 // How near each body is to a blow (`islands.wgsl`).
@@ -216,7 +205,6 @@ var<storage, read_write> faces: array<LinkFace>;
 var<storage, read_write> bond_links: array<BondLink>;
 var<storage, read_write> bond_strengths: array<BondStrengths>;
 var<storage, read_write> contact_links: array<ContactLink>;
-var<storage, read_write> breaks: array<BondBreak>;
 
 // The key that sorts after every node and body.
 fn last_key() -> u32 {

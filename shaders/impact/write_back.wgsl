@@ -1,17 +1,6 @@
 // Finds which parts are still pushed or ringing, and keeps their state for the next step
 // (`write_back.rs`).
 
-// What a stop has passed, for the host.
-struct StopReport {
-    // The normal impulse over the step, and the normal force at its end.
-    impulse: f32,
-    force: f32,
-    is_reached: u32,
-    is_yielding: u32,
-}
-
-var<storage, read_write> stop_reports: array<StopReport>;
-
 // The weight of a body's largest impulse in the mean time of its blows, which is in fixed point.
 const FULL_WEIGHT = 4096.0;
 
@@ -60,7 +49,7 @@ fn follow_contacts(@builtin(global_invocation_id) id: vec3u) {
     }
     if is_stop(contact.source) {
         let is_yielding = pushes && ((parts[sides.x].flags | parts[sides.y].flags) & PART_CAN_BREAK) != 0u;
-        stop_reports[stop_index(contact.source)] = StopReport(impulse, normal_force(i), 1u, u32(is_yielding));
+        stop_reports[stop_index(contact.source)] = StopReport(impulse, normal_force(i), inputs.step + 1u, u32(is_yielding));
     }
 }
 

@@ -1,7 +1,8 @@
-// Ties follow their pieces into new bodies, and each body's mass is split among all its joints
-// (`joint_table.rs`).
+// Ties follow their pieces into new bodies, each body's mass is split among all its joints
+// (`joint_table.rs`), and the bodies' orders are carried out.
 
-var<storage, read> bodies: array<Body>;
+var<storage, read_write> bodies: array<Body>;
+var<storage, read_write> edited: array<u32>;
 var<storage, read_write> joints: array<Joint>;
 var<storage, read> joint_states: array<JointState>;
 // The sum of each body's `share_of` its joints.
@@ -9,7 +10,7 @@ var<storage, read_write> body_marks: array<atomic<u32>>;
 
 // This has a thread for each joint, as `split_masses` has.
 @compute @workgroup_size(64)
-fn bind_joints(@builtin(global_invocation_id) id: vec3u) {
+fn bind_ties(@builtin(global_invocation_id) id: vec3u) {
     let joint = thread(id);
     if joint >= args.count { return; }
     if joint >= inputs.first_tie && ties[joint - inputs.first_tie].bond != 0u { bind_tie(joint); }
@@ -47,12 +48,6 @@ fn bind_tie(index: u32) {
     atomicOr(&tied_pieces[shape.pieces.y / 32u], 1u << (shape.pieces.y % 32u));
 }
 
-// The shortest rotation that takes X to a direction.
-fn rotation_from_x(direction: vec3f) -> vec4f {
-    if direction.x < -0.999999 { return vec4f(0.0, 0.0, 1.0, 0.0); }
-    return normalize(vec4f(0.0, -direction.z, direction.y, 1.0 + direction.x));
-}
-
 // A joint's reduced mass over that of each of its bodies, in fixed point. An immovable body's is zero.
 fn shares_of(ends: vec2u) -> vec2u {
     let is_static = (vec2u(bodies[ends.x].flags, bodies[ends.y].flags) & vec2u(STATIC)) != vec2u(0u);
@@ -69,7 +64,26 @@ fn split_masses(@builtin(global_invocation_id) id: vec3u) {
     joints[joint].mass_splits = vec2f(totals) / vec2f(max(shares_of(ends), vec2u(1u)));
 }
 
-// It has a thread for each body.
+// This and `end_rebinding` have a thread for each body.
+@compute @workgroup_size(64)
+fn carry_out_orders(@builtin(global_invocation_id) id: vec3u) {
+    let body = thread(id);
+    if body >= args.count { return; }
+    let flags = atomicExchange(&body_orders[body].flags, 0u);
+    let host = atomicExchange(&body_orders[body].host, 0u);
+    atomicStore(&body_orders[body].depth, 0u);
+    if host != 0u {
+        bodies[body].ignored_body = host - 1u;
+        cluster_records[body].filter_until = inputs.step;
+    } else if (flags & TO_WAKE) == 0u {
+        return;
+    }
+    if (bodies[body].flags & ASLEEP) != 0u { bodies[body].flags = (bodies[body].flags & ~ASLEEP) | DIRTY; }
+    bodies[body].sleep_time = 0.0;
+    bodies[body].settling_time = 0.0;
+    edited[body] = 1u;
+}
+
 @compute @workgroup_size(64)
 fn end_rebinding(@builtin(global_invocation_id) id: vec3u) {
     let body = thread(id);

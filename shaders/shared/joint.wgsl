@@ -19,6 +19,8 @@ struct Joint {
     rows: array<vec4f, MAX_JOINT_ROWS>,
     // Where the base is the world, its anchor is `arm_a` within this cell.
     world_cell: vec3i,
+    // Non-zero if it keeps its bodies from colliding.
+    excludes: u32,
 }
 
 // The offset from the centre of mass of a joint's base to that of its body, as the step began.
@@ -35,4 +37,12 @@ struct JointState {
     angle: f32,
     point: vec3f,
     serial: u32,
+}
+
+// A run of pins (`solve/chains.wgsl`). One with none is vacant.
+struct Chain {
+    first_pin: u32,
+    pin_count: u32,
+    // How many chains end on this one's first body, and on its last. They split its mass.
+    end_splits: vec2f,
 }

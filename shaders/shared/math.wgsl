@@ -22,8 +22,24 @@ fn compose(second: vec4f, first: vec4f) -> vec4f {
     );
 }
 
+// The shortest rotation that takes X to a direction.
+fn rotation_from_x(direction: vec3f) -> vec4f {
+    if direction.x < -0.999999 { return vec4f(0.0, 0.0, 1.0, 0.0); }
+    return normalize(vec4f(0.0, -direction.z, direction.y, 1.0 + direction.x));
+}
+
 fn to_matrix(q: vec4f) -> mat3x3f {
     return mat3x3f(rotate(q, vec3f(1, 0, 0)), rotate(q, vec3f(0, 1, 0)), rotate(q, vec3f(0, 0, 1)));
+}
+
+const IDENTITY = mat3x3f(1, 0, 0, 0, 1, 0, 0, 0, 1);
+
+// The inverse of a symmetric matrix, which is scaled first so that its determinant fits an f32.
+fn inverse_of(matrix: mat3x3f) -> mat3x3f {
+    let scale = 1.0 / max(matrix[0].x + matrix[1].y + matrix[2].z, 1e-30);
+    let m = matrix * scale;
+    let adjugate = mat3x3f(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
+    return adjugate * (scale / max(dot(m[0], adjugate[0]), 1e-30));
 }
 
 fn length_squared(v: vec3f) -> f32 {

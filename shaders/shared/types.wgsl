@@ -29,12 +29,17 @@ struct Counts {
     ground_body: u32,
     pair_capacity: u32,
     contact_capacity: u32,
-    // The length of the collision filter, `excluded`.
-    excluded_count: u32,
+    // The length of `exclusions`. It is zero where no joint keeps bodies from colliding.
+    exclusions: u32,
 }
 
 var<uniform> world: World;
 var<uniform> counts: Counts;
+
+// The chain in `exclusions` of two bodies, the lower first.
+fn exclusion_chain(pair: vec2u) -> u32 {
+    return scrambled(scrambled(pair.x) + pair.y) % counts.exclusions;
+}
 
 // A convex collider, as `colliders.rs` explains. A piece has one or more, and a body has one or
 // more pieces.

@@ -5,13 +5,6 @@
 // -(v + β C / h) takes one pass of elimination and one of substitution (Baraff 1996). The solve is
 // exact, and so needs no warm start.
 
-struct Chain {
-    first_pin: u32,
-    pin_count: u32,
-    // How many chains end on this one's first body, and on its last. They split its mass.
-    end_splits: vec2f,
-}
-
 // What elimination leaves for a pin: its impulse is `impulse - coupling × the next pin's impulse`.
 struct PinSolution {
     impulse: vec3f,
@@ -29,8 +22,6 @@ var<storage, read> solver_bodies: array<SolverBody>;
 var<storage, read> orientations: array<Orientation>;
 var<storage, read_write> pin_solutions: array<PinSolution>;
 var<storage, read_write> joint_states: array<JointState>;
-
-const IDENTITY = mat3x3f(1, 0, 0, 0, 1, 0, 0, 0, 1);
 
 // One side of a pin. Side 0 comes first along the chain, and the pin's impulse acts on side 1.
 struct Anchor {
@@ -52,14 +43,6 @@ fn anchor_of(pin: u32, side: u32) -> Anchor {
 
 fn trace(m: mat3x3f) -> f32 {
     return m[0].x + m[1].y + m[2].z;
-}
-
-// The inverse of a symmetric matrix, which is scaled first so that its determinant fits an f32.
-fn inverse_of(matrix: mat3x3f) -> mat3x3f {
-    let scale = 1.0 / max(trace(matrix), 1e-30);
-    let m = matrix * scale;
-    let adjugate = mat3x3f(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
-    return adjugate * (scale / max(dot(m[0], adjugate[0]), 1e-30));
 }
 
 struct InverseMasses {
@@ -182,6 +165,7 @@ fn begin_chains(@builtin(global_invocation_id) id: vec3u) {
 fn solve_chains(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let chain = chains[thread(id)];
+    if chain.pin_count == 0u { return; }
     let joint = joints[pins[chain.first_pin] / 2u];
     if solver_bodies[joint.body_a].inverse_mass + solver_bodies[joint.body_b].inverse_mass == 0.0 {
         return;

@@ -23,21 +23,10 @@ struct JointPose {
     // The arms lead from each centre of mass to the anchor of `b`.
     arm_a: vec3f,
     arm_b: vec3f,
-    // The offset leads from the anchor of `a` to that of `b`.
-    offset: vec3f,
-    axes: mat3x3f,
-    // The rotation of the joint frame of `b`, in that of `a`.
-    rotation: vec4f,
+    relative: RelativePose,
     // The rotations from each body's solver frame to the world.
     frame_a: vec4f,
     frame_b: vec4f,
-}
-
-// A measure's value, and its Jacobian: the force and torque on `b` that raise it.
-struct Jacobian {
-    force: vec3f,
-    value: f32,
-    torque: vec3f,
 }
 
 fn pose_of(i: u32) -> JointPose {
@@ -49,48 +38,18 @@ fn pose_of(i: u32) -> JointPose {
     let arm_b = rotate(rotation_b, joints[i].arm_b);
     let offset = centre_offset(joints[i])
         + (arm_b - arm_a) + (solver_bodies[b].delta_position - solver_bodies[a].delta_position);
-    let frame = compose(rotation_a, joints[i].frame_a);
-    let rotation = compose(inverse(frame), compose(rotation_b, joints[i].frame_b));
     return JointPose(
         arm_a + offset,
         arm_b,
-        offset,
-        to_matrix(frame),
-        select(rotation, -rotation, rotation.w < 0.0),
+        relative_pose(offset, compose(rotation_a, joints[i].frame_a), compose(rotation_b, joints[i].frame_b)),
         solver_frame(orientations[a]),
         solver_frame(orientations[b]),
     );
 }
 
-// Angles come from the swing-twist decomposition about x. A joint with all three offsets locked
-// (`is_pinned`) locks them along the world's axes: a warm start that rotated with a link would set
-// a chain fluttering.
-fn jacobian(pose: JointPose, measure: u32, is_pinned: bool) -> Jacobian {
-    let none = vec3f(0.0);
-    var axes = pose.axes;
-    if measure < COORDINATE_TWIST {
-        let axis = select(axes[measure], vec3f(vec3u(measure) == vec3u(0u, 1u, 2u)), is_pinned);
-        return Jacobian(axis, dot(pose.offset, axis), none);
-    }
-    if measure == COORDINATE_DISTANCE {
-        return Jacobian(direction_or(pose.offset, axes[0]), length(pose.offset), none);
-    }
-    let x = rotate(pose.rotation, vec3f(1.0, 0.0, 0.0));
-    if measure == COORDINATE_TWIST {
-        let twist = 2.0 * atan2(pose.rotation.x, max(pose.rotation.w, 1e-12));
-        return Jacobian(none, twist, axes * direction_or(x + vec3f(1.0, 0.0, 0.0), x));
-    }
-    let swing = 2.0 * atan2(length(pose.rotation.yz), max(length(pose.rotation.xw), 1e-12));
-    var about = direction_or(vec3f(0.0, -x.z, x.y), vec3f(0.0, 1.0, 0.0));
-    if measure == COORDINATE_SWING {
-        return Jacobian(none, swing, axes * about);
-    }
-    return Jacobian(none, swing * about[measure - COORDINATE_TWIST], axes[measure - COORDINATE_TWIST]);
-}
-
 fn row_jacobian(i: u32, row: u32, pose: JointPose) -> Jacobian {
     let is_pinned = joints[i].rows[2].w == f32(8u * LOCK + COORDINATE_Z);
-    return jacobian(pose, u32(joints[i].rows[row].w) % 8u, is_pinned);
+    return jacobian(pose.relative, u32(joints[i].rows[row].w) % 8u, is_pinned);
 }
 
 var<private> jacobians: array<Jacobian, MAX_JOINT_ROWS>;
@@ -301,9 +260,9 @@ fn solve_joints(@builtin(global_invocation_id) id: vec3u) {
     let state = joint_states[i];
     joint_states[i] = JointState(
         state.force + force / world.step,
-        length(pose.offset),
+        length(pose.relative.offset),
         state.torque + torque / world.step,
-        2.0 * atan2(length(pose.rotation.xyz), max(pose.rotation.w, 1e-12)),
+        2.0 * atan2(length(pose.relative.rotation.xyz), max(pose.relative.rotation.w, 1e-12)),
         vec3f(bodies[joints[i].body_b].cell)
             + (bodies[joints[i].body_b].position + b.delta_position + pose.arm_b),
         state.serial,

@@ -3,7 +3,6 @@
 
 var<storage, read_write> bodies: array<Body>;
 var<storage, read_write> edited: array<u32>;
-var<storage, read_write> piece_changes: array<PieceChange>;
 
 // Ends the last step's yielding. It has a thread for each body.
 @compute @workgroup_size(64)
@@ -36,15 +35,9 @@ fn move_pieces(@builtin(global_invocation_id) id: vec3u) {
     if node_outcomes[node].core_distance == atomicLoad(&parts[part].core_distance) {
         atomicMin(&parts[part].core_hull, piece_shapes[piece].core_hull);
     }
-    let is_crushed = (nodes[node].flags & CRUSHED) != 0u && (piece_states[piece].flags & CRUSHED_PIECE) == 0u;
-    if is_crushed { piece_states[piece].flags |= CRUSHED_PIECE; }
+    if (nodes[node].flags & CRUSHED) != 0u { piece_states[piece].flags |= CRUSHED_PIECE; }
     if (piece_states[piece].flags & RELEASED_PIECE) != 0u { piece_states[piece].flags &= ~RELEASED_PIECE; }
-    let body = parts[part].body;
-    if is_crushed || body != nodes[node].body {
-        piece_bodies[piece] = body;
-        piece_changes[atomicAdd(&impact_counters.piece_changes, 1u)] =
-            PieceChange(piece, body, u32(is_crushed));
-    }
+    if parts[part].body != nodes[node].body { piece_bodies[piece] = parts[part].body; }
 }
 
 // Every part reads its old body, so those that keep its id come in a second dispatch, with `args.x` set.

@@ -40,13 +40,6 @@ struct Part {
     core_hull: atomic<u32>,
 }
 
-// A piece that has gone to a new body or been crushed, for the host.
-struct PieceChange {
-    piece: u32,
-    body: u32,
-    is_crushed: u32,
-}
-
 var<storage, read_write> node_outcomes: array<NodeOutcome>;
 var<storage, read_write> parts: array<Part>;
 

@@ -1,19 +1,10 @@
-// What resting contacts and joints do to the pieces of clusters (`samples.rs`).
-
-struct JointLoad {
-    force: vec3f,
-    piece: u32,
-    torque: vec3f,
-}
+// What resting contacts do to the pieces of clusters (`samples.rs`).
 
 var<storage, read> hulls: array<Hull>;
 var<storage, read> contact_headers: array<ContactHeader>;
 var<storage, read> manifolds: array<Manifold>;
 var<storage, read> points: array<ContactPoints>;
 var<storage, read> impulses: array<ContactImpulses>;
-var<storage, read> joint_loads: array<JointLoad>;
-var<storage, read> joints: array<Joint>;
-var<storage, read> joint_states: array<JointState>;
 // Each piece's samples of the present period.
 var<storage, read_write> load_samples: array<array<SpatialVector, SAMPLES_PER_PERIOD>>;
 
@@ -41,43 +32,12 @@ fn add_contact_loads(@builtin(global_invocation_id) id: vec3u) {
     add_load(hulls[header.b].piece, header.body_b, arm + vec3f(a.cell - b.cell) + (a.position - b.position), on_b);
 }
 
-// It has a thread for each slot of `ties`.
-@compute @workgroup_size(64)
-fn add_tie_loads(@builtin(global_invocation_id) id: vec3u) {
-    let slot = thread(id);
-    if slot >= args.count || ties[slot].bond == 0u { return; }
-    let joint = joints[inputs.first_tie + slot];
-    let state = joint_states[inputs.first_tie + slot];
-    if state.serial != joint.serial { return; }
-    let pieces = bond_shapes[ties[slot].bond - 1u].pieces;
-    let arm = rotate(bodies[joint.body_b].rotation, joint.arm_b);
-    add_load(pieces.x, joint.body_b, arm, SpatialVector(state.force, state.torque));
-    add_load(pieces.y, joint.body_a, arm + centre_offset(joint), SpatialVector(-state.force, -state.torque));
-}
-
-// The load acts at `arm` from the body's centre of mass. Both are in world axes.
-fn add_load(piece: u32, body: u32, arm: vec3f, load: SpatialVector) {
-    if (bodies[body].flags & BREAKABLE) == 0u || !can_deform(piece) { return; }
-    let rotation = bodies[body].rotation;
-    let own = SpatialVector(unrotate(rotation, load.linear), unrotate(rotation, load.angular));
-    add_to_sum(piece, acting_at(own, unrotate(rotation, arm) - piece_arm(piece, body)));
-}
-
-// This and `add_joint_loads` make sample `args.x`.
+// Makes sample `args.x`, once the contacts and joints have been added up.
 @compute @workgroup_size(64)
 fn store_samples(@builtin(global_invocation_id) id: vec3u) {
     let piece = thread(id);
     if piece >= args.count { return; }
     load_samples[piece][args.x] = total_of(piece);
-}
-
-// No piece comes twice.
-@compute @workgroup_size(64)
-fn add_joint_loads(@builtin(global_invocation_id) id: vec3u) {
-    if thread(id) >= args.count { return; }
-    let own = joint_loads[thread(id)];
-    let sample = &load_samples[own.piece][args.x];
-    *sample = add_scaled(*sample, SpatialVector(own.force, own.torque), 1.0);
 }
 
 const_assert SAMPLES_PER_PERIOD == 3u;

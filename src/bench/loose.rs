@@ -15,7 +15,7 @@ use crate::{
         output::write_whole,
     },
     model::{BodyId, JointId, Model, Piece, PieceId},
-    sim::{Backend, Body, Damping, JointState, SolverOptions},
+    sim::{Body, Damping, JointState, RigidSolver, SolverOptions},
 };
 
 const MATERIAL: Material = Material {
@@ -66,31 +66,33 @@ fn time(
     metrics: &mut Metrics,
 ) -> Result<Outcome> {
     setup.monitor.begin("preparing", None);
-    let mut backend = setup.processor.backend(model, OPTIONS.settings(model))?;
+    let mut rigid = setup
+        .processor
+        .rigid_solver(model, OPTIONS.settings(model))?;
     let ids = Vec::from_iter(PieceId::all(model.pieces.len()));
     let body = |id: PieceId| Body::in_initial_pose(BodyId::new(id.index()), model.piece(id).mass);
-    backend.set_bodies(&Vec::from_iter(ids.chunks(1).map(|id| (body(id[0]), id))))?;
+    rigid.set_bodies(&Vec::from_iter(ids.chunks(1).map(|id| (body(id[0]), id))))?;
     if !joints.is_empty() {
         let made =
             JointId::enumerate(joints).map(|(id, joint)| (id, Some(joint.constraint(model))));
-        backend.set_joints(&Vec::from_iter(made))?;
+        rigid.set_joints(&Vec::from_iter(made))?;
     }
     let mut broken = vec![false; joints.len()];
-    backend.finish()?;
-    let before = backend.profile();
+    rigid.finish()?;
+    let before = rigid.profile();
     let times = setup.time_steps("stepping", || {
-        let states = backend.step()?.joints;
-        break_joints(&mut *backend, joints, &states, &mut broken)?;
-        backend.finish()
+        let states = rigid.step()?.joints;
+        break_joints(&mut *rigid, joints, &states, &mut broken)?;
+        rigid.finish()
     })?;
-    metrics.set_costs(&times, [before, backend.profile()]);
-    let motions = backend.snapshot()()?.motions;
+    metrics.set_costs(&times, [before, rigid.profile()]);
+    let motions = rigid.snapshot()()?.motions;
     Ok(Outcome { motions, broken })
 }
 
 /// Removes the joints whose force in the last step was over their break force.
 fn break_joints(
-    backend: &mut dyn Backend,
+    rigid: &mut dyn RigidSolver,
     joints: &[BallJoint],
     states: &[JointState],
     broken: &mut [bool],
@@ -105,7 +107,7 @@ fn break_joints(
     if removals.is_empty() {
         return Ok(());
     }
-    backend.set_joints(&removals)
+    rigid.set_joints(&removals)
 }
 
 /// Writes the bodies as JSON, each with its joints, so that another engine can be timed on them.

@@ -113,12 +113,10 @@ impl Model {
         &mut self.direction.controls[id]
     }
 
-    /// Whether any storey spring is this layer's to simulate.
-    pub fn has_live_storey_springs(&self) -> bool {
-        self.direction
-            .storey_springs
-            .iter()
-            .any(|spring| !self.control_of(spring.upper).replayed)
+    /// The storey springs that are this layer's to simulate, with their indices.
+    pub fn live_storey_springs(&self) -> impl Iterator<Item = (u32, &StoreySpring)> + Clone {
+        let all = (0..).zip(&self.direction.storey_springs);
+        all.filter(|(_, spring)| !self.control_of(spring.upper).replayed)
     }
 
     pub fn add_track(&mut self, track: Track) -> u32 {

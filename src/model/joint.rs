@@ -77,6 +77,16 @@ pub enum JointParameter {
     Brake,
 }
 
+impl JointParameter {
+    /// What breaks a joint.
+    pub const LIMITS: [Self; 4] = [
+        Self::BreakForce,
+        Self::BreakTorque,
+        Self::BreakDistance,
+        Self::BreakAngle,
+    ];
+}
+
 impl JointKind {
     pub const LIMB: &str = "limb";
     /// The kinds that a scene can ask for.

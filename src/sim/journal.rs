@@ -1,9 +1,6 @@
 //! A list of what has changed since a copy was last brought up to date.
 
-use crate::model::IdRange;
-
-/// Until it is first taken, everything counts as changed, so it costs nothing where there is no copy. It is
-/// not saved, and so is like that again after a restore.
+/// It notes nothing until it is first taken, so it costs nothing where there is no copy. It is not saved.
 pub struct Journal<Id>(Option<Vec<Id>>);
 
 impl<Id> Default for Journal<Id> {
@@ -12,22 +9,16 @@ impl<Id> Default for Journal<Id> {
     }
 }
 
-impl<Id: Ord + From<u32> + Into<u32>> Journal<Id> {
+impl<Id: Ord> Journal<Id> {
     pub fn note(&mut self, id: Id) {
         if let Some(ids) = &mut self.0 {
             ids.push(id);
         }
     }
 
-    pub fn clear(&mut self) {
-        self.0 = Some(Vec::new());
-    }
-
-    /// Returns which of `count` things have changed, in order.
-    pub fn take(&mut self, count: usize) -> Vec<Id> {
-        let Some(mut ids) = self.0.replace(Vec::new()) else {
-            return IdRange::new(Id::from(0), Id::from(count as u32)).collect();
-        };
+    /// Returns what has changed, in order.
+    pub fn take(&mut self) -> Vec<Id> {
+        let mut ids = self.0.replace(Vec::new()).unwrap_or_default();
         ids.sort();
         ids.dedup();
         ids

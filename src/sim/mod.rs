@@ -1,8 +1,8 @@
-//! The simulator. `simulation/step.rs` calls the stages in order, and each stage is a folder.
+//! The simulator. `step.rs` lists the stages in order, and each stage is a folder.
 //!
 //! `direct` moves kinematic bodies and applies forces. `stress` and `impact` decide which bonds
-//! break, and `split` makes new bodies of what is left. The back ends, `cpu` and `gpu`, then
-//! collide and solve, with what they share in `collide` and `solve`.
+//! break, and `split` makes new bodies of what is left. The rigid solvers, `cpu` and `gpu`, then
+//! collide and solve, with what they share in `collide` and `solve`. For a large model, `gpu` takes every stage.
 
 mod backend;
 #[cfg(test)]
@@ -12,21 +12,23 @@ mod collide;
 mod cpu;
 mod direct;
 mod gpu;
+mod host;
 mod impact;
 mod journal;
 mod momentum;
 mod processor;
-mod resident;
+mod rigid;
 mod rules;
 mod simulation;
 mod solve;
 mod spatial;
 mod split;
+mod step;
 mod stress;
 pub mod timeline;
 
-pub use backend::{Backend, Body, Damping, Profile, Settings};
 pub use processor::{Processor, SHADERS};
+pub use rigid::{Body, Damping, Profile, RigidSolver, Settings};
 pub use simulation::{PendingFrame, Simulation};
 pub use solve::{
     constraint::{Constraint, ConstraintEnd, JointState, RowLaw, TRANSLATIONS},

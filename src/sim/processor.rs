@@ -3,9 +3,11 @@
 use std::fmt;
 
 use super::{
-    Backend, Settings,
-    cpu::{self, CpuBackend},
-    gpu::GpuBackend,
+    RigidSolver, Settings,
+    backend::Backend,
+    cpu::{self, CpuSolver},
+    gpu::{GpuSolver, resident::ResidentBackend},
+    host::HostBackend,
 };
 use crate::{
     base::error::Result,
@@ -21,18 +23,30 @@ pub enum Processor {
 }
 
 /// All shaders that a simulation may run.
-pub const SHADERS: [&[Shader]; 4] = [
+pub const SHADERS: [&[Shader]; 5] = [
     &super::gpu::SHADERS,
     &super::gpu::stress::layout::SHADERS,
     &super::gpu::impact::layout::SHADERS,
     &super::gpu::resident::layout::SHADERS,
+    &super::gpu::joints::layout::SHADERS,
 ];
 
 impl Processor {
-    pub fn backend(&self, model: &Model, settings: Settings) -> Result<Box<dyn Backend>> {
+    pub(super) fn backend(&self, model: &Model, settings: Settings) -> Result<Box<dyn Backend>> {
+        let Self::Gpu(device) = self else {
+            return Ok(Box::new(HostBackend::new(CpuSolver::new(model, settings))));
+        };
+        let solver = GpuSolver::new(device, model, settings)?;
+        Ok(match solver.has_resident_stages() {
+            true => Box::new(ResidentBackend::new(solver)),
+            false => Box::new(HostBackend::new(solver)),
+        })
+    }
+
+    pub fn rigid_solver(&self, model: &Model, settings: Settings) -> Result<Box<dyn RigidSolver>> {
         Ok(match self {
-            Self::Cpu => Box::new(CpuBackend::new(model, settings)),
-            Self::Gpu(device) => Box::new(GpuBackend::new(device, model, settings)?),
+            Self::Cpu => Box::new(CpuSolver::new(model, settings)),
+            Self::Gpu(device) => Box::new(GpuSolver::new(device, model, settings)?),
         })
     }
 

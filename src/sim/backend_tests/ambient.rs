@@ -11,8 +11,8 @@ use crate::{
     model::{BodyId, Guide, PieceId, Track, Wave, WindField},
     sim::{
         Body,
-        backend::Wanted,
         momentum::rotated_tensor,
+        rigid::Wanted,
         solve::{
             ambient::{Air, Ambient, Exposure},
             guides::{GuideTable, TargetSource},
@@ -47,7 +47,7 @@ fn wind_and_shaking_move_bodies_alike() {
     };
     let exposures = Vec::from_iter(scene.ids().iter().map(exposure));
     let first = twins[0].states(&scene.ids()).unwrap();
-    (twins.iter_mut()).for_each(|backend| backend.set_exposures(&exposures).unwrap());
+    (twins.iter_mut()).for_each(|rigid| rigid.set_exposures(&exposures).unwrap());
     let mut random = Random::new(22);
     let mut wave = |_| Wave {
         wave_vector: random.direction(),
@@ -90,14 +90,14 @@ fn wind_wakes_what_it_pushes_hard_enough_and_shaking_wakes_all() {
         phase: std::f64::consts::FRAC_PI_2,
         amplitude: DVec3::X * 10.0,
     };
-    for mut backend in scene.backends() {
-        backend.steps(60);
-        assert!(backend.blows().unwrap().is_none());
+    for mut rigid in scene.backends() {
+        rigid.steps(60);
+        assert!(rigid.blows().unwrap().is_none());
         let exposures = [
             (BodyId(0), Some(exposure(59.0))),
             (BodyId(1), Some(exposure(61.0))),
         ];
-        backend.set_exposures(&exposures).unwrap();
+        rigid.set_exposures(&exposures).unwrap();
         for (wakes_all, asleep) in [(false, [false, true, true]), (true, [false; 3])] {
             let air = Air {
                 field: WindField(vec![steady]),
@@ -108,13 +108,13 @@ fn wind_wakes_what_it_pushes_hard_enough_and_shaking_wakes_all() {
                 airs: vec![air],
                 ..Ambient::default()
             };
-            backend.advance(&ambient, &Wanted::default()).unwrap();
-            let states = backend.states(&scene.ids()).unwrap();
+            rigid.advance(&ambient, &Wanted::default()).unwrap();
+            let states = rigid.states(&scene.ids()).unwrap();
             assert_eq!(
                 Vec::from_iter(states.iter().map(|state| state.asleep)),
                 asleep
             );
-            assert!(backend.blows().unwrap().is_some());
+            assert!(rigid.blows().unwrap().is_some());
         }
     }
 }
@@ -141,9 +141,9 @@ fn guides_in_step(scene: &TestScene, step: u32) -> Ambient {
     }
 }
 
-fn run(backend: &mut dyn Inspect, scene: &TestScene, steps: std::ops::Range<u32>) {
+fn run(rigid: &mut dyn Inspect, scene: &TestScene, steps: std::ops::Range<u32>) {
     for step in steps {
-        backend
+        rigid
             .advance(&guides_in_step(scene, step), &Wanted::default())
             .unwrap();
     }
@@ -195,11 +195,11 @@ fn a_guide_wakes_a_body_and_carries_it_along_its_track() {
         strength: Curve::constant(1.0),
         limit: f64::MAX,
     });
-    for mut backend in scene.backends() {
-        backend.steps(60);
-        assert!(backend.blows().unwrap().is_none());
-        run(&mut *backend, &scene, 0..100);
-        let motion = backend.states(&[BodyId(0)]).unwrap()[0].motion;
+    for mut rigid in scene.backends() {
+        rigid.steps(60);
+        assert!(rigid.blows().unwrap().is_none());
+        run(&mut *rigid, &scene, 0..100);
+        let motion = rigid.states(&[BodyId(0)]).unwrap()[0].motion;
         assert!(
             motion.position.distance(dvec3(0.0, 3.5, -2.0)) < 1e-3,
             "{motion:?}"
@@ -223,13 +223,13 @@ fn a_guide_lets_go_of_a_distant_sleeper_without_waking_it() {
         strength: Curve::constant(1.0),
         limit: 0.5,
     });
-    for mut backend in scene.backends() {
-        backend.steps(60);
+    for mut rigid in scene.backends() {
+        rigid.steps(60);
         for step in (0..=60).rev() {
-            backend
+            rigid
                 .advance(&guides_in_step(&scene, step), &Wanted::default())
                 .unwrap();
-            assert!(backend.blows().unwrap().is_none(), "{step}");
+            assert!(rigid.blows().unwrap().is_none(), "{step}");
         }
     }
 }

@@ -68,15 +68,15 @@ fn pairs_match_brute_force() {
                 })
             };
             let edits = Vec::from_iter(scene.bodies.iter_mut().filter_map(edit));
-            for backend in &mut backends {
-                let pairs = backend.pairs();
+            for rigid in &mut backends {
+                let pairs = rigid.pairs();
                 let found = BTreeSet::from_iter(pairs.iter().map(|&[a, b]| (a, b)));
                 assert_eq!(found.len(), pairs.len(), "a pair stands twice");
                 assert!(
                     needed.is_subset(&found) && found.is_subset(&allowed),
                     "seed {seed}"
                 );
-                backend.update_bodies(&edits).unwrap();
+                rigid.update_bodies(&edits).unwrap();
             }
         }
     }

@@ -19,7 +19,7 @@ use crate::{
     gpu::test_device,
     mesh::Hull,
     model::{BodyId, Model, Piece, PieceId, Shape},
-    sim::{Backend, Body, Damping, Settings, cpu::CpuBackend, gpu::GpuBackend},
+    sim::{Body, Damping, RigidSolver, Settings, cpu::CpuSolver, gpu::GpuSolver},
 };
 
 pub const SETTINGS: Settings = Settings {
@@ -33,7 +33,7 @@ pub const SETTINGS: Settings = Settings {
 };
 
 /// The results of the coming step's stages. Hulls are named by their numbers, the lower first.
-pub trait Inspect: Backend {
+pub trait Inspect: RigidSolver {
     /// The hulls whose AABBs overlap.
     fn pairs(&mut self) -> Vec<[u32; 2]>;
 
@@ -106,9 +106,9 @@ impl TestScene {
 
     /// The CPU back end, and then the GPU one where there is an adapter.
     fn backends(&self) -> Vec<Box<dyn Inspect>> {
-        let cpu = self.filled(CpuBackend::new(&self.model, self.settings));
+        let cpu = self.filled(CpuSolver::new(&self.model, self.settings));
         let gpu = test_device().map(|device| -> Box<dyn Inspect> {
-            Box::new(self.filled(GpuBackend::new(&device, &self.model, self.settings).unwrap()))
+            Box::new(self.filled(GpuSolver::new(&device, &self.model, self.settings).unwrap()))
         });
         [Box::new(cpu) as _].into_iter().chain(gpu).collect()
     }
@@ -117,14 +117,14 @@ impl TestScene {
         super::rules::World::new(&self.model, &self.settings).margin
     }
 
-    pub fn filled<B: Backend>(&self, mut backend: B) -> B {
+    pub fn filled<B: RigidSolver>(&self, mut rigid: B) -> B {
         let bodies: Vec<_> = self
             .bodies
             .iter()
             .map(|(body, pieces)| (*body, &pieces[..]))
             .collect();
-        backend.set_bodies(&bodies).unwrap();
-        backend
+        rigid.set_bodies(&bodies).unwrap();
+        rigid
     }
 
     pub fn ids(&self) -> Vec<BodyId> {

@@ -7,7 +7,7 @@ use super::{TestScene, any_rotation, any_shape, cuboid};
 use crate::{
     base::math::Random,
     model::{BodyId, PieceId, Shape},
-    sim::backend::Contact,
+    sim::rigid::Contact,
 };
 
 fn in_parry(shape: &Shape) -> SharedShape {
@@ -87,8 +87,8 @@ fn contacts_match_parry() {
     let mut random = Random::new(5);
     // The gaps range from a good way inside each other to well outside the margin.
     let (scene, shape_pairs) = shape_pairs(&mut random, -0.04..0.04);
-    for mut backend in scene.backends() {
-        let contacts = backend.contacts(&scene.ids()).unwrap();
+    for mut rigid in scene.backends() {
+        let contacts = rigid.contacts(&scene.ids()).unwrap();
         let margin = f64::from(scene.margin());
 
         let (mut overlaps, mut local_minima) = (0, 0);
@@ -145,13 +145,13 @@ fn incrementally_updated_contacts_match_parry() {
     for (body, _) in &mut scene.bodies {
         body.motion.angular_velocity = random.direction() * 2.0;
     }
-    for mut backend in scene.backends() {
+    for mut rigid in scene.backends() {
         let margin = f64::from(scene.margin());
         let mut checked = 0;
         for step in 0..4 {
-            backend.step().unwrap();
-            let states = backend.states(&scene.ids()).unwrap();
-            let contacts = backend.contacts(&scene.ids()).unwrap();
+            rigid.step().unwrap();
+            let states = rigid.states(&scene.ids()).unwrap();
+            let contacts = rigid.contacts(&scene.ids()).unwrap();
             for (index, (place, a, b)) in shape_pairs.iter_mut().enumerate() {
                 for (posed, state) in [&mut *a, &mut *b].into_iter().zip(&states[2 * index..]) {
                     let at = state.motion.position - *place;
@@ -176,7 +176,7 @@ fn incrementally_updated_contacts_match_parry() {
 /// The first body's contact on each back end.
 fn only_contacts(scene: &TestScene) -> impl Iterator<Item = Option<Contact>> {
     let backends = scene.backends().into_iter();
-    backends.map(|mut backend| backend.contacts(&[BodyId(0)]).unwrap().first().copied())
+    backends.map(|mut rigid| rigid.contacts(&[BodyId(0)]).unwrap().first().copied())
 }
 
 #[test]

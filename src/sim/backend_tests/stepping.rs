@@ -4,9 +4,9 @@ use super::{Inspect, TestScene, cuboid};
 use crate::{
     model::{BodyId, Joint, JointId, JointKind, JointSet, PieceId, Wheel},
     sim::{
-        Backend, Body, Constraint, ConstraintEnd, RowLaw, TRANSLATIONS,
-        backend::{Contact, CrushStrength, Wanted},
-        cpu::CpuBackend,
+        Body, Constraint, ConstraintEnd, RigidSolver, RowLaw, TRANSLATIONS,
+        cpu::CpuSolver,
+        rigid::{Contact, CrushStrength, Wanted},
         solve::ambient::Ambient,
     },
 };
@@ -19,17 +19,17 @@ fn an_island_wakes_whole_and_keeps_its_impulses() {
         scene.add([(cuboid(DVec3::ONE), dvec3(0.0, 0.5 + f64::from(level), 0.0))]);
     }
     scene.add([(cuboid(DVec3::ONE), dvec3(5.0, 0.5, 0.0))]);
-    for mut backend in scene.backends() {
-        let run = |backend: &mut Box<dyn Inspect>, steps| {
-            backend.steps(steps);
-            backend.states(&scene.ids()).unwrap()
+    for mut rigid in scene.backends() {
+        let run = |rigid: &mut Box<dyn Inspect>, steps| {
+            rigid.steps(steps);
+            rigid.states(&scene.ids()).unwrap()
         };
-        let asleep = run(&mut backend, 120);
+        let asleep = run(&mut rigid, 120);
         assert!(asleep.iter().all(|state| state.asleep));
         let mut top = scene.bodies[7].0;
         top.motion = asleep[7].motion;
-        backend.update_bodies(&[top]).unwrap();
-        let woken = run(&mut backend, 2);
+        rigid.update_bodies(&[top]).unwrap();
+        let woken = run(&mut rigid, 2);
         assert!(woken[..8].iter().all(|state| !state.asleep) && woken[8].asleep);
         assert!(
             woken
@@ -48,9 +48,9 @@ fn a_body_falls_through_the_one_that_it_passes_through() {
         .add([(cuboid(DVec3::splat(0.5)), dvec3(0.5, 2.25, 0.0))])
         .ignored_body = Some(BodyId(0));
     scene.add([(cuboid(DVec3::splat(0.5)), dvec3(-0.5, 2.25, 0.0))]);
-    for mut backend in scene.backends() {
-        backend.steps(60);
-        let heights = backend
+    for mut rigid in scene.backends() {
+        rigid.steps(60);
+        let heights = rigid
             .states(&[BodyId(1), BodyId(2)])
             .unwrap()
             .into_iter()
@@ -79,10 +79,10 @@ fn a_kinematic_body_does_not_press_a_piece_into_what_it_stands_on() {
         press.immovable = true;
         press.motion.velocity = -0.4 * DVec3::Y;
     }
-    for mut backend in scene.backends() {
+    for mut rigid in scene.backends() {
         for step in 0..60 {
-            backend.step().unwrap();
-            for (state, floor) in backend
+            rigid.step().unwrap();
+            for (state, floor) in rigid
                 .states(&[BodyId(0), BodyId(1)])
                 .unwrap()
                 .iter()
@@ -92,7 +92,7 @@ fn a_kinematic_body_does_not_press_a_piece_into_what_it_stands_on() {
                 assert!(sunk < 0.05, "step {step}: {sunk} m into {floor}");
             }
         }
-        let press = backend.states(&[BodyId(3)]).unwrap()[0].motion.position;
+        let press = rigid.states(&[BodyId(3)]).unwrap()[0].motion.position;
         assert!((press.y - 1.6).abs() < 1e-3, "{press}");
     }
 }
@@ -107,22 +107,22 @@ fn a_sleeping_body_wakes_although_another_edit_follows_the_loss_of_its_support()
     }
     scene.add([(cuboid(DVec3::splat(0.5)), DVec3::Y * 1.25)]);
     for is_resumed in [false, true] {
-        for (mut backend, fresh) in scene.backends().into_iter().zip(scene.backends()) {
-            backend.steps(60);
+        for (mut rigid, fresh) in scene.backends().into_iter().zip(scene.backends()) {
+            rigid.steps(60);
             for index in 0..2 {
                 let mut support = scene.bodies[index].0;
                 support.ignored_body = Some(BodyId(2));
-                backend.update_bodies(&[support]).unwrap();
-                backend.contacts(&scene.ids()).unwrap();
+                rigid.update_bodies(&[support]).unwrap();
+                rigid.contacts(&scene.ids()).unwrap();
             }
             if is_resumed {
-                let saved = std::mem::replace(&mut backend, fresh)
+                let saved = std::mem::replace(&mut rigid, fresh)
                     .save(Vec::new())
                     .unwrap();
-                backend.restore(&saved).unwrap();
+                rigid.restore(&saved).unwrap();
             }
-            backend.steps(60);
-            let height = backend.states(&[BodyId(2)]).unwrap()[0].motion.position.y;
+            rigid.steps(60);
+            let height = rigid.states(&[BodyId(2)]).unwrap()[0].motion.position.y;
             assert!((height - 0.25).abs() < 0.01, "{height}");
         }
     }
@@ -137,9 +137,9 @@ fn a_new_contact_is_a_blow_if_gravity_closes_it() {
         let gap = 3.0 * step + falls * 9.81 * step * step;
         let cube = scene.add([(cuboid(DVec3::ONE), DVec3::Y * (0.5 + gap))]);
         (cube.reports_impacts, cube.motion.velocity.y) = (true, -3.0);
-        for mut backend in scene.backends() {
+        for mut rigid in scene.backends() {
             assert_eq!(
-                backend.blows().unwrap().unwrap_or_default().len(),
+                rigid.blows().unwrap().unwrap_or_default().len(),
                 blows,
                 "{falls}"
             );
@@ -165,11 +165,11 @@ fn a_step_reports_the_weights_of_bodies_awake_or_asleep() {
             forces_on: &ids,
             ..Wanted::default()
         };
-        for mut backend in scene.backends() {
-            backend.steps(10);
+        for mut rigid in scene.backends() {
+            rigid.steps(10);
             for (idle_steps, has_moved) in [(1, true), (1, true), (50, false)] {
-                backend.steps(idle_steps);
-                let report = backend.advance(&Ambient::default(), &wanted).unwrap();
+                rigid.steps(idle_steps);
+                let report = rigid.advance(&Ambient::default(), &wanted).unwrap();
                 assert_eq!(
                     (report.has_moved, report.forces.len()),
                     (has_moved, ids.len())
@@ -191,9 +191,9 @@ fn rings_of_contacts_spread_through_dynamic_bodies() {
         let cube = scene.add([(cuboid(DVec3::ONE), DVec3::X * f64::from(index))]);
         cube.immovable = index == 2;
     }
-    for mut backend in scene.backends() {
+    for mut rigid in scene.backends() {
         for (first, rings, right) in [(4, 0, 3..5), (4, 1, 2..6), (4, 3, 2..8), (2, 1, 0..4)] {
-            let contacts = backend.contacts_around(&[BodyId(first)], rings).unwrap();
+            let contacts = rigid.contacts_around(&[BodyId(first)], rings).unwrap();
             let left = |contact: &Contact| contact.pieces().min().unwrap().0;
             let mut found = Vec::from_iter(contacts.iter().map(left));
             found.sort_unstable();
@@ -211,9 +211,9 @@ fn a_sleeping_body_falls_when_an_edit_takes_its_support() {
         scene.add([(cuboid(DVec3::ONE), place)]).immovable = index > 0;
         scene.add([(cuboid(DVec3::splat(0.5)), place + DVec3::Y * 0.75)]);
     }
-    for mut backend in scene.backends() {
-        backend.steps(60);
-        assert!(backend.blows().unwrap().is_none());
+    for mut rigid in scene.backends() {
+        rigid.steps(60);
+        assert!(rigid.blows().unwrap().is_none());
         let mut supports = [0, 2, 4, 6, 8].map(|index| scene.bodies[index].0);
         for support in &mut supports[..2] {
             (support.absent, support.immovable) = (true, true);
@@ -223,15 +223,15 @@ fn a_sleeping_body_falls_when_an_edit_takes_its_support() {
         supports[3].ignored_body = Some(BodyId(7));
         let pieces = supports.map(|body: Body| [PieceId(body.id.0)]);
         let edits = supports.into_iter().zip(pieces.iter().map(|own| &own[..]));
-        backend.set_bodies(&Vec::from_iter(edits)).unwrap();
-        backend.step().unwrap();
+        rigid.set_bodies(&Vec::from_iter(edits)).unwrap();
+        rigid.step().unwrap();
         let tops = [1, 3, 5, 7, 9].map(BodyId);
         assert!(
-            backend.states(&tops).unwrap()[4].asleep,
+            rigid.states(&tops).unwrap()[4].asleep,
             "its support has only been set again"
         );
-        backend.steps(60);
-        for (state, height) in backend
+        rigid.steps(60);
+        for (state, height) in rigid
             .states(&tops)
             .unwrap()
             .iter()
@@ -259,11 +259,11 @@ fn a_fragment_that_is_jammed_in_a_concave_one_breaks_its_lip_and_rests() {
             is_crushed: false,
         });
     }
-    for mut backend in scene.backends() {
-        backend.steps(240);
-        let on_thick_jaw = backend.contacts(&[BodyId(1)]).unwrap()[0];
+    for mut rigid in scene.backends() {
+        rigid.steps(240);
+        let on_thick_jaw = rigid.contacts(&[BodyId(1)]).unwrap()[0];
         assert!(on_thick_jaw.gap > -0.003, "{on_thick_jaw:?}");
-        assert!(backend.blows().unwrap().is_none());
+        assert!(rigid.blows().unwrap().is_none());
     }
 }
 
@@ -275,9 +275,9 @@ fn a_background_lift_bears_a_heavy_load_on_a_light_pad() {
     // The load weighs as much as 96 pads.
     scene.add([(cuboid(dvec3(1.0, 0.25, 1.0)), DVec3::Y * 1.125)]);
     scene.add([(cuboid(dvec3(4.0, 1.5, 4.0)), DVec3::Y * 2.0)]);
-    for mut backend in scene.backends() {
-        backend.steps(120);
-        let height = backend.states(&[BodyId(2)]).unwrap()[0].motion.position.y;
+    for mut rigid in scene.backends() {
+        rigid.steps(120);
+        let height = rigid.states(&[BodyId(2)]).unwrap()[0].motion.position.y;
         assert!((height - 2.2).abs() < 0.02, "{height}");
     }
 }
@@ -297,13 +297,13 @@ fn the_number_of_threads_changes_no_bit() {
             .build()
             .unwrap();
         pool.install(|| {
-            let mut backend = scene.filled(CpuBackend::new(&scene.model, scene.settings));
-            backend.steps(120);
-            let snapshot = backend.snapshot()().unwrap();
+            let mut rigid = scene.filled(CpuSolver::new(&scene.model, scene.settings));
+            rigid.steps(120);
+            let snapshot = rigid.snapshot()().unwrap();
             (
                 snapshot.motions,
                 snapshot.impulses,
-                backend.profile().contacts,
+                rigid.profile().contacts,
             )
         })
     });
@@ -330,9 +330,9 @@ fn a_joint_from_a_static_body_reports_its_anchor() {
         collide: true,
         rows: TRANSLATIONS.map(|axis| (axis, RowLaw::Lock)).into(),
     };
-    for mut backend in scene.backends() {
-        (backend.set_joints(&[(JointId(0), Some(constraint.clone()))])).unwrap();
-        let state = backend.steps(20).joints[0];
+    for mut rigid in scene.backends() {
+        (rigid.set_joints(&[(JointId(0), Some(constraint.clone()))])).unwrap();
+        let state = rigid.steps(20).joints[0];
         let weight = scene.model.gravity / base.inverse_mass;
         assert!(state.point.distance(anchor) < 1e-4, "{state:?}");
         assert!(
@@ -365,15 +365,15 @@ fn a_piece_that_drops_its_proxy_loses_its_contacts_at_once() {
         anchors: [DVec3::ZERO; 2],
         axis: DVec3::X,
     });
-    for mut backend in scene.backends() {
-        backend.steps(10);
+    for mut rigid in scene.backends() {
+        rigid.steps(10);
         let (mut body, pieces) = scene.bodies[0].clone();
-        body.motion = backend.states(&[body.id]).unwrap()[0].motion;
+        body.motion = rigid.states(&[body.id]).unwrap()[0].motion;
         assert!((body.motion.position.y - 1.5).abs() < 0.01);
-        backend.drop_proxy(PieceId(0));
-        backend.set_bodies(&[(body, &pieces)]).unwrap();
-        backend.steps(6);
-        let speed = backend.states(&[body.id]).unwrap()[0].motion.velocity.y;
+        rigid.drop_proxy(PieceId(0));
+        rigid.set_bodies(&[(body, &pieces)]).unwrap();
+        rigid.steps(6);
+        let speed = rigid.states(&[body.id]).unwrap()[0].motion.velocity.y;
         assert!((speed + 0.981).abs() < 0.01, "{speed}");
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     model::{BodyId, JointId, Shape},
     sim::{
         Body, Damping,
-        backend::{BodyState, Contact, CrushStrength, Wanted},
+        rigid::{BodyState, Contact, CrushStrength, Wanted},
         rules::{COLOURS, LOCKING_STRAIN, OVERFLOW, STEPS_PER_SLEEP_CHECK},
         solve::ambient::Ambient,
         solve::constraint::{
@@ -55,7 +55,7 @@ fn difference(a: &BodyState, b: &BodyState) -> f64 {
 pub fn differences(twins: &mut Twins, scene: &TestScene) -> Vec<f64> {
     let [cpu, gpu] = twins
         .each_mut()
-        .map(|backend| backend.states(&scene.ids()).unwrap());
+        .map(|rigid| rigid.states(&scene.ids()).unwrap());
     let mut found = Vec::from_iter(cpu.iter().zip(&gpu).map(|(a, b)| difference(a, b)));
     found.sort_by(f64::total_cmp);
     found
@@ -110,9 +110,9 @@ fn contacts_agree() {
     }
     let Some(twins) = twins(&scene) else { return };
     // A piece can have several contacts with the hills, in the same order on both back ends.
-    let [cpu, gpu] = twins.map(|mut backend| {
+    let [cpu, gpu] = twins.map(|mut rigid| {
         let mut by_pieces: BTreeMap<_, Vec<Contact>> = BTreeMap::new();
-        for contact in backend.contacts(&scene.ids()).unwrap() {
+        for contact in rigid.contacts(&scene.ids()).unwrap() {
             by_pieces
                 .entry((contact.piece, contact.other))
                 .or_default()
@@ -141,10 +141,10 @@ fn contacts_agree() {
 fn the_same_contacts_overflow_and_no_colour_moves_a_body_twice() {
     let scene = heap(16);
     let ground = scene.model.pieces.len() as u32;
-    let overflows = scene.backends().into_iter().map(|mut backend| {
+    let overflows = scene.backends().into_iter().map(|mut rigid| {
         let (mut first_overflow, mut max_coloured) = (None, 0);
         for _ in 0..150 {
-            let (colours, mut moved) = (backend.colours(), BTreeSet::new());
+            let (colours, mut moved) = (rigid.colours(), BTreeSet::new());
             for (&[a, b], &colour) in colours.iter().filter(|entry| *entry.1 != OVERFLOW) {
                 assert!(
                     colour < COLOURS
@@ -160,7 +160,7 @@ fn the_same_contacts_overflow_and_no_colour_moves_a_body_twice() {
             );
             max_coloured = max_coloured.max(colours.len() - overflow.len());
             first_overflow.get_or_insert(overflow);
-            backend.step().unwrap();
+            rigid.step().unwrap();
         }
         assert!(max_coloured > 1000, "{max_coloured}");
         first_overflow.unwrap()
@@ -200,8 +200,8 @@ fn a_heap_is_solved_alike() {
         percentile(&found, 50) < 1e-3 && percentile(&found, 90) < 1e-2,
         "{found:?}"
     );
-    let [cpu, gpu] = twins.map(|mut backend| {
-        let impulses = backend.snapshot()().unwrap().impulses;
+    let [cpu, gpu] = twins.map(|mut rigid| {
+        let impulses = rigid.snapshot()().unwrap().impulses;
         impulses
             .iter()
             .map(|impulse| f64::from(impulse.total))
@@ -231,9 +231,9 @@ fn contact_limits_agree() {
         falls.push((-block.motion.velocity.y, block.mass.mass));
     }
     let ids = Vec::from_iter(scene.ids().into_iter().skip(1).step_by(2));
-    let speeds = Vec::from_iter(scene.backends().into_iter().map(|mut backend| {
-        backend.step().unwrap();
-        let states = backend.states(&ids).unwrap();
+    let speeds = Vec::from_iter(scene.backends().into_iter().map(|mut rigid| {
+        rigid.step().unwrap();
+        let states = rigid.states(&ids).unwrap();
         Vec::from_iter(states.iter().map(|state| -state.motion.velocity.y))
     }));
     for (index, (speed, mass)) in falls.into_iter().enumerate() {
@@ -261,13 +261,12 @@ fn a_background_body_presses_no_harder_than_its_limit() {
         let slab = scene.add([(cuboid(DVec3::splat(2.0)), DVec3::Y * (1.5 - depth))]);
         (slab.immovable, slab.is_background, slab.motion.velocity.y) = (true, true, -speed);
         let limit = mass * (2.0 * speed + 500.0 * scene.settings.step);
-        for mut backend in scene.backends() {
+        for mut rigid in scene.backends() {
             let wanted = Wanted {
                 impulses_on: &[id],
                 ..Wanted::default()
             };
-            let reports =
-                (0..steps).map(|_| backend.advance(&Ambient::default(), &wanted).unwrap());
+            let reports = (0..steps).map(|_| rigid.advance(&Ambient::default(), &wanted).unwrap());
             let contacts = reports.reduce(|_, last| last).unwrap().impulses;
             let pressed = contacts.iter().find(|contact| contact.other.is_some());
             let share = pressed.unwrap().impulse / limit;
@@ -429,10 +428,10 @@ fn joints_and_chains_are_solved_alike() {
     }
     let perturbed = scene.backends().swap_remove(0);
     let [cpu, gpu] = twins;
-    let [cpu, gpu, perturbed] = [cpu, gpu, perturbed].map(|mut backend| {
-        backend.set_joints(&joints).unwrap();
-        let joints = backend.steps(3).joints;
-        (backend.states(&scene.ids()).unwrap(), joints)
+    let [cpu, gpu, perturbed] = [cpu, gpu, perturbed].map(|mut rigid| {
+        rigid.set_joints(&joints).unwrap();
+        let joints = rigid.steps(3).joints;
+        (rigid.states(&scene.ids()).unwrap(), joints)
     });
     let of_joint = |(a, b): (&JointState, &JointState)| {
         let loads = a.force.distance(b.force) + a.torque.distance(b.torque);
@@ -470,8 +469,8 @@ fn islands_fall_asleep_in_the_same_steps() {
     let mut sleep_steps = [(); 2].map(|()| vec![0_u32; scene.bodies.len()]);
     for _ in 0..120 {
         step(&mut twins);
-        for (backend, steps) in twins.iter_mut().zip(&mut sleep_steps) {
-            for (state, steps) in backend.states(&scene.ids()).unwrap().iter().zip(steps) {
+        for (rigid, steps) in twins.iter_mut().zip(&mut sleep_steps) {
+            for (state, steps) in rigid.states(&scene.ids()).unwrap().iter().zip(steps) {
                 *steps += u32::from(state.asleep);
             }
         }

@@ -75,7 +75,7 @@ fn throw(seed: u64, processor: &Processor) -> Result<[Check; 3]> {
         let tolerance = ENERGY_TOLERANCE * lowest + LIFT_ALLOWANCE * weight;
         rise = rise.max((energy(&run) - lowest) / tolerance);
         // Pushing out of a penetration gives back the height that it took.
-        let contacts = run.simulation.backend.contacts(&ids)?;
+        let contacts = run.simulation.rigid_solver().contacts(&ids)?;
         let depth = contacts
             .iter()
             .map(|contact| -contact.gap)

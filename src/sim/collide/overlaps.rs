@@ -7,7 +7,7 @@ use glam::DVec3;
 use crate::{
     base::error::Result,
     model::{Model, PieceId},
-    sim::{Backend, split::clusters::Clusters},
+    sim::{RigidSolver, split::clusters::Clusters},
 };
 
 /// An overlap under this share of the smaller piece's size counts as touching.
@@ -18,9 +18,9 @@ pub fn warnings(
     model: &Model,
     names: &[String],
     clusters: &Clusters,
-    backend: &mut dyn Backend,
+    rigid: &mut dyn RigidSolver,
 ) -> Result<Vec<String>> {
-    let depths = depths(model, clusters, backend)?;
+    let depths = depths(model, clusters, rigid)?;
     let name = |object: u32| &names[object as usize];
     let mut warnings: Vec<String> = (depths.iter().take(MAX_WARNINGS))
         .map(|(&(object, other), depth)| match other {
@@ -47,7 +47,7 @@ pub fn warnings(
 fn depths(
     model: &Model,
     clusters: &Clusters,
-    backend: &mut dyn Backend,
+    rigid: &mut dyn RigidSolver,
 ) -> Result<BTreeMap<(u32, Option<u32>), f64>> {
     let object = |id: PieceId| model.pieces[id].object;
     let size = |id: PieceId| model.size_of(id);
@@ -65,7 +65,7 @@ fn depths(
         }
     }
     if model.pieces.iter().any(|piece| piece.object > 0) {
-        for contact in backend.contacts(&clusters.ids())? {
+        for contact in rigid.contacts(&clusters.ids())? {
             let (a, b) = (contact.piece, contact.other.unwrap_or(contact.piece));
             if object(a) != object(b) {
                 let pair = (object(a).min(object(b)), Some(object(a).max(object(b))));

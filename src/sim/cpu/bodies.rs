@@ -11,7 +11,7 @@ use crate::{
     model::{BodyId, PieceId},
     sim::{
         self,
-        backend::BodyState,
+        rigid::BodyState,
         rules::{ABSENT, ASLEEP, BACKGROUND, GROUNDED, KINEMATIC, STATIC},
         solve::bodies::{GROUND_FLAGS, crush_strength_of, flags_of, principal_axes},
     },

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::{CpuBackend, collide::aabbs_overlap};
+use super::{CpuSolver, collide::aabbs_overlap};
 use crate::sim::{backend_tests::Inspect, rules::UNCOLOURED};
 
-impl CpuBackend {
+impl CpuSolver {
     fn numbers(&self, hulls: [u32; 2]) -> [u32; 2] {
         hulls.map(|hull| self.hulls.list[hull as usize].number)
     }
 }
 
-impl Inspect for CpuBackend {
+impl Inspect for CpuSolver {
     fn pairs(&mut self) -> Vec<[u32; 2]> {
         self.collide();
         let collisions = &self.state.collisions;

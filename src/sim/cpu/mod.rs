@@ -1,4 +1,4 @@
-//! The CPU back end: the shaders' twin, on rayon threads with SIMD.
+//! The CPU's rigid solver: the shaders' twin, on rayon threads with SIMD.
 //!
 //! It has the shaders' stages and equations, and their constants from `sim::rules`. Each file names
 //! the shader that it mirrors. Only the loops differ, which are shaped for a CPU. No result depends
@@ -31,12 +31,12 @@ use self::{
     solve::{ImpulseTotals, JointMemory, Solver},
 };
 use super::{
-    backend::{
-        Backend, Body, BodyState, Contact, PendingSnapshot, Profile, Report, Settings, Snapshot,
-        Wanted,
-    },
     collide::colliders::{Colliders, CoreHulls},
-    rules::{ASLEEP, World},
+    rigid::{
+        Body, BodyState, Contact, PendingSnapshot, Profile, Report, RigidSolver, Settings,
+        Snapshot, Wanted,
+    },
+    rules::{ASLEEP, STATIC, World},
     solve::{
         ambient::{Ambient, Exposure},
         constraint::Constraint,
@@ -56,7 +56,7 @@ pub use lanes::instruction_set;
 /// A scene of fewer hulls and joints is stepped on the calling thread.
 const MIN_ITEMS_FOR_THREADS: usize = 128;
 
-pub struct CpuBackend {
+pub struct CpuSolver {
     settings: Settings,
     world: World,
     hulls: Hulls,
@@ -87,7 +87,7 @@ struct State {
     guide_releases: Vec<bool>,
 }
 
-impl CpuBackend {
+impl CpuSolver {
     pub fn new(model: &Model, settings: Settings) -> Self {
         let world = World::new(model, &settings);
         let hulls = Hulls::new(model, settings.origin, world.length_scale);
@@ -191,7 +191,7 @@ impl CpuBackend {
     }
 }
 
-impl Backend for CpuBackend {
+impl RigidSolver for CpuSolver {
     fn set_bodies(&mut self, bodies: &[(Body, &[PieceId])]) -> Result<()> {
         for (body, pieces) in bodies {
             let core_hull = self.core_hulls.of(body, pieces);
@@ -253,7 +253,7 @@ impl Backend for CpuBackend {
     fn advance(&mut self, ambient: &Ambient, wanted: &Wanted) -> Result<Report> {
         let has_moved = self.will_move();
         if has_moved {
-            self.in_pool(|backend| backend.solve(ambient));
+            self.in_pool(|rigid| rigid.solve(ambient));
         }
         let report = self.report_step(has_moved, wanted);
         self.wake_in(ambient);
@@ -265,12 +265,19 @@ impl Backend for CpuBackend {
         Ok(ids.map(|&id| self.state.bodies.list[id].state()).collect())
     }
 
+    fn awake_bodies(&mut self) -> Result<usize> {
+        let bodies = &self.state.bodies.list[..self.state.bodies.count];
+        Ok((bodies
+            .iter()
+            .filter(|body| body.flags & (STATIC | ASLEEP) == 0))
+        .count())
+    }
+
     fn snapshot(&mut self) -> PendingSnapshot {
         let (bodies, totals) = (&self.state.bodies, &self.state.impulse_totals);
         let used = bodies.list[..bodies.count].par_iter();
         let pieces = (0..bodies.list.len() - 1).into_par_iter().map(PieceId::new);
         let snapshot = Snapshot {
-            breaking: None,
             motions: (used.with_min_len(MIN_BODIES_PER_TASK))
                 .map(|body| body.state().motion)
                 .collect(),

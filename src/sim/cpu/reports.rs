@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
 use super::{
-    CpuBackend,
+    CpuSolver,
     bodies::{Body, MIN_BODIES_PER_TASK, is_awake},
     collide::{self, HullPose, Manifold},
     world_contact::WorldContact,
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     model::{BodyId, PieceId},
     sim::{
-        backend::{Contact, ContactForce, Report, Wanted},
+        rigid::{Contact, ContactForce, Report, Wanted},
         rules::{REPORTS_IMPACTS, STATIC},
     },
 };
@@ -28,7 +28,7 @@ struct Found<'a> {
     advance: Vec3A,
 }
 
-impl CpuBackend {
+impl CpuSolver {
     pub(super) fn report_step(&mut self, has_moved: bool, wanted: &Wanted) -> Report {
         let is_watched = |body: &Body| {
             is_awake(body.flags)

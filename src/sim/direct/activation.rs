@@ -7,8 +7,8 @@ use crate::{
     base::{error::Result, math::Motion},
     model::{Model, PieceId},
     sim::{
-        backend::{Backend, Contact},
         momentum::{Momentum, rotated_tensor},
+        rigid::{Contact, RigidSolver},
         split::{
             breakage::Breakage,
             clusters::{Cluster, Motions, Pin},
@@ -21,7 +21,7 @@ impl Director {
         &mut self,
         inputs: StepInputs,
         breakage: &mut Breakage,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         let (model, clusters) = (breakage.model, &*breakage.clusters);
         let mut known = BTreeMap::new();
@@ -60,7 +60,7 @@ impl Director {
             .iter()
             .map(|&piece| (clusters.id_of(piece), motion(piece)))
             .collect();
-        activate(&due.into_iter().collect(), motions, breakage, backend)
+        activate(&due.into_iter().collect(), motions, breakage, rigid)
     }
 
     /// The pieces whose time has come since the last call.
@@ -83,7 +83,7 @@ impl Director {
 pub fn activate_struck(
     impacts: impl Iterator<Item = Contact>,
     breakage: &mut Breakage,
-    backend: &mut dyn Backend,
+    rigid: &mut dyn RigidSolver,
 ) -> Result<bool> {
     let (model, clusters) = (breakage.model, &*breakage.clusters);
     let threshold = |piece: PieceId| {
@@ -99,7 +99,7 @@ pub fn activate_struck(
         .iter()
         .flat_map(|impact| impact.pieces())
         .map(|piece| clusters.id_of(piece));
-    let mut motions = clusters.motions(bodies, backend)?;
+    let mut motions = clusters.motions(bodies, rigid)?;
     let (mut freed, mut riders, mut whole) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     for impact in &impacts {
         let dynamic = impact
@@ -136,16 +136,16 @@ pub fn activate_struck(
     ) {
         breakage.break_bond(bond, &motions, 0.0, None);
     }
-    activate(&freed, motions, breakage, backend)?;
+    activate(&freed, motions, breakage, rigid)?;
     // Riders interlock with the kinematic body that they rode on, which cannot give.
     riders
         .iter()
         .for_each(|&piece| breakage.filter_socket(piece, None));
     let riders = breakage.clusters.motions(
         riders.iter().map(|&piece| breakage.clusters.id_of(piece)),
-        backend,
+        rigid,
     )?;
-    breakage.send_motions(riders, backend)?;
+    breakage.send_motions(riders, rigid)?;
     Ok(!freed.is_empty())
 }
 
@@ -170,7 +170,7 @@ fn activate(
     pieces: &BTreeSet<PieceId>,
     motions: Motions,
     breakage: &mut Breakage,
-    backend: &mut dyn Backend,
+    rigid: &mut dyn RigidSolver,
 ) -> Result<()> {
     let model = breakage.model;
     pieces
@@ -196,5 +196,5 @@ fn activate(
             ..motion
         }
     };
-    breakage.remake(motions, thrown, backend)
+    breakage.remake(motions, thrown, rigid)
 }

@@ -14,8 +14,8 @@ use crate::{
     base::{error::Result, math::Random},
     model::{BodyId, BondId, Burst, Model, PieceId, Shake},
     sim::{
-        backend::Backend,
         momentum::Momentum,
+        rigid::RigidSolver,
         rules::breaking::SHOCK_STRESS_SHARE,
         solve::{
             ambient::{Air, Ambient},
@@ -60,7 +60,7 @@ impl ExternalLoads<'_> {
         watched: &[BodyId],
         stress: &mut StressSolver,
         clusters: &Clusters,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         let model = inputs.model;
         let is_static = |&id: &BodyId| inputs.motion(clusters.get(id)).is_none();
@@ -82,10 +82,10 @@ impl ExternalLoads<'_> {
         };
         let loaded = if self.is_sudden {
             stress.solve_at_once();
-            clusters.motions(clusters.breakable(), backend)?
+            clusters.motions(clusters.breakable(), rigid)?
         } else {
             let ids = clusters.anchored().chain(watched.iter().copied());
-            clusters.motions(ids.filter(|&id| clusters.get(id).breakable), backend)?
+            clusters.motions(ids.filter(|&id| clusters.get(id).breakable), rigid)?
         };
         for (id, motion) in loaded {
             let force_on = |piece: PieceId| {
@@ -135,9 +135,9 @@ impl Director {
     pub fn shatter_near_bursts(
         inputs: StepInputs,
         breakage: &mut Breakage,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
-        shatter(&inputs.starting_bursts(), breakage, backend)
+        shatter(&inputs.starting_bursts(), breakage, rigid)
     }
 
     /// The loads of bursts, wind, shaking and kinematic motion. Those that change slowly come once in a
@@ -193,14 +193,14 @@ impl Director {
     pub fn apply_bursts(
         inputs: StepInputs,
         clusters: &Clusters,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         let bursts = inputs.bursts();
         if bursts.is_empty() {
             return Ok(());
         }
         let mut bodies = Vec::new();
-        for (id, motion) in clusters.motions(dynamic_ids(clusters).into_iter(), backend)? {
+        for (id, motion) in clusters.motions(dynamic_ids(clusters).into_iter(), rigid)? {
             let (cluster, mut momentum) = (clusters.get(id), Momentum::about(motion.position));
             for &piece in &cluster.pieces {
                 let mass = &inputs.model.piece(piece).mass;
@@ -215,19 +215,19 @@ impl Director {
                 bodies.push(clusters.body(id, momentum.added_to(motion, &cluster.mass)));
             }
         }
-        backend.update_bodies(&bodies)
+        rigid.update_bodies(&bodies)
     }
 
-    /// Tells the back end how the step's new bodies feel the wind.
+    /// Tells the rigid solver how the step's new bodies feel the wind.
     pub fn send_exposures(
         &mut self,
         model: &Model,
         clusters: &Clusters,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         match &self.exposures.take_changed(model, clusters)[..] {
             [] => Ok(()),
-            exposures => backend.set_exposures(exposures),
+            exposures => rigid.set_exposures(exposures),
         }
     }
 
@@ -262,14 +262,14 @@ fn dynamic_ids(clusters: &Clusters) -> Vec<BodyId> {
 fn shatter(
     bursts: &ActiveBursts,
     breakage: &mut Breakage,
-    backend: &mut dyn Backend,
+    rigid: &mut dyn RigidSolver,
 ) -> Result<()> {
     if bursts.is_empty() {
         return Ok(());
     }
     let (model, clusters) = (breakage.model, &*breakage.clusters);
     let mut failures = Failures::default();
-    for (id, motion) in clusters.motions(clusters.breakable(), backend)? {
+    for (id, motion) in clusters.motions(clusters.breakable(), rigid)? {
         let fails = |&bond_id: &BondId| {
             let (bond, bond_material) = (&model.bonds[bond_id], clusters.bond_material(bond_id));
             let centre = motion
@@ -289,5 +289,5 @@ fn shatter(
             .bonds
             .extend(clusters.inner_bonds(id).filter(fails));
     }
-    breakage.apply(&failures, backend)
+    breakage.apply(&failures, rigid)
 }

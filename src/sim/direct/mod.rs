@@ -16,7 +16,7 @@ use glam::{DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    backend::{Backend, Body},
+    rigid::{Body, RigidSolver},
     solve::guides::{GuideTable, TargetSource},
     split::{breakage::Breakage, clusters::Cluster},
 };
@@ -35,7 +35,7 @@ const MIN_JUMP: f64 = 1e-6;
 
 #[derive(Serialize, Deserialize)]
 pub struct Director {
-    /// What the back end has been told of each kinematic cluster.
+    /// What the rigid solver has been told of each kinematic cluster.
     sent: Vec<Option<SentMotion>>,
     /// The pieces that are activated at a set time, the latest first.
     timed: Vec<PieceId>,
@@ -122,9 +122,9 @@ impl Director {
         &mut self,
         inputs: StepInputs,
         breakage: &mut Breakage,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
-        self.activate_due(inputs, breakage, backend)?;
+        self.activate_due(inputs, breakage, rigid)?;
         let (clusters, mut bodies) = (&*breakage.clusters, Vec::new());
         self.sent.resize(clusters.list.len(), None);
         for id in clusters.kinematic() {
@@ -152,6 +152,6 @@ impl Director {
                 });
             }
         }
-        backend.update_bodies(&bodies)
+        rigid.update_bodies(&bodies)
     }
 }

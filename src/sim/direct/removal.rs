@@ -5,7 +5,7 @@ use crate::{
     base::error::Result,
     model::{Sink, frame::Presence},
     sim::{
-        backend::Backend,
+        rigid::RigidSolver,
         split::{
             breakage::Breakage,
             clusters::{Motions, Pin},
@@ -16,9 +16,9 @@ use crate::{
 impl Director {
     /// Removes the bodies that leave. Returns those that are handed on to a later layer, with the
     /// motions that they go on with.
-    pub fn remove_leaving(breakage: &mut Breakage, backend: &mut dyn Backend) -> Result<Motions> {
+    pub fn remove_leaving(breakage: &mut Breakage, rigid: &mut dyn RigidSolver) -> Result<Motions> {
         let (model, clusters, time) = (breakage.model, &*breakage.clusters, breakage.time);
-        let handed = clusters.motions(clusters.in_later_layers(), backend)?;
+        let handed = clusters.motions(clusters.in_later_layers(), rigid)?;
         let is_open = |sink: &&Sink| sink.start <= time;
         let sinks = Vec::from_iter(
             model
@@ -35,7 +35,7 @@ impl Director {
                     .ids()
                     .into_iter()
                     .filter(|&id| !clusters.get(id).immovable),
-                backend,
+                rigid,
             )?;
             leaving.retain(|&id, motion| {
                 sinks.iter().any(|(sink, contains)| {
@@ -59,7 +59,7 @@ impl Director {
                 breakage.clusters.set_pin(piece, Pin::Absent(presence));
             }
         }
-        breakage.remake(leaving, |_, motion| motion.stopped(), backend)?;
+        breakage.remake(leaving, |_, motion| motion.stopped(), rigid)?;
         Ok(handed)
     }
 }

@@ -1,6 +1,9 @@
 //! The layer before, replayed as kinematic bodies.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use glam::DVec3;
 
@@ -8,12 +11,12 @@ use super::Director;
 use crate::{
     base::{error::Result, math::Motion},
     model::{
-        BodyId, PieceId,
-        frame::{Frame, Presence},
+        BodyId, BondId, Model, PieceId,
+        frame::{Break, Frame, Presence},
     },
     sim::{
-        backend::{Backend, Contact},
-        rules::MAX_DRIVEN_ACCELERATION,
+        rigid::{Contact, RigidSolver},
+        rules::{MAX_DRIVEN_ACCELERATION, breaking::TRAPPING_SPEED},
         split::{
             breakage::Breakage,
             clusters::{Cluster, Clusters, Motions, Pin},
@@ -21,15 +24,13 @@ use crate::{
     },
 };
 
-/// A body may be trapped if a replayed one gives it this many metres per second in a step.
-const TRAPPING_SPEED: f64 = 2.0;
-
 /// Two frames of that layer, with this layer's ids.
+#[derive(Clone)]
 pub struct Replay {
-    earlier: Option<Frame>,
-    pub later: Frame,
+    pub earlier: Option<Arc<Frame>>,
+    pub later: Arc<Frame>,
     /// The times of the two frames.
-    span: [f64; 2],
+    pub span: [f64; 2],
 }
 
 impl Director {
@@ -49,7 +50,7 @@ impl Director {
         impulses: &[Contact],
         step: f64,
         breakage: &mut Breakage,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         if impulses.is_empty() {
             return Ok(());
@@ -70,14 +71,14 @@ impl Director {
                 }
             }
         }
-        let contacts = backend.contacts(&Vec::from_iter(trapping.keys().copied()))?;
+        let contacts = rigid.contacts(&Vec::from_iter(trapping.keys().copied()))?;
         let sunk = contacts.iter().flat_map(|contact| {
             contact
                 .pieces()
                 .filter(|&piece| breakage.is_deep(contact, piece))
         });
         let hosts = sunk.filter_map(|piece| trapping.get_key_value(&clusters.id_of(piece)));
-        breakage.filter_pairs(hosts.map(|(&id, &host)| (id, host)).collect(), backend)
+        breakage.filter_pairs(hosts.map(|(&id, &host)| (id, host)).collect(), rigid)
     }
 }
 
@@ -85,14 +86,36 @@ impl Replay {
     pub fn new(frame: Frame, time: f64) -> Self {
         Self {
             earlier: None,
-            later: frame,
+            later: Arc::new(frame),
             span: [time; 2],
         }
     }
 
     pub fn push(&mut self, frame: Frame, time: f64) {
-        self.earlier = Some(std::mem::replace(&mut self.later, frame));
+        self.earlier = Some(std::mem::replace(&mut self.later, Arc::new(frame)));
         self.span = [self.span[1], time];
+    }
+
+    /// Whether a frame has followed the one that the simulation began with.
+    pub fn has_moved_on(&self) -> bool {
+        self.earlier.is_some()
+    }
+
+    /// The replayed pieces that come or go at the later frame, each with its presence there.
+    pub fn changes_of_presence(&self, model: &Model) -> impl Iterator<Item = (PieceId, Presence)> {
+        let replayed = PieceId::all(model.pieces.len()).filter(|&id| model.control_of(id).replayed);
+        replayed.filter_map(|piece| {
+            let before = self.earlier.as_ref().map(|frame| frame.presence(piece));
+            let now = self.later.presence(piece);
+            (now != before.unwrap_or_default()).then_some((piece, now))
+        })
+    }
+
+    /// The later frame's breaks of storey springs, which hold no cluster together.
+    pub fn breaks_of_springs(&self, model: &Model) -> impl Iterator<Item = Break> {
+        let springs = model.direction.storey_springs.iter();
+        let bonds = HashSet::<BondId>::from_iter(springs.map(|spring| spring.bond));
+        (self.later.breaks.iter().copied()).filter(move |event| bonds.contains(&event.bond))
     }
 
     /// The interpolated motion of the point that is modelled at `rest` on a piece.
@@ -115,30 +138,19 @@ impl Replay {
 
     /// Breaks the bonds that break on the way to the later frame. It is called before the steps to
     /// that frame.
-    pub fn break_bonds(&self, breakage: &mut Breakage, backend: &mut dyn Backend) -> Result<()> {
+    pub fn break_bonds(&self, breakage: &mut Breakage, rigid: &mut dyn RigidSolver) -> Result<()> {
         let (model, mut motions) = (breakage.model, Motions::new());
-        let mut is_storey_spring = vec![false; model.bonds.len()];
-        model
-            .direction
-            .storey_springs
-            .iter()
-            .for_each(|spring| is_storey_spring[spring.bond] = true);
+        breakage.breaks.extend(self.breaks_of_springs(model));
         for event in &self.later.breaks {
             let (clusters, bond) = (&mut *breakage.clusters, event.bond);
-            if clusters.is_intact(bond) {
-                let id = clusters.id_of(model.bonds[bond].piece);
-                // What this layer has freed is its own to break.
-                let Some(driver) = clusters.get(id).driver else {
-                    continue;
-                };
-                motions.insert(
-                    id,
-                    self.motion(driver, clusters.get(id).mass.centre, breakage.time),
-                );
-                clusters.break_bond(model, bond);
-            } else if !is_storey_spring[bond] {
+            let id = clusters.id_of(model.bonds[bond].piece);
+            // What this layer has freed is its own to break.
+            let Some(driver) = clusters.get(id).driver.filter(|_| clusters.is_intact(bond)) else {
                 continue;
-            }
+            };
+            let centre = clusters.get(id).mass.centre;
+            motions.insert(id, self.motion(driver, centre, breakage.time));
+            clusters.break_bond(model, bond);
             breakage.breaks.push(*event);
         }
         let time = breakage.time;
@@ -147,19 +159,14 @@ impl Replay {
                 self.motion(driver, cluster.mass.centre, time)
             })
         };
-        breakage.remake(motions, own, backend)
+        breakage.remake(motions, own, rigid)
     }
 
     /// Adds, removes and takes over pieces at the later frame, as the layer before says.
-    pub fn take_over(&self, breakage: &mut Breakage, backend: &mut dyn Backend) -> Result<()> {
+    pub fn take_over(&self, breakage: &mut Breakage, rigid: &mut dyn RigidSolver) -> Result<()> {
         let (model, mut motions) = (breakage.model, Motions::new());
-        for piece in PieceId::all(model.pieces.len()).filter(|&id| model.control_of(id).replayed) {
-            let (now, before) = (
-                self.later.presence(piece),
-                self.earlier.as_ref().map(|frame| frame.presence(piece)),
-            );
+        for (piece, now) in self.changes_of_presence(model) {
             let pin = match (breakage.clusters.pin(piece), now) {
-                _ if now == before.unwrap_or_default() => continue,
                 (Pin::Held, Presence::HandedOn) => Pin::Free,
                 (Pin::Held | Pin::Static, Presence::Gone) => Pin::Absent(Presence::Gone),
                 (Pin::Absent(_), Presence::Here) => Pin::Static,
@@ -180,7 +187,7 @@ impl Replay {
             }
         };
         let changed = Vec::from_iter(motions.keys().copied());
-        breakage.remake(motions, settled, backend)?;
-        breakage.filter_deep_overlaps(&changed, backend)
+        breakage.remake(motions, settled, rigid)?;
+        breakage.filter_deep_overlaps(&changed, rigid)
     }
 }

@@ -23,7 +23,7 @@ pub struct Exposures {
     wind_sets: Vec<Vec<usize>>,
     /// Each piece's set. It is empty where the scene has no wind.
     set_of: Vec<Option<u32>>,
-    /// How many pieces each dynamic cluster had when the back end got its exposure.
+    /// How many pieces each dynamic cluster had when the rigid solver got its exposure.
     sent_sizes: Vec<usize>,
 }
 

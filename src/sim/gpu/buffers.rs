@@ -46,7 +46,7 @@ buffer_handles! {
     old_pair_ranges: [u32; 2],
 
     // Collide: narrowphase
-    excluded: [BodyId; 2],
+    exclusions: [u32; 4],
     incremental_queue: u32,
     full_search_queue: u32,
     contact_headers: ContactHeader,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    GpuBackend, HostState, buffers,
+    GpuSolver, HostState, buffers,
     resident::{self, Colours, ResidentState},
 };
 use crate::{
@@ -27,7 +27,7 @@ struct Checkpoint {
     has_pass: bool,
 }
 
-impl GpuBackend {
+impl GpuSolver {
     /// The buffers that outlast a step, each with its number of live elements. Their order is the
     /// checkpoint's format.
     fn persistent_buffers(&self) -> Vec<(AnyBuffer, u32)> {
@@ -79,8 +79,12 @@ impl GpuBackend {
         let contents = self.persistent_buffers().into_iter();
         let contents =
             contents.map(|(buffer, count)| self.compute.read_bytes(buffer, count as usize));
+        let contents = contents.collect::<Result<_>>()?;
+        if self.begun().is_some() {
+            self.dropped_proxies = self.read_dropped_proxies()?;
+        }
         let checkpoint = Checkpoint {
-            contents: contents.collect::<Result<_>>()?,
+            contents,
             state: self.state,
             resident: (self.resident.as_ref()).map(|own| (own.state, own.colours.clone())),
             colour_starts: self.forecast.colour_starts.to_vec(),
@@ -103,11 +107,10 @@ impl GpuBackend {
             self.begin_census()?;
         }
         (self.forecast.colour_starts).copy_from_slice(&checkpoint.colour_starts);
-        let changed = &self.dropped_proxies ^ &checkpoint.dropped_proxies;
         self.dropped_proxies = checkpoint.dropped_proxies;
-        changed
-            .into_iter()
-            .for_each(|piece| self.write_hull_of(piece));
+        for piece in Vec::from_iter(self.proxied.keys().copied()) {
+            self.write_hull_of(piece);
+        }
         self.make_room_for_joints()?;
         // A slot that the saved state never used must be blank.
         self.compute.clear(buffers::joints);
@@ -119,6 +122,9 @@ impl GpuBackend {
             .zip(checkpoint.contents)
         {
             self.compute.write_bytes(buffer, &bytes)?;
+        }
+        if self.begun().is_some() {
+            self.make_room_for_scene_joints()?;
         }
         if checkpoint.has_pass {
             self.collide()?;

@@ -8,7 +8,7 @@ use crate::{
     base::math::Motion,
     model::frame::PieceImpulse,
     sim::{
-        backend::{Body, BodyState},
+        rigid::{Body, BodyState},
         rules::{ABSENT, ASLEEP, IMPULSE_UNITS, NONE, STATIC},
         solve::bodies::{GROUND_FLAGS, crush_strength_of, flags_of, principal_axes},
     },
@@ -23,6 +23,11 @@ pub fn locate(point: DVec3, origin: DVec3) -> (IVec3, Vec3) {
 /// A vector as a shader's `vec3f` lies before another.
 pub fn padded(vector: DVec3) -> [f32; 4] {
     vector.as_vec3().extend(0.0).into()
+}
+
+/// The sum of the flags that are set.
+pub fn flag_bits<const N: usize>(flags: [(bool, u32); N]) -> u32 {
+    (flags.iter().map(|&(is_set, flag)| u32::from(is_set) * flag)).sum()
 }
 
 pub fn columns(matrix: DMat3) -> [[f32; 4]; 3] {

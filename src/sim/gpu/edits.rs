@@ -2,21 +2,20 @@
 
 use rayon::prelude::*;
 
-use super::{GpuBackend, ITEMS_PER_TASK, buffers, convert, kernels};
+use super::{GpuSolver, ITEMS_PER_TASK, buffers, convert, kernels};
 use crate::{
     base::error::Result,
     model::{BodyId, PieceId},
-    sim::backend::Body,
+    sim::rigid::Body,
 };
 
-impl GpuBackend {
+impl GpuSolver {
     /// Each body comes with its pieces, if those have changed.
     pub(super) fn put_bodies(&mut self, bodies: &[(&Body, Option<&[PieceId]>)]) -> Result<()> {
         if bodies.is_empty() {
             return Ok(());
         }
         self.settle()?;
-        let count = self.state.bodies;
         let (core_hulls, origin) = (&self.core_hulls, self.settings.origin);
         let record = |&(body, pieces): &(&Body, Option<&[PieceId]>)| {
             convert::body_record(body, pieces.map(|own| core_hulls.of(body, own)), origin)
@@ -31,9 +30,6 @@ impl GpuBackend {
         }
         if let Some(mirror) = &mut self.mirror {
             mirror.put_bodies(&ids, &records, self.state.bodies);
-        }
-        if self.state.bodies > count && self.begun().is_some() {
-            self.begin_census()?;
         }
         self.outdate_contacts();
         let compute = &mut self.compute;

@@ -4,6 +4,7 @@ use crate::gpu::kernel_handles;
 
 kernel_handles! {
     edit { put_bodies, get_motions, wake_bodies, move_pieces, forget_shape }
+    exclusions { exclude_pairs }
 
     // Collide
     aabbs { begin_pass, update_aabbs }

@@ -34,7 +34,7 @@ constants! {
 records! {
     struct Counts {
         ground_hull: u32, ground_body: u32, pair_capacity: u32, contact_capacity: u32,
-        excluded_count: u32
+        exclusions: u32
     }
     struct Hull {
         centre: Vec3, radius: f32, half_extent: Vec3, convex_radius: f32,
@@ -74,7 +74,7 @@ records! {
     struct Joint {
         arm_a: Vec3, body_a: u32, arm_b: Vec3, body_b: u32, frame_a: [f32; 4], frame_b: [f32; 4],
         mass_splits: Vec2, row_count: u32, serial: u32, rows: [[f32; 4]; MAX_ROWS],
-        world_cell: IVec3; pad 1
+        world_cell: IVec3, excludes: u32
     }
     struct Orientation { turn: [f32; 4], axes: [f32; 4], moments: Vec2, is_ball: u32; pad 1 }
     struct Chain { first_pin: u32, pin_count: u32, end_splits: Vec2 }

@@ -6,13 +6,13 @@
 use bytemuck::Zeroable;
 
 use super::{
-    GpuBackend, buffers, convert, kernels,
+    GpuSolver, buffers, convert, kernels,
     layout::{Body, BodyMotion, JointState},
 };
 use crate::{
     base::error::Result,
     model::BodyId,
-    sim::rules::{ASLEEP, NONE, REPORTS_IMPACTS, STATIC, YIELDING},
+    sim::rules::{ASLEEP, NONE, REPORTS_IMPACTS, STATIC},
 };
 
 pub struct Mirror {
@@ -21,7 +21,7 @@ pub struct Mirror {
     pub joints: Vec<JointState>,
 }
 
-impl GpuBackend {
+impl GpuSolver {
     pub(super) fn mirror(&mut self) -> Result<&Mirror> {
         if self.mirror.is_none() {
             self.settle()?;
@@ -58,26 +58,10 @@ impl Mirror {
     }
 
     pub fn awake_watched_bodies(&self) -> Vec<BodyId> {
-        self.bodies_where(|body| {
+        let is_listed = |body: &BodyMotion| {
             body.flags & (STATIC | ASLEEP) == 0
                 && (body.flags & REPORTS_IMPACTS != 0 || body.ignored_body != NONE)
-        })
-    }
-
-    pub fn yielding_bodies(&self) -> Vec<BodyId> {
-        self.bodies_where(|body| body.flags & YIELDING != 0)
-    }
-
-    /// Each body that has a collision filter, with its host.
-    pub fn filters(&self) -> Vec<[BodyId; 2]> {
-        let filtered =
-            BodyId::enumerate(&self.motions).filter(|(_, body)| body.ignored_body != NONE);
-        filtered
-            .map(|(id, body)| [id, BodyId(body.ignored_body)])
-            .collect()
-    }
-
-    fn bodies_where(&self, is_listed: impl Fn(&BodyMotion) -> bool) -> Vec<BodyId> {
+        };
         (BodyId::enumerate(&self.motions))
             .filter_map(|(id, body)| is_listed(body).then_some(id))
             .collect()

@@ -1,11 +1,12 @@
-//! The GPU back end. The host records dispatches, and waits only for what it reads back.
+//! The GPU's rigid solver, and its back end for large models. The host records dispatches, and waits only for what it reads back.
 //!
 //! A large model's whole step is `resident` on the device. Each stage has a folder here and in `shaders/`:
 //!
 //! 1. `stress`, in a large model: cut the bonds that cannot bear their sustained load.
 //! 2. `collide`: broadphase, narrowphase and graph colouring.
 //! 3. `impact`, in a large model: follow the blows, and split what has broken.
-//! 4. `solve`: prepare the constraints, run the substeps, store the impulses, and sleep.
+//! 4. `joints`, in a large model: move the joints to the new bodies.
+//! 5. `solve`: prepare the constraints, run the substeps, store the impulses, and sleep.
 
 pub mod buffers;
 mod checkpoint;
@@ -14,6 +15,7 @@ mod convert;
 mod edits;
 mod hulls;
 pub mod impact;
+pub mod joints;
 mod kernels;
 pub mod layout;
 mod memory;
@@ -43,13 +45,12 @@ use self::{
     solve::joints::JointCounts,
 };
 use super::{
-    backend::{
-        Backend, Body, BodyState, Contact, PendingSnapshot, Profile, Report, Settings, Snapshot,
-        Wanted,
-    },
     collide::colliders::CoreHulls,
-    resident::ResidentStages,
-    rules::{COLOURS, World},
+    rigid::{
+        Body, BodyState, Contact, PendingSnapshot, Profile, Report, RigidSolver, Settings,
+        Snapshot, Wanted,
+    },
+    rules::{ASLEEP, COLOURS, STATIC, World},
     solve::{
         ambient::{Ambient, Exposure},
         constraint::Constraint,
@@ -67,7 +68,7 @@ pub use shaders::SHADERS;
 /// Converting fewer records is not worth a thread.
 const ITEMS_PER_TASK: usize = 1024;
 
-pub struct GpuBackend {
+pub struct GpuSolver {
     compute: Compute,
     settings: Settings,
     world: World,
@@ -115,7 +116,7 @@ struct HostState {
     next_sort: u64,
 }
 
-impl GpuBackend {
+impl GpuSolver {
     pub fn new(device: &Device, model: &Model, settings: Settings) -> Result<Self> {
         // Kernels run over the whole capacity, so it starts low and follows the demand.
         let room = model.pieces.len() as u32 + 256;
@@ -144,7 +145,7 @@ impl GpuBackend {
         let breaking = resident.clone().unwrap_or_default();
         compute.check_room(&[&fixed, &estimated, &breaking, &packed.lengths()[..]].concat())?;
         packed.upload(&mut compute)?;
-        let mut backend = Self {
+        let mut solver = Self {
             resident: (resident.map(|_| Resident::new(model, &mut compute))).transpose()?,
             compute,
             settings,
@@ -187,9 +188,9 @@ impl GpuBackend {
             collision_passes: 0,
             repeated_commands: 0,
         };
-        backend.allocate(&fixed)?;
-        backend.write_guided_pieces()?;
-        Ok(backend)
+        solver.allocate(&fixed)?;
+        solver.write_guided_pieces()?;
+        Ok(solver)
     }
 
     fn allocate(&mut self, lengths: &memory::Lengths) -> Result<()> {
@@ -212,7 +213,7 @@ impl GpuBackend {
     }
 }
 
-impl Backend for GpuBackend {
+impl RigidSolver for GpuSolver {
     fn set_bodies(&mut self, bodies: &[(Body, &[PieceId])]) -> Result<()> {
         let edits = bodies.iter().map(|(body, pieces)| (body, Some(*pieces)));
         self.put_bodies(&Vec::from_iter(edits))
@@ -220,10 +221,6 @@ impl Backend for GpuBackend {
 
     fn update_bodies(&mut self, bodies: &[Body]) -> Result<()> {
         self.put_bodies(&Vec::from_iter(bodies.iter().map(|body| (body, None))))
-    }
-
-    fn resident_stages(&mut self) -> Option<&mut dyn ResidentStages> {
-        self.resident.is_some().then_some(self)
     }
 
     fn blows(&mut self) -> Result<Option<Vec<Contact>>> {
@@ -266,11 +263,11 @@ impl Backend for GpuBackend {
         Ok((ids.map(|&id| convert::body_state(&motions[id], origin))).collect())
     }
 
-    fn late_snapshot(&mut self) -> PendingSnapshot {
-        match self.begun() {
-            Some(_) => self.resident_snapshot(true),
-            None => self.snapshot(),
-        }
+    fn awake_bodies(&mut self) -> Result<usize> {
+        let bodies = self.mirror()?.motions.iter();
+        Ok(bodies
+            .filter(|body| body.flags & (STATIC | ASLEEP) == 0)
+            .count())
     }
 
     fn forget_impulses(&mut self) -> Result<()> {
@@ -280,9 +277,6 @@ impl Backend for GpuBackend {
     }
 
     fn snapshot(&mut self) -> PendingSnapshot {
-        if self.begun().is_some() {
-            return self.resident_snapshot(false);
-        }
         let (bodies, masses, origin) = (
             self.state.bodies,
             self.piece_masses.clone(),
@@ -305,7 +299,6 @@ impl Backend for GpuBackend {
             Ok(Snapshot {
                 motions: motions[..bodies as usize].iter().map(motion).collect(),
                 impulses: impulses.iter().zip(&*masses).map(impulse).collect(),
-                breaking: None,
             })
         })
     }

@@ -19,8 +19,9 @@ macro_rules! shader {
 }
 
 #[rustfmt::skip]
-pub const SHADERS: [Shader; 23] = [
+pub const SHADERS: [Shader; 24] = [
     shader!("edit": "edit/bodies"),
+    shader!("exclusions": "shared/joint", "edit/exclusions"),
     // Collide
     shader!("aabbs": "shared/hull", "collide/aabbs"),
     shader!("bvh": "collide/stale", "collide/bvh_layout", "collide/bvh"),
@@ -40,7 +41,7 @@ pub const SHADERS: [Shader; 23] = [
     shader!("biased": "solve/types", "solve/accumulators", "solve/hubs", "solve/contact", "solve/sweep"; "const SWEEP = BIASED;"),
     shader!("relax": "solve/types", "solve/accumulators", "solve/hubs", "solve/contact", "solve/sweep"; "const SWEEP = RELAX;"),
     shader!("restitution": "solve/types", "solve/accumulators", "solve/hubs", "solve/contact", "solve/sweep"; "const SWEEP = RESTITUTION;"),
-    shader!("joints": "shared/joint", "solve/types", "solve/accumulators", "solve/joints"),
+    shader!("joints": "shared/joint", "shared/joint_measures", "solve/types", "solve/accumulators", "solve/joints"),
     shader!("chains": "shared/joint", "solve/types", "solve/accumulators", "solve/chains"),
     shader!("scenery_guard": "shared/hull", "collide/bvh_layout", "collide/filter", "solve/types", "solve/scenery_guard"),
     shader!("store": "shared/piece_impulses", "solve/types", "solve/store"),

@@ -1,11 +1,11 @@
 //! One step of a model whose bonds are on the host. All of it is recorded at once, with its report, so the host waits only at its end.
 
-use super::{GpuBackend, buffers, kernels, layout::Counters, mirror::Mirror};
+use super::{GpuSolver, buffers, kernels, layout::Counters, mirror::Mirror};
 use crate::{
     base::error::Result,
     gpu::values,
     sim::{
-        backend::{ContactForce, Report, Wanted},
+        rigid::{ContactForce, Report, Wanted},
         rules::OVERFLOW,
         solve::ambient::Ambient,
     },
@@ -19,11 +19,8 @@ struct Attempt {
     forces: Option<Vec<ContactForce>>,
 }
 
-impl GpuBackend {
+impl GpuSolver {
     pub(super) fn take_step(&mut self, ambient: &Ambient, wanted: &Wanted) -> Result<Report> {
-        if self.begun().is_some() {
-            return self.take_resident_step(ambient, wanted);
-        }
         self.write_ambient(ambient)?;
         let solved = self.attempt_until_solved(ambient, wanted)?;
         let has_moved = solved.is_some();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use glam::{DVec3, dvec3};
 
 use super::{
-    GpuBackend, buffers,
+    GpuSolver, buffers,
     collide::Forecast,
     kernels,
     layout::{self, Capacity, Counters, SLEEPING},
@@ -18,16 +18,16 @@ use crate::{
     mesh::Solid,
     model::{Behaviour, Shape},
     sim::{
-        Backend,
-        backend::{Contact, Wanted},
+        RigidSolver,
         backend_tests::{Inspect, SETTINGS, TestScene, cuboid, heap},
         cases::CaseScene,
+        rigid::{Contact, Wanted},
         rules,
         solve::ambient::Ambient,
     },
 };
 
-impl Inspect for GpuBackend {
+impl Inspect for GpuSolver {
     fn pairs(&mut self) -> Vec<[u32; 2]> {
         let count = self.collide().unwrap().pairs as usize;
         let pairs = self.compute.read(buffers::pairs, count).unwrap();
@@ -64,12 +64,24 @@ impl Inspect for GpuBackend {
 
 #[test]
 fn every_shader_translates_to_spir_v_msl_and_hlsl() {
-    SHADERS.iter().for_each(assert_translates);
+    (crate::sim::SHADERS.into_iter().flatten()).for_each(assert_translates);
 }
 
 #[test]
 fn records_lie_as_the_shaders_expect() {
     assert_layouts(&SHADERS, &[layout::LAYOUTS, rules::LAYOUTS].concat());
+}
+
+#[test]
+fn the_resident_stages_match_their_shaders() {
+    macro_rules! check {
+        ($($stage:ident),+) => {$({
+            use super::$stage::layout::{LAYOUTS, SHADERS, buffers, kernels};
+            assert_layouts(&SHADERS, LAYOUTS);
+            assert_handles(&SHADERS, buffers::ALL, kernels::ALL);
+        })+};
+    }
+    check!(stress, impact, joints, resident);
 }
 
 #[test]
@@ -88,20 +100,20 @@ fn buffers_that_start_far_too_small_change_nothing() {
             contacts: room,
             reports: room,
         };
-        let backend = GpuBackend::with_capacity(&device, &scene.model, scene.settings, capacity);
-        let mut backend = scene.filled(backend.unwrap());
+        let rigid = GpuSolver::with_capacity(&device, &scene.model, scene.settings, capacity);
+        let mut rigid = scene.filled(rigid.unwrap());
         let mut impacts = Vec::new();
         for _ in 0..80 {
-            impacts.extend(backend.blows().unwrap().unwrap_or_default());
-            backend.step().unwrap();
+            impacts.extend(rigid.blows().unwrap().unwrap_or_default());
+            rigid.step().unwrap();
         }
         assert!(impacts.len() > 100);
-        let contacts = backend.contacts(&scene.ids()).unwrap();
+        let contacts = rigid.contacts(&scene.ids()).unwrap();
         (
             impacts,
             contacts,
-            backend.states(&scene.ids()).unwrap(),
-            backend.snapshot()().unwrap().impulses,
+            rigid.states(&scene.ids()).unwrap(),
+            rigid.snapshot()().unwrap().impulses,
         )
     });
     assert!(small == large);
@@ -115,17 +127,17 @@ fn a_step_that_does_not_suit_its_forecast_is_recorded_again_and_changes_nothing(
     // It has too many contacts to be coloured.
     scene.add([(cuboid(dvec3(9.0, 0.2, 9.0)), DVec3::Y * 0.1)]);
     let [(forgetful, more_waits), (usual, waits)] = [true, false].map(|forgets| {
-        let backend = GpuBackend::new(&device, &scene.model, scene.settings);
-        let mut backend = scene.filled(backend.unwrap());
+        let rigid = GpuSolver::new(&device, &scene.model, scene.settings);
+        let mut rigid = scene.filled(rigid.unwrap());
         for _ in 0..40 {
             if forgets {
-                backend.forecast = Forecast::NONE;
+                rigid.forecast = Forecast::NONE;
             }
-            backend.step().unwrap();
+            rigid.step().unwrap();
         }
         (
-            backend.states(&scene.ids()).unwrap(),
-            backend.compute.usage().waits,
+            rigid.states(&scene.ids()).unwrap(),
+            rigid.compute.usage().waits,
         )
     });
     assert!(forgetful == usual);
@@ -140,19 +152,18 @@ fn a_step_and_its_whole_report_take_one_wait() {
         let cube = scene.add([(cuboid(DVec3::ONE), DVec3::Y * (0.5 + f64::from(level)))]);
         cube.reports_impacts = true;
     }
-    let mut backend = scene.filled(GpuBackend::new(&device, &scene.model, scene.settings).unwrap());
-    backend.steps(5);
-    let (ids, waits) = (scene.ids(), backend.compute.usage().waits);
+    let mut rigid = scene.filled(GpuSolver::new(&device, &scene.model, scene.settings).unwrap());
+    rigid.steps(5);
+    let (ids, waits) = (scene.ids(), rigid.compute.usage().waits);
     let wanted = Wanted {
         bodies: true,
         forces_on: &ids,
         impulses_on: &[],
-        load_sample: None,
     };
-    let report = backend.advance(&Ambient::default(), &wanted).unwrap();
-    backend.states(&ids).unwrap();
+    let report = rigid.advance(&Ambient::default(), &wanted).unwrap();
+    rigid.states(&ids).unwrap();
     assert_eq!((report.watched, report.forces.len()), (ids, 3));
-    assert_eq!(backend.compute.usage().waits, waits + 1);
+    assert_eq!(rigid.compute.usage().waits, waits + 1);
 }
 
 #[test]
@@ -161,7 +172,7 @@ fn a_scene_too_large_for_the_device_is_refused_with_the_memory_that_it_needs() {
         return;
     };
     device.binding_bytes = 1 << 20;
-    let start = |bodies: usize| GpuBackend::new(&device, &crate::bench::boxes(bodies), SETTINGS);
+    let start = |bodies: usize| GpuSolver::new(&device, &crate::bench::boxes(bodies), SETTINGS);
     assert!(start(4000).is_ok());
     // This scene's bodies fit, but their contacts would not.
     let message = start(6000).err().unwrap().to_string();
@@ -191,7 +202,7 @@ fn the_memory_that_a_scene_needs_includes_that_of_breaking() {
         if let Shape::Hulls(hulls) = &mut scene.block(DVec3::ONE, DVec3::X * 20.0).unwrap().shape {
             *hulls = std::iter::repeat_n(hulls[0].clone(), 10_000).collect();
         }
-        let refusal = GpuBackend::new(&device, &scene.model, SETTINGS).err();
+        let refusal = GpuSolver::new(&device, &scene.model, SETTINGS).err();
         let message = refusal.unwrap().to_string();
         (message.split(' ').find_map(|word| word.parse::<u32>().ok())).unwrap()
     };
@@ -205,26 +216,26 @@ fn a_scene_that_sleeps_costs_nothing() {
     let mut scene = TestScene::new();
     scene.settings.sleep = true;
     scene.add([(cuboid(DVec3::ONE), DVec3::Y * 0.5)]);
-    let mut backend = scene.filled(GpuBackend::new(&device, &scene.model, scene.settings).unwrap());
-    backend.steps(60);
-    let dispatches = backend.compute.usage().dispatches;
-    backend.step().unwrap();
-    assert_eq!(backend.compute.usage().dispatches, dispatches);
+    let mut rigid = scene.filled(GpuSolver::new(&device, &scene.model, scene.settings).unwrap());
+    rigid.steps(60);
+    let dispatches = rigid.compute.usage().dispatches;
+    rigid.step().unwrap();
+    assert_eq!(rigid.compute.usage().dispatches, dispatches);
 }
 
 #[test]
 fn a_pass_after_an_edit_searches_only_around_the_edited_body() {
     let Some(device) = test_device() else { return };
     let scene = heap(6);
-    let mut backend = scene.filled(GpuBackend::new(&device, &scene.model, scene.settings).unwrap());
-    backend.steps(30);
+    let mut rigid = scene.filled(GpuSolver::new(&device, &scene.model, scene.settings).unwrap());
+    rigid.steps(30);
     let searches = |counters: Counters| counters.incremental_pairs + counters.full_search_pairs;
-    let first = backend.collide().unwrap();
-    let before = backend.contacts(&scene.ids()).unwrap();
+    let first = rigid.collide().unwrap();
+    let before = rigid.contacts(&scene.ids()).unwrap();
     let mut body = scene.bodies[0].0;
-    body.motion = backend.states(&[body.id]).unwrap()[0].motion;
-    backend.update_bodies(&[body]).unwrap();
-    let second = backend.collide().unwrap();
+    body.motion = rigid.states(&[body.id]).unwrap()[0].motion;
+    rigid.update_bodies(&[body]).unwrap();
+    let second = rigid.collide().unwrap();
     assert!(
         10 * searches(second) < searches(first),
         "{first:?} {second:?}"
@@ -234,7 +245,7 @@ fn a_pass_after_an_edit_searches_only_around_the_edited_body() {
         contacts.retain(|contact| !contact.pieces().any(|piece| own.contains(&piece)));
         contacts
     };
-    assert!(others(backend.contacts(&scene.ids()).unwrap()) == others(before));
+    assert!(others(rigid.contacts(&scene.ids()).unwrap()) == others(before));
 }
 
 #[test]
@@ -248,9 +259,9 @@ fn rocking_bodies_keep_their_closest_features() {
         let body = scene.add([(cuboid(DVec3::ONE), place + DVec3::Y * 1.02)]);
         body.motion.angular_velocity = random.direction();
     }
-    let mut backend = scene.filled(GpuBackend::new(&device, &scene.model, scene.settings).unwrap());
-    backend.steps(2);
-    let counters = backend.collide().unwrap();
+    let mut rigid = scene.filled(GpuSolver::new(&device, &scene.model, scene.settings).unwrap());
+    rigid.steps(2);
+    let counters = rigid.collide().unwrap();
     assert!(
         counters.incremental_pairs > 50 && counters.full_search_pairs < 25,
         "{counters:?}"

@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::ImpactContext;
 use crate::sim::{
     Settings,
-    backend::Contact,
+    rigid::Contact,
     rules::{
         BLOW_SPEED_FRACTION, CREEP_SPEED_FRACTION,
         breaking::{BLOW_HORIZON, MAX_HIDDEN_FRACTION},

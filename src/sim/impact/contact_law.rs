@@ -10,7 +10,7 @@ use super::{
 use crate::{
     model::{BondMaterial, PieceId},
     sim::{
-        backend::Contact,
+        rigid::Contact,
         rules::{
             FAR,
             breaking::{

@@ -10,8 +10,8 @@ use crate::{
     mesh::DisjointSets,
     model::{BodyId, PieceId},
     sim::{
-        backend::{Backend, Contact},
         collide::geometry::PosedShape,
+        rigid::{Contact, RigidSolver},
         rules::breaking::{
             GRAZE_FRACTION, MAX_CHAIN_LENGTH, MIN_ENERGY_FRACTION, MIN_REMAINING_FRACTION,
         },
@@ -45,20 +45,20 @@ impl ImpactContext<'_> {
         &self,
         mut blows: Vec<Contact>,
         stops: Vec<Contact>,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<Vec<Island>> {
         blows.extend(
             stops
                 .iter()
                 .filter(|stop| stop.is_blow(self.clusters, self.settings)),
         );
-        // The first test uses a bound that needs nothing from the back end.
+        // The first test uses a bound that needs nothing from the rigid solver.
         retain(&mut blows, |blow| {
             self.may_break(blow, |_| blow.closing_speed)
         });
         let pieces = blows.iter().flat_map(Contact::pieces);
         let motions =
-            (self.clusters).motions(pieces.map(|piece| self.clusters.id_of(piece)), backend)?;
+            (self.clusters).motions(pieces.map(|piece| self.clusters.id_of(piece)), rigid)?;
         retain(&mut blows, |blow| {
             let own_speed = |piece| {
                 let velocity = motions[&self.clusters.id_of(piece)].velocity_at(blow.point);
@@ -78,9 +78,9 @@ impl ImpactContext<'_> {
         if struck.is_empty() {
             return Ok(Vec::new());
         }
-        let contacts = self.connected_contacts(&struck, &stops, backend)?;
+        let contacts = self.connected_contacts(&struck, &stops, rigid)?;
         let members = contacts.iter().flat_map(|contact| self.members(contact));
-        let motions = (self.clusters).motions(members.chain(struck.iter().copied()), backend)?;
+        let motions = (self.clusters).motions(members.chain(struck.iter().copied()), rigid)?;
         Ok(self.partition(contacts, Vec::from_iter(motions), &struck))
     }
 
@@ -166,7 +166,7 @@ impl ImpactContext<'_> {
         &self,
         struck: &[BodyId],
         stops: &[Contact],
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<Vec<Contact>> {
         let mut stops_on: BTreeMap<BodyId, Vec<&Contact>> = BTreeMap::new();
         for stop in stops {
@@ -174,14 +174,14 @@ impl ImpactContext<'_> {
         }
         let mut found = Vec::new();
         let first = self.with_joined(struck.to_vec(), &mut stops_on, &mut found);
-        let mut contacts = backend.contacts_around(&first, MAX_CHAIN_LENGTH - 1)?;
+        let mut contacts = rigid.contacts_around(&first, MAX_CHAIN_LENGTH - 1)?;
         if !stops_on.is_empty() {
             let touched = contacts.iter().flat_map(|contact| self.members(contact));
             let is_jointed =
                 |body: &BodyId| stops_on.contains_key(body) && !self.clusters.get(*body).immovable;
             let jointed = sorted(touched.filter(is_jointed));
             let joined = self.with_joined(jointed, &mut stops_on, &mut found);
-            let mut more = backend.contacts_around(&joined, MAX_CHAIN_LENGTH - 2)?;
+            let mut more = rigid.contacts_around(&joined, MAX_CHAIN_LENGTH - 2)?;
             retain(&mut more, |contact| {
                 (contacts.binary_search_by_key(&contact.key(), Contact::key)).is_err()
             });

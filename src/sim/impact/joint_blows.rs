@@ -5,12 +5,10 @@ use std::collections::BTreeMap;
 use super::ImpactSolver;
 use crate::{
     model::JointId,
-    sim::{backend::Contact, solve::joints::JointBlow},
+    sim::{rigid::Contact, rules::breaking::TEARING_SHARE, solve::joints::JointBlow},
 };
 
 pub struct StopOutcome {
-    /// The index of the stop's contact.
-    pub index: usize,
     /// The normal impulse over the step, and the normal force at its end.
     pub impulse: f32,
     pub force: f32,
@@ -44,8 +42,7 @@ impl<'a> JointBlows<'a> {
         if own.is_yielding {
             blow.yielding_rows |= stop.rows;
         }
-        // A stop that ends the step at its limit, but for rounding, is being torn apart.
-        if own.force >= 0.999 * stop.strength {
+        if own.force >= TEARING_SHARE * stop.strength {
             self.blows.entry(stop.weakest).or_default().is_broken = true;
         }
     }

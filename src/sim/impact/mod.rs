@@ -29,20 +29,18 @@ mod write_back;
 use rayon::prelude::*;
 
 use self::{
-    islands::Island, joint_blows::JointBlows, outcome::Outcome, parameters::LatticeParameters,
-    places::Places, write_back::WriteBack,
+    islands::Island, outcome::Outcome, parameters::LatticeParameters, places::Places,
+    write_back::WriteBack,
 };
 use super::{
-    Backend, Settings,
-    backend::Contact,
+    RigidSolver, Settings,
     direct::activate_struck,
-    resident::{Edits, resident},
+    rigid::Contact,
     solve::{joints::Joints, stops::JointStops},
     split::{breakage::Breakage, clusters::Clusters},
     stress::StressSolver,
 };
 use crate::{base::error::Result, model::Model};
-pub use joint_blows::StopOutcome;
 pub use state::ImpactState;
 
 /// Work on fewer pieces, bonds or contacts is not worth a thread.
@@ -63,6 +61,7 @@ pub struct ImpactSolver<'m> {
 pub struct ImpactContext<'a> {
     pub model: &'a Model,
     pub parameters: &'a LatticeParameters,
+    pub stops: &'a JointStops,
     pub settings: &'a Settings,
     pub clusters: &'a Clusters,
     state: &'a ImpactState,
@@ -89,67 +88,36 @@ impl<'m> ImpactSolver<'m> {
         sustained: &StressSolver,
         joints: &mut Joints,
         breakage: &mut Breakage,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
-        let (blows, stops) = match self.blows_after_activation(breakage, backend)? {
-            Some(blows) => (blows, self.stop_contacts(joints, breakage, backend)?),
+        let (blows, stops) = match self.blows_after_activation(breakage, rigid)? {
+            Some(blows) => (blows, self.stop_contacts(joints, breakage, rigid)?),
             None => Default::default(),
         };
         let context = self.context(state, sustained, breakage.clusters);
-        let solved = self.solve(&context, context.islands(blows, stops, backend)?);
+        let solved = self.solve(&context, context.islands(blows, stops, rigid)?);
         let mut write_back = WriteBack::new(state, breakage, self);
         if !solved.is_empty() {
             // The write-back has many short parallel loops, so it runs inside the pool too.
             let all = solved.iter();
             rayon::scope(|_| all.for_each(|(island, outcome)| write_back.add(island, outcome)));
         }
-        write_back.finish(joints, backend)
+        write_back.finish(joints, rigid)
     }
 
-    /// Does the host's part of `break_on_impact`, for a back end with resident stages. `step` counts the steps so far.
-    pub fn break_in_backend(
-        &self,
-        (state, sustained): (&ImpactState, &StressSolver),
-        step: u64,
-        joints: &mut Joints,
-        breakage: &mut Breakage,
-        backend: &mut dyn Backend,
-    ) -> Result<()> {
-        match (self.can_activate, resident(backend).is_ahead_of_host()) {
-            (true, true) => resident(backend).release_struck()?,
-            (true, false) => drop(self.blows_after_activation(breakage, backend)?),
-            (false, _) => {}
-        }
-        let stops = match resident(backend).is_at_rest() {
-            true => Vec::new(),
-            false => self.stop_contacts(joints, breakage, backend)?,
-        };
-        let stages = resident(backend);
-        let edits = Edits::take(step, breakage, stages);
-        let context = self.context(state, sustained, breakage.clusters);
-        stages.put_edits(&edits, &context)?;
-        let mut blows = JointBlows::new(self);
-        if let Some(events) = stages.take_blows(&stops, &context)? {
-            (events.stops.iter()).for_each(|own| blows.add(&stops[own.index], own));
-            events.follow(breakage);
-        }
-        joints.set_blows(blows.finish());
-        Ok(())
-    }
-
-    /// Activates the held pieces that are struck, and returns `Backend::blows`.
+    /// Activates the held pieces that are struck, and returns `RigidSolver::blows`.
     fn blows_after_activation(
         &self,
         breakage: &mut Breakage,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<Option<Vec<Contact>>> {
-        let Some(blows) = backend.blows()? else {
+        let Some(blows) = rigid.blows()? else {
             return Ok(None);
         };
         let impacts =
             (blows.iter().copied()).filter(|blow| blow.closing_speed > self.settings.impact_speed);
-        Ok(Some(match activate_struck(impacts, breakage, backend)? {
-            true => backend.blows()?.unwrap_or_default(),
+        Ok(Some(match activate_struck(impacts, breakage, rigid)? {
+            true => rigid.blows()?.unwrap_or_default(),
             false => blows,
         }))
     }
@@ -158,13 +126,13 @@ impl<'m> ImpactSolver<'m> {
         &self,
         joints: &Joints,
         breakage: &Breakage,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<Vec<Contact>> {
         (self.stops).contacts(
             (joints, breakage.time),
             self.model,
             breakage.clusters,
-            backend,
+            rigid,
         )
     }
 
@@ -177,6 +145,7 @@ impl<'m> ImpactSolver<'m> {
         ImpactContext {
             model: self.model,
             parameters: &self.parameters,
+            stops: &self.stops,
             settings: &self.settings,
             clusters,
             state,

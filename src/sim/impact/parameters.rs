@@ -8,7 +8,7 @@ use crate::{
     base::math::{median, point_inertia},
     model::{Bond, BondId, BondMaterial, Model, PieceId},
     sim::{
-        backend::CrushStrength,
+        rigid::CrushStrength,
         rules::breaking::{BOND_STABILITY, BOND_VISCOSITY, MAX_BONDS_PER_PIECE, MAX_WAVE_SPEED},
         spatial::SpatialVector,
         split::{clusters::Clusters, crushing::crush_strength, notches::notch_factor},

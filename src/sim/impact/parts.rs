@@ -209,7 +209,7 @@ impl Part {
 
     /// The new velocities hold from the start of the step, when a part may be a step's travel from
     /// what it hits. Unless it is moved up by the travel that it so loses, a dropped vase shatters
-    /// above the floor. It stays on the part of its own path that the back end has found to be clear.
+    /// above the floor. It stays on the part of its own path that the rigid solver has found to be clear.
     pub fn moved_up(&self, time_of_blow: f64) -> Motion {
         let (direction, speed) = self.before.velocity.normalize_and_length();
         let lost = (speed - self.after.velocity.dot(direction)).clamp(0.0, speed);

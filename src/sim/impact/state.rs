@@ -5,9 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     model::{BondId, PieceId},
-    sim::{
-        backend::Contact, solve::stops::StopId, spatial::SpatialVector, stress::bond_law::Stress,
-    },
+    sim::{rigid::Contact, solve::stops::StopId, spatial::SpatialVector, stress::bond_law::Stress},
 };
 
 #[derive(Default, Serialize, Deserialize)]

@@ -11,18 +11,17 @@ use crate::{
     fracture::Pattern,
     gpu::{Device, test_device},
     mesh::{Bounds, Solid},
-    model::{Anchor, Behaviour, BodyId, BondId, Model, PieceId, frame::Break},
+    model::{Anchor, Behaviour, BodyId, BondId, Model, PieceId},
     sim::{
-        Backend, Damping, Processor, SolverOptions,
+        Damping, RigidSolver, SolverOptions,
         cases::CaseScene,
         direct::ExternalLoads,
         gpu::{
-            self,
-            impact::layout::{KeptContact, RingingBond, RingingPiece, buffers},
+            self, GpuSolver,
+            impact::layout::{CRUSHED_PIECE, KeptContact, RingingBond, RingingPiece, buffers},
             layout::DIRTY,
         },
-        resident::{Edits, resident},
-        rules::GROUNDED,
+        rules::{GROUNDED, NONE, YIELDING},
         solve::joints::Joints,
         split::{breakage::Breakage, clusters::Clusters, graph::BondGraph},
         stress::StressSolver,
@@ -36,11 +35,12 @@ struct Run<'m> {
     model: &'m Model,
     step: u64,
     solver: ImpactSolver<'m>,
-    backend: Box<dyn Backend>,
+    rigid: GpuSolver,
     clusters: Clusters,
     stress: StressSolver,
     state: ImpactState,
-    breaks: Vec<Break>,
+    /// The bonds that the last blows have broken.
+    broken: BTreeSet<BondId>,
 }
 
 /// What one step's blows have left. Velocities are those of pieces, with their ringing.
@@ -76,97 +76,120 @@ impl<'m> Run<'m> {
             device.clone(),
         );
         device.min_items = min_items;
-        let mut backend = Processor::Gpu(device).backend(model, settings).unwrap();
+        let mut rigid = GpuSolver::new(&device, model, settings).unwrap();
         let body = |id| {
             (
                 clusters.initial_body(id, model),
                 &clusters.get(id).pieces[..],
             )
         };
-        (backend.set_bodies(&Vec::from_iter(clusters.ids().into_iter().map(body)))).unwrap();
-        if let Some(stages) = backend.resident_stages() {
-            stages.be_followed();
-        }
+        (rigid.set_bodies(&Vec::from_iter(clusters.ids().into_iter().map(body)))).unwrap();
         Self {
             model,
             step: 0,
             solver: ImpactSolver::new(model, &clusters, settings),
-            backend,
+            rigid,
             clusters,
             stress: StressSolver::new(model, &settings),
             state: ImpactState::default(),
-            breaks: Vec::new(),
+            broken: BTreeSet::new(),
         }
     }
 
+    fn begin_resident_step(&mut self) {
+        let context = (self.solver).context(&self.state, &self.stress, &self.clusters);
+        (self
+            .rigid
+            .begin_step(self.step, 0.0, &context, &Joints::new(self.model)))
+        .unwrap();
+    }
+
     fn break_under_load(&mut self, step: u64) {
+        self.step = step;
+        if self.rigid.has_resident_stages() {
+            self.begin_resident_step();
+            return (self.rigid.break_under_load(&ExternalLoads::default())).unwrap();
+        }
         let mut breakage = Breakage {
             model: self.model,
             clusters: &mut self.clusters,
             breaks: &mut Vec::new(),
             time: 0.0,
         };
-        self.step = step;
-        let Some(stages) = self.backend.resident_stages() else {
-            return (self
-                .stress
-                .break_overloaded_bonds(step, &mut breakage, &mut *self.backend))
-            .unwrap();
-        };
-        let edits = Edits::take(step, &mut breakage, stages);
-        let context = self
-            .solver
-            .context(&self.state, &self.stress, &self.clusters);
-        stages.put_edits(&edits, &context).unwrap();
-        (stages.break_under_load(&ExternalLoads::default())).unwrap();
+        (self
+            .stress
+            .break_overloaded_bonds(step, &mut breakage, &mut self.rigid))
+        .unwrap();
     }
 
     fn break_on_impact(&mut self) -> Found {
-        self.breaks.clear();
+        if self.rigid.has_resident_stages() {
+            self.begin_resident_step();
+            self.rigid.take_blows().unwrap();
+            self.read_clusters();
+            return self.found();
+        }
+        let mut breaks = Vec::new();
         let mut breakage = Breakage {
             model: self.model,
             clusters: &mut self.clusters,
-            breaks: &mut self.breaks,
+            breaks: &mut breaks,
             time: 0.0,
         };
-        let (joints, backend) = (&mut Joints::new(self.model), &mut *self.backend);
-        let result = match backend.resident_stages() {
-            Some(_) => (self.solver).break_in_backend(
-                (&self.state, &self.stress),
-                self.step,
-                joints,
-                &mut breakage,
-                backend,
-            ),
-            None => (self.solver).break_on_impact(
-                &mut self.state,
-                &self.stress,
-                joints,
-                &mut breakage,
-                backend,
-            ),
-        };
-        result.unwrap();
+        let (joints, rigid) = (&mut Joints::new(self.model), &mut self.rigid);
+        (self
+            .solver
+            .break_on_impact(&mut self.state, &self.stress, joints, &mut breakage, rigid))
+        .unwrap();
+        self.broken = breaks.iter().map(|event| event.bond).collect();
         self.found()
+    }
+
+    /// Breaks and crushes in the host's clusters what the device has, and divides them afresh.
+    fn read_clusters(&mut self) {
+        let (model, clusters, compute) = (self.model, &mut self.clusters, self.rigid.compute().0);
+        let (times, count) = (
+            compute
+                .read(buffers::break_times, model.bonds.len())
+                .unwrap(),
+            model.pieces.len(),
+        );
+        let has_broken = |&id: &BondId| times[id] != NONE && clusters.is_intact(id);
+        self.broken = BondId::all(times.len()).filter(has_broken).collect();
+        (self.broken.iter()).for_each(|&id| clusters.break_bond(model, id));
+        let states = compute.read(buffers::piece_states, count).unwrap();
+        let crushed = PieceId::all(count).filter(|&id| states[id].flags & CRUSHED_PIECE != 0);
+        crushed.for_each(|id| clusters.set_crushed(id));
+        let numbers = compute.read(gpu::buffers::piece_bodies, count).unwrap();
+        clusters.regroup(model, bytemuck::cast_slice(&numbers));
+        assert_eq!(
+            bytemuck::cast_slice::<_, u32>(&clusters.cluster_of),
+            numbers
+        );
+        let bodies = compute
+            .read(gpu::buffers::bodies, clusters.list.len())
+            .unwrap();
+        clusters.yielding =
+            (BodyId::all(bodies.len()).filter(|&id| bodies[id].flags & YIELDING != 0)).collect();
     }
 
     fn step(&mut self, step: u64) -> Found {
         self.break_under_load(step);
         let found = self.break_on_impact();
-        self.backend.step().unwrap();
+        match self.rigid.has_resident_stages() {
+            true => self.rigid.finish_step().unwrap(),
+            false => drop(self.rigid.step().unwrap()),
+        }
         found
     }
 
     /// Gives a resident lattice the state of one on the host.
     fn copy_from(&mut self, host: &mut Self) {
-        let last = resident(&mut *self.backend).compute().1.serial;
-        (self
-            .backend
-            .restore(&host.backend.save(Vec::new()).unwrap()))
-        .unwrap();
+        let last = self.rigid.compute().1.serial;
+        (self.rigid.restore(&host.rigid.save(Vec::new()).unwrap())).unwrap();
         (self.clusters, self.stress) = (copy(&host.clusters), copy(&host.stress));
         self.clusters.graph = BondGraph::new(self.model);
-        let (compute, state) = self.backend.resident_stages().unwrap().compute();
+        let (compute, state) = self.rigid.compute();
         // What the device has kept itself is for an earlier step.
         state.serial = last + 1;
         let (serial, ringing) = (state.serial + 1, &host.state.ringing);
@@ -210,7 +233,7 @@ impl<'m> Run<'m> {
 
     /// The ringing pieces' velocities and the bonds' stresses, in the axes of frame 0.
     fn ringing(&mut self) -> [BTreeMap<u32, DVec3>; 2] {
-        let Some(lattice) = self.backend.resident_stages() else {
+        if !self.rigid.has_resident_stages() {
             let ringing = &self.state.ringing;
             return [
                 (ringing
@@ -224,8 +247,8 @@ impl<'m> Run<'m> {
                     .map(|own| (own.bond.0, own.stress.mean.as_dvec3())))
                 .collect(),
             ];
-        };
-        let (compute, state) = lattice.compute();
+        }
+        let (compute, state) = self.rigid.compute();
         let last = state.serial;
         let pieces = compute
             .read(buffers::ringing_pieces, self.model.pieces.len())
@@ -253,7 +276,7 @@ impl<'m> Run<'m> {
         let [ringing, stresses] = self.ringing();
         let (model, clusters) = (self.model, &self.clusters);
         let motions = clusters
-            .motions(clusters.ids().into_iter(), &mut *self.backend)
+            .motions(clusters.ids().into_iter(), &mut self.rigid)
             .unwrap();
         let pieces = || PieceId::all(model.pieces.len());
         let motion = |piece: PieceId| {
@@ -273,7 +296,7 @@ impl<'m> Run<'m> {
                 .map(|piece| (piece.0, motion(piece).position))
                 .collect(),
             stresses,
-            broken: self.breaks.iter().map(|event| event.bond).collect(),
+            broken: self.broken.clone(),
             crushed: pieces()
                 .filter(|&piece| clusters.is_crushed(piece))
                 .collect(),
@@ -298,7 +321,7 @@ fn twins(model: &Model, steps: u64, device: &Device) -> Vec<[Found; 2]> {
         host.break_under_load(step);
         resident.copy_from(&mut host);
         let found = [&mut host, &mut resident].map(Run::break_on_impact);
-        host.backend.step().unwrap();
+        host.rigid.step().unwrap();
         found
     };
     (0..steps).map(of_step).collect()
@@ -456,23 +479,21 @@ fn new_bodies_are_those_that_the_host_would_send() {
         assert!(ids.len() > 10, "{} bodies", ids.len());
         let motions = run
             .clusters
-            .motions(ids.iter().copied(), &mut *run.backend)
+            .motions(ids.iter().copied(), &mut run.rigid)
             .unwrap();
-        let read = |backend: &mut dyn Backend| {
-            let (compute, ..) = backend.resident_stages().unwrap().compute();
+        let read = |rigid: &mut GpuSolver| {
+            let (compute, ..) = rigid.compute();
             compute.read(gpu::buffers::bodies, ids.len()).unwrap()
         };
-        let made = read(&mut *run.backend);
+        let made = read(&mut run.rigid);
         let body = |&id: &BodyId| {
             (
                 run.clusters.body(id, motions[&id]),
                 &run.clusters.get(id).pieces[..],
             )
         };
-        (run.backend
-            .set_bodies(&Vec::from_iter(ids.iter().map(body))))
-        .unwrap();
-        for (made, sent) in made.iter().zip(read(&mut *run.backend)) {
+        (run.rigid.set_bodies(&Vec::from_iter(ids.iter().map(body)))).unwrap();
+        for (made, sent) in made.iter().zip(read(&mut run.rigid)) {
             assert!(are_alike(made, &sent), "{made:?}, {sent:?}");
         }
     }
@@ -487,10 +508,7 @@ fn what_earlier_steps_left_behind_changes_no_bit() {
     (0..9).for_each(|step| drop(used.step(step)));
     for step in 9..14 {
         let mut fresh = Run::new(&model, &device, 0);
-        (fresh
-            .backend
-            .restore(&used.backend.save(Vec::new()).unwrap()))
-        .unwrap();
+        (fresh.rigid.restore(&used.rigid.save(Vec::new()).unwrap())).unwrap();
         (fresh.clusters, fresh.stress) = (copy(&used.clusters), copy(&used.stress));
         fresh.clusters.graph = BondGraph::new(&model);
         let found = used.step(step);
@@ -525,14 +543,9 @@ fn the_host_follows_the_blows_where_the_bonds_cannot_be_bound() {
     model.bonds = std::iter::repeat_n(model.bonds.clone(), 4)
         .flatten()
         .collect();
-    assert!(
-        Run::new(&model, &device, 0)
-            .backend
-            .resident_stages()
-            .is_some()
-    );
+    assert!(Run::new(&model, &device, 0).rigid.has_resident_stages());
     device.binding_bytes = 64 * model.bonds.len() as u64;
     let mut cramped = Run::new(&model, &device, 0);
-    assert!(cramped.backend.resident_stages().is_none());
+    assert!(!cramped.rigid.has_resident_stages());
     assert!(!cramped.step(0).stresses.is_empty());
 }

@@ -15,7 +15,7 @@ use crate::{
     base::{error::Result, math::Motion},
     model::{BodyId, PieceId},
     sim::{
-        backend::Backend,
+        rigid::RigidSolver,
         rules::breaking::{ARRIVAL_UTILISATION, QUIET_UTILISATION, RINGING_SECONDS},
         solve::joints::Joints,
         spatial::{DSpatialVector, SpatialVector},
@@ -70,7 +70,7 @@ impl<'a, 'b> WriteBack<'a, 'b> {
     }
 
     /// Sends the edited bodies, and those that have begun or ceased to yield.
-    pub fn finish(mut self, joints: &mut Joints, backend: &mut dyn Backend) -> Result<()> {
+    pub fn finish(mut self, joints: &mut Joints, rigid: &mut dyn RigidSolver) -> Result<()> {
         joints.set_blows(self.joint_blows.finish());
         self.state.ringing.index(self.breakage.model.bonds.len());
         self.yielding.sort_unstable();
@@ -86,12 +86,12 @@ impl<'a, 'b> WriteBack<'a, 'b> {
             .chain(&clusters.yielding)
             .copied()
             .filter(is_unsent);
-        let motions = clusters.motions(unsent, backend)?;
+        let motions = clusters.motions(unsent, rigid)?;
         (self.edits).extend(motions.into_iter().map(|(id, motion)| (id, motion, false)));
         let bodies = mapped(&self.edits, |&(id, motion, is_new)| {
             (clusters.body(id, motion), is_new)
         });
-        self.breakage.send(bodies.into_iter(), backend)
+        self.breakage.send(bodies.into_iter(), rigid)
     }
 
     fn keep_softening(&mut self, outcome: &Outcome) {
@@ -176,7 +176,6 @@ impl<'a, 'b> WriteBack<'a, 'b> {
     fn note_joint_blows(&mut self, island: &Island, outcome: &Outcome, parts: &Parts) {
         for own in &outcome.contacts {
             let stop = StopOutcome {
-                index: own.index,
                 impulse: own.impulse,
                 force: own.force,
                 is_yielding: parts.yielding_stops.contains(&own.index),

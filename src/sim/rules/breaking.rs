@@ -63,6 +63,25 @@ crate::gpu::constants! {
     MIN_LOAD_RATIO: f64 = 10.0;
     CLEARANCE_SHARE: f64 = 0.02;
 
+    // Layers
+
+    /// No contact leaves an overlap of this share of a piece's size.
+    DEEP_OVERLAP_SHARE: f64 = 0.1;
+    /// A body may be trapped if a replayed one gives it this many metres per second in a step.
+    TRAPPING_SPEED: f64 = 2.0;
+
+    // Joints
+
+    /// A stop passes a torque as a force on a lever. The lever is this many radii of gyration long, so that
+    /// the force is too small to matter.
+    LEVERAGE: f32 = 100.0;
+    /// A stop that ends the step at this share of its limit is being torn apart. The rest is rounding.
+    TEARING_SHARE: f32 = 0.999;
+    /// The joint between two storeys breaks once it has a smaller share than this of what joined them.
+    MIN_STOREY_SHARE: f64 = 0.04;
+    /// One thread solves a chain, so a longer one is solved as several.
+    MAX_CHAIN_PINS: usize = 256;
+
     // Bursts and wind
 
     /// A burst's wave stresses a bond by about this share of `density × sound speed × velocity`.

@@ -1,25 +1,21 @@
 //! A model in motion, frame by frame.
 
 mod pending;
-mod resident;
 mod restart;
-mod step;
 
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Backend, Processor, Settings, SolverOptions,
-    backend::{PendingSnapshot, Profile},
+    Processor, RigidSolver, Settings, SolverOptions,
+    backend::{Backend, Wait},
     collide::overlaps,
     direct::{Director, Replay, StepInputs, schedule::ZoneSchedule},
     impact::{ImpactSolver, ImpactState},
+    rigid::Profile,
     solve::{joints::Joints, settings::substeps_for_joints},
-    split::{
-        breakage::Breakage,
-        clusters::{Cluster, Clusters, Motions},
-        collision_filter::FilterExpiry,
-    },
+    split::{breakage::Breakage, clusters::Clusters, collision_filter::FilterExpiry},
+    step::Step,
     stress::StressSolver,
 };
 use crate::{
@@ -30,7 +26,7 @@ use crate::{
     },
     model::{
         BodyId, Model, PieceId,
-        frame::{self, Break, Frame},
+        frame::{Break, Frame},
     },
 };
 pub use pending::PendingFrame;
@@ -52,7 +48,7 @@ pub struct Simulation<'m> {
     clock: Clock,
 }
 
-/// The state that changes outside the back end.
+/// The state that changes outside the rigid solver.
 #[derive(Serialize, Deserialize)]
 pub(super) struct State {
     pub steps: u64,
@@ -68,8 +64,6 @@ pub(super) struct State {
     /// to save.
     #[serde(skip)]
     pub breaks: Vec<Break>,
-    #[serde(skip)]
-    handed_on: Motions,
 }
 
 impl<'m> Simulation<'m> {
@@ -87,6 +81,7 @@ impl<'m> Simulation<'m> {
         }
         let schedule = ZoneSchedule::new(model, &mut clusters);
         let mut backend = processor.backend(model, settings)?;
+        let rigid = backend.rigid_solver();
         let bodies: Vec<_> = (clusters.ids().into_iter())
             .map(|id| {
                 (
@@ -95,10 +90,9 @@ impl<'m> Simulation<'m> {
                 )
             })
             .collect();
-        backend.set_bodies(&bodies)?;
+        rigid.set_bodies(&bodies)?;
         let mut joints = Joints::new(model);
-        joints.leaves_ties = backend.resident_stages().is_some();
-        joints.sync_backend([0.0, settings.step], model, &mut clusters, &mut *backend)?;
+        joints.sync_rigid_solver([0.0, settings.step], model, &mut clusters, rigid)?;
         Ok(Self {
             model,
             object_names,
@@ -119,7 +113,6 @@ impl<'m> Simulation<'m> {
             state: State {
                 steps: 0,
                 director: Director::new(model),
-                handed_on: Motions::new(),
                 clusters,
                 schedule,
                 stress: StressSolver::new(model, &settings),
@@ -135,37 +128,73 @@ impl<'m> Simulation<'m> {
     /// What the user should know before the first step, such as objects that overlap.
     pub fn warnings(&mut self) -> Result<Vec<String>> {
         let clusters = &self.state.clusters;
-        overlaps::warnings(self.model, self.object_names, clusters, &mut *self.backend)
+        overlaps::warnings(
+            self.model,
+            self.object_names,
+            clusters,
+            self.backend.rigid_solver(),
+        )
     }
 
     /// Gives the simulation the coming frame of the layer before, with this model's ids. The first
     /// call gives frame 0.
     pub fn follow(&mut self, frame: Frame) -> Result<()> {
         let time = self.time_of_next_frame();
-        let is_first = self.replay.is_none();
-        match &mut self.replay {
-            Some(replay) => replay.push(frame, time),
-            None => self.replay = Some(Replay::new(frame, 0.0)),
+        if let Some(replay) = &mut self.replay {
+            replay.push(frame, time);
+            return Ok(());
         }
-        let (mut breakage, replay, backend) = self.parts();
-        let replay = replay.expect("it has just been set");
-        replay.break_bonds(&mut breakage, backend)?;
-        if is_first {
-            replay.take_over(&mut breakage, backend)
-        } else {
-            Ok(())
-        }
+        let replay = Replay::new(frame, 0.0);
+        let (mut step, backend) = self.parts();
+        replay.break_bonds(&mut step.breakage, backend.rigid_solver())?;
+        replay.take_over(&mut step.breakage, backend.rigid_solver())?;
+        self.replay = Some(replay);
+        Ok(())
     }
 
-    pub(super) fn parts(&mut self) -> (Breakage<'_>, Option<&Replay>, &mut dyn Backend) {
+    pub(super) fn parts(&mut self) -> (Step<'_, 'm>, &mut dyn Backend) {
         let (model, time, state) = (self.model, self.time(), &mut self.state);
-        let breakage = Breakage {
+        let since_frame_0 = state.steps.checked_sub(self.preroll_steps);
+        let step = Step {
             model,
-            clusters: &mut state.clusters,
-            breaks: &mut state.breaks,
-            time,
+            inputs: StepInputs {
+                model,
+                replay: self.replay.as_ref(),
+                time,
+                dt: self.settings.step,
+            },
+            breakage: Breakage {
+                model,
+                clusters: &mut state.clusters,
+                breaks: &mut state.breaks,
+                time,
+            },
+            impact_solver: &self.impact_solver,
+            filter_expiry: &self.filter_expiry,
+            solves_impacts: self.solves_impacts,
+            starts_frame: since_frame_0
+                .is_some_and(|steps| steps.is_multiple_of(self.steps_per_frame.into())),
+            steps: &mut state.steps,
+            preroll_steps: self.preroll_steps,
+            director: &mut state.director,
+            schedule: &mut state.schedule,
+            stress: &mut state.stress,
+            joints: &mut state.joints,
+            watched: &mut state.watched,
+            impacts: &mut state.impacts,
+            clock: &mut self.clock,
         };
-        (breakage, self.replay.as_ref(), &mut *self.backend)
+        (step, &mut *self.backend)
+    }
+
+    pub(super) fn rigid_solver(&mut self) -> &mut dyn RigidSolver {
+        self.backend.rigid_solver()
+    }
+
+    /// Advances by `Settings::step`.
+    pub fn step(&mut self) -> Result<()> {
+        let (mut step, backend) = self.parts();
+        backend.advance(&mut step)
     }
 
     /// Simulates the pre-roll, and gives frame 0.
@@ -175,7 +204,7 @@ impl<'m> Simulation<'m> {
         }
         if self.preroll_steps > 0 {
             // The pre-roll's impulses belong to no frame.
-            self.backend.forget_impulses()?;
+            self.rigid_solver().forget_impulses()?;
             self.state.impacts.impulses.clear();
         }
         self.end_frame()?;
@@ -192,158 +221,80 @@ impl<'m> Simulation<'m> {
     /// frame until the next has been taken, or `save` or `wait_for_device` has returned.
     pub fn advance_ahead(&mut self) -> Result<PendingFrame<'m>> {
         self.take_steps_of_frame()?;
-        let snapshot = self.backend.late_snapshot();
-        Ok(self.frame_of(snapshot))
+        Ok(self.report(Wait::AFrameLate))
     }
 
     fn take_steps_of_frame(&mut self) -> Result<()> {
         for _ in 0..self.steps_per_frame {
             self.step()?;
         }
-        if let (mut breakage, Some(replay), backend) = self.parts() {
-            replay.take_over(&mut breakage, backend)?;
-        }
         self.end_frame()
     }
 
     fn end_frame(&mut self) -> Result<()> {
-        let time = self.time();
-        if let Some(stages) = self
-            .backend
-            .resident_stages()
-            .filter(|own| own.is_ahead_of_host())
-        {
-            return stages.sink(
-                &self.state.director.open_sinks(self.model, time),
-                self.model,
-            );
-        }
-        let (mut breakage, _, backend) = self.parts();
-        self.state.handed_on = Director::remove_leaving(&mut breakage, backend)?;
-        Ok(())
+        let (mut step, backend) = self.parts();
+        backend.end_frame(&mut step)
     }
 
     /// Returns the time spent so far. The host's stages include waiting for the device.
     pub fn profile(&mut self) -> Profile {
-        let mut profile = self.backend.profile();
+        let mut profile = self.rigid_solver().profile();
         profile.host_stages = self.clock.stages.clone();
         profile
     }
 
     /// Returns once the device has done all that it was given.
     pub fn wait_for_device(&mut self) -> Result<()> {
-        self.backend.finish()
+        self.rigid_solver().finish()
     }
 
     /// The present state, with the impulses and breaks since the previous call.
     pub fn frame(&mut self) -> PendingFrame<'m> {
-        let snapshot = self.backend.snapshot();
-        self.frame_of(snapshot)
+        self.report(Wait::AtOnce)
     }
 
-    fn frame_of(&mut self, snapshot: PendingSnapshot) -> PendingFrame<'m> {
-        let mut pending = PendingFrame {
-            inputs: StepInputs {
-                model: self.model,
-                replay: None,
-                time: self.time(),
-                dt: self.settings.step,
-            },
+    fn report(&mut self, wait: Wait) -> PendingFrame<'m> {
+        let (mut step, backend) = self.parts();
+        PendingFrame {
+            report: backend.report(&mut step, wait),
+            model: self.model,
             object_names: self.object_names,
             number: (self.state.steps.saturating_sub(self.preroll_steps))
                 .div_ceil(self.steps_per_frame.into()),
-            first_time: -(self.preroll_steps as f64) * self.settings.step,
-            snapshot,
-            blows: std::mem::take(&mut self.state.impacts.impulses),
-            exact_motions: Vec::new(),
-            frame: Frame::default(),
-        };
-        if !(self.backend.resident_stages()).is_some_and(|stages| stages.is_ahead_of_host()) {
-            self.add_host_state(&mut pending);
         }
-        pending
-    }
-
-    fn add_host_state(&mut self, pending: &mut PendingFrame) {
-        let (model, time, state) = (self.model, self.time(), &mut self.state);
-        let clusters = &state.clusters;
-        let inputs = StepInputs {
-            model,
-            replay: self.replay.as_ref(),
-            time,
-            dt: self.settings.step,
-        };
-        let handed_on = std::mem::take(&mut state.handed_on);
-        let exact_motion = |id: BodyId| {
-            let (cluster, is_first) = (clusters.get(id), state.steps == 0);
-            let is_modelled = is_first && !model.control_of(cluster.pieces[0]).replayed;
-            let first = || is_modelled.then(|| clusters.initial_body(id, model).motion);
-            Some((
-                id,
-                handed_on
-                    .get(&id)
-                    .copied()
-                    .or(inputs.motion(cluster))
-                    .or_else(first)
-                    .or(cluster.is_static().then(|| cluster.at_rest()))?,
-            ))
-        };
-        let unmoved = |cluster: &Cluster| frame::Cluster {
-            rest_centre: cluster.mass.centre,
-            motion: Motion::default(),
-            presence: cluster.presence,
-        };
-        pending.exact_motions = clusters
-            .ids()
-            .into_iter()
-            .filter_map(exact_motion)
-            .collect();
-        pending.frame = Frame {
-            cluster_of: clusters.cluster_of.clone(),
-            clusters: clusters.list.iter().map(unmoved).collect(),
-            breaks: std::mem::take(&mut state.breaks),
-            utilisations: state.stress.piece_utilisations.clone(),
-            joints: state.joints.loads(),
-            ties: state.joints.ties(),
-            ..Frame::default()
-        };
     }
 
     /// Counts the dynamic bodies that are awake.
     pub fn awake_bodies(&mut self) -> Result<usize> {
-        let clusters = &self.state.clusters;
-        let states = self.backend.states(&clusters.ids())?;
-        let bodies = states.iter().zip(&clusters.list);
-        Ok(bodies
-            .filter(|(state, cluster)| !state.asleep && !cluster.immovable)
-            .count())
+        self.rigid_solver().awake_bodies()
     }
 
-    /// Gives the cluster of a piece a new velocity.
+    /// Gives a piece that has never had a bond a new velocity.
     pub fn throw(&mut self, piece: PieceId, velocity: DVec3) -> Result<()> {
         let id = self.state.clusters.id_of(piece);
         let motion = Motion {
             velocity,
-            ..self.backend.states(&[id])?[0].motion
+            ..self.rigid_solver().states(&[id])?[0].motion
         };
-        (self.backend).update_bodies(&[self.state.clusters.body(id, motion)])
+        let body = self.state.clusters.body(id, motion);
+        self.rigid_solver().update_bodies(&[body])
     }
 
     /// The whole state between two frames. Only the build that wrote it can read it.
     pub fn save(&mut self) -> Result<Vec<u8>> {
         let saved = postcard::to_stdvec(&self.state).map_err(Error::failure)?;
-        self.backend.save(saved)
+        self.rigid_solver().save(saved)
     }
 
     /// Restores a saved state. On a simulation made alike, later frames repeat bit for bit.
     pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        let (mut state, backend): (State, _) = super::decode(saved)?;
+        let (mut state, rigid): (State, _) = super::decode(saved)?;
         if state.clusters.cluster_of.len() != self.model.pieces.len() {
             return Err(Error::failure("the saved state belongs to another model"));
         }
         state.clusters.graph = std::mem::take(&mut self.state.clusters.graph);
         self.state = state;
-        self.backend.restore(backend)
+        self.rigid_solver().restore(rigid)
     }
 
     /// Takes the place of `begin`, with what `save` gave after a frame beyond 0. `earlier` is the

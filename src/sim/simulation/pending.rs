@@ -1,94 +1,35 @@
-//! A frame whose motions may still be on their way from the device.
+//! A frame that may still be on its way from the device.
 
 use crate::{
     base::{
         error::{Error, Result},
         math::Motion,
     },
-    model::{
-        BodyId, Model, PieceId,
-        frame::{Cluster, Frame, Presence},
-    },
-    sim::{
-        backend::{PendingSnapshot, SplitCluster, Splits},
-        direct::StepInputs,
-    },
+    model::{BodyId, Model, PieceId, frame::Frame},
+    sim::backend::PendingReport,
 };
 
 pub struct PendingFrame<'m> {
-    /// Those of the step after the frame, without a replay.
-    pub(super) inputs: StepInputs<'m>,
+    pub(super) model: &'m Model,
     pub(super) object_names: &'m [String],
     pub(super) number: u64,
-    /// The time of the first step.
-    pub(super) first_time: f64,
-    /// The frame, still without its clusters' motions and its impulses.
-    pub(super) frame: Frame,
-    pub(super) snapshot: PendingSnapshot,
-    /// The contact impulses that the impact solver has passed, which the back end has not seen.
-    pub(super) blows: Vec<(PieceId, f32)>,
-    /// The motions that the host knows better than the back end, which rounds them.
-    pub(super) exact_motions: Vec<(BodyId, Motion)>,
+    pub(super) report: PendingReport<'m>,
 }
 
 impl PendingFrame<'_> {
-    pub fn wait(mut self) -> Result<Frame> {
-        let (mut frame, mut snapshot) = (self.frame, (self.snapshot)()?);
-        if let Some(breaking) = snapshot.breaking {
-            (frame.utilisations, frame.ties) = (breaking.utilisations, breaking.ties);
-            if let Some(splits) = breaking.splits {
-                self.exact_motions = add_splits(&mut frame, splits, self.inputs, self.first_time);
-            }
-        }
-        for (id, motion) in self.exact_motions {
-            snapshot.motions[id] = motion;
-        }
-        let is_lost = |&id: &BodyId| !is_finite(&snapshot.motions[id]);
-        if let Some(piece) = frame.cluster_of.iter().position(is_lost) {
-            return Err(non_finite_error(
-                self.inputs.model,
+    pub fn wait(self) -> Result<Frame> {
+        let frame = (self.report)()?;
+        let is_lost = |&id: &BodyId| !is_finite(&frame.clusters[id].motion);
+        match frame.cluster_of.iter().position(is_lost).map(PieceId::new) {
+            Some(piece) => Err(non_finite_error(
+                self.model,
                 self.object_names,
-                PieceId::new(piece),
+                piece,
                 self.number,
-            ));
+            )),
+            None => Ok(frame),
         }
-        for (cluster, motion) in frame.clusters.iter_mut().zip(snapshot.motions) {
-            cluster.motion = motion;
-        }
-        frame.impulses = snapshot.impulses;
-        for (piece, impulse) in self.blows {
-            let own = &mut frame.impulses[piece];
-            (own.max, own.total) = (own.max.max(impulse), own.total + impulse);
-        }
-        Ok(frame)
     }
-}
-
-/// Gives a frame the back end's clusters. Returns the motions of those that follow tracks, as `inputs` has them.
-fn add_splits(
-    frame: &mut Frame,
-    splits: Splits,
-    inputs: StepInputs,
-    first_time: f64,
-) -> Vec<(BodyId, Motion)> {
-    let cluster = |own: &SplitCluster| Cluster {
-        rest_centre: own.rest_centre,
-        motion: Motion::default(),
-        presence: if own.is_absent {
-            Presence::Gone
-        } else {
-            Presence::Here
-        },
-    };
-    frame.clusters = splits.clusters.iter().map(cluster).collect();
-    (frame.cluster_of, frame.breaks) = (splits.cluster_of, splits.breaks);
-    (frame.breaks.iter_mut()).for_each(|event| event.time += first_time);
-    let on_track = |(id, own): (BodyId, &SplitCluster)| {
-        Some((id, inputs.motion_of(own.driver?, own.rest_centre)?))
-    };
-    BodyId::enumerate(&splits.clusters)
-        .filter_map(on_track)
-        .collect()
 }
 
 fn non_finite_error(model: &Model, object_names: &[String], piece: PieceId, frame: u64) -> Error {

@@ -12,6 +12,7 @@ use crate::{
         Simulation,
         direct::{Replay, StepInputs},
         split::clusters::Pin,
+        step::Step,
     },
 };
 
@@ -63,7 +64,8 @@ impl Simulation<'_> {
         state.joints.storey_springs.drop_broken(broken, model);
         state.director.skip_to(time - 0.5 * step, model);
         state.breaks.clear();
-        let (mut breakage, _, backend) = self.parts();
+        let (Step { mut breakage, .. }, backend) = self.parts();
+        let rigid = backend.rigid_solver();
         let (clusters, ids) = (&*breakage.clusters, breakage.clusters.ids());
         let body = |&id| {
             let cluster = clusters.get(id);
@@ -75,8 +77,8 @@ impl Simulation<'_> {
             };
             (clusters.body(id, motion), true)
         };
-        breakage.send(ids.iter().map(body), backend)?;
-        breakage.filter_deep_overlaps(&ids, backend)
+        breakage.send(ids.iter().map(body), rigid)?;
+        breakage.filter_deep_overlaps(&ids, rigid)
     }
 }
 

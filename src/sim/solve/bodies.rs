@@ -4,7 +4,7 @@ use glam::{DMat3, DQuat, DVec3};
 
 use crate::sim::{
     Body,
-    backend::CrushStrength,
+    rigid::CrushStrength,
     rules::{
         ABSENT, BACKGROUND, BREAKABLE, CRUSHABLE, KINEMATIC, MIN_MOMENT_RATIO, REPORTS_IMPACTS,
         STATIC, YIELDING,

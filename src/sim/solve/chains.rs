@@ -7,10 +7,10 @@ use std::collections::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::joint_table::Joint;
-use crate::model::{BodyId, JointId};
-
-/// One thread solves a chain, so a longer one is solved as several.
-const MAX_PINS: usize = 256;
+use crate::{
+    model::{BodyId, JointId},
+    sim::rules::breaking::MAX_CHAIN_PINS,
+};
 
 #[derive(Clone)]
 pub struct Chain {
@@ -53,7 +53,7 @@ pub fn find_chains(joints: &[Joint], is_link: impl Fn(BodyId) -> bool + Sync) ->
     for (joint, first_end) in open_ends.chain(ends()) {
         let walk = std::iter::successors(Some(Pin { joint, first_end }), next);
         let pins = Vec::from_iter(walk.take_while(|pin| visited.insert(pin.joint)));
-        runs.extend(pins.chunks(MAX_PINS).map(<[Pin]>::to_vec));
+        runs.extend(pins.chunks(MAX_CHAIN_PINS).map(<[Pin]>::to_vec));
     }
     chains_of(runs, joints)
 }

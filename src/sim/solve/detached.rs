@@ -6,7 +6,7 @@ use crate::{
     base::error::Result,
     model::{BodyId, Model, PieceId},
     sim::{
-        backend::Backend,
+        rigid::RigidSolver,
         split::{breakage::Breakage, clusters::Clusters},
     },
 };
@@ -37,23 +37,23 @@ impl DetachedParts {
 
     /// Filters each part's collisions with its vehicle until it is clear, and gives a wheel its
     /// true shape.
-    pub fn release(self, breakage: &mut Breakage, backend: &mut dyn Backend) -> Result<()> {
+    pub fn release(self, breakage: &mut Breakage, rigid: &mut dyn RigidSolver) -> Result<()> {
         if self.wheels.is_empty() && self.panels.is_empty() {
             return Ok(());
         }
         let clusters = &*breakage.clusters;
         self.wheels
             .iter()
-            .for_each(|pair| backend.drop_proxy(pair[0]));
+            .for_each(|pair| rigid.drop_proxy(pair[0]));
         let wheels = clusters.motions(
             self.wheels.iter().map(|pair| clusters.id_of(pair[0])),
-            backend,
+            rigid,
         )?;
         breakage.send(
             wheels
                 .into_iter()
                 .map(|(id, motion)| (clusters.body(id, motion), true)),
-            backend,
+            rigid,
         )?;
         let pairs = self
             .wheels
@@ -62,6 +62,6 @@ impl DetachedParts {
             .map(|pair| pair.map(|piece| clusters.id_of(piece)));
         let loose = pairs.filter(|&[id, host]| id != host && !clusters.get(id).immovable);
         let hosts = loose.map(|[id, host]| (id, host)).collect();
-        breakage.filter_pairs(hosts, backend)
+        breakage.filter_pairs(hosts, rigid)
     }
 }

@@ -33,10 +33,10 @@ pub struct JointTable {
 pub struct Joint {
     pub bodies: [BodyId; 2],
     pub row_count: u32,
-    /// Each row's `8 * law + measure`. Locks come first.
+    /// Locks come first.
     pub kinds: [u8; MAX_ROWS],
     pub is_dynamic: [bool; 2],
-    collide: bool,
+    pub collide: bool,
     /// The serial changes when the slot gets a joint between other bodies.
     pub serial: u32,
     reduced_mass: f32,
@@ -144,9 +144,8 @@ impl JointTable {
             && self.excluded.contains_key(&[a.min(b), a.max(b)])
     }
 
-    /// The pairs of bodies that joints keep from colliding, in order.
-    pub fn excluded_pairs(&self) -> Vec<[BodyId; 2]> {
-        self.excluded.keys().copied().collect()
+    pub fn excludes_any(&self) -> bool {
+        !self.excluded.is_empty()
     }
 
     /// The chains, and the slots that they name.
@@ -198,7 +197,8 @@ impl Joint {
     }
 }
 
-fn pack_row(measure: Coordinate, law: RowLaw) -> (u8, Vec3) {
+/// A row's `8 * law + measure`, and its law's parameters.
+pub fn pack_row(measure: Coordinate, law: RowLaw) -> (u8, Vec3) {
     let (law, parameters) = match law {
         RowLaw::Lock => (LOCK, [0.0; 3]),
         RowLaw::Limit { lower, upper } => (LIMIT, [lower, upper, 0.0]),

@@ -19,7 +19,7 @@ use crate::{
         frame::{JointLoad, Presence, Tie},
     },
     sim::{
-        backend::{Backend, ContactForce},
+        rigid::{ContactForce, RigidSolver},
         split::clusters::Clusters,
     },
 };
@@ -31,8 +31,6 @@ pub struct Joints {
     status: Vec<Status>,
     pub storey_springs: StoreySprings,
     ties: Ties,
-    /// Whether the back end makes the ties itself.
-    pub leaves_ties: bool,
     /// The last step's states, by joint id.
     states: Vec<JointState>,
     /// What the impact solver has passed through joints in the last step.
@@ -56,12 +54,12 @@ pub struct JointBlow {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Status {
-    /// The back end lacks the joint, or has rows that are out of date.
+    /// The rigid solver lacks the joint, or has rows that are out of date.
     Unsent,
     /// The joint's pieces cannot move against each other yet.
     Idle,
     Active,
-    /// The joint is broken, but still in the back end.
+    /// The joint is broken, but still in the rigid solver.
     Breaking,
     Broken,
 }
@@ -72,7 +70,6 @@ impl Joints {
         Self {
             status: vec![Status::Unsent; model.joints.len()],
             ties: Ties::new(model, storey_springs.end_id()),
-            leaves_ties: false,
             storey_springs,
             states: Vec::new(),
             blows: BTreeMap::new(),
@@ -85,7 +82,7 @@ impl Joints {
         !matches!(self.status[id], Status::Breaking | Status::Broken)
     }
 
-    /// Replaces the last step's blows. Call this before `sync_backend`.
+    /// Replaces the last step's blows. Call this before `sync_rigid_solver`.
     pub fn set_blows(&mut self, blows: BTreeMap<JointId, JointBlow>) {
         let earlier = std::mem::replace(&mut self.blows, blows);
         for (&id, _) in earlier
@@ -102,24 +99,22 @@ impl Joints {
         }
     }
 
-    /// Brings the back end up to date for the step from `time`.
-    pub fn sync_backend(
+    /// Brings the rigid solver up to date for the step from `time`.
+    pub fn sync_rigid_solver(
         &mut self,
         [time, step]: [f64; 2],
         model: &Model,
         clusters: &mut Clusters,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         let remade = clusters.take_remade();
         let mut edits = self.own_edits([time, step], &remade, model, clusters);
         edits.extend(self.storey_springs.edits(&remade, model, clusters));
-        if !self.leaves_ties {
-            edits.extend(self.ties.edits(&remade, model, clusters, backend)?);
-        }
+        edits.extend(self.ties.edits(&remade, model, clusters, rigid)?);
         if edits.is_empty() {
             Ok(())
         } else {
-            backend.set_joints(&edits)
+            rigid.set_joints(&edits)
         }
     }
 
@@ -203,12 +198,12 @@ impl Joints {
         [time, step]: [f64; 2],
         model: &Model,
         clusters: &Clusters,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         if model.joints.is_empty() && self.ties.is_empty() && self.storey_springs.is_empty() {
             return Ok(());
         }
-        self.set_states(states, model, clusters, backend)?;
+        self.set_states(states, model, clusters, rigid)?;
         for (id, joint) in JointId::enumerate(&model.joints) {
             let is_on_bonds = joint
                 .pieces()
@@ -225,26 +220,17 @@ impl Joints {
         for ((id, joint), (status, state)) in JointId::enumerate(&model.joints).zip(states) {
             let parameters = JointParameters::of(model, id, time);
             let blow = self.blows.get(&id).copied().unwrap_or_default();
-            let measures = [
-                (
-                    JointParameter::BreakForce,
-                    (state.force + blow.force).length(),
-                ),
-                (
-                    JointParameter::BreakTorque,
-                    (state.torque + blow.torque).length(),
-                ),
-                (
-                    JointParameter::BreakDistance,
-                    (state.distance - joint.length()).abs(),
-                ),
-                (JointParameter::BreakAngle, state.angle),
-            ];
-            // A limit animated to zero releases even a joint that bears nothing.
-            let fails = |&(limit, measure): &(JointParameter, f64)| {
-                measure >= parameters.get(limit, f64::MAX)
+            let strain = match status {
+                Status::Active => (state.distance - joint.length()).abs(),
+                _ => 0.0,
             };
-            if matches!(status, Status::Active | Status::Idle) && measures.iter().any(fails) {
+            let loads = [state.force + blow.force, state.torque + blow.torque];
+            let measures = [loads[0].length(), loads[1].length(), strain, state.angle];
+            // A limit animated to zero releases even a joint that bears nothing.
+            let fails = |(limit, measure)| measure >= parameters.get(limit, f64::MAX);
+            if matches!(status, Status::Active | Status::Idle)
+                && JointParameter::LIMITS.into_iter().zip(measures).any(fails)
+            {
                 *status = Status::Breaking;
             }
         }
@@ -269,7 +255,7 @@ impl Joints {
         states: Vec<JointState>,
         model: &Model,
         clusters: &Clusters,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         self.states = states;
         self.states.resize(
@@ -277,7 +263,7 @@ impl Joints {
             JointState::default(),
         );
         self.storey_springs
-            .read_states(&self.states, model, clusters, backend)
+            .read_states(&self.states, model, clusters, rigid)
     }
 
     /// The sustained loads of all joints.

@@ -73,7 +73,7 @@ pub fn substeps_for_joints(model: &Model, clusters: &Clusters) -> u32 {
         .map(ratio)
         .fold(0.0, f64::max)
         .sqrt()
-        .max(SUBSTEPS_FOR_STOREY_SPRINGS * f64::from(model.has_live_storey_springs()))
+        .max(SUBSTEPS_FOR_STOREY_SPRINGS * f64::from(model.live_storey_springs().next().is_some()))
         .min(MAX_SUBSTEPS_FOR_JOINTS)
         .ceil() as u32
 }

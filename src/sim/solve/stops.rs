@@ -14,19 +14,16 @@ use crate::{
     mesh::DisjointSets,
     model::{BondId, JointId, JointParameter, Model, PieceId, frame::Presence},
     sim::{
-        backend::{Backend, Contact},
         cpu::joint_angle,
         momentum::rotated_tensor,
-        rules::breaking::{LOAD_PERIOD, TAUT_FRACTION},
+        rigid::{Contact, RigidSolver},
+        rules::breaking::{LEVERAGE, LOAD_PERIOD, TAUT_FRACTION},
         split::clusters::{Clusters, Motions},
     },
 };
 
 /// The `StopId::index` of a tether's stop.
-const TETHER: u8 = u8::MAX;
-/// A stop passes a torque as a force on a lever. The lever is this many radii of gyration long, so that
-/// the force is too small to matter.
-const LEVERAGE: f32 = 100.0;
+pub const TETHER: u8 = u8::MAX;
 
 /// One side of a lock, of a limit or of a spring that counts as rigid, or the full length of a tether.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,9 +49,9 @@ pub struct StopId {
 
 /// The joints that could pass a blow to a bond: those that lead to a bonded piece, directly or not.
 pub struct JointStops {
-    joints: Vec<JointId>,
+    pub joints: Vec<JointId>,
     /// The tethers among those joints, in order of their first joints.
-    tethers: Vec<Tether>,
+    pub tethers: Vec<Tether>,
 }
 
 /// The scene at the start of a step.
@@ -100,7 +97,7 @@ impl JointStops {
         (joints, time): (&Joints, f64),
         model: &Model,
         clusters: &Clusters,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<Vec<Contact>> {
         let holding = || {
             self.joints
@@ -112,7 +109,7 @@ impl JointStops {
         let poses = Poses {
             model,
             clusters,
-            motions: clusters.motions(pieces.map(|piece| clusters.id_of(piece)), backend)?,
+            motions: clusters.motions(pieces.map(|piece| clusters.id_of(piece)), rigid)?,
             time,
         };
         let mut stops = Vec::new();

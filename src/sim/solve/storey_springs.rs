@@ -20,13 +20,11 @@ use crate::{
     },
     model::{BodyId, BondId, JointId, Model, StoreySpring},
     sim::{
-        backend::{Backend, ContactForce},
+        rigid::{ContactForce, RigidSolver},
+        rules::breaking::MIN_STOREY_SHARE,
         split::clusters::Clusters,
     },
 };
-
-/// A joint breaks once it has a smaller share than this of what joined its storeys.
-const MIN_SHARE: f64 = 0.04;
 
 #[derive(Serialize, Deserialize)]
 pub struct StoreySprings {
@@ -50,11 +48,8 @@ struct StoreyJoint {
 
 impl StoreySprings {
     pub fn new(model: &Model) -> Self {
-        let is_live = |spring: &StoreySpring| !model.control_of(spring.upper).replayed;
-        let live = (0..)
-            .zip(&model.direction.storey_springs)
-            .filter(|(_, spring)| is_live(spring));
-        let most = live.clone().map(|(_, spring)| spring.share).sum::<f64>() / MIN_SHARE;
+        let live = model.live_storey_springs();
+        let most = live.clone().map(|(_, spring)| spring.share).sum::<f64>() / MIN_STOREY_SHARE;
         Self {
             first_id: JointId::new(model.joints.len()),
             slots: (0..most.ceil() as usize).map(|_| None).collect(),
@@ -70,6 +65,18 @@ impl StoreySprings {
 
     fn id_of(&self, slot: usize) -> JointId {
         JointId::new(self.first_id.index() + slot)
+    }
+
+    /// The springs that have not been reported as broken, by their indices in the model.
+    pub fn unreported(&self, model: &Model) -> BTreeSet<u32> {
+        let broken = BTreeSet::from_iter(&self.broken);
+        let all = (0..).zip(&model.direction.storey_springs);
+        let just_broken =
+            all.filter_map(|(index, own)| broken.contains(&own.bond).then_some(index));
+        let holding = self.slots.iter().flatten().flat_map(|joint| &joint.springs);
+        (holding.chain(&self.unassigned).copied())
+            .chain(just_broken)
+            .collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -136,7 +143,7 @@ impl StoreySprings {
         }
         for (pair, springs) in by_pair {
             let joint = StoreyJoint::new(springs, model);
-            let holds = joint.total(model, |spring| spring.share) >= MIN_SHARE
+            let holds = joint.total(model, |spring| spring.share) >= MIN_STOREY_SHARE
                 && pair.iter().all(|&id| clusters.ignored_body(id).is_none());
             // A joint that stays in its former slot keeps its warm-start impulses.
             let mut vacant = former
@@ -169,10 +176,10 @@ impl StoreySprings {
         states: &[JointState],
         model: &Model,
         clusters: &Clusters,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         let upper = |joint: &StoreyJoint| clusters.id_of(spring_of(model, joint.springs[0]).upper);
-        let motions = clusters.motions(self.slots.iter().flatten().map(upper), backend)?;
+        let motions = clusters.motions(self.slots.iter().flatten().map(upper), rigid)?;
         let states = states.iter().skip(self.first_id.index());
         for (index, (slot, state)) in self.slots.iter_mut().zip(states).enumerate() {
             let Some(joint) = slot else { continue };

@@ -16,7 +16,7 @@ use crate::{
     base::error::Result,
     model::{BodyId, BondId, JointId, Model, PieceId, frame},
     sim::{
-        backend::Backend,
+        rigid::RigidSolver,
         rules::breaking::{BENDING_LEVER, PULL_OUT_SHARE, TIES_PER_PAIR},
         split::clusters::{Clusters, Motions},
     },
@@ -110,14 +110,14 @@ impl Ties {
         remade: &BTreeSet<BodyId>,
         model: &Model,
         clusters: &Clusters,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<Vec<(JointId, Option<Constraint>)>> {
         let mut edited = BTreeSet::from_iter(std::mem::take(&mut self.snapped));
         edited.iter().for_each(|&slot| self.slots[slot] = None);
         let mut gone = Vec::from_iter(edited.iter().map(|&slot| (self.id_of(slot), None)));
         if !remade.is_empty() {
             self.release_strays(remade, model, clusters, &mut edited);
-            let bars = self.new_bars(remade, model, clusters, backend)?;
+            let bars = self.new_bars(remade, model, clusters, rigid)?;
             self.bundle(bars, model, clusters, &mut edited);
         }
         gone.extend(edited.into_iter().map(|slot| {
@@ -164,7 +164,7 @@ impl Ties {
         remade: &BTreeSet<BodyId>,
         model: &Model,
         clusters: &Clusters,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<BTreeMap<Pair, Vec<BondId>>> {
         let mut bars = Vec::new();
         let pieces = remade.iter().flat_map(|&id| &clusters.get(id).pieces);
@@ -179,7 +179,7 @@ impl Ties {
                 bars.push((pair, bond));
             }
         }
-        let motions = clusters.motions(bars.iter().flat_map(|bar| bar.0).flatten(), backend)?;
+        let motions = clusters.motions(bars.iter().flat_map(|bar| bar.0).flatten(), rigid)?;
         let mut by_pair: BTreeMap<Pair, Vec<BondId>> = BTreeMap::new();
         for (pair, bond) in bars {
             if opening(model.bonds[bond].centre, pair, clusters, &motions)

@@ -12,13 +12,10 @@ use crate::{
     },
     model::{BodyId, BondId, Model, PieceId, frame::Break},
     sim::{
-        backend::{Backend, Body, Contact},
-        rules::breaking::{MAX_SPALLING_SPEED, MIN_LOAD_RATIO, SPALLING_RATE},
+        rigid::{Body, Contact, RigidSolver},
+        rules::breaking::{DEEP_OVERLAP_SHARE, MAX_SPALLING_SPEED, MIN_LOAD_RATIO, SPALLING_RATE},
     },
 };
-
-/// No contact leaves an overlap of this share of a piece's size.
-const DEEP_OVERLAP_SHARE: f64 = 0.1;
 
 #[derive(Default)]
 pub struct Failures {
@@ -49,7 +46,7 @@ impl Failures {
 
 impl Breakage<'_> {
     /// Applies failures that come with no impulse: the parts go on as they were moving.
-    pub fn apply(&mut self, failures: &Failures, backend: &mut dyn Backend) -> Result<()> {
+    pub fn apply(&mut self, failures: &Failures, rigid: &mut dyn RigidSolver) -> Result<()> {
         let ends = failures
             .bonds
             .iter()
@@ -57,7 +54,7 @@ impl Breakage<'_> {
         let bodies = ends
             .chain(failures.crushed.iter().copied())
             .map(|piece| self.clusters.id_of(piece));
-        let mut motions = self.clusters.motions(bodies, backend)?;
+        let mut motions = self.clusters.motions(bodies, rigid)?;
         let cracked = Vec::from_iter(motions.keys().copied());
         for &bond in &failures.bonds {
             self.break_bond(bond, &motions, 0.0, None);
@@ -77,7 +74,7 @@ impl Breakage<'_> {
             remade
                 .iter()
                 .map(|id| (self.clusters.body(*id, motions[id]), true)),
-            backend,
+            rigid,
         )
     }
 
@@ -97,11 +94,11 @@ impl Breakage<'_> {
     }
 
     /// Reports the breaks of bonds that held no cluster together.
-    pub fn record_breaks(&mut self, bonds: &[BondId], backend: &mut dyn Backend) -> Result<()> {
+    pub fn record_breaks(&mut self, bonds: &[BondId], rigid: &mut dyn RigidSolver) -> Result<()> {
         let bodies = bonds
             .iter()
             .map(|&bond| self.clusters.id_of(self.model.bonds[bond].piece));
-        let motions = self.clusters.motions(bodies, backend)?;
+        let motions = self.clusters.motions(bodies, rigid)?;
         bonds
             .iter()
             .for_each(|&bond| self.record_break(bond, &motions, 0.0, None));
@@ -162,7 +159,7 @@ impl Breakage<'_> {
         &mut self,
         mut motions: Motions,
         adjust: impl Fn(&Cluster, Motion) -> Motion,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         let remade = self.split(&Vec::from_iter(motions.keys().copied()), &mut motions);
         let clusters = &*self.clusters;
@@ -172,7 +169,7 @@ impl Breakage<'_> {
                 true,
             )
         };
-        self.send(remade.iter().map(body), backend)
+        self.send(remade.iter().map(body), rigid)
     }
 
     /// Lets a piece pass through the heaviest thing that it was bonded to, or what is left of its
@@ -204,7 +201,7 @@ impl Breakage<'_> {
     pub fn filter_deep_overlaps(
         &mut self,
         bodies: &[BodyId],
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         let loose = Vec::from_iter(
             bodies
@@ -212,7 +209,7 @@ impl Breakage<'_> {
                 .copied()
                 .filter(|&id| !self.clusters.get(id).immovable),
         );
-        let mut contacts = backend.contacts(&loose)?;
+        let mut contacts = rigid.contacts(&loose)?;
         contacts.sort_by(|a, b| b.gap.total_cmp(&a.gap));
         let mut hosts = BTreeMap::new();
         for contact in contacts {
@@ -224,7 +221,7 @@ impl Breakage<'_> {
                 hosts.insert(id, host);
             }
         }
-        self.filter_pairs(hosts, backend)
+        self.filter_pairs(hosts, rigid)
     }
 
     pub fn is_deep(&self, contact: &Contact, piece: PieceId) -> bool {
@@ -235,7 +232,7 @@ impl Breakage<'_> {
     pub fn filter_pairs(
         &mut self,
         hosts: BTreeMap<BodyId, BodyId>,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         for (&id, &host) in &hosts {
             self.clusters.set_filter(
@@ -246,8 +243,8 @@ impl Breakage<'_> {
                 }),
             );
         }
-        let motions = self.clusters.motions(hosts.into_keys(), backend)?;
-        self.send_motions(motions, backend)
+        let motions = self.clusters.motions(hosts.into_keys(), rigid)?;
+        self.send_motions(motions, rigid)
     }
 
     fn filter_while_spalling(&mut self, piece: PieceId, host: BodyId) {
@@ -278,17 +275,17 @@ impl Breakage<'_> {
         }
     }
 
-    /// Sends the back end new motions, for bodies that keep their pieces.
-    pub fn send_motions(&self, motions: Motions, backend: &mut dyn Backend) -> Result<()> {
+    /// Sends the rigid solver new motions, for bodies that keep their pieces.
+    pub fn send_motions(&self, motions: Motions, rigid: &mut dyn RigidSolver) -> Result<()> {
         let body = |(id, motion)| self.clusters.body(id, motion);
-        backend.update_bodies(&Vec::from_iter(motions.into_iter().map(body)))
+        rigid.update_bodies(&Vec::from_iter(motions.into_iter().map(body)))
     }
 
-    /// Sends the back end edited bodies. The flag says whether a body's pieces changed.
+    /// Sends the rigid solver edited bodies. The flag says whether a body's pieces changed.
     pub fn send(
         &self,
         edits: impl Iterator<Item = (Body, bool)>,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         let (mut remade, mut moved) = (Vec::new(), Vec::new());
         for (body, is_new) in edits {
@@ -298,8 +295,8 @@ impl Breakage<'_> {
             }
         }
         if !remade.is_empty() {
-            backend.set_bodies(&remade)?;
+            rigid.set_bodies(&remade)?;
         }
-        backend.update_bodies(&moved)
+        rigid.update_bodies(&moved)
     }
 }

@@ -6,7 +6,7 @@ use super::crushing::crush_strength;
 use crate::{
     base::math::{MassProperties, Motion},
     model::{Model, PieceControl, PieceId, frame::Presence},
-    sim::backend::CrushStrength,
+    sim::rigid::CrushStrength,
 };
 
 #[derive(Serialize, Deserialize)]

@@ -7,8 +7,8 @@ use crate::{
     mesh::{AabbTree, Bounds},
     model::{BodyId, Model, Piece, PieceId},
     sim::{
-        backend::{Backend, Body},
         collide::geometry::PosedShape,
+        rigid::{Body, RigidSolver},
         rules::breaking::CLEARANCE_SHARE,
         split::clusters::Clusters,
     },
@@ -45,7 +45,7 @@ impl<'m> FilterExpiry<'m> {
         time: f64,
         active: &[BodyId],
         clusters: &mut Clusters,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         let mut clear = Vec::new();
         let is_active = |id: BodyId| active.binary_search(&id).is_ok();
@@ -57,7 +57,7 @@ impl<'m> FilterExpiry<'m> {
             filter.until <= time && (is_active(id) || may_move(filter.host))
         });
         let pairs = Vec::from_iter(due.map(|(id, filter)| [id, filter.host]));
-        for [body, host] in bodies_now(&pairs, clusters, backend)? {
+        for [body, host] in bodies_now(&pairs, clusters, rigid)? {
             let is_moving = body.motion.velocity != host.motion.velocity;
             // A part that has come to rest inside keeps its filter, rather than be thrown out.
             if is_moving && !self.may_overlap(&body, &host, clusters) {
@@ -65,7 +65,7 @@ impl<'m> FilterExpiry<'m> {
                 clear.push(clusters.body(body.id, body.motion));
             }
         }
-        backend.update_bodies(&clear)
+        rigid.update_bodies(&clear)
     }
 
     /// Whether the two may overlap now or within the next step.
@@ -99,9 +99,9 @@ impl<'m> FilterExpiry<'m> {
 fn bodies_now(
     pairs: &[[BodyId; 2]],
     clusters: &Clusters,
-    backend: &mut dyn Backend,
+    rigid: &mut dyn RigidSolver,
 ) -> Result<Vec<[Body; 2]>> {
-    let motions = clusters.motions(pairs.as_flattened().iter().copied(), backend)?;
+    let motions = clusters.motions(pairs.as_flattened().iter().copied(), rigid)?;
     Ok(pairs
         .iter()
         .map(|pair| pair.map(|id| clusters.body(id, motions[&id])))

@@ -4,7 +4,7 @@ use crate::{
     base::math::EARTH_GRAVITY,
     model::{Model, PieceId},
     sim::{
-        backend::CrushStrength,
+        rigid::CrushStrength,
         rules::breaking::{MIN_RESIDUAL_WEIGHTS, RESIDUAL_FRACTION, SPLITTING_RATIO},
     },
 };

@@ -10,7 +10,7 @@ use crate::{
     model::{BodyId, BondId, JointKind, PieceId},
     sim::{
         Simulation,
-        backend::{Body, ContactForce, Wanted},
+        rigid::{Body, ContactForce, Wanted},
         rules::breaking::SAMPLES_PER_PERIOD,
         solve::ambient::Ambient,
     },
@@ -78,7 +78,7 @@ impl Simulation<'_> {
                 BTreeSet::from_iter(limbs.map(|(joint, _)| self.state.clusters.id_of(joint.piece)));
             let motions = self.state.clusters.motions(
                 resting.into_iter().filter(|id| !limbs.contains(id)),
-                &mut *self.backend,
+                self.backend.rigid_solver(),
             )?;
             falling.extend(motions.into_iter().filter_map(|(id, motion)| {
                 let cluster = self.state.clusters.get(id);
@@ -150,7 +150,7 @@ impl Simulation<'_> {
         {
             return Ok(Default::default());
         }
-        let mut contacts = self.backend.contacts(&at_rest)?;
+        let mut contacts = self.backend.rigid_solver().contacts(&at_rest)?;
         contacts.retain(|contact| contact.gap < TOUCHING_SHARE * self.settings.length_scale);
         let held = contacts
             .iter()
@@ -178,9 +178,11 @@ impl Simulation<'_> {
             immovable: true,
             ..clusters.body(id, clusters.get(id).at_rest())
         });
-        self.backend.update_bodies(&Vec::from_iter(held_still))?;
+        self.backend
+            .rigid_solver()
+            .update_bodies(&Vec::from_iter(held_still))?;
         for _ in 0..(SETTLING_TIME / self.settings.step) as u32 {
-            self.backend.step()?;
+            self.backend.rigid_solver().step()?;
         }
         let (resting, mut reaction) = (Vec::from_iter(resting.iter().copied()), DVec3::ZERO);
         let wanted = Wanted {
@@ -188,12 +190,12 @@ impl Simulation<'_> {
             ..Wanted::default()
         };
         for _ in 0..SAMPLES_PER_PERIOD {
-            let (model, state, backend) = (self.model, &mut self.state, &mut *self.backend);
-            let report = backend.advance(&Ambient::default(), &wanted)?;
-            (state.joints).set_states(report.joints, model, &state.clusters, backend)?;
+            let (model, state, rigid) = (self.model, &mut self.state, self.backend.rigid_solver());
+            let report = rigid.advance(&Ambient::default(), &wanted)?;
+            (state.joints).set_states(report.joints, model, &state.clusters, rigid)?;
             let forces = [state.joints.forces(model), report.forces].concat();
             let sampled = state.stress.begin_sample(&resting, &state.clusters);
-            (state.stress).sample(sampled, &forces, model, &mut state.clusters, backend)?;
+            (state.stress).sample(sampled, &forces, model, &mut state.clusters, rigid)?;
             let is_support =
                 |piece: Option<PieceId>| piece.is_none_or(|piece| state.clusters.is_pinned(piece));
             let borne = forces

@@ -35,7 +35,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Settings,
-    backend::{Backend, ContactForce},
+    rigid::{ContactForce, RigidSolver},
     spatial::DSpatialVector,
     split::{
         breakage::{Breakage, Failures},
@@ -54,8 +54,7 @@ use crate::{
     },
 };
 use failure_set::FailureSet;
-use samples::Samples;
-pub use samples::{Loads, loads_of};
+use samples::{Loads, Samples};
 use solving::Solved;
 pub use solving::load_path;
 use structure::CrackState;
@@ -155,9 +154,9 @@ impl StressSolver {
         forces: &[ContactForce],
         model: &Model,
         clusters: &mut Clusters,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
-        if !self.samples.add(forces, model, clusters, backend)? {
+        if !self.samples.add(forces, model, clusters, rigid)? {
             return Ok(());
         }
         self.samples.finish(&mut self.loads, clusters);
@@ -166,7 +165,7 @@ impl StressSolver {
         let free = sampled
             .into_iter()
             .filter(|&id| !clusters.get(id).immovable);
-        for (id, motion) in clusters.motions(free, backend)? {
+        for (id, motion) in clusters.motions(free, rigid)? {
             let (record, mass) = (self.records.entry(id).or_default(), &clusters.get(id).mass);
             record.angular_velocity = motion.rotation.inverse() * motion.angular_velocity;
             let centrifugal_change = record
@@ -227,7 +226,7 @@ impl StressSolver {
         &mut self,
         steps: u64,
         breakage: &mut Breakage,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
         let (model, period) = (
             breakage.model,
@@ -272,7 +271,7 @@ impl StressSolver {
                 }
                 failures.extend(failure_set.failures);
             }
-            breakage.apply(&failures, backend)?;
+            breakage.apply(&failures, rigid)?;
             let sides = hinges.iter().flat_map(|&bond| model.bonds[bond].pieces());
             unhinged = sides.map(|piece| breakage.clusters.id_of(piece)).collect();
         }

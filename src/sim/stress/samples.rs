@@ -12,7 +12,7 @@ use crate::{
     base::error::Result,
     model::{BodyId, Model, PieceId},
     sim::{
-        backend::{Backend, ContactForce},
+        rigid::{ContactForce, RigidSolver},
         rules::breaking::SAMPLES_PER_PERIOD,
         spatial::DSpatialVector,
         split::clusters::Clusters,
@@ -53,11 +53,11 @@ impl Samples {
         forces: &[ContactForce],
         model: &Model,
         clusters: &Clusters,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<bool> {
         let is_included = |id| self.included.contains_key(&id);
         self.loads
-            .push(loads_of(forces, is_included, model, clusters, backend)?);
+            .push(loads_of(forces, is_included, model, clusters, rigid)?);
         Ok(self.loads.len() >= SAMPLES_PER_PERIOD)
     }
 
@@ -88,12 +88,12 @@ impl Samples {
 }
 
 /// What some forces come to on the pieces of the breakable clusters that are included.
-pub fn loads_of(
+fn loads_of(
     forces: &[ContactForce],
     is_included: impl Fn(BodyId) -> bool,
     model: &Model,
     clusters: &Clusters,
-    backend: &mut dyn Backend,
+    rigid: &mut dyn RigidSolver,
 ) -> Result<Loads> {
     let mut ends = Vec::from_iter(forces.iter().flat_map(ContactForce::both_sides));
     ends.retain(|end| {
@@ -101,7 +101,7 @@ pub fn loads_of(
         clusters.get(id).breakable && is_included(id)
     });
     ends.sort_by_key(|end| end.piece);
-    let motions = clusters.motions(ends.iter().map(|end| clusters.id_of(end.piece)), backend)?;
+    let motions = clusters.motions(ends.iter().map(|end| clusters.id_of(end.piece)), rigid)?;
     let total = |ends: &[ContactForce]| {
         let (piece, body) = (ends[0].piece, clusters.id_of(ends[0].piece));
         let centre =

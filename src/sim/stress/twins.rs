@@ -18,16 +18,18 @@ use crate::{
     mesh::Solid,
     model::{Anchor, Behaviour, BodyId, BondId, BondMaterial, Model, PieceId},
     sim::{
-        Backend, Damping, Processor, SolverOptions,
+        Damping, RigidSolver, SolverOptions,
         cases::CaseScene,
+        cpu::CpuSolver,
         direct::ExternalLoads,
         gpu::{
+            GpuSolver,
             impact::layout::{self as impact, SPALLING_PIECE},
             stress::layout::buffers,
         },
         impact::{ImpactSolver, ImpactState},
-        resident::{Edits, resident},
         rules::breaking::{MAX_CRACK_ITERATIONS, MAX_ROUNDS},
+        solve::joints::Joints,
         spatial::DSpatialVector,
         split::{breakage::Breakage, clusters::Clusters},
     },
@@ -117,57 +119,49 @@ impl<'m> Loaded<'m> {
         found
     }
 
-    fn backend(&self, processor: &Processor) -> Box<dyn Backend> {
+    fn with_bodies<R: RigidSolver>(&self, mut rigid: R) -> R {
         let (model, clusters) = (self.model, &self.clusters);
-        let mut backend = processor.backend(model, OPTIONS.settings(model)).unwrap();
         let body = |id| {
             (
                 clusters.initial_body(id, model),
                 &clusters.get(id).pieces[..],
             )
         };
-        (backend.set_bodies(&Vec::from_iter(clusters.ids().into_iter().map(body)))).unwrap();
-        backend
+        (rigid.set_bodies(&Vec::from_iter(clusters.ids().into_iter().map(body)))).unwrap();
+        rigid
     }
 
     /// Runs the stage for some steps, with so many rounds in each. It stops once each cluster has been solved.
     fn on_device(mut self, device: &Device, rounds: usize) -> Found {
         let (model, mut device) = (self.model, device.clone());
         device.min_items = 0;
-        let mut backend = self.backend(&Processor::Gpu(device));
+        let mut rigid =
+            self.with_bodies(GpuSolver::new(&device, model, OPTIONS.settings(model)).unwrap());
         for id in self.clusters.breakable().filter(|_| rounds == 1) {
             self.stress.records.entry(id).or_default().crack_iterations = MAX_CRACK_ITERATIONS;
         }
         let solver = ImpactSolver::new(model, &self.clusters, OPTIONS.settings(model));
         let bodies = self.clusters.list.len();
-        let mut breakage = Breakage {
-            model,
-            clusters: &mut self.clusters,
-            breaks: &mut Vec::new(),
-            time: 0.0,
-        };
-        let state = ImpactState::default();
+        let (state, joints) = (ImpactState::default(), Joints::new(model));
+        let context = solver.context(&state, &self.stress, &self.clusters);
         // Each step is a turn of the large clusters.
         for step in (0..)
             .step_by(self.stress.steps_per_period() as usize)
             .take(8)
         {
-            let stages = resident(&mut *backend);
-            stages.compute().1.dropped_rounds = MAX_ROUNDS - rounds;
-            let edits = Edits::take(step, &mut breakage, stages);
-            let context = solver.context(&state, &self.stress, breakage.clusters);
-            stages.put_edits(&edits, &context).unwrap();
-            (stages.break_under_load(&ExternalLoads::default())).unwrap();
-            let records = stages
+            rigid.compute().1.dropped_rounds = MAX_ROUNDS - rounds;
+            rigid.begin_step(step, 0.0, &context, &joints).unwrap();
+            (rigid.break_under_load(&ExternalLoads::default())).unwrap();
+            let records = rigid
                 .compute()
                 .0
                 .read(buffers::cluster_records, bodies)
                 .unwrap();
-            if (breakage.clusters.breakable()).all(|id| records[id].capacity > 0.0) {
+            if (self.clusters.breakable()).all(|id| records[id].capacity > 0.0) {
                 break;
             }
         }
-        read_found(resident(&mut *backend).compute().0, model)
+        read_found(rigid.compute().0, model)
     }
 }
 
@@ -435,7 +429,7 @@ fn later_rounds_break_what_they_do_on_the_host() {
                 .map(tagged),
         );
         let (mut own, mut breaks) = (loaded(), Vec::new());
-        let mut backend = own.backend(&Processor::Cpu);
+        let mut rigid = own.with_bodies(CpuSolver::new(&model, OPTIONS.settings(&model)));
         let mut breakage = Breakage {
             model: &model,
             clusters: &mut own.clusters,
@@ -443,7 +437,7 @@ fn later_rounds_break_what_they_do_on_the_host() {
             time: 0.0,
         };
         (own.stress
-            .break_overloaded_bonds(0, &mut breakage, &mut *backend))
+            .break_overloaded_bonds(0, &mut breakage, &mut rigid))
         .unwrap();
         on_host.extend(breaks.iter().map(|event| tagged(event.bond)));
     }

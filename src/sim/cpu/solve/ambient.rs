@@ -7,7 +7,7 @@ use super::integrate::ExternalForce;
 use crate::{
     model::BodyId,
     sim::{
-        cpu::{CpuBackend, bodies::is_awake},
+        cpu::{CpuSolver, bodies::is_awake},
         rules::{ASLEEP, STATIC},
         solve::ambient::Ambient,
     },
@@ -16,7 +16,7 @@ use crate::{
 /// Fewer bodies' sines are not worth a thread.
 const BODIES_PER_TASK: usize = 256;
 
-impl CpuBackend {
+impl CpuSolver {
     pub(super) fn ambient_forces(&self, ambient: &Ambient) -> Vec<ExternalForce> {
         if ambient.is_calm() {
             return Vec::new();

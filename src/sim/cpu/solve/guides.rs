@@ -6,13 +6,13 @@ use super::{MIN_SLOTS_PER_TASK, integrate::ExternalForce};
 use crate::{
     model::BodyId,
     sim::{
-        cpu::CpuBackend,
+        cpu::CpuSolver,
         rules::{ASLEEP, STATIC},
         solve::guides::Target,
     },
 };
 
-impl CpuBackend {
+impl CpuSolver {
     /// The pulls of each round on the dynamic bodies whose `ASLEEP` flag is `sleep_flag`. A guide that
     /// pulls lets go of those that have strayed.
     pub(super) fn guide_forces(

@@ -37,7 +37,7 @@ use self::{
     scenery_guard::SceneryGuard,
     solver_bodies::SolverBodies,
 };
-use super::{CpuBackend, State, hulls::Hulls};
+use super::{CpuSolver, State, hulls::Hulls};
 use crate::sim::{
     rules::{STEPS_PER_SLEEP_CHECK, World},
     solve::ambient::Ambient,
@@ -60,7 +60,7 @@ pub struct Solver {
     has_restitution: bool,
 }
 
-impl CpuBackend {
+impl CpuSolver {
     pub(super) fn solve(&mut self, ambient: &Ambient) {
         let mut external_forces = self.guide_forces(&ambient.targets, 0);
         external_forces.push(self.ambient_forces(ambient));

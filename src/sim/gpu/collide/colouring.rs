@@ -2,7 +2,7 @@
 
 use super::Forecast;
 use crate::sim::gpu::{
-    GpuBackend, buffers, kernels,
+    GpuSolver, buffers, kernels,
     layout::{COLOUR_SLOTS, Counters, PAIR_BITS},
 };
 
@@ -30,7 +30,7 @@ impl Forecast {
     }
 }
 
-impl GpuBackend {
+impl GpuSolver {
     /// If the rounds are too few, another call goes on. The colours are those of a greedy colouring in
     /// order of priority, however many calls it takes.
     pub(in crate::sim::gpu) fn colour(&mut self, spare_rounds: u32) {

@@ -9,14 +9,13 @@ mod reports;
 use bytemuck::Zeroable;
 
 use super::{
-    GpuBackend, buffers, kernels,
+    GpuSolver, buffers, kernels,
     layout::{COLOUR_SLOTS, Counters, PAIR_BITS, Report},
 };
 use crate::{
     base::error::{Error, Result},
     gpu::{AnyBuffer, untyped},
 };
-pub use reports::with_spare;
 
 /// Hulls move little against each other in so few steps, and any order finds the same pairs.
 const STEPS_BETWEEN_SORTS: u64 = 8;
@@ -80,7 +79,7 @@ impl Forecast {
     };
 }
 
-impl GpuBackend {
+impl GpuSolver {
     /// The counters of the coming step's contacts, which are found if they are not yet known.
     pub(super) fn collide(&mut self) -> Result<Counters> {
         self.settle()?;

@@ -9,11 +9,11 @@ use crate::{
     gpu::Kernel,
     model::{BodyId, PieceId},
     sim::{
-        backend::{Contact, ContactForce},
         gpu::{
-            GpuBackend, ITEMS_PER_TASK, buffers, kernels,
+            GpuSolver, ITEMS_PER_TASK, buffers, kernels,
             layout::{Counters, Report},
         },
+        rigid::{Contact, ContactForce},
     },
 };
 
@@ -30,7 +30,7 @@ struct Query {
     expected: u32,
 }
 
-impl GpuBackend {
+impl GpuSolver {
     pub(in crate::sim::gpu) fn report_blows(&mut self) -> Result<Vec<Contact>> {
         let counters = self.collide()?;
         if let Some(blows) = self.pass.as_ref().and_then(|pass| pass.blows.as_ref()) {
@@ -236,7 +236,7 @@ impl GpuBackend {
 }
 
 /// How much of a list to read, where the last one was so long.
-pub fn with_spare(count: u32) -> u32 {
+fn with_spare(count: u32) -> u32 {
     count + count / 4 + 256
 }
 

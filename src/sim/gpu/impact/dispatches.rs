@@ -14,7 +14,7 @@ use super::{
 use crate::{
     base::error::Result,
     gpu::{Compute, Kernel, untyped},
-    sim::gpu::layout::Counts,
+    sim::gpu::{kernels::sleep, layout::Counts},
 };
 
 /// A thread of `merge_sums` adds up this many sums, in all rounds but the last.
@@ -90,7 +90,7 @@ impl Recorder<'_> {
         compute.reserve_sort(room.nodes.max(2 * room.links()))?;
         compute.reserve_scan(items + 1)?;
         let counted = untyped![buffers:
-            impact_counters, body_marks, group_marks, lattice_bodies, kept_chains, stop_reports,
+            impact_counters, body_marks, lattice_bodies, kept_chains,
         ];
         counted.into_iter().for_each(|buffer| compute.clear(buffer));
         Ok(())
@@ -99,6 +99,9 @@ impl Recorder<'_> {
     pub fn find_islands(&mut self) {
         let (sources, items) = (self.sources() * self.inputs.follows_blows, self.items());
         self.compute.stage("islands");
+        if self.inputs.stops > 0 {
+            self.group_stops();
+        }
         for kernel in [
             islands::find_blow_energies,
             islands::drop_weak_blows,
@@ -119,6 +122,13 @@ impl Recorder<'_> {
         self.compute.run(impact_plan::plan_lattice, 1);
         self.run(islands::list_items, OVER_ITEMS);
         self.run(islands::describe_contacts, OVER_CONTACTS);
+    }
+
+    fn group_stops(&mut self) {
+        self.compute.clear(buffers::group_marks);
+        (self.compute).run(sleep::reset_islands, self.counts.ground_body + 1);
+        self.compute.run(islands::unite_stops, self.inputs.stops);
+        self.compute.run(islands::group_stops, self.inputs.stops);
     }
 
     /// Gives `mark` to all that is joined to a body with at least the mark `from`, and then adds the rings

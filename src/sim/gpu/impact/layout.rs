@@ -35,6 +35,8 @@ constants! {
     HELD_PIECE: u32 = 2048;
     #[allow(dead_code, reason = "only shaders use it")]
     RELEASED_PIECE: u32 = 4096;
+    /// The piece belongs to this layer or an earlier one.
+    OWN_LAYER_PIECE: u32 = 8192;
 
     // The bits of a `ClusterRecord`'s flags.
 
@@ -51,6 +53,21 @@ constants! {
     REMADE: u32 = 16;
     /// It has a `DRIVEN_PIECE`.
     DRIVEN_CLUSTER: u32 = 32;
+    /// It is absent because it has been left to a later layer.
+    HANDED_ON: u32 = 64;
+
+    // A `Presence`.
+
+    IS_HERE: u32 = 0;
+    IS_GONE: u32 = 1;
+    IS_HANDED_ON: u32 = 2;
+
+    // The `time_step` of a `BondBreak` that is no lattice's.
+
+    #[allow(dead_code, reason = "only shaders use it")]
+    AFTER_BLOWS: u32 = 0xfffffffe;
+    /// The bond has broken as it did in the layer before, whose event the host has.
+    REPLAYED_BREAK: u32 = 0xffffffff;
 
     // The marks of bodies. The rings of loose bodies have those between the first two.
 
@@ -102,9 +119,10 @@ pub const SHADERS: [Shader; 6] = [
 
 pub mod kernels {
     crate::gpu::kernel_handles! {
-        bond_edits { put_pieces, put_bonds, put_clusters }
+        bond_edits { put_bonds }
         islands {
-            find_blow_energies, drop_weak_blows, mark_struck, mark_ringing, mark_ring, mark_groups,
+            find_blow_energies, drop_weak_blows, mark_struck, mark_ringing, mark_ring, unite_stops, group_stops,
+            mark_groups,
             mark_joined, unite_bodies, find_islands, flag_items, list_items, describe_contacts,
         }
         impact_plan { plan_lattice, plan_write_back }
@@ -134,15 +152,10 @@ pub mod buffers {
         bond_shapes: BondShape,
         bond_balls: [f32; 4],
 
-        // What follows the host's edits
-        piece_edits: [u32; 2],
+        // What one step leaves to the next
         piece_states: PieceState,
-        bond_edits: BondEdit,
-        cluster_edits: ClusterEdit,
         bond_materials: BondMaterial,
         break_times: u32,
-
-        // What one step leaves to the next
         ringing_pieces: RingingPiece,
         ringing_bonds: RingingBond,
         bond_serials: u32,
@@ -153,9 +166,11 @@ pub mod buffers {
 
         // What the host writes for each step
         inputs: ImpactInputs,
-        stops: Stop,
+        bond_edits: BondEdit,
 
         // Islands
+        stops: Stop,
+        stop_reports: [u32; 4],
         impact_dispatches: layout::Dispatch,
         body_marks: u32,
         group_marks: u32,
@@ -186,22 +201,21 @@ pub mod buffers {
         lattice: Lattice,
         impact_counters: ImpactCounters,
         breaks: BondBreak,
-        piece_changes: PieceChange,
-        stop_reports: StopReport,
     }
 }
 
 records! {
     struct ImpactInputs {
         bonds: u32, stops: u32, max_nodes: u32, max_bonds: u32, max_contacts: u32, step: u32, serial: u32,
-        may_edit: u32, first_tie: u32, follows_blows: u32, substeps: f32, typical_toughness: f32, ram_mass: f32
+        may_edit: u32, first_storey: u32, first_tie: u32, follows_blows: u32, substeps: f32,
+        typical_toughness: f32, ram_mass: f32
     }
     struct Lattice {
         nodes: u32, bonds: u32, contacts: u32, time_steps: u32, time_step: f32, stable_step: f32
     }
     struct ImpactCounters {
         nodes: u32, bonds: u32, contacts: u32, has_room: u32, is_finished: u32,
-        shortest_step: u32, running_at: u32, first_break: u32, piece_changes: u32, new_bodies: u32
+        shortest_step: u32, running_at: u32, first_break: u32, new_bodies: u32
     }
     struct PieceShape {
         centre: Vec3, mass: f32, cell: IVec3, core_hull: u32, moments: Vec3, size: f32,
@@ -219,21 +233,15 @@ records! {
     struct BondMaterial {
         strengths: [f32; 4], young: f32, fracture_energy: f32, reinforcement: f32, stretch: f32
     }
-    struct BondEdit { material: BondMaterial, bond: u32, is_intact: u32; pad 2 }
-    struct ClusterEdit { body: u32, pieces: u32, flags: u32, filter_until: u32 }
+    struct BondEdit { material: BondMaterial, bond: u32; pad 3 }
     struct RingingBond { mean: Vec3, softening: f32, gradient: Vec3, yielded: f32 }
-    struct Contact {
-        arm_a: Vec3, piece_a: u32, arm_b: Vec3, piece_b: u32, normal: Vec3, gap: f32,
-        closing_speed: f32, touching_points: u32, touching_area: f32, source: u32
-    }
-    struct Stop { contact: Contact, key: [u32; 2], leverage: f32, strength: f32, group: u32; pad 3 }
     struct KeptContact { key: [u32; 2], force: f32, yielded: f32, serial: u32, next: u32 }
     struct BondBreak { velocity: Vec3, bond: u32, position: Vec3, time_step: u32, step: u32, delay: f32; pad 2 }
-    struct PieceChange { piece: u32, body: u32, is_crushed: u32 }
-    struct StopReport { impulse: f32, force: f32, is_reached: u32, is_yielding: u32 }
 }
 
 opaque_records! {
+    Contact: 64,
+    Stop: 112,
     LatticeBody: 64,
     Node: 80,
     NodeMotion: 32,

@@ -7,21 +7,19 @@ mod dispatches;
 pub mod layout;
 mod shapes;
 pub mod sizes;
-mod stops;
 
 use self::{
     dispatches::{Progress, Recorder},
-    layout::{ImpactCounters, ImpactInputs, Stop, buffers},
+    layout::{ImpactCounters, ImpactInputs, buffers},
     sizes::Sizes,
 };
 use super::{
-    GpuBackend,
+    GpuSolver,
     resident::{Gate, layout::kernels::gates},
 };
 use crate::{
     base::error::Result,
     gpu::{AnyBuffer, untyped},
-    sim::resident::ResidentStages,
 };
 
 /// A lattice that runs ahead gets this many checks at first, and twice as many each time up to the second number.
@@ -43,7 +41,7 @@ pub struct LatticeRun {
     next_checks: u32,
 }
 
-impl GpuBackend {
+impl GpuSolver {
     /// Gives kernels outside a lattice the step's number.
     pub(super) fn write_step_inputs(&mut self) -> Result<()> {
         match self.resident().state.has_inputs {
@@ -88,25 +86,21 @@ impl GpuBackend {
             return Ok(Some((gates::without_split, 0)));
         }
         self.outdate_contacts();
-        self.begin_lattice(None)
+        self.begin_lattice(false)
     }
 
-    pub(super) fn record_blows(&mut self, stops: &[Stop]) -> Result<Gate> {
+    pub(super) fn record_blows(&mut self) -> Result<Gate> {
         let (is_at_rest, state) = (self.is_at_rest(), &mut self.resident().state);
         (state.serial, state.lattice) = (state.serial + 1, None);
         if is_at_rest && !state.may_ring && !state.may_be_cut {
             return Ok(None);
         }
-        self.compute.reserve(buffers::group_marks, stops.len())?;
-        self.compute.reserve(buffers::stop_reports, stops.len())?;
-        self.compute.write(buffers::stops, stops)?;
         self.prepare_pass()?;
-        self.begin_lattice(Some(stops.len() as u32))
+        self.begin_lattice(true)
     }
 
-    /// A lattice that follows blows has a number of stops.
-    fn begin_lattice(&mut self, stops: Option<u32>) -> Result<Gate> {
-        let (follows_blows, resident) = (stops.is_some(), self.resident());
+    fn begin_lattice(&mut self, follows_blows: bool) -> Result<Gate> {
+        let resident = self.resident();
         let (room, may_ring) = (
             resident.forecast.room(),
             resident.state.may_ring && follows_blows,
@@ -114,7 +108,7 @@ impl GpuBackend {
         let time_steps =
             resident.forecast.time_steps.most() * u32::from(follows_blows && room.nodes > 0);
         let inputs = self.write_inputs(|inputs| ImpactInputs {
-            stops: stops.unwrap_or(0),
+            stops: inputs.stops * u32::from(follows_blows),
             max_nodes: room.nodes,
             max_bonds: room.bonds,
             max_contacts: room.contacts,
@@ -122,6 +116,9 @@ impl GpuBackend {
             follows_blows: follows_blows.into(),
             ..inputs
         })?;
+        if inputs.stops > 0 {
+            self.find_stops();
+        }
         let mut recorder = self.recorder(inputs);
         recorder.prepare()?;
         recorder.find_islands();
@@ -171,9 +168,6 @@ impl GpuBackend {
         if inputs.follows_blows != 0 {
             state.may_ring = has_nodes;
         }
-        if inputs.may_edit != 0 {
-            self.mirror = None;
-        }
         if inputs.follows_blows != 0 && has_nodes {
             (self.compute).swap(buffers::kept_contacts, buffers::old_kept_contacts);
             (self.compute).swap(buffers::kept_chains, buffers::old_kept_chains);
@@ -190,13 +184,4 @@ impl GpuBackend {
             inputs,
         }
     }
-}
-
-#[test]
-fn the_shaders_translate_and_match_the_host() {
-    layout::SHADERS
-        .iter()
-        .for_each(crate::gpu::assert_translates);
-    crate::gpu::assert_layouts(&layout::SHADERS, layout::LAYOUTS);
-    crate::gpu::assert_handles(&layout::SHADERS, buffers::ALL, layout::kernels::ALL);
 }

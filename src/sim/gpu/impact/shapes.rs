@@ -9,7 +9,7 @@ use crate::{
     base::error::Result,
     model::{BondId, PieceId},
     sim::{
-        gpu::{GpuBackend, convert::locate},
+        gpu::{GpuSolver, convert::locate},
         impact::ImpactContext,
         momentum::tensor_halves,
         rules::{FAR, NONE, breaking::CRUSH_BAND_DEPTH},
@@ -19,7 +19,7 @@ use crate::{
     },
 };
 
-impl GpuBackend {
+impl GpuSolver {
     pub(in crate::sim::gpu) fn write_shapes(&mut self, context: &ImpactContext) -> Result<()> {
         let (model, graph, compute) = (context.model, &context.clusters.graph, &mut self.compute);
         let ids = (0..model.pieces.len()).into_par_iter().map(PieceId::new);

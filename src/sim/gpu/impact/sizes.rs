@@ -45,7 +45,7 @@ impl Sizes {
     pub fn lengths(self) -> Lengths {
         lengths_of(&[
             (
-                &untyped![buffers: nodes, node_motions, node_events, node_outcomes, node_sums, parts, piece_changes],
+                &untyped![buffers: nodes, node_motions, node_events, node_outcomes, node_sums, parts],
                 self.nodes,
             ),
             (&untyped![buffers: bond_links, bond_strengths], self.bonds),

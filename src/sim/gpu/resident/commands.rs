@@ -7,21 +7,16 @@ use std::sync::Arc;
 
 use super::{
     direct::Forces,
-    edits::Records,
     frames::FrameSender,
     keys::{CueRecords, SinkRecords},
-    layout::kernels::gates,
+    layout::{ReplayedChange, kernels::gates},
+    replay::{ReplayTime, ReplayedFrames},
 };
 use crate::{
     base::error::Result,
     gpu::Kernel,
     sim::{
-        gpu::{
-            GpuBackend,
-            impact::layout::Stop,
-            stress::{LoadChanges, layout::JointLoad},
-        },
-        resident::ResidentStages,
+        gpu::{GpuSolver, impact::layout::BondEdit, joints::laws::Laws, stress::LoadChanges},
         solve::ambient::Ambient,
         split::breakage::Failures,
     },
@@ -31,12 +26,16 @@ use crate::{
 const SPARE_COLOURING_ROUNDS: u32 = 4;
 
 pub enum Command {
-    Edit(Records),
+    /// With the number of steps that have been taken.
+    BeginStep(u32),
+    Laws(Laws),
+    ReplayFrames(ReplayedFrames),
     Cues(CueRecords),
     /// Comes after a split that may have left new parts on their tracks.
     MoveKinematic,
-    /// What the zones have reached.
-    Cut(Failures),
+    MoveReplayed(ReplayTime),
+    /// What the zones have changed, and what they break.
+    Zones(Vec<BondEdit>, Failures),
     /// The step's winds and bursts, for `Shatter`, `Load` and `Bursts`.
     Forces(Forces),
     Shatter,
@@ -51,15 +50,23 @@ pub enum Command {
     ReleaseStruck,
     /// A lattice that only splits what has been cut, or one that also follows the blows.
     Split,
-    Blows(Vec<Stop>),
+    Blows,
     ContinueLattice,
     EndLattice,
     ListBars,
     Rebind,
     Solve(Arc<Ambient>),
-    /// With the index of a sample of loads, if one is due. `Sample` then finishes that.
-    EndStep(Arc<Ambient>, Option<usize>),
-    Sample(usize, Vec<JointLoad>),
+    /// With whether the step has had new laws.
+    JudgeJoints(bool),
+    /// With the sample's index in its period.
+    Sample(usize),
+    FreeTrapped,
+    EndStep(Arc<Ambient>),
+
+    // The end of a frame
+    ReplayChanges(Vec<ReplayedChange>),
+    FilterDeepOverlaps,
+    HandOn,
     Sinks(SinkRecords),
     /// Starts a read of the device's status, which the host looks at later.
     PostStatus,
@@ -69,13 +76,22 @@ pub enum Command {
 /// The kernel that tests what a command has found, and its `args.y`.
 pub type Gate = Option<(Kernel, u32)>;
 
-impl GpuBackend {
+impl GpuSolver {
     pub(super) fn record(&mut self, command: &Command) -> Result<Gate> {
         match command {
-            Command::Edit(records) => self.record_edits(records)?,
+            &Command::BeginStep(step) => {
+                let state = &mut self.resident().state;
+                state.has_inputs &= std::mem::replace(&mut state.step, step) == step;
+            }
+            Command::Laws(laws) => self.record_laws(laws)?,
+            Command::ReplayFrames(frames) => self.record_replayed_frames(frames)?,
             Command::Cues(cues) => self.record_cues(cues)?,
             Command::MoveKinematic => self.move_kinematic_bodies(),
-            Command::Cut(failures) => self.record_cuts(failures)?,
+            Command::MoveReplayed(time) => self.move_replayed_bodies(*time),
+            Command::Zones(edits, failures) => {
+                self.record_bond_edits(edits)?;
+                self.record_cuts(failures)?;
+            }
             Command::Forces(forces) => self.record_forces(forces)?,
             Command::Shatter => self.record_shattering(),
             Command::Load(changes) => self.record_load_changes(changes)?,
@@ -86,17 +102,19 @@ impl GpuBackend {
             Command::EndFilters => self.record_end_of_filters()?,
             Command::ReleaseStruck => self.record_strikes(),
             Command::Split => return self.record_split(),
-            Command::Blows(stops) => return self.record_blows(stops),
+            Command::Blows => return self.record_blows(),
             Command::ContinueLattice => return Ok(self.continue_lattice()),
             Command::EndLattice => self.end_lattice(),
             Command::ListBars => return self.list_bars(),
-            Command::Rebind => self.rebind(),
+            Command::Rebind => self.rebind()?,
             Command::Solve(ambient) => return self.record_solver(ambient),
-            Command::EndStep(ambient, sample) => {
-                sample.map(|index| self.begin_sample(index)).transpose()?;
-                self.end_step(!self.is_at_rest(), ambient);
-            }
-            Command::Sample(index, of_joints) => self.end_sample(*index, of_joints)?,
+            Command::JudgeJoints(has_new_laws) => self.judge_joints(*has_new_laws)?,
+            Command::Sample(index) => self.sample_loads(*index)?,
+            Command::FreeTrapped => self.free_trapped_bodies()?,
+            Command::EndStep(ambient) => self.end_step(!self.is_at_rest(), ambient),
+            Command::ReplayChanges(changes) => self.record_replayed_changes(changes)?,
+            Command::FilterDeepOverlaps => self.filter_deep_overlaps()?,
+            Command::HandOn => self.hand_on_bodies(),
             Command::Sinks(sinks) => self.record_sinks(sinks)?,
             Command::PostStatus | Command::Frame(_) => {}
         }
@@ -120,13 +138,13 @@ impl GpuBackend {
         self.prepare_pass()?;
         self.colour(SPARE_COLOURING_ROUNDS);
         let (steps, resident) = (self.state.steps, self.resident());
-        resident.state.may_be_remade |= resident.state.tie_room > 0;
+        resident.state.may_be_remade |= resident.joint_slots() > 0;
         let colours = (
             resident.colours.expected(steps),
             resident.forecast.has_overflow(),
         );
         self.solve(ambient, colours)?;
-        (self.mirror, self.solved_step) = (None, Some(steps));
+        self.solved_step = Some(steps);
         Ok(Some((gates::after_solver, 0)))
     }
 }

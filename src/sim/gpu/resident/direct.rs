@@ -15,9 +15,8 @@ use crate::{
     model::{Model, PieceId},
     sim::{
         direct::{Exposures, ExternalForces},
-        gpu::{GpuBackend, impact, layout::Exposure},
+        gpu::{GpuSolver, impact, layout::Exposure},
         momentum::tensor_halves,
-        resident::ResidentStages,
         rules::NONE,
         solve::ambient::Air,
         split::breakage::Failures,
@@ -32,7 +31,8 @@ pub struct Forces {
 }
 
 impl Forces {
-    pub fn new(forces: &ExternalForces, model: &Model, origin: DVec3) -> Self {
+    pub fn new(forces: &ExternalForces, origin: DVec3) -> Self {
+        let model = forces.inputs.model;
         let mut active = forces.bursts.all().to_vec();
         active.sort_by_key(|own| own.0.selection);
         let selections =
@@ -54,7 +54,7 @@ impl Forces {
     }
 }
 
-impl GpuBackend {
+impl GpuSolver {
     /// Says which winds, bursts and sinks each piece feels.
     pub(super) fn write_selections(&mut self, model: &Model) -> Result<()> {
         let winds = Exposures::new(model);
@@ -82,13 +82,16 @@ impl GpuBackend {
         (self.compute).write(buffers::piece_selections, &Vec::from_iter(words))
     }
 
-    fn expect_cuts(&mut self) {
+    pub(super) fn expect_cuts(&mut self) {
         let resident = self.resident();
         resident.state.may_be_cut = true;
         resident.forecast.learn_cuts(resident.state.step);
     }
 
     pub(super) fn record_cuts(&mut self, failures: &Failures) -> Result<()> {
+        if failures.is_empty() {
+            return Ok(());
+        }
         self.expect_cuts();
         let state = &mut self.resident().state;
         state.may_have_filters |= !failures.crushed.is_empty();
@@ -134,7 +137,6 @@ impl GpuBackend {
 
     pub(super) fn record_bursts(&mut self) {
         self.outdate_contacts();
-        self.mirror = None;
         self.compute.stage("forces");
         self.sum_over_pieces([pushes::sum_burst_impulses, pushes::apply_burst_impulses]);
     }

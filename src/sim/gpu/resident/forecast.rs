@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{events::Expected, layout::TieCounters};
+use super::layout::TieCounters;
 use crate::sim::{
     gpu::{
         impact::sizes::Sizes,
@@ -39,7 +39,6 @@ pub struct Forecast {
     overflow: Recent,
     pub bars: u32,
     pub is_at_rest: bool,
-    pub expected: Expected,
 }
 
 /// Where each colour's constraints started in the last steps. That chooses the colour's kernel, and two kernels may

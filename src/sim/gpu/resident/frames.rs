@@ -1,27 +1,36 @@
 //! Frames. Each is copied on the device in its turn, and goes to the thread that waits for it once the commands
 //! before it have been confirmed.
 
-use std::sync::mpsc;
+use std::{collections::HashSet, sync::mpsc};
 
 use super::{
     commands::Command,
-    events::sorted_breaks,
-    layout::{BodyOrigin, Tie, buffers, kernels::keys},
+    layout::{BodyOrigin, Tie, buffers, kernels::keys, presence_of},
     status::Status,
 };
 use crate::{
-    base::error::{Error, Result},
+    base::error::Error,
     gpu::{LateRead, values},
-    model::{BodyId, BondId, PieceId, frame},
+    model::{
+        BodyId, BondId, PieceId,
+        frame::{self, Break, Cluster, Frame},
+    },
     sim::{
         Settings,
-        backend::{Breaking, PendingSnapshot, Snapshot, SplitCluster, Splits},
+        backend::{PendingReport, Wait},
+        direct::StepInputs,
         gpu::{
-            self, GpuBackend, convert, impact,
+            self, GpuSolver, convert,
+            impact::{
+                self,
+                layout::{BondBreak, REPLAYED_BREAK},
+            },
+            joints,
             layout::{BodyMotion, JointState},
             stress,
         },
-        rules::{ABSENT, NONE},
+        rules::NONE,
+        step::Step,
     },
 };
 
@@ -30,56 +39,70 @@ pub type FrameSender = mpsc::Sender<Confirmed>;
 pub struct Confirmed {
     frame: LateRead,
     bodies: usize,
-    /// The breaks since the frame before, unless the host has followed them.
-    breaks: Option<LateRead>,
+    /// The breaks since the frame before.
+    breaks: LateRead,
 }
 
-impl GpuBackend {
-    /// With `is_late`, the snapshot is confirmed only by the next one, or by `Backend::finish`.
-    pub(in crate::sim::gpu) fn resident_snapshot(&mut self, is_late: bool) -> PendingSnapshot {
+impl GpuSolver {
+    pub(super) fn report_frame<'m>(
+        &mut self,
+        step: &mut Step<'_, 'm>,
+        wait: Wait,
+    ) -> PendingReport<'m> {
         let (sender, receiver) = mpsc::channel();
-        let is_late = is_late && !self.resident().is_followed;
         let issued = self
             .issue(Command::Frame(sender))
-            .and_then(|()| match is_late {
-                true => self.confirm_earlier_frames(),
-                false => self.settle(),
+            .and_then(|()| match wait {
+                Wait::AFrameLate => self.confirm_earlier_frames(),
+                Wait::AtOnce => self.settle(),
             });
         let (masses, settings) = (self.piece_masses.clone(), self.settings);
+        let (model, time, replay) = (step.model, step.inputs.time, step.inputs.replay.cloned());
+        let first_time = -(step.preroll_steps as f64) * settings.step;
+        let mut breaks = std::mem::take(step.breakage.breaks);
         Box::new(move || {
             issued?;
-            let confirmed = receiver.recv();
-            (confirmed.map_err(|_| Error::failure("the simulation has stopped before this frame")))?
-                .snapshot(&masses, &settings)
+            let confirmed = (receiver.recv())
+                .map_err(|_| Error::failure("the simulation has stopped before this frame"))?;
+            let inputs = StepInputs {
+                model,
+                replay: replay.as_ref(),
+                time,
+                dt: settings.step,
+            };
+            let logged = confirmed.breaks.wait(|[breaks]| values(breaks))?;
+            breaks.extend(events(logged, inputs, &settings, first_time));
+            confirmed.frame.wait(|parts| Frame {
+                breaks,
+                ..frame_of(parts, confirmed.bodies, inputs, &masses, &settings)
+            })
         })
     }
 
     pub(super) fn read_frame(&mut self) -> LateRead {
         let (pieces, resident) = (self.counts.ground_body as usize, self.resident());
-        let ties =
-            resident.first_tie as usize..(resident.first_tie + resident.state.tie_room) as usize;
-        let (bodies, unfollowed) = match resident.is_followed {
-            true => (self.state.bodies as usize, 0),
-            false => (pieces, pieces),
-        };
+        let (sizes, end) = (resident.joint_sizes, resident.joint_slots() as usize);
+        let ties = sizes.slots() as usize..end;
         self.compute.stage("queries");
-        if unfollowed > 0 {
-            self.find_first_pieces(impact::layout::DRIVEN_PIECE);
-        }
+        self.find_first_pieces(impact::layout::DRIVEN_PIECE);
         let compute = &mut self.compute;
-        compute.run(gpu::kernels::edit::get_motions, bodies as u32);
-        compute.run(keys::get_origins, unfollowed as u32);
+        compute.run(gpu::kernels::edit::get_motions, pieces as u32);
+        compute.run(keys::get_origins, pieces as u32);
         let parts = [
-            (gpu::buffers::body_motions.untyped(), 0..bodies),
+            (gpu::buffers::body_motions.untyped(), 0..pieces),
+            (buffers::body_origins.untyped(), 0..pieces),
+            (gpu::buffers::piece_bodies.untyped(), 0..pieces),
             (gpu::buffers::piece_impulses.untyped(), 0..pieces),
             (
                 stress::layout::buffers::piece_utilisations.untyped(),
                 0..pieces,
             ),
+            (
+                joints::layout::buffers::joint_outcomes.untyped(),
+                0..sizes.joints as usize,
+            ),
             (buffers::ties.untyped(), 0..ties.len()),
             (gpu::buffers::joint_states.untyped(), ties),
-            (gpu::buffers::piece_bodies.untyped(), 0..unfollowed),
-            (buffers::body_origins.untyped(), 0..unfollowed),
         ];
         let read = compute.read_parts_later(&parts, false);
         compute.clear(gpu::buffers::piece_impulses);
@@ -88,66 +111,87 @@ impl GpuBackend {
 
     /// `status` is that of the frame. Later steps only add to the list of breaks.
     pub(super) fn deliver_frame(&mut self, sender: &FrameSender, frame: LateRead, status: &Status) {
-        let resident = self.resident();
-        let breaks = (!resident.is_followed).then(|| {
-            std::mem::replace(&mut resident.read_breaks, status.census.breaks) as usize
-                ..status.census.breaks as usize
-        });
+        let first = std::mem::replace(&mut self.resident().read_breaks, status.census.breaks);
         let list = impact::layout::buffers::breaks.untyped();
+        let breaks = (list, first as usize..status.census.breaks as usize);
         let confirmed = Confirmed {
             frame,
             bodies: status.census.bodies as usize,
-            breaks: breaks.map(|range| self.compute.read_parts_later(&[(list, range)], false)),
+            breaks: self.compute.read_parts_later(&[breaks], false),
         };
         // No one waits for a frame that has been dropped.
         let _ = sender.send(confirmed);
     }
 }
 
-impl Confirmed {
-    fn snapshot(self, masses: &[f32], settings: &Settings) -> Result<Snapshot> {
-        let start = |step: u32| f64::from(step) * settings.step;
-        let breaks = self
-            .breaks
-            .map(|read| read.wait(|[breaks]| sorted_breaks(values(breaks), settings, start)));
-        let (breaks, origin) = (breaks.transpose()?, settings.origin);
-        self.frame.wait(
-            |[
-                motions,
-                impulses,
-                utilisations,
-                ties,
-                states,
-                piece_bodies,
-                origins,
-            ]| {
-                let motions = &values::<BodyMotion>(motions)[..self.bodies];
-                let impulse = |(record, &mass)| convert::piece_impulse(record, mass);
-                let cluster = |(own, motion): (&BodyOrigin, &BodyMotion)| SplitCluster {
-                    rest_centre: own.cell.as_dvec3() + own.centre.as_dvec3() + origin,
-                    driver: (own.driver != NONE).then_some(PieceId(own.driver)),
-                    is_absent: motion.flags & ABSENT != 0,
-                };
-                let splits = breaks.map(|breaks| Splits {
-                    cluster_of: values::<BodyId>(piece_bodies),
-                    clusters: values(origins).iter().zip(motions).map(cluster).collect(),
-                    breaks,
-                });
-                Snapshot {
-                    motions: motions
-                        .iter()
-                        .map(|own| convert::body_state(own, origin).motion)
-                        .collect(),
-                    impulses: values(impulses).iter().zip(masses).map(impulse).collect(),
-                    breaking: Some(Breaking {
-                        utilisations: values(utilisations),
-                        ties: live_ties(&values(ties), &values(states)),
-                        splits,
-                    }),
-                }
-            },
-        )
+/// A frame without its breaks, from the parts that `read_frame` lists.
+fn frame_of(
+    parts: [&[u8]; 8],
+    bodies: usize,
+    inputs: StepInputs,
+    masses: &[f32],
+    settings: &Settings,
+) -> Frame {
+    let [
+        motions,
+        origins,
+        piece_bodies,
+        impulses,
+        utilisations,
+        outcomes,
+        ties,
+        states,
+    ] = parts;
+    let cluster = |(own, motion): (&BodyOrigin, &BodyMotion)| {
+        let rest_centre = own.cell.as_dvec3() + own.centre.as_dvec3() + settings.origin;
+        // The host knows a kinematic body's motion exactly.
+        let driver = (own.driver != NONE).then_some(PieceId(own.driver));
+        let exact = driver.and_then(|piece| inputs.motion_of(piece, rest_centre));
+        Cluster {
+            rest_centre,
+            motion: exact.unwrap_or_else(|| convert::body_state(motion, settings.origin).motion),
+            presence: presence_of(own.presence),
+        }
+    };
+    let impulse = |(record, &mass)| convert::piece_impulse(record, mass);
+    Frame {
+        cluster_of: values::<BodyId>(piece_bodies),
+        clusters: (values(origins)[..bodies]
+            .iter()
+            .zip(&values(motions))
+            .map(cluster))
+        .collect(),
+        impulses: values(impulses).iter().zip(masses).map(impulse).collect(),
+        utilisations: values(utilisations),
+        joints: values(outcomes).iter().map(joints::frame_load).collect(),
+        ties: live_ties(&values(ties), &values(states)),
+        ..Frame::default()
     }
+}
+
+/// The breaks that repeat those of the layer before, and then the others in order of time. The first step began at
+/// `first_time`.
+fn events(
+    mut logged: Vec<BondBreak>,
+    inputs: StepInputs,
+    settings: &Settings,
+    first_time: f64,
+) -> Vec<Break> {
+    let repeated = logged.extract_if(.., |own| own.time_step == REPLAYED_BREAK);
+    let repeated = HashSet::<BondId>::from_iter(repeated.map(|own| BondId(own.bond)));
+    let earlier = inputs.replay.iter().flat_map(|replay| &replay.later.breaks);
+    // The device's list is in an order that varies.
+    logged.sort_unstable_by_key(|own| (own.step, own.time_step, own.bond));
+    let event = |own: &BondBreak| Break {
+        bond: BondId(own.bond),
+        time: first_time
+            + f64::from(own.step) * settings.step
+            + f64::from(own.delay).min(settings.step),
+        position: own.position.as_dvec3() + settings.origin,
+        velocity: own.velocity,
+    };
+    let repeated = earlier.filter(|event| repeated.contains(&event.bond));
+    repeated.copied().chain(logged.iter().map(event)).collect()
 }
 
 /// The ties in order of their bonds, since their slots vary.

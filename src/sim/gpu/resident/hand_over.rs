@@ -1,69 +1,101 @@
-//! What the device takes over from the host in the first step: the pieces, bonds and clusters as they are then, and
-//! the loads that the check of static equilibrium has found.
+//! What the device takes over from the host in the first step: the pieces, bonds, joints and clusters as they are
+//! then, and the loads that the check of static equilibrium has found.
 
 use bytemuck::Zeroable;
 
 use super::{
     Constants,
-    edits::{Records, bond_material, cluster_edit, jointed_pieces, piece_flags},
+    commands::Command,
+    edits::bond_material,
     layout::{Census, buffers},
 };
 use crate::{
     base::error::Result,
-    model::{BodyId, BondId, PieceId},
+    model::{BodyId, BondId, PieceId, frame::Presence},
     sim::{
         gpu::{
-            self, GpuBackend, convert,
+            self, GpuSolver,
+            convert::{self, flag_bits},
             impact::layout::{
-                self as impact, ALTERED, HAS_DISPLACEMENT, ImpactInputs, PENDING, PINNED_PIECE,
-                PieceState, REMADE,
+                self as impact, ABSENT_PIECE, ALTERED, BASE_PIECE, CRUSHED_PIECE, DRIVEN_CLUSTER,
+                DRIVEN_PIECE, HANDED_ON, HAS_DISPLACEMENT, HELD_PIECE, ImpactInputs, JOINTED_PIECE,
+                OWN_LAYER_PIECE, PENDING, PINNED_PIECE, PieceState, REMADE, REPLAYED_PIECE,
+                SPLIT_OFF, WAITING_PIECE,
             },
             stress::layout::{self as stress, ClusterRecord, Crack, PieceLoads},
         },
         impact::ImpactContext,
-        resident::Edits,
-        rules::{FAR, NONE},
-        solve::ties::without_bars,
+        rules::{FAR, NONE, breaking::MAX_BONDS_PER_PIECE},
+        solve::{joints::Joints, ties::without_bars},
         spatial::DSpatialVector,
+        split::clusters::Pin,
     },
 };
 
 /// `SPENT` in `bars.wgsl`.
 const SPENT_BAR: u32 = 1;
 
-impl GpuBackend {
+impl GpuSolver {
+    /// Begins the step after so many, at `time`. Only the first looks at the host's state.
+    pub(in crate::sim) fn begin_step(
+        &mut self,
+        steps: u64,
+        time: f64,
+        context: &ImpactContext,
+        joints: &Joints,
+    ) -> Result<()> {
+        if self.resident().constants.is_none() {
+            self.write_constants(context)?;
+        }
+        if self.begun().is_none() {
+            self.take_over(steps as u32, time, context, joints)?;
+        }
+        self.issue(Command::BeginStep(steps as u32))
+    }
+
     /// Sends what never changes, once in each process.
-    pub(super) fn write_constants(&mut self, context: &ImpactContext) -> Result<()> {
+    fn write_constants(&mut self, context: &ImpactContext) -> Result<()> {
         let model = context.model;
         self.write_shapes(context)?;
         self.write_selections(model)?;
         self.write_controls(model)?;
-        let resident = self.resident();
+        let stops = self.write_joint_shapes(context)?;
+        let (compute, all_stops) = (&mut self.compute, stops[0] + stops[1]);
+        compute.reserve(impact::buffers::stops, all_stops as usize)?;
+        compute.reserve(impact::buffers::stop_reports, all_stops as usize)?;
+        compute.reserve(impact::buffers::group_marks, model.pieces.len() + 1)?;
+        let (resident, controls) = (self.resident(), &model.direction.controls);
         resident.constants = Some(Constants {
             inputs: ImpactInputs {
                 bonds: model.bonds.len() as u32,
-                first_tie: resident.first_tie,
+                stops: all_stops,
+                first_storey: resident.joint_sizes.joints,
+                first_tie: resident.joint_sizes.slots(),
                 substeps: context.settings.substeps as f32,
                 typical_toughness: (context.parameters.typical_toughness as f32).min(FAR),
                 ram_mass: context.clusters.ram_mass as f32,
                 ..Zeroable::zeroed()
             },
             steps_per_period: context.sustained.steps_per_period() as u32,
-            has_kinematic: model
-                .direction
-                .controls
-                .iter()
-                .any(|control| control.is_kinematic()),
+            stops,
+            has_kinematic: controls.iter().any(|control| control.is_kinematic()),
+            has_later_layers: controls.iter().any(|control| control.in_later_layer),
             has_bars: model.may_have_reinforcement(),
         });
         Ok(())
     }
 
-    /// Returns what is left of the first edits.
-    pub(super) fn take_over(&mut self, edits: &Edits, context: &ImpactContext) -> Result<Records> {
+    fn take_over(
+        &mut self,
+        step: u32,
+        time: f64,
+        context: &ImpactContext,
+        joints: &Joints,
+    ) -> Result<()> {
         self.take_over_pieces(context)?;
         self.take_over_bonds(context)?;
-        self.take_over_clusters(edits, context)?;
+        self.take_over_clusters(step, time, context)?;
+        self.take_over_joints(joints, context)?;
         let vacant = (self.counts.ground_body - self.state.bodies) as usize;
         let first = self.state.bodies as usize;
         (self.compute).write_at(
@@ -72,15 +104,12 @@ impl GpuBackend {
             &vec![convert::vacant_record(); vacant],
         );
         let has_filters =
-            self.resident().is_followed || context.clusters.filters().next().is_some();
+            self.resident().joint_sizes.has_wheels() || context.clusters.filters().next().is_some();
         let state = &mut self.resident().state;
         (state.has_begun, state.may_have_filters) = (true, has_filters);
         (state.may_be_altered, state.may_be_remade) = (true, true);
-        self.begin_census()?;
-        Ok(Records {
-            step: edits.step as u32,
-            ..Records::default()
-        })
+        self.make_room_for_scene_joints()?;
+        self.begin_census()
     }
 
     /// Starts the list of breaks afresh.
@@ -97,7 +126,8 @@ impl GpuBackend {
 
     fn take_over_pieces(&mut self, context: &ImpactContext) -> Result<()> {
         let (pieces, sustained) = (PieceId::all(context.model.pieces.len()), context.sustained);
-        let (is_jointed, compute) = (jointed_pieces(true, context), &mut self.compute);
+        let (mut is_jointed, compute) = (vec![false; pieces.len()], &mut self.compute);
+        (context.model.jointed_pieces()).for_each(|piece| is_jointed[piece] = true);
         let state = |piece: PieceId| PieceState {
             translation: sustained.displacements[piece].linear.into(),
             flags: piece_flags(piece, is_jointed[piece], context)
@@ -133,7 +163,7 @@ impl GpuBackend {
     fn take_over_bonds(&mut self, context: &ImpactContext) -> Result<()> {
         let (model, compute) = (context.model, &mut self.compute);
         let bonds = BondId::all(model.bonds.len());
-        let materials = bonds.clone().map(|id| bond_material(id, context));
+        let materials = bonds.clone().map(|id| bond_material(id, context.clusters));
         compute.write(impact::buffers::bond_materials, &Vec::from_iter(materials))?;
         let times = bonds.map(|id| NONE * u32::from(context.clusters.is_intact(id)));
         compute.write(impact::buffers::break_times, &Vec::from_iter(times))?;
@@ -149,26 +179,59 @@ impl GpuBackend {
         )
     }
 
-    fn take_over_clusters(&mut self, edits: &Edits, context: &ImpactContext) -> Result<()> {
-        let sustained = context.sustained;
+    fn take_over_clusters(&mut self, step: u32, time: f64, context: &ImpactContext) -> Result<()> {
+        let (clusters, sustained) = (context.clusters, context.sustained);
         let record = |id: BodyId| {
-            let (edit, own) = (cluster_edit(id, edits, context), sustained.records.get(&id));
-            let own = own.copied().unwrap_or_default();
+            let cluster = clusters.get(id);
+            let own = sustained.records.get(&id).copied().unwrap_or_default();
+            let filter_seconds = clusters
+                .filter(id)
+                .map_or(0.0, |filter| filter.until - time);
+            let flags = [
+                (true, REMADE),
+                (sustained.pending.contains(&id), PENDING),
+                (clusters.is_altered(id), ALTERED),
+                (clusters.is_new(id), SPLIT_OFF),
+                (cluster.is_kinematic(), DRIVEN_CLUSTER),
+                (cluster.presence == Presence::HandedOn, HANDED_ON),
+            ];
             ClusterRecord {
                 angular_velocity: own.angular_velocity.as_vec3(),
-                flags: edit.flags | REMADE | (PENDING * u32::from(sustained.pending.contains(&id))),
+                flags: flag_bits(flags),
                 solved_angular_velocity: own.solved_angular_velocity.as_vec3(),
                 peak: own.peak,
                 crack_iterations: own.crack_iterations.into(),
-                pieces: edit.pieces,
-                filter_until: edit.filter_until,
+                pieces: cluster.pieces.len() as u32,
+                filter_until: step + (filter_seconds / context.settings.step).ceil() as u32,
                 ..Zeroable::zeroed()
             }
         };
         let mut records = Vec::from_iter(context.clusters.ids().into_iter().map(record));
-        (edits.clusters.iter()).for_each(|&id| records[id].flags |= ALTERED);
         records.resize(context.model.pieces.len(), Zeroable::zeroed());
         self.compute
             .write(stress::buffers::cluster_records, &records)
     }
+}
+
+fn piece_flags(id: PieceId, is_jointed: bool, context: &ImpactContext) -> u32 {
+    let (model, clusters) = (context.model, context.clusters);
+    let (pin, control, is_pinned) = (
+        clusters.pin(id),
+        model.control_of(id),
+        clusters.is_pinned(id),
+    );
+    let is_base = is_pinned && clusters.graph.around(id).len() > MAX_BONDS_PER_PIECE;
+    let flags = [
+        (is_pinned, PINNED_PIECE),
+        (clusters.is_crushed(id), CRUSHED_PIECE),
+        (pin.drives(control), DRIVEN_PIECE),
+        (pin.drives(control) && control.replayed, REPLAYED_PIECE),
+        (pin.waits_for_impact(control), WAITING_PIECE),
+        (is_base, BASE_PIECE),
+        (matches!(pin, Pin::Absent(_)), ABSENT_PIECE),
+        (!control.in_later_layer, OWN_LAYER_PIECE),
+        (is_jointed, JOINTED_PIECE),
+        (pin == Pin::Held, HELD_PIECE),
+    ];
+    flag_bits(flags)
 }

@@ -1,4 +1,4 @@
-//! Keys, hand-over and sinks (`direct/keys.wgsl` and `direct/strikes.wgsl`), where the host does not follow.
+//! Keys, hand-over and sinks (`direct/keys.wgsl` and `direct/strikes.wgsl`).
 
 use glam::{DVec3, Vec3};
 
@@ -15,11 +15,10 @@ use crate::{
     sim::{
         direct::{AffineMotion, Cues, OpenSinks, keyed_tracks},
         gpu::{
-            GpuBackend,
+            GpuSolver,
             convert::{columns, locate, padded},
             impact::layout::{DRIVEN_PIECE, buffers::body_marks},
         },
-        resident::ResidentStages,
         rules::{FAR, NONE},
     },
 };
@@ -116,7 +115,7 @@ fn region_record(pose: &RegionPose, origin: DVec3) -> Region {
     }
 }
 
-impl GpuBackend {
+impl GpuSolver {
     pub(super) fn write_controls(&mut self, model: &Model) -> Result<()> {
         let tracks = keyed_tracks(model);
         let record = |id: PieceId| {
@@ -124,10 +123,12 @@ impl GpuBackend {
             let track = control
                 .track
                 .and_then(|track| tracks.binary_search_by_key(&track, |own| own.0).ok());
+            // A replayed piece leaves with the velocity that the layer before gives it.
+            let share = f64::from(u8::from(!control.replayed));
             PieceControl {
-                velocity: piece.velocity.as_vec3(),
+                velocity: (piece.velocity * share).as_vec3(),
                 track: track.map_or(NONE, |index| index as u32),
-                spin: piece.angular_velocity.as_vec3(),
+                spin: (piece.angular_velocity * share).as_vec3(),
                 region: control.region.unwrap_or(NONE),
                 impulse: control.impulse.map_or(FAR, |impulse| impulse as f32),
                 padding: [0; 3],
@@ -153,7 +154,6 @@ impl GpuBackend {
     pub(super) fn record_cues(&mut self, cues: &CueRecords) -> Result<()> {
         if cues.moves_bodies() {
             self.outdate_contacts();
-            self.mirror = None;
         }
         self.compute.stage("keys");
         self.compute.write(buffers::keyed_poses, &cues.poses)?;
@@ -189,9 +189,16 @@ impl GpuBackend {
         let (counts, compute) = (self.counts, &mut self.compute);
         compute.stage("keys");
         compute.clear(body_marks);
+        compute.clear(buffers::struck_riders);
         compute.run(strikes::find_struck_bodies, counts.contact_capacity);
         compute.run(keys::release_struck, counts.ground_body);
         compute.run(cuts::open_cut_bodies, counts.ground_body);
+    }
+
+    pub(super) fn expect_removals(&mut self) {
+        let state = &mut self.resident().state;
+        (state.may_be_altered, state.may_be_remade) = (true, true);
+        self.outdate_contacts();
     }
 
     pub(super) fn record_sinks(&mut self, sinks: &SinkRecords) -> Result<()> {
@@ -199,9 +206,7 @@ impl GpuBackend {
         if state.sunk_at.replace(steps) == Some(steps) && !sinks.have_changed {
             return Ok(());
         }
-        (state.may_be_altered, state.may_be_remade) = (true, true);
-        self.outdate_contacts();
-        self.mirror = None;
+        self.expect_removals();
         self.compute.stage("keys");
         self.compute.write(buffers::regions, &sinks.regions)?;
         self.find_first_pieces(0);

@@ -1,25 +1,26 @@
-//! The shaders, buffers and records of keys, zones, bursts, collision filters, ties and gates, as the host sees them. The
-//! WGSL explains the records, and tests compare the two.
+//! The shaders, buffers and records of keys, layers, zones, bursts, collision filters, ties and gates, as the host sees
+//! them. The WGSL explains the records, and tests compare the two.
 
 use bytemuck::{Pod, Zeroable};
 use glam::{IVec3, Vec3};
 
 use crate::{
     gpu::{Shader, opaque_records, records},
-    sim::gpu::impact::layout::shader,
+    model::frame::Presence,
+    sim::gpu::impact::layout::{IS_GONE, IS_HANDED_ON, IS_HERE, shader},
 };
 
 #[rustfmt::skip]
 pub const SHADERS: [Shader; 9] = [
     shader!("gates": "stress/step", "resident/tie_types", "resident/gates"),
-    shader!("keys": "direct/bursts", "direct/controls", "direct/keys"),
-    shader!("strikes": "shared/inertia", "shared/world_contact", "direct/controls", "direct/strikes"),
+    shader!("keys": "direct/bursts", "direct/controls", "resident/orders", "direct/keys", "direct/replay"),
+    shader!("strikes": "shared/inertia", "shared/world_contact", "direct/controls", "resident/orders", "direct/strikes", "direct/overlaps"),
     shader!("cuts": "impact/notches", "direct/bursts", "direct/cuts"),
     shader!("external_loads": "shared/air", "stress/step", "direct/bursts", "direct/exposure", "direct/loads"),
     shader!("pushes": "shared/air", "shared/inertia", "shared/sums", "direct/bursts", "direct/exposure", "direct/pushes"),
     shader!("filters": "shared/hull", "shared/separation", "split/filters"),
     shader!("bars": "shared/joint", "resident/tie_types", "resident/bars"),
-    shader!("rebind": "shared/joint", "resident/tie_types", "resident/rebind"),
+    shader!("rebind": "shared/joint", "resident/tie_types", "resident/orders", "resident/rebind"),
 ];
 
 pub mod kernels {
@@ -28,14 +29,15 @@ pub mod kernels {
         keys {
             find_first_pieces, move_kinematic_bodies, release_due, release_in_regions, keep_arrival_velocities,
             release_struck, sink_bodies, sink_pieces, get_origins,
+            replay_breaks, move_replayed_bodies, take_over_pieces, take_over_bodies, hand_on_bodies,
         }
-        strikes { find_struck_bodies }
+        strikes { find_struck_bodies, filter_deep_overlaps, find_sunk_bodies, free_trapped_bodies }
         cuts { cut_bonds, crush_pieces, open_cut_bodies, find_shattered, cut_shattered }
         external_loads { find_external_loads }
         pushes { sum_burst_impulses, apply_burst_impulses, sum_exposures, store_exposures }
         filters { find_overlaps, end_filters }
         bars { release_ties, list_bars, bundle_bars }
-        rebind { bind_joints, split_masses, end_rebinding }
+        rebind { bind_ties, split_masses, carry_out_orders, end_rebinding }
     }
 }
 
@@ -62,9 +64,14 @@ pub mod buffers {
         cut_items: u32,
         bursts: Burst,
         burst_starts: u32,
+        replayed_poses: ReplayedPose,
+        replayed_pieces: [u32; 2],
+        replayed_changes: ReplayedChange,
 
         // Scratch
         fixed_sums: FixedSum,
+        body_orders: [u32; 3],
+        struck_riders: u32,
         tie_counters: TieCounters,
         listed_bars: [u32; 2],
         bar_groups: [u32; 3],
@@ -78,7 +85,11 @@ records! {
     struct Burst { position: Vec3, radius: f32, speed: f32, falloff: f32, share: f32, is_starting: u32 }
     struct Tie { bond: u32, strength: f32 }
     struct TieCounters { bars: u32, vacant: u32, new_ties: u32, taken: u32 }
-    struct BodyOrigin { cell: IVec3, driver: u32, centre: Vec3; pad 1 }
+    struct BodyOrigin { cell: IVec3, driver: u32, centre: Vec3, presence: u32 }
+    struct ReplayedPose {
+        rest_centre: [f32; 4], rest_cell: [i32; 4], position: [f32; 4], cell: [i32; 4], rotation: [f32; 4]
+    }
+    struct ReplayedChange { velocity: Vec3, piece: u32, spin: Vec3, presence: u32 }
     struct PieceControl { velocity: Vec3, track: u32, spin: Vec3, region: u32, impulse: f32; pad 3 }
     struct Region {
         position: Vec3, radius: f32, rotation: [f32; 4], low: Vec3, selection: u32, high: Vec3, is_outside: u32,
@@ -93,4 +104,20 @@ records! {
 
 opaque_records! {
     FixedSum: 40,
+}
+
+pub fn presence_code(presence: Presence) -> u32 {
+    match presence {
+        Presence::Here => IS_HERE,
+        Presence::Gone => IS_GONE,
+        Presence::HandedOn => IS_HANDED_ON,
+    }
+}
+
+pub fn presence_of(code: u32) -> Presence {
+    match code {
+        IS_HERE => Presence::Here,
+        IS_GONE => Presence::Gone,
+        _ => Presence::HandedOn,
+    }
 }

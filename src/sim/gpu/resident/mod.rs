@@ -4,30 +4,32 @@
 //! [`queue`] keeps each until the device has confirmed it, and records it again if it had no room. Forecasts decide
 //! how much is recorded, and never change a result.
 
+mod backend;
 mod commands;
 mod direct;
 mod edits;
-mod events;
 mod forecast;
 mod frames;
 mod hand_over;
 mod keys;
 pub mod layout;
 mod queue;
+mod rebind;
+mod replay;
 mod status;
 #[cfg(test)]
 mod tests;
-mod ties;
-
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use self::{commands::Command, forecast::Forecast, layout::buffers, queue::Queue};
-pub use self::{commands::Gate, forecast::Colours};
+pub use self::{
+    backend::ResidentBackend, commands::Gate, edits::MAX_EDITS_PER_DISPATCH, forecast::Colours,
+};
+use self::{forecast::Forecast, layout::buffers, queue::Queue};
 use super::{
-    GpuBackend, buffers as rigid,
+    GpuSolver, buffers as rigid,
     impact::{self, LatticeRun, layout::ImpactInputs},
+    joints::{self, JointSizes},
     memory::{Lengths, lengths_of},
     stress::{self, layout::LoadInputs},
 };
@@ -35,15 +37,6 @@ use crate::{
     base::error::Result,
     gpu::{AnyBuffer, Compute, Device, untyped},
     model::Model,
-    sim::{
-        backend::{Contact, Report, Wanted},
-        direct::{Cues, ExternalForces, ExternalLoads, OpenSinks},
-        impact::ImpactContext,
-        resident::{BreakEvents, Edits, ResidentStages, needs_clusters},
-        solve::{ambient::Ambient, storey_springs::StoreySprings},
-        split::breakage::Failures,
-        stress::Loads,
-    },
 };
 
 pub struct Resident {
@@ -53,9 +46,8 @@ pub struct Resident {
     queue: Queue,
     /// The inputs that never change. They are `None` until the shapes have been sent.
     constants: Option<Constants>,
-    is_followed: bool,
     has_wind: bool,
-    pub(super) first_tie: u32,
+    pub(super) joint_sizes: JointSizes,
     /// How many of the device's breaks have been read.
     read_breaks: u32,
 }
@@ -64,7 +56,10 @@ pub struct Resident {
 pub(super) struct Constants {
     pub inputs: ImpactInputs,
     pub steps_per_period: u32,
+    /// The numbers of the joints' stops and of the tethers'.
+    pub stops: [u32; 2],
     pub has_kinematic: bool,
+    has_later_layers: bool,
     has_bars: bool,
 }
 
@@ -114,7 +109,10 @@ pub struct ResidentState {
 fn fixed_lengths(model: &Model) -> Lengths {
     let (pieces, bonds) = (model.pieces.len() as u32 + 1, model.bonds.len() as u32);
     let own = lengths_of(&[
-        (&untyped![buffers: fixed_sums, body_origins], pieces),
+        (
+            &untyped![buffers: fixed_sums, body_origins, body_orders, struck_riders],
+            pieces,
+        ),
         (&untyped![buffers: tied_pieces], pieces.div_ceil(32)),
         (&untyped![buffers: bar_states], bonds),
     ]);
@@ -122,6 +120,7 @@ fn fixed_lengths(model: &Model) -> Lengths {
         own,
         impact::sizes::fixed(model),
         stress::sizes::lengths(model),
+        JointSizes::new(model).lengths(model),
     ]
     .concat()
 }
@@ -131,8 +130,12 @@ fn fixed_lengths(model: &Model) -> Lengths {
 pub fn likely_lengths(model: &Model, device: &Device, compute: &Compute) -> Option<Lengths> {
     // Only bonded pieces ring, and each bond has at most two.
     let pieces = model.pieces.len().min(2 * model.bonds.len());
-    let lengths = [fixed_lengths(model), impact::sizes::estimated(model)].concat();
-    (pieces >= device.min_items.max(1) && compute.can_bind(&lengths)).then_some(lengths)
+    if pieces < device.min_items.max(1) {
+        return None;
+    }
+    let growing = [impact::sizes::estimated(model), joints::stop_lengths(model)];
+    Some([fixed_lengths(model), growing.concat()].concat())
+        .filter(|lengths| compute.can_bind(lengths))
 }
 
 impl Resident {
@@ -141,6 +144,7 @@ impl Resident {
             &impact::layout::SHADERS[..],
             &stress::layout::SHADERS,
             &layout::SHADERS,
+            &joints::layout::SHADERS,
         ] {
             compute.add_shaders(shaders)?;
         }
@@ -153,9 +157,8 @@ impl Resident {
             forecast: Forecast::default(),
             queue: Queue::default(),
             constants: None,
-            is_followed: needs_clusters(model),
             has_wind: !model.direction.winds.is_empty(),
-            first_tie: StoreySprings::new(model).end_id().0,
+            joint_sizes: JointSizes::new(model),
             read_breaks: 0,
         })
     }
@@ -165,12 +168,9 @@ impl Resident {
             .expect("each step begins with the host's edits")
     }
 
-    /// The number of joint slots up to the last tie's, if there is room for any.
-    pub fn end_of_ties(&self) -> u32 {
-        match self.state.tie_room {
-            0 => 0,
-            room => self.first_tie + room,
-        }
+    /// The scene's joints come first, then those between storeys, and then the ties.
+    pub fn joint_slots(&self) -> u32 {
+        self.joint_sizes.slots() + self.state.tie_room
     }
 
     /// The buffers that outlast a step, each with its number of live elements.
@@ -180,18 +180,20 @@ impl Resident {
             &own[..],
             &impact::PERSISTENT_BUFFERS,
             &stress::PERSISTENT_BUFFERS,
+            &joints::PERSISTENT_BUFFERS,
+            &untyped![rigid: chains, pins],
         ]
         .concat();
         let whole = all
             .into_iter()
             .map(|buffer| (buffer, compute.length(buffer) as u32));
-        let of_ties = untyped![rigid: joints, joint_states, joint_impulses, joint_stick_values];
-        let buffers = whole.chain(of_ties.map(|buffer| (buffer, self.end_of_ties())));
+        let of_joints = untyped![rigid: joints, joint_states, joint_impulses, joint_stick_values];
+        let buffers = whole.chain(of_joints.map(|buffer| (buffer, self.joint_slots())));
         buffers.filter(|_| self.state.has_begun).collect()
     }
 }
 
-impl GpuBackend {
+impl GpuSolver {
     pub(super) fn resident(&mut self) -> &mut Resident {
         self.resident
             .as_mut()
@@ -209,157 +211,21 @@ impl GpuBackend {
             .map_or(self.state.bodies, |_| self.counts.ground_body)
     }
 
-    pub(super) fn take_resident_step(
-        &mut self,
-        ambient: &Ambient,
-        wanted: &Wanted,
-    ) -> Result<Report> {
-        let ambient = Arc::new(ambient.clone());
-        for command in [
-            Command::ListBars,
-            Command::Rebind,
-            Command::Collide,
-            Command::Solve(ambient.clone()),
-        ] {
-            self.issue(command)?;
-        }
-        let mut report = Report::default();
-        if self.resident().is_followed {
-            if self.has_unconfirmed_commands() {
-                self.read_results(Default::default())?;
-            }
-            report.joints = self.read_joint_states()?;
-            report.impulses = self.report_impulses(wanted.impulses_on)?;
-        }
-        report.has_moved = !self.is_at_rest();
-        self.issue(Command::EndStep(ambient, wanted.load_sample))?;
-        self.keep_pace()?;
-        Ok(report)
+    pub fn has_resident_stages(&self) -> bool {
+        self.resident.is_some()
     }
 
-    fn take_lattice(&mut self, command: Command) -> Result<Option<BreakEvents>> {
-        self.issue(command)?;
-        let is_read = self.resident().is_followed && self.resident().state.lattice.is_some();
-        self.issue(Command::EndLattice)?;
-        is_read.then(|| self.read_events()).transpose()
-    }
-}
-
-impl ResidentStages for GpuBackend {
-    fn is_ahead_of_host(&self) -> bool {
-        self.begun().is_some_and(|own| !own.is_followed)
-    }
-
-    fn put_edits(&mut self, edits: &Edits, context: &ImpactContext) -> Result<()> {
-        if self.resident().constants.is_none() {
-            self.write_constants(context)?;
-        }
-        let records = match self.begun() {
-            Some(_) => edits::Records::new(edits, context),
-            None => self.take_over(edits, context)?,
-        };
-        self.issue(Command::Edit(records))
-    }
-
-    fn take_cues(&mut self, cues: &Cues, model: &Model) -> Result<()> {
-        let cues = keys::CueRecords::new(cues, model, self.settings.origin);
-        let may_release = cues.may_release();
-        if may_release || cues.moves_bodies() {
-            self.issue(Command::Cues(cues))?;
-        }
-        if may_release {
-            self.split()?;
-            self.issue(Command::MoveKinematic)?;
-        }
-        Ok(())
-    }
-
-    fn release_struck(&mut self) -> Result<()> {
-        self.issue(Command::ReleaseStruck)?;
-        self.split().map(drop)
-    }
-
-    fn sink(&mut self, sinks: &OpenSinks, model: &Model) -> Result<()> {
-        match sinks.regions.is_empty() {
-            true => Ok(()),
-            false => self.issue(Command::Sinks(keys::SinkRecords::new(
-                sinks,
-                model,
-                self.settings.origin,
-            ))),
-        }
-    }
-
-    fn cut(&mut self, failures: Failures) -> Result<()> {
-        self.issue(Command::Cut(failures))
-    }
-
-    fn put_forces(&mut self, forces: &ExternalForces, model: &Model) -> Result<()> {
-        let forces = direct::Forces::new(forces, model, self.settings.origin);
-        self.issue(Command::Forces(forces))
-    }
-
-    fn shatter(&mut self) -> Result<()> {
-        self.issue(Command::Shatter)
-    }
-
-    fn break_under_load(&mut self, loads: &ExternalLoads) -> Result<()> {
-        self.issue(Command::Load(stress::LoadChanges::new(loads)))?;
-        self.issue(Command::FindDue)?;
-        self.issue(Command::SolveLoads)
-    }
-
-    fn apply_bursts(&mut self) -> Result<()> {
-        self.issue(Command::Bursts)
-    }
-
-    fn split(&mut self) -> Result<Option<BreakEvents>> {
-        self.take_lattice(Command::Split)
-    }
-
-    fn is_at_rest(&self) -> bool {
+    /// Whether every body is known to be asleep or motionless.
+    pub(super) fn is_at_rest(&self) -> bool {
         self.pass.is_some() && !self.state.any_awake
     }
 
-    fn end_filters(&mut self) -> Result<()> {
-        self.issue(Command::Collide)?;
-        self.issue(Command::EndFilters)
-    }
-
-    fn take_blows(
-        &mut self,
-        stops: &[Contact],
-        context: &ImpactContext,
-    ) -> Result<Option<BreakEvents>> {
-        let stops = self.stop_records(stops, context)?;
-        self.issue(Command::Collide)?;
-        self.take_lattice(Command::Blows(stops))
-    }
-
-    fn finish_sample(&mut self, index: usize, of_joints: &Loads) -> Result<()> {
-        self.issue(Command::Sample(index, stress::joint_loads(of_joints)))
-    }
-
     #[cfg(test)]
-    fn compute(&mut self) -> (&mut Compute, &mut ResidentState) {
+    pub(in crate::sim) fn compute(&mut self) -> (&mut Compute, &mut ResidentState) {
         self.settle().unwrap();
         (
             &mut self.compute,
             &mut self.resident.as_mut().unwrap().state,
         )
     }
-
-    #[cfg(test)]
-    fn be_followed(&mut self) {
-        self.resident().is_followed = true;
-    }
-}
-
-#[test]
-fn the_shaders_translate_and_match_the_host() {
-    layout::SHADERS
-        .iter()
-        .for_each(crate::gpu::assert_translates);
-    crate::gpu::assert_layouts(&layout::SHADERS, layout::LAYOUTS);
-    crate::gpu::assert_handles(&layout::SHADERS, buffers::ALL, layout::kernels::ALL);
 }

@@ -7,7 +7,7 @@ use super::{ResidentState, commands::Command, forecast::COLOUR_LAG, status::Stat
 use crate::{
     base::error::Result,
     gpu::{LateRead, Mark},
-    sim::gpu::{GpuBackend, HostState, collide::Pass, layout::Counts},
+    sim::gpu::{GpuSolver, HostState, collide::Pass, layout::Counts},
 };
 
 /// Once this many steps are unconfirmed, the host waits until only the second number are. So it seldom waits, and
@@ -45,18 +45,19 @@ struct Recording {
     collision_passes: u64,
 }
 
-impl GpuBackend {
+impl GpuSolver {
     fn entries(&mut self) -> &mut VecDeque<Entry> {
         &mut self.resident().queue.entries
     }
 
-    pub(super) fn has_unconfirmed_commands(&self) -> bool {
+    fn has_unconfirmed_commands(&self) -> bool {
         (self.resident.as_ref()).is_some_and(|own| !own.queue.entries.is_empty())
     }
 
     /// Records a command. It need not be kept if it cannot fail, and nothing before it can.
     pub(super) fn issue(&mut self, command: Command) -> Result<()> {
         let before = self.recording();
+        self.mirror = None;
         self.compute.set_gated(true);
         let recorded = self.record(&command);
         let gate = self.give_up_on_error(recorded)?;
@@ -181,7 +182,7 @@ impl GpuBackend {
     }
 
     /// Takes a status that was read after all commands. None of those may have a status of its own.
-    pub(super) fn accept_latest(&mut self, status: &Status) -> Result<()> {
+    fn accept_latest(&mut self, status: &Status) -> Result<()> {
         let (count, steps) = (
             self.entries().len(),
             (self.solved_step, self.resident().state.step),
@@ -220,7 +221,7 @@ impl GpuBackend {
         let mut entries = entries.split_off(failed.expect("the gate has a command's number"));
         let is_lattice = matches!(
             entries[0].command,
-            Command::Split | Command::Blows(_) | Command::ContinueLattice
+            Command::Split | Command::Blows | Command::ContinueLattice
         );
         // A lattice that had room has broken bonds already, and only needs more time steps.
         let after = entries.get(1).map(|next| next.before.clone());
@@ -259,7 +260,7 @@ impl GpuBackend {
         self.compute.reopen_at(earlier.mark);
         (self.state, self.counts, self.pass) = (earlier.state, earlier.counts, earlier.pass);
         (self.has_unread_pass, self.solved_step) = (earlier.has_unread_pass, earlier.solved_step);
-        (self.collision_passes, self.mirror) = (earlier.collision_passes, None);
+        self.collision_passes = earlier.collision_passes;
         self.resident().state = earlier.resident;
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     base::error::Result,
     gpu::{AnyBuffer, primitives, values},
     sim::gpu::{
-        self, GpuBackend,
+        self, GpuSolver,
         impact::layout::{self as impact, ImpactCounters, Lattice},
         layout::Counters,
         stress::layout::{self as stress, StressCounters},
@@ -56,7 +56,7 @@ impl Status {
     }
 }
 
-impl GpuBackend {
+impl GpuSolver {
     /// Brings the forecasts up to date. The status is of `step`, and the solver last ran in `solved_step`, which
     /// counts only the steps in which something moved.
     pub(super) fn learn_from(&mut self, status: &Status, (solved_step, step): (Option<u64>, u32)) {

@@ -9,13 +9,13 @@ use crate::{
     base::error::Result,
     model::{BodyId, Wave},
     sim::{
-        gpu::{GpuBackend, buffers, kernels, layout},
+        gpu::{GpuSolver, buffers, kernels, layout},
         momentum::tensor_halves,
         solve::ambient::{Air, Ambient, Exposure},
     },
 };
 
-impl GpuBackend {
+impl GpuSolver {
     pub(in crate::sim::gpu) fn write_exposures(
         &mut self,
         exposures: &[(BodyId, Option<Exposure>)],

@@ -6,7 +6,7 @@ use crate::{
     gpu::Compute,
     sim::{
         gpu::{
-            GpuBackend, buffers,
+            GpuSolver, buffers,
             convert::{columns, locate, padded},
             kernels, layout,
         },
@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-impl GpuBackend {
+impl GpuSolver {
     pub(in crate::sim::gpu) fn write_guided_pieces(&mut self) -> Result<()> {
         let pieces = self.guides.pieces.iter();
         let records = Vec::from_iter(pieces.map(|&(piece, target)| [piece.0, target]));

@@ -9,7 +9,7 @@ use crate::{
     gpu::untyped,
     model::JointId,
     sim::{
-        gpu::{GpuBackend, buffers, convert::locate, layout, resident::Resident},
+        gpu::{GpuSolver, buffers, convert::locate, kernels, layout, resident::Resident},
         solve::{
             constraint::{Constraint, JointState},
             joint_table::Joint,
@@ -25,7 +25,7 @@ pub struct JointCounts {
     pub pins: u32,
 }
 
-impl GpuBackend {
+impl GpuSolver {
     pub(in crate::sim::gpu) fn edit_joints(
         &mut self,
         edits: &[(JointId, Option<Constraint>)],
@@ -38,19 +38,13 @@ impl GpuBackend {
     }
 
     pub(in crate::sim::gpu) fn make_room_for_joints(&mut self) -> Result<()> {
-        let end_of_ties = self.begun().map_or(0, Resident::end_of_ties);
-        let last = self
-            .joints
-            .slots
-            .iter()
-            .rposition(|joint| joint.row_count > 0);
-        self.joint_counts.joints = last.map_or(0, |last| last as u32 + 1).max(end_of_ties);
-        let room = self
-            .joints
-            .slots
-            .len()
-            .next_power_of_two()
-            .max(end_of_ties as usize);
+        let last = (self.joints.slots.iter()).rposition(|joint| joint.row_count > 0);
+        self.joint_counts.joints = (self.begun()).map_or(
+            last.map_or(0, |last| last as u32 + 1),
+            Resident::joint_slots,
+        );
+        let room =
+            (self.joints.slots.len().next_power_of_two()).max(self.joint_counts.joints as usize);
         let all = untyped![buffers: joints, joint_states, joint_impulses, joint_stick_values];
         (all.into_iter()).try_for_each(|buffer| self.compute.grow(buffer, room))
     }
@@ -59,12 +53,24 @@ impl GpuBackend {
         let slots = &self.joints.slots;
         let records = Vec::from_iter(slots.iter().map(|joint| self.joint_record(joint)));
         self.compute.write(buffers::joints, &records)?;
-
-        let excluded = self.joints.excluded_pairs();
-        self.counts.excluded_count = excluded.len() as u32;
-        self.compute.write(buffers::excluded, &excluded)?;
-        self.compute.write(buffers::counts, &[self.counts])?;
+        self.set_exclusions(self.joint_counts.joints * u32::from(self.joints.excludes_any()))?;
         self.write_chains()
+    }
+
+    /// Lets the joints in the first so many slots keep their bodies from colliding.
+    pub(in crate::sim::gpu) fn set_exclusions(&mut self, slots: u32) -> Result<()> {
+        self.counts.exclusions = slots;
+        self.compute.write(buffers::counts, &[self.counts])?;
+        self.compute.reserve(buffers::exclusions, slots as usize)?;
+        self.list_exclusions();
+        Ok(())
+    }
+
+    pub(in crate::sim::gpu) fn list_exclusions(&mut self) {
+        if self.counts.exclusions > 0 {
+            self.compute.clear(buffers::exclusions);
+            (self.compute).run(kernels::exclusions::exclude_pairs, self.counts.exclusions);
+        }
     }
 
     fn write_chains(&mut self) -> Result<()> {
@@ -85,7 +91,8 @@ impl GpuBackend {
     }
 
     fn joint_record(&self, joint: &Joint) -> layout::Joint {
-        let (world_cell, arm_a) = match joint.bodies[0].0 == self.counts.ground_body {
+        let is_on_world = joint.bodies[0].0 == self.counts.ground_body;
+        let (world_cell, arm_a) = match is_on_world {
             true => locate(joint.world_anchor, self.settings.origin),
             false => (Zeroable::zeroed(), joint.arms[0]),
         };
@@ -102,7 +109,7 @@ impl GpuBackend {
             serial: joint.serial,
             rows: std::array::from_fn(row),
             world_cell,
-            ..Zeroable::zeroed()
+            excludes: (!joint.collide && !is_on_world).into(),
         }
     }
 

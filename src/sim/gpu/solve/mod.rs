@@ -9,7 +9,7 @@ mod plan;
 use glam::Vec3;
 
 use self::plan::{Over, Plan};
-use super::{GpuBackend, buffers, collide::top_level, kernels, layout::COLOUR_SLOTS};
+use super::{GpuSolver, buffers, collide::top_level, kernels, layout::COLOUR_SLOTS};
 use crate::{
     base::error::Result,
     gpu::{AnyBuffer, Compute, Kernel, untyped},
@@ -58,7 +58,7 @@ enum JointPass {
     Relax,
 }
 
-impl GpuBackend {
+impl GpuSolver {
     /// Records the rest of the step, after colouring. It expects the colours to start at `starts`.
     pub(super) fn solve(
         &mut self,

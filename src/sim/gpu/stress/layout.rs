@@ -41,7 +41,7 @@ constants! {
 
 #[rustfmt::skip]
 pub const SHADERS: [Shader; 6] = [
-    shader!("samples" + WGSL: "shared/joint", "shared/sums", "resident/tie_types", "stress/step", "stress/samples"),
+    shader!("samples" + WGSL: "shared/sums", "stress/step", "stress/piece_loads", "stress/samples"),
     shader!("schedule" + WGSL: "stress/step", "stress/problems", "stress/schedule"),
     shader!("structure" + WGSL: "shared/union_find", "impact/notches", "stress/step", "stress/problems", "stress/teams", "stress/network", "stress/faces", "stress/structure"),
     shader!("levels" + WGSL: "stress/step", "stress/problems", "stress/teams", "stress/network", "stress/hash", "stress/aggregates", "stress/skyline", "stress/levels"),
@@ -51,7 +51,7 @@ pub const SHADERS: [Shader; 6] = [
 
 pub mod kernels {
     crate::gpu::kernel_handles! {
-        samples { add_contact_loads, add_tie_loads, store_samples, add_joint_loads, take_medians, end_period }
+        samples { add_contact_loads, store_samples, take_medians, end_period }
         schedule {
             find_inertial_loads, find_load_changes, measure_clusters, find_due_clusters, begin_problems, key_nodes,
             number_nodes, find_pending,
@@ -81,7 +81,6 @@ pub mod buffers {
 
         // What the host writes for each step
         load_inputs: LoadInputs,
-        joint_loads: JointLoad,
 
         // Scheduling
         cluster_sizes: ClusterSize,
@@ -130,7 +129,6 @@ records! {
     }
     struct Crack { grip: Vec3, is_unreported: u32 }
     struct PieceLoads { resting: [f32; 8], solved: [f32; 8], force: Vec3; pad 1 }
-    struct JointLoad { force: Vec3, piece: u32, torque: Vec3; pad 1 }
 }
 
 opaque_records! {

@@ -12,12 +12,12 @@ use glam::Vec3;
 use self::{
     dispatches::Recorder,
     layout::{
-        JointLoad, LoadInputs, buffers,
+        LoadInputs, buffers,
         kernels::{samples, schedule},
     },
 };
 use super::{
-    GpuBackend,
+    GpuSolver,
     resident::{self, Gate, layout::kernels::gates},
 };
 use crate::{
@@ -25,9 +25,7 @@ use crate::{
     gpu::{AnyBuffer, untyped},
     sim::{
         direct::ExternalLoads,
-        resident::ResidentStages,
         rules::breaking::{MAX_ROUNDS, SAMPLES_PER_PERIOD},
-        stress::Loads,
     },
 };
 
@@ -56,17 +54,7 @@ impl LoadChanges {
     }
 }
 
-pub fn joint_loads(loads: &Loads) -> Vec<JointLoad> {
-    let records = loads.iter().map(|(piece, load)| JointLoad {
-        force: load.linear.as_vec3(),
-        piece: piece.0,
-        torque: load.angular.as_vec3(),
-        padding: [0],
-    });
-    records.collect()
-}
-
-impl GpuBackend {
+impl GpuSolver {
     /// Begins the stage, unless no cluster can be due.
     pub(super) fn record_load_changes(&mut self, changes: &LoadChanges) -> Result<()> {
         let (pieces, resident) = (self.counts.ground_body, self.resident());
@@ -158,50 +146,27 @@ impl GpuBackend {
         .solve_due_clusters(rounds as u32);
     }
 
-    /// Begins sample `index` of a period, from the contacts and ties of the step that has just been solved.
-    pub(super) fn begin_sample(&mut self, index: usize) -> Result<()> {
+    /// Takes sample `index` of a period, from the contacts and joints of the step that has just been solved.
+    pub(super) fn sample_loads(&mut self, index: usize) -> Result<()> {
         let (is_at_rest, state) = (self.is_at_rest(), &mut self.resident().state);
         state.quiet_samples = if is_at_rest {
             state.quiet_samples.saturating_add(1)
         } else {
             0
         };
-        let ties = state.tie_room;
         if state.quiet_samples > MAX_QUIET_SAMPLES {
             return Ok(());
         }
         self.write_step_inputs()?;
-        let (counts, compute) = (self.counts, &mut self.compute);
-        compute.stage("stress");
-        compute.clear(resident::layout::buffers::fixed_sums);
+        self.compute.stage("stress");
+        self.compute.clear(resident::layout::buffers::fixed_sums);
         for pass in [0, 1] {
-            compute.run_with(
-                samples::add_contact_loads,
-                counts.contact_capacity,
-                [pass, 0, 0],
-            );
-            compute.run_with(samples::add_tie_loads, ties, [pass, 0, 0]);
-        }
-        compute.run_with(
-            samples::store_samples,
-            counts.ground_body,
-            [index as u32, 0, 0],
-        );
-        Ok(())
-    }
-
-    pub(super) fn end_sample(&mut self, index: usize, of_joints: &[JointLoad]) -> Result<()> {
-        if self.resident().state.quiet_samples > MAX_QUIET_SAMPLES {
-            return Ok(());
+            let contacts = self.counts.contact_capacity;
+            (self.compute).run_with(samples::add_contact_loads, contacts, [pass, 0, 0]);
+            self.add_joint_loads(pass);
         }
         let (pieces, compute) = (self.counts.ground_body, &mut self.compute);
-        compute.stage("stress");
-        compute.write(buffers::joint_loads, of_joints)?;
-        compute.run_with(
-            samples::add_joint_loads,
-            of_joints.len() as u32,
-            [index as u32, 0, 0],
-        );
+        compute.run_with(samples::store_samples, pieces, [index as u32, 0, 0]);
         if index + 1 == SAMPLES_PER_PERIOD {
             compute.run(samples::take_medians, pieces);
             compute.run(samples::end_period, pieces);
@@ -209,13 +174,4 @@ impl GpuBackend {
         }
         Ok(())
     }
-}
-
-#[test]
-fn the_shaders_translate_and_match_the_host() {
-    layout::SHADERS
-        .iter()
-        .for_each(crate::gpu::assert_translates);
-    crate::gpu::assert_layouts(&layout::SHADERS, layout::LAYOUTS);
-    crate::gpu::assert_handles(&layout::SHADERS, buffers::ALL, layout::kernels::ALL);
 }

@@ -6,8 +6,8 @@ use super::{Lattice, LinkSource};
 use crate::{
     model::{BondMaterial, PieceId},
     sim::{
-        backend::Contact,
         impact::{contact_law::ContactLaw, contact_table::owner, links::Link, network::LinkKind},
+        rigid::Contact,
         rules::FAR,
         stress::bond_law::{BondLaw, Stress},
     },

@@ -28,7 +28,7 @@ struct NewBond {
 
 impl ImpactContext<'_> {
     /// A piece's bonds and cracks within its cluster, each with what lies across it. A crack between two
-    /// clusters is a contact, which the back end reports.
+    /// clusters is a contact, which the rigid solver reports.
     pub(in crate::sim::impact) fn inner_bonds(
         &self,
         piece: PieceId,

@@ -1,6 +1,6 @@
 //! Finds the connected components that broken bonds leave of a cluster.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{Cluster, Clusters, CollisionFilter, UNASSIGNED};
 use crate::{
@@ -58,27 +58,6 @@ impl Clusters {
             self.place_part(id, part, parent);
         }
         motions
-    }
-
-    /// Divides all clusters along their broken bonds, as a back end has done already. `moves` has each
-    /// piece that is in another body now, in order.
-    pub fn split_as(&mut self, moves: &[(PieceId, BodyId)], model: &Model) {
-        let cracked = std::mem::take(&mut self.cut_ends).into_keys();
-        let mut leaving = BTreeMap::from_iter(cracked.map(|id| (id, Vec::new())));
-        for &(piece, _) in moves.iter().filter(|entry| self.id_of(entry.0) != entry.1) {
-            leaving.entry(self.id_of(piece)).or_default().push(piece);
-        }
-        let mut all = Vec::new();
-        for (id, detached) in leaving {
-            let parts = self.parts_without(model, id, detached);
-            let parent = self.parent(id, &parts);
-            all.extend(parts.into_iter().map(|part| {
-                let found = moves.binary_search_by_key(&part.pieces[0], |entry| entry.0);
-                (found.map_or(id, |index| moves[index].1), part, parent)
-            }));
-        }
-        all.sort_unstable_by_key(|entry| entry.0);
-        (all.into_iter()).for_each(|(id, part, parent)| self.place_part(id, part, parent));
     }
 
     fn parent(&self, id: BodyId, parts: &[Cluster]) -> Parent {

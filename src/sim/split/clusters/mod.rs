@@ -1,4 +1,4 @@
-//! Which pieces are still bonded together. A cluster is one body of the back end, with its id.
+//! Which pieces are still bonded together. A cluster is one body of the rigid solver, with its id.
 
 mod components;
 
@@ -15,9 +15,9 @@ use crate::{
     base::{error::Result, math::Motion},
     model::{BodyId, BondId, BondMaterial, Model, PieceId, frame::Presence},
     sim::{
-        backend::{Backend, Body, CrushStrength},
         journal::Journal,
         momentum::Momentum,
+        rigid::{Body, CrushStrength, RigidSolver},
         rules::breaking::RAM_MASS_RATIO,
         solve::settings::typical_mass,
     },
@@ -64,9 +64,7 @@ pub struct Clusters {
     pub yielding: Vec<BodyId>,
     /// The mass from which an unbreakable body reports its blows.
     pub ram_mass: f64,
-    /// The pieces that have been pinned, freed or crushed, and the bonds that have broken or changed.
-    #[serde(skip)]
-    pub edited_pieces: Journal<PieceId>,
+    /// The bonds whose materials have changed.
     #[serde(skip)]
     pub edited_bonds: Journal<BondId>,
 }
@@ -103,7 +101,6 @@ impl Clusters {
             anchored: BTreeSet::new(),
             crushed: vec![false; model.pieces.len()],
             yielding: Vec::new(),
-            edited_pieces: Journal::default(),
             edited_bonds: Journal::default(),
             ram_mass: if model.bonds.is_empty() {
                 f64::MAX
@@ -169,7 +166,6 @@ impl Clusters {
     /// Sets a piece's pin. Its cluster must be `split` afterwards.
     pub fn set_pin(&mut self, piece: PieceId, pin: Pin) {
         self.pins[piece] = pin;
-        self.edited_pieces.note(piece);
         self.repinned.insert(self.id_of(piece));
     }
 
@@ -180,7 +176,6 @@ impl Clusters {
     /// Marks a piece as crushed. Its bonds must be broken too.
     pub fn set_crushed(&mut self, piece: PieceId) {
         self.crushed[piece] = true;
-        self.edited_pieces.note(piece);
     }
 
     /// A fragment is a loose, single piece that once had bonds.
@@ -256,7 +251,6 @@ impl Clusters {
     /// Marks a bond as broken. Its cluster must be `split` afterwards.
     pub fn break_bond(&mut self, model: &Model, bond: BondId) {
         self.broken[bond] = true;
-        self.edited_bonds.note(bond);
         self.move_notches(model, bond);
         let bond = &model.bonds[bond];
         let id = self.id_of(bond.piece);
@@ -269,6 +263,10 @@ impl Clusters {
         for (next, factor) in notches_around(bond, model, self, |id| self.broken[id]) {
             self.notch_factors[next] = factor;
         }
+    }
+
+    pub fn is_altered(&self, id: BodyId) -> bool {
+        self.altered.contains(&id)
     }
 
     pub fn take_altered(&mut self) -> BTreeSet<BodyId> {
@@ -295,12 +293,6 @@ impl Clusters {
         self.filters.get(&id).copied()
     }
 
-    /// Takes over a back end's filters, each a body and its host. It knows how long they last.
-    pub fn replace_filters(&mut self, filters: &[[BodyId; 2]], now: f64) {
-        let filter = |&[id, host]: &[BodyId; 2]| (id, CollisionFilter { host, until: now });
-        self.filters = filters.iter().map(filter).collect();
-    }
-
     pub fn ignored_body(&self, id: BodyId) -> Option<BodyId> {
         self.filters.get(&id).map(|filter| filter.host)
     }
@@ -312,11 +304,11 @@ impl Clusters {
         };
     }
 
-    /// Reads some clusters' motions from the back end. A static cluster is given its exact pose.
+    /// Reads some clusters' motions from the rigid solver. A static cluster is given its exact pose.
     pub fn motions(
         &self,
         ids: impl Iterator<Item = BodyId>,
-        backend: &mut dyn Backend,
+        rigid: &mut dyn RigidSolver,
     ) -> Result<Motions> {
         let mut ids = Vec::from_iter(ids);
         ids.sort_unstable();
@@ -324,10 +316,7 @@ impl Clusters {
         let (still, moving): (Vec<_>, Vec<_>) =
             ids.into_iter().partition(|&id| self.get(id).is_static());
         let at_rest = still.into_iter().map(|id| (id, self.get(id).at_rest()));
-        let motions = backend
-            .states(&moving)?
-            .into_iter()
-            .map(|state| state.motion);
+        let motions = rigid.states(&moving)?.into_iter().map(|state| state.motion);
         Ok(moving.into_iter().zip(motions).chain(at_rest).collect())
     }
 

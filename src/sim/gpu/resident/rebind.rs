@@ -1,4 +1,4 @@
-//! Reinforcement, and what else follows the pieces into new bodies (`bars.wgsl` and `rebind.wgsl`).
+//! Reinforcement, and all else that follows the pieces into new bodies (`bars.wgsl` and `rebind.wgsl`).
 
 use super::{
     commands::Gate,
@@ -9,10 +9,10 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    sim::gpu::{GpuBackend, impact},
+    sim::gpu::{GpuSolver, impact},
 };
 
-impl GpuBackend {
+impl GpuSolver {
     fn has_bars(&mut self) -> bool {
         self.resident().state.may_be_remade && self.resident().constants().has_bars
     }
@@ -38,29 +38,33 @@ impl GpuBackend {
         Ok(Some((gates::after_listing_bars, room)))
     }
 
-    pub(super) fn rebind(&mut self) {
+    pub(super) fn rebind(&mut self) -> Result<()> {
         let (has_bars, resident) = (self.has_bars(), self.resident());
-        let (room, joints) = (resident.state.listed_room, resident.end_of_ties());
-        // The host's edits of its own joints have split the masses among those alone.
-        let (is_remade, is_followed) = (
-            std::mem::take(&mut resident.state.may_be_remade),
-            resident.is_followed,
-        );
+        if !std::mem::take(&mut resident.state.may_be_remade) {
+            return Ok(());
+        }
+        let (room, slots) = (resident.state.listed_room, resident.joint_slots());
+        let (has_joints, bodies) = (resident.joint_sizes.slots() > 0, self.counts.ground_body);
+        if has_joints {
+            self.write_step_inputs()?;
+            // A joint that changes wakes its bodies, and may let them collide.
+            self.outdate_contacts();
+            self.bind_scene_joints();
+            self.compute.run(rebind::carry_out_orders, bodies);
+        }
         let compute = &mut self.compute;
         compute.stage("ties");
         if has_bars {
             compute.run(bars::bundle_bars, 2 * room);
         }
-        if joints > 0 && (has_bars || (is_followed && self.pass.is_none())) {
+        if slots > 0 && (has_bars || has_joints) {
             compute.clear(impact::layout::buffers::body_marks);
-            compute.run(rebind::bind_joints, joints);
-            compute.run(rebind::split_masses, joints);
+            compute.run(rebind::bind_ties, slots);
+            compute.run(rebind::split_masses, slots);
         }
-        if is_remade {
-            self.update_exposures();
-            self.compute
-                .run(rebind::end_rebinding, self.counts.ground_body);
-        }
+        self.update_exposures();
+        self.compute.run(rebind::end_rebinding, bodies);
+        Ok(())
     }
 
     pub(super) fn make_room_for_ties(&mut self, counters: &TieCounters) -> Result<()> {
