@@ -4,7 +4,7 @@ mod gate;
 mod transfer;
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     sync::Arc,
     time::Instant,
 };
@@ -219,6 +219,18 @@ impl Compute {
         self.reserve(buffer, room.max(count))
     }
 
+    /// Lets `guest` use the memory of `host`, until it needs more. Neither keeps its contents while the other is in use,
+    /// and no kernel may bind both.
+    pub fn share(&mut self, guest: AnyBuffer, host: AnyBuffer) {
+        let shared = Allocation {
+            buffer: self.allocation(host).buffer.clone(),
+            element_bytes: guest.element_bytes,
+        };
+        if shared.buffer.size() > self.allocation(guest).buffer.size() {
+            self.buffers.insert(guest.name.to_owned(), shared);
+        }
+    }
+
     /// Runs `work` with the memory of `buffer` bound as `alias`.
     pub(super) fn with_alias(
         &mut self,
@@ -376,11 +388,8 @@ impl Compute {
         if self.timer.is_none() {
             self.timer = Timer::new(&self.device.device, &self.device.queue);
         }
-        let buffers: u64 = self
-            .buffers
-            .values()
-            .map(|allocation| allocation.buffer.size())
-            .sum();
+        let buffers = HashSet::<_>::from_iter(self.buffers.values().map(|own| &own.buffer));
+        let buffers: u64 = buffers.iter().map(|buffer| buffer.size()).sum();
         Usage {
             device_bytes: buffers + self.staging.size(),
             stages: self.timer.iter().flat_map(|s| s.totals.clone()).collect(),

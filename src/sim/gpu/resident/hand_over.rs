@@ -44,11 +44,18 @@ impl GpuSolver {
         context: &ImpactContext,
         joints: &Joints,
     ) -> Result<()> {
-        if self.resident().constants.is_none() {
+        let is_set_up = self.resident().constants.is_some();
+        if !is_set_up {
+            release_freed_memory();
             self.write_constants(context)?;
         }
         if self.begun().is_none() {
             self.take_over(steps as u32, time, context, joints)?;
+        }
+        if !is_set_up {
+            // The driver keeps a copy of each upload until the device has taken it.
+            self.compute.finish()?;
+            release_freed_memory();
         }
         self.issue(Command::BeginStep(steps as u32))
     }
@@ -211,6 +218,11 @@ impl GpuSolver {
         self.compute
             .write(stress::buffers::cluster_records, &records)
     }
+}
+
+/// Setting up frees over a kilobyte for each piece. The allocator would keep that for the host, which now needs little.
+fn release_freed_memory() {
+    mimalloc::collect(true);
 }
 
 fn piece_flags(id: PieceId, is_jointed: bool, context: &ImpactContext) -> u32 {

@@ -106,6 +106,40 @@ pub struct ResidentState {
     pub dropped_rounds: usize,
 }
 
+/// A lattice and a solve under sustained load are never under way at once. So these buffers of the first use the
+/// memory of the second's, which is about as much as the largest lattice needs.
+const SHARED_SCRATCH: [(AnyBuffer, AnyBuffer); 11] = {
+    use {impact::layout::buffers as lattice, stress::layout::buffers as solve};
+    [
+        (lattice::bond_links.untyped(), solve::spring_arms.untyped()),
+        (
+            lattice::slots.untyped(),
+            solve::translational_stiffnesses.untyped(),
+        ),
+        (
+            lattice::faces.untyped(),
+            solve::rotational_stiffnesses.untyped(),
+        ),
+        (
+            lattice::link_stresses.untyped(),
+            solve::face_states.untyped(),
+        ),
+        (
+            lattice::bond_strengths.untyped(),
+            solve::stress_faces.untyped(),
+        ),
+        (lattice::nodes.untyped(), solve::compliances.untyped()),
+        (
+            lattice::node_motions.untyped(),
+            solve::presmoothed.untyped(),
+        ),
+        (lattice::node_sums.untyped(), solve::cg_vectors.untyped()),
+        (lattice::parts.untyped(), solve::residuals.untyped()),
+        (lattice::contacts.untyped(), solve::factor.untyped()),
+        (lattice::slot_links.untyped(), solve::node_links.untyped()),
+    ]
+};
+
 fn fixed_lengths(model: &Model) -> Lengths {
     let (pieces, bonds) = (model.pieces.len() as u32 + 1, model.bonds.len() as u32);
     let own = lengths_of(&[
@@ -150,6 +184,9 @@ impl Resident {
         }
         for (buffer, length) in fixed_lengths(model) {
             compute.reserve(buffer, length)?;
+        }
+        for (lattice, solve) in SHARED_SCRATCH {
+            compute.share(lattice, solve);
         }
         Ok(Self {
             state: ResidentState::default(),
