@@ -148,7 +148,7 @@ fn sink_bodies(@builtin(global_invocation_id) id: vec3u) {
     }
 }
 
-// Its cluster gets `flags`. `sink_pieces` must follow.
+// Makes a body absent, and gives its cluster `flags`. `sink_pieces` must follow.
 fn take_away(i: u32, flags: u32) {
     var body = woken(bodies[i]);
     body.flags = DIRTY | STATIC | ABSENT;

@@ -21,8 +21,8 @@ fn filter_deep_overlaps(@builtin(global_invocation_id) id: vec3u) {
     let is_first = weight_of(header.body_a) <= weight_of(header.body_b);
     let ends = select(vec2u(header.body_b, header.body_a), vec2u(header.body_a, header.body_b), is_first);
     let depth = bitcast<u32>(deep_overlap(i, select(header.b, header.a, is_first)));
-    if depth == 0u || !has_order(ends.x, TAKEN_OVER) { return; }
-    if atomicMax(&body_orders[ends.x].depth, depth) == depth && args.x != 0u { order_filter(ends.x, ends.y); }
+    if depth == 0u || !has_request(ends.x, TAKEN_OVER) { return; }
+    if atomicMax(&body_requests[ends.x].depth, depth) == depth && args.x != 0u { request_filter(ends.x, ends.y); }
 }
 
 // A key that orders bodies by how hard they are to move.
@@ -37,8 +37,8 @@ fn find_sunk_bodies(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if !is_contact(i) { return; }
     let header = contact_headers[i];
-    if deep_overlap(i, header.a) > 0.0 { atomicStore(&body_orders[header.body_a].depth, 1u); }
-    if deep_overlap(i, header.b) > 0.0 { atomicStore(&body_orders[header.body_b].depth, 1u); }
+    if deep_overlap(i, header.a) > 0.0 { atomicStore(&body_requests[header.body_a].depth, 1u); }
+    if deep_overlap(i, header.b) > 0.0 { atomicStore(&body_requests[header.body_b].depth, 1u); }
 }
 
 @compute @workgroup_size(64)
@@ -52,6 +52,6 @@ fn free_trapped_bodies(@builtin(global_invocation_id) id: vec3u) {
         let body = ends[side];
         let is_hit = (bodies[ends[1u - side]].flags & (BACKGROUND | KINEMATIC)) == (BACKGROUND | KINEMATIC)
             && contact_headers[i].last_impulse > speed * bodies[body].mass;
-        if is_hit && atomicLoad(&body_orders[body].depth) != 0u { order_filter(body, ends[1u - side]); }
+        if is_hit && atomicLoad(&body_requests[body].depth) != 0u { request_filter(body, ends[1u - side]); }
     }
 }

@@ -83,7 +83,7 @@ fn move_replayed_bodies(@builtin(global_invocation_id) id: vec3u) {
     edited[i] = 1u;
 }
 
-// The shorter way round.
+// A rotation as its axis times its angle, the shorter way round.
 fn to_scaled_axis(q: vec4f) -> vec3f {
     let angle = 2.0 * atan2(length(q.xyz), max(abs(q.w), 1e-12));
     return direction_or(q.xyz, vec3f(0.0)) * select(angle, -angle, q.w < 0.0);
@@ -124,7 +124,7 @@ fn take_over_bodies(@builtin(global_invocation_id) id: vec3u) {
     body.velocity = change.velocity + cross(change.spin, replayed_arm(pose, i));
     body.angular_velocity = change.spin;
     bodies[i] = body;
-    order(i, TAKEN_OVER);
+    request(i, TAKEN_OVER);
 }
 
 // A dynamic body that has no piece of this layer leaves. It keeps its velocity for one frame, which the later layer

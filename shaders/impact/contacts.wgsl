@@ -1,6 +1,6 @@
 // Contacts as the impact stage sees them (`blows.rs`), and what it keeps of them for the next step.
 
-// `backend::Contact` explains the fields.
+// `rigid::Contact` explains the fields.
 struct Contact {
     // The levers from the centres of the pieces' nodes to the points that will touch.
     arm_a: vec3f,

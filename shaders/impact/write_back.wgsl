@@ -49,7 +49,8 @@ fn follow_contacts(@builtin(global_invocation_id) id: vec3u) {
     }
     if is_stop(contact.source) {
         let is_yielding = pushes && ((parts[sides.x].flags | parts[sides.y].flags) & PART_CAN_BREAK) != 0u;
-        stop_reports[stop_index(contact.source)] = StopReport(impulse, normal_force(i), inputs.step + 1u, u32(is_yielding));
+        stop_reports[stop_index(contact.source)] =
+            StopReport(impulse, normal_force(i), inputs.step + 1u, u32(is_yielding));
     }
 }
 

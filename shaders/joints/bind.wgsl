@@ -13,7 +13,7 @@ fn bind_joints(@builtin(global_invocation_id) id: vec3u) {
     if !has_changed { return; }
 
     let was_pin = is_pin(joint);
-    hold(joint, ends, joint_laws[joint].row_count * u32(!breaks && needs_rows(ends)));
+    set_bodies(joint, ends, joint_laws[joint].row_count * u32(!breaks && needs_rows(ends)));
     place_joint(joint, ends);
     set_rows(joint, blow.yielding_rows);
     joint_outcomes[joint].released_rows = blow.yielding_rows;
@@ -22,8 +22,8 @@ fn bind_joints(@builtin(global_invocation_id) id: vec3u) {
     joint_outcomes[joint].status = BROKEN;
     // A wheel that comes off still lies inside its vehicle's hull.
     if (joint_shapes[joint].flags & IS_WHEEL) != 0u {
-        order(ends.y, TO_WAKE | RESHAPED);
-        order_filter(ends.y, ends.x);
+        request(ends.y, TO_WAKE | RESHAPED);
+        request_filter(ends.y, ends.x);
     }
 }
 
@@ -61,7 +61,7 @@ fn set_rows(joint: u32, released: u32) {
 
 // Comes after the solver. A joint that has exceeded a limit holds until the next step's rebinding.
 @compute @workgroup_size(64)
-fn judge_joints(@builtin(global_invocation_id) id: vec3u) {
+fn find_overloaded_joints(@builtin(global_invocation_id) id: vec3u) {
     let joint = thread(id);
     if joint >= args.count { return; }
     let state = state_of(joint);
@@ -74,7 +74,7 @@ fn judge_joints(@builtin(global_invocation_id) id: vec3u) {
 
     let shape = joint_shapes[joint];
     let is_on_bonds = ((body_flags_of(shape.piece_a) | body_flags_of(shape.piece_b)) & BREAKABLE) != 0u;
-    if is_on_bonds && (shape.flags & IS_TUNED) == 0u { add_recent_load(joint, own); }
+    if is_on_bonds && (shape.flags & IS_WHEEL_OR_LIMB) == 0u { add_recent_load(joint, own); }
     let strains = vec2f(abs(state.distance - shape.length), state.angle) * f32(is_active);
     // A limit animated to zero releases even a joint that bears nothing.
     if any(vec4f(length(load.linear), length(load.angular), strains) >= joint_laws[joint].limits) {

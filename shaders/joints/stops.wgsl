@@ -121,7 +121,7 @@ fn moment_about(body: u32, arm: vec3f, axis: vec3f) -> f32 {
 fn spring_tears(own: Anchor, base: Anchor, spring: vec2f, speed: f32) -> bool {
     let inverse_mass = inverse_mass_of(own.body) + inverse_mass_of(base.body);
     let seconds = min(inverseSqrt(max(spring.x * inverse_mass, 1e-30)), LOAD_PERIOD);
-    return (spring.x * seconds + spring.y) * speed > min(hold_of(own.piece), hold_of(base.piece));
+    return (spring.x * seconds + spring.y) * speed > min(pull_out_force(own.piece), pull_out_force(base.piece));
 }
 
 fn inverse_mass_of(body: u32) -> f32 {
@@ -130,7 +130,7 @@ fn inverse_mass_of(body: u32) -> f32 {
 }
 
 // The force that a piece's strongest bond bears. Nothing tears out a piece that has none.
-fn hold_of(piece: u32) -> f32 {
+fn pull_out_force(piece: u32) -> f32 {
     var force = 0.0;
     var count = 0u;
     for (var i = piece_bond_starts[piece]; i < piece_bond_starts[piece + 1u] && count < MAX_BONDS_PER_PIECE; i++) {

@@ -12,8 +12,8 @@ struct SpringGroup {
     slot: u32,
 }
 
-// The sum of a storey's shares, in fixed point.
-const WHOLE_SHARE = 268435456.0;
+// The sum of a storey's shares, in fixed point. Where storeys are bonded together, one group has the shares of many.
+const WHOLE_SHARE = 16777216.0;
 
 var<storage, read_write> spring_groups: array<SpringGroup>;
 var<storage, read_write> vacant_storeys: array<u32>;
@@ -41,9 +41,12 @@ fn group_of(pair: vec2u, spring: u32) -> u32 {
     return place;
 }
 
-fn holds(group: u32, pair: vec2u) -> bool {
+// Whether a group's springs make a joint. A part that is made with a collision filter is passing through something,
+// and so takes no storey along.
+fn makes_joint(group: u32, pair: vec2u) -> bool {
+    let has_filter = bodies[pair.x].ignored_body != NONE || bodies[pair.y].ignored_body != NONE;
     return atomicLoad(&spring_groups[group].share) > u32(MIN_STOREY_SHARE * WHOLE_SHARE)
-        && bodies[pair.x].ignored_body == NONE && bodies[pair.y].ignored_body == NONE;
+        && !(has_filter && is_remade(pair));
 }
 
 // A torn joint's springs join no group. It has a thread for each spring, as `assign_springs` has.
@@ -65,13 +68,13 @@ fn keep_storeys(@builtin(global_invocation_id) id: vec3u) {
     let pair = storey_joints[slot].bodies;
     if storey_joints[slot].storey != 0u {
         let group = group_of(pair, NONE);
-        if holds(group, pair) {
+        if makes_joint(group, pair) {
             spring_groups[group].slot = slot + 1u;
             return;
         }
     }
     storey_joints[slot].storey = 0u;
-    hold(inputs.first_storey + slot, pair, 0u);
+    set_bodies(inputs.first_storey + slot, pair, 0u);
     vacant_storeys[atomicAdd(&joint_counters.vacant, 1u)] = slot;
 }
 
@@ -81,7 +84,7 @@ fn start_storeys(@builtin(global_invocation_id) id: vec3u) {
     let group = thread(id);
     if group >= args.count || atomicLoad(&spring_groups[group].spring) == 0u { return; }
     let spring = atomicLoad(&spring_groups[group].spring) - 1u;
-    if spring_groups[group].slot != 0u || !holds(group, pair_of(spring)) { return; }
+    if spring_groups[group].slot != 0u || !makes_joint(group, pair_of(spring)) { return; }
     let slot = vacant_storeys[atomicAdd(&joint_counters.taken, 1u)];
     spring_groups[group].slot = slot + 1u;
     storey_joints[slot].bodies = pair_of(spring);
@@ -130,7 +133,7 @@ fn bind_storeys(@builtin(global_invocation_id) id: vec3u) {
     find_load_paths(slot, storey);
 
     let joint = inputs.first_storey + slot;
-    hold(joint, pair, 6u * u32(needs_rows(pair)));
+    set_bodies(joint, pair, 6u * u32(needs_rows(pair)));
     joints[joint].arm_b = centre;
     joints[joint].arm_a = vec3f(bodies[pair.y].rest_cell - bodies[pair.x].rest_cell)
         + (bodies[pair.y].rest_centre - bodies[pair.x].rest_centre) + centre;
@@ -157,7 +160,8 @@ fn find_load_paths(slot: u32, storey: vec2u) {
         let inertia = add_symmetric(face_inertia(spring), inertia_of_spread(outer_product(arm)), 1.0);
         whole = add_symmetric(whole, inertia, own.share);
         forces += own.forces;
-        moments += own.torques + mat3x3f(cross(arm, own.forces[0]), cross(arm, own.forces[1]), cross(arm, own.forces[2]));
+        moments += own.torques
+            + mat3x3f(cross(arm, own.forces[0]), cross(arm, own.forces[1]), cross(arm, own.forces[2]));
     }
     // Damped least squares, as a remnant of the springs may have borne nothing in some direction.
     let square = transpose(forces) * forces;

@@ -98,13 +98,13 @@ fn state_of(joint: u32) -> JointState {
 }
 
 // Gives a slot its bodies, and wakes those and its old ones (`JointTable::edit`). With no rows it is vacant.
-fn hold(joint: u32, between: vec2u, row_count: u32) {
+fn set_bodies(joint: u32, between: vec2u, row_count: u32) {
     let old = vec2u(joints[joint].body_a, joints[joint].body_b);
     let has_rows = vec2u(joints[joint].row_count, row_count) != vec2u(0u);
     let ends = select(vec2u(0u), between, has_rows.y);
     for (var side = 0u; side < 2u; side++) {
-        if has_rows.x { order(old[side], TO_WAKE); }
-        if has_rows.y { order(ends[side], TO_WAKE); }
+        if has_rows.x { request(old[side], TO_WAKE); }
+        if has_rows.y { request(ends[side], TO_WAKE); }
     }
     joints[joint].serial += u32(any(old != ends));
     joints[joint].body_a = ends.x;

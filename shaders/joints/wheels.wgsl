@@ -27,7 +27,7 @@ fn forget_proxies(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
     let ends = bodies_of(vec2u(hulls[old_contact_headers[i].a].piece, hulls[old_contact_headers[i].b].piece));
-    if has_order(ends.x, RESHAPED) || has_order(ends.y, RESHAPED) {
+    if has_request(ends.x, RESHAPED) || has_request(ends.y, RESHAPED) {
         old_manifolds[i].drift = FAR;
         old_manifolds[i].simplex = NONE;
     }
@@ -39,5 +39,5 @@ fn filter_panels(@builtin(global_invocation_id) id: vec3u) {
     let piece = thread(id);
     if piece >= args.count || piece_chassis[piece] == NONE { return; }
     let ends = bodies_of(vec2u(piece, piece_chassis[piece]));
-    if (cluster_flags(ends.x) & cluster_flags(ends.y) & REMADE) != 0u { order_filter(ends.x, ends.y); }
+    if (cluster_flags(ends.x) & cluster_flags(ends.y) & REMADE) != 0u { request_filter(ends.x, ends.y); }
 }

@@ -1,5 +1,5 @@
 // Ties follow their pieces into new bodies, each body's mass is split among all its joints
-// (`joint_table.rs`), and the bodies' orders are carried out.
+// (`joint_table.rs`), and the requests to bodies are applied.
 
 var<storage, read_write> bodies: array<Body>;
 var<storage, read_write> edited: array<u32>;
@@ -66,12 +66,12 @@ fn split_masses(@builtin(global_invocation_id) id: vec3u) {
 
 // This and `end_rebinding` have a thread for each body.
 @compute @workgroup_size(64)
-fn carry_out_orders(@builtin(global_invocation_id) id: vec3u) {
+fn apply_requests(@builtin(global_invocation_id) id: vec3u) {
     let body = thread(id);
     if body >= args.count { return; }
-    let flags = atomicExchange(&body_orders[body].flags, 0u);
-    let host = atomicExchange(&body_orders[body].host, 0u);
-    atomicStore(&body_orders[body].depth, 0u);
+    let flags = atomicExchange(&body_requests[body].flags, 0u);
+    let host = atomicExchange(&body_requests[body].host, 0u);
+    atomicStore(&body_requests[body].depth, 0u);
     if host != 0u {
         bodies[body].ignored_body = host - 1u;
         cluster_records[body].filter_until = inputs.step;

@@ -61,8 +61,9 @@ fn make_bodies(@builtin(global_invocation_id) id: vec3u) {
     var body = woken(old);
     if is_new {
         body = of_part(body, part, node_sums[place]);
-        let split_off = select(0u, SPLIT_OFF, body.mass < BULK_SHARE * old.mass);
-        note_remade(parts[part].body, node_sums[place].pieces, split_off, (flags & DRIVEN_PIECE) != 0u);
+        let origin =
+            select(0u, SPLIT_OFF, body.mass < BULK_SHARE * old.mass) | (cluster_flags(nodes[part].body) & HANDED_ON);
+        note_remade(parts[part].body, node_sums[place].pieces, origin, (flags & DRIVEN_PIECE) != 0u);
         cluster_records[parts[part].body].filter_until = cluster_records[nodes[part].body].filter_until;
     }
     body.flags |= select(0u, YIELDING, yields);
@@ -105,7 +106,8 @@ fn of_part(old: Body, part: u32, sum: NodeSum) -> Body {
         | select(0u, REPORTS_IMPACTS, can_break || is_ram || (sum.flags & WAITING_PIECE) != 0u)
         | select(0u, CRUSHABLE, sum.pieces == 1u && !is_pinned)
         | select(0u, ABSENT, (piece_states[nodes[part].piece].flags & ABSENT_PIECE) != 0u);
-    if is_static {
+    // An absent body stays where it left, since a later layer replays its way there.
+    if is_static && (body.flags & ABSENT) == 0u {
         body.cell = body.rest_cell;
         body.position = body.rest_centre;
         body.rotation = vec4f(0.0, 0.0, 0.0, 1.0);

@@ -4,7 +4,7 @@ mod gate;
 mod transfer;
 
 use std::{
-    collections::{HashMap, HashSet, VecDeque},
+    collections::{HashMap, VecDeque},
     sync::Arc,
     time::Instant,
 };
@@ -388,7 +388,10 @@ impl Compute {
         if self.timer.is_none() {
             self.timer = Timer::new(&self.device.device, &self.device.queue);
         }
-        let buffers = HashSet::<_>::from_iter(self.buffers.values().map(|own| &own.buffer));
+        // Some buffers have two names.
+        let mut buffers = Vec::from_iter(self.buffers.values().map(|own| &own.buffer));
+        buffers.sort_unstable();
+        buffers.dedup();
         let buffers: u64 = buffers.iter().map(|buffer| buffer.size()).sum();
         Usage {
             device_bytes: buffers + self.staging.size(),

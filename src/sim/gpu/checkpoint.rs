@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     GpuSolver, HostState, buffers,
-    resident::{self, Colours, ResidentState},
+    resident::{self, Colours, Resident, ResidentState},
 };
 use crate::{
     base::error::{Error, Result},
@@ -80,7 +80,8 @@ impl GpuSolver {
         let contents =
             contents.map(|(buffer, count)| self.compute.read_bytes(buffer, count as usize));
         let contents = contents.collect::<Result<_>>()?;
-        if self.begun().is_some() {
+        // Until its first step, a restored solver has dropped only those that it was told of.
+        if self.begun().is_some_and(Resident::has_constants) {
             self.dropped_proxies = self.read_dropped_proxies()?;
         }
         let checkpoint = Checkpoint {

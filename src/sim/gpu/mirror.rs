@@ -45,7 +45,7 @@ impl GpuSolver {
 }
 
 impl Mirror {
-    /// Follows an edit, after which the back end has `count` bodies.
+    /// Follows an edit, after which the solver has `count` bodies.
     pub fn put_bodies(&mut self, ids: &[BodyId], records: &[Body], count: u32) {
         self.motions.resize(count as usize, Zeroable::zeroed());
         for (&id, record) in ids.iter().zip(records) {

@@ -1,4 +1,5 @@
-//! The GPU's rigid solver, and its back end for large models. The host records dispatches, and waits only for what it reads back.
+//! The GPU's rigid solver, and its back end for large models. The host records dispatches, and waits only for
+//! what it reads back.
 //!
 //! A large model's whole step is `resident` on the device. Each stage has a folder here and in `shaders/`:
 //!

@@ -1,5 +1,5 @@
-//! A joint as a back end sees it: a few rows, each a law on one coordinate of two bodies' relative
-//! pose.
+//! A joint as a rigid solver sees it: a few rows, each a law on one coordinate of two bodies'
+//! relative pose.
 
 use glam::{DMat3, DQuat, DVec3};
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! Guides, which pull dynamic bodies toward tracks. `guides.wgsl` has the same equations.
 //!
-//! A back end keeps the guided pieces, and finds their bodies itself. So a body may split without the
+//! A rigid solver keeps the guided pieces, and finds their bodies itself. So a body may split without the
 //! host saying anything, and each step needs only the tracks' poses.
 
 use std::{collections::BTreeMap, ops::Range};

@@ -1,4 +1,4 @@
-//! The joints that a back end holds, and what follows from them: mass splitting, the collision
+//! The joints that a rigid solver holds, and what follows from them: mass splitting, the collision
 //! filter and chains. An edit costs time only for the joints that it names.
 
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! What both back ends' constraint solvers are given: settings, and joints as rows.
+//! What both rigid solvers are given: settings, and joints as rows.
 
 pub mod ambient;
 pub mod bodies;

@@ -23,8 +23,7 @@ constants! {
 
     EXCLUDES: u32 = 1;
     IS_WHEEL: u32 = 2;
-    /// `JointParameters::is_wheel_or_limb`
-    IS_TUNED: u32 = 4;
+    IS_WHEEL_OR_LIMB: u32 = 4;
     /// The joint's base is nearer to its tether's first end.
     AGAINST_TETHER: u32 = 8;
 }
@@ -32,7 +31,7 @@ constants! {
 #[rustfmt::skip]
 pub const SHADERS: [Shader; 1] = [
     shader!("scene_joints" + WGSL:
-        "shared/joint", "shared/joint_measures", "shared/sums", "impact/notches", "impact/contacts", "resident/orders",
+        "shared/joint", "shared/joint_measures", "shared/sums", "impact/notches", "impact/contacts", "resident/requests",
         "resident/tie_types", "stress/piece_loads", "joints/types", "joints/stops", "joints/blows", "joints/bind",
         "joints/storey_types", "joints/storeys", "joints/wheels", "joints/chains", "joints/loads"
     ),
@@ -41,7 +40,7 @@ pub const SHADERS: [Shader; 1] = [
 pub mod kernels {
     crate::gpu::kernel_handles! {
         scene_joints {
-            find_joint_stops, find_tether_stops, bind_joints, judge_joints,
+            find_joint_stops, find_tether_stops, bind_joints, find_overloaded_joints,
             group_springs, keep_storeys, start_storeys, assign_springs, bind_storeys,
             drop_proxies, forget_proxies, filter_panels, count_pins, find_chains, split_chain_ends,
             add_joint_loads, add_spring_loads,

@@ -184,7 +184,7 @@ impl GpuSolver {
         (self.compute).run_with(kernels::find_tether_stops, of_tethers, [of_joints, 0, 0]);
     }
 
-    /// Leaves orders for the bodies.
+    /// Rebinds the joints and storey springs. `apply_requests` must follow.
     pub(super) fn bind_scene_joints(&mut self) {
         let sizes = self.joint_sizes();
         let (pieces, compute) = (self.counts.ground_body, &mut self.compute);
@@ -214,17 +214,17 @@ impl GpuSolver {
         self.list_exclusions();
     }
 
-    /// A new law may break a joint even in a scene at rest.
-    pub(super) fn judge_joints(&mut self, has_new_laws: bool) -> Result<()> {
+    /// `has_new_laws` says whether the step has had any, which may break a joint even in a scene at rest.
+    pub(super) fn find_overloaded_joints(&mut self, has_new_laws: bool) -> Result<()> {
         let joints = self.joint_sizes().joints;
         self.resident().state.may_be_remade |= has_new_laws;
         self.write_step_inputs()?;
         self.compute.stage("joints");
-        self.compute.run(kernels::judge_joints, joints);
+        self.compute.run(kernels::find_overloaded_joints, joints);
         Ok(())
     }
 
-    /// One of the two passes over the terms of a sample.
+    /// Adds the joints' loads to a sample, in one of the two passes that `sums.wgsl` needs.
     pub(super) fn add_joint_loads(&mut self, pass: u32) {
         let (slots, springs) = (self.joint_counts.joints, self.joint_sizes().springs);
         (self.compute).run_with(kernels::add_joint_loads, slots, [pass, 0, 0]);

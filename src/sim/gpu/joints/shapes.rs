@@ -4,8 +4,8 @@ use bytemuck::Zeroable;
 use glam::{DMat3, DVec3};
 
 use super::layout::{
-    AGAINST_TETHER, EXCLUDES, IS_TUNED, IS_WHEEL, JointShape, StopSource, StoreySpring, Wheel,
-    buffers,
+    AGAINST_TETHER, EXCLUDES, IS_WHEEL, IS_WHEEL_OR_LIMB, JointShape, StopSource, StoreySpring,
+    Wheel, buffers,
 };
 use crate::{
     base::error::Result,
@@ -28,10 +28,10 @@ use crate::{
 /// The `StopId::index` of each stop that a joint can have.
 pub fn stop_indices(model: &Model, id: JointId) -> impl Iterator<Item = u32> + use<> {
     let parameters = JointParameters::of(model, id, 0.0);
-    let is_tuned = parameters.is_wheel_or_limb();
+    let is_wheel_or_limb = parameters.is_wheel_or_limb();
     let can_be_rigid = move |law| match law {
         RowLaw::Lock | RowLaw::Limit { .. } => true,
-        RowLaw::Spring { .. } => !is_tuned,
+        RowLaw::Spring { .. } => !is_wheel_or_limb,
         RowLaw::Motor { .. } | RowLaw::Friction { .. } => false,
     };
     let rows = (0..).zip(parameters.rows());
@@ -147,7 +147,7 @@ fn joint_shape(id: JointId, model: &Model, origin: DVec3) -> JointShape {
     let flags = [
         (!parameters.set.collide && joint.base.is_some(), EXCLUDES),
         (is_wheel(model, joint), IS_WHEEL),
-        (parameters.is_wheel_or_limb(), IS_TUNED),
+        (parameters.is_wheel_or_limb(), IS_WHEEL_OR_LIMB),
     ];
     JointShape {
         arm_a,

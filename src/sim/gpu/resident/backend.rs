@@ -217,7 +217,9 @@ impl<'a, 'm> Stages<'a, 'm> for ResidentStages<'_, 'a, 'm> {
     fn break_overloaded_joints(&mut self) -> Result<()> {
         match self.step.model.joints.is_empty() {
             true => Ok(()),
-            false => self.gpu.issue(Command::JudgeJoints(self.has_new_laws)),
+            false => self
+                .gpu
+                .issue(Command::FindOverloadedJoints(self.has_new_laws)),
         }
     }
 

@@ -57,7 +57,7 @@ pub enum Command {
     Rebind,
     Solve(Arc<Ambient>),
     /// With whether the step has had new laws.
-    JudgeJoints(bool),
+    FindOverloadedJoints(bool),
     /// With the sample's index in its period.
     Sample(usize),
     FreeTrapped,
@@ -108,7 +108,9 @@ impl GpuSolver {
             Command::ListBars => return self.list_bars(),
             Command::Rebind => self.rebind()?,
             Command::Solve(ambient) => return self.record_solver(ambient),
-            Command::JudgeJoints(has_new_laws) => self.judge_joints(*has_new_laws)?,
+            Command::FindOverloadedJoints(has_new_laws) => {
+                self.find_overloaded_joints(*has_new_laws)?
+            }
             Command::Sample(index) => self.sample_loads(*index)?,
             Command::FreeTrapped => self.free_trapped_bodies()?,
             Command::EndStep(ambient) => self.end_step(!self.is_at_rest(), ambient),

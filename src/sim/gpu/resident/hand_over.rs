@@ -44,7 +44,7 @@ impl GpuSolver {
         context: &ImpactContext,
         joints: &Joints,
     ) -> Result<()> {
-        let is_set_up = self.resident().constants.is_some();
+        let is_set_up = self.resident().has_constants();
         if !is_set_up {
             release_freed_memory();
             self.write_constants(context)?;

@@ -13,14 +13,14 @@ use crate::{
 #[rustfmt::skip]
 pub const SHADERS: [Shader; 9] = [
     shader!("gates": "stress/step", "resident/tie_types", "resident/gates"),
-    shader!("keys": "direct/bursts", "direct/controls", "resident/orders", "direct/keys", "direct/replay"),
-    shader!("strikes": "shared/inertia", "shared/world_contact", "direct/controls", "resident/orders", "direct/strikes", "direct/overlaps"),
+    shader!("keys": "direct/bursts", "direct/controls", "resident/requests", "direct/keys", "direct/replay"),
+    shader!("strikes": "shared/inertia", "shared/world_contact", "direct/controls", "resident/requests", "direct/strikes", "direct/overlaps"),
     shader!("cuts": "impact/notches", "direct/bursts", "direct/cuts"),
     shader!("external_loads": "shared/air", "stress/step", "direct/bursts", "direct/exposure", "direct/loads"),
     shader!("pushes": "shared/air", "shared/inertia", "shared/sums", "direct/bursts", "direct/exposure", "direct/pushes"),
     shader!("filters": "shared/hull", "shared/separation", "split/filters"),
     shader!("bars": "shared/joint", "resident/tie_types", "resident/bars"),
-    shader!("rebind": "shared/joint", "resident/tie_types", "resident/orders", "resident/rebind"),
+    shader!("rebind": "shared/joint", "resident/tie_types", "resident/requests", "resident/rebind"),
 ];
 
 pub mod kernels {
@@ -37,7 +37,7 @@ pub mod kernels {
         pushes { sum_burst_impulses, apply_burst_impulses, sum_exposures, store_exposures }
         filters { find_overlaps, end_filters }
         bars { release_ties, list_bars, bundle_bars }
-        rebind { bind_ties, split_masses, carry_out_orders, end_rebinding }
+        rebind { bind_ties, split_masses, apply_requests, end_rebinding }
     }
 }
 
@@ -70,7 +70,7 @@ pub mod buffers {
 
         // Scratch
         fixed_sums: FixedSum,
-        body_orders: [u32; 3],
+        body_requests: [u32; 3],
         struck_riders: u32,
         tie_counters: TieCounters,
         listed_bars: [u32; 2],

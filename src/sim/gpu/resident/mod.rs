@@ -144,7 +144,7 @@ fn fixed_lengths(model: &Model) -> Lengths {
     let (pieces, bonds) = (model.pieces.len() as u32 + 1, model.bonds.len() as u32);
     let own = lengths_of(&[
         (
-            &untyped![buffers: fixed_sums, body_origins, body_orders, struck_riders],
+            &untyped![buffers: fixed_sums, body_origins, body_requests, struck_riders],
             pieces,
         ),
         (&untyped![buffers: tied_pieces], pieces.div_ceil(32)),
@@ -200,9 +200,12 @@ impl Resident {
         })
     }
 
+    pub(super) fn has_constants(&self) -> bool {
+        self.constants.is_some()
+    }
+
     pub(super) fn constants(&self) -> Constants {
-        self.constants
-            .expect("each step begins with the host's edits")
+        self.constants.expect("`begin_step` has sent them")
     }
 
     /// The scene's joints come first, then those between storeys, and then the ties.

@@ -50,7 +50,7 @@ impl GpuSolver {
             // A joint that changes wakes its bodies, and may let them collide.
             self.outdate_contacts();
             self.bind_scene_joints();
-            self.compute.run(rebind::carry_out_orders, bodies);
+            self.compute.run(rebind::apply_requests, bodies);
         }
         let compute = &mut self.compute;
         compute.stage("ties");

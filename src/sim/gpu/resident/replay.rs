@@ -44,7 +44,7 @@ pub struct ReplayTime {
 }
 
 impl ReplayedFrames {
-    /// The breaks are left out where the host has made them.
+    /// The host has already broken the bonds of the frame that a simulation begins with.
     pub fn new(replay: &Replay, origin: DVec3) -> Self {
         let pose = |cluster: &Cluster| {
             let ((rest_cell, rest_centre), (cell, position)) = (
@@ -152,6 +152,7 @@ impl GpuSolver {
 
     pub(super) fn record_replayed_changes(&mut self, changes: &[ReplayedChange]) -> Result<()> {
         self.expect_cuts();
+        self.resident().state.sunk_at = None;
         let (bodies, compute) = (self.counts.ground_body, &mut self.compute);
         compute.stage("layers");
         compute.write(buffers::replayed_changes, changes)?;
@@ -171,7 +172,7 @@ impl GpuSolver {
             (self.compute).run_with(strikes::filter_deep_overlaps, contacts, [pass, 0, 0]);
         }
         self.outdate_contacts();
-        (self.compute).run(rebind::carry_out_orders, self.counts.ground_body);
+        (self.compute).run(rebind::apply_requests, self.counts.ground_body);
         Ok(())
     }
 
@@ -184,7 +185,7 @@ impl GpuSolver {
         compute.stage("layers");
         compute.run(strikes::find_sunk_bodies, counts.contact_capacity);
         compute.run(strikes::free_trapped_bodies, counts.contact_capacity);
-        compute.run(rebind::carry_out_orders, counts.ground_body);
+        compute.run(rebind::apply_requests, counts.ground_body);
         Ok(())
     }
 

@@ -17,7 +17,7 @@ fn a_zone_crushes_alike() {
     let Some(device) = test_device() else { return };
     let model = model_of(&format!("{CANTILEVER}{MIDDLE}crush = true"));
     let [expected, found] = [ON_HOST, ON_DEVICE].map(|items| {
-        let frames = Take::of(&model).frames(&device, items);
+        let frames = TestLayer::of(&model).frames(&device, items);
         let motion = |piece| frames[FRAMES / 2].piece_motion(piece, model.piece(piece).mass.centre);
         let thrown = motion(PieceId(4)).velocity.with_y(0.0).length();
         (broken(&frames), thrown, motion(PieceId(6)).position.y)
@@ -58,7 +58,7 @@ fn wind_and_shaking_load_bonds_alike() {
     ] {
         let model = model_of(&format!("{post}{force}"));
         let [expected, found] = [ON_HOST, ON_DEVICE].map(|items| {
-            let frames = Take::of(&model).frames(&device, items);
+            let frames = TestLayer::of(&model).frames(&device, items);
             let utilisations = frames.iter().flat_map(|frame| &frame.utilisations);
             utilisations.copied().fold(0.0, f32::max)
         });
@@ -117,7 +117,7 @@ fn running_ahead_and_repeating_stages_change_no_bit() {
         [force.gale]\ntype = 'wind'\nvelocity = [0, 0, 30]
         [zone.foot]\nbox = { min = [-2, 0, -1], max = [0, 0.4, 1] }\ncrush = true\nstart = 0.5",
     );
-    if let Some(frames) = assert_repeats(&Take::of(&model)) {
+    if let Some(frames) = assert_repeats(&TestLayer::of(&model)) {
         assert!(broken(&frames).len() > 20 && frames.iter().any(|frame| !frame.ties.is_empty()));
     }
 }

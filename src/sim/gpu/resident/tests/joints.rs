@@ -65,7 +65,7 @@ fn forces(frame: &Frame) -> Vec<f32> {
 }
 
 fn twins(text: &str, distance: f64) -> Option<[Vec<Frame>; 2]> {
-    assert_same_motion(&Take::of(&model_of(text)), distance)
+    assert_same_motion(&TestLayer::of(&model_of(text)), distance)
 }
 
 /// Sweeps alone would leave the chain stretched by centimetres.
@@ -96,9 +96,19 @@ fn a_limit_that_falls_to_zero_releases_a_sleeping_weight_alike() {
 
 #[test]
 fn a_jerk_through_a_tether_tears_its_weakest_joint_alike() {
-    let text = chain(["velocity = [0, -6, 0]", "break_force = 1500"]);
+    let text = chain(["velocity = [0, -6, 0]", "break_force = 800"]);
     if let Some((broken, _, last)) = assert_alike(&text, 0.05) {
         assert!(broken == 0 && broken_joints(&last) == [5], "{broken}");
+    }
+}
+
+/// The rope's ends cannot move against each other, so it has no rows, and no measured distance.
+#[test]
+fn a_rope_that_bears_nothing_stays_within_its_break_distance() {
+    let rope = "[joint.stay]\ntype = 'rope'\nobjects = ['beam']\nposition = [1.1, 9, 0]
+        other_position = [1.1, 11, 0]\nbreak_distance = 0.5";
+    if let Some((_, _, last)) = assert_alike(&format!("{CANTILEVER}{rope}"), 1e-3) {
+        assert!(last.joints.len() == 1 && !last.joints[0].broken);
     }
 }
 
@@ -137,7 +147,7 @@ fn blows_pass_through_stops_alike() {
             return;
         };
         let [expected, found] = [ON_HOST, ON_DEVICE].map(|items| {
-            let (mut simulation, _) = Take::of(&model).begin(&device, items);
+            let (mut simulation, _) = TestLayer::of(&model).begin(&device, items);
             let frames =
                 Vec::from_iter((0..3).map(|_| simulation.advance().unwrap().wait().unwrap()));
             let weight = frames[2].piece_motion(PieceId(8), model.pieces[8].mass.centre);
@@ -195,6 +205,17 @@ fn storey_springs_tear_and_regroup_alike() {
     }
 }
 
+/// A rigid core joins all levels, so their springs lie between one body and itself.
+#[test]
+fn springs_within_one_body_stay_whole() {
+    let core = "flex = { height = 0.7 }\n[object.core]\nbox = [1, 12, 2]\nposition = [1.5, 6, 0]\nanchor = 'ground'
+        [bond.joined]\nobjects = ['tower', 'core']";
+    let text = format!("{}{core}", TOWER.replace("[2, 12, 1]", "[2, 34, 1]"));
+    if let Some((broken, ..)) = assert_alike(&text, 1e-3) {
+        assert_eq!(broken, 0);
+    }
+}
+
 /// A loose wheel collides as its own hull, and so lies flat. Its proxy would leave it a radius high.
 #[test]
 fn a_wheel_that_has_come_off_takes_its_true_shape() {
@@ -203,7 +224,7 @@ fn a_wheel_that_has_come_off_takes_its_true_shape() {
         "[object.car]\nvehicle = { strength = 0.001 }\nposition = [0, 1.1, 0]\nrotation = [90, 0, 0]",
     );
     let [expected, found] = [ON_HOST, ON_DEVICE].map(|items| {
-        let last = Take::of(&model).frames(&device, items).pop().unwrap();
+        let last = TestLayer::of(&model).frames(&device, items).pop().unwrap();
         let height = |(piece, radius): (PieceId, f32)| {
             last.piece_motion(piece, model.piece(piece).mass.centre)
                 .position
@@ -229,7 +250,7 @@ fn joints_repeat_bit_for_bit() {
         "{chain}{MIDDLE}remove = true\n{CRASH}{tower}flex = {{ period = 1, drift = 0.002 }}
         [force.quake]\ntype = 'shake'\namplitude = [0.03, 0, 0]\nfrequency = 1"
     ));
-    if let Some(frames) = assert_repeats(&Take::of(&model)) {
+    if let Some(frames) = assert_repeats(&TestLayer::of(&model)) {
         assert!(broken_joints(&frames[FRAMES - 1]).len() > 1 && broken(&frames).len() > 3);
     }
 }

@@ -1,7 +1,10 @@
 //! Two layers. The objects that only the second has come last, and have no bonds.
 
 use super::*;
-use crate::model::{BodyId, frame::Cluster};
+use crate::model::{
+    BodyId,
+    frame::{Cluster, Presence},
+};
 
 fn layers_of(text: &str) -> [Model; 2] {
     let model = model_of(text);
@@ -9,15 +12,15 @@ fn layers_of(text: &str) -> [Model; 2] {
 }
 
 /// The second layer, which follows the host's frames of the first.
-fn second<'m>([first, second]: &'m [Model; 2], device: &Device) -> Take<'m> {
-    let take = Take::of(first);
-    let mut earlier = vec![take.begin(device, ON_HOST).1];
-    earlier.extend(take.frames(device, ON_HOST));
+fn second<'m>([first, second]: &'m [Model; 2], device: &Device) -> TestLayer<'m> {
+    let layer = TestLayer::of(first);
+    let mut earlier = vec![layer.begin(device, ON_HOST).1];
+    earlier.extend(layer.frames(device, ON_HOST));
     for frame in &mut earlier {
         (frame.cluster_of).resize(second.pieces.len(), BodyId::new(frame.clusters.len()));
         frame.clusters.push(Cluster::default());
     }
-    Take {
+    TestLayer {
         model: second,
         earlier,
     }
@@ -37,18 +40,19 @@ const CUTS: &str =
 #[test]
 fn riders_are_handed_on_and_taken_over_alike() {
     let Some(device) = test_device() else { return };
-    let layers = layers_of(&riders(&format!("{CUTS}[layer.small]")));
-    let [_, first] = assert_same_motion(&Take::of(&layers[0]), 1e-3).unwrap();
+    let late = "[zone.late]\nbox = { min = [0.85, 8, -1], max = [0.95, 10, 1] }\nremove = true\nstart = 0.8";
+    let layers = layers_of(&riders(&format!("{CUTS}{late}\n[layer.small]")));
+    let [_, first] = assert_same_motion(&TestLayer::of(&layers[0]), 1e-3).unwrap();
     let handed = first
         .iter()
         .find(|frame| frame.presence(PieceId(7)) == Presence::HandedOn);
     let speed = |frame: &Frame| -frame.clusters[frame.cluster_of[7]].motion.velocity.y;
     assert!(speed(handed.unwrap()) > 3.0 && speed(&first[FRAMES - 1]) == 0.0);
 
-    let take = second(&layers, &device);
-    let [_, frames] = assert_same_motion(&take, 1e-3).unwrap();
+    let layer = second(&layers, &device);
+    let [_, frames] = assert_same_motion(&layer, 1e-3).unwrap();
     assert!((speed(&frames[FRAMES - 1]) - 0.8 * 9.81).abs() < 0.3);
-    for (frame, earlier) in frames.iter().zip(&take.earlier[1..]) {
+    for (frame, earlier) in frames.iter().zip(&layer.earlier[1..]).take(FRAMES * 3 / 4) {
         assert_eq!(frame.breaks, earlier.breaks);
     }
 }
@@ -64,6 +68,25 @@ fn a_blow_knocks_a_rider_off_alike() {
     assert!(
         broken(&frames).len() == 1 && rider.position.z > 1.0,
         "{rider:?}"
+    );
+}
+
+/// A later layer would replay a jump back to the modelled pose as a sweep through the scene.
+#[test]
+fn what_sinks_in_the_layer_before_stays_where_it_left() {
+    let Some(device) = test_device() else { return };
+    let more =
+        "remove = true\n[sink.pit]\nbox = { min = [-9, 0, -9], max = [9, 7.5, 9] }\n[layer.small]";
+    let layers = layers_of(&riders(&format!("{MIDDLE}{more}")));
+    let [_, frames] = assert_same_motion(&second(&layers, &device), 1e-3).unwrap();
+    let (last, piece) = (&frames[FRAMES - 1], PieceId(5));
+    let height = last
+        .piece_motion(piece, layers[1].pieces[5].mass.centre)
+        .position
+        .y;
+    assert!(
+        last.presence(piece) == Presence::Gone && height < 7.5,
+        "{height}"
     );
 }
 
@@ -95,7 +118,7 @@ fn replayed_bodies_push_and_trap_alike() {
 fn layers_repeat_bit_for_bit() {
     let Some(device) = test_device() else { return };
     let layers = layers_of(&riders(&format!("{CUTS}[layer.small]")));
-    for take in [Take::of(&layers[0]), second(&layers, &device)] {
-        assert_eq!(broken(&assert_repeats(&take).unwrap()).len(), 2);
+    for layer in [TestLayer::of(&layers[0]), second(&layers, &device)] {
+        assert_eq!(broken(&assert_repeats(&layer).unwrap()).len(), 2);
     }
 }

@@ -9,10 +9,7 @@ use std::{collections::BTreeSet, path::Path};
 use super::likely_lengths;
 use crate::{
     gpu::{Compute, Device, test_device},
-    model::{
-        BondId, Model, PieceId,
-        frame::{Frame, Presence},
-    },
+    model::{BondId, Model, PieceId, frame::Frame},
     scene::Scene,
     sim::{Damping, EquilibriumScope, Processor, Simulation, SolverOptions},
 };
@@ -38,12 +35,12 @@ fn model_of(text: &str) -> Model {
 }
 
 /// A model, and the frames of the layer before it, if there is one.
-struct Take<'m> {
+struct TestLayer<'m> {
     model: &'m Model,
     earlier: Vec<Frame>,
 }
 
-impl<'m> Take<'m> {
+impl<'m> TestLayer<'m> {
     fn of(model: &'m Model) -> Self {
         Self {
             model,
@@ -76,7 +73,9 @@ impl<'m> Take<'m> {
     }
 
     fn follow(&self, simulation: &mut Simulation, number: usize) {
-        (self.earlier.get(number)).map(|frame| simulation.follow(frame.clone()).unwrap());
+        if let Some(frame) = self.earlier.get(number) {
+            simulation.follow(frame.clone()).unwrap();
+        }
     }
 
     fn advance(&self, simulation: &mut Simulation, number: usize) -> Frame {
@@ -99,7 +98,7 @@ fn broken(frames: &[Frame]) -> BTreeSet<BondId> {
 /// Returns how many bonds broke, how far the last piece has moved, and the last frame.
 fn assert_alike(text: &str, distance: f64) -> Option<(usize, f64, Frame)> {
     let model = model_of(text);
-    let [_, frames] = assert_same_motion(&Take::of(&model), distance)?;
+    let [_, frames] = assert_same_motion(&TestLayer::of(&model), distance)?;
     let (last, piece) = (frames.last()?, PieceId::new(model.pieces.len() - 1));
     let centre = model.piece(piece).mass.centre;
     let moved = last.piece_motion(piece, centre).position.distance(centre);
@@ -108,9 +107,9 @@ fn assert_alike(text: &str, distance: f64) -> Option<(usize, f64, Frame)> {
 
 /// The same bonds and joints must break, and in every frame each piece must be within `distance` metres of its twin.
 /// Returns the host's frames and the device's.
-fn assert_same_motion(take: &Take, distance: f64) -> Option<[Vec<Frame>; 2]> {
-    let (device, model) = (test_device()?, take.model);
-    let [on_host, on_device] = [ON_HOST, ON_DEVICE].map(|items| take.frames(&device, items));
+fn assert_same_motion(layer: &TestLayer, distance: f64) -> Option<[Vec<Frame>; 2]> {
+    let (device, model) = (test_device()?, layer.model);
+    let [on_host, on_device] = [ON_HOST, ON_DEVICE].map(|items| layer.frames(&device, items));
     assert_eq!(broken(&on_host), broken(&on_device));
     for (number, frames) in on_host.iter().zip(&on_device).enumerate() {
         let frames = [frames.0, frames.1];
@@ -120,7 +119,7 @@ fn assert_same_motion(take: &Take, distance: f64) -> Option<[Vec<Frame>; 2]> {
             let [expected, found] =
                 frames.map(|frame| frame.piece_motion(id, piece.mass.centre).position);
             assert!(
-                here == Presence::Gone || expected.distance(found) < distance,
+                expected.distance(found) < distance,
                 "{id:?} is at {found} in frame {number}, and not at {expected}"
             );
         }
@@ -137,26 +136,28 @@ fn broken_joints(frame: &Frame) -> Vec<usize> {
 
 /// One simulation runs ahead of its frames. The other is restored again and again, and then has no forecasts, so it
 /// repeats other stages. Their frames must have the same bits.
-fn assert_repeats(take: &Take) -> Option<Vec<Frame>> {
+fn assert_repeats(layer: &TestLayer) -> Option<Vec<Frame>> {
     let device = test_device()?;
-    let mut ahead = take.begin(&device, ON_DEVICE).0;
+    let mut ahead = layer.begin(&device, ON_DEVICE).0;
     let pending = Vec::from_iter((1..=FRAMES).map(|number| {
-        take.follow(&mut ahead, number);
+        layer.follow(&mut ahead, number);
         ahead.advance_ahead().unwrap()
     }));
     ahead.wait_for_device().unwrap();
     let frames = Vec::from_iter(pending.into_iter().map(|frame| frame.wait().unwrap()));
 
-    let mut simulation = take.begin(&device, ON_DEVICE).0;
+    let mut simulation = layer.begin(&device, ON_DEVICE).0;
     for (number, expected) in (1..).zip(&frames) {
         assert!(
-            take.advance(&mut simulation, number) == *expected,
+            layer.advance(&mut simulation, number) == *expected,
             "frame {number}"
         );
         if number % 3 == 0 {
             let saved = simulation.save().unwrap();
-            simulation = take.simulation(&device, ON_DEVICE);
-            (simulation.resume(&saved, take.earlier.get(number).cloned())).unwrap();
+            simulation = layer.simulation(&device, ON_DEVICE);
+            (simulation.resume(&saved, layer.earlier.get(number).cloned())).unwrap();
+            // Saving changes nothing, even before a restored simulation's first step.
+            simulation.save().unwrap();
         }
     }
     Some(frames)
