@@ -31,6 +31,8 @@ pub struct Replay {
     pub later: Arc<Frame>,
     /// The times of the two frames.
     pub span: [f64; 2],
+    /// Whether any cluster differs between the two frames.
+    pub has_motion: bool,
 }
 
 impl Director {
@@ -88,10 +90,13 @@ impl Replay {
             earlier: None,
             later: Arc::new(frame),
             span: [time; 2],
+            has_motion: false,
         }
     }
 
     pub fn push(&mut self, frame: Frame, time: f64) {
+        self.has_motion =
+            frame.clusters != self.later.clusters || frame.cluster_of != self.later.cluster_of;
         self.earlier = Some(std::mem::replace(&mut self.later, Arc::new(frame)));
         self.span = [self.span[1], time];
     }

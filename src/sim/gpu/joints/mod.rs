@@ -45,7 +45,7 @@ pub struct JointSizes {
     pub joints: u32,
     storeys: u32,
     springs: u32,
-    wheels: u32,
+    pub has_wheels: bool,
     /// Both are zero where there can be no chain.
     pins: u32,
     chains: u32,
@@ -65,7 +65,7 @@ impl JointSizes {
             joints,
             storeys,
             springs: model.live_storey_springs().count() as u32,
-            wheels: model.wheels().count() as u32,
+            has_wheels: model.wheels().next().is_some(),
             pins,
             // A chain has two pins or more, unless it is what is left of a long one.
             chains: pins / 2 + pins / MAX_CHAIN_PINS as u32,
@@ -76,10 +76,6 @@ impl JointSizes {
     /// The slots of `buffers::joints` that come before the ties'.
     pub fn slots(self) -> u32 {
         self.joints + self.storeys
-    }
-
-    pub fn has_wheels(self) -> bool {
-        self.wheels > 0
     }
 
     pub fn lengths(self, model: &Model) -> Lengths {
@@ -200,7 +196,7 @@ impl GpuSolver {
             compute.run_with(kernels::assign_springs, sizes.springs, groups);
             compute.run(kernels::bind_storeys, sizes.storeys);
         }
-        if sizes.has_wheels() {
+        if sizes.has_wheels {
             compute.run(kernels::drop_proxies, self.proxied.len() as u32);
             compute.run(kernels::forget_proxies, self.state.old_contacts);
             compute.run(kernels::filter_panels, pieces);

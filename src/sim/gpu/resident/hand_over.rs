@@ -111,7 +111,7 @@ impl GpuSolver {
             &vec![convert::vacant_record(); vacant],
         );
         let has_filters =
-            self.resident().joint_sizes.has_wheels() || context.clusters.filters().next().is_some();
+            self.resident().joint_sizes.has_wheels || context.clusters.filters().next().is_some();
         let state = &mut self.resident().state;
         (state.has_begun, state.may_have_filters) = (true, has_filters);
         (state.may_be_altered, state.may_be_remade) = (true, true);

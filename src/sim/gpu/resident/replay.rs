@@ -92,14 +92,10 @@ impl ReplayTime {
         } else {
             0.0
         };
-        let moves = (replay.earlier.as_ref()).is_some_and(|earlier| {
-            earlier.clusters != replay.later.clusters
-                || earlier.cluster_of != replay.later.cluster_of
-        });
         Self {
             share_left: ((end - time) * rate) as f32,
             frames_per_second: rate as f32,
-            is_active: moves || may_be_new,
+            is_active: replay.has_motion || may_be_new,
         }
     }
 

@@ -78,6 +78,33 @@ fn a_chain_swings_and_loads_its_beam_alike() {
     assert!(assert_same_values(&both, 0.02, |frame| frame.utilisations.clone()) > 0.05);
 }
 
+/// The cable has more pins than one chain may, and the four rods make a ring.
+#[test]
+fn long_chains_and_rings_are_found_alike() {
+    let mut text = format!(
+        "{CANTILEVER}[object.cable]\nbox = [0.1, 52, 0.1]\nposition = [5, 30, 0]\nbonds = false
+        fracture = {{ pattern = 'grid', cells = [1, 260, 1] }}
+        [joint.top]\ntype = 'point'\nobjects = ['cable']\nposition = [5, 56, 0]
+        [joint.links]\ntype = 'point'\nobjects = ['cable']\nneighbours = 2\ncollide = false\n"
+    );
+    let corners = [[-9, 0], [-8, 0], [-8, 1], [-9, 1]];
+    for (rod, [x, z]) in corners.into_iter().enumerate() {
+        let (next, [far_x, far_z]) = ((rod + 1) % 4, corners[(rod + 1) % 4]);
+        let [mid_x, mid_z] = [x + far_x, z + far_z].map(|sum| f64::from(sum) / 2.0);
+        text += &format!(
+            "[object.rod{rod}]\nbox = [0.9, 0.1, 0.1]\nposition = [{mid_x}, 20, {mid_z}]
+            rotation = [0, {}, 0]\nvelocity = [0, {}, 0]
+            [joint.corner{rod}]\ntype = 'point'\nobjects = ['rod{rod}', 'rod{next}']
+            position = [{far_x}, 20, {far_z}]\ncollide = false\n",
+            90 * rod,
+            0.2 * rod as f64
+        );
+    }
+    if let Some(both) = twins(&text, 1e-3) {
+        assert!(assert_same_values(&both, 0.02, forces) > 5000.0);
+    }
+}
+
 #[test]
 fn a_chain_goes_with_the_piece_that_it_hangs_from() {
     let text = format!("{}{MIDDLE}remove = true", chain(["", ""]));
