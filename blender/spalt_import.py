@@ -1,7 +1,7 @@
 """Imports a shot that spalt exported as USD: File > Import > spalt Shot.
 
 Blender's own importer reads the file. This adds the geometry nodes that put each piece of the rest
-mesh on its moving point, and a mesh on each particle.
+mesh on its moving point, hide each crack until it opens, and put a mesh on each particle.
 """
 
 from collections.abc import Iterable
@@ -80,16 +80,49 @@ def move_pieces(rest: Thing, points: Thing) -> None:
     piece = graph.attribute("piece", "INT")
     own = graph.add("GeometryNodeSampleIndex", source, matrix, piece, data_type="FLOAT4X4")[0]
     moved = graph.add("FunctionNodeTransformPoint", position, own)[0]
-    graph.finish(graph.add("GeometryNodeSetPosition", graph.geometry, None, moved)[0])
+    placed = graph.add("GeometryNodeSetPosition", graph.geometry, None, moved)[0]
+    graph.finish(hide_cracks(graph, placed) if "crack_frame" in rest.data.attributes else placed)
+
+
+def hide_cracks(graph: Graph, geometry: Socket) -> Socket:
+    # Rounding gives a frame the same faces throughout its shutter.
+    frame = graph.add("GeometryNodeInputSceneTime")[1]
+    frame = graph.add("ShaderNodeMath", frame, operation="ROUND")[0]
+    opens = graph.attribute("crack_frame", "FLOAT")
+    closed = graph.add("ShaderNodeMath", opens, frame, operation="GREATER_THAN")[0]
+    # The vertices stay, because motion blur needs their number to.
+    delete = "GeometryNodeDeleteGeometry"
+    return graph.add(delete, geometry, closed, domain="FACE", mode="ONLY_FACE")[0]
+
+
+def material_of(thing: Thing, materials: Iterable[Thing]) -> Thing:
+    # Blender adds .001 to a name that is taken.
+    name = thing.data.get("spalt_material")
+    return next((own for own in materials if own.name.split(".")[0] == name), None)
+
+
+def surface_of(material: Thing) -> Thing:
+    return next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
+
+
+def shade_bars(bars: Thing, materials: Iterable[Thing]) -> None:
+    graph = Graph("spalt bars", bars)
+    material = material_of(bars, materials)
+    graph.finish(graph.add("GeometryNodeSetMaterial", graph.geometry, None, material)[0])
+
+
+def make_glass(material: Thing) -> None:
+    """Older Blenders import opacity as alpha, which neither refracts nor reflects."""
+    inputs = surface_of(material).inputs
+    inputs["Transmission Weight"].default_value += 1 - inputs["Alpha"].default_value
+    inputs["Alpha"].default_value = 1
 
 
 def instance_grains(points: Thing, role: str, materials: Iterable[Thing]) -> None:
     divisions, squash = GRAINS[role]
     graph = Graph(f"spalt {role}", points)
     grain = graph.add("GeometryNodeMeshIcoSphere", 1.0, divisions)[0]
-    # Blender adds .001 to a name that is taken.
-    name = points.data.get("spalt_material")
-    material = next((own for own in materials if own.name.split(".")[0] == name), None)
+    material = material_of(points, materials)
     grain = graph.add("GeometryNodeSetMaterial", grain, None, material)[0]
     if role == "dust" and material:
         soften(material)
@@ -106,7 +139,7 @@ def instance_grains(points: Thing, role: str, materials: Iterable[Thing]) -> Non
 def soften(material: Thing) -> None:
     """A puff of dust fades toward its outline, and with its age."""
     nodes, links = material.node_tree.nodes, material.node_tree.links
-    surface = next(node for node in nodes if node.type == "BSDF_PRINCIPLED")
+    surface = surface_of(material)
     age = nodes.new("ShaderNodeAttribute")
     age.attribute_type, age.attribute_name = "INSTANCER", "age"
 
@@ -145,6 +178,11 @@ def rig(objects: Iterable[Thing], materials: list[Thing]) -> None:
             # The mesh cache modifier would be read again in every frame.
             rest.modifiers.clear()
             move_pieces(rest, points)
+    for bars in by_role.get("bars", []):
+        shade_bars(bars, materials)
+    for material in materials:
+        if material.get(ROLE) == "glass":
+            make_glass(material)
     for role in GRAINS:
         for points in by_role.get(role, []):
             instance_grains(points, role, materials)

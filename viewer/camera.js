@@ -1,14 +1,16 @@
 // A camera that orbits a point.
 
-/** The vertical field of view, in radians. */
-const FIELD_OF_VIEW = (40 * Math.PI) / 180;
 const STEEPEST = 1.55;
 /** A drag of fewer pixels than this is a click. */
 const CLICK = 4;
 
 export class Camera {
-  /** @param {[number, number, number]} eye The camera's position. It looks at the origin. */
-  constructor([x, y, z]) {
+  /**
+   * @param {[number, number, number]} eye The camera's position. It looks at the origin.
+   * @param {number} fieldOfView The vertical field of view, in radians.
+   */
+  constructor([x, y, z], fieldOfView) {
+    this.slope = Math.tan(fieldOfView / 2);
     this.target = [0, 0, 0];
     this.distance = Math.hypot(x, y, z) || 1;
     this.yaw = Math.atan2(x, z);
@@ -36,7 +38,7 @@ export class Camera {
    * @param {number} aspect
    */
   lens(aspect) {
-    const zoom = 1 / Math.tan(FIELD_OF_VIEW / 2);
+    const zoom = 1 / this.slope;
     return [zoom / aspect, zoom, this.distance / 50];
   }
 
@@ -57,7 +59,7 @@ export class Camera {
       dragged += Math.hypot(x, y);
       if (event.shiftKey || event.buttons > 1) {
         const [right, up] = this.axes();
-        const pixel = (2 * this.distance * Math.tan(FIELD_OF_VIEW / 2)) / canvas.clientHeight;
+        const pixel = (2 * this.distance * this.slope) / canvas.clientHeight;
         this.target = this.target.map((at, axis) => at + (up[axis] * y - right[axis] * x) * pixel);
       } else {
         this.yaw -= x / 200;

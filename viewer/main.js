@@ -64,7 +64,7 @@ class Player {
   constructor(shot, painter) {
     this.shot = shot;
     this.painter = painter;
-    this.camera = new Camera(shot.eye);
+    this.camera = new Camera(shot.eye, shot.fieldOfView);
     this.switches = shot.layers.map(() =>
       Object.assign(document.createElement("input"), { type: "checkbox", checked: true }),
     );

@@ -9,6 +9,7 @@
  * @property {string[]} layers
  * @property {boolean} hasDebris
  * @property {[number, number, number]} eye The camera's position. The origin is its look-at point.
+ * @property {number} fieldOfView The camera's vertical field of view, in radians.
  * @property {number | null} floor
  * @property {Record<string, number>} tops The value that is red, by colouring.
  */

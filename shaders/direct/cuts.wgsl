@@ -35,9 +35,9 @@ fn open_cut_bodies(@builtin(global_invocation_id) id: vec3u) {
 }
 
 // Near its centre a burst breaks bonds before any structure can share the load. Bonds that break beside this
-// thread must not notch its own, so they are only marked, and `cut_shattered` breaks them.
+// thread must not notch its own, so they are only marked, and `cut_burst_breaks` breaks them.
 @compute @workgroup_size(64)
-fn find_shattered(@builtin(global_invocation_id) id: vec3u) {
+fn find_burst_breaks(@builtin(global_invocation_id) id: vec3u) {
     let bond = thread(id);
     if bond >= args.count || !is_intact(bond) { return; }
     let shape = bond_shapes[bond];
@@ -55,7 +55,7 @@ fn find_shattered(@builtin(global_invocation_id) id: vec3u) {
 }
 
 @compute @workgroup_size(64)
-fn cut_shattered(@builtin(global_invocation_id) id: vec3u) {
+fn cut_burst_breaks(@builtin(global_invocation_id) id: vec3u) {
     let bond = thread(id);
     if bond < args.count && crack_records[bond].is_unreported != 0u { cut(bond); }
 }

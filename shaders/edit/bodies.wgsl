@@ -76,12 +76,12 @@ fn move_pieces(@builtin(global_invocation_id) id: vec3u) {
 }
 
 // Has a thread for each old contact. The hull `args.x` has a new shape, so its manifolds need a full
-// search.
+// search. `NONE` stands for any hull.
 @compute @workgroup_size(64)
 fn forget_shape(@builtin(global_invocation_id) id: vec3u) {
     let i = thread(id);
     if i >= args.count { return; }
-    if old_contact_headers[i].a == args.x || old_contact_headers[i].b == args.x {
+    if args.x == NONE || old_contact_headers[i].a == args.x || old_contact_headers[i].b == args.x {
         old_manifolds[i].drift = FAR;
         old_manifolds[i].simplex = NONE;
     }

@@ -25,6 +25,8 @@ struct PieceShape {
     material_impedance: f32,
     // A part of no more pieces spalls off its bars.
     max_chip_pieces: u32,
+    // The least moment of inertia of a part that starts with it.
+    hinge_inertia: f32,
 }
 
 // A piece's flags, and its displacement under the sustained load.
@@ -59,6 +61,8 @@ struct BondShape {
     pieces: vec2u,
     // The end that gives way when the bond fails in compression. It is `NONE` if the face only chips.
     crushed_end: u32,
+    // The angle at which its plastic hinge tears. It is zero for a brittle bond.
+    tearing_angle: f32,
 }
 
 struct BondMaterial {

@@ -89,8 +89,10 @@ fn release_ties(@builtin(global_invocation_id) id: vec3u) {
     if ties[slot].bond != 0u {
         let bond = ties[slot].bond - 1u;
         let joint = inputs.first_tie + slot;
-        let has_snapped =
-            joint_states[joint].serial == joints[joint].serial && joint_states[joint].distance > stretch_of(bond);
+        let state = joint_states[joint];
+        let tearing_angle = bond_shapes[bond].tearing_angle;
+        let has_snapped = state.serial == joints[joint].serial
+            && (state.distance > stretch_of(bond) || (tearing_angle > 0.0 && state.angle > tearing_angle));
         if !has_snapped && can_tie(bond) { return; }
         bar_states[bond] = select(FREE, SPENT, has_snapped);
         ties[slot].bond = 0u;

@@ -21,6 +21,24 @@ fn bind_ties(@builtin(global_invocation_id) id: vec3u) {
     if shares.y != 0u { atomicAdd(&body_marks[ends.y], shares.y); }
 }
 
+// A tie's axes, and the moments at which it bends about them over its strength.
+struct Hinge {
+    frame: vec4f,
+    levers: vec3f,
+}
+
+// Rolls a frame onto the principal axes of a face (`plastic_levers`).
+fn plastic_hinge(frame: vec4f, gyration: Symmetric) -> Hinge {
+    let y = rotate(frame, vec3f(0.0, 1.0, 0.0));
+    let z = rotate(frame, vec3f(0.0, 0.0, 1.0));
+    let spreads = vec2f(dot(y, times(gyration, y)), dot(z, times(gyration, z)));
+    let circle = vec2f(0.5 * (spreads.x - spreads.y), dot(y, times(gyration, z)));
+    let roll = select(0.0, 0.5 * atan2(circle.y, circle.x), any(circle != vec2f(0.0)));
+    let radii = sqrt(max(0.5 * (spreads.x + spreads.y) + vec2f(1.0, -1.0) * length(circle), vec2f(0.0)));
+    let rolled = compose(frame, vec4f(sin(0.5 * roll), 0.0, 0.0, cos(0.5 * roll)));
+    return Hinge(rolled, vec3f(radii.y, PLASTIC_LEVER_RATIO * radii.yx));
+}
+
 // A tie slips at its strength, and bends at a moment in proportion.
 fn bind_tie(index: u32) {
     let tie = ties[index - inputs.first_tie];
@@ -36,12 +54,14 @@ fn bind_tie(index: u32) {
         joint.world_cell = piece_shapes[shape.pieces.x].cell;
         joint.arm_a = piece_shapes[shape.pieces.x].centre + shape.arm_a;
     }
-    joint.frame_a = rotation_from_x(shape.normal);
+    var hinge = Hinge(rotation_from_x(shape.normal), vec3f(BENDING_LEVER));
+    if shape.tearing_angle > 0.0 { hinge = plastic_hinge(hinge.frame, Symmetric(shape.gyration, shape.gyration_products)); }
+    joint.frame_a = hinge.frame;
     joint.frame_b = joint.frame_a;
     joint.row_count = 6u;
     joints[index] = joint;
     for (var row = 0u; row < 6u; row++) {
-        let lever = select(1.0, BENDING_LEVER, row >= COORDINATE_TWIST);
+        let lever = select(1.0, hinge.levers[row % 3u], row >= COORDINATE_TWIST);
         joints[index].rows[row] = vec4f(0.0, lever * tie.strength, 0.0, f32(8u * MOTOR + row));
     }
     atomicOr(&tied_pieces[shape.pieces.x / 32u], 1u << (shape.pieces.x % 32u));

@@ -89,7 +89,7 @@ fn of_part(old: Body, part: u32, sum: NodeSum) -> Body {
     body.mass = sum.mass;
     let inertia = inertia_of(sum);
     body.principal_axes = inertia.axes;
-    body.principal_inertia = inertia.moments;
+    body.principal_inertia = max(inertia.moments, vec3f(first.hinge_inertia));
     body.core_hull = atomicLoad(&parts[part].core_hull);
     body.solver_mass = 0.0;
     body.supported_mass = 0.0;

@@ -4,7 +4,7 @@ use std::{fmt::Display, io, path::Path};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// A fault that the user can correct. The message names the file, the cause and what to do.
     #[error("{0}")]

@@ -6,13 +6,13 @@ use bytemuck::Pod;
 use glam::{DVec3, Vec3};
 
 use super::{
-    channels::{ChannelReader, ChannelWriter, Decoded, ensure},
+    channels::{ChannelReader, ChannelWriter, Corruption, Decoded, ensure},
     pose::{MAX_BITS, QuantisedPose, rest_centres, unzigzag, zigzag},
 };
 use crate::{
     base::math::Motion,
     model::{
-        BodyId, BondId, Shot,
+        BodyId, BondId, PieceCut, Shot,
         frame::{Break, Cluster, Frame, JointLoad, PieceImpulse, Presence, Tie},
     },
 };
@@ -24,6 +24,8 @@ pub struct QuantisedFrame {
     pub poses: Vec<QuantisedPose>,
     /// Each piece's load, in steps of `1 / LOAD_STEPS`.
     pub loads: Vec<u16>,
+    /// The bits of each cluster's rest centre, in a layer with spares. Its pieces change, and so cannot give those.
+    pub centres: Vec<u64>,
 }
 
 const LOAD_STEPS: f32 = 2048.0;
@@ -50,6 +52,8 @@ impl QuantisedFrame {
         let clusters: &[u32] = bytemuck::cast_slice(&self.cluster_of);
         put_deltas(file, "piece.cluster", clusters, |id| keyframe.cluster(id).0);
         put_deltas(file, "piece.load", &self.loads, |id| keyframe.load(id));
+        let centre_word = |index: usize| keyframe.centres.get(index).copied().unwrap_or_default();
+        put_deltas(file, "cluster.centre", &self.centres, centre_word);
         let poses = self.poses.iter().enumerate();
         let poses = poses.map(|(cluster, &pose)| (pose != keyframe.pose(cluster)).then_some(pose));
         let poses = put_mask(file, "pose.mask", poses);
@@ -62,7 +66,8 @@ impl QuantisedFrame {
     }
 
     /// Applies a frame's deltas to its keyframe.
-    pub fn apply(&mut self, file: &ChannelReader, pieces: usize) -> Decoded<()> {
+    pub fn apply(&mut self, file: &ChannelReader, shot: &Shot) -> Decoded<()> {
+        let pieces = shot.pieces.len();
         let clusters = file.one::<u32>("clusters")? as usize;
         ensure(clusters <= pieces, "it has more clusters than pieces")?;
         self.cluster_of.resize(pieces, BodyId(0));
@@ -76,6 +81,10 @@ impl QuantisedFrame {
 
         self.loads.resize(pieces, 0);
         apply_deltas(file, "piece.load", &mut self.loads)?;
+
+        self.centres
+            .resize(if shot.has_spares() { 3 * clusters } else { 0 }, 0);
+        apply_deltas(file, "cluster.centre", &mut self.centres)?;
 
         self.poses.resize(clusters, QuantisedPose::default());
         let moved = get_mask(file, "pose.mask", clusters)?;
@@ -100,7 +109,10 @@ impl QuantisedFrame {
         shot: &Shot,
         position_bits: u8,
     ) -> Decoded<Frame> {
-        let centres = rest_centres(&shot.pieces, &self.cluster_of, self.poses.len());
+        let centres = match shot.has_spares() {
+            true => bytemuck::cast_slice(&self.centres).to_vec(),
+            false => rest_centres(&shot.pieces, &self.cluster_of, self.poses.len()),
+        };
         let cluster = |(pose, rest_centre): (&QuantisedPose, DVec3)| Cluster {
             rest_centre,
             motion: Motion {
@@ -126,6 +138,7 @@ impl QuantisedFrame {
             joints: get_joints(file, shot.joints.len())?,
             ties: get_ties(file, shot.bonds.len())?,
             ground: get_ground(file)?,
+            cuts: get_cuts(file)?,
         })
     }
 }
@@ -329,4 +342,22 @@ fn get_ties(file: &ChannelReader, bond_count: usize) -> Decoded<Vec<Tie>> {
         .zip(forces)
         .map(|(bond, force)| Tie { bond, force })
         .collect())
+}
+
+pub fn put_cuts(file: &mut ChannelWriter, cuts: &[PieceCut]) {
+    if !cuts.is_empty() {
+        file.put(
+            "cuts",
+            postcard::to_stdvec(cuts).expect("they are plain data"),
+        );
+    }
+}
+
+pub fn get_cuts(file: &ChannelReader) -> Decoded<Vec<PieceCut>> {
+    match &file.get("cuts")?[..] {
+        [] => Ok(Vec::new()),
+        bytes => {
+            postcard::from_bytes(bytes).map_err(|_| Corruption("its cuts cannot be read".into()))
+        }
+    }
 }

@@ -14,8 +14,8 @@ use crate::{
     base::error::{Error, Result},
     mesh::Surface,
     model::{
-        Attribute, Header, Library, PieceId, PlacedElement, PointKind, Shot, ShotBond, ShotEmitter,
-        ShotJoint, ShotPiece, TreeSkeleton, frame::Frame,
+        Attribute, Cage, Header, Library, PieceId, PlacedElement, PointKind, Shot, ShotBond,
+        ShotEmitter, ShotJoint, ShotPiece, TreeSkeleton, frame::Frame,
     },
 };
 
@@ -100,6 +100,8 @@ impl InstancedCaches {
                 index,
                 part: names.first_part + piece.part,
                 layer: 0,
+                descent: None,
+                is_ductile: piece.is_ductile,
                 detail: piece.detail.map(|detail| names.first_detail + detail),
                 mass: piece.mass,
                 rest_centre: warp.point(piece.rest_centre),
@@ -125,7 +127,7 @@ impl InstancedCaches {
         }
     }
 
-    /// Adds the instances' skeletons, attributes and emitters, which only readers need. `own` is
+    /// Adds the instances' skeletons, cages, attributes and emitters, which only readers need. `own` is
     /// the shot without instances.
     pub(super) fn add_extras(&self, shot: &mut Shot, own: &Shot) {
         let mut firsts = [own.pieces.len(), own.bonds.len(), own.joints.len()];
@@ -144,6 +146,16 @@ impl InstancedCaches {
                             .collect(),
                     }
                 }));
+            let first_material =
+                own.header.library.elements[placed.element as usize].first_material;
+            let warped = |bar: &Vec<_>| bar.iter().map(|&at| placed.warp.point(at)).collect();
+            let cages = element.header.extras.cages.iter().map(|cage| Cage {
+                object: placed.object,
+                material: first_material + cage.material,
+                bars: cage.bars.iter().map(warped).collect(),
+                ..*cage
+            });
+            shot.header.extras.cages.extend(cages);
             for attribute in &element.attributes {
                 let known = shot
                     .attributes

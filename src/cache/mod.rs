@@ -14,6 +14,7 @@ mod reader;
 pub mod samples;
 mod shot_file;
 mod store;
+mod stored_layer;
 mod summary;
 mod take;
 #[cfg(test)]
@@ -28,5 +29,6 @@ pub use particles::{Particle, Particles};
 pub use pose::position_bits;
 pub use reader::Cache;
 pub use store::{LayerRecord, Provenance, Store, StoreKey};
+pub use stored_layer::StoredLayer;
 pub use summary::Summary;
 pub use writer::{FrameWriter, Writer};

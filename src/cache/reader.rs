@@ -6,7 +6,7 @@ use super::{
     InstancedCaches, Particles, Provenance, Store, Summary,
     channels::{ChannelReader, Corruption, Decoded, ensure},
     folder::{CONTACT_SHEET, is_cache},
-    frame_file::{QuantisedFrame, get_broken, get_ground},
+    frame_file::{QuantisedFrame, get_broken, get_cuts, get_ground},
     instances::MAX_NESTING,
     shot_file::{check_ids, decode_shot, decode_surfaces},
     take::Take,
@@ -19,7 +19,7 @@ use crate::{
         paths::extension,
     },
     mesh::{Image, Surface},
-    model::{BondId, Shot, frame::Frame},
+    model::{BondId, PieceCut, Shot, frame::Frame},
 };
 
 /// An open take, with the frames that were finished when it was opened.
@@ -190,6 +190,15 @@ impl Cache {
         self.in_frame(number, get_broken(&file.channels, self.shot.bonds.len()))
     }
 
+    /// All cuts of a layer that has spares, in order.
+    pub fn cuts(&self) -> Result<Vec<PieceCut>> {
+        let of_frame = |number| self.in_frame(number, get_cuts(&self.frame_file(number)?.channels));
+        Ok((0..=self.last_frame)
+            .map(of_frame)
+            .collect::<Result<Vec<_>>>()?
+            .concat())
+    }
+
     /// A digest of all that the take was made from.
     pub fn identity(&self) -> Digest {
         self.take.identity()
@@ -218,15 +227,15 @@ impl Cache {
 
     pub fn frame(&self, number: u32) -> Result<Frame> {
         let file = self.frame_file(number)?;
-        let (key, pieces) = (file.keyframe_number, self.own().pieces.len());
+        let key = file.keyframe_number;
         let mut quantised = QuantisedFrame::default();
         if key != number {
             let key_file = self.frame_file(key)?;
-            self.in_frame(key, quantised.apply(&key_file.channels, pieces))?;
+            self.in_frame(key, quantised.apply(&key_file.channels, self.own()))?;
             let is_key = key_file.keyframe_number == key;
             self.in_frame(number, ensure(is_key, "its keyframe is not one"))?;
         }
-        self.in_frame(number, quantised.apply(&file.channels, pieces))?;
+        self.in_frame(number, quantised.apply(&file.channels, self.own()))?;
         let frame = quantised.into_frame(&file.channels, self.own(), self.position_bits);
         let mut frame = self.in_frame(number, frame)?;
         self.instances

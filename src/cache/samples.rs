@@ -31,10 +31,8 @@ fn cube(side: f32) -> Surface {
             surface.normals.push(normal);
             surface.uvs.push(uv);
         }
-        let triangle = |corners: [u32; 3]| SurfaceTriangle {
-            vertices: corners.map(|corner| first + corner),
-            material: 0,
-            inner: normal == Vec3::X,
+        let triangle = |corners: [u32; 3]| {
+            SurfaceTriangle::new(corners.map(|corner| first + corner), 0, normal == Vec3::X)
         };
         surface
             .triangles
@@ -54,6 +52,8 @@ impl Sample {
                 part: 0,
                 layer: 0,
                 detail: None,
+                descent: None,
+                is_ductile: false,
                 mass: 1.1 + f64::from(index % 3),
                 rest_centre,
             }));

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     mesh::{Surface, SurfaceTriangle},
-    model::{Header, PieceId, Shot, ShotBond, ShotJoint, ShotPiece},
+    model::{Cage, Descent, Header, PieceId, Shot, ShotBond, ShotJoint, ShotPiece},
 };
 
 const GROUND: PieceId = PieceId(u32::MAX);
@@ -26,6 +26,19 @@ pub fn encode_shot(shot: &Shot, position_bits: u8) -> ChannelWriter {
         file.put(
             "piece.detail",
             pieces().map(|piece| piece.detail.unwrap_or(u32::MAX)),
+        );
+    }
+    if pieces().any(|piece| piece.descent.is_some()) {
+        let row = |own: Descent| [own.number, own.parent, own.frame];
+        file.put(
+            "piece.fragment",
+            pieces().map(|piece| piece.descent.map_or([u32::MAX; 3], row)),
+        );
+    }
+    if pieces().any(|piece| piece.is_ductile) {
+        file.put(
+            "piece.ductile",
+            pieces().map(|piece| u8::from(piece.is_ductile)),
         );
     }
     file.put("piece.mass", pieces().map(|piece| piece.mass));
@@ -88,6 +101,15 @@ pub fn check_ids(shot: &Shot) -> Decoded<()> {
             .all(|other| other < pieces),
         "a joint has an unknown piece",
     )?;
+    let is_sound = |cage: &Cage| {
+        (cage.material as usize) < shot.header.materials.len()
+            && cage.spacing > 0.0
+            && cage.length() <= Cage::MAX_SPACINGS * cage.spacing
+    };
+    ensure(
+        shot.header.extras.cages.iter().all(is_sound),
+        "its bars do not fit it",
+    )?;
     let skeletons = &shot.header.extras.skeletons;
     ensure(
         skeletons
@@ -102,6 +124,8 @@ fn decode_pieces(file: &ChannelReader, header: &Header) -> Decoded<Vec<ShotPiece
     let parts = file.exactly("piece.part", names.len())?;
     let layers = file.exactly("piece.layer", names.len())?;
     let details = file.get::<u32>("piece.detail")?;
+    let fragments = file.get::<[u32; 3]>("piece.fragment")?;
+    let ductile = file.get::<u8>("piece.ductile")?;
     let masses = file.exactly("piece.mass", names.len())?;
     let centres = file.exactly::<DVec3>("piece.centre", names.len())?;
     let piece = |row: usize| {
@@ -112,6 +136,14 @@ fn decode_pieces(file: &ChannelReader, header: &Header) -> Decoded<Vec<ShotPiece
             layer: layers[row],
             detail: (details.get(row).copied())
                 .filter(|&detail| (detail as usize) < header.details.len()),
+            descent: (fragments.get(row).filter(|row| row[0] != u32::MAX)).map(
+                |&[number, parent, frame]| Descent {
+                    number,
+                    parent,
+                    frame,
+                },
+            ),
+            is_ductile: ductile.get(row).is_some_and(|&flag| flag != 0),
             mass: masses[row],
             rest_centre: centres[row],
         };
@@ -232,9 +264,6 @@ fn decode_triangles(
     let vertices = file.exactly("triangle.vertices", count)?;
     let materials = file.exactly("triangle.material", count)?;
     let inner = file.exactly::<u8>("triangle.inner", count)?;
-    Ok((0..count).map(move |row| SurfaceTriangle {
-        vertices: vertices[row],
-        material: materials[row],
-        inner: inner[row] != 0,
-    }))
+    Ok((0..count)
+        .map(move |row| SurfaceTriangle::new(vertices[row], materials[row], inner[row] != 0)))
 }

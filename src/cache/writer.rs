@@ -1,5 +1,8 @@
 //! Streams a bake's frames to disk.
 
+use std::sync::Arc;
+
+use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -7,7 +10,7 @@ use super::{
     channels::ChannelWriter,
     folder::{link, write_json},
     frame_file::{
-        QuantisedFrame, put_breaks, put_impulses, put_joints, put_presence_and_ground,
+        QuantisedFrame, put_breaks, put_cuts, put_impulses, put_joints, put_presence_and_ground,
         put_velocities, quantise_load,
     },
     pose::{self, QuantisedPose},
@@ -20,17 +23,19 @@ use crate::{
         math::Motion,
         output::write_bytes,
     },
-    mesh::Surface,
+    mesh::{Bounds, Surface},
     model::{BodyId, Shot, frame::Frame},
 };
 
 /// Rough stored sizes of a pose and of a piece's cluster number, for choosing keyframes.
 const POSE_BYTES: usize = 14;
 const MEMBERSHIP_BYTES: usize = 1;
+/// Fragments keep their precision up to so many metres from their original piece's centre.
+const MAX_SHATTERED_RADIUS: f64 = 30.0;
 
 /// Writes a take. Dropping the writer unfinished keeps its frames, and the last finished bake too.
 pub struct Writer {
-    write_lock: WriteLock,
+    write_lock: Arc<WriteLock>,
     frames: FrameWriter,
     provenance: Provenance,
     particles: u64,
@@ -62,7 +67,7 @@ pub(super) struct EncoderState {
 impl WriteLock {
     /// Begins a take. There is one surface per piece, relative to its rest centre.
     pub fn begin(self, shot: &Shot, surfaces: &[Surface]) -> Result<Writer> {
-        self.begin_from_layers(
+        Arc::new(self).begin_from_layers(
             shot,
             surfaces,
             pose::position_bits(surfaces.iter()),
@@ -71,7 +76,7 @@ impl WriteLock {
     }
 
     pub fn begin_from_layers(
-        self,
+        self: Arc<Self>,
         shot: &Shot,
         surfaces: &[Surface],
         position_bits: u8,
@@ -176,6 +181,11 @@ impl Writer {
         ))
     }
 
+    /// Removes the take.
+    pub fn discard(self) {
+        self.frames.take.remove();
+    }
+
     pub fn finish(self) -> Result<Summary> {
         self.finish_keeping(&[])
     }
@@ -223,6 +233,7 @@ impl FrameWriter {
         put_presence_and_ground(&mut file, frame);
         put_breaks(&mut file, &frame.breaks);
         put_joints(&mut file, &frame.joints, &frame.ties);
+        put_cuts(&mut file, &frame.cuts);
         file.write(&self.take.frame_file(number))?;
         self.encoder.previous = quantised;
         self.encoder.next_frame += 1;
@@ -247,13 +258,7 @@ impl FrameWriter {
 
     /// Poses and velocities about the centres of mass that a reader will derive.
     fn quantise(&self, frame: &Frame) -> (QuantisedFrame, Vec<Motion>) {
-        let pieces = &self.shot.pieces;
-        let centres = pose::rest_centres(pieces, &frame.cluster_of, frame.clusters.len());
-        let mut radii = vec![0.0f64; centres.len()];
-        for (piece, &cluster) in pieces.iter().zip(&frame.cluster_of) {
-            let radius = &mut radii[cluster];
-            *radius = radius.max(piece.rest_centre.distance(centres[cluster]));
-        }
+        let (centres, radii) = self.centres_and_radii(frame);
         let quantise = |index: usize| {
             let (cluster, centre) = (&frame.clusters[index], centres[index]);
             let motion = cluster.motion.of_part(centre - cluster.rest_centre);
@@ -279,9 +284,34 @@ impl FrameWriter {
                 cluster_of,
                 poses,
                 loads,
+                centres: match self.shot.has_spares() {
+                    true => bytemuck::cast_slice(&centres).to_vec(),
+                    false => Vec::new(),
+                },
             },
             motions,
         )
+    }
+
+    /// Each cluster's rest centre, and how far from that its pieces' centres may lie.
+    fn centres_and_radii(&self, frame: &Frame) -> (Vec<DVec3>, Vec<f64>) {
+        let pieces = &self.shot.pieces;
+        if self.shot.has_spares() {
+            let radius = Bounds::of(pieces.iter().map(|piece| piece.rest_centre)).diagonal()
+                + MAX_SHATTERED_RADIUS;
+            return frame
+                .clusters
+                .iter()
+                .map(|own| (own.rest_centre, radius))
+                .unzip();
+        }
+        let centres = pose::rest_centres(pieces, &frame.cluster_of, frame.clusters.len());
+        let mut radii = vec![0.0f64; centres.len()];
+        for (piece, &cluster) in pieces.iter().zip(&frame.cluster_of) {
+            let radius = &mut radii[cluster];
+            *radius = radius.max(piece.rest_centre.distance(centres[cluster]));
+        }
+        (centres, radii)
     }
 }
 

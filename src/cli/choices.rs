@@ -3,7 +3,7 @@
 use clap::{ValueEnum, builder::PossibleValue};
 
 use crate::{
-    playback::{export::Extra, render::Colouring, render_geometry::Matching},
+    playback::{export::Extra, render::Colouring, swapping::Matching},
     town::{
         damage::{Engine, Kind},
         map::Units,
@@ -34,9 +34,11 @@ choices!(Colouring:
     Cluster = "cluster" ["One colour for all pieces that are still bonded together"],
     Speed = "speed" ["Each piece's speed, in metres per second"],
     Impulse = "impulse" ["The sum of each piece's contact impulses in a frame, in newton seconds"],
+    Part = "part" ["One colour for each part of the source files"],
+    SourceMaterial = "source-material" | "source_material" ["One colour for each material of the source files"],
 );
 choices!(Engine: Unreal = "unreal" ["UCX_NAME_01"], Godot = "godot" ["NAME-convcolonly"]);
-choices!(Extra: Debris = "debris", Bonds = "bonds", Joints = "joints", Camera = "camera");
+choices!(Extra: Debris = "debris", Bonds = "bonds", Joints = "joints", Camera = "camera", Bars = "bars");
 choices!(Kind:
     Building = "building",
     Bridge = "bridge",

@@ -20,6 +20,7 @@ use crate::{
     },
     mesh::PbrMaterial,
     playback::export::{self, ExportOptions, Extra, MeshFormat, Playback, Space, UsdLayout},
+    playback::render_geometry::RenderGeometry,
     scene::UNITS,
 };
 
@@ -150,10 +151,9 @@ pub fn run(arguments: Arguments) -> Result<Report> {
         .map_err(|advice| Error::in_file(path, advice))?;
     let mut cache = open_cache(&arguments.cache)?;
     let frames = chosen_frames(&arguments.frames, &cache, &arguments.cache)?;
-    let mut surfaces = Vec::new();
+    let mut geometry = RenderGeometry::default();
     if !matches!(format, Format::Table(_)) {
-        cache.load_textures()?;
-        surfaces = arguments.render_geometry.surfaces(&mut cache)?;
+        geometry = arguments.render_geometry.load(&mut cache)?;
         let pbr_materials = cache
             .shot
             .header
@@ -182,19 +182,19 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     };
     let progress = || bar.inc(1);
     let playback = &Playback::new(&cache, options, &progress)?;
-    let (surfaces, only) = (&playback.surfaces(surfaces), |()| vec![path.clone()]);
+    let (geometry, only) = (&playback.geometry(geometry), |()| vec![path.clone()]);
     let files = match format {
         Format::Table(Table::Pieces) => export::write_points(playback, path).map(only),
         Format::Table(Table::Joints) => export::write_joints(playback, path).map(only),
         Format::Table(Table::Particles) => export::write_particles(playback, path).map(only),
         Format::Table(Table::Events) => export::write_events(playback, path).map(only),
         Format::Glb { is_skinned } => {
-            export::write_animation(playback, surfaces, is_skinned, path).map(only)
+            export::write_animation(playback, geometry, is_skinned, path).map(only)
         }
         Format::Usd(layout) => {
-            export::write_usd(playback, surfaces, layout, arguments.clip_frames, path)
+            export::write_usd(playback, geometry, layout, arguments.clip_frames, path)
         }
-        Format::Meshes(format) => export::write_meshes(playback, surfaces, format, path),
+        Format::Meshes(format) => export::write_meshes(playback, geometry, format, path),
     }?;
     let (file, files) = (
         path.display().to_string(),

@@ -9,8 +9,11 @@ use crate::{
     base::error::{Error, Result},
     cache::Cache,
     fracture::Detail,
-    mesh::{Surface, read_mesh_with_textures},
-    playback::render_geometry::{Matching, add_detail, swap_geometry},
+    mesh::read_mesh_with_textures,
+    playback::{
+        render_geometry::{DetailChoice, RenderGeometry},
+        swapping::{Matching, swap_geometry},
+    },
 };
 
 #[derive(Args)]
@@ -49,8 +52,9 @@ impl GeometryOptions {
         self.detail.is_some() || self.geometry.is_some()
     }
 
-    /// The surfaces to draw. Any materials that they need are added to the cache's shot.
-    pub fn surfaces(&self, cache: &mut Cache) -> Result<Vec<Surface>> {
+    /// What is drawn. Any materials that it needs are added to the cache's shot, and their textures loaded.
+    pub fn load(&self, cache: &mut Cache) -> Result<RenderGeometry> {
+        cache.load_textures()?;
         let mut surfaces = cache.surfaces()?;
         if let Some(path) = &self.geometry {
             let (object, mesh) = (
@@ -63,14 +67,13 @@ impl GeometryOptions {
                 warn(format_args!("{}: {warning}", path.display()));
             }
         }
-        if !matches!(self.detail, Some(DetailOption(None))) {
-            add_detail(
-                &cache.shot,
-                &mut surfaces,
-                self.detail.and_then(|wanted| wanted.0),
-            )?;
-        }
-        Ok(surfaces)
+        let detail = match self.detail {
+            None => DetailChoice::AsInScene,
+            Some(DetailOption(detail)) => {
+                detail.map_or(DetailChoice::Off, DetailChoice::Everywhere)
+            }
+        };
+        RenderGeometry::new(cache, surfaces, detail)
     }
 
     fn object(&self, cache: &Cache) -> Result<u32> {

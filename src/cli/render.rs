@@ -21,9 +21,10 @@ use crate::{
         paths::{extension, numbered},
     },
     cache::Cache,
-    mesh::Surface,
     model::Camera,
     playback::render::{self, Colouring, PREVIEW_SAMPLES, Renderer, Settings, SheetLayout, Size},
+    playback::render_geometry::RenderGeometry,
+    scene::data::limits::LENS,
 };
 
 pub const STILL_SIZE: Size = Size::new(1280, 720);
@@ -52,6 +53,9 @@ pub struct Arguments {
     /// The point that the camera looks at
     #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse_point)]
     look_at: Option<DVec3>,
+    /// The focal length in millimetres, on a film back 36 mm wide [default: as in the scene, or 27.8]
+    #[arg(long, value_name = "MM", value_parser = parse_lens)]
+    lens: Option<f64>,
     /// Samples per pixel; more are smoother and slower [default: 8; 4 for a movie or a sheet]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     samples: Option<u16>,
@@ -70,6 +74,7 @@ struct Rendered {
     files: Vec<PathBuf>,
     frames: Vec<u32>,
     camera: Camera,
+    colour_key: Vec<(String, [u8; 3])>,
 }
 
 pub fn run(arguments: Arguments) -> Result<Report> {
@@ -83,19 +88,19 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     };
     let mut cache = open_cache(&arguments.cache)?;
     let frames = chosen_frames(&arguments.frames, &cache, &arguments.cache)?;
-    let surfaces = arguments.render_geometry.surfaces(&mut cache)?;
+    let geometry = arguments.render_geometry.load(&mut cache)?;
     check_not_input(&arguments.output)?;
     let is_still = frames.len() == 1 && !arguments.frames.is_empty();
     let rendered = if extension(&arguments.output) == "mp4" {
-        arguments.video(&cache, surfaces, frames)?
+        arguments.video(&cache, geometry, frames)?
     } else if is_movie {
-        arguments.gif(&cache, surfaces, &frames)?
+        arguments.gif(&cache, geometry, &frames)?
     } else if is_still || numbered(&arguments.output, 0).is_some() {
-        arguments.stills(&cache, surfaces, frames)?
+        arguments.stills(&cache, geometry, frames)?
     } else if arguments.frames.is_empty() {
-        arguments.sheet(&cache, surfaces, render::representative_frames(&cache)?)?
+        arguments.sheet(&cache, geometry, render::representative_frames(&cache)?)?
     } else {
-        arguments.sheet(&cache, surfaces, frames)?
+        arguments.sheet(&cache, geometry, frames)?
     };
     Ok(rendered.report())
 }
@@ -104,7 +109,7 @@ impl Arguments {
     fn renderer<'a>(
         &self,
         cache: &'a Cache,
-        surfaces: Vec<Surface>,
+        geometry: RenderGeometry,
         size: Size,
         samples: usize,
     ) -> Result<Renderer<'a>> {
@@ -114,13 +119,19 @@ impl Arguments {
             samples: self.samples.map_or(samples, usize::from),
             position: self.camera,
             look_at: self.look_at,
+            lens: self.lens,
             colouring: self.colour,
             scale_max: self.colour_max,
         };
-        Renderer::with_surfaces(cache, surfaces, &settings)
+        Renderer::with_geometry(cache, geometry, &settings)
     }
 
-    fn stills(&self, cache: &Cache, surfaces: Vec<Surface>, frames: Vec<u32>) -> Result<Rendered> {
+    fn stills(
+        &self,
+        cache: &Cache,
+        geometry: RenderGeometry,
+        frames: Vec<u32>,
+    ) -> Result<Rendered> {
         let file = |&frame: &u32| {
             let number = cache.shot.header.start_frame.saturating_add(frame.into());
             numbered(&self.output, number).unwrap_or_else(|| self.output.clone())
@@ -129,7 +140,7 @@ impl Arguments {
         files.iter().try_for_each(|file| check_not_input(file))?;
         let renderer = self.renderer(
             cache,
-            surfaces,
+            geometry,
             self.size.unwrap_or(STILL_SIZE),
             STILL_SAMPLES,
         )?;
@@ -141,14 +152,14 @@ impl Arguments {
         Ok(Rendered::new(files, frames, &renderer))
     }
 
-    fn video(&self, cache: &Cache, surfaces: Vec<Surface>, frames: Vec<u32>) -> Result<Rendered> {
+    fn video(&self, cache: &Cache, geometry: RenderGeometry, frames: Vec<u32>) -> Result<Rendered> {
         let size = self.size.unwrap_or(STILL_SIZE);
         let step = frames
             .get(1)
             .map_or(1, |second| second.abs_diff(frames[0]).max(1));
         let mut video =
             render::Video::start(&self.output, size, cache.shot.header.fps / f64::from(step))?;
-        let renderer = self.renderer(cache, surfaces, size, PREVIEW_SAMPLES)?;
+        let renderer = self.renderer(cache, geometry, size, PREVIEW_SAMPLES)?;
         let bar = progress::bar("rendering", frames.len() as u64);
         for &frame in &frames {
             video.add(&renderer.picture(frame)?)?;
@@ -158,10 +169,10 @@ impl Arguments {
         Ok(Rendered::new(vec![self.output.clone()], frames, &renderer))
     }
 
-    fn gif(&self, cache: &Cache, surfaces: Vec<Surface>, frames: &[u32]) -> Result<Rendered> {
+    fn gif(&self, cache: &Cache, geometry: RenderGeometry, frames: &[u32]) -> Result<Rendered> {
         let renderer = self.renderer(
             cache,
-            surfaces,
+            geometry,
             self.size.unwrap_or(GIF_SIZE),
             PREVIEW_SAMPLES,
         )?;
@@ -172,7 +183,7 @@ impl Arguments {
         Ok(Rendered::new(vec![self.output.clone()], frames, &renderer))
     }
 
-    fn sheet(&self, cache: &Cache, surfaces: Vec<Surface>, frames: Vec<u32>) -> Result<Rendered> {
+    fn sheet(&self, cache: &Cache, geometry: RenderGeometry, frames: Vec<u32>) -> Result<Rendered> {
         if frames.len() > MAX_TILES {
             let advice = format!(
                 "a contact sheet holds at most {MAX_TILES} frames; add a step, as in \
@@ -181,7 +192,7 @@ impl Arguments {
             return Err(Error::in_file(&self.output, advice));
         }
         let grid = SheetLayout::new(frames.len(), self.size);
-        let renderer = self.renderer(cache, surfaces, grid.tile, PREVIEW_SAMPLES)?;
+        let renderer = self.renderer(cache, geometry, grid.tile, PREVIEW_SAMPLES)?;
         let bar = progress::bar("rendering", frames.len() as u64);
         render::contact_sheet(&renderer, &grid, &frames, &|| bar.inc(1))?
             .write_png(&self.output)?;
@@ -195,6 +206,7 @@ impl Rendered {
             files,
             frames,
             camera: renderer.camera,
+            colour_key: renderer.colour_key(),
         }
     }
 
@@ -206,11 +218,24 @@ impl Rendered {
         };
         let flag = |point: DVec3| format!("{:.3},{:.3},{:.3}", point.x, point.y, point.z);
         let (position, look_at) = (flag(self.camera.position), flag(self.camera.look_at));
-        Report::new(
-            json!({ "files": files, "frames": self.frames, "camera": self.camera }),
-            format!("wrote {written}\nseen from --camera {position} --look-at {look_at}"),
-        )
+        let mut json = json!({ "files": files, "frames": self.frames, "camera": self.camera });
+        let mut text =
+            format!("wrote {written}\nseen from --camera {position} --look-at {look_at}");
+        for (name, [red, green, blue]) in &self.colour_key {
+            let colour = format!("#{red:02x}{green:02x}{blue:02x}");
+            text += &format!("\n{colour}  {name}");
+            json["colours"][name] = colour.into();
+        }
+        Report::new(json, text)
     }
+}
+
+fn parse_lens(text: &str) -> std::result::Result<f64, String> {
+    let advice = || format!("write a number from {} to {}", LENS.start(), LENS.end());
+    text.parse()
+        .ok()
+        .filter(|lens| LENS.contains(lens))
+        .ok_or_else(advice)
 }
 
 fn parse_scale_max(text: &str) -> std::result::Result<f32, &'static str> {

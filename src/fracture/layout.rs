@@ -9,6 +9,8 @@ use crate::base::error::Result;
 
 /// Where sizes vary on purpose, a sliver is small beside the piece at this quantile of volume.
 const SMALL: f64 = 0.15;
+/// A piece with this share of the mean volume is a sliver, however many others are as small.
+const SPECK: f64 = 1e-6;
 const MAX_ATTEMPTS: usize = 6;
 
 pub struct Layout {
@@ -23,7 +25,8 @@ impl Layout {
         volumes.sort_by(f64::total_cmp);
         let least = volumes
             .get((SMALL * volumes.len() as f64).ceil() as usize)
-            .map_or(0.0, |small| SLIVER * small);
+            .map_or(0.0, |small| SLIVER * small)
+            .max(SPECK * volumes.iter().sum::<f64>() / volumes.len().max(1) as f64);
         if !matches!(cells, Cells::Blocks { .. }) {
             pieces = connect(input, &cells, pieces, least);
         } else if pieces

@@ -23,6 +23,7 @@ mod rock;
 mod separate;
 mod settings;
 mod shape;
+mod shatter;
 mod sites;
 mod surface;
 #[cfg(test)]
@@ -44,7 +45,7 @@ use crate::{
 use cells::Cells;
 use cutter::Cutter;
 pub use density::{Density, Painted};
-pub use detail::{Detail, roughen_fracture, roughen_surfaces};
+pub use detail::{Detail, roughen_fracture, roughen_surfaces, smoothstep};
 use input::CutterInput;
 pub use manifold::split_non_manifold;
 use piece::Piece;
@@ -52,7 +53,8 @@ pub use polyhedron::Plane;
 pub use refine::Refracture;
 pub use settings::{Amount, FractureSettings, Kind};
 pub use shape::pieces_of_size;
-pub use touching::touching_faces;
+pub use shatter::shatter;
+pub use touching::{Placed, TouchTolerance, faces_between, touching_faces};
 
 /// A piece with under this fraction of the mean volume is joined to a neighbour.
 const SLIVER: f64 = 0.04;

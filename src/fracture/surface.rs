@@ -25,11 +25,11 @@ pub fn build(input: &CutterInput, piece: &Piece) -> (Surface, Vec<u32>) {
             let mut vertices = triangle.corners;
             (vertices.iter_mut())
                 .for_each(|point| *point = builder.vertex(*point, triangle.face, &shading));
-            builder.surface.triangles.push(SurfaceTriangle {
+            builder.surface.triangles.push(SurfaceTriangle::new(
                 vertices,
-                material: sources[source].material,
+                sources[source].material,
                 inner,
-            });
+            ));
         }
     }
     (builder.surface, builder.point_of)

@@ -14,7 +14,7 @@ mod timer;
 mod usage;
 
 pub use adapter::{Adapter, adapters};
-pub use compute::{Compute, LateRead, Mark};
+pub use compute::{Compute, DeferredWrites, LateRead, Mark};
 pub use device::{Device, has_hung};
 pub use handles::{AnyBuffer, Buffer, Kernel};
 pub(crate) use handles::{buffer_handles, kernel_handles, untyped};

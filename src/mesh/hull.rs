@@ -116,6 +116,15 @@ impl Hull {
         self.triangles(face).map(super::area_normal).sum()
     }
 
+    /// How far a point lies above the face that it is farthest above. It is negative inside.
+    pub fn height_of(&self, point: DVec3) -> f64 {
+        let height = |face: &[u8]| {
+            let corner = self.vertices[usize::from(face[0])].as_dvec3();
+            (point - corner).dot(self.face_area(face).normalize_or_zero())
+        };
+        self.faces().map(height).fold(f64::MIN, f64::max)
+    }
+
     pub fn mass_properties(&self, density: f64) -> MassProperties {
         let mut moments = Moments::about(self.vertices[0].as_dvec3());
         for triangle in self.faces().flat_map(|face| self.triangles(face)) {

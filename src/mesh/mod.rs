@@ -36,8 +36,8 @@ pub use log::{RepairAction, RepairLog};
 pub use moments::Moments;
 pub use pbr::{Image, PbrMaterial, Texture, TextureSlot};
 pub use read::{
-    Animation, NamedFile, NodePath, TextureFolders, is_mesh_file, named_files, read_mesh,
-    read_mesh_with_textures, read_points, read_polyline,
+    Animation, NamedFile, NodePath, TextureFolders, is_mesh_file, named_files, read_lines,
+    read_mesh, read_mesh_with_textures, read_points, read_polyline,
 };
 pub use regions::LoopTracer;
 pub use sets::DisjointSets;

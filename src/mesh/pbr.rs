@@ -15,6 +15,8 @@ pub struct PbrMaterial {
     pub roughness: f32,
     pub metallic: f32,
     pub opacity: f32,
+    /// The share of light that passes through and is refracted, as by glass.
+    pub transmission: f32,
     /// Whether the colour map's alpha cuts holes, as in leaves.
     pub has_holes: bool,
     /// A factor on the colour map.
@@ -65,6 +67,7 @@ impl Default for PbrMaterial {
             roughness: 0.9,
             metallic: 0.0,
             opacity: 1.0,
+            transmission: 0.0,
             has_holes: false,
             tint: [1.0; 3],
             colour_map: None,
@@ -78,6 +81,10 @@ impl Default for PbrMaterial {
 impl PbrMaterial {
     pub fn is_plain(&self) -> bool {
         *self == Self::default()
+    }
+
+    pub fn is_see_through(&self) -> bool {
+        self.transmission > 0.0 || self.opacity < 1.0
     }
 
     pub fn texture(&self, map: TextureSlot) -> Option<Texture> {

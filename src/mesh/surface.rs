@@ -28,6 +28,26 @@ pub struct SurfaceTriangle {
     pub material: u32,
     /// Whether a cut made this face.
     pub inner: bool,
+    /// The number of the bond that lies on an inner face, or `NO_BOND`. Only playback finds it.
+    #[serde(skip, default = "SurfaceTriangle::no_bond")]
+    pub bond: u32,
+}
+
+impl SurfaceTriangle {
+    pub const NO_BOND: u32 = u32::MAX;
+
+    pub fn new(vertices: [u32; 3], material: u32, inner: bool) -> Self {
+        Self {
+            vertices,
+            material,
+            inner,
+            bond: Self::NO_BOND,
+        }
+    }
+
+    fn no_bond() -> u32 {
+        Self::NO_BOND
+    }
 }
 
 /// A material of the source file. It has no physical meaning.
@@ -72,11 +92,11 @@ impl Surface {
                     .uvs
                     .push(Vec2::new(corner.dot(across), corner.dot(up)));
             }
-            surface.triangles.push(SurfaceTriangle {
-                vertices: [first, first + 1, first + 2],
+            surface.triangles.push(SurfaceTriangle::new(
+                [first, first + 1, first + 2],
                 material,
-                inner: false,
-            });
+                false,
+            ));
         }
         surface
     }
@@ -118,13 +138,111 @@ impl Surface {
                     surface.uvs.len() as u32 - 1
                 })
             });
-            surface.triangles.push(SurfaceTriangle {
+            surface.triangles.push(SurfaceTriangle::new(
                 vertices,
-                material: first_material + triangle.material,
-                inner: false,
-            });
+                first_material + triangle.material,
+                false,
+            ));
         }
         surface
+    }
+
+    /// The same triangles, with one point for the vertices at each position. `place` moves those.
+    pub fn to_mesh(&self, place: impl Fn(DVec3) -> DVec3) -> Mesh {
+        let (mut mesh, mut known) = (Mesh::unnamed(), HashMap::new());
+        for triangle in &self.triangles {
+            let corners = triangle.vertices.map(|vertex| vertex as usize);
+            let vertices = corners.map(|corner| {
+                let at = self.positions[corner];
+                *known
+                    .entry(at.to_array().map(f32::to_bits))
+                    .or_insert_with(|| {
+                        mesh.positions.push(place(at.as_dvec3()));
+                        mesh.positions.len() as u32 - 1
+                    })
+            });
+            mesh.triangles.push(Triangle {
+                vertices,
+                normals: corners.map(|corner| self.normals[corner]),
+                uvs: corners.map(|corner| self.uvs[corner]),
+                material: triangle.material,
+                part: 0,
+            });
+        }
+        mesh
+    }
+
+    /// Some of the triangles, with only the vertices that they use.
+    pub fn part(&self, triangles: impl IntoIterator<Item = SurfaceTriangle>) -> Self {
+        let (mut part, mut known) = (Self::default(), HashMap::new());
+        for triangle in triangles {
+            let vertices = triangle.vertices.map(|vertex| {
+                *known.entry(vertex).or_insert_with(|| {
+                    part.positions.push(self.positions[vertex as usize]);
+                    part.normals.push(self.normals[vertex as usize]);
+                    part.uvs.push(self.uvs[vertex as usize]);
+                    part.uvs.len() as u32 - 1
+                })
+            });
+            part.triangles.push(SurfaceTriangle {
+                vertices,
+                ..triangle
+            });
+        }
+        part
+    }
+
+    /// Adds another surface, moved by `offset`.
+    pub fn append(&mut self, other: &Self, offset: Vec3) {
+        let first = self.positions.len() as u32;
+        self.positions
+            .extend(other.positions.iter().map(|at| offset + at));
+        self.normals.extend(&other.normals);
+        self.uvs.extend(&other.uvs);
+        self.triangles
+            .extend(other.triangles.iter().map(|triangle| SurfaceTriangle {
+                vertices: triangle.vertices.map(|vertex| first + vertex),
+                ..*triangle
+            }));
+    }
+
+    /// Halves edges until none is longer than `longest`. Surfaces that share an edge divide it alike.
+    pub fn bisect_edges(&mut self, longest: f32) {
+        let (mut open, mut middles) = (std::mem::take(&mut self.triangles), HashMap::new());
+        while let Some(mut triangle) = open.pop() {
+            let at = triangle
+                .vertices
+                .map(|vertex| self.positions[vertex as usize]);
+            let length = |side: usize| at[side].distance(at[(side + 1) % 3]);
+            let side = (0..3)
+                .max_by_key(|&side| length(side).to_bits())
+                .unwrap_or(0);
+            if length(side) <= longest {
+                self.triangles.push(triangle);
+                continue;
+            }
+            triangle.vertices.rotate_left(side);
+            let [a, b, c] = triangle.vertices;
+            let middle = *middles.entry([a.min(b), a.max(b)]).or_insert_with(|| {
+                let [a, b] = [a as usize, b as usize];
+                self.positions
+                    .push(self.positions[a].midpoint(self.positions[b]));
+                self.normals
+                    .push((self.normals[a] + self.normals[b]).normalize_or(self.normals[a]));
+                self.uvs.push(self.uvs[a].midpoint(self.uvs[b]));
+                self.uvs.len() as u32 - 1
+            });
+            let halves = [[a, middle, c], [middle, b, c]];
+            open.extend(halves.map(|vertices| SurfaceTriangle {
+                vertices,
+                ..triangle
+            }));
+        }
+    }
+
+    /// A triangle's corners, with the surface's origin at `centre`.
+    pub fn corners(&self, triangle: &SurfaceTriangle, centre: DVec3) -> [DVec3; 3] {
+        (triangle.vertices).map(|vertex| centre + self.positions[vertex as usize].as_dvec3())
     }
 
     /// The integral of `n nᵀ` over the surface.

@@ -1,6 +1,6 @@
 //! Bonds, and what they are made of.
 
-use glam::{DMat3, DVec3};
+use glam::{DMat3, DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{BondId, Model, PieceId};
@@ -145,9 +145,33 @@ impl Bond {
     pub fn pieces(&self) -> impl Iterator<Item = PieceId> + use<> {
         std::iter::once(self.piece).chain(self.other)
     }
+
+    /// The rotation that takes X to the normal, and Y and Z to the face's principal axes, with the second moments over
+    /// the area along those two.
+    pub fn principal_axes(&self) -> (DQuat, [f64; 2]) {
+        let frame = DQuat::from_rotation_arc(DVec3::X, self.normal);
+        let product = |a: DVec3, b: DVec3| a.dot(self.second_moment * b) / self.area;
+        let [y, z] = [DVec3::Y, DVec3::Z].map(|axis| frame * axis);
+        let roll = 0.5 * (2.0 * product(y, z)).atan2(product(y, y) - product(z, z));
+        let frame = frame * DQuat::from_rotation_x(roll);
+        let along = |axis: DVec3| product(frame * axis, frame * axis).max(0.0);
+        (frame, [DVec3::Y, DVec3::Z].map(along))
+    }
+
+    /// The arms from the centre to two sides of the rectangle that has the face's second moment, the longer first.
+    pub fn half_sides(&self) -> [DVec3; 2] {
+        let (frame, [y, z]) = self.principal_axes();
+        [DVec3::Y * (3.0 * y).sqrt(), DVec3::Z * (3.0 * z).sqrt()].map(|arm| frame * arm)
+    }
 }
 
 impl Model {
+    /// The plastic strain at which a bond tears once it has yielded. It is 0 unless both its sides are ductile.
+    pub fn elongation_of(&self, bond: &Bond) -> f64 {
+        let of_pieces = bond.pieces().map(|id| self.material_of(id).elongation);
+        of_pieces.fold(f64::MAX, f64::min)
+    }
+
     /// Whether any bond has reinforcement, or may be given some.
     pub fn may_have_reinforcement(&self) -> bool {
         let of_zones = self

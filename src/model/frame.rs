@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     base::math::Motion,
-    model::{BodyId, BondId, PieceId},
+    model::{BodyId, BondId, PieceCut, PieceId},
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,6 +25,8 @@ pub struct Frame {
     pub ties: Vec<Tie>,
     /// The ground's displacement in an earthquake.
     pub ground: DVec3,
+    /// The cuts that were made at the end of the previous frame. Only a layer with spares has any.
+    pub cuts: Vec<PieceCut>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -12,7 +12,8 @@ const KNOCK_OFF_SPEED: f64 = 5.0;
 /// One layer's pieces, those of the layers before, and the later ones that are bonded to these.
 pub struct LayerModel {
     pub model: Model,
-    /// The ids that the bonds and joints have in the whole model, in rising order.
+    /// The ids that the pieces, bonds and joints have in the whole model, in rising order.
+    pub pieces: Vec<PieceId>,
     pub bonds: Vec<BondId>,
     pub joints: Vec<JointId>,
 }
@@ -160,6 +161,7 @@ impl Model {
         model.direction.drop_unused();
         LayerModel {
             model,
+            pieces: pieces.old,
             bonds: bonds.old,
             joints: joints.old,
         }

@@ -9,11 +9,13 @@ mod id;
 mod joint;
 mod layer;
 mod library;
+mod lineage;
 mod object;
 mod region;
 mod shake;
 mod shape;
 mod shot;
+mod spares;
 #[cfg(test)]
 mod tests;
 mod track;
@@ -35,14 +37,16 @@ pub use id::{BodyId, BondId, IdRange, JointId, PieceId};
 pub use joint::{Joint, JointKind, JointParameter, JointSet, Wheel};
 pub use layer::LayerModel;
 pub use library::{Element, Library, PlacedElement};
+pub use lineage::{BondOrigin, Descent, Lineage, PieceCut, PieceOrigin};
 pub use object::{Anchor, Behaviour};
 pub use region::{Region, RegionPose};
 pub use shake::Shake;
 pub use shape::Shape;
 pub use shot::{
-    Attribute, Camera, CameraPath, Header, HeaderExtras, JointGroup, ParticleKind, PointKind,
+    Attribute, Cage, Camera, CameraPath, Header, HeaderExtras, JointGroup, ParticleKind, PointKind,
     RenderMaterial, Shot, ShotBond, ShotEmitter, ShotJoint, ShotPiece, TreeSkeleton,
 };
+pub use spares::{Parts, Spares, nearest_piece, replace_by_parts};
 pub use track::{Track, euler_degrees};
 pub use warp::Warp;
 pub use zone::{Sweep, Zone, ZoneAction, Zones};
@@ -63,6 +67,7 @@ pub struct Model {
     pub gravity: DVec3,
     /// The material of the endless floor at y = 0.
     pub ground: Option<u32>,
+    pub spares: Option<Spares>,
 }
 
 #[derive(Clone, Debug)]
@@ -98,6 +103,8 @@ pub struct PieceLabel {
     pub first_layer: u32,
     /// An index into `Header::details`.
     pub detail: Option<u32>,
+    /// `None` for a piece that has not been cut during a bake.
+    pub descent: Option<Descent>,
 }
 
 impl Model {
@@ -114,6 +121,7 @@ impl Model {
             materials,
             gravity,
             ground,
+            spares: None,
         }
     }
 
@@ -130,10 +138,10 @@ impl Model {
         (self.piece(id).mass.mass / self.material_of(id).density).cbrt()
     }
 
-    /// An object's pieces have consecutive ids.
+    /// An object's pieces have consecutive ids, but for fragments that have taken spares.
     pub fn pieces_of(&self, object: u32) -> IdRange<PieceId> {
-        let first =
-            |object| PieceId::new(self.pieces.partition_point(|piece| piece.object < object));
+        let pieces = &self.pieces[..self.modelled_counts()[0]];
+        let first = |object| PieceId::new(pieces.partition_point(|piece| piece.object < object));
         IdRange::new(first(object), first(object + 1))
     }
 
@@ -155,6 +163,8 @@ impl Model {
             part: piece.label.part,
             layer: piece.label.layer,
             detail: piece.label.detail,
+            descent: piece.label.descent,
+            is_ductile: self.materials[piece.material as usize].elongation > 0.0,
             mass: piece.mass.mass,
             rest_centre: piece.mass.centre,
         };

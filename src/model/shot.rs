@@ -1,11 +1,11 @@
 //! What a cache says about its shot, apart from the frames.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use glam::{DAffine3, DMat3, DQuat, DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 
-use super::Library;
+use super::{Bond, Descent, Library};
 use crate::{
     fracture::Detail,
     mesh::{PbrMaterial, SurfaceMaterial},
@@ -89,6 +89,32 @@ pub struct HeaderExtras {
     pub emitters: Vec<ShotEmitter>,
     #[serde(rename = "lattices", skip_serializing_if = "Vec::is_empty")]
     pub skeletons: Vec<TreeSkeleton>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cages: Vec<Cage>,
+}
+
+/// The reinforcing bars of an object, as they lie at frame 0.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cage {
+    /// An index into `Header::objects`.
+    pub object: u32,
+    /// An index into `Header::materials`.
+    pub material: u32,
+    pub diameter: f64,
+    /// The width of the cage's mesh.
+    pub spacing: f64,
+    /// Each bar's corners.
+    pub bars: Vec<Vec<DVec3>>,
+}
+
+impl Cage {
+    /// The most that all of a cage's bars may measure, in multiples of its spacing.
+    pub const MAX_SPACINGS: f64 = 2e6;
+
+    pub fn length(&self) -> f64 {
+        let sides = self.bars.iter().flat_map(|bar| bar.windows(2));
+        sides.map(|ends| ends[0].distance(ends[1])).sum()
+    }
 }
 
 /// The skeleton of a tree: the pieces whose surfaces bend.
@@ -160,6 +186,9 @@ pub struct ShotJoint {
 pub struct Camera {
     pub position: DVec3,
     pub look_at: DVec3,
+    /// The vertical field of view, in radians.
+    #[serde(default = "Camera::default_field_of_view")]
+    pub field_of_view: f64,
 }
 
 /// How a material is drawn, in linear RGB.
@@ -190,6 +219,9 @@ pub struct ShotPiece {
     pub layer: u32,
     /// An index into `Header::details`.
     pub detail: Option<u32>,
+    pub descent: Option<Descent>,
+    /// Whether its material yields, so that it is drawn bent.
+    pub is_ductile: bool,
     pub mass: f64,
     /// The centre of mass at frame 0.
     pub rest_centre: DVec3,
@@ -247,15 +279,66 @@ impl Shot {
         )
     }
 
-    /// `OBJECT/INDEX`.
+    /// `OBJECT/INDEX`, or `OBJECT/INDEX.K` for a fragment.
     pub fn piece_name(&self, piece: &ShotPiece) -> String {
-        self.header.name_within(piece.object, piece.index)
+        format!(
+            "{}/{}",
+            self.header.objects[piece.object as usize],
+            piece.name_in_object()
+        )
+    }
+
+    /// The name of the piece that a fragment was cut from. It is empty for other pieces.
+    pub fn parent_name(&self, piece: &ShotPiece) -> String {
+        let name = |_| self.header.name_within(piece.object, piece.index);
+        piece.descent.map(name).unwrap_or_default()
+    }
+}
+
+impl ShotPiece {
+    /// `INDEX`, or `INDEX.K` for a fragment.
+    pub fn name_in_object(&self) -> String {
+        match self.descent {
+            Some(descent) => format!("{}.{}", self.index, descent.number),
+            None => self.index.to_string(),
+        }
+    }
+}
+
+impl ShotBond {
+    pub fn of(bond: &Bond) -> Self {
+        Self {
+            piece: bond.piece,
+            other: bond.other,
+            centre: bond.centre,
+            normal: bond.normal.as_vec3(),
+            area: bond.area as f32,
+        }
     }
 }
 
 impl Camera {
-    /// The vertical field of view, in radians.
+    /// The default field of view.
     pub const FIELD_OF_VIEW: f64 = 40f64.to_radians();
+    /// The film back's width and height in millimetres.
+    pub const APERTURE: [f64; 2] = [36.0, 20.25];
+
+    pub fn new(position: DVec3, look_at: DVec3) -> Self {
+        Self {
+            position,
+            look_at,
+            field_of_view: Self::FIELD_OF_VIEW,
+        }
+    }
+
+    fn default_field_of_view() -> f64 {
+        Self::FIELD_OF_VIEW
+    }
+
+    /// The vertical field of view of a lens of so many millimetres.
+    pub fn field_of_view_of(focal_length: f64) -> f64 {
+        2.0 * (0.5 * Self::APERTURE[1] / focal_length).atan()
+    }
 
     /// The rotation that takes -Z to the line of sight, and keeps the horizon level.
     pub fn rotation(&self) -> DQuat {
@@ -266,6 +349,9 @@ impl Camera {
 }
 
 impl RenderMaterial {
+    /// The index of refraction of all that has transmission.
+    pub const IOR: f32 = 1.5;
+
     /// Makes a material whose inner colour stands out against `colour`.
     pub fn new(name: &str, colour: [f32; 3]) -> Self {
         const SHADE: Vec3 = Vec3::new(0.66, 0.55, 0.42);
@@ -296,6 +382,31 @@ impl RenderMaterial {
             pbr: source.pbr.clone(),
             ..Self::new(name, source.colour.unwrap_or(colour))
         }
+    }
+
+    /// Makes it glass, unless its file has given it a texture or an opacity.
+    pub fn with_transmission(mut self, transmission: f32) -> Self {
+        if transmission > 0.0 && self.pbr.opacity == 1.0 && self.pbr.textures().next().is_none() {
+            (self.pbr.transmission, self.pbr.roughness, self.pbr.metallic) =
+                (transmission, 0.0, 0.0);
+            self.inner_colour = self.colour;
+        }
+        self
+    }
+
+    /// The PBR material of the outer or inner faces. Glass is glass throughout.
+    pub fn pbr_of(&self, inner: bool) -> Cow<'_, PbrMaterial> {
+        match inner && self.pbr.transmission == 0.0 {
+            true => Cow::Owned(PbrMaterial::default()),
+            false => Cow::Borrowed(&self.pbr),
+        }
+    }
+
+    /// The colour for a shader. Light that passes through one surface is only faintly tinted.
+    pub fn base_colour(&self, inner: bool) -> [f32; 3] {
+        let power = 1.0 - 0.9 * self.pbr.transmission;
+        self.colour_of(inner)
+            .map(|value| value.max(0.0).powf(power))
     }
 
     pub fn srgb(&self, inner: bool) -> [u8; 3] {

@@ -1,214 +1,151 @@
-//! Render geometry: what is drawn in place of the simulated pieces, either their rough detail or
-//! the parts of a high-resolution mesh.
+//! All that is drawn of a shot's pieces: their surfaces, with cracks, rough detail, skin weights and bars.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{borrow::Cow, collections::BTreeMap};
 
-use glam::DVec3;
-use rayon::prelude::*;
-
+use super::{
+    bars::Bars,
+    cracks::{Cracks, NEVER},
+    skinning::Skinning,
+};
 use crate::{
-    base::{
-        error::{Error, Result},
-        math::Random,
-        text::counted,
-    },
+    base::{error::Result, math::Random},
+    cache::Cache,
     fracture::{Detail, roughen_surfaces},
-    mesh::{Surface, TriangleBvh, area_normal, inspection::Inspection, soup::Mesh},
-    model::{PieceId, RenderMaterial, Shot},
+    mesh::{Surface, SurfaceTriangle},
+    model::{PieceId, Shot},
 };
 
-/// Suffixes that are ignored, in either case, when a part's name is matched to a piece's.
-const SUFFIXES: [&str; 8] = [
-    "_highres", "_high", "_hi", "_render", "_lowres", "_low", "_lo", "_proxy",
-];
-/// Points sampled on a part to vote on which piece it belongs to.
-const VOTE_SAMPLES: usize = 32;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Matching {
-    /// Match by name where one fits, and otherwise by position
-    #[default]
-    Auto,
-    Name,
-    Position,
+#[derive(Default)]
+pub struct RenderGeometry {
+    /// Each piece's closed surface, relative to its rest centre.
+    pub surfaces: Vec<Surface>,
+    pub cracks: Cracks,
+    pub skinning: Skinning,
+    pub bars: Bars,
 }
 
-/// Adds rough detail to the surfaces. `replacement` overrides the shot's own, on every piece.
-pub fn add_detail(
-    shot: &Shot,
-    surfaces: &mut [Surface],
-    replacement: Option<Detail>,
-) -> Result<()> {
-    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (piece, surface) in shot.pieces.iter().zip(surfaces) {
-        groups
-            .entry((piece.object, piece.detail))
-            .or_default()
-            .push((piece.rest_centre, surface));
+/// Which pieces get rough detail.
+#[derive(Clone, Copy)]
+pub enum DetailChoice {
+    AsInScene,
+    Off,
+    Everywhere(Detail),
+}
+
+/// Faces that move with a piece, and show from one frame on.
+pub struct Part<'a> {
+    pub piece: PieceId,
+    pub first_frame: u32,
+    pub surface: Cow<'a, Surface>,
+}
+
+impl RenderGeometry {
+    /// The cache's own surfaces, without detail.
+    pub fn of(cache: &Cache) -> Result<Self> {
+        Self::new(cache, cache.surfaces()?, DetailChoice::Off)
     }
+
+    pub fn new(cache: &Cache, mut surfaces: Vec<Surface>, detail: DetailChoice) -> Result<Self> {
+        let cracks = Cracks::find(cache, &mut surfaces)?;
+        let bars = Bars::new(cache, &surfaces, &cracks)?;
+        add_detail(cache, &mut surfaces, &cracks, detail)?;
+        Ok(Self {
+            skinning: Skinning::new(&cache.shot, &mut surfaces, &cracks),
+            surfaces,
+            cracks,
+            bars,
+        })
+    }
+
+    /// The frame from which a face is drawn. An opaque piece hides its inner faces by itself, so it stays closed.
+    fn first_frame(&self, shot: &Shot, face: &SurfaceTriangle) -> u32 {
+        match shot.header.materials[face.material as usize]
+            .pbr
+            .is_see_through()
+        {
+            true => self.cracks.frame_of(face),
+            false => 0,
+        }
+    }
+
+    /// A piece with all its faces.
+    pub fn whole(&self, piece: PieceId) -> Part<'_> {
+        Part {
+            piece,
+            first_frame: 0,
+            surface: Cow::Borrowed(&self.surfaces[piece]),
+        }
+    }
+
+    /// A piece's faces by the frames from which they are drawn. The first part is always drawn.
+    pub fn parts(&self, shot: &Shot, piece: PieceId) -> Vec<Part<'_>> {
+        let surface = &self.surfaces[piece];
+        let part = |first_frame, surface| Part {
+            piece,
+            first_frame,
+            surface,
+        };
+        let is_whole = self.skinning.influences.contains_key(&piece)
+            || surface
+                .triangles
+                .iter()
+                .all(|face| self.first_frame(shot, face) == 0);
+        if is_whole {
+            return vec![self.whole(piece)];
+        }
+        let mut by_frame = BTreeMap::from([(0, Vec::new())]);
+        for face in &surface.triangles {
+            by_frame
+                .entry(self.first_frame(shot, face))
+                .or_default()
+                .push(*face);
+        }
+        by_frame.remove(&NEVER);
+        let parts = by_frame
+            .into_iter()
+            .map(|(frame, faces)| part(frame, Cow::Owned(surface.part(faces))));
+        parts.collect()
+    }
+
+    /// A piece's surface without the faces that are not yet drawn in a frame.
+    pub fn shown<'a>(
+        &self,
+        shot: &Shot,
+        surface: Cow<'a, Surface>,
+        number: u32,
+    ) -> Cow<'a, Surface> {
+        let is_shown = |face: &SurfaceTriangle| self.first_frame(shot, face) <= number;
+        match surface.triangles.iter().all(is_shown) {
+            true => surface,
+            false => Cow::Owned(surface.part(surface.triangles.iter().copied().filter(is_shown))),
+        }
+    }
+}
+
+fn add_detail(
+    cache: &Cache,
+    surfaces: &mut [Surface],
+    cracks: &Cracks,
+    choice: DetailChoice,
+) -> Result<()> {
+    let (header, mut groups) = (&cache.shot.header, BTreeMap::<_, Vec<_>>::new());
+    for (piece, surface) in cache.shot.pieces.iter().zip(surfaces) {
+        let group = groups.entry((piece.object, piece.detail)).or_default();
+        group.push((piece.rest_centre, surface));
+    }
+    // In a bake that is still running, any face may yet open.
+    let is_finished = cache.is_finished();
+    let is_open = |face: &SurfaceTriangle| !is_finished || cracks.is_laid_open(face);
     for ((object, own), pieces) in groups {
-        let seed = Random::named(0, &shot.header.objects[object as usize]).next_u64();
-        if let Some(detail) = replacement.or(own.map(|own| shot.header.details[own as usize])) {
-            roughen_surfaces(pieces, &detail, seed)?;
+        let detail = match choice {
+            DetailChoice::AsInScene => own.map(|own| header.details[own as usize]),
+            DetailChoice::Off => None,
+            DetailChoice::Everywhere(detail) => Some(detail),
+        };
+        if let Some(detail) = detail {
+            let seed = Random::named(0, &header.objects[object as usize]).next_u64();
+            roughen_surfaces(pieces, (&detail, &is_open), seed)?;
         }
     }
     Ok(())
-}
-
-/// Replaces the surfaces of an object's pieces with the parts of `mesh`, which is in the
-/// coordinates of the object's own file. Returns a warning if some pieces get no part.
-pub fn swap_geometry(
-    shot: &mut Shot,
-    surfaces: &mut [Surface],
-    object: u32,
-    mut mesh: Mesh,
-    matching: Matching,
-) -> Result<Option<String>> {
-    if let Some(placement) = shot.header.placements.get(object as usize) {
-        mesh.transform_from(0, 0, placement);
-    }
-    let ids =
-        Vec::from_iter(PieceId::all(surfaces.len()).filter(|&id| shot.pieces[id].object == object));
-    let proxies = Proxies::new(shot, surfaces, &ids);
-    let find = |(name, unit): (&str, Mesh)| {
-        let named = proxies
-            .by_name
-            .get(&base_name(name))
-            .copied()
-            .flatten()
-            .filter(|_| matching != Matching::Position);
-        let id =
-            named.or_else(|| (matching != Matching::Name).then(|| proxies.by_position(&unit))?);
-        let advice = "name each part as one piece or its part is named, or match by position";
-        Ok((
-            id.ok_or_else(|| {
-                Error::input(format!(
-                    "no single piece goes by the name {name:?}; {advice}"
-                ))
-            })?,
-            unit,
-        ))
-    };
-    let found: Vec<Result<_>> = rigid_units(&mesh, matching)
-        .into_par_iter()
-        .map(find)
-        .collect();
-    let mut gathered: BTreeMap<PieceId, Mesh> = BTreeMap::new();
-    for found in found {
-        let (id, unit) = found?;
-        gathered.entry(id).or_default().append(&unit);
-    }
-    let first_material = shot.header.materials.len() as u32;
-    let fallback = ids
-        .iter()
-        .find_map(|&id| surfaces[id].triangles.first())
-        .map_or(0, |triangle| triangle.material);
-    let fallback = shot.header.materials[fallback as usize].clone();
-    (shot.header.materials).extend(mesh.materials.iter().map(
-        |material| match material.name.as_str() {
-            "" => fallback.clone(),
-            name => RenderMaterial::of(material, name, fallback.colour),
-        },
-    ));
-    for (&id, own) in &gathered {
-        surfaces[id] = Surface::of_mesh(own, shot.pieces[id].rest_centre, first_material);
-    }
-    let unmatched = ids.len() - gathered.len();
-    Ok((unmatched > 0).then(|| {
-        format!(
-            "no part of it falls to {} of {}, so those keep their own surface",
-            counted(unmatched, "piece"),
-            ids.len()
-        )
-    }))
-}
-
-/// Splits a mesh into named rigid units: its parts, or its shells if it has only one part.
-fn rigid_units(mesh: &Mesh, matching: Matching) -> Vec<(&str, Mesh)> {
-    if mesh.parts.len() > 1 || matching == Matching::Name {
-        let parts = mesh.divided(mesh.parts.len(), |triangle| {
-            Some(mesh.triangles[triangle].part)
-        });
-        return mesh.parts.iter().map(String::as_str).zip(parts).collect();
-    }
-    let Inspection { mesh, shells, .. } = Inspection::new(mesh.clone());
-    let shells = mesh.divided(shells.shells.len(), |triangle| {
-        Some(shells.shell_of[triangle])
-    });
-    shells.into_iter().map(|shell| ("", shell)).collect()
-}
-
-fn base_name(name: &str) -> String {
-    let name = name.to_lowercase();
-    SUFFIXES
-        .iter()
-        .find_map(|suffix| name.strip_suffix(suffix))
-        .unwrap_or(&name)
-        .to_owned()
-}
-
-/// An object's simulated pieces, indexed for matching.
-struct Proxies {
-    /// The piece that has each name, or `None` if several share it.
-    by_name: HashMap<String, Option<PieceId>>,
-    bvh: TriangleBvh,
-    /// The piece of each of the BVH's triangles, as the group numbers that it takes.
-    piece_of: Vec<u32>,
-}
-
-impl Proxies {
-    fn new(shot: &Shot, surfaces: &[Surface], ids: &[PieceId]) -> Self {
-        let (mut by_name, mut triangles, mut piece_of) = (HashMap::new(), Vec::new(), Vec::new());
-        for &id in ids {
-            let (piece, surface) = (&shot.pieces[id], &surfaces[id]);
-            for name in [
-                &shot.piece_name(piece),
-                &shot.header.parts[piece.part as usize],
-            ] {
-                by_name
-                    .entry(base_name(name))
-                    .and_modify(|only| *only = None)
-                    .or_insert(Some(id));
-            }
-            let at =
-                |vertex: u32| piece.rest_centre + surface.positions[vertex as usize].as_dvec3();
-            triangles.extend(
-                surface
-                    .triangles
-                    .iter()
-                    .map(|triangle| triangle.vertices.map(at)),
-            );
-            piece_of.resize(triangles.len(), id.0);
-        }
-        Self {
-            by_name,
-            bvh: TriangleBvh::new(triangles),
-            piece_of,
-        }
-    }
-
-    /// The piece that contains, or is nearest to, most sample points just inside the unit.
-    fn by_position(&self, unit: &Mesh) -> Option<PieceId> {
-        let (centre, mut votes) = (unit.bounds().centre(), BTreeMap::<u32, f64>::new());
-        for corners in unit
-            .all_corners()
-            .step_by(unit.triangles.len().div_ceil(VOTE_SAMPLES).max(1))
-        {
-            let point = (corners.iter().sum::<DVec3>() / 3.0).lerp(centre, 0.25);
-            let nearest = || {
-                Some(self.piece_of[self.bvh.nearest(point, f64::INFINITY, |_| true)?.0 as usize])
-            };
-            let piece = self
-                .bvh
-                .groups_around(point, &self.piece_of)
-                .first()
-                .copied()
-                .or_else(nearest)?;
-            *votes.entry(piece).or_default() += area_normal(corners).length();
-        }
-        votes
-            .into_iter()
-            .max_by(|a, b| a.1.total_cmp(&b.1))
-            .map(|vote| PieceId(vote.0))
-    }
 }

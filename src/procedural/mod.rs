@@ -1,4 +1,5 @@
-//! Procedural generators: buildings, vehicles and trees.
+//! Procedural generators: buildings, vehicles, trees and reinforcement.
 
+pub mod reinforcement;
 pub mod rig;
 pub mod structure;

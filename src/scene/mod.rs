@@ -11,5 +11,5 @@ mod document;
 mod schema;
 mod validate;
 
-pub use build::{BuiltScene, ElementSource, Scene, SingleMeshScene, UNITS, write_tables};
+pub use build::{BuiltScene, CutLayer, ElementSource, Scene, SingleMeshScene, UNITS, write_tables};
 pub use schema::schema;

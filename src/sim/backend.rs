@@ -4,7 +4,13 @@
 //! (`gpu/resident`), unless the model is too small to repay that.
 
 use super::{rigid::RigidSolver, step::Step};
-use crate::{base::error::Result, model::frame::Frame};
+use crate::{
+    base::error::Result,
+    model::{
+        Lineage,
+        frame::{Break, Frame},
+    },
+};
 
 pub trait Backend {
     /// Takes the stages of `take_step`, and need not wait for them.
@@ -15,6 +21,12 @@ pub trait Backend {
 
     /// The present state, with the impulses and breaks since the previous report.
     fn report<'m>(&mut self, step: &mut Step<'_, 'm>, wait: Wait) -> PendingReport<'m>;
+
+    /// Whether waiting for a report before the next has been asked for would leave a device idle.
+    fn reports_late(&self) -> bool;
+
+    /// Makes bodies of the fragments that were cut at the end of a frame. The step's model and state have them already.
+    fn inherit(&mut self, step: &mut Step, made: &Lineage) -> Result<()>;
 
     /// The solver of the bodies, for what happens between steps: setting up, saving and measuring.
     fn rigid_solver(&mut self) -> &mut dyn RigidSolver;
@@ -30,4 +42,10 @@ pub enum Wait {
 }
 
 /// A frame that another thread can wait for while the next steps are taken.
-pub type PendingReport<'m> = Box<dyn FnOnce() -> Result<Frame> + Send + 'm>;
+pub struct PendingReport<'m> {
+    /// The frame without its breaks, which may come later.
+    pub state: Pending<'m, Frame>,
+    pub breaks: Pending<'m, Vec<Break>>,
+}
+
+pub type Pending<'m, T> = Box<dyn FnOnce() -> Result<T> + Send + 'm>;

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     base::{error::Result, math::Motion},
     model::{
-        BodyId,
+        BodyId, Lineage,
         frame::{self, Frame},
     },
 };
@@ -69,13 +69,13 @@ impl<R: RigidSolver> Backend for HostBackend<R> {
         let mut frame = Frame {
             cluster_of: clusters.cluster_of.clone(),
             clusters: clusters.list.iter().map(unmoved).collect(),
-            breaks: std::mem::take(step.breakage.breaks),
             utilisations: step.stress.piece_utilisations.clone(),
             joints: step.joints.loads(),
             ties: step.joints.ties(),
             ..Frame::default()
         };
-        Box::new(move || {
+        let breaks = std::mem::take(step.breakage.breaks);
+        let state = move || {
             let snapshot = snapshot()?;
             for (id, motion) in BodyId::enumerate(snapshot.motions).chain(exact_motions) {
                 frame.clusters[id].motion = motion;
@@ -86,7 +86,23 @@ impl<R: RigidSolver> Backend for HostBackend<R> {
                 (own.max, own.total) = (own.max.max(impulse), own.total + impulse);
             }
             Ok(frame)
-        })
+        };
+        PendingReport {
+            state: Box::new(state),
+            breaks: Box::new(|| Ok(breaks)),
+        }
+    }
+
+    fn reports_late(&self) -> bool {
+        false
+    }
+
+    fn inherit(&mut self, step: &mut Step, made: &Lineage) -> Result<()> {
+        let (pieces, clusters) = (made.reshaped(), &*step.breakage.clusters);
+        let motions =
+            clusters.motions(pieces.iter().map(|&id| clusters.id_of(id)), &mut self.rigid)?;
+        self.rigid.reshape(step.model, &pieces)?;
+        (step.breakage).remake(motions, |_, motion| motion, &mut self.rigid)
     }
 
     fn rigid_solver(&mut self) -> &mut dyn RigidSolver {
@@ -135,8 +151,8 @@ impl<'a, 'm> Stages<'a, 'm> for HostStages<'_, 'a, 'm> {
         step.breakage.apply(&failures, self.rigid)
     }
 
-    fn shatter_near_bursts(&mut self) -> Result<()> {
-        Director::shatter_near_bursts(self.step.inputs, &mut self.step.breakage, self.rigid)
+    fn break_near_bursts(&mut self) -> Result<()> {
+        Director::break_near_bursts(self.step.inputs, &mut self.step.breakage, self.rigid)
     }
 
     fn break_under_sustained_load(&mut self) -> Result<()> {
@@ -153,8 +169,8 @@ impl<'a, 'm> Stages<'a, 'm> for HostStages<'_, 'a, 'm> {
     }
 
     fn end_collision_filters(&mut self) -> Result<()> {
-        let (time, step) = (self.step.breakage.time, &mut *self.step);
-        (step.filter_expiry).unfilter_clear(time, step.watched, step.breakage.clusters, self.rigid)
+        let step = &mut *self.step;
+        (step.filter_expiry).unfilter_clear(step.watched, &mut step.breakage, self.rigid)
     }
 
     fn break_on_impact(&mut self) -> Result<()> {

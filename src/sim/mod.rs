@@ -19,6 +19,7 @@ mod momentum;
 mod processor;
 mod rigid;
 mod rules;
+mod shatter;
 mod simulation;
 mod solve;
 mod spatial;
@@ -29,6 +30,7 @@ pub mod timeline;
 
 pub use processor::{Processor, SHADERS};
 pub use rigid::{Body, Damping, Profile, RigidSolver, Settings};
+pub use shatter::{Shatterer, Shattering};
 pub use simulation::{PendingFrame, Simulation};
 pub use solve::{
     constraint::{Constraint, ConstraintEnd, JointState, RowLaw, TRANSLATIONS},

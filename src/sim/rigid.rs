@@ -18,7 +18,7 @@ use crate::{
         math::{MassProperties, Motion},
     },
     gpu::Usage,
-    model::{BodyId, JointId, PieceId, frame::PieceImpulse},
+    model::{BodyId, JointId, Model, PieceId, frame::PieceImpulse},
 };
 
 /// Moves compound rigid bodies under contacts and joints.
@@ -55,6 +55,10 @@ pub trait RigidSolver {
     /// Makes a piece that has a proxy (`Colliders::proxied`) collide as its own hull from now on. Its
     /// body must be set again.
     fn drop_proxy(&mut self, piece: PieceId);
+
+    /// Gives some pieces the shapes and masses that they now have in the model. Each has as many hulls as before. Their
+    /// bodies must be set again.
+    fn reshape(&mut self, model: &Model, pieces: &[PieceId]) -> Result<()>;
 
     /// Says how bodies feel the wind from now on. One that has never been named feels none.
     fn set_exposures(&mut self, exposures: &[(BodyId, Option<Exposure>)]) -> Result<()>;

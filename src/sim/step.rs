@@ -13,14 +13,14 @@ use crate::{
 };
 
 /// Each lap names the profiler's entry for the stages above it.
-pub fn take_step<'a, 'm: 'a>(stages: &mut impl Stages<'a, 'm>) -> Result<()> {
+pub fn take_step<'a, 'm>(stages: &mut impl Stages<'a, 'm>) -> Result<()> {
     stages.step().clock.start();
     stages.replay_breaks()?;
     stages.move_kinematic_bodies()?;
     stages.apply_zones()?;
     stages.lap("zones");
     if !stages.step().model.bonds.is_empty() {
-        stages.shatter_near_bursts()?;
+        stages.break_near_bursts()?;
         stages.break_under_sustained_load()?;
         stages.lap("sustained load");
     }
@@ -48,7 +48,7 @@ pub fn take_step<'a, 'm: 'a>(stages: &mut impl Stages<'a, 'm>) -> Result<()> {
 }
 
 /// No stage returns anything, so a device can take them all while the host goes on.
-pub trait Stages<'a, 'm: 'a> {
+pub trait Stages<'a, 'm> {
     fn step(&mut self) -> &mut Step<'a, 'm>;
 
     fn lap(&mut self, name: &'static str) {
@@ -63,7 +63,7 @@ pub trait Stages<'a, 'm: 'a> {
 
     fn apply_zones(&mut self) -> Result<()>;
 
-    fn shatter_near_bursts(&mut self) -> Result<()>;
+    fn break_near_bursts(&mut self) -> Result<()>;
 
     fn break_under_sustained_load(&mut self) -> Result<()>;
 
@@ -99,11 +99,13 @@ pub trait Stages<'a, 'm: 'a> {
 /// The parts of a simulation, borrowed apart for the stages of one step. A back end that breaks bonds itself takes
 /// its first state from them, and from then on only what the scene prescribes.
 pub struct Step<'a, 'm> {
-    pub model: &'m Model,
+    pub model: &'a Model,
+    /// The model without spares or cuts, which outlives a pending frame.
+    pub modelled: &'m Model,
     pub inputs: StepInputs<'a>,
     pub breakage: Breakage<'a>,
-    pub impact_solver: &'a ImpactSolver<'m>,
-    pub filter_expiry: &'a FilterExpiry<'m>,
+    pub impact_solver: &'a ImpactSolver,
+    pub filter_expiry: &'a FilterExpiry,
     /// Whether any impact can break or free anything.
     pub solves_impacts: bool,
     /// Whether this is the first step on the way to a frame beyond 0.

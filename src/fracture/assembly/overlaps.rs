@@ -15,6 +15,8 @@ pub struct GroupBodies {
     pub bodies: Vec<Mesh>,
     /// Whether the group gives way to all that are not fitted. Among those, the thinner gives way.
     pub is_fitted: bool,
+    /// Whether the group gives way only to others like it, as bars in concrete do.
+    pub is_ductile: bool,
 }
 
 pub fn trim(layers: &mut [GroupBodies], size: f64, log: &mut RepairLog) -> Result<()> {
@@ -26,6 +28,7 @@ pub fn trim(layers: &mut [GroupBodies], size: f64, log: &mut RepairLog) -> Resul
     order.sort_by_cached_key(|&index| {
         (
             layers[index].is_fitted,
+            !layers[index].is_ductile,
             !thickness(&layers[index]).to_bits(),
         )
     });

@@ -5,20 +5,19 @@ use std::collections::HashMap;
 use glam::{DVec3, Vec3};
 
 use super::{
-    Cracks, PieceSurface,
+    Cracks, IsOpen, PieceSurface,
     field::{DisplacementField, smoothstep},
     triangulation::{PatchTriangle, Triangulation},
 };
 use crate::{
     fracture::Corners,
     mesh::{
-        AabbTree, Bounds, DisjointSets, Shading, Surface, SurfaceTriangle, area_normal,
+        DisjointSets, Shading, Surface, SurfaceTriangle, TriangleBvh, area_normal,
         edges::{edges_of, undirected},
-        nearest_on_segment,
     },
 };
 
-/// Outer edges may be longer by this many times their distance from a crack.
+/// Other edges may be longer by this many times their distance from an open face.
 const GRADING: f64 = 1.5;
 
 /// Triangles in one plane that shade as one.
@@ -31,87 +30,52 @@ struct Patch {
     width: f64,
 }
 
-/// The lines where inner faces meet outer ones.
-struct CrackLines {
-    edges: Vec<[DVec3; 2]>,
-    tree: AabbTree,
-}
-
+/// `open` has the open faces of all pieces. Away from those, a surface stays as it is.
 pub fn roughen_piece(
     piece: &mut PieceSurface,
-    cracks: &Cracks,
+    (cracks, open, is_open): (&Cracks, &TriangleBvh, IsOpen),
     field: &DisplacementField,
     resolution: f64,
 ) {
     let (triangles, patches) = find_patches(piece);
     let mut triangulation =
         Triangulation::new(std::mem::take(&mut piece.corners.points), triangles);
-    let inner_sides = |sides: [u32; 2]| {
-        sides
-            .iter()
-            .filter(|&&patch| patches[patch as usize].like.inner)
-            .count()
+    let face = |patch: u32| &patches[patch as usize].like;
+    let is_rough = |patch: u32| face(patch).inner && is_open(face(patch));
+    let distance = |point: DVec3, reach: f64| {
+        (open.nearest(point, reach, |_| true)).map_or(reach, |found| found.1.distance(point))
     };
-    let mut crack_lines = Vec::new();
     for [mut from, to] in triangulation.edges() {
-        let Some(sides) = triangulation
-            .patches_beside([from, to])
-            .filter(|&sides| sides[0] != sides[1] && inner_sides(sides) > 0)
-        else {
-            continue;
-        };
-        crack_lines.extend((inner_sides(sides) == 1).then(|| triangulation.ends([from, to])));
-        for junction in cracks.on(triangulation.ends([from, to])) {
-            from = triangulation.split([from, to], junction).unwrap_or(from);
+        let sides = triangulation.patches_beside([from, to]);
+        if sides.is_some_and(|[a, b]| a != b && (face(a).inner || face(b).inner)) {
+            for junction in cracks.on(triangulation.ends([from, to])) {
+                from = triangulation.split([from, to], junction).unwrap_or(from);
+            }
         }
     }
-    let crack_lines = CrackLines {
-        tree: AabbTree::new(crack_lines.iter().map(|&ends| Bounds::of(ends))),
-        edges: crack_lines,
-    };
-    let longest = |middle: DVec3, sides: [u32; 2]| match inner_sides(sides) {
-        0 => resolution + GRADING * crack_lines.distance(middle, f64::INFINITY),
-        _ => resolution,
+    let longest = |middle: DVec3, sides: [u32; 2]| match sides.into_iter().any(is_rough) {
+        true => resolution,
+        false => resolution + GRADING * distance(middle, f64::INFINITY),
     };
     triangulation.refine(longest, resolution);
-    let mut is_inner = vec![false; triangulation.points.len()];
-    for triangle in triangulation
-        .triangles
-        .iter()
-        .filter(|triangle| patches[triangle.patch as usize].like.inner)
-    {
-        triangle
-            .corners
-            .iter()
-            .for_each(|&corner| is_inner[corner as usize] = true);
+    let mut is_on_rough = vec![false; triangulation.points.len()];
+    for triangle in (triangulation.triangles.iter()).filter(|triangle| is_rough(triangle.patch)) {
+        (triangle.corners.iter()).for_each(|&corner| is_on_rough[corner as usize] = true);
     }
-    let moved = triangulation
-        .points
-        .iter()
-        .zip(is_inner)
-        .map(
-            |(&at, is_inner)| match (is_inner, crack_lines.distance(at, field.slide_range())) {
-                (true, _) => field.moved(at, 1.0),
-                (false, distance) if distance < field.slide_range() => {
-                    field.moved(at, 1.0 - smoothstep(distance / field.slide_range()))
-                }
+    let range = field.slide_range().max(1e-3 * resolution);
+    let moved =
+        (triangulation.points.iter().zip(is_on_rough)).map(
+            |(&at, is_on_rough)| match if is_on_rough {
+                0.0
+            } else {
+                distance(at, range) / range
+            } {
+                share if share < 1.0 => field.moved(at, 1.0 - smoothstep(share)),
                 _ => at,
             },
         );
     (*piece.surface, *piece.corners) =
         build_surface(&triangulation, moved.collect(), &patches, piece.centre);
-}
-
-impl CrackLines {
-    /// The distance to the nearest crack line, clamped to `reach`.
-    fn distance(&self, point: DVec3, reach: f64) -> f64 {
-        let square = |edge: u32| {
-            Some(nearest_on_segment(self.edges[edge as usize], point).distance_squared(point))
-        };
-        self.tree
-            .nearest(point, reach, square)
-            .map_or(reach, |found| found.1)
-    }
 }
 
 fn find_patches(

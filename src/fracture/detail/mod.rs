@@ -24,9 +24,10 @@ use crate::{
         math::median,
     },
     fracture::{Corners, Fracture},
-    mesh::{AabbTree, Bounds, Surface, area_normal},
+    mesh::{AabbTree, Bounds, Surface, SurfaceTriangle, TriangleBvh, area_normal},
 };
 use field::DisplacementField;
+pub use field::smoothstep;
 
 /// The default bump size as a fraction of a piece's width. Depth and resolution are fractions of
 /// that size, and `JAGGED` of the depth.
@@ -137,16 +138,19 @@ pub fn roughen_fracture(
     }
     for (group, mut surfaces) in groups {
         detail_of(group).map_or(Ok(()), |detail| {
-            roughen(&mut surfaces, &detail, SAME_CORNER[0], seed)
+            roughen(&mut surfaces, (&detail, &|_| true), SAME_CORNER[0], seed)
         })?;
     }
     Ok(())
 }
 
-/// Roughens surfaces, each of which comes with the position of its origin.
+/// Whether an inner face is ever laid open.
+pub type IsOpen<'a> = &'a (dyn Fn(&SurfaceTriangle) -> bool + Sync);
+
+/// Roughens the open faces of surfaces, each of which comes with the position of its origin.
 pub fn roughen_surfaces(
     pieces: Vec<(DVec3, &mut Surface)>,
-    detail: &Detail,
+    detail: (&Detail, IsOpen),
     seed: u64,
 ) -> Result<()> {
     let mut corners: Vec<Corners> = pieces
@@ -178,14 +182,24 @@ fn corners_of(centre: DVec3, surface: &Surface) -> Corners {
 
 fn roughen(
     surfaces: &mut [PieceSurface],
-    detail: &Detail,
+    (detail, is_open): (&Detail, IsOpen),
     same_corner: f64,
     seed: u64,
 ) -> Result<()> {
-    let cut_area: f64 = surfaces
-        .iter()
-        .flat_map(|piece| piece.triangles(true))
-        .map(|corners| area_normal(corners).length())
+    let open_faces = |piece: &PieceSurface| {
+        let all = piece
+            .surface
+            .triangles
+            .iter()
+            .filter(|triangle| triangle.inner);
+        let open = all
+            .zip(piece.triangles(true))
+            .filter(|entry| is_open(entry.0));
+        Vec::from_iter(open.map(|entry| entry.1))
+    };
+    let open = TriangleBvh::new(surfaces.iter().flat_map(open_faces).collect());
+    let cut_area: f64 = (open.triangles.iter())
+        .map(|&corners| area_normal(corners).length())
         .sum();
     let Some(width) = median(surfaces.iter().map(PieceSurface::width))
         .filter(|&width| width > 0.0 && cut_area > 0.0)
@@ -211,15 +225,13 @@ fn roughen(
         detail.jagged.unwrap_or(JAGGED),
         seed,
     );
-    let is_cut = |piece: &&mut PieceSurface| {
-        piece
-            .surface
-            .triangles
-            .iter()
-            .any(|triangle| triangle.inner)
+    let is_near = |piece: &&mut PieceSurface| {
+        let reach = Bounds::of(piece.corners.points.iter().copied()).grown(field.slide_range());
+        piece.points_of(true).next().is_some() && !open.tree.overlapping(&reach).is_empty()
     };
-    (surfaces.par_iter_mut().filter(is_cut))
-        .for_each(|piece| displace::roughen_piece(piece, &cracks, &field, resolution));
+    (surfaces.par_iter_mut().filter(is_near)).for_each(|piece| {
+        displace::roughen_piece(piece, (&cracks, &open, is_open), &field, resolution)
+    });
     Ok(())
 }
 

@@ -74,7 +74,7 @@ fn cuts_get_rough_and_the_unbroken_object_shows_no_seam() {
             .fragments
             .iter_mut()
             .map(|piece| (piece.mass.centre, &mut piece.surface));
-        roughen_surfaces(pieces.collect(), &Detail::default(), 1).unwrap();
+        roughen_surfaces(pieces.collect(), (&Detail::default(), &|_| true), 1).unwrap();
         for rough in [exact, cached] {
             assert!(farthest(&all(&rough, true), all(&plain, true)) > 0.02);
             assert!(widest_gap(&rough) < 1e-5, "{}", widest_gap(&rough));

@@ -12,7 +12,10 @@ use std::{
 use smallvec::SmallVec;
 
 use self::gate::{Change, LATCH, UndoLog};
-pub use self::{gate::Mark, transfer::LateRead};
+pub use self::{
+    gate::Mark,
+    transfer::{DeferredWrites, LateRead},
+};
 use super::{
     device::Device,
     handles::{AnyBuffer, Buffer, Kernel},
@@ -53,6 +56,7 @@ pub struct Compute {
     usage: Usage,
     is_gated: bool,
     undo: UndoLog,
+    deferred: Option<DeferredWrites>,
 }
 
 struct Allocation {
@@ -78,6 +82,7 @@ impl Compute {
             usage: Usage::default(),
             is_gated: false,
             undo: UndoLog::default(),
+            deferred: None,
         };
         compute.add_shaders(&primitives::SHADERS)?;
         compute.add_shaders(shaders)?;

@@ -22,6 +22,9 @@ pub struct LateRead {
     stages: Vec<&'static str>,
 }
 
+/// The arguments of calls of `write_bytes`.
+pub type DeferredWrites = Vec<(AnyBuffer, Vec<u8>)>;
+
 impl LateRead {
     pub fn has_come(&self) -> bool {
         self.readback.has_come()
@@ -50,12 +53,25 @@ impl Compute {
 
     /// Writes back what `read_bytes` gave.
     pub fn write_bytes(&mut self, buffer: AnyBuffer, bytes: &[u8]) -> Result<()> {
+        if let Some(deferred) = &mut self.deferred {
+            deferred.push((buffer, bytes.to_vec()));
+            return Ok(());
+        }
         self.reserve(buffer, bytes.len().div_ceil(buffer.element_bytes as usize))?;
         if self.is_gated && !bytes.is_empty() {
             return self.write_behind_gate(buffer, bytes);
         }
         self.upload(buffer, 0, bytes);
         Ok(())
+    }
+
+    /// Only lists all calls of `write` until `take_deferred`, for work that may have to be recorded again.
+    pub fn defer_writes(&mut self) {
+        self.deferred = Some(Vec::new());
+    }
+
+    pub fn take_deferred(&mut self) -> DeferredWrites {
+        self.deferred.take().unwrap_or_default()
     }
 
     /// Replaces elements from `first` on. The buffer must have room for them, and no gate holds them back.

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 pub use animation::{Animation, NodePath};
 pub use named::{NamedFile, named_files};
 pub use points::read_points;
-pub use polyline::read_polyline;
+pub use polyline::{read_lines, read_polyline};
 pub use textures::TextureFolders;
 
 use super::soup::Mesh;

@@ -1,4 +1,4 @@
-//! A drawn line: the `l` statements of an OBJ file, or any list of points in its order.
+//! Drawn lines: the `l` statements of an OBJ file, or any list of points in its order.
 
 use std::{collections::BTreeMap, path::Path};
 
@@ -12,17 +12,58 @@ use crate::base::{
     text,
 };
 
+const NO_LINES: &str = "it has faces and no lines; export the curve alone, as a polyline";
+
 pub fn read_polyline(path: &Path) -> Result<Vec<DVec3>> {
     if extension(path) != "obj" {
         return read_points(path);
     }
+    let only = |Lines {
+                    points,
+                    edges,
+                    faces,
+                }| match (edges.is_empty(), faces) {
+        (true, 0) => Ok(points),
+        (true, _) => Err(NO_LINES.to_owned()),
+        _ => match &chains(&edges)[..] {
+            [line] => Ok(line.iter().map(|&index| points[index]).collect()),
+            _ => Err(
+                "it holds several lines, or one that forks; export each into a file of its own"
+                    .into(),
+            ),
+        },
+    };
+    only(read_file(path)?).map_err(|cause| Error::in_file(path, cause))
+}
+
+/// All lines of an OBJ file. One that forks is several.
+pub fn read_lines(path: &Path) -> Result<Vec<Vec<DVec3>>> {
+    if extension(path) != "obj" {
+        return Err(Error::in_file(
+            path,
+            "curves are read from OBJ files; export them as one",
+        ));
+    }
+    let Lines { points, edges, .. } = read_file(path)?;
+    let placed = |line: Vec<usize>| line.into_iter().map(|index| points[index]).collect();
+    let lines = (!edges.is_empty()).then(|| chains(&edges).into_iter().map(placed).collect());
+    lines.ok_or_else(|| Error::in_file(path, NO_LINES))
+}
+
+struct Lines {
+    points: Vec<DVec3>,
+    edges: Vec<[usize; 2]>,
+    faces: usize,
+}
+
+fn read_file(path: &Path) -> Result<Lines> {
     let bytes = read_input(path)?;
     text::decode_checked(&bytes)
         .and_then(|text| read_obj(&text))
         .map_err(|cause| Error::in_file(path, cause))
 }
 
-fn read_obj(text: &str) -> Parsed<Vec<DVec3>> {
+fn read_obj(text: &str) -> Parsed<Lines> {
     let (mut points, mut edges, mut faces) = (Vec::new(), Vec::new(), 0);
     let mut lines = text::lines(text);
     while let Some((number, line)) = lines.next() {
@@ -59,25 +100,22 @@ fn read_obj(text: &str) -> Parsed<Vec<DVec3>> {
             "it has no points, or some that lie too far out; export the curve again".into(),
         );
     }
-    if edges.is_empty() {
-        let advice = "it has faces and no lines; export the curve alone, as a polyline";
-        return if faces > 0 {
-            Err(advice.into())
-        } else {
-            Ok(points)
-        };
-    }
-    let missing = |index: usize| {
-        format!(
+    match edges
+        .as_flattened()
+        .iter()
+        .find(|&&index| index >= points.len())
+    {
+        Some(index) => Err(format!(
             "a line uses vertex {}, and there are {}",
             index + 1,
             points.len()
-        )
-    };
-    chain(&edges)?
-        .into_iter()
-        .map(|index| points.get(index).copied().ok_or_else(|| missing(index)))
-        .collect()
+        )),
+        None => Ok(Lines {
+            points,
+            edges,
+            faces,
+        }),
+    }
 }
 
 fn index(word: &str, count: usize) -> Parsed<usize> {
@@ -90,41 +128,37 @@ fn index(word: &str, count: usize) -> Parsed<usize> {
     index.ok_or_else(|| format!("{} is not a vertex index", text::quoted(word)))
 }
 
-/// Blender writes one edge a statement, in any order. The line starts at its lowest-numbered end,
-/// unless its edges all point the other way.
-fn chain(edges: &[[usize; 2]]) -> Parsed<Vec<usize>> {
-    let mut neighbours: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    for &[a, b] in edges {
-        neighbours.entry(a).or_default().push(b);
-        neighbours.entry(b).or_default().push(a);
+/// Blender writes one edge a statement, in any order. A line starts at its lowest-numbered end, unless its edges all
+/// point the other way, and it ends at a fork.
+fn chains(edges: &[[usize; 2]]) -> Vec<Vec<usize>> {
+    let mut neighbours: BTreeMap<usize, Vec<(usize, usize)>> = BTreeMap::new();
+    for (number, &[a, b]) in edges.iter().enumerate() {
+        neighbours.entry(a).or_default().push((b, number));
+        neighbours.entry(b).or_default().push((a, number));
     }
-    let ends = Vec::from_iter(
-        neighbours
+    let ends = neighbours.iter().filter(|entry| entry.1.len() != 2);
+    let ends = ends.flat_map(|(&at, near)| near.iter().map(move |&onward| (at, onward)));
+    let mut starts = Vec::from_iter(ends);
+    starts.sort_by_key(|&(at, (_, edge))| edges[edge][0] != at);
+    starts.extend(
+        edges
             .iter()
-            .filter(|entry| entry.1.len() == 1)
-            .map(|entry| *entry.0),
+            .enumerate()
+            .map(|(number, &[a, b])| (a, (b, number))),
     );
-    let start = ends
-        .iter()
-        .find(|&&end| edges.iter().any(|edge| edge[0] == end))
-        .or(ends.first());
-    let mut line = vec![start.copied().unwrap_or(edges[0][0])];
-    let branches = neighbours.values().any(|near| near.len() > 2);
-    while let Some(&at) = line.last()
-        && let Some(near) = neighbours.get_mut(&at).filter(|near| !near.is_empty())
-    {
-        let next = near.remove(0);
-        if let Some(back) = neighbours.get_mut(&next)
-            && let Some(place) = back.iter().position(|&other| other == at)
-        {
-            back.remove(place);
+    let (mut lines, mut is_used) = (Vec::new(), vec![false; edges.len()]);
+    for (start, onward) in starts {
+        let (mut line, mut next) = (vec![start], Some(onward));
+        while let Some((at, edge)) = next.filter(|own| !is_used[own.1]) {
+            is_used[edge] = true;
+            line.push(at);
+            next = neighbours[&at]
+                .iter()
+                .copied()
+                .find(|own| own.1 != edge)
+                .filter(|_| neighbours[&at].len() == 2);
         }
-        line.push(next);
+        lines.extend((line.len() > 1).then_some(line));
     }
-    if branches || line.len() != edges.len() + 1 {
-        return Err(
-            "it holds several lines, or one that forks; export each into a file of its own".into(),
-        );
-    }
-    Ok(line)
+    lines
 }

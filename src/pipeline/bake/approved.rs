@@ -8,7 +8,7 @@ use std::{
 use crate::{
     base::error::{Error, Result},
     cache::{Cache, IdMap, Particle, Particles, StoreKey},
-    model::{BondId, PieceId, Shot, frame::Frame},
+    model::{PieceId, Shot, ShotPiece, frame::Frame},
     scene::{BuiltScene, Scene},
 };
 
@@ -78,7 +78,7 @@ impl ApprovedFrames {
 
     /// Fails unless the scene has the same pieces in the same layers, and still has its emitters.
     pub(super) fn check(&self, built: &BuiltScene) -> Result<()> {
-        let (old, new) = (&self.cache.shot, &built.shot);
+        let (old, new) = (&without_fragments(&self.cache.shot), &built.shot);
         let refuse = |change: String| {
             Err(Error::in_file(
                 &self.path,
@@ -122,29 +122,29 @@ impl ApprovedFrames {
         }
     }
 
-    /// Passes a layer's kept frames to `write`. Returns the last with its number, and all bonds
-    /// that have broken.
+    /// Passes a layer's kept frames to `write`. Returns the last with its number.
     pub(super) fn replay(
         &self,
         layer: u32,
         shot: &Shot,
         write: &mut impl FnMut(u32, &Frame) -> Result<()>,
-    ) -> Result<(u32, Frame, BTreeSet<BondId>)> {
+    ) -> Result<(u32, Frame)> {
         let layer = &self.layers[layer as usize].0;
-        let (ids, mut broken, mut frame) = (
-            IdMap::between(&layer.shot, shot),
-            BTreeSet::new(),
-            Frame::default(),
-        );
+        let (ids, mut frame) = (IdMap::between(&layer.shot, shot), Frame::default());
         for number in 0..=self.simulated {
             frame = ids.frame(&layer.frame(number)?);
-            broken.extend(frame.breaks.iter().map(|event| event.bond));
             write(number, &frame)?;
         }
         let last = layer.frame(self.simulated)?;
-        let is_lost =
-            |&(id, new): &(PieceId, &Option<PieceId>)| new.is_none() && last.is_present(id);
+        // An earlier layer's fragment that is cut after the kept frames rides on one that is kept.
+        let is_lost = |&(id, new): &(PieceId, &Option<PieceId>)| {
+            new.is_none() && last.is_present(id) && layer.shot.pieces[id].descent.is_none()
+        };
         match PieceId::enumerate(&ids.pieces).find(is_lost) {
+            Some((id, _)) if layer.shot.is_spare(id) => Err(Error::in_file(
+                &self.path,
+                "the kept frames have more fragments than the scene allows; keep its `shatter` as it was",
+            )),
             Some((id, _)) => {
                 let name = layer.shot.piece_name(&layer.shot.pieces[id]);
                 Err(Error::in_file(
@@ -154,7 +154,7 @@ impl ApprovedFrames {
                     ),
                 ))
             }
-            None => Ok((self.simulated, frame, broken)),
+            None => Ok((self.simulated, frame)),
         }
     }
 
@@ -181,5 +181,27 @@ impl ApprovedFrames {
             true
         });
         Ok(particles)
+    }
+}
+
+/// A shot's pieces as they were before any shattered, and no bonds.
+fn without_fragments(shot: &Shot) -> Shot {
+    let families = (shot.pieces).chunk_by(|a, b| (a.object, a.index) == (b.object, b.index));
+    let whole = |fragments: &[ShotPiece]| {
+        let mass: f64 = fragments.iter().map(|own| own.mass).sum();
+        ShotPiece {
+            descent: None,
+            mass,
+            rest_centre: fragments
+                .iter()
+                .map(|own| own.rest_centre * (own.mass / mass))
+                .sum(),
+            ..fragments[0]
+        }
+    };
+    Shot {
+        pieces: families.map(whole).collect(),
+        bonds: Default::default(),
+        ..shot.clone()
     }
 }

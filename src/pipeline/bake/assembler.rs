@@ -8,7 +8,7 @@ use glam::DVec3;
 use super::{ApprovedFrames, BakeContext, Baked, composite::Compositor};
 use crate::{
     base::error::Result,
-    cache::{Cache, IdMap, StoreKey, Writer},
+    cache::{Cache, IdMap, StoreKey, StoredLayer, Writer},
     debris::{Debris, EventDetector},
     mesh::Surface,
     model::{
@@ -38,11 +38,12 @@ pub struct FrameAssembler<'a> {
 }
 
 impl<'a> FrameAssembler<'a> {
+    /// Without `surfaces` there is no debris.
     pub fn new(
         context: BakeContext<'a>,
         built: &'a BuiltScene,
-        surfaces: &'a [Surface],
-        layers: Vec<&'a Cache>,
+        surfaces: Option<&'a [Surface]>,
+        layers: Vec<&'a StoredLayer>,
         writer: Writer,
     ) -> Result<Self> {
         let is_plain = context.scene.timeline.is_real_time()
@@ -54,9 +55,9 @@ impl<'a> FrameAssembler<'a> {
         };
         let passthrough = layers
             .first()
-            .copied()
-            .filter(|_| is_plain && layers.len() == 1);
-        let debris = || {
+            .map(|layer| &layer.cache)
+            .filter(|layer| is_plain && layers.len() == 1 && !layer.shot.has_spares());
+        let debris = |surfaces| {
             Debris::new(
                 &built.emitters,
                 &built.winds,
@@ -81,7 +82,7 @@ impl<'a> FrameAssembler<'a> {
                 .approved()
                 .map(|approved| (approved, IdMap::between(&approved.cache.shot, &built.shot))),
             ground_offset: DVec3::ZERO,
-            debris: (!built.emitters.is_empty()).then(debris).transpose()?,
+            debris: surfaces.map(debris).transpose()?,
             debris_time: Duration::ZERO,
         })
     }
@@ -187,6 +188,10 @@ impl<'a> FrameAssembler<'a> {
         self.writer.put_particles(&particles)?;
         self.debris_time += started.elapsed();
         Ok(())
+    }
+
+    pub fn discard(self) {
+        self.writer.discard();
     }
 
     pub fn finish(self, keys: &[StoreKey]) -> Result<Baked> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     base::error::Result,
-    cache::{Cache, IdMap},
+    cache::{IdMap, StoredLayer},
     model::{
         BodyId, PieceId, Shot,
         frame::{Cluster, Frame, JointLoad, PieceImpulse, Presence},
@@ -17,7 +17,7 @@ pub struct Compositor<'a> {
 }
 
 struct SourceLayer<'a> {
-    layer: &'a Cache,
+    layer: &'a StoredLayer,
     ids: IdMap,
     /// The pieces that this layer supplies, as pairs of their ids in the layer and in the shot.
     pieces: Vec<[PieceId; 2]>,
@@ -31,10 +31,10 @@ struct SourceLayer<'a> {
 
 impl<'a> Compositor<'a> {
     /// Pieces of layers beyond `layers` come from the last one given, as far as it has them.
-    pub fn new(shot: &'a Shot, layers: &[&'a Cache]) -> Self {
+    pub fn new(shot: &'a Shot, layers: &[&'a StoredLayer]) -> Self {
         let mut first = 0;
-        let source = |(number, &layer): (u32, &&'a Cache)| {
-            let (ids, last) = (IdMap::between(&layer.shot, shot), layers.len() as u32 - 1);
+        let source = |(number, &layer): (u32, &&'a StoredLayer)| {
+            let (ids, last) = (IdMap::between(layer.shot(), shot), layers.len() as u32 - 1);
             let pairs = PieceId::enumerate(&ids.pieces).filter_map(|(own, id)| Some([own, (*id)?]));
             let pieces =
                 Vec::from_iter(pairs.filter(|pair| shot.pieces[pair[1]].layer.min(last) == number));

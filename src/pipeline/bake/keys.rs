@@ -6,7 +6,8 @@ use super::BakeContext;
 use crate::{
     base::material::Material,
     cache::StoreKey,
-    model::{Model, PieceId, Shot},
+    model::{Model, Piece, PieceId, Shot},
+    sim::Shattering,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,7 +24,7 @@ impl LayerKeys {
     pub fn new(
         context: BakeContext,
         number: u32,
-        (model, shot): (&Model, &Shot),
+        (model, shot, shattering): (&Model, &Shot, Option<&Shattering>),
         earlier: Option<Self>,
         position_bits: u8,
     ) -> Self {
@@ -36,7 +37,17 @@ impl LayerKeys {
             position_bits,
         );
         let library = serde_json::to_string(&shot.header.library).unwrap_or_default();
+        let cutting = shattering.map(|own| {
+            let budget = |piece: &Piece| own.budgets[piece.object as usize];
+            let pieces =
+                (model.pieces.iter().zip(&own.surfaces)).filter(|entry| budget(entry.0) > 0);
+            // The store's cuts name their objects by number.
+            let pieces =
+                pieces.map(|(piece, surface)| (piece.object, budget(piece), &surface.positions));
+            (own.seed, Vec::from_iter(pieces))
+        });
         let prefix = StoreKey::of(&(
+            cutting,
             SimulationInputs(model, shot),
             settings,
             machine,
@@ -67,6 +78,7 @@ impl Serialize for SimulationInputs<'_> {
             let name = (
                 &shot.header.objects[piece.object as usize],
                 piece.label.index,
+                piece.label.descent,
             );
             (
                 name,

@@ -5,17 +5,21 @@ use std::borrow::Cow;
 use super::{BakeContext, keys::LayerKeys, simulating::LayerRun};
 use crate::{
     base::error::Result,
-    cache::{Cache, Checkpoint, Store},
-    model::{Bond, BondId, Joint, JointId, LayerModel, Model, Shot, ShotBond, ShotJoint},
+    cache::{Checkpoint, Store, StoredLayer},
+    mesh::Surface,
+    model::{Bond, BondId, Joint, JointId, LayerModel, Model, PieceId, Shot, ShotBond, ShotJoint},
     pipeline::check::prepare,
-    scene::BuiltScene,
-    sim::Simulation,
+    scene::{BuiltScene, CutLayer, Scene},
+    sim::{Shatterer, Shattering, Simulation},
 };
 
 pub struct Layer<'a> {
     pub context: BakeContext<'a>,
     pub number: u32,
     model: Cow<'a, Model>,
+    /// The ids that its pieces and bonds have in the whole model.
+    whole_ids: (Vec<PieceId>, Vec<BondId>),
+    pub shattering: Option<Shattering<'a>>,
     pub shot: Shot,
     position_bits: u8,
     pub keys: LayerKeys,
@@ -31,21 +35,42 @@ pub struct PreparedLayer<'a> {
 pub type FrameCallback<'a> = &'a mut (dyn FnMut(u32) -> Result<()> + Send);
 
 impl<'a> Layer<'a> {
-    /// `earlier` holds the previous layer's keys.
+    /// `surfaces` are those of the scene's pieces, and `earlier` holds the previous layer's keys.
     pub fn new(
         context: BakeContext<'a>,
-        built: &'a BuiltScene,
+        (built, surfaces): (&'a BuiltScene, &'a [Surface]),
         number: u32,
         earlier: Option<LayerKeys>,
         position_bits: u8,
     ) -> Self {
-        let (model, mut shot) = if built.shot.header.layers.len() == 1 {
-            (Cow::Borrowed(&built.model), built.shot.clone())
+        let whole = &built.model;
+        let (model, mut shot, whole_ids) = if built.shot.header.layers.len() == 1 {
+            let ids = (
+                PieceId::all(whole.pieces.len()).collect(),
+                BondId::all(whole.bonds.len()).collect(),
+            );
+            (Cow::Borrowed(whole), built.shot.clone(), ids)
         } else {
-            let excerpt = built.model.layer_model(number);
+            let excerpt = whole.layer_model(number);
             let shot = excerpt_of(&built.shot, &excerpt);
-            (Cow::Owned(excerpt.model), shot)
+            (
+                Cow::Owned(excerpt.model),
+                shot,
+                (excerpt.pieces, excerpt.bonds),
+            )
         };
+        let shattering = fragment_budgets(context.scene, built, number).map(|budgets| Shattering {
+            budgets,
+            surfaces: whole_ids
+                .0
+                .iter()
+                .map(|&id: &PieceId| &surfaces[id])
+                .collect(),
+            seed: context.scene.seed,
+        });
+        if let Some(shattering) = &shattering {
+            shot.add_spares(shattering.fragments(), model.bonds.len());
+        }
         let timeline = &context.scene.timeline;
         (shot.header.fps, shot.header.frames) = (
             timeline.solver(&context.scene.solver).fps,
@@ -53,10 +78,18 @@ impl<'a> Layer<'a> {
         );
         (shot.header.extras, shot.attributes) = Default::default();
         Self {
-            keys: LayerKeys::new(context, number, (&model, &shot), earlier, position_bits),
+            keys: LayerKeys::new(
+                context,
+                number,
+                (&model, &shot, shattering.as_ref()),
+                earlier,
+                position_bits,
+            ),
             context,
             number,
             model,
+            whole_ids,
+            shattering,
             shot,
             position_bits,
         }
@@ -93,12 +126,15 @@ impl<'a> Layer<'a> {
             });
         }
         let solver = scene.timeline.solver(&scene.solver);
-        let mut simulation = Simulation::new(
-            &self.model,
+        let (model, names, processor) = (
+            &*self.model,
             &self.shot.header.objects,
-            &solver,
             self.context.processor,
-        )?;
+        );
+        let mut simulation = match self.shattering.clone() {
+            Some(own) => Simulation::shattering(model, names, (&solver, processor), own),
+            None => Simulation::new(model, names, &solver, processor),
+        }?;
         let checkpoint = self.checkpoint(store);
         let (warnings, writer) = match &checkpoint {
             Some(checkpoint) => (
@@ -116,6 +152,41 @@ impl<'a> Layer<'a> {
             warnings,
             checkpoint,
         })
+    }
+
+    /// Opens the finished layer. Also returns its model after the cuts, if it made any.
+    pub fn open(&self, store: &Store) -> Result<(StoredLayer, Option<CutLayer>)> {
+        let cache = store.layer(self.keys.full)?;
+        let cuts = self.shattering.as_ref().map(|_| cache.cuts()).transpose()?;
+        let Some((shattering, cuts)) = self
+            .shattering
+            .clone()
+            .zip(cuts.filter(|cuts| !cuts.is_empty()))
+        else {
+            return Ok((StoredLayer::new(cache), None));
+        };
+        self.context.monitor.begin("adding fragments", None);
+        let mut model = shattering.with_spares(&self.model);
+        let lineage =
+            Shatterer::new(&model, shattering).cut(&mut model, &cuts, self.shot.header.fps)?;
+        let shot = Shot {
+            pieces: model.shot_pieces(),
+            bonds: Vec::from_iter(model.bonds.iter().map(ShotBond::of)).into(),
+            ..self.shot.clone()
+        };
+        let (stored, (pieces, bonds)) = (
+            StoredLayer::with_fragments(cache, &self.shot, shot, lineage.clone()),
+            self.whole_ids.clone(),
+        );
+        Ok((
+            stored,
+            Some(CutLayer {
+                model,
+                lineage,
+                pieces,
+                bonds,
+            }),
+        ))
     }
 
     pub fn is_mostly_placed(&self) -> bool {
@@ -158,7 +229,7 @@ impl PreparedLayer<'_> {
     pub fn run(
         &mut self,
         store: &Store,
-        earlier: Option<&Cache>,
+        earlier: Option<&StoredLayer>,
         on_frame: FrameCallback,
     ) -> Result<()> {
         let (layer, header) = (self.layer, &self.layer.shot.header);
@@ -184,6 +255,20 @@ impl PreparedLayer<'_> {
             }),
         }
     }
+}
+
+/// Each object's budget of fragments in one layer, in proportion to its pieces there. It is `None` if none has any.
+pub fn fragment_budgets(scene: &Scene, built: &BuiltScene, layer: u32) -> Option<Vec<u32>> {
+    let mut budgets = scene.fragment_budgets();
+    budgets.resize(built.shot.header.objects.len(), 0);
+    for (object, budget) in (0..).zip(&mut budgets).filter(|entry| *entry.1 > 0) {
+        let pieces = built.model.pieces[built.model.pieces_of(object).indices()].iter();
+        let originals =
+            pieces.filter(|piece| piece.label.descent.is_none_or(|own| own.number == 0));
+        let own = originals.clone().filter(|piece| piece.label.layer == layer);
+        *budget = (*budget as usize * own.count() / originals.count().max(1)) as u32;
+    }
+    budgets.iter().any(|&budget| budget > 0).then_some(budgets)
 }
 
 fn excerpt_of(whole: &Shot, excerpt: &LayerModel) -> Shot {

@@ -14,12 +14,18 @@ mod spawning;
 
 use std::{
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
 use crate::{
     base::{error::Result, monitor::Monitor, paths::Location},
-    cache::{Cache, LayerRecord, Provenance, Store, StoreKey, Summary, WriteLock, position_bits},
+    cache::{
+        LayerRecord, Provenance, Store, StoreKey, StoredLayer, Summary, WriteLock, Writer,
+        position_bits,
+    },
+    mesh::Surface,
+    model::Shot,
     scene::{BuiltScene, Scene},
     sim::Processor,
 };
@@ -84,7 +90,7 @@ impl<'a> BakeContext<'a> {
 
     fn bake(self, folder: &Path) -> Result<Baked> {
         let dependencies = self.scene.dependencies()?;
-        let write_lock = self.write_lock(folder)?;
+        let write_lock = Arc::new(self.write_lock(folder)?);
         let digest = dependencies.digest()?;
         let mut store = write_lock.store();
         (store.reuses, store.shared_caches) =
@@ -122,7 +128,7 @@ impl<'a> BakeContext<'a> {
                 .collect(),
             take: None,
         };
-        let (mut layers, mut kept, mut before): (Vec<Cache>, Vec<StoreKey>, _) =
+        let (mut layers, mut kept, mut before): (Vec<StoredLayer>, Vec<StoreKey>, _) =
             (Vec::new(), built.cuts.clone(), None);
         loop {
             let (number, name) = (
@@ -131,12 +137,14 @@ impl<'a> BakeContext<'a> {
             );
             spawning::spawn(self, number, &layers, &mut built)?;
             let is_last = layers.len() + 1 == built.shot.header.layers.len();
-            let mut surfaces = if is_last {
-                built.model.take_surfaces()
-            } else {
-                Vec::new()
+            let surfaces = built.model.take_surfaces();
+            let shatters = layer::fragment_budgets(self.scene, &built, number).is_some();
+            // A large shot needs their memory, once it has written them.
+            let (for_cutting, mut surfaces) = match shatters || !is_last {
+                true => (surfaces, Vec::new()),
+                false => (Vec::new(), surfaces),
             };
-            let layer = Layer::new(self, &built, number, before, bits);
+            let layer = Layer::new(self, (&built, &for_cutting), number, before, bits);
             let (key, earlier) = (layer.keys.full, layers.last());
             if before.replace(layer.keys).is_none() {
                 inputs.model = Some(key);
@@ -154,26 +162,68 @@ impl<'a> BakeContext<'a> {
                 provenance.resumed_from =
                     self.resumed_from(provenance.resumed_from, &prepared, &provenance.layers);
             }
-            if !is_last {
+            let begin = |shot: &Shot, surfaces: &[Surface]| {
+                (write_lock.clone()).begin_from_layers(shot, surfaces, bits, provenance.clone())
+            };
+            if is_last && !shatters {
+                let (writer, last) = (
+                    begin(&built.shot, &surfaces)?,
+                    StoredLayer::new(store.layer(key)?),
+                );
+                surfaces.retain(|_| !built.emitters.is_empty());
+                let for_debris = Some(&surfaces[..]).filter(|own| !own.is_empty());
+                let all = layers.iter().chain([&last]).collect();
+                let mut assembler = FrameAssembler::new(self, &built, for_debris, all, writer)?;
+                prepared.run(&store, earlier, &mut |number| assembler.push(number))?;
+                return assembler.finish(&kept);
+            }
+            if is_last && !prepared.is_reused() {
+                // The shot's pieces are not known until the end. Meanwhile readers get the uncut ones.
+                let mut shot = built.shot.clone();
+                shot.header.extras.emitters.clear();
+                let (writer, last) = (
+                    begin(&shot, &for_cutting)?,
+                    StoredLayer::new(store.layer(key)?),
+                );
+                let all = layers.iter().chain([&last]).collect();
+                let mut preview = FrameAssembler::new(self, &built, None, all, writer)?;
+                prepared.run(&store, earlier, &mut |number| preview.push(number))?;
+                preview.discard();
+            } else {
                 prepared.run(&store, earlier, &mut |_| write_lock.check())?;
-                layers.push(store.layer(key)?);
-                continue;
             }
-            let writer = write_lock.begin_from_layers(&built.shot, &surfaces, bits, provenance)?;
-            if built.emitters.is_empty() {
-                surfaces = Vec::new();
+            let (stored, cut) = layer.open(&store)?;
+            drop(prepared);
+            drop(layer);
+            layers.push(stored);
+            built.model.put_surfaces(for_cutting);
+            cut.into_iter().for_each(|cut| built.add_fragments(cut));
+            if is_last {
+                let surfaces = built.model.take_surfaces();
+                let writer = begin(&built.shot, &surfaces)?;
+                return self.assemble((&built, &surfaces), &layers, writer, &kept);
             }
-            let last = store.layer(key)?;
-            let mut assembler = FrameAssembler::new(
-                self,
-                &built,
-                &surfaces,
-                layers.iter().chain([&last]).collect(),
-                writer,
-            )?;
-            prepared.run(&store, earlier, &mut |number| assembler.push(number))?;
-            return assembler.finish(&kept);
         }
+    }
+
+    /// Writes the shot from its finished layers.
+    fn assemble(
+        self,
+        (built, surfaces): (&BuiltScene, &[Surface]),
+        layers: &[StoredLayer],
+        writer: Writer,
+        kept: &[StoreKey],
+    ) -> Result<Baked> {
+        let for_debris = (!built.emitters.is_empty()).then_some(surfaces);
+        let mut assembler =
+            FrameAssembler::new(self, built, for_debris, layers.iter().collect(), writer)?;
+        let last = self.scene.timeline.simulated_frames();
+        self.monitor.begin("writing", Some(last.into()));
+        for number in 0..=last {
+            assembler.push(number)?;
+            self.monitor.reach(number.into());
+        }
+        assembler.finish(kept)
     }
 
     fn write_lock(self, folder: &Path) -> Result<WriteLock> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{BakeContext, Options, layer::Layer};
 use crate::{
     base::{error::Result, monitor::Monitor},
-    scene::Scene,
+    scene::{BuiltScene, Scene},
     sim::Processor,
 };
 
@@ -31,7 +31,7 @@ pub fn bake_shared(
     write_lock.record_scene(&scenes[0].path)?;
     write_lock.keeps_store = true;
     let store = write_lock.store();
-    let built = [
+    let mut built = [
         contexts[0].build(&store, folder)?,
         contexts[1].build(&store, folder)?,
     ];
@@ -42,30 +42,39 @@ pub fn bake_shared(
             .flat_map(|(built, _)| built.cuts.iter().copied()),
     );
     // The bodies that emitters add to a layer are not known until the earlier layers have run.
-    let is_known = |&number: &u32| {
-        built.iter().all(|(built, _)| {
-            (number as usize) < built.shot.header.layers.len()
-                && built.spawners.iter().all(|spawner| spawner.0 != number)
-        })
+    let is_known = |built: &BuiltScene, number: u32| {
+        (number as usize) < built.shot.header.layers.len()
+            && built.spawners.iter().all(|own| own.0 != number)
     };
-    for number in (0..).take_while(is_known) {
-        let [layer, other] = [0, 1].map(|side| {
-            Layer::new(
-                contexts[side],
-                &built[side].0,
-                number,
-                before,
-                built[side].1,
-            )
-        });
-        if layer.keys != other.keys {
+    for number in 0.. {
+        if !built.iter().all(|own| is_known(&own.0, number)) {
             break;
         }
-        layer
-            .prepare(&store)?
-            .run(&store, earlier.as_ref(), &mut |_| write_lock.check())?;
-        (earlier, before) = (Some(store.layer(layer.keys.full)?), Some(layer.keys));
-        kept.push(layer.keys.full);
+        let surfaces = built.each_mut().map(|own| own.0.model.take_surfaces());
+        let layers = [0, 1].map(|side| {
+            let (scene, bits) = &built[side];
+            Layer::new(
+                contexts[side],
+                (scene, &surfaces[side]),
+                number,
+                before,
+                *bits,
+            )
+        });
+        let keys = layers[0].keys;
+        if keys != layers[1].keys {
+            break;
+        }
+        (layers[0].prepare(&store)?).run(&store, earlier.as_ref(), &mut |_| write_lock.check())?;
+        let opened = [layers[0].open(&store)?, layers[1].open(&store)?];
+        drop(layers);
+        for (((built, _), surfaces), (stored, cut)) in built.iter_mut().zip(surfaces).zip(opened) {
+            built.model.put_surfaces(surfaces);
+            cut.into_iter().for_each(|cut| built.add_fragments(cut));
+            earlier = Some(stored);
+        }
+        before = Some(keys);
+        kept.push(keys.full);
     }
     store.keep_only(&kept);
     Ok(())

@@ -11,7 +11,7 @@ use std::{
 use super::layer::{FrameCallback, Layer};
 use crate::{
     base::{error::Result, interrupt},
-    cache::{Cache, Checkpoint, FrameWriter, IdMap, Store},
+    cache::{Checkpoint, FrameWriter, IdMap, Store, StoredLayer},
     model::frame::Frame,
     sim::{PendingFrame, Simulation},
 };
@@ -36,7 +36,7 @@ impl LayerRun<'_> {
         self,
         layer: &Layer,
         store: &Store,
-        earlier: Option<&Cache>,
+        earlier: Option<&StoredLayer>,
         on_frame: FrameCallback,
     ) -> Result<()> {
         let (
@@ -54,7 +54,7 @@ impl LayerRun<'_> {
                 .try_for_each(|number| writer.append(&still).and_then(|()| on_frame(number)))?;
             return store.finish_layer(writer, warnings);
         };
-        let id_map = earlier.map(|earlier| (earlier, IdMap::between(&earlier.shot, &layer.shot)));
+        let id_map = earlier.map(|earlier| (earlier, IdMap::between(earlier.shot(), &layer.shot)));
         let replayed = |number: u32| -> Result<Option<Frame>> {
             id_map
                 .as_ref()
@@ -68,11 +68,12 @@ impl LayerRun<'_> {
                 checkpoint.frame() + 1
             }
             (None, Some(approved)) => {
+                let mut broken = BTreeSet::new();
                 let mut write = |number: u32, frame: &Frame| {
+                    simulation.retrace(frame, &mut broken)?;
                     writer.append(frame).and_then(|()| on_frame(number))
                 };
-                let (number, frame, broken) =
-                    approved.replay(layer.number, &layer.shot, &mut write)?;
+                let (number, frame) = approved.replay(layer.number, &layer.shot, &mut write)?;
                 simulation.restart_from(number, &frame, &broken, replayed(number)?)?;
                 number + 1
             }

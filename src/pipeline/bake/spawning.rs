@@ -3,7 +3,7 @@
 use super::{BakeContext, composite::Compositor};
 use crate::{
     base::error::Result,
-    cache::Cache,
+    cache::StoredLayer,
     debris::{EventDetector, Spawner},
     scene::BuiltScene,
 };
@@ -11,7 +11,7 @@ use crate::{
 pub fn spawn(
     context: BakeContext,
     layer: u32,
-    earlier: &[Cache],
+    earlier: &[StoredLayer],
     built: &mut BuiltScene,
 ) -> Result<()> {
     let emitters = Vec::from_iter(
@@ -24,7 +24,7 @@ pub fn spawn(
     let Some(header) = earlier
         .first()
         .filter(|_| !emitters.is_empty())
-        .map(|layer| &layer.shot.header)
+        .map(|layer| &layer.shot().header)
     else {
         return Ok(());
     };

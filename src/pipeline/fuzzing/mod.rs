@@ -23,6 +23,7 @@ use crate::{
     playback::{
         export::{ExportOptions, Playback, Space, write_animation, write_points},
         render::{Renderer, Settings, Size},
+        render_geometry::RenderGeometry,
     },
     procedural::structure::{Drawing, Templates},
     scene::Scene,
@@ -178,7 +179,7 @@ fn caches_whose_checksums_are_right() {
         write_points(&playback, &folder.path().join("a.csv"))?;
         write_animation(
             &playback,
-            &playback.surfaces(cache.surfaces()?),
+            &playback.geometry(RenderGeometry::of(&cache)?),
             false,
             &folder.path().join("a.glb"),
         )

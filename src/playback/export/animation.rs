@@ -1,13 +1,14 @@
 //! A shot as a GLB file, with one animated node per piece.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     hash::{BuildHasher, RandomState},
     path::Path,
 };
 
 use bytemuck::Pod;
 use glam::{DVec3, Quat, Vec3};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::{
@@ -20,7 +21,7 @@ use crate::{
     base::error::{Error, Result},
     mesh::Surface,
     model::{PieceId, PointKind},
-    playback::skinning::Skinning,
+    playback::render_geometry::{Part, RenderGeometry},
 };
 
 struct Animator<'a> {
@@ -35,19 +36,24 @@ struct Animator<'a> {
     reaches_end: bool,
 }
 
-/// If `is_skinned`, all pieces are one skinned mesh with those nodes as its joints. Trees are
-/// always skinned.
+/// If `is_skinned`, all pieces are one skinned mesh with those nodes as its joints. Pieces that bend are always skinned.
 pub fn write_animation(
     playback: &Playback,
-    surfaces: &[Surface],
+    geometry: &RenderGeometry,
     is_skinned: bool,
     path: &Path,
 ) -> Result<()> {
-    let (shot, skinning) = (&*playback.shot, Skinning::new(&playback.shot, surfaces));
+    let (shot, skinning) = (&*playback.shot, &geometry.skinning);
     let is_rigid = |id: &PieceId| !is_skinned && !skinning.influences.contains_key(id);
     let (rigid, skinned): (Vec<PieceId>, Vec<PieceId>) =
         playback.pieces.iter().partition(|id| is_rigid(id));
-    let skin = Skin::new(playback, &skinning, skinned, path)?;
+    let mut later = later_parts(playback, geometry)?;
+    let in_skin = skinned
+        .iter()
+        .filter_map(|id| later.get(id))
+        .map(Vec::len)
+        .sum();
+    let skin = Skin::new(playback, geometry, (skinned, in_skin), path)?;
     let bones = Vec::from_iter(
         rigid
             .iter()
@@ -55,19 +61,18 @@ pub fn write_animation(
             .chain(skin.bones.iter().copied()),
     );
     let mut animator = Animator::new(playback, path)?;
-    let mut tracks = Tracks::record(playback, bones.len(), path, |frame, track| {
-        let [owner, other] = bones[track];
-        let carrier = if owner == other {
-            owner
-        } else {
-            skinning.stand_in(owner, other, frame)
+    let mut tracks = Tracks::record(playback, bones.len(), path, |frame| {
+        let posed = skinning.posed(shot, frame);
+        let state = |&[owner, other]: &[PieceId; 2]| {
+            let carrier = posed.stand_in(owner, other);
+            (
+                frame.piece_motion(carrier, shot.pieces[other].rest_centre),
+                frame.is_present(carrier),
+            )
         };
-        (
-            frame.piece_motion(carrier, shot.pieces[other].rest_centre),
-            frame.is_present(carrier),
-        )
+        bones.par_iter().with_min_len(1024).map(state).collect()
     })?;
-    let mut joints = Vec::new();
+    let (mut joints, mut part_joints) = (Vec::new(), Vec::new());
     for (track, &[owner, other]) in bones.iter().enumerate() {
         let (poses, piece) = (
             tracks
@@ -82,16 +87,47 @@ pub fn write_animation(
             node["name"] =
                 format!("{}+{}", shot.piece_name(piece), shot.pieces[other].index).into();
         }
+        let mut children = Vec::new();
+        for (kind, part) in later.remove(&owner).unwrap_or_default() {
+            let name = format!("{}:{kind}@{}", shot.piece_name(piece), part.first_frame);
+            let surface = (track < rigid.len()).then_some(&*part.surface);
+            let child = animator.add_part(playback, (&name, part.first_frame), surface)?;
+            children.push(child);
+            part_joints.extend((track >= rigid.len()).then_some((child, part)));
+        }
+        if !children.is_empty() {
+            node["children"] = children.into();
+        }
         let node = match track < rigid.len() {
-            true => animator.glb.add_node(node, &surfaces[owner]),
+            true => animator
+                .glb
+                .add_node(node, &geometry.parts(shot, owner)[0].surface),
             false => animator.glb.add_child(&node),
         };
         joints.extend((track >= rigid.len()).then_some(node));
         animator.animate(node, &poses)?;
     }
-    skin.add_to(&mut animator.glb, joints, surfaces);
+    skin.add_to(&mut animator.glb, joints, &part_joints);
     animator.add_camera(playback)?;
     animator.glb.write()
+}
+
+/// The cracks in glass and the bars that each piece comes to show, with the word for each.
+type LaterParts<'a> = BTreeMap<PieceId, Vec<(&'static str, Part<'a>)>>;
+
+fn later_parts<'a>(playback: &Playback, geometry: &'a RenderGeometry) -> Result<LaterParts<'a>> {
+    let (shot, last, mut parts) = (&*playback.shot, playback.last_frame(), LaterParts::new());
+    let cracks =
+        (playback.pieces.iter()).flat_map(|&id| geometry.parts(shot, id).into_iter().skip(1));
+    let bars = geometry
+        .bars
+        .rigid_parts(shot, last, &playback.frame(last)?);
+    let all =
+        (cracks.map(|part| ("crack", part))).chain(bars.into_iter().map(|part| ("bars", part)));
+    for (kind, part) in all.filter(|own| own.1.first_frame <= last) {
+        parts.entry(part.piece).or_default().push((kind, part));
+    }
+    Ok(parts)
 }
 
 /// A node in its first pose. An absent piece has a scale of zero.
@@ -142,6 +178,23 @@ impl<'a> Animator<'a> {
             hasher: RandomState::new(),
             reaches_end: false,
         })
+    }
+
+    /// Adds a child node whose scale is zero before a frame.
+    fn add_part(
+        &mut self,
+        playback: &Playback,
+        (name, first_frame): (&str, u32),
+        surface: Option<&Surface>,
+    ) -> Result<usize> {
+        let scale = |&number: &u32| Vec3::splat(f32::from(number >= first_frame));
+        let mut node = json!({ "name": name, "scale": scale(&playback.frames[0]) });
+        if let Some(surface) = surface {
+            node = self.glb.with_mesh(node, surface);
+        }
+        let node = self.glb.add_child(&node);
+        self.key(node, "scale", playback.frames.iter().map(scale))?;
+        Ok(node)
     }
 
     fn animate(&mut self, node: usize, poses: &[Pose]) -> Result<()> {

@@ -26,7 +26,7 @@ use crate::{
     },
     mesh::Surface,
     model::{PieceId, frame::Frame},
-    playback::skinning::Skinning,
+    playback::{render_geometry::RenderGeometry, skinning::PosedSkin},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,11 +37,15 @@ pub enum MeshFormat {
 
 struct PosedFrame<'a> {
     playback: &'a Playback<'a>,
-    surfaces: &'a [Surface],
-    skinning: &'a Skinning,
-    frame: Frame,
-    /// The pieces that are present in the frame.
-    pieces: Vec<PieceId>,
+    geometry: &'a RenderGeometry,
+    skin: PosedSkin<'a>,
+    frame: &'a Frame,
+    number: u32,
+    /// The pieces that are present in the frame, and then `None` if it has bars.
+    items: Vec<Option<PieceId>>,
+    /// The bars' tubes, relative to `origin`.
+    bars: Surface,
+    origin: DVec3,
 }
 
 /// Welded vertices: the index of each vertex's distinct position, and the first vertex at each of
@@ -66,7 +70,7 @@ pub fn weld(surface: &Surface) -> Weld {
 
 pub fn write_meshes(
     playback: &Playback,
-    surfaces: &[Surface],
+    geometry: &RenderGeometry,
     format: MeshFormat,
     path: &Path,
 ) -> Result<Vec<PathBuf>> {
@@ -76,11 +80,7 @@ pub fn write_meshes(
             "this format holds one frame; choose it with --frame N, or put #### in the name for a sequence",
         ));
     }
-    let (materials, skinning, mut file_set) = (
-        &playback.shot.header.materials,
-        Skinning::new(&playback.shot, surfaces),
-        FileSet::new(path),
-    );
+    let (materials, mut file_set) = (&playback.shot.header.materials, FileSet::new(path));
     let (face_names, mut names, mut library) = (
         material_names(materials, UniqueNames::word),
         UniqueNames::default(),
@@ -104,19 +104,28 @@ pub fn write_meshes(
             .try_for_each(|image| file_set.add_image(image).map(drop))?;
     }
     for &number in &playback.frames {
-        let frame = playback.frame(number)?;
+        let frame = &playback.frame(number)?;
+        let first = geometry.bars.curves.first();
+        let origin = first.map_or(DVec3::ZERO, |curve| {
+            playback.shot.pieces[curve.host()].rest_centre
+        });
+        let bars = geometry.bars.tubes(number, frame, origin);
         let pieces = playback
             .pieces
             .iter()
-            .copied()
-            .filter(|&id| frame.is_present(id))
-            .collect();
+            .filter(|&&id| frame.is_present(id))
+            .map(|&id| Some(id));
         let posed = PosedFrame {
             playback,
-            surfaces,
-            skinning: &skinning,
+            geometry,
+            skin: geometry.skinning.posed(&playback.shot, frame),
             frame,
-            pieces,
+            number,
+            items: pieces
+                .chain((!bars.triangles.is_empty()).then_some(None))
+                .collect(),
+            bars,
+            origin,
         };
         file_set.write(
             &numbered(path, playback.frame_label(number)).unwrap_or(path.to_owned()),
@@ -132,14 +141,24 @@ pub fn write_meshes(
 }
 
 impl PosedFrame<'_> {
-    fn piece(&self, id: PieceId) -> (Cow<'_, Surface>, Motion) {
-        let surface = &self.surfaces[id];
-        let deformed = self
-            .skinning
-            .deform(id, surface, &self.playback.shot, &self.frame);
+    /// An item's surface in its own axes, and its motion.
+    fn item(&self, piece: Option<PieceId>) -> (Cow<'_, Surface>, Motion) {
+        let Some(id) = piece else {
+            let position = self.origin;
+            return (
+                Cow::Borrowed(&self.bars),
+                Motion {
+                    position,
+                    ..Motion::default()
+                },
+            );
+        };
+        let surface = &self.geometry.surfaces[id];
+        let surface = (self.skin.deform(id, surface)).map_or(Cow::Borrowed(surface), Cow::Owned);
         (
-            deformed.map_or(Cow::Borrowed(surface), Cow::Owned),
-            self.playback.motion(&self.frame, id),
+            self.geometry
+                .shown(&self.playback.shot, surface, self.number),
+            self.playback.motion(self.frame, id),
         )
     }
 
@@ -150,36 +169,42 @@ impl PosedFrame<'_> {
         face_names: &[[String; 2]],
     ) -> io::Result<()> {
         let mut next = IndexOffsets::FIRST;
-        for batch in self.pieces.chunks(PIECES_PER_BATCH) {
-            let welds: Vec<_> = batch
-                .par_iter()
-                .map(|&id| weld(&self.surfaces[id]))
-                .collect();
-            let advance = |(point_of, firsts): &Weld| next.advance(firsts.len(), point_of.len());
-            let starts = Vec::from_iter(welds.iter().map(advance));
-            let print = |((&id, (point_of, firsts)), start): ((&PieceId, &Weld), IndexOffsets)| {
-                let (surface, motion) = self.piece(id);
-                let piece = &self.playback.shot.pieces[id];
-                let mut text = format!("o {}/{}\n", objects[piece.object as usize], piece.index);
-                // Writing to a string cannot fail.
-                for &vertex in firsts {
-                    let at = surface.positions[vertex as usize].as_dvec3();
-                    let DVec3 { x, y, z } = motion.of_part(at).position;
-                    let _ = writeln!(text, "v {x:.6} {y:.6} {z:.6}");
-                }
-                for (uv, normal) in surface.uvs.iter().zip(&surface.normals) {
-                    let Vec3 { x, y, z } = motion.rotation.as_quat() * *normal;
-                    let _ = writeln!(text, "vt {} {}\nvn {x:.4} {y:.4} {z:.4}", uv.x, uv.y);
-                }
-                push_faces(&mut text, &surface, point_of, start, face_names);
-                text
+        for batch in self.items.chunks(PIECES_PER_BATCH) {
+            let welded = |&item: &Option<PieceId>| {
+                let (surface, motion) = self.item(item);
+                (item, weld(&surface), surface, motion)
             };
-            let texts: Vec<String> = batch
-                .par_iter()
-                .zip(&welds)
-                .zip(starts)
-                .map(print)
-                .collect();
+            let items: Vec<_> = batch.par_iter().map(welded).collect();
+            let starts = Vec::from_iter(
+                items
+                    .iter()
+                    .map(|(_, weld, ..)| next.advance(weld.1.len(), weld.0.len())),
+            );
+            let texts = items.par_iter().zip(starts).map(
+                |((item, (point_of, firsts), surface, motion), start)| {
+                    let mut text = match item.map(|id| &self.playback.shot.pieces[id]) {
+                        Some(piece) => format!(
+                            "o {}/{}\n",
+                            objects[piece.object as usize],
+                            piece.name_in_object()
+                        ),
+                        None => "o bars\n".to_owned(),
+                    };
+                    // Writing to a string cannot fail.
+                    for &vertex in firsts {
+                        let at = surface.positions[vertex as usize].as_dvec3();
+                        let DVec3 { x, y, z } = motion.of_part(at).position;
+                        let _ = writeln!(text, "v {x:.6} {y:.6} {z:.6}");
+                    }
+                    for (uv, normal) in surface.uvs.iter().zip(&surface.normals) {
+                        let Vec3 { x, y, z } = motion.rotation.as_quat() * *normal;
+                        let _ = writeln!(text, "vt {} {}\nvn {x:.4} {y:.4} {z:.4}", uv.x, uv.y);
+                    }
+                    push_faces(&mut text, surface, point_of, start, face_names);
+                    text
+                },
+            );
+            let texts: Vec<String> = texts.collect();
             texts
                 .iter()
                 .try_for_each(|text| out.write_all(text.as_bytes()))?;
@@ -188,7 +213,7 @@ impl PosedFrame<'_> {
     }
 
     fn write_ply(&self, out: &mut impl Write) -> io::Result<()> {
-        let surfaces = || self.pieces.iter().map(|&id| (id, &self.surfaces[id]));
+        let surfaces = || self.items.iter().map(|&item| (item, self.item(item).0));
         let [vertices, faces] = surfaces().fold([0, 0], |[v, f], (_, surface)| {
             [v + surface.positions.len(), f + surface.triangles.len()]
         });
@@ -208,8 +233,8 @@ impl PosedFrame<'_> {
             out,
             "property list uchar uint vertex_indices\nproperty uint piece\nproperty uchar inner\nend_header\n"
         )?;
-        for &id in &self.pieces {
-            let (surface, motion) = self.piece(id);
+        for &item in &self.items {
+            let (surface, motion) = self.item(item);
             let mut colours = vec![[0; 3]; surface.positions.len()];
             for triangle in &surface.triangles {
                 let colour = self.playback.shot.header.materials[triangle.material as usize]
@@ -236,12 +261,12 @@ impl PosedFrame<'_> {
             }
         }
         let mut first = 0;
-        for (id, surface) in surfaces() {
+        for (item, surface) in surfaces() {
             for triangle in &surface.triangles {
                 let [a, b, c] = triangle.vertices.map(|vertex| first + vertex);
                 [
                     &[3],
-                    bytemuck::bytes_of(&[a, b, c, id.0]),
+                    bytemuck::bytes_of(&[a, b, c, item.map_or(u32::MAX, |id| id.0)]),
                     &[triangle.inner.into()],
                 ]
                 .iter()

@@ -14,7 +14,10 @@ use glam::{DVec3, Mat4, Vec2, Vec3};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{materials::gltf_material, playback::CameraSample};
+use super::{
+    materials::{TRANSMISSION, gltf_material},
+    playback::CameraSample,
+};
 use crate::{
     base::{
         error::{Error, Result},
@@ -88,11 +91,17 @@ impl<'a> Glb<'a> {
         self.add_node(json!({ "name": name, "translation": position }), surface)
     }
 
-    pub fn add_node(&mut self, mut node: Value, surface: &Surface) -> usize {
+    pub fn add_node(&mut self, node: Value, surface: &Surface) -> usize {
+        let node = self.with_mesh(node, surface);
+        self.add_root(&node)
+    }
+
+    /// Makes a node show a surface.
+    pub fn with_mesh(&mut self, mut node: Value, surface: &Surface) -> Value {
         if let Some(mesh) = self.mesh(&node["name"], surface, &[]) {
             node["mesh"] = mesh.into();
         }
-        self.add_root(&node)
+        node
     }
 
     /// Makes a scene of the roots so far. The first is the one that opens.
@@ -138,18 +147,19 @@ impl<'a> Glb<'a> {
         self.arrays.nodes.push(node)
     }
 
-    /// `inverse_bind` takes the world at rest into each joint's own coordinates.
+    /// The joints are some bones, and then children of those. `inverse_bind` takes the world at rest into each joint's own coordinates.
     pub fn add_skin(
         &mut self,
         surface: &Surface,
         skin_weights: &[SkinWeights],
-        joints: Vec<usize>,
+        [bones, children]: [Vec<usize>; 2],
         inverse_bind: &[Mat4],
     ) {
-        if joints.is_empty() {
+        if bones.is_empty() {
             return;
         }
-        self.add_root(&json!({ "name": "bones", "children": joints }));
+        self.add_root(&json!({ "name": "bones", "children": bones }));
+        let joints = [bones, children].concat();
         if let Some(mesh) = self.mesh(&json!("pieces"), surface, skin_weights) {
             let matrices = self.accessor(BufferView::Matrices, inverse_bind);
             let skin = self
@@ -227,6 +237,9 @@ impl<'a> Glb<'a> {
         let material = gltf_material(&materials[material_id as usize], inner, |image| {
             self.texture(image)
         });
+        if material.get("extensions").is_some() && self.arrays.extensions.count == 0 {
+            self.arrays.extensions.push(json!(TRANSMISSION));
+        }
         *self
             .material_of
             .entry((material_id, inner))

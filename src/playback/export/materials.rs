@@ -10,6 +10,9 @@ use crate::{
     model::RenderMaterial,
 };
 
+/// The glTF extension for glass.
+pub const TRANSMISSION: &str = "KHR_materials_transmission";
+
 /// Unique names for the outer and the inner faces of each material.
 pub fn material_names(
     materials: &[RenderMaterial],
@@ -37,15 +40,11 @@ pub fn write_library(
     for (material, [outer, inner]) in materials.iter().zip(names) {
         let pbr = &material.pbr;
         let colour_map = pbr.texture(TextureSlot::Colour).filter(|_| has_images);
-        let [red, green, blue] = colour_map.as_ref().map_or(material.colour, |_| pbr.tint);
+        let [red, green, blue] = colour_map
+            .as_ref()
+            .map_or(material.base_colour(false), |_| pbr.tint);
         writeln!(out, "\nnewmtl {outer}\nKd {red} {green} {blue}")?;
-        if !pbr.is_plain() {
-            writeln!(
-                out,
-                "Pr {}\nPm {}\nd {}",
-                pbr.roughness, pbr.metallic, pbr.opacity
-            )?;
-        }
+        write_finish(out, pbr)?;
         let normal_map = pbr.texture(TextureSlot::Normal).filter(|_| has_images);
         for (keyword, image) in [
             ("map_Kd", colour_map.clone()),
@@ -54,8 +53,28 @@ pub fn write_library(
         ] {
             image.map_or(Ok(()), |image| writeln!(out, "{keyword} {}", image.name()))?;
         }
-        let [red, green, blue] = material.inner_colour;
+        let [red, green, blue] = material.base_colour(true);
         writeln!(out, "\nnewmtl {inner}\nKd {red} {green} {blue}")?;
+        write_finish(out, &material.pbr_of(true))?;
+    }
+    Ok(())
+}
+
+fn write_finish(out: &mut impl Write, pbr: &PbrMaterial) -> io::Result<()> {
+    if !pbr.is_plain() {
+        writeln!(
+            out,
+            "Pr {}\nPm {}\nd {}",
+            pbr.roughness, pbr.metallic, pbr.opacity
+        )?;
+    }
+    if pbr.transmission > 0.0 {
+        writeln!(
+            out,
+            "Ni {}\nTf {1} {1} {1}",
+            RenderMaterial::IOR,
+            pbr.transmission
+        )?;
     }
     Ok(())
 }
@@ -75,15 +94,11 @@ pub fn gltf_material(
         let own = material.pbr.texture(map).filter(|_| !inner)?;
         Some(json!({ "index": texture(own)? }))
     });
-    let pbr = if inner {
-        &PbrMaterial::default()
-    } else {
-        &material.pbr
-    };
+    let pbr = material.pbr_of(inner);
     let [red, green, blue] = if maps[0].is_some() {
         pbr.tint
     } else {
-        material.colour_of(inner)
+        material.base_colour(inner)
     }
     .map(|value| value.clamp(0.0, 1.0));
     let mut json = json!({
@@ -105,6 +120,9 @@ pub fn gltf_material(
     normal
         .into_iter()
         .for_each(|map| json["normalTexture"] = map);
+    if pbr.transmission > 0.0 {
+        json["extensions"][TRANSMISSION] = json!({ "transmissionFactor": pbr.transmission });
+    }
     if pbr.opacity < 1.0 || pbr.has_holes {
         json["alphaMode"] = json!(if pbr.opacity < 1.0 { "BLEND" } else { "MASK" });
         json["doubleSided"] = json!(true);

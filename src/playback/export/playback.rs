@@ -11,8 +11,8 @@ use crate::{
         math::Motion,
     },
     cache::{Cache, Particles},
-    mesh::Surface,
-    model::{Camera, PieceId, Shot, Warp, frame::Frame},
+    model::{PieceId, Shot, Warp, frame::Frame},
+    playback::{bars::BarCurve, render_geometry::RenderGeometry},
 };
 
 /// The unit and up axis of an export.
@@ -30,6 +30,7 @@ pub enum Extra {
     Bonds,
     Joints,
     Camera,
+    Bars,
 }
 
 pub struct ExportOptions {
@@ -145,14 +146,23 @@ impl<'a> Playback<'a> {
         self.warp.map_or(vector, |_| self.space.axes() * vector)
     }
 
-    /// Converts the cache's surfaces.
-    pub fn surfaces(&self, mut surfaces: Vec<Surface>) -> Vec<Surface> {
+    /// Converts the cache's geometry, and drops the bars that are not exported.
+    pub fn geometry(&self, mut geometry: RenderGeometry) -> RenderGeometry {
+        let is_chosen =
+            |curve: &BarCurve| self.has(curve.host()) && curve.first_frame <= self.last_frame();
+        (geometry.bars.curves).retain(|curve| self.wants(Extra::Bars) && is_chosen(curve));
         if let Some(warp) = self.warp {
-            surfaces
-                .par_iter_mut()
+            (geometry.surfaces.par_iter_mut())
                 .for_each(|surface| *surface = warp.surface(surface, DVec3::ZERO));
+            geometry
+                .bars
+                .convert(&warp, self.space.metres_per_unit.recip());
         }
-        surfaces
+        geometry
+    }
+
+    pub fn last_frame(&self) -> u32 {
+        self.frames[self.frames.len() - 1]
     }
 
     /// Reads and converts a frame. Its breaks are left as the cache has them.
@@ -228,7 +238,7 @@ impl<'a> Playback<'a> {
                 self.vector(position),
                 DQuat::from_mat3(&self.space.axes()) * rotation,
             ),
-            field_of_view: path.map_or(Camera::FIELD_OF_VIEW, |path| path.field_of_view),
+            field_of_view: path.map_or(camera.field_of_view, |path| path.field_of_view),
             distance: camera.position.distance(camera.look_at) / self.space.metres_per_unit,
         })
     }

@@ -14,7 +14,7 @@ use crate::{
 };
 
 const COLUMNS: &str = "frame,id,name,part,layer,x,y,z,qx,qy,qz,qw,vx,vy,vz,wx,wy,wz,\
-                       mass,cluster,impulse_max,impulse_total,load,present";
+                       mass,cluster,impulse_max,impulse_total,load,present,parent";
 const ROWS_PER_TASK: usize = 256;
 
 pub fn write_points(playback: &Playback, path: &Path) -> Result<()> {
@@ -85,6 +85,7 @@ impl<'a> Table<'a> {
                 ],
             );
             text += if frame.is_present(id) { ",1" } else { ",0" };
+            text.extend([",", &text_cell(&self.shot.parent_name(piece))]);
             text += &attribute_cells(self.shot, PointKind::Pieces, Some(id.index()));
             text.push('\n');
         }

@@ -10,9 +10,9 @@ use super::{
 };
 use crate::{
     base::error::{Error, Result},
-    mesh::{Surface, SurfaceTriangle},
+    mesh::Surface,
     model::PieceId,
-    playback::skinning::Skinning,
+    playback::render_geometry::{Part, RenderGeometry},
 };
 
 /// glTF's joint indices have 16 bits.
@@ -20,7 +20,7 @@ const MAX_BONES: usize = 1 << 16;
 
 pub struct Skin<'a> {
     playback: &'a Playback<'a>,
-    skinning: &'a Skinning,
+    geometry: &'a RenderGeometry,
     pieces: Vec<PieceId>,
     /// Each bone is a pair `[owner, other]`: piece `other`, as the vertices of `owner` follow it.
     /// The two differ only where a joint between them breaks.
@@ -29,17 +29,20 @@ pub struct Skin<'a> {
 }
 
 impl<'a> Skin<'a> {
+    /// The pieces come with the number of their parts that will have bones of their own.
     pub fn new(
         playback: &'a Playback,
-        skinning: &'a Skinning,
-        pieces: Vec<PieceId>,
+        geometry: &'a RenderGeometry,
+        (pieces, later_parts): (Vec<PieceId>, usize),
         path: &Path,
     ) -> Result<Self> {
         let mut bones = Vec::from_iter(pieces.iter().map(|&id| [id; 2]));
         let mut bone_of = BTreeMap::from_iter(bones.iter().copied().zip(0..));
         // A broken joint stays broken, so the last frame shows all of them.
-        let last = playback.frame(playback.frames[playback.frames.len() - 1])?;
-        for (&owner, influences) in skinning
+        let last = playback.frame(playback.last_frame())?;
+        let last = geometry.skinning.posed(&playback.shot, &last);
+        for (&owner, influences) in geometry
+            .skinning
             .influences
             .iter()
             .filter(|entry| playback.has(*entry.0))
@@ -49,22 +52,22 @@ impl<'a> Skin<'a> {
                     let shared = bone_of
                         .get(&[other; 2])
                         .copied()
-                        .filter(|_| skinning.stand_in(owner, other, &last) == other);
+                        .filter(|_| last.stand_in(owner, other) == other);
                     bone_of.insert([owner, other], shared.unwrap_or(bones.len()));
                     bones.extend(shared.is_none().then_some([owner, other]));
                 }
             }
         }
-        if bones.len() > MAX_BONES {
+        if bones.len() + later_parts > MAX_BONES {
             let advice = format!(
                 "a glTF skin holds {MAX_BONES} bones, and this needs {}; export a .usdc with --layout rest, or choose fewer --layers",
-                bones.len()
+                bones.len() + later_parts
             );
             return Err(Error::in_file(path, advice));
         }
         Ok(Self {
             playback,
-            skinning,
+            geometry,
             pieces,
             bones,
             bone_of: bone_of
@@ -74,24 +77,20 @@ impl<'a> Skin<'a> {
         })
     }
 
-    /// Adds the mesh and its skin. `joints` are the nodes of the bones.
-    pub fn add_to(&self, glb: &mut Glb, joints: Vec<usize>, surfaces: &[Surface]) {
+    /// Adds the mesh and its skin. `joints` are the nodes of the bones. Each later part comes with its own node.
+    pub fn add_to(&self, glb: &mut Glb, joints: Vec<usize>, later_parts: &[(usize, Part)]) {
         let (mut whole, mut skin_weights) = (Surface::default(), Vec::new());
         let centre = |id: PieceId| self.playback.shot.pieces[id].rest_centre.as_vec3();
+        let rigid = |bone: u16| SkinWeights {
+            joints: [bone, 0, 0, 0],
+            weights: [1.0, 0.0, 0.0, 0.0],
+        };
         for &id in &self.pieces {
-            let (surface, first) = (&surfaces[id], whole.positions.len() as u32);
-            whole
-                .positions
-                .extend(surface.positions.iter().map(|at| centre(id) + at));
-            whole.normals.extend(&surface.normals);
-            whole.uvs.extend(&surface.uvs);
-            whole
-                .triangles
-                .extend(surface.triangles.iter().map(|triangle| SurfaceTriangle {
-                    vertices: triangle.vertices.map(|vertex| first + vertex),
-                    ..*triangle
-                }));
-            match self.skinning.influences.get(&id) {
+            whole.append(
+                &self.geometry.parts(&self.playback.shot, id)[0].surface,
+                centre(id),
+            );
+            match self.geometry.skinning.influences.get(&id) {
                 Some(influences) => {
                     skin_weights.extend(influences.iter().map(|four| SkinWeights {
                         joints: four.map(|(other, weight)| {
@@ -104,21 +103,18 @@ impl<'a> Skin<'a> {
                         weights: four.map(|influence| influence.1),
                     }))
                 }
-                None => skin_weights.resize(
-                    whole.positions.len(),
-                    SkinWeights {
-                        joints: [self.bone_of[&[id; 2]], 0, 0, 0],
-                        weights: [1.0, 0.0, 0.0, 0.0],
-                    },
-                ),
+                None => skin_weights.resize(whole.positions.len(), rigid(self.bone_of[&[id; 2]])),
             }
         }
-        let inverse_bind = Vec::from_iter(
-            self.bones
-                .iter()
-                .map(|&[_, other]| Mat4::from_translation(-centre(other))),
-        );
-        glb.add_skin(&whole, &skin_weights, joints, &inverse_bind);
+        for (bone, (_, part)) in (self.bones.len()..).zip(later_parts) {
+            whole.append(&part.surface, centre(part.piece));
+            skin_weights.resize(whole.positions.len(), rigid(bone as u16));
+        }
+        let carriers = (self.bones.iter().map(|bone| bone[1]))
+            .chain(later_parts.iter().map(|own| own.1.piece));
+        let inverse_bind = Vec::from_iter(carriers.map(|id| Mat4::from_translation(-centre(id))));
+        let children = later_parts.iter().map(|own| own.0).collect();
+        glb.add_skin(&whole, &skin_weights, [joints, children], &inverse_bind);
     }
 }
 
@@ -150,7 +146,8 @@ mod tests {
         let playback = Playback::new(&cache, options, &|| ()).unwrap();
         let path = folder.path().join("skin.glb");
 
-        let refusal = write_animation(&playback, &sample.surfaces, true, &path).unwrap_err();
+        let geometry = RenderGeometry::of(&cache).unwrap();
+        let refusal = write_animation(&playback, &geometry, true, &path).unwrap_err();
         assert!(matches!(refusal, Error::Input(_)));
         assert!(
             refusal
@@ -159,8 +156,13 @@ mod tests {
         );
         assert!(!path.exists());
 
-        let skinning = Skinning::default();
-        let full = Skin::new(&playback, &skinning, PieceId::all(65_536).collect(), &path).unwrap();
+        let full = Skin::new(
+            &playback,
+            &geometry,
+            (PieceId::all(65_536).collect(), 0),
+            &path,
+        )
+        .unwrap();
         assert_eq!(full.bone_of[&[PieceId(65_535); 2]], u16::MAX);
     }
 }

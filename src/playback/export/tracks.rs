@@ -9,7 +9,6 @@ use std::{
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Quat, Vec3};
-use rayon::prelude::*;
 
 use super::Playback;
 use crate::{
@@ -43,30 +42,22 @@ pub struct Tracks {
 }
 
 impl Tracks {
-    /// `state` gives a node's motion and whether it is present. The scratch file goes beside
+    /// `states` gives each node's motion in a frame, and whether it is present. The scratch file goes beside
     /// `path`.
     pub fn record(
         playback: &Playback,
         track_count: usize,
         path: &Path,
-        state: impl Fn(&Frame, usize) -> (Motion, bool) + Sync,
+        states: impl Fn(&Frame) -> Vec<(Motion, bool)>,
     ) -> Result<Self> {
         let mut file = scratch_beside(path)?;
         for &number in &playback.frames {
-            let frame = playback.frame(number)?;
-            let pose = |track: usize| {
-                let (motion, is_present) = state(&frame, track);
-                Pose {
-                    rotation: motion.rotation.as_quat(),
-                    position: motion.position.as_vec3(),
-                    presence: is_present.into(),
-                }
+            let pose = |(motion, is_present): (Motion, bool)| Pose {
+                rotation: motion.rotation.as_quat(),
+                position: motion.position.as_vec3(),
+                presence: is_present.into(),
             };
-            let poses: Vec<Pose> = (0..track_count)
-                .into_par_iter()
-                .with_min_len(1024)
-                .map(pose)
-                .collect();
+            let poses = Vec::from_iter(states(&playback.frame(number)?).into_iter().map(pose));
             file.write_all(bytemuck::cast_slice(&poses))
                 .map_err(|cause| Error::writing(path, cause))?;
             (playback.progress)();

@@ -1,5 +1,7 @@
 //! False colour: pieces coloured by what happens to them, and the legend of those colours.
 
+use std::{collections::BTreeSet, f32::consts::TAU};
+
 use glam::Vec3A;
 
 use super::{
@@ -11,7 +13,7 @@ use super::{
 use crate::{
     base::{error::Result, math::Random},
     cache::Cache,
-    model::{BodyId, PieceId, Shot, frame::Frame},
+    model::{BodyId, PieceId, RenderMaterial, Shot, frame::Frame},
 };
 
 /// Linear colours from zero to the top of the scale: blue, cyan, green, yellow, red.
@@ -35,6 +37,10 @@ pub enum Colouring {
     Speed,
     /// The sum of each piece's contact impulses in a frame, in newton seconds
     Impulse,
+    /// One colour for each part of the source files
+    Part,
+    /// One colour for each material of the source files
+    SourceMaterial,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +55,13 @@ impl ColourMap {
     /// match.
     pub fn new(colouring: Colouring, scale_max: Option<f32>, cache: &Cache) -> Result<Self> {
         let scale_max = match (colouring, scale_max) {
-            (Colouring::Material | Colouring::Cluster, _) => None,
+            (
+                Colouring::Material
+                | Colouring::Cluster
+                | Colouring::Part
+                | Colouring::SourceMaterial,
+                _,
+            ) => None,
             (_, Some(scale_max)) => Some(scale_max),
             (Colouring::Load, None) => Some(1.0),
             (_, None) => Some(
@@ -96,6 +108,9 @@ impl ColourMap {
             |&cluster: &BodyId| 0.35 + 0.33 * Random::new(cluster.0.into()).direction().as_vec3a();
         match (self.colouring, self.scale_max) {
             (Colouring::Cluster, _) => frame.cluster_of.iter().map(of_cluster).collect(),
+            (Colouring::Part, _) => (shot.pieces.iter())
+                .map(|piece| swatch(piece.part as usize))
+                .collect(),
             (_, Some(scale_max)) => self
                 .values(shot, frame)
                 .into_iter()
@@ -103,6 +118,43 @@ impl ColourMap {
                 .collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// The names that have a colour each, in the order of `swatch`.
+    fn names<'a>(&self, shot: &'a Shot) -> Vec<&'a str> {
+        match self.colouring {
+            Colouring::Part => shot.header.parts.iter().map(String::as_str).collect(),
+            Colouring::SourceMaterial => Vec::from_iter(BTreeSet::from_iter(
+                shot.header.materials.iter().map(|own| own.name.as_str()),
+            )),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Each part or source material, with its colour in sRGB.
+    pub fn key(&self, shot: &Shot) -> Vec<(String, [u8; 3])> {
+        let names = self.names(shot).into_iter().enumerate();
+        names
+            .map(|(index, name)| (name.to_owned(), tone_map(swatch(index))))
+            .collect()
+    }
+
+    /// The materials to draw with.
+    pub fn materials(&self, shot: &Shot) -> Vec<RenderMaterial> {
+        let names = self.names(shot);
+        let drawn = |own: &RenderMaterial| match self.colouring {
+            Colouring::Material => own.clone(),
+            Colouring::SourceMaterial => RenderMaterial::new(
+                &own.name,
+                swatch(names.partition_point(|&name| name < own.name.as_str())).into(),
+            ),
+            _ => RenderMaterial::new(&own.name, own.colour),
+        };
+        shot.header.materials.iter().map(drawn).collect()
+    }
+
+    pub fn is_false_colour(&self) -> bool {
+        self.colouring != Colouring::Material
     }
 
     /// Draws the colour ramp along the bottom edge, with the value at each end.
@@ -136,6 +188,13 @@ pub fn round_up(value: f32) -> f32 {
         .into_iter()
         .find(|&step| step >= value)
         .unwrap_or(value)
+}
+
+/// Hues a golden angle apart, so that any few differ clearly.
+fn swatch(index: usize) -> Vec3A {
+    let hue = (index as f64 * 0.381_966).fract() as f32;
+    let wave = (TAU * (hue - Vec3A::new(0.0, 1.0, 2.0) / 3.0)).map(f32::cos);
+    (0.5 + 0.42 * wave).powf(2.2) * [1.0, 0.55][index / 5 % 2]
 }
 
 fn ramp(fraction: f32) -> Vec3A {

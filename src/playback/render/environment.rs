@@ -2,6 +2,7 @@
 
 use glam::{DVec2, Vec2, Vec3A, Vec3Swizzles};
 
+use super::world::Hit;
 use crate::model::Camera;
 
 const SUN: Vec3A = Vec3A::new(1.05, 0.97, 0.84);
@@ -44,7 +45,7 @@ pub struct Radiance {
 impl Environment {
     pub fn new(camera: &Camera, has_ground: bool) -> Self {
         let camera_distance = camera.position.distance(camera.look_at);
-        let scale = camera_distance * (Camera::FIELD_OF_VIEW / 2.0).tan();
+        let scale = camera_distance * (camera.field_of_view / 2.0).tan();
         let grid = 10f64.powi((scale * 1.2).log10().floor() as i32);
         let right = (camera.rotation().as_quat() * Vec3A::X).normalize();
         let level = right * SUN_AZIMUTH.sin() + right.cross(Vec3A::Y) * SUN_AZIMUTH.cos();
@@ -100,6 +101,27 @@ impl Environment {
         }
     }
 
+    /// The light that a thin sheet of glass sends back, and its filter on the light behind. Its two sides reflect the sky
+    /// by Schlick's approximation (1994).
+    pub fn shade_glass(
+        &self,
+        hit: &Hit,
+        opacity: f32,
+        view_direction: Vec3A,
+        is_sunlit: bool,
+    ) -> [Vec3A; 2] {
+        let fresnel = 0.08 + 0.92 * (1.0 + hit.normal.dot(view_direction).min(0.0)).powi(5);
+        let mirrored = view_direction.reflect(hit.normal);
+        let sun = SUN * f32::from(is_sunlit);
+        let glint = sun * (30.0 * mirrored.dot(self.to_sun).max(0.0).powi(300));
+        let scattered = hit.colour * (SKY_LIGHT + sun * 0.8);
+        [
+            (self.sky(mirrored).emitted + glint) * fresnel
+                + scattered * (opacity * (1.0 - fresnel)),
+            hit.colour.powf(0.15) * ((1.0 - opacity) * (1.0 - fresnel)),
+        ]
+    }
+
     /// Shades a surface as Lambertian, with a faint highlight (Blinn 1977) that shows the form of
     /// dark objects.
     pub fn shade_surface(&self, colour: Vec3A, normal: Vec3A, view_direction: Vec3A) -> Radiance {
@@ -112,6 +134,17 @@ impl Environment {
             from_sun: (colour + highlight) * SUN * n_dot_l,
             from_sky: colour * ambient(normal) + ambient(view_direction.reflect(normal)) * fresnel,
             emitted: Vec3A::ZERO,
+        }
+    }
+}
+
+impl Radiance {
+    /// The light after a filter, with more that is not shadowed.
+    pub fn behind(self, filter: Vec3A, added: Vec3A) -> Self {
+        Self {
+            from_sun: self.from_sun * filter,
+            from_sky: self.from_sky * filter,
+            emitted: self.emitted * filter + added,
         }
     }
 }

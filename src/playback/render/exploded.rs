@@ -4,12 +4,7 @@ use std::path::Path;
 
 use glam::DVec3;
 
-use super::{
-    Settings, framing,
-    target::FramingTarget,
-    trace::Tracer,
-    world::{Shape, World},
-};
+use super::{Settings, framing, shape::Shape, target::FramingTarget, trace::Tracer, world::World};
 use crate::{
     base::error::Result,
     fracture::Fragment,
@@ -41,10 +36,10 @@ pub fn draw_exploded(
     let lift = DVec3::NEG_Y * Bounds::of(corners.clone()).min.y;
     let target = FramingTarget::still(corners.map(|at| at + lift).collect());
     let automatic = framing::frame(&target, settings.size.aspect());
-    let camera = Camera {
-        position: settings.position.map_or(automatic.position, |at| at + lift),
-        look_at: settings.look_at.map_or(automatic.look_at, |at| at + lift),
-    };
+    let camera = Camera::new(
+        settings.position.map_or(automatic.position, |at| at + lift),
+        settings.look_at.map_or(automatic.look_at, |at| at + lift),
+    );
     let shapes = Vec::from_iter(
         fragments
             .iter()

@@ -65,11 +65,7 @@ fn broad_side(points: &[DVec3]) -> DVec2 {
 
 /// The nearest camera that looks along `-back` and has all the points in view.
 fn fit(points: &[DVec3], centre: DVec3, back: DVec3, aspect: f64) -> Camera {
-    let rotation = Camera {
-        position: back,
-        look_at: DVec3::ZERO,
-    }
-    .rotation();
+    let rotation = Camera::new(back, DVec3::ZERO).rotation();
     let slopes = DVec2::new(aspect, 1.0) * (Camera::FIELD_OF_VIEW / 2.0).tan() * FILL;
     // Slide each side of the view in until it touches a point. The eye is where they meet.
     let (mut high, mut low, mut nearest) = (DVec2::MIN, DVec2::MAX, f64::MIN);
@@ -83,8 +79,5 @@ fn fit(points: &[DVec3], centre: DVec3, back: DVec3, aspect: f64) -> Camera {
         .max_element()
         .max(nearest * 1.2);
     let look_at = centre + rotation * ((high + low) / 2.0).extend(0.0);
-    Camera {
-        position: look_at + back * distance.max(1e-9),
-        look_at,
-    }
+    Camera::new(look_at + back * distance.max(1e-9), look_at)
 }

@@ -11,15 +11,21 @@ mod label;
 mod model_sheet;
 mod particles;
 mod picture;
+mod shape;
 mod sheet;
 mod target;
 #[cfg(test)]
 mod tests;
+mod texture;
 mod trace;
 mod video;
 mod world;
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use glam::DVec3;
 use rayon::prelude::*;
@@ -38,12 +44,14 @@ use crate::{
     cache::Cache,
     mesh::Surface,
     model::{Camera, CameraPath, PieceId, RenderMaterial},
-    playback::skinning::Skinning,
+    playback::{bars::Bars, cracks::Cracks, render_geometry::RenderGeometry, skinning::Skinning},
 };
 use picture::Picture;
+use shape::Shape;
 use target::FramingTarget;
+use texture::ColourTexture;
 use trace::Tracer;
-use world::{Shape, World};
+use world::{DeformedShapes, World};
 
 /// Camera rays per pixel in a contact sheet or a movie.
 pub const PREVIEW_SAMPLES: usize = 4;
@@ -55,6 +63,8 @@ pub struct Settings {
     /// This and `look_at` override the scene's camera, or the automatic one.
     pub position: Option<DVec3>,
     pub look_at: Option<DVec3>,
+    /// A focal length in millimetres, in place of the camera's.
+    pub lens: Option<f64>,
     pub colouring: Colouring,
     /// The value that is drawn red, if the colouring has a scale.
     pub scale_max: Option<f32>,
@@ -67,6 +77,7 @@ impl Settings {
             samples,
             position: None,
             look_at: None,
+            lens: None,
             colouring: Colouring::Material,
             scale_max: None,
         }
@@ -76,9 +87,12 @@ impl Settings {
 pub struct Renderer<'a> {
     pub camera: Camera,
     cache: &'a Cache,
-    /// One shape per piece, followed by one per emitter.
+    /// One shape per piece, one per emitter, and an empty one for the bars.
     shapes: Vec<Shape>,
     materials: Vec<RenderMaterial>,
+    textures: Vec<Option<Arc<ColourTexture>>>,
+    cracks: Cracks,
+    bars: Bars,
     skinning: Skinning,
     /// The rest surfaces of the skinned pieces.
     skinned_surfaces: Vec<(PieceId, Surface)>,
@@ -90,17 +104,23 @@ pub struct Renderer<'a> {
 
 impl<'a> Renderer<'a> {
     pub fn new(cache: &'a Cache, settings: &Settings) -> Result<Self> {
-        Self::with_surfaces(cache, cache.surfaces()?, settings)
+        Self::with_geometry(cache, RenderGeometry::of(cache)?, settings)
     }
 
-    /// A renderer that draws `surfaces` in place of the cache's own.
-    pub fn with_surfaces(
+    /// Textures are drawn only if the cache has loaded them.
+    pub fn with_geometry(
         cache: &'a Cache,
-        surfaces: Vec<Surface>,
+        geometry: RenderGeometry,
         settings: &Settings,
     ) -> Result<Self> {
+        let RenderGeometry {
+            surfaces,
+            cracks,
+            skinning,
+            bars,
+        } = geometry;
         let camera = choose_camera(cache, &surfaces, settings)?;
-        let skinning = Skinning::new(&cache.shot, &surfaces);
+        let colour_map = ColourMap::new(settings.colouring, settings.scale_max, cache)?;
         let skinned_surfaces = skinning
             .influences
             .keys()
@@ -108,7 +128,15 @@ impl<'a> Renderer<'a> {
             .collect();
         let mut shapes = Vec::from_iter(surfaces.into_iter().map(Shape::new));
         let (has_ground, extras) = (cache.shot.header.ground, &cache.shot.header.extras);
-        let mut materials = cache.shot.header.materials.clone();
+        let mut materials = colour_map.materials(&cache.shot);
+        let mut decoded = HashMap::new();
+        let textures = Vec::from_iter(materials.iter().map(|material| {
+            let image = material.pbr.colour_map.as_ref()?;
+            let known = decoded.entry(image.name.clone());
+            known
+                .or_insert_with(|| ColourTexture::decode(image).map(Arc::new))
+                .clone()
+        }));
         for emitter in &extras.emitters {
             shapes.push(Shape::new(particles::particle_surface(
                 emitter.kind,
@@ -116,8 +144,12 @@ impl<'a> Renderer<'a> {
             )));
             materials.push(RenderMaterial::new(&emitter.name, emitter.colour));
         }
+        shapes.push(Shape::new(Surface::default()));
         Ok(Self {
             materials,
+            textures,
+            cracks,
+            bars,
             skinning,
             skinned_surfaces,
             path: extras
@@ -125,7 +157,7 @@ impl<'a> Renderer<'a> {
                 .as_ref()
                 .filter(|_| settings.position.or(settings.look_at).is_none()),
             tracer: Tracer::new(&camera, has_ground, settings.size, settings.samples),
-            colour_map: ColourMap::new(settings.colouring, settings.scale_max, cache)?,
+            colour_map,
             camera,
             cache,
             shapes,
@@ -135,34 +167,31 @@ impl<'a> Renderer<'a> {
     pub fn picture(&self, number: u32) -> Result<Picture> {
         let (shot, origin) = (&self.cache.shot, self.camera.look_at);
         let (frame, particles) = (self.cache.frame(number)?, self.cache.particles(number)?);
+        let skin = self.skinning.posed(shot, &frame);
         let deform = |(id, surface): &(PieceId, Surface)| {
-            Some((
-                *id,
-                Shape::new(self.skinning.deform(*id, surface, shot, &frame)?),
-            ))
+            Some((*id, Shape::new(skin.deform(*id, surface)?)))
         };
-        let shapes = (
-            &self.shapes[..],
-            self.skinned_surfaces
-                .par_iter()
-                .filter_map(deform)
-                .collect(),
-        );
+        let mut deformed: DeformedShapes = self
+            .skinned_surfaces
+            .par_iter()
+            .filter_map(deform)
+            .collect();
+        let bars =
+            Some(self.bars.tubes(number, &frame, origin)).filter(|own| !own.triangles.is_empty());
+        deformed.extend(bars.map(|bars| (PieceId::new(self.shapes.len() - 1), Shape::new(bars))));
+        let shapes = (&self.shapes[..], deformed);
         let mut world = World::new(shot, &self.materials, shapes, &frame, &particles, origin);
         world.colours = self.colour_map.colours(shot, &frame);
+        (world.textures, world.cracks) = (&self.textures, Some((&self.cracks, number)));
         let mut tracer = self.tracer.clone();
         tracer.environment.translate_ground(frame.ground.as_vec3a());
         if let Some(path) = self.path
             && let Some((position, rotation)) = path.poses.get(number as usize)
         {
-            tracer.look_from(
-                (position - origin).as_vec3a(),
-                rotation.as_quat(),
-                path.field_of_view,
-            );
+            tracer.look_from((position - origin).as_vec3a(), rotation.as_quat());
         }
         let mut picture = tracer.trace(&world);
-        if world.colours.is_empty() {
+        if !self.colour_map.is_false_colour() {
             particles::draw_dust(
                 &mut picture,
                 &particles,
@@ -174,6 +203,11 @@ impl<'a> Renderer<'a> {
         }
         self.colour_map.draw_legend(&mut picture);
         Ok(picture)
+    }
+
+    /// Each part or source material that has a colour of its own, with that in sRGB.
+    pub fn colour_key(&self) -> Vec<(String, [u8; 3])> {
+        self.colour_map.key(&self.cache.shot)
     }
 
     /// The side of the ground's grid squares in metres, if it is to be captioned.
@@ -199,16 +233,20 @@ fn choose_camera(cache: &Cache, surfaces: &[Surface], settings: &Settings) -> Re
         settings.look_at,
         cache.shot.header.camera,
     ) {
-        (Some(position), Some(look_at), _) => Camera { position, look_at },
         (_, _, Some(camera)) => camera,
+        (Some(position), Some(look_at), _) => Camera::new(position, look_at),
         _ => framing::frame(
             &FramingTarget::find(cache, surfaces)?,
             settings.size.aspect(),
         ),
     };
+    let of_path = (cache.shot.header.extras.camera_path.as_ref()).map(|path| path.field_of_view);
     let camera = Camera {
         position: settings.position.unwrap_or(default.position),
         look_at: settings.look_at.unwrap_or(default.look_at),
+        field_of_view: (settings.lens.map(Camera::field_of_view_of))
+            .or(of_path)
+            .unwrap_or(default.field_of_view),
     };
     if camera.position == camera.look_at {
         let advice = "the camera stands on the point that it looks at; move one of the two";
@@ -228,7 +266,8 @@ fn evenly_spaced(frames: &[u32], count: usize) -> Vec<u32> {
 
 /// Writes a contact sheet into a cache's folder, and returns its path.
 pub fn write_contact_sheet(cache: &Path) -> Result<PathBuf> {
-    let cache = Cache::open(cache)?;
+    let mut cache = Cache::open(cache)?;
+    cache.load_textures()?;
     let frames = representative_frames(&cache)?;
     let grid = SheetLayout::new(frames.len(), None);
     let settings = Settings::new(grid.tile, PREVIEW_SAMPLES);

@@ -8,10 +8,11 @@ use super::{
     PREVIEW_SAMPLES, framing,
     label::{self, Corner},
     picture::{Picture, Size},
+    shape::Shape,
     sheet::{SheetLayout, assemble},
     target::FramingTarget,
     trace::Tracer,
-    world::{Shape, World},
+    world::World,
 };
 use crate::{
     base::error::Result,
@@ -53,17 +54,16 @@ impl ModelSheet {
                     .map(|at| at.y)
                     .fold(-self.clearance, f64::min);
             let target = FramingTarget::still(points.map(|at| at + lift).collect());
-            let Camera { position, look_at } = framing::frame(&target, size.aspect());
+            let Camera {
+                position, look_at, ..
+            } = framing::frame(&target, size.aspect());
             let back = (position - look_at)
                 .with_y(0.0)
                 .normalize_or(DVec3::Z)
                 .with_y(VIEW_SLOPE)
                 .normalize();
             (
-                Camera {
-                    position: look_at + back * 1.1 * position.distance(look_at),
-                    look_at,
-                },
+                Camera::new(look_at + back * 1.1 * position.distance(look_at), look_at),
                 lift,
             )
         });

@@ -144,7 +144,8 @@ fn distance_at(offset: Vec2, tracer: &Tracer, world: &World) -> f32 {
         .environment
         .distance_to_ground(tracer.eye, view_direction)
         .unwrap_or(FAR);
-    world
-        .closest_hit(tracer.eye, view_direction, ground)
+    tracer
+        .through_glass(world, view_direction, ground)
+        .0
         .map_or(ground, |hit| hit.distance)
 }

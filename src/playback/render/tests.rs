@@ -2,11 +2,8 @@ use glam::{DQuat, DVec3, Vec3A, Vec3Swizzles};
 use tempfile::tempdir;
 
 use super::{
-    Renderer, Settings, SheetLayout, Size, frame_delays,
-    picture::Picture,
-    representative_frames,
-    world::{Shape, World},
-    write_gif,
+    Renderer, Settings, SheetLayout, Size, frame_delays, picture::Picture, representative_frames,
+    shape::Shape, world::World, write_gif,
 };
 use crate::{
     base::math::Random,
@@ -118,10 +115,7 @@ fn rays_hit_nothing_in_an_empty_world() {
 #[test]
 fn a_cube_casts_a_shadow_darkens_its_foot_and_shows_its_inner_face() {
     let mut sample = Sample::cubes(1.0, &[&[DVec3::Y * 0.5]]);
-    let camera = Camera {
-        position: DVec3::new(3.0, 3.0, 3.0),
-        look_at: DVec3::Y * 0.5,
-    };
+    let camera = Camera::new(DVec3::new(3.0, 3.0, 3.0), DVec3::Y * 0.5);
     sample.shot.header.camera = Some(camera);
     sample.shot.header.materials[0].inner_colour = [0.65, 0.26, 0.13];
     let folder = tempdir().unwrap();

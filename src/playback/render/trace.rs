@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::{
     environment::{Environment, Radiance, tone_map},
     picture::{BAYER, Picture, Size},
-    world::World,
+    world::{Finish, Hit, World},
 };
 use crate::model::Camera;
 
@@ -28,6 +28,10 @@ const SUN_RADIUS: f32 = 2.2f32.to_radians();
 const OCCLUDED_AMBIENT: f32 = 0.16;
 /// A ray length that is enough for any shot, and can be multiplied without overflow.
 pub const FAR: f32 = 1e15;
+/// A ray starts this share of its distance from the camera away from the surface that it leaves.
+const RAY_OFFSET: f32 = 2e-5;
+/// The most see-through faces that a camera ray passes.
+const MAX_LAYERS: usize = 48;
 const GOLDEN: f32 = 0.618_034;
 
 #[derive(Clone)]
@@ -96,16 +100,15 @@ impl Tracer {
             size,
             eye: (camera.position - camera.look_at).as_vec3a(),
             rotation: Mat3A::from_quat(camera.rotation().as_quat()),
-            pixel_size: 2.0 * (Camera::FIELD_OF_VIEW / 2.0).tan() as f32 / size.height as f32,
+            pixel_size: 2.0 * (camera.field_of_view / 2.0).tan() as f32 / size.height as f32,
             passes: Vec::from_iter((0..passes).map(|pass| Pass::new(pass, passes, &environment))),
             environment,
         }
     }
 
     /// Moves the camera, and leaves the sun where it is.
-    pub fn look_from(&mut self, eye: Vec3A, rotation: glam::Quat, field_of_view: f64) {
+    pub fn look_from(&mut self, eye: Vec3A, rotation: glam::Quat) {
         (self.eye, self.rotation) = (eye, Mat3A::from_quat(rotation));
-        self.pixel_size = 2.0 * (field_of_view / 2.0).tan() as f32 / self.size.height as f32;
     }
 
     /// The world's origin must be the camera's look-at point.
@@ -155,23 +158,60 @@ impl Tracer {
         }
     }
 
+    /// The first opaque surface within a distance, and the filter and the light of the glass before it.
+    pub fn through_glass(
+        &self,
+        world: &World,
+        direction: Vec3A,
+        t_max: f32,
+    ) -> (Option<Hit>, [Vec3A; 2]) {
+        let (mut start, mut filter, mut added) = (0.0, Vec3A::ONE, Vec3A::ZERO);
+        for _ in 0..MAX_LAYERS {
+            let Some(mut hit) =
+                world.closest_hit(self.eye + direction * start, direction, t_max - start)
+            else {
+                break;
+            };
+            hit.distance += start;
+            start = hit.distance * (1.0 + RAY_OFFSET);
+            match hit.finish {
+                Finish::Opaque => return (Some(hit), [filter, added]),
+                Finish::Absent => {}
+                Finish::Clear(opacity) => {
+                    let is_sunlit = !world.is_occluded(
+                        self.eye + direction * hit.distance,
+                        self.environment.to_sun,
+                        FAR,
+                    );
+                    let [light, passed] = self
+                        .environment
+                        .shade_glass(&hit, opacity, direction, is_sunlit);
+                    (added, filter) = (added + filter * light, filter * passed);
+                }
+            }
+        }
+        (None, [filter, added])
+    }
+
     #[inline]
     fn trace_camera_ray(&self, world: &World, view_direction: Vec3A) -> Sample {
         let ground = self
             .environment
             .distance_to_ground(self.eye, view_direction);
-        let sample = |distance: f32, normal: Vec3A, radiance| Sample {
+        let (hit, [filter, added]) =
+            self.through_glass(world, view_direction, ground.unwrap_or(FAR));
+        let sample = |distance: f32, normal: Vec3A, radiance: Radiance| Sample {
             point: self.eye + view_direction * distance,
             normal,
             tolerance: distance * self.pixel_size,
-            radiance,
+            radiance: radiance.behind(filter, added),
         };
-        if let Some(hit) = world.closest_hit(self.eye, view_direction, ground.unwrap_or(FAR)) {
+        if let Some(hit) = hit {
             let radiance = self
                 .environment
                 .shade_surface(hit.colour, hit.normal, view_direction);
             let mut sample = sample(hit.distance, hit.normal, radiance);
-            sample.point += hit.face_normal * (hit.distance * 2e-5);
+            sample.point += hit.face_normal * (hit.distance * RAY_OFFSET);
             sample
         } else if let Some(distance) = ground {
             // A pixel's footprint stretches along the ray where that meets the ground at a slant.

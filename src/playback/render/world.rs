@@ -1,34 +1,25 @@
 //! One frame as a two-level BVH: a tree of instances, each of a shape with its own tree of
 //! triangles.
 
-use std::{collections::BTreeMap, sync::OnceLock};
+use std::{collections::BTreeMap, sync::Arc};
 
-use glam::{DQuat, DVec3, Mat3A, Vec3A, Vec4};
+use glam::{DQuat, DVec3, Mat3A, Vec2, Vec3A, Vec4};
 use rayon::prelude::*;
 
-use super::bvh::{Aabb, Bvh, Item, LeafPacking, Ray, nearest};
+use super::{
+    bvh::{Aabb, Bvh, Item, LeafPacking, Ray},
+    shape::{Shape, TriangleHit},
+    texture::ColourTexture,
+};
 use crate::{
     cache::{Particle, Particles},
-    mesh::Surface,
+    mesh::SurfaceTriangle,
     model::{PieceId, RenderMaterial, Shot, frame::Frame},
+    playback::cracks::Cracks,
 };
 
-/// Triangles overlap by this fraction of their size, so that no ray slips between two.
-const EDGE_TOLERANCE: f32 = 1e-4;
-
-/// A piece's surface. Its BVH is built when a ray first needs it, so buried pieces cost nothing.
-pub struct Shape {
-    surface: Surface,
-    tree: OnceLock<Bvh<TrianglePacket>>,
-}
-
-/// Four triangles, one per SIMD lane. Spare lanes have no area.
-#[derive(Default)]
-struct TrianglePacket {
-    corner: [Vec4; 3],
-    edges: [[Vec4; 3]; 2],
-    indices: [u32; 4],
-}
+/// The opacity of glass, from the dirt on it, and that of a crack, which scatters light.
+const GLASS_OPACITY: [f32; 2] = [0.1, 0.7];
 
 #[derive(Clone, Copy)]
 struct Instance {
@@ -37,6 +28,8 @@ struct Instance {
     position: Vec3A,
     /// The rotation and scale from world space to the piece's.
     to_local: Mat3A,
+    /// Whether it is all glass, and so casts no shadow.
+    is_clear: bool,
 }
 
 /// The geometry of one frame. Coordinates are relative to an origin near the action, where f32 is
@@ -44,11 +37,15 @@ struct Instance {
 pub struct World<'a> {
     materials: &'a [RenderMaterial],
     shapes: &'a [Shape],
-    /// The deformed shapes of skinned pieces, which replace their entries in `shapes`.
+    /// The shapes of skinned pieces and of the bars, which replace their entries in `shapes`.
     deformed: DeformedShapes,
     tree: Bvh<Instance>,
     /// Each piece's false colour. Empty if pieces keep their materials' colours.
     pub colours: Vec<Vec3A>,
+    /// Each material's colour map. The list may end early.
+    pub textures: &'a [Option<Arc<ColourTexture>>],
+    /// The cracks, and the number of this frame.
+    pub cracks: Option<(&'a Cracks, u32)>,
 }
 
 pub type DeformedShapes = BTreeMap<PieceId, Shape>;
@@ -58,129 +55,17 @@ pub struct Hit {
     pub face_normal: Vec3A,
     pub normal: Vec3A,
     pub colour: Vec3A,
+    pub finish: Finish,
 }
 
-#[derive(Clone, Copy)]
-struct TriangleHit {
-    distance: f32,
-    triangle: u32,
-    /// The barycentric weights of the second and third corner.
-    barycentrics: [f32; 2],
-}
-
-impl Shape {
-    pub fn new(surface: Surface) -> Self {
-        let mut shape = Self {
-            surface,
-            tree: OnceLock::new(),
-        };
-        if shape.is_open() {
-            shape.add_back_faces();
-        }
-        shape
-    }
-
-    /// Whether the surface has holes. A closed surface's area vectors sum to zero.
-    fn is_open(&self) -> bool {
-        let areas = (0..self.surface.triangles.len() as u32)
-            .map(|index| self.corners(index))
-            .map(|[a, b, c]| (b - a).cross(c - a));
-        areas.clone().sum::<Vec3A>().length() > 1e-3 * areas.map(Vec3A::length).sum::<f32>()
-    }
-
-    fn add_back_faces(&mut self) {
-        let Surface {
-            positions,
-            normals,
-            triangles,
-            ..
-        } = &mut self.surface;
-        let (vertices, fronts) = (positions.len(), triangles.len());
-        positions.extend_from_within(..);
-        normals.extend_from_within(..);
-        triangles.extend_from_within(..);
-        normals[vertices..]
-            .iter_mut()
-            .for_each(|normal| *normal = -*normal);
-        for back in &mut triangles[fronts..] {
-            back.vertices = [2, 1, 0].map(|corner| back.vertices[corner] + vertices as u32);
-        }
-    }
-
-    fn corners(&self, triangle: u32) -> [Vec3A; 3] {
-        let vertices = self.surface.triangles[triangle as usize].vertices;
-        vertices.map(|vertex| self.surface.positions[vertex as usize].into())
-    }
-
-    fn build_tree(&self) -> Bvh<TrianglePacket> {
-        let item = |index| Item {
-            bounds: Aabb::around(self.corners(index)),
-            index,
-        };
-        let mut items = Vec::from_iter((0..self.surface.triangles.len() as u32).map(item));
-        let packing = LeafPacking {
-            max_items: 4,
-            pack: &|items| self.pack(items),
-        };
-        Bvh::new(&mut items, &packing)
-    }
-
-    fn pack(&self, items: &[Item]) -> TrianglePacket {
-        let mut packed = TrianglePacket::default();
-        for (lane, item) in items.iter().enumerate() {
-            let [a, b, c] = self.corners(item.index);
-            packed.indices[lane] = item.index;
-            for axis in 0..3 {
-                packed.corner[axis][lane] = a[axis];
-                packed.edges[0][axis][lane] = (b - a)[axis];
-                packed.edges[1][axis][lane] = (c - a)[axis];
-            }
-        }
-        packed
-    }
-}
-
-impl TrianglePacket {
-    /// The ray-triangle test (Möller and Trumbore 1997). Back faces are culled: pieces are closed,
-    /// and a ray that starts a little inside one must get out.
-    #[inline]
-    fn intersect(&self, ray: &Ray, t_max: f32) -> Option<TriangleHit> {
-        let p_vector = cross(&ray.direction, &self.edges[1]);
-        let determinant = dot(&self.edges[0], &p_vector);
-        let offset = [0, 1, 2].map(|axis| ray.origin[axis] - self.corner[axis]);
-        let q_vector = cross(&offset, &self.edges[0]);
-        let (u, v) = (dot(&offset, &p_vector), dot(&ray.direction, &q_vector));
-        let scaled_t = dot(&self.edges[1], &q_vector);
-        let inside = u
-            .min(v)
-            .min(determinant - u - v)
-            .cmpge(determinant * -EDGE_TOLERANCE);
-        let ahead = scaled_t.cmpgt(Vec4::ZERO) & scaled_t.cmplt(determinant * t_max);
-        let hit_mask = (determinant.cmpgt(Vec4::ZERO) & inside & ahead).bitmask();
-        (hit_mask != 0).then(|| {
-            let distances = (scaled_t / determinant).to_array();
-            let lane = nearest(&distances, hit_mask);
-            TriangleHit {
-                distance: distances[lane],
-                triangle: self.indices[lane],
-                barycentrics: [u[lane] / determinant[lane], v[lane] / determinant[lane]],
-            }
-        })
-    }
-}
-
-#[inline]
-fn cross(a: &[Vec4; 3], b: &[Vec4; 3]) -> [Vec4; 3] {
-    [
-        a[1] * b[2] - a[2] * b[1],
-        a[2] * b[0] - a[0] * b[2],
-        a[0] * b[1] - a[1] * b[0],
-    ]
-}
-
-#[inline]
-fn dot(a: &[Vec4; 3], b: &[Vec4; 3]) -> Vec4 {
-    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+/// What a surface does to the light from behind it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Finish {
+    Opaque,
+    /// A hole in a texture, or a crack that has not opened.
+    Absent,
+    /// Glass with this opacity.
+    Clear(f32),
 }
 
 impl Instance {
@@ -189,12 +74,13 @@ impl Instance {
             piece,
             position: (position - origin).as_vec3a(),
             to_local: Mat3A::from_quat(rotation.as_quat().inverse()) / size,
+            is_clear: false,
         }
     }
 }
 
 impl<'a> World<'a> {
-    /// `shapes` has one shape per piece, followed by one per emitter. Dust's is empty.
+    /// `shapes` has one shape per piece, one per emitter, and one for the bars. Dust's is empty.
     pub fn new(
         shot: &Shot,
         materials: &'a [RenderMaterial],
@@ -229,11 +115,15 @@ impl<'a> World<'a> {
             .map(PieceId::new)
             .filter(is_visible)
             .map(piece);
+        let bars = PieceId::new(shapes.len() - 1);
+        let bars = (deformed.contains_key(&bars))
+            .then(|| Instance::new(bars.0, (origin, DQuat::IDENTITY), 1.0, origin));
         Self::of(
             materials,
             shapes,
             deformed,
             pieces
+                .chain(bars)
                 .chain(particles.list.par_iter().filter_map(particle_instance))
                 .collect(),
         )
@@ -260,8 +150,14 @@ impl<'a> World<'a> {
         materials: &'a [RenderMaterial],
         shapes: &'a [Shape],
         deformed: DeformedShapes,
-        instances: Vec<Instance>,
+        mut instances: Vec<Instance>,
     ) -> Self {
+        for instance in &mut instances {
+            let faces = &shapes[instance.piece as usize].surface.triangles;
+            let is_glass =
+                |face: &SurfaceTriangle| materials[face.material as usize].pbr.is_see_through();
+            instance.is_clear = !faces.is_empty() && faces.iter().all(is_glass);
+        }
         let item = |(index, instance): (usize, &Instance)| {
             let to_world = instance.to_local.inverse();
             let points = deformed
@@ -289,6 +185,8 @@ impl<'a> World<'a> {
             deformed,
             tree,
             colours: Vec::new(),
+            textures: &[],
+            cracks: None,
         }
     }
 
@@ -305,26 +203,25 @@ impl<'a> World<'a> {
         &self,
         (origin, direction): (Vec3A, Vec3A),
         mut t_max: f32,
+        skips_glass: bool,
         mut found: impl FnMut(&Instance, TriangleHit) -> f32,
     ) {
         let ray = Ray::new(origin, direction);
         self.tree
             .traverse(&ray, &mut t_max, &mut |instance, t_max| {
+                if skips_glass && instance.is_clear {
+                    return;
+                }
                 let shape = self.shape(instance.piece);
                 let start = instance.to_local * (origin - instance.position);
                 let ray = Ray::new(start, instance.to_local * direction);
-                let tree = shape.tree.get_or_init(|| shape.build_tree());
-                tree.traverse(&ray, t_max, &mut |triangles, t_max| {
-                    if let Some(hit) = triangles.intersect(&ray, *t_max) {
-                        *t_max = found(instance, hit);
-                    }
-                });
+                shape.traverse(&ray, t_max, |hit| found(instance, hit));
             });
     }
 
     pub fn is_occluded(&self, origin: Vec3A, direction: Vec3A, t_max: f32) -> bool {
         let mut blocked = false;
-        self.traverse((origin, direction), t_max, |_, _| {
+        self.traverse((origin, direction), t_max, true, |_, _| {
             blocked = true;
             -1.0
         });
@@ -333,7 +230,7 @@ impl<'a> World<'a> {
 
     pub fn closest_hit(&self, origin: Vec3A, direction: Vec3A, t_max: f32) -> Option<Hit> {
         let mut first = None;
-        self.traverse((origin, direction), t_max, |instance, hit| {
+        self.traverse((origin, direction), t_max, false, |instance, hit| {
             first = Some((instance.piece, instance.to_local, hit));
             hit.distance
         });
@@ -345,16 +242,46 @@ impl<'a> World<'a> {
         let normal_at = |vertex: u32| Vec3A::from(shape.surface.normals[vertex as usize]);
         let ([a, b, c], [u, v]) = (triangle.vertices.map(normal_at), hit.barycentrics);
         let normal = (a * (1.0 - u - v) + b * u + c * v).normalize_or(face_normal);
-        let material = &self.materials[triangle.material as usize];
+        let [a, b, c] = triangle
+            .vertices
+            .map(|vertex| shape.surface.uvs[vertex as usize]);
+        let (colour, finish) = match self.colours.get(piece as usize) {
+            Some(&colour) => (colour, Finish::Opaque),
+            None => self.look_of(triangle, a * (1.0 - u - v) + b * u + c * v),
+        };
         Some(Hit {
             distance: hit.distance,
             face_normal: (to_local.transpose() * face_normal).normalize(),
             normal: (to_local.transpose() * normal).normalize(),
-            colour: self
-                .colours
-                .get(piece as usize)
-                .copied()
-                .unwrap_or(material.colour_of(triangle.inner).into()),
+            colour,
+            finish,
         })
+    }
+
+    fn look_of(&self, face: &SurfaceTriangle, uv: Vec2) -> (Vec3A, Finish) {
+        let (material, texture) = (
+            &self.materials[face.material as usize],
+            self.textures.get(face.material as usize),
+        );
+        let texel = (texture.and_then(Option::as_ref).filter(|_| !face.inner))
+            .map(|texture| texture.at(uv));
+        let tinted = |texel: Vec4| Vec3A::from_vec4(texel) * Vec3A::from(material.pbr.tint);
+        let is_closed = || {
+            self.cracks
+                .is_some_and(|(cracks, number)| cracks.frame_of(face) > number)
+        };
+        let finish = match &material.pbr {
+            pbr if pbr.has_holes && texel.is_some_and(|texel| texel.w < 0.5) => Finish::Absent,
+            pbr if !pbr.is_see_through() => Finish::Opaque,
+            _ if is_closed() => Finish::Absent,
+            pbr => Finish::Clear(
+                (pbr.opacity * (1.0 - pbr.transmission))
+                    .max(GLASS_OPACITY[usize::from(face.inner)]),
+            ),
+        };
+        (
+            texel.map_or(material.colour_of(face.inner).into(), tinted),
+            finish,
+        )
     }
 }

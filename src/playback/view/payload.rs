@@ -18,7 +18,7 @@ use crate::{
     model::{Camera, ParticleKind, PieceId, PointKind, RenderMaterial},
     playback::{
         render::{ColourMap, Colouring, default_camera},
-        render_geometry::add_detail,
+        render_geometry::{DetailChoice, RenderGeometry},
         skinning::Skinning,
     },
 };
@@ -80,15 +80,19 @@ impl OpenShot {
     pub fn open(path: &Path) -> Result<Self> {
         let cache = Cache::open(path)?;
         let take = cache.identity();
-        let mut surfaces = cache.surfaces()?;
+        let surfaces = cache.surfaces()?;
         let camera = default_camera(&cache, &surfaces)?;
-        if surfaces.len() <= MAX_DETAILED_PIECES {
-            add_detail(&cache.shot, &mut surfaces, None)?;
-        }
+        let detail = match surfaces.len() <= MAX_DETAILED_PIECES {
+            true => DetailChoice::AsInScene,
+            false => DetailChoice::Off,
+        };
+        let RenderGeometry {
+            surfaces, skinning, ..
+        } = RenderGeometry::new(&cache, surfaces, detail)?;
         let breaks = Mutex::new((vec![u32::MAX; cache.shot.bonds.len()], 0));
         let sides = |material| [false, true].map(|inner| colour(material, inner, 1.0));
         Ok(Self {
-            skinning: Skinning::new(&cache.shot, &surfaces),
+            skinning,
             colours: cache.shot.header.materials.iter().map(sides).collect(),
             cache,
             take,
@@ -115,6 +119,7 @@ impl OpenShot {
             "layers": header.layers,
             "hasDebris": !header.extras.emitters.is_empty(),
             "eye": self.camera.position - self.camera.look_at,
+            "fieldOfView": self.camera.field_of_view,
             "floor": header.ground.then_some(-self.camera.look_at.y),
             "tops": { "speed": scale_max(Colouring::Speed), "impulse": scale_max(Colouring::Impulse), "load": 1 },
         })
@@ -227,12 +232,9 @@ impl OpenShot {
             .with_min_len(1024)
             .map(state)
             .collect();
-        let deform = |&id: &PieceId| {
-            Some(self.skinned_vertices(
-                id,
-                &self.skinning.deform(id, &self.surfaces[id], shot, &frame)?,
-            ))
-        };
+        let skin = self.skinning.posed(shot, &frame);
+        let deform =
+            |&id: &PieceId| Some(self.skinned_vertices(id, &skin.deform(id, &self.surfaces[id])?));
         let skinned = Vec::from_iter(self.skinning.influences.keys().filter_map(deform).flatten());
         let (particles, emitters, mut sprites) = (
             self.cache.particles(number)?,

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     base::{
         error::{Error, Result},
+        material::Material,
         math::{MassProperties, Random, outer},
     },
     mesh::soup::Mesh,
@@ -32,6 +33,10 @@ const MIN_LIMB_FREQUENCY_RATIO: f64 = 1.8;
 const BREAK_ANGLES: [f64; 2] = [0.25, 0.7];
 /// The shear strengths of a tree and of a pole, in pascals over the whole section.
 const SHEAR_STRENGTHS: [f64; 2] = [4e6, 2e6];
+/// The moment of a ductile pole's plastic hinge, over its yield force and radius. A thin tube buckles, and keeps a
+/// quarter of the 2/π of a round one.
+const TUBE_LEVER: f64 = 0.16;
+const TEARING_ANGLE: f64 = 2.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TreeKind {
@@ -63,7 +68,7 @@ impl Tree {
         &self,
         model: Option<Mesh>,
         transform: &DAffine3,
-        density: f64,
+        material: &Material,
         gravity: DVec3,
         mut random: Random,
     ) -> Result<(Multibody, Mesh)> {
@@ -85,10 +90,10 @@ impl Tree {
         let masses = Vec::from_iter(
             segments
                 .iter()
-                .map(|segment| self.mass_properties(segment, density)),
+                .map(|segment| self.mass_properties(segment, material.density)),
         );
         let mut multibody = Multibody {
-            joints: self.joints(&segments, &masses, gravity),
+            joints: self.joints(&segments, &masses, material, gravity),
             segments: segments.iter().map(|segment| segment.ends).collect(),
             drag_areas: segments.iter().map(drag_area).collect(),
             ..Multibody::default()
@@ -143,11 +148,13 @@ impl Tree {
     }
 
     /// Stiffness follows the fourth power of the radius, and is scaled to give the period by
-    /// Dunkerley's formula (1894), `1 / ω² = Σ inertia / stiffness`.
+    /// Dunkerley's formula (1894), `1 / ω² = Σ inertia / stiffness`. In a ductile pole, every other joint is a
+    /// plastic hinge in place of a spring.
     fn joints(
         &self,
         segments: &[Segment],
         masses: &[MassProperties],
+        material: &Material,
         gravity: DVec3,
     ) -> Vec<(Joint, crate::model::JointSet)> {
         let mut subtree = masses.to_vec();
@@ -175,8 +182,12 @@ impl Tree {
                     },
             );
         let omega_squared = omega * omega + toppling(0) / inertia(0);
+        let is_ductile = self.kind != TreeKind::Tree && material.elongation > 0.0;
+        let is_hinge =
+            |index: usize| is_ductile && index < self.segments && index.is_multiple_of(2);
         let modulus = omega_squared
             * (0..self.segments)
+                .filter(|&index| !is_hinge(index))
                 .map(|index| inertia(index) / section(index))
                 .sum::<f64>();
         let joint = |(index, segment): (usize, &Segment)| {
@@ -192,9 +203,14 @@ impl Tree {
             } else {
                 BREAK_ANGLES[1]
             };
-            let shear = SHEAR_STRENGTHS[usize::from(self.kind != TreeKind::Tree)]
-                * PI
-                * segment.radii[0].powi(2);
+            let area = PI * segment.radii[0].powi(2);
+            let (shear, break_angle) = match is_ductile {
+                true => (material.shear * POLE_FILL * area, TEARING_ANGLE),
+                false => (
+                    SHEAR_STRENGTHS[usize::from(self.kind != TreeKind::Tree)] * area,
+                    break_angle,
+                ),
+            };
             let shear = shear.max(50.0 * subtree[index].mass * gravity.length());
             let preload = arm(index).cross(gravity) * (-subtree[index].mass / stiffness);
             let joint = Joint {
@@ -204,15 +220,25 @@ impl Tree {
                 anchors: [segment.ends[0]; 2],
                 axis: (segment.ends[1] - segment.ends[0]).normalize(),
             };
-            let parameters = [
-                (JointParameter::Stiffness, stiffness),
-                (
-                    JointParameter::Damping,
-                    2.0 * self.damping * stiffness * omega / omega_squared,
-                ),
+            let plastic_moment =
+                material.tensile * POLE_FILL * area * TUBE_LEVER * segment.radii[0];
+            let mut parameters = match is_hinge(index) {
+                true => vec![(
+                    JointParameter::MotorStrength,
+                    (plastic_moment * self.strength).max(2.0 * toppling(index)),
+                )],
+                false => vec![
+                    (JointParameter::Stiffness, stiffness),
+                    (
+                        JointParameter::Damping,
+                        2.0 * self.damping * stiffness * omega / omega_squared,
+                    ),
+                ],
+            };
+            parameters.extend([
                 (JointParameter::BreakAngle, break_angle * self.strength),
                 (JointParameter::BreakForce, shear * self.strength),
-            ];
+            ]);
             (joint, joint_set(JointKind::Limb(preload), &parameters))
         };
         segments.iter().enumerate().map(joint).collect()

@@ -181,14 +181,25 @@ pub fn extents_overlap(a: [DVec2; 2], b: [DVec2; 2]) -> bool {
     (a[0].cmple(b[1]) & b[0].cmple(a[1])).all()
 }
 
-/// The exterior rings of the shapes offset by `distance`, with mitred corners.
-pub fn offset_outlines(rings: &[Ring], distance: f64) -> Vec<Ring> {
+/// The shapes offset by `distance`, with mitred corners.
+fn offset_regions(rings: &[Ring], distance: f64) -> Vec<Region> {
     let style = OutlineStyle::new(distance).line_join(LineJoin::Miter(0.5));
-    let shapes = arrays(rings)
-        .simplify_shape(FillRule::NonZero)
-        .outline(&style);
-    regions(shapes)
-        .into_iter()
+    regions(
+        arrays(rings)
+            .simplify_shape(FillRule::NonZero)
+            .outline(&style),
+    )
+}
+
+/// All rings of the offset shapes.
+pub fn offset_rings(rings: &[Ring], distance: f64) -> Vec<Ring> {
+    offset_regions(rings, distance).concat()
+}
+
+/// The exterior rings of the offset shapes.
+pub fn offset_outlines(rings: &[Ring], distance: f64) -> Vec<Ring> {
+    let regions = offset_regions(rings, distance).into_iter();
+    regions
         .filter_map(|region| region.into_iter().next())
         .collect()
 }

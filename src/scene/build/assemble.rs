@@ -19,10 +19,13 @@ use crate::{
     debris::Emitter,
     fracture::{Detail, Fracture},
     mesh::{PbrMaterial, SurfaceMaterial, read_mesh_with_textures},
-    model::{Header, HeaderExtras, Model, RenderMaterial, Shot, Wind},
-    playback::render_geometry,
+    model::{Cage, Header, HeaderExtras, Model, RenderMaterial, Shot, Wind},
+    playback::swapping,
     procedural::{rig::Multibody, structure::infill_joint},
 };
+
+/// Rusty steel, in linear RGB.
+const BAR_COLOUR: [f32; 3] = [0.09, 0.045, 0.03];
 
 pub struct BuiltScene {
     pub model: Model,
@@ -218,6 +221,23 @@ impl<'s> ModelBuilder<'s> {
             piece.label.detail = details[group];
             piece.surface = surface;
         }
+        self.add_cage(object, self.built.model.next_object() - 1)
+    }
+
+    fn add_cage(&mut self, object: &Object, number: u32) -> Result<()> {
+        let cage = object
+            .bars
+            .as_ref()
+            .map(|table| table.cage(object, number, &self.built.model));
+        if let Some(cage) = cage.transpose()?.flatten() {
+            let material = self.find_or_add(RenderMaterial::new("bars", BAR_COLOUR));
+            self.built
+                .shot
+                .header
+                .extras
+                .cages
+                .push(Cage { material, ..cage });
+        }
         Ok(())
     }
 
@@ -257,9 +277,8 @@ impl<'s> ModelBuilder<'s> {
         };
         let BuiltScene { model, shot, .. } = &mut self.built;
         let mut surfaces = model.take_surfaces();
-        let warning = read_mesh_with_textures(path, &self.scene.texture_folders).and_then(|mesh| {
-            render_geometry::swap_geometry(shot, &mut surfaces, number, mesh, *matching)
-        });
+        let warning = read_mesh_with_textures(path, &self.scene.texture_folders)
+            .and_then(|mesh| swapping::swap_geometry(shot, &mut surfaces, number, mesh, *matching));
         model.put_surfaces(surfaces);
         self.warn(
             object,
@@ -294,10 +313,12 @@ impl<'s> ModelBuilder<'s> {
     /// out.
     fn render_material(&mut self, physical: u32, source: &SurfaceMaterial) -> u32 {
         let (physical_name, physical) = &self.scene.materials[physical as usize];
-        let (material, materials) = (
-            RenderMaterial::of(source, physical_name, physical.colour),
-            &mut self.built.shot.header.materials,
-        );
+        let material = RenderMaterial::of(source, physical_name, physical.colour);
+        self.find_or_add(material.with_transmission(physical.transmission))
+    }
+
+    fn find_or_add(&mut self, material: RenderMaterial) -> u32 {
+        let materials = &mut self.built.shot.header.materials;
         *self
             .render_materials
             .entry(format!("{material:?}"))

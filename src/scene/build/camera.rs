@@ -20,6 +20,7 @@ pub enum CameraTable {
     Animated {
         path: PathBuf,
         name: Option<Reference>,
+        field_of_view: Option<f64>,
         table: Node,
     },
 }
@@ -36,6 +37,7 @@ impl CameraTable {
                 .place
                 .error("this names a camera in a `file`; give that file, or remove this key"));
         }
+        let field_of_view = keys.lens.map(Camera::field_of_view_of);
         let fault = match (
             keys.position.map(DVec3::from),
             keys.look_at.map(DVec3::from),
@@ -45,12 +47,17 @@ impl CameraTable {
                 return Ok(Self::Animated {
                     path,
                     name,
+                    field_of_view,
                     table: table.clone(),
                 });
             }
             (_, _, Some(_)) => "the `file` places the camera; remove position and look_at",
             (Some(position), Some(look_at), _) if position != look_at => {
-                return Ok(Self::Still(Camera { position, look_at }));
+                return Ok(Self::Still(Camera {
+                    position,
+                    look_at,
+                    field_of_view: field_of_view.unwrap_or(Camera::FIELD_OF_VIEW),
+                }));
             }
             (Some(_), Some(_), _) => "position and look_at are the same point; move one",
             _ => "give both position and look_at, or leave the camera out",
@@ -63,8 +70,13 @@ impl CameraTable {
         scene: &Scene,
         BuiltScene { model, shot, .. }: &mut BuiltScene,
     ) -> Result<()> {
-        let (path, wanted, table) = match self {
-            Self::Animated { path, name, table } => (path, name.as_ref(), table),
+        let (path, wanted, of_lens, table) = match self {
+            Self::Animated {
+                path,
+                name,
+                field_of_view,
+                table,
+            } => (path, name.as_ref(), field_of_view, table),
             Self::Still(camera) => {
                 shot.header.camera = Some(*camera);
                 return Ok(());
@@ -119,7 +131,12 @@ impl CameraTable {
             Bounds::of(model.pieces.iter().map(|piece| piece.mass.centre)).centre(),
         );
         let look_at = position + rotation * DVec3::NEG_Z * position.distance(centre).max(1e-3);
-        shot.header.camera = Some(Camera { position, look_at });
+        let field_of_view = of_lens.unwrap_or(field_of_view);
+        shot.header.camera = Some(Camera {
+            position,
+            look_at,
+            field_of_view,
+        });
         shot.header.extras.camera_path = Some(CameraPath {
             field_of_view,
             poses,

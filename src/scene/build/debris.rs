@@ -12,10 +12,13 @@ use crate::{
     base::{error::Result, math::Random},
     cache::Particle,
     debris::{Cause, Emitter, ImpulseMeasure},
-    model::{ParticleKind, ShotEmitter},
+    model::{Model, ParticleKind, PieceId, ShotEmitter},
 };
 
 const MAX_EMITTERS: usize = Particle::MAX_EMITTERS;
+/// The presets suit an object with the volume of a cube this many metres wide. They are scaled within these factors.
+const PRESET_SIZE: f64 = 4.0;
+const SCALES: [f64; 2] = [0.01, 5.0];
 
 #[derive(Debug)]
 pub struct DebrisTable {
@@ -25,8 +28,6 @@ pub struct DebrisTable {
     /// The layer in which the emitter makes rigid bodies. `None` makes particles.
     layer: Option<u32>,
     may_take_placed: bool,
-    /// Whether the table sets a colour. Otherwise its pieces give one.
-    has_colour: bool,
     table: Node,
 }
 
@@ -159,7 +160,6 @@ impl DebrisTable {
             selection: Selection::read_any(&keys.selection, table, context, true)?,
             layer,
             may_take_placed: !context.library.names.is_empty(),
-            has_colour: keys.colour.is_some(),
             table: table.clone(),
         };
         let fault = match debris.layer {
@@ -173,6 +173,38 @@ impl DebrisTable {
             _ => return Ok(debris),
         };
         Err(table.place_of("layer").error(fault))
+    }
+
+    /// Fits the keys that are left out to the size of what breaks: the cube root of an object's volume, as a mean over
+    /// the emitter's objects of several pieces, by their volumes.
+    fn scale_defaults(&self, emitter: &mut Emitter, model: &Model) {
+        let is_same_object =
+            |&a: &PieceId, &b: &PieceId| model.piece(a).object == model.piece(b).object;
+        let objects = emitter
+            .pieces
+            .chunk_by(is_same_object)
+            .filter(|own| own.len() > 1);
+        let volume = |own: &[PieceId]| own.iter().map(|&id| model.size_of(id).powi(3)).sum::<f64>();
+        let volumes = Vec::from_iter(objects.map(volume));
+        if volumes.is_empty() {
+            return;
+        }
+        let weighted: f64 = volumes.iter().map(|volume| volume * volume.cbrt()).sum();
+        let scale =
+            (weighted / volumes.iter().sum::<f64>() / PRESET_SIZE).clamp(SCALES[0], SCALES[1]);
+        emitter.size = emitter.size.map(|size| size * scale);
+        for (key, value, power) in [
+            ("per_area", &mut emitter.per_area, -2.0),
+            ("per_energy", &mut emitter.per_energy, -1.0),
+            ("growth", &mut emitter.growth, 1.0),
+            ("speed", &mut emitter.speed, 0.5),
+        ] {
+            *value *= if self.table.has(key) {
+                1.0
+            } else {
+                scale.powf(power)
+            };
+        }
     }
 
     pub fn apply(&self, built: &mut BuiltScene) -> Result<()> {
@@ -189,7 +221,11 @@ impl DebrisTable {
             pieces,
             ..self.emitter.clone()
         };
-        if !self.has_colour && emitter.appearance.kind != ParticleKind::Dust {
+        let is_scaled = self.layer.is_none() && emitter.appearance.kind != ParticleKind::Shards;
+        if is_scaled && !self.table.has("size") {
+            self.scale_defaults(&mut emitter, &built.model);
+        }
+        if !self.table.has("colour") && emitter.appearance.kind != ParticleKind::Dust {
             let mut counts = vec![0.0; built.model.materials.len()];
             emitter.pieces.iter().for_each(|&id| {
                 counts[built.model.origin_of(id) as usize] +=

@@ -183,6 +183,7 @@ impl Scene {
                 layer: piece.layer,
                 first_layer: piece.layer,
                 detail: piece.detail,
+                descent: None,
             },
             surface,
         }

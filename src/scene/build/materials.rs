@@ -151,6 +151,11 @@ fn changed(base: Material, keys: &data::Material) -> Material {
         fracture_energy: keys.fracture_energy.unwrap_or(base.fracture_energy),
         reinforcement: keys.reinforcement.unwrap_or(base.reinforcement),
         stretch: keys.stretch.unwrap_or(base.stretch),
+        elongation: keys.elongation.unwrap_or(base.elongation),
+        fragments: keys.fragments.unwrap_or(base.fragments),
         colour: keys.colour.map_or(base.colour, rgb),
+        transmission: keys
+            .transmission
+            .map_or(base.transmission, |share| share as f32),
     }
 }

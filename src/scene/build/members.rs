@@ -95,6 +95,10 @@ impl Object {
             layers.push(GroupBodies {
                 bodies: bodies.map_err(|cause| self.blame_mesh(cause))?,
                 is_fitted: false,
+                is_ductile: materials[group.material_group.material as usize]
+                    .1
+                    .elongation
+                    > 0.0,
             });
         }
         if layers.iter().all(|layer| layer.bodies.is_empty()) {
@@ -226,6 +230,7 @@ impl Object {
         Ok(GroupBodies {
             bodies: members.into_iter().map(named).collect(),
             is_fitted: true,
+            is_ductile: false,
         })
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     base::error::Result,
     fracture::Detail,
     mesh::repair::{Holes, RepairSettings},
-    playback::render_geometry::Matching,
+    playback::swapping::Matching,
     procedural::structure::Interior,
 };
 

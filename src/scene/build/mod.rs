@@ -7,6 +7,7 @@
 mod accelerogram;
 mod animation;
 mod assemble;
+mod bars;
 mod bonds;
 mod building;
 mod camera;
@@ -18,6 +19,7 @@ mod files;
 mod fissure;
 mod forces;
 mod fracture_settings;
+mod fragments;
 mod ground_cutouts;
 mod instancing;
 mod joints;
@@ -68,6 +70,7 @@ pub use assemble::BuiltScene;
 use direction::Directing;
 use document::{Node, Value};
 use files::SceneFiles;
+pub use fragments::CutLayer;
 use library::ElementLibrary;
 pub use library::ElementSource;
 use materials::Materials;
@@ -79,6 +82,8 @@ use shape::SHAPE_KEYS;
 pub use single_mesh::SingleMeshScene;
 
 const MAX_STEPS_PER_FRAME: f64 = 1e4;
+/// The most fragments that default budgets add up to, since each takes memory whether it is made or not.
+const MAX_DEFAULT_FRAGMENTS: usize = 40_000;
 /// The load that `strengthen = true` leaves on a bond, as a share of its strength. It leaves room
 /// for the unevenness of resting contacts.
 const STRENGTHENED_LOAD: f32 = 0.8;
@@ -101,7 +106,7 @@ pub struct Scene {
     /// Images are copied only from under these, and from under each model's own folder.
     texture_folders: Vec<PathBuf>,
     start_frame: i64,
-    seed: u64,
+    pub seed: u64,
     gravity: DVec3,
     /// The ground's index in `materials`.
     ground: Option<u32>,
@@ -285,7 +290,42 @@ impl Scene {
                 )));
             }
         }
+        for object in self
+            .objects
+            .iter()
+            .filter(|object| object.is_budget_given())
+        {
+            total += object.fragment_budget as u64;
+            if total > MAX_PIECES as u64 {
+                return Err(object.place("shatter").error(format!(
+                    "this may bring the scene to {total} pieces; ask for at most {MAX_PIECES} in all"
+                )));
+            }
+        }
         Ok(())
+    }
+
+    /// The most pieces that shattering may add to each object. Default budgets shrink so that the scene stays within
+    /// its limit, and within `MAX_DEFAULT_FRAGMENTS`.
+    pub fn fragment_budgets(&self) -> Vec<u32> {
+        let sum = |is_given: bool| -> usize {
+            let objects = self
+                .objects
+                .iter()
+                .filter(|own| own.is_budget_given() == is_given);
+            objects.map(|object| object.fragment_budget).sum()
+        };
+        let room =
+            (MAX_PIECES - self.pieces_asked_for() as usize - sum(true)).min(MAX_DEFAULT_FRAGMENTS);
+        let wanted = sum(false).max(room).max(1);
+        let budget = |object: &Object| match object.is_budget_given() {
+            true => object.fragment_budget,
+            false => object.fragment_budget * room / wanted,
+        };
+        self.objects
+            .iter()
+            .map(|object| budget(object) as u32)
+            .collect()
     }
 
     fn check_anchors_have_ground(&self) -> Result<()> {

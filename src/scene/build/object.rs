@@ -4,6 +4,7 @@ use glam::{DAffine3, DQuat, DVec3};
 
 use super::{
     animation::Release,
+    bars::BarsTable,
     data,
     data::limits::SCALE,
     document::{Node, Place},
@@ -24,6 +25,10 @@ use crate::{
     procedural::rig::{Chunks, Flex},
 };
 
+/// The default budget of `shatter`: so many fragments for each piece, within this range.
+const FRAGMENTS_PER_PIECE: usize = 2;
+const DEFAULT_FRAGMENTS: [usize; 2] = [500, 20_000];
+
 #[derive(Debug)]
 pub struct Object {
     pub name: String,
@@ -34,6 +39,9 @@ pub struct Object {
     pub rotation: DQuat,
     pub position: DVec3,
     pub fracture: FractureSettings,
+    /// The most pieces that shattering may add.
+    pub fragment_budget: usize,
+    pub bars: Option<BarsTable>,
     pub mesh_options: MeshOptions,
     pub behaviour: Behaviour,
     pub chunks: Option<Chunks>,
@@ -91,6 +99,8 @@ impl Object {
                 Some(keys) => space.fracture_settings(keys, table.at("fracture"))?,
                 None => FractureSettings::of(Kind::Whole, 1),
             },
+            fragment_budget: 0,
+            bars: None,
             mesh_options,
             behaviour: behaviour(keys, table, &shape, materials, transform.rotation)?,
             shape,
@@ -117,6 +127,15 @@ impl Object {
             table: table.clone(),
         };
         object.reconcile()?;
+        object.fragment_budget = object.fragment_budget(&keys.shatter)?;
+        let may_break = object.fracture.kind != Kind::Whole
+            || object.is_assembled()
+            || object.fragment_budget > 0;
+        let has_bars = may_break
+            && !is_framed
+            && object.behaviour.bonded
+            && object.mesh_options.render_mesh.is_none();
+        object.bars = BarsTable::read(&keys.bars, table.at("bars"), has_bars, files)?;
         Ok(object)
     }
 
@@ -158,7 +177,7 @@ impl Object {
             ObjectShape::Mesh(_) => &["hollow", "interior", "rule", "remesh"],
             ObjectShape::Rig(_) => &[
                 "fracture", "chunks", "bonds", "anchor", "flex", "rule", "hollow", "interior",
-                "remesh", "detail",
+                "remesh", "detail", "bars",
             ],
             ObjectShape::Building(_) => &["units", "up", "rule", "hollow", "interior", "remesh"],
             _ => &["units", "up", "rule"],
@@ -172,6 +191,40 @@ impl Object {
                 .error("this needs a `mesh` that is cut or can move; remove it")),
             None => Ok(()),
         }
+    }
+
+    fn fragment_budget(&self, keys: &Option<data::Toggle<data::Shatter>>) -> Result<usize> {
+        let obstacle = match self.shape {
+            ObjectShape::Rig(_) => Some("a rig has its own pieces"),
+            _ if self.behaviour.is_static => {
+                Some("an object that is fixed, or keyed and never released, cannot break")
+            }
+            _ if self.mesh_options.render_mesh.is_some() => {
+                Some("a `render_mesh` cannot be cut during a bake")
+            }
+            _ => None,
+        };
+        let by_default = matches!(self.shape, ObjectShape::Building(_)) && obstacle.is_none();
+        let Some(keys) = keys
+            .as_ref()
+            .unwrap_or(&data::Toggle::Flag(by_default))
+            .enabled()
+        else {
+            return Ok(0);
+        };
+        if let Some(obstacle) = obstacle {
+            return Err(self
+                .place("shatter")
+                .error(format!("{obstacle}; remove this")));
+        }
+        let [least, most] = DEFAULT_FRAGMENTS;
+        let default = (FRAGMENTS_PER_PIECE * self.pieces_asked_for() as usize).clamp(least, most);
+        Ok(keys.pieces.unwrap_or(default))
+    }
+
+    /// Whether the scene says how many pieces `shatter` may add.
+    pub fn is_budget_given(&self) -> bool {
+        self.table.at("shatter").has("pieces")
     }
 
     /// All materials that the object may be made of.

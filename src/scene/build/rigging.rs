@@ -12,7 +12,7 @@ use super::{
 use crate::{
     base::error::Result,
     model::{
-        Bond, BondId, IdRange, Joint, JointGroup, Model, PointKind, Shot, ShotBond, ShotJoint, Zone,
+        BondId, IdRange, Joint, JointGroup, Model, PointKind, Shot, ShotBond, ShotJoint, Zone,
     },
 };
 
@@ -91,7 +91,7 @@ impl Rigging {
 pub fn number_bonds(model: &mut Model, shot: &mut Shot) {
     let order = put_removed_bonds_last(model);
     let kept = model.bonds.iter().filter(|bond| !bond.broken);
-    shot.bonds = Vec::from_iter(kept.map(shot_bond)).into();
+    shot.bonds = Vec::from_iter(kept.map(ShotBond::of)).into();
     for attribute in shot
         .attributes
         .iter_mut()
@@ -119,16 +119,6 @@ fn put_removed_bonds_last(model: &mut Model) -> Vec<BondId> {
     let edits = std::mem::take(&mut model.bond_edits).into_iter();
     model.bond_edits = edits.map(|(old, edits)| (new_id[old], edits)).collect();
     order
-}
-
-fn shot_bond(bond: &Bond) -> ShotBond {
-    ShotBond {
-        piece: bond.piece,
-        other: bond.other,
-        centre: bond.centre,
-        normal: bond.normal.as_vec3(),
-        area: bond.area as f32,
-    }
 }
 
 pub fn shot_joint(group: u32, index: u32, joint: &Joint) -> ShotJoint {

@@ -50,7 +50,7 @@ impl BuiltScene {
                     part,
                     layer,
                     first_layer: layer,
-                    detail: None,
+                    ..PieceLabel::default()
                 },
                 surface,
             });

@@ -94,3 +94,5 @@ pub(super) fn within<T: Copy + Into<Value>>(range: RangeInclusive<T>) -> impl Fn
         }
     }
 }
+/// A focal length in millimetres.
+pub const LENS: RangeInclusive<f64> = 4.0..=2000.0;

@@ -33,7 +33,9 @@ pub use fracture::*;
 pub use keyframes::*;
 pub use layers::*;
 pub use library::*;
-use limits::{FRICTION, MATERIAL_STRENGTH, POSITION, REINFORCEMENT, SHARE, STRETCH, YOUNG, within};
+use limits::{
+    FRICTION, LENS, MATERIAL_STRENGTH, POSITION, REINFORCEMENT, SHARE, STRETCH, YOUNG, within,
+};
 pub use object::*;
 pub use rigging::*;
 pub use rigs::*;
@@ -239,6 +241,9 @@ pub struct Camera {
     /// The point in the middle of the picture.
     #[schemars(transform = within(POSITION))]
     pub look_at: Option<Vector>,
+    /// The focal length in millimetres, on a 16:9 film back 36 mm wide. Default: the `file`'s, or 27.8.
+    #[schemars(transform = within(LENS))]
+    pub lens: Option<f64>,
     /// A glTF file that gives the camera, with its animation and angle of view.
     pub file: Option<String>,
     /// The name of a camera in that file. Default: the first.
@@ -289,7 +294,16 @@ pub struct Material {
     /// The opening of a crack at which its reinforcing bars snap, in metres.
     #[schemars(transform = within(STRETCH))]
     pub stretch: Option<f64>,
+    /// The plastic strain at which the material tears. With more than 0, it yields at `reinforcement`
+    /// and keeps its bend.
+    #[schemars(transform = within(0.0..=10.0))]
+    pub elongation: Option<f64>,
+    /// What a piece shatters into.
+    pub fragments: Option<crate::base::material::FragmentShape>,
     /// Linear `[r, g, b]`, for surfaces whose mesh file gives no colour.
     #[schemars(transform = within(SHARE))]
     pub colour: Option<Vector>,
+    /// The share of light that passes through a surface: 1 for glass, and 0 for the others.
+    #[schemars(transform = within(SHARE))]
+    pub transmission: Option<f64>,
 }

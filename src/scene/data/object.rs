@@ -8,7 +8,8 @@ use super::{
     Names, OneOrList, OrFalse, OrTrue, Point, Pole, Polyline, Release, Toggle, Tree, Vector,
     VehicleOrType,
     limits::{
-        ANGLE, FRAME_SPAN, GAP, MAX_COPIES, POSITION, REPAIR_LENGTH, SCALE, SIZE, SPEED, within,
+        ANGLE, FRAME_SPAN, GAP, MAX_COPIES, MAX_PIECES, POSITION, REPAIR_LENGTH, SCALE, SIZE,
+        SPEED, within,
     },
 };
 
@@ -57,6 +58,12 @@ pub struct Object {
     pub up: Option<UpAxis>,
     /// How the object is cut. Default: one piece.
     pub fracture: Option<OrFalse<Box<Fracture>>>,
+    /// Cuts single pieces again during the bake, where they are overloaded. Default: `true` for a building,
+    /// else `false`.
+    pub shatter: Option<Toggle<Shatter>>,
+    /// Reinforcing bars that show where the concrete breaks. Default: `true` for a reinforced material, but `false` for
+    /// a building or with an `interior`.
+    pub bars: Option<Toggle<Bars>>,
     /// Rough inner faces and jagged cracks. Default: `false`.
     pub detail: Option<Toggle<Detail>>,
     /// Hollows a building's skin, and fits slabs, columns and a core inside. Default: `false`.
@@ -116,6 +123,8 @@ impl Default for Object {
             units: None,
             up: None,
             fracture: None,
+            shatter: None,
+            bars: None,
             detail: None,
             interior: None,
             repair: Repair::default(),
@@ -406,6 +415,34 @@ impl Default for Chunks {
             strength: 2.0,
         }
     }
+}
+
+/// An object's `shatter`. See `docs/shattering.md`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "shatter")]
+pub struct Shatter {
+    /// The most pieces that shattering may add. Default: twice the object's pieces, from 500 to 20,000.
+    #[schemars(transform = within(0..=MAX_PIECES))]
+    pub pieces: Option<usize>,
+}
+
+/// An object's `bars`. See `docs/reinforcement.md`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "bars")]
+pub struct Bars {
+    /// The greatest distance between bars, in metres. Default: 0.2, or more where that would give over 10 km of bar.
+    #[schemars(transform = within(0.01..=100.0))]
+    pub spacing: Option<f64>,
+    /// The concrete over a bar, in metres. Default: 0.03, or less in a thin member.
+    #[schemars(transform = within(0.0..=100.0))]
+    pub cover: Option<f64>,
+    /// The diameter of a bar, in metres. Default: a tenth of `spacing`, and at most 0.032.
+    #[schemars(transform = within(1e-4..=1.0))]
+    pub diameter: Option<f64>,
+    /// An OBJ file whose lines are the bars, in the coordinates of the object's own file. It replaces generated bars.
+    pub curves: Option<String>,
 }
 
 /// An object's `flex`. See `docs/directing.md`.

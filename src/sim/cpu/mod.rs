@@ -238,8 +238,25 @@ impl RigidSolver for CpuSolver {
     fn drop_proxy(&mut self, piece: PieceId) {
         if self.state.dropped_proxies.insert(piece) {
             let hull = self.swap_hull(piece);
-            self.state.collisions.forget_shape(hull as u32);
+            self.state.collisions.forget_shapes(&[hull as u32]);
         }
+    }
+
+    fn reshape(&mut self, model: &Model, pieces: &[PieceId]) -> Result<()> {
+        let (colliders, mut indices) = (Colliders::new(model), Vec::new());
+        for &piece in pieces {
+            let mass = model.piece(piece).mass.mass as f32;
+            for (part, index) in self.hulls.of_piece(piece).to_vec().into_iter().enumerate() {
+                let hull = &mut self.hulls.list[index as usize];
+                *hull = Hull::new(&colliders.get((piece, part)), (piece, mass), hull.number);
+                self.state.impulse_totals[index as usize] = ImpulseTotals::new(mass);
+                indices.push(index);
+            }
+        }
+        indices.sort_unstable();
+        self.state.collisions.forget_shapes(&indices);
+        self.core_hulls = CoreHulls::new(model);
+        Ok(())
     }
 
     fn set_exposures(&mut self, exposures: &[(BodyId, Option<Exposure>)]) -> Result<()> {

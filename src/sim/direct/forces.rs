@@ -132,7 +132,7 @@ impl<'a> StepInputs<'a> {
 
 impl Director {
     /// Breaks the bonds near the bursts that start in this step.
-    pub fn shatter_near_bursts(
+    pub fn break_near_bursts(
         inputs: StepInputs,
         breakage: &mut Breakage,
         rigid: &mut dyn RigidSolver,

@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     base::{error::Result, math::Motion},
-    model::{BodyId, Model, PieceId},
+    model::{BodyId, Lineage, Model, PieceId},
 };
 pub use activation::activate_struck;
 pub use cues::{AffineMotion, Cues, OpenSinks, keyed_tracks};
@@ -114,6 +114,23 @@ impl Director {
             past_velocities: BTreeMap::new(),
             was_bursting: false,
             last_cues: cues::LastCues::new(model),
+        }
+    }
+
+    /// Fragments are released when their parents would have been, and feel the same winds.
+    pub fn inherit(&mut self, made: &Lineage) {
+        let mut fragments: BTreeMap<PieceId, Vec<PieceId>> = BTreeMap::new();
+        for own in made.pieces.iter().filter(|own| own.id != own.parent) {
+            fragments.entry(own.parent).or_default().push(own.id);
+            self.exposures.inherit(own);
+        }
+        for list in [&mut self.timed, &mut self.waiting] {
+            let mut left = std::mem::take(list);
+            while let Some(piece) = left.pop() {
+                list.push(piece);
+                left.extend(fragments.get(&piece).into_iter().flatten());
+            }
+            list.reverse();
         }
     }
 

@@ -11,7 +11,7 @@ use super::Director;
 use crate::{
     base::{error::Result, math::Motion},
     model::{
-        BodyId, BondId, Model, PieceId,
+        BodyId, BondId, Lineage, Model, PieceId,
         frame::{Break, Frame, Presence},
     },
     sim::{
@@ -99,6 +99,18 @@ impl Replay {
             frame.clusters != self.later.clusters || frame.cluster_of != self.later.cluster_of;
         self.earlier = Some(std::mem::replace(&mut self.later, Arc::new(frame)));
         self.span = [self.span[1], time];
+    }
+
+    /// New fragments ride where their parents did.
+    pub fn inherit(&mut self, made: &Lineage) {
+        for (frame, time) in [self.earlier.as_mut(), Some(&mut self.later)]
+            .into_iter()
+            .zip(self.span)
+        {
+            frame
+                .into_iter()
+                .for_each(|frame| made.complete(Arc::make_mut(frame), 0, time));
+        }
     }
 
     /// Whether a frame has followed the one that the simulation began with.

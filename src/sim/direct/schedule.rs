@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{BondId, BondMaterial, Model, ZoneAction},
+    model::{BondId, BondMaterial, Lineage, Model, ZoneAction},
     sim::split::{breakage::Failures, clusters::Clusters},
 };
 
@@ -31,6 +31,15 @@ impl ZoneSchedule {
             clusters.set_bond_material(model, bond, schedule.bond_material(model, bond, 0.0));
         }
         schedule
+    }
+
+    pub fn inherit(&mut self, made: &Lineage) {
+        if self.strength_factors.is_empty() {
+            return;
+        }
+        for own in &made.bonds {
+            self.strength_factors[own.id] = own.parent.map_or(1.0, |id| self.strength_factors[id]);
+        }
     }
 
     /// Multiplies the strengths of some bonds for good.

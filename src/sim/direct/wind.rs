@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::StepInputs;
 use crate::{
     base::math::outer,
-    model::{BodyId, Model, PieceId, WindField},
+    model::{BodyId, Model, PieceId, PieceOrigin, WindField},
     sim::{
         rules::breaking::{WAKING_SHARE, WAKING_SHARE_OF_JOINTED},
         solve::ambient::{Air, Exposure},
@@ -48,6 +48,12 @@ impl Exposures {
             set_of: PieceId::all(pieces).map(set_of).collect(),
             wind_sets,
             sent_sizes: Vec::new(),
+        }
+    }
+
+    pub fn inherit(&mut self, fragment: &PieceOrigin) {
+        if !self.set_of.is_empty() {
+            self.set_of[fragment.id] = self.set_of[fragment.parent];
         }
     }
 

@@ -2,14 +2,61 @@
 
 use rayon::prelude::*;
 
-use super::{GpuSolver, ITEMS_PER_TASK, buffers, convert, kernels};
+use super::{
+    GpuSolver, ITEMS_PER_TASK, buffers, convert, hulls::PackedHulls, kernels, layout::Hull,
+};
 use crate::{
     base::error::Result,
-    model::{BodyId, PieceId},
-    sim::rigid::Body,
+    model::{BodyId, Model, PieceId},
+    sim::{collide::colliders::CoreHulls, rigid::Body, rules::NONE},
 };
 
+/// New records for some hulls, whose vertices and faces are on the device already.
+pub struct HullEdits {
+    indices: Vec<u32>,
+    hulls: Vec<Hull>,
+}
+
 impl GpuSolver {
+    /// Appends some pieces' new vertices and faces. Nothing reads those until `put_hulls`, so no gate need hold them back.
+    pub(super) fn pack_reshaped(&mut self, model: &Model, pieces: &[PieceId]) -> Result<HullEdits> {
+        let packed = PackedHulls::of_pieces(model, pieces, self.settings.origin, self.shapes_end);
+        if (packed.lengths(0).iter()).any(|&(buffer, length)| length > self.compute.length(buffer))
+        {
+            self.settle()?;
+            for (buffer, length) in packed.lengths(2 * model.unused_spares().len()) {
+                self.compute.grow(buffer, length)?;
+            }
+        }
+        packed.upload_shapes(&mut self.compute);
+        (self.shapes_end, self.core_hulls) = (packed.end(), CoreHulls::new(model));
+        self.piece_masses = model
+            .pieces
+            .iter()
+            .map(|own| own.mass.mass as f32)
+            .collect();
+        let first = |id: u32| self.hull_pieces.partition_point(|own| own.0 < id) as u32;
+        Ok(HullEdits {
+            indices: pieces
+                .iter()
+                .flat_map(|id| first(id.0)..first(id.0 + 1))
+                .collect(),
+            hulls: packed.hulls,
+        })
+    }
+
+    pub(super) fn put_hulls(&mut self, edits: &HullEdits) -> Result<()> {
+        self.outdate_contacts();
+        self.compute.stage("edits");
+        (self.compute).run_with(
+            kernels::edit::forget_shape,
+            self.state.old_contacts,
+            [NONE, 0, 0],
+        );
+        self.compute
+            .scatter(buffers::hulls, &edits.indices, &edits.hulls)
+    }
+
     /// Each body comes with its pieces, if those have changed.
     pub(super) fn put_bodies(&mut self, bodies: &[(&Body, Option<&[PieceId]>)]) -> Result<()> {
         if bodies.is_empty() {

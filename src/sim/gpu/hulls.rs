@@ -11,12 +11,14 @@ use super::{
     layout::{self, COARSE_ONE, PACKED_ONE},
 };
 use crate::{
-    base::error::Result,
     gpu::{AnyBuffer, Compute},
     mesh::ColliderTriangle,
     model::{Model, PieceId},
     sim::collide::colliders::{Collider, Colliders},
 };
+
+/// The vertices and faces that each spare piece has room for, with its share of an heir's.
+const TYPICAL_VERTICES: usize = 24;
 
 #[derive(Default)]
 pub struct PackedHulls {
@@ -28,6 +30,8 @@ pub struct PackedHulls {
     vertex_faces: Vec<u64>,
     face_normals: Vec<[u32; 2]>,
     face_corners: Vec<[u32; 2]>,
+    /// The numbers of vertices and faces that are on the device before these.
+    start: [usize; 2],
 }
 
 /// The two hulls of a piece that has a proxy.
@@ -61,10 +65,41 @@ impl PackedHulls {
         packed
     }
 
-    pub fn lengths(&self) -> [(AnyBuffer, usize); 6] {
-        let (vertices, faces) = (self.vertices.len(), self.face_normals.len());
+    /// The hulls of some pieces, whose vertices and faces are to follow so many.
+    pub fn of_pieces(model: &Model, pieces: &[PieceId], origin: DVec3, start: [usize; 2]) -> Self {
+        let (mut packed, colliders) = (
+            Self {
+                start,
+                ..Self::default()
+            },
+            Colliders::new(model),
+        );
+        for &id in pieces {
+            let piece = model.piece(id);
+            for part in 0..piece.shape.parts().count() {
+                let hull = packed.pack(
+                    &colliders.get((id, part)),
+                    (id, piece.mass.mass as f32),
+                    origin,
+                );
+                packed.hulls.push(hull);
+            }
+        }
+        packed
+    }
+
+    /// The numbers of vertices and faces up to the end of these.
+    pub fn end(&self) -> [usize; 2] {
         [
-            (buffers::hulls.untyped(), self.hulls.len()),
+            self.start[0] + self.vertices.len(),
+            self.start[1] + self.face_normals.len(),
+        ]
+    }
+
+    /// The lengths of the buffers of vertices and faces, with room for so many more hulls of a typical size.
+    pub fn lengths(&self, spare_hulls: usize) -> [(AnyBuffer, usize); 5] {
+        let [vertices, faces] = self.end().map(|end| end + TYPICAL_VERTICES * spare_hulls);
+        [
             (buffers::vertices.untyped(), vertices),
             (buffers::coarse_vertices.untyped(), vertices / 4),
             (buffers::vertex_faces.untyped(), vertices),
@@ -73,13 +108,18 @@ impl PackedHulls {
         ]
     }
 
-    pub fn upload(&self, compute: &mut Compute) -> Result<()> {
-        compute.write(buffers::hulls, &self.hulls)?;
-        compute.write(buffers::vertices, &self.vertices)?;
-        compute.write(buffers::coarse_vertices, self.coarse_vertices.as_chunks().0)?;
-        compute.write(buffers::vertex_faces, &self.vertex_faces)?;
-        compute.write(buffers::face_normals, &self.face_normals)?;
-        compute.write(buffers::face_corners, &self.face_corners)
+    /// Writes the vertices and faces, for which there must be room.
+    pub fn upload_shapes(&self, compute: &mut Compute) {
+        let [vertex, face] = self.start;
+        compute.write_at(buffers::vertices, vertex, &self.vertices);
+        compute.write_at(
+            buffers::coarse_vertices,
+            vertex / 4,
+            self.coarse_vertices.as_chunks().0,
+        );
+        compute.write_at(buffers::vertex_faces, vertex, &self.vertex_faces);
+        compute.write_at(buffers::face_normals, face, &self.face_normals);
+        compute.write_at(buffers::face_corners, face, &self.face_corners);
     }
 
     /// Adds a collider's vertices and faces, and returns its record.
@@ -98,9 +138,9 @@ impl PackedHulls {
             convex_radius: collider.convex_radius,
             core: collider.core,
             inner_radius: collider.inner_radius,
-            first_vertex: self.vertices.len() as u32,
+            first_vertex: (self.start[0] + self.vertices.len()) as u32,
             vertex_count: collider.vertices.len() as u32,
-            first_face: self.face_normals.len() as u32,
+            first_face: (self.start[1] + self.face_normals.len()) as u32,
             face_count: collider.faces.len() as u32,
             piece: piece.0,
             piece_mass,

@@ -77,6 +77,8 @@ pub struct GpuSolver {
     core_hulls: CoreHulls,
     hull_pieces: Vec<PieceId>,
     piece_masses: Arc<[f32]>,
+    /// The numbers of vertices and faces on the device.
+    shapes_end: [usize; 2],
     proxied: BTreeMap<PieceId, hulls::Proxied>,
     dropped_proxies: BTreeSet<PieceId>,
     /// Whether any material has restitution.
@@ -144,8 +146,12 @@ impl GpuSolver {
         let estimated = memory::estimated(packed.hulls.iter().filter(is_dynamic).count());
         let resident = resident::likely_lengths(model, device, &compute);
         let breaking = resident.clone().unwrap_or_default();
-        compute.check_room(&[&fixed, &estimated, &breaking, &packed.lengths()[..]].concat())?;
-        packed.upload(&mut compute)?;
+        let mut shapes = packed.lengths(model.unused_spares().len()).to_vec();
+        shapes.push((buffers::hulls.untyped(), packed.hulls.len()));
+        compute.check_room(&[&fixed[..], &estimated, &breaking, &shapes].concat())?;
+        (shapes.iter()).try_for_each(|&(buffer, length)| compute.reserve(buffer, length))?;
+        compute.write(buffers::hulls, &packed.hulls)?;
+        packed.upload_shapes(&mut compute);
         let mut solver = Self {
             resident: (resident.map(|_| Resident::new(model, &mut compute))).transpose()?,
             compute,
@@ -164,6 +170,7 @@ impl GpuSolver {
                 .collect(),
             piece_masses: model.pieces.iter().map(|p| p.mass.mass as f32).collect(),
             has_restitution: packed.hulls.iter().any(|hull| hull.restitution > 0.0),
+            shapes_end: packed.end(),
             proxied: packed.proxied,
             dropped_proxies: BTreeSet::new(),
             state: HostState {
@@ -245,6 +252,12 @@ impl RigidSolver for GpuSolver {
             self.write_hull_of(piece);
             self.forget_shape(piece);
         }
+    }
+
+    fn reshape(&mut self, model: &Model, pieces: &[PieceId]) -> Result<()> {
+        self.settle()?;
+        let edits = self.pack_reshaped(model, pieces)?;
+        self.put_hulls(&edits)
     }
 
     fn set_exposures(&mut self, exposures: &[(BodyId, Option<Exposure>)]) -> Result<()> {

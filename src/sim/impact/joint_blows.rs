@@ -17,12 +17,12 @@ pub struct StopOutcome {
 }
 
 pub struct JointBlows<'a> {
-    solver: &'a ImpactSolver<'a>,
+    solver: &'a ImpactSolver,
     blows: BTreeMap<JointId, JointBlow>,
 }
 
 impl<'a> JointBlows<'a> {
-    pub fn new(solver: &'a ImpactSolver<'a>) -> Self {
+    pub fn new(solver: &'a ImpactSolver) -> Self {
         Self {
             solver,
             blows: BTreeMap::new(),

@@ -46,8 +46,7 @@ pub use state::ImpactState;
 /// Work on fewer pieces, bonds or contacts is not worth a thread.
 const ITEMS_PER_TASK: usize = 512;
 
-pub struct ImpactSolver<'m> {
-    model: &'m Model,
+pub struct ImpactSolver {
     parameters: LatticeParameters,
     places: Places,
     stops: JointStops,
@@ -68,10 +67,9 @@ pub struct ImpactContext<'a> {
     pub sustained: &'a StressSolver,
 }
 
-impl<'m> ImpactSolver<'m> {
-    pub fn new(model: &'m Model, clusters: &Clusters, settings: Settings) -> Self {
+impl ImpactSolver {
+    pub fn new(model: &Model, clusters: &Clusters, settings: Settings) -> Self {
         Self {
-            model,
             parameters: LatticeParameters::new(model, clusters),
             places: Places::new(model),
             stops: JointStops::new(model, clusters),
@@ -94,7 +92,7 @@ impl<'m> ImpactSolver<'m> {
             Some(blows) => (blows, self.stop_contacts(joints, breakage, rigid)?),
             None => Default::default(),
         };
-        let context = self.context(state, sustained, breakage.clusters);
+        let context = self.context(breakage.model, state, sustained, breakage.clusters);
         let solved = self.solve(&context, context.islands(blows, stops, rigid)?);
         let mut write_back = WriteBack::new(state, breakage, self);
         if !solved.is_empty() {
@@ -130,7 +128,7 @@ impl<'m> ImpactSolver<'m> {
     ) -> Result<Vec<Contact>> {
         (self.stops).contacts(
             (joints, breakage.time),
-            self.model,
+            breakage.model,
             breakage.clusters,
             rigid,
         )
@@ -138,12 +136,13 @@ impl<'m> ImpactSolver<'m> {
 
     pub fn context<'a>(
         &'a self,
+        model: &'a Model,
         state: &'a ImpactState,
         sustained: &'a StressSolver,
         clusters: &'a Clusters,
     ) -> ImpactContext<'a> {
         ImpactContext {
-            model: self.model,
+            model,
             parameters: &self.parameters,
             stops: &self.stops,
             settings: &self.settings,

@@ -80,12 +80,16 @@ impl LatticeParameters {
         };
         parameters.typical_toughness = median(bonded().map(toughness)).unwrap_or(f64::INFINITY);
         let objects = model.pieces.iter().map(|piece| piece.object + 1).max();
-        let mut steps = vec![Vec::new(); objects.unwrap_or(0) as usize];
-        for piece in bonded() {
-            steps[model.piece(piece).object as usize]
-                .push(f64::from(parameters.stable_steps[piece]));
+        // Fragments count only in an object that has nothing else, or a few would slow all of it down.
+        let mut steps = vec![[Vec::new(), Vec::new()]; objects.unwrap_or(0) as usize];
+        for id in bonded() {
+            let piece = model.piece(id);
+            steps[piece.object as usize][usize::from(piece.label.descent.is_some())]
+                .push(f64::from(parameters.stable_steps[id]));
         }
-        let middle = |steps| median(steps).unwrap_or(f64::INFINITY) as f32;
+        let middle = |[whole, cut]: [Vec<f64>; 2]| {
+            median(whole).or(median(cut)).unwrap_or(f64::INFINITY) as f32
+        };
         parameters.object_steps = steps.into_iter().map(middle).collect();
         parameters.supports = parameters.supports(model, clusters);
         parameters

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{BondId, PieceId},
+    model::{BondId, Lineage, PieceId, PieceOrigin},
     sim::{rigid::Contact, solve::stops::StopId, spatial::SpatialVector, stress::bond_law::Stress},
 };
 
@@ -55,6 +55,19 @@ impl Contact {
 }
 
 impl ImpactState {
+    pub fn inherit(&mut self, made: &Lineage) {
+        let ringing = &mut self.ringing.velocities;
+        let of_parent = |own: &PieceOrigin| {
+            let row = ringing
+                .binary_search_by_key(&own.parent, |entry| entry.0)
+                .ok()?;
+            (own.id != own.parent).then_some((own.id, ringing[row].1))
+        };
+        let inherited = Vec::from_iter(made.pieces.iter().filter_map(of_parent));
+        ringing.extend(inherited);
+        ringing.sort_unstable_by_key(|entry| entry.0);
+    }
+
     pub(super) fn softening_of(&self, bond: BondId) -> f32 {
         self.softening.get(bond.index()).copied().unwrap_or(0.0)
     }

@@ -34,7 +34,7 @@ const STEP_RATE: f64 = 240.0;
 struct Run<'m> {
     model: &'m Model,
     step: u64,
-    solver: ImpactSolver<'m>,
+    solver: ImpactSolver,
     rigid: GpuSolver,
     clusters: Clusters,
     stress: StressSolver,
@@ -97,7 +97,7 @@ impl<'m> Run<'m> {
     }
 
     fn begin_resident_step(&mut self) {
-        let context = (self.solver).context(&self.state, &self.stress, &self.clusters);
+        let context = (self.solver).context(self.model, &self.state, &self.stress, &self.clusters);
         (self
             .rigid
             .begin_step(self.step, 0.0, &context, &Joints::new(self.model)))

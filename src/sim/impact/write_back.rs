@@ -26,7 +26,7 @@ use crate::{
 pub struct WriteBack<'a, 'b> {
     state: &'a mut ImpactState,
     breakage: &'a mut Breakage<'b>,
-    solver: &'a ImpactSolver<'a>,
+    solver: &'a ImpactSolver,
     joint_blows: JointBlows<'a>,
     /// The new motions, each with whether the body's pieces have changed.
     edits: Vec<(BodyId, Motion, bool)>,
@@ -37,7 +37,7 @@ impl<'a, 'b> WriteBack<'a, 'b> {
     pub fn new(
         state: &'a mut ImpactState,
         breakage: &'a mut Breakage<'b>,
-        solver: &'a ImpactSolver<'a>,
+        solver: &'a ImpactSolver,
     ) -> Self {
         state.ringing.clear();
         Self {

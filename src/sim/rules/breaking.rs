@@ -100,6 +100,12 @@ crate::gpu::constants! {
     /// A bar's plastic moment over its yield force, in metres: 2/3π of the diameter, for bars of 5 mm. Without it,
     /// a lump would swing on its tie for ever.
     BENDING_LEVER: f64 = 0.001;
+    /// A rectangle's plastic modulus over its area is √3/2 times its radius of gyration.
+    PLASTIC_LEVER_RATIO: f64 = 0.866;
+    /// Yielding spreads over this many times a member's depth, however finely it is cut. No hinge folds further than
+    /// this many radians, where its two sides would lie on each other.
+    MIN_HINGE_DEPTHS: f64 = 3.0;
+    MAX_TEARING_ANGLE: f64 = 2.8;
 
     // Which blows are followed
 

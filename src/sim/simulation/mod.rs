@@ -2,6 +2,9 @@
 
 mod pending;
 mod restart;
+mod shattering;
+
+use std::borrow::Cow;
 
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
@@ -13,6 +16,7 @@ use super::{
     direct::{Director, Replay, StepInputs, schedule::ZoneSchedule},
     impact::{ImpactSolver, ImpactState},
     rigid::Profile,
+    shatter::{ShatterState, Shatterer},
     solve::{joints::Joints, settings::substeps_for_joints},
     split::{breakage::Breakage, clusters::Clusters, collision_filter::FilterExpiry},
     step::Step,
@@ -32,10 +36,16 @@ use crate::{
 pub use pending::PendingFrame;
 
 pub struct Simulation<'m> {
-    pub(super) model: &'m Model,
+    modelled: &'m Model,
+    /// The model with its spares and cuts, if it has any.
+    pub(super) model: Cow<'m, Model>,
+    shatterer: Option<Shatterer<'m>>,
+    /// The last frame with its number, if the shatterer has yet to see it.
+    unseen: Option<(u32, shattering::SharedFrame<'m>)>,
+    fps: f64,
     object_names: &'m [String],
-    impact_solver: ImpactSolver<'m>,
-    filter_expiry: FilterExpiry<'m>,
+    impact_solver: ImpactSolver,
+    filter_expiry: FilterExpiry,
     pub(super) settings: Settings,
     pub(super) steps_per_frame: u32,
     /// The number of steps that are simulated before frame 0.
@@ -74,12 +84,26 @@ impl<'m> Simulation<'m> {
         options: &SolverOptions,
         processor: &Processor,
     ) -> Result<Self> {
-        let mut clusters = Clusters::new(model);
-        let mut settings = options.settings(model);
+        Self::with_model(
+            model,
+            Cow::Borrowed(model),
+            object_names,
+            (options, processor),
+        )
+    }
+
+    fn with_model(
+        modelled: &'m Model,
+        own: Cow<'m, Model>,
+        object_names: &'m [String],
+        (options, processor): (&SolverOptions, &Processor),
+    ) -> Result<Self> {
+        let model = &*own;
+        let (mut clusters, schedule) = initial_clusters(model);
+        let mut settings = options.settings(modelled);
         if options.substeps.is_none() {
             settings.substeps = settings.substeps.max(substeps_for_joints(model, &clusters));
         }
-        let schedule = ZoneSchedule::new(model, &mut clusters);
         let mut backend = processor.backend(model, settings)?;
         let rigid = backend.rigid_solver();
         let bodies: Vec<_> = (clusters.ids().into_iter())
@@ -94,7 +118,10 @@ impl<'m> Simulation<'m> {
         let mut joints = Joints::new(model);
         joints.sync_rigid_solver([0.0, settings.step], model, &mut clusters, rigid)?;
         Ok(Self {
-            model,
+            modelled,
+            shatterer: None,
+            unseen: None,
+            fps: options.fps,
             object_names,
             impact_solver: ImpactSolver::new(model, &clusters, settings),
             filter_expiry: FilterExpiry::new(model, settings.step),
@@ -122,6 +149,7 @@ impl<'m> Simulation<'m> {
                 breaks: Vec::new(),
             },
             clock: Clock::default(),
+            model: own,
         })
     }
 
@@ -129,7 +157,7 @@ impl<'m> Simulation<'m> {
     pub fn warnings(&mut self) -> Result<Vec<String>> {
         let clusters = &self.state.clusters;
         overlaps::warnings(
-            self.model,
+            &self.model,
             self.object_names,
             clusters,
             self.backend.rigid_solver(),
@@ -140,6 +168,7 @@ impl<'m> Simulation<'m> {
     /// call gives frame 0.
     pub fn follow(&mut self, frame: Frame) -> Result<()> {
         let time = self.time_of_next_frame();
+        let frame = self.with_fragments(frame, time);
         if let Some(replay) = &mut self.replay {
             replay.push(frame, time);
             return Ok(());
@@ -153,10 +182,11 @@ impl<'m> Simulation<'m> {
     }
 
     pub(super) fn parts(&mut self) -> (Step<'_, 'm>, &mut dyn Backend) {
-        let (model, time, state) = (self.model, self.time(), &mut self.state);
+        let (model, time, state) = (&*self.model, self.time(), &mut self.state);
         let since_frame_0 = state.steps.checked_sub(self.preroll_steps);
         let step = Step {
             model,
+            modelled: self.modelled,
             inputs: StepInputs {
                 model,
                 replay: self.replay.as_ref(),
@@ -208,20 +238,23 @@ impl<'m> Simulation<'m> {
             self.state.impacts.impulses.clear();
         }
         self.end_frame()?;
-        Ok(self.frame())
+        let frame = self.frame();
+        self.shatter_after(frame)
     }
 
     /// Simulates to the next frame.
     pub fn advance(&mut self) -> Result<PendingFrame<'m>> {
         self.take_steps_of_frame()?;
-        Ok(self.frame())
+        let frame = self.frame();
+        self.shatter_after(frame)
     }
 
     /// Like `advance`, but the device may still be at work when it returns. No thread can finish waiting for the
     /// frame until the next has been taken, or `save` or `wait_for_device` has returned.
     pub fn advance_ahead(&mut self) -> Result<PendingFrame<'m>> {
         self.take_steps_of_frame()?;
-        Ok(self.report(Wait::AFrameLate))
+        let frame = self.report(Wait::AFrameLate);
+        self.shatter_after(frame)
     }
 
     fn take_steps_of_frame(&mut self) -> Result<()> {
@@ -257,7 +290,7 @@ impl<'m> Simulation<'m> {
         let (mut step, backend) = self.parts();
         PendingFrame {
             report: backend.report(&mut step, wait),
-            model: self.model,
+            model: self.modelled,
             object_names: self.object_names,
             number: (self.state.steps.saturating_sub(self.preroll_steps))
                 .div_ceil(self.steps_per_frame.into()),
@@ -282,16 +315,22 @@ impl<'m> Simulation<'m> {
 
     /// The whole state between two frames. Only the build that wrote it can read it.
     pub fn save(&mut self) -> Result<Vec<u8>> {
-        let saved = postcard::to_stdvec(&self.state).map_err(Error::failure)?;
+        if self.unseen.is_some() {
+            self.wait_for_device()?;
+            self.look_at_unseen()?;
+        }
+        let cuts = self.shatterer.as_ref().map(|own| &own.state);
+        let saved = postcard::to_stdvec(&(&self.state, cuts)).map_err(Error::failure)?;
         self.rigid_solver().save(saved)
     }
 
     /// Restores a saved state. On a simulation made alike, later frames repeat bit for bit.
     pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        let (mut state, rigid): (State, _) = super::decode(saved)?;
+        let ((mut state, cuts), rigid): ((State, Option<ShatterState>), _) = super::decode(saved)?;
         if state.clusters.cluster_of.len() != self.model.pieces.len() {
             return Err(Error::failure("the saved state belongs to another model"));
         }
+        self.restore_cuts(cuts.unwrap_or_default())?;
         state.clusters.graph = std::mem::take(&mut self.state.clusters.graph);
         self.state = state;
         self.rigid_solver().restore(rigid)
@@ -302,16 +341,28 @@ impl<'m> Simulation<'m> {
     pub fn resume(&mut self, saved: &[u8], earlier: Option<Frame>) -> Result<()> {
         self.restore(saved)?;
         self.state.steps -= u64::from(self.steps_per_frame);
-        self.replay = earlier.map(|frame| Replay::new(frame, self.time_of_next_frame()));
+        let time = self.time_of_next_frame();
+        self.replay = earlier.map(|frame| Replay::new(self.with_fragments(frame, time), time));
         self.state.steps += u64::from(self.steps_per_frame);
         Ok(())
     }
 
     fn time_of_next_frame(&self) -> f64 {
-        self.time() + f64::from(self.steps_per_frame) * self.settings.step
+        self.time() + self.seconds_per_frame()
+    }
+
+    fn seconds_per_frame(&self) -> f64 {
+        f64::from(self.steps_per_frame) * self.settings.step
     }
 
     pub fn time(&self) -> f64 {
         (self.state.steps as f64 - self.preroll_steps as f64) * self.settings.step
     }
+}
+
+/// The clusters before the first step, with the materials that the zones give their bonds.
+fn initial_clusters(model: &Model) -> (Clusters, ZoneSchedule) {
+    let mut clusters = Clusters::new(model);
+    let schedule = ZoneSchedule::new(model, &mut clusters);
+    (clusters, schedule)
 }

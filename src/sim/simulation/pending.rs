@@ -18,7 +18,11 @@ pub struct PendingFrame<'m> {
 
 impl PendingFrame<'_> {
     pub fn wait(self) -> Result<Frame> {
-        let frame = (self.report)()?;
+        let state = (self.report.state)()?;
+        let frame = Frame {
+            breaks: (self.report.breaks)()?,
+            ..state
+        };
         let is_lost = |&id: &BodyId| !is_finite(&frame.clusters[id].motion);
         match frame.cluster_of.iter().position(is_lost).map(PieceId::new) {
             Some(piece) => Err(non_finite_error(
@@ -33,12 +37,18 @@ impl PendingFrame<'_> {
 }
 
 fn non_finite_error(model: &Model, object_names: &[String], piece: PieceId, frame: u64) -> Error {
-    let object = model.piece(piece).object;
+    let name = model
+        .pieces
+        .get(piece.index())
+        .map_or("a fragment".into(), |own| {
+            format!(
+                "piece `{}/{}`",
+                object_names[own.object as usize], own.label.index
+            )
+        });
     Error::failure(format!(
-        "the motion of piece `{}/{}` is no longer a finite number in frame {frame}; look for an \
+        "the motion of {name} is no longer a finite number in frame {frame}; look for an \
          extreme size, speed or density, or raise `solver.step_rate`",
-        object_names[object as usize],
-        piece.index() - model.pieces_of(object).start().index(),
     ))
 }
 

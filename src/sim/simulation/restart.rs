@@ -29,9 +29,11 @@ impl Simulation<'_> {
         broken: &BTreeSet<BondId>,
         earlier: Option<Frame>,
     ) -> Result<()> {
+        let made = (self.shatterer.as_ref()).map(|own| own.lineage.clone());
+        self.inherit(&made.unwrap_or_default())?;
         self.state.steps = self.preroll_steps + u64::from(number) * u64::from(self.steps_per_frame);
-        let (model, time, step) = (self.model, self.time(), self.settings.step);
-        self.replay = earlier.map(|frame| Replay::new(frame, time));
+        let (model, time, step) = (&*self.model, self.time(), self.settings.step);
+        self.replay = earlier.map(|frame| Replay::new(self.with_fragments(frame, time), time));
         let (inputs, state) = (
             StepInputs {
                 model,
@@ -45,7 +47,13 @@ impl Simulation<'_> {
             let place = |piece| frame.piece_motion(piece, bond.centre).position;
             // A new bond cannot join what has already come apart.
             let gap = place(bond.piece).distance(bond.other.map_or(bond.centre, place));
-            if broken.contains(&id) || gap > POSE_TOLERANCE {
+            let is_of_fragments = id.index() >= model.modelled_counts()[1];
+            let has_parted = bond
+                .other
+                .is_some_and(|other| frame.cluster_of[other] != frame.cluster_of[bond.piece]);
+            let is_broken =
+                broken.contains(&id) || gap > POSE_TOLERANCE || is_of_fragments && has_parted;
+            if is_broken && state.clusters.is_intact(id) {
                 state.clusters.break_bond(model, id);
             }
         }
@@ -78,7 +86,9 @@ impl Simulation<'_> {
             (clusters.body(id, motion), true)
         };
         breakage.send(ids.iter().map(body), rigid)?;
-        breakage.filter_deep_overlaps(&ids, rigid)
+        breakage.filter_deep_overlaps(&ids, rigid)?;
+        self.look_ahead(number, frame, 0);
+        self.cut_due()
     }
 }
 

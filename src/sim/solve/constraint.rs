@@ -209,7 +209,11 @@ impl<'m> JointParameters<'m> {
             JointKind::Limb(rotation) => {
                 let rests =
                     DQuat::from_rotation_arc(DVec3::X, self.joint.axis).inverse() * rotation;
-                let spring = |rest| self.spring([Stiffness, Damping], rest);
+                // A limb with a strength in place of a spring is a plastic hinge.
+                let hinge = self.set.get(MotorStrength).map(|_| RowLaw::Friction {
+                    strength: self.get(MotorStrength, 0.0),
+                });
+                let spring = |rest| self.spring([Stiffness, Damping], rest).or(hinge);
                 &[
                     (&TRANSLATIONS, lock),
                     (&[Twist], spring(rests.x)),

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     base::error::Result,
     model::{
-        BodyId, JointId, JointKind, JointParameter, JointSet, Model, PieceId,
+        BodyId, JointId, JointKind, JointParameter, JointSet, Lineage, Model, PieceId,
         frame::{JointLoad, Presence, Tie},
     },
     sim::{
@@ -76,6 +76,10 @@ impl Joints {
             recent: BTreeMap::new(),
             detached: DetachedParts::default(),
         }
+    }
+
+    pub fn inherit(&mut self, made: &Lineage) {
+        self.ties.inherit(made);
     }
 
     pub fn is_unbroken(&self, id: JointId) -> bool {

@@ -1,11 +1,11 @@
-//! Reinforcement across broken bonds.
+//! Reinforcement across broken bonds, and the plastic hinges of ductile ones.
 //!
 //! A tie is a joint that slips at a set force and bends at a set moment, and snaps once it has
 //! opened too far. Two clusters get only a few, and each stands for all the bars near it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use glam::DVec3;
+use glam::{DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -14,17 +14,26 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    model::{BodyId, BondId, JointId, Model, PieceId, frame},
+    model::{BodyId, Bond, BondId, JointId, Lineage, Model, PieceId, frame},
     sim::{
         rigid::RigidSolver,
-        rules::breaking::{BENDING_LEVER, PULL_OUT_SHARE, TIES_PER_PAIR},
-        split::clusters::{Clusters, Motions},
+        rules::breaking::{
+            BENDING_LEVER, MAX_TEARING_ANGLE, MIN_HINGE_DEPTHS, PLASTIC_LEVER_RATIO,
+            PULL_OUT_SHARE, TIES_PER_PAIR,
+        },
+        split::{
+            clusters::{Clusters, Motions},
+            graph::BondGraph,
+        },
+        stress::bond_law::strained_length,
     },
 };
 
 /// Parts of fewer pieces spall off their bars, unless they are much of their object.
 const MIN_PIECES: usize = 6;
 const MIN_OBJECT_SHARE: f64 = 0.03;
+/// A part turns through half a radian in no less than this time under the moment of its plastic hinges.
+const HINGE_SECONDS: f64 = 0.012;
 
 /// Two bodies, the lower id first. `None` stands for all that is static or kinematic.
 type Pair = [Option<BodyId>; 2];
@@ -55,6 +64,13 @@ impl Ties {
             taken: without_bars(model),
             snapped: Vec::new(),
             hosts: BTreeSet::new(),
+        }
+    }
+
+    /// The bars of a crack that is tied already stay with its heir.
+    pub fn inherit(&mut self, made: &Lineage) {
+        for own in &made.bonds {
+            self.taken[own.id] = own.parent.is_some_and(|parent| self.taken[parent]);
         }
     }
 
@@ -98,9 +114,11 @@ impl Ties {
     }
 
     pub fn find_snapped(&mut self, states: &[JointState], model: &Model, clusters: &Clusters) {
-        let torn = self
-            .live()
-            .filter(|(id, tie)| states[*id].distance > stretch(tie.bonds[0], model, clusters));
+        let torn = self.live().filter(|&(id, tie)| {
+            let tearing_angle = tearing_angle(model, &model.bonds[tie.bonds[0]]);
+            states[id].distance > stretch(tie.bonds[0], model, clusters)
+                || tearing_angle.is_some_and(|angle| states[id].angle > angle)
+        });
         self.snapped = torn.map(|(id, _)| self.slot_of(id)).collect();
     }
 
@@ -261,16 +279,55 @@ impl Tie {
             strength: lever * strength,
         };
         let slips = TRANSLATIONS.map(|axis| (axis, friction(1.0)));
-        let bends = ROTATIONS.map(|axis| (axis, friction(BENDING_LEVER)));
         let bond = &model.bonds[self.bonds[0]];
-        constraint_between(
-            clusters,
-            (bond.piece, bond.other),
-            [bond.centre; 2],
-            bond.normal,
-            [slips, bends].concat(),
-        )
+        let (frame, levers) = match model.elongation_of(bond) > 0.0 {
+            true => plastic_levers(bond),
+            false => (
+                DQuat::from_rotation_arc(DVec3::X, bond.normal),
+                [BENDING_LEVER; 3],
+            ),
+        };
+        let bends = ROTATIONS.into_iter().zip(levers.map(friction));
+        let rows = slips.into_iter().chain(bends).collect();
+        let ends = (bond.piece, bond.other);
+        let constraint = constraint_between(clusters, ends, [bond.centre; 2], bond.normal, rows)?;
+        Some(Constraint {
+            frames: [frame; 2],
+            ..constraint
+        })
     }
+}
+
+/// The principal axes of a plastic hinge, and its fully plastic moments about them over its yield force. A rectangle's
+/// is a quarter of its depth in bending, and its thickness over √12 in torsion.
+fn plastic_levers(bond: &Bond) -> (DQuat, [f64; 3]) {
+    let (frame, spreads) = bond.principal_axes();
+    let [wide, narrow] = spreads.map(f64::sqrt);
+    (
+        frame,
+        [
+            narrow,
+            PLASTIC_LEVER_RATIO * narrow,
+            PLASTIC_LEVER_RATIO * wide,
+        ],
+    )
+}
+
+/// The least moment of inertia of a part that has yielded at one of a piece's bonds. Without it, a short link between
+/// two hinges could not pass their moment on, since the joints' iteration does not converge on a light body.
+pub fn hinge_inertia(piece: PieceId, model: &Model, graph: &BondGraph) -> f32 {
+    let bonds = (graph.around(piece).iter()).map(|entry| &model.bonds[entry.0]);
+    let moments = (bonds.filter(|bond| model.elongation_of(bond) > 0.0))
+        .map(|bond| plastic_levers(bond).1[1] * bond.area * f64::from(bond.material.reinforcement));
+    (moments.fold(0.0, f64::max) * HINGE_SECONDS.powi(2)) as f32
+}
+
+/// The angle at which a plastic hinge has strained its outer fibres to their elongation. It is `None` for a brittle bond.
+pub fn tearing_angle(model: &Model, bond: &Bond) -> Option<f64> {
+    let elongation = Some(model.elongation_of(bond)).filter(|&own| own > 0.0)?;
+    let half_depth = bond.half_sides()[1].length();
+    let length = f64::from(strained_length(model, bond)).max(MIN_HINGE_DEPTHS * 2.0 * half_depth);
+    Some((elongation * length / half_depth).min(MAX_TEARING_ANGLE))
 }
 
 /// Returns `None` where the bond lies within one body, or a side of it holds no bars.
@@ -307,10 +364,15 @@ fn is_chip(piece: PieceId, model: &Model, clusters: &Clusters) -> bool {
     !cluster.immovable && cluster.pieces.len() <= max_chip_pieces(piece, model)
 }
 
-/// The most pieces with which a part of a piece's object is a chip.
+/// The most pieces with which a part of a piece's object is a chip. A ductile material has no bars to spall off.
 pub fn max_chip_pieces(piece: PieceId, model: &Model) -> usize {
+    if model.material_of(piece).elongation > 0.0 {
+        return 0;
+    }
     let object = model.pieces_of(model.piece(piece).object);
-    MIN_PIECES.min((MIN_OBJECT_SHARE * object.len() as f64).ceil() as usize) - 1
+    MIN_PIECES
+        .min((MIN_OBJECT_SHARE * object.len() as f64).ceil() as usize)
+        .saturating_sub(1)
 }
 
 /// A flag for each bond: whether it never gets a tie, being broken from the start or a storey spring.

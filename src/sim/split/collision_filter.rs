@@ -10,29 +10,27 @@ use crate::{
         collide::geometry::PosedShape,
         rigid::{Body, RigidSolver},
         rules::breaking::CLEARANCE_SHARE,
-        split::clusters::Clusters,
+        split::{breakage::Breakage, clusters::Clusters},
     },
 };
 
-pub struct FilterExpiry<'m> {
-    model: &'m Model,
+pub struct FilterExpiry {
     /// The pieces' bounds at frame 0, which is how they still lie within any one cluster.
     tree: AabbTree,
     step: f64,
 }
 
-impl<'m> FilterExpiry<'m> {
-    pub fn new(model: &'m Model, step: f64) -> Self {
+impl FilterExpiry {
+    pub fn new(model: &Model, step: f64) -> Self {
         let pieces = if model.bonds.is_empty()
             && model.direction.controls.is_empty()
             && model.joints.is_empty()
         {
             &[][..]
         } else {
-            &model.pieces
+            &model.pieces[..model.unused_spares().start().index()]
         };
         Self {
-            model,
             tree: AabbTree::new(pieces.iter().map(Piece::bounds)),
             step,
         }
@@ -42,11 +40,11 @@ impl<'m> FilterExpiry<'m> {
     /// active bodies.
     pub fn unfilter_clear(
         &self,
-        time: f64,
         active: &[BodyId],
-        clusters: &mut Clusters,
+        breakage: &mut Breakage,
         rigid: &mut dyn RigidSolver,
     ) -> Result<()> {
+        let (model, time, clusters) = (breakage.model, breakage.time, &mut *breakage.clusters);
         let mut clear = Vec::new();
         let is_active = |id: BodyId| active.binary_search(&id).is_ok();
         let may_move = |host: BodyId| match clusters.get(host) {
@@ -60,7 +58,7 @@ impl<'m> FilterExpiry<'m> {
         for [body, host] in bodies_now(&pairs, clusters, rigid)? {
             let is_moving = body.motion.velocity != host.motion.velocity;
             // A part that has come to rest inside keeps its filter, rather than be thrown out.
-            if is_moving && !self.may_overlap(&body, &host, clusters) {
+            if is_moving && !self.may_overlap(&body, &host, model, clusters) {
                 clusters.set_filter(body.id, None);
                 clear.push(clusters.body(body.id, body.motion));
             }
@@ -69,18 +67,18 @@ impl<'m> FilterExpiry<'m> {
     }
 
     /// Whether the two may overlap now or within the next step.
-    fn may_overlap(&self, body: &Body, host: &Body, clusters: &Clusters) -> bool {
+    fn may_overlap(&self, body: &Body, host: &Body, model: &Model, clusters: &Clusters) -> bool {
         let to_rest = |point: DVec3| {
             host.mass.centre + host.motion.rotation.inverse() * (point - host.motion.position)
         };
         clusters.get(body.id).pieces.iter().any(|&piece| {
-            let own = PosedShape::in_body(self.model, piece, body.mass.centre, &body.motion);
+            let own = PosedShape::in_body(model, piece, body.mass.centre, &body.motion);
             let centre = own.motion.position;
             let travel = (own.motion.velocity - host.motion.velocity_at(centre)) * self.step;
             let path = Bounds::of([centre, centre + travel].map(to_rest)).grown(own.radius());
-            let slack = CLEARANCE_SHARE * self.model.size_of(piece);
+            let slack = CLEARANCE_SHARE * model.size_of(piece);
             let hits = |other: PieceId| {
-                let other = PosedShape::in_body(self.model, other, host.mass.centre, &host.motion);
+                let other = PosedShape::in_body(model, other, host.mass.centre, &host.motion);
                 !own.is_separated_along(&other, travel, other.motion.position - centre, slack)
             };
             let mut met = false;

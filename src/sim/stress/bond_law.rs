@@ -111,7 +111,9 @@ where
 pub fn crushed_piece(model: &Model, bond: BondId) -> Option<PieceId> {
     let bearable = |id: &PieceId| model.material_of(*id).compressive * model.size_of(*id).powi(2);
     let bond = &model.bonds[bond];
-    let pieces = bond.pieces().filter(|&id| !model.piece(id).is_static);
+    let is_brittle =
+        |&id: &PieceId| !model.piece(id).is_static && model.material_of(id).elongation == 0.0;
+    let pieces = bond.pieces().filter(is_brittle);
     let weaker = pieces.min_by(|a, b| bearable(a).total_cmp(&bearable(b)))?;
     (bond.area > CRUSHING_AREA_FRACTION * model.size_of(weaker).powi(2)).then_some(weaker)
 }

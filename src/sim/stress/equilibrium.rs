@@ -55,12 +55,12 @@ impl Simulation<'_> {
     /// Solves for static equilibrium before the first step. Dynamic bodies are simulated for a
     /// moment and then put back.
     pub fn solve_equilibrium(&mut self, scope: EquilibriumScope) -> Result<StaticEquilibrium> {
-        let model = self.model;
         let (resting, mut falling) = self.resting_bodies(scope)?;
         let (mut saved, mut reaction) = (None, DVec3::ZERO);
         if !resting.is_empty() {
             saved = Some(self.save()?);
             reaction = self.settle(&resting)?;
+            let model = &*self.model;
             // A limb that sways is not falling.
             let limbs =
                 model
@@ -87,11 +87,14 @@ impl Simulation<'_> {
                 .then_some(id)
             }));
         }
-        let mut survey = self.state.stress.survey(model, &mut self.state.clusters);
+        let mut survey = self
+            .state
+            .stress
+            .survey(&self.model, &mut self.state.clusters);
         if let Some(saved) = saved {
             let mut stress = std::mem::replace(
                 &mut self.state.stress,
-                StressSolver::new(model, &self.settings),
+                StressSolver::new(&self.model, &self.settings),
             );
             self.restore(&saved)?;
             stress.forget_loads();
@@ -102,7 +105,7 @@ impl Simulation<'_> {
         Ok(StaticEquilibrium {
             weight,
             ground_reaction: pinned
-                - (reaction + survey.reaction).dot(model.gravity.normalize_or_zero()),
+                - (reaction + survey.reaction).dot(self.model.gravity.normalize_or_zero()),
             utilisations: survey.utilisations,
             falling: falling
                 .into_iter()
@@ -124,7 +127,7 @@ impl Simulation<'_> {
         );
         self.state
             .schedule
-            .strengthen(&factors, self.model, &mut self.state.clusters);
+            .strengthen(&factors, &self.model, &mut self.state.clusters);
         self.state
             .stress
             .piece_utilisations
@@ -139,7 +142,7 @@ impl Simulation<'_> {
         &mut self,
         scope: EquilibriumScope,
     ) -> Result<(BTreeSet<BodyId>, BTreeSet<BodyId>)> {
-        let (model, clusters) = (self.model, &self.state.clusters);
+        let (model, clusters) = (&*self.model, &self.state.clusters);
         let is_at_rest = |&id: &BodyId| {
             !clusters.get(id).immovable && !clusters.initial_body(id, model).motion.is_moving()
         };
@@ -190,7 +193,8 @@ impl Simulation<'_> {
             ..Wanted::default()
         };
         for _ in 0..SAMPLES_PER_PERIOD {
-            let (model, state, rigid) = (self.model, &mut self.state, self.backend.rigid_solver());
+            let (model, state, rigid) =
+                (&*self.model, &mut self.state, self.backend.rigid_solver());
             let report = rigid.advance(&Ambient::default(), &wanted)?;
             (state.joints).set_states(report.joints, model, &state.clusters, rigid)?;
             let forces = [state.joints.forces(model), report.forces].concat();
@@ -210,7 +214,7 @@ impl Simulation<'_> {
     /// Returns the weight of all but the static objects, and of the pieces among those that anchors
     /// hold.
     fn weights(&self) -> (f64, f64) {
-        let (model, clusters) = (self.model, &self.state.clusters);
+        let (model, clusters) = (&*self.model, &self.state.clusters);
         let objects = model.pieces.chunk_by(|a, b| a.object == b.object);
         let objects = objects.map(|pieces| model.pieces_of(pieces[0].object));
         let pieces = objects

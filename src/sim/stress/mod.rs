@@ -44,7 +44,7 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    model::{BodyId, BondId, Model, PieceId},
+    model::{BodyId, BondId, Lineage, Model, PieceId},
     sim::{
         rules::breaking::{
             CAPACITY_SHARE, LOAD_PERIOD, MARGINAL_UTILISATION, MAX_CRACK_ITERATIONS, MAX_ROUNDS,
@@ -276,6 +276,16 @@ impl StressSolver {
             unhinged = sides.map(|piece| breakage.clusters.id_of(piece)).collect();
         }
         Ok(())
+    }
+
+    /// Fragments start unloaded, or an heir would bear all that lay on its parent.
+    pub fn inherit(&mut self, made: &Lineage) {
+        let pieces = made.reshaped();
+        self.loads
+            .retain(|load| pieces.binary_search(&load.0).is_err());
+        pieces
+            .iter()
+            .for_each(|&piece| self.piece_utilisations[piece] = 0.0);
     }
 
     /// Clears the sampled loads, for a fresh start after a trial run.

@@ -143,7 +143,7 @@ impl<'m> Loaded<'m> {
         let solver = ImpactSolver::new(model, &self.clusters, OPTIONS.settings(model));
         let bodies = self.clusters.list.len();
         let (state, joints) = (ImpactState::default(), Joints::new(model));
-        let context = solver.context(&state, &self.stress, &self.clusters);
+        let context = solver.context(model, &state, &self.stress, &self.clusters);
         // Each step is a turn of the large clusters.
         for step in (0..)
             .step_by(self.stress.steps_per_period() as usize)

@@ -185,10 +185,12 @@ impl Block {
             } else {
                 self.material_slot
             };
-            let triangle = |last| SurfaceTriangle {
-                vertices: [first, first + last - 1, first + last],
-                material: material_slot as u32,
-                inner: face == Face::Broken,
+            let triangle = |last| {
+                SurfaceTriangle::new(
+                    [first, first + last - 1, first + last],
+                    material_slot as u32,
+                    face == Face::Broken,
+                )
             };
             surface
                 .triangles

@@ -34,6 +34,7 @@ pub struct JsonArrays {
     pub cameras: JsonArray,
     pub samplers: JsonArray,
     pub channels: JsonArray,
+    pub extensions: JsonArray,
 }
 
 impl JsonArrays {
@@ -61,6 +62,7 @@ impl JsonArrays {
         let asset = json!({ "version": "2.0", "generator": generator });
         let mut document = format!(r#"{{"asset":{asset},"scene":0,"scenes":{}"#, json!(scenes));
         let arrays = [
+            ("extensionsUsed", self.extensions),
             ("nodes", self.nodes),
             ("cameras", self.cameras),
             ("meshes", self.meshes),

@@ -6,15 +6,17 @@ use glam::{Vec3, Vec4};
 
 use super::{
     ROOT,
+    points::role,
     value::{Attribute, Content, Layer, Metadata, StringType, Value},
 };
 use crate::{
     base::error::Result,
-    mesh::{PbrMaterial, Surface, Texture, TextureSlot},
+    mesh::{PbrMaterial, Texture, TextureSlot},
     model::RenderMaterial,
     playback::export::{
         Playback, file_set::FileSet, materials::material_names, names::UniqueNames,
     },
+    playback::render_geometry::RenderGeometry,
 };
 
 pub struct Materials {
@@ -33,7 +35,11 @@ pub fn material_binding_api() -> Metadata<'static> {
 }
 
 impl Materials {
-    pub fn new(playback: &Playback, surfaces: &[Surface], file_set: &mut FileSet) -> Result<Self> {
+    pub fn new(
+        playback: &Playback,
+        geometry: &RenderGeometry,
+        file_set: &mut FileSet,
+    ) -> Result<Self> {
         let header = &playback.shot.header;
         let mut materials = header.materials.clone();
         materials.extend(header.extras.emitters.iter().map(|emitter| RenderMaterial {
@@ -47,10 +53,11 @@ impl Materials {
         for triangle in playback
             .pieces
             .iter()
-            .flat_map(|&id| &surfaces[id].triangles)
+            .flat_map(|&id| &geometry.surfaces[id].triangles)
         {
             is_used[triangle.material as usize][usize::from(triangle.inner)] = true;
         }
+        (geometry.bars.curves.iter()).for_each(|curve| is_used[curve.material as usize][0] = true);
         playback
             .emitters
             .iter()
@@ -87,6 +94,17 @@ impl Materials {
         layer.relationship("material:binding", &self.path(material_id, inner))
     }
 
+    /// Also names the material for the add-on, since Blender binds none to points and curves.
+    pub fn bind_with_name(&self, layer: &mut dyn Layer, material_id: u32) -> io::Result<()> {
+        self.bind(layer, material_id, false)?;
+        let name = Value::text(self.name(material_id, false));
+        layer.attribute(Attribute::with_default(
+            "userProperties:spalt_material",
+            "string",
+            name,
+        ))
+    }
+
     pub fn write(&self, layer: &mut dyn Layer) -> io::Result<()> {
         layer.open("materials", Some("Scope"), Vec::new())?;
         for (material_id, inner) in (0..self.materials.len() as u32)
@@ -104,11 +122,7 @@ impl Materials {
             self.path(material_id, inner),
             &self.materials[material_id as usize],
         );
-        let pbr = if inner {
-            &PbrMaterial::default()
-        } else {
-            &own.pbr
-        };
+        let pbr = own.pbr_of(inner);
         layer.open(self.name(material_id, inner), Some("Material"), Vec::new())?;
         layer.attribute(Attribute::new(
             "outputs:surface",
@@ -138,7 +152,7 @@ impl Materials {
                 "color3f",
                 colour,
                 ("colour", "rgb"),
-                Value::number(Vec3::from(own.colour_of(inner))),
+                Value::number(Vec3::from(own.base_colour(inner))),
             ),
             input(
                 "roughness",
@@ -159,9 +173,17 @@ impl Materials {
                 "float",
                 colour.filter(|_| pbr.has_holes),
                 ("colour", "a"),
-                Value::number(pbr.opacity),
+                Value::number(pbr.opacity * (1.0 - pbr.transmission)),
             ),
         ];
+        if pbr.transmission > 0.0 {
+            inputs.push(Attribute::with_default(
+                "inputs:ior",
+                "float",
+                Value::number(RenderMaterial::IOR),
+            ));
+            layer.attribute(role("glass"))?;
+        }
         inputs.extend(normal.map(|map| {
             input(
                 "normal",

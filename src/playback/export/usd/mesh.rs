@@ -12,15 +12,22 @@ use super::{
     value::{Attribute, Layer, StringType, Value},
 };
 use crate::{
-    mesh::Surface,
+    mesh::{Surface, SurfaceTriangle},
     model::{PieceId, frame::Frame},
-    playback::export::frames::{Weld, weld},
+    playback::{
+        cracks::NEVER,
+        export::frames::{Weld, weld},
+        render_geometry::Part,
+    },
 };
 
+/// A time code that no shot reaches.
+const FOR_EVER: i32 = i32::MAX;
+
 /// Pieces as one mesh. Corners at one position share a point, so that each piece is closed.
-pub struct MergedMesh {
-    pub pieces: Vec<PieceId>,
-    /// The welded vertices of each piece.
+pub struct MergedMesh<'a> {
+    pub parts: Vec<Part<'a>>,
+    /// The welded vertices of each part.
     welds: Vec<Weld>,
 }
 
@@ -33,22 +40,26 @@ pub fn extent(points: &[Vec3], margin: f32) -> Value<'static> {
     Value::array_from_iter([ends[0] - margin, ends[1] + margin])
 }
 
-impl MergedMesh {
-    pub fn new(pieces: Vec<PieceId>, surfaces: &[Surface]) -> Self {
+impl<'a> MergedMesh<'a> {
+    pub fn new(parts: Vec<Part<'a>>) -> Self {
         Self {
-            welds: pieces.par_iter().map(|&id| weld(&surfaces[id])).collect(),
-            pieces,
+            welds: parts.par_iter().map(|part| weld(&part.surface)).collect(),
+            parts,
         }
     }
 
-    fn surfaces<'a>(&'a self, stage: &'a StageWriter) -> impl Iterator<Item = &'a Surface> + Clone {
-        self.pieces.iter().map(|&id| &stage.surfaces[id])
+    fn surfaces(&self) -> impl Iterator<Item = &Surface> + Clone {
+        self.parts.iter().map(|part| &*part.surface)
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = &PieceId> {
+        self.parts.iter().map(|part| &part.piece)
     }
 
     /// Opens the mesh's prim, and writes all but its points, normals and subsets.
     pub fn open(&self, layer: &mut dyn Layer, name: &str, stage: &StageWriter) -> io::Result<()> {
         let first = self
-            .surfaces(stage)
+            .surfaces()
             .flat_map(|surface| &surface.triangles)
             .next();
         layer.open(
@@ -62,7 +73,7 @@ impl MergedMesh {
                 .bind(layer, triangle.material, triangle.inner)
         })?;
         let (mut points, mut vertices, mut firsts) = (Vec::new(), Vec::new(), [0, 0]);
-        for (surface, (point_of, distinct)) in self.surfaces(stage).zip(&self.welds) {
+        for (surface, (point_of, distinct)) in self.surfaces().zip(&self.welds) {
             let corners = surface
                 .triangles
                 .iter()
@@ -90,7 +101,7 @@ impl MergedMesh {
             Value::numbers(&points),
         ))?;
         let uvs = Value::array_from_iter(
-            self.surfaces(stage)
+            self.surfaces()
                 .flat_map(|surface| surface.uvs.iter().copied()),
         );
         layer.attribute(
@@ -112,14 +123,9 @@ impl MergedMesh {
     pub fn write_rest(
         &self,
         layer: &mut dyn Layer,
-        stage: &StageWriter,
         centre: impl Fn(PieceId) -> DVec3,
     ) -> io::Result<()> {
-        let pieces = self
-            .pieces
-            .iter()
-            .zip(self.surfaces(stage))
-            .zip(&self.welds);
+        let pieces = self.pieces().zip(self.surfaces()).zip(&self.welds);
         let points = Vec::from_iter(pieces.flat_map(|((&id, surface), (_, firsts))| {
             let centre = centre(id);
             firsts.iter().map(move |&vertex| {
@@ -137,7 +143,7 @@ impl MergedMesh {
             extent(&points, 0.0),
         ))?;
         let normals = Value::array_from_iter(
-            self.surfaces(stage)
+            self.surfaces()
                 .flat_map(|surface| surface.normals.iter().copied()),
         );
         layer.attribute(
@@ -156,8 +162,7 @@ impl MergedMesh {
     ) -> io::Result<()> {
         let row = |id: &PieceId| rows.partition_point(|other| other < id) as i32;
         let by_point = self
-            .pieces
-            .iter()
+            .pieces()
             .zip(&self.welds)
             .flat_map(|(id, weld)| std::iter::repeat_n(row(id), weld.1.len()));
         layer.attribute(
@@ -166,14 +171,14 @@ impl MergedMesh {
         )?;
         let names = Value::Strings(
             StringType::String,
-            self.pieces.iter().map(|id| format!("piece{id}")).collect(),
+            self.pieces().map(|id| format!("piece{id}")).collect(),
         );
         layer.attribute(
             Attribute::with_default("primvars:piecename", "string[]", names)
                 .with_interpolation("uniform"),
         )?;
         let by_face = (0..)
-            .zip(self.surfaces(stage))
+            .zip(self.surfaces())
             .flat_map(|(index, surface): (i32, _)| {
                 std::iter::repeat_n(index, surface.triangles.len())
             });
@@ -181,15 +186,45 @@ impl MergedMesh {
             "primvars:piecename:indices",
             "int[]",
             Value::array_from_iter(by_face),
-        ))
+        ))?;
+        self.write_cracks(layer, stage)
+    }
+
+    /// Writes each face's bond, and the time code from which it can be seen.
+    fn write_cracks(&self, layer: &mut dyn Layer, stage: &StageWriter) -> io::Result<()> {
+        let faces = self.surfaces().flat_map(|surface| &surface.triangles);
+        if faces
+            .clone()
+            .all(|face| face.bond == SurfaceTriangle::NO_BOND)
+        {
+            return Ok(());
+        }
+        let time = |face: &SurfaceTriangle| match stage.geometry.cracks.frame_of(face) {
+            0 => -FOR_EVER,
+            NEVER => FOR_EVER,
+            frame => stage.time(frame) as i32,
+        };
+        let columns = [
+            (
+                "primvars:bond",
+                Value::array_from_iter(faces.clone().map(|face| face.bond as i32)),
+            ),
+            (
+                "primvars:crack_frame",
+                Value::array_from_iter(faces.map(time)),
+            ),
+        ];
+        columns.into_iter().try_for_each(|(name, value)| {
+            layer.attribute(
+                Attribute::with_default(name, "int[]", value).with_interpolation("uniform"),
+            )
+        })
     }
 
     /// Writes a `GeomSubset` for each material and one for all inner faces, and closes the prim.
     pub fn close(&self, layer: &mut dyn Layer, stage: &StageWriter) -> io::Result<()> {
         let (mut faces, mut inner) = (BTreeMap::<_, Vec<i32>>::new(), Vec::new());
-        for (face, triangle) in
-            (0..).zip(self.surfaces(stage).flat_map(|surface| &surface.triangles))
-        {
+        for (face, triangle) in (0..).zip(self.surfaces().flat_map(|surface| &surface.triangles)) {
             faces
                 .entry((triangle.material, triangle.inner))
                 .or_default()
@@ -228,21 +263,20 @@ impl MergedMesh {
         layer.close()
     }
 
-    /// Samples the points, velocities and normals in a frame. An absent piece shrinks to a point.
+    /// Samples the points, velocities and normals in a frame. A part that is absent, or not yet seen, shrinks to a point.
     pub fn sample(
         &self,
         prim: &str,
         stage: &StageWriter,
-        (frame, time_scale): (&Frame, f64),
+        (number, frame, time_scale): (u32, &Frame, f64),
         samples: &mut FrameSamples,
     ) {
-        let piece = |(&id, (_, firsts)): (&PieceId, &Weld)| {
-            let (rest, motion) = (&stage.surfaces[id], stage.playback.motion(frame, id));
-            let surface = stage
-                .skinning
-                .deform(id, rest, &stage.playback.shot, frame)
-                .map_or(Cow::Borrowed(rest), Cow::Owned);
-            let (size, rotation) = (f64::from(frame.is_present(id)), motion.rotation.as_quat());
+        let skin = stage.geometry.skinning.posed(&stage.playback.shot, frame);
+        let piece = |(part, (_, firsts)): (&Part, &Weld)| {
+            let (rest, motion) = (&*part.surface, stage.playback.motion(frame, part.piece));
+            let surface = (skin.deform(part.piece, rest)).map_or(Cow::Borrowed(rest), Cow::Owned);
+            let size = f64::from(frame.is_present(part.piece) && number >= part.first_frame);
+            let rotation = motion.rotation.as_quat();
             let parts = firsts.iter().map(|&vertex| {
                 motion.of_part(surface.positions[vertex as usize].as_dvec3() * size)
             });
@@ -265,7 +299,7 @@ impl MergedMesh {
             ]
         };
         let pieces: Vec<[Vec<Vec3>; 3]> = self
-            .pieces
+            .parts
             .par_iter()
             .zip(&self.welds)
             .with_min_len(64)

@@ -1,5 +1,6 @@
 //! A shot as USD. `docs/usd.md` lists its prims.
 
+mod bars;
 mod binary;
 mod constraints;
 mod materials;
@@ -19,6 +20,7 @@ use std::{
 };
 
 use glam::{DVec2, DVec3, Vec3};
+use rayon::prelude::*;
 
 use super::{Extra, Playback, file_set::FileSet, names::UniqueNames, tracks::Tracks};
 use crate::{
@@ -28,9 +30,8 @@ use crate::{
         output::scratch_beside,
         paths::extension,
     },
-    mesh::Surface,
-    model::{BondId, JointId, PieceId},
-    playback::skinning::Skinning,
+    model::{BondId, JointId, PieceId, frame::Frame},
+    playback::render_geometry::RenderGeometry,
 };
 use binary::BinaryLayer;
 use materials::Materials;
@@ -56,12 +57,13 @@ pub enum UsdLayout {
 /// Writes one shot as a USD stage.
 struct StageWriter<'a> {
     playback: &'a Playback<'a>,
-    surfaces: &'a [Surface],
+    geometry: &'a RenderGeometry,
     layout: UsdLayout,
-    skinning: Skinning,
     materials: Materials,
-    rigid: MergedMesh,
-    trees: MergedMesh,
+    /// The pieces that do not bend.
+    rigid: Vec<PieceId>,
+    /// The merged meshes that are not empty, by their names.
+    meshes: Vec<(&'static str, MergedMesh<'a>)>,
     bonds: Vec<BondId>,
     joints: Vec<JointId>,
     /// The names of the emitters' prims.
@@ -76,7 +78,7 @@ type Clips = Vec<(String, f64)>;
 /// no clips.
 pub fn write_usd(
     playback: &Playback,
-    surfaces: &[Surface],
+    geometry: &RenderGeometry,
     layout: UsdLayout,
     clip_frames: Option<usize>,
     path: &Path,
@@ -84,7 +86,7 @@ pub fn write_usd(
     let corners: usize = playback
         .pieces
         .iter()
-        .map(|&id| 3 * surfaces[id].triangles.len())
+        .map(|&id| 3 * geometry.surfaces[id].triangles.len())
         .sum();
     if layout != UsdLayout::Transforms && i32::try_from(corners).is_err() {
         return Err(Error::in_file(
@@ -93,7 +95,7 @@ pub fn write_usd(
         ));
     }
     let mut file_set = FileSet::new(path);
-    let stage = StageWriter::new(playback, surfaces, layout, &mut file_set)?;
+    let stage = StageWriter::new(playback, geometry, layout, &mut file_set)?;
     let (spool, clips) = stage.record(clip_frames, &mut file_set, path)?;
     let mut metadata = vec![("kind", Value::token("component"))];
     if !clips.is_empty() {
@@ -103,21 +105,21 @@ pub fn write_usd(
             })?;
         metadata.push(("clips", stage.clip_set(clips, manifest)));
     }
-    let state = |frame: &_, track: usize| {
-        let (id, motion) = (
-            stage.rigid.pieces[track],
-            playback.motion(frame, stage.rigid.pieces[track]),
-        );
-        (
-            Motion {
-                position: motion.position - stage.origin,
-                ..motion
-            },
-            frame.is_present(id),
-        )
+    let states = |frame: &Frame| {
+        let state = |&id: &PieceId| {
+            let motion = playback.motion(frame, id);
+            let position = motion.position - stage.origin;
+            (Motion { position, ..motion }, frame.is_present(id))
+        };
+        stage
+            .rigid
+            .par_iter()
+            .with_min_len(1024)
+            .map(state)
+            .collect()
     };
     let tracks = (layout == UsdLayout::Transforms)
-        .then(|| Tracks::record(playback, stage.rigid.pieces.len(), path, state))
+        .then(|| Tracks::record(playback, stage.rigid.len(), path, states))
         .transpose()?;
     file_set.write(path, |out| {
         write_layer(out, path, stage.metadata(), |layer| {
@@ -143,22 +145,43 @@ fn write_layer(
     layer.finish()
 }
 
+/// The name of the mesh that a piece is part of.
+fn mesh_of(geometry: &RenderGeometry, layout: UsdLayout, id: PieceId) -> &'static str {
+    match layout {
+        _ if geometry.skinning.is_bent(id) => "bent",
+        _ if geometry.skinning.influences.contains_key(&id) => "trees",
+        UsdLayout::Rest => "rest",
+        _ => "mesh",
+    }
+}
+
 impl<'a> StageWriter<'a> {
     fn new(
         playback: &'a Playback,
-        surfaces: &'a [Surface],
+        geometry: &'a RenderGeometry,
         layout: UsdLayout,
         file_set: &mut FileSet,
     ) -> Result<Self> {
-        let (shot, skinning, mut names) = (
-            &*playback.shot,
-            Skinning::new(&playback.shot, surfaces),
-            UniqueNames::default(),
-        );
-        let (trees, rigid) = playback
-            .pieces
-            .iter()
-            .partition(|id| skinning.influences.contains_key(id));
+        let (shot, mut names) = (&*playback.shot, UniqueNames::default());
+        let in_mesh = |name| {
+            playback
+                .pieces
+                .iter()
+                .copied()
+                .filter(move |&id| mesh_of(geometry, layout, id) == name)
+        };
+        let parts = |name, id| match name {
+            "rest" => vec![geometry.whole(id)],
+            _ => geometry.parts(shot, id),
+        };
+        let meshes = ["rest", "mesh", "trees", "bent"].into_iter();
+        let meshes = meshes.filter(|&name| name != "mesh" || layout == UsdLayout::Deforming);
+        let meshes = meshes.map(|name| {
+            (
+                name,
+                MergedMesh::new(in_mesh(name).flat_map(|id| parts(name, id)).collect()),
+            )
+        });
         let is_chosen = |extra, piece| playback.wants(extra) && playback.has(piece);
         // The median is over the whole shot, so that exports of its layers match.
         let middle = DVec3::from([0, 1, 2].map(|axis| {
@@ -166,12 +189,11 @@ impl<'a> StageWriter<'a> {
         }));
         Ok(Self {
             playback,
-            surfaces,
+            geometry,
             layout,
-            skinning,
-            materials: Materials::new(playback, surfaces, file_set)?,
-            rigid: MergedMesh::new(rigid, surfaces),
-            trees: MergedMesh::new(trees, surfaces),
+            materials: Materials::new(playback, geometry, file_set)?,
+            rigid: in_mesh("rest").chain(in_mesh("mesh")).collect(),
+            meshes: meshes.filter(|entry| !entry.1.parts.is_empty()).collect(),
             bonds: BondId::all(shot.bonds.len())
                 .filter(|&id| is_chosen(Extra::Bonds, shot.bonds[id].piece))
                 .collect(),
@@ -201,15 +223,6 @@ impl<'a> StageWriter<'a> {
 
     fn span(&self) -> [f64; 2] {
         [0, self.playback.frames.len() - 1].map(|index| self.time(self.playback.frames[index]))
-    }
-
-    /// The name of the mesh that a piece is part of.
-    fn mesh_of(&self, id: PieceId) -> &'static str {
-        match self.layout {
-            _ if self.skinning.influences.contains_key(&id) => "trees",
-            UsdLayout::Rest => "rest",
-            _ => "mesh",
-        }
     }
 
     fn has_points(&self) -> bool {
@@ -275,8 +288,10 @@ impl<'a> StageWriter<'a> {
         if self.has_points() {
             self.sample_pieces((frame, time_scale), &mut samples);
         }
-        self.deforming()
-            .for_each(|(name, mesh)| mesh.sample(name, self, (frame, time_scale), &mut samples));
+        for (name, mesh) in self.meshes.iter().filter(|entry| entry.0 != "rest") {
+            mesh.sample(name, self, (number, frame, time_scale), &mut samples);
+        }
+        self.sample_bars(number, frame, &mut samples);
         self.sample_debris(&self.playback.particles(number)?, time_scale, &mut samples);
         if !self.bonds.is_empty() {
             self.sample_bonds(frame, is_broken, &mut samples);
@@ -289,14 +304,6 @@ impl<'a> StageWriter<'a> {
             .iter()
             .for_each(|camera_sample| self.sample_camera(camera_sample, &mut samples));
         Ok(samples)
-    }
-
-    fn deforming(&self) -> impl Iterator<Item = (&'static str, &MergedMesh)> {
-        let rigid = (self.layout == UsdLayout::Deforming).then_some(("mesh", &self.rigid));
-        rigid
-            .into_iter()
-            .chain([("trees", &self.trees)])
-            .filter(|entry| !entry.1.pieces.is_empty())
     }
 
     fn clip_set(&self, clips: Clips, manifest: String) -> Value<'static> {
@@ -373,22 +380,21 @@ impl<'a> StageWriter<'a> {
             layer.attribute(transforms::xform_op_order(&["translate"]))?;
         }
         self.materials.write(layer)?;
-        if self.layout == UsdLayout::Rest && !self.rigid.pieces.is_empty() {
-            self.rigid.open(layer, "rest", self)?;
-            self.rigid.write_rest(layer, self, |id| {
-                playback.shot.pieces[id].rest_centre - self.origin
-            })?;
-            self.rigid.write_labels(layer, self, &playback.pieces)?;
-            layer.attribute(role("rest"))?;
-            self.rigid.close(layer, self)?;
-        }
         tracks.map_or(Ok(()), |mut tracks| self.write_objects(layer, &mut tracks))?;
-        for (name, mesh) in self.deforming() {
+        for (name, mesh) in &self.meshes {
             mesh.open(layer, name, self)?;
             mesh.write_labels(layer, self, &playback.pieces)?;
-            spool.write(layer, name)?;
+            if *name == "rest" {
+                mesh.write_rest(layer, |id| {
+                    playback.shot.pieces[id].rest_centre - self.origin
+                })?;
+                layer.attribute(role("rest"))?;
+            } else {
+                spool.write(layer, name)?;
+            }
             mesh.close(layer, self)?;
         }
+        self.write_bars(layer, spool)?;
         self.has_points()
             .then(|| self.write_pieces(layer, spool))
             .transpose()?;

@@ -8,6 +8,7 @@ use super::{
     ROOT, StageWriter,
     materials::material_binding_api,
     mesh::extent,
+    mesh_of,
     spool::{FrameSamples, SampleSpool},
     value::{Attribute, Layer, StringType, Value},
 };
@@ -85,11 +86,21 @@ impl StageWriter<'_> {
                 texts(pieces().map(|piece| shot.piece_name(piece)).collect()),
             ),
             (
+                "parent",
+                "string[]",
+                texts(pieces().map(|piece| shot.parent_name(piece)).collect()),
+            ),
+            (
                 "piecename",
                 "string[]",
                 texts(
                     ids.iter()
-                        .map(|id| format!("/{ROOT}/{}/piece{id}", self.mesh_of(*id)))
+                        .map(|id| {
+                            format!(
+                                "/{ROOT}/{}/piece{id}",
+                                mesh_of(self.geometry, self.layout, *id)
+                            )
+                        })
                         .collect(),
                 ),
             ),
@@ -196,16 +207,7 @@ impl StageWriter<'_> {
         for (&emitter, name) in self.playback.emitters.iter().zip(&self.emitters) {
             layer.open(name, Some("Points"), material_binding_api())?;
             self.materials
-                .bind(layer, (header.materials.len() + emitter) as u32, false)?;
-            let material = self
-                .materials
-                .name((header.materials.len() + emitter) as u32, false);
-            // Blender binds no material to points.
-            layer.attribute(Attribute::with_default(
-                "userProperties:spalt_material",
-                "string",
-                Value::text(material),
-            ))?;
+                .bind_with_name(layer, (header.materials.len() + emitter) as u32)?;
             layer.attribute(role(match header.extras.emitters[emitter].kind {
                 ParticleKind::Chips => "chips",
                 ParticleKind::Shards => "shards",

@@ -9,7 +9,8 @@ use super::{
 use crate::{model::PointKind, playback::export::names::UniqueNames};
 
 /// Names that users' attributes cannot have: spalt's own, and those that USD or Blender reserve.
-const RESERVED: [&str; 28] = [
+const RESERVED: [&str; 29] = [
+    "parent",
     "orient",
     "pivot",
     "w",

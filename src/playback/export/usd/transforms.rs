@@ -2,7 +2,7 @@
 
 use std::io;
 
-use glam::{DVec3, Vec2};
+use glam::{DVec3, Vec2, Vec3};
 
 use super::{
     StageWriter,
@@ -11,16 +11,14 @@ use super::{
     value::{Attribute, Content, Layer, StringType, Value},
 };
 use crate::{
-    model::PointKind,
+    model::{Camera, PointKind},
     playback::export::{
         names::UniqueNames,
         playback::CameraSample,
-        tracks::{Tracks, keyframes},
+        tracks::{Pose, Tracks, keyframes},
     },
+    playback::render_geometry::Part,
 };
-
-/// The film back's width and height in millimetres.
-const APERTURE: [f32; 2] = [36.0, 20.25];
 
 pub fn xform_op_order(operations: &[&str]) -> Attribute<'static> {
     let names = operations
@@ -61,7 +59,6 @@ impl StageWriter<'_> {
         layer.open("objects", Some("Xform"), Vec::new())?;
         for ids in self
             .rigid
-            .pieces
             .chunk_by(|&a, &b| shot.pieces[a].object == shot.pieces[b].object)
         {
             layer.open(
@@ -70,53 +67,63 @@ impl StageWriter<'_> {
                 Vec::new(),
             )?;
             for &id in ids {
-                let (piece, mesh, poses) = (
-                    &shot.pieces[id],
-                    MergedMesh::new(vec![id], self.surfaces),
-                    tracks.poses(track)?,
-                );
-                mesh.open(layer, &format!("piece{}", piece.index), self)?;
-                mesh.write_rest(layer, self, |_| DVec3::ZERO)?;
-                layer.attribute(
-                    Attribute::with_default(
-                        "primvars:name",
-                        "string",
-                        Value::text(&shot.piece_name(piece)),
-                    )
-                    .with_interpolation("constant"),
-                )?;
-                self.write_attributes(layer, PointKind::Pieces, &[id], "constant")?;
-                layer.attribute(Attribute::new(
-                    "xformOp:translate",
-                    "float3",
-                    self.animated(poses.iter().map(|pose| pose.position), Value::number),
-                ))?;
-                layer.attribute(Attribute::new(
-                    "xformOp:orient",
-                    "quatf",
-                    self.animated(poses.iter().map(|pose| pose.rotation), Value::number),
-                ))?;
-                layer.attribute(xform_op_order(&["translate", "orient"]))?;
-                if poses.iter().any(|pose| pose.presence == 0.0) {
-                    let token = |presence: f32| {
-                        Value::token(if presence == 0.0 {
-                            "invisible"
-                        } else {
-                            "inherited"
-                        })
-                    };
-                    layer.attribute(Attribute::new(
-                        "visibility",
-                        "token",
-                        self.animated(poses.iter().map(|pose| pose.presence), token),
-                    ))?;
+                let poses = tracks.poses(track)?;
+                let parts = self.geometry.parts(shot, id).into_iter();
+                for part in parts.filter(|part| part.first_frame <= self.playback.last_frame()) {
+                    self.write_part(layer, part, &poses)?;
                 }
-                mesh.close(layer, self)?;
                 track += 1;
             }
             layer.close()?;
         }
         layer.close()
+    }
+
+    /// A crack in glass is a prim beside its piece's. Until it opens it also has no size, as Blender ignores visibility
+    /// that changes.
+    fn write_part(&self, layer: &mut dyn Layer, part: Part, poses: &[Pose]) -> io::Result<()> {
+        let (shot, id, first_frame) = (&*self.playback.shot, part.piece, part.first_frame);
+        let mut name = format!(
+            "piece{}",
+            shot.pieces[id].name_in_object().replace('.', "_")
+        );
+        name.extend((first_frame > 0).then(|| format!("_crack{first_frame}")));
+        let mesh = MergedMesh::new(vec![part]);
+        mesh.open(layer, &name, self)?;
+        mesh.write_rest(layer, |_| DVec3::ZERO)?;
+        let name = Value::text(&shot.piece_name(&shot.pieces[id]));
+        layer.attribute(
+            Attribute::with_default("primvars:name", "string", name).with_interpolation("constant"),
+        )?;
+        self.write_attributes(layer, PointKind::Pieces, &[id], "constant")?;
+        let positions = self.animated(poses.iter().map(|pose| pose.position), Value::number);
+        layer.attribute(Attribute::new("xformOp:translate", "float3", positions))?;
+        let rotations = self.animated(poses.iter().map(|pose| pose.rotation), Value::number);
+        layer.attribute(Attribute::new("xformOp:orient", "quatf", rotations))?;
+        let shown = (poses.iter().zip(&self.playback.frames))
+            .map(|(pose, &number)| pose.presence > 0.0 && number >= first_frame);
+        if first_frame > 0 {
+            let sizes = shown
+                .clone()
+                .map(|is_shown| Vec3::splat(f32::from(is_shown)));
+            layer.attribute(Attribute::new(
+                "xformOp:scale",
+                "float3",
+                self.animated(sizes, Value::number),
+            ))?;
+        }
+        layer.attribute(xform_op_order(
+            &["translate", "orient", "scale"][..2 + usize::from(first_frame > 0)],
+        ))?;
+        if shown.clone().any(|is_shown| !is_shown) {
+            let token = |is_shown| Value::token(if is_shown { "inherited" } else { "invisible" });
+            layer.attribute(Attribute::new(
+                "visibility",
+                "token",
+                self.animated(shown, token),
+            ))?;
+        }
+        mesh.close(layer, self)
     }
 
     pub fn write_camera(
@@ -128,10 +135,11 @@ impl StageWriter<'_> {
         layer.open("camera", Some("Camera"), Vec::new())?;
         // A lens is measured in tenths of the scene's unit.
         let unit = (0.01 / self.playback.space.metres_per_unit) as f32;
-        let focal_length = APERTURE[1] / 2.0 / (camera_sample.field_of_view / 2.0).tan() as f32;
+        let aperture = Camera::APERTURE.map(|side| side as f32);
+        let focal_length = aperture[1] / 2.0 / (camera_sample.field_of_view / 2.0).tan() as f32;
         for (name, millimetres) in [
-            ("horizontalAperture", APERTURE[0]),
-            ("verticalAperture", APERTURE[1]),
+            ("horizontalAperture", aperture[0]),
+            ("verticalAperture", aperture[1]),
             ("focalLength", focal_length),
         ] {
             layer.attribute(Attribute::with_default(

@@ -20,8 +20,9 @@ const EDIT_TOLERANCE: f64 = 1e-6;
 /// A row that lies further from its point than this share of a piece's size is of another fracture.
 const POSITION_TOLERANCE: f64 = 0.1;
 /// The columns of `spalt export` that mean nothing here.
-const RESULT_COLUMNS: [&str; 17] = [
+const RESULT_COLUMNS: [&str; 18] = [
     "frame",
+    "parent",
     "qx",
     "qy",
     "qz",

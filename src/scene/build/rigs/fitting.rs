@@ -65,12 +65,12 @@ impl Scene {
                 )
             }
             RigKind::Tree(tree) => {
-                let density = self.materials[object.behaviour.material as usize].1.density;
+                let material = &self.materials[object.behaviour.material as usize].1;
                 let (model, gravity) = (
                     model.map(|mesh| transformed(mesh, object.from_file)),
                     object.rotation.inverse() * self.gravity,
                 );
-                tree.rig(model, &object.from_file, density, gravity, random)
+                tree.rig(model, &object.from_file, material, gravity, random)
                     .map_err(blame)?
             }
         };

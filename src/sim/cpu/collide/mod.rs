@@ -101,11 +101,12 @@ impl Collisions {
         self.bvh.update(&self.proxies, &[], world);
     }
 
-    /// Makes a hull's manifolds start afresh, as they name vertices that it no longer has.
-    pub fn forget_shape(&mut self, hull: u32) {
+    /// Makes the manifolds of some sorted hulls start afresh, as they name vertices that those no longer have.
+    pub fn forget_shapes(&mut self, hulls: &[u32]) {
+        let is_listed = |hull: &u32| hulls.binary_search(hull).is_ok();
         self.blocks.par_iter_mut().for_each(|block| {
             let contacts = block.contacts.iter().zip(&mut block.manifolds);
-            for (_, manifold) in contacts.filter(|entry| entry.0.hulls.contains(&hull)) {
+            for (_, manifold) in contacts.filter(|entry| entry.0.hulls.iter().any(is_listed)) {
                 (manifold.drift, manifold.simplex) = (FAR, NONE);
             }
         });

@@ -221,14 +221,14 @@ records! {
         centre: Vec3, mass: f32, cell: IVec3, core_hull: u32, moments: Vec3, size: f32,
         products: Vec3, friction: f32, peak_force: f32, residual_force: f32, impedance: f32,
         stable_step: f32, object_step: f32, support_toughness: f32, material_impedance: f32,
-        max_chip_pieces: u32
+        max_chip_pieces: u32, hinge_inertia: f32; pad 3
     }
     struct PieceState { translation: Vec3, flags: u32, turn: Vec3; pad 1 }
     struct RingingPiece { velocity: Vec3, serial: u32, spin: Vec3; pad 1 }
     struct BondShape {
         normal: Vec3, area: f32, gyration: Vec3, strained_length: f32,
         gyration_products: Vec3, max_young: f32, arm_a: Vec3, support_strength: f32,
-        arm_b: Vec3, peak_depth: f32, pieces: [u32; 2], crushed_end: u32; pad 1
+        arm_b: Vec3, peak_depth: f32, pieces: [u32; 2], crushed_end: u32, tearing_angle: f32
     }
     struct BondMaterial {
         strengths: [f32; 4], young: f32, fracture_energy: f32, reinforcement: f32, stretch: f32

@@ -13,7 +13,7 @@ use crate::{
         impact::ImpactContext,
         momentum::tensor_halves,
         rules::{FAR, NONE, breaking::CRUSH_BAND_DEPTH},
-        solve::ties::max_chip_pieces,
+        solve::ties::{max_chip_pieces, tearing_angle},
         split::notches::face_radius,
         stress::bond_law::crushed_piece,
     },
@@ -74,6 +74,8 @@ fn piece_shape(id: PieceId, core_hull: u32, context: &ImpactContext) -> PieceSha
         support_toughness: (parameters.support_of(id, model).toughness as f32).min(FAR),
         material_impedance: (material.density * material.young).sqrt() as f32,
         max_chip_pieces: max_chip_pieces(id, model) as u32,
+        hinge_inertia: context.clusters.hinge_inertias[id],
+        padding: [0; 3],
     }
 }
 
@@ -109,6 +111,6 @@ fn bond_shape(id: BondId, context: &ImpactContext) -> BondShape {
         peak_depth: context.peak_depth(bond.pieces(), CRUSH_BAND_DEPTH),
         pieces: ends.map(|end| end.map_or(model.pieces.len() as u32, |piece| piece.0)),
         crushed_end: crushed_piece(model, id).map_or(NONE, |piece| (piece != bond.piece).into()),
-        padding: [0],
+        tearing_angle: tearing_angle(model, bond).map_or(0.0, |angle| angle as f32),
     }
 }

@@ -96,12 +96,14 @@ impl GpuSolver {
         self.compute.write(buffers::joint_shapes, &shapes)?;
         self.compute.write(buffers::stop_sources, &sources)?;
         self.compute.write(buffers::tether_ends, &tether_ends)?;
-        self.write_springs(model, context.clusters)?;
-        self.write_wheels(model, context.clusters)?;
         Ok(counts)
     }
 
-    fn write_springs(&mut self, model: &Model, clusters: &Clusters) -> Result<()> {
+    pub(in crate::sim::gpu) fn write_springs(
+        &mut self,
+        model: &Model,
+        clusters: &Clusters,
+    ) -> Result<()> {
         let spring = |index: u32| &model.direction.storey_springs[index as usize];
         let springs = Vec::from_iter(spring_order(model, clusters).into_iter().map(spring));
         let mut records = Vec::new();
@@ -112,7 +114,11 @@ impl GpuSolver {
         self.compute.write(buffers::storey_springs, &records)
     }
 
-    fn write_wheels(&mut self, model: &Model, clusters: &Clusters) -> Result<()> {
+    pub(in crate::sim::gpu) fn write_wheels(
+        &mut self,
+        model: &Model,
+        clusters: &Clusters,
+    ) -> Result<()> {
         let (mut wheels, mut piece_chassis) = (Vec::new(), Vec::new());
         for (id, joint) in (0..)
             .zip(&model.joints)

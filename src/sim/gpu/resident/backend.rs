@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     base::error::Result,
+    model::Lineage,
     sim::{
         backend::{Backend, PendingReport, Wait},
         direct::ExternalLoads,
@@ -46,8 +47,12 @@ impl Backend for ResidentBackend {
         let is_first = gpu.begun().is_none();
         // The device has the materials so far, from the hand-over or from a checkpoint.
         step.breakage.clusters.edited_bonds.take();
-        let context =
-            (step.impact_solver).context(step.impacts, step.stress, step.breakage.clusters);
+        let context = (step.impact_solver).context(
+            step.model,
+            step.impacts,
+            step.stress,
+            step.breakage.clusters,
+        );
         gpu.begin_step(*step.steps, time[0], &context, step.joints)?;
         let joints = match is_first {
             true => (0..step.model.joints.len() as u32).collect(),
@@ -100,6 +105,24 @@ impl Backend for ResidentBackend {
             Some(_) => self.0.rigid.report_frame(step, wait),
             None => self.0.report(step, wait),
         }
+    }
+
+    fn reports_late(&self) -> bool {
+        self.0.rigid.begun().is_some()
+    }
+
+    fn inherit(&mut self, step: &mut Step, made: &Lineage) -> Result<()> {
+        if self.0.rigid.begun().is_none() {
+            return self.0.inherit(step, made);
+        }
+        let context = (step.impact_solver).context(
+            step.model,
+            step.impacts,
+            step.stress,
+            step.breakage.clusters,
+        );
+        self.0.rigid.inherit(&context, made)?;
+        self.0.rigid.split()
     }
 
     fn rigid_solver(&mut self) -> &mut dyn RigidSolver {
@@ -161,7 +184,7 @@ impl<'a, 'm> Stages<'a, 'm> for ResidentStages<'_, 'a, 'm> {
         self.gpu.split_if(has_failures)
     }
 
-    fn shatter_near_bursts(&mut self) -> Result<()> {
+    fn break_near_bursts(&mut self) -> Result<()> {
         let (inputs, bursts) = (self.step.inputs, self.step.inputs.starting_bursts());
         if bursts.is_empty() {
             return Ok(());
@@ -171,7 +194,7 @@ impl<'a, 'm> Stages<'a, 'm> for ResidentStages<'_, 'a, 'm> {
             &forces,
             self.gpu.settings.origin,
         )))?;
-        self.gpu.issue(Command::Shatter)?;
+        self.gpu.issue(Command::BreakNearBursts)?;
         self.gpu.split()
     }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::{
     direct::Forces,
     frames::FrameSender,
+    inherit::Inheritance,
     keys::{CueRecords, SinkRecords},
     layout::{ReplayedChange, kernels::gates},
     replay::{ReplayTime, ReplayedFrames},
@@ -36,9 +37,9 @@ pub enum Command {
     MoveReplayed(ReplayTime),
     /// What the zones have changed, and what they break.
     Zones(Vec<BondEdit>, Failures),
-    /// The step's winds and bursts, for `Shatter`, `Load` and `Bursts`.
+    /// The step's winds and bursts, for `BreakNearBursts`, `Load` and `Bursts`.
     Forces(Forces),
-    Shatter,
+    BreakNearBursts,
     Load(LoadChanges),
     /// Finds the clusters that are due under their sustained loads, which the next command solves.
     FindDue,
@@ -68,6 +69,7 @@ pub enum Command {
     FilterDeepOverlaps,
     HandOn,
     Sinks(SinkRecords),
+    Inherit(Box<Inheritance>),
     /// Starts a read of the device's status, which the host looks at later.
     PostStatus,
     Frame(FrameSender),
@@ -93,7 +95,7 @@ impl GpuSolver {
                 self.record_cuts(failures)?;
             }
             Command::Forces(forces) => self.record_forces(forces)?,
-            Command::Shatter => self.record_shattering(),
+            Command::BreakNearBursts => self.record_burst_breaks(),
             Command::Load(changes) => self.record_load_changes(changes)?,
             Command::FindDue => return self.find_due_clusters(),
             Command::SolveLoads => self.solve_due_clusters(),
@@ -118,6 +120,7 @@ impl GpuSolver {
             Command::FilterDeepOverlaps => self.filter_deep_overlaps()?,
             Command::HandOn => self.hand_on_bodies(),
             Command::Sinks(sinks) => self.record_sinks(sinks)?,
+            Command::Inherit(own) => self.record_inheritance(own)?,
             Command::PostStatus | Command::Frame(_) => {}
         }
         Ok(None)

@@ -117,12 +117,12 @@ impl GpuSolver {
         self.compute.write(buffers::bursts, &forces.bursts)
     }
 
-    pub(super) fn record_shattering(&mut self) {
+    pub(super) fn record_burst_breaks(&mut self) {
         self.expect_cuts();
         let bonds = self.resident().constants().inputs.bonds;
         self.compute.stage("forces");
-        self.compute.run(cuts::find_shattered, bonds);
-        self.compute.run(cuts::cut_shattered, bonds);
+        self.compute.run(cuts::find_burst_breaks, bonds);
+        self.compute.run(cuts::cut_burst_breaks, bonds);
     }
 
     /// Gives the pieces of clusters the loads of the last `Forces`.

@@ -18,7 +18,7 @@ use crate::{
     sim::{
         Settings,
         backend::{PendingReport, Wait},
-        direct::StepInputs,
+        direct::{Replay, StepInputs},
         gpu::{
             self, GpuSolver, convert,
             impact::{
@@ -34,14 +34,9 @@ use crate::{
     },
 };
 
-pub type FrameSender = mpsc::Sender<Confirmed>;
-
-pub struct Confirmed {
-    frame: LateRead,
-    bodies: usize,
-    /// The breaks since the frame before.
-    breaks: LateRead,
-}
+/// Takes the frame with its number of bodies, and the breaks since the frame before. Those are read once the frame has
+/// been confirmed, and so after the steps that were recorded meanwhile.
+pub struct FrameSender(mpsc::Sender<(LateRead, usize)>, mpsc::Sender<LateRead>);
 
 impl GpuSolver {
     pub(super) fn report_frame<'m>(
@@ -49,34 +44,40 @@ impl GpuSolver {
         step: &mut Step<'_, 'm>,
         wait: Wait,
     ) -> PendingReport<'m> {
-        let (sender, receiver) = mpsc::channel();
+        let ((frames, frame), (lists, list)) = (mpsc::channel(), mpsc::channel());
         let issued = self
-            .issue(Command::Frame(sender))
+            .issue(Command::Frame(FrameSender(frames, lists)))
             .and_then(|()| match wait {
                 Wait::AFrameLate => self.confirm_earlier_frames(),
                 Wait::AtOnce => self.settle(),
             });
         let (masses, settings) = (self.piece_masses.clone(), self.settings);
-        let (model, time, replay) = (step.model, step.inputs.time, step.inputs.replay.cloned());
+        let (model, time, replay) = (step.modelled, step.inputs.time, step.inputs.replay.cloned());
         let first_time = -(step.preroll_steps as f64) * settings.step;
         let mut breaks = std::mem::take(step.breakage.breaks);
-        Box::new(move || {
+        let stopped = |_| Error::failure("the simulation has stopped before this frame");
+        let replayed = replay.clone();
+        let state = move || {
             issued?;
-            let confirmed = (receiver.recv())
-                .map_err(|_| Error::failure("the simulation has stopped before this frame"))?;
+            let (read, bodies): (LateRead, usize) = frame.recv().map_err(stopped)?;
             let inputs = StepInputs {
                 model,
-                replay: replay.as_ref(),
+                replay: replayed.as_ref(),
                 time,
                 dt: settings.step,
             };
-            let logged = confirmed.breaks.wait(|[breaks]| values(breaks))?;
-            breaks.extend(events(logged, inputs, &settings, first_time));
-            confirmed.frame.wait(|parts| Frame {
-                breaks,
-                ..frame_of(parts, confirmed.bodies, inputs, &masses, &settings)
-            })
-        })
+            read.wait(|parts| frame_of(parts, bodies, inputs, &masses, &settings))
+        };
+        let breaks = move || {
+            let read: LateRead = list.recv().map_err(stopped)?;
+            let logged = read.wait(|[breaks]| values(breaks))?;
+            breaks.extend(events(logged, replay.as_ref(), &settings, first_time));
+            Ok(breaks)
+        };
+        PendingReport {
+            state: Box::new(state),
+            breaks: Box::new(breaks),
+        }
     }
 
     pub(super) fn read_frame(&mut self) -> LateRead {
@@ -114,13 +115,11 @@ impl GpuSolver {
         let first = std::mem::replace(&mut self.resident().read_breaks, status.census.breaks);
         let list = impact::layout::buffers::breaks.untyped();
         let breaks = (list, first as usize..status.census.breaks as usize);
-        let confirmed = Confirmed {
-            frame,
-            bodies: status.census.bodies as usize,
-            breaks: self.compute.read_parts_later(&[breaks], false),
-        };
         // No one waits for a frame that has been dropped.
-        let _ = sender.send(confirmed);
+        let _ = sender.0.send((frame, status.census.bodies as usize));
+        let _ = sender
+            .1
+            .send(self.compute.read_parts_later(&[breaks], false));
     }
 }
 
@@ -173,13 +172,13 @@ fn frame_of(
 /// `first_time`.
 fn events(
     mut logged: Vec<BondBreak>,
-    inputs: StepInputs,
+    replay: Option<&Replay>,
     settings: &Settings,
     first_time: f64,
 ) -> Vec<Break> {
     let repeated = logged.extract_if(.., |own| own.time_step == REPLAYED_BREAK);
     let repeated = HashSet::<BondId>::from_iter(repeated.map(|own| BondId(own.bond)));
-    let earlier = inputs.replay.iter().flat_map(|replay| &replay.later.breaks);
+    let earlier = replay.iter().flat_map(|replay| &replay.later.breaks);
     // The device's list is in an order that varies.
     logged.sort_unstable_by_key(|own| (own.step, own.time_step, own.bond));
     let event = |own: &BondBreak| Break {

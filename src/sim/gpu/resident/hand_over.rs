@@ -47,7 +47,9 @@ impl GpuSolver {
         let is_set_up = self.resident().has_constants();
         if !is_set_up {
             release_freed_memory();
-            self.write_constants(context)?;
+            self.write_springs(context.model, context.clusters)?;
+            self.write_wheels(context.model, context.clusters)?;
+            self.resident().constants = Some(self.write_tables(context)?);
         }
         if self.begun().is_none() {
             self.take_over(steps as u32, time, context, joints)?;
@@ -60,8 +62,8 @@ impl GpuSolver {
         self.issue(Command::BeginStep(steps as u32))
     }
 
-    /// Sends what never changes, once in each process.
-    fn write_constants(&mut self, context: &ImpactContext) -> Result<()> {
+    /// Sends what changes only when pieces are cut.
+    pub(super) fn write_tables(&mut self, context: &ImpactContext) -> Result<Constants> {
         let model = context.model;
         self.write_shapes(context)?;
         self.write_selections(model)?;
@@ -72,7 +74,7 @@ impl GpuSolver {
         compute.reserve(impact::buffers::stop_reports, all_stops as usize)?;
         compute.reserve(impact::buffers::group_marks, model.pieces.len() + 1)?;
         let (resident, controls) = (self.resident(), &model.direction.controls);
-        resident.constants = Some(Constants {
+        Ok(Constants {
             inputs: ImpactInputs {
                 bonds: model.bonds.len() as u32,
                 stops: all_stops,
@@ -88,8 +90,7 @@ impl GpuSolver {
             has_kinematic: controls.iter().any(|control| control.is_kinematic()),
             has_later_layers: controls.iter().any(|control| control.in_later_layer),
             has_bars: model.may_have_reinforcement(),
-        });
-        Ok(())
+        })
     }
 
     fn take_over(

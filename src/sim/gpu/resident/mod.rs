@@ -11,6 +11,7 @@ mod edits;
 mod forecast;
 mod frames;
 mod hand_over;
+mod inherit;
 mod keys;
 pub mod layout;
 mod queue;
@@ -44,7 +45,7 @@ pub struct Resident {
     pub colours: Colours,
     pub(super) forecast: Forecast,
     queue: Queue,
-    /// The inputs that never change. They are `None` until the shapes have been sent.
+    /// The inputs that change only with the model. They are `None` until the shapes have been sent.
     constants: Option<Constants>,
     has_wind: bool,
     pub(super) joint_sizes: JointSizes,
@@ -163,8 +164,8 @@ fn fixed_lengths(model: &Model) -> Lengths {
 /// small to repay two dispatches a time step, or its bonds do not fit the device's bindings.
 pub fn likely_lengths(model: &Model, device: &Device, compute: &Compute) -> Option<Lengths> {
     // Only bonded pieces ring, and each bond has at most two.
-    let pieces = model.pieces.len().min(2 * model.bonds.len());
-    if pieces < device.min_items.max(1) {
+    let [pieces, bonds] = model.modelled_counts();
+    if model.bonds.is_empty() || pieces.min(2 * bonds) < device.min_items {
         return None;
     }
     let growing = [impact::sizes::estimated(model), joints::stop_lengths(model)];

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use super::{ResidentState, commands::Command, forecast::COLOUR_LAG, status::Status};
+use super::{Constants, ResidentState, commands::Command, forecast::COLOUR_LAG, status::Status};
 use crate::{
     base::error::Result,
     gpu::{LateRead, Mark},
@@ -38,6 +38,7 @@ struct Recording {
     mark: Mark,
     state: HostState,
     resident: ResidentState,
+    constants: Option<Constants>,
     counts: Counts,
     pass: Option<Pass>,
     has_unread_pass: bool,
@@ -248,6 +249,7 @@ impl GpuSolver {
             mark: self.compute.mark(),
             state: self.state,
             resident: self.resident().state,
+            constants: self.resident().constants,
             counts: self.counts,
             pass: self.pass.clone(),
             has_unread_pass: self.has_unread_pass,
@@ -261,6 +263,7 @@ impl GpuSolver {
         (self.state, self.counts, self.pass) = (earlier.state, earlier.counts, earlier.pass);
         (self.has_unread_pass, self.solved_step) = (earlier.has_unread_pass, earlier.solved_step);
         self.collision_passes = earlier.collision_passes;
-        self.resident().state = earlier.resident;
+        let resident = self.resident();
+        (resident.state, resident.constants) = (earlier.resident, earlier.constants);
     }
 }

@@ -82,7 +82,7 @@ impl Clusters {
     /// its first piece.
     pub fn regroup(&mut self, model: &Model, numbers: &[BodyId]) {
         self.cluster_of.fill(UNASSIGNED);
-        let mut parts = self.connected_parts(model, PieceId::all(model.pieces.len()));
+        let mut parts = self.all_parts(model);
         let mut taken = BTreeSet::new();
         parts.sort_by_cached_key(|part| {
             let number = numbers[part.pieces[0]];
@@ -191,9 +191,25 @@ impl Clusters {
         intact.map(|entry| entry.1)
     }
 
+    /// Finds all components. The unused spares are one, so that there are never more bodies than pieces.
+    pub(super) fn all_parts(&mut self, model: &Model) -> Vec<Cluster> {
+        let unused = model.unused_spares();
+        let mut parts = self.connected_parts(model, PieceId::all(unused.start().index()));
+        if unused.len() > 0 {
+            parts.push(Cluster::new(
+                unused.collect(),
+                true,
+                false,
+                &self.pins,
+                model,
+            ));
+        }
+        parts
+    }
+
     /// Finds the components among unassigned pieces. The pieces are left with a wrong id until
     /// their parts are placed.
-    pub(super) fn connected_parts(
+    fn connected_parts(
         &mut self,
         model: &Model,
         pieces: impl IntoIterator<Item = PieceId>,

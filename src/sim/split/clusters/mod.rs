@@ -4,6 +4,7 @@ mod components;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use glam::{DMat3, DVec3};
 use serde::{Deserialize, Serialize};
 
 pub use super::cluster::{Cluster, Pin};
@@ -12,14 +13,18 @@ use super::{
     notches::{notch_of, notches_around},
 };
 use crate::{
-    base::{error::Result, math::Motion},
-    model::{BodyId, BondId, BondMaterial, Model, PieceId, frame::Presence},
+    base::{
+        error::Result,
+        math::{MassProperties, Motion},
+    },
+    model::{BodyId, BondId, BondMaterial, Lineage, Model, PieceId, frame::Presence},
     sim::{
         journal::Journal,
         momentum::Momentum,
         rigid::{Body, CrushStrength, RigidSolver},
         rules::breaking::RAM_MASS_RATIO,
         solve::settings::typical_mass,
+        solve::{bodies::principal_axes, ties::hinge_inertia},
     },
 };
 
@@ -60,6 +65,8 @@ pub struct Clusters {
     new: BTreeSet<BodyId>,
     /// Whether each piece has been crushed.
     crushed: Vec<bool>,
+    /// Each piece's `hinge_inertia`.
+    pub hinge_inertias: Vec<f32>,
     /// The clusters whose blows the impact solver has taken in this step, in order.
     pub yielding: Vec<BodyId>,
     /// The mass from which an unbreakable body reports its blows.
@@ -79,10 +86,13 @@ pub struct CollisionFilter {
 
 impl Clusters {
     pub fn new(model: &Model) -> Self {
+        let graph = BondGraph::new(model);
+        let of_piece = |id| hinge_inertia(id, model, &graph);
         let mut clusters = Self {
+            hinge_inertias: PieceId::all(model.pieces.len()).map(of_piece).collect(),
             list: Vec::new(),
             cluster_of: vec![UNASSIGNED; model.pieces.len()],
-            graph: BondGraph::new(model),
+            graph,
             broken: model.bonds.iter().map(|bond| bond.broken).collect(),
             bond_materials: model.bonds.iter().map(|bond| bond.material).collect(),
             notch_factors: vec![1.0; model.bonds.len()],
@@ -108,17 +118,46 @@ impl Clusters {
                 RAM_MASS_RATIO * typical_mass(model)
             },
         };
-        for (id, _) in BondId::enumerate(&model.bonds).filter(|entry| entry.1.broken) {
+        let used = model
+            .spares
+            .map_or(model.bonds.len(), |spares| spares.next_bond.index());
+        for (id, _) in BondId::enumerate(&model.bonds[..used]).filter(|entry| entry.1.broken) {
             clusters.move_notches(model, id);
         }
         for spring in &model.direction.storey_springs {
             clusters.broken[spring.bond] = true;
         }
-        for part in clusters.connected_parts(model, PieceId::all(model.pieces.len())) {
+        for part in clusters.all_parts(model) {
             clusters.place(BodyId::new(clusters.list.len()), part);
         }
         clusters.altered = clusters.breakable.clone();
         clusters
+    }
+
+    /// Puts new fragments into their parents' clusters, which must be `split` afterwards. The graph must be the model's.
+    pub fn inherit(&mut self, model: &Model, made: &Lineage) {
+        for own in &made.pieces {
+            let id = self.id_of(own.parent);
+            if own.id != own.parent {
+                self.cluster_of[own.id] = id;
+                self.list[id].pieces.push(own.id);
+            }
+            self.crushed[own.id] = false;
+            self.set_pin(own.id, self.pin(own.parent));
+        }
+        let unused = model.unused_spares();
+        let spare_cluster = self.id_of(unused.start());
+        self.list[spare_cluster].pieces = unused.collect();
+        for own in &made.bonds {
+            let fresh = (false, model.bonds[own.id].material);
+            let of_parent = |id: BondId| (self.broken[id], self.bond_materials[id]);
+            (self.broken[own.id], self.bond_materials[own.id]) =
+                own.parent.map_or(fresh, of_parent);
+        }
+        for own in &made.bonds {
+            self.notch_factors[own.id] =
+                notch_of(own.id, model, self, |id| self.broken[id]).unwrap_or(1.0);
+        }
     }
 
     pub fn get(&self, id: BodyId) -> &Cluster {
@@ -320,11 +359,26 @@ impl Clusters {
         Ok(moving.into_iter().zip(motions).chain(at_rest).collect())
     }
 
+    /// A cluster's mass, with its `hinge_inertia` once it has yielded.
+    fn solver_mass(&self, cluster: &Cluster) -> MassProperties {
+        let least = (cluster.pieces.first()).map_or(0.0, |&id| f64::from(self.hinge_inertias[id]));
+        let mut bonds = cluster.pieces.iter().flat_map(|&id| self.graph.around(id));
+        if least == 0.0 || bonds.all(|entry| self.is_intact(entry.0)) {
+            return cluster.mass;
+        }
+        let (axes, moments) = principal_axes(cluster.mass.inertia);
+        let (axes, moments) = (DMat3::from_quat(axes), moments.max(DVec3::splat(least)));
+        MassProperties {
+            inertia: axes * DMat3::from_diagonal(moments) * axes.transpose(),
+            ..cluster.mass
+        }
+    }
+
     pub fn body(&self, id: BodyId, motion: Motion) -> Body {
         let cluster = self.get(id);
         Body {
             id,
-            mass: cluster.mass,
+            mass: self.solver_mass(cluster),
             motion,
             immovable: cluster.immovable,
             has_jumped: false,

@@ -1,14 +1,15 @@
-//! Linear blend skinning, which bends trees' meshes with their skeletons.
+//! Skin weights for trees and poles, which bend with their skeletons.
 //!
-//! Skin weights are sampled on a regular grid: each grid point blends the segments near it, and
+//! The weights are sampled on a regular grid: each grid point blends the segments near it, and
 //! each vertex interpolates the eight points around it. Across a broken joint, the last segment
 //! before the break stands in for all beyond, so that the two parts no longer pull on each other.
 
 use std::collections::{BTreeMap, HashMap};
 
-use glam::{DVec3, IVec3, Vec3};
+use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
+use super::{Influences, strongest_four};
 use crate::{
     base::math::median,
     mesh::{Surface, nearest_on_segment},
@@ -20,13 +21,8 @@ const GRID_SPACING: f64 = 0.4;
 /// The distance within which a segment's weight stays nearly full, in median segment lengths.
 const FALLOFF_RADIUS: f64 = 0.7;
 
-/// The pieces that a vertex follows, with skin weights that add up to 1.
-pub type Influences = [(PieceId, f32); 4];
-
 #[derive(Default)]
-pub struct Skinning {
-    /// The influences on each vertex of each skinned piece.
-    pub influences: BTreeMap<PieceId, Vec<Influences>>,
+pub struct Trees {
     /// Each segment's parent, and the index of the joint to it. Roots have no entry.
     parents: HashMap<PieceId, (PieceId, JointId)>,
 }
@@ -38,8 +34,8 @@ struct WeightGrid<'a> {
     weights: HashMap<IVec3, Vec<f32>>,
 }
 
-impl Skinning {
-    pub fn new(shot: &Shot, surfaces: &[Surface]) -> Self {
+impl Trees {
+    pub fn bind(shot: &Shot, surfaces: &[Surface]) -> (Self, BTreeMap<PieceId, Vec<Influences>>) {
         let bind = |skeleton: &TreeSkeleton| {
             let lengths = skeleton
                 .segments
@@ -79,10 +75,8 @@ impl Skinning {
                 .filter(|&other| other < joint.piece && object(other) == object(joint.piece))?;
             Some((joint.piece, (parent, id)))
         });
-        Self {
-            influences,
-            parents: parents.collect(),
-        }
+        let parents = parents.collect();
+        (Self { parents }, influences)
     }
 
     /// The piece whose motion the vertices of `owner` follow in place of that of `other`, which
@@ -105,44 +99,6 @@ impl Skinning {
         ancestors
             .find(|&piece| root_of(piece) == own)
             .unwrap_or(own)
-    }
-
-    /// A piece's deformed surface in a frame, in its own axes. `None` if the piece is rigid.
-    pub fn deform(
-        &self,
-        piece: PieceId,
-        surface: &Surface,
-        shot: &Shot,
-        frame: &Frame,
-    ) -> Option<Surface> {
-        let (influences, centre) = (self.influences.get(&piece)?, shot.pieces[piece].rest_centre);
-        let (own, mut bones) = (frame.piece_motion(piece, centre), BTreeMap::new());
-        let mut bent = surface.clone();
-        for ((at, normal), influences) in bent
-            .positions
-            .iter_mut()
-            .zip(&mut bent.normals)
-            .zip(influences)
-        {
-            let (mut displacement, mut normal_change) = (Vec3::ZERO, Vec3::ZERO);
-            for &(other, weight) in influences {
-                let (rotation, offset) = *bones.entry(other).or_insert_with(|| {
-                    let motion = frame.piece_motion(self.stand_in(piece, other, frame), centre);
-                    let to_local = own.rotation.inverse();
-                    (
-                        (to_local * motion.rotation).as_quat(),
-                        (to_local * (motion.position - own.position)).as_vec3(),
-                    )
-                });
-                displacement += (rotation * *at - *at + offset) * weight;
-                normal_change += (rotation * *normal - *normal) * weight;
-            }
-            (*at, *normal) = (
-                *at + displacement,
-                (*normal + normal_change).normalize_or(*normal),
-            );
-        }
-        Some(bent)
     }
 }
 
@@ -173,17 +129,6 @@ impl WeightGrid<'_> {
                 .zip(weights)
                 .for_each(|(sum, weight)| sum.1 += trilinear * *weight);
         }
-        blend.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-        // Subtracting the fifth weight makes a segment fade out before another takes its place.
-        let floor = blend.get(4).map_or(0.0, |fifth| fifth.1);
-        let four: Influences = std::array::from_fn(|rank| {
-            blend
-                .get(rank)
-                .map_or((owner, 0.0), |&(id, weight)| (id, weight - floor))
-        });
-        match four.iter().map(|entry| entry.1).sum::<f32>() {
-            sum if sum > 1e-9 => four.map(|(id, weight)| (id, weight / sum)),
-            _ => [1.0, 0.0, 0.0, 0.0].map(|weight| (owner, weight)),
-        }
+        strongest_four(blend, owner)
     }
 }
