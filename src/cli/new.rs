@@ -21,10 +21,12 @@ macro_rules! files {
 /// An example's name, and its files with their paths under `scenes`. The first is the main file.
 type Example = (&'static str, &'static [(&'static str, &'static str)]);
 
-const EXAMPLES: [Example; 13] = [
+const EXAMPLES: [Example; 15] = [
     ("tower", files!("tower.toml")),
     ("wall", files!("wall.toml")),
     ("statue", files!("statue.toml", "queen.obj")),
+    ("shopfront", files!("shopfront.toml")),
+    ("column", files!("column.toml")),
     ("drop", files!("drop.toml")),
     ("wrecking_ball", files!("wrecking_ball.toml")),
     ("chimney", files!("chimney.toml", "chimney.obj")),

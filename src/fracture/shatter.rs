@@ -174,3 +174,34 @@ fn clipped(outline: &[DVec2], through: DVec2, normal: DVec2) -> Vec<DVec2> {
     }
     kept
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mesh::Hull;
+
+    #[test]
+    fn fragments_fill_their_parent_wherever_it_is_struck() {
+        use FragmentShape::*;
+        for (shape, half) in [
+            (Shards, DVec3::new(1.0, 0.75, 0.004)),
+            (Bricks, DVec3::new(1.0, 0.75, 0.1)),
+            (Splinters, DVec3::new(1.0, 0.1, 0.03)),
+            (Lumps, DVec3::splat(0.5)),
+        ] {
+            let side =
+                |corner: u32| DVec3::from([0, 1, 2].map(|axis| f64::from(corner >> axis & 1)));
+            let corners = Vec::from_iter((0..8).map(|corner| (2.0 * side(corner) - 1.0) * half));
+            let surface = Surface::of_hull(&Hull::from_points(&corners).unwrap(), 0);
+            for (seed, point) in (1..).zip([DVec3::ZERO, half, half.with_y(0.0)]) {
+                for count in [3, 60] {
+                    let cut = shatter(&surface, (shape, point), count, Random::new(seed)).unwrap();
+                    let volume: f64 = cut.fragments.iter().map(|own| own.mass.mass).sum();
+                    assert!((volume / (8.0 * half.element_product()) - 1.0).abs() < 1e-5);
+                    let share = cut.fragments.len() as f64 / count as f64;
+                    assert!((0.6..1.5).contains(&share), "{shape:?} {count}: {share}");
+                }
+            }
+        }
+    }
+}

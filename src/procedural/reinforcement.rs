@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use glam::{DMat3, DVec2, DVec3, Vec3Swizzles};
+use glam::{DMat3, DVec2, DVec3};
 use rayon::prelude::*;
 
 use super::structure::plan::{Ring, intersect, offset_rings};

@@ -122,3 +122,23 @@ fn impacts_emit_from_their_threshold_and_dust_is_drawn() {
             && picture("dusty", "30") != picture("clean", "30")
     );
 }
+
+#[test]
+fn dust_and_chips_have_the_scale_of_what_broke() {
+    for side in [0.2, 20.0] {
+        let scene = format!(
+            "frames = 2\nground = false\n[object.block]\nbox = [{side}, {side}, {side}]
+            fracture = {{ pieces = 30 }}\n[zone.all]\nremove = true\nstart = 0.06
+            [debris.dust]\ntype = 'dust'\n[debris.chips]"
+        );
+        let rows = Folder::baked(&scene, "cpu").export("s.spalt", "particles");
+        for (emitter, shares) in [("dust", 0.09..0.5), ("chips", 0.007..0.051)] {
+            let own = Vec::from_iter(rows.iter().filter(|row| row.text("emitter") == emitter));
+            assert!((100..10_000).contains(&own.len()), "{side} {emitter}");
+            assert!(
+                own.iter()
+                    .all(|row| shares.contains(&(row.number("size") / side)))
+            );
+        }
+    }
+}

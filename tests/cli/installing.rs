@@ -57,6 +57,8 @@ fn the_small_examples_bake_on_both_back_ends() {
         "tower/tower",
         "wall/wall",
         "statue/statue",
+        "shopfront/shopfront",
+        "column/column",
         "drop/drop",
         "wrecking_ball/wrecking_ball",
         "chimney/chimney",

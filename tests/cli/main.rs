@@ -29,8 +29,10 @@ mod resuming;
 mod reuse;
 mod rigging;
 mod scatter;
+mod shattering;
 mod signals;
 mod statue;
+mod steel;
 mod support;
 mod tables;
 #[path = "../../src/testing.rs"]

@@ -4,7 +4,10 @@ use std::io::Cursor;
 
 use serde_json::{Value, json};
 
-use crate::{inputs::KEPT, support::Folder};
+use crate::{
+    inputs::{KEPT, obj_box, png},
+    support::{BAKE, Folder, words},
+};
 
 fn render(folder: &Folder, options: &str) -> Value {
     folder.json(&arguments(options))
@@ -74,4 +77,64 @@ fn bad_options_are_refused_and_leave_nothing() {
         folder.refuses(&arguments(options), &[words]);
     }
     assert_eq!(folder.listing(), [""; 0]);
+}
+
+/// The pixels of a still of `s.spalt`, row by row.
+fn still(folder: &Folder, options: &str) -> (Value, Vec<[u8; 3]>) {
+    let line = format!("render s.spalt -o a.png --frame 0 --size 64x36 {options}");
+    let report = folder.json(&Vec::from_iter(line.split_whitespace()));
+    let picture = image::load_from_memory(&folder.read("a.png")).unwrap();
+    (
+        report,
+        picture.to_rgb8().pixels().map(|own| own.0).collect(),
+    )
+}
+
+#[test]
+fn glass_is_see_through_and_a_lens_narrows_the_view() {
+    let folder = Folder::baked(
+        "frames = 1\n[camera]\nposition = [0, 1, 8]\nlook_at = [0, 1, 0]\nlens = 20
+        [material.paint]\ncolour = [0.8, 0, 0]
+        [object.post]\nbox = [1, 2, 0.1]\nposition = [0, 1, 0]\nmaterial = 'paint'
+        [object.pane]\nbox = [9, 2, 0.01]\nposition = [0, 1, 1]\nmaterial = 'glass'\nanchor = 'ground'
+        fracture = { pieces = 30 }",
+        "cpu",
+    );
+    let width = |options| {
+        let pixels = still(&folder, options).1;
+        let row = pixels[17 * 64..18 * 64].iter();
+        row.filter(|own| own[0] / 2 > own[1]).count()
+    };
+    // The post is an eighth of the focal length wide, on a film back of 36 mm.
+    assert!((4..=5).contains(&width("")) && (17..=19).contains(&width("--lens 80")));
+    folder.refuses(&arguments("a.png --lens 0"), &["--lens"]);
+}
+
+#[test]
+fn a_still_shows_textures_and_tells_parts_and_source_materials_apart() {
+    let block = |name, x| obj_box(name, [x, 0.0, 0.0], [x + 1.0, 1.0, 1.0], 6);
+    let model = format!(
+        "mtllib m.mtl\nusemtl dark\n{}{}",
+        block("left", -1.2),
+        block("right", 0.2)
+    );
+    let folder = Folder::with(
+        "s.toml",
+        "frames = 1\n[object.m]\nmesh = 'm.obj'\nfracture = { pieces = 8 }",
+    );
+    folder.write("m.obj", model);
+    folder.write("m.mtl", "newmtl dark\nmap_Kd t.png");
+    let brightness = [10, 240].map(|shade| {
+        folder.write("t.png", png(shade));
+        folder.run(&words(BAKE));
+        let pixels = still(&folder, "").1;
+        pixels.iter().map(|own| u32::from(own[0])).sum::<u32>()
+    });
+    assert!(brightness[1] > brightness[0] + 10_000, "{brightness:?}");
+    let parts = still(&folder, "--colour part").0;
+    assert_ne!(
+        parts["colours"]["left"].as_str().unwrap(),
+        parts["colours"]["right"].as_str().unwrap()
+    );
+    assert!(still(&folder, "--colour source-material").0["colours"]["dark"].is_string());
 }

@@ -121,6 +121,7 @@ fn scenes() {
         "wrecking_ball",
         "tile",
         "chimney",
+        "column",
     ] {
         let path = folder.path().join(name).with_extension("toml");
         fuzz(&path, mutated, || Scene::read(&path, &[]));

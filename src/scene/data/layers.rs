@@ -58,7 +58,7 @@ pub enum Measure {
 }
 
 /// A `[debris.NAME]` table, which turns the breaks and impacts of the chosen pieces into particles.
-/// Three defaults are those of chips, shards and dust. See `docs/debris.md`.
+/// Three defaults are those of chips, shards and dust. Without a `size`, those of chips and dust are scaled to what breaks. See `docs/debris.md`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "debris")]

@@ -35,6 +35,8 @@ pub const FRAME_SPAN: Range = 2.0..=20.0;
 pub const NOISE_SIZE: Range = 1e-5..=1e7;
 /// A factor on an object's size.
 pub const SCALE: Range = 1e-9..=1e9;
+/// A focal length in millimetres.
+pub const LENS: RangeInclusive<f64> = 4.0..=2000.0;
 /// An angle in degrees.
 pub const ANGLE: Range = -1e6..=1e6;
 /// A speed in m/s.
@@ -94,5 +96,3 @@ pub(super) fn within<T: Copy + Into<Value>>(range: RangeInclusive<T>) -> impl Fn
         }
     }
 }
-/// A focal length in millimetres.
-pub const LENS: RangeInclusive<f64> = 4.0..=2000.0;

@@ -9,8 +9,6 @@ mod cutting;
 mod division;
 mod forecast;
 mod strength;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeMap;
 

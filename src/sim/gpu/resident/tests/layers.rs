@@ -21,8 +21,8 @@ fn second<'m>([first, second]: &'m [Model; 2], device: &Device) -> TestLayer<'m>
         frame.clusters.push(Cluster::default());
     }
     TestLayer {
-        model: second,
         earlier,
+        ..TestLayer::of(second)
     }
 }
 

@@ -3,6 +3,7 @@
 mod directing;
 mod joints;
 mod layers;
+mod shattering;
 
 use std::{collections::BTreeSet, path::Path};
 
@@ -11,7 +12,7 @@ use crate::{
     gpu::{Compute, Device, test_device},
     model::{BondId, Model, PieceId, frame::Frame},
     scene::Scene,
-    sim::{Damping, EquilibriumScope, Processor, Simulation, SolverOptions},
+    sim::{Damping, EquilibriumScope, Processor, Shattering, Simulation, SolverOptions},
 };
 
 const FRAMES: usize = 24;
@@ -38,6 +39,8 @@ fn model_of(text: &str) -> Model {
 struct TestLayer<'m> {
     model: &'m Model,
     earlier: Vec<Frame>,
+    /// The fragments that each object may add. It is empty if nothing shatters.
+    budgets: Vec<u32>,
 }
 
 impl<'m> TestLayer<'m> {
@@ -45,6 +48,7 @@ impl<'m> TestLayer<'m> {
         Self {
             model,
             earlier: Vec::new(),
+            budgets: Vec::new(),
         }
     }
 
@@ -60,7 +64,16 @@ impl<'m> TestLayer<'m> {
             sleep: true,
             damping: Damping::NONE,
         };
-        Simulation::new(self.model, &[], &options, &Processor::Gpu(device)).unwrap()
+        let processor = Processor::Gpu(device);
+        if self.budgets.is_empty() {
+            return Simulation::new(self.model, &[], &options, &processor).unwrap();
+        }
+        let shattering = Shattering {
+            budgets: self.budgets.clone(),
+            surfaces: self.model.pieces.iter().map(|own| &own.surface).collect(),
+            seed: 1,
+        };
+        Simulation::shattering(self.model, &[], (&options, &processor), shattering).unwrap()
     }
 
     /// Returns frame 0 too.

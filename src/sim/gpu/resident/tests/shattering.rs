@@ -1,0 +1,37 @@
+//! Fragments that the host cuts, and plastic hinges.
+
+use super::{FRAMES, ON_DEVICE, TestLayer, assert_alike, assert_repeats, broken, model_of};
+use crate::{gpu::test_device, model::PieceId};
+
+#[test]
+fn fragments_take_their_parents_place_on_the_device_without_a_wait() {
+    let model = model_of(
+        "[object.slab]\nbox = [1.5, 0.03, 1]\nmaterial = 'glass'\nposition = [0, 2, 0]
+        rotation = [20, 0, 30]\nfracture = { pattern = 'grid', cells = [2, 1, 1] }",
+    );
+    let layer = TestLayer {
+        budgets: vec![60],
+        ..TestLayer::of(&model)
+    };
+    let (Some(frames), Some(device)) = (assert_repeats(&layer), test_device()) else {
+        return;
+    };
+    let last = &frames[FRAMES - 1];
+    let present = PieceId::all(last.cluster_of.len()).filter(|&id| last.is_present(id));
+    assert!(present.count() > 30 && broken(&frames).len() > 30);
+
+    let mut simulation = layer.begin(&device, ON_DEVICE).0;
+    assert!(simulation.advance_ahead().is_ok());
+}
+
+#[test]
+fn a_steel_cantilever_folds_alike() {
+    let text = "[material.lead]\nbase = 'steel'\ntensile = 1e7\nreinforcement = 1e7
+        [object.beam]\nbox = [2.4, 0.05, 0.3]\nposition = [0, 9, 0]\nmaterial = 'lead'
+        fracture = { pattern = 'grid', cells = [4, 1, 1] }
+        anchor = { min = [-2, 8, -1], max = [-0.7, 10, 1] }
+        [force.push]\ntype = 'burst'\nposition = [1, 10, 0]\nradius = 9\nspeed = 4\nstart = 0.1";
+    if let Some((_, moved, last)) = assert_alike(text, 0.1) {
+        assert!(moved > 0.1 && !last.ties.is_empty(), "{moved}");
+    }
+}
