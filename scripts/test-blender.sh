@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Bakes the tower, imports it with the add-on into the oldest Blender that the add-on declares,
 # 4.5 LTS and the newest, checks its positions, and renders target/blender-VERSION.png with Cycles.
+# It also checks there that a cut pane looks uncut until it is hit.
 # Each Blender goes under target/ and takes 900 MB. They need Python 3.11 and 3.13, which PYTHON_3_11
 # and PYTHON_3_13 can name. SPALT names a binary to use in place of a release build, and CACHE a
 # bake to use in place of the tower.
@@ -29,6 +30,7 @@ check() {
       "libxi libxkbcommon libsm libxrender libxfixes libglvnd" ""
   fi
   "$python" tests/readers/in_blender.py "$SPALT" "$CACHE" "target/blender-$1.png"
+  "$python" tests/readers/glass_in_blender.py "$SPALT" "target/blender-$1-glass.png"
 }
 
 check "$oldest" "${PYTHON_3_11:-python3.11}" "bpy==$oldest.*" "numpy<2"

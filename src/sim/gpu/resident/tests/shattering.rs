@@ -21,7 +21,13 @@ fn fragments_take_their_parents_place_on_the_device_without_a_wait() {
     assert!(present.count() > 30 && broken(&frames).len() > 30);
 
     let mut simulation = layer.begin(&device, ON_DEVICE).0;
-    assert!(simulation.advance_ahead().is_ok());
+    let before = simulation.profile();
+    let _pending = Vec::from_iter((0..FRAMES).map(|_| simulation.advance_ahead().unwrap()));
+    let after = simulation.profile();
+    // The host keeps pace with one wait a frame, and a stage that had too little room takes one more.
+    let usage = after.device.counts_since(&before.device);
+    let allowed = FRAMES as u64 + after.repeated_stages - before.repeated_stages;
+    assert!(usage.waits - usage.queue_waits <= allowed, "{usage:?} {allowed}");
 }
 
 #[test]
