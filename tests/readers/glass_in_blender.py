@@ -55,7 +55,7 @@ def load(path: str) -> None:
 
 def picture(frame: int) -> np.ndarray:
     scene = bpy.context.scene
-    scene.frame_set(1 + frame)
+    scene.frame_set(frame)
     scene.render.filepath = PICTURE
     bpy.ops.render.render(write_still=True)
     return np.array(bpy.data.images.load(PICTURE).pixels)
