@@ -141,14 +141,24 @@ impl BondTable {
                 ),
             }));
         }
-        if let Some(material) = self
-            .material
-            .map(|material| &model.materials[material as usize])
-        {
-            bonds
-                .iter_mut()
-                .for_each(|bond| bond.material = BondMaterial::between(material, material));
+        for bond in &mut bonds {
+            match self.material.map(|own| &model.materials[own as usize]) {
+                Some(material) => bond.material = BondMaterial::between(material, material),
+                None => anchor_bars(bond, model),
+            }
         }
         Ok(bonds)
+    }
+}
+
+/// A reinforced piece's bars go on into a static one, as they do into the ground.
+fn anchor_bars(bond: &mut Bond, model: &Model) {
+    let free = Vec::from_iter(bond.pieces().filter(|&id| !model.piece(id).is_static));
+    if let [piece] = free[..]
+        && let material = model.material_of(piece)
+        && material.elongation == 0.0
+    {
+        bond.material.reinforcement = material.reinforcement as f32;
+        bond.material.stretch = material.stretch as f32;
     }
 }

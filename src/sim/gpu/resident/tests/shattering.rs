@@ -27,7 +27,10 @@ fn fragments_take_their_parents_place_on_the_device_without_a_wait() {
     // The host keeps pace with one wait a frame, and a stage that had too little room takes one more.
     let usage = after.device.counts_since(&before.device);
     let allowed = FRAMES as u64 + after.repeated_stages - before.repeated_stages;
-    assert!(usage.waits - usage.queue_waits <= allowed, "{usage:?} {allowed}");
+    assert!(
+        usage.waits - usage.queue_waits <= allowed,
+        "{usage:?} {allowed}"
+    );
 }
 
 #[test]
