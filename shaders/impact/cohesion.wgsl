@@ -26,6 +26,14 @@ fn soften(link: u32, polar: f32, stress: ptr<function, SpatialVector>) -> f32 {
     return softening;
 }
 
+// A plastic hinge bears its whole strength (perfect plasticity, by radial return). Returns whether it has yet to tear.
+fn flow(link: u32, stress: ptr<function, SpatialVector>) -> bool {
+    let overload = max(max3(utilisations_under(link, *stress)), 1.0);
+    *stress = add_scaled(SpatialVector(), *stress, 1.0 / overload);
+    link_stresses[link].softening += (overload - 1.0) / MAX_PLASTIC_FLOW;
+    return link_stresses[link].softening < 2.0;
+}
+
 // Answers what a bond's ends have told it before time step `now`. Returns whether that has broken it.
 fn follow_news(link: u32, flags: u32, now: u32) -> bool {
     if (flags & CRACKED) != 0u { return false; }

@@ -56,19 +56,26 @@ fn advance_bond(link: u32, old_flags: u32) -> u32 {
         flags |= select(0u, CRACKED, has_failed);
         passed = add_scaled(stress, rate, (1.0 - softening) * sweep.viscosity);
     }
-    if (flags & CRACKED) != 0u {
+    if has_failed && bond_shapes[bond_links[link].bond].tearing_angle > 0.0 { flags |= HINGED; }
+    if (flags & HINGED) != 0u {
+        if !flow(link, &stress) { flags &= ~HINGED; }
+        passed = stress;
+    }
+    var gives_way = false;
+    if (flags & (CRACKED | HINGED)) == CRACKED {
         let pressed = press(sweep, stress);
         stress = pressed.kept;
         passed = SpatialVector(pressed.borne, stress.angular);
         let load = pressed.pressure * bond_links[link].inverse_least;
         level = load * load;
-        if has_failed {
-            events |= failure_events(link, stress);
-            note_break(link, args.x);
-        }
-        if pressed.gives_way {
-            events |= give_way(sweep, bond_shapes[bond_links[link].bond].crushed_end == NONE, 0.0);
-        }
+        gives_way = pressed.gives_way;
+    }
+    if has_failed {
+        events |= failure_events(link, stress);
+        note_break(link, args.x);
+    }
+    if gives_way {
+        events |= give_way(sweep, bond_shapes[bond_links[link].bond].crushed_end == NONE, 0.0);
     }
     if (flags & ARRIVED) == 0u && level > ARRIVAL_UTILISATION * ARRIVAL_UTILISATION {
         flags |= ARRIVED;

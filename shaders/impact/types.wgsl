@@ -59,6 +59,8 @@ const PUSHING = 128u;
 // The first or the second side of a contact is a striker, which may sink into the other.
 const FIRST_SINKS = 256u;
 const SECOND_SINKS = 512u;
+// A ductile bond has cracked in this lattice, and still holds as a plastic hinge.
+const HINGED = 1024u;
 
 // The bits of the flags of an island's lowest body.
 

@@ -16,7 +16,8 @@ use crate::{
 };
 
 /// The struck point gets this many times as many sites as the far side, within this share of the piece's size. The
-/// fragments' sizes then follow a power law over a range of about one to five.
+/// fragments' sizes then follow a power law over a range of about one to five. A cut into few fragments is more even, or it
+/// would leave most of the piece whole.
 const SITE_DENSITY: [f64; 2] = [150.0, 0.3];
 const CHIP_SHARE: f64 = 0.4;
 const SPLINTER_STRETCH: f64 = 9.0;
@@ -59,13 +60,14 @@ pub fn shatter(
             stretch: SPLINTER_STRETCH,
         }),
         FragmentShape::Bricks => None,
+        FragmentShape::Shards if is_plate => Some(Kind::Voronoi),
         _ if count < 6 => Some(Kind::Voronoi),
         _ => Some(Kind::Concrete { chips: CHIP_SHARE }),
     };
     let cut = match kind {
         Some(kind) => FractureSettings {
             density: Density {
-                ratio: SITE_DENSITY[0],
+                ratio: SITE_DENSITY[0].min(0.5 * count as f64),
                 around: vec![[point; 2]],
                 radius: Some(SITE_DENSITY[1] * bounds.diagonal()),
                 ..Density::default()
@@ -110,7 +112,7 @@ fn brick_lumps(input: &CutterInput, point: DVec3, count: usize, mut random: Rand
         block: Block::default(),
         outline: vec![low, low.with_x(high.x), high, high.with_x(low.x)],
     }];
-    let near = 0.1 * low.distance(high);
+    let near = (0.1 + 3.0 / count as f64) * low.distance(high);
     for _ in 1..count {
         let need = |lump: &Lump| {
             let [low, high] = extent(lump.outline.iter().copied());

@@ -133,6 +133,24 @@ impl Hull {
         moments.mass_properties(density)
     }
 
+    /// The part whose points lie at most `offset` along `normal`. It is `None` where that has no volume.
+    pub fn clipped(&self, normal: DVec3, offset: f64) -> Option<Self> {
+        let mut points = Vec::from_iter(self.vertices.iter().map(|at| at.as_dvec3()));
+        let height = |at: &DVec3| at.dot(normal) - offset;
+        for face in self.faces() {
+            for (&from, &to) in face.iter().zip(face.iter().cycle().skip(1)) {
+                let [from, to] = [from, to].map(|corner| points[usize::from(corner)]);
+                let [below, above] = [&from, &to].map(height);
+                if below < 0.0 && above > 0.0 {
+                    points.push(from.lerp(to, below / (below - above)));
+                }
+            }
+        }
+        let crossings = points.split_off(self.vertices.len());
+        points.retain(|at| height(at) <= 0.0);
+        Self::from_points(&[points, crossings].concat())
+    }
+
     /// The transform must not mirror.
     pub fn transform(&mut self, transform: &DAffine3) {
         for vertex in &mut self.vertices {

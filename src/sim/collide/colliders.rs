@@ -1,6 +1,6 @@
 //! The model's shapes as convex colliders, which each back end packs in its own way.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::{
     base::material::{CONCRETE, Material},
     mesh::{ColliderTriangle, Hull},
-    model::{Model, PieceId, Shape},
+    model::{Bond, Model, PieceId, Shape},
     sim::{
         Body,
         rules::{FAR, MAX_FACE_CORNERS},
@@ -19,6 +19,9 @@ use crate::{
 
 /// The ground's radius only has to exceed that of anything that lies on it.
 const GROUND_RADIUS: f32 = 1e9;
+/// A hull stands back from a ductile bond by this share of the bond's half depth, which lets a hinge turn by a radian,
+/// but by at most this share of the way to the hull's centroid.
+const HINGE_CLEARANCE: [f64; 2] = [0.5, 0.25];
 
 /// A convex hull, a sphere or a triangle. A piece has one or more.
 #[derive(Default)]
@@ -68,13 +71,20 @@ pub struct Colliders<'m> {
     proxy_radii: BTreeMap<PieceId, f32>,
     /// The greatest compressive strength among each piece's bonds, or 0.
     compressive_strengths: Vec<f32>,
+    ductile_bonds: BTreeMap<PieceId, Vec<&'m Bond>>,
 }
 
 impl<'m> Colliders<'m> {
     pub fn new(model: &'m Model) -> Self {
         let mut compressive_strengths = vec![0.0_f32; model.pieces.len()];
+        let mut ductile_bonds = BTreeMap::<_, Vec<_>>::new();
         for bond in &model.bonds {
+            let is_ductile =
+                !bond.broken && bond.other.is_some() && model.elongation_of(bond) > 0.0;
             for piece in bond.pieces() {
+                if is_ductile {
+                    ductile_bonds.entry(piece).or_default().push(bond);
+                }
                 compressive_strengths[piece] =
                     compressive_strengths[piece].max(bond.material.compressive);
             }
@@ -82,6 +92,7 @@ impl<'m> Colliders<'m> {
         Self {
             model,
             compressive_strengths,
+            ductile_bonds,
             proxy_radii: model.wheels().collect(),
         }
     }
@@ -118,10 +129,32 @@ impl<'m> Colliders<'m> {
     fn true_shape(&self, (id, part): (PieceId, usize)) -> Collider {
         let shape = match &self.model.piece(id).shape {
             Shape::Sphere { radius } => Collider::sphere(*radius),
-            Shape::Hulls(hulls) => Collider::hull(&hulls[part]),
+            Shape::Hulls(hulls) => Collider::hull(&self.clear_of_hinges(id, &hulls[part])),
             Shape::Facets(facets) => Collider::triangle(&facets[part]),
         };
         self.placed(id, shape)
+    }
+
+    /// The edges of a hinge's two sides must not meet as it turns. Their contact would add to its plastic moment, by
+    /// more at a higher step rate.
+    fn clear_of_hinges(&self, id: PieceId, hull: &'m Hull) -> Cow<'m, Hull> {
+        let mut cleared = Cow::Borrowed(hull);
+        for bond in self.ductile_bonds.get(&id).into_iter().flatten() {
+            let normal = bond.normal * if bond.piece == id { 1.0 } else { -1.0 };
+            let offset = (bond.centre - self.model.piece(id).mass.centre).dot(normal);
+            let depth = offset - hull.mass_properties(1.0).centre.dot(normal);
+            let clearance = (HINGE_CLEARANCE[0] * bond.half_sides()[1].length())
+                .min(HINGE_CLEARANCE[1] * depth);
+            // A hull that reaches well past the bond's plane belongs to another limb of its piece.
+            let is_behind = |at: &Vec3| at.as_dvec3().dot(normal) < offset + clearance;
+            if clearance > 0.0
+                && hull.vertices().iter().all(is_behind)
+                && let Some(clipped) = cleared.clipped(normal, offset - clearance)
+            {
+                cleared = Cow::Owned(clipped);
+            }
+        }
+        cleared
     }
 
     fn placed(&self, id: PieceId, shape: Collider) -> Collider {

@@ -13,6 +13,8 @@ crate::gpu::constants! {
     /// A bond that is sheared or pressed apart is this many times as ductile as one that is pulled open, since
     /// its faces grind. Concrete then takes 12 times its fracture energy in shear, and 300 times in compression.
     GRINDING_WORK_RATIO: f32 = 3.0;
+    /// A plastic hinge in a lattice tears once it has flowed by this many times its elastic strain, as mild steel does.
+    MAX_PLASTIC_FLOW: f32 = 100.0;
     /// A bond at the tip of a crack keeps this much of its strength, even with no fracture energy.
     MIN_NOTCH_FACTOR: f32 = 0.01;
     /// A piece with more bonds is a base that others stand on. No crack runs through it, and this many of

@@ -260,7 +260,8 @@ fn convex_parts(shape: &Shape) -> impl Iterator<Item = Convex<'_>> {
 
 impl SupportMap for Convex<'_> {
     fn local_support_point(&self, direction: Vec3) -> Vec3 {
-        let farthest = (self.0.iter()).max_by(|a, b| a.dot(direction).total_cmp(&b.dot(direction)));
-        farthest.copied().unwrap_or_default() + direction.normalize_or_zero() * self.1
+        let reaches = self.0.iter().map(|&at| (at.dot(direction), at));
+        let farthest = reaches.reduce(|best, own| if own.0 > best.0 { own } else { best });
+        farthest.unwrap_or_default().1 + direction.normalize_or_zero() * self.1
     }
 }

@@ -92,10 +92,13 @@ impl PieceStrength {
     /// The size of the fragments that so many J/m³ give. It is that at which the kinetic energy of their expansion pays
     /// for their cracks (Grady 1982), with the strain rate of a blow that is spread over the original piece.
     pub fn fragment_size(&self, energy_density: f64) -> f64 {
-        let size = (10.0 * self.toughness * self.span * self.span / energy_density).cbrt();
+        (10.0 * self.toughness * self.span * self.span / energy_density).cbrt()
+    }
+
+    pub fn max_fragment_size(&self) -> f64 {
         match self.breaking_force.is_finite() && self.cut_at.is_none() {
-            true => size.min(MAX_SNAPPED_SHARE * self.span),
-            false => size,
+            true => MAX_SNAPPED_SHARE * self.span,
+            false => f64::MAX,
         }
     }
 

@@ -4,7 +4,10 @@ use super::{
     Constants,
     commands::Command,
     edits::{bond_material, put},
-    layout::{buffers, kernels::cuts},
+    layout::{
+        buffers,
+        kernels::{cuts, inherit},
+    },
 };
 use crate::{
     base::error::Result,
@@ -69,17 +72,13 @@ impl GpuSolver {
             &mut self.compute,
         );
         compute.scatter(impact::buffers::bond_materials, &ids, &own.materials)?;
-        put(compute, (buffers::origins, cuts::inherit_bonds), &own.bonds)?;
-        put(
-            compute,
-            (buffers::origins, cuts::inherit_pieces),
-            &own.pieces,
-        )?;
-        put(
-            compute,
-            (buffers::origins, cuts::refresh_fragments),
-            &own.pieces,
-        )?;
+        for (kernel, origins) in [
+            (inherit::inherit_bonds, &own.bonds),
+            (inherit::inherit_pieces, &own.pieces),
+            (inherit::refresh_fragments, &own.pieces),
+        ] {
+            put(compute, (buffers::origins, kernel), origins)?;
+        }
         compute.run(cuts::open_cut_bodies, self.counts.ground_body);
         Ok(())
     }

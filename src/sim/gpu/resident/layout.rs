@@ -11,11 +11,12 @@ use crate::{
 };
 
 #[rustfmt::skip]
-pub const SHADERS: [Shader; 9] = [
+pub const SHADERS: [Shader; 10] = [
     shader!("gates": "stress/step", "resident/tie_types", "resident/gates"),
     shader!("keys": "direct/bursts", "direct/controls", "resident/requests", "direct/keys", "direct/replay"),
     shader!("strikes": "shared/inertia", "shared/world_contact", "direct/controls", "resident/requests", "direct/strikes", "direct/overlaps"),
-    shader!("cuts": "impact/notches", "stress/step", "direct/bursts", "direct/cuts", "split/inherit"),
+    shader!("cuts": "impact/notches", "direct/bursts", "direct/cuts"),
+    shader!("inherit": "stress/step", "split/inherit"),
     shader!("external_loads": "shared/air", "stress/step", "direct/bursts", "direct/exposure", "direct/loads"),
     shader!("pushes": "shared/air", "shared/inertia", "shared/sums", "direct/bursts", "direct/exposure", "direct/pushes"),
     shader!("filters": "shared/hull", "shared/separation", "split/filters"),
@@ -32,10 +33,8 @@ pub mod kernels {
             replay_breaks, move_replayed_bodies, take_over_pieces, take_over_bodies, hand_on_bodies,
         }
         strikes { find_struck_bodies, filter_deep_overlaps, find_sunk_bodies, free_trapped_bodies }
-        cuts {
-            cut_bonds, crush_pieces, open_cut_bodies, find_burst_breaks, cut_burst_breaks,
-            inherit_bonds, inherit_pieces, refresh_fragments,
-        }
+        cuts { cut_bonds, crush_pieces, open_cut_bodies, find_burst_breaks, cut_burst_breaks }
+        inherit { inherit_bonds, inherit_pieces, refresh_fragments }
         external_loads { find_external_loads }
         pushes { sum_burst_impulses, apply_burst_impulses, sum_exposures, store_exposures }
         filters { find_overlaps, end_filters }

@@ -140,6 +140,7 @@ impl Lattice<'_> {
                 gradient: Vec3A::ZERO,
             },
             softening: 0.0,
+            is_ductile: false,
             peak_depth: law.peak_depth,
             yielded: flattened.clamp(0.0, 1.0).max(law.state.yielded),
             max_yielded: law.max_yielded,

@@ -161,6 +161,7 @@ impl Lattice<'_> {
             yielded: ringing.yielded,
             max_yielded: CRUSHED_AT,
             max_slip: MAX_SLIP_FRACTION * law.area.sqrt(),
+            is_ductile: model.elongation_of(bond) > 0.0,
         }
     }
 

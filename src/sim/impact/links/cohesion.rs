@@ -5,7 +5,9 @@ use fearless_simd::prelude::*;
 use super::{LinkBatch, LinkEvents, WideStress, bits, share_within};
 use crate::sim::{
     cpu::lanes::{Mask, Wide, Wide3},
-    rules::breaking::{ARRIVAL_UTILISATION, GRINDING_WORK_RATIO, QUIET_UTILISATION},
+    rules::breaking::{
+        ARRIVAL_UTILISATION, GRINDING_WORK_RATIO, MAX_PLASTIC_FLOW, QUIET_UTILISATION,
+    },
     stress::bond_law::failure_criterion,
 };
 
@@ -32,9 +34,9 @@ impl LinkBatch {
         if !self.is_near_failing {
             return events;
         }
-        let [utilisation, pulled] = self.utilisations_under(stress);
-        events.is_active = utilisation.simd_gt(relevant).any_true();
-        let excess = (utilisation - strength).max(0.0);
+        let [utilisation, pulled] = self.utilisations_under(stress, self.cracked);
+        events.is_active = utilisation.simd_gt(relevant.max(0.0)).any_true();
+        let excess = (utilisation - strength.max(0.0)).max(0.0);
         if !excess.simd_gt(0.0).any_true() {
             return events;
         }
@@ -42,15 +44,30 @@ impl LinkBatch {
         let grinding = -share_within(utilisation, pulled.max(0.0)) + 1.0;
         let ductility =
             self.faces.ductility.load(simd) * (grinding * (GRINDING_WORK_RATIO - 1.0) + 1.0);
-        let softening = (softening + excess / (ductility - 1.0).max(1e-6)).min(1.0);
+        let softening = (softening + excess / (ductility - 1.0).max(1e-6)).min(softening.max(1.0));
         events.broken = bits::<S>(softening.simd_ge(1.0)) & !self.cracked;
         self.cracked |= events.broken;
+        self.hinges |= events.broken & self.ductile;
         self.softening.store(softening);
         let relief = share_within(utilisation, -softening + 1.0);
         let relief =
             Mask::from_bitmask(simd, self.cracked.into()).select(Wide::splat(simd, 1.0), relief);
         (stress.mean, stress.gradient) = (stress.mean * relief, stress.gradient * relief);
         events
+    }
+
+    /// A plastic hinge bears its whole strength until it tears (perfect plasticity, by radial return). Without that, the
+    /// pieces would fly apart before the solver could tie them.
+    #[inline(always)]
+    pub(super) fn flow<S: Simd>(&mut self, stress: &mut WideStress<S>) {
+        let simd = stress.mean.x.simd;
+        let overload = self.utilisations_under(stress, !self.hinges)[0].max(1.0);
+        let relief = overload.recip();
+        (stress.mean, stress.gradient) = (stress.mean * relief, stress.gradient * relief);
+        let softening =
+            (overload - 1.0).mul_add(MAX_PLASTIC_FLOW.recip(), self.softening.load(simd));
+        self.softening.store(softening);
+        self.hinges &= bits::<S>(softening.simd_lt(2.0));
     }
 
     /// The square of a scaled stress. Twice this bounds the square of the stress anywhere on the face,
@@ -64,12 +81,13 @@ impl LinkBatch {
     /// The utilisation of each intact bond, and zero for a crack.
     #[inline(always)]
     pub fn utilisation<S: Simd>(&self, simd: S) -> Wide<S> {
-        self.utilisations_under(&self.load_stress(simd))[0]
+        self.utilisations_under(&self.load_stress(simd), self.cracked)[0]
     }
 
-    /// The highest utilisation, and that in tension. The components are those of `BondLaw::components`.
+    /// The highest utilisation, which is zero in the `skipped` lanes, and that in tension.
+    /// The components are those of `BondLaw::components`.
     #[inline(always)]
-    fn utilisations_under<S: Simd>(&self, stress: &WideStress<S>) -> [Wide<S>; 2] {
+    fn utilisations_under<S: Simd>(&self, stress: &WideStress<S>, skipped: u8) -> [Wide<S>; 2] {
         let simd = stress.mean.x.simd;
         let normal = self.faces.normal.load(simd);
         let (tension, slope) = (stress.mean.dot(normal), normal.cross(stress.gradient));
@@ -85,7 +103,7 @@ impl LinkBatch {
         let strengths = [a.load(simd), b.load(simd), c.load(simd), d.load(simd)];
         let [pulled, pressed, sheared] =
             failure_criterion(components, (-tension).max(0.0), strengths);
-        let highest = Mask::from_bitmask(simd, self.cracked.into())
+        let highest = Mask::from_bitmask(simd, skipped.into())
             .select(Wide::splat(simd, 0.0), pulled.max(pressed).max(sheared));
         [highest, pulled]
     }

@@ -40,7 +40,7 @@ impl LinkBatch {
         let (simd, polar, faces) = (step.simd, self.polar(step.simd), &mut *self.faces);
         let (zero, is_crack) = (
             Wide::splat(simd, 0.0),
-            Mask::from_bitmask(simd, self.cracked.into()),
+            Mask::from_bitmask(simd, (self.cracked & !self.hinges).into()),
         );
         let (normal, area) = (faces.normal.load(simd), self.area.load(simd));
         let stiffness = self.stiffness.load(simd);

@@ -39,7 +39,7 @@ pub struct Link {
     /// The least stress that could break anything, by which the wave's arrival is judged.
     pub least_strength: f32,
     pub stress: Stress,
-    /// The share of its strength that a bond has lost. It breaks at 1.
+    /// The share of its strength that a bond has lost. It breaks at 1, and a plastic hinge tears at 2.
     pub softening: f32,
     /// How far the face has yielded when it bears most, in metres.
     pub peak_depth: f32,
@@ -49,6 +49,7 @@ pub struct Link {
     pub max_yielded: f32,
     /// How far the sides may slide.
     pub max_slip: f32,
+    pub is_ductile: bool,
 }
 
 /// What a bond needs in every time step. A large lattice runs as fast as memory can supply this. An
@@ -63,6 +64,9 @@ pub struct LinkBatch {
     pub used: u8,
     pub cracked: u8,
     pub contacts: u8,
+    /// The bonds that yield, and those of them that have cracked in this lattice and still hold as plastic hinges.
+    ductile: u8,
+    hinges: u8,
     /// The links that have an end which the wave has yet to reach.
     pub frontier: u8,
     /// The links that have a lane, but have yet to be `set`.
@@ -214,6 +218,7 @@ impl LinkBatch {
         ] {
             field.set(lane, value);
         }
+        self.ductile |= u8::from(link.is_ductile) << lane;
         self.stiffness.0[lane] = law.stiffness;
         self.area.0[lane] = law.area;
         self.softening.0[lane] = link.softening;

@@ -157,7 +157,10 @@ impl LinkBatch {
         };
         let mut stress = self.load_stress(simd).plus(rate, step);
         let mut events = self.soften(&mut stress, is_active);
-        let viscosity = (-self.softening.load(simd) + 1.0) * self.viscosity;
+        if self.hinges != 0 {
+            self.flow(&mut stress);
+        }
+        let viscosity = (-self.softening.load(simd) + 1.0).max(0.0) * self.viscosity;
         let mut passed = stress.plus(rate, viscosity);
         if self.cracked != 0 {
             if self.cracked == events.broken {
@@ -166,7 +169,7 @@ impl LinkBatch {
             }
             let [kept, borne] =
                 self.press(stress, &scratch.crushing, (velocity, step), &mut events);
-            let is_crack = Mask::from_bitmask(simd, self.cracked.into());
+            let is_crack = Mask::from_bitmask(simd, (self.cracked & !self.hinges).into());
             stress = WideStress::select(is_crack, kept, stress);
             passed = WideStress::select(is_crack, borne, passed);
         }
