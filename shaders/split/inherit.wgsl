@@ -11,6 +11,8 @@ fn inherit_bonds(@builtin(global_invocation_id) id: vec3u) {
     if thread(id) >= args.count { return; }
     let bond = origins[thread(id)].x;
     let parent = origins[thread(id)].y;
+    // The bond is softer now, so its ringing stress would stand for far more energy.
+    bond_serials[bond] = NONE;
     if bond == parent { return; }
     var break_time = NONE;
     var bar_state = 0u;

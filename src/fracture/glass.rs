@@ -7,8 +7,9 @@ use glam::DVec3;
 use super::{blocks::Block, polyhedron::Plane};
 use crate::{base::math::Random, mesh::Bounds};
 
-/// The first ring, as a fraction of the distance to the farthest corner.
-const FIRST_RING: f64 = 0.035;
+/// The first ring, as a fraction of the distance to the farthest corner. With few shards it is at least this number
+/// over their count, so that they are not spent on specks.
+const FIRST_RING: [f64; 2] = [0.035, 3.0];
 /// Rays per ring. Shards are longer than they are wide.
 const RAYS_PER_RING: f64 = 4.0;
 /// The fraction of a ring's chords that are missing.
@@ -62,7 +63,8 @@ pub fn shards(
             (TAU * (start + (ray as f64 + jitter(unevenness)) / rays as f64)).sin_cos();
         u * cosine + v * sine
     }));
-    let radius = |ring: f64| reach * FIRST_RING.powf(1.0 - ring / (rings + 0.5));
+    let first_ring = (FIRST_RING[1] / count as f64).clamp(FIRST_RING[0], 0.3);
+    let radius = |ring: f64| reach * first_ring.powf(1.0 - ring / (rings + 0.5));
     let mut blocks = Vec::new();
     for (ray, &first) in directions.iter().enumerate() {
         let second = directions[(ray + 1) % rays];
