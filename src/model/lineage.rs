@@ -33,8 +33,6 @@ pub struct PieceCut {
     /// The point that is struck, where it lay at frame 0.
     pub point: DVec3,
     pub fragments: u32,
-    /// A factor on the strength of the bonds between the fragments.
-    pub strength: f32,
 }
 
 /// Fragments and their bonds, in the order in which they were made.

@@ -106,12 +106,20 @@ fn fragments_keep_their_parents_bonds_and_joints_and_shatter_again() {
         .replace("[0, 0.75, 0]", "[0, 5, 0]")
         .replace("[0.2, 1.1, -3]", "[0.2, 4.8, -3]")
         + "[joint.hook]\ntype = 'point'\nobjects = ['pane']\nposition = [-0.05, 5.7, 0]";
+    let wall = STRUCK_PANE
+        .replace("0.01]\nmaterial = 'glass'", "0.1]")
+        .replace("[0, 0, 15]", "[0, 0, 60]");
     for backend in backends() {
-        let frames = Folder::baked(STRUCK_PANE, backend).points("s.spalt");
+        let frames = Folder::baked(&wall, backend).points("s.spalt");
         let rows = of(&frames[0], "pane").zip(of(&frames[16], "pane"));
         let (standing, fallen): (Vec<_>, Vec<_>) =
             rows.partition(|(first, last)| first.vector("") == last.vector(""));
-        assert!(!standing.is_empty() && fallen.len() > 20, "{backend}");
+        assert!(
+            standing.len() > 1 && fallen.len() > 20,
+            "{backend} {} {}",
+            standing.len(),
+            fallen.len()
+        );
 
         let folder = Folder::baked(&hung, backend);
         folder.run(&words(
@@ -220,15 +228,18 @@ fn the_towers_heap_has_shards_of_glass_and_lumps_of_brick() {
     folder.bake("a", "cpu", &words("--set debris={}"));
     folder.run(&words("export a -o heap.csv --frame 312"));
     let rows = folder.table("heap.csv");
-    // A whole pane weighs over 100 kg, and a piece of wall as first cut about a tonne.
-    for (part, heaviest) in [("glass", 30.0), ("wall", 400.0)] {
+    // A typical pane weighs 240 kg, and a typical piece of wall as first cut 480 kg.
+    for (part, heaviest) in [("glass", 60.0), ("wall", 360.0)] {
         let own = rows.iter().filter(|row| row.text("part") == part);
         let small = cluster_masses(own.clone())
             .into_iter()
             .filter(|&own| own < heaviest);
         let share = small.sum::<f64>() / mass(own);
-        assert!(share > 0.6, "{part}: {share}");
+        assert!(share > 0.7, "{part}: {share}");
     }
+    // No fragment was catapulted. A fall from the roof gives 28 m/s.
+    let from_foot = |row: &Row| row.vector("").length();
+    assert!(rows.iter().map(from_foot).fold(0.0, f64::max) < 200.0);
 }
 
 #[test]

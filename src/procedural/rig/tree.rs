@@ -37,6 +37,10 @@ const SHEAR_STRENGTHS: [f64; 2] = [4e6, 2e6];
 /// quarter of the 2/π of a round one.
 const TUBE_LEVER: f64 = 0.16;
 const TEARING_ANGLE: f64 = 2.0;
+/// A tube dents under a blow, so it bears the peak of a rigid one at up to this many times its shear strength.
+const DENTING_FACTOR: f64 = 3.0;
+/// The hull of a ductile pole narrows to this share of its radius at the foot, or its rim would prop it on the ground.
+const FOOT_SHARE: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TreeKind {
@@ -103,10 +107,14 @@ impl Tree {
             .zip(masses)
             .zip(partition_mesh(&mesh, &segments))
         {
+            let mut collider = *segment;
+            if self.is_ductile(material) && multibody.pieces.is_empty() {
+                collider.radii[0] *= FOOT_SHARE;
+            }
             let mut piece = RigPiece::new(
                 u32::from(!segment.is_trunk),
                 mass,
-                &[hull_points(segment)],
+                &[hull_points(&collider)],
                 &render_mesh,
             );
             piece
@@ -126,6 +134,10 @@ impl Tree {
         .map(Into::into)
         .into();
         Ok((multibody, mesh))
+    }
+
+    fn is_ductile(&self, material: &Material) -> bool {
+        self.kind != TreeKind::Tree && material.elongation > 0.0
     }
 
     fn mass_properties(&self, segment: &Segment, density: f64) -> MassProperties {
@@ -182,7 +194,7 @@ impl Tree {
                     },
             );
         let omega_squared = omega * omega + toppling(0) / inertia(0);
-        let is_ductile = self.kind != TreeKind::Tree && material.elongation > 0.0;
+        let is_ductile = self.is_ductile(material);
         let is_hinge =
             |index: usize| is_ductile && index < self.segments && index.is_multiple_of(2);
         let modulus = omega_squared
@@ -205,7 +217,10 @@ impl Tree {
             };
             let area = PI * segment.radii[0].powi(2);
             let (shear, break_angle) = match is_ductile {
-                true => (material.shear * POLE_FILL * area, TEARING_ANGLE),
+                true => (
+                    DENTING_FACTOR * material.shear * POLE_FILL * area,
+                    TEARING_ANGLE,
+                ),
                 false => (
                     SHEAR_STRENGTHS[usize::from(self.kind != TreeKind::Tree)] * area,
                     break_angle,

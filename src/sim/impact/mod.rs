@@ -36,11 +36,15 @@ use super::{
     RigidSolver, Settings,
     direct::activate_struck,
     rigid::Contact,
+    rules::breaking::MIN_TIME_STEPS,
     solve::{joints::Joints, stops::JointStops},
     split::{breakage::Breakage, clusters::Clusters},
     stress::StressSolver,
 };
-use crate::{base::error::Result, model::Model};
+use crate::{
+    base::error::Result,
+    model::{Lineage, Model},
+};
 pub use state::ImpactState;
 
 /// Work on fewer pieces, bonds or contacts is not worth a thread.
@@ -76,6 +80,21 @@ impl ImpactSolver {
             settings,
             can_activate: (model.direction.controls.iter())
                 .any(|control| control.impulse.is_some()),
+        }
+    }
+
+    /// Weakens the bonds between new fragments by the root of the share of their stiffness that the lattice keeps. They
+    /// then break at the same elastic energy. Otherwise small fragments would stretch them far, and be catapulted.
+    pub fn weaken_soft_bonds(&self, model: &Model, made: &Lineage, clusters: &mut Clusters) {
+        for own in made.bonds.iter().filter(|own| own.parent.is_none()) {
+            let bond = &model.bonds[own.id];
+            let step = (self.parameters.time_step(model.piece(bond.piece).object))
+                .min(self.settings.step as f32 / MIN_TIME_STEPS);
+            let shares = bond
+                .pieces()
+                .map(|id| self.parameters.stable_share(id, step));
+            let factor = shares.fold(1.0, f32::min).sqrt();
+            clusters.set_bond_material(model, own.id, bond.material.notched(factor));
         }
     }
 

@@ -58,17 +58,15 @@ impl ImpactState {
     /// Fragments ring as their parent did, but start without its stresses. Their links are softer, so the same stress
     /// would stand for far more energy.
     pub fn inherit(&mut self, made: &Lineage) {
-        if std::env::var("XOLD").is_err() {
-            let (pieces, ringing) = (made.reshaped(), &mut self.ringing);
-            let is_cut = |piece: PieceId| pieces.binary_search(&piece).is_ok();
-            (ringing.contacts).retain(|(key, _)| !is_cut(key.0) && !key.1.is_some_and(is_cut));
-            for own in &made.bonds {
-                if let Some(place) = ringing.bond_places.get_mut(own.id.index()) {
-                    *place = u32::MAX;
-                }
+        let (pieces, ringing) = (made.reshaped(), &mut self.ringing);
+        let is_cut = |piece: PieceId| pieces.binary_search(&piece).is_ok();
+        (ringing.contacts).retain(|(key, _)| !is_cut(key.0) && !key.1.is_some_and(is_cut));
+        for own in &made.bonds {
+            if let Some(place) = ringing.bond_places.get_mut(own.id.index()) {
+                *place = u32::MAX;
             }
         }
-        let ringing = &mut self.ringing.velocities;
+        let ringing = &mut ringing.velocities;
         let of_parent = |own: &PieceOrigin| {
             let row = ringing
                 .binary_search_by_key(&own.parent, |entry| entry.0)

@@ -18,35 +18,21 @@ const COARSENESS_RANGE: [f64; 2] = [-10.0, 10.0];
 const BISECTIONS: usize = 11;
 /// Fragments that would be smaller than so many metres are coarsened alike, or glass would leave nothing for brick.
 const MIN_RANKED_SIZE: f64 = 0.4;
-const MIN_BOND_STRENGTH: f64 = 0.1;
 
 /// A piece, and the size of the fragments that its blow would give.
 type Demand<'a> = (&'a PieceStrength, f64);
 
-#[derive(Clone, Copy)]
-pub struct Allotment {
-    /// It is 1 for a piece that stays whole.
-    pub fragments: u32,
-    /// A factor on the bonds between the fragments. A coarsened cut has weaker ones, since each stands for several of
-    /// the cracks that the blow pays for.
-    pub strength: f32,
-}
-
-/// What each blow gets.
+/// The number of fragments for each blow. It is 1 for those that get none.
 pub fn allot(
     model: &Model,
     candidates: &[Candidate],
     blows: &[Blow],
     frame: &Frame,
     budgets: &[u32],
-) -> Vec<Allotment> {
-    let whole = Allotment {
-        fragments: 1,
-        strength: 1.0,
-    };
-    let mut allotments = vec![whole; blows.len()];
+) -> Vec<u32> {
+    let mut counts = vec![1; blows.len()];
     if blows.is_empty() {
-        return allotments;
+        return counts;
     }
     let object_of = |id: PieceId| model.piece(id).object as usize;
     let mut present = vec![Vec::new(); budgets.len()];
@@ -75,14 +61,10 @@ pub fn allot(
             *if fits { &mut coarse } else { &mut fine } = middle;
         }
         for (row, demand) in present {
-            let count = fragments(demand, coarse.exp2());
-            allotments[*row] = Allotment {
-                fragments: count as u32,
-                strength: (count / fragments(demand, 0.0)).max(MIN_BOND_STRENGTH) as f32,
-            };
+            counts[*row] = fragments(demand, coarse.exp2()) as u32;
         }
     }
-    allotments
+    counts
 }
 
 /// Coarsening narrows the range of sizes, so that tough materials still get a share.

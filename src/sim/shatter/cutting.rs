@@ -98,7 +98,6 @@ impl Shatterer<'_> {
             }
         }
         fracture.place(glam::DQuat::IDENTITY, centre);
-        (fracture.faces.iter_mut()).for_each(|face| face.strength *= cut.strength);
         (fracture.fragments.len() > 1).then_some(fracture)
     }
 

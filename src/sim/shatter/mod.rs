@@ -125,19 +125,15 @@ impl<'m> Shatterer<'m> {
             ..*outlook
         };
         let blows = forecast::blows(model, &candidates, &outlook);
-        let allotments = budget::allot(model, &candidates, &blows, &frame, &self.settings.budgets);
-        let cuts = blows
-            .iter()
-            .zip(allotments)
-            .filter(|entry| entry.1.fragments > 1);
+        let counts = budget::allot(model, &candidates, &blows, &frame, &self.settings.budgets);
+        let cuts = blows.iter().zip(counts).filter(|entry| entry.1 > 1);
         let mut cuts = Vec::from_iter(cuts);
         cuts.sort_by(|a, b| b.0.energy_density.total_cmp(&a.0.energy_density));
-        self.state.due = Vec::from_iter(cuts.into_iter().map(|(blow, allotment)| PieceCut {
+        self.state.due = Vec::from_iter(cuts.into_iter().map(|(blow, fragments)| PieceCut {
             frame: outlook.number + outlook.delay,
             name: name_of(model, blow.piece),
             point: blow.point,
-            fragments: allotment.fragments,
-            strength: allotment.strength,
+            fragments,
         }));
         self.state.debt += cost * usize::from(!self.state.due.is_empty());
     }

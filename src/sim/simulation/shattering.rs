@@ -109,6 +109,7 @@ impl<'m> Simulation<'m> {
         self.rebuild_tables();
         let (model, state) = (&*self.model, &mut self.state);
         state.clusters.inherit(model, made);
+        (self.impact_solver).weaken_soft_bonds(model, made, &mut state.clusters);
         state.director.inherit(made);
         state.schedule.inherit(made);
         state.stress.inherit(made);
