@@ -125,11 +125,13 @@ fn impacts_emit_from_their_threshold_and_dust_is_drawn() {
 
 #[test]
 fn dust_and_chips_have_the_scale_of_what_broke() {
-    for side in [0.2, 20.0] {
+    let cut_first = "fracture = { pieces = 30 }\n[zone.all]\nremove = true\nstart = 0.06";
+    let struck = "shatter = true\n[object.ball]\nsphere = 0.04\nmaterial = 'steel'
+        position = [-2, 0, 0]\nvelocity = [40, 0, 0]";
+    for (side, breaking) in [(0.2, cut_first), (20.0, cut_first), (0.2, struck)] {
         let scene = format!(
             "frames = 2\nground = false\n[object.block]\nbox = [{side}, {side}, {side}]
-            fracture = {{ pieces = 30 }}\n[zone.all]\nremove = true\nstart = 0.06
-            [debris.dust]\ntype = 'dust'\n[debris.chips]"
+            {breaking}\n[debris.dust]\ntype = 'dust'\n[debris.chips]"
         );
         let rows = Folder::baked(&scene, "cpu").export("s.spalt", "particles");
         for (emitter, shares) in [("dust", 0.09..0.5), ("chips", 0.007..0.051)] {

@@ -9,7 +9,7 @@ use crate::{
     mesh::Surface,
     model::{Bond, BondId, Joint, JointId, LayerModel, Model, PieceId, Shot, ShotBond, ShotJoint},
     pipeline::check::prepare,
-    scene::{BuiltScene, CutLayer, Scene},
+    scene::{BuiltScene, CutLayer},
     sim::{Shatterer, Shattering, Simulation},
 };
 
@@ -59,7 +59,7 @@ impl<'a> Layer<'a> {
                 (excerpt.pieces, excerpt.bonds),
             )
         };
-        let shattering = fragment_budgets(context.scene, built, number).map(|budgets| Shattering {
+        let shattering = fragment_budgets(built, number).map(|budgets| Shattering {
             budgets,
             surfaces: whole_ids
                 .0
@@ -258,8 +258,8 @@ impl PreparedLayer<'_> {
 }
 
 /// Each object's budget of fragments in one layer, in proportion to its pieces there. It is `None` if none has any.
-pub fn fragment_budgets(scene: &Scene, built: &BuiltScene, layer: u32) -> Option<Vec<u32>> {
-    let mut budgets = scene.fragment_budgets();
+pub fn fragment_budgets(built: &BuiltScene, layer: u32) -> Option<Vec<u32>> {
+    let mut budgets = built.fragment_budgets.clone();
     budgets.resize(built.shot.header.objects.len(), 0);
     for (object, budget) in (0..).zip(&mut budgets).filter(|entry| *entry.1 > 0) {
         let pieces = built.model.pieces[built.model.pieces_of(object).indices()].iter();

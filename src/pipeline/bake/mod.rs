@@ -138,7 +138,7 @@ impl<'a> BakeContext<'a> {
             spawning::spawn(self, number, &layers, &mut built)?;
             let is_last = layers.len() + 1 == built.shot.header.layers.len();
             let surfaces = built.model.take_surfaces();
-            let shatters = layer::fragment_budgets(self.scene, &built, number).is_some();
+            let shatters = layer::fragment_budgets(&built, number).is_some();
             // A large shot needs their memory, once it has written them.
             let (for_cutting, mut surfaces) = match shatters || !is_last {
                 true => (surfaces, Vec::new()),

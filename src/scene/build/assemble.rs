@@ -41,6 +41,8 @@ pub struct BuiltScene {
     pub winds: Vec<Wind>,
     /// The keys under which the store has the scene's cuts.
     pub cuts: Vec<StoreKey>,
+    /// The most pieces that shattering may add to each of the scene's own objects.
+    pub fragment_budgets: Vec<u32>,
     /// The rest of each rig once its pieces are in the model, with its object's index.
     pub(super) rigs: Vec<(u32, Multibody)>,
 }
@@ -150,9 +152,8 @@ impl<'s> ModelBuilder<'s> {
         let built = BuiltScene {
             model,
             shot,
-
             warnings: scene.warnings.clone(),
-
+            fragment_budgets: scene.fragment_budgets(),
             emitters: Vec::new(),
             spawners: Vec::new(),
             winds: Vec::new(),

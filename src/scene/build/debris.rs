@@ -176,16 +176,10 @@ impl DebrisTable {
     }
 
     /// Fits the keys that are left out to the size of what breaks: the cube root of an object's volume, as a mean over
-    /// the emitter's objects of several pieces, by their volumes.
-    fn scale_defaults(&self, emitter: &mut Emitter, model: &Model) {
-        let is_same_object =
-            |&a: &PieceId, &b: &PieceId| model.piece(a).object == model.piece(b).object;
-        let objects = emitter
-            .pieces
-            .chunk_by(is_same_object)
-            .filter(|own| own.len() > 1);
+    /// the objects that can break, by their volumes.
+    fn scale_defaults(&self, emitter: &mut Emitter, objects: &[&[PieceId]], model: &Model) {
         let volume = |own: &[PieceId]| own.iter().map(|&id| model.size_of(id).powi(3)).sum::<f64>();
-        let volumes = Vec::from_iter(objects.map(volume));
+        let volumes = Vec::from_iter(objects.iter().copied().map(volume));
         if volumes.is_empty() {
             return;
         }
@@ -217,20 +211,29 @@ impl DebrisTable {
         let pieces =
             self.selection
                 .nonempty_pieces(&self.table, &built.model, &built.shot.header)?;
+        let model = &built.model;
+        let object_of = |id: PieceId| model.piece(id).object as usize;
+        let objects = pieces.chunk_by(|&a, &b| object_of(a) == object_of(b));
+        let breakable = Vec::from_iter(objects.filter(|own| {
+            own.len() > 1 || built.fragment_budgets.get(object_of(own[0])) > Some(&0)
+        }));
         let mut emitter = Emitter {
-            pieces,
+            pieces: pieces.clone(),
             ..self.emitter.clone()
         };
         let is_scaled = self.layer.is_none() && emitter.appearance.kind != ParticleKind::Shards;
         if is_scaled && !self.table.has("size") {
-            self.scale_defaults(&mut emitter, &built.model);
+            self.scale_defaults(&mut emitter, &breakable, model);
         }
         if !self.table.has("colour") && emitter.appearance.kind != ParticleKind::Dust {
             let mut counts = vec![0.0; built.model.materials.len()];
-            emitter.pieces.iter().for_each(|&id| {
-                counts[built.model.origin_of(id) as usize] +=
-                    f64::from(!built.model.piece(id).is_static)
-            });
+            let sources = match breakable.is_empty() {
+                true => &[&pieces[..]][..],
+                false => &breakable,
+            };
+            for &id in sources.iter().copied().flatten() {
+                counts[model.origin_of(id) as usize] += f64::from(!model.piece(id).is_static);
+            }
             let commonest = (0..counts.len()).max_by(|&a, &b| counts[a].total_cmp(&counts[b]));
             let default = commonest
                 .filter(|&material| counts[material] > 0.0)

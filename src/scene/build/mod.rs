@@ -307,7 +307,7 @@ impl Scene {
 
     /// The most pieces that shattering may add to each object. Default budgets shrink so that the scene stays within
     /// its limit, and within `MAX_DEFAULT_FRAGMENTS`.
-    pub fn fragment_budgets(&self) -> Vec<u32> {
+    fn fragment_budgets(&self) -> Vec<u32> {
         let sum = |is_given: bool| -> usize {
             let objects = self
                 .objects

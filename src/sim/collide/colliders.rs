@@ -79,8 +79,7 @@ impl<'m> Colliders<'m> {
         let mut compressive_strengths = vec![0.0_f32; model.pieces.len()];
         let mut ductile_bonds = BTreeMap::<_, Vec<_>>::new();
         for bond in &model.bonds {
-            let is_ductile =
-                !bond.broken && bond.other.is_some() && model.elongation_of(bond) > 0.0;
+            let is_ductile = !bond.broken && model.elongation_of(bond) > 0.0;
             for piece in bond.pieces() {
                 if is_ductile {
                     ductile_bonds.entry(piece).or_default().push(bond);

@@ -166,6 +166,8 @@ crate::gpu::constants! {
 
     /// The longest that a change of load goes unanswered, in seconds.
     LOAD_PERIOD: f64 = 0.1;
+    /// That of a model with ductile bonds. A frame cannot sway until the load through its first hinges has made the rest.
+    DUCTILE_LOAD_PERIOD: f64 = 0.02;
     /// Each period is sampled so often, and each piece takes its median sample.
     SAMPLES_PER_PERIOD: usize = 3;
     /// A cluster is solved again once its loads have changed by this share of the force that would snap its

@@ -16,6 +16,8 @@ const COMPACT_WORK_RATIO: f64 = 3.0;
 /// No fragment is narrower than this many metres, or this share of its original piece's length.
 const MIN_FRAGMENT_SIZE: [f64; 2] = [0.01, 0.02];
 const MIN_BRICK_SIZE: f64 = 0.13;
+/// Mortar joints open with this share of brickwork's fracture energy, most of which is their friction.
+const MORTAR_SHARE: f64 = 0.05;
 /// Splinters are so many times longer than other fragments of their energy, and narrower by the same factor.
 const SPLINTER_FACTOR: f64 = 3.0;
 /// A piece that is so many times as long as it is thick fails by bending, and gives fragments of at most this share of
@@ -92,7 +94,11 @@ impl PieceStrength {
     /// The size of the fragments that so many J/m³ give. It is that at which the kinetic energy of their expansion pays
     /// for their cracks (Grady 1982), with the strain rate of a blow that is spread over the original piece.
     pub fn fragment_size(&self, energy_density: f64) -> f64 {
-        (10.0 * self.toughness * self.span * self.span / energy_density).cbrt()
+        let share = match self.shape {
+            FragmentShape::Bricks => MORTAR_SHARE,
+            _ => 1.0,
+        };
+        (10.0 * share * self.toughness * self.span * self.span / energy_density).cbrt()
     }
 
     pub fn max_fragment_size(&self) -> f64 {

@@ -47,8 +47,9 @@ use crate::{
     model::{BodyId, BondId, Lineage, Model, PieceId},
     sim::{
         rules::breaking::{
-            CAPACITY_SHARE, LOAD_PERIOD, MARGINAL_UTILISATION, MAX_CRACK_ITERATIONS, MAX_ROUNDS,
-            MAX_URGENCY, MIN_SPARE_CAPACITY, PIECES_PER_STEP, SAMPLES_PER_PERIOD,
+            CAPACITY_SHARE, DUCTILE_LOAD_PERIOD, LOAD_PERIOD, MARGINAL_UTILISATION,
+            MAX_CRACK_ITERATIONS, MAX_ROUNDS, MAX_URGENCY, MIN_SPARE_CAPACITY, PIECES_PER_STEP,
+            SAMPLES_PER_PERIOD,
         },
         spatial::SpatialVector,
     },
@@ -102,6 +103,12 @@ pub struct ClusterRecord {
 
 impl StressSolver {
     pub fn new(model: &Model, settings: &Settings) -> Self {
+        let is_ductile = (model.bonds.iter()).any(|bond| model.elongation_of(bond) > 0.0);
+        let period = if is_ductile {
+            DUCTILE_LOAD_PERIOD
+        } else {
+            LOAD_PERIOD
+        };
         Self {
             piece_utilisations: vec![0.0; model.pieces.len()],
             displacements: vec![
@@ -119,8 +126,7 @@ impl StressSolver {
             forces: Vec::new(),
             records: BTreeMap::new(),
             pending: BTreeSet::new(),
-            steps_per_sample: ((LOAD_PERIOD / settings.step) as u64 / SAMPLES_PER_PERIOD as u64)
-                .max(1),
+            steps_per_sample: ((period / settings.step) as u64 / SAMPLES_PER_PERIOD as u64).max(1),
             last_sampled_step: 0,
         }
     }
