@@ -153,7 +153,7 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     let frames = chosen_frames(&arguments.frames, &cache, &arguments.cache)?;
     let mut geometry = RenderGeometry::default();
     if !matches!(format, Format::Table(_)) {
-        geometry = arguments.render_geometry.load(&mut cache)?;
+        geometry = arguments.render_geometry.load(&mut cache, &frames)?;
         let pbr_materials = cache
             .shot
             .header

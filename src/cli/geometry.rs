@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use rayon::prelude::*;
 
 use super::report::warn;
 use crate::{
@@ -53,7 +54,8 @@ impl GeometryOptions {
     }
 
     /// What is drawn. Any materials that it needs are added to the cache's shot, and their textures loaded.
-    pub fn load(&self, cache: &mut Cache) -> Result<RenderGeometry> {
+    pub fn load(&self, cache: &mut Cache, frames: &[u32]) -> Result<RenderGeometry> {
+        end_before_damage(cache, frames);
         cache.load_textures()?;
         let mut surfaces = cache.surfaces()?;
         if let Some(path) = &self.geometry {
@@ -97,5 +99,15 @@ impl GeometryOptions {
                 names.join(", ")
             ))
         })
+    }
+}
+
+/// Cracks, bars and detail follow from the whole shot, but a damaged frame after those asked for must not stop them.
+fn end_before_damage(cache: &mut Cache, frames: &[u32]) {
+    let later = frames.iter().max().map_or(1, |last| last + 1)..=cache.last_frame;
+    let damage = |number: u32| Some((number, cache.breaks(number).err()?));
+    if let Some((number, error)) = later.into_par_iter().find_map_first(damage) {
+        warn(format_args!("{error}. The shot is taken to end before it."));
+        cache.last_frame = number - 1;
     }
 }

@@ -88,7 +88,7 @@ pub fn run(arguments: Arguments) -> Result<Report> {
     };
     let mut cache = open_cache(&arguments.cache)?;
     let frames = chosen_frames(&arguments.frames, &cache, &arguments.cache)?;
-    let geometry = arguments.render_geometry.load(&mut cache)?;
+    let geometry = arguments.render_geometry.load(&mut cache, &frames)?;
     check_not_input(&arguments.output)?;
     let is_still = frames.len() == 1 && !arguments.frames.is_empty();
     let rendered = if extension(&arguments.output) == "mp4" {

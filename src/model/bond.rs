@@ -172,6 +172,10 @@ impl Model {
         of_pieces.fold(f64::MAX, f64::min)
     }
 
+    pub fn has_ductile_bonds(&self) -> bool {
+        self.bonds.iter().any(|bond| self.elongation_of(bond) > 0.0)
+    }
+
     /// Whether any bond has reinforcement, or may be given some.
     pub fn may_have_reinforcement(&self) -> bool {
         let of_zones = self

@@ -103,7 +103,7 @@ fn glass_is_see_through_and_a_lens_narrows_the_view() {
     let width = |options| {
         let pixels = still(&folder, options).1;
         let row = pixels[17 * 64..18 * 64].iter();
-        row.filter(|own| own[0] / 2 > own[1]).count()
+        row.filter(|own| own[0].saturating_sub(own[1]) > 50).count()
     };
     // The post is an eighth of the focal length wide, on a film back of 36 mm.
     assert!((4..=5).contains(&width("")) && (17..=19).contains(&width("--lens 80")));

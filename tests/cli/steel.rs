@@ -106,7 +106,9 @@ fn a_steel_strip_sags_for_good_in_one_piece() {
 
 #[test]
 fn a_fast_blow_folds_steel_and_only_steel_without_elongation_snaps() {
-    let folder = Folder::with("scene.toml", STRIP.replace("[0, -3, 0]", "[0, -30, 0]"));
+    // The ball would go on to crush the strip against a ground.
+    let scene = "ground = false\n".to_owned() + &STRIP.replace("[0, -3, 0]", "[0, -30, 0]");
+    let folder = Folder::with("scene.toml", scene);
     for backend in backends() {
         folder.bake("a", backend, &[]);
         assert!(widest_gap(&folder) < 0.05, "{backend}");
@@ -121,14 +123,39 @@ fn a_fast_blow_folds_steel_and_only_steel_without_elongation_snaps() {
 }
 
 #[test]
-fn a_car_folds_a_lamp_post_which_stays_on_its_foot() {
-    let scene = "frames = 72\n[object.post]\npole = { lamp = true }\nposition = [4, 0, 0]
-        [object.car]\nvehicle = { speed = 14 }";
+fn a_steel_frame_sways_by_the_energy_of_a_blow() {
+    let member = |name: &str, size: &str, position: &str, more: &str| {
+        format!(
+            "[object.{name}]\nbox = {size}\nposition = {position}\nmaterial = 'steel'
+            fracture = {{ pattern = 'slices', pieces = 12 }}\n{more}\n"
+        )
+    };
+    let scene = "frames = 36\n[bond.welds]\nobjects = ['left', 'right', 'top']
+        [object.ball]\nsphere = 0.6\nmaterial = 'steel'\nposition = [-5, 3.2, 0]\nvelocity = [9, 0, 0]\n"
+        .to_owned()
+        + &member("left", "[0.1, 3, 0.1]", "[-2, 1.5, 0]", "anchor = 'ground'")
+        + &member("right", "[0.1, 3, 0.1]", "[2, 1.5, 0]", "anchor = 'ground'")
+        + &member("top", "[4.1, 0.1, 0.1]", "[0, 3.05, 0]", "");
     let folder = Folder::with("scene.toml", scene);
     for backend in backends() {
         folder.bake("a", backend, &[]);
-        let top = folder.track("a", "post/3");
-        assert!(top[72].number("y") < 0.7 * top[0].number("y"), "{backend}");
+        // 288 kJ would turn four hinges of 100 kN·m by 0.72 radians, which is 2 m at the top.
+        let top = folder.track("a", "top/6");
+        let sway = top[36].number("x") - top[0].number("x");
+        assert!((1.0..2.2).contains(&sway), "{backend}: {sway}");
+    }
+}
+
+#[test]
+fn a_slow_push_folds_a_lamp_post_which_stays_on_its_foot() {
+    let scene = "frames = 72\n[object.post]\npole = { lamp = true }\nposition = [4, 0, 0]
+        [object.boom]\nbox = [0.5, 0.3, 2]
+        position = { keys = [[0, [3.4, 1.4, 0]], [2, [4.6, 1.4, 0]], [2.5, [3, 1.4, 0]]] }";
+    let folder = Folder::with("scene.toml", scene);
+    for backend in backends() {
+        folder.bake("a", backend, &[]);
+        let lower = folder.track("a", "post/1");
+        assert!(lower[72].number("x") > 5.0, "{backend}");
         let joints = folder.export("a", "joints");
         let mut own = joints
             .iter()

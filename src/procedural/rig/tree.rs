@@ -37,8 +37,8 @@ const SHEAR_STRENGTHS: [f64; 2] = [4e6, 2e6];
 /// quarter of the 2/π of a round one.
 const TUBE_LEVER: f64 = 0.16;
 const TEARING_ANGLE: f64 = 2.0;
-/// A tube dents under a blow, so it bears the peak of a rigid one at up to this many times its shear strength.
-const DENTING_FACTOR: f64 = 3.0;
+/// The bolts at a ductile pole's foot have this share of its shear strength.
+const BOLT_SHARE: f64 = 0.4;
 /// The hull of a ductile pole narrows to this share of its radius at the foot, or its rim would prop it on the ground.
 const FOOT_SHARE: f64 = 0.1;
 
@@ -216,11 +216,9 @@ impl Tree {
                 BREAK_ANGLES[1]
             };
             let area = PI * segment.radii[0].powi(2);
+            let share = if index == 0 { BOLT_SHARE } else { 1.0 };
             let (shear, break_angle) = match is_ductile {
-                true => (
-                    DENTING_FACTOR * material.shear * POLE_FILL * area,
-                    TEARING_ANGLE,
-                ),
+                true => (share * material.shear * POLE_FILL * area, TEARING_ANGLE),
                 false => (
                     SHEAR_STRENGTHS[usize::from(self.kind != TreeKind::Tree)] * area,
                     break_angle,

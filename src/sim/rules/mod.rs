@@ -193,7 +193,7 @@ constants! {
     /// Pieces in a heap can creep and rock without end. So for each of these periods that a body has
     /// been slow and in contact, it may move one sleep distance and still be at rest.
     SETTLING_SECONDS: f32 = 1.0;
-    MAX_SLEEP_DISTANCES: f32 = 4.0;
+    MAX_SLEEP_DISTANCES: f32 = 8.0;
     STEPS_PER_SLEEP_CHECK: u32 = 8;
 
     // Joints

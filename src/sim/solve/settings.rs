@@ -11,7 +11,8 @@ use crate::{
 const REFERENCE_SIZE: f64 = 0.1;
 
 const MAX_SUBSTEPS_FOR_JOINTS: f64 = 32.0;
-const SUBSTEPS_FOR_STOREY_SPRINGS: f64 = 8.0;
+/// Storey springs need this many substeps, and so does a row of plastic hinges, to pass on its whole moment.
+const SUBSTEPS_FOR_STIFF_LINKS: f64 = 8.0;
 
 /// The solver options of a scene. Those left out are chosen to suit the size of its pieces.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
@@ -68,12 +69,13 @@ pub fn substeps_for_joints(model: &Model, clusters: &Clusters) -> u32 {
     let ratio = |masses: &Vec<f64>| {
         2.0 * masses.iter().sum::<f64>() / median(masses.iter().copied()).unwrap_or(1.0)
     };
+    let has_stiff_links = model.live_storey_springs().next().is_some() || model.has_ductile_bonds();
     masses
         .iter()
         .map(ratio)
         .fold(0.0, f64::max)
         .sqrt()
-        .max(SUBSTEPS_FOR_STOREY_SPRINGS * f64::from(model.live_storey_springs().next().is_some()))
+        .max(SUBSTEPS_FOR_STIFF_LINKS * f64::from(has_stiff_links))
         .min(MAX_SUBSTEPS_FOR_JOINTS)
         .ceil() as u32
 }

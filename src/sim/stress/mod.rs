@@ -103,11 +103,9 @@ pub struct ClusterRecord {
 
 impl StressSolver {
     pub fn new(model: &Model, settings: &Settings) -> Self {
-        let is_ductile = (model.bonds.iter()).any(|bond| model.elongation_of(bond) > 0.0);
-        let period = if is_ductile {
-            DUCTILE_LOAD_PERIOD
-        } else {
-            LOAD_PERIOD
+        let period = match model.has_ductile_bonds() {
+            true => DUCTILE_LOAD_PERIOD,
+            false => LOAD_PERIOD,
         };
         Self {
             piece_utilisations: vec![0.0; model.pieces.len()],
