@@ -108,6 +108,8 @@ crate::gpu::constants! {
     /// this many radians, where its two sides would lie on each other.
     MIN_HINGE_DEPTHS: f64 = 3.0;
     MAX_TEARING_ANGLE: f64 = 2.8;
+    /// A bent fibre does not neck, so it bears this many times the elongation of a tensile test.
+    BEND_STRAIN_RATIO: f64 = 2.0;
 
     // Which blows are followed
 

@@ -18,8 +18,8 @@ use crate::{
     sim::{
         rigid::RigidSolver,
         rules::breaking::{
-            BENDING_LEVER, MAX_TEARING_ANGLE, MIN_HINGE_DEPTHS, PLASTIC_LEVER_RATIO,
-            PULL_OUT_SHARE, TIES_PER_PAIR,
+            BEND_STRAIN_RATIO, BENDING_LEVER, MAX_TEARING_ANGLE, MIN_HINGE_DEPTHS,
+            PLASTIC_LEVER_RATIO, PULL_OUT_SHARE, TIES_PER_PAIR,
         },
         split::{
             clusters::{Clusters, Motions},
@@ -322,12 +322,12 @@ pub fn hinge_inertia(piece: PieceId, model: &Model, graph: &BondGraph) -> f32 {
     (moments.fold(0.0, f64::max) * HINGE_SECONDS.powi(2)) as f32
 }
 
-/// The angle at which a plastic hinge has strained its outer fibres to their elongation. It is `None` for a brittle bond.
+/// The angle at which a plastic hinge has strained its outer fibres to their limit. It is `None` for a brittle bond.
 pub fn tearing_angle(model: &Model, bond: &Bond) -> Option<f64> {
     let elongation = Some(model.elongation_of(bond)).filter(|&own| own > 0.0)?;
     let half_depth = bond.half_sides()[1].length();
     let length = f64::from(strained_length(model, bond)).max(MIN_HINGE_DEPTHS * 2.0 * half_depth);
-    Some((elongation * length / half_depth).min(MAX_TEARING_ANGLE))
+    Some((BEND_STRAIN_RATIO * elongation * length / half_depth).min(MAX_TEARING_ANGLE))
 }
 
 /// Returns `None` where the bond lies within one body, or a side of it holds no bars.
