@@ -12,8 +12,10 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-# The ball, which the camera does not see before then, reaches the pane in frame 5.
+# The ball reaches the pane in frame 5. Without gravity, its path is the same at any step rate.
 SCENE = """frames = 6
+start_frame = 0
+gravity = [0, 0, 0]
 [camera]
 position = [1.6, 1.2, 2.2]
 look_at = [0, 0.75, 0]
@@ -72,22 +74,25 @@ def pictures(cut: str) -> dict[str, list[np.ndarray]]:
     return found
 
 
-def main() -> None:
+def main() -> bool:
     spalt("addon", "-o", "spalt_import.py")
     sys.path.append(os.getcwd())
     __import__("spalt_import").register()
     uncut = pictures("")
+    passed = True
     for cut in CUTS:
         for layout, own in pictures(cut).items():
-            before, after = (np.mean(abs(a - b) > 0.05) for a, b in zip(own, uncut[layout]))
-            print(f"{cut}, {layout}: {before:.3%} of values differ before the hit, {after:.1%} after")
-            assert before < 1e-4 and after > 5e-3
+            pairs = zip(own, uncut[layout], strict=True)
+            before, after = (np.mean(abs(a - b) > 0.05) for a, b in pairs)
+            print(f"{cut}, {layout}: {before:.3%} differs before the hit, and {after:.1%} after")
+            passed = passed and bool(before < 1e-4 and after > 5e-3)
+    return passed
 
 
 PROGRAM, PICTURE = map(os.path.abspath, sys.argv[1:3])
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
-    main()
+    status = 0 if main() else 1
 # The module of Blender 4.5 can hang while Python shuts down.
 sys.stdout.flush()
-os._exit(0)
+os._exit(status)

@@ -21,7 +21,8 @@ def spalt(*arguments: object) -> str:
 
 
 def check_positions(frame: int, folder: Path) -> None:
-    spalt("export", sys.argv[2], "-o", folder / "frame.obj", "--frame", frame, "--up", "z")
+    options = ("--frame", frame, "--up", "z", "--without", "bars")
+    spalt("export", sys.argv[2], "-o", folder / "frame.obj", *options)
     lines = (folder / "frame.obj").read_text(encoding="utf-8").splitlines()
     cached = np.array([line.split()[1:] for line in lines if line.startswith("v ")], float)
     bpy.context.scene.frame_set(bpy.context.scene.frame_start + frame)
