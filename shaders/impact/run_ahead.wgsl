@@ -1,5 +1,6 @@
 // A thin, anchored cluster can bend out of a striker's way by far more than can be hidden. Its island is
-// followed beyond the step, until something in it breaks or the striker is stopped (`lattice/mod.rs`).
+// followed beyond the step, until something in it breaks or the striker is stopped (`lattice/mod.rs`). So is one in
+// which plastic hinges go on forming, until they make a mechanism.
 //
 // These kernels are check `args.y`, after time step `args.x`. They freeze all other islands.
 
@@ -23,11 +24,15 @@ fn check_islands(@builtin(global_invocation_id) id: vec3u) {
     if link >= lattice.bonds + lattice.contacts || args.x < lattice.time_steps { return; }
     if link < lattice.bonds {
         let broken_in = atomicLoad(&break_times[bond_links[link].bond]);
-        if broken_in != 0u && broken_in != NONE {
-            atomicOr(&lattice_bodies[island_of_link(link)].flags, ISLAND_HAS_BROKEN);
+        if broken_in == 0u || broken_in == NONE { return; }
+        let island = island_of_link(link);
+        let is_hinge = bond_shapes[bond_links[link].bond].tearing_angle > 0.0;
+        atomicOr(&lattice_bodies[island].flags, select(ISLAND_HAS_CRACKED, ISLAND_HAS_YIELDED, is_hinge));
+        if seconds_at_check() < f32(broken_in) * lattice.time_step + NEXT_HINGE_SECONDS {
+            atomicMax(&lattice_bodies[island].running_at, 2u * args.y + 1u);
         }
     } else if is_sinking(link) {
-        atomicStore(&lattice_bodies[island_of_link(link)].sinking_at, args.y);
+        atomicMax(&lattice_bodies[island_of_link(link)].running_at, 2u * args.y);
     }
 }
 
@@ -45,11 +50,16 @@ fn is_sinking(link: u32) -> bool {
         && dot(own.rigid_velocity + change, contact.normal) < 0.0;
 }
 
+fn seconds_at_check() -> f32 {
+    return f32(lattice.time_steps + (args.y - 1u) * TIME_STEPS_PER_CHECK) * lattice.time_step;
+}
+
 fn runs_on(island: u32) -> bool {
-    let time_steps = lattice.time_steps + (args.y - 1u) * TIME_STEPS_PER_CHECK;
-    return atomicLoad(&lattice_bodies[island].sinking_at) == args.y
-        && (atomicLoad(&lattice_bodies[island].flags) & ISLAND_HAS_BROKEN) == 0u
-        && f32(time_steps) * lattice.time_step < MAX_RUN_AHEAD;
+    let flags = atomicLoad(&lattice_bodies[island].flags);
+    let has_yielded = (flags & ISLAND_HAS_YIELDED) != 0u;
+    return atomicLoad(&lattice_bodies[island].running_at) == 2u * args.y + u32(has_yielded)
+        && (flags & ISLAND_HAS_CRACKED) == 0u
+        && seconds_at_check() < select(MAX_RUN_AHEAD, world.step + MAX_MECHANISM_SECONDS, has_yielded);
 }
 
 @compute @workgroup_size(64)

@@ -60,12 +60,13 @@ const PUSHING = 128u;
 const FIRST_SINKS = 256u;
 const SECOND_SINKS = 512u;
 // A ductile bond has cracked in this lattice, and still holds as a plastic hinge.
-const HINGED = 1024u;
+const HINGED = 2048u;
 
 // The bits of the flags of an island's lowest body.
 
 const ISLAND_CAN_BREAK = 1u;
-const ISLAND_HAS_BROKEN = 2u;
+const ISLAND_HAS_CRACKED = 2u;
+const ISLAND_HAS_YIELDED = 8u;
 // Any body has this if it takes part because it has been cut, and no blow is followed through it.
 const ONLY_CUT = 4u;
 
@@ -76,8 +77,8 @@ struct LatticeBody {
     // The lowest body of its island, which alone has the next two fields.
     island: u32,
     flags: atomic<u32>,
-    // The last check at which a striker was sinking.
-    sinking_at: atomic<u32>,
+    // Twice the last check at which a striker was sinking, or one more than that where a bond had just failed.
+    running_at: atomic<u32>,
     // The number of its parts, the bits of the greatest mass among them, and the one that keeps its id.
     parts: atomic<u32>,
     heaviest_part: atomic<u32>,

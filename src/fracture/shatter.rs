@@ -149,7 +149,9 @@ impl Lump {
         let margin = BOND_STEP.min(0.5 * (high - low));
         let steps = (wanted.min(high - margin).max(low + margin) - low) / BOND_STEP;
         let courses = (high - low) / BOND_STEP;
-        let normal = if courses.y > courses.x * (0.4 + 0.6 * random.unit()) && courses.y > 1.5 {
+        // Bed joints are the weaker, but a crack along a lump that is already long would leave planks.
+        let is_tall = high.y - low.y > (high.x - low.x) * (0.7 + 0.3 * random.unit());
+        let normal = if is_tall && courses.y > 1.5 {
             DVec2::Y
         } else if courses.y > 2.5 && random.unit() < STEPPED_SHARE {
             (BOND_STEP.yx() * DVec2::new(1.0, (random.unit() - 0.5).signum())).normalize()

@@ -237,6 +237,18 @@ fn the_towers_heap_has_shards_of_glass_and_lumps_of_brick() {
         let share = small.sum::<f64>() / mass(own);
         assert!(share > 0.7, "{part}: {share}");
     }
+    // As first cut, half of the brickwork's pieces are over 1.6 m long.
+    let mut corners = BTreeMap::<_, Vec<_>>::new();
+    for (name, at) in folder.vertices("a", 0) {
+        corners.entry(name).or_default().push(at);
+    }
+    let is_plank = |row: &&Row| {
+        let own = corners[row.text("name")].iter().copied();
+        let size = own.clone().fold(DVec3::MIN, DVec3::max) - own.fold(DVec3::MAX, DVec3::min);
+        size.max_element() > 1.6
+    };
+    let wall = rows.iter().filter(|row| row.text("part") == "wall");
+    assert!(mass(wall.clone().filter(is_plank)) < 0.05 * mass(wall));
     // No fragment was catapulted. A fall from the roof gives 28 m/s.
     let from_foot = |row: &Row| row.vector("").length();
     assert!(rows.iter().map(from_foot).fold(0.0, f64::max) < 200.0);

@@ -138,11 +138,13 @@ fn a_struck_steel_frame_sways_for_good() {
         + &member("top", "[4.1, 0.1, 0.1]", "[0, 3.05, 0]", "");
     let folder = Folder::with("scene.toml", scene);
     for backend in backends() {
-        folder.bake("a", backend, &[]);
-        // 288 kJ would turn four hinges of 100 kN·m by 0.72 radians, which is 2 m at the top. The blow itself takes some.
-        let top = folder.track("a", "top/6");
-        let sway = top[36].number("x") - top[0].number("x");
-        assert!((0.7..2.0).contains(&sway), "{backend}: {sway}");
+        for change in ["seed=1", "solver.step_rate=144"] {
+            folder.bake("a", backend, &["--set", change]);
+            // 288 kJ turn four hinges of 100 kN·m by 0.72 radians, which is 2 m at the top.
+            let top = folder.track("a", "top/6");
+            let sway = top[36].number("x") - top[0].number("x");
+            assert!((1.6..2.3).contains(&sway), "{backend} {change}: {sway}");
+        }
     }
 }
 

@@ -163,6 +163,9 @@ crate::gpu::constants! {
     /// lattice runs ahead of the scene, by up to this many seconds in a step.
     MAX_HIDDEN_FRACTION: f32 = 0.35;
     MAX_RUN_AHEAD: f32 = 0.5;
+    /// After a plastic hinge has formed, the lattice waits so long for the next, and at most so long beyond the step.
+    NEXT_HINGE_SECONDS: f32 = 0.008;
+    MAX_MECHANISM_SECONDS: f32 = 0.05;
 
     // Sustained load
 

@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     model::PieceId,
-    sim::rules::breaking::{MAX_RUN_AHEAD, QUIET_STEPS},
+    sim::rules::breaking::{MAX_MECHANISM_SECONDS, MAX_RUN_AHEAD, NEXT_HINGE_SECONDS, QUIET_STEPS},
 };
 
 pub struct Lattice<'a> {
@@ -55,6 +55,7 @@ pub fn solve(context: &ImpactContext, places: &Places, island: &Island) -> Outco
     lattice.add_blows();
     lattice.run();
     lattice.run_ahead();
+    lattice.complete_mechanism();
     lattice.finish()
 }
 
@@ -110,6 +111,21 @@ impl<'a> Lattice<'a> {
             && self.time < MAX_RUN_AHEAD
             && sunk.iter().any(|&end| self.is_advancing(end))
         {
+            self.advance(self.network.stable_step, false);
+        }
+    }
+
+    /// A frame sways only once it has all the hinges of a mechanism. Until then the rigid solver would stop its striker
+    /// with many times the collapse load. So the lattice runs ahead while hinges go on forming, and nothing cracks.
+    fn complete_mechanism(&mut self) {
+        let model = self.context.model;
+        let is_hinge = |own: &BondBreak| model.elongation_of(&model.bonds[own.bond]) > 0.0;
+        let (end, mut seen) = (self.context.settings.step as f32 + MAX_MECHANISM_SECONDS, 0);
+        while self.time < end
+            && (self.breaks.last()).is_some_and(|last| self.time < last.time + NEXT_HINGE_SECONDS)
+            && self.breaks[seen..].iter().all(is_hinge)
+        {
+            seen = self.breaks.len();
             self.advance(self.network.stable_step, false);
         }
     }

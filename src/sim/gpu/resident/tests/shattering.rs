@@ -44,3 +44,30 @@ fn a_steel_cantilever_folds_alike() {
         assert!(moved > 0.1 && !last.ties.is_empty(), "{moved}");
     }
 }
+
+#[test]
+fn a_struck_frame_gets_all_the_hinges_of_its_mechanism_at_once() {
+    let member = |name: &str, size: &str, position: &str, more: &str| {
+        format!(
+            "[object.{name}]\nbox = {size}\nposition = {position}\nmaterial = 'steel'
+            fracture = {{ pattern = 'slices', pieces = 8 }}\n{more}\n"
+        )
+    };
+    let model = model_of(
+        &("[bond.welds]\nobjects = ['left', 'right', 'top']
+        [object.ball]\nsphere = 0.6\nmaterial = 'steel'\nposition = [-5, 3.2, 0]\nvelocity = [9, 0, 0]\n"
+            .to_owned()
+            + &member("left", "[0.1, 3, 0.1]", "[-2, 1.5, 0]", "anchor = 'ground'")
+            + &member("right", "[0.1, 3, 0.1]", "[2, 1.5, 0]", "anchor = 'ground'")
+            + &member("top", "[4.1, 0.1, 0.1]", "[0, 3.05, 0]", "")),
+    );
+    let Some(device) = test_device() else { return };
+    let last = TestLayer::of(&model)
+        .frames(&device, ON_DEVICE)
+        .remove(FRAMES - 1);
+    let top = PieceId::new(model.pieces.len() - 4);
+    let centre = model.piece(top).mass.centre;
+    // Rigid-plastic theory gives 2 m.
+    let sway = last.piece_motion(top, centre).position.x - centre.x;
+    assert!((1.6..2.3).contains(&sway), "{sway}");
+}
