@@ -37,7 +37,7 @@ install() {
   fi
 }
 
-c_compiler() { has cc || install "a C compiler" "gcc libc6-dev" gcc gcc ""; }
+c_compiler() { has cc && has c++ || install "C and C++ compilers" "g++ libc6-dev" gcc-c++ gcc ""; }
 
 # Arguments: the name of an environment in target/tools, then its packages.
 python_tools() {

@@ -60,7 +60,7 @@ pub fn read_own_file(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// Returns the length. A file may name others, and a pipe or a device among them would never end.
-pub(super) fn check_is_file(path: &Path) -> io::Result<u64> {
+pub fn check_is_file(path: &Path) -> io::Result<u64> {
     match fs::metadata(path)? {
         found if found.is_file() => Ok(found.len()),
         _ => Err(io::Error::other("it is not a file")),

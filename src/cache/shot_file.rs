@@ -7,7 +7,7 @@ use super::{
     pose::MAX_BITS,
 };
 use crate::{
-    mesh::{Surface, SurfaceTriangle},
+    mesh::{Primvars, Surface, SurfaceTriangle},
     model::{Cage, Descent, Header, PieceId, Shot, ShotBond, ShotJoint, ShotPiece},
 };
 
@@ -209,6 +209,25 @@ pub fn encode_surfaces(surfaces: &[&Surface]) -> ChannelWriter {
     file.put("vertex.position", all().flat_map(|s| &s.positions).copied());
     file.put("vertex.normal", all().flat_map(|s| &s.normals).copied());
     file.put("vertex.uv", all().flat_map(|s| &s.uvs).copied());
+    let counts_in =
+        |length: &dyn Fn(&Surface) -> usize| Vec::from_iter(all().map(|own| length(own) as u32));
+    for column in (0..Primvars::MAX_COLUMNS).filter(|&own| all().any(|s| s.primvars.has(own))) {
+        let name = primvar_channel(column);
+        let counts = counts_in(&|own| own.primvars.0.get(column).map_or(0, Vec::len));
+        file.put(&format!("piece.{name}_count"), counts);
+        let values = all().flat_map(|own| own.primvars.0.get(column)).flatten();
+        file.put(&format!("vertex.{name}"), values.map(|own| own.to_array()));
+    }
+    if all().any(|own| !own.shared_points.is_empty()) {
+        file.put(
+            "piece.point_count",
+            counts_in(&|own| own.shared_points.len()),
+        );
+        file.put(
+            "vertex.point",
+            all().flat_map(|own| &own.shared_points).copied(),
+        );
+    }
     let triangles = || all().flat_map(|surface| &surface.triangles);
     file.put("triangle.vertices", triangles().map(|t| t.vertices));
     file.put("triangle.material", triangles().map(|t| t.material));
@@ -230,6 +249,7 @@ pub fn decode_surfaces(file: &ChannelReader, shot: &Shot) -> Decoded<Vec<Surface
             normals,
             uvs,
             triangles: all_triangles.by_ref().take(count).collect(),
+            ..Surface::default()
         };
         let is_valid = |triangle: &SurfaceTriangle| {
             let is_known = |&vertex: &u32| (vertex as usize) < surface.positions.len();
@@ -245,7 +265,45 @@ pub fn decode_surfaces(file: &ChannelReader, shot: &Shot) -> Decoded<Vec<Surface
         Ok(surface)
     };
     let columns = positions.into_iter().zip(normals).zip(uvs).zip(triangles);
-    columns.map(surface).collect()
+    let mut surfaces = columns.map(surface).collect::<Decoded<Vec<_>>>()?;
+    for column in 0..Primvars::MAX_COLUMNS {
+        let rows = optional_rows::<[f32; 4]>(file, &primvar_channel(column), &surfaces)?;
+        for (surface, rows) in surfaces
+            .iter_mut()
+            .zip(rows)
+            .filter(|own| !own.1.is_empty())
+        {
+            surface.primvars.0.resize(column, Vec::new());
+            surface
+                .primvars
+                .0
+                .push(rows.into_iter().map(Into::into).collect());
+        }
+    }
+    let points = optional_rows(file, "point", &surfaces)?;
+    (surfaces.iter_mut().zip(points)).for_each(|(surface, own)| surface.shared_points = own);
+    Ok(surfaces)
+}
+
+fn primvar_channel(column: usize) -> String {
+    match column {
+        Primvars::COLOURS => "colour".into(),
+        set => format!("uv{set}"),
+    }
+}
+
+/// A channel that each piece has for all of its vertices, or for none. The list is empty where no piece has it.
+fn optional_rows<T: bytemuck::Pod>(
+    file: &ChannelReader,
+    name: &str,
+    surfaces: &[Surface],
+) -> Decoded<Vec<Vec<T>>> {
+    let counts = file.get::<u32>(&format!("piece.{name}_count"))?;
+    let counts = counts.iter().map(|&count| count as usize);
+    let fits = (counts.clone().zip(surfaces))
+        .all(|(count, own)| [0, own.positions.len()].contains(&count));
+    ensure(fits, "a piece has values for only some of its vertices")?;
+    rows_by_piece(file, &format!("vertex.{name}"), counts)
 }
 
 fn rows_by_piece<T: bytemuck::Pod>(

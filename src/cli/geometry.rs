@@ -65,7 +65,7 @@ impl GeometryOptions {
             );
             let swapped =
                 swap_geometry(&mut cache.shot, &mut surfaces, object, mesh, self.matching);
-            if let Some(warning) = swapped.map_err(|cause| Error::in_file(path, cause))? {
+            for warning in swapped.map_err(|cause| Error::in_file(path, cause))? {
                 warn(format_args!("{}: {warning}", path.display()));
             }
         }

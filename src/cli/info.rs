@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::report::{Report, warn};
 use crate::{
-    base::error::Result,
+    base::error::{Error, Result},
     cache::Cache,
-    mesh::{is_mesh_file, repair::MeshReport},
+    mesh::{MESH_FORMATS, is_mesh_file, repair::MeshReport},
 };
 
 #[derive(Args)]
@@ -23,6 +23,12 @@ pub fn run(Arguments { path }: Arguments) -> Result<Report> {
     if is_mesh_file(&path) && !path.is_dir() {
         let report = MeshReport::read(&path)?;
         return Ok(Report::new(json!(report), report.to_string()));
+    }
+    if path.is_file() {
+        let advice = format!(
+            "this is neither a cache's folder nor a mesh; the formats that are read are {MESH_FORMATS}"
+        );
+        return Err(Error::in_file(&path, advice));
     }
     let cache = open_cache(&path)?;
     cache.verify()?;

@@ -106,6 +106,24 @@ pub fn run(arguments: Arguments) -> Result<Report> {
 }
 
 impl Arguments {
+    /// By default a picture has the shape of the camera's film back, with the even height that a movie needs.
+    fn size(&self, cache: &Cache, default: Size) -> Size {
+        let film_back = cache
+            .shot
+            .header
+            .extras
+            .camera_path
+            .as_ref()
+            .and_then(|own| own.film_back);
+        let of_film = film_back
+            .filter(|_| self.camera.or(self.look_at).is_none())
+            .map(|[width, height]| {
+                let half = 0.5 * default.width as f64 * (height / width).clamp(0.1, 4.0);
+                Size::new(default.width, 2 * (half.round() as usize).max(1))
+            });
+        self.size.or(of_film).unwrap_or(default)
+    }
+
     fn renderer<'a>(
         &self,
         cache: &'a Cache,
@@ -138,12 +156,8 @@ impl Arguments {
         };
         let files = Vec::from_iter(frames.iter().map(file));
         files.iter().try_for_each(|file| check_not_input(file))?;
-        let renderer = self.renderer(
-            cache,
-            geometry,
-            self.size.unwrap_or(STILL_SIZE),
-            STILL_SAMPLES,
-        )?;
+        let renderer =
+            self.renderer(cache, geometry, self.size(cache, STILL_SIZE), STILL_SAMPLES)?;
         let bar = progress::bar("rendering", frames.len() as u64);
         for (&frame, file) in frames.iter().zip(&files) {
             renderer.picture(frame)?.write_png(file)?;
@@ -153,7 +167,7 @@ impl Arguments {
     }
 
     fn video(&self, cache: &Cache, geometry: RenderGeometry, frames: Vec<u32>) -> Result<Rendered> {
-        let size = self.size.unwrap_or(STILL_SIZE);
+        let size = self.size(cache, STILL_SIZE);
         let step = frames
             .get(1)
             .map_or(1, |second| second.abs_diff(frames[0]).max(1));
@@ -170,12 +184,8 @@ impl Arguments {
     }
 
     fn gif(&self, cache: &Cache, geometry: RenderGeometry, frames: &[u32]) -> Result<Rendered> {
-        let renderer = self.renderer(
-            cache,
-            geometry,
-            self.size.unwrap_or(GIF_SIZE),
-            PREVIEW_SAMPLES,
-        )?;
+        let renderer =
+            self.renderer(cache, geometry, self.size(cache, GIF_SIZE), PREVIEW_SAMPLES)?;
         let frame_delays = render::frame_delays(frames, cache.shot.header.fps);
         let bar = progress::bar("rendering", frame_delays.len() as u64);
         render::write_gif(&renderer, &frame_delays, &self.output, &|| bar.inc(1))?;

@@ -108,16 +108,9 @@ fn split_non_manifold_edges(surface: &mut Surface, corners: &mut Corners) -> boo
 fn halve(surface: &mut Surface, index: usize, side: usize) {
     let (mut other, next) = (surface.triangles[index], (side + 1) % 3);
     let [a, b] = [side, next].map(|corner| other.vertices[corner] as usize);
-    other.vertices[side] = surface.positions.len() as u32;
+    other.vertices[side] = surface.add_midpoint([a, b]);
     surface.triangles[index].vertices[next] = other.vertices[side];
     surface.triangles.push(other);
-    surface
-        .positions
-        .push(surface.positions[a].midpoint(surface.positions[b]));
-    surface
-        .normals
-        .push((surface.normals[a] + surface.normals[b]).normalize_or(surface.normals[a]));
-    surface.uvs.push(surface.uvs[a].midpoint(surface.uvs[b]));
 }
 
 /// One of each two that are nearer than `nearest`, in order.

@@ -1,6 +1,6 @@
 //! Cuts one piece around the point at which it is struck, in the way of its material.
 
-use glam::{DVec2, DVec3, Vec2Swizzles};
+use glam::{DAffine3, DVec2, DVec3, Vec2Swizzles};
 
 use super::{
     Density, Fracture, FractureSettings, Kind, Plane,
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     base::{material::FragmentShape, math::Random},
-    mesh::{Solid, Surface},
+    mesh::{PrimvarSource, Solid, Surface},
 };
 
 /// The struck point gets this many times as many sites as the far side, within this share of the piece's size. The
@@ -89,6 +89,15 @@ pub fn shatter(
     for triangle in (cut.fragments.iter_mut()).flat_map(|own| &mut own.surface.triangles) {
         triangle.inner |= triangle.material % 2 == 1;
         triangle.material /= 2;
+    }
+    if let Some(source) = PrimvarSource::of_surface(surface) {
+        let transfer = source.transfer();
+        for own in &mut cut.fragments {
+            transfer.onto(
+                &mut own.surface,
+                DAffine3::from_translation(own.mass.centre),
+            );
+        }
     }
     Some(cut)
 }

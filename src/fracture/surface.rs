@@ -60,6 +60,7 @@ impl<'a> SurfaceBuilder<'a> {
                 normals: Vec::with_capacity(room),
                 uvs: Vec::with_capacity(room),
                 triangles: Vec::with_capacity(piece.triangles.len()),
+                ..Surface::default()
             },
             point_of: Vec::with_capacity(room),
             recent: vec![[NONE; 2]; piece.points.len()],

@@ -16,7 +16,9 @@ pub enum RepairAction {
     Turned,
     Filled,
     Thickened,
+    Untangled,
     United,
+    LeftOverlapping,
     Trimmed,
     Remeshed,
 }
@@ -33,6 +35,10 @@ impl RepairLog {
         if count > 0 {
             *self.counts.entry(action).or_default() += count;
         }
+    }
+
+    pub fn has(&self, action: RepairAction) -> bool {
+        self.counts.contains_key(&action)
     }
 
     pub fn note_thickness(&mut self, all: impl IntoIterator<Item = f64>) {
@@ -64,6 +70,10 @@ impl RepairLog {
                 RepairAction::Filled => ("filled", "hole", ""),
                 RepairAction::Thickened => ("thickened", "sheet", thickness.as_str()),
                 RepairAction::United => ("united", "shell", " that overlapped or touched"),
+                RepairAction::Untangled => ("mended", "shell", " that passed through itself"),
+                RepairAction::LeftOverlapping => {
+                    ("bonded", "shell", " that cross too often to be united")
+                }
                 RepairAction::Trimmed => ("trimmed", "part", " that reached into another material"),
                 RepairAction::Remeshed => ("rebuilt", "surface", " as a level set"),
             };

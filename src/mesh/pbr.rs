@@ -1,14 +1,13 @@
-//! Physically based rendering (PBR) materials and their textures: what a source file says about a
-//! material beyond its colour.
+//! Physically based rendering (PBR) materials: what a source file says about a material beyond its colour.
 
-use std::{collections::BTreeSet, fmt, io::Cursor, sync::Arc};
+use std::collections::{BTreeMap, BTreeSet};
 
-use image::{ImageError, ImageFormat, ImageReader};
+use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use super::{Image, Mapping, Texture, TextureMap, TextureSlot};
 
-use crate::base::paths::extension;
-
+/// Each number or colour is a factor on its map. `docs/cache.md` gives the stored form.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PbrMaterial {
@@ -17,48 +16,23 @@ pub struct PbrMaterial {
     pub opacity: f32,
     /// The share of light that passes through and is refracted, as by glass.
     pub transmission: f32,
-    /// Whether the colour map's alpha cuts holes, as in leaves.
+    /// In linear RGB, which may exceed 1.
+    pub emission: [f32; 3],
+    /// Whether the colour map's alpha is the opacity map.
     pub has_holes: bool,
-    /// A factor on the colour map.
+    /// Where the opacity map is below this, there is a hole. At 0 the map is blended.
+    pub alpha_cutoff: f32,
+    pub has_vertex_colours: bool,
+    /// A factor on the colour map and on vertex colours.
     pub tint: [f32; 3],
-    pub colour_map: Option<Image>,
-    pub normal_map: Option<Image>,
-    /// Roughness is in the green channel and metalness in the blue, as in glTF.
-    pub roughness_map: Option<Image>,
-    pub references: References,
-}
-
-/// The absolute paths of the textures that were not copied.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct References {
-    colour_map: Option<String>,
-    normal_map: Option<String>,
-    roughness_map: Option<String>,
-}
-
-/// The role of a texture in a material.
-#[derive(Clone, Copy)]
-pub enum TextureSlot {
-    Colour,
-    Normal,
-    Roughness,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Texture {
-    Image(Image),
-    /// The absolute path of a file that exports point to, and do not copy.
-    Reference(String),
-}
-
-/// A picture file, as it was found. JSON holds only its name.
-#[derive(Clone, PartialEq)]
-pub struct Image {
-    /// The file's checksum and length, with an extension.
-    pub name: String,
-    /// The file's content, which is empty until it is loaded.
-    pub bytes: Arc<[u8]>,
+    colour_map: Option<Image>,
+    normal_map: Option<Image>,
+    /// Without a mapping, it has roughness in green and metalness in blue, as in glTF.
+    roughness_map: Option<Image>,
+    other_maps: BTreeMap<TextureSlot, Image>,
+    /// The absolute paths of the textures that were not copied.
+    references: BTreeMap<TextureSlot, Option<String>>,
+    mappings: BTreeMap<TextureSlot, Mapping>,
 }
 
 impl Default for PbrMaterial {
@@ -68,12 +42,17 @@ impl Default for PbrMaterial {
             metallic: 0.0,
             opacity: 1.0,
             transmission: 0.0,
+            emission: [0.0; 3],
             has_holes: false,
+            alpha_cutoff: 0.5,
+            has_vertex_colours: false,
             tint: [1.0; 3],
             colour_map: None,
             normal_map: None,
             roughness_map: None,
-            references: References::default(),
+            other_maps: BTreeMap::new(),
+            references: BTreeMap::new(),
+            mappings: BTreeMap::new(),
         }
     }
 }
@@ -84,39 +63,79 @@ impl PbrMaterial {
     }
 
     pub fn is_see_through(&self) -> bool {
-        self.transmission > 0.0 || self.opacity < 1.0
+        self.transmission > 0.0 || self.opacity < 1.0 || self.alpha_cutoff == 0.0
     }
 
-    pub fn texture(&self, map: TextureSlot) -> Option<Texture> {
-        let (image, reference) = match map {
-            TextureSlot::Colour => (&self.colour_map, &self.references.colour_map),
-            TextureSlot::Normal => (&self.normal_map, &self.references.normal_map),
-            TextureSlot::Roughness => (&self.roughness_map, &self.references.roughness_map),
-        };
-        let image = image.clone().map(Texture::Image);
-        image.or_else(|| reference.clone().map(Texture::Reference))
+    /// Whether `tint` takes the place of the material's plain colour.
+    pub fn is_tinted(&self) -> bool {
+        self.has_vertex_colours || self.own_map(TextureSlot::Colour).is_some()
     }
 
-    pub fn set_texture(&mut self, map: TextureSlot, texture: Option<Texture>) {
-        let (image, reference) = match map {
-            TextureSlot::Colour => (&mut self.colour_map, &mut self.references.colour_map),
-            TextureSlot::Normal => (&mut self.normal_map, &mut self.references.normal_map),
-            TextureSlot::Roughness => (&mut self.roughness_map, &mut self.references.roughness_map),
+    pub fn map(&self, slot: TextureSlot) -> Option<TextureMap> {
+        let channel_of = |slot, channel| {
+            let mut map: TextureMap = self.own_map(slot)?;
+            map.mapping.channel = channel;
+            Some(map)
         };
-        (*image, *reference) = match texture {
-            Some(Texture::Image(own)) => (Some(own), None),
-            Some(Texture::Reference(path)) => (None, Some(path)),
-            None => (None, None),
+        let is_packed = !self.mappings.contains_key(&TextureSlot::Roughness);
+        match slot {
+            TextureSlot::Roughness if is_packed => channel_of(slot, 1),
+            TextureSlot::Metallic if is_packed && self.own_map(slot).is_none() => {
+                channel_of(TextureSlot::Roughness, 2)
+            }
+            TextureSlot::Opacity if self.has_holes => {
+                channel_of(TextureSlot::Colour, Mapping::ALPHA)
+            }
+            _ => self.own_map(slot),
+        }
+    }
+
+    fn own_map(&self, slot: TextureSlot) -> Option<TextureMap> {
+        let image = match slot {
+            TextureSlot::Colour => self.colour_map.as_ref(),
+            TextureSlot::Normal => self.normal_map.as_ref(),
+            TextureSlot::Roughness => self.roughness_map.as_ref(),
+            _ => self.other_maps.get(&slot),
         };
+        let reference = || self.references.get(&slot)?.clone().map(Texture::Reference);
+        Some(TextureMap {
+            texture: image.cloned().map(Texture::Image).or_else(reference)?,
+            mapping: self.mappings.get(&slot).copied().unwrap_or_default(),
+        })
+    }
+
+    /// Without a texture, nothing changes.
+    pub fn set_map(&mut self, slot: TextureSlot, texture: Option<Texture>, mapping: Mapping) {
+        match (texture, slot) {
+            (None, _) => return,
+            (Some(Texture::Reference(path)), _) => _ = self.references.insert(slot, Some(path)),
+            (Some(Texture::Image(image)), TextureSlot::Colour) => self.colour_map = Some(image),
+            (Some(Texture::Image(image)), TextureSlot::Normal) => self.normal_map = Some(image),
+            (Some(Texture::Image(image)), TextureSlot::Roughness) => {
+                self.roughness_map = Some(image)
+            }
+            (Some(Texture::Image(image)), _) => _ = self.other_maps.insert(slot, image),
+        }
+        self.mappings.insert(slot, mapping);
+    }
+
+    /// For formats that do not say which channel an opacity map is in: it is alpha, where the picture has that.
+    pub fn find_opacity_in_alpha(&mut self) {
+        let Some(map) = self.own_map(TextureSlot::Opacity) else {
+            return;
+        };
+        self.has_holes =
+            (self.own_map(TextureSlot::Colour)).is_some_and(|own| own.texture == map.texture);
+        if matches!(map.texture, Texture::Image(image) if image.has_alpha()) {
+            (self.mappings).insert(
+                TextureSlot::Opacity,
+                map.mapping.with_channel(Mapping::ALPHA),
+            );
+        }
     }
 
     pub fn textures(&self) -> impl Iterator<Item = Texture> {
-        let maps = [
-            TextureSlot::Colour,
-            TextureSlot::Normal,
-            TextureSlot::Roughness,
-        ];
-        maps.into_iter().filter_map(|map| self.texture(map))
+        (TextureSlot::ALL.into_iter()).filter_map(|slot| Some(self.own_map(slot)?.texture))
     }
 
     /// One warning for each file that these materials refer to, and do not hold.
@@ -133,119 +152,40 @@ impl PbrMaterial {
     }
 
     pub fn images(&self) -> impl Iterator<Item = &Image> {
-        [&self.colour_map, &self.normal_map, &self.roughness_map]
-            .into_iter()
-            .flatten()
+        let named = [&self.colour_map, &self.normal_map, &self.roughness_map];
+        named.into_iter().flatten().chain(self.other_maps.values())
     }
 
     pub fn images_mut(&mut self) -> impl Iterator<Item = &mut Image> {
-        [
+        let named = [
             &mut self.colour_map,
             &mut self.normal_map,
             &mut self.roughness_map,
-        ]
-        .into_iter()
-        .flatten()
+        ];
+        named
+            .into_iter()
+            .flatten()
+            .chain(self.other_maps.values_mut())
     }
 }
 
-impl Image {
-    const KINDS: [&str; 8] = ["png", "jpg", "exr", "tif", "tiff", "tga", "bmp", "webp"];
-
-    /// Wraps a user's file. Returns `None` unless its header is that of an image.
-    pub fn validated(bytes: &[u8], extension: &str) -> Option<Self> {
-        // TGA alone has no signature.
-        let signed = image::guess_format(bytes).ok();
-        let format = signed.or((extension == "tga").then_some(ImageFormat::Tga))?;
-        match ImageReader::with_format(Cursor::new(bytes), format).into_dimensions() {
-            // A sound header may name a colour space that the crate cannot decode.
-            Err(ImageError::Unsupported(_)) if signed.is_some() => {}
-            other => _ = other.ok()?,
-        }
-        let known = format.extensions_str();
-        Self::new(
-            bytes,
-            known
-                .iter()
-                .find(|own| **own == extension)
-                .or(known.first())?,
-        )
-    }
-
-    /// Wraps an image that spalt made or stored. Returns `None` where its format is unknown.
-    pub fn new(bytes: &[u8], extension: &str) -> Option<Self> {
-        let kind = match bytes {
-            [0x89, b'P', b'N', b'G', ..] => "png",
-            [0xff, 0xd8, ..] => "jpg",
-            [] => return None,
-            _ => Self::KINDS[2..].iter().find(|kind| **kind == extension)?,
-        };
-        Some(Self {
-            name: format!(
-                "{:08x}{:08x}.{kind}",
-                crc32fast::hash(bytes),
-                bytes.len() as u32
-            ),
-            bytes: bytes.into(),
-        })
-    }
-
-    pub fn is_name(name: &str) -> bool {
-        name.split_once('.').is_some_and(|(stem, kind)| {
-            stem.len() == 16
-                && stem.bytes().all(|byte| byte.is_ascii_hexdigit())
-                && Self::KINDS.contains(&kind)
-        })
-    }
-}
-
-impl Texture {
-    /// The image's file name, or the reference's path.
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Image(image) => &image.name,
-            Self::Reference(path) => path,
-        }
-    }
-
-    /// The media type, or `None` where glTF cannot hold the format.
-    pub fn media_type(&self) -> Option<&'static str> {
-        match extension(self.name().as_ref()).as_str() {
-            "png" => Some("image/png"),
-            "jpg" | "jpeg" => Some("image/jpeg"),
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Debug for Image {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.name)
-    }
-}
-
-impl Serialize for Image {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() {
-            self.name.serialize(serializer)
+/// Decodes sRGB (IEC 61966-2-1).
+pub fn linear_of(srgb: Vec3) -> Vec3 {
+    srgb.map(|own| {
+        if own > 0.04045 {
+            ((own + 0.055) / 1.055).powf(2.4)
         } else {
-            (&self.name, &*self.bytes).serialize(serializer)
+            own / 12.92
         }
-    }
+    })
 }
 
-impl<'de> Deserialize<'de> for Image {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (name, bytes): (String, Vec<u8>) = if deserializer.is_human_readable() {
-            (Deserialize::deserialize(deserializer)?, Vec::new())
+pub fn srgb_of(linear: Vec3) -> Vec3 {
+    linear.map(|own| {
+        if own > 0.003_130_8 {
+            1.055 * own.powf(2.4_f32.recip()) - 0.055
         } else {
-            Deserialize::deserialize(deserializer)?
-        };
-        Self::is_name(&name)
-            .then(|| Self {
-                name,
-                bytes: bytes.into(),
-            })
-            .ok_or_else(|| serde::de::Error::custom("a texture has a wrong name"))
-    }
+            12.92 * own
+        }
+    })
 }

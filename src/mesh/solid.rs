@@ -3,7 +3,7 @@
 use glam::{DAffine3, DVec3, Vec3};
 
 use super::{
-    Bounds, area_normal,
+    Bounds, RepairAction, RepairLog, area_normal,
     inspection::Inspection,
     soup::Mesh,
     weld::{Welding, next_corner},
@@ -22,6 +22,7 @@ pub struct Solid {
     in_corner: Vec<bool>,
     volume: f64,
     repairs: Vec<String>,
+    has_overlaps: bool,
 }
 
 impl Solid {
@@ -34,12 +35,21 @@ impl Solid {
     pub fn from_closed(mut mesh: Mesh) -> Option<Self> {
         let welding = Welding::by_index(&mut mesh);
         let solid = Self::inspected(Inspection::welded(mesh, welding)).ok()?;
-        Some(solid.with_repairs(Vec::new()))
+        Some(solid.with_repairs(&RepairLog::default()))
     }
 
     /// Replaces the list of the repairs that made the solid.
-    pub fn with_repairs(self, repairs: Vec<String>) -> Self {
-        Self { repairs, ..self }
+    pub fn with_repairs(self, log: &RepairLog) -> Self {
+        Self {
+            repairs: log.lines(),
+            has_overlaps: log.has(RepairAction::LeftOverlapping),
+            ..self
+        }
+    }
+
+    /// Whether some of its bodies were too tangled to unite.
+    pub fn has_overlaps(&self) -> bool {
+        self.has_overlaps
     }
 
     /// Each body as a mesh with no names.
@@ -76,6 +86,7 @@ impl Solid {
             in_corner: Vec::new(),
             volume: shells.volume(),
             repairs,
+            has_overlaps: false,
             mesh,
         };
         let mut bodies = vec![None; shells.shells.len()];

@@ -1,13 +1,13 @@
 //! A triangle soup: triangles as a file gives them, sound or not.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3};
 use serde::Serialize;
 use smallvec::SmallVec;
 
 use super::{
-    Bounds, Shading, SurfaceMaterial, TriangleBvh,
+    Bounds, PrimvarSource, Shading, SurfaceMaterial, TriangleBvh,
     edges::{Edge, boundary_of},
     triangulate::{Corner, projection_along, triangulate},
 };
@@ -23,6 +23,18 @@ pub struct Mesh {
     pub ancestors: Vec<Vec<String>>,
     /// Each position's colour, as far as the file gives any.
     pub colours: Vec<Vec3>,
+    /// The colours and further UV sets. They stay where the file has them, whatever is done to the mesh.
+    #[serde(serialize_with = "serialize_shared")]
+    pub primvars: Option<Arc<PrimvarSource>>,
+    /// What the file has, and spalt does not carry.
+    pub notes: Vec<String>,
+}
+
+fn serialize_shared<S: serde::Serializer>(
+    shared: &Option<Arc<PrimvarSource>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    shared.as_deref().serialize(serializer)
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -47,6 +59,17 @@ pub struct Vertex {
 #[inline]
 pub fn area_normal([a, b, c]: [DVec3; 3]) -> DVec3 {
     0.5 * (b - a).cross(c - a)
+}
+
+/// The matrix that takes normals along with a linear map, but for their length.
+pub fn normal_matrix(matrix: DMat3) -> DMat3 {
+    let (x, y, z) = (matrix.x_axis, matrix.y_axis, matrix.z_axis);
+    let cofactors = DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y));
+    if matrix.determinant() < 0.0 {
+        -cofactors
+    } else {
+        cofactors
+    }
 }
 
 pub fn finite_or_zero(uv: Vec2) -> Vec2 {
@@ -193,7 +216,19 @@ impl Mesh {
 
     /// Triangulates and adds a polygon, which may be concave or bent. Its positions must exist.
     pub fn add_polygon(&mut self, polygon: &[Vertex], material: u32, part: u32) {
+        self.add_polygon_with(polygon, material, part, drop);
+    }
+
+    /// Tells `visit` which of the polygon's corners each new triangle has.
+    pub fn add_polygon_with(
+        &mut self,
+        polygon: &[Vertex],
+        material: u32,
+        part: u32,
+        mut visit: impl FnMut([u32; 3]),
+    ) {
         let mut add = |corners: [u32; 3]| {
+            visit(corners);
             let corners = corners.map(|corner| polygon[corner as usize]);
             self.triangles.push(Triangle {
                 vertices: corners.map(|corner| corner.position),
@@ -240,18 +275,8 @@ impl Mesh {
         for position in &mut self.positions[position..] {
             *position = transform.transform_point3(*position);
         }
-        let DMat3 {
-            x_axis,
-            y_axis,
-            z_axis,
-        } = transform.matrix3;
         let mirrors = transform.matrix3.determinant() < 0.0;
-        let cofactors = DMat3::from_cols(
-            y_axis.cross(z_axis),
-            z_axis.cross(x_axis),
-            x_axis.cross(y_axis),
-        );
-        let for_normals = if mirrors { -cofactors } else { cofactors };
+        let for_normals = normal_matrix(transform.matrix3);
         for triangle in &mut self.triangles[triangle..] {
             let turn = |normal: Vec3| {
                 (for_normals * normal.as_dvec3())

@@ -6,7 +6,7 @@ use glam::{DVec3, Mat3, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Hull, PbrMaterial, area_normal,
+    Hull, PbrMaterial, Primvars, area_normal,
     soup::{Mesh, Triangle},
 };
 use crate::base::math::outer;
@@ -19,6 +19,9 @@ pub struct Surface {
     /// UVs with the origin at the bottom left, as in OBJ.
     pub uvs: Vec<Vec2>,
     pub triangles: Vec<SurfaceTriangle>,
+    pub primvars: Primvars,
+    /// For a patch of a deforming mesh, the number of that mesh's point at each vertex. It is empty otherwise.
+    pub shared_points: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,6 +64,26 @@ pub struct SurfaceMaterial {
 }
 
 impl Surface {
+    /// Adds a vertex that is like another.
+    pub fn copy_vertex(&mut self, vertex: u32) {
+        let vertex = vertex as usize;
+        self.positions.push(self.positions[vertex]);
+        self.normals.push(self.normals[vertex]);
+        self.uvs.push(self.uvs[vertex]);
+        self.primvars.push_midpoint(vertex, vertex);
+        self.shared_points
+            .extend(self.shared_points.get(vertex).copied());
+    }
+
+    /// Adds a vertex halfway between two, and returns its index.
+    pub fn add_midpoint(&mut self, [a, b]: [usize; 2]) -> u32 {
+        (self.positions).push(self.positions[a].midpoint(self.positions[b]));
+        (self.normals).push((self.normals[a] + self.normals[b]).normalize_or(self.normals[a]));
+        self.uvs.push(self.uvs[a].midpoint(self.uvs[b]));
+        self.primvars.push_midpoint(a, b);
+        self.uvs.len() as u32 - 1
+    }
+
     /// The area of the faces that cuts made.
     pub fn inner_area(&self) -> f64 {
         let area = |triangle: &SurfaceTriangle| {
@@ -174,13 +197,14 @@ impl Surface {
 
     /// Some of the triangles, with only the vertices that they use.
     pub fn part(&self, triangles: impl IntoIterator<Item = SurfaceTriangle>) -> Self {
-        let (mut part, mut known) = (Self::default(), HashMap::new());
+        let (mut part, mut known, mut used) = (Self::default(), HashMap::new(), Vec::new());
         for triangle in triangles {
             let vertices = triangle.vertices.map(|vertex| {
                 *known.entry(vertex).or_insert_with(|| {
                     part.positions.push(self.positions[vertex as usize]);
                     part.normals.push(self.normals[vertex as usize]);
                     part.uvs.push(self.uvs[vertex as usize]);
+                    used.push(vertex as usize);
                     part.uvs.len() as u32 - 1
                 })
             });
@@ -189,12 +213,14 @@ impl Surface {
                 ..triangle
             });
         }
+        part.primvars = self.primvars.picked(used.into_iter());
         part
     }
 
     /// Adds another surface, moved by `offset`.
     pub fn append(&mut self, other: &Self, offset: Vec3) {
         let first = self.positions.len() as u32;
+        (self.primvars).append(first as usize, (&other.primvars, other.positions.len()));
         self.positions
             .extend(other.positions.iter().map(|at| offset + at));
         self.normals.extend(&other.normals);
@@ -223,15 +249,8 @@ impl Surface {
             }
             triangle.vertices.rotate_left(side);
             let [a, b, c] = triangle.vertices;
-            let middle = *middles.entry([a.min(b), a.max(b)]).or_insert_with(|| {
-                let [a, b] = [a as usize, b as usize];
-                self.positions
-                    .push(self.positions[a].midpoint(self.positions[b]));
-                self.normals
-                    .push((self.normals[a] + self.normals[b]).normalize_or(self.normals[a]));
-                self.uvs.push(self.uvs[a].midpoint(self.uvs[b]));
-                self.uvs.len() as u32 - 1
-            });
+            let middle = middles.entry([a.min(b), a.max(b)]);
+            let middle = *middle.or_insert_with(|| self.add_midpoint([a as usize, b as usize]));
             let halves = [[a, middle, c], [middle, b, c]];
             open.extend(halves.map(|vertices| SurfaceTriangle {
                 vertices,

@@ -50,27 +50,66 @@ impl TriangleCollider {
         let has_area = |triangle: &&Triangle| {
             area_normal(mesh.corners(triangle)).length() > 1e-14 * size * size
         };
-        let triangles: Vec<&Triangle> = mesh.triangles.iter().filter(has_area).collect();
-        let corners: Vec<[DVec3; 3]> = triangles
-            .iter()
-            .map(|triangle| mesh.corners(triangle))
-            .collect();
+        let triangles = Vec::from_iter(mesh.triangles.iter().filter(has_area).copied());
+        let corners = Vec::from_iter(triangles.iter().map(|own| mesh.corners(own)));
         let bends = bends(&corners, SAME_CORNER * size);
         let is_closed = !bends.as_flattened().contains(&ColliderTriangle::FREE_EDGE);
         let mass = mass(&corners, corners.first()?[0], is_closed, THICKNESS * size);
-        let facet = |(corners, bends): (&[DVec3; 3], [f32; 3])| ColliderTriangle {
-            corners: corners.map(|at| (at - mass.centre).as_vec3()),
+        Some(Self::of(mesh, &triangles, &bends, mass).0)
+    }
+
+    /// One collider for each run of triangles. `sizes` has their lengths. The edges between them are internal.
+    pub fn patches(mesh: &Mesh, sizes: &[usize]) -> Vec<Self> {
+        let (corners, size) = (Vec::from_iter(mesh.all_corners()), mesh.bounds().diagonal());
+        let (bends, mut end) = (bends(&corners, SAME_CORNER * size), 0);
+        let patch = |count: &usize| {
+            let range = end..end + count;
+            end = range.end;
+            let mass = mass(
+                &corners[range.clone()],
+                corners[range.start][0],
+                false,
+                THICKNESS * size,
+            );
+            let (mut own, points) =
+                Self::of(mesh, &mesh.triangles[range.clone()], &bends[range], mass);
+            own.surface.shared_points = points;
+            own
+        };
+        sizes.iter().map(patch).collect()
+    }
+
+    /// Also returns the mesh's position at each vertex of the surface.
+    fn of(
+        mesh: &Mesh,
+        triangles: &[Triangle],
+        bends: &[[f32; 3]],
+        mass: MassProperties,
+    ) -> (Self, Vec<u32>) {
+        let facet = |(triangle, &bends): (&Triangle, &[f32; 3])| ColliderTriangle {
+            corners: mesh
+                .corners(triangle)
+                .map(|at| (at - mass.centre).as_vec3()),
             bends,
         };
-        let facets: Vec<ColliderTriangle> = corners.iter().zip(bends).map(facet).collect();
+        let facets = Vec::from_iter(triangles.iter().zip(bends).map(facet));
         let faces = triangles
-            .into_iter()
+            .iter()
             .zip(facets.iter().map(ColliderTriangle::normal));
-        Some(Self {
-            mass,
-            surface: Surface::of_faces(mesh, faces, mass.centre, 0),
-            facets,
-        })
+        let surface = Surface::of_faces(mesh, faces, mass.centre, 0);
+        let mut points = vec![0; surface.positions.len()];
+        for (own, source) in surface.triangles.iter().zip(triangles) {
+            (0..3)
+                .for_each(|corner| points[own.vertices[corner] as usize] = source.vertices[corner]);
+        }
+        (
+            Self {
+                mass,
+                facets,
+                surface,
+            },
+            points,
+        )
     }
 }
 

@@ -39,7 +39,7 @@ pub use layer::LayerModel;
 pub use library::{Element, Library, PlacedElement};
 pub use lineage::{BondOrigin, Descent, Lineage, PieceCut, PieceOrigin};
 pub use object::{Anchor, Behaviour};
-pub use region::{Region, RegionPose};
+pub use region::{Region, RegionMesh, RegionPose};
 pub use shake::Shake;
 pub use shape::Shape;
 pub use shot::{

@@ -2,14 +2,14 @@
 
 use glam::{DMat3, DVec3};
 
-use super::{BondMaterial, Model, Piece, PieceId, PieceLabel, Shape, footprint::GroundBed};
+use super::{BondMaterial, Model, Piece, PieceId, PieceLabel, Shape, Track, footprint::GroundBed};
 use crate::{
     base::{
         error::{Error, Result},
         math::{MassProperties, Random},
     },
     fracture::{Fracture, Fragment, Pattern, fracture},
-    mesh::{Bounds, Solid, TriangleCollider},
+    mesh::{Bounds, Solid, TriangleCollider, patches::Patch},
 };
 
 /// All about an object but its shape and place.
@@ -112,6 +112,29 @@ impl Model {
             surface: collider.surface,
         });
         &mut self.pieces[id]
+    }
+
+    /// Adds a deforming mesh, whose patches have `rate` poses a second.
+    pub fn add_patches(&mut self, patches: Vec<Patch>, material: u32, rate: f64) {
+        let object = self.next_object();
+        for (
+            index,
+            Patch {
+                part,
+                collider,
+                poses,
+            },
+        ) in (0..).zip(patches)
+        {
+            let (id, centre) = (self.next_piece(), collider.mass.centre);
+            let piece = self.add_collider(collider, material);
+            (piece.object, piece.label.index, piece.label.part) = (object, index, part);
+            self.control_mut(id).track = Some(self.add_track(Track::Sampled {
+                rate,
+                centre,
+                poses,
+            }));
+        }
     }
 
     pub fn next_object(&self) -> u32 {

@@ -141,6 +141,19 @@ pub struct CameraPath {
     pub field_of_view: f64,
     /// Each frame's pose. The rotation takes -Z to the line of sight.
     pub poses: Vec<(DVec3, DQuat)>,
+    /// The width and height of the film back, in millimetres.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub film_back: Option<[f64; 2]>,
+    /// Each frame's vertical field of view, for a camera that zooms.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub zoom: Vec<f64>,
+}
+
+impl CameraPath {
+    pub fn field_of_view_at(&self, frame: u32) -> f64 {
+        let own = self.zoom.get(frame as usize).or(self.zoom.last());
+        own.copied().unwrap_or(self.field_of_view)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -336,8 +349,8 @@ impl Camera {
     }
 
     /// The vertical field of view of a lens of so many millimetres.
-    pub fn field_of_view_of(focal_length: f64) -> f64 {
-        2.0 * (0.5 * Self::APERTURE[1] / focal_length).atan()
+    pub fn field_of_view_of(focal_length: f64, [_, film_height]: [f64; 2]) -> f64 {
+        2.0 * (0.5 * film_height / focal_length).atan()
     }
 
     /// The rotation that takes -Z to the line of sight, and keeps the horizon level.
@@ -378,8 +391,13 @@ impl RenderMaterial {
         } else {
             &source.name
         };
+        let mut pbr = source.pbr.clone();
+        // A tint that acts on nothing would keep plain materials from being alike.
+        if !pbr.is_tinted() {
+            pbr.tint = [1.0; 3];
+        }
         Self {
-            pbr: source.pbr.clone(),
+            pbr,
             ..Self::new(name, source.colour.unwrap_or(colour))
         }
     }
@@ -396,10 +414,15 @@ impl RenderMaterial {
 
     /// The PBR material of the outer or inner faces. Glass is glass throughout.
     pub fn pbr_of(&self, inner: bool) -> Cow<'_, PbrMaterial> {
-        match inner && self.pbr.transmission == 0.0 {
-            true => Cow::Owned(PbrMaterial::default()),
-            false => Cow::Borrowed(&self.pbr),
+        if !inner {
+            return Cow::Borrowed(&self.pbr);
         }
+        let mut own = PbrMaterial::default();
+        if self.pbr.transmission > 0.0 {
+            (own.transmission, own.roughness) = (self.pbr.transmission, self.pbr.roughness);
+            (own.metallic, own.opacity) = (self.pbr.metallic, self.pbr.opacity);
+        }
+        Cow::Owned(own)
     }
 
     /// The colour for a shader. Light that passes through one surface is only faintly tinted.
@@ -407,6 +430,14 @@ impl RenderMaterial {
         let power = 1.0 - 0.9 * self.pbr.transmission;
         self.colour_of(inner)
             .map(|value| value.max(0.0).powf(power))
+    }
+
+    /// The factor on the colour map and on vertex colours, or else the plain colour.
+    pub fn colour_factor(&self, inner: bool) -> [f32; 3] {
+        match !inner && self.pbr.is_tinted() {
+            true => self.pbr.tint,
+            false => self.base_colour(inner),
+        }
     }
 
     pub fn srgb(&self, inner: bool) -> [u8; 3] {

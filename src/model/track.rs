@@ -26,12 +26,27 @@ pub enum Track {
         /// The transform from the file's coordinates to the world.
         placement: DAffine3,
     },
+    /// The poses of the point that is modelled at `centre`, so many times a second from time 0.
+    Sampled {
+        rate: f64,
+        centre: DVec3,
+        poses: Vec<(DVec3, DQuat)>,
+    },
 }
 
 /// The rotation about the world's X, then Y, then Z.
 pub fn euler_degrees(degrees: DVec3) -> DQuat {
     let [x, y, z] = degrees.to_array().map(f64::to_radians);
     DQuat::from_rotation_z(z) * DQuat::from_rotation_y(y) * DQuat::from_rotation_x(x)
+}
+
+/// The samples on either side of a place in their list, and how far that lies between them.
+pub fn samples_around<T>(samples: &[T], place: f64) -> ([&T; 2], f64) {
+    let (place, last) = (place.max(0.0), samples.len() - 1);
+    (
+        [0, 1].map(|step| &samples[(place as usize).saturating_add(step).min(last)]),
+        place.fract(),
+    )
 }
 
 impl Track {
@@ -61,6 +76,22 @@ impl Track {
                 (
                     change.transform_point3(rest),
                     change.to_scale_rotation_translation().1.normalize(),
+                )
+            }
+            Self::Sampled {
+                rate,
+                centre,
+                poses,
+            } => {
+                let ([from, to], share) = samples_around(poses, time * rate);
+                let rotation = if from.1 == to.1 {
+                    from.1
+                } else {
+                    from.1.slerp(to.1, share)
+                };
+                (
+                    from.0 + (to.0 - from.0) * share + rotation * (rest - centre),
+                    rotation,
                 )
             }
         }

@@ -106,6 +106,11 @@ impl Sweep {
 }
 
 impl Zone {
+    /// Whether the zone's bonds are gone before frame 0.
+    pub fn removes_at_once(&self) -> bool {
+        matches!(self.action, Some(ZoneAction::Remove)) && self.start == 0.0 && self.sweep.is_none()
+    }
+
     /// The zone's own time at a place, once it has started there.
     pub fn local_time(&self, time: f64, place: DVec3) -> Option<f64> {
         let own = time - self.sweep.map_or(0.0, |sweep| sweep.delay(place));

@@ -31,17 +31,21 @@ pub enum Matching {
 }
 
 /// Replaces the surfaces of an object's pieces with the parts of `mesh`, which is in the
-/// coordinates of the object's own file. Returns a warning if some pieces get no part.
+/// coordinates of the object's own file. Returns warnings.
 pub fn swap_geometry(
     shot: &mut Shot,
     surfaces: &mut [Surface],
     object: u32,
     mut mesh: Mesh,
     matching: Matching,
-) -> Result<Option<String>> {
-    if let Some(placement) = shot.header.placements.get(object as usize) {
-        mesh.transform_from(0, 0, placement);
-    }
+) -> Result<Vec<String>> {
+    let placement = shot
+        .header
+        .placements
+        .get(object as usize)
+        .copied()
+        .unwrap_or_default();
+    mesh.transform_from(0, 0, &placement);
     let ids =
         Vec::from_iter(PieceId::all(surfaces.len()).filter(|&id| shot.pieces[id].object == object));
     let proxies = Proxies::new(shot, surfaces, &ids);
@@ -81,21 +85,31 @@ pub fn swap_geometry(
     let fallback = shot.header.materials[fallback as usize].clone();
     (shot.header.materials).extend(mesh.materials.iter().map(
         |material| match material.name.as_str() {
-            "" => fallback.clone(),
+            "" if material.pbr.is_plain() => fallback.clone(),
+            "" => RenderMaterial::of(material, &fallback.name, fallback.colour),
             name => RenderMaterial::of(material, name, fallback.colour),
         },
     ));
+    let transfer = mesh.primvars.as_ref().map(|own| own.transfer());
     for (&id, own) in &gathered {
-        surfaces[id] = Surface::of_mesh(own, shot.pieces[id].rest_centre, first_material);
+        let centre = shot.pieces[id].rest_centre;
+        surfaces[id] = Surface::of_mesh(own, centre, first_material);
+        if let Some(transfer) = &transfer {
+            transfer.onto(
+                &mut surfaces[id],
+                placement.inverse() * glam::DAffine3::from_translation(centre),
+            );
+        }
     }
     let unmatched = ids.len() - gathered.len();
-    Ok((unmatched > 0).then(|| {
+    let warning = (unmatched > 0).then(|| {
         format!(
             "no part of it falls to {} of {}, so those keep their own surface",
             counted(unmatched, "piece"),
             ids.len()
         )
-    }))
+    });
+    Ok(mesh.notes.iter().cloned().chain(warning).collect())
 }
 
 /// Splits a mesh into named rigid units: its parts, or its shells if it has only one part.

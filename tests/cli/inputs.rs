@@ -21,6 +21,15 @@ pub fn in_readers(name: &str) -> PathBuf {
     Path::new(ROOT).join("tests/readers").join(name)
 }
 
+/// With the files of `tests/data/models`.
+pub fn models() -> Folder {
+    let folder = Folder::new();
+    for (name, bytes) in folder.files(&format!("{ROOT}/tests/data/models")) {
+        folder.write(&name, bytes);
+    }
+    folder
+}
+
 /// With the scene of `tests/readers/shot` baked into `shot`.
 pub fn readers_shot() -> Folder {
     let folder = Folder::new();

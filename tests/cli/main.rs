@@ -1,5 +1,6 @@
 //! The `spalt` command as users run it. One binary, since each one costs a link.
 
+mod assets;
 mod bake;
 mod bench;
 mod breaking;
@@ -19,6 +20,7 @@ mod inputs;
 mod installing;
 mod layers;
 mod library;
+mod looks;
 mod meshes;
 mod motion;
 mod outputs;

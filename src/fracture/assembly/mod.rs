@@ -16,7 +16,7 @@ use crate::{
     },
     mesh::{Bounds, Solid},
 };
-pub use overlaps::{GroupBodies, trim};
+pub use overlaps::{GroupBodies, bond_overlaps, trim};
 
 /// How many of a member's triangles say how dense its sites should be.
 const SAMPLES: usize = 32;
@@ -61,7 +61,16 @@ pub fn cut_members<T: Send>(
     let cuts: Vec<_> = jobs.par_iter().map(cut_one).collect();
     let (mut whole, mut kept, mut member_of) = (Fracture::default(), Vec::new(), Vec::new());
     for ((cut, member), number) in cuts.into_iter().zip(members).zip(0..) {
-        let (mut cut, corners) = cut?;
+        // Uniting can leave films. They hold nothing, and show nothing that the faces beside them do not.
+        if cut.is_err()
+            && members.len() > 1
+            && member.solid.volume() < TOUCHING * size * member.solid.mesh().area()
+        {
+            continue;
+        }
+        let at = member.solid.bounds().centre().as_vec3();
+        let (mut cut, corners) =
+            cut.map_err(|cause| Error::input(format!("the part around {at}: {cause}")))?;
         cut.fragments
             .iter_mut()
             .for_each(|fragment| fragment.group = member.group);

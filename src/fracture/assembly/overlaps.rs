@@ -1,10 +1,10 @@
-//! Trims bodies of different material groups that overlap: one gives way, and is left touching the
-//! other.
+//! Bodies that overlap. Of two in different material groups, one is trimmed, and is left touching the other.
 
 use crate::{
     base::error::{Error, Result},
+    fracture::{Fracture, Fragment, SharedFace},
     mesh::{
-        Solid,
+        Bounds, Solid,
         repair::{Contact, Csg, RepairAction, RepairLog},
         soup::Mesh,
     },
@@ -79,4 +79,33 @@ pub fn trim(layers: &mut [GroupBodies], size: f64, log: &mut RepairLog) -> Resul
         layers[index].bodies = bodies;
     }
     Ok(())
+}
+
+/// Bonds the fragments of shells that were too tangled to unite, wherever two overlap. A bond is a strip that is as wide
+/// as the thinner fragment, and half as long as their overlap.
+pub fn bond_overlaps(whole: &mut Fracture) {
+    let placed = |own: &Fragment| own.surface.to_mesh(|at| own.mass.centre + at);
+    let meshes = Vec::from_iter(whole.fragments.iter().map(placed));
+    let bounds = Vec::from_iter(meshes.iter().map(Mesh::bounds));
+    let size = bounds
+        .iter()
+        .copied()
+        .fold(Bounds::EMPTY, Bounds::union)
+        .diagonal();
+    for [a, b] in Csg::new(size).pairs(&Vec::from_iter(&meshes), Contact::Overlapping, |_, _| true)
+    {
+        let shared = bounds[a].intersection(bounds[b]);
+        let thickness = |own: usize| 2.0 * whole.fragments[own].mass.mass / meshes[own].area();
+        let area = thickness(a).min(thickness(b)) * 0.5 * shared.diagonal();
+        let normal = (whole.fragments[b].mass.centre - whole.fragments[a].mass.centre)
+            .normalize_or(glam::DVec3::Y);
+        whole.faces.push(SharedFace {
+            fragments: [a as u32, b as u32],
+            area,
+            centre: shared.centre(),
+            normal,
+            section: crate::base::math::point_inertia(normal) * (area * area / 12.0),
+            strength: 1.0,
+        });
+    }
 }

@@ -24,7 +24,7 @@ use crate::{
         math::median,
     },
     fracture::{Corners, Fracture},
-    mesh::{AabbTree, Bounds, Surface, SurfaceTriangle, TriangleBvh, area_normal},
+    mesh::{AabbTree, Bounds, PrimvarSource, Surface, SurfaceTriangle, TriangleBvh, area_normal},
 };
 use field::DisplacementField;
 pub use field::smoothstep;
@@ -163,7 +163,20 @@ pub fn roughen_surfaces(
         surface,
         corners,
     }));
-    roughen(&mut surfaces, detail, SAME_CORNER[1], seed)
+    let sources = Vec::from_iter(
+        surfaces
+            .iter()
+            .map(|own| PrimvarSource::of_surface(own.surface)),
+    );
+    roughen(&mut surfaces, detail, SAME_CORNER[1], seed)?;
+    (surfaces.par_iter_mut().zip(sources)).for_each(|(own, source)| {
+        if let Some(source) = source.filter(|_| own.surface.primvars.is_empty()) {
+            source
+                .transfer()
+                .onto(own.surface, glam::DAffine3::IDENTITY);
+        }
+    });
+    Ok(())
 }
 
 fn corners_of(centre: DVec3, surface: &Surface) -> Corners {

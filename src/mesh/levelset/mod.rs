@@ -15,7 +15,7 @@ use crate::{
     },
 };
 use contour::VoxelGrid;
-use winding::WindingTree;
+pub use winding::WindingTree;
 
 /// The most voxels on a surface. Each makes about two triangles.
 pub const MAX_VOXELS: f64 = 1e7;

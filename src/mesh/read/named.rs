@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{
-    accessor::find_uri,
-    gltf::unpack,
-    materials::find_map,
+    Reading, Wanted,
+    gltf::{find_uri, unpack},
+    has_convention,
+    mtl::{find_map, is_map},
     obj::{library_paths, name_of},
 };
 use crate::base::{
@@ -16,11 +17,8 @@ use crate::base::{
     text::{self, first_word},
 };
 
-/// MTL statements that name a picture and do not start with `map_`.
-const OTHER_MAPS: [&str; 5] = ["norm", "bump", "disp", "decal", "refl"];
-
 pub enum NamedFile {
-    /// A material library or a buffer.
+    /// A material library, a buffer or a layer.
     Data(PathBuf),
     /// A texture in any role, whether spalt carries that or not.
     Texture(PathBuf),
@@ -47,6 +45,11 @@ impl NamedFile {
 
 /// Lists the named files that exist. A file that cannot be read names none, and its reader says why.
 pub fn named_files(path: &Path) -> Vec<NamedFile> {
+    if has_convention(path) {
+        let mut reading = Reading::new(path, Wanted::HIERARCHY, &[]);
+        let _ = reading.scene();
+        return reading.files;
+    }
     let may_name = ["obj", "gltf", "glb"].contains(&extension(path).as_str());
     let bytes = may_name.then(|| read_input(path).ok()).flatten();
     bytes.map_or(Vec::new(), |bytes| named_in(&bytes, path))
@@ -75,8 +78,7 @@ fn named_in_obj(obj: &str, path: &Path) -> Vec<NamedFile> {
         };
         for (_, line) in text::lines(&text::decode(&bytes)) {
             let (keyword, rest) = first_word(line);
-            let keyword = keyword.to_lowercase();
-            if keyword.starts_with("map_") || OTHER_MAPS.contains(&keyword.as_str()) {
+            if is_map(&keyword.to_lowercase()) {
                 files.extend(find_map(rest, folder_of(&library)).map(NamedFile::Texture));
             }
         }

@@ -7,7 +7,7 @@ use std::{
 
 use glam::{DVec3, Vec2, Vec3};
 
-use super::{Parsed, TextureFolders, materials::read_library};
+use super::{Parsed, Reading, mtl::read_library, textures::find_file};
 use crate::{
     base::{
         paths::folder_of,
@@ -52,7 +52,7 @@ const KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
 
 const KEYWORDS: [&str; 8] = ["v", "vn", "vt", "f", "o", "g", "usemtl", "mtllib"];
 
-pub fn read(bytes: &[u8], path: &Path, folders: &TextureFolders) -> Parsed<Mesh> {
+pub fn read(bytes: &[u8], reading: &mut Reading) -> Parsed<Mesh> {
     let Reader {
         mut mesh,
         libraries,
@@ -62,11 +62,18 @@ pub fn read(bytes: &[u8], path: &Path, folders: &TextureFolders) -> Parsed<Mesh>
     if !materials.is_empty() {
         text::check_values(bytes, libraries.iter().map(String::as_str))?;
     }
-    for library in libraries
+    let paths = libraries
         .iter()
-        .flat_map(|names| library_paths(names, path))
+        .map(|names| (names, library_paths(names, reading.path)));
+    let paths = Vec::from_iter(paths);
+    for (names, _) in paths
+        .iter()
+        .filter(|own| own.1.is_empty() && !materials.is_empty())
     {
-        read_library(&library, &mut mesh.materials, folders)
+        reading.note(format!("the material library {names:?} was not found"));
+    }
+    for library in paths.into_iter().flat_map(|own| own.1) {
+        read_library(&library, &mut mesh.materials, reading)
             .map_err(|cause| format!("its material library {}: {cause}", library.display()))?;
     }
     Ok(mesh)
@@ -253,9 +260,9 @@ pub fn name_of(rest: &str) -> &str {
 
 /// The files that an `mtllib` statement may mean: one name with spaces, or several names.
 pub fn library_paths(names: &str, obj: &Path) -> Vec<PathBuf> {
-    let path = |name: &str| folder_of(obj).join(name.trim_matches('"').replace('\\', "/"));
+    let path = |name: &str| find_file(name.trim_matches('"'), folder_of(obj));
     let names = std::iter::once(names).chain(names.split_whitespace());
-    let mut paths = Vec::from_iter(names.map(path));
+    let mut paths = Vec::from_iter(names.filter_map(path));
     paths.dedup();
     paths
 }

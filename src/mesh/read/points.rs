@@ -4,7 +4,7 @@ use std::path::Path;
 
 use glam::DVec3;
 
-use super::{MAX_COORDINATE, TextureFolders, obj, reader_for};
+use super::{Wanted, obj, read_scene, reader_for};
 use crate::base::{
     error::{Error, Result},
     input::read_input,
@@ -12,6 +12,7 @@ use crate::base::{
     table::Table,
     text,
 };
+use crate::mesh::scene::is_sound;
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 /// Spreadsheets' error values, which start with a `#` as comments do.
@@ -23,14 +24,10 @@ pub fn read_points(path: &Path) -> Result<Vec<DVec3>> {
         Some(_) if extension(path) == "obj" => {
             obj::read_positions(&read_input(path)?).map_err(|cause| Error::in_file(path, cause))?
         }
-        Some(reader) => {
-            let mesh = reader(&read_input(path)?, path, &TextureFolders::new(path, &[]));
-            mesh.map_err(|cause| Error::in_file(path, cause))?.positions
-        }
+        Some(_) => read_scene(path, Wanted::SHAPES, &[])?.at_rest().positions(),
         None => read_table(path)?,
     };
-    let is_sound = |at: &DVec3| at.is_finite() && at.abs().max_element() < MAX_COORDINATE;
-    match points.iter().position(|at| !is_sound(at)) {
+    match points.iter().position(|&at| !is_sound(at)) {
         Some(index) => Err(Error::in_file(
             path,
             format!("point {} is not finite; mend or remove it", index + 1),

@@ -1,22 +1,29 @@
-//! Drawn lines: the `l` statements of an OBJ file, or any list of points in its order.
+//! Drawn lines: a file's curves, the `l` statements of an OBJ file, or any list of points in its order.
 
 use std::{collections::BTreeMap, path::Path};
 
 use glam::DVec3;
 
-use super::{MAX_COORDINATE, Parsed, read_points};
+use super::{Parsed, Wanted, is_mesh_file, read_points, read_scene};
 use crate::base::{
     error::{Error, Result},
     input::read_input,
     paths::extension,
     text,
 };
+use crate::mesh::scene::is_sound;
 
 const NO_LINES: &str = "it has faces and no lines; export the curve alone, as a polyline";
+const SEVERAL_LINES: &str =
+    "it holds several lines, or one that forks; export each into a file of its own";
 
 pub fn read_polyline(path: &Path) -> Result<Vec<DVec3>> {
     if extension(path) != "obj" {
-        return read_points(path);
+        return match <[_; 1]>::try_from(read_curves(path)?) {
+            Ok([line]) => Ok(line),
+            Err(lines) if lines.is_empty() => read_points(path),
+            Err(_) => Err(Error::in_file(path, SEVERAL_LINES)),
+        };
     }
     let only = |Lines {
                     points,
@@ -27,27 +34,41 @@ pub fn read_polyline(path: &Path) -> Result<Vec<DVec3>> {
         (true, _) => Err(NO_LINES.to_owned()),
         _ => match &chains(&edges)[..] {
             [line] => Ok(line.iter().map(|&index| points[index]).collect()),
-            _ => Err(
-                "it holds several lines, or one that forks; export each into a file of its own"
-                    .into(),
-            ),
+            _ => Err(SEVERAL_LINES.into()),
         },
     };
     only(read_file(path)?).map_err(|cause| Error::in_file(path, cause))
 }
 
-/// All lines of an OBJ file. One that forks is several.
+/// All lines of a file. One that forks is several.
 pub fn read_lines(path: &Path) -> Result<Vec<Vec<DVec3>>> {
     if extension(path) != "obj" {
-        return Err(Error::in_file(
-            path,
-            "curves are read from OBJ files; export them as one",
-        ));
+        let lines = Some(read_curves(path)?).filter(|lines| !lines.is_empty());
+        return lines.ok_or_else(|| {
+            Error::in_file(
+                path,
+                "it has no curves; they are read from OBJ, USD, Alembic, FBX and glTF files",
+            )
+        });
     }
     let Lines { points, edges, .. } = read_file(path)?;
     let placed = |line: Vec<usize>| line.into_iter().map(|index| points[index]).collect();
     let lines = (!edges.is_empty()).then(|| chains(&edges).into_iter().map(placed).collect());
     lines.ok_or_else(|| Error::in_file(path, NO_LINES))
+}
+
+fn read_curves(path: &Path) -> Result<Vec<Vec<DVec3>>> {
+    if !is_mesh_file(path) {
+        return Ok(Vec::new());
+    }
+    let lines = read_scene(path, Wanted::SHAPES, &[])?.curves();
+    match lines.iter().flatten().all(|&at| is_sound(at)) {
+        true => Ok(lines),
+        false => Err(Error::in_file(
+            path,
+            "a point of a curve is not finite; export it again",
+        )),
+    }
 }
 
 struct Lines {
@@ -91,11 +112,7 @@ fn read_obj(text: &str) -> Parsed<Lines> {
             (keyword, _) => text::check_keyword(keyword, &["v", "l"]).map_err(at_line)?,
         }
     }
-    if points.is_empty()
-        || points
-            .iter()
-            .any(|at| at.abs().max_element() > MAX_COORDINATE)
-    {
+    if points.is_empty() || !points.iter().all(|&at| is_sound(at)) {
         return Err(
             "it has no points, or some that lie too far out; export the curve again".into(),
         );
@@ -130,7 +147,7 @@ fn index(word: &str, count: usize) -> Parsed<usize> {
 
 /// Blender writes one edge a statement, in any order. A line starts at its lowest-numbered end, unless its edges all
 /// point the other way, and it ends at a fork.
-fn chains(edges: &[[usize; 2]]) -> Vec<Vec<usize>> {
+pub(super) fn chains(edges: &[[usize; 2]]) -> Vec<Vec<usize>> {
     let mut neighbours: BTreeMap<usize, Vec<(usize, usize)>> = BTreeMap::new();
     for (number, &[a, b]) in edges.iter().enumerate() {
         neighbours.entry(a).or_default().push((b, number));

@@ -51,6 +51,7 @@ struct Operand<'a> {
     perturbed: &'a PerturbedMesh,
     /// The index of the operand's first point in the result.
     first_point: u32,
+    edges: Vec<Edge>,
     /// The crossings, sorted by edge and then along it.
     crossings: Vec<Crossing>,
     /// How often the result has the surface at each point. It is -1 for a flipped surface.
@@ -77,7 +78,7 @@ impl Boolean<'_> {
                 &mut points,
             ),
         ];
-        let intersection_edges = intersection_edges(&operands)?;
+        let intersection_edges = intersection_edges(operands.each_ref())?;
         let places = Vec::from_iter(points.iter().map(|point| point.grown));
         let (mut faces, mut tracer) = (Vec::new(), LoopTracer::default());
         for (operand, intersection_edges) in operands.iter().zip(intersection_edges) {
@@ -88,6 +89,31 @@ impl Boolean<'_> {
         Some(perturbed)
     }
 
+    /// What a surface that crosses itself encloses, once. It is `None` where the surface folds through itself at a vertex,
+    /// or where three of its layers overlap.
+    pub fn unite_with_itself(&self, mesh: &PerturbedMesh) -> Option<PerturbedMesh> {
+        let mut points = mesh.points.clone();
+        let mut own = self.crossed(mesh, (mesh, &mesh.probe()), 0, &mut points);
+        own.count_copies(|_| 0);
+        // The outermost point lies within no other part.
+        let height = |&point: &usize| points[point].grown.x;
+        let outermost = (0..mesh.points.len()).max_by(|a, b| height(a).total_cmp(&height(b)))?;
+        let shift = 1 - own.copies[outermost];
+        own.copies.iter_mut().for_each(|count| *count += shift);
+        if !own.copies.iter().all(|count| (0..=1).contains(count)) {
+            return None;
+        }
+        let [edges, _] = intersection_edges([&own; 2])?;
+        let (places, mut faces) = (
+            Vec::from_iter(points.iter().map(|point| point.grown)),
+            Vec::new(),
+        );
+        own.add_faces(edges, &places, &mut LoopTracer::default(), &mut faces)?;
+        let mut united = PerturbedMesh { points, faces };
+        united.drop_unused_points();
+        Some(united)
+    }
+
     /// `outside` is how often the result has the part of the surface that lies outside the other.
     fn operand<'h>(
         &self,
@@ -95,6 +121,19 @@ impl Boolean<'_> {
         (other, bvh): (&PerturbedMesh, &TriangleBvh),
         first_point: u32,
         outside: i32,
+        points: &mut Vec<Point>,
+    ) -> Operand<'h> {
+        let mut operand = self.crossed(perturbed, (other, bvh), first_point, points);
+        operand.count_copies(|point| outside - bvh.winding(point));
+        operand
+    }
+
+    /// An operand with its crossings, whose points are added to `points`. Its copies are not yet counted.
+    fn crossed<'h>(
+        &self,
+        perturbed: &'h PerturbedMesh,
+        (other, bvh): (&PerturbedMesh, &TriangleBvh),
+        first_point: u32,
         points: &mut Vec<Point>,
     ) -> Operand<'h> {
         let mut edges = Vec::from_iter(
@@ -127,14 +166,13 @@ impl Boolean<'_> {
             crossing.point = points.len() as u32;
             points.push(self.point_of(crossing, perturbed, other));
         }
-        let mut operand = Operand {
+        Operand {
             perturbed,
             first_point,
+            edges,
             crossings,
             copies: Vec::new(),
-        };
-        operand.count_copies(&edges, |point| outside - bvh.winding(point));
-        operand
+        }
     }
 
     fn point_of(
@@ -158,7 +196,7 @@ impl Boolean<'_> {
 }
 
 /// The intersection edges in each face of each operand.
-fn intersection_edges(operands: &[Operand; 2]) -> Option<[BTreeMap<u32, Vec<Edge>>; 2]> {
+fn intersection_edges(operands: [&Operand; 2]) -> Option<[BTreeMap<u32, Vec<Edge>>; 2]> {
     // Each entry has the two faces, whether the first one's intersection edge starts there, and the
     // point.
     let mut ends = Vec::new();
@@ -205,8 +243,8 @@ impl Operand<'_> {
     }
 
     /// `at` is asked once for each shell, and the crossings carry that along its edges.
-    fn count_copies(&mut self, edges: &[Edge], at: impl Fn(DVec3) -> i32) {
-        let mut links = Vec::from_iter(edges.iter().flat_map(|&[a, b]| [[a, b], [b, a]]));
+    fn count_copies(&mut self, at: impl Fn(DVec3) -> i32) {
+        let mut links = Vec::from_iter(self.edges.iter().flat_map(|&[a, b]| [[a, b], [b, a]]));
         links.par_sort_unstable();
         let mut copies = vec![None; self.perturbed.points.len()];
         for (seed, point) in self.perturbed.points.iter().enumerate() {

@@ -4,7 +4,11 @@ use glam::DVec3;
 use rayon::prelude::*;
 use robust::{Coord3D, orient3d};
 
-use crate::mesh::{Bounds, TriangleBvh, area_normal, edges::edges_of, soup::Mesh};
+use crate::mesh::{
+    Bounds, TriangleBvh, area_normal,
+    edges::edges_of,
+    soup::{Mesh, Triangle},
+};
 
 /// An edge that reaches less than this fraction of its length through a face only touches it.
 const GRAZING: f64 = 1e-4;
@@ -32,26 +36,39 @@ pub fn crossing([from, to]: [DVec3; 2], corners: [DVec3; 3]) -> Option<(f64, boo
         .then(|| (start / (start - end), end > 0.0))
 }
 
-/// Whether the edge plainly passes through a triangle.
-fn pierces(ends: [DVec3; 2], bvh: &TriangleBvh) -> bool {
+/// The triangles that an edge plainly passes through.
+fn pierced(ends: [DVec3; 2], bvh: &TriangleBvh) -> Vec<u32> {
     let (bounds, least) = (Bounds::of(ends), GRAZING * ends[0].distance(ends[1]));
-    let is_pierced = |triangle: u32| {
+    let mut found = Vec::new();
+    let test = |triangle: u32| {
         let corners = bvh.triangles[triangle as usize];
+        if ends.iter().any(|end| corners.contains(end)) {
+            return;
+        }
         let normal = area_normal(corners).normalize_or_zero();
-        ends.iter()
-            .all(|&end| (end - corners[0]).dot(normal).abs() > least)
-            && crossing(ends, corners).is_some()
+        let is_plain = |end: &DVec3| (end - corners[0]).dot(normal).abs() > least;
+        found.extend(
+            (ends.iter().all(is_plain) && crossing(ends, corners).is_some()).then_some(triangle),
+        );
     };
-    bvh.tree.overlapping(&bounds).into_iter().any(is_pierced)
+    bvh.tree.search(|own| own.overlaps(&bounds), test);
+    found
 }
 
-/// Whether any edge passes through one of the triangles from `first` on.
-pub fn crosses_itself(mesh: &Mesh, first: usize) -> bool {
+/// For each time that an edge passes through one of the triangles from `first` on: that, and a triangle of the edge.
+pub fn crossing_triangles(mesh: &Mesh, first: usize) -> Vec<usize> {
     let bvh = TriangleBvh::new(mesh.all_corners().skip(first).collect());
-    mesh.triangles.par_iter().any(|triangle| {
-        let mut edges = edges_of(triangle.vertices)
+    let of_triangle = |(index, triangle): (usize, &Triangle)| {
+        let edges = edges_of(triangle.vertices)
             .into_iter()
             .filter(|[a, b]| a < b);
-        edges.any(|edge| pierces(edge.map(|end| mesh.positions[end as usize]), &bvh))
-    })
+        let others =
+            edges.flat_map(|edge| pierced(edge.map(|end| mesh.positions[end as usize]), &bvh));
+        others.flat_map(move |other| [index, first + other as usize])
+    };
+    mesh.triangles
+        .par_iter()
+        .enumerate()
+        .flat_map_iter(of_triangle)
+        .collect()
 }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{
     RepairAction, RepairLog,
     boolean::{Boolean, Operation},
-    crossing::crossing,
+    crossing::{crossing, crossing_triangles},
     perturb::{PerturbedMesh, Sources, grown},
     slivers::remove_slivers,
 };
@@ -25,6 +25,9 @@ const SLIVER: f64 = 4.0 * GROWTH;
 const TOUCHING: f64 = 2.5e-6;
 /// Each attempt perturbs the shells differently.
 const ATTEMPTS: u64 = 4;
+/// Shells are left overlapping if their edges pass through faces more often than so many times for each triangle, and
+/// so many times in all. Their union would be out of all proportion.
+const MAX_CROSSINGS: [usize; 2] = [4, 5000];
 
 /// Which shells count as meeting.
 #[derive(Clone, Copy, PartialEq)]
@@ -109,16 +112,57 @@ impl Csg {
         let (set_of, count) = sets.into_labels();
         let mut groups = vec![Vec::new(); count];
         (set_of.into_iter().zip(bodies)).for_each(|(set, body)| groups[set as usize].push(body));
-        log.add(
-            RepairAction::United,
-            groups.iter().map(Vec::len).filter(|&count| count > 1).sum(),
-        );
-        let unite = |group: Vec<Mesh>| match group.len() {
-            1 => Some(group),
-            _ => Some(Solid::from_closed(self.combine(&[], &Vec::from_iter(&group))?)?.bodies()),
+        let is_tangled = |group: &Vec<Mesh>| {
+            let whole = Mesh::joined(group.iter().filter(|_| group.len() > 1));
+            let most = (MAX_CROSSINGS[0] * whole.triangles.len()).max(MAX_CROSSINGS[1]);
+            group.len() > 1 && crossing_triangles(&whole, 0).len() / 2 > most
+        };
+        let groups: Vec<_> = groups
+            .into_par_iter()
+            .map(|own| (is_tangled(&own), own))
+            .collect();
+        for (is_tangled, group) in groups.iter().filter(|own| own.1.len() > 1) {
+            log.add(
+                if *is_tangled {
+                    RepairAction::LeftOverlapping
+                } else {
+                    RepairAction::United
+                },
+                group.len(),
+            );
+        }
+        let unite = |(is_tangled, group): (bool, Vec<Mesh>)| match is_tangled || group.len() == 1 {
+            true => Some(group),
+            false => {
+                Some(Solid::from_closed(self.combine(&[], &Vec::from_iter(&group))?)?.bodies())
+            }
         };
         let united: Option<Vec<_>> = groups.into_par_iter().map(unite).collect();
         Some(united?.concat())
+    }
+
+    /// A body that passes through itself, without the faces that lie inside it. It is `None` for one that does not, or
+    /// that cannot be mended so.
+    pub fn unite_with_itself(&self, body: &Mesh) -> Option<Mesh> {
+        if crossing_triangles(body, 0).is_empty() {
+            return None;
+        }
+        let (mut sources, growth, mut random) =
+            (Sources::default(), GROWTH * self.size, Random::new(0));
+        let mut perturbed = sources.perturb(body, growth, &mut random);
+        (perturbed.points.iter_mut())
+            .for_each(|point| point.grown += random.direction() * (0.2 * growth));
+        let boolean = Boolean {
+            sources: &sources,
+            growth,
+        };
+        let mut result = boolean.unite_with_itself(&perturbed)?;
+        let points = Vec::from_iter(result.points.iter().map(|point| point.original));
+        remove_slivers(&points, &mut result.faces, SLIVER * self.size);
+        let mesh = sources.mesh(points, &result.faces);
+        let is_sound =
+            mesh.boundary().is_empty() && (0.5..1.0).contains(&(mesh.volume() / body.volume()));
+        (is_sound && Solid::from_closed(mesh.clone()).is_some()).then_some(mesh)
     }
 
     /// What is left of `kept` outside `removed`. Neither may be empty. New faces take the part and

@@ -20,6 +20,8 @@ const MAX_OPENINGS: f64 = 0.004;
 const MAX_CROSSING_CAPS: f64 = 0.05;
 /// The fraction of an opening's outline along which the wall goes on, or turns into a reveal.
 const FRAMED: f64 = 0.6;
+/// A loop that waves by up to this fraction of its size may get a skirt.
+const MAX_SKIRT: f64 = 0.1;
 /// A loop within this fraction of its size from a plane is flat.
 const FLAT: f64 = 1e-4;
 /// The minimum-area cap of a longer loop would take too long to find.
@@ -58,14 +60,23 @@ pub fn filled(shell: &Mesh, holes: Holes) -> Option<(Mesh, usize)> {
             .map(|&cap| filler.normal(cap).length())
             .sum::<f64>(),
     );
-    let is_solid = || {
-        capped < MAX_CAPS * area
-            && filler.area_of_openings(&caps, closed.volume().signum()) < MAX_OPENINGS * area
-            && (capped < MAX_CROSSING_CAPS * area
-                || !crossing::crosses_itself(&closed, shell.triangles.len()))
-    };
+    let is_facade =
+        || filler.area_of_openings(&caps, closed.volume().signum()) >= MAX_OPENINGS * area;
     let has_volume = closed.volume().abs() > FLAT * area * shell.bounds().diagonal();
-    (has_volume && (holes == Holes::Fill || is_solid())).then_some((closed, rings.len()))
+    if !has_volume || holes != Holes::Fill && (capped >= MAX_CAPS * area || is_facade()) {
+        return None;
+    }
+    let crosses = |own: &Mesh| !crossing::crossing_triangles(own, shell.triangles.len()).is_empty();
+    if capped >= MAX_CROSSING_CAPS * area && crosses(&closed) {
+        let extended = filler.extended_to_planes(&rings, closed.volume().signum());
+        let based = extended
+            .and_then(|own| filled(&own, Holes::Fill))
+            .map(|own| own.0);
+        closed = based
+            .filter(|own| !crosses(own))
+            .or((holes == Holes::Fill).then_some(closed))?;
+    }
+    Some((closed, rings.len()))
 }
 
 struct HoleFiller<'a> {
@@ -87,6 +98,41 @@ impl HoleFiller<'_> {
         loop_edges(ring)
             .map(|[a, b]| self.normal([ring[0], a, b]))
             .sum()
+    }
+
+    /// The shell with a skirt from each wavy loop to the plane that lies just beyond it, as under a statue whose base is
+    /// uneven. It is `None` where no loop is wavy, or one is far from any plane.
+    fn extended_to_planes(&self, rings: &[Vec<u32>], winding: f64) -> Option<Mesh> {
+        let mut mesh = self.shell.clone();
+        for ring in rings {
+            let outward = self.area_normal_of(ring).try_normalize()? * winding;
+            let size = Bounds::of(ring.iter().map(|&point| self.at(point))).diagonal();
+            let heights = ring.iter().map(|&point| self.at(point).dot(outward));
+            let [low, high] =
+                [f64::min, f64::max].map(|end| heights.clone().reduce(end).unwrap_or(0.0));
+            if high - low > MAX_SKIRT * size {
+                return None;
+            } else if high - low < FLAT * size {
+                continue;
+            }
+            let (first, count) = (mesh.positions.len() as u32, ring.len() as u32);
+            let lowered = ring
+                .iter()
+                .zip(heights)
+                .map(|(&point, own)| self.at(point) + outward * (high + 10.0 * FLAT * size - own));
+            mesh.positions.extend(lowered);
+            for (index, [a, b]) in (0..).zip(
+                ring.iter()
+                    .zip(ring.iter().cycle().skip(1))
+                    .map(|(&a, &b)| [a, b]),
+            ) {
+                let like = self.shell.triangles[*self.face_at.get(&undirected([a, b]))?];
+                let [below_a, below_b] = [index, (index + 1) % count].map(|own| first + own);
+                mesh.add_patch([a, b, below_b], &like);
+                mesh.add_patch([a, below_b, below_a], &like);
+            }
+        }
+        (mesh.positions.len() > self.shell.positions.len()).then_some(mesh)
     }
 
     /// Flat loops in one plane are capped together, since one may be an island in another.

@@ -87,11 +87,21 @@ impl Repairer {
             remesh,
             ..
         } = self.settings;
-        let overlaps = || Csg::new(solid.bounds().diagonal()).any_overlap(&solid.bodies());
+        let csg = Csg::new(solid.bounds().diagonal());
+        let needs_uniting = || match solid.body_count() {
+            1 => csg.unite_with_itself(solid.mesh()).is_some(),
+            _ => {
+                let bodies = solid.bodies();
+                csg.any_overlap(&bodies)
+                    || bodies
+                        .par_iter()
+                        .any(|own| csg.unite_with_itself(own).is_some())
+            }
+        };
         hollow.is_none()
             && remesh.is_none()
             && (!strict || solid.repairs().is_empty())
-            && (solid.body_count() == 1 || !overlaps())
+            && !needs_uniting()
     }
 
     pub fn solid(&self, mesh: Mesh) -> Result<Solid> {
@@ -106,7 +116,7 @@ impl Repairer {
         let mut log = RepairLog::default();
         let bodies = self.bodies(mesh, Some(Contact::Touching), &mut log)?;
         let solid = Solid::from_closed(Mesh::joined(&bodies)).ok_or_else(no_volume)?;
-        Ok(solid.with_repairs(log.lines()))
+        Ok(solid.with_repairs(&log))
     }
 
     /// Repairs a mesh into closed bodies that are wound outward. There is at least one.
@@ -173,14 +183,29 @@ impl Repairer {
         let thickness = |sheet: &Mesh| self.thickness(sheet.bounds().diagonal());
         log.add(RepairAction::Thickened, sheets.len());
         log.note_thickness(sheets.iter().map(thickness));
-        let slabs = |sheet: &Mesh| thicken::slabs(sheet, thickness(sheet));
-        let slabs: Vec<Mesh> = sheets.par_iter().flat_map_iter(slabs).collect();
-        if slabs.len() > MAX_SLABS {
+        if sheets.len() > MAX_SLABS {
             return None;
         }
-        bodies.extend(slabs);
+        let csg = Csg::new(self.size);
+        let mended: Vec<_> = bodies
+            .par_iter()
+            .map(|body| csg.unite_with_itself(body))
+            .collect();
+        for (body, mended) in bodies
+            .iter_mut()
+            .zip(mended)
+            .filter_map(|(body, own)| Some((body, own?)))
+        {
+            *body = mended;
+            log.add(RepairAction::Untangled, 1);
+        }
+        bodies.par_extend(
+            sheets
+                .par_iter()
+                .map(|own| thicken::slab(own, thickness(own))),
+        );
         if let Some(contact) = uniting {
-            bodies = Csg::new(self.size).unite(bodies, contact, log)?;
+            bodies = csg.unite(bodies, contact, log)?;
         }
         (!bodies.is_empty()).then_some(bodies)
     }

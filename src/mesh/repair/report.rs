@@ -8,8 +8,11 @@ use serde::Serialize;
 use super::{RepairSettings, Repairer};
 use crate::{
     base::{error::Result, text::counted},
-    mesh::{inspection::Inspection, read_mesh},
+    mesh::{Wanted, inspection::Inspection, read_mesh, read_scene},
 };
+
+/// The text lists at most so many names of each kind. JSON has them all.
+const MAX_LISTED: usize = 20;
 
 #[derive(Debug, Serialize)]
 pub struct MeshReport {
@@ -25,6 +28,8 @@ pub struct MeshReport {
     faults: Vec<String>,
     repairs: Vec<String>,
     warnings: Vec<String>,
+    clips: Vec<String>,
+    cameras: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -46,6 +51,8 @@ struct Counts {
 impl MeshReport {
     pub fn read(path: &Path) -> Result<Self> {
         let mesh = read_mesh(path)?;
+        let motion = read_scene(path, Wanted::MOTION, &[]).unwrap_or_default();
+        let cameras = motion.nodes.iter().filter(|node| node.lens.is_some());
         let bounds = mesh.bounds();
         let mut counts = vec![Counts::default(); mesh.parts.len()];
         let triangles = mesh.triangles.len();
@@ -108,7 +115,16 @@ impl MeshReport {
                 .flat_map(|solid| solid.repairs())
                 .cloned()
                 .collect(),
-            warnings: Vec::from_iter(solid.err().map(|cause| cause.to_string())),
+            warnings: (mesh.notes.iter().cloned())
+                .chain(solid.err().map(|cause| cause.to_string()))
+                .collect(),
+            clips: (motion
+                .clips
+                .iter()
+                .map(|own| own.name.clone())
+                .filter(|name| !name.is_empty()))
+            .collect(),
+            cameras: cameras.map(|node| node.name.clone()).collect(),
         })
     }
 }
@@ -144,25 +160,6 @@ impl fmt::Display for MeshReport {
         if let Some(volume) = self.volume {
             line("volume", &(volume as f32))?;
         }
-        for material in &self.materials {
-            line("material", &format_args!("{material:?}"))?;
-        }
-        for Part {
-            name,
-            materials,
-            counts,
-        } in &self.parts
-        {
-            let counts = match materials.as_slice() {
-                [] => counts.to_string(),
-                _ => format!("{counts}, in {materials:?}"),
-            };
-            match name.as_str() {
-                "" if self.parts.len() == 1 => {}
-                "" => line("part", &format_args!("unnamed: {counts}"))?,
-                name => line("part", &format_args!("{name:?}: {counts}"))?,
-            }
-        }
         let notes = [
             ("fault", &self.faults),
             ("repair", &self.repairs),
@@ -170,6 +167,41 @@ impl fmt::Display for MeshReport {
         ];
         for (label, notes) in notes {
             notes.iter().try_for_each(|note| line(label, note))?;
+        }
+        let part = |Part {
+                        name,
+                        materials,
+                        counts,
+                    }: &Part| {
+            let name = if name.is_empty() {
+                "unnamed".into()
+            } else {
+                format!("{name:?}")
+            };
+            match materials.as_slice() {
+                [] => format!("{name}: {counts}"),
+                _ => format!("{name}: {counts}, in {materials:?}"),
+            }
+        };
+        let parts = self
+            .parts
+            .iter()
+            .filter(|own| self.parts.len() > 1 || !own.name.is_empty());
+        let quoted =
+            |names: &[String]| Vec::from_iter(names.iter().map(|name| format!("{name:?}")));
+        for (label, all) in [
+            ("camera", quoted(&self.cameras)),
+            ("clip", quoted(&self.clips)),
+            ("material", quoted(&self.materials)),
+            ("part", parts.map(part).collect()),
+        ] {
+            (all.iter().take(MAX_LISTED)).try_for_each(|own| line(label, own))?;
+            if all.len() > MAX_LISTED {
+                line(
+                    label,
+                    &format_args!("and {} more, which --json lists", all.len() - MAX_LISTED),
+                )?;
+            }
         }
         Ok(())
     }

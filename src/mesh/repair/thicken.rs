@@ -2,88 +2,67 @@
 
 use glam::{DVec3, Vec3};
 
-use super::{
-    Csg,
-    crossing::crosses_itself,
-    facing::{facing, flat_regions},
-    mitres::mitres,
-};
+use super::{Csg, crossing::crossing_triangles, facing::facing, mitres::mitres};
 use crate::{
     base::error::{Error, Result},
-    mesh::{area_normal, levelset, soup::Mesh},
+    mesh::{
+        area_normal, levelset,
+        soup::{Mesh, Triangle},
+    },
 };
 
-/// A sheet that cannot be thickened whole is divided into parts that are ever flatter.
-const FLATNESS: [f64; 3] = [0.8, 0.99, 0.99999];
-/// The least and the most that a face may move, where the wall is 1 thick.
+/// The least and the most that a face of a hollow may move, where the wall is 1 thick.
 const EVEN: std::ops::Range<f64> = 0.5..2.0;
+/// Where a back would cross the surface, it is brought so much nearer, at most so many times.
+const THINNING: f64 = 0.5;
+const MAX_THINNINGS: usize = 6;
 
-/// Thickens a sheet into closed meshes that may overlap. A sheet that stays whole keeps its front
-/// where it was.
-pub fn slabs(sheet: &Mesh, thickness: f64) -> Vec<Mesh> {
-    match sound_slab(sheet, [0.0, -thickness]) {
-        Some(slab) => vec![slab],
-        None => slabs_of_parts(sheet, thickness, &FLATNESS),
+/// Thickens a sheet behind its front, which stays where it was. The slab is thinner where there is less room.
+pub fn slab(sheet: &Mesh, thickness: f64) -> Mesh {
+    let mut moves = Vec::from_iter(mitres(sheet).into_iter().map(|mitre| mitre * -thickness));
+    let (count, mut is_hopeless) = (sheet.positions.len(), vec![false; sheet.positions.len()]);
+    // No thinning parts the back from the front where that crosses itself.
+    for index in crossing_triangles(sheet, 0) {
+        (sheet.triangles[index].vertices.iter()).for_each(|&own| is_hopeless[own as usize] = true);
     }
-}
-
-/// Thickens a sheet in parts. They grow to both sides, so that they overlap at any fold.
-fn slabs_of_parts(sheet: &Mesh, thickness: f64, flatness: &[f64]) -> Vec<Mesh> {
-    let triangles = Vec::from_iter(sheet.triangles.iter().map(|triangle| triangle.vertices));
-    let heights = [thickness / 2.0, -thickness / 2.0];
-    let of_region = |region: Vec<usize>| {
-        let part = sheet.with_only(region.into_iter().map(|index| sheet.triangles[index]));
-        if part.area() < 0.01 * thickness * part.bounds().diagonal() {
-            return Vec::new();
-        }
-        if flatness.len() > 1 {
-            return sound_slab(&part, heights).map_or_else(
-                || slabs_of_parts(&part, thickness, &flatness[1..]),
-                |slab| vec![slab],
-            );
-        }
-        let normal = part
-            .all_corners()
-            .map(area_normal)
-            .sum::<DVec3>()
-            .normalize_or_zero();
-        vec![slab(&part, &vec![normal; part.positions.len()], heights)]
-    };
-    let regions = flat_regions(&sheet.positions, &triangles, flatness[0]);
-    regions.into_iter().flat_map(of_region).collect()
-}
-
-fn sound_slab(sheet: &Mesh, heights: [f64; 2]) -> Option<Mesh> {
-    let mitres = mitres(sheet);
-    let stays_sound = |triangle: &crate::mesh::soup::Triangle| {
-        let (corners, moves) = (
-            sheet.corners(triangle),
-            triangle.vertices.map(|v| mitres[v as usize]),
+    for _ in 0..MAX_THINNINGS {
+        let slab = backed(sheet, &moves);
+        let crossing = crossing_triangles(&slab, 0)
+            .into_iter()
+            .map(|own| &slab.triangles[own]);
+        let folded = sheet
+            .triangles
+            .iter()
+            .filter(|own| is_folded(sheet, own, &moves));
+        let behind = crossing
+            .flat_map(|own| own.vertices)
+            .filter_map(|own| own.checked_sub(count as u32));
+        let mut cramped = Vec::from_iter(
+            behind
+                .chain(folded.flat_map(|own| own.vertices))
+                .map(|own| own as usize),
         );
-        facing(corners).is_none_or(|normal| {
-            let moved =
-                |height: f64| area_normal([0, 1, 2].map(|k| corners[k] + moves[k] * height));
-            moves.iter().all(|mitre| EVEN.contains(&mitre.dot(normal)))
-                && heights
-                    .iter()
-                    .all(|&height| moved(height).dot(normal) > 0.0)
-        })
-    };
-    let slab = sheet
-        .triangles
-        .iter()
-        .all(stays_sound)
-        .then(|| slab(sheet, &mitres, heights))?;
-    let is_thick = slab.volume() > 0.25 * sheet.area() * (heights[0] - heights[1]);
-    (is_thick && !crosses_itself(&slab, 0)).then_some(slab)
+        cramped.retain(|&own| !is_hopeless[own]);
+        if cramped.is_empty() {
+            return slab;
+        }
+        cramped.sort_unstable();
+        cramped.dedup();
+        cramped.into_iter().for_each(|own| moves[own] *= THINNING);
+    }
+    backed(sheet, &moves)
 }
 
-fn slab(sheet: &Mesh, mitres: &[DVec3], heights: [f64; 2]) -> Mesh {
-    let [mut slab, mut back] = heights.map(|height| {
-        let mut side = sheet.clone();
-        (side.positions.iter_mut().zip(mitres)).for_each(|(at, mitre)| *at += mitre * height);
-        side
-    });
+/// Whether a triangle's back would face the other way.
+fn is_folded(sheet: &Mesh, triangle: &Triangle, moves: &[DVec3]) -> bool {
+    let moved = (triangle.vertices).map(|own| sheet.positions[own as usize] + moves[own as usize]);
+    facing(sheet.corners(triangle)).is_some_and(|normal| area_normal(moved).dot(normal) <= 0.0)
+}
+
+/// A sheet with a back, whose points are moved from its own, and a rim between the two.
+fn backed(sheet: &Mesh, moves: &[DVec3]) -> Mesh {
+    let (mut slab, mut back) = (sheet.clone(), sheet.clone());
+    (back.positions.iter_mut().zip(moves)).for_each(|(at, by)| *at += by);
     back.turn_inside_out();
     back.triangles
         .iter_mut()
@@ -105,14 +84,31 @@ fn slab(sheet: &Mesh, mitres: &[DVec3], heights: [f64; 2]) -> Mesh {
     slab
 }
 
+/// A body with an offset of its surface as the cavity, if that leaves the whole wall everywhere.
+fn evenly_hollowed(body: &Mesh, wall: f64) -> Option<Mesh> {
+    let moves = Vec::from_iter(mitres(body).into_iter().map(|mitre| mitre * -wall));
+    let stays_even = |triangle: &Triangle| {
+        let is_even = |normal: DVec3| {
+            (triangle.vertices.iter())
+                .all(|&own| EVEN.contains(&(moves[own as usize].dot(normal) / -wall)))
+        };
+        facing(body.corners(triangle)).is_none_or(is_even) && !is_folded(body, triangle, &moves)
+    };
+    let hollow = body
+        .triangles
+        .iter()
+        .all(stays_even)
+        .then(|| backed(body, &moves))?;
+    let is_thick = (0.25 * body.area() * wall..body.volume()).contains(&hollow.volume());
+    (is_thick && crossing_triangles(&hollow, 0).is_empty()).then_some(hollow)
+}
+
 /// Hollows a body. Where it is thinner than two walls it stays solid.
 pub fn hollowed(body: Mesh, wall: f64, csg: &Csg) -> Result<Mesh> {
     if body.bounds().size().min_element() <= 2.0 * wall {
         return Ok(body);
     }
-    if let Some(hollow) =
-        sound_slab(&body, [0.0, -wall]).filter(|slab| slab.volume() < body.volume())
-    {
+    if let Some(hollow) = evenly_hollowed(&body, wall) {
         return Ok(hollow);
     }
     let cavity = levelset::core_of(&body, wall)?;

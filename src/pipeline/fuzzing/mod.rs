@@ -19,7 +19,7 @@ use crate::{
         table::Table,
     },
     cache::Cache,
-    mesh::{read_mesh, read_points, read_polyline},
+    mesh::{Animation, Wanted, is_mesh_file, read_mesh, read_points, read_polyline, read_scene},
     playback::{
         export::{ExportOptions, Playback, Space, write_animation, write_points},
         render::{Renderer, Settings, Size},
@@ -108,6 +108,29 @@ fn meshes_and_tables() {
         "v 0 0 0\nv 1 0 0\nv 2 0 1\nl 1 2\nl 2 3\n",
         read_polyline,
     );
+}
+
+#[test]
+fn production_formats() {
+    let folder = tempdir().unwrap();
+    let mut files = copy(&in_repository("tests/data/studio"), folder.path());
+    for name in [
+        "draco.glb",
+        "meshopt.glb",
+        "skinned-size.gltf",
+        "stage.usda",
+    ] {
+        files.extend(copy(
+            &in_repository("tests/data/models").join(name),
+            &folder.path().join(name),
+        ));
+    }
+    for path in files.iter().filter(|own| is_mesh_file(own)) {
+        fuzz(path, mutated, || {
+            let animation = Animation::new(read_scene(path, Wanted::ALL, &[])?, None, 0.0);
+            Ok(animation.pose(0.3).mesh())
+        });
+    }
 }
 
 #[test]

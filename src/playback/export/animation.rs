@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::{
     Playback,
-    glb::Glb,
+    glb::{Glb, ZOOM},
     skin::Skin,
     tracks::{Pose, Tracks, align_hemispheres, keyframes},
 };
@@ -251,6 +251,8 @@ impl<'a> Animator<'a> {
             presence: 1.0,
         }));
         align_hemispheres(&mut poses);
+        let angles = camera_samples.iter().map(|own| own.field_of_view as f32);
+        self.key(node, ZOOM, angles)?;
         self.animate(node, &poses)
     }
 }

@@ -24,7 +24,7 @@ use crate::{
         math::Motion,
         paths::numbered,
     },
-    mesh::Surface,
+    mesh::{Primvars, Surface, srgb_of},
     model::{PieceId, frame::Frame},
     playback::{render_geometry::RenderGeometry, skinning::PosedSkin},
 };
@@ -191,10 +191,15 @@ impl PosedFrame<'_> {
                         None => "o bars\n".to_owned(),
                     };
                     // Writing to a string cannot fail.
-                    for &vertex in firsts {
+                    for (&vertex, outer) in
+                        firsts
+                            .iter()
+                            .zip(outer_vertices(surface, point_of, firsts.len()))
+                    {
                         let at = surface.positions[vertex as usize].as_dvec3();
                         let DVec3 { x, y, z } = motion.of_part(at).position;
-                        let _ = writeln!(text, "v {x:.6} {y:.6} {z:.6}");
+                        let colour = obj_colour(surface, outer);
+                        let _ = writeln!(text, "v {x:.6} {y:.6} {z:.6}{colour}");
                     }
                     for (uv, normal) in surface.uvs.iter().zip(&surface.normals) {
                         let Vec3 { x, y, z } = motion.rotation.as_quat() * *normal;
@@ -237,12 +242,18 @@ impl PosedFrame<'_> {
             let (surface, motion) = self.item(item);
             let mut colours = vec![[0; 3]; surface.positions.len()];
             for triangle in &surface.triangles {
-                let colour = self.playback.shot.header.materials[triangle.material as usize]
-                    .srgb(triangle.inner);
-                triangle
-                    .vertices
-                    .iter()
-                    .for_each(|&vertex| colours[vertex as usize] = colour);
+                let material = &self.playback.shot.header.materials[triangle.material as usize];
+                let is_painted = material.pbr.has_vertex_colours
+                    && !triangle.inner
+                    && surface.primvars.has(Primvars::COLOURS);
+                for vertex in triangle.vertices {
+                    colours[vertex as usize] = match is_painted {
+                        true => (255.0 * vertex_colour(&surface, vertex) + 0.5)
+                            .as_u8vec3()
+                            .into(),
+                        false => material.srgb(triangle.inner),
+                    };
+                }
             }
             for (vertex, colour) in colours.iter().enumerate() {
                 let at = motion.of_part(surface.positions[vertex].as_dvec3());
@@ -276,4 +287,36 @@ impl PosedFrame<'_> {
         }
         Ok(())
     }
+}
+
+/// In sRGB.
+fn vertex_colour(surface: &Surface, vertex: u32) -> Vec3 {
+    srgb_of(
+        surface
+            .primvars
+            .value(Primvars::COLOURS, vertex as usize)
+            .truncate(),
+    )
+}
+
+/// What follows a position in an OBJ file: its colour after a space, if the surface has colours.
+pub fn obj_colour(surface: &Surface, vertex: u32) -> String {
+    let text = |Vec3 { x, y, z }| format!(" {x:.4} {y:.4} {z:.4}");
+    let has_colours = surface.primvars.has(Primvars::COLOURS);
+    has_colours
+        .then(|| text(vertex_colour(surface, vertex)))
+        .unwrap_or_default()
+}
+
+/// A vertex at each of `count` points, which is one of an outer face where there is any, since those have the colours.
+pub fn outer_vertices(surface: &Surface, point_of: &[u32], count: usize) -> Vec<u32> {
+    let (mut vertices, faces) = (vec![0; count], surface.triangles.iter());
+    for face in faces
+        .clone()
+        .filter(|own| own.inner)
+        .chain(faces.filter(|own| !own.inner))
+    {
+        (face.vertices.iter()).for_each(|&own| vertices[point_of[own as usize] as usize] = own);
+    }
+    vertices
 }

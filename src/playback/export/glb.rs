@@ -3,7 +3,7 @@
 mod document;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::File,
     io::{self, BufWriter, Seek, Write},
     path::Path,
@@ -14,20 +14,21 @@ use glam::{DVec3, Mat4, Vec2, Vec3};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{
-    materials::{TRANSMISSION, gltf_material},
-    playback::CameraSample,
-};
+use super::{materials::gltf_material, playback::CameraSample};
 use crate::{
     base::{
         error::{Error, Result},
         output::{scratch_beside, write_whole},
         paths::{folder_of, relative},
     },
-    mesh::{Surface, SurfaceTriangle, Texture},
+    mesh::{Primvars, Surface, SurfaceTriangle, Texture, TextureMap, TextureSlot, Wrap},
     model::RenderMaterial,
 };
 use document::{JsonArrays, scene};
+
+/// The property that animates the field of view of the only camera.
+pub const ZOOM: &str = "/cameras/0/perspective/yfov";
+const POINTER: &str = "KHR_animation_pointer";
 
 const UNSIGNED_SHORT: u32 = 5123;
 const UNSIGNED_INT: u32 = 5125;
@@ -39,6 +40,7 @@ enum BufferView {
     Vectors,
     Uvs,
     Joints,
+    /// Skin weights and colours.
     Weights,
     Indices,
     Matrices,
@@ -59,7 +61,10 @@ pub struct Glb<'a> {
     path: &'a Path,
     /// The glTF material of each render material's outer or inner faces, once used.
     material_of: BTreeMap<(u32, bool), usize>,
-    texture_of: BTreeMap<String, usize>,
+    image_of: BTreeMap<String, usize>,
+    /// The texture of each image with each sampler.
+    texture_of: BTreeMap<(usize, String), usize>,
+    extensions: BTreeSet<String>,
     /// Each buffer view's kind, bytes and length.
     views: Vec<(BufferView, Vec<u8>, usize)>,
     keyframes: BufWriter<File>,
@@ -77,7 +82,9 @@ impl<'a> Glb<'a> {
             materials,
             path,
             material_of: BTreeMap::new(),
+            image_of: BTreeMap::new(),
             texture_of: BTreeMap::new(),
+            extensions: BTreeSet::new(),
             views: Vec::new(),
             keyframes: BufWriter::new(scratch_beside(path)?),
             roots: Vec::new(),
@@ -215,6 +222,44 @@ impl<'a> Glb<'a> {
             "NORMAL": self.accessor(BufferView::Vectors, &normals),
             "TEXCOORD_0": self.accessor(BufferView::Uvs, &uvs),
         });
+        let (material, inner) = (triangles[0].material, triangles[0].inner);
+        let (pbr, primvars) = (&self.materials[material as usize].pbr, &surface.primvars);
+        let mapped_sets = TextureSlot::ALL
+            .iter()
+            .filter_map(|&slot| Some(usize::from(pbr.map(slot)?.mapping.uv_set)));
+        let sets = mapped_sets
+            .chain([primvars.0.len().saturating_sub(1)])
+            .max()
+            .unwrap_or(0);
+        for set in (1..=sets.min(Primvars::MAX_COLUMNS)).filter(|_| !inner) {
+            let uv = |v: usize| Vec2::new(primvars.value(set, v).x, 1.0 - primvars.value(set, v).y);
+            let own = if primvars.has(set) {
+                used.clone().map(uv).collect()
+            } else {
+                uvs.clone()
+            };
+            attributes[format!("TEXCOORD_{set}")] = self.accessor(BufferView::Uvs, &own).into();
+        }
+        if primvars.has(Primvars::COLOURS) && !inner {
+            let colour = |v: usize| {
+                primvars
+                    .value(Primvars::COLOURS, v)
+                    .to_array()
+                    .map(|own| own.clamp(0.0, 1.0))
+            };
+            // glTF multiplies every material by `COLOR_0`.
+            let name = if pbr.has_vertex_colours {
+                "COLOR_0"
+            } else {
+                "_COLOR"
+            };
+            attributes[name] = self
+                .accessor(
+                    BufferView::Weights,
+                    &Vec::from_iter(used.clone().map(colour)),
+                )
+                .into();
+        }
         if !skin_weights.is_empty() {
             let (joints, weights): (Vec<_>, Vec<_>) = used
                 .map(|v| (skin_weights[v].joints, skin_weights[v].weights))
@@ -225,7 +270,7 @@ impl<'a> Glb<'a> {
         json!({
             "attributes": attributes,
             "indices": self.accessor(BufferView::Indices, &indices),
-            "material": self.material(triangles[0].material, triangles[0].inner),
+            "material": self.material(material, inner),
         })
     }
 
@@ -234,23 +279,49 @@ impl<'a> Glb<'a> {
             return known;
         }
         let materials = self.materials;
-        let material = gltf_material(&materials[material_id as usize], inner, |image| {
-            self.texture(image)
-        });
-        if material.get("extensions").is_some() && self.arrays.extensions.count == 0 {
-            self.arrays.extensions.push(json!(TRANSMISSION));
-        }
+        let mut extensions = std::mem::take(&mut self.extensions);
+        let material = gltf_material(
+            &materials[material_id as usize],
+            inner,
+            &mut extensions,
+            |map| self.texture(map),
+        );
+        self.extensions = extensions;
         *self
             .material_of
             .entry((material_id, inner))
             .or_insert(self.arrays.materials.push(material))
     }
 
-    fn texture(&mut self, texture: Texture) -> Option<usize> {
+    fn texture(&mut self, TextureMap { texture, mapping }: &TextureMap) -> Option<usize> {
+        let source = self.image(texture)?;
+        let [s, t] = mapping.wrap.map(|own| match own {
+            Wrap::Repeat => 10497,
+            Wrap::Clamp => 33071,
+            Wrap::Mirror => 33648,
+        });
+        let mut sampler = json!({ "wrapS": s, "wrapT": t });
+        if mapping.is_nearest {
+            [sampler["magFilter"], sampler["minFilter"]] = [json!(9728), json!(9728)];
+        }
+        Some(
+            *self
+                .texture_of
+                .entry((source, sampler.to_string()))
+                .or_insert_with(|| {
+                    let sampler = self.arrays.texture_samplers.push(sampler);
+                    self.arrays
+                        .textures
+                        .push(json!({ "source": source, "sampler": sampler }))
+                }),
+        )
+    }
+
+    fn image(&mut self, texture: &Texture) -> Option<usize> {
         let media_type = texture.media_type()?;
-        let entry = self.texture_of.entry(texture.name().to_owned());
+        let entry = self.image_of.entry(texture.name().to_owned());
         Some(*entry.or_insert_with(|| {
-            let image = match &texture {
+            let image = match texture {
                 Texture::Reference(file) => {
                     json!({ "uri": relative_uri(file.as_ref(), self.path) })
                 }
@@ -260,13 +331,15 @@ impl<'a> Glb<'a> {
                     json!({ "bufferView": self.views.len() - 1, "mimeType": media_type })
                 }
             };
-            let source = self.arrays.images.push(image);
-            self.arrays.textures.push(json!({ "source": source }))
+            self.arrays.images.push(image)
         }))
     }
 
     pub fn add_camera(&mut self, camera_sample: &CameraSample) -> usize {
-        let lens = json!({ "type": "perspective", "perspective": { "yfov": camera_sample.field_of_view, "znear": camera_sample.distance / 100.0 } });
+        let mut lens = json!({ "type": "perspective", "perspective": { "yfov": camera_sample.field_of_view, "znear": camera_sample.distance / 100.0 } });
+        if let Some([width, height]) = camera_sample.film_back {
+            lens["perspective"]["aspectRatio"] = json!(width / height);
+        }
         let camera = self.arrays.cameras.push(lens);
         self.add_root(&json!({ "name": "camera", "camera": camera, "translation": camera_sample.pose.0, "rotation": camera_sample.pose.1 }))
     }
@@ -279,7 +352,7 @@ impl<'a> Glb<'a> {
         Ok(self.arrays.accessors.push(accessor))
     }
 
-    /// Animates a node's `translation`, `rotation` or `scale`. Scale uses step interpolation.
+    /// Animates a node's `translation`, `rotation` or `scale`, or `ZOOM`. Scale uses step interpolation.
     pub fn animate<T: Pod>(
         &mut self,
         node: usize,
@@ -293,9 +366,12 @@ impl<'a> Glb<'a> {
             sampler["interpolation"] = "STEP".into();
         }
         let sampler = self.arrays.samplers.push(sampler);
-        self.arrays
-            .channels
-            .push(json!({ "sampler": sampler, "target": { "node": node, "path": property } }));
+        let mut target = json!({ "node": node, "path": property });
+        if property == ZOOM {
+            target = json!({ "path": "pointer", "extensions": { POINTER: { "pointer": ZOOM } } });
+            self.extensions.insert(POINTER.into());
+        }
+        (self.arrays.channels).push(json!({ "sampler": sampler, "target": target }));
         Ok(())
     }
 
@@ -354,6 +430,7 @@ impl<'a> Glb<'a> {
         if self.scenes.is_empty() {
             self.scenes.push(scene(&self.roots));
         }
+        (self.extensions.iter()).for_each(|name| _ = self.arrays.extensions.push(json!(name)));
         let mut text = std::mem::take(&mut self.arrays).into_document(&self.views, &self.scenes);
         text.push_str(&" ".repeat(text.len().next_multiple_of(4) - text.len()));
         let (binary, path) = (self.check_size(28 + text.len())?, self.path);

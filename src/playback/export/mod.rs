@@ -10,6 +10,7 @@ mod joints;
 mod materials;
 mod names;
 mod obj;
+mod packing;
 mod pieces;
 mod playback;
 mod points;

@@ -97,8 +97,10 @@ impl Pieces<'_> {
             let (surface, own) = (&self.fragments[index].surface, &corners[index]);
             let mut text = format!("o {}\n", one_word(&self.name_of(index)));
             // Writing to a string cannot fail.
-            for at in &own.points {
-                let _ = writeln!(text, "v {} {} {}", at.x, at.y, at.z);
+            let vertex_at = super::frames::outer_vertices(surface, &own.point_of, own.points.len());
+            for (at, vertex) in own.points.iter().zip(vertex_at) {
+                let colour = super::frames::obj_colour(surface, vertex);
+                let _ = writeln!(text, "v {} {} {}{colour}", at.x, at.y, at.z);
             }
             for uv in &surface.uvs {
                 let _ = writeln!(text, "vt {} {}", uv.x, uv.y);

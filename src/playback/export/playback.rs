@@ -61,6 +61,9 @@ pub struct CameraSample {
     pub pose: (DVec3, DQuat),
     /// The vertical field of view, in radians.
     pub field_of_view: f64,
+    /// The film back's width and height in millimetres, if the camera came with one.
+    pub film_back: Option<[f64; 2]>,
+    pub zooms: bool,
     /// The distance to the look-at point.
     pub distance: f64,
 }
@@ -238,7 +241,9 @@ impl<'a> Playback<'a> {
                 self.vector(position),
                 DQuat::from_mat3(&self.space.axes()) * rotation,
             ),
-            field_of_view: path.map_or(camera.field_of_view, |path| path.field_of_view),
+            field_of_view: path.map_or(camera.field_of_view, |path| path.field_of_view_at(number)),
+            film_back: path.and_then(|path| path.film_back),
+            zooms: path.is_some_and(|path| !path.zoom.is_empty()),
             distance: camera.position.distance(camera.look_at) / self.space.metres_per_unit,
         })
     }

@@ -21,11 +21,7 @@ mod trace;
 mod video;
 mod world;
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::path::{Path, PathBuf};
 
 use glam::DVec3;
 use rayon::prelude::*;
@@ -49,7 +45,7 @@ use crate::{
 use picture::Picture;
 use shape::Shape;
 use target::FramingTarget;
-use texture::ColourTexture;
+use texture::MaterialMaps;
 use trace::Tracer;
 use world::{DeformedShapes, World};
 
@@ -90,7 +86,7 @@ pub struct Renderer<'a> {
     /// One shape per piece, one per emitter, and an empty one for the bars.
     shapes: Vec<Shape>,
     materials: Vec<RenderMaterial>,
-    textures: Vec<Option<Arc<ColourTexture>>>,
+    textures: Vec<MaterialMaps>,
     cracks: Cracks,
     bars: Bars,
     skinning: Skinning,
@@ -98,6 +94,8 @@ pub struct Renderer<'a> {
     skinned_surfaces: Vec<(PieceId, Surface)>,
     /// The scene's camera animation, unless the settings override the camera.
     path: Option<&'a CameraPath>,
+    /// The picture's width over its height, and the focal length that replaces the camera's.
+    framing: (f64, Option<f64>),
     tracer: Tracer,
     colour_map: ColourMap,
 }
@@ -129,14 +127,7 @@ impl<'a> Renderer<'a> {
         let mut shapes = Vec::from_iter(surfaces.into_iter().map(Shape::new));
         let (has_ground, extras) = (cache.shot.header.ground, &cache.shot.header.extras);
         let mut materials = colour_map.materials(&cache.shot);
-        let mut decoded = HashMap::new();
-        let textures = Vec::from_iter(materials.iter().map(|material| {
-            let image = material.pbr.colour_map.as_ref()?;
-            let known = decoded.entry(image.name.clone());
-            known
-                .or_insert_with(|| ColourTexture::decode(image).map(Arc::new))
-                .clone()
-        }));
+        let textures = MaterialMaps::decode_all(&materials);
         for emitter in &extras.emitters {
             shapes.push(Shape::new(particles::particle_surface(
                 emitter.kind,
@@ -156,6 +147,7 @@ impl<'a> Renderer<'a> {
                 .camera_path
                 .as_ref()
                 .filter(|_| settings.position.or(settings.look_at).is_none()),
+            framing: (settings.size.aspect(), settings.lens),
             tracer: Tracer::new(&camera, has_ground, settings.size, settings.samples),
             colour_map,
             camera,
@@ -188,7 +180,11 @@ impl<'a> Renderer<'a> {
         if let Some(path) = self.path
             && let Some((position, rotation)) = path.poses.get(number as usize)
         {
-            tracer.look_from((position - origin).as_vec3a(), rotation.as_quat());
+            tracer.look_from(
+                (position - origin).as_vec3a(),
+                rotation.as_quat(),
+                fitted_field_of_view(path, number, self.framing),
+            );
         }
         let mut picture = tracer.trace(&world);
         if !self.colour_map.is_false_colour() {
@@ -240,12 +236,16 @@ fn choose_camera(cache: &Cache, surfaces: &[Surface], settings: &Settings) -> Re
             settings.size.aspect(),
         ),
     };
-    let of_path = (cache.shot.header.extras.camera_path.as_ref()).map(|path| path.field_of_view);
+    let framing = (settings.size.aspect(), settings.lens);
+    let of_path = (cache.shot.header.extras.camera_path.as_ref())
+        .map(|path| fitted_field_of_view(path, 0, framing));
     let camera = Camera {
         position: settings.position.unwrap_or(default.position),
         look_at: settings.look_at.unwrap_or(default.look_at),
-        field_of_view: (settings.lens.map(Camera::field_of_view_of))
-            .or(of_path)
+        field_of_view: of_path
+            .or(settings
+                .lens
+                .map(|own| Camera::field_of_view_of(own, Camera::APERTURE)))
             .unwrap_or(default.field_of_view),
     };
     if camera.position == camera.look_at {
@@ -253,6 +253,15 @@ fn choose_camera(cache: &Cache, surfaces: &[Surface], settings: &Settings) -> Re
         return Err(Error::input(advice));
     }
     Ok(camera)
+}
+
+/// The vertical field of view of a picture that is as wide as the film back.
+fn fitted_field_of_view(path: &CameraPath, frame: u32, (aspect, lens): (f64, Option<f64>)) -> f64 {
+    let of_lens = |own| Camera::field_of_view_of(own, path.film_back.unwrap_or(Camera::APERTURE));
+    let own = lens.map_or(path.field_of_view_at(frame), of_lens);
+    let fitted =
+        |[width, height]: [f64; 2]| 2.0 * ((0.5 * own).tan() * width / height / aspect).atan();
+    path.film_back.map_or(own, fitted)
 }
 
 /// At most `count` of the frames, evenly spaced from the first to the last.

@@ -38,7 +38,7 @@ impl Shape {
             surface,
             tree: OnceLock::new(),
         };
-        if shape.is_open() {
+        if !shape.surface.shared_points.is_empty() || shape.is_open() {
             shape.add_back_faces();
         }
         shape
@@ -53,16 +53,11 @@ impl Shape {
     }
 
     fn add_back_faces(&mut self) {
+        let (vertices, fronts) = (self.surface.positions.len(), self.surface.triangles.len());
+        (0..vertices as u32).for_each(|vertex| self.surface.copy_vertex(vertex));
         let Surface {
-            positions,
-            normals,
-            uvs,
-            triangles,
+            normals, triangles, ..
         } = &mut self.surface;
-        let (vertices, fronts) = (positions.len(), triangles.len());
-        positions.extend_from_within(..);
-        normals.extend_from_within(..);
-        uvs.extend_from_within(..);
         triangles.extend_from_within(..);
         normals[vertices..]
             .iter_mut()

@@ -1,34 +1,90 @@
-//! Colour maps, decoded for the ray tracer.
+//! The maps of materials, decoded for the ray tracer.
+
+use std::{collections::HashMap, sync::Arc};
 
 use glam::{Vec2, Vec4};
-use image::{RgbaImage, imageops::sample_bilinear};
+use image::{
+    RgbaImage,
+    imageops::{sample_bilinear, sample_nearest},
+};
 
-use crate::mesh::Image;
+use crate::{
+    mesh::{Image, Mapping, Texture, TextureSlot, Wrap, linear_of},
+    model::RenderMaterial,
+};
 
 /// Larger maps are reduced to this many pixels a side, since nothing else filters them.
 const MAX_SIDE: u32 = 1024;
 
-pub struct ColourTexture(RgbaImage);
+pub struct Sampler {
+    image: Arc<RgbaImage>,
+    mapping: Mapping,
+}
 
-impl ColourTexture {
-    /// It is `None` for an image that is not loaded, or cannot be decoded.
-    pub fn decode(image: &Image) -> Option<Self> {
-        let format = image::ImageFormat::from_path(&image.name).ok()?;
-        let whole = image::load_from_memory_with_format(&image.bytes, format).ok()?;
-        let is_large = whole.width().max(whole.height()) > MAX_SIDE;
-        let reduced = if is_large {
-            whole.thumbnail(MAX_SIDE, MAX_SIDE)
-        } else {
-            whole
+/// A map is `None` if its image is not loaded, or cannot be decoded.
+pub struct MaterialMaps {
+    pub colour: Option<Sampler>,
+    pub opacity: Option<Sampler>,
+    pub emission: Option<Sampler>,
+}
+
+impl MaterialMaps {
+    pub fn decode_all(materials: &[RenderMaterial]) -> Vec<Self> {
+        let mut decoded = HashMap::new();
+        let mut sampler = |material: &RenderMaterial, slot| {
+            let map = material.pbr.map(slot)?;
+            let Texture::Image(image) = &map.texture else {
+                return None;
+            };
+            Some(Sampler {
+                image: decoded
+                    .entry(image.name.clone())
+                    .or_insert_with(|| decode(image))
+                    .clone()?,
+                mapping: map.mapping,
+            })
         };
-        Some(Self(reduced.into_rgba8()))
+        let maps = |material| Self {
+            colour: sampler(material, TextureSlot::Colour),
+            opacity: sampler(material, TextureSlot::Opacity),
+            emission: sampler(material, TextureSlot::Emission),
+        };
+        materials.iter().map(maps).collect()
+    }
+}
+
+fn decode(image: &Image) -> Option<Arc<RgbaImage>> {
+    let mut whole = image.decode()?;
+    if whole.width().max(whole.height()) > MAX_SIDE {
+        whole = whole.thumbnail(MAX_SIDE, MAX_SIDE);
+    }
+    Some(Arc::new(whole.into_rgba8()))
+}
+
+impl Sampler {
+    /// `uv_of` gives the point's place in a UV set.
+    fn texel(&self, uv_of: impl Fn(usize) -> Vec2) -> Vec4 {
+        let uv = self.mapping.transformed(uv_of(self.mapping.uv_set.into()));
+        let [u, v] = [0, 1].map(|axis| match self.mapping.wrap[axis] {
+            Wrap::Repeat => uv[axis].rem_euclid(1.0),
+            Wrap::Clamp => uv[axis].clamp(0.0, 1.0),
+            Wrap::Mirror => 1.0 - (uv[axis].rem_euclid(2.0) - 1.0).abs(),
+        });
+        let sample = if self.mapping.is_nearest {
+            sample_nearest
+        } else {
+            sample_bilinear
+        };
+        let texel = sample(&*self.image, u, 1.0 - v).map_or([255; 4], |texel| texel.0);
+        Vec4::from(texel.map(f32::from)) / 255.0
     }
 
-    /// Linear RGB and alpha. The map repeats.
-    pub fn at(&self, uv: Vec2) -> Vec4 {
-        let place = Vec2::new(uv.x, -uv.y).fract_gl();
-        let texel = sample_bilinear(&self.0, place.x, place.y).map_or([255; 4], |texel| texel.0);
-        let texel = Vec4::from(texel.map(f32::from)) / 255.0;
-        texel.truncate().powf(2.2).extend(texel.w)
+    /// In linear RGB.
+    pub fn colour(&self, uv_of: impl Fn(usize) -> Vec2) -> glam::Vec3A {
+        linear_of(self.texel(uv_of).truncate()).into()
+    }
+
+    pub fn number(&self, uv_of: impl Fn(usize) -> Vec2) -> f32 {
+        self.texel(uv_of)[usize::from(self.mapping.channel).min(3)]
     }
 }

@@ -107,7 +107,8 @@ impl Tracer {
     }
 
     /// Moves the camera, and leaves the sun where it is.
-    pub fn look_from(&mut self, eye: Vec3A, rotation: glam::Quat) {
+    pub fn look_from(&mut self, eye: Vec3A, rotation: glam::Quat, field_of_view: f64) {
+        self.pixel_size = 2.0 * (field_of_view / 2.0).tan() as f32 / self.size.height as f32;
         (self.eye, self.rotation) = (eye, Mat3A::from_quat(rotation));
     }
 
@@ -207,9 +208,9 @@ impl Tracer {
             radiance: radiance.behind(filter, added),
         };
         if let Some(hit) = hit {
-            let radiance = self
-                .environment
-                .shade_surface(hit.colour, hit.normal, view_direction);
+            let mut radiance =
+                (self.environment).shade_surface(hit.colour, hit.normal, view_direction);
+            radiance.emitted += hit.emission;
             let mut sample = sample(hit.distance, hit.normal, radiance);
             sample.point += hit.face_normal * (hit.distance * RAY_OFFSET);
             sample

@@ -1,19 +1,19 @@
 //! One frame as a two-level BVH: a tree of instances, each of a shape with its own tree of
 //! triangles.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
-use glam::{DQuat, DVec3, Mat3A, Vec2, Vec3A, Vec4};
+use glam::{DQuat, DVec3, Mat3A, Vec3A, Vec4, Vec4Swizzles};
 use rayon::prelude::*;
 
 use super::{
     bvh::{Aabb, Bvh, Item, LeafPacking, Ray},
     shape::{Shape, TriangleHit},
-    texture::ColourTexture,
+    texture::MaterialMaps,
 };
 use crate::{
     cache::{Particle, Particles},
-    mesh::SurfaceTriangle,
+    mesh::{Primvars, Surface, SurfaceTriangle},
     model::{PieceId, RenderMaterial, Shot, frame::Frame},
     playback::cracks::Cracks,
 };
@@ -42,8 +42,8 @@ pub struct World<'a> {
     tree: Bvh<Instance>,
     /// Each piece's false colour. Empty if pieces keep their materials' colours.
     pub colours: Vec<Vec3A>,
-    /// Each material's colour map. The list may end early.
-    pub textures: &'a [Option<Arc<ColourTexture>>],
+    /// Each material's maps. The list may end early.
+    pub textures: &'a [MaterialMaps],
     /// The cracks, and the number of this frame.
     pub cracks: Option<(&'a Cracks, u32)>,
 }
@@ -55,6 +55,7 @@ pub struct Hit {
     pub face_normal: Vec3A,
     pub normal: Vec3A,
     pub colour: Vec3A,
+    pub emission: Vec3A,
     pub finish: Finish,
 }
 
@@ -242,46 +243,70 @@ impl<'a> World<'a> {
         let normal_at = |vertex: u32| Vec3A::from(shape.surface.normals[vertex as usize]);
         let ([a, b, c], [u, v]) = (triangle.vertices.map(normal_at), hit.barycentrics);
         let normal = (a * (1.0 - u - v) + b * u + c * v).normalize_or(face_normal);
-        let [a, b, c] = triangle
-            .vertices
-            .map(|vertex| shape.surface.uvs[vertex as usize]);
-        let (colour, finish) = match self.colours.get(piece as usize) {
-            Some(&colour) => (colour, Finish::Opaque),
-            None => self.look_of(triangle, a * (1.0 - u - v) + b * u + c * v),
+        let ([colour, emission], finish) = match self.colours.get(piece as usize) {
+            Some(&colour) => ([colour, Vec3A::ZERO], Finish::Opaque),
+            None => self.look_of(&shape.surface, triangle, [1.0 - u - v, u, v]),
         };
         Some(Hit {
             distance: hit.distance,
             face_normal: (to_local.transpose() * face_normal).normalize(),
             normal: (to_local.transpose() * normal).normalize(),
             colour,
+            emission,
             finish,
         })
     }
 
-    fn look_of(&self, face: &SurfaceTriangle, uv: Vec2) -> (Vec3A, Finish) {
-        let (material, texture) = (
-            &self.materials[face.material as usize],
-            self.textures.get(face.material as usize),
+    /// The colour and the emission at a point of a face, and its finish.
+    fn look_of(
+        &self,
+        surface: &Surface,
+        face: &SurfaceTriangle,
+        weights: [f32; 3],
+    ) -> ([Vec3A; 2], Finish) {
+        let material = &self.materials[face.material as usize];
+        let (pbr, maps) = (
+            &material.pbr,
+            self.textures
+                .get(face.material as usize)
+                .filter(|_| !face.inner),
         );
-        let texel = (texture.and_then(Option::as_ref).filter(|_| !face.inner))
-            .map(|texture| texture.at(uv));
-        let tinted = |texel: Vec4| Vec3A::from_vec4(texel) * Vec3A::from(material.pbr.tint);
-        let is_closed = || {
-            self.cracks
-                .is_some_and(|(cracks, number)| cracks.frame_of(face) > number)
+        let blend = |value: &dyn Fn(usize) -> Vec4| -> Vec4 {
+            (0..3)
+                .map(|corner| value(face.vertices[corner] as usize) * weights[corner])
+                .sum()
         };
-        let finish = match &material.pbr {
-            pbr if pbr.has_holes && texel.is_some_and(|texel| texel.w < 0.5) => Finish::Absent,
-            pbr if !pbr.is_see_through() => Finish::Opaque,
+        let uv_of = |set: usize| match set > 0 && surface.primvars.has(set) {
+            true => blend(&|vertex| surface.primvars.value(set, vertex)).xy(),
+            false => blend(&|vertex| surface.uvs[vertex].extend(0.0).extend(0.0)).xy(),
+        };
+        let painted =
+            (pbr.has_vertex_colours && !face.inner && surface.primvars.has(Primvars::COLOURS))
+                .then(|| {
+                    Vec3A::from_vec4(blend(&|vertex| {
+                        surface.primvars.value(Primvars::COLOURS, vertex)
+                    }))
+                });
+        let mapped = maps.and_then(|own| Some(own.colour.as_ref()?.colour(uv_of)));
+        let colour = match mapped.into_iter().chain(painted).reduce(|a, b| a * b) {
+            Some(own) => own * Vec3A::from(pbr.tint),
+            None => material.colour_of(face.inner).into(),
+        };
+        let glow = maps.and_then(|own| Some(own.emission.as_ref()?.colour(uv_of)));
+        let emission =
+            Vec3A::from(pbr.emission) * glow.unwrap_or(Vec3A::splat(f32::from(!face.inner)));
+        let alpha = maps
+            .and_then(|own| Some(own.opacity.as_ref()?.number(uv_of)))
+            .unwrap_or(1.0);
+        let blended = if pbr.alpha_cutoff == 0.0 { alpha } else { 1.0 };
+        let is_closed =
+            || (self.cracks).is_some_and(|(cracks, number)| cracks.frame_of(face) > number);
+        let finish = match pbr.opacity * blended * (1.0 - pbr.transmission) {
+            _ if alpha < pbr.alpha_cutoff.max(0.01) => Finish::Absent,
+            1.0 => Finish::Opaque,
             _ if is_closed() => Finish::Absent,
-            pbr => Finish::Clear(
-                (pbr.opacity * (1.0 - pbr.transmission))
-                    .max(GLASS_OPACITY[usize::from(face.inner)]),
-            ),
+            opacity => Finish::Clear(opacity.max(GLASS_OPACITY[usize::from(face.inner)])),
         };
-        (
-            texel.map_or(material.colour_of(face.inner).into(), tinted),
-            finish,
-        )
+        ([colour, emission], finish)
     }
 }

@@ -1,6 +1,7 @@
-//! Linear blend skinning, which bends the meshes of trees and of ductile pieces.
+//! Linear blend skinning, which bends the meshes of trees, of ductile pieces and of deforming colliders.
 
 mod ductile;
+mod patches;
 mod trees;
 
 use std::collections::BTreeMap;
@@ -22,8 +23,9 @@ pub struct Skinning {
     /// The influences on each vertex of each skinned piece.
     pub influences: BTreeMap<PieceId, Vec<Influences>>,
     trees: Trees,
-    /// The skinned pieces that belong to no tree, in order.
+    /// The pieces that have yielded, and the patches of deforming meshes, each in order.
     bent: Vec<PieceId>,
+    patches: Vec<PieceId>,
 }
 
 /// The skin in one frame.
@@ -39,6 +41,9 @@ impl Skinning {
     /// Divides the surfaces of the ductile pieces that bend.
     pub fn new(shot: &Shot, surfaces: &mut [Surface], cracks: &Cracks) -> Self {
         let (trees, mut influences) = Trees::bind(shot, surfaces);
+        let of_patches = patches::bind(shot, surfaces);
+        let patches = of_patches.keys().copied().collect();
+        influences.extend(of_patches);
         let of_ductile = ductile::bind(shot, surfaces, cracks, |id| influences.contains_key(&id));
         let bent = of_ductile.keys().copied().collect();
         influences.extend(of_ductile);
@@ -46,12 +51,17 @@ impl Skinning {
             influences,
             trees,
             bent,
+            patches,
         }
     }
 
     /// Whether a piece is skinned because it has yielded.
     pub fn is_bent(&self, piece: PieceId) -> bool {
         self.bent.binary_search(&piece).is_ok()
+    }
+
+    pub fn is_patch(&self, piece: PieceId) -> bool {
+        self.patches.binary_search(&piece).is_ok()
     }
 
     pub fn posed<'a>(&'a self, shot: &'a Shot, frame: &'a Frame) -> PosedSkin<'a> {
@@ -69,8 +79,8 @@ impl PosedSkin<'_> {
     /// The piece whose motion the vertices of `owner` follow in place of that of `other`, which differs only if a break
     /// lies between the two.
     pub fn stand_in(&self, owner: PieceId, other: PieceId) -> PieceId {
-        if owner == other {
-            owner
+        if owner == other || self.skinning.is_patch(owner) {
+            other
         } else if !self.skinning.is_bent(owner) {
             self.skinning.trees.stand_in(owner, other, self.frame)
         } else if ductile::are_joined([owner, other], self.shot, self.frame, &self.linkages) {

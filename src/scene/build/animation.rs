@@ -2,19 +2,26 @@
 //! tables.
 
 use super::{
-    BuiltScene, Context, Scene, data, document::Node, keyframes::curve, motion::Motion,
-    object::Object, region::moving_region, selection::Selection, shape::ObjectShape,
+    BuiltScene, Context, Scene, data,
+    document::Node,
+    files::SceneFiles,
+    keyframes::curve,
+    motion::Motion,
+    object::Object,
+    region::{RegionTable, moving_region},
+    selection::Selection,
+    shape::ObjectShape,
 };
 use crate::{
     base::{curve::Curve, error::Result},
-    model::{Guide, Model, PieceId, Region},
+    model::{Guide, Model, PieceId},
 };
 
 #[derive(Debug)]
 pub struct Release {
     time: Option<f64>,
     impulse: Option<f64>,
-    region: Option<Region>,
+    region: Option<RegionTable>,
 }
 
 #[derive(Debug)]
@@ -35,7 +42,11 @@ pub struct GuideTable {
 }
 
 impl Release {
-    pub fn read(keys: &Option<data::OrFalse<data::Release>>, table: &Node) -> Result<Option<Self>> {
+    pub fn read(
+        keys: &Option<data::OrFalse<data::Release>>,
+        table: &Node,
+        files: &SceneFiles,
+    ) -> Result<Option<Self>> {
         let Some(keys) = keys.as_ref().and_then(data::OrFalse::enabled) else {
             return Ok(None);
         };
@@ -47,7 +58,7 @@ impl Release {
         let region = keys
             .region
             .as_ref()
-            .map(|keys| moving_region(keys, table.at("region")));
+            .map(|keys| moving_region(keys, table.at("region"), files));
         Ok(Some(Self {
             time: keys.time,
             impulse: keys.impulse,
@@ -55,14 +66,20 @@ impl Release {
         }))
     }
 
-    fn hold(&self, pieces: &[PieceId], model: &mut Model) {
+    fn hold(&self, pieces: &[PieceId], scene: &Scene, model: &mut Model) -> Result<()> {
         let regions = &mut model.direction.regions;
-        regions.extend(self.region.clone());
+        regions.extend(
+            self.region
+                .as_ref()
+                .map(|own| own.build(scene))
+                .transpose()?,
+        );
         let region = self.region.as_ref().map(|_| regions.len() as u32 - 1);
         for &piece in pieces {
             let control = model.control_mut(piece);
             (control.time, control.impulse, control.region) = (self.time, self.impulse, region);
         }
+        Ok(())
     }
 }
 
@@ -79,10 +96,13 @@ impl Object {
         if let Some(track) = &self.track {
             let track = built.model.add_track(track.clone());
             make_kinematic(&pieces, vec![Some(track); pieces.len()], &mut built.model);
-        } else if let (true, ObjectShape::Mesh(path)) = (self.is_animated, &self.shape) {
+        } else if let (true, ObjectShape::Mesh(path)) = (self.is_animated, &self.shape)
+            && built.model.control_of(pieces[0]).track.is_none()
+        {
             let tracks = Motion::File {
                 path: path.clone(),
                 node: None,
+                clip: self.clip.clone(),
             }
             .tracks(&pieces, scene, built);
             make_kinematic(
@@ -93,8 +113,7 @@ impl Object {
         }
         self.release
             .iter()
-            .for_each(|release| release.hold(&pieces, &mut built.model));
-        Ok(())
+            .try_for_each(|release| release.hold(&pieces, scene, &mut built.model))
     }
 }
 
@@ -103,7 +122,7 @@ impl AnimationTable {
         Ok(Self {
             selection: Selection::read(&keys.selection, table, context)?,
             motion: Motion::read(&keys.motion, table, context)?,
-            release: Release::read(&keys.release, table.at("release"))?,
+            release: Release::read(&keys.release, table.at("release"), context.files)?,
             table: table.clone(),
         })
     }
@@ -126,8 +145,7 @@ impl AnimationTable {
         make_kinematic(&pieces, tracks, &mut built.model);
         self.release
             .iter()
-            .for_each(|release| release.hold(&keyed, &mut built.model));
-        Ok(())
+            .try_for_each(|release| release.hold(&keyed, scene, &mut built.model))
     }
 }
 

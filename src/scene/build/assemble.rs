@@ -179,6 +179,10 @@ impl<'s> ModelBuilder<'s> {
                 model.add_collider(collider, behaviour.material);
                 Ok(None)
             }
+            Geometry::Patches(patches) => {
+                model.add_patches(patches, behaviour.material, self.scene.solver.fps);
+                Ok(None)
+            }
             Geometry::Rig(mut rig, placement) => {
                 let number = model.next_object();
                 rig.add_to(model, behaviour);

@@ -4,13 +4,10 @@ use std::path::PathBuf;
 
 use glam::DVec3;
 
-use super::{
-    BuiltScene, Scene, data, document::Node, files::SceneFiles, shape::ObjectShape,
-    values::Reference,
-};
+use super::{BuiltScene, Scene, data, document::Node, files::SceneFiles, values::Reference};
 use crate::{
     base::error::Result,
-    mesh::Bounds,
+    mesh::{Bounds, Wanted},
     model::{Camera, CameraPath},
 };
 
@@ -20,7 +17,8 @@ pub enum CameraTable {
     Animated {
         path: PathBuf,
         name: Option<Reference>,
-        field_of_view: Option<f64>,
+        clip: Option<Reference>,
+        focal_length: Option<f64>,
         table: Node,
     },
 }
@@ -28,16 +26,16 @@ pub enum CameraTable {
 impl CameraTable {
     pub fn read(keys: &data::Camera, table: &Node, files: &SceneFiles) -> Result<Self> {
         let path = files.optional_file(&keys.file, table.at("file"))?;
-        let name = keys
-            .node
-            .as_ref()
-            .map(|name| Reference::new(name, table.at("node")));
-        if let (Some(name), None) = (&name, &path) {
+        let [name, clip] = [(&keys.node, "node"), (&keys.clip, "clip")]
+            .map(|(name, key)| Reference::optional(name, table.at(key)));
+        if let (Some(name), None) = (name.as_ref().or(clip.as_ref()), &path) {
             return Err(name
                 .place
-                .error("this names a camera in a `file`; give that file, or remove this key"));
+                .error("this names something in a `file`; give that file, or remove this key"));
         }
-        let field_of_view = keys.lens.map(Camera::field_of_view_of);
+        let field_of_view = keys
+            .lens
+            .map(|own| Camera::field_of_view_of(own, Camera::APERTURE));
         let fault = match (
             keys.position.map(DVec3::from),
             keys.look_at.map(DVec3::from),
@@ -47,7 +45,8 @@ impl CameraTable {
                 return Ok(Self::Animated {
                     path,
                     name,
-                    field_of_view,
+                    clip,
+                    focal_length: keys.lens,
                     table: table.clone(),
                 });
             }
@@ -68,48 +67,52 @@ impl CameraTable {
     pub fn apply(
         &self,
         scene: &Scene,
-        BuiltScene { model, shot, .. }: &mut BuiltScene,
+        BuiltScene {
+            model,
+            shot,
+            warnings,
+            ..
+        }: &mut BuiltScene,
     ) -> Result<()> {
-        let (path, wanted, of_lens, table) = match self {
+        let (path, wanted, clip, given_length, table) = match self {
             Self::Animated {
                 path,
                 name,
-                field_of_view,
+                clip,
+                focal_length,
                 table,
-            } => (path, name.as_ref(), field_of_view, table),
+            } => (path, name.as_ref(), clip.as_ref(), focal_length, table),
             Self::Still(camera) => {
                 shot.header.camera = Some(*camera);
                 return Ok(());
             }
         };
         let animation = scene
-            .animation(path)
+            .animation(path, clip, Wanted::MOTION)
             .map_err(|cause| table.place_of("file").blame(cause))?;
 
-        let found = animation
-            .cameras
+        let notes = animation
+            .scene
+            .notes
             .iter()
-            .find(|camera| wanted.is_none_or(|wanted| wanted.name == camera.0));
-        let Some(&(_, node, field_of_view)) = found else {
-            return Err(match wanted.filter(|_| !animation.cameras.is_empty()) {
-                Some(wanted) => wanted.unknown(
-                    "camera",
-                    animation.cameras.iter().map(|camera| camera.0.as_str()),
-                ),
+            .filter(|note| note.contains("camera"))
+            .cloned();
+        let notes = notes.chain(scene.animation_notes(&animation));
+        warnings.extend(notes.map(|note| format!("{}: {note}", table.place_of("file"))));
+        let cameras = Vec::from_iter(animation.cameras());
+        let found =
+            (cameras.iter()).find(|camera| wanted.is_none_or(|wanted| wanted.name == camera.0));
+        let Some(&(_, camera, lens)) = found else {
+            return Err(match wanted.filter(|_| !cameras.is_empty()) {
+                Some(wanted) => wanted.unknown("camera", cameras.iter().map(|camera| camera.0)),
                 None => table
                     .place_of("file")
                     .error("it has no perspective camera; export it with its cameras"),
             });
         };
         // The camera keeps its place beside an object that comes from the same file.
-        let owner = scene
-            .objects
-            .iter()
-            .find(|object| matches!(&object.shape, ObjectShape::Mesh(own) if own == path));
-        let (placement, node) = (
-            owner.map(|object| object.placement()).unwrap_or_default(),
-            animation.path(node),
-        );
+        let placement = scene.object_from(path).map(|object| object.placement());
+        let (placement, node) = (placement.unwrap_or_default(), animation.path(camera));
         let pose = |frame: u32| {
             let transform = placement * node.at(f64::from(frame) / scene.solver.fps);
             (
@@ -131,7 +134,19 @@ impl CameraTable {
             Bounds::of(model.pieces.iter().map(|piece| piece.mass.centre)).centre(),
         );
         let look_at = position + rotation * DVec3::NEG_Z * position.distance(centre).max(1e-3);
-        let field_of_view = of_lens.unwrap_or(field_of_view);
+        let field_of_view = |frame: u32| {
+            let length = given_length
+                .or(animation.focal_length(camera, f64::from(frame) / scene.solver.fps));
+            Camera::field_of_view_of(
+                length.filter(|&own| own > 0.0).unwrap_or(lens.focal_length),
+                lens.film_back,
+            )
+        };
+        let mut zoom = Vec::from_iter((0..=scene.frames).map(field_of_view));
+        let field_of_view = zoom[0];
+        if zoom.iter().all(|&own| own == field_of_view) {
+            zoom.clear();
+        }
         shot.header.camera = Some(Camera {
             position,
             look_at,
@@ -140,6 +155,8 @@ impl CameraTable {
         shot.header.extras.camera_path = Some(CameraPath {
             field_of_view,
             poses,
+            film_back: Some(lens.film_back),
+            zoom,
         });
         Ok(())
     }

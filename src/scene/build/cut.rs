@@ -6,6 +6,7 @@ use std::{
 };
 
 use glam::{DAffine3, DVec3};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -21,11 +22,11 @@ use crate::{
     cache::StoreKey,
     fracture::{
         Corners, Detail, Fracture, Kind, Progress,
-        assembly::{Member, cut_members},
+        assembly::{Member, bond_overlaps, cut_members},
     },
     mesh::{
-        Solid, SurfaceMaterial, TriangleCollider, read_mesh_with_textures, repair::Repairer,
-        soup::Mesh,
+        PrimvarSource, Solid, Surface, SurfaceMaterial, TriangleCollider, patches::Patch,
+        read_mesh_with_textures, repair::Repairer, soup::Mesh,
     },
     procedural::{rig::Multibody, structure::Role},
 };
@@ -59,6 +60,57 @@ pub enum Geometry {
     /// A rig, with the placement of its mesh. It is quickly made, and so never stored.
     #[serde(skip)]
     Rig(Box<Multibody>, DAffine3),
+    /// The patches of a deforming mesh, which are not stored either.
+    #[serde(skip)]
+    Patches(Vec<Patch>),
+}
+
+impl<G> Cut<G> {
+    pub fn with_geometry<H>(self, geometry: H) -> Cut<H> {
+        Cut {
+            geometry,
+            parts: self.parts,
+            materials: self.materials,
+            material_groups: self.material_groups,
+            repairs: self.repairs,
+        }
+    }
+}
+
+impl Geometry {
+    /// `placement` takes the source to the world.
+    pub(super) fn transfer_primvars(
+        &mut self,
+        source: Option<&PrimvarSource>,
+        mut placement: DAffine3,
+    ) {
+        let Some(transfer) = source.map(PrimvarSource::transfer) else {
+            return;
+        };
+        fn of(own: &mut TriangleCollider) -> (DVec3, &mut Surface) {
+            (own.mass.centre, &mut own.surface)
+        }
+        let surfaces: Vec<_> = match self {
+            Self::Sphere { .. } => Vec::new(),
+            Self::Collider(own) => vec![of(own)],
+            Self::Patches(all) => all.iter_mut().map(|own| of(&mut own.collider)).collect(),
+            Self::Fragments(all, _) => (all.fragments.iter_mut())
+                .map(|own| (own.mass.centre, &mut own.surface))
+                .collect(),
+            Self::Rig(rig, own) => {
+                placement = *own;
+                (rig.pieces.iter_mut())
+                    .map(|own| (own.mass.centre, &mut own.surface))
+                    .collect()
+            }
+        };
+        surfaces.into_par_iter().for_each(|(centre, surface)| {
+            transfer.onto(
+                surface,
+                placement.inverse() * DAffine3::from_translation(centre),
+            );
+        });
+    }
 }
 
 /// A shape as its file has it, and as a solid if it is one.
@@ -89,11 +141,8 @@ impl Scene {
     pub(super) fn read_meshes(&self) -> Result<SourceMeshes<'_>> {
         let mut sources = SourceMeshes::new();
         for object in self.objects.iter().filter(|object| !object.is_sheet()) {
-            if let ObjectShape::Mesh(path)
-            | ObjectShape::Rig(Rig {
-                model: Some(path), ..
-            }) = &object.shape
-                && !sources.contains_key(path.as_path())
+            if let Some(path) = object.model()
+                && !sources.contains_key(path)
             {
                 let source = SourceMesh::read(path, &self.texture_folders)
                     .map_err(|cause| object.place("mesh").blame(cause))?;
@@ -106,6 +155,7 @@ impl Scene {
     /// A hash of all that an object's cut depends on. It is `None` if the cut is not worth storing.
     pub(super) fn cut_key(&self, object: &Object, sources: &SourceMeshes) -> Option<StoreKey> {
         let (shape, mesh) = match &object.shape {
+            _ if object.may_deform => return None,
             ObjectShape::Mesh(path) => (
                 None,
                 Some(
@@ -147,6 +197,31 @@ impl Scene {
     }
 
     pub(super) fn cut(
+        &self,
+        object: &Object,
+        sources: &SourceMeshes,
+        progress: Progress,
+    ) -> Result<Cut> {
+        if let (ObjectShape::Mesh(path), true) = (&object.shape, object.may_deform)
+            && let Some(cut) = self
+                .deforming_cut(object, path)
+                .map_err(|cause| object.blame_mesh(cause))?
+        {
+            return Ok(cut);
+        }
+        let mut cut = self.rigid_cut(object, sources, progress)?;
+        if let Some(source) = object
+            .model()
+            .and_then(|path| sources.get(path))
+            .filter(|_| !object.is_sheet())
+        {
+            (cut.geometry).transfer_primvars(source.mesh.primvars.as_deref(), object.placement());
+            cut.repairs.extend(source.mesh.notes.iter().cloned());
+        }
+        Ok(cut)
+    }
+
+    fn rigid_cut(
         &self,
         object: &Object,
         sources: &SourceMeshes,
@@ -247,6 +322,15 @@ impl Scene {
 }
 
 impl Object {
+    /// The file of the object's mesh, or of its rig's model.
+    fn model(&self) -> Option<&Path> {
+        match &self.shape {
+            ObjectShape::Mesh(path) => Some(path),
+            ObjectShape::Rig(Rig { model, .. }) => model.as_deref(),
+            _ => None,
+        }
+    }
+
     /// The object's name, and the text of the blueprint that it is built from.
     pub(super) fn blueprint(&self) -> Option<(String, String)> {
         let ObjectShape::Building(design) = &self.shape else {
@@ -299,8 +383,13 @@ impl Object {
                 settings,
                 material_groups,
                 repairs,
+                has_overlaps,
             } = self.members(&mut mesh, materials)?;
-            let cut = cut_members(&members, &settings, random, progress, keep).map_err(blame)?;
+            let mut cut =
+                cut_members(&members, &settings, random, progress, keep).map_err(blame)?;
+            if has_overlaps {
+                bond_overlaps(&mut cut.0);
+            }
             return Ok(Cut {
                 material_groups,
                 repairs,
@@ -345,18 +434,13 @@ impl Object {
         } else {
             settings[0].cut(&solid, random, progress, keep)
         };
-        let Cut {
-            parts,
-            materials,
-            material_groups,
-            ..
-        } = names;
+        let (mut fracture, kept) = cut.map_err(blame)?;
+        if solid.has_overlaps() {
+            bond_overlaps(&mut fracture);
+        }
         Ok(Cut {
-            geometry: cut.map_err(blame)?,
-            parts,
-            materials,
-            material_groups,
             repairs: solid.repairs().to_vec(),
+            ..names.with_geometry((fracture, kept))
         })
     }
 }
@@ -369,10 +453,13 @@ fn collider_cut(object: &Object, path: &Path, texture_folders: &[PathBuf]) -> Re
     mesh.transform_from(0, 0, &object.placement());
     let collider = TriangleCollider::new(&mesh)
         .ok_or_else(|| blame(Error::in_file(path, "none of its faces has any area")))?;
-    Ok(object.plain_cut(Geometry::Collider(collider), &mesh))
+    let mut cut = object.plain_cut(Geometry::Collider(collider), &mesh);
+    (cut.geometry).transfer_primvars(mesh.primvars.as_deref(), object.placement());
+    cut.repairs = mesh.notes;
+    Ok(cut)
 }
 
-fn check_size(object: &Object, size: DVec3) -> Result<()> {
+pub(super) fn check_size(object: &Object, size: DVec3) -> Result<()> {
     let (least, most) = (SIZE.start(), SIZE.end());
     if size.max_element() <= 2.0 * most && size.min_element() >= 0.5 * least {
         return Ok(());

@@ -87,7 +87,7 @@ impl Scene {
             .iter()
             .try_for_each(|table| table.apply(self, built))?;
         self.anchor_to_objects(built)?;
-        self.rigging.apply(built)?;
+        self.rigging.apply(self, built)?;
         built.join_rigs();
         direction.layers.assign(built)?;
         direction.edits.apply(&self.materials, built)?;
@@ -107,7 +107,7 @@ impl Scene {
         direction
             .forces
             .iter()
-            .try_for_each(|table| table.apply(built, &mut selections))?;
+            .try_for_each(|table| table.apply(self, built, &mut selections))?;
         if !built.model.direction.winds.is_empty() {
             built.model.direction.area_tensors = built
                 .model

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use super::{
-    BuiltScene, Context,
+    BuiltScene, Context, Scene,
     accelerogram::read_accelerogram,
     data,
     document::Node,
     files::SceneFiles,
     keyframes::{curve, curves},
-    region::moving_region,
+    region::{RegionTable, moving_region},
     selection::Selection,
     validate::allow_only,
 };
@@ -31,7 +31,11 @@ enum Force {
     Burst(Burst),
     Wind(Wind),
     Shake(Shake),
-    Sink(Sink),
+    Sink {
+        region: RegionTable,
+        outside: bool,
+        start: f64,
+    },
 }
 
 impl ForceTable {
@@ -56,12 +60,11 @@ impl ForceTable {
 
     pub fn read_sink(keys: &data::Sink, table: &Node, context: &Context) -> Result<Self> {
         Ok(Self {
-            force: Force::Sink(Sink {
-                region: moving_region(&keys.region, table)?,
+            force: Force::Sink {
+                region: moving_region(&keys.region, table, context.files)?,
                 outside: keys.outside,
                 start: keys.start,
-                pieces: Vec::new(),
-            }),
+            },
             selection: Some(Selection::read(&keys.selection, table, context)?),
             table: table.clone(),
         })
@@ -70,6 +73,7 @@ impl ForceTable {
     /// `selections` maps each selection so far to its index in `Direction::burst_selections`.
     pub fn apply(
         &self,
+        scene: &Scene,
         built: &mut BuiltScene,
         selections: &mut HashMap<Digest, u32>,
     ) -> Result<()> {
@@ -101,9 +105,15 @@ impl ForceTable {
                 });
             }
             Force::Shake(shake) => direction.shakes.push(shake.clone()),
-            Force::Sink(sink) => direction.sinks.push(Sink {
+            &Force::Sink {
+                ref region,
+                outside,
+                start,
+            } => direction.sinks.push(Sink {
+                region: region.build(scene)?,
+                outside,
+                start,
                 pieces,
-                ..sink.clone()
             }),
             Force::Wind(wind) => {
                 built.winds.extend(

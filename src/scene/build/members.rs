@@ -22,7 +22,7 @@ use crate::{
     },
     mesh::{
         Solid, SurfaceMaterial, VertexColours,
-        repair::{Contact, RepairLog, RepairSettings, Repairer},
+        repair::{Contact, RepairAction, RepairLog, RepairSettings, Repairer},
         soup::Mesh,
     },
     procedural::structure::{self, Interior, Role},
@@ -34,6 +34,8 @@ pub struct Members {
     /// The material groups, indexed by a member's `group`.
     pub material_groups: Vec<MaterialGroup>,
     pub repairs: Vec<String>,
+    /// Whether some members were too tangled to unite.
+    pub has_overlaps: bool,
 }
 
 /// Triangles that are treated alike.
@@ -144,6 +146,7 @@ impl Object {
             settings,
             material_groups: groups.iter().map(|group| group.material_group).collect(),
             repairs: log.lines(),
+            has_overlaps: log.has(RepairAction::LeftOverlapping),
         })
     }
 

@@ -6,12 +6,15 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use super::{
     data, document::Node, fracture_settings::ObjectSpace, materials::Materials,
-    part_rules::PartRule, values::read_each,
+    part_rules::PartRule, rigs::Rig, shape::ObjectShape, values::read_each,
 };
 use crate::{
     base::error::Result,
     fracture::Detail,
-    mesh::repair::{Holes, RepairSettings},
+    mesh::{
+        read_convention,
+        repair::{Holes, RepairSettings},
+    },
     playback::swapping::Matching,
     procedural::structure::Interior,
 };
@@ -49,14 +52,29 @@ const fn metres(unit: data::Unit) -> f64 {
     }
 }
 
-/// The transform from a file's own units and axes to metres with Y up.
-pub fn file_conversion(keys: &data::Object) -> DAffine3 {
-    let rotation = match keys.up.unwrap_or(data::Object::DEFAULT_UP) {
-        data::UpAxis::Y => DMat3::IDENTITY,
-        data::UpAxis::Z => DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y),
-        data::UpAxis::X => DMat3::from_cols(DVec3::Y, DVec3::NEG_X, DVec3::Z),
+/// The transform to metres with Y up, from a file as it is read. `units` and `up` replace what it states.
+pub fn file_conversion(keys: &data::Object, shape: &ObjectShape, table: &Node) -> Result<DAffine3> {
+    let stated = match shape {
+        ObjectShape::Mesh(path)
+        | ObjectShape::Rig(Rig {
+            model: Some(path), ..
+        }) if keys.units.is_some() || keys.up.is_some() => {
+            read_convention(path)
+                .map_err(|cause| table.place_of("mesh").blame(cause))?
+                .matrix3
+        }
+        _ => DMat3::IDENTITY,
     };
-    DAffine3::from_mat3(rotation * metres(keys.units.unwrap_or(data::Object::DEFAULT_UNITS)))
+    let unit = stated.x_axis.length();
+    let rotation = match keys.up {
+        None => stated / unit,
+        Some(data::UpAxis::Y) => DMat3::IDENTITY,
+        Some(data::UpAxis::Z) => DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y),
+        Some(data::UpAxis::X) => DMat3::from_cols(DVec3::Y, DVec3::NEG_X, DVec3::Z),
+    };
+    Ok(DAffine3::from_mat3(
+        rotation * keys.units.map_or(unit, metres) * stated.inverse(),
+    ))
 }
 
 impl MeshOptions {

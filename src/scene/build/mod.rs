@@ -13,6 +13,7 @@ mod building;
 mod camera;
 mod cut;
 mod debris;
+mod deforming;
 mod dependencies;
 mod direction;
 mod files;
@@ -248,6 +249,11 @@ impl Scene {
                 .names
                 .iter()
                 .any(|table| selection::is_copy_of(name, &table.0))
+    }
+
+    /// The first object whose mesh is a file.
+    fn object_from(&self, path: &Path) -> Option<&Object> {
+        self.objects.iter().find(|object| object.comes_from(path))
     }
 
     pub fn pieces_asked_for(&self) -> u64 {

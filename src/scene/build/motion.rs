@@ -1,9 +1,6 @@
-//! The keys with which a table says how pieces move: `position` and `rotation`, or a glTF `file`.
+//! The keys with which a table says how pieces move: `position` and `rotation`, or a `file`.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use glam::{DAffine3, DVec3};
 
@@ -11,7 +8,6 @@ use super::{
     BuiltScene, Context, Scene, data,
     document::Node,
     keyframes::{constant_curves, curves},
-    shape::ObjectShape,
     values::Reference,
 };
 use crate::{
@@ -20,7 +16,7 @@ use crate::{
         error::{Error, Result},
         math::MassProperties,
     },
-    mesh::Animation,
+    mesh::{Animation, Wanted},
     model::{PieceId, Track},
 };
 
@@ -30,11 +26,12 @@ pub enum Motion {
         position: Option<[Curve; 3]>,
         angles: Option<[Curve; 3]>,
     },
-    /// The animation in a glTF file. Without `node`, each piece follows the node that has its name,
+    /// The animation in a file. Without `node`, each piece follows the node that has its name,
     /// or its part's or object's.
     File {
         path: PathBuf,
         node: Option<Reference>,
+        clip: Option<Reference>,
     },
 }
 
@@ -51,16 +48,14 @@ impl Motion {
             keyed(&keys.rotation, "rotation")?,
         );
         let path = context.files.optional_file(&keys.file, table.at("file"))?;
-        let node = keys
-            .node
-            .as_ref()
-            .map(|name| Reference::new(name, table.at("node")));
+        let [node, clip] = [(&keys.node, "node"), (&keys.clip, "clip")]
+            .map(|(name, key)| Reference::optional(name, table.at(key)));
         match (path, position.is_some() || angles.is_some()) {
-            (Some(path), false) => Ok(Self::File { path, node }),
-            (None, true) if node.is_none() => Ok(Self::Keys { position, angles }),
+            (Some(path), false) => Ok(Self::File { path, node, clip }),
+            (None, true) if node.is_none() && clip.is_none() => Ok(Self::Keys { position, angles }),
             _ => Err(table
                 .place
-                .error("give either `position` and `rotation` with keys, or a glTF `file`")),
+                .error("give either `position` and `rotation` with keys, or an animated `file`")),
         }
     }
 
@@ -71,9 +66,14 @@ impl Motion {
         scene: &Scene,
         built: &mut BuiltScene,
     ) -> Result<Vec<Option<u32>>> {
-        let BuiltScene { model, shot, .. } = built;
-        let (path, node) = match self {
-            Self::File { path, node } => (path, node),
+        let BuiltScene {
+            model,
+            shot,
+            warnings,
+            ..
+        } = built;
+        let (path, node, clip) = match self {
+            Self::File { path, node, clip } => (path, node, clip),
             Self::Keys { position, angles } => {
                 let centre =
                     MassProperties::combined(pieces.iter().map(|&id| model.piece(id).mass)).centre;
@@ -84,13 +84,45 @@ impl Motion {
                 return Ok(vec![Some(model.add_track(track)); pieces.len()]);
             }
         };
-        let animation = scene.animation(path)?;
+        let comes_from_file =
+            |id: &PieceId| scene.objects[model.piece(*id).object as usize].comes_from(path);
+        let wanted = Wanted {
+            shapes: pieces.iter().any(comes_from_file),
+            motion: true,
+        };
+        let animation = scene.animation(path, clip.as_ref(), wanted)?;
+        let notes = scene.animation_notes(&animation).into_iter();
+        warnings.extend(notes.map(|note| format!("{}: {note}", path.display())));
+        let deforms = |id: &PieceId| {
+            let part = animation
+                .named
+                .get(&shot.header.parts[model.piece(*id).label.part as usize]);
+            node.is_none() && comes_from_file(id) && part.is_some_and(|&own| animation.deforms(own))
+        };
+        let (deformed, mut on_surface) = (
+            Vec::from_iter(pieces.iter().copied().filter(deforms)),
+            BTreeMap::new(),
+        );
+        for own in Vec::from_iter(
+            deformed.chunk_by(|a, b| model.piece(*a).object == model.piece(*b).object),
+        ) {
+            let placement = scene.objects[model.piece(own[0]).object as usize].placement();
+            let tracks = scene.tracks_on_surface((&animation, path), placement, own, model)?;
+            on_surface.extend(
+                own.iter()
+                    .zip(tracks)
+                    .map(|(&id, track)| (id, model.add_track(track))),
+            );
+        }
         let named = node
             .as_ref()
             .map(|node| find_node(node, &animation))
             .transpose()?;
         let mut known = BTreeMap::new();
         let mut track_of = |&id: &PieceId| {
+            if let Some(&track) = on_surface.get(&id) {
+                return Some(track);
+            }
             let piece = model.piece(id);
             let names = [
                 &shot.header.piece_name(piece),
@@ -103,7 +135,7 @@ impl Motion {
                     .find_map(|name| animation.named.get(*name).copied())
             })?)?;
             let object = &scene.objects[piece.object as usize];
-            let is_own = matches!(&object.shape, ObjectShape::Mesh(own) if own == path);
+            let is_own = object.comes_from(path);
             Some(
                 *known
                     .entry((animated, is_own.then_some(piece.object)))
@@ -141,10 +173,4 @@ fn find_node(wanted: &Reference, animation: &Animation) -> Result<usize> {
     let found = animation.named.get(&wanted.name).copied();
     found
         .ok_or_else(|| wanted.unknown("node", animation.named.keys().take(200).map(String::as_str)))
-}
-
-impl Scene {
-    pub(super) fn animation(&self, path: &Path) -> Result<Animation> {
-        Animation::read(path, self.start_frame as f64 / self.solver.fps)
-    }
 }

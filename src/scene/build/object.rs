@@ -49,6 +49,9 @@ pub struct Object {
     pub track: Option<Track>,
     /// Whether the object's parts follow the animation in its file.
     pub is_animated: bool,
+    pub clip: Option<Reference>,
+    /// Whether the object does nothing but follow that animation, so that it may deform.
+    pub may_deform: bool,
     pub release: Option<Release>,
     pub flex: Option<Flex>,
     /// The object that this one is anchored to, and the widest gap between the two in metres.
@@ -77,7 +80,7 @@ impl Object {
         let scale = scale(&keys.scale, table.at("scale"))? * transform.scale;
         let space = ObjectSpace {
             to_world: DAffine3::from_rotation_translation(rotation, position),
-            from_file: DAffine3::from_scale(scale) * file_conversion(keys),
+            from_file: DAffine3::from_scale(scale) * file_conversion(keys, &shape, table)?,
             files,
         };
         let mesh_options = MeshOptions::read(keys, table, &space, materials)?;
@@ -110,7 +113,9 @@ impl Object {
             }),
             track,
             is_animated: keys.animation,
-            release: Release::read(&keys.release, table.at("release"))?,
+            clip: Reference::optional(&keys.clip, table.at("clip")),
+            may_deform: false,
+            release: Release::read(&keys.release, table.at("release"), files)?,
             flex: flex.map(|keys| Flex {
                 height: keys.height,
                 period: keys.period,
@@ -144,7 +149,7 @@ impl Object {
         if self.is_animated && (self.track.is_some() || !matches!(self.shape, ObjectShape::Mesh(_)))
         {
             return Err(self.place("animation").error(
-                "this takes the animation in the object's own glTF `mesh`, in place of keys; an [animation.NAME] table can take it from any file",
+                "this takes the animation in the object's own `mesh`, in place of keys; an [animation.NAME] table can take it from any file",
             ));
         }
         if self.track.is_some() || self.is_animated {
@@ -160,6 +165,12 @@ impl Object {
                 .place("release")
                 .error("this holds the object until then by itself; remove `fixed`"));
         }
+        if self.clip.is_some() && !self.is_animated {
+            return Err(self
+                .place("clip")
+                .error("this needs `animation = true`; add that, or remove this"));
+        }
+        self.may_deform = self.is_animated && self.is_sheet();
         if self.is_animated && self.fracture.kind == Kind::Whole {
             self.fracture.kind = Kind::Parts;
         }
@@ -250,6 +261,10 @@ impl Object {
     /// The transform from the coordinates of the object's file to the world at frame 0.
     pub fn placement(&self) -> DAffine3 {
         DAffine3::from_rotation_translation(self.rotation, self.position) * self.from_file
+    }
+
+    pub fn comes_from(&self, path: &std::path::Path) -> bool {
+        matches!(&self.shape, ObjectShape::Mesh(own) if own == path)
     }
 
     /// Whether the object is more than one solid with one fracture.

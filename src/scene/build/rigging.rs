@@ -43,7 +43,11 @@ impl Rigging {
         self.bonds.iter().filter_map(|table| table.material)
     }
 
-    pub fn apply(&self, BuiltScene { model, shot, .. }: &mut BuiltScene) -> Result<()> {
+    pub fn apply(
+        &self,
+        scene: &super::Scene,
+        BuiltScene { model, shot, .. }: &mut BuiltScene,
+    ) -> Result<()> {
         for table in &self.bonds {
             let first = BondId::new(model.bonds.len());
             model.bonds.extend(table.bonds(model, &shot.header)?);
@@ -56,18 +60,14 @@ impl Rigging {
         }
         let mut index = None;
         for table in &self.zones {
-            let mut zone = table.build(
-                model,
-                &shot.header,
-                index.get_or_insert_with(|| ZoneIndex::new(model)),
-            )?;
-            if table.removes_at_once() {
-                zone.bonds
-                    .iter()
-                    .for_each(|&bond| model.bonds[bond].broken = true);
-                zone.action = None;
+            let index = index.get_or_insert_with(|| ZoneIndex::new(model));
+            for mut zone in table.build(scene, model, &shot.header, index)? {
+                if zone.removes_at_once() {
+                    (zone.bonds.iter()).for_each(|&bond| model.bonds[bond].broken = true);
+                    zone.action = None;
+                }
+                model.zones.list_mut().push(zone);
             }
-            model.zones.list_mut().push(zone);
         }
         for (set, table) in (0..).zip(&self.joints) {
             let joints = table.joints(set, model, &shot.header)?;

@@ -42,7 +42,7 @@ const SCENE_KEYS: [&str; 10] = [
 ];
 
 /// Keys that also mean something only in a scene, but get just a warning.
-const IGNORED_KEYS: [&str; 4] = ["scatter", "release", "flex", "animation"];
+const IGNORED_KEYS: [&str; 5] = ["scatter", "release", "flex", "animation", "clip"];
 
 pub struct SingleMeshScene {
     pub warnings: Vec<String>,
@@ -92,6 +92,7 @@ impl SingleMeshScene {
         }
 
         let source = SourceMesh::read(mesh, &texture_folders)?;
+        warnings.extend(source.mesh.notes.iter().cloned());
         let surface_materials = source.mesh.materials.iter();
         warnings.extend(PbrMaterial::reference_warnings(
             surface_materials.map(|material| &material.pbr),
@@ -120,8 +121,17 @@ impl SingleMeshScene {
             |group| cut.material_groups[group as usize].detail,
             seed,
         )?;
-        (pieces.fragments.par_iter_mut().zip(corners))
+        (pieces.fragments.par_iter_mut().zip(&mut *corners))
             .for_each(|(fragment, corners)| split_non_manifold(fragment, corners));
+        if let Some(transfer) = self.source.mesh.primvars.as_ref().map(|own| own.transfer()) {
+            for (fragment, corners) in pieces.fragments.iter_mut().zip(corners) {
+                let to_source = self.object.from_file.inverse()
+                    * glam::DAffine3::from_translation(fragment.mass.centre);
+                for original in transfer.onto(&mut fragment.surface, to_source) {
+                    corners.point_of.push(corners.point_of[original as usize]);
+                }
+            }
+        }
         for fragment in &pieces.fragments {
             let physical =
                 &self.materials[cut.material_groups[fragment.group as usize].material as usize].1;

@@ -26,6 +26,10 @@ impl Reference {
         }
     }
 
+    pub fn optional(name: &Option<String>, node: &Node) -> Option<Self> {
+        name.as_ref().map(|name| Self::new(name, node))
+    }
+
     pub fn all(names: &Option<data::Names>, node: &Node) -> Vec<Self> {
         names_in(names, node)
             .map(|(name, node)| Self::new(name, node))

@@ -3,7 +3,11 @@
 use glam::DVec3;
 
 use super::{
-    Context, bonds::read_parameters, data, document::Node, region::static_region,
+    Context, Scene,
+    bonds::read_parameters,
+    data,
+    document::Node,
+    region::{RegionTable, static_region},
     selection::Selection,
 };
 use crate::{
@@ -12,13 +16,13 @@ use crate::{
         error::{Error, Result},
     },
     mesh::{AabbTree, Bounds},
-    model::{BondId, BondParameter, Header, Model, PieceId, Region, Sweep, Zone, ZoneAction},
+    model::{BondId, BondParameter, Header, Model, PieceId, Sweep, Zone, ZoneAction},
 };
 
 #[derive(Debug)]
 pub struct ZoneTable {
     selection: Selection,
-    region: Region,
+    region: RegionTable,
     parameters: Vec<(BondParameter, Varying)>,
     remove: bool,
     crush: bool,
@@ -65,7 +69,12 @@ impl ZoneTable {
     pub fn read(keys: &data::Zone, table: &Node, context: &Context) -> Result<Self> {
         let zone = Self {
             selection: Selection::read(&keys.selection, table, context)?,
-            region: static_region(&keys.region, table)?,
+            region: RegionTable::new(
+                static_region(&keys.region, table)?,
+                [&keys.mesh, &keys.clip],
+                table,
+                context.files,
+            )?,
             parameters: read_parameters(&keys.parameters, table, context.seed)?,
             remove: keys.remove.unwrap_or(data::Zone::DEFAULT_REMOVE),
             crush: keys.crush.unwrap_or(data::Zone::DEFAULT_CRUSH),
@@ -80,20 +89,25 @@ impl ZoneTable {
             "this zone does nothing; give it `remove = true`, `crush = true`, or a parameter such as `strength = 0.5`"
         } else if zone.remove && zone.crush {
             "`crush` already removes the bonds of the pieces in the zone; keep only one of the two"
+        } else if zone.region.has_mesh() && zone.sweep.is_some() {
+            "a `mesh` acts wherever it comes, so it has no `sweep`; remove one of the two"
         } else {
             return Ok(zone);
         };
         Err(table.place.error(fault))
     }
 
-    /// Whether the zone's bonds are gone before frame 0.
-    pub fn removes_at_once(&self) -> bool {
-        self.remove && self.start == 0.0 && self.sweep.is_none()
-    }
-
-    pub fn build(&self, model: &Model, header: &Header, index: &ZoneIndex) -> Result<Zone> {
-        let (mut bonds, mut pieces) = if self.selection.is_everything() {
-            let bounds = self.region.bounds_at(0.0);
+    /// A mesh that moves gives a zone for each frame in which it reaches more.
+    pub fn build(
+        &self,
+        scene: &Scene,
+        model: &Model,
+        header: &Header,
+        index: &ZoneIndex,
+    ) -> Result<Vec<Zone>> {
+        let region = self.region.build(scene)?;
+        let (mut bonds, mut pieces): (Vec<_>, Vec<_>) = if self.selection.is_everything() {
+            let bounds = region.bounds_at(0.0);
             let within = |tree: &AabbTree| sorted_unique(tree.overlapping(&bounds)).into_iter();
             (
                 within(&index.bond_centres).map(BondId).collect(),
@@ -105,15 +119,44 @@ impl ZoneTable {
         };
         let bond_place = |id: &BondId| model.bonds[*id].centre;
         let piece_place = |id: &PieceId| model.piece(*id).mass.centre;
-        let contains = self.region.at(0.0);
-        bonds.retain(|id| contains(bond_place(id)));
-        pieces.retain(|id| self.crush && !model.piece(*id).is_static && contains(piece_place(id)));
-        let is_empty = if self.crush {
-            pieces.is_empty()
-        } else {
-            bonds.is_empty()
-        };
-        if is_empty {
+        pieces.retain(|id| self.crush && !model.piece(*id).is_static);
+        let frames = region
+            .mesh
+            .iter()
+            .flat_map(|own| (1..own.samples.len()).map(|frame| frame as f64 / own.rate));
+        let mut zones = Vec::new();
+        for start in [self.start]
+            .into_iter()
+            .chain(frames.filter(|&time| time > self.start))
+        {
+            let contains = region.at(start);
+            let bonds = Vec::from_iter(bonds.extract_if(.., |id| contains(bond_place(id))));
+            let pieces = Vec::from_iter(pieces.extract_if(.., |id| contains(piece_place(id))));
+            if !bonds.is_empty() || !pieces.is_empty() {
+                let places = (bonds.iter().map(bond_place)).chain(pieces.iter().map(piece_place));
+                let sweep = self
+                    .sweep
+                    .and_then(|velocity| Sweep::through(places, velocity));
+                zones.push(Zone {
+                    bonds,
+                    parameters: self.parameters.clone(),
+                    action: match self.crush {
+                        true => Some(ZoneAction::Crush(pieces)),
+                        false => self.remove.then_some(ZoneAction::Remove),
+                    },
+                    start,
+                    sweep,
+                });
+            }
+        }
+        let crushes_nothing = |own: &Zone| matches!(&own.action, Some(ZoneAction::Crush(pieces)) if pieces.is_empty());
+        // A mesh may come to the pieces only after a shot that has been shortened.
+        if zones.iter().all(crushes_nothing)
+            && region
+                .mesh
+                .as_ref()
+                .is_none_or(|own| own.samples.len() <= 2)
+        {
             let selected = self.selection.pieces(model, header)?;
             let movable = selected.iter().filter(|&&id| !model.piece(id).is_static);
             return Err(self.selects_nothing(if self.crush {
@@ -122,23 +165,7 @@ impl ZoneTable {
                 Bounds::of(index.bonds_of(&selected).iter().map(bond_place))
             }));
         }
-        let places = bonds
-            .iter()
-            .map(bond_place)
-            .chain(pieces.iter().map(piece_place));
-        Ok(Zone {
-            sweep: self
-                .sweep
-                .and_then(|velocity| Sweep::through(places, velocity)),
-            bonds,
-            parameters: self.parameters.clone(),
-            action: if self.crush {
-                Some(ZoneAction::Crush(pieces))
-            } else {
-                self.remove.then_some(ZoneAction::Remove)
-            },
-            start: self.start,
-        })
+        Ok(zones)
     }
 
     fn selects_nothing(&self, Bounds { min, max }: Bounds) -> Error {

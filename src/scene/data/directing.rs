@@ -35,11 +35,13 @@ pub struct Motion {
     /// The rotation of that pivot, in degrees about X, then Y, then Z.
     #[schemars(transform = within(ANGLE))]
     pub rotation: Option<KeyedVector>,
-    /// A glTF file, in place of `position` and `rotation`. Each piece follows the node that has its
+    /// An animated file, in place of `position` and `rotation`. Each piece follows the node that has its
     /// name, or its part's or object's.
     pub file: Option<String>,
     /// The name of one node in that file, for all the pieces to follow.
     pub node: Option<String>,
+    /// The name of the clip in that file that plays. Default: the first, with any that animate other things.
+    pub clip: Option<String>,
 }
 
 /// An `[animation.NAME]` table. It makes the chosen pieces kinematic, and drops their bonds to all

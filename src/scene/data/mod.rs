@@ -241,13 +241,15 @@ pub struct Camera {
     /// The point in the middle of the picture.
     #[schemars(transform = within(POSITION))]
     pub look_at: Option<Vector>,
-    /// The focal length in millimetres, on a 16:9 film back 36 mm wide. Default: the `file`'s, or 27.8.
+    /// The focal length in millimetres, on the `file`'s film back, or on a 16:9 one 36 mm wide. Default: the `file`'s, or 27.8.
     #[schemars(transform = within(LENS))]
     pub lens: Option<f64>,
-    /// A glTF file that gives the camera, with its animation and angle of view.
+    /// A USD, Alembic, FBX or glTF file that gives the camera, with its animation, film back and zoom.
     pub file: Option<String>,
     /// The name of a camera in that file. Default: the first.
     pub node: Option<String>,
+    /// The name of the clip in that file that plays. Default: the first, with any that animate other things.
+    pub clip: Option<String>,
 }
 
 /// A `[material.NAME]` table. A table with a built-in name changes that material. Keys that are

@@ -20,8 +20,8 @@ use super::{
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "object")]
 pub struct Object {
-    /// An OBJ, STL, PLY or glTF file, relative to the scene file. A vehicle, tree or pole takes it
-    /// as its model.
+    /// A USD, Alembic, FBX, glTF, OBJ, STL or PLY file, relative to the scene file. A vehicle, tree or
+    /// pole takes it as its model.
     pub mesh: Option<String>,
     /// The full sizes of a box.
     #[schemars(transform = within(SIZE))]
@@ -50,11 +50,9 @@ pub struct Object {
     pub rotation: KeyedVector,
     /// One factor, or one for each axis. A negative factor in the list mirrors that axis.
     pub scale: Scale,
-    /// The unit of length in the mesh file.
-    #[schemars(extend("default" = Object::DEFAULT_UNITS))]
+    /// The unit of length in the mesh file. Default: what a USD or FBX file states, else `"m"`.
     pub units: Option<Unit>,
-    /// The axis that points up in the mesh file.
-    #[schemars(extend("default" = Object::DEFAULT_UP))]
+    /// The axis that points up in the mesh file. Default: what a USD or FBX file states, else `"y"`.
     pub up: Option<UpAxis>,
     /// How the object is cut. Default: one piece.
     pub fracture: Option<OrFalse<Box<Fracture>>>,
@@ -91,8 +89,10 @@ pub struct Object {
     /// Default: `"ground"` for a building, else `false`.
     #[schemars(extend("x-expected" = "\"ground\" or { min = [x, y, z], max = [x, y, z] }"))]
     pub anchor: Option<Anchor>,
-    /// Whether each part follows its own node's animation in the glTF `mesh`.
+    /// Whether the object moves and deforms as its `mesh` file animates it.
     pub animation: bool,
+    /// The name of the clip that plays. Default: the first, with any that animate other things.
+    pub clip: Option<String>,
     /// Holds the object still, or on its keys, until it is handed over to the simulation.
     pub release: Option<OrFalse<Release>>,
     /// Puts springs between the object's storeys, so that it sways. Default: `false`.
@@ -136,6 +136,7 @@ impl Default for Object {
             fixed: false,
             anchor: None,
             animation: false,
+            clip: None,
             release: None,
             flex: None,
             velocity: None,
@@ -145,8 +146,6 @@ impl Default for Object {
 }
 
 impl Object {
-    pub const DEFAULT_UNITS: Unit = Unit::M;
-    pub const DEFAULT_UP: UpAxis = UpAxis::Y;
     pub const DEFAULT_BONDS: bool = true;
     pub const DEFAULT_VELOCITY: Vector = [0.0; 3];
 }
@@ -262,7 +261,7 @@ pub struct Repair {
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "part_rule")]
 pub struct PartRule {
-    /// Names of parts, or of glTF nodes above them. `*` and `?` are wildcards, and case is ignored.
+    /// Names of parts, or of the nodes above them. `*` and `?` are wildcards, and case is ignored.
     #[schemars(extend("x-expected" = "a name, or a list of names such as [\"Window*\"]"))]
     pub parts: Option<Names>,
     /// Names of materials in the mesh file, with the same wildcards. Where `parts` is given too,
@@ -441,7 +440,7 @@ pub struct Bars {
     /// The diameter of a bar, in metres. Default: a tenth of `spacing`, and at most 0.032.
     #[schemars(transform = within(1e-4..=1.0))]
     pub diameter: Option<f64>,
-    /// An OBJ file whose lines are the bars, in the coordinates of the object's own file. It replaces generated bars.
+    /// A file whose curves are the bars, in the coordinates of the object's own file. It replaces generated bars.
     pub curves: Option<String>,
 }
 

@@ -84,6 +84,10 @@ pub struct Zone {
     pub selection: Selection,
     #[serde(flatten)]
     pub region: StaticRegion,
+    /// The region as the inside of a mesh file, which moves as that animates it.
+    pub mesh: Option<String>,
+    /// The name of the clip in that file that plays. Default: the first, with any that animate other things.
+    pub clip: Option<String>,
     #[serde(flatten)]
     pub parameters: BondParameters,
     /// Breaks the bonds and cuts their reinforcement. The pieces stay in place, and cracks still

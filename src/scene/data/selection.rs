@@ -40,7 +40,7 @@ pub struct StaticRegion {
     pub rotation: Vector,
 }
 
-/// A `box` or a `sphere` that may move. See `docs/directing.md`.
+/// A `box`, a `sphere` or a `mesh` that may move. See `docs/directing.md`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "region")]
@@ -50,6 +50,10 @@ pub struct Region {
     /// The region as a sphere: its radius.
     #[schemars(transform = within(EXTENT))]
     pub sphere: Option<KeyedNumber>,
+    /// The region as the inside of a mesh file, which moves as that animates it.
+    pub mesh: Option<String>,
+    /// The name of the clip in that file that plays. Default: the first, with any that animate other things.
+    pub clip: Option<String>,
     /// The place of the box or sphere.
     #[schemars(transform = within(POSITION))]
     pub position: KeyedVector,

@@ -1,6 +1,7 @@
 //! The few shape queries that the simulator needs outside its back ends.
 
 use glam::{DVec3, Vec3};
+use rapier3d::parry::shape::SupportMap;
 
 use crate::{
     base::math::Motion,
@@ -71,5 +72,23 @@ impl<'m> PosedShape<'m> {
             .iter()
             .flat_map(move |hull| hull.faces().filter_map(move |face| normal(hull, face))))
         .map(|normal| self.motion.rotation * normal)
+    }
+}
+
+/// A convex part of a piece, rounded by a radius.
+#[derive(Clone, Copy)]
+pub struct Convex<'a>(pub &'a [Vec3], f32);
+
+pub fn convex_parts(shape: &Shape) -> impl Iterator<Item = Convex<'_>> {
+    shape
+        .parts()
+        .map(|part| Convex(part, shape.convex_radius()))
+}
+
+impl SupportMap for Convex<'_> {
+    fn local_support_point(&self, direction: Vec3) -> Vec3 {
+        let reaches = self.0.iter().map(|&at| (at.dot(direction), at));
+        let farthest = reaches.reduce(|best, own| if own.0 > best.0 { own } else { best });
+        farthest.unwrap_or_default().1 + direction.normalize_or_zero() * self.1
     }
 }

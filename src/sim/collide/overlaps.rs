@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use glam::DVec3;
+use rapier3d::parry::{math::Pose, query::details::contact_support_map_support_map};
 
+use super::geometry::convex_parts;
 use crate::{
     base::error::Result,
+    mesh::{AabbTree, Bounds},
     model::{Model, PieceId},
     sim::{RigidSolver, split::clusters::Clusters},
 };
@@ -73,5 +76,47 @@ fn depths(
             }
         }
     }
+    for ([keyed, held], depth) in keyed_overlaps(model, clusters) {
+        let (a, b) = (object(keyed), object(held));
+        note((a.min(b), Some(a.max(b))), depth, size(held));
+    }
     Ok(depths)
+}
+
+/// The keyed pieces that start inside an anchored structure, each with a piece of that and the depth. The solvers have
+/// no contacts between the two while nothing moves.
+fn keyed_overlaps(model: &Model, clusters: &Clusters) -> Vec<([PieceId; 2], f64)> {
+    let ids = PieceId::all(model.pieces.len());
+    let keyed = Vec::from_iter(
+        ids.clone()
+            .filter(|&id| model.control_of(id).track.is_some()),
+    );
+    let is_anchored = |&id: &PieceId| {
+        let own = clusters.of_piece(id);
+        !keyed.is_empty() && own.immovable && own.breakable && own.driver.is_none()
+    };
+    let held = Vec::from_iter(ids.filter(is_anchored));
+    let (tree, mut found) = (
+        AabbTree::new(held.iter().map(|&id| model.piece(id).bounds())),
+        Vec::new(),
+    );
+    for &id in keyed.iter().filter(|_| !held.is_empty()) {
+        let piece = model.piece(id);
+        let track =
+            &model.direction.tracks[model.control_of(id).track.unwrap_or_default() as usize];
+        let (position, rotation) = track.motion(piece.mass.centre, 0.0, 1.0).pose();
+        for part in convex_parts(&piece.shape) {
+            let bounds = Bounds::of(part.0.iter().map(|at| position + rotation * at.as_dvec3()));
+            for near in tree.overlapping(&bounds.grown(piece.shape.convex_radius().into())) {
+                let other = model.piece(held[near as usize]);
+                let pose =
+                    Pose::from_parts((position - other.mass.centre).as_vec3(), rotation.as_quat());
+                let contacts = convex_parts(&other.shape)
+                    .filter_map(|own| contact_support_map_support_map(&pose, &own, &part, 0.0));
+                let apart = contacts.filter(|_| other.object != piece.object);
+                found.extend(apart.map(|own| ([id, held[near as usize]], -f64::from(own.dist))));
+            }
+        }
+    }
+    found
 }

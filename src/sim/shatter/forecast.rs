@@ -1,10 +1,9 @@
 //! The pieces that are about to be hit or bent past their strength, from one frame's motions and impulses.
 
-use glam::{DVec3, Vec3};
+use glam::DVec3;
 use rapier3d::parry::{
     math::Pose,
     query::{ShapeCastOptions, details::cast_shapes_support_map_support_map},
-    shape::SupportMap,
 };
 use rayon::prelude::*;
 
@@ -12,7 +11,8 @@ use super::{Outlook, strength::PieceStrength};
 use crate::{
     base::math::Motion,
     mesh::{AabbTree, Bounds},
-    model::{Model, PieceId, Shape},
+    model::{Model, PieceId},
+    sim::collide::geometry::convex_parts,
 };
 
 /// The forecast reaches this share of a frame beyond the next chance to cut, since velocities change.
@@ -43,9 +43,6 @@ struct Forecast<'a> {
     /// Each cluster's inverse mass. It is zero for one that is kinematic, or is held where it was modelled.
     inverse_masses: Vec<f64>,
 }
-
-/// A convex part of a piece, rounded by a radius.
-struct Convex<'a>(&'a [Vec3], f32);
 
 /// The hardest blow on each candidate that has one, in the order of the pieces.
 pub fn blows(model: &Model, candidates: &[Candidate], outlook: &Outlook) -> Vec<Blow> {
@@ -241,27 +238,12 @@ impl Forecast<'_> {
             ..ShapeCastOptions::with_max_time_of_impact(self.seconds as f32)
         };
         let [shape, striker] = [own.0, other].map(|id| &self.model.piece(id).shape);
-        let pairs = convex_parts(shape)
-            .flat_map(|a| convex_parts(striker).map(move |b| (Convex(a.0, a.1), b)));
+        let pairs = convex_parts(shape).flat_map(|a| convex_parts(striker).map(move |b| (a, b)));
         let hits = pairs.filter_map(|(a, b)| {
             cast_shapes_support_map_support_map(&pose, velocity.as_vec3(), &a, &b, options)
         });
         let hit = hits.min_by(|a, b| a.time_of_impact.total_cmp(&b.time_of_impact))?;
         let speed = -velocity.dot(hit.normal1.as_dvec3());
         self.blow(own, hit.witness1.as_dvec3(), speed, inverse_mass)
-    }
-}
-
-fn convex_parts(shape: &Shape) -> impl Iterator<Item = Convex<'_>> {
-    shape
-        .parts()
-        .map(|part| Convex(part, shape.convex_radius()))
-}
-
-impl SupportMap for Convex<'_> {
-    fn local_support_point(&self, direction: Vec3) -> Vec3 {
-        let reaches = self.0.iter().map(|&at| (at.dot(direction), at));
-        let farthest = reaches.reduce(|best, own| if own.0 > best.0 { own } else { best });
-        farthest.unwrap_or_default().1 + direction.normalize_or_zero() * self.1
     }
 }

@@ -1,5 +1,6 @@
 //! The render materials of structures, chosen by their use and building material.
 
+use crate::mesh::{Mapping, Texture, TextureSlot};
 use glam::Vec3;
 
 use super::texture::{self, Pattern};
@@ -62,7 +63,12 @@ impl Appearance {
             let (image, mean) = texture::cached(pattern, dirt);
             let mut look = RenderMaterial::new(name, (tint * mean).into());
             look.inner_colour = (tint.lerp(concrete, 0.6) * 0.8).into();
-            (look.pbr.tint, look.pbr.colour_map) = (tint.into(), image);
+            look.pbr.tint = tint.into();
+            (look.pbr).set_map(
+                TextureSlot::Colour,
+                image.map(Texture::Image),
+                Mapping::default(),
+            );
             look
         };
         let mut glass = RenderMaterial::new("glass", [0.12, 0.2, 0.26]);

@@ -26,6 +26,7 @@ impl JsonArray {
 pub struct JsonArrays {
     pub materials: JsonArray,
     pub textures: JsonArray,
+    pub texture_samplers: JsonArray,
     pub images: JsonArray,
     pub accessors: JsonArray,
     pub meshes: JsonArray,
@@ -69,6 +70,7 @@ impl JsonArrays {
             ("skins", self.skins),
             ("materials", self.materials),
             ("textures", self.textures),
+            ("samplers", self.texture_samplers),
             ("images", self.images),
             ("animations", animations),
             ("accessors", self.accessors),

@@ -1,6 +1,9 @@
 //! `UsdPreviewSurface` materials, with their textures.
 
-use std::{collections::BTreeMap, io};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+};
 
 use glam::{Vec3, Vec4};
 
@@ -11,7 +14,7 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    mesh::{PbrMaterial, Texture, TextureSlot},
+    mesh::{PbrMaterial, Texture, TextureMap, TextureSlot, Wrap},
     model::RenderMaterial,
     playback::export::{
         Playback, file_set::FileSet, materials::material_names, names::UniqueNames,
@@ -34,6 +37,15 @@ pub fn material_binding_api() -> Metadata<'static> {
     vec![("apiSchemas", Value::Prepended("MaterialBindingAPI"))]
 }
 
+/// The primvar of a UV set.
+pub fn uv_name(set: usize) -> String {
+    if set == 0 {
+        "st".into()
+    } else {
+        format!("st{set}")
+    }
+}
+
 impl Materials {
     pub fn new(
         playback: &Playback,
@@ -42,12 +54,10 @@ impl Materials {
     ) -> Result<Self> {
         let header = &playback.shot.header;
         let mut materials = header.materials.clone();
-        materials.extend(header.extras.emitters.iter().map(|emitter| RenderMaterial {
-            pbr: PbrMaterial {
-                opacity: emitter.opacity,
-                ..PbrMaterial::default()
-            },
-            ..RenderMaterial::new(&emitter.name, emitter.colour)
+        materials.extend(header.extras.emitters.iter().map(|emitter| {
+            let mut own = RenderMaterial::new(&emitter.name, emitter.colour);
+            own.pbr.opacity = emitter.opacity;
+            own
         }));
         let (mut is_used, mut images) = (vec![[false; 2]; materials.len()], BTreeMap::new());
         for triangle in playback
@@ -129,70 +139,60 @@ impl Materials {
             "token",
             Content::Connected(format!("{path}/surface.outputs:surface")),
         ))?;
-        let input = |name: &str,
-                     kind,
-                     image: Option<&Texture>,
-                     (shader, output): (&str, &str),
-                     value: Value<'static>| {
-            let content = image.map_or(Content::Default(value), |_| {
-                Content::Connected(format!("{path}/{shader}.outputs:{output}"))
-            });
-            Attribute::new(&format!("inputs:{name}"), kind, content)
-        };
-        let textures = [
-            TextureSlot::Colour,
-            TextureSlot::Roughness,
-            TextureSlot::Normal,
-        ]
-        .map(|map| pbr.texture(map));
-        let [colour, packed, normal] = textures.each_ref().map(Option::as_ref);
-        let mut inputs = vec![
-            input(
+        let factors = [
+            (
                 "diffuseColor",
+                TextureSlot::Colour,
                 "color3f",
-                colour,
-                ("colour", "rgb"),
-                Value::number(Vec3::from(own.base_colour(inner))),
+                Vec3::from(own.colour_factor(inner)),
             ),
-            input(
+            (
                 "roughness",
+                TextureSlot::Roughness,
                 "float",
-                packed,
-                ("roughness", "g"),
-                Value::number(pbr.roughness),
+                Vec3::splat(pbr.roughness),
             ),
-            input(
+            (
                 "metallic",
+                TextureSlot::Metallic,
                 "float",
-                packed,
-                ("roughness", "b"),
-                Value::number(pbr.metallic),
+                Vec3::splat(pbr.metallic),
             ),
-            input(
+            (
                 "opacity",
+                TextureSlot::Opacity,
                 "float",
-                colour.filter(|_| pbr.has_holes),
-                ("colour", "a"),
-                Value::number(pbr.opacity * (1.0 - pbr.transmission)),
+                Vec3::splat(pbr.opacity * (1.0 - pbr.transmission)),
             ),
+            (
+                "emissiveColor",
+                TextureSlot::Emission,
+                "color3f",
+                Vec3::from(pbr.emission),
+            ),
+            ("occlusion", TextureSlot::Occlusion, "float", Vec3::ONE),
+            ("normal", TextureSlot::Normal, "normal3f", Vec3::Z),
         ];
         if pbr.transmission > 0.0 {
-            inputs.push(Attribute::with_default(
-                "inputs:ior",
-                "float",
-                Value::number(RenderMaterial::IOR),
-            ));
             layer.attribute(role("glass"))?;
         }
-        inputs.extend(normal.map(|map| {
-            input(
-                "normal",
-                "normal3f",
-                Some(map),
-                ("normal", "rgb"),
-                Value::number(Vec3::Z),
-            )
-        }));
+        let mut inputs = surface_settings(&pbr);
+        for (name, slot, kind, factor) in factors {
+            let content = match pbr.map(slot) {
+                Some(map) => self.write_texture(layer, (&path, name), (slot, &map), factor)?,
+                None if slot == TextureSlot::Colour && pbr.has_vertex_colours => write_reader(
+                    layer,
+                    &path,
+                    "displayColor",
+                    "float3",
+                    Some(Vec3::from(own.colour)),
+                )?,
+                None if matches!(slot, TextureSlot::Occlusion | TextureSlot::Normal) => continue,
+                None if kind == "float" => Content::Default(Value::number(factor.x)),
+                None => Content::Default(Value::number(factor)),
+            };
+            inputs.push(Attribute::new(&format!("inputs:{name}"), kind, content));
+        }
         shader(
             layer,
             "surface",
@@ -200,84 +200,132 @@ impl Materials {
             inputs,
             &[("surface", "token")],
         )?;
-        let maps = [
-            (
-                "colour",
-                colour,
-                "sRGB",
-                Vec3::from(pbr.tint).extend(pbr.opacity),
-                Vec4::ZERO,
-            ),
-            (
-                "roughness",
-                packed,
-                "raw",
-                Vec4::new(1.0, pbr.roughness, pbr.metallic, 1.0),
-                Vec4::ZERO,
-            ),
-            (
-                "normal",
-                normal,
-                "raw",
-                Vec4::new(2.0, 2.0, 2.0, 1.0),
-                Vec3::NEG_ONE.extend(0.0),
-            ),
-        ];
-        for (name, image, space, scale, bias) in maps {
-            let Some(image) = image else { continue };
-            let mut inputs = vec![
-                Attribute::with_default(
-                    "inputs:file",
-                    "asset",
-                    Value::String(StringType::Asset, self.images[image.name()].clone()),
-                ),
-                Attribute::new(
-                    "inputs:st",
-                    "float2",
-                    Content::Connected(format!("{path}/uv.outputs:result")),
-                ),
-                Attribute::with_default("inputs:scale", "float4", Value::number(scale)),
-                Attribute::with_default("inputs:bias", "float4", Value::number(bias)),
-            ];
-            let tokens = [
-                ("inputs:sourceColorSpace", space),
-                ("inputs:wrapS", "repeat"),
-                ("inputs:wrapT", "repeat"),
-            ];
-            inputs.extend(
-                tokens.map(|(name, token)| {
-                    Attribute::with_default(name, "token", Value::token(token))
-                }),
-            );
-            shader(
-                layer,
-                name,
-                "UsdUVTexture",
-                inputs,
-                &[
-                    ("rgb", "float3"),
-                    ("g", "float"),
-                    ("b", "float"),
-                    ("a", "float"),
-                ],
-            )?;
-        }
-        if pbr.textures().next().is_some() {
-            let inputs = vec![Attribute::with_default(
-                "inputs:varname",
-                "string",
-                Value::text("st"),
-            )];
-            shader(
-                layer,
-                "uv",
-                "UsdPrimvarReader_float2",
-                inputs,
-                &[("result", "float2")],
-            )?;
+        let sets = TextureSlot::ALL
+            .iter()
+            .filter_map(|&slot| Some(pbr.map(slot)?.mapping.uv_set));
+        for set in BTreeSet::from_iter(sets) {
+            write_reader(layer, &path, &uv_name(set.into()), "float2", None)?;
         }
         layer.close()
     }
+
+    /// Writes the shaders for one input of the material at `path`, and returns the connection to them.
+    fn write_texture(
+        &self,
+        layer: &mut dyn Layer,
+        (path, name): (&str, &str),
+        (slot, TextureMap { texture, mapping }): (TextureSlot, &TextureMap),
+        factor: Vec3,
+    ) -> io::Result<Content<'static>> {
+        let mut uvs = format!("{path}/{}.outputs:result", uv_name(mapping.uv_set.into()));
+        if mapping.has_transform() {
+            let inputs = vec![
+                Attribute::new("inputs:in", "float2", Content::Connected(uvs)),
+                Attribute::with_default("inputs:scale", "float2", Value::number(mapping.scale)),
+                Attribute::with_default(
+                    "inputs:rotation",
+                    "float",
+                    Value::number(mapping.rotation.to_degrees()),
+                ),
+                Attribute::with_default(
+                    "inputs:translation",
+                    "float2",
+                    Value::number(mapping.offset),
+                ),
+            ];
+            shader(
+                layer,
+                &format!("{name}_transform"),
+                "UsdTransform2d",
+                inputs,
+                &[("result", "float2")],
+            )?;
+            uvs = format!("{path}/{name}_transform.outputs:result");
+        }
+        let (strength, channel) = (
+            mapping.strength,
+            ["r", "g", "b", "a"][usize::from(mapping.channel).min(3)],
+        );
+        let tilt = Vec3::new(strength, strength, 1.0);
+        let (space, scale, bias, output) = match slot {
+            TextureSlot::Colour | TextureSlot::Emission => {
+                ("sRGB", factor.extend(1.0), Vec4::ZERO, ("rgb", "float3"))
+            }
+            TextureSlot::Normal => (
+                "raw",
+                (2.0 * tilt).extend(1.0),
+                -tilt.extend(0.0),
+                ("rgb", "float3"),
+            ),
+            _ => (
+                "raw",
+                Vec4::splat(factor.x * strength),
+                Vec4::splat(1.0 - strength),
+                (channel, "float"),
+            ),
+        };
+        let file = Value::String(StringType::Asset, self.images[texture.name()].clone());
+        let mut inputs = vec![
+            Attribute::with_default("inputs:file", "asset", file),
+            Attribute::new("inputs:st", "float2", Content::Connected(uvs)),
+            Attribute::with_default("inputs:scale", "float4", Value::number(scale)),
+            Attribute::with_default("inputs:bias", "float4", Value::number(bias)),
+        ];
+        let [s, t] = mapping.wrap.map(|own| match own {
+            Wrap::Repeat => "repeat",
+            Wrap::Clamp => "clamp",
+            Wrap::Mirror => "mirror",
+        });
+        let tokens = [
+            ("inputs:sourceColorSpace", space),
+            ("inputs:wrapS", s),
+            ("inputs:wrapT", t),
+        ];
+        inputs.extend(
+            tokens.map(|(name, token)| Attribute::with_default(name, "token", Value::token(token))),
+        );
+        shader(layer, name, "UsdUVTexture", inputs, &[output])?;
+        Ok(Content::Connected(format!(
+            "{path}/{name}.outputs:{}",
+            output.0
+        )))
+    }
+}
+
+/// The inputs of a surface that take no maps.
+fn surface_settings(pbr: &PbrMaterial) -> Vec<Attribute<'static>> {
+    let settings = [
+        (pbr.transmission > 0.0).then_some(("inputs:ior", RenderMaterial::IOR)),
+        (pbr.map(TextureSlot::Opacity)).map(|_| ("inputs:opacityThreshold", pbr.alpha_cutoff)),
+    ];
+    let attribute = |(name, value)| Attribute::with_default(name, "float", Value::number(value));
+    settings.into_iter().flatten().map(attribute).collect()
+}
+
+/// Writes a shader that reads a primvar, and has its name. Returns the connection to it.
+fn write_reader(
+    layer: &mut dyn Layer,
+    path: &str,
+    name: &str,
+    kind: &'static str,
+    fallback: Option<Vec3>,
+) -> io::Result<Content<'static>> {
+    let mut inputs = vec![Attribute::with_default(
+        "inputs:varname",
+        "string",
+        Value::text(name),
+    )];
+    inputs.extend(
+        fallback.map(|own| Attribute::with_default("inputs:fallback", kind, Value::number(own))),
+    );
+    shader(
+        layer,
+        name,
+        &format!("UsdPrimvarReader_{kind}"),
+        inputs,
+        &[("result", kind)],
+    )?;
+    Ok(Content::Connected(format!("{path}/{name}.outputs:result")))
 }
 
 fn shader(

@@ -2,17 +2,17 @@
 
 use std::{borrow::Cow, collections::BTreeMap, io};
 
-use glam::{DVec3, Vec3};
+use glam::{DVec3, Vec3, Vec4Swizzles};
 use rayon::prelude::*;
 
 use super::{
     StageWriter,
-    materials::material_binding_api,
+    materials::{material_binding_api, uv_name},
     spool::FrameSamples,
     value::{Attribute, Layer, StringType, Value},
 };
 use crate::{
-    mesh::{Surface, SurfaceTriangle},
+    mesh::{Primvars, Surface, SurfaceTriangle},
     model::{PieceId, frame::Frame},
     playback::{
         cracks::NEVER,
@@ -108,15 +108,38 @@ impl<'a> MergedMesh<'a> {
             Attribute::with_default("primvars:st", "texCoord2f[]", uvs)
                 .with_interpolation("faceVarying"),
         )?;
-        ["primvars:st:indices", "primvars:normals:indices"]
-            .iter()
-            .try_for_each(|name| {
-                layer.attribute(Attribute::with_default(
-                    name,
-                    "int[]",
-                    Value::numbers(&vertices),
-                ))
-            })
+        let mut indexed = vec!["primvars:st".to_owned(), "primvars:normals".to_owned()];
+        for column in
+            (0..Primvars::MAX_COLUMNS).filter(|&own| self.surfaces().any(|s| s.primvars.has(own)))
+        {
+            let values = self.surfaces().flat_map(|own| {
+                (0..own.positions.len()).map(move |v| own.primvars.value(column, v))
+            });
+            let (name, kind, values) = match column {
+                Primvars::COLOURS => (
+                    "displayColor".into(),
+                    "color3f[]",
+                    Value::array_from_iter(values.map(|own| own.xyz())),
+                ),
+                set => (
+                    uv_name(set),
+                    "texCoord2f[]",
+                    Value::array_from_iter(values.map(|own| own.xy())),
+                ),
+            };
+            let name = format!("primvars:{name}");
+            layer.attribute(
+                Attribute::with_default(&name, kind, values).with_interpolation("faceVarying"),
+            )?;
+            indexed.push(name);
+        }
+        indexed.iter().try_for_each(|name| {
+            layer.attribute(Attribute::with_default(
+                &format!("{name}:indices"),
+                "int[]",
+                Value::numbers(&vertices),
+            ))
+        })
     }
 
     /// Writes the rest points and normals, with each piece's centre where `centre` says.

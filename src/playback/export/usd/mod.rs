@@ -149,6 +149,7 @@ fn write_layer(
 fn mesh_of(geometry: &RenderGeometry, layout: UsdLayout, id: PieceId) -> &'static str {
     match layout {
         _ if geometry.skinning.is_bent(id) => "bent",
+        _ if geometry.skinning.is_patch(id) => "animated",
         _ if geometry.skinning.influences.contains_key(&id) => "trees",
         UsdLayout::Rest => "rest",
         _ => "mesh",
@@ -174,7 +175,7 @@ impl<'a> StageWriter<'a> {
             "rest" => vec![geometry.whole(id)],
             _ => geometry.parts(shot, id),
         };
-        let meshes = ["rest", "mesh", "trees", "bent"].into_iter();
+        let meshes = ["rest", "mesh", "trees", "bent", "animated"].into_iter();
         let meshes = meshes.filter(|&name| name != "mesh" || layout == UsdLayout::Deforming);
         let meshes = meshes.map(|name| {
             (

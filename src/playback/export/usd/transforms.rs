@@ -133,19 +133,13 @@ impl StageWriter<'_> {
         spool: &SampleSpool,
     ) -> io::Result<()> {
         layer.open("camera", Some("Camera"), Vec::new())?;
-        // A lens is measured in tenths of the scene's unit.
-        let unit = (0.01 / self.playback.space.metres_per_unit) as f32;
-        let aperture = Camera::APERTURE.map(|side| side as f32);
-        let focal_length = aperture[1] / 2.0 / (camera_sample.field_of_view / 2.0).tan() as f32;
-        for (name, millimetres) in [
-            ("horizontalAperture", aperture[0]),
-            ("verticalAperture", aperture[1]),
-            ("focalLength", focal_length),
-        ] {
+        let names = ["horizontalAperture", "verticalAperture", "focalLength"];
+        let fixed = names.into_iter().zip(self.lens(camera_sample));
+        for (name, length) in fixed.take(3 - usize::from(camera_sample.zooms)) {
             layer.attribute(Attribute::with_default(
                 name,
                 "float",
-                Value::number(millimetres * unit),
+                Value::number(length),
             ))?;
         }
         layer.attribute(Attribute::with_default(
@@ -158,7 +152,23 @@ impl StageWriter<'_> {
         layer.close()
     }
 
+    /// The film back's sides and the focal length, in tenths of the scene's unit.
+    fn lens(&self, camera_sample: &CameraSample) -> [f32; 3] {
+        let [width, height] = camera_sample.film_back.unwrap_or(Camera::APERTURE);
+        let focal_length = height / 2.0 / (camera_sample.field_of_view / 2.0).tan();
+        [width, height, focal_length]
+            .map(|own| (own * 0.01 / self.playback.space.metres_per_unit) as f32)
+    }
+
     pub fn sample_camera(&self, camera_sample: &CameraSample, samples: &mut FrameSamples) {
+        if camera_sample.zooms {
+            samples.add(
+                "camera",
+                "focalLength",
+                "float",
+                Value::number(self.lens(camera_sample)[2]),
+            );
+        }
         samples.add(
             "camera",
             "xformOp:translate",

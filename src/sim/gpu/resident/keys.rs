@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     base::error::Result,
+    gpu::Compute,
     model::{Model, PieceId, RegionPose},
     sim::{
         direct::{AffineMotion, Cues, OpenSinks, keyed_tracks},
@@ -27,12 +28,18 @@ use crate::{
 pub struct CueRecords {
     poses: Vec<KeyedPose>,
     due: Vec<u32>,
-    regions: Vec<Region>,
+    regions: RegionRecords,
 }
 
 pub struct SinkRecords {
-    regions: Vec<Region>,
+    regions: RegionRecords,
     have_changed: bool,
+}
+
+#[derive(Default)]
+struct RegionRecords {
+    list: Vec<Region>,
+    corners: Vec<[f32; 4]>,
 }
 
 impl CueRecords {
@@ -66,16 +73,12 @@ impl CueRecords {
         Self {
             poses: poses.collect(),
             due: cues.due.iter().map(due).collect(),
-            regions: cues
-                .regions
-                .iter()
-                .map(|pose| region_record(pose, origin))
-                .collect(),
+            regions: RegionRecords::new(&cues.regions, origin),
         }
     }
 
     pub fn may_release(&self) -> bool {
-        !self.due.is_empty() || !self.regions.is_empty()
+        !self.due.is_empty() || !self.regions.list.is_empty()
     }
 
     pub fn moves_bodies(&self) -> bool {
@@ -85,19 +88,41 @@ impl CueRecords {
 
 impl SinkRecords {
     pub fn new(sinks: &OpenSinks, model: &Model, origin: DVec3) -> Self {
-        let record = |(index, pose): &(usize, RegionPose)| Region {
-            selection: (model.direction.burst_selections.len() + index) as u32,
-            is_outside: model.direction.sinks[*index].outside.into(),
-            ..region_record(pose, origin)
-        };
+        let mut regions = RegionRecords::new(sinks.regions.iter().map(|own| &own.1), origin);
+        for (record, (index, _)) in regions.list.iter_mut().zip(&sinks.regions) {
+            record.selection = (model.direction.burst_selections.len() + index) as u32;
+            record.is_outside = model.direction.sinks[*index].outside.into();
+        }
         Self {
-            regions: sinks.regions.iter().map(record).collect(),
+            regions,
             have_changed: sinks.have_changed,
         }
     }
 }
 
-fn region_record(pose: &RegionPose, origin: DVec3) -> Region {
+impl RegionRecords {
+    fn new<'a>(poses: impl IntoIterator<Item = &'a RegionPose>, origin: DVec3) -> Self {
+        let mut own = Self::default();
+        for pose in poses {
+            own.list
+                .push(region_record(pose, origin, own.corners.len() as u32));
+            (own.corners).extend(
+                pose.triangles
+                    .iter()
+                    .flatten()
+                    .map(|at| at.extend(0.0).to_array()),
+            );
+        }
+        own
+    }
+
+    fn write(&self, compute: &mut Compute) -> Result<()> {
+        compute.write(buffers::region_corners, &self.corners)?;
+        compute.write(buffers::regions, &self.list)
+    }
+}
+
+fn region_record(pose: &RegionPose, origin: DVec3, first_corner: u32) -> Region {
     let (cell, position) = locate(pose.position, origin);
     let [low, high] = pose
         .bounds
@@ -111,7 +136,9 @@ fn region_record(pose: &RegionPose, origin: DVec3) -> Region {
         high,
         is_outside: 0,
         cell,
-        padding: [0],
+        first_corner,
+        end_corner: first_corner + 3 * pose.triangles.len() as u32,
+        padding: [0; 3],
     }
 }
 
@@ -164,10 +191,10 @@ impl GpuSolver {
         self.resident().state.may_be_cut = true;
         let (pieces, compute) = (self.counts.ground_body, &mut self.compute);
         put(compute, (buffers::due_pieces, keys::release_due), &cues.due)?;
-        compute.write(buffers::regions, &cues.regions)?;
+        cues.regions.write(compute)?;
         compute.run(
             keys::release_in_regions,
-            pieces * u32::from(!cues.regions.is_empty()),
+            pieces * u32::from(!cues.regions.list.is_empty()),
         );
         compute.run(keys::keep_arrival_velocities, pieces);
         compute.run(cuts::open_cut_bodies, pieces);
@@ -208,9 +235,9 @@ impl GpuSolver {
         }
         self.expect_removals();
         self.compute.stage("keys");
-        self.compute.write(buffers::regions, &sinks.regions)?;
+        sinks.regions.write(&mut self.compute)?;
         self.find_first_pieces(0);
-        let (pieces, count) = (self.counts.ground_body, sinks.regions.len() as u32);
+        let (pieces, count) = (self.counts.ground_body, sinks.regions.list.len() as u32);
         self.compute
             .run_with(keys::sink_bodies, pieces, [count, 0, 0]);
         self.compute.run(keys::sink_pieces, pieces);

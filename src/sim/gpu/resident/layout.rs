@@ -63,6 +63,7 @@ pub mod buffers {
         keyed_poses: KeyedPose,
         due_pieces: u32,
         regions: Region,
+        region_corners: [f32; 4],
         cut_items: u32,
         origins: [u32; 2],
         bursts: Burst,
@@ -96,7 +97,7 @@ records! {
     struct PieceControl { velocity: Vec3, track: u32, spin: Vec3, region: u32, impulse: f32; pad 3 }
     struct Region {
         position: Vec3, radius: f32, rotation: [f32; 4], low: Vec3, selection: u32, high: Vec3, is_outside: u32,
-        cell: IVec3; pad 1
+        cell: IVec3, first_corner: u32, end_corner: u32; pad 3
     }
     struct KeyedVelocity { linear: [f32; 4], angular: [f32; 4], gradient: [[f32; 4]; 3] }
     struct KeyedPose {

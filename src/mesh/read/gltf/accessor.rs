@@ -13,12 +13,17 @@ use gltf::json::{
 
 use percent_encoding::percent_decode_str;
 
-use super::{Parsed, cut_short};
+use super::{
+    Parsed,
+    compression::{MESHOPT, decode_meshopt},
+    cut_short, index_in,
+};
 use crate::base::{
     input::read_input,
     paths::folder_of,
     text::{check_value, quoted},
 };
+use crate::mesh::read::textures::find_file;
 
 pub struct Buffers<'a> {
     root: &'a Root,
@@ -27,6 +32,8 @@ pub struct Buffers<'a> {
     /// Each buffer is loaded on first use, so that a missing one of animations or images does no
     /// harm.
     loaded: Vec<OnceCell<Parsed<Cow<'a, [u8]>>>>,
+    /// The bytes of each compressed view.
+    decoded: Vec<OnceCell<Parsed<Vec<u8>>>>,
 }
 
 pub fn lookup<'a, T>(list: &'a [T], index: Index<T>, kind: &str) -> Parsed<&'a T> {
@@ -59,6 +66,7 @@ impl<'a> Buffers<'a> {
             blob,
             path,
             loaded,
+            decoded: vec![OnceCell::new(); root.buffer_views.len()],
         }
     }
 
@@ -115,7 +123,7 @@ impl<'a> Buffers<'a> {
 
     fn read_run<const N: usize>(&self, run: Run) -> Parsed<Vec<[f64; N]>> {
         let view = lookup(&self.root.buffer_views, run.view, "buffer view")?;
-        let elements = self.bytes_from(view)?;
+        let elements = self.bytes_from(run.view.value())?;
         let size = run.component.size();
         let stride = view.byte_stride.map_or(0, |stride| stride.0).max(N * size);
         let elements = &elements[..view.byte_length.0.min(elements.len() as u64) as usize];
@@ -136,7 +144,7 @@ impl<'a> Buffers<'a> {
     /// A buffer view's bytes, or `None` where they cannot be read.
     pub fn view(&self, index: usize) -> Option<&[u8]> {
         let view = self.root.buffer_views.get(index)?;
-        self.bytes_from(view)
+        self.bytes_from(index)
             .ok()?
             .get(..view.byte_length.0 as usize)
     }
@@ -148,14 +156,31 @@ impl<'a> Buffers<'a> {
     }
 
     /// The bytes from the view's start to its buffer's end.
-    fn bytes_from(&self, view: &View) -> Parsed<&[u8]> {
-        let buffer = lookup(&self.root.buffers, view.buffer, "buffer")?;
-        let bytes =
-            self.loaded[view.buffer.value()].get_or_init(|| self.load(buffer.uri.as_deref()));
-        Ok(skip(
-            bytes.as_ref()?,
-            view.byte_offset.map_or(0, |offset| offset.0),
-        ))
+    fn bytes_from(&self, index: usize) -> Parsed<&[u8]> {
+        let view = &self.root.buffer_views[index];
+        let compression = MESHOPT
+            .iter()
+            .find_map(|name| view.extensions.as_ref()?.others.get(*name));
+        let Some(own) = compression else {
+            return Ok(skip(
+                self.buffer(view.buffer)?,
+                view.byte_offset.map_or(0, |offset| offset.0),
+            ));
+        };
+        let decode = || {
+            decode_meshopt(
+                own,
+                self.buffer(Index::new(index_in(&own["buffer"]) as u32))?,
+            )
+        };
+        Ok(self.decoded[index].get_or_init(decode).as_ref()?)
+    }
+
+    fn buffer(&self, index: Index<gltf::json::Buffer>) -> Parsed<&[u8]> {
+        let buffer = lookup(&self.root.buffers, index, "buffer")?;
+        Ok(self.loaded[index.value()]
+            .get_or_init(|| self.load(buffer.uri.as_deref()))
+            .as_ref()?)
     }
 
     pub fn load(&self, uri: Option<&str>) -> Parsed<Cow<'a, [u8]>> {
@@ -194,10 +219,12 @@ pub fn find_uri(uri: &str, document: &Path) -> Option<PathBuf> {
     if uri.starts_with("data:") || uri.contains("://") {
         return None;
     }
-    let folder = folder_of(document);
-    let unescaped = folder.join(&*percent_decode_str(uri).decode_utf8_lossy());
-    let as_written = Some(folder.join(uri)).filter(|path| path.is_file() && !unescaped.is_file());
-    Some(as_written.unwrap_or(unescaped))
+    let (folder, unescaped) = (
+        folder_of(document),
+        percent_decode_str(uri).decode_utf8_lossy(),
+    );
+    let found = find_file(&unescaped, folder).or_else(|| find_file(uri, folder));
+    Some(found.unwrap_or_else(|| folder.join(&*unescaped)))
 }
 
 /// Refuses a URI with a stray byte, whether that is escaped or not.
@@ -214,15 +241,28 @@ fn decode(bytes: &[u8], run: &Run) -> f64 {
         || [bytes[0], bytes[1]],
         || [bytes[0], bytes[1], bytes[2], bytes[3]],
     );
-    let (value, largest): (f64, f64) = match run.component {
-        ComponentType::I8 => ((bytes[0] as i8).into(), i8::MAX.into()),
-        ComponentType::U8 => (bytes[0].into(), u8::MAX.into()),
-        ComponentType::I16 => (i16::from_le_bytes(two()).into(), i16::MAX.into()),
-        ComponentType::U16 => (u16::from_le_bytes(two()).into(), u16::MAX.into()),
-        ComponentType::U32 => (u32::from_le_bytes(four()).into(), u32::MAX.into()),
-        ComponentType::F32 => return f32::from_le_bytes(four()).into(),
+    let value = match run.component {
+        ComponentType::I8 => (bytes[0] as i8).into(),
+        ComponentType::U8 => bytes[0].into(),
+        ComponentType::I16 => i16::from_le_bytes(two()).into(),
+        ComponentType::U16 => u16::from_le_bytes(two()).into(),
+        ComponentType::U32 => u32::from_le_bytes(four()).into(),
+        ComponentType::F32 => f32::from_le_bytes(four()).into(),
     };
-    if run.normalized {
+    normalized(value, run.component, run.normalized)
+}
+
+/// An integer as a share of its type's largest, if its accessor asks for that.
+pub fn normalized(value: f64, component: ComponentType, is_normalized: bool) -> f64 {
+    let largest: f64 = match component {
+        ComponentType::I8 => i8::MAX.into(),
+        ComponentType::U8 => u8::MAX.into(),
+        ComponentType::I16 => i16::MAX.into(),
+        ComponentType::U16 => u16::MAX.into(),
+        ComponentType::U32 => u32::MAX.into(),
+        ComponentType::F32 => return value,
+    };
+    if is_normalized {
         (value / largest).max(-1.0)
     } else {
         value
