@@ -4,15 +4,11 @@ Prints JSON. Needs `pip install numpy`, and Linux.
 """
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from running import parser, peak_megabytes
+from running import measure, parser
 
 
 def write_torus(path: Path, triangles: int, holes: bool) -> None:
@@ -39,16 +35,6 @@ def write_torus(path: Path, triangles: int, holes: bool) -> None:
     path.write_bytes(header.encode() + points.astype("<f4").tobytes() + faces.tobytes())
 
 
-def cut(spalt: str, mesh: Path) -> dict[str, float]:
-    start = time.perf_counter()
-    command = [spalt, "fracture", str(mesh), "--pieces=1000", "-o", str(mesh.with_suffix(".glb"))]
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status != 0:
-        sys.exit(1)
-    return {"seconds": time.perf_counter() - start, "megabytes": peak_megabytes(usage.ru_maxrss)}
-
-
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--holes", action="store_true", help="leave triangles out, to be mended")
@@ -56,8 +42,9 @@ def main() -> None:
     runs = {}
     with tempfile.TemporaryDirectory() as folder:
         for name, triangles in [("small", 100_000), ("large", 1_000_000)]:
-            write_torus(Path(folder, "torus.ply"), triangles, options.holes)
-            runs[name] = cut(options.spalt, Path(folder, "torus.ply"))
+            mesh, pieces = Path(folder, "torus.ply"), Path(folder, "torus.glb")
+            write_torus(mesh, triangles, options.holes)
+            runs[name] = measure(options.spalt, "fracture", mesh, "--pieces=1000", "-o", pieces)
     runs["ratio"] = {key: runs["large"][key] / runs["small"][key] for key in runs["small"]}
     print(json.dumps(runs, indent=2))
 

@@ -2,8 +2,10 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,16 @@ def run(*command: object) -> str:
     if done.returncode != 0:
         sys.exit(done.returncode)
     return done.stdout
+
+
+def measure(*command: object) -> dict[str, float]:
+    """Returns its time and its peak memory, and ends this script where it fails."""
+    start = time.perf_counter()
+    child = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        sys.exit(1)
+    return {"seconds": time.perf_counter() - start, "megabytes": peak_megabytes(usage.ru_maxrss)}
 
 
 def bench(spalt: str, *arguments: object) -> dict[str, Any]:

@@ -35,7 +35,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct Arguments {
-    /// An OBJ, STL, PLY, glTF or GLB file
+    /// A USD, Alembic, FBX, glTF, OBJ, STL or PLY file
     mesh: PathBuf,
     /// Where to write the pieces: an .obj or .glb file, or a .png for an exploded view
     #[arg(short, long, value_name = "FILE")]

@@ -27,6 +27,7 @@ mod outputs;
 mod patterns;
 mod playback;
 mod render;
+mod repairs;
 mod resuming;
 mod reuse;
 mod rigging;

@@ -50,8 +50,10 @@ pub fn gltf_issues(file: &Path) -> Option<Value> {
         skip_unless_required("gltf-validator is not installed");
         return None;
     }
+    // Tangents are left to the player, which glTF asks to use MikkTSpace.
     let script = "require('gltf-validator')
-        .validateBytes(new Uint8Array(require('fs').readFileSync(process.argv[1])))
+        .validateBytes(new Uint8Array(require('fs').readFileSync(process.argv[1])),
+            { ignoredIssues: ['MESH_PRIMITIVE_GENERATED_TANGENT_SPACE'] })
         .then(report => console.log(JSON.stringify(report.issues)))";
     Some(serde_json::from_slice(&node(script).unwrap().stdout).unwrap())
 }

@@ -8,6 +8,7 @@ mod holes;
 mod mitres;
 mod perturb;
 mod report;
+mod sides;
 mod slivers;
 mod stitch;
 #[cfg(test)]
@@ -35,6 +36,10 @@ const MAX_SHEET_THICKNESS: f64 = 0.02;
 /// The largest default thickness in metres, and the size up to which a mesh may be a building in
 /// metres.
 const MAX_WALL_THICKNESS: (f64, f64) = (0.25, 1000.0);
+/// Sheets that are seen from both sides are trim, such as railings and awnings, if they have less than this
+/// fraction of the mesh's area. Their backs show, so they get only a fraction of the default thickness.
+const MAX_TRIM: f64 = 0.25;
+const TRIM_THICKNESS: f64 = 0.2;
 /// More sheets than this are a cloud of loose triangles.
 const MAX_SLABS: usize = 10_000;
 
@@ -180,9 +185,6 @@ impl Repairer {
             }
         }
         let mut bodies = stitch::adopt_cavities(bodies, closed);
-        let thickness = |sheet: &Mesh| self.thickness(sheet.bounds().diagonal());
-        log.add(RepairAction::Thickened, sheets.len());
-        log.note_thickness(sheets.iter().map(thickness));
         if sheets.len() > MAX_SLABS {
             return None;
         }
@@ -199,15 +201,35 @@ impl Repairer {
             *body = mended;
             log.add(RepairAction::Untangled, 1);
         }
-        bodies.par_extend(
-            sheets
-                .par_iter()
-                .map(|own| thicken::slab(own, thickness(own))),
-        );
+        if !sheets.is_empty() {
+            bodies.extend(self.slabs(sheets, &inspection.mesh, log));
+        }
         if let Some(contact) = uniting {
             bodies = csg.unite(bodies, contact, log)?;
         }
         (!bodies.is_empty()).then_some(bodies)
+    }
+
+    fn slabs(&self, sheets: Vec<Mesh>, whole: &Mesh, log: &mut RepairLog) -> Vec<Mesh> {
+        let thickness = |sheet: &Mesh| self.thickness(sheet.bounds().diagonal());
+        log.add(RepairAction::Thickened, sheets.len());
+        log.note_thickness(sheets.iter().map(thickness));
+        let occluders = sides::Occluders::new(whole);
+        let parts = |sheet: Mesh| {
+            let thickness = thickness(&sheet);
+            (occluders.facing_the_view(sheet).into_iter()).map(move |part| (part, thickness))
+        };
+        let parts: Vec<_> = sheets.into_par_iter().flat_map_iter(parts).collect();
+        let two_sided: f64 = parts
+            .iter()
+            .map(|own| own.0.area_seen_from_both_sides())
+            .sum();
+        let is_trim = self.settings.thickness.is_none() && two_sided < MAX_TRIM * whole.area();
+        let two_sided_share = if is_trim { TRIM_THICKNESS } else { 1.0 };
+        let slab = |(sheet, thickness): &(_, f64)| {
+            thicken::slab(sheet, *thickness, two_sided_share, &occluders)
+        };
+        parts.par_iter().map(slab).collect()
     }
 
     fn thickness(&self, sheet_size: f64) -> f64 {

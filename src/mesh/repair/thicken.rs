@@ -1,8 +1,15 @@
 //! Gives sheets a thickness, and solids a hollow.
 
 use glam::{DVec3, Vec3};
+use rayon::prelude::*;
 
-use super::{Csg, crossing::crossing_triangles, facing::facing, mitres::mitres};
+use super::{
+    Csg,
+    crossing::crossing_triangles,
+    facing::facing,
+    mitres::mitres,
+    sides::{Occluders, Seen, Sheet},
+};
 use crate::{
     base::error::{Error, Result},
     mesh::{
@@ -18,8 +25,25 @@ const THINNING: f64 = 0.5;
 const MAX_THINNINGS: usize = 6;
 
 /// Thickens a sheet behind its front, which stays where it was. The slab is thinner where there is less room.
-pub fn slab(sheet: &Mesh, thickness: f64) -> Mesh {
-    let mut moves = Vec::from_iter(mitres(sheet).into_iter().map(|mitre| mitre * -thickness));
+/// What is seen from both sides gets `two_sided_share` of the thickness.
+pub fn slab(sheet: &Sheet, thickness: f64, two_sided_share: f64, occluders: &Occluders) -> Mesh {
+    let Sheet { mesh: sheet, seen } = sheet;
+    let mut depths = vec![thickness; sheet.positions.len()];
+    for (triangle, _) in (sheet.triangles.iter().zip(seen)).filter(|own| *own.1 == Seen::Both) {
+        (triangle.vertices.iter())
+            .for_each(|&own| depths[own as usize] = two_sided_share * thickness);
+    }
+    let unseen = |(mitre, depth, &at): (DVec3, f64, &DVec3)| {
+        let step = |thinnings: usize| mitre * -depth * THINNING.powi(thinnings as i32);
+        let mut steps = (0..MAX_THINNINGS).map(step);
+        steps
+            .find(|&own| !occluders.comes_into_view(at, own))
+            .unwrap_or(step(MAX_THINNINGS))
+    };
+    let mut moves: Vec<DVec3> = (mitres(sheet), depths, &sheet.positions)
+        .into_par_iter()
+        .map(unseen)
+        .collect();
     let (count, mut is_hopeless) = (sheet.positions.len(), vec![false; sheet.positions.len()]);
     // No thinning parts the back from the front where that crosses itself.
     for index in crossing_triangles(sheet, 0) {

@@ -302,10 +302,10 @@ fn vertex_colour(surface: &Surface, vertex: u32) -> Vec3 {
 /// What follows a position in an OBJ file: its colour after a space, if the surface has colours.
 pub fn obj_colour(surface: &Surface, vertex: u32) -> String {
     let text = |Vec3 { x, y, z }| format!(" {x:.4} {y:.4} {z:.4}");
-    let has_colours = surface.primvars.has(Primvars::COLOURS);
-    has_colours
-        .then(|| text(vertex_colour(surface, vertex)))
-        .unwrap_or_default()
+    match surface.primvars.has(Primvars::COLOURS) {
+        true => text(vertex_colour(surface, vertex)),
+        false => String::new(),
+    }
 }
 
 /// A vertex at each of `count` points, which is one of an outer face where there is any, since those have the colours.

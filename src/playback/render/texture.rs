@@ -75,7 +75,7 @@ impl Sampler {
         } else {
             sample_bilinear
         };
-        let texel = sample(&*self.image, u, 1.0 - v).map_or([255; 4], |texel| texel.0);
+        let texel = sample(self.image.as_ref(), u, 1.0 - v).map_or([255; 4], |texel| texel.0);
         Vec4::from(texel.map(f32::from)) / 255.0
     }
 

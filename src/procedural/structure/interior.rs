@@ -2,25 +2,24 @@
 //! and are trimmed later.
 
 use glam::{DAffine3, DVec2, DVec3};
-use rayon::prelude::*;
 
 use super::{
     Building, MAX_BAYS, Materials, Role, Roof,
     blueprint::Floor,
     extrude::Member,
-    plan::{Ring, area, edges, inside_distance, offset_outlines, simple_outline, simplified},
+    plan::{
+        Ring, area, edges, inside_distance, offset_outlines, region_area, simple_outline,
+        simplified,
+    },
+    storeys::{MIN_FLOOR_FRACTION, Skin, Storey},
 };
 use crate::{
     base::error::{Error, Result},
     mesh::{Bounds, soup::Mesh},
 };
 
-/// The closing radius in metres: the outline bridges openings of up to twice this.
-const CLOSING_RADIUS: f64 = 2.5;
 /// How far the frame's plan may stray from the skin's, and how far it keeps clear of it, in metres.
 const PLAN_TOLERANCE: f64 = 0.15;
-/// A ceiling with less than this fraction of the ground floor's area is the tip of a roof.
-const MIN_FLOOR_FRACTION: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Interior {
@@ -48,7 +47,11 @@ impl Interior {
             ))
         };
         // The top slab ends in the roof, and so carries it.
-        let height = bounds.size().y - 0.5 * wall;
+        let skin = Skin::new(skin, bounds, wall);
+        let height = skin
+            .roof_height(self.storey_height)
+            .unwrap_or(bounds.size().y)
+            - 0.5 * wall;
         let storeys = (height / self.storey_height).round();
         if storeys < 1.0
             || storeys * bounds.size().x * bounds.size().z > MAX_BAYS * self.bay.powi(2)
@@ -56,23 +59,14 @@ impl Interior {
             return Err(misfit());
         }
         let storey_height = height / storeys;
-        let outline = |level: f64| outlines(skin, bounds.min.y + level, wall);
-        let ceilings: Vec<Vec<Ring>> = (1..=storeys as u32)
-            .into_par_iter()
-            .map(|storey| outline(f64::from(storey) * storey_height - wall.max(0.1)))
-            .collect();
-        let widest = ceilings
-            .iter()
-            .flatten()
-            .max_by(|a, b| area(a).total_cmp(&area(b)))
-            .ok_or_else(misfit)?;
-        let has_room = |rings: &&Vec<Ring>| {
-            rings.iter().map(|ring| area(ring)).sum::<f64>() > MIN_FLOOR_FRACTION * area(widest)
-        };
-        let storeys = ceilings.iter().take_while(has_room).count();
+        let mut storeys = skin.storeys(height, storeys as usize);
+        let ceilings = storeys.iter().flat_map(|own| &own.ceiling);
+        let widest = ceilings.map(|ring| area(ring)).fold(0.0, f64::max);
+        let has_room = |own: &&Storey| region_area(&own.ceiling) > MIN_FLOOR_FRACTION * widest;
+        storeys.truncate(storeys.iter().take_while(has_room).count());
         let mut members = Vec::new();
         for footprint in offset_outlines(
-            ceilings.first().ok_or_else(misfit)?,
+            &storeys.first().ok_or_else(misfit)?.ceiling,
             -0.5 * wall - 2.0 * PLAN_TOLERANCE,
         ) {
             let Some(footprint) = simple_outline(&simplified(footprint, PLAN_TOLERANCE)) else {
@@ -80,7 +74,7 @@ impl Interior {
             };
             let building = Building {
                 footprint,
-                storeys: storeys as u32,
+                storeys: storeys.len() as u32,
                 storey_height,
                 bay: self.bay,
                 roof: Roof::Flat,
@@ -88,14 +82,13 @@ impl Interior {
                 walls: false,
                 glass: false,
             };
-            for ((floor, ceiling), storey) in building
+            for (floor, storey) in building
                 .blueprint(materials)
                 .floors
                 .into_iter()
-                .zip(&ceilings)
-                .zip(0..)
+                .zip(&storeys)
             {
-                members.extend(fitted(floor, ceiling, f64::from(storey) * storey_height));
+                members.extend(fitted(floor, storey));
             }
         }
         let lift = DAffine3::from_translation(DVec3::Y * bounds.min.y);
@@ -107,23 +100,11 @@ impl Interior {
     }
 }
 
-/// The outlines through the middle of the skin at one height. A morphological closing bridges its
-/// openings.
-fn outlines(skin: &[&Mesh], height: f64, wall: f64) -> Vec<Ring> {
-    let rings = Vec::from_iter(skin.iter().flat_map(|mesh| mesh.section(height)));
-    if rings.is_empty() {
-        return rings;
-    }
-    offset_outlines(
-        &offset_outlines(&rings, CLOSING_RADIUS),
-        -CLOSING_RADIUS - 0.5 * wall,
-    )
-}
-
-/// A floor's members under the ceilings that lie over it, without those that would stand outside
-/// them.
-fn fitted(mut floor: Floor, ceilings: &[Ring], level: f64) -> Vec<Member> {
-    let sides = Vec::from_iter(ceilings.iter().map(|ring| edges(ring)));
+/// A floor's members under the ceilings that lie over it, without those that would show outside.
+fn fitted(mut floor: Floor, storey: &Storey) -> Vec<Member> {
+    let (ceilings, [level, top]) = (&storey.ceiling, storey.levels);
+    floor.height = top - level;
+    let sides = Vec::from_iter(storey.room.iter().map(|ring| edges(ring)));
     let is_inside = |&at: &DVec2| sides.iter().any(|sides| inside_distance(sides, at) > 0.0);
     floor
         .columns

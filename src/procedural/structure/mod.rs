@@ -13,6 +13,7 @@ mod roof;
 mod spaces;
 pub mod span;
 mod stairs;
+mod storeys;
 pub mod svg;
 #[cfg(test)]
 mod tests;

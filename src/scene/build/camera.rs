@@ -12,6 +12,7 @@ use crate::{
 };
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "a scene has one")]
 pub enum CameraTable {
     Still(Camera),
     Animated {

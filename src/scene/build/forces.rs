@@ -27,6 +27,7 @@ pub struct ForceTable {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "a scene has few")]
 enum Force {
     Burst(Burst),
     Wind(Wind),

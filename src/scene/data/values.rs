@@ -126,7 +126,7 @@ pub enum Point {
     InSpace(Vector),
 }
 
-/// A list of points, or an OBJ, CSV or PLY file of them. One that ends where it starts is closed.
+/// A list of points, a CSV or PLY file of them, or a model file with one curve. One that ends where it starts is closed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 #[schemars(inline, extend("x-expected" = "a list of points, or a file's name"))]

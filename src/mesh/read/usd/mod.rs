@@ -4,6 +4,7 @@ mod bindings;
 mod geometry;
 mod instancers;
 mod materials;
+mod operations;
 mod resolver;
 mod skeletons;
 mod values;
@@ -15,15 +16,13 @@ use std::{
 
 use glam::{DAffine3, DMat3, DVec3};
 use openusd::{
-    pcp,
-    schemas::geom::Xformable,
-    sdf,
-    usd::{Prim, Stage, TimeCode},
+    pcp, sdf,
+    usd::{Prim, Stage},
 };
 
 use self::{
     resolver::Resolver,
-    values::{AnyPrim, Values, affine, described},
+    values::{Values, described},
 };
 use super::{NamedFile, Parsed, Reading, cut_short};
 use crate::mesh::scene::{Channel, Lens, MAX_DEPTH, SceneNode, SourceScene, Transform};
@@ -245,25 +244,17 @@ impl Importer<'_, '_> {
 
     /// Operations are interpolated one by one, so two keys may hold many turns. Each frame between keys is sampled.
     fn add_transform(&mut self, prim: &Prim, node: usize) -> Parsed<()> {
-        let own = AnyPrim(prim.clone());
-        let Some(order) = own.xform_op_order().map_err(described)? else {
-            return Ok(());
-        };
-        if own.resets_xform_stack().map_err(described)? {
+        let mut order = self.values(prim).tokens("xformOpOrder")?;
+        if let Some(reset) = order.iter().rposition(|own| own == operations::RESET) {
+            order.drain(..=reset);
             self.scene.nodes[node].parent = None;
         }
-        let at = |values: Values| {
-            let matrix = own
-                .local_to_parent_transform(TimeCode::new(values.time))
-                .map_err(described)?;
-            Ok(Transform::of(affine(&matrix.0)))
-        };
+        let at = |values: Values| operations::product(values, &order).map(Transform::of);
         self.scene.nodes[node].rest = at(self.values(prim))?;
         let names = Vec::from_iter(
             order
                 .iter()
-                .map(|name| name.trim_start_matches("!invert!"))
-                .filter(|name| !name.starts_with('!')),
+                .map(|own| own.trim_start_matches(operations::INVERT)),
         );
         let keys = self.sample_times(prim, &names)?;
         let (Some(first), Some(&last)) = (keys.first(), keys.last()) else {

@@ -2,9 +2,8 @@
 
 use glam::{DAffine3, DMat4, DQuat, DVec3, Vec4};
 use openusd::{
-    schemas::geom::{Imageable, Xformable},
     sdf::{self, Value},
-    usd::{Prim, SchemaBase, SchemaKind, TimeCode},
+    usd::{Prim, TimeCode},
 };
 
 use super::Parsed;
@@ -16,19 +15,6 @@ pub struct Values<'a> {
     pub prim: &'a Prim,
     pub time: f64,
 }
-
-/// A prim of any type, as one that has a transform.
-pub struct AnyPrim(pub Prim);
-
-impl SchemaBase for AnyPrim {
-    const KIND: SchemaKind = SchemaKind::AbstractTyped;
-
-    fn prim(&self) -> &Prim {
-        &self.0
-    }
-}
-impl Imageable for AnyPrim {}
-impl Xformable for AnyPrim {}
 
 pub fn described(cause: impl std::fmt::Display) -> String {
     format!("{cause:#}")
@@ -62,6 +48,7 @@ fn tuples(value: Value) -> (Vec<f64>, usize) {
     }
     match value {
         Value::Int(own) => scalars([own]),
+        Value::Int64(own) => scalars([own as f64]),
         Value::Half(own) => scalars([own]),
         Value::Float(own) => scalars([own]),
         Value::Double(own) => scalars([own]),
@@ -73,7 +60,12 @@ fn tuples(value: Value) -> (Vec<f64>, usize) {
         Value::DoubleVec(own) => scalars(own),
         Value::Vec2f(own) => vectors!([own], x y),
         Value::Vec3f(own) => vectors!([own], x y z),
+        Value::Vec3h(own) => vectors!([own], x y z),
+        Value::Vec3d(own) => vectors!([own], x y z),
         Value::Vec4f(own) => vectors!([own], x y z w),
+        Value::Quath(own) => vectors!([own], x y z w),
+        Value::Quatf(own) => vectors!([own], x y z w),
+        Value::Quatd(own) => vectors!([own], x y z w),
         Value::Vec2hVec(own) => vectors!(own, x y),
         Value::Vec2fVec(own) => vectors!(own, x y),
         Value::Vec2dVec(own) => vectors!(own, x y),
@@ -106,7 +98,24 @@ pub fn inherited_target(prim: &Prim, name: &str) -> Parsed<Option<Prim>> {
 
 impl Values<'_> {
     pub fn get(self, name: &str) -> Parsed<Option<Value>> {
-        (self.prim.attribute(name).get_at(TimeCode::new(self.time))).map_err(described)
+        let attribute = self.prim.attribute(name);
+        let at = |time: f64| attribute.get_at(TimeCode::new(time)).map_err(described);
+        let value = at(self.time)?;
+        if !matches!(value, Some(Value::Int64(_) | Value::Double(_))) {
+            return Ok(value);
+        }
+        // The crate reads a whole number in a text file's samples as an integer, which it does not interpolate.
+        let times = attribute.time_sample_times().map_err(described)?;
+        let next = times.partition_point(|&own| own <= self.time);
+        let Some(&[from, to]) = times.get(next.wrapping_sub(1)..=next) else {
+            return Ok(value);
+        };
+        let [first, second] =
+            [at(from)?, at(to)?].map(|own| own.and_then(|own| numbers(own).pop()));
+        let blend = |(first, second): (f64, f64)| {
+            Value::Double(first + (second - first) * (self.time - from) / (to - from))
+        };
+        Ok(first.zip(second).map(blend).or(value))
     }
 
     pub fn text(self, name: &str) -> Parsed<String> {

@@ -99,6 +99,22 @@ fn a_sink_takes_the_same_pieces() {
 }
 
 #[test]
+fn a_mesh_sink_takes_only_what_lies_inside_it() {
+    // A tetrahedron whose bounds hold the whole beam.
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("pit.obj");
+    let corners =
+        "v 0 -90 0\nv -90 7.5 -90\nv 90 7.5 -90\nv 0 7.5 90\nf 1 2 3\nf 1 3 4\nf 1 4 2\nf 2 4 3";
+    let high = "v 0 99 0\nv 1 99 0\nv 0 99 1\nf 5 6 7";
+    std::fs::write(&file, format!("{corners}\n{high}\n")).unwrap();
+    let more = format!("remove = true\n[sink.pit]\nmesh = {file:?}");
+    if let Some((_, _, last)) = assert_alike(&format!("{CANTILEVER}{MIDDLE}{more}"), 0.01) {
+        let present = (0..8).filter(|&piece| last.is_present(PieceId(piece)));
+        assert_eq!(present.count(), 4);
+    }
+}
+
+#[test]
 fn ties_hold_a_cracked_beam_alike() {
     let bars = "material = 'bars'\n[material.bars]\nreinforcement = 2e7\n";
     let text = format!("{CANTILEVER}{bars}{MIDDLE}strength = 0.01");
