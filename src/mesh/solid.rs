@@ -1,5 +1,7 @@
 //! A mesh that is known to bound a volume.
 
+use std::borrow::Cow;
+
 use glam::{DAffine3, DVec3, Vec3};
 
 use super::{
@@ -182,6 +184,27 @@ fn find_inside_corners(mesh: &Mesh, welding: &Welding, facings: &[DVec3]) -> Vec
     (0..facings.len() as u32)
         .map(|triangle| (3 * triangle..3 * triangle + 3).any(is_concave))
         .collect()
+}
+
+/// A mesh that need not be closed, with the normals that it would have as a solid.
+pub(super) fn with_normals(mesh: &Mesh) -> Cow<'_, Mesh> {
+    if !mesh
+        .triangles
+        .iter()
+        .any(|own| own.normals.contains(&Vec3::ZERO))
+    {
+        return Cow::Borrowed(mesh);
+    }
+    // Welding drops triangles, so each is numbered in place of its part.
+    let (mut welded, mut shaded) = (mesh.clone(), mesh.clone());
+    (welded.triangles.iter_mut().zip(0..)).for_each(|(own, index)| own.part = index);
+    let welding = Welding::new(&mut welded);
+    let facings = Vec::from_iter(welded.all_corners().map(area_normal));
+    complete_normals(&mut welded, &welding, &facings);
+    for own in welded.triangles {
+        shaded.triangles[own.part as usize].normals = own.normals;
+    }
+    Cow::Owned(shaded)
 }
 
 /// Makes the normals that the file lacks, and flips those that point into the solid.

@@ -316,7 +316,7 @@ fn a_refusal_names_its_cause() {
     );
     refused("a.obj", "v 0,5 0 0", "decimals with a point");
     refused("a.obj", "v 0 0 0", "no faces");
-    refused("a.fbx", "x", ".obj, .stl");
+    refused("a.max", "x", ".obj, .stl");
     let mut stl = binary_stl();
     stl[100..104].copy_from_slice(&f32::NAN.to_le_bytes());
     refused("a.stl", &stl, "NaN");
@@ -551,5 +551,9 @@ fn gltf_textures_are_found_in_files_in_data_and_in_buffers() {
     std::fs::write(folder.path().join("a.gltf"), document.to_string()).unwrap();
     let solid = read_solid(&folder.path().join("a.gltf")).unwrap();
     let images = solid.mesh().materials[0].pbr.images();
-    assert_eq!(Vec::from_iter(images.map(|image| &*image.bytes)), pictures);
+    // One picture is both the roughness map and the metallic map.
+    assert_eq!(
+        Vec::from_iter(images.map(|image| &*image.bytes)),
+        [0, 1, 2, 2].map(|own| pictures[own])
+    );
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Moments, Surface, area_normal,
+    solid::with_normals,
     soup::{Mesh, Triangle},
 };
 use crate::base::math::MassProperties;
@@ -46,7 +47,7 @@ impl ColliderTriangle {
 impl TriangleCollider {
     /// Returns `None` where no triangle has any area.
     pub fn new(mesh: &Mesh) -> Option<Self> {
-        let size = mesh.bounds().diagonal();
+        let (mesh, size) = (&*with_normals(mesh), mesh.bounds().diagonal());
         let has_area = |triangle: &&Triangle| {
             area_normal(mesh.corners(triangle)).length() > 1e-14 * size * size
         };
@@ -60,6 +61,7 @@ impl TriangleCollider {
 
     /// One collider for each run of triangles. `sizes` has their lengths. The edges between them are internal.
     pub fn patches(mesh: &Mesh, sizes: &[usize]) -> Vec<Self> {
+        let mesh = &*with_normals(mesh);
         let (corners, size) = (Vec::from_iter(mesh.all_corners()), mesh.bounds().diagonal());
         let (bends, mut end) = (bends(&corners, SAME_CORNER * size), 0);
         let patch = |count: &usize| {

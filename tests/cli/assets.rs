@@ -215,8 +215,12 @@ fn a_stage_has_the_points_that_usd_computes() {
         assert!(farthest(&later.1, &later.0) < 0.03, "{format}");
         let report = folder.json(&["info", &format!("shot.{format}")]);
         assert_eq!(report["triangles"], start.1.len(), "{format}");
+        assert!(
+            !report["repairs"].to_string().contains("turned"),
+            "{format}"
+        );
         assert_eq!(
-            (&report["materials"][0], &report["repairs"][0]),
+            (&report["materials"][0], &report["faults"][0]),
             (&"Stone".into(), &Value::Null),
             "{format}"
         );
@@ -228,7 +232,7 @@ fn a_stage_has_the_points_that_usd_computes() {
 
 #[test]
 fn units_and_up_replace_what_a_stage_states() {
-    let stage = format!("#usda 1.0\n(\nmetersPerUnit = 0.1\nupAxis = \"Z\"\n)\n{TETRAHEDRON}");
+    let stage = format!("#usda 1.0  \n(\nmetersPerUnit = 0.1\nupAxis = \"Z\"\n)\n{TETRAHEDRON}");
     let folder = Folder::with("a.usda", stage.replace("(0, 0, 1)", "(0, 0, 3)"));
     for (keys, top) in [
         ("", 0.3),

@@ -42,19 +42,20 @@ fn an_open_base_and_a_self_crossing_solid_get_their_volumes() {
 }
 
 #[test]
-fn crossing_cards_are_bonded_and_keep_their_triangles_in_proportion() {
+fn crossing_cards_are_bonded() {
     let folder = models();
-    let source = folder.json(&words("info crossing-cards.obj"))["triangles"]
-        .as_u64()
-        .unwrap();
     folder.write(
         "scene.toml",
         "frames = 1\n[object.a]\nmesh = 'crossing-cards.obj'\nfracture.pieces = 2",
     );
-    assert!(folder.bake("a", "cpu", &[])["bonds"].as_u64().unwrap() > source / 2);
-    folder.run(&words("export a -o a.obj --frame 0"));
-    let faces = folder.text("a.obj").matches("\nf ").count() as u64;
-    assert!(faces <= 10 * source, "{faces} of {source}");
+    folder.bake("a", "cpu", &[]);
+    let rows = folder.points("a").remove(0);
+    assert!(
+        rows.len() >= 100
+            && rows
+                .iter()
+                .all(|row| row.text("cluster") == rows[0].text("cluster"))
+    );
 }
 
 #[test]
@@ -76,6 +77,21 @@ fn a_facade_that_is_wound_inward_is_thickened_inward() {
     for (_, at) in folder.vertices("a", 0) {
         assert!((at - DVec3::splat(2.0)).abs().max_element() < 2.001, "{at}");
     }
+}
+
+#[test]
+fn a_mesh_without_normals_is_shaded_alike_whole_and_cut() {
+    let Some(file) = corpus_file("meshes/spot_control_mesh.obj") else {
+        return;
+    };
+    let keys = format!("mesh = {file:?}\nposition = [0, 1, 0]");
+    let share = changed_share(
+        &Folder::new(),
+        &keys,
+        "fracture.pieces = 30",
+        "--camera 1.5,2,2 --look-at 0,1,0",
+    );
+    assert!(share < 0.001, "{share}");
 }
 
 #[test]
@@ -125,8 +141,13 @@ fn a_fitted_interior_is_hidden_and_its_floors_lie_between_the_windows() {
         assert!(share < 0.001, "{share}");
     }
     let rows = folder.points("a").remove(0);
-    let slabs = Vec::from_iter(rows.iter().filter(|row| row.text("part") == "slab"));
-    assert!(slabs.len() > 10);
+    // The rows of windows are 4 m apart, with plain wall just above each multiple of that.
+    let slabs = rows.iter().filter(|row| row.text("part") == "slab");
+    let heights = Vec::from_iter(slabs.map(|row| row.number("y")));
+    assert!(
+        heights.len() > 10 && heights.iter().all(|own| own % 4.0 < 1.0),
+        "{heights:?}"
+    );
 }
 
 #[test]

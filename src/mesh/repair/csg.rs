@@ -1,5 +1,7 @@
 //! Constructive solid geometry (CSG): uniting and subtracting any number of closed meshes.
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 
 use super::{
@@ -28,6 +30,8 @@ const ATTEMPTS: u64 = 4;
 /// Shells are left overlapping if their edges pass through faces more often than so many times for each triangle, and
 /// so many times in all. Their union would be out of all proportion.
 const MAX_CROSSINGS: [usize; 2] = [4, 5000];
+/// So is a shell that passes through itself more often than this, since its union would have stray faces.
+const MAX_OWN_CROSSINGS: usize = 100;
 
 /// Which shells count as meeting.
 #[derive(Clone, Copy, PartialEq)]
@@ -106,7 +110,16 @@ impl Csg {
             return Some(bodies);
         }
         let mut sets = DisjointSets::new(bodies.len());
-        for [a, b] in self.pairs(&Vec::from_iter(&bodies), contact, |_, _| true) {
+        let pairs = self.pairs(&Vec::from_iter(&bodies), contact, |_, _| true);
+        let met = BTreeSet::from_iter(pairs.concat());
+        let is_knotted =
+            |own: &usize| crossing_triangles(&bodies[*own], 0).len() / 2 > MAX_OWN_CROSSINGS;
+        let knotted: BTreeSet<usize> = met.into_par_iter().filter(is_knotted).collect();
+        log.add(RepairAction::LeftOverlapping, knotted.len());
+        for [a, b] in pairs
+            .into_iter()
+            .filter(|pair| !pair.iter().any(|own| knotted.contains(own)))
+        {
             sets.join(a as u32, b as u32);
         }
         let (set_of, count) = sets.into_labels();

@@ -173,7 +173,18 @@ impl Repairer {
         let weld = self.settings.weld.unwrap_or(DEFAULT_WELD * self.size);
         let stitch::Sorted { mut bodies, open } = stitch::sort(inspection, weld, log);
         let closed = bodies.len();
-        let fill = |shell: Mesh| (holes::filled(&shell, self.settings.holes), shell);
+        let occluders = (!open.is_empty()).then(|| sides::Occluders::new(&inspection.mesh));
+        let fill = |shell: Mesh| {
+            let judge = occluders
+                .as_ref()
+                .filter(|_| self.settings.holes == Holes::Auto);
+            let is_tray =
+                |own: &(Mesh, _)| judge.is_some_and(|judge| judge.is_tray(&shell, &own.0));
+            (
+                holes::filled(&shell, self.settings.holes).filter(|own| !is_tray(own)),
+                shell,
+            )
+        };
         let mut sheets = Vec::new();
         for outcome in open.into_par_iter().map(fill).collect::<Vec<_>>() {
             match outcome {
@@ -201,8 +212,8 @@ impl Repairer {
             *body = mended;
             log.add(RepairAction::Untangled, 1);
         }
-        if !sheets.is_empty() {
-            bodies.extend(self.slabs(sheets, &inspection.mesh, log));
+        if let Some(occluders) = &occluders {
+            bodies.extend(self.slabs(sheets, occluders, log));
         }
         if let Some(contact) = uniting {
             bodies = csg.unite(bodies, contact, log)?;
@@ -210,11 +221,15 @@ impl Repairer {
         (!bodies.is_empty()).then_some(bodies)
     }
 
-    fn slabs(&self, sheets: Vec<Mesh>, whole: &Mesh, log: &mut RepairLog) -> Vec<Mesh> {
+    fn slabs(
+        &self,
+        sheets: Vec<Mesh>,
+        occluders: &sides::Occluders,
+        log: &mut RepairLog,
+    ) -> Vec<Mesh> {
         let thickness = |sheet: &Mesh| self.thickness(sheet.bounds().diagonal());
         log.add(RepairAction::Thickened, sheets.len());
         log.note_thickness(sheets.iter().map(thickness));
-        let occluders = sides::Occluders::new(whole);
         let parts = |sheet: Mesh| {
             let thickness = thickness(&sheet);
             (occluders.facing_the_view(sheet).into_iter()).map(move |part| (part, thickness))
@@ -224,10 +239,10 @@ impl Repairer {
             .iter()
             .map(|own| own.0.area_seen_from_both_sides())
             .sum();
-        let is_trim = self.settings.thickness.is_none() && two_sided < MAX_TRIM * whole.area();
+        let is_trim = self.settings.thickness.is_none() && two_sided < MAX_TRIM * occluders.area;
         let two_sided_share = if is_trim { TRIM_THICKNESS } else { 1.0 };
         let slab = |(sheet, thickness): &(_, f64)| {
-            thicken::slab(sheet, *thickness, two_sided_share, &occluders)
+            thicken::slab(sheet, *thickness, two_sided_share, occluders)
         };
         parts.par_iter().map(slab).collect()
     }

@@ -29,6 +29,12 @@ const RAYS: [f64; 2] = [16.0, 256.0];
 const HIDDEN: f64 = 0.25;
 /// A side from which fewer than this share of rays escape is only glimpsed through gaps.
 const GLIMPSED: f64 = 0.1;
+/// A point from which this share of upward rays escape lies in the open.
+const OPEN: f64 = 0.15;
+/// A shell with less than this share of the mesh's area is a detail of it.
+const DETAIL: f64 = 0.1;
+/// A detail is a tray, such as a balcony, if caps of this share of its area would be seen.
+const TRAY: f64 = 0.25;
 /// Rays start this share of the mesh's size off the surface.
 const CLEARANCE: f64 = 1e-5;
 
@@ -36,8 +42,17 @@ const CLEARANCE: f64 = 1e-5;
 pub enum Seen {
     Front,
     Back,
-    Both,
+    /// Which side is plainly the more open, if one is.
+    Both {
+        is_back_more_open: Option<bool>,
+    },
     Neither,
+}
+
+impl Seen {
+    pub fn is_both(self) -> bool {
+        matches!(self, Self::Both { .. })
+    }
 }
 
 /// A sheet that is not seen only from behind.
@@ -51,6 +66,7 @@ pub struct Sheet {
 pub struct Occluders {
     bvh: TriangleBvh,
     size: f64,
+    pub area: f64,
 }
 
 impl Occluders {
@@ -58,6 +74,7 @@ impl Occluders {
         Self {
             bvh: mesh.bvh(),
             size: mesh.bounds().diagonal(),
+            area: mesh.area(),
         }
     }
 
@@ -85,7 +102,39 @@ impl Occluders {
         let start = step.normalize_or_zero() * (10.0 * CLEARANCE * self.size);
         let mut random = Random::new(0);
         self.is_blocked(from + start, step - start)
-            && (0..RAYS[0] as usize).any(|_| self.escapes(from + step, random.direction()))
+            && (0..RAYS[1] as usize / 4).any(|_| self.escapes(from + step, random.direction()))
+    }
+
+    /// The share of upward rays that escape from a point.
+    fn openness(&self, point: DVec3) -> f64 {
+        let mut random = Random::new(0);
+        let upward = (0..RAYS[0] as usize)
+            .map(|_| random.direction())
+            .map(|own| own.with_y(own.y.abs()));
+        upward.filter(|&own| self.escapes(point, own)).count() as f64 / RAYS[0]
+    }
+
+    /// Whether a step off the surface leads into the open, where the opposite step does not.
+    pub fn leads_outside(&self, from: DVec3, step: DVec3) -> bool {
+        let ahead = self.openness(from + step);
+        ahead > OPEN && ahead > OPEN + self.openness(from - step)
+    }
+
+    /// Whether filling a shell would put a lid on it. `closed` is the shell, followed by its caps.
+    pub fn is_tray(&self, shell: &Mesh, closed: &Mesh) -> bool {
+        let (area, outward) = (shell.area(), closed.volume().signum());
+        let shown = |corners @ [a, b, c]: [DVec3; 3]| {
+            let (normal, area) = (area_normal(corners) * outward).normalize_and_length();
+            let start = (a + b + c) / 3.0 + normal * (CLEARANCE * self.size);
+            f64::from(normal.y > -0.5 && self.openness(start) > OPEN) * area
+        };
+        area < DETAIL * self.area
+            && closed
+                .all_corners()
+                .skip(shell.triangles.len())
+                .map(shown)
+                .sum::<f64>()
+                > TRAY * area
     }
 
     fn seen(&self, mesh: &Mesh, region: &[usize]) -> Seen {
@@ -112,7 +161,10 @@ impl Occluders {
             [front, back] if front.max(back) < GLIMPSED => Seen::Neither,
             [front, back] if back < HIDDEN * front => Seen::Front,
             [front, back] if front < HIDDEN * back => Seen::Back,
-            _ => Seen::Both,
+            [front, back] => Seen::Both {
+                is_back_more_open: ((front - back).abs() > rays.sqrt().recip())
+                    .then_some(back > front),
+            },
         }
     }
 
@@ -125,7 +177,14 @@ impl Occluders {
         for (region, own) in regions.iter().zip(judged) {
             region.iter().for_each(|&triangle| seen[triangle] = own);
         }
-        if !seen.contains(&Seen::Back) {
+        // A sheet that is the whole model keeps the front that it was given, wherever that can be seen.
+        let is_free = seen.contains(&Seen::Back) || mesh.area() < DETAIL * self.area;
+        let mut is_turned = Vec::from_iter(seen.iter().map(|&own| match own {
+            Seen::Front | Seen::Back => Some(own == Seen::Back),
+            Seen::Both { is_back_more_open } => is_back_more_open.filter(|_| is_free),
+            Seen::Neither => None,
+        }));
+        if !is_turned.contains(&Some(true)) {
             return vec![Sheet { mesh, seen }];
         }
         let mut beside = HashMap::<_, Vec<usize>>::new();
@@ -141,10 +200,6 @@ impl Occluders {
             })
         };
         // A triangle that may face either way follows the nearest that may not.
-        let mut is_turned =
-            Vec::from_iter(seen.iter().map(|&own| {
-                (own == Seen::Front || own == Seen::Back).then_some(own == Seen::Back)
-            }));
         let mut queue =
             VecDeque::from_iter((0..seen.len()).filter(|&own| is_turned[own].is_some()));
         while let Some(index) = queue.pop_front() {
@@ -200,7 +255,7 @@ impl Occluders {
 impl Sheet {
     pub fn area_seen_from_both_sides(&self) -> f64 {
         let triangles = self.mesh.all_corners().zip(&self.seen);
-        (triangles.filter(|own| *own.1 == Seen::Both))
+        (triangles.filter(|own| own.1.is_both()))
             .map(|own| area_normal(own.0).length())
             .sum()
     }

@@ -256,6 +256,30 @@ fn sheets_are_thickened_and_keep_their_windows() {
 }
 
 #[test]
+fn crossing_cards_get_a_back_and_a_rim_and_no_more_triangles() {
+    let file = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/data/models/crossing-cards.obj"
+    );
+    assert_eq!(
+        read_solid(file.as_ref()).unwrap().mesh().triangles.len(),
+        8 * 100
+    );
+}
+
+#[test]
+fn a_balcony_gets_no_lid() {
+    let mut quads = cuboid(DVec3::new(10.0, 4.0, 4.0), DVec3::new(11.0, 5.0, 6.0));
+    quads.retain(|quad| quad.iter().any(|corner| corner.y < 5.0));
+    let solid = repair(
+        mesh_of(&[cube(0.0, 10.0), quads].concat()),
+        RepairSettings::default(),
+    )
+    .unwrap();
+    assert!(!is_inside(&solid, [10.5, 4.6, 5.1]) && is_inside(&solid, [10.5, 4.001, 5.1]));
+}
+
+#[test]
 fn holes_can_be_kept_or_filled_on_request() {
     let open = || mesh_of(&cube(0.0, 1.0)[1..]);
     let keep = RepairSettings {

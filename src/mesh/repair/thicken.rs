@@ -1,5 +1,7 @@
 //! Gives sheets a thickness, and solids a hollow.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
@@ -28,22 +30,14 @@ const MAX_THINNINGS: usize = 6;
 /// What is seen from both sides gets `two_sided_share` of the thickness.
 pub fn slab(sheet: &Sheet, thickness: f64, two_sided_share: f64, occluders: &Occluders) -> Mesh {
     let Sheet { mesh: sheet, seen } = sheet;
-    let mut depths = vec![thickness; sheet.positions.len()];
-    for (triangle, _) in (sheet.triangles.iter().zip(seen)).filter(|own| *own.1 == Seen::Both) {
-        (triangle.vertices.iter())
-            .for_each(|&own| depths[own as usize] = two_sided_share * thickness);
+    let mut is_two_sided = vec![false; sheet.positions.len()];
+    for (triangle, _) in (sheet.triangles.iter().zip(seen)).filter(|own| own.1.is_both()) {
+        (triangle.vertices.iter()).for_each(|&own| is_two_sided[own as usize] = true);
     }
-    let unseen = |(mitre, depth, &at): (DVec3, f64, &DVec3)| {
-        let step = |thinnings: usize| mitre * -depth * THINNING.powi(thinnings as i32);
-        let mut steps = (0..MAX_THINNINGS).map(step);
-        steps
-            .find(|&own| !occluders.comes_into_view(at, own))
-            .unwrap_or(step(MAX_THINNINGS))
-    };
-    let mut moves: Vec<DVec3> = (mitres(sheet), depths, &sheet.positions)
-        .into_par_iter()
-        .map(unseen)
-        .collect();
+    let depth = |is_two_sided| thickness * if is_two_sided { two_sided_share } else { 1.0 };
+    let moves = mitres(sheet).into_iter().zip(is_two_sided);
+    let mut moves = Vec::from_iter(moves.map(|(mitre, own)| mitre * -depth(own)));
+    hide(sheet, seen, &mut moves, occluders);
     let (count, mut is_hopeless) = (sheet.positions.len(), vec![false; sheet.positions.len()]);
     // No thinning parts the back from the front where that crosses itself.
     for index in crossing_triangles(sheet, 0) {
@@ -75,6 +69,39 @@ pub fn slab(sheet: &Sheet, thickness: f64, two_sided_share: f64, occluders: &Occ
         cramped.into_iter().for_each(|own| moves[own] *= THINNING);
     }
     backed(sheet, &moves)
+}
+
+/// Shortens the moves that would bring the back into view: through another face, or on the open side of its own.
+fn hide(sheet: &Mesh, seen: &[Seen], moves: &mut [DVec3], occluders: &Occluders) {
+    let mut suspects = Vec::from_iter(0..sheet.triangles.len());
+    for _ in 0..MAX_THINNINGS {
+        let corners = |index: usize| sheet.triangles[index].vertices.map(|own| own as usize);
+        let mut vertices = BTreeMap::new();
+        for &index in &suspects {
+            for own in corners(index) {
+                *vertices.entry(own).or_insert(false) |= seen[index].is_both();
+            }
+        }
+        let pokes = |(own, is_two_sided): (usize, bool)| {
+            let (at, step) = (sheet.positions[own], moves[own]);
+            (occluders.comes_into_view(at, step)
+                || !is_two_sided && occluders.leads_outside(at, step))
+            .then_some(own)
+        };
+        let mut shown: BTreeSet<usize> = vertices.into_par_iter().filter_map(pokes).collect();
+        let is_outside = |&&index: &&usize| {
+            let mean = |of: &[DVec3]| corners(index).map(|own| of[own] / 3.0).iter().sum();
+            !seen[index].is_both() && occluders.leads_outside(mean(&sheet.positions), mean(moves))
+        };
+        shown.par_extend(
+            suspects
+                .par_iter()
+                .filter(is_outside)
+                .flat_map_iter(|&own| corners(own)),
+        );
+        shown.iter().for_each(|&own| moves[own] *= THINNING);
+        suspects.retain(|&index| corners(index).iter().any(|own| shown.contains(own)));
+    }
 }
 
 /// Whether a triangle's back would face the other way.

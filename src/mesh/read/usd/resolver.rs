@@ -47,7 +47,16 @@ impl ar::Resolver for Resolver {
         }
         let mut bytes = DefaultResolver::new().open_asset(path)?.read_all()?;
         if text::decode(&bytes[..bytes.len().min(16)]).starts_with("#usda") {
-            bytes = text::decode(&bytes).into_owned().into_bytes();
+            // The crate takes a header with anything after its version for a comment.
+            let header = |line: &str| {
+                line.split_whitespace()
+                    .take(2)
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            };
+            let text = text::decode(&bytes);
+            let (first, rest) = text.split_at(text.find(['\r', '\n']).unwrap_or(text.len()));
+            bytes = (header(first) + rest).into_bytes();
             check_depth(&bytes)?;
         }
         Ok(Box::new(io::Cursor::new(bytes)))
