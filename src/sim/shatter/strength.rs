@@ -27,7 +27,7 @@ const MAX_SNAPPED_SHARE: f64 = 0.35;
 /// A fragment is not cut again by the blow that made it, which is over in so many seconds.
 const BLOW_SECONDS: f64 = 0.2;
 /// The fewest fragments that are worth a cut, of an original piece and of a fragment. The second spares the large
-/// fragments of one cut from being evened out by the next, unless they are planks.
+/// fragments of one cut from being evened out by the next, unless they are planks of brickwork.
 const MIN_FRAGMENTS: [f64; 2] = [2.0, 5.0];
 const MAX_FRAGMENTS: f64 = 400.0;
 
@@ -117,7 +117,9 @@ impl PieceStrength {
             _ => DVec3::splat(size),
         };
         let count = (self.extents / sizes).max(DVec3::ONE).element_product();
-        let is_spared = self.cut_at.is_some() && self.extents.x < MIN_FRAGMENTS[0] * sizes.x;
+        let is_plank =
+            self.shape == FragmentShape::Bricks && self.extents.x >= MIN_FRAGMENTS[0] * sizes.x;
+        let is_spared = self.cut_at.is_some() && !is_plank;
         match count >= MIN_FRAGMENTS[usize::from(is_spared)] {
             true => count.min(MAX_FRAGMENTS).floor(),
             false => 1.0,
