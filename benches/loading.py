@@ -1,11 +1,12 @@
 """Loads a torus of 100,000 and of 1,000,000 triangles from each format, and compares them.
 
-Prints JSON. Needs `pip install numpy bpy`, and Linux.
+Prints the median of five runs as JSON. Needs `pip install numpy bpy`, and Linux.
 """
 
 import json
 import sys
 import tempfile
+from operator import itemgetter
 from pathlib import Path
 
 from large_mesh import write_torus
@@ -39,7 +40,9 @@ def main() -> None:
             write_torus(Path(folder, f"{name}.ply"), triangles, holes=False)
             run(options.blender, "-c", CONVERT, Path(folder, name))
             for end, own in runs.items():
-                own[name] = measure(options.spalt, "info", Path(folder, f"{name}.{end}"))
+                command = [options.spalt, "info", Path(folder, f"{name}.{end}")]
+                repeats = sorted((measure(*command) for _ in range(5)), key=itemgetter("seconds"))
+                own[name] = repeats[2]
     for own in runs.values():
         own["ratio"] = {key: own["large"][key] / own["small"][key] for key in own["small"]}
     print(json.dumps(runs, indent=2))

@@ -339,11 +339,11 @@ fn a_refusal_names_its_cause() {
         *document.pointer_mut(pointer).unwrap() = value;
         document.to_string()
     };
-    let draco = "KHR_draco_mesh_compression";
+    let unknown = "EXT_unknown_compression";
     refused(
         "a.gltf",
-        changed("/extensionsRequired", json!([draco])),
-        draco,
+        changed("/extensionsRequired", json!([unknown])),
+        unknown,
     );
     refused(
         "a.gltf",

@@ -34,7 +34,7 @@ const OPEN: f64 = 0.15;
 /// A shell with less than this share of the mesh's area is a detail of it.
 const DETAIL: f64 = 0.1;
 /// A detail is a tray, such as a balcony, if caps of this share of its area would be seen.
-const TRAY: f64 = 0.25;
+const TRAY: f64 = 0.15;
 /// Rays start this share of the mesh's size off the surface.
 const CLEARANCE: f64 = 1e-5;
 
